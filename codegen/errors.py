@@ -1,0 +1,43 @@
+"""Mistakes of the user's, reported with their place and never as a traceback."""
+
+import difflib
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Position:
+    """A place in a file; line and column count from 1."""
+
+    file: str
+    line: int = 1
+    column: int = 1
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}:{self.column}"
+
+
+class UserError(Exception):
+    """What is wrong and what to do about it."""
+
+    def __init__(self, message: str, position: Position | None = None) -> None:
+        super().__init__(message, position)
+        self.message = message
+        self.position = position
+
+    def __str__(self) -> str:
+        return f"{self.position}: {self.message}" if self.position else self.message
+
+
+def raise_together(errors: list[UserError]) -> None:
+    """Report every fault of a run at once."""
+    if len(errors) == 1:
+        raise errors[0]
+    if errors:
+        raise UserError("\n".join(dict.fromkeys(map(str, errors))))
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A clause that offers the nearest known name, or nothing."""
+    near = difflib.get_close_matches(name, sorted(known), n=1)
+    return f"; did you mean '{near[0]}'?" if near else ""
