@@ -1,0 +1,1 @@
+"""Run-time support for generated modules. It needs NumPy, and SciPy only for LAPACK."""
