@@ -1,0 +1,1 @@
+"""The graph that every stage works on, and the primitives at its leaves."""

@@ -1,0 +1,156 @@
+"""The operations that are not made of others. Their gradients are rules, like any other's."""
+
+import ast
+import enum
+import importlib
+import inspect
+from dataclasses import dataclass
+from typing import Any
+
+from .graph import Operation
+
+
+class Kind(enum.Enum):
+    """What the passes may assume about a primitive."""
+
+    ELEMENTWISE = enum.auto()  # broadcasts its arguments into a new array
+    PREDICATE = enum.auto()  # the same, of booleans
+    PART = enum.auto()  # elementwise in its first argument, which it may return or view
+    REDUCTION = enum.auto()  # a new array, with `axis` and `keepdims`
+    NEW = enum.auto()  # any other new array
+    VIEW = enum.auto()  # an array that may share memory with an argument
+    CONTAINER = enum.auto()  # builds or opens a tuple or stack, or indexes an array
+    STATIC = enum.auto()  # a shape, dtype, flag or equation: nothing to differentiate
+
+
+@dataclass(eq=False, repr=False)
+class Primitive(Operation):
+    """`home` is the module that implements it as `attribute`; Python's own syntax has none."""
+
+    kind: Kind
+    home: str
+    attribute: str
+    results: int
+
+    def implementation(self) -> Any:
+        """The function that generated code calls."""
+        return getattr(importlib.import_module(self.home, __package__), self.attribute)
+
+
+PRIMITIVES: dict[str, Primitive] = {}
+
+ALIASES = {
+    "absolute": "abs",
+    "acos": "arccos",
+    "acosh": "arccosh",
+    "amax": "max",
+    "amin": "min",
+    "asin": "arcsin",
+    "asinh": "arcsinh",
+    "atan": "arctan",
+    "atanh": "arctanh",
+    "conjugate": "conj",
+    "permute_dims": "transpose",
+    "pow": "power",
+    "true_divide": "divide",
+}
+
+
+def _parameter(text: str) -> inspect.Parameter:
+    name, has_default, default = text.strip().partition("=")
+    if name.startswith("*"):
+        return inspect.Parameter(name[1:], inspect.Parameter.VAR_POSITIONAL)
+    value = ast.literal_eval(default) if has_default else inspect.Parameter.empty
+    return inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD, default=value)
+
+
+def _declare(
+    kind: Kind, home: str, names: str, parameters: str, attribute: str = "", results: int = 1
+) -> None:
+    signature = inspect.Signature([_parameter(text) for text in parameters.split(",")])
+    for name in names.split():
+        PRIMITIVES[name] = Primitive(name, signature, kind, home, attribute or name, results)
+
+
+_ARRAYS = "..support.arrays"
+_BANDED = "..support.banded"
+_CONTRACTION = "..support.contraction"
+_EQUATIONS = "..support.equations"
+
+_declare(Kind.ELEMENTWISE, "numpy", "add subtract multiply divide power", "x1, x2")
+_declare(Kind.ELEMENTWISE, "numpy", "floor_divide remainder", "x1, x2")
+_declare(Kind.ELEMENTWISE, "numpy", "maximum minimum logaddexp hypot", "x1, x2")
+_declare(Kind.ELEMENTWISE, "numpy", "negative reciprocal square sqrt abs sign", "x")
+_declare(Kind.ELEMENTWISE, "numpy", "exp expm1 log log1p log2 log10", "x")
+_declare(Kind.ELEMENTWISE, "numpy", "sin cos tan sinh cosh tanh", "x")
+_declare(Kind.ELEMENTWISE, "numpy", "arcsin arccos arctan arcsinh arccosh arctanh", "x")
+_declare(Kind.ELEMENTWISE, "numpy", "zeros_like ones_like", "a")
+_declare(Kind.ELEMENTWISE, "numpy", "where", "condition, x, y")
+_declare(Kind.ELEMENTWISE, "numpy", "clip", "a, a_min, a_max")
+_declare(Kind.ELEMENTWISE, "scipy.special", "erf", "x")
+_declare(Kind.ELEMENTWISE, _ARRAYS, "times", "x, y")
+
+_declare(Kind.PREDICATE, "numpy", "less less_equal greater greater_equal equal not_equal", "x1, x2")
+_declare(Kind.PREDICATE, "numpy", "logical_and logical_or", "x1, x2")
+_declare(Kind.PREDICATE, "numpy", "logical_not isfinite isinf isnan", "x")
+
+_declare(Kind.PART, "numpy", "conj", "x")
+_declare(Kind.PART, "numpy", "real imag", "val")
+_declare(Kind.PART, _ARRAYS, "as_dtype", "x, dtype")
+
+_declare(Kind.REDUCTION, "numpy", "sum mean", "a, axis=None, dtype=None, keepdims=False")
+_declare(Kind.REDUCTION, "numpy", "max min", "a, axis=None, keepdims=False, initial=None")
+
+_declare(Kind.NEW, "numpy", "matmul", "x1, x2")
+_declare(Kind.NEW, "numpy", "copy", "a")
+_declare(Kind.NEW, _ARRAYS, "unbroadcast_copy", "x, shape")
+_declare(Kind.NEW, "numpy", "eye", "N")
+_declare(Kind.NEW, "numpy.linalg", "solve", "a, b")
+_declare(Kind.NEW, "..support.triangles", "tril triu", "m, k=0")
+_declare(Kind.NEW, "..support.triangular", "triangular_solve", "a, b, trans, lower, unit_diagonal")
+_declare(Kind.NEW, _BANDED, "banded_solve", "ab, b, trans, lower, unit_diagonal, layout")
+_declare(Kind.NEW, _BANDED, "band_matrix", "ab, lower, layout")
+_declare(Kind.NEW, _BANDED, "band_product", "u, v, bands, lower, layout, skip_diagonal")
+_declare(Kind.NEW, _CONTRACTION, "einsum_onto", "subscripts, shape, *operands")
+
+_declare(Kind.VIEW, _CONTRACTION, "einsum", "subscripts, *operands", attribute="contract")
+_declare(Kind.VIEW, "numpy", "reshape", "a, shape")
+_declare(Kind.VIEW, "numpy", "transpose", "a, axes=None")
+_declare(Kind.VIEW, "numpy", "matrix_transpose", "x")
+_declare(Kind.VIEW, "numpy", "expand_dims", "a, axis")
+_declare(Kind.VIEW, "numpy", "broadcast_to", "array, shape")
+_declare(Kind.VIEW, _ARRAYS, "unbroadcast", "x, shape")
+_declare(Kind.VIEW, "", "alias", "x, *tags")  # x, as a value of its own for each set of tags
+_declare(Kind.VIEW, "", "cotangent", "g, shape, dtype")
+
+_declare(Kind.CONTAINER, "", "getitem", "a, index")
+_declare(Kind.CONTAINER, "", "pack chain", "*items")  # a tuple of items; of several tuples' items
+_declare(Kind.CONTAINER, "", "push", "stack, top")
+_declare(Kind.CONTAINER, "", "pop", "stack", results=2)
+
+_declare(Kind.STATIC, "numpy", "shape ndim", "a")
+_declare(Kind.STATIC, "numpy", "size", "a, axis=None")
+_declare(Kind.STATIC, "numpy", "iscomplexobj", "x")
+_declare(Kind.STATIC, "numpy", "broadcast_shapes", "*shapes")
+_declare(Kind.STATIC, "", "dtype", "a")
+_declare(Kind.STATIC, "", "largest_float", "dtype")
+_declare(Kind.STATIC, "", "is_none not", "x")
+_declare(Kind.STATIC, "", "contains", "items, x")
+_declare(Kind.STATIC, "builtins", "len tuple reversed", "items")
+_declare(Kind.STATIC, "builtins", "range slice", "*bounds")
+_declare(Kind.STATIC, _ARRAYS, "reduced_shape", "shape, axis, keepdims")
+_declare(Kind.STATIC, _ARRAYS, "reduced_size", "shape, axis")
+_declare(Kind.STATIC, _ARRAYS, "matmul_shape", "left, right")
+_declare(Kind.STATIC, _ARRAYS, "inverse_permutation", "axes")
+_declare(Kind.STATIC, _EQUATIONS, "exchange", "subscripts, slot")
+_declare(Kind.STATIC, _EQUATIONS, "einsum_shape", "subscripts, *operands")
+
+# What only the parser and the passes write; a formula cannot call these by name.
+INTERNAL = frozenset(
+    ("alias", "cotangent", "pack", "chain", "push", "pop", "dtype", "is_none", "not", "contains")
+)
+
+
+def primitive_name(op: Operation) -> str | None:
+    """The name of a primitive. A rule, which may have the same name, gives None."""
+    return op.name if isinstance(op, Primitive) else None

@@ -1,0 +1,1 @@
+"""Loads rules from YAML and Python files into one registry."""

@@ -1,0 +1,92 @@
+"""Parses each formula of a rule with the names that it may use."""
+
+from collections.abc import Callable
+
+from ..errors import UserError, suggestion
+from ..ir.builder import Builder
+from ..ir.graph import Atom, Block, Var
+from ..ir.liveness import prune
+from ..syntax.expressions import Variables
+from ..syntax.source import Names, Source, conjuncts
+from ..syntax.statements import parse_formula
+from .rule import Condition, Formulas, Rule
+
+NamesFor = Callable[[Source], Names]
+
+
+def parse_formulas(rule: Rule, names_for: NamesFor) -> Formulas:
+    """All the graphs of a rule."""
+    declaration, spec = rule.declaration, rule.declaration.spec
+
+    def graph(source: Source) -> Block:
+        block, _ = _with_named_values(rule, source, names_for)
+        return prune(block, block.results[:1])
+
+    definition = declaration.source(spec.definition, "definition")
+    forward_source = declaration.source(spec.forward, "forward") if spec.forward else definition
+    forward, named = _with_named_values(rule, forward_source, names_for)
+    domain = conjuncts(declaration.source(spec.domain, "domain")) if spec.domain else []
+    shape = spec.output_shape and declaration.source(spec.output_shape, "output_shape")
+    return Formulas(
+        graph(definition),
+        forward,
+        None if spec.backward is None else _backward(rule, spec.backward, named, names_for),
+        graph(shape) if shape else None,
+        tuple(Condition(source.text, graph(source)) for source in domain),
+    )
+
+
+def _visible(source: Source, scope: Variables) -> Variables:
+    """A Python function sees the values that it names as parameters."""
+    if source.parameters is None:
+        return dict(scope)
+    for name in source.parameters:
+        if name not in scope:
+            raise UserError(
+                f"this function's parameters must be among {', '.join(scope)}, "
+                f"not '{name}'{suggestion(name, scope)}",
+                source.locate(source.statements[0]),
+            )
+    return {name: scope[name] for name in source.parameters}
+
+
+def _with_named_values(rule: Rule, source: Source, names_for: NamesFor) -> tuple[Block, list[str]]:
+    arguments = {name: Var(name) for name in rule.arguments}
+    builder, scope = Builder(), _visible(source, dict(arguments))
+    value = parse_formula(source, names_for(source), builder, scope)
+    named = {name: atom for name, atom in scope.items() if atom is not arguments.get(name)}
+    if "g" in named or named.get("out", value) != value:
+        message = "'g' and 'out' are the cotangent and the output; choose another name"
+        raise UserError(f"{rule.name}: {message}", source.locate(source.statements[0]))
+    return builder.block(list(arguments.values()), [value, *named.values()]), list(named)
+
+
+def _backward(rule: Rule, texts: dict[str, str], named: list[str], names_for: NamesFor) -> Block:
+    declaration = rule.declaration
+    names = [*rule.arguments, "out", *named, "g", *(["slot"] if rule.variadic else [])]
+    params = [Var(name) for name in names]
+    scope: Variables = dict(zip(names, params, strict=True))
+    builder = Builder()
+
+    def parse(name: str) -> Atom:
+        source = declaration.source(texts[name], "backward", name)
+        return parse_formula(source, names_for(source), builder, _visible(source, scope))
+
+    if "" not in texts:
+        for name in texts:
+            if name not in rule.inputs:
+                message = f"'{name}' is not an input{suggestion(name, rule.inputs)}"
+                raise declaration.error(message, "backward", name)
+        for name in rule.inputs:
+            if name not in texts:
+                raise declaration.error(f"the gradient of '{name}' is missing", "backward")
+        return prune(builder.block(params, [parse(name) for name in rule.inputs]))
+    value = parse("")
+    gradients = builder.items(value) or (value,)
+    if len(gradients) != len(rule.inputs):
+        raise declaration.error(
+            f"this must give one gradient for each of {', '.join(rule.inputs)}, "
+            f"but gives {len(gradients)}",
+            "backward",
+        )
+    return prune(builder.block(params, gradients))

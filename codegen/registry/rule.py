@@ -1,0 +1,158 @@
+"""A rule in the registry: its arguments, and its formulas as graphs."""
+
+import inspect
+import keyword
+import re
+import unicodedata
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..errors import Position
+from ..ir.graph import Block, Operation
+from ..support.patterns import alternatives
+from .spec import Declaration, ParamKind
+
+REQUIRED = inspect.Parameter.empty
+
+_RESERVED = {
+    "g": "the cotangent",
+    "out": "the output",
+    "np": "NumPy",
+    "wrt": "the choice of gradients",
+}
+_PATTERN_WORD = re.compile(r"\*[^\W\d]\w*|\w+(\*\w+)*")
+
+
+@dataclass(frozen=True)
+class Param:
+    """A non-differentiable argument."""
+
+    name: str
+    default: Any
+    kind: ParamKind
+    choices: tuple[Any, ...] = ()
+
+
+@dataclass(frozen=True)
+class Condition:
+    """One conjunct of a domain, as a graph of the rule's arguments."""
+
+    text: str
+    graph: Block
+
+
+@dataclass(frozen=True)
+class Formulas:
+    """Each graph takes the rule's arguments first.
+
+    `forward` gives the output and then its named values. `backward` also takes those, then the
+    cotangent, then, for an input such as `*operands`, the position to differentiate.
+    """
+
+    definition: Block
+    forward: Block
+    backward: Block | None
+    output_shape: Block | None
+    domain: tuple[Condition, ...]
+
+
+@dataclass(eq=False, repr=False)
+class Rule(Operation):
+    """Rules refer to each other, so the formulas and params are filled in once all exist."""
+
+    declaration: Declaration
+    formulas: Formulas = field(init=False)
+    params: dict[str, Param] = field(init=False)
+
+    @property
+    def position(self) -> Position:
+        return self.declaration.locate((), False)
+
+    @property
+    def arguments(self) -> list[str]:
+        return list(self.signature.parameters)
+
+    @property
+    def inputs(self) -> dict[str, str]:
+        """The differentiable inputs, in the order of the signature, with their patterns."""
+        patterns = {name.lstrip("*"): text for name, text in self.declaration.spec.inputs.items()}
+        return {name: " ".join(patterns[name].split()) for name in self.arguments if name in patterns}
+
+    @property
+    def variadic(self) -> bool:
+        return any(name.startswith("*") for name in self.declaration.spec.inputs)
+
+
+def declare(declaration: Declaration) -> Rule:
+    """A rule with a checked name and signature."""
+    if not _is_name(declaration.name) or declaration.name.startswith("_"):
+        raise declaration.error("a rule's name must be a Python name that does not start with '_'")
+    _check_arguments(declaration)
+    _check_patterns(declaration)
+    return Rule(declaration.name, _signature(declaration), declaration)
+
+
+def _is_name(name: str) -> bool:
+    plain = name == unicodedata.normalize("NFKC", name)  # Python would read another name
+    return name.isidentifier() and plain and not keyword.iskeyword(name)
+
+
+def _check_arguments(declaration: Declaration) -> None:
+    spec = declaration.spec
+    if not spec.inputs:
+        raise declaration.error("a rule needs at least one input", "inputs")
+    if len(spec.inputs) > 1 and any(name.startswith("*") for name in spec.inputs):
+        raise declaration.error("an input such as *operands must be the only one", "inputs")
+    for key, names in (("inputs", spec.inputs), ("params", spec.params)):
+        for name in names:
+            bare = name.removeprefix("*") if key == "inputs" else name
+            if bare in _RESERVED:
+                raise declaration.error(f"'{bare}' stands for {_RESERVED[bare]}; rename it", key, name)
+            if not _is_name(bare):
+                raise declaration.error(f"'{name}' cannot name an argument in Python", key, name)
+    for name in spec.params:
+        if name in spec.inputs:
+            raise declaration.error(f"'{name}' is both an input and a param", "params", name)
+    if not set(spec.optional) < set(spec.inputs):
+        raise declaration.error("`optional` lists inputs, and at least one must stay", "optional")
+
+
+def _check_patterns(declaration: Declaration) -> None:
+    for name, pattern in declaration.spec.inputs.items():
+        for words in alternatives(pattern):
+            for word in words[1:] if words[:1] == ["..."] else words:
+                if not _PATTERN_WORD.fullmatch(word) or re.search(r"\b0+\b", word):
+                    raise declaration.error(
+                        f"'{word}' cannot stand in a shape pattern, which is an optional '...' "
+                        "and then names or positive sizes, separated by spaces",
+                        "inputs",
+                        name,
+                    )
+                if word.startswith("*") and word[1:] not in declaration.spec.params:
+                    raise declaration.error(f"'{word}' must name a param", "inputs", name)
+
+
+def _signature(declaration: Declaration) -> inspect.Signature:
+    spec = declaration.spec
+    defaults: dict[str, Any] = {name: REQUIRED for name in spec.inputs if name not in spec.optional}
+    defaults.update(dict.fromkeys((name for name in spec.inputs if name in spec.optional), None))
+    for name, param in spec.params.items():
+        defaults[name] = param.default if "default" in param.model_fields_set else REQUIRED
+    order = spec.signature or tuple(defaults)
+    if sorted(name for name in order if name != "*") != sorted(defaults):
+        message = f"the signature must list each of {', '.join(defaults)} once"
+        raise declaration.error(message, "signature")
+    parameters = []
+    kind: Any = inspect.Parameter.POSITIONAL_OR_KEYWORD
+    for name in order:
+        if name.startswith("*"):
+            kind = inspect.Parameter.KEYWORD_ONLY
+            if name != "*":
+                parameters.append(inspect.Parameter(name[1:], inspect.Parameter.VAR_POSITIONAL))
+        else:
+            parameters.append(inspect.Parameter(name, kind, default=defaults[name]))
+    try:
+        return inspect.Signature(parameters)
+    except ValueError:
+        message = "an argument without a default follows one with; reorder them with `signature`"
+        raise declaration.error(message, "signature") from None
