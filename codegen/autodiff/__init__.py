@@ -1,0 +1,1 @@
+"""The reverse pass, and the expansion of rules into primitives."""

@@ -1,0 +1,214 @@
+"""What is known of each value's shape and dtype, for inputs of any rank and precision."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import permutations
+
+from ..ir.graph import UNASSIGNED, Apply, Atom, Block, Const, If, Node, Var, applications, regions
+from ..ir.primitives import Kind, Primitive
+from ..registry.rule import Rule
+from ..registry.spec import ParamKind
+from ..support.patterns import alternatives
+
+
+class Precision(enum.IntEnum):
+    """In the order in which they absorb each other."""
+
+    PYTHON = 0  # not an array: a number, flag or shape
+    BOOLEAN = 1
+    WORKING = 2  # that of the inputs, which all share one
+    UNKNOWN = 3
+
+
+class Field(enum.IntEnum):
+    REAL = 0
+    AS_INPUTS = 1
+    UNKNOWN = 2
+
+
+@dataclass(frozen=True)
+class Reduced:
+    """A shape with some axes cut to size 1."""
+
+    base: ShapeOf
+    axis: Atom
+
+
+# A shape is the broadcast of the shapes of these values.
+ShapeOf = frozenset[Var | Reduced]
+
+
+@dataclass(frozen=True)
+class Fact:
+    """`subject` is set on a shape or dtype, and is what is known of an array that has it."""
+
+    precision: Precision
+    field: Field
+    shape: ShapeOf = frozenset()
+    is_array: bool = True
+    subject: Fact | None = None
+
+    def same_dtype(self, other: Fact) -> bool:
+        known = self.precision is Precision.WORKING and self.field is not Field.UNKNOWN
+        return known and (self.precision, self.field) == (other.precision, other.field)
+
+
+_PYTHON = Fact(Precision.PYTHON, Field.REAL, is_array=False)
+
+
+def mentions_complex(block: Block) -> bool:
+    """Whether a graph holds a complex constant."""
+    constants = (x for node in applications(block) for x in node.args if isinstance(x, Const))
+    return any(isinstance(constant.value, complex) for constant in constants)
+
+
+def _ends(pattern: list[list[str]], tail: list[list[str]]) -> bool:
+    """Whether one shape pattern fixes another as its last axes."""
+    if len(pattern) > 1 or len(tail) > 1 or "..." in tail[0]:
+        return False
+    return pattern[0][len(pattern[0]) - len(tail[0]) :] == tail[0]
+
+
+class Facts:
+    """Learns about each node in turn."""
+
+    def __init__(self, may_be_complex: bool) -> None:
+        self._facts: dict[Var, Fact] = {}
+        self._unknown_field = Field.UNKNOWN if may_be_complex else Field.REAL
+        self._trailing: set[tuple[Var, Var]] = set()  # the first's shape ends the second's
+        self._least_ranks: dict[Var | Reduced, int] = {}
+        self.maybe_absent: set[Var] = set()  # may be None, or unassigned
+
+    @classmethod
+    def of_arguments(cls, rule: Rule, block: Block, params: Sequence[Var]) -> Facts:
+        """The facts that a rule's declaration gives, for a copy of `block` with these params."""
+        spec = rule.declaration.spec
+        has_dtype = any(param.kind is ParamKind.DTYPE for param in rule.params.values())
+        facts = cls(spec.complex or has_dtype or mentions_complex(block))
+        args = dict(zip(rule.arguments, params, strict=False))
+        for name, param in rule.params.items():
+            mask = Fact(Precision.BOOLEAN, Field.REAL, frozenset([args[name]]))
+            facts._facts[args[name]] = mask if param.kind is ParamKind.MASK else _PYTHON
+        field = Field.AS_INPUTS if spec.complex else Field.REAL
+        forms = {args[name]: alternatives(pattern) for name, pattern in rule.inputs.items()}
+        for var, words in forms.items():
+            facts._facts[var] = Fact(Precision.WORKING, field, frozenset([var]))
+            facts._least_ranks[var] = min(sum(x[0] not in ".*" for x in form) for form in words)
+        facts.maybe_absent.update(args[name] for name in spec.optional)
+        for (var, words), (other, longer) in permutations(forms.items(), 2):
+            usable = other not in facts.maybe_absent and (other, var) not in facts._trailing
+            if usable and _ends(longer, words):
+                facts._trailing.add((var, other))
+        return facts
+
+    @classmethod
+    def of_graph(cls, rule: Rule, block: Block) -> Facts:
+        facts = cls.of_arguments(rule, block, block.params)
+        facts._learn_all(block.nodes)
+        return facts
+
+    def __getitem__(self, atom: Atom) -> Fact:
+        if isinstance(atom, Const):
+            is_complex = isinstance(atom.value, complex)
+            return replace(_PYTHON, field=Field.UNKNOWN) if is_complex else _PYTHON
+        unknown = Fact(Precision.UNKNOWN, self._unknown_field, frozenset([atom]), is_array=False)
+        return self._facts.get(atom, unknown)
+
+    def covers(self, large: ShapeOf, small: ShapeOf) -> bool:
+        """Whether broadcasting with `small` leaves `large` as it is."""
+        return all(
+            part in large
+            or (isinstance(part, Reduced) and self.covers(large, part.base))
+            or any((part, whole) in self._trailing for whole in large)
+            for part in small
+        )
+
+    def least_rank(self, atom: Atom) -> int:
+        return max((self._least_ranks.get(part, 0) for part in self[atom].shape), default=0)
+
+    def learn(self, node: Node) -> None:
+        """Take in a node whose regions have been learnt already."""
+        if isinstance(node, Apply) and len(node.results) == 1:
+            self._facts[node.results[0]] = self._of_primitive(node)
+        elif isinstance(node, If):
+            for result, *sources in zip(
+                node.results, node.then.results, node.orelse.results, strict=True
+            ):
+                self._facts[result] = self._either(result, sources)
+
+    def _learn_all(self, nodes: Iterable[Node]) -> None:
+        for node in nodes:
+            for region in regions(node):
+                self._learn_all(region.nodes)
+            self.learn(node)
+
+    def _either(self, result: Var, sources: list[Atom]) -> Fact:
+        if any(x in (UNASSIGNED, Const(None)) or x in self.maybe_absent for x in sources):
+            self.maybe_absent.add(result)
+        first, *rest = [self[x] for x in sources if x != UNASSIGNED] or [self[result]]
+        second = rest[0] if rest else first
+        if first == second:
+            return first
+        if first.precision is second.precision is Precision.PYTHON:
+            return replace(_PYTHON, field=max(first.field, second.field))
+        return Fact(
+            first.precision if first.precision is second.precision else Precision.UNKNOWN,
+            first.field if first.field is second.field else Field.UNKNOWN,
+            first.shape if first.shape == second.shape else frozenset([result]),
+            first.is_array and second.is_array,
+        )
+
+    def _combined(self, args: Sequence[Atom]) -> Fact:
+        facts = [self[arg] for arg in args] or [_PYTHON]
+        shape: ShapeOf = frozenset().union(*(fact.shape for fact in facts))
+        shape = frozenset(x for x in shape if not self.covers(shape - {x}, frozenset([x])))
+        precision = max(fact.precision for fact in facts)
+        field = max(fact.field for fact in facts)
+        return Fact(precision, field, shape, any(fact.is_array for fact in facts))
+
+    def _of_primitive(self, node: Apply) -> Fact:
+        assert isinstance(node.op, Primitive)
+        name, kind, args = node.op.name, node.op.kind, node.args
+        own: ShapeOf = frozenset(node.results)
+        if kind is Kind.STATIC:
+            return replace(_PYTHON, subject=self._subject(name, args))
+        fact = self._combined(args)
+        makes_array = kind in (Kind.NEW, Kind.VIEW, Kind.REDUCTION) or name == "as_dtype"
+        if fact.precision is Precision.PYTHON and not makes_array:
+            return replace(_PYTHON, field=fact.field)
+        if kind is Kind.PREDICATE:
+            return replace(fact, precision=Precision.BOOLEAN, field=Field.REAL)
+        if name == "where":
+            values = self._combined(args[1:])
+            fact = replace(fact, precision=values.precision, field=values.field, is_array=True)
+        if name in ("abs", "real", "imag"):
+            fact = replace(fact, field=Field.REAL)
+        if fact.precision < Precision.WORKING and not (kind is Kind.VIEW and fact.is_array):
+            fact = replace(fact, precision=Precision.UNKNOWN)  # an integer, or float64
+        given = dict(zip(node.op.signature.parameters, args, strict=False))
+        if given.get("dtype", Const(None)) != Const(None):
+            like = self[given["dtype"]].subject or Fact(Precision.UNKNOWN, Field.UNKNOWN)
+            fact = replace(fact, precision=like.precision, field=like.field, is_array=True)
+        if kind in (Kind.ELEMENTWISE, Kind.PART) or name in ("copy", "alias"):
+            return fact
+        if kind is Kind.CONTAINER:
+            mixed = len({(self[x].precision, self[x].field) for x in args}) > 1 and name != "getitem"
+            return self[node.results[0]] if mixed else replace(fact, shape=own)
+        if kind is Kind.REDUCTION and given["keepdims"] == Const(True):
+            own = frozenset([Reduced(self[args[0]].shape, given["axis"])])
+        elif name in ("tril", "triu") and self.least_rank(args[0]) > 1:  # a vector becomes a matrix
+            own = self[args[0]].shape
+        elif "shape" in given and (like_shape := self[given["shape"]].subject):
+            own = like_shape.shape
+        return replace(fact, shape=own, is_array=True)
+
+    def _subject(self, name: str, args: Sequence[Atom]) -> Fact | None:
+        if name in ("shape", "dtype"):
+            return self[args[0]]
+        base = self[args[0]].subject
+        if name == "reduced_shape" and base and args[2] == Const(True):
+            return replace(base, shape=frozenset([Reduced(base.shape, args[1])]))
+        return None

@@ -1,0 +1,126 @@
+"""A rule's optimised graphs, which keep the calling convention's promises about memory."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ..autodiff.adjoint import adjoint_graph
+from ..autodiff.inline import inline
+from ..ir.builder import Builder
+from ..ir.graph import Apply, Atom, Block, Const, Var, applications
+from ..ir.liveness import live_values, prune
+from ..ir.primitives import PRIMITIVES
+from ..registry.rule import Rule
+from .facts import Facts, Field, Precision
+from .memory import Memory
+from .simplify import simplify
+
+
+@dataclass(frozen=True)
+class Program:
+    """Both graphs take what `adjoint_graph` takes.
+
+    `vjp` gives the output, the checked cotangent and the gradients. `stateless` gives the last
+    two, and avoids computing the output where it can. `checks` are the conditions of the domain
+    that involve no array's values.
+    """
+
+    rule: Rule
+    vjp: Block
+    stateless: Block
+    checks: tuple[tuple[str, Block], ...]
+
+
+def build_program(rule: Rule) -> Program:
+    plain = adjoint_graph(rule)
+    vjp = _finish(rule, plain, simplify(rule, plain))
+    conditions = ((x.text, simplify(rule, inline(x.graph))) for x in rule.formulas.domain)
+    checks = tuple(
+        (text, graph)
+        for text, graph in conditions
+        if Facts.of_graph(rule, graph)[graph.results[0]].precision is Precision.PYTHON
+    )
+    return Program(rule, vjp, _stateless(rule, vjp), checks)
+
+
+def _extend(block: Block) -> Builder:
+    builder = Builder()
+    for node in block.nodes:
+        builder.add(node)
+    return builder
+
+
+def _working_dtype(rule: Rule, builder: Builder, params: Sequence[Var]) -> Atom:
+    name = next(name for name in rule.inputs if name not in rule.declaration.spec.optional)
+    first: Atom = params[rule.arguments.index(name)]
+    if rule.variadic:
+        first = builder.primitive("getitem", first, Const(0))
+    return builder.primitive("dtype", first)
+
+
+def _finish(rule: Rule, plain: Block, block: Block) -> Block:
+    """Keep float32 as float32, and give each result memory of its own."""
+    builder, facts, memory = _extend(block), Facts.of_graph(rule, block), Memory(block)
+    out, g, *gradients = block.results
+    taken = memory.of(live_values(block.nodes, [out])) | memory.foreign
+
+    before = Memory(plain)
+    was_view = not before[plain.results[0]].isdisjoint(before.foreign)
+    if not was_view and not memory[out].isdisjoint(block.params):
+        out = builder.primitive("copy", out)
+    fact = facts[block.results[0]]
+    is_real = fact.field is Field.REAL and not rule.declaration.spec.complex
+    if is_real and fact.precision is not Precision.WORKING:
+        out = builder.primitive("as_dtype", out, _working_dtype(rule, builder, block.params))
+
+    owned = []
+    for gradient in gradients:
+        cast = builder.made_by(gradient, "as_dtype")
+        gradient = cast[0] if cast else gradient  # delivery casts it anyway
+        if rule.variadic:
+            _require_new_gradients(rule, block, memory)
+        elif not memory[gradient].isdisjoint(taken):
+            summed = builder.made_by(gradient, "unbroadcast")
+            copy = ("unbroadcast_copy", *summed) if summed else ("copy", gradient)
+            node = Apply(PRIMITIVES[copy[0]], copy[1:], (Var(),))
+            builder.add(node)  # not through `primitive`, which would share two equal copies
+            gradient = node.results[0]
+        else:
+            taken |= memory[gradient]
+        owned.append(gradient)
+    return prune(builder.block(block.params, [out, g, *owned]))
+
+
+def _require_new_gradients(rule: Rule, block: Block, memory: Memory) -> None:
+    """The last thing that a variadic graph does is to pack one more gradient."""
+    last = [node for node in applications(block) if node.op.name == "pack"][-1]
+    if not memory.of(last.args).isdisjoint(memory.foreign):
+        raise rule.declaration.error("each gradient of *operands must be a new array", "backward")
+
+
+def _stateless(rule: Rule, vjp: Block) -> Block:
+    out, g, *gradients = vjp.results
+    facts = Facts.of_graph(rule, vjp)
+    check = next(node for node in applications(vjp) if node.op.name == "cotangent")
+    others = [node for node in vjp.nodes if node is not check]
+    if all(out in live_values(others, [gradient]) for gradient in gradients):
+        return prune(vjp, [g, *gradients])
+
+    # The nodes are kept as they are, since building them anew would share equal copies.
+    builder, params = Builder(), vjp.params
+
+    def cheap_check() -> Apply:
+        cotangent, shape, dtype = check.args
+        parts = [x for x in params if x in facts[out].shape]
+        if rule.formulas.output_shape:
+            formula = inline(rule.formulas.output_shape)
+            (shape,) = builder.copy(formula, params[: len(rule.arguments)])
+            if facts[out].field is not Field.REAL or not rule.declaration.spec.complex:
+                dtype = _working_dtype(rule, builder, params)
+        elif len(parts) == len(facts[out].shape) > 1 and facts.maybe_absent.isdisjoint(facts[out].shape):
+            shapes = builder.primitive("pack", *(builder.primitive("shape", x) for x in parts))
+            shape = builder.primitive("broadcast_shapes", shapes)
+        return Apply(check.op, (cotangent, shape, dtype), check.results)
+
+    for node in vjp.nodes:
+        builder.add(cheap_check() if node is check else node)
+    return prune(builder.block(params, [g, *gradients]))

@@ -1,0 +1,93 @@
+"""Rewrites that keep each value and drop work."""
+
+from collections.abc import Sequence
+
+from ..errors import UserError
+from ..ir.builder import Builder, keep
+from ..ir.graph import Apply, Atom, Block, Const, Var
+from ..ir.liveness import prune
+from ..registry.rule import Rule
+from .facts import Facts, Field, Precision
+
+_ONES, _ZEROS = (Const(1), Const(1.0)), (Const(0), Const(0.0))
+
+
+def simplify(rule: Rule, block: Block) -> Block:
+    """A graph of primitives that takes the rule's arguments first, simplified."""
+    params = [Var(param.name) for param in block.params]
+    facts = Facts.of_arguments(rule, block, params)
+    builder = Builder(observer=facts.learn)
+    inputs = [params[rule.arguments.index(name)] for name in rule.inputs]
+    required = [] if rule.variadic else [x for x in inputs if x not in facts.maybe_absent]
+    results = builder.copy(block, params, _Simplifier(facts, required).rewrite)
+    return prune(builder.block(params, results))
+
+
+class _Simplifier:
+    def __init__(self, facts: Facts, inputs: list[Var]) -> None:
+        self.facts = facts
+        self.inputs = inputs
+
+    def rewrite(self, builder: Builder, node: Apply, args: tuple[Atom, ...]) -> Sequence[Atom]:
+        name = node.op.name
+        if name in ("add", "subtract", "negative") and all(
+            self.facts[arg].precision is Precision.BOOLEAN for arg in args
+        ):
+            message = "NumPy does not add or subtract booleans as numbers; multiply one by 1.0"
+            raise UserError(message, node.position)
+        simpler = (
+            self._metadata(builder, name, args)
+            or self._identity(builder, name, args)
+            or self._arithmetic(builder, name, args)
+        )
+        return [simpler] if simpler else keep(builder, node, args)
+
+    def _metadata(self, builder: Builder, name: str, args: tuple[Atom, ...]) -> Atom | None:
+        """Ask an input, so that no array is computed or kept for its shape or dtype alone."""
+        if name not in ("shape", "ndim", "size", "dtype", "iscomplexobj", "is_none"):
+            return None
+        fact = self.facts[args[0]]
+        if name == "is_none":
+            return Const(False) if fact.is_array and args[0] not in self.facts.maybe_absent else None
+        if name == "iscomplexobj" and fact.field is Field.REAL:
+            return Const(False)
+        if name in ("dtype", "iscomplexobj"):
+            like = next((x for x in self.inputs if fact.same_dtype(self.facts[x])), args[0])
+            return builder.primitive(name, like)
+        like = next((x for x in self.inputs if fact.shape == self.facts[x].shape), args[0])
+        if name == "size":
+            return builder.primitive("reduced_size", builder.primitive("shape", like), args[1])
+        return builder.primitive(name, like)
+
+    def _identity(self, builder: Builder, name: str, args: tuple[Atom, ...]) -> Atom | None:
+        """Operations that would hand back their argument's value."""
+        if name == "copy":  # the results are given their own memory at the end
+            return args[0]
+        if name in ("conj", "real") and self.facts[args[0]].field is Field.REAL:
+            return args[0]
+        if name in ("conj", "negative") and (inner := builder.made_by(args[0], name)):
+            return inner[0]
+        if name in ("unbroadcast", "broadcast_to", "reshape", "as_dtype"):
+            fact, like = self.facts[args[0]], self.facts[args[1]].subject
+            if like and name == "as_dtype":
+                return args[0] if fact.field is Field.REAL or fact.same_dtype(like) else None
+            if like and fact.is_array and fact.shape == like.shape:
+                return args[0]
+        if name == "where" and isinstance(args[0], Const):
+            chosen, other = args[1:] if args[0].value else args[:0:-1]
+            if isinstance(other, Const) and self.facts[chosen].precision is Precision.WORKING:
+                return chosen
+        return None
+
+    def _arithmetic(self, builder: Builder, name: str, args: tuple[Atom, ...]) -> Atom | None:
+        if name not in ("add", "subtract", "multiply", "divide", "power"):
+            return None
+        x, constant = args[::-1] if name in ("add", "multiply") and isinstance(args[0], Const) else args
+        if self.facts[x].precision is not Precision.WORKING:
+            return None
+        if constant in (_ZEROS if name in ("add", "subtract") else _ONES):
+            return x
+        if name == "power" and constant in (Const(3), Const(4)):  # NumPy is quick at squares only
+            square = builder.primitive("multiply", x, x)
+            return builder.primitive("multiply", square, x if constant == Const(3) else square)
+        return None
