@@ -1,0 +1,119 @@
+"""A generated function's parameters, and the lines that take them in."""
+
+import ast
+import inspect
+
+from ..ir.graph import reads
+from ..optimize.program import Program
+from ..registry.rule import REQUIRED, Param, Rule
+from ..registry.spec import ParamKind
+from .bodies import RESERVED, WANTED, check_lines
+from .expressions import literal
+
+_ANNOTATIONS = {
+    ParamKind.NUMBER: "float",
+    ParamKind.FLAG: "bool",
+    ParamKind.AXIS: "Axis",
+    ParamKind.SIZE: "int",
+    ParamKind.SHAPE: "int | Sequence[int]",
+    ParamKind.PERMUTATION: "Sequence[int]",
+    ParamKind.MASK: "ArrayLike",
+    ParamKind.DTYPE: "DTypeLike",
+    ParamKind.EQUATION: "str",
+}
+_CONVERTERS = {
+    ParamKind.NUMBER: "as_number",
+    ParamKind.SIZE: "as_size",
+    ParamKind.SHAPE: "as_shape",
+    ParamKind.MASK: "as_mask",
+    ParamKind.DTYPE: "as_float_dtype",
+}
+_BUILTINS_USED = ("bool", "float", "len", "range", "reversed", "slice", "tuple", "ValueError")
+
+
+def _source(value: object) -> str:
+    return ast.unparse(literal(value))
+
+
+def _annotation(rule: Rule, name: str) -> str:
+    param = rule.params.get(name)
+    if param is None:
+        return "ArrayLike | None" if name in rule.declaration.spec.optional else "ArrayLike"
+    if param.kind is ParamKind.CHOICE:
+        names = ("None" if x is None else type(x).__name__ for x in param.choices)
+        return " | ".join(dict.fromkeys(names))
+    takes_none = param.default is None and param.kind is not ParamKind.AXIS
+    return _ANNOTATIONS[param.kind] + " | None" * takes_none
+
+
+def parameter_list(rule: Rule, with_wrt: bool) -> str:
+    """What stands between the parentheses of a `def`."""
+    texts: list[str] = []
+    for name, parameter in rule.signature.parameters.items():
+        if name in RESERVED or name in _BUILTINS_USED:
+            message = f"generated code uses the name '{name}' itself; rename this argument"
+            raise rule.declaration.error(message, "inputs" if name in rule.inputs else "params", name)
+        starred = any(text.startswith("*") for text in texts)
+        if parameter.kind is inspect.Parameter.KEYWORD_ONLY and not starred:
+            texts.append("*")
+        star = "*" * (parameter.kind is inspect.Parameter.VAR_POSITIONAL)
+        default = "" if parameter.default is REQUIRED else f" = {_source(parameter.default)}"
+        texts.append(f"{star}{name}: {_annotation(rule, name)}{default}")
+    if with_wrt:
+        texts += ["*"] * (not any(text.startswith("*") for text in texts)) + ["wrt: Wrt = None"]
+    return ", ".join(texts)
+
+
+def _pattern_params(rule: Rule) -> tuple[str, ...]:
+    words = " ".join(rule.inputs.values()).replace("*", " ").split()
+    return tuple(name for name in rule.params if name in words)
+
+
+def op_declaration(rule: Rule, always_tuple: bool) -> str:
+    """The call that makes the module's `Op`."""
+    spec = rule.declaration.spec
+    inputs = {"*" * rule.variadic + name: pattern for name, pattern in rule.inputs.items()}
+    options = {
+        "optional": spec.optional,
+        "sizes": _pattern_params(rule),
+        "takes_complex": spec.complex,
+        "keeps_integers": spec.integer,
+        "always_tuple": always_tuple,
+    }
+    keywords = "".join(f", {name}={value!r}" for name, value in options.items() if value)
+    return f"Op({rule.name!r}, {inputs!r}{keywords})"
+
+
+def _conversion(param: Param) -> list[str]:
+    name = param.name
+    if param.kind is ParamKind.FLAG:
+        return [f"{name} = bool({name})"]
+    if param.kind is ParamKind.CHOICE:
+        return [f"check_choice({name!r}, {name}, {_source(param.choices)})"]
+    if param.kind not in _CONVERTERS:
+        return []
+    line = f"{name} = {_CONVERTERS[param.kind]}({name!r}, {name})"
+    return [f"if {name} is not None:", f"    {line}"] if param.default is None else [line]
+
+
+def prologue(program: Program, with_wrt: bool) -> list[str]:
+    """Lines that convert and check the arguments."""
+    rule = program.rule
+    passed = ", ".join("*" * rule.variadic + name for name in rule.inputs)
+    targets = passed[1:] if rule.variadic else f"({passed},)" if len(rule.inputs) == 1 else f"({passed})"
+    if with_wrt:
+        lines = [f"{targets}, {WANTED} = _OP.accept(wrt, {passed})"]
+    else:
+        lines = [f"{targets} = _OP.arrays({passed})"]
+    if with_wrt and rule.variadic:
+        lines.append(f"{program.vjp.params[-1].name} = {WANTED}.slots")
+    read = set(reads(program.vjp.nodes))
+    constrained = " ".join([*rule.inputs.values(), *(text for text, _ in program.checks)])
+    for name, var in zip(rule.arguments, program.vjp.params, strict=False):
+        if name in rule.params and (var in read or name in constrained):
+            lines += _conversion(rule.params[name])
+    if any(pattern != "..." for pattern in rule.inputs.values()):
+        optional = rule.declaration.spec.optional
+        shapes = [f"None if {x} is None else " * (x in optional) + f"{x}.shape" for x in rule.inputs]
+        lines.append(f"_OP.check_shapes({', '.join([*shapes, *_pattern_params(rule)])})")
+    return lines + check_lines(program)

@@ -1,0 +1,156 @@
+"""How each primitive is spelt in Python."""
+
+import ast
+import copy
+import inspect
+import math
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+from ..ir.graph import UNASSIGNED, Apply, Const
+from ..ir.primitives import Kind, Primitive
+from ..optimize.facts import Facts, Precision
+
+OPERATORS = {
+    "add": "+",
+    "subtract": "-",
+    "multiply": "*",
+    "divide": "/",
+    "floor_divide": "//",
+    "remainder": "%",
+    "power": "**",
+}
+_SYNTAX = {
+    **{name: f"_0 {symbol} _1" for name, symbol in OPERATORS.items()},
+    "negative": "-_0",
+    "matmul": "_0 @ _1",
+    "less": "_0 < _1",
+    "less_equal": "_0 <= _1",
+    "greater": "_0 > _1",
+    "greater_equal": "_0 >= _1",
+    "equal": "_0 == _1",
+    "not_equal": "_0 != _1",
+    "is_none": "_0 is None",
+    "contains": "_1 in _0",
+    "getitem": "_0[_1]",
+    "push": "(_0, _1)",
+    "pop": "_0",
+    "dtype": "np.result_type(_0)",
+    "largest_float": "np.finfo(_0).max",
+    "cotangent": "_OP.cotangent(_0, _1, _2)",
+}
+# Quicker than the functions of the same name, but Python's numbers lack them.
+_ON_ARRAYS = {
+    "shape": "_0.shape",
+    "ndim": "_0.ndim",
+    "dtype": "_0.dtype",
+    "iscomplexobj": "_0.dtype.kind == 'c'",
+    "conj": "_0.conj()",
+    "real": "_0.real",
+    "imag": "_0.imag",
+    "reshape": "_0.reshape(_1)",
+    "transpose": "_0.transpose(_1)",
+    "matrix_transpose": "_0.mT",
+}
+_ON_FLAGS = {"logical_and": "_0 and _1", "logical_or": "_0 or _1", "logical_not": "not _0"}
+_REDUCERS = {"sum": "np.add.reduce", "max": "np.maximum.reduce", "min": "np.minimum.reduce"}
+_PREFIXES = {"numpy": "np.", "numpy.linalg": "np.linalg."}
+_NEGATIONS: dict[type[ast.cmpop], ast.cmpop] = {ast.Is: ast.IsNot(), ast.In: ast.NotIn()}
+_NAMED_NUMBERS = {math.pi: "np.pi", math.e: "np.e", math.inf: "np.inf"}
+
+
+@cache
+def _parsed(template: str) -> ast.expr:
+    return ast.parse(template, mode="eval").body
+
+
+def fill(template: str, *args: ast.expr) -> ast.expr:
+    """An expression in which _0, _1, ... stand for the arguments."""
+
+    class Filler(ast.NodeTransformer):
+        def visit_Name(self, node: ast.Name) -> ast.expr:
+            return args[int(node.id[1:])] if node.id[0] == "_" and node.id[1:].isdigit() else node
+
+    filled: ast.expr = Filler().visit(copy.deepcopy(_parsed(template)))
+    return filled
+
+
+def literal(value: Any) -> ast.expr:
+    if value is UNASSIGNED.value:
+        return ast.Constant(None)
+    if isinstance(value, tuple):
+        return ast.Tuple([literal(item) for item in value])
+    if isinstance(value, float) and abs(value) in _NAMED_NUMBERS:
+        return fill("-" * (value < 0) + _NAMED_NUMBERS[abs(value)])
+    return fill("..." if value is ... else repr(value))
+
+
+def negation(test: ast.expr) -> ast.expr:
+    if isinstance(test, ast.Compare) and type(test.ops[0]) in _NEGATIONS:
+        return ast.Compare(test.left, [_NEGATIONS[type(test.ops[0])]], test.comparators)
+    return fill("not _0", test)
+
+
+def call(node: Apply, args: Sequence[ast.expr], **extra: ast.expr) -> ast.expr:
+    """A primitive as a call of its function."""
+    op = node.op
+    assert isinstance(op, Primitive)
+    positional: list[ast.expr] = []
+    keywords = []
+    for parameter, atom, arg in zip(op.signature.parameters.values(), node.args, args, strict=True):
+        if parameter.kind is inspect.Parameter.VAR_POSITIONAL:
+            positional += _spread(arg)
+        elif parameter.default is parameter.empty or parameter.name in ("axis", "k"):
+            positional.append(arg)
+        elif atom != Const(parameter.default):
+            keywords.append(ast.keyword(parameter.name, arg))
+    keywords += [ast.keyword(name, value) for name, value in extra.items()]
+    function = _REDUCERS.get(op.name) or _PREFIXES.get(op.home, "") + op.attribute
+    return ast.Call(fill(function), positional, keywords)
+
+
+def spell(node: Apply, args: list[ast.expr], facts: Facts) -> ast.expr:
+    """The expression for a node, given those of its arguments."""
+    op = node.op
+    assert isinstance(op, Primitive)
+    is_python = facts[node.results[0]].precision is Precision.PYTHON
+    if op.name == "pack":
+        return ast.Tuple(args)
+    if op.name == "chain":
+        return ast.Tuple([item for arg in args for item in _spread(arg)])
+    if op.name == "not":
+        return negation(args[0])
+    if op.name == "getitem":
+        args = [args[0], _index(args[1])]
+    if op.name.startswith("unbroadcast") and not facts[node.args[0]].is_array:
+        args = [fill("np.asarray(_0)", args[0]), args[1]]
+    if op.name == "transpose" and node.args[1] == Const(None) and facts[node.args[0]].is_array:
+        return fill("_0.T", args[0])
+    if op.name in _ON_ARRAYS and facts[node.args[0]].is_array:
+        return fill(_ON_ARRAYS[op.name], *args)
+    if op.name in _ON_FLAGS and is_python:
+        return fill(_ON_FLAGS[op.name], *args)
+    if op.name in _SYNTAX:
+        return fill(_SYNTAX[op.name], *args)
+    if is_python and op.kind in (Kind.ELEMENTWISE, Kind.PART):
+        # A NumPy scalar would turn float32 into float64.
+        return fill("float(_0)" if op.name in ("real", "imag") else "_0.item()", call(node, args))
+    return call(node, args)
+
+
+def _spread(arg: ast.expr) -> list[ast.expr]:
+    return list(arg.elts) if isinstance(arg, ast.Tuple) else [ast.Starred(arg)]
+
+
+def _index(index: ast.expr) -> ast.expr:
+    """Calls of `slice` in Python's own notation."""
+    match index:
+        case ast.Tuple(elts=items):
+            return ast.Tuple([_index(item) for item in items])
+        case ast.Call(func=ast.Name(id="slice"), args=[_, _, _] as bounds):
+            lower, upper, step = (
+                None if isinstance(x, ast.Constant) and x.value is None else x for x in bounds
+            )
+            return ast.Slice(lower, upper, step)
+    return index

@@ -1,0 +1,81 @@
+"""The text of a module's docstring: its mathematics, and what was shown of it."""
+
+import textwrap
+from dataclasses import dataclass
+
+from ..ir.graph import Const, applications
+from ..ir.liveness import live_values
+from ..optimize.program import Program
+from ..verify.verdict import Report
+
+_WIDTH = 88
+
+
+@dataclass(frozen=True)
+class Header:
+    summary: str
+    provenance: str
+    formulas: list[tuple[str, str]]
+    notes: list[str]
+
+
+def _text(value: str) -> str:
+    """Text that stays text inside a docstring."""
+    escaped = value.replace("\\", "\\\\").replace('"""', '\\"\\"\\"')
+    return "".join(x if x.isprintable() or x == "\n" else ascii(x)[1:-1] for x in escaped)
+
+
+def _paragraph(value: str, first_line_used: int = 0) -> str:
+    lines = textwrap.wrap(
+        " " * first_line_used + " ".join(value.split()),
+        _WIDTH,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+    return _text("\n".join(lines).lstrip())
+
+
+def _equation(left: str, formula: str) -> str:
+    """A formula's lines, with the name of its value put before the last one."""
+    *steps, value = formula.strip().splitlines()
+    if value[0] == " " or value[0] in ")]":  # the value takes several lines
+        return f"{left} =\n{textwrap.indent(formula.strip(), '    ')}"
+    return "\n".join([*steps, f"{left} = {value}"])
+
+
+def _rewritten_equations(program: Program) -> list[str]:
+    """Each einsum of the backward whose equation is known."""
+    rule, graph = program.rule, program.vjp
+    lines = []
+    for name, gradient in zip(rule.inputs, graph.results[2:], strict=True):
+        live = live_values(graph.nodes, [gradient])
+        for node in applications(graph):
+            known = node.op.name == "einsum_onto" and isinstance(node.args[0], Const)
+            if known and node.results[0] in live and isinstance(node.args[0], Const):
+                lines.append(f"for d{name}: {node.args[0].value}")
+    return lines
+
+
+def module_header(program: Program, report: Report, provenance: str) -> Header:
+    rule, spec = program.rule, program.rule.declaration.spec
+    formulas = [("Definition", _equation("out", spec.definition))]
+    if spec.forward:
+        formulas.append(("Forward", _equation("out", spec.forward)))
+    notes = []
+    if spec.backward is None:
+        notes.append("The backward is derived from the rules of the operations above.")
+        if equations := _rewritten_equations(program):
+            formulas.append(("Rewritten equations", "\n".join(equations)))
+    else:
+        everything = ", ".join(f"d{name}" + "[slot]" * rule.variadic for name in rule.inputs)
+        gradients = [_equation(f"d{x}" if x else everything, y) for x, y in spec.backward.items()]
+        formulas.append(("Backward, where g is the cotangent of out", "\n".join(gradients)))
+    if spec.domain:
+        notes.append(f"Domain: {spec.domain}.")
+    notes.append(report.claim())
+    return Header(
+        _paragraph(spec.summary or f"The op {rule.name} and its gradient.", first_line_used=3),
+        _paragraph(provenance),
+        [(title, _text(text)) for title, text in formulas],
+        [_paragraph(note) for note in notes],
+    )

@@ -1,0 +1,67 @@
+"""Hands the support code to generated modules: as files beside them, or inlined by need."""
+
+import ast
+from collections.abc import Iterable
+from functools import cache
+from importlib import resources
+
+from .imports import names_in
+
+Import = tuple[str, str | None]
+
+
+@cache
+def support_source(module: str) -> str:
+    return resources.files("vjpgen.support").joinpath(f"{module}.py").read_text(encoding="utf-8")
+
+
+@cache
+def _tree(module: str) -> ast.Module:
+    return ast.parse(support_source(module))
+
+
+def support_modules(used: Iterable[str]) -> list[str]:
+    """These support modules and all that they import, each after its own imports."""
+    ordered: dict[str, None] = {}
+    for module in sorted(used):
+        imports = (x for x in _tree(module).body if isinstance(x, ast.ImportFrom) and x.level)
+        ordered.update(dict.fromkeys([*support_modules(x.module or "" for x in imports), module]))
+    return list(ordered)
+
+
+def _defines(statement: ast.stmt) -> str | None:
+    match statement:
+        case ast.FunctionDef(name=name) | ast.ClassDef(name=name):
+            return name
+        case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(target=ast.Name(id=name)):
+            return name
+    return None
+
+
+def _text(module: str, statement: ast.stmt) -> str:
+    lines = support_source(module).splitlines()
+    decorators = getattr(statement, "decorator_list", [])
+    start = min(node.lineno for node in (statement, *decorators)) - 1
+    while lines[start - 1].startswith("#"):
+        start -= 1
+    return "\n".join(lines[start : statement.end_lineno])
+
+
+def inlined_support(modules: Iterable[str], names: Iterable[str]) -> tuple[str, list[Import]]:
+    """The definitions that these names need, and what those import from outside."""
+    statements = [(module, x) for module in support_modules(modules) for x in _tree(module).body]
+    definitions = {name: (module, x) for module, x in statements if (name := _defines(x))}
+    needed: set[str] = set()
+    waiting = list(names)
+    while waiting:
+        name = waiting.pop()
+        if name not in needed:
+            needed.add(name)
+            waiting += names_in(definitions[name][1]) if name in definitions else ()
+    imports: list[Import] = []
+    for _, statement in statements:
+        if isinstance(statement, ast.Import):
+            imports += [(x.name, None) for x in statement.names if (x.asname or x.name) in needed]
+        elif isinstance(statement, ast.ImportFrom) and not statement.level:
+            imports += [(statement.module or "", x.name) for x in statement.names if x.name in needed]
+    return "\n".join(_text(*found) for name, found in definitions.items() if name in needed), imports

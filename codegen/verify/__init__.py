@@ -1,0 +1,1 @@
+"""Proves a rule, or refutes it with an input."""

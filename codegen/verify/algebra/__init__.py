@@ -1,0 +1,1 @@
+"""Canonical forms of indexed expressions, and the test for zero."""

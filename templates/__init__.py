@@ -1,0 +1,1 @@
+"""Jinja templates: the layout of generated files."""
