@@ -1,0 +1,33 @@
+# Gradients of primitives that only backward formulas use, so that those differentiate too.
+
+unbroadcast:
+  module: false
+  inputs: [x]
+  params: {shape: {kind: shape}}
+  complex: true
+  definition: unbroadcast(x, shape)
+  backward: {x: g}
+
+as_dtype:
+  module: false
+  inputs: [x]
+  params: {dtype: {kind: dtype}}
+  complex: true
+  definition: as_dtype(x, dtype)
+  backward: {x: g}
+
+copy:
+  module: false
+  inputs: [a]
+  complex: true
+  definition: copy(a)
+  backward: {a: g}
+
+times:
+  module: false
+  inputs: [x, y]
+  complex: true
+  definition: times(x, y)
+  backward:
+    x: times(g, conj(y))
+    y: times(conj(x), g)

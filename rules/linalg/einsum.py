@@ -1,0 +1,34 @@
+"""Einsum is linear in each operand, so a gradient is the einsum with that operand's term and
+the output's exchanged, and the cotangent in the operand's place."""
+
+from typing import Any
+
+import numpy as np
+
+import vjpgen
+from vjpgen.support import contraction
+from vjpgen.support.arrays import Array, Shape
+from vjpgen.support.equations import exchange
+
+
+@vjpgen.rule(
+    inputs=["*operands"],
+    complex=True,
+    integer=True,
+    output_shape="einsum_shape(subscripts, *operands)",
+)
+def einsum(subscripts: str, *operands: Array, optimize: Any = False) -> Array:
+    """Einstein summation. The contraction order is always planned, whatever `optimize` says."""
+    return np.einsum(subscripts, *operands)
+
+
+@vjpgen.rule(inputs=["*operands"], complex=True, module=False)
+def einsum_onto(subscripts: str, shape: Shape, *operands: Array) -> Array:
+    return contraction.einsum_onto(subscripts, shape, *operands)
+
+
+@einsum.backward
+@einsum_onto.backward
+def _(g: Array, subscripts: str, operands: tuple[Array, ...], slot: int) -> Array:
+    others = (*operands[:slot], np.conj(g), *operands[slot + 1 :])
+    return np.conj(einsum_onto(exchange(subscripts, slot), operands[slot].shape, *others))

@@ -1,0 +1,26 @@
+layer_norm:
+  summary: Standardise over the trailing axes, then scale and shift.
+  inputs: {input: "... *normalized_shape", weight: "*normalized_shape", bias: "*normalized_shape"}
+  optional: [weight, bias]
+  params: {normalized_shape: {kind: shape}, eps: 1e-5}
+  signature: input, normalized_shape, weight, bias, eps
+  domain: eps >= 0
+  definition: |
+    axes = tuple(range(-len(normalized_shape), 0))
+    centred = input - mean(input, axes, keepdims=True)
+    normed = centred / sqrt(mean(centred**2, axes, keepdims=True) + eps)
+    normed * (1 if weight is None else weight) + (0 if bias is None else bias)
+  forward: |
+    axes = tuple(range(-len(normalized_shape), 0))
+    centred = input - mean(input, axes, keepdims=True)
+    spread = sqrt(mean(centred * centred, axes, keepdims=True) + eps)
+    normed = centred / spread
+    scaled = normed if weight is None else normed * weight
+    scaled if bias is None else scaled + bias
+  backward:
+    input: |
+      dnormed = g if weight is None else g * weight
+      along = normed * mean(dnormed * normed, axes, keepdims=True)
+      (dnormed - along - mean(dnormed, axes, keepdims=True)) / spread
+    weight: g * normed
+    bias: g
