@@ -15,7 +15,9 @@ def inline(block: Block, definitions: bool = False) -> Block:
         if not isinstance(node.op, Rule):
             return args[:1] if node.op.name == "alias" else keep(builder, node, args)
         formulas = node.op.formulas
-        return builder.copy(formulas.definition if definitions else formulas.forward, args, expand)[:1]
+        return builder.copy(formulas.definition if definitions else formulas.forward, args, expand)[
+            :1
+        ]
 
     builder, params = Builder(), [Var(param.name) for param in block.params]
     return prune(builder.block(params, builder.copy(block, params, expand)))

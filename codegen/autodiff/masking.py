@@ -27,7 +27,9 @@ def absorbing_zeros(backward: Block, cotangent_index: int) -> Block:
             if not isinstance(slope, Const):
                 return [builder.primitive("times", cotangent, slope)]
         if node.op.name == "divide" and carries == [True, False] and isinstance(args[1], Var):
-            return [builder.primitive("times", args[0], builder.primitive("divide", Const(1), args[1]))]
+            return [
+                builder.primitive("times", args[0], builder.primitive("divide", Const(1), args[1]))
+            ]
         return keep(builder, node, args)
 
     builder, params = Builder(), [Var(param.name) for param in block.params]

@@ -158,7 +158,9 @@ class Pullback:
                 break
             flowing = after
         if item in found:
-            raise UserError("there is no gradient rule for a loop over an array yet; loop over a range")
+            raise UserError(
+                "there is no gradient rule for a loop over an array yet; loop over a range"
+            )
         previous = [self._or_zeros(inner, found.get(carried[i]), carried[i]) for i in flowing]
         totals = {var: Var(f"d{var.name}") for var in found if var not in carried}
         sums = [inner.primitive("add", total, found[var]) for var, total in totals.items()]

@@ -150,7 +150,12 @@ class Tracer:
         return out
 
     def _branch(
-        self, builder: Builder, node: If, condition: Atom, values: dict[Var, Atom], steps: list[Step]
+        self,
+        builder: Builder,
+        node: If,
+        condition: Atom,
+        values: dict[Var, Atom],
+        steps: list[Step],
     ) -> Sequence[Atom]:
         truth = builder.decided(condition)
         if truth is not None:
@@ -166,7 +171,9 @@ class Tracer:
         then = (*first.results, *first.kept, *[UNASSIGNED] * len(second.kept))
         orelse = (*second.results, *[UNASSIGNED] * len(first.kept), *second.kept)
         everything = (*results, *first.kept.values(), *second.kept.values())
-        builder.add(If(condition, builders[0].block((), then), builders[1].block((), orelse), everything))
+        builder.add(
+            If(condition, builders[0].block((), then), builders[1].block((), orelse), everything)
+        )
         for result, *sources in zip(results, first.results, second.results, strict=True):
             if not self.active.isdisjoint(sources):
                 self.active.add(result)

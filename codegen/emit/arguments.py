@@ -52,7 +52,9 @@ def parameter_list(rule: Rule, with_wrt: bool) -> str:
     for name, parameter in rule.signature.parameters.items():
         if name in RESERVED or name in _BUILTINS_USED:
             message = f"generated code uses the name '{name}' itself; rename this argument"
-            raise rule.declaration.error(message, "inputs" if name in rule.inputs else "params", name)
+            raise rule.declaration.error(
+                message, "inputs" if name in rule.inputs else "params", name
+            )
         starred = any(text.startswith("*") for text in texts)
         if parameter.kind is inspect.Parameter.KEYWORD_ONLY and not starred:
             texts.append("*")
@@ -100,7 +102,9 @@ def prologue(program: Program, with_wrt: bool) -> list[str]:
     """Lines that convert and check the arguments."""
     rule = program.rule
     passed = ", ".join("*" * rule.variadic + name for name in rule.inputs)
-    targets = passed[1:] if rule.variadic else f"({passed},)" if len(rule.inputs) == 1 else f"({passed})"
+    targets = (
+        passed[1:] if rule.variadic else f"({passed},)" if len(rule.inputs) == 1 else f"({passed})"
+    )
     if with_wrt:
         lines = [f"{targets}, {WANTED} = _OP.accept(wrt, {passed})"]
     else:
@@ -114,6 +118,8 @@ def prologue(program: Program, with_wrt: bool) -> list[str]:
             lines += _conversion(rule.params[name])
     if any(pattern != "..." for pattern in rule.inputs.values()):
         optional = rule.declaration.spec.optional
-        shapes = [f"None if {x} is None else " * (x in optional) + f"{x}.shape" for x in rule.inputs]
+        shapes = [
+            f"None if {x} is None else " * (x in optional) + f"{x}.shape" for x in rule.inputs
+        ]
         lines.append(f"_OP.check_shapes({', '.join([*shapes, *_pattern_params(rule)])})")
     return lines + check_lines(program)

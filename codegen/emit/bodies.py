@@ -78,7 +78,9 @@ def forward_body(program: Program) -> list[str]:
     lines = _quietly(block.nodes, printer.statements(block.nodes))
     name = printer.text(out)
     # NumPy's stubs often give Any, which a strict type checker does not let a function return.
-    first = next((i for i, line in enumerate(lines) if line.lstrip().startswith(f"{name} = ")), None)
+    first = next(
+        (i for i, line in enumerate(lines) if line.lstrip().startswith(f"{name} = ")), None
+    )
     if first is not None:
         lines[first] = lines[first].replace(f"{name} = ", f"{name}: Array = ", 1)
     return [*lines, f"return {name}"]

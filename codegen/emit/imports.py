@@ -45,7 +45,8 @@ def import_lines(names: Iterable[tuple[str, str | None]]) -> str:
     for module in sorted(modules):
         group = groups[2 if module[0] == "." else module.startswith(("numpy", "scipy"))]
         members = sorted(
-            filter(None, modules[module]), key=lambda x: (not x.isupper(), x[0].islower(), x.lower())
+            filter(None, modules[module]),
+            key=lambda x: (not x.isupper(), x[0].islower(), x.lower()),
         )
         if None in modules[module]:
             group.append("import numpy as np" if module == "numpy" else f"import {module}")

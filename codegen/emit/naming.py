@@ -5,7 +5,20 @@ import keyword
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
-from ..ir.graph import Apply, Atom, Block, Const, If, Loop, Node, Var, reads, regions, variables, walk
+from ..ir.graph import (
+    Apply,
+    Atom,
+    Block,
+    Const,
+    If,
+    Loop,
+    Node,
+    Var,
+    reads,
+    regions,
+    variables,
+    walk,
+)
 from ..optimize.buffers import METADATA
 
 _NOUNS = {

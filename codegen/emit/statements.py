@@ -62,7 +62,9 @@ class Printer:
         self._on_every_path = _needed_on_every_path(block)
         self._scalar_risks: set[Var] = set()
         for node, target in reversed(overwrites.items()):
-            uses_out = not (_is_augmented(node, target) and names.is_shared(target, node.results[0]))
+            uses_out = not (
+                _is_augmented(node, target) and names.is_shared(target, node.results[0])
+            )
             if (uses_out or node.results[0] in self._scalar_risks) and not facts.least_rank(target):
                 self._scalar_risks.add(target)
         self.saved: dict[tuple[str, Atom], str] = {}  # metadata that the forward has put by
@@ -111,10 +113,14 @@ class Printer:
         for node in nodes:
             if not self._is_repeated(node):
                 foldable.update(variables(operands(node)))
-        foldable -= {self._overwrites[x] for x in nodes if isinstance(x, Apply) and x in self._overwrites}
+        foldable -= {
+            self._overwrites[x] for x in nodes if isinstance(x, Apply) and x in self._overwrites
+        }
         for node in nodes:
             result = node.results[0]
-            fold = result in foldable and self._reads[result] == 1 and not self._names.is_named(result)
+            fold = (
+                result in foldable and self._reads[result] == 1 and not self._names.is_named(result)
+            )
             if isinstance(node, If):
                 self._if(node, fold)
             elif isinstance(node, Loop):
@@ -136,10 +142,14 @@ class Printer:
 
     def _buffers_read(self, atoms: Iterable[Atom]) -> Buffers:
         """The memory that an expression of these reads, through folded values too."""
-        found = [self._pending[x][1] if x in self._pending else self._memory[x] for x in variables(atoms)]
+        found = [
+            self._pending[x][1] if x in self._pending else self._memory[x] for x in variables(atoms)
+        ]
         return frozenset[Var]().union(*found)
 
-    def _define(self, results: Sequence[Var], value: ast.expr, buffers: Buffers, fold: bool) -> None:
+    def _define(
+        self, results: Sequence[Var], value: ast.expr, buffers: Buffers, fold: bool
+    ) -> None:
         if fold and len(results) == 1:
             self._pending[results[0]] = value, buffers
             return
@@ -162,7 +172,9 @@ class Printer:
         name, result = self._names[target], node.results[0]
         same_name = name == self._names[result]
         if node.op.name in ("tril", "triu"):
-            self._define([result], call(node, args, overwrite=ast.Constant(True)), frozenset(), False)
+            self._define(
+                [result], call(node, args, overwrite=ast.Constant(True)), frozenset(), False
+            )
         elif _is_augmented(node, target) and same_name:
             other = args[1] if node.args[0] is target else args[0]
             self._lines.append(f"{name} {OPERATORS[node.op.name]}= {ast.unparse(other)}")
@@ -191,7 +203,11 @@ class Printer:
             test, then, orelse = negation(test), orelse, []
         self._lines += [f"if {ast.unparse(test)}:", *indent(then)]
         tops = [line for line in orelse if not line.startswith(" ")]
-        if tops and tops[0].startswith("if ") and all(x.startswith(("elif ", "else:")) for x in tops[1:]):
+        if (
+            tops
+            and tops[0].startswith("if ")
+            and all(x.startswith(("elif ", "else:")) for x in tops[1:])
+        ):
             self._lines += ["el" + orelse[0], *orelse[1:]]
         elif orelse:
             self._lines += ["else:", *indent(orelse)]
@@ -216,7 +232,9 @@ class Printer:
         item, *carried = node.body.params
         items, initial = self.text(node.items), [self.text(atom) for atom in node.initial]
         self._settle()
-        self._lines += [f"{self._names[x]}: Any = {y}" for x, y in zip(carried, initial, strict=True)]
+        self._lines += [
+            f"{self._names[x]}: Any = {y}" for x, y in zip(carried, initial, strict=True)
+        ]
         guards, self._guards = self._guards, None
         body = self.statements(node.body.nodes, node.body.results)
         self._guards = guards

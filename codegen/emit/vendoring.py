@@ -63,5 +63,9 @@ def inlined_support(modules: Iterable[str], names: Iterable[str]) -> tuple[str, 
         if isinstance(statement, ast.Import):
             imports += [(x.name, None) for x in statement.names if (x.asname or x.name) in needed]
         elif isinstance(statement, ast.ImportFrom) and not statement.level:
-            imports += [(statement.module or "", x.name) for x in statement.names if x.name in needed]
-    return "\n".join(_text(*found) for name, found in definitions.items() if name in needed), imports
+            imports += [
+                (statement.module or "", x.name) for x in statement.names if x.name in needed
+            ]
+    return "\n".join(
+        _text(*found) for name, found in definitions.items() if name in needed
+    ), imports

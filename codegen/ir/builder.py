@@ -97,7 +97,9 @@ class Builder:
             return tuple((then if truth else orelse)(self))
         first, second = self.arm(condition, True), self.arm(condition, False)
         first_results, second_results = then(first), orelse(second)
-        return self.join(condition, first.block((), first_results), second.block((), second_results))
+        return self.join(
+            condition, first.block((), first_results), second.block((), second_results)
+        )
 
     def join(self, condition: Atom, then: Block, orelse: Block) -> tuple[Atom, ...]:
         """Add a branch, with one result for each distinct pair of values that differ."""

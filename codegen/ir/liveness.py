@@ -45,7 +45,9 @@ def prune(block: Block, results: Sequence[Atom] | None = None) -> Block:
 
 def _sweep(nodes: Sequence[Node], live: set[Var]) -> tuple[Node, ...]:
     def region(block: Block, params: Sequence[Var], kept: list[int]) -> Block:
-        return Block(tuple(params), _sweep(block.nodes, live), tuple(block.results[i] for i in kept))
+        return Block(
+            tuple(params), _sweep(block.nodes, live), tuple(block.results[i] for i in kept)
+        )
 
     swept: list[Node] = []
     for node in nodes:

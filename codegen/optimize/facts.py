@@ -195,7 +195,9 @@ class Facts:
         if kind in (Kind.ELEMENTWISE, Kind.PART) or name in ("copy", "alias"):
             return fact
         if kind is Kind.CONTAINER:
-            mixed = len({(self[x].precision, self[x].field) for x in args}) > 1 and name != "getitem"
+            mixed = (
+                len({(self[x].precision, self[x].field) for x in args}) > 1 and name != "getitem"
+            )
             return self[node.results[0]] if mixed else replace(fact, shape=own)
         if kind is Kind.REDUCTION and given["keepdims"] == Const(True):
             own = frozenset([Reduced(self[args[0]].shape, given["axis"])])

@@ -116,7 +116,9 @@ def _stateless(rule: Rule, vjp: Block) -> Block:
             (shape,) = builder.copy(formula, params[: len(rule.arguments)])
             if facts[out].field is not Field.REAL or not rule.declaration.spec.complex:
                 dtype = _working_dtype(rule, builder, params)
-        elif len(parts) == len(facts[out].shape) > 1 and facts.maybe_absent.isdisjoint(facts[out].shape):
+        elif len(parts) == len(facts[out].shape) > 1 and facts.maybe_absent.isdisjoint(
+            facts[out].shape
+        ):
             shapes = builder.primitive("pack", *(builder.primitive("shape", x) for x in parts))
             shape = builder.primitive("broadcast_shapes", shapes)
         return Apply(check.op, (cotangent, shape, dtype), check.results)

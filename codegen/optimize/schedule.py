@@ -32,7 +32,9 @@ class Guards:
         queues: dict[Need, deque[Node]] = defaultdict(deque)
         for node in nodes:
             if isinstance(node, If):
-                then, orelse = (replace(x, nodes=self.order(x.nodes)) for x in (node.then, node.orelse))
+                then, orelse = (
+                    replace(x, nodes=self.order(x.nodes)) for x in (node.then, node.orelse)
+                )
                 node = replace(node, then=then, orelse=orelse)
             queues[self.of(node.results)].append(node)
         waiting = {result for node in nodes for result in node.results}

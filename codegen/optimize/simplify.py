@@ -48,7 +48,9 @@ class _Simplifier:
             return None
         fact = self.facts[args[0]]
         if name == "is_none":
-            return Const(False) if fact.is_array and args[0] not in self.facts.maybe_absent else None
+            return (
+                Const(False) if fact.is_array and args[0] not in self.facts.maybe_absent else None
+            )
         if name == "iscomplexobj" and fact.field is Field.REAL:
             return Const(False)
         if name in ("dtype", "iscomplexobj"):
@@ -82,7 +84,9 @@ class _Simplifier:
     def _arithmetic(self, builder: Builder, name: str, args: tuple[Atom, ...]) -> Atom | None:
         if name not in ("add", "subtract", "multiply", "divide", "power"):
             return None
-        x, constant = args[::-1] if name in ("add", "multiply") and isinstance(args[0], Const) else args
+        x, constant = (
+            args[::-1] if name in ("add", "multiply") and isinstance(args[0], Const) else args
+        )
         if self.facts[x].precision is not Precision.WORKING:
             return None
         if constant in (_ZEROS if name in ("add", "subtract") else _ONES):

@@ -29,7 +29,9 @@ def settle_params(rule: Rule) -> dict[str, Param]:
         choices = specs[name].choices
         kind = specs[name].kind or (ParamKind.CHOICE if choices else _kind(rule, name, roles))
         if kind is ParamKind.CHOICE and not choices:
-            choices = tuple(dict.fromkeys(compared if default is REQUIRED else [default, *compared]))
+            choices = tuple(
+                dict.fromkeys(compared if default is REQUIRED else [default, *compared])
+            )
         if kind is ParamKind.CHOICE and not (choices and default in (*choices, REQUIRED)):
             raise rule.declaration.error("`choices` must hold the default", "params", name)
         params[name] = Param(name, default, kind, choices)

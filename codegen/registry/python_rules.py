@@ -74,13 +74,17 @@ class PythonRule:
                 order.append("*")
             order.append("*" + name if parameter.kind is parameter.VAR_POSITIONAL else name)
             if order[-1] not in inputs:
-                default = {} if parameter.default is parameter.empty else {"default": parameter.default}
+                default = (
+                    {} if parameter.default is parameter.empty else {"default": parameter.default}
+                )
                 extra = params.get(name, {})
                 params[name] = {**default, **extra} if isinstance(extra, Mapping) else extra
             elif parameter.default is None:
                 optional.append(name)
             elif parameter.default is not parameter.empty:
-                raise UserError(f"{self.__name__}: the input {name} can default to None only", position)
+                raise UserError(
+                    f"{self.__name__}: the input {name} can default to None only", position
+                )
         return {"params": params, "optional": optional, "signature": order}
 
 
@@ -139,7 +143,9 @@ def read_python_rules(path: Path, origin: str) -> list[Declaration]:
     except (Exception, SystemExit) as error:
         frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)]
         where = Position(str(path), (frames[-1].lineno or 1) if frames else 1)
-        raise UserError(f"running this file raised {type(error).__name__}: {error}", where) from None
+        raise UserError(
+            f"running this file raised {type(error).__name__}: {error}", where
+        ) from None
     finally:
         _declared.reset(token)
     # Rules that the file only imports belong to their own file.

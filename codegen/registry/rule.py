@@ -76,7 +76,9 @@ class Rule(Operation):
     def inputs(self) -> dict[str, str]:
         """The differentiable inputs, in the order of the signature, with their patterns."""
         patterns = {name.lstrip("*"): text for name, text in self.declaration.spec.inputs.items()}
-        return {name: " ".join(patterns[name].split()) for name in self.arguments if name in patterns}
+        return {
+            name: " ".join(patterns[name].split()) for name in self.arguments if name in patterns
+        }
 
     @property
     def variadic(self) -> bool:
@@ -107,7 +109,9 @@ def _check_arguments(declaration: Declaration) -> None:
         for name in names:
             bare = name.removeprefix("*") if key == "inputs" else name
             if bare in _RESERVED:
-                raise declaration.error(f"'{bare}' stands for {_RESERVED[bare]}; rename it", key, name)
+                raise declaration.error(
+                    f"'{bare}' stands for {_RESERVED[bare]}; rename it", key, name
+                )
             if not _is_name(bare):
                 raise declaration.error(f"'{name}' cannot name an argument in Python", key, name)
     for name in spec.params:

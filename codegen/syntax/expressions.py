@@ -39,7 +39,18 @@ _PROPERTIES = {
     "mT": "matrix_transpose",
     **{name: name for name in ("shape", "ndim", "size", "dtype", "real", "imag")},
 }
-_METHODS = ("clip", "conj", "conjugate", "copy", "max", "mean", "min", "reshape", "sum", "transpose")
+_METHODS = (
+    "clip",
+    "conj",
+    "conjugate",
+    "copy",
+    "max",
+    "mean",
+    "min",
+    "reshape",
+    "sum",
+    "transpose",
+)
 
 
 def choose(
@@ -184,7 +195,9 @@ class Expressions:
     def _tuple(self, items: Sequence[ast.expr]) -> Atom:
         if not any(isinstance(item, ast.Starred) for item in items):
             return self.builder.primitive("pack", *map(self.value, items))
-        parts = [self.value(x.value) if isinstance(x, ast.Starred) else self._tuple([x]) for x in items]
+        parts = [
+            self.value(x.value) if isinstance(x, ast.Starred) else self._tuple([x]) for x in items
+        ]
         return parts[0] if len(parts) == 1 else self.builder.primitive("chain", *parts)
 
     def _call(self, node: ast.Call) -> Atom:

@@ -89,13 +89,17 @@ class _Statements(Expressions):
         elif isinstance(target, ast.Tuple | ast.List):
             items = self.builder.items(value)
             if items is not None and len(items) != len(target.elts):
-                raise self.error(target, f"{len(items)} values cannot fill {len(target.elts)} names")
+                raise self.error(
+                    target, f"{len(items)} values cannot fill {len(target.elts)} names"
+                )
             for index, item in enumerate(target.elts):
                 self._assign(item, self._primitive(target, "getitem", value, Const(index)))
         else:
             raise self.error(target, "a formula assigns to names only; build a new array instead")
 
-    def _run(self, builder: Builder, statements: Sequence[ast.stmt], names: list[str]) -> list[Atom]:
+    def _run(
+        self, builder: Builder, statements: Sequence[ast.stmt], names: list[str]
+    ) -> list[Atom]:
         nested = self._nested(builder)
         for statement in statements:
             nested._execute(statement)
