@@ -4,17 +4,18 @@ import ast
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from ..ir.graph import Apply, Atom, Block, Node, Var, operands, regions, variables, walk
-from ..ir.liveness import live_values, prune
-from ..optimize.buffers import METADATA, reusable_buffers
+from ..ir.graph import Atom, Block, Node, Var, variables
+from ..ir.liveness import prune
+from ..optimize.buffers import reusable_buffers
 from ..optimize.facts import Facts
-from ..optimize.program import Program
+from ..optimize.program import Program, split_at_output
 from ..optimize.quiet import absorbs_infinities
 from ..optimize.schedule import Guards
 from ..registry.rule import Rule
-from .expressions import negation, spell
+from .expressions import negation
 from .imports import HELPERS
 from .naming import Naming
+from .saving import save_metadata
 from .statements import Printer, indent
 
 WANTED = "wanted"
@@ -39,12 +40,12 @@ def _printer(
     block: Block,
     preferred: Mapping[Var, str],
     guards: Guards | None = None,
-    pullback_start: Node | None = None,
+    pullback_start: int = 0,
     overwrite: bool = True,
 ) -> tuple[Printer, Naming, Facts]:
     facts = Facts.of_graph(rule, block)
-    overwrites = reusable_buffers(block, facts, pullback_start) if overwrite else {}
-    names = Naming(block, RESERVED, preferred, overwrites)
+    overwrites = reusable_buffers(block, facts, pullback_start, preferred) if overwrite else {}
+    names = Naming(block, RESERVED, preferred, overwrites, pullback_start)
     return Printer(block, facts, names, overwrites, guards, WANTED), names, facts
 
 
@@ -74,7 +75,7 @@ def forward_body(program: Program) -> list[str]:
     block = prune(program.vjp, [out])
     # Where integers stay integers, a temporary's dtype is not known.
     overwrite = not program.rule.declaration.spec.integer
-    printer, names, _ = _printer(program.rule, block, _output_name(out), overwrite=overwrite)
+    printer, _, _ = _printer(program.rule, block, _output_name(out), overwrite=overwrite)
     lines = _quietly(block.nodes, printer.statements(block.nodes))
     name = printer.text(out)
     # NumPy's stubs often give Any, which a strict type checker does not let a function return.
@@ -94,14 +95,16 @@ def _guards(rule: Rule, block: Block, always: Sequence[Atom]) -> Guards:
 def _gradient_lines(
     rule: Rule, printer: Printer, nodes: Sequence[Node], gradients: Sequence[Atom]
 ) -> list[str]:
-    lines = _quietly(nodes, printer.statements(nodes))
+    lines = printer.statements(nodes)
+    checked = 1 if lines[0].startswith("g = ") else 0
+    check, lines = lines[:checked], _quietly(nodes, lines[checked:])
     values = [printer.text(gradient) for gradient in gradients]
     if rule.variadic:
-        return [*lines, f"return {WANTED}.deliver_in_order({values[0]})"]
+        return [*check, *lines, f"return {WANTED}.deliver_in_order({values[0]})"]
     if len(gradients) > 1:
         skippable = [text for text, x in zip(values, gradients, strict=True) if isinstance(x, Var)]
         lines = [*(f"{name}: Any = None" for name in skippable), *lines]
-    return [*lines, f"return {WANTED}.deliver({', '.join(values)})"]
+    return [*check, *lines, f"return {WANTED}.deliver({', '.join(values)})"]
 
 
 def backward_body(program: Program) -> list[str]:
@@ -115,33 +118,16 @@ def backward_body(program: Program) -> list[str]:
 
 def vjp_body(program: Program) -> VjpBody:
     rule, (out, g, *gradients) = program.rule, program.vjp.results
-    needed = live_values(program.vjp.nodes, [out])
-    forward = [node for node in program.vjp.nodes if not needed.isdisjoint(node.results)]
-    later = [node for node in program.vjp.nodes if needed.isdisjoint(node.results)]
+    forward, later = split_at_output(program.vjp)
     computed = [result for node in forward for result in node.results]
     guards = _guards(rule, program.vjp, [g, *computed])
     backward = guards.order(later)
     block = Block(program.vjp.params, (*forward, *backward), program.vjp.results)
     preferred = {**_output_name(out), **_gradient_names(rule, gradients)}
-    printer, names, facts = _printer(rule, block, preferred, guards, backward[0])
+    printer, names, facts = _printer(rule, block, preferred, guards, len(forward))
     lines = _quietly(forward, printer.statements(forward))
     arguments = block.params[: len(rule.arguments)]
-    for node in _metadata_to_save(backward, {*arguments, *computed} - facts.maybe_absent):
-        (array,) = variables(node.args)
-        if (node.op.name, array) not in printer.saved:
-            name = names.fresh(f"{names[array]}_{node.op.name}".replace("obj", ""))
-            lines.append(f"{name} = {ast.unparse(spell(node, [printer.value(array)], facts))}")
-            printer.saved[node.op.name, array] = name
+    optional = {x for x in arguments if x.name in rule.declaration.spec.optional}
+    earlier = [*variables([out]), *arguments, *computed]
+    lines += save_metadata(printer, names, facts, backward, earlier, optional)
     return VjpBody(lines, _gradient_lines(rule, printer, backward, gradients), printer.text(out))
-
-
-def _metadata_to_save(backward: Sequence[Node], earlier: set[Var]) -> list[Apply]:
-    """Shapes and dtypes of arrays that the pullback would otherwise keep alive for them alone."""
-    metadata: list[Apply] = []
-    kept: set[Atom] = set()
-    for node in walk(backward):
-        if isinstance(node, Apply) and node.op.name in METADATA and node.op.name != "is_none":
-            metadata.append(node)
-        else:
-            kept.update(operands(node), *(region.results for region in regions(node)))
-    return [node for node in metadata if node.args[0] in earlier and node.args[0] not in kept]

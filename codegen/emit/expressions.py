@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
-from ..ir.graph import UNASSIGNED, Apply, Const
+from ..ir.graph import UNASSIGNED, Apply, Atom, Const
 from ..ir.primitives import Kind, Primitive
 from ..optimize.facts import Facts, Precision
 
@@ -34,6 +34,7 @@ _SYNTAX = {
     "is_none": "_0 is None",
     "contains": "_1 in _0",
     "getitem": "_0[_1]",
+    "reversed": "_0[::-1]",  # an iterator would be spent before the backward loop ran
     "push": "(_0, _1)",
     "pop": "_0",
     "dtype": "np.result_type(_0)",
@@ -92,7 +93,7 @@ def negation(test: ast.expr) -> ast.expr:
     return fill("not _0", test)
 
 
-def call(node: Apply, args: Sequence[ast.expr], **extra: ast.expr) -> ast.expr:
+def call(node: Apply, args: Sequence[ast.expr], **extra: ast.expr) -> ast.Call:
     """A primitive as a call of its function."""
     op = node.op
     assert isinstance(op, Primitive)
@@ -101,6 +102,8 @@ def call(node: Apply, args: Sequence[ast.expr], **extra: ast.expr) -> ast.expr:
     for parameter, atom, arg in zip(op.signature.parameters.values(), node.args, args, strict=True):
         if parameter.kind is inspect.Parameter.VAR_POSITIONAL:
             positional += _spread(arg)
+        elif parameter.name == "axis" and op.kind is Kind.REDUCTION and isinstance(atom, Const):
+            keywords.append(ast.keyword("axis", arg))
         elif parameter.default is parameter.empty or parameter.name in ("axis", "k"):
             positional.append(arg)
         elif atom != Const(parameter.default):
@@ -127,6 +130,13 @@ def spell(node: Apply, args: list[ast.expr], facts: Facts) -> ast.expr:
         args = [fill("np.asarray(_0)", args[0]), args[1]]
     if op.name == "transpose" and node.args[1] == Const(None) and facts[node.args[0]].is_array:
         return fill("_0.T", args[0])
+    if op.name == "reshape" and facts[node.args[0]].is_array and _is_written_out(args[1]):
+        return ast.Call(fill("_0.reshape", args[0]), _spread(args[1]), [])
+    if op.name in _REDUCERS and not isinstance(_argument(node, "keepdims"), Const):
+        # NumPy's stubs let `reduce` take only a literal for keepdims.
+        reduction = call(node, args)
+        array = args[0] if facts[node.args[0]].is_array else fill("np.asarray(_0)", args[0])
+        return ast.Call(ast.Attribute(array, op.name), reduction.args[1:], reduction.keywords)
     if op.name in _ON_ARRAYS and facts[node.args[0]].is_array:
         return fill(_ON_ARRAYS[op.name], *args)
     if op.name in _ON_FLAGS and is_python:
@@ -137,6 +147,15 @@ def spell(node: Apply, args: list[ast.expr], facts: Facts) -> ast.expr:
         # A NumPy scalar would turn float32 into float64.
         return fill("float(_0)" if op.name in ("real", "imag") else "_0.item()", call(node, args))
     return call(node, args)
+
+
+def _argument(node: Apply, name: str) -> Atom:
+    return node.args[list(node.op.signature.parameters).index(name)]
+
+
+def _is_written_out(shape: ast.expr) -> bool:
+    """Whether this is a tuple that cannot be empty."""
+    return isinstance(shape, ast.Tuple) and not all(isinstance(x, ast.Starred) for x in shape.elts)
 
 
 def _spread(arg: ast.expr) -> list[ast.expr]:

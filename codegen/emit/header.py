@@ -1,7 +1,12 @@
 """The text of a module's docstring: its mathematics, and what was shown of it."""
 
+import contextlib
+import re
 import textwrap
 from dataclasses import dataclass
+
+import black
+from black.parsing import InvalidInput
 
 from ..ir.graph import Const, applications
 from ..ir.liveness import live_values
@@ -9,6 +14,7 @@ from ..optimize.program import Program
 from ..verify.verdict import Report
 
 _WIDTH = 88
+_NO_BREAK = "\N{NO-BREAK SPACE}"
 
 
 @dataclass(frozen=True)
@@ -26,13 +32,21 @@ def _text(value: str) -> str:
 
 
 def _paragraph(value: str, first_line_used: int = 0) -> str:
+    words = " ".join(value.split())
+    unbroken = re.sub("`[^`]*`", lambda code: code[0].replace(" ", _NO_BREAK), words)
     lines = textwrap.wrap(
-        " " * first_line_used + " ".join(value.split()),
-        _WIDTH,
-        break_long_words=False,
-        break_on_hyphens=False,
+        " " * first_line_used + unbroken, _WIDTH, break_long_words=False, break_on_hyphens=False
     )
-    return _text("\n".join(lines).lstrip())
+    return _text("\n".join(lines).lstrip().replace(_NO_BREAK, " "))
+
+
+def _fitted(formulas: str) -> str:
+    """The author's layout, unless it is too wide to be indented in a docstring."""
+    width = _WIDTH - 4
+    if max(map(len, formulas.splitlines())) > width:
+        with contextlib.suppress(InvalidInput):  # `dx =` above a block is not Python
+            return black.format_str(formulas, mode=black.Mode(line_length=width)).rstrip()
+    return formulas
 
 
 def _equation(left: str, formula: str) -> str:
@@ -76,6 +90,6 @@ def module_header(program: Program, report: Report, provenance: str) -> Header:
     return Header(
         _paragraph(spec.summary or f"The op {rule.name} and its gradient.", first_line_used=3),
         _paragraph(provenance),
-        [(title, _text(text)) for title, text in formulas],
+        [(title, _text(_fitted(text))) for title, text in formulas],
         [_paragraph(note) for note in notes],
     )

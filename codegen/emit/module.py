@@ -9,6 +9,7 @@ from typing import Any
 
 import black
 import jinja2
+from black.mode import TargetVersion
 
 from ..optimize.program import Program
 from ..verify.verdict import Report
@@ -17,6 +18,8 @@ from .bodies import backward_body, forward_body, vjp_body
 from .header import Header, module_header
 from .imports import HELPERS, SUPPORT_PACKAGE, import_lines, names_in
 from .vendoring import Import, inlined_support, support_modules, support_source
+
+_STYLE = black.Mode(target_versions={TargetVersion.PY311})
 
 
 @dataclass(frozen=True)
@@ -35,13 +38,12 @@ def _template(name: str) -> jinja2.Template:
 
 
 def _render(name: str, **context: Any) -> str:
-    return black.format_str(_template(name).render(context), mode=black.Mode())
+    return black.format_str(_template(name).render(context), mode=_STYLE)
 
 
 def _functions(program: Program) -> str:
     rule = program.rule
     return _template("functions").render(
-        inputs=", ".join(rule.inputs),
         several=rule.variadic or len(rule.inputs) > 1,
         parameters=parameter_list(rule, with_wrt=False),
         parameters_with_wrt=parameter_list(rule, with_wrt=True),

@@ -3,7 +3,7 @@
 import builtins
 import keyword
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from ..ir.graph import (
     Apply,
@@ -14,6 +14,7 @@ from ..ir.graph import (
     Loop,
     Node,
     Var,
+    applications,
     reads,
     regions,
     variables,
@@ -39,9 +40,23 @@ _NOUNS = {
     "unbroadcast": "summed",
     "reduced_shape": "kept_shape",
     "reduced_size": "count",
+    "max": "largest",
+    "min": "smallest",
+    "range": "trips",
+    "reversed": "trips",
+    "zeros_like": "zeros",
+    "einsum_onto": "product",
+    "pop": "rest",
+    "broadcast_shapes": "full_shape",
+    **dict.fromkeys(("less", "less_equal", "greater", "greater_equal"), "mask"),
+    **dict.fromkeys(("equal", "not_equal", "logical_and", "logical_or", "logical_not"), "mask"),
 }
 # These hand on their first argument, so the two can go by one name.
 _HANDING_ON = ("unbroadcast", "reshape", "conj", "as_dtype")
+
+
+def _keeps_shape(node: Apply) -> bool:
+    return node.op.name not in ("tril", "triu")  # these turn a vector into a matrix
 
 
 class Naming:
@@ -53,12 +68,14 @@ class Naming:
         reserved: Iterable[str],
         preferred: Mapping[Var, str],
         overwrites: Mapping[Apply, Var],
+        pullback_start: int,
     ) -> None:
+        self._overwrites = overwrites
         self._names = {param: param.name for param in block.params}
-        self._taken = {*reserved, *self._names.values(), *keyword.kwlist, *dir(builtins)}
+        self._taken = {*reserved, *self._names.values(), *keyword.kwlist, *dir(builtins), "_"}
         self._producers = {result: node for node in walk(block.nodes) for result in node.results}
         self._successors: dict[Var, Var] = {}
-        self._reads = Counter([*reads(block.nodes), *variables(block.results)])
+        self._reads = Counter[Atom]([*reads(block.nodes), *variables(block.results)])
         for node in block.nodes:
             if isinstance(node, Apply) and node.op.name == "cotangent":
                 self._successors[node.results[0]] = next(variables(node.args))
@@ -67,7 +84,12 @@ class Naming:
         for var, name in preferred.items():
             if var not in self._names and var not in self._successors:
                 self._names[var] = self.fresh(name)
-        self._link(block, overwrites)
+        self._given = set(self._names)
+        # A shape may be read from these at any time, so no other shape may take their name.
+        self._measured = {node.args[0] for node in applications(block) if node.op.name in METADATA}
+        # A pullback cannot assign to a name that it reads from the forward.
+        self._link(block.nodes[:pullback_start])
+        self._link(block.nodes[pullback_start:])
 
     def __getitem__(self, var: Var) -> str:
         while var in self._successors:
@@ -76,11 +98,8 @@ class Naming:
             self._names[var] = self.fresh(var.name or self._describe(var))
         return self._names[var]
 
-    def is_shared(self, var: Var, successor: Var) -> bool:
-        return self._successors.get(var) is successor
-
     def is_named(self, var: Var) -> bool:
-        return bool(var.name) or var in self._names
+        return bool(var.name) or var in self._given
 
     def fresh(self, wish: str) -> str:
         name, number = wish, 1
@@ -90,16 +109,18 @@ class Naming:
         self._taken.add(name)
         return name
 
-    def _link(self, block: Block, overwrites: Mapping[Apply, Var]) -> None:
+    def _link(self, nodes: Sequence[Node]) -> None:
         """Let a nameless value go by the name of the one that takes its place."""
-        local = {result for node in block.nodes for result in node.results}
-        for node in block.nodes:
-            if isinstance(node, Apply) and node in overwrites:
-                if overwrites[node] in local:
-                    self._succeed(overwrites[node], node.results[0])
+        local = {result for node in nodes for result in node.results}
+        for node in nodes:
+            if isinstance(node, Apply) and node in self._overwrites:
+                target = self._overwrites[node]
+                if target in local and (target not in self._measured or _keeps_shape(node)):
+                    self._succeed(target, node.results[0])
+                    self._measured.update(node.results if target in self._measured else ())
             elif isinstance(node, Apply) and node.op.name in _HANDING_ON:
                 source = node.args[0]
-                if isinstance(source, Var) and source in local and self._reads[source] == 1:
+                if source in local and self._reads[source] == 1 and source not in self._measured:
                     self._succeed(source, node.results[0])
             for region in regions(node):
                 if isinstance(node, If):
@@ -107,7 +128,7 @@ class Naming:
                     for source, result in zip(region.results, node.results, strict=True):
                         if source in inner:
                             self._succeed(source, result)
-                self._link(region, overwrites)
+                self._link(region.nodes)
 
     def _succeed(self, var: Atom, successor: Var) -> None:
         free = isinstance(var, Var) and var not in self._names and var not in self._successors
@@ -122,6 +143,8 @@ class Naming:
         subject = (first.name or self._names.get(first)) if isinstance(first, Var) else None
         if subject and name in METADATA:
             return f"{subject}_{name}"
+        if name in ("conj", "as_dtype") and isinstance(first, Var) and not subject:
+            return self._describe(first)
         if name in _NOUNS:
             return _NOUNS[name]
         return f"{name}_{subject or 'value'}"

@@ -1,64 +1,57 @@
 """Finds the operations that can write into a temporary that is no longer needed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Sequence
 
-from ..ir.graph import Apply, Atom, Block, Loop, Node, Var, operands, reads, regions, variables
+from ..ir.graph import Apply, Block, If, Node, Var, reads, variables, walk
 from ..ir.primitives import Kind, Primitive
 from .facts import Facts, Reduced
-from .memory import Buffers, Memory
+from .memory import Memory
 
 METADATA = ("shape", "ndim", "dtype", "iscomplexobj", "is_none")
 
 _NO_OUT_ARGUMENT = ("where", "times", "zeros_like", "ones_like")
 
 
-def reusable_buffers(block: Block, facts: Facts, protected_from: Node | None) -> dict[Apply, Var]:
-    """For each such node, the argument to overwrite.
+def reusable_buffers(
+    block: Block, facts: Facts, pullback_start: int, named: Collection[Var]
+) -> dict[Apply, Var]:
+    """For each such node, the argument to overwrite; a nameless one if there is a choice.
 
-    From `protected_from` on, the nodes are a pullback's. It may run again, so it leaves alone
+    From `pullback_start` on, the nodes are a pullback's. It may run again, so it leaves alone
     what was computed before it.
     """
     memory = Memory(block)
-    last_use: dict[Var, int] = {}
-    steps = list(_steps(block.nodes, None))
-    for time, (_, _, used) in enumerate([*steps, (None, None, block.results)]):
-        last_use.update(dict.fromkeys(memory.of(used), time))
+    chosen: dict[Apply, Var] = {}
 
-    untouchable = set(memory.foreign)
-    loop_of: dict[Var, Loop | None] = {}
-    chosen = {}
-    for time, (node, loop, _) in enumerate(steps):
-        if node is None:
-            continue
-        if node is protected_from:
-            untouchable.update(loop_of)
+    def made_in(nodes: Sequence[Node]) -> set[Var]:
+        return {result for node in walk(nodes) for result in node.results} - memory.foreign
 
-        def dead(buffers: Buffers, time: int = time, loop: Loop | None = loop) -> bool:
-            # The next trip of a loop reads again whatever was made outside it.
-            return all(
-                x not in untouchable and last_use[x] == time and loop_of[x] is loop for x in buffers
-            )
+    def visit(nodes: Sequence[Node], live: set[Var], ours: set[Var]) -> set[Var]:
+        """From the values that are read after these nodes to those read from their start."""
+        for node in reversed(nodes):
+            live = live.difference(node.results)
+            if isinstance(node, Apply):
+                candidates = _writable_arguments(node, facts)
+                free = ours - memory.of(live) if candidates else ours
+                if dead := [x for x in candidates if memory[x] <= free]:
+                    chosen[node] = min(dead, key=lambda x: bool(x.name) or x in named)
+                if node.op.name not in METADATA:
+                    live.update(variables(node.args))
+            elif isinstance(node, If):
+                then, orelse = (
+                    visit(arm.nodes, live.union(variables(arm.results)), ours)
+                    for arm in (node.then, node.orelse)
+                )
+                live = then.union(orelse, variables([node.condition]))
+            else:  # the next trip reads again whatever was made outside the loop
+                visit(node.body.nodes, set(variables(node.body.results)), made_in(node.body.nodes))
+                live.update(reads([node]))
+        return live
 
-        if isinstance(node, Apply):
-            candidates = [x for x in _writable_arguments(node, facts) if dead(memory[x])]
-            if candidates:  # overwriting a nameless temporary reads best
-                chosen[node] = min(candidates, key=lambda var: bool(var.name))
-        loop_of.update(dict.fromkeys(node.results, loop))
-    return chosen
-
-
-def _steps(
-    nodes: Sequence[Node], loop: Loop | None
-) -> Iterator[tuple[Node | None, Loop | None, Sequence[Atom]]]:
-    """In the order of the source: a node, the loop around it, and the arrays read there."""
-    for node in nodes:
-        reads_values = not (isinstance(node, Apply) and node.op.name in METADATA)
-        yield node, loop, operands(node) if reads_values else ()
-        for region in regions(node):
-            yield from _steps(region.nodes, node if isinstance(node, Loop) else loop)
-            yield None, loop, region.results
-        if isinstance(node, Loop):
-            yield None, loop, list(reads([node]))
+    forward, pullback = block.nodes[:pullback_start], block.nodes[pullback_start:]
+    kept = visit(pullback, set(variables(block.results)), made_in(pullback))
+    visit(forward, kept, made_in(forward))
+    return dict(reversed(chosen.items()))  # each node after those that it reads
 
 
 def _writable_arguments(node: Apply, facts: Facts) -> list[Var]:
@@ -69,7 +62,7 @@ def _writable_arguments(node: Apply, facts: Facts) -> list[Var]:
     result = facts[node.results[0]]
     if node.op.kind is not Kind.ELEMENTWISE or node.op.name in _NO_OUT_ARGUMENT:
         return []
-    if all(isinstance(part, Reduced) for part in result.shape):
+    if all(isinstance(part, Reduced) or facts.is_reduction(part) for part in result.shape):
         return []
     return [
         arg

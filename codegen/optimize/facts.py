@@ -7,7 +7,19 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import permutations
 
-from ..ir.graph import UNASSIGNED, Apply, Atom, Block, Const, If, Node, Var, applications, regions
+from ..ir.graph import (
+    UNASSIGNED,
+    Apply,
+    Atom,
+    Block,
+    Const,
+    If,
+    Loop,
+    Node,
+    Var,
+    applications,
+    regions,
+)
 from ..ir.primitives import Kind, Primitive
 from ..registry.rule import Rule
 from ..registry.spec import ParamKind
@@ -67,7 +79,8 @@ def mentions_complex(block: Block) -> bool:
 
 def _ends(pattern: list[list[str]], tail: list[list[str]]) -> bool:
     """Whether one shape pattern fixes another as its last axes."""
-    if len(pattern) > 1 or len(tail) > 1 or "..." in tail[0]:
+    # A product of two free sizes fixes nothing.
+    if len(pattern) > 1 or len(tail) > 1 or any(x == "..." or "*" in x[1:] for x in tail[0]):
         return False
     return pattern[0][len(pattern[0]) - len(tail[0]) :] == tail[0]
 
@@ -79,7 +92,9 @@ class Facts:
         self._facts: dict[Var, Fact] = {}
         self._unknown_field = Field.UNKNOWN if may_be_complex else Field.REAL
         self._trailing: set[tuple[Var, Var]] = set()  # the first's shape ends the second's
-        self._least_ranks: dict[Var | Reduced, int] = {}
+        self._least_ranks: dict[Var, int] = {}
+        self._lengths: dict[Atom, int] = {}  # of the tuples that are written out
+        self._reductions: set[Var] = set()
         self.maybe_absent: set[Var] = set()  # may be None, or unassigned
 
     @classmethod
@@ -127,12 +142,28 @@ class Facts:
         )
 
     def least_rank(self, atom: Atom) -> int:
-        return max((self._least_ranks.get(part, 0) for part in self[atom].shape), default=0)
+        return self._least_rank(self[atom].shape)
+
+    def is_reduction(self, var: Var) -> bool:
+        return var in self._reductions
+
+    def _least_rank(self, shape: ShapeOf) -> int:
+        ranks = (
+            self._least_rank(part.base)
+            if isinstance(part, Reduced)
+            else self._least_ranks.get(part, 0)
+            for part in shape
+        )
+        return max(ranks, default=0)
 
     def learn(self, node: Node) -> None:
         """Take in a node whose regions have been learnt already."""
         if isinstance(node, Apply) and len(node.results) == 1:
             self._facts[node.results[0]] = self._of_primitive(node)
+            if node.op.name == "pack":
+                self._lengths[node.results[0]] = len(node.args)
+            elif node.op.name == "reshape":
+                self._least_ranks[node.results[0]] = self._lengths.get(node.args[1], 0)
         elif isinstance(node, If):
             for result, *sources in zip(
                 node.results, node.then.results, node.orelse.results, strict=True
@@ -141,6 +172,8 @@ class Facts:
 
     def _learn_all(self, nodes: Iterable[Node]) -> None:
         for node in nodes:
+            if isinstance(node, Loop) and self[node.items].precision is Precision.PYTHON:
+                self._facts[node.body.params[0]] = replace(_PYTHON, field=self[node.items].field)
             for region in regions(node):
                 self._learn_all(region.nodes)
             self.learn(node)
@@ -179,7 +212,8 @@ class Facts:
         makes_array = kind in (Kind.NEW, Kind.VIEW, Kind.REDUCTION) or name == "as_dtype"
         if fact.precision is Precision.PYTHON and not makes_array:
             return replace(_PYTHON, field=fact.field)
-        if kind is Kind.PREDICATE:
+        on_masks = all(self[arg].precision is Precision.BOOLEAN for arg in args)
+        if kind is Kind.PREDICATE or (on_masks and name in ("multiply", "maximum", "minimum")):
             return replace(fact, precision=Precision.BOOLEAN, field=Field.REAL)
         if name == "where":
             values = self._combined(args[1:])
@@ -199,6 +233,8 @@ class Facts:
                 len({(self[x].precision, self[x].field) for x in args}) > 1 and name != "getitem"
             )
             return self[node.results[0]] if mixed else replace(fact, shape=own)
+        if kind is Kind.REDUCTION:
+            self._reductions.update(node.results)
         if kind is Kind.REDUCTION and given["keepdims"] == Const(True):
             own = frozenset([Reduced(self[args[0]].shape, given["axis"])])
         elif name in ("tril", "triu") and self.least_rank(args[0]) > 1:  # a vector becomes a matrix

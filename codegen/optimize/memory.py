@@ -9,7 +9,7 @@ Buffers = frozenset[Var]
 
 
 class Memory:
-    """A buffer is named by the value that allocated it. Those in `foreign` are not ours to write."""
+    """A buffer is named by the value that allocated it. None in `foreign` is ours to write."""
 
     def __init__(self, block: Block) -> None:
         self._buffers: dict[Var, Buffers] = {}

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ..autodiff.adjoint import adjoint_graph
 from ..autodiff.inline import inline
 from ..ir.builder import Builder
-from ..ir.graph import Apply, Atom, Block, Const, Var, applications
+from ..ir.graph import Apply, Atom, Block, Const, Node, Var, applications
 from ..ir.liveness import live_values, prune
 from ..ir.primitives import PRIMITIVES
 from ..registry.rule import Rule
@@ -42,6 +42,17 @@ def build_program(rule: Rule) -> Program:
     return Program(rule, vjp, _stateless(rule, vjp), checks)
 
 
+def split_at_output(block: Block) -> tuple[list[Node], list[Node]]:
+    """The nodes that run for the first result, and those that can wait for the pullback."""
+    roots = list(block.results[:1])
+    while True:  # a branch or loop runs once, so what it keeps for the pullback is computed too
+        needed = live_values(block.nodes, roots)
+        forward = [node for node in block.nodes if not needed.isdisjoint(node.results)]
+        roots = [result for node in forward for result in node.results]
+        if needed.issuperset(roots):
+            return forward, [node for node in block.nodes if needed.isdisjoint(node.results)]
+
+
 def _extend(block: Block) -> Builder:
     builder = Builder()
     for node in block.nodes:
@@ -61,7 +72,8 @@ def _finish(rule: Rule, plain: Block, block: Block) -> Block:
     """Keep float32 as float32, and give each result memory of its own."""
     builder, facts, memory = _extend(block), Facts.of_graph(rule, block), Memory(block)
     out, g, *gradients = block.results
-    taken = memory.of(live_values(block.nodes, [out])) | memory.foreign
+    forward, _ = split_at_output(block)
+    taken = memory.of(x for node in forward for x in node.results) | memory.foreign
 
     before = Memory(plain)
     was_view = not before[plain.results[0]].isdisjoint(before.foreign)
@@ -80,8 +92,8 @@ def _finish(rule: Rule, plain: Block, block: Block) -> Block:
             _require_new_gradients(rule, block, memory)
         elif not memory[gradient].isdisjoint(taken):
             summed = builder.made_by(gradient, "unbroadcast")
-            copy = ("unbroadcast_copy", *summed) if summed else ("copy", gradient)
-            node = Apply(PRIMITIVES[copy[0]], copy[1:], (Var(),))
+            copy = PRIMITIVES["unbroadcast_copy" if summed else "copy"]
+            node = Apply(copy, summed or (gradient,), (Var(),))
             builder.add(node)  # not through `primitive`, which would share two equal copies
             gradient = node.results[0]
         else:

@@ -4,11 +4,22 @@ from collections import defaultdict, deque
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from ..ir.graph import Atom, If, Node, Var, reads
+from ..ir.graph import Atom, If, Loop, Node, Var, reads, walk
 from ..ir.liveness import live_values
 
 # The inputs whose gradients need a value. An empty set stands for "always computed".
 Need = tuple[str, ...]
+
+
+def _computed_for(nodes: Sequence[Node], roots: Sequence[Atom]) -> set[Var]:
+    """The values that these need, given that a loop runs whole or not at all."""
+    loops = [node for node in walk(nodes) if isinstance(node, Loop)]
+    live = live_values(nodes, roots)
+    while True:
+        more = [x for loop in loops if not live.isdisjoint(loop.results) for x in loop.results]
+        if live.issuperset(more):
+            return live
+        live = live_values(nodes, [*roots, *more])
 
 
 class Guards:
@@ -18,8 +29,8 @@ class Guards:
         self, nodes: Sequence[Node], always: Sequence[Atom], gradients: Mapping[str, Atom]
     ) -> None:
         self._names = tuple(gradients)
-        self._always = live_values(nodes, always)
-        self._live = {name: live_values(nodes, [atom]) for name, atom in gradients.items()}
+        self._always = _computed_for(nodes, always)
+        self._live = {name: _computed_for(nodes, [atom]) for name, atom in gradients.items()}
 
     def of(self, values: Sequence[Var]) -> Need:
         if not self._always.isdisjoint(values):

@@ -82,6 +82,10 @@ class _Simplifier:
         return None
 
     def _arithmetic(self, builder: Builder, name: str, args: tuple[Atom, ...]) -> Atom | None:
+        difference = builder.made_by(args[0], "subtract") if name == "negative" else None
+        # Real only: the sign of a zero imaginary part chooses the side of a branch cut.
+        if difference and self.facts[args[0]].field is Field.REAL:
+            return builder.primitive("subtract", *difference[::-1])
         if name not in ("add", "subtract", "multiply", "divide", "power"):
             return None
         x, constant = (

@@ -162,7 +162,8 @@ class Op:
         names = self._names(len(dtypes))
         passed = [name for name, dtype in zip(names, dtypes, strict=True) if dtype is not None]
         chosen: list[str] = []
-        for item in passed if wrt is None else wrt if isinstance(wrt, tuple) else (wrt,):
+        asked: Sequence[Any] = passed if wrt is None else wrt if isinstance(wrt, tuple) else (wrt,)
+        for item in asked:
             name = passed[item] if item in range(len(passed)) else item
             if name not in passed:
                 raise ValueError(

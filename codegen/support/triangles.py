@@ -11,7 +11,7 @@ _BLOCK = 64
 
 @lru_cache(maxsize=256)
 def _above(rows: int, columns: int, k: int, invert: bool) -> Array:
-    return np.tri(rows, columns, k, dtype=bool) == invert
+    return np.equal(np.tri(rows, columns, k, dtype=bool), invert)
 
 
 def _clear(m: Array, k: int, keep_lower: bool) -> Array:
