@@ -74,5 +74,9 @@ power:
   integer: true
   definition: x1**x2
   backward:
-    x1: where(x2 == 0, 0, g * conj(x2 * x1 ** (x2 - 1)))
-    x2: where(x1 == 0, 0, g * conj(out * log(x1)))
+    x1: |
+      base_slope = x2 * x1 ** (x2 - 1)
+      where(x2 == 0, 0, g * conj(base_slope))
+    x2: |
+      exponent_slope = out * log(x1)
+      where(x1 == 0, 0, g * conj(exponent_slope))

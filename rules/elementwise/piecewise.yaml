@@ -14,7 +14,11 @@ sign:
   integer: true
   definition: sign(x)
   backward:
-    x: where(x == 0, 0, (g - out * out * conj(g)) / (2 * abs(x))) if iscomplexobj(x) else 0
+    x: |
+      if not iscomplexobj(x):
+          return zeros_like(x)
+      across = g - out * out * conj(g)
+      where(x == 0, 0, across / (2 * abs(x)))
 
 maximum:
   summary: The larger of two arrays. A tie splits the gradient evenly.

@@ -18,7 +18,7 @@ from vjpgen.support.equations import exchange
     output_shape="einsum_shape(subscripts, *operands)",
 )
 def einsum(subscripts: str, *operands: Array, optimize: Any = False) -> Array:
-    """Einstein summation. The contraction order is always planned, whatever `optimize` says."""
+    """Einstein summation, always in a planned order, whatever `optimize` says."""
     return np.einsum(subscripts, *operands)
 
 

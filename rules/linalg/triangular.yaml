@@ -13,7 +13,8 @@ solve_triangular:
     full = strict + eye(a.shape[-1]) * (1 if unit_diagonal else a)
     solve(full if trans in (0, "N") else full.mT if trans in (1, "T") else conj(full.mT), b)
   forward: |
-    x = triangular_solve(a, b[:, None] if b.ndim == 1 else b, trans, lower, unit_diagonal)
+    b_matrix = b[:, None] if b.ndim == 1 else b
+    x = triangular_solve(a, b_matrix, trans, lower, unit_diagonal)
     x[..., 0] if b.ndim == 1 else x
   output_shape: matmul_shape(a.shape, b.shape)
   backward: |
@@ -43,7 +44,8 @@ solve_banded_triangular:
   complex: true
   definition: solve_triangular(band_matrix(ab, lower, layout), b, trans, lower, unit_diagonal)
   forward: |
-    x = banded_solve(ab, b[:, None] if b.ndim == 1 else b, trans, lower, unit_diagonal, layout)
+    b_matrix = b[:, None] if b.ndim == 1 else b
+    x = banded_solve(ab, b_matrix, trans, lower, unit_diagonal, layout)
     x[..., 0] if b.ndim == 1 else x
   output_shape: matmul_shape((*ab.shape[:-2], ab.shape[-1], ab.shape[-1]), b.shape)
   backward: |

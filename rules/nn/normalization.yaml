@@ -13,14 +13,16 @@ layer_norm:
   forward: |
     axes = tuple(range(-len(normalized_shape), 0))
     centred = input - mean(input, axes, keepdims=True)
-    spread = sqrt(mean(centred * centred, axes, keepdims=True) + eps)
+    variance = mean(centred * centred, axes, keepdims=True)
+    spread = sqrt(variance + eps)
     normed = centred / spread
     scaled = normed if weight is None else normed * weight
     scaled if bias is None else scaled + bias
   backward:
     input: |
       dnormed = g if weight is None else g * weight
-      along = normed * mean(dnormed * normed, axes, keepdims=True)
-      (dnormed - along - mean(dnormed, axes, keepdims=True)) / spread
+      along = mean(dnormed * normed, axes, keepdims=True)
+      offset = mean(dnormed, axes, keepdims=True)
+      (normed * -along + dnormed - offset) / spread
     weight: g * normed
     bias: g

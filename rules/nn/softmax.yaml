@@ -16,7 +16,8 @@ log_softmax:
   definition: log(softmax(x, axis))
   forward: |
     shifted = x - max(x, axis, keepdims=True)
-    shifted - log(sum(exp(shifted), axis, keepdims=True))
+    log_total = log(sum(exp(shifted), axis, keepdims=True))
+    shifted - log_total
   backward:
     x: g - exp(out) * sum(g, axis, keepdims=True)
 

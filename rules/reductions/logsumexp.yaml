@@ -13,9 +13,10 @@ logsumexp:
     weights = exp(a - shift)
     terms = weights if b is None else times(b, weights)
     total = sum(terms, axis, keepdims=True)
-    kept = where(total == 0, -inf, log(total) + shift)
+    vanishes = total == 0
+    kept = where(vanishes, -inf, log(total) + shift)
     reshape(kept, reduced_shape(terms.shape, axis, keepdims))
   # From the weights, not exp(a - out): out has lost the digits of log(total).
   backward: |
-    scale = where(total == 0, 0, reshape(g, total.shape) / total)
+    scale = where(vanishes, 0, reshape(g, total.shape) / total)
     scale * terms, scale * weights
