@@ -67,7 +67,7 @@ def _rewritten_equations(program: Program) -> list[str]:
             known = node.op.name == "einsum_onto" and isinstance(node.args[0], Const)
             if known and node.results[0] in live and isinstance(node.args[0], Const):
                 lines.append(f"for d{name}: {node.args[0].value}")
-    return lines
+    return list(dict.fromkeys(lines))
 
 
 def module_header(program: Program, report: Report, provenance: str) -> Header:

@@ -85,9 +85,11 @@ def _finish(rule: Rule, plain: Block, block: Block) -> Block:
         out = builder.primitive("as_dtype", out, _working_dtype(rule, builder, block.params))
 
     owned = []
+    input_field = Field.AS_INPUTS if rule.declaration.spec.complex else Field.REAL
     for gradient in gradients:
         cast = builder.made_by(gradient, "as_dtype")
-        gradient = cast[0] if cast else gradient  # delivery casts it anyway
+        if cast and facts[gradient].field is input_field:  # delivery makes this same cast
+            gradient = cast[0]
         if rule.variadic:
             _require_new_gradients(rule, block, memory)
         elif not memory[gradient].isdisjoint(taken):

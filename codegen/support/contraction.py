@@ -17,22 +17,26 @@ Plan = Callable[[Sequence[Array]], Array]
 Sizes = dict[Label, int]
 
 
-def contract(subscripts: str, *operands: Array) -> Array:
+def contract(subscripts: str, *operands: Any) -> Array:
     """np.einsum, in a good order and through matmul where it can."""
-    if len(operands) == 2:
-        return _plan(subscripts, None, operands[0].shape, operands[1].shape)(operands)
-    return _plan(subscripts, None, *[operand.shape for operand in operands])(operands)
+    return einsum_onto(subscripts, None, *operands)
 
 
-def einsum_onto(subscripts: str, shape: Shape, *operands: Array) -> Array:
+def einsum_onto(subscripts: str, shape: Shape | None, *operands: Any) -> Array:
     """A new array of this shape, from an equation whose output may be any operand's term.
 
     An output label is summed if the shape gives it size 1 or leaves it out of the ellipsis,
     broadcast if no operand has it, and written along the diagonal if it is repeated.
     """
-    if len(operands) == 2:
-        return _plan(subscripts, shape, operands[0].shape, operands[1].shape)(operands)
-    return _plan(subscripts, shape, *[operand.shape for operand in operands])(operands)
+    try:
+        if len(operands) == 2:
+            plan = _plan(subscripts, shape, operands[0].shape, operands[1].shape)
+        else:
+            plan = _plan(subscripts, shape, *[operand.shape for operand in operands])
+    except AttributeError:  # a formula may pass a Python number
+        operands = tuple(map(np.asarray, operands))
+        plan = _plan(subscripts, shape, *[operand.shape for operand in operands])
+    return plan(operands)
 
 
 @lru_cache(maxsize=1024)
@@ -50,7 +54,21 @@ def _plan(subscripts: str, target: Shape | None, *shapes: Shape) -> Plan:
         shape = target
     if 0 in sizes.values():
         return lambda operands: np.zeros(shape, np.result_type(*operands))
-    return _Planner(terms, shapes, output, shape, sizes).plan()
+    planner = _Planner(terms, shapes, output, shape, sizes)
+    plan = planner.plan()
+    if len(shapes) > 2 or (len(shapes) == 2 and planner.sums_one_operand):
+        return lambda operands: plan(_promoted(operands))
+    return plan
+
+
+def _promoted(operands: Sequence[Array]) -> Sequence[Array]:
+    """All in the result's dtype; otherwise a step on masks alone would not count them."""
+    dtype = operands[0].dtype
+    for operand in operands:
+        if operand.dtype is not dtype:
+            dtype = np.result_type(*operands)
+            return [operand.astype(dtype, copy=False) for operand in operands]
+    return operands
 
 
 def _long(labels: Labels, shape: Shape) -> Labels:
@@ -89,6 +107,7 @@ class _Planner:
         self.shape = shape
         self.sizes = sizes
         self.wanted = _long(output, shape)
+        self.sums_one_operand = False
 
     def plan(self) -> Plan:
         tree = contraction_order(list(map(set, self.terms)), set(self.wanted), self.sizes)
@@ -130,7 +149,7 @@ class _Planner:
         steps: list[Step] = []
         order = tuple(labels.index(label) for group in groups for label in group)
         if order != tuple(range(len(order))):
-            if len(shape) != len(labels):
+            if shape != self._shape(labels):
                 steps.append(operator.methodcaller("reshape", self._shape(labels)))
             steps.append(operator.methodcaller("transpose", order))
             shape = self._shape([labels[axis] for axis in order])
@@ -155,6 +174,7 @@ class _Planner:
                 steps.append(_diagonal(labels))
             if kept != distinct:
                 axes = tuple(axis for axis, label in enumerate(distinct) if label not in needed)
+                self.sums_one_operand = True
                 steps.append(lambda x: np.add.reduce(x, axes, x.dtype))
             shape = self._shape(kept)
         return _then(operator.itemgetter(tree), steps), kept, shape
