@@ -1,5 +1,7 @@
 """One graph for a rule's output and all its gradients: what is proved, and then printed."""
 
+from collections.abc import Sequence
+
 from ..ir.builder import Builder, name_value
 from ..ir.graph import Atom, Block, Const, Var
 from ..registry.rule import Rule
@@ -7,19 +9,22 @@ from .inline import inline
 from .reverse import Pullback
 from .trace import Tracer
 
+_PAIR = Const(0), Const(1)
 
-def adjoint_graph(rule: Rule) -> Block:
+
+def adjoint_graph(rule: Rule, unroll_pairs: bool = False) -> Block:
     """Takes the arguments and the cotangent; gives the output, the cotangent once it has been
     checked against the output, and a gradient for each input.
 
     A rule with an input such as `*operands` also takes the positions to differentiate, and its
-    one gradient is a tuple with an entry for each of them.
+    one gradient is a tuple with an entry for each of them. With `unroll_pairs`, the usual case,
+    both gradients of two operands, is also written out without the loop.
     """
     builder, args, g = Builder(), [Var(name) for name in rule.arguments], Var("g")
     inputs = [args[rule.arguments.index(name)] for name in rule.inputs]
     tracer = Tracer(inputs)
     if rule.variadic:
-        return inline(_variadic_graph(rule, builder, args, g, inputs[0]))
+        return inline(_variadic_graph(rule, builder, args, g, inputs[0], unroll_pairs))
     call = Builder()
     trace = tracer.trace(builder, call.block(args, call.emit(rule, args)), args)
     out = trace.results[0]
@@ -35,7 +40,9 @@ def _checked(builder: Builder, g: Var, out: Atom) -> Atom:
     return checked
 
 
-def _variadic_graph(rule: Rule, builder: Builder, args: list[Var], g: Var, items: Var) -> Block:
+def _variadic_graph(
+    rule: Rule, builder: Builder, args: list[Var], g: Var, items: Var, unroll_pairs: bool
+) -> Block:
     backward = rule.formulas.backward
     if backward is None:
         raise rule.declaration.error(f"a rule with *{items.name} needs a `backward`")
@@ -47,5 +54,20 @@ def _variadic_graph(rule: Rule, builder: Builder, args: list[Var], g: Var, items
         gradient = inner.copy(backward, [*args, *values, checked, slot])[0]
         return [inner.primitive("chain", carried[0], inner.primitive("pack", gradient))]
 
-    gradients = builder.loop(slots, [Const(())], trip)
+    def loop(inner: Builder) -> Sequence[Atom]:
+        return inner.loop(slots, [Const(())], trip)
+
+    def pair(inner: Builder) -> Sequence[Atom]:
+        both = inner.primitive("pack", *(inner.primitive("getitem", items, x) for x in _PAIR))
+        given = [both if arg is items else arg for arg in args]
+        found = [inner.copy(backward, [*given, *values, checked, slot])[0] for slot in _PAIR]
+        return [inner.primitive("pack", *found)]
+
+    if unroll_pairs:
+        other_count = builder.primitive("not_equal", builder.primitive("len", items), Const(2))
+        other_slots = builder.primitive("not_equal", slots, builder.primitive("pack", *_PAIR))
+        unusual = builder.primitive("logical_or", other_count, other_slots)
+        gradients = builder.branch(unusual, loop, pair)
+    else:
+        gradients = tuple(loop(builder))
     return builder.block([*args, g, slots], [values[0], checked, *gradients])

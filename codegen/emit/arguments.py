@@ -106,7 +106,7 @@ def prologue(program: Program, with_wrt: bool) -> list[str]:
         passed[1:] if rule.variadic else f"({passed},)" if len(rule.inputs) == 1 else f"({passed})"
     )
     if with_wrt:
-        lines = [f"{targets}, {WANTED} = _OP.accept(wrt, {passed})"]
+        lines = [f"{targets}, {WANTED} = _OP.accept(wrt, {targets})"]
     else:
         lines = [f"{targets} = _OP.arrays({passed})"]
     if with_wrt and rule.variadic:

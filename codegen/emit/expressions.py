@@ -57,7 +57,14 @@ _ON_ARRAYS = {
 _ON_FLAGS = {"logical_and": "_0 and _1", "logical_or": "_0 or _1", "logical_not": "not _0"}
 _REDUCERS = {"sum": "np.add.reduce", "max": "np.maximum.reduce", "min": "np.minimum.reduce"}
 _PREFIXES = {"numpy": "np.", "numpy.linalg": "np.linalg."}
-_NEGATIONS: dict[type[ast.cmpop], ast.cmpop] = {ast.Is: ast.IsNot(), ast.In: ast.NotIn()}
+_NEGATIONS: dict[type[ast.cmpop], ast.cmpop] = {
+    ast.Is: ast.IsNot(),
+    ast.IsNot: ast.Is(),
+    ast.In: ast.NotIn(),
+    ast.NotIn: ast.In(),
+    ast.Eq: ast.NotEq(),
+    ast.NotEq: ast.Eq(),
+}
 _NAMED_NUMBERS = {math.pi: "np.pi", math.e: "np.e", math.inf: "np.inf"}
 
 

@@ -132,7 +132,11 @@ class Naming:
 
     def _succeed(self, var: Atom, successor: Var) -> None:
         free = isinstance(var, Var) and var not in self._names and var not in self._successors
-        if isinstance(var, Var) and free and var.name in ("", successor.name):
+        if (
+            isinstance(var, Var)
+            and free
+            and var.name in ("", successor.name, self._names.get(successor))
+        ):
             self._successors[var] = successor
 
     def _describe(self, var: Var) -> str:
@@ -143,6 +147,9 @@ class Naming:
         subject = (first.name or self._names.get(first)) if isinstance(first, Var) else None
         if subject and name in METADATA:
             return f"{subject}_{name}"
+        index = node.args[1] if name == "getitem" else None
+        if subject and isinstance(index, Const) and type(index.value) is int and index.value >= 0:
+            return f"{subject}_{index.value}"
         if name in ("conj", "as_dtype") and isinstance(first, Var) and not subject:
             return self._describe(first)
         if name in _NOUNS:

@@ -107,6 +107,7 @@ class Facts:
         for name, param in rule.params.items():
             mask = Fact(Precision.BOOLEAN, Field.REAL, frozenset([args[name]]))
             facts._facts[args[name]] = mask if param.kind is ParamKind.MASK else _PYTHON
+        facts._facts.update(dict.fromkeys(params[len(args) + 1 :], _PYTHON))  # the slots
         field = Field.AS_INPUTS if spec.complex else Field.REAL
         forms = {args[name]: alternatives(pattern) for name, pattern in rule.inputs.items()}
         for var, words in forms.items():

@@ -31,7 +31,7 @@ class Program:
 
 
 def build_program(rule: Rule) -> Program:
-    plain = adjoint_graph(rule)
+    plain = adjoint_graph(rule, unroll_pairs=True)
     vjp = _finish(rule, plain, simplify(rule, plain))
     conditions = ((x.text, simplify(rule, inline(x.graph))) for x in rule.formulas.domain)
     checks = tuple(

@@ -1,6 +1,6 @@
 """Triangular matrices stored as bands of shape (..., K, n), in O(n K) time and memory."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -32,19 +32,34 @@ def band_matrix(ab: Array, lower: bool, layout: str) -> Array:
     return matrix
 
 
+@lru_cache(maxsize=256)
+def _stored_entries(
+    bands: int, size: int, lower: bool, layout: str, skip_diagonal: bool
+) -> tuple[Array, Array]:
+    """Where each stored entry lies in the flattened matrix, and which are not read."""
+    places, index = np.full((bands, size), -1), np.arange(size)
+    for band, stored, rows, columns in band_places(bands, size, lower, layout)[skip_diagonal:]:
+        places[band, stored] = index[rows] * size + index[columns]
+    return places, places < 0
+
+
 def band_product(
     u: Array, v: Array, bands: int, lower: bool, layout: str, skip_diagonal: bool
 ) -> Array:
     """The bands of u @ v.mT in band storage, with zeros for padding."""
+    size = u.shape[-2]
+    if u.ndim == v.ndim == 2 and 0 < size <= 32:  # one small product beats a call for each band
+        places, unread = _stored_entries(bands, size, lower, layout, skip_diagonal)
+        product: Array = u.dot(v.T).take(places)
+        np.putmask(product, unread, 0)
+        return product
     batch = u.shape[:-2]
     if batch != v.shape[:-2]:
         batch = np.broadcast_shapes(batch, v.shape[:-2])
-    size = u.shape[-2]
     product = np.zeros((*batch, bands, size), np.result_type(u, v))
     for band, stored, rows, columns in band_places(bands, size, lower, layout)[skip_diagonal:]:
-        product[..., band, stored] = np.einsum(
-            "...ik,...ik->...i", u[..., rows, :], v[..., columns, :]
-        )
+        entries = product[..., band, stored]
+        np.einsum("...ik,...ik->...i", u[..., rows, :], v[..., columns, :], out=entries)
     return product
 
 
@@ -55,17 +70,20 @@ def banded_solve(
     ab, b = common_arrays(ab, b)
     if ab.shape[-2] == 0:
         raise ValueError("a banded matrix needs at least one band, its diagonal")
+    code = TRANS_CODES[trans]
+    if layout != "lapack":  # with its bands reversed, this is LAPACK's storage of the transpose
+        ab, lower, code = (ab.conj() if code == 2 else ab)[..., ::-1, :], not lower, int(code == 0)
+    uplo, op, diag = "L" if lower else "U", "NTC"[code], "U" if unit_diagonal else "N"
+    if ab.ndim == b.ndim == 2 and b.size:
+        found: tuple[Array, int] = routine("tbtrs", b.dtype)(ab, b, uplo, op, diag)
+        x, singular = found
+        if not singular:
+            return x if x.dtype is b.dtype else x.astype(b.dtype)
     if not unit_diagonal:
         require_nonsingular(ab[..., 0 if lower else -1, :])
-    code = TRANS_CODES[trans]
-    conjugate = False
-    if layout != "lapack":  # with its bands reversed, this is LAPACK's storage of the transpose
-        ab, lower, conjugate, code = ab[..., ::-1, :], not lower, code == 2, int(code == 0)
-    tbtrs = routine("tbtrs", b.dtype)
-    flags = "L" if lower else "U", "NTC"[code], "U" if unit_diagonal else "N"
+    return solve_each(partial(_solve_bands, uplo, op, diag), ab, b)
 
-    def solve(ab: Array, b: Array) -> Array:
-        x: Array = tbtrs(ab.conj() if conjugate else ab, b, *flags)[0]
-        return x if x.dtype is b.dtype else x.astype(b.dtype)
 
-    return solve(ab, b) if ab.ndim == b.ndim == 2 and b.size else solve_each(solve, ab, b)
+def _solve_bands(uplo: str, op: str, diag: str, ab: Array, b: Array) -> Array:
+    x: Array = routine("tbtrs", b.dtype)(ab, b, uplo, op, diag)[0]
+    return x

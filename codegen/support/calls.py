@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from numpy import ndarray
 from numpy.typing import ArrayLike
 
 from .arrays import Array, Shape, as_dtype
@@ -20,23 +21,27 @@ DType = np.dtype[Any]
 class Wanted(frozenset[str]):
     """The names of the inputs whose gradients the caller asked for."""
 
+    __slots__ = ("bare", "dtypes", "is_everything", "shared_dtype", "slots")
+
     slots: tuple[int, ...]  # their places among the inputs, in the order asked
     dtypes: tuple[DType, ...]  # the dtype of each one's gradient
-    share_dtype: bool
+    shared_dtype: DType | None
     is_everything: bool
     bare: bool
 
     def deliver(self, *gradients: Any) -> Gradients:
         """Given a gradient or None for every input, return what was asked for."""
         if not self.is_everything:
-            gradients = tuple(gradients[slot] for slot in self.slots)
-        return self.deliver_in_order(gradients)
+            return self.deliver_in_order(tuple([gradients[slot] for slot in self.slots]))
+        for gradient in gradients:  # as below, without the cost of one more call
+            if type(gradient) is not ndarray or gradient.dtype is not self.shared_dtype:
+                return self.deliver_in_order(gradients)
+        return gradients[0] if self.bare else gradients
 
     def deliver_in_order(self, gradients: tuple[Any, ...]) -> Gradients:
         """Given a gradient for each of `slots`, return them in their inputs' dtypes."""
-        dtype = self.dtypes[0] if self.share_dtype else None
         for gradient in gradients:
-            if type(gradient) is not np.ndarray or gradient.dtype is not dtype:
+            if type(gradient) is not ndarray or gradient.dtype is not self.shared_dtype:
                 gradients = tuple(map(as_dtype, gradients, self.dtypes))
                 break
         return gradients[0] if self.bare else gradients
@@ -65,7 +70,7 @@ class Op:
         self._kinds = "biufc" if takes_complex else "biuf"
         self._ready = frozenset(map(np.dtype, "fdFD" if takes_complex else "fd"))
         self._select = lru_cache(maxsize=256)(self._select_slots)
-        self._everything: dict[tuple[DType, int], Wanted] = {}
+        self._usual: tuple[DType | None, int, Wanted] = None, -1, Wanted()
         self.check_shapes = lru_cache(maxsize=256)(self._check_shapes)
 
     def arrays(self, *inputs: Any) -> tuple[Array, ...]:
@@ -74,23 +79,28 @@ class Op:
             return inputs
         return self._convert(inputs, self._keeps_integers)[0]
 
-    def accept(self, wrt: Wrt, *inputs: Any) -> tuple[tuple[Array, ...], Wanted]:
+    def accept(self, wrt: Wrt, inputs: tuple[Any, ...]) -> tuple[tuple[Array, ...], Wanted]:
         """The inputs as arrays of one floating-point dtype, and the gradients to compute."""
+        # The usual call is like the last one: arrays of the same dtype, and every gradient.
+        dtype, count, wanted = self._usual
+        if wrt is None and len(inputs) == count:
+            for x in inputs:
+                if type(x) is not ndarray or x.dtype is not dtype:
+                    break
+            else:
+                return inputs, wanted
         dtype = self._shared_dtype(inputs)
         if dtype is None:
             arrays, dtypes = self._convert(inputs, keep_integers=False)
             return arrays, self._select(self._hashable(wrt), dtypes)
-        if wrt is not None:
-            return inputs, self._select(self._hashable(wrt), (dtype,) * len(inputs))
-        key = dtype, len(inputs)
-        wanted = self._everything.get(key)
-        if wanted is None:
-            wanted = self._everything[key] = self._select(None, (dtype,) * len(inputs))
+        wanted = self._select(self._hashable(wrt), (dtype,) * len(inputs))
+        if wrt is None:
+            self._usual = dtype, len(inputs), wanted
         return inputs, wanted
 
     def cotangent(self, g: ArrayLike, shape: Shape, dtype: DType) -> Array:
         """g as an array like the output. It is never broadcast."""
-        if type(g) is np.ndarray and g.dtype is dtype and g.shape == shape:
+        if type(g) is ndarray and g.dtype is dtype and g.shape == shape:
             return g
         array = self._numeric("the cotangent", g, "biufc")
         if array.shape != shape:
@@ -100,10 +110,10 @@ class Op:
         return as_dtype(array, dtype)
 
     def _shared_dtype(self, inputs: tuple[Any, ...]) -> DType | None:
-        """The dtype of inputs that need no conversion, which is the usual case."""
+        """The dtype of inputs that need no conversion."""
         dtype = None
         for x in inputs:
-            if type(x) is not np.ndarray or (dtype is not None and x.dtype is not dtype):
+            if type(x) is not ndarray or (dtype is not None and x.dtype is not dtype):
                 return None
             dtype = x.dtype
         return dtype if dtype in self._ready else None
@@ -176,7 +186,7 @@ class Op:
         wanted = Wanted(chosen)
         wanted.slots = tuple(map(names.index, chosen))
         wanted.dtypes = tuple(dtypes[slot] for slot in wanted.slots)
-        wanted.share_dtype = len(set(wanted.dtypes)) == 1
+        wanted.shared_dtype = wanted.dtypes[0] if len(set(wanted.dtypes)) == 1 else None
         wanted.is_everything = chosen == names
         if wrt is None:
             wanted.bare = len(chosen) == 1 and not self._always_tuple

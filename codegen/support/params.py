@@ -31,8 +31,12 @@ def as_size(name: str, value: Any) -> int:
 
 def as_shape(name: str, value: Any) -> Shape:
     """A tuple of integers, from one integer or any sequence of them."""
+    if type(value) is int:
+        return (value,)
+    if type(value) is tuple and len(value) == 1 and type(value[0]) is int:
+        return value
     try:
-        sizes = value if isinstance(value, tuple | list) or np.ndim(value) else (value,)
+        sizes = value if isinstance(value, (tuple, list)) or np.ndim(value) else (value,)
         return tuple(map(operator.index, sizes))
     except TypeError:
         raise TypeError(f"{name} must be an integer or integers, not {value!r}") from None

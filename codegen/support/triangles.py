@@ -4,14 +4,20 @@ from functools import lru_cache
 
 import numpy as np
 
-from .arrays import Array
+from .arrays import Array, Shape
 
 _BLOCK = 64
 
 
 @lru_cache(maxsize=256)
 def _above(rows: int, columns: int, k: int, invert: bool) -> Array:
-    return np.equal(np.tri(rows, columns, k, dtype=bool), invert)
+    below = np.tri(rows, columns, k, dtype=bool)
+    return below if invert else ~below
+
+
+@lru_cache(maxsize=256)
+def _stacked(shape: Shape, k: int, invert: bool) -> Array:
+    return np.broadcast_to(_above(shape[-2], shape[-1], k, invert), shape).copy()
 
 
 def _clear(m: Array, k: int, keep_lower: bool) -> Array:
@@ -34,11 +40,19 @@ def tril(m: Array, k: int = 0, overwrite: bool = False) -> Array:
     """The entries on and below diagonal k."""
     if m.ndim < 2:
         return np.tril(m, k)
-    return _clear(m if overwrite else m.copy(), k, keep_lower=True)
+    m = m if overwrite else m.copy()
+    if m.size > _BLOCK * _BLOCK:
+        return _clear(m, k, keep_lower=True)
+    np.putmask(m, _stacked(m.shape, k, False), 0)
+    return m
 
 
 def triu(m: Array, k: int = 0, overwrite: bool = False) -> Array:
     """The entries on and above diagonal k."""
     if m.ndim < 2:
         return np.triu(m, k)
-    return _clear(m if overwrite else m.copy(), k - 1, keep_lower=False)
+    m = m if overwrite else m.copy()
+    if m.size > _BLOCK * _BLOCK:
+        return _clear(m, k - 1, keep_lower=False)
+    np.putmask(m, _stacked(m.shape, k - 1, True), 0)
+    return m

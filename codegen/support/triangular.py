@@ -1,6 +1,7 @@
-"""Triangular solves and masks."""
+"""Dense triangular solves, by BLAS or, for many small matrices, by substitution."""
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -8,22 +9,53 @@ from .arrays import Array
 from .lapack import TRANS_CODES, Trans, common_arrays, require_nonsingular, routine, solve_each
 
 
-def _solve_one(a: Array, b: Array, trans: int, lower: bool, unit_diagonal: bool) -> Array:
-    trsm = routine("trsm", b.dtype)
-    if trans == 2 and b.dtype.kind == "c":
-        return _solve_one(a, b.conj(), 1, lower, unit_diagonal).conj()
-    transposed = trans != 0
+def triangular_solve(a: Array, b: Array, trans: Trans, lower: bool, unit_diagonal: bool) -> Array:
+    """Solve op(a) @ x = b for matrices b, reading one triangle of a."""
+    code, dtype, shape = TRANS_CODES[trans], b.dtype, a.shape
+    if b.ndim == 2 and 0 < b.size <= 256 and shape == (len(b), len(b)) and a.dtype is dtype:
+        # LAPACK's own test for a singular matrix is cheaper than ours, though it solves slower.
+        found: tuple[Array, int] = routine("trtrs", dtype)(a, b, lower, code, unit_diagonal)
+        x, singular = found
+        if not singular:
+            return x if x.dtype is dtype else x.astype(dtype)
+    a, b = common_arrays(a, b)
+    size = shape[-1]
+    if shape[-2] != size:
+        raise ValueError(f"a triangular matrix must be square, not of shape {shape}")
+    if not unit_diagonal:
+        require_nonsingular(a.diagonal(0, -2, -1))
+    if code == 2 and b.dtype.kind == "c":
+        return triangular_solve(a, b.conj(), 1, lower, unit_diagonal).conj()
+    transposed = code != 0
+    if size <= 32 and math.prod(shape[:-2]) >= 8 * size and b.shape[-1] <= 16:
+        return _substitute(a, b, transposed, lower, unit_diagonal)
+    if a.ndim == b.ndim == 3 and len(a) == len(b) and b.size:
+        return _solve_stack(a, b, transposed, lower, unit_diagonal)
+    solve = partial(_solve_one, transposed, lower, unit_diagonal)
+    return solve(a, b) if a.ndim == b.ndim == 2 and b.size else solve_each(solve, a, b)
+
+
+def _solve_one(transposed: bool, lower: bool, unit_diagonal: bool, a: Array, b: Array) -> Array:
     if not a.flags.f_contiguous:  # BLAS reads a row-major matrix as its transpose, with no copy
         a, lower, transposed = a.T, not lower, not transposed
     # From the right and transposed, x.T = b.T @ inv(op(a)).T, so that x comes out row-major.
-    x: Array = trsm(1.0, a, b.T, 1, lower, not transposed, unit_diagonal).T
+    x: Array = routine("trsm", b.dtype)(1.0, a, b.T, 1, lower, not transposed, unit_diagonal).T
+    return x.astype(b.dtype, copy=False)
+
+
+def _solve_stack(a: Array, b: Array, transposed: bool, lower: bool, unit_diagonal: bool) -> Array:
+    trsm = routine("trsm", b.dtype)
+    x = b.astype(trsm.dtype, "C")  # a copy in just the form that BLAS will overwrite
+    matrices, sides, upper = a.mT, x.mT, not lower
+    for i in range(len(x)):
+        trsm(1.0, matrices[i], sides[i], 1, upper, transposed, unit_diagonal, True)
     return x if x.dtype is b.dtype else x.astype(b.dtype)
 
 
-def _substitute(a: Array, b: Array, trans: int, lower: bool, unit_diagonal: bool) -> Array:
+def _substitute(a: Array, b: Array, transposed: bool, lower: bool, unit_diagonal: bool) -> Array:
     """Substitution over a whole batch at once, which beats a call for each small matrix."""
-    if trans:
-        a, lower = (a.conj() if trans == 2 else a).mT, not lower
+    if transposed:
+        a, lower = a.mT, not lower
     size = a.shape[-1]
     x = np.empty(np.broadcast_shapes(a.shape[:-2], b.shape[:-2]) + b.shape[-2:], b.dtype)
     with np.errstate(all="ignore"):  # LAPACK does not warn either
@@ -32,19 +64,3 @@ def _substitute(a: Array, b: Array, trans: int, lower: bool, unit_diagonal: bool
             rest = b[..., row, :] - a[..., row, known] @ x[..., known, :]
             x[..., row, :] = rest if unit_diagonal else rest / a[..., row, row]
     return x
-
-
-def triangular_solve(a: Array, b: Array, trans: Trans, lower: bool, unit_diagonal: bool) -> Array:
-    """Solve op(a) @ x = b for matrices b, reading one triangle of a."""
-    a, b = common_arrays(a, b)
-    size = a.shape[-1]
-    if a.shape[-2] != size:
-        raise ValueError(f"a triangular matrix must be square, not of shape {a.shape}")
-    if not unit_diagonal:
-        require_nonsingular(a.diagonal(0, -2, -1))
-    code = TRANS_CODES[trans]
-    if a.ndim == b.ndim == 2 and b.size:
-        return _solve_one(a, b, code, lower, unit_diagonal)
-    if size <= 32 and b.shape[-1] <= 16 and math.prod(a.shape[:-2]) >= 8 * size:
-        return _substitute(a, b, code, lower, unit_diagonal)
-    return solve_each(lambda a, b: _solve_one(a, b, code, lower, unit_diagonal), a, b)

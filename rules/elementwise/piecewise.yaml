@@ -15,10 +15,10 @@ sign:
   definition: sign(x)
   backward:
     x: |
-      if not iscomplexobj(x):
-          return zeros_like(x)
-      across = g - out * out * conj(g)
-      where(x == 0, 0, across / (2 * abs(x)))
+      if iscomplexobj(x):
+          across = g - out * out * conj(g)
+          return where(x == 0, 0, across / (2 * abs(x)))
+      zeros_like(x)
 
 maximum:
   summary: The larger of two arrays. A tie splits the gradient evenly.

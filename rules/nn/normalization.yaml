@@ -16,7 +16,9 @@ layer_norm:
     variance = mean(centred * centred, axes, keepdims=True)
     spread = sqrt(variance + eps)
     normed = centred / spread
-    scaled = normed if weight is None else normed * weight
+    if weight is None:
+        return normed if bias is None else normed + bias
+    scaled = normed * weight
     scaled if bias is None else scaled + bias
   backward:
     input: |
