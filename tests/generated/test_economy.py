@@ -19,10 +19,12 @@ from vjpgen.generated import (
 
 # What each gradient formula reads. An op that is not listed needs its inputs and not its output.
 NEEDS = {
-    **dict.fromkeys("add subtract negative conj real imag where sum mean".split(), ""),
-    **dict.fromkeys("reshape transpose matrix_transpose broadcast_to logsumexp".split(), ""),
-    **dict.fromkeys("exp reciprocal softmax log_softmax softmax2d".split(), "out"),
-    **dict.fromkeys("sqrt sign expit".split(), "x out"),
+    **dict.fromkeys(
+        ["add", "subtract", "negative", "conj", "real", "imag", "where", "sum", "mean"], ""
+    ),
+    **dict.fromkeys(["reshape", "transpose", "matrix_transpose", "broadcast_to", "logsumexp"], ""),
+    **dict.fromkeys(["exp", "reciprocal", "softmax", "log_softmax", "softmax2d"], "out"),
+    **dict.fromkeys(["sqrt", "sign", "expit"], "x out"),
     "divide": "x2 out",
     "power": "x1 x2 out",
     "max": "a out",
