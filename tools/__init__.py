@@ -1,0 +1,1 @@
+"""Maintenance scripts, which are not installed with the package."""

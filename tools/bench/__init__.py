@@ -1,0 +1,1 @@
+"""Times the generated modules beside PyTorch, JAX and autograd."""

@@ -1,0 +1,113 @@
+"""Each library's way to the output and every gradient, with all that can be prepared done."""
+
+import importlib
+import importlib.util
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from .workloads import Array, Workload
+
+# Gives the output and the gradients.
+Run = Callable[[], tuple[Any, Any]]
+
+# Each column, and its package. A "native" peer keeps to its own arrays, and so converts nothing.
+PEERS = {
+    "PyTorch": "torch",
+    "JAX": "jax",
+    "autograd": "autograd",
+    "PyTorch, native": "torch",
+    "JAX, native": "jax",
+}
+
+
+def missing_peers() -> list[str]:
+    return sorted({name for name in PEERS.values() if importlib.util.find_spec(name) is None})
+
+
+def contenders(row: Workload, large: bool) -> dict[str, Run]:
+    """vjpgen, then each peer that can run this row."""
+    out, _ = row.vjp(*row.inputs)
+    g = np.random.default_rng(1).standard_normal(out.shape).astype(out.dtype)
+    runs = {"vjpgen": _vjpgen(row.vjp, row.inputs, g)}
+    if row.torch:
+        runs["PyTorch"], runs["PyTorch, native"] = _torch(row.torch, row.inputs, g, large)
+    runs["JAX"], runs["JAX, native"] = _jax(row.jax, row.inputs, g)
+    if row.autograd:
+        runs["autograd"] = _autograd(row.autograd, row.inputs, g)
+    return runs
+
+
+def _vjpgen(vjp: Callable[..., Any], inputs: Sequence[Array], g: Array) -> Run:
+    def run() -> tuple[Any, Any]:
+        out, pullback = vjp(*inputs)
+        return out, pullback(g)
+
+    return run
+
+
+def _torch(
+    function: Callable[..., Any], inputs: Sequence[Array], g: Array, large: bool
+) -> tuple[Run, Run]:
+    torch = importlib.import_module("torch")
+    torch.set_num_threads(1)
+    # It searches for a contraction order on every call, which pays on large inputs only.
+    torch.backends.opt_einsum.enabled = large
+    leaves = [torch.tensor(x, requires_grad=True) for x in inputs]
+    cotangent, grad, from_numpy = torch.tensor(g), torch.autograd.grad, torch.from_numpy
+
+    def on_numpy() -> tuple[Any, Any]:
+        views = [from_numpy(x).requires_grad_() for x in inputs]
+        out = function(*views)
+        gradients = grad(out, views, from_numpy(g))
+        return out.detach().numpy(), [x.numpy() for x in gradients]
+
+    def native() -> tuple[Any, Any]:
+        out = function(*leaves)
+        return out, grad(out, leaves, cotangent)
+
+    return on_numpy, native
+
+
+def _jax(function: Callable[..., Any], inputs: Sequence[Array], g: Array) -> tuple[Run, Run]:
+    jax = importlib.import_module("jax")
+    jax.config.update("jax_enable_x64", True)
+    jax.config.update("jax_cpu_enable_async_dispatch", False)  # a hand-over between threads
+
+    def both(g: Any, *inputs: Any) -> tuple[Any, Any]:
+        out, pullback = jax.vjp(function, *inputs)
+        return out, pullback(g)
+
+    compiled = jax.jit(both)
+    arrays = [_aligned(x) for x in (g, *inputs)]
+    placed = jax.device_put(arrays)
+
+    def on_numpy() -> tuple[Any, Any]:
+        out, gradients = compiled(*arrays)
+        return np.asarray(out), tuple(map(np.asarray, gradients))
+
+    def native() -> tuple[Any, Any]:
+        out, gradients = compiled(*placed)
+        return out.block_until_ready(), gradients  # one computation makes them all
+
+    return on_numpy, native
+
+
+def _aligned(x: Array) -> Array:
+    """A copy on a 64-byte boundary, which JAX can read without copying it again."""
+    spare = np.empty(x.nbytes + 64, np.uint8)
+    start = -spare.ctypes.data % 64
+    aligned = spare[start : start + x.nbytes].view(x.dtype).reshape(x.shape)
+    aligned[...] = x
+    return aligned
+
+
+def _autograd(function: Callable[..., Any], inputs: Sequence[Array], g: Array) -> Run:
+    vjp = importlib.import_module("autograd").make_vjp(function, tuple(range(len(inputs))))
+
+    def run() -> tuple[Any, Any]:
+        pullback, out = vjp(*inputs)
+        return out, pullback(g)
+
+    return run
