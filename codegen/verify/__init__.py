@@ -1,1 +1,1 @@
-"""Proves a rule, or refutes it with an input."""
+"""Proves that a rule's graphs equal its definition and that definition's derivative."""

@@ -1,0 +1,162 @@
+"""Atoms: what a polynomial is a polynomial in. SymPy sees each one as a plain symbol."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+
+import sympy
+
+from ..outcomes import OutOfReach
+from .indices import Index, Indices
+from .monomials import Expr, monomials, parts
+
+if TYPE_CHECKING:
+    from .ring import Change, Ring
+
+Signs = frozenset[int]
+Slope = Callable[[Expr], Expr]
+SomeAtom = TypeVar("SomeAtom", bound="Atom")
+
+ZERO, ONE, HALF = sympy.S.Zero, sympy.S.One, sympy.S.Half
+ANY_SIGN, POSITIVE, NONNEGATIVE = Signs({-1, 0, 1}), Signs({1}), Signs({0, 1})
+
+_MOST_STEPS = 300_000
+
+
+@dataclass(frozen=True)
+class Atom:
+    """A quantity that the algebra does not look into, with the few laws that it obeys."""
+
+    solvable: ClassVar[bool] = True  # whether an equation may replace it by its solution
+    always_real: ClassVar[bool] = False
+
+    def children(self) -> tuple[Expr, ...]:
+        return ()
+
+    def indices(self) -> Indices:
+        """The free indices that are not in its children."""
+        return ()
+
+    def binds(self) -> Indices:
+        return ()
+
+    def is_complex(self) -> bool:
+        """Whether it may be complex although its children are real."""
+        return False
+
+    def changed(self, change: Change, exponent: Expr) -> Expr:
+        """This power of it, built anew from changed parts."""
+        return change.ring.power(self.rebuilt(change), exponent)
+
+    def rebuilt(self, change: Change) -> Expr:
+        return change.ring.atom(self)
+
+    def raised(self, ring: Ring, exponent: Expr) -> Expr | None:
+        """A simpler form of this power of it, if there is one."""
+        return None
+
+    def inverts_itself(self) -> bool:
+        """Whether a negative power needs no proof that it is not zero."""
+        return False
+
+    def derivative(self, ring: Ring, slope: Slope) -> Expr:
+        """Its derivative, given that of any expression."""
+        return ZERO
+
+    def signs(self, ring: Ring) -> Signs:
+        """The signs that it can have, if it is real."""
+        return ANY_SIGN
+
+    def sign_like(self, ring: Ring) -> Expr | None:
+        """A simpler expression that has the same sign, and is zero in the same places."""
+        return None
+
+    def number(self, value_of: Callable[[Expr], Expr]) -> Expr | None:
+        """SymPy's own form of it, given that of its children, if it is a constant."""
+        return None
+
+
+@dataclass(frozen=True)
+class Record:
+    """What is known of an atom at a glance. `inside` holds it and all the atoms within it."""
+
+    atom: Atom
+    order: int
+    free: frozenset[Index]
+    height: int
+    inside: frozenset[Expr]
+    plainly_real: bool
+
+
+class Table:
+    """The atoms of one proof, and its budget of steps."""
+
+    def __init__(self) -> None:
+        self._symbols: dict[Atom, Expr] = {}
+        self._records: dict[Expr, Record] = {}
+        self._free: dict[Expr, frozenset[Index]] = {}
+        self._steps = 0
+
+    def __getitem__(self, symbol: Expr) -> Record:
+        return self._records[symbol]
+
+    def spend(self, steps: int) -> None:
+        self._steps += steps
+        if self._steps > _MOST_STEPS:
+            raise OutOfReach("the proof ran out of steps")
+
+    def symbol(self, atom: Atom) -> Expr:
+        if atom not in self._symbols:
+            order, children = len(self._symbols), atom.children()
+            symbol = self._symbols[atom] = sympy.Symbol(f"a{order}")
+            free = frozenset[Index]().union(*map(self.free, children))
+            self._records[symbol] = Record(
+                atom,
+                order,
+                free.difference(atom.binds()).union(atom.indices()),
+                self.height(*children) + bool(atom.binds()),
+                self.inside(*children) | {symbol},
+                atom.always_real or (not atom.is_complex() and self.plainly_real(*children)),
+            )
+        return self._symbols[atom]
+
+    def symbols(self, *exprs: Expr) -> list[Expr]:
+        """The symbols at the top of these expressions, oldest first."""
+        found = {x for expr in exprs for term in monomials(expr) for x, _ in parts(term)[1]}
+        return sorted(found, key=lambda symbol: self._records[symbol].order)
+
+    def _top(self, exprs: tuple[Expr, ...]) -> Iterator[Record]:
+        terms = (term for expr in exprs for term in monomials(expr))
+        return (self._records[symbol] for term in terms for symbol, _ in parts(term)[1])
+
+    def free(self, expr: Expr) -> frozenset[Index]:
+        if expr not in self._free:
+            self._free[expr] = frozenset[Index]().union(*(x.free for x in self._top((expr,))))
+        return self._free[expr]
+
+    def height(self, *exprs: Expr) -> int:
+        """How deeply binders nest."""
+        return max((record.height for record in self._top(exprs)), default=0)
+
+    def inside(self, *exprs: Expr) -> frozenset[Expr]:
+        return frozenset[Expr]().union(*(record.inside for record in self._top(exprs)))
+
+    def within(self, expr: Expr, kind: type[SomeAtom]) -> list[SomeAtom]:
+        """The atoms of one kind, at any depth."""
+        records = sorted(map(self._records.__getitem__, self.inside(expr)), key=lambda x: x.order)
+        return [record.atom for record in records if isinstance(record.atom, kind)]
+
+    def plainly_real(self, *exprs: Expr) -> bool:
+        rational = all(parts(term)[0].is_Rational for expr in exprs for term in monomials(expr))
+        return rational and all(record.plainly_real for record in self._top(exprs))
+
+    def rank(self, expr: Expr) -> list[tuple[Any, ...]]:
+        """A key that orders expressions, and ignores their scale."""
+        return sorted(map(self.monomial_rank, monomials(expr)))
+
+    def monomial_rank(self, monomial: Expr) -> tuple[Any, ...]:
+        coefficient, powers = parts(monomial)
+        ranked = sorted((self._records[x].order, k.p, k.q) for x, k in powers)
+        return (not powers, tuple(ranked), not coefficient.is_Rational)

@@ -1,0 +1,331 @@
+"""Exponentials, logarithms, roots and special functions.
+
+A complex function with a branch cut has a `side`: 1 for the principal branch, and -1 for its
+mirror image, which differs on the cut alone. A real function has side 0.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache
+
+import sympy
+
+from ..outcomes import OutOfReach
+from .atoms import HALF, NONNEGATIVE, ONE, POSITIVE, ZERO, Atom, Signs, Slope
+from .leaves import Pi
+from .monomials import Expr, monomials
+from .ring import Change, Group, Guarded, Ring
+
+_ARGUMENT = sympy.Symbol("u")
+_MADE_OF_EXPONENTIALS = ("sin", "cos", "tan", "sinh", "cosh", "tanh")
+
+
+@dataclass(frozen=True)
+class Unary(Atom):
+    argument: Expr
+
+    def children(self) -> tuple[Expr, ...]:
+        return (self.argument,)
+
+
+@dataclass(frozen=True)
+class Exp(Unary):
+    """The exponential of a monomial. Its exponent may be any rational."""
+
+    solvable = False
+
+    def changed(self, change: Change, exponent: Expr) -> Expr:
+        return exp(change.ring, exponent * change(self.argument))
+
+    def inverts_itself(self) -> bool:
+        return True
+
+    def derivative(self, ring: Ring, slope: Slope) -> Expr:
+        return ring.product(ring.atom(self), slope(self.argument))
+
+    def signs(self, ring: Ring) -> Signs:
+        return POSITIVE
+
+    def sign_like(self, ring: Ring) -> Expr | None:
+        return ONE
+
+    def number(self, value_of: Callable[[Expr], Expr]) -> Expr | None:
+        return sympy.exp(value_of(self.argument))
+
+
+@dataclass(frozen=True)
+class Log(Unary):
+    """The logarithm of a real factor's absolute value."""
+
+    always_real = True
+
+    def rebuilt(self, change: Change) -> Expr:
+        return log(change.ring, change.of_real_value()(self.argument))
+
+    def derivative(self, ring: Ring, slope: Slope) -> Expr:
+        return ring.product(slope(self.argument), ring.power(self.argument, -ONE))
+
+    def number(self, value_of: Callable[[Expr], Expr]) -> Expr | None:
+        return sympy.log(abs(value_of(self.argument)))
+
+
+@dataclass(frozen=True)
+class Magnitude(Unary):
+    """A real factor's absolute value. In normal form its exponent lies between 0 and 1."""
+
+    solvable = False
+    always_real = True
+
+    def changed(self, change: Change, exponent: Expr) -> Expr:
+        return root(change.ring, change.of_real_value()(self.argument), exponent)
+
+    def raised(self, ring: Ring, exponent: Expr) -> Expr | None:
+        whole = sympy.floor(exponent)
+        if whole == 0:
+            return None
+        sign = ring.sign(self.argument) if whole.is_odd else ONE
+        rest = ring.atom(self) ** (exponent - whole)
+        return ring.product(sign, rest, ring.power(self.argument, whole))
+
+    def inverts_itself(self) -> bool:
+        return True
+
+    def derivative(self, ring: Ring, slope: Slope) -> Expr:
+        return ring.product(ring.sign(self.argument), slope(self.argument))
+
+    def signs(self, ring: Ring) -> Signs:
+        return NONNEGATIVE if 0 in ring.signs(self.argument) else POSITIVE
+
+    def sign_like(self, ring: Ring) -> Expr | None:
+        return ring.nonzero(self.argument)
+
+    def number(self, value_of: Callable[[Expr], Expr]) -> Expr | None:
+        return abs(value_of(self.argument))
+
+
+@dataclass(frozen=True)
+class Cut(Unary):
+    """A function that has a branch cut, unless its side is 0."""
+
+    side: int
+
+    def is_complex(self) -> bool:
+        return self.side != 0
+
+    def side_after(self, change: Change) -> int:
+        return -self.side if change.conjugates else self.side
+
+
+@dataclass(frozen=True)
+class ComplexLog(Cut):
+    def rebuilt(self, change: Change) -> Expr:
+        return complex_log(change.ring, change(self.argument), self.side_after(change))
+
+    def derivative(self, ring: Ring, slope: Slope) -> Expr:
+        return ring.product(slope(self.argument), ring.power(self.argument, -ONE))
+
+
+@dataclass(frozen=True)
+class ComplexBase(Cut):
+    """The base of a complex root. In normal form its exponent lies between 0 and 1."""
+
+    solvable = False
+
+    def changed(self, change: Change, exponent: Expr) -> Expr:
+        return complex_root(change.ring, change(self.argument), exponent, self.side_after(change))
+
+    def raised(self, ring: Ring, exponent: Expr) -> Expr | None:
+        whole = sympy.floor(exponent)
+        rest = ring.atom(self) ** (exponent - whole)
+        return None if whole == 0 else ring.product(rest, ring.power(self.argument, whole))
+
+    def inverts_itself(self) -> bool:
+        return True
+
+    def derivative(self, ring: Ring, slope: Slope) -> Expr:
+        return slope(self.argument)
+
+    def sign_like(self, ring: Ring) -> Expr | None:
+        return ring.nonzero(self.argument)
+
+
+@dataclass(frozen=True)
+class Call(Cut):
+    """One of SymPy's functions, with SymPy's derivative."""
+
+    name: str
+
+    def rebuilt(self, change: Change) -> Expr:
+        return call(change.ring, self.name, change(self.argument), self.side_after(change))
+
+    def derivative(self, ring: Ring, slope: Slope) -> Expr:
+        outer = _from_sympy(ring, _derivative(self.name), self.argument, self.side)
+        return ring.product(outer, slope(self.argument))
+
+
+@dataclass(frozen=True)
+class Fraction(Unary):
+    """What a real number exceeds its floor by. Only its sign is ever used."""
+
+    always_real = True
+
+    def rebuilt(self, change: Change) -> Expr:
+        return fraction(change.ring, change.of_real_value()(self.argument))
+
+    def signs(self, ring: Ring) -> Signs:
+        return NONNEGATIVE
+
+
+@dataclass(frozen=True)
+class Parity(Unary):
+    """-1 to the power of a number's floor."""
+
+    solvable = False
+    always_real = True
+
+    def rebuilt(self, change: Change) -> Expr:
+        return parity(change.ring, change.of_real_value()(self.argument))
+
+    def raised(self, ring: Ring, exponent: Expr) -> Expr | None:
+        return None if exponent == 1 else ring.atom(self) ** (exponent % 2)
+
+    def signs(self, ring: Ring) -> Signs:
+        return Signs({-1, 1})
+
+
+def exp(ring: Ring, expr: Expr) -> Expr:
+    factors = []
+    for scale, rest in (term.as_coeff_Mul() for term in monomials(expr)):
+        atom = ring.table[rest].atom if rest.is_Symbol else None
+        if isinstance(atom, Log):
+            factors.append(root(ring, atom.argument, scale))
+        elif isinstance(atom, ComplexLog):
+            factors.append(complex_root(ring, atom.argument, scale, atom.side))
+        else:
+            factors.append(ring.atom(Exp(rest)) ** scale)
+    return ring.product(*factors)
+
+
+def _magnitudes(ring: Ring, expr: Expr, power: Expr) -> Iterator[tuple[Expr, Expr]]:
+    """Primes, atoms and sums, with powers whose product is this power of abs(expr)."""
+    scale, factors = ring.real_factors(expr)
+    for prime, exponent in sorted(sympy.factorrat(abs(scale), limit=1000).items()):
+        yield sympy.Integer(prime), exponent * power
+    for factor, exponent in factors:
+        atom = ring.table[factor].atom if factor.is_Symbol else None
+        if isinstance(atom, Group | Guarded | Magnitude):
+            direction = -1 if isinstance(atom, Guarded) else 1
+            yield from _magnitudes(ring, atom.children()[0], direction * exponent * power)
+        else:
+            yield factor, exponent * power
+
+
+def _exponent_of(ring: Ring, factor: Expr) -> Expr | None:
+    atom = ring.table[factor].atom if factor.is_Symbol else None
+    return atom.argument if isinstance(atom, Exp) else None
+
+
+def log(ring: Ring, expr: Expr) -> Expr:
+    """The logarithm of a real value's absolute value."""
+    if ring.factors(expr)[0] == 0:
+        return ring.at_pole()
+    terms = []
+    for factor, power in _magnitudes(ring, expr, ONE):
+        exponent = _exponent_of(ring, factor)
+        terms.append(power * (ring.atom(Log(factor)) if exponent is None else exponent))
+    return sympy.Add(*terms)
+
+
+def root(ring: Ring, expr: Expr, exponent: Expr) -> Expr:
+    """A rational power of a real value's absolute value."""
+    if ring.factors(expr)[0] == 0:
+        return ZERO if exponent > 0 else ring.at_pole()
+    factors = []
+    for factor, power in _magnitudes(ring, expr, exponent):
+        is_exponential = _exponent_of(ring, factor) is not None
+        factors.append((factor if is_exponential else ring.atom(Magnitude(factor))) ** power)
+    return ring.product(*factors)
+
+
+def modulus(ring: Ring, expr: Expr) -> Expr:
+    """The absolute value of a complex value."""
+    scale, factors = ring.factors(expr)
+    moduli = [abs(scale)]
+    for factor, exponent in factors:
+        inner = _exponent_of(ring, factor)
+        if inner is None:
+            ring.real_measure(factor)  # notes that the square is not negative
+            moduli.append(root(ring, ring.product(factor, ring.conj(factor)), exponent * HALF))
+        else:
+            moduli.append(exp(ring, exponent * HALF * (inner + ring.conj(inner))))
+    return ring.product(*moduli)
+
+
+def complex_log(ring: Ring, expr: Expr, side: int) -> Expr:
+    if expr.is_Rational and expr >= 0:
+        return log(ring, expr)
+    return ring.atom(ComplexLog(expr, side))
+
+
+def complex_root(ring: Ring, expr: Expr, exponent: Expr, side: int) -> Expr:
+    if expr.is_Rational and expr >= 0:
+        return root(ring, expr, exponent)
+    return ring.tidy(ring.atom(ComplexBase(expr, side)) ** exponent)
+
+
+def call(ring: Ring, name: str, argument: Expr, side: int) -> Expr:
+    """SymPy's function of this name."""
+    function = getattr(sympy, name)
+    if name in _MADE_OF_EXPONENTIALS:
+        return _from_sympy(ring, _as_exponentials(name), argument, side)
+    if side == 0 and argument.is_Rational and not function(argument).atoms(sympy.Function):
+        return _from_sympy(ring, function(argument), argument, side)
+    if side == 0 and function(-_ARGUMENT) == -function(_ARGUMENT):
+        leading = min(monomials(argument), key=ring.table.monomial_rank)
+        if leading.as_coeff_Mul()[0] < 0:
+            return -call(ring, name, -argument, side)
+    return ring.atom(Call(argument, side, name))
+
+
+def fraction(ring: Ring, expr: Expr) -> Expr:
+    constant, rest = expr.as_coeff_Add()
+    return constant % 1 if rest == 0 else ring.atom(Fraction(rest + constant % 1))
+
+
+def parity(ring: Ring, expr: Expr) -> Expr:
+    constant, rest = expr.as_coeff_Add()
+    sign = sympy.S.NegativeOne ** sympy.floor(constant)
+    return sign if rest == 0 else sign * ring.atom(Parity(rest + constant % 1))
+
+
+@cache
+def _as_exponentials(name: str) -> Expr:
+    return getattr(sympy, name)(_ARGUMENT).rewrite(sympy.exp)
+
+
+@cache
+def _derivative(name: str) -> Expr:
+    return sympy.diff(getattr(sympy, name)(_ARGUMENT), _ARGUMENT)
+
+
+def _from_sympy(ring: Ring, formula: Expr, argument: Expr, side: int) -> Expr:
+    if formula == _ARGUMENT:
+        return argument
+    if formula.is_Rational or formula is sympy.I:
+        return formula
+    if formula is sympy.pi:
+        return ring.atom(Pi())
+    args = [_from_sympy(ring, arg, argument, side) for arg in formula.args]
+    if formula.is_Add:
+        return sympy.Add(*args)
+    if formula.is_Mul:
+        return ring.product(*args)
+    if isinstance(formula, sympy.exp):
+        return exp(ring, *args)
+    if not formula.is_Pow:
+        raise OutOfReach(f"the provers do not model {formula}")
+    base, exponent = args
+    if exponent.is_Integer:
+        return ring.power(base, exponent)
+    cut = side != 0 and not formula.base.is_positive
+    return complex_root(ring, base, exponent, side) if cut else root(ring, base, exponent)

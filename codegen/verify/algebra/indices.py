@@ -1,0 +1,45 @@
+"""Symbolic sizes, and the indices that range over them."""
+
+import enum
+from collections.abc import Collection, Iterable
+from itertools import count
+from typing import NamedTuple
+
+
+class Size(NamedTuple):
+    """Any whole number from 1 up, unless `value` fixes it."""
+
+    name: str
+    value: int = 0
+
+
+class Role(enum.IntEnum):
+    """Indices of different roles never clash."""
+
+    FIXED = enum.auto()  # the position `number`
+    FREE = enum.auto()  # an index of the obligation itself
+    SUMMED = enum.auto()  # bound in a term; `level` grows inwards
+    OPENED = enum.auto()  # stands in for a bound index while its body is rewritten
+    BOUND = enum.auto()  # bound in an atom; `level` grows outwards
+    PATTERN = enum.auto()  # any index, in a fact that holds for all of them
+
+
+class Index(NamedTuple):
+    size: Size
+    role: Role
+    level: int
+    number: int
+
+
+Indices = tuple[Index, ...]
+
+
+def numbered(sizes: Iterable[Size], role: Role, level: int = 0) -> Indices:
+    """One index for each size."""
+    return tuple(Index(size, role, level, number) for number, size in enumerate(sizes))
+
+
+def opened(indices: Iterable[Index], avoid: Collection[Index]) -> dict[Index, Index]:
+    """A stand-in for each index, none of which is among those to avoid."""
+    level = next(x for x in count() if all(i.role != Role.OPENED or i.level != x for i in avoid))
+    return {old: Index(old.size, Role.OPENED, level, n) for n, old in enumerate(indices)}

@@ -1,0 +1,129 @@
+"""The atoms that hold no other: array entries, sizes, positions and pi."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import sympy
+
+from .atoms import NONNEGATIVE, ONE, POSITIVE, ZERO, Atom, Signs, Slope
+from .indices import Index, Indices, Role, Size
+from .monomials import Expr, monomials, parts
+from .ring import Change, Ring
+
+
+@dataclass(frozen=True)
+class Entry(Atom):
+    """An entry of an array. `side` is 0 if it is real, 1 if complex, and -1 for the conjugate."""
+
+    name: str
+    at: Indices = ()
+    side: int = 0
+
+    def indices(self) -> Indices:
+        return self.at
+
+    def is_complex(self) -> bool:
+        return self.side != 0
+
+    def rebuilt(self, change: Change) -> Expr:
+        side = -self.side if change.conjugates else self.side
+        return change.ring.atom(Entry(self.name, change.indices(self.at), side))
+
+
+@dataclass(frozen=True)
+class Count(Atom):
+    """A size, as a number."""
+
+    size: Size
+
+    def signs(self, ring: Ring) -> Signs:
+        return POSITIVE
+
+
+def count(ring: Ring, size: Size) -> Expr:
+    return sympy.Integer(size.value) if size.value else ring.atom(Count(size))
+
+
+@dataclass(frozen=True)
+class Place(Atom):
+    """An index, as a number."""
+
+    index: Index
+
+    def indices(self) -> Indices:
+        return (self.index,)
+
+    def rebuilt(self, change: Change) -> Expr:
+        return place(change.ring, *change.indices([self.index]))
+
+    def signs(self, ring: Ring) -> Signs:
+        return NONNEGATIVE
+
+
+def place(ring: Ring, index: Index) -> Expr:
+    return sympy.Integer(index.number) if index.role == Role.FIXED else ring.atom(Place(index))
+
+
+@dataclass(frozen=True)
+class Order(Atom):
+    """The sign of the difference of two indices of one size."""
+
+    first: Index
+    second: Index
+    solvable = False
+
+    def indices(self) -> Indices:
+        return self.first, self.second
+
+    def rebuilt(self, change: Change) -> Expr:
+        return order(change.ring, *change.indices(self.indices()))
+
+    def raised(self, ring: Ring, exponent: Expr) -> Expr | None:
+        if exponent == 1:
+            return None
+        return ring.atom(self) if exponent.is_odd else ONE - ring.delta(self.first, self.second)
+
+
+def order(ring: Ring, first: Index, second: Index) -> Expr:
+    if first == second or first.role == second.role == Role.FIXED:
+        return sympy.sign(first.number - second.number)
+    return ring.atom(Order(first, second)) if first < second else -order(ring, second, first)
+
+
+@dataclass(frozen=True)
+class Pi(Atom):
+    solvable = False
+
+    def signs(self, ring: Ring) -> Signs:
+        return POSITIVE
+
+    def number(self, value_of: Callable[[Expr], Expr]) -> Expr | None:
+        return sympy.pi
+
+
+def derivative(ring: Ring, variable: Entry) -> Slope:
+    """Differentiates by one entry. A complex entry and its conjugate count as independent."""
+    slopes: dict[Expr, Expr] = {}
+
+    def is_same_array(atom: Atom) -> bool:
+        return isinstance(atom, Entry) and atom.name == variable.name
+
+    def of_atom(symbol: Expr) -> Expr:
+        record = ring.table[symbol]
+        if not any(is_same_array(ring.table[inner].atom) for inner in record.inside):
+            return ZERO
+        if isinstance(record.atom, Entry):
+            deltas = map(ring.delta, record.atom.at, variable.at)
+            return ring.product(*deltas) if record.atom.side == variable.side else ZERO
+        return record.atom.derivative(ring, slope)
+
+    def slope(expr: Expr) -> Expr:
+        terms = []
+        for term in monomials(expr):
+            for symbol, exponent in parts(term)[1]:
+                if symbol not in slopes:
+                    slopes[symbol] = of_atom(symbol)
+                terms.append(ring.product(exponent * term / symbol, slopes[symbol]))
+        return sympy.Add(*terms)
+
+    return slope

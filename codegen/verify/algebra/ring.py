@@ -1,0 +1,300 @@
+"""Polynomials in atoms, kept in a normal form so that equal ones are usually identical."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+import sympy
+
+from ..outcomes import OutOfReach
+from .atoms import NONNEGATIVE, ONE, ZERO, Atom, Signs, Slope, Table
+from .factors import Factors, factorise, primitive
+from .indices import Index, Indices, Role
+from .monomials import Expr, monomials, multiplied, parts, raised
+
+_LARGEST_EXPONENT = 1000
+
+
+@dataclass(frozen=True)
+class Group(Atom):
+    """A sum that is known not to be zero, so that it can be a denominator."""
+
+    value: Expr
+    solvable = False
+
+    def children(self) -> tuple[Expr, ...]:
+        return (self.value,)
+
+    def rebuilt(self, change: Change) -> Expr:
+        return change(self.value)
+
+    def raised(self, ring: Ring, exponent: Expr) -> Expr | None:
+        return ring.power(self.value, exponent) if exponent > 0 else None
+
+    def inverts_itself(self) -> bool:
+        return True
+
+    def derivative(self, ring: Ring, slope: Slope) -> Expr:
+        return slope(self.value)
+
+    def sign_like(self, ring: Ring) -> Expr | None:
+        return self.value
+
+
+@dataclass(frozen=True)
+class Guarded(Atom):
+    """1 / value, or 0 where the value is 0. Nothing cancels against it."""
+
+    value: Expr
+    solvable = False
+
+    def children(self) -> tuple[Expr, ...]:
+        return (self.value,)
+
+    def rebuilt(self, change: Change) -> Expr:
+        return change.ring.power(change(self.value), -ONE)
+
+    def raised(self, ring: Ring, exponent: Expr) -> Expr | None:
+        return ring.power(self.value, -exponent) if exponent < 0 else None
+
+    def inverts_itself(self) -> bool:
+        return True
+
+    def derivative(self, ring: Ring, slope: Slope) -> Expr:
+        return ring.product(-(ring.atom(self) ** 2), slope(self.value))
+
+    def sign_like(self, ring: Ring) -> Expr | None:
+        return self.value
+
+
+@dataclass(frozen=True)
+class Delta(Atom):
+    """1 where two indices are equal, else 0."""
+
+    first: Index
+    second: Index
+    solvable = False
+
+    def indices(self) -> Indices:
+        return self.first, self.second
+
+    def rebuilt(self, change: Change) -> Expr:
+        return change.ring.delta(*change.indices(self.indices()))
+
+    def raised(self, ring: Ring, exponent: Expr) -> Expr | None:
+        return None if exponent == 1 else ring.atom(self)
+
+    def signs(self, ring: Ring) -> Signs:
+        return NONNEGATIVE
+
+
+@dataclass
+class Change:
+    """Builds expressions anew in a ring, with indices renamed, or conjugated."""
+
+    ring: Ring
+    renaming: Mapping[Index, Index] = field(default_factory=dict)
+    conjugates: bool = False
+    everything: bool = False  # the ring knows more than the one that the expression is from
+
+    def indices(self, indices: Iterable[Index]) -> Indices:
+        return tuple(self.renaming.get(index, index) for index in indices)
+
+    def under(self, renaming: Mapping[Index, Index]) -> Change:
+        return Change(self.ring, {**self.renaming, **renaming}, self.conjugates, self.everything)
+
+    def of_real_value(self) -> Change:
+        """The change for the argument of an atom that is its own conjugate."""
+        return Change(self.ring, self.renaming, False, self.everything) if self.conjugates else self
+
+    def __call__(self, expr: Expr) -> Expr:
+        table = self.ring.table
+        moved = {i: self.renaming[i] for i in table.free(expr) if self.renaming.get(i, i) != i}
+        conjugates = self.conjugates and not table.plainly_real(expr)
+        if not (moved or conjugates or self.everything):
+            return expr
+        key = expr, frozenset(moved.items()), conjugates, self.everything
+        if key not in self.ring.changed:
+            narrowed = Change(self.ring, moved, conjugates, self.everything)
+            self.ring.changed[key] = sympy.Add(*map(narrowed._monomial, monomials(expr)))
+        return self.ring.changed[key]
+
+    def _monomial(self, monomial: Expr) -> Expr:
+        coefficient, powers = parts(monomial)
+        if coefficient is ONE and len(powers) == 1:
+            symbol, exponent = powers[0]
+            return self.ring.table[symbol].atom.changed(self, exponent)
+        scale = -coefficient if self.conjugates and not coefficient.is_Rational else coefficient
+        return self.ring.product(scale, *(self(raised(*power)) for power in powers))
+
+
+class Ring:
+    """Arithmetic at the points of some region. A subclass says what is known of signs there."""
+
+    def __init__(self, table: Table, solved: Mapping[Expr, Expr]) -> None:
+        self.table = table
+        self.solved = solved
+        self.changed: dict[object, Expr] = {}
+        self._tidied: dict[Expr, Expr] = {}
+        self._factors: dict[Expr, Factors] = {}
+
+    def signs(self, factor: Expr) -> Signs:
+        """The signs that a real factor can have."""
+        raise NotImplementedError
+
+    def sign_of_factor(self, factor: Expr) -> Expr:
+        raise NotImplementedError
+
+    def assume(self, factor: Expr, signs: Signs) -> None:
+        """Note the signs that a real factor can have, whatever its indices."""
+        raise NotImplementedError
+
+    def at_pole(self) -> Expr:
+        """What stands for 1 / 0. Proofs show first that no such value is ever used."""
+        return ZERO
+
+    def atom(self, atom: Atom) -> Expr:
+        symbol = self.table.symbol(atom)
+        return self.solved.get(symbol, symbol)
+
+    def delta(self, first: Index, second: Index) -> Expr:
+        if first == second or first.role == second.role == Role.FIXED:
+            return ONE if first == second else ZERO
+        return self.atom(Delta(*sorted((first, second))))
+
+    def rename(self, expr: Expr, renaming: Mapping[Index, Index]) -> Expr:
+        return Change(self, renaming)(expr)
+
+    def conj(self, expr: Expr) -> Expr:
+        return expr if self.table.plainly_real(expr) else Change(self, conjugates=True)(expr)
+
+    def product(self, *factors: Expr) -> Expr:
+        if any(factor is ZERO for factor in factors):
+            return ZERO
+        single = multiplied(*(factor for factor in factors if not factor.is_Add))
+        result = self.tidy(single)
+        for factor in (factor for factor in factors if factor.is_Add):
+            left = monomials(result)
+            self.table.spend(len(left) * len(factor.args))
+            result = sympy.Add(*(self.tidy(multiplied(x, y)) for x in left for y in factor.args))
+        return result
+
+    def tidy(self, monomial: Expr) -> Expr:
+        """A monomial, with the laws of its atoms applied."""
+        if monomial not in self._tidied:
+            self.table.spend(1)
+            self._tidied[monomial] = self._apply_laws(monomial)
+        return self._tidied[monomial]
+
+    def _apply_laws(self, monomial: Expr) -> Expr:
+        for symbol, exponent in parts(monomial)[1]:
+            simpler = self.table[symbol].atom.raised(self, exponent)
+            if simpler is not None:
+                return self.product(monomial / symbol**exponent, simpler)
+        for symbol, _ in parts(monomial)[1]:
+            atom = self.table[symbol].atom
+            others = (x for x, _ in parts(monomial)[1] if x != symbol)
+            if isinstance(atom, Delta) and any(atom.second in self.table[x].free for x in others):
+                rest = self.rename(monomial / symbol, {atom.second: atom.first})
+                return self.product(symbol, rest)
+        return monomial
+
+    def power(self, base: Expr, exponent: Expr) -> Expr:
+        """A whole power."""
+        if abs(exponent) > _LARGEST_EXPONENT:
+            raise OutOfReach(f"a power of {exponent} is too large to expand")
+        if exponent == 1:
+            return base
+        if exponent >= 0:
+            return self.product(*[base] * int(exponent))
+        scale, factors = self.factors(base)
+        if scale == 0:
+            return self.at_pole()
+        inverses = (self._inverse(factor, k * exponent) for factor, k in factors)
+        return self.product(scale**exponent, *inverses)
+
+    def _inverse(self, factor: Expr, exponent: Expr) -> Expr:
+        if factor.is_Symbol and (exponent > 0 or self.table[factor].atom.inverts_itself()):
+            return self.tidy(factor**exponent)
+        nonzero = self.nonzero(factor)
+        if nonzero == 1:
+            return (factor if factor.is_Symbol else self.atom(Group(factor))) ** exponent
+        return self.at_pole() if nonzero == 0 else self.atom(Guarded(factor)) ** -exponent
+
+    def factors(self, expr: Expr) -> Factors:
+        """A scale, and powers of atoms and of sums."""
+        if expr not in self._factors:
+            self._factors[expr] = factorise(self.table, self.tidy, expr)
+        return self._factors[expr]
+
+    def real_factors(self, expr: Expr) -> Factors:
+        """The same for a real value, with a rational scale and real factors."""
+        scale, factors = self.factors(expr)
+        real = [(factor, k) for factor, k in factors if self.conj(factor) == factor]
+        if scale.is_Rational and len(real) == len(factors):
+            return scale, factors
+        rest = (self._multiplied_out(*power) for power in factors if power not in real)
+        scale, rest = primitive(self.table, self.product(scale, *rest))
+        return scale, (*real, (rest, ONE))
+
+    def _multiplied_out(self, factor: Expr, exponent: Expr) -> Expr:
+        return factor**exponent if factor.is_Symbol else self.power(factor, exponent)
+
+    def sign(self, expr: Expr) -> Expr:
+        """The sign of a real value."""
+        scale, factors = self.real_factors(expr)
+        signs = [sympy.sign(scale)]
+        for factor, exponent in factors:
+            like = self.table[factor].atom.sign_like(self) if factor.is_Symbol else None
+            sign = self.sign_of_factor(factor) if like is None else self.sign(like)
+            signs += [sign] if exponent.is_odd else [sign, sign]
+        return self.product(*signs)
+
+    def nonzero(self, expr: Expr) -> Expr:
+        """1 where a real or complex value is not zero, else 0."""
+        scale, factors = self.factors(expr)
+        signs = [ZERO if scale == 0 else ONE]
+        for factor, _ in factors:
+            like = self.table[factor].atom.sign_like(self) if factor.is_Symbol else None
+            if like is not None:
+                signs.append(self.nonzero(like))
+            elif not self._has_real_part(factor):
+                signs += [self.sign_of_factor(self.real_measure(factor))] * 2
+        return self.product(*signs)
+
+    def _has_real_part(self, factor: Expr) -> bool:
+        """Whether a complex sum is known to be off the imaginary axis."""
+        if not factor.is_Add or self.conj(factor) == factor:
+            return False
+        scale, real_part = primitive(self.table, factor + self.conj(factor))
+        return scale != 0 and 0 not in self.signs(real_part)
+
+    def real_measure(self, factor: Expr) -> Expr:
+        """The factor if it is real, else a multiple of its squared modulus."""
+        if self.conj(factor) == factor:
+            return factor
+        scale, square = primitive(self.table, self.product(factor, self.conj(factor)))
+        self.assume(square, Signs({0, int(sympy.sign(scale))}))
+        return square
+
+    def denominators(self, expr: Expr) -> dict[Expr, Expr]:
+        """The highest power by which each atom divides."""
+        highest: dict[Expr, Expr] = {}
+        for symbol, exponent in (power for x in monomials(expr) for power in parts(x)[1]):
+            if exponent < 0:
+                highest[symbol] = max(highest.get(symbol, ZERO), -exponent)
+        return highest
+
+    def numerator(self, expr: Expr) -> Expr:
+        """A nonzero multiple of the expression that divides by no sum."""
+        while True:
+            highest = self.denominators(expr)
+            groups = [x for x in self.table.symbols(expr) if isinstance(self.table[x].atom, Group)]
+            if not groups:
+                return expr
+            expr = self.cancel(expr, groups[-1] ** highest[groups[-1]])
+
+    def cancel(self, expr: Expr, multiplier: Expr) -> Expr:
+        """The product with a monomial whose groups cancel before they are multiplied out."""
+        return sympy.Add(*(self.tidy(term * multiplier) for term in monomials(expr)))

@@ -1,0 +1,160 @@
+"""The calls that a proof covers: ranks, flags, axes and equations. Sizes stay symbolic."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations, permutations, product
+from typing import Any
+
+from ..ir.graph import reads
+from ..registry.rule import Param, Rule
+from ..registry.spec import ParamKind
+from ..support.patterns import alternatives
+from .algebra.indices import Size
+from .equations import equations
+from .symbolic.dims import UNIT, Dim, Shape, as_dim, flattened, named
+from .symbolic.tensors import Field
+
+HIGHEST_RANK = 4
+
+
+@dataclass(frozen=True)
+class Unknown:
+    """An input, a mask, or with no axes a number."""
+
+    shape: Shape
+    field: Field
+
+
+# A value for each argument of a rule: an Unknown, a Dim, a constant, or a tuple of them.
+Case = dict[str, Any]
+
+
+def substituted(value: Any, sizes: Mapping[Size, Dim]) -> Any:
+    if isinstance(value, dict):
+        return {name: substituted(item, sizes) for name, item in value.items()}
+    if isinstance(value, tuple):
+        return tuple(substituted(item, sizes) for item in value)
+    if isinstance(value, Unknown):
+        return Unknown(substituted(value.shape, sizes), value.field)
+    return value.substituted(sizes) if isinstance(value, Dim) else value
+
+
+def unknowns(case: Case) -> dict[str, Unknown]:
+    """Each array and number of a case, by the name that its entries have in terms."""
+    found: dict[str, Any] = {}
+    for name, value in case.items():
+        several = isinstance(value, tuple)
+        found.update({f"{name}[{i}]": x for i, x in enumerate(value)} if several else {name: value})
+    return {name: value for name, value in found.items() if isinstance(value, Unknown)}
+
+
+def _axes(name: str, rank: int) -> Shape:
+    return tuple(named(f"{name}.{i}") for i in range(rank))
+
+
+def _settings(param: Param, rank: int) -> Sequence[Any]:
+    """The values of a parameter that do not depend on the arrays' ranks."""
+    options: dict[ParamKind, Sequence[Any]] = {
+        ParamKind.NUMBER: [Unknown((), Field.REAL)],
+        ParamKind.FLAG: [False, True],
+        ParamKind.CHOICE: param.choices,
+        ParamKind.SIZE: [named(param.name)],
+        ParamKind.SHAPE: [_axes(param.name, length) for length in range(rank + 1)],
+        ParamKind.MASK: [Unknown(_axes(param.name, n), Field.BOOLEAN) for n in range(rank + 1)],
+        ParamKind.DTYPE: [Field.REAL, Field.COMPLEX],
+    }
+    if param.kind not in options:
+        return [None]  # filled in later
+    takes_none = param.default is None and param.kind is not ParamKind.CHOICE
+    return [None] * takes_none + list(options[param.kind])
+
+
+def _axis_settings(param: Param, rank: int) -> Sequence[Any]:
+    if param.kind is ParamKind.PERMUTATION:
+        orders = list(permutations(range(rank)))
+        return [None, *orders, *(tuple(i - rank for i in order) for order in orders if order)]
+    sets = [x for count in range(rank + 1) for x in combinations(range(rank), count)]
+    backwards = [tuple(i - rank for i in reversed(axes)) for axes in sets if axes]
+    return [*range(-rank - 1, rank + 1), None, *sets, *backwards]
+
+
+def _shapes(name: str, pattern: str, settings: Case, rank: int) -> Iterator[Shape]:
+    def size(word: str) -> Dim:
+        return as_dim(int(word)) if word.isdigit() else named(word)
+
+    for words in alternatives(pattern):
+        fixed: list[Dim] = []
+        for word in (word for word in words if word != "..."):
+            starred = word.startswith("*")
+            fixed += settings[word[1:]] if starred else [flattened([*map(size, word.split("*"))])]
+        always_some = bool(fixed) and not any(word.startswith("*") for word in words)
+        spare = max(rank - len(fixed), always_some) if "..." in words else 0
+        yield from ((*_axes(name, count), *fixed) for count in range(spare + 1))
+
+
+def _arrays(
+    rule: Rule, settings: Case, absent: Sequence[str], field: Field, rank: int
+) -> Iterator[Case]:
+    names = [name for name in rule.inputs if name not in absent]
+    equation = next((x.name for x in rule.params.values() if x.kind is ParamKind.EQUATION), None)
+
+    def case(shapes: Sequence[Shape]) -> Case:
+        arrays = tuple(Unknown(shape, field) for shape in shapes)
+        return {names[0]: arrays} if rule.variadic else dict(zip(names, arrays, strict=True))
+
+    if equation:
+        for text, ranks in equations(rank):
+            if rule.variadic or len(ranks) == len(names):
+                yield {equation: text, **case([_axes(str(i), n) for i, n in enumerate(ranks)])}
+    elif rule.variadic:
+        for count in (1, 2, 3):
+            each = [list(_shapes(str(i), "...", settings, rank)) for i in range(count)]
+            yield from map(case, product(*each))
+    else:
+        each = [list(_shapes(name, rule.inputs[name], settings, rank)) for name in names]
+        yield from map(case, product(*each))
+
+
+def _all_settings(rule: Rule, rank: int) -> Iterator[Case]:
+    formulas = rule.formulas
+    graphs = [formulas.definition, formulas.forward, formulas.backward, formulas.output_shape]
+    graphs += [condition.graph for condition in formulas.domain]
+
+    def settings(param: Param) -> Sequence[Any]:
+        slot = rule.arguments.index(param.name)
+        read = any(x.params[slot] in {*reads(x.nodes), *x.results} for x in graphs if x)
+        return (
+            [param.default] if param.kind is ParamKind.FLAG and not read else _settings(param, rank)
+        )
+
+    for values in product(*map(settings, rule.params.values())):
+        yield dict(zip(rule.params, values, strict=True))
+
+
+def ranked_cases(rule: Rule, absent: Sequence[str], field: Field, rank: int) -> Iterator[Case]:
+    """Every call up to a rank. Axes that the definition relates still have sizes of their own."""
+    kinds = ParamKind.AXIS, ParamKind.PERMUTATION
+    by_rank = [param for param in rule.params.values() if param.kind in kinds]
+    for settings in _all_settings(rule, rank):
+        for arrays in _arrays(rule, settings, absent, field, rank):
+            case = {**dict.fromkeys(rule.arguments), **settings, **arrays}
+            highest = max(len(unknown.shape) for unknown in unknowns(case).values())
+            for axes in product(*(_axis_settings(param, highest) for param in by_rank)):
+                yield {**case, **dict(zip((param.name for param in by_rank), axes, strict=True))}
+
+
+def general_broadcasts(rule: Rule, absent: Sequence[str], field: Field) -> Iterator[Case]:
+    """Calls with an axis for each set of arrays, which just those have.
+
+    For elementwise operations every broadcast is one of these, with axes merged or of size 1.
+    """
+    for settings in _all_settings(rule, 0):
+        fields = {name: field for name in rule.inputs if name not in absent}
+        masks = (name for name, x in unknowns(settings).items() if x.field is Field.BOOLEAN)
+        fields.update(dict.fromkeys(masks, Field.BOOLEAN))
+        sets = [x for count in range(len(fields)) for x in combinations(fields, count + 1)]
+        arrays = {
+            name: Unknown(tuple(named("&".join(x)) if name in x else UNIT for x in sets), kind)
+            for name, kind in fields.items()
+        }
+        yield {**dict.fromkeys(rule.arguments), **settings, **arrays}

@@ -1,0 +1,157 @@
+"""What a rule asserts in one case, as terms: its output and gradients, beside its definition."""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any
+
+from ..autodiff.inline import inline
+from ..ir.graph import Block, applications
+from ..ir.interpret import Machine
+from ..ir.liveness import prune
+from ..optimize.program import Program
+from . import terms
+from .algebra.indices import Indices
+from .cases import Case, Unknown
+from .outcomes import OutOfReach
+from .symbolic import dims
+from .symbolic.dims import Dim
+from .symbolic.elementwise import cast, conj, real_part
+from .symbolic.machine import SymbolicMachine
+from .symbolic.tensors import Field, Tensor, array, as_tensor, flat, free_index, summed
+from .terms import Term
+
+COTANGENT = "g"
+
+# What NumPy raises for a call that makes no sense, and so what the machines raise.
+CALL_ERRORS = (ValueError, TypeError, LookupError, ArithmeticError)
+
+
+_pruned = lru_cache(maxsize=64)(prune)
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A rule's program, with the graphs that it is held against."""
+
+    program: Program
+
+    @cached_property
+    def definition(self) -> Block:
+        return inline(self.program.rule.formulas.definition, definitions=True)
+
+    @cached_property
+    def domain(self) -> list[Block]:
+        return [inline(x.graph, definitions=True) for x in self.program.rule.formulas.domain]
+
+    @cached_property
+    def graphs(self) -> list[Block]:
+        return [self.definition, *self.domain, self.program.vjp, self.program.stateless]
+
+    @cached_property
+    def primitives(self) -> set[str]:
+        return {node.op.name for graph in self.graphs for node in applications(graph)}
+
+    def inputs(self, case: Case) -> dict[str, Any]:
+        """The inputs that a case passes, under the names that `unknowns` gives them."""
+        rule = self.program.rule
+        if rule.variadic:
+            return {f"{name}[{i}]": x for name in rule.inputs for i, x in enumerate(case[name])}
+        return {name: case[name] for name in rule.inputs if case[name] is not None}
+
+    def run(
+        self, machine: Machine, graph: Block, case: Case, args: list[Any], g: Any
+    ) -> tuple[Any, dict[str, Any]]:
+        """The first result of one of the program's graphs, and each passed input's gradient."""
+        rule, inputs = self.program.rule, self.inputs(case)
+        if rule.variadic:
+            results = machine.run(graph, [*args, g, tuple(range(len(inputs)))])
+            return results[0], dict(zip(inputs, results[-1], strict=True))
+        gradients = dict(zip(rule.inputs, graph.results[-len(rule.inputs) :], strict=True))
+        wanted = (*graph.results[: -len(gradients)], *(gradients[name] for name in inputs))
+        results = machine.run(_pruned(graph, wanted), [*args, g])
+        return results[0], dict(zip(inputs, results[-len(inputs) :], strict=True))
+
+
+@dataclass(frozen=True)
+class Gradient:
+    name: str
+    at: Indices
+    is_complex: bool
+    value: Term
+
+
+@dataclass(frozen=True)
+class Claim:
+    """`loss` is the real inner product of the cotangent and the definition."""
+
+    domain: tuple[Term, ...]
+    at: Indices
+    definition: Term
+    forward: Term
+    loss: Term
+    gradients: tuple[Gradient, ...]
+
+
+def _symbolic(name: str, value: Any) -> Any:
+    if isinstance(value, tuple):
+        return tuple(_symbolic(f"{name}[{i}]", item) for i, item in enumerate(value))
+    if isinstance(value, Unknown):
+        return array(name, value.shape, value.field)
+    return value.as_value() if isinstance(value, Dim) else value
+
+
+class Run:
+    """The definition in one case. Raises one of CALL_ERRORS if it does not take this call."""
+
+    def __init__(self, subject: Subject, case: Case) -> None:
+        self._subject = subject
+        self._case = case
+        self._machine = SymbolicMachine()
+        self._args = [_symbolic(name, case[name]) for name in subject.program.rule.arguments]
+        self._domain = [self._machine.run(graph, self._args)[0] for graph in subject.domain]
+        if not all(self._domain):
+            raise ValueError("the call is outside the domain")
+        self._definition = as_tensor(self._machine.run(subject.definition, self._args)[0])
+
+    def claim(self) -> Claim:
+        """Raises one of CALL_ERRORS if the rule's own graphs fail where the definition did not."""
+        subject, definition = self._subject, self._definition
+        self._machine.in_definition = False
+        g = array(COTANGENT, definition.shape, max(definition.field, Field.REAL))
+        (out, kept), (_, recomputed) = (
+            subject.run(self._machine, graph, self._case, self._args, g)
+            for graph in (subject.program.vjp, subject.program.stateless)
+        )
+        inputs = subject.inputs(self._case)
+        gradients = [
+            _gradient(name, inputs[name], as_tensor(value))
+            for results in (kept, recomputed)
+            for name, value in results.items()
+        ]
+        _require_shape("the output", as_tensor(out), definition.shape)
+        at = free_index(definition.shape)
+        loss = summed(definition.shape, (), lambda i: conj(g.entry(i)) * definition.entry(i))
+        conditions = [cast(condition, Field.BOOLEAN) for condition in self._domain]
+        claim = Claim(
+            tuple(condition.entry(free_index(condition.shape)) for condition in conditions),
+            flat(at),
+            definition.entry(at),
+            as_tensor(out).entry(at),
+            real_part(loss) if g.is_complex else loss,
+            tuple(dict.fromkeys(gradients)),
+        )
+        if any(x.op == "not_finite" for x in terms.subterms(claim.definition, *claim.domain)):
+            raise OutOfReach("the provers take no infinity or NaN in a definition or a domain")
+        return claim
+
+
+def _require_shape(what: str, value: Tensor, shape: dims.Shape) -> None:
+    if value.shape != shape:
+        raise ValueError(f"{what} does not have the shape that it should")
+
+
+def _gradient(name: str, unknown: Unknown, value: Tensor) -> Gradient:
+    _require_shape(f"the gradient of {name}", value, unknown.shape)
+    at = free_index(unknown.shape, level=1)
+    is_complex = unknown.field is Field.COMPLEX
+    return Gradient(name, flat(at), is_complex, cast(value, unknown.field).entry(at))

@@ -1,0 +1,137 @@
+"""Chooses the cases of a proof: as many ranks as a budget allows, and every broadcast."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import combinations, islice
+
+from ..ir.graph import applications
+from ..ir.primitives import PRIMITIVES, Kind
+from ..optimize.facts import mentions_complex
+from ..registry.spec import ParamKind
+from .cases import HIGHEST_RANK, Case, general_broadcasts, ranked_cases, substituted
+from .claims import CALL_ERRORS, Run, Subject
+from .outcomes import OutOfReach
+from .symbolic.dims import Unsettled
+from .symbolic.tensors import Field
+
+_MOST_CASES = 2000
+_MOST_CASES_WITH_SOLVES = 700  # each takes far longer
+_MOST_TRIED = 20_000
+_MOST_BROADCAST_ARRAYS = 7
+
+
+def _primitives(*kinds: Kind, more: str) -> set[str]:
+    return {x.name for x in PRIMITIVES.values() if x.kind in kinds} | set(more.split())
+
+
+_ENTRY_BY_ENTRY = _primitives(
+    *(Kind.ELEMENTWISE, Kind.PREDICATE, Kind.PART),
+    more="copy dtype iscomplexobj largest_float is_none not contains range",
+)
+_ON_WHOLE_SHAPES = _primitives(
+    more="shape pack broadcast_shapes cotangent unbroadcast unbroadcast_copy"
+)
+# These mean the same on real and complex values, so a proof for complex ones covers real ones.
+_ALGEBRAIC = _primitives(
+    *(Kind.VIEW, Kind.NEW, Kind.CONTAINER, Kind.STATIC, Kind.PREDICATE),
+    more="add subtract multiply negative conj sum",
+) - {"iscomplexobj"}
+
+
+@dataclass
+class Group:
+    """The cases for one choice of optional inputs.
+
+    A case that the provers cannot run has the reason in place of its run. `rank` is None if the
+    cases stand for every rank; `stretches` says whether axes of size 1 are broadcast in them.
+    """
+
+    absent: tuple[str, ...]
+    rank: int | None
+    stretches: bool = True
+    cases: list[tuple[Case, Run | OutOfReach]] = field(default_factory=list)
+    refused: list[tuple[Case, Exception]] = field(default_factory=list)
+
+
+class _TooMany(Exception):
+    pass
+
+
+def is_elementwise(subject: Subject) -> bool:
+    """Whether each entry of the output depends on one entry of each input, and on no size."""
+    own = {node.op.name for x in (subject.definition, *subject.domain) for node in applications(x)}
+    return own <= _ENTRY_BY_ENTRY and subject.primitives <= _ENTRY_BY_ENTRY | _ON_WHOLE_SHAPES
+
+
+def _fields(subject: Subject) -> list[Field]:
+    rule = subject.program.rule
+    if not rule.declaration.spec.complex:
+        return [Field.REAL]
+    has_dtype = any(param.kind is ParamKind.DTYPE for param in rule.params.values())
+    plain = not (has_dtype or any(map(mentions_complex, subject.graphs)))
+    return [Field.COMPLEX] if plain and subject.primitives <= _ALGEBRAIC else [*Field][1:]
+
+
+def _fill(subject: Subject, group: Group, cases: Iterable[Case]) -> Group:
+    """Adds each case, split into the ways in which its axes can fit together."""
+    allowed = _MOST_CASES_WITH_SOLVES if "solve" in subject.primitives else _MOST_CASES
+    for count, first in enumerate(cases):
+        waiting = [first]
+        while waiting:
+            case = waiting.pop()
+            try:
+                group.cases.append((case, Run(subject, case)))
+            except Unsettled as unsettled:
+                solutions = unsettled.solutions if group.stretches else unsettled.solutions[:1]
+                waiting += [substituted(case, solution) for solution in reversed(solutions)]
+            except CALL_ERRORS as error:
+                group.refused.append((case, error))
+            except OutOfReach as reason:
+                group.cases.append((case, reason))
+            if len(group.cases) > allowed or max(count, len(group.refused)) >= _MOST_TRIED:
+                raise _TooMany
+    return group
+
+
+def _widest_group(subject: Subject, absent: tuple[str, ...]) -> Group:
+    rule, fields = subject.program.rule, _fields(subject)
+    kinds = [param.kind for param in rule.params.values()]
+    plain_params = set(kinds) <= {
+        ParamKind.NUMBER,
+        ParamKind.FLAG,
+        ParamKind.CHOICE,
+        ParamKind.MASK,
+    }
+    any_shapes = set(rule.inputs.values()) == {"..."} and not rule.variadic
+    few = len(rule.inputs) + kinds.count(ParamKind.MASK) <= _MOST_BROADCAST_ARRAYS
+    if is_elementwise(subject) and plain_params and any_shapes and few:
+        cases = (case for x in fields for case in general_broadcasts(rule, absent, x))
+        group = _fill(subject, Group(absent, None), cases)
+        if not group.refused:
+            return group
+
+    def up_to(rank: int) -> list[Case]:
+        cases = (case for x in fields for case in ranked_cases(rule, absent, x, rank))
+        return list(islice(cases, _MOST_TRIED + 1))
+
+    ranked = up_to(1)
+    try:
+        group = _fill(subject, Group(absent, 1), ranked)
+    except _TooMany:
+        group = _fill(subject, Group(absent, 1, stretches=False), ranked)
+    with suppress(_TooMany):
+        for rank in range(2, HIGHEST_RANK + 1):
+            if ranked != (ranked := up_to(rank)):
+                group = _fill(subject, Group(absent, rank, group.stretches), ranked)
+    return group
+
+
+def groups(subject: Subject) -> Iterator[Group]:
+    optional = subject.program.rule.declaration.spec.optional
+    try:
+        for count in reversed(range(len(optional) + 1)):
+            for absent in combinations(optional, count):
+                yield _widest_group(subject, absent)
+    except _TooMany:
+        raise OutOfReach("its flags and ranks make too many cases") from None

@@ -1,0 +1,137 @@
+"""Proves a claim for all sizes, by bringing sums over indices into normal form.
+
+With the inverse of a matrix among its atoms, this is also the matrix prover.
+"""
+
+from . import terms
+from .algebra.atoms import ANY_SIGN, ONE, Signs, Table
+from .algebra.cells import Cell, Sign, Split, explore
+from .algebra.indices import Role, numbered
+from .algebra.leaves import Entry, derivative
+from .algebra.monomials import Expr, monomials, parts
+from .algebra.ring import Delta, Guarded
+from .algebra.sums import Greatest, Total
+from .claims import COTANGENT, Claim, Gradient
+from .normal_form import Values
+from .outcomes import Unproved
+from .terms import Requirement
+
+_BRANCH_CUTS = ("complex_log", "complex_root")
+
+
+def prove_indexed(claim: Claim) -> bool:
+    """Returns whether it left out points where the definition switches branch."""
+    values = Values(Cell(Table(), {}))
+    domain = (Requirement((), condition) for condition in claim.domain)
+    given = [*domain, *terms.requirements(claim.definition)]
+    for need in given:
+        values = _knowing(values, need)
+    values, has_switches = _between_switches(claim, values)
+
+    outputs = {claim.forward: "the forward"}
+    outputs.update({x.value: f"the gradient of {x.name}" for x in claim.gradients})
+    for term, what in outputs.items():
+        for need in terms.requirements(term):
+            if need not in given and not _vanishes(values.cell, _violation(values, need)):
+                raise Unproved(f"{what} was not shown to be defined wherever the definition is")
+    if not _vanishes(values.cell, values(claim.forward) - values(claim.definition)):
+        raise Unproved("the forward was not shown to equal the definition")
+    for gradient in claim.gradients:
+        if not _is_adjoint(claim, gradient, values):
+            raise Unproved(f"the gradient of {gradient.name} was not shown to equal the derivative")
+    return has_switches
+
+
+def _violation(values: Values, need: Requirement) -> Expr:
+    """1 where a requirement fails, else 0."""
+    return values.cell.product(ONE - values(need.condition), *map(values, need.guards))
+
+
+def _top_signs(cell: Cell, expr: Expr) -> dict[Expr, Sign]:
+    atoms = {symbol: cell.table[symbol].atom for symbol in cell.table.symbols(expr)}
+    return {symbol: atom for symbol, atom in atoms.items() if isinstance(atom, Sign)}
+
+
+def _knowing(values: Values, need: Requirement) -> Values:
+    """Rules out each sign that by itself would violate a requirement."""
+    violation = _violation(values, need)
+    signs = _top_signs(values.cell, violation)
+    for symbol, atom in signs.items():
+        allowed = Signs(x for x in ANY_SIGN if violation.subs(symbol, x) != 1)
+        values.cell.assume(atom.argument, allowed)
+    return Values(values.cell.again()) if signs else values
+
+
+def _between_switches(claim: Claim, values: Values) -> tuple[Values, bool]:
+    """Assumes that what the definition branches on is not zero, where that is nearly everywhere."""
+    inputs = {gradient.name for gradient in claim.gradients}
+    has_switches = False
+    for term in terms.subterms(claim.definition):
+        cell, table = values.cell, values.cell.table
+        has_cut = term.op in _BRANCH_CUTS or (
+            term.op == "call" and term.data[1] and term.data[0][0] == "a"
+        )
+        has_switches |= has_cut or term.op == "greatest"
+        for atom in (
+            _top_signs(cell, values(term)).values() if term.op in ("sign", "nonzero") else ()
+        ):
+            factor = atom.argument
+            if inputs.isdisjoint(entry.name for entry in table.within(factor, Entry)):
+                continue
+            has_switches = True
+            analytic = not any(table.within(factor, x) for x in (Sign, Guarded, Greatest, Delta))
+            if analytic and all(diagonal != 0 for diagonal in cell.diagonals(factor)):
+                cell.assume(factor, Signs({-1, 1}))
+                values = Values(cell.again())
+    return values, has_switches
+
+
+def _is_adjoint(claim: Claim, gradient: Gradient, values: Values) -> bool:
+    cell, side = values.cell, -int(gradient.is_complex)
+    # For a complex input, dL/dRe z + i dL/dIm z is twice the derivative by the conjugate.
+    slope = derivative(cell, Entry(gradient.name, gradient.at, side))(values(claim.loss))
+    gap = values(gradient.value) - (1 + gradient.is_complex) * slope
+    if cell.is_zero(gap) or not _is_linear_in_cotangent(cell, gap):
+        return _vanishes(cell, gap)
+    # One entry of the Jacobian has no sum over the output, so more of it can cancel.
+    at = numbered((index.size for index in claim.at), Role.FREE, level=2)
+    sides = sorted({x.side for x in cell.table.within(gap, Entry) if x.name == COTANGENT})
+    return all(_vanishes(cell, derivative(cell, Entry(COTANGENT, at, x))(gap)) for x in sides)
+
+
+def _is_linear_in_cotangent(cell: Cell, expr: Expr) -> bool:
+    for monomial in monomials(expr):
+        holding = [
+            (cell.table[symbol].atom, exponent)
+            for symbol, exponent in parts(monomial)[1]
+            if any(entry.name == COTANGENT for entry in cell.table.within(symbol, Entry))
+        ]
+        match holding:
+            case [(Entry(), 1)]:
+                pass
+            case [(Total(body=body), 1)] if _is_linear_in_cotangent(cell, body):
+                pass
+            case _:
+                return False
+    return True
+
+
+def _vanishes(root: Cell, expr: Expr) -> bool:
+    """Whether an expression is zero for each sign of whatever it branches on outside a sum."""
+
+    def check(cell: Cell) -> None:
+        value = expr if cell is root else cell.adopt(expr)
+        if cell.is_zero(value):
+            return
+        guarded = (cell.nonzero(atom.value) for atom in cell.table.within(value, Guarded))
+        for holder in (value, *guarded):
+            for atom in cell.table.within(holder, Sign):
+                if all(index.role is not Role.BOUND for index in cell.table.free(atom.argument)):
+                    raise Split(cell.pivot(atom.argument))
+        raise Unproved
+
+    try:
+        explore(root, check)
+    except Unproved:
+        return False
+    return True

@@ -1,0 +1,106 @@
+"""Turns a term into its normal form in a cell."""
+
+from collections.abc import Mapping
+
+from .algebra import functions, leaves, matrices, sums
+from .algebra.atoms import ONE, ZERO
+from .algebra.cells import Cell
+from .algebra.monomials import Expr
+from .terms import Term, requirements
+
+_OF_ONE_VALUE = {
+    "exp": functions.exp,
+    "log": functions.log,
+    "modulus": functions.modulus,
+    "fraction": functions.fraction,
+    "parity": functions.parity,
+    "sign": Cell.sign,
+    "nonzero": Cell.nonzero,
+    "conj": Cell.conj,
+}
+
+
+class Values:
+    """The normal forms of terms in one cell. `shifts` are added to the arrays that they name."""
+
+    def __init__(self, cell: Cell, shifts: Mapping[str, Expr] | None = None) -> None:
+        self.cell = cell
+        self._shifts = shifts or {}
+        self._known: dict[Term, Expr] = {}
+
+    def __call__(self, term: Term) -> Expr:
+        if term not in self._known:
+            self._known[term] = self._selecting(term)
+        return self._known[term]
+
+    def defined(self, term: Term) -> bool:
+        """Whether a term is defined, in an eager cell."""
+        return not any(
+            all(self(guard) != 0 for guard in need.guards) and self(need.condition) == 0
+            for need in requirements(term)
+        )
+
+    def _selecting(self, term: Term) -> Expr:
+        """Looks at no argument that is not used."""
+        cell, args = self.cell, term.args
+        if term.op == "given":
+            return self(args[1])
+        if term.op == "times" and cell.eager and not self.defined(args[1]):
+            return ZERO
+        if term.op == "where":
+            test = self(args[0])
+            arms = ((test, args[1]), (ONE - test, args[2]))
+            return sum(
+                (cell.product(weight, self(arm)) for weight, arm in arms if weight != 0), ZERO
+            )
+        return self._strict(term, *map(self, args))
+
+    def _strict(self, term: Term, *args: Expr) -> Expr:
+        cell = self.cell
+        if term.op in _OF_ONE_VALUE:
+            return _OF_ONE_VALUE[term.op](cell, *args)
+        match term.op:
+            case "constant":
+                return term.data
+            case "not_finite":
+                return ZERO
+            case "pi":
+                return cell.atom(leaves.Pi())
+            case "entry":
+                name, is_complex = term.data
+                value = cell.atom(leaves.Entry(name, term.at, int(is_complex)))
+                return value + self._shifts.get(name, ZERO)
+            case "size":
+                return leaves.count(cell, term.data)
+            case "place":
+                return leaves.place(cell, *term.at)
+            case "order":
+                return leaves.order(cell, *term.at)
+            case "delta":
+                return cell.delta(*term.at)
+            case "add":
+                return args[0] + args[1]
+            case "multiply" | "times":
+                return cell.product(*args)
+            case "power":
+                return cell.power(args[0], term.data)
+            case "root":
+                return functions.root(cell, args[0], term.data)
+            case "complex_root":
+                return functions.complex_root(cell, args[0], term.data, 1)
+            case "complex_log":
+                return functions.complex_log(cell, args[0], 1)
+            case "call":
+                name, is_complex = term.data
+                return functions.call(cell, name, args[0], int(is_complex))
+            case "total":
+                return sums.total(cell, term.bound, args[0])
+            case "greatest":
+                largest = sums.greatest(cell, term.bound, args[0], int(term.data))
+                sums.note_attained(cell, term.bound, args[0], largest)
+                return largest
+            case "inverse":
+                return matrices.inverse(cell, term.bound, args[0], *term.at)
+            case "regularity":
+                return matrices.regularity(cell, term.bound, args[0])
+        raise AssertionError(term.op)

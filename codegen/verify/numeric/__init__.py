@@ -1,0 +1,1 @@
+"""Runs a rule in many-digit arithmetic, to find a counterexample. This proves nothing."""

@@ -1,0 +1,211 @@
+"""The meaning of every primitive on arrays of mpmath's numbers."""
+
+from collections.abc import Callable
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+from mpmath import mp
+
+from ...ir.interpret import Machine
+from ...ir.primitives import PRIMITIVES
+from ...support.arrays import Array, Shape, reduced_shape, reduced_size
+from ...support.banded import band_places
+from ...support.equations import Labels, einsum_shape, label_axes, label_sizes
+from ..symbolic.tensors import Field
+from . import scalars
+
+
+def _each(function: Callable[..., Any], *args: Any) -> Array:
+    with np.errstate(all="ignore"):  # mpmath's own comparisons of NaN set the flags
+        return np.asarray(np.frompyfunc(function, len(args), 1)(*args), object)
+
+
+def as_array(value: Any) -> Array:
+    if isinstance(value, np.ndarray) and value.dtype == object:
+        return value
+    if value is None or isinstance(value, str):
+        raise TypeError(f"{value!r} is used as an array of numbers")
+    return _each(scalars.number, np.asarray(value).astype(object))
+
+
+def field_of(*arrays: Any) -> Field:
+    entries = (x for array in arrays for x in as_array(array).flat)
+    return Field.COMPLEX if any(map(scalars.is_complex, entries)) else Field.REAL
+
+
+def cast(value: Any, field: Field) -> Array:
+    return _each(mp.mpc if field is Field.COMPLEX else mp.re, as_array(value))
+
+
+def _reduce(combine: Callable[[list[Any]], Any], x: Array, axis: Any, keepdims: bool) -> Array:
+    kept = reduced_shape(x.shape, axis, True)
+    result = np.empty(kept, object)
+    for at in np.ndindex(kept):
+        block = tuple(i if size > 1 else slice(None) for i, size in zip(at, kept, strict=True))
+        result[at] = combine(list(x[(*block, ...)].flat))
+    return result.reshape(reduced_shape(x.shape, axis, keepdims))
+
+
+def _sum(x: Array, axis: Any, dtype: Field | None, keepdims: bool) -> Array:
+    return _reduce(lambda xs: scalars.add(*xs), cast(x, dtype) if dtype else x, axis, keepdims)
+
+
+def _mean(x: Array, axis: Any, dtype: Field | None, keepdims: bool) -> Array:
+    count = mp.mpf(reduced_size(x.shape, axis))
+    return _each(scalars.divide, _sum(x, axis, dtype, keepdims), count)
+
+
+def _extreme(
+    pick: Callable[[Any, Any], Any], x: Array, axis: Any, keepdims: bool, first: Any
+) -> Array:
+    more = [] if first is None else [as_array(first).item()]
+    return _reduce(lambda xs: reduce(pick, xs + more), x, axis, keepdims)
+
+
+def _unbroadcast(x: Array, shape: Shape) -> Array:
+    common = np.broadcast_shapes(x.shape, shape)
+    padded = (1,) * (len(common) - len(shape)) + shape
+    axes = tuple(i for i, size in enumerate(padded) if size == 1)
+    return _sum(np.broadcast_to(x, common), axes, None, True).reshape(shape)
+
+
+def _einsum_onto(subscripts: str, shape: Shape, operands: tuple[Any, ...]) -> Array:
+    arrays = [as_array(operand) for operand in operands]
+    shapes = [array.shape for array in arrays]
+    labels, output = label_axes(subscripts, tuple(map(len, shapes)), len(shape))
+    sizes = label_sizes(subscripts, [*labels, output], [*shapes, shape])
+    numbers = {label: number for number, label in enumerate(sizes)}
+
+    def long_axes(term: Labels, shape: Shape) -> list[int]:
+        return [numbers[label] for label, size in zip(term, shape, strict=True) if size > 1]
+
+    given = [
+        (x.squeeze(), long_axes(term, x.shape)) for x, term in zip(arrays, labels, strict=True)
+    ]
+    wanted = long_axes(output, shape)
+    found = sorted({number for _, term in given for number in term if number in wanted})
+    path = "greedy" if len(given) > 2 else False
+    product = as_array(np.einsum(*(x for pair in given for x in pair), found, optimize=path))
+    result = np.full(shape, mp.zero)
+    for at in np.ndindex(result.squeeze().shape):
+        index = dict(zip(wanted, at, strict=True))
+        if at == tuple(map(index.get, wanted)):  # on the diagonal of each repeated label
+            result.squeeze()[at] = product[tuple(map(index.__getitem__, found))]
+    return cast(result, field_of(*arrays))
+
+
+def _einsum(subscripts: str, operands: tuple[Any, ...]) -> Array:
+    return _einsum_onto(subscripts, einsum_shape(subscripts, *map(as_array, operands)), operands)
+
+
+def _solve(a: Array, b: Array) -> Array:
+    if a.ndim < 2 or a.shape[-1] != a.shape[-2]:
+        raise ValueError("a linear system needs a square matrix")
+    inverse = np.empty(a.shape, object)
+    for at in np.ndindex(a.shape[:-2]):
+        try:
+            inverse[at] = mp.inverse(mp.matrix(a[at].tolist())).tolist()
+        except (ZeroDivisionError, TypeError):  # mpmath finds no pivot
+            inverse[at] = mp.nan
+    return cast(np.matmul(inverse, as_array(b)), field_of(a, b))
+
+
+def _triangle(x: Array, k: int, lower: bool) -> Array:
+    kept = (np.tril if lower else np.triu)(np.ones(x.shape, bool), k)
+    return cast(np.where(kept, x, mp.zero), field_of(x))
+
+
+def _triangular_solve(a: Array, b: Array, trans: Any, lower: bool, unit_diagonal: bool) -> Array:
+    skip = int(unit_diagonal)
+    full = _triangle(a, -skip if lower else skip, lower) + skip * np.eye(a.shape[-1], dtype=int)
+    if trans not in (0, "N"):
+        full = (full if trans in (1, "T") else _each(mp.conj, full)).mT
+    return _solve(full, b)
+
+
+def _band_matrix(ab: Array, lower: bool, layout: str) -> Array:
+    *batch, bands, size = ab.shape
+    matrix, index = np.full((*batch, size, size), mp.zero), np.arange(size)
+    for band, stored, rows, columns in band_places(bands, size, lower, layout):
+        matrix[..., index[rows], index[columns]] = ab[..., band, stored]
+    return cast(matrix, field_of(ab))
+
+
+def _band_product(u: Array, v: Array, bands: int, lower: bool, layout: str, skip: bool) -> Array:
+    full = np.matmul(u, v.mT)
+    result, index = np.full((*full.shape[:-2], bands, len(full.T)), mp.zero), np.arange(len(full.T))
+    for band, stored, rows, columns in band_places(bands, len(index), lower, layout)[skip:]:
+        result[..., band, stored] = full[..., index[rows], index[columns]]
+    return cast(result, field_of(full))
+
+
+def _banded_solve(ab: Array, b: Array, trans: Any, lower: bool, unit: bool, layout: str) -> Array:
+    return _triangular_solve(_band_matrix(ab, lower, layout), b, trans, lower, unit)
+
+
+def _cotangent(g: Array, shape: Shape, dtype: Field) -> Array:
+    if g.shape != shape:
+        raise ValueError(f"the cotangent has shape {g.shape}, but {shape} is expected")
+    return cast(g, dtype)
+
+
+def _clip(x: Array, low: Any, high: Any) -> Array:
+    raised = x if low is None else _each(scalars.maximum, x, as_array(low))
+    return raised if high is None else _each(scalars.minimum, raised, as_array(high))
+
+
+# These take an array first.
+_ON_ARRAYS: dict[str, Callable[..., Any]] = {
+    "as_dtype": cast,
+    "clip": _clip,
+    "cotangent": _cotangent,
+    "sum": _sum,
+    "mean": _mean,
+    "max": partial(_extreme, scalars.maximum),
+    "min": partial(_extreme, scalars.minimum),
+    "unbroadcast": _unbroadcast,
+    "unbroadcast_copy": _unbroadcast,
+    "matmul": lambda x, y: as_array(np.matmul(x, as_array(y))),
+    "tril": partial(_triangle, lower=True),
+    "triu": partial(_triangle, lower=False),
+    "solve": _solve,
+    "triangular_solve": _triangular_solve,
+    "banded_solve": _banded_solve,
+    "band_matrix": _band_matrix,
+    "band_product": _band_product,
+    "dtype": field_of,
+    "iscomplexobj": lambda x: field_of(x) is Field.COMPLEX,
+    "not": lambda x: not x,
+}
+_OTHERS: dict[str, Callable[..., Any]] = {
+    "einsum": _einsum,
+    "einsum_onto": _einsum_onto,
+    "einsum_shape": lambda subscripts, operands: einsum_shape(subscripts, *operands),
+    "broadcast_shapes": lambda shapes: np.broadcast_shapes(*shapes),
+    "largest_float": lambda _: np.finfo(float).max.item(),
+    "size": lambda x, axis: reduced_size(np.shape(x), axis),
+    "getitem": lambda x, index: x[index],
+    "contains": lambda items, x: x in items,
+    "range": lambda bounds: range(*bounds),
+    "slice": lambda bounds: slice(*bounds),
+}
+
+
+class NumericMachine(Machine):
+    """Works in mpmath's current precision."""
+
+    def apply(self, name: str, args: list[Any]) -> Any:
+        if name in _OTHERS:
+            return _OTHERS[name](*args)
+        if name in _ON_ARRAYS:
+            return _ON_ARRAYS[name](as_array(args[0]), *args[1:])
+        if name in scalars.PREDICATES:
+            return _each(scalars.PREDICATES[name], *map(as_array, args)).astype(bool)
+        if name not in scalars.FUNCTIONS:  # it only moves entries, or works on shapes
+            return PRIMITIVES[name].implementation()(*args)
+        arrays = [as_array(arg) for arg in args]
+        if name in ("abs", "real", "imag") or field_of(*arrays[name == "where" :]) is Field.REAL:
+            return _each(scalars.FUNCTIONS[name], *arrays)
+        promoted = (cast(array, Field.COMPLEX) for array in arrays)
+        return cast(_each(scalars.FUNCTIONS[name], *promoted), Field.COMPLEX)

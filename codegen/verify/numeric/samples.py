@@ -1,0 +1,117 @@
+"""Draws calls of a rule, with many entries where faults hide: ties, zeros and its own constants."""
+
+import math
+from collections.abc import Callable
+from random import Random
+from typing import Any
+
+import numpy as np
+
+from ...ir.graph import Const, applications
+from ..algebra.indices import Size
+from ..cases import Case, Unknown
+from ..claims import Subject
+from ..symbolic.dims import Dim
+from ..symbolic.tensors import Field
+
+_MOST_ENTRIES = 300
+_ORDINARY = [x / 8 for x in range(-24, 25) if x]
+
+
+class Sampler:
+    """Its draws depend on the rule alone."""
+
+    def __init__(self, subject: Subject) -> None:
+        self._random = Random(0)
+        self._params = subject.program.rule.params
+        args = (x for graph in subject.graphs for node in applications(graph) for x in node.args)
+        values = [x.value for x in args if isinstance(x, Const)]
+        values += [param.default for param in self._params.values()]
+        found = {abs(x) for x in values if type(x) in (int, float) and abs(x) < 1e300}
+        self._sizes = sorted({int(x) + d for x in found for d in (0, 1) if 0 < x < _MOST_ENTRIES})
+        near = {y for x in found for y in (x, x + 1, x / 2, 2 * x, math.sqrt(x))}
+        self._special = sorted({float(side * x) for x in {*near, 0, 1, 2, 40} for side in (1, -1)})
+
+    def cotangent(self, shape: tuple[int, ...], field: Field) -> Any:
+        if not shape and field is Field.REAL and self._random.random() < 0.5:
+            return np.ones(shape)
+        return self._array(shape, field, self._from(_ORDINARY))
+
+    def call(self, case: Case, attempt: int) -> Case:
+        """Concrete arguments. The first attempts have the plainest values."""
+        random = self._random
+        styles = [
+            _ORDINARY,
+            [x for x in _ORDINARY if x > 0],
+            [0.0, 0.0, 1.0, -1.0],
+            self._special,
+            [x / 4 for x in _ORDINARY if x > 0],
+            [*self._special, *_ORDINARY],
+            [x + 1 for x in _ORDINARY if x > 0],
+            [0.0, 1.0, 2.0],
+        ]
+        style = styles[attempt % len(styles)]
+        largest = 3
+        while True:
+            sizes = self._size_chooser(attempt, largest)
+            mixed = attempt >= len(styles) and random.random() < 0.5
+            try:
+                return {
+                    name: self._value(name, value, sizes, random.choice(styles) if mixed else style)
+                    for name, value in case.items()
+                }
+            except OverflowError:
+                largest = 2
+
+    def _size_chooser(self, attempt: int, largest: int) -> Callable[[Size], int]:
+        random, chosen = self._random, dict[Size, int]()
+
+        def choose(size: Size) -> int:
+            if size.value or size in chosen:
+                return size.value or chosen[size]
+            if largest < 3:
+                chosen[size] = random.randint(1, largest)
+            elif attempt % 3 == 0:  # equal sizes fit together whatever the definition needs
+                chosen[size] = 2
+            else:
+                unusual = attempt > 8 and self._sizes and random.random() < 0.2
+                chosen[size] = random.choice(self._sizes if unusual else (1, 2, 3, 3))
+            return chosen[size]
+
+        return choose
+
+    def _from(self, values: list[float]) -> Callable[[], float]:
+        return lambda: self._random.choice(values)
+
+    def _array(self, shape: tuple[int, ...], field: Field, draw: Callable[[], float]) -> Any:
+        def entry() -> Any:
+            if field is Field.COMPLEX:
+                return complex(draw(), draw() if self._random.random() < 0.7 else 0)
+            return draw() if field is Field.REAL else self._random.random() < 0.5
+
+        return np.array([entry() for _ in range(math.prod(shape))]).reshape(shape)
+
+    def _value(
+        self, name: str, value: Any, sizes: Callable[[Size], int], style: list[float]
+    ) -> Any:
+        if isinstance(value, tuple):
+            return tuple(self._value(name, item, sizes, style) for item in value)
+        if isinstance(value, Dim):
+            return math.prod(map(sizes, value.digits))
+        if not isinstance(value, Unknown):
+            return value
+        if name in self._params and value.field is Field.REAL:
+            default, number = self._params[name].default, self._random.choice(style)
+            if (
+                type(default) in (int, float)
+                and abs(default) < 1e300
+                and self._random.random() < 0.4
+            ):
+                return default
+            return int(number) if type(default) is int and number.is_integer() else number
+        shape = self._value(name, value.shape, sizes, style)
+        if math.prod(shape) > _MOST_ENTRIES and any(
+            not x.value for d in value.shape for x in d.digits
+        ):
+            raise OverflowError
+        return self._array(shape, value.field, self._from(style))

@@ -1,0 +1,129 @@
+"""NumPy's elementwise functions on mpmath's numbers, with IEEE's infinities and NaN."""
+
+import math
+import operator
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from mpmath import mp
+
+_LARGEST_ARGUMENT = 1e6
+
+
+class TooLarge(Exception):
+    """A value that would take very long to compute."""
+
+
+def number(value: Any) -> Any:
+    """A float stands for the decimal that it prints as, or for pi or e."""
+    if isinstance(value, complex):
+        return mp.mpc(number(value.real), number(value.imag))
+    if not isinstance(value, float):
+        return mp.mpmathify(int(value) if isinstance(value, int) else value)
+    named = {math.pi: mp.pi, math.e: mp.e}.get(abs(value))
+    return mp.mpf(repr(value)) if named is None else named * (1 if value > 0 else -1)
+
+
+def is_complex(value: Any) -> bool:
+    return isinstance(value, mp.mpc)
+
+
+def add(*values: Any) -> Any:
+    """What is left of a cancellation is rounding, which would take the wrong side of a branch."""
+    total = sum(values, mp.zero)
+    if total and mp.isfinite(total) and mp.mag(total) < max(map(mp.mag, values)) - mp.prec + 30:
+        return total * 0
+    return total
+
+
+def divide(x: Any, y: Any) -> Any:
+    if y != 0:
+        return x / y
+    return mp.nan if is_complex(x * y) else mp.inf * x
+
+
+def _library(name: str, x: Any) -> Any:
+    if mp.isnan(x):
+        return x
+    if mp.isfinite(x) and abs(x) > _LARGEST_ARGUMENT and not name.startswith(("log", "sqrt", "a")):
+        raise TooLarge
+    value = getattr(mp, name)(x)
+    return mp.nan if is_complex(value) and not is_complex(x) else value
+
+
+def _power(x: Any, y: Any) -> Any:
+    if mp.isfinite(y) and abs(y) > _LARGEST_ARGUMENT:
+        raise TooLarge
+    if x == 0 and y != 0:
+        return x if y.real > 0 else divide(mp.one, x * y)
+    value = x**y
+    return mp.nan if is_complex(value) and not is_complex(x * y) else value
+
+
+def _comparing(compare: Callable[[Any, Any], bool]) -> Callable[[Any, Any], bool]:
+    """Complex numbers compare by real part first."""
+
+    def test(x: Any, y: Any) -> bool:
+        gap = mp.zero if x == y else add(x, -y)
+        return bool(compare(gap.real if gap.real != 0 else gap.imag, 0))
+
+    return test
+
+
+PREDICATES: dict[str, Callable[..., Any]] = {
+    "less": _comparing(operator.lt),
+    "less_equal": _comparing(operator.le),
+    "greater": _comparing(operator.gt),
+    "greater_equal": _comparing(operator.ge),
+    "equal": _comparing(operator.eq),
+    "not_equal": _comparing(operator.ne),
+    "logical_and": lambda x, y: x != 0 and y != 0,
+    "logical_or": lambda x, y: x != 0 or y != 0,
+    "logical_not": lambda x: x == 0,
+    "isfinite": mp.isfinite,
+    "isinf": mp.isinf,
+    "isnan": mp.isnan,
+}
+
+
+def maximum(x: Any, y: Any) -> Any:
+    return x if mp.isnan(x) or PREDICATES["greater"](x, y) else y
+
+
+def minimum(x: Any, y: Any) -> Any:
+    return -maximum(-x, -y)
+
+
+_SAME_NAME = "sqrt exp expm1 log log1p log10 sin cos tan sinh cosh tanh erf"
+
+FUNCTIONS: dict[str, Callable[..., Any]] = {
+    **{name: partial(_library, name) for name in _SAME_NAME.split()},
+    **{
+        f"arc{x}": partial(_library, f"a{x}") for x in ("sin", "cos", "tan", "sinh", "cosh", "tanh")
+    },
+    "add": add,
+    "subtract": lambda x, y: add(x, -y),
+    "multiply": operator.mul,
+    "times": lambda x, y: x if x == 0 else x * y,
+    "divide": divide,
+    "power": _power,
+    "floor_divide": lambda x, y: mp.floor(divide(x, y)),
+    "remainder": lambda x, y: add(x, -y * mp.floor(divide(x, y))),
+    "maximum": maximum,
+    "minimum": minimum,
+    "logaddexp": lambda x, y: mp.log(_library("exp", x) + _library("exp", y)),
+    "hypot": mp.hypot,
+    "negative": operator.neg,
+    "reciprocal": lambda x: divide(mp.one, x),
+    "square": lambda x: x * x,
+    "abs": abs,
+    "sign": mp.sign,
+    "log2": lambda x: _library("log", x) / mp.ln2,
+    "zeros_like": lambda _: mp.zero,
+    "ones_like": lambda _: mp.one,
+    "where": lambda test, x, y: x if test != 0 else y,
+    "conj": mp.conj,
+    "real": mp.re,
+    "imag": mp.im,
+}

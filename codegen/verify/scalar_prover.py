@@ -1,0 +1,148 @@
+"""Proves a real elementwise claim in every cell of its branches, and on their boundaries."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from . import terms
+from .algebra.atoms import Table
+from .algebra.cells import Cell, Pole, explore
+from .algebra.indices import Size
+from .algebra.leaves import Entry, derivative
+from .algebra.limits import Nearby
+from .algebra.monomials import Expr
+from .claims import COTANGENT, Claim, Gradient
+from .normal_form import Values
+from .outcomes import OutOfReach, Unproved
+from .terms import Term
+
+# The sizes that a term sums over, or None for a zero, which fits any.
+Summed = frozenset[Size] | None
+
+
+class _NotScalar(Exception):
+    pass
+
+
+def _without_indices(root: Term) -> tuple[Summed, Term]:
+    """A term as a sum over some axes of a formula in one entry of each array."""
+    found: dict[Term, tuple[Summed, Term]] = {}
+    for node in terms.subterms(root):
+        sums = [found[arg][0] for arg in node.args]
+        args = [found[arg][1] for arg in node.args]
+        summing = [axes for axes in sums if axes]
+        is_complex = node is terms.I or (node.op == "entry" and node.data[1])
+        if is_complex or node.op in ("size", "delta"):
+            raise _NotScalar
+        axes: Summed = None if node is terms.ZERO else frozenset()
+        if node.op == "total":
+            own = {index.size for index in node.bound}
+            if not own.isdisjoint(sums[0] or ()):
+                raise _NotScalar
+            found[node] = (None if sums[0] is None else sums[0] | own), args[0]
+            continue
+        if node.op == "add" or (node.op == "where" and not sums[0]):
+            arms = set(sums[-2:]) - {None}
+            if len(arms) > 1:
+                raise _NotScalar
+            axes = arms.pop() if arms else None
+        elif node.op in ("multiply", "times", "conj") and len(summing) == 1:
+            (axes,) = summing
+        elif summing:
+            raise _NotScalar
+        found[node] = axes, terms.term(node.op, *args, data=node.data)
+    return found[root]
+
+
+def as_scalar(claim: Claim) -> Claim | None:
+    """For an elementwise rule, the claim about one entry, if its sums just undo the broadcast."""
+
+    def scalar(term: Term, summed: frozenset[Size] = frozenset()) -> Term:
+        axes, body = _without_indices(term)
+        if axes not in (None, summed):
+            raise _NotScalar
+        return body
+
+    sizes = frozenset(index.size for index in claim.at)
+    gradients = []
+    try:
+        for gradient in claim.gradients:
+            own = {index.size for index in gradient.at}
+            if len(sizes) < len(claim.at) or len(own) < len(gradient.at) or not own <= sizes:
+                raise _NotScalar
+            gradients.append(replace(gradient, at=(), value=scalar(gradient.value, sizes - own)))
+        definition, forward = scalar(claim.definition), scalar(claim.forward)
+        domain = tuple(map(scalar, claim.domain))
+    except _NotScalar:
+        return None
+    return Claim(domain, (), definition, forward, terms.ZERO, tuple(dict.fromkeys(gradients)))
+
+
+def prove_scalar(claim: Claim) -> None:
+    table = Table()
+    checks: list[Callable[[Cell], None]] = [partial(_check_forward, claim)]
+    checks += [partial(_check_gradient, claim, gradient) for gradient in claim.gradients]
+    try:
+        for check in checks:
+            explore(Cell(table, {}, eager=True), check)
+    except Pole:
+        raise OutOfReach("a limit at a branch's boundary is unknown") from None
+
+
+def _admits(claim: Claim, values: Values) -> bool:
+    inside = all(values.defined(condition) and values(condition) != 0 for condition in claim.domain)
+    return inside and values.defined(claim.definition)
+
+
+def _require_defined(values: Values, term: Term, what: str) -> None:
+    if not values.defined(term):
+        raise Unproved(f"{what} was not shown to be defined wherever the definition is")
+
+
+def _check_forward(claim: Claim, cell: Cell) -> None:
+    values = Values(cell)
+    if claim.forward is not claim.definition and _admits(claim, values):
+        _require_defined(values, claim.forward, "the forward")
+        if not cell.is_zero(values(claim.forward) - values(claim.definition)):
+            raise Unproved("the forward was not shown to equal the definition")
+
+
+def _check_gradient(claim: Claim, gradient: Gradient, cell: Cell) -> None:
+    values = Values(cell)
+    if not _admits(claim, values):
+        return
+    if all(sign != 0 for _, sign in cell.path):
+        slopes = [derivative(cell, Entry(gradient.name))(values(claim.definition))]
+    else:
+        slopes = _one_sided_slopes(claim, gradient.name, values)
+    if not slopes:
+        return
+    what = f"the gradient of {gradient.name}"
+    _require_defined(values, gradient.value, what)
+    g = values(terms.entry(COTANGENT))
+    gaps = [values(gradient.value) - cell.product(g, slope) for slope in slopes]
+    if any(map(cell.is_zero, gaps)):
+        return
+    if len(gaps) == 1 or cell.is_zero(gaps[0] - gaps[1]):
+        raise Unproved(f"{what} was not shown to equal the derivative")
+    if cell.sign(gaps[0]) * cell.sign(gaps[1]) > 0:
+        raise Unproved(f"{what} was not shown to lie between the slopes beside a kink")
+
+
+def _one_sided_slopes(claim: Claim, name: str, values: Values) -> list[Expr]:
+    """The slope on each side that has one. At a jump or an infinite slope, none is owed."""
+    slopes = []
+    for side in (1, -1):
+        nearby = Nearby(values.cell)
+        beside = Values(nearby, {name: side * nearby.step})
+        if not _admits(claim, beside):
+            continue
+        value = beside(claim.definition)
+        slope = side * nearby.slope(value)
+        if nearby.diverges(slope):
+            return []
+        jump = nearby.limit(value) - values(claim.definition)
+        if not nearby.is_zero(jump) and nearby.sign(jump) != 0:
+            return []
+        slopes.append(nearby.limit(slope))
+    return slopes

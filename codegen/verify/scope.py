@@ -1,0 +1,85 @@
+"""Says in words which calls a set of cases covers."""
+
+from collections.abc import Iterable, Sequence
+
+from ..registry.rule import Rule
+from ..registry.spec import ParamKind
+from .cases import Case, Unknown, unknowns
+from .coverage import Group
+from .equations import describe_equations
+from .symbolic.dims import UNIT
+from .symbolic.tensors import Field
+
+
+def _listed(words: Iterable[str]) -> str:
+    *others, last = words
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def _span(values: Iterable[int]) -> str:
+    ordered = sorted(set(values))
+    if len(ordered) > 2 and ordered[-1] - ordered[0] == len(ordered) - 1:
+        return f"{ordered[0]} to {ordered[-1]}"
+    return " or ".join(map(str, ordered))
+
+
+def _ranks(rule: Rule, group: Group) -> str:
+    if group.rank is None:
+        return "every rank and broadcast" if len(rule.inputs) > 1 else "every rank"
+    cases = [case for case, _ in group.cases]
+    kinds = {param.kind for param in rule.params.values()}
+    if ParamKind.EQUATION in kinds:
+        text = describe_equations(group.rank)
+    elif rule.variadic:
+        text = f"1 to 3 arrays of rank {_span(range(group.rank + 1))}"
+    else:
+        spans: dict[str, list[str]] = {}
+        for name in rule.arguments:
+            is_array = name in rule.inputs or rule.params[name].kind is ParamKind.MASK
+            ranks = [len(x[name].shape) for x in cases if is_array and isinstance(x[name], Unknown)]
+            if ranks:
+                spans.setdefault(_span(ranks), []).append(name)
+        text = ", ".join(f"{_listed(names)} of rank {span}" for span, names in spans.items())
+    for name in (x.name for x in rule.params.values() if x.kind is ParamKind.SHAPE):
+        text += f", {name} of length {_span(len(x[name] or ()) for x in cases)}"
+    if not group.stretches:
+        return text + ", with no axis of size 1 broadcast"
+    stretched = any(UNIT in x.shape for case in cases for x in unknowns(case).values())
+    return text + ", every broadcast" * stretched
+
+
+def _params(rule: Rule, cases: Sequence[Case], single_axes: bool) -> list[str]:
+    every: list[str] = []
+    texts = []
+    for name, param in rule.params.items():
+        if param.kind is ParamKind.AXIS:
+            sets = not single_axes and any(isinstance(case[name], tuple) for case in cases)
+            texts.append(f"as {name}, every axis" + " and set of axes" * sets)
+        elif param.kind not in (ParamKind.SHAPE, ParamKind.EQUATION, ParamKind.MASK):
+            every.append(name)
+    return [*texts, *([f"every value of {_listed(every)}"] if every else [])]
+
+
+def describe(
+    rule: Rule, groups: Sequence[Group], single_axes: bool, smooth_only: set[Field]
+) -> str:
+    """`smooth_only` holds the fields for which the points between branches were left out."""
+    ranks = list(dict.fromkeys(_ranks(rule, group) for group in groups))
+    if len(groups) > 1 and len({group.rank for group in groups}) == 1:
+        optional = _listed(rule.declaration.spec.optional)
+        ranks = [f"{_ranks(rule, groups[-1])}, with and without {optional}"]
+    cases = [case for group in groups for case, _ in group.cases]
+    is_complex = rule.declaration.spec.complex
+    parts = [
+        "real and complex inputs" if is_complex else "real inputs",
+        ", or ".join(ranks),
+        *_params(rule, cases, single_axes),
+    ]
+    text = "; ".join(parts)
+    if smooth_only:
+        fields = {
+            x.field for case in cases for x in map(case.get, rule.inputs) if type(x) is Unknown
+        }
+        which = "Complex points" if Field.REAL in fields - smooth_only else "Points"
+        text += f". {which} where the definition switches branch are only sampled"
+    return text

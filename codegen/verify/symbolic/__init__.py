@@ -1,0 +1,1 @@
+"""Runs a graph on arrays of symbolic size, whose entries are terms."""

@@ -1,0 +1,115 @@
+"""Axes of symbolic length, and what it takes for two of them to fit together."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ..algebra.indices import Size
+from ..outcomes import OutOfReach
+
+
+@dataclass(frozen=True)
+class Dim:
+    """A product of sizes. An index into it has one digit for each, the slowest first."""
+
+    digits: tuple[Size, ...] = ()
+
+    def __str__(self) -> str:
+        return "*".join(size.name for size in self.digits) or "1"
+
+    def substituted(self, values: Mapping[Size, "Dim"]) -> "Dim":
+        return Dim(tuple(x for size in self.digits for x in values.get(size, Dim((size,))).digits))
+
+    def as_value(self) -> "Dim | int":
+        """What a formula sees in a shape."""
+        simple = len(self.digits) <= 1 and all(size.value for size in self.digits)
+        return math.prod(size.value for size in self.digits) if simple else self
+
+
+Shape = tuple[Dim, ...]
+Solution = dict[Size, Dim]
+UNIT = Dim()
+
+
+class Unsettled(ValueError):
+    """Two axes fit only if sizes are as in one of these solutions."""
+
+    def __init__(self, first: Dim, second: Dim, solutions: Sequence[Solution | None]) -> None:
+        super().__init__(f"axes of sizes {first} and {second} do not fit")
+        self.solutions = [solution for solution in solutions if solution]
+
+
+def named(name: str) -> Dim:
+    return Dim((Size(name),))
+
+
+def as_dim(value: Any) -> Dim:
+    if isinstance(value, Dim):
+        return value
+    if type(value) is not int or value < 1:
+        raise OutOfReach("a size is computed in a way that the provers cannot follow")
+    return UNIT if value == 1 else Dim((Size(str(value), value),))
+
+
+def as_shape(value: Any) -> Shape:
+    return tuple(map(as_dim, value if isinstance(value, tuple) else (value,)))
+
+
+def shape_value(shape: Shape) -> tuple[Dim | int, ...]:
+    return tuple(dim.as_value() for dim in shape)
+
+
+def _equating(first: Dim, second: Dim) -> Solution | None:
+    """The most general sizes for which two axes are equal, or None if there are none."""
+    for one, other in ((second, first), (first, second)):
+        if other == UNIT:
+            return None if any(x.value for x in one.digits) else dict.fromkeys(one.digits, UNIT)
+    for one, other in ((second, first), (first, second)):
+        if len(one.digits) == 1 and not one.digits[0].value and one.digits[0] not in other.digits:
+            return {one.digits[0]: other}
+    if isinstance(first.as_value(), int) and isinstance(second.as_value(), int):
+        return None
+    raise OutOfReach(f"the provers cannot relate axes of sizes {first} and {second}")
+
+
+def equal(first: Dim, second: Dim) -> Dim:
+    if first != second:
+        raise Unsettled(first, second, [_equating(first, second)])
+    return first
+
+
+def stretched(source: Dim, target: Dim) -> Dim:
+    """The target, once the source broadcasts to it."""
+    if source not in (target, UNIT):
+        raise Unsettled(source, target, [_equating(target, source), _equating(source, UNIT)])
+    return target
+
+
+def broadcast_dims(first: Dim, second: Dim) -> Dim:
+    if UNIT in (first, second) or first == second:
+        return second if first == UNIT else first
+    pairs = (first, second), (first, UNIT), (second, UNIT)
+    raise Unsettled(first, second, [_equating(*pair) for pair in pairs])
+
+
+def broadcast(*shapes: Shape) -> Shape:
+    rank = max(map(len, shapes), default=0)
+    result = (UNIT,) * rank
+    for shape in shapes:
+        result = tuple(map(broadcast_dims, result, (UNIT,) * (rank - len(shape)) + shape))
+    return result
+
+
+def quotient(whole: Dim, part: Dim) -> Dim | None:
+    """The digits that remain without those of the part, if it has them all."""
+    remaining = list(whole.digits)
+    for size in part.digits:
+        if size not in remaining:
+            return None
+        remaining.remove(size)
+    return Dim(tuple(remaining))
+
+
+def flattened(shape: Sequence[Dim]) -> Dim:
+    return Dim(tuple(size for dim in shape for size in dim.digits))

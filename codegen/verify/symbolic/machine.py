@@ -1,0 +1,146 @@
+"""The meaning of every primitive on symbolic arrays."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from ...ir.graph import UNASSIGNED
+from ...ir.interpret import Arm, Machine
+from ...ir.primitives import PRIMITIVES, Kind
+from .. import terms
+from ..outcomes import OutOfReach
+from . import dims, products, solves, structure
+from .dims import Dim, as_shape, shape_value
+from .elementwise import cast, elementwise
+from .tensors import Field, Tensor, as_tensor
+
+_LARGEST_FLOAT = terms.term("exp", terms.entry("<log of the largest float>"))
+
+
+def _cotangent(g: Tensor, shape: Any, dtype: Field) -> Tensor:
+    if g.shape != as_shape(shape):
+        raise ValueError("the shape expected of the cotangent is not the output's")
+    return cast(g, max(dtype, Field.REAL))
+
+
+def _einsum(subscripts: str, operands: tuple[Any, ...], shape: Any = None) -> Tensor:
+    target = None if shape is None else as_shape(shape)
+    return products.einsum(subscripts, [as_tensor(operand) for operand in operands], target)
+
+
+# These take an array first.
+_ON_ARRAYS: dict[str, Callable[..., Any]] = {
+    "as_dtype": cast,
+    "copy": lambda x: x,
+    "cotangent": _cotangent,
+    "sum": structure.total,
+    "mean": structure.mean,
+    "max": structure.greatest,
+    "min": structure.least,
+    "transpose": structure.transpose,
+    "matrix_transpose": structure.matrix_transpose,
+    "expand_dims": structure.expand_dims,
+    "getitem": structure.getitem,
+    "broadcast_to": lambda x, shape: structure.broadcast_to(x, as_shape(shape)),
+    "unbroadcast": lambda x, shape: structure.unbroadcast(x, as_shape(shape)),
+    "unbroadcast_copy": lambda x, shape: structure.unbroadcast(x, as_shape(shape)),
+    "matmul": lambda x, y: products.matmul(x, as_tensor(y)),
+    "tril": partial(solves.triangle, lower=True),
+    "triu": partial(solves.triangle, lower=False),
+    "solve": lambda a, b: solves.solve(a, as_tensor(b)),
+    "triangular_solve": solves.triangular_solve,
+    "banded_solve": solves.banded_solve,
+    "band_matrix": solves.band_matrix,
+    "band_product": solves.band_product,
+    "shape": lambda x: shape_value(x.shape),
+    "ndim": lambda x: len(x.shape),
+    "len": lambda x: x.shape[0].as_value(),
+    "size": lambda x, axis: structure.reduced_size(x.shape, axis).as_value(),
+    "dtype": lambda x: x.field,
+    "iscomplexobj": lambda x: x.is_complex,
+    "not": lambda x: elementwise("logical_not", _single(x)),
+}
+_OTHERS: dict[str, Callable[..., Any]] = {
+    "einsum": _einsum,
+    "einsum_onto": lambda subscripts, shape, operands: _einsum(subscripts, operands, shape),
+    "einsum_shape": lambda *args: shape_value(_einsum(*args).shape),
+    "eye": lambda size: solves.eye(dims.as_dim(size)),
+    "largest_float": lambda _: Tensor((), Field.REAL, lambda _: _LARGEST_FLOAT),
+    "broadcast_shapes": lambda shapes: shape_value(dims.broadcast(*map(as_shape, shapes))),
+    "matmul_shape": lambda *shapes: shape_value(products.matmul_shape(*map(as_shape, shapes))),
+    "reduced_shape": lambda x, *rest: shape_value(structure.reduced_shape(as_shape(x), *rest)),
+    "reduced_size": lambda x, axis: structure.reduced_size(as_shape(x), axis).as_value(),
+}
+# Arguments that must be known when a graph runs, not symbolic.
+_FLAGS = ("keepdims", "lower", "unit_diagonal", "skip_diagonal", "trans", "layout", "subscripts")
+
+
+def _single(value: Any) -> Tensor:
+    truth = cast(value, Field.BOOLEAN)
+    if dims.flattened(truth.shape).digits:
+        raise ValueError("`if` and `not` need one value; use `where` on arrays")
+    return structure.reshape(truth, ())
+
+
+def _is_size(value: Any) -> bool:
+    return isinstance(value, Dim) or (type(value) is int and value > 0)
+
+
+class SymbolicMachine(Machine):
+    """Runs a definition first, and then graphs that may assume no more than it did."""
+
+    def __init__(self) -> None:
+        self.in_definition = True
+        self._same_sizes: set[frozenset[Dim]] = set()
+
+    def apply(self, name: str, args: list[Any]) -> Any:
+        primitive = PRIMITIVES[name]
+        for parameter, arg in zip(primitive.signature.parameters, args, strict=False):
+            if parameter in _FLAGS and isinstance(arg, Tensor | Dim):
+                raise OutOfReach(f"'{parameter}' of {name} must be a flag or a choice")
+        if name == "reshape":
+            return structure.reshape(as_tensor(args[0]), args[1], self._may_reshape)
+        if name in _OTHERS:
+            return _OTHERS[name](*args)
+        if any(isinstance(arg, tuple) for arg in args[:1]) and name not in ("add", "multiply"):
+            raise OutOfReach(f"the provers cannot follow '{name}' on a tuple that holds sizes")
+        if name in _ON_ARRAYS:
+            return _ON_ARRAYS[name](as_tensor(args[0]), *args[1:])
+        if name == "multiply" and all(map(_is_size, args)):
+            return dims.flattened(as_shape(tuple(args))).as_value()
+        if name == "floor_divide" and all(map(_is_size, args)):
+            quotient = dims.quotient(*as_shape(tuple(args)))
+            return dims.as_dim(quotient).as_value()
+        if primitive.kind in (Kind.ELEMENTWISE, Kind.PREDICATE, Kind.PART):
+            return elementwise(name, *args)
+        raise OutOfReach(f"the provers cannot follow '{name}' of a size or a number")
+
+    def branch(self, condition: Any, then: Arm, orelse: Arm) -> list[Any]:
+        if not isinstance(condition, Tensor):
+            return then() if condition else orelse()
+        test = _single(condition)
+        if (truth := test.entry(()).rational) is not None:
+            return then() if truth else orelse()
+        try:
+            return [_merged(test, *pair) for pair in zip(then(), orelse(), strict=True)]
+        except dims.Unsettled as unsettled:  # its sizes would be wrongly imposed on both arms
+            raise OutOfReach(f"under a branch on a number, {unsettled}") from None
+        except (ValueError, TypeError, LookupError) as error:
+            raise OutOfReach(f"under a branch on a number: {error}") from None
+
+    def _may_reshape(self, source: Dim, target: Dim) -> bool:
+        if self.in_definition:
+            self._same_sizes.add(frozenset((source, target)))
+        permuted = sorted(source.digits) == sorted(target.digits)
+        return permuted or frozenset((source, target)) in self._same_sizes
+
+
+def _merged(test: Tensor, first: Any, second: Any) -> Any:
+    if first is UNASSIGNED.value or second is UNASSIGNED.value:
+        return second if first is UNASSIGNED.value else first
+    if type(first) is type(second) and first == second:
+        return first
+    arms = as_tensor(first), as_tensor(second)
+    if arms[0].shape != arms[1].shape or arms[0].is_complex != arms[1].is_complex:
+        raise ValueError("the two arms differ in shape or dtype")
+    return elementwise("where", test, *arms)

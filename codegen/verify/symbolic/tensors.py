@@ -1,0 +1,101 @@
+"""A symbolic array: a shape, and a function from an index to the term for that entry."""
+
+import enum
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, reduce
+from typing import Any
+
+from .. import terms
+from ..algebra.indices import Indices, Role, numbered
+from ..terms import Term
+from .dims import UNIT, Dim, Shape, flattened
+
+# The digits of the index into each axis.
+At = tuple[Indices, ...]
+
+
+class Field(enum.IntEnum):
+    """What stands for a dtype, in the order of promotion."""
+
+    BOOLEAN = 0
+    REAL = 1
+    COMPLEX = 2
+
+
+class Tensor:
+    def __init__(self, shape: Shape, field: Field, entry: Callable[[At], Term]) -> None:
+        self.shape = shape
+        self.field = field
+        self.entry: Callable[[At], Term] = cache(entry)
+
+    @property
+    def is_complex(self) -> bool:
+        return self.field is Field.COMPLEX
+
+    def broadcast_entry(self, at: At) -> Term:
+        """The entry at an index into a shape that this one broadcasts to."""
+        return self.entry(project(at, self.shape))
+
+
+def project(at: At, shape: Shape) -> At:
+    own = at[len(at) - len(shape) :]
+    return tuple(() if dim == UNIT else digits for dim, digits in zip(shape, own, strict=True))
+
+
+def flat(at: Iterable[Indices]) -> Indices:
+    return tuple(index for digits in at for index in digits)
+
+
+def grouped(indices: Indices, shape: Sequence[Dim]) -> At:
+    remaining = iter(indices)
+    return tuple(tuple(next(remaining) for _ in dim.digits) for dim in shape)
+
+
+def free_index(shape: Shape, level: int = 0) -> At:
+    """An index that stands for every entry."""
+    return grouped(numbered(flattened(shape).digits, Role.FREE, level), shape)
+
+
+def bound_index(shape: Sequence[Dim], around: At) -> At:
+    """An index to sum over, in a body that may also use the indices around it."""
+    level = 1 + max((index.level for index in flat(around) if index.role is Role.SUMMED), default=0)
+    return grouped(numbered(flattened(shape).digits, Role.SUMMED, level), shape)
+
+
+def summed(shape: Sequence[Dim], around: At, body: Callable[[At], Term]) -> Term:
+    at = bound_index(shape, around)
+    return terms.total(flat(at), body(at))
+
+
+def product(factors: Iterable[Term]) -> Term:
+    factors = list(factors)
+    return reduce(Term.__mul__, factors) if factors else terms.ONE
+
+
+def same_place(first: Indices, second: Indices) -> Term:
+    return product(terms.term("delta", at=pair) for pair in zip(first, second, strict=True))
+
+
+def length(dim: Dim) -> Term:
+    return product(terms.term("size", data=size) for size in dim.digits)
+
+
+def array(name: str, shape: Shape, field: Field) -> Tensor:
+    """An array of unknowns."""
+
+    def entry(at: At) -> Term:
+        value = terms.entry(name, flat(at), field is Field.COMPLEX)
+        return terms.term("nonzero", value) if field is Field.BOOLEAN else value
+
+    return Tensor(shape, field, entry)
+
+
+def as_tensor(value: Any) -> Tensor:
+    if isinstance(value, Tensor):
+        return value
+    if isinstance(value, Dim):
+        return Tensor((), Field.REAL, lambda _: length(value))
+    fields = {bool: Field.BOOLEAN, int: Field.REAL, float: Field.REAL, complex: Field.COMPLEX}
+    if type(value) not in fields:
+        raise TypeError(f"{value!r} is used as an array of numbers")
+    return Tensor((), fields[type(value)], lambda _: terms.literal(value))

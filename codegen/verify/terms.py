@@ -1,0 +1,167 @@
+"""Indexed formulas exactly as written. Nothing cancels here, so what must be defined shows."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from typing import Any
+from weakref import WeakValueDictionary
+
+import sympy
+
+from .algebra.indices import Index, Indices
+from .outcomes import OutOfReach
+
+_LONGEST_CONSTANT = 10_000  # bits
+
+
+@dataclass(frozen=True, eq=False)
+class Term:
+    """Equal terms are one object. `data` is what is not a term; `bound` are indices bound here."""
+
+    op: str
+    args: tuple[Term, ...]
+    data: Any
+    at: Indices
+    bound: Indices
+    free: frozenset[Index]
+
+    @property
+    def rational(self) -> Any:
+        """Its value if it is a rational constant, else None."""
+        return self.data if self.op == "constant" and self.data.is_Rational else None
+
+    def __add__(self, other: Term | int) -> Term:
+        other = _as_term(other)
+        if self.rational is not None and other.rational is not None:
+            return constant(self.rational + other.rational)
+        return term("add", self, other)
+
+    def __mul__(self, other: Term | int) -> Term:
+        other = _as_term(other)
+        if self.rational is not None and other.rational is not None:
+            return constant(self.rational * other.rational)
+        return term("multiply", self, other)
+
+    def __neg__(self) -> Term:
+        return self * -1
+
+    def __sub__(self, other: Term | int) -> Term:
+        return self + -_as_term(other)
+
+
+_TERMS: WeakValueDictionary[object, Term] = WeakValueDictionary()
+
+
+def term(op: str, *args: Term, data: Any = None, at: Indices = (), bound: Indices = ()) -> Term:
+    key = op, args, data, at, bound
+    found = _TERMS.get(key)
+    if found is None:
+        free = frozenset[Index]().union(*(arg.free for arg in args)).difference(bound).union(at)
+        found = _TERMS[key] = Term(op, args, data, at, bound, free)
+    return found
+
+
+def constant(value: Any) -> Term:
+    value = sympy.Integer(value) if isinstance(value, int) else value
+    if value.is_Rational and (value.p * value.q).bit_length() > _LONGEST_CONSTANT:
+        raise OutOfReach("a constant is too long")
+    return term("constant", data=value)
+
+
+def _as_term(value: Term | int) -> Term:
+    return value if isinstance(value, Term) else constant(value)
+
+
+ZERO, ONE, HALF, I = map(constant, (0, 1, sympy.S.Half, sympy.I))  # noqa: E741
+
+
+def given(condition: Term, value: Term) -> Term:
+    """A value that is defined only where the condition is 1."""
+    return term("given", condition, value)
+
+
+def where(condition: Term, then: Term, orelse: Term) -> Term:
+    """Only the arm that is selected needs to be defined."""
+    return term("where", condition, then, orelse)
+
+
+UNDEFINED = given(ZERO, ZERO)
+NOT_FINITE = term("not_finite", UNDEFINED)
+
+
+def literal(value: complex) -> Term:
+    """A float stands for the decimal that it prints as, or for pi or e."""
+    if isinstance(value, complex):
+        return literal(value.real) + I * literal(value.imag)
+    if isinstance(value, int):
+        return constant(int(value))
+    if not math.isfinite(value):
+        return NOT_FINITE
+    if abs(value) in (math.pi, math.e):
+        named = term("pi") if abs(value) == math.pi else term("exp", ONE)
+        return named if value > 0 else -named
+    return constant(sympy.Rational(*Fraction(repr(value)).as_integer_ratio()))
+
+
+def entry(name: str, at: Indices = (), is_complex: bool = False) -> Term:
+    return term("entry", data=(name, is_complex), at=at)
+
+
+def total(indices: Indices, body: Term) -> Term:
+    return term("total", body, bound=indices) if indices else body
+
+
+def subterms(*roots: Term) -> Iterator[Term]:
+    """Each distinct term inside these, after the terms inside it."""
+    seen: set[Term] = set()
+    stack = [(root, False) for root in reversed(roots)]
+    while stack:
+        found, ready = stack.pop()
+        if ready:
+            yield found
+        elif found not in seen:
+            seen.add(found)
+            stack += [(found, True), *((arg, False) for arg in reversed(found.args))]
+
+
+@dataclass(frozen=True)
+class Requirement:
+    """Wherever all the guards are 1, the condition must be, for every value of every index."""
+
+    guards: tuple[Term, ...]
+    condition: Term
+    bound: frozenset[Index] = frozenset()
+
+    def under(self, guard: Term) -> Requirement:
+        # An index of the guard's is not the index of that name which was bound further in.
+        clashes = not guard.free.isdisjoint(self.bound)
+        guards = (term("nonzero", entry("<unknown>")) if clashes else guard, *self.guards)
+        return Requirement(guards, self.condition, self.bound)
+
+
+def requirements(root: Term) -> list[Requirement]:
+    """What it takes for a term to be defined, each after those that its own terms rely on."""
+    found: dict[Term, dict[Requirement, None]] = {}
+
+    def guarded(guard: Term, arm: Term) -> list[Requirement]:
+        return [need.under(guard) for need in found[arm]]
+
+    for node in subterms(root):
+        if node.op == "where":
+            test, then, orelse = node.args
+            needs = [*found[test], *guarded(test, then), *guarded(ONE - test, orelse)]
+        elif node.op == "times":
+            first, second = node.args
+            needs = [*found[first], *guarded(term("nonzero", first), second)]
+        elif node.op == "given":
+            test, value = node.args
+            needs = [*found[test], Requirement((), test), *found[value]]
+        else:
+            needs = [need for arg in node.args for need in found[arg]]
+        if node.bound:
+            needs = [replace(need, bound=need.bound.union(node.bound)) for need in needs]
+        found[node] = dict.fromkeys(needs)
+    return list(found[root])

@@ -1,0 +1,153 @@
+"""The verdict on one rule."""
+
+from collections.abc import Sequence
+
+from ..optimize.program import Program
+from ..registry.spec import ParamKind
+from . import terms
+from .cases import Case, Unknown
+from .claims import CALL_ERRORS, Claim, Run, Subject
+from .coverage import Group, groups, is_elementwise
+from .index_prover import prove_indexed
+from .numeric.counterexamples import DIGITS
+from .numeric.search import search, takes_any
+from .outcomes import OutOfReach, Unproved
+from .scalar_prover import as_scalar, prove_scalar
+from .scope import describe
+from .symbolic.tensors import Field
+from .verdict import Report, Verdict
+
+_CALLS_AFTER_PROOF = 24
+_CALLS_WITHOUT_PROOF = 200
+_REFUSALS_CHECKED = 40
+_PROVERS = ("scalar", "index", "matrix")
+
+
+class _Failure(Exception):
+    def __init__(self, case: Case, reason: str) -> None:
+        self.case = case
+        self.reason = reason
+
+
+class _Proof:
+    """Proves cases one by one, and notes what the verdict must say of them."""
+
+    def __init__(self, subject: Subject) -> None:
+        self._subject = subject
+        self._elementwise = is_elementwise(subject)
+        self._proved: set[Claim] = set()
+        self.provers: set[str] = set()
+        self.smooth_only: set[Field] = set()
+        self.single_axes = False
+
+    def add(self, case: Case, run: Run | OutOfReach) -> bool:
+        """False if the case is not one that the rule takes."""
+        try:
+            if isinstance(run, OutOfReach):
+                raise run
+            try:
+                claim = run.claim()
+            except CALL_ERRORS as error:
+                if isinstance(error, TypeError) and self._has_other_than_one_axis(case):
+                    self.single_axes = True
+                    return False
+                raise Unproved(f"the rule fails where the definition does not: {error}") from None
+            self._prove(claim)
+        except (Unproved, OutOfReach) as reason:
+            raise _Failure(case, str(reason)) from None
+        except RecursionError:
+            raise _Failure(case, "the formulas nest too deeply for the provers") from None
+        return True
+
+    def _has_other_than_one_axis(self, case: Case) -> bool:
+        """A rule whose default is one axis may refuse None and tuples, as its module then does."""
+        params = self._subject.program.rule.params.values()
+        single = (x.name for x in params if x.kind is ParamKind.AXIS and type(x.default) is int)
+        return any(type(case[name]) is not int for name in single)
+
+    def _prove(self, claim: Claim) -> None:
+        scalar = as_scalar(claim) if self._elementwise else None
+        if (scalar or claim) in self._proved:
+            return
+        if scalar:
+            try:
+                prove_scalar(scalar)
+                self._proved.add(scalar)
+                self.provers.add("scalar")
+                return
+            except OutOfReach:
+                pass  # the index prover claims less, and may get further
+        if prove_indexed(claim):
+            is_complex = any(gradient.is_complex for gradient in claim.gradients)
+            self.smooth_only.add(Field.COMPLEX if is_complex else Field.REAL)
+        self._proved.add(scalar or claim)
+        inverts = any(term.op == "inverse" for term in terms.subterms(claim.definition))
+        self.provers.add("matrix" if inverts else "index")
+
+
+def _without_axes(case: Case) -> Case:
+    return {x: Unknown((), y.field) if isinstance(y, Unknown) else y for x, y in case.items()}
+
+
+def _spread(cases: Sequence[Case], count: int) -> Sequence[Case]:
+    return cases[:: len(cases) // count + 1]
+
+
+def verify(program: Program) -> Report:
+    """Proves the optimised graphs that a module is printed from, or says why not."""
+    subject = Subject(program)
+    try:
+        covered = list(groups(subject))
+    except OutOfReach as reason:
+        return Report(Verdict.UNDECIDED, detail=str(reason))
+    for group in (group for group in covered if not group.cases):
+        cause = group.refused[-1][1] if group.refused else "its sizes never fit together"
+        return Report(Verdict.UNDECIDED, detail=f"the definition takes no call at all: {cause}")
+    proof, taken = _Proof(subject), []
+    cases = [pair for group in covered for pair in group.cases]
+    try:
+        taken = [case for case, run in cases if proof.add(case, run)]
+    except _Failure as failure:
+        return _without_proof(subject, covered, failure)
+
+    # Sampling reaches the points that a proof leaves out, and would expose a fault in a prover.
+    if all(group.rank is None for group in covered):
+        taken = [*map(_without_axes, taken * 2), *taken]
+    findings = search(subject, taken, _CALLS_AFTER_PROOF)
+    if findings.fault:
+        return Report(Verdict.REFUTED, detail=findings.fault)
+    refused = [case for group in covered for case, _ in group.refused]
+    if not findings.admitted:
+        return Report(Verdict.UNDECIDED, detail=_NEVER_DEFINED)
+    if takes_any(subject, _spread(refused, _REFUSALS_CHECKED)):
+        return Report(
+            Verdict.UNDECIDED, detail="the definition takes calls that the provers cannot run"
+        )
+    prover = ", ".join(name for name in _PROVERS if name in proof.provers)
+    scope = describe(program.rule, covered, proof.single_axes, proof.smooth_only)
+    return Report(Verdict.PROVED, prover, scope)
+
+
+_NEVER_DEFINED = "no sampled input is in the domain and gives a finite value; check `domain`"
+
+
+def _without_proof(subject: Subject, covered: Sequence[Group], failure: _Failure) -> Report:
+    every = [case for group in covered for case, _ in group.cases]
+    rounds = [[_without_axes(failure.case)]] * any(group.rank is None for group in covered)
+    admitted = 0
+    for cases in (*rounds, [failure.case], every):
+        findings = search(subject, cases, _CALLS_WITHOUT_PROOF)
+        if findings.fault:
+            return Report(Verdict.REFUTED, detail=findings.fault)
+        admitted += findings.admitted
+    excuse = subject.program.rule.declaration.spec.tested
+    if not admitted:
+        return Report(Verdict.UNDECIDED, detail=f"{failure.reason}, and {_NEVER_DEFINED}")
+    if excuse:
+        scope = f"{admitted} calls in {DIGITS[0]}-digit arithmetic"
+        return Report(Verdict.TESTED, "sampling", scope, " ".join(excuse.split()).rstrip("."))
+    detail = (
+        f"{failure.reason}, though {admitted} sampled calls showed no fault. Write the formulas "
+        "closer to each other, or accept a weaker verdict with `tested: <reason>`"
+    )
+    return Report(Verdict.UNDECIDED, detail=detail)
