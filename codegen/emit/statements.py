@@ -146,9 +146,10 @@ class Printer:
         }
         for node in nodes:
             result = node.results[0]
-            fold = (
-                result in foldable and self._reads[result] == 1 and not self._names.is_named(result)
-            )
+            # Writing a tuple out in a call saves building it and taking it apart.
+            is_tuple = isinstance(node, Apply) and node.op.name == "pack"
+            anonymous = is_tuple or not self._names.is_named(result)
+            fold = result in foldable and self._reads[result] == 1 and anonymous
             if isinstance(node, If):
                 self._if(node, fold)
             elif isinstance(node, Loop):

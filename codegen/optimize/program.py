@@ -79,7 +79,9 @@ def _finish(rule: Rule, plain: Block, block: Block) -> Block:
     was_view = not before[plain.results[0]].isdisjoint(before.foreign)
     if not was_view and not memory[out].isdisjoint(block.params):
         out = builder.primitive("copy", out)
-    fact = facts[block.results[0]]
+    # Judged by the forward alone, since a backward may hold a complex constant of its own.
+    forward_facts = Facts.of_graph(rule, prune(block, block.results[:1]))
+    fact = forward_facts[block.results[0]]
     is_real = fact.field is Field.REAL and not rule.declaration.spec.complex
     if is_real and fact.precision is not Precision.WORKING:
         out = builder.primitive("as_dtype", out, _working_dtype(rule, builder, block.params))

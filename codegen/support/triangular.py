@@ -11,36 +11,42 @@ from .lapack import TRANS_CODES, Trans, common_arrays, require_nonsingular, rout
 
 def triangular_solve(a: Array, b: Array, trans: Trans, lower: bool, unit_diagonal: bool) -> Array:
     """Solve op(a) @ x = b for matrices b, reading one triangle of a."""
-    code, dtype, shape = TRANS_CODES[trans], b.dtype, a.shape
-    if b.ndim == 2 and 0 < b.size <= 256 and shape == (len(b), len(b)) and a.dtype is dtype:
-        # LAPACK's own test for a singular matrix is cheaper than ours, though it solves slower.
-        found: tuple[Array, int] = routine("trtrs", dtype)(a, b, lower, code, unit_diagonal)
-        x, singular = found
-        if not singular:
-            return x if x.dtype is dtype else x.astype(dtype)
+    shape, code = a.shape, TRANS_CODES[trans]
+    transposed = code != 0
+    # One small real system, where the checks below would cost more than the solve.
+    if (
+        b.ndim == 2
+        and 0 < b.size <= 256
+        and shape == (len(b), len(b))
+        and a.dtype is b.dtype
+        and b.dtype.kind == "f"
+        and all(a.diagonal().tolist())
+    ):
+        return _solve_one(transposed, lower, unit_diagonal, a, b)
     a, b = common_arrays(a, b)
     size = shape[-1]
     if shape[-2] != size:
         raise ValueError(f"a triangular matrix must be square, not of shape {shape}")
-    if not unit_diagonal:
-        require_nonsingular(a.diagonal(0, -2, -1))
     if code == 2 and b.dtype.kind == "c":
         return triangular_solve(a, b.conj(), 1, lower, unit_diagonal).conj()
-    transposed = code != 0
+    if not unit_diagonal:
+        require_nonsingular(a.diagonal(0, -2, -1))
+    if a.ndim == b.ndim == 2 and b.size:
+        return _solve_one(transposed, lower, unit_diagonal, a, b)
     if size <= 32 and math.prod(shape[:-2]) >= 8 * size and b.shape[-1] <= 16:
         return _substitute(a, b, transposed, lower, unit_diagonal)
     if a.ndim == b.ndim == 3 and len(a) == len(b) and b.size:
         return _solve_stack(a, b, transposed, lower, unit_diagonal)
-    solve = partial(_solve_one, transposed, lower, unit_diagonal)
-    return solve(a, b) if a.ndim == b.ndim == 2 and b.size else solve_each(solve, a, b)
+    return solve_each(partial(_solve_one, transposed, lower, unit_diagonal), a, b)
 
 
 def _solve_one(transposed: bool, lower: bool, unit_diagonal: bool, a: Array, b: Array) -> Array:
     if not a.flags.f_contiguous:  # BLAS reads a row-major matrix as its transpose, with no copy
         a, lower, transposed = a.T, not lower, not transposed
     # From the right and transposed, x.T = b.T @ inv(op(a)).T, so that x comes out row-major.
+    # Not trtrs, which in OpenBLAS waits for its threads even on the smallest system.
     x: Array = routine("trsm", b.dtype)(1.0, a, b.T, 1, lower, not transposed, unit_diagonal).T
-    return x.astype(b.dtype, copy=False)
+    return x if x.dtype is b.dtype else x.astype(b.dtype)
 
 
 def _solve_stack(a: Array, b: Array, transposed: bool, lower: bool, unit_diagonal: bool) -> Array:

@@ -15,6 +15,13 @@ from rendering import module_of
 
 SEEDS = range(*map(int, os.environ.get("VJPGEN_FUZZ_SEEDS", "0:60").split(":")))
 SHAPES = [(), (3,), (1,), (3, 3), (3, 3), (3, 1), (1, 3), (3, 1, 3)]
+# Declared shapes let the optimiser drop work. For x, y and w: patterns, and shapes that fit them.
+DECLARATIONS = [
+    ("[x, y, w]", [SHAPES] * 3),
+    ("{x: ... n, y: n, w: n}", [[(3,), (3, 3), (1, 3), (3, 1, 3)], [(3,)], [(3,)]]),
+    ("[x, y, w]", [SHAPES] * 3),
+    ("{x: m n, y: m n, w: ...}", [[(3, 3)], [(3, 3)], SHAPES]),
+]
 # Some of these are also names that the generator likes to choose.
 NAMES = ["a", "b", "h", "total", "product", "dx", "da", "value", "x_shape", "_", "x", "y"]
 
@@ -112,10 +119,10 @@ def reference_of(lines):
     return reference
 
 
-def rule_of(lines, is_complex):
+def rule_of(lines, inputs, is_complex):
     return (
         "op:\n"
-        "  inputs: [x, y, w]\n"
+        f"  inputs: {inputs}\n"
         "  optional: [w]\n"
         "  params: {mask: {kind: mask, default: true}, first: false, second: false,\n"
         "    scale: 1.0, axis: None, trips: 1}\n"
@@ -166,15 +173,23 @@ def check_call(module, reference, rng, arrays, params):
     return judged
 
 
+def check_float32(module, arrays, params):
+    singles = [None if x is None else x.astype(np.float32) for x in arrays]
+    with np.errstate(all="ignore"):  # only the dtypes are judged
+        out, pullback = module.vjp(*singles, **params)
+        assert {x.dtype.name for x in (out, *pullback(np.ones(out.shape)))} == {"float32"}
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_random_rule_has_the_gradient_of_its_text(seed):
     author, rng = Author(seed), np.random.default_rng(seed)
     lines = author.formula()
-    module, reference = module_of(rule_of(lines, author.is_complex)), reference_of(lines)
+    inputs, allowed = DECLARATIONS[seed % len(DECLARATIONS)]
+    module, reference = module_of(rule_of(lines, inputs, author.is_complex)), reference_of(lines)
     print(module.source)
     judged = 0
     for first, second, has_w in itertools.product((False, True), repeat=3):
-        shapes = author.random.choices(SHAPES, k=4)
+        shapes = [author.random.choice(options) for options in (*allowed, SHAPES)]
         dtypes = author.random.choices([float, complex if author.is_complex else float], k=3)
         x, y, w = (draw(rng, shape, dtype) for shape, dtype in zip(shapes, dtypes, strict=False))
         params = {
@@ -186,5 +201,8 @@ def test_a_random_rule_has_the_gradient_of_its_text(seed):
             "trips": author.random.randrange(4),
         }
         print(shapes, dtypes, has_w, params)
-        judged += check_call(module, reference, rng, [x, y, w if has_w else None], params)
+        arrays = [x, y, w if has_w else None]
+        judged += check_call(module, reference, rng, arrays, params)
+        if not author.is_complex:  # a complex rule's output is promoted as NumPy promotes it
+            check_float32(module, arrays, params)
     assert judged
