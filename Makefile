@@ -8,7 +8,7 @@ codegen: .venv/.installed
 	$(BIN)/vjpgen gen
 
 test: .venv/.installed
-	$(BIN)/pytest -n auto -q
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto -q
 
 lint: .venv/.installed
 	$(BIN)/ruff check .
@@ -20,6 +20,7 @@ stale: .venv/.installed
 
 bench: .venv-bench/.installed
 	$(BENCH_BIN)/python -m tools.bench
+	$(BENCH_BIN)/python -m tools.bench --size small --untuned
 
 # setuptools wants every package's folder, and generated/ may have been deleted.
 .venv/.installed: pyproject.toml

@@ -32,6 +32,7 @@ _NOUNS = {
     "divide": "ratio",
     "negative": "negated",
     "sum": "total",
+    "broadcast_sum": "total",
     "where": "chosen",
     "getitem": "item",
     "pack": "items",

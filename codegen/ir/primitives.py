@@ -100,6 +100,7 @@ _declare(Kind.PART, _ARRAYS, "as_dtype", "x, dtype")
 
 _declare(Kind.REDUCTION, "numpy", "sum mean", "a, axis=None, dtype=None, keepdims=False")
 _declare(Kind.REDUCTION, "numpy", "max min", "a, axis=None, keepdims=False, initial=None")
+_declare(Kind.REDUCTION, "..support.sums", "broadcast_sum", "x, axis")
 
 _declare(Kind.NEW, "numpy", "matmul", "x1, x2")
 _declare(Kind.NEW, "numpy", "copy", "a")
@@ -147,7 +148,8 @@ _declare(Kind.STATIC, _EQUATIONS, "einsum_shape", "subscripts, *operands")
 
 # What only the parser and the passes write; a formula cannot call these by name.
 INTERNAL = frozenset(
-    ("alias", "cotangent", "pack", "chain", "push", "pop", "dtype", "is_none", "not", "contains")
+    {"alias", "cotangent", "pack", "chain", "push", "pop", "dtype", "is_none", "not", "contains"}
+    | {"broadcast_sum"}
 )
 
 

@@ -236,7 +236,9 @@ class Facts:
             return self[node.results[0]] if mixed else replace(fact, shape=own)
         if kind is Kind.REDUCTION:
             self._reductions.update(node.results)
-        if kind is Kind.REDUCTION and given["keepdims"] == Const(True):
+        if name == "broadcast_sum":  # no other value is known to have the same shape
+            own = frozenset([Reduced(self[args[0]].shape, node.results[0])])
+        elif kind is Kind.REDUCTION and given["keepdims"] == Const(True):
             own = frozenset([Reduced(self[args[0]].shape, given["axis"])])
         elif name in ("tril", "triu") and self.least_rank(args[0]) > 1:  # a vector becomes a matrix
             own = self[args[0]].shape

@@ -10,6 +10,7 @@ from ..ir.graph import Apply, Atom, Block, Const, Node, Var, applications
 from ..ir.liveness import live_values, prune
 from ..ir.primitives import PRIMITIVES
 from ..registry.rule import Rule
+from .broadcast_sums import with_broadcast_sums
 from .facts import Facts, Field, Precision
 from .memory import Memory
 from .simplify import simplify
@@ -33,6 +34,7 @@ class Program:
 def build_program(rule: Rule) -> Program:
     plain = adjoint_graph(rule, unroll_pairs=True)
     vjp = _finish(rule, plain, simplify(rule, plain))
+    vjp = with_broadcast_sums(vjp, Facts.of_graph(rule, vjp))
     conditions = ((x.text, simplify(rule, inline(x.graph))) for x in rule.formulas.domain)
     checks = tuple(
         (text, graph)

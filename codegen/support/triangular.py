@@ -13,16 +13,19 @@ def triangular_solve(a: Array, b: Array, trans: Trans, lower: bool, unit_diagona
     """Solve op(a) @ x = b for matrices b, reading one triangle of a."""
     shape, code = a.shape, TRANS_CODES[trans]
     transposed = code != 0
-    # One small real system, where the checks below would cost more than the solve.
-    if (
-        b.ndim == 2
-        and 0 < b.size <= 256
-        and shape == (len(b), len(b))
-        and a.dtype is b.dtype
-        and b.dtype.kind == "f"
-        and all(a.diagonal().tolist())
-    ):
-        return _solve_one(transposed, lower, unit_diagonal, a, b)
+    # A few small real systems, where the checks below would cost more than the solves.
+    if 0 < b.size <= 256 and a.dtype is b.dtype and b.dtype.kind == "f":
+        sides = b.shape
+        if len(sides) == 2 and shape == (sides[0], sides[0]):
+            if all(a.diagonal().tolist()):
+                return _solve_one(transposed, lower, unit_diagonal, a, b)
+        elif (
+            len(sides) == 3
+            and shape == (sides[0], sides[1], sides[1])
+            and sides[0] < 16
+            and all(map(all, a.diagonal(0, 1, 2).tolist()))
+        ):
+            return _solve_stack(a, b, transposed, lower, unit_diagonal)
     a, b = common_arrays(a, b)
     size = shape[-1]
     if shape[-2] != size:

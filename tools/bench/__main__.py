@@ -21,10 +21,11 @@ def main() -> int:
     parser.add_argument("only", nargs="?", default="", help="run the rows whose name holds this")
     parser.add_argument("--size", choices=["small", "large"], help="run one of the two tables")
     parser.add_argument("--rounds", type=int, default=30, help="keep the best of this many")
+    parser.add_argument("--untuned", action="store_true", help="keep the peers' default settings")
     options = parser.parse_args()
     _use_one_thread()
 
-    from .contenders import missing_peers
+    from .contenders import missing_peers, tune_peers
     from .tables import Disagreement, print_setting, print_table
     from .workloads import workloads
 
@@ -32,8 +33,10 @@ def main() -> int:
         parser.error(f"cannot import {', '.join(missing)}; run `pip install -e '.[bench]'`")
     if options.rounds < 1:
         parser.error("--rounds must be at least 1")
-    print_setting(options.rounds)
+    print_setting(options.rounds, tuned=not options.untuned)
     for size in [options.size] if options.size else ["small", "large"]:
+        if not options.untuned:
+            tune_peers(size == "large")
         rows = [row for row in workloads(size == "large") if options.only in row.name]
         if not rows:
             parser.error(f"no row's name holds {options.only!r}")

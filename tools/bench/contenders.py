@@ -26,13 +26,21 @@ def missing_peers() -> list[str]:
     return sorted({name for name in PEERS.values() if importlib.util.find_spec(name) is None})
 
 
-def contenders(row: Workload, large: bool) -> dict[str, Run]:
+def tune_peers(large: bool) -> None:
+    """Change the two settings that make the peers faster here. JAX reads its own once."""
+    # PyTorch searches for a contraction order on every call, which pays on large inputs only.
+    importlib.import_module("torch").backends.opt_einsum.enabled = large
+    # Asynchronous dispatch is a hand-over between threads.
+    importlib.import_module("jax").config.update("jax_cpu_enable_async_dispatch", False)
+
+
+def contenders(row: Workload) -> dict[str, Run]:
     """vjpgen, then each peer that can run this row."""
     out, _ = row.vjp(*row.inputs)
     g = np.random.default_rng(1).standard_normal(out.shape).astype(out.dtype)
     runs = {"vjpgen": _vjpgen(row.vjp, row.inputs, g)}
     if row.torch:
-        runs["PyTorch"], runs["PyTorch, native"] = _torch(row.torch, row.inputs, g, large)
+        runs["PyTorch"], runs["PyTorch, native"] = _torch(row.torch, row.inputs, g)
     runs["JAX"], runs["JAX, native"] = _jax(row.jax, row.inputs, g)
     if row.autograd:
         runs["autograd"] = _autograd(row.autograd, row.inputs, g)
@@ -47,13 +55,9 @@ def _vjpgen(vjp: Callable[..., Any], inputs: Sequence[Array], g: Array) -> Run:
     return run
 
 
-def _torch(
-    function: Callable[..., Any], inputs: Sequence[Array], g: Array, large: bool
-) -> tuple[Run, Run]:
+def _torch(function: Callable[..., Any], inputs: Sequence[Array], g: Array) -> tuple[Run, Run]:
     torch = importlib.import_module("torch")
     torch.set_num_threads(1)
-    # It searches for a contraction order on every call, which pays on large inputs only.
-    torch.backends.opt_einsum.enabled = large
     leaves = [torch.tensor(x, requires_grad=True) for x in inputs]
     cotangent, grad, from_numpy = torch.tensor(g), torch.autograd.grad, torch.from_numpy
 
@@ -73,7 +77,6 @@ def _torch(
 def _jax(function: Callable[..., Any], inputs: Sequence[Array], g: Array) -> tuple[Run, Run]:
     jax = importlib.import_module("jax")
     jax.config.update("jax_enable_x64", True)
-    jax.config.update("jax_cpu_enable_async_dispatch", False)  # a hand-over between threads
 
     def both(g: Any, *inputs: Any) -> tuple[Any, Any]:
         out, pullback = jax.vjp(function, *inputs)

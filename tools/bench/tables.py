@@ -51,10 +51,11 @@ def best_seconds(runs: Iterable[Run], rounds: int) -> dict[Run, float]:
     return best
 
 
-def print_setting(rounds: int) -> None:
+def print_setting(rounds: int, tuned: bool) -> None:
     packages = ("numpy", "scipy", *dict.fromkeys(PEERS.values()))
     versions = ", ".join(f"{name} {importlib.metadata.version(name)}" for name in packages)
     print(f"Python {platform.python_version()} on {platform.machine()}; {versions}.")
+    print("The peers are tuned." if tuned else "The peers keep their default settings.")
     print(f"One thread, best of {rounds} rounds. A ratio is the peer's time over vjpgen's.")
 
 
@@ -68,7 +69,7 @@ def _ratio(value: float) -> str:
 
 def print_table(rows: Sequence[Workload], large: bool, rounds: int) -> None:
     title, unit, scale = ("Large, float32", "ms", 1e3) if large else ("Small, float64", "µs", 1e6)
-    table = [contenders(row, large) for row in rows]
+    table = [contenders(row) for row in rows]
     for row, runs in zip(rows, table, strict=True):
         check_agreement(row.name, runs)
     seconds = best_seconds((run for runs in table for run in runs.values()), rounds)

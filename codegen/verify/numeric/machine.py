@@ -84,9 +84,11 @@ def _einsum_onto(subscripts: str, shape: Shape, operands: tuple[Any, ...]) -> Ar
         (x.squeeze(), long_axes(term, x.shape)) for x, term in zip(arrays, labels, strict=True)
     ]
     wanted = long_axes(output, shape)
-    found = sorted({number for _, term in given for number in term if number in wanted})
-    path = "greedy" if len(given) > 2 else False
-    product = as_array(np.einsum(*(x for pair in given for x in pair), found, optimize=path))
+    product, found = as_array(1), list[int]()
+    for done, (array, term) in enumerate(given, 1):
+        needed = {*wanted, *(number for _, later in given[done:] for number in later)}
+        kept = sorted(needed.intersection(found + term))
+        product, found = as_array(np.einsum(product, found, array, term, kept)), kept
     result = np.full(shape, mp.zero)
     for at in np.ndindex(result.squeeze().shape):
         index = dict(zip(wanted, at, strict=True))
@@ -161,6 +163,8 @@ _ON_ARRAYS: dict[str, Callable[..., Any]] = {
     "clip": _clip,
     "cotangent": _cotangent,
     "sum": _sum,
+    # The provers give it the smallest shape that it may have, so here it has the largest.
+    "broadcast_sum": lambda x, axis: np.broadcast_to(_sum(x, axis, None, True), x.shape),
     "mean": _mean,
     "max": partial(_extreme, scalars.maximum),
     "min": partial(_extreme, scalars.minimum),

@@ -34,6 +34,7 @@ _ON_ARRAYS: dict[str, Callable[..., Any]] = {
     "copy": lambda x: x,
     "cotangent": _cotangent,
     "sum": structure.total,
+    "broadcast_sum": partial(structure.total, dtype=None, keepdims=True),
     "mean": structure.mean,
     "max": structure.greatest,
     "min": structure.least,
