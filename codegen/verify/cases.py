@@ -143,6 +143,13 @@ def ranked_cases(rule: Rule, absent: Sequence[str], field: Field, rank: int) -> 
                 yield {**case, **dict(zip((param.name for param in by_rank), axes, strict=True))}
 
 
+def with_axes(case: Case, axes: Sequence[int]) -> Case:
+    """A general broadcast with only these of its axes."""
+    arrays = {name: x for name, x in unknowns(case).items() if x.shape}
+    cut = {name: Unknown(tuple(x.shape[i] for i in axes), x.field) for name, x in arrays.items()}
+    return {**case, **cut}
+
+
 def general_broadcasts(rule: Rule, absent: Sequence[str], field: Field) -> Iterator[Case]:
     """Calls with an axis for each set of arrays, which just those have.
 

@@ -18,7 +18,7 @@ from .symbolic.tensors import Field
 _MOST_CASES = 2000
 _MOST_CASES_WITH_SOLVES = 700  # each takes far longer
 _MOST_TRIED = 20_000
-_MOST_BROADCAST_ARRAYS = 7
+_MOST_BROADCAST_ARRAYS = 10
 
 
 def _primitives(*kinds: Kind, more: str) -> set[str]:
@@ -35,7 +35,7 @@ _ON_WHOLE_SHAPES = _primitives(
 # These mean the same on real and complex values, so a proof for complex ones covers real ones.
 _ALGEBRAIC = _primitives(
     *(Kind.VIEW, Kind.NEW, Kind.CONTAINER, Kind.STATIC, Kind.PREDICATE),
-    more="add subtract multiply negative conj sum",
+    more="add subtract multiply negative conj sum broadcast_sum",
 ) - {"iscomplexobj"}
 
 

@@ -1,11 +1,12 @@
 """The verdict on one rule."""
 
 from collections.abc import Sequence
+from random import Random
 
 from ..optimize.program import Program
 from ..registry.spec import ParamKind
 from . import terms
-from .cases import Case, Unknown
+from .cases import Case, unknowns, with_axes
 from .claims import CALL_ERRORS, Claim, Run, Subject
 from .coverage import Group, groups, is_elementwise
 from .index_prover import prove_indexed
@@ -20,6 +21,7 @@ from .verdict import Report, Verdict
 _CALLS_AFTER_PROOF = 24
 _CALLS_WITHOUT_PROOF = 200
 _REFUSALS_CHECKED = 40
+_NEVER_DEFINED = "no sampled input is in the domain and gives a finite value; check `domain`"
 _PROVERS = ("scalar", "index", "matrix")
 
 
@@ -85,8 +87,13 @@ class _Proof:
         self.provers.add("matrix" if inverts else "index")
 
 
-def _without_axes(case: Case) -> Case:
-    return {x: Unknown((), y.field) if isinstance(y, Unknown) else y for x, y in case.items()}
+def _to_sample(group: Group, cases: Sequence[Case]) -> list[Case]:
+    """A general broadcast has too many axes to sample, so it gives scalars and a few of them."""
+    if group.rank is not None:
+        return list(cases)
+    draw, count = Random(0), max(len(x.shape) for x in unknowns(cases[0]).values())
+    picks = [[], [], *(draw.sample(range(count), min(count, rank)) for rank in (1, 2, 3, 3))]
+    return [with_axes(case, axes) for axes in picks for case in cases]
 
 
 def _spread(cases: Sequence[Case], count: int) -> Sequence[Case]:
@@ -104,15 +111,15 @@ def verify(program: Program) -> Report:
         cause = group.refused[-1][1] if group.refused else "its sizes never fit together"
         return Report(Verdict.UNDECIDED, detail=f"the definition takes no call at all: {cause}")
     proof, taken = _Proof(subject), []
-    cases = [pair for group in covered for pair in group.cases]
-    try:
-        taken = [case for case, run in cases if proof.add(case, run)]
-    except _Failure as failure:
-        return _without_proof(subject, covered, failure)
+    for group in covered:
+        try:
+            taken += _to_sample(group, [case for case, run in group.cases if proof.add(case, run)])
+        except _Failure as failure:
+            return _without_proof(
+                subject, covered, _to_sample(group, [failure.case]), failure.reason
+            )
 
     # Sampling reaches the points that a proof leaves out, and would expose a fault in a prover.
-    if all(group.rank is None for group in covered):
-        taken = [*map(_without_axes, taken * 2), *taken]
     findings = search(subject, taken, _CALLS_AFTER_PROOF)
     if findings.fault:
         return Report(Verdict.REFUTED, detail=findings.fault)
@@ -128,26 +135,24 @@ def verify(program: Program) -> Report:
     return Report(Verdict.PROVED, prover, scope)
 
 
-_NEVER_DEFINED = "no sampled input is in the domain and gives a finite value; check `domain`"
-
-
-def _without_proof(subject: Subject, covered: Sequence[Group], failure: _Failure) -> Report:
-    every = [case for group in covered for case, _ in group.cases]
-    rounds = [[_without_axes(failure.case)]] * any(group.rank is None for group in covered)
+def _without_proof(
+    subject: Subject, covered: Sequence[Group], suspects: Sequence[Case], reason: str
+) -> Report:
+    every = [x for group in covered for x in _to_sample(group, [case for case, _ in group.cases])]
     admitted = 0
-    for cases in (*rounds, [failure.case], every):
+    for cases in (suspects[:1], suspects, every):  # the first gives the smallest counterexample
         findings = search(subject, cases, _CALLS_WITHOUT_PROOF)
         if findings.fault:
             return Report(Verdict.REFUTED, detail=findings.fault)
         admitted += findings.admitted
     excuse = subject.program.rule.declaration.spec.tested
     if not admitted:
-        return Report(Verdict.UNDECIDED, detail=f"{failure.reason}, and {_NEVER_DEFINED}")
+        return Report(Verdict.UNDECIDED, detail=f"{reason}, and {_NEVER_DEFINED}")
     if excuse:
         scope = f"{admitted} calls in {DIGITS[0]}-digit arithmetic"
         return Report(Verdict.TESTED, "sampling", scope, " ".join(excuse.split()).rstrip("."))
     detail = (
-        f"{failure.reason}, though {admitted} sampled calls showed no fault. Write the formulas "
+        f"{reason}, though {admitted} sampled calls showed no fault. Write the formulas "
         "closer to each other, or accept a weaker verdict with `tested: <reason>`"
     )
     return Report(Verdict.UNDECIDED, detail=detail)

@@ -22,7 +22,7 @@ SomeAtom = TypeVar("SomeAtom", bound="Atom")
 ZERO, ONE, HALF = sympy.S.Zero, sympy.S.One, sympy.S.Half
 ANY_SIGN, POSITIVE, NONNEGATIVE = Signs({-1, 0, 1}), Signs({1}), Signs({0, 1})
 
-_MOST_STEPS = 300_000
+_MOST_STEPS = 60_000
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ DIGITS = (120, 600)
 
 _TOLERANCE = 1e-25
 _MOST_ENTRIES_PROBED = 3
+_MOST_ENTRIES_SHOWN = 64
 
 
 class NotAdmitted(Exception):
@@ -45,6 +46,9 @@ def _show(value: Any) -> str:
         return ", ".join(map(_show, value))
     if isinstance(value, Field):
         return "complex" if value is Field.COMPLEX else "float"
+    if isinstance(value, np.ndarray) and value.size > _MOST_ENTRIES_SHOWN:
+        first = ", ".join(map(repr, value.ravel()[:4].tolist()))
+        return f"[{first}, ...] of shape {value.shape}"
     return repr(value.tolist() if isinstance(value, np.ndarray) else value)
 
 
@@ -64,6 +68,7 @@ class Trial:
     def __init__(self, subject: Subject, call: Case, sampler: Sampler) -> None:
         self._subject = subject
         self._call = call
+        self._converted: dict[tuple[str, int], Array] = {}
         self._inputs = subject.inputs(call)
         with mp.workdps(DIGITS[0]):
             value = self._definition(self._arguments())
@@ -90,8 +95,11 @@ class Trial:
                 return tuple(exact(f"{name}[{i}]", item) for i, item in enumerate(value))
             if name not in self._inputs:
                 return value
-            array = as_array(value)
+            if (name, mp.dps) not in self._converted:
+                self._converted[name, mp.dps] = as_array(value)
+            array = self._converted[name, mp.dps]
             if probe and probe.name == name:
+                array = array.copy()
                 array[probe.at] += step * probe.direction
             return array
 

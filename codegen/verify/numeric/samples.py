@@ -14,7 +14,8 @@ from ..claims import Subject
 from ..symbolic.dims import Dim
 from ..symbolic.tensors import Field
 
-_MOST_ENTRIES = 300
+_MOST_ENTRIES = 64
+_LARGEST_SIZE = 300  # for a size that is one of the rule's own constants
 _ORDINARY = [x / 8 for x in range(-24, 25) if x]
 
 
@@ -28,7 +29,7 @@ class Sampler:
         values = [x.value for x in args if isinstance(x, Const)]
         values += [param.default for param in self._params.values()]
         found = {abs(x) for x in values if type(x) in (int, float) and abs(x) < 1e300}
-        self._sizes = sorted({int(x) + d for x in found for d in (0, 1) if 0 < x < _MOST_ENTRIES})
+        self._sizes = sorted({int(x) + d for x in found for d in (0, 1) if 0 < x < _LARGEST_SIZE})
         near = {y for x in found for y in (x, x + 1, x / 2, 2 * x, math.sqrt(x))}
         self._special = sorted({float(side * x) for x in {*near, 0, 1, 2, 40} for side in (1, -1)})
 
@@ -51,32 +52,25 @@ class Sampler:
             [0.0, 1.0, 2.0],
         ]
         style = styles[attempt % len(styles)]
-        largest = 3
-        while True:
-            sizes = self._size_chooser(attempt, largest)
-            mixed = attempt >= len(styles) and random.random() < 0.5
-            try:
-                return {
-                    name: self._value(name, value, sizes, random.choice(styles) if mixed else style)
-                    for name, value in case.items()
-                }
-            except OverflowError:
-                largest = 2
+        sizes = self._size_chooser(attempt)
+        mixed = attempt >= len(styles) and random.random() < 0.5
+        return {
+            name: self._value(name, value, sizes, random.choice(styles) if mixed else style)
+            for name, value in case.items()
+        }
 
-    def _size_chooser(self, attempt: int, largest: int) -> Callable[[Size], int]:
+    def _size_chooser(self, attempt: int) -> Callable[[Size], int]:
         random, chosen = self._random, dict[Size, int]()
+        unusual = attempt > 8 and self._sizes and random.random() < 0.2
 
         def choose(size: Size) -> int:
-            if size.value or size in chosen:
-                return size.value or chosen[size]
-            if largest < 3:
-                chosen[size] = random.randint(1, largest)
-            elif attempt % 3 == 0:  # equal sizes fit together whatever the definition needs
-                chosen[size] = 2
-            else:
-                unusual = attempt > 8 and self._sizes and random.random() < 0.2
-                chosen[size] = random.choice(self._sizes if unusual else (1, 2, 3, 3))
-            return chosen[size]
+            if not size.value and size not in chosen:
+                options = self._sizes if unusual and random.random() < 0.5 else (1, 2, 3, 3)
+                # Equal sizes fit together whatever the definition needs.
+                wish = 2 if attempt % 3 == 0 else random.choice(options)
+                room = (_LARGEST_SIZE if unusual else _MOST_ENTRIES) // math.prod(chosen.values())
+                chosen[size] = min(wish, room)
+            return size.value or chosen[size]
 
         return choose
 
@@ -110,8 +104,4 @@ class Sampler:
                 return default
             return int(number) if type(default) is int and number.is_integer() else number
         shape = self._value(name, value.shape, sizes, style)
-        if math.prod(shape) > _MOST_ENTRIES and any(
-            not x.value for d in value.shape for x in d.digits
-        ):
-            raise OverflowError
         return self._array(shape, value.field, self._from(style))

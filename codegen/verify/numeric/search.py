@@ -8,6 +8,8 @@ from ..claims import Subject
 from .counterexamples import NotAdmitted, Trial
 from .samples import Sampler
 
+_MOST_ENTRIES = 20_000  # in all calls together; shape patterns may fix large sizes
+
 
 @dataclass(frozen=True)
 class Findings:
@@ -19,16 +21,17 @@ class Findings:
 
 def search(subject: Subject, cases: Sequence[Case], wanted: int) -> Findings:
     """Goes through the cases in even strides until this many calls have been tried."""
-    sampler, admitted = Sampler(subject), 0
+    sampler, admitted, entries = Sampler(subject), 0, 0
     stride = max(len(cases) // wanted, 1) | 1  # odd, so that it does not keep to one flag's value
     for attempt in range(10 * wanted):
         call = sampler.call(cases[attempt * stride % len(cases)], attempt)
+        entries += sum(array.size for array in subject.inputs(call).values())
         try:
             fault = Trial(subject, call, sampler).fault()
         except NotAdmitted:
             continue
         admitted += 1
-        if fault or admitted == wanted:
+        if fault or admitted == wanted or entries > _MOST_ENTRIES:
             return Findings(admitted, fault)
     return Findings(admitted, None)
 

@@ -1,0 +1,64 @@
+"""The verifier's many-digit model of each primitive agrees with the code that modules call."""
+
+import itertools
+import math
+
+import numpy as np
+import pytest
+from mpmath import mp
+
+from vjpgen.ir.primitives import PRIMITIVES, Kind
+from vjpgen.verify.numeric.machine import NumericMachine, as_array
+
+MATRIX = np.array([[2.0, -1.5, 0.25], [0.5, 3.0, -2.0], [1.0, 0.75, -4.0]])
+COMPLEX = MATRIX + 1j * MATRIX.T[::-1]
+COLUMNS = COMPLEX[::-1, :2] + 1
+FLAGS = list(itertools.product("NTC", [False, True], [False, True]))
+CALLS = [
+    *(("triangular_solve", COMPLEX, COLUMNS, *flags) for flags in FLAGS),
+    *(
+        ("banded_solve", COMPLEX[:2], COLUMNS, *x, y)
+        for x in FLAGS
+        for y in ("lapack", "tensorflow")
+    ),
+    *(("band_product", COLUMNS, COLUMNS[::-1], 2, x, "tensorflow", y) for _, x, y in FLAGS[:4]),
+    ("band_matrix", MATRIX[:2], False, "lapack"),
+    ("solve", COMPLEX, COLUMNS),
+    ("tril", MATRIX, -1),
+    ("triu", MATRIX, 1),
+    ("unbroadcast", MATRIX[None], (3, 1)),
+    ("unbroadcast", MATRIX[:, :1], (2, 1, 3)),
+    ("einsum_onto", "ij,jk->iil", (3, 3, 2), (MATRIX, COLUMNS)),
+    ("einsum_onto", "...j,...j->...j", (1,), (MATRIX, COMPLEX)),
+]
+VALUES = np.array([-2.5, -1.0, -0.5, 0.0, 0.25, 1.0, 3.0])
+ELEMENTWISE = [x for x in PRIMITIVES.values() if x.kind in (Kind.ELEMENTWISE, Kind.PREDICATE)]
+
+
+def exact(value):
+    if isinstance(value, tuple):
+        return tuple(map(exact, value))
+    return as_array(value) if isinstance(value, np.ndarray) else value
+
+
+def modelled(name, args):
+    with mp.workdps(40):
+        return np.asarray(NumericMachine().apply(name, list(exact(tuple(args))))).astype(complex)
+
+
+@pytest.mark.parametrize("call", CALLS, ids=lambda call: call[0])
+def test_an_array_primitive(call):
+    name, *args = call
+    spread = [*args[:-1], *args[-1]] if name == "einsum_onto" else args
+    np.testing.assert_allclose(modelled(name, args), PRIMITIVES[name].implementation()(*spread))
+
+
+@pytest.mark.parametrize("primitive", ELEMENTWISE, ids=lambda primitive: primitive.name)
+def test_an_elementwise_primitive(primitive):
+    args = np.meshgrid(*[VALUES] * len(primitive.signature.parameters))
+    with np.errstate(all="ignore"):
+        expected = primitive.implementation()(*args)
+    got, finite = modelled(primitive.name, args), np.isfinite(expected)
+    assert finite.any()
+    np.testing.assert_allclose(got[finite], expected[finite], atol=1e-15)
+    assert not any(math.isfinite(abs(value)) for value in got[~finite])
