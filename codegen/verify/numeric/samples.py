@@ -29,7 +29,7 @@ class Sampler:
         values = [x.value for x in args if isinstance(x, Const)]
         values += [param.default for param in self._params.values()]
         found = {abs(x) for x in values if type(x) in (int, float) and abs(x) < 1e300}
-        self._sizes = sorted({int(x) + d for x in found for d in (0, 1) if 0 < x < _LARGEST_SIZE})
+        self._sizes = sorted({int(x) + d for x in found for d in (0, 1) if 1 <= x < _LARGEST_SIZE})
         near = {y for x in found for y in (x, x + 1, x / 2, 2 * x, math.sqrt(x))}
         self._special = sorted({float(side * x) for x in {*near, 0, 1, 2, 40} for side in (1, -1)})
 
