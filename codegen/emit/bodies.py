@@ -27,6 +27,7 @@ class VjpBody:
     forward: list[str]
     pullback: list[str]
     out: str
+    is_quiet: bool  # the pullback passes through infinity or NaN on purpose
 
 
 def _quietly(nodes: Sequence[Node], lines: list[str]) -> list[str]:
@@ -93,11 +94,12 @@ def _guards(rule: Rule, block: Block, always: Sequence[Atom]) -> Guards:
 
 
 def _gradient_lines(
-    rule: Rule, printer: Printer, nodes: Sequence[Node], gradients: Sequence[Atom]
+    rule: Rule, printer: Printer, nodes: Sequence[Node], gradients: Sequence[Atom], quiet: bool
 ) -> list[str]:
+    """`quiet` says that warnings are off already."""
     lines = printer.statements(nodes)
     checked = 1 if lines[0].startswith("g = ") else 0
-    check, lines = lines[:checked], _quietly(nodes, lines[checked:])
+    check, lines = lines[:checked], lines[checked:] if quiet else _quietly(nodes, lines[checked:])
     values = [printer.text(gradient) for gradient in gradients]
     if rule.variadic:
         return [*check, *lines, f"return {WANTED}.deliver_in_order({values[0]})"]
@@ -113,7 +115,7 @@ def backward_body(program: Program) -> list[str]:
     block = Block(program.stateless.params, guards.order(program.stateless.nodes), (g, *gradients))
     preferred = {**_output_name(program.vjp.results[0]), **_gradient_names(rule, gradients)}
     printer, _, _ = _printer(rule, block, preferred, guards)
-    return _gradient_lines(rule, printer, block.nodes, gradients)
+    return _gradient_lines(rule, printer, block.nodes, gradients, quiet=False)
 
 
 def vjp_body(program: Program) -> VjpBody:
@@ -130,4 +132,6 @@ def vjp_body(program: Program) -> VjpBody:
     optional = {x for x in arguments if x.name in rule.declaration.spec.optional}
     earlier = [*variables([out]), *arguments, *computed]
     lines += save_metadata(printer, names, facts, backward, earlier, optional)
-    return VjpBody(lines, _gradient_lines(rule, printer, backward, gradients), printer.text(out))
+    quiet = absorbs_infinities(backward)
+    pullback = _gradient_lines(rule, printer, backward, gradients, quiet)
+    return VjpBody(lines, pullback, printer.text(out), quiet)

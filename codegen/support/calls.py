@@ -2,6 +2,7 @@
 
 import numbers
 from collections.abc import Callable, Sequence
+from contextvars import Context
 from functools import lru_cache
 from typing import Any
 
@@ -18,25 +19,33 @@ Pullback = Callable[[ArrayLike], Gradients]
 DType = np.dtype[Any]
 
 
+def _quiet_context() -> Context:
+    context = Context()
+    context.run(np.seterr, all="ignore")
+    return context
+
+
+_QUIET = _quiet_context()
+
+
+def quietly(pullback: Pullback) -> Pullback:
+    """Without floating-point warnings, at a fraction of the cost of np.errstate."""
+    return lambda g: _QUIET.copy().run(pullback, g)
+
+
 class Wanted(frozenset[str]):
     """The names of the inputs whose gradients the caller asked for."""
 
-    __slots__ = ("bare", "dtypes", "is_everything", "shared_dtype", "slots")
+    __slots__ = ("bare", "dtypes", "shared_dtype", "slots")
 
     slots: tuple[int, ...]  # their places among the inputs, in the order asked
     dtypes: tuple[DType, ...]  # the dtype of each one's gradient
     shared_dtype: DType | None
-    is_everything: bool
     bare: bool
 
     def deliver(self, *gradients: Any) -> Gradients:
         """Given a gradient or None for every input, return what was asked for."""
-        if not self.is_everything:
-            return self.deliver_in_order(tuple([gradients[slot] for slot in self.slots]))
-        for gradient in gradients:  # as below, without the cost of one more call
-            if type(gradient) is not ndarray or gradient.dtype is not self.shared_dtype:
-                return self.deliver_in_order(gradients)
-        return gradients[0] if self.bare else gradients
+        return self.deliver_in_order(tuple([gradients[slot] for slot in self.slots]))
 
     def deliver_in_order(self, gradients: tuple[Any, ...]) -> Gradients:
         """Given a gradient for each of `slots`, return them in their inputs' dtypes."""
@@ -45,6 +54,26 @@ class Wanted(frozenset[str]):
                 gradients = tuple(map(as_dtype, gradients, self.dtypes))
                 break
         return gradients[0] if self.bare else gradients
+
+
+# The usual requests, written out: on small arrays a loop costs as much as an operation.
+class _TheOnlyOne(Wanted):
+    __slots__ = ()
+
+    def deliver(self, gradient: Any) -> Gradients:
+        if type(gradient) is ndarray and gradient.dtype is self.shared_dtype:
+            return gradient
+        return self.deliver_in_order((gradient,))
+
+
+class _Both(Wanted):
+    __slots__ = ()
+
+    def deliver(self, first: Any, second: Any) -> Gradients:
+        plain = type(first) is type(second) is ndarray
+        if plain and first.dtype is second.dtype is self.shared_dtype:
+            return first, second
+        return self.deliver_in_order((first, second))
 
 
 class Op:
@@ -183,15 +212,15 @@ class Op:
             if name in chosen:
                 raise ValueError(f"{self.name}: wrt asks for {name} twice")
             chosen.append(name)
-        wanted = Wanted(chosen)
+        bare = (
+            len(chosen) == 1 and not self._always_tuple if wrt is None else type(wrt) is not tuple
+        )
+        usual = {(1, True): _TheOnlyOne, (2, False): _Both} if chosen == names else {}
+        wanted: Wanted = usual.get((len(names), bare), Wanted)(chosen)
+        wanted.bare = bare
         wanted.slots = tuple(map(names.index, chosen))
         wanted.dtypes = tuple(dtypes[slot] for slot in wanted.slots)
         wanted.shared_dtype = wanted.dtypes[0] if len(set(wanted.dtypes)) == 1 else None
-        wanted.is_everything = chosen == names
-        if wrt is None:
-            wanted.bare = len(chosen) == 1 and not self._always_tuple
-        else:
-            wanted.bare = not isinstance(wrt, tuple)
         return wanted
 
     def _check_shapes(self, *arguments: Any) -> None:
