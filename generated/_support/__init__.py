@@ -1,0 +1,2 @@
+# __init__.py, written by `vjpgen gen`.
+"""Run-time support for generated modules. It needs NumPy, and SciPy only for LAPACK."""

@@ -1,0 +1,117 @@
+# arrays.py, written by `vjpgen gen`.
+"""The array primitives that a formula cannot say in NumPy's own words."""
+
+import math
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+Array = NDArray[Any]
+Shape = tuple[int, ...]
+Axis = int | tuple[int, ...] | None
+
+
+@lru_cache(maxsize=1024)
+def _stretched_axes(shape: Shape, target: Shape) -> Shape:
+    extra = len(shape) - len(target)
+    return tuple(
+        axis
+        for axis, size in enumerate(shape)
+        if axis < extra or (size != 1 and target[axis - extra] == 1)
+    )
+
+
+@lru_cache(maxsize=64)
+def _ones(count: int, dtype: np.dtype[Any]) -> Array | None:
+    """None where BLAS would not add as NumPy does, or the vector is too long to keep."""
+    return np.ones(count, dtype) if dtype.char in "fd" and count <= 4096 else None
+
+
+def sum_rows(x: Array) -> Array:
+    """The sum over the last axis but one. As a product with ones it is up to three times faster."""
+    ones = _ones(x.shape[-2], x.dtype)
+    total: Array
+    if ones is not None and (x.ndim == 2 or x.size <= 128):
+        total = ones.dot(x)
+    elif ones is not None and x.shape[-1] >= 4:
+        total = ones @ x
+    else:
+        total = np.add.reduce(x, -2, x.dtype)
+    return total
+
+
+def unbroadcast(x: Array, shape: Shape) -> Array:
+    """Give x this shape: sum the axes that the shape lacks, and repeat along those x lacks."""
+    given = x.shape
+    if given == shape:
+        return x
+    if len(given) == 2 and given[1:] == shape:
+        return sum_rows(x)
+    axes = _stretched_axes(given, shape)
+    if axes:
+        kept: Array = np.add.reduce(x, axes, keepdims=True)
+        x = kept.reshape(kept.shape[max(kept.ndim - len(shape), 0) :])
+        if x.shape == shape:
+            return x
+    repeated = np.empty(shape, x.dtype)
+    repeated[...] = x
+    return repeated
+
+
+def unbroadcast_copy(x: Array, shape: Shape) -> Array:
+    """Like unbroadcast, but always a new array."""
+    return x.copy() if x.shape == shape else unbroadcast(x, shape)
+
+
+def _reduced_axes(shape: Shape, axis: Axis) -> Shape:
+    # NumPy's reductions let a 0-d array pass with axis 0 or -1.
+    if axis is None or (not shape and axis in (0, -1)):
+        return tuple(range(len(shape)))
+    return normalize_axis_tuple(axis, len(shape))
+
+
+@lru_cache(maxsize=1024)
+def reduced_shape(shape: Shape, axis: Axis, keepdims: bool) -> Shape:
+    """The shape that a reduction leaves."""
+    axes = _reduced_axes(shape, axis)
+    if keepdims:
+        return tuple(1 if i in axes else size for i, size in enumerate(shape))
+    return tuple(size for i, size in enumerate(shape) if i not in axes)
+
+
+@lru_cache(maxsize=1024)
+def reduced_size(shape: Shape, axis: Axis) -> int:
+    """How many entries a reduction combines into one."""
+    return math.prod(shape[i] for i in _reduced_axes(shape, axis))
+
+
+@lru_cache(maxsize=1024)
+def matmul_shape(left: Shape, right: Shape) -> Shape:
+    """The shape of a matrix product."""
+    if not left or not right or left[-1] != right[-min(len(right), 2)]:
+        raise ValueError(f"matmul: shapes {left} and {right} do not multiply")
+    columns = right[-1:] if len(right) > 1 else ()
+    return np.broadcast_shapes(left[:-2], right[:-2]) + left[-2:-1] + columns
+
+
+def inverse_permutation(axes: Any) -> Any:
+    """The axes of the transposition that undoes the one with these axes."""
+    if axes is None or np.isscalar(axes):
+        return axes
+    return tuple(sorted(range(len(axes)), key=lambda i: axes[i] % len(axes)))
+
+
+def times(x: Any, y: Any) -> Array:
+    """x * y, except that a zero in x gives zero even where y is infinite or NaN."""
+    return np.where(x == 0, 0, x * y)
+
+
+def as_dtype(x: ArrayLike, dtype: DTypeLike) -> Array:
+    """x in this dtype; a real dtype takes the real part."""
+    array = np.asarray(x)
+    if array.dtype.kind == "c" and np.dtype(dtype).kind != "c":
+        return array.real.astype(dtype)
+    return array.astype(dtype, copy=False)

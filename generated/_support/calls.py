@@ -1,0 +1,233 @@
+# calls.py, written by `vjpgen gen`.
+"""The calling convention of every generated op: inputs, `wrt`, cotangents and gradients."""
+
+import numbers
+from collections.abc import Callable, Sequence
+from contextvars import Context
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+from numpy.typing import ArrayLike
+
+from .arrays import Array, Shape, as_dtype
+from .patterns import check_pattern
+
+Wrt = str | int | Sequence[str | int] | None
+Gradients = Any  # one array, or a tuple of them
+Pullback = Callable[[ArrayLike], Gradients]
+DType = np.dtype[Any]
+
+
+def _quiet_context() -> Context:
+    context = Context()
+    context.run(np.seterr, all="ignore")
+    return context
+
+
+_QUIET = _quiet_context()
+
+
+def quietly(pullback: Pullback) -> Pullback:
+    """Without floating-point warnings, at a fraction of the cost of np.errstate."""
+    return lambda g: _QUIET.copy().run(pullback, g)
+
+
+class Wanted(frozenset[str]):
+    """The names of the inputs whose gradients the caller asked for."""
+
+    __slots__ = ("bare", "dtypes", "shared_dtype", "slots")
+
+    slots: tuple[int, ...]  # their places among the inputs, in the order asked
+    dtypes: tuple[DType, ...]  # the dtype of each one's gradient
+    shared_dtype: DType | None
+    bare: bool
+
+    def deliver(self, *gradients: Any) -> Gradients:
+        """Given a gradient or None for every input, return what was asked for."""
+        return self.deliver_in_order(tuple([gradients[slot] for slot in self.slots]))
+
+    def deliver_in_order(self, gradients: tuple[Any, ...]) -> Gradients:
+        """Given a gradient for each of `slots`, return them in their inputs' dtypes."""
+        for gradient in gradients:
+            if type(gradient) is not ndarray or gradient.dtype is not self.shared_dtype:
+                gradients = tuple(map(as_dtype, gradients, self.dtypes))
+                break
+        return gradients[0] if self.bare else gradients
+
+
+# The usual requests, written out: on small arrays a loop costs as much as an operation.
+class _TheOnlyOne(Wanted):
+    __slots__ = ()
+
+    def deliver(self, gradient: Any) -> Gradients:
+        if type(gradient) is ndarray and gradient.dtype is self.shared_dtype:
+            return gradient
+        return self.deliver_in_order((gradient,))
+
+
+class _Both(Wanted):
+    __slots__ = ()
+
+    def deliver(self, first: Any, second: Any) -> Gradients:
+        plain = type(first) is type(second) is ndarray
+        if plain and first.dtype is second.dtype is self.shared_dtype:
+            return first, second
+        return self.deliver_in_order((first, second))
+
+
+class Op:
+    """What an op takes. `inputs` maps each differentiable input to its shape pattern."""
+
+    def __init__(
+        self,
+        name: str,
+        inputs: dict[str, str],
+        *,
+        optional: tuple[str, ...] = (),
+        sizes: tuple[str, ...] = (),
+        takes_complex: bool = False,
+        keeps_integers: bool = False,
+        always_tuple: bool = False,
+    ) -> None:
+        self.name = name
+        self._inputs = inputs
+        self._optional = optional
+        self._sizes = sizes
+        self._keeps_integers = keeps_integers
+        self._always_tuple = always_tuple
+        self._kinds = "biufc" if takes_complex else "biuf"
+        self._ready = frozenset(map(np.dtype, "fdFD" if takes_complex else "fd"))
+        self._select = lru_cache(maxsize=256)(self._select_slots)
+        self._usual: tuple[DType | None, int, Wanted] = None, -1, Wanted()
+        self.check_shapes = lru_cache(maxsize=256)(self._check_shapes)
+
+    def arrays(self, *inputs: Any) -> tuple[Array, ...]:
+        """The inputs as arrays of one dtype, for the forward alone."""
+        if self._shared_dtype(inputs) is not None:
+            return inputs
+        return self._convert(inputs, self._keeps_integers)[0]
+
+    def accept(self, wrt: Wrt, inputs: tuple[Any, ...]) -> tuple[tuple[Array, ...], Wanted]:
+        """The inputs as arrays of one floating-point dtype, and the gradients to compute."""
+        # The usual call is like the last one: arrays of the same dtype, and every gradient.
+        dtype, count, wanted = self._usual
+        if wrt is None and len(inputs) == count:
+            for x in inputs:
+                if type(x) is not ndarray or x.dtype is not dtype:
+                    break
+            else:
+                return inputs, wanted
+        dtype = self._shared_dtype(inputs)
+        if dtype is None:
+            arrays, dtypes = self._convert(inputs, keep_integers=False)
+            return arrays, self._select(self._hashable(wrt), dtypes)
+        wanted = self._select(self._hashable(wrt), (dtype,) * len(inputs))
+        if wrt is None:
+            self._usual = dtype, len(inputs), wanted
+        return inputs, wanted
+
+    def cotangent(self, g: ArrayLike, shape: Shape, dtype: DType) -> Array:
+        """g as an array like the output. It is never broadcast."""
+        if type(g) is ndarray and g.dtype is dtype and g.shape == shape:
+            return g
+        array = self._numeric("the cotangent", g, "biufc")
+        if array.shape != shape:
+            raise ValueError(
+                f"{self.name}: the cotangent has shape {array.shape}, but the output has {shape}"
+            )
+        return as_dtype(array, dtype)
+
+    def _shared_dtype(self, inputs: tuple[Any, ...]) -> DType | None:
+        """The dtype of inputs that need no conversion."""
+        dtype = None
+        for x in inputs:
+            if type(x) is not ndarray or (dtype is not None and x.dtype is not dtype):
+                return None
+            dtype = x.dtype
+        return dtype if dtype in self._ready else None
+
+    def _names(self, count: int) -> list[str]:
+        names = list(self._inputs)
+        if names[0].startswith("*"):
+            return [f"{names[0][1:]}[{slot}]" for slot in range(count)]
+        return names
+
+    def _numeric(self, name: str, value: Any, kinds: str) -> Array:
+        if isinstance(value, np.ma.MaskedArray):
+            raise TypeError(f"{self.name}: {name} is a masked array; its mask would be ignored")
+        array = np.asarray(value)
+        if array.dtype.kind not in kinds:
+            expected = "numbers" if "c" in kinds else "real numbers"
+            found = type(value).__name__ if array.dtype.kind == "O" else array.dtype
+            raise TypeError(f"{self.name}: {name} must hold {expected}, not {found}")
+        return array
+
+    def _convert(
+        self, inputs: tuple[Any, ...], keep_integers: bool
+    ) -> tuple[tuple[Any, ...], tuple[DType | None, ...]]:
+        """Promote as NumPy does; also return the dtype of each input's gradient."""
+        if not inputs:
+            raise ValueError(f"{self.name}: at least one array is needed")
+        arrays = [
+            None if x is None and name in self._optional else self._numeric(name, x, self._kinds)
+            for name, x in zip(self._names(len(inputs)), inputs, strict=True)
+        ]
+        passed = [
+            x if type(x) in (int, float, complex) else array  # Python numbers do not promote
+            for x, array in zip(inputs, arrays, strict=True)
+            if array is not None
+        ]
+        common = np.result_type(*passed)
+        if common.kind not in ("biufc" if keep_integers else "fc"):
+            common = np.dtype(float)
+        converted = tuple(None if x is None else np.asarray(x, common) for x in inputs)
+        dtypes = tuple(
+            None if x is None else x.dtype if x.dtype.kind in "fc" else np.dtype(float)
+            for x in arrays
+        )
+        return converted, dtypes
+
+    def _hashable(self, wrt: Any) -> Any:
+        if wrt is None or type(wrt) is str or type(wrt) is int:
+            return wrt
+        several = isinstance(wrt, tuple | list)
+        for item in wrt if several else (wrt,):
+            if isinstance(item, bool) or not isinstance(item, str | numbers.Integral):
+                raise TypeError(f"{self.name}: wrt takes names and positions, not {item!r}")
+        return tuple(wrt) if several else wrt
+
+    def _select_slots(self, wrt: Any, dtypes: tuple[Any, ...]) -> Wanted:
+        names = self._names(len(dtypes))
+        passed = [name for name, dtype in zip(names, dtypes, strict=True) if dtype is not None]
+        chosen: list[str] = []
+        asked: Sequence[Any] = passed if wrt is None else wrt if isinstance(wrt, tuple) else (wrt,)
+        for item in asked:
+            name = passed[item] if item in range(len(passed)) else item
+            if name not in passed:
+                raise ValueError(
+                    f"{self.name}: wrt={item!r} is not a differentiable input of this call; "
+                    f"choose from {', '.join(passed)}, or positions 0 to {len(passed) - 1}"
+                )
+            if name in chosen:
+                raise ValueError(f"{self.name}: wrt asks for {name} twice")
+            chosen.append(name)
+        bare = (
+            len(chosen) == 1 and not self._always_tuple if wrt is None else type(wrt) is not tuple
+        )
+        usual = {(1, True): _TheOnlyOne, (2, False): _Both} if chosen == names else {}
+        wanted: Wanted = usual.get((len(names), bare), Wanted)(chosen)
+        wanted.bare = bare
+        wanted.slots = tuple(map(names.index, chosen))
+        wanted.dtypes = tuple(dtypes[slot] for slot in wanted.slots)
+        wanted.shared_dtype = wanted.dtypes[0] if len(set(wanted.dtypes)) == 1 else None
+        return wanted
+
+    def _check_shapes(self, *arguments: Any) -> None:
+        """Take the shape (or None) of each input, then the parameters that the patterns name."""
+        count = len(self._inputs)
+        sizes = dict(zip(self._sizes, arguments[count:], strict=True))
+        for (name, pattern), shape in zip(self._inputs.items(), arguments, strict=False):
+            if shape is not None:
+                check_pattern(self.name, name, pattern, shape, sizes)

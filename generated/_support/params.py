@@ -1,0 +1,65 @@
+# params.py, written by `vjpgen gen`.
+"""Conversion of an op's non-differentiable arguments to the kinds that were proved."""
+
+import numbers
+import operator
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from .arrays import Array, Shape
+
+
+def as_number(name: str, value: Any) -> Any:
+    """A Python number, which unlike a NumPy scalar leaves float32 as it is."""
+    if type(value) is float or type(value) is int:
+        return value
+    number = np.asarray(value)
+    if number.ndim or number.dtype.kind not in "biuf":
+        raise TypeError(f"{name} must be one real number, not {value!r}")
+    return int(number) if number.dtype.kind in "biu" else float(number)
+
+
+def as_size(name: str, value: Any) -> int:
+    """A positive integer."""
+    if type(value) is not int and not isinstance(value, numbers.Integral):
+        raise TypeError(f"{name} must be an integer, not {value!r}")
+    if value < 1:
+        raise ValueError(f"{name} must be at least 1, not {value}")
+    return int(value)
+
+
+def as_shape(name: str, value: Any) -> Shape:
+    """A tuple of integers, from one integer or any sequence of them."""
+    if type(value) is int:
+        return (value,)
+    if type(value) is tuple and len(value) == 1 and type(value[0]) is int:
+        return value
+    try:
+        sizes = value if isinstance(value, (tuple, list)) or np.ndim(value) else (value,)
+        return tuple(map(operator.index, sizes))
+    except TypeError:
+        raise TypeError(f"{name} must be an integer or integers, not {value!r}") from None
+
+
+def check_choice(name: str, value: Any, choices: tuple[Any, ...]) -> None:
+    """Raise unless the value is one of the choices."""
+    if value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+
+
+def as_mask(name: str, value: ArrayLike) -> Array:
+    """A boolean array."""
+    mask = np.asarray(value)
+    if mask.dtype.kind not in "biufc":
+        raise TypeError(f"{name} must hold booleans or numbers, not {mask.dtype}")
+    return mask.astype(bool, copy=False)
+
+
+def as_float_dtype(name: str, value: DTypeLike) -> np.dtype[Any]:
+    """A dtype that rounds but does not truncate, so that the gradient still holds."""
+    dtype = np.dtype(value)
+    if dtype.kind not in "fc":
+        raise TypeError(f"{name} must be a floating-point type, not {dtype}")
+    return dtype

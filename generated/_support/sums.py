@@ -1,0 +1,34 @@
+# sums.py, written by `vjpgen gen`.
+"""Sums as products with ones, which BLAS does several times faster than NumPy's reduction."""
+
+import math
+import operator
+from collections.abc import Callable
+from functools import lru_cache, partial
+from typing import Any
+
+import numpy as np
+
+from .arrays import Array, Axis, Shape, reduced_shape
+
+
+@lru_cache(maxsize=256)
+def _summing(shape: Shape, axis: Axis, dtype: np.dtype[Any]) -> Callable[[Array], Array]:
+    kept = reduced_shape(shape, axis, True)
+    axes = [i - len(shape) for i, size in enumerate(shape) if size != kept[i]]
+    count = shape[axes[0]] if len(axes) == 1 else 0
+    if dtype.char in "fd" and 0 < count <= 4096:
+        # Broadcasting a small array costs more than computing every copy of its sums.
+        copies = count if count * math.prod(shape) <= 4096 else 1
+        if axes == [-1] and len(shape) <= 2:
+            return operator.methodcaller("dot", np.ones((count, copies), dtype))
+        if axes == [-1] and copies > 1:
+            return np.ones((count, copies), dtype).__rmatmul__
+        if axes == [-2] and (copies > 1 or shape[-1] >= 64):
+            return np.ones((copies, count), dtype).__matmul__
+    return partial(np.add.reduce, axis=axis, keepdims=True)
+
+
+def broadcast_sum(x: Array, axis: Axis) -> Array:
+    """The sum over axes, in some shape that broadcasts to that of x."""
+    return _summing(x.shape, axis, x.dtype)(x)
