@@ -1,0 +1,62 @@
+"""Runs the examples of each page, in order, in an empty folder.
+
+A comment before a block says that it is a file to write, or an excerpt of one that was written.
+"""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+from commands import ROOT, python, vjpgen
+
+from vjpgen.registry.registry import built_in_rules
+from vjpgen.registry.spec import ParamKind, RuleSpec
+
+BLOCK = re.compile(r"(?:<!-- (file|excerpt): (\S+) -->\n)?```(\w+)\n(.*?)```", re.DOTALL)
+PAGES = [ROOT / "README.md", *(ROOT / "docs" / f"{x}.md" for x in ("rules", "modules", "commands"))]
+MODULES = {name for name, rule in built_in_rules().items() if rule.declaration.spec.module}
+
+
+def page(name):
+    return (ROOT / name).read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_the_examples_do_what_the_page_says(here, path):
+    blocks = BLOCK.findall(page(path))
+    for role, name, language, text in blocks:
+        if role == "file":
+            Path(name).parent.mkdir(exist_ok=True)
+            Path(name).write_text(text)
+        elif language == "console":
+            for command, printed in re.findall(r"^\$ vjpgen (.*)\n([^$]*)", text, re.MULTILINE):
+                assert vjpgen(*shlex.split(command)).output == printed
+        elif language == "pycon":
+            Path("example.txt").write_text(text)
+            python("-m", "doctest", "example.txt")
+        else:
+            assert role == "excerpt" or text.startswith("make ")
+    for role, name, _, text in blocks:
+        assert role != "excerpt" or text in Path(name).read_text()
+
+
+def test_the_other_pages_have_no_example_to_run():
+    others = set((ROOT / "docs").glob("*.md")) - set(PAGES)
+    assert {block[2] for path in others for block in BLOCK.findall(page(path))} == {"sh"}
+
+
+def test_the_table_of_ops_is_the_registrys():
+    table = page("docs/modules.md").partition("| Family |")[2].partition("\n\n")[0]
+    columns = zip(*(row.split("|")[2:4] for row in table.splitlines()[2:]), strict=True)
+    both, real = (set(re.findall(r"`(\w+)`", "".join(column))) for column in columns)
+    assert both == {name for name in MODULES if built_in_rules()[name].declaration.spec.complex}
+    assert real == MODULES - both
+    assert f"There are {len(MODULES)}," in page("README.md")
+
+
+def test_every_key_kind_and_support_file_is_described():
+    for name in (*RuleSpec.model_fields, *(kind.value for kind in ParamKind)):
+        assert f"| `{name}` |" in page("docs/rules.md")
+    for path in (ROOT / "codegen" / "support").glob("[a-z]*.py"):
+        assert f"`{path.name}`" in page("docs/verdicts.md")
