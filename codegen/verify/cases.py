@@ -1,6 +1,6 @@
 """The calls that a proof covers: ranks, flags, axes and equations. Sizes stay symbolic."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations, permutations, product
 from typing import Any
@@ -69,13 +69,21 @@ def _settings(param: Param, rank: int) -> Sequence[Any]:
     return [None] * takes_none + list(options[param.kind])
 
 
-def _axis_settings(param: Param, rank: int) -> Sequence[Any]:
+def _spellings(rank: int, count: int) -> Iterator[tuple[int, ...]]:
+    """Each tuple of this many axes, in every order, counted from either end."""
+    for axes in permutations(range(rank), count):
+        yield from product(*((i, i - rank) for i in axes))
+
+
+def _axis_settings(param: Param, rank: int, as_set: bool) -> Sequence[Any]:
     if param.kind is ParamKind.PERMUTATION:
-        orders = list(permutations(range(rank)))
-        return [None, *orders, *(tuple(i - rank for i in order) for order in orders if order)]
-    sets = [x for count in range(rank + 1) for x in combinations(range(rank), count)]
-    backwards = [tuple(i - rank for i in reversed(axes)) for axes in sets if axes]
-    return [*range(-rank - 1, rank + 1), None, *sets, *backwards]
+        return [None, *_spellings(rank, rank)]
+    if as_set:
+        tuples = [x for count in range(rank + 1) for x in combinations(range(rank), count)]
+        tuples += [tuple(i - rank for i in reversed(axes)) for axes in tuples if axes]
+    else:
+        tuples = [axes for count in range(rank + 1) for axes in _spellings(rank, count)]
+    return [*range(-rank - 1, rank + 1), None, *tuples]
 
 
 def _shapes(name: str, pattern: str, settings: Case, rank: int) -> Iterator[Shape]:
@@ -131,15 +139,20 @@ def _all_settings(rule: Rule, rank: int) -> Iterator[Case]:
         yield dict(zip(rule.params, values, strict=True))
 
 
-def ranked_cases(rule: Rule, absent: Sequence[str], field: Field, rank: int) -> Iterator[Case]:
-    """Every call up to a rank. Axes that the definition relates still have sizes of their own."""
+def ranked_cases(
+    rule: Rule, absent: Sequence[str], field: Field, rank: int, as_sets: Collection[str]
+) -> Iterator[Case]:
+    """Every call up to a rank. Axes that the definition relates still have sizes of their own.
+
+    The params in `as_sets` are tuples of axes whose order and spelling nothing can see.
+    """
     kinds = ParamKind.AXIS, ParamKind.PERMUTATION
     by_rank = [param for param in rule.params.values() if param.kind in kinds]
     for settings in _all_settings(rule, rank):
         for arrays in _arrays(rule, settings, absent, field, rank):
             case = {**dict.fromkeys(rule.arguments), **settings, **arrays}
             highest = max(len(unknown.shape) for unknown in unknowns(case).values())
-            for axes in product(*(_axis_settings(param, highest) for param in by_rank)):
+            for axes in product(*(_axis_settings(x, highest, x.name in as_sets) for x in by_rank)):
                 yield {**case, **dict(zip((param.name for param in by_rank), axes, strict=True))}
 
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import combinations, islice
 
-from ..ir.graph import applications
+from ..ir.graph import Apply, Atom, Block, applications, operands, regions, walk
 from ..ir.primitives import PRIMITIVES, Kind
 from ..optimize.facts import mentions_complex
 from ..registry.spec import ParamKind
@@ -31,6 +31,9 @@ _ENTRY_BY_ENTRY = _primitives(
 )
 _ON_WHOLE_SHAPES = _primitives(
     more="shape pack broadcast_shapes cotangent unbroadcast unbroadcast_copy"
+)
+_ON_SETS_OF_AXES = _primitives(
+    Kind.REDUCTION, more="size reduced_shape reduced_size expand_dims is_none"
 )
 # These mean the same on real and complex values, so a proof for complex ones covers real ones.
 _ALGEBRAIC = _primitives(
@@ -58,10 +61,26 @@ class _TooMany(Exception):
     pass
 
 
+def _only_used_by(graph: Block, values: set[Atom], primitives: set[str]) -> bool:
+    for node in walk(graph.nodes):
+        allowed = isinstance(node, Apply) and node.op.name in primitives
+        used = [x for region in regions(node) for x in region.results]
+        if not values.isdisjoint(used if allowed else [*used, *operands(node)]):
+            return False
+    return True
+
+
 def is_elementwise(subject: Subject) -> bool:
     """Whether each entry of the output depends on one entry of each input, and on no size."""
     own = {node.op.name for x in (subject.definition, *subject.domain) for node in applications(x)}
-    return own <= _ENTRY_BY_ENTRY and subject.primitives <= _ENTRY_BY_ENTRY | _ON_WHOLE_SHAPES
+    if not (own <= _ENTRY_BY_ENTRY and subject.primitives <= _ENTRY_BY_ENTRY | _ON_WHOLE_SHAPES):
+        return False
+
+    def shapes(graph: Block) -> set[Atom]:
+        makers = ("shape", "pack", "broadcast_shapes")
+        return {node.results[0] for node in applications(graph) if node.op.name in makers}
+
+    return all(_only_used_by(x, shapes(x), _ON_WHOLE_SHAPES) for x in subject.graphs)
 
 
 def _fields(subject: Subject) -> list[Field]:
@@ -111,8 +130,13 @@ def _widest_group(subject: Subject, absent: tuple[str, ...]) -> Group:
         if not group.refused:
             return group
 
+    def only_names_axes(slot: int) -> bool:
+        return all(_only_used_by(x, {x.params[slot]}, _ON_SETS_OF_AXES) for x in subject.graphs)
+
+    as_sets = {name for slot, name in enumerate(rule.arguments) if only_names_axes(slot)}
+
     def up_to(rank: int) -> list[Case]:
-        cases = (case for x in fields for case in ranked_cases(rule, absent, x, rank))
+        cases = (case for x in fields for case in ranked_cases(rule, absent, x, rank, as_sets))
         return list(islice(cases, _MOST_TRIED + 1))
 
     ranked = up_to(1)

@@ -1,5 +1,6 @@
 """Says in words which calls a set of cases covers."""
 
+import math
 from collections.abc import Iterable, Sequence
 
 from ..registry.rule import Rule
@@ -54,7 +55,9 @@ def _params(rule: Rule, cases: Sequence[Case], single_axes: bool) -> list[str]:
     for name, param in rule.params.items():
         if param.kind is ParamKind.AXIS:
             sets = not single_axes and any(isinstance(case[name], tuple) for case in cases)
-            texts.append(f"as {name}, every axis" + " and set of axes" * sets)
+            single = any(type(case[name]) is int for case in cases)
+            kinds = ["axis"] * single + ["set of axes"] * sets
+            texts.append(f"as {name}, every {_listed(kinds)}" if kinds else f"{name} = None")
         elif param.kind not in (ParamKind.SHAPE, ParamKind.EQUATION, ParamKind.MASK):
             every.append(name)
     return [*texts, *([f"every value of {_listed(every)}"] if every else [])]
@@ -76,6 +79,9 @@ def describe(
         *_params(rule, cases, single_axes),
     ]
     text = "; ".join(parts)
+    infinite = [x.name for x in rule.params.values() if x.default in (math.inf, -math.inf)]
+    if infinite:
+        text += f". Infinite values of {_listed(infinite)} are only sampled"
     if smooth_only:
         fields = {
             x.field for case in cases for x in map(case.get, rule.inputs) if type(x) is Unknown

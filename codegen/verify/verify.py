@@ -1,5 +1,7 @@
 """The verdict on one rule."""
 
+import re
+from collections import Counter
 from collections.abc import Sequence
 from random import Random
 
@@ -100,6 +102,14 @@ def _spread(cases: Sequence[Case], count: int) -> Sequence[Case]:
     return cases[:: len(cases) // count + 1]
 
 
+def _why_refused(group: Group) -> str:
+    """Most cases fail for their ranks alone, so the rarest kind of complaint says the most."""
+    causes = [str(error) for _, error in group.refused]
+    kinds = Counter(re.sub(r"\d", "", cause) for cause in causes)
+    default = "its sizes never fit together"
+    return min(causes, key=lambda cause: kinds[re.sub(r"\d", "", cause)], default=default)
+
+
 def verify(program: Program) -> Report:
     """Proves the optimised graphs that a module is printed from, or says why not."""
     subject = Subject(program)
@@ -108,7 +118,7 @@ def verify(program: Program) -> Report:
     except OutOfReach as reason:
         return Report(Verdict.UNDECIDED, detail=str(reason))
     for group in (group for group in covered if not group.cases):
-        cause = group.refused[-1][1] if group.refused else "its sizes never fit together"
+        cause = _why_refused(group)
         return Report(Verdict.UNDECIDED, detail=f"the definition takes no call at all: {cause}")
     proof, taken = _Proof(subject), []
     for group in covered:
@@ -120,7 +130,7 @@ def verify(program: Program) -> Report:
             )
 
     # Sampling reaches the points that a proof leaves out, and would expose a fault in a prover.
-    findings = search(subject, taken, _CALLS_AFTER_PROOF)
+    findings = search(subject, taken, _CALLS_AFTER_PROOF * (3 if proof.smooth_only else 1))
     if findings.fault:
         return Report(Verdict.REFUTED, detail=findings.fault)
     refused = [case for group in covered for case, _ in group.refused]
@@ -149,10 +159,10 @@ def _without_proof(
     if not admitted:
         return Report(Verdict.UNDECIDED, detail=f"{reason}, and {_NEVER_DEFINED}")
     if excuse:
-        scope = f"{admitted} calls in {DIGITS[0]}-digit arithmetic"
+        scope = f"{admitted} calls in {DIGITS[0]}-digit arithmetic, on small arrays"
         return Report(Verdict.TESTED, "sampling", scope, " ".join(excuse.split()).rstrip("."))
     detail = (
-        f"{reason}, though {admitted} sampled calls showed no fault. Write the formulas "
-        "closer to each other, or accept a weaker verdict with `tested: <reason>`"
+        f"{reason}, though {admitted} sampled calls showed no fault. Simplify the "
+        "formulas, or accept a weaker verdict with `tested: <reason>`"
     )
     return Report(Verdict.UNDECIDED, detail=detail)

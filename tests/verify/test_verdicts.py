@@ -51,6 +51,17 @@ def test_a_fault_at_such_a_point_is_still_found():
     assert "is nan, but the derivative is 0.0" in report.detail
 
 
+def test_a_derived_backward_is_checked_too_and_the_message_says_whose_it_is():
+    # Constant near 0, but the chain rule through two ties gives a quarter.
+    report = report_of("inputs: [x], definition: 'maximum(-maximum(x, 0), 0)'")
+    assert report.verdict is Verdict.REFUTED
+    assert "but the derivative is 0.0. The backward is derived" in report.detail
+
+
+def test_an_infinite_default_is_said_to_be_only_sampled():
+    assert report_of(RIGHT["capped"]).scope.endswith("Infinite values of hi are only sampled")
+
+
 def test_the_scope_lists_the_ranks_and_axes_covered():
     assert report_of(RIGHT["l2n"]).scope.endswith("0 to 4; as axis, every axis and set of axes")
     assert report_of(RIGHT["sumax"]).scope.endswith("as axis, every axis")

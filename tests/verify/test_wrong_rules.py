@@ -141,3 +141,39 @@ def test_a_wrong_forward_or_output_shape_is_refuted(rule):
 def test_a_fault_too_narrow_for_sampling_is_not_proved():
     wrong = "where((x * 7 > 1000.001) & (x * 7 < 1000.002), 0, g)"
     assert not report_of(f"inputs: [x], definition: x, backward: '{wrong}'").passes
+
+
+def test_a_wrong_hidden_layer_is_not_proved():
+    rule = "inputs: {x: i, w: i h}, definition: sum(tanh(x @ w))"
+    slope = "g * (1 - tanh(x @ w){})"
+    for power, passes in (("**2", True), ("", False), ("**3", False)):
+        backward = f'"w @ ({slope.format(power)}), x[:, None] * {slope.format(power)}"'
+        assert provers_accept(f"{rule}, backward: {backward}") == passes
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        # At an infinite default
+        "inputs: [x], params: {hi: inf}, definition: 'minimum(x, hi)',"
+        " forward: (x + hi - abs(x - hi)) / 2",
+        "inputs: [x], params: {lo: -inf, hi: inf}, domain: lo < hi, definition: 'clip(x, lo, hi)',"
+        " backward: g * (abs(x - (lo + hi) / 2) < (hi - lo) / 2)",
+        # For some orders of the axes
+        "inputs: [x], params: {axis: {default: [0, 1], kind: axis}}, domain: len(axis) > 0,"
+        " definition: 'sum(x, axis)',"
+        ' backward: "h = g\\nfor a in axis:\\n  h = expand_dims(h, a)\\nh"',
+        # From rank 2, which the formula learns by a loop or by a test
+        "inputs: [x], definition: x,"
+        ' backward: "k = 0\\nfor s in x.shape:\\n  k = k + 1\\ng * (k < 2)"',
+        "inputs: [x], definition: x, backward: g if x.shape else 2 * g",
+        # Beyond a slice
+        "inputs: {x: n}, definition: 'sum(x[:6] ** 2)', backward: 2 * g * x, tested: it slices",
+        # At a kink inside a sum
+        "inputs: [x], definition: sum(abs(x)), backward: 'g * where(x == 0, 100, sign(x))'",
+        # For a string that the definition does not name
+        "inputs: [x], params: {mode: a}, definition: x if mode == 'a' else -x, backward: g",
+    ],
+)
+def test_a_fault_at_the_edge_of_a_scope_is_refuted(rule):
+    assert report_of(rule).verdict is Verdict.REFUTED

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import sympy
 
 from .atoms import ANY_SIGN, ONE, Atom, Signs, Slope
+from .fractions import divided_out
 from .indices import Index, Indices, Role, numbered, opened
 from .leaves import count
 from .monomials import Expr, monomials, parts
@@ -93,6 +94,8 @@ def _total_of_monomial(ring: Ring, indices: frozenset[Index], monomial: Expr) ->
         if isinstance(atom, Total) and exponent > 0:
             more, body = atom.open(Change(ring), indices | ring.table.free(monomial))
             return total(ring, indices.union(more), ring.product(monomial / symbol, body))
+    if (divided := divided_out(ring, monomial, indices)) is not None:
+        return total(ring, indices, divided)
 
     components: list[tuple[frozenset[Index], list[Expr]]] = []
     for symbol, exponent in inside:

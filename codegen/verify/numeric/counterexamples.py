@@ -11,6 +11,7 @@ from mpmath import mp
 from ...support.arrays import Array
 from ..cases import Case
 from ..claims import CALL_ERRORS, Subject
+from ..coverage import is_elementwise
 from ..symbolic.tensors import Field
 from .machine import NumericMachine, as_array, cast, field_of
 from .samples import Sampler
@@ -35,6 +36,13 @@ class _Probe:
     name: str
     at: tuple[int, ...]
     direction: complex
+
+
+_EVERYWHERE = _Probe("", (), 1)
+_DERIVED = (
+    ". The backward is derived by the chain rule, which can fail where a step is not smooth; "
+    "write a `backward`, or leave the point out with `domain`"
+)
 
 
 def _close(x: Any, y: Any, tolerance: float = _TOLERANCE) -> bool:
@@ -98,6 +106,10 @@ class Trial:
             if (name, mp.dps) not in self._converted:
                 self._converted[name, mp.dps] = as_array(value)
             array = self._converted[name, mp.dps]
+            if probe is _EVERYWHERE:
+                draw = Random(name)
+                drift = [draw.randint(-99, 99) / 64 for _ in range(array.size)]
+                return as_array(array + np.reshape(as_array(drift), array.shape) * step)
             if probe and probe.name == name:
                 array = array.copy()
                 array[probe.at] += step * probe.direction
@@ -106,7 +118,7 @@ class Trial:
         return [exact(name, value) for name, value in self._call.items()]
 
     def _definition(self, args: list[Any]) -> Array:
-        machine = NumericMachine()
+        machine = NumericMachine(strict=True)
         try:
             if all(np.all(machine.run(graph, args)[0]) for graph in self._subject.domain):
                 value = as_array(machine.run(self._subject.definition, args)[0])
@@ -152,7 +164,7 @@ class Trial:
         for probe in probes:
             gradient = cast(gradients[probe.name], field_of(self._inputs[probe.name]))[probe.at]
             if text := self._judge(probe, gradient, expected):
-                yield probe, text
+                yield probe, text + _DERIVED * (subject.program.rule.formulas.backward is None)
 
     def _slopes(self, probe: _Probe, here: Array, digits: int) -> list[Any]:
         """The difference quotient of the loss on each side where the definition has a value."""
@@ -177,12 +189,19 @@ class Trial:
         if isinstance(gradient, mp.mpc):
             what = f"the {'real' if probe.direction == 1 else 'imaginary'} part of {what}"
         low, high = (mp.chop(x, 1e-30) for x in (min(slopes), max(slopes)))
+        # Beyond one real entry of an elementwise rule, a subgradient need not lie between the two.
+        arrays = self._inputs.values()
+        single = all(x.size == 1 and not np.iscomplexobj(x) for x in arrays)
+        bounded = single and (len(arrays) == 1 or is_elementwise(self._subject))
+        if mp.isfinite(got) and (low <= got <= high if bounded else self._has_kink(here, slopes)):
+            return None
         if _close(low, high):
             got_text, right_text = _show_pair(got, low)
             return f"{what} is {got_text}, but the derivative is {right_text}"
-        # With several entries, or complex ones, a subgradient need not lie between the two.
-        scalar = all(x.size == 1 and not np.iscomplexobj(x) for x in self._inputs.values())
-        if mp.isfinite(got) and (low <= got <= high or not scalar):
-            return None
         slopes_text = f"{mp.nstr(low, 6)} and {mp.nstr(high, 6)}"
         return f"{what} is {mp.nstr(got, 6)}, but the slopes beside this kink are {slopes_text}"
+
+    def _has_kink(self, here: Array, slopes: list[Any]) -> bool:
+        """Whether the two sides differ along this probe, or when all entries move at once."""
+        across = self._slopes(_EVERYWHERE, here, mp.dps // 3)
+        return any(not _close(min(sides), max(sides)) for sides in (slopes, across) if sides)

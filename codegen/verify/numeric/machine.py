@@ -197,9 +197,18 @@ _OTHERS: dict[str, Callable[..., Any]] = {
 
 
 class NumericMachine(Machine):
-    """Works in mpmath's current precision."""
+    """Works in mpmath's current precision. A strict one gives NaN, not infinity, at a pole."""
+
+    def __init__(self, strict: bool = False) -> None:
+        self._strict = strict
 
     def apply(self, name: str, args: list[Any]) -> Any:
+        result = self._apply(name, args)
+        if self._strict and name in scalars.WITH_POLES:
+            return _each(scalars.without_pole, result, *map(as_array, args))
+        return result
+
+    def _apply(self, name: str, args: list[Any]) -> Any:
         if name in _OTHERS:
             return _OTHERS[name](*args)
         if name in _ON_ARRAYS:

@@ -19,6 +19,13 @@ _LARGEST_SIZE = 300  # for a size that is one of the rule's own constants
 _ORDINARY = [x / 8 for x in range(-24, 25) if x]
 
 
+def _inside(value: Any) -> list[Any]:
+    """A constant, or those that it is made of."""
+    if isinstance(value, slice | range):
+        value = value.start, value.stop, value.step
+    return [x for item in value for x in _inside(item)] if isinstance(value, tuple) else [value]
+
+
 class Sampler:
     """Its draws depend on the rule alone."""
 
@@ -26,10 +33,11 @@ class Sampler:
         self._random = Random(0)
         self._params = subject.program.rule.params
         args = (x for graph in subject.graphs for node in applications(graph) for x in node.args)
-        values = [x.value for x in args if isinstance(x, Const)]
+        values = [value for x in args if isinstance(x, Const) for value in _inside(x.value)]
         values += [param.default for param in self._params.values()]
         found = {abs(x) for x in values if type(x) in (int, float) and abs(x) < 1e300}
-        self._sizes = sorted({int(x) + d for x in found for d in (0, 1) if 1 <= x < _LARGEST_SIZE})
+        sizes = {int(x) + d for x in found for d in (0, 1) if 3 <= x < _LARGEST_SIZE}
+        self._sizes = sorted({4, 5, 7, *sizes})
         near = {y for x in found for y in (x, x + 1, x / 2, 2 * x, math.sqrt(x))}
         self._special = sorted({float(side * x) for x in {*near, 0, 1, 2, 40} for side in (1, -1)})
 
@@ -61,13 +69,15 @@ class Sampler:
 
     def _size_chooser(self, attempt: int) -> Callable[[Size], int]:
         random, chosen = self._random, dict[Size, int]()
-        unusual = attempt > 8 and self._sizes and random.random() < 0.2
+        unusual = attempt > 8 and random.random() < 0.25
 
         def choose(size: Size) -> int:
             if not size.value and size not in chosen:
                 options = self._sizes if unusual and random.random() < 0.5 else (1, 2, 3, 3)
                 # Equal sizes fit together whatever the definition needs.
                 wish = 2 if attempt % 3 == 0 else random.choice(options)
+                if attempt % 16 in (2, 3, 7):  # a kink is judged best in a single entry
+                    wish = 1
                 room = (_LARGEST_SIZE if unusual else _MOST_ENTRIES) // math.prod(chosen.values())
                 chosen[size] = min(wish, room)
             return size.value or chosen[size]
@@ -96,11 +106,7 @@ class Sampler:
             return value
         if name in self._params and value.field is Field.REAL:
             default, number = self._params[name].default, self._random.choice(style)
-            if (
-                type(default) in (int, float)
-                and abs(default) < 1e300
-                and self._random.random() < 0.4
-            ):
+            if type(default) in (int, float) and self._random.random() < 0.5:
                 return default
             return int(number) if type(default) is int and number.is_integer() else number
         shape = self._value(name, value.shape, sizes, style)

@@ -10,6 +10,8 @@ from mpmath import mp
 
 _LARGEST_ARGUMENT = 1e6
 
+WITH_POLES = ("divide", "reciprocal", "power", "log", "log1p", "log2", "log10", "arctanh")
+
 
 class TooLarge(Exception):
     """A value that would take very long to compute."""
@@ -41,6 +43,11 @@ def divide(x: Any, y: Any) -> Any:
     if y != 0:
         return x / y
     return mp.nan if is_complex(x * y) else mp.inf * x
+
+
+def without_pole(value: Any, *args: Any) -> Any:
+    """NaN for an infinity that finite arguments gave, so that no later step can absorb it."""
+    return mp.nan if mp.isinf(value) and all(map(mp.isfinite, args)) else value
 
 
 def _library(name: str, x: Any) -> Any:

@@ -12,7 +12,7 @@ from ..outcomes import OutOfReach
 from ..terms import Term
 from . import dims
 from .dims import UNIT, Dim, Shape
-from .elementwise import cast, elementwise
+from .elementwise import cast, elementwise, mapped
 from .tensors import At, Field, Tensor, bound_index, flat, grouped, summed
 
 
@@ -63,7 +63,8 @@ def greatest(x: Tensor, axis: Any, keepdims: bool, initial: Any) -> Tensor:
 
 
 def least(x: Tensor, axis: Any, keepdims: bool, initial: Any) -> Tensor:
-    smallest = elementwise("negative", greatest(elementwise("negative", x), axis, keepdims, None))
+    largest = greatest(mapped(Term.__neg__, x.field, x), axis, keepdims, None)
+    smallest = mapped(Term.__neg__, x.field, largest)
     return smallest if initial is None else elementwise("minimum", smallest, initial)
 
 

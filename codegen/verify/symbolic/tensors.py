@@ -97,5 +97,6 @@ def as_tensor(value: Any) -> Tensor:
         return Tensor((), Field.REAL, lambda _: length(value))
     fields = {bool: Field.BOOLEAN, int: Field.REAL, float: Field.REAL, complex: Field.COMPLEX}
     if type(value) not in fields:
-        raise TypeError(f"{value!r} is used as an array of numbers")
+        what = {tuple: "a tuple or a shape", Field: "a dtype"}.get(type(value)) or repr(value)
+        raise TypeError(f"{what} is used as an array of numbers")
     return Tensor((), fields[type(value)], lambda _: terms.literal(value))

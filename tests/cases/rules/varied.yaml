@@ -49,7 +49,11 @@ sumax: {inputs: [x], params: {axis: -1}, definition: "sum(x**2, axis)", backward
 cosine: {inputs: {a: "... n", b: "... n"}, definition: "sum(a*b,-1)/sqrt(sum(a*a,-1)*sum(b*b,-1))"}
 linear: {inputs: {x: "... i", w: "o i", b: o}, definition: "x @ w.T + b"}
 mlp: {inputs: {x: "b i", w: "i h", v: "h o"}, definition: "maximum(x @ w, 0) @ v"}
-mlp2: {inputs: {x: "b i", w: "i h", v: "h h", u: h}, definition: "maximum(maximum(x @ w, 0) @ v, 0) @ u"}
+mlp2:
+  inputs: {x: b i, w: i h, v: h h, u: h}
+  definition: |
+    first = where(x @ w > 0, x @ w, 0)
+    where(first @ v > 0, first @ v, 0) @ u
 attention: {inputs: {q: "b n d", k: "b m d", v: "b m e"}, definition: "softmax(q @ k.mT / sqrt(q.shape[-1]), axis=-1) @ v"}
 xent: {inputs: {z: "b c", t: "b c"}, definition: "-mean(sum(t*log_softmax(z, -1), -1))"}
 ln_d: {inputs: {x: "... n", w: n}, params: {eps: 1e-5}, domain: eps > 0, definition: "(x-mean(x,-1,keepdims=True))/sqrt(mean((x-mean(x,-1,keepdims=True))**2,-1,keepdims=True)+eps)*w"}
@@ -72,3 +76,24 @@ lse2: {inputs: {x: "... n"}, definition: "log(sum(exp(x), -1))", backward: "g[..
 masked: {inputs: {x: n}, params: {m: {kind: mask}}, definition: "sum(where(m, x, 0))"}
 flag: {inputs: [x], params: {mode: a, neg: false}, definition: "(-1 if neg else 1) * (sin(x) if mode == 'a' else cos(x))"}
 pif: {inputs: [x], params: {s: 1.0}, definition: "x*s if s > 0 else exp(x)"}
+hidden_layer: {inputs: {x: i, w: i h, v: h}, definition: "tanh(x @ w) @ v"}
+sigmoid_layers: {inputs: {x: i, w: i h, v: h}, definition: "expit(expit(x @ w) @ v)"}
+biased_layers:
+  inputs: {x: b i, w: i h, c: h, v: h k, u: k}
+  definition: tanh(tanh(x @ w + c) @ v) @ u
+recurrent:
+  inputs: {w: n n, x: n}
+  definition: tanh(w @ tanh(w @ x))
+  forward: |
+    h = tanh(w @ x)
+    tanh(w @ h)
+  backward: |
+    outer = g * (1 - out**2)
+    inner = (outer @ w) * (1 - h**2)
+    outer[:, None] * h + inner[:, None] * x, inner @ w
+bell: {inputs: [x], params: {s: 1.0}, definition: "exp(-x**2 / (2 * s**2))"}
+soft_cap: {inputs: [x], params: {cap: 30.0}, definition: "cap * tanh(x / cap)"}
+harmonic: {inputs: [x, y], definition: "1 / (1 / x + 1 / y)"}
+round_trip: {inputs: [x], definition: "exp(log(x))"}
+all_positive: {inputs: {x: n}, definition: "x * min(x > 0)"}
+capped: {inputs: [x], params: {hi: inf}, definition: "minimum(x, hi)"}
