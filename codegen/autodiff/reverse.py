@@ -12,6 +12,8 @@ from .trace import BranchStep, LoopStep, OtherStep, RuleStep, Trace, Tracer
 
 Cotangents = dict[Var, Atom]
 
+_SYNTAX = {"getitem": "indexing", "pack": "a tuple of arrays", "chain": "a tuple of arrays"}
+
 
 class Pullback:
     """Emits the gradients of a trace."""
@@ -108,7 +110,7 @@ class Pullback:
             return list(zip(step.args, builder.emit(PRIMITIVES["pop"], filled), strict=True))
         if step.op.name == "pop":
             return [(step.args[0], builder.primitive("push", *filled))]
-        what = "indexing" if step.op.name == "getitem" else f"this use of '{step.op.name}'"
+        what = _SYNTAX.get(step.op.name, f"this use of '{step.op.name}'")
         raise UserError(
             f"there is no gradient rule for {what} yet; write the rule's `backward`", step.position
         )

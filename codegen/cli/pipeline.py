@@ -11,7 +11,7 @@ from pathlib import Path
 from ..emit.module import Module, render_module
 from ..errors import UserError
 from ..optimize.program import Program, build_program
-from ..registry.registry import load_rules
+from ..registry.registry import built_in_folder, load_rules
 from ..registry.rule import Rule
 from ..verify.verdict import Report, Verdict
 from ..verify.verify import verify
@@ -33,7 +33,10 @@ def checked_program(rule: Rule) -> tuple[Program, Report]:
     except RecursionError:
         raise rule.declaration.error("its formulas nest too deeply; split it into rules") from None
     except UserError as error:
-        raise UserError(error.message, error.position or rule.position) from None
+        # A fault in the use of a built-in rule shows inside that rule, which is not the user's.
+        position = error.position or rule.position
+        built_in = Path(position.file).is_relative_to(built_in_folder())
+        raise UserError(error.message, rule.position if built_in else position) from None
     try:
         return program, verify(program)
     except Exception as error:  # one rule's trouble must not hide the others' verdicts

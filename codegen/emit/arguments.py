@@ -5,7 +5,7 @@ import inspect
 
 from ..ir.graph import reads
 from ..optimize.program import Program
-from ..registry.rule import REQUIRED, Param, Rule
+from ..registry.rule import ANY_OTHER, REQUIRED, Param, Rule
 from ..registry.spec import ParamKind
 from .bodies import RESERVED, WANTED, check_lines
 from .expressions import literal
@@ -90,7 +90,7 @@ def _conversion(param: Param) -> list[str]:
     name = param.name
     if param.kind is ParamKind.FLAG:
         return [f"{name} = bool({name})"]
-    if param.kind is ParamKind.CHOICE:
+    if param.kind is ParamKind.CHOICE and ANY_OTHER not in param.choices:
         return [f"check_choice({name!r}, {name}, {_source(param.choices)})"]
     if param.kind not in _CONVERTERS:
         return []

@@ -147,13 +147,28 @@ def spell(node: Apply, args: list[ast.expr], facts: Facts) -> ast.expr:
     if op.name in _ON_ARRAYS and facts[node.args[0]].is_array:
         return fill(_ON_ARRAYS[op.name], *args)
     if op.name in _ON_FLAGS and is_python:
-        return fill(_ON_FLAGS[op.name], *args)
+        logic = fill(_ON_FLAGS[op.name], *args)
+        tests = op.name == "logical_not" or all(isinstance(x, ast.Compare) for x in args)
+        return logic if tests else fill("bool(_0)", logic)
+    if is_python and _leaves_the_reals(node):
+        return fill(f"np.{'float_' * (op.name == 'power')}{op.name}(_0, _1).item()", *args)
     if op.name in _SYNTAX:
         return fill(_SYNTAX[op.name], *args)
     if is_python and op.kind in (Kind.ELEMENTWISE, Kind.PART):
         # A NumPy scalar would turn float32 into float64.
         return fill("float(_0)" if op.name in ("real", "imag") else "_0.item()", call(node, args))
     return call(node, args)
+
+
+def _leaves_the_reals(node: Apply) -> bool:
+    """Whether Python might raise or go complex, where NumPy gives a value for `where` to drop."""
+    if node.op.name not in ("divide", "power"):
+        return False
+    first, second = (x.value if isinstance(x, Const) else None for x in node.args)
+    if node.op.name == "divide":
+        return not second
+    positive_base = isinstance(first, int | float) and first > 0
+    return not (positive_base or (isinstance(second, int) and second >= 0))
 
 
 def _argument(node: Apply, name: str) -> Atom:

@@ -96,6 +96,7 @@ class Facts:
         self._lengths: dict[Atom, int] = {}  # of the tuples that are written out
         self._reductions: set[Var] = set()
         self.maybe_absent: set[Var] = set()  # may be None, or unassigned
+        self._whole: set[Atom] = set()
 
     @classmethod
     def of_arguments(cls, rule: Rule, block: Block, params: Sequence[Var]) -> Facts:
@@ -107,6 +108,8 @@ class Facts:
         for name, param in rule.params.items():
             mask = Fact(Precision.BOOLEAN, Field.REAL, frozenset([args[name]]))
             facts._facts[args[name]] = mask if param.kind is ParamKind.MASK else _PYTHON
+            if param.kind is ParamKind.FLAG or True in param.choices:
+                facts._whole.add(args[name])
         facts._facts.update(dict.fromkeys(params[len(args) + 1 :], _PYTHON))  # the slots
         field = Field.AS_INPUTS if spec.complex else Field.REAL
         forms = {args[name]: alternatives(pattern) for name, pattern in rule.inputs.items()}
@@ -145,6 +148,23 @@ class Facts:
     def least_rank(self, atom: Atom) -> int:
         return self._least_rank(self[atom].shape)
 
+    def may_be_whole(self, atom: Atom) -> bool:
+        """Whether it may be a flag, or an array of booleans or integers made from masks."""
+        is_flag = isinstance(atom, Const) and isinstance(atom.value, bool)
+        return is_flag or atom in self._whole or self[atom].precision is Precision.BOOLEAN
+
+    def _stays_whole(self, node: Apply) -> bool:
+        assert isinstance(node.op, Primitive)
+        name, fact = node.op.name, self[node.results[0]]
+        if fact.precision is Precision.PYTHON:
+            return node.op.kind is Kind.PREDICATE or name in ("not", "is_none", "contains")
+        values = node.args[name == "where" :]
+        if any(isinstance(x, Const) and isinstance(x.value, float | complex) for x in values):
+            return False
+        arrays = [x for x in values if self[x].precision is not Precision.PYTHON]
+        computes = fact.precision is Precision.UNKNOWN and name not in ("divide", "eye")
+        return computes and all(map(self.may_be_whole, arrays))
+
     def is_reduction(self, var: Var) -> bool:
         return var in self._reductions
 
@@ -161,6 +181,8 @@ class Facts:
         """Take in a node whose regions have been learnt already."""
         if isinstance(node, Apply) and len(node.results) == 1:
             self._facts[node.results[0]] = self._of_primitive(node)
+            if self._stays_whole(node):
+                self._whole.update(node.results)
             if node.op.name == "pack":
                 self._lengths[node.results[0]] = len(node.args)
             elif node.op.name == "reshape":
@@ -170,6 +192,8 @@ class Facts:
                 node.results, node.then.results, node.orelse.results, strict=True
             ):
                 self._facts[result] = self._either(result, sources)
+                if any(map(self.may_be_whole, sources)):
+                    self._whole.add(result)
 
     def _learn_all(self, nodes: Iterable[Node]) -> None:
         for node in nodes:

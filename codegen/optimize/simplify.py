@@ -10,6 +10,12 @@ from ..registry.rule import Rule
 from .facts import Facts, Field, Precision
 
 _ONES, _ZEROS = (Const(1), Const(1.0)), (Const(0), Const(0.0))
+# NumPy would compute these on booleans in float16 or int8, and a power of integers in integers.
+_NEEDING_FLOATS = frozenset(
+    {"power", "square", "reciprocal", "sqrt", "hypot", "logaddexp", "erf"}
+    | {"exp", "expm1", "log", "log1p", "log2", "log10"}
+    | {arc + name + h for arc in ("", "arc") for name in ("sin", "cos", "tan") for h in ("", "h")}
+)
 
 
 def simplify(rule: Rule, block: Block) -> Block:
@@ -35,12 +41,21 @@ class _Simplifier:
         ):
             message = "NumPy does not add or subtract booleans as numbers; multiply one by 1.0"
             raise UserError(message, node.position)
+        if name in _NEEDING_FLOATS and (whole := self._whole_operand(args)) is not None:
+            floating = builder.primitive("multiply", args[whole], Const(1.0))
+            args = (*args[:whole], floating, *args[whole + 1 :])
         simpler = (
             self._metadata(builder, name, args)
             or self._identity(builder, name, args)
             or self._arithmetic(builder, name, args)
         )
         return [simpler] if simpler else keep(builder, node, args)
+
+    def _whole_operand(self, args: tuple[Atom, ...]) -> int | None:
+        """The place of a boolean or integer operand, unless another one promotes it."""
+        if any(self.facts[arg].precision is Precision.WORKING for arg in args):
+            return None
+        return next((i for i, arg in enumerate(args) if self.facts.may_be_whole(arg)), None)
 
     def _metadata(self, builder: Builder, name: str, args: tuple[Atom, ...]) -> Atom | None:
         """Ask an input, so that no array is computed or kept for its shape or dtype alone."""

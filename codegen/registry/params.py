@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from ..ir.graph import Block, Const, applications
-from .rule import REQUIRED, Param, Rule
+from ..ir.graph import Block, Const, applications, reads
+from .rule import ANY_OTHER, REQUIRED, Param, Rule
 from .spec import ParamKind
 
 # The kind of a param that has this name, or is passed to an argument of this name.
@@ -25,13 +25,14 @@ def settle_params(rule: Rule) -> dict[str, Param]:
     params = {}
     for name in (name for name in rule.arguments if name in specs):
         default = rule.signature.parameters[name].default
-        roles, compared = _uses(rule, name)
+        roles, compared, only_compared = _uses(rule, name)
         choices = specs[name].choices
         kind = specs[name].kind or (ParamKind.CHOICE if choices else _kind(rule, name, roles))
         if kind is ParamKind.CHOICE and not choices:
             choices = tuple(
                 dict.fromkeys(compared if default is REQUIRED else [default, *compared])
             )
+            choices += (ANY_OTHER,) * only_compared
         if kind is ParamKind.CHOICE and not (choices and default in (*choices, REQUIRED)):
             raise rule.declaration.error("`choices` must hold the default", "params", name)
         params[name] = Param(name, default, kind, choices)
@@ -58,21 +59,26 @@ def _kind(rule: Rule, name: str, roles: list[str]) -> ParamKind:
     return ParamKind.NUMBER
 
 
-def _uses(rule: Rule, name: str) -> tuple[list[str], list[Any]]:
-    """The arguments that a param is passed as, and the constants that it is compared with."""
+def _uses(rule: Rule, name: str) -> tuple[list[str], list[Any], bool]:
+    """The arguments that a param is passed as, the constants that it is compared with, and
+    whether those comparisons are its only uses."""
     formulas = rule.formulas
     blocks: list[Block | None] = [formulas.definition, formulas.forward, formulas.backward]
     blocks += [condition.graph for condition in formulas.domain]
     roles: list[str] = []
     compared: list[Any] = []
+    other_uses = 0
     for block in filter(None, blocks):
         var = block.params[rule.arguments.index(name)]
+        other_uses += [*reads(block.nodes), *block.results].count(var)
         for node in (node for node in applications(block) if var in node.args):
             pairs = zip(node.op.signature.parameters, node.args, strict=False)
             roles += [role for role, arg in pairs if arg is var]
             constants = [arg.value for arg in node.args if isinstance(arg, Const)]
-            if node.op.name in ("equal", "not_equal"):
+            if node.op.name in ("equal", "not_equal") and constants:
                 compared += constants
+                other_uses -= 1
             elif node.op.name == "contains" and constants and isinstance(constants[0], tuple):
                 compared += constants[0]
-    return roles, compared
+                other_uses -= 1
+    return roles, compared, not other_uses

@@ -13,6 +13,8 @@ from ..support.patterns import alternatives
 from .spec import Declaration, ParamKind
 
 REQUIRED = inspect.Parameter.empty
+# Stands for every value that the formulas do not compare a param with.
+ANY_OTHER = "<any other>"
 
 _RESERVED = {
     "g": "the cotangent",
@@ -25,7 +27,7 @@ _PATTERN_WORD = re.compile(r"\*[^\W\d]\w*|\w+(\*\w+)*")
 
 @dataclass(frozen=True)
 class Param:
-    """A non-differentiable argument."""
+    """A non-differentiable argument. Its last choice may be ANY_OTHER."""
 
     name: str
     default: Any

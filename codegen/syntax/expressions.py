@@ -235,6 +235,11 @@ class Expressions:
                 values.append(self._tuple(bound.arguments.get(name, ())))
             elif name in bound.arguments:
                 values.append(self.value(bound.arguments[name]))
+                if name == "axis" and isinstance(getattr(values[-1], "value", None), float):
+                    hint = f"; to compare with a number, use {op.name}imum" * (
+                        op.name in ("max", "min")
+                    )
+                    raise self.error(bound.arguments[name], f"an axis must be an integer{hint}")
             else:
                 values.append(Const(parameter.default))
         return self.builder.emit(op, values, self.source.locate(node))[0]
