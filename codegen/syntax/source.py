@@ -53,17 +53,21 @@ def read_formula(text: str, start: Position) -> Source:
     return Source(text.strip(), tuple(statements), start)
 
 
+def _joined(node: ast.expr) -> list[ast.expr]:
+    match node:
+        case ast.BoolOp(op=ast.And(), values=parts) | ast.Tuple(elts=parts):
+            return [condition for part in parts for condition in _joined(part)]
+        case ast.BinOp(left=left, op=ast.BitAnd(), right=right):
+            return _joined(left) + _joined(right)
+    return [node]
+
+
 def conjuncts(source: Source) -> list[Source]:
-    """The conditions that `and` or a comma joins at the top of a one-line formula."""
+    """The conditions that `and`, `&` or a comma joins in a one-line formula."""
     first = source.statements[0]
     if len(source.statements) > 1 or not isinstance(first, ast.Expr):
         return [source]
-    parts = [first.value]
-    if isinstance(first.value, ast.BoolOp) and isinstance(first.value.op, ast.And):
-        parts = first.value.values
-    elif isinstance(first.value, ast.Tuple):
-        parts = first.value.elts
     return [
         Source(ast.unparse(part), (ast.copy_location(ast.Expr(part), part),), source.start)
-        for part in parts
+        for part in _joined(first.value)
     ]

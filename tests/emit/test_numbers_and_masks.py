@@ -35,3 +35,10 @@ def test_the_value_and_the_gradient(definition, params, slope):
     x, expected = np.ones(2), np.full(2, float(slope))
     np.testing.assert_allclose(module.forward(x, **params), expected, rtol=1e-14, strict=True)
     np.testing.assert_allclose(module.backward(x, x, **params), expected, rtol=1e-14, strict=True)
+
+
+@pytest.mark.parametrize("domain", ["p > 0 and x > 0", "(x > 0) & (p > 0)", "x > 0, p > 0"])
+def test_a_param_outside_the_domain_is_refused(domain):
+    module = module_of(f'op: {{inputs: [x], params: {{p: 1}}, domain: "{domain}", definition: x}}')
+    with pytest.raises(ValueError, match="op: needs p > 0"):
+        module.forward(1.0, p=-1)
