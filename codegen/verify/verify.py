@@ -146,11 +146,13 @@ def verify(program: Program) -> Report:
 
 
 def _without_proof(
-    subject: Subject, covered: Sequence[Group], suspects: Sequence[Case], reason: str
+    subject: Subject, covered: Sequence[Group], suspects: list[Case], reason: str
 ) -> Report:
     every = [x for group in covered for x in _to_sample(group, [case for case, _ in group.cases])]
+    rounds = [suspects[:1], suspects, every]  # the first gives the smallest counterexample
     admitted = 0
-    for cases in (suspects[:1], suspects, every):  # the first gives the smallest counterexample
+    # Sampling is seeded, so the same cases again would be the same calls again.
+    for cases in (x for i, x in enumerate(rounds) if x not in rounds[:i]):
         findings = search(subject, cases, _CALLS_WITHOUT_PROOF)
         if findings.fault:
             return Report(Verdict.REFUTED, detail=findings.fault)

@@ -6,6 +6,7 @@ import pytest
 from verdicts import provers_accept, report_of
 
 from vjpgen.registry.registry import load_rules
+from vjpgen.verify import verify as verifier
 from vjpgen.verify.verdict import Verdict
 
 CASES = Path(__file__).parents[1] / "cases" / "rules"
@@ -81,6 +82,19 @@ def test_sampling_passes_a_rule_only_if_it_opts_in_and_never_as_proved():
     report = report_of(f"{OUT_OF_REACH}, tested: it reverses an axis")
     assert report.verdict is Verdict.TESTED
     assert report.claim().startswith("Not proved (it reverses an axis)")
+
+
+def test_a_tested_rule_counts_no_round_of_calls_twice(monkeypatch):
+    rounds, search = [], verifier.search
+
+    def recording(subject, cases, wanted):
+        rounds.append((cases, search(subject, cases, wanted)))
+        return rounds[-1][1]
+
+    monkeypatch.setattr(verifier, "search", recording)
+    report = report_of(f"{OUT_OF_REACH}, tested: it reverses an axis")
+    ((_, findings),) = rounds  # the rule has one case
+    assert report.scope.startswith(f"{findings.admitted} calls")
 
 
 def test_opting_in_does_not_excuse_a_wrong_rule():
