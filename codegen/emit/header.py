@@ -64,8 +64,8 @@ def _rewritten_equations(program: Program) -> list[str]:
     for name, gradient in zip(rule.inputs, graph.results[2:], strict=True):
         live = live_values(graph.nodes, [gradient])
         for node in applications(graph):
-            known = node.op.name == "einsum_onto" and isinstance(node.args[0], Const)
-            if known and node.results[0] in live and isinstance(node.args[0], Const):
+            used = node.op.name == "einsum_onto" and node.results[0] in live
+            if used and isinstance(node.args[0], Const):
                 lines.append(f"for d{name}: {node.args[0].value}")
     return list(dict.fromkeys(lines))
 

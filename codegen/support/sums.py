@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Array, Axis, Shape, reduced_shape
+from .arrays import Array, Axis, Shape, reduced_shape, sums_by_blas
 
 
 @lru_cache(maxsize=256)
@@ -16,7 +16,7 @@ def _summing(shape: Shape, axis: Axis, dtype: np.dtype[Any]) -> Callable[[Array]
     kept = reduced_shape(shape, axis, True)
     axes = [i - len(shape) for i, size in enumerate(shape) if size != kept[i]]
     count = shape[axes[0]] if len(axes) == 1 else 0
-    if dtype.char in "fd" and 0 < count <= 4096:
+    if count and sums_by_blas(count, dtype):
         # Broadcasting a small array costs more than computing every copy of its sums.
         copies = count if count * math.prod(shape) <= 4096 else 1
         if axes == [-1] and len(shape) <= 2:

@@ -123,7 +123,7 @@ def _vanishes(root: Cell, expr: Expr) -> bool:
         value = expr if cell is root else cell.adopt(expr)
         if cell.is_zero(value):
             return
-        guarded = (cell.nonzero(atom.value) for atom in cell.table.within(value, Guarded))
+        guarded = (cell.nonzero(atom.argument) for atom in cell.table.within(value, Guarded))
         for holder in (value, *guarded):
             for atom in cell.table.within(holder, Sign):
                 if all(index.role is not Role.BOUND for index in cell.table.free(atom.argument)):

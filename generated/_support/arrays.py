@@ -24,10 +24,14 @@ def _stretched_axes(shape: Shape, target: Shape) -> Shape:
     )
 
 
+def sums_by_blas(count: int, dtype: np.dtype[Any]) -> bool:
+    """False where BLAS would not add as NumPy does, or the ones would be too many to keep."""
+    return dtype.char in "fd" and count <= 4096
+
+
 @lru_cache(maxsize=64)
 def _ones(count: int, dtype: np.dtype[Any]) -> Array | None:
-    """None where BLAS would not add as NumPy does, or the vector is too long to keep."""
-    return np.ones(count, dtype) if dtype.char in "fd" and count <= 4096 else None
+    return np.ones(count, dtype) if sums_by_blas(count, dtype) else None
 
 
 def sum_rows(x: Array) -> Array:

@@ -79,6 +79,14 @@ class Atom:
 
 
 @dataclass(frozen=True)
+class Unary(Atom):
+    argument: Expr
+
+    def children(self) -> tuple[Expr, ...]:
+        return (self.argument,)
+
+
+@dataclass(frozen=True)
 class Record:
     """What is known of an atom at a glance. `inside` holds it and all the atoms within it."""
 
@@ -101,6 +109,10 @@ class Table:
 
     def __getitem__(self, symbol: Expr) -> Record:
         return self._records[symbol]
+
+    def atom_of(self, expr: Expr) -> Atom | None:
+        """The atom, if the expression is just one."""
+        return self._records[expr].atom if expr.is_Symbol else None
 
     def spend(self, steps: int) -> None:
         self._steps += steps

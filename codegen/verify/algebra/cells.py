@@ -10,9 +10,9 @@ from itertools import combinations, product
 import sympy
 
 from ..outcomes import OutOfReach
-from .atoms import ANY_SIGN, ONE, ZERO, Signs, Table
+from .atoms import ANY_SIGN, ONE, ZERO, Signs, Table, Unary
 from .factors import primitive
-from .functions import Exp, Log, Magnitude, Unary, log
+from .functions import Exp, Log, Magnitude, log
 from .indices import Role, numbered
 from .inequalities import inequalities, may_hold
 from .leaves import Entry
@@ -270,7 +270,7 @@ class Cell(Ring):
 
     def _sign_like(self, factor: Expr) -> Expr | None:
         """Compares logarithms, roots and exponentials by their arguments."""
-        atom = self.table[factor].atom if factor.is_Symbol else None
+        atom = self.table.atom_of(factor)
         if isinstance(atom, Log) and 0 not in self.signs(atom.argument):
             return self.power(atom.argument, sympy.Integer(2)) - 1
         if len(monomials(factor)) != 2 or not self.table.plainly_real(factor):

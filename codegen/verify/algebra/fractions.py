@@ -41,19 +41,19 @@ def divided_out(ring: Ring, monomial: Expr, indices: frozenset[Index]) -> Expr |
         group = ring.table[symbol].atom
         if not isinstance(group, Group) or indices.isdisjoint(ring.table[symbol].free):
             continue
-        for variable in _variables(ring, group.value):
-            highest = max(_degree(term, variable) for term in monomials(group.value))
-            leading = _sole_term(ring, group.value, variable, highest)
+        for variable in _variables(ring, group.argument):
+            highest = max(_degree(term, variable) for term in monomials(group.argument))
+            leading = _sole_term(ring, group.argument, variable, highest)
             if leading is None:
                 continue
             degree, pivot = _degree(monomial, variable), None
             if degree >= highest:
                 pivot = leading
             elif degree < 0:
-                pivot = _sole_term(ring, group.value, variable, ZERO)
+                pivot = _sole_term(ring, group.argument, variable, ZERO)
             if pivot is not None:
                 # The pivot is the denominator less its other terms.
-                rest = (-term for term in monomials(group.value) if term != pivot)
+                rest = (-term for term in monomials(group.argument) if term != pivot)
                 return sympy.Add(*(ring.tidy(monomial / pivot * x) for x in (symbol, *rest)))
             break
     return None

@@ -11,21 +11,13 @@ from functools import cache
 import sympy
 
 from ..outcomes import OutOfReach
-from .atoms import HALF, NONNEGATIVE, ONE, POSITIVE, ZERO, Atom, Signs, Slope
+from .atoms import HALF, NONNEGATIVE, ONE, POSITIVE, ZERO, Signs, Slope, Unary
 from .leaves import Pi
 from .monomials import Expr, monomials
 from .ring import Change, Group, Guarded, Ring
 
 _ARGUMENT = sympy.Symbol("u")
 _MADE_OF_EXPONENTIALS = ("sin", "cos", "tan", "sinh", "cosh", "tanh")
-
-
-@dataclass(frozen=True)
-class Unary(Atom):
-    argument: Expr
-
-    def children(self) -> tuple[Expr, ...]:
-        return (self.argument,)
 
 
 @dataclass(frozen=True)
@@ -196,7 +188,7 @@ class Parity(Unary):
 def exp(ring: Ring, expr: Expr) -> Expr:
     factors = []
     for scale, rest in (term.as_coeff_Mul() for term in monomials(expr)):
-        atom = ring.table[rest].atom if rest.is_Symbol else None
+        atom = ring.table.atom_of(rest)
         if isinstance(atom, Log):
             factors.append(root(ring, atom.argument, scale))
         elif isinstance(atom, ComplexLog):
@@ -212,16 +204,16 @@ def _magnitudes(ring: Ring, expr: Expr, power: Expr) -> Iterator[tuple[Expr, Exp
     for prime, exponent in sorted(sympy.factorrat(abs(scale), limit=1000).items()):
         yield sympy.Integer(prime), exponent * power
     for factor, exponent in factors:
-        atom = ring.table[factor].atom if factor.is_Symbol else None
+        atom = ring.table.atom_of(factor)
         if isinstance(atom, Group | Guarded | Magnitude):
             direction = -1 if isinstance(atom, Guarded) else 1
-            yield from _magnitudes(ring, atom.children()[0], direction * exponent * power)
+            yield from _magnitudes(ring, atom.argument, direction * exponent * power)
         else:
             yield factor, exponent * power
 
 
 def _exponent_of(ring: Ring, factor: Expr) -> Expr | None:
-    atom = ring.table[factor].atom if factor.is_Symbol else None
+    atom = ring.table.atom_of(factor)
     return atom.argument if isinstance(atom, Exp) else None
 
 

@@ -62,7 +62,7 @@ class Nearby(Cell):
     def sign_of_factor(self, factor: Expr) -> Expr:
         if self.step not in self.table.inside(factor) or len(self.signs(factor)) == 1:
             return super().sign_of_factor(factor)
-        atom = self.table[factor].atom if factor.is_Symbol else None
+        atom = self.table.atom_of(factor)
         if isinstance(atom, Fraction):
             rate = self.slope(atom.argument)
             if self.step not in self.table.inside(rate) and self.sign(rate) != 0:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import sympy
 
 from ..outcomes import OutOfReach
-from .atoms import NONNEGATIVE, ONE, ZERO, Atom, Signs, Slope, Table
+from .atoms import NONNEGATIVE, ONE, ZERO, Atom, Signs, Slope, Table, Unary
 from .factors import Factors, factorise, primitive
 from .indices import Index, Indices, Role
 from .monomials import Expr, monomials, multiplied, parts, raised
@@ -17,55 +17,47 @@ _LARGEST_EXPONENT = 1000
 
 
 @dataclass(frozen=True)
-class Group(Atom):
+class Group(Unary):
     """A sum that is known not to be zero, so that it can be a denominator."""
 
-    value: Expr
     solvable = False
 
-    def children(self) -> tuple[Expr, ...]:
-        return (self.value,)
-
     def rebuilt(self, change: Change) -> Expr:
-        return change(self.value)
+        return change(self.argument)
 
     def raised(self, ring: Ring, exponent: Expr) -> Expr | None:
-        return ring.power(self.value, exponent) if exponent > 0 else None
+        return ring.power(self.argument, exponent) if exponent > 0 else None
 
     def inverts_itself(self) -> bool:
         return True
 
     def derivative(self, ring: Ring, slope: Slope) -> Expr:
-        return slope(self.value)
+        return slope(self.argument)
 
     def sign_like(self, ring: Ring) -> Expr | None:
-        return self.value
+        return self.argument
 
 
 @dataclass(frozen=True)
-class Guarded(Atom):
-    """1 / value, or 0 where the value is 0. Nothing cancels against it."""
+class Guarded(Unary):
+    """1 / argument, or 0 where the argument is 0. Nothing cancels against it."""
 
-    value: Expr
     solvable = False
 
-    def children(self) -> tuple[Expr, ...]:
-        return (self.value,)
-
     def rebuilt(self, change: Change) -> Expr:
-        return change.ring.power(change(self.value), -ONE)
+        return change.ring.power(change(self.argument), -ONE)
 
     def raised(self, ring: Ring, exponent: Expr) -> Expr | None:
-        return ring.power(self.value, -exponent) if exponent < 0 else None
+        return ring.power(self.argument, -exponent) if exponent < 0 else None
 
     def inverts_itself(self) -> bool:
         return True
 
     def derivative(self, ring: Ring, slope: Slope) -> Expr:
-        return ring.product(-(ring.atom(self) ** 2), slope(self.value))
+        return ring.product(-(ring.atom(self) ** 2), slope(self.argument))
 
     def sign_like(self, ring: Ring) -> Expr | None:
-        return self.value
+        return self.argument
 
 
 @dataclass(frozen=True)
@@ -246,7 +238,7 @@ class Ring:
         scale, factors = self.real_factors(expr)
         signs = [sympy.sign(scale)]
         for factor, exponent in factors:
-            like = self.table[factor].atom.sign_like(self) if factor.is_Symbol else None
+            like = self._simpler_in_sign(factor)
             sign = self.sign_of_factor(factor) if like is None else self.sign(like)
             signs += [sign] if exponent.is_odd else [sign, sign]
         return self.product(*signs)
@@ -256,12 +248,16 @@ class Ring:
         scale, factors = self.factors(expr)
         signs = [ZERO if scale == 0 else ONE]
         for factor, _ in factors:
-            like = self.table[factor].atom.sign_like(self) if factor.is_Symbol else None
+            like = self._simpler_in_sign(factor)
             if like is not None:
                 signs.append(self.nonzero(like))
             elif not self._has_real_part(factor):
                 signs += [self.sign_of_factor(self.real_measure(factor))] * 2
         return self.product(*signs)
+
+    def _simpler_in_sign(self, factor: Expr) -> Expr | None:
+        atom = self.table.atom_of(factor)
+        return atom.sign_like(self) if atom else None
 
     def _has_real_part(self, factor: Expr) -> bool:
         """Whether a complex sum is known to be off the imaginary axis."""
