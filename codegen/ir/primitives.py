@@ -74,6 +74,7 @@ def _declare(
 
 _ARRAYS = "..support.arrays"
 _BANDED = "..support.banded"
+_CONTAINERS = "..support.containers"
 _CONTRACTION = "..support.contraction"
 _EQUATIONS = "..support.equations"
 
@@ -128,6 +129,9 @@ _declare(Kind.CONTAINER, "", "getitem", "a, index")
 _declare(Kind.CONTAINER, "", "pack chain", "*items")  # a tuple of items; of several tuples' items
 _declare(Kind.CONTAINER, "", "push", "stack, top")
 _declare(Kind.CONTAINER, "", "pop", "stack", results=2)
+_declare(Kind.CONTAINER, _CONTAINERS, "add_at", "total, index, more")
+_declare(Kind.CONTAINER, _CONTAINERS, "accumulate", "total, more")
+_declare(Kind.CONTAINER, _CONTAINERS, "zero_gradient", "like")
 
 _declare(Kind.STATIC, "numpy", "shape ndim", "a")
 _declare(Kind.STATIC, "numpy", "size", "a, axis=None")
@@ -149,7 +153,7 @@ _declare(Kind.STATIC, _EQUATIONS, "einsum_shape", "subscripts, *operands")
 # What only the parser and the passes write; a formula cannot call these by name.
 INTERNAL = frozenset(
     {"alias", "cotangent", "pack", "chain", "push", "pop", "dtype", "is_none", "not", "contains"}
-    | {"broadcast_sum"}
+    | {"broadcast_sum", "add_at", "accumulate", "zero_gradient"}
 )
 
 

@@ -1,0 +1,117 @@
+"""Cotangents of values that are indexed or joined: arrays, and lists, tuples and dicts of them.
+
+A function that is given `total` or `g` to change changes that object alone, never an item of it.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .arrays import Array
+
+
+def zero_gradient(like: Any) -> Any:
+    """Zeros in the form of a value, with lists for its tuples, and None for what is no number."""
+    if type(like) is np.ndarray and like.dtype.kind == "f":
+        return np.zeros(like.shape, like.dtype)
+    if isinstance(like, list | tuple):
+        return [zero_gradient(item) for item in like]
+    if isinstance(like, dict):
+        return {key: zero_gradient(item) for key, item in like.items()}
+    array = np.asarray(like)
+    if array.dtype.kind not in "biufc":
+        return None
+    return np.zeros(array.shape, array.dtype if array.dtype.kind in "fc" else float)
+
+
+def accumulate(total: Any, more: Any) -> Any:
+    """total + more, item by item where they are lists, tuples or dicts."""
+    if total is None or more is None:
+        return more if total is None else total
+    if isinstance(total, dict):
+        return {key: accumulate(total.get(key), more.get(key)) for key in total | more}
+    if isinstance(total, list | tuple) or isinstance(more, list | tuple):
+        return [accumulate(*pair) for pair in zip(total, more, strict=True)]
+    return total + more
+
+
+def _may_repeat(index: Any) -> bool:
+    """Whether an index can name one entry twice."""
+    if type(index) is tuple:
+        return any(isinstance(part, tuple) or _may_repeat(part) for part in index)
+    if index is None or index is ... or isinstance(index, int | slice | np.integer):
+        return False
+    return np.asarray(index).dtype.kind != "b"
+
+
+def _places(array: Array, index: Any) -> Array:
+    """Where each entry of array[index] lies in the flattened array."""
+    places: Array = np.zeros((), np.intp)
+    for axis, size in enumerate(array.shape):
+        step = math.prod(array.shape[axis + 1 :])
+        along = (np.arange(size) * step).reshape(size, *[1] * (array.ndim - axis - 1))
+        places = places + np.broadcast_to(along, array.shape)[index]
+    return places
+
+
+def add_at(total: Any, index: Any, more: Any) -> None:
+    """total[index] += more, where an entry that is named twice gets both."""
+    if not isinstance(total, np.ndarray):
+        total[index] = accumulate(total[index], more)
+    elif type(index) is int or type(index) is slice or not _may_repeat(index):
+        total[index] += more
+    else:
+        np.add.at(total, index, more)
+
+
+def take_out(g: Any, index: Any) -> Any:
+    """The cotangent of what was assigned to g[index], which is left zero."""
+    if not isinstance(g, np.ndarray):
+        part, g[index] = g[index], zero_gradient(g[index])
+        return part
+    part = g[index].copy()
+    if _may_repeat(index) and part.ndim:  # of two values for one entry, the last stays
+        places = _places(g, index).ravel()
+        last = len(places) - 1 - np.unique(places[::-1], return_index=True)[1]
+        stays = np.zeros(len(places), bool)
+        stays[last] = True
+        part = np.where(stays.reshape(part.shape), part, 0)
+    g[index] = 0
+    return part
+
+
+def split_last(g: Any) -> tuple[Any, Any]:
+    """The cotangents of a list and of what was appended to it."""
+    if isinstance(g, np.ndarray):
+        return g[:-1], g[-1]
+    return g, g.pop()
+
+
+def split_items(g: Any, parts: Any) -> list[Any]:
+    """The cotangents of sequences that were joined end to end."""
+    found, start = [], 0
+    for part in parts:
+        found.append(g[start : start + len(part)])
+        start += len(part)
+    return found
+
+
+def split_like(g: Array, arrays: Any, axis: int | None) -> list[Array]:
+    """The cotangents of arrays that were concatenated along an axis."""
+    found, start = [], 0
+    before = (slice(None),) * ((axis or 0) % g.ndim)
+    for shape in map(np.shape, arrays):
+        stop = start + (math.prod(shape) if axis is None else shape[axis])
+        found.append(g[(*before, slice(start, stop))].reshape(shape))
+        start = stop
+    return found
+
+
+def writable(value: Any) -> Any:
+    """A copy whose entries or items can be replaced."""
+    if isinstance(value, np.ndarray):
+        return value.copy()
+    if isinstance(value, list | tuple):
+        return list(value)
+    return dict(value) if isinstance(value, dict) else value
