@@ -2,16 +2,17 @@
 
 import difflib
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
 class Position:
-    """A place in a file; line and column count from 1."""
+    """A place in a file; line and column count from 1. In a compiled function it has its text."""
 
     file: str
     line: int = 1
     column: int = 1
+    source: str = field(default="", compare=False)
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}:{self.column}"
@@ -26,7 +27,10 @@ class UserError(Exception):
         self.position = position
 
     def __str__(self) -> str:
-        return f"{self.position}: {self.message}" if self.position else self.message
+        if not self.position:
+            return self.message
+        quoted = f"\n    {self.position.source}" if self.position.source else ""
+        return f"{self.position}: {self.message}{quoted}"
 
 
 def raise_together(errors: list[UserError]) -> None:

@@ -18,10 +18,12 @@ points where the definition switches branch are only sampled.
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array
+from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
 
 _OP = Op("abs", {"x": "..."}, takes_complex=True, keeps_integers=True)
@@ -61,3 +63,14 @@ def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     dx = np.sign(x)
     dx *= g
     return wanted.deliver(dx)
+
+
+def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
+    """Return the output, and how it moves as the input moves along its tangent."""
+    (x,) = _OP.floats(x)
+    (x_dot,) = _OP.tangents(tangents, (x,))
+    out = np.abs(x)
+    out_dot = np.sign(x).conj()
+    out_dot *= x_dot
+    out_dot = as_dtype(out_dot, np.ones_like(out).dtype)
+    return out, as_dtype(out_dot, out.dtype)

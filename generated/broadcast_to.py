@@ -18,11 +18,12 @@ Proved in exact arithmetic, for all sizes: real and complex inputs; array of ran
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, unbroadcast_copy
+from ._support.arrays import Array, as_dtype, unbroadcast_copy
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.params import as_shape
 
@@ -70,3 +71,15 @@ def backward(
     g = _OP.cotangent(g, out.shape, array.dtype)
     darray = unbroadcast_copy(g, array.shape)
     return wanted.deliver(darray)
+
+
+def jvp(
+    tangents: Any, array: ArrayLike, shape: int | Sequence[int]
+) -> tuple[Array, Array]:
+    """Return the output, and how it moves as the input moves along its tangent."""
+    (array,) = _OP.floats(array)
+    shape = as_shape("shape", shape)
+    (array_dot,) = _OP.tangents(tangents, (array,))
+    out = np.broadcast_to(array, shape)
+    out_dot = np.copy(np.broadcast_to(array_dot, shape))
+    return out, as_dtype(out_dot, out.dtype)

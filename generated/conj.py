@@ -20,10 +20,12 @@ Proved in exact arithmetic, for all sizes: real and complex inputs; every rank.
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array
+from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
 
 _OP = Op("conj", {"x": "..."}, takes_complex=True, keeps_integers=True)
@@ -49,7 +51,8 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, x_shape, x_dtype)
-        dx = np.copy(g.conj())
+        dx_2 = g.conj()
+        dx = np.copy(dx_2)
         return wanted.deliver(dx)
 
     return out, pullback
@@ -59,5 +62,15 @@ def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
     (x,), wanted = _OP.accept(wrt, (x,))
     g = _OP.cotangent(g, x.shape, x.dtype)
-    dx = np.copy(g.conj())
+    dx_2 = g.conj()
+    dx = np.copy(dx_2)
     return wanted.deliver(dx)
+
+
+def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
+    """Return the output, and how it moves as the input moves along its tangent."""
+    (x,) = _OP.floats(x)
+    (x_dot,) = _OP.tangents(tangents, (x,))
+    out = np.copy(x.conj())
+    out_dot = np.copy(x_dot.conj())
+    return out, as_dtype(out_dot, out.dtype)

@@ -24,9 +24,10 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array
+from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.contraction import contract, einsum_onto
 from ._support.equations import einsum_shape, exchange
@@ -118,3 +119,20 @@ def backward(
         )
         doperands = (product_2.conj(), product_3.conj())
     return wanted.deliver_in_order(doperands)
+
+
+def jvp(
+    tangents: Any, subscripts: str, *operands: ArrayLike, optimize: bool = False
+) -> tuple[Array, Array]:
+    """Return the output, and how it moves as the inputs move along their tangents."""
+    operands = _OP.floats(*operands)
+    operands_dot = _OP.tangents(tangents, operands)
+    out = contract(subscripts, *operands)
+    value: Any = 0
+    for slot in range(len(operands)):
+        product = contract(
+            subscripts, *operands[:slot], operands_dot[slot], *operands[slot + 1 :]
+        )
+        value = value + product
+    out_dot = np.copy(value)
+    return out, as_dtype(out_dot, out.dtype)

@@ -17,10 +17,12 @@ Proved in exact arithmetic, for all sizes: real and complex inputs; every rank.
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array
+from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
 
 _OP = Op("exp", {"x": "..."}, takes_complex=True)
@@ -58,3 +60,12 @@ def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     dx = out.conj()
     dx *= g
     return wanted.deliver(dx)
+
+
+def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
+    """Return the output, and how it moves as the input moves along its tangent."""
+    (x,) = _OP.floats(x)
+    (x_dot,) = _OP.tangents(tangents, (x,))
+    out = np.exp(x)
+    out_dot = x_dot * out
+    return out, as_dtype(out_dot, out.dtype)

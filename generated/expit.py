@@ -17,10 +17,12 @@ Proved in exact arithmetic, for all sizes: real inputs; every rank.
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array
+from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt, quietly
 
 _OP = Op("expit", {"x": "..."})
@@ -79,3 +81,20 @@ def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
         np.divide(1, ratio, out=ratio)
         dx *= ratio
     return wanted.deliver(dx)
+
+
+def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
+    """Return the output, and how it moves as the input moves along its tangent."""
+    (x,) = _OP.floats(x)
+    (x_dot,) = _OP.tangents(tangents, (x,))
+    with np.errstate(all="ignore"):
+        out = np.asarray(-x)
+        np.exp(out, out=out)
+        out += 1
+        np.divide(1, out, out=out)
+        out_dot = np.asarray(np.exp(x))
+        out_dot += 1
+        np.divide(1, out_dot, out=out_dot)
+        out_dot *= x_dot
+        out_dot *= out
+    return out, as_dtype(out_dot, out.dtype)

@@ -16,10 +16,12 @@ Proved in exact arithmetic, for all sizes: real and complex inputs; every rank.
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, unbroadcast
+from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 
 _OP = Op("imag", {"val": "..."}, takes_complex=True, keeps_integers=True)
@@ -60,3 +62,12 @@ def backward(g: ArrayLike, val: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     dval = 1j * g if val.dtype.kind == "c" else 0
     dval = unbroadcast(np.asarray(dval), val.shape)
     return wanted.deliver(dval)
+
+
+def jvp(tangents: Any, val: ArrayLike) -> tuple[Array, Array]:
+    """Return the output, and how it moves as the input moves along its tangent."""
+    (val,) = _OP.floats(val)
+    (val_dot,) = _OP.tangents(tangents, (val,))
+    out = val.imag
+    out_dot = np.copy(val_dot.imag)
+    return out, as_dtype(out_dot, out.dtype)

@@ -46,7 +46,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, reduced_size, unbroadcast, unbroadcast_copy
+from ._support.arrays import (
+    Array,
+    as_dtype,
+    reduced_size,
+    unbroadcast,
+    unbroadcast_copy,
+)
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.params import as_number, as_shape
 from ._support.sums import broadcast_sum
@@ -220,3 +226,63 @@ def backward(
     if "bias" in wanted:
         dbias = unbroadcast_copy(g, bias.shape)
     return wanted.deliver(dinput, dweight, dbias)
+
+
+def jvp(
+    tangents: Any,
+    input: ArrayLike,
+    normalized_shape: int | Sequence[int],
+    weight: ArrayLike | None = None,
+    bias: ArrayLike | None = None,
+    eps: float = 1e-05,
+) -> tuple[Array, Array]:
+    """Return the output, and how it moves as the inputs move along their tangents."""
+    input, weight, bias = _OP.floats(input, weight, bias)
+    normalized_shape = as_shape("normalized_shape", normalized_shape)
+    eps = as_number("eps", eps)
+    _OP.check_shapes(
+        input.shape,
+        None if weight is None else weight.shape,
+        None if bias is None else bias.shape,
+        normalized_shape,
+    )
+    if not eps >= 0:
+        raise ValueError("layer_norm: needs eps >= 0")
+    input_dot, weight_dot, bias_dot = _OP.tangents(tangents, (input, weight, bias))
+    axes = tuple(range(-len(normalized_shape), 0))
+    total = np.add.reduce(input, axes, keepdims=True)
+    count = reduced_size(input.shape, axes)
+    centred = input - total / count
+    variance = np.add.reduce(centred * centred, axes, keepdims=True) / count
+    spread = np.sqrt(variance + eps)
+    centred /= spread
+    normed = centred
+    if weight is None:
+        out = normed if bias is None else normed + bias
+    else:
+        scaled = normed * weight
+        if bias is None:
+            out = scaled
+        else:
+            scaled += bias
+            out = scaled
+    total_2 = input_dot / spread
+    negated = -unbroadcast(total_2 * normed, total.shape)
+    total_2 += unbroadcast(-total_2, total.shape) / count
+    total_2 += negated / count * normed
+    if weight is None:
+        value = total_2
+    else:
+        total_2 *= weight
+        value = total_2
+    if weight is None:
+        value_2 = value
+    else:
+        value += weight_dot * normed
+        value_2 = value
+    if bias is None:
+        out_dot = value_2
+    else:
+        value_2 += bias_dot
+        out_dot = value_2
+    return out, as_dtype(out_dot, out.dtype)

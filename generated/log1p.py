@@ -22,10 +22,12 @@ points where the definition switches branch are only sampled.
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array
+from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
 
 _OP = Op("log1p", {"x": "..."}, takes_complex=True)
@@ -63,3 +65,13 @@ def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     dx = np.asarray((1 + x).conj())
     np.divide(g, dx, out=dx)
     return wanted.deliver(dx)
+
+
+def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
+    """Return the output, and how it moves as the input moves along its tangent."""
+    (x,) = _OP.floats(x)
+    (x_dot,) = _OP.tangents(tangents, (x,))
+    out = np.log1p(x)
+    out_dot = np.asarray(1 + x)
+    np.divide(x_dot, out_dot, out=out_dot)
+    return out, as_dtype(out_dot, out.dtype)

@@ -23,10 +23,12 @@ axis and set of axes.
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, Axis
+from ._support.arrays import Array, Axis, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.sums import broadcast_sum
 
@@ -79,3 +81,18 @@ def backward(
     dx *= broadcast_sum(g, axis)
     np.subtract(g, dx, out=dx)
     return wanted.deliver(dx)
+
+
+def jvp(tangents: Any, x: ArrayLike, axis: Axis = None) -> tuple[Array, Array]:
+    """Return the output, and how it moves as the input moves along its tangent."""
+    (x,) = _OP.floats(x)
+    (x_dot,) = _OP.tangents(tangents, (x,))
+    largest = np.maximum.reduce(x, axis, keepdims=True)
+    shifted = x - largest
+    log_total = np.log(np.add.reduce(np.exp(shifted), axis, keepdims=True))
+    shifted -= log_total
+    out = shifted
+    summed = -x_dot
+    summed *= np.exp(out)
+    out_dot = x_dot + unbroadcast(summed, largest.shape)
+    return out, as_dtype(out_dot, out.dtype)

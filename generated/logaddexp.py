@@ -27,7 +27,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, unbroadcast
+from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt, quietly
 
 _OP = Op("logaddexp", {"x1": "...", "x2": "..."})
@@ -96,3 +96,23 @@ def backward(
             np.divide(1, ratio_2, out=ratio_2)
             dx2 = unbroadcast(g * ratio_2, x2.shape)
     return wanted.deliver(dx1, dx2)
+
+
+def jvp(tangents: Any, x1: ArrayLike, x2: ArrayLike) -> tuple[Array, Array]:
+    """Return the output, and how it moves as the inputs move along their tangents."""
+    x1, x2 = _OP.floats(x1, x2)
+    x1_dot, x2_dot = _OP.tangents(tangents, (x1, x2))
+    with np.errstate(all="ignore"):
+        out = np.logaddexp(x1, x2)
+        out_dot = np.asarray(x1 - x2)
+        product = np.asarray(x2 - x1)
+        np.exp(product, out=product)
+        product += 1
+        np.divide(1, product, out=product)
+        np.exp(out_dot, out=out_dot)
+        out_dot += 1
+        np.divide(1, out_dot, out=out_dot)
+        out_dot *= x2_dot
+        product *= x1_dot
+        out_dot += product
+    return out, as_dtype(out_dot, out.dtype)

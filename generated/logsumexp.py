@@ -36,7 +36,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, Axis, reduced_shape, times, unbroadcast
+from ._support.arrays import Array, Axis, as_dtype, reduced_shape, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt, quietly
 
 _OP = Op("logsumexp", {"a": "...", "b": "..."}, optional=("b",))
@@ -142,3 +142,43 @@ def backward(
         if "b" in wanted:
             db = unbroadcast(scale * weights, b.shape)
     return wanted.deliver(da, db)
+
+
+def jvp(
+    tangents: Any,
+    a: ArrayLike,
+    axis: Axis = None,
+    b: ArrayLike | None = None,
+    keepdims: bool = False,
+) -> tuple[Array, Array]:
+    """Return the output, and how it moves as the inputs move along their tangents."""
+    a, b = _OP.floats(a, b)
+    keepdims = bool(keepdims)
+    a_dot, b_dot = _OP.tangents(tangents, (a, b))
+    with np.errstate(all="ignore"):
+        huge = np.finfo(a.dtype).max
+        counted = a if b is None else np.where(b == 0, -huge, a)
+        largest = np.maximum.reduce(counted, axis, keepdims=True, initial=-huge)
+        shift = np.minimum(largest, huge)
+        weights = np.asarray(a - shift)
+        np.exp(weights, out=weights)
+        terms = weights if b is None else times(b, weights)
+        total = np.add.reduce(terms, axis, keepdims=True)
+        vanishes = total == 0
+        kept = np.where(vanishes, -np.inf, np.log(total) + shift)
+        out = kept.reshape(reduced_shape(terms.shape, axis, keepdims))
+        scale = np.where(vanishes, 0, np.ones_like(out).reshape(total.shape) / total)
+        summed = unbroadcast(a_dot, (scale * terms).shape) * terms
+        ratio = 1 / total
+        reshaped = times(np.where(vanishes, 0, unbroadcast(summed, total.shape)), ratio)
+        reshaped = reshaped.reshape(out.shape)
+        if b is None:
+            out_dot = reshaped
+        else:
+            summed_2 = unbroadcast(b_dot, (scale * weights).shape) * weights
+            reshaped_2 = times(
+                np.where(vanishes, 0, unbroadcast(summed_2, total.shape)), ratio
+            )
+            reshaped += reshaped_2.reshape(out.shape)
+            out_dot = reshaped
+    return out, as_dtype(out_dot, out.dtype)

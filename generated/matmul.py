@@ -9,14 +9,25 @@ Definition:
 
 Backward, where g is the cotangent of out:
 
-    if x1.ndim == x2.ndim > 1:
-        return g @ conj(x2).mT, conj(x1).mT @ g
+    if x2.ndim == 2:
+        return g @ conj(x2).T
+    if x2.ndim == 1:
+        return reshape(g, (*g.shape, 1)) @ reshape(conj(x2), (1, *x2.shape))
+    if x1.ndim == x2.ndim:
+        return g @ conj(x2).mT
+    rows = reshape(g, (*g.shape[:-1], 1, g.shape[-1])) if x1.ndim == 1 else g
+    left = (1, *x1.shape) if x1.ndim == 1 else x1.shape
+    dx1 = reshape(einsum_onto("...ik,...jk->...ij", left, rows, conj(x2)), x1.shape)
+    if x1.ndim == 2 and x2.ndim <= 2:
+        return conj(x1).T @ g
+    if x1.ndim == 1 and x2.ndim <= 2:
+        return reshape(conj(x1), (*x1.shape, 1)) @ reshape(g, (1, *g.shape))
+    if x1.ndim == x2.ndim:
+        return conj(x1).mT @ g
     left = reshape(x1, (1, *x1.shape)) if x1.ndim == 1 else x1
-    right = reshape(x2, (*x2.shape, 1)) if x2.ndim == 1 else x2
-    full = reshape(g, matmul_shape(left.shape, right.shape))
-    dleft = einsum_onto("...ik,...jk->...ij", left.shape, full, conj(right))
-    dright = einsum_onto("...ij,...ik->...jk", right.shape, conj(left), full)
-    dx1, dx2 = reshape(dleft, x1.shape), reshape(dright, x2.shape)
+    right = (*x2.shape, 1) if x2.ndim == 1 else x2.shape
+    full = reshape(g, matmul_shape(left.shape, right))
+    dx2 = reshape(einsum_onto("...ij,...ik->...jk", right, conj(left), full), x2.shape)
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; x1 and x2 of rank 1
 to 4, every broadcast.
@@ -28,7 +39,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, matmul_shape, unbroadcast
+from ._support.arrays import Array, as_dtype, matmul_shape, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.contraction import einsum_onto
 
@@ -56,28 +67,32 @@ def vjp(x1: ArrayLike, x2: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullba
         g = _OP.cotangent(g, out_shape, x1.dtype)
         dx1: Any = None
         dx2: Any = None
-        if x1.ndim == x2.ndim and x2.ndim > 1:
-            if "x1" in wanted:
-                dx1 = g @ x2.conj().mT
-            if "x2" in wanted:
-                dx2 = x1.conj().mT @ g
-        else:
-            left = x1.reshape(1, *x1.shape) if x1.ndim == 1 else x1
-            right = x2.reshape(*x2.shape, 1) if x2.ndim == 1 else x2
-            full = g.reshape(matmul_shape(left.shape, right.shape))
-            if "x1" in wanted:
-                dleft = einsum_onto(
-                    "...ik,...jk->...ij", left.shape, full, right.conj()
-                )
-                dx1 = dleft.reshape(x1.shape)
-            if "x2" in wanted:
-                dright = einsum_onto(
-                    "...ij,...ik->...jk", right.shape, left.conj(), full
-                )
-                dx2 = dright.reshape(x2.shape)
         if "x1" in wanted:
+            if x2.ndim == 2:
+                dx1 = g @ x2.conj().T
+            elif x2.ndim == 1:
+                dx1 = g.reshape(*g.shape, 1) @ x2.conj().reshape(1, *x2.shape)
+            elif x1.ndim == x2.ndim:
+                dx1 = g @ x2.conj().mT
+            else:
+                rows = g.reshape(*g.shape[:-1], 1, g.shape[-1]) if x1.ndim == 1 else g
+                left = (1, *x1.shape) if x1.ndim == 1 else x1.shape
+                dx1 = einsum_onto("...ik,...jk->...ij", left, rows, x2.conj())
+                dx1 = dx1.reshape(x1.shape)
             dx1 = unbroadcast(dx1, x1.shape)
         if "x2" in wanted:
+            if x1.ndim == 2 and x2.ndim <= 2:
+                dx2 = x1.conj().T @ g
+            elif x1.ndim == 1 and x2.ndim <= 2:
+                dx2 = x1.conj().reshape(*x1.shape, 1) @ g.reshape(1, *g.shape)
+            elif x1.ndim == x2.ndim:
+                dx2 = x1.conj().mT @ g
+            else:
+                left_2 = x1.reshape(1, *x1.shape) if x1.ndim == 1 else x1
+                right = (*x2.shape, 1) if x2.ndim == 1 else x2.shape
+                full = g.reshape(matmul_shape(left_2.shape, right))
+                dx2 = einsum_onto("...ij,...ik->...jk", right, left_2.conj(), full)
+                dx2 = dx2.reshape(x2.shape)
             dx2 = unbroadcast(dx2, x2.shape)
         return wanted.deliver(dx1, dx2)
 
@@ -92,23 +107,40 @@ def backward(
     g = _OP.cotangent(g, matmul_shape(x1.shape, x2.shape), x1.dtype)
     dx1: Any = None
     dx2: Any = None
-    if x1.ndim == x2.ndim and x2.ndim > 1:
-        if "x1" in wanted:
-            dx1 = g @ x2.conj().mT
-        if "x2" in wanted:
-            dx2 = x1.conj().mT @ g
-    else:
-        left = x1.reshape(1, *x1.shape) if x1.ndim == 1 else x1
-        right = x2.reshape(*x2.shape, 1) if x2.ndim == 1 else x2
-        full = g.reshape(matmul_shape(left.shape, right.shape))
-        if "x1" in wanted:
-            dleft = einsum_onto("...ik,...jk->...ij", left.shape, full, right.conj())
-            dx1 = dleft.reshape(x1.shape)
-        if "x2" in wanted:
-            dright = einsum_onto("...ij,...ik->...jk", right.shape, left.conj(), full)
-            dx2 = dright.reshape(x2.shape)
     if "x1" in wanted:
+        if x2.ndim == 2:
+            dx1 = g @ x2.conj().T
+        elif x2.ndim == 1:
+            dx1 = g.reshape(*g.shape, 1) @ x2.conj().reshape(1, *x2.shape)
+        elif x1.ndim == x2.ndim:
+            dx1 = g @ x2.conj().mT
+        else:
+            rows = g.reshape(*g.shape[:-1], 1, g.shape[-1]) if x1.ndim == 1 else g
+            left = (1, *x1.shape) if x1.ndim == 1 else x1.shape
+            dx1 = einsum_onto("...ik,...jk->...ij", left, rows, x2.conj())
+            dx1 = dx1.reshape(x1.shape)
         dx1 = unbroadcast(dx1, x1.shape)
     if "x2" in wanted:
+        if x1.ndim == 2 and x2.ndim <= 2:
+            dx2 = x1.conj().T @ g
+        elif x1.ndim == 1 and x2.ndim <= 2:
+            dx2 = x1.conj().reshape(*x1.shape, 1) @ g.reshape(1, *g.shape)
+        elif x1.ndim == x2.ndim:
+            dx2 = x1.conj().mT @ g
+        else:
+            left_2 = x1.reshape(1, *x1.shape) if x1.ndim == 1 else x1
+            right = (*x2.shape, 1) if x2.ndim == 1 else x2.shape
+            full = g.reshape(matmul_shape(left_2.shape, right))
+            dx2 = einsum_onto("...ij,...ik->...jk", right, left_2.conj(), full)
+            dx2 = dx2.reshape(x2.shape)
         dx2 = unbroadcast(dx2, x2.shape)
     return wanted.deliver(dx1, dx2)
+
+
+def jvp(tangents: Any, x1: ArrayLike, x2: ArrayLike) -> tuple[Array, Array]:
+    """Return the output, and how it moves as the inputs move along their tangents."""
+    x1, x2 = _OP.floats(x1, x2)
+    x1_dot, x2_dot = _OP.tangents(tangents, (x1, x2))
+    out = x1 @ x2
+    out_dot = x1_dot @ x2 + x1 @ x2_dot
+    return out, as_dtype(out_dot, out.dtype)

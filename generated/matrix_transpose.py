@@ -16,9 +16,12 @@ Proved in exact arithmetic, for all sizes: real and complex inputs; x of rank 2 
 
 from __future__ import annotations
 
+from typing import Any
+
+import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, unbroadcast_copy
+from ._support.arrays import Array, as_dtype, unbroadcast_copy
 from ._support.calls import Gradients, Op, Pullback, Wrt
 
 _OP = Op("matrix_transpose", {"x": "... m n"}, takes_complex=True, keeps_integers=True)
@@ -61,3 +64,13 @@ def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     g = _OP.cotangent(g, out.shape, x.dtype)
     dx = unbroadcast_copy(g.mT, x.shape)
     return wanted.deliver(dx)
+
+
+def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
+    """Return the output, and how it moves as the input moves along its tangent."""
+    (x,) = _OP.floats(x)
+    _OP.check_shapes(x.shape)
+    (x_dot,) = _OP.tangents(tangents, (x,))
+    out = x.mT
+    out_dot = np.copy(x_dot.mT)
+    return out, as_dtype(out_dot, out.dtype)

@@ -13,7 +13,9 @@ Forward:
 
 Backward, where g is the cotangent of out:
 
-    da = reshape(g, reduced_shape(a.shape, axis, True)) / size(a, axis)
+    da = (g if axis is None else reshape(g, reduced_shape(a.shape, axis, True))) / size(
+        a, axis
+    )
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 0 to 4; as
 axis, every axis and set of axes; every value of dtype and keepdims.
@@ -21,9 +23,18 @@ axis, every axis and set of axes; every value of dtype and keepdims.
 
 from __future__ import annotations
 
+from typing import Any
+
 from numpy.typing import ArrayLike, DTypeLike
 
-from ._support.arrays import Array, Axis, reduced_shape, reduced_size, unbroadcast
+from ._support.arrays import (
+    Array,
+    Axis,
+    as_dtype,
+    reduced_shape,
+    reduced_size,
+    unbroadcast,
+)
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.params import as_float_dtype
 
@@ -71,8 +82,8 @@ def vjp(
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, out_dtype)
-        da = g.reshape(reduced_shape(a_shape, axis, True)) / count
-        da = unbroadcast(da, a_shape)
+        value = g if axis is None else g.reshape(reduced_shape(a_shape, axis, True))
+        da = unbroadcast(value / count, a_shape)
         return wanted.deliver(da)
 
     return out, pullback
@@ -93,6 +104,25 @@ def backward(
         dtype = as_float_dtype("dtype", dtype)
     keepdims = bool(keepdims)
     g = _OP.cotangent(g, reduced_shape(a.shape, axis, keepdims), a.dtype)
-    reshaped = g.reshape(reduced_shape(a.shape, axis, True))
-    da = unbroadcast(reshaped / reduced_size(a.shape, axis), a.shape)
+    value = g if axis is None else g.reshape(reduced_shape(a.shape, axis, True))
+    da = unbroadcast(value / reduced_size(a.shape, axis), a.shape)
     return wanted.deliver(da)
+
+
+def jvp(
+    tangents: Any,
+    a: ArrayLike,
+    axis: Axis = None,
+    dtype: DTypeLike | None = None,
+    keepdims: bool = False,
+) -> tuple[Array, Array]:
+    """Return the output, and how it moves as the input moves along its tangent."""
+    (a,) = _OP.floats(a)
+    if dtype is not None:
+        dtype = as_float_dtype("dtype", dtype)
+    keepdims = bool(keepdims)
+    (a_dot,) = _OP.tangents(tangents, (a,))
+    count = reduced_size(a.shape, axis)
+    out = a.sum(axis, dtype=dtype, keepdims=keepdims) / count
+    out_dot = a_dot.sum(axis, dtype=dtype, keepdims=keepdims) / count
+    return out, as_dtype(out_dot, out.dtype)

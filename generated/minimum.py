@@ -24,7 +24,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, unbroadcast
+from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 
 _OP = Op("minimum", {"x1": "...", "x2": "..."}, takes_complex=True, keeps_integers=True)
@@ -75,3 +75,16 @@ def backward(
     if "x2" in wanted:
         dx2 = unbroadcast(np.where(x2 > x1, 0, share), x2.shape)
     return wanted.deliver(dx1, dx2)
+
+
+def jvp(tangents: Any, x1: ArrayLike, x2: ArrayLike) -> tuple[Array, Array]:
+    """Return the output, and how it moves as the inputs move along their tangents."""
+    x1, x2 = _OP.floats(x1, x2)
+    x1_dot, x2_dot = _OP.tangents(tangents, (x1, x2))
+    out = np.minimum(x1, x2)
+    mask = x1 == x2
+    total = np.where(x2 > x1, 0, x2_dot)
+    total += np.where(x1 > x2, 0, x1_dot)
+    out_dot = np.where(mask, 0, total)
+    out_dot += times(np.where(mask, total, 0), 1 / 2)
+    return out, as_dtype(out_dot, out.dtype)

@@ -26,7 +26,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, unbroadcast
+from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt, quietly
 
 _OP = Op("power", {"x1": "...", "x2": "..."}, takes_complex=True, keeps_integers=True)
@@ -88,3 +88,17 @@ def backward(
             exponent_slope = out
             dx2 = unbroadcast(np.where(x1 == 0, 0, g * exponent_slope.conj()), x2.shape)
     return wanted.deliver(dx1, dx2)
+
+
+def jvp(tangents: Any, x1: ArrayLike, x2: ArrayLike) -> tuple[Array, Array]:
+    """Return the output, and how it moves as the inputs move along their tangents."""
+    x1, x2 = _OP.floats(x1, x2)
+    x1_dot, x2_dot = _OP.tangents(tangents, (x1, x2))
+    with np.errstate(all="ignore"):
+        out = x1**x2
+        base_slope = x1 ** (x2 - 1)
+        base_slope *= x2
+        exponent_slope = out * np.log(x1)
+        out_dot = times(np.where(x1 == 0, 0, x2_dot), exponent_slope)
+        out_dot += times(np.where(x2 == 0, 0, x1_dot), base_slope)
+    return out, as_dtype(out_dot, out.dtype)

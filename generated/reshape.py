@@ -18,11 +18,12 @@ shape of length 0 to 4.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array
+from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.params import as_shape
 
@@ -54,7 +55,8 @@ def vjp(
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, a_dtype)
-        da = np.copy(g.reshape(a_shape))
+        da_2 = g.reshape(a_shape)
+        da = np.copy(da_2)
         return wanted.deliver(da)
 
     return out, pullback
@@ -68,5 +70,16 @@ def backward(
     shape = as_shape("shape", shape)
     out = a.reshape(shape)
     g = _OP.cotangent(g, out.shape, a.dtype)
-    da = np.copy(g.reshape(a.shape))
+    da_2 = g.reshape(a.shape)
+    da = np.copy(da_2)
     return wanted.deliver(da)
+
+
+def jvp(tangents: Any, a: ArrayLike, shape: int | Sequence[int]) -> tuple[Array, Array]:
+    """Return the output, and how it moves as the input moves along its tangent."""
+    (a,) = _OP.floats(a)
+    shape = as_shape("shape", shape)
+    (a_dot,) = _OP.tangents(tangents, (a,))
+    out = a.reshape(shape)
+    out_dot = np.copy(a_dot.reshape(shape))
+    return out, as_dtype(out_dot, out.dtype)

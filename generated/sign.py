@@ -21,10 +21,12 @@ points where the definition switches branch are only sampled.
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array
+from ._support.arrays import Array, as_dtype, times
 from ._support.calls import Gradients, Op, Pullback, Wrt, quietly
 
 _OP = Op("sign", {"x": "..."}, takes_complex=True, keeps_integers=True)
@@ -84,3 +86,26 @@ def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
         else:
             dx = np.zeros_like(x)
     return wanted.deliver(dx)
+
+
+def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
+    """Return the output, and how it moves as the input moves along its tangent."""
+    (x,) = _OP.floats(x)
+    (x_dot,) = _OP.tangents(tangents, (x,))
+    with np.errstate(all="ignore"):
+        out = np.sign(x)
+        ones_like_out = np.ones_like(out)
+        if x.dtype.kind == "c":
+            value = np.abs(x)
+            value *= 2
+            value_2 = out * out
+            value_3 = x == 0
+            value = np.asarray(value)
+        if x.dtype.kind == "c":
+            ratio = np.divide(1, value, out=value)
+            out_dot = times(np.where(value_3, 0, x_dot), ratio)
+            out_dot += times(-out_dot, value_2.conj()).conj()
+        else:
+            dg = np.zeros_like(ones_like_out)
+            out_dot = dg
+    return out, as_dtype(out_dot, out.dtype)

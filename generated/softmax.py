@@ -22,10 +22,12 @@ axis and set of axes.
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, Axis
+from ._support.arrays import Array, Axis, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.sums import broadcast_sum
 
@@ -79,3 +81,17 @@ def backward(
         dx = g - broadcast_sum(g * out, axis)
         dx *= out
     return wanted.deliver(dx)
+
+
+def jvp(tangents: Any, x: ArrayLike, axis: Axis = None) -> tuple[Array, Array]:
+    """Return the output, and how it moves as the input moves along its tangent."""
+    (x,) = _OP.floats(x)
+    (x_dot,) = _OP.tangents(tangents, (x,))
+    largest = np.maximum.reduce(x, axis, keepdims=True)
+    weights = np.asarray(x - largest)
+    np.exp(weights, out=weights)
+    weights /= np.add.reduce(weights, axis, keepdims=True)
+    out = weights
+    out_dot = x_dot * out
+    out_dot += unbroadcast(-out_dot, largest.shape) * out
+    return out, as_dtype(out_dot, out.dtype)

@@ -17,10 +17,12 @@ channels.
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array
+from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.params import as_size
 from ._support.sums import broadcast_sum
@@ -101,3 +103,25 @@ def backward(
         dby_pixel *= probabilities
         dscores = dby_pixel.reshape(scores.shape)
     return wanted.deliver(dscores)
+
+
+def jvp(tangents: Any, scores: ArrayLike, channels: int) -> tuple[Array, Array]:
+    """Return the output, and how it moves as the input moves along its tangent."""
+    (scores,) = _OP.floats(scores)
+    channels = as_size("channels", channels)
+    _OP.check_shapes(scores.shape, channels)
+    (scores_dot,) = _OP.tangents(tangents, (scores,))
+    items = (scores.shape[0], channels, scores.shape[1] // channels)
+    by_pixel = scores.reshape(items)
+    by_pixel_dot = scores_dot.reshape(items)
+    largest = np.maximum.reduce(by_pixel, axis=1, keepdims=True)
+    weights = by_pixel - largest
+    np.exp(weights, out=weights)
+    weights /= np.add.reduce(weights, axis=1, keepdims=True)
+    probabilities = weights
+    probabilities_dot = unbroadcast(by_pixel_dot, by_pixel.shape) * probabilities
+    product = unbroadcast(-probabilities_dot, largest.shape) * probabilities
+    probabilities_dot += product
+    out = probabilities.reshape(scores.shape)
+    out_dot = probabilities_dot.reshape(scores.shape)
+    return out, as_dtype(out_dot, out.dtype)

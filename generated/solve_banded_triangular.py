@@ -182,3 +182,21 @@ def backward(
     if "b" in wanted:
         db = unbroadcast(y[..., 0] if b.ndim == 1 else y, b.shape)
     return wanted.deliver(dab, db)
+
+
+def jvp(
+    tangents: Any,
+    ab: ArrayLike,
+    b: ArrayLike,
+    trans: int | str = "N",
+    lower: bool = False,
+    unit_diagonal: bool = False,
+    layout: str = "lapack",
+) -> tuple[Array, Array]:
+    """Return the output, and how it moves as the inputs move along their tangents."""
+    raise NotImplementedError(
+        "solve_banded_triangular has no forward mode: the backward of"
+        " solve_banded_triangular cannot be transposed: there is no "
+        "gradient rule for this use of 'band_product' yet; write the "
+        "rule's `backward`"
+    )

@@ -184,3 +184,19 @@ def backward(
     if "b" in wanted:
         db = unbroadcast(y[..., 0] if b.ndim == 1 else y, b.shape)
     return wanted.deliver(da, db)
+
+
+def jvp(
+    tangents: Any,
+    a: ArrayLike,
+    b: ArrayLike,
+    trans: int | str = 0,
+    lower: bool = False,
+    unit_diagonal: bool = False,
+) -> tuple[Array, Array]:
+    """Return the output, and how it moves as the inputs move along their tangents."""
+    raise NotImplementedError(
+        "solve_triangular has no forward mode: the backward of "
+        "solve_triangular cannot be transposed: there is no gradient "
+        "rule for this use of 'tril' yet; write the rule's `backward`"
+    )

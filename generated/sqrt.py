@@ -18,10 +18,12 @@ points where the definition switches branch are only sampled.
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array
+from ._support.arrays import Array, as_dtype, times
 from ._support.calls import Gradients, Op, Pullback, Wrt, quietly
 
 _OP = Op("sqrt", {"x": "..."}, takes_complex=True)
@@ -65,3 +67,15 @@ def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
         np.divide(g, ratio, out=ratio)
         dx = np.where(x == 0, 0, ratio)
     return wanted.deliver(dx)
+
+
+def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
+    """Return the output, and how it moves as the input moves along its tangent."""
+    (x,) = _OP.floats(x)
+    (x_dot,) = _OP.tangents(tangents, (x,))
+    with np.errstate(all="ignore"):
+        out = np.sqrt(x)
+        ratio = np.asarray((2 * out.conj()).conj())
+        np.divide(1, ratio, out=ratio)
+        out_dot = times(np.where(x == 0, 0, x_dot), ratio)
+    return out, as_dtype(out_dot, out.dtype)

@@ -17,9 +17,11 @@ Proved in exact arithmetic, for all sizes: real and complex inputs; every rank.
 
 from __future__ import annotations
 
+from typing import Any
+
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array
+from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
 
 _OP = Op("square", {"x": "..."}, takes_complex=True, keeps_integers=True)
@@ -57,3 +59,13 @@ def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     dx = 2 * g
     dx *= x.conj()
     return wanted.deliver(dx)
+
+
+def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
+    """Return the output, and how it moves as the input moves along its tangent."""
+    (x,) = _OP.floats(x)
+    (x_dot,) = _OP.tangents(tangents, (x,))
+    out = x * x
+    out_dot = x_dot * x
+    out_dot *= 2
+    return out, as_dtype(out_dot, out.dtype)

@@ -24,7 +24,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, unbroadcast, unbroadcast_copy
+from ._support.arrays import Array, as_dtype, unbroadcast, unbroadcast_copy
 from ._support.calls import Gradients, Op, Pullback, Wrt
 
 _OP = Op(
@@ -78,3 +78,12 @@ def backward(
     if "x2" in wanted:
         dx2 = unbroadcast(-g, x2.shape)
     return wanted.deliver(dx1, dx2)
+
+
+def jvp(tangents: Any, x1: ArrayLike, x2: ArrayLike) -> tuple[Array, Array]:
+    """Return the output, and how it moves as the inputs move along their tangents."""
+    x1, x2 = _OP.floats(x1, x2)
+    x1_dot, x2_dot = _OP.tangents(tangents, (x1, x2))
+    out = x1 - x2
+    out_dot = x1_dot + -x2_dot
+    return out, as_dtype(out_dot, out.dtype)

@@ -18,10 +18,12 @@ Proved in exact arithmetic, for all sizes: real and complex inputs; every rank.
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array
+from ._support.arrays import Array, as_dtype, times
 from ._support.calls import Gradients, Op, Pullback, Wrt, quietly
 
 _OP = Op("tanh", {"x": "..."}, takes_complex=True)
@@ -73,3 +75,22 @@ def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
             dx = g / c
             dx /= c
     return wanted.deliver(dx)
+
+
+def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
+    """Return the output, and how it moves as the input moves along its tangent."""
+    (x,) = _OP.floats(x)
+    (x_dot,) = _OP.tangents(tangents, (x,))
+    with np.errstate(all="ignore"):
+        out = np.tanh(x)
+        cosh_x = np.asarray(np.cosh(x))
+        c = cosh_x.conj()
+        if x.dtype.kind == "c":
+            value = np.isinf(c)
+        if x.dtype.kind == "c":
+            ratio = np.divide(1, cosh_x, out=cosh_x)
+            out_dot = times(times(np.where(value, 0, x_dot), ratio), ratio)
+        else:
+            out_dot = x_dot / cosh_x
+            out_dot /= cosh_x
+    return out, as_dtype(out_dot, out.dtype)

@@ -18,10 +18,12 @@ every value of axes.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, inverse_permutation, unbroadcast_copy
+from ._support.arrays import Array, as_dtype, inverse_permutation, unbroadcast_copy
 from ._support.calls import Gradients, Op, Pullback, Wrt
 
 _OP = Op("transpose", {"a": "..."}, takes_complex=True, keeps_integers=True)
@@ -65,3 +67,14 @@ def backward(
     g = _OP.cotangent(g, out.shape, a.dtype)
     da = unbroadcast_copy(g.transpose(inverse_permutation(axes)), a.shape)
     return wanted.deliver(da)
+
+
+def jvp(
+    tangents: Any, a: ArrayLike, axes: Sequence[int] | None = None
+) -> tuple[Array, Array]:
+    """Return the output, and how it moves as the input moves along its tangent."""
+    (a,) = _OP.floats(a)
+    (a_dot,) = _OP.tangents(tangents, (a,))
+    out = a.transpose(axes)
+    out_dot = np.copy(a_dot.transpose(axes))
+    return out, as_dtype(out_dot, out.dtype)

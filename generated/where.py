@@ -24,7 +24,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, unbroadcast
+from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.params import as_mask
 
@@ -83,3 +83,15 @@ def backward(
     if "y" in wanted:
         dy = unbroadcast(np.where(condition, 0, g), y.shape)
     return wanted.deliver(dx, dy)
+
+
+def jvp(
+    tangents: Any, condition: ArrayLike, x: ArrayLike, y: ArrayLike
+) -> tuple[Array, Array]:
+    """Return the output, and how it moves as the inputs move along their tangents."""
+    x, y = _OP.floats(x, y)
+    condition = as_mask("condition", condition)
+    x_dot, y_dot = _OP.tangents(tangents, (x, y))
+    out = np.where(condition, x, y)
+    out_dot = np.where(condition, 0, y_dot) + np.where(condition, x_dot, 0)
+    return out, as_dtype(out_dot, out.dtype)

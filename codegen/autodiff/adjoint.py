@@ -7,6 +7,7 @@ from ..ir.graph import Atom, Block, Const, Var
 from ..registry.rule import Rule
 from .inline import inline
 from .reverse import Pullback
+from .tangents import Tangents, is_multilinear
 from .trace import Tracer
 
 _PAIR = Const(0), Const(1)
@@ -19,6 +20,8 @@ def adjoint_graph(rule: Rule, unroll_pairs: bool = False) -> Block:
     A rule with an input such as `*operands` also takes the positions to differentiate, and its
     one gradient is a tuple with an entry for each of them. With `unroll_pairs`, the usual case,
     both gradients of two operands, is also written out without the loop.
+
+    The gradients read values of the forward's regions directly; see `keep_values`.
     """
     builder, args, g = Builder(), [Var(name) for name in rule.arguments], Var("g")
     inputs = [args[rule.arguments.index(name)] for name in rule.inputs]
@@ -31,6 +34,44 @@ def adjoint_graph(rule: Rule, unroll_pairs: bool = False) -> Block:
     checked = _checked(builder, g, out)
     gradients = Pullback(tracer.active).gradients(builder, trace, [checked], inputs)
     return inline(builder.block([*args, g], [out, checked, *gradients]))
+
+
+def tangent_graph(rule: Rule) -> Block:
+    """Takes the arguments and a tangent for each input; gives the output and its tangent."""
+    builder, call, args = Builder(), Builder(), [Var(name) for name in rule.arguments]
+    inputs = [args[rule.arguments.index(name)] for name in rule.inputs]
+    dots = [Var(f"{name}_dot") for name in rule.inputs]
+    tangents = Tangents(dict(zip(inputs, dots, strict=True)))
+    if rule.variadic:
+        (out,) = builder.emit(rule, args)
+        tangent = _variadic_tangent(rule, builder, args, inputs[0], dots[0])
+    else:
+        (out,) = tangents.copy(builder, call.block(args, call.emit(rule, args)), args)
+        tangent = tangents.or_zeros(builder, out)
+    return inline(tangents.finish(builder.block([*args, *dots], [out, tangent])))
+
+
+def _variadic_tangent(rule: Rule, builder: Builder, args: list[Var], items: Var, dots: Var) -> Atom:
+    if not is_multilinear(rule):
+        raise rule.declaration.error(f"a backward for any number of {items.name} has no transpose")
+
+    def term(inner: Builder, slot: Atom) -> Atom:
+        def part(whole: Atom, *bounds: Atom) -> Atom:
+            index = inner.primitive("slice", inner.primitive("pack", *bounds, Const(None)))
+            return inner.primitive("getitem", whole, index)
+
+        after = inner.primitive("add", slot, Const(1))
+        moved = inner.primitive("pack", inner.primitive("getitem", dots, slot))
+        parts = part(items, Const(None), slot), moved, part(items, after, Const(None))
+        changed = inner.primitive("chain", *parts)
+        return inner.emit(rule, [changed if arg is items else arg for arg in args])[0]
+
+    def trip(inner: Builder, slot: Var, carried: tuple[Var, ...]) -> list[Atom]:
+        slot.name = "slot"
+        return [inner.primitive("add", carried[0], term(inner, slot))]
+
+    slots = builder.primitive("range", builder.primitive("pack", builder.primitive("len", items)))
+    return builder.loop(slots, [Const(0)], trip)[0]
 
 
 def _checked(builder: Builder, g: Var, out: Atom) -> Atom:

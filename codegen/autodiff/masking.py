@@ -1,48 +1,66 @@
-"""Makes the side that `where` did not select contribute exactly 0, whatever its slope."""
+"""Makes what a function discards contribute exactly 0, whatever its slope."""
 
+import enum
 from collections.abc import Sequence
-from functools import cache
 
 from ..ir.builder import Builder, keep
-from ..ir.graph import Apply, Atom, Block, Const, Var, reads, regions
+from ..ir.flows import descendants
+from ..ir.graph import Apply, Atom, Block, Const, Var, applications
 from ..ir.liveness import prune
-from ..ir.primitives import Kind, Primitive
+from .activity import data_of
 from .inline import inline
 
 # Their gradients are zero wherever they ignored an input.
 SELECTING = ("where", "times")
+EXTREMES = ("maximum", "minimum", "max", "min", "clip")
+
+_WITH_POLES = frozenset(
+    {"divide", "reciprocal", "power", "sqrt", "log", "log1p", "log2", "log10"}
+    | {"arcsin", "arccos", "arccosh", "arctanh"}
+)
 
 
-@cache
-def absorbing_zeros(backward: Block, cotangent_index: int) -> Block:
+class Mask(enum.IntEnum):
+    """Why a cotangent may hold zeros that must stay zeros."""
+
+    NONE = 0
+    # By indexing or by a maximum. This guards against the poles of operations, and not against
+    # NaN in the data, since that would slow down nearly every product of a usual function.
+    SKIPPED = 1
+    REJECTED = 2  # by `where`
+
+
+def has_pole(graph: Block) -> bool:
+    """Whether finite arguments can give an infinite slope, or NaN."""
+    nodes = list(applications(inline(graph)))
+    counts = {node.results[0] for node in nodes if node.op.name == "size"}
+    for node in (node for node in nodes if node.op.name in _WITH_POLES):
+        last = node.args[-1]
+        if node.op.name == "divide" and (isinstance(last, Const) or last in counts):
+            continue
+        exponent = last.value if node.op.name == "power" and isinstance(last, Const) else -1
+        if not (isinstance(exponent, int | float) and exponent >= 0 and exponent % 1 == 0):
+            return True
+    return False
+
+
+def absorbing_zeros(backward: Block, cotangent_index: int, matrices: bool = False) -> Block:
     """A backward in which a zero of the cotangent stays zero through products and quotients."""
     block = inline(backward)
-    linear: set[Atom] = {block.params[cotangent_index]}
-    _spread(block, linear)
+    linear = descendants(block, [block.params[cotangent_index]], data_of)
 
     def rewrite(builder: Builder, node: Apply, args: tuple[Atom, ...]) -> Sequence[Atom]:
-        carries = [arg in linear for arg in node.args]
-        if node.op.name == "multiply" and sum(carries) == 1:
+        name, carries = node.op.name, [arg in linear for arg in node.args]
+        if name in ("multiply", "times") and sum(carries) == 1:
             cotangent, slope = args if carries[0] else args[::-1]
             if not isinstance(slope, Const):
                 return [builder.primitive("times", cotangent, slope)]
-        if node.op.name == "divide" and carries == [True, False] and isinstance(args[1], Var):
-            return [
-                builder.primitive("times", args[0], builder.primitive("divide", Const(1), args[1]))
-            ]
+        if name == "divide" and carries == [True, False] and isinstance(args[1], Var):
+            inverse = builder.primitive("divide", Const(1), args[1])
+            return [builder.primitive("times", args[0], inverse)]
+        if name == "matmul" and matrices and sum(carries) == 1:
+            return [builder.primitive("masked_matmul", *args, Const(carries.index(True)))]
         return keep(builder, node, args)
 
-    builder, params = Builder(), [Var(param.name) for param in block.params]
+    builder, params = Builder(), [param.twin() for param in block.params]
     return prune(builder.block(params, builder.copy(block, params, rewrite)))
-
-
-def _spread(block: Block, linear: set[Atom]) -> None:
-    for node in block.nodes:
-        if isinstance(node, Apply):
-            if isinstance(node.op, Primitive) and node.op.kind in (Kind.STATIC, Kind.PREDICATE):
-                continue
-        else:
-            for region in regions(node):
-                _spread(region, linear)
-        if not linear.isdisjoint(reads([node])):
-            linear.update(node.results)

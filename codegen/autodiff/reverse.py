@@ -1,191 +1,227 @@
-"""The backward half of the reverse pass: each active step's rule, applied once, in reverse."""
+"""The backward half of the reverse pass: each active step's rule, applied once, in reverse.
 
-from collections.abc import Sequence
+The nodes that it adds read the forward's values directly, also those of regions that have ended.
+`keep_values` makes that a proper graph again, once the optimiser has settled what is read.
+"""
+
+from collections import ChainMap
+from collections.abc import Collection, Iterable, Sequence
+from functools import cache
 
 from ..errors import UserError
-from ..ir.builder import Builder, name_value
-from ..ir.graph import UNASSIGNED, Atom, Block, Const, Loop, Var
+from ..ir.builder import Builder, name_after
+from ..ir.external import Formula
+from ..ir.graph import UNASSIGNED, Atom, Block, Loop, Var, reads
 from ..ir.liveness import prune
-from ..ir.primitives import PRIMITIVES
-from .masking import SELECTING, absorbing_zeros
-from .trace import BranchStep, LoopStep, OtherStep, RuleStep, Trace, Tracer
+from .activity import no_rule
+from .backwards import Setting, backward_graph, fit, masked_graph
+from .keeping import keep_values
+from .masking import EXTREMES, SELECTING, Mask
+from .structure import DISCARDING, MOVING, adjoint, without_new_axes
+from .trace import BranchStep, LoopStep, OtherStep, RuleStep, Step, Trace, Tracer
 
-Cotangents = dict[Var, Atom]
+# A region's own map comes first, and then the maps of those around it.
+Cotangents = ChainMap[Var, Atom]
 
-_SYNTAX = {"getitem": "indexing", "pack": "a tuple of arrays", "chain": "a tuple of arrays"}
+
+@cache
+def _formula(name: str, graph: Block) -> tuple[Formula, list[int]]:
+    """The graph as one operation, and the places of the params that it reads."""
+    read = {*reads(graph.nodes), *graph.results}
+    places = [i for i, param in enumerate(graph.params) if param in read]
+    body = Block(tuple(graph.params[i] for i in places), graph.nodes, graph.results)
+    return Formula(noun=name, meaning=body, results=len(graph.results)), places
 
 
 class Pullback:
-    """Emits the gradients of a trace."""
+    """Emits the gradients of a trace.
 
-    def __init__(self, active: set[Atom]) -> None:
+    For a whole function, `unsafe` are the values that may be infinite or NaN for finite data, and
+    each rule's backward stays one node.
+    """
+
+    def __init__(self, active: set[Atom], unsafe: Collection[Atom] | None = None) -> None:
         self._active = active
-        self._readable: dict[Atom, Atom] = {}  # a region's value, as seen once it has ended
-        self._masked: set[Atom] = set()  # cotangents that are zero where `where` chose otherwise
+        self._unsafe = unsafe
+        self._masks: dict[Atom | None, Mask] = {}
 
     def gradients(
         self, builder: Builder, trace: Trace, seeds: Sequence[Atom], inputs: Sequence[Var]
     ) -> list[Atom]:
         """The gradient of each input, given a cotangent for each of the trace's results."""
-        cotangents = self._run(builder, trace, list(zip(trace.results, seeds, strict=True)))
-        return [self._or_zeros(builder, cotangents.get(var), var) for var in inputs]
+        cotangents = Cotangents()
+        self.run(builder, trace.steps, zip(trace.results, seeds, strict=True), cotangents)
+        return [self.or_zeros(builder, cotangents.get(var), var) for var in inputs]
 
-    def _run(self, builder: Builder, trace: Trace, seeds: list[tuple[Atom, Atom]]) -> Cotangents:
-        """The cotangents of the values that the trace read but did not define."""
-        cotangents: Cotangents = {}
+    def run(
+        self,
+        builder: Builder,
+        steps: Sequence[Step],
+        seeds: Iterable[tuple[Atom, Atom | None]],
+        cotangents: Cotangents,
+    ) -> None:
+        """Add to the cotangents of the values that the steps read."""
         for value, seed in seeds:
-            self._add(builder, cotangents, value, seed)
-        for step in reversed(trace.steps):
-            results = (step.out,) if isinstance(step, RuleStep) else step.results
-            given = [cotangents.pop(x, None) if isinstance(x, Var) else None for x in results]
+            if seed:
+                self._add(builder, cotangents, value, seed)
+        for step in reversed(steps):
+            given = [cotangents.get(x) if isinstance(x, Var) else None for x in step.results]
+            for result in step.results:
+                if isinstance(result, Var):
+                    cotangents.maps[0].pop(result, None)
             if not any(given):
                 continue
-            for result, cotangent in zip(results, given, strict=True):
-                if cotangent and isinstance(result, Var) and result.name:
-                    name_value(cotangent, f"d{result.name}")
             if isinstance(step, RuleStep):
-                found = self._rule(builder, step, *filter(None, given))
+                self._rule(builder, step, next(filter(None, given)), cotangents)
             elif isinstance(step, BranchStep):
-                found = self._branch(builder, step, given)
+                arms = [(x.steps, list(zip(x.results, given, strict=True))) for x in step.arms]
+                self.branch(builder, step.condition, arms, cotangents)
             elif isinstance(step, LoopStep):
-                found = self._loop(builder, step, given)
+                self._loop(builder, step, given, cotangents)
             else:
-                found = self._stack(builder, step, given)
-            for value, contribution in found:
-                self._add(builder, cotangents, value, contribution)
-        return cotangents
+                self._move(builder, step, next(filter(None, given)), cotangents)
 
-    def _add(self, builder: Builder, cotangents: Cotangents, value: Atom, more: Atom) -> None:
+    def or_zeros(self, builder: Builder, cotangent: Atom | None, value: Atom) -> Atom:
+        if cotangent or value == UNASSIGNED:
+            return cotangent or UNASSIGNED
+        zeros = builder.primitive("zero_gradient", value)
+        name_after(zeros, value, "d")
+        return zeros
+
+    def _mask(self, *cotangents: Atom | None) -> Mask:
+        return max(self._masks.get(x, Mask.NONE) for x in cotangents)
+
+    def _store(self, cotangents: Cotangents, value: Var, cotangent: Atom, mask: Mask) -> None:
+        cotangents[value] = cotangent
+        self._masks[cotangent] = max(mask, self._mask(cotangent))
+        name_after(cotangent, value, "d")
+
+    def _add(
+        self,
+        builder: Builder,
+        cotangents: Cotangents,
+        value: Atom,
+        more: Atom,
+        mask: Mask = Mask.NONE,
+    ) -> None:
         if isinstance(value, Var) and value in self._active:
             known = cotangents.get(value)
-            cotangents[value] = builder.primitive("add", known, more) if known else more
-            if not self._masked.isdisjoint((known, more)):
-                self._masked.add(cotangents[value])
+            total = builder.primitive("accumulate", known, more) if known else more
+            self._store(cotangents, value, total, max(mask, self._mask(known, more)))
 
-    def _read(self, atom: Atom) -> Atom:
-        return self._readable.get(atom, atom)
-
-    def _or_zeros(self, builder: Builder, cotangent: Atom | None, value: Atom) -> Atom:
-        if value == UNASSIGNED:
-            return cotangent or UNASSIGNED
-        return cotangent or builder.primitive("zeros_like", self._read(value))
-
-    def _fit(self, builder: Builder, gradient: Atom, value: Atom) -> Atom:
-        """Undo broadcasting and the promotion of real to complex."""
-        like = self._read(value)
-        summed = builder.primitive("unbroadcast", gradient, builder.primitive("shape", like))
-        return builder.primitive("as_dtype", summed, builder.primitive("dtype", like))
-
-    def _rule(self, builder: Builder, step: RuleStep, g: Atom) -> list[tuple[Atom, Atom]]:
-        rule, backward = step.rule, step.rule.formulas.backward
-        assert backward
-        args = [*map(self._read, (*step.args, *step.values)), g]
-        if g in self._masked:
-            backward = absorbing_zeros(backward, len(args) - 1)
-        inputs = [step.args[rule.arguments.index(name)] for name in rule.inputs]
-        if rule.variadic:
-            items = builder.items(inputs[0])
-            if items is None:
-                raise UserError(f"{rule.name} needs its operands written out to be differentiated")
-            args[step.args.index(inputs[0])] = builder.primitive("pack", *map(self._read, items))
-            inputs = list(items)
-            gradients = [builder.copy(backward, [*args, Const(i)])[0] for i in range(len(items))]
+    def _rule(self, builder: Builder, step: RuleStep, g: Atom, cotangents: Cotangents) -> None:
+        builder.visit(step.position)
+        rule, mask, whole = step.rule, self._mask(g), self._unsafe is not None
+        known = (*step.args, *step.values)
+        setting = Setting.of(rule, known, len(step.inputs))
+        slots = tuple(i for i, value in enumerate(step.inputs) if value in self._active)
+        graph = backward_graph(setting, slots)
+        if mask is Mask.REJECTED or (mask and step.results[0] in (self._unsafe or ())):
+            graph = masked_graph(graph, whole)
+        args = [*setting.free(known, step.inputs), builder.primitive("like", g, step.results[0])]
+        if whole:
+            names = list(rule.inputs) * (len(step.inputs) if rule.variadic else 1)
+            suffix = f"d{names[slots[0]]}" if len(slots) < len(names) else "backward"
+            formula, places = _formula(f"{rule.name}_{suffix}", graph)
+            gradients = builder.emit(formula, [args[i] for i in places])
         else:
-            gradients = list(builder.copy(backward, args))
-        found = [
-            (value, self._fit(builder, gradient, value))
-            for value, gradient in zip(inputs, gradients, strict=True)
-            if value in self._active
-        ]
-        if g in self._masked or rule.name in SELECTING:
-            self._masked.update(gradient for _, gradient in found)
-        return found
+            gradients = builder.copy(graph, args)
+        if rule.name in SELECTING or rule.name in EXTREMES:
+            mask = max(mask, Mask.REJECTED if rule.name in SELECTING else Mask.SKIPPED)
+        for slot, gradient in zip(slots, gradients, strict=True):
+            value = step.inputs[slot]
+            self._add(builder, cotangents, value, fit(builder, gradient, value), mask)
 
-    def _stack(
-        self, builder: Builder, step: OtherStep, given: list[Atom | None]
-    ) -> list[tuple[Atom, Atom]]:
-        """Pushing and popping are each other's adjoints; nothing else lacks a rule."""
-        filled = [self._or_zeros(builder, *pair) for pair in zip(given, step.results, strict=True)]
-        if step.op.name == "push":
-            return list(zip(step.args, builder.emit(PRIMITIVES["pop"], filled), strict=True))
-        if step.op.name == "pop":
-            return [(step.args[0], builder.primitive("push", *filled))]
-        what = _SYNTAX.get(step.op.name, f"this use of '{step.op.name}'")
-        raise UserError(
-            f"there is no gradient rule for {what} yet; write the rule's `backward`", step.position
-        )
+    def _move(self, builder: Builder, step: OtherStep, g: Atom, cotangents: Cotangents) -> None:
+        builder.visit(step.position)
+        name, args, mask = step.op.name, step.args, self._mask(g)
+        if name not in MOVING:
+            raise no_rule(step.op, step.position)
+        if name not in ("getitem", "item_of"):
+            for value, share in adjoint(builder, name, args, g):
+                dropped = name in DISCARDING and value is args[0]
+                self._add(builder, cotangents, value, share, max(mask, Mask(dropped)))
+        elif undoing := without_new_axes(args[1]):
+            self._add(builder, cotangents, args[0], builder.primitive("getitem", g, undoing), mask)
+        else:  # into the cotangent that there is, so that a loop over rows makes no new arrays
+            assert isinstance(args[0], Var)
+            known = cotangents.get(args[0])
+            total = builder.primitive("add_at", self.or_zeros(builder, known, args[0]), args[1], g)
+            self._store(cotangents, args[0], total, max(mask, self._mask(known), Mask.SKIPPED))
 
-    def _branch(
-        self, builder: Builder, step: BranchStep, given: list[Atom | None]
-    ) -> list[tuple[Atom, Atom]]:
-        condition = self._read(step.condition)
+    def branch(
+        self,
+        builder: Builder,
+        condition: Atom,
+        arms: Sequence[tuple[Sequence[Step], list[tuple[Atom, Atom | None]]]],
+        cotangents: Cotangents,
+    ) -> None:
+        """Run the steps of one arm or the other, each from its own seeds."""
         builders = builder.arm(condition, True), builder.arm(condition, False)
-        found = []
-        for inner, arm in zip(builders, step.arms, strict=True):
-            self._readable.update({var: self._read(kept) for var, kept in arm.kept.items()})
-            seeds = [(x, g) for x, g in zip(arm.results, given, strict=True) if g]
-            found.append(self._run(inner, arm, seeds))
-        outside = list({**found[0], **found[1]})
+        found = cotangents.new_child(), cotangents.new_child()
+        for inner, (steps, seeds), own in zip(builders, arms, found, strict=True):
+            self.run(inner, steps, seeds, own)
+        changed = list({**found[0].maps[0], **found[1].maps[0]})
         then, orelse = (
-            inner.block((), [self._or_zeros(inner, cotangents.get(x), x) for x in outside])
-            for inner, cotangents in zip(builders, found, strict=True)
+            inner.block((), [self.or_zeros(inner, own.get(x), x) for x in changed])
+            for inner, own in zip(builders, found, strict=True)
         )
         merged = builder.join(condition, then, orelse)
-        for result, *sources in zip(merged, then.results, orelse.results, strict=True):
-            if not self._masked.isdisjoint(sources):
-                self._masked.add(result)
-        return list(zip(outside, merged, strict=True))
+        for value, result, *sources in zip(
+            changed, merged, then.results, orelse.results, strict=True
+        ):
+            # The zeros of the arm that does not read a value stand for "no gradient".
+            unread = Mask(not all(value in own for own in found))
+            self._store(cotangents, value, result, max(unread, self._mask(*sources)))
 
     def _loop(
-        self, builder: Builder, step: LoopStep, given: list[Atom | None]
-    ) -> list[tuple[Atom, Atom]]:
+        self, builder: Builder, step: LoopStep, given: list[Atom | None], cotangents: Cotangents
+    ) -> None:
         item, *carried = step.params
-        # Which carried values have a cotangent, and whether it is masked, settles over the trips.
-        flowing = {i: g in self._masked for i, g in enumerate(given) if g}
+        ends = dict(zip(carried, zip(given, step.results, strict=True), strict=True))
+        # Which values have a cotangent that goes round, and how it is masked, settles over trips.
+        flowing = {var: self._mask(g) for var, (g, _) in ends.items() if g}
         while True:
-            inner = Builder(builder)
-            stacks = [Var(stack.name) for stack in step.body.kept.values()]
-            popped = [inner.emit(PRIMITIVES["pop"], [stack]) for stack in stacks]
-            for var, (_, top) in zip(step.body.kept, popped, strict=True):
-                name_value(top, var.name)
-                self._readable[var] = top
-            seeds = {i: Var(f"d{carried[i].name}") for i in flowing}
-            self._masked.update(seeds[i] for i, masked in flowing.items() if masked)
-            found = self._run(inner, step.body, [(step.body.results[i], seeds[i]) for i in seeds])
+            inner, current = Builder(builder), {var: Var() for var in flowing}
+            for var, incoming in current.items():
+                name_after(incoming, var, "d")
+                self._masks[incoming] = flowing[var]
+            found = Cotangents({var: g for var, g in current.items() if var not in ends})
+            seeds = zip(step.body.results, map(current.get, carried), strict=True)
+            self.run(inner, step.body.steps, seeds, found)
+            if item in found:
+                raise UserError(
+                    "there is no gradient rule for a loop over an array yet; loop over a range"
+                )
             after = dict(flowing)
-            for i, var in enumerate(carried):
-                if var in found:
-                    after[i] = flowing.get(i, False) or found[var] in self._masked
+            for var, cotangent in found.items():
+                # The last trip's value may go unused, and so may one that no trip reads.
+                unused = var in ends and not ends[var][0]
+                before = None if var in ends else cotangents.get(var)
+                least = max(flowing.get(var, Mask.NONE), Mask(unused))
+                after[var] = max(least, self._mask(cotangent, before))
             if after == flowing:
                 break
             flowing = after
-        if item in found:
-            raise UserError(
-                "there is no gradient rule for a loop over an array yet; loop over a range"
-            )
-        previous = [self._or_zeros(inner, found.get(carried[i]), carried[i]) for i in flowing]
-        totals = {var: Var(f"d{var.name}") for var in found if var not in carried}
-        sums = [inner.primitive("add", total, found[var]) for var, total in totals.items()]
-        params = (Var(), *seeds.values(), *totals.values(), *stacks)
-        body = inner.block(params, (*previous, *sums, *(rest for rest, _ in popped)))
-        initial = (
-            *(self._or_zeros(builder, given[i], step.results[i]) for i in flowing),
-            *(self._or_zeros(builder, None, var) for var in totals),
-            *map(self._read, step.body.kept.values()),
-        )
-        results = tuple(Var(param.name) for param in params[1:])
-        builder.add(Loop(self._read(step.items), initial, body, results))
-        for result, source in zip(results, (*previous, *map(found.get, totals)), strict=False):
-            if source in self._masked:
-                self._masked.add(result)
-        return list(zip((*(step.initial[i] for i in flowing), *totals), results, strict=False))
+        previous = [self.or_zeros(inner, found.get(var), var) for var in flowing]
+        starts = (ends.get(var) or (cotangents.get(var), var) for var in flowing)
+        initial = tuple(self.or_zeros(builder, *start) for start in starts)
+        results = tuple(cotangent.twin() for cotangent in current.values())
+        body = inner.block((Var("trip"), *current.values()), previous)
+        builder.add(Loop(builder.primitive("reversed", step.tape), initial, body, results))
+        totals = dict(zip(flowing, results, strict=True))
+        for var in (var for var in flowing if var not in ends):
+            self._store(cotangents, var, totals[var], flowing[var])
+        for var, value in zip(carried, step.initial, strict=True):
+            if var in flowing:
+                self._add(builder, cotangents, value, totals[var], flowing[var])
 
 
 def differentiate(block: Block, wrt: Sequence[int]) -> Block:
     """A graph that also takes a cotangent for each result, and also gives the gradients."""
-    builder, params = Builder(), [Var(param.name) for param in block.params]
-    inputs, seeds = [params[i] for i in wrt], [Var("g") for _ in block.results]
+    builder, params = Builder(), [param.twin() for param in block.params]
+    inputs, seeds = [params[i] for i in wrt], [Var() for _ in block.results]
     tracer = Tracer(inputs)
     trace = tracer.trace(builder, block, params)
     gradients = Pullback(tracer.active).gradients(builder, trace, seeds, inputs)
-    return prune(builder.block([*params, *seeds], [*trace.results, *gradients]))
+    return keep_values(prune(builder.block([*params, *seeds], [*trace.results, *gradients])))

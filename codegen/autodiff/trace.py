@@ -1,4 +1,4 @@
-"""The forward half of the reverse pass: it finds the active nodes and keeps what they need."""
+"""The forward half of the reverse pass: it finds the active nodes, and records them as steps."""
 
 from __future__ import annotations
 
@@ -6,13 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ..errors import Position
-from ..ir.builder import Builder, name_value
-from ..ir.graph import UNASSIGNED, Apply, Atom, Block, Const, If, Loop, Operation, Var
-from ..ir.primitives import Kind, Primitive
-from ..registry.registry import built_in_rules
+from ..ir.builder import Builder, name_after
+from ..ir.graph import Apply, Atom, Block, Const, If, Loop, Operation, Var, substituted
 from ..registry.rule import Rule
-
-EMPTY_STACK = Const(())
+from .activity import Use, data_arguments, treatment
 
 
 @dataclass(frozen=True)
@@ -21,27 +18,33 @@ class RuleStep:
 
     rule: Rule
     args: tuple[Atom, ...]
+    inputs: tuple[Atom, ...]
     values: tuple[Atom, ...]
-    out: Var
+    results: tuple[Var]
+    position: Position | None
 
 
 @dataclass(frozen=True)
 class OtherStep:
-    """A primitive without a rule: a stack operation, or an error if a cotangent reaches it."""
+    """A primitive without a rule: one that only moves values, or an error if it is needed."""
 
     op: Operation
     args: tuple[Atom, ...]
+    inputs: tuple[Atom, ...]
     results: tuple[Atom, ...]
     position: Position | None
 
 
 @dataclass
 class Trace:
-    """The active steps of a region, and where its own values can be read once it has ended."""
+    """The active steps of a region."""
 
     steps: list[Step] = field(default_factory=list)
     results: tuple[Atom, ...] = ()
-    kept: dict[Var, Var] = field(default_factory=dict)
+
+    @property
+    def inputs(self) -> tuple[Atom, ...]:
+        return (*self.results, *(x for step in self.steps for x in step.inputs))
 
 
 @dataclass(frozen=True)
@@ -50,24 +53,27 @@ class BranchStep:
     arms: tuple[Trace, Trace]
     results: tuple[Var, ...]
 
+    @property
+    def inputs(self) -> tuple[Atom, ...]:
+        return (*self.arms[0].inputs, *self.arms[1].inputs)
+
 
 @dataclass(frozen=True)
 class LoopStep:
-    """Its body's `kept` values are stacks, with one entry for each trip."""
+    """`tape` is a list with a record for each trip."""
 
-    items: Atom
     initial: tuple[Atom, ...]
     params: tuple[Var, ...]
     body: Trace
     results: tuple[Var, ...]
+    tape: Var
+
+    @property
+    def inputs(self) -> tuple[Atom, ...]:
+        return (*self.initial, *self.body.inputs)
 
 
 Step = RuleStep | OtherStep | BranchStep | LoopStep
-
-
-def defined_in(builder: Builder) -> list[Var]:
-    """The values that a region itself defines."""
-    return [result for node in builder.nodes for result in node.results]
 
 
 class Tracer:
@@ -89,110 +95,84 @@ class Tracer:
         values: dict[Var, Atom],
         steps: list[Step],
     ) -> tuple[Atom, ...]:
-        def lookup(atoms: Sequence[Atom]) -> tuple[Atom, ...]:
-            return tuple(values[atom] if isinstance(atom, Var) else atom for atom in atoms)
-
         values.update(zip(block.params, args, strict=True))
         for node in block.nodes:
             results: Sequence[Atom]
             if isinstance(node, Apply):
-                results = self._apply(builder, node, lookup(node.args), steps)
+                results = self._apply(builder, node, substituted(node.args, values), steps)
             elif isinstance(node, If):
-                results = self._branch(builder, node, lookup([node.condition])[0], values, steps)
+                results = self._branch(builder, node, values, steps)
             else:
-                items, *initial = lookup([node.items, *node.initial])
-                results = self._loop(builder, node, items, tuple(initial), values, steps)
+                results = self._loop(builder, node, values, steps)
             for old, new in zip(node.results, results, strict=True):
                 values[old] = new
-                name_value(new, old.name)
-        return lookup(block.results)
+                name_after(new, old)
+        return substituted(block.results, values)
 
     def _apply(
         self, builder: Builder, node: Apply, args: tuple[Atom, ...], steps: list[Step]
     ) -> Sequence[Atom]:
-        op = node.op
-        constant = isinstance(op, Primitive) and (
-            op.kind in (Kind.PREDICATE, Kind.STATIC) or op.name in ("zeros_like", "ones_like")
-        )
-        if constant or self.active.isdisjoint(args):
-            return builder.emit(op, args, node.position)
-        rule = op if isinstance(op, Rule) else built_in_rules().get(op.name)
-        given = dict(zip(op.signature.parameters, args, strict=False))
-        if rule and rule.formulas.backward and self._covers(rule, given):
-            parameters = rule.signature.parameters.values()
-            bound = tuple(given.get(p.name, Const(p.default)) for p in parameters)
-            return [self._rule_step(builder, rule, bound, steps)]
-        if isinstance(op, Rule):
-            return self._copy(builder, op.formulas.forward, args, {}, steps)[:1]
+        op, position = node.op, builder.visit(node.position)
+        inputs = data_arguments(op, args)
+        if self.active.isdisjoint(inputs):
+            return builder.emit(op, args, position)
+        found = treatment(op, args, self.active)
+        if isinstance(found, Block):
+            return self._copy(builder, found, args, {}, steps)[: len(node.results)]
+        if isinstance(found, Use):
+            return [self._rule_step(builder, found, position, steps)]
         known = len(builder.nodes)
-        results = builder.emit(op, args, node.position)
+        results = builder.emit(op, args, position)
         if len(builder.nodes) > known:  # else it was folded into a value that is already traced
-            self.active.update(results)
-            steps.append(OtherStep(op, args, results, node.position))
+            made = builder.nodes[-1]
+            assert isinstance(made, Apply)  # not always this node: a slice of a tuple is a tuple
+            inputs = data_arguments(made.op, made.args)
+            if not self.active.isdisjoint(inputs):
+                self.active.update(results)
+                steps.append(OtherStep(made.op, made.args, inputs, results, position))
         return results
 
-    def _covers(self, rule: Rule, given: dict[str, Atom]) -> bool:
-        """Whether the rule takes these arguments, and has a gradient for each active one."""
-        extra = (arg for name, arg in given.items() if name not in rule.arguments)
-        active = (name for name, arg in given.items() if arg in self.active)
-        return all(arg == Const(None) for arg in extra) and set(active) <= set(rule.inputs)
-
     def _rule_step(
-        self, builder: Builder, rule: Rule, args: tuple[Atom, ...], steps: list[Step]
+        self, builder: Builder, use: Use, position: Position | None, steps: list[Step]
     ) -> Var:
-        values = builder.copy(rule.formulas.forward, args)
+        values = builder.copy(use.rule.formulas.forward, use.args)
         # The step's own variable: the forward's value may be an input, or shared with another step.
-        out = builder.primitive("alias", values[0], Const(id(rule)), *args)
+        out = builder.primitive("alias", values[0], Const(id(use.rule)), *use.args)
         assert isinstance(out, Var)
         if out not in self.active:
             self.active.add(out)
-            steps.append(RuleStep(rule, args, values, out))
+            inputs = use.inputs(builder)
+            steps.append(RuleStep(use.rule, use.args, inputs, values, (out,), position))
         return out
 
     def _branch(
-        self,
-        builder: Builder,
-        node: If,
-        condition: Atom,
-        values: dict[Var, Atom],
-        steps: list[Step],
+        self, builder: Builder, node: If, values: dict[Var, Atom], steps: list[Step]
     ) -> Sequence[Atom]:
+        (condition,) = substituted([node.condition], values)
         truth = builder.decided(condition)
         if truth is not None:
             return self._copy(builder, node.then if truth else node.orelse, (), values, steps)
-        builders = builder.arm(condition, True), builder.arm(condition, False)
-        arms = Trace(), Trace()
-        for inner, arm, region in zip(builders, arms, (node.then, node.orelse), strict=True):
+        arms, blocks = (Trace(), Trace()), []
+        for arm, region, side in zip(arms, (node.then, node.orelse), (True, False), strict=True):
+            inner = builder.arm(condition, side)
             arm.results = self._copy(inner, region, (), values, arm.steps)
-            # Everything is kept; what the backward does not read is pruned later.
-            arm.kept = {var: Var(var.name) for var in defined_in(inner)}
+            blocks.append(inner.block((), arm.results))
         results = tuple(Var() for _ in node.results)
-        first, second = arms
-        then = (*first.results, *first.kept, *[UNASSIGNED] * len(second.kept))
-        orelse = (*second.results, *[UNASSIGNED] * len(first.kept), *second.kept)
-        everything = (*results, *first.kept.values(), *second.kept.values())
-        builder.add(
-            If(condition, builders[0].block((), then), builders[1].block((), orelse), everything)
-        )
-        for result, *sources in zip(results, first.results, second.results, strict=True):
+        builder.add(If(condition, blocks[0], blocks[1], results))
+        for result, *sources in zip(results, arms[0].results, arms[1].results, strict=True):
             if not self.active.isdisjoint(sources):
                 self.active.add(result)
         steps.append(BranchStep(condition, arms, results))
         return results
 
     def _loop(
-        self,
-        builder: Builder,
-        node: Loop,
-        items: Atom,
-        initial: tuple[Atom, ...],
-        values: dict[Var, Atom],
-        steps: list[Step],
+        self, builder: Builder, node: Loop, values: dict[Var, Atom], steps: list[Step]
     ) -> Sequence[Atom]:
+        items, *initial = substituted([node.items, *node.initial], values)
         active = [atom in self.active for atom in initial]
         while True:  # a value that becomes active on one trip is active on all
             inner, body = Builder(builder), Trace()
-            params = tuple(Var(param.name) for param in node.body.params)
+            params = tuple(param.twin() for param in node.body.params)
             self.active.update(p for p, flag in zip(params[1:], active, strict=True) if flag)
             if items in self.active:
                 self.active.add(params[0])
@@ -201,14 +181,13 @@ class Tracer:
             if after == active:
                 break
             active = after
-        saved = [*params, *defined_in(inner)]
-        stacks = [Var(f"{var.name or 'value'}_stack") for var in saved]
-        pushed = [inner.primitive("push", *pair) for pair in zip(stacks, saved, strict=True)]
-        body.kept = {var: Var(stack.name) for var, stack in zip(saved, stacks, strict=True)}
+        # The record stays empty until it is known what the backward reads.
+        so_far, tape = Var("saved"), Var("saved")
+        longer = inner.primitive("append", so_far, inner.primitive("record"))
         results = tuple(Var() for _ in initial)
-        block = inner.block((*params, *stacks), (*body.results, *pushed))
-        start = (*initial, *[EMPTY_STACK] * len(saved))
-        builder.add(Loop(items, start, block, (*results, *body.kept.values())))
+        block = inner.block((*params, so_far), (*body.results, longer))
+        start = (*initial, builder.primitive("pack_list"))
+        builder.add(Loop(items, start, block, (*results, tape), node.conditional))
         self.active.update(result for result, flag in zip(results, active, strict=True) if flag)
-        steps.append(LoopStep(items, initial, params, body, results))
+        steps.append(LoopStep(tuple(initial), params, body, results, tape))
         return results

@@ -3,7 +3,8 @@
 import ast
 import inspect
 
-from ..ir.graph import reads
+from ..ir.graph import applications, reads
+from ..ir.primitives import PRIMITIVES, Primitive
 from ..optimize.program import Program
 from ..registry.rule import ANY_OTHER, REQUIRED, Param, Rule
 from ..registry.spec import ParamKind
@@ -46,15 +47,25 @@ def _annotation(rule: Rule, name: str) -> str:
     return _ANNOTATIONS[param.kind] + " | None" * takes_none
 
 
-def parameter_list(rule: Rule, with_wrt: bool) -> str:
-    """What stands between the parentheses of a `def`."""
-    texts: list[str] = []
-    for name, parameter in rule.signature.parameters.items():
-        if name in RESERVED or name in _BUILTINS_USED:
+def refuse_shadowing(program: Program) -> None:
+    """An argument may have a primitive's name, unless the module calls that primitive."""
+    rule, graphs = program.rule, (program.vjp, program.stateless, program.jvp)
+    ops = {node.op for x in graphs if not isinstance(x, str) for node in applications(x)}
+    called = {op.attribute for op in ops if isinstance(op, Primitive)} | {"as_dtype"}
+    unused = {op.attribute for op in PRIMITIVES.values()} - called
+    unused |= {"writable"} if "add_at" not in called else set()
+    for name in rule.arguments:
+        if name in RESERVED - unused or name in _BUILTINS_USED:
             message = f"generated code uses the name '{name}' itself; rename this argument"
             raise rule.declaration.error(
                 message, "inputs" if name in rule.inputs else "params", name
             )
+
+
+def parameter_list(rule: Rule, with_wrt: bool) -> str:
+    """What stands between the parentheses of a `def`."""
+    texts: list[str] = []
+    for name, parameter in rule.signature.parameters.items():
         starred = any(text.startswith("*") for text in texts)
         if parameter.kind is inspect.Parameter.KEYWORD_ONLY and not starred:
             texts.append("*")
@@ -98,7 +109,7 @@ def _conversion(param: Param) -> list[str]:
     return [f"if {name} is not None:", f"    {line}"] if param.default is None else [line]
 
 
-def prologue(program: Program, with_wrt: bool) -> list[str]:
+def prologue(program: Program, with_wrt: bool, floats: bool = False) -> list[str]:
     """Lines that convert and check the arguments."""
     rule = program.rule
     passed = ", ".join("*" * rule.variadic + name for name in rule.inputs)
@@ -108,7 +119,7 @@ def prologue(program: Program, with_wrt: bool) -> list[str]:
     if with_wrt:
         lines = [f"{targets}, {WANTED} = _OP.accept(wrt, {targets})"]
     else:
-        lines = [f"{targets} = _OP.arrays({passed})"]
+        lines = [f"{targets} = _OP.{'floats' if floats else 'arrays'}({passed})"]
     if with_wrt and rule.variadic:
         lines.append(f"{program.vjp.params[-1].name} = {WANTED}.slots")
     read = set(reads(program.vjp.nodes))

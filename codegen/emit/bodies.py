@@ -7,16 +7,18 @@ from dataclasses import dataclass
 from ..ir.graph import Atom, Block, Node, Var, variables
 from ..ir.liveness import prune
 from ..optimize.buffers import reusable_buffers
-from ..optimize.facts import Facts
+from ..optimize.facts import Facts, Precision
+from ..optimize.ownership import Ownership
 from ..optimize.program import Program, split_at_output
 from ..optimize.quiet import absorbs_infinities
 from ..optimize.schedule import Guards
 from ..registry.rule import Rule
-from .expressions import negation
+from .control import indent
+from .expressions import negation, wrapped_string
 from .imports import HELPERS
 from .naming import Naming
 from .saving import save_metadata
-from .statements import Printer, indent
+from .statements import Printer
 
 WANTED = "wanted"
 RESERVED = frozenset({*HELPERS, "_OP", "pullback", WANTED, "wrt"})
@@ -43,11 +45,13 @@ def _printer(
     guards: Guards | None = None,
     pullback_start: int = 0,
     overwrite: bool = True,
+    tangents: bool = False,
 ) -> tuple[Printer, Naming, Facts]:
-    facts = Facts.of_graph(rule, block)
+    facts = Facts.of_graph(rule, block, tangents)
     overwrites = reusable_buffers(block, facts, pullback_start, preferred) if overwrite else {}
     names = Naming(block, RESERVED, preferred, overwrites, pullback_start)
-    return Printer(block, facts, names, overwrites, guards, WANTED), names, facts
+    ownership = Ownership(block, lambda x: facts[x].precision is Precision.WORKING, pullback_start)
+    return Printer(block, facts, names, ownership, overwrites, guards, WANTED), names, facts
 
 
 def _output_name(out: Atom) -> dict[Var, str]:
@@ -86,6 +90,33 @@ def forward_body(program: Program) -> list[str]:
     if first is not None:
         lines[first] = lines[first].replace(f"{name} = ", f"{name}: Array = ", 1)
     return [*lines, f"return {name}"]
+
+
+def jvp_body(program: Program, tangents: str) -> list[str]:
+    """`tangents` is the name of the parameter that holds them."""
+    rule, graph = program.rule, program.jvp
+    if isinstance(graph, str):
+        message = f"{rule.name} has no forward mode: {graph}"
+        return [f"raise NotImplementedError({wrapped_string(message)})"]
+    out, tangent = graph.results
+    dots = graph.params[len(rule.arguments) :]
+    for dot in dots:
+        while dot.name in (*rule.arguments, tangents):
+            dot.name += "_"
+    preferred = {**dict.fromkeys(variables([tangent]), "out_dot"), **_output_name(out)}
+    printer, _, facts = _printer(rule, graph, preferred, tangents=True)
+    targets, inputs = ", ".join(x.name for x in dots), ", ".join(rule.inputs)
+    if not rule.variadic:
+        comma = "," * (len(dots) == 1)
+        targets, inputs = f"({targets}{comma})", f"({inputs}{comma})"
+    lines = _quietly(graph.nodes, printer.statements(graph.nodes))
+    name = printer.text(out)
+    dtype = f"{name}.dtype" if facts[out].is_array else f"np.result_type({name})"
+    return [
+        f"{targets} = _OP.tangents({tangents}, {inputs})",
+        *lines,
+        f"return {name}, as_dtype({printer.text(tangent)}, {dtype})",
+    ]
 
 
 def _guards(rule: Rule, block: Block, always: Sequence[Atom]) -> Guards:

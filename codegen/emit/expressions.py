@@ -1,13 +1,15 @@
 """How each primitive is spelt in Python."""
 
 import ast
-import copy
+import cmath
 import inspect
 import math
-from collections.abc import Sequence
-from functools import cache
+import textwrap
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any
 
+from ..ir.external import External
 from ..ir.graph import UNASSIGNED, Apply, Atom, Const
 from ..ir.primitives import Kind, Primitive
 from ..optimize.facts import Facts, Precision
@@ -35,8 +37,8 @@ _SYNTAX = {
     "contains": "_1 in _0",
     "getitem": "_0[_1]",
     "reversed": "_0[::-1]",  # an iterator would be spent before the backward loop ran
-    "push": "(_0, _1)",
-    "pop": "_0",
+    "unpack": "_0",
+    "restore": "_0",
     "dtype": "np.result_type(_0)",
     "largest_float": "np.finfo(_0).max",
     "cotangent": "_OP.cotangent(_0, _1, _2)",
@@ -48,6 +50,7 @@ _ON_ARRAYS = {
     "dtype": "_0.dtype",
     "iscomplexobj": "_0.dtype.kind == 'c'",
     "conj": "_0.conj()",
+    "size": "_0.size",
     "real": "_0.real",
     "imag": "_0.imag",
     "reshape": "_0.reshape(_1)",
@@ -65,10 +68,14 @@ _NEGATIONS: dict[type[ast.cmpop], ast.cmpop] = {
     ast.Eq: ast.NotEq(),
     ast.NotEq: ast.Eq(),
 }
+_DISPLAYS: dict[str, Callable[[list[ast.expr]], ast.expr]] = {
+    **dict.fromkeys(("pack", "chain", "record"), ast.Tuple),
+    **dict.fromkeys(("pack_list", "chain_lists"), ast.List),
+}
 _NAMED_NUMBERS = {math.pi: "np.pi", math.e: "np.e", math.inf: "np.inf"}
 
 
-@cache
+@lru_cache(maxsize=4096)
 def _parsed(template: str) -> ast.expr:
     return ast.parse(template, mode="eval").body
 
@@ -76,11 +83,16 @@ def _parsed(template: str) -> ast.expr:
 def fill(template: str, *args: ast.expr) -> ast.expr:
     """An expression in which _0, _1, ... stand for the arguments."""
 
-    class Filler(ast.NodeTransformer):
-        def visit_Name(self, node: ast.Name) -> ast.expr:
-            return args[int(node.id[1:])] if node.id[0] == "_" and node.id[1:].isdigit() else node
+    def copied(node: Any) -> Any:
+        if isinstance(node, list):
+            return [copied(item) for item in node]
+        if isinstance(node, ast.Name) and node.id[0] == "_" and node.id[1:].isdigit():
+            return args[int(node.id[1:])]
+        if isinstance(node, ast.AST) and node._fields:
+            return type(node)(**{name: copied(value) for name, value in ast.iter_fields(node)})
+        return node
 
-    filled: ast.expr = Filler().visit(copy.deepcopy(_parsed(template)))
+    filled: ast.expr = copied(_parsed(template))
     return filled
 
 
@@ -91,12 +103,25 @@ def literal(value: Any) -> ast.expr:
         return ast.Tuple([literal(item) for item in value])
     if isinstance(value, float) and abs(value) in _NAMED_NUMBERS:
         return fill("-" * (value < 0) + _NAMED_NUMBERS[abs(value)])
+    if isinstance(value, slice):
+        return fill("slice(_0, _1, _2)", *map(literal, (value.start, value.stop, value.step)))
+    if isinstance(value, range) and (value.start, value.step) == (0, 1):
+        return fill(f"range({value.stop})")
+    if isinstance(value, float | complex) and not cmath.isfinite(value):
+        return fill("np.nan" if isinstance(value, float) else f"complex({str(value)!r})")
     return fill("..." if value is ... else repr(value))
 
 
-def negation(test: ast.expr) -> ast.expr:
+def wrapped_string(text: str) -> str:
+    """A long string as adjacent literals, which Black puts on lines of their own."""
+    return " ".join(map(repr, textwrap.wrap(text, 60, drop_whitespace=False)))
+
+
+def negation(test: ast.expr, as_truth: bool = False) -> ast.expr:
     if isinstance(test, ast.Compare) and type(test.ops[0]) in _NEGATIONS:
         return ast.Compare(test.left, [_NEGATIONS[type(test.ops[0])]], test.comparators)
+    if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not) and as_truth:
+        return test.operand
     return fill("not _0", test)
 
 
@@ -125,14 +150,21 @@ def spell(node: Apply, args: list[ast.expr], facts: Facts) -> ast.expr:
     op = node.op
     assert isinstance(op, Primitive)
     is_python = facts[node.results[0]].precision is Precision.PYTHON
-    if op.name == "pack":
-        return ast.Tuple(args)
-    if op.name == "chain":
-        return ast.Tuple([item for arg in args for item in _spread(arg)])
+    if isinstance(op, External):
+        return fill(op.template, *args)
+    if op.name in _DISPLAYS:
+        items = [x for arg in args for x in _spread(arg)] if "chain" in op.name else args
+        return _DISPLAYS[op.name](items)
+    if op.name == "pack_dict":
+        return ast.Dict([*_spread(args[0])], args[1:])
+    if op.name == "accumulate" and any(map(facts.is_surely_array, node.args)):
+        return fill("_0 + _1", *args)
     if op.name == "not":
         return negation(args[0])
     if op.name == "getitem":
-        args = [args[0], _index(args[1])]
+        args = [args[0], subscript(args[1])]
+    if op.name == "size" and node.args[1] != Const(None):
+        return call(node, args)
     if op.name.startswith("unbroadcast") and not facts[node.args[0]].is_array:
         args = [fill("np.asarray(_0)", args[0]), args[1]]
     if op.name == "transpose" and node.args[1] == Const(None) and facts[node.args[0]].is_array:
@@ -181,14 +213,14 @@ def _is_written_out(shape: ast.expr) -> bool:
 
 
 def _spread(arg: ast.expr) -> list[ast.expr]:
-    return list(arg.elts) if isinstance(arg, ast.Tuple) else [ast.Starred(arg)]
+    return list(arg.elts) if isinstance(arg, ast.Tuple | ast.List) else [ast.Starred(arg)]
 
 
-def _index(index: ast.expr) -> ast.expr:
+def subscript(index: ast.expr) -> ast.expr:
     """Calls of `slice` in Python's own notation."""
     match index:
         case ast.Tuple(elts=items):
-            return ast.Tuple([_index(item) for item in items])
+            return ast.Tuple([subscript(item) for item in items])
         case ast.Call(func=ast.Name(id="slice"), args=[_, _, _] as bounds):
             lower, upper, step = (
                 None if isinstance(x, ast.Constant) and x.value is None else x for x in bounds

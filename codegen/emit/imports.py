@@ -11,6 +11,7 @@ SUPPORT_PACKAGE = "_support"
 _SUPPORT_NAMES = {
     "arrays": "Array Axis",
     "calls": "Gradients Op Pullback Wrt quietly",
+    "containers": "writable",
     "params": "as_float_dtype as_mask as_number as_shape as_size check_choice",
 }
 

@@ -13,8 +13,8 @@ from black.mode import TargetVersion
 
 from ..optimize.program import Program
 from ..verify.verdict import Report
-from .arguments import op_declaration, parameter_list, prologue
-from .bodies import backward_body, forward_body, vjp_body
+from .arguments import op_declaration, parameter_list, prologue, refuse_shadowing
+from .bodies import backward_body, forward_body, jvp_body, vjp_body
 from .header import Header, module_header
 from .imports import HELPERS, SUPPORT_PACKAGE, import_lines, names_in
 from .vendoring import Import, inlined_support, support_modules, support_source
@@ -43,7 +43,12 @@ def _render(name: str, **context: Any) -> str:
 
 def _functions(program: Program) -> str:
     rule = program.rule
+    refuse_shadowing(program)
+    tangents = "tangents" if "tangents" not in rule.arguments else "input_tangents"
+    has_jvp = not isinstance(program.jvp, str)
     return _template("functions").render(
+        tangents=tangents,
+        jvp=prologue(program, with_wrt=False, floats=True) * has_jvp + jvp_body(program, tangents),
         several=rule.variadic or len(rule.inputs) > 1,
         parameters=parameter_list(rule, with_wrt=False),
         parameters_with_wrt=parameter_list(rule, with_wrt=True),

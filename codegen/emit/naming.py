@@ -3,8 +3,10 @@
 import builtins
 import keyword
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Protocol
 
+from ..ir.external import External, Formula
 from ..ir.graph import (
     Apply,
     Atom,
@@ -20,6 +22,7 @@ from ..ir.graph import (
     variables,
     walk,
 )
+from ..ir.primitives import MUTATING
 from ..optimize.buffers import METADATA
 
 _NOUNS = {
@@ -47,7 +50,16 @@ _NOUNS = {
     "reversed": "trips",
     "zeros_like": "zeros",
     "einsum_onto": "product",
-    "pop": "rest",
+    "add_at": "total",
+    "accumulate": "total",
+    "zero_gradient": "zeros",
+    "zeros": "zeros",
+    "pack_list": "items",
+    "unpack": "item",
+    "take_out": "part",
+    "split_last": "last",
+    "slice": "part",
+    "masked_matmul": "product",
     "broadcast_shapes": "full_shape",
     **dict.fromkeys(("less", "less_equal", "greater", "greater_equal"), "mask"),
     **dict.fromkeys(("equal", "not_equal", "logical_and", "logical_or", "logical_not"), "mask"),
@@ -58,6 +70,29 @@ _HANDING_ON = ("unbroadcast", "reshape", "conj", "as_dtype")
 
 def _keeps_shape(node: Apply) -> bool:
     return node.op.name not in ("tril", "triu")  # these turn a vector into a matrix
+
+
+def describe(node: Node | None, name_of: Callable[[Var], str | None]) -> str:
+    """A name that says what a node computes."""
+    if not isinstance(node, Apply):
+        return "value"
+    if isinstance(node.op, External):
+        return "gradient" if isinstance(node.op, Formula) else node.op.noun
+    name, first = node.op.name, node.args[0] if node.args else Const(None)
+    subject = name_of(first) if isinstance(first, Var) else None
+    if subject and name in METADATA:
+        return f"{subject}_{name}"
+    index = node.args[1] if name == "getitem" else None
+    if subject and isinstance(index, Const) and type(index.value) is int and index.value >= 0:
+        return f"{subject}_{index.value}"
+    return _NOUNS.get(name) or f"{name}_{subject or 'value'}"
+
+
+class Names(Protocol):
+    def __getitem__(self, var: Var) -> str: ...
+
+    def is_named(self, var: Var) -> bool:
+        """Whether the value deserves a line of its own."""
 
 
 class Naming:
@@ -119,6 +154,11 @@ class Naming:
                 if target in local and (target not in self._measured or _keeps_shape(node)):
                     self._succeed(target, node.results[0])
                     self._measured.update(node.results if target in self._measured else ())
+            elif isinstance(node, Apply) and node.op.name in MUTATING:
+                if node.args[0] in local and self._reads[node.args[0]] == 1:
+                    self._succeed(node.args[0], node.results[0])
+                elif node.op.name == "append":  # a tape, which is read nowhere else
+                    self._successors[node.results[0]] = next(variables(node.args))
             elif isinstance(node, Apply) and node.op.name in _HANDING_ON:
                 source = node.args[0]
                 if source in local and self._reads[source] == 1 and source not in self._measured:
@@ -141,18 +181,9 @@ class Naming:
             self._successors[var] = successor
 
     def _describe(self, var: Var) -> str:
-        node: Node | None = self._producers.get(var)
-        if not isinstance(node, Apply):
-            return "value"
-        name, first = node.op.name, node.args[0] if node.args else Const(None)
-        subject = (first.name or self._names.get(first)) if isinstance(first, Var) else None
-        if subject and name in METADATA:
-            return f"{subject}_{name}"
-        index = node.args[1] if name == "getitem" else None
-        if subject and isinstance(index, Const) and type(index.value) is int and index.value >= 0:
-            return f"{subject}_{index.value}"
-        if name in ("conj", "as_dtype") and isinstance(first, Var) and not subject:
-            return self._describe(first)
-        if name in _NOUNS:
-            return _NOUNS[name]
-        return f"{name}_{subject or 'value'}"
+        node = self._producers.get(var)
+        if isinstance(node, Apply) and node.op.name in ("conj", "as_dtype"):
+            first = node.args[0]
+            if isinstance(first, Var) and not (first.name or first in self._names):
+                return self._describe(first)
+        return describe(node, lambda x: x.name or self._names.get(x))

@@ -5,7 +5,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 
+from ..ir.external import External
 from ..ir.graph import (
+    ENDLESS,
     UNASSIGNED,
     Apply,
     Atom,
@@ -22,22 +24,22 @@ from ..ir.graph import (
     variables,
     walk,
 )
+from ..ir.primitives import MUTATING
 from ..optimize.buffers import METADATA
 from ..optimize.facts import Facts, Precision
 from ..optimize.memory import Buffers, Memory
+from ..optimize.ownership import Ownership
 from ..optimize.schedule import Guards, Need
-from .expressions import OPERATORS, call, fill, literal, negation, spell
-from .imports import names_in
-from .naming import Naming
+from .control import as_test, assignments, branch_lines, conditional, indent
+from .expressions import OPERATORS, call, fill, literal, spell
+from .mutations import copy_of, mutation_line
+from .naming import Names
 
 # Printed again at each use, which reads better than a name for them.
 _CHEAP_ON_FLAGS = ("not", "contains", "equal", "not_equal", "negative")
+_TAKING_ANYTHING = ("record", "zeros_like", "zero_gradient", "shape", "size", "dtype", "python")
 # The most characters of expression that still fit on a line with its indent and target.
 _LONGEST_EXPRESSION = 72
-
-
-def indent(lines: Iterable[str]) -> list[str]:
-    return ["    " + line for line in lines]
 
 
 class Printer:
@@ -47,19 +49,24 @@ class Printer:
         self,
         block: Block,
         facts: Facts,
-        names: Naming,
+        names: Names,
+        ownership: Ownership,
         overwrites: Mapping[Apply, Var],
         guards: Guards | None = None,
         wanted: str = "",
     ) -> None:
         self._facts = facts
         self._names = names
+        self._ownership = ownership
         self._overwrites = overwrites
         self._guards = guards
         self._wanted = wanted
-        self._memory = Memory(block)
+        self._memory = Memory(block) if overwrites else None
         self._reads = Counter([*reads(block.nodes), *variables(block.results)])
         self._repeated = self._find_repeated(block)
+        for node in applications(block):
+            if _needs_names(node) or (_is_index(node) and node.results[0] in self._repeated):
+                self._reads.update(variables(node.args))  # so that none is folded into it
         self._pending: dict[Var, tuple[ast.expr, Buffers]] = {}
         self._lines: list[str] = []
         self._need: Need = ()
@@ -108,9 +115,13 @@ class Printer:
     def _find_repeated(self, block: Block) -> dict[Var, Apply]:
         repeated: dict[Var, Apply] = {}
         single_use: set[Atom] = set()
+        indices = _indices(block)
         for node in applications(block):
             result = node.results[0]
             if self._names.is_named(result):
+                continue
+            if result in indices and _is_index(node):
+                repeated[result] = node
                 continue
             on_flags = all(self._facts[arg].precision is Precision.PYTHON for arg in node.args)
             cheap = node.op.name in METADATA or (node.op.name in _CHEAP_ON_FLAGS and on_flags)
@@ -139,13 +150,14 @@ class Printer:
         """Print nodes that always run together."""
         foldable = set(variables(results))
         for node in nodes:
-            if node.results[0] not in self._repeated:
+            if self._repeated.keys().isdisjoint(node.results):
                 foldable.update(variables(operands(node)))
         foldable -= {
             self._overwrites[x] for x in nodes if isinstance(x, Apply) and x in self._overwrites
         }
         for node in nodes:
-            result = node.results[0]
+            self._reach(node)
+            result = node.results[0] if node.results else Var()
             # Writing a tuple out in a call saves building it and taking it apart.
             is_tuple = isinstance(node, Apply) and node.op.name == "pack"
             anonymous = is_tuple or not self._names.is_named(result)
@@ -156,10 +168,57 @@ class Printer:
                 self._loop(node)
             elif node in self._overwrites:
                 self._overwrite(node, self._overwrites[node])
+            elif node.op.name in MUTATING or self._adds_in_place(node):
+                self._mutate(node)
             elif result not in self._repeated:
-                self._shorten(node)
-                buffers = self._buffers_read(node.args)
-                self._define(node.results, self._spell(node), buffers, fold)
+                self._apply(node, fold)
+
+    def _reach(self, node: Node) -> None:
+        """Called as each node's turn comes."""
+
+    def _line(self, line: str) -> None:
+        self._lines.append(line)
+
+    def _apply(self, node: Apply, fold: bool) -> None:
+        op = node.op
+        if isinstance(op, External) and op.is_statement:
+            keyword, template = op.template.split(" ", 1)
+            self._line(f"{keyword} {ast.unparse(fill(template, *map(self.value, node.args)))}")
+            return
+        self._shorten(node)
+        buffers, value = self._buffers_read(node.args), self._spell(node)
+        if node.results[0] in self._ownership.snapshots:
+            value = copy_of(value, self._facts.is_surely_array(node.results[0]))
+        if op.name in ("unpack", "restore"):
+            self._line(
+                f"{''.join(self._names[x] + ',' for x in node.results)} = {ast.unparse(value)}"
+            )
+        else:
+            self._define(node.results, value, buffers, fold and not op.has_effect)
+
+    def _adds_in_place(self, node: Apply) -> bool:
+        return (
+            node in self._ownership.in_place
+            and self._facts.is_surely_array(node.args[0])
+            and node.args[0] not in self._pending
+        )
+
+    def _handed(self, key: Node | Block, index: int, atom: Atom) -> ast.expr:
+        """A value for one that must own its memory, if it does not."""
+        value = self.value(atom)
+        if (key, index) in self._ownership.copies and atom not in (UNASSIGNED, Const(None)):
+            return copy_of(value, self._facts.is_surely_array(atom))
+        return value
+
+    def _mutate(self, node: Apply) -> None:
+        self._shorten(node)
+        target = ast.unparse(self._handed(node, 0, node.args[0]))
+        others = [self.value(arg) for arg in node.args[1:]]
+        self._settle()
+        names = [self._names[result] for result in node.results]
+        if target != names[0]:
+            self._line(f"{names[0]} = {target}")
+        self._line(mutation_line(node, names, others, self._facts))
 
     def _shorten(self, node: Apply) -> None:
         """Give the longest folded argument a line of its own, if the node would not fit on one."""
@@ -174,9 +233,10 @@ class Printer:
 
     def _buffers_read(self, atoms: Iterable[Atom]) -> Buffers:
         """The memory that an expression of these reads, through folded values too."""
-        found = [
-            self._pending[x][1] if x in self._pending else self._memory[x] for x in variables(atoms)
-        ]
+        memory = self._memory
+        if memory is None:
+            return frozenset()
+        found = [self._pending[x][1] if x in self._pending else memory[x] for x in variables(atoms)]
         return frozenset[Var]().union(*found)
 
     def _define(
@@ -188,7 +248,7 @@ class Printer:
         if results[0] in self._scalar_risks:
             value = fill("np.asarray(_0)", value)
         targets = ", ".join(self._names[result] for result in results)
-        self._lines.append(f"{targets} = {ast.unparse(value)}")
+        self._line(f"{targets} = {ast.unparse(value)}")
 
     def _settle(self, buffers: Buffers | None = None) -> None:
         """Compute now the folded values that read these buffers, or all of them."""
@@ -200,7 +260,7 @@ class Printer:
     def _overwrite(self, node: Apply, target: Var) -> None:
         self._shorten(node)
         args = [self.value(arg) for arg in node.args]
-        self._settle(self._memory[target])
+        self._settle(self._buffers_read([target]))
         name, result = self._names[target], self._names[node.results[0]]
         if node.op.name in ("tril", "triu"):
             value = call(node, args, overwrite=ast.Constant(True))
@@ -214,24 +274,26 @@ class Printer:
             self._lines.append(written if result == name else f"{result} = {written}")
 
     def _if(self, node: If, fold: bool) -> None:
-        buffers = self._buffers_read([node.condition]) | self._memory.of(reads([node]))
-        test = self.value(node.condition)
-        if any(x in self._overwrites for x in walk([node])):
+        buffers = self._buffers_read([node.condition])
+        buffers |= self._memory.of(reads([node])) if self._memory else frozenset()
+        test = as_test(self.value(node.condition))
+        if any(x in self._overwrites or x in self._ownership.in_place for x in walk([node])):
             self._settle()
         outer = self._pending
         arms, values = [], []
         for arm in (node.then, node.orelse):
             self._pending = {}  # what one arm folds must not be computed in the other
             arms.append(self.statements(arm.nodes, arm.results))
-            values.append([None if x == UNASSIGNED else self.value(x) for x in arm.results])
+            ends = enumerate(arm.results)
+            values.append([None if x == UNASSIGNED else self._handed(arm, i, x) for i, x in ends])
         self._pending = outer
-        (first, *more), (second, *_) = values
-        if first and second and not more and not any(arms):
-            self._define(node.results, _conditional(test, first, second), buffers, fold)
+        first, second = (given[0] if len(given) == 1 else None for given in values)
+        if first and second and not any(arms):
+            self._define(node.results, conditional(test, first, second), buffers, fold)
             return
         for lines, given in zip(arms, values, strict=True):
             self._hand_over(lines, node.results, given)
-        self._lines += _branch_lines(test, *arms)
+        self._lines += branch_lines(test, *arms)
 
     def _hand_over(
         self, lines: list[str], results: Sequence[Var], values: Sequence[ast.expr | None]
@@ -253,22 +315,48 @@ class Printer:
 
     def _loop(self, node: Loop) -> None:
         item, *carried = node.body.params
-        items, initial = self.text(node.items), [self.text(atom) for atom in node.initial]
+        items, starts = self.text(node.items), enumerate(node.initial)
+        initial = [ast.unparse(self._handed(node, i, atom)) for i, atom in starts]
         self._settle()
-        self._lines += [
-            f"{self._names[x]}: Any = {y}" for x, y in zip(carried, initial, strict=True)
-        ]
+        for var, start in zip(carried, initial, strict=True):
+            self._line(f"{self._names[var]}: Any = {start}")
         guards, self._guards = self._guards, None
         body = self.statements(node.body.nodes, node.body.results)
         self._guards = guards
         updates = {
-            self._names[var]: self.value(atom)
-            for var, atom in zip(carried, node.body.results, strict=True)
-            if atom is not var
+            self._names[var]: self._handed(node.body, i, atom)
+            for i, (var, atom) in enumerate(zip(carried, node.body.results, strict=True))
         }
-        body += _assignments(updates) or ["pass"] * (not body)
-        self._lines += [f"for {self._names[item] if self._reads[item] else '_'} in {items}:"]
+        updates = {name: x for name, x in updates.items() if getattr(x, "id", None) != name}
+        body += assignments(updates) or ["pass"] * (not body)
+        if node.items == ENDLESS:
+            self._line(f"while {self._names[carried[0]]}:")
+        else:
+            self._line(f"for {self._names[item] if self._reads[item] else '_'} in {items}:")
+            body += [f"if not {self._names[carried[0]]}:", "    break"] if node.conditional else []
         self._lines += indent(body)
+
+
+def _needs_names(node: Apply) -> bool:
+    """Python 3.11 takes few expressions inside an f-string."""
+    return isinstance(node.op, External) and node.op.template.startswith(("f'", 'f"'))
+
+
+def _is_index(node: Apply) -> bool:
+    return node.op.name in ("slice", "pack")
+
+
+def _indices(block: Block) -> set[Atom]:
+    """The slices and tuples that are used as subscripts more than once."""
+    nodes = list(applications(block))
+    uses = Counter(
+        x.args[1] for x in nodes if x.op.name in ("getitem", "setitem", "add_at", "take_out")
+    )
+    found = {index for index, count in uses.items() if count > 1}
+    for node in reversed(nodes):
+        if _is_index(node) and node.results[0] in found:
+            found.update(node.args)
+    return found
 
 
 def _is_augmented(node: Apply, target: Var) -> bool:
@@ -277,48 +365,11 @@ def _is_augmented(node: Apply, target: Var) -> bool:
     return node.op.name in OPERATORS and (node.args[0] is target or commutes)
 
 
-def _branch_lines(test: ast.expr, then: list[str], orelse: list[str]) -> list[str]:
-    """The shortest statement that runs one of these."""
-    if not then:
-        return _branch_lines(negation(test), orelse, []) if orelse else []
-    if len(then) == len(orelse) == 1:
-        match ast.parse(then[0]).body[0], ast.parse(orelse[0]).body[0]:
-            case ast.Assign([ast.Name(name)], first), ast.Assign([ast.Name(other)], second) if (
-                name == other
-            ):
-                return [f"{name} = {ast.unparse(_conditional(test, first, second))}"]
-    lines = [f"if {ast.unparse(test)}:", *indent(then)]
-    tops = [line for line in orelse if not line.startswith(" ")]
-    if (
-        tops
-        and tops[0].startswith("if ")
-        and all(x.startswith(("elif ", "else:")) for x in tops[1:])
-    ):
-        return [*lines, "el" + orelse[0], *orelse[1:]]
-    return [*lines, "else:", *indent(orelse)] if orelse else lines
-
-
-def _assignments(updates: Mapping[str, ast.expr]) -> list[str]:
-    """One after another, unless a new value reads an old one that would be gone by then."""
-    names, texts = list(updates), [ast.unparse(value) for value in updates.values()]
-    if any(not names_in(ast.parse(x)).isdisjoint(names[:i]) for i, x in enumerate(texts)):
-        return [f"{', '.join(names)} = {', '.join(texts)}"]
-    return [f"{name} = {text}" for name, text in zip(names, texts, strict=True)]
-
-
-def _conditional(test: ast.expr, then: ast.expr, orelse: ast.expr) -> ast.expr:
-    if ast.dump(test) == ast.dump(orelse):
-        return fill("_0 and _1", test, then)
-    if ast.dump(test) == ast.dump(then):
-        return fill("_0 or _1", test, orelse)
-    return fill("_1 if _0 else _2", test, then, orelse)
-
-
 def _needed_on_every_path(block: Block) -> set[Var]:
     """Values that are passed along unread, and so need a name even where they have no value."""
     passed: list[Atom] = []
     for node in walk(block.nodes):
-        if not isinstance(node, Apply) or node.op.name in ("push", "zeros_like"):
+        if not isinstance(node, Apply) or node.op.name in _TAKING_ANYTHING:
             passed += operands(node)
         passed += [atom for region in regions(node) for atom in region.results]
     return set(variables(passed))

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections import ChainMap
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
 
 from ..errors import Position
-from .graph import Apply, Atom, Block, Const, If, Loop, Node, Operation, Var
-from .primitives import PRIMITIVES, Primitive, primitive_name
+from .graph import Apply, Atom, Block, Const, If, Loop, Node, Operation, Var, substituted
+from .primitives import MUTATING, PRIMITIVES, Kind, Primitive, primitive_name
 from .static import NotStatic, evaluate_static
 
 Arm = Callable[["Builder"], Sequence[Atom]]
@@ -16,10 +17,26 @@ Body = Callable[["Builder", Var, tuple[Var, ...]], Sequence[Atom]]
 Rewrite = Callable[["Builder", Apply, tuple[Atom, ...]], Sequence[Atom]]
 
 
-def name_value(atom: Atom, name: str) -> None:
-    """Give a value a name, unless it has one."""
-    if isinstance(atom, Var) and not atom.name:
-        atom.name = name
+# Each use makes an object of its own, which may be changed in place.
+_NEVER_SHARED = MUTATING | {"pack_list", "pack_dict", "record", "zero_gradient", "zeros"}
+
+
+def name_value(atom: Atom, name: str, pinned: bool = False) -> None:
+    """Give a value a name, unless it has one that is as good."""
+    if isinstance(atom, Var) and name and (not atom.name or pinned > atom.pinned):
+        atom.name, atom.pinned = name, pinned
+
+
+def name_after(atom: Atom, model: Atom, prefix: str = "") -> None:
+    if isinstance(model, Var) and model.name:
+        name_value(atom, prefix + model.name, model.pinned)
+
+
+@dataclass
+class _Site:
+    """The line of a compiled function that is being worked on; a rule's nodes belong to it."""
+
+    position: Position | None = None
 
 
 def keep(builder: Builder, node: Apply, args: tuple[Atom, ...]) -> Sequence[Atom]:
@@ -40,6 +57,17 @@ class Builder:
             parent._computed.new_child() if parent else ChainMap()
         )
         self._decided: dict[Atom, bool] = dict(parent._decided) if parent else {}
+        self._site: _Site = parent._site if parent else _Site()
+
+    def visit(self, position: Position | None) -> Position | None:
+        """Move to a line of a compiled function, if this is one; give the place of new nodes."""
+        if position and position.source:
+            self._site.position = position
+        return self._site.position or position
+
+    def first(self, key: Hashable, var: Var) -> Var:
+        """The earliest value in reach that was offered under this key."""
+        return self._computed.setdefault(key, (var,))[0]
 
     def block(self, params: Sequence[Var], results: Sequence[Atom]) -> Block:
         return Block(tuple(params), tuple(self.nodes), tuple(results))
@@ -58,15 +86,19 @@ class Builder:
         self, op: Operation, args: Sequence[Atom], position: Position | None = None
     ) -> tuple[Atom, ...]:
         """The results of an operation, which adds a node only if they are not known yet."""
-        args = tuple(args)
-        folded = self._fold(op, args)
-        if folded is not None:
-            return (folded,)
-        if (op, args) not in self._computed:
-            results = tuple(Var() for _ in range(op.results if isinstance(op, Primitive) else 1))
-            self.add(Apply(op, args, results, position))
+        args, position = tuple(args), self.visit(position)
+        shared = not isinstance(op, Primitive) or not (
+            op.kind is Kind.EXTERNAL or op.name in _NEVER_SHARED
+        )
+        if shared:
+            known = self._fold(op, args) or self._computed.get((op, args))
+            if known:
+                return known if isinstance(known, tuple) else (known,)
+        results = tuple(Var() for _ in range(op.results if isinstance(op, Primitive) else 1))
+        self.add(Apply(op, args, results, position))
+        if shared:
             self._computed[op, args] = results
-        return self._computed[op, args]
+        return results
 
     def made_by(self, atom: Atom, name: str) -> tuple[Atom, ...] | None:
         """The arguments of the primitive that made a value, if it is the named one."""
@@ -105,17 +137,19 @@ class Builder:
         """Add a branch, with one result for each distinct pair of values that differ."""
         pairs = list(zip(then.results, orelse.results, strict=True))
         merged = {pair: Var() for pair in pairs if pair[0] != pair[1]}
-        if merged:
+        if merged or then.nodes or orelse.nodes:  # a backward may read what an arm computes
             then = Block((), then.nodes, tuple(pair[0] for pair in merged))
             orelse = Block((), orelse.nodes, tuple(pair[1] for pair in merged))
             self.add(If(condition, then, orelse, tuple(merged.values())))
         return tuple(merged.get(pair, pair[0]) for pair in pairs)
 
-    def loop(self, items: Atom, initial: Sequence[Atom], body: Body) -> tuple[Var, ...]:
+    def loop(
+        self, items: Atom, initial: Sequence[Atom], body: Body, conditional: bool = False
+    ) -> tuple[Var, ...]:
         inner, item, carried = Builder(self), Var(), tuple(Var() for _ in initial)
         block = inner.block((item, *carried), body(inner, item, carried))
-        results = tuple(Var(var.name) for var in carried)
-        self.add(Loop(items, tuple(initial), block, results))
+        results = tuple(var.twin() for var in carried)
+        self.add(Loop(items, tuple(initial), block, results, conditional))
         return results
 
     def copy(
@@ -129,10 +163,10 @@ class Builder:
         known = {} if values is None else values
         known.update(zip(block.params, args, strict=True))
         for param, arg in zip(block.params, args, strict=True) if values is not None else ():
-            name_value(arg, param.name)
+            name_after(arg, param)
 
         def lookup(atoms: Sequence[Atom]) -> tuple[Atom, ...]:
-            return tuple(known.get(atom, atom) if isinstance(atom, Var) else atom for atom in atoms)
+            return substituted(atoms, known)
 
         def arm(region: Block) -> Arm:
             return lambda inner: inner.copy(region, (), rewrite, known)
@@ -143,30 +177,35 @@ class Builder:
         for node in block.nodes:
             results: Sequence[Atom]
             if isinstance(node, Apply):
+                self.visit(node.position)
                 results = rewrite(self, node, lookup(node.args))
             elif isinstance(node, If):
                 (condition,) = lookup([node.condition])
                 results = self.branch(condition, arm(node.then), arm(node.orelse))
             else:
-                results = self.loop(lookup([node.items])[0], lookup(node.initial), body(node.body))
+                items, *initial = lookup([node.items, *node.initial])
+                results = self.loop(items, initial, body(node.body), node.conditional)
             for old, new in zip(node.results, results, strict=True):
                 known[old] = new
-                name_value(new, old.name)
+                name_after(new, old)
         return lookup(block.results)
 
-    def _fold(self, op: Operation, args: tuple[Atom, ...]) -> Atom | None:
+    def _fold(self, op: Operation, args: tuple[Atom, ...]) -> Atom | tuple[Atom, ...] | None:
         name = primitive_name(op)
         if name is None:
             return None
         constants = [arg.value for arg in args if isinstance(arg, Const)]
         try:
-            if len(constants) == len(args) and name != "push":
+            if len(constants) == len(args):
                 return Const(evaluate_static(name, constants))
             if name == "chain":
                 parts = [self.items(arg) for arg in args]
                 if all(part is not None for part in parts):
                     return self.primitive("pack", *(x for part in parts for x in part or ()))
-            items = self.items(args[0]) if name in ("getitem", "len") else None
+            opens = name in ("getitem", "item_of", "len", "unpack")
+            items = self.items(args[0]) if opens else None
+            if items is not None and name == "unpack":
+                return items if isinstance(op, Primitive) and len(items) == op.results else None
             if items is not None and name == "len":
                 return Const(len(items))
             if items is not None and isinstance(args[1], Const):

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..errors import Position
@@ -12,9 +12,17 @@ from ..errors import Position
 
 @dataclass(eq=False)
 class Var:
-    """A value, defined once. Its name is the author's, and is only a hint for printing."""
+    """A value, defined once. Its name is only a hint for printing.
+
+    A pinned name is from the function being compiled, and wins over one from a rule's formula.
+    """
 
     name: str = ""
+    pinned: bool = False
+
+    def twin(self) -> Var:
+        """Another value of the same name."""
+        return Var(self.name, self.pinned)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,9 +45,17 @@ class _Unassigned:
     def __repr__(self) -> str:
         return "<unassigned>"
 
+    def __reduce__(self) -> str:
+        return "_NO_VALUE"
+
+
+_NO_VALUE = _Unassigned()
+
 
 # What a branch gives for a value that only the other branch computes.
-UNASSIGNED = Const(_Unassigned())
+UNASSIGNED = Const(_NO_VALUE)
+# The items of a `while` loop.
+ENDLESS = Const(None)
 
 
 @dataclass(eq=False)
@@ -51,6 +67,11 @@ class Operation:
 
     def __repr__(self) -> str:
         return self.name
+
+    @property
+    def has_effect(self) -> bool:
+        """Whether it must run, once and in its turn, even if nothing reads its result."""
+        return False
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,12 +105,16 @@ class If:
 
 @dataclass(frozen=True, eq=False)
 class Loop:
-    """Runs the body on each item. It takes the item and the carried values, and gives the next."""
+    """Runs the body on each item. It takes the item and the carried values, and gives the next.
+
+    A conditional loop stops as soon as its first carried value is false.
+    """
 
     items: Atom
     initial: tuple[Atom, ...]
     body: Block
     results: tuple[Var, ...]
+    conditional: bool = False
 
 
 Node = Apply | If | Loop
@@ -133,3 +158,24 @@ def reads(nodes: Iterable[Node]) -> Iterator[Var]:
         yield from variables(operands(node))
         for region in regions(node):
             yield from variables(region.results)
+
+
+def rewired(node: Node, values: Mapping[Var, Atom]) -> Node:
+    """The node with other operands. Its regions stay as they are."""
+    atoms = substituted(operands(node), values)
+    if isinstance(node, Apply):
+        return replace(node, args=atoms)
+    if isinstance(node, If):
+        return replace(node, condition=atoms[0])
+    return replace(node, items=atoms[0], initial=atoms[1:])
+
+
+def substituted(atoms: Iterable[Atom], values: Mapping[Var, Atom]) -> tuple[Atom, ...]:
+    return tuple([values.get(atom, atom) if isinstance(atom, Var) else atom for atom in atoms])
+
+
+def with_regions(node: Node, change: Callable[[Block], Block]) -> Node:
+    """The node with each of its regions changed."""
+    if isinstance(node, If):
+        return replace(node, then=change(node.then), orelse=change(node.orelse))
+    return replace(node, body=change(node.body)) if isinstance(node, Loop) else node

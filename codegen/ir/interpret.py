@@ -43,9 +43,9 @@ class Machine:
         return lookup(block.results)
 
     def _results(self, name: str, args: list[Any]) -> list[Any]:
-        if name == "pop":
+        if name == "restore":
             return list(args[0])
-        if name != "push" and any(arg is UNASSIGNED.value for arg in args):
+        if name != "record" and any(arg is UNASSIGNED.value for arg in args):
             raise ValueError("a name is used on a path that does not assign it")
         try:
             return [evaluate_static(name, args)]

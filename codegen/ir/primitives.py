@@ -4,7 +4,8 @@ import ast
 import enum
 import importlib
 import inspect
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 from .graph import Operation
@@ -19,8 +20,9 @@ class Kind(enum.Enum):
     REDUCTION = enum.auto()  # a new array, with `axis` and `keepdims`
     NEW = enum.auto()  # any other new array
     VIEW = enum.auto()  # an array that may share memory with an argument
-    CONTAINER = enum.auto()  # builds or opens a tuple or stack, or indexes an array
+    CONTAINER = enum.auto()  # builds or opens a tuple, list or dict, or indexes an array
     STATIC = enum.auto()  # a shape, dtype, flag or equation: nothing to differentiate
+    EXTERNAL = enum.auto()  # Python that a compiled function holds, printed as it is
 
 
 @dataclass(eq=False, repr=False)
@@ -127,11 +129,31 @@ _declare(Kind.VIEW, "", "cotangent", "g, shape, dtype")
 
 _declare(Kind.CONTAINER, "", "getitem", "a, index")
 _declare(Kind.CONTAINER, "", "pack chain", "*items")  # a tuple of items; of several tuples' items
-_declare(Kind.CONTAINER, "", "push", "stack, top")
-_declare(Kind.CONTAINER, "", "pop", "stack", results=2)
+_BEFORE_STRUCTURE = {*PRIMITIVES}
+_declare(Kind.CONTAINER, "", "pack_list chain_lists", "*items")
+_declare(Kind.CONTAINER, "", "pack_dict", "keys, *values")
+_declare(Kind.CONTAINER, "", "item_of", "a, index, item")  # a[index], which is at hand already
+_declare(Kind.CONTAINER, "", "unpack", "items")  # no gradient passes: `item_of` gives it a way
+_declare(Kind.CONTAINER, "", "record", "*values")  # what a trip keeps for its backward
+_declare(Kind.CONTAINER, "", "restore", "record")
+# In a graph these give a changed copy of their first argument. Printed, they change it in place.
+_declare(Kind.CONTAINER, "", "setitem", "a, index, value")
+_declare(Kind.CONTAINER, "", "append", "items, item")
 _declare(Kind.CONTAINER, _CONTAINERS, "add_at", "total, index, more")
+_declare(Kind.CONTAINER, _CONTAINERS, "take_out", "g, index", results=2)
+_declare(Kind.CONTAINER, _CONTAINERS, "split_last", "g", results=2)
 _declare(Kind.CONTAINER, _CONTAINERS, "accumulate", "total, more")
 _declare(Kind.CONTAINER, _CONTAINERS, "zero_gradient", "like")
+_declare(Kind.CONTAINER, _CONTAINERS, "split_items", "g, parts")
+_declare(Kind.CONTAINER, _CONTAINERS, "split_like", "g, arrays, axis")
+_declare(Kind.CONTAINER, _CONTAINERS, "fit_like", "g, like")
+_declare(Kind.NEW, "numpy", "array", "items")
+_declare(Kind.NEW, "numpy", "stack concatenate", "arrays, axis=0")
+_declare(Kind.NEW, "numpy", "zeros", "shape, dtype")
+_declare(Kind.NEW, "..support.masks", "masked_matmul", "x1, x2, slot")
+_declare(Kind.VIEW, "numpy", "moveaxis", "a, source, destination")
+_declare(Kind.VIEW, "", "like", "g, value")  # g, which is known to have the value's shape
+_STRUCTURE = {*PRIMITIVES} - _BEFORE_STRUCTURE
 
 _declare(Kind.STATIC, "numpy", "shape ndim", "a")
 _declare(Kind.STATIC, "numpy", "size", "a, axis=None")
@@ -152,9 +174,16 @@ _declare(Kind.STATIC, _EQUATIONS, "einsum_shape", "subscripts, *operands")
 
 # What only the parser and the passes write; a formula cannot call these by name.
 INTERNAL = frozenset(
-    {"alias", "cotangent", "pack", "chain", "push", "pop", "dtype", "is_none", "not", "contains"}
-    | {"broadcast_sum", "add_at", "accumulate", "zero_gradient"}
+    {"alias", "cotangent", "pack", "chain", "dtype", "is_none", "not", "contains"}
+    | {"broadcast_sum", *_STRUCTURE}
 )
+MUTATING = frozenset({"setitem", "append", "add_at", "take_out", "split_last"})
+
+
+@cache
+def with_results(name: str, count: int) -> Primitive:
+    """`unpack` or `restore`, for this many values."""
+    return replace(PRIMITIVES[name], results=count)
 
 
 def primitive_name(op: Operation) -> str | None:

@@ -18,7 +18,9 @@ _LONGEST_RANGE = 10_000
 _STRUCTURAL: dict[str, Callable[..., Any]] = {
     "pack": lambda *items: items,
     "chain": lambda *parts: tuple(item for part in parts for item in part),
-    "push": lambda stack, top: (stack, top),
+    "pack_list": lambda *items: items,
+    "record": lambda *items: items,
+    "append": lambda items, item: (*items, item),
     "is_none": lambda x: x is None,
 }
 _ON_TUPLES: dict[str, Callable[..., Any]] = {

@@ -69,6 +69,7 @@ class Fact:
 
 
 _PYTHON = Fact(Precision.PYTHON, Field.REAL, is_array=False)
+_EVERYTHING = Const(None), Const(False)  # as `axis` and `keepdims`
 
 
 def mentions_complex(block: Block) -> bool:
@@ -99,7 +100,9 @@ class Facts:
         self._whole: set[Atom] = set()
 
     @classmethod
-    def of_arguments(cls, rule: Rule, block: Block, params: Sequence[Var]) -> Facts:
+    def of_arguments(
+        cls, rule: Rule, block: Block, params: Sequence[Var], tangents: bool = False
+    ) -> Facts:
         """The facts that a rule's declaration gives, for a copy of `block` with these params."""
         spec = rule.declaration.spec
         has_dtype = any(param.kind is ParamKind.DTYPE for param in rule.params.values())
@@ -117,6 +120,9 @@ class Facts:
             facts._facts[var] = Fact(Precision.WORKING, field, frozenset([var]))
             facts._least_ranks[var] = min(sum(x[0] not in ".*" for x in form) for form in words)
         facts.maybe_absent.update(args[name] for name in spec.optional)
+        for var, tangent in zip(forms, params[len(args) :] if tangents else (), strict=False):
+            facts._facts[tangent] = facts[var]
+            facts.maybe_absent.update([tangent] * (var in facts.maybe_absent))
         for (var, words), (other, longer) in permutations(forms.items(), 2):
             usable = other not in facts.maybe_absent and (other, var) not in facts._trailing
             if usable and _ends(longer, words):
@@ -124,8 +130,8 @@ class Facts:
         return facts
 
     @classmethod
-    def of_graph(cls, rule: Rule, block: Block) -> Facts:
-        facts = cls.of_arguments(rule, block, block.params)
+    def of_graph(cls, rule: Rule, block: Block, tangents: bool = False) -> Facts:
+        facts = cls.of_arguments(rule, block, block.params, tangents)
         facts._learn_all(block.nodes)
         return facts
 
@@ -133,8 +139,10 @@ class Facts:
         if isinstance(atom, Const):
             is_complex = isinstance(atom.value, complex)
             return replace(_PYTHON, field=Field.UNKNOWN) if is_complex else _PYTHON
-        unknown = Fact(Precision.UNKNOWN, self._unknown_field, frozenset([atom]), is_array=False)
-        return self._facts.get(atom, unknown)
+        return self._facts.get(atom) or self._unknown(atom)
+
+    def _unknown(self, var: Var) -> Fact:
+        return Fact(Precision.UNKNOWN, self._unknown_field, frozenset([var]), is_array=False)
 
     def covers(self, large: ShapeOf, small: ShapeOf) -> bool:
         """Whether broadcasting with `small` leaves `large` as it is."""
@@ -144,6 +152,9 @@ class Facts:
             or any((part, whole) in self._trailing for whole in large)
             for part in small
         )
+
+    def is_surely_array(self, atom: Atom) -> bool:
+        return self[atom].is_array and atom not in self.maybe_absent
 
     def least_rank(self, atom: Atom) -> int:
         return self._least_rank(self[atom].shape)
@@ -231,6 +242,8 @@ class Facts:
         assert isinstance(node.op, Primitive)
         name, kind, args = node.op.name, node.op.kind, node.args
         own: ShapeOf = frozenset(node.results)
+        if name in ("restore", "pack_list", "record", "append"):
+            return self._unknown(node.results[0])
         if kind is Kind.STATIC:
             return replace(_PYTHON, subject=self._subject(name, args))
         fact = self._combined(args)
@@ -253,6 +266,8 @@ class Facts:
             fact = replace(fact, precision=like.precision, field=like.field, is_array=True)
         if kind in (Kind.ELEMENTWISE, Kind.PART) or name in ("copy", "alias"):
             return fact
+        if name == "add_at":
+            return self[args[0]]
         if kind is Kind.CONTAINER:
             mixed = (
                 len({(self[x].precision, self[x].field) for x in args}) > 1 and name != "getitem"
@@ -264,6 +279,8 @@ class Facts:
             own = frozenset([Reduced(self[args[0]].shape, node.results[0])])
         elif kind is Kind.REDUCTION and given["keepdims"] == Const(True):
             own = frozenset([Reduced(self[args[0]].shape, given["axis"])])
+        elif kind is Kind.REDUCTION and (given["axis"], given["keepdims"]) == _EVERYTHING:
+            own = frozenset()
         elif name in ("tril", "triu") and self.least_rank(args[0]) > 1:  # a vector becomes a matrix
             own = self[args[0]].shape
         elif "shape" in given and (like_shape := self[given["shape"]].subject):

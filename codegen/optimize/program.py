@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
-from ..autodiff.adjoint import adjoint_graph
+from ..autodiff.adjoint import adjoint_graph, tangent_graph
 from ..autodiff.inline import inline
+from ..autodiff.keeping import keep_values
+from ..errors import UserError
 from ..ir.builder import Builder
 from ..ir.graph import Apply, Atom, Block, Const, Node, Var, applications
 from ..ir.liveness import live_values, prune
@@ -22,7 +25,8 @@ class Program:
 
     `vjp` gives the output, the checked cotangent and the gradients. `stateless` gives the last
     two, and avoids computing the output where it can. `checks` are the conditions of the domain
-    that involve no array's values.
+    that involve no array's values. `jvp` takes what `tangent_graph` takes, or says why there is
+    none.
     """
 
     rule: Rule
@@ -30,10 +34,23 @@ class Program:
     stateless: Block
     checks: tuple[tuple[str, Block], ...]
 
+    @cached_property
+    def jvp(self) -> Block | str:
+        try:
+            plain = tangent_graph(self.rule)
+        except UserError as error:
+            return error.message
+        block = simplify(self.rule, plain, tangents=True)
+        builder, memory = _extend(block), Memory(block)
+        out, tangent = _output(self.rule, builder, plain, block), block.results[1]
+        if not memory[tangent].isdisjoint(memory[block.results[0]] | {*block.params}):
+            tangent = _copied(builder, tangent)
+        return prune(builder.block(block.params, [out, tangent]))
+
 
 def build_program(rule: Rule) -> Program:
     plain = adjoint_graph(rule, unroll_pairs=True)
-    vjp = _finish(rule, plain, simplify(rule, plain))
+    vjp = _finish(rule, plain, keep_values(simplify(rule, plain)))
     vjp = with_broadcast_sums(vjp, Facts.of_graph(rule, vjp))
     conditions = ((x.text, simplify(rule, inline(x.graph))) for x in rule.formulas.domain)
     checks = tuple(
@@ -70,16 +87,11 @@ def _working_dtype(rule: Rule, builder: Builder, params: Sequence[Var]) -> Atom:
     return builder.primitive("dtype", first)
 
 
-def _finish(rule: Rule, plain: Block, block: Block) -> Block:
-    """Keep float32 as float32, and give each result memory of its own."""
-    builder, facts, memory = _extend(block), Facts.of_graph(rule, block), Memory(block)
-    out, g, *gradients = block.results
-    forward, _ = split_at_output(block)
-    taken = memory.of(x for node in forward for x in node.results) | memory.foreign
-
-    before = Memory(plain)
+def _output(rule: Rule, builder: Builder, plain: Block, block: Block) -> Atom:
+    """The first result, with memory of its own unless it is a view, and in float32 for float32."""
+    out, before = block.results[0], Memory(plain)
     was_view = not before[plain.results[0]].isdisjoint(before.foreign)
-    if not was_view and not memory[out].isdisjoint(block.params):
+    if not was_view and not Memory(block)[out].isdisjoint(block.params):
         out = builder.primitive("copy", out)
     # Judged by the forward alone, since a backward may hold a complex constant of its own.
     forward_facts = Facts.of_graph(rule, prune(block, block.results[:1]))
@@ -87,7 +99,24 @@ def _finish(rule: Rule, plain: Block, block: Block) -> Block:
     is_real = fact.field is Field.REAL and not rule.declaration.spec.complex
     if is_real and fact.precision is not Precision.WORKING:
         out = builder.primitive("as_dtype", out, _working_dtype(rule, builder, block.params))
+    return out
 
+
+def _copied(builder: Builder, value: Atom) -> Var:
+    summed = builder.made_by(value, "unbroadcast")
+    copy = PRIMITIVES["unbroadcast_copy" if summed else "copy"]
+    node = Apply(copy, summed or (value,), (Var(),))
+    builder.add(node)  # not through `primitive`, which would share two equal copies
+    return node.results[0]
+
+
+def _finish(rule: Rule, plain: Block, block: Block) -> Block:
+    """Give each result memory of its own."""
+    builder, facts, memory = _extend(block), Facts.of_graph(rule, block), Memory(block)
+    _, g, *gradients = block.results
+    forward, _ = split_at_output(block)
+    taken = memory.of(x for node in forward for x in node.results) | memory.foreign
+    out = _output(rule, builder, plain, block)
     owned = []
     input_field = Field.AS_INPUTS if rule.declaration.spec.complex else Field.REAL
     for gradient in gradients:
@@ -97,11 +126,7 @@ def _finish(rule: Rule, plain: Block, block: Block) -> Block:
         if rule.variadic:
             _require_new_gradients(rule, block, memory)
         elif not memory[gradient].isdisjoint(taken):
-            summed = builder.made_by(gradient, "unbroadcast")
-            copy = PRIMITIVES["unbroadcast_copy" if summed else "copy"]
-            node = Apply(copy, summed or (gradient,), (Var(),))
-            builder.add(node)  # not through `primitive`, which would share two equal copies
-            gradient = node.results[0]
+            gradient = _copied(builder, gradient)
         else:
             taken |= memory[gradient]
         owned.append(gradient)

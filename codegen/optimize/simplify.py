@@ -1,14 +1,16 @@
 """Rewrites that keep each value and drop work."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from ..errors import UserError
 from ..ir.builder import Builder, keep
-from ..ir.graph import Apply, Atom, Block, Const, Var
+from ..ir.graph import Apply, Atom, Block, Const, Var, variables
 from ..ir.liveness import prune
 from ..registry.rule import Rule
 from .facts import Facts, Field, Precision
 
+_BROADCASTING = ("add", "subtract", "multiply", "divide", "negative", "times", "where")
 _ONES, _ZEROS = (Const(1), Const(1.0)), (Const(0), Const(0.0))
 # NumPy would compute these on booleans in float16 or int8, and a power of integers in integers.
 _NEEDING_FLOATS = frozenset(
@@ -18,21 +20,25 @@ _NEEDING_FLOATS = frozenset(
 )
 
 
-def simplify(rule: Rule, block: Block) -> Block:
+def simplify(rule: Rule, block: Block, tangents: bool = False) -> Block:
     """A graph of primitives that takes the rule's arguments first, simplified."""
     params = [Var(param.name) for param in block.params]
-    facts = Facts.of_arguments(rule, block, params)
+    facts = Facts.of_arguments(rule, block, params, tangents)
     builder = Builder(observer=facts.learn)
     inputs = [params[rule.arguments.index(name)] for name in rule.inputs]
     required = [] if rule.variadic else [x for x in inputs if x not in facts.maybe_absent]
-    results = builder.copy(block, params, _Simplifier(facts, required).rewrite)
+    results = builder.copy(block, params, Simplifier(facts, required, tangents).rewrite)
     return prune(builder.block(params, results))
 
 
-class _Simplifier:
-    def __init__(self, facts: Facts, inputs: list[Var]) -> None:
+class Simplifier:
+    """With `share_shapes`, a shape that no input has is read from the first value that has it."""
+
+    def __init__(self, facts: Facts, inputs: list[Var], share_shapes: bool = False) -> None:
         self.facts = facts
         self.inputs = inputs
+        self._share_shapes = share_shapes
+        self._same_shape: dict[Atom, Var] = {}
 
     def rewrite(self, builder: Builder, node: Apply, args: tuple[Atom, ...]) -> Sequence[Atom]:
         name = node.op.name
@@ -48,8 +54,41 @@ class _Simplifier:
             self._metadata(builder, name, args)
             or self._identity(builder, name, args)
             or self._arithmetic(builder, name, args)
+            or self._without_repeats(builder, node, args)
         )
-        return [simpler] if simpler else keep(builder, node, args)
+        results = [simpler] if simpler else keep(builder, node, args)
+        for var in variables(results if self._share_shapes else ()):
+            if self.facts[var].is_array and var not in self.facts.maybe_absent:
+                self._same_shape.setdefault(var, builder.first(self.facts[var].shape, var))
+        return results
+
+    def _with_same_shape(self, atom: Atom) -> Atom:
+        shape = self.facts[atom].shape
+        inputs = (x for x in self.inputs if shape == self.facts[x].shape)
+        return next(inputs, self._same_shape.get(atom, atom))
+
+    def _without_repeats(
+        self, builder: Builder, node: Apply, args: tuple[Atom, ...]
+    ) -> Atom | None:
+        """Compute on what `unbroadcast` would only repeat, and repeat later if there is need."""
+        if node.op.name not in _BROADCASTING:
+            return None
+        for place, arg in enumerate(args):
+            source, shape = builder.made_by(arg, "unbroadcast") or (arg, arg)
+            whole = self.facts[shape].subject if source is not arg else None
+            if not whole or not self.facts.covers(whole.shape, self.facts[source].shape):
+                continue
+            if isinstance(arg, Var) and arg.pinned:  # the reader will look for this name
+                continue
+            fewer = (*args[:place], source, *args[place + 1 :])
+            rest = frozenset[Any]().union(*(self.facts[x].shape for x in fewer))
+            if self.facts.covers(rest, whole.shape):
+                return self.rewrite(builder, node, fewer)[0]
+            if self.facts.covers(whole.shape, rest):
+                return builder.primitive(
+                    "unbroadcast", self.rewrite(builder, node, fewer)[0], shape
+                )
+        return None
 
     def _whole_operand(self, args: tuple[Atom, ...]) -> int | None:
         """The place of a boolean or integer operand, unless another one promotes it."""
@@ -62,6 +101,9 @@ class _Simplifier:
         if name not in ("shape", "ndim", "size", "dtype", "iscomplexobj", "is_none"):
             return None
         fact = self.facts[args[0]]
+        fitted = builder.made_by(args[0], "unbroadcast")
+        if name == "shape" and fitted and builder.made_by(fitted[1], "shape"):
+            return fitted[1]
         if name == "is_none":
             return (
                 Const(False) if fact.is_array and args[0] not in self.facts.maybe_absent else None
@@ -71,7 +113,7 @@ class _Simplifier:
         if name in ("dtype", "iscomplexobj"):
             like = next((x for x in self.inputs if fact.same_dtype(self.facts[x])), args[0])
             return builder.primitive(name, like)
-        like = next((x for x in self.inputs if fact.shape == self.facts[x].shape), args[0])
+        like = self._with_same_shape(args[0])
         if name == "size":
             return builder.primitive("reduced_size", builder.primitive("shape", like), args[1])
         return builder.primitive(name, like)
@@ -80,6 +122,8 @@ class _Simplifier:
         """Operations that would hand back their argument's value."""
         if name == "copy":  # the results are given their own memory at the end
             return args[0]
+        if name == "zeros_like" and type(getattr(args[0], "value", None)) in (int, float):
+            return Const(0.0)
         if name in ("conj", "real") and self.facts[args[0]].field is Field.REAL:
             return args[0]
         if name in ("conj", "negative") and (inner := builder.made_by(args[0], name)):
@@ -92,7 +136,8 @@ class _Simplifier:
                 return args[0]
         if name == "where" and isinstance(args[0], Const):
             chosen, other = args[1:] if args[0].value else args[:0:-1]
-            if isinstance(other, Const) and self.facts[chosen].precision is Precision.WORKING:
+            known = self.facts[chosen].precision is Precision.WORKING
+            if isinstance(other, Const) and known:
                 return chosen
         return None
 

@@ -108,6 +108,33 @@ class Op:
             return inputs
         return self._convert(inputs, self._keeps_integers)[0]
 
+    def floats(self, *inputs: Any) -> tuple[Array, ...]:
+        """The inputs as arrays of one floating-point dtype."""
+        if self._shared_dtype(inputs) is not None:
+            return inputs
+        return self._convert(inputs, keep_integers=False)[0]
+
+    def tangents(self, given: Any, inputs: tuple[Any, ...]) -> tuple[Array, ...]:
+        """A tangent like each input. They are passed as gradients are, with None for zeros."""
+        count = sum(x is not None for x in inputs)
+        if count == 1 and not self._always_tuple:
+            given = (given,)
+        if not isinstance(given, tuple | list) or len(given) != count:
+            raise ValueError(f"{self.name}: pass a tuple of {count} tangents, one for each input")
+        waiting, found = iter(given), list[Any]()
+        for name, x in zip(self._names(len(inputs)), inputs, strict=True):
+            tangent = None if x is None else next(waiting)
+            if tangent is None:
+                found.append(None if x is None else np.zeros_like(x))
+                continue
+            array = self._numeric(f"the tangent of {name}", tangent, "biuf" + x.dtype.kind)
+            if array.shape != x.shape:
+                raise ValueError(
+                    f"{self.name}: the tangent of {name} has shape {array.shape}, not {x.shape}"
+                )
+            found.append(array.astype(x.dtype, copy=False))
+        return tuple(found)
+
     def accept(self, wrt: Wrt, inputs: tuple[Any, ...]) -> tuple[tuple[Array, ...], Wanted]:
         """The inputs as arrays of one floating-point dtype, and the gradients to compute."""
         # The usual call is like the last one: arrays of the same dtype, and every gradient.

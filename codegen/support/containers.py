@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Array
+from .arrays import Array, unbroadcast
 
 
 def zero_gradient(like: Any) -> Any:
@@ -55,21 +55,26 @@ def _places(array: Array, index: Any) -> Array:
     return places
 
 
-def add_at(total: Any, index: Any, more: Any) -> None:
+def add_at(total: Any, index: Any, more: Any) -> Any:
     """total[index] += more, where an entry that is named twice gets both."""
+    if isinstance(total, np.generic):
+        total = np.array(total)
     if not isinstance(total, np.ndarray):
         total[index] = accumulate(total[index], more)
     elif type(index) is int or type(index) is slice or not _may_repeat(index):
         total[index] += more
     else:
         np.add.at(total, index, more)
+    return total
 
 
-def take_out(g: Any, index: Any) -> Any:
-    """The cotangent of what was assigned to g[index], which is left zero."""
+def take_out(g: Any, index: Any) -> tuple[Any, Any]:
+    """The cotangents of a value before an assignment to it, and of what was assigned."""
+    if isinstance(g, np.generic):
+        g = np.array(g)
     if not isinstance(g, np.ndarray):
         part, g[index] = g[index], zero_gradient(g[index])
-        return part
+        return g, part
     part = g[index].copy()
     if _may_repeat(index) and part.ndim:  # of two values for one entry, the last stays
         places = _places(g, index).ravel()
@@ -78,7 +83,13 @@ def take_out(g: Any, index: Any) -> Any:
         stays[last] = True
         part = np.where(stays.reshape(part.shape), part, 0)
     g[index] = 0
-    return part
+    return g, part
+
+
+def fit_like(g: Any, like: Any) -> Any:
+    """The cotangent of an assigned value, which an array would have broadcast."""
+    is_array = isinstance(g, np.ndarray | np.generic)
+    return unbroadcast(g, np.shape(like)) if is_array else g
 
 
 def split_last(g: Any) -> tuple[Any, Any]:
@@ -92,7 +103,9 @@ def split_items(g: Any, parts: Any) -> list[Any]:
     """The cotangents of sequences that were joined end to end."""
     found, start = [], 0
     for part in parts:
-        found.append(g[start : start + len(part)])
+        piece = g[start : start + len(part)]
+        is_array = isinstance(part, np.ndarray)
+        found.append(np.reshape(piece, part.shape) if is_array else piece)
         start += len(part)
     return found
 

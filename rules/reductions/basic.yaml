@@ -7,7 +7,7 @@ sum:
   definition: sum(a, axis, dtype, keepdims)
   output_shape: reduced_shape(a.shape, axis, keepdims)
   backward:
-    a: reshape(g, reduced_shape(a.shape, axis, True))
+    a: g if axis is None else reshape(g, reduced_shape(a.shape, axis, True))
 
 mean:
   summary: The arithmetic mean over axes.
@@ -18,7 +18,7 @@ mean:
   forward: sum(a, axis, dtype, keepdims) / size(a, axis)
   output_shape: reduced_shape(a.shape, axis, keepdims)
   backward:
-    a: reshape(g, reduced_shape(a.shape, axis, True)) / size(a, axis)
+    a: (g if axis is None else reshape(g, reduced_shape(a.shape, axis, True))) / size(a, axis)
 
 max:
   summary: The largest entry over axes. Ties split the gradient evenly.

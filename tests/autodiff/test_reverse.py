@@ -9,7 +9,7 @@ import pytest
 from differences import draw
 from rendering import module_of, read_rule
 
-from vjpgen.autodiff.adjoint import adjoint_graph
+from vjpgen.autodiff.adjoint import tangent_graph
 from vjpgen.autodiff.inline import inline
 from vjpgen.autodiff.reverse import differentiate
 from vjpgen.errors import UserError
@@ -75,10 +75,11 @@ class OnArrays(Machine):
 
 
 def hessian_times(rule, args, g, direction):
-    """Differentiate the first input's gradient, as a function of that input."""
-    first = adjoint_graph(rule)
-    second = inline(differentiate(prune(first, first.results[2:3]), wrt=[0]))
-    return OnArrays().run(second, [*args, g, direction])[1]
+    """Differentiate the output's tangent, as a function of the first input."""
+    first = tangent_graph(rule)
+    second = inline(differentiate(prune(first, first.results[1:]), wrt=[0]))
+    others = [np.zeros_like(x) for x in args[1 : len(rule.inputs)]]
+    return OnArrays().run(second, [*args, direction, *others, g])[1]
 
 
 def mp_softmax(x):
@@ -170,7 +171,7 @@ def test_a_rule_is_differentiated_through_another_rules_named_values():
             np.testing.assert_allclose(found, expected, rtol=1e-8)
 
 
-@pytest.mark.parametrize("definition", ["x[0]", "arctan(x)"])
+@pytest.mark.parametrize("definition", ["x % 2", "x // 2"])
 def test_an_operation_without_a_rule_is_an_error_and_never_a_zero(definition):
     with pytest.raises(UserError, match="no gradient rule"):
         module_of(f"op: {{inputs: [x], definition: '{definition}'}}")

@@ -162,6 +162,9 @@ def check_call(module, reference, rng, arrays, params):
             found = np.sum(np.conj(gradient) * direction).real
             assert found == pytest.approx(fine, rel=1e-6, abs=1e-6), f"gradient {index}"
             judged += 1
+            tangents = [direction if i == index else None for i in range(len(gradients))]
+            moved = module.jvp(tangents, *arrays, **params)[1]
+            assert np.vdot(g, moved).real == pytest.approx(fine, rel=1e-6, abs=1e-6), "tangent"
         for again in (
             pullback(g)[index],
             module.backward(g, *arrays, **params)[index],

@@ -57,6 +57,24 @@ def check_against_reference(case, arrays, rng):
         assert_close(again, gradient, *dtypes)
 
 
+@every_case
+@pytest.mark.parametrize("dtype", ["float64", "float32", "complex128"])
+def test_the_tangent_matches_differences_of_the_reference(case, dtype, rng):
+    if case.op.startswith("solve_"):
+        pytest.skip("the solve primitives have no rules")
+    arrays = case.arrays(rng, dtype if case.takes_complex else dtype.replace("complex128", "f8"))
+    tangents = [draw(rng, x.shape, x.dtype) for x in arrays]
+    bare = len(arrays) == 1 and case.op != "einsum"
+    out, tangent = case.call("jvp", arrays, tangents[0] if bare else tuple(tangents))
+    assert_close(out, case.expected(*arrays), dtype)
+    assert tangent.dtype == out.dtype
+    assert tangent.shape == out.shape
+    assert not any(np.shares_memory(tangent, x) for x in (out, *arrays, *tangents))
+    g, wide = draw(rng, out.shape, out.dtype), list(map(differences.widen, arrays))
+    slopes = [differences.slope(case.expected, wide, i, g, x) for i, x in enumerate(tangents)]
+    assert_close(np.vdot(g, tangent).real, sum(slopes), dtype)
+
+
 def test_every_rule_has_a_module_and_every_module_a_case():
     modules = {x.name for x in pkgutil.iter_modules(vjpgen.generated.__path__) if not x.ispkg}
     assert modules == {x.name for x in built_in_rules().values() if x.declaration.spec.module}

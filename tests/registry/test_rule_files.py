@@ -22,7 +22,7 @@ DECORATED = "import numpy as np\nimport vjpgen\n\n@vjpgen.rule(inputs=['x'])\nde
         (OP + "  definition: __import__('os')\n", "3:15", "unknown name"),
         (OP + "  definition: arctan(x)\n", "3:15", "write the rule's `backward`"),
         (OP + "  definition: max(x, 0.0)\n", "3:22", "use maximum"),
-        (OP + "  definition: reshape(x, x)\n", "1:1", "no gradient rule for this use of"),
+        (OP + "  definition: x % 2\n", "3:15", "no gradient rule for this use of"),
         (OP + "  definition: x\n  backward: {y: g}\n", "4:14", "'y' is not an input"),
         ("op:\n  inputs: [x, y]\n  definition: x\n  backward: {x: g}\n", "4:3", "'y' is missing"),
         ("op:\n  inputs: [g]\n  definition: g\n", "2:3", "stands for the cotangent"),

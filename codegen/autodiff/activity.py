@@ -1,0 +1,90 @@
+"""What becomes of a node that reads an active value, in either mode of differentiation."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from ..errors import Position, UserError
+from ..ir.builder import Builder
+from ..ir.external import External
+from ..ir.graph import Apply, Atom, Block, Const, Operation
+from ..ir.primitives import Kind, Primitive
+from ..registry.registry import built_in_rules
+from ..registry.rule import Rule
+from ..registry.spec import ParamKind
+
+_CONSTANT = ("zeros_like", "ones_like", "zeros", "zero_gradient", "unpack")
+# The places of the arguments that hold numbers. The others are indices, axes or models.
+_DATA = {
+    **dict.fromkeys(("getitem", "item_of", "stack", "concatenate", "moveaxis", "like"), (0,)),
+    **dict.fromkeys(("setitem", "add_at"), (0, 2)),
+    **dict.fromkeys(("reversed", "tuple", "alias"), (0,)),
+}
+
+
+def data_arguments(op: Operation, args: tuple[Atom, ...]) -> tuple[Atom, ...]:
+    """The arguments through which a gradient could pass."""
+    if isinstance(op, Rule):
+        kinds = (op.params[name].kind if name in op.params else None for name in op.arguments)
+        return tuple(
+            arg for arg, kind in zip(args, kinds, strict=True) if kind in (None, ParamKind.NUMBER)
+        )
+    assert isinstance(op, Primitive)
+    if op.name == "pack_dict":
+        return args[1:]
+    if op.name in _DATA:
+        return tuple(args[i] for i in _DATA[op.name])
+    constant = op.kind in (Kind.PREDICATE, Kind.STATIC) or op.name in _CONSTANT
+    return () if constant or (isinstance(op, External) and op.discrete) else args
+
+
+def data_of(node: Apply) -> tuple[Atom, ...]:
+    return data_arguments(node.op, node.args)
+
+
+@dataclass(frozen=True)
+class Use:
+    """A rule with a backward for each active argument."""
+
+    rule: Rule
+    args: tuple[Atom, ...]
+
+    def inputs(self, builder: Builder) -> tuple[Atom, ...]:
+        """The differentiable arrays, one by one."""
+        rule = self.rule
+        inputs = tuple(self.args[rule.arguments.index(name)] for name in rule.inputs)
+        items = builder.items(inputs[0]) if rule.variadic else inputs
+        if items is None:
+            raise UserError(f"{rule.name} needs its operands written out to be differentiated")
+        return items
+
+
+def treatment(
+    op: Operation, args: tuple[Atom, ...], active: Collection[Atom]
+) -> Use | Block | None:
+    """A rule to apply, or a graph to differentiate in the node's place, or neither."""
+    if isinstance(op, External):
+        return op.meaning
+    rule = op if isinstance(op, Rule) else built_in_rules().get(op.name)
+    given = dict(zip(op.signature.parameters, args, strict=False))
+    if rule and rule.formulas.backward and op.name not in _DATA:
+        parameters = rule.signature.parameters.values()
+        bound = tuple(given.get(p.name, Const(p.default)) for p in parameters)
+        extra = (arg for name, arg in given.items() if name not in rule.arguments)
+        numbers = (x.name for x in rule.params.values() if x.kind is ParamKind.NUMBER)
+        if all(arg == Const(None) for arg in extra) and not any(
+            given.get(name) in active for name in numbers
+        ):
+            return Use(rule, bound)
+    return op.formulas.forward if isinstance(op, Rule) else None
+
+
+def no_rule(op: Operation, position: Position | None) -> UserError:
+    if isinstance(op, External):
+        return UserError(op.refusal, position)
+    if position and position.source:
+        message = f"a rule that this line needs uses '{op.name}', which has no gradient rule"
+        return UserError(message, position)
+    return UserError(
+        f"there is no gradient rule for this use of '{op.name}' yet; write the rule's `backward`",
+        position,
+    )

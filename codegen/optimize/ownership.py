@@ -1,0 +1,253 @@
+"""Decides where a value must be copied, so that assignment and `append` can work in place.
+
+A node may change a value that is owned, was made on the same trip of the same loop, and shares
+memory with nothing that is read later. One walk backwards finds that, in linear time.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from itertools import accumulate
+
+from ..ir.external import External
+from ..ir.flows import ancestors
+from ..ir.graph import Apply, Atom, Block, If, Loop, Node, Var, applications, variables, walk
+from ..ir.primitives import MUTATING, Kind, Primitive
+from .buffers import METADATA
+
+# A value's own memory, or (in a tuple) that of its items, or (a loop) whatever it hands on.
+Place = Var | tuple[Var] | Loop
+
+_NEW_CONTAINERS = ("pack_list", "pack_dict", "chain_lists", "zero_gradient", "accumulate")
+_NEW_KINDS = (Kind.ELEMENTWISE, Kind.PREDICATE, Kind.REDUCTION, Kind.NEW)
+# The test that a frontend makes for memory that it cannot follow.
+OVERLAP = "overlap"
+
+
+def _is_new(node: Apply) -> bool:
+    op = node.op
+    assert isinstance(op, Primitive)
+    if isinstance(op, External):
+        return op.fresh
+    return op.kind in _NEW_KINDS or op.name in _NEW_CONTAINERS or op.name in MUTATING
+
+
+def _shared_arguments(node: Apply) -> Sequence[Atom]:
+    """The arguments whose memory the results may be, or hold."""
+    op = node.op
+    assert isinstance(op, Primitive)
+    if op.kind is Kind.STATIC and op.name not in ("tuple", "reversed"):
+        return ()
+    if op.kind in _NEW_KINDS or op.name == "zero_gradient":
+        return ()
+    return node.args[:1] if op.name in ("getitem", "split_like", "split_items") else node.args
+
+
+class Ownership:
+    """`copies` holds (node, 0) for a target, (loop, i) for a start, and (region, i) for a result.
+
+    `snapshots` are small views to copy, which spares copying what they are views of.
+    """
+
+    def __init__(self, block: Block, is_array: Callable[[Atom], bool], pullback_start: int) -> None:
+        self.copies: set[tuple[Node | Block, int]] = set()
+        self.snapshots: set[Var] = set()
+        self.in_place: set[Apply] = set()
+        self._is_array = is_array
+        self._producers = {x: node for node in walk(block.nodes) for x in node.results}
+        self._wanted = self._find_wanted(block)
+        self._owned: set[Atom] = set()
+        self._within: dict[Place, list[Place]] = defaultdict(list)
+        self._level: dict[Atom, object] = {}
+        self._live: set[Var] = set()
+        self._holders = Counter[Place]()
+        self._changes: list[Var] = []
+        forward, pullback = block.nodes[:pullback_start], block.nodes[pullback_start:]
+        self._describe(forward, "forward")
+        self._describe(pullback, "pullback")
+        self._use(block.results)
+        self._visit(pullback, "pullback")
+        self._visit(forward, "forward")
+
+    def _find_wanted(self, block: Block) -> set[Atom]:
+        """The results of branches and loops that are made owned, by a copy if need be."""
+        nodes = list(applications(block))
+        targets = [node.args[0] for node in nodes if node.op.name in MUTATING]
+        for loop in (node for node in walk(block.nodes) if isinstance(node, Loop)):
+            pairs = zip(loop.body.params[1:], loop.body.results, strict=True)
+            targets += [var for var, end in pairs if end is not var and self._sums_into(end, var)]
+        wanted = ancestors(block, targets, lambda _: (), items=False)
+        # A copy would hide the sharing that such a test is there to find.
+        tests = [x for x in nodes if isinstance(x.op, External) and x.op.noun == OVERLAP]
+        watched = ancestors(block, [arg for x in tests for arg in x.args], self._viewed)
+        self._find_snapshots(nodes, wanted, watched)
+        return wanted - watched
+
+    @staticmethod
+    def _viewed(node: Apply) -> Sequence[Atom]:
+        return () if node.op.name in MUTATING else _shared_arguments(node)
+
+    def _sums_into(self, end: Atom, start: Var) -> bool:
+        """Whether a value is another with things added to it."""
+        waiting, seen = [end], {start}
+        while waiting:
+            value = waiting.pop()
+            if not isinstance(value, Var):
+                return False
+            if value in seen:
+                continue
+            seen.add(value)
+            node = self._producers.get(value)
+            if isinstance(node, Apply) and node.op.name in ("accumulate", "add_at"):
+                waiting.append(node.args[0])
+            elif isinstance(node, If):
+                waiting += [x.results[node.results.index(value)] for x in (node.then, node.orelse)]
+            elif isinstance(node, Loop):
+                waiting.append(node.initial[node.results.index(value)])
+            else:
+                return False
+        return True
+
+    def _find_snapshots(self, nodes: list[Apply], changed: set[Atom], watched: set[Atom]) -> None:
+        changes = list(accumulate(node.op.name in MUTATING for node in nodes))
+        last: dict[Atom, float] = {}  # how many changes come before a value's memory is last read
+        for count, node in zip(reversed(changes), reversed(nodes), strict=True):
+            result, name = node.results[0], node.op.name
+            until = last.get(result, float("inf"))  # else a region hands it on
+            outlives = name == "getitem" and node.args[0] in changed and until > count
+            if outlives and result not in watched:
+                self.snapshots.add(result)
+            held = (
+                () if name in MUTATING and self._is_array(node.args[0]) else _shared_arguments(node)
+            )
+            for arg in node.args if name not in METADATA else ():
+                read = (
+                    until
+                    if arg in held and result not in self.snapshots
+                    else count - (name in MUTATING)
+                )
+                last[arg] = max(last.get(arg, 0), read)
+
+    def _describe(self, nodes: Sequence[Node], level: object) -> None:
+        """Note which memory each value may lie in or hold."""
+        for node in nodes:
+            self._level.update(dict.fromkeys(node.results, level))
+            if isinstance(node, Apply):
+                self._describe_apply(node)
+            elif isinstance(node, If):
+                for arm in (node.then, node.orelse):
+                    self._describe(arm.nodes, level)
+                    for result, source in zip(node.results, arm.results, strict=True):
+                        self._hand_on(result, [*variables([source])])
+            else:
+                self._describe(node.body.nodes, node)
+                handed = [*variables((node.items, *node.initial, *node.body.results))]
+                self._within[node] += handed
+                for var, result in zip(node.body.params[1:], node.results, strict=True):
+                    self._level[var] = node
+                    self._owned.update([var, result] * (var in self._wanted))
+                    self._within[result].append((result,))
+                    self._within[result,].append(node)
+
+    def _hand_on(self, result: Var, sources: Sequence[Var]) -> None:
+        self._within[result].append((result,))
+        self._within[result,] += [(source,) for source in sources]
+        if result in self._wanted:
+            self._owned.add(result)
+        else:
+            self._within[result] += sources
+
+    def _describe_apply(self, node: Apply) -> None:
+        name, shared = node.op.name, [*variables(_shared_arguments(node))]
+        copies_first = name in MUTATING or name == "accumulate" or node.results[0] in self.snapshots
+        for index, result in enumerate(node.results):
+            is_new = _is_new(node) and index == 0
+            self._owned.update([result] * is_new)
+            if (is_new or result in self.snapshots) and self._is_array(result):
+                continue
+            self._within[result].append((result,))
+            for arg in shared:
+                items_only = copies_first and arg is node.args[0]
+                self._within[result,].append((arg,) if items_only else arg)
+                if not (is_new or items_only or name in ("pack", "record")):
+                    self._within[result].append(arg)
+
+    def _count(self, var: Var, change: int) -> None:
+        waiting: list[Place] = [var]
+        while waiting:
+            place = waiting.pop()
+            self._holders[place] += change
+            if self._holders[place] == (change > 0):
+                waiting += self._within.get(place, ())
+
+    def _toggle(self, var: Var) -> None:
+        self._live ^= {var}
+        self._count(var, 1 if var in self._live else -1)
+        self._changes.append(var)
+
+    def _use(self, atoms: Iterable[Atom]) -> None:
+        for var in variables(atoms):
+            if var not in self._live:
+                self._toggle(var)
+
+    def _define(self, results: Iterable[Var]) -> None:
+        for var in results:
+            if var in self._live:
+                self._toggle(var)
+
+    def _is_free(self, atom: Atom, level: object, holders: int = 0) -> bool:
+        ours = atom in self._owned and self._level[atom] is level
+        return ours and isinstance(atom, Var) and self._holders[atom] == holders
+
+    def _give(
+        self, key: Node | Block, atoms: Sequence[Atom], receivers: Sequence[Var], level: object
+    ) -> None:
+        """Hand values to those of the receivers that must own them."""
+        owning = [i for i, var in enumerate(receivers) if var in self._wanted]
+        self._use(atom for i, atom in enumerate(atoms) if receivers[i] not in self._wanted)
+        taken = {atom for atom in atoms if atom in self._live}
+        self._use(atoms)
+        for i in owning:
+            if atoms[i] in taken or not self._is_free(atoms[i], level, holders=1):
+                self.copies.add((key, i))
+            taken.update(variables(atoms[i : i + 1]))
+
+    def _visit(self, nodes: Sequence[Node], level: object) -> None:
+        for node in reversed(nodes):
+            if isinstance(node, Apply):
+                self._visit_apply(node, level)
+                continue
+            self._define(node.results)
+            if isinstance(node, If):
+                self._visit_branch(node, level)
+            else:
+                item, *carried = node.body.params
+                self._give(node.body, node.body.results, carried, node)
+                self._visit(node.body.nodes, node)
+                self._define([item, *carried])
+                self._use([node.items])
+                self._give(node, node.initial, carried, level)
+
+    def _visit_branch(self, node: If, level: object) -> None:
+        start = len(self._changes)
+        self._give(node.then, node.then.results, node.results, level)
+        self._visit(node.then.nodes, level)
+        changed = Counter(self._changes[start:])
+        read = [var for var, times in changed.items() if times % 2 and var in self._live]
+        self._define(read)
+        self._give(node.orelse, node.orelse.results, node.results, level)
+        self._visit(node.orelse.nodes, level)
+        self._use([*read, node.condition])
+
+    def _visit_apply(self, node: Apply, level: object) -> None:
+        name = node.op.name
+        if name in MUTATING or name == "accumulate":
+            # NumPy copes with a value that overlaps the array that it is assigned into.
+            self._use(() if self._is_array(node.args[0]) else node.args[1:])
+            self._define(node.results)
+            if self._is_free(node.args[0], level):
+                self.in_place.add(node)
+            elif name != "accumulate":
+                self.copies.add((node, 0))
+        if name not in METADATA:
+            self._use(node.args)
+        self._define(node.results)
