@@ -1,0 +1,129 @@
+"""Assignment to names, to several at once, and into arrays and containers."""
+
+import ast
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..errors import UserError
+from ..ir.builder import name_value
+from ..ir.graph import Var
+from . import operators, rewrites
+from .builtin_calls import make_slice
+from .changes import announce
+from .expressions import Evaluator
+from .externals import discrete
+from .library import replace_content
+from .sharing import Trait
+from .subscripts import get_item, is_basic, set_item, unpack
+from .values import IMMUTABLE, NONE, NUMBERS, Cell, Held, Known, Sort, Value
+
+# Each container on the way to an item, with the index into it.
+Path = list[tuple[Value, Value]]
+
+
+class Assigner(Evaluator):
+    def assign(self, target: ast.expr, value: Value) -> None:
+        match target:
+            case ast.Name(id=name):
+                self.bind(name, value)
+            case ast.Tuple(elts=targets) | ast.List(elts=targets):
+                for inner, item in zip(targets, self._unpacked(targets, value), strict=True):
+                    self.assign(inner.value if isinstance(inner, ast.Starred) else inner, item)
+            case ast.Subscript(value=ast.Attribute(value=owner, attr="flat"), slice=index):
+                self._assign_flat(self.value(owner), self.value(index), value)
+            case ast.Subscript():
+                self._store(self._path(target), value)
+            case _:
+                raise UserError(
+                    f"`{ast.unparse(target)}` cannot be assigned; use a variable, and return it"
+                )
+
+    def bind(self, name: str, value: Value) -> None:
+        context = self.context
+        content = context.state.get(value) if isinstance(value, Cell) else None
+        if isinstance(content, Held) and isinstance(atom := content.atom, Var) and name != "_":
+            # What a helper returns is better known by its caller's name for it.
+            named_at = context.findings.named_at
+            if self.scope.text.is_users and named_at.get(atom, 0) > context.calls:
+                atom.name = ""
+            if self.scope.text.is_users and not (atom.name and atom.pinned):
+                named_at[atom] = context.calls
+            name_value(atom, name, self.scope.text.is_users)
+        elif isinstance(value, Cell) and not value.name and self.scope.text.is_users:
+            value.name = name
+        context.state.set(self.scope.slot(name), value)
+
+    def _unpacked(self, targets: Sequence[ast.expr], value: Value) -> Sequence[Value]:
+        context = self.context
+        star = next((i for i, x in enumerate(targets) if isinstance(x, ast.Starred)), None)
+        if star is None:
+            return unpack(context, value, len(targets))
+        items, after = context.call(list, value), len(targets) - star - 1
+        middle = make_slice(context, [Known(star), Known(-after or None), NONE])
+        places = [*map(Known, range(star)), middle, *map(Known, range(-after, 0))]
+        return [get_item(context, items, place) for place in places]
+
+    def _path(self, target: ast.Subscript) -> Path:
+        if not isinstance(target.value, ast.Subscript):
+            return [(self.value(target.value), self.value(target.slice))]
+        path = self._path(target.value)
+        return [*path, (get_item(self.context, *path[-1]), self.value(target.slice))]
+
+    def _outer_cells(self, path: Path) -> list[Cell]:
+        return [container for container, _ in path if isinstance(container, Cell)]
+
+    def _store(self, path: Path, value: Value, spared: Sequence[Cell] = ()) -> None:
+        """Assign the item, then put each changed container back into the one that it came from."""
+        context, cells = self.context, [*self._outer_cells(path), *spared]
+        for depth in reversed(range(len(path))):
+            container, index = path[depth]
+            if depth < len(path) - 1:
+                if not isinstance(context.content(container), Held) and context.plain(index):
+                    return  # it holds the very object
+                if not is_basic(context, index) and context.sort(container) not in (Sort.LIST, Sort.DICT):
+                    raise UserError("this may assign into a copy; write one subscript, as in a[i, j]")
+                self._refuse_repeats(value)
+            set_item(context, container, index, value, cells)
+            value = container
+
+    def _refuse_repeats(self, item: Value) -> None:
+        if isinstance(item, Cell) and item.region.has(Trait.REPEATED):
+            context = self.context
+            shared = discrete(context, "isinstance({}, np.ndarray | list)", item, sort=Sort.SCALAR)
+            message = "`*` may have put one object in this list twice; build it with a comprehension"
+            context.refuse_if(context.hold(shared), "ValueError", message)
+
+    def _assign_flat(self, array: Value, index: Value, value: Value) -> None:
+        changed = self.context.call(rewrites.with_flat, array, index, value)
+        replace_content(self.context, array, changed)
+
+    def update(self, node: ast.AugAssign) -> None:
+        context, target = self.context, node.target
+        match target:
+            case ast.Name(id=name):
+                old = self.scope.read(context, name)
+                self.bind(name, operators.in_place(context, node.op, old, self.value(node.value)))
+            case ast.Subscript(value=ast.Attribute(value=owner, attr="flat"), slice=where):
+                array, index = self.value(owner), self.value(where)
+                old = get_item(context, context.call(np.ravel, array), index)
+                new = operators.binary(context, node.op, old, self.value(node.value))
+                self._assign_flat(array, index, new)
+            case ast.Subscript():
+                self._update_item(self._path(target), node)
+            case _:
+                self.assign(target, NONE)
+
+    def _update_item(self, path: Path, node: ast.AugAssign) -> None:
+        context, (container, index) = self.context, path[-1]
+        old, other = get_item(context, container, index), self.value(node.value)
+        if not isinstance(context.content(container), Held) and context.plain(index):
+            return self._store(path, operators.in_place(context, node.op, old, other))
+        new = operators.binary(context, node.op, old, other)
+        # A list's item is changed itself, which its other names would see.
+        may_be_item = context.sort(container) not in NUMBERS and context.sort(old) not in IMMUTABLE
+        if isinstance(old, Cell) and may_be_item:
+            self._refuse_repeats(old)
+            context.hold(container)
+            announce(context, old, self._outer_cells(path))
+        return self._store(path, new, [old] if isinstance(old, Cell) else [])

@@ -1,0 +1,82 @@
+"""Matches a call's arguments with a function's parameters."""
+
+import ast
+import inspect
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+
+from ..errors import UserError
+from . import rewrites
+from .context import Context
+from .sharing import Region
+from .sources import Definition
+from .subscripts import get_item, unpack
+from .values import Cell, Keyed, Known, Spread, Tupled, Value
+
+_P = inspect.Parameter
+
+
+@lru_cache(maxsize=1024)
+def signature_of(node: Definition) -> inspect.Signature:
+    """With the syntax tree of each default in its place."""
+    given = node.args
+    kinds = [_P.POSITIONAL_ONLY] * len(given.posonlyargs) + [_P.POSITIONAL_OR_KEYWORD] * len(given.args)
+    defaults: list[ast.expr | None] = [*[None] * (len(kinds) - len(given.defaults)), *given.defaults]
+    rows = [
+        *zip((*given.posonlyargs, *given.args), kinds, defaults, strict=True),
+        (given.vararg, _P.VAR_POSITIONAL, None),
+        *((x, _P.KEYWORD_ONLY, y) for x, y in zip(given.kwonlyargs, given.kw_defaults, strict=True)),
+        (given.kwarg, _P.VAR_KEYWORD, None),
+    ]
+    return inspect.Signature([_P(x.arg, kind, default=y or _P.empty) for x, kind, y in rows if x])
+
+
+def _spread_out(
+    context: Context, signature: inspect.Signature, args: Sequence[Value], keywords: Mapping[str, Value]
+) -> list[Value]:
+    """A `*` of unknown length fills the parameters that would otherwise have no value."""
+    spreads = [i for i, arg in enumerate(args) if isinstance(arg, Spread)]
+    if not spreads:
+        return list(args)
+    places = [x for x in signature.parameters.values() if x.kind <= _P.VAR_POSITIONAL]
+    places = [x for x in places if x.name not in keywords]
+    if len(spreads) > 1 or any(x.kind is _P.VAR_POSITIONAL for x in places):
+        raise UserError("the number of these arguments is not known; pass the list itself")
+    spread = args[spreads[0]]
+    assert isinstance(spread, Spread)
+    count = sum(x.default is _P.empty for x in places) - len(args) + 1
+    if count < 1:
+        raise UserError("the number of these arguments is not known; unpack them into names first")
+    return [*args[: spreads[0]], *unpack(context, spread.items, count), *args[spreads[0] + 1 :]]
+
+
+def bind_arguments(
+    context: Context,
+    name: str,
+    signature: inspect.Signature,
+    defaults: Mapping[str, Value],
+    args: Sequence[Value],
+    keywords: Mapping[str, Value],
+) -> dict[str, Value]:
+    tables = [arg.items for arg in args if isinstance(arg, Spread) and arg.by_name]
+    args = [arg for arg in args if not (isinstance(arg, Spread) and arg.by_name)]
+    bind = signature.bind_partial if tables else signature.bind
+    try:
+        bound = bind(*_spread_out(context, signature, args, keywords), **keywords).arguments
+    except TypeError as error:
+        raise UserError(f"{name.removeprefix('builtin_')}: {error}") from None
+    given: dict[str, Value] = {}
+    for key, parameter in signature.parameters.items():
+        if parameter.kind is _P.VAR_POSITIONAL:
+            given[key] = Tupled(bound.get(key, ()))
+        elif parameter.kind is _P.VAR_KEYWORD or len(tables) > 1:
+            if tables:
+                raise UserError("the names in this `**` are not known; pass the dict itself")
+            given[key] = Cell(Keyed(bound.get(key, {})), Region())
+        elif key in bound or not tables:
+            given[key] = bound.get(key) or defaults[key]
+        elif key in defaults:
+            given[key] = context.call(rewrites.get, tables[0], Known(key), defaults[key])
+        else:
+            given[key] = get_item(context, tables[0], Known(key))
+    return given

@@ -1,0 +1,183 @@
+"""The built-in functions that make or inspect containers and iterators."""
+
+import builtins
+import functools
+import itertools
+import numbers
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..errors import UserError
+from . import rewrites
+from .context import Context
+from .iteration import known_items
+from .library import Keywords
+from .methods import get_attribute
+from .operators import joined
+from .sharing import Region
+from .subscripts import get_item
+from .values import (
+    NONE,
+    SEQUENCES,
+    TUPLES,
+    Cell,
+    Choice,
+    Closure,
+    Keyed,
+    Known,
+    Sort,
+    Spread,
+    Stream,
+    Tupled,
+    Value,
+)
+
+# Gives None to leave the call to run time.
+Handler = Callable[[Context, Sequence[Value], Keywords], Value | None]
+
+_ON_CONSTANTS = (
+    *(abs, bool, divmod, float, int, len, max, min, range, repr, round, slice, sorted, str),
+    *(callable, hasattr, isinstance, type, any, all),
+)
+_TYPES: dict[Sort, Any] = {
+    Sort.ARRAY: np.ndarray,
+    Sort.LIST: list,
+    Sort.DICT: dict,
+    **dict.fromkeys(TUPLES, tuple),
+}
+
+
+def make_slice(context: Context, bounds: Sequence[Value]) -> Value:
+    return _bounded(context, "slice", bounds, Sort.SCALAR)
+
+
+def _bounded(context: Context, name: str, bounds: Sequence[Value], sort: Sort) -> Value:
+    (packed,) = context.emit("pack", *map(context.hold, bounds))
+    return context.value(context.emit(name, packed)[0], sort)
+
+
+def _collect(context: Context, args: Sequence[Value], sort: Sort) -> Value:
+    value = args[0] if args else Tupled(())
+    if isinstance(value, Stream) or context.sort(value) not in SEQUENCES:
+        value = context.call(rewrites.collected, value)
+        if sort is Sort.LIST:
+            return value
+    return joined(context, [value], sort)
+
+
+def _dict(context: Context, args: Sequence[Value], keywords: Keywords) -> Value:
+    made = Cell(Keyed({}), Region())
+    context.call(rewrites.update, made, *args, **keywords)
+    return made
+
+
+def _len(context: Context, args: Sequence[Value], _: Keywords) -> Value | None:
+    items = getattr(context.content(args[0]) or args[0], "items", None)
+    return None if items is None or isinstance(args[0], Spread) else Known(len(items))
+
+
+def _reversed(context: Context, args: Sequence[Value], _: Keywords) -> Value:
+    ordered = not isinstance(args[0], Stream) and context.sort(args[0]) is not Sort.DICT
+    items = args[0] if ordered else context.call(list, args[0])
+    return get_item(context, items, Known(slice(None, None, -1)))
+
+
+def _zip(context: Context, args: Sequence[Value], keywords: Keywords) -> Value:
+    if any(isinstance(arg, Spread) for arg in args):
+        (rows,) = args
+        assert isinstance(rows, Spread)
+        return context.call(rewrites.columns, rows.items)
+    return Stream("zip", tuple(args), strict=bool(getattr(keywords.get("strict"), "obj", False)))
+
+
+def _enumerate(context: Context, args: Sequence[Value], keywords: Keywords) -> Value:
+    return Stream("enumerate", (*args, keywords.get("start", Known(0)))[:2])
+
+
+def _isinstance(context: Context, args: Sequence[Value], _: Keywords) -> Value | None:
+    kinds, sort = context.plain(args[1]), context.sort(args[0])
+    if kinds and sort in _TYPES:
+        return Known(issubclass(_TYPES[sort], kinds.obj))
+    if kinds and sort is Sort.INTEGER and not issubclass(numbers.Integral, kinds.obj):
+        neither = not issubclass(int, kinds.obj) and not issubclass(np.intp, kinds.obj)
+        return Known(False) if neither else None
+    return None
+
+
+def _getattr(context: Context, args: Sequence[Value], _: Keywords) -> Value:
+    owner, name, *default = args
+    if not isinstance(name, Known):
+        raise UserError("`getattr` needs a name that is known when compiling; use a dict")
+    if default and not (isinstance(owner, Known) and hasattr(owner.obj, name.obj)):
+        if not isinstance(owner, Known):
+            raise UserError("`getattr` with a default needs a known object; use `hasattr` and `if`")
+        return default[0]
+    return get_attribute(context, owner, name.obj)
+
+
+def _sorted(context: Context, args: Sequence[Value], keywords: Keywords) -> Value | None:
+    """A dict's items in the order of its keys, which is the usual way to fix one."""
+    value = args[0]
+    if isinstance(value, Stream) and value.kind == "items":
+        return context.call(rewrites.sorted_items, value.parts[0], **keywords)
+    keys = known_items(context, value) if context.sort(value) is Sort.DICT else None
+    return context.call(sorted, Tupled(tuple(keys)), **keywords) if keys is not None else None
+
+
+def _inlined(rewrite: Any) -> Handler:
+    return lambda context, args, keywords: context.call(rewrite, *args, **keywords)
+
+
+def _operator(name: str) -> Handler:
+    return _inlined(rewrites.OPERATORS[name])
+
+
+_HANDLERS: dict[Any, Handler] = {
+    range: lambda context, args, _: (
+        None if any(isinstance(x, Spread) for x in args) else _bounded(context, "range", args, Sort.RANGE)
+    ),
+    slice: lambda context, args, _: make_slice(context, [*[NONE] * (len(args) == 1), *args, NONE][:3]),
+    list: lambda context, args, _: _collect(context, args, Sort.LIST),
+    tuple: lambda context, args, _: _collect(context, args, Sort.TUPLE),
+    callable: lambda context, args, _: Known(True) if isinstance(args[0], Closure | Choice) else None,
+    dict: _dict,
+    len: _len,
+    reversed: _reversed,
+    zip: _zip,
+    enumerate: _enumerate,
+    isinstance: _isinstance,
+    getattr: _getattr,
+    sorted: _sorted,
+    sum: _inlined(rewrites.builtin_sum),
+    map: _inlined(rewrites.builtin_map),
+    filter: _inlined(rewrites.builtin_filter),
+    functools.reduce: _inlined(rewrites.reduce),
+    functools.partial: _inlined(rewrites.partial),
+    itertools.pairwise: _inlined(rewrites.pairwise),
+    itertools.product: _inlined(rewrites.product),
+    itertools.chain: _inlined(rewrites.chain),
+    **{getattr(operator, name): _operator(name) for name in rewrites.OPERATORS},
+}
+_REFUSED = ("eval", "exec", "globals", "locals", "vars", "open", "input", "iter", "next", "super", "id")
+
+
+def call_builtin(
+    context: Context, function: Any, args: Sequence[Value], keywords: Keywords
+) -> Value | None:
+    if any(function is getattr(builtins, name) for name in _REFUSED):
+        raise UserError(f"`{function.__name__}` cannot be compiled; pass in its result, or use `for`")
+    known = [context.plain(value) for value in (*args, *keywords.values())]
+    if any(function is x for x in _ON_CONSTANTS) and None not in known:
+        objects = [value.obj for value in known if value]
+        try:
+            named = dict(zip(keywords, objects[len(args) :], strict=True))
+            return context.lift(function(*objects[: len(args)], **named))
+        except (TypeError, ValueError, ArithmeticError) as error:
+            raise UserError(str(error)) from None
+    handler = next((handler for key, handler in _HANDLERS.items() if key is function), None)
+    if handler and not args and function not in (list, tuple, dict):
+        raise UserError(f"`{function.__name__}` needs an argument")
+    return handler(context, args, keywords) if handler else None

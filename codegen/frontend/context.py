@@ -1,0 +1,222 @@
+"""The graph under construction, and the ways from a value into it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ..errors import Position, UserError
+from ..ir.builder import Builder
+from ..ir.external import External, Import
+from ..ir.graph import Atom, Block, Const, Operation, Var
+from ..ir.primitives import PRIMITIVES
+from ..ir.static import is_plain
+from ..registry.rule import Rule
+from .sharing import Region, Trait
+from .spelling import constant_text, is_sparse, known_text, literal_text
+from .state import State
+from .values import (
+    IMMUTABLE,
+    Broken,
+    Cell,
+    Content,
+    Held,
+    Keyed,
+    Known,
+    Listed,
+    Sort,
+    Stream,
+    Tupled,
+    Value,
+)
+
+Call = Callable[["Context", Value, list[Value], dict[str, Value]], Value]
+
+_LONGEST_OPEN_LIST = 16
+
+
+@dataclass(frozen=True)
+class Constant:
+    """A global or captured array, as it was when the function was read."""
+
+    var: Var
+    text: str
+    imports: tuple[Import, ...]
+    shape: tuple[int, ...] | None
+    is_float: bool
+
+
+@dataclass
+class Findings:
+    """What reading a function gathers beside its graph."""
+
+    constants: list[Constant] = field(default_factory=list)
+    lifted: dict[int, tuple[Any, Value]] = field(default_factory=dict)
+    externals: dict[Any, External] = field(default_factory=dict)
+    rules: dict[Any, Rule] = field(default_factory=dict)
+    unproved: list[Rule] = field(default_factory=list)
+    maybe_none: set[Atom] = field(default_factory=set)
+    expanding: list[Any] = field(default_factory=list)  # library functions being given a meaning
+    named_at: dict[Atom, int] = field(default_factory=dict)  # how deep in calls a name was given
+    resizes: list[Region] = field(default_factory=list)  # of each list whose length is changed
+    is_quiet: bool = False
+    is_complex: bool = False
+
+
+class Context:
+    def __init__(self, call: Call, findings: Findings) -> None:
+        self._call = call
+        self.findings = findings
+        self.builder = Builder()
+        self.state = State()
+        self.site: Position | None = None
+        self.calls = 0  # how many are open
+        self.regions = 0  # likewise, of branches and loops
+
+    def apart(self) -> Context:
+        """A context for a graph of its own."""
+        return Context(self._call, self.findings)
+
+    def call(self, function: Any, /, *args: Value, **keywords: Value) -> Value:
+        """Call a value, or a Python object."""
+        callee = function if isinstance(function, Value) else Known(function)
+        return self._call(self, callee, list(args), keywords)
+
+    @contextmanager
+    def inside(self, builder: Builder) -> Iterator[None]:
+        outer, self.builder = self.builder, builder
+        self.regions += 1
+        try:
+            yield
+        finally:
+            self.builder = outer
+            self.regions -= 1
+
+    def emit(self, op: Operation | str, *args: Atom) -> tuple[Atom, ...]:
+        return self.builder.emit(PRIMITIVES[op] if isinstance(op, str) else op, args, self.site)
+
+    def value(self, atom: Atom, sort: Sort, region: Region | None = None) -> Value:
+        if isinstance(atom, Const) and is_plain(atom.value):
+            return self.lift(atom.value)
+        return Cell(Held(atom, sort), region or Region())
+
+    def new_list(self, items: Sequence[Value]) -> Cell:
+        return Cell(Listed(tuple(items)), Region())
+
+    def content(self, value: Value) -> Content | None:
+        """What an object holds now. Reading one that went stale is refused."""
+        if isinstance(value, Broken):
+            raise value.error
+        if not isinstance(value, Cell):
+            return None
+        stale = self.state.get(value.stale).atom
+        if stale == Const(True):
+            raise UserError(value.cause)
+        if isinstance(stale, Var) and self.builder.first(("tested", stale), mine := Var()) is mine:
+            place = f"{self.site.file.rpartition('/')[2]}:{self.site.line}: " if self.site else ""
+            self.refuse_if(stale, "ValueError", place + value.cause)
+        content: Content = self.state.get(value)
+        return content
+
+    def refuse_if(self, condition: Atom, error: str, message: str) -> None:
+        """Raise at run time."""
+        template = f"raise {error}({message!r})"
+        op = External(template=template, effect=True, is_statement=True, discrete=True)
+        arm = self.builder.arm(condition, True)
+        arm.emit(op, (), self.site)
+        self.builder.join(condition, arm.block((), ()), Block((), (), ()))
+
+    def sort(self, value: Value | Content) -> Sort:
+        content = self.state.get(value) if isinstance(value, Cell) else value
+        if isinstance(content, Held):
+            return content.sort
+        if isinstance(content, Known):
+            sorts = {int: Sort.INTEGER, range: Sort.RANGE, type(None): Sort.UNKNOWN}
+            return sorts.get(type(content.obj), Sort.SCALAR if is_plain(content.obj) else Sort.UNKNOWN)
+        kinds: dict[type, Sort] = {Listed: Sort.LIST, Keyed: Sort.DICT, Tupled: Sort.TUPLE}
+        return kinds.get(type(content), Sort.UNKNOWN)
+
+    def items(self, value: Value) -> tuple[Value, ...] | None:
+        """The items of a list or tuple, if their number is known."""
+        content = value if isinstance(value, Tupled) else self.content(value)
+        return content.items if isinstance(content, Tupled | Listed) else None
+
+    def hold(self, value: Value, region: Region | None = None) -> Atom:
+        """The value as one of the graph. If a region is given, the value joins it."""
+        content = self.content(value)
+        if isinstance(value, Cell):
+            assert content
+            if region and self.sort(value) not in IMMUTABLE:
+                region.join(value.region)
+            return self.hold_content(content, value.region)
+        if isinstance(value, Tupled):
+            if value.fields:
+                raise UserError("a named tuple cannot be kept for run time; use a tuple or a dict")
+            inner = region and region.items
+            return self.emit("pack", *(self.hold(item, inner) for item in value.items))[0]
+        if isinstance(value, Known) and is_plain(value.obj):
+            return Const(value.obj)
+        if isinstance(value, Known):
+            text, imports = known_text(value.obj)
+            return self.emit(External(template=text, imports=imports, discrete=True))[0]
+        if isinstance(value, Stream):
+            return self.hold(self.call(list, value), region)
+        raise UserError("a function can only be called here, not kept for run time; call it")
+
+    def hold_content(self, content: Content, region: Region) -> Atom:
+        if isinstance(content, Held):
+            return content.atom
+        if isinstance(content, Listed):
+            return self.emit("pack_list", *(self.hold(x, region.items) for x in content.items))[0]
+        values = [self.hold(item, region.items) for item in content.items.values()]
+        return self.emit("pack_dict", Const(tuple(content.items)), *values)[0]
+
+    def plain(self, value: Value) -> Known | None:
+        """The value as a Python object, if all of it is known."""
+        if isinstance(value, Known):
+            return value
+        parts = [self.plain(item) for item in value.items] if isinstance(value, Tupled) else [None]
+        return None if None in parts else Known(tuple(part.obj for part in parts if part))
+
+    def lift(self, obj: Any, name: str = "", is_global: bool = False) -> Value:
+        """A Python object as a value. An array becomes a constant of the generated file."""
+        self.findings.is_complex |= isinstance(obj, complex)
+        is_open = isinstance(obj, list | tuple) and (
+            len(obj) <= _LONGEST_OPEN_LIST or literal_text(obj) is None
+        )
+        if isinstance(obj, tuple) and (is_open or not is_global):
+            items = tuple(self.lift(x, f"{name}_{i}", is_global) for i, x in enumerate(obj))
+            return Tupled(items, getattr(obj, "_fields", ()))
+        is_array = isinstance(obj, np.ndarray | np.generic) or is_sparse(obj)
+        if not (is_array or isinstance(obj, list | tuple | dict)):
+            return Known(obj)
+        if isinstance(obj, np.integer | np.bool_ | np.str_):
+            return Known(obj.item())
+        if id(obj) not in self.findings.lifted:
+            content = self._lifted(obj, name or "constant", is_open, is_global)
+            cell = Cell(content, Region(Trait.GLOBAL if is_global else Trait.NONE))
+            cell.birth = cell.stale.birth = 0 if is_global else cell.birth
+            if not is_global:
+                return cell
+            self.findings.lifted[id(obj)] = obj, cell
+        return self.findings.lifted[id(obj)][1]
+
+    def _lifted(self, obj: Any, name: str, is_open: bool, is_global: bool) -> Content:
+        if isinstance(obj, dict):
+            return Keyed({key: self.lift(x, f"{name}_{key}", is_global) for key, x in obj.items()})
+        if is_open:
+            return Listed(tuple(self.lift(x, f"{name}_{i}", is_global) for i, x in enumerate(obj)))
+        taken = {constant.var.name for constant in self.findings.constants}
+        name = "".join(x if f"_{x}".isidentifier() else "_" for x in name)
+        var = Var(next(x for i in range(len(taken) + 1) if (x := name + "_" * i) not in taken), True)
+        dense = isinstance(obj, np.ndarray | np.generic)
+        kind = obj.dtype.kind if hasattr(obj, "dtype") else ""
+        self.findings.is_complex |= kind == "c"
+        shape = obj.shape if dense else None
+        self.findings.constants.append(Constant(var, *constant_text(obj), shape, kind == "f"))
+        sorts = {np.ndarray: Sort.ARRAY, list: Sort.LIST, tuple: Sort.TUPLE}
+        return Held(var, sorts.get(type(obj), Sort.SCALAR if dense else Sort.NUMERIC))

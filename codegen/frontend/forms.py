@@ -1,0 +1,238 @@
+"""What the values that a slot has on several paths have in common.
+
+A form says which parts are fixed and which are run-time values, so that the latter can pass
+through a branch or round a loop.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..errors import UserError
+from ..ir.builder import name_after
+from ..ir.graph import UNASSIGNED, Atom, Const
+from ..ir.static import is_plain
+from .context import Context
+from .sharing import Region
+from .state import Changes
+from .values import (
+    FALSE,
+    IMMUTABLE,
+    MISSING,
+    Broken,
+    Cell,
+    Choice,
+    Closure,
+    Held,
+    Keyed,
+    Known,
+    Listed,
+    Sort,
+    Stream,
+    Tupled,
+    Value,
+    common_sort,
+    is_function,
+)
+
+# A value or a content, and the state in which it was seen.
+Sample = tuple[Any, Changes]
+
+_VARIES = Broken(
+    UserError(
+        "this name stands for a function or an iterator that differs from one path or trip to "
+        "the next; move its definition next to its use"
+    )
+)
+
+
+def _identity(thing: Any) -> Any:
+    if isinstance(thing, Known):
+        return Const(thing.obj) if is_plain(thing.obj) else id(thing.obj)
+    if isinstance(thing, Held):
+        return thing.atom
+    return thing.identity if isinstance(thing, Closure) else id(thing)
+
+
+class Form:
+    def atoms(self, context: Context, thing: Any) -> Iterator[Atom]:
+        """The run-time parts of a thing of this form."""
+        yield from ()
+
+    def build(self, atoms: Iterator[Atom]) -> Any:
+        raise NotImplementedError
+
+
+@dataclass
+class Same(Form):
+    thing: Any = field(compare=False)
+    identity: Any = None
+
+    def build(self, atoms: Iterator[Atom]) -> Any:
+        return self.thing
+
+
+@dataclass
+class Loose(Form):
+    """One run-time value."""
+
+    sort: Sort
+    region: Region = field(compare=False)
+    model: Atom = field(compare=False)  # whose name it takes
+
+    def atoms(self, context: Context, thing: Any) -> Iterator[Atom]:
+        if thing is MISSING:
+            yield UNASSIGNED
+        elif isinstance(thing, Held | Listed | Keyed):
+            yield context.hold_content(thing, self.region)
+        else:
+            yield context.hold(thing, self.region)
+
+    def build(self, atoms: Iterator[Atom]) -> Held:
+        atom = next(atoms)
+        name_after(atom, self.model)
+        return Held(atom, self.sort)
+
+
+@dataclass
+class Parts(Form):
+    kind: type
+    labels: tuple[Any, ...]  # a dict's keys, or a named tuple's fields
+    forms: list[Form]
+
+    def atoms(self, context: Context, thing: Any) -> Iterator[Atom]:
+        for form, item in zip(self.forms, _parts(thing, len(self.forms)), strict=True):
+            yield from form.atoms(context, item)
+
+    def build(self, atoms: Iterator[Atom]) -> Any:
+        items = tuple(form.build(atoms) for form in self.forms)
+        if self.kind is Keyed:
+            return Keyed(dict(zip(self.labels, items, strict=True)))
+        return Listed(items) if self.kind is Listed else Tupled(items, self.labels)
+
+
+@dataclass
+class Fresh(Form):
+    """An object that is one of several."""
+
+    content: Form
+    stale: Form
+    region: Region = field(compare=False)
+    cause: str = field(compare=False)
+
+    def atoms(self, context: Context, thing: Any) -> Iterator[Atom]:
+        content, stale = _opened(context, thing)
+        yield from self.content.atoms(context, content)
+        yield from self.stale.atoms(context, stale)
+
+    def build(self, atoms: Iterator[Atom]) -> Cell:
+        cell = Cell(self.content.build(atoms), self.region, self.stale.build(atoms))
+        cell.cause = self.cause
+        return cell
+
+
+@dataclass
+class Options(Form):
+    options: tuple[Value, ...] = field(compare=False)
+    identities: list[Any]
+
+    def atoms(self, context: Context, thing: Any) -> Iterator[Atom]:
+        own = thing.options if isinstance(thing, Choice) else [thing] * (thing is not MISSING)
+        places = tuple(self.identities.index(_identity(option)) for option in own)
+        if isinstance(thing, Choice):
+            yield context.emit("getitem", Const(places), context.hold(thing.selector))[0]
+        else:
+            yield Const(places[0]) if places else UNASSIGNED
+
+    def build(self, atoms: Iterator[Atom]) -> Choice:
+        return Choice(Cell(Held(next(atoms), Sort.INTEGER), Region()), self.options)
+
+
+def _opened(context: Context, thing: Any) -> tuple[Any, Held]:
+    if isinstance(thing, Cell):
+        return context.state.get(thing), context.state.get(thing.stale)
+    return thing, FALSE
+
+
+def _parts(thing: Any, count: int) -> Sequence[Any]:
+    if thing is MISSING:
+        return [MISSING] * count
+    return [*thing.items.values()] if isinstance(thing, Keyed) else thing.items
+
+
+def _outline(thing: Any) -> tuple[type, tuple[Any, ...], int] | None:
+    if not isinstance(thing, Tupled | Listed | Keyed):
+        return None
+    labels = tuple(thing.items) if isinstance(thing, Keyed) else getattr(thing, "fields", ())
+    return type(thing), labels, len(thing.items)
+
+
+class Describer:
+    """Finds forms. What was born after `start` does not exist on every path."""
+
+    def __init__(self, context: Context, start: int, in_loop: bool) -> None:
+        self._context = context
+        self._start = start
+        self._in_loop = in_loop
+
+    def _lasts(self, thing: Any, everywhere: bool) -> bool:
+        if isinstance(thing, Held):
+            return everywhere or isinstance(thing.atom, Const)
+        if isinstance(thing, Closure):
+            return thing.birth < self._start or not self._in_loop
+        if isinstance(thing, Cell | Stream | Choice):
+            return (thing.selector if isinstance(thing, Choice) else thing).birth < self._start
+        return isinstance(thing, Known | Broken)
+
+    def _same(self, samples: Sequence[Sample]) -> Form | None:
+        things = [thing for thing, _ in samples if thing is not MISSING] or [MISSING]
+        things = [thing for thing in things if isinstance(thing, Broken)][:1] or things
+        identity = _identity(things[0])
+        if all(_identity(thing) == identity for thing in things) and self._lasts(
+            things[0], len(things) == len(samples)
+        ):
+            return Same(things[0], None if isinstance(things[0], Broken) else identity)
+        return None
+
+    def _parts(self, samples: Sequence[Sample]) -> Form | None:
+        outlines = {_outline(thing) for thing, _ in samples if thing is not MISSING}
+        outline = outlines.pop() if len(outlines) == 1 else None
+        if outline is None:
+            return None
+        kind, labels, count = outline
+        rows = [[(item, view) for item in _parts(thing, count)] for thing, view in samples]
+        return Parts(kind, labels, [self.value(column) for column in zip(*rows, strict=True)])
+
+    def value(self, samples: Sequence[Sample]) -> Form:
+        if form := self._same(samples) or self._parts(samples):
+            return form
+        things = [thing for thing, _ in samples if thing is not MISSING]
+        functions = [x for x in things if is_function(x) and not isinstance(getattr(x, "obj", 0), type)]
+        if functions and all(x in functions or getattr(x, "obj", 0) is None for x in things):
+            found = [y for x in things for y in (x.options if isinstance(x, Choice) else [x])]
+            options = {_identity(option): option for option in found}
+            if all(self._lasts(option, True) for option in found):
+                return Options(tuple(options.values()), list(options))
+        if functions or any(isinstance(thing, Stream) for thing in things):
+            return Same(_VARIES)
+        region, contents, stales = Region(), [], []
+        for thing, view in samples:
+            with self._context.state.viewing(view):
+                content, stale = _opened(self._context, thing)
+                if isinstance(thing, Cell) and self._context.sort(thing) not in IMMUTABLE:
+                    region.join(thing.region)
+            contents.append((content, view))
+            stales.append((stale, view))
+        cause = next((x.cause for x in things if isinstance(x, Cell) and x.cause), "")
+        return Fresh(self.content(contents, region), self.content(stales, Region()), region, cause)
+
+    def content(self, samples: Sequence[Sample], region: Region) -> Form:
+        things = [thing for thing, _ in samples if thing is not MISSING]
+        if all(isinstance(thing, Held | Listed | Keyed) for thing in things) and (
+            form := self._same(samples) or self._parts(samples)
+        ):
+            return form
+        model = next((thing.atom for thing in things if isinstance(thing, Held)), UNASSIGNED)
+        return Loose(common_sort(map(self._context.sort, things)), region, model)

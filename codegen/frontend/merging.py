@@ -1,0 +1,139 @@
+"""Branches and loops whose course is known only at run time."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count
+
+from ..errors import UserError
+from ..ir.builder import Builder, name_value
+from ..ir.graph import ENDLESS, Atom, Block, Const, Loop, Var, variables
+from .context import Context
+from .forms import Describer, Form, Same, Sample
+from .sharing import Region
+from .state import Changes, Slot, now
+from .values import NONE, Broken, Cell, Held, Value
+
+Arm = Callable[[], Value | None]
+# Takes the item, and gives whether there may be another trip.
+Trip = Callable[[Var], Atom]
+
+_MOST_PASSES = 50
+
+
+class Unreachable(Exception):
+    """The code that is being read raises, so what follows never runs."""
+
+
+@dataclass
+class _Path:
+    builder: Builder
+    changes: Changes
+
+    def sample(self, slot: Slot) -> Sample:
+        return self.changes.get(slot, slot.value), self.changes
+
+
+def _describe(describer: Describer, slot: Slot, samples: Sequence[Sample]) -> Form:
+    if isinstance(slot, Cell):
+        return describer.content(samples, slot.region)
+    if isinstance(slot.value, Held):  # whether a cell is stale
+        return describer.content(samples, Region())
+    return describer.value(samples)
+
+
+def _atoms(context: Context, path: _Path, slot: Slot, form: Form) -> list[Atom]:
+    with context.state.viewing(path.changes), context.inside(path.builder):
+        return list(form.atoms(context, context.state.get(slot)))
+
+
+def _install(context: Context, slot: Slot, form: Form, atoms: Iterator[Atom]) -> None:
+    value = form.build(atoms)
+    held = value.value if isinstance(value, Cell) and not isinstance(form, Same) else value
+    if isinstance(held, Held) and slot.name:
+        name_value(held.atom, slot.name.lstrip("."), pinned=slot.name[0] != ".")
+    context.state.set(slot, value)
+
+
+def branch(context: Context, condition: Atom, then: Arm, orelse: Arm) -> Value:
+    """Read both arms, and leave the state that holds after either."""
+    outer, arms = context.builder, (then, orelse)
+    if (truth := outer.decided(condition)) is not None:
+        return arms[not truth]() or NONE
+    result, start, paths = Slot(NONE), now(), []
+    for arm, side in zip(arms, (True, False), strict=True):
+        inner = outer.arm(condition, side)
+        try:
+            with context.state.attempt() as changes, context.inside(inner):
+                context.state.set(result, arm() or NONE)
+        except Unreachable:  # so the other arm needs no branch around it
+            blocks = inner.block((), ()), Block((), (), ())
+            outer.join(condition, *(blocks if side else blocks[::-1]))
+            return arms[side]() or NONE
+        paths.append(_Path(inner, changes))
+
+    describer, forms = Describer(context, start, in_loop=False), {}
+    ends: tuple[list[Atom], list[Atom]] = [], []
+    for slot in {**paths[0].changes, **paths[1].changes}:
+        if slot.birth < start or slot.captured:
+            forms[slot] = _describe(describer, slot, [path.sample(slot) for path in paths])
+            try:
+                found = [_atoms(context, path, slot, forms[slot]) for path in paths]
+            except UserError as error:
+                if isinstance(slot, Cell):
+                    raise
+                forms[slot], found = Same(Broken(error)), [[], []]
+            for end, atoms in zip(ends, found, strict=True):
+                end += atoms
+    first, second = (x.builder.block((), end) for x, end in zip(paths, ends, strict=True))
+    merged = iter(outer.join(condition, first, second))
+    for slot, form in forms.items():
+        _install(context, slot, form, merged)
+    value: Value = result.value
+    return value
+
+
+def loop(context: Context, items: Atom, trip: Trip, starts: Atom) -> None:
+    """Read the body until it is known what it changes, which the loop then carries."""
+    before, start = _Path(context.builder, {}), now()
+    describer = Describer(context, start, in_loop=True)
+    seen: dict[Slot, list[Sample]] = {}
+    forms: dict[Slot, Form] = {}
+    for passes in count():
+        inner, item, carried = Builder(before.builder), Var(), list[Var]()
+        try:
+            with context.state.attempt() as changes, context.inside(inner):
+                for slot, form in forms.items():
+                    _install(context, slot, form, _new_variables(carried))
+                goes_on = trip(item)
+        except Unreachable:
+            changes, goes_on = {}, Const(True)
+        after = _Path(inner, changes)
+        for slot in {**seen, **changes}:
+            if slot.birth < start:
+                seen.setdefault(slot, [before.sample(slot)]).append(after.sample(slot))
+        wider = {slot: _describe(describer, slot, samples) for slot, samples in seen.items()}
+        # The first pass shows which objects may overlap; only the second can act on that.
+        if wider == forms and (passes or not forms):
+            break
+        if passes == _MOST_PASSES:
+            raise UserError("what this loop changes never settles into one form; simplify it")
+        forms = wider
+    initial, ends = (
+        [atom for slot, form in forms.items() for atom in _atoms(context, path, slot, form)]
+        for path in (before, after)
+    )
+    results = [var.twin() for var in carried]
+    conditional = items == ENDLESS or goes_on != Const(True)
+    flag = [Var("running") for _ in range(2 * conditional)]
+    body = inner.block([item, *flag[:1], *carried], [goes_on] * conditional + ends)
+    first = (*[starts] * conditional, *initial)
+    before.builder.add(Loop(items, first, body, (*flag[1:], *results), conditional))
+    remaining = variables(results)
+    for slot, form in forms.items():
+        _install(context, slot, form, remaining)
+
+
+def _new_variables(made: list[Var]) -> Iterator[Atom]:
+    while True:
+        made.append(Var())
+        yield made[-1]

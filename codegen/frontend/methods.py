@@ -1,0 +1,198 @@
+"""Attributes and methods of arrays, containers and other run-time objects."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..errors import UserError, suggestion
+from ..ir.external import External
+from . import catalogue, rewrites
+from .changes import change
+from .context import Context
+from .externals import Piece, discrete
+from .library import Keywords, differentiable_call, emit_call, replace_content, with_arguments
+from .operators import extend, joined
+from .spelling import Origin
+from .values import (
+    NONE,
+    NUMBERS,
+    Cell,
+    Closure,
+    Held,
+    Keyed,
+    Known,
+    Listed,
+    Sort,
+    Spread,
+    Stream,
+    Tupled,
+    Value,
+)
+
+_FACTS = {
+    "shape": Sort.SHAPE,
+    "dtype": Sort.SCALAR,
+    **dict.fromkeys(("ndim", "size", "nnz", "itemsize", "nbytes"), Sort.INTEGER),
+}
+_VIEWS = {"T": np.transpose, "mT": np.matrix_transpose, "real": np.real, "imag": np.imag}
+_SPARSE_METHODS = {"toarray", "todense", "tocsr", "tocsc", "tocoo", "multiply", "power", "getrow"}
+
+
+def _public(*kinds: type) -> set[str]:
+    return {x for kind in kinds for x in dir(kind) if x[0] != "_" and callable(getattr(kind, x))}
+
+
+_DRAWS = _public(np.random.Generator, np.random.RandomState)
+_METHODS = _public(np.ndarray, dict, list, str, float) | _SPARSE_METHODS | {"to_numpy"} | _DRAWS
+
+
+def get_attribute(context: Context, owner: Value, name: str) -> Value:
+    content = context.content(owner)
+    if isinstance(owner, Known):
+        try:
+            return context.lift(getattr(owner.obj, name), name, is_global=True)
+        except AttributeError as error:
+            raise UserError(f"{error}{suggestion(name, dir(owner.obj))}") from None
+    if isinstance(owner, Tupled) and name in owner.fields:
+        return owner.items[owner.fields.index(name)]
+    if not isinstance(content, Held):
+        raise UserError(f"`.{name}` cannot be read of this value; if it is a method, call it")
+    if name in _FACTS:
+        return discrete(context, f"{{}}.{name}", owner, sort=_FACTS[name], noun=name)
+    piece, view = Piece(context), _VIEWS.get(name)
+    op = External(
+        template=f"{piece.text(owner)}.{name}",
+        noun=name.lower() if not view else "view",
+        refusal=f"`.{name}` has no gradient rule here",
+        keeps_sparse=True,
+    )
+
+    def meaning(inner: Context, values: list[Value]) -> Value:
+        if view or name == "flat":
+            return inner.call(view or np.ravel, *values)
+        if hasattr(np.ndarray, name):
+            raise UserError("use a NumPy function in its place")
+        return inner.call(rewrites.field, *values, Known(name))
+
+    context.findings.is_complex |= name in catalogue.COMPLEX_AWARE
+    sort = content.sort if view and content.sort in NUMBERS else Sort.NUMERIC if view else Sort.UNKNOWN
+    result = context.value(piece.emit(op, meaning), sort, piece.shared_region())
+    if isinstance(result, Cell) and isinstance(owner, Cell) and name in ("T", "mT", "flat"):
+        result.base = owner
+    return result
+
+
+def _append(context: Context, items: Cell, item: Value) -> None:
+    content = context.content(items)
+    context.findings.resizes.append(items.region)
+    if isinstance(content, Listed):
+        change(context, items, Listed((*content.items, item)))
+    else:
+        (longer,) = context.emit("append", context.hold(items), context.hold(item, items.region.items))
+        change(context, items, Held(longer, Sort.LIST))
+
+
+def _on_known_dict(
+    context: Context, owner: Cell, content: Keyed, name: str, args: Sequence[Value]
+) -> Value | None:
+    key = context.plain(args[0]) if args else None
+    if name == "keys":
+        return context.lift(tuple(content.items))
+    if name == "copy":
+        return context.call(dict, owner)
+    if name == "pop" and key and (key.obj in content.items or len(args) > 1):
+        change(context, owner, Keyed({k: x for k, x in content.items.items() if k != key.obj}))
+        return content.items.get(key.obj, args[-1])
+    return None
+
+
+def _on_containers(
+    context: Context, owner: Cell, name: str, args: Sequence[Value], keywords: Keywords
+) -> Value | None:
+    content, sort = context.content(owner), context.sort(owner)
+    if isinstance(content, Keyed) and (found := _on_known_dict(context, owner, content, name, args)):
+        return found
+    match name, args:
+        case "append", [item]:
+            _append(context, owner, item)
+        case "extend", [more]:
+            extend(context, owner, more)
+        case "items" | "values", []:
+            return Stream(name, (owner,))
+        case "copy", [] if sort is Sort.LIST:
+            return joined(context, [owner], Sort.LIST)
+        case "pop" | "insert" | "reverse", _ if sort is not Sort.DICT:
+            both = context.call(getattr(rewrites, f"list_{name}"), owner, *args)
+            assert isinstance(both, Tupled)
+            replace_content(context, owner, both.items[0])
+            return both.items[1]
+        case "get" | "update" | "setdefault" | "fill", _:
+            return context.call(getattr(rewrites, name), owner, *args, **keywords)
+        case _:
+            return None
+    return NONE
+
+
+def _as_function(
+    context: Context, name: str, args: Sequence[Value], keywords: Keywords
+) -> Value:
+    """An array's method as the NumPy function that does the same."""
+    owner, *rest = args
+    if name in ("reshape", "transpose") and (len(rest) > 1 or any(isinstance(x, Spread) for x in rest)):
+        parts = [x.items if isinstance(x, Spread) else Tupled((x,)) for x in rest]
+        rest = [joined(context, parts, Sort.TUPLE)]
+    if name in rewrites.METHODS:
+        return context.call(rewrites.METHODS[name], owner, *rest, **keywords)
+    if not callable(getattr(np, name, None)) or not hasattr(np.ndarray, name):
+        raise UserError("write it with NumPy functions")
+    origin = Origin("numpy", name)
+    return differentiable_call(context, origin, getattr(np, name), [owner, *rest], keywords)
+
+
+def call_method(
+    context: Context, owner: Value, name: str, args: Sequence[Value], keywords: Keywords
+) -> Value:
+    if isinstance(owner, Known) and not isinstance(owner.obj, str):
+        return context.call(get_attribute(context, owner, name), *args, **keywords)
+    if isinstance(owner, Closure | Stream):
+        raise UserError(f"`.{name}()` cannot be called on this value")
+    if isinstance(owner, Known) and not keywords and all(map(context.plain, args)):
+        given: list[Any] = [getattr(context.plain(arg), "obj", None) for arg in args]
+        return context.lift(getattr(owner.obj, name)(*given))
+    if isinstance(owner, Cell) and (found := _on_containers(context, owner, name, args, keywords)):
+        return found
+    if name in catalogue.CHANGING or name == "pop" or "out" in keywords:
+        raise UserError(f"`.{name}()` changes a value in place here; assign a new value instead")
+    if name not in _METHODS:
+        hint = suggestion(name, _METHODS) or "; pass in its result, or call a function instead"
+        raise UserError(f"`.{name}()` is no method of an array, a container or a generator{hint}")
+    piece = Piece(context)
+    draws = name in _DRAWS - _SPARSE_METHODS or (name == "power" and len(args) > 1)
+    op = External(
+        template=f"{piece.text(owner)}.{name}({piece.arguments(args, keywords)})",
+        refusal=f"`.{name}()` has no gradient rule here",
+        discrete=name == "astype" and _rounds(context, [*args, *keywords.values()]),
+        effect=draws,
+        fresh=name == "astype" and "copy" not in keywords,
+        keeps_sparse=name not in ("toarray", "dot"),
+    )
+    meaning = with_arguments(
+        [owner, *args], keywords, lambda inner, *given: _as_function(inner, name, *given)
+    )
+    may_be_container = name == "copy" and context.sort(owner) not in NUMBERS
+    views = name in catalogue.VIEWING or "copy" in keywords
+    result = emit_call(context, piece, op, name, meaning, views)
+    if name == "copy" and isinstance(result, Cell) and isinstance(owner, Cell):
+        if may_be_container:  # a list's copy holds the same items
+            result.region.items.join(owner.region.items)
+        result.value = Held(result.value.atom, context.sort(owner))
+    return result
+
+
+def _rounds(context: Context, args: Sequence[Value]) -> bool:
+    dtype = context.plain(args[0]) if args else None
+    try:
+        return bool(dtype and np.dtype(dtype.obj).kind not in "fc")
+    except TypeError as error:
+        raise UserError(str(error)) from None

@@ -1,0 +1,263 @@
+"""Python's operators on values."""
+
+import ast
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from ..errors import UserError
+from ..ir.external import External
+from ..ir.graph import Atom, Const
+from ..ir.static import is_plain
+from ..registry.registry import built_in_rules
+from . import rewrites
+from .changes import announce, change
+from .context import Context
+from .externals import Piece, discrete
+from .merging import branch
+from .rule_calls import apply_rule
+from .sharing import Region, Trait
+from .values import (
+    IMMUTABLE,
+    NUMBERS,
+    SEQUENCES,
+    TUPLES,
+    Cell,
+    Choice,
+    Held,
+    Keyed,
+    Known,
+    Listed,
+    Sort,
+    Tupled,
+    Value,
+)
+
+# Its symbol, how Python computes it, and its rule if it has one.
+_BINARY: dict[type[ast.AST], tuple[str, Callable[..., Any], str]] = {
+    ast.Add: ("+", operator.add, "add"),
+    ast.Sub: ("-", operator.sub, "subtract"),
+    ast.Mult: ("*", operator.mul, "multiply"),
+    ast.Div: ("/", operator.truediv, "divide"),
+    ast.Pow: ("**", operator.pow, "power"),
+    ast.MatMult: ("@", operator.matmul, "matmul"),
+    ast.Mod: ("%", operator.mod, "remainder"),
+    ast.FloorDiv: ("//", operator.floordiv, ""),
+    ast.BitAnd: ("&", operator.and_, ""),
+    ast.BitOr: ("|", operator.or_, ""),
+    ast.BitXor: ("^", operator.xor, ""),
+    ast.LShift: ("<<", operator.lshift, ""),
+    ast.RShift: (">>", operator.rshift, ""),
+    ast.Lt: ("<", operator.lt, ""),
+    ast.LtE: ("<=", operator.le, ""),
+    ast.Gt: (">", operator.gt, ""),
+    ast.GtE: (">=", operator.ge, ""),
+    ast.Eq: ("==", operator.eq, ""),
+    ast.NotEq: ("!=", operator.ne, ""),
+}
+_NOUNS = {"+": "total", "-": "difference", "*": "product", "/": "ratio", "@": "product"}
+
+
+def truth(context: Context, value: Value) -> Atom:
+    """What `if` would test."""
+    content = context.content(value)
+    if isinstance(content, Held):
+        return content.atom
+    if isinstance(value, Choice):
+        return truth(context, negation(context, is_none(context, value)))
+    items = getattr(content or value, "items", True)
+    return Const(bool(value.obj if isinstance(value, Known) else items))
+
+
+def negation(context: Context, value: Value) -> Value:
+    return context.value(context.emit("not", truth(context, value))[0], Sort.SCALAR)
+
+
+def is_none(context: Context, value: Value) -> Value:
+    content = context.content(value)
+    if isinstance(value, Choice):
+        places = (i for i, x in enumerate(value.options) if isinstance(x, Known) and x.obj is None)
+        return binary(context, ast.Eq(), value.selector, Known(next(places, -1)))
+    if not isinstance(content, Held) or content.sort is not Sort.UNKNOWN:
+        return Known(isinstance(value, Known) and value.obj is None)
+    context.findings.maybe_none.add(content.atom)
+    return discrete(context, "{} is None", value, sort=Sort.SCALAR, noun="is_absent")
+
+
+def _folded(context: Context, compute: Callable[..., Any], *values: Value) -> Value | None:
+    """The result, if it is known. Arithmetic that rounds is left for the reader to see."""
+    known = [context.plain(value) for value in values]
+    if None in known:
+        return None
+    objects = [x.obj for x in known if x]
+    if compute is operator.pow and not all(isinstance(x, int) and abs(x) <= 64 for x in objects):
+        return None
+    try:
+        result = compute(*objects)
+    except ArithmeticError:
+        return None
+    except TypeError as error:
+        raise UserError(str(error)) from None
+    rounds = isinstance(result, float) and len(repr(result)) > 8 and len(values) > 1
+    return None if rounds or not is_plain(result) else context.lift(result)
+
+
+def joined(context: Context, parts: list[Value], sort: Sort) -> Value:
+    """The items of these sequences, end to end, as a list or a tuple."""
+    known = [context.items(part) for part in parts]
+    if None not in known:
+        items = tuple(item for part in known for item in part or ())
+        return context.new_list(items) if sort is Sort.LIST else Tupled(items)
+    region, atoms = Region(), []
+    for part, own in zip(parts, known, strict=True):
+        if own is None and isinstance(part, Cell):
+            region.items.join(item_region(context, part))
+        atoms.append(context.hold(part) if own is None else context.hold(Tupled(own), region))
+    whole = all(
+        context.sort(part) is Sort.SHAPE or all(context.sort(x) is Sort.INTEGER for x in own or [part])
+        for part, own in zip(parts, known, strict=True)
+    )
+    (atom,) = context.emit("chain_lists" if sort is Sort.LIST else "chain", *atoms)
+    return context.value(atom, Sort.SHAPE if whole and sort is not Sort.LIST else sort, region)
+
+
+def item_region(context: Context, container: Cell) -> Region:
+    sort, region = context.sort(container), container.region
+    if sort is Sort.UNKNOWN:  # an array's rows lie in it, and a list's items beside it
+        return region.join(region.items)
+    return region if sort in NUMBERS else region.items
+
+
+def _on_sequences(context: Context, symbol: str, left: Value, right: Value) -> Value | None:
+    """`+` and `*` where one side is a list or a tuple, and the other is no array for certain."""
+    sorts = context.sort(left), context.sort(right)
+    if symbol == "+" and set(sorts) <= SEQUENCES:
+        return joined(context, [left, right], Sort.LIST if Sort.LIST in sorts else Sort.TUPLE)
+    items, other = (left, right) if sorts[0] in SEQUENCES else (right, left)
+    known = context.items(items)
+    if symbol == "*" and known is not None and isinstance(other, Known) and len(known) * other.obj < 65:
+        repeated = known * other.obj
+        return Tupled(repeated) if isinstance(items, Tupled) else context.new_list(repeated)
+    piece = Piece(context)
+    template = f"{piece.text(left)} {symbol} {piece.text(right)}"
+    rewrite = rewrites.add_sequence if symbol == "+" else rewrites.multiply_sequence
+    op = External(template=template, noun="items", refusal=f"this `{symbol}` has no gradient")
+    atom = piece.emit(op, lambda inner, values: inner.call(rewrite, *values))
+    region = piece.shared_region()
+    region.items.mark(Trait.REPEATED if symbol == "*" else Trait.NONE)
+    certain = context.sort(other) is Sort.INTEGER or context.sort(items) in TUPLES
+    return context.value(atom, context.sort(items) if certain else Sort.UNKNOWN, region)
+
+
+def _result_sort(symbol: str, sorts: set[Sort]) -> Sort:
+    if sorts == {Sort.INTEGER} and symbol in ("+", "-", "*", "//", "%"):
+        return Sort.INTEGER
+    if sorts <= IMMUTABLE:
+        return Sort.SCALAR
+    may_join = symbol in "+*%|" and sorts.isdisjoint((Sort.ARRAY, Sort.NUMERIC))
+    return Sort.UNKNOWN if may_join else Sort.NUMERIC
+
+
+def binary(context: Context, op: ast.AST, left: Value, right: Value) -> Value:
+    symbol, compute, name = _BINARY[type(op)]
+    if folded := _folded(context, compute, left, right):
+        return folded
+    sorts = {context.sort(left), context.sort(right)}
+    if symbol in "+*" and sorts & SEQUENCES and sorts.isdisjoint((Sort.ARRAY, Sort.NUMERIC)):
+        floats = any(isinstance(getattr(x, "obj", None), float) for x in (left, right))
+        if not floats and (found := _on_sequences(context, symbol, left, right)):
+            return found
+    if symbol == "|" and Sort.DICT in sorts:
+        return context.call(rewrites.merged_dicts, left, right)
+    piece, rule = Piece(context), built_in_rules().get(name)
+    is_text = any(isinstance(getattr(x, "obj", None), str) for x in (left, right))
+    external = External(
+        template=f"{piece.text(left)} {symbol} {piece.text(right)}",
+        noun=_NOUNS.get(symbol, "value" if name else "mask"),
+        refusal=f"there is no gradient rule for `{symbol}`",
+        discrete=not name or is_text,
+        fresh=True,
+        elementwise=symbol != "@" and sorts.isdisjoint(SEQUENCES) and not is_text,
+        keeps_sparse=symbol != "@",
+    )
+
+    def meaning(inner: Context, values: list[Value]) -> Value:
+        return apply_rule(inner, rule, values, {}) if rule else inner.call(rewrites.remainder, *values)
+
+    atom = piece.emit(external, None if external.discrete else meaning)
+    return context.value(atom, Sort.SCALAR if is_text else _result_sort(symbol, sorts))
+
+
+def unary(context: Context, op: ast.unaryop, value: Value) -> Value:
+    if isinstance(op, ast.Not):
+        return negation(context, value)
+    if isinstance(op, ast.UAdd):
+        return binary(context, ast.Mult(), value, Known(1))
+    negates = isinstance(op, ast.USub)
+    if folded := _folded(context, operator.neg if negates else operator.invert, value):
+        return folded
+    piece, rule = Piece(context), built_in_rules()["negative"]
+    external = External(
+        template=("-" if negates else "~") + piece.text(value),
+        noun="negated",
+        discrete=not negates,
+        fresh=True,
+        elementwise=True,
+        keeps_sparse=True,
+    )
+    atom = piece.emit(external, (lambda x, values: apply_rule(x, rule, values, {})) if negates else None)
+    return context.value(atom, _result_sort("-", {context.sort(value)}))
+
+
+def compare(context: Context, op: ast.cmpop, left: Value, right: Value) -> Value:
+    if isinstance(op, ast.IsNot | ast.NotIn):
+        plain = ast.Is() if isinstance(op, ast.IsNot) else ast.In()
+        return negation(context, compare(context, plain, left, right))
+    if isinstance(op, ast.Is):
+        known, other = (right, left) if isinstance(right, Known) else (left, right)
+        if not isinstance(known, Known):
+            raise UserError("`is` can only compare with a constant such as None; use `==`")
+        if known.obj is None:
+            return is_none(context, other)
+        if isinstance(other, Known):
+            return Known(other.obj is known.obj)
+        return discrete(context, "{} is {}", other, known, sort=Sort.SCALAR)
+    if not isinstance(op, ast.In):
+        return binary(context, op, left, right)
+    content = context.content(right)
+    if isinstance(content, Keyed):
+        right = context.lift(tuple(content.items))
+    elif isinstance(content, Listed):
+        right = Tupled(content.items)
+    found = _folded(context, operator.contains, right, left)
+    return found or discrete(context, "{} in {}", left, right, sort=Sort.SCALAR, noun="is_there")
+
+
+def in_place(context: Context, op: ast.operator, old: Value, other: Value) -> Value:
+    """The value of `old op= other`, which changes an array or a list but replaces a number."""
+    sort = context.sort(old)
+    if isinstance(old, Cell) and sort is Sort.LIST and isinstance(op, ast.Add):
+        extend(context, old, other)
+        return old
+    new = binary(context, op, old, other)
+    if not isinstance(old, Cell) or sort in IMMUTABLE or sort in TUPLES:
+        return new
+    if sort in (Sort.ARRAY, Sort.LIST, Sort.DICT):
+        content = context.content(new)
+        assert content
+        change(context, old, Held(content.atom, sort) if isinstance(content, Held) else content)
+        return old
+    announce(context, old)
+    atom = context.hold(new)
+    changes = discrete(context, "isinstance({}, np.ndarray | list)", old, sort=Sort.SCALAR)
+    branch(context, truth(context, changes), lambda: context.state.set(old, Held(atom, sort)), lambda: None)
+    return Cell(Held(atom, context.sort(new)), old.region)
+
+
+def extend(context: Context, items: Cell, more: Value) -> None:
+    more = more if context.sort(more) in SEQUENCES else context.call(list, more)
+    longer = joined(context, [items, more], Sort.LIST)
+    assert isinstance(longer, Cell)
+    items.region.items.join(longer.region.items)
+    context.findings.resizes.append(items.region)
+    change(context, items, context.state.get(longer))

@@ -1,0 +1,232 @@
+"""NumPy's functions that only make, move or join entries."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .table import Operation, stands_for
+
+_array, _stack, _concatenate = Operation("array"), Operation("stack"), Operation("concatenate")
+_moveaxis, _as_dtype = Operation("moveaxis"), Operation("as_dtype")
+_asarray, _added_at, _writable = Operation("asarray"), Operation("add_at"), Operation("writable")
+
+# Each entry of the result is an entry of the first argument.
+MOVING = frozenset(
+    f"numpy.{name}"
+    for name in (
+        *("delete", "diagonal", "flip", "repeat", "resize", "roll", "rollaxis", "rot90", "take"),
+        *("take_along_axis", "tile", "lib.stride_tricks.sliding_window_view"),
+    )
+)
+
+
+def moved(function: Callable[..., Any], a: Any, *args: Any, **keywords: Any) -> Any:
+    """Let the function move the entries' numbers, and then fetch the entries."""
+    places = function(np.arange(np.size(a)).reshape(np.shape(a)), *args, **keywords)
+    return np.reshape(a, -1)[places]
+
+
+def moved_or_zero(function: Callable[..., Any], a: Any, *args: Any, **keywords: Any) -> Any:
+    """The same for a function that also fills in zeros."""
+    places = function(np.arange(1, np.size(a) + 1).reshape(np.shape(a)), *args, **keywords)
+    entries = np.reshape(a, -1)
+    return np.concatenate([np.zeros(1, entries.dtype), entries])[places]
+
+
+@stands_for("pad")
+def _pad(array: Any, pad_width: Any, mode: str = "constant", constant_values: Any = 0) -> Any:
+    if mode not in ("constant", "edge", "reflect", "symmetric", "wrap"):
+        raise ValueError("this mode of padding computes new entries")
+    padded = moved_or_zero(np.pad, array, pad_width, mode)
+    if isinstance(constant_values, int | float) and constant_values == 0:
+        return padded
+    if np.ndim(constant_values) > 0:
+        raise ValueError("constant_values must be one number")
+    return np.where(np.pad(np.ones(np.shape(array), bool), pad_width), padded, constant_values)
+
+
+@stands_for("array")
+def _new_array(a: Any, dtype: Any = None, copy: bool = True) -> Any:
+    if not copy:
+        return np.asarray(a, dtype)
+    return _array(a) if dtype is None else _as_dtype(_array(a), dtype)
+
+
+@stands_for("asarray asanyarray ascontiguousarray asarray_chkfinite")
+def _same_array(a: Any, dtype: Any = None) -> Any:
+    array = _asarray(a)
+    return array if dtype is None else _as_dtype(array, dtype)
+
+
+@stands_for("astype")
+def _astype(x: Any, dtype: Any, copy: bool = True) -> Any:
+    return np.array(x, dtype, copy=copy)
+
+
+@stands_for("builtins.float float64")
+def _float(x: Any) -> Any:
+    return x
+
+
+@stands_for("stack")
+def _stacked(arrays: Any, axis: int = 0) -> Any:
+    return _stack(arrays, axis)
+
+
+@stands_for("concatenate concat")
+def _joined(arrays: Any, axis: int | None = 0) -> Any:
+    return _concatenate(arrays, axis)
+
+
+@stands_for("append")
+def _append(arr: Any, values: Any, axis: int | None = None) -> Any:
+    return np.concatenate((arr, values), axis)
+
+
+@stands_for("atleast_1d")
+def _atleast_1d(a: Any) -> Any:
+    return np.reshape(a, np.shape(a) or (1,))
+
+
+@stands_for("atleast_2d")
+def _atleast_2d(a: Any) -> Any:
+    return np.reshape(a, (1, 1, *np.shape(a))[-max(np.ndim(a), 2) :])
+
+
+def row_join(parts: Any) -> Any:
+    return np.concatenate([np.atleast_1d(part) for part in parts])
+
+
+@stands_for("hstack")
+def _hstack(tup: Any) -> Any:
+    return np.concatenate([np.atleast_1d(part) for part in tup], int(np.ndim(tup[0]) > 1))
+
+
+@stands_for("vstack")
+def _vstack(tup: Any) -> Any:
+    return np.concatenate([np.atleast_2d(part) for part in tup])
+
+
+@stands_for("column_stack")
+def column_stack(tup: Any) -> Any:
+    shaped = [np.reshape(x, np.shape(x) if np.ndim(x) > 1 else (np.size(x), 1)) for x in tup]
+    return np.concatenate(shaped, 1)
+
+
+@stands_for("split array_split")
+def _split(ary: Any, indices_or_sections: Any, axis: int = 0) -> Any:
+    before = (slice(None),) * (axis % np.ndim(ary))
+    runs = np.array_split(np.arange(np.shape(ary)[axis]), indices_or_sections)
+    return [ary[(*before, slice(run[0], run[-1] + 1) if len(run) else slice(0))] for run in runs]
+
+
+@stands_for("ravel")
+def _ravel(a: Any) -> Any:
+    return np.reshape(a, -1)
+
+
+@stands_for("squeeze")
+def _squeeze(a: Any, axis: Any = None) -> Any:
+    return np.reshape(a, np.squeeze(a, axis).shape)
+
+
+@stands_for("moveaxis")
+def _move(a: Any, source: Any, destination: Any) -> Any:
+    return _moveaxis(a, source, destination)
+
+
+@stands_for("swapaxes")
+def _swapaxes(a: Any, axis1: int, axis2: int) -> Any:
+    return np.moveaxis(a, (axis1, axis2), (axis2, axis1))
+
+
+@stands_for("flipud")
+def _flipud(m: Any) -> Any:
+    return m[::-1]
+
+
+@stands_for("fliplr")
+def _fliplr(m: Any) -> Any:
+    return m[:, ::-1]
+
+
+@stands_for("diag")
+def _diag(v: Any, k: int = 0) -> Any:
+    above, below = max(k, 0), max(-k, 0)
+    if np.ndim(v) == 2:
+        along = np.arange(min(v.shape[0] - below, v.shape[1] - above))
+        return v[along + below, along + above]
+    along = np.arange(len(v))
+    matrix = np.zeros((len(v) + abs(k), len(v) + abs(k)), np.asarray(v).dtype)
+    matrix[along + below, along + above] = v
+    return matrix
+
+
+@stands_for("sort")
+def _sort(a: Any, axis: int = -1, kind: Any = None, stable: Any = None) -> Any:
+    return np.take_along_axis(a, np.argsort(a, axis, kind="stable"), axis)
+
+
+@stands_for("full")
+def _full(shape: Any, fill_value: Any, dtype: Any = None) -> Any:
+    return np.array(np.broadcast_to(fill_value, shape), dtype)
+
+
+@stands_for("full_like")
+def _full_like(a: Any, fill_value: Any, dtype: Any = None) -> Any:
+    if isinstance(fill_value, int | float):
+        return np.zeros_like(a, dtype) + fill_value
+    return np.full(np.shape(a), fill_value, np.result_type(a) if dtype is None else dtype)
+
+
+@stands_for("fill_diagonal", always=True)
+def _fill_diagonal(a: Any, val: Any) -> None:
+    along = np.arange(min(a.shape))
+    a[(along,) * a.ndim] = val
+
+
+@stands_for("copyto", always=True)
+def assign_all(dst: Any, src: Any) -> None:
+    dst[...] = src
+
+
+def fill(a: Any, value: Any) -> None:
+    a[...] = value
+
+
+@stands_for("numpy.add.at", always=True)
+def _add_at(a: Any, indices: Any, b: Any) -> None:
+    more = np.broadcast_to(b, np.shape(a[indices]))
+    a[...] = a + _added_at(np.zeros(a.shape, a.dtype), indices, more)
+
+
+def with_flat(a: Any, index: Any, value: Any) -> Any:
+    entries = a.flatten()
+    entries[index] = value
+    return entries.reshape(a.shape)
+
+
+def field(record: Any, name: str) -> Any:
+    """Only a named tuple's attributes can have gradients."""
+    return record[record._fields.index(name)]
+
+
+def remainder(x: Any, y: Any) -> Any:
+    return x - (x // y) * y
+
+
+def _copy(a: Any, order: str = "C") -> Any:
+    return _writable(a)
+
+
+def _clip(a: Any, min: Any = None, max: Any = None) -> Any:
+    return np.clip(a, min, max)
+
+
+METHODS: dict[str, Callable[..., Any]] = {
+    "flatten": lambda a: np.copy(np.ravel(a)),
+    "item": lambda a: np.reshape(a, ())[()],
+    "clip": _clip,
+    "copy": _copy,
+}

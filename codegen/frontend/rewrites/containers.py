@@ -1,0 +1,142 @@
+"""Python's own functions on lists, dicts and iterators."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .table import stands_for
+
+Function = Callable[..., Any]
+
+OPERATORS: dict[str, Function] = {
+    "add": lambda a, b: a + b,
+    "sub": lambda a, b: a - b,
+    "mul": lambda a, b: a * b,
+    "truediv": lambda a, b: a / b,
+    "matmul": lambda a, b: a @ b,
+    "neg": lambda a: -a,
+}
+
+
+def collected(iterable: Any) -> list[Any]:
+    items = []
+    for item in iterable:
+        items.append(item)  # noqa: PERF402
+    return items
+
+
+def builtin_sum(items: Any, start: Any = 0) -> Any:
+    total = start
+    for item in items:
+        total = total + item
+    return total
+
+
+def builtin_map(function: Function, *sources: Any) -> Any:
+    if len(sources) == 1:
+        return (function(item) for item in sources[0])
+    return (function(*row) for row in zip(*sources, strict=False))
+
+
+def builtin_filter(function: Function | None, items: Any) -> Any:
+    return (item for item in items if (item if function is None else function(item)))
+
+
+def reduce(function: Function, items: Any, *start: Any) -> Any:
+    items = [*start, *items]
+    total = items[0]
+    for item in items[1:]:
+        total = function(total, item)
+    return total
+
+
+def partial(function: Function, /, *fixed: Any, **named: Any) -> Function:
+    return lambda *args, **keywords: function(*fixed, *args, **{**named, **keywords})
+
+
+def pairwise(items: Any) -> Any:
+    items = list(items)
+    return zip(items[:-1], items[1:], strict=True)  # noqa: RUF007
+
+
+def product(*sources: Any, repeat: int = 1) -> Any:
+    first, *others = [list(source) for source in sources] * repeat
+    if not others:
+        return ((item,) for item in first)
+    if len(others) == 1:
+        return ((a, b) for a in first for b in others[0])
+    return ((a, *rest) for a in first for rest in product(*others))
+
+
+def chain(*sources: Any) -> Any:
+    return [item for source in sources for item in source]
+
+
+def columns(rows: Any) -> Any:
+    return [[row[i] for row in rows] for i in range(min([len(row) for row in rows], default=0))]
+
+
+def sorted_items(table: Any, reverse: bool = False) -> Any:
+    return [(key, table[key]) for key in sorted(table, reverse=reverse)]
+
+
+def add_sequence(left: Any, right: Any) -> Any:
+    if isinstance(left, np.ndarray | np.generic) or isinstance(right, np.ndarray | np.generic):
+        return np.add(left, right)
+    return (*left, *right) if isinstance(left, tuple) else [*left, *right]
+
+
+def multiply_sequence(left: Any, right: Any) -> Any:
+    if isinstance(left, np.ndarray) or isinstance(right, np.ndarray):
+        return np.multiply(left, right)
+    items, count = (left, right) if isinstance(left, list | tuple) else (right, left)
+    return [item for _ in range(count) for item in items]
+
+
+def list_pop(items: Any, index: int = -1) -> Any:
+    place = index + len(items) if index < 0 else index
+    return [*items[:place], *items[place + 1 :]], items[index]
+
+
+def list_insert(items: Any, index: int, item: Any) -> Any:
+    return [*items[:index], item, *items[index:]], None
+
+
+def list_reverse(items: Any) -> Any:
+    return [*items[::-1]], None
+
+
+def get(table: Any, key: Any, default: Any = None) -> Any:
+    return table[key] if key in table else default  # noqa: SIM401
+
+
+def setdefault(table: Any, key: Any, default: Any = None) -> Any:
+    if key not in table:
+        table[key] = default
+    return table[key]
+
+
+def update(table: Any, source: Any = (), /, **named: Any) -> None:
+    if isinstance(source, dict):
+        for key, value in source.items():
+            table[key] = value
+    else:
+        for key, value in source:
+            table[key] = value
+    for key, value in named.items():
+        table[key] = value
+
+
+def merged_dicts(left: Any, right: Any) -> Any:
+    return {**left, **right}
+
+
+@stands_for("builtins.max")
+def _max(*values: Any) -> Any:
+    return np.max(values[0]) if len(values) == 1 else reduce(np.maximum, values)
+
+
+@stands_for("builtins.min")
+def _min(*values: Any) -> Any:
+    return np.min(values[0]) if len(values) == 1 else reduce(np.minimum, values)

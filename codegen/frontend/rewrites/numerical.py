@@ -1,0 +1,136 @@
+"""Numerical functions that are other rules under another name, or a line or two of them."""
+
+from typing import Any
+
+import numpy as np
+
+from .arrays import moved_or_zero
+from .table import Operation, stands_for
+
+_log_abs_det, _cholesky_solve = Operation("log_abs_det"), Operation("cholesky_solve")
+_scipy_cholesky, _cdist = Operation("scipy_cholesky"), Operation("cdist")
+
+
+@stands_for("builtins.abs")
+def _abs(x: Any) -> Any:
+    return np.abs(x)
+
+
+@stands_for("builtins.pow float_power")
+def _power(x: Any, y: Any) -> Any:
+    return x**y
+
+
+@stands_for("positive")
+def _positive(x: Any) -> Any:
+    return np.copy(x)
+
+
+@stands_for("float32")
+def _single(x: Any) -> Any:
+    return np.asarray(x, "float32")
+
+
+@stands_for("numpy.add.reduce")
+def _add_reduce(a: Any, axis: Any = 0, dtype: Any = None, *, keepdims: bool = False) -> Any:
+    return np.sum(a, axis, dtype, keepdims=keepdims)
+
+
+@stands_for("numpy.add.outer")
+def _add_outer(a: Any, b: Any) -> Any:
+    return np.reshape(a, np.shape(a) + (1,) * np.ndim(b)) + b
+
+
+@stands_for("numpy.subtract.outer")
+def _subtract_outer(a: Any, b: Any) -> Any:
+    return np.reshape(a, np.shape(a) + (1,) * np.ndim(b)) - b
+
+
+@stands_for("numpy.multiply.outer")
+def _multiply_outer(a: Any, b: Any) -> Any:
+    return np.reshape(a, np.shape(a) + (1,) * np.ndim(b)) * b
+
+
+@stands_for("scipy.special.log1p")
+def _log1p(x: Any) -> Any:
+    return np.log1p(x)
+
+
+@stands_for("scipy.special.expm1")
+def _expm1(x: Any) -> Any:
+    return np.expm1(x)
+
+
+@stands_for("diff")
+def _diff(a: Any, n: int = 1, axis: int = -1) -> Any:
+    a = np.moveaxis(np.asarray(a), axis, 0)
+    for _ in range(n):
+        a = a[1:] - a[:-1]
+    return np.moveaxis(a, 0, axis)
+
+
+@stands_for("average")
+def _average(a: Any, axis: int | None = None, weights: Any = None) -> Any:
+    if weights is None:
+        return np.mean(a, axis)
+    if np.shape(weights) == np.shape(a):
+        return np.sum(np.multiply(a, weights), axis) / np.sum(weights, axis)
+    return np.sum(np.moveaxis(a, axis or 0, -1) * weights, -1) / np.sum(weights)
+
+
+@stands_for("linspace")
+def _linspace(start: Any, stop: Any, num: int = 50, endpoint: bool = True) -> Any:
+    return start + np.multiply.outer(np.linspace(0.0, 1.0, num, endpoint), stop - start)
+
+
+@stands_for("numpy.linalg.slogdet")
+def _slogdet(a: Any) -> Any:
+    if np.iscomplexobj(a):
+        raise TypeError("the gradient of slogdet is for real matrices only")
+    return np.rint(np.linalg.slogdet(a)[0]), _log_abs_det(a)
+
+
+@stands_for("scipy.linalg.cho_factor")
+def _cho_factor(a: Any, lower: bool = False) -> Any:
+    return _scipy_cholesky(a, lower), lower
+
+
+@stands_for("scipy.linalg.cho_solve")
+def _cho_solve(c_and_lower: Any, b: Any) -> Any:
+    return _cholesky_solve(c_and_lower[0], b, c_and_lower[1])
+
+
+@stands_for("scipy.linalg.solve")
+def _solve(a: Any, b: Any, lower: bool = False, *, assume_a: str | None = None) -> Any:
+    if assume_a in ("pos", "positive definite"):
+        return _cholesky_solve(_scipy_cholesky(a, lower), b, lower)
+    if assume_a not in (None, "gen", "general"):
+        raise ValueError("assume_a must be 'gen' or 'pos'")
+    return np.linalg.solve(a, b)
+
+
+@stands_for("scipy.linalg.inv")
+def _inv(a: Any) -> Any:
+    return np.linalg.inv(a)
+
+
+@stands_for("scipy.linalg.det")
+def _det(a: Any) -> Any:
+    return np.linalg.det(a)
+
+
+@stands_for("scipy.linalg.norm")
+def _norm(a: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
+    return np.linalg.norm(a, ord, axis, keepdims)
+
+
+@stands_for("scipy.spatial.distance.pdist")
+def _pdist(X: Any, metric: str = "euclidean") -> Any:
+    return _cdist(X, X, metric)[np.triu_indices(len(X), 1)]
+
+
+@stands_for("scipy.spatial.distance.squareform")
+def _squareform(X: Any) -> Any:
+    from scipy.spatial.distance import squareform
+
+    return moved_or_zero(squareform, X, checks=False)

@@ -1,0 +1,141 @@
+"""Applies a rule to values, with the conversions and checks that its module would make."""
+
+import inspect
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..errors import UserError
+from ..ir.external import External
+from ..ir.graph import Apply, Atom, Block, Const, Var, reads
+from ..ir.primitives import Kind, Primitive
+from ..registry.rule import ANY_OTHER, Param, Rule
+from ..registry.spec import ParamKind
+from ..support import params as conversions
+from .context import Context
+from .sharing import Region
+from .values import NONE, SEQUENCES, Cell, Held, Known, Sort, Spread, Tupled, Value
+
+_CONVERTERS = {
+    ParamKind.NUMBER: "as_number",
+    ParamKind.SIZE: "as_size",
+    ParamKind.SHAPE: "as_shape",
+    ParamKind.MASK: "as_mask",
+    ParamKind.DTYPE: "as_float_dtype",
+}
+_SAME = Var()
+_IDENTITY = Block((_SAME,), (), (_SAME,))
+# A module would convert integers; an active value is floating already.
+_AS_FLOATS = External(template="as_floats(_0)", meaning=_IDENTITY, noun="floats")
+
+
+def _only_primitive(rule: Rule) -> Primitive | None:
+    """The primitive that is all of a rule's forward. NumPy then checks the arguments itself."""
+    nodes = rule.formulas.forward.nodes
+    op = nodes[0].op if len(nodes) == 1 and isinstance(nodes[0], Apply) else None
+    return op if isinstance(op, Primitive) and op.name == rule.name else None
+
+
+def as_array(context: Context, value: Value) -> Atom:
+    """A value for an array's place, where NumPy would also take a list."""
+    atom = context.hold(value)
+    return context.emit("array", atom)[0] if context.sort(value) in SEQUENCES else atom
+
+
+def _known_param(param: Param, obj: Any) -> Any:
+    try:
+        if param.kind is ParamKind.CHOICE and ANY_OTHER not in param.choices:
+            conversions.check_choice(param.name, obj, param.choices)
+        if param.kind in _CONVERTERS and not (obj is None and param.default is None):
+            converted = getattr(conversions, _CONVERTERS[param.kind])(param.name, obj)
+            return obj if isinstance(converted, np.ndarray | np.dtype) else converted
+    except (TypeError, ValueError) as error:
+        raise UserError(str(error)) from None
+    return bool(obj) if param.kind is ParamKind.FLAG else obj
+
+
+def _param(context: Context, rule: Rule, param: Param, value: Value) -> Atom:
+    if param.kind is ParamKind.MASK and context.sort(value) in SEQUENCES:
+        return as_array(context, value)
+    if (items := context.items(value)) is not None:
+        value = Tupled(items)
+    if known := context.plain(value):
+        return context.hold(Known(_known_param(param, known.obj)))
+    atom = context.hold(value)
+    if param.kind is ParamKind.CHOICE and ANY_OTHER not in param.choices:
+        check = f"check_choice({param.name!r}, _0, {param.choices!r})"
+        context.emit(External(template=check, effect=True, discrete=True), atom)
+    ready = isinstance(value, Tupled) or (_only_primitive(rule) and param.kind is not ParamKind.DTYPE)
+    if param.kind not in _CONVERTERS or ready:
+        return atom
+    template = f"{_CONVERTERS[param.kind]}({param.name!r}, _0)"
+    template = "None if _0 is None else " * (param.default is None) + template
+    number = param.kind is ParamKind.NUMBER
+    op = External(template=template, meaning=_IDENTITY, discrete=not number, noun=param.name)
+    return context.emit(op, atom)[0]
+
+
+def _check(context: Context, rule: Rule, args: Sequence[Atom]) -> None:
+    """Refuse the calls that the rule's proof does not cover."""
+    given = dict(zip(rule.arguments, args, strict=True))
+    if any(pattern != "..." for pattern in rule.inputs.values()) and not _only_primitive(rule):
+        words = " ".join(rule.inputs.values()).replace("*", " ").split()
+        named = [*rule.inputs, *(name for name in rule.params if name in words)]
+        pairs = "".join(f", {name}=_{i}" for i, name in enumerate(named))
+        template = f"check_shapes({rule.name!r}, {tuple(rule.inputs.values())!r}{pairs})"
+        check = External(template=template, effect=True, discrete=True)
+        context.emit(check, *(given[name] for name in named))
+    for condition in rule.formulas.domain:
+        graph = condition.graph
+        read = {var.name for var in graph.params if var in {*reads(graph.nodes), *graph.results}}
+        if read.isdisjoint(rule.inputs):
+            (holds,) = context.builder.copy(graph, args)
+            if isinstance(holds, Const) and not holds.value:
+                raise UserError(f"{rule.name} needs {condition.text}")
+            if not isinstance(holds, Const):
+                (fails,) = context.emit("not", holds)
+                context.refuse_if(fails, "ValueError", f"{rule.name}: needs {condition.text}")
+
+
+def apply_rule(
+    context: Context, rule: Rule, args: Sequence[Value], keywords: Mapping[str, Value]
+) -> Value:
+    if any(isinstance(arg, Spread) for arg in args):
+        raise UserError(f"write out the arguments of {rule.name}, in place of `*`")
+    try:
+        bound = rule.signature.bind(*args, **keywords)
+    except TypeError as error:
+        raise UserError(f"its rule takes {rule.name}{rule.signature}, and {error}") from None
+    spec, atoms, region = rule.declaration.spec, list[Atom](), Region()
+    converts = len(rule.inputs) > 1 and not spec.integer and not _only_primitive(rule)
+    for name, parameter in rule.signature.parameters.items():
+        value: Any = bound.arguments.get(name) or context.lift(parameter.default)
+        if parameter.kind is inspect.Parameter.VAR_POSITIONAL:
+            operands = (as_array(context, x) for x in bound.arguments.get(name, ()))
+            atoms += context.emit("pack", *operands)
+        elif name in rule.params:
+            atoms.append(_param(context, rule, rule.params[name], value))
+        else:
+            atom = as_array(context, value)
+            plain = not converts or isinstance(atom, Const) or value is NONE
+            atoms.append(atom if plain else context.emit(_AS_FLOATS, atom)[0])
+    _check(context, rule, atoms)
+    (out,) = context.emit(rule, *atoms)
+    if not spec.complex:  # this folds away unless the function is compiled for complex values
+        is_complex = context.emit("iscomplexobj", out)[0]
+        context.refuse_if(is_complex, "TypeError", f"{rule.name} takes real numbers only")
+    if _may_view(rule):
+        for arg in (*args, *keywords.values()):
+            region.join(arg.region if isinstance(arg, Cell) else region)
+    return Cell(Held(out, Sort.NUMERIC), region)
+
+
+def _may_view(rule: Rule) -> bool:
+    forward = rule.formulas.forward
+    last = next((x for x in forward.nodes if forward.results[0] in x.results), None)
+    if not isinstance(last, Apply):
+        return True
+    if isinstance(last.op, Rule):
+        return _may_view(last.op)
+    return not isinstance(last.op, Primitive) or last.op.kind in (Kind.VIEW, Kind.PART, Kind.CONTAINER)

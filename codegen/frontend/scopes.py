@@ -1,0 +1,88 @@
+"""The variables of one call of a function, or of one comprehension."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import types
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any
+
+from ..errors import UserError, suggestion
+from .context import Context
+from .sources import Text
+from .state import Slot, now
+from .values import MISSING, Broken, Value
+
+_OWN_SCOPE = (ast.Lambda, ast.ClassDef)
+
+
+def bound_names(nodes: Iterable[ast.AST]) -> Iterator[str]:
+    """The names that these statements or targets assign."""
+    waiting, shared, found = list(nodes), set[str](), []
+    while waiting:
+        match node := waiting.pop():
+            case ast.Name(name, ast.Store() | ast.Del()) | ast.FunctionDef(name):
+                found.append(name)
+            case ast.alias(name, other):
+                found.append(other or name.partition(".")[0])
+            case ast.Nonlocal(names):
+                shared.update(names)
+            case ast.comprehension(iter=items, ifs=tests):
+                waiting += [items, *tests]
+            case _ if not isinstance(node, _OWN_SCOPE):
+                waiting += ast.iter_child_nodes(node)
+    return (name for name in found if name not in shared)
+
+
+class Scope:
+    """The outermost one has the function object whose closure and globals it reads."""
+
+    def __init__(self, text: Text, names: Iterable[str], outer: Scope | types.FunctionType) -> None:
+        self.text = text
+        self._outer = outer
+        # A leading dot marks a name that is not the user's.
+        self._slots = {x: Slot(MISSING, x if text.is_users else f".{x}") for x in names}
+        self.birth = now()
+
+    @property
+    def namespace(self) -> dict[str, Any]:
+        return self._outer.namespace if isinstance(self._outer, Scope) else self._outer.__globals__
+
+    def capture(self) -> None:
+        """A closure refers to these variables, so they outlive the call."""
+        for slot in self._slots.values():
+            slot.captured = True
+        if isinstance(self._outer, Scope):
+            self._outer.capture()
+
+    def slot(self, name: str) -> Slot:
+        if name in self._slots:
+            return self._slots[name]
+        if isinstance(self._outer, Scope):
+            return self._outer.slot(name)
+        raise UserError(f"`{name}` lives outside the compiled function; return its new value")
+
+    def read(self, context: Context, name: str) -> Value:
+        if name in self._slots:
+            value: Value = context.state.get(self._slots[name])
+            if isinstance(value, Broken):
+                raise UserError(f"`{name}`: {value.error.message}")
+            return value
+        if isinstance(self._outer, Scope):
+            return self._outer.read(context, name)
+        return context.lift(_outside(self._outer, name), name, is_global=True)
+
+
+def _outside(function: types.FunctionType, name: str) -> Any:
+    if name in function.__code__.co_freevars and function.__closure__:
+        with suppress(ValueError):
+            return function.__closure__[function.__code__.co_freevars.index(name)].cell_contents
+    elif name in function.__globals__:
+        return function.__globals__[name]
+    elif hasattr(builtins, name):
+        return getattr(builtins, name)
+    known = [*function.__globals__, *function.__code__.co_varnames]
+    hint = suggestion(name, set(known) - {name}) or "; define or import it before compiling"
+    raise UserError(f"`{name}` is not defined{hint}")

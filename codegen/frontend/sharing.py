@@ -1,0 +1,78 @@
+"""Which objects may share memory, by Steensgaard's analysis. Run-time tests settle the "may"."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Iterator
+from typing import Any
+from weakref import WeakValueDictionary
+
+
+class Trait(enum.Flag):
+    NONE = 0
+    GLOBAL = enum.auto()  # it lives on between calls
+    CHANGED = enum.auto()
+    UNTESTABLE = enum.auto()  # compiled code copies where NumPy would give a view
+    REPEATED = enum.auto()  # a list that may hold one object twice
+
+
+class Region:
+    """A set of objects that may overlap, and the region of the items that they hold."""
+
+    def __init__(self, traits: Trait = Trait.NONE) -> None:
+        self._parent = self
+        self._traits = traits
+        self._members: WeakValueDictionary[int, Any] = WeakValueDictionary()
+        self._items: Region | None = None
+        self._holders: list[Region] = []
+
+    @property
+    def root(self) -> Region:
+        while self._parent._parent is not self._parent:
+            self._parent = self._parent._parent
+        return self._parent
+
+    def has(self, trait: Trait) -> bool:
+        return trait in self.root._traits
+
+    def mark(self, trait: Trait) -> None:
+        self.root._traits |= trait
+
+    def admit(self, birth: int, member: Any) -> None:
+        """A member that nothing refers to any more drops out."""
+        self.root._members[birth] = member
+
+    def members(self) -> list[Any]:
+        return [member for _, member in sorted(self.root._members.items())]
+
+    @property
+    def items(self) -> Region:
+        root = self.root
+        if root._items is None:
+            root._items = Region(root._traits & Trait.GLOBAL)
+            root._items._holders.append(root)
+        return root._items
+
+    def holders(self) -> Iterator[Region]:
+        """The other regions whose objects may hold one of this region's, at any depth."""
+        seen, waiting = {self.root}, [self.root]
+        while waiting:
+            region = waiting.pop()
+            region._holders = list(dict.fromkeys(holder.root for holder in region._holders))
+            fresh = [holder for holder in region._holders if holder not in seen]
+            seen.update(fresh)
+            waiting += fresh
+            yield from fresh
+
+    def join(self, other: Region) -> Region:
+        large, small = sorted((self.root, other.root), key=lambda x: -len(x._members))
+        if large is not small:
+            small._parent = large
+            large._traits |= small._traits
+            large._members.update(small._members)
+            large._holders += small._holders
+            if large._items and small._items:
+                large._items.join(small._items)
+            else:
+                large._items = large._items or small._items
+        return self

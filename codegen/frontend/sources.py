@@ -1,0 +1,101 @@
+"""Finds the syntax tree of a function object, in a file or a notebook's cell."""
+
+import ast
+import dis
+import linecache
+import types
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from ..errors import Position, UserError
+
+Definition = ast.FunctionDef | ast.Lambda
+
+_TELLING = ("BINARY_OP", "COMPARE_OP", "UNARY_NEGATIVE", "LOAD_CONST", "LOAD_FAST", "LOAD_GLOBAL")
+
+
+@dataclass(frozen=True)
+class Text:
+    """A file. The compiler's own definitions are not the user's, and are never quoted."""
+
+    file: str
+    lines: tuple[str, ...]
+    is_users: bool
+
+    def place(self, node: ast.expr | ast.stmt) -> Position:
+        line = self.lines[node.lineno - 1].strip()
+        return Position(self.file, node.lineno, node.col_offset + 1, line)
+
+    def statement(self, node: ast.expr | ast.stmt) -> Position:
+        """The same, with all of a statement that runs over several lines."""
+        several = node.end_lineno != node.lineno and not hasattr(node, "body")
+        text = ast.unparse(node) if several else self.lines[node.lineno - 1].strip()
+        return Position(self.file, node.lineno, node.col_offset + 1, text)
+
+
+def _codes(code: types.CodeType) -> Iterator[types.CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, types.CodeType):
+            yield from _codes(constant)
+
+
+def _fingerprint(code: types.CodeType) -> list[Any]:
+    steps = (step for x in _codes(code) for step in dis.get_instructions(x))
+    telling = (step for step in steps if step.opname in _TELLING)
+    return [repr(x.argval) for x in telling if not isinstance(x.argval, types.CodeType)]
+
+
+@lru_cache(maxsize=32)
+def _parsed(lines: tuple[str, ...]) -> tuple[dict[int, list[Definition]], list[types.CodeType]]:
+    """The definitions that start on each line, and the code that the text compiles to."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        text, flags = "".join(lines), ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+        tree, code = ast.parse(text), compile(text, "", "exec", flags, dont_inherit=True)
+    found: dict[int, list[Definition]] = {}
+    for node in ast.walk(tree):
+        if isinstance(node, Definition):
+            first = [*getattr(node, "decorator_list", ()), node][0]
+            found.setdefault(first.lineno, []).append(node)
+    return found, list(_codes(code))
+
+
+def _covers(node: Definition, code: types.CodeType) -> bool:
+    """Whether a lambda's body holds all that the code does."""
+    if isinstance(node, ast.FunctionDef):
+        return node.name == code.co_name
+    body = node.body
+    spans = [x for x in code.co_positions() if None not in x and x[2:] != (0, 0)]
+    start, end = (body.lineno, body.col_offset), (body.end_lineno, body.end_col_offset)
+    inside = [start <= (x[0], x[2]) and (x[1], x[3]) <= end for x in spans]  # type: ignore[operator]
+    return code.co_name == "<lambda>" and all(inside)
+
+
+def definition_of(function: types.FunctionType) -> tuple[Definition, Text]:
+    code, name = function.__code__, function.__name__
+    linecache.checkcache(code.co_filename)
+    lines = tuple(linecache.getlines(code.co_filename, function.__globals__))
+    if not lines:
+        raise UserError(f"the source of {name} cannot be found; define it in a file or a notebook")
+    outdated = UserError(f"{code.co_filename} has changed since {name} was defined; load it again")
+    try:
+        definitions, codes = _parsed(lines)
+    except SyntaxError:
+        raise outdated from None
+    candidates = [x for x in definitions.get(code.co_firstlineno, ()) if _covers(x, code)]
+    if code.co_flags & (0x80 | 0x200):  # a coroutine, or an asynchronous generator
+        raise UserError(f"{name} is asynchronous; compile a plain function")
+    if not candidates:
+        raise outdated
+    node = candidates[-1]  # of nested lambdas, the innermost
+    # A test runner rewrites `assert`, so there the code says nothing about the text.
+    if not any(isinstance(x, ast.Assert) for x in ast.walk(node)):
+        twins = (x for x in codes if x.co_firstlineno == code.co_firstlineno)
+        if _fingerprint(code) not in (_fingerprint(x) for x in twins if x.co_name == code.co_name):
+            raise outdated
+    is_users = not (function.__module__ or "").startswith(f"{__package__}.")
+    return node, Text(code.co_filename, lines, is_users)

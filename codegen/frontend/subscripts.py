@@ -1,0 +1,197 @@
+"""Reading and assigning items, and unpacking."""
+
+from collections.abc import Collection, Sequence
+
+from ..errors import UserError, suggestion
+from ..ir.builder import name_after
+from ..ir.external import External
+from ..ir.graph import Apply, Atom, Block, Const, Var
+from ..ir.primitives import with_results
+from . import rewrites
+from .changes import change
+from .context import Context
+from .externals import Piece, discrete
+from .operators import item_region
+from .rule_calls import as_array
+from .sharing import Region
+from .spelling import origin_of
+from .values import (
+    IMMUTABLE,
+    NUMBERS,
+    SEQUENCES,
+    Cell,
+    Choice,
+    Held,
+    Keyed,
+    Known,
+    Listed,
+    Sort,
+    Tupled,
+    Value,
+    is_function,
+)
+
+
+def _stored() -> External:
+    """A value on its way into an array. If it is active, that array must not round it."""
+    value, array, ignored = Var(), Var(), Var()
+    check = External(template="require_floats(_0)", noun="require_floats", effect=True, discrete=True)
+    return External(
+        template="_0", meaning=Block((value, array), (Apply(check, (array,), (ignored,)),), (value,))
+    )
+
+
+_STORED = _stored()
+
+
+def _is_slice(context: Context, value: Value) -> bool:
+    if isinstance(value, Known):
+        return isinstance(value.obj, slice)
+    content = context.content(value)
+    return isinstance(content, Held) and bool(context.builder.made_by(content.atom, "slice"))
+
+
+def _parts(index: Value) -> Sequence[Value]:
+    return index.items if isinstance(index, Tupled) else [index]
+
+
+def is_basic(context: Context, index: Value) -> bool:
+    """Whether it is certainly made of numbers, slices and keys, and so gives no copy."""
+    return all(
+        isinstance(part, Known) or context.sort(part) in (Sort.INTEGER, Sort.SCALAR)
+        for part in _parts(index)
+    )
+
+
+def item_sort(context: Context, container: Value) -> Sort:
+    sort = context.sort(container)
+    if sort in (Sort.SHAPE, Sort.RANGE):
+        return Sort.INTEGER
+    return Sort.NUMERIC if sort in NUMBERS else Sort.SCALAR if sort is Sort.SCALAR else Sort.UNKNOWN
+
+
+def _known_item(context: Context, container: Value, key: Known) -> Value | None:
+    content, items = context.content(container), context.items(container)
+    try:
+        if isinstance(content, Keyed):
+            return content.items[key.obj]
+        if items is not None and isinstance(key.obj, slice):
+            return Tupled(items[key.obj]) if content is None else context.new_list(items[key.obj])
+        if items is not None:
+            picked: Value = items[key.obj]
+            return picked
+        if isinstance(container, Known) and not origin_of(container.obj):
+            return context.lift(container.obj[key.obj], "item", is_global=True)
+    except KeyError:
+        keys = map(str, content.items if isinstance(content, Keyed) else ())
+        raise UserError(f"there is no key {key.obj!r}{suggestion(str(key.obj), keys)}") from None
+    except (IndexError, TypeError) as error:
+        raise UserError(str(error)) from None
+    return None
+
+
+def _function_at(context: Context, container: Value, index: Value) -> Value | None:
+    """One of a table of functions, by a run-time key."""
+    content = context.content(container)
+    options = [*content.items.values()] if isinstance(content, Keyed) else context.items(container)
+    if not options or not all(map(is_function, options)) or any(isinstance(x, Choice) for x in options):
+        return None
+    keys = content.items if isinstance(content, Keyed) else None
+    places = repr({key: i for i, key in enumerate(keys)}) if keys else f"range({len(options)})"
+    pattern = places.replace("{", "{{").replace("}", "}}") + "[{}]"
+    selector = discrete(context, pattern, index, sort=Sort.INTEGER, noun="choice")
+    assert isinstance(selector, Cell)
+    return Choice(selector, tuple(options))
+
+
+def get_item(context: Context, container: Value, index: Value) -> Value:
+    key = context.plain(index)
+    if found := (key and _known_item(context, container, key)) or _function_at(context, container, index):
+        return found
+    if isinstance(container, Known) and origin_of(container.obj):
+        return _index_trick(context, container, index)
+    holder = Region()
+    (atom,) = context.emit("getitem", context.hold(container, holder), context.hold(index))
+    sort, parts = context.sort(container), _parts(index)
+    slices = any(_is_slice(context, part) for part in parts)
+    if sort in SEQUENCES | {Sort.RANGE, Sort.SCALAR} and slices:
+        region = Region()
+        region.items.join(holder.items)
+        return context.value(atom, sort, region)
+    if any(context.sort(part) in (Sort.ARRAY, Sort.LIST) for part in parts):
+        return context.value(atom, Sort.NUMERIC)
+    is_cell = isinstance(container, Cell) and sort not in IMMUTABLE
+    region = item_region(context, container) if isinstance(container, Cell) and is_cell else holder.items
+    adds_axes = any(isinstance(x, Known) and x.obj in (None, ...) for x in parts)
+    is_view = (slices and (sort in NUMBERS or len(parts) > 1)) or (adds_axes and sort is not Sort.DICT)
+    item = context.value(atom, Sort.ARRAY if is_view else item_sort(context, container), region)
+    if is_view and is_basic(context, index) and isinstance(item, Cell) and isinstance(container, Cell):
+        item.base = container
+    return item
+
+
+def _index_trick(context: Context, helper: Known, index: Value) -> Value:
+    """np.r_, np.c_, np.s_ and their like."""
+    piece, name = Piece(context), str(origin_of(helper.obj))
+    if name == "numpy.s_":
+        return index
+    parts = "".join(f"{piece.text(part)}, " for part in _parts(index))
+    template = f"{piece.library(helper.obj)}[{parts if isinstance(index, Tupled) else parts[:-2]}]"
+    rewrite = {"numpy.r_": rewrites.row_join, "numpy.c_": rewrites.column_stack}.get(name)
+    arrays = not any(_is_slice(context, x) or isinstance(getattr(x, "obj", 0), str) for x in _parts(index))
+
+    def meaning(inner: Context, values: list[Value]) -> Value:
+        return inner.call(rewrite, Tupled(tuple(values)))
+
+    refusal = f"there is no gradient rule for this use of {name}; use np.concatenate"
+    op = External(template=template, refusal=refusal, fresh=True, gives_array=True)
+    return context.value(piece.emit(op, meaning if rewrite and arrays else None), Sort.ARRAY)
+
+
+def set_item(
+    context: Context, container: Value, index: Value, value: Value, spared: Collection[Cell] = ()
+) -> None:
+    content, key = context.content(container), context.plain(index)
+    if not isinstance(container, Cell) or context.sort(container) in IMMUTABLE | {Sort.TUPLE}:
+        raise UserError("only an array, a list or a dict takes assignment to an item; build a new one")
+    if key and isinstance(content, Keyed):
+        return change(context, container, Keyed({**content.items, key.obj: value}))
+    if key and isinstance(content, Listed) and isinstance(key.obj, int):
+        items = list(content.items)
+        _known_item(context, container, key)
+        items[key.obj] = value
+        return change(context, container, Listed(tuple(items)))
+    sort, before = context.sort(container), context.hold(container)
+    if sort is Sort.LIST and _is_slice(context, index):
+        raise UserError("assignment to a slice of a list is not followed; build a new list")
+    if sort in (Sort.LIST, Sort.DICT):
+        stored = context.hold(value, container.region.items)
+    else:
+        # An array copies what it is given. What may be a list holds on to it.
+        keeps = sort is Sort.UNKNOWN and len(_parts(index)) == 1 and not _is_slice(context, index)
+        stored = context.hold(value, container.region.items) if keeps else as_array(context, value)
+        if not isinstance(stored, Const):
+            (stored,) = context.emit(_STORED, stored, before)
+    (after,) = context.emit("setitem", before, context.hold(index), stored)
+    name_after(after, before)
+    return change(context, container, Held(after, Sort.ARRAY if sort in NUMBERS else sort), spared)
+
+
+def as_item_of(context: Context, container: Value, index: Atom, item: Atom) -> Value:
+    """An item that is at hand, as one through which a gradient reaches its container."""
+    holder = Region()
+    (atom,) = context.emit("item_of", context.hold(container, holder), index, item)
+    region = item_region(context, container) if isinstance(container, Cell) else holder.items
+    return context.value(atom, item_sort(context, container), region)
+
+
+def unpack(context: Context, value: Value, count: int) -> Sequence[Value]:
+    if not isinstance(value, Cell | Tupled) or context.sort(value) is Sort.DICT:
+        value = context.call(list, value)
+    items = context.items(value)
+    if items is None:
+        atoms = context.emit(with_results("unpack", count), context.hold(value))
+        return [as_item_of(context, value, Const(i), atom) for i, atom in enumerate(atoms)]
+    if len(items) != count:
+        raise UserError(f"{len(items)} values cannot fill {count} names")
+    return items
