@@ -42,6 +42,8 @@ def _annotation(rule: Rule, name: str) -> str:
     if param.kind is ParamKind.CHOICE:
         names = ("None" if x is None else type(x).__name__ for x in param.choices)
         return " | ".join(dict.fromkeys(names))
+    if param.kind is ParamKind.AXIS and param.default is not None:
+        return "Any"  # only the formulas say whether it may be None, or several axes
     takes_none = param.default is None and param.kind is not ParamKind.AXIS
     return _ANNOTATIONS[param.kind] + " | None" * takes_none
 

@@ -75,9 +75,11 @@ def _spellings(rank: int, count: int) -> Iterator[tuple[int, ...]]:
         yield from product(*((i, i - rank) for i in axes))
 
 
-def _axis_settings(param: Param, rank: int, as_set: bool) -> Sequence[Any]:
+def _axis_settings(param: Param, rank: int, as_set: bool, alone: bool) -> Sequence[Any]:
     if param.kind is ParamKind.PERMUTATION:
         return [None, *_spellings(rank, rank)]
+    if type(param.default) is int and not alone:  # pairs of tuples would crowd out the ranks
+        return range(-rank, rank)
     if as_set:
         tuples = [x for count in range(rank + 1) for x in combinations(range(rank), count)]
         tuples += [tuple(i - rank for i in reversed(axes)) for axes in tuples if axes]
@@ -152,7 +154,10 @@ def ranked_cases(
         for arrays in _arrays(rule, settings, absent, field, rank):
             case = {**dict.fromkeys(rule.arguments), **settings, **arrays}
             highest = max(len(unknown.shape) for unknown in unknowns(case).values())
-            for axes in product(*(_axis_settings(x, highest, x.name in as_sets) for x in by_rank)):
+            each = (
+                _axis_settings(x, highest, x.name in as_sets, len(by_rank) < 2) for x in by_rank
+            )
+            for axes in product(*each):
                 yield {**case, **dict(zip((param.name for param in by_rank), axes, strict=True))}
 
 

@@ -17,6 +17,8 @@ from .symbolic.tensors import Field
 
 _MOST_CASES = 2000
 _MOST_CASES_WITH_SOLVES = 700  # each takes far longer
+_MOST_TRIANGULAR_CASES = 300
+_TRIANGULAR = ("triangular_solve", "banded_solve", "banded_matmul")
 _MOST_TRIED = 20_000
 _MOST_BROADCAST_ARRAYS = 10
 
@@ -33,13 +35,13 @@ _ON_WHOLE_SHAPES = _primitives(
     more="shape pack broadcast_shapes cotangent unbroadcast unbroadcast_copy"
 )
 _ON_SETS_OF_AXES = _primitives(
-    Kind.REDUCTION, more="size reduced_shape reduced_size expand_dims is_none"
+    Kind.REDUCTION, more="size reduced_shape reduced_size expand_dims is_none norm_order"
 )
 # These mean the same on real and complex values, so a proof for complex ones covers real ones.
 _ALGEBRAIC = _primitives(
     *(Kind.VIEW, Kind.NEW, Kind.CONTAINER, Kind.STATIC, Kind.PREDICATE),
     more="add subtract multiply negative conj sum broadcast_sum",
-) - {"iscomplexobj"}
+) - {"iscomplexobj", "cholesky", "log_abs_det", "cdist"}
 
 
 @dataclass
@@ -92,9 +94,15 @@ def _fields(subject: Subject) -> list[Field]:
     return [Field.COMPLEX] if plain and subject.primitives <= _ALGEBRAIC else [*Field][1:]
 
 
+def _most_cases(subject: Subject) -> int:
+    if "solve" in subject.primitives:
+        return _MOST_CASES_WITH_SOLVES
+    return _MOST_CASES if subject.primitives.isdisjoint(_TRIANGULAR) else _MOST_TRIANGULAR_CASES
+
+
 def _fill(subject: Subject, group: Group, cases: Iterable[Case]) -> Group:
     """Adds each case, split into the ways in which its axes can fit together."""
-    allowed = _MOST_CASES_WITH_SOLVES if "solve" in subject.primitives else _MOST_CASES
+    allowed = _most_cases(subject)
     for count, first in enumerate(cases):
         waiting = [first]
         while waiting:

@@ -101,6 +101,10 @@ class Values:
                 return largest
             case "inverse":
                 return matrices.inverse(cell, term.bound, args[0], *term.at)
-            case "regularity":
-                return matrices.regularity(cell, term.bound, args[0])
+            case "cofactor":
+                return matrices.cofactor(cell, term.bound, args[0], *term.at)
+            case "cholesky":
+                return matrices.cholesky(cell, term.bound, args[0], *term.at)
+            case "determinant":
+                return matrices.determinant(cell, term.bound, args[0])
         raise AssertionError(term.op)

@@ -25,6 +25,14 @@ CALLS = [
     ("band_matrix", MATRIX[:2], False, "lapack"),
     ("solve", COMPLEX, COLUMNS),
     ("tril", MATRIX, -1),
+    *(("banded_matmul", COMPLEX[:2], COLUMNS, t == "T", x, "lapack", y) for t, x, y in FLAGS[:8]),
+    ("banded_matmul", COMPLEX[:2], COLUMNS, True, True, "tensorflow", False),
+    *((name, COMPLEX) for name in ("inv", "det", "log_abs_det", "cofactors")),
+    ("cofactors", np.stack([COMPLEX, COMPLEX * [1, 0, 1]])),
+    ("trace", np.stack([COMPLEX, MATRIX]), 1, 2, 0, None),
+    ("dot", COMPLEX, np.stack([COLUMNS, -COLUMNS])),
+    ("euclidean_norm", MATRIX, 1, True),
+    *(("cdist", MATRIX, MATRIX.T[:2], metric) for metric in ("euclidean", "sqeuclidean")),
     ("triu", MATRIX, 1),
     ("unbroadcast", MATRIX[None], (3, 1)),
     ("unbroadcast", MATRIX[:, :1], (2, 1, 3)),
@@ -50,7 +58,16 @@ def modelled(name, args):
 def test_an_array_primitive(call):
     name, *args = call
     spread = [*args[:-1], *args[-1]] if name == "einsum_onto" else args
-    np.testing.assert_allclose(modelled(name, args), PRIMITIVES[name].implementation()(*spread))
+    np.testing.assert_allclose(
+        modelled(name, args), PRIMITIVES[name].implementation()(*spread), atol=1e-13
+    )
+
+
+@pytest.mark.parametrize("upper", [False, True])
+def test_the_cholesky_factor(upper):
+    a = COMPLEX + 12 * np.eye(3)
+    np.testing.assert_allclose(modelled("cholesky", [a, upper]), np.linalg.cholesky(a, upper=upper))
+    assert np.isnan(modelled("cholesky", [-a, upper])).all()
 
 
 @pytest.mark.parametrize("primitive", ELEMENTWISE, ids=lambda primitive: primitive.name)

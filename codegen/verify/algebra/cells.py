@@ -134,7 +134,16 @@ class Cell(Ring):
             return self.sign(like)
         if self.eager:
             raise Split(self.pivot(factor))
-        return self.atom(Sign(factor))
+        return self._sign_by_cases(factor) or self.atom(Sign(factor))
+
+    def _sign_by_cases(self, factor: Expr) -> Expr | None:
+        """The sign of a polynomial in one sign, as the parabola through its three values."""
+        symbols = self.table.symbols(factor)
+        if len(symbols) != 1 or not isinstance(self.table[symbols[0]].atom, Sign):
+            return None
+        (x,) = symbols
+        low, middle, high = (sympy.sign(factor.subs(x, value)) for value in (-1, 0, 1))
+        return middle + (high - low) / 2 * x + ((high + low) / 2 - middle) * self.product(x, x)
 
     def signs(self, factor: Expr) -> Signs:
         if factor not in self._signs:

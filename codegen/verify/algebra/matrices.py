@@ -1,17 +1,20 @@
-"""The inverse of a matrix of any size, known by its derivative and by its symmetries."""
+"""Functions of a matrix of any size, each known by its derivative and by its symmetries."""
 
 from dataclasses import dataclass
+from typing import Any
 
-from .atoms import Slope
-from .indices import Index, Indices
+from ..outcomes import OutOfReach
+from .atoms import HALF, ONE, Slope
+from .indices import Index, Indices, opened
+from .leaves import order
 from .monomials import Expr, monomials
 from .ring import Change, Ring
 from .sums import Binder, bind, total
 
 
 @dataclass(frozen=True)
-class Inverse(Binder):
-    """An entry of the inverse. The body is the matrix's entry at the two bound indices."""
+class MatrixEntry(Binder):
+    """An entry of a function of a matrix. The body is that matrix at the two bound indices."""
 
     row: Index
     column: Index
@@ -19,6 +22,9 @@ class Inverse(Binder):
     def indices(self) -> Indices:
         return self.row, self.column
 
+
+@dataclass(frozen=True)
+class Inverse(MatrixEntry):
     def rebuilt(self, change: Change) -> Expr:
         return inverse(change.ring, *self.open(change), *change.indices(self.indices()))
 
@@ -31,25 +37,78 @@ class Inverse(Binder):
 
 
 @dataclass(frozen=True)
-class Regularity(Binder):
-    """The modulus of the determinant. Only whether it is zero is ever used."""
-
-    always_real = True
+class Determinant(Binder):
+    solvable = False
 
     def rebuilt(self, change: Change) -> Expr:
-        return regularity(change.ring, *self.open(change.of_real_value()))
+        return determinant(change.ring, *self.open(change))
+
+    def derivative(self, ring: Ring, slope: Slope) -> Expr:
+        """Laplace's expansion: the slope in an entry is its cofactor."""
+        at, entry = self.open(Change(ring))
+        return total(ring, at, ring.product(cofactor(ring, at, entry, *at), slope(entry)))
 
 
-def _rank(ring: Ring, matrix: Expr) -> object:
+@dataclass(frozen=True)
+class Cofactor(MatrixEntry):
+    """Of a matrix that may be singular."""
+
+    def rebuilt(self, change: Change) -> Expr:
+        return cofactor(change.ring, *self.open(change), *change.indices(self.indices()))
+
+    def derivative(self, ring: Ring, slope: Slope) -> Expr:
+        raise OutOfReach("the provers differentiate a cofactor only if the matrix is regular")
+
+
+@dataclass(frozen=True)
+class Cholesky(MatrixEntry):
+    """Of a Hermitian matrix's lower factor. It is 0 if that is not positive definite."""
+
+    def rebuilt(self, change: Change) -> Expr:
+        return cholesky(change.ring, *self.open(change), *change.indices(self.indices()))
+
+    def derivative(self, ring: Ring, slope: Slope) -> Expr:
+        """From L L^H = M: inv(L) dL is the lower half of inv(L) dM inv(L)^H."""
+        (r, c), entry = self.open(Change(ring))
+        used = {r, c, *self.indices(), *ring.table.free(entry)}
+        k, _ = opened((r, c), used).values()
+
+        def factor(row: Index, column: Index) -> Expr:
+            inside = HALF * (ONE + order(ring, row, column) + ring.delta(row, column))
+            return ring.product(inside, cholesky(ring, (r, c), entry, row, column))
+
+        left = inverse(ring, (r, c), factor(r, c), k, r)
+        right = ring.conj(inverse(ring, (r, c), factor(r, c), self.column, c))
+        half = HALF * (ONE + order(ring, k, self.column))
+        inner = total(ring, (r, c), ring.product(left, slope(entry), right))
+        return total(ring, (k,), ring.product(factor(self.row, k), half, inner))
+
+
+def _rank(ring: Ring, matrix: Expr) -> Any:
     return sorted((ring.table.monomial_rank(x), x.as_coeff_Mul()[0]) for x in monomials(matrix))
 
 
-def inverse(ring: Ring, at: Indices, entry: Expr, row: Index, column: Index) -> Expr:
-    """The inverse of the transpose is the transpose of the inverse, so the two share an atom."""
+def _either_way(ring: Ring, at: Indices, entry: Expr, row: Index, column: Index) -> Any:
+    """One form for a function that commutes with transposition."""
     forms = [(*bind(ring, at, entry), row, column), (*bind(ring, at[::-1], entry), column, row)]
-    return ring.atom(Inverse(*min(forms, key=lambda form: (_rank(ring, form[1]), form[2:]))))
+    return min(forms, key=lambda form: (_rank(ring, form[1]), form[2:]))
 
 
-def regularity(ring: Ring, at: Indices, entry: Expr) -> Expr:
-    forms = [bind(ring, way, x) for way in (at, at[::-1]) for x in (entry, ring.conj(entry))]
-    return ring.atom(Regularity(*min(forms, key=lambda form: (_rank(ring, form[1]),))))
+def inverse(ring: Ring, at: Indices, entry: Expr, row: Index, column: Index) -> Expr:
+    return ring.atom(Inverse(*_either_way(ring, at, entry, row, column)))
+
+
+def determinant(ring: Ring, at: Indices, entry: Expr) -> Expr:
+    forms = [bind(ring, way, entry) for way in (at, at[::-1])]
+    return ring.atom(Determinant(*min(forms, key=lambda form: _rank(ring, form[1]))))
+
+
+def cofactor(ring: Ring, at: Indices, entry: Expr, row: Index, column: Index) -> Expr:
+    whole = determinant(ring, at, entry)
+    if ring.nonzero(whole) == 1:
+        return ring.product(whole, inverse(ring, at, entry, column, row))
+    return ring.atom(Cofactor(*_either_way(ring, at, entry, row, column)))
+
+
+def cholesky(ring: Ring, at: Indices, entry: Expr, row: Index, column: Index) -> Expr:
+    return ring.atom(Cholesky(*bind(ring, at, entry), row, column))

@@ -1,5 +1,6 @@
 """The meaning of every primitive on arrays of mpmath's numbers."""
 
+import operator
 from collections.abc import Callable
 from functools import partial, reduce
 from typing import Any
@@ -13,7 +14,7 @@ from ...support.arrays import Array, Shape, reduced_shape, reduced_size
 from ...support.banded import band_places
 from ...support.equations import Labels, einsum_shape, label_axes, label_sizes
 from ..symbolic.tensors import Field
-from . import scalars
+from . import matrices, scalars
 
 
 def _each(function: Callable[..., Any], *args: Any) -> Array:
@@ -114,7 +115,7 @@ def _solve(a: Array, b: Array) -> Array:
 
 
 def _triangle(x: Array, k: int, lower: bool) -> Array:
-    kept = (np.tril if lower else np.triu)(np.ones(x.shape, bool), k)
+    kept = (np.tril if lower else np.triu)(np.ones(x.shape, bool), operator.index(k))
     return cast(np.where(kept, x, mp.zero), field_of(x))
 
 
@@ -146,6 +147,56 @@ def _banded_solve(ab: Array, b: Array, trans: Any, lower: bool, unit: bool, layo
     return _triangular_solve(_band_matrix(ab, lower, layout), b, trans, lower, unit)
 
 
+def _banded_matmul(
+    ab: Array, x: Array, transposed: bool, lower: bool, layout: str, skip: bool
+) -> Array:
+    full = _triangle(_band_matrix(ab, lower, layout), -skip if lower else skip, lower)
+    return as_array(np.matmul(full.mT if transposed else full, x))
+
+
+def _keeping_field(function: Callable[..., Array]) -> Callable[..., Array]:
+    return lambda a, *rest: cast(function(a, *rest), field_of(a))
+
+
+def _trace(a: Array, offset: int, axis1: int, axis2: int, dtype: Field | None) -> Array:
+    return cast(_sum(np.diagonal(a, offset, axis1, axis2), -1, None, False), dtype or field_of(a))
+
+
+def _euclidean_norm(x: Array, axis: Any, keepdims: bool) -> Array:
+    return _reduce(mp.norm, x, axis, keepdims)
+
+
+def _cdist(first: Array, second: Array, metric: str) -> Array:
+    if first.ndim != 2 or second.shape[1:] != first.shape[1:]:
+        raise ValueError("distances are between the rows of two matrices of one width")
+    lengths = _euclidean_norm(first[:, None] - second, -1, False)
+    return lengths if metric == "euclidean" else lengths * lengths
+
+
+def _zero_gradient(like: Any) -> Any:
+    if isinstance(like, tuple):
+        return tuple(map(_zero_gradient, like))
+    return None if like is None else cast(np.zeros(np.shape(like)), field_of(like))
+
+
+def _accumulate(total: Any, more: Any) -> Any:
+    if total is None or more is None:
+        return more if total is None else total
+    if isinstance(total, tuple) or isinstance(more, tuple):
+        return tuple(_accumulate(*pair) for pair in zip(total, more, strict=True))
+    return _each(scalars.add, as_array(total), as_array(more))
+
+
+def _add_at(total: Any, index: Any, more: Any) -> Any:
+    if isinstance(total, tuple):
+        items = list(total)
+        items[index] = _accumulate(total[index], more)
+        return tuple(items)
+    result = as_array(total).copy()
+    np.add.at(result, index, cast(more, field_of(total)))
+    return result
+
+
 def _cotangent(g: Array, shape: Shape, dtype: Field) -> Array:
     if g.shape != shape:
         raise ValueError(f"the cotangent has shape {g.shape}, but {shape} is expected")
@@ -174,6 +225,16 @@ _ON_ARRAYS: dict[str, Callable[..., Any]] = {
     "tril": partial(_triangle, lower=True),
     "triu": partial(_triangle, lower=False),
     "solve": _solve,
+    "inv": lambda a: _solve(a, np.eye(a.shape[-1], dtype=int)),
+    "det": _keeping_field(matrices.det),
+    "log_abs_det": lambda a: _each(lambda x: mp.log(abs(x)), matrices.det(a)),
+    "cofactors": _keeping_field(matrices.cofactors),
+    "cholesky": _keeping_field(matrices.cholesky),
+    "dot": lambda x, y: as_array(np.dot(x, as_array(y))),
+    "trace": _trace,
+    "euclidean_norm": _euclidean_norm,
+    "cdist": _cdist,
+    "banded_matmul": _banded_matmul,
     "triangular_solve": _triangular_solve,
     "banded_solve": _banded_solve,
     "band_matrix": _band_matrix,
@@ -183,6 +244,9 @@ _ON_ARRAYS: dict[str, Callable[..., Any]] = {
     "not": lambda x: not x,
 }
 _OTHERS: dict[str, Callable[..., Any]] = {
+    "zero_gradient": _zero_gradient,
+    "accumulate": _accumulate,
+    "add_at": _add_at,
     "einsum": _einsum,
     "einsum_onto": _einsum_onto,
     "einsum_shape": lambda subscripts, operands: einsum_shape(subscripts, *operands),

@@ -143,7 +143,7 @@ class _Complex(_Real):
         return first + (ONE - first * first) * term("sign", _imaginary_part(x - y))
 
     def abs(self, x: Term) -> Term:
-        return _switching_at(x, term("modulus", x))
+        return switching_at(x, term("modulus", x))
 
     def sign(self, x: Term) -> Term:
         return where(nonzero(x), divide(x, self.abs(x)), ZERO)
@@ -153,7 +153,7 @@ class _Complex(_Real):
 
     def root(self, x: Term, exponent: Any) -> Term:
         value = term("complex_root", x, data=exponent)
-        return _switching_at(x, value) if exponent > 0 else given(nonzero(x), value)
+        return switching_at(x, value) if exponent > 0 else given(nonzero(x), value)
 
     def general_power(self, x: Term, y: Term) -> Term:
         at_zero = where(nonzero(y), given(positive(real_part(y)), ZERO), ONE)
@@ -162,10 +162,10 @@ class _Complex(_Real):
     def inverse_function(self, name: str, x: Term) -> Term:
         gap = x * x + (1 if name in ("atan", "asinh") else -1)
         value = self.call(name, x)
-        return given(nonzero(gap), value) if "tan" in name else _switching_at(gap, value)
+        return given(nonzero(gap), value) if "tan" in name else switching_at(gap, value)
 
 
-def _switching_at(x: Term, value: Term) -> Term:
+def switching_at(x: Term, value: Term) -> Term:
     """The value, marked as not smooth where x is zero."""
     return where(nonzero(x), value, value)
 

@@ -7,9 +7,10 @@ from typing import Any
 from ...ir.graph import UNASSIGNED
 from ...ir.interpret import Arm, Machine
 from ...ir.primitives import PRIMITIVES, Kind
+from ...support.norms import norm_order
 from .. import terms
 from ..outcomes import OutOfReach
-from . import dims, products, solves, structure
+from . import containers, dims, distances, factorisations, products, solves, structure
 from .dims import Dim, as_shape, shape_value
 from .elementwise import cast, elementwise
 from .tensors import Field, Tensor, as_tensor
@@ -49,6 +50,16 @@ _ON_ARRAYS: dict[str, Callable[..., Any]] = {
     "tril": partial(solves.triangle, lower=True),
     "triu": partial(solves.triangle, lower=False),
     "solve": lambda a, b: solves.solve(a, as_tensor(b)),
+    "dot": lambda x, y: products.dot(x, as_tensor(y)),
+    "trace": solves.trace,
+    "inv": solves.inverse,
+    "det": solves.determinant,
+    "log_abs_det": factorisations.log_abs_det,
+    "cofactors": factorisations.cofactors,
+    "cholesky": factorisations.cholesky,
+    "euclidean_norm": distances.euclidean_norm,
+    "cdist": distances.cdist,
+    "banded_matmul": solves.banded_matmul,
     "triangular_solve": solves.triangular_solve,
     "banded_solve": solves.banded_solve,
     "band_matrix": solves.band_matrix,
@@ -65,6 +76,11 @@ _OTHERS: dict[str, Callable[..., Any]] = {
     "einsum": _einsum,
     "einsum_onto": lambda subscripts, shape, operands: _einsum(subscripts, operands, shape),
     "einsum_shape": lambda *args: shape_value(_einsum(*args).shape),
+    "zero_gradient": containers.zero_gradient,
+    "accumulate": containers.accumulate,
+    "add_at": containers.add_at,
+    "on_diagonal": solves.on_diagonal,
+    "norm_order": norm_order,
     "eye": lambda size: solves.eye(dims.as_dim(size)),
     "largest_float": lambda _: Tensor((), Field.REAL, lambda _: _LARGEST_FLOAT),
     "broadcast_shapes": lambda shapes: shape_value(dims.broadcast(*map(as_shape, shapes))),
@@ -73,7 +89,10 @@ _OTHERS: dict[str, Callable[..., Any]] = {
     "reduced_size": lambda x, axis: structure.reduced_size(as_shape(x), axis).as_value(),
 }
 # Arguments that must be known when a graph runs, not symbolic.
-_FLAGS = ("keepdims", "lower", "unit_diagonal", "skip_diagonal", "trans", "layout", "subscripts")
+_FLAGS = (
+    *("keepdims", "lower", "upper", "unit_diagonal", "skip_diagonal", "transposed"),
+    *("trans", "layout", "subscripts", "metric", "ord"),
+)
 
 
 def _single(value: Any) -> Tensor:

@@ -1,6 +1,7 @@
 """Einsum and the matrix product, as sums over labels."""
 
 from collections.abc import Sequence
+from string import ascii_lowercase, ascii_uppercase
 
 from ...support.equations import Label, Labels, label_axes
 from ..algebra.indices import Indices
@@ -59,3 +60,12 @@ def matmul(left: Tensor, right: Tensor) -> Tensor:
     matmul_shape(left.shape, right.shape)
     rows, columns = "i" * (len(left.shape) > 1), "k" * (len(right.shape) > 1)
     return einsum(f"...{rows}j,...j{columns}->...{rows}{columns}", [left, right])
+
+
+def dot(left: Tensor, right: Tensor) -> Tensor:
+    if not left.shape or not right.shape:
+        return einsum("...,...->...", [left, right])
+    dims.equal(left.shape[-1], right.shape[-min(len(right.shape), 2)])
+    rows = ascii_lowercase[: len(left.shape) - 1]
+    columns = ascii_uppercase[: len(right.shape) - 1]
+    return einsum(f"{rows}z,{columns[:-1]}z{columns[-1:]}->{rows}{columns}", [left, right])

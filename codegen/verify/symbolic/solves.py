@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from numpy.lib.array_utils import normalize_axis_tuple
+
 from .. import terms
 from ..algebra.indices import Index, Indices
 from ..outcomes import OutOfReach
@@ -10,8 +12,8 @@ from . import dims
 from .dims import Dim
 from .elementwise import elementwise, nonzero, positive
 from .products import einsum, matmul
-from .structure import matrix_transpose
-from .tensors import At, Field, Tensor, bound_index, flat, same_place, summed
+from .structure import broadcast_to, matrix_transpose, total
+from .tensors import At, Field, Tensor, as_tensor, bound_index, flat, same_place, summed
 
 
 def _place(digits: Indices) -> Term:
@@ -20,49 +22,95 @@ def _place(digits: Indices) -> Term:
     return term("place", at=digits) if digits else ZERO
 
 
-def _below(row: Indices, column: Indices, k: int) -> Term:
+def _below(row: Indices, column: Indices, k: Term) -> Term:
     """1 on and below diagonal k."""
-    if k in (0, -1) and len(row) == len(column) == 1 and row[0].size == column[0].size:
+    if k.rational in (0, -1) and len(row) == len(column) == 1 and row[0].size == column[0].size:
         order = term("order", at=row + column)
         return (order * order + order) * HALF + same_place(row, column) * (k + 1)
     return positive(_place(row) - _place(column) + k + HALF)
 
 
+def _diagonal_number(k: Any) -> Term:
+    number = as_tensor(k)
+    if number.shape or number.is_complex:
+        raise TypeError("a diagonal is named by one whole number")
+    return number.entry(())
+
+
 def triangle(x: Tensor, k: Any, lower: bool) -> Tensor:
-    if len(x.shape) < 2 or type(k) is not int:
-        raise OutOfReach("the provers take a triangle only of matrices, at a fixed diagonal")
+    if not x.shape:
+        raise ValueError("a 0-d array has no triangle")
+    matrix = x if len(x.shape) > 1 else broadcast_to(x, x.shape * 2)
+    offset = _diagonal_number(k)
 
     def entry(at: At) -> Term:
-        inside = _below(at[-2], at[-1], k) if lower else _below(at[-1], at[-2], -k)
-        return terms.where(inside, x.entry(at), ZERO)
+        inside = _below(at[-2], at[-1], offset) if lower else _below(at[-1], at[-2], -offset)
+        return terms.where(inside, matrix.entry(at), ZERO)
 
-    return Tensor(x.shape, x.field, entry)
+    return Tensor(matrix.shape, x.field, entry)
+
+
+def on_diagonal(sizes: Any, offset: Any, axis1: Any, axis2: Any) -> Tensor:
+    shape, k = dims.as_shape(sizes), _diagonal_number(offset)
+    if any(isinstance(axis, Tensor | Dim) for axis in (axis1, axis2)):
+        raise OutOfReach("an axis is computed from a number that the provers cannot enumerate")
+    first, second = normalize_axis_tuple((axis1, axis2), len(shape))
+
+    def entry(at: At) -> Term:
+        if k is ZERO and shape[first] == shape[second]:
+            return same_place(at[first], at[second])
+        return ONE - nonzero(_place(at[first]) + k - _place(at[second]))
+
+    kept = (dim if axis in (first, second) else dims.UNIT for axis, dim in enumerate(shape))
+    return Tensor(tuple(kept), Field.BOOLEAN, entry)
+
+
+def trace(a: Tensor, offset: Any, axis1: Any, axis2: Any, dtype: Field | None) -> Tensor:
+    diagonal = elementwise("where", on_diagonal(a.shape, offset, axis1, axis2), a, 0)
+    return total(diagonal, (axis1, axis2), dtype, False)
 
 
 def eye(size: Dim) -> Tensor:
     return Tensor((size, size), Field.REAL, lambda at: same_place(*at))
 
 
-def _inverse(a: Tensor) -> Tensor:
+def square_size(a: Tensor) -> Dim:
     if len(a.shape) < 2:
-        raise ValueError("a linear system needs a matrix")
+        raise ValueError("a matrix is needed")
     size = dims.equal(*a.shape[-2:])
     if len(size.digits) > 1:
         raise OutOfReach("the provers invert no matrix whose size is a product of sizes")
-    if not size.digits:
+    return size
+
+
+def _of_matrix(op: str, a: Tensor, batch: At, place: At) -> Term:
+    inner = bound_index(a.shape[-2:], batch + place)
+    return term(op, a.entry(batch + inner), at=flat(place), bound=flat(inner))
+
+
+def matrix_function(op: str, a: Tensor) -> Tensor:
+    return Tensor(a.shape, a.field, lambda at: _of_matrix(op, a, at[:-2], at[-2:]))
+
+
+def determinant(a: Tensor) -> Tensor:
+    if not square_size(a).digits:
+        return Tensor(a.shape[:-2], a.field, lambda at: a.entry((*at, (), ())))
+    return Tensor(a.shape[:-2], a.field, lambda at: _of_matrix("determinant", a, at, ()))
+
+
+def inverse(a: Tensor) -> Tensor:
+    if not square_size(a).digits:
         return elementwise("reciprocal", a)
 
     def entry(at: At) -> Term:
-        inner = bound_index([size, size], at)
-        body, bound = a.entry(at[:-2] + inner), flat(inner)
-        regular = nonzero(term("regularity", body, bound=bound))
-        return terms.given(regular, term("inverse", body, at=flat(at[-2:]), bound=bound))
+        value = _of_matrix("inverse", a, at[:-2], at[-2:])
+        return terms.given(nonzero(term("determinant", *value.args, bound=value.bound)), value)
 
     return Tensor(a.shape, a.field, entry)
 
 
 def solve(a: Tensor, b: Tensor) -> Tensor:
-    return matmul(_inverse(a), b)
+    return matmul(inverse(a), b)
 
 
 def triangular_solve(a: Tensor, b: Tensor, trans: Any, lower: bool, unit_diagonal: bool) -> Tensor:
@@ -82,7 +130,7 @@ def triangular_solve(a: Tensor, b: Tensor, trans: Any, lower: bool, unit_diagona
 def _stored(stored: At, placed: At, bands: Dim, lower: bool, layout: str) -> Term:
     """1 if a layout puts this stored entry here. Only that it keeps to its triangle is known."""
     indices: tuple[Index, ...] = flat(stored) + flat(placed)
-    inside = _below(placed[0], placed[1], 0) if lower else _below(placed[1], placed[0], 0)
+    inside = _below(placed[0], placed[1], ZERO) if lower else _below(placed[1], placed[0], ZERO)
     return inside * terms.entry(f"<{bands} {layout} bands, lower={bool(lower)}>", indices)
 
 
@@ -119,3 +167,12 @@ def banded_solve(
     ab: Tensor, b: Tensor, trans: Any, lower: bool, unit_diagonal: bool, layout: str
 ) -> Tensor:
     return triangular_solve(band_matrix(ab, lower, layout), b, trans, lower, unit_diagonal)
+
+
+def banded_matmul(
+    ab: Tensor, x: Tensor, transposed: bool, lower: bool, layout: str, skip_diagonal: bool
+) -> Tensor:
+    matrix = band_matrix(ab, lower, layout)
+    if skip_diagonal:
+        matrix = elementwise("multiply", matrix, elementwise("subtract", 1, eye(ab.shape[-1])))
+    return matmul(matrix_transpose(matrix) if transposed else matrix, x)

@@ -155,21 +155,27 @@ def _fixed(dim: Dim, position: Any) -> tuple[Index, ...]:
     return tuple(Index(digit, Role.FIXED, 0, number) for digit in dim.digits)
 
 
-def getitem(x: Tensor, index: Any) -> Tensor:
+def picked(whole: Shape, index: Any) -> tuple[Shape, list[int | tuple[Index, ...]]]:
+    """The shape that an index leaves, and for each axis its place there or a fixed position."""
     items = list(index) if isinstance(index, tuple) else [index]
-    spare = len(x.shape) - sum(item is not None and item is not ... for item in items)
+    spare = len(whole) - sum(item is not None and item is not ... for item in items)
     if spare < 0 or items.count(...) > 1:
         raise IndexError("too many indices for the array")
     gap = items.index(...) if ... in items else len(items)
     items[gap : gap + 1] = [slice(None)] * spare
     shape: list[Dim] = []
-    picks: list[int | tuple[Index, ...]] = []  # an axis of the result, or a fixed position
+    picks: list[int | tuple[Index, ...]] = []
     for item in items:
         if item is None:
             shape.append(UNIT)
         elif item == slice(None):
-            shape.append(x.shape[len(picks)])
+            shape.append(whole[len(picks)])
             picks.append(len(shape) - 1)
         else:
-            picks.append(_fixed(x.shape[len(picks)], item))
+            picks.append(_fixed(whole[len(picks)], item))
+    return tuple(shape), picks
+
+
+def getitem(x: Tensor, index: Any) -> Tensor:
+    shape, picks = picked(x.shape, index)
     return _reindexed(x, shape, lambda at: [at[i] if isinstance(i, int) else i for i in picks])

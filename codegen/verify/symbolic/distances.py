@@ -1,0 +1,23 @@
+"""Euclidean lengths, of one array and between the rows of two."""
+
+from typing import Any
+
+from ..terms import HALF, term
+from . import dims
+from .elementwise import elementwise, mapped, switching_at
+from .structure import expand_dims, total
+from .tensors import Field, Tensor
+
+
+def euclidean_norm(x: Tensor, axis: Any, keepdims: bool) -> Tensor:
+    squared = total(elementwise("square", x), axis, None, keepdims)
+    # Not `sqrt`, which would have to be shown to be defined.
+    return mapped(lambda x: switching_at(x, term("root", x, data=HALF.data)), Field.REAL, squared)
+
+
+def cdist(first: Tensor, second: Tensor, metric: str) -> Tensor:
+    (_, width), (_, other) = first.shape, second.shape
+    dims.equal(width, other)
+    gaps = elementwise("subtract", expand_dims(first, 1), second)
+    squared = total(elementwise("square", gaps), -1, None, False)
+    return elementwise("sqrt", squared) if metric == "euclidean" else squared

@@ -1,0 +1,40 @@
+"""Determinants, cofactors and the Cholesky factor."""
+
+from ..terms import ONE, Term, given
+from .elementwise import cast, elementwise, nonzero, positive
+from .solves import determinant, eye, matrix_function, square_size, triangle
+from .structure import matrix_transpose
+from .tensors import At, Field, Tensor
+
+
+def log_abs_det(a: Tensor) -> Tensor:
+    return elementwise("log", elementwise("abs", determinant(a)))
+
+
+def cofactors(a: Tensor) -> Tensor:
+    if not square_size(a).digits:
+        return Tensor(a.shape, a.field, lambda _: ONE)
+    return matrix_function("cofactor", a)
+
+
+def _adjoint(a: Tensor) -> Tensor:
+    return matrix_transpose(elementwise("conj", a))
+
+
+def cholesky(a: Tensor, upper: bool) -> Tensor:
+    if upper:
+        return _adjoint(cholesky(_adjoint(a), False))
+    size, real = square_size(a), cast(a, Field.REAL)
+    if not size.digits:
+        root = elementwise("sqrt", real)
+        return Tensor(a.shape, a.field, lambda at: given(positive(real.entry(at)), root.entry(at)))
+    strict = triangle(a, -1, lower=True)
+    diagonal = elementwise("multiply", real, eye(size))
+    hermitian = elementwise("add", elementwise("add", strict, _adjoint(strict)), diagonal)
+    factor = triangle(matrix_function("cholesky", hermitian), 0, lower=True)
+    definite = determinant(factor)  # the atom is 0 unless the matrix is positive definite
+
+    def entry(at: At) -> Term:
+        return given(nonzero(definite.entry(at[:-2])), factor.entry(at))
+
+    return Tensor(a.shape, a.field, entry)
