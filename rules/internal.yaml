@@ -31,3 +31,11 @@ times:
   backward:
     x: times(g, conj(y))
     y: times(conj(x), g)
+
+unbroadcast_copy:
+  module: false
+  inputs: [x]
+  params: {shape: {kind: shape}}
+  complex: true
+  definition: unbroadcast_copy(x, shape)
+  backward: {x: g}

@@ -2,11 +2,13 @@
 
 import importlib
 import inspect
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
 import scipy.linalg
+import scipy.spatial.distance
 import scipy.special
 from differences import draw
 
@@ -22,6 +24,7 @@ class Case:
     first: tuple = ()
     takes_complex: bool = True
     prepare: Callable = lambda *arrays: arrays
+    integers: Callable = lambda *arrays: arrays  # the same, for arrays of 1, 2 and 3
 
     def __str__(self):
         words = [self.op, *self.shapes.values(), *(f"{k}={v}" for k, v in self.params.items())]
@@ -119,7 +122,7 @@ def _reductions():
     for shape, axis in [((2, 3), None), ((2, 3), -1), ((2, 3, 2), (0, 2)), ((), None), ((0, 2), 1)]:
         for keepdims in (False, True):
             params = {"axis": axis, "keepdims": keepdims}
-            for name in ("sum", "mean", "max"):
+            for name in ("sum", "mean", "max", "min", "var", "std"):
                 yield Case(name, getattr(np, name), {"a": shape}, params)
             if shape and 0 not in shape:
                 yield Case(
@@ -135,6 +138,8 @@ def _reductions():
         for name in ("softmax", "log_softmax"):
             yield Case(name, getattr(scipy.special, name), {"x": shape}, {"axis": axis}, (), False)
     yield Case("sum", np.sum, {"a": (0, 2)}, {"axis": 0})
+    for name in ("var", "std"):
+        yield Case(name, getattr(np, name), {"a": (2, 4)}, {"axis": 1, "ddof": 1})
 
 
 def _shapes():
@@ -148,6 +153,69 @@ def _shapes():
         yield Case("matrix_transpose", np.matrix_transpose, {"x": shape})
     for shape, target in [((3, 1), (2, 3, 2)), ((), ()), ((2,), (2,)), ((1,), (0,))]:
         yield Case("broadcast_to", np.broadcast_to, {"array": shape}, {"shape": target})
+
+
+def _triangles_and_axes():
+    for shape, k in [((3, 3), 0), ((2, 2, 4), 1), ((4, 2), -1), ((3,), 0), ((0, 2), 0)]:
+        for name in ("tril", "triu"):
+            yield Case(name, getattr(np, name), {"m": shape}, {"k": k})
+    for shape, axis in [((2, 3), -1), ((2, 3), (3, 0)), ((), 0), ((0, 2), 1)]:
+        yield Case("expand_dims", np.expand_dims, {"a": shape}, {"axis": axis})
+
+
+def _clips():
+    for a, bound in [((2, 4), (4,)), ((), ()), ((3,), (2, 1)), ((0, 2), ())]:
+        shapes = {"a": a, "a_min": bound, "a_max": bound}
+        yield Case("clip", np.clip, shapes, takes_complex=False)
+    for name, reference in (("a_min", np.maximum), ("a_max", np.minimum)):
+        yield Case("clip", reference, {"a": (2, 4), name: (4,)}, takes_complex=False)
+    yield Case("clip", np.copy, {"a": (2,)}, takes_complex=False)
+
+
+def _products():
+    shapes = [(), (3,), (2, 3), (2, 1, 3)]
+    for left, right in itertools.product(shapes, [(), (3,), (3, 2), (2, 3, 2)]):
+        yield Case("dot", np.dot, {"a": left, "b": right})
+    yield Case("dot", np.dot, {"a": (2, 0), "b": (0, 3)})
+    for left, right in [((2,), (3,)), ((2, 2), ()), ((0,), (2, 1))]:
+        yield Case("outer", np.outer, {"a": left, "b": right})
+    yield Case("trace", np.trace, {"a": (3, 3)})
+    for offset, first, second in [(0, 0, 1), (1, 2, 0), (-1, -2, -1), (5, 0, 2)]:
+        params = {"offset": offset, "axis1": first, "axis2": second}
+        yield Case("trace", np.trace, {"a": (2, 3, 4)}, params)
+
+
+def dominant(a, *rest):
+    """With a diagonal so large that a is regular, and either triangle positive definite."""
+    return a + 8 * np.eye(a.shape[-1], dtype=int), *rest
+
+
+def _factorisations():
+    regular = {"prepare": dominant, "integers": dominant}
+    for shape in [(3, 3), (2, 2, 2), (1, 1), (0, 0), (0, 2, 2)]:
+        for name in ("inv", "det"):
+            yield Case(name, getattr(np.linalg, name), {"a": shape}, **regular)
+        for upper in (False, True):
+            yield Case("cholesky", np.linalg.cholesky, {"a": shape}, {"upper": upper}, **regular)
+    for params in ({}, {"lower": True}):
+        yield Case("scipy_cholesky", scipy.linalg.cholesky, {"a": (3, 3)}, params, **regular)
+    for batch, right in [((), (3,)), ((), (3, 2)), ((3,), (3,)), ((2, 1), (2, 3, 1)), ((), (3, 0))]:
+        yield Case("solve", np.linalg.solve, {"a": (*batch, 3, 3), "b": right}, **regular)
+
+
+def _norms():
+    calls = [((2, 3, 2), None, None), ((), None, None), ((2, 3), "fro", None), ((0, 2), None, 0)]
+    calls += [((2, 3, 2), "fro", (2, 0)), ((2, 3), None, 1)]
+    calls += [
+        (x, order, axis) for order in (1, 2, np.inf) for x, axis in [((3,), None), ((2, 3), 0)]
+    ]
+    for (shape, order, axis), keepdims in itertools.product(calls, (False, True)):
+        params = {"ord": order, "axis": axis, "keepdims": keepdims}
+        yield Case("norm", np.linalg.norm, {"x": shape}, params)
+    for left, right in [((3, 2), (4, 2)), ((1, 3), (1, 3)), ((2, 2), (0, 2))]:
+        for params in ({}, {"metric": "sqeuclidean"}):
+            shapes = {"XA": left, "XB": right}
+            yield Case("cdist", scipy.spatial.distance.cdist, shapes, params, (), False)
 
 
 def _networks():
@@ -191,3 +259,4 @@ def _linear_algebra():
 
 
 CASES = [*_elementwise(), *_reductions(), *_shapes(), *_networks(), *_linear_algebra()]
+CASES += [*_triangles_and_axes(), *_clips(), *_products(), *_factorisations(), *_norms()]

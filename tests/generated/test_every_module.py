@@ -13,6 +13,7 @@ from vjpgen.registry.registry import built_in_rules
 
 # Where NumPy hands back its argument's memory, so does the forward.
 VIEWS = ("reshape", "transpose", "matrix_transpose", "broadcast_to", "real", "imag")
+VIEWS += ("expand_dims",)
 
 every_case = pytest.mark.parametrize("case", CASES, ids=str)
 every_pair = pytest.mark.parametrize("case", [x for x in CASES if len(x.shapes) > 1], ids=str)
@@ -85,7 +86,7 @@ def test_each_gradient_keeps_its_own_dtype_among_mixed_inputs(case, rng):
 
 @every_case
 def test_integers_give_numpys_output_and_float64_gradients(case, rng):
-    integers = [rng.integers(1, 4, shape) for shape in case.shapes.values()]
+    integers = case.integers(*(rng.integers(1, 4, shape) for shape in case.shapes.values()))
     floats = [x.astype(float) for x in integers]
     out, expected = case.call("forward", integers), case.expected(*integers)
     assert out.dtype == expected.dtype

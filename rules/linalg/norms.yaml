@@ -1,0 +1,58 @@
+norm:
+  summary: A vector's norm of order 1, 2 or inf, or a Frobenius norm. Its gradient at 0 is 0.
+  inputs: [x]
+  params:
+    ord: {default: None, choices: [1, 2, inf, fro, None]}
+    axis: None
+    keepdims: false
+  complex: true
+  definition: |
+    order = norm_order(ord, axis, x.ndim)
+    if order == 2:
+        return sqrt(sum(abs(x) ** 2, axis, keepdims=keepdims))
+    sum(abs(x), axis, keepdims=keepdims) if order == 1 else max(abs(x), axis, keepdims)
+  forward: |
+    order = norm_order(ord, axis, x.ndim)
+    if order == 2:
+        return euclidean_norm(abs(x) if iscomplexobj(x) else x, axis, keepdims)
+    sum(abs(x), axis, keepdims=keepdims) if order == 1 else max(abs(x), axis, keepdims)
+  backward:
+    x: |
+      kept = reduced_shape(x.shape, axis, True)
+      length, dlength = reshape(out, kept), reshape(g, kept)
+      if order == 2:
+          return x / where(length == 0, 1, length) * dlength
+      if order == 1:
+          return dlength * sign(x)
+      hits = abs(x) == length
+      where(hits, dlength / sum(hits, axis, g.dtype, keepdims=True) * sign(x), 0)
+
+euclidean_norm:
+  module: false
+  inputs: [x]
+  params: {axis: None, keepdims: false}
+  definition: euclidean_norm(x, axis, keepdims)
+  backward:
+    x: |
+      kept = reduced_shape(x.shape, axis, True)
+      length = reshape(out, kept)
+      x / where(length == 0, 1, length) * reshape(g, kept)
+
+cdist:
+  summary: The distance from each row of XA to each row of XB. Equal points get gradient 0.
+  inputs: {XA: m d, XB: n d}
+  params:
+    metric: {default: euclidean, choices: [euclidean, sqeuclidean]}
+  definition: |
+    squared = sum((XA[:, None] - XB) ** 2, axis=-1)
+    sqrt(squared) if metric == "euclidean" else squared
+  forward: cdist(XA, XB, metric)
+  output_shape: (XA.shape[0], XB.shape[0])
+  # Weighted sums of differences, as matrix products. These cancel less about the points' centre.
+  backward: |
+    weights = where(out == 0, 0, g / out) if metric == "euclidean" else 2 * g
+    centre = sum(XB, axis=0) / maximum(XB.shape[0], 1)
+    left, right = XA - centre, XB - centre
+    dleft = sum(weights, axis=1)[:, None] * left - weights @ right
+    dright = sum(weights, axis=0)[:, None] * right - weights.T @ left
+    dleft, dright

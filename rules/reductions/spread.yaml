@@ -1,0 +1,24 @@
+# Centring again removes the mean's rounding, so that a constant array gets exactly 0.
+
+var:
+  summary: The variance over axes, with ddof degrees of freedom taken off the count.
+  inputs: [a]
+  params: {axis: None, dtype: None, ddof: 0, keepdims: false}
+  complex: true
+  definition: |
+    centred = a - mean(a, axis, dtype, keepdims=True)
+    freedom = maximum(size(a, axis) - ddof, 0)
+    sum(real(centred * conj(centred)), axis, dtype, keepdims) / freedom
+  backward:
+    a: |
+      scale = real(reshape(g, reduced_shape(a.shape, axis, True))) * 2 / freedom
+      scale * (centred - mean(centred, axis, dtype, keepdims=True))
+
+std:
+  summary: The standard deviation over axes. Its gradient for a constant array is 0.
+  inputs: [a]
+  params: {axis: None, dtype: None, ddof: 0, keepdims: false}
+  complex: true
+  definition: |
+    variance = var(a, axis, dtype, ddof, keepdims)
+    as_dtype(sqrt(real(variance)), variance.dtype)
