@@ -10,6 +10,7 @@ import numpy as np
 import scipy.linalg
 import scipy.spatial.distance
 import scipy.special
+import torch_functions
 from differences import draw
 
 
@@ -24,7 +25,7 @@ class Case:
     first: tuple = ()
     takes_complex: bool = True
     prepare: Callable = lambda *arrays: arrays
-    integers: Callable = lambda *arrays: arrays  # the same, for arrays of 1, 2 and 3
+    integers: Callable | None = lambda *arrays: arrays  # the same, for arrays of 1, 2 and 3
 
     def __str__(self):
         words = [self.op, *self.shapes.values(), *(f"{k}={v}" for k, v in self.params.items())]
@@ -122,7 +123,7 @@ def _reductions():
     for shape, axis in [((2, 3), None), ((2, 3), -1), ((2, 3, 2), (0, 2)), ((), None), ((0, 2), 1)]:
         for keepdims in (False, True):
             params = {"axis": axis, "keepdims": keepdims}
-            for name in ("sum", "mean", "max", "min", "var", "std"):
+            for name in ("sum", "mean", "max", "min", "var", "std", "prod"):
                 yield Case(name, getattr(np, name), {"a": shape}, params)
             if shape and 0 not in shape:
                 yield Case(
@@ -218,6 +219,82 @@ def _norms():
             yield Case("cdist", scipy.spatial.distance.cdist, shapes, params, (), False)
 
 
+def in_unit_interval(x):
+    return (x if np.iscomplexobj(x) else np.abs(x) / 2,)
+
+
+def above_one(x):
+    return (x if np.iscomplexobj(x) else np.abs(x) + 1,)
+
+
+def second_positive(x, y):
+    return x, *positive(y)
+
+
+def _more_elementwise():
+    for shape in [(2, 3), (), (0, 2)]:
+        x = {"x": shape}
+        for name in ("arctan", "arcsinh", "exp2"):
+            yield Case(name, getattr(np, name), x)
+        for name in ("log2", "log10"):
+            yield Case(name, getattr(np, name), x, prepare=positive)
+        for name in ("tan", "arcsin", "arccos", "arctanh"):
+            yield Case(
+                name, getattr(np, name), x, prepare=in_unit_interval, integers=lambda x: [0 * x]
+            )
+        yield Case("arccosh", np.arccosh, x, prepare=above_one, integers=above_one)
+        for name in ("fabs", "deg2rad", "rad2deg"):
+            yield Case(name, getattr(np, name), x, takes_complex=False)
+        for name in ("erf", "erfc", "ndtr"):
+            yield Case(name, getattr(scipy.special, name), x)
+        for name in ("log_expit", "gammaln", "digamma"):
+            yield Case(name, getattr(scipy.special, name), x, takes_complex=False)
+        # No integer is inside its domain.
+        yield Case("logit", scipy.special.logit, x, {}, (), False, in_unit_interval, None)
+    for left, right in [((2, 3), (2, 3)), ((2, 1, 3), (2, 1)), ((), ()), ((2, 0), (2, 1))]:
+        for name in ("hypot", "arctan2"):
+            yield Case(name, getattr(np, name), {"x1": left, "x2": right}, takes_complex=False)
+        for name in ("xlogy", "xlog1py"):
+            shapes = {"x": left, "y": right}
+            yield Case(name, getattr(scipy.special, name), shapes, prepare=second_positive)
+
+
+def _activations_and_losses():
+    def case(name, shapes, **params):
+        return Case(name, getattr(torch_functions, name), shapes, params, takes_complex=False)
+
+    names = "relu leaky_relu elu sigmoid logsigmoid softplus silu gelu"
+    for name, shape in itertools.product(names.split(), [(2, 3), (), (0, 2)]):
+        yield case(name, {"input": shape})
+    yield case("leaky_relu", {"input": (6,)}, negative_slope=-2)
+    yield case("elu", {"input": (6,)}, alpha=0.3)
+    yield case("softplus", {"input": (6,)}, beta=2.5, threshold=2)
+    yield case("gelu", {"input": (6,)}, approximate="tanh")
+    for shape in [(2, 3), (3,), (2, 2, 3), (0, 3)]:
+        yield case("linear", {"input": shape, "weight": (2, 3), "bias": (2,)})
+        yield case("linear", {"input": shape, "weight": (2, 3)})
+    for left, right in [((2, 3), (2, 3)), ((3,), (2, 1)), ((), ())]:
+        shapes = {"input": left, "target": right}
+        for name in ("mse_loss", "l1_loss", "huber_loss"):
+            yield case(name, shapes)
+            yield from (case(name, shapes, reduction=x) for x in ("sum", "none"))
+        yield case("huber_loss", shapes, delta=0.5)
+
+
+def _scans_and_inner_products():
+    for shape, axis in [((2, 3), None), ((2, 3, 2), -2), ((), None), ((), 0), ((0, 2), 0)]:
+        yield Case("cumsum", np.cumsum, {"a": shape}, {"axis": axis})
+    yield Case("prod", np.prod, {"a": (0, 2)}, {"axis": 0})
+    for left, right in [((3,), (3,)), ((2, 3), (2, 2, 3)), ((), (2, 3)), ((2, 3), ())]:
+        yield Case("inner", np.inner, {"a": left, "b": right})
+    for left, right in [((3,), (3,)), ((2, 3), (3, 2)), ((), (1,)), ((0,), (0, 2))]:
+        yield Case("vdot", np.vdot, {"a": left, "b": right})
+    for left, right, axis in [((3,), (3,), -1), ((2, 3), (3,), -1), ((3, 2), (3, 1), 0)]:
+        for keepdims in (False, True):
+            params = {"axis": axis, "keepdims": keepdims}
+            yield Case("vecdot", np.vecdot, {"x1": left, "x2": right}, params)
+
+
 def _networks():
     for shape, channels in [((2, 12), 3), ((1, 4), 4), ((2, 3), 1), ((0, 6), 2), ((2, 0), 2)]:
         yield Case("softmax2d", softmax2d, {"scores": shape}, {"channels": channels}, (), False)
@@ -260,3 +337,4 @@ def _linear_algebra():
 
 CASES = [*_elementwise(), *_reductions(), *_shapes(), *_networks(), *_linear_algebra()]
 CASES += [*_triangles_and_axes(), *_clips(), *_products(), *_factorisations(), *_norms()]
+CASES += [*_more_elementwise(), *_activations_and_losses(), *_scans_and_inner_products()]

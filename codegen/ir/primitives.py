@@ -48,10 +48,12 @@ ALIASES = {
     "asin": "arcsin",
     "asinh": "arcsinh",
     "atan": "arctan",
+    "atan2": "arctan2",
     "atanh": "arctanh",
     "conjugate": "conj",
     "permute_dims": "transpose",
     "pow": "power",
+    "psi": "digamma",
     "true_divide": "divide",
 }
 
@@ -89,6 +91,11 @@ _declare(Kind.ELEMENTWISE, "numpy", "zeros_like ones_like", "a")
 _declare(Kind.ELEMENTWISE, "numpy", "where", "condition, x, y")
 _declare(Kind.ELEMENTWISE, "numpy", "clip", "a, a_min, a_max")
 _declare(Kind.ELEMENTWISE, "scipy.special", "erf", "x")
+_declare(Kind.ELEMENTWISE, "scipy.special", "erfc ndtr logit gammaln digamma", "x")
+_declare(Kind.ELEMENTWISE, "scipy.special", "xlogy xlog1py", "x, y")
+_declare(Kind.ELEMENTWISE, "..support.polygammas", "polygamma", "n, x")
+_declare(Kind.ELEMENTWISE, "numpy", "exp2", "x")
+_declare(Kind.ELEMENTWISE, "numpy", "arctan2", "x1, x2")
 _declare(Kind.ELEMENTWISE, _ARRAYS, "times", "x, y")
 
 _declare(Kind.PREDICATE, "numpy", "less less_equal greater greater_equal equal not_equal", "x1, x2")
@@ -101,6 +108,7 @@ _declare(Kind.PART, _ARRAYS, "as_dtype", "x, dtype")
 
 _declare(Kind.REDUCTION, "numpy", "sum mean", "a, axis=None, dtype=None, keepdims=False")
 _declare(Kind.REDUCTION, "numpy", "max min", "a, axis=None, keepdims=False, initial=None")
+_declare(Kind.REDUCTION, "numpy", "prod", "a, axis=None, dtype=None, keepdims=False")
 _declare(Kind.REDUCTION, "..support.sums", "broadcast_sum", "x, axis")
 _declare(Kind.REDUCTION, "..support.norms", "euclidean_norm", "x, axis=None, keepdims=False")
 
@@ -113,6 +121,8 @@ _declare(Kind.NEW, "numpy.linalg", "inv det", "a")
 _declare(Kind.NEW, "numpy.linalg", "cholesky", "a, upper=False")
 _declare(Kind.NEW, "numpy", "trace", "a, offset=0, axis1=0, axis2=1, dtype=None")
 _declare(Kind.NEW, "..support.products", "dot", "a, b")
+_declare(Kind.NEW, "..support.scans", "cumsum", "a, axis=None, dtype=None")
+_declare(Kind.NEW, "..support.scans", "reverse_cumsum product_of_others", "a, axis")
 _declare(Kind.NEW, "..support.products", "on_diagonal", "sizes, offset, axis1, axis2")
 _declare(Kind.NEW, "..support.determinants", "cofactors log_abs_det", "a")
 _declare(Kind.NEW, "..support.distances", "cdist", "XA, XB, metric", attribute="row_distances")

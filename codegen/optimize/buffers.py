@@ -9,7 +9,7 @@ from .memory import Memory
 
 METADATA = ("shape", "ndim", "dtype", "iscomplexobj", "is_none")
 
-_NO_OUT_ARGUMENT = ("where", "times", "zeros_like", "ones_like")
+_NO_OUT_ARGUMENT = ("where", "times", "zeros_like", "ones_like", "polygamma")
 
 
 def reusable_buffers(

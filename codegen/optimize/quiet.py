@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ..ir.graph import Apply, Atom, Const, If, Node, regions
 
-_MAY_OVERFLOW = ("exp", "expm1", "sinh", "cosh")
+_MAY_OVERFLOW = ("exp", "exp2", "expm1", "sinh", "cosh")
 _MAY_BE_UNDEFINED = (
     *("divide", "reciprocal", "power", "sqrt", "log", "log1p", "log2", "log10"),
     *("arcsin", "arccos", "arccosh", "arctanh"),

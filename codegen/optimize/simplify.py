@@ -13,6 +13,7 @@ _ONES, _ZEROS = (Const(1), Const(1.0)), (Const(0), Const(0.0))
 # NumPy would compute these on booleans in float16 or int8, and a power of integers in integers.
 _NEEDING_FLOATS = frozenset(
     {"power", "square", "reciprocal", "sqrt", "hypot", "logaddexp", "erf"}
+    | {"exp2", "arctan2", "erfc", "ndtr", "logit", "gammaln", "digamma", "xlogy", "xlog1py"}
     | {"exp", "expm1", "log", "log1p", "log2", "log10"}
     | {arc + name + h for arc in ("", "arc") for name in ("sin", "cos", "tan") for h in ("", "h")}
 )

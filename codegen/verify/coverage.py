@@ -17,7 +17,7 @@ from .symbolic.tensors import Field
 
 _MOST_CASES = 2000
 _MOST_CASES_WITH_SOLVES = 700  # each takes far longer
-_MOST_TRIANGULAR_CASES = 300
+_MOST_SLOW_CASES = 300
 _TRIANGULAR = ("triangular_solve", "banded_solve", "banded_matmul")
 _MOST_TRIED = 20_000
 _MOST_BROADCAST_ARRAYS = 10
@@ -35,7 +35,8 @@ _ON_WHOLE_SHAPES = _primitives(
     more="shape pack broadcast_shapes cotangent unbroadcast unbroadcast_copy"
 )
 _ON_SETS_OF_AXES = _primitives(
-    Kind.REDUCTION, more="size reduced_shape reduced_size expand_dims is_none norm_order"
+    Kind.REDUCTION,
+    more="size reduced_shape reduced_size expand_dims is_none norm_order product_of_others",
 )
 # These mean the same on real and complex values, so a proof for complex ones covers real ones.
 _ALGEBRAIC = _primitives(
@@ -97,7 +98,10 @@ def _fields(subject: Subject) -> list[Field]:
 def _most_cases(subject: Subject) -> int:
     if "solve" in subject.primitives:
         return _MOST_CASES_WITH_SOLVES
-    return _MOST_CASES if subject.primitives.isdisjoint(_TRIANGULAR) else _MOST_TRIANGULAR_CASES
+    # A sign inside a sum splits the proof of each broadcast again.
+    splits = "sign" in subject.primitives and len(subject.program.rule.inputs) > 1
+    slow = splits or not subject.primitives.isdisjoint(_TRIANGULAR)
+    return _MOST_SLOW_CASES if slow and not is_elementwise(subject) else _MOST_CASES
 
 
 def _fill(subject: Subject, group: Group, cases: Iterable[Case]) -> Group:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from .algebra import functions, leaves, matrices, sums
+from .algebra import functions, gamma, leaves, matrices, products, sums
 from .algebra.atoms import ONE, ZERO
 from .algebra.cells import Cell
 from .algebra.monomials import Expr
@@ -93,6 +93,12 @@ class Values:
             case "call":
                 name, is_complex = term.data
                 return functions.call(cell, name, args[0], int(is_complex))
+            case "polygamma":
+                return cell.atom(gamma.Polygamma(*args))
+            case "product":
+                return products.product(cell, term.bound, args[0])
+            case "others":
+                return products.others(cell, term.bound, args[0], term.at)
             case "total":
                 return sums.total(cell, term.bound, args[0])
             case "greatest":

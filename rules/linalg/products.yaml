@@ -54,3 +54,38 @@ trace:
   definition: trace(a, offset, axis1, axis2, dtype)
   backward:
     a: where(on_diagonal(a.shape, offset, axis1, axis2), expand_dims(g, (axis1, axis2)), 0)
+
+inner:
+  summary: The sum of products over the last axes, with no conjugate.
+  inputs: [a, b]
+  complex: true
+  integer: true
+  definition: dot(a, b if a.ndim == 0 or b.ndim < 2 else b.mT)
+
+vdot:
+  summary: The sum of conj(a) * b over all entries, in row-major order.
+  inputs: [a, b]
+  complex: true
+  integer: true
+  definition: |
+    paired = reshape(b, a.shape)
+    dot(reshape(conj(a), (a.size,)), reshape(paired, (a.size,)))
+  backward:
+    a: conj(g) * reshape(b, a.shape)
+    b: reshape(g * a, b.shape)
+
+vecdot:
+  summary: The sum of conj(x1) * x2 along an axis.
+  inputs: {x1: ... m, x2: ... n}
+  params: {axis: -1, keepdims: false}
+  signature: x1, x2, *, axis, keepdims
+  # NumPy counts an axis from the front of each array, which broadcasting does not.
+  domain: axis < 0 or x1.ndim == x2.ndim
+  complex: true
+  integer: true
+  definition: |
+    terms = conj(x1) * x2
+    sum(terms, axis, terms.dtype, keepdims)
+  backward: |
+    spread = g if keepdims else expand_dims(g, axis)
+    conj(spread) * x2, spread * x1

@@ -170,7 +170,7 @@ def test_a_rule_is_differentiated_through_another_rules_named_values():
             np.testing.assert_allclose(found, expected, rtol=1e-8)
 
 
-@pytest.mark.parametrize("definition", ["x[0]", "arctan(x)"])
+@pytest.mark.parametrize("definition", ["x[0]", "x % 2"])
 def test_an_operation_without_a_rule_is_an_error_and_never_a_zero(definition):
     with pytest.raises(UserError, match="no gradient rule"):
         module_of(f"op: {{inputs: [x], definition: '{definition}'}}")

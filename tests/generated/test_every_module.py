@@ -84,7 +84,7 @@ def test_each_gradient_keeps_its_own_dtype_among_mixed_inputs(case, rng):
             check_against_reference(case, arrays, rng)
 
 
-@every_case
+@pytest.mark.parametrize("case", [x for x in CASES if x.integers], ids=str)
 def test_integers_give_numpys_output_and_float64_gradients(case, rng):
     integers = case.integers(*(rng.integers(1, 4, shape) for shape in case.shapes.values()))
     floats = [x.astype(float) for x in integers]

@@ -20,7 +20,7 @@ DECORATED = "import numpy as np\nimport vjpgen\n\n@vjpgen.rule(inputs=['x'])\nde
         (OP + "  definition: x +\n", "3:18", "not valid Python"),
         (OP + "  definition: sort(x)\n", "3:15", "'sort' is not supported"),
         (OP + "  definition: __import__('os')\n", "3:15", "unknown name"),
-        (OP + "  definition: arctan(x)\n", "3:15", "write the rule's `backward`"),
+        (OP + "  definition: x % 2\n", "3:15", "write the rule's `backward`"),
         (OP + "  definition: max(x, 0.0)\n", "3:22", "use maximum"),
         (OP + "  definition: reshape(x, x)\n", "1:1", "no gradient rule for this use of"),
         (OP + "  definition: x\n  backward: {y: g}\n", "4:14", "'y' is not an input"),

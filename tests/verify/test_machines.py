@@ -31,6 +31,8 @@ CALLS = [
     ("cofactors", np.stack([COMPLEX, COMPLEX * [1, 0, 1]])),
     ("trace", np.stack([COMPLEX, MATRIX]), 1, 2, 0, None),
     ("dot", COMPLEX, np.stack([COLUMNS, -COLUMNS])),
+    ("product_of_others", COMPLEX, 1),
+    ("cumsum", COMPLEX, None, None),
     ("euclidean_norm", MATRIX, 1, True),
     *(("cdist", MATRIX, MATRIX.T[:2], metric) for metric in ("euclidean", "sqeuclidean")),
     ("triu", MATRIX, 1),

@@ -268,6 +268,10 @@ def complex_root(ring: Ring, expr: Expr, exponent: Expr, side: int) -> Expr:
 def call(ring: Ring, name: str, argument: Expr, side: int) -> Expr:
     """SymPy's function of this name."""
     function = getattr(sympy, name)
+    if isinstance(inner := ring.table.atom_of(argument), Call):
+        composed = function(getattr(sympy, inner.name)(_ARGUMENT))  # such as cos(asin(u))
+        if not composed.atoms(sympy.Function):
+            return _from_sympy(ring, composed, inner.argument, inner.side)
     if name in _MADE_OF_EXPONENTIALS:
         return _from_sympy(ring, _as_exponentials(name), argument, side)
     if side == 0 and argument.is_Rational and not function(argument).atoms(sympy.Function):

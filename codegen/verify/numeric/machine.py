@@ -10,6 +10,7 @@ from mpmath import mp
 
 from ...ir.interpret import Machine
 from ...ir.primitives import PRIMITIVES
+from ...support import scans
 from ...support.arrays import Array, Shape, reduced_shape, reduced_size
 from ...support.banded import band_places
 from ...support.equations import Labels, einsum_shape, label_axes, label_sizes
@@ -55,6 +56,18 @@ def _sum(x: Array, axis: Any, dtype: Field | None, keepdims: bool) -> Array:
 def _mean(x: Array, axis: Any, dtype: Field | None, keepdims: bool) -> Array:
     count = mp.mpf(reduced_size(x.shape, axis))
     return _each(scalars.divide, _sum(x, axis, dtype, keepdims), count)
+
+
+def _prod(x: Array, axis: Any, dtype: Field | None, keepdims: bool) -> Array:
+    return _reduce(mp.fprod, cast(x, dtype) if dtype else x, axis, keepdims)
+
+
+def _product_of_others(x: Array, axis: Any) -> Array:
+    return cast(scans.product_of_others(x, axis) * mp.one, field_of(x))
+
+
+def _cumsum(x: Array, axis: Any, dtype: Field | None) -> Array:
+    return np.cumsum(cast(x, dtype) if dtype else x, axis)
 
 
 def _extreme(
@@ -217,6 +230,9 @@ _ON_ARRAYS: dict[str, Callable[..., Any]] = {
     # The provers give it the smallest shape that it may have, so here it has the largest.
     "broadcast_sum": lambda x, axis: np.broadcast_to(_sum(x, axis, None, True), x.shape),
     "mean": _mean,
+    "prod": _prod,
+    "product_of_others": _product_of_others,
+    "cumsum": _cumsum,
     "max": partial(_extreme, scalars.maximum),
     "min": partial(_extreme, scalars.minimum),
     "unbroadcast": _unbroadcast,

@@ -9,8 +9,12 @@ from typing import Any
 from mpmath import mp
 
 _LARGEST_ARGUMENT = 1e6
+_HIGHEST_ORDER = 1000
 
-WITH_POLES = ("divide", "reciprocal", "power", "log", "log1p", "log2", "log10", "arctanh")
+WITH_POLES = (
+    *("divide", "reciprocal", "power", "log", "log1p", "log2", "log10", "arctanh"),
+    *("logit", "xlogy", "xlog1py"),
+)
 
 
 class TooLarge(Exception):
@@ -68,6 +72,19 @@ def _power(x: Any, y: Any) -> Any:
     return mp.nan if is_complex(value) and not is_complex(x * y) else value
 
 
+def _polygamma(order: Any, x: Any) -> Any:
+    """Order -1 is gammaln."""
+    if is_complex(x) or mp.isnan(x) or (x <= 0 and x == mp.floor(x)):
+        return mp.nan
+    if order > _HIGHEST_ORDER or (order > 0 and x < -_HIGHEST_ORDER):
+        raise TooLarge
+    return mp.re(mp.loggamma(x)) if order < 0 else mp.psi(int(order), x)
+
+
+def _times_logarithm(name: str, x: Any, y: Any) -> Any:
+    return x if x == 0 and not mp.isnan(y) else x * _library(name, y)
+
+
 def _comparing(compare: Callable[[Any, Any], bool]) -> Callable[[Any, Any], bool]:
     """Complex numbers compare by real part first."""
 
@@ -102,7 +119,7 @@ def minimum(x: Any, y: Any) -> Any:
     return -maximum(-x, -y)
 
 
-_SAME_NAME = "sqrt exp expm1 log log1p log10 sin cos tan sinh cosh tanh erf"
+_SAME_NAME = "sqrt exp expm1 log log1p log10 sin cos tan sinh cosh tanh erf erfc"
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{name: partial(_library, name) for name in _SAME_NAME.split()},
@@ -120,6 +137,15 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "maximum": maximum,
     "minimum": minimum,
     "logaddexp": lambda x, y: mp.log(_library("exp", x) + _library("exp", y)),
+    "exp2": lambda x: _library("exp", x * mp.ln2),
+    "ndtr": lambda x: _library("erfc", -x / mp.sqrt(2)) / 2,
+    "logit": lambda x: _library("log", divide(x, 1 - x)),
+    "xlogy": partial(_times_logarithm, "log"),
+    "xlog1py": partial(_times_logarithm, "log1p"),
+    "gammaln": partial(_polygamma, -1),
+    "digamma": partial(_polygamma, 0),
+    "polygamma": lambda n, x: _polygamma(n, x) if n >= 0 and mp.isint(n) else mp.nan,
+    "arctan2": mp.atan2,
     "hypot": mp.hypot,
     "negative": operator.neg,
     "reciprocal": lambda x: divide(mp.one, x),

@@ -121,6 +121,44 @@ class _Real:
     def log10(self, x: Term) -> Term:
         return divide(self.log(x), term("log", constant(10)))
 
+    def exp2(self, x: Term) -> Term:
+        return exp(x * term("log", constant(2)))
+
+    def erfc(self, x: Term) -> Term:
+        return ONE - self.call("erf", x)
+
+    def ndtr(self, x: Term) -> Term:
+        return self.erfc(-divide(x, term("root", constant(2), data=HALF.data))) * HALF
+
+    def logit(self, x: Term) -> Term:
+        return self.log(divide(x, ONE - x))
+
+    def xlogy(self, x: Term, y: Term) -> Term:
+        return term("times", x, self.log(y))
+
+    def xlog1py(self, x: Term, y: Term) -> Term:
+        return self.xlogy(x, y + 1)
+
+    def arctan2(self, y: Term, x: Term) -> Term:
+        off_axis = self.sign(y) * term("pi") * HALF - self.call("atan", divide(x, y))
+        return where(nonzero(y), off_axis, positive(-x) * term("pi"))
+
+    def gammaln(self, x: Term) -> Term:
+        return self._of_gamma(-ONE, x)
+
+    def digamma(self, x: Term) -> Term:
+        return self._of_gamma(ZERO, x)
+
+    def polygamma(self, n: Term, x: Term) -> Term:
+        whole = ONE - nonzero(term("fraction", n))
+        return given(_nonnegative(n), given(whole, self._of_gamma(n, x)))
+
+    def _of_gamma(self, order: Term, x: Term) -> Term:
+        if self.is_complex:
+            raise OutOfReach("the provers take the gamma function of real values only")
+        no_pole = where(positive(x), ONE, nonzero(term("fraction", x)))
+        return given(no_pole, term("polygamma", order, x))
+
     def logaddexp(self, x: Term, y: Term) -> Term:
         return self.log(exp(x) + exp(y))
 
@@ -162,6 +200,8 @@ class _Complex(_Real):
     def inverse_function(self, name: str, x: Term) -> Term:
         gap = x * x + (1 if name in ("atan", "asinh") else -1)
         value = self.call(name, x)
+        if name == "atan":  # the provers do not factorise over the complex numbers
+            value = given(nonzero(x + I), given(nonzero(x - I), value))
         return given(nonzero(gap), value) if "tan" in name else switching_at(gap, value)
 
 
@@ -255,7 +295,7 @@ def _meaning(name: str, numbers: _Real) -> Callable[..., Term]:
         return _ANY_FIELD[name]
     if name in _CALLS:
         return partial(numbers.call, name)
-    if name.startswith("arc"):
+    if name.startswith("arc") and name != "arctan2":
         return partial(numbers.inverse_function, f"a{name[3:]}")
     method = getattr(numbers, name, None)
     if not inspect.ismethod(method):

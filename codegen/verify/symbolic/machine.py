@@ -10,7 +10,7 @@ from ...ir.primitives import PRIMITIVES, Kind
 from ...support.norms import norm_order
 from .. import terms
 from ..outcomes import OutOfReach
-from . import containers, dims, distances, factorisations, products, solves, structure
+from . import containers, dims, distances, factorisations, products, scans, solves, structure
 from .dims import Dim, as_shape, shape_value
 from .elementwise import cast, elementwise
 from .tensors import Field, Tensor, as_tensor
@@ -37,6 +37,10 @@ _ON_ARRAYS: dict[str, Callable[..., Any]] = {
     "sum": structure.total,
     "broadcast_sum": partial(structure.total, dtype=None, keepdims=True),
     "mean": structure.mean,
+    "prod": scans.prod,
+    "product_of_others": scans.product_of_others,
+    "cumsum": scans.cumsum,
+    "reverse_cumsum": scans.reverse_cumsum,
     "max": structure.greatest,
     "min": structure.least,
     "transpose": structure.transpose,

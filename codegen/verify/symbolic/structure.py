@@ -37,7 +37,7 @@ def reduced_size(shape: Shape, axis: Any) -> Dim:
     return dims.flattened([shape[i] for i in axes_of(shape, axis)])
 
 
-def _reduce(x: Tensor, axis: Any, keepdims: bool, op: str, data: Any = None) -> Tensor:
+def reduce_over(x: Tensor, axis: Any, keepdims: bool, op: str, data: Any = None) -> Tensor:
     axes = axes_of(x.shape, axis)
 
     def entry(at: At) -> Term:
@@ -50,7 +50,7 @@ def _reduce(x: Tensor, axis: Any, keepdims: bool, op: str, data: Any = None) -> 
 
 
 def total(x: Tensor, axis: Any, dtype: Field | None, keepdims: bool) -> Tensor:
-    return _reduce(cast(x, dtype or max(x.field, Field.REAL)), axis, keepdims, "total")
+    return reduce_over(cast(x, dtype or max(x.field, Field.REAL)), axis, keepdims, "total")
 
 
 def mean(x: Tensor, axis: Any, dtype: Field | None, keepdims: bool) -> Tensor:
@@ -58,7 +58,7 @@ def mean(x: Tensor, axis: Any, dtype: Field | None, keepdims: bool) -> Tensor:
 
 
 def greatest(x: Tensor, axis: Any, keepdims: bool, initial: Any) -> Tensor:
-    largest = _reduce(x, axis, keepdims, "greatest", x.is_complex)
+    largest = reduce_over(x, axis, keepdims, "greatest", x.is_complex)
     return largest if initial is None else elementwise("maximum", largest, initial)
 
 
@@ -101,7 +101,7 @@ def unbroadcast(x: Tensor, shape: Shape) -> Tensor:
     own = (UNIT,) * (len(common) - len(shape)) + shape
     source = (UNIT,) * (len(common) - len(x.shape)) + x.shape
     axes = tuple(i for i, dim in enumerate(own) if dim == UNIT)
-    kept = _reduce(reshape(x, source), axes, True, "total")
+    kept = reduce_over(reshape(x, source), axes, True, "total")
     return Tensor(shape, x.field, lambda at: kept.broadcast_entry(((),) * len(common) + at))
 
 

@@ -1,0 +1,41 @@
+tan:
+  summary: The tangent.
+  inputs: [x]
+  complex: true
+  definition: tan(x)
+  # Far from the real axis 1 + out**2 would cancel. Dividing by a complex infinity gives NaN, not 0.
+  backward:
+    x: |
+      if iscomplexobj(x):
+          c = cos(x)
+          return where(isinf(c), 0, g * conj(1 / c / c))
+      g * (1 + out * out)
+
+hypot:
+  summary: The length of the vector (x1, x2), without overflow. Its gradient at the origin is 0.
+  inputs: [x1, x2]
+  definition: hypot(x1, x2)
+  backward: |
+    divisor = where(out == 0, 1, out)
+    g * (x1 / divisor), g * (x2 / divisor)
+
+fabs:
+  summary: The absolute value, as a float. Its gradient at 0 is 0.
+  inputs: [x]
+  definition: abs(x)
+  backward:
+    x: g * sign(x)
+
+deg2rad:
+  summary: Degrees as radians.
+  inputs: [x]
+  definition: x * (pi / 180)
+  backward:
+    x: g * (pi / 180)
+
+rad2deg:
+  summary: Radians as degrees.
+  inputs: [x]
+  definition: x * (180 / pi)
+  backward:
+    x: g * (180 / pi)

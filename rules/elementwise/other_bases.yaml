@@ -1,0 +1,23 @@
+log2:
+  summary: The logarithm to base 2.
+  inputs: [x]
+  complex: true
+  definition: log2(x)
+  backward:
+    x: g / log(2) / conj(x)
+
+log10:
+  summary: The logarithm to base 10.
+  inputs: [x]
+  complex: true
+  definition: log10(x)
+  backward:
+    x: g / log(10) / conj(x)
+
+exp2:
+  summary: 2 to the power x.
+  inputs: [x]
+  complex: true
+  definition: exp2(x)
+  backward:
+    x: g * log(2) * conj(out)

@@ -1,0 +1,84 @@
+# At a kink at 0, the gradient is the smallest between the slopes on its two sides.
+
+relu:
+  summary: The positive part. Its gradient at 0 is 0.
+  inputs: [input]
+  integer: true
+  definition: maximum(input, 0)
+  backward:
+    input: g * (out > 0)
+
+leaky_relu:
+  summary: The input, scaled by negative_slope where it is negative.
+  inputs: [input]
+  params: {negative_slope: 0.01}
+  definition: where(input > 0, input, negative_slope * input)
+  backward:
+    input: |
+      at_kink = minimum(maximum(negative_slope, 0), 1)
+      where(input > 0, g, g * where(input == 0, at_kink, negative_slope))
+
+elu:
+  summary: The input where it is positive, and alpha * (exp(input) - 1) elsewhere.
+  inputs: [input]
+  params: {alpha: 1.0}
+  definition: where(input > 0, input, alpha * expm1(input))
+  backward:
+    input: |
+      at_kink = minimum(maximum(alpha, 0), 1)
+      g * where(input > 0, 1, where(input == 0, at_kink, alpha * exp(input)))
+
+sigmoid:
+  summary: The logistic sigmoid.
+  inputs: [input]
+  definition: expit(input)
+
+logsigmoid:
+  summary: The logarithm of the logistic sigmoid.
+  inputs: [input]
+  definition: log_expit(input)
+
+softplus:
+  summary: A smooth positive part, which is the input itself where beta * input > threshold.
+  inputs: [input]
+  params: {beta: 1.0, threshold: 20.0}
+  domain: beta != 0
+  definition: where(beta * input > threshold, input, log1p(exp(beta * input)) / beta)
+  forward: |
+    scaled = beta * input
+    where(scaled > threshold, input, logaddexp(0, scaled) / beta)
+  backward:
+    input: where(scaled > threshold, g, g * expit(scaled))
+
+silu:
+  summary: The input times its logistic sigmoid.
+  inputs: [input]
+  definition: |
+    gate = expit(input)
+    input * gate
+  backward:
+    input: g * gate * (1 + input * expit(-input))
+
+gelu:
+  summary: The input times its normal distribution function, or a tanh that is close to that.
+  inputs: [input]
+  params:
+    approximate: {default: none, choices: [none, tanh]}
+  definition: |
+    if approximate == "none":
+        return input * ndtr(input)
+    input * (1 + tanh(sqrt(2 / pi) * (input + 0.044715 * input**3))) / 2
+  # 1 + tanh would lose the left tail.
+  forward: |
+    if approximate == "none":
+        gate = ndtr(input)
+    else:
+        logits = sqrt(8 / pi) * input * (1 + 0.044715 * input * input)
+        gate = expit(logits)
+    input * gate
+  backward:
+    input: |
+      if approximate == "none":
+          return g * (gate + input * exp(-0.5 * input * input) / sqrt(2 * pi))
+      growth = sqrt(8 / pi) * input * (1 + 3 * 0.044715 * input * input)
+      g * (gate + times(gate * expit(-logits), growth))

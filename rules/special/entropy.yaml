@@ -1,0 +1,19 @@
+xlogy:
+  summary: x * log(y), or 0 where x is 0. Where both are 0, so are both gradients.
+  inputs: [x, y]
+  complex: true
+  definition: where(x == 0, 0, x * log(y))
+  forward: xlogy(x, y)
+  backward: |
+    argument = where((x == 0) & (y == 0), 1, y)
+    g * conj(log(argument)), g * conj(x / argument)
+
+xlog1py:
+  summary: x * log1p(y), or 0 where x is 0. Where y is also -1, both gradients are 0.
+  inputs: [x, y]
+  complex: true
+  definition: where(x == 0, 0, x * log1p(y))
+  forward: xlog1py(x, y)
+  backward: |
+    argument = where((x == 0) & (y == -1), 0, y)
+    g * conj(log1p(argument)), g * conj(x / (1 + argument))
