@@ -32,8 +32,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, unbroadcast
+from ._support.arrays import Array, as_dtype, reduced_shape, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt, quietly
+from ._support.contraction import einsum_onto
 from ._support.distances import row_distances
 from ._support.params import check_choice
 
@@ -115,3 +116,101 @@ def backward(
             dright = np.add.reduce(weights, axis=0)[:, None] * right - weights.T @ left
             dXB = unbroadcast(dright, XB.shape)
     return wanted.deliver(dXA, dXB)
+
+
+def jvp(
+    tangents: Any, XA: ArrayLike, XB: ArrayLike, metric: str = "euclidean"
+) -> tuple[Array, Array]:
+    """Return the output, and how it moves as the inputs move along their tangents."""
+    XA, XB = _OP.floats(XA, XB)
+    check_choice("metric", metric, ("euclidean", "sqeuclidean"))
+    _OP.check_shapes(XA.shape, XB.shape)
+    XA_dot, XB_dot = _OP.tangents(tangents, (XA, XB))
+    with np.errstate(all="ignore"):
+        out = row_distances(XA, XB, metric)
+        ones_like_out = np.ones_like(out)
+        if metric == "euclidean":
+            value = out == 0
+            ones_like_out /= out
+            ratio = ones_like_out
+            weights = np.where(value, 0, ratio)
+        else:
+            ones_like_out *= 2
+            weights = ones_like_out
+        centre = np.add.reduce(XB, axis=0) / np.maximum(XB.shape[0], 1).item()
+        left = XA - centre
+        right = XB - centre
+        item = np.add.reduce(weights, axis=1)[:, None]
+        product = item * left
+        product_2 = weights @ right
+        dleft = product - product_2
+        item_2 = np.add.reduce(weights, axis=0)[:, None]
+        product_3 = item_2 * right
+        transpose_weights = weights.T
+        product_4 = transpose_weights @ left
+        dright = product_3 - product_4
+        summed = unbroadcast(unbroadcast(-XB_dot, dright.shape), product_4.shape)
+        if left.ndim == 2:
+            summed_2 = summed @ left.T
+        elif left.ndim == 1:
+            summed_2 = summed.reshape(*product_4.shape, 1) @ left.reshape(
+                1, *left.shape
+            )
+        elif transpose_weights.ndim == left.ndim:
+            summed_2 = summed @ left.mT
+        else:
+            left_2 = (
+                (1, *transpose_weights.shape)
+                if transpose_weights.ndim == 1
+                else transpose_weights.shape
+            )
+            summed_2 = einsum_onto(
+                "...ik,...jk->...ij",
+                left_2,
+                (
+                    summed.reshape(*product_4.shape[:-1], 1, product_4.shape[-1])
+                    if transpose_weights.ndim == 1
+                    else summed
+                ),
+                left,
+            )
+            summed_2 = summed_2.reshape(transpose_weights.shape)
+        total = unbroadcast(summed_2, transpose_weights.shape).T
+        total = unbroadcast(total, weights.shape)
+        summed_3 = (
+            unbroadcast(unbroadcast(XB_dot, dright.shape), product_3.shape) * right
+        )
+        reshaped = unbroadcast(summed_3, item_2.shape)[:, 0]
+        total += reshaped.reshape(reduced_shape(weights.shape, 0, True))
+        summed_4 = unbroadcast(unbroadcast(-XA_dot, dleft.shape), product_2.shape)
+        if right.ndim == 2:
+            summed_5 = summed_4 @ right.T
+        elif right.ndim == 1:
+            summed_5 = summed_4.reshape(*product_2.shape, 1) @ right.reshape(
+                1, *right.shape
+            )
+        elif weights.ndim == right.ndim:
+            summed_5 = summed_4 @ right.mT
+        else:
+            left_3 = (1, *weights.shape) if weights.ndim == 1 else weights.shape
+            summed_5 = einsum_onto(
+                "...ik,...jk->...ij",
+                left_3,
+                (
+                    summed_4.reshape(*product_2.shape[:-1], 1, product_2.shape[-1])
+                    if weights.ndim == 1
+                    else summed_4
+                ),
+                right,
+            )
+            summed_5 = summed_5.reshape(weights.shape)
+        total += unbroadcast(summed_5, weights.shape)
+        summed_6 = unbroadcast(unbroadcast(XA_dot, dleft.shape), product.shape) * left
+        reshaped_2 = unbroadcast(summed_6, item.shape)[:, 0]
+        total += reshaped_2.reshape(reduced_shape(weights.shape, 1, True))
+        if metric == "euclidean":
+            out_dot = times(np.where(value, 0, total), 1 / out)
+        else:
+            total *= 2
+            out_dot = total
+    return out, as_dtype(out_dot, out.dtype)

@@ -37,7 +37,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, unbroadcast, unbroadcast_copy
+from ._support.arrays import Array, as_dtype, times, unbroadcast, unbroadcast_copy
 from ._support.calls import Gradients, Op, Pullback, Wrt
 
 _OP = Op(
@@ -143,3 +143,99 @@ def backward(
     if "a_max" in wanted:
         da_max = unbroadcast(g - draised, a_max.shape)
     return wanted.deliver(da, da_min, da_max)
+
+
+def jvp(
+    tangents: Any,
+    a: ArrayLike,
+    a_min: ArrayLike | None = None,
+    a_max: ArrayLike | None = None,
+) -> tuple[Array, Array]:
+    """Return the output, and how it moves as the inputs move along their tangents."""
+    a, a_min, a_max = _OP.floats(a, a_min, a_max)
+    a_dot, a_min_dot, a_max_dot = _OP.tangents(tangents, (a, a_min, a_max))
+    out = np.clip(a, a_min, a_max)
+    ones_like_out = np.ones_like(out)
+    raised = a if a_min is None else np.maximum(a, a_min)
+    if a_max is None:
+        draised = ones_like_out
+        value = None
+        value_3 = None
+    else:
+        tied = (
+            raised == a_max
+            if a_min is None
+            else np.logical_and(raised == a_max, a != a_min)
+        )
+        value = ones_like_out / 2
+        value_2 = raised >= a_max
+        value_3 = np.where(value_2, 0, ones_like_out)
+        draised = np.where(tied, value, value_3)
+    if a_min is None:
+        da = draised
+        value_5 = None
+        value_7 = None
+    else:
+        value_4 = a == a_min
+        value_5 = draised / 2
+        value_6 = a < a_min
+        value_7 = np.where(value_6, 0, draised)
+        da = np.where(value_4, value_5, value_7)
+    summed = unbroadcast(a_dot, da.shape)
+    if a_min is None:
+        value_8 = summed
+    else:
+        summed_2 = unbroadcast(np.where(value_4, 0, summed), value_7.shape)
+        value_8 = unbroadcast(np.where(value_6, 0, summed_2), draised.shape)
+        product = times(unbroadcast(np.where(value_4, summed, 0), value_5.shape), 1 / 2)
+        value_8 += product
+    if a_max is None:
+        value_9 = value_8
+    else:
+        summed_3 = unbroadcast(np.where(tied, 0, value_8), value_3.shape)
+        value_9 = unbroadcast(np.where(value_2, 0, summed_3), out.shape)
+        product_2 = times(unbroadcast(np.where(tied, value_8, 0), value.shape), 1 / 2)
+        value_9 += product_2
+    if a_min is None:
+        value_12 = value_9
+    else:
+        raised_2 = np.maximum(a, a_min)
+        if a_max is not None:
+            tied_2 = np.logical_and(raised_2 == a_max, a != a_min)
+            value_10 = raised_2 >= a_max
+        mask = a == a_min
+        negated = -a_min_dot
+        total = np.where(a < a_min, 0, np.where(mask, 0, negated))
+        total += a_min_dot
+        ratio = 1 / 2
+        total += times(np.where(mask, negated, 0), ratio)
+        summed_4 = unbroadcast(total, out.shape)
+        if a_max is None:
+            value_11 = summed_4
+        else:
+            value_11 = np.where(value_10, 0, np.where(tied_2, 0, total))
+            value_11 += times(np.where(tied_2, total, 0), ratio)
+        value_12 = value_9 + value_11
+    if a_max is None:
+        value_13 = value_12
+    else:
+        raised_3 = a if a_min is None else np.maximum(a, a_min)
+        tied_3 = (
+            raised_3 == a_max
+            if a_min is None
+            else np.logical_and(raised_3 == a_max, a != a_min)
+        )
+        mask_2 = raised_3 >= a_max
+        chosen = np.where(mask_2, 0, ones_like_out)
+        draised_2 = np.where(tied_3, ones_like_out / 2, chosen)
+        negated_2 = -a_max_dot
+        summed_5 = unbroadcast(np.where(tied_3, negated_2, 0), draised_2.shape)
+        summed_6 = unbroadcast(np.where(tied_3, 0, negated_2), draised_2.shape)
+        total_2 = np.where(mask_2, 0, unbroadcast(summed_6, chosen.shape))
+        total_2 = unbroadcast(total_2, out.shape)
+        summed_7 = unbroadcast(unbroadcast(a_max_dot, draised_2.shape), out.shape)
+        total_2 += summed_7
+        total_2 += times(unbroadcast(summed_5, out.shape), 1 / 2)
+        value_13 = value_12 + total_2
+    out_dot = np.copy(value_13)
+    return out, as_dtype(out_dot, out.dtype)

@@ -16,10 +16,12 @@ Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 2 
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, unbroadcast
+from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.determinants import cofactors
 
@@ -60,3 +62,17 @@ def backward(g: ArrayLike, a: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     g = _OP.cotangent(g, a.shape[:-2], a.dtype)
     da = unbroadcast(np.expand_dims(g, (-2, -1)) * cofactors(a).conj(), a.shape)
     return wanted.deliver(da)
+
+
+def jvp(tangents: Any, a: ArrayLike) -> tuple[Array, Array]:
+    """Return the output, and how it moves as the input moves along its tangent."""
+    (a,) = _OP.floats(a)
+    _OP.check_shapes(a.shape)
+    (a_dot,) = _OP.tangents(tangents, (a,))
+    out = np.linalg.det(a)
+    expand_dims_value = np.expand_dims(np.ones_like(out), (-2, -1))
+    cofactors_a = cofactors(a)
+    summed = unbroadcast(a_dot, (expand_dims_value * cofactors_a.conj()).shape)
+    out_dot = unbroadcast(summed * cofactors_a, expand_dims_value.shape)
+    out_dot = out_dot.reshape(out.shape)
+    return out, as_dtype(out_dot, out.dtype)

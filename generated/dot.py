@@ -39,7 +39,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, unbroadcast
+from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.contraction import einsum_onto
 from ._support.products import dot
@@ -131,3 +131,12 @@ def backward(g: ArrayLike, a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> Gr
             db = einsum_onto("...k,...j->...kj", b.shape, wide_2.conj(), g)
         db = unbroadcast(db, b.shape)
     return wanted.deliver(da, db)
+
+
+def jvp(tangents: Any, a: ArrayLike, b: ArrayLike) -> tuple[Array, Array]:
+    """Return the output, and how it moves as the inputs move along their tangents."""
+    a, b = _OP.floats(a, b)
+    a_dot, b_dot = _OP.tangents(tangents, (a, b))
+    out = dot(a, b)
+    out_dot = dot(a_dot, b) + dot(a, b_dot)
+    return out, as_dtype(out_dot, out.dtype)

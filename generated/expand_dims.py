@@ -22,7 +22,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array
+from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
 
 _OP = Op("expand_dims", {"a": "..."}, takes_complex=True, keeps_integers=True)
@@ -49,7 +49,8 @@ def vjp(a: ArrayLike, axis: Any, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, a_dtype)
-        da = np.copy(g.reshape(a_shape))
+        da_2 = g.reshape(a_shape)
+        da = np.copy(da_2)
         return wanted.deliver(da)
 
     return out, pullback
@@ -60,5 +61,15 @@ def backward(g: ArrayLike, a: ArrayLike, axis: Any, *, wrt: Wrt = None) -> Gradi
     (a,), wanted = _OP.accept(wrt, (a,))
     out = np.expand_dims(a, axis)
     g = _OP.cotangent(g, out.shape, a.dtype)
-    da = np.copy(g.reshape(a.shape))
+    da_2 = g.reshape(a.shape)
+    da = np.copy(da_2)
     return wanted.deliver(da)
+
+
+def jvp(tangents: Any, a: ArrayLike, axis: Any) -> tuple[Array, Array]:
+    """Return the output, and how it moves as the input moves along its tangent."""
+    (a,) = _OP.floats(a)
+    (a_dot,) = _OP.tangents(tangents, (a,))
+    out = np.expand_dims(a, axis)
+    out_dot = np.copy(np.expand_dims(a_dot, axis))
+    return out, as_dtype(out_dot, out.dtype)

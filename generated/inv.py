@@ -17,11 +17,14 @@ Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 2 
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, unbroadcast
+from ._support.arrays import Array, as_dtype, matmul_shape, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.contraction import einsum_onto
 
 _OP = Op("inv", {"a": "... n n"}, takes_complex=True)
 
@@ -67,3 +70,55 @@ def backward(g: ArrayLike, a: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     np.negative(da, out=da)
     da = unbroadcast(da, a.shape)
     return wanted.deliver(da)
+
+
+def jvp(tangents: Any, a: ArrayLike) -> tuple[Array, Array]:
+    """Return the output, and how it moves as the input moves along its tangent."""
+    (a,) = _OP.floats(a)
+    _OP.check_shapes(a.shape)
+    (a_dot,) = _OP.tangents(tangents, (a,))
+    out = np.linalg.inv(a)
+    adjoint = out.conj().mT
+    product = adjoint @ np.ones_like(out)
+    shape_value = (product @ adjoint).shape
+    negated = -unbroadcast(a_dot, shape_value)
+    if adjoint.ndim == 2:
+        summed = negated @ adjoint.conj().T
+    elif adjoint.ndim == 1:
+        reshaped = adjoint.conj().reshape(1, *adjoint.shape)
+        summed = negated.reshape(*shape_value, 1) @ reshaped
+    elif product.ndim == adjoint.ndim:
+        summed = negated @ adjoint.conj().mT
+    else:
+        left = (1, *product.shape) if product.ndim == 1 else product.shape
+        summed = einsum_onto(
+            "...ik,...jk->...ij",
+            left,
+            (
+                negated.reshape(*shape_value[:-1], 1, shape_value[-1])
+                if product.ndim == 1
+                else negated
+            ),
+            adjoint.conj(),
+        )
+        summed = summed.reshape(product.shape)
+    summed = unbroadcast(summed, product.shape)
+    if adjoint.ndim == 2 and out.ndim <= 2:
+        out_dot = adjoint.conj().T @ summed
+    elif adjoint.ndim == 1 and out.ndim <= 2:
+        reshaped_2 = adjoint.conj().reshape(*adjoint.shape, 1)
+        out_dot = reshaped_2 @ summed.reshape(1, *product.shape)
+    elif adjoint.ndim == out.ndim:
+        out_dot = adjoint.conj().mT @ summed
+    else:
+        left_2 = adjoint.reshape(1, *adjoint.shape) if adjoint.ndim == 1 else adjoint
+        right = (*out.shape, 1) if out.ndim == 1 else out.shape
+        out_dot = einsum_onto(
+            "...ij,...ik->...jk",
+            right,
+            left_2.conj(),
+            summed.reshape(matmul_shape(left_2.shape, right)),
+        )
+        out_dot = out_dot.reshape(out.shape)
+    out_dot = unbroadcast(out_dot, out.shape)
+    return out, as_dtype(out_dot, out.dtype)

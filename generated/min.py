@@ -21,10 +21,12 @@ switches branch are only sampled.
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, Axis, reduced_shape
+from ._support.arrays import Array, Axis, as_dtype, reduced_shape, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt, quietly
 
 _OP = Op("min", {"a": "..."}, takes_complex=True, keeps_integers=True)
@@ -81,3 +83,21 @@ def backward(
         ties = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)
         da = np.where(hits, g.reshape(kept) / ties, 0)
     return wanted.deliver(da)
+
+
+def jvp(
+    tangents: Any, a: ArrayLike, axis: Axis = None, keepdims: bool = False
+) -> tuple[Array, Array]:
+    """Return the output, and how it moves as the input moves along its tangent."""
+    (a,) = _OP.floats(a)
+    keepdims = bool(keepdims)
+    (a_dot,) = _OP.tangents(tangents, (a,))
+    with np.errstate(all="ignore"):
+        out = a.min(axis, keepdims=keepdims)
+        kept = reduced_shape(a.shape, axis, True)
+        reshaped = out.reshape(kept)
+        hits = a == reshaped
+        ties = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)
+        summed = unbroadcast(np.where(hits, a_dot, 0), reshaped.shape)
+        out_dot = times(summed, 1 / ties.conj()).reshape(out.shape)
+    return out, as_dtype(out_dot, out.dtype)

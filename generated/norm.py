@@ -43,10 +43,12 @@ definition switches branch are only sampled.
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, Axis, reduced_shape
+from ._support.arrays import Array, Axis, as_dtype, reduced_shape, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt, quietly
 from ._support.norms import euclidean_norm, norm_order
 from ._support.params import check_choice
@@ -160,3 +162,72 @@ def backward(
             ratio = dlength / np.add.reduce(hits, axis, dtype=g.dtype, keepdims=True)
             dx = np.where(hits, ratio * np.sign(x), 0)
     return wanted.deliver(dx)
+
+
+def jvp(
+    tangents: Any,
+    x: ArrayLike,
+    ord: int | float | str | None = None,
+    axis: Axis = None,
+    keepdims: bool = False,
+) -> tuple[Array, Array]:
+    """Return the output, and how it moves as the input moves along its tangent."""
+    (x,) = _OP.floats(x)
+    check_choice("ord", ord, (1, 2, np.inf, "fro", None))
+    keepdims = bool(keepdims)
+    (x_dot,) = _OP.tangents(tangents, (x,))
+    with np.errstate(all="ignore"):
+        order = norm_order(ord, axis, x.ndim)
+        if order == 2:
+            value = np.abs(x) if x.dtype.kind == "c" else x
+            out = euclidean_norm(value, axis, keepdims=keepdims)
+        else:
+            out = (
+                np.abs(x).sum(axis, keepdims=keepdims)
+                if order == 1
+                else np.abs(x).max(axis, keepdims=keepdims)
+            )
+        ones_like_out = np.ones_like(out)
+        kept = reduced_shape(x.shape, axis, True)
+        length = out.reshape(kept)
+        dlength = ones_like_out.reshape(kept)
+        if order == 2:
+            value_2 = x / np.where(length == 0, 1, length)
+            value_8 = value_2 * dlength
+            value_9 = None
+            value_5 = None
+            value_7 = None
+        else:
+            if order == 1:
+                value_3 = np.sign(x)
+                value_8 = dlength * value_3
+                hits = None
+                value_4 = None
+                value_5 = None
+                value_6 = None
+                value_7 = None
+            else:
+                hits = np.abs(x) == length
+                value_4 = np.add.reduce(
+                    hits, axis, dtype=ones_like_out.dtype, keepdims=True
+                )
+                value_5 = dlength / value_4
+                value_6 = np.sign(x)
+                value_7 = value_5 * value_6
+                value_8 = np.where(hits, value_7, 0)
+                value_3 = None
+            value_9 = order == 1
+        as_dtype_x_dot = as_dtype(as_dtype(x_dot, value_8.dtype), value_8.dtype)
+        if order == 2:
+            out_dot = unbroadcast(as_dtype_x_dot * value_2.conj(), length.shape)
+            out_dot = as_dtype(out_dot, dlength.dtype)
+        elif value_9:
+            out_dot = unbroadcast(as_dtype_x_dot * value_3.conj(), length.shape)
+            out_dot = as_dtype(out_dot, dlength.dtype)
+        else:
+            chosen = as_dtype(np.where(hits, as_dtype_x_dot, 0), value_7.dtype)
+            summed = unbroadcast(times(chosen, value_6.conj()), value_5.shape)
+            out_dot = times(as_dtype(summed, value_5.dtype), 1 / value_4.conj())
+            out_dot = as_dtype(out_dot, dlength.dtype)
+        out_dot = as_dtype(out_dot.reshape(ones_like_out.shape), ones_like_out.dtype)
+    return out, as_dtype(out_dot, out.dtype)

@@ -15,11 +15,14 @@ every value of lower.
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, unbroadcast
+from ._support.arrays import Array, as_dtype, matmul_shape, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.contraction import einsum_onto
 from ._support.triangles import tril
 from ._support.triangular import triangular_solve
 
@@ -96,3 +99,90 @@ def backward(
     dlower /= 2
     da = unbroadcast(dlower.conj().mT if not lower else dlower, a.shape)
     return wanted.deliver(da)
+
+
+def jvp(tangents: Any, a: ArrayLike, lower: bool = False) -> tuple[Array, Array]:
+    """Return the output, and how it moves as the input moves along its tangent."""
+    (a,) = _OP.floats(a)
+    lower = bool(lower)
+    _OP.check_shapes(a.shape)
+    (a_dot,) = _OP.tangents(tangents, (a,))
+    out = np.linalg.cholesky(a, upper=not lower)
+    ones_like_out = np.ones_like(out)
+    factor = out.conj().mT if not lower else out
+    matrix_transpose_value = factor.conj().mT
+    if not lower:
+        value = ones_like_out.conj()
+        value_2 = np.asarray(value.mT)
+    else:
+        value_2 = np.asarray(ones_like_out)
+        value = None
+    tril_value_2 = tril(value_2, 0, overwrite=True)
+    product = np.asarray(matrix_transpose_value @ tril_value_2)
+    tril_product = tril(product, 0)
+    tril_product_2 = tril(product, -1, overwrite=True)
+    inner = tril_product + tril_product_2
+    inner /= 2
+    left = triangular_solve(factor, inner, "C", True, False)
+    matrix_transpose_value_2 = left.conj().mT
+    both = triangular_solve(factor, matrix_transpose_value_2, "C", True, False)
+    matrix_transpose_value_3 = both.conj().mT
+    total = np.asarray(both + matrix_transpose_value_3)
+    tril_total = tril(total, 0)
+    tril_total_2 = tril(total, -1, overwrite=True)
+    dlower = tril_total + tril_total_2
+    dlower /= 2
+    if not lower:
+        value_3 = dlower.conj()
+        value_4 = value_3.mT
+    else:
+        value_4 = dlower
+        value_3 = None
+    summed = unbroadcast(a_dot, value_4.shape)
+    value_5 = unbroadcast(summed.mT, value_3.shape).conj() if not lower else summed
+    summed_2 = tril(value_5, 0) + tril(value_5, -1)
+    summed_2 /= 2
+    summed_2 = unbroadcast(summed_2, total.shape)
+    total_2 = unbroadcast(summed_2, both.shape)
+    summed_3 = unbroadcast(summed_2, matrix_transpose_value_3.shape).mT
+    total_2 += unbroadcast(summed_3, both.shape).conj()
+    summed_4 = triangular_solve(factor, total_2, "N", True, False)
+    summed_5 = unbroadcast(summed_4, matrix_transpose_value_2.shape).mT
+    summed_5 = unbroadcast(summed_5, left.shape).conj()
+    tril_value = triangular_solve(factor, summed_5, "N", True, False)
+    tril_value = np.asarray(unbroadcast(tril_value, inner.shape))
+    tril_value_3 = tril(tril_value, 0)
+    tril_value = tril(tril_value, -1, overwrite=True)
+    summed_6 = tril_value_3 + tril_value
+    summed_6 /= 2
+    summed_6 = unbroadcast(summed_6, product.shape)
+    if matrix_transpose_value.ndim == 2 and tril_value_2.ndim <= 2:
+        summed_7 = matrix_transpose_value.conj().T @ summed_6
+    elif matrix_transpose_value.ndim == 1 and tril_value_2.ndim <= 2:
+        reshaped = matrix_transpose_value.conj().reshape(
+            *matrix_transpose_value.shape, 1
+        )
+        summed_7 = reshaped @ summed_6.reshape(1, *product.shape)
+    elif matrix_transpose_value.ndim == tril_value_2.ndim:
+        summed_7 = matrix_transpose_value.conj().mT @ summed_6
+    else:
+        left_2 = (
+            matrix_transpose_value.reshape(1, *matrix_transpose_value.shape)
+            if matrix_transpose_value.ndim == 1
+            else matrix_transpose_value
+        )
+        right = (
+            (*tril_value_2.shape, 1) if tril_value_2.ndim == 1 else tril_value_2.shape
+        )
+        summed_7 = einsum_onto(
+            "...ij,...ik->...jk",
+            right,
+            left_2.conj(),
+            summed_6.reshape(matmul_shape(left_2.shape, right)),
+        )
+        summed_7 = summed_7.reshape(tril_value_2.shape)
+    summed_7 = np.asarray(unbroadcast(summed_7, tril_value_2.shape))
+    summed_7 = tril(summed_7, 0, overwrite=True)
+    summed_7 = unbroadcast(summed_7, value_2.shape)
+    out_dot = unbroadcast(summed_7.mT, value.shape).conj() if not lower else summed_7
+    return out, as_dtype(out_dot, out.dtype)

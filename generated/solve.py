@@ -26,7 +26,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, matmul_shape, unbroadcast
+from ._support.arrays import Array, as_dtype, matmul_shape, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.contraction import einsum_onto
 
@@ -83,3 +83,36 @@ def backward(g: ArrayLike, a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> Gr
     if "b" in wanted:
         db = unbroadcast(y[..., 0] if b.ndim == 1 else y, b.shape)
     return wanted.deliver(da, db)
+
+
+def jvp(tangents: Any, a: ArrayLike, b: ArrayLike) -> tuple[Array, Array]:
+    """Return the output, and how it moves as the inputs move along their tangents."""
+    a, b = _OP.floats(a, b)
+    _OP.check_shapes(a.shape, b.shape)
+    a_dot, b_dot = _OP.tangents(tangents, (a, b))
+    out = np.linalg.solve(a, b)
+    ones_like_out = np.ones_like(out)
+    x = out[..., None] if b.ndim == 1 else out
+    matrix_transpose_value = a.conj().mT
+    value = ones_like_out[..., None] if b.ndim == 1 else ones_like_out
+    y = np.linalg.solve(matrix_transpose_value, value)
+    value_2 = y[..., 0] if b.ndim == 1 else y
+    summed = unbroadcast(b_dot, value_2.shape)
+    conj_x = x.conj()
+    if b.ndim == 1:
+        dy = np.zeros_like(y)
+        value_3 = dy
+        value_3[..., 0] += summed
+    else:
+        value_3 = summed
+    negated = np.asarray(
+        einsum_onto("...ij,...jk->...ik", y.shape, a_dot.conj(), conj_x).conj()
+    )
+    np.negative(negated, out=negated)
+    total = value_3 + negated
+    value_4 = total[..., None] if value.ndim == 1 else total
+    solve_value = np.linalg.solve(matrix_transpose_value.conj().mT, value_4)
+    summed_2 = solve_value[..., 0] if value.ndim == 1 else solve_value
+    summed_2 = unbroadcast(summed_2, value.shape)
+    out_dot = summed_2[..., 0] if b.ndim == 1 else summed_2
+    return out, as_dtype(out_dot, out.dtype)

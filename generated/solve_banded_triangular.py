@@ -38,9 +38,11 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, matmul_shape, unbroadcast
+from ._support.arrays import Array, as_dtype, matmul_shape, unbroadcast
+from ._support.band_products import banded_matmul
 from ._support.banded import band_product, banded_solve
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.params import check_choice
@@ -194,9 +196,78 @@ def jvp(
     layout: str = "lapack",
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    raise NotImplementedError(
-        "solve_banded_triangular has no forward mode: the backward of"
-        " solve_banded_triangular cannot be transposed: there is no "
-        "gradient rule for this use of 'band_product' yet; write the "
-        "rule's `backward`"
+    ab, b = _OP.floats(ab, b)
+    check_choice("trans", trans, (0, 1, 2, "N", "T", "C"))
+    lower = bool(lower)
+    unit_diagonal = bool(unit_diagonal)
+    check_choice("layout", layout, ("lapack", "tensorflow"))
+    _OP.check_shapes(ab.shape, b.shape)
+    ab_dot, b_dot = _OP.tangents(tangents, (ab, b))
+    b_matrix = b[:, None] if b.ndim == 1 else b
+    x = banded_solve(ab, b_matrix, trans, lower, unit_diagonal, layout)
+    out = x[..., 0] if b.ndim == 1 else x
+    ones_like_out = np.ones_like(out)
+    rhs = ones_like_out[..., None] if b.ndim == 1 else ones_like_out
+    if trans in (0, "N"):
+        y = banded_solve(ab, rhs, "C", lower, unit_diagonal, layout)
+        rows = -y
+        columns = x.conj()
+        y_3 = y
+        value_4 = None
+        value = None
+        value_2 = None
+        y_2 = None
+        value_3 = None
+    else:
+        if trans in (1, "T"):
+            value = rhs.conj()
+            value_2 = banded_solve(ab, value, "N", lower, unit_diagonal, layout)
+            y = value_2.conj()
+            rows = x.conj()
+            columns = -y
+            y_2 = y
+            value_3 = None
+        else:
+            y = banded_solve(ab, rhs, "N", lower, unit_diagonal, layout)
+            value_3 = y.conj()
+            columns = -value_3
+            rows = x
+            value = None
+            value_2 = None
+            y_2 = None
+        y_3 = None
+        value_4 = trans in (1, "T")
+    bands = band_product(rows, columns, ab.shape[-2], lower, layout, unit_diagonal)
+    value_5 = y[..., 0] if b.ndim == 1 else y
+    summed = unbroadcast(b_dot, value_5.shape)
+    summed_2 = unbroadcast(ab_dot, bands.shape)
+    if b.ndim == 1:
+        dy = np.zeros_like(y)
+        value_6 = dy
+        value_6[..., 0] += summed
+    else:
+        value_6 = summed
+    summed_3 = banded_matmul(
+        summed_2, columns.conj(), False, lower, layout, unit_diagonal
     )
+    summed_3 = np.asarray(unbroadcast(summed_3, rows.shape))
+    summed_4 = banded_matmul(summed_2, rows.conj(), True, lower, layout, unit_diagonal)
+    summed_4 = np.asarray(unbroadcast(summed_4, columns.shape))
+    if trans in (0, "N"):
+        summed_5 = np.negative(summed_3, out=summed_3)
+        total = value_6 + unbroadcast(summed_5, y_3.shape)
+        value_7 = banded_solve(ab, total, "N", lower, unit_diagonal, layout)
+        value_7 = unbroadcast(value_7, rhs.shape)
+    elif value_4:
+        summed_6 = np.negative(summed_4, out=summed_4)
+        summed_7 = (value_6 + unbroadcast(summed_6, y_2.shape)).conj()
+        summed_7 = unbroadcast(summed_7, value_2.shape)
+        value_7 = banded_solve(ab, summed_7, "C", lower, unit_diagonal, layout)
+        value_7 = unbroadcast(value_7, value.shape).conj()
+    else:
+        summed_8 = np.negative(summed_4, out=summed_4)
+        total_2 = value_6 + unbroadcast(summed_8, value_3.shape).conj()
+        value_7 = banded_solve(ab, total_2, "C", lower, unit_diagonal, layout)
+        value_7 = unbroadcast(value_7, rhs.shape)
+    out_dot = value_7[..., 0] if b.ndim == 1 else value_7
+    return out, as_dtype(out_dot, out.dtype)

@@ -43,9 +43,10 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, matmul_shape, unbroadcast
+from ._support.arrays import Array, as_dtype, matmul_shape, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.contraction import einsum_onto
 from ._support.params import check_choice
@@ -195,8 +196,79 @@ def jvp(
     unit_diagonal: bool = False,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    raise NotImplementedError(
-        "solve_triangular has no forward mode: the backward of "
-        "solve_triangular cannot be transposed: there is no gradient "
-        "rule for this use of 'tril' yet; write the rule's `backward`"
+    a, b = _OP.floats(a, b)
+    check_choice("trans", trans, (0, 1, 2, "N", "T", "C"))
+    lower = bool(lower)
+    unit_diagonal = bool(unit_diagonal)
+    _OP.check_shapes(a.shape, b.shape)
+    a_dot, b_dot = _OP.tangents(tangents, (a, b))
+    b_matrix = b[:, None] if b.ndim == 1 else b
+    x = triangular_solve(a, b_matrix, trans, lower, unit_diagonal)
+    out = x[..., 0] if b.ndim == 1 else x
+    ones_like_out = np.ones_like(out)
+    rhs = ones_like_out[..., None] if b.ndim == 1 else ones_like_out
+    if trans in (0, "N"):
+        y = triangular_solve(a, rhs, "C", lower, unit_diagonal)
+        rows = -y
+        columns = x.conj()
+        y_3 = y
+        value_4 = None
+        value = None
+        value_2 = None
+        y_2 = None
+        value_3 = None
+    else:
+        if trans in (1, "T"):
+            value = rhs.conj()
+            value_2 = triangular_solve(a, value, "N", lower, unit_diagonal)
+            y = value_2.conj()
+            rows = x.conj()
+            columns = -y
+            y_2 = y
+            value_3 = None
+        else:
+            y = triangular_solve(a, rhs, "N", lower, unit_diagonal)
+            value_3 = y.conj()
+            columns = -value_3
+            rows = x
+            value = None
+            value_2 = None
+            y_2 = None
+        y_3 = None
+        value_4 = trans in (1, "T")
+    skip = 1 if unit_diagonal else 0
+    if lower:
+        value_5 = -skip
+    value_6 = y[..., 0] if b.ndim == 1 else y
+    summed = unbroadcast(b_dot, value_6.shape)
+    if b.ndim == 1:
+        dy = np.zeros_like(y)
+        value_7 = dy
+        value_7[..., 0] += summed
+    else:
+        value_7 = summed
+    value_8 = (tril(a_dot, value_5) if lower else triu(a_dot, skip)).conj()
+    product = np.asarray(
+        einsum_onto("...ij,...jk->...ik", rows.shape, value_8, columns).conj()
     )
+    product_2 = np.asarray(
+        einsum_onto("...ik,...ij->...jk", columns.shape, rows, value_8).conj()
+    )
+    if trans in (0, "N"):
+        summed_2 = np.negative(product, out=product)
+        total = value_7 + unbroadcast(summed_2, y_3.shape)
+        value_9 = triangular_solve(a, total, "N", lower, unit_diagonal)
+        value_9 = unbroadcast(value_9, rhs.shape)
+    elif value_4:
+        summed_3 = np.negative(product_2, out=product_2)
+        summed_4 = (value_7 + unbroadcast(summed_3, y_2.shape)).conj()
+        summed_4 = unbroadcast(summed_4, value_2.shape)
+        value_9 = triangular_solve(a, summed_4, "C", lower, unit_diagonal)
+        value_9 = unbroadcast(value_9, value.shape).conj()
+    else:
+        summed_5 = np.negative(product_2, out=product_2)
+        total_2 = value_7 + unbroadcast(summed_5, value_3.shape).conj()
+        value_9 = triangular_solve(a, total_2, "C", lower, unit_diagonal)
+        value_9 = unbroadcast(value_9, rhs.shape)
+    out_dot = value_9[..., 0] if b.ndim == 1 else value_9
+    return out, as_dtype(out_dot, out.dtype)

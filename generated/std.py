@@ -17,10 +17,20 @@ the definition switches branch are only sampled.
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from ._support.arrays import Array, Axis, reduced_shape, reduced_size
+from ._support.arrays import (
+    Array,
+    Axis,
+    as_dtype,
+    reduced_shape,
+    reduced_size,
+    times,
+    unbroadcast,
+)
 from ._support.calls import Gradients, Op, Pullback, Wrt, quietly
 from ._support.params import as_float_dtype, as_number
 
@@ -119,3 +129,44 @@ def backward(
         ratio = np.add.reduce(centred, axis, dtype=dtype, keepdims=True) / count
         da = scale * (centred - ratio)
     return wanted.deliver(da)
+
+
+def jvp(
+    tangents: Any,
+    a: ArrayLike,
+    axis: Axis = None,
+    dtype: DTypeLike | None = None,
+    ddof: float = 0,
+    keepdims: bool = False,
+) -> tuple[Array, Array]:
+    """Return the output, and how it moves as the input moves along its tangent."""
+    (a,) = _OP.floats(a)
+    if dtype is not None:
+        dtype = as_float_dtype("dtype", dtype)
+    ddof = as_number("ddof", ddof)
+    keepdims = bool(keepdims)
+    (a_dot,) = _OP.tangents(tangents, (a,))
+    with np.errstate(all="ignore"):
+        total = np.add.reduce(a, axis, dtype=dtype, keepdims=True)
+        count = reduced_size(a.shape, axis)
+        centred = a - total / count
+        freedom = np.maximum(count - ddof, 0).item()
+        real_value = (centred * centred.conj()).real
+        total_2 = real_value.sum(axis, dtype=dtype, keepdims=keepdims)
+        variance = total_2 / freedom
+        real_value_2 = (
+            np.ones_like(variance).reshape(reduced_shape(a.shape, axis, True)).real
+        )
+        scale = real_value_2 * 2 / freedom
+        ratio = np.add.reduce(centred, axis, dtype=dtype, keepdims=True) / count
+        difference = centred - ratio
+        dtype_value = (scale * difference).dtype
+        summed = as_dtype(as_dtype(a_dot, dtype_value), dtype_value) * difference.conj()
+        variance_dot = (
+            as_dtype(unbroadcast(summed, total.shape), scale.dtype) / freedom * 2
+        )
+        variance_dot = variance_dot.reshape(total_2.shape)
+        real_variance = variance.real
+        out = np.sqrt(real_variance)
+        out_dot = times(np.where(real_variance == 0, 0, variance_dot), 1 / (2 * out))
+    return out, as_dtype(out_dot, out.dtype)

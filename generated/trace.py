@@ -24,7 +24,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from ._support.arrays import Array, unbroadcast
+from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.params import as_float_dtype, as_number
 from ._support.products import on_diagonal
@@ -102,3 +102,31 @@ def backward(
     da = np.where(on_diagonal_value, np.expand_dims(g, (axis1, axis2)), 0)
     da = unbroadcast(da, a.shape)
     return wanted.deliver(da)
+
+
+def jvp(
+    tangents: Any,
+    a: ArrayLike,
+    offset: float = 0,
+    axis1: Any = 0,
+    axis2: Any = 1,
+    dtype: DTypeLike | None = None,
+) -> tuple[Array, Array]:
+    """Return the output, and how it moves as the input moves along its tangent."""
+    (a,) = _OP.floats(a)
+    offset = as_number("offset", offset)
+    if dtype is not None:
+        dtype = as_float_dtype("dtype", dtype)
+    (a_dot,) = _OP.tangents(tangents, (a,))
+    out = np.trace(a, offset=offset, axis1=axis1, axis2=axis2, dtype=dtype)
+    ones_like_out = np.ones_like(out)
+    on_diagonal_value = on_diagonal(a.shape, offset, axis1, axis2)
+    expand_dims_ones_like_out = np.expand_dims(ones_like_out, (axis1, axis2))
+    chosen = np.where(on_diagonal_value, expand_dims_ones_like_out, 0)
+    summed = as_dtype(a_dot, unbroadcast(chosen, a.shape).dtype)
+    summed = as_dtype(unbroadcast(summed, chosen.shape), chosen.dtype)
+    out_dot = np.where(on_diagonal_value, summed, 0)
+    out_dot = unbroadcast(out_dot, expand_dims_ones_like_out.shape)
+    out_dot = as_dtype(out_dot, expand_dims_ones_like_out.dtype).reshape(out.shape)
+    out_dot = as_dtype(out_dot, ones_like_out.dtype)
+    return out, as_dtype(out_dot, out.dtype)

@@ -17,9 +17,11 @@ every value of k.
 
 from __future__ import annotations
 
+from typing import Any
+
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, unbroadcast
+from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.params import as_number
 from ._support.triangles import tril
@@ -67,3 +69,14 @@ def backward(g: ArrayLike, m: ArrayLike, k: float = 0, *, wrt: Wrt = None) -> Gr
     g = _OP.cotangent(g, out.shape, m.dtype)
     dm = unbroadcast(tril(g, k), m.shape)
     return wanted.deliver(dm)
+
+
+def jvp(tangents: Any, m: ArrayLike, k: float = 0) -> tuple[Array, Array]:
+    """Return the output, and how it moves as the input moves along its tangent."""
+    (m,) = _OP.floats(m)
+    k = as_number("k", k)
+    _OP.check_shapes(m.shape)
+    (m_dot,) = _OP.tangents(tangents, (m,))
+    out = tril(m, k)
+    out_dot = tril(m_dot, k)
+    return out, as_dtype(out_dot, out.dtype)

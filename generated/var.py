@@ -20,10 +20,19 @@ axis, every axis and set of axes; every value of dtype, ddof and keepdims.
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from ._support.arrays import Array, Axis, reduced_shape, reduced_size
+from ._support.arrays import (
+    Array,
+    Axis,
+    as_dtype,
+    reduced_shape,
+    reduced_size,
+    unbroadcast,
+)
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.params import as_float_dtype, as_number
 
@@ -114,3 +123,36 @@ def backward(
     ratio = np.add.reduce(centred, axis, dtype=dtype, keepdims=True) / count
     da = scale * (centred - ratio)
     return wanted.deliver(da)
+
+
+def jvp(
+    tangents: Any,
+    a: ArrayLike,
+    axis: Axis = None,
+    dtype: DTypeLike | None = None,
+    ddof: float = 0,
+    keepdims: bool = False,
+) -> tuple[Array, Array]:
+    """Return the output, and how it moves as the input moves along its tangent."""
+    (a,) = _OP.floats(a)
+    if dtype is not None:
+        dtype = as_float_dtype("dtype", dtype)
+    ddof = as_number("ddof", ddof)
+    keepdims = bool(keepdims)
+    (a_dot,) = _OP.tangents(tangents, (a,))
+    total = np.add.reduce(a, axis, dtype=dtype, keepdims=True)
+    count = reduced_size(a.shape, axis)
+    centred = a - total / count
+    freedom = np.maximum(count - ddof, 0).item()
+    real_value = (centred * centred.conj()).real
+    total_2 = real_value.sum(axis, dtype=dtype, keepdims=keepdims)
+    out = total_2 / freedom
+    product = np.ones_like(out).reshape(reduced_shape(a.shape, axis, True)).real * 2
+    scale = product / freedom
+    ratio = np.add.reduce(centred, axis, dtype=dtype, keepdims=True) / count
+    difference = centred - ratio
+    dtype_value = (scale * difference).dtype
+    summed = as_dtype(as_dtype(a_dot, dtype_value), dtype_value) * difference.conj()
+    out_dot = as_dtype(unbroadcast(summed, total.shape), scale.dtype) / freedom * 2
+    out_dot = out_dot.reshape(total_2.shape)
+    return out, as_dtype(out_dot, out.dtype)
