@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from .algebra import functions, leaves, matrices, sums
+from .algebra import functions, gamma, leaves, matrices, products, sums
 from .algebra.atoms import ONE, ZERO
 from .algebra.cells import Cell
 from .algebra.monomials import Expr
@@ -93,6 +93,12 @@ class Values:
             case "call":
                 name, is_complex = term.data
                 return functions.call(cell, name, args[0], int(is_complex))
+            case "polygamma":
+                return cell.atom(gamma.Polygamma(*args))
+            case "product":
+                return products.product(cell, term.bound, args[0])
+            case "others":
+                return products.others(cell, term.bound, args[0], term.at)
             case "total":
                 return sums.total(cell, term.bound, args[0])
             case "greatest":
@@ -101,6 +107,10 @@ class Values:
                 return largest
             case "inverse":
                 return matrices.inverse(cell, term.bound, args[0], *term.at)
-            case "regularity":
-                return matrices.regularity(cell, term.bound, args[0])
+            case "cofactor":
+                return matrices.cofactor(cell, term.bound, args[0], *term.at)
+            case "cholesky":
+                return matrices.cholesky(cell, term.bound, args[0], *term.at)
+            case "determinant":
+                return matrices.determinant(cell, term.bound, args[0])
         raise AssertionError(term.op)

@@ -37,7 +37,7 @@ def reduced_size(shape: Shape, axis: Any) -> Dim:
     return dims.flattened([shape[i] for i in axes_of(shape, axis)])
 
 
-def _reduce(x: Tensor, axis: Any, keepdims: bool, op: str, data: Any = None) -> Tensor:
+def reduce_over(x: Tensor, axis: Any, keepdims: bool, op: str, data: Any = None) -> Tensor:
     axes = axes_of(x.shape, axis)
 
     def entry(at: At) -> Term:
@@ -50,7 +50,7 @@ def _reduce(x: Tensor, axis: Any, keepdims: bool, op: str, data: Any = None) -> 
 
 
 def total(x: Tensor, axis: Any, dtype: Field | None, keepdims: bool) -> Tensor:
-    return _reduce(cast(x, dtype or max(x.field, Field.REAL)), axis, keepdims, "total")
+    return reduce_over(cast(x, dtype or max(x.field, Field.REAL)), axis, keepdims, "total")
 
 
 def mean(x: Tensor, axis: Any, dtype: Field | None, keepdims: bool) -> Tensor:
@@ -58,7 +58,7 @@ def mean(x: Tensor, axis: Any, dtype: Field | None, keepdims: bool) -> Tensor:
 
 
 def greatest(x: Tensor, axis: Any, keepdims: bool, initial: Any) -> Tensor:
-    largest = _reduce(x, axis, keepdims, "greatest", x.is_complex)
+    largest = reduce_over(x, axis, keepdims, "greatest", x.is_complex)
     return largest if initial is None else elementwise("maximum", largest, initial)
 
 
@@ -101,7 +101,7 @@ def unbroadcast(x: Tensor, shape: Shape) -> Tensor:
     own = (UNIT,) * (len(common) - len(shape)) + shape
     source = (UNIT,) * (len(common) - len(x.shape)) + x.shape
     axes = tuple(i for i, dim in enumerate(own) if dim == UNIT)
-    kept = _reduce(reshape(x, source), axes, True, "total")
+    kept = reduce_over(reshape(x, source), axes, True, "total")
     return Tensor(shape, x.field, lambda at: kept.broadcast_entry(((),) * len(common) + at))
 
 
@@ -155,21 +155,27 @@ def _fixed(dim: Dim, position: Any) -> tuple[Index, ...]:
     return tuple(Index(digit, Role.FIXED, 0, number) for digit in dim.digits)
 
 
-def getitem(x: Tensor, index: Any) -> Tensor:
+def picked(whole: Shape, index: Any) -> tuple[Shape, list[int | tuple[Index, ...]]]:
+    """The shape that an index leaves, and for each axis its place there or a fixed position."""
     items = list(index) if isinstance(index, tuple) else [index]
-    spare = len(x.shape) - sum(item is not None and item is not ... for item in items)
+    spare = len(whole) - sum(item is not None and item is not ... for item in items)
     if spare < 0 or items.count(...) > 1:
         raise IndexError("too many indices for the array")
     gap = items.index(...) if ... in items else len(items)
     items[gap : gap + 1] = [slice(None)] * spare
     shape: list[Dim] = []
-    picks: list[int | tuple[Index, ...]] = []  # an axis of the result, or a fixed position
+    picks: list[int | tuple[Index, ...]] = []
     for item in items:
         if item is None:
             shape.append(UNIT)
         elif item == slice(None):
-            shape.append(x.shape[len(picks)])
+            shape.append(whole[len(picks)])
             picks.append(len(shape) - 1)
         else:
-            picks.append(_fixed(x.shape[len(picks)], item))
+            picks.append(_fixed(whole[len(picks)], item))
+    return tuple(shape), picks
+
+
+def getitem(x: Tensor, index: Any) -> Tensor:
+    shape, picks = picked(x.shape, index)
     return _reindexed(x, shape, lambda at: [at[i] if isinstance(i, int) else i for i in picks])
