@@ -33,6 +33,10 @@ class UserError(Exception):
         return f"{self.position}: {self.message}{quoted}"
 
 
+class CompileError(UserError, ValueError):
+    """Why a function cannot be compiled, with its file, line and source line."""
+
+
 def raise_together(errors: list[UserError]) -> None:
     """Report every fault of a run at once."""
     if len(errors) == 1:

@@ -10,10 +10,12 @@ STAGES = [
     "ir",
     "syntax",
     "registry",
+    "frontend",
     "autodiff",
     "optimize",
     "verify",
     "emit",
+    "compiler",
     "cli",
 ]
 

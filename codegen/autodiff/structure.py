@@ -12,7 +12,7 @@ from ..ir.primitives import PRIMITIVES, with_results
 MOVING = frozenset(
     {"getitem", "item_of", "setitem", "add_at", "append", "accumulate", "like", "alias"}
     | {"pack", "pack_list", "pack_dict", "chain", "chain_lists"}
-    | {"array", "stack", "concatenate", "moveaxis"}
+    | {"writable", "array", "asarray", "stack", "concatenate", "moveaxis"}
 )
 # These leave some entries of their first argument out, whose cotangents are then exactly zero.
 DISCARDING = frozenset({"getitem", "item_of", "setitem"})
@@ -69,5 +69,5 @@ def adjoint(builder: Builder, name: str, args: Sequence[Atom], g: Atom) -> list[
             return _split(builder, emit("split_like", g, arrays, axis), arrays)
         case "moveaxis", [array, source, destination]:
             return [(array, emit("moveaxis", g, destination, source))]
-    assert name in ("array", "like", "alias")
+    assert name in ("writable", "array", "asarray", "like", "alias")
     return [(args[0], g)]

@@ -16,6 +16,7 @@ from ..emit.header import module_header
 from ..emit.module import package_files, render_single_file
 from ..errors import Position, UserError
 from ..registry.registry import built_in_folder, load_rules
+from .compile_command import compile_command
 from .config import find_config
 from .einsum_rule import einsum_rule
 from .pipeline import checked_program, outcomes
@@ -48,6 +49,9 @@ def main() -> None:
     PATH is a rule file or a folder of them. With none, the rules are those that [tool.vjpgen]
     names in pyproject.toml.
     """
+
+
+main.add_command(compile_command)
 
 
 def _rules_or_built_ins(paths: Sequence[Path]) -> Sequence[Path]:

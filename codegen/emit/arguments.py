@@ -10,6 +10,7 @@ from ..registry.rule import ANY_OTHER, REQUIRED, Param, Rule
 from ..registry.spec import ParamKind
 from .bodies import RESERVED, WANTED, check_lines
 from .expressions import literal
+from .imports import HELPERS
 
 _ANNOTATIONS = {
     ParamKind.NUMBER: "float",
@@ -55,7 +56,7 @@ def refuse_shadowing(program: Program) -> None:
     ops = {node.op for x in graphs if not isinstance(x, str) for node in applications(x)}
     called = {op.attribute for op in ops if isinstance(op, Primitive)} | {"as_dtype"}
     unused = {op.attribute for op in PRIMITIVES.values()} - called
-    unused |= {"writable"} if "add_at" not in called else set()
+    unused |= {name for name, home in HELPERS.items() if home in (".checks", ".functions")}
     for name in rule.arguments:
         if name in RESERVED - unused or name in _BUILTINS_USED:
             message = f"generated code uses the name '{name}' itself; rename this argument"

@@ -4,7 +4,7 @@ import ast
 import cmath
 import inspect
 import math
-import textwrap
+import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
@@ -114,7 +114,7 @@ def literal(value: Any) -> ast.expr:
 
 def wrapped_string(text: str) -> str:
     """A long string as adjacent literals, which Black puts on lines of their own."""
-    return " ".join(map(repr, textwrap.wrap(text, 60, drop_whitespace=False)))
+    return " ".join(map(repr, re.findall(r"(?s).{1,60}(?:\s|\Z)|.{60}", text)))
 
 
 def negation(test: ast.expr, as_truth: bool = False) -> ast.expr:
@@ -155,6 +155,8 @@ def spell(node: Apply, args: list[ast.expr], facts: Facts) -> ast.expr:
     if op.name in _DISPLAYS:
         items = [x for arg in args for x in _spread(arg)] if "chain" in op.name else args
         return _DISPLAYS[op.name](items)
+    if op.name == "writable" and facts.is_surely_array(node.args[0]):
+        return fill("_0.copy()", *args)
     if op.name == "pack_dict":
         return ast.Dict([*_spread(args[0])], args[1:])
     if op.name == "accumulate" and any(map(facts.is_surely_array, node.args)):

@@ -12,9 +12,12 @@ import jinja2
 from black.mode import TargetVersion
 
 from ..optimize.program import Program
+from ..registry.portable import is_built_in, to_portable
+from ..registry.rule import Rule
 from ..verify.verdict import Report
 from .arguments import op_declaration, parameter_list, prologue, refuse_shadowing
 from .bodies import backward_body, forward_body, jvp_body, vjp_body
+from .expressions import wrapped_string
 from .header import Header, module_header
 from .imports import HELPERS, SUPPORT_PACKAGE, import_lines, names_in
 from .vendoring import Import, inlined_support, support_modules, support_source
@@ -29,7 +32,7 @@ class Module:
 
 
 @cache
-def _template(name: str) -> jinja2.Template:
+def template(name: str) -> jinja2.Template:
     environment = jinja2.Environment(
         undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
@@ -37,8 +40,12 @@ def _template(name: str) -> jinja2.Template:
     return environment.from_string(path.read_text(encoding="utf-8"))
 
 
+def formatted(text: str) -> str:
+    return black.format_str(text, mode=_STYLE)
+
+
 def _render(name: str, **context: Any) -> str:
-    return black.format_str(_template(name).render(context), mode=_STYLE)
+    return formatted(template(name).render(context))
 
 
 def _functions(program: Program) -> str:
@@ -46,7 +53,7 @@ def _functions(program: Program) -> str:
     refuse_shadowing(program)
     tangents = "tangents" if "tangents" not in rule.arguments else "input_tangents"
     has_jvp = not isinstance(program.jvp, str)
-    return _template("functions").render(
+    return template("functions").render(
         tangents=tangents,
         jvp=prologue(program, with_wrt=False, floats=True) * has_jvp + jvp_body(program, tangents),
         several=rule.variadic or len(rule.inputs) > 1,
@@ -69,6 +76,19 @@ def _helpers(functions: str) -> tuple[list[Import], dict[str, str]]:
     return libraries, {name: home[1:] for name, home in used.items() if home[0] == "."}
 
 
+def _carried_rules(rule: Rule) -> str | None:
+    """A user's module holds its rule as data, so that `vjpgen.compile` can differentiate a call."""
+
+    def source(data: Any) -> str:
+        if isinstance(data, dict):
+            return f"{{{', '.join(f'{key!r}: {source(x)}' for key, x in data.items())}}}"
+        return (
+            f"({wrapped_string(data)})" if isinstance(data, str) and len(data) > 60 else repr(data)
+        )
+
+    return None if is_built_in(rule) else source(to_portable(rule))
+
+
 def render_module(program: Program, report: Report) -> Module:
     """A module of a package, which imports the support code beside it."""
     rule, functions = program.rule, _functions(program)
@@ -84,6 +104,7 @@ def render_module(program: Program, report: Report) -> Module:
         op=op_declaration(rule, always_tuple=rule.variadic),
         functions=functions,
         support=None,
+        rules=_carried_rules(rule),
     )
     return Module(text, frozenset(support.values()))
 
@@ -100,6 +121,7 @@ def render_single_file(program: Program, header: Header, always_tuple: bool) -> 
         op=op_declaration(program.rule, always_tuple),
         functions=functions,
         support=definitions,
+        rules=_carried_rules(program.rule),
     )
 
 

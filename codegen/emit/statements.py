@@ -38,12 +38,13 @@ from .naming import Names
 # Printed again at each use, which reads better than a name for them.
 _CHEAP_ON_FLAGS = ("not", "contains", "equal", "not_equal", "negative")
 _TAKING_ANYTHING = ("record", "zeros_like", "zero_gradient", "shape", "size", "dtype", "python")
-# The most characters of expression that still fit on a line with its indent and target.
-_LONGEST_EXPRESSION = 72
 
 
 class Printer:
     """Prints the nodes of one function. `wanted` names the set that guards test."""
+
+    # The most characters of expression that still fit on a line with its indent and target.
+    longest_expression = 72
 
     def __init__(
         self,
@@ -226,7 +227,7 @@ class Printer:
         length = len(ast.unparse(self._spell(node)))
         self._pending = pending
         folded = {x: len(ast.unparse(pending[x][0])) for x in variables(node.args) if x in pending}
-        if length > _LONGEST_EXPRESSION and folded and node.op.name not in ("pack", "chain"):
+        if length > self.longest_expression and folded and node.op.name not in ("pack", "chain"):
             longest = max(folded, key=folded.__getitem__)
             if not isinstance(pending[longest][0], ast.Tuple) and 3 * folded[longest] > length:
                 self._define([longest], *pending.pop(longest), fold=False)

@@ -38,6 +38,17 @@ def _defines(statement: ast.stmt) -> str | None:
     return None
 
 
+def support_names() -> set[str]:
+    """Every name that inlined support code may define or import."""
+    files = resources.files("vjpgen.support").iterdir()
+    trees = [_tree(file.name.removesuffix(".py")) for file in files if file.name.endswith(".py")]
+    statements = [statement for tree in trees for statement in tree.body]
+    imported = (
+        y for x in statements if isinstance(x, ast.Import | ast.ImportFrom) for y in x.names
+    )
+    return {*filter(None, map(_defines, statements)), *(x.asname or x.name for x in imported)}
+
+
 def _text(module: str, statement: ast.stmt) -> str:
     lines = support_source(module).splitlines()
     decorators = getattr(statement, "decorator_list", [])

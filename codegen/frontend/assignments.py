@@ -81,8 +81,13 @@ class Assigner(Evaluator):
             if depth < len(path) - 1:
                 if not isinstance(context.content(container), Held) and context.plain(index):
                     return  # it holds the very object
-                if not is_basic(context, index) and context.sort(container) not in (Sort.LIST, Sort.DICT):
-                    raise UserError("this may assign into a copy; write one subscript, as in a[i, j]")
+                if not is_basic(context, index) and context.sort(container) not in (
+                    Sort.LIST,
+                    Sort.DICT,
+                ):
+                    raise UserError(
+                        "this may assign into a copy; write one subscript, as in a[i, j]"
+                    )
                 self._refuse_repeats(value)
             set_item(context, container, index, value, cells)
             value = container
@@ -91,7 +96,9 @@ class Assigner(Evaluator):
         if isinstance(item, Cell) and item.region.has(Trait.REPEATED):
             context = self.context
             shared = discrete(context, "isinstance({}, np.ndarray | list)", item, sort=Sort.SCALAR)
-            message = "`*` may have put one object in this list twice; build it with a comprehension"
+            message = (
+                "`*` may have put one object in this list twice; build it with a comprehension"
+            )
             context.refuse_if(context.hold(shared), "ValueError", message)
 
     def _assign_flat(self, array: Value, index: Value, value: Value) -> None:

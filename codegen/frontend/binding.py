@@ -20,19 +20,30 @@ _P = inspect.Parameter
 def signature_of(node: Definition) -> inspect.Signature:
     """With the syntax tree of each default in its place."""
     given = node.args
-    kinds = [_P.POSITIONAL_ONLY] * len(given.posonlyargs) + [_P.POSITIONAL_OR_KEYWORD] * len(given.args)
-    defaults: list[ast.expr | None] = [*[None] * (len(kinds) - len(given.defaults)), *given.defaults]
+    kinds = [_P.POSITIONAL_ONLY] * len(given.posonlyargs) + [_P.POSITIONAL_OR_KEYWORD] * len(
+        given.args
+    )
+    defaults: list[ast.expr | None] = [
+        *[None] * (len(kinds) - len(given.defaults)),
+        *given.defaults,
+    ]
     rows = [
         *zip((*given.posonlyargs, *given.args), kinds, defaults, strict=True),
         (given.vararg, _P.VAR_POSITIONAL, None),
-        *((x, _P.KEYWORD_ONLY, y) for x, y in zip(given.kwonlyargs, given.kw_defaults, strict=True)),
+        *(
+            (x, _P.KEYWORD_ONLY, y)
+            for x, y in zip(given.kwonlyargs, given.kw_defaults, strict=True)
+        ),
         (given.kwarg, _P.VAR_KEYWORD, None),
     ]
     return inspect.Signature([_P(x.arg, kind, default=y or _P.empty) for x, kind, y in rows if x])
 
 
 def _spread_out(
-    context: Context, signature: inspect.Signature, args: Sequence[Value], keywords: Mapping[str, Value]
+    context: Context,
+    signature: inspect.Signature,
+    args: Sequence[Value],
+    keywords: Mapping[str, Value],
 ) -> list[Value]:
     """A `*` of unknown length fills the parameters that would otherwise have no value."""
     spreads = [i for i, arg in enumerate(args) if isinstance(arg, Spread)]

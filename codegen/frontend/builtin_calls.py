@@ -137,12 +137,18 @@ def _operator(name: str) -> Handler:
 
 _HANDLERS: dict[Any, Handler] = {
     range: lambda context, args, _: (
-        None if any(isinstance(x, Spread) for x in args) else _bounded(context, "range", args, Sort.RANGE)
+        None
+        if any(isinstance(x, Spread) for x in args)
+        else _bounded(context, "range", args, Sort.RANGE)
     ),
-    slice: lambda context, args, _: make_slice(context, [*[NONE] * (len(args) == 1), *args, NONE][:3]),
+    slice: lambda context, args, _: make_slice(
+        context, [*[NONE] * (len(args) == 1), *args, NONE][:3]
+    ),
     list: lambda context, args, _: _collect(context, args, Sort.LIST),
     tuple: lambda context, args, _: _collect(context, args, Sort.TUPLE),
-    callable: lambda context, args, _: Known(True) if isinstance(args[0], Closure | Choice) else None,
+    callable: lambda context, args, _: (
+        Known(True) if isinstance(args[0], Closure | Choice) else None
+    ),
     dict: _dict,
     len: _len,
     reversed: _reversed,
@@ -161,14 +167,28 @@ _HANDLERS: dict[Any, Handler] = {
     itertools.chain: _inlined(rewrites.chain),
     **{getattr(operator, name): _operator(name) for name in rewrites.OPERATORS},
 }
-_REFUSED = ("eval", "exec", "globals", "locals", "vars", "open", "input", "iter", "next", "super", "id")
+_REFUSED = (
+    "eval",
+    "exec",
+    "globals",
+    "locals",
+    "vars",
+    "open",
+    "input",
+    "iter",
+    "next",
+    "super",
+    "id",
+)
 
 
 def call_builtin(
     context: Context, function: Any, args: Sequence[Value], keywords: Keywords
 ) -> Value | None:
     if any(function is getattr(builtins, name) for name in _REFUSED):
-        raise UserError(f"`{function.__name__}` cannot be compiled; pass in its result, or use `for`")
+        raise UserError(
+            f"`{function.__name__}` cannot be compiled; pass in its result, or use `for`"
+        )
     known = [context.plain(value) for value in (*args, *keywords.values())]
     if any(function is x for x in _ON_CONSTANTS) and None not in known:
         objects = [value.obj for value in known if value]

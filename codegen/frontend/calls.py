@@ -48,7 +48,9 @@ def _can_read(context: Context, function: Any, args: Sequence[Value], keywords: 
     return True
 
 
-def _one_of(context: Context, choice: Choice, args: list[Value], keywords: Keywords, at: int) -> Value:
+def _one_of(
+    context: Context, choice: Choice, args: list[Value], keywords: Keywords, at: int
+) -> Value:
     options = [(i, x) for i, x in enumerate(choice.options) if getattr(x, "obj", 0) is not None]
     place, option = options[at]
     if at == len(options) - 1:

@@ -27,7 +27,9 @@ def make_stale(context: Context, cell: Cell, overlap: Atom, changed: str) -> Non
     )
     earlier = context.state.get(cell.stale).atom
     if earlier != FALSE.atom and overlap != Const(True):
-        (overlap,) = [earlier] if earlier == Const(True) else context.emit(_EITHER, earlier, overlap)
+        (overlap,) = (
+            [earlier] if earlier == Const(True) else context.emit(_EITHER, earlier, overlap)
+        )
     context.state.set(cell.stale, Held(overlap, Sort.SCALAR))
 
 

@@ -136,7 +136,9 @@ class Context:
             return content.sort
         if isinstance(content, Known):
             sorts = {int: Sort.INTEGER, range: Sort.RANGE, type(None): Sort.UNKNOWN}
-            return sorts.get(type(content.obj), Sort.SCALAR if is_plain(content.obj) else Sort.UNKNOWN)
+            return sorts.get(
+                type(content.obj), Sort.SCALAR if is_plain(content.obj) else Sort.UNKNOWN
+            )
         kinds: dict[type, Sort] = {Listed: Sort.LIST, Keyed: Sort.DICT, Tupled: Sort.TUPLE}
         return kinds.get(type(content), Sort.UNKNOWN)
 
@@ -212,7 +214,9 @@ class Context:
             return Listed(tuple(self.lift(x, f"{name}_{i}", is_global) for i, x in enumerate(obj)))
         taken = {constant.var.name for constant in self.findings.constants}
         name = "".join(x if f"_{x}".isidentifier() else "_" for x in name)
-        var = Var(next(x for i in range(len(taken) + 1) if (x := name + "_" * i) not in taken), True)
+        var = Var(
+            next(x for i in range(len(taken) + 1) if (x := name + "_" * i) not in taken), True
+        )
         dense = isinstance(obj, np.ndarray | np.generic)
         kind = obj.dtype.kind if hasattr(obj, "dtype") else ""
         self.findings.is_complex |= kind == "c"

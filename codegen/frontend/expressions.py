@@ -72,7 +72,9 @@ class Evaluator:
         found, stops_at = self.test(node.values[0]), isinstance(node.op, ast.Or)
         for operand in node.values[1:]:
             arms = [partial(self._as_flag, operand), partial(Known, stops_at)]
-            found = operators.truth(context, branch(context, found, *arms[:: -1 if stops_at else 1]))
+            found = operators.truth(
+                context, branch(context, found, *arms[:: -1 if stops_at else 1])
+            )
         return found
 
     def _as_flag(self, node: ast.expr) -> Value:
@@ -101,13 +103,17 @@ class Evaluator:
                 arms = partial(self.value, body), partial(self.value, orelse)
                 return branch(context, self.test(test), *arms)
             case ast.Tuple(elts=items) | ast.List(elts=items):
-                return self._sequence(items, Sort.LIST if isinstance(node, ast.List) else Sort.TUPLE)
+                return self._sequence(
+                    items, Sort.LIST if isinstance(node, ast.List) else Sort.TUPLE
+                )
             case ast.Dict():
                 return self._dict(node)
             case ast.Subscript(value=container, slice=index):
                 return get_item(context, self.value(container), self.value(index))
             case ast.Slice(lower=lower, upper=upper, step=step):
-                return make_slice(context, [self.value(x) if x else NONE for x in (lower, upper, step)])
+                return make_slice(
+                    context, [self.value(x) if x else NONE for x in (lower, upper, step)]
+                )
             case ast.Call(func=ast.Attribute(value=owner, attr=name)):
                 return call_method(context, self.value(owner), name, *self._arguments(node))
             case ast.Call(func=function):
@@ -140,7 +146,9 @@ class Evaluator:
             total = operators.binary(self.context, link.op, total, self.value(link.right))
         return total
 
-    def _comparison(self, left: Value, ops: Sequence[ast.cmpop], others: Sequence[ast.expr]) -> Value:
+    def _comparison(
+        self, left: Value, ops: Sequence[ast.cmpop], others: Sequence[ast.expr]
+    ) -> Value:
         context, right = self.context, self.value(others[0])
         found = operators.compare(context, ops[0], left, right)
         if len(ops) == 1:
@@ -239,7 +247,9 @@ class Evaluator:
             if spec is None:
                 raise UserError("a format that is computed at run time needs `format(value, spec)`")
             if known := context.plain(value):
-                shown = {-1: lambda x: x, 115: str, 114: repr, 97: ascii}[part.conversion](known.obj)
+                shown = {-1: lambda x: x, 115: str, 114: repr, 97: ascii}[part.conversion](
+                    known.obj
+                )
                 pieces.append(ast.Constant(format(shown, spec.obj)))
             else:
                 name = ast.Name(piece.text(context.value(context.hold(value), context.sort(value))))

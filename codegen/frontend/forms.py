@@ -209,7 +209,9 @@ class Describer:
         if form := self._same(samples) or self._parts(samples):
             return form
         things = [thing for thing, _ in samples if thing is not MISSING]
-        functions = [x for x in things if is_function(x) and not isinstance(getattr(x, "obj", 0), type)]
+        functions = [
+            x for x in things if is_function(x) and not isinstance(getattr(x, "obj", 0), type)
+        ]
         if functions and all(x in functions or getattr(x, "obj", 0) is None for x in things):
             found = [y for x in things for y in (x.options if isinstance(x, Choice) else [x])]
             options = {_identity(option): option for option in found}

@@ -38,7 +38,9 @@ def known_items(context: Context, value: Value) -> Sequence[Value] | None:
             return None
         pairs = (Tupled((context.lift(key), item)) for key, item in first.items.items())
         return [*(pairs if value.kind == "items" else first.items.values())]
-    found = [known_items(context, x) for x in value.parts[: 1 if value.kind == "enumerate" else None]]
+    found = [
+        known_items(context, x) for x in value.parts[: 1 if value.kind == "enumerate" else None]
+    ]
     parts = [part for part in found if part is not None]
     if len(parts) < len(found):
         return None
@@ -149,14 +151,20 @@ class _Items:
             return context.value(item, Sort.INTEGER)
         if not isinstance(value, Stream):
             return self._item(value, index, item, Sort.INTEGER)
-        parts = context.emit(with_results("unpack", len(value.parts) if value.kind == "zip" else 2), item)
+        parts = context.emit(
+            with_results("unpack", len(value.parts) if value.kind == "zip" else 2), item
+        )
         if value.kind == "zip":
             return Tupled(tuple(self.bind(*x, index) for x in zip(value.parts, parts, strict=True)))
         if value.kind == "enumerate":
             inner = self.bind(value.parts[0], parts[1], index)
             return Tupled((context.value(parts[0], Sort.INTEGER), inner))
         found = self._item(value.parts[0], *parts, Sort.SCALAR)
-        return Tupled((context.value(parts[0], Sort.SCALAR), found)) if value.kind == "items" else found
+        return (
+            Tupled((context.value(parts[0], Sort.SCALAR), found))
+            if value.kind == "items"
+            else found
+        )
 
     def _item(self, container: Value, index: Atom, item: Atom, sort: Sort) -> Value:
         context = self._context

@@ -46,7 +46,11 @@ def rule_for(origin: Origin) -> Rule | None:
         name = name.replace(".", "_") if "." in name else ""
     elif origin.home in _RULE_HOMES:
         homes = (sys.modules.get(home) for home in _RULE_HOMES)
-        first = next(getattr(home, origin.name) for home in homes if hasattr(home, origin.name)) if "." not in name else None
+        first = (
+            next(getattr(home, origin.name) for home in homes if hasattr(home, origin.name))
+            if "." not in name
+            else None
+        )
         if first is not getattr(sys.modules[origin.home], origin.name, NONE):
             name = _PREFIXES.get(origin.home, "?") + name
     elif origin.home != "math":
@@ -66,7 +70,9 @@ def _by_reference(
     same = len(args)
     if not rule.variadic:
         count = len(rule.inputs)
-        differing = (i for i, x in enumerate(names) if i >= count and [x] != rule.arguments[i : i + 1])
+        differing = (
+            i for i, x in enumerate(names) if i >= count and [x] != rule.arguments[i : i + 1]
+        )
         same = min(same, next(differing, same))
     named = {**dict(zip(names[same:], args[same:], strict=False)), **keywords}
     idle = {name for name, x in named.items() if x is NONE or getattr(x, "obj", 0) is None}

@@ -76,7 +76,9 @@ def get_attribute(context: Context, owner: Value, name: str) -> Value:
         return inner.call(rewrites.field, *values, Known(name))
 
     context.findings.is_complex |= name in catalogue.COMPLEX_AWARE
-    sort = content.sort if view and content.sort in NUMBERS else Sort.NUMERIC if view else Sort.UNKNOWN
+    sort = (
+        content.sort if view and content.sort in NUMBERS else Sort.NUMERIC if view else Sort.UNKNOWN
+    )
     result = context.value(piece.emit(op, meaning), sort, piece.shared_region())
     if isinstance(result, Cell) and isinstance(owner, Cell) and name in ("T", "mT", "flat"):
         result.base = owner
@@ -89,7 +91,9 @@ def _append(context: Context, items: Cell, item: Value) -> None:
     if isinstance(content, Listed):
         change(context, items, Listed((*content.items, item)))
     else:
-        (longer,) = context.emit("append", context.hold(items), context.hold(item, items.region.items))
+        (longer,) = context.emit(
+            "append", context.hold(items), context.hold(item, items.region.items)
+        )
         change(context, items, Held(longer, Sort.LIST))
 
 
@@ -111,7 +115,9 @@ def _on_containers(
     context: Context, owner: Cell, name: str, args: Sequence[Value], keywords: Keywords
 ) -> Value | None:
     content, sort = context.content(owner), context.sort(owner)
-    if isinstance(content, Keyed) and (found := _on_known_dict(context, owner, content, name, args)):
+    if isinstance(content, Keyed) and (
+        found := _on_known_dict(context, owner, content, name, args)
+    ):
         return found
     match name, args:
         case "append", [item]:
@@ -134,12 +140,12 @@ def _on_containers(
     return NONE
 
 
-def _as_function(
-    context: Context, name: str, args: Sequence[Value], keywords: Keywords
-) -> Value:
+def _as_function(context: Context, name: str, args: Sequence[Value], keywords: Keywords) -> Value:
     """An array's method as the NumPy function that does the same."""
     owner, *rest = args
-    if name in ("reshape", "transpose") and (len(rest) > 1 or any(isinstance(x, Spread) for x in rest)):
+    if name in ("reshape", "transpose") and (
+        len(rest) > 1 or any(isinstance(x, Spread) for x in rest)
+    ):
         parts = [x.items if isinstance(x, Spread) else Tupled((x,)) for x in rest]
         rest = [joined(context, parts, Sort.TUPLE)]
     if name in rewrites.METHODS:

@@ -114,7 +114,8 @@ def joined(context: Context, parts: list[Value], sort: Sort) -> Value:
             region.items.join(item_region(context, part))
         atoms.append(context.hold(part) if own is None else context.hold(Tupled(own), region))
     whole = all(
-        context.sort(part) is Sort.SHAPE or all(context.sort(x) is Sort.INTEGER for x in own or [part])
+        context.sort(part) is Sort.SHAPE
+        or all(context.sort(x) is Sort.INTEGER for x in own or [part])
         for part, own in zip(parts, known, strict=True)
     )
     (atom,) = context.emit("chain_lists" if sort is Sort.LIST else "chain", *atoms)
@@ -135,7 +136,12 @@ def _on_sequences(context: Context, symbol: str, left: Value, right: Value) -> V
         return joined(context, [left, right], Sort.LIST if Sort.LIST in sorts else Sort.TUPLE)
     items, other = (left, right) if sorts[0] in SEQUENCES else (right, left)
     known = context.items(items)
-    if symbol == "*" and known is not None and isinstance(other, Known) and len(known) * other.obj < 65:
+    if (
+        symbol == "*"
+        and known is not None
+        and isinstance(other, Known)
+        and len(known) * other.obj < 65
+    ):
         repeated = known * other.obj
         return Tupled(repeated) if isinstance(items, Tupled) else context.new_list(repeated)
     piece = Piece(context)
@@ -182,7 +188,9 @@ def binary(context: Context, op: ast.AST, left: Value, right: Value) -> Value:
     )
 
     def meaning(inner: Context, values: list[Value]) -> Value:
-        return apply_rule(inner, rule, values, {}) if rule else inner.call(rewrites.remainder, *values)
+        return (
+            apply_rule(inner, rule, values, {}) if rule else inner.call(rewrites.remainder, *values)
+        )
 
     atom = piece.emit(external, None if external.discrete else meaning)
     return context.value(atom, Sort.SCALAR if is_text else _result_sort(symbol, sorts))
@@ -205,7 +213,9 @@ def unary(context: Context, op: ast.unaryop, value: Value) -> Value:
         elementwise=True,
         keeps_sparse=True,
     )
-    atom = piece.emit(external, (lambda x, values: apply_rule(x, rule, values, {})) if negates else None)
+    atom = piece.emit(
+        external, (lambda x, values: apply_rule(x, rule, values, {})) if negates else None
+    )
     return context.value(atom, _result_sort("-", {context.sort(value)}))
 
 
@@ -250,7 +260,12 @@ def in_place(context: Context, op: ast.operator, old: Value, other: Value) -> Va
     announce(context, old)
     atom = context.hold(new)
     changes = discrete(context, "isinstance({}, np.ndarray | list)", old, sort=Sort.SCALAR)
-    branch(context, truth(context, changes), lambda: context.state.set(old, Held(atom, sort)), lambda: None)
+    branch(
+        context,
+        truth(context, changes),
+        lambda: context.state.set(old, Held(atom, sort)),
+        lambda: None,
+    )
     return Cell(Held(atom, context.sort(new)), old.region)
 
 

@@ -133,7 +133,8 @@ def read_function(function: Callable[..., Any]) -> tuple[Reading, list[Rule]]:
         container, labels, results = _outputs(context, context.call(function, *args, **keywords))
         scratch = Context(call, Findings())
         defaults = [
-            None if x.default is _P.empty else _default_text(scratch, x.default, imports) for x in free
+            None if x.default is _P.empty else _default_text(scratch, x.default, imports)
+            for x in free
         ]
     except UserError as error:
         raise UserError(error.message, error.position or position) from None

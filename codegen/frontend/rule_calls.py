@@ -66,7 +66,9 @@ def _param(context: Context, rule: Rule, param: Param, value: Value) -> Atom:
     if param.kind is ParamKind.CHOICE and ANY_OTHER not in param.choices:
         check = f"check_choice({param.name!r}, _0, {param.choices!r})"
         context.emit(External(template=check, effect=True, discrete=True), atom)
-    ready = isinstance(value, Tupled) or (_only_primitive(rule) and param.kind is not ParamKind.DTYPE)
+    ready = isinstance(value, Tupled) or (
+        _only_primitive(rule) and param.kind is not ParamKind.DTYPE
+    )
     if param.kind not in _CONVERTERS or ready:
         return atom
     template = f"{_CONVERTERS[param.kind]}({param.name!r}, _0)"
@@ -138,4 +140,8 @@ def _may_view(rule: Rule) -> bool:
         return True
     if isinstance(last.op, Rule):
         return _may_view(last.op)
-    return not isinstance(last.op, Primitive) or last.op.kind in (Kind.VIEW, Kind.PART, Kind.CONTAINER)
+    return not isinstance(last.op, Primitive) or last.op.kind in (
+        Kind.VIEW,
+        Kind.PART,
+        Kind.CONTAINER,
+    )

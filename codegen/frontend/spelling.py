@@ -43,7 +43,9 @@ class Origin:
 
     @property
     def imports(self) -> tuple[Import, ...]:
-        return () if self.text.startswith("np.") or self.home == "builtins" else ((self.home, None),)
+        return (
+            () if self.text.startswith("np.") or self.home == "builtins" else ((self.home, None),)
+        )
 
 
 @cache

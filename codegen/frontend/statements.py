@@ -96,7 +96,9 @@ class Frame(Assigner):
                 if rest and any(exits):
                     condition = self._located_test(statement)
                     if context.builder.decided(condition) is None:
-                        tails = ([*arm, *([] if x else rest)] for arm, x in zip(arms, exits, strict=True))
+                        tails = (
+                            [*arm, *([] if x else rest)] for arm, x in zip(arms, exits, strict=True)
+                        )
                         branch(context, condition, *(partial(self.run, tail) for tail in tails))
                         return
                     self.run(arms[not context.builder.decided(condition)])
@@ -181,15 +183,21 @@ class Frame(Assigner):
 
     def _sets_warnings(self, item: ast.withitem) -> bool:
         call = item.context_expr
-        return isinstance(call, ast.Call) and getattr(self.value(call.func), "obj", 0) is np.errstate
+        return (
+            isinstance(call, ast.Call) and getattr(self.value(call.func), "obj", 0) is np.errstate
+        )
 
     def _raise(self, error: ast.expr) -> None:
         piece = Piece(self.context)
         kind, args = (error.func, error.args) if isinstance(error, ast.Call) else (error, [])
         name = piece.text(self.value(kind)).strip("()")
         text = f"{name}({piece.arguments([*map(self.value, args)], {})})"
-        piece.emit(External(template=f"raise {text}", effect=True, is_statement=True, discrete=True))
-        raise Unreachable(" ".join(ast.unparse(x).strip("'") for x in args if isinstance(x, ast.Constant)))
+        piece.emit(
+            External(template=f"raise {text}", effect=True, is_statement=True, discrete=True)
+        )
+        raise Unreachable(
+            " ".join(ast.unparse(x).strip("'") for x in args if isinstance(x, ast.Constant))
+        )
 
     def _import(self, statement: ast.Import | ast.ImportFrom) -> None:
         for alias in statement.names:
@@ -200,7 +208,11 @@ class Frame(Assigner):
                     name, found = alias.asname or root, module if alias.asname else __import__(root)
                 else:
                     module = __import__(
-                        statement.module or "", self.scope.namespace, None, [alias.name], statement.level
+                        statement.module or "",
+                        self.scope.namespace,
+                        None,
+                        [alias.name],
+                        statement.level,
                     )
                     name, found = alias.asname or alias.name, getattr(module, alias.name)
             except (ImportError, AttributeError) as error:
@@ -239,7 +251,9 @@ class Frame(Assigner):
 
         try:
             if isinstance(statement, ast.For):
-                iterate(context, self.value(statement.iter), for_trip, breaks or _has(body, ast.Return))
+                iterate(
+                    context, self.value(statement.iter), for_trip, breaks or _has(body, ast.Return)
+                )
             elif (starts := self._located_test(statement)) != Const(False):
                 loop(context, ENDLESS, while_trip, starts)
                 if isinstance(statement.test, ast.Constant) and not breaks:

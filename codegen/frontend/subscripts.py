@@ -35,9 +35,12 @@ from .values import (
 def _stored() -> External:
     """A value on its way into an array. If it is active, that array must not round it."""
     value, array, ignored = Var(), Var(), Var()
-    check = External(template="require_floats(_0)", noun="require_floats", effect=True, discrete=True)
+    check = External(
+        template="require_floats(_0)", noun="require_floats", effect=True, discrete=True
+    )
     return External(
-        template="_0", meaning=Block((value, array), (Apply(check, (array,), (ignored,)),), (value,))
+        template="_0",
+        meaning=Block((value, array), (Apply(check, (array,), (ignored,)),), (value,)),
     )
 
 
@@ -94,7 +97,11 @@ def _function_at(context: Context, container: Value, index: Value) -> Value | No
     """One of a table of functions, by a run-time key."""
     content = context.content(container)
     options = [*content.items.values()] if isinstance(content, Keyed) else context.items(container)
-    if not options or not all(map(is_function, options)) or any(isinstance(x, Choice) for x in options):
+    if (
+        not options
+        or not all(map(is_function, options))
+        or any(isinstance(x, Choice) for x in options)
+    ):
         return None
     keys = content.items if isinstance(content, Keyed) else None
     places = repr({key: i for i, key in enumerate(keys)}) if keys else f"range({len(options)})"
@@ -106,7 +113,9 @@ def _function_at(context: Context, container: Value, index: Value) -> Value | No
 
 def get_item(context: Context, container: Value, index: Value) -> Value:
     key = context.plain(index)
-    if found := (key and _known_item(context, container, key)) or _function_at(context, container, index):
+    if found := (key and _known_item(context, container, key)) or _function_at(
+        context, container, index
+    ):
         return found
     if isinstance(container, Known) and origin_of(container.obj):
         return _index_trick(context, container, index)
@@ -121,11 +130,20 @@ def get_item(context: Context, container: Value, index: Value) -> Value:
     if any(context.sort(part) in (Sort.ARRAY, Sort.LIST) for part in parts):
         return context.value(atom, Sort.NUMERIC)
     is_cell = isinstance(container, Cell) and sort not in IMMUTABLE
-    region = item_region(context, container) if isinstance(container, Cell) and is_cell else holder.items
+    region = (
+        item_region(context, container) if isinstance(container, Cell) and is_cell else holder.items
+    )
     adds_axes = any(isinstance(x, Known) and x.obj in (None, ...) for x in parts)
-    is_view = (slices and (sort in NUMBERS or len(parts) > 1)) or (adds_axes and sort is not Sort.DICT)
+    is_view = (slices and (sort in NUMBERS or len(parts) > 1)) or (
+        adds_axes and sort is not Sort.DICT
+    )
     item = context.value(atom, Sort.ARRAY if is_view else item_sort(context, container), region)
-    if is_view and is_basic(context, index) and isinstance(item, Cell) and isinstance(container, Cell):
+    if (
+        is_view
+        and is_basic(context, index)
+        and isinstance(item, Cell)
+        and isinstance(container, Cell)
+    ):
         item.base = container
     return item
 
@@ -138,7 +156,9 @@ def _index_trick(context: Context, helper: Known, index: Value) -> Value:
     parts = "".join(f"{piece.text(part)}, " for part in _parts(index))
     template = f"{piece.library(helper.obj)}[{parts if isinstance(index, Tupled) else parts[:-2]}]"
     rewrite = {"numpy.r_": rewrites.row_join, "numpy.c_": rewrites.column_stack}.get(name)
-    arrays = not any(_is_slice(context, x) or isinstance(getattr(x, "obj", 0), str) for x in _parts(index))
+    arrays = not any(
+        _is_slice(context, x) or isinstance(getattr(x, "obj", 0), str) for x in _parts(index)
+    )
 
     def meaning(inner: Context, values: list[Value]) -> Value:
         return inner.call(rewrite, Tupled(tuple(values)))
@@ -153,7 +173,9 @@ def set_item(
 ) -> None:
     content, key = context.content(container), context.plain(index)
     if not isinstance(container, Cell) or context.sort(container) in IMMUTABLE | {Sort.TUPLE}:
-        raise UserError("only an array, a list or a dict takes assignment to an item; build a new one")
+        raise UserError(
+            "only an array, a list or a dict takes assignment to an item; build a new one"
+        )
     if key and isinstance(content, Keyed):
         return change(context, container, Keyed({**content.items, key.obj: value}))
     if key and isinstance(content, Listed) and isinstance(key.obj, int):

@@ -47,7 +47,9 @@ def module_rule(findings: Findings, function: types.FunctionType) -> Rule:
     namespace = function.__globals__
     name = namespace["_OP"].name
     if function.__name__ != "forward":
-        raise UserError(f"only {name}.forward can be differentiated, not {name}.{function.__name__}")
+        raise UserError(
+            f"only {name}.forward can be differentiated, not {name}.{function.__name__}"
+        )
     if function not in findings.rules:
         built_in = built_in_rules().get(name)
         if "_RULES" in namespace:

@@ -18,7 +18,14 @@ Rewrite = Callable[["Builder", Apply, tuple[Atom, ...]], Sequence[Atom]]
 
 
 # Each use makes an object of its own, which may be changed in place.
-_NEVER_SHARED = MUTATING | {"pack_list", "pack_dict", "record", "zero_gradient", "zeros"}
+_NEVER_SHARED = MUTATING | {
+    "pack_list",
+    "pack_dict",
+    "record",
+    "zero_gradient",
+    "zeros",
+    "writable",
+}
 
 
 def name_value(atom: Atom, name: str, pinned: bool = False) -> None:

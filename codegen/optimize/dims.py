@@ -11,7 +11,17 @@ from ..ir.primitives import Kind, Primitive
 Dims = tuple[Hashable, ...]
 Lookup = Callable[[Atom], Dims | None]
 
-_KEEPING_SHAPE = ("copy", "alias", "like", "setitem", "add_at", "zero_gradient", "accumulate")
+_KEEPING_SHAPE = (
+    "copy",
+    "writable",
+    "asarray",
+    "alias",
+    "like",
+    "setitem",
+    "add_at",
+    "zero_gradient",
+    "accumulate",
+)
 
 
 def _broadcast_size(sizes: Sequence[Hashable]) -> Hashable:

@@ -16,7 +16,7 @@ from .facts import Fact, Facts, Precision
 _OPERATORS = frozenset(
     {"add", "subtract", "multiply", "divide", "power", "negative", "floor_divide", "remainder"}
 )
-_CHANGING_FIRST = ("setitem", "add_at", "take_out", "zero_gradient")
+_CHANGING_FIRST = ("setitem", "add_at", "take_out", "zero_gradient", "writable")
 # The broadcast of more values than this gets a name of its own, to keep the work linear.
 _MOST_PARTS = 6
 
@@ -33,11 +33,12 @@ class FunctionFacts(Facts):
         floating: bool,
         maybe_container: bool = False,
         dims: Dims | None = None,
+        is_array: bool = True,
     ) -> None:
         """Take a value to be NumPy's."""
         precision = Precision.WORKING if floating else Precision.UNKNOWN
         shape = frozenset[Var]([] if dims == () else [var])
-        self._facts[var] = Fact(precision, self._unknown_field, shape)
+        self._facts[var] = Fact(precision, self._unknown_field, shape, is_array)
         self.maybe_absent.update([var] * maybe_container)
         if dims is not None:
             self._dims[var] = dims
@@ -93,6 +94,8 @@ class FunctionFacts(Facts):
         elif op.name in _CHANGING_FIRST:
             if self.is_surely_array(args[0]):
                 self.adopt(result, args[0])
+            elif op.name in ("setitem", "writable"):
+                self.adopt_item(result, args[0])
         elif op.name == "accumulate":
             for arg in filter(self.is_surely_array, args[::-1]):
                 self.adopt_shape(result, arg)
@@ -177,5 +180,4 @@ class FunctionFacts(Facts):
     def _assume(self, var: Var, sketch: tuple[bool, bool, bool, Dims | None]) -> None:
         is_array, floating, maybe_container, dims = sketch
         self._dims.pop(var, None)
-        self.declare(var, floating, maybe_container, dims)
-        self._facts[var] = replace(self[var], is_array=is_array)
+        self.declare(var, floating, maybe_container, dims, is_array)

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from ..autodiff.inline import inline
 from ..ir.builder import Builder, keep, name_after
-from ..ir.external import Formula
+from ..ir.external import External, Formula
 from ..ir.graph import (
     Apply,
     Atom,
@@ -121,6 +121,16 @@ class _FunctionSimplifier(Simplifier):
             for item in variables(args[2:]):
                 facts.adopt_item(item, args[0])
             return args[2:]
+        if isinstance(node.op, External) and node.op.template == "_0":
+            return args[:1]
+        if isinstance(node.op, External) and node.op.noun in ("floats", "require_floats"):
+            return (
+                args[:1]
+                if facts[args[0]].precision is Precision.WORKING
+                else keep(builder, node, args)
+            )
+        if name == "asarray" and facts.is_surely_array(args[0]):
+            return args
         if name == "copy":
             return keep(builder, node, args)
         simpler = self._for_arrays(builder, name, args)

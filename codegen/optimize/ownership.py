@@ -17,7 +17,14 @@ from .buffers import METADATA
 # A value's own memory, or (in a tuple) that of its items, or (a loop) whatever it hands on.
 Place = Var | tuple[Var] | Loop
 
-_NEW_CONTAINERS = ("pack_list", "pack_dict", "chain_lists", "zero_gradient", "accumulate")
+_NEW_CONTAINERS = (
+    "pack_list",
+    "pack_dict",
+    "chain_lists",
+    "zero_gradient",
+    "accumulate",
+    "writable",
+)
 _NEW_KINDS = (Kind.ELEMENTWISE, Kind.PREDICATE, Kind.REDUCTION, Kind.NEW)
 # The test that a frontend makes for memory that it cannot follow.
 OVERLAP = "overlap"
@@ -158,7 +165,9 @@ class Ownership:
 
     def _describe_apply(self, node: Apply) -> None:
         name, shared = node.op.name, [*variables(_shared_arguments(node))]
-        copies_first = name in MUTATING or name == "accumulate" or node.results[0] in self.snapshots
+        copies_first = (
+            name in (*MUTATING, "accumulate", "writable") or node.results[0] in self.snapshots
+        )
         for index, result in enumerate(node.results):
             is_new = _is_new(node) and index == 0
             self._owned.update([result] * is_new)

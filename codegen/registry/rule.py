@@ -123,19 +123,27 @@ def _check_arguments(declaration: Declaration) -> None:
         raise declaration.error("`optional` lists inputs, and at least one must stay", "optional")
 
 
+def _words(pattern: str) -> list[str]:
+    return [x for words in alternatives(pattern) for x in words[words[:1] == ["..."] :]]
+
+
+def is_pattern(pattern: str) -> bool:
+    """Whether it is a shape pattern that names no param."""
+    return all(_PATTERN_WORD.fullmatch(word) and word[0] != "*" for word in _words(pattern))
+
+
 def _check_patterns(declaration: Declaration) -> None:
     for name, pattern in declaration.spec.inputs.items():
-        for words in alternatives(pattern):
-            for word in words[1:] if words[:1] == ["..."] else words:
-                if not _PATTERN_WORD.fullmatch(word) or re.search(r"\b0+\b", word):
-                    raise declaration.error(
-                        f"'{word}' cannot stand in a shape pattern, which is an optional '...' "
-                        "and then names or positive sizes, separated by spaces",
-                        "inputs",
-                        name,
-                    )
-                if word.startswith("*") and word[1:] not in declaration.spec.params:
-                    raise declaration.error(f"'{word}' must name a param", "inputs", name)
+        for word in _words(pattern):
+            if not _PATTERN_WORD.fullmatch(word) or re.search(r"\b0+\b", word):
+                raise declaration.error(
+                    f"'{word}' cannot stand in a shape pattern, which is an optional '...' "
+                    "and then names or positive sizes, separated by spaces",
+                    "inputs",
+                    name,
+                )
+            if word.startswith("*") and word[1:] not in declaration.spec.params:
+                raise declaration.error(f"'{word}' must name a param", "inputs", name)
 
 
 def _signature(declaration: Declaration) -> inspect.Signature:

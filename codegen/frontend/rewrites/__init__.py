@@ -3,7 +3,18 @@
 They hold forward computations only. Every derivative still comes from a rule.
 """
 
-from .arrays import METHODS, MOVING, assign_all, column_stack, field, fill, moved, remainder, row_join, with_flat
+from .arrays import (
+    METHODS,
+    MOVING,
+    assign_all,
+    column_stack,
+    field,
+    fill,
+    moved,
+    remainder,
+    row_join,
+    with_flat,
+)
 from .containers import (
     OPERATORS,
     add_sequence,
@@ -31,5 +42,39 @@ from .table import BY_NAME, INLINED, Operation
 from . import numerical
 
 __all__ = [
-    "BY_NAME", "INLINED", "METHODS", "MOVING", "OPERATORS", "Operation", "add_sequence", "assign_all", "builtin_filter", "builtin_map", "builtin_sum", "chain", "collected", "column_stack", "columns", "field", "fill", "get", "list_insert", "list_pop", "list_reverse", "merged_dicts", "moved", "multiply_sequence", "numerical", "pairwise", "partial", "product", "reduce", "remainder", "row_join", "setdefault", "sorted_items", "update", "with_flat",
+    "BY_NAME",
+    "INLINED",
+    "METHODS",
+    "MOVING",
+    "OPERATORS",
+    "Operation",
+    "add_sequence",
+    "assign_all",
+    "builtin_filter",
+    "builtin_map",
+    "builtin_sum",
+    "chain",
+    "collected",
+    "column_stack",
+    "columns",
+    "field",
+    "fill",
+    "get",
+    "list_insert",
+    "list_pop",
+    "list_reverse",
+    "merged_dicts",
+    "moved",
+    "multiply_sequence",
+    "numerical",
+    "pairwise",
+    "partial",
+    "product",
+    "reduce",
+    "remainder",
+    "row_join",
+    "setdefault",
+    "sorted_items",
+    "update",
+    "with_flat",
 ]

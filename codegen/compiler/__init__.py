@@ -1,0 +1,1 @@
+"""Compiles a whole function: its derivative graphs, its file, and the objects that run it."""

@@ -1,0 +1,60 @@
+"""The code that a `Function` runs for one choice of outputs, and of those to differentiate."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from ..errors import UserError
+from ..frontend.reader import Reading
+from ..ir.external import External
+from ..ir.graph import applications, reads
+from ..ir.liveness import prune
+from .derivatives import Request, Traced
+from .files import render_file
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`sources` has the inputs that each kept output depends on; `blocked`, why one gets none."""
+
+    source: str
+    outputs: tuple[str, ...]
+    reads: set[str]
+    draws: bool  # random numbers, so it cannot run twice
+    candidates: tuple[str, ...]
+    wrt: tuple[str, ...]
+    sources: dict[str, list[str]]
+    blocked: dict[str, UserError]
+
+
+def make_plan(
+    reading: Reading,
+    outputs: Sequence[str],
+    kept: Sequence[str],
+    candidates: Sequence[str],
+    takes_complex: bool,
+) -> Plan:
+    results = [reading.graph.results[reading.labels.index(name)] for name in outputs]
+    reading = replace(reading, graph=prune(reading.graph, results), labels=tuple(outputs))
+    roots = tuple(map(outputs.index, kept))
+    traced = Traced(reading.graph, candidates)
+    sources = {
+        name: traced.sources(traced.trace.results[i]) for name, i in zip(kept, roots, strict=True)
+    }
+    blocked = traced.blocked(roots)
+    wrt = tuple(x for x in candidates if x not in blocked and any(x in y for y in sources.values()))
+    request = Request(
+        reading,
+        wrt,
+        allow_unused=True,
+        takes_complex=takes_complex or reading.is_complex,
+        selective=True,
+        roots=roots,
+    )
+    graph = reading.graph
+    used = {*reads(graph.nodes), *graph.results}
+    read = {var.name for var in graph.params if var in used}
+    draws = any(
+        isinstance(x.op, External) and x.op.effect > x.op.discrete for x in applications(graph)
+    )
+    source = render_file(request, ["vjp" if wrt else "forward"])
+    return Plan(source, tuple(outputs), read, draws, tuple(candidates), wrt, sources, blocked)

@@ -1,0 +1,158 @@
+"""Prints the graphs of a whole function, quoting the user's line above each backward step."""
+
+import ast
+import re
+import textwrap
+from collections.abc import Collection, Mapping, Sequence
+
+from ..errors import Position
+from ..ir.graph import Apply, Atom, Block, Loop, Node, Var, walk
+from ..optimize.facts import Precision
+from ..optimize.function_facts import FunctionFacts
+from ..optimize.function_simplify import Outlined
+from ..optimize.ownership import Ownership
+from ..optimize.schedule import Guards
+from . import polish
+from .expressions import wrapped_string
+from .imports import names_in
+from .naming import describe
+from .statements import Printer
+from .variables import QUOTE, Wish, assign_names, free_early
+
+_WIDTH = 88
+
+
+class Placeholders:
+    """A name of its own for each value, until the function is whole and they can be shared."""
+
+    def __init__(self, block: Block, facts: FunctionFacts, constants: Mapping[Var, str]) -> None:
+        self.wishes: dict[str, Wish] = {}
+        self._facts = facts
+        self._names = dict(constants)
+        self._producers = {result: node for node in walk(block.nodes) for result in node.results}
+        loops = (node for node in walk(block.nodes) if isinstance(node, Loop))
+        self._same = {
+            x: y for loop in loops for x, y in zip(loop.results, loop.body.params[1:], strict=True)
+        }
+
+    def fresh(self, wish: Wish, var: Var | None = None) -> str:
+        name = f"{wish.name[:12]}__{len(self.wishes)}"
+        self.wishes[name] = wish
+        if var:
+            self._names[var] = name
+        return name
+
+    def __getitem__(self, var: Var) -> str:
+        other, var = var, self._same.get(var, var)
+        if var not in self._names:
+            named = max(var, other, key=lambda x: (x.pinned, bool(x.name)))
+            name = named.name or describe(self._producers.get(var), lambda x: x.name)
+            small = self._facts[var].precision is Precision.PYTHON or self._facts.dims(var) == ()
+            is_flag = name in ("running", "returned", "skipping", "overlap", "index")
+            self.fresh(Wish(name, named.pinned, is_large=not (small or is_flag)), var)
+        return self._names[var]
+
+    def is_named(self, var: Var) -> bool:
+        return var.pinned or var in self._names
+
+
+class FunctionPrinter(Printer):
+    """`helpers` gains a name for each long backward that is called."""
+
+    longest_expression = 84
+
+    def __init__(
+        self,
+        block: Block,
+        facts: FunctionFacts,
+        constants: Mapping[Var, str],
+        helpers: dict[Outlined, str],
+        pullback_start: int = 0,
+        guards: Guards | None = None,
+    ) -> None:
+        self.names = Placeholders(block, facts, constants)
+        self.wanted = self.names.fresh(Wish("wanted", is_large=False))
+        self.chosen = self.names.fresh(Wish("chosen", is_large=False)) if guards else self.wanted
+        ownership = Ownership(block, facts.is_surely_array, pullback_start)
+        super().__init__(block, facts, self.names, ownership, {}, guards, f"{self.chosen}.names")
+        self._helpers = helpers
+        self._quotes: list[str] = []
+        self.quoting = False
+        self._quoted: Position | None = None
+        self._to_quote: Position | None = None
+
+    def statements(self, nodes: Sequence[Node], results: Sequence[Atom] = ()) -> list[str]:
+        self._quoted = None
+        lines = super().statements(nodes, () if self.quoting else results)
+        self._quoted = self._to_quote = None
+        return lines
+
+    def _reach(self, node: Node) -> None:
+        position = node.position if isinstance(node, Apply) else None
+        if (
+            self.quoting
+            and position
+            and position.source
+            and position != (self._to_quote or self._quoted)
+        ):
+            self._settle()
+            self._to_quote = position
+
+    def _line(self, line: str) -> None:
+        if self._to_quote and self._to_quote != self._quoted:
+            super()._line(f"{QUOTE}{len(self._quotes)}")
+            self._quotes.append(self._to_quote.source)
+        self._quoted, self._to_quote = self._to_quote or self._quoted, None
+        super()._line(line)
+
+    def _spell(self, node: Apply) -> ast.expr:
+        if not isinstance(node.op, Outlined):
+            return super()._spell(node)
+        if node.op not in self._helpers:
+            count = sum(other.noun == node.op.noun for other in self._helpers)
+            self._helpers[node.op] = f"_{node.op.noun}" + f"_{count + 1}" * (count > 0)
+        return ast.Call(ast.Name(self._helpers[node.op]), [*map(self.value, node.args)], [])
+
+    def finish(self, text: str, taken: Collection[str]) -> tuple[str, set[str], set[str]]:
+        """A function's final text, the globals that it uses, and those that its parameters hide.
+
+        Each of the last is spelt with an underscore after it.
+        """
+        (function,) = ast.parse(text).body
+        assert isinstance(function, ast.FunctionDef)
+        wishes = self.names.wishes
+        polish.before_naming(function, wishes)
+        parameters = {wish.name for wish in wishes.values() if wish.is_parameter}
+        outside = [x for line in function.body for x in ast.walk(line) if isinstance(x, ast.Name)]
+        outside = [node for node in outside if node.id not in wishes and node.id != "_"]
+        hidden = parameters & {node.id for node in outside}
+        needed = names_in(function) - wishes.keys()
+        for node in outside:
+            node.id += "_" * (node.id in hidden)
+        used = {x.id for x in ast.walk(function) if isinstance(x, ast.Name)}
+        used |= {x.arg for x in ast.walk(function) if isinstance(x, ast.arg)}
+        wishes = {name: wish for name, wish in wishes.items() if name in used}
+        large = assign_names(function, wishes, {*taken, *(node.id for node in outside), "_"})
+        polish.after_naming(function)
+        free_early(function, large)
+        lines = map(self._final_line, ast.unparse(function).splitlines())
+        return "\n".join(lines), needed, hidden
+
+    def _final_line(self, line: str) -> str:
+        if found := re.fullmatch(rf"( +){QUOTE}(\d+)", line):
+            quote = "".join(x if x.isprintable() else " " for x in self._quotes[int(found[2])])
+            quote = re.sub(r"#\s*(noqa|type:|fmt:|ruff:).*", "", quote)  # they would act here too
+            starts = f"{found[1]}# ", f"{found[1]}#     "
+            return textwrap.fill(
+                quote,
+                _WIDTH,
+                initial_indent=starts[0],
+                subsequent_indent=starts[1],
+                break_on_hyphens=False,
+            )
+        found = re.fullmatch(r"( +raise \w+)\(('[^'\\]*'|\"[^\"\\]*\")\)", line)
+        return (
+            f"{found[1]}({wrapped_string(found[2][1:-1])})"
+            if found and len(line) > _WIDTH
+            else line
+        )

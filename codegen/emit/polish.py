@@ -1,0 +1,135 @@
+"""Small rewrites of a printed function that make it read as a person would have written it."""
+
+import ast
+from collections import Counter
+from collections.abc import Collection, Iterator
+
+
+def _bodies(function: ast.FunctionDef) -> Iterator[list[ast.stmt]]:
+    """Every list of statements, the innermost first."""
+    found, waiting = [], [function.body]
+    while waiting:
+        found.append(waiting.pop())
+        waiting += [
+            getattr(x, part) for x in found[-1] for part in ("body", "orelse") if hasattr(x, part)
+        ]
+    return reversed(found)
+
+
+class _Substitution(ast.NodeTransformer):
+    def __init__(self, name: str, value: ast.expr) -> None:
+        self._name, self._value = name, value
+
+    def visit_Name(self, node: ast.Name) -> ast.expr:
+        return self._value if node.id == self._name else node
+
+
+def _unpack_in_target(loop: ast.For, reads: Counter[str]) -> None:
+    """`for item in ...: a, b = item` as `for a, b in ...`, and no `enumerate` that nothing needs."""
+    for statement in list(loop.body):
+        match statement:
+            case ast.Assign([ast.Tuple() as target], ast.Name(name)) if reads[name] == 1 and any(
+                getattr(x, "id", "") == name for x in ast.walk(loop.target)
+            ):
+                loop.target = _Substitution(name, target).visit(loop.target)
+                loop.body.remove(statement)
+    loop.body[:] = loop.body or [ast.Pass()]
+    match loop.target, loop.iter:
+        case ast.Tuple([ast.Name(index), item]), ast.Call(ast.Name("enumerate"), [items]):
+            if not reads[index]:
+                loop.target, loop.iter = item, items
+
+
+def before_naming(function: ast.FunctionDef, values: Collection[str]) -> None:
+    names = [node for node in ast.walk(function) if isinstance(node, ast.Name)]
+    reads = Counter(node.id for node in names if isinstance(node.ctx, ast.Load))
+    for body in _bodies(function):
+        for index, statement in enumerate(body):
+            match statement:
+                case ast.For():
+                    _unpack_in_target(statement, reads)
+                case ast.AnnAssign(target, _, ast.expr() as value):
+                    body[index] = ast.Assign([target], value, lineno=0)
+                case ast.Assign([ast.Name(name)], value) if not reads[name]:
+                    body[index] = ast.Expr(value) if isinstance(value, ast.Call) else ast.Pass()
+    for node in names:
+        if node.id in values and not reads[node.id]:
+            node.id = "_"
+
+
+def _is_idle(statement: ast.stmt) -> bool:
+    match statement:
+        case ast.Assign([target], value):
+            return isinstance(value, ast.Name | ast.Tuple) and ast.unparse(target) == ast.unparse(
+                value
+            )
+        case ast.If(body=[], orelse=[]):
+            return True
+    return isinstance(statement, ast.Pass)
+
+
+def _shortened(statement: ast.stmt) -> ast.stmt:
+    match statement:
+        case ast.If(ast.UnaryOp(ast.Not(), test), [], orelse):
+            return ast.If(test, orelse, [])
+        case ast.If(ast.Compare(left, [ast.Is()], right), [], orelse):
+            return ast.If(ast.Compare(left, [ast.IsNot()], right), orelse, [])
+        case ast.If(test, [], orelse):
+            return ast.If(ast.UnaryOp(ast.Not(), test), orelse, [])
+        case ast.For(body=[]) | ast.While(body=[]):
+            statement.body = [ast.Pass()]
+        case ast.Assign([ast.Tuple(targets)], ast.Tuple(values)) if len(targets) == len(values):
+            pairs = [
+                x
+                for x in zip(targets, values, strict=True)
+                if ast.unparse(x[0]) != ast.unparse(x[1])
+            ]
+            if len(pairs) == 1:
+                return ast.Assign([pairs[0][0]], pairs[0][1], lineno=0)
+            sides = [ast.Tuple(list(side)) for side in zip(*pairs, strict=True)]
+            return ast.Assign([sides[0]], sides[1], lineno=0)
+    return statement
+
+
+def _test_in_while(body: list[ast.stmt]) -> None:
+    """`running = test` before a loop and at its end, as `while test`."""
+    for index in reversed(range(1, len(body))):
+        loop = body[index]
+        if not (isinstance(loop, ast.While) and isinstance(loop.test, ast.Name)):
+            continue
+        flag, start = loop.test.id, index - 1
+        while start and _assigned(body[start]) not in (flag, None):
+            start -= 1
+        ends = [x for x in loop.body if _assigned(x) == flag]
+        mentions = sum(getattr(x, "id", "") == flag for x in ast.walk(loop))
+        first = body[start]
+        if _assigned(first) != flag or len(ends) != 1 or mentions != 2:
+            continue
+        assert isinstance(first, ast.Assign)
+        used = {x.id for x in ast.walk(first.value) if isinstance(x, ast.Name)}
+        between = [*body[start + 1 : index], *loop.body[loop.body.index(ends[0]) + 1 :]]
+        quiet = all(_assigned(x) not in (None, *used) or _is_append(x, used) for x in between)
+        if quiet and ast.unparse(first) == ast.unparse(ends[0]) and flag not in used:
+            loop.test = first.value
+            loop.body[:] = [x for x in loop.body if x is not ends[0]] or [ast.Pass()]
+            del body[start]
+
+
+def _assigned(statement: ast.stmt) -> str | None:
+    match statement:
+        case ast.Assign([ast.Name(name)], _):
+            return name
+    return None
+
+
+def _is_append(statement: ast.stmt, spared: Collection[str]) -> bool:
+    match statement:
+        case ast.Expr(ast.Call(ast.Attribute(ast.Name(name), "append"))):
+            return name not in spared
+    return False
+
+
+def after_naming(function: ast.FunctionDef) -> None:
+    for body in _bodies(function):
+        body[:] = [_shortened(statement) for statement in body if not _is_idle(statement)]
+        _test_in_while(body)
