@@ -12,8 +12,7 @@ Backward, where g is the cotangent of out:
 
     if iscomplexobj(x):
         return g / conj(x + 1j) / conj(x - 1j)
-    radius = hypot(x, 1)
-    dx = g / radius / radius
+    dx = g * hypot(x, 1) ** -2
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; every rank. Complex
 points where the definition switches branch are only sampled.
@@ -53,9 +52,9 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
         if x.dtype.kind == "c":
             dx = g / (x + 1j).conj() / (x - 1j).conj()
         else:
-            radius = np.hypot(x, 1)
-            dx = g / radius
-            dx /= radius
+            dx = np.hypot(x, 1)
+            dx **= -2
+            dx *= g
         return wanted.deliver(dx)
 
     return out, pullback
@@ -68,9 +67,9 @@ def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     if x.dtype.kind == "c":
         dx = g / (x + 1j).conj() / (x - 1j).conj()
     else:
-        radius = np.hypot(x, 1)
-        dx = g / radius
-        dx /= radius
+        dx = np.hypot(x, 1)
+        dx **= -2
+        dx *= g
     return wanted.deliver(dx)
 
 
@@ -84,21 +83,19 @@ def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
         value = (x + 1j).conj()
         value_2 = ones_like_out / value
         value_3 = (x - 1j).conj()
-        value_4 = value_2 / value_3
+        value_5 = value_2 / value_3
     else:
-        radius = np.hypot(x, 1)
-        ones_like_out /= radius
-        value_4 = ones_like_out
-        value_4 /= radius
+        value_4 = np.hypot(x, 1)
+        value_4 **= -2
+        ones_like_out *= value_4
+        value_5 = ones_like_out
         value_2 = None
-    as_dtype_x_dot = as_dtype(as_dtype(x_dot, value_4.dtype), value_4.dtype)
+    as_dtype_x_dot = as_dtype(as_dtype(x_dot, value_5.dtype), value_5.dtype)
     if x.dtype.kind == "c":
         out_dot = (
             as_dtype(as_dtype_x_dot / value_3.conj(), value_2.dtype) / value.conj()
         )
         out_dot = as_dtype(out_dot, x.dtype)
     else:
-        conj_radius = radius.conj()
-        out_dot = as_dtype(as_dtype_x_dot / conj_radius, x.dtype)
-        out_dot /= conj_radius
+        out_dot = as_dtype(as_dtype_x_dot * value_4.conj(), x.dtype)
     return out, as_dtype(out_dot, out.dtype)

@@ -181,6 +181,8 @@ def _products():
     for left, right in [((2,), (3,)), ((2, 2), ()), ((0,), (2, 1))]:
         yield Case("outer", np.outer, {"a": left, "b": right})
     yield Case("trace", np.trace, {"a": (3, 3)})
+    for params in ({}, {"offset": 1}):
+        yield Case("linalg_trace", np.linalg.trace, {"x": (2, 3, 4)}, params)
     for offset, first, second in [(0, 0, 1), (1, 2, 0), (-1, -2, -1), (5, 0, 2)]:
         params = {"offset": offset, "axis1": first, "axis2": second}
         yield Case("trace", np.trace, {"a": (2, 3, 4)}, params)
@@ -213,6 +215,11 @@ def _norms():
     for (shape, order, axis), keepdims in itertools.product(calls, (False, True)):
         params = {"ord": order, "axis": axis, "keepdims": keepdims}
         yield Case("norm", np.linalg.norm, {"x": shape}, params)
+    for order, axis in itertools.product((1, 2, np.inf), (None, (0, 2), 1)):
+        params = {"ord": order, "axis": axis, "keepdims": axis == 1}
+        yield Case("vector_norm", np.linalg.vector_norm, {"x": (2, 3, 2)}, params)
+    for keepdims in (False, True):
+        yield Case("matrix_norm", np.linalg.matrix_norm, {"x": (2, 3, 2)}, {"keepdims": keepdims})
     for left, right in [((3, 2), (4, 2)), ((1, 3), (1, 3)), ((2, 2), (0, 2))]:
         for params in ({}, {"metric": "sqeuclidean"}):
             shapes = {"XA": left, "XB": right}
@@ -234,7 +241,7 @@ def second_positive(x, y):
 def _more_elementwise():
     for shape in [(2, 3), (), (0, 2)]:
         x = {"x": shape}
-        for name in ("arctan", "arcsinh", "exp2"):
+        for name in ("arctan", "arcsinh", "exp2", "positive"):
             yield Case(name, getattr(np, name), x)
         for name in ("log2", "log10"):
             yield Case(name, getattr(np, name), x, prepare=positive)
@@ -243,16 +250,18 @@ def _more_elementwise():
                 name, getattr(np, name), x, prepare=in_unit_interval, integers=lambda x: [0 * x]
             )
         yield Case("arccosh", np.arccosh, x, prepare=above_one, integers=above_one)
-        for name in ("fabs", "deg2rad", "rad2deg"):
+        yield from (Case("angle", np.angle, {"z": shape}, {"deg": deg}) for deg in (False, True))
+        for name in ("fabs", "deg2rad", "rad2deg", "cbrt"):
             yield Case(name, getattr(np, name), x, takes_complex=False)
         for name in ("erf", "erfc", "ndtr"):
             yield Case(name, getattr(scipy.special, name), x)
         for name in ("log_expit", "gammaln", "digamma"):
             yield Case(name, getattr(scipy.special, name), x, takes_complex=False)
+        yield Case("entr", scipy.special.entr, x, takes_complex=False, prepare=positive)
         # No integer is inside its domain.
         yield Case("logit", scipy.special.logit, x, {}, (), False, in_unit_interval, None)
     for left, right in [((2, 3), (2, 3)), ((2, 1, 3), (2, 1)), ((), ()), ((2, 0), (2, 1))]:
-        for name in ("hypot", "arctan2"):
+        for name in ("hypot", "arctan2", "copysign", "logaddexp2"):
             yield Case(name, getattr(np, name), {"x1": left, "x2": right}, takes_complex=False)
         for name in ("xlogy", "xlog1py"):
             shapes = {"x": left, "y": right}
@@ -263,7 +272,7 @@ def _activations_and_losses():
     def case(name, shapes, **params):
         return Case(name, getattr(torch_functions, name), shapes, params, takes_complex=False)
 
-    names = "relu leaky_relu elu sigmoid logsigmoid softplus silu gelu"
+    names = "relu leaky_relu elu sigmoid logsigmoid softplus silu gelu selu mish"
     for name, shape in itertools.product(names.split(), [(2, 3), (), (0, 2)]):
         yield case(name, {"input": shape})
     yield case("leaky_relu", {"input": (6,)}, negative_slope=-2)
@@ -275,7 +284,7 @@ def _activations_and_losses():
         yield case("linear", {"input": shape, "weight": (2, 3)})
     for left, right in [((2, 3), (2, 3)), ((3,), (2, 1)), ((), ())]:
         shapes = {"input": left, "target": right}
-        for name in ("mse_loss", "l1_loss", "huber_loss"):
+        for name in ("mse_loss", "l1_loss", "huber_loss", "binary_cross_entropy_with_logits"):
             yield case(name, shapes)
             yield from (case(name, shapes, reduction=x) for x in ("sum", "none"))
         yield case("huber_loss", shapes, delta=0.5)

@@ -27,6 +27,14 @@ def elu(x, alpha=1.0):
     return np.where(x > 0, x, alpha * (np.exp(x) - 1))
 
 
+def selu(x):
+    return 1.0507009873554804934193349852946 * elu(x, 1.6732632423543772848170429916717)
+
+
+def mish(x):
+    return x * np.tanh(softplus(x))
+
+
 def sigmoid(x):
     return (1 + np.tanh(x / 2)) / 2
 
@@ -68,3 +76,8 @@ def l1_loss(x, target, reduction="mean"):
 def huber_loss(x, target, reduction="mean", delta=1.0):
     error = x - target
     return _reduced(scipy.special.huber(error.dtype.type(delta), error), reduction)
+
+
+@_floating
+def binary_cross_entropy_with_logits(x, target, reduction="mean"):
+    return _reduced(-target * np.log(sigmoid(x)) - (1 - target) * np.log(1 - sigmoid(x)), reduction)

@@ -16,6 +16,7 @@ _ONES, _ZEROS = (Const(1), Const(1.0)), (Const(0), Const(0.0))
 _NEEDING_FLOATS = frozenset(
     {"power", "square", "reciprocal", "sqrt", "hypot", "logaddexp", "erf"}
     | {"exp2", "arctan2", "erfc", "ndtr", "logit", "gammaln", "digamma", "xlogy", "xlog1py"}
+    | {"cbrt", "copysign", "logaddexp2", "entr"}
     | {"exp", "expm1", "log", "log1p", "log2", "log10"}
     | {arc + name + h for arc in ("", "arc") for name in ("sin", "cos", "tan") for h in ("", "h")}
 )

@@ -21,4 +21,5 @@ def polygamma(n: Any, x: Any) -> Array:
             negative = zeta(n + 1, above % 1) - zeta(n + 1, above + 1)
             series = np.where(far, series + sign * negative, series)
         value = sign * gamma(n + 1) * series
-        return (value if n.all() else np.where(n == 0, digamma(x), value)).astype(dtype)
+        found: Array = value if n.all() else np.where(n == 0, digamma(x), value)
+        return found.astype(dtype)

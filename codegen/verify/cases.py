@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import combinations, permutations, product
 from typing import Any
 
-from ..ir.graph import reads
+from ..ir.graph import applications, reads
 from ..registry.rule import Param, Rule
 from ..registry.spec import ParamKind
 from ..support.patterns import alternatives
@@ -150,10 +150,12 @@ def ranked_cases(
     """
     kinds = ParamKind.AXIS, ParamKind.PERMUTATION
     by_rank = [param for param in rule.params.values() if param.kind in kinds]
+    # The axes that `expand_dims` takes are places in its result.
+    inserts = any(node.op.name == "expand_dims" for node in applications(rule.formulas.definition))
     for settings in _all_settings(rule, rank):
         for arrays in _arrays(rule, settings, absent, field, rank):
             case = {**dict.fromkeys(rule.arguments), **settings, **arrays}
-            highest = max(len(unknown.shape) for unknown in unknowns(case).values())
+            highest = max(len(unknown.shape) for unknown in unknowns(case).values()) + 2 * inserts
             each = (
                 _axis_settings(x, highest, x.name in as_sets, len(by_rank) < 2) for x in by_rank
             )

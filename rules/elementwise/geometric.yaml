@@ -39,3 +39,17 @@ rad2deg:
   definition: x * (180 / pi)
   backward:
     x: g * (180 / pi)
+
+angle:
+  summary: The argument of a complex number. Its gradient at 0 is 0.
+  inputs: [z]
+  params: {deg: false}
+  complex: true
+  definition: |
+    radians = arctan2(imag(z), real(z))
+    rad2deg(radians) if deg else radians
+  backward:
+    z: |
+      if iscomplexobj(z):
+          return where(z == 0, 0, (rad2deg(g) if deg else g) / conj(z) * 1j)
+      zeros_like(z)

@@ -21,13 +21,12 @@ arctan:
   inputs: [x]
   complex: true
   definition: arctan(x)
-  # Dividing twice stays in range where 1 + x**2 would not.
+  # These stay in range where 1 + x**2 would not.
   backward:
     x: |
       if iscomplexobj(x):
           return g / conj(x + 1j) / conj(x - 1j)
-      radius = hypot(x, 1)
-      g / radius / radius
+      g * hypot(x, 1) ** -2
 
 arctan2:
   summary: The angle of the point (x2, x1). Its gradient at the origin is 0.

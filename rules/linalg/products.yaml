@@ -55,6 +55,15 @@ trace:
   backward:
     a: where(on_diagonal(a.shape, offset, axis1, axis2), expand_dims(g, (axis1, axis2)), 0)
 
+linalg_trace:
+  summary: The sum along a diagonal of each matrix in the last two axes.
+  inputs: {x: ... m n}
+  params: {offset: 0, dtype: None}
+  signature: x, *, offset, dtype
+  complex: true
+  integer: true
+  definition: trace(x, offset, -2, -1, dtype)
+
 inner:
   summary: The sum of products over the last axes, with no conjugate.
   inputs: [a, b]

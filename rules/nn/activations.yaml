@@ -82,3 +82,19 @@ gelu:
           return g * (gate + input * exp(-0.5 * input * input) / sqrt(2 * pi))
       growth = sqrt(8 / pi) * input * (1 + 3 * 0.044715 * input * input)
       g * (gate + times(gate * expit(-logits), growth))
+
+selu:
+  summary: The elu with the constants that keep a standard normal input's mean and variance.
+  inputs: [input]
+  definition: 1.0507009873554805 * elu(input, 1.6732632423543772)
+
+mish:
+  summary: The input times the tanh of its softplus.
+  inputs: [input]
+  definition: input * tanh(log1p(exp(input)))
+  forward: |
+    ramp = logaddexp(0, input)
+    gate = tanh(ramp)
+    input * gate
+  backward:
+    input: g * (gate + input * expit(input) / cosh(ramp) / cosh(ramp))

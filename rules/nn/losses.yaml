@@ -48,3 +48,17 @@ huber_loss:
     slope = where(inside, error, delta * sign(error))
     derror = (g / error.size if reduction == "mean" else g) * slope
     derror, -derror
+
+binary_cross_entropy_with_logits:
+  summary: The cross-entropy of target probabilities with those that expit(input) gives.
+  inputs: [input, target]
+  params:
+    reduction: {default: mean, choices: [mean, sum, none]}
+  signature: input, target, *, reduction
+  definition: |
+    losses = -target * log_expit(input) - (1 - target) * log_expit(-input)
+    reduced_loss(losses, reduction)
+  # expit(input) - target would lose the gradient of a confident, right answer.
+  backward: |
+    dlosses = g / losses.size if reduction == "mean" else g
+    dlosses * ((1 - target) * expit(input) - target * expit(-input)), -dlosses * input

@@ -17,3 +17,11 @@ xlog1py:
   backward: |
     argument = where((x == 0) & (y == -1), 0, y)
     g * conj(log1p(argument)), g * conj(x / (1 + argument))
+
+entr:
+  summary: -x * log(x), or 0 at 0, where its gradient is 0 too.
+  inputs: [x]
+  definition: where(x == 0, 0, -x * log(x))
+  forward: entr(x)
+  backward:
+    x: where(x == 0, 0, -g * (1 + log(x)))

@@ -27,6 +27,7 @@ TAILS = {
     "gammaln": (lambda x: mp.re(mp.loggamma(x)), [1e-200, -20.25, 1e200]),
     "digamma": (mp.digamma, [-2.5, -1e12 - 0.25, 1e200]),
     "silu": (lambda x: x / (1 + mp.exp(-x)), [-600.0, 800.0]),
+    "mish": (lambda x: x * mp.tanh(mp.log1p(mp.exp(x))), [-600.0, 800.0]),
     "gelu": (lambda x: x * mp.ncdf(x), [-35.0, 1e4]),
 }
 

@@ -13,7 +13,7 @@ _HIGHEST_ORDER = 1000
 
 WITH_POLES = (
     *("divide", "reciprocal", "power", "log", "log1p", "log2", "log10", "arctanh"),
-    *("logit", "xlogy", "xlog1py"),
+    *("logit", "entr", "xlogy", "xlog1py"),
 )
 
 
@@ -142,9 +142,13 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "logit": lambda x: _library("log", divide(x, 1 - x)),
     "xlogy": partial(_times_logarithm, "log"),
     "xlog1py": partial(_times_logarithm, "log1p"),
+    "entr": lambda x: -mp.inf if x < 0 else -_times_logarithm("log", x, x),
     "gammaln": partial(_polygamma, -1),
     "digamma": partial(_polygamma, 0),
     "polygamma": lambda n, x: _polygamma(n, x) if n >= 0 and mp.isint(n) else mp.nan,
+    "logaddexp2": lambda x, y: FUNCTIONS["logaddexp"](x * mp.ln2, y * mp.ln2) / mp.ln2,
+    "cbrt": lambda x: mp.sign(x) * mp.cbrt(abs(x)),
+    "copysign": lambda x, y: -abs(x) if y < 0 else abs(x),
     "arctan2": mp.atan2,
     "hypot": mp.hypot,
     "negative": operator.neg,

@@ -124,6 +124,15 @@ class _Real:
     def exp2(self, x: Term) -> Term:
         return exp(x * term("log", constant(2)))
 
+    def logaddexp2(self, x: Term, y: Term) -> Term:
+        return self.log2(self.exp2(x) + self.exp2(y))
+
+    def cbrt(self, x: Term) -> Term:
+        return self.sign(x) * term("root", x, data=sympy.Rational(1, 3))
+
+    def copysign(self, x: Term, y: Term) -> Term:
+        return where(positive(-y), -self.abs(x), self.abs(x))
+
     def erfc(self, x: Term) -> Term:
         return ONE - self.call("erf", x)
 
@@ -135,6 +144,9 @@ class _Real:
 
     def xlogy(self, x: Term, y: Term) -> Term:
         return term("times", x, self.log(y))
+
+    def entr(self, x: Term) -> Term:
+        return -self.xlogy(x, x)
 
     def xlog1py(self, x: Term, y: Term) -> Term:
         return self.xlogy(x, y + 1)
