@@ -10,7 +10,7 @@ Definition:
 Backward, where g is the cotangent of out:
 
     dx1 = g * sign(x1) * sign(out)
-    dx2 = zeros_like(g)
+    dx2 = times(0, g)
 
 Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast.
 """
@@ -22,7 +22,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, unbroadcast
+from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 
 _OP = Op("copysign", {"x1": "...", "x2": "..."})
@@ -54,7 +54,7 @@ def vjp(x1: ArrayLike, x2: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullba
             dx1 *= np.sign(out)
             dx1 = unbroadcast(dx1, x1.shape)
         if "x2" in wanted:
-            dx2 = unbroadcast(np.zeros_like(g), x2_shape)
+            dx2 = unbroadcast(times(0, g), x2_shape)
         return wanted.deliver(dx1, dx2)
 
     return out, pullback
@@ -73,7 +73,7 @@ def backward(
         sign_out = np.sign(out, out=out)
         dx1 = unbroadcast(g * np.sign(x1) * sign_out, x1.shape)
     if "x2" in wanted:
-        dx2 = unbroadcast(np.zeros_like(g), x2.shape)
+        dx2 = unbroadcast(times(0, g), x2.shape)
     return wanted.deliver(dx1, dx2)
 
 
@@ -85,4 +85,5 @@ def jvp(tangents: Any, x1: ArrayLike, x2: ArrayLike) -> tuple[Array, Array]:
     out_dot = np.sign(out)
     out_dot *= x1_dot
     out_dot *= np.sign(x1)
+    out_dot += times(0, x2_dot)
     return out, as_dtype(out_dot, out.dtype)
