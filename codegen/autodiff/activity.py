@@ -2,11 +2,12 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cache
 
 from ..errors import Position, UserError
 from ..ir.builder import Builder
 from ..ir.external import External
-from ..ir.graph import Apply, Atom, Block, Const, Operation
+from ..ir.graph import Apply, Atom, Block, Const, Operation, Var
 from ..ir.primitives import Kind, Primitive
 from ..registry.registry import built_in_rules
 from ..registry.rule import Rule
@@ -58,6 +59,13 @@ class Use:
         return items
 
 
+@cache
+def _with_initial(op: Operation) -> Block:
+    builder, params = Builder(), [Var() for _ in op.signature.parameters]
+    (extreme,) = builder.emit(op, [*params[:-1], Const(None)])
+    return builder.block(params, [builder.primitive(f"{op.name}imum", extreme, params[-1])])
+
+
 def treatment(
     op: Operation, args: tuple[Atom, ...], active: Collection[Atom]
 ) -> Use | Block | None:
@@ -66,6 +74,8 @@ def treatment(
         return op.meaning
     rule = op if isinstance(op, Rule) else built_in_rules().get(op.name)
     given = dict(zip(op.signature.parameters, args, strict=False))
+    if op.name in ("max", "min") and given.get("initial", Const(None)) != Const(None):
+        return _with_initial(op)
     if rule and rule.formulas.backward and op.name not in _DATA:
         parameters = rule.signature.parameters.values()
         bound = tuple(given.get(p.name, Const(p.default)) for p in parameters)

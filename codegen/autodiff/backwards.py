@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from ..ir.builder import Builder
-from ..ir.graph import Atom, Block, Const, Var
+from ..ir.flows import descendants
+from ..ir.graph import Atom, Block, Const, Var, applications
 from ..ir.liveness import prune
 from ..registry.rule import Rule
+from .activity import data_of
 from .masking import absorbing_zeros, has_pole
 
 # Which arguments are known: a constant, None for a run-time value, or for `*operands` a count.
@@ -55,14 +57,14 @@ class Setting:
         return (builder.items(inputs[0]) or ()) if self.rule.variadic else inputs
 
 
-def fit(builder: Builder, gradient: Atom, value: Atom) -> Atom:
+def _fit(builder: Builder, gradient: Atom, value: Atom) -> Atom:
     """Undo broadcasting and the promotion of real to complex."""
     summed = builder.primitive("unbroadcast", gradient, builder.primitive("shape", value))
     return builder.primitive("as_dtype", summed, builder.primitive("dtype", value))
 
 
 @lru_cache(maxsize=4096)
-def backward_graph(setting: Setting, slots: tuple[int, ...], fitted: bool = False) -> Block:
+def backward_graph(setting: Setting, slots: tuple[int, ...]) -> Block:
     """Takes the free arguments and values, then the cotangent; gives the gradients at the slots."""
     rule, builder, g = setting.rule, Builder(), Var("g")
     backward = rule.formulas.backward
@@ -73,10 +75,22 @@ def backward_graph(setting: Setting, slots: tuple[int, ...], fitted: bool = Fals
     else:
         every = builder.copy(backward, [*args, g])
         gradients = [every[slot] for slot in slots]
-    if fitted:
-        inputs = setting.inputs(builder, args)
-        gradients = [fit(builder, x, inputs[i]) for x, i in zip(gradients, slots, strict=True)]
+    inputs = setting.inputs(builder, args)
+    gradients = [_fit(builder, x, inputs[i]) for x, i in zip(gradients, slots, strict=True)]
     return prune(builder.block([*params, g], gradients))
+
+
+@lru_cache(maxsize=4096)
+def independent_parts(setting: Setting, slots: tuple[int, ...]) -> list[tuple[int, ...]]:
+    """The slots one by one, unless their gradients share work."""
+
+    def work(*chosen: int) -> int:
+        graph = backward_graph(setting, chosen)
+        on_cotangent = descendants(graph, graph.params[-1:], data_of)
+        return sum(node.results[0] in on_cotangent for node in applications(graph))
+
+    apart = len(slots) > 1 and sum(map(work, slots)) <= work(*slots)
+    return [(slot,) for slot in slots] if apart else [slots]
 
 
 @lru_cache(maxsize=4096)

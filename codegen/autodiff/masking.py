@@ -12,7 +12,7 @@ from .inline import inline
 
 # Their gradients are zero wherever they ignored an input.
 SELECTING = ("where", "times")
-EXTREMES = ("maximum", "minimum", "max", "min", "clip")
+EXTREMES = ("maximum", "minimum", "max", "min", "clip", "relu")
 
 _WITH_POLES = frozenset(
     {"divide", "reciprocal", "power", "sqrt", "log", "log1p", "log2", "log10"}

@@ -14,7 +14,7 @@ from ..ir.external import Formula
 from ..ir.graph import UNASSIGNED, Atom, Block, Loop, Var, reads
 from ..ir.liveness import prune
 from .activity import no_rule
-from .backwards import Setting, backward_graph, fit, masked_graph
+from .backwards import Setting, backward_graph, independent_parts, masked_graph
 from .keeping import keep_values
 from .masking import EXTREMES, SELECTING, Mask
 from .structure import DISCARDING, MOVING, adjoint, without_new_axes
@@ -115,22 +115,22 @@ class Pullback:
         known = (*step.args, *step.values)
         setting = Setting.of(rule, known, len(step.inputs))
         slots = tuple(i for i, value in enumerate(step.inputs) if value in self._active)
-        graph = backward_graph(setting, slots)
-        if mask is Mask.REJECTED or (mask and step.results[0] in (self._unsafe or ())):
-            graph = masked_graph(graph, whole)
+        absorbs = mask is Mask.REJECTED or (mask and step.results[0] in (self._unsafe or ()))
         args = [*setting.free(known, step.inputs), builder.primitive("like", g, step.results[0])]
-        if whole:
-            names = list(rule.inputs) * (len(step.inputs) if rule.variadic else 1)
-            suffix = f"d{names[slots[0]]}" if len(slots) < len(names) else "backward"
-            formula, places = _formula(f"{rule.name}_{suffix}", graph)
-            gradients = builder.emit(formula, [args[i] for i in places])
-        else:
-            gradients = builder.copy(graph, args)
         if rule.name in SELECTING or rule.name in EXTREMES:
             mask = max(mask, Mask.REJECTED if rule.name in SELECTING else Mask.SKIPPED)
-        for slot, gradient in zip(slots, gradients, strict=True):
-            value = step.inputs[slot]
-            self._add(builder, cotangents, value, fit(builder, gradient, value), mask)
+        for chosen in independent_parts(setting, slots) if whole else [slots]:
+            graph = backward_graph(setting, chosen)
+            graph = masked_graph(graph, whole) if absorbs else graph
+            if whole:
+                name = list(rule.inputs)[0 if rule.variadic else chosen[0]]
+                part = f"d{name}" if len(chosen) == 1 and len(step.inputs) > 1 else "backward"
+                formula, places = _formula(f"{rule.name}_{part}", graph)
+                gradients = builder.emit(formula, [args[i] for i in places])
+            else:
+                gradients = builder.copy(graph, args)
+            for slot, gradient in zip(chosen, gradients, strict=True):
+                self._add(builder, cotangents, step.inputs[slot], gradient, mask)
 
     def _move(self, builder: Builder, step: OtherStep, g: Atom, cotangents: Cotangents) -> None:
         builder.visit(step.position)

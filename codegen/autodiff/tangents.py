@@ -51,7 +51,7 @@ def is_multilinear(rule: Rule) -> bool:
 @lru_cache(maxsize=4096)
 def _transposed(setting: Setting, slots: tuple[int, ...]) -> Block:
     """Takes what the backward takes, then a tangent for each slot; gives the output's tangent."""
-    graph = differentiate(backward_graph(setting, slots, fitted=True), wrt=[-1])
+    graph = differentiate(backward_graph(setting, slots), wrt=[-1])
     graph = prune(graph, graph.results[-1:])
     for var in variables(descendants(graph, graph.params[-len(slots) :], data_of)):
         var.name = ""  # these were named as cotangents

@@ -1,6 +1,6 @@
 """The optimised graphs of a function's forward, pullback, tangent and Hessian product."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -11,12 +11,13 @@ from ..autodiff.reverse import Cotangents, Pullback
 from ..autodiff.structure import MOVING
 from ..autodiff.tangents import Tangents
 from ..autodiff.trace import BranchStep, LoopStep, OtherStep, RuleStep, Step, Trace, Tracer
+from ..emit.naming import describe
 from ..errors import UserError
 from ..frontend.reader import Reading
 from ..ir.builder import Builder, name_after
 from ..ir.external import External
 from ..ir.flows import ancestors, descendants
-from ..ir.graph import Apply, Atom, Block, Var
+from ..ir.graph import Apply, Atom, Block, Var, walk
 from ..ir.liveness import prune
 from ..optimize.early_metadata import measure_early
 from ..optimize.function_facts import FunctionFacts
@@ -181,8 +182,23 @@ class Derivatives:
         def start(block: Block) -> int:
             return next(i for i, x in enumerate(block.nodes) if isinstance(x, Apply) and x.op is op)
 
-        graph, facts = simplified.graph, simplified.facts
-        graph = keep_values(measure_early(graph, graph.nodes[start(graph) :], facts), facts.adopt)
+        graph, facts, counts = simplified.graph, simplified.facts, Counter[str]()
+        producers = {x: node for node in walk(graph.nodes) for x in node.results}
+
+        def noun(var: Var) -> str:
+            return var.name or describe(producers.get(var), noun_of_operand)
+
+        def noun_of_operand(var: Var) -> str:
+            return var.name or describe(producers.get(var), lambda x: x.name)
+
+        def keep(twin: Var, original: Var) -> None:
+            """A kept value goes by one name on both sides."""
+            facts.adopt(twin, original)
+            if not original.name:
+                counts[name := noun(original)] += 1
+                original.name = twin.name = name + f"_{counts[name]}" * (counts[name] > 1)
+
+        graph = keep_values(measure_early(graph, graph.nodes[start(graph) :], facts), keep)
         return Reverse(replace(simplified, graph=graph), start(graph))
 
     def _tangent_graph(self, keep_rules: bool) -> Block:

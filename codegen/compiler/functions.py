@@ -107,7 +107,7 @@ class Writer:
         quiet: bool = False,
     ) -> str:
         lines = [_QUIET] * quiet + [f"def {header}:", *indent([repr(summary), *body])]
-        text, used, hidden = printer.finish("\n".join(lines), self._constants)
+        text, used, hidden = printer.finish("\n".join(lines), self._constants, header[0] != "_")
         self.globals |= used
         self.hidden |= hidden
         return text
@@ -173,7 +173,9 @@ class Writer:
                 [f"{printer.chosen} = {printer.wanted}.only({names_asked})", *lines],
                 f"{taken}, {names_asked}: Any",
             )
-        body += [_QUIET] * self._is_quiet(backward) + [f"def {pullback}({taken}) -> Any:"]
+        body += [_QUIET if guards else "@quietly"] * self._is_quiet(backward) + [
+            f"def {pullback}({taken}) -> Any:"
+        ]
         body += [*indent(lines), f"return {outputs}, {pullback}"]
         summary = (
             "Return the output, and a function from its cotangent to the gradients.\n\n    That "

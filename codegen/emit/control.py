@@ -23,6 +23,12 @@ def as_test(value: ast.expr) -> ast.expr:
     return value
 
 
+def are_short(*parts: ast.expr) -> bool:
+    """Whether they read well as one conditional expression."""
+    nested = any(isinstance(part, ast.IfExp) for part in parts)
+    return not nested and sum(len(ast.unparse(part)) for part in parts) < 100
+
+
 def branch_lines(test: ast.expr, then: list[str], orelse: list[str]) -> list[str]:
     """The shortest statement that runs one of these."""
     if not then:
@@ -30,7 +36,7 @@ def branch_lines(test: ast.expr, then: list[str], orelse: list[str]) -> list[str
     if len(then) == len(orelse) == 1:
         match ast.parse(then[0]).body[0], ast.parse(orelse[0]).body[0]:
             case ast.Assign([ast.Name(name)], first), ast.Assign([ast.Name(other)], second) if (
-                name == other
+                name == other and are_short(test, first, second)
             ):
                 return [f"{name} = {ast.unparse(conditional(test, first, second))}"]
     lines = [f"if {ast.unparse(test)}:", *indent(then)]

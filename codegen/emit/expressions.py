@@ -157,6 +157,8 @@ def spell(node: Apply, args: list[ast.expr], facts: Facts) -> ast.expr:
         return _DISPLAYS[op.name](items)
     if op.name == "writable" and facts.is_surely_array(node.args[0]):
         return fill("_0.copy()", *args)
+    if op.name in ("add", "multiply") and isinstance(getattr(node.args[0], "value", 0), complex):
+        args = args[::-1]  # Python's complex would take a NumPy float for one of its own
     if op.name == "pack_dict":
         return ast.Dict([*_spread(args[0])], args[1:])
     if op.name == "accumulate" and any(map(facts.is_surely_array, node.args)):

@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Collection, Mapping, Sequence
 
 from ..errors import Position
-from ..ir.graph import Apply, Atom, Block, Loop, Node, Var, walk
+from ..ir.graph import Apply, Atom, Block, Loop, Node, Var, applications, walk
 from ..optimize.facts import Precision
 from ..optimize.function_facts import FunctionFacts
 from ..optimize.function_simplify import Outlined
@@ -20,6 +20,7 @@ from .statements import Printer
 from .variables import QUOTE, Wish, assign_names, free_early
 
 _WIDTH = 88
+_BOOKKEEPING = ("zeros", "zero_gradient", "reversed", "shape", "dtype", "restore")
 
 
 class Placeholders:
@@ -30,6 +31,12 @@ class Placeholders:
         self._facts = facts
         self._names = dict(constants)
         self._producers = {result: node for node in walk(block.nodes) for result in node.results}
+        # Freeing a name does nothing for a view, or for what a loop has saved.
+        self._held = {
+            x for node in applications(block) if node.op.name == "record" for x in node.args
+        }
+        opening = (x for x in applications(block) if x.op.name in ("getitem", "unpack", "restore"))
+        self._held.update(result for node in opening for result in node.results)
         loops = (node for node in walk(block.nodes) if isinstance(node, Loop))
         self._same = {
             x: y for loop in loops for x, y in zip(loop.results, loop.body.params[1:], strict=True)
@@ -46,14 +53,23 @@ class Placeholders:
         other, var = var, self._same.get(var, var)
         if var not in self._names:
             named = max(var, other, key=lambda x: (x.pinned, bool(x.name)))
-            name = named.name or describe(self._producers.get(var), lambda x: x.name)
+            name = named.name or describe(self._producers.get(var), self._subject)
             small = self._facts[var].precision is Precision.PYTHON or self._facts.dims(var) == ()
-            is_flag = name in ("running", "returned", "skipping", "overlap", "index")
-            self.fresh(Wish(name, named.pinned, is_large=not (small or is_flag)), var)
+            is_flag = name in ("running", "returned", "skipping", "overlap", "index", "g")
+            self.fresh(
+                Wish(name, named.pinned, is_large=not (small or is_flag or var in self._held)), var
+            )
         return self._names[var]
+
+    def _subject(self, var: Var) -> str:
+        return var.name or describe(self._producers.get(var), lambda x: x.name)
 
     def is_named(self, var: Var) -> bool:
         return var.pinned or var in self._names
+
+
+def _is_tuple(line: str) -> bool:
+    return isinstance(ast.parse(line.split(maxsplit=1)[1], mode="eval").body, ast.Tuple)
 
 
 class FunctionPrinter(Printer):
@@ -88,7 +104,8 @@ class FunctionPrinter(Printer):
         return lines
 
     def _reach(self, node: Node) -> None:
-        position = node.position if isinstance(node, Apply) else None
+        is_step = isinstance(node, Apply) and node.op.name not in _BOOKKEEPING
+        position = node.position if isinstance(node, Apply) and is_step else None
         if (
             self.quoting
             and position
@@ -113,7 +130,9 @@ class FunctionPrinter(Printer):
             self._helpers[node.op] = f"_{node.op.noun}" + f"_{count + 1}" * (count > 0)
         return ast.Call(ast.Name(self._helpers[node.op]), [*map(self.value, node.args)], [])
 
-    def finish(self, text: str, taken: Collection[str]) -> tuple[str, set[str], set[str]]:
+    def finish(
+        self, text: str, taken: Collection[str], frees: bool
+    ) -> tuple[str, set[str], set[str]]:
         """A function's final text, the globals that it uses, and those that its parameters hide.
 
         Each of the last is spelt with an underscore after it.
@@ -134,7 +153,7 @@ class FunctionPrinter(Printer):
         wishes = {name: wish for name, wish in wishes.items() if name in used}
         large = assign_names(function, wishes, {*taken, *(node.id for node in outside), "_"})
         polish.after_naming(function)
-        free_early(function, large)
+        free_early(function, large if frees else ())
         lines = map(self._final_line, ast.unparse(function).splitlines())
         return "\n".join(lines), needed, hidden
 
@@ -150,6 +169,8 @@ class FunctionPrinter(Printer):
                 subsequent_indent=starts[1],
                 break_on_hyphens=False,
             )
+        if (found := re.fullmatch(r"( +return )\((.*[^,])\)", line)) and _is_tuple(line):
+            return found[1] + found[2]
         found = re.fullmatch(r"( +raise \w+)\(('[^'\\]*'|\"[^\"\\]*\")\)", line)
         return (
             f"{found[1]}({wrapped_string(found[2][1:-1])})"

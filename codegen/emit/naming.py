@@ -80,11 +80,15 @@ def describe(node: Node | None, name_of: Callable[[Var], str | None]) -> str:
         return "gradient" if isinstance(node.op, Formula) else node.op.noun
     name, first = node.op.name, node.args[0] if node.args else Const(None)
     subject = name_of(first) if isinstance(first, Var) else None
-    if subject and name in METADATA:
+    if subject and name in (*METADATA, "size"):
         return f"{subject}_{name}"
     index = node.args[1] if name == "getitem" else None
     if subject and isinstance(index, Const) and type(index.value) is int and index.value >= 0:
         return f"{subject}_{index.value}"
+    if isinstance(index, Const) and isinstance(index.value, str) and index.value.isidentifier():
+        return index.value
+    if subject and index:
+        return f"{subject}_{index.name if isinstance(index, Var) and index.pinned else 'part'}"
     return _NOUNS.get(name) or f"{name}_{subject or 'value'}"
 
 

@@ -129,7 +129,29 @@ def _is_append(statement: ast.stmt, spared: Collection[str]) -> bool:
     return False
 
 
+def _always_ends_by_assigning(statement: ast.stmt, name: str) -> bool:
+    if not isinstance(statement, ast.If):
+        return _assigned(statement) == name
+    arms = statement.body, statement.orelse
+    return all(arm and _always_ends_by_assigning(arm[-1], name) for arm in arms)
+
+
+def _returning(body: list[ast.stmt]) -> list[ast.stmt]:
+    *rest, last = body
+    if isinstance(last, ast.Assign):
+        return [*rest, ast.Return(last.value)]
+    assert isinstance(last, ast.If)
+    return [*rest, ast.If(last.test, _returning(last.body), []), *_returning(last.orelse)]
+
+
+def _return_in_arms(function: ast.FunctionDef) -> None:
+    match function.body:
+        case [*_, last, ast.Return(ast.Name(name))] if _always_ends_by_assigning(last, name):
+            function.body = _returning(function.body[:-1])
+
+
 def after_naming(function: ast.FunctionDef) -> None:
     for body in _bodies(function):
         body[:] = [_shortened(statement) for statement in body if not _is_idle(statement)]
         _test_in_while(body)
+    _return_in_arms(function)

@@ -30,14 +30,14 @@ from ..optimize.facts import Facts, Precision
 from ..optimize.memory import Buffers, Memory
 from ..optimize.ownership import Ownership
 from ..optimize.schedule import Guards, Need
-from .control import as_test, assignments, branch_lines, conditional, indent
+from .control import are_short, as_test, assignments, branch_lines, conditional, indent
 from .expressions import OPERATORS, call, fill, literal, spell
 from .mutations import copy_of, mutation_line
 from .naming import Names
 
 # Printed again at each use, which reads better than a name for them.
 _CHEAP_ON_FLAGS = ("not", "contains", "equal", "not_equal", "negative")
-_TAKING_ANYTHING = ("record", "zeros_like", "zero_gradient", "shape", "size", "dtype", "python")
+_TAKING_ANYTHING = ("record", "zeros_like", "zero_gradient", "python")
 
 
 class Printer:
@@ -289,7 +289,7 @@ class Printer:
             values.append([None if x == UNASSIGNED else self._handed(arm, i, x) for i, x in ends])
         self._pending = outer
         first, second = (given[0] if len(given) == 1 else None for given in values)
-        if first and second and not any(arms):
+        if first and second and not any(arms) and are_short(test, first, second):
             self._define(node.results, conditional(test, first, second), buffers, fold)
             return
         for lines, given in zip(arms, values, strict=True):

@@ -188,12 +188,12 @@ def free_early(function: ast.FunctionDef, large: Collection[str]) -> None:
     def rewrite(body: list[ast.stmt], bound: int, quoted: bool) -> int:
         """From the names that are certainly bound before these statements to those after."""
         rewritten, dead = list[ast.stmt](), 0
-        for statement in body:
+        for index, statement in enumerate(body):
             compound = isinstance(statement, ast.If | ast.For | ast.While | ast.FunctionDef)
             read, assigned = flow.summary(statement)
-            if not isinstance(statement, ast.Return) and (
-                compound or _is_quote(statement) or not quoted
-            ):
+            # What is about to end frees its names by itself.
+            lasts = index + 3 < len(body) or isinstance(statement, ast.For | ast.While)
+            if lasts and (compound or _is_quote(statement) or not quoted):
                 dead &= ~assigned if not compound else -1  # assigning frees it just as well
                 rewritten += deletion(dead)
                 bound, dead = bound & ~dead, 0

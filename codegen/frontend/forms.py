@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..errors import UserError
-from ..ir.builder import name_after
+from ..ir.builder import name_value
 from ..ir.graph import UNASSIGNED, Atom, Const
 from ..ir.static import is_plain
 from .context import Context
@@ -92,7 +92,7 @@ class Loose(Form):
 
     def build(self, atoms: Iterator[Atom]) -> Held:
         atom = next(atoms)
-        name_after(atom, self.model)
+        name_value(atom, getattr(self.model, "name", ""))
         return Held(atom, self.sort)
 
 

@@ -56,7 +56,7 @@ def rule_for(origin: Origin) -> Rule | None:
     elif origin.home != "math":
         return None
     rule = rules.get(name)
-    return rule if rule and (rule.declaration.spec.module or name == "copy") else None
+    return rule if rule and rule.declaration.spec.module else None
 
 
 def _by_reference(

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from itertools import count
 
 from ..errors import UserError
-from ..ir.builder import Builder, name_value
+from ..ir.builder import Builder, name_after, name_value
 from ..ir.graph import ENDLESS, Atom, Block, Const, Loop, Var, variables
 from .context import Context
-from .forms import Describer, Form, Same, Sample
+from .forms import Describer, Form, Loose, Same, Sample
 from .sharing import Region
 from .state import Changes, Slot, now
 from .values import NONE, Broken, Cell, Held, Value
@@ -51,6 +51,8 @@ def _install(context: Context, slot: Slot, form: Form, atoms: Iterator[Atom]) ->
     held = value.value if isinstance(value, Cell) and not isinstance(form, Same) else value
     if isinstance(held, Held) and slot.name:
         name_value(held.atom, slot.name.lstrip("."), pinned=slot.name[0] != ".")
+    elif isinstance(held, Held) and isinstance(form, Loose):
+        name_after(held.atom, form.model)
     context.state.set(slot, value)
 
 

@@ -41,8 +41,7 @@ def measure_early(block: Block, backward: Sequence[Node], facts: FunctionFacts) 
         if isinstance(array, Var) and array not in kept and array not in facts.maybe_absent:
             first = asked[array].setdefault(node.op.name, node)
             same[node.results[0]] = first.results[0]
-            first.results[0].pinned = True
-            first.results[0].name = f"{array.name or 'value'}_{node.op.name}".removeprefix("value_")
+            first.results[0].pinned = True  # so that it is asked here, and not where it is used
 
     def rebuilt(region: Block) -> Block:
         nodes: list[Node] = [x for param in region.params for x in asked[param].values()]

@@ -94,6 +94,8 @@ class FunctionFacts(Facts):
         elif op.name in _CHANGING_FIRST:
             if self.is_surely_array(args[0]):
                 self.adopt(result, args[0])
+                for part in node.results[1:]:
+                    self.declare(part, floating=True)
             elif op.name in ("setitem", "writable"):
                 self.adopt_item(result, args[0])
         elif op.name == "accumulate":

@@ -1,11 +1,11 @@
 """Simplifies the graph of a whole function, and decides which backwards are printed only once."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
 from ..autodiff.inline import inline
-from ..ir.builder import Builder, keep, name_after
+from ..ir.builder import Builder, keep
 from ..ir.external import External, Formula
 from ..ir.graph import (
     Apply,
@@ -60,19 +60,38 @@ def simplify_function(block: Block, declare: Declare, may_be_complex: bool) -> S
     builder = Builder(observer=facts.learn)
     simplifier = _FunctionSimplifier(facts, outlook, carried, may_be_complex)
     results = builder.copy(block, params, simplifier.rewrite)
-    return Simplified(prune(_without_aliases(builder.block(params, results), {})), facts)
+    graph, same = builder.block(params, results), dict[Var, Atom]()
+    known = -1
+    while known != (known := len(same)):  # a loop's invariant shows only after its body
+        graph = _without_aliases(graph, same, facts)
+    return Simplified(prune(graph), facts)
 
 
-def _without_aliases(block: Block, values: dict[Var, Atom]) -> Block:
+def _aliases(node: Node) -> Iterator[tuple[Var, Atom]]:
+    """The values that a node only hands on, each with its source."""
+    if isinstance(node, If):
+        rows = zip(node.results, node.then.results, node.orelse.results, strict=True)
+        yield from ((result, first) for result, first, second in rows if first == second)
+    elif isinstance(node, Loop):
+        trips = zip(
+            node.body.params[1:], node.body.results, node.initial, node.results, strict=True
+        )
+        for var, end, start, result in list(trips)[node.conditional :]:
+            yield from [(var, start), (result, start)] if end is var else ()
+    elif node.op.name == "like":
+        yield node.results[0], node.args[0]
+
+
+def _without_aliases(block: Block, same: dict[Var, Atom], facts: FunctionFacts) -> Block:
     nodes: list[Node] = []
     for node in block.nodes:
-        node = with_regions(rewired(node, values), lambda x: _without_aliases(x, values))
-        if isinstance(node, Apply) and node.op.name == "like":
-            values[node.results[0]] = node.args[0]
-            name_after(node.args[0], node.results[0])
-        else:
-            nodes.append(node)
-    return Block(block.params, tuple(nodes), substituted(block.results, values))
+        node = with_regions(rewired(node, same), lambda x: _without_aliases(x, same, facts))
+        for alias, source in _aliases(node):
+            same[alias] = source
+            if isinstance(source, Var) and facts[alias].is_array and not facts[source].is_array:
+                facts.declare(source, floating=True, maybe_container=True)
+        nodes.append(node)
+    return Block(block.params, tuple(nodes), substituted(block.results, same))
 
 
 @lru_cache(maxsize=4096)
@@ -131,8 +150,6 @@ class _FunctionSimplifier(Simplifier):
             )
         if name == "asarray" and facts.is_surely_array(args[0]):
             return args
-        if name == "copy":
-            return keep(builder, node, args)
         simpler = self._for_arrays(builder, name, args)
         return [simpler] if simpler else super().rewrite(builder, node, args)
 

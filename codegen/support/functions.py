@@ -11,7 +11,9 @@ from numpy import ndarray
 
 from .trees import ComplexError, as_direction, as_gradient, as_variable, is_number_list, leaves
 
-_DOUBLE, _SINGLE = np.dtype("float64"), np.dtype("float32")
+_DOUBLE = np.dtype("float64")
+_SINGLE = np.dtype("float32")
+_ONE = np.float64(1)
 
 
 class Delivery:
@@ -167,6 +169,3 @@ class Call:
 
     def with_tangent(self, out: Any, tangent: Any) -> tuple[Any, Any]:
         return out, as_gradient(tangent, out, set(), self._takes_complex)
-
-
-_ONE = np.float64(1)

@@ -4,29 +4,29 @@ dot:
   complex: true
   integer: true
   definition: dot(a, b)
-  # Up to two axes, b's gradient uses nothing of `a` that a sparse matrix lacks. Beyond that,
-  # `wide` has an axis of size 1 for each of b's leading axes, which makes them batch axes.
+  # Each operand is a matrix whose rows run along the summed axis. Up to two axes, b's gradient
+  # uses nothing of `a` that a sparse matrix lacks.
   backward:
     a: |
       if a.ndim == 0 or b.ndim == 0:
           return g * conj(b)
       if b.ndim == 1:
-          return expand_dims(g, -1) * conj(b)
+          return g[..., None] * conj(b)
       if b.ndim == 2:
           return g @ conj(b).T
-      wide = expand_dims(a, tuple(range(1 - b.ndim, -1)))
-      reshape(einsum_onto("...j,...kj->...k", wide.shape, g, conj(b)), a.shape)
+      count = reduced_size(b.mT.shape[:-1], None)
+      reshape(g, (*a.shape[:-1], count)) @ reshape(conj(b).mT, (count, b.shape[-2]))
     b: |
       if a.ndim == 0 or b.ndim == 0:
           return g * conj(a)
       if a.ndim == 2 and b.ndim <= 2:
           return conj(a).T @ g
-      if b.ndim == 1:
-          return einsum_onto("...k,...->...k", b.shape, conj(a), g)
-      if a.ndim == 1 and b.ndim == 2:
-          return reshape(conj(a), (b.shape[0], 1)) @ reshape(g, (1, b.shape[1]))
-      wide = expand_dims(a, tuple(range(1 - b.ndim, -1)))
-      einsum_onto("...k,...j->...kj", b.shape, conj(wide), g)
+      count = reduced_size(a.shape[:-1], None)
+      rows = reshape(conj(a), (count, a.shape[-1]))
+      if b.ndim <= 2:
+          return rows.T @ reshape(g, (count, *b.shape[1:]))
+      columns = reshape(g, (count, reduced_size(b.mT.shape[:-1], None)))
+      reshape(columns.T @ rows, b.mT.shape).mT
 
 outer:
   summary: The product of each entry of a with each entry of b, as a matrix.

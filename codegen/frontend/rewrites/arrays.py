@@ -46,7 +46,7 @@ def _pad(array: Any, pad_width: Any, mode: str = "constant", constant_values: An
     return np.where(np.pad(np.ones(np.shape(array), bool), pad_width), padded, constant_values)
 
 
-@stands_for("array")
+@stands_for("array copy")
 def _new_array(a: Any, dtype: Any = None, copy: bool = True) -> Any:
     if not copy:
         return np.asarray(a, dtype)
