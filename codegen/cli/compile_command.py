@@ -37,7 +37,7 @@ def _load(path: Path, module_name: str, name: str) -> Any:
     module = importlib.util.module_from_spec(spec)
     is_new = sys.modules.setdefault(module_name, module) is module  # a dataclass looks itself up
     try:
-        exec(compile(path.read_bytes(), str(path), "exec", dont_inherit=True), vars(module))
+        exec(compile(path.read_bytes(), str(path), "exec", dont_inherit=True), vars(module))  # noqa: S102
     except SyntaxError as error:
         where = Position(error.filename or str(path), error.lineno or 1, error.offset or 1)
         raise UserError(f"this is not valid Python: {error.msg}", where) from None

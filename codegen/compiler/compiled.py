@@ -115,7 +115,7 @@ def compile(
     allow_unused: bool = False,
     complex: bool = False,
 ) -> Compiled:
-    """Differentiate a NumPy function with respect to the parameters in `wrt`, by default the first."""
+    """Differentiate a NumPy function for the parameters in `wrt`, by default the first."""
     from .files import render_file
     from .requests import make_request
 

@@ -64,9 +64,9 @@ class Traced:
         found = ancestors(self.forward, [value], data_of)
         return [var.name for var in self.inputs if var in found]
 
-    def blocked(self, outputs: Sequence[int]) -> dict[str, UserError]:
-        """The inputs whose way to these outputs leads through an operation without a rule."""
-        needed = ancestors(self.forward, [self.trace.results[i] for i in outputs], data_of)
+    def blocked(self, output: int) -> dict[str, UserError]:
+        """The inputs whose way to an output leads through an operation without a rule."""
+        needed = ancestors(self.forward, [self.trace.results[output]], data_of)
         steps = (x for x in every_step(self.trace) if isinstance(x, OtherStep))
         return {
             name: no_rule(step.op, step.position)

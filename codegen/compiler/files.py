@@ -28,8 +28,6 @@ _OWN_NAMES = (
     "scipy",
     "math",
 )
-# The rules of ruff's that a user's own names may break.
-_AMBIGUOUS = re.compile(r"(?<![\w.])[lIO](?!\w)")
 
 
 def check_names(reading: Reading, option: str, names: Collection[str]) -> None:
@@ -144,7 +142,6 @@ def _render(request: Request, parts: Collection[str], command: str) -> str:
     imports += [*writer.imports, *reading.imports, *(x for _, y in stored for x in y.imports)]
     text = template("function").render(
         paragraphs=_docstring(request, command),
-        ambiguous=any(_AMBIGUOUS.fullmatch(word) for word in words),
         imports=import_lines(imports),
         functions=code,
         support=support,

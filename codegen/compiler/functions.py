@@ -1,6 +1,5 @@
 """The text of each function of a compiled file."""
 
-import ast
 import inspect
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -17,6 +16,11 @@ from .derivatives import Request, Reverse
 
 _P = inspect.Parameter
 _QUIET = "@np.errstate(all='ignore')"
+_VJP_SUMMARY = """Return the output, and a function from its cotangent to the gradients.
+
+    That pullback may be called again. It keeps references to the arguments and the
+    output, so do not change them before calling it.
+    """
 
 
 class Writer:
@@ -177,13 +181,8 @@ class Writer:
             f"def {pullback}({taken}) -> Any:"
         ]
         body += [*indent(lines), f"return {outputs}, {pullback}"]
-        summary = (
-            "Return the output, and a function from its cotangent to the gradients.\n\n    That "
-            "pullback may be called again. It keeps references to the arguments and the\n    output, "
-            "so do not change them before calling it.\n    "
-        )
         header = f"vjp({self._signature(names, wrt=choice)}) -> tuple[Any, Any]"
-        return self._function(printer, header, summary, body, self._is_quiet(forward))
+        return self._function(printer, header, _VJP_SUMMARY, body, self._is_quiet(forward))
 
     def _tangent_lines(
         self, printer: FunctionPrinter, names: Mapping[str, str], graph: Block, given: str
@@ -260,10 +259,9 @@ class Writer:
             for x, var in zip(taken, graph.params, strict=True)
         ]
         body = printer.statements(graph.nodes, graph.results)
-        body.append(
-            f"return {ast.unparse(ast.Tuple([*map(printer.value, graph.results)]))[1:-1].rstrip(',')}"
-        )
+        body.append(f"return {', '.join(map(printer.text, graph.results))}")
         header = f"{self.helpers[op]}({', '.join(f'{name}: Any' for name in names)}) -> Any"
         rule, _, part = op.noun.rpartition("_")
-        summary = f"The backward of {rule}{f' for {part[1:]}' * (part != 'backward')}, as its rule gives it."
+        which = f" for {part[1:]}" * (part != "backward")
+        summary = f"The backward of {rule}{which}, as its rule gives it."
         return self._function(printer, header, summary, body, absorbs_infinities(graph.nodes))

@@ -14,7 +14,7 @@ from .files import render_file
 
 @dataclass(frozen=True)
 class Plan:
-    """`sources` has the inputs that each kept output depends on; `blocked`, why one gets none."""
+    """For each kept output, `sources` are its inputs, and `blocked` why one has no gradient."""
 
     source: str
     outputs: tuple[str, ...]
@@ -23,7 +23,7 @@ class Plan:
     candidates: tuple[str, ...]
     wrt: tuple[str, ...]
     sources: dict[str, list[str]]
-    blocked: dict[str, UserError]
+    blocked: dict[str, dict[str, UserError]]
 
 
 def make_plan(
@@ -40,8 +40,9 @@ def make_plan(
     sources = {
         name: traced.sources(traced.trace.results[i]) for name, i in zip(kept, roots, strict=True)
     }
-    blocked = traced.blocked(roots)
-    wrt = tuple(x for x in candidates if x not in blocked and any(x in y for y in sources.values()))
+    blocked = {name: traced.blocked(i) for name, i in zip(kept, roots, strict=True)}
+    reached = {x for y in sources.values() for x in y} - {x for y in blocked.values() for x in y}
+    wrt = tuple(name for name in candidates if name in reached)
     request = Request(
         reading,
         wrt,

@@ -50,6 +50,11 @@ def _kinds(value: Any) -> set[str]:
     }
 
 
+def _refuse_blocked(plan: Plan, roots: Sequence[str], wrt: Sequence[str]) -> None:
+    for error in (plan.blocked[root][x] for root in roots for x in wrt if x in plan.blocked[root]):
+        raise CompileError(error.message, error.position)
+
+
 class Function:
     """A function that returns a dict of outputs, with a `forward` and a `backward` by names.
 
@@ -124,7 +129,7 @@ class Function:
         is_complex = any("c" in found for found in kinds.values())
         plan, module = self._plan(outputs, kept, inputs * bool(kept), is_complex)
         only = [x.name for x in parameters if x.kind is inspect.Parameter.POSITIONAL_ONLY]
-        results, pullbacks = [], []
+        results, pullbacks = [], list[Callable[..., Any]]()
         for call in batch.calls:
             missing = [x.name for x in parameters if x.default is None and x.name not in call]
             if lacking := [name for name in missing if name in plan.reads]:
@@ -180,8 +185,10 @@ class Function:
         )
         if absent := [name for name in wrt if any(name not in call for call in batch.calls)]:
             raise ValueError(f"pass {', '.join(absent)} to forward, to get a gradient for it")
-        if integers := [name for name in wrt if name not in plan.candidates]:
-            state = self._again(state, integers)
+        if any(
+            name not in plan.wrt for name in wrt if name in usual or name not in plan.candidates
+        ):
+            state = self._again(state, roots, wrt)
         self._check_request(state.plan, roots, wrt)
         reached = tuple(name for name in wrt if name in state.plan.wrt)
         shares = {root: batch.shares(root, root_gradients[root]) for root in roots}
@@ -196,18 +203,25 @@ class Function:
             for name in wrt
         }
 
-    def _again(self, state: State, integers: Sequence[str]) -> State:
-        """Inputs of integers were taken for constants, so the forward must run once more."""
-        for name in integers:
+    def _again(self, state: State, roots: tuple[str, ...], wrt: Sequence[str]) -> State:
+        """Run the forward once more, for an input that it took for a constant.
+
+        That is one of integers, or one from which another kept output has no gradient.
+        """
+        plan = state.plan
+        _refuse_blocked(plan, roots, wrt)
+        for name in (name for name in wrt if name not in plan.candidates):
             if not _kinds([call[name] for call in state.batch.calls]) & {"b", "i", "u"}:
                 raise ValueError(f"{name} is a constant: only dense numbers have a gradient")
-            if state.plan.draws:
-                raise ValueError(f"{name} holds integers; pass floats, to get a gradient for it")
-        return self._run(state.batch, state.plan.outputs, tuple(state.plan.sources), integers)[0]
+        if plan.draws:
+            raise ValueError(
+                "this would draw other random numbers; pass floats for what needs a gradient, "
+                "and keep only outputs that have one"
+            )
+        return self._run(state.batch, plan.outputs, roots, wrt)[0]
 
     def _check_request(self, plan: Plan, roots: Sequence[str], wrt: Sequence[str]) -> None:
-        for error in (plan.blocked[name] for name in wrt if name in plan.blocked):
-            raise CompileError(error.message, error.position)
+        _refuse_blocked(plan, roots, wrt)
         unused = [x for x in wrt if not any(x in plan.sources[root] for root in roots)]
         unmoved = [root for root in roots if not set(wrt) & set(plan.sources[root])]
         if (unused or unmoved) and not self._allow_unused:

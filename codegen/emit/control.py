@@ -14,6 +14,10 @@ def indent(lines: Iterable[str]) -> list[str]:
 def as_test(value: ast.expr) -> ast.expr:
     """An expression that is true just when this one is."""
     match value:
+        case ast.IfExp(
+            ast.Compare(left, ops, rights), ast.Compare(middle, more, others), ast.Constant(False)
+        ) if ast.dump(rights[-1]) == ast.dump(middle):
+            return ast.Compare(left, [*ops, *more], [*rights, *others])
         case ast.IfExp(test, then, ast.Constant(False)):
             return ast.BoolOp(ast.And(), [as_test(test), as_test(then)])
         case ast.IfExp(test, ast.Constant(True), orelse):
@@ -59,6 +63,14 @@ def assignments(updates: Mapping[str, ast.expr]) -> list[str]:
 
 
 def conditional(test: ast.expr, then: ast.expr, orelse: ast.expr) -> ast.expr:
+    if ast.dump(then) == ast.dump(orelse):
+        return then
+    match test, then:
+        case ast.Compare(ast.Constant(str()) as key, [ast.In()], [table]), ast.Subscript() if (
+            isinstance(orelse, ast.Constant | ast.Name)
+            and ast.unparse(then) == ast.unparse(fill("_0[_1]", table, key))
+        ):
+            return fill("_0.get(_1, _2)", table, key, orelse)
     match then, orelse:
         case ast.Constant(True), ast.Constant(False):
             return fill("bool(_0)", test)
@@ -68,4 +80,5 @@ def conditional(test: ast.expr, then: ast.expr, orelse: ast.expr) -> ast.expr:
         return fill("_0 and _1", test, then)
     if ast.dump(test) == ast.dump(then):
         return fill("_0 or _1", test, orelse)
-    return fill("_1 if _0 else _2", test, then, orelse)
+    choice = fill("_1 if _0 else _2", test, then, orelse)
+    return as_test(choice) if isinstance(test, ast.Compare) else choice

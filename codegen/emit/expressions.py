@@ -188,6 +188,8 @@ def spell(node: Apply, args: list[ast.expr], facts: Facts) -> ast.expr:
         return logic if tests else fill("bool(_0)", logic)
     if is_python and _leaves_the_reals(node):
         return fill(f"np.{'float_' * (op.name == 'power')}{op.name}(_0, _1).item()", *args)
+    if op.kind is Kind.PREDICATE and not is_python and len(set(node.args)) < len(node.args):
+        return call(node, args)  # `x == x` would look like a slip
     if op.name in _SYNTAX:
         return fill(_SYNTAX[op.name], *args)
     if is_python and op.kind in (Kind.ELEMENTWISE, Kind.PART):

@@ -4,6 +4,8 @@ import ast
 from collections import Counter
 from collections.abc import Collection, Iterator
 
+from .expressions import negation
+
 
 def _bodies(function: ast.FunctionDef) -> Iterator[list[ast.stmt]]:
     """Every list of statements, the innermost first."""
@@ -25,7 +27,7 @@ class _Substitution(ast.NodeTransformer):
 
 
 def _unpack_in_target(loop: ast.For, reads: Counter[str]) -> None:
-    """`for item in ...: a, b = item` as `for a, b in ...`, and no `enumerate` that nothing needs."""
+    """`for item in ...: a, b = item` as `for a, b in ...`, without an unused index or key."""
     for statement in list(loop.body):
         match statement:
             case ast.Assign([ast.Tuple() as target], ast.Name(name)) if reads[name] == 1 and any(
@@ -38,6 +40,10 @@ def _unpack_in_target(loop: ast.For, reads: Counter[str]) -> None:
         case ast.Tuple([ast.Name(index), item]), ast.Call(ast.Name("enumerate"), [items]):
             if not reads[index]:
                 loop.target, loop.iter = item, items
+    match loop.target, loop.iter:
+        case ast.Tuple([ast.Name(key), item]), ast.Call(ast.Attribute(_, "items") as method):
+            if not reads[key]:
+                loop.target, method.attr = item, "values"
 
 
 def before_naming(function: ast.FunctionDef, values: Collection[str]) -> None:
@@ -68,14 +74,24 @@ def _is_idle(statement: ast.stmt) -> bool:
     return isinstance(statement, ast.Pass)
 
 
+def _text(body: list[ast.stmt]) -> list[str]:
+    return [ast.dump(statement) for statement in body]
+
+
 def _shortened(statement: ast.stmt) -> ast.stmt:
     match statement:
-        case ast.If(ast.UnaryOp(ast.Not(), test), [], orelse):
-            return ast.If(test, orelse, [])
-        case ast.If(ast.Compare(left, [ast.Is()], right), [], orelse):
-            return ast.If(ast.Compare(left, [ast.IsNot()], right), orelse, [])
         case ast.If(test, [], orelse):
-            return ast.If(ast.UnaryOp(ast.Not(), test), orelse, [])
+            return ast.If(negation(test, as_truth=True), orelse, [])
+        case ast.If(test, [ast.If(inner, body, [])], []):
+            return ast.If(ast.BoolOp(ast.And(), [test, inner]), body, [])
+        case ast.If(test, body, [ast.If(other, same, orelse)]) if _text(body) == _text(same):
+            return ast.If(ast.BoolOp(ast.Or(), [test, other]), body, orelse)
+        case ast.For(
+            ast.Name(item),
+            items,
+            [ast.Expr(ast.Call(ast.Attribute(owner, "append"), [ast.Name(x)]))],
+        ) if x == item:
+            return ast.Expr(ast.Call(ast.Attribute(owner, "extend"), [items], []))
         case ast.For(body=[]) | ast.While(body=[]):
             statement.body = [ast.Pass()]
         case ast.Assign([ast.Tuple(targets)], ast.Tuple(values)) if len(targets) == len(values):
@@ -152,6 +168,8 @@ def _return_in_arms(function: ast.FunctionDef) -> None:
 
 def after_naming(function: ast.FunctionDef) -> None:
     for body in _bodies(function):
-        body[:] = [_shortened(statement) for statement in body if not _is_idle(statement)]
+        body[:] = [
+            _shortened(_shortened(statement)) for statement in body if not _is_idle(statement)
+        ]
         _test_in_while(body)
     _return_in_arms(function)

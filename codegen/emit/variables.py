@@ -115,6 +115,8 @@ def _groups(function: ast.FunctionDef, wishes: Mapping[str, Wish]) -> list[_Grou
             copies.append(pair)
             live &= ~flow.bit[pair[1]]
         others = live | assigned
+        if isinstance(statement, ast.For):  # legal, but it would look like a slip
+            others |= flow.summary(statement.iter)[0] | flow.parameters(function)
         while assigned:
             name = names[assigned.bit_length() - 1]
             assigned ^= flow.bit[name]
@@ -178,6 +180,8 @@ def free_early(function: ast.FunctionDef, large: Collection[str]) -> None:
     flow, alive = _Liveness(names), dict[ast.stmt, int]()
     flow.before(function.body, 0, lambda statement, _, live: alive.update({statement: live}))
 
+    carried = deleted = 0
+
     def deletion(bits: int) -> list[ast.stmt]:
         found = []
         while bits:
@@ -187,6 +191,7 @@ def free_early(function: ast.FunctionDef, large: Collection[str]) -> None:
 
     def rewrite(body: list[ast.stmt], bound: int, quoted: bool) -> int:
         """From the names that are certainly bound before these statements to those after."""
+        nonlocal carried, deleted
         rewritten, dead = list[ast.stmt](), 0
         for index, statement in enumerate(body):
             compound = isinstance(statement, ast.If | ast.For | ast.While | ast.FunctionDef)
@@ -196,7 +201,7 @@ def free_early(function: ast.FunctionDef, large: Collection[str]) -> None:
             if lasts and (compound or _is_quote(statement) or not quoted):
                 dead &= ~assigned if not compound else -1  # assigning frees it just as well
                 rewritten += deletion(dead)
-                bound, dead = bound & ~dead, 0
+                bound, deleted, dead = bound & ~dead, deleted | dead, 0
             rewritten.append(statement)
             if isinstance(statement, ast.If):
                 bound = rewrite(statement.body, bound, quoted) & rewrite(
@@ -204,15 +209,17 @@ def free_early(function: ast.FunctionDef, large: Collection[str]) -> None:
                 )
             elif isinstance(statement, ast.For | ast.While):
                 target = flow.summary(statement.target)[1] if isinstance(statement, ast.For) else 0
-                bound &= (
-                    rewrite(statement.body, bound & alive[statement] | target, quoted) | ~assigned
-                )
+                # What goes round is replaced on each trip, and so is not freed inside.
+                outer, carried = carried, carried | alive[statement] & ~target
+                earlier, deleted = deleted, 0
+                rewrite(statement.body, target, quoted)
+                bound, carried, deleted = bound & ~deleted, outer, deleted | earlier
             elif isinstance(statement, ast.FunctionDef):
                 rewrite(statement.body, 0, True)
                 continue
             else:
                 bound |= assigned
-            dead = (dead | read | assigned) & ~alive[statement] & bound
+            dead = (dead | read | assigned) & ~alive[statement] & bound & ~carried
         body[:] = rewritten
         return bound
 

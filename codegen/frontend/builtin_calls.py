@@ -21,7 +21,6 @@ from .sharing import Region
 from .subscripts import get_item
 from .values import (
     NONE,
-    SEQUENCES,
     TUPLES,
     Cell,
     Choice,
@@ -61,7 +60,8 @@ def _bounded(context: Context, name: str, bounds: Sequence[Value], sort: Sort) -
 
 def _collect(context: Context, args: Sequence[Value], sort: Sort) -> Value:
     value = args[0] if args else Tupled(())
-    if isinstance(value, Stream) or context.sort(value) not in SEQUENCES:
+    is_open = isinstance(value, Cell | Tupled) and context.sort(value) is not Sort.DICT
+    if not is_open:
         value = context.call(rewrites.collected, value)
         if sort is Sort.LIST:
             return value
@@ -99,6 +99,8 @@ def _enumerate(context: Context, args: Sequence[Value], keywords: Keywords) -> V
 
 def _isinstance(context: Context, args: Sequence[Value], _: Keywords) -> Value | None:
     kinds, sort = context.plain(args[1]), context.sort(args[0])
+    if isinstance(args[0], Stream | Closure | Choice):
+        return Known(False)
     if kinds and sort in _TYPES:
         return Known(issubclass(_TYPES[sort], kinds.obj))
     if kinds and sort is Sort.INTEGER and not issubclass(numbers.Integral, kinds.obj):

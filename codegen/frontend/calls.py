@@ -110,7 +110,7 @@ def call(context: Context, callee: Value, args: list[Value], keywords: dict[str,
             return call_library(context, origin, function, args, keywords)
     if is_function:
         return _helper(context, function, args, keywords)
-    if isinstance(function, types.MethodType):
+    if isinstance(function, types.MethodType) and not is_installed(function.__func__):
         return context.call(function.__func__, lifted(function.__self__, "self"), *args, **keywords)
     if isinstance(function, types.MethodDescriptorType) and args:
         return call_method(context, args[0], function.__name__, args[1:], keywords)

@@ -1,49 +1,57 @@
 """What the compiler knows of library functions and methods, apart from their gradients."""
 
+
+def _names(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
 # They count, compare, round or make something new, so nothing passes through them.
-DISCRETE = frozenset(
+DISCRETE = _names(
     """all allclose any argmax argmin argpartition argsort argwhere array_equal bool ceil
-    count_nonzero diag_indices diag_indices_from digitize dtype empty empty_like equal eye finfo fix
-    flatnonzero floor floor_divide format greater greater_equal hasattr identity iinfo indices int
-    int8 int16 int32 int64 intp isclose iscomplexobj isfinite isin isinf isinstance isnan isneginf
-    isposinf isreal isrealobj isscalar issparse ix_ len less less_equal lexsort logical_and
-    logical_not logical_or logical_xor matrix_rank nanargmax nanargmin ndim nonzero not_equal ones
-    ones_like ravel_multi_index repr result_type rint round around searchsorted shape signbit size
-    str tri tril_indices tril_indices_from triu_indices triu_indices_from trunc type uint8
-    unravel_index zeros zeros_like keys startswith endswith index count""".split()
+    count_nonzero diag_indices diag_indices_from digitize dtype empty empty_like equal eye
+    finfo fix flatnonzero floor floor_divide format greater greater_equal hasattr identity
+    iinfo indices int int8 int16 int32 int64 intp isclose iscomplexobj isfinite isin isinf
+    isinstance isnan isneginf isposinf isreal isrealobj isscalar issparse ix_ len less
+    less_equal lexsort logical_and logical_not logical_or logical_xor matrix_rank nanargmax
+    nanargmin ndim nonzero not_equal ones ones_like ravel_multi_index repr result_type rint
+    round around searchsorted shape signbit size str tri tril_indices tril_indices_from
+    triu_indices triu_indices_from trunc type uint8 unravel_index zeros zeros_like keys
+    startswith endswith index count"""
 )
 
 # Their result is always an array of its own.
-CREATING = frozenset(
+CREATING = _names(
     """arange concatenate copy empty empty_like eye flatten full full_like hstack identity linspace
-    ones ones_like outer stack toarray tri vstack zeros zeros_like""".split()
+    ones ones_like outer stack toarray tri vstack zeros zeros_like"""
 )
 FLOATING = frozenset({"empty", "eye", "identity", "ones", "zeros"})  # unless given a dtype
 # Their result is a number or an array of its own.
-COMPUTING = frozenset(
+COMPUTING = _names(
     """cdist cholesky cho_solve clip cumsum det dot inv logsumexp max mean min norm prod softmax
-    solve solve_triangular std sum trace tril triu var where""".split()
+    solve solve_triangular std sum trace tril triu var where"""
 )
 # Their result may be, or be a view of, an argument.
-VIEWING = frozenset(
+VIEWING = _names(
     """array_split as_strided asanyarray asarray asarray_chkfinite ascontiguousarray asfortranarray
-    atleast_1d atleast_2d atleast_3d broadcast_arrays broadcast_to conj conjugate diag diagonal diff
-    dsplit einsum expand_dims flip fliplr flipud get hsplit imag matrix_power matrix_transpose
-    moveaxis permute_dims ravel real real_if_close require reshape rollaxis rot90
-    sliding_window_view split squeeze swapaxes tocsc tocsr transpose trim_zeros unstack view
-    vsplit""".split()
+    atleast_1d atleast_2d atleast_3d broadcast_arrays broadcast_to conj conjugate diag
+    diagonal diff dsplit einsum expand_dims flip fliplr flipud get hsplit imag matrix_power
+    matrix_transpose moveaxis permute_dims ravel real real_if_close require reshape rollaxis
+    rot90 sliding_window_view split squeeze swapaxes tocsc tocsr transpose trim_zeros
+    unstack view vsplit"""
 )
-# Of those, the ones whose differentiable form copies.
-COPYING_VIEWS = frozenset({"diag", "diagonal", "rot90", "sliding_window_view", "flip", "rollaxis"})
 
 # They change an argument, in a way that the compiler does not follow.
-CHANGING = frozenset(
+CHANGING = _names(
     """at clear copyto discard itemset partition place popitem put put_along_axis putmask remove
-    resize setattr setdiag setfield setflags shuffle sort byteswap sum_duplicates""".split()
+    resize setattr setdiag setfield setflags shuffle sort byteswap sum_duplicates"""
 )
 # Those of them that as functions of NumPy's return a new array.
 CHANGING_ONLY_AS_METHODS = frozenset({"partition", "resize", "sort"})
 
 # They are called for what they do.
 REPORTING = ("print", "warnings.", "logging.", "numpy.testing.", "time.")
-COMPLEX_AWARE = frozenset({"angle", "complex", "complex64", "complex128", "conj", "imag", "real"})
+# A function that uses one of these is compiled for complex values from the start.
+COMPLEX_AWARE = _names(
+    """angle complex complex64 complex128 conj conjugate eig eigvals fft fft2 fftn ifft ifft2 ifftn
+    imag real rfft rfft2 rfftn roots"""
+)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from ..ir.graph import Atom, Block, Const, Operation, Var
 from ..ir.primitives import PRIMITIVES
 from ..ir.static import is_plain
 from ..registry.rule import Rule
-from .sharing import Region, Trait
+from .sharing import Region
 from .spelling import constant_text, is_sparse, known_text, literal_text
 from .state import State
 from .values import (
@@ -117,10 +118,15 @@ class Context:
         if stale == Const(True):
             raise UserError(value.cause)
         if isinstance(stale, Var) and self.builder.first(("tested", stale), mine := Var()) is mine:
-            place = f"{self.site.file.rpartition('/')[2]}:{self.site.line}: " if self.site else ""
-            self.refuse_if(stale, "ValueError", place + value.cause)
+            self.refuse_if(stale, "ValueError", self.located(value.cause))
         content: Content = self.state.get(value)
         return content
+
+    def located(self, message: str) -> str:
+        """For an error at run time, in a file that must not depend on where it was made."""
+        if not self.site:
+            return message
+        return f"{PurePath(self.site.file).name}:{self.site.line}: {message}: {self.site.source}"
 
     def refuse_if(self, condition: Atom, error: str, message: str) -> None:
         """Raise at run time."""
@@ -200,10 +206,10 @@ class Context:
             return Known(obj.item())
         if id(obj) not in self.findings.lifted:
             content = self._lifted(obj, name or "constant", is_open, is_global)
-            cell = Cell(content, Region(Trait.GLOBAL if is_global else Trait.NONE))
-            cell.birth = cell.stale.birth = 0 if is_global else cell.birth
+            cell = Cell(content, Region())
             if not is_global:
                 return cell
+            cell.birth, cell.stale.birth, cell.is_global = 0, 0, True
             self.findings.lifted[id(obj)] = obj, cell
         return self.findings.lifted[id(obj)][1]
 

@@ -14,7 +14,7 @@ from .builtin_calls import make_slice
 from .context import Context
 from .externals import Piece
 from .iteration import iterate
-from .merging import branch
+from .merging import Arm, branch
 from .methods import call_method, get_attribute
 from .scopes import Scope, bound_names
 from .sharing import Region
@@ -71,7 +71,7 @@ class Evaluator:
             return operators.truth(context, self.value(node))
         found, stops_at = self.test(node.values[0]), isinstance(node.op, ast.Or)
         for operand in node.values[1:]:
-            arms = [partial(self._as_flag, operand), partial(Known, stops_at)]
+            arms: list[Arm] = [partial(self._as_flag, operand), partial(Known, stops_at)]
             found = operators.truth(
                 context, branch(context, found, *arms[:: -1 if stops_at else 1])
             )
@@ -160,7 +160,7 @@ class Evaluator:
         first = self.value(operands[0])
         if len(operands) == 1:
             return first
-        arms: list[Callable[[], Value]] = [partial(self._logic, op, operands[1:]), lambda: first]
+        arms: list[Arm] = [partial(self._logic, op, operands[1:]), lambda: first]
         condition = operators.truth(self.context, first)
         return branch(self.context, condition, *arms[:: -1 if isinstance(op, ast.Or) else 1])
 
@@ -214,13 +214,14 @@ class Evaluator:
         context, first = self.context, self.value(loops[0].iter)
         self.scope.capture()
 
-        def produce(take: Callable[[Value], None]) -> None:
+        def produce(take: Callable[[Value], object]) -> None:
             names = bound_names(loop.target for loop in loops)
             inner = type(self)(context, Scope(self.scope.text, names, self.scope))
 
             def run(depth: int) -> None:
                 if depth == len(loops):
-                    return take(inner.value(item))
+                    take(inner.value(item))
+                    return
                 loop = loops[depth]
 
                 def trip(value: Value) -> None:
@@ -229,7 +230,7 @@ class Evaluator:
                     passes = inner.test(tests) if loop.ifs else Const(True)
                     branch(context, passes, partial(run, depth + 1), lambda: None)
 
-                return iterate(context, inner.value(loop.iter) if depth else first, trip)
+                iterate(context, inner.value(loop.iter) if depth else first, trip)
 
             run(0)
 

@@ -103,7 +103,8 @@ class Piece:
 
     def emit(self, op: External, meaning: Meaning | None = None) -> Atom:
         known = self._context.findings.externals
-        key = op.template, op.noun, bool(meaning), *(content.sort for content in self._contents)
+        sorts = (content.sort for content in self._contents)
+        key = op.template, op.noun, bool(meaning), *sorts, *self._context.findings.expanding
         if key not in known:
             op = replace(op, imports=(*op.imports, *self._imports))
             known[key] = self._with_meaning(op, meaning) if meaning else op

@@ -86,7 +86,7 @@ def iterate(context: Context, value: Value, body: Body, may_stop: bool = False) 
         if context.state.get(value.spent) is not UNSPENT:
             raise UserError("this generator may have been used up already; make a list of it")
         context.state.set(value.spent, Known(True))
-        return value.produce(lambda item: body(item) and None)
+        return value.produce(body)
     value = _without_generators(context, value)
     items = known_items(context, value)
     if items is None or (len(items) > 1 and _is_numbers(context, value)):
@@ -159,7 +159,7 @@ class _Items:
         if value.kind == "enumerate":
             inner = self.bind(value.parts[0], parts[1], index)
             return Tupled((context.value(parts[0], Sort.INTEGER), inner))
-        found = self._item(value.parts[0], *parts, Sort.SCALAR)
+        found = self._item(value.parts[0], parts[0], parts[1], Sort.SCALAR)
         return (
             Tupled((context.value(parts[0], Sort.SCALAR), found))
             if value.kind == "items"

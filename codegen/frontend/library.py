@@ -19,7 +19,6 @@ from .changes import change
 from .context import Context
 from .externals import Piece
 from .rule_calls import apply_rule
-from .sharing import Trait
 from .spelling import HOMES, Origin
 from .values import NONE, Cell, Held, Known, Sort, Spread, Value
 
@@ -90,16 +89,11 @@ def differentiable_call(
     }
     rule, expanding = rule_for(origin), context.findings.expanding
     rewrite = rewrites.BY_NAME.get(str(origin))
-    if rewrite and origin not in expanding:
+    if (rewrite or str(origin) in rewrites.MOVING) and origin not in expanding:
         expanding.append(origin)
         try:
-            return context.call(rewrite, *args, **keywords)
-        finally:
-            expanding.pop()
-    if str(origin) in rewrites.MOVING and origin not in expanding:
-        expanding.append(origin)
-        try:
-            return context.call(rewrites.moved, Known(function), *args, **keywords)
+            given = args if rewrite else (Known(function), *args)
+            return context.call(rewrite or rewrites.moved, *given, **keywords)
         finally:
             expanding.pop()
     if rule is None:
@@ -136,10 +130,7 @@ def emit_call(
     atom = piece.emit(op, None if is_discrete else meaning)
     numeric = Sort.NUMERIC if op.fresh and name != "copy" else Sort.UNKNOWN
     sort = _SORTS.get(name, Sort.ARRAY if creates and name != "copy" else numeric)
-    result = context.value(atom, sort, piece.shared_region() if views else None)
-    if isinstance(result, Cell) and name in catalogue.COPYING_VIEWS:
-        result.region.mark(Trait.UNTESTABLE)
-    return result
+    return context.value(atom, sort, piece.shared_region() if views else None)
 
 
 def with_arguments(
@@ -212,7 +203,8 @@ def _refuse_changes(
     in_place = name == "nan_to_num" and (copies is None or copies.obj is False)
     names: list[str] = []
     with suppress(TypeError, ValueError):
-        names = list(inspect.signature(function).parameters)
+        parameters = inspect.signature(function).parameters.values()
+        names = [x.name for x in parameters if x.kind < x.VAR_POSITIONAL]
     given = dict(zip(names, args, strict=False))
     if not any(isinstance(arg, Spread) for arg in args) and isinstance(given.get("out"), Cell):
         raise UserError(f"pass `out` to {origin.text} by name, or assign the result")

@@ -14,6 +14,7 @@ from .externals import Piece, discrete
 from .library import Keywords, differentiable_call, emit_call, replace_content, with_arguments
 from .operators import extend, joined
 from .spelling import Origin
+from .subscripts import get_item
 from .values import (
     NONE,
     NUMBERS,
@@ -33,9 +34,11 @@ from .values import (
 _FACTS = {
     "shape": Sort.SHAPE,
     "dtype": Sort.SCALAR,
+    "_fields": Sort.TUPLE,
     **dict.fromkeys(("ndim", "size", "nnz", "itemsize", "nbytes"), Sort.INTEGER),
 }
 _VIEWS = {"T": np.transpose, "mT": np.matrix_transpose, "real": np.real, "imag": np.imag}
+_RESULT_FIELDS = {"sign": 0, "logabsdet": 1}
 _SPARSE_METHODS = {"toarray", "todense", "tocsr", "tocsc", "tocoo", "multiply", "power", "getrow"}
 
 
@@ -59,7 +62,7 @@ def get_attribute(context: Context, owner: Value, name: str) -> Value:
     if not isinstance(content, Held):
         raise UserError(f"`.{name}` cannot be read of this value; if it is a method, call it")
     if name in _FACTS:
-        return discrete(context, f"{{}}.{name}", owner, sort=_FACTS[name], noun=name)
+        return discrete(context, f"{{}}.{name}", owner, sort=_FACTS[name], noun=name.strip("_"))
     piece, view = Piece(context), _VIEWS.get(name)
     op = External(
         template=f"{piece.text(owner)}.{name}",
@@ -73,6 +76,8 @@ def get_attribute(context: Context, owner: Value, name: str) -> Value:
             return inner.call(view or np.ravel, *values)
         if hasattr(np.ndarray, name):
             raise UserError("use a NumPy function in its place")
+        if name in _RESULT_FIELDS and content.sort is Sort.TUPLE:
+            return get_item(inner, values[0], Known(_RESULT_FIELDS[name]))
         return inner.call(rewrites.field, *values, Known(name))
 
     context.findings.is_complex |= name in catalogue.COMPLEX_AWARE

@@ -11,10 +11,9 @@ from ..ir.graph import Atom, Const
 from ..ir.static import is_plain
 from ..registry.registry import built_in_rules
 from . import rewrites
-from .changes import announce, change
+from .changes import change, change_or_replace
 from .context import Context
 from .externals import Piece, discrete
-from .merging import branch
 from .rule_calls import apply_rule
 from .sharing import Region, Trait
 from .values import (
@@ -193,7 +192,9 @@ def binary(context: Context, op: ast.AST, left: Value, right: Value) -> Value:
         )
 
     atom = piece.emit(external, None if external.discrete else meaning)
-    return context.value(atom, Sort.SCALAR if is_text else _result_sort(symbol, sorts))
+    has_float = any(isinstance(getattr(x, "obj", None), float) for x in (left, right))
+    sort = _result_sort("/" if has_float else symbol, sorts)
+    return context.value(atom, Sort.SCALAR if is_text else sort)
 
 
 def unary(context: Context, op: ast.unaryop, value: Value) -> Value:
@@ -257,16 +258,7 @@ def in_place(context: Context, op: ast.operator, old: Value, other: Value) -> Va
         assert content
         change(context, old, Held(content.atom, sort) if isinstance(content, Held) else content)
         return old
-    announce(context, old)
-    atom = context.hold(new)
-    changes = discrete(context, "isinstance({}, np.ndarray | list)", old, sort=Sort.SCALAR)
-    branch(
-        context,
-        truth(context, changes),
-        lambda: context.state.set(old, Held(atom, sort)),
-        lambda: None,
-    )
-    return Cell(Held(atom, context.sort(new)), old.region)
+    return change_or_replace(context, old, Held(context.hold(new), context.sort(new)))
 
 
 def extend(context: Context, items: Cell, more: Value) -> None:

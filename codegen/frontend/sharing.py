@@ -10,18 +10,16 @@ from weakref import WeakValueDictionary
 
 class Trait(enum.Flag):
     NONE = 0
-    GLOBAL = enum.auto()  # it lives on between calls
     CHANGED = enum.auto()
-    UNTESTABLE = enum.auto()  # compiled code copies where NumPy would give a view
     REPEATED = enum.auto()  # a list that may hold one object twice
 
 
 class Region:
     """A set of objects that may overlap, and the region of the items that they hold."""
 
-    def __init__(self, traits: Trait = Trait.NONE) -> None:
+    def __init__(self) -> None:
         self._parent = self
-        self._traits = traits
+        self._traits = Trait.NONE
         self._members: WeakValueDictionary[int, Any] = WeakValueDictionary()
         self._items: Region | None = None
         self._holders: list[Region] = []
@@ -49,7 +47,7 @@ class Region:
     def items(self) -> Region:
         root = self.root
         if root._items is None:
-            root._items = Region(root._traits & Trait.GLOBAL)
+            root._items = Region()
             root._items._holders.append(root)
         return root._items
 

@@ -71,7 +71,7 @@ def _covers(node: Definition, code: types.CodeType) -> bool:
     body = node.body
     spans = [x for x in code.co_positions() if None not in x and x[2:] != (0, 0)]
     start, end = (body.lineno, body.col_offset), (body.end_lineno, body.end_col_offset)
-    inside = [start <= (x[0], x[2]) and (x[1], x[3]) <= end for x in spans]  # type: ignore[operator]
+    inside = [start <= (x[0], x[2]) and (x[1], x[3]) <= end for x in spans]
     return code.co_name == "<lambda>" and all(inside)
 
 

@@ -122,7 +122,7 @@ def is_sparse(obj: Any) -> bool:
 
 
 def _chunks(text: str) -> str:
-    return "(" + " ".join(repr(text[i : i + 72]) for i in range(0, len(text), 72)) + ")"
+    return " ".join(repr(text[i : i + 72]) for i in range(0, len(text), 72))
 
 
 def constant_text(obj: Any) -> tuple[str, tuple[Import, ...]]:

@@ -6,6 +6,7 @@ import enum
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from ..errors import UserError
 from ..ir.graph import Atom, Const
@@ -94,6 +95,9 @@ class Cell(Slot):
         self.stale = Slot(stale)
         self.cause = ""
         self.base: Cell | None = None
+        # Others that are this very object if a run-time flag is true: `+=` made one from the other.
+        self.twins: WeakKeyDictionary[Cell, Atom] = WeakKeyDictionary()
+        self.is_global = False  # it lives on between calls
         region.admit(self.birth, self)
 
 
@@ -128,7 +132,7 @@ class Stream:
 
     kind: str
     parts: tuple[Value, ...] = ()
-    produce: Callable[[Callable[[Value], None]], None] | None = None
+    produce: Callable[[Callable[[Value], Any]], None] | None = None
     strict: bool = False
     spent: Slot = field(default_factory=lambda: Slot(UNSPENT))
     birth: int = field(default_factory=now)

@@ -4,13 +4,27 @@ A node may change a value that is owned, was made on the same trip of the same l
 memory with nothing that is read later. One walk backwards finds that, in linear time.
 """
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate
 
 from ..ir.external import External
 from ..ir.flows import ancestors
-from ..ir.graph import Apply, Atom, Block, If, Loop, Node, Var, applications, variables, walk
+from ..ir.graph import (
+    Apply,
+    Atom,
+    Block,
+    If,
+    Loop,
+    Node,
+    Var,
+    applications,
+    operands,
+    regions,
+    variables,
+    walk,
+)
 from ..ir.primitives import MUTATING, Kind, Primitive
 from .buffers import METADATA
 
@@ -86,7 +100,7 @@ class Ownership:
         # A copy would hide the sharing that such a test is there to find.
         tests = [x for x in nodes if isinstance(x.op, External) and x.op.noun == OVERLAP]
         watched = ancestors(block, [arg for x in tests for arg in x.args], self._viewed)
-        self._find_snapshots(nodes, wanted, watched)
+        self._find_snapshots(block, wanted, watched)
         return wanted - watched
 
     @staticmethod
@@ -114,12 +128,17 @@ class Ownership:
                 return False
         return True
 
-    def _find_snapshots(self, nodes: list[Apply], changed: set[Atom], watched: set[Atom]) -> None:
+    def _find_snapshots(self, block: Block, changed: set[Atom], watched: set[Atom]) -> None:
+        nodes = list(applications(block))
         changes = list(accumulate(node.op.name in MUTATING for node in nodes))
-        last: dict[Atom, float] = {}  # how many changes come before a value's memory is last read
+        # How many changes come before a value's memory is last read.
+        last: dict[Atom, float] = dict.fromkeys(block.results, math.inf)
+        for node in (node for node in walk(block.nodes) if not isinstance(node, Apply)):
+            handed = (*operands(node), *(x for region in regions(node) for x in region.results))
+            last.update(dict.fromkeys(handed, math.inf))
         for count, node in zip(reversed(changes), reversed(nodes), strict=True):
             result, name = node.results[0], node.op.name
-            until = last.get(result, float("inf"))  # else a region hands it on
+            until = max(last.get(x, 0) for x in node.results)
             outlives = name == "getitem" and node.args[0] in changed and until > count
             if outlives and result not in watched:
                 self.snapshots.add(result)

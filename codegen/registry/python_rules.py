@@ -136,7 +136,7 @@ def read_python_rules(path: Path, origin: str) -> list[Declaration]:
     token = _declared.set(declared)
     try:
         code = compile(path.read_bytes(), str(path), "exec", dont_inherit=True)
-        exec(code, {"__name__": "vjpgen.rules", "__file__": str(path)})
+        exec(code, {"__name__": "vjpgen.rules", "__file__": str(path)})  # noqa: S102
     except SyntaxError as error:
         where = Position(error.filename or str(path), error.lineno or 1, error.offset or 1)
         raise UserError(f"this is not valid Python: {error.msg}", where) from None

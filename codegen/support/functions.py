@@ -118,7 +118,7 @@ class Call:
             legacy = role == "holds dense" and hasattr(x, "tocsr") and "matrix" in type(x).__name__
             if legacy or isinstance(x, np.matrix | np.ma.MaskedArray):
                 raise TypeError(f"{name} cannot be or hold a {type(x).__name__}; use an array type")
-        foreign = hasattr(value, "__array__") and not isinstance(value, np.generic)
+        foreign = hasattr(value, "__array__") and not (is_sparse or isinstance(value, np.generic))
         return np.asarray(value) if foreign and role in ("dense", "factor") else value
 
     def cotangent(self, g: Any, out: Any) -> Any:

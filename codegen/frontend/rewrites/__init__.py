@@ -3,6 +3,7 @@
 They hold forward computations only. Every derivative still comes from a rule.
 """
 
+from . import numerical
 from .arrays import (
     METHODS,
     MOVING,
@@ -39,7 +40,6 @@ from .containers import (
     update,
 )
 from .table import BY_NAME, INLINED, Operation
-from . import numerical
 
 __all__ = [
     "BY_NAME",

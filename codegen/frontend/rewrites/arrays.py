@@ -10,6 +10,7 @@ from .table import Operation, stands_for
 _array, _stack, _concatenate = Operation("array"), Operation("stack"), Operation("concatenate")
 _moveaxis, _as_dtype = Operation("moveaxis"), Operation("as_dtype")
 _asarray, _added_at, _writable = Operation("asarray"), Operation("add_at"), Operation("writable")
+_item_of = Operation("item_of")
 
 # Each entry of the result is an entry of the first argument.
 MOVING = frozenset(
@@ -22,9 +23,9 @@ MOVING = frozenset(
 
 
 def moved(function: Callable[..., Any], a: Any, *args: Any, **keywords: Any) -> Any:
-    """Let the function move the entries' numbers, and then fetch the entries."""
+    """Let the function move the entries' numbers too, which says where each entry came from."""
     places = function(np.arange(np.size(a)).reshape(np.shape(a)), *args, **keywords)
-    return np.reshape(a, -1)[places]
+    return _item_of(np.reshape(a, -1), places, function(a, *args, **keywords))
 
 
 def moved_or_zero(function: Callable[..., Any], a: Any, *args: Any, **keywords: Any) -> Any:
@@ -156,7 +157,7 @@ def _diag(v: Any, k: int = 0) -> Any:
     above, below = max(k, 0), max(-k, 0)
     if np.ndim(v) == 2:
         along = np.arange(min(v.shape[0] - below, v.shape[1] - above))
-        return v[along + below, along + above]
+        return _item_of(v, (along + below, along + above), np.diag(v, k))
     along = np.arange(len(v))
     matrix = np.zeros((len(v) + abs(k), len(v) + abs(k)), np.asarray(v).dtype)
     matrix[along + below, along + above] = v

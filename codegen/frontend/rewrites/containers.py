@@ -22,7 +22,7 @@ OPERATORS: dict[str, Function] = {
 def collected(iterable: Any) -> list[Any]:
     items = []
     for item in iterable:
-        items.append(item)  # noqa: PERF402
+        items.append(item)
     return items
 
 
@@ -57,7 +57,7 @@ def partial(function: Function, /, *fixed: Any, **named: Any) -> Function:
 
 def pairwise(items: Any) -> Any:
     items = list(items)
-    return zip(items[:-1], items[1:], strict=True)  # noqa: RUF007
+    return ((items[i], items[i + 1]) for i in range(len(items) - 1))
 
 
 def product(*sources: Any, repeat: int = 1) -> Any:

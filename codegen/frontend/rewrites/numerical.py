@@ -21,11 +21,6 @@ def _power(x: Any, y: Any) -> Any:
     return x**y
 
 
-@stands_for("positive")
-def _positive(x: Any) -> Any:
-    return np.copy(x)
-
-
 @stands_for("float32")
 def _single(x: Any) -> Any:
     return np.asarray(x, "float32")
