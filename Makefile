@@ -21,6 +21,7 @@ stale: .venv/.installed
 bench: .venv-bench/.installed
 	$(BENCH_BIN)/python -m tools.bench
 	$(BENCH_BIN)/python -m tools.bench --size small --untuned
+	$(BENCH_BIN)/python -m tools.bench.compiling
 
 # setuptools wants every package's folder, and generated/ may have been deleted.
 .venv/.installed: pyproject.toml

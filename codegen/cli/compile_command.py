@@ -10,6 +10,7 @@ from typing import Any
 
 import click
 
+from ..compiler.compiled import building
 from ..compiler.files import render_file
 from ..compiler.requests import make_request
 from ..emit.files import apply_changes, file_changes
@@ -89,10 +90,11 @@ def compile_command(
         raise click.UsageError("Give FILE.py:FUNCTION, and each --shape as 'NAME=n d'.")
     names = [part.strip() for part in (wrt or "").split(",") if part.strip()]
     patterns = {key.strip(): text for key, _, text in (shape.partition("=") for shape in shapes)}
-    with _importable(Path(file)) as module_name:
+    parts = ["forward", "vjp", *["jvp"] * jvp, *["hvp"] * hvp]
+    with _importable(Path(file)) as module_name, building():
         function = _load(Path(file), module_name, name)
         chosen = None if wrt is None else names if "," in wrt else wrt.strip()
         request = make_request(function, chosen, patterns, allow_unused, takes_complex)
-    parts = ["forward", "vjp", *["jvp"] * jvp, *["hvp"] * hvp]
-    apply_changes(file_changes("compile", output, render_file(request, parts, "`vjpgen compile`")))
+        text = render_file(request, parts, "`vjpgen compile`")
+    apply_changes(file_changes("compile", output, text))
     click.echo(f"Wrote {output}.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -23,10 +24,16 @@ _FIRST_ORDER = ("forward", "vjp")
 @contextmanager
 def building() -> Iterator[None]:
     with _BUILDING:
+        # The collector would walk the growing graph again and again, for a third of the time.
+        was_collecting = gc.isenabled()
+        gc.disable()
         try:
             yield
         except UserError as error:
             raise CompileError(error.message, error.position) from None
+        finally:
+            if was_collecting:
+                gc.enable()
 
 
 class Compiled:

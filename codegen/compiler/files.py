@@ -5,10 +5,12 @@ import builtins
 import re
 import textwrap
 from collections.abc import Collection, Iterator
+from functools import lru_cache
 from pathlib import PurePath
 
 from ..emit.imports import HELPERS, import_lines, names_in
-from ..emit.module import formatted, template
+from ..emit.layout import formatted, formatted_functions
+from ..emit.module import template
 from ..emit.vendoring import inlined_support, support_names
 from ..errors import UserError, suggestion
 from ..frontend.reader import Reading
@@ -28,6 +30,9 @@ _OWN_NAMES = (
     "scipy",
     "math",
 )
+
+
+_formatted_once = lru_cache(maxsize=64)(formatted)
 
 
 def check_names(reading: Reading, option: str, names: Collection[str]) -> None:
@@ -142,9 +147,9 @@ def _render(request: Request, parts: Collection[str], command: str) -> str:
     imports += [*writer.imports, *reading.imports, *(x for _, y in stored for x in y.imports)]
     text = template("function").render(
         paragraphs=_docstring(request, command),
-        imports=import_lines(imports),
-        functions=code,
-        support=support,
-        settings=settings,
+        imports=formatted(import_lines(imports)),
+        functions=formatted_functions(code),
+        support=_formatted_once(support),
+        settings=formatted("\n".join(settings)),
     )
-    return formatted(text)
+    return text.rstrip() + "\n"

@@ -3,10 +3,10 @@
 import ast
 import re
 import textwrap
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from ..errors import Position
-from ..ir.graph import Apply, Atom, Block, Loop, Node, Var, applications, walk
+from ..ir.graph import UNASSIGNED, Apply, Atom, Block, If, Loop, Node, Var, applications, walk
 from ..optimize.facts import Precision
 from ..optimize.function_facts import FunctionFacts
 from ..optimize.function_simplify import Outlined
@@ -14,13 +14,23 @@ from ..optimize.ownership import Ownership
 from ..optimize.schedule import Guards
 from . import polish
 from .expressions import wrapped_string
-from .imports import names_in
+from .imports import name_nodes
 from .naming import describe
 from .statements import Printer
-from .variables import QUOTE, Wish, assign_names, free_early
+from .variables import QUOTE, Wish, assign_names, free_early, parameters_in
 
 _WIDTH = 88
 _BOOKKEEPING = ("zeros", "zero_gradient", "reversed", "shape", "dtype", "restore")
+
+
+def _let_out(node: If) -> Iterator[tuple[Var, Var]]:
+    """Each result that only one arm has, with that arm's own value."""
+    for arm, other in ((node.then, node.orelse), (node.orelse, node.then)):
+        own = {result for inner in arm.nodes for result in inner.results}
+        for result, value, absent in zip(node.results, arm.results, other.results, strict=True):
+            if absent == UNASSIGNED and isinstance(value, Var) and value in own:
+                own.remove(value)
+                yield result, value
 
 
 class Placeholders:
@@ -37,10 +47,12 @@ class Placeholders:
         }
         opening = (x for x in applications(block) if x.op.name in ("getitem", "unpack", "restore"))
         self._held.update(result for node in opening for result in node.results)
-        loops = (node for node in walk(block.nodes) if isinstance(node, Loop))
-        self._same = {
-            x: y for loop in loops for x, y in zip(loop.results, loop.body.params[1:], strict=True)
-        }
+        self._same: dict[Var, Var] = {}
+        for node in walk(block.nodes):
+            if isinstance(node, Loop):
+                self._same.update(zip(node.results, node.body.params[1:], strict=True))
+            elif isinstance(node, If):
+                self._same.update(_let_out(node))
 
     def fresh(self, wish: Wish, var: Var | None = None) -> str:
         name = f"{wish.name[:12]}__{len(self.wishes)}"
@@ -50,7 +62,7 @@ class Placeholders:
         return name
 
     def __getitem__(self, var: Var) -> str:
-        other, var = var, self._same.get(var, var)
+        other, var = var, self._source(var)
         if var not in self._names:
             named = max(var, other, key=lambda x: (x.pinned, bool(x.name)))
             name = named.name or describe(self._producers.get(var), self._subject)
@@ -60,6 +72,14 @@ class Placeholders:
                 Wish(name, named.pinned, is_large=not (small or is_flag or var in self._held)), var
             )
         return self._names[var]
+
+    def _source(self, var: Var) -> Var:
+        while var in self._same:
+            var = self._same[var]
+        return var
+
+    def are_one(self, var: Var, other: Var) -> bool:
+        return self._source(var) is self._source(other)
 
     def _subject(self, var: Var) -> str:
         return var.name or describe(self._producers.get(var), lambda x: x.name)
@@ -142,14 +162,18 @@ class FunctionPrinter(Printer):
         wishes = self.names.wishes
         polish.before_naming(function, wishes)
         parameters = {wish.name for wish in wishes.values() if wish.is_parameter}
-        outside = [x for line in function.body for x in ast.walk(line) if isinstance(x, ast.Name)]
-        outside = [node for node in outside if node.id not in wishes and node.id != "_"]
+        nodes = name_nodes(function)
+        used = {*(node.id for node in nodes), *(x.arg for x in parameters_in(function))}
+        needed = used - wishes.keys()
+        # Annotations and defaults are read outside the function.
+        header = {
+            *name_nodes(function.args),
+            *(x for y in function.decorator_list for x in name_nodes(y)),
+        }
+        outside = [x for x in nodes if x.id in needed and x.id != "_" and x not in header]
         hidden = parameters & {node.id for node in outside}
-        needed = names_in(function) - wishes.keys()
         for node in outside:
             node.id += "_" * (node.id in hidden)
-        used = {x.id for x in ast.walk(function) if isinstance(x, ast.Name)}
-        used |= {x.arg for x in ast.walk(function) if isinstance(x, ast.arg)}
         wishes = {name: wish for name, wish in wishes.items() if name in used}
         large = assign_names(function, wishes, {*taken, *(node.id for node in outside), "_"})
         polish.after_naming(function)

@@ -7,9 +7,7 @@ from functools import cache
 from importlib import resources
 from typing import Any
 
-import black
 import jinja2
-from black.mode import TargetVersion
 
 from ..optimize.program import Program
 from ..registry.portable import is_built_in, to_portable
@@ -20,9 +18,8 @@ from .bodies import backward_body, forward_body, jvp_body, vjp_body
 from .expressions import wrapped_string
 from .header import Header, module_header
 from .imports import HELPERS, SUPPORT_PACKAGE, import_lines, names_in
+from .layout import formatted
 from .vendoring import Import, inlined_support, support_modules, support_source
-
-_STYLE = black.Mode(target_versions={TargetVersion.PY311})
 
 
 @dataclass(frozen=True)
@@ -38,10 +35,6 @@ def template(name: str) -> jinja2.Template:
     )
     path = resources.files("vjpgen.templates").joinpath(f"{name}.py.jinja")
     return environment.from_string(path.read_text(encoding="utf-8"))
-
-
-def formatted(text: str) -> str:
-    return black.format_str(text, mode=_STYLE)
 
 
 def _render(name: str, **context: Any) -> str:

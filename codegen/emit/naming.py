@@ -98,6 +98,9 @@ class Names(Protocol):
     def is_named(self, var: Var) -> bool:
         """Whether the value deserves a line of its own."""
 
+    def are_one(self, var: Var, other: Var) -> bool:
+        """Whether the two go by one name."""
+
 
 class Naming:
     """The names of one function's values."""
@@ -132,11 +135,18 @@ class Naming:
         self._link(block.nodes[pullback_start:])
 
     def __getitem__(self, var: Var) -> str:
-        while var in self._successors:
-            var = self._successors[var]
+        var = self._last(var)
         if var not in self._names:
             self._names[var] = self.fresh(var.name or self._describe(var))
         return self._names[var]
+
+    def _last(self, var: Var) -> Var:
+        while var in self._successors:
+            var = self._successors[var]
+        return var
+
+    def are_one(self, var: Var, other: Var) -> bool:
+        return self._last(var) is self._last(other)
 
     def is_named(self, var: Var) -> bool:
         return bool(var.name) or var in self._given

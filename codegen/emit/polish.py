@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 
 from .expressions import negation
+from .imports import name_nodes
 
 
 def _bodies(function: ast.FunctionDef) -> Iterator[list[ast.stmt]]:
@@ -47,7 +48,7 @@ def _unpack_in_target(loop: ast.For, reads: Counter[str]) -> None:
 
 
 def before_naming(function: ast.FunctionDef, values: Collection[str]) -> None:
-    names = [node for node in ast.walk(function) if isinstance(node, ast.Name)]
+    names = name_nodes(function)
     reads = Counter(node.id for node in names if isinstance(node.ctx, ast.Load))
     for body in _bodies(function):
         for index, statement in enumerate(body):

@@ -71,7 +71,7 @@ class Printer:
         self._pending: dict[Var, tuple[ast.expr, Buffers]] = {}
         self._lines: list[str] = []
         self._need: Need = ()
-        self._on_every_path = _needed_on_every_path(block)
+        self._on_every_path = _needed_on_every_path(block, names)
         # On 0-d arrays NumPy returns scalars, which `out=` refuses.
         self._scalar_risks: set[Var] = set()
         for node, target in reversed(list(overwrites.items())):
@@ -223,14 +223,21 @@ class Printer:
 
     def _shorten(self, node: Apply) -> None:
         """Give the longest folded argument a line of its own, if the node would not fit on one."""
-        pending = dict(self._pending)
+        pending = self._pending
+        folded = {x: len(ast.unparse(pending[x][0])) for x in variables(node.args) if x in pending}
+        if not folded or node.op.name in ("pack", "chain"):
+            return
+        longest = max(folded, key=folded.__getitem__)
+        if (
+            isinstance(pending[longest][0], ast.Tuple)
+            or 3 * folded[longest] <= self.longest_expression
+        ):
+            return
+        self._pending = dict(pending)
         length = len(ast.unparse(self._spell(node)))
         self._pending = pending
-        folded = {x: len(ast.unparse(pending[x][0])) for x in variables(node.args) if x in pending}
-        if length > self.longest_expression and folded and node.op.name not in ("pack", "chain"):
-            longest = max(folded, key=folded.__getitem__)
-            if not isinstance(pending[longest][0], ast.Tuple) and 3 * folded[longest] > length:
-                self._define([longest], *pending.pop(longest), fold=False)
+        if self.longest_expression < length < 3 * folded[longest]:
+            self._define([longest], *pending.pop(longest), fold=False)
 
     def _buffers_read(self, atoms: Iterable[Atom]) -> Buffers:
         """The memory that an expression of these reads, through folded values too."""
@@ -366,11 +373,19 @@ def _is_augmented(node: Apply, target: Var) -> bool:
     return node.op.name in OPERATORS and (node.args[0] is target or commutes)
 
 
-def _needed_on_every_path(block: Block) -> set[Var]:
+def _needed_on_every_path(block: Block, names: Names) -> set[Var]:
     """Values that are passed along unread, and so need a name even where they have no value."""
-    passed: list[Atom] = []
+    passed: set[Atom] = set(block.results)
+    renamed: list[tuple[Atom, Var]] = []  # passed on without an assignment
     for node in walk(block.nodes):
         if not isinstance(node, Apply) or node.op.name in _TAKING_ANYTHING:
-            passed += operands(node)
-        passed += [atom for region in regions(node) for atom in region.results]
+            passed.update(operands(node))
+        for region in regions(node):
+            for atom, result in zip(region.results, node.results, strict=True):
+                if isinstance(node, If) and isinstance(atom, Var) and names.are_one(atom, result):
+                    renamed.append((atom, result))
+                else:
+                    passed.add(atom)
+    for atom, result in renamed:  # outer branches come first
+        passed.update([atom] * (result in passed))
     return set(variables(passed))

@@ -6,8 +6,10 @@ the user assigns twice is assigned twice here as well.
 
 import ast
 import keyword
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+
+from .imports import name_nodes
 
 QUOTE = "_quote_"  # a name on a line of its own stands for a comment
 
@@ -25,8 +27,10 @@ class Wish:
     is_large: bool = True
 
 
-def _names(*nodes: ast.AST | None) -> Iterator[ast.Name]:
-    return (x for node in nodes if node for x in ast.walk(node) if isinstance(x, ast.Name))
+def parameters_in(function: ast.FunctionDef) -> list[ast.arg]:
+    """Its own, and its pullback's."""
+    functions = [function, *(x for x in function.body if isinstance(x, ast.FunctionDef))]
+    return [x for each in functions for x in ast.walk(each.args) if isinstance(x, ast.arg)]
 
 
 class _Liveness:
@@ -38,7 +42,7 @@ class _Liveness:
         """What a simple statement or an expression reads, and what it assigns."""
         if node not in self._summaries:
             read = assigned = 0
-            for name in _names(node):
+            for name in name_nodes(node):
                 if isinstance(name.ctx, ast.Store):
                     assigned |= self.bit.get(name.id, 0)
                 else:
@@ -162,11 +166,10 @@ def assign_names(
         taken[name].absorb(group)
         final.update(dict.fromkeys(group.names, name))
         large.update([name] * all(wishes[x].is_large for x in group.names))
-    for node in ast.walk(function):
-        if isinstance(node, ast.Name):
-            node.id = final.get(node.id, node.id)
-        elif isinstance(node, ast.arg):
-            node.arg = final.get(node.arg, node.arg)
+    for node in name_nodes(function):
+        node.id = final.get(node.id, node.id)
+    for parameter in parameters_in(function):
+        parameter.arg = final.get(parameter.arg, parameter.arg)
     return large - {wish.name for wish in wishes.values() if wish.is_parameter}
 
 

@@ -32,7 +32,7 @@ from .values import MISSING, NONE, Closure, Known, Value
 _TRUE, _FALSE = Known(True), Known(False)
 _DEEPEST_CALLS = 64
 # Up to this depth, what follows an early exit goes into the other arm, which needs no flag.
-_DEEPEST_ELSE = 6
+_DEEPEST_ELSE = 4
 _INSTEAD: dict[type[ast.AST], str] = {
     **dict.fromkeys((ast.Try, ast.TryStar), "test with `if`, or catch the error around the call"),
     **dict.fromkeys((ast.With, ast.AsyncWith), "put the `with` around the call"),

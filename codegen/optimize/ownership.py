@@ -75,22 +75,25 @@ class Ownership:
         self.in_place: set[Apply] = set()
         self._is_array = is_array
         self._producers = {x: node for node in walk(block.nodes) for x in node.results}
-        self._wanted = self._find_wanted(block)
+        targets, self._wanted = self._find_wanted(block)
         self._owned: set[Atom] = set()
         self._within: dict[Place, list[Place]] = defaultdict(list)
         self._level: dict[Atom, object] = {}
         self._live: set[Var] = set()
-        self._holders = Counter[Place]()
+        self._holders = Counter[Atom]()
+        self._reached: dict[Place, frozenset[Atom]] = {}
         self._changes: list[Var] = []
         forward, pullback = block.nodes[:pullback_start], block.nodes[pullback_start:]
         self._describe(forward, "forward")
         self._describe(pullback, "pullback")
+        sums = (node.args[0] for node in applications(block) if node.op.name == "accumulate")
+        self._changeable = self._owned & {*targets, *sums}
         self._use(block.results)
         self._visit(pullback, "pullback")
         self._visit(forward, "forward")
 
-    def _find_wanted(self, block: Block) -> set[Atom]:
-        """The results of branches and loops that are made owned, by a copy if need be."""
+    def _find_wanted(self, block: Block) -> tuple[set[Atom], set[Atom]]:
+        """What is changed, or becomes what is; and of those, what a copy may make owned."""
         nodes = list(applications(block))
         targets = [node.args[0] for node in nodes if node.op.name in MUTATING]
         for loop in (node for node in walk(block.nodes) if isinstance(node, Loop)):
@@ -101,7 +104,7 @@ class Ownership:
         tests = [x for x in nodes if isinstance(x.op, External) and x.op.noun == OVERLAP]
         watched = ancestors(block, [arg for x in tests for arg in x.args], self._viewed)
         self._find_snapshots(block, wanted, watched)
-        return wanted - watched
+        return wanted, wanted - watched
 
     @staticmethod
     def _viewed(node: Apply) -> Sequence[Atom]:
@@ -199,17 +202,25 @@ class Ownership:
                 if not (is_new or items_only or name in ("pack", "record")):
                     self._within[result].append(arg)
 
-    def _count(self, var: Var, change: int) -> None:
-        waiting: list[Place] = [var]
-        while waiting:
-            place = waiting.pop()
-            self._holders[place] += change
-            if self._holders[place] == (change > 0):
-                waiting += self._within.get(place, ())
+    def _reach(self, start: Place) -> frozenset[Atom]:
+        """The values that might be changed in place, and that this one lies in or holds."""
+        waiting = [start]
+        while start not in self._reached:
+            place = waiting[-1]
+            inner = self._within.get(place, ())
+            if unknown := [x for x in inner if x not in self._reached]:
+                waiting += unknown
+                continue
+            own = [place] if isinstance(place, Var) and place in self._changeable else []
+            self._reached[waiting.pop()] = frozenset(own).union(
+                *map(self._reached.__getitem__, inner)
+            )
+        return self._reached[start]
 
     def _toggle(self, var: Var) -> None:
         self._live ^= {var}
-        self._count(var, 1 if var in self._live else -1)
+        for value in self._reach(var):
+            self._holders[value] += 1 if var in self._live else -1
         self._changes.append(var)
 
     def _use(self, atoms: Iterable[Atom]) -> None:

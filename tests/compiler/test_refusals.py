@@ -34,7 +34,6 @@ def function_of(lines, folder):
         (["y = x * 2", "np.put(y, 0, 1)", "return y[0]"], 1, "assign to an index"),
         (["y = np.exp(x)", "v = y[1:]", "v += 1", "return y.sum()"], 3, ".copy()"),
         (["y = np.exp(x)", "v = y.T", "y[0] = 1", "return v.sum()"], 3, "on line 7"),
-        (["y = x * 2", "v = np.flip(y)", "y[0] = 1", "return v.sum()"], 3, ".copy()"),
         (["y = np.exp(x)", "y[[0]][0] = 1", "return y.sum()"], 1, "a[i, j]"),
         (["DATA[0] = x[0, 0]", "return DATA.sum()"], 0, "lives outside the function"),
         (["return np.sum(x * RNG.random())"], 0, "pass it as an argument"),
@@ -69,6 +68,7 @@ def test_an_error_has_the_place_the_line_and_a_way_out(lines, at, advice, tmp_pa
             "    kept.append(y)",
             "return np.prod(kept)",
         ],
+        ["y = x * 2", "v = np.flip(y)[0]", "y[0] = 1", "return np.sum(v * y)"],
         ["kept = [x[0] * 1] * n", "kept[0] += 1", "return np.prod(kept)"],
     ],
 )

@@ -3,6 +3,7 @@
 import importlib
 import importlib.util
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -36,14 +37,18 @@ def tune_peers(large: bool) -> None:
 
 def contenders(row: Workload) -> dict[str, Run]:
     """vjpgen, then each peer that can run this row."""
-    out, _ = row.vjp(*row.inputs)
-    g = np.random.default_rng(1).standard_normal(out.shape).astype(out.dtype)
-    runs = {"vjpgen": _vjpgen(row.vjp, row.inputs, g)}
+    data = row.data or []
+    out, _ = row.vjp(*row.inputs, *data)
+    if row.data is None:
+        g = np.random.default_rng(1).standard_normal(out.shape).astype(out.dtype)
+        runs = {"vjpgen": _vjpgen(row.vjp, row.inputs, g)}
+    else:
+        g, runs = np.ones_like(out), {"vjpgen": partial(row.vjp, *row.inputs, *data)}
     if row.torch:
-        runs["PyTorch"], runs["PyTorch, native"] = _torch(row.torch, row.inputs, g)
-    runs["JAX"], runs["JAX, native"] = _jax(row.jax, row.inputs, g)
+        runs["PyTorch"], runs["PyTorch, native"] = _torch(row.torch, row.inputs, data, g)
+    runs["JAX"], runs["JAX, native"] = _jax(row.jax, row.inputs, data, g)
     if row.autograd:
-        runs["autograd"] = _autograd(row.autograd, row.inputs, g)
+        runs["autograd"] = _autograd(row.autograd, row.inputs, data, g)
     return runs
 
 
@@ -55,35 +60,41 @@ def _vjpgen(vjp: Callable[..., Any], inputs: Sequence[Array], g: Array) -> Run:
     return run
 
 
-def _torch(function: Callable[..., Any], inputs: Sequence[Array], g: Array) -> tuple[Run, Run]:
+def _torch(
+    function: Callable[..., Any], inputs: Sequence[Array], data: Sequence[Array], g: Array
+) -> tuple[Run, Run]:
     torch = importlib.import_module("torch")
     torch.set_num_threads(1)
     leaves = [torch.tensor(x, requires_grad=True) for x in inputs]
+    constants = [torch.tensor(x) for x in data]
     cotangent, grad, from_numpy = torch.tensor(g), torch.autograd.grad, torch.from_numpy
 
     def on_numpy() -> tuple[Any, Any]:
         views = [from_numpy(x).requires_grad_() for x in inputs]
-        out = function(*views)
+        out = function(*views, *map(from_numpy, data))
         gradients = grad(out, views, from_numpy(g))
         return out.detach().numpy(), [x.numpy() for x in gradients]
 
     def native() -> tuple[Any, Any]:
-        out = function(*leaves)
+        out = function(*leaves, *constants)
         return out, grad(out, leaves, cotangent)
 
     return on_numpy, native
 
 
-def _jax(function: Callable[..., Any], inputs: Sequence[Array], g: Array) -> tuple[Run, Run]:
+def _jax(
+    function: Callable[..., Any], inputs: Sequence[Array], data: Sequence[Array], g: Array
+) -> tuple[Run, Run]:
     jax = importlib.import_module("jax")
     jax.config.update("jax_enable_x64", True)
 
-    def both(g: Any, *inputs: Any) -> tuple[Any, Any]:
-        out, pullback = jax.vjp(function, *inputs)
+    def both(g: Any, *arrays: Any) -> tuple[Any, Any]:
+        given, constants = arrays[: len(inputs)], arrays[len(inputs) :]
+        out, pullback = jax.vjp(lambda *moved: function(*moved, *constants), *given)
         return out, pullback(g)
 
     compiled = jax.jit(both)
-    arrays = [_aligned(x) for x in (g, *inputs)]
+    arrays = [_aligned(x) for x in (g, *inputs, *data)]
     placed = jax.device_put(arrays)
 
     def on_numpy() -> tuple[Any, Any]:
@@ -106,11 +117,13 @@ def _aligned(x: Array) -> Array:
     return aligned
 
 
-def _autograd(function: Callable[..., Any], inputs: Sequence[Array], g: Array) -> Run:
+def _autograd(
+    function: Callable[..., Any], inputs: Sequence[Array], data: Sequence[Array], g: Array
+) -> Run:
     vjp = importlib.import_module("autograd").make_vjp(function, tuple(range(len(inputs))))
 
     def run() -> tuple[Any, Any]:
-        pullback, out = vjp(*inputs)
+        pullback, out = vjp(*inputs, *data)
         return out, pullback(g)
 
     return run

@@ -81,7 +81,7 @@ def print_table(rows: Sequence[Workload], large: bool, rounds: int) -> None:
         ours = seconds[runs["vjpgen"]]
         for peer in PEERS.keys() & runs.keys():
             ratios[peer].append(seconds[runs[peer]] / ours)
-        shapes = ", ".join("x".join(map(str, x.shape)) for x in row.inputs)
+        shapes = ", ".join("x".join(map(str, x.shape)) for x in row.inputs + (row.data or []))
         cells = (_ratio(ratios[peer][-1]) if peer in runs else "none" for peer in PEERS)
         _line(row.name, shapes, f"{ours * scale:.3g}", *cells)
     means = (_ratio(statistics.geometric_mean(x)) if x else "none" for x in ratios.values())

@@ -10,13 +10,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+import vjpgen
+
+from . import objectives
+
 Array = NDArray[Any]
 Function = Callable[..., Any]
 
 
 @dataclass(frozen=True)
 class Workload:
-    """`vjp` is the generated module's; the peers' functions give the output alone."""
+    """`vjp` is the generated module's; the peers' functions give the output alone.
+
+    A whole function has `data`, which follows its inputs, and `value_and_grad` in place of `vjp`.
+    """
 
     name: str
     inputs: list[Array]
@@ -24,6 +31,7 @@ class Workload:
     torch: Function | None
     jax: Function
     autograd: Function | None
+    data: list[Array] | None = None
 
 
 def _vjp(op: str, param: int | None = None) -> Function:
@@ -158,6 +166,49 @@ class _Rows:
             None,
         )
 
+    def functions(self) -> Iterator[Workload]:
+        torch, jax, anp = self.torch, self.jax, self.anp
+        batch, features, hidden, classes = (512, 784, 512, 10) if self.large else (16, 8, 16, 4)
+        weights = self.normal((features, hidden), (hidden,), (hidden, classes), (classes,))
+        targets = np.eye(classes, dtype=self.dtype)[self.rng.integers(classes, size=batch)]
+        logsumexp = importlib.import_module("autograd.scipy.special").logsumexp
+
+        def mlp(relu: Function, log_softmax: Function) -> Function:
+            return lambda W1, b1, W2, b2, X, targets: (
+                -(targets * log_softmax(relu(X @ W1 + b1) @ W2 + b2)).sum() / len(X)
+            )
+
+        yield Workload(
+            "two-layer MLP loss",
+            [x / len(x) ** 0.5 for x in weights],
+            vjpgen.compile(objectives.mlp, ("W1", "b1", "W2", "b2")).value_and_grad,
+            mlp(torch.relu, partial(torch.log_softmax, dim=1)),
+            mlp(jax.nn.relu, jax.nn.log_softmax),
+            mlp(partial(anp.maximum, 0), lambda x: x - logsumexp(x, axis=1, keepdims=True)),
+            [*self.normal((batch, features)), targets],
+        )
+        count, size = (20_000, 100) if self.large else (100, 10)
+        w, X, y = self.normal((size,), (count, size), (count,))
+        yield Workload(
+            "logistic loss",
+            [w / size**0.5],
+            vjpgen.compile(objectives.logistic).value_and_grad,
+            lambda w, X, y: torch.nn.functional.softplus(-y * (X @ w)).mean(),
+            lambda w, X, y: jax.numpy.logaddexp(0, -y * (X @ w)).mean(),
+            lambda w, X, y: anp.mean(anp.logaddexp(0, -y * (X @ w))),
+            [X, np.sign(y)],
+        )
+        rosenbrock = objectives.rosenbrock
+        yield Workload(
+            "Rosenbrock",
+            self.normal((1_000_000 if self.large else 10,)),
+            vjpgen.compile(rosenbrock).value_and_grad,
+            rosenbrock,
+            rosenbrock,
+            rosenbrock,
+            [],
+        )
+
     def substitute(self, ab: Any, b: Any) -> Any:
         """JAX has no banded solver; this is forward substitution as a compiled loop."""
         jnp = self.jax.numpy
@@ -175,4 +226,4 @@ class _Rows:
 def workloads(large: bool) -> list[Workload]:
     """Large inputs are float32, and small ones float64."""
     rows = _Rows(large)
-    return [*rows.networks(), *rows.einsums(), *rows.solves()]
+    return [*rows.networks(), *rows.einsums(), *rows.solves(), *rows.functions()]

@@ -1,0 +1,41 @@
+"""Lays out source with Black, which is spared the lines that it would leave as they are."""
+
+import re
+from itertools import groupby
+
+import black
+from black.mode import TargetVersion
+
+_STYLE = black.Mode(target_versions={TargetVersion.PY311})
+# Strings, powers, slices, blocks, exponents and parentheses around a whole side may all change.
+_MAY_CHANGE = re.compile(r"""['":@]|\*\*|\de\+|(^ *|= |return )\(|, *[)\]=]""")
+_HIDDEN = re.compile(r"^ *_lines_(\d+)$", re.MULTILINE)
+
+
+def formatted(text: str) -> str:
+    return black.format_str(text, mode=_STYLE)
+
+
+def _indent_if_settled(line: str) -> int:
+    """0 for a line that Black must see."""
+    code = line.lstrip()
+    settled = code.startswith("# ") or (
+        len(line) <= _STYLE.line_length and not _MAY_CHANGE.search(line)
+    )
+    return (len(line) - len(code)) * settled * bool(code)
+
+
+def formatted_functions(text: str) -> str:
+    """For text with one statement on each line. Black takes half a millisecond for a line."""
+    runs: list[str] = []
+    parts = text.split('"""')
+    for index in range(0, len(parts), 2):  # outside the docstrings
+        lines = []
+        for indent, group in groupby(parts[index].split("\n"), _indent_if_settled):
+            run = "\n".join(group)
+            if indent and any(not line.lstrip().startswith("#") for line in run.split("\n")):
+                runs.append(run)
+                run = f"{' ' * indent}_lines_{len(runs) - 1}"
+            lines.append(run)
+        parts[index] = "\n".join(lines)
+    return _HIDDEN.sub(lambda found: runs[int(found[1])], formatted('"""'.join(parts)))

@@ -1,0 +1,1 @@
+"""Real objectives, compiled. Run one with `python -m examples.gaussian_process`."""
