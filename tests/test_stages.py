@@ -14,6 +14,7 @@ STAGES = [
     "optimize",
     "verify",
     "emit",
+    "audit",
     "cli",
 ]
 

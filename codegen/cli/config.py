@@ -16,12 +16,16 @@ class Config:
     output: Path = Path("generated")
 
 
+def project_root() -> Path:
+    """The folder of the nearest pyproject.toml, or else the working directory."""
+    folders = (Path.cwd(), *Path.cwd().parents)
+    return next((x for x in folders if (x / "pyproject.toml").is_file()), Path.cwd())
+
+
 def find_config() -> Config:
     """The settings for the working directory, with paths relative to it."""
-    for folder in (Path.cwd(), *Path.cwd().parents):
-        if (folder / "pyproject.toml").is_file():
-            return _read(Path(os.path.relpath(folder / "pyproject.toml")))
-    return Config()
+    path = Path(os.path.relpath(project_root() / "pyproject.toml"))
+    return _read(path) if path.is_file() else Config()
 
 
 def _read(path: Path) -> Config:

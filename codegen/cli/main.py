@@ -11,14 +11,16 @@ from typing import Any
 
 import click
 
+from ..audit.examine import examine, program_of
 from ..emit.files import apply_changes, file_changes, package_changes
 from ..emit.header import module_header
 from ..emit.module import package_files, render_single_file
 from ..errors import Position, UserError
 from ..registry.registry import built_in_folder, load_rules
-from .config import find_config
+from .cache import FOLDER, Cache
+from .config import find_config, project_root
 from .einsum_rule import einsum_rule
-from .pipeline import checked_program, outcomes
+from .pipeline import outcomes
 from .reports import counted, listing, verdict_line, verdict_record
 
 _paths = click.argument("paths", nargs=-1, type=click.Path(path_type=Path), metavar="[PATH]...")
@@ -62,7 +64,7 @@ def _require_some(count: int, paths: Sequence[Path]) -> None:
 @main.command()
 @_paths
 @click.option("-o", "--output", type=click.Path(file_okay=False, path_type=Path), metavar="DIR")
-@click.option("--check", is_flag=True, help="Write nothing, and fail if the output is stale.")
+@click.option("--check", is_flag=True, help="Trust no cache, write nothing, and fail if stale.")
 def gen(paths: Sequence[Path], output: Path | None, check: bool) -> None:
     """Verify the rules, then write their modules as a package."""
     is_part = False
@@ -72,7 +74,7 @@ def gen(paths: Sequence[Path], output: Path | None, check: bool) -> None:
         paths, output = paths or config.rules, output or config.output
     if not paths:
         raise click.UsageError("Give a PATH, or set `rules` under [tool.vjpgen] in pyproject.toml.")
-    found = list(outcomes(paths, render=True))
+    found = outcomes(paths, None if check else Cache(project_root() / FOLDER))
     _require_some(len(found), paths)
     failures = [verdict_line(rule, x.report) for rule, x in found if not x.report.passes]
     if failures:
@@ -98,18 +100,16 @@ def gen(paths: Sequence[Path], output: Path | None, check: bool) -> None:
 @click.option("--json", "as_json", is_flag=True, help="Print the verdicts as JSON.")
 def verify(paths: Sequence[Path], as_json: bool) -> None:
     """Print each rule's verdict."""
-    paths, found = _rules_or_built_ins(paths), []
+    paths = _rules_or_built_ins(paths)
     # What a Python rule file prints must not end up inside the JSON.
     with contextlib.redirect_stdout(sys.stderr) if as_json else contextlib.nullcontext():
-        for rule, outcome in outcomes(paths, render=False):
-            found.append((rule, outcome.report))
-            if not as_json:
-                click.echo(verdict_line(rule, outcome.report))
+        found = [(rule, x.report) for rule, x in outcomes(paths, Cache(project_root() / FOLDER))]
     _require_some(len(found), paths)
     passed = sum(report.passes for _, report in found)
     if as_json:
         click.echo(json.dumps({"rules": [verdict_record(*pair) for pair in found]}, indent=2))
     else:
+        click.echo("\n".join(verdict_line(*pair) for pair in found))
         click.echo(f"{passed} of {counted(len(found), 'rule')} passed.")
     sys.exit(int(passed < len(found)))
 
@@ -131,7 +131,8 @@ def list_rules(paths: Sequence[Path]) -> None:
 def einsum(equation: str, output: Path) -> None:
     """Write a self-contained module for one equation."""
     rule = einsum_rule(equation)
-    program, report = checked_program(rule)
+    program = program_of(rule)
+    report = examine(program).report
     if not report.passes:
         click.echo(f"{equation}: {report.verdict.value}: {report.detail}", err=True)
         sys.exit(1)

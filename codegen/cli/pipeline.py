@@ -2,73 +2,92 @@
 
 import os
 import signal
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
-from functools import cache, partial
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
+from functools import cache
 from pathlib import Path
 
-from ..emit.module import Module, render_module
-from ..errors import UserError
-from ..optimize.program import Program, build_program
-from ..registry.registry import built_in_folder, load_rules
+import click
+
+from ..audit.examine import Outcome, examine, program_of
+from ..registry.registry import load_rules
 from ..registry.rule import Rule
+from ..verify.deadline import OutOfTime, deadline
 from ..verify.verdict import Report, Verdict
-from ..verify.verify import verify
+from ..verify.verify import OUT_OF_TIME
+from . import fingerprints
+from .cache import Cache, Entry
 
-_FEWEST_FOR_WORKERS = 8
+_FEWEST_FOR_WORKERS = 3
+_CRASHED = Report(
+    Verdict.UNDECIDED, detail="the process that verified it ended, perhaps for lack of memory"
+)
+
+# For the name of each rule to verify, its outcome in an earlier run.
+Stale = Mapping[str, Entry | None]
 
 
-@dataclass(frozen=True)
-class Outcome:
-    """A rule has a module only if it passes."""
-
-    report: Report
-    module: Module | None
-
-
-def checked_program(rule: Rule) -> tuple[Program, Report]:
+def _entry(rule: Rule, earlier: Entry | None) -> Entry:
     try:
-        program = build_program(rule)
-    except RecursionError:
-        raise rule.declaration.error("its formulas nest too deeply; split it into rules") from None
-    except UserError as error:
-        # A fault in the use of a built-in rule shows inside that rule, which is not the user's.
-        position = error.position or rule.position
-        built_in = Path(position.file).is_relative_to(built_in_folder())
-        raise UserError(error.message, rule.position if built_in else position) from None
-    try:
-        return program, verify(program)
-    except Exception as error:  # one rule's trouble must not hide the others' verdicts
-        detail = f"the verifier failed with {error!r}; please report this rule as a bug"
-        return program, Report(Verdict.UNDECIDED, detail=detail)
-
-
-def _outcome(rule: Rule, render: bool) -> Outcome:
-    program, report = checked_program(rule)
-    wanted = render and report.passes and rule.declaration.spec.module
-    return Outcome(report, render_module(program, report) if wanted else None)
+        with deadline():
+            program = program_of(rule)
+            fingerprint = fingerprints.of_program(program)
+            unchanged = earlier and earlier.program == fingerprint
+            outcome = earlier.outcome if earlier and unchanged else examine(program)
+    except OutOfTime:
+        return Entry("", "", Outcome(OUT_OF_TIME))
+    return Entry(fingerprints.of_sources(rule), fingerprint, outcome)
 
 
 _load_once = cache(load_rules)
 
 
-def _in_worker(paths: tuple[Path, ...], render: bool, name: str) -> Outcome:
-    return _outcome(_load_once(paths)[name], render)  # rules hold closures, so cannot be sent
+def _in_worker(paths: tuple[Path, ...], name: str, earlier: Entry | None) -> Entry:
+    return _entry(_load_once(paths)[name], earlier)  # rules hold closures, so cannot be sent
 
 
-def outcomes(paths: Sequence[Path], render: bool) -> Iterator[tuple[Rule, Outcome]]:
-    """Each rule in these files and folders, in the order of their names."""
-    rules = load_rules(paths)
-    if len(rules) < _FEWEST_FOR_WORKERS or os.cpu_count() == 1:
-        yield from ((rule, _outcome(rule, render)) for rule in rules.values())
-        return
-    workers = min(len(rules), os.cpu_count() or 1, 16)
+def _in_pool(paths: Sequence[Path], stale: Stale) -> Iterator[tuple[str, Entry]]:
     # Ctrl-C then ends a worker at once, with no traceback.
     quietly = (signal.SIGINT, signal.SIG_DFL)
+    workers = min(len(stale), os.cpu_count() or 1, 16)
     pool = ProcessPoolExecutor(workers, initializer=signal.signal, initargs=quietly)
+    waiting = dict(stale)
     try:
-        found = pool.map(partial(_in_worker, tuple(paths), render), rules)
-        yield from zip(rules.values(), found, strict=True)
+        names = {pool.submit(_in_worker, tuple(paths), *task): task[0] for task in stale.items()}
+        for future in as_completed(names):
+            yield names[future], future.result()
+            del waiting[names[future]]
+    except BrokenProcessPool:
+        if len(stale) == 1:
+            yield next(iter(stale)), Entry("", "", Outcome(_CRASHED))
+            return
+        for name, earlier in waiting.items():  # alone, to learn which of them it was
+            yield from _in_pool(paths, {name: earlier})
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def outcomes(paths: Sequence[Path], store: Cache | None) -> list[tuple[Rule, Outcome]]:
+    """Each rule in these files and folders, in the order of their names."""
+    rules, found, stale = load_rules(paths), {}, {}
+    for name, rule in rules.items():
+        earlier = store.read(rule) if store else None
+        if earlier and earlier.sources == fingerprints.of_sources(rule):
+            found[name] = earlier.outcome
+        else:
+            stale[name] = earlier
+    if len(stale) < _FEWEST_FOR_WORKERS:
+        entries = ((name, _entry(rules[name], earlier)) for name, earlier in stale.items())
+    else:
+        entries = (pair for pair in _in_pool(paths, stale))
+    hidden = not (stale and sys.stderr.isatty())
+    with click.progressbar(
+        entries, len(stale), "Verifying", hidden, show_pos=True, file=sys.stderr
+    ) as progress:
+        for name, entry in progress:
+            found[name] = entry.outcome
+            if store and entry.outcome.report.passes:
+                store.write(rules[name], entry)
+    return [(rule, found[name]) for name, rule in rules.items()]

@@ -11,6 +11,7 @@ from . import terms
 from .cases import Case, unknowns, with_axes
 from .claims import CALL_ERRORS, Claim, Run, Subject
 from .coverage import Group, groups, is_elementwise
+from .deadline import OutOfTime, deadline
 from .index_prover import prove_indexed
 from .numeric.counterexamples import DIGITS
 from .numeric.search import search, takes_any
@@ -25,6 +26,10 @@ _CALLS_WITHOUT_PROOF = 200
 _REFUSALS_CHECKED = 40
 _NEVER_DEFINED = "no sampled input is in the domain and gives a finite value; check `domain`"
 _PROVERS = ("scalar", "index", "matrix")
+
+OUT_OF_TIME = Report(
+    Verdict.UNDECIDED, detail="time ran out; split it into smaller rules, or simplify its formulas"
+)
 
 
 class _Failure(Exception):
@@ -112,7 +117,14 @@ def _why_refused(group: Group) -> str:
 
 def verify(program: Program) -> Report:
     """Proves the optimised graphs that a module is printed from, or says why not."""
-    subject = Subject(program)
+    try:
+        with deadline():
+            return _verdict(Subject(program))
+    except OutOfTime:
+        return OUT_OF_TIME
+
+
+def _verdict(subject: Subject) -> Report:
     try:
         covered = list(groups(subject))
     except OutOfReach as reason:
@@ -141,7 +153,7 @@ def verify(program: Program) -> Report:
             Verdict.UNDECIDED, detail="the definition takes calls that the provers cannot run"
         )
     prover = ", ".join(name for name in _PROVERS if name in proof.provers)
-    scope = describe(program.rule, covered, proof.single_axes, proof.smooth_only)
+    scope = describe(subject.program.rule, covered, proof.single_axes, proof.smooth_only)
     return Report(Verdict.PROVED, prover, scope)
 
 

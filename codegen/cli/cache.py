@@ -1,0 +1,53 @@
+"""Keeps the outcome of each rule that passed, so that it is not verified again."""
+
+import contextlib
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from ..audit.examine import Outcome
+from ..registry.rule import Rule
+from .fingerprints import digest
+
+FOLDER = ".vjpgen_cache"
+
+
+@dataclass(frozen=True)
+class Entry:
+    """An outcome, which holds as long as either fingerprint does."""
+
+    sources: str
+    program: str
+    outcome: Outcome
+
+
+_ENTRY = TypeAdapter(Entry)
+
+
+class Cache:
+    """One file for each rule. A file that cannot be read or written costs time, nothing more."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def _path(self, rule: Rule) -> Path:
+        return self._folder / digest(rule.declaration.origin, rule.name)[:32]
+
+    def read(self, rule: Rule) -> Entry | None:
+        try:
+            checksum, _, text = self._path(rule).read_text(encoding="utf-8").partition("\n")
+            return _ENTRY.validate_json(text) if checksum == digest(text) else None
+        except (OSError, ValueError):
+            return None
+
+    def write(self, rule: Rule, entry: Entry) -> None:
+        path = self._path(rule)
+        with contextlib.suppress(OSError, ValueError):
+            text = _ENTRY.dump_json(entry).decode()
+            self._folder.mkdir(exist_ok=True)
+            (self._folder / ".gitignore").write_text("*\n", encoding="utf-8")
+            partial = path.with_suffix(f".{os.getpid()}")  # another run may be reading it
+            partial.write_text(f"{digest(text)}\n{text}", encoding="utf-8")
+            partial.replace(path)

@@ -1,0 +1,90 @@
+"""Digests of everything that a rule's verdict and module depend on."""
+
+import dataclasses
+import hashlib
+import platform
+import sys
+from collections.abc import Iterator
+from functools import cache
+from importlib import metadata, resources
+from pathlib import Path
+from typing import Any
+
+from ..emit.module import render_module
+from ..errors import Position
+from ..ir.graph import Const, Operation, Var
+from ..optimize.program import Program
+from ..registry.registry import built_in_rules
+from ..registry.rule import Rule
+from ..verify.claims import Subject
+from ..verify.verdict import Report, Verdict
+
+_LIBRARIES = ("black", "jinja2", "mpmath", "numpy", "scipy", "sympy")
+
+
+def digest(*parts: str) -> str:
+    return hashlib.sha256(repr(parts).encode(errors="backslashreplace")).hexdigest()
+
+
+@cache
+def _of_vjpgen() -> str:
+    templates = Path(str(resources.files("vjpgen.templates")))
+    files = [*Path(__file__).parents[1].rglob("*.py"), *templates.glob("*.jinja")]
+    # An installed copy holds the built-in rules and modules too, which count only where used.
+    own = (x for x in sorted(files) if x.parent.name not in ("generated", "_support"))
+    versions = map(metadata.version, _LIBRARIES)
+    texts = (x.read_text(encoding="utf-8") for x in own)
+    return digest(sys.version, platform.machine(), *versions, *texts)
+
+
+def _spelt(value: Any, numbers: dict[Var, int], used: set[Operation]) -> Iterator[str]:
+    """Words that tell any two graphs apart. Where in a file they stand is left out."""
+    if isinstance(value, Var):
+        yield f"{value.name}%{numbers.setdefault(value, len(numbers))}"
+    elif isinstance(value, Operation):
+        used.add(value)
+        is_own = isinstance(value, Rule) and value is not built_in_rules().get(value.name)
+        yield f"{type(value).__name__} {value.name} {is_own}"
+    elif isinstance(value, tuple):
+        yield f"({len(value)}"
+        for item in value:
+            yield from _spelt(item, numbers, used)
+    elif not dataclasses.is_dataclass(value) or isinstance(value, Const):
+        yield repr(value)
+    elif not isinstance(value, Position):
+        yield type(value).__name__
+        for field in dataclasses.fields(value):
+            yield from _spelt(getattr(value, field.name), numbers, used)
+
+
+@cache
+def _of_formulas(rule: Rule) -> tuple[str, frozenset[Rule]]:
+    """Also the rules that they use, with those that hold their primitives' gradients."""
+    used: set[Operation] = set()
+    words = [*_spelt(rule.formulas, {}, used)]
+    rules = (op if isinstance(op, Rule) else built_in_rules().get(op.name) for op in used)
+    keys = repr(rule.declaration.spec.model_dump(exclude={"summary"}))
+    return digest(rule.name, str(rule.signature), keys, *words), frozenset(filter(None, rules))
+
+
+def _of_text(rule: Rule) -> str:
+    return digest(_of_vjpgen(), rule.declaration.origin, repr(rule.declaration.spec))
+
+
+def of_sources(rule: Rule) -> str:
+    """Quick to compute. It changes with every rule that could have a part in this one."""
+    # The passes bring in operations that no formula names.
+    internal = (x for x in built_in_rules().values() if not x.declaration.spec.module)
+    waiting, found = [rule, built_in_rules()["add"], *internal], set[Rule]()
+    while waiting:
+        if (used := waiting.pop()) not in found:
+            found.add(used)
+            waiting += _of_formulas(used)[1]
+    return digest(_of_text(rule), _of_formulas(rule)[0], *sorted(_of_formulas(x)[0] for x in found))
+
+
+def of_program(program: Program) -> str:
+    """Slower, but it changes only with what is verified."""
+    code = render_module(program, Report(Verdict.UNDECIDED)).text
+    graphs = _spelt(tuple(Subject(program).graphs), {}, set())
+    return digest(_of_text(program.rule), code, *graphs)
