@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 from ..errors import UserError, suggestion
 from ..ir.builder import Builder
-from ..ir.graph import Atom, Block, Var
+from ..ir.graph import Atom, Block, Var, variables
 from ..ir.liveness import prune
 from ..syntax.expressions import Variables
-from ..syntax.source import Names, Source, conjuncts
+from ..syntax.source import Names, Source, conjuncts, read_formula
 from ..syntax.statements import parse_formula
 from .rule import Condition, Formulas, Rule
 
@@ -33,7 +33,31 @@ def parse_formulas(rule: Rule, names_for: NamesFor) -> Formulas:
         None if spec.backward is None else _backward(rule, spec.backward, named, names_for),
         graph(shape) if shape else None,
         tuple(Condition(source.text, graph(source)) for source in domain),
+        tuple(_kink(rule, condition, names_for) for condition in spec.kinks),
+        tuple(
+            Condition(name, graph(declaration.source(text, "limits", name)))
+            for name, text in spec.limits.items()
+        ),
     )
+
+
+def _kink(rule: Rule, condition: str, names_for: NamesFor) -> Condition:
+    declaration, key = rule.declaration, ("kinks", condition)
+    scope: Variables = {name: Var(name) for name in (*rule.arguments, "out", "g")}
+    builder = Builder()
+    holds, value = (
+        parse_formula(source, names_for(source), builder, dict(scope))
+        for source in (
+            read_formula(condition, declaration.locate(key, False)),
+            declaration.source(declaration.spec.kinks[condition], *key),
+        )
+    )
+    gradients = builder.items(value) or (value,)
+    if rule.variadic or len(gradients) != len(rule.inputs):
+        message = f"a kink must give one gradient for each of {', '.join(rule.inputs)}"
+        raise declaration.error("*operands takes no `kinks`" if rule.variadic else message, *key)
+    params = list(variables(scope.values()))
+    return Condition(condition, prune(builder.block(params, [holds, *gradients])))
 
 
 def _visible(source: Source, scope: Variables) -> Variables:

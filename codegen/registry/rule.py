@@ -37,7 +37,7 @@ class Param:
 
 @dataclass(frozen=True)
 class Condition:
-    """One conjunct of a domain, as a graph of the rule's arguments."""
+    """A conjunct of a domain, a kink or a limit, as a graph of the rule's arguments."""
 
     text: str
     graph: Block
@@ -49,6 +49,8 @@ class Formulas:
 
     `forward` gives the output and then its named values. `backward` also takes those, then the
     cotangent, then, for an input such as `*operands`, the position to differentiate.
+    A kink also takes the output and the cotangent, and gives its condition and each gradient.
+    A limit's text is the name of its precision.
     """
 
     definition: Block
@@ -56,6 +58,8 @@ class Formulas:
     backward: Block | None
     output_shape: Block | None
     domain: tuple[Condition, ...]
+    kinks: tuple[Condition, ...] = ()
+    limits: tuple[Condition, ...] = ()
 
 
 @dataclass(eq=False, repr=False)

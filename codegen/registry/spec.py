@@ -13,6 +13,7 @@ from ..errors import Position, UserError, raise_together, suggestion
 from ..syntax.source import Source, read_formula
 
 FORMAT_VERSION = 1
+PRECISIONS = ("float32", "float64")
 
 Key = tuple[str, ...]
 
@@ -71,6 +72,15 @@ def _backward(value: Any) -> Any:
     return value if value is None or isinstance(value, Mapping) else {"": value}
 
 
+def _limits(value: Any) -> Any:
+    """One condition holds for both precisions. YAML reads `false` itself."""
+    limits = value if isinstance(value, Mapping) else dict.fromkeys(PRECISIONS, value)
+    for name in limits:
+        if name not in PRECISIONS:
+            raise ValueError(f"'{name}' is not {' or '.join(PRECISIONS)}")
+    return {name: repr(x) if isinstance(x, bool) else x for name, x in limits.items()}
+
+
 Formula = Annotated[str, BeforeValidator(_formula)]
 Default = Annotated[Any, BeforeValidator(_default)]
 
@@ -105,6 +115,8 @@ class RuleSpec(BaseModel):
     definition: Formula
     forward: Formula | None = None
     backward: Annotated[dict[str, Formula] | None, BeforeValidator(_backward)] = None
+    kinks: dict[str, Formula] = {}
+    limits: Annotated[dict[str, Formula], BeforeValidator(_limits)] = {}
     output_shape: Formula | None = None
     tested: str | None = None
     module: StrictBool = True

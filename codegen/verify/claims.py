@@ -44,6 +44,11 @@ class Subject:
         return [inline(x.graph, definitions=True) for x in self.program.rule.formulas.domain]
 
     @cached_property
+    def kinks(self) -> list[tuple[str, Block]]:
+        stated = self.program.rule.formulas.kinks
+        return [(x.text, inline(x.graph, definitions=True)) for x in stated]
+
+    @cached_property
     def graphs(self) -> list[Block]:
         return [self.definition, *self.domain, self.program.vjp, self.program.stateless]
 
@@ -81,6 +86,15 @@ class Gradient:
 
 
 @dataclass(frozen=True)
+class Stated:
+    """What `kinks` says of one input's gradient, at an entry of an elementwise output."""
+
+    condition: Term
+    name: str
+    value: Term
+
+
+@dataclass(frozen=True)
 class Claim:
     """`loss` is the real inner product of the cotangent and the definition."""
 
@@ -90,6 +104,7 @@ class Claim:
     forward: Term
     loss: Term
     gradients: tuple[Gradient, ...]
+    kinks: tuple[Stated, ...] = ()
 
 
 def _symbolic(name: str, value: Any) -> Any:
@@ -112,6 +127,18 @@ class Run:
         if not all(self._domain):
             raise ValueError("the call is outside the domain")
         self._definition = as_tensor(self._machine.run(subject.definition, self._args)[0])
+
+    def stated(self) -> tuple[Stated, ...]:
+        """For an elementwise rule."""
+        subject, out = self._subject, self._definition
+        g, at = array(COTANGENT, out.shape, max(out.field, Field.REAL)), free_index(out.shape)
+        found = []
+        for _, graph in subject.kinks:
+            holds, *values = self._machine.run(graph, [*self._args, out, g])
+            condition = cast(holds, Field.BOOLEAN).broadcast_entry(at)
+            for name, value in zip(subject.program.rule.inputs, values, strict=True):
+                found.append(Stated(condition, name, as_tensor(value).broadcast_entry(at)))
+        return tuple(found)
 
     def claim(self) -> Claim:
         """Raises one of CALL_ERRORS if the rule's own graphs fail where the definition did not."""

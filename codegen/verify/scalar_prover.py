@@ -11,9 +11,10 @@ from .algebra.indices import Size
 from .algebra.leaves import Entry, derivative
 from .algebra.limits import Nearby
 from .algebra.monomials import Expr
-from .claims import COTANGENT, Claim, Gradient
+from .claims import COTANGENT, Claim, Gradient, Stated
 from .normal_form import Values
 from .outcomes import OutOfReach, Unproved
+from .subgradients import admits, prove_subgradient, shared_kink
 from .terms import Term
 
 # The sizes that a term sums over, or None for a zero, which fits any.
@@ -73,25 +74,32 @@ def as_scalar(claim: Claim) -> Claim | None:
             gradients.append(replace(gradient, at=(), value=scalar(gradient.value, sizes - own)))
         definition, forward = scalar(claim.definition), scalar(claim.forward)
         domain = tuple(map(scalar, claim.domain))
+        kinks = tuple(Stated(scalar(x.condition), x.name, scalar(x.value)) for x in claim.kinks)
     except _NotScalar:
         return None
-    return Claim(domain, (), definition, forward, terms.ZERO, tuple(dict.fromkeys(gradients)))
+    return Claim(
+        domain, (), definition, forward, terms.ZERO, tuple(dict.fromkeys(gradients)), kinks
+    )
 
 
-def prove_scalar(claim: Claim) -> None:
+def prove_scalar(claim: Claim) -> bool:
+    """Returns whether it left out a kink that several inputs share."""
     table = Table()
     checks: list[Callable[[Cell], None]] = [partial(_check_forward, claim)]
     checks += [partial(_check_gradient, claim, gradient) for gradient in claim.gradients]
+    checks += [partial(_check_stated, claim, stated) for stated in claim.kinks]
     try:
         for check in checks:
             explore(Cell(table, {}, eager=True), check)
     except Pole:
         raise OutOfReach("a limit at a branch's boundary is unknown") from None
-
-
-def _admits(claim: Claim, values: Values) -> bool:
-    inside = all(values.defined(condition) and values(condition) != 0 for condition in claim.domain)
-    return inside and values.defined(claim.definition)
+    left_out: list[Cell] = []
+    try:
+        if len({gradient.name for gradient in claim.gradients}) > 1:
+            explore(Cell(Table(), {}, eager=True), partial(_check_together, claim, left_out))
+    except (Pole, OutOfReach):
+        return True
+    return bool(left_out)
 
 
 def _require_defined(values: Values, term: Term, what: str) -> None:
@@ -101,7 +109,7 @@ def _require_defined(values: Values, term: Term, what: str) -> None:
 
 def _check_forward(claim: Claim, cell: Cell) -> None:
     values = Values(cell)
-    if claim.forward is not claim.definition and _admits(claim, values):
+    if claim.forward is not claim.definition and admits(claim, values):
         _require_defined(values, claim.forward, "the forward")
         if not cell.is_zero(values(claim.forward) - values(claim.definition)):
             raise Unproved("the forward was not shown to equal the definition")
@@ -109,7 +117,7 @@ def _check_forward(claim: Claim, cell: Cell) -> None:
 
 def _check_gradient(claim: Claim, gradient: Gradient, cell: Cell) -> None:
     values = Values(cell)
-    if not _admits(claim, values):
+    if not admits(claim, values):
         return
     if all(sign != 0 for _, sign in cell.path):
         slopes = [derivative(cell, Entry(gradient.name))(values(claim.definition))]
@@ -129,13 +137,37 @@ def _check_gradient(claim: Claim, gradient: Gradient, cell: Cell) -> None:
         raise Unproved(f"{what} was not shown to lie between the slopes beside a kink")
 
 
+def _check_stated(claim: Claim, stated: Stated, cell: Cell) -> None:
+    values = Values(cell)
+    if admits(claim, values) and values.defined(stated.condition) and values(stated.condition) != 0:
+        for gradient in (x.value for x in claim.gradients if x.name == stated.name):
+            defined = values.defined(gradient) and values.defined(stated.value)
+            if not (defined and cell.is_zero(values(gradient) - values(stated.value))):
+                raise Unproved(f"the gradient of {stated.name} was not shown to be as `kinks` says")
+
+
+def _check_together(claim: Claim, left_out: list[Cell], cell: Cell) -> None:
+    values = Values(cell)
+    tied = shared_kink(claim, cell) if admits(claim, values) else []
+    if tied and all(_one_sided_slopes(claim, name, values) for name in tied):
+        # The pullback and the stateless backward may differ in their formulas.
+        orders = claim.gradients, claim.gradients[::-1]
+        for gradients in dict.fromkeys(
+            tuple(sorted({x.name: x for x in y}.items())) for y in orders
+        ):
+            try:
+                prove_subgradient(claim, [x for _, x in gradients], tied, cell)
+            except (Pole, OutOfReach):
+                left_out.append(cell)
+
+
 def _one_sided_slopes(claim: Claim, name: str, values: Values) -> list[Expr]:
     """The slope on each side that has one. At a jump or an infinite slope, none is owed."""
     slopes = []
     for side in (1, -1):
         nearby = Nearby(values.cell)
         beside = Values(nearby, {name: side * nearby.step})
-        if not _admits(claim, beside):
+        if not admits(claim, beside):
             continue
         value = beside(claim.definition)
         slope = side * nearby.slope(value)

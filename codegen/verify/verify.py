@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from random import Random
 
 from ..optimize.program import Program
@@ -56,6 +57,8 @@ class _Proof:
                 raise run
             try:
                 claim = run.claim()
+                if self._elementwise:
+                    claim = replace(claim, kinks=run.stated())
             except CALL_ERRORS as error:
                 if isinstance(error, TypeError) and self._has_other_than_one_axis(case):
                     self.single_axes = True
@@ -80,13 +83,14 @@ class _Proof:
             return
         if scalar:
             try:
-                prove_scalar(scalar)
+                if prove_scalar(scalar):
+                    self.smooth_only.add(Field.REAL)
                 self._proved.add(scalar)
                 self.provers.add("scalar")
                 return
             except OutOfReach:
                 pass  # the index prover claims less, and may get further
-        if prove_indexed(claim):
+        if prove_indexed(claim) or self._subject.kinks:
             is_complex = any(gradient.is_complex for gradient in claim.gradients)
             self.smooth_only.add(Field.COMPLEX if is_complex else Field.REAL)
         self._proved.add(scalar or claim)

@@ -66,6 +66,7 @@ sqrt:
   definition: sqrt(x)
   backward:
     x: where(x == 0, 0, g / (2 * conj(out)))
+  kinks: {x == 0: 0}
 
 power:
   summary: Raise the first array to the powers in the second.

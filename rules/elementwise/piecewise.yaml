@@ -6,6 +6,7 @@ abs:
   definition: abs(x)
   backward:
     x: g * sign(x)
+  kinks: {x == 0: 0}
 
 sign:
   summary: x / abs(x), or 0 at 0. For real x its gradient is 0.
@@ -19,6 +20,7 @@ sign:
           across = g - out * out * conj(g)
           return where(x == 0, 0, across / (2 * abs(x)))
       zeros_like(x)
+  kinks: {x == 0: 0}
 
 maximum:
   summary: The larger of two arrays. A tie splits the gradient evenly.
@@ -29,6 +31,8 @@ maximum:
   backward: |
     share = where(x1 == x2, g / 2, g)
     where(x1 < x2, 0, share), where(x2 < x1, 0, share)
+  kinks:
+    x1 == x2: g / 2, g / 2
 
 minimum:
   summary: The smaller of two arrays. A tie splits the gradient evenly.
@@ -39,6 +43,8 @@ minimum:
   backward: |
     share = where(x1 == x2, g / 2, g)
     where(x1 > x2, 0, share), where(x2 > x1, 0, share)
+  kinks:
+    x1 == x2: g / 2, g / 2
 
 where:
   summary: Entries of x where the condition holds, and of y elsewhere.

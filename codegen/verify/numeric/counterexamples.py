@@ -1,6 +1,6 @@
-"""Compares a rule with its definition, and with difference quotients of it, at one call."""
+"""Compares gradients with difference quotients of a rule's definition, at one call."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from random import Random
 from typing import Any
@@ -12,21 +12,30 @@ from ...support.arrays import Array
 from ..cases import Case
 from ..claims import CALL_ERRORS, Subject
 from ..coverage import is_elementwise
-from ..symbolic.tensors import Field
-from .machine import NumericMachine, as_array, cast, field_of
+from .kinks import Backward, outside_subdifferential, stated_values
+from .machine import NumericMachine, as_array, field_of
+from .points import (
+    NO_VALUE,
+    NotAdmitted,
+    converted,
+    definition_at,
+    inner,
+    moved,
+    place,
+    rule_at,
+    show_call,
+    show_pair,
+)
 from .samples import Sampler
-from .scalars import TooLarge
 
 # A fault that shows in the first precision must show again in the second.
 DIGITS = (120, 600)
 
-_TOLERANCE = 1e-25
 _MOST_ENTRIES_PROBED = 3
-_MOST_ENTRIES_SHOWN = 64
-
-
-class NotAdmitted(Exception):
-    """The call is outside the domain, or the definition has no finite value there."""
+_DERIVED = (
+    ". The backward is derived by the chain rule, which can fail where a step is not smooth; "
+    "write a `backward`, or leave the point out with `domain`"
+)
 
 
 @dataclass(frozen=True)
@@ -38,36 +47,20 @@ class _Probe:
     direction: complex
 
 
-_EVERYWHERE = _Probe("", (), 1)
-_DERIVED = (
-    ". The backward is derived by the chain rule, which can fail where a step is not smooth; "
-    "write a `backward`, or leave the point out with `domain`"
-)
+@dataclass(frozen=True)
+class Tolerance:
+    """Relative, but values under the floor count as that large."""
+
+    relative: float = 1e-25
+    floor: float = 1e-5
+
+    def allows(self, x: Any, y: Any) -> bool:
+        size = max(abs(x), abs(y)) + self.floor
+        return bool(mp.isfinite(x) and abs(x - y) <= self.relative * size)
 
 
-def _close(x: Any, y: Any, tolerance: float = _TOLERANCE) -> bool:
-    return bool(mp.isfinite(x) and abs(x - y) <= tolerance * (max(abs(x), abs(y)) + 1e-5))
-
-
-def _show(value: Any) -> str:
-    if isinstance(value, tuple) and any(isinstance(item, np.ndarray) for item in value):
-        return ", ".join(map(_show, value))
-    if isinstance(value, Field):
-        return "complex" if value is Field.COMPLEX else "float"
-    if isinstance(value, np.ndarray) and value.size > _MOST_ENTRIES_SHOWN:
-        first = ", ".join(map(repr, value.ravel()[:4].tolist()))
-        return f"[{first}, ...] of shape {value.shape}"
-    return repr(value.tolist() if isinstance(value, np.ndarray) else value)
-
-
-def _show_pair(got: Any, expected: Any) -> tuple[str, str]:
-    """With just enough digits to tell them apart."""
-    texts = ((mp.nstr(got, n), mp.nstr(expected, n)) for n in (6, 12, 20, 40))
-    return next((pair for pair in texts if pair[0] != pair[1]), (str(got), str(expected)))
-
-
-def _place(name: str, at: tuple[int, ...]) -> str:
-    return f"{name}[{', '.join(map(str, at))}]" if at else name
+EXACT = Tolerance()
+_SETTLED = Tolerance(1e-9)
 
 
 class Trial:
@@ -75,58 +68,55 @@ class Trial:
 
     def __init__(self, subject: Subject, call: Case, sampler: Sampler) -> None:
         self._subject = subject
-        self._call = call
-        self._converted: dict[tuple[str, int], Array] = {}
+        self.call = call
         self._inputs = subject.inputs(call)
+        self._points: dict[int, tuple[Case, Array]] = {}
         with mp.workdps(DIGITS[0]):
-            value = self._definition(self._arguments())
-        self._g = sampler.cotangent(value.shape, field_of(value))
+            value = self._here()[1]
+        self.g = sampler.cotangent(value.shape, field_of(value))
 
     def fault(self) -> str | None:
         """What is wrong with the rule at this call, if anything."""
+        if text := self._confirmed(self._forward_fault):
+            return text
+        text = self.fault_of(
+            lambda g: rule_at(self._subject, self._here()[0], as_array(g))[1], EXACT
+        )
+        return text and text + _DERIVED * (self._subject.program.rule.formulas.backward is None)
+
+    def fault_of(self, backward: Backward, tolerance: Tolerance) -> str | None:
+        """What is wrong with these gradients, which may be another implementation's."""
+        probes = list(self._probes())
+
+        def first_fault() -> str | None:
+            gradients = backward(self.g)
+            while probes:
+                if text := self._judge(probes[0], gradients, tolerance):
+                    return f"{show_call(self.call, self.g)}: {text}"
+                del probes[0]
+            return self._stated_fault(gradients, tolerance) or self._joint_fault(
+                backward, gradients
+            )
+
+        return self._confirmed(first_fault)
+
+    def _confirmed(self, find: Callable[[], str | None]) -> str | None:
+        text = None
         try:
-            with mp.workdps(DIGITS[0]):
-                suspects = dict(self._faults(list(self._probes())))
-            if not suspects:
-                return None
-            with mp.workdps(DIGITS[1]):
-                confirmed = self._faults([probe for probe in suspects if probe])
-                text = next((text for probe, text in confirmed if probe in suspects), None)
-        except (NotAdmitted, TooLarge):
+            for digits in DIGITS:
+                with mp.workdps(digits):
+                    if not (text := find()):
+                        break
+        except (NotAdmitted, *NO_VALUE):
             return None
-        arguments = ", ".join(f"{name} = {_show(value)}" for name, value in self._call.items())
-        return text and f"at {arguments}, with cotangent g = {_show(self._g)}: {text}"
+        return text
 
-    def _arguments(self, probe: _Probe | None = None, step: Any = 0) -> list[Any]:
-        def exact(name: str, value: Any) -> Any:
-            if isinstance(value, tuple):
-                return tuple(exact(f"{name}[{i}]", item) for i, item in enumerate(value))
-            if name not in self._inputs:
-                return value
-            if (name, mp.dps) not in self._converted:
-                self._converted[name, mp.dps] = as_array(value)
-            array = self._converted[name, mp.dps]
-            if probe is _EVERYWHERE:
-                draw = Random(name)
-                drift = [draw.randint(-99, 99) / 64 for _ in range(array.size)]
-                return as_array(array + np.reshape(as_array(drift), array.shape) * step)
-            if probe and probe.name == name:
-                array = array.copy()
-                array[probe.at] += step * probe.direction
-            return array
-
-        return [exact(name, value) for name, value in self._call.items()]
-
-    def _definition(self, args: list[Any]) -> Array:
-        machine = NumericMachine(strict=True)
-        try:
-            if all(np.all(machine.run(graph, args)[0]) for graph in self._subject.domain):
-                value = as_array(machine.run(self._subject.definition, args)[0])
-                if all(map(mp.isfinite, value.flat)):
-                    return value
-        except (*CALL_ERRORS, TooLarge):
-            pass
-        raise NotAdmitted
+    def _here(self) -> tuple[Case, Array]:
+        """The call and the definition's value, in the current precision."""
+        if mp.dps not in self._points:
+            call = converted(self._subject, self.call)
+            self._points[mp.dps] = call, definition_at(self._subject, call)
+        return self._points[mp.dps]
 
     def _probes(self) -> Iterator[_Probe]:
         for name, array in self._inputs.items():
@@ -136,56 +126,53 @@ class Trial:
             ):
                 yield from (_Probe(name, at, x) for x in (1, 1j)[: 1 + np.iscomplexobj(array)])
 
-    def _faults(self, probes: list[_Probe]) -> Iterator[tuple[_Probe | None, str]]:
-        subject, args, machine = self._subject, self._arguments(), NumericMachine()
-        expected = self._definition(args)
+    def _forward_fault(self) -> str | None:
+        subject, (call, expected) = self._subject, self._here()
+        where, args = show_call(self.call, self.g), list(call.values())
         try:
-            (out, results), _ = (
-                subject.run(machine, graph, self._call, args, as_array(self._g))
+            (out, gradients), _ = (
+                subject.run(NumericMachine(), graph, call, args, as_array(self.g))
                 for graph in (subject.program.vjp, subject.program.stateless)
             )
         except CALL_ERRORS as error:
-            yield None, f"the definition has a value, but the rule raises: {error}"
-            return
-        gradients = {x: as_array(y) for x, y in results.items()}
+            return f"{where}: the definition has a value, but the rule raises: {error}"
         shapes = {"the output": (np.shape(out), expected.shape)}
-        shapes.update({f"d{x}": (gradients[x].shape, y.shape) for x, y in self._inputs.items()})
+        shapes.update({f"d{x}": (np.shape(gradients[x]), y.shape) for x, y in self._inputs.items()})
         for what, (got, right) in shapes.items():
             if got != right:
-                yield None, f"{what} has shape {got}, not {right}"
-                return
+                return f"{where}: {what} has shape {got}, not {right}"
         for at, value in np.ndenumerate(as_array(out)):
-            if not _close(value, expected[at]):
-                got_text, right_text = _show_pair(value, expected[at])
-                yield (
-                    None,
-                    f"{_place('out', at)} is {got_text}, but the definition gives {right_text}",
-                )
-        for probe in probes:
-            gradient = cast(gradients[probe.name], field_of(self._inputs[probe.name]))[probe.at]
-            if text := self._judge(probe, gradient, expected):
-                yield probe, text + _DERIVED * (subject.program.rule.formulas.backward is None)
+            if not EXACT.allows(value, expected[at]):
+                got_text, right_text = show_pair(value, expected[at])
+                what = place("out", at)
+                return f"{where}: {what} is {got_text}, but the definition gives {right_text}"
+        return None
 
-    def _slopes(self, probe: _Probe, here: Array, digits: int) -> list[Any]:
+    def _slopes(self, directions: dict[str, Any], digits: int) -> list[Any]:
         """The difference quotient of the loss on each side where the definition has a value."""
-        step, slopes = mp.mpf(10) ** -digits, []
+        (call, here), step, slopes = self._here(), mp.mpf(10) ** -digits, []
         for signed in (-step, step):
             try:
-                change = self._definition(self._arguments(probe, signed)) - here
+                there = definition_at(self._subject, moved(self._subject, call, directions, signed))
             except NotAdmitted:
                 continue
-            slopes.append(mp.re(mp.fdot(np.ravel(change), as_array(self._g).flat, True)) / signed)
+            slopes.append(inner(self.g, there - here) / signed)
         return slopes
 
-    def _judge(self, probe: _Probe, gradient: Any, here: Array) -> str | None:
+    def _judge(
+        self, probe: _Probe, gradients: dict[str, Array], tolerance: Tolerance
+    ) -> str | None:
+        gradient = gradients[probe.name][probe.at]
         got = gradient.real if probe.direction == 1 else gradient.imag
-        slopes = self._slopes(probe, here, mp.dps // 3)
-        if not slopes or any(_close(got, slope) for slope in slopes):
+        direction = np.zeros_like(self._inputs[probe.name])
+        direction[probe.at] = probe.direction
+        slopes = self._slopes({probe.name: direction}, mp.dps // 3)
+        if not slopes or any(tolerance.allows(got, slope) for slope in slopes):
             return None
-        again = self._slopes(probe, here, mp.dps // 4)
-        if len(again) != len(slopes) or not all(map(_close, again, slopes, (1e-9, 1e-9))):
+        again = self._slopes({probe.name: direction}, mp.dps // 4)
+        if len(again) != len(slopes) or not all(map(_SETTLED.allows, again, slopes)):
             return None  # a jump or an infinite slope, where no value is owed
-        what = _place(f"d{probe.name}", probe.at)
+        what = place(f"d{probe.name}", probe.at)
         if isinstance(gradient, mp.mpc):
             what = f"the {'real' if probe.direction == 1 else 'imaginary'} part of {what}"
         low, high = (mp.chop(x, 1e-30) for x in (min(slopes), max(slopes)))
@@ -193,15 +180,34 @@ class Trial:
         arrays = self._inputs.values()
         single = all(x.size == 1 and not np.iscomplexobj(x) for x in arrays)
         bounded = single and (len(arrays) == 1 or is_elementwise(self._subject))
-        if mp.isfinite(got) and (low <= got <= high if bounded else self._has_kink(here, slopes)):
+        if mp.isfinite(got) and (low <= got <= high if bounded else self._has_kink(slopes)):
             return None
-        if _close(low, high):
-            got_text, right_text = _show_pair(got, low)
+        if EXACT.allows(low, high):
+            got_text, right_text = show_pair(got, low)
             return f"{what} is {got_text}, but the derivative is {right_text}"
         slopes_text = f"{mp.nstr(low, 6)} and {mp.nstr(high, 6)}"
         return f"{what} is {mp.nstr(got, 6)}, but the slopes beside this kink are {slopes_text}"
 
-    def _has_kink(self, here: Array, slopes: list[Any]) -> bool:
+    def _has_kink(self, slopes: list[Any]) -> bool:
         """Whether the two sides differ along this probe, or when all entries move at once."""
-        across = self._slopes(_EVERYWHERE, here, mp.dps // 3)
-        return any(not _close(min(sides), max(sides)) for sides in (slopes, across) if sides)
+        draw = Random(0)
+        drift = {
+            name: np.reshape([draw.randint(-99, 99) / 64 for _ in range(x.size)], x.shape)
+            for name, x in self._inputs.items()
+        }
+        across = self._slopes(drift, mp.dps // 3)
+        return any(not EXACT.allows(min(sides), max(sides)) for sides in (slopes, across) if sides)
+
+    def _stated_fault(self, gradients: dict[str, Array], tolerance: Tolerance) -> str | None:
+        for text, name, at, value in stated_values(self._subject, *self._here(), as_array(self.g)):
+            if not tolerance.allows(gradients[name][at], value):
+                got_text, right_text = show_pair(gradients[name][at], value)
+                return (
+                    f"{show_call(self.call, self.g)}: {place(f'd{name}', at)} is {got_text}, "
+                    f"but where {text} the rule states {right_text}"
+                )
+        return None
+
+    def _joint_fault(self, backward: Backward, gradients: dict[str, Array]) -> str | None:
+        found = outside_subdifferential(self._subject, *self._here(), backward, self.g, gradients)
+        return f"{show_call(self.call, found[0])}: {found[1]}" if found else None

@@ -1,14 +1,19 @@
 """Tries a rule at many sampled calls."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 
 from ..cases import Case
 from ..claims import Subject
-from .counterexamples import NotAdmitted, Trial
+from .boundaries import at_boundaries
+from .counterexamples import Trial
+from .points import NotAdmitted, show_call
 from .samples import Sampler
 
 _MOST_ENTRIES = 20_000  # in all calls together; shape patterns may fix large sizes
+_MOST_ENTRIES_AT_BOUNDARIES = 12
 
 
 @dataclass(frozen=True)
@@ -19,19 +24,52 @@ class Findings:
     fault: str | None
 
 
-def search(subject: Subject, cases: Sequence[Case], wanted: int) -> Findings:
-    """Goes through the cases in even strides until this many calls have been tried."""
-    sampler, admitted, entries = Sampler(subject), 0, 0
+def entries_in(subject: Subject, call: Case) -> int:
+    return sum(array.size for array in subject.inputs(call).values())
+
+
+def drawn_trials(
+    subject: Subject, cases: Sequence[Case], wanted: int, sampler: Sampler
+) -> Iterator[Trial]:
+    """Goes through the cases in even strides until the definition has taken this many calls."""
+    admitted, entries = 0, 0
     stride = max(len(cases) // wanted, 1) | 1  # odd, so that it does not keep to one flag's value
     for attempt in range(10 * wanted):
         call = sampler.call(cases[attempt * stride % len(cases)], attempt)
-        entries += sum(array.size for array in subject.inputs(call).values())
+        entries += entries_in(subject, call)
         try:
-            fault = Trial(subject, call, sampler).fault()
+            yield Trial(subject, call, sampler)
         except NotAdmitted:
             continue
         admitted += 1
-        if fault or admitted == wanted or entries > _MOST_ENTRIES:
+        if admitted == wanted or entries > _MOST_ENTRIES:
+            return
+
+
+def trials(subject: Subject, cases: Sequence[Case], wanted: int) -> Iterator[Trial]:
+    """Drawn calls, and then up to as many again that were moved onto the rule's boundaries."""
+    sampler, small = Sampler(subject), []
+    for trial in drawn_trials(subject, cases, wanted, sampler):
+        if entries_in(subject, trial.call) <= _MOST_ENTRIES_AT_BOUNDARIES:
+            small.append(trial)
+        yield trial
+
+    def on_boundaries() -> Iterator[Trial]:
+        seen = set()
+        for start in small[: wanted // 4]:
+            for call in at_boundaries(subject, start.call, start.g):
+                if (text := show_call(call, None)) not in seen:
+                    seen.add(text)
+                    with suppress(NotAdmitted):
+                        yield Trial(subject, call, sampler)
+
+    yield from islice(on_boundaries(), wanted)
+
+
+def search(subject: Subject, cases: Sequence[Case], wanted: int) -> Findings:
+    admitted = 0
+    for admitted, trial in enumerate(trials(subject, cases, wanted), 1):
+        if fault := trial.fault():
             return Findings(admitted, fault)
     return Findings(admitted, None)
 

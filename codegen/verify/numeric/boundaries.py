@@ -1,0 +1,96 @@
+"""Solves for the inputs at which a rule switches branch or is singular."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from random import Random
+from typing import Any
+
+import numpy as np
+from mpmath import mp
+
+from ...ir.primitives import PRIMITIVES, Kind
+from ...support.arrays import Array
+from ..cases import Case
+from ..claims import Subject
+from .machine import NumericMachine, as_array
+from .points import NO_VALUE, converted, with_inputs
+
+# For a primitive, the arguments at whose zero it is singular.
+_AT_ZERO = {"divide": 1, **dict.fromkeys(("abs", "sign", "sqrt", "log", "reciprocal", "power"), 0)}
+_MOST_STEPS = 10
+_MOST_SWITCHES = 12
+
+
+class _Recorder(NumericMachine):
+    """Notes each quantity whose sign decides a branch."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.gaps: list[Array] = []
+
+    def apply(self, name: str, args: list[Any]) -> Any:
+        result = super().apply(name, args)
+        compares = PRIMITIVES[name].kind is Kind.PREDICATE and not name.startswith("logical")
+        if compares or name in ("maximum", "minimum", "clip"):
+            others = (as_array(x) for x in args[1:] if x is not None)
+            self.gaps += [as_array(as_array(args[0]) - x) for x in others]
+        elif name in _AT_ZERO:
+            self.gaps.append(as_array(args[_AT_ZERO[name]]))
+        return result
+
+
+def with_entry(subject: Subject, call: Case, name: str, at: tuple[int, ...], value: Any) -> Case:
+    array = subject.inputs(call)[name].copy()
+    array[at] = value
+    return with_inputs(subject, call, {name: array})
+
+
+def switch_points(
+    subject: Subject, call: Case, g: Array, name: str, at: tuple[int, ...]
+) -> list[Any]:
+    """Values of one entry that put the call on a boundary, found by the secant method."""
+    is_complex = np.iscomplexobj(subject.inputs(call)[name])
+
+    def gaps(value: Any) -> list[Array]:
+        machine, point = _Recorder(), with_entry(subject, exact, name, at, value)
+        args = list(point.values())
+        for graph in (*subject.domain, subject.definition):
+            machine.run(graph, args)
+        subject.run(machine, subject.program.vjp, point, args, as_array(g))
+        return machine.gaps
+
+    def root(which: int, entry: int, known: list[tuple[Any, Any]]) -> Iterator[Any]:
+        for _ in range(_MOST_STEPS):
+            (x0, y0), (x1, y1) = known[-2:]
+            x = x1 - y1 * (x1 - x0) / (y1 - y0)
+            if not abs(x) < 1e300:
+                return
+            if abs(x - x1) < 1e-16 * abs(x) or (y := gaps(x)[which].flat[entry]) == 0:
+                parts = [float(mp.nstr(mp.chop(part, 1e-35), 14)) for part in (x.real, x.imag)]
+                yield complex(*parts) if is_complex else parts[0]
+                return
+            known.append((x, y))
+
+    found: list[Any] = []
+    with mp.workdps(50), suppress(*NO_VALUE):
+        exact = converted(subject, call)
+        start = subject.inputs(exact)[name][at]
+        starts, switches = (start, start + mp.mpf(3) / 32), {}
+        for which, (first, second) in enumerate(zip(*map(gaps, starts), strict=False)):
+            for entry in np.flatnonzero(np.ravel(first != second))[:1]:
+                switches[first.flat[entry], second.flat[entry]] = which, entry
+        chosen = Random(0).sample(list(switches.items()), min(len(switches), _MOST_SWITCHES))
+        for values, (which, entry) in chosen:
+            with suppress(*NO_VALUE):
+                found += root(which, entry, list(zip(starts, values, strict=True)))
+    return list(dict.fromkeys(found))
+
+
+def at_boundaries(subject: Subject, call: Case, g: Array) -> Iterator[Case]:
+    """Calls that differ from this in one entry, which is on a boundary or just beside one."""
+    for name, array in subject.inputs(call).items():
+        at = Random(array.tobytes()).choice(list(np.ndindex(array.shape)))
+        for point in switch_points(subject, call, g, name, at):
+            near = 1e-9 * (abs(point) or 1)
+            for value in (point, point + near, point - near):
+                yield with_entry(subject, call, name, at, value)
