@@ -1,6 +1,7 @@
 """Everything that is checked of one rule, from its declaration to its module."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..emit.module import Module, render_module
@@ -8,8 +9,14 @@ from ..errors import UserError
 from ..optimize.program import Program, build_program
 from ..registry.registry import built_in_folder
 from ..registry.rule import Rule
+from ..verify.claims import Subject
+from ..verify.corrections import correction
+from ..verify.deadline import OutOfTime, deadline
 from ..verify.verdict import Report, Verdict
-from ..verify.verify import verify
+from ..verify.verify import OUT_OF_TIME, verification
+from .accuracy import with_accuracy
+from .running import Loaded
+from .source import with_source
 
 
 @dataclass(frozen=True)
@@ -32,11 +39,40 @@ def program_of(rule: Rule) -> Program:
         raise UserError(error.message, rule.position if built_in else position) from None
 
 
-def examine(program: Program) -> Outcome:
+def draft(program: Program) -> str | None:
+    """The module's text, but for what its docstring will claim.
+
+    A rule that has no module of its own need not have names that would do for one.
+    """
     try:
-        report = verify(program)
+        return render_module(program, Report(Verdict.UNDECIDED)).text
+    except UserError:
+        if program.rule.declaration.spec.module:
+            raise
+        return None
+
+
+def _report(program: Program, text: str | None) -> Report:
+    found = verification(Subject(program))
+    if found.report.verdict is Verdict.REFUTED:
+        with suppress(OutOfTime):
+            return replace(found.report, correction=correction(program.rule))
+    if not found.report.passes or text is None:
+        return found.report
+    module = Loaded(text)
+    report = with_source(found, module)
+    return with_accuracy(report, found.subject, found.cases, module) if report.passes else report
+
+
+def examine(program: Program) -> Outcome:
+    text = draft(program)
+    try:
+        with deadline():
+            report = _report(program, text)
+    except OutOfTime:
+        report = OUT_OF_TIME
     except Exception as error:  # one rule's trouble must not hide the others' verdicts
         detail = f"the verifier failed with {error!r}; please report this rule as a bug"
-        return Outcome(Report(Verdict.UNDECIDED, detail=detail))
+        report = Report(Verdict.UNDECIDED, detail=detail)
     wanted = report.passes and program.rule.declaration.spec.module
     return Outcome(report, render_module(program, report) if wanted else None)

@@ -10,14 +10,14 @@ from importlib import metadata, resources
 from pathlib import Path
 from typing import Any
 
-from ..emit.module import render_module
+from ..audit.examine import draft
+from ..autodiff.inline import inline
 from ..errors import Position
 from ..ir.graph import Const, Operation, Var
 from ..optimize.program import Program
 from ..registry.registry import built_in_rules
 from ..registry.rule import Rule
 from ..verify.claims import Subject
-from ..verify.verdict import Report, Verdict
 
 _LIBRARIES = ("black", "jinja2", "mpmath", "numpy", "scipy", "sympy")
 
@@ -85,6 +85,6 @@ def of_sources(rule: Rule) -> str:
 
 def of_program(program: Program) -> str:
     """Slower, but it changes only with what is verified."""
-    code = render_module(program, Report(Verdict.UNDECIDED)).text
-    graphs = _spelt(tuple(Subject(program).graphs), {}, set())
-    return digest(_of_text(program.rule), code, *graphs)
+    subject, limits = Subject(program), program.rule.formulas.limits
+    graphs = (*subject.graphs, *subject.kinks, *(inline(limit.graph) for limit in limits))
+    return digest(_of_text(program.rule), draft(program) or "", *_spelt(graphs, {}, set()))

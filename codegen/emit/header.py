@@ -86,7 +86,10 @@ def module_header(program: Program, report: Report, provenance: str) -> Header:
         formulas.append(("Backward, where g is the cotangent of out", "\n".join(gradients)))
     if spec.domain:
         notes.append(f"Domain: {spec.domain}.")
+    gradients_named = ", ".join(f"d{name}" for name in rule.inputs)
+    notes += [f"Where `{x}`: `{gradients_named} = {y}`." for x, y in spec.kinks.items()]
     notes.append(report.claim())
+    notes += filter(None, [f"{report.source} {report.accuracy_claim()}".strip()])
     return Header(
         _paragraph(spec.summary or f"The op {rule.name} and its gradient.", first_line_used=3),
         _paragraph(provenance),

@@ -35,8 +35,9 @@ def parse_formulas(rule: Rule, names_for: NamesFor) -> Formulas:
         tuple(Condition(source.text, graph(source)) for source in domain),
         tuple(_kink(rule, condition, names_for) for condition in spec.kinks),
         tuple(
-            Condition(name, graph(declaration.source(text, "limits", name)))
+            Condition(name, graph(source))
             for name, text in spec.limits.items()
+            for source in conjuncts(declaration.source(text, "limits", name))
         ),
     )
 

@@ -120,21 +120,22 @@ class Run:
 
     def __init__(self, subject: Subject, case: Case) -> None:
         self._subject = subject
-        self._case = case
-        self._machine = SymbolicMachine()
-        self._args = [_symbolic(name, case[name]) for name in subject.program.rule.arguments]
-        self._domain = [self._machine.run(graph, self._args)[0] for graph in subject.domain]
+        self.case = case
+        self.machine = SymbolicMachine()
+        self.args = [_symbolic(name, case[name]) for name in subject.program.rule.arguments]
+        self._domain = [self.machine.run(graph, self.args)[0] for graph in subject.domain]
         if not all(self._domain):
             raise ValueError("the call is outside the domain")
-        self._definition = as_tensor(self._machine.run(subject.definition, self._args)[0])
+        self._definition = as_tensor(self.machine.run(subject.definition, self.args)[0])
+        out = self._definition
+        self.g = array(COTANGENT, out.shape, max(out.field, Field.REAL))
 
     def stated(self) -> tuple[Stated, ...]:
         """For an elementwise rule."""
         subject, out = self._subject, self._definition
-        g, at = array(COTANGENT, out.shape, max(out.field, Field.REAL)), free_index(out.shape)
-        found = []
+        at, found = free_index(out.shape), []
         for _, graph in subject.kinks:
-            holds, *values = self._machine.run(graph, [*self._args, out, g])
+            holds, *values = self.machine.run(graph, [*self.args, out, self.g])
             condition = cast(holds, Field.BOOLEAN).broadcast_entry(at)
             for name, value in zip(subject.program.rule.inputs, values, strict=True):
                 found.append(Stated(condition, name, as_tensor(value).broadcast_entry(at)))
@@ -142,14 +143,13 @@ class Run:
 
     def claim(self) -> Claim:
         """Raises one of CALL_ERRORS if the rule's own graphs fail where the definition did not."""
-        subject, definition = self._subject, self._definition
-        self._machine.in_definition = False
-        g = array(COTANGENT, definition.shape, max(definition.field, Field.REAL))
+        subject, definition, g = self._subject, self._definition, self.g
+        self.machine.in_definition = False
         (out, kept), (_, recomputed) = (
-            subject.run(self._machine, graph, self._case, self._args, g)
+            subject.run(self.machine, graph, self.case, self.args, g)
             for graph in (subject.program.vjp, subject.program.stateless)
         )
-        inputs = subject.inputs(self._case)
+        inputs = subject.inputs(self.case)
         gradients = [
             _gradient(name, inputs[name], as_tensor(value))
             for results in (kept, recomputed)

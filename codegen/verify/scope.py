@@ -12,7 +12,7 @@ from .symbolic.dims import UNIT
 from .symbolic.tensors import Field
 
 
-def _listed(words: Iterable[str]) -> str:
+def listed(words: Iterable[str]) -> str:
     *others, last = words
     return f"{', '.join(others)} and {last}" if others else last
 
@@ -40,7 +40,7 @@ def _ranks(rule: Rule, group: Group) -> str:
             ranks = [len(x[name].shape) for x in cases if is_array and isinstance(x[name], Unknown)]
             if ranks:
                 spans.setdefault(_span(ranks), []).append(name)
-        text = ", ".join(f"{_listed(names)} of rank {span}" for span, names in spans.items())
+        text = ", ".join(f"{listed(names)} of rank {span}" for span, names in spans.items())
     for name in (x.name for x in rule.params.values() if x.kind is ParamKind.SHAPE):
         text += f", {name} of length {_span(len(x[name] or ()) for x in cases)}"
     if not group.stretches:
@@ -57,10 +57,10 @@ def _params(rule: Rule, cases: Sequence[Case], single_axes: bool) -> list[str]:
             sets = not single_axes and any(isinstance(case[name], tuple) for case in cases)
             single = any(type(case[name]) is int for case in cases)
             kinds = ["axis"] * single + ["set of axes"] * sets
-            texts.append(f"as {name}, every {_listed(kinds)}" if kinds else f"{name} = None")
+            texts.append(f"as {name}, every {listed(kinds)}" if kinds else f"{name} = None")
         elif param.kind not in (ParamKind.SHAPE, ParamKind.EQUATION, ParamKind.MASK):
             every.append(name)
-    return [*texts, *([f"every value of {_listed(every)}"] if every else [])]
+    return [*texts, *([f"every value of {listed(every)}"] if every else [])]
 
 
 def describe(
@@ -69,7 +69,7 @@ def describe(
     """`smooth_only` holds the fields for which the points between branches were left out."""
     ranks = list(dict.fromkeys(_ranks(rule, group) for group in groups))
     if len(groups) > 1 and len({group.rank for group in groups}) == 1:
-        optional = _listed(rule.declaration.spec.optional)
+        optional = listed(rule.declaration.spec.optional)
         ranks = [f"{_ranks(rule, groups[-1])}, with and without {optional}"]
     cases = [case for group in groups for case, _ in group.cases]
     is_complex = rule.declaration.spec.complex
@@ -81,7 +81,7 @@ def describe(
     text = "; ".join(parts)
     infinite = [x.name for x in rule.params.values() if x.default in (math.inf, -math.inf)]
     if infinite:
-        text += f". Infinite values of {_listed(infinite)} are only sampled"
+        text += f". Infinite values of {listed(infinite)} are only sampled"
     if smooth_only:
         fields = {
             x.field for case in cases for x in map(case.get, rule.inputs) if type(x) is Unknown

@@ -1,4 +1,4 @@
-"""What verification found, and the sentence that claims it."""
+"""What verification found, and the sentences that claim it."""
 
 import enum
 from dataclasses import dataclass
@@ -11,22 +11,67 @@ class Verdict(enum.Enum):
     UNDECIDED = "undecided"
 
 
+class Accuracy(enum.Enum):
+    ACCURATE = "accurate"
+    INACCURATE = "inaccurate"
+    UNCHECKED = "unchecked"
+
+
+@dataclass(frozen=True)
+class WorstError:
+    """The largest relative error in one precision. It is measured, so no module may hold it."""
+
+    precision: str
+    error: float
+    where: str
+
+
 @dataclass(frozen=True)
 class Report:
-    """`scope` lists what a pass covers; `detail` holds a counterexample or a reason."""
+    """`scope` lists what a pass covers; `detail` holds a counterexample or a reason.
+
+    The later fields are filled in once a module's text is checked: `source` says how that was
+    held against the proof, and `correction` gives formulas that would pass.
+    """
 
     verdict: Verdict
     prover: str = ""
     scope: str = ""
     detail: str = ""
+    source: str = ""
+    correction: str = ""
+    accuracy: Accuracy = Accuracy.UNCHECKED
+    worst_errors: tuple[WorstError, ...] = ()
+    limits: tuple[tuple[str, str], ...] = ()
+    exceeds_limits: bool = False
+
+    @property
+    def holds(self) -> bool:
+        """In exact arithmetic."""
+        return self.verdict in (Verdict.PROVED, Verdict.TESTED)
 
     @property
     def passes(self) -> bool:
-        return self.verdict in (Verdict.PROVED, Verdict.TESTED)
+        return self.holds and not self.exceeds_limits
 
     def claim(self) -> str:
+        if not self.passes:
+            return self.detail
         if self.verdict is Verdict.PROVED:
             return f"Proved in exact arithmetic, for all sizes: {self.scope}."
-        if self.verdict is Verdict.TESTED:
-            return f"Not proved ({self.detail}). Only tested, at sampled points: {self.scope}."
-        return self.detail
+        return f"Not proved ({self.detail}). Only tested, at sampled points: {self.scope}."
+
+    def accuracy_claim(self) -> str:
+        """It follows from the stated limits alone, so it is the same on every machine."""
+        if self.accuracy is Accuracy.UNCHECKED:
+            return ""
+        if not self.limits:
+            return "Accurate in float32 and float64."
+        limits = {"float32": "True", "float64": "True", **dict(self.limits)}
+        words = {"True": "Accurate in {}.", "False": "Not accurate in {}."}
+        return " ".join(
+            words[text].format(name)
+            if text in words
+            else f"Accurate in {name} only where `{text}`."
+            for name, text in limits.items()
+        )

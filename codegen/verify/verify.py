@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from random import Random
 
 from ..optimize.program import Program
@@ -46,6 +46,7 @@ class _Proof:
         self._subject = subject
         self._elementwise = is_elementwise(subject)
         self._proved: set[Claim] = set()
+        self.runs: list[Run] = []
         self.provers: set[str] = set()
         self.smooth_only: set[Field] = set()
         self.single_axes = False
@@ -65,6 +66,7 @@ class _Proof:
                     return False
                 raise Unproved(f"the rule fails where the definition does not: {error}") from None
             self._prove(claim)
+            self.runs.append(run)
         except (Unproved, OutOfReach) as reason:
             raise _Failure(case, str(reason)) from None
         except RecursionError:
@@ -119,52 +121,65 @@ def _why_refused(group: Group) -> str:
     return min(causes, key=lambda cause: kinds[re.sub(r"\d", "", cause)], default=default)
 
 
+@dataclass(frozen=True)
+class Verification:
+    """For a pass, `cases` are those to sample, and `runs` are those that were proved."""
+
+    subject: Subject
+    report: Report
+    cases: Sequence[Case] = ()
+    runs: Sequence[Run] = ()
+
+
 def verify(program: Program) -> Report:
     """Proves the optimised graphs that a module is printed from, or says why not."""
     try:
         with deadline():
-            return _verdict(Subject(program))
+            return verification(Subject(program)).report
     except OutOfTime:
         return OUT_OF_TIME
 
 
-def _verdict(subject: Subject) -> Report:
+def cases_to_sample(covered: Iterable[Group]) -> list[Case]:
+    return [x for group in covered for x in _to_sample(group, [case for case, _ in group.cases])]
+
+
+def verification(subject: Subject) -> Verification:
+    def undecided(detail: str) -> Verification:
+        return Verification(subject, Report(Verdict.UNDECIDED, detail=detail))
+
     try:
         covered = list(groups(subject))
     except OutOfReach as reason:
-        return Report(Verdict.UNDECIDED, detail=str(reason))
+        return undecided(str(reason))
     for group in (group for group in covered if not group.cases):
-        cause = _why_refused(group)
-        return Report(Verdict.UNDECIDED, detail=f"the definition takes no call at all: {cause}")
+        return undecided(f"the definition takes no call at all: {_why_refused(group)}")
     proof, taken = _Proof(subject), []
     for group in covered:
         try:
             taken += _to_sample(group, [case for case, run in group.cases if proof.add(case, run)])
         except _Failure as failure:
-            return _without_proof(
-                subject, covered, _to_sample(group, [failure.case]), failure.reason
-            )
+            every, suspects = cases_to_sample(covered), _to_sample(group, [failure.case])
+            report = _without_proof(subject, every, suspects, failure.reason)
+            return Verification(subject, report, every)
 
     # Sampling reaches the points that a proof leaves out, and would expose a fault in a prover.
     findings = search(subject, taken, _CALLS_AFTER_PROOF * (3 if proof.smooth_only else 1))
     if findings.fault:
-        return Report(Verdict.REFUTED, detail=findings.fault)
+        return Verification(subject, Report(Verdict.REFUTED, detail=findings.fault))
     refused = [case for group in covered for case, _ in group.refused]
     if not findings.admitted:
-        return Report(Verdict.UNDECIDED, detail=_NEVER_DEFINED)
+        return undecided(_NEVER_DEFINED)
     if takes_any(subject, _spread(refused, _REFUSALS_CHECKED)):
-        return Report(
-            Verdict.UNDECIDED, detail="the definition takes calls that the provers cannot run"
-        )
+        return undecided("the definition takes calls that the provers cannot run")
     prover = ", ".join(name for name in _PROVERS if name in proof.provers)
     scope = describe(subject.program.rule, covered, proof.single_axes, proof.smooth_only)
-    return Report(Verdict.PROVED, prover, scope)
+    return Verification(subject, Report(Verdict.PROVED, prover, scope), taken, proof.runs)
 
 
 def _without_proof(
-    subject: Subject, covered: Sequence[Group], suspects: list[Case], reason: str
+    subject: Subject, every: list[Case], suspects: list[Case], reason: str
 ) -> Report:
-    every = [x for group in covered for x in _to_sample(group, [case for case, _ in group.cases])]
     rounds = [suspects[:1], suspects, every]  # the first gives the smallest counterexample
     admitted = 0
     # Sampling is seeded, so the same cases again would be the same calls again.

@@ -1,7 +1,7 @@
 """Draws calls of a rule, with many entries where faults hide: ties, zeros and its own constants."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from random import Random
 from typing import Any
 
@@ -27,14 +27,14 @@ def _inside(value: Any) -> list[Any]:
 
 
 class Sampler:
-    """Its draws depend on the rule alone."""
+    """Its draws depend on the rule alone, and on any other constants that it is given."""
 
-    def __init__(self, subject: Subject) -> None:
+    def __init__(self, subject: Subject, constants: Iterable[float] = ()) -> None:
         self._random = Random(0)
         self._params = subject.program.rule.params
         args = (x for graph in subject.graphs for node in applications(graph) for x in node.args)
         values = [value for x in args if isinstance(x, Const) for value in _inside(x.value)]
-        values += [param.default for param in self._params.values()]
+        values += [*constants, *(param.default for param in self._params.values())]
         found = {abs(x) for x in values if type(x) in (int, float) and abs(x) < 1e300}
         sizes = {int(x) + d for x in found for d in (0, 1) if 3 <= x < _LARGEST_SIZE}
         self._sizes = sorted({4, 5, 7, *sizes})

@@ -1,0 +1,93 @@
+"""How accurate a module is in float32 and float64, against mpmath."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..support.arrays import Array
+from ..verify.cases import Case
+from ..verify.claims import Subject
+from ..verify.coverage import is_elementwise
+from ..verify.numeric.points import NotAdmitted, converted, show_call
+from ..verify.verdict import Accuracy, Report, WorstError
+from .errors import FLOAT32, FLOAT64, Error, Precision, Truth
+from .limits import is_within, limits_line
+from .probes import Probe, probes
+from .running import OUT, Loaded, by_key, gradient_key, in_precision, spread, with_dtypes
+
+
+def as_floats(subject: Subject, call: Case, precision: Precision) -> Case:
+    dtype = precision.dtype
+    return with_dtypes(converted(subject, call, lambda x: in_precision(x, dtype)), dtype)
+
+
+def _results(subject: Subject, module: Loaded, call: Case, g: Array) -> Iterator[tuple[str, Any]]:
+    (args, keywords), inputs = spread(subject.program.rule, call), subject.inputs(call)
+    try:
+        with np.errstate(all="ignore"):
+            out, pullback = module["vjp"](*args, **keywords)
+            outputs = [out, module["forward"](*args, **keywords)]
+            gradients = [pullback(g), module["backward"](g, *args, **keywords)]
+    except (ArithmeticError, ValueError):  # such as a matrix that rounding has made singular
+        yield OUT, np.full(g.shape, np.nan)
+        yield from ((gradient_key(x), np.full(y.shape, np.nan)) for x, y in inputs.items())
+        return
+    pairs = [(OUT, x) for x in outputs] + [
+        x for y in gradients for x in by_key([*inputs], y).items()
+    ]
+    yield from {(key, np.asarray(x).tobytes()): (key, x) for key, x in pairs}.values()
+
+
+class _Audit:
+    """The findings in one precision."""
+
+    def __init__(self, subject: Subject, module: Loaded, precision: Precision) -> None:
+        self._subject, self._module, self.precision = subject, module, precision
+        self.name = precision.dtype.name
+        self.judged: list[tuple[Probe, bool]] = []
+        self.worst = WorstError(self.name, 0.0, "")  # within the stated limits
+
+    def judge(self, probe: Probe, truth: Truth) -> None:
+        subject, precision = self._subject, self.precision
+        call, g = as_floats(subject, probe.call, precision), in_precision(probe.g, precision.dtype)
+        within, bound = is_within(subject, probe, self.name), precision.half_the_digits
+        above = min(self.worst.error, bound) if within else bound
+        results = _results(subject, self._module, call, g)
+        errors = filter(None, (truth.error(key, x, precision, above) for key, x in results))
+        error = max(errors, key=lambda x: x.size, default=Error(0.0, ""))
+        self.judged.append((probe, error.size > bound))
+        if within and error.size > self.worst.error:
+            self.worst = WorstError(self.name, error.size, f"{show_call(call, g)}: {error.text}")
+
+
+def with_accuracy(
+    report: Report, subject: Subject, cases: Sequence[Case], module: Loaded
+) -> Report:
+    audits = [_Audit(subject, module, precision) for precision in (FLOAT32, FLOAT64)]
+    entrywise = is_elementwise(subject)
+    for probe in probes(subject, cases):
+        try:
+            truth = Truth(subject, probe.call, probe.g, entrywise)
+        except NotAdmitted:
+            continue
+        for audit in audits:
+            if probe.fits(audit.precision.dtype):
+                audit.judge(probe, truth)
+    if not all(audit.judged for audit in audits):
+        return report
+    failing = [x.worst for x in audits if x.worst.error > x.precision.half_the_digits]
+    anywhere = any(failed for audit in audits for _, failed in audit.judged)
+    report = replace(
+        report,
+        accuracy=Accuracy.INACCURATE if anywhere else Accuracy.ACCURATE,
+        worst_errors=tuple(audit.worst for audit in audits),
+        limits=tuple(subject.program.rule.declaration.spec.limits.items()),
+    )
+    if not failing:
+        return report
+    line = limits_line(subject.program.rule, {audit.name: audit.judged for audit in audits})
+    detail = "; ".join(f"in {worst.precision}, {worst.where}" for worst in failing)
+    detail += f". Rewrite the formula, or state its limit in the rule with this line:\n  {line}"
+    return replace(report, detail=detail, exceeds_limits=True)

@@ -1,0 +1,86 @@
+"""The limits of accuracy that a rule states, and the line that would state them."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
+
+import numpy as np
+from mpmath import mp
+
+from ..autodiff.inline import inline
+from ..registry.rule import Rule
+from ..verify.claims import Subject
+from ..verify.numeric.machine import NumericMachine
+from ..verify.numeric.points import NO_VALUE, converted
+from .errors import binary, whole_range
+from .probes import Probe
+
+# Each probe that was judged, and whether it failed.
+Judged = Sequence[tuple[Probe, bool]]
+
+
+def is_within(subject: Subject, probe: Probe, precision: str) -> bool:
+    """A condition that has no value, as on an input left out, excuses nothing."""
+    for limit in subject.program.rule.formulas.limits:
+        try:
+            with mp.workdps(30), whole_range():
+                args = list(converted(subject, probe.call, binary).values())
+                applies = limit.text == precision
+                if applies and not np.all(NumericMachine().run(inline(limit.graph), args)[0]):
+                    return False
+        except NO_VALUE:
+            continue
+    return True
+
+
+def _short(value: float, rounding: str) -> str:
+    """To two digits, unless it is only float32's rounding that makes it longer."""
+    return f"{float(Context(2, rounding).create_decimal(f'{value:.7g}')):g}"
+
+
+def _at_most(name: str, good: list[float], bad: float) -> str | None:
+    below = [x for x in good if x < bad]
+    return f"{name} <= {_short(max(below), ROUND_FLOOR)}" if below else None
+
+
+def _at_least(name: str, good: list[float], bad: float) -> str | None:
+    above = [x for x in good if x > bad]
+    return f"{name} >= {_short(min(above), ROUND_CEILING)}" if above else None
+
+
+def _conditions(name: str, good: list[float], bad: list[float]) -> Iterator[str | None]:
+    """Cuts off each tail and the surroundings of zero, if they fail. None leaves nothing."""
+    if high := [x for x in bad if x >= 1]:
+        yield _at_most(name, good, min(high))
+    if low := [x for x in bad if x <= -1]:
+        yield _at_least(name, good, max(low))
+    if small := [x for x in bad if abs(x) < 1]:
+        sides = [
+            *filter(None, [_at_most(name, good, min(small)), _at_least(name, good, max(small))])
+        ]
+        yield (
+            " | ".join(f"({side})" for side in sides) if len(sides) > 1 else "".join(sides) or None
+        )
+
+
+def _limit(rule: Rule, judged: Judged) -> str:
+    conditions: list[str | None] = []
+    for name in dict.fromkeys(probe.name for probe, failed in judged if failed):
+        bad = [probe.value for probe, failed in judged if failed and probe.name == name]
+        good = [probe.value for probe, _ in judged if probe.name == name and probe.value not in bad]
+        if rule.variadic:
+            return "False"
+        if name:
+            conditions += _conditions(name, good, bad)
+        else:
+            sizes = [size for size in good if size > 0]
+            conditions += [_at_most(f"abs({x})", sizes, min(bad)) for x in rule.inputs]
+    return " and ".join(filter(None, conditions)) if all(conditions) else "False"
+
+
+def limits_line(rule: Rule, judged: Mapping[str, Judged]) -> str:
+    """In the syntax of the rule's file."""
+    limits = {name: _limit(rule, x) for name, x in judged.items() if any(y for _, y in x)}
+    if rule.declaration.functions:
+        return f"limits={json.dumps(limits)}"
+    return f"limits: {{{', '.join(f'{name}: {json.dumps(x)}' for name, x in limits.items())}}}"

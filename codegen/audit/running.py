@@ -1,0 +1,96 @@
+"""Runs a module's text on floats, as its user would."""
+
+import ast
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .. import support
+from ..emit.imports import SUPPORT_PACKAGE
+from ..registry.rule import Rule
+from ..support.arrays import Array
+from ..verify.cases import Case
+from ..verify.symbolic.tensors import Field
+
+OUT = "out"
+
+
+def gradient_key(name: str) -> str:
+    return f"d{name}"
+
+
+def only_refuses(node: ast.AST) -> bool:
+    return isinstance(node, ast.If) and isinstance(node.body[0], ast.Raise) and not node.orelse
+
+
+def in_precision(value: Any, dtype: np.dtype[Any]) -> Array:
+    """A copy with this dtype's precision, complex if the value is."""
+    return np.array(value, np.result_type(dtype, 1j) if np.iscomplexobj(value) else dtype)
+
+
+def spread(rule: Rule, call: Case) -> tuple[list[Any], dict[str, Any]]:
+    """The positional and the keyword arguments of a call."""
+    args, keywords = list[Any](), {}
+    for name, parameter in rule.signature.parameters.items():
+        if parameter.kind is parameter.KEYWORD_ONLY:
+            keywords[name] = call[name]
+        else:
+            args += call[name] if parameter.kind is parameter.VAR_POSITIONAL else [call[name]]
+    return args, keywords
+
+
+def with_dtypes(call: Case, dtype: np.dtype[Any]) -> Case:
+    """With a real dtype for each field that stands for one."""
+    dtypes = {Field.REAL: dtype, Field.COMPLEX: np.result_type(dtype, 1j)}
+    return {name: dtypes[x] if isinstance(x, Field) else x for name, x in call.items()}
+
+
+def by_key(names: list[str], gradients: Any) -> dict[str, Any]:
+    several = isinstance(gradients, tuple | list)
+    return dict(zip(map(gradient_key, names), gradients if several else [gradients], strict=True))
+
+
+class Loaded:
+    """A module, which notes the arms of its branches that have not run yet."""
+
+    def __init__(self, text: str) -> None:
+        tree = ast.parse(text)
+        self.functions = {x.name: x for x in ast.parse(text).body if isinstance(x, ast.FunctionDef)}
+        self._tests: list[tuple[str, str]] = []
+        for statement in tree.body:
+            if isinstance(statement, ast.ImportFrom) and statement.level:
+                home = (statement.module or "").removeprefix(SUPPORT_PACKAGE)
+                statement.module, statement.level = support.__name__ + home, 0
+            elif isinstance(statement, ast.FunctionDef):
+                self._watch(statement)
+        self._waiting = {(i, arm) for i in range(len(self._tests)) for arm in (False, True)}
+        self.namespace: dict[str, Any] = {"__taken": self._taken}
+        exec(compile(ast.fix_missing_locations(tree), "<module>", "exec"), self.namespace)
+
+    def _watch(self, function: ast.FunctionDef) -> None:
+        for node in list(ast.walk(function)):
+            if isinstance(node, ast.If | ast.IfExp) and not only_refuses(node):
+                number = ast.Constant(len(self._tests))
+                self._tests.append((function.name, ast.unparse(node.test)))
+                node.test = ast.Call(ast.Name("__taken", ast.Load()), [number, node.test], [])
+
+    def _taken(self, number: int, test: Any) -> bool:
+        self._waiting.discard((number, bool(test)))
+        return bool(test)
+
+    def tests(self, function: str) -> set[str]:
+        return {test for name, test in self._tests if name == function}
+
+    def one_sided(self, function: str) -> list[str]:
+        """The tests of a function that have not yet gone both ways."""
+        found = (self._tests[number] for number, _ in sorted(self._waiting))
+        return list(dict.fromkeys(test for name, test in found if name == function))
+
+    def integers(self) -> set[int]:
+        nodes = (node for function in self.functions.values() for node in ast.walk(function))
+        return {x.value for x in nodes if isinstance(x, ast.Constant) and type(x.value) is int}
+
+    def __getitem__(self, name: str) -> Callable[..., Any]:
+        function: Callable[..., Any] = self.namespace[name]
+        return function

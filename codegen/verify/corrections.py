@@ -1,0 +1,154 @@
+"""For a refuted rule, a backward that passes: derived from its definition, and then verified."""
+
+import ast
+import json
+from collections import Counter
+from dataclasses import replace
+from typing import Any
+
+from ..errors import UserError
+from ..ir.graph import (
+    Apply,
+    Atom,
+    Const,
+    If,
+    Node,
+    Var,
+    applications,
+    reads,
+    variables,
+    walk,
+)
+from ..ir.liveness import prune
+from ..optimize.program import Program, build_program
+from ..registry.formulas import parse_formulas
+from ..registry.names import RuleNames
+from ..registry.registry import built_in_rules
+from ..registry.rule import Rule, declare
+from .claims import Subject
+from .coverage import is_elementwise
+from .verify import verify
+
+_LONGEST = 600
+_SYNTAX = {
+    **{"add": "{} + {}", "subtract": "{} - {}", "multiply": "{} * {}", "divide": "{} / {}"},
+    **{"power": "{} ** {}", "matmul": "{} @ {}", "negative": "-{}", "not": "not {}"},
+    **{"less": "{} < {}", "less_equal": "{} <= {}", "equal": "{} == {}"},
+    **{"greater": "{} > {}", "greater_equal": "{} >= {}", "not_equal": "{} != {}"},
+    **{"shape": "{}.shape", "dtype": "{}.dtype", "ndim": "{}.ndim", "matrix_transpose": "{}.mT"},
+    **{"is_none": "{} is None", "contains": "{1} in {0}", "getitem": "{}[{}]"},
+    **{"unbroadcast_copy": "unbroadcast({}, {})", "broadcast_sum": "sum({}, {}, keepdims=True)"},
+}
+
+
+class _TooInvolved(Exception):
+    pass
+
+
+def variant(rule: Rule, sources: dict[Any, Any] | None = None, **keys: Any) -> Rule:
+    """The rule with other keys, or with other parsed formulas under the same keys."""
+    old = rule.declaration
+    functions = {key: x for key, x in old.functions.items() if key[0] not in keys}
+    spec = old.spec.model_copy(update=keys)
+    changed = declare(replace(old, spec=spec, functions={**functions, **(sources or {})}))
+    formulas = rule.formulas
+    graphs = [formulas.definition, formulas.forward, formulas.backward, formulas.output_shape]
+    graphs += [x.graph for x in (*formulas.domain, *formulas.kinks, *formulas.limits)]
+    used = (node.op for graph in graphs if graph for node in applications(graph))
+    own = {op.name: op for op in used if isinstance(op, Rule)}
+    built_in = built_in_rules()
+    if built_in.get(rule.name) is rule:
+        built_in = {**built_in, rule.name: changed}
+    names = RuleNames(changed, {**own, rule.name: changed}, built_in)
+    changed.formulas = parse_formulas(changed, lambda x: replace(names, namespace=x.namespace))
+    changed.params = rule.params
+    return changed
+
+
+class _Writer:
+    """Writes a graph's gradients in the language of formulas."""
+
+    def __init__(self, program: Program) -> None:
+        out, _, *self._gradients = program.vjp.results
+        self._elementwise = is_elementwise(Subject(program))
+        self._texts: dict[Atom, str] = {x: x.name for x in program.vjp.params}
+        self._texts.setdefault(out, "out")
+        graph = prune(program.vjp, self._gradients)
+        self._makers = {x: node for node in walk(graph.nodes) for x in node.results}
+        self._uses = Counter([*reads(graph.nodes), *variables(self._gradients)])
+        self._shared = {x for node in graph.nodes for x in node.results}
+        self._taken, self._lines = set(self._texts.values()), list[str]()
+
+    def formula(self) -> str:
+        values = [self._text(x, outermost=True) for x in self._gradients]
+        lines = [*self._lines, ", ".join(values)]
+        tidied = [ast.unparse(ast.parse(line)) for line in lines]
+        last = tidied.pop()
+        return "; ".join([*tidied, last[1:-1] if len(values) > 1 else last])
+
+    def _text(self, atom: Atom, outermost: bool = False) -> str:
+        if isinstance(atom, Const):
+            return f"({atom.value!r})".replace("Ellipsis", "...")
+        if atom not in self._texts:
+            text = self._made_by(self._makers[atom], atom, outermost)
+            if len(text) > 10 * _LONGEST:
+                raise _TooInvolved
+            short = len(ast.unparse(ast.parse(text))) < 12
+            if self._uses[atom] > 1 and atom in self._shared and not short:
+                names = (atom.name, *(f"t{i}" for i in range(1, len(self._taken) + 2)))
+                name = next(x for x in names if x and x not in {*self._taken, *built_in_rules()})
+                self._taken.add(name)
+                self._lines.append(f"{name} = {text}")
+                text = name
+            self._texts[atom] = text
+        return self._texts[atom]
+
+    def _made_by(self, node: Node, result: Var, outermost: bool) -> str:
+        if isinstance(node, If):
+            slot, arms = node.results.index(result), (node.then, node.orelse)
+            then, orelse = (self._text(arm.results[slot], outermost) for arm in arms)
+            return f"({then} if {self._text(node.condition)} else {orelse})"
+        if not isinstance(node, Apply):
+            raise _TooInvolved
+        name = node.op.name
+        undone_anyway = name.startswith("unbroadcast") and (outermost or self._elementwise)
+        if undone_anyway or name in ("cotangent", "copy") or (name == "as_dtype" and outermost):
+            return self._text(node.args[0], outermost)
+        args = [self._text(arg) for arg in node.args]
+        if name in ("pack", "chain"):
+            return f"({''.join('*' * (name == 'chain') + f'{arg}, ' for arg in args)})"
+        if name in _SYNTAX:
+            return f"({_SYNTAX[name].format(*args)})"
+        words = []
+        for parameter, atom, arg in zip(
+            node.op.signature.parameters.values(), node.args, args, strict=True
+        ):
+            if parameter.default is parameter.empty:
+                words.append("*" * (parameter.kind is parameter.VAR_POSITIONAL) + arg)
+            elif atom != Const(parameter.default):
+                words.append(f"{parameter.name}={arg}")
+        return f"{name}({', '.join(words)})"
+
+
+def derived_backward(rule: Rule) -> str | None:
+    """The chain rule's formula for the gradients of the definition, if it is short enough."""
+    try:
+        text = _Writer(build_program(variant(rule, forward=None, backward=None))).formula()
+    except (UserError, _TooInvolved, SyntaxError, RecursionError):
+        return None
+    return text if len(text) <= _LONGEST else None
+
+
+def correction(rule: Rule) -> str:
+    """A sentence with the formula, or nothing if none was found to pass."""
+    text = derived_backward(rule)
+    options: list[dict[str, Any]] = [{}, {"forward": None}]
+    for keys in options[: 1 + bool(rule.declaration.spec.forward)] if text else ():
+        try:
+            if verify(build_program(variant(rule, backward={"": text}, **keys))).passes:
+                change = "Leave out `forward`, and this" if keys else "This"
+                value = json.dumps(text, ensure_ascii=False) if ": " in str(text) else text
+                return f"{change} is right in exact arithmetic:\n  backward: {value}"
+        except UserError:
+            continue
+    return ""
