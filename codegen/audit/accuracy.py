@@ -15,7 +15,7 @@ from ..verify.verdict import Accuracy, Report, WorstError
 from .errors import FLOAT32, FLOAT64, Error, Precision, Truth
 from .limits import is_within, limits_line
 from .probes import Probe, probes
-from .running import OUT, Loaded, by_key, gradient_key, in_precision, spread, with_dtypes
+from .running import OUT, Loaded, by_key, gradient_key, in_precision, quietly, spread, with_dtypes
 
 
 def as_floats(subject: Subject, call: Case, precision: Precision) -> Case:
@@ -26,7 +26,7 @@ def as_floats(subject: Subject, call: Case, precision: Precision) -> Case:
 def _results(subject: Subject, module: Loaded, call: Case, g: Array) -> Iterator[tuple[str, Any]]:
     (args, keywords), inputs = spread(subject.program.rule, call), subject.inputs(call)
     try:
-        with np.errstate(all="ignore"):
+        with quietly():
             out, pullback = module["vjp"](*args, **keywords)
             outputs = [out, module["forward"](*args, **keywords)]
             gradients = [pullback(g), module["backward"](g, *args, **keywords)]
@@ -52,7 +52,7 @@ class _Audit:
     def judge(self, probe: Probe, truth: Truth) -> None:
         subject, precision = self._subject, self.precision
         call, g = as_floats(subject, probe.call, precision), in_precision(probe.g, precision.dtype)
-        within, bound = is_within(subject, probe, self.name), precision.half_the_digits
+        within, bound = is_within(subject, probe.call, self.name), precision.half_the_digits
         above = min(self.worst.error, bound) if within else bound
         results = _results(subject, self._module, call, g)
         errors = filter(None, (truth.error(key, x, precision, above) for key, x in results))

@@ -28,9 +28,6 @@ from ..verify.numeric.points import (
 )
 from .running import OUT, gradient_key
 
-# From a call and a cotangent, in mpmath's numbers, to true results. NaN means that none is owed.
-Reference = Callable[[Subject, Case, Array], dict[str, Array]]
-
 # More digits are used until the true value settles. The last spans all of float64, and more.
 _DIGITS = (40, 120, 800)
 
@@ -87,8 +84,8 @@ def whole_range() -> Iterator[None]:
         scalars._LARGEST_ARGUMENT = previous
 
 
-def by_rule(subject: Subject, call: Case, g: Array) -> dict[str, Array]:
-    """The proved graph, which is far quicker than differences of the definition."""
+def _true_results(subject: Subject, call: Case, g: Array) -> dict[str, Array]:
+    """By the proved graph, which is far quicker than differences of the definition."""
     definition_at(subject, call)
     out, gradients = rule_at(subject, call, g)
     return {OUT: out, **{gradient_key(name): x for name, x in gradients.items()}}
@@ -132,11 +129,9 @@ class Truth:
         call: Case,
         g: Array,
         entrywise: bool,
-        reference: Reference = by_rule,
         zero_size: float = 0.0,
     ) -> None:
         self._subject, self._entrywise, self._zero_size = subject, entrywise, zero_size
-        self._reference = reference
         with mp.workdps(_DIGITS[0]):
             self._call, self._g = converted(subject, call, binary), binary(g)
         self._known: dict[Any, dict[str, Array] | None] = {}
@@ -154,13 +149,9 @@ class Truth:
 
     def _at(self, digits: int) -> dict[str, Array] | None:
         found: dict[str, Array] | None = self._evaluate(
-            None, digits, lambda: self._reference(self._subject, self._call, self._g)
+            None, digits, lambda: _true_results(self._subject, self._call, self._g)
         )
         return found
-
-    def is_owed(self, key: str) -> bool:
-        """Whether every entry of a result has one true value."""
-        return not np.isnan(_rounded((self._at(_DIGITS[0]) or {})[key])).any()
 
     def _sizes(self, true: Array, precision: Precision) -> Array:
         sizes = np.abs(true)
@@ -219,7 +210,7 @@ class Truth:
 
                 def find(name: str = name, x: Array = array, size: float = signed) -> Any:
                     beside = {name: _jittered(x, mp.mpf(size), Random(0))}
-                    return self._reference(
+                    return _true_results(
                         subject, with_inputs(subject, self._call, beside), self._g
                     )
 

@@ -9,6 +9,7 @@ from mpmath import mp
 
 from ..autodiff.inline import inline
 from ..registry.rule import Rule
+from ..verify.cases import Case
 from ..verify.claims import Subject
 from ..verify.numeric.machine import NumericMachine
 from ..verify.numeric.points import NO_VALUE, converted
@@ -19,14 +20,15 @@ from .probes import Probe
 Judged = Sequence[tuple[Probe, bool]]
 
 
-def is_within(subject: Subject, probe: Probe, precision: str) -> bool:
+def is_within(subject: Subject, call: Case, precision: str) -> bool:
     """A condition that has no value, as on an input left out, excuses nothing."""
     for limit in subject.program.rule.formulas.limits:
+        if limit.text != precision:
+            continue
         try:
             with mp.workdps(30), whole_range():
-                args = list(converted(subject, probe.call, binary).values())
-                applies = limit.text == precision
-                if applies and not np.all(NumericMachine().run(inline(limit.graph), args)[0]):
+                args = list(converted(subject, call, binary).values())
+                if not np.all(NumericMachine().run(inline(limit.graph), args)[0]):
                     return False
         except NO_VALUE:
             continue

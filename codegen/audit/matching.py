@@ -1,7 +1,8 @@
 """Holds a module's functions against the proved graphs, result by result."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations, product
 from typing import Any
 
@@ -101,34 +102,37 @@ def _presences(subject: Subject) -> Iterator[dict[str, Any]]:
         yield dict(zip(rule.arguments, values, strict=True))
 
 
-def matches_on_every_path(subject: Subject, module: Loaded, function: str) -> bool:
-    """Whether it applies the graph's primitives to the graph's values, whatever those mean."""
+def on_every_opaque_call(subject: Subject, holds: Callable[[OpaqueMachine, Case], bool]) -> bool:
     rule = subject.program.rule
 
-    def holds(machine: OpaqueMachine) -> bool:
+    def on_path(presence: dict[str, Any], machine: OpaqueMachine) -> bool:
         case: Case = dict.fromkeys(presence)
         for name, count in presence.items():
             if count is not None:
-                operands = tuple(machine.symbol("input", name, i) for i in range(count))
-                case[name] = operands or machine.symbol(
-                    "param" if name in rule.params else "input", name
-                )
-        found = pairs(
-            subject, module, function, machine, case, [*case.values()], machine.symbol("g")
-        )
-        return all(key(pair.printed) == key(pair.proved) for pair in found)
+                kind = "param" if name in rule.params else "input"
+                operands = tuple(machine.symbol(kind, name, i) for i in range(count))
+                case[name] = operands or machine.symbol(kind, name)
+        return holds(machine, case)
 
     is_real = not (rule.declaration.spec.complex or any(map(mentions_complex, subject.graphs)))
     try:
-        for presence in _presences(subject):  # noqa: B007 (holds reads it)
-            if not on_every_path(holds, is_real):
-                return False
+        return all(on_every_path(partial(on_path, x), is_real) for x in _presences(subject))
     except (Unreadable, OutOfReach, RecursionError, *CALL_ERRORS):
         return False
-    return True
 
 
-def _is_same(first: Any, second: Any) -> bool:
+def matches_on_every_path(subject: Subject, module: Loaded, function: str) -> bool:
+    """Whether it applies the graph's primitives to the graph's values, whatever those mean."""
+
+    def holds(machine: OpaqueMachine, case: Case) -> bool:
+        args, g = [*case.values()], machine.symbol("g")
+        found = pairs(subject, module, function, machine, case, args, g)
+        return all(key(pair.printed) == key(pair.proved) for pair in found)
+
+    return on_every_opaque_call(subject, holds)
+
+
+def is_same(first: Any, second: Any) -> bool:
     """Up to the order of the two operands of a sum or a product."""
     tensors = as_tensor(first), as_tensor(second)
     if tensors[0].shape != tensors[1].shape:
@@ -148,7 +152,7 @@ def matches_in_every_case(
     """Whether its results are the terms that were proved, in each case of the proof."""
     try:
         return bool(runs) and all(
-            _is_same(pair.printed, pair.proved)
+            is_same(pair.printed, pair.proved)
             for run in runs
             for pair in pairs(subject, module, function, run.machine, run.case, run.args, run.g)
         )

@@ -91,6 +91,9 @@ class OpaqueMachine(Machine):
             return self.symbol(name, args[0])
         if name == "dtype" and self._is_real:
             return self.symbol(name)
+        if name == "copy":  # the reader follows memory
+            return args[0]
+        name = "add" if name == "accumulate" else name
         if name == "shape":
             return self._shape(args[0])
         if name == "reversed":

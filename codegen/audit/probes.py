@@ -75,12 +75,12 @@ def _admitted(subject: Subject, calls: Sequence[Case], sampler: Sampler) -> Iter
 
 def probes(subject: Subject, cases: Sequence[Case]) -> Iterator[Probe]:
     real = [x for x in cases if Field.COMPLEX not in [y.field for y in unknowns(x).values()]]
-    real = real or [_as_real(subject, case) for case in cases]
+    real = real or [as_real(subject, case) for case in cases]
     real = [x for x in real if not any(value is Field.COMPLEX for value in x.values())]
     return (_over_the_range if is_elementwise(subject) else _scaled)(subject, real)
 
 
-def _as_real(subject: Subject, case: Case) -> Case:
+def as_real(subject: Subject, case: Case) -> Case:
     """A proof for complex inputs may have stood for real ones too."""
     return converted(subject, case, lambda x: type(x)(x.shape, Field.REAL))
 

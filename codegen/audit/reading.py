@@ -16,8 +16,9 @@ from typing import Any
 import numpy as np
 
 from ..ir.interpret import Machine
-from ..ir.primitives import PRIMITIVES, Kind
+from ..ir.primitives import MUTATING, PRIMITIVES, Kind
 from ..support import params
+from ..support.containers import writable
 from ..verify.outcomes import OutOfReach
 from .running import Loaded, only_refuses
 
@@ -43,6 +44,7 @@ class Held:
 
     value: Any
     memory: frozenset[tuple[int, int]] = frozenset()
+    items: tuple["Held", ...] = ()  # of a tuple, where each one's own memory is known
 
 
 Scope = dict[str, Held]
@@ -57,7 +59,7 @@ class _Wanted(tuple[str, ...]):
 @cache
 def _primitives() -> dict[Any, str]:
     found = {x.implementation(): name for name, x in PRIMITIVES.items() if x.home}
-    return {**found, np.float_power: "power", np.result_type: "dtype"}
+    return {**found, np.float_power: "power", np.result_type: "dtype", writable: "copy"}
 
 
 def _memory(held: Iterable[Held]) -> frozenset[tuple[int, int]]:
@@ -100,6 +102,11 @@ class Reader:
             case ast.AugAssign(ast.Name(name) as target, op, value):
                 result = self._value(ast.BinOp(target, op, value), scope)
                 scope[name] = self._overwrite(scope[name], result)
+            case ast.AugAssign(ast.Subscript(ast.Name(name), index), ast.Add(), value):
+                more = self._value(index, scope), self._value(value, scope)
+                scope[name] = self._apply("add_at", scope[name], *more)
+            case ast.Expr(ast.Call(ast.Attribute(ast.Name(name), "append"), [value])):
+                scope[name] = self._apply("append", scope[name], self._value(value, scope))
             case ast.If(test, then, orelse):
                 if not only_refuses(node):
                     self._block(then if self._truth(self._value(test, scope)) else orelse, scope)
@@ -132,7 +139,7 @@ class Reader:
     def items(self, held: Held) -> list[Held]:
         if not isinstance(held.value, tuple):
             raise Unreadable("a value is unpacked that is not known to be a tuple")
-        return [Held(item, held.memory) for item in held.value]
+        return list(held.items) or [Held(item, held.memory) for item in held.value]
 
     def _overwrite(self, target: Held, result: Held) -> Held:
         buffers = {buffer for buffer, _ in target.memory}
@@ -162,8 +169,13 @@ class Reader:
         (value,) = self._machine._results(name, values[0] if name in ("pack", "chain") else values)
         if primitive.kind is Kind.STATIC and name not in ("tuple", "reversed"):
             return Held(value)
+        if name in MUTATING and name != "append":  # a list of saved values is only ever added to
+            return self._overwrite(args[0], Held(value))
         shares = primitive.kind in (*_SHARING, Kind.STATIC)
-        return Held(value, self.given(value).memory | _memory(passed if shares else ()))
+        memory = self.given(value).memory | _memory(passed if shares else ())
+        if name == "chain" and all(len(x.items) == 1 for x in args):
+            return Held(value, memory, tuple(x.items[0] for x in args))
+        return Held(value, memory, args if name == "pack" else ())
 
     def _tuple(self, nodes: list[ast.expr], scope: Scope) -> Held:
         parts = [
@@ -189,7 +201,9 @@ class Reader:
                 return Held(constant)
             case ast.Name(name) if name in scope:
                 return scope[name]
-            case ast.Tuple(items):
+            case ast.Subscript(ast.Attribute(attr="s_"), index):
+                return value(index)
+            case ast.Tuple(items) | ast.List(items):
                 return self._tuple(items, scope)
             case ast.BinOp(left, op, right) if type(op) in _OPERATORS:
                 with suppress(ValueError):
@@ -281,8 +295,10 @@ class Reader:
     def _convention(self, name: str, args: list[Held]) -> Held:
         """The methods of `Op`, on arguments that need no conversion."""
         match name, args:
-            case "arrays", _:
+            case "arrays" | "floats", _:
                 return self._apply("pack", *args)
+            case "tangents", [tangents, _]:
+                return tangents
             case "accept", [wrt, inputs]:
                 wanted = _Wanted(wrt.value)
                 wanted.slots = tuple(map(self._names.index, wanted))

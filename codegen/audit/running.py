@@ -1,7 +1,9 @@
 """Runs a module's text on floats, as its user would."""
 
 import ast
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -18,6 +20,13 @@ OUT = "out"
 
 def gradient_key(name: str) -> str:
     return f"d{name}"
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    with np.errstate(all="ignore"), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        yield
 
 
 def only_refuses(node: ast.AST) -> bool:
@@ -78,9 +87,6 @@ class Loaded:
     def _taken(self, number: int, test: Any) -> bool:
         self._waiting.discard((number, bool(test)))
         return bool(test)
-
-    def tests(self, function: str) -> set[str]:
-        return {test for name, test in self._tests if name == function}
 
     def one_sided(self, function: str) -> list[str]:
         """The tests of a function that have not yet gone both ways."""

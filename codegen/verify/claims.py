@@ -130,6 +130,11 @@ class Run:
         out = self._definition
         self.g = array(COTANGENT, out.shape, max(out.field, Field.REAL))
 
+    def conditions(self) -> tuple[Term, ...]:
+        """The domain, at an index that stands for every entry."""
+        conditions = [cast(condition, Field.BOOLEAN) for condition in self._domain]
+        return tuple(condition.entry(free_index(condition.shape)) for condition in conditions)
+
     def stated(self) -> tuple[Stated, ...]:
         """For an elementwise rule."""
         subject, out = self._subject, self._definition
@@ -158,9 +163,8 @@ class Run:
         _require_shape("the output", as_tensor(out), definition.shape)
         at = free_index(definition.shape)
         loss = summed(definition.shape, (), lambda i: conj(g.entry(i)) * definition.entry(i))
-        conditions = [cast(condition, Field.BOOLEAN) for condition in self._domain]
         claim = Claim(
-            tuple(condition.entry(free_index(condition.shape)) for condition in conditions),
+            self.conditions(),
             flat(at),
             definition.entry(at),
             as_tensor(out).entry(at),

@@ -1,0 +1,122 @@
+"""Holds a module's `jvp` against its proved backward, of which it must be the adjoint."""
+
+import ast
+from collections.abc import Mapping, Sequence
+from random import Random
+from typing import Any
+
+import numpy as np
+
+from ..ir.interpret import Machine
+from ..support.arrays import Array
+from ..verify import terms
+from ..verify.cases import Case
+from ..verify.claims import CALL_ERRORS, Claim, Run, Subject
+from ..verify.index_prover import prove_indexed
+from ..verify.outcomes import OutOfReach, Unproved
+from ..verify.symbolic.elementwise import cast, conj, real_part
+from ..verify.symbolic.tensors import Tensor, array, as_tensor, summed
+from ..verify.terms import Term
+from .matching import is_same, on_every_opaque_call, start
+from .opaque import OpaqueMachine, key
+from .reading import Unreadable
+from .running import Loaded
+
+JVP = "jvp"
+_MOST_CLAIMS = 130  # each costs as much as a case of the backward's proof
+
+
+def has_jvp(module: Loaded) -> bool:
+    return JVP in module.functions and not isinstance(module.functions[JVP].body[-1], ast.Raise)
+
+
+def drawn_tangents(inputs: Mapping[str, Array]) -> dict[str, Array]:
+    random = Random(0)
+
+    def part(x: Array) -> Array:
+        return np.reshape([random.randint(33, 127) / 64 for _ in x.flat], x.shape)
+
+    return {
+        name: part(x) - 1j * part(x) if np.iscomplexobj(x) else part(x)
+        for name, x in inputs.items()
+    }
+
+
+def _in_slots(subject: Subject, tangents: Mapping[str, Any]) -> tuple[Any, ...]:
+    """With None for each input that is left out."""
+    rule = subject.program.rule
+    return tuple(map(tangents.get, tangents if rule.variadic else rule.inputs))
+
+
+def read_jvp(
+    subject: Subject,
+    module: Loaded,
+    machine: Machine,
+    case: Case,
+    args: list[Any],
+    tangents: Mapping[str, Any],
+) -> tuple[Any, Any]:
+    """The output and its tangent."""
+    reader, scope = start(subject, module, machine, case, args)
+    scope[module.functions[JVP].args.args[0].arg] = reader.given(_in_slots(subject, tangents))
+    try:
+        out, tangent = reader.intact(reader.call(JVP, dict(scope)))
+    except CALL_ERRORS as error:
+        raise Unreadable(f"jvp raises {error!r}") from None
+    for held in scope.values():
+        reader.intact(held)
+    return out, tangent
+
+
+def matches_its_graph(subject: Subject, module: Loaded) -> bool:
+    """Whether the text adds nothing to the tangent's graph, such as a branch of its own."""
+    graph = subject.program.jvp
+
+    def holds(machine: OpaqueMachine, case: Case) -> bool:
+        assert not isinstance(graph, str)
+        args = list(case.values())
+        tangents = {name: machine.symbol("tangent", name) for name in subject.inputs(case)}
+        slots = _in_slots(subject, tangents)
+        out, tangent = machine.run(
+            graph, [*args, *([slots] if subject.program.rule.variadic else slots)]
+        )
+        delivered = machine.apply("as_dtype", [tangent, machine.apply("dtype", [out])])
+        return bool(
+            key(read_jvp(subject, module, machine, case, args, tangents)) == key((out, delivered))
+        )
+
+    return not isinstance(graph, str) and on_every_opaque_call(subject, holds)
+
+
+def _inner(first: Tensor, second: Tensor) -> Term:
+    if first.shape != second.shape:
+        raise Unproved
+    total = summed(first.shape, (), lambda at: conj(first.entry(at)) * second.entry(at))
+    return real_part(total) if first.is_complex or second.is_complex else total
+
+
+def _adjoint_claim(subject: Subject, module: Loaded, run: Run) -> Claim:
+    """That <g, jvp(t)> is defined, and is <backward(g), t>, wherever the latter is defined."""
+    inputs = subject.inputs(run.case)
+    tangents = {name: array(f"<{name} dot>", x.shape, x.field) for name, x in inputs.items()}
+    out, gradients = subject.run(run.machine, subject.program.vjp, run.case, run.args, run.g)
+    printed, tangent = read_jvp(subject, module, run.machine, run.case, run.args, tangents)
+    if not is_same(printed, out):
+        raise Unproved
+    parts = (_inner(cast(gradients[name], x.field), x) for name, x in tangents.items())
+    backward, forward = sum(parts, terms.ZERO), _inner(run.g, as_tensor(tangent))
+    return Claim(run.conditions(), (), backward, forward, terms.ZERO, ())
+
+
+def proves_jvp(subject: Subject, module: Loaded, runs: Sequence[Run]) -> bool:
+    if not runs or len(runs) > 3 * _MOST_CLAIMS:
+        return False
+    try:
+        claims = dict.fromkeys(_adjoint_claim(subject, module, run) for run in runs)
+        if len(claims) > _MOST_CLAIMS:
+            return False
+        for claim in claims:
+            prove_indexed(claim)
+    except (Unreadable, Unproved, OutOfReach, RecursionError, *CALL_ERRORS):
+        return False
+    return True

@@ -1,0 +1,154 @@
+"""Runs a module's functions at sampled calls, on floats and in many digits."""
+
+from collections.abc import Collection, Iterator
+from typing import Any
+
+import numpy as np
+from mpmath import mp
+
+from ..verify.cases import Case
+from ..verify.claims import Subject
+from ..verify.numeric.counterexamples import DIGITS, EXACT, Trial
+from ..verify.numeric.machine import NumericMachine, as_array
+from ..verify.numeric.points import (
+    NO_VALUE,
+    NotAdmitted,
+    converted,
+    inner,
+    place,
+    rule_at,
+    show,
+    show_call,
+    show_pair,
+)
+from .accuracy import as_floats
+from .errors import FLOAT64, Truth
+from .matching import pairs, requests
+from .reading import Unreadable
+from .running import OUT, Loaded, by_key, quietly, spread
+from .tangents import JVP, drawn_tangents, has_jvp, read_jvp
+
+# Smaller errors of a function that is right in exact arithmetic are the audit of accuracy's.
+_GROSS_ERROR = 1e-3
+
+
+class Fault(Exception):
+    """The text does not compute what was proved."""
+
+
+def _compare(function: str, what: str, got: Any, expected: Any) -> None:
+    got, expected = as_array(got), as_array(expected)
+    if got.shape != expected.shape:
+        raise Fault(f"{function} gives {what} the shape {got.shape}, not {expected.shape}")
+    for at, value in np.ndenumerate(expected):
+        if mp.isfinite(value) and not EXACT.allows(got[at], value):
+            got_text, right_text = show_pair(got[at], value)
+            raise Fault(f"{function} gives {place(what, at)} = {got_text}, not {right_text}")
+
+
+def _not_adjoint(tangents: dict[str, Any], got: Any, expected: Any) -> Fault:
+    got_text, right_text = show_pair(mp.mpf(got), mp.mpf(expected))
+    return Fault(
+        f"jvp, for the tangents {show(tuple(tangents.values()))}, gives a tangent whose product "
+        f"with g is {got_text}, not {right_text}"
+    )
+
+
+class TrialRuns:
+    """`unproved` are the functions to run in many digits; `unread` are those that could not be."""
+
+    def __init__(self, subject: Subject, module: Loaded, unproved: Collection[str]) -> None:
+        self._subject, self._module, self._unproved = subject, module, unproved
+        self.unread: set[str] = set()
+
+    def at(self, trial: Trial) -> None:
+        try:
+            for function in self._unproved:
+                try:
+                    with mp.workdps(DIGITS[0]):
+                        self._in_many_digits(function, trial)
+                except Unreadable:
+                    self.unread.add(function)
+                except NO_VALUE:
+                    continue
+            self._on_floats(trial)
+        except Fault as fault:
+            raise Fault(f"{show_call(trial.call, trial.g)}: the module's {fault}") from None
+
+    def _in_many_digits(self, function: str, trial: Trial) -> None:
+        subject, module, machine = self._subject, self._module, NumericMachine()
+        call, g = converted(subject, trial.call), as_array(trial.g)
+        if function != JVP:
+            for pair in pairs(subject, module, function, machine, call, [*call.values()], g):
+                _compare(function, pair.what, pair.printed, pair.proved)
+            return
+        tangents = drawn_tangents(subject.inputs(trial.call))
+        exact = {name: as_array(x) for name, x in tangents.items()}
+        out, gradients = rule_at(subject, call, g)
+        printed, tangent = read_jvp(subject, module, machine, call, [*call.values()], exact)
+        _compare(JVP, OUT, printed, out)
+        if np.shape(tangent) != out.shape:
+            raise Fault(f"jvp gives a tangent of shape {np.shape(tangent)}, not {out.shape}")
+        expected = sum(inner(gradients[name], x) for name, x in exact.items())
+        if mp.isfinite(expected) and not EXACT.allows(inner(g, tangent), expected):
+            raise _not_adjoint(tangents, inner(g, tangent), expected)
+
+    def _results(self, call: Case, g: Any) -> Iterator[tuple[str, str, Any]]:
+        module, inputs = self._module, self._subject.inputs(call)
+        args, keywords = spread(self._subject.program.rule, call)
+        yield "forward", OUT, module["forward"](*args, **keywords)
+        for wrt in requests([*inputs]):
+            asked = {**keywords, "wrt": wrt} if len(wrt) < len(inputs) else keywords
+            out, pullback = module["vjp"](*args, **asked)
+            for gradients in (pullback(g), pullback(g)):
+                yield from (("vjp", *x) for x in by_key([*wrt], gradients).items())
+            yield "vjp", OUT, out
+            gradients = module["backward"](g, *args, **asked)
+            yield from (("backward", *x) for x in by_key([*wrt], gradients).items())
+        if has_jvp(module):
+            tangents = tuple(drawn_tangents(inputs).values())
+            bare = len(tangents) == 1 and not self._subject.program.rule.variadic
+            out, tangent = module[JVP](tangents[0] if bare else tangents, *args, **keywords)
+            yield from ((JVP, OUT, out), (JVP, "the tangent", tangent))
+
+    def _on_floats(self, trial: Trial) -> None:
+        subject, g = self._subject, trial.g.copy()
+        call, inputs = as_floats(subject, trial.call, FLOAT64), subject.inputs(trial.call)
+        try:
+            truth = Truth(subject, trial.call, trial.g, entrywise=False, zero_size=1.0)
+            with quietly():
+                results = list(self._results(call, g))
+        except (NotAdmitted, ArithmeticError, np.linalg.LinAlgError):
+            return  # rounding, which is the matter of the audit of accuracy
+        except Exception as error:
+            raise Fault(f"code raises {error!r}") from None
+        before = {"g": trial.g, **inputs}
+        for name, after in {"g": g, **subject.inputs(call)}.items():
+            if not np.array_equal(after, before[name]):
+                raise Fault(f"code changes its argument {name}")
+        shapes = by_key([*inputs], [x.shape for x in inputs.values()])
+        # Away from ordinary values, even a gross error may be the formula's and not the text's.
+        ordinary = all(np.all((abs(x) > 1 / 64) & (abs(x) < 5)) for x in before.values())
+        for function, key, value in results:
+            if np.shape(value) != shapes.get(key, g.shape):
+                raise Fault(f"{function} gives {key} the shape {np.shape(value)}")
+            strict = function in self.unread
+            bound = FLOAT64.half_the_digits if strict else _GROSS_ERROR
+            if not (strict or (ordinary and np.isfinite(value).all())):
+                continue
+            if key != OUT and function == JVP:
+                gradients = {y: z for x, y, z in results if x == "backward"}
+                self._require_adjoint(trial, value, gradients, bound if ordinary else _GROSS_ERROR)
+            elif found := truth.error(key, value, FLOAT64, bound):
+                raise Fault(f"{function} is wrong in float64: {found.text}")
+
+    def _require_adjoint(
+        self, trial: Trial, tangent: Any, gradients: dict[str, Any], bound: float
+    ) -> None:
+        tangents = drawn_tangents(self._subject.inputs(trial.call))
+        with quietly():
+            pairs = [(trial.g, tangent), *zip(gradients.values(), tangents.values(), strict=True)]
+            got, *parts = (np.vdot(*pair).real for pair in pairs)
+            size = 1 + sum(np.abs(x * y).sum() for x, y in pairs)
+            if np.isfinite(sum(parts)) and not abs(got - sum(parts)) <= bound * size:
+                raise _not_adjoint(tangents, got, sum(parts))
