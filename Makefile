@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 BENCH_BIN := .venv-bench/bin
 
-.PHONY: codegen test lint stale bench
+.PHONY: codegen test lint stale mutate bench
 
 codegen: .venv/.installed
 	$(BIN)/vjpgen gen
@@ -17,6 +17,9 @@ lint: .venv/.installed
 
 stale: .venv/.installed
 	$(BIN)/vjpgen gen --check
+
+mutate: .venv/.installed
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m tools.mutate $(MUTATE)
 
 bench: .venv-bench/.installed
 	$(BENCH_BIN)/python -m tools.bench

@@ -210,9 +210,7 @@ class Truth:
 
                 def find(name: str = name, x: Array = array, size: float = signed) -> Any:
                     beside = {name: _jittered(x, mp.mpf(size), Random(0))}
-                    return _true_results(
-                        subject, with_inputs(subject, self._call, beside), self._g
-                    )
+                    return _true_results(subject, with_inputs(subject, self._call, beside), self._g)
 
                 results = self._evaluate((name, signed), digits, find)
                 change = np.abs(_rounded(results[key]) - true) if results else np.inf

@@ -52,9 +52,9 @@ def draft(program: Program) -> str | None:
         return None
 
 
-def _report(program: Program, text: str | None) -> Report:
+def _report(program: Program, text: str | None, corrects: bool) -> Report:
     found = verification(Subject(program))
-    if found.report.verdict is Verdict.REFUTED:
+    if found.report.verdict is Verdict.REFUTED and corrects:
         with suppress(OutOfTime):
             return replace(found.report, correction=correction(program.rule))
     if not found.report.passes or text is None:
@@ -64,11 +64,12 @@ def _report(program: Program, text: str | None) -> Report:
     return with_accuracy(report, found.subject, found.cases, module) if report.passes else report
 
 
-def examine(program: Program) -> Outcome:
+def examine(program: Program, corrects: bool = True) -> Outcome:
+    """`corrects` asks for the right formula of a rule that is refuted."""
     text = draft(program)
     try:
         with deadline():
-            report = _report(program, text)
+            report = _report(program, text, corrects)
     except OutOfTime:
         report = OUT_OF_TIME
     except Exception as error:  # one rule's trouble must not hide the others' verdicts

@@ -87,7 +87,9 @@ class _Checker:
             raise self._failure(call, g, f"it raises {error!r}") from error
         found = [np.asarray(x) for x in (given if isinstance(given, tuple | list) else [given])]
         if len(found) != len(inputs):
-            text = f"it must give a gradient for each of {', '.join(inputs)}, but gives {len(found)}"
+            text = (
+                f"it must give a gradient for each of {', '.join(inputs)}, but gives {len(found)}"
+            )
             raise self._failure(call, g, text)
         for (name, x), gradient in zip(inputs.items(), found, strict=True):
             if gradient.dtype.kind not in "biufc":

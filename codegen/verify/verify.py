@@ -3,13 +3,16 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass, replace
+from itertools import islice
 from random import Random
 
 from ..optimize.program import Program
 from ..registry.spec import ParamKind
 from . import terms
-from .cases import Case, unknowns, with_axes
+from .cases import Case, ranked_cases, substituted, unknowns, with_axes
 from .claims import CALL_ERRORS, Claim, Run, Subject
 from .coverage import Group, groups, is_elementwise
 from .deadline import OutOfTime, deadline
@@ -19,12 +22,14 @@ from .numeric.search import search, takes_any
 from .outcomes import OutOfReach, Unproved
 from .scalar_prover import as_scalar, prove_scalar
 from .scope import describe
+from .symbolic.dims import Unsettled
 from .symbolic.tensors import Field
 from .verdict import Report, Verdict
 
 _CALLS_AFTER_PROOF = 24
 _CALLS_WITHOUT_PROOF = 200
 _REFUSALS_CHECKED = 40
+_EARLY_CASES = 24
 _NEVER_DEFINED = "no sampled input is in the domain and gives a finite value; check `domain`"
 _PROVERS = ("scalar", "index", "matrix")
 
@@ -45,11 +50,17 @@ class _Proof:
     def __init__(self, subject: Subject) -> None:
         self._subject = subject
         self._elementwise = is_elementwise(subject)
-        self._proved: set[Claim] = set()
+        self._proved: dict[Claim, tuple[str, bool]] = {}
         self.runs: list[Run] = []
         self.provers: set[str] = set()
         self.smooth_only: set[Field] = set()
         self.single_axes = False
+
+    def scratch(self) -> "_Proof":
+        """For cases that may be outside the scope, and so must leave no mark on the verdict."""
+        other = copy(self)
+        other.runs, other.provers, other.smooth_only = [], set(), set()
+        return other
 
     def add(self, case: Case, run: Run | OutOfReach) -> bool:
         """False if the case is not one that the rule takes."""
@@ -81,23 +92,22 @@ class _Proof:
 
     def _prove(self, claim: Claim) -> None:
         scalar = as_scalar(claim) if self._elementwise else None
-        if (scalar or claim) in self._proved:
-            return
-        if scalar:
-            try:
-                if prove_scalar(scalar):
-                    self.smooth_only.add(Field.REAL)
-                self._proved.add(scalar)
-                self.provers.add("scalar")
-                return
-            except OutOfReach:
-                pass  # the index prover claims less, and may get further
-        if prove_indexed(claim) or self._subject.kinks:
+        if (scalar or claim) not in self._proved:
+            self._proved[scalar or claim] = self._by_any_prover(claim, scalar)
+        prover, left_out = self._proved[scalar or claim]
+        self.provers.add(prover)
+        if left_out:
             is_complex = any(gradient.is_complex for gradient in claim.gradients)
             self.smooth_only.add(Field.COMPLEX if is_complex else Field.REAL)
-        self._proved.add(scalar or claim)
+
+    def _by_any_prover(self, claim: Claim, scalar: Claim | None) -> tuple[str, bool]:
+        """Which prover did it, and whether that left out points between branches."""
+        if scalar:
+            with suppress(OutOfReach):  # the index prover claims less, and may get further
+                return "scalar", prove_scalar(scalar)
+        left_out = prove_indexed(claim) or bool(self._subject.kinks)
         inverts = any(term.op == "inverse" for term in terms.subterms(claim.definition))
-        self.provers.add("matrix" if inverts else "index")
+        return "matrix" if inverts else "index", left_out
 
 
 def _to_sample(group: Group, cases: Sequence[Case]) -> list[Case]:
@@ -144,17 +154,43 @@ def cases_to_sample(covered: Iterable[Group]) -> list[Case]:
     return [x for group in covered for x in _to_sample(group, [case for case, _ in group.cases])]
 
 
+def _early_fault(subject: Subject, proof: _Proof) -> str | None:
+    """Most faults show in a few small cases, which spares listing the thousands of others."""
+    rule, runs = subject.program.rule, list[Run]()
+    if is_elementwise(subject):
+        return None
+    field = Field.COMPLEX if rule.declaration.spec.complex else Field.REAL
+    small = list(islice(ranked_cases(rule, (), field, 2, ()), 100 * _EARLY_CASES))
+    waiting = list(_spread(small, 4 * _EARLY_CASES))[::-1]
+    while waiting and len(runs) < _EARLY_CASES:
+        case = waiting.pop()
+        try:
+            runs.append(Run(subject, case))
+        except Unsettled as unsettled:
+            waiting += [substituted(case, solution) for solution in unsettled.solutions[:1]]
+        except (OutOfReach, *CALL_ERRORS):
+            continue
+    try:
+        for run in runs:
+            proof.scratch().add(run.case, run)
+    except _Failure as failure:
+        return search(subject, [failure.case], _CALLS_AFTER_PROOF).fault
+    return None
+
+
 def verification(subject: Subject) -> Verification:
     def undecided(detail: str) -> Verification:
         return Verification(subject, Report(Verdict.UNDECIDED, detail=detail))
 
+    proof, taken = _Proof(subject), list[Case]()
+    if fault := _early_fault(subject, proof):
+        return Verification(subject, Report(Verdict.REFUTED, detail=fault))
     try:
         covered = list(groups(subject))
     except OutOfReach as reason:
         return undecided(str(reason))
     for group in (group for group in covered if not group.cases):
         return undecided(f"the definition takes no call at all: {_why_refused(group)}")
-    proof, taken = _Proof(subject), []
     for group in covered:
         try:
             taken += _to_sample(group, [case for case, run in group.cases if proof.add(case, run)])
