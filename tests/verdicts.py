@@ -4,6 +4,7 @@ from unittest import mock
 
 from rendering import read_rule
 
+from vjpgen.audit.examine import examine
 from vjpgen.optimize.program import build_program
 from vjpgen.verify import verify as verifier
 from vjpgen.verify.numeric.search import Findings
@@ -19,3 +20,9 @@ def provers_accept(rule):
     """Whether the provers alone pass a rule, with no sampling to catch what they miss."""
     with mock.patch.object(verifier, "search", return_value=Findings(1, None)):
         return report_of(rule).passes
+
+
+def outcome_of(rule):
+    """With the checks of its module too."""
+    rule = read_rule(f"op: {{{rule}}}") if isinstance(rule, str) else rule
+    return examine(build_program(rule))

@@ -13,7 +13,7 @@ from ..verify.claims import Subject
 from ..verify.corrections import correction
 from ..verify.deadline import OutOfTime, deadline
 from ..verify.verdict import Report, Verdict
-from ..verify.verify import OUT_OF_TIME, verification
+from ..verify.verify import OUT_OF_TIME, Verification, verification
 from .accuracy import with_accuracy
 from .running import Loaded
 from .source import with_source
@@ -52,6 +52,13 @@ def draft(program: Program) -> str | None:
         return None
 
 
+def audited(found: Verification, text: str) -> Report:
+    """The report on a rule that holds, once its module's text is checked too."""
+    module = Loaded(text)
+    report = with_source(found, module)
+    return with_accuracy(report, found.subject, found.cases, module) if report.passes else report
+
+
 def _report(program: Program, text: str | None, corrects: bool) -> Report:
     found = verification(Subject(program))
     if found.report.verdict is Verdict.REFUTED and corrects:
@@ -59,9 +66,7 @@ def _report(program: Program, text: str | None, corrects: bool) -> Report:
             return replace(found.report, correction=correction(program.rule))
     if not found.report.passes or text is None:
         return found.report
-    module = Loaded(text)
-    report = with_source(found, module)
-    return with_accuracy(report, found.subject, found.cases, module) if report.passes else report
+    return audited(found, text)
 
 
 def examine(program: Program, corrects: bool = True) -> Outcome:

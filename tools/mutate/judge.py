@@ -88,5 +88,5 @@ class Judge:
                 )
                 for point in (call, blurred):
                     if self._is_wrong_at(mutant, point, g):
-                        return show_call(point, g)
+                        return str(show_call(point, g))
         return None

@@ -6,9 +6,8 @@ from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from random import Random
 
-from vjpgen.audit.examine import draft, examine, program_of
+from vjpgen.audit.examine import audited, draft, examine, program_of
 from vjpgen.audit.running import Loaded
-from vjpgen.audit.source import with_source
 from vjpgen.errors import UserError
 from vjpgen.registry.registry import built_in_rules
 from vjpgen.registry.rule import Rule
@@ -97,7 +96,7 @@ def _verified(mutant: Mutant) -> tuple[Report, str]:
         name = getattr(function, "name", None)
         tree.body = [function if getattr(x, "name", "") == name else x for x in tree.body]
         text = ast.unparse(tree)
-        return with_source(_original(mutant.rule), Loaded(text)), text
+        return audited(_original(mutant.rule), text), text
     rule = _written_out(mutant.rule)
     spec = rule.declaration.spec
     formula = (

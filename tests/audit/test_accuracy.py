@@ -1,0 +1,118 @@
+"""A rule that is right in exact arithmetic must be so in floats too, or say where it is not."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from commands import ROOT, vjpgen
+from mpmath import mp
+from rendering import run_source
+from verdicts import outcome_of
+
+from vjpgen.registry.registry import load_rules
+from vjpgen.verify.verdict import Accuracy, Verdict
+
+CASES = ROOT / "tests" / "cases" / "rules"
+CORRECT = load_rules([CASES / "correct.yaml"])
+SIGMOID = "inputs: [x], definition: expit(x), backward: g * out * (1 - out)"
+INACCURATE = [
+    SIGMOID,
+    "inputs: [x], definition: tanh(x), backward: g * (1 - out**2)",
+    "inputs: [x], definition: exp(x) - 1",
+    "inputs: [x], definition: log(1 + x)",
+    "inputs: [x], definition: 1 - cos(x)",
+    "inputs: [x], definition: log(1 + exp(x)), backward: g * expit(x)",
+    "inputs: [x, y], definition: x / y, backward: 'g / y, -g * x / y**2'",
+    "inputs: [x], params: {on: false}, definition: exp(x) - 1 if on else x",
+    "inputs: [x], definition: x, forward: 'where(abs(x - 123.4) < 0.01, (x + 1e15) - 1e15, x)'",
+    "inputs: {x: n}, definition: exp(x) / sum(exp(x))",
+    "inputs: {x: n}, definition: log(sum(exp(x))), forward: logsumexp(x),"
+    " backward: g * exp(x) / sum(exp(x))",
+    "inputs: {x: n}, definition: sum(x), forward: sum(x + 1e12) - 1e12 * x.size, backward: g",
+]
+ACCURATE = [
+    "inputs: [x], definition: x**3 / 3, backward: g * x**2",  # it overflows where its value does
+    "inputs: [x], definition: sin(x / 3)",  # ill conditioned for large x
+    "inputs: [x], definition: x * x - 2",  # and near its roots
+    "inputs: [x], domain: x > 0.1, definition: log(x - 0.1)",
+    "inputs: [x], definition: sqrt(x), backward: g / (2 * out)",
+    "inputs: {x: n}, definition: x - mean(x)",
+    "inputs: {z: n, t: n}, definition: -sum(t * log_softmax(z))",
+]
+
+
+def report_of(rule):
+    return outcome_of(rule).report
+
+
+@pytest.mark.parametrize("rule", [*CORRECT.values(), *ACCURATE], ids=str)
+def test_an_accurate_rule_passes(rule):
+    report = report_of(rule)
+    assert (report.accuracy, report.passes) == (Accuracy.ACCURATE, True), report.detail
+
+
+@pytest.mark.parametrize("rule", INACCURATE)
+def test_an_inaccurate_rule_fails_until_it_has_the_line_that_it_is_given(rule):
+    outcome = outcome_of(rule)
+    report = outcome.report
+    assert (report.verdict, report.accuracy) == (Verdict.PROVED, Accuracy.INACCURATE)
+    assert not report.passes
+    assert outcome.module is None
+
+    limited = outcome_of(f"{rule}, {report.detail.splitlines()[-1]}")
+    assert (limited.report.accuracy, limited.report.passes) == (Accuracy.INACCURATE, True)
+    docstring = " ".join(limited.module.text.split('"""')[1].split())
+    assert "Accurate in float32 and float64" not in docstring
+    for precision, condition in limited.report.limits:
+        said = f"Accurate in {precision} only where `{condition}`"
+        assert (f"Not accurate in {precision}" if condition == "False" else said) in docstring
+
+
+@pytest.mark.parametrize("limits", ["x < 100", "{float32: x < 5}", "x > -5"])
+def test_a_limit_excuses_only_what_lies_beyond_it(limits):
+    assert not report_of(f"{SIGMOID}, limits: {limits}").passes
+
+
+def test_the_worst_error_is_the_one_that_the_module_makes_there():
+    outcome = outcome_of(f"{SIGMOID}, limits: x < 7")
+    module = run_source(outcome.module.text.replace("from ._support.", "from vjpgen.support."))
+    for worst in outcome.report.worst_errors:
+        x = np.array(worst.where.removeprefix("at x = ").partition(",")[0], worst.precision)
+        with mp.workdps(50):
+            true = 0.75 * mp.diff(mp.sigmoid, float(x))
+        error = abs(float(module.backward(0.75, x)) / float(true) - 1)
+        assert error > 10 * np.finfo(x.dtype).eps
+        assert worst.error == pytest.approx(error, rel=0.05)
+
+
+def test_the_command_fails_on_them_and_says_so_in_json(here):
+    result = vjpgen("verify", CASES / "inaccurate.yaml", "--json")
+    found = json.loads(result.stdout, parse_constant=pytest.fail)["rules"]
+    assert result.exit_code == 1
+    assert [(x["verdict"], x["accuracy"]) for x in found] == [("proved", "inaccurate")] * 3
+    assert "at x = -90.0" in found[2]["worst_errors"]["float32"]["where"]
+
+
+def test_a_python_rule_is_given_its_line_in_python(here):
+    text = "import numpy as np, vjpgen\n@vjpgen.rule(inputs=['x'], )\ndef f(x):\n    return np.exp(x) - 1\n"
+    Path("r.py").write_text(text)
+    line = vjpgen("gen", "r.py").stderr.splitlines()[1]
+    Path("r.py").write_text(text.replace(", )", f", {line})"))
+    assert vjpgen("gen", "r.py").exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("key", "message"),
+    [
+        ("limits: {float16: x < 1}", "'float16' is not float32 or float64"),
+        ("limits: y < 1", "unknown name 'y'"),
+        ("kinks: {x == 0: 'g, g'}", "one gradient for each of x"),
+        ("kinks: {x ==: 0}", "not valid Python"),
+    ],
+)
+def test_a_malformed_limit_or_kink_is_reported_with_its_place(here, key, message):
+    Path("r.yaml").write_text(f"op:\n  inputs: [x]\n  definition: x\n  {key}\n")
+    result = vjpgen("verify", "r.yaml")
+    assert (result.exit_code, result.stderr[:9]) == (2, "r.yaml:4:")
+    assert message in result.stderr

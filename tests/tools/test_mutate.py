@@ -1,0 +1,44 @@
+"""The mutation tool makes every kind of slip, and its judge can fail."""
+
+import ast
+
+import pytest
+from commands import ROOT
+
+from vjpgen.audit.running import Loaded
+
+
+@pytest.fixture
+def tool(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT)
+    from tools.mutate import mutants
+
+    return mutants
+
+
+def test_every_kind_of_slip_is_made(tool):
+    formula = ast.parse("sum(tril(conj(a).mT) * g, axis) - 2 / b").body
+    made = {(x.kind, ast.unparse(x.statements[0])) for x in tool.edits(formula, ["a", "b"])}
+    assert made >= {
+        ("sign", "sum(tril(conj(a).mT) * g, axis) + 2 / b"),
+        ("constant", "sum(tril(conj(a).mT) * g, axis) - 3 / b"),
+        ("dropped term", "sum(tril(conj(a).mT) * g, axis)"),
+        ("swapped operand", "sum(tril(conj(a).mT) * g, axis) - b / 2"),
+        ("wrong axis", "sum(tril(conj(a).mT) * g, -1) - 2 / b"),
+        ("missing conjugate", "sum(tril(a.mT) * g, axis) - 2 / b"),
+        ("missing transpose", "sum(tril(conj(a)) * g, axis) - 2 / b"),
+        ("missing mask", "sum(conj(a).mT * g, axis) - 2 / b"),
+    }
+
+
+def test_a_verifier_that_passes_everything_is_found_out(tool, monkeypatch):
+    found = [x for x in tool.mutants("maximum") if x.key != tool.SOURCE]
+    assert {tool.fate(x)[0] for x in found[:4]} == {tool.Fate.REFUTED}
+    passing = tool.examine(tool.program_of(tool.built_in_rules()["negative"]))
+    monkeypatch.setattr(tool, "examine", lambda program, corrects: passing)
+    assert {tool.fate(x)[0] for x in found} == {tool.Fate.WRONG}
+
+
+def test_the_judge_passes_a_right_module(tool):
+    text = (ROOT / "generated" / "maximum.py").read_text(encoding="utf-8")
+    assert tool.judge_of("maximum").fault(Loaded(text.replace("g / 2", "0.5 * g"))) is None

@@ -1,0 +1,76 @@
+"""At a kink the gradients together must be a subgradient, and the stated one if there is one."""
+
+import pytest
+from verdicts import provers_accept, report_of
+
+from vjpgen.verify.verdict import Verdict
+
+LARGER = "inputs: [x, y], definition: 'maximum(x, y)'"
+SKEWED = "inputs: [x, y], definition: 'maximum(x, 3 * y + 0.1234)'"
+LARGEST = "inputs: [x, y, z], definition: 'maximum(maximum(x, y), z)'"
+SHARES = "g * (x == out) / {0}, g * (y == out) / {0}, g * (z == out) / {0}"
+TIES = "(1.0 * (x == out) + (y == out) + (z == out))"
+ABS = "inputs: [x], definition: abs(x)"
+
+# The fields that a right and a wrong rule share, then the right backward, then the wrong one.
+PROVED = [
+    (LARGER, "g * (x >= y), g * (y > x)", "g * (x >= y), g * (y >= x)"),
+    (LARGER, "g * (x > y), g * (y >= x)", "g * (x > y), g * (y > x)"),
+    (
+        SKEWED,
+        "g * (x == out), 3 * g * (x != out)",
+        "g * (x == out), 3 * g * (x <= 3 * y + 0.1234)",
+    ),
+    (LARGEST, SHARES.format(TIES), SHARES.format(f"minimum({TIES}, 2)")),
+    (f"{ABS}, kinks: {{x == 0: 0}}", "g * sign(x)", "where(x < 0, -g, g)"),
+    (f"{ABS}, kinks: {{out == 0: g}}", "where(x < 0, -g, g)", "g * sign(x)"),
+    (
+        "inputs: [x], definition: sqrt(x), kinks: {x == 0: 0}",
+        "where(x == 0, 0, g / (2 * out))",
+        "g / (2 * out)",
+    ),
+]
+ROUND = "where(out == 0, {} * g, g * x / out), where(out == 0, {} * g, g * y / out)"
+ROW = "inputs: {x: n}, definition:"
+SAMPLED = [
+    ("inputs: [x, y], definition: 'hypot(x, y)'", ROUND.format(0.6, 0.8), ROUND.format(0.8, 0.8)),
+    (f"{ROW} max(x)", "g * (x == out) / sum(x == out)", "g * (x == out)"),
+    (
+        f"{ROW} sqrt(sum(x * x))",
+        "g * where(out == 0, 1 / sqrt(x.size), x / out)",
+        "g * where(out == 0, 1, x / out)",
+    ),
+    (f"{ROW} sum(abs(x)), kinks: {{x == 0: 0}}", "g * sign(x)", "where(x < 0, -g, g)"),
+    (
+        "inputs: [z], complex: true, definition: abs(z)",
+        "g * where(z == 0, 0.6 + 0.8j if iscomplexobj(z) else 1, sign(z))",
+        "g * where(z == 0, 0.8 + 0.8j if iscomplexobj(z) else 1, sign(z))",
+    ),
+]
+
+
+@pytest.mark.parametrize(("fields", "right", "wrong"), PROVED)
+def test_the_scalar_prover_settles_a_kink(fields, right, wrong):
+    report = report_of(f'{fields}, backward: "{right}"')
+    assert report.verdict is Verdict.PROVED, report.detail
+    assert "sampled" not in report.scope
+    assert not provers_accept(f'{fields}, backward: "{wrong}"')
+    assert report_of(f'{fields}, backward: "{wrong}"').verdict is Verdict.REFUTED
+
+
+@pytest.mark.parametrize(("fields", "right", "wrong"), SAMPLED)
+def test_sampling_settles_the_others_and_the_scope_says_so(fields, right, wrong):
+    assert "only sampled" in report_of(f'{fields}, backward: "{right}"').scope
+    assert report_of(f'{fields}, backward: "{wrong}"').verdict is Verdict.REFUTED
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "inputs: [x], definition: x, backward: 'where(abs(x * 7 - 1000.0015) < 0.0005, 0, g)'",
+        f"{ROW} sum(abs(x * 8 - 0.731)),"
+        " backward: 'g * where(x * 8 == 0.731, 9, 8 * sign(x * 8 - 0.731))'",
+    ],
+)
+def test_a_boundary_that_no_draw_would_hit_is_solved_for(rule):
+    assert report_of(rule).verdict is Verdict.REFUTED
