@@ -18,6 +18,9 @@ Proved in exact arithmetic, for all sizes: real and complex inputs; every equati
 one or two operands with up to two subscripts each, of one with three, and of three with
 one; for up to one subscript each, also after an ellipsis of up to one axis, every
 broadcast; every value of optimize.
+
+As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
+arithmetic, on every branch. Accurate in float32 and float64.
 """
 
 from __future__ import annotations

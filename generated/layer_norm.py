@@ -36,6 +36,9 @@ Domain: eps >= 0.
 Proved in exact arithmetic, for all sizes: real inputs; input, weight and bias of rank 0
 to 4, normalized_shape of length 0 to 4, with and without weight and bias; every value
 of eps.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations

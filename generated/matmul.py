@@ -31,6 +31,9 @@ Backward, where g is the cotangent of out:
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; x1 and x2 of rank 1
 to 4, every broadcast.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations

@@ -13,8 +13,13 @@ Backward, where g is the cotangent of out:
     share = where(x1 == x2, g / 2, g)
     dx1, dx2 = where(x1 < x2, 0, share), where(x2 < x1, 0, share)
 
+Where `x1 == x2`: `dx1, dx2 = g / 2, g / 2`.
+
 Proved in exact arithmetic, for all sizes: real and complex inputs; every rank and
 broadcast. Complex points where the definition switches branch are only sampled.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations

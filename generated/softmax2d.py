@@ -13,6 +13,9 @@ The backward is derived from the rules of the operations above.
 
 Proved in exact arithmetic, for all sizes: real inputs; scores of rank 2; every value of
 channels.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations

@@ -12,8 +12,13 @@ Backward, where g is the cotangent of out:
 
     dx = where(x == 0, 0, g / (2 * conj(out)))
 
+Where `x == 0`: `dx = 0`.
+
 Proved in exact arithmetic, for all sizes: real and complex inputs; every rank. Complex
 points where the definition switches branch are only sampled.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations

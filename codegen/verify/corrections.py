@@ -3,6 +3,8 @@
 import ast
 import json
 from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -26,10 +28,16 @@ from ..registry.names import RuleNames
 from ..registry.registry import built_in_rules
 from ..registry.rule import Rule, declare
 from .claims import Subject
-from .coverage import is_elementwise
-from .verify import verify
+from .coverage import groups, is_elementwise
+from .numeric.machine import NumericMachine, as_array
+from .numeric.points import NO_VALUE, converted
+from .numeric.samples import Sampler
+from .numeric.search import drawn_trials
+from .outcomes import OutOfReach
+from .verify import cases_to_sample, verify
 
 _LONGEST = 600
+_CALLS = 60
 _SYNTAX = {
     **{"add": "{} + {}", "subtract": "{} - {}", "multiply": "{} * {}", "divide": "{} / {}"},
     **{"power": "{} ** {}", "matmul": "{} @ {}", "negative": "-{}", "not": "not {}"},
@@ -65,15 +73,49 @@ def variant(rule: Rule, sources: dict[Any, Any] | None = None, **keys: Any) -> R
     return changed
 
 
+class _Tracker(NumericMachine):
+    def __init__(self) -> None:
+        super().__init__()
+        self.reached: set[Block] = set()
+
+    def _run(self, block: Block, args: Sequence[Any], values: dict[Var, Any]) -> list[Any]:
+        self.reached.add(block)
+        return super()._run(block, args, values)
+
+
+def _reached_arms(subject: Subject, graph: Block) -> set[Block]:
+    """Shape patterns rule out many arms, such as those of a matrix product for other ranks."""
+    machine = _Tracker()
+    if any(isinstance(node, If) for node in walk(graph.nodes)):
+        cases = cases_to_sample(groups(subject))
+        for trial in drawn_trials(subject, cases, _CALLS, Sampler(subject)):
+            with suppress(*NO_VALUE):
+                machine.run(graph, [*converted(subject, trial.call).values(), as_array(trial.g)])
+    return machine.reached
+
+
+def _tidied(line: str) -> str:
+    """With no more parentheses than it needs, and no star before a tuple."""
+    tree = ast.parse(line)
+    for node in reversed(list(ast.walk(tree))):
+        for items in (getattr(node, name, []) for name in ("args", "elts")):
+            for i, item in reversed(list(enumerate(items))):
+                if isinstance(item, ast.Starred) and isinstance(item.value, ast.Tuple):
+                    items[i : i + 1] = item.value.elts
+    return ast.unparse(tree)
+
+
 class _Writer:
     """Writes a graph's gradients in the language of formulas."""
 
     def __init__(self, program: Program) -> None:
         out, _, *self._gradients = program.vjp.results
-        self._elementwise = is_elementwise(Subject(program))
+        subject = Subject(program)
+        self._elementwise = is_elementwise(subject)
         self._texts: dict[Atom, str] = {x: x.name for x in program.vjp.params}
         self._texts.setdefault(out, "out")
         graph = prune(program.vjp, self._gradients)
+        self._reached = _reached_arms(subject, graph)
         self._makers = {x: node for node in walk(graph.nodes) for x in node.results}
         self._uses = Counter([*reads(graph.nodes), *variables(self._gradients)])
         self._shared = {x for node in graph.nodes for x in node.results}
@@ -82,7 +124,7 @@ class _Writer:
     def formula(self) -> str:
         values = [self._text(x, outermost=True) for x in self._gradients]
         lines = [*self._lines, ", ".join(values)]
-        tidied = [ast.unparse(ast.parse(line)) for line in lines]
+        tidied = list(map(_tidied, lines))
         last = tidied.pop()
         return "; ".join([*tidied, last[1:-1] if len(values) > 1 else last])
 
@@ -93,7 +135,7 @@ class _Writer:
             text = self._made_by(self._makers[atom], atom, outermost)
             if len(text) > 10 * _LONGEST:
                 raise _TooInvolved
-            short = len(ast.unparse(ast.parse(text))) < 12
+            short = len(_tidied(text)) < 12
             if self._uses[atom] > 1 and atom in self._shared and not short:
                 names = (atom.name, *(f"t{i}" for i in range(1, len(self._taken) + 2)))
                 name = next(x for x in names if x and x not in {*self._taken, *built_in_rules()})
@@ -106,6 +148,8 @@ class _Writer:
     def _made_by(self, node: Node, result: Var, outermost: bool) -> str:
         if isinstance(node, If):
             slot, arms = node.results.index(result), (node.then, node.orelse)
+            if len(taken := self._reached.intersection(arms)) == 1:
+                return self._text(taken.pop().results[slot], outermost)
             then, orelse = (self._text(arm.results[slot], outermost) for arm in arms)
             return f"({then} if {self._text(node.condition)} else {orelse})"
         if not isinstance(node, Apply):
@@ -134,7 +178,7 @@ def derived_backward(rule: Rule) -> str | None:
     """The chain rule's formula for the gradients of the definition, if it is short enough."""
     try:
         text = _Writer(build_program(variant(rule, forward=None, backward=None))).formula()
-    except (UserError, _TooInvolved, SyntaxError, RecursionError):
+    except (UserError, OutOfReach, _TooInvolved, SyntaxError, RecursionError):
         return None
     return text if len(text) <= _LONGEST else None
 

@@ -23,7 +23,7 @@ INACCURATE = [
     "inputs: [x], definition: log(1 + x)",
     "inputs: [x], definition: 1 - cos(x)",
     "inputs: [x], definition: log(1 + exp(x)), backward: g * expit(x)",
-    "inputs: [x, y], definition: x / y, backward: 'g / y, -g * x / y**2'",
+    "inputs: [x, y], definition: sqrt(x * x + y * y)",
     "inputs: [x], params: {on: false}, definition: exp(x) - 1 if on else x",
     "inputs: [x], definition: x, forward: 'where(abs(x - 123.4) < 0.01, (x + 1e15) - 1e15, x)'",
     "inputs: {x: n}, definition: exp(x) / sum(exp(x))",
@@ -95,7 +95,8 @@ def test_the_command_fails_on_them_and_says_so_in_json(here):
 
 
 def test_a_python_rule_is_given_its_line_in_python(here):
-    text = "import numpy as np, vjpgen\n@vjpgen.rule(inputs=['x'], )\ndef f(x):\n    return np.exp(x) - 1\n"
+    text = "import numpy as np, vjpgen\n@vjpgen.rule(inputs=['x'], )\n"
+    text += "def f(x):\n    return np.exp(x) - 1\n"
     Path("r.py").write_text(text)
     line = vjpgen("gen", "r.py").stderr.splitlines()[1]
     Path("r.py").write_text(text.replace(", )", f", {line})"))

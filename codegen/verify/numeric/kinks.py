@@ -137,8 +137,7 @@ def _refutation(around: _Surroundings, claimed: Array) -> str | None:
         margin = _MARGIN * max(np.abs(x).max() for x in (claimed, *(x for _, x in found))) / 2
         if max(gradient @ along for _, gradient in found) > claimed @ along - margin:
             continue
-        directions = {gradient.round(9).tobytes(): x for x, gradient in found}.values()
-        most = max(around.slope(direction, along) for direction in directions)
+        most = max(around.slope(direction, along) for direction, _ in found)
         if most > claimed @ along - margin:
             return None
         gradients = ", ".join(f"d{x} = {show(y)}" for x, y in around.shaped(claimed).items())
