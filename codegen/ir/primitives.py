@@ -50,10 +50,12 @@ ALIASES = {
     "asin": "arcsin",
     "asinh": "arcsinh",
     "atan": "arctan",
+    "atan2": "arctan2",
     "atanh": "arctanh",
     "conjugate": "conj",
     "permute_dims": "transpose",
     "pow": "power",
+    "psi": "digamma",
     "true_divide": "divide",
 }
 
@@ -91,6 +93,11 @@ _declare(Kind.ELEMENTWISE, "numpy", "zeros_like ones_like", "a")
 _declare(Kind.ELEMENTWISE, "numpy", "where", "condition, x, y")
 _declare(Kind.ELEMENTWISE, "numpy", "clip", "a, a_min, a_max")
 _declare(Kind.ELEMENTWISE, "scipy.special", "erf", "x")
+_declare(Kind.ELEMENTWISE, "scipy.special", "erfc ndtr logit gammaln digamma", "x")
+_declare(Kind.ELEMENTWISE, "scipy.special", "xlogy xlog1py", "x, y")
+_declare(Kind.ELEMENTWISE, "..support.polygammas", "polygamma", "n, x")
+_declare(Kind.ELEMENTWISE, "numpy", "exp2", "x")
+_declare(Kind.ELEMENTWISE, "numpy", "arctan2", "x1, x2")
 _declare(Kind.ELEMENTWISE, _ARRAYS, "times", "x, y")
 
 _declare(Kind.PREDICATE, "numpy", "less less_equal greater greater_equal equal not_equal", "x1, x2")
@@ -103,18 +110,35 @@ _declare(Kind.PART, _ARRAYS, "as_dtype", "x, dtype")
 
 _declare(Kind.REDUCTION, "numpy", "sum mean", "a, axis=None, dtype=None, keepdims=False")
 _declare(Kind.REDUCTION, "numpy", "max min", "a, axis=None, keepdims=False, initial=None")
+_declare(Kind.REDUCTION, "numpy", "prod", "a, axis=None, dtype=None, keepdims=False")
 _declare(Kind.REDUCTION, "..support.sums", "broadcast_sum", "x, axis")
+_declare(Kind.REDUCTION, "..support.norms", "euclidean_norm", "x, axis=None, keepdims=False")
 
 _declare(Kind.NEW, "numpy", "matmul", "x1, x2")
 _declare(Kind.NEW, "numpy", "copy", "a")
 _declare(Kind.NEW, _ARRAYS, "unbroadcast_copy", "x, shape")
 _declare(Kind.NEW, "numpy", "eye", "N")
 _declare(Kind.NEW, "numpy.linalg", "solve", "a, b")
+_declare(Kind.NEW, "numpy.linalg", "inv det", "a")
+_declare(Kind.NEW, "numpy.linalg", "cholesky", "a, upper=False")
+_declare(Kind.NEW, "numpy", "trace", "a, offset=0, axis1=0, axis2=1, dtype=None")
+_declare(Kind.NEW, "..support.products", "dot", "a, b")
+_declare(Kind.NEW, "..support.scans", "cumsum", "a, axis=None, dtype=None")
+_declare(Kind.NEW, "..support.scans", "reverse_cumsum product_of_others", "a, axis")
+_declare(Kind.NEW, "..support.products", "on_diagonal", "sizes, offset, axis1, axis2")
+_declare(Kind.NEW, "..support.determinants", "cofactors log_abs_det", "a")
+_declare(Kind.NEW, "..support.distances", "cdist", "XA, XB, metric", attribute="row_distances")
 _declare(Kind.NEW, "..support.triangles", "tril triu", "m, k=0")
 _declare(Kind.NEW, "..support.triangular", "triangular_solve", "a, b, trans, lower, unit_diagonal")
 _declare(Kind.NEW, _BANDED, "banded_solve", "ab, b, trans, lower, unit_diagonal, layout")
 _declare(Kind.NEW, _BANDED, "band_matrix", "ab, lower, layout")
 _declare(Kind.NEW, _BANDED, "band_product", "u, v, bands, lower, layout, skip_diagonal")
+_declare(
+    Kind.NEW,
+    "..support.band_products",
+    "banded_matmul",
+    "ab, x, transposed, lower, layout, skip_diagonal",
+)
 _declare(Kind.NEW, _CONTRACTION, "einsum_onto", "subscripts, shape, *operands")
 
 _declare(Kind.VIEW, _CONTRACTION, "einsum", "subscripts, *operands", attribute="contract")
@@ -168,6 +192,7 @@ _declare(Kind.STATIC, "builtins", "range slice", "*bounds")
 _declare(Kind.STATIC, _ARRAYS, "reduced_shape", "shape, axis, keepdims")
 _declare(Kind.STATIC, _ARRAYS, "reduced_size", "shape, axis")
 _declare(Kind.STATIC, _ARRAYS, "matmul_shape", "left, right")
+_declare(Kind.STATIC, "..support.norms", "norm_order", "ord, axis, ndim")
 _declare(Kind.STATIC, _ARRAYS, "inverse_permutation", "axes")
 _declare(Kind.STATIC, _EQUATIONS, "exchange", "subscripts, slot")
 _declare(Kind.STATIC, _EQUATIONS, "einsum_shape", "subscripts, *operands")
