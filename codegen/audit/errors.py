@@ -179,11 +179,13 @@ class Truth:
             previous, true = true, _rounded(results[key])
             sizes = self._sizes(true, precision)
             # A zero may be all that the digits so far have left of a cancellation.
-            if self._entrywise and digits < _DIGITS[-1] and np.any(results[key] == 0):
+            in_doubt = digits < _DIGITS[-1] and np.any(results[key] == 0)
+            if in_doubt and self._entrywise:
                 continue
             if self._errors(got, true, sizes, precision).max(initial=0) <= above:
                 return None
-            if previous is not None and np.array_equal(previous, true, equal_nan=True):
+            settled = previous is not None and np.array_equal(previous, true, equal_nan=True)
+            if settled and (np.any(true) or not in_doubt):
                 break
         assert true is not None
         if not self._entrywise:

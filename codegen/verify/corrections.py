@@ -12,6 +12,7 @@ from ..errors import UserError
 from ..ir.graph import (
     Apply,
     Atom,
+    Block,
     Const,
     If,
     Node,
