@@ -30,6 +30,7 @@ from .running import OUT, gradient_key
 
 # More digits are used until the true value settles. The last spans all of float64, and more.
 _DIGITS = (40, 120, 800)
+_EXACT_AT_ZERO = ("where", "zeros_like", "maximum", "minimum", "clip")
 
 
 @dataclass(frozen=True)
@@ -84,10 +85,25 @@ def whole_range() -> Iterator[None]:
         scalars._LARGEST_ARGUMENT = previous
 
 
-def _true_results(subject: Subject, call: Case, g: Array) -> dict[str, Array]:
+class _Watchful(NumericMachine):
+    """Notes whether a value has vanished that more digits might have kept."""
+
+    has_cancelled = False
+
+    def apply(self, name: str, args: list[Any]) -> Any:
+        result = super().apply(name, args)
+        rounds = PRIMITIVES[name].kind is Kind.ELEMENTWISE and name not in _EXACT_AT_ZERO
+        if rounds and not all(result.flat):
+            self.has_cancelled |= all(any(as_array(x).flat) for x in args if x is not None)
+        return result
+
+
+def _true_results(
+    subject: Subject, call: Case, g: Array, machine: NumericMachine | None = None
+) -> dict[str, Array]:
     """By the proved graph, which is far quicker than differences of the definition."""
     definition_at(subject, call)
-    out, gradients = rule_at(subject, call, g)
+    out, gradients = rule_at(subject, call, g, machine)
     return {OUT: out, **{gradient_key(name): x for name, x in gradients.items()}}
 
 
@@ -134,6 +150,7 @@ class Truth:
         self._subject, self._entrywise, self._zero_size = subject, entrywise, zero_size
         with mp.workdps(_DIGITS[0]):
             self._call, self._g = converted(subject, call, binary), binary(g)
+        self._machine = _Watchful()
         self._known: dict[Any, dict[str, Array] | None] = {}
         if self._at(_DIGITS[0]) is None:
             raise NotAdmitted
@@ -149,7 +166,7 @@ class Truth:
 
     def _at(self, digits: int) -> dict[str, Array] | None:
         found: dict[str, Array] | None = self._evaluate(
-            None, digits, lambda: _true_results(self._subject, self._call, self._g)
+            None, digits, lambda: _true_results(self._subject, self._call, self._g, self._machine)
         )
         return found
 
@@ -180,7 +197,7 @@ class Truth:
             sizes = self._sizes(true, precision)
             # A zero may be all that the digits so far have left of a cancellation.
             in_doubt = digits < _DIGITS[-1] and np.any(results[key] == 0)
-            if in_doubt and self._entrywise:
+            if in_doubt and self._entrywise and self._machine.has_cancelled:
                 continue
             if self._errors(got, true, sizes, precision).max(initial=0) <= above:
                 return None

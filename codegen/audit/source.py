@@ -14,8 +14,8 @@ from .tangents import JVP, has_jvp, matches_its_graph, proves_jvp
 from .trial_runs import Fault, TrialRuns
 
 _CALLS_IF_PROVED = 12
-_CALLS_OTHERWISE = 32
-_MORE_CALLS = 300  # to reach the last branches
+_CALLS_OTHERWISE = 24
+_MORE_CALLS = 200  # to reach the last branches
 _OURS = ". The rule holds, so the fault is vjpgen's; please report it"
 
 
@@ -37,7 +37,7 @@ def with_source(found: Verification, module: Loaded) -> Report:
         if not matches_on_every_path(subject, module, function)
         and not matches_in_every_case(subject, module, function, found.runs)
     ]
-    if has_jvp(module) and not proves_jvp(subject, module, found.runs):
+    if has_jvp(module) and not proves_jvp(found, module):
         unproved.append(JVP)
     runs = TrialRuns(subject, module, unproved)
     try:

@@ -1,7 +1,7 @@
 """Holds a module's `jvp` against its proved backward, of which it must be the adjoint."""
 
 import ast
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from random import Random
 from typing import Any
 
@@ -17,13 +17,17 @@ from ..verify.outcomes import OutOfReach, Unproved
 from ..verify.symbolic.elementwise import cast, conj, real_part
 from ..verify.symbolic.tensors import Tensor, array, as_tensor, summed
 from ..verify.terms import Term
+from ..verify.verify import Verification
 from .matching import is_same, on_every_opaque_call, start
 from .opaque import OpaqueMachine, key
 from .reading import Unreadable
 from .running import Loaded
 
 JVP = "jvp"
-_MOST_CLAIMS = 130  # each costs as much as a case of the backward's proof
+# A claim costs as much as one of the backward's proof did.
+_MOST_CLAIMS = 48
+_MOST_MATRIX_CLAIMS = 12
+_MOST_CASES = 400
 
 
 def has_jvp(module: Loaded) -> bool:
@@ -108,14 +112,12 @@ def _adjoint_claim(subject: Subject, module: Loaded, run: Run) -> Claim:
     return Claim(run.conditions(), (), backward, forward, terms.ZERO, ())
 
 
-def proves_jvp(subject: Subject, module: Loaded, runs: Sequence[Run]) -> bool:
-    if not runs or len(runs) > 3 * _MOST_CLAIMS:
+def proves_jvp(found: Verification, module: Loaded) -> bool:
+    most = _MOST_MATRIX_CLAIMS if "matrix" in found.report.prover else _MOST_CLAIMS
+    if not 0 < len(found.runs) <= _MOST_CASES or found.claims > most:
         return False
     try:
-        claims = dict.fromkeys(_adjoint_claim(subject, module, run) for run in runs)
-        if len(claims) > _MOST_CLAIMS:
-            return False
-        for claim in claims:
+        for claim in dict.fromkeys(_adjoint_claim(found.subject, module, x) for x in found.runs):
             prove_indexed(claim)
     except (Unreadable, Unproved, OutOfReach, RecursionError, *CALL_ERRORS):
         return False

@@ -139,7 +139,10 @@ class TrialRuns:
             if key != OUT and function == JVP:
                 gradients = {y: z for x, y, z in results if x == "backward"}
                 self._require_adjoint(trial, value, gradients, bound if ordinary else _GROSS_ERROR)
-            elif found := truth.error(key, value, FLOAT64, bound):
+            # On a branch cut the sign of a zero decides, which exact arithmetic does not have.
+            elif (found := truth.error(key, value, FLOAT64, bound)) and (
+                not any(map(np.iscomplexobj, inputs.values())) or trial.is_smooth()
+            ):
                 raise Fault(f"{function} is wrong in float64: {found.text}")
 
     def _require_adjoint(

@@ -1,11 +1,13 @@
 """Takes each rule from its declaration to a verdict and a module, on all cores."""
 
+import gc
 import os
 import signal
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
@@ -29,9 +31,20 @@ _CRASHED = Report(
 Stale = Mapping[str, Entry | None]
 
 
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """A proof makes millions of small objects that stay, so looking them over costs a fifth."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(200_000, 50)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+
+
 def _entry(rule: Rule, earlier: Entry | None) -> Entry:
     try:
-        with deadline():
+        with deadline(), _collecting_seldom():
             program = program_of(rule)
             fingerprint = fingerprints.of_program(program)
             unchanged = earlier and earlier.program == fingerprint

@@ -50,7 +50,7 @@ class _Proof:
     def __init__(self, subject: Subject) -> None:
         self._subject = subject
         self._elementwise = is_elementwise(subject)
-        self._proved: dict[Claim, tuple[str, bool]] = {}
+        self.proved: dict[Claim, tuple[str, bool]] = {}
         self.runs: list[Run] = []
         self.provers: set[str] = set()
         self.smooth_only: set[Field] = set()
@@ -92,9 +92,9 @@ class _Proof:
 
     def _prove(self, claim: Claim) -> None:
         scalar = as_scalar(claim) if self._elementwise else None
-        if (scalar or claim) not in self._proved:
-            self._proved[scalar or claim] = self._by_any_prover(claim, scalar)
-        prover, left_out = self._proved[scalar or claim]
+        if (scalar or claim) not in self.proved:
+            self.proved[scalar or claim] = self._by_any_prover(claim, scalar)
+        prover, left_out = self.proved[scalar or claim]
         self.provers.add(prover)
         if left_out:
             is_complex = any(gradient.is_complex for gradient in claim.gradients)
@@ -139,6 +139,7 @@ class Verification:
     report: Report
     cases: Sequence[Case] = ()
     runs: Sequence[Run] = ()
+    claims: int = 0  # how many distinct ones they made
 
 
 def verify(program: Program) -> Report:
@@ -210,7 +211,8 @@ def verification(subject: Subject) -> Verification:
         return undecided("the definition takes calls that the provers cannot run")
     prover = ", ".join(name for name in _PROVERS if name in proof.provers)
     scope = describe(subject.program.rule, covered, proof.single_axes, proof.smooth_only)
-    return Verification(subject, Report(Verdict.PROVED, prover, scope), taken, proof.runs)
+    report = Report(Verdict.PROVED, prover, scope)
+    return Verification(subject, report, taken, proof.runs, len(proof.proved))
 
 
 def _without_proof(
