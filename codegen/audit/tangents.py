@@ -12,6 +12,7 @@ from ..support.arrays import Array
 from ..verify import terms
 from ..verify.cases import Case
 from ..verify.claims import CALL_ERRORS, Claim, Run, Subject
+from ..verify.essence import essence, instances
 from ..verify.index_prover import prove_indexed
 from ..verify.outcomes import OutOfReach, Unproved
 from ..verify.symbolic.elementwise import cast, conj, real_part
@@ -117,8 +118,12 @@ def proves_jvp(found: Verification, module: Loaded) -> bool:
     if not 0 < len(found.runs) <= _MOST_CASES or found.claims > most:
         return False
     try:
-        for claim in dict.fromkeys(_adjoint_claim(found.subject, module, x) for x in found.runs):
-            prove_indexed(claim)
+        claims = dict.fromkeys(_adjoint_claim(found.subject, module, x) for x in found.runs)
+        known: set[Claim] = set()
+        for claim in reversed(claims):
+            if (key := essence(claim)) not in known:
+                prove_indexed(claim)
+                known.update([key, *instances(key)])
     except (Unreadable, Unproved, OutOfReach, RecursionError, *CALL_ERRORS):
         return False
     return True

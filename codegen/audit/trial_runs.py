@@ -130,6 +130,8 @@ class TrialRuns:
         # Away from ordinary values, even a gross error may be the formula's and not the text's.
         ordinary = all(np.all((abs(x) > 1 / 64) & (abs(x) < 5)) for x in before.values())
         for function, key, value in results:
+            if np.asarray(value).dtype.kind not in "biufc":
+                raise Fault(f"{function} gives {value!r} for {key}")
             if np.shape(value) != shapes.get(key, g.shape):
                 raise Fault(f"{function} gives {key} the shape {np.shape(value)}")
             strict = function in self.unread

@@ -146,6 +146,7 @@ class Run:
                 found.append(Stated(condition, name, as_tensor(value).broadcast_entry(at)))
         return tuple(found)
 
+    @cached_property
     def claim(self) -> Claim:
         """Raises one of CALL_ERRORS if the rule's own graphs fail where the definition did not."""
         subject, definition, g = self._subject, self._definition, self.g

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import islice
 from random import Random
 
@@ -16,6 +17,7 @@ from .cases import Case, ranked_cases, substituted, unknowns, with_axes
 from .claims import CALL_ERRORS, Claim, Run, Subject
 from .coverage import Group, groups, is_elementwise
 from .deadline import OutOfTime, deadline
+from .essence import essence, instances
 from .index_prover import prove_indexed
 from .numeric.counterexamples import DIGITS
 from .numeric.search import search, takes_any
@@ -51,6 +53,8 @@ class _Proof:
         self._subject = subject
         self._elementwise = is_elementwise(subject)
         self.proved: dict[Claim, tuple[str, bool]] = {}
+        self._essence = cache(essence)
+        self.effort = 0
         self.runs: list[Run] = []
         self.provers: set[str] = set()
         self.smooth_only: set[Field] = set()
@@ -68,7 +72,7 @@ class _Proof:
             if isinstance(run, OutOfReach):
                 raise run
             try:
-                claim = run.claim()
+                claim = run.claim
                 if self._elementwise:
                     claim = replace(claim, kinks=run.stated())
             except CALL_ERRORS as error:
@@ -92,13 +96,21 @@ class _Proof:
 
     def _prove(self, claim: Claim) -> None:
         scalar = as_scalar(claim) if self._elementwise else None
-        if (scalar or claim) not in self.proved:
-            self.proved[scalar or claim] = self._by_any_prover(claim, scalar)
-        prover, left_out = self.proved[scalar or claim]
+        key = scalar or self._essence(claim)
+        if key not in self.proved:
+            self._note(key, self._by_any_prover(claim, scalar))
+            self.effort += 1
+        prover, left_out = self.proved[key]
         self.provers.add(prover)
         if left_out:
             is_complex = any(gradient.is_complex for gradient in claim.gradients)
             self.smooth_only.add(Field.COMPLEX if is_complex else Field.REAL)
+
+    def _note(self, claim: Claim, how: tuple[str, bool]) -> None:
+        if claim not in self.proved:
+            self.proved[claim] = how
+            for instance in instances(claim):
+                self._note(instance, how)
 
     def _by_any_prover(self, claim: Claim, scalar: Claim | None) -> tuple[str, bool]:
         """Which prover did it, and whether that left out points between branches."""
@@ -139,7 +151,7 @@ class Verification:
     report: Report
     cases: Sequence[Case] = ()
     runs: Sequence[Run] = ()
-    claims: int = 0  # how many distinct ones they made
+    claims: int = 0  # how many had to be proved for them
 
 
 def verify(program: Program) -> Report:
@@ -193,6 +205,12 @@ def verification(subject: Subject) -> Verification:
     for group in (group for group in covered if not group.cases):
         return undecided(f"the definition takes no call at all: {_why_refused(group)}")
     for group in covered:
+        # The highest ranks first, since the lower are often instances of them.
+        ahead = proof.scratch()
+        with suppress(_Failure):
+            for case, run in reversed(group.cases):
+                ahead.add(case, run)
+        proof.effort = ahead.effort
         try:
             taken += _to_sample(group, [case for case, run in group.cases if proof.add(case, run)])
         except _Failure as failure:
@@ -212,7 +230,7 @@ def verification(subject: Subject) -> Verification:
     prover = ", ".join(name for name in _PROVERS if name in proof.provers)
     scope = describe(subject.program.rule, covered, proof.single_axes, proof.smooth_only)
     report = Report(Verdict.PROVED, prover, scope)
-    return Verification(subject, report, taken, proof.runs, len(proof.proved))
+    return Verification(subject, report, taken, proof.runs, proof.effort)
 
 
 def _without_proof(

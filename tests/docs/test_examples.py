@@ -31,7 +31,9 @@ def test_the_examples_do_what_the_page_says(here, path):
             Path(name).write_text(text)
         elif language == "console":
             for command, printed in re.findall(r"^\$ vjpgen (.*)\n([^$]*)", text, re.MULTILINE):
-                assert vjpgen(*shlex.split(command)).output == printed
+                output = vjpgen(*shlex.split(command)).output
+                # Three dots stand for a measured value.
+                assert re.fullmatch(re.escape(printed).replace(r"\.\.\.", ".*"), output), output
         elif language == "pycon":
             Path("example.txt").write_text(text)
             python("-m", "doctest", "example.txt")

@@ -56,3 +56,33 @@ def test_a_right_derivative_is_never_refuted_and_a_wrong_one_never_proved(seed):
     if abs((wrong - slope).evalf(30, subs=point)) < 1e-20:
         wrong = slope + X
     assert not provers_accept(rule(definition, wrong, seed % 2))
+
+
+KINKED = [
+    lambda a, b: (f"maximum({a[0]}, {b[0]})", f"where({a[0]} >= {b[0]}, {a[1]}, {b[1]})"),
+    lambda a, b: (f"abs({a[0]})", f"where({a[0]} >= 0, {a[1]}, -{a[1]})"),
+    lambda a, b: (f"({a[0]} + {b[0]})", f"({a[1]} + {b[1]})"),
+    lambda a, b: (f"({a[0]} * {b[0]})", f"({a[1]} * {b[0]} + {a[0]} * {b[1]})"),
+]
+
+
+def piecewise(draw):
+    """A formula and its slope. Its kinks are at distinct places, so either side's slope holds."""
+    lines = [(f"({k} * x - {draw.randint(1, 99)}.{k}1)", f"({k})") for k in (3, -7, 11, 13)]
+    first = draw.choice(KINKED[:2])(*lines[:2])
+    return draw.choice(KINKED[2:])(first, draw.choice(KINKED)(*lines[2:]))
+
+
+@pytest.mark.parametrize("seed", SEEDS[::4])
+def test_so_it_is_with_branches_however_narrow_the_fault(seed):
+    draw = random.Random(seed)
+    definition, slope = piecewise(draw)
+
+    def fields(backward):
+        return f"inputs: [x], definition: '{definition}', backward: 'g * ({backward})'"
+
+    assert report_of(fields(slope)).verdict is Verdict.PROVED
+    place = draw.randint(-(10**6), 10**6) / 128
+    fault = draw.choice([f"(x == {place})", f"(abs(x - {place}) < 1e-6)", f"(x > {place}) * 1e-9"])
+    assert not provers_accept(fields(f"{slope} + {fault}"))
+    assert report_of(fields(f"{slope} + {fault}")).verdict is Verdict.REFUTED

@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 from random import Random
 
 from vjpgen.audit.examine import audited, draft, examine, program_of
-from vjpgen.audit.running import Loaded
+from vjpgen.audit.running import Loaded, quietly
 from vjpgen.errors import UserError
 from vjpgen.registry.registry import built_in_rules
 from vjpgen.registry.rule import Rule
@@ -114,10 +114,12 @@ def _verified(mutant: Mutant) -> tuple[Report, str]:
 def fate(mutant: Mutant) -> tuple[Fate, str]:
     """Also what is known of why."""
     try:
-        report, text = _verified(mutant)
+        with quietly():
+            report, text = _verified(mutant)
     except UserError as error:
         return Fate.MALFORMED, error.message
     if not report.passes:
         return Fate.INACCURATE if report.holds else Fate(report.verdict.value), report.detail
-    fault = judge_of(mutant.rule).fault(Loaded(text))
+    with quietly():
+        fault = judge_of(mutant.rule).fault(Loaded(text))
     return (Fate.WRONG, fault) if fault else (Fate.EQUIVALENT, "")
