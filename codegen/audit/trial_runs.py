@@ -129,6 +129,8 @@ class TrialRuns:
         shapes = by_key([*inputs], [x.shape for x in inputs.values()])
         # Away from ordinary values, even a gross error may be the formula's and not the text's.
         ordinary = all(np.all((abs(x) > 1 / 64) & (abs(x) < 5)) for x in before.values())
+        # On a branch cut the sign of a zero decides, which exact arithmetic does not have.
+        on_an_axis = any(np.iscomplexobj(x) and not np.all(x.real * x.imag) for x in inputs.values())
         for function, key, value in results:
             if np.asarray(value).dtype.kind not in "biufc":
                 raise Fault(f"{function} gives {value!r} for {key}")
@@ -141,10 +143,7 @@ class TrialRuns:
             if key != OUT and function == JVP:
                 gradients = {y: z for x, y, z in results if x == "backward"}
                 self._require_adjoint(trial, value, gradients, bound if ordinary else _GROSS_ERROR)
-            # On a branch cut the sign of a zero decides, which exact arithmetic does not have.
-            elif (found := truth.error(key, value, FLOAT64, bound)) and (
-                not any(map(np.iscomplexobj, inputs.values())) or trial.is_smooth()
-            ):
+            elif not on_an_axis and (found := truth.error(key, value, FLOAT64, bound)):
                 raise Fault(f"{function} is wrong in float64: {found.text}")
 
     def _require_adjoint(

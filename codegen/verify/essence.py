@@ -9,7 +9,7 @@ from dataclasses import replace
 from itertools import permutations
 
 from . import terms
-from .algebra.indices import Index, Indices, Role, Size
+from .algebra.indices import Index, Indices, Role, Size, numbered
 from .claims import Claim
 from .terms import Term
 
@@ -32,27 +32,15 @@ def _index_lists(claim: Claim, nodes: list[Term]) -> list[Indices]:
 
 
 def _rebuilt(
-    claim: Claim, indices: Callable[[Indices], Indices], size: Callable[[Size], Size | None]
+    claim: Claim, indices: Callable[[Indices], Indices], term: Callable[[Term], Term]
 ) -> Claim:
-    """A size that is mapped to None is dropped from the products that end with it."""
-    new: dict[Term, Term] = {}
-    for node in terms.subterms(*_roots(claim)):
-        args = [new[arg] for arg in node.args]
-        if node.op == "multiply" and node.args[1].op == "size" and not size(node.args[1].data):
-            new[node] = args[0]
-        elif node.bound and not indices(node.bound):
-            new[node] = args[0]  # over one entry
-        else:
-            data = size(node.data) if node.op == "size" else node.data
-            at, bound = indices(node.at), indices(node.bound)
-            new[node] = terms.term(node.op, *args, data=data, at=at, bound=bound)
     return Claim(
-        tuple(new[condition] for condition in claim.domain),
+        tuple(map(term, claim.domain)),
         indices(claim.at),
-        new[claim.definition],
-        new[claim.forward],
-        new[claim.loss],
-        tuple(replace(x, at=indices(x.at), value=new[x.value]) for x in claim.gradients),
+        term(claim.definition),
+        term(claim.forward),
+        term(claim.loss),
+        tuple(replace(x, at=indices(x.at), value=term(x.value)) for x in claim.gradients),
     )
 
 
@@ -83,11 +71,11 @@ def _only_multiplied(first: Size, second: Size, roots: list[Term], nodes: list[T
     return alone.isdisjoint(roots)
 
 
-def _free_sizes(nodes: list[Term], lists: list[Indices]) -> list[Size]:
-    """Those that may be any size, and whose indices only tell entries apart."""
+def _free_sizes(nodes: list[Term], lists: list[Indices], ops: tuple[str, ...]) -> list[Size]:
+    """Those that may be any size, and whose indices only these operations take."""
     indices = [index for found in lists for index in found]
     pinned = {x.size for x in indices if x.size.value or x.role is Role.FIXED}
-    pinned |= {x.size for node in nodes if node.op not in _ORDERLESS for x in node.at + node.bound}
+    pinned |= {x.size for node in nodes if node.op not in ops for x in node.at + node.bound}
     return [size for size in dict.fromkeys(x.size for x in indices) if size not in pinned]
 
 
@@ -95,41 +83,79 @@ def _spare_size(claim: Claim) -> Size | None:
     roots = _roots(claim)
     nodes = list(terms.subterms(*roots))
     lists = _index_lists(claim, nodes)
-    for first, second in permutations(_free_sizes(nodes, lists), 2):
+    for first, second in permutations(_free_sizes(nodes, lists, _ORDERLESS), 2):
         if _are_paired(first, second, lists) and _only_multiplied(first, second, roots, nodes):
             return second
     return None
 
 
 def _without(claim: Claim, spare: Size) -> Claim:
-    return _rebuilt(
-        claim,
-        lambda indices: tuple(x for x in indices if x.size != spare),
-        lambda size: None if size == spare else size,
-    )
+    """The claim where this size is 1."""
+
+    def kept(indices: Indices) -> Indices:
+        return tuple(index for index in indices if index.size != spare)
+
+    new: dict[Term, Term] = {}
+    for node in terms.subterms(*_roots(claim)):
+        args, bound = [new[arg] for arg in node.args], kept(node.bound)
+        if (node.op == "size" and node.data == spare) or (node.op == "delta" and not kept(node.at)):
+            new[node] = terms.ONE
+        elif node.op == "multiply" and terms.ONE in args:
+            new[node] = args[args[0] is terms.ONE]
+        elif node.bound and not bound:
+            new[node] = args[0]
+        else:
+            new[node] = terms.term(node.op, *args, data=node.data, at=kept(node.at), bound=bound)
+    return _rebuilt(claim, kept, new.__getitem__)
+
+
+class _Renaming:
+    """Numbers sizes and free indices as they first appear, and bound ones by their binders."""
+
+    def __init__(self) -> None:
+        self._sizes: dict[Size, Size] = {}
+        self._free: dict[Index, Index] = {}
+        self._known: dict[object, Term] = {}
+
+    def _size(self, old: Size) -> Size:
+        return self._sizes.setdefault(old, Size(str(len(self._sizes)), old.value))
+
+    def _index(self, old: Index) -> Index:
+        number = old.number if old.role is Role.FIXED else len(self._free)
+        return self._free.setdefault(old, Index(self._size(old.size), old.role, 0, number))
+
+    def indices(self, indices: Indices) -> Indices:
+        return tuple(map(self._index, indices))
+
+    def term(self, node: Term, around: tuple[tuple[Index, Index], ...] = ()) -> Term:
+        if node.op == "multiply" and terms.ONE in node.args:
+            return self.term(node.args[node.args[0] is terms.ONE], around)
+        names = {old: new for old, new in around if old in node.free}
+        key = node, tuple(names.items())
+        if key not in self._known:
+            level = 1 + max((index.level for index in names.values()), default=0)
+            bound = numbered((self._size(x.size) for x in node.bound), Role.BOUND, level)
+            inside = (*names.items(), *zip(node.bound, bound, strict=True))
+            self._known[key] = terms.term(
+                node.op,
+                *(self.term(arg, inside) for arg in node.args),
+                data=self._size(node.data) if node.op == "size" else node.data,
+                at=tuple(names.get(index) or self._index(index) for index in node.at),
+                bound=bound,
+            )
+        return self._known[key]
 
 
 def essence(claim: Claim) -> Claim:
-    """With paired axes merged, and sizes and indices numbered as they first appear."""
+    """With paired axes merged, and standard names for sizes and indices."""
     while spare := _spare_size(claim):
         claim = _without(claim, spare)
-    sizes: dict[Size, Size] = {}
-    renamed: dict[Index, Index] = {}
-
-    def size(old: Size) -> Size:
-        return sizes.setdefault(old, Size(str(len(sizes)), old.value))
-
-    def index(old: Index) -> Index:
-        number = old.number if old.role is Role.FIXED else len(renamed)
-        return renamed.setdefault(old, Index(size(old.size), old.role, old.level, number))
-
-    return _rebuilt(claim, lambda indices: tuple(map(index, indices)), size)
+    renaming = _Renaming()
+    return _rebuilt(claim, renaming.indices, renaming.term)
 
 
 def instances(claim: Claim) -> Iterator[Claim]:
     """The essence of what it says where one axis has size 1, as in a call of lower rank."""
     nodes = list(terms.subterms(*_roots(claim)))
-    counted = {node.data for node in nodes if node.op == "size"}
-    for size in _free_sizes(nodes, _index_lists(claim, nodes)):
-        if size not in counted:
-            yield essence(_without(claim, size))
+    for size in _free_sizes(nodes, _index_lists(claim, nodes), (*_ORDERLESS, "delta")):
+        yield essence(_without(claim, size))
