@@ -1,7 +1,6 @@
 """The error of floating-point results at one call, where the problem lets them be accurate."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from random import Random
@@ -14,7 +13,6 @@ from ..ir.primitives import PRIMITIVES, Kind
 from ..support.arrays import Array
 from ..verify.cases import Case
 from ..verify.claims import Subject
-from ..verify.numeric import scalars
 from ..verify.numeric.machine import NumericMachine, as_array
 from ..verify.numeric.points import (
     NO_VALUE,
@@ -26,6 +24,7 @@ from ..verify.numeric.points import (
     show_pair,
     with_inputs,
 )
+from ..verify.numeric.scalars import whole_range
 from .running import OUT, gradient_key
 
 # More digits are used until the true value settles. The last spans all of float64, and more.
@@ -74,15 +73,6 @@ def binary(value: Any) -> Array:
 
 def _rounded(value: Array) -> Array:
     return np.array([complex(x) for x in value.flat]).reshape(value.shape)
-
-
-@contextmanager
-def whole_range() -> Iterator[None]:
-    previous, scalars._LARGEST_ARGUMENT = scalars._LARGEST_ARGUMENT, mp.mpf("1e1000")
-    try:
-        yield
-    finally:
-        scalars._LARGEST_ARGUMENT = previous
 
 
 class _Watchful(NumericMachine):
@@ -186,23 +176,28 @@ class Truth:
     def error(self, key: str, got: Array, precision: Precision, above: float) -> Error | None:
         """The largest error in a result, if that is above a bound."""
         with np.errstate(all="ignore"):
-            return self._error(key, np.asarray(got), precision, above)
+            found = self._error(key, np.asarray(got), precision, above, _DIGITS)
+            # A true value can seem settled where fewer digits all lose the same term.
+            if found and found.size > precision.half_the_digits:
+                return self._error(key, np.asarray(got), precision, above, _DIGITS[-1:])
+            return found
 
-    def _error(self, key: str, got: Array, precision: Precision, above: float) -> Error | None:
+    def _error(
+        self, key: str, got: Array, precision: Precision, above: float, ladder: tuple[int, ...]
+    ) -> Error | None:
         true = None
-        for digits in _DIGITS:
+        for digits in ladder:
             if (results := self._at(digits)) is None:
                 return None
             previous, true = true, _rounded(results[key])
             sizes = self._sizes(true, precision)
             # A zero may be all that the digits so far have left of a cancellation.
-            in_doubt = digits < _DIGITS[-1] and np.any(results[key] == 0)
-            if in_doubt and self._entrywise and self._machine.has_cancelled:
+            in_doubt = self._machine.has_cancelled and np.any(results[key] == 0)
+            if in_doubt and self._entrywise and digits < ladder[-1]:
                 continue
             if self._errors(got, true, sizes, precision).max(initial=0) <= above:
                 return None
-            settled = previous is not None and np.array_equal(previous, true, equal_nan=True)
-            if settled and (np.any(true) or not in_doubt):
+            if previous is not None and np.array_equal(previous, true, equal_nan=True):
                 break
         assert true is not None
         if not self._entrywise:

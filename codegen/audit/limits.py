@@ -13,7 +13,8 @@ from ..verify.cases import Case
 from ..verify.claims import Subject
 from ..verify.numeric.machine import NumericMachine
 from ..verify.numeric.points import NO_VALUE, converted
-from .errors import binary, whole_range
+from ..verify.numeric.scalars import whole_range
+from .errors import binary
 from .probes import Probe
 
 # Each probe that was judged, and whether it failed.

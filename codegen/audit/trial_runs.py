@@ -130,7 +130,9 @@ class TrialRuns:
         # Away from ordinary values, even a gross error may be the formula's and not the text's.
         ordinary = all(np.all((abs(x) > 1 / 64) & (abs(x) < 5)) for x in before.values())
         # On a branch cut the sign of a zero decides, which exact arithmetic does not have.
-        on_an_axis = any(np.iscomplexobj(x) and not np.all(x.real * x.imag) for x in inputs.values())
+        on_an_axis = any(
+            np.iscomplexobj(x) and not np.all(x.real * x.imag) for x in inputs.values()
+        )
         for function, key, value in results:
             if np.asarray(value).dtype.kind not in "biufc":
                 raise Fault(f"{function} gives {value!r} for {key}")

@@ -18,6 +18,8 @@ hypot:
   backward: |
     divisor = where(out == 0, 1, out)
     g * (x1 / divisor), g * (x2 / divisor)
+  kinks:
+    out == 0: 0, 0
 
 fabs:
   summary: The absolute value, as a float. Its gradient at 0 is 0.
@@ -25,6 +27,7 @@ fabs:
   definition: abs(x)
   backward:
     x: g * sign(x)
+  kinks: {x == 0: 0}
 
 deg2rad:
   summary: Degrees as radians.
@@ -53,3 +56,4 @@ angle:
       if iscomplexobj(z):
           return where(z == 0, 0, (rad2deg(g) if deg else g) / conj(z) * 1j)
       zeros_like(z)
+  kinks: {z == 0: 0}

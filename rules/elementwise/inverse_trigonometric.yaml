@@ -36,6 +36,8 @@ arctan2:
     radius = hypot(x1, x2)
     divisor = where(radius == 0, 1, radius)
     g * (x2 / divisor / divisor), -g * (x1 / divisor / divisor)
+  kinks:
+    (x1 == 0) & (x2 == 0): 0, 0
 
 arcsinh:
   summary: The inverse hyperbolic sine.

@@ -13,6 +13,8 @@ copysign:
   backward:
     x1: g * sign(x1) * sign(out)
     x2: times(0, g)
+  kinks:
+    x1 == 0: 0, 0
 
 cbrt:
   summary: The real cube root, which has the sign of x.

@@ -7,6 +7,7 @@ relu:
   definition: maximum(input, 0)
   backward:
     input: g * (out > 0)
+  kinks: {input == 0: 0}
 
 leaky_relu:
   summary: The input, scaled by negative_slope where it is negative.
@@ -17,6 +18,8 @@ leaky_relu:
     input: |
       at_kink = minimum(maximum(negative_slope, 0), 1)
       where(input > 0, g, g * where(input == 0, at_kink, negative_slope))
+  kinks:
+    input == 0: g * clip(negative_slope, 0, 1)
 
 elu:
   summary: The input where it is positive, and alpha * (exp(input) - 1) elsewhere.
@@ -27,6 +30,8 @@ elu:
     input: |
       at_kink = minimum(maximum(alpha, 0), 1)
       g * where(input > 0, 1, where(input == 0, at_kink, alpha * exp(input)))
+  kinks:
+    input == 0: g * clip(alpha, 0, 1)
 
 sigmoid:
   summary: The logistic sigmoid.

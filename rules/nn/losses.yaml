@@ -31,6 +31,8 @@ l1_loss:
   backward: |
     derror = (g / error.size if reduction == "mean" else g) * sign(error)
     derror, -derror
+  kinks:
+    input == target: 0, 0
 
 huber_loss:
   summary: Half the squared error up to delta, continued with constant slope.

@@ -7,6 +7,8 @@ xlogy:
   backward: |
     argument = where((x == 0) & (y == 0), 1, y)
     g * conj(log(argument)), g * conj(x / argument)
+  kinks:
+    (x == 0) & (y == 0): 0, 0
 
 xlog1py:
   summary: x * log1p(y), or 0 where x is 0. Where y is also -1, both gradients are 0.
@@ -17,6 +19,8 @@ xlog1py:
   backward: |
     argument = where((x == 0) & (y == -1), 0, y)
     g * conj(log1p(argument)), g * conj(x / (1 + argument))
+  kinks:
+    (x == 0) & (y == -1): 0, 0
 
 entr:
   summary: -x * log(x), or 0 at 0, where its gradient is 0 too.
@@ -25,3 +29,4 @@ entr:
   forward: entr(x)
   backward:
     x: where(x == 0, 0, -g * (1 + log(x)))
+  kinks: {x == 0: 0}

@@ -81,3 +81,11 @@ def test_an_elementwise_primitive(primitive):
     assert finite.any()
     np.testing.assert_allclose(got[finite], expected[finite], atol=1e-15)
     assert not any(math.isfinite(abs(value)) for value in got[~finite])
+
+
+@pytest.mark.parametrize(
+    "name", ["sqrt", "log", "arcsin", "arccos", "arctan", "arcsinh", "arccosh", "arctanh"]
+)
+def test_on_a_branch_cut_the_model_takes_numpys_side(name):
+    points = np.array([complex(*parts) for x in (-2, -0.5, 2) for parts in ((x, 0), (0, x))])
+    np.testing.assert_allclose(modelled(name, [points]), getattr(np, name)(points), atol=1e-15)

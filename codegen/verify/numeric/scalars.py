@@ -2,13 +2,15 @@
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import partial
 from typing import Any
 
 from mpmath import mp
 
-_LARGEST_ARGUMENT = 1e6
+_largest_argument: ContextVar[Any] = ContextVar("largest argument", default=1e6)
 _HIGHEST_ORDER = 1000
 
 WITH_POLES = (
@@ -19,6 +21,16 @@ WITH_POLES = (
 
 class TooLarge(Exception):
     """A value that would take very long to compute."""
+
+
+@contextmanager
+def whole_range() -> Iterator[None]:
+    """Lets functions take any float, where a difference quotient would need too many digits."""
+    token = _largest_argument.set(mp.mpf("1e1000"))
+    try:
+        yield
+    finally:
+        _largest_argument.reset(token)
 
 
 def number(value: Any) -> Any:
@@ -57,14 +69,23 @@ def without_pole(value: Any, *args: Any) -> Any:
 def _library(name: str, x: Any) -> Any:
     if mp.isnan(x):
         return x
-    if mp.isfinite(x) and abs(x) > _LARGEST_ARGUMENT and not name.startswith(("log", "sqrt", "a")):
+    if (
+        mp.isfinite(x)
+        and abs(x) > _largest_argument.get()
+        and not name.startswith(("log", "sqrt", "a"))
+    ):
         raise TooLarge
     value = getattr(mp, name)(x)
+    # On these branch cuts mpmath takes the other side than NumPy does for a zero with no sign.
+    if name in ("asin", "acos", "atanh") and is_complex(x) and x.imag == 0 and x.real > 1:
+        return mp.conj(value)
+    if name in ("asinh", "atan") and is_complex(x) and x.real == 0 and x.imag < -1:
+        return -mp.conj(value)
     return mp.nan if is_complex(value) and not is_complex(x) else value
 
 
 def _power(x: Any, y: Any) -> Any:
-    if mp.isfinite(y) and abs(y) > _LARGEST_ARGUMENT:
+    if mp.isfinite(y) and abs(y) > _largest_argument.get():
         raise TooLarge
     if x == 0 and y != 0:
         return x if y.real > 0 else divide(mp.one, x * y)
@@ -136,7 +157,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "remainder": lambda x, y: add(x, -y * mp.floor(divide(x, y))),
     "maximum": maximum,
     "minimum": minimum,
-    "logaddexp": lambda x, y: mp.log(_library("exp", x) + _library("exp", y)),
+    "logaddexp": lambda x, y: add(maximum(x, y), mp.log1p(_library("exp", -abs(x - y)))),
     "exp2": lambda x: _library("exp", x * mp.ln2),
     "ndtr": lambda x: _library("erfc", -x / mp.sqrt(2)) / 2,
     "logit": lambda x: _library("log", divide(x, 1 - x)),
