@@ -15,8 +15,13 @@ Backward, where g is the cotangent of out:
         return where(z == 0, 0, (rad2deg(g) if deg else g) / conj(z) * 1j)
     dz = zeros_like(z)
 
+Where `z == 0`: `dz = 0`.
+
 Proved in exact arithmetic, for all sizes: real and complex inputs; every rank; every
 value of deg. Complex points where the definition switches branch are only sampled.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations

@@ -14,8 +14,13 @@ Backward, where g is the cotangent of out:
     divisor = where(radius == 0, 1, radius)
     dx1, dx2 = g * (x2 / divisor / divisor), -g * (x1 / divisor / divisor)
 
+Where `(x1 == 0) & (x2 == 0)`: `dx1, dx2 = 0, 0`.
+
 Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast. Points
 where the definition switches branch are only sampled.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations

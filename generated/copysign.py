@@ -12,7 +12,12 @@ Backward, where g is the cotangent of out:
     dx1 = g * sign(x1) * sign(out)
     dx2 = times(0, g)
 
+Where `x1 == 0`: `dx1, dx2 = 0, 0`.
+
 Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations

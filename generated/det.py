@@ -12,6 +12,9 @@ Backward, where g is the cotangent of out:
     da = expand_dims(g, (-2, -1)) * conj(cofactors(a))
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 2 to 4.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations

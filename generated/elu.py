@@ -12,8 +12,13 @@ Backward, where g is the cotangent of out:
     at_kink = minimum(maximum(alpha, 0), 1)
     dinput = g * where(input > 0, 1, where(input == 0, at_kink, alpha * exp(input)))
 
+Where `input == 0`: `dinput = g * clip(alpha, 0, 1)`.
+
 Proved in exact arithmetic, for all sizes: real inputs; every rank; every value of
 alpha.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations

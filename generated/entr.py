@@ -15,7 +15,12 @@ Backward, where g is the cotangent of out:
 
     dx = where(x == 0, 0, -g * (1 + log(x)))
 
+Where `x == 0`: `dx = 0`.
+
 Proved in exact arithmetic, for all sizes: real inputs; every rank.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations

@@ -21,6 +21,9 @@ Domain: delta > 0.
 Proved in exact arithmetic, for all sizes: real inputs; input and target of rank 0 to 3,
 every broadcast; every value of reduction and delta. Points where the definition
 switches branch are only sampled.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations

@@ -13,7 +13,12 @@ Backward, where g is the cotangent of out:
     divisor = where(out == 0, 1, out)
     dx1, dx2 = g * (x1 / divisor), g * (x2 / divisor)
 
+Where `out == 0`: `dx1, dx2 = 0, 0`.
+
 Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations

@@ -13,6 +13,9 @@ Backward, where g is the cotangent of out:
     da = -(adjoint @ g @ adjoint)
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 2 to 4.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations

@@ -13,9 +13,14 @@ Backward, where g is the cotangent of out:
     derror = (g / error.size if reduction == "mean" else g) * sign(error)
     dinput, dtarget = derror, -derror
 
+Where `input == target`: `dinput, dtarget = 0, 0`.
+
 Proved in exact arithmetic, for all sizes: real inputs; input and target of rank 0 to 3,
 every broadcast; every value of reduction. Points where the definition switches branch
 are only sampled.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations

@@ -12,8 +12,13 @@ Backward, where g is the cotangent of out:
     at_kink = minimum(maximum(negative_slope, 0), 1)
     dinput = where(input > 0, g, g * where(input == 0, at_kink, negative_slope))
 
+Where `input == 0`: `dinput = g * clip(negative_slope, 0, 1)`.
+
 Proved in exact arithmetic, for all sizes: real inputs; every rank; every value of
 negative_slope.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations

@@ -16,6 +16,9 @@ Backward, where g is the cotangent of out:
 
 Proved in exact arithmetic, for all sizes: real inputs; input of rank 1 to 4, weight of
 rank 2, bias of rank 1, with and without bias.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations

@@ -18,6 +18,9 @@ Backward, where g is the cotangent of out:
     dx2 = g / (1 + exp2(x1 - x2))
 
 Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations

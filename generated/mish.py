@@ -18,6 +18,9 @@ Backward, where g is the cotangent of out:
     dinput = g * (gate + input * expit(input) / cosh(ramp) / cosh(ramp))
 
 Proved in exact arithmetic, for all sizes: real inputs; every rank.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations

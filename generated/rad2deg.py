@@ -13,6 +13,9 @@ Backward, where g is the cotangent of out:
     dx = g * (180 / pi)
 
 Proved in exact arithmetic, for all sizes: real inputs; every rank.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations

@@ -11,7 +11,12 @@ Backward, where g is the cotangent of out:
 
     dinput = g * (out > 0)
 
+Where `input == 0`: `dinput = 0`.
+
 Proved in exact arithmetic, for all sizes: real inputs; every rank.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations

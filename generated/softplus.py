@@ -20,6 +20,9 @@ Domain: beta != 0.
 
 Proved in exact arithmetic, for all sizes: real inputs; every rank; every value of beta
 and threshold.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations

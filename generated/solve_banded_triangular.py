@@ -33,8 +33,8 @@ Backward, where g is the cotangent of out:
 Proved in exact arithmetic, for all sizes: real and complex inputs; ab of rank 2 or 3, b
 of rank 1 to 3, every broadcast; every value of trans, lower, unit_diagonal and layout.
 
-As printed here: forward, vjp and backward checked symbolically. Accurate in float32 and
-float64.
+As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
+arithmetic, on every branch. Accurate in float32 and float64.
 """
 
 from __future__ import annotations

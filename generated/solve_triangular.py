@@ -38,8 +38,8 @@ Backward, where g is the cotangent of out:
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 2 to 4, b
 of rank 1 to 4, every broadcast; every value of trans, lower and unit_diagonal.
 
-As printed here: forward, vjp and backward checked symbolically. Accurate in float32 and
-float64.
+As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
+arithmetic, on every branch. Accurate in float32 and float64.
 """
 
 from __future__ import annotations

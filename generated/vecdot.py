@@ -17,6 +17,9 @@ Domain: axis < 0 or x1.ndim == x2.ndim.
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; x1 and x2 of rank 1
 to 3, every broadcast; as axis, every axis; every value of keepdims.
+
+As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
+arithmetic, on every branch. Accurate in float32 and float64.
 """
 
 from __future__ import annotations

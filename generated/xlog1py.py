@@ -16,8 +16,13 @@ Backward, where g is the cotangent of out:
     argument = where((x == 0) & (y == -1), 0, y)
     dx, dy = g * conj(log1p(argument)), g * conj(x / (1 + argument))
 
+Where `(x == 0) & (y == -1)`: `dx, dy = 0, 0`.
+
 Proved in exact arithmetic, for all sizes: real and complex inputs; every rank and
 broadcast. Complex points where the definition switches branch are only sampled.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations
