@@ -4,17 +4,21 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .audit.foreign import check
+    from .audit.loading import load
     from .compiler.compiled import compile
     from .compiler.stateful import Function
     from .errors import CompileError
     from .registry.python_rules import rule
 
-__all__ = ["CompileError", "Function", "compile", "rule"]
+__all__ = ["CompileError", "Function", "check", "compile", "load", "rule"]
 
 _HOMES = {
     "CompileError": ".errors",
     "Function": ".compiler.stateful",
+    "check": ".audit.foreign",
     "compile": ".compiler.compiled",
+    "load": ".audit.loading",
     "rule": ".registry.python_rules",
 }
 

@@ -15,6 +15,7 @@ STAGES = [
     "optimize",
     "verify",
     "emit",
+    "audit",
     "compiler",
     "cli",
 ]

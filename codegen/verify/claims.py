@@ -44,6 +44,11 @@ class Subject:
         return [inline(x.graph, definitions=True) for x in self.program.rule.formulas.domain]
 
     @cached_property
+    def kinks(self) -> list[tuple[str, Block]]:
+        stated = self.program.rule.formulas.kinks
+        return [(x.text, inline(x.graph, definitions=True)) for x in stated]
+
+    @cached_property
     def graphs(self) -> list[Block]:
         return [self.definition, *self.domain, self.program.vjp, self.program.stateless]
 
@@ -81,6 +86,15 @@ class Gradient:
 
 
 @dataclass(frozen=True)
+class Stated:
+    """What `kinks` says of one input's gradient, at an entry of an elementwise output."""
+
+    condition: Term
+    name: str
+    value: Term
+
+
+@dataclass(frozen=True)
 class Claim:
     """`loss` is the real inner product of the cotangent and the definition."""
 
@@ -90,6 +104,7 @@ class Claim:
     forward: Term
     loss: Term
     gradients: tuple[Gradient, ...]
+    kinks: tuple[Stated, ...] = ()
 
 
 def _symbolic(name: str, value: Any) -> Any:
@@ -105,24 +120,42 @@ class Run:
 
     def __init__(self, subject: Subject, case: Case) -> None:
         self._subject = subject
-        self._case = case
-        self._machine = SymbolicMachine()
-        self._args = [_symbolic(name, case[name]) for name in subject.program.rule.arguments]
-        self._domain = [self._machine.run(graph, self._args)[0] for graph in subject.domain]
+        self.case = case
+        self.machine = SymbolicMachine()
+        self.args = [_symbolic(name, case[name]) for name in subject.program.rule.arguments]
+        self._domain = [self.machine.run(graph, self.args)[0] for graph in subject.domain]
         if not all(self._domain):
             raise ValueError("the call is outside the domain")
-        self._definition = as_tensor(self._machine.run(subject.definition, self._args)[0])
+        self._definition = as_tensor(self.machine.run(subject.definition, self.args)[0])
+        out = self._definition
+        self.g = array(COTANGENT, out.shape, max(out.field, Field.REAL))
 
+    def conditions(self) -> tuple[Term, ...]:
+        """The domain, at an index that stands for every entry."""
+        conditions = [cast(condition, Field.BOOLEAN) for condition in self._domain]
+        return tuple(condition.entry(free_index(condition.shape)) for condition in conditions)
+
+    def stated(self) -> tuple[Stated, ...]:
+        """For an elementwise rule."""
+        subject, out = self._subject, self._definition
+        at, found = free_index(out.shape), []
+        for _, graph in subject.kinks:
+            holds, *values = self.machine.run(graph, [*self.args, out, self.g])
+            condition = cast(holds, Field.BOOLEAN).broadcast_entry(at)
+            for name, value in zip(subject.program.rule.inputs, values, strict=True):
+                found.append(Stated(condition, name, as_tensor(value).broadcast_entry(at)))
+        return tuple(found)
+
+    @cached_property
     def claim(self) -> Claim:
         """Raises one of CALL_ERRORS if the rule's own graphs fail where the definition did not."""
-        subject, definition = self._subject, self._definition
-        self._machine.in_definition = False
-        g = array(COTANGENT, definition.shape, max(definition.field, Field.REAL))
+        subject, definition, g = self._subject, self._definition, self.g
+        self.machine.in_definition = False
         (out, kept), (_, recomputed) = (
-            subject.run(self._machine, graph, self._case, self._args, g)
+            subject.run(self.machine, graph, self.case, self.args, g)
             for graph in (subject.program.vjp, subject.program.stateless)
         )
-        inputs = subject.inputs(self._case)
+        inputs = subject.inputs(self.case)
         gradients = [
             _gradient(name, inputs[name], as_tensor(value))
             for results in (kept, recomputed)
@@ -131,9 +164,8 @@ class Run:
         _require_shape("the output", as_tensor(out), definition.shape)
         at = free_index(definition.shape)
         loss = summed(definition.shape, (), lambda i: conj(g.entry(i)) * definition.entry(i))
-        conditions = [cast(condition, Field.BOOLEAN) for condition in self._domain]
         claim = Claim(
-            tuple(condition.entry(free_index(condition.shape)) for condition in conditions),
+            self.conditions(),
             flat(at),
             definition.entry(at),
             as_tensor(out).entry(at),

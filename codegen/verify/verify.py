@@ -2,29 +2,42 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from copy import copy
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import islice
 from random import Random
 
 from ..optimize.program import Program
 from ..registry.spec import ParamKind
 from . import terms
-from .cases import Case, unknowns, with_axes
+from .cases import Case, ranked_cases, substituted, unknowns, with_axes
 from .claims import CALL_ERRORS, Claim, Run, Subject
 from .coverage import Group, groups, is_elementwise
+from .deadline import OutOfTime, deadline
+from .essence import essence, instances
 from .index_prover import prove_indexed
 from .numeric.counterexamples import DIGITS
 from .numeric.search import search, takes_any
 from .outcomes import OutOfReach, Unproved
 from .scalar_prover import as_scalar, prove_scalar
 from .scope import describe
+from .symbolic.dims import Unsettled
 from .symbolic.tensors import Field
 from .verdict import Report, Verdict
 
 _CALLS_AFTER_PROOF = 24
 _CALLS_WITHOUT_PROOF = 200
 _REFUSALS_CHECKED = 40
+_EARLY_CASES = 24
 _NEVER_DEFINED = "no sampled input is in the domain and gives a finite value; check `domain`"
 _PROVERS = ("scalar", "index", "matrix")
+
+OUT_OF_TIME = Report(
+    Verdict.UNDECIDED, detail="time ran out; split it into smaller rules, or simplify its formulas"
+)
 
 
 class _Failure(Exception):
@@ -39,10 +52,19 @@ class _Proof:
     def __init__(self, subject: Subject) -> None:
         self._subject = subject
         self._elementwise = is_elementwise(subject)
-        self._proved: set[Claim] = set()
+        self.proved: dict[Claim, tuple[str, bool]] = {}
+        self._essence = cache(essence)
+        self.effort = 0
+        self.runs: list[Run] = []
         self.provers: set[str] = set()
         self.smooth_only: set[Field] = set()
         self.single_axes = False
+
+    def scratch(self) -> "_Proof":
+        """For cases that may be outside the scope, and so must leave no mark on the verdict."""
+        other = copy(self)
+        other.runs, other.provers, other.smooth_only = [], set(), set()
+        return other
 
     def add(self, case: Case, run: Run | OutOfReach) -> bool:
         """False if the case is not one that the rule takes."""
@@ -50,13 +72,16 @@ class _Proof:
             if isinstance(run, OutOfReach):
                 raise run
             try:
-                claim = run.claim()
+                claim = run.claim
+                if self._elementwise:
+                    claim = replace(claim, kinks=run.stated())
             except CALL_ERRORS as error:
                 if isinstance(error, TypeError) and self._has_other_than_one_axis(case):
                     self.single_axes = True
                     return False
                 raise Unproved(f"the rule fails where the definition does not: {error}") from None
             self._prove(claim)
+            self.runs.append(run)
         except (Unproved, OutOfReach) as reason:
             raise _Failure(case, str(reason)) from None
         except RecursionError:
@@ -71,22 +96,30 @@ class _Proof:
 
     def _prove(self, claim: Claim) -> None:
         scalar = as_scalar(claim) if self._elementwise else None
-        if (scalar or claim) in self._proved:
-            return
-        if scalar:
-            try:
-                prove_scalar(scalar)
-                self._proved.add(scalar)
-                self.provers.add("scalar")
-                return
-            except OutOfReach:
-                pass  # the index prover claims less, and may get further
-        if prove_indexed(claim):
+        key = scalar or self._essence(claim)
+        if key not in self.proved:
+            self._note(key, self._by_any_prover(claim, scalar))
+            self.effort += 1
+        prover, left_out = self.proved[key]
+        self.provers.add(prover)
+        if left_out:
             is_complex = any(gradient.is_complex for gradient in claim.gradients)
             self.smooth_only.add(Field.COMPLEX if is_complex else Field.REAL)
-        self._proved.add(scalar or claim)
+
+    def _note(self, claim: Claim, how: tuple[str, bool]) -> None:
+        if claim not in self.proved:
+            self.proved[claim] = how
+            for instance in instances(claim):
+                self._note(instance, how)
+
+    def _by_any_prover(self, claim: Claim, scalar: Claim | None) -> tuple[str, bool]:
+        """Which prover did it, and whether that left out points between branches."""
+        if scalar:
+            with suppress(OutOfReach):  # the index prover claims less, and may get further
+                return "scalar", prove_scalar(scalar)
+        left_out = prove_indexed(claim) or bool(self._subject.kinks)
         inverts = any(term.op == "inverse" for term in terms.subterms(claim.definition))
-        self.provers.add("matrix" if inverts else "index")
+        return "matrix" if inverts else "index", left_out
 
 
 def _to_sample(group: Group, cases: Sequence[Case]) -> list[Case]:
@@ -110,45 +143,99 @@ def _why_refused(group: Group) -> str:
     return min(causes, key=lambda cause: kinds[re.sub(r"\d", "", cause)], default=default)
 
 
+@dataclass(frozen=True)
+class Verification:
+    """For a pass, `cases` are those to sample, and `runs` are those that were proved."""
+
+    subject: Subject
+    report: Report
+    cases: Sequence[Case] = ()
+    runs: Sequence[Run] = ()
+    claims: int = 0  # how many had to be proved for them
+
+
 def verify(program: Program) -> Report:
     """Proves the optimised graphs that a module is printed from, or says why not."""
-    subject = Subject(program)
+    try:
+        with deadline():
+            return verification(Subject(program)).report
+    except OutOfTime:
+        return OUT_OF_TIME
+
+
+def cases_to_sample(covered: Iterable[Group]) -> list[Case]:
+    return [x for group in covered for x in _to_sample(group, [case for case, _ in group.cases])]
+
+
+def _early_fault(subject: Subject, proof: _Proof) -> str | None:
+    """Most faults show in a few small cases, which spares listing the thousands of others."""
+    rule, runs = subject.program.rule, list[Run]()
+    if is_elementwise(subject):
+        return None
+    field = Field.COMPLEX if rule.declaration.spec.complex else Field.REAL
+    small = list(islice(ranked_cases(rule, (), field, 2, ()), 100 * _EARLY_CASES))
+    waiting = list(_spread(small, 4 * _EARLY_CASES))[::-1]
+    while waiting and len(runs) < _EARLY_CASES:
+        case = waiting.pop()
+        try:
+            runs.append(Run(subject, case))
+        except Unsettled as unsettled:
+            waiting += [substituted(case, solution) for solution in unsettled.solutions[:1]]
+        except (OutOfReach, *CALL_ERRORS):
+            continue
+    try:
+        for run in runs:
+            proof.scratch().add(run.case, run)
+    except _Failure as failure:
+        return search(subject, [failure.case], _CALLS_AFTER_PROOF).fault
+    return None
+
+
+def verification(subject: Subject) -> Verification:
+    def undecided(detail: str) -> Verification:
+        return Verification(subject, Report(Verdict.UNDECIDED, detail=detail))
+
+    proof, taken = _Proof(subject), list[Case]()
+    if fault := _early_fault(subject, proof):
+        return Verification(subject, Report(Verdict.REFUTED, detail=fault))
     try:
         covered = list(groups(subject))
     except OutOfReach as reason:
-        return Report(Verdict.UNDECIDED, detail=str(reason))
+        return undecided(str(reason))
     for group in (group for group in covered if not group.cases):
-        cause = _why_refused(group)
-        return Report(Verdict.UNDECIDED, detail=f"the definition takes no call at all: {cause}")
-    proof, taken = _Proof(subject), []
+        return undecided(f"the definition takes no call at all: {_why_refused(group)}")
     for group in covered:
+        # The highest ranks first, since the lower are often instances of them.
+        ahead = proof.scratch()
+        with suppress(_Failure):
+            for case, run in reversed(group.cases):
+                ahead.add(case, run)
+        proof.effort = ahead.effort
         try:
             taken += _to_sample(group, [case for case, run in group.cases if proof.add(case, run)])
         except _Failure as failure:
-            return _without_proof(
-                subject, covered, _to_sample(group, [failure.case]), failure.reason
-            )
+            every, suspects = cases_to_sample(covered), _to_sample(group, [failure.case])
+            report = _without_proof(subject, every, suspects, failure.reason)
+            return Verification(subject, report, every)
 
     # Sampling reaches the points that a proof leaves out, and would expose a fault in a prover.
     findings = search(subject, taken, _CALLS_AFTER_PROOF * (3 if proof.smooth_only else 1))
     if findings.fault:
-        return Report(Verdict.REFUTED, detail=findings.fault)
+        return Verification(subject, Report(Verdict.REFUTED, detail=findings.fault))
     refused = [case for group in covered for case, _ in group.refused]
     if not findings.admitted:
-        return Report(Verdict.UNDECIDED, detail=_NEVER_DEFINED)
+        return undecided(_NEVER_DEFINED)
     if takes_any(subject, _spread(refused, _REFUSALS_CHECKED)):
-        return Report(
-            Verdict.UNDECIDED, detail="the definition takes calls that the provers cannot run"
-        )
+        return undecided("the definition takes calls that the provers cannot run")
     prover = ", ".join(name for name in _PROVERS if name in proof.provers)
-    scope = describe(program.rule, covered, proof.single_axes, proof.smooth_only)
-    return Report(Verdict.PROVED, prover, scope)
+    scope = describe(subject.program.rule, covered, proof.single_axes, proof.smooth_only)
+    report = Report(Verdict.PROVED, prover, scope)
+    return Verification(subject, report, taken, proof.runs, proof.effort)
 
 
 def _without_proof(
-    subject: Subject, covered: Sequence[Group], suspects: list[Case], reason: str
+    subject: Subject, every: list[Case], suspects: list[Case], reason: str
 ) -> Report:
-    every = [x for group in covered for x in _to_sample(group, [case for case, _ in group.cases])]
     rounds = [suspects[:1], suspects, every]  # the first gives the smallest counterexample
     admitted = 0
     # Sampling is seeded, so the same cases again would be the same calls again.

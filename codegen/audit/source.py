@@ -1,0 +1,61 @@
+"""Shows that a module's text computes what was proved, or finds a call at which it does not."""
+
+from dataclasses import replace
+
+from ..verify.numeric.counterexamples import DIGITS
+from ..verify.numeric.samples import Sampler
+from ..verify.numeric.search import drawn_trials, trials
+from ..verify.scope import listed
+from ..verify.verdict import Report, Verdict
+from ..verify.verify import Verification
+from .matching import FUNCTIONS, matches_in_every_case, matches_on_every_path
+from .running import Loaded
+from .tangents import JVP, has_jvp, matches_its_graph, proves_jvp
+from .trial_runs import Fault, TrialRuns
+
+_CALLS_IF_PROVED = 12
+_CALLS_OTHERWISE = 24
+_MORE_CALLS = 200  # to reach the last branches
+_OURS = ". The rule holds, so the fault is vjpgen's; please report it"
+
+
+def _sentence(shown: dict[str, str]) -> str:
+    groups: dict[str, list[str]] = {}
+    for function, how in shown.items():
+        groups.setdefault(how, []).append(function)
+    parts = (f"{listed(names)} {how}" for how, names in groups.items())
+    return f"As printed here: {'; '.join(parts)}."
+
+
+def with_source(found: Verification, module: Loaded) -> Report:
+    """The report, with how the text was held against it or with the fault in the text."""
+    subject, cases = found.subject, found.cases
+    shown = dict.fromkeys(FUNCTIONS + (JVP,) * has_jvp(module), "checked symbolically")
+    unproved = [
+        function
+        for function in FUNCTIONS
+        if not matches_on_every_path(subject, module, function)
+        and not matches_in_every_case(subject, module, function, found.runs)
+    ]
+    if has_jvp(module) and not proves_jvp(found, module):
+        unproved.append(JVP)
+    runs = TrialRuns(subject, module, unproved)
+    try:
+        for trial in trials(subject, cases, _CALLS_OTHERWISE if unproved else _CALLS_IF_PROVED):
+            runs.at(trial)
+        more = drawn_trials(subject, cases, _MORE_CALLS, Sampler(subject, module.integers()))
+        while any(map(module.one_sided, unproved)) and (another := next(more, None)):
+            runs.at(another)
+    except Fault as fault:
+        return Report(Verdict.REFUTED, detail=f"{fault}{_OURS}")
+    for function in unproved:
+        missed = module.one_sided(function)
+        # A branch that is the graph's own may be one that no call can take.
+        if missed and not (function == JVP and matches_its_graph(subject, module)):
+            detail = f"no call was found for one arm of the test `{missed[0]}` in its {function}"
+            return Report(Verdict.UNDECIDED, detail=detail)
+        arithmetic = "float64" if function in runs.unread else f"{DIGITS[0]}-digit arithmetic"
+        shown[function] = (
+            f"tested in {arithmetic}, on {'some branches' if missed else 'every branch'}"
+        )
+    return replace(found.report, source=_sentence(shown))

@@ -1,0 +1,161 @@
+"""Finds the claims that are one claim, so that it is proved once.
+
+Two axes whose indices always come as a pair are one axis, of the product of their sizes. As a
+claim holds for all sizes, it holds with two such axes exactly if it does with one.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import permutations
+
+from . import terms
+from .algebra.indices import Index, Indices, Role, Size, numbered
+from .claims import Claim
+from .terms import Term
+
+# What takes its indices in any order, as just a name for an entry.
+_ORDERLESS = ("entry", "total", "greatest")
+
+
+def _roots(claim: Claim) -> list[Term]:
+    values = [gradient.value for gradient in claim.gradients]
+    return [*claim.domain, claim.definition, claim.forward, claim.loss, *values]
+
+
+def _index_lists(claim: Claim, nodes: list[Term]) -> list[Indices]:
+    found = [
+        claim.at,
+        *(x.at for x in claim.gradients),
+        *(y for x in nodes for y in (x.at, x.bound)),
+    ]
+    return [indices for indices in dict.fromkeys(found) if indices]
+
+
+def _rebuilt(
+    claim: Claim, indices: Callable[[Indices], Indices], term: Callable[[Term], Term]
+) -> Claim:
+    return Claim(
+        tuple(map(term, claim.domain)),
+        indices(claim.at),
+        term(claim.definition),
+        term(claim.forward),
+        term(claim.loss),
+        tuple(replace(x, at=indices(x.at), value=term(x.value)) for x in claim.gradients),
+    )
+
+
+def _are_paired(first: Size, second: Size, lists: list[Indices]) -> bool:
+    pairs: set[tuple[Index, Index]] = set()
+    for indices in lists:
+        left, right = ([x for x in indices if x.size == size] for size in (first, second))
+        if len(left) != len(right):
+            return False
+        pairs.update(zip(left, right, strict=True))
+    return len(pairs) == len({x for x, _ in pairs}) == len({y for _, y in pairs})
+
+
+def _only_multiplied(first: Size, second: Size, roots: list[Term], nodes: list[Term]) -> bool:
+    """Whether the two sizes, as numbers, occur only as `... * first * second`."""
+    one, other = (terms.term("size", data=size) for size in (first, second))
+    halves = {one, *(x for x in nodes if x.op == "multiply" and x.args[1] is one)}
+    alone = {*halves, other}
+    for node in nodes:
+        if node in halves:
+            rest = node.args[:1]
+        elif node.op == "multiply" and node.args[0] in halves and node.args[1] is other:
+            rest = ()
+        else:
+            rest = node.args
+        if not alone.isdisjoint(rest):
+            return False
+    return alone.isdisjoint(roots)
+
+
+def _free_sizes(nodes: list[Term], lists: list[Indices], ops: tuple[str, ...]) -> list[Size]:
+    """Those that may be any size, and whose indices only these operations take."""
+    indices = [index for found in lists for index in found]
+    pinned = {x.size for x in indices if x.size.value or x.role is Role.FIXED}
+    pinned |= {x.size for node in nodes if node.op not in ops for x in node.at + node.bound}
+    return [size for size in dict.fromkeys(x.size for x in indices) if size not in pinned]
+
+
+def _spare_size(claim: Claim) -> Size | None:
+    roots = _roots(claim)
+    nodes = list(terms.subterms(*roots))
+    lists = _index_lists(claim, nodes)
+    for first, second in permutations(_free_sizes(nodes, lists, _ORDERLESS), 2):
+        if _are_paired(first, second, lists) and _only_multiplied(first, second, roots, nodes):
+            return second
+    return None
+
+
+def _without(claim: Claim, spare: Size) -> Claim:
+    """The claim where this size is 1."""
+
+    def kept(indices: Indices) -> Indices:
+        return tuple(index for index in indices if index.size != spare)
+
+    new: dict[Term, Term] = {}
+    for node in terms.subterms(*_roots(claim)):
+        args, bound = [new[arg] for arg in node.args], kept(node.bound)
+        if (node.op == "size" and node.data == spare) or (node.op == "delta" and not kept(node.at)):
+            new[node] = terms.ONE
+        elif node.op == "multiply" and terms.ONE in args:
+            new[node] = args[args[0] is terms.ONE]
+        elif node.bound and not bound:
+            new[node] = args[0]
+        else:
+            new[node] = terms.term(node.op, *args, data=node.data, at=kept(node.at), bound=bound)
+    return _rebuilt(claim, kept, new.__getitem__)
+
+
+class _Renaming:
+    """Numbers sizes and free indices as they first appear, and bound ones by their binders."""
+
+    def __init__(self) -> None:
+        self._sizes: dict[Size, Size] = {}
+        self._free: dict[Index, Index] = {}
+        self._known: dict[object, Term] = {}
+
+    def _size(self, old: Size) -> Size:
+        return self._sizes.setdefault(old, Size(str(len(self._sizes)), old.value))
+
+    def _index(self, old: Index) -> Index:
+        number = old.number if old.role is Role.FIXED else len(self._free)
+        return self._free.setdefault(old, Index(self._size(old.size), old.role, 0, number))
+
+    def indices(self, indices: Indices) -> Indices:
+        return tuple(map(self._index, indices))
+
+    def term(self, node: Term, around: tuple[tuple[Index, Index], ...] = ()) -> Term:
+        if node.op == "multiply" and terms.ONE in node.args:
+            return self.term(node.args[node.args[0] is terms.ONE], around)
+        names = {old: new for old, new in around if old in node.free}
+        key = node, tuple(names.items())
+        if key not in self._known:
+            level = 1 + max((index.level for index in names.values()), default=0)
+            bound = numbered((self._size(x.size) for x in node.bound), Role.BOUND, level)
+            inside = (*names.items(), *zip(node.bound, bound, strict=True))
+            self._known[key] = terms.term(
+                node.op,
+                *(self.term(arg, inside) for arg in node.args),
+                data=self._size(node.data) if node.op == "size" else node.data,
+                at=tuple(names.get(index) or self._index(index) for index in node.at),
+                bound=bound,
+            )
+        return self._known[key]
+
+
+def essence(claim: Claim) -> Claim:
+    """With paired axes merged, and standard names for sizes and indices."""
+    while spare := _spare_size(claim):
+        claim = _without(claim, spare)
+    renaming = _Renaming()
+    return _rebuilt(claim, renaming.indices, renaming.term)
+
+
+def instances(claim: Claim) -> Iterator[Claim]:
+    """The essence of what it says where one axis has size 1, as in a call of lower rank."""
+    nodes = list(terms.subterms(*_roots(claim)))
+    for size in _free_sizes(nodes, _index_lists(claim, nodes), (*_ORDERLESS, "delta")):
+        yield essence(_without(claim, size))
