@@ -75,7 +75,7 @@ class Loaded:
                 self._watch(statement)
         self._waiting = {(i, arm) for i in range(len(self._tests)) for arm in (False, True)}
         self.namespace: dict[str, Any] = {"__taken": self._taken}
-        exec(compile(ast.fix_missing_locations(tree), "<module>", "exec"), self.namespace)
+        exec(compile(ast.fix_missing_locations(tree), "<module>", "exec"), self.namespace)  # noqa: S102
 
     def _watch(self, function: ast.FunctionDef) -> None:
         for node in list(ast.walk(function)):

@@ -16,7 +16,7 @@ EXTREMES = ("maximum", "minimum", "max", "min", "clip", "relu")
 
 _WITH_POLES = frozenset(
     {"divide", "reciprocal", "power", "sqrt", "log", "log1p", "log2", "log10"}
-    | {"arcsin", "arccos", "arccosh", "arctanh"}
+    | {"arcsin", "arccos", "arccosh", "arctanh", "exp", "expm1", "sinh", "cosh"}
 )
 
 
@@ -24,14 +24,14 @@ class Mask(enum.IntEnum):
     """Why a cotangent may hold zeros that must stay zeros."""
 
     NONE = 0
-    # By indexing or by a maximum. This guards against the poles of operations, and not against
-    # NaN in the data, since that would slow down nearly every product of a usual function.
+    # By indexing, a branch or a maximum. This guards against poles and overflow, but against NaN
+    # in the data only in a function that tests for it: it would slow down nearly every product.
     SKIPPED = 1
     REJECTED = 2  # by `where`
 
 
 def has_pole(graph: Block) -> bool:
-    """Whether finite arguments can give an infinite slope, or NaN."""
+    """Whether finite arguments can give an infinite slope, at a pole or by overflow, or NaN."""
     nodes = list(applications(inline(graph)))
     counts = {node.results[0] for node in nodes if node.op.name == "size"}
     for node in (node for node in nodes if node.op.name in _WITH_POLES):
@@ -48,6 +48,7 @@ def absorbing_zeros(backward: Block, cotangent_index: int, matrices: bool = Fals
     """A backward in which a zero of the cotangent stays zero through products and quotients."""
     block = inline(backward)
     linear = descendants(block, [block.params[cotangent_index]], data_of)
+    producers = {node.results[0]: node for node in applications(block)}
 
     def rewrite(builder: Builder, node: Apply, args: tuple[Atom, ...]) -> Sequence[Atom]:
         name, carries = node.op.name, [arg in linear for arg in node.args]
@@ -60,6 +61,14 @@ def absorbing_zeros(backward: Block, cotangent_index: int, matrices: bool = Fals
             return [builder.primitive("times", args[0], inverse)]
         if name == "matmul" and matrices and sum(carries) == 1:
             return [builder.primitive("masked_matmul", *args, Const(carries.index(True)))]
+        if (
+            name == "einsum_onto"
+            and matrices
+            and isinstance(pack := producers.get(node.args[2]), Apply)
+        ):
+            slots = [i for i, operand in enumerate(pack.args) if operand in linear]
+            if pack.op.name == "pack" and len(slots) == 1 < len(pack.args):
+                return [builder.primitive("masked_einsum", *args[:2], Const(slots[0]), args[2])]
         return keep(builder, node, args)
 
     builder, params = Builder(), [param.twin() for param in block.params]

@@ -2,7 +2,6 @@
 
 import importlib.util
 import sys
-import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,11 +9,9 @@ from typing import Any
 
 import click
 
-from ..compiler.compiled import building
-from ..compiler.files import render_file
-from ..compiler.requests import make_request
 from ..emit.files import apply_changes, file_changes
 from ..errors import Position, UserError, suggestion
+from ..registry.running import run_file
 
 
 @contextmanager
@@ -38,16 +35,7 @@ def _load(path: Path, module_name: str, name: str) -> Any:
     module = importlib.util.module_from_spec(spec)
     is_new = sys.modules.setdefault(module_name, module) is module  # a dataclass looks itself up
     try:
-        exec(compile(path.read_bytes(), str(path), "exec", dont_inherit=True), vars(module))  # noqa: S102
-    except SyntaxError as error:
-        where = Position(error.filename or str(path), error.lineno or 1, error.offset or 1)
-        raise UserError(f"this is not valid Python: {error.msg}", where) from None
-    except (Exception, SystemExit) as error:
-        frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)]
-        where = Position(str(path), (frames[-1].lineno or 1) if frames else 1)
-        raise UserError(
-            f"running this file raised {type(error).__name__}: {error}", where
-        ) from None
+        run_file(path, vars(module))
     finally:
         if is_new:
             del sys.modules[module_name]
@@ -85,6 +73,11 @@ def compile_command(
     allow_unused: bool,
 ) -> None:
     """Write one self-contained module with a NumPy function's gradient."""
+    # Imported here, since no other command needs the compiler.
+    from ..compiler.compiled import building
+    from ..compiler.files import render_file
+    from ..compiler.requests import make_request
+
     file, _, name = target.rpartition(":")
     if not file or not name or any("=" not in shape for shape in shapes):
         raise click.UsageError("Give FILE.py:FUNCTION, and each --shape as 'NAME=n d'.")

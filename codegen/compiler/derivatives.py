@@ -17,7 +17,7 @@ from ..frontend.reader import Reading
 from ..ir.builder import Builder, name_after
 from ..ir.external import External
 from ..ir.flows import ancestors, descendants
-from ..ir.graph import Apply, Atom, Block, Var, walk
+from ..ir.graph import Apply, Atom, Block, Var, applications, walk
 from ..ir.liveness import prune
 from ..optimize.early_metadata import measure_early
 from ..optimize.function_facts import FunctionFacts
@@ -76,6 +76,9 @@ class Traced:
         }
 
     def pullback(self) -> Pullback:
+        calls = (x.op for x in applications(self.forward) if isinstance(x.op, External))
+        if any(op.noun in ("isnan", "isfinite", "isinf") for op in calls):
+            return Pullback(self.active, self.active)
         poles = [
             step.results[0]
             for step in every_step(self.trace)

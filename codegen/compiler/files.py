@@ -5,6 +5,7 @@ import builtins
 import re
 import textwrap
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import PurePath
 
@@ -16,7 +17,8 @@ from ..errors import UserError, suggestion
 from ..frontend.reader import Reading
 from .derivatives import Derivatives, Request, Traced
 from .functions import Writer
-from .roles import roles_of
+from .roles import ambiguous_parameters, roles_of
+from .sparsity import with_sparse_checks
 
 _OWN_NAMES = (
     "forward",
@@ -26,6 +28,7 @@ _OWN_NAMES = (
     "value_and_grad",
     "jvp",
     "hvp",
+    "pullback",
     "_CALL",
     "scipy",
     "math",
@@ -94,7 +97,8 @@ def render_file(request: Request, parts: Collection[str], command: str = "vjpgen
 
 
 def _render(request: Request, parts: Collection[str], command: str) -> str:
-    reading = request.reading
+    reading = with_sparse_checks(request.reading, request.wrt)
+    request = replace(request, reading=reading)
     traced, several = Traced(reading.graph, request.wrt), reading.container is not None
     depends, roles = _dependences(request, traced), roles_of(request, traced)
     derivatives = Derivatives(request, [name for name, role in roles.items() if role == "array"])
@@ -120,6 +124,7 @@ def _render(request: Request, parts: Collection[str], command: str) -> str:
 
     options = {
         "bare": request.bare,
+        "ambiguous": tuple(name for name in ambiguous_parameters(request) if name in roles),
         "takes_complex": request.takes_complex,
         "outputs": several
         and {

@@ -5,19 +5,25 @@ from collections.abc import Sequence
 from ..autodiff.trace import RuleStep
 from ..ir.external import External
 from ..ir.flows import ancestors
-from ..ir.graph import Apply, Atom, Const
+from ..ir.graph import Apply, Atom, Const, applications
 from .derivatives import Request, Traced, every_step
+from .sparsity import if_sparse
 
 _TAKING_SPARSE = ("matmul", "dot")
 
 
-def _if_sparse(node: Apply) -> Sequence[Atom]:
-    """The arguments that make a node's result sparse if they are."""
-    if isinstance(node.op, External):
-        return node.args if node.op.keeps_sparse or node.op.noun == "floats" else ()
-    if node.op.name in ("getitem", "item_of"):
-        return node.args[:1]
-    return node.args if node.op.name in ("unpack", "pack", "pack_list", "append") else ()
+def ambiguous_parameters(request: Request) -> tuple[str, ...]:
+    """Those in which a list of numbers would not act as the array that it is converted to."""
+    graph = request.reading.graph
+    telling = (x for x in applications(graph) if isinstance(x.op, External) and x.op.tells_lists)
+
+    def opened(node: Apply) -> Sequence[Atom]:
+        return node.args[:1] if node.op.name in ("getitem", "item_of") else ()
+
+    found = ancestors(graph, [arg for node in telling for arg in node.args], opened)
+    return tuple(
+        var.name for var in graph.params[: len(request.reading.parameters)] if var in found
+    )
 
 
 def roles_of(request: Request, traced: Traced) -> dict[str, str]:
@@ -36,7 +42,7 @@ def roles_of(request: Request, traced: Traced) -> dict[str, str]:
             )
             if axes or (sliced and step.results[0] in operands):
                 operands.add(step.args[0])
-    reaching_dense = ancestors(traced.forward, dense - traced.active, _if_sparse)
+    reaching_dense = ancestors(traced.forward, dense - traced.active, if_sparse)
     reaching = ancestors(traced.forward, operands | traced.active, lambda node: node.args)
     roles = {}
     for var in traced.inputs:

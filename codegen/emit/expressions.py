@@ -37,6 +37,7 @@ _SYNTAX = {
     "contains": "_1 in _0",
     "getitem": "_0[_1]",
     "reversed": "_0[::-1]",  # an iterator would be spent before the backward loop ran
+    "alias": "_0",
     "unpack": "_0",
     "restore": "_0",
     "dtype": "np.result_type(_0)",

@@ -11,7 +11,10 @@ SUPPORT_PACKAGE = "_support"
 _SUPPORT_NAMES = {
     "arrays": "Array Axis",
     "calls": "Gradients Op Pullback Wrt quietly",
-    "checks": "as_floats check_shapes overlaps require_floats require_separate stored_array",
+    "checks": (
+        "as_floats check_shapes is_repeated overlaps require_dense require_floats "
+        "require_separate stored_array"
+    ),
     "functions": "Call",
     "params": "as_float_dtype as_mask as_number as_shape as_size check_choice",
 }

@@ -1,7 +1,6 @@
 """Prints a graph's nodes as statements, folding values that are used once into their user."""
 
 import ast
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 
@@ -17,27 +16,21 @@ from ..ir.graph import (
     Loop,
     Node,
     Var,
-    applications,
     operands,
     reads,
-    regions,
     variables,
     walk,
 )
 from ..ir.primitives import MUTATING
-from ..optimize.buffers import METADATA
-from ..optimize.facts import Facts, Precision
+from ..optimize.facts import Facts
 from ..optimize.memory import Buffers, Memory
 from ..optimize.ownership import Ownership
 from ..optimize.schedule import Guards, Need
 from .control import are_short, as_test, assignments, branch_lines, conditional, indent
 from .expressions import OPERATORS, call, fill, literal, spell
+from .folding import count_reads, needed_on_every_path
 from .mutations import copy_of, mutation_line
 from .naming import Names
-
-# Printed again at each use, which reads better than a name for them.
-_CHEAP_ON_FLAGS = ("not", "contains", "equal", "not_equal", "negative")
-_TAKING_ANYTHING = ("record", "zeros_like", "zero_gradient", "python")
 
 
 class Printer:
@@ -63,15 +56,11 @@ class Printer:
         self._guards = guards
         self._wanted = wanted
         self._memory = Memory(block) if overwrites else None
-        self._reads = Counter([*reads(block.nodes), *variables(block.results)])
-        self._repeated = self._find_repeated(block)
-        for node in applications(block):
-            if _needs_names(node) or (_is_index(node) and node.results[0] in self._repeated):
-                self._reads.update(variables(node.args))  # so that none is folded into it
+        self._reads, self._repeated = count_reads(block, facts, names)
         self._pending: dict[Var, tuple[ast.expr, Buffers]] = {}
         self._lines: list[str] = []
         self._need: Need = ()
-        self._on_every_path = _needed_on_every_path(block, names)
+        self._on_every_path = needed_on_every_path(block, names)
         # On 0-d arrays NumPy returns scalars, which `out=` refuses.
         self._scalar_risks: set[Var] = set()
         for node, target in reversed(list(overwrites.items())):
@@ -112,25 +101,6 @@ class Printer:
             if atom in self._repeated:
                 yield self._repeated[atom]
                 yield from self.reprinted(self._repeated[atom].args)
-
-    def _find_repeated(self, block: Block) -> dict[Var, Apply]:
-        repeated: dict[Var, Apply] = {}
-        single_use: set[Atom] = set()
-        indices = _indices(block)
-        for node in applications(block):
-            result = node.results[0]
-            if self._names.is_named(result):
-                continue
-            if result in indices and _is_index(node):
-                repeated[result] = node
-                continue
-            on_flags = all(self._facts[arg].precision is Precision.PYTHON for arg in node.args)
-            cheap = node.op.name in METADATA or (node.op.name in _CHEAP_ON_FLAGS and on_flags)
-            if cheap and single_use.isdisjoint(node.args):
-                repeated[result] = node
-            elif self._reads[result] == 1:
-                single_use.add(result)
-        return repeated
 
     def _spell(self, node: Apply) -> ast.expr:
         if node.args and (node.op.name, node.args[0]) in self.stand_ins:
@@ -345,47 +315,7 @@ class Printer:
         self._lines += indent(body)
 
 
-def _needs_names(node: Apply) -> bool:
-    """Python 3.11 takes few expressions inside an f-string."""
-    return isinstance(node.op, External) and node.op.template.startswith(("f'", 'f"'))
-
-
-def _is_index(node: Apply) -> bool:
-    return node.op.name in ("slice", "pack")
-
-
-def _indices(block: Block) -> set[Atom]:
-    """The slices and tuples that are used as subscripts more than once."""
-    nodes = list(applications(block))
-    uses = Counter(
-        x.args[1] for x in nodes if x.op.name in ("getitem", "setitem", "add_at", "take_out")
-    )
-    found = {index for index, count in uses.items() if count > 1}
-    for node in reversed(nodes):
-        if _is_index(node) and node.results[0] in found:
-            found.update(node.args)
-    return found
-
-
 def _is_augmented(node: Apply, target: Var) -> bool:
     """Whether `target op= other` says it."""
     commutes = node.op.name in ("add", "multiply")
     return node.op.name in OPERATORS and (node.args[0] is target or commutes)
-
-
-def _needed_on_every_path(block: Block, names: Names) -> set[Var]:
-    """Values that are passed along unread, and so need a name even where they have no value."""
-    passed: set[Atom] = set(block.results)
-    renamed: list[tuple[Atom, Var]] = []  # passed on without an assignment
-    for node in walk(block.nodes):
-        if not isinstance(node, Apply) or node.op.name in _TAKING_ANYTHING:
-            passed.update(operands(node))
-        for region in regions(node):
-            for atom, result in zip(region.results, node.results, strict=True):
-                if isinstance(node, If) and isinstance(atom, Var) and names.are_one(atom, result):
-                    renamed.append((atom, result))
-                else:
-                    passed.add(atom)
-    for atom, result in renamed:  # outer branches come first
-        passed.update([atom] * (result in passed))
-    return set(variables(passed))

@@ -68,7 +68,9 @@ class Assigner(Evaluator):
         if not isinstance(target.value, ast.Subscript):
             return [(self.value(target.value), self.value(target.slice))]
         path = self._path(target.value)
-        return [*path, (get_item(self.context, *path[-1]), self.value(target.slice))]
+        inner = get_item(self.context, *path[-1])
+        self._refuse_repeats(path[-1][0], inner)
+        return [*path, (inner, self.value(target.slice))]
 
     def _outer_cells(self, path: Path) -> list[Cell]:
         return [container for container, _ in path if isinstance(container, Cell)]
@@ -88,18 +90,15 @@ class Assigner(Evaluator):
                     raise UserError(
                         "this may assign into a copy; write one subscript, as in a[i, j]"
                     )
-                self._refuse_repeats(value)
             set_item(context, container, index, value, cells)
             value = container
 
-    def _refuse_repeats(self, item: Value) -> None:
+    def _refuse_repeats(self, container: Value, item: Value) -> None:
         if isinstance(item, Cell) and item.region.has(Trait.REPEATED):
             context = self.context
-            shared = discrete(context, "isinstance({}, np.ndarray | list)", item, sort=Sort.SCALAR)
-            message = (
-                "`*` may have put one object in this list twice; build it with a comprehension"
-            )
-            context.refuse_if(context.hold(shared), "ValueError", message)
+            shared = discrete(context, "is_repeated({}, {})", container, item, sort=Sort.SCALAR)
+            message = "`*` has put this object in its list twice; build it with a comprehension"
+            context.refuse_if(context.hold(shared), "ValueError", context.located(message))
 
     def _assign_flat(self, array: Value, index: Value, value: Value) -> None:
         changed = self.context.call(rewrites.with_flat, array, index, value)
@@ -130,7 +129,7 @@ class Assigner(Evaluator):
         # A list's item is changed itself, which its other names would see.
         may_be_item = context.sort(container) not in NUMBERS and context.sort(old) not in IMMUTABLE
         if isinstance(old, Cell) and may_be_item:
-            self._refuse_repeats(old)
+            self._refuse_repeats(container, old)
             context.hold(container)
             announce(context, old, self._outer_cells(path))
         return self._store(path, new, [old] if isinstance(old, Cell) else [])

@@ -75,7 +75,7 @@ def bind_arguments(
     try:
         bound = bind(*_spread_out(context, signature, args, keywords), **keywords).arguments
     except TypeError as error:
-        raise UserError(f"{name.removeprefix('builtin_')}: {error}") from None
+        raise UserError(f"{name}: {error}") from None
     given: dict[str, Value] = {}
     for key, parameter in signature.parameters.items():
         if parameter.kind is _P.VAR_POSITIONAL:

@@ -87,8 +87,9 @@ def _reversed(context: Context, args: Sequence[Value], _: Keywords) -> Value:
 
 def _zip(context: Context, args: Sequence[Value], keywords: Keywords) -> Value:
     if any(isinstance(arg, Spread) for arg in args):
-        (rows,) = args
-        assert isinstance(rows, Spread)
+        rows = args[0]
+        if len(args) > 1 or not isinstance(rows, Spread):
+            raise UserError("`*` must be the only argument of this zip; write zip(*[a, *rows])")
         return context.call(rewrites.columns, rows.items)
     return Stream("zip", tuple(args), strict=bool(getattr(keywords.get("strict"), "obj", False)))
 
@@ -166,6 +167,7 @@ _HANDLERS: dict[Any, Handler] = {
     functools.partial: _inlined(rewrites.partial),
     itertools.pairwise: _inlined(rewrites.pairwise),
     itertools.product: _inlined(rewrites.product),
+    itertools.combinations: _inlined(rewrites.combinations),
     itertools.chain: _inlined(rewrites.chain),
     **{getattr(operator, name): _operator(name) for name in rewrites.OPERATORS},
 }
@@ -200,6 +202,7 @@ def call_builtin(
         except (TypeError, ValueError, ArithmeticError) as error:
             raise UserError(str(error)) from None
     handler = next((handler for key, handler in _HANDLERS.items() if key is function), None)
-    if handler and not args and function not in (list, tuple, dict):
-        raise UserError(f"`{function.__name__}` needs an argument")
+    fewest = 0 if function in (list, tuple, dict) else 2 if function in (isinstance, getattr) else 1
+    if handler and len(args) < fewest:
+        raise UserError(f"`{function.__name__}` needs more arguments")
     return handler(context, args, keywords) if handler else None

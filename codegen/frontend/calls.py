@@ -95,6 +95,8 @@ def call(context: Context, callee: Value, args: list[Value], keywords: dict[str,
     if isinstance(function, functools.partial):
         fixed = {name: lifted(x, name) for name, x in function.keywords.items()}
         return context.call(function.func, *map(lifted, function.args), *args, **fixed | keywords)
+    if type(getattr(function, "__self__", function)).__module__.startswith("vjpgen.compiler"):
+        raise UserError("this is compiled already; call the function that it was compiled from")
     if is_generated(function):
         return apply_rule(context, module_rule(context.findings, function), args, keywords)
     if found := call_builtin(context, function, args, keywords):

@@ -32,7 +32,8 @@ COMPUTING = _names(
 )
 # Their result may be, or be a view of, an argument.
 VIEWING = _names(
-    """array_split as_strided asanyarray asarray asarray_chkfinite ascontiguousarray asfortranarray
+    """asmatrix float32 float64
+    array_split as_strided asanyarray asarray asarray_chkfinite ascontiguousarray asfortranarray
     atleast_1d atleast_2d atleast_3d broadcast_arrays broadcast_to conj conjugate diag
     diagonal diff dsplit einsum expand_dims flip fliplr flipud get hsplit imag matrix_power
     matrix_transpose moveaxis permute_dims ravel real real_if_close require reshape rollaxis

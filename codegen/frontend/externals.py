@@ -101,14 +101,28 @@ class Piece:
         except Unreachable as raised:
             return replace(op, refusal=f"{op.refusal}: {raised}")
 
+    @property
+    def atoms(self) -> list[Atom]:
+        return [content.atom for content in self._contents]
+
     def emit(self, op: External, meaning: Meaning | None = None) -> Atom:
+        return self._context.emit(self.operation(op, meaning), *self.atoms)[0]
+
+    def operation(self, op: External, meaning: Meaning | None) -> External:
         known = self._context.findings.externals
         sorts = (content.sort for content in self._contents)
-        key = op.template, op.noun, bool(meaning), *sorts, *self._context.findings.expanding
+        key = (
+            op.template,
+            op.noun,
+            op.tells_lists,
+            bool(meaning),
+            *sorts,
+            *self._context.findings.expanding,
+        )
         if key not in known:
             op = replace(op, imports=(*op.imports, *self._imports))
             known[key] = self._with_meaning(op, meaning) if meaning else op
-        return self._context.emit(known[key], *(content.atom for content in self._contents))[0]
+        return known[key]
 
     def shared_region(self) -> Region:
         """The region of a result that may be, view or hold any of the values."""

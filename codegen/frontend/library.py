@@ -183,13 +183,20 @@ def call_library(
         fresh=is_ufunc or (name == "array" and "copy" not in keywords),
         elementwise=is_ufunc and function.signature is None and not keywords and function.nout == 1,
         gives_array=(is_ufunc and function.nout == 1) or name in ("array", "asarray"),
+        makes_sparse=origin.home.startswith("scipy.sparse") or name in ("matrix", "asmatrix"),
+        tells_lists=function is isinstance or function is type,
         gives_floats=_is_floating(context, name, args, keywords),
     )
 
     def call(inner: Context, values: Sequence[Value], named: Keywords) -> Value:
         return differentiable_call(inner, origin, function, values, named)
 
-    views = name in catalogue.VIEWING or "copy" in keywords or not is_scientific
+    hands_on = origin.home == "builtins" and name not in catalogue.DISCRETE | {
+        "abs",
+        "pow",
+        "float",
+    }
+    views = name in catalogue.VIEWING or "copy" in keywords or hands_on or not is_scientific
     label = name if origin.home != "builtins" or name != "round" or len(args) == 1 else "around"
     label = "around" if full == "numpy.round" else label
     return emit_call(context, piece, op, label, with_arguments(args, keywords, call), views)

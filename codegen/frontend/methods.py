@@ -38,6 +38,14 @@ _FACTS = {
     **dict.fromkeys(("ndim", "size", "nnz", "itemsize", "nbytes"), Sort.INTEGER),
 }
 _VIEWS = {"T": np.transpose, "mT": np.matrix_transpose, "real": np.real, "imag": np.imag}
+# Where `out` stands among a method's arguments.
+_OUT_PLACES = {
+    **dict.fromkeys(("all", "any", "argmax", "argmin", "choose", "dot", "max", "min", "round"), 1),
+    **dict.fromkeys(
+        ("clip", "compress", "cumprod", "cumsum", "mean", "prod", "std", "sum", "take", "var"), 2
+    ),
+    "trace": 4,
+}
 _RESULT_FIELDS = {"sign": 0, "logabsdet": 1}
 _SPARSE_METHODS = {"toarray", "todense", "tocsr", "tocsc", "tocoo", "multiply", "power", "getrow"}
 
@@ -173,7 +181,10 @@ def call_method(
         return context.lift(getattr(owner.obj, name)(*given))
     if isinstance(owner, Cell) and (found := _on_containers(context, owner, name, args, keywords)):
         return found
-    if name in catalogue.CHANGING or name == "pop" or "out" in keywords:
+    writes = "out" in keywords or any(
+        isinstance(x, Cell) for x in args[_OUT_PLACES.get(name, len(args)) :][:1]
+    )
+    if name in catalogue.CHANGING or name == "pop" or writes:
         raise UserError(f"`.{name}()` changes a value in place here; assign a new value instead")
     if name not in _METHODS:
         hint = suggestion(name, _METHODS) or "; pass in its result, or call a function instead"

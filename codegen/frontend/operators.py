@@ -3,6 +3,7 @@
 import ast
 import operator
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from ..errors import UserError
@@ -128,6 +129,18 @@ def item_region(context: Context, container: Cell) -> Region:
     return region if sort in NUMBERS else region.items
 
 
+def _for_sequences(piece: Piece, symbol: str, left: Value, right: Value) -> External:
+    template = f"{piece.text(left)} {symbol} {piece.text(right)}"
+    rewrite = rewrites.add_sequence if symbol == "+" else rewrites.multiply_sequence
+    op = External(
+        template=template,
+        noun="joined",
+        tells_lists=True,
+        refusal=f"this `{symbol}` has no gradient",
+    )
+    return piece.operation(op, lambda inner, values: inner.call(rewrite, *values))
+
+
 def _on_sequences(context: Context, symbol: str, left: Value, right: Value) -> Value | None:
     """`+` and `*` where one side is a list or a tuple, and the other is no array for certain."""
     sorts = context.sort(left), context.sort(right)
@@ -144,12 +157,10 @@ def _on_sequences(context: Context, symbol: str, left: Value, right: Value) -> V
         repeated = known * other.obj
         return Tupled(repeated) if isinstance(items, Tupled) else context.new_list(repeated)
     piece = Piece(context)
-    template = f"{piece.text(left)} {symbol} {piece.text(right)}"
-    rewrite = rewrites.add_sequence if symbol == "+" else rewrites.multiply_sequence
-    op = External(template=template, noun="items", refusal=f"this `{symbol}` has no gradient")
-    atom = piece.emit(op, lambda inner, values: inner.call(rewrite, *values))
+    (atom,) = context.emit(_for_sequences(piece, symbol, left, right), *piece.atoms)
     region = piece.shared_region()
-    region.items.mark(Trait.REPEATED if symbol == "*" else Trait.NONE)
+    if symbol == "*" and not (known and all(context.plain(item) for item in known)):
+        region.items.mark(Trait.REPEATED)
     certain = context.sort(other) is Sort.INTEGER or context.sort(items) in TUPLES
     return context.value(atom, context.sort(items) if certain else Sort.UNKNOWN, region)
 
@@ -184,6 +195,7 @@ def binary(context: Context, op: ast.AST, left: Value, right: Value) -> Value:
         fresh=True,
         elementwise=symbol != "@" and sorts.isdisjoint(SEQUENCES) and not is_text,
         keeps_sparse=symbol != "@",
+        makes_sparse=symbol == "@" and Sort.ARRAY not in sorts,
     )
 
     def meaning(inner: Context, values: list[Value]) -> Value:
@@ -191,10 +203,18 @@ def binary(context: Context, op: ast.AST, left: Value, right: Value) -> Value:
             apply_rule(inner, rule, values, {}) if rule else inner.call(rewrites.remainder, *values)
         )
 
-    atom = piece.emit(external, None if external.discrete else meaning)
     has_float = any(isinstance(getattr(x, "obj", None), float) for x in (left, right))
-    sort = _result_sort("/" if has_float else symbol, sorts)
-    return context.value(atom, Sort.SCALAR if is_text else sort)
+    sort, region = (
+        Sort.SCALAR if is_text else _result_sort("/" if has_float else symbol, sorts),
+        Region(),
+    )
+    if sort is Sort.UNKNOWN and symbol in "+*" and (left is not right or symbol == "+"):
+        joins = symbol == "+" and sorts == {Sort.UNKNOWN}
+        on_lists = _for_sequences(Piece(context), symbol, left, right) if joins else None
+        external = replace(external, tells_lists=joins or symbol == "*", on_lists=on_lists)
+        for cell in piece.cells if joins else ():
+            region.items.join(cell.region.items)
+    return context.value(piece.emit(external, None if external.discrete else meaning), sort, region)
 
 
 def unary(context: Context, op: ast.unaryop, value: Value) -> Value:

@@ -11,6 +11,7 @@ from ..ir.external import External, Import
 from ..ir.graph import Apply, Atom, Block, Var
 from ..ir.liveness import prune
 from ..registry.rule import Rule
+from .ambiguity import settle_joins
 from .calls import call
 from .context import Constant, Context, Findings
 from .merging import Unreachable
@@ -144,6 +145,7 @@ def read_function(function: Callable[..., Any]) -> tuple[Reading, list[Rule]]:
         raise UserError("this function nests too deeply; name its parts", position) from None
     graph = context.builder.block([*params, *(x.var for x in findings.constants)], results)
     graph = prune(replace(graph, nodes=(*_separation_check(cells, params), *graph.nodes)))
+    graph = settle_joins(graph)
     parameters = (
         Parameter(x.name, x.kind, text, x.default is None or var in findings.maybe_none)
         for x, text, var in zip(free, defaults, params, strict=True)

@@ -100,6 +100,11 @@ def _check(context: Context, rule: Rule, args: Sequence[Atom]) -> None:
                 context.refuse_if(fails, "ValueError", f"{rule.name}: needs {condition.text}")
 
 
+def _is_labels(context: Context, value: Value) -> bool:
+    items = context.items(value) if isinstance(value, Cell) else None
+    return items is not None and all(context.sort(item) is Sort.INTEGER for item in items)
+
+
 def apply_rule(
     context: Context, rule: Rule, args: Sequence[Value], keywords: Mapping[str, Value]
 ) -> Value:
@@ -109,6 +114,8 @@ def apply_rule(
         bound = rule.signature.bind(*args, **keywords)
     except TypeError as error:
         raise UserError(f"its rule takes {rule.name}{rule.signature}, and {error}") from None
+    if rule.variadic and any(_is_labels(context, arg) for arg in args):
+        raise UserError(f"give {rule.name} its equation as a string, not as lists of axes")
     spec, atoms, region = rule.declaration.spec, list[Atom](), Region()
     converts = len(rule.inputs) > 1 and not spec.integer and not _only_primitive(rule)
     for name, parameter in rule.signature.parameters.items():

@@ -295,7 +295,7 @@ def run_function(
     keywords: Mapping[str, Value],
 ) -> Value:
     """Read a call by reading the function's body in its place."""
-    name = getattr(node, "name", "this lambda")
+    name = getattr(node, "name", "this lambda") if text.is_users else "this call"
     if context.calls == _DEEPEST_CALLS:
         raise UserError(f"{name} calls itself to a depth that is not known; write it as a loop")
     given = bind_arguments(context, name, signature_of(node), defaults, args, keywords)

@@ -38,6 +38,10 @@ class External(Primitive):
     gives_array: bool = False
     gives_floats: bool = False
     keeps_sparse: bool = False
+    makes_sparse: bool = False
+    # On a list it would mean something else than on an array; `on_lists` is it, ready for both.
+    tells_lists: bool = False
+    on_lists: "External | None" = None
 
     @property
     def has_effect(self) -> bool:

@@ -177,6 +177,7 @@ _declare(Kind.NEW, "numpy", "array", "items")
 _declare(Kind.NEW, "numpy", "stack concatenate", "arrays, axis=0")
 _declare(Kind.NEW, "numpy", "zeros", "shape, dtype")
 _declare(Kind.NEW, "..support.masks", "masked_matmul", "x1, x2, slot")
+_declare(Kind.NEW, "..support.masks", "masked_einsum", "subscripts, shape, slot, *operands")
 _declare(Kind.VIEW, "numpy", "moveaxis", "a, source, destination")
 _declare(Kind.VIEW, "", "like", "g, value")  # g, which is known to have the value's shape
 _STRUCTURE = {*PRIMITIVES} - _BEFORE_STRUCTURE

@@ -101,6 +101,8 @@ class FunctionFacts(Facts):
         elif op.name == "accumulate":
             for arg in filter(self.is_surely_array, args[::-1]):
                 self.adopt_shape(result, arg)
+        elif op.name == "alias":
+            self.adopt(result, args[0])
         elif op.name == "like":
             self.adopt_shape(result, args[1])
         elif op.name in ("getitem", "item_of") and self[args[0]].precision is not Precision.PYTHON:

@@ -118,6 +118,16 @@ def _in_primitives(formula: Formula) -> tuple[Block, bool]:
     return graph, any(isinstance(node, If | Loop) for node in graph.nodes)
 
 
+def _under_its_name(builder: Builder, gradient: Atom, model: Var) -> Atom:
+    """A step that only hands a cotangent on still gets its line, where the reader expects one."""
+    taken = isinstance(gradient, Var) and gradient.pinned and gradient.name != model.name
+    return (
+        builder.primitive("alias", gradient, Const(model.name))
+        if taken and model.pinned
+        else gradient
+    )
+
+
 class _FunctionSimplifier(Simplifier):
     facts: FunctionFacts
 
@@ -135,7 +145,8 @@ class _FunctionSimplifier(Simplifier):
             if old in self._carried and isinstance(new, Var) and not facts.knows(new):
                 facts.adopt(new, old, self._outlook)
         if isinstance(node.op, Formula):
-            return self._formula(builder, node, node.op, args)
+            found = zip(self._formula(builder, node, node.op, args), node.results, strict=True)
+            return [_under_its_name(builder, *pair) for pair in found]
         if name == "item_of":
             for item in variables(args[2:]):
                 facts.adopt_item(item, args[0])

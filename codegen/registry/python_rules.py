@@ -4,7 +4,6 @@ import ast
 import inspect
 import linecache
 import textwrap
-import traceback
 from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
 from pathlib import Path
@@ -12,6 +11,7 @@ from typing import Any, TypeVar
 
 from ..errors import Position, UserError
 from ..syntax.source import Source
+from .running import run_file
 from .spec import Declaration, Key, validate
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -135,17 +135,7 @@ def read_python_rules(path: Path, origin: str) -> list[Declaration]:
     declared: list[PythonRule] = []
     token = _declared.set(declared)
     try:
-        code = compile(path.read_bytes(), str(path), "exec", dont_inherit=True)
-        exec(code, {"__name__": "vjpgen.rules", "__file__": str(path)})  # noqa: S102
-    except SyntaxError as error:
-        where = Position(error.filename or str(path), error.lineno or 1, error.offset or 1)
-        raise UserError(f"this is not valid Python: {error.msg}", where) from None
-    except (Exception, SystemExit) as error:
-        frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)]
-        where = Position(str(path), (frames[-1].lineno or 1) if frames else 1)
-        raise UserError(
-            f"running this file raised {type(error).__name__}: {error}", where
-        ) from None
+        run_file(path, {"__name__": "vjpgen.rules", "__file__": str(path)})
     finally:
         _declared.reset(token)
     # Rules that the file only imports belong to their own file.

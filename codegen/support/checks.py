@@ -30,6 +30,17 @@ def require_separate(name: str, changed: Any, *others: Any) -> None:
         raise ValueError(f"{name} is changed in place, and overlaps an argument; pass a copy")
 
 
+def is_repeated(container: Any, item: Any) -> bool:
+    """Whether changing this item in place would change another of the list's."""
+    changes = isinstance(container, list) and isinstance(item, np.ndarray | list)
+    return changes and sum(other is item for other in container) > 1
+
+
+def require_dense(operand: Any) -> None:
+    if hasattr(operand, "tocsr") or isinstance(operand, np.matrix):
+        raise TypeError(f"a {type(operand).__name__} can meet a gradient only in `@` or `.dot`")
+
+
 def require_floats(target: Any) -> None:
     if isinstance(target, np.ndarray) and target.dtype.kind not in "fc":
         raise TypeError(f"an array of {target.dtype} would round what is assigned; make it float")

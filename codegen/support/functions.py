@@ -52,6 +52,7 @@ class Call:
     `roles` has the inputs that get gradients first. Each is an "array", or a "tree": anything that
     is only indexed or looped over. The others are "dense" or "factor", arrays of which the latter
     are only multiplied as matrices and so may be sparse, or "holds dense" or "other".
+    In the `ambiguous` ones a list would be joined or repeated, so it cannot stand for an array.
     """
 
     def __init__(
@@ -60,12 +61,14 @@ class Call:
         roles: dict[str, str],
         *,
         bare: bool = False,
+        ambiguous: tuple[str, ...] = (),
         takes_complex: bool = False,
         outputs: dict[Any, bool] | None = None,
     ) -> None:
         self._name, self._roles, self._bare = name, roles, bare
         self._wrt = tuple(x for x, role in roles.items() if role in ("array", "tree"))
         self._slots = tuple(range(len(self._wrt)))
+        self._ambiguous = ambiguous
         self._takes_complex = takes_complex
         self._outputs = outputs or {}  # for each of several, whether it depends on those inputs
 
@@ -102,13 +105,18 @@ class Call:
         return tuple(self._converted(*row, x, np.float32) for row, x in rows), models
 
     def _converted(self, name: str, role: str, value: Any, scalar_type: Any) -> Any:
+        converts = name not in self._ambiguous
         name, is_sparse = f"{self._name}: {name}", hasattr(value, "tocsr")
         if role in ("array", "dense", "factor") and isinstance(value, list | tuple | dict):
             if not is_number_list(value) and (isinstance(value, dict) or len(value)):
                 raise TypeError(f"{name} is used as one array; stack it, or join lists as [*a, *b]")
+            if not converts:
+                raise TypeError(
+                    f"{name} is a list, which `+` would join and `*` repeat; pass an array"
+                )
             value = np.asarray(value)
         if role in ("array", "tree"):
-            return as_variable(name, value, scalar_type)
+            return as_variable(name, value, scalar_type, converts)
         if role == "dense" and is_sparse:
             raise TypeError(
                 f"{name} is sparse, so it can only be indexed, transposed and used in @"

@@ -34,15 +34,20 @@ def _rebuilt(model: Any, change: Callable[[Any, Any], Any]) -> Any:
     return items if isinstance(model, list) else tuple(items)
 
 
-def as_variable(name: str, value: Any, scalar_type: Any, nested: bool = False) -> Any:
+def as_variable(name: str, value: Any, scalar_type: Any, converts_lists: bool = True) -> Any:
     """Every number in it as a floating-point NumPy value."""
+
+    def item(key: Any, x: Any) -> Any:
+        if type(x) is bool:
+            return x
+        x = np.asarray(x) if converts_lists and isinstance(x, list) and is_number_list(x) else x
+        return as_variable(f"{name}[{key!r}]", x, scalar_type, converts_lists)
+
     if type(value) is np.ndarray and value.dtype.kind in "fc":
         return value
     if isinstance(value, list | tuple | dict):
-        if nested and isinstance(value, list) and is_number_list(value):
-            return as_variable(name, np.asarray(value), scalar_type)
-        return _rebuilt(value, lambda key, x: as_variable(f"{name}[{key!r}]", x, scalar_type, True))
-    if value is None or isinstance(value, str | np.inexact) or (nested and type(value) is bool):
+        return _rebuilt(value, item)
+    if value is None or isinstance(value, str | np.inexact):
         return value
     if isinstance(value, numbers.Real | np.bool_):
         return scalar_type(value)

@@ -10,11 +10,13 @@ from pathlib import Path
 import pytest
 from commands import ROOT, python, vjpgen
 
+from vjpgen.frontend import rewrites
 from vjpgen.registry.registry import built_in_rules
 from vjpgen.registry.spec import ParamKind, RuleSpec
 
 BLOCK = re.compile(r"(?:<!-- (file|excerpt): (\S+) -->\n)?```(\w+)\n(.*?)```", re.DOTALL)
-PAGES = [ROOT / "README.md", *(ROOT / "docs" / f"{x}.md" for x in ("rules", "modules", "commands"))]
+TOPICS = "rules", "modules", "functions", "commands"
+PAGES = [ROOT / "README.md", *(ROOT / "docs" / f"{x}.md" for x in TOPICS)]
 MODULES = {name for name, rule in built_in_rules().items() if rule.declaration.spec.module}
 
 
@@ -55,6 +57,11 @@ def test_the_table_of_ops_is_the_registrys():
     assert both == {name for name in MODULES if built_in_rules()[name].declaration.spec.complex}
     assert real == MODULES - both
     assert f"There are {len(MODULES)}," in page("README.md")
+
+
+def test_every_function_that_is_rewritten_is_listed():
+    for name in (*rewrites.BY_NAME, *rewrites.MOVING):
+        assert re.search(rf"[`.]{name.rpartition('.')[2]}`", page("docs/python.md")), name
 
 
 def test_every_key_kind_and_support_file_is_described():

@@ -36,15 +36,17 @@ def moved_or_zero(function: Callable[..., Any], a: Any, *args: Any, **keywords: 
 
 
 @stands_for("pad")
-def _pad(array: Any, pad_width: Any, mode: str = "constant", constant_values: Any = 0) -> Any:
+def _pad(array: Any, pad_width: Any, mode: str = "constant", constant_values: Any = None) -> Any:
     if mode not in ("constant", "edge", "reflect", "symmetric", "wrap"):
         raise ValueError("this mode of padding computes new entries")
     padded = moved_or_zero(np.pad, array, pad_width, mode)
-    if isinstance(constant_values, int | float) and constant_values == 0:
-        return padded
-    if np.ndim(constant_values) > 0:
-        raise ValueError("constant_values must be one number")
-    return np.where(np.pad(np.ones(np.shape(array), bool), pad_width), padded, constant_values)
+    if constant_values is not None:
+        if np.ndim(constant_values) > 0:
+            raise ValueError("constant_values must be one number")
+        padded[np.pad(np.zeros(np.shape(array), bool), pad_width, constant_values=True)] = (
+            constant_values
+        )
+    return padded
 
 
 @stands_for("array copy")
@@ -117,6 +119,7 @@ def column_stack(tup: Any) -> Any:
 
 @stands_for("split array_split")
 def _split(ary: Any, indices_or_sections: Any, axis: int = 0) -> Any:
+    ary = np.asarray(ary)
     before = (slice(None),) * (axis % np.ndim(ary))
     runs = np.array_split(np.arange(np.shape(ary)[axis]), indices_or_sections)
     return [ary[(*before, slice(run[0], run[-1] + 1) if len(run) else slice(0))] for run in runs]
@@ -154,12 +157,12 @@ def _fliplr(m: Any) -> Any:
 
 @stands_for("diag")
 def _diag(v: Any, k: int = 0) -> Any:
-    above, below = max(k, 0), max(-k, 0)
+    v, above, below = np.asarray(v), max(k, 0), max(-k, 0)
     if np.ndim(v) == 2:
         along = np.arange(min(v.shape[0] - below, v.shape[1] - above))
         return _item_of(v, (along + below, along + above), np.diag(v, k))
     along = np.arange(len(v))
-    matrix = np.zeros((len(v) + abs(k), len(v) + abs(k)), np.asarray(v).dtype)
+    matrix = np.zeros((len(v) + abs(k), len(v) + abs(k)), v.dtype)
     matrix[along + below, along + above] = v
     return matrix
 
@@ -176,9 +179,9 @@ def _full(shape: Any, fill_value: Any, dtype: Any = None) -> Any:
 
 @stands_for("full_like")
 def _full_like(a: Any, fill_value: Any, dtype: Any = None) -> Any:
-    if isinstance(fill_value, int | float):
-        return np.zeros_like(a, dtype) + fill_value
-    return np.full(np.shape(a), fill_value, np.result_type(a) if dtype is None else dtype)
+    filled = np.zeros_like(a, dtype)
+    filled[...] = fill_value
+    return filled
 
 
 @stands_for("fill_diagonal", always=True)

@@ -69,6 +69,13 @@ def product(*sources: Any, repeat: int = 1) -> Any:
     return ((a, *rest) for a in first for rest in product(*others))
 
 
+def combinations(iterable: Any, r: int) -> Any:
+    if r != 2:
+        raise ValueError("itertools.combinations compiles for pairs only")
+    items = list(iterable)
+    return ((items[i], items[j]) for i in range(len(items)) for j in range(i + 1, len(items)))
+
+
 def chain(*sources: Any) -> Any:
     return [item for source in sources for item in source]
 
@@ -82,14 +89,16 @@ def sorted_items(table: Any, reverse: bool = False) -> Any:
 
 
 def add_sequence(left: Any, right: Any) -> Any:
-    if isinstance(left, np.ndarray | np.generic) or isinstance(right, np.ndarray | np.generic):
-        return np.add(left, right)
-    return (*left, *right) if isinstance(left, tuple) else [*left, *right]
+    if isinstance(left, list) and isinstance(right, list):
+        return [*left, *right]
+    if isinstance(left, tuple) and isinstance(right, tuple):
+        return (*left, *right)
+    return np.add(np.asarray(left), np.asarray(right))
 
 
 def multiply_sequence(left: Any, right: Any) -> Any:
     if isinstance(left, np.ndarray) or isinstance(right, np.ndarray):
-        return np.multiply(left, right)
+        return np.multiply(np.asarray(left), np.asarray(right))
     items, count = (left, right) if isinstance(left, list | tuple) else (right, left)
     return [item for _ in range(count) for item in items]
 

@@ -9,6 +9,7 @@ from .table import Operation, stands_for
 
 _log_abs_det, _cholesky_solve = Operation("log_abs_det"), Operation("cholesky_solve")
 _scipy_cholesky, _cdist = Operation("scipy_cholesky"), Operation("cdist")
+_logsumexp, _ndtr = Operation("logsumexp"), Operation("ndtr")
 
 
 @stands_for("builtins.abs")
@@ -76,6 +77,31 @@ def _average(a: Any, axis: int | None = None, weights: Any = None) -> Any:
 @stands_for("linspace")
 def _linspace(start: Any, stop: Any, num: int = 50, endpoint: bool = True) -> Any:
     return start + np.multiply.outer(np.linspace(0.0, 1.0, num, endpoint), stop - start)
+
+
+@stands_for("nansum")
+def _nansum(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+    return np.sum(np.where(np.isnan(a), 0, a), axis, keepdims=keepdims)
+
+
+@stands_for("numpy.logaddexp.reduce")
+def _logaddexp_reduce(a: Any, axis: Any = 0) -> Any:
+    return _logsumexp(a, axis)
+
+
+@stands_for("scipy.stats.norm.logpdf")
+def _normal_log_density(x: Any, loc: Any = 0, scale: Any = 1) -> Any:
+    return -0.5 * (np.subtract(x, loc) / scale) ** 2 - np.log(scale) - 0.5 * np.log(2 * np.pi)
+
+
+@stands_for("scipy.stats.norm.pdf")
+def _normal_density(x: Any, loc: Any = 0, scale: Any = 1) -> Any:
+    return np.exp(_normal_log_density(x, loc, scale))
+
+
+@stands_for("scipy.stats.norm.cdf")
+def _normal_distribution(x: Any, loc: Any = 0, scale: Any = 1) -> Any:
+    return _ndtr(np.subtract(x, loc) / scale)
 
 
 @stands_for("numpy.linalg.slogdet")
