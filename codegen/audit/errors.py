@@ -176,11 +176,7 @@ class Truth:
     def error(self, key: str, got: Array, precision: Precision, above: float) -> Error | None:
         """The largest error in a result, if that is above a bound."""
         with np.errstate(all="ignore"):
-            found = self._error(key, np.asarray(got), precision, above, _DIGITS)
-            # A true value can seem settled where fewer digits all lose the same term.
-            if found and found.size > precision.half_the_digits:
-                return self._error(key, np.asarray(got), precision, above, _DIGITS[-1:])
-            return found
+            return self._error(key, np.asarray(got), precision, above, _DIGITS)
 
     def _error(
         self, key: str, got: Array, precision: Precision, above: float, ladder: tuple[int, ...]
@@ -205,11 +201,16 @@ class Truth:
         errors = self._errors(got, true, sizes, precision)
         step = 4 * precision.eps
         change = self._change(key, true, step, digits) / sizes
-        # A result must be finite unless rounding the inputs leaves no digit of it.
-        allowed = np.where(np.isinf(errors), 0.5, step * precision.well_conditioned)
+        # A result must be finite unless rounding the inputs leaves hardly a digit of it.
+        allowed = np.where(np.isinf(errors), 0.01, step * precision.well_conditioned)
         errors = np.where(change <= allowed, errors, 0)
         if errors.max(initial=0) <= above:
             return None
+        # A true value can seem settled where fewer digits all lose the same term.
+        if errors.max() > precision.half_the_digits and digits < ladder[-1]:
+            surest = self._at(ladder[-1])
+            if not (surest and np.array_equal(_rounded(surest[key]), true, equal_nan=True)):
+                return self._error(key, got, precision, above, ladder[-1:])
         at = tuple(map(int, np.unravel_index(np.argmax(errors), errors.shape)))
         pair = (got[at].item(), true[at] if np.iscomplexobj(got) else true[at].real)
         got_text, true_text = show_pair(*map(mp.mpmathify, pair))

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from .. import support
 from ..emit.imports import SUPPORT_PACKAGE
 from ..registry.rule import Rule
+from ..support import arrays
 from ..support.arrays import Array
 from ..verify.cases import Case
 from ..verify.symbolic.tensors import Field
@@ -70,7 +70,7 @@ class Loaded:
         for statement in tree.body:
             if isinstance(statement, ast.ImportFrom) and statement.level:
                 home = (statement.module or "").removeprefix(SUPPORT_PACKAGE)
-                statement.module, statement.level = support.__name__ + home, 0
+                statement.module, statement.level = f"{arrays.__package__}{home}", 0
             elif isinstance(statement, ast.FunctionDef):
                 self._watch(statement)
         self._waiting = {(i, arm) for i in range(len(self._tests)) for arm in (False, True)}

@@ -34,7 +34,8 @@ INACCURATE = [
 ACCURATE = [
     "inputs: [x], definition: x**3 / 3, backward: g * x**2",  # it overflows where its value does
     "inputs: [x], definition: sin(x / 3)",  # ill conditioned for large x
-    "inputs: [x], definition: x * x - 2",  # and near its roots
+    "inputs: [x], definition: sin(2 * x)",  # and past saving where 2 * x overflows
+    "inputs: [x], definition: x * x - 2",  # ill conditioned near its roots
     "inputs: [x], domain: x > 0.1, definition: log(x - 0.1)",
     "inputs: [x], definition: sqrt(x), backward: g / (2 * out)",
     "inputs: {x: n}, definition: x - mean(x)",

@@ -4,6 +4,7 @@ import ast
 import copy
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from random import Random
 
 _OTHER_COMPARISON: dict[type[ast.cmpop], type[ast.cmpop]] = {
     **{ast.Lt: ast.LtE, ast.LtE: ast.Lt, ast.Gt: ast.GtE, ast.GtE: ast.Gt},
@@ -91,16 +92,18 @@ def _nodes(node: ast.AST) -> Iterator[ast.AST]:
             yield from _nodes(child)
 
 
-def edits(statements: Sequence[ast.stmt], inputs: Sequence[str]) -> Iterator[Edit]:
-    """Each distinct result of one slip."""
+def edits(
+    statements: Sequence[ast.stmt], inputs: Sequence[str], most: int | None = None
+) -> Iterator[Edit]:
+    """Each distinct result of one slip, or a seeded sample of them."""
     tree = ast.Module(list(statements), [])
     seen = {ast.unparse(tree)}
-    for node in _nodes(tree):
-        for kind, new in _replacements(node, inputs):
-            # To a deep copy, the new node is the copy that it has already made of the old.
-            changed = copy.deepcopy(tree, {id(node): ast.copy_location(copy.deepcopy(new), node)})
-            if (text := ast.unparse(ast.fix_missing_locations(changed))) not in seen:
-                seen.add(text)
-                place = f"line {getattr(node, 'lineno', 1)}"
-                description = f"{place}: {ast.unparse(node)} -> {ast.unparse(new)}"
-                yield Edit(kind, description, tuple(changed.body))
+    slips = [(node, *found) for node in _nodes(tree) for found in _replacements(node, inputs)]
+    for node, kind, new in Random(0).sample(slips, min(most, len(slips))) if most else slips:
+        # To a deep copy, the new node is the copy that it has already made of the old.
+        changed = copy.deepcopy(tree, {id(node): ast.copy_location(copy.deepcopy(new), node)})
+        if (text := ast.unparse(ast.fix_missing_locations(changed))) not in seen:
+            seen.add(text)
+            place = f"line {getattr(node, 'lineno', 1)}"
+            description = f"{place}: {ast.unparse(node)} -> {ast.unparse(new)}"
+            yield Edit(kind, description, tuple(changed.body))

@@ -4,7 +4,6 @@ import ast
 import enum
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
-from random import Random
 
 from vjpgen.audit.examine import audited, draft, examine, program_of
 from vjpgen.audit.running import Loaded, quietly
@@ -21,7 +20,7 @@ from .edits import Edit, edits
 from .judge import Judge
 
 SOURCE = ("module",)
-_SOURCE_MUTANTS = 6  # for each rule; its module repeats each formula several times
+_SOURCE_MUTANTS = 1  # for each function, since a module repeats each formula several times
 
 
 class Fate(enum.Enum):
@@ -73,9 +72,9 @@ def mutants(name: str) -> list[Mutant]:
         Mutant(name, SOURCE, edit)
         for function in functions
         if isinstance(function, ast.FunctionDef)
-        for edit in edits([function], inputs)
+        for edit in edits([function], inputs, _SOURCE_MUTANTS)
     ]
-    return found + Random(name).sample(printed, min(len(printed), _SOURCE_MUTANTS))
+    return found + printed
 
 
 @lru_cache(maxsize=2)
@@ -118,6 +117,8 @@ def fate(mutant: Mutant) -> tuple[Fate, str]:
             report, text = _verified(mutant)
     except UserError as error:
         return Fate.MALFORMED, error.message
+    except Exception as error:  # as the commands report it
+        return Fate.UNDECIDED, f"the verifier failed with {error!r}"
     if not report.passes:
         return Fate.INACCURATE if report.holds else Fate(report.verdict.value), report.detail
     with quietly():

@@ -188,24 +188,24 @@ class Trial:
         slopes_text = f"{mp.nstr(low, 6)} and {mp.nstr(high, 6)}"
         return f"{what} is {mp.nstr(got, 6)}, but the slopes beside this kink are {slopes_text}"
 
-    def _slopes_across(self) -> list[Any]:
+    def _slopes_across(self, off_axis: bool) -> list[Any]:
         """When all entries move at once."""
         draw, drift = Random(0), {}
         for name, x in self._inputs.items():
             steps = [complex(draw.randint(1, 999), draw.randint(1, 999)) / 512 for _ in x.flat]
             signed = np.reshape([step * draw.choice((-1, 1)) for step in steps], x.shape)
-            drift[name] = signed if np.iscomplexobj(x) else signed.real
+            drift[name] = signed if off_axis and np.iscomplexobj(x) else signed.real
         return self._slopes(drift, mp.dps // 3)
 
     def is_smooth(self) -> bool:
         """Whether the call is clear of kinks, jumps and the edge of the domain."""
         with mp.workdps(DIGITS[0]):
-            slopes = self._slopes_across()
+            slopes = self._slopes_across(off_axis=True)
             return len(slopes) == 2 and _SETTLED.allows(*slopes)
 
     def _has_kink(self, slopes: list[Any]) -> bool:
         """Whether the two sides differ along this probe, or when all entries move at once."""
-        across = self._slopes_across()
+        across = self._slopes_across(off_axis=False)  # along a branch cut a slope is owed
         return any(not EXACT.allows(min(sides), max(sides)) for sides in (slopes, across) if sides)
 
     def _stated_fault(self, gradients: dict[str, Array], tolerance: Tolerance) -> str | None:
