@@ -59,6 +59,7 @@ class _Wanted(tuple[str, ...]):
 @cache
 def _primitives() -> dict[Any, str]:
     found = {x.implementation(): name for name, x in PRIMITIVES.items() if x.home}
+    del found[np.asarray]  # in a module it only turns a scalar into an array
     return {**found, np.float_power: "power", np.result_type: "dtype", writable: "copy"}
 
 

@@ -48,7 +48,7 @@ def absorbing_zeros(backward: Block, cotangent_index: int, matrices: bool = Fals
     """A backward in which a zero of the cotangent stays zero through products and quotients."""
     block = inline(backward)
     linear = descendants(block, [block.params[cotangent_index]], data_of)
-    producers = {node.results[0]: node for node in applications(block)}
+    producers: dict[Atom, Apply] = {node.results[0]: node for node in applications(block)}
 
     def rewrite(builder: Builder, node: Apply, args: tuple[Atom, ...]) -> Sequence[Atom]:
         name, carries = node.op.name, [arg in linear for arg in node.args]

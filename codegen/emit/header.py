@@ -52,7 +52,8 @@ def _fitted(formulas: str) -> str:
 def _equation(left: str, formula: str) -> str:
     """A formula's lines, with the name of its value put before the last one."""
     *steps, value = formula.strip().splitlines()
-    if value[0] == " " or value[0] in ")]":  # the value takes several lines
+    returns_early = left.isidentifier() and any(x.lstrip().startswith("return ") for x in steps)
+    if value[0] == " " or value[0] in ")]" or returns_early:  # the value takes several lines
         return f"{left} =\n{textwrap.indent(formula.strip(), '    ')}"
     return "\n".join([*steps, f"{left} = {value}"])
 

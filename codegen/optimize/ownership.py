@@ -136,8 +136,8 @@ class Ownership:
         changes = list(accumulate(node.op.name in MUTATING for node in nodes))
         # How many changes come before a value's memory is last read.
         last: dict[Atom, float] = dict.fromkeys(block.results, math.inf)
-        for node in (node for node in walk(block.nodes) if not isinstance(node, Apply)):
-            handed = (*operands(node), *(x for region in regions(node) for x in region.results))
+        for outer in (node for node in walk(block.nodes) if not isinstance(node, Apply)):
+            handed = (*operands(outer), *(x for region in regions(outer) for x in region.results))
             last.update(dict.fromkeys(handed, math.inf))
         for count, node in zip(reversed(changes), reversed(nodes), strict=True):
             result, name = node.results[0], node.op.name

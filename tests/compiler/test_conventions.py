@@ -115,12 +115,38 @@ def test_what_is_discarded_contributes_exactly_zero(function):
     np.testing.assert_array_equal(found, [0, 0, 0.25])
 
 
-def test_missing_data_that_where_rejects_gives_no_nan():
-    def loss(w, X):
-        return np.sum(np.where(np.isnan(X).any(1), 0, np.tanh(X @ w) ** 2))
+def skipping_gaps(w, X):
+    total = 0.0
+    for row in X:
+        term = np.tanh(row @ w) ** 2
+        if not np.isnan(term):
+            total += term
+    return total
 
-    model, gaps = vjpgen.compile(loss), np.vstack([DATA, [1, np.nan, 2]])
-    np.testing.assert_allclose(model.grad(W, gaps), model.grad(W, DATA))
+
+@pytest.mark.parametrize(
+    "loss",
+    [
+        lambda w, X: np.sum(np.where(np.isnan(X).any(1), 0, np.tanh(X @ w) ** 2)),
+        lambda w, X: np.sum(np.where(X[:, 1] < 9, np.tanh(np.einsum("ij,j", X, w)) ** 2, 0)),
+        lambda w, X: np.sum((np.tanh(X @ w) ** 2)[np.isfinite(X).all(1)]),
+        skipping_gaps,
+    ],
+)
+def test_missing_data_that_is_left_out_gives_no_nan(loss):
+    t, gaps = np.tanh(DATA @ W), np.vstack([DATA, [1, np.nan, 2]])
+    np.testing.assert_allclose(vjpgen.compile(loss).grad(W, gaps), DATA.T @ (2 * t * (1 - t * t)))
+
+
+def test_an_overflow_that_is_replaced_gives_no_nan():
+    def softplus(x):
+        y = np.log1p(np.exp(x))
+        y[x > 30] = x[x > 30]
+        return y.sum()
+
+    with np.errstate(over="ignore"):
+        found = vjpgen.compile(softplus).grad(np.array([0.0, 1000.0]))
+    np.testing.assert_array_equal(found, [0.5, 1])
 
 
 def test_shapes_drop_the_tests_of_ranks_and_are_checked():

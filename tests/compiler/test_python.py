@@ -159,6 +159,7 @@ def iterators(x):
         total += i * a * b
     for a, b in itertools.pairwise(x):
         total += (a - b) ** 2
+    total += sum(a * b for a, b in itertools.combinations(x, 2))
     for i, j in itertools.product(range(2), range(len(x))):
         total += x[i] * x[j] ** 2
     return total
@@ -304,6 +305,22 @@ def test_lists_tuples_and_dicts_get_gradients_of_their_own_form():
     np.testing.assert_array_equal(gradient["unread"], [0, 0])
 
 
+def test_lists_of_parameters_may_be_joined_and_filled():
+    def in_place(params, x):
+        weights, biases = params["weights"], params["biases"]
+        activations = [x] + [None] * len(weights)
+        for i in range(len(weights)):
+            activations[i + 1] = activations[i] @ weights[i]
+            activations[i + 1] += biases[i]
+        penalty = sum(np.sum(w**2) for w in weights + biases)
+        first, second = params["gains"] + [2.0]
+        return np.sum(np.tanh(activations[-1])) + penalty * first / second
+
+    weights, biases = map(list, zip(*layers(np.random.default_rng(0)), strict=True))
+    check(in_place, {"weights": weights, "biases": biases, "gains": [0.3]}, X)
+    check(lambda a, b: sum(np.sum(row**2) for row in a + b), GRID, GRID.T)
+
+
 def test_a_tuple_or_a_dict_of_parameters_may_be_spread_into_a_call():
     def curve(t, height, rate=1.0):
         return height * np.exp(-rate * t)
@@ -374,6 +391,11 @@ def test_random_numbers_are_drawn_once_and_in_their_order():
         return np.sum(mask * (x + rng.standard_normal(len(x))) ** 2)
 
     check(noisy, X, np.random.default_rng(1))
+
+
+def test_a_constant_may_have_a_name_that_the_file_uses():
+    pullback, vjp, unbroadcast = X + 1, X + 2, X + 3
+    check(lambda x: np.sum(x * pullback * vjp * unbroadcast), X)
 
 
 def test_parameters_may_have_the_names_of_what_the_file_uses():

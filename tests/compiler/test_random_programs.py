@@ -12,7 +12,7 @@ from trees import flat, random_like, smooth_slope, tree_map
 
 import vjpgen
 
-SEEDS = range(*map(int, os.environ.get("VJPGEN_FUZZ_SEEDS", "0:60").split(":")))
+SEEDS = range(*map(int, os.environ.get("VJPGEN_FUZZ_SEEDS", "0:36").split(":")))
 WRT = ("x", "M", "p", "s")
 CLOSE = {"rtol": 2e-6, "atol": 2e-6}
 

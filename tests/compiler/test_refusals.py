@@ -41,6 +41,10 @@ def function_of(lines, folder):
         (["return x.sum() if n == 0 else f(x, n - 1)"], 0, "write it as a loop"),
         (["y = [x]", "for v in y:", "    y.append(v)", "return y[0]"], 1, "loop over a range"),
         (["z = zip(x, x)", "a = list(z)", "return list(z)[0][0]"], 2, "used up"),
+        (["y = np.exp(x)", "y.cumsum(0, None, y)", "return y[0]"], 1, "assign a new value"),
+        (["return np.einsum(x, [0, 1], x, [0, 1])"], 0, "as a string"),
+        (["return [a for a, b in zip(x, *x)]"], 0, "write zip(*[a, *rows])"),
+        (["return x * isinstance(x)"], 0, "needs more arguments"),
         (["x.scale = 2", "return x.sum()"], 0, "use a variable"),
         (["a, b = x, x, x", "return a"], 0, "3 values cannot fill 2 names"),
     ],
@@ -69,6 +73,7 @@ def test_an_error_has_the_place_the_line_and_a_way_out(lines, at, advice, tmp_pa
             "return np.prod(kept)",
         ],
         ["y = x * 2", "v = np.flip(y)[0]", "y[0] = 1", "return np.sum(v * y)"],
+        ["y = np.exp(x)", "top = max([y[0], y[1]], key=np.size)", "top *= 2", "return np.sum(y)"],
         ["kept = [x[0] * 1] * n", "kept[0] += 1", "return np.prod(kept)"],
     ],
 )
@@ -95,8 +100,13 @@ def test_an_integer_array_may_not_swallow_a_value_with_a_gradient():
         y[0] = x[0]
         return np.sum(y * x)
 
-    with pytest.raises(TypeError, match="would round"):
-        vjpgen.compile(rounded).grad(X[0])
+    for function in (
+        rounded,
+        lambda x: np.full_like(np.arange(2), x[0]).sum(),
+        lambda x: np.pad(np.arange(2), 1, constant_values=x[0]).sum(),
+    ):
+        with pytest.raises(TypeError, match="would round"):
+            vjpgen.compile(function).grad(X[0])
 
 
 def test_an_input_that_nothing_depends_on_is_an_error_unless_allowed():
@@ -160,6 +170,25 @@ def test_source_that_is_missing_or_out_of_date_is_never_guessed(tmp_path):
 def test_an_argument_on_which_arithmetic_means_something_else_is_refused(w, data, cause):
     with pytest.raises(TypeError, match=cause):
         vjpgen.compile(lambda w, data: np.sum(data * w)).grad(w, data)
+
+
+def test_a_sparse_matrix_is_kept_out_of_elementwise_arithmetic_wherever_it_comes_from():
+    S = scipy.sparse.csr_matrix(X)
+    for function in (
+        lambda W, data: np.sum(np.tanh(S * W)),
+        lambda W, data: np.sum(np.tanh(scipy.sparse.csr_matrix(X) * W)),
+        lambda W, data: np.sum(np.tanh((data @ data) * W)),
+    ):
+        with pytest.raises(TypeError, match="only in `@`"):
+            vjpgen.compile(function).grad(X, S)
+
+
+def test_a_list_that_would_be_joined_is_never_added():
+    def joined(p):
+        return ([1.0] + p)[1] * np.sum(p)  # noqa: RUF005
+
+    with pytest.raises(TypeError, match="p is a list, which `\\+` would join"):
+        vjpgen.compile(joined).grad([1.0, 2.0])
 
 
 def test_only_a_real_scalar_has_a_gradient_and_a_cotangent_is_never_broadcast():
