@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import CompileError, UserError, suggestion
-from ..support.trees import leaves
+from ..support.trees import all_items
 from .compiled import building
 from .files import check_names
 from .loading import load_source
@@ -44,7 +44,7 @@ def _chosen(what: str, asked: Iterable[str] | str, known: Collection[str]) -> tu
 
 def _kinds(value: Any) -> set[str]:
     """The kinds of dtype in an argument. What is sparse is a constant."""
-    found = (x for x in leaves(value) if not hasattr(x, "tocsr"))
+    found = (x for x in all_items(value) if not hasattr(x, "tocsr"))
     return {
         np.asarray(x).dtype.kind if np.isscalar(x) or hasattr(x, "dtype") else "O" for x in found
     }

@@ -4,6 +4,7 @@ import ast
 import re
 import textwrap
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import partial
 
 from ..errors import Position
 from ..ir.graph import UNASSIGNED, Apply, Atom, Block, If, Loop, Node, Var, applications, walk
@@ -112,7 +113,7 @@ class FunctionPrinter(Printer):
         ownership = Ownership(block, facts.is_surely_array, pullback_start)
         super().__init__(block, facts, self.names, ownership, {}, guards, f"{self.chosen}.names")
         self._helpers = helpers
-        self._quotes: list[str] = []
+        self._quotes: dict[str, int] = {}
         self.quoting = False
         self._quoted: Position | None = None
         self._to_quote: Position | None = None
@@ -137,8 +138,8 @@ class FunctionPrinter(Printer):
 
     def _line(self, line: str) -> None:
         if self._to_quote and self._to_quote != self._quoted:
-            super()._line(f"{QUOTE}{len(self._quotes)}")
-            self._quotes.append(self._to_quote.source)
+            number = self._quotes.setdefault(self._to_quote.source, len(self._quotes))
+            super()._line(f"{QUOTE}{number}")
         self._quoted, self._to_quote = self._to_quote or self._quoted, None
         super()._line(line)
 
@@ -178,12 +179,15 @@ class FunctionPrinter(Printer):
         large = assign_names(function, wishes, {*taken, *(node.id for node in outside), "_"})
         polish.after_naming(function)
         free_early(function, large if frees else ())
-        lines = map(self._final_line, ast.unparse(function).splitlines())
+        lines = map(
+            partial(self._final_line, list(self._quotes)), ast.unparse(function).splitlines()
+        )
         return "\n".join(lines), needed, hidden
 
-    def _final_line(self, line: str) -> str:
+    @staticmethod
+    def _final_line(quotes: Sequence[str], line: str) -> str:
         if found := re.fullmatch(rf"( +){QUOTE}(\d+)", line):
-            quote = "".join(x if x.isprintable() else " " for x in self._quotes[int(found[2])])
+            quote = "".join(x if x.isprintable() else " " for x in quotes[int(found[2])])
             quote = re.sub(r"#\s*(noqa|type:|fmt:|ruff:).*", "", quote)  # they would act here too
             starts = f"{found[1]}# ", f"{found[1]}#     "
             return textwrap.fill(

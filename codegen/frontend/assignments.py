@@ -7,6 +7,7 @@ import numpy as np
 
 from ..errors import UserError
 from ..ir.builder import name_value
+from ..ir.external import OVERLAP
 from ..ir.graph import Var
 from . import operators, rewrites
 from .builtin_calls import make_slice
@@ -96,7 +97,9 @@ class Assigner(Evaluator):
     def _refuse_repeats(self, container: Value, item: Value) -> None:
         if isinstance(item, Cell) and item.region.has(Trait.REPEATED):
             context = self.context
-            shared = discrete(context, "is_repeated({}, {})", container, item, sort=Sort.SCALAR)
+            shared = discrete(
+                context, "is_repeated({}, {})", container, item, sort=Sort.SCALAR, noun=OVERLAP
+            )
             message = "`*` has put this object in its list twice; build it with a comprehension"
             context.refuse_if(context.hold(shared), "ValueError", context.located(message))
 

@@ -5,16 +5,16 @@ from functools import partial
 
 from ..errors import UserError
 from ..ir.builder import name_after
-from ..ir.external import External
+from ..ir.external import OVERLAP, External
 from ..ir.graph import Atom, Const
 from .context import Context
 from .merging import branch
 from .sharing import Trait
 from .values import FALSE, IMMUTABLE, NUMBERS, Cell, Content, Held, Sort
 
-_OVERLAP = External(template="overlaps(_0, _1)", noun="overlap", discrete=True)
+_OVERLAP = External(template="overlaps(_0, _1)", noun=OVERLAP, discrete=True)
 _CAN_CHANGE = External(template="isinstance(_0, np.ndarray | list)", noun="is_array", discrete=True)
-_EITHER = External(template="_0 or _1", noun="overlap", discrete=True)
+_EITHER = External(template="_0 or _1", noun=OVERLAP, discrete=True)
 
 
 def _name(context: Context, cell: Cell, otherwise: str) -> str:

@@ -9,6 +9,9 @@ from .primitives import Kind, Primitive
 # A module, and a name in it or None for the module itself.
 Import = tuple[str, str | None]
 
+# The noun of a run-time test for shared memory, whose arguments no pass may copy.
+OVERLAP = "overlap"
+
 
 @dataclass(eq=False, repr=False)
 class External(Primitive):

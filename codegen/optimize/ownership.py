@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate
 
-from ..ir.external import External
+from ..ir.external import OVERLAP, External
 from ..ir.flows import ancestors
 from ..ir.graph import (
     Apply,
@@ -40,8 +40,6 @@ _NEW_CONTAINERS = (
     "writable",
 )
 _NEW_KINDS = (Kind.ELEMENTWISE, Kind.PREDICATE, Kind.REDUCTION, Kind.NEW)
-# The test that a frontend makes for memory that it cannot follow.
-OVERLAP = "overlap"
 
 
 def _is_new(node: Apply) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .patterns import check_pattern
-from .trees import leaves
+from .trees import all_items
 
 
 def overlaps(value: Any, changed: Any) -> bool:
@@ -24,7 +24,7 @@ def overlaps(value: Any, changed: Any) -> bool:
 
 
 def require_separate(name: str, changed: Any, *others: Any) -> None:
-    parts = [*leaves(changed)]
+    parts = [*all_items(changed)]
     twice = any(overlaps(parts[:i], x) for i, x in enumerate(parts) if isinstance(x, np.ndarray))
     if twice or any(overlaps(others, part) for part in (changed, *parts)):
         raise ValueError(f"{name} is changed in place, and overlaps an argument; pass a copy")

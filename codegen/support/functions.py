@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from .trees import ComplexError, as_direction, as_gradient, as_variable, is_number_list, leaves
+from .trees import ComplexError, all_items, as_direction, as_gradient, as_variable, is_number_list
 
 _DOUBLE = np.dtype("float64")
 _SINGLE = np.dtype("float32")
@@ -94,7 +94,7 @@ class Call:
 
     def _convert(self, values: tuple[Any, ...]) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
         """The values to compute with, and those whose form and dtype the gradients take."""
-        kinds = {getattr(x, "dtype", type(x)) for x in leaves(values)}
+        kinds = {getattr(x, "dtype", type(x)) for x in all_items(values)}
         if not self._takes_complex and any(getattr(x, "kind", x) in ("c", complex) for x in kinds):
             raise ComplexError(f"{self._name} was compiled for real values; use --complex")
         rows = list(zip(self._roles.items(), values, strict=True))
@@ -121,7 +121,7 @@ class Call:
             raise TypeError(
                 f"{name} is sparse, so it can only be indexed, transposed and used in @"
             )
-        for x in leaves(value) if role != "other" else ():
+        for x in all_items(value) if role != "other" else ():
             # On these `*` is a matrix product, or leaves entries out.
             legacy = role == "holds dense" and hasattr(x, "tocsr") and "matrix" in type(x).__name__
             if legacy or isinstance(x, np.matrix | np.ma.MaskedArray):

@@ -11,17 +11,17 @@ class ComplexError(TypeError):
     """Code that was written for real values met a complex one."""
 
 
-def leaves(tree: Any) -> Iterator[Any]:
+def all_items(tree: Any) -> Iterator[Any]:
     if isinstance(tree, list | tuple | dict):
         for item in tree.values() if isinstance(tree, dict) else tree:
-            yield from leaves(item)
+            yield from all_items(item)
     else:
         yield tree
 
 
 def is_number_list(value: Any) -> bool:
     plain = isinstance(value, list | tuple) and len(value) > 0
-    return plain and all(isinstance(x, numbers.Number) for x in leaves(value))
+    return plain and all(isinstance(x, numbers.Number) for x in all_items(value))
 
 
 def _rebuilt(model: Any, change: Callable[[Any, Any], Any]) -> Any:

@@ -1,11 +1,15 @@
 """The hand-written primitives, against NumPy, on either side of each of their size thresholds."""
 
+import ast
 import itertools
+from collections import Counter
 
 import numpy as np
 import pytest
+from commands import ROOT
 from op_cases import dense
 
+from vjpgen.emit.vendoring import _defines
 from vjpgen.support.arrays import sum_rows, times, unbroadcast
 from vjpgen.support.banded import band_matrix, band_product
 from vjpgen.support.contraction import contract
@@ -93,3 +97,12 @@ def test_a_solve_keeps_its_dtype_and_its_arguments(shape, dtype, trans):
 def test_contract_counts_masks_and_takes_numbers(subscripts, operands):
     expected = np.einsum(subscripts, *operands)
     np.testing.assert_array_equal(contract(subscripts, *operands), expected, strict=True)
+
+
+def test_no_two_support_files_define_one_name():
+    """A compiled file holds the definitions of several in one namespace."""
+    files = (ROOT / "codegen" / "support").glob("*.py")
+    statements = (x for path in files for x in ast.parse(path.read_text(encoding="utf-8")).body)
+    counts = Counter(filter(None, map(_defines, statements)))
+    assert len(counts) > 50
+    assert [name for name, count in counts.items() if count > 1] == []

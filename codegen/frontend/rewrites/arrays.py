@@ -119,7 +119,6 @@ def column_stack(tup: Any) -> Any:
 
 @stands_for("split array_split")
 def _split(ary: Any, indices_or_sections: Any, axis: int = 0) -> Any:
-    ary = np.asarray(ary)
     before = (slice(None),) * (axis % np.ndim(ary))
     runs = np.array_split(np.arange(np.shape(ary)[axis]), indices_or_sections)
     return [ary[(*before, slice(run[0], run[-1] + 1) if len(run) else slice(0))] for run in runs]
