@@ -43,7 +43,7 @@ def test_an_installed_copy_works(here, source):
     python("-m", "pip", "install", *options, target, executable=executable)
     shutil.rmtree(copy)
 
-    (here / "mine.yaml").write_text(CUBE + "mix: {inputs: [x], definition: tanh(cube(x))}\n")
+    (here / "mine.yaml").write_text(CUBE + "mix: {inputs: [x], definition: cube(tanh(x))}\n")
     python(here / "env" / "bin" / "vjpgen", "gen", "mine.yaml", "-o", "ops", executable=executable)
     code = "from ops import cube; from vjpgen.generated import exp; import vjpgen"
     printed = python(
