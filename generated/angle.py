@@ -11,9 +11,10 @@ Definition:
 
 Backward, where g is the cotangent of out:
 
-    if iscomplexobj(z):
-        return where(z == 0, 0, (rad2deg(g) if deg else g) / conj(z) * 1j)
-    dz = zeros_like(z)
+    dz =
+        if iscomplexobj(z):
+            return where(z == 0, 0, (rad2deg(g) if deg else g) / conj(z) * 1j)
+        zeros_like(z)
 
 Where `z == 0`: `dz = 0`.
 
@@ -69,11 +70,10 @@ def vjp(z: ArrayLike, deg: bool = False, *, wrt: Wrt = None) -> tuple[Array, Pul
     @quietly
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, z.shape, out_dtype)
-        dz = (
-            np.where(z == 0, 0, (g * (180 / np.pi) if deg else g) / z.conj() * 1j)
-            if z.dtype.kind == "c"
-            else np.zeros_like(z)
-        )
+        if z.dtype.kind == "c":
+            dz = np.where(z == 0, 0, (g * (180 / np.pi) if deg else g) / z.conj() * 1j)
+        else:
+            dz = np.zeros_like(z)
         return wanted.deliver(dz)
 
     return out, pullback
@@ -93,11 +93,10 @@ def backward(
         else:
             out = radians
         g = _OP.cotangent(g, z.shape, out.dtype)
-        dz = (
-            np.where(z == 0, 0, (g * (180 / np.pi) if deg else g) / z.conj() * 1j)
-            if z.dtype.kind == "c"
-            else np.zeros_like(z)
-        )
+        if z.dtype.kind == "c":
+            dz = np.where(z == 0, 0, (g * (180 / np.pi) if deg else g) / z.conj() * 1j)
+        else:
+            dz = np.zeros_like(z)
     return wanted.deliver(dz)
 
 
@@ -122,8 +121,6 @@ def jvp(tangents: Any, z: ArrayLike, deg: bool = False) -> tuple[Array, Array]:
             value_5 = np.where(value, 0, value_4)
         else:
             value_5 = np.zeros_like(z)
-            value_2 = None
-            value_4 = None
         as_dtype_z_dot = as_dtype(as_dtype(z_dot, value_5.dtype), value_5.dtype)
         if z.dtype.kind == "c":
             chosen = as_dtype(np.where(value, 0, as_dtype_z_dot), value_4.dtype)

@@ -10,9 +10,10 @@ Definition:
 
 Backward, where g is the cotangent of out:
 
-    if iscomplexobj(x):
-        return g / conj(x + 1j) / conj(x - 1j)
-    dx = g * hypot(x, 1) ** -2
+    dx =
+        if iscomplexobj(x):
+            return g / conj(x + 1j) / conj(x - 1j)
+        g * hypot(x, 1) ** -2
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; every rank. Complex
 points where the definition switches branch are only sampled.
@@ -92,7 +93,6 @@ def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
         value_4 **= -2
         ones_like_out *= value_4
         value_5 = ones_like_out
-        value_2 = None
     as_dtype_x_dot = as_dtype(as_dtype(x_dot, value_5.dtype), value_5.dtype)
     if x.dtype.kind == "c":
         out_dot = (

@@ -48,11 +48,10 @@ def forward(input: ArrayLike, target: ArrayLike, *, reduction: str = "mean") -> 
     negated_2 = np.asarray(np.logaddexp(0, input))
     np.negative(negated_2, out=negated_2)
     losses -= (1 - target) * negated_2
-    out: Array = (
-        np.add.reduce(losses, axis=None) / reduced_size(losses.shape, None)
-        if reduction == "mean"
-        else np.add.reduce(losses, axis=None) if reduction == "sum" else losses
-    )
+    if reduction == "mean":
+        out: Array = np.add.reduce(losses, axis=None) / reduced_size(losses.shape, None)
+    else:
+        out = np.add.reduce(losses, axis=None) if reduction == "sum" else losses
     return out
 
 
@@ -74,11 +73,10 @@ def vjp(
     negated_3 = np.asarray(np.logaddexp(0, input))
     np.negative(negated_3, out=negated_3)
     losses -= difference * negated_3
-    out = (
-        np.add.reduce(losses, axis=None) / reduced_size(losses.shape, None)
-        if reduction == "mean"
-        else np.add.reduce(losses, axis=None) if reduction == "sum" else losses
-    )
+    if reduction == "mean":
+        out = np.add.reduce(losses, axis=None) / reduced_size(losses.shape, None)
+    else:
+        out = np.add.reduce(losses, axis=None) if reduction == "sum" else losses
     out_shape = out.shape
     losses_shape = losses.shape
 
@@ -127,11 +125,10 @@ def backward(
         negated_2 = np.asarray(np.logaddexp(0, input))
         np.negative(negated_2, out=negated_2)
         losses -= difference * negated_2
-        out = (
-            np.add.reduce(losses, axis=None) / reduced_size(losses.shape, None)
-            if reduction == "mean"
-            else np.add.reduce(losses, axis=None) if reduction == "sum" else losses
-        )
+        if reduction == "mean":
+            out = np.add.reduce(losses, axis=None) / reduced_size(losses.shape, None)
+        else:
+            out = np.add.reduce(losses, axis=None) if reduction == "sum" else losses
         g = _OP.cotangent(g, out.shape, input.dtype)
         dlosses = g / reduced_size(losses.shape, None) if reduction == "mean" else g
         if "input" in wanted:
@@ -165,11 +162,10 @@ def jvp(
         negated_2 = np.asarray(np.logaddexp(0, input))
         np.negative(negated_2, out=negated_2)
         losses -= difference * negated_2
-        out = (
-            np.add.reduce(losses, axis=None) / reduced_size(losses.shape, None)
-            if reduction == "mean"
-            else np.add.reduce(losses, axis=None) if reduction == "sum" else losses
-        )
+        if reduction == "mean":
+            out = np.add.reduce(losses, axis=None) / reduced_size(losses.shape, None)
+        else:
+            out = np.add.reduce(losses, axis=None) if reduction == "sum" else losses
         ones_like_out = np.ones_like(out)
         if reduction == "mean":
             value = reduced_size(losses.shape, None)

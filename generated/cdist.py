@@ -37,7 +37,6 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, reduced_shape, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt, quietly
-from ._support.contraction import einsum_onto
 from ._support.distances import row_distances
 from ._support.params import check_choice
 
@@ -156,28 +155,13 @@ def jvp(
         if left.ndim == 2:
             summed_2 = summed @ left.T
         elif left.ndim == 1:
-            summed_2 = summed.reshape(*product_4.shape, 1) @ left.reshape(
-                1, *left.shape
-            )
-        elif transpose_weights.ndim == left.ndim:
-            summed_2 = summed @ left.mT
+            summed_2 = summed[..., None] @ left.reshape(1, *left.shape)
         else:
-            left_2 = (
-                (1, *transpose_weights.shape)
+            summed_2 = (
+                (left @ summed[..., None])[..., 0]
                 if transpose_weights.ndim == 1
-                else transpose_weights.shape
+                else summed @ left.mT
             )
-            summed_2 = einsum_onto(
-                "...ik,...jk->...ij",
-                left_2,
-                (
-                    summed.reshape(*product_4.shape[:-1], 1, product_4.shape[-1])
-                    if transpose_weights.ndim == 1
-                    else summed
-                ),
-                left,
-            )
-            summed_2 = summed_2.reshape(transpose_weights.shape)
         total = unbroadcast(summed_2, transpose_weights.shape).T
         total = unbroadcast(total, weights.shape)
         summed_3 = (
@@ -189,24 +173,13 @@ def jvp(
         if right.ndim == 2:
             summed_5 = summed_4 @ right.T
         elif right.ndim == 1:
-            summed_5 = summed_4.reshape(*product_2.shape, 1) @ right.reshape(
-                1, *right.shape
-            )
-        elif weights.ndim == right.ndim:
-            summed_5 = summed_4 @ right.mT
+            summed_5 = summed_4[..., None] @ right.reshape(1, *right.shape)
         else:
-            left_3 = (1, *weights.shape) if weights.ndim == 1 else weights.shape
-            summed_5 = einsum_onto(
-                "...ik,...jk->...ij",
-                left_3,
-                (
-                    summed_4.reshape(*product_2.shape[:-1], 1, product_2.shape[-1])
-                    if weights.ndim == 1
-                    else summed_4
-                ),
-                right,
+            summed_5 = (
+                (right @ summed_4[..., None])[..., 0]
+                if weights.ndim == 1
+                else summed_4 @ right.mT
             )
-            summed_5 = summed_5.reshape(weights.shape)
         total += unbroadcast(summed_5, weights.shape)
         summed_6 = unbroadcast(unbroadcast(XA_dot, dleft.shape), product.shape) * left
         reshaped_2 = unbroadcast(summed_6, item.shape)[:, 0]

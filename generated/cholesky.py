@@ -30,9 +30,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, matmul_shape, unbroadcast
+from ._support.arrays import Array, as_dtype, reduced_size, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.contraction import einsum_onto
 from ._support.triangles import tril
 from ._support.triangular import triangular_solve
 
@@ -124,7 +123,6 @@ def jvp(tangents: Any, a: ArrayLike, *, upper: bool = False) -> tuple[Array, Arr
         value_2 = np.asarray(value.mT)
     else:
         value_2 = np.asarray(ones_like_out)
-        value = None
     tril_value_2 = tril(value_2, 0, overwrite=True)
     product = np.asarray(matrix_transpose_value @ tril_value_2)
     tril_product = tril(product, 0)
@@ -145,7 +143,6 @@ def jvp(tangents: Any, a: ArrayLike, *, upper: bool = False) -> tuple[Array, Arr
         value_4 = value_3.mT
     else:
         value_4 = dlower
-        value_3 = None
     summed = unbroadcast(a_dot, value_4.shape)
     value_5 = unbroadcast(summed.mT, value_3.shape).conj() if upper else summed
     summed_2 = tril(value_5, 0) + tril(value_5, -1)
@@ -166,29 +163,16 @@ def jvp(tangents: Any, a: ArrayLike, *, upper: bool = False) -> tuple[Array, Arr
     summed_6 = unbroadcast(summed_6, product.shape)
     if matrix_transpose_value.ndim == 2 and tril_value_2.ndim <= 2:
         summed_7 = matrix_transpose_value.conj().T @ summed_6
-    elif matrix_transpose_value.ndim == 1 and tril_value_2.ndim <= 2:
-        reshaped = matrix_transpose_value.conj().reshape(
-            *matrix_transpose_value.shape, 1
+    elif tril_value_2.ndim <= 2:
+        count = reduced_size(matrix_transpose_value.shape[:-1], None)
+        rows = matrix_transpose_value.conj().reshape(
+            count, matrix_transpose_value.shape[-1]
         )
-        summed_7 = reshaped @ summed_6.reshape(1, *product.shape)
-    elif matrix_transpose_value.ndim == tril_value_2.ndim:
-        summed_7 = matrix_transpose_value.conj().mT @ summed_6
+        summed_7 = rows.T @ summed_6.reshape(count, *tril_value_2.shape[1:])
+    elif matrix_transpose_value.ndim == 1:
+        summed_7 = matrix_transpose_value.conj()[:, None] * summed_6[..., None, :]
     else:
-        left_2 = (
-            matrix_transpose_value.reshape(1, *matrix_transpose_value.shape)
-            if matrix_transpose_value.ndim == 1
-            else matrix_transpose_value
-        )
-        right = (
-            (*tril_value_2.shape, 1) if tril_value_2.ndim == 1 else tril_value_2.shape
-        )
-        summed_7 = einsum_onto(
-            "...ij,...ik->...jk",
-            right,
-            left_2.conj(),
-            summed_6.reshape(matmul_shape(left_2.shape, right)),
-        )
-        summed_7 = summed_7.reshape(tril_value_2.shape)
+        summed_7 = matrix_transpose_value.conj().mT @ summed_6
     summed_7 = np.asarray(unbroadcast(summed_7, tril_value_2.shape))
     summed_7 = tril(summed_7, 0, overwrite=True)
     summed_7 = unbroadcast(summed_7, value_2.shape)

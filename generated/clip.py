@@ -162,8 +162,6 @@ def jvp(
     raised = a if a_min is None else np.maximum(a, a_min)
     if a_max is None:
         draised = ones_like_out
-        value = None
-        value_3 = None
     else:
         tied = (
             raised == a_max
@@ -176,8 +174,6 @@ def jvp(
         draised = np.where(tied, value, value_3)
     if a_min is None:
         da = draised
-        value_5 = None
-        value_7 = None
     else:
         value_4 = a == a_min
         value_5 = draised / 2

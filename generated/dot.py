@@ -9,24 +9,26 @@ Definition:
 
 Backward, where g is the cotangent of out:
 
-    if a.ndim == 0 or b.ndim == 0:
-        return g * conj(b)
-    if b.ndim == 1:
-        return expand_dims(g, -1) * conj(b)
-    if b.ndim == 2:
-        return g @ conj(b).T
-    wide = expand_dims(a, tuple(range(1 - b.ndim, -1)))
-    da = reshape(einsum_onto("...j,...kj->...k", wide.shape, g, conj(b)), a.shape)
-    if a.ndim == 0 or b.ndim == 0:
-        return g * conj(a)
-    if a.ndim == 2 and b.ndim <= 2:
-        return conj(a).T @ g
-    if b.ndim == 1:
-        return einsum_onto("...k,...->...k", b.shape, conj(a), g)
-    if a.ndim == 1 and b.ndim == 2:
-        return reshape(conj(a), (b.shape[0], 1)) @ reshape(g, (1, b.shape[1]))
-    wide = expand_dims(a, tuple(range(1 - b.ndim, -1)))
-    db = einsum_onto("...k,...j->...kj", b.shape, conj(wide), g)
+    da =
+        if a.ndim == 0 or b.ndim == 0:
+            return g * conj(b)
+        if b.ndim == 1:
+            return g[..., None] * conj(b)
+        if b.ndim == 2:
+            return g @ conj(b).T
+        count = reduced_size(b.mT.shape[:-1], None)
+        reshape(g, (*a.shape[:-1], count)) @ reshape(conj(b).mT, (count, b.shape[-2]))
+    db =
+        if a.ndim == 0 or b.ndim == 0:
+            return g * conj(a)
+        if a.ndim == 2 and b.ndim <= 2:
+            return conj(a).T @ g
+        count = reduced_size(a.shape[:-1], None)
+        rows = reshape(conj(a), (count, a.shape[-1]))
+        if b.ndim <= 2:
+            return rows.T @ reshape(g, (count, *b.shape[1:]))
+        columns = reshape(g, (count, reduced_size(b.mT.shape[:-1], None)))
+        reshape(columns.T @ rows, b.mT.shape).mT
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; a and b of rank 0 to
 4.
@@ -39,12 +41,10 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, unbroadcast
+from ._support.arrays import Array, as_dtype, reduced_size, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.contraction import einsum_onto
 from ._support.products import dot
 
 _OP = Op("dot", {"a": "...", "b": "..."}, takes_complex=True, keeps_integers=True)
@@ -75,26 +75,28 @@ def vjp(a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
             if a.ndim == 0 or b.ndim == 0:
                 da = g * b.conj()
             elif b.ndim == 1:
-                da = np.expand_dims(g, -1) * b.conj()
+                da = g[..., None] * b.conj()
             elif b.ndim == 2:
                 da = g @ b.conj().T
             else:
-                wide = np.expand_dims(a, tuple(range(1 - b.ndim, -1)))
-                da = einsum_onto("...j,...kj->...k", wide.shape, g, b.conj())
-                da = da.reshape(a.shape)
+                count = reduced_size(b.mT.shape[:-1], None)
+                reshaped = b.conj().mT.reshape(count, b.shape[-2])
+                da = g.reshape(*a.shape[:-1], count) @ reshaped
             da = unbroadcast(da, a.shape)
         if "b" in wanted:
             if a.ndim == 0 or b.ndim == 0:
                 db = g * a.conj()
             elif a.ndim == 2 and b.ndim <= 2:
                 db = a.conj().T @ g
-            elif b.ndim == 1:
-                db = einsum_onto("...k,...->...k", b.shape, a.conj(), g)
-            elif a.ndim == 1 and b.ndim == 2:
-                db = a.conj().reshape(b.shape[0], 1) @ g.reshape(1, b.shape[1])
             else:
-                wide_2 = np.expand_dims(a, tuple(range(1 - b.ndim, -1)))
-                db = einsum_onto("...k,...j->...kj", b.shape, wide_2.conj(), g)
+                count_2 = reduced_size(a.shape[:-1], None)
+                rows = a.conj().reshape(count_2, a.shape[-1])
+                if b.ndim <= 2:
+                    db = rows.T @ g.reshape(count_2, *b.shape[1:])
+                else:
+                    shape_value = b.mT.shape
+                    columns = g.reshape(count_2, reduced_size(shape_value[:-1], None))
+                    db = (columns.T @ rows).reshape(shape_value).mT
             db = unbroadcast(db, b.shape)
         return wanted.deliver(da, db)
 
@@ -112,26 +114,28 @@ def backward(g: ArrayLike, a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> Gr
         if a.ndim == 0 or b.ndim == 0:
             da = g * b.conj()
         elif b.ndim == 1:
-            da = np.expand_dims(g, -1) * b.conj()
+            da = g[..., None] * b.conj()
         elif b.ndim == 2:
             da = g @ b.conj().T
         else:
-            wide = np.expand_dims(a, tuple(range(1 - b.ndim, -1)))
-            da = einsum_onto("...j,...kj->...k", wide.shape, g, b.conj())
-            da = da.reshape(a.shape)
+            count = reduced_size(b.mT.shape[:-1], None)
+            reshaped = b.conj().mT.reshape(count, b.shape[-2])
+            da = g.reshape(*a.shape[:-1], count) @ reshaped
         da = unbroadcast(da, a.shape)
     if "b" in wanted:
         if a.ndim == 0 or b.ndim == 0:
             db = g * a.conj()
         elif a.ndim == 2 and b.ndim <= 2:
             db = a.conj().T @ g
-        elif b.ndim == 1:
-            db = einsum_onto("...k,...->...k", b.shape, a.conj(), g)
-        elif a.ndim == 1 and b.ndim == 2:
-            db = a.conj().reshape(b.shape[0], 1) @ g.reshape(1, b.shape[1])
         else:
-            wide_2 = np.expand_dims(a, tuple(range(1 - b.ndim, -1)))
-            db = einsum_onto("...k,...j->...kj", b.shape, wide_2.conj(), g)
+            count_2 = reduced_size(a.shape[:-1], None)
+            rows = a.conj().reshape(count_2, a.shape[-1])
+            if b.ndim <= 2:
+                db = rows.T @ g.reshape(count_2, *b.shape[1:])
+            else:
+                shape_value = b.mT.shape
+                columns = g.reshape(count_2, reduced_size(shape_value[:-1], None))
+                db = (columns.T @ rows).reshape(shape_value).mT
         db = unbroadcast(db, b.shape)
     return wanted.deliver(da, db)
 

@@ -59,11 +59,12 @@ def forward(
         product -= delta / 2
         product *= delta
         losses = np.where(inside, ratio, product)
-        out: Array = (
-            np.add.reduce(losses, axis=None) / reduced_size(losses.shape, None)
-            if reduction == "mean"
-            else np.add.reduce(losses, axis=None) if reduction == "sum" else losses
-        )
+        if reduction == "mean":
+            out: Array = np.add.reduce(losses, axis=None) / reduced_size(
+                losses.shape, None
+            )
+        else:
+            out = np.add.reduce(losses, axis=None) if reduction == "sum" else losses
     return out
 
 
@@ -94,11 +95,10 @@ def vjp(
         product -= delta / 2
         product *= delta
         losses = np.where(inside, ratio, product)
-        out = (
-            np.add.reduce(losses, axis=None) / reduced_size(losses.shape, None)
-            if reduction == "mean"
-            else np.add.reduce(losses, axis=None) if reduction == "sum" else losses
-        )
+        if reduction == "mean":
+            out = np.add.reduce(losses, axis=None) / reduced_size(losses.shape, None)
+        else:
+            out = np.add.reduce(losses, axis=None) if reduction == "sum" else losses
     out_shape = out.shape
     input_shape = input.shape
     target_shape = target.shape
@@ -147,11 +147,10 @@ def backward(
         product -= delta / 2
         product *= delta
         losses = np.where(inside, ratio, product)
-        out = (
-            np.add.reduce(losses, axis=None) / reduced_size(losses.shape, None)
-            if reduction == "mean"
-            else np.add.reduce(losses, axis=None) if reduction == "sum" else losses
-        )
+        if reduction == "mean":
+            out = np.add.reduce(losses, axis=None) / reduced_size(losses.shape, None)
+        else:
+            out = np.add.reduce(losses, axis=None) if reduction == "sum" else losses
         g = _OP.cotangent(g, out.shape, input.dtype)
         product_2 = np.sign(error)
         product_2 *= delta
@@ -188,11 +187,10 @@ def jvp(
         product -= delta / 2
         product *= delta
         losses = np.where(inside, ratio, product)
-        out = (
-            np.add.reduce(losses, axis=None) / reduced_size(error.shape, None)
-            if reduction == "mean"
-            else np.add.reduce(losses, axis=None) if reduction == "sum" else losses
-        )
+        if reduction == "mean":
+            out = np.add.reduce(losses, axis=None) / reduced_size(error.shape, None)
+        else:
+            out = np.add.reduce(losses, axis=None) if reduction == "sum" else losses
         ones_like_out = np.ones_like(out)
         product_2 = np.sign(error)
         product_2 *= delta

@@ -51,7 +51,7 @@ def vjp(val: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, val_shape, out_dtype)
-        dval = unbroadcast(np.asarray(1j * g if val_is_complex else 0), val_shape)
+        dval = unbroadcast(np.asarray(g * 1j if val_is_complex else 0), val_shape)
         return wanted.deliver(dval)
 
     return out, pullback
@@ -62,7 +62,7 @@ def backward(g: ArrayLike, val: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     (val,), wanted = _OP.accept(wrt, (val,))
     out = val.imag
     g = _OP.cotangent(g, val.shape, out.dtype)
-    dval = 1j * g if val.dtype.kind == "c" else 0
+    dval = g * 1j if val.dtype.kind == "c" else 0
     dval = unbroadcast(np.asarray(dval), val.shape)
     return wanted.deliver(dval)
 

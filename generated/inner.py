@@ -7,12 +7,6 @@ Definition:
 
     out = dot(a, b if a.ndim == 0 or b.ndim < 2 else b.mT)
 
-Rewritten equations:
-
-    for da: ...j,...kj->...k
-    for db: ...k,...->...k
-    for db: ...k,...j->...kj
-
 The backward is derived from the rules of the operations above.
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; a and b of rank 0 to
@@ -26,12 +20,10 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, unbroadcast
+from ._support.arrays import Array, as_dtype, reduced_size, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.contraction import einsum_onto
 from ._support.products import dot
 
 _OP = Op("inner", {"a": "...", "b": "..."}, takes_complex=True, keeps_integers=True)
@@ -65,28 +57,28 @@ def vjp(a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
             if a.ndim == 0 or value_2.ndim == 0:
                 da = g * value_2.conj()
             elif value_2.ndim == 1:
-                da = np.expand_dims(g, -1) * value_2.conj()
+                da = g[..., None] * value_2.conj()
             elif value_2.ndim == 2:
                 da = g @ value_2.conj().T
             else:
-                wide = np.expand_dims(a, tuple(range(1 - value_2.ndim, -1)))
-                da = einsum_onto("...j,...kj->...k", wide.shape, g, value_2.conj())
-                da = da.reshape(a.shape)
+                count = reduced_size(value_2.mT.shape[:-1], None)
+                reshaped = value_2.conj().mT.reshape(count, value_2.shape[-2])
+                da = g.reshape(*a.shape[:-1], count) @ reshaped
             da = unbroadcast(da, a.shape)
         if "b" in wanted:
             if a.ndim == 0 or value_2.ndim == 0:
                 db_2 = g * a.conj()
             elif a.ndim == 2 and value_2.ndim <= 2:
                 db_2 = a.conj().T @ g
-            elif value_2.ndim == 1:
-                db_2 = einsum_onto("...k,...->...k", value_2.shape, a.conj(), g)
-            elif a.ndim == 1 and value_2.ndim == 2:
-                db_2 = a.conj().reshape(value_2.shape[0], 1) @ g.reshape(
-                    1, value_2.shape[1]
-                )
             else:
-                wide_2 = np.expand_dims(a, tuple(range(1 - value_2.ndim, -1)))
-                db_2 = einsum_onto("...k,...j->...kj", value_2.shape, wide_2.conj(), g)
+                count_2 = reduced_size(a.shape[:-1], None)
+                rows = a.conj().reshape(count_2, a.shape[-1])
+                if value_2.ndim <= 2:
+                    db_2 = rows.T @ g.reshape(count_2, *value_2.shape[1:])
+                else:
+                    shape_value = value_2.mT.shape
+                    columns = g.reshape(count_2, reduced_size(shape_value[:-1], None))
+                    db_2 = (columns.T @ rows).reshape(shape_value).mT
             db_2 = unbroadcast(db_2, value_2.shape)
             db = db_2 if value else unbroadcast(db_2.mT, b_shape)
         return wanted.deliver(da, db)
@@ -107,28 +99,28 @@ def backward(g: ArrayLike, a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> Gr
         if a.ndim == 0 or value_2.ndim == 0:
             da = g * value_2.conj()
         elif value_2.ndim == 1:
-            da = np.expand_dims(g, -1) * value_2.conj()
+            da = g[..., None] * value_2.conj()
         elif value_2.ndim == 2:
             da = g @ value_2.conj().T
         else:
-            wide = np.expand_dims(a, tuple(range(1 - value_2.ndim, -1)))
-            da = einsum_onto("...j,...kj->...k", wide.shape, g, value_2.conj())
-            da = da.reshape(a.shape)
+            count = reduced_size(value_2.mT.shape[:-1], None)
+            reshaped = value_2.conj().mT.reshape(count, value_2.shape[-2])
+            da = g.reshape(*a.shape[:-1], count) @ reshaped
         da = unbroadcast(da, a.shape)
     if "b" in wanted:
         if a.ndim == 0 or value_2.ndim == 0:
             db_2 = g * a.conj()
         elif a.ndim == 2 and value_2.ndim <= 2:
             db_2 = a.conj().T @ g
-        elif value_2.ndim == 1:
-            db_2 = einsum_onto("...k,...->...k", value_2.shape, a.conj(), g)
-        elif a.ndim == 1 and value_2.ndim == 2:
-            db_2 = a.conj().reshape(value_2.shape[0], 1) @ g.reshape(
-                1, value_2.shape[1]
-            )
         else:
-            wide_2 = np.expand_dims(a, tuple(range(1 - value_2.ndim, -1)))
-            db_2 = einsum_onto("...k,...j->...kj", value_2.shape, wide_2.conj(), g)
+            count_2 = reduced_size(a.shape[:-1], None)
+            rows = a.conj().reshape(count_2, a.shape[-1])
+            if value_2.ndim <= 2:
+                db_2 = rows.T @ g.reshape(count_2, *value_2.shape[1:])
+            else:
+                shape_value = value_2.mT.shape
+                columns = g.reshape(count_2, reduced_size(shape_value[:-1], None))
+                db_2 = (columns.T @ rows).reshape(shape_value).mT
         db_2 = unbroadcast(db_2, value_2.shape)
         db = db_2 if value else unbroadcast(db_2.mT, b.shape)
     return wanted.deliver(da, db)

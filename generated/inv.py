@@ -25,9 +25,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, matmul_shape, unbroadcast
+from ._support.arrays import Array, as_dtype, reduced_size, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.contraction import einsum_onto
 
 _OP = Op("inv", {"a": "... n n"}, takes_complex=True)
 
@@ -83,45 +82,29 @@ def jvp(tangents: Any, a: ArrayLike) -> tuple[Array, Array]:
     out = np.linalg.inv(a)
     adjoint = out.conj().mT
     product = adjoint @ np.ones_like(out)
-    shape_value = (product @ adjoint).shape
-    negated = -unbroadcast(a_dot, shape_value)
+    negated = -unbroadcast(a_dot, (product @ adjoint).shape)
     if adjoint.ndim == 2:
         summed = negated @ adjoint.conj().T
     elif adjoint.ndim == 1:
-        reshaped = adjoint.conj().reshape(1, *adjoint.shape)
-        summed = negated.reshape(*shape_value, 1) @ reshaped
-    elif product.ndim == adjoint.ndim:
-        summed = negated @ adjoint.conj().mT
+        summed = negated[..., None] @ adjoint.conj().reshape(1, *adjoint.shape)
     else:
-        left = (1, *product.shape) if product.ndim == 1 else product.shape
-        summed = einsum_onto(
-            "...ik,...jk->...ij",
-            left,
-            (
-                negated.reshape(*shape_value[:-1], 1, shape_value[-1])
-                if product.ndim == 1
-                else negated
-            ),
-            adjoint.conj(),
+        summed = (
+            (adjoint.conj() @ negated[..., None])[..., 0]
+            if product.ndim == 1
+            else negated @ adjoint.conj().mT
         )
-        summed = summed.reshape(product.shape)
     summed = unbroadcast(summed, product.shape)
     if adjoint.ndim == 2 and out.ndim <= 2:
         out_dot = adjoint.conj().T @ summed
-    elif adjoint.ndim == 1 and out.ndim <= 2:
-        reshaped_2 = adjoint.conj().reshape(*adjoint.shape, 1)
-        out_dot = reshaped_2 @ summed.reshape(1, *product.shape)
-    elif adjoint.ndim == out.ndim:
-        out_dot = adjoint.conj().mT @ summed
+    elif out.ndim <= 2:
+        count = reduced_size(adjoint.shape[:-1], None)
+        rows = adjoint.conj().reshape(count, adjoint.shape[-1])
+        out_dot = rows.T @ summed.reshape(count, *out.shape[1:])
     else:
-        left_2 = adjoint.reshape(1, *adjoint.shape) if adjoint.ndim == 1 else adjoint
-        right = (*out.shape, 1) if out.ndim == 1 else out.shape
-        out_dot = einsum_onto(
-            "...ij,...ik->...jk",
-            right,
-            left_2.conj(),
-            summed.reshape(matmul_shape(left_2.shape, right)),
+        out_dot = (
+            adjoint.conj()[:, None] * summed[..., None, :]
+            if adjoint.ndim == 1
+            else adjoint.conj().mT @ summed
         )
-        out_dot = out_dot.reshape(out.shape)
     out_dot = unbroadcast(out_dot, out.shape)
     return out, as_dtype(out_dot, out.dtype)

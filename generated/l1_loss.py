@@ -127,11 +127,10 @@ def jvp(
     input_dot, target_dot = _OP.tangents(tangents, (input, target))
     error = np.asarray(input - target)
     abs_error = np.abs(error)
-    out = (
-        np.add.reduce(abs_error, axis=None) / reduced_size(error.shape, None)
-        if reduction == "mean"
-        else np.add.reduce(abs_error, axis=None) if reduction == "sum" else abs_error
-    )
+    if reduction == "mean":
+        out = np.add.reduce(abs_error, axis=None) / reduced_size(error.shape, None)
+    else:
+        out = np.add.reduce(abs_error, axis=None) if reduction == "sum" else abs_error
     ones_like_out = np.ones_like(out)
     if reduction == "mean":
         value = reduced_size(error.shape, None)

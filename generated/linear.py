@@ -116,32 +116,18 @@ def jvp(
     product = input @ transpose_weight
     out = product if bias is None else product + bias
     ones_like_out = np.ones_like(out)
-    shape_value = (ones_like_out @ weight).shape
-    summed = unbroadcast(input_dot, shape_value)
+    summed = unbroadcast(input_dot, (ones_like_out @ weight).shape)
     total = einsum_onto("...mk,...k->...m", ones_like_out.shape, weight_dot, input)
     if weight.ndim == 2:
         summed_2 = summed @ transpose_weight
     elif weight.ndim == 1:
-        summed_2 = summed.reshape(*shape_value, 1) @ weight.reshape(1, *weight.shape)
-    elif ones_like_out.ndim == weight.ndim:
-        summed_2 = summed @ weight.mT
+        summed_2 = summed[..., None] @ weight.reshape(1, *weight.shape)
     else:
-        left = (
-            (1, *ones_like_out.shape)
+        summed_2 = (
+            (weight @ summed[..., None])[..., 0]
             if ones_like_out.ndim == 1
-            else ones_like_out.shape
+            else summed @ weight.mT
         )
-        summed_2 = einsum_onto(
-            "...ik,...jk->...ij",
-            left,
-            (
-                summed.reshape(*shape_value[:-1], 1, shape_value[-1])
-                if ones_like_out.ndim == 1
-                else summed
-            ),
-            weight,
-        )
-        summed_2 = summed_2.reshape(ones_like_out.shape)
     total += unbroadcast(summed_2, ones_like_out.shape)
     if bias is None:
         out_dot = total

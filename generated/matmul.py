@@ -9,25 +9,20 @@ Definition:
 
 Backward, where g is the cotangent of out:
 
-    if x2.ndim == 2:
-        return g @ conj(x2).T
-    if x2.ndim == 1:
-        return reshape(g, (*g.shape, 1)) @ reshape(conj(x2), (1, *x2.shape))
-    if x1.ndim == x2.ndim:
-        return g @ conj(x2).mT
-    rows = reshape(g, (*g.shape[:-1], 1, g.shape[-1])) if x1.ndim == 1 else g
-    left = (1, *x1.shape) if x1.ndim == 1 else x1.shape
-    dx1 = reshape(einsum_onto("...ik,...jk->...ij", left, rows, conj(x2)), x1.shape)
-    if x1.ndim == 2 and x2.ndim <= 2:
-        return conj(x1).T @ g
-    if x1.ndim == 1 and x2.ndim <= 2:
-        return reshape(conj(x1), (*x1.shape, 1)) @ reshape(g, (1, *g.shape))
-    if x1.ndim == x2.ndim:
-        return conj(x1).mT @ g
-    left = reshape(x1, (1, *x1.shape)) if x1.ndim == 1 else x1
-    right = (*x2.shape, 1) if x2.ndim == 1 else x2.shape
-    full = reshape(g, matmul_shape(left.shape, right))
-    dx2 = reshape(einsum_onto("...ij,...ik->...jk", right, conj(left), full), x2.shape)
+    dx1 =
+        if x2.ndim == 2:
+            return g @ conj(x2).T
+        if x2.ndim == 1:
+            return g[..., None] @ reshape(conj(x2), (1, *x2.shape))
+        (conj(x2) @ g[..., None])[..., 0] if x1.ndim == 1 else g @ conj(x2).mT
+    dx2 =
+        if x1.ndim == 2 and x2.ndim <= 2:
+            return conj(x1).T @ g
+        if x2.ndim <= 2:
+            count = reduced_size(x1.shape[:-1], None)
+            rows = reshape(conj(x1), (count, x1.shape[-1]))
+            return rows.T @ reshape(g, (count, *x2.shape[1:]))
+        conj(x1)[:, None] * g[..., None, :] if x1.ndim == 1 else conj(x1).mT @ g
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; x1 and x2 of rank 1
 to 4, every broadcast.
@@ -42,9 +37,8 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, matmul_shape, unbroadcast
+from ._support.arrays import Array, as_dtype, matmul_shape, reduced_size, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.contraction import einsum_onto
 
 _OP = Op("matmul", {"x1": "...", "x2": "..."}, takes_complex=True, keeps_integers=True)
 
@@ -74,28 +68,27 @@ def vjp(x1: ArrayLike, x2: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullba
             if x2.ndim == 2:
                 dx1 = g @ x2.conj().T
             elif x2.ndim == 1:
-                dx1 = g.reshape(*g.shape, 1) @ x2.conj().reshape(1, *x2.shape)
-            elif x1.ndim == x2.ndim:
-                dx1 = g @ x2.conj().mT
+                dx1 = g[..., None] @ x2.conj().reshape(1, *x2.shape)
             else:
-                rows = g.reshape(*g.shape[:-1], 1, g.shape[-1]) if x1.ndim == 1 else g
-                left = (1, *x1.shape) if x1.ndim == 1 else x1.shape
-                dx1 = einsum_onto("...ik,...jk->...ij", left, rows, x2.conj())
-                dx1 = dx1.reshape(x1.shape)
+                dx1 = (
+                    (x2.conj() @ g[..., None])[..., 0]
+                    if x1.ndim == 1
+                    else g @ x2.conj().mT
+                )
             dx1 = unbroadcast(dx1, x1.shape)
         if "x2" in wanted:
             if x1.ndim == 2 and x2.ndim <= 2:
                 dx2 = x1.conj().T @ g
-            elif x1.ndim == 1 and x2.ndim <= 2:
-                dx2 = x1.conj().reshape(*x1.shape, 1) @ g.reshape(1, *g.shape)
-            elif x1.ndim == x2.ndim:
-                dx2 = x1.conj().mT @ g
+            elif x2.ndim <= 2:
+                count = reduced_size(x1.shape[:-1], None)
+                rows = x1.conj().reshape(count, x1.shape[-1])
+                dx2 = rows.T @ g.reshape(count, *x2.shape[1:])
             else:
-                left_2 = x1.reshape(1, *x1.shape) if x1.ndim == 1 else x1
-                right = (*x2.shape, 1) if x2.ndim == 1 else x2.shape
-                full = g.reshape(matmul_shape(left_2.shape, right))
-                dx2 = einsum_onto("...ij,...ik->...jk", right, left_2.conj(), full)
-                dx2 = dx2.reshape(x2.shape)
+                dx2 = (
+                    x1.conj()[:, None] * g[..., None, :]
+                    if x1.ndim == 1
+                    else x1.conj().mT @ g
+                )
             dx2 = unbroadcast(dx2, x2.shape)
         return wanted.deliver(dx1, dx2)
 
@@ -114,28 +107,25 @@ def backward(
         if x2.ndim == 2:
             dx1 = g @ x2.conj().T
         elif x2.ndim == 1:
-            dx1 = g.reshape(*g.shape, 1) @ x2.conj().reshape(1, *x2.shape)
-        elif x1.ndim == x2.ndim:
-            dx1 = g @ x2.conj().mT
+            dx1 = g[..., None] @ x2.conj().reshape(1, *x2.shape)
         else:
-            rows = g.reshape(*g.shape[:-1], 1, g.shape[-1]) if x1.ndim == 1 else g
-            left = (1, *x1.shape) if x1.ndim == 1 else x1.shape
-            dx1 = einsum_onto("...ik,...jk->...ij", left, rows, x2.conj())
-            dx1 = dx1.reshape(x1.shape)
+            dx1 = (
+                (x2.conj() @ g[..., None])[..., 0] if x1.ndim == 1 else g @ x2.conj().mT
+            )
         dx1 = unbroadcast(dx1, x1.shape)
     if "x2" in wanted:
         if x1.ndim == 2 and x2.ndim <= 2:
             dx2 = x1.conj().T @ g
-        elif x1.ndim == 1 and x2.ndim <= 2:
-            dx2 = x1.conj().reshape(*x1.shape, 1) @ g.reshape(1, *g.shape)
-        elif x1.ndim == x2.ndim:
-            dx2 = x1.conj().mT @ g
+        elif x2.ndim <= 2:
+            count = reduced_size(x1.shape[:-1], None)
+            rows = x1.conj().reshape(count, x1.shape[-1])
+            dx2 = rows.T @ g.reshape(count, *x2.shape[1:])
         else:
-            left_2 = x1.reshape(1, *x1.shape) if x1.ndim == 1 else x1
-            right = (*x2.shape, 1) if x2.ndim == 1 else x2.shape
-            full = g.reshape(matmul_shape(left_2.shape, right))
-            dx2 = einsum_onto("...ij,...ik->...jk", right, left_2.conj(), full)
-            dx2 = dx2.reshape(x2.shape)
+            dx2 = (
+                x1.conj()[:, None] * g[..., None, :]
+                if x1.ndim == 1
+                else x1.conj().mT @ g
+            )
         dx2 = unbroadcast(dx2, x2.shape)
     return wanted.deliver(dx1, dx2)
 

@@ -42,12 +42,10 @@ def forward(x: ArrayLike, *, keepdims: bool = False, ord: str = "fro") -> Array:
     if order == 2:
         value = np.abs(x) if x.dtype.kind == "c" else x
         out: Array = euclidean_norm(value, axis=(-2, -1), keepdims=keepdims)
+    elif order == 1:
+        out = np.abs(x).sum(axis=(-2, -1), keepdims=keepdims)
     else:
-        out = (
-            np.abs(x).sum(axis=(-2, -1), keepdims=keepdims)
-            if order == 1
-            else np.abs(x).max(axis=(-2, -1), keepdims=keepdims)
-        )
+        out = np.abs(x).max(axis=(-2, -1), keepdims=keepdims)
     return out
 
 
@@ -67,12 +65,10 @@ def vjp(
     if order == 2:
         value = np.abs(x) if x.dtype.kind == "c" else x
         out = euclidean_norm(value, axis=(-2, -1), keepdims=keepdims)
+    elif order == 1:
+        out = np.abs(x).sum(axis=(-2, -1), keepdims=keepdims)
     else:
-        out = (
-            np.abs(x).sum(axis=(-2, -1), keepdims=keepdims)
-            if order == 1
-            else np.abs(x).max(axis=(-2, -1), keepdims=keepdims)
-        )
+        out = np.abs(x).max(axis=(-2, -1), keepdims=keepdims)
 
     @quietly
     def pullback(g: ArrayLike) -> Gradients:
@@ -111,12 +107,10 @@ def backward(
         if order == 2:
             value = np.abs(x) if x.dtype.kind == "c" else x
             out = euclidean_norm(value, axis=(-2, -1), keepdims=keepdims)
+        elif order == 1:
+            out = np.abs(x).sum(axis=(-2, -1), keepdims=keepdims)
         else:
-            out = (
-                np.abs(x).sum(axis=(-2, -1), keepdims=keepdims)
-                if order == 1
-                else np.abs(x).max(axis=(-2, -1), keepdims=keepdims)
-            )
+            out = np.abs(x).max(axis=(-2, -1), keepdims=keepdims)
         g = _OP.cotangent(g, out.shape, out.dtype)
         kept = reduced_shape(x.shape, (-2, -1), True)
         length = out.reshape(kept)
@@ -146,12 +140,10 @@ def jvp(
         if order == 2:
             value = np.abs(x) if x.dtype.kind == "c" else x
             out = euclidean_norm(value, axis=(-2, -1), keepdims=keepdims)
+        elif order == 1:
+            out = np.abs(x).sum(axis=(-2, -1), keepdims=keepdims)
         else:
-            out = (
-                np.abs(x).sum(axis=(-2, -1), keepdims=keepdims)
-                if order == 1
-                else np.abs(x).max(axis=(-2, -1), keepdims=keepdims)
-            )
+            out = np.abs(x).max(axis=(-2, -1), keepdims=keepdims)
         ones_like_out = np.ones_like(out)
         kept = reduced_shape(x.shape, (-2, -1), True)
         length = out.reshape(kept)
@@ -160,17 +152,10 @@ def jvp(
             value_2 = x / np.where(length == 0, 1, length)
             value_8 = value_2 * dlength
             value_9 = None
-            value_5 = None
-            value_7 = None
         else:
             if order == 1:
                 value_3 = np.sign(x)
                 value_8 = dlength * value_3
-                hits = None
-                value_4 = None
-                value_5 = None
-                value_6 = None
-                value_7 = None
             else:
                 hits = np.abs(x) == length
                 value_4 = np.add.reduce(
@@ -180,7 +165,6 @@ def jvp(
                 value_6 = np.sign(x)
                 value_7 = value_5 * value_6
                 value_8 = np.where(hits, value_7, 0)
-                value_3 = None
             value_9 = order == 1
         as_dtype_x_dot = as_dtype(as_dtype(x_dot, value_8.dtype), value_8.dtype)
         if order == 2:

@@ -41,11 +41,12 @@ def forward(input: ArrayLike, target: ArrayLike, *, reduction: str = "mean") -> 
     error = input - target
     error *= error
     product = error
-    out: Array = (
-        np.add.reduce(product, axis=None) / reduced_size(product.shape, None)
-        if reduction == "mean"
-        else np.add.reduce(product, axis=None) if reduction == "sum" else product
-    )
+    if reduction == "mean":
+        out: Array = np.add.reduce(product, axis=None) / reduced_size(
+            product.shape, None
+        )
+    else:
+        out = np.add.reduce(product, axis=None) if reduction == "sum" else product
     return out
 
 
@@ -61,11 +62,10 @@ def vjp(
     check_choice("reduction", reduction, ("mean", "sum", "none"))
     error = input - target
     product = error * error
-    out = (
-        np.add.reduce(product, axis=None) / reduced_size(product.shape, None)
-        if reduction == "mean"
-        else np.add.reduce(product, axis=None) if reduction == "sum" else product
-    )
+    if reduction == "mean":
+        out = np.add.reduce(product, axis=None) / reduced_size(product.shape, None)
+    else:
+        out = np.add.reduce(product, axis=None) if reduction == "sum" else product
     out_shape = out.shape
     input_shape = input.shape
     target_shape = target.shape
@@ -102,11 +102,10 @@ def backward(
     dtarget: Any = None
     error = input - target
     product = error * error
-    out = (
-        np.add.reduce(product, axis=None) / reduced_size(product.shape, None)
-        if reduction == "mean"
-        else np.add.reduce(product, axis=None) if reduction == "sum" else product
-    )
+    if reduction == "mean":
+        out = np.add.reduce(product, axis=None) / reduced_size(product.shape, None)
+    else:
+        out = np.add.reduce(product, axis=None) if reduction == "sum" else product
     g = _OP.cotangent(g, out.shape, input.dtype)
     product_2 = 2 * (g / reduced_size(error.shape, None) if reduction == "mean" else g)
     derror = product_2 * error
@@ -126,11 +125,10 @@ def jvp(
     input_dot, target_dot = _OP.tangents(tangents, (input, target))
     error = input - target
     product = error * error
-    out = (
-        np.add.reduce(product, axis=None) / reduced_size(error.shape, None)
-        if reduction == "mean"
-        else np.add.reduce(product, axis=None) if reduction == "sum" else product
-    )
+    if reduction == "mean":
+        out = np.add.reduce(product, axis=None) / reduced_size(error.shape, None)
+    else:
+        out = np.add.reduce(product, axis=None) if reduction == "sum" else product
     ones_like_out = np.ones_like(out)
     if reduction == "mean":
         value = reduced_size(error.shape, None)

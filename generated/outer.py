@@ -27,9 +27,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, matmul_shape, reduced_size, unbroadcast
+from ._support.arrays import Array, as_dtype, reduced_size, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.contraction import einsum_onto
 
 _OP = Op("outer", {"a": "...", "b": "..."}, takes_complex=True, keeps_integers=True)
 
@@ -93,46 +92,30 @@ def jvp(tangents: Any, a: ArrayLike, b: ArrayLike) -> tuple[Array, Array]:
     right = b.reshape(reduced_size(b.shape, None))
     out = np.expand_dims(left, 1) * right
     ones_like_out = np.ones_like(out)
-    conj_left = left.conj()
-    shape_value = (conj_left @ ones_like_out).shape
-    reshaped = b_dot.reshape(shape_value)
+    reshaped = b_dot.reshape((left.conj() @ ones_like_out).shape)
     if left.ndim == 2 and out.ndim <= 2:
         out_dot = left.T @ reshaped
-    elif left.ndim == 1 and out.ndim <= 2:
-        out_dot = left.reshape(*left.shape, 1) @ reshaped.reshape(1, *shape_value)
-    elif left.ndim == out.ndim:
-        out_dot = left.mT @ reshaped
+    elif out.ndim <= 2:
+        count = reduced_size(left.shape[:-1], None)
+        rows = left.reshape(count, left.shape[-1])
+        out_dot = rows.T @ reshaped.reshape(count, *out.shape[1:])
     else:
-        left_2 = conj_left.reshape(1, *left.shape) if left.ndim == 1 else conj_left
-        right_2 = (*out.shape, 1) if out.ndim == 1 else out.shape
-        out_dot = einsum_onto(
-            "...ij,...ik->...jk",
-            right_2,
-            left_2.conj(),
-            reshaped.reshape(matmul_shape(left_2.shape, right_2)),
+        out_dot = (
+            left[:, None] * reshaped[..., None, :]
+            if left.ndim == 1
+            else left.mT @ reshaped
         )
-        out_dot = out_dot.reshape(out.shape)
     out_dot = unbroadcast(out_dot, out.shape)
-    shape_value_2 = (ones_like_out @ right.conj()).shape
-    reshaped_2 = a_dot.reshape(shape_value_2)
+    reshaped_2 = a_dot.reshape((ones_like_out @ right.conj()).shape)
     if right.ndim == 2:
         summed = reshaped_2 @ right.T
     elif right.ndim == 1:
-        summed = reshaped_2.reshape(*shape_value_2, 1) @ right.reshape(1, *right.shape)
-    elif out.ndim == right.ndim:
-        summed = reshaped_2 @ right.mT
+        summed = reshaped_2[..., None] @ right.reshape(1, *right.shape)
     else:
-        left_3 = (1, *out.shape) if out.ndim == 1 else out.shape
-        summed = einsum_onto(
-            "...ik,...jk->...ij",
-            left_3,
-            (
-                reshaped_2.reshape(*shape_value_2[:-1], 1, shape_value_2[-1])
-                if out.ndim == 1
-                else reshaped_2
-            ),
-            right,
+        summed = (
+            (right @ reshaped_2[..., None])[..., 0]
+            if out.ndim == 1
+            else reshaped_2 @ right.mT
         )
-        summed = summed.reshape(out.shape)
     out_dot += unbroadcast(summed, out.shape)
     return out, as_dtype(out_dot, out.dtype)

@@ -217,10 +217,6 @@ def jvp(
         columns = x.conj()
         y_3 = y
         value_4 = None
-        value = None
-        value_2 = None
-        y_2 = None
-        value_3 = None
     else:
         if trans in (1, "T"):
             value = rhs.conj()
@@ -229,16 +225,11 @@ def jvp(
             rows = x.conj()
             columns = -y
             y_2 = y
-            value_3 = None
         else:
             y = banded_solve(ab, rhs, "N", lower, unit_diagonal, layout)
             value_3 = y.conj()
             columns = -value_3
             rows = x
-            value = None
-            value_2 = None
-            y_2 = None
-        y_3 = None
         value_4 = trans in (1, "T")
     bands = band_product(rows, columns, ab.shape[-2], lower, layout, unit_diagonal)
     value_5 = y[..., 0] if b.ndim == 1 else y

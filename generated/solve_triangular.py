@@ -216,10 +216,6 @@ def jvp(
         columns = x.conj()
         y_3 = y
         value_4 = None
-        value = None
-        value_2 = None
-        y_2 = None
-        value_3 = None
     else:
         if trans in (1, "T"):
             value = rhs.conj()
@@ -228,16 +224,11 @@ def jvp(
             rows = x.conj()
             columns = -y
             y_2 = y
-            value_3 = None
         else:
             y = triangular_solve(a, rhs, "N", lower, unit_diagonal)
             value_3 = y.conj()
             columns = -value_3
             rows = x
-            value = None
-            value_2 = None
-            y_2 = None
-        y_3 = None
         value_4 = trans in (1, "T")
     skip = 1 if unit_diagonal else 0
     if lower:

@@ -81,6 +81,6 @@ def _plan(subscripts: str, target: Shape | None, *shapes: Shape) -> Callable[...
         "sum_rows": sum_rows,
         "onto_diagonal": _onto_diagonal,
     }
-    exec(Planner(terms, shapes, output, shape, sizes).source(), scope)
+    exec(Planner(terms, shapes, output, shape, sizes).source(), scope)  # noqa: S102
     plan: Callable[..., Array] = scope["plan"]
     return plan
