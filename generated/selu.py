@@ -9,6 +9,8 @@ Definition:
 
 The backward is derived from the rules of the operations above.
 
+Where `input == 0`: `dinput = 1.0507009873554805 * g`.
+
 Proved in exact arithmetic, for all sizes: real inputs; every rank.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in

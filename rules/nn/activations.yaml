@@ -92,6 +92,8 @@ selu:
   summary: The elu with the constants that keep a standard normal input's mean and variance.
   inputs: [input]
   definition: 1.0507009873554805 * elu(input, 1.6732632423543772)
+  kinks:
+    input == 0: 1.0507009873554805 * g
 
 mish:
   summary: The input times the tanh of its softplus.
