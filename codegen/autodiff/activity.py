@@ -8,7 +8,7 @@ from ..errors import Position, UserError
 from ..ir.builder import Builder
 from ..ir.external import External
 from ..ir.graph import Apply, Atom, Block, Const, Operation, Var
-from ..ir.primitives import Kind, Primitive
+from ..ir.primitives import Kind, Primitive, primitive_name
 from ..registry.registry import built_in_rules
 from ..registry.rule import Rule
 from ..registry.spec import ParamKind
@@ -72,11 +72,12 @@ def treatment(
     """A rule to apply, or a graph to differentiate in the node's place, or neither."""
     if isinstance(op, External):
         return op.meaning
+    name = primitive_name(op)
     rule = op if isinstance(op, Rule) else built_in_rules().get(op.name)
     given = dict(zip(op.signature.parameters, args, strict=False))
-    if op.name in ("max", "min") and given.get("initial", Const(None)) != Const(None):
+    if name in ("max", "min") and given.get("initial", Const(None)) != Const(None):
         return _with_initial(op)
-    if rule and rule.formulas.backward and op.name not in _DATA:
+    if rule and rule.formulas.backward and name not in _DATA:
         parameters = rule.signature.parameters.values()
         bound = tuple(given.get(p.name, Const(p.default)) for p in parameters)
         extra = (arg for name, arg in given.items() if name not in rule.arguments)

@@ -91,6 +91,11 @@ class Pullback:
     def _mask(self, *cotangents: Atom | None) -> Mask:
         return max(self._masks.get(x, Mask.NONE) for x in cotangents)
 
+    def _of_sum(self, known: Atom | None, mask: Mask) -> Mask:
+        """What one use skips is not discarded, if another reads all of it."""
+        masks = {mask, self._mask(known)} if known else {mask}
+        return Mask.NONE if masks == {Mask.NONE, Mask.SKIPPED} else max(masks)
+
     def _store(self, cotangents: Cotangents, value: Var, cotangent: Atom, mask: Mask) -> None:
         cotangents[value] = cotangent
         self._masks[cotangent] = max(mask, self._mask(cotangent))
@@ -107,7 +112,8 @@ class Pullback:
         if isinstance(value, Var) and value in self._active:
             known = cotangents.get(value)
             total = builder.primitive("accumulate", known, more) if known else more
-            self._store(cotangents, value, total, max(mask, self._mask(known, more)))
+            own = max(mask, self._mask(more))
+            self._store(cotangents, value, total, self._of_sum(known, own))
 
     def _rule(self, builder: Builder, step: RuleStep, g: Atom, cotangents: Cotangents) -> None:
         builder.visit(step.position)
@@ -147,7 +153,13 @@ class Pullback:
             assert isinstance(args[0], Var)
             known = cotangents.get(args[0])
             total = builder.primitive("add_at", self.or_zeros(builder, known, args[0]), args[1], g)
-            self._store(cotangents, args[0], total, max(mask, self._mask(known), Mask.SKIPPED))
+            emptied = builder.made_by(known, "take_out") if known else None
+            if emptied and emptied[1] == args[1] and not mask:  # as in `a[i] += b`
+                self._store(cotangents, args[0], total, self._mask(emptied[0]))
+            else:
+                self._store(
+                    cotangents, args[0], total, self._of_sum(known, max(mask, Mask.SKIPPED))
+                )
 
     def branch(
         self,

@@ -180,7 +180,8 @@ _declare(Kind.NEW, "..support.masks", "masked_matmul", "x1, x2, slot")
 _declare(Kind.NEW, "..support.masks", "masked_einsum", "subscripts, shape, slot, *operands")
 _declare(Kind.VIEW, "numpy", "moveaxis", "a, source, destination")
 _declare(Kind.VIEW, "", "like", "g, value")  # g, which is known to have the value's shape
-_STRUCTURE = {*PRIMITIVES} - _BEFORE_STRUCTURE
+# Only the compiler and the reverse pass write these.
+STRUCTURE = frozenset({*PRIMITIVES} - _BEFORE_STRUCTURE)
 
 _declare(Kind.STATIC, "numpy", "shape ndim", "a")
 _declare(Kind.STATIC, "numpy", "size", "a, axis=None")
@@ -203,7 +204,7 @@ _declare(Kind.STATIC, _EQUATIONS, "einsum_shape", "subscripts, *operands")
 # What only the parser and the passes write; a formula cannot call these by name.
 INTERNAL = frozenset(
     {"alias", "cotangent", "pack", "chain", "dtype", "is_none", "not", "contains"}
-    | {"broadcast_sum", *_STRUCTURE}
+    | {"broadcast_sum", *STRUCTURE}
 )
 MUTATING = frozenset({"setitem", "append", "add_at", "take_out", "split_last"})
 

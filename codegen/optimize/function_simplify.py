@@ -1,5 +1,6 @@
 """Simplifies the graph of a whole function, and decides which backwards are printed only once."""
 
+import cmath
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -193,6 +194,8 @@ class _FunctionSimplifier(Simplifier):
             shape = self._metadata(builder, "shape", args[1:])
             assert shape
             return emit("unbroadcast", args[0], shape)
+        if name == "times" and isinstance(args[1], Const) and cmath.isfinite(args[1].value):
+            return emit("multiply", *args)
         if name == "power" and args[1] == Const(1):
             return args[0]
         if name == "as_dtype" and builder.made_by(args[1], "dtype"):

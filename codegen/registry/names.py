@@ -11,7 +11,7 @@ import numpy as np
 
 from ..errors import suggestion
 from ..ir.graph import Const, Operation
-from ..ir.primitives import ALIASES, INTERNAL, PRIMITIVES
+from ..ir.primitives import ALIASES, INTERNAL, PRIMITIVES, STRUCTURE
 from .python_rules import PythonRule
 from .rule import Rule
 
@@ -33,7 +33,7 @@ class RuleNames:
     def builtin(self, name: str) -> Operation:
         name = ALIASES.get(name, name)
         rule = self.built_in.get(name)
-        if name in PRIMITIVES and (rule is None or rule is self.rule):
+        if name in PRIMITIVES and name not in STRUCTURE and (rule is None or rule is self.rule):
             return PRIMITIVES[name]
         if rule is None:
             known = {*self.own, *self.built_in, *PRIMITIVES, *_CONSTANTS} - INTERNAL
@@ -50,13 +50,13 @@ class RuleNames:
             name = name.partition(".")[2]
         if name in _CONSTANTS:
             return Const(_CONSTANTS[name])
-        if name in INTERNAL:
+        if name in INTERNAL - STRUCTURE:
             raise LookupError(f"unknown name '{name}'")
         return self._rule(name) if name == dotted else self.builtin(name)
 
     def _rule(self, name: str) -> Operation:
         rule = self.own.get(name)
-        shadows = name in self.built_in or ALIASES.get(name, name) in PRIMITIVES
+        shadows = name in self.built_in or ALIASES.get(name, name) in PRIMITIVES.keys() - STRUCTURE
         return rule if rule and not (rule is self.rule and shadows) else self.builtin(name)
 
     def _python_object(self, dotted: str, namespace: Mapping[str, Any]) -> Operation | Const:

@@ -175,3 +175,22 @@ def test_a_rule_is_differentiated_through_another_rules_named_values():
 def test_an_operation_without_a_rule_is_an_error_and_never_a_zero(definition):
     with pytest.raises(UserError, match="no gradient rule"):
         module_of(f"op: {{inputs: [x], definition: '{definition}'}}")
+
+
+def test_a_rule_or_its_arguments_may_have_the_names_of_primitives_that_it_does_not_use():
+    module = module_of("""
+        stack: {inputs: [x], definition: abs(x), backward: "g * where(x < 0, -1, 1)"}
+        op:
+          inputs: [dot, add_at]
+          params: {tangents: 2.0}
+          definition: stack(dot) * add_at * tangents
+    """)
+    assert module.backward(1.0, 0.0, 3.0) == (6, 0)
+    assert module.jvp((1.0, None), 0.0, 3.0) == (0, 6)
+
+
+def test_a_backward_that_cannot_be_transposed_leaves_a_jvp_that_says_so():
+    module = module_of("op: {inputs: [x], definition: x, backward: g // 1 + g % 1}")
+    assert module.backward(2.5, 1.0) == 2.5
+    with pytest.raises(NotImplementedError, match="op has no forward mode"):
+        module.jvp(1.0, 1.0)

@@ -156,13 +156,13 @@ def _fliplr(m: Any) -> Any:
 
 @stands_for("diag")
 def _diag(v: Any, k: int = 0) -> Any:
-    v, above, below = np.asarray(v), max(k, 0), max(-k, 0)
-    if np.ndim(v) == 2:
-        along = np.arange(min(v.shape[0] - below, v.shape[1] - above))
-        return _item_of(v, (along + below, along + above), np.diag(v, k))
-    along = np.arange(len(v))
-    matrix = np.zeros((len(v) + abs(k), len(v) + abs(k)), v.dtype)
-    matrix[along + below, along + above] = v
+    v = np.asarray(v)
+    along = np.arange(min(v.shape) if k == 0 else len(np.diag(v, k)) if v.ndim == 2 else len(v))
+    places = (along, along) if k == 0 else (along + max(-k, 0), along + max(k, 0))
+    if v.ndim == 2:
+        return _item_of(v, places, np.diag(v, k))
+    matrix = np.zeros_like(np.diag(v, k))
+    matrix[places] = v
     return matrix
 
 
