@@ -44,13 +44,8 @@ def rule_for(origin: Origin) -> Rule | None:
     if origin.home == "scipy.stats":
         name = name.replace(".", "_") if "." in name else ""
     elif origin.home in _RULE_HOMES:
-        homes = (sys.modules.get(home) for home in _RULE_HOMES)
-        first = (
-            next(getattr(home, origin.name) for home in homes if hasattr(home, origin.name))
-            if "." not in name
-            else None
-        )
-        if first is not getattr(sys.modules[origin.home], origin.name, NONE):
+        found = [getattr(sys.modules.get(home), origin.name, None) for home in _RULE_HOMES]
+        if next(filter(None, found), NONE) is not found[_RULE_HOMES.index(origin.home)]:
             name = _PREFIXES.get(origin.home, "?") + name
     elif origin.home != "math":
         return None
@@ -172,14 +167,18 @@ def call_library(
     # The compiled code must leave its arguments alone, whatever the original was allowed.
     keywords = {key: value for key, value in keywords.items() if not key.startswith("overwrite_")}
     piece = Piece(context)
-    generators = [x for x in (*args, *keywords.values()) if "random_state" in keywords and x]
-    is_scientific = origin.home.partition(".")[0] in ("numpy", "scipy", "math", "builtins")
-    draws = "random" in full or name == "rvs" or bool(generators)
+    reports = full.startswith(catalogue.REPORTING)
+    is_foreign = origin.home.partition(".")[0] not in ("numpy", "scipy", "math", "builtins")
+    is_draw = "random" in full or name == "rvs" or "random_state" in keywords
+    given = (*args, *keywords.values())
+    if is_foreign and not reports and any(context.sort(x) in (Sort.LIST, Sort.DICT) for x in given):
+        raise UserError(f"{origin.text} might change this list or dict; pass it a tuple")
     op = External(
         template=f"{piece.library(function)}({piece.arguments(args, keywords)})",
         refusal=f"{origin.text} has no gradient rule here",
-        discrete=full.startswith(catalogue.REPORTING),
-        effect=draws or full.startswith(catalogue.REPORTING) or not is_scientific,
+        discrete=reports,
+        effect=is_draw or reports or is_foreign,
+        is_foreign=is_foreign and not reports,
         fresh=is_ufunc or (name == "array" and "copy" not in keywords),
         elementwise=is_ufunc and function.signature is None and not keywords and function.nout == 1,
         gives_array=(is_ufunc and function.nout == 1) or name in ("array", "asarray"),
@@ -191,14 +190,11 @@ def call_library(
     def call(inner: Context, values: Sequence[Value], named: Keywords) -> Value:
         return differentiable_call(inner, origin, function, values, named)
 
-    hands_on = origin.home == "builtins" and name not in catalogue.DISCRETE | {
-        "abs",
-        "pow",
-        "float",
-    }
-    views = name in catalogue.VIEWING or "copy" in keywords or hands_on or not is_scientific
-    label = name if origin.home != "builtins" or name != "round" or len(args) == 1 else "around"
-    label = "around" if full == "numpy.round" else label
+    hands_on = origin.home == "builtins" and name in ("max", "min", "sorted")
+    views = name in catalogue.VIEWING or "copy" in keywords or hands_on or is_foreign
+    # What a name says holds for these libraries alone; and only `round(x)` gives an integer.
+    keeps_floats = name == "round" and (origin.home != "builtins" or len(args) > 1)
+    label = f"{name}_result" if is_foreign else "around" if keeps_floats else name
     return emit_call(context, piece, op, label, with_arguments(args, keywords, call), views)
 
 
@@ -213,6 +209,8 @@ def _refuse_changes(
         parameters = inspect.signature(function).parameters.values()
         names = [x.name for x in parameters if x.kind < x.VAR_POSITIONAL]
     given = dict(zip(names, args, strict=False))
+    if isinstance(keywords.get("output", given.get("output")), Cell):
+        raise UserError(f"{origin.text} writes into `output`; assign its result instead")
     if not any(isinstance(arg, Spread) for arg in args) and isinstance(given.get("out"), Cell):
         raise UserError(f"pass `out` to {origin.text} by name, or assign the result")
     if in_place or name in catalogue.CHANGING - catalogue.CHANGING_ONLY_AS_METHODS:

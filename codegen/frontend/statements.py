@@ -16,7 +16,7 @@ import numpy as np
 
 from ..errors import UserError
 from ..ir.external import External
-from ..ir.graph import ENDLESS, Atom, Const, Var
+from ..ir.graph import ENDLESS, Apply, Atom, Const, Var
 from . import operators
 from .assignments import Assigner
 from .binding import bind_arguments, signature_of
@@ -27,7 +27,7 @@ from .merging import Unreachable, branch, loop
 from .scopes import Scope, bound_names
 from .sources import Definition, Text
 from .state import Slot
-from .values import MISSING, NONE, Closure, Known, Value
+from .values import MISSING, NONE, Cell, Closure, Known, Value
 
 _TRUE, _FALSE = Known(True), Known(False)
 _DEEPEST_CALLS = 64
@@ -142,7 +142,7 @@ class Frame(Assigner):
             case ast.AugAssign():
                 self.update(statement)
             case ast.Expr(value=value):
-                self.value(value)
+                self._discard(self.value(value))
             case ast.Return(value=value):
                 context.state.set(self.result, self.value(value) if value else NONE)
                 self._raise_flags(self._returned, self._skipping, lowered=self._running)
@@ -180,6 +180,12 @@ class Frame(Assigner):
                 keyword = ast.unparse(statement).split()[0].rstrip(":")
                 instead = _INSTEAD.get(type(statement), "write it with assignments, `if` and `for`")
                 raise UserError(f"this `{keyword}` cannot be compiled; {instead}")
+
+    def _discard(self, value: Value) -> None:
+        content = self.context.state.get(value) if isinstance(value, Cell) else None
+        node = self.context.builder.producers.get(getattr(content, "atom", Var()))
+        if isinstance(node, Apply) and node.args and getattr(node.op, "is_foreign", False):
+            raise UserError("this call may change its arguments; make it outside the function")
 
     def _sets_warnings(self, item: ast.withitem) -> bool:
         call = item.context_expr

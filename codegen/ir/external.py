@@ -35,6 +35,7 @@ class External(Primitive):
     refusal: str = ""
     discrete: bool = False  # it counts, compares or rounds, so there is nothing to differentiate
     effect: bool = False
+    is_foreign: bool = False  # of a library that the compiler knows nothing of
     is_statement: bool = False
     fresh: bool = False  # nothing else holds its result's memory
     elementwise: bool = False

@@ -39,7 +39,7 @@ scipy.linalg.solve(a, a[0] ** 2), scipy.linalg.solve(a @ a.T, a[1], assume_a="po
 scipy.linalg.inv(a), scipy.linalg.det(a), scipy.linalg.norm(a), scipy.linalg.cholesky(a)
 squareform(pdist(a)), squareform(pdist(a, "sqeuclidean"))[0]
 scipy.stats.norm.logpdf(a, a[0], 2), scipy.stats.norm.pdf(1, a, a[0, 0]), scipy.stats.norm.cdf(a)
-np.nansum(a, 0), np.logaddexp.reduce(a), np.diag([a[0, 0], 1.0])
+scipy.special.softplus(a), np.nansum(a, 0), np.logaddexp.reduce(a), np.diag([a[0, 0], 1.0])
 np.linalg.cholesky(a), np.einsum("ij,kj", a, a, optimize=True)
 scipy.linalg.solve_triangular(a, a[2], lower=True), np.sum(a, 0, None, None, True)
 """.strip().splitlines()

@@ -45,6 +45,8 @@ def function_of(lines, folder):
         (["return np.einsum(x, [0, 1], x, [0, 1])"], 0, "as a string"),
         (["return [a for a, b in zip(x, *x)]"], 0, "write zip(*[a, *rows])"),
         (["return x * isinstance(x)"], 0, "needs more arguments"),
+        (["import heapq", "y = [x[0, 0]]", "heapq.heappush(y, 1)", "return y[0]"], 2, "a tuple"),
+        (["import operator", "y = x * 2", "operator.iadd(y, 1)", "return y * y"], 2, "outside"),
         (["x.scale = 2", "return x.sum()"], 0, "use a variable"),
         (["a, b = x, x, x", "return a"], 0, "3 values cannot fill 2 names"),
     ],

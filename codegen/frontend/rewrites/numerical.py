@@ -57,6 +57,12 @@ def _expm1(x: Any) -> Any:
     return np.expm1(x)
 
 
+@stands_for("scipy.special.softplus")
+def _softplus(x: Any) -> Any:
+    """The rule of this name is PyTorch's, which turns linear at a threshold."""
+    return np.logaddexp(0, x)
+
+
 @stands_for("diff")
 def _diff(a: Any, n: int = 1, axis: int = -1) -> Any:
     a = np.moveaxis(np.asarray(a), axis, 0)
