@@ -11,10 +11,9 @@ Definition:
 
 Backward, where g is the cotangent of out:
 
-    dz =
-        if iscomplexobj(z):
-            return where(z == 0, 0, (rad2deg(g) if deg else g) / conj(z) * 1j)
-        zeros_like(z)
+    if iscomplexobj(z):
+        return where(z == 0, 0, (rad2deg(g) if deg else g) / conj(z) * 1j)
+    dz = zeros_like(z)
 
 Where `z == 0`: `dz = 0`.
 

@@ -10,10 +10,9 @@ Definition:
 
 Backward, where g is the cotangent of out:
 
-    dx =
-        if iscomplexobj(x):
-            return g / conj(x + 1j) / conj(x - 1j)
-        g * hypot(x, 1) ** -2
+    if iscomplexobj(x):
+        return g / conj(x + 1j) / conj(x - 1j)
+    dx = g * hypot(x, 1) ** -2
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; every rank. Complex
 points where the definition switches branch are only sampled.

@@ -12,16 +12,15 @@ Definition:
 
 Forward:
 
-    out =
-        axes = tuple(range(-len(normalized_shape), 0))
-        centred = input - mean(input, axes, keepdims=True)
-        variance = mean(centred * centred, axes, keepdims=True)
-        spread = sqrt(variance + eps)
-        normed = centred / spread
-        if weight is None:
-            return normed if bias is None else normed + bias
-        scaled = normed * weight
-        scaled if bias is None else scaled + bias
+    axes = tuple(range(-len(normalized_shape), 0))
+    centred = input - mean(input, axes, keepdims=True)
+    variance = mean(centred * centred, axes, keepdims=True)
+    spread = sqrt(variance + eps)
+    normed = centred / spread
+    if weight is None:
+        return normed if bias is None else normed + bias
+    scaled = normed * weight
+    out = scaled if bias is None else scaled + bias
 
 Backward, where g is the cotangent of out:
 

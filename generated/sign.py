@@ -10,11 +10,10 @@ Definition:
 
 Backward, where g is the cotangent of out:
 
-    dx =
-        if iscomplexobj(x):
-            across = g - out * out * conj(g)
-            return where(x == 0, 0, across / (2 * abs(x)))
-        zeros_like(x)
+    if iscomplexobj(x):
+        across = g - out * out * conj(g)
+        return where(x == 0, 0, across / (2 * abs(x)))
+    dx = zeros_like(x)
 
 Where `x == 0`: `dx = 0`.
 

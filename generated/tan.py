@@ -10,11 +10,10 @@ Definition:
 
 Backward, where g is the cotangent of out:
 
-    dx =
-        if iscomplexobj(x):
-            c = cos(x)
-            return where(isinf(c), 0, g * conj(1 / c / c))
-        g * (1 + out * out)
+    if iscomplexobj(x):
+        c = cos(x)
+        return where(isinf(c), 0, g * conj(1 / c / c))
+    dx = g * (1 + out * out)
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; every rank.
 

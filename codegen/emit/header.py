@@ -49,10 +49,10 @@ def _fitted(formulas: str) -> str:
     return formulas
 
 
-def _equation(left: str, formula: str) -> str:
+def _equation(left: str, formula: str, among_others: bool = False) -> str:
     """A formula's lines, with the name of its value put before the last one."""
     *steps, value = formula.strip().splitlines()
-    returns_early = left.isidentifier() and any(x.lstrip().startswith("return ") for x in steps)
+    returns_early = among_others and any(x.lstrip().startswith("return ") for x in steps)
     if value[0] == " " or value[0] in ")]" or returns_early:  # the value takes several lines
         return f"{left} =\n{textwrap.indent(formula.strip(), '    ')}"
     return "\n".join([*steps, f"{left} = {value}"])
@@ -83,7 +83,10 @@ def module_header(program: Program, report: Report, provenance: str) -> Header:
             formulas.append(("Rewritten equations", "\n".join(equations)))
     else:
         everything = ", ".join(f"d{name}" + "[slot]" * rule.variadic for name in rule.inputs)
-        gradients = [_equation(f"d{x}" if x else everything, y) for x, y in spec.backward.items()]
+        gradients = [
+            _equation(f"d{name}" if name else everything, formula, len(spec.backward) > 1)
+            for name, formula in spec.backward.items()
+        ]
         formulas.append(("Backward, where g is the cotangent of out", "\n".join(gradients)))
     if spec.domain:
         notes.append(f"Domain: {spec.domain}.")

@@ -48,9 +48,11 @@ def test_a_second_run_verifies_nothing_and_writes_the_same(verified):
     assert files_in("generated") == before
 
 
-def test_an_edit_reaches_just_the_rules_whose_code_it_changes(verified):
-    edit("3 * g * x**2", "x**2 * g * 3")
-    assert verified() == ["cube", "shifted"]
+def test_an_edit_reaches_just_the_rules_whose_modules_it_changes(verified):
+    edit("3 * g * x * x", "x * x * g * 3")
+    assert verified() == ["written"]
+    edit("3 * g * x**2", "x**2 * g * 3")  # a module holds the rules that it uses, as data
+    assert verified() == ["cube", "shifted", "written"]
 
 
 def test_a_rule_fails_once_a_rule_that_it_uses_means_something_else(verified):
