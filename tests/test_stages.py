@@ -17,6 +17,7 @@ STAGES = [
     "emit",
     "audit",
     "compiler",
+    "review",
     "cli",
 ]
 

@@ -7,13 +7,14 @@ from pathlib import Path
 
 from ..errors import Position, UserError, suggestion
 
-_KEYS = ("rules", "output")
+_KEYS = ("rules", "output", "reference")
 
 
 @dataclass(frozen=True)
 class Config:
     rules: tuple[Path, ...] = ()
     output: Path = Path("generated")
+    reference: Path | None = None
 
 
 def project_root() -> Path:
@@ -49,4 +50,11 @@ def _read(path: Path) -> Config:
         raise UserError("`rules` must be a path or a list of paths", position)
     if not isinstance(output, str):
         raise UserError("`output` must be a path", position)
-    return Config(tuple(path.parent / rule for rule in rules), path.parent / output)
+    reference = settings.get("reference")
+    if not (reference is None or (isinstance(reference, str) and reference.endswith(".md"))):
+        raise UserError("`reference` must be the path of a file that ends in .md", position)
+    return Config(
+        tuple(path.parent / rule for rule in rules),
+        path.parent / output,
+        path.parent / reference if reference else None,
+    )

@@ -17,6 +17,7 @@ from ..emit.header import module_header
 from ..emit.module import package_files, render_single_file
 from ..errors import Position, UserError
 from ..registry.registry import built_in_folder, load_rules
+from ..review.reference import reference_page
 from .cache import FOLDER, Cache
 from .compile_command import compile_command
 from .config import find_config, project_root
@@ -72,6 +73,7 @@ def _require_some(count: int, paths: Sequence[Path]) -> None:
 def gen(paths: Sequence[Path], output: Path | None, check: bool) -> None:
     """Verify the rules, then write their modules as a package."""
     is_part = False
+    reference = None if paths or output else find_config().reference
     if not paths or not output:
         config = find_config()
         is_part = bool(paths and config.rules)  # the project's other modules must stay
@@ -88,6 +90,9 @@ def gen(paths: Sequence[Path], output: Path | None, check: bool) -> None:
     modules = {rule.name: x.module for rule, x in found if x.module}
     changes = package_changes(output, package_files(modules))
     changes = replace(changes, remove=[]) if is_part else changes
+    if reference:
+        page = reference_page([(rule, x.report) for rule, x in found])
+        changes.write.update(file_changes("gen", reference, page).write)
     stale = [*changes.write, *changes.remove]
     if check and stale:
         lines = [f"{path}: stale" for path in stale]

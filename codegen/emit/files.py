@@ -23,7 +23,10 @@ class Changes:
 def _stamp(command: str, path: Path) -> bytes:
     """A file's first line. It holds the file's name, so that a renamed copy is the user's own."""
     name = re.sub(r"[\r\n]", " ", path.name)
-    return f"# {name}, written by `vjpgen {command}`.\n".encode(errors="replace")
+    line = f"# {name}, written by `vjpgen {command}`."
+    if path.suffix.lower() in (".md", ".html", ".htm"):
+        line = f"<!-- {line[2:].replace('>', ' ')} -->"
+    return f"{line}\n".encode(errors="replace")
 
 
 def _content(path: Path) -> bytes | None:

@@ -49,7 +49,7 @@ def _fitted(formulas: str) -> str:
     return formulas
 
 
-def _equation(left: str, formula: str, among_others: bool = False) -> str:
+def equation(left: str, formula: str, among_others: bool = False) -> str:
     """A formula's lines, with the name of its value put before the last one."""
     *steps, value = formula.strip().splitlines()
     returns_early = among_others and any(x.lstrip().startswith("return ") for x in steps)
@@ -73,9 +73,9 @@ def _rewritten_equations(program: Program) -> list[str]:
 
 def module_header(program: Program, report: Report, provenance: str) -> Header:
     rule, spec = program.rule, program.rule.declaration.spec
-    formulas = [("Definition", _equation("out", spec.definition))]
+    formulas = [("Definition", equation("out", spec.definition))]
     if spec.forward:
-        formulas.append(("Forward", _equation("out", spec.forward)))
+        formulas.append(("Forward", equation("out", spec.forward)))
     notes = []
     if spec.backward is None:
         notes.append("The backward is derived from the rules of the operations above.")
@@ -84,7 +84,7 @@ def module_header(program: Program, report: Report, provenance: str) -> Header:
     else:
         everything = ", ".join(f"d{name}" + "[slot]" * rule.variadic for name in rule.inputs)
         gradients = [
-            _equation(f"d{name}" if name else everything, formula, len(spec.backward) > 1)
+            equation(f"d{name}" if name else everything, formula, len(spec.backward) > 1)
             for name, formula in spec.backward.items()
         ]
         formulas.append(("Backward, where g is the cotangent of out", "\n".join(gradients)))

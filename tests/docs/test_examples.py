@@ -11,13 +11,11 @@ import pytest
 from commands import ROOT, python, vjpgen
 
 from vjpgen.frontend import rewrites
-from vjpgen.registry.registry import built_in_rules
 from vjpgen.registry.spec import ParamKind, RuleSpec
 
 BLOCK = re.compile(r"(?:<!-- (file|excerpt): (\S+) -->\n)?```(\w+)\n(.*?)```", re.DOTALL)
 TOPICS = "rules", "modules", "functions", "commands"
 PAGES = [ROOT / "README.md", *(ROOT / "docs" / f"{x}.md" for x in TOPICS)]
-MODULES = {name for name, rule in built_in_rules().items() if rule.declaration.spec.module}
 
 
 def page(name):
@@ -46,17 +44,8 @@ def test_the_examples_do_what_the_page_says(here, path):
 
 
 def test_the_other_pages_have_no_example_to_run():
-    others = set((ROOT / "docs").glob("*.md")) - set(PAGES)
+    others = set((ROOT / "docs").glob("*.md")) - {*PAGES, ROOT / "docs" / "ops.md"}
     assert {block[2] for path in others for block in BLOCK.findall(page(path))} == {"sh"}
-
-
-def test_the_table_of_ops_is_the_registrys():
-    table = page("docs/modules.md").partition("| Family |")[2].partition("\n\n")[0]
-    columns = zip(*(row.split("|")[2:4] for row in table.splitlines()[2:]), strict=True)
-    both, real = (set(re.findall(r"`(\w+)`", "".join(column))) for column in columns)
-    assert both == {name for name in MODULES if built_in_rules()[name].declaration.spec.complex}
-    assert real == MODULES - both
-    assert f"There are {len(MODULES)}," in page("README.md")
 
 
 def test_every_function_that_is_rewritten_is_listed():

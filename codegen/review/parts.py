@@ -1,0 +1,59 @@
+"""The parts of a rule as text, in the same words wherever they are shown."""
+
+from pathlib import PurePosixPath
+
+from ..emit.header import equation
+from ..registry.rule import Rule
+
+DERIVED = "derived from the rules of the operations that it uses"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" + "s" * (count != 1)
+
+
+def family(rule: Rule) -> str:
+    """The first folder under the rules' own, or else the name of the file."""
+    path = PurePosixPath(rule.declaration.origin)
+    return path.parts[1] if len(path.parts) > 2 else path.stem
+
+
+def summary(rule: Rule) -> str:
+    return " ".join(rule.declaration.spec.summary.split())
+
+
+def signature(rule: Rule) -> str:
+    return f"{rule.name}{rule.signature}"
+
+
+def shapes(rule: Rule) -> str:
+    """The inputs' shape patterns, if any of them asks for something."""
+    return "; ".join(f"{name}: {text}" for name, text in rule.inputs.items() if text != "...")
+
+
+def gradient_names(rule: Rule) -> str:
+    return ", ".join(f"d{name}" + "[slot]" * rule.variadic for name in rule.inputs)
+
+
+def formulas(rule: Rule) -> dict[str, str]:
+    """The definition, and the forward and the backward where they are written, as equations."""
+    spec = rule.declaration.spec
+    found = {"definition": equation("out", spec.definition)}
+    if spec.forward:
+        found["forward"] = equation("out", spec.forward)
+    if spec.backward:
+        found["backward"] = "\n".join(
+            equation(f"d{name}" if name else gradient_names(rule), text, len(spec.backward) > 1)
+            for name, text in spec.backward.items()
+        )
+    return found
+
+
+def domain(rule: Rule) -> str:
+    return " ".join((rule.declaration.spec.domain or "").split())
+
+
+def kinks(rule: Rule) -> list[tuple[str, str]]:
+    """Each stated condition, with the equation that holds there."""
+    stated = rule.declaration.spec.kinks.items()
+    return [(where, f"{gradient_names(rule)} = {' '.join(text.split())}") for where, text in stated]
