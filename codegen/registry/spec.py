@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, StrictBool, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, ValidationError
 
 from ..errors import Position, UserError, raise_together, suggestion
 from ..syntax.source import Source, read_formula
@@ -120,6 +120,8 @@ class RuleSpec(BaseModel):
     output_shape: Formula | None = None
     tested: str | None = None
     module: StrictBool = True
+    # No verdict depends on these, so they are kept out of its fingerprint.
+    examples: tuple[str, ...] = Field(default=(), exclude=True, repr=False)
 
 
 @dataclass(frozen=True)

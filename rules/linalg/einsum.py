@@ -16,6 +16,14 @@ from vjpgen.support.equations import exchange
     complex=True,
     integer=True,
     output_shape="einsum_shape(subscripts, *operands)",
+    examples=[
+        "'ij,jk->ik', signed(2, 3), signed(3, 2)",
+        "'ij->ji', signed(2, 3)",
+        "'ii', signed(3, 3)",
+        "'...i,ij,j', signed(2, 3), signed(3, 2), signed(1), optimize=True",
+        "',', signed(), signed()",
+        "'ij,j->i', signed(2, 0), signed(0)",
+    ],
 )
 def einsum(subscripts: str, *operands: Array, optimize: Any = False) -> Array:
     """Einstein summation, always in a planned order, whatever `optimize` says."""
