@@ -1,23 +1,20 @@
 """The text of a module, and names that must not be confused in it."""
 
 import ast
+import importlib
+import inspect
 
 import numpy as np
 import pytest
-from op_cases import CASES
-from rendering import UNPROVED, module_of, run_source, single_file_of
+from rendering import module_of, run_source, single_file_of
 
-from vjpgen.emit.module import render_module
+from tools.calls.trials import search
 from vjpgen.errors import UserError
-from vjpgen.optimize.program import build_program
 from vjpgen.registry.registry import built_in_rules
 
-ONE_CASE_EACH = {case.op: case for case in reversed(CASES)}
 
-
-@pytest.mark.parametrize("name", ONE_CASE_EACH)
-def test_a_module_has_short_lines_and_no_unused_name(name):
-    text = render_module(build_program(built_in_rules()[name]), UNPROVED).text
+def test_a_module_has_short_lines_and_no_unused_name(op):
+    text = inspect.getsource(importlib.import_module(f"vjpgen.generated.{op}"))
     assert max(map(len, text.splitlines())) <= 88
     for function in (x for x in ast.parse(text).body if isinstance(x, ast.FunctionDef)):
         names = [x for x in ast.walk(function) if isinstance(x, ast.Name)]
@@ -29,13 +26,14 @@ def test_a_module_has_short_lines_and_no_unused_name(name):
     "name", ["einsum", "layer_norm", "matmul", "solve_banded_triangular", "solve_triangular", "sum"]
 )
 def test_a_single_file_imports_only_libraries_and_agrees_with_the_package(name):
-    rule, case = built_in_rules()[name], ONE_CASE_EACH[name]
+    rule = built_in_rules()[name]
+    trial = next(x for x in search(rule).trials if not x.is_empty)
     source = single_file_of(rule, always_tuple=rule.variadic)
     imports = [x for x in ast.walk(ast.parse(source)) if isinstance(x, ast.ImportFrom)]
     assert not any(x.level or x.module.startswith("vjpgen") for x in imports)
-    args = [*case.first, *case.arrays(np.random.default_rng(0), "float64")]
+    args, keywords = trial.call.spread()
     (out, pullback), (expected, packaged) = (
-        module.vjp(*args, **case.params) for module in (run_source(source), case.module)
+        module.vjp(*args, **keywords) for module in (run_source(source), trial.call.module)
     )
     np.testing.assert_array_equal(out, expected)
     np.testing.assert_equal(pullback(out), packaged(out))

@@ -5,7 +5,9 @@ import weakref
 
 import numpy as np
 import pytest
-from op_cases import CASES
+from tools.calls.call import leaves, mapped
+from tools.calls.trials import search
+from vjpgen.registry.registry import built_in_rules
 
 from vjpgen.generated import (
     einsum,
@@ -17,7 +19,7 @@ from vjpgen.generated import (
     solve_triangular,
 )
 
-# What each gradient formula reads. An op that is not listed needs its inputs and not its output.
+# What each gradient formula reads.
 NEEDS = {
     **dict.fromkeys(
         ["add", "subtract", "negative", "conj", "real", "imag", "where", "sum", "mean"], ""
@@ -42,23 +44,32 @@ NEEDS = {
     "solve_triangular": "a out",
     "solve_banded_triangular": "ab out",
 }
-FIRST_CASES = {case.op: case for case in reversed(CASES)}
-FIRST_CASES["layer_norm"] = next(x for x in CASES if x.op == "layer_norm" and len(x.shapes) == 3)
-FIRST_CASES["logsumexp"] = next(x for x in CASES if x.op == "logsumexp" and len(x.shapes) == 2)
+NEED_INPUTS_ALONE = """
+    abs angle arctan arctan2 arctanh binary_cross_entropy_with_logits clip cos cosh cumsum
+    deg2rad det digamma dot einsum elu entr erf erfc expm1 fabs gammaln gelu huber_loss inner
+    l1_loss leaky_relu linalg_trace linear log log10 log1p log2 log_expit logaddexp logaddexp2
+    logit logsigmoid matmul maximum minimum mish mse_loss multiply ndtr outer positive prod
+    rad2deg selu silu sin sinh softplus square tanh vdot vecdot xlog1py xlogy
+"""
 
 
-@pytest.mark.parametrize("case", FIRST_CASES.values(), ids=lambda case: case.op)
-def test_a_pullback_keeps_only_the_arrays_that_it_computes_with(case):
-    arrays = [x.copy() for x in case.arrays(np.random.default_rng(0), "float64")]
-    out, pullback = case.call("vjp", arrays)
-    g = np.ones(out.shape)
-    watched = dict(zip(case.shapes, map(weakref.ref, arrays), strict=True))
+@pytest.mark.parametrize("op", [*NEEDS, *NEED_INPUTS_ALONE.split()])
+def test_a_pullback_keeps_only_the_arrays_that_it_computes_with(op):
+    def plainness(trial):
+        ranks = [x.ndim for x in leaves(trial.call.inputs)]
+        return len(ranks) == len(trial.call.rule.inputs), min(*ranks, 2), -len(trial.call.arguments)
+
+    trials = [x for x in search(built_in_rules()[op]).trials if not x.is_empty]
+    trial = max((x for x in trials if not x.call.is_complex), key=plainness)
+    call = trial.call.converted(np.copy)
+    out, pullback = call.run("vjp")
+    watched, inputs = {x: weakref.ref(y) for x, y in call.slots.items()}, set(call.slots)
     if isinstance(out, np.ndarray):
         watched["out"] = weakref.ref(out)
-    del arrays, out
+    del call, out
     alive = {name for name, reference in watched.items() if reference() is not None}
-    assert alive <= set(NEEDS[case.op].split() if case.op in NEEDS else case.shapes)
-    pullback(g)
+    assert alive <= set(NEEDS[op].split() if op in NEEDS else inputs)
+    pullback(trial.g)
 
 
 def peak_bytes(function, *args, **params):

@@ -29,7 +29,7 @@ def read_array(value, dtype):
 def test_hard_gradient(case, stateless):
     module = importlib.import_module(f"vjpgen.generated.{case['op']}")
     params = dict(case["attrs"])
-    args = [params.pop(name) for name in ("subscripts", "condition") if name in params]
+    args = [params.pop(name) for name in ("subscripts", "condition", "l_and_u") if name in params]
     args += [read_array(x, case["dtype"]) for x in case["inputs"]]
     g = read_array(case["cotangent"], case["dtype"])
     found = module.backward(g, *args, **params) if stateless else module.vjp(*args, **params)[1](g)

@@ -8,7 +8,7 @@ import pytest
 import scipy.linalg
 import scipy.sparse
 from differences import draw
-from op_cases import dense, dominant
+from tools.calls.statements import dense
 from rendering import module_of
 
 from vjpgen.generated import cdist, cholesky, clip, det, norm, std, trace, var
@@ -40,7 +40,7 @@ def test_det_keeps_cofactors_when_it_underflows_and_spreads_nan_no_further():
 
 @pytest.mark.parametrize("upper", [False, True])
 def test_cholesky_reads_one_triangle_of_its_input_and_of_the_cotangent(upper, rng):
-    (a,), g = dominant(draw(rng, (3, 3))), draw(rng, (3, 3))
+    a, g = draw(rng, (3, 3)) + 8 * np.eye(3), draw(rng, (3, 3))
     unread = np.tri(3, k=-1, dtype=bool) if upper else ~np.tri(3, dtype=bool)
     found = cholesky.backward(np.where(unread, np.nan, g), np.where(unread, np.nan, a), upper=upper)
     np.testing.assert_array_equal(found, cholesky.backward(g, a, upper=upper))

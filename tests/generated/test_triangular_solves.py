@@ -6,7 +6,8 @@ from functools import partial
 
 import differences
 import numpy as np
-import op_cases
+import scipy.linalg
+from tools.calls.statements import dense
 import pytest
 from differences import draw
 
@@ -34,6 +35,22 @@ SYSTEMS = [
 ]
 
 
+def scipys_solve(a, b, **flags):
+    """SciPy's solver for each matrix of the batch."""
+    if b.ndim == 1:
+        return scipys_solve(a, b[:, None], **flags)[..., 0]
+    batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+    a, b = np.broadcast_to(a, batch + a.shape[-2:]), np.broadcast_to(b, batch + b.shape[-2:])
+    x = np.zeros(b.shape, np.result_type(a, b, 1.0))
+    for index in np.ndindex(batch) if b.size else ():
+        x[index] = scipy.linalg.solve_triangular(a[index], b[index], **flags)
+    return x
+
+
+def scipys_banded_solve(ab, b, layout="lapack", lower=False, **flags):
+    return scipys_solve(dense(ab, lower, layout), b, lower=lower, **flags)
+
+
 def check(module, reference, a, b, flags, rng):
     reference = partial(reference, **flags)
     x, pullback = module.vjp(a, b, **flags)
@@ -54,7 +71,7 @@ def test_dense_solves(flags, dtype):
     rng = np.random.default_rng(0)
     for (batch, right), order in itertools.product(SYSTEMS, "CF"):
         a, b = (np.array(draw(rng, x, dtype), order=order) for x in [(*batch, 4, 4), right])
-        check(solve_triangular, op_cases.solve_triangular, a, b, flags, rng)
+        check(solve_triangular, scipys_solve, a, b, flags, rng)
 
 
 @pytest.mark.parametrize("dtype", [float, complex])
@@ -64,14 +81,14 @@ def test_banded_solves(flags, layout, dtype):
     rng, flags = np.random.default_rng(0), {**flags, "layout": layout}
     for (batch, right), bands in itertools.product(SYSTEMS, [1, 2, 6]):
         ab, b = draw(rng, (*batch, bands, 4), dtype), draw(rng, right, dtype)
-        check(solve_banded_triangular, op_cases.solve_banded_triangular, ab, b, flags, rng)
+        check(solve_banded_triangular, scipys_banded_solve, ab, b, flags, rng)
 
 
 @pytest.mark.parametrize("flags", FLAGS[:12], ids=str)
 def test_a_large_matrix_is_read_and_differentiated_in_one_triangle_only(flags):
     rng, size = np.random.default_rng(0), 300
     a, b = draw(rng, (size, size)) / size + np.eye(size), draw(rng, (size, 3))
-    check(solve_triangular, op_cases.solve_triangular, a, b, flags, rng)
+    check(solve_triangular, scipys_solve, a, b, flags, rng)
     read = np.tri(size, k=-flags["unit_diagonal"], dtype=bool)
     read = read if flags["lower"] else read.T
     da, db = solve_triangular.backward(b, np.where(read, a, np.nan), b, **flags)

@@ -7,8 +7,8 @@ from collections import Counter
 import numpy as np
 import pytest
 from commands import ROOT
-from op_cases import dense
 
+from tools.calls.statements import dense
 from vjpgen.emit.vendoring import _defines
 from vjpgen.support.arrays import sum_rows, times, unbroadcast
 from vjpgen.support.banded import band_matrix, band_product

@@ -1,0 +1,157 @@
+"""The function that an op must agree with, found by the op's name."""
+
+import importlib
+import inspect
+import operator
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+import scipy.special
+import scipy.stats
+from mpmath import mp
+
+from vjpgen.autodiff.inline import inline
+from vjpgen.ir.graph import Block
+from vjpgen.registry.rule import Rule
+from vjpgen.verify.numeric.machine import NumericMachine, as_array, field_of
+from vjpgen.verify.numeric.points import NO_VALUE
+from vjpgen.verify.symbolic.tensors import Field
+
+from . import statements
+from .call import Call, leaves, mapped
+
+# In the order in which they have a claim to a name.
+_HOMES = (
+    *("numpy", "numpy.linalg", "numpy.fft"),
+    *("scipy.special", "scipy.linalg", "scipy.spatial.distance"),
+)
+_PREFIXES = {"linalg": "numpy.linalg", "scipy": "scipy.linalg", "signal": "scipy.signal"}
+_PYTORCHS = {"softplus"}  # though SciPy has the name too
+_DIGITS = 25
+
+
+class NoValue(Exception):
+    """The call is not one that the op takes, or its output is not finite."""
+
+
+@dataclass(frozen=True)
+class Library:
+    """A library's function, and the module to import for it."""
+
+    home: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.home}.{self.name}"
+
+    @property
+    def function(self) -> Any:
+        return operator.attrgetter(self.name)(importlib.import_module(self.home))
+
+    @property
+    def signature(self) -> inspect.Signature | None:
+        """A distribution's methods take `*args`, which stand for its shapes, `loc` and `scale`."""
+        try:
+            signature = inspect.signature(self.function)
+        except ValueError:
+            return None
+        owner = getattr(self.function, "__self__", None)
+        if not isinstance(owner, scipy.stats.rv_continuous | scipy.stats.rv_discrete):
+            return signature
+        names = [next(iter(signature.parameters)), *(owner.shapes or "").replace(",", "").split()]
+        defaults = {**dict.fromkeys(names, signature.empty), "loc": 0}
+        defaults |= {"scale": 1} if isinstance(owner, scipy.stats.rv_continuous) else {}
+        kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
+        return inspect.Signature(inspect.Parameter(x, kind, default=y) for x, y in defaults.items())
+
+
+@cache
+def library_of(name: str) -> Library | None:
+    """None for PyTorch's names, and for those that no library has."""
+    prefix, _, rest = name.partition("_")
+    distribution, _, method = name.rpartition("_")
+    candidates = [] if name in _PYTORCHS else [Library(home, name) for home in _HOMES]
+    candidates += [Library(_PREFIXES[prefix], rest)] if prefix in _PREFIXES else []
+    candidates += [Library("scipy.stats", f"{distribution}.{method}")] if distribution else []
+    return next((x for x in candidates if _exists(x)), None)
+
+
+def _exists(library: Library) -> bool:
+    try:
+        return callable(library.function)
+    except AttributeError:
+        return False
+
+
+@cache
+def _inlined(rule: Rule) -> tuple[Block, list[Block]]:
+    domain = [inline(condition.graph, definitions=True) for condition in rule.formulas.domain]
+    return inline(rule.formulas.definition, definitions=True), domain
+
+
+def _in_many_digits(graph: Block, call: Call) -> Any:
+    given = call.converted(as_array).arguments
+    args = []
+    for name, parameter in call.rule.signature.parameters.items():
+        value = given.get(name, parameter.default)
+        kind = call.rule.params[name].kind.value if name in call.rule.params else None
+        if kind == "dtype" and value is not None:
+            value = Field.COMPLEX if np.dtype(value).kind == "c" else Field.REAL
+        elif kind == "shape" and isinstance(value, int):
+            value = (value,)
+        args.append(tuple(value) if isinstance(value, list) else value)
+    with mp.workdps(_DIGITS):
+        return NumericMachine(strict=True).run(graph, args)[0]
+
+
+def in_domain(call: Call) -> bool:
+    try:
+        return all(np.all(_in_many_digits(graph, call)) for graph in _inlined(call.rule)[1])
+    except NO_VALUE:
+        return False
+
+
+def _defined(call: Call) -> Any:
+    def rounded(x: Any) -> Any:
+        return as_array(x).astype(complex if field_of(x) is Field.COMPLEX else float)
+
+    return mapped(rounded, _in_many_digits(_inlined(call.rule)[0], call))
+
+
+def _of_library(function: Callable[..., Any], call: Call) -> Any:
+    args, keywords = call.spread()
+    if function is np.fill_diagonal:  # it works in place, where the op returns a copy
+        filled = np.array(args[0], np.result_type(*args[:2]))
+        function(filled, *args[1:], **keywords)
+        return filled
+    if function is scipy.special.logsumexp and not any(map(np.ndim, call.inputs)):
+        keywords["keepdims"] = False  # SciPy adds an axis here, which NumPy's reductions do not
+    return function(*args, **keywords)
+
+
+def _stated(call: Call) -> Any:
+    args, keywords = call.spread()
+    try:
+        statement = getattr(statements, call.rule.name)
+        inspect.signature(statement).bind(*args, **keywords)
+    except (AttributeError, TypeError):
+        return _defined(call)
+    return statement(*args, **keywords)
+
+
+def expected(call: Call) -> Any:
+    """The library's output, or else a statement's, or else the rule's definition in mpmath."""
+    library = library_of(call.rule.name)
+    try:
+        with warnings.catch_warnings(action="error"):
+            out = _of_library(library.function, call) if library else _stated(call)
+            out = mapped(np.asarray, out)
+            if all(np.isfinite(x).all() for x in leaves(out)):
+                return out
+    except Exception as error:  # libraries refuse a call in many ways
+        raise NoValue(repr(error)) from None
+    raise NoValue("its output is not finite")
