@@ -2,13 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 BENCH_BIN := .venv-bench/bin
 
-.PHONY: codegen test lint stale mutate bench
+.PHONY: codegen test lint stale mutate compare bench
 
 codegen: .venv/.installed
 	$(BIN)/vjpgen gen
 
 test: .venv/.installed
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto -q
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --dist worksteal -q
 
 lint: .venv/.installed
 	$(BIN)/ruff check .
@@ -20,6 +20,10 @@ stale: .venv/.installed
 
 mutate: .venv/.installed
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m tools.mutate $(MUTATE)
+
+compare: .venv-bench/.installed
+	$(BENCH_BIN)/python -m tools.compare $(OPS)
+	$(BENCH_BIN)/pytest -q tests/adapters
 
 bench: .venv-bench/.installed
 	$(BENCH_BIN)/python -m tools.bench

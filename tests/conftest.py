@@ -1,7 +1,7 @@
 import pytest
 from seeds import seeds
 
-from vjpgen.registry.registry import built_in_rules
+from tools.calls.choice import chosen_ops
 
 
 def pytest_addoption(parser):
@@ -14,16 +14,11 @@ def pytest_addoption(parser):
 def pytest_generate_tests(metafunc):
     if "op" not in metafunc.fixturenames or metafunc.definition.get_closest_marker("parametrize"):
         return
-    rules = {x: y for x, y in built_in_rules().items() if y.declaration.spec.module}
-    chosen = []
-    for word in (metafunc.config.getoption("ops") or "/").split(","):
-        found = [
-            x for x in rules if x == word or ("/" in word and word in rules[x].declaration.origin)
-        ]
-        if not found:
-            raise pytest.UsageError(f"--ops: no op is called {word}, or is in such a file")
-        chosen += found
-    metafunc.parametrize("op", dict.fromkeys(chosen), scope="module")
+    try:
+        ops = chosen_ops(metafunc.config.getoption("ops"))
+    except LookupError as error:
+        raise pytest.UsageError(f"--ops: {error}") from None
+    metafunc.parametrize("op", ops, scope="module")
     if "seed" in metafunc.fixturenames:
         metafunc.parametrize("seed", seeds(1), scope="module")
 

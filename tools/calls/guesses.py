@@ -47,7 +47,7 @@ class Guess:
         return Call(rule, {name: given[name] for name in rule.arguments if name in given})
 
     def _pick(self, options: Sequence[Any]) -> Any:
-        return options[self._rng.integers(len(options))]
+        return options[int(self._rng.integers(len(options)))]
 
     def _shape(self, rank: int) -> Shape:
         return tuple(self._pick(self._sizes) for _ in range(rank))
@@ -102,7 +102,7 @@ class Guess:
             case "number":
                 return [1, 2, 3, -1, 0.5]
             case "axis":
-                tuples = [self._axes(rank, count) for count in (2, 2, rng.integers(rank + 1))]
+                tuples = [self._axes(rank, count) for count in (2, 2, int(rng.integers(rank + 1)))]
                 return [*self._axes(rank + 1, 1), *self._axes(rank, 3), None, *tuples]
             case "permutation":
                 return [self._axes(rank, rank)]

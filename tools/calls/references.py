@@ -66,7 +66,8 @@ class Library:
         defaults = {**dict.fromkeys(names, signature.empty), "loc": 0}
         defaults |= {"scale": 1} if isinstance(owner, scipy.stats.rv_continuous) else {}
         kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
-        return inspect.Signature(inspect.Parameter(x, kind, default=y) for x, y in defaults.items())
+        parameters = [inspect.Parameter(x, kind, default=y) for x, y in defaults.items()]
+        return inspect.Signature(parameters)
 
 
 @cache

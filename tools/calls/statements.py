@@ -10,7 +10,7 @@ import scipy.special
 
 
 def _reduced(losses: Any, reduction: str) -> Any:
-    return losses if reduction == "none" else {"mean": np.mean, "sum": np.sum}[reduction](losses)
+    return losses if reduction == "none" else getattr(np, reduction)(losses)
 
 
 def relu(x: Any) -> Any:

@@ -91,7 +91,7 @@ def _features(call: Call) -> set[Hashable]:
         value = call.arguments.get(name, "default")
         is_listed = param.kind.value in ("flag", "choice") or value is None
         negative = type(value) in (int, float) and value < 0
-        sort = repr(value) if is_listed else (type(value), negative)
+        sort = repr(value) if is_listed else f"{type(value)} {negative}"
         found |= {(name, sort, is_listed and True in fields)} if telling else set()
     return found | ({("telling", True in fields)} if telling else set())
 

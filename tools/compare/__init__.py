@@ -1,0 +1,1 @@
+"""Compares every op with PyTorch, where PyTorch has it."""
