@@ -25,6 +25,7 @@ class UserError(Exception):
         super().__init__(message, position)
         self.message = message
         self.position = position
+        self.parts: list[UserError] = []  # of an error that reports several
 
     def __str__(self) -> str:
         if not self.position:
@@ -42,7 +43,9 @@ def raise_together(errors: list[UserError]) -> None:
     if len(errors) == 1:
         raise errors[0]
     if errors:
-        raise UserError("\n".join(dict.fromkeys(map(str, errors))))
+        together = UserError("\n".join(dict.fromkeys(map(str, errors))))
+        together.parts = [part for error in errors for part in error.parts or [error]]
+        raise together
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

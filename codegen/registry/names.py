@@ -9,9 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import suggestion
+from ..errors import UserError, suggestion
 from ..ir.graph import Const, Operation
 from ..ir.primitives import ALIASES, INTERNAL, PRIMITIVES, STRUCTURE
+from ..syntax.source import FaultyRule
+from .faults import Faults
 from .python_rules import PythonRule
 from .rule import Rule
 
@@ -29,6 +31,12 @@ class RuleNames:
     own: Mapping[str, Rule]
     built_in: Mapping[str, Rule]
     namespace: Mapping[str, Any] | None = None
+    faults: Faults | None = None
+
+    def report(self, error: UserError) -> None:
+        if self.faults is None:
+            raise error
+        self.faults.add(error)
 
     def builtin(self, name: str) -> Operation:
         name = ALIASES.get(name, name)
@@ -56,6 +64,8 @@ class RuleNames:
 
     def _rule(self, name: str) -> Operation:
         rule = self.own.get(name)
+        if rule is None and self.faults and name in self.faults.rules:
+            raise FaultyRule
         shadows = name in self.built_in or ALIASES.get(name, name) in PRIMITIVES.keys() - STRUCTURE
         return rule if rule and not (rule is self.rule and shadows) else self.builtin(name)
 

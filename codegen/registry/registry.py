@@ -1,27 +1,29 @@
 """Finds rule files, and links their rules to each other and to the built-ins."""
 
+import contextlib
 import graphlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from importlib import resources
 from pathlib import Path
-from typing import TypeVar
 
-from ..errors import Position, UserError, raise_together
+from ..errors import Position, UserError
 from ..ir.graph import applications
+from ..syntax.limits import LARGEST_FILE
+from ..syntax.source import TOO_DEEP
+from .faults import Faults
 from .formulas import parse_formulas
 from .names import RuleNames
 from .params import settle_params
 from .python_rules import read_python_rules
 from .rule import Rule, declare
-from .spec import Declaration
+from .spec import Declaration, Key
 from .yaml_rules import read_yaml_rules
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
-_READERS = {".yaml": read_yaml_rules, ".yml": read_yaml_rules, ".py": read_python_rules}
+_SUFFIXES = (".yaml", ".yml", ".py")
+_WRITTEN_BY_VJPGEN = re.compile(rb"# .*, written by `vjpgen \w+`\.")
 
 
 def built_in_folder() -> Path:
@@ -32,86 +34,117 @@ def built_in_folder() -> Path:
 @cache
 def built_in_rules() -> dict[str, Rule]:
     """The rules that ship with vjpgen."""
-    return _link(_read([built_in_folder()]), None)
+    faults = Faults()
+    return _link(_read([built_in_folder()], faults), None, faults)
 
 
 def load_rules(paths: Sequence[Path]) -> dict[str, Rule]:
     """The rules in these files and folders, by name."""
     if [path.resolve() for path in paths] == [built_in_folder().resolve()]:
         return built_in_rules()
-    return link_rules(_read(paths))
+    faults = Faults()
+    return _link(_read(paths, faults), built_in_rules(), faults)
 
 
 def link_rules(declarations: Iterable[Declaration]) -> dict[str, Rule]:
     """A user's rules, which may use each other and the built-ins."""
-    return _link(declarations, built_in_rules())
+    return _link(declarations, built_in_rules(), Faults())
 
 
-def _each(step: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    results, errors = [], []
-    for item in items:
-        try:
-            results.append(step(item))
-        except UserError as error:
-            errors.append(error)
-    raise_together(errors)
-    return results
+def _is_rule_file(file: Path) -> bool:
+    if file.suffix.lower() not in _SUFFIXES or not file.is_file():
+        return False
+    with contextlib.suppress(OSError), file.open("rb") as stream:  # the output may lie among them
+        return not _WRITTEN_BY_VJPGEN.match(stream.readline(1000))
+    return True
 
 
-def _files(path: Path) -> Iterator[tuple[Path, str]]:
+def rule_files(path: Path) -> Iterator[tuple[Path, str]]:
     """Each rule file, with a name for it that does not depend on the working directory."""
     if path.is_dir():
-        found = sorted(path.rglob("*"), key=lambda file: file.parts)
-        for file in (file for file in found if file.suffix.lower() in _READERS and file.is_file()):
+        for file in sorted(path.rglob("*"), key=lambda file: file.parts):
             relative = file.relative_to(path)
-            if not any(part.startswith(".") for part in relative.parts):
+            if not any(part.startswith(".") for part in relative.parts) and _is_rule_file(file):
                 yield file, (path.resolve().name / relative).as_posix()
     elif not path.exists():
         raise UserError("there is no such file or folder", Position(str(path)))
-    elif path.suffix.lower() not in _READERS:
+    elif path.suffix.lower() not in _SUFFIXES:
         raise UserError("a rule file ends in .yaml, .yml or .py", Position(str(path)))
     else:
         yield path, path.name
 
 
-def _read(paths: Sequence[Path]) -> list[Declaration]:
-    def read(found: tuple[Path, str]) -> list[Declaration]:
-        file, origin = found
-        try:
-            return _READERS[file.suffix.lower()](file, origin)
-        except OSError as error:
-            raise UserError(f"cannot read this: {error.strerror}", Position(str(file))) from None
-
+def _read(paths: Sequence[Path], faults: Faults) -> list[Declaration]:
     files: dict[Path, tuple[Path, str]] = {}
-    for file, origin in (found for path in paths for found in _files(path)):
-        files.setdefault(file.resolve(), (file, origin))
-    return [declaration for rules in _each(read, files.values()) for declaration in rules]
+    for path in paths:
+        with faults.noted():
+            for file, origin in rule_files(path):
+                files.setdefault(file.resolve(), (file, origin))
+    declarations = []
+    for file, origin in files.values():
+        try:
+            if file.suffix.lower() == ".py":
+                declarations += read_python_rules(file, origin)
+            else:
+                declarations += read_yaml_rules(file, origin, faults)
+        except OSError as error:
+            faults.add(UserError(f"cannot read this: {error.strerror}", Position(str(file))))
+        except UserError as error:
+            faults.add(error, *_likely_rules(file))
+    return declarations
 
 
-def _link(declarations: Iterable[Declaration], built_in: dict[str, Rule] | None) -> dict[str, Rule]:
+def _likely_rules(file: Path) -> list[str]:
+    """The names that a file which cannot be read seems to give to rules."""
+    with file.open(encoding="utf-8-sig", errors="replace") as stream:
+        return re.findall(r"(?m)^(?:def )?(\w+)[:(]", stream.read(LARGEST_FILE))
+
+
+def _link(
+    declarations: Iterable[Declaration], built_in: dict[str, Rule] | None, faults: Faults
+) -> dict[str, Rule]:
     rules: dict[str, Rule] = {}
     by_file_name: dict[str, Rule] = {}
-
-    def add(declaration: Declaration) -> None:
-        rule = declare(declaration)
-        # Names that differ in case alone would be one file on macOS and Windows.
-        first = by_file_name.setdefault(rule.name.casefold(), rule)
-        if first is not rule:
-            raise declaration.error(f"the rule '{first.name}' is already at {first.position}")
-        rules[rule.name] = rule
-
-    def parse(rule: Rule) -> None:
-        names = RuleNames(rule, rules, rules if built_in is None else built_in)
-        rule.formulas = parse_formulas(rule, lambda x: replace(names, namespace=x.namespace))
-        rule.params = settle_params(rule)
-
-    _each(add, declarations)
-    _each(parse, rules.values())
-    _refuse_cycles(rules.values())
+    for declaration in declarations:
+        with faults.noted(declaration.name):
+            rule = declare(declaration)
+            # Names that differ in case alone would be one file on macOS and Windows.
+            first = by_file_name.setdefault(rule.name.casefold(), rule)
+            if first is not rule:
+                message = f"duplicate rule: '{first.name}' is already at {first.position}"
+                raise declaration.error(message)
+            rules[rule.name] = rule
+    parsed = []
+    for rule in rules.values():
+        with faults.noted():
+            _parse(rule, RuleNames(rule, rules, built_in or rules, faults=faults), faults)
+            parsed.append(rule)
+    _refuse_cycles(parsed, faults)
+    faults.raise_any()
     return dict(sorted(rules.items()))
 
 
-def _refuse_cycles(rules: Iterable[Rule]) -> None:
+def _parse(rule: Rule, names: RuleNames, faults: Faults) -> None:
+    before = len(faults.errors)
+    try:
+        rule.formulas = parse_formulas(rule, lambda x: replace(names, namespace=x.namespace))
+    except RecursionError:
+        raise rule.declaration.error(TOO_DEEP) from None
+    except UserError:
+        spec = rule.declaration.spec
+        texts: dict[Key, str | None] = {
+            (key,): getattr(spec, key) for key in ("definition", "forward", "domain")
+        }
+        texts |= {("backward", name): text for name, text in (spec.backward or {}).items()}
+        for key, text in texts.items():  # the syntax of those that were not reached
+            with faults.noted():
+                rule.declaration.source(text or "0", *key)
+        raise
+    if len(faults.errors) == before:  # a kind is inferred from whole formulas
+        rule.params = settle_params(rule)
+
+
+def _refuse_cycles(rules: Iterable[Rule], faults: Faults) -> None:
     """A backward may use any rule, its own too; only definitions and forwards must bottom out."""
     uses = {
         rule: [
@@ -122,9 +155,11 @@ def _refuse_cycles(rules: Iterable[Rule]) -> None:
         ]
         for rule in rules
     }
-    try:
-        graphlib.TopologicalSorter(uses).prepare()
-    except graphlib.CycleError as error:
-        cycle: list[Rule] = error.args[1][::-1]
+    while True:
+        try:
+            return graphlib.TopologicalSorter(uses).prepare()
+        except graphlib.CycleError as error:
+            cycle: list[Rule] = error.args[1][::-1]
         names = " -> ".join(rule.name for rule in cycle)
-        raise cycle[0].declaration.error(f"rules define each other in a cycle: {names}") from None
+        faults.add(cycle[0].declaration.error(f"rules define each other in a cycle: {names}"))
+        del uses[cycle[0]]

@@ -7,9 +7,10 @@ from functools import reduce
 
 from ..errors import UserError, suggestion
 from ..ir.builder import Builder
-from ..ir.graph import Atom, Const, Operation
+from ..ir.graph import Atom, Const, Operation, Var
 from ..ir.primitives import PRIMITIVES
-from .source import Names, Source
+from .limits import Meter, OverLimit
+from .source import FaultyRule, Names, Source
 
 Variables = dict[str, Atom]
 
@@ -75,16 +76,37 @@ def choose(
 class Expressions:
     """Adds the nodes of an expression to a builder."""
 
-    def __init__(self, source: Source, names: Names, builder: Builder, scope: Variables) -> None:
+    def __init__(
+        self, source: Source, names: Names, builder: Builder, scope: Variables, meter: Meter
+    ) -> None:
         self.source = source
         self.names = names
         self.builder = builder
         self.scope = scope
+        self.meter = meter
 
     def error(self, node: ast.expr | ast.stmt, message: str) -> UserError:
         return UserError(message, self.source.locate(node))
 
     def value(self, node: ast.expr) -> Atom:
+        """After a mistake that was noted, a value of which nothing is known."""
+        self.meter.count()
+        try:
+            return self.measured(node, self._value(node))
+        except UserError as error:
+            self.names.report(error)
+        except FaultyRule:
+            pass
+        return Var()
+
+    def measured(self, node: ast.expr | ast.stmt, value: Atom) -> Atom:
+        try:
+            self.meter.check(self.builder, value)
+        except OverLimit as error:
+            raise self.error(node, str(error)) from None
+        return value
+
+    def _value(self, node: ast.expr) -> Atom:
         match node:
             case ast.Constant(value=value) if not isinstance(value, bytes):
                 return Const(value)
@@ -132,7 +154,7 @@ class Expressions:
         return self.builder.primitive(name, *args, position=self.source.locate(node))
 
     def _within(self, builder: Builder) -> "Expressions":
-        return Expressions(self.source, self.names, builder, self.scope)
+        return Expressions(self.source, self.names, builder, self.scope, self.meter)
 
     def _later(self, node: ast.expr) -> Callable[[Builder], Atom]:
         return lambda builder: self._within(builder).value(node)
@@ -203,7 +225,12 @@ class Expressions:
     def _call(self, node: ast.Call) -> Atom:
         function, args = node.func, list(node.args)
         if self._dotted(function):
-            op = self._lookup(function)
+            try:
+                op = self._lookup(function)
+            except (UserError, FaultyRule):
+                for arg in (*args, *(keyword.value for keyword in node.keywords)):
+                    self.value(arg.value if isinstance(arg, ast.Starred) else arg)  # their faults
+                raise
             if isinstance(op, Const):
                 raise self.error(node, f"'{ast.unparse(function)}' is not a function")
             return self._bind(node, op, args, node.keywords)

@@ -7,15 +7,18 @@ from ..errors import UserError
 from ..ir.builder import Builder, name_value
 from ..ir.graph import UNASSIGNED, Atom, Const, Var
 from .expressions import Expressions, Variables, choose
-from .source import Names, Source
+from .limits import Meter, OverLimit
+from .source import TOO_DEEP, Names, Source
 
 
 def parse_formula(source: Source, names: Names, builder: Builder, scope: Variables) -> Atom:
     """Add a formula to a graph and return its value. Its assignments are added to `scope`."""
     try:
-        return _Statements(source, names, builder, scope).result(source.statements)
+        return _Statements(source, names, builder, scope, Meter()).result(source.statements)
     except RecursionError:
-        raise UserError("this formula nests too deeply; name its parts", source.start) from None
+        raise UserError(TOO_DEEP, source.start) from None
+    except OverLimit as error:
+        raise UserError(str(error), source.locate(source.statements[0])) from None
 
 
 def _returns(statements: Sequence[ast.stmt]) -> bool:
@@ -30,7 +33,7 @@ def _assigned(statements: Sequence[ast.stmt]) -> list[str]:
 
 class _Statements(Expressions):
     def _nested(self, builder: Builder) -> "_Statements":
-        return _Statements(self.source, self.names, builder, dict(self.scope))
+        return _Statements(self.source, self.names, builder, dict(self.scope), self.meter)
 
     def result(self, statements: Sequence[ast.stmt]) -> Atom:
         for index, statement in enumerate(statements):
@@ -67,7 +70,7 @@ class _Statements(Expressions):
                     # In Python this would also change every alias of the array.
                     raise self.error(statement, f"write `{target.id} = {target.id} ...` instead")
                 updated = self.operator(statement, op, self.value(target), self.value(value))
-                self._assign(target, updated)
+                self._assign(target, self.measured(statement, updated))
             case ast.If():
                 self._if(statement)
             case ast.For(orelse=[]):

@@ -25,7 +25,7 @@ DECORATED = "import numpy as np\nimport vjpgen\n\n@vjpgen.rule(inputs=['x'])\nde
         (OP + "  definition: x % 2\n", "3:15", "no gradient rule for this use of"),
         (OP + "  definition: x\n  backward: {y: g}\n", "4:14", "'y' is not an input"),
         ("op:\n  inputs: [x, y]\n  definition: x\n  backward: {x: g}\n", "4:3", "'y' is missing"),
-        ("op:\n  inputs: [g]\n  definition: g\n", "2:3", "stands for the cotangent"),
+        ("op:\n  inputs: [g]\n  definition: g\n", "2:12", "stands for the cotangent"),
         ("op:\n\tinputs: [x]\n", "2:1", "tab"),
         (CUBE + CUBE, "5:1", "duplicate key"),
         ("a: {inputs: [x], definition: b(x)}\nb: {inputs: [x], definition: a(x)}", "1:1", "cycle"),
