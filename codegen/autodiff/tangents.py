@@ -20,6 +20,7 @@ from ..ir.graph import (
     variables,
 )
 from ..ir.liveness import prune
+from ..ir.primitives import FROM_SPECTRUM, TO_SPECTRUM
 from ..registry.rule import Rule
 from .activity import Use, data_arguments, data_of, no_rule, treatment
 from .backwards import Setting, backward_graph
@@ -34,6 +35,7 @@ _MULTILINEAR = frozenset(
     | {"matmul", "dot", "outer", "einsum", "einsum_onto", "band_product", "band_matrix"}
     | {"reshape", "transpose", "matrix_transpose", "expand_dims", "tril", "triu"}
     | {"broadcast_to", "unbroadcast", "unbroadcast_copy"}
+    | {*TO_SPECTRUM, *FROM_SPECTRUM, "fftshift", "ifftshift", "resized"}
 )
 
 
@@ -41,7 +43,13 @@ _MULTILINEAR = frozenset(
 def is_multilinear(rule: Rule) -> bool:
     """Whether the rule's definition is one such primitive, which reads each input once."""
     graph = inline(rule.formulas.definition, definitions=True)
-    node = graph.nodes[0] if len(graph.nodes) == 1 else None
+    # A tangent has its input's shape, so what is read from that shape stays the same.
+    nodes = [
+        x
+        for x in graph.nodes
+        if not isinstance(x, Apply) or data_of(x) or x.results == graph.results
+    ]
+    node = nodes[0] if len(nodes) == 1 else None
     inputs = [graph.params[rule.arguments.index(name)] for name in rule.inputs]
     if not isinstance(node, Apply) or node.op.name not in _MULTILINEAR:
         return False

@@ -60,7 +60,7 @@ _ON_ARRAYS = {
 }
 _ON_FLAGS = {"logical_and": "_0 and _1", "logical_or": "_0 or _1", "logical_not": "not _0"}
 _REDUCERS = {"sum": "np.add.reduce", "max": "np.maximum.reduce", "min": "np.minimum.reduce"}
-_PREFIXES = {"numpy": "np.", "numpy.linalg": "np.linalg."}
+_PREFIXES = {"numpy": "np.", "numpy.linalg": "np.linalg.", "numpy.fft": "np.fft."}
 _NEGATIONS: dict[type[ast.cmpop], ast.cmpop] = {
     ast.Is: ast.IsNot(),
     ast.IsNot: ast.Is(),

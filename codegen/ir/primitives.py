@@ -141,6 +141,20 @@ _declare(
 )
 _declare(Kind.NEW, _CONTRACTION, "einsum_onto", "subscripts, shape, *operands")
 
+_declare(Kind.NEW, "numpy.fft", "fft ifft rfft irfft", "a, n, axis, norm")
+_declare(Kind.NEW, "numpy.fft", "fftn ifftn rfftn irfftn", "a, s, axes, norm")
+_declare(Kind.NEW, "numpy.fft", "fftshift ifftshift", "x, axes")
+_declare(Kind.NEW, "..support.fourier", "multiplicity", "n, axis, ndim")
+_declare(Kind.STATIC, "..support.fourier", "adjoint_norm", "norm")
+_declare(Kind.STATIC, "..support.fourier", "transform_axes", "ndim, s, axes")
+_declare(Kind.STATIC, "..support.fourier", "transform_lengths", "sizes, s, axes")
+_declare(Kind.STATIC, "..support.fourier", "transform_shape", "transform, sizes, s, axes")
+_declare(Kind.STATIC, "..support.fourier", "spectrum_dtype", "like, is_complex")
+_declare(Kind.VIEW, "..support.windows", "resized", "x, shape")
+# Whatever they are given, their result is complex, or else real.
+TO_SPECTRUM = frozenset({"fft", "ifft", "rfft", "fftn", "ifftn", "rfftn"})
+FROM_SPECTRUM = frozenset({"irfft", "irfftn"})
+
 _declare(Kind.VIEW, _CONTRACTION, "einsum", "subscripts, *operands", attribute="contract")
 _declare(Kind.VIEW, "numpy", "reshape", "a, shape")
 _declare(Kind.VIEW, "numpy", "transpose", "a, axes=None")

@@ -20,7 +20,7 @@ from ..ir.graph import (
     applications,
     regions,
 )
-from ..ir.primitives import Kind, Primitive
+from ..ir.primitives import FROM_SPECTRUM, TO_SPECTRUM, Kind, Primitive
 from ..registry.rule import Rule
 from ..registry.spec import ParamKind
 from ..support.patterns import alternatives
@@ -73,7 +73,9 @@ _EVERYTHING = Const(None), Const(False)  # as `axis` and `keepdims`
 
 
 def mentions_complex(block: Block) -> bool:
-    """Whether a graph holds a complex constant."""
+    """Whether a graph holds a complex constant, or a Fourier transform."""
+    if any(node.op.name in TO_SPECTRUM for node in applications(block)):
+        return True
     constants = (x for node in applications(block) for x in node.args if isinstance(x, Const))
     return any(isinstance(constant.value, complex) for constant in constants)
 
@@ -256,8 +258,10 @@ class Facts:
         if name == "where":
             values = self._combined(args[1:])
             fact = replace(fact, precision=values.precision, field=values.field, is_array=True)
-        if name in ("abs", "real", "imag"):
+        if name in ("abs", "real", "imag", *FROM_SPECTRUM):
             fact = replace(fact, field=Field.REAL)
+        if name in TO_SPECTRUM:
+            fact = replace(fact, field=Field.UNKNOWN)
         if fact.precision < Precision.WORKING and not (kind is Kind.VIEW and fact.is_array):
             fact = replace(fact, precision=Precision.UNKNOWN)  # an integer, or float64
         given = dict(zip(node.op.signature.parameters, args, strict=False))

@@ -11,7 +11,7 @@ from ..errors import UserError
 from ..ir.builder import Builder
 from ..ir.graph import Apply, Atom, Block, Const, Node, Var, applications
 from ..ir.liveness import live_values, prune
-from ..ir.primitives import PRIMITIVES
+from ..ir.primitives import FROM_SPECTRUM, PRIMITIVES, TO_SPECTRUM
 from ..registry.rule import Rule
 from .broadcast_sums import with_broadcast_sums
 from .facts import Facts, Field, Precision
@@ -157,7 +157,11 @@ def _stateless(rule: Rule, vjp: Block) -> Block:
         if rule.formulas.output_shape:
             formula = inline(rule.formulas.output_shape)
             (shape,) = builder.copy(formula, params[: len(rule.arguments)])
-            if facts[out].field is not Field.REAL or not rule.declaration.spec.complex:
+            if any(node.op.name in TO_SPECTRUM | FROM_SPECTRUM for node in applications(vjp)):
+                is_complex = Const(facts[out].field is not Field.REAL)
+                working = _working_dtype(rule, builder, params)
+                dtype = builder.primitive("spectrum_dtype", working, is_complex)
+            elif facts[out].field is not Field.REAL or not rule.declaration.spec.complex:
                 dtype = _working_dtype(rule, builder, params)
         elif len(parts) == len(facts[out].shape) > 1 and facts.maybe_absent.isdisjoint(
             facts[out].shape

@@ -15,7 +15,7 @@ from ...support.arrays import Array, Shape, reduced_shape, reduced_size
 from ...support.banded import band_places
 from ...support.equations import Labels, einsum_shape, label_axes, label_sizes
 from ..symbolic.tensors import Field
-from . import matrices, scalars
+from . import matrices, scalars, signals
 
 
 def _each(function: Callable[..., Any], *args: Any) -> Array:
@@ -233,6 +233,7 @@ _ON_ARRAYS: dict[str, Callable[..., Any]] = {
     "prod": _prod,
     "product_of_others": _product_of_others,
     "cumsum": _cumsum,
+    **signals.ON_ARRAYS,
     "max": partial(_extreme, scalars.maximum),
     "min": partial(_extreme, scalars.minimum),
     "unbroadcast": _unbroadcast,
@@ -263,6 +264,7 @@ _OTHERS: dict[str, Callable[..., Any]] = {
     "zero_gradient": _zero_gradient,
     "accumulate": _accumulate,
     "add_at": _add_at,
+    **signals.OTHERS,
     "einsum": _einsum,
     "einsum_onto": _einsum_onto,
     "einsum_shape": lambda subscripts, operands: einsum_shape(subscripts, *operands),

@@ -13,6 +13,7 @@ from ..outcomes import OutOfReach
 from . import containers, dims, distances, factorisations, products, scans, solves, structure
 from .dims import Dim, as_shape, shape_value
 from .elementwise import cast, elementwise
+from .signals import MEANINGS as _SIGNALS
 from .tensors import Field, Tensor, as_tensor
 
 _LARGEST_FLOAT = terms.term("exp", terms.entry("<log of the largest float>"))
@@ -85,6 +86,7 @@ _OTHERS: dict[str, Callable[..., Any]] = {
     "add_at": containers.add_at,
     "on_diagonal": solves.on_diagonal,
     "norm_order": norm_order,
+    **_SIGNALS,
     "eye": lambda size: solves.eye(dims.as_dim(size)),
     "largest_float": lambda _: Tensor((), Field.REAL, lambda _: _LARGEST_FLOAT),
     "broadcast_shapes": lambda shapes: shape_value(dims.broadcast(*map(as_shape, shapes))),

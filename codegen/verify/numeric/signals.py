@@ -1,0 +1,13 @@
+"""The primitives of the transforms, scans, sorts and filters, in one table."""
+
+from collections.abc import Callable
+from typing import Any
+
+from . import fourier, lanes
+
+# These take an array first.
+ON_ARRAYS: dict[str, Callable[..., Any]] = {
+    **fourier.ON_ARRAYS,
+    "resized": lanes.resized,
+}
+OTHERS = fourier.OTHERS
