@@ -74,8 +74,11 @@ _EVERYTHING = Const(None), Const(False)  # as `axis` and `keepdims`
 
 def mentions_complex(block: Block) -> bool:
     """Whether a graph holds a complex constant, or a Fourier transform."""
-    if any(node.op.name in TO_SPECTRUM for node in applications(block)):
-        return True
+    transforms = any(node.op.name in TO_SPECTRUM for node in applications(block))
+    return transforms or has_complex_constant(block)
+
+
+def has_complex_constant(block: Block) -> bool:
     constants = (x for node in applications(block) for x in node.args if isinstance(x, Const))
     return any(isinstance(constant.value, complex) for constant in constants)
 

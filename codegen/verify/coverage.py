@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import combinations, islice
+from itertools import combinations, filterfalse, islice
 
 from ..ir.graph import Apply, Atom, Block, applications, operands, regions, walk
 from ..ir.primitives import PRIMITIVES, Kind
-from ..optimize.facts import mentions_complex
+from ..optimize.facts import has_complex_constant
 from ..registry.spec import ParamKind
 from .cases import HIGHEST_RANK, Case, general_broadcasts, ranked_cases, substituted
 from .claims import CALL_ERRORS, Run, Subject
@@ -19,6 +19,8 @@ _MOST_CASES = 2000
 _MOST_CASES_WITH_SOLVES = 700  # each takes far longer
 _MOST_SLOW_CASES = 300
 _TRIANGULAR = ("triangular_solve", "banded_solve", "banded_matmul")
+# They count axes from the start before anything else sees them, so one spelling stands for all.
+_NORMALISING_AXES = {"transform_axes", "transform_shape"}
 _MOST_TRIED = 20_000
 _MOST_BROADCAST_ARRAYS = 10
 
@@ -91,7 +93,7 @@ def _fields(subject: Subject) -> list[Field]:
     if not rule.declaration.spec.complex:
         return [Field.REAL]
     has_dtype = any(param.kind is ParamKind.DTYPE for param in rule.params.values())
-    plain = not (has_dtype or any(map(mentions_complex, subject.graphs)))
+    plain = not (has_dtype or any(map(has_complex_constant, subject.graphs)))
     return [Field.COMPLEX] if plain and subject.primitives <= _ALGEBRAIC else [*Field][1:]
 
 
@@ -100,7 +102,7 @@ def _most_cases(subject: Subject) -> int:
         return _MOST_CASES_WITH_SOLVES
     # A sign inside a sum splits the proof of each broadcast again.
     splits = "sign" in subject.primitives and len(subject.program.rule.inputs) > 1
-    slow = splits or not subject.primitives.isdisjoint(_TRIANGULAR)
+    slow = splits or not subject.primitives.isdisjoint({*_TRIANGULAR, "transform_axes"})
     return _MOST_SLOW_CASES if slow and not is_elementwise(subject) else _MOST_CASES
 
 
@@ -147,9 +149,19 @@ def _widest_group(subject: Subject, absent: tuple[str, ...]) -> Group:
 
     as_sets = {name for slot, name in enumerate(rule.arguments) if only_names_axes(slot)}
 
+    normalised = [
+        name
+        for slot, name in enumerate(rule.arguments)
+        if name == "axes"
+        and all(_only_used_by(x, {x.params[slot]}, _NORMALISING_AXES) for x in subject.graphs)
+    ]
+
+    def is_respelt(case: Case) -> bool:
+        return any(isinstance(case[x], tuple) and max(case[x], default=-1) >= 0 for x in normalised)
+
     def up_to(rank: int) -> list[Case]:
         cases = (case for x in fields for case in ranked_cases(rule, absent, x, rank, as_sets))
-        return list(islice(cases, _MOST_TRIED + 1))
+        return list(islice(filterfalse(is_respelt, cases), _MOST_TRIED + 1))
 
     ranked = up_to(1)
     try:
