@@ -35,7 +35,7 @@ _SORTS = {
     "shape": Sort.SHAPE,
 }
 # They say how to compute, and not what.
-_HINTS = ("check_finite", "optimize", "checks")
+_HINTS = ("check_finite", "optimize", "checks", "workers")
 
 
 def rule_for(origin: Origin) -> Rule | None:
@@ -47,7 +47,9 @@ def rule_for(origin: Origin) -> Rule | None:
         found = [getattr(sys.modules.get(home), origin.name, None) for home in _RULE_HOMES]
         if next(filter(None, found), NONE) is not found[_RULE_HOMES.index(origin.home)]:
             name = _PREFIXES.get(origin.home, "?") + name
-    elif origin.home != "math":
+    elif origin.home == "scipy.signal":
+        name = _PREFIXES[origin.home] + name
+    elif origin.home not in ("math", "scipy.fft"):
         return None
     rule = rules.get(name)
     return rule if rule and rule.declaration.spec.module else None

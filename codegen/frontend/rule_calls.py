@@ -13,6 +13,7 @@ from ..ir.primitives import Kind, Primitive
 from ..registry.rule import ANY_OTHER, Param, Rule
 from ..registry.spec import ParamKind
 from ..support import params as conversions
+from .catalogue import FOURIER
 from .context import Context
 from .sharing import Region
 from .values import NONE, SEQUENCES, Cell, Held, Known, Sort, Spread, Tupled, Value
@@ -132,7 +133,7 @@ def apply_rule(
     _check(context, rule, atoms)
     (out,) = context.emit(rule, *atoms)
     if not spec.complex:  # this folds away unless the function is compiled for complex values
-        is_complex = context.emit("iscomplexobj", out)[0]
+        is_complex = context.emit("iscomplexobj", atoms[0] if rule.name in FOURIER else out)[0]
         context.refuse_if(is_complex, "TypeError", f"{rule.name} takes real numbers only")
     if _may_view(rule):
         for arg in (*args, *keywords.values()):
