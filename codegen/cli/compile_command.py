@@ -12,20 +12,34 @@ import click
 from ..emit.files import apply_changes, file_changes
 from ..errors import Position, UserError, suggestion
 from ..registry.running import run_file
+from .config import FunctionSpec
 
 
 @contextmanager
-def _importable(path: Path) -> Iterator[str]:
+def _importable(path: Path, project: Path) -> Iterator[str]:
     """Let the file import its neighbours, as a script or as part of its package; give its name."""
     root, parts = path.resolve().parent, [path.stem]
     while (root / "__init__.py").is_file():
         root, parts = root.parent, [root.name, *parts]
-    before = list(sys.path)
-    sys.path[:0] = [str(root)]
+    roots = [root, project.resolve()]
+    search_path, loaded, wrote_none = list(sys.path), set(sys.modules), sys.dont_write_bytecode
+    sys.path[:0] = map(str, roots)
+    sys.dont_write_bytecode = True
+    importlib.invalidate_caches()  # the modules may have been written a moment ago
     try:
         yield ".".join(parts)
     finally:
-        sys.path[:] = before
+        # The next function may have other neighbours of the same names.
+        new = [name for name in sys.modules if name.partition(".")[0] not in loaded]
+        for name in [name for name in new if _lies_in(name.partition(".")[0], roots)]:
+            del sys.modules[name]
+        sys.path[:], sys.dont_write_bytecode = search_path, wrote_none
+
+
+def _lies_in(package: str, roots: Sequence[Path]) -> bool:
+    spec = getattr(sys.modules.get(package), "__spec__", None)
+    places = (spec.submodule_search_locations or [spec.origin or ""]) if spec else []
+    return any(Path(place).parent in roots for place in places)
 
 
 def _load(path: Path, module_name: str, name: str) -> Any:
@@ -51,6 +65,21 @@ def _load(path: Path, module_name: str, name: str) -> Any:
     return found
 
 
+def compiled_text(spec: FunctionSpec, project: Path, command: str) -> str:
+    """The module of a function whose file is named from the folder `project`."""
+    # Imported here, since no other command needs the compiler.
+    from ..compiler.compiled import building
+    from ..compiler.files import render_file
+    from ..compiler.requests import make_request
+
+    file, _, name = spec.source.rpartition(":")
+    parts = ["forward", "vjp", *["jvp"] * spec.jvp, *["hvp"] * spec.hvp]
+    with _importable(project / file, project) as module_name, building():
+        function = _load(project / file, module_name, name)
+        request = make_request(function, spec.wrt, spec.shapes, spec.allow_unused, spec.complex)
+        return render_file(request, parts, command)
+
+
 @click.command("compile")
 @click.argument("target", metavar="FILE.py:FUNCTION")
 @click.option(
@@ -73,21 +102,20 @@ def compile_command(
     allow_unused: bool,
 ) -> None:
     """Write one self-contained module with a NumPy function's gradient."""
-    # Imported here, since no other command needs the compiler.
-    from ..compiler.compiled import building
-    from ..compiler.files import render_file
-    from ..compiler.requests import make_request
-
     file, _, name = target.rpartition(":")
     if not file or not name or any("=" not in shape for shape in shapes):
         raise click.UsageError("Give FILE.py:FUNCTION, and each --shape as 'NAME=n d'.")
     names = [part.strip() for part in (wrt or "").split(",") if part.strip()]
     patterns = {key.strip(): text for key, _, text in (shape.partition("=") for shape in shapes)}
-    parts = ["forward", "vjp", *["jvp"] * jvp, *["hvp"] * hvp]
-    with _importable(Path(file)) as module_name, building():
-        function = _load(Path(file), module_name, name)
-        chosen = None if wrt is None else names if "," in wrt else wrt.strip()
-        request = make_request(function, chosen, patterns, allow_unused, takes_complex)
-        text = render_file(request, parts, "`vjpgen compile`")
+    spec = FunctionSpec.model_construct(
+        source=target,
+        wrt=None if wrt is None else names if "," in wrt else wrt.strip(),
+        shapes=patterns,
+        jvp=jvp,
+        hvp=hvp,
+        complex=takes_complex,
+        allow_unused=allow_unused,
+    )
+    text = compiled_text(spec, Path(), "`vjpgen compile`")
     apply_changes(file_changes("compile", output, text))
     click.echo(f"Wrote {output}.")

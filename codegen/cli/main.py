@@ -5,23 +5,24 @@ import io
 import json
 import sys
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 
 from ..audit.examine import examine, program_of
-from ..emit.files import apply_changes, file_changes, package_changes
+from ..emit.files import apply_changes, file_changes
 from ..emit.header import module_header
-from ..emit.module import package_files, render_single_file
+from ..emit.module import render_single_file
 from ..errors import Position, UserError
-from ..registry.registry import built_in_folder, load_rules
-from ..review.reference import reference_page
+from ..registry.registry import load_rules
 from .cache import FOLDER, Cache
 from .compile_command import compile_command
-from .config import find_config, project_root
+from .config import project_root, rule_paths
 from .einsum_rule import einsum_rule
+from .export_command import export
+from .gen_command import gen
+from .init_command import init, schema
 from .pipeline import outcomes
 from .reports import counted, listing, verdict_line, verdict_record
 
@@ -55,10 +56,10 @@ def main() -> None:
 
 
 main.add_command(compile_command)
-
-
-def _rules_or_built_ins(paths: Sequence[Path]) -> Sequence[Path]:
-    return paths or find_config().rules or [built_in_folder()]
+main.add_command(export)
+main.add_command(gen)
+main.add_command(init)
+main.add_command(schema)
 
 
 def _require_some(count: int, paths: Sequence[Path]) -> None:
@@ -68,48 +69,10 @@ def _require_some(count: int, paths: Sequence[Path]) -> None:
 
 @main.command()
 @_paths
-@click.option("-o", "--output", type=click.Path(file_okay=False, path_type=Path), metavar="DIR")
-@click.option("--check", is_flag=True, help="Trust no cache, write nothing, and fail if stale.")
-def gen(paths: Sequence[Path], output: Path | None, check: bool) -> None:
-    """Verify the rules, then write their modules as a package."""
-    is_part = False
-    reference = None if paths or output else find_config().reference
-    if not paths or not output:
-        config = find_config()
-        is_part = bool(paths and config.rules)  # the project's other modules must stay
-        paths, output = paths or config.rules, output or config.output
-    if not paths:
-        raise click.UsageError("Give a PATH, or set `rules` under [tool.vjpgen] in pyproject.toml.")
-    found = outcomes(paths, None if check else Cache(project_root() / FOLDER))
-    _require_some(len(found), paths)
-    failures = [verdict_line(rule, x.report) for rule, x in found if not x.report.passes]
-    if failures:
-        summary = f"{len(failures)} of {counted(len(found), 'rule')} failed; nothing was written."
-        click.echo("\n".join([*failures, summary]), err=True)
-        sys.exit(1)
-    modules = {rule.name: x.module for rule, x in found if x.module}
-    changes = package_changes(output, package_files(modules))
-    changes = replace(changes, remove=[]) if is_part else changes
-    if reference:
-        page = reference_page([(rule, x.report) for rule, x in found])
-        changes.write.update(file_changes("gen", reference, page).write)
-    stale = [*changes.write, *changes.remove]
-    if check and stale:
-        lines = [f"{path}: stale" for path in stale]
-        click.echo("\n".join([*lines, "Run `vjpgen gen` to bring them up to date."]), err=True)
-        sys.exit(1)
-    apply_changes(changes)
-    state = f"{counted(len(stale), 'file')} changed" if stale else "up to date"
-    passed, written = counted(len(found), "rule"), counted(len(modules), "module")
-    click.echo(f"{passed} passed; {written} in {output}, {state}.")
-
-
-@main.command()
-@_paths
 @click.option("--json", "as_json", is_flag=True, help="Print the verdicts as JSON.")
 def verify(paths: Sequence[Path], as_json: bool) -> None:
     """Print each rule's verdict."""
-    paths = _rules_or_built_ins(paths)
+    paths = rule_paths(paths)
     # What a Python rule file prints must not end up inside the JSON.
     with contextlib.redirect_stdout(sys.stderr) if as_json else contextlib.nullcontext():
         found = [(rule, x.report) for rule, x in outcomes(paths, Cache(project_root() / FOLDER))]
@@ -127,7 +90,7 @@ def verify(paths: Sequence[Path], as_json: bool) -> None:
 @_paths
 def list_rules(paths: Sequence[Path]) -> None:
     """Print each rule's signature and summary."""
-    for rule in load_rules(_rules_or_built_ins(paths)).values():
+    for rule in load_rules(rule_paths(paths)).values():
         if rule.declaration.spec.module:
             click.echo(listing(rule))
 

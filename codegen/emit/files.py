@@ -35,35 +35,43 @@ def _content(path: Path) -> bytes | None:
     return path.read_bytes().replace(b"\r\n", b"\n")  # a Windows checkout is not stale
 
 
-def _is_ours(command: str, path: Path) -> bool:
+def is_written_by(command: str, path: Path) -> bool:
     return (_content(path) or b"").startswith(_stamp(command, path))
 
 
-def _to_write(command: str, files: Mapping[Path, str]) -> dict[Path, bytes]:
+def _to_write(command: str, files: Mapping[Path, str], check: bool) -> dict[Path, bytes]:
+    """To a check, which writes nothing, a file that has lost its stamp is merely stale."""
     write, errors = {}, []
     for path, text in files.items():
         content = _stamp(command, path) + text.encode()
-        if not os.path.lexists(path) or _is_ours(command, path):
+        if not os.path.lexists(path) or is_written_by(command, path):
             if _content(path) != content:
                 write[path] = content
-        elif path.name != "__init__.py":  # the user's own makes it a package just as well
+        elif path.name == "__init__.py":
+            pass  # the user's own makes it a package just as well
+        elif check:
+            write[path] = content
+        else:
             message = f"`vjpgen {command}` did not write this, so will not replace it; move it away"
             errors.append(UserError(message, Position(str(path))))
     raise_together(errors)
     return write
 
 
-def package_changes(folder: Path, files: Mapping[str, str]) -> Changes:
+def package_changes(
+    folder: Path, files: Mapping[str, str], command: str = "gen", check: bool = False
+) -> Changes:
     """The files to write, and the modules of rules that are gone."""
     paths = {folder / name: text for name, text in files.items()}
     remove = []
     for place in (folder, folder / SUPPORT_PACKAGE):
-        remove += [x for x in sorted(place.glob("*.py")) if x not in paths and _is_ours("gen", x)]
-    return Changes(_to_write("gen", paths), remove)
+        others = (x for x in sorted(place.glob("*.py")) if x not in paths)
+        remove += [x for x in others if is_written_by(command, x)]
+    return Changes(_to_write(command, paths, check), remove)
 
 
-def file_changes(command: str, path: Path, text: str) -> Changes:
-    return Changes(_to_write(command, {path: text}), [])
+def file_changes(command: str, path: Path, text: str, check: bool = False) -> Changes:
+    return Changes(_to_write(command, {path: text}, check), [])
 
 
 def apply_changes(changes: Changes) -> None:

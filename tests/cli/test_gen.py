@@ -137,7 +137,7 @@ def test_generating_part_of_a_project_keeps_its_other_modules(rules):
         ("", ["absent.yaml"], "absent.yaml:1:1: there is no such file"),
         ("", ["pyproject.toml"], "a rule file ends in"),
         ("", ["."], "there are no rules here"),
-        ("[tool.vjpgen]\nrule = 'x'", [], "pyproject.toml:1:1: [tool.vjpgen] has no key 'rule'"),
+        ("[tool.vjpgen]\nrule = 'x'", [], "pyproject.toml:2:1: [tool.vjpgen] has no key 'rule'"),
         ("[tool.vjpgen]\nrules = 3", [], "must be a path or a list"),
         ("[tool", [], "not valid TOML"),
     ],

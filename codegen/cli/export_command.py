@@ -1,0 +1,98 @@
+"""`vjpgen export`, which copies built-in modules into a package of the user's."""
+
+import ast
+import posixpath
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from importlib import resources
+from pathlib import Path
+
+import click
+
+from ..emit.files import Changes, apply_changes, is_written_by, package_changes
+from ..errors import Position, UserError, raise_together, suggestion
+from ..ir.primitives import ALIASES
+from .reports import counted
+
+
+def _folder() -> Path:
+    return Path(str(resources.files("vjpgen.generated")))
+
+
+def _built_in_modules() -> set[str]:
+    return {path.stem for path in _folder().glob("[!_]*.py")}
+
+
+def _imported(file: str, text: str) -> Iterator[str]:
+    """The files of the package that one of its files needs."""
+    yield posixpath.join(posixpath.dirname(file), "__init__.py")
+    for node in ast.walk(ast.parse(text)):
+        if isinstance(node, ast.ImportFrom) and node.level:
+            home = posixpath.join(file, *[".."] * node.level, *(node.module or "").split("."))
+            for name in (home, *(f"{home}/{alias.name}" for alias in node.names)):
+                if (_folder() / (found := f"{posixpath.normpath(name)}.py")).is_file():
+                    yield found
+
+
+def exported_files(
+    names: Iterable[str], command: str, position: Position | None = None
+) -> dict[str, str]:
+    """The text of these built-in modules and of all that they import, by path in the package."""
+    known, errors = _built_in_modules(), []
+    waiting = [f"{name}.py" for name in names]
+    for name in (x.removesuffix(".py") for x in waiting):
+        if name not in known:
+            hint = suggestion(ALIASES.get(name, name), known) or "; `vjpgen list` shows them"
+            errors.append(UserError(f"there is no built-in module '{name}'{hint}", position))
+    raise_together(errors)
+    files: dict[str, str] = {}
+    while waiting:
+        if (file := waiting.pop()) not in files:
+            text = (
+                (_folder() / file).read_text(encoding="utf-8").partition("\n")[2]
+            )  # less its stamp
+            files[file] = text.replace("`vjpgen gen`", f"`vjpgen {command}`", 1)
+            waiting += _imported(file, text)
+    return dict(sorted(files.items()))
+
+
+def fail_if_stale(changes: Changes, command: str) -> None:
+    lines = [
+        f"{path}: stale: "
+        + ("it was edited, or its source has changed" if path.exists() else "it is missing")
+        for path in changes.write
+    ]
+    lines += [f"{path}: stale: it is an orphan, which nothing gives now" for path in changes.remove]
+    if lines:
+        click.echo("\n".join([*lines, f"Run `{command}` to bring them up to date."]), err=True)
+        sys.exit(1)
+
+
+def summary(modules: int, folder: Path, changes: Changes) -> str:
+    changed = len(changes.write) + len(changes.remove)
+    state = f"{counted(changed, 'file')} changed" if changed else "up to date"
+    return f"{counted(modules, 'module')} in {folder}, {state}."
+
+
+@click.command()
+@click.argument("names", nargs=-1, required=True, metavar="NAME...")
+@click.option(
+    "-o", "--output", required=True, type=click.Path(file_okay=False, path_type=Path), metavar="DIR"
+)
+@click.option("--check", is_flag=True, help="Write nothing, and fail if the copies are stale.")
+def export(names: Sequence[str], output: Path, check: bool) -> None:
+    """Copy built-in modules into a package that needs no vjpgen."""
+    if any(is_written_by("gen", path) for path in output.glob("*.py")):
+        raise UserError(
+            "`vjpgen gen` writes this package; export to another folder, or list the modules "
+            "under `export` in [tool.vjpgen]",
+            Position(str(output)),
+        )
+    # Earlier copies share the support code, so they are renewed with it.
+    earlier = {path.stem for path in output.glob("[!_]*.py") if is_written_by("export", path)}
+    files = exported_files([*names, *earlier & _built_in_modules()], "export")
+    changes = package_changes(output, files, "export", check)
+    if check:
+        fail_if_stale(changes, "vjpgen export")
+    apply_changes(changes)
+    click.echo(summary(sum(not name.startswith("_") for name in files), output, changes))

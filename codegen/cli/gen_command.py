@@ -1,0 +1,113 @@
+"""`vjpgen gen`."""
+
+import contextlib
+import sys
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from ..emit.files import Changes, apply_changes, file_changes, package_changes
+from ..emit.module import package_files
+from ..errors import Position, UserError, raise_together
+from ..review.reference import reference_page
+from .cache import FOLDER, Cache
+from .compile_command import compiled_text
+from .config import Config, find_config, project_root
+from .export_command import exported_files, fail_if_stale, summary
+from .pipeline import outcomes
+from .reports import counted, verdict_line
+
+
+def _resolved(*paths: Path) -> set[Path]:
+    return {path.resolve() for path in paths}
+
+
+def _plan(paths: Sequence[Path], output: Path | None) -> tuple[Config, bool]:
+    """What to generate, and whether it is only a part of what its folder holds."""
+    project = Config()
+    with contextlib.suppress(UserError) if paths and output else contextlib.nullcontext():
+        project = find_config()
+    if not paths and not project.file:
+        raise click.UsageError("Give a PATH, or run `vjpgen init` to set up [tool.vjpgen].")
+    output = output or project.output
+    is_its_folder = bool(project.file) and _resolved(output) == _resolved(project.output)
+    if not paths or (is_its_folder and _resolved(*paths) == _resolved(*project.rules)):
+        reference = project.reference if is_its_folder and not paths else None
+        rules = tuple(paths) or project.rules
+        return replace(project, rules=rules, output=output, reference=reference), False
+    return Config(tuple(paths), output), is_its_folder
+
+
+def _refuse_clashes(config: Config, rules: Collection[str], exported: Collection[str]) -> None:
+    taken = {f"{name}.py".casefold(): "a rule" for name in rules}
+    wanted = [(name, "an exported built-in", config.locate("export")) for name in exported]
+    wanted += [(f"{x}.py", "a function", config.locate("functions", x)) for x in config.functions]
+    errors = []
+    for name, what, position in wanted:
+        if other := taken.get(name.casefold()):
+            errors.append(UserError(f"{other} and {what} would both be {name}", position))
+        taken[name.casefold()] = what
+    raise_together(errors)
+
+
+def _function_changes(config: Config, check: bool) -> Changes:
+    root, changes, errors = config.file.parent if config.file else Path(), Changes({}, []), []
+    for name, spec in config.functions.items():
+        try:
+            text = compiled_text(spec, root, "`vjpgen gen`")
+            changes.write.update(
+                file_changes("gen", config.output / f"{name}.py", text, check).write
+            )
+        except UserError as error:
+            errors.append(error)
+    raise_together(errors)
+    return changes
+
+
+@click.command()
+@click.argument("paths", nargs=-1, type=click.Path(path_type=Path), metavar="[PATH]...")
+@click.option("-o", "--output", type=click.Path(file_okay=False, path_type=Path), metavar="DIR")
+@click.option("--check", is_flag=True, help="Trust no cache, write nothing, and fail if stale.")
+def gen(paths: Sequence[Path], output: Path | None, check: bool) -> None:
+    """Verify the rules, then write their modules as a package."""
+    config, is_part = _plan(paths, output)
+    exported = exported_files(config.export, "gen", config.locate("export"))
+    store = None if check else Cache(project_root() / FOLDER)
+    found = outcomes(config.rules, store) if config.rules else []
+    if not (found or config.functions or config.export):
+        where = Position(str(config.rules[0])) if config.rules else config.locate("rules")
+        raise UserError("there are no rules here", where)
+    failures = [verdict_line(rule, x.report) for rule, x in found if not x.report.passes]
+    if failures:
+        count = f"{len(failures)} of {counted(len(found), 'rule')} failed; nothing was written."
+        click.echo("\n".join([*failures, count]), err=True)
+        sys.exit(1)
+
+    modules = {rule.name: x.module for rule, x in found if x.module}
+    vendored = [name for name in exported if not name.startswith("_")]
+    _refuse_clashes(config, modules, vendored)
+    changes = package_changes(config.output, exported | package_files(modules), check=check)
+    compiled = {config.output / f"{name}.py" for name in config.functions}
+    changes = replace(changes, remove=[x for x in changes.remove if not (is_part or x in compiled)])
+    if config.reference:
+        page = reference_page([(rule, x.report) for rule, x in found])
+        changes.write.update(file_changes("gen", config.reference, page, check).write)
+
+    # A function may import the modules, so it is compiled once they are written.
+    if not check:
+        apply_changes(changes)
+    try:
+        functions = _function_changes(config, check)
+    except UserError:
+        if check:
+            fail_if_stale(changes, "vjpgen gen")
+        raise
+    changes.write.update(functions.write)
+    if check:
+        fail_if_stale(changes, "vjpgen gen")
+    apply_changes(functions)
+    written = summary(len(modules) + len(vendored) + len(compiled), config.output, changes)
+    also = f"{counted(len(compiled), 'function')} compiled; " * bool(compiled)
+    click.echo(f"{counted(len(found), 'rule')} passed; {also}{written}")
