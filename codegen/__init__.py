@@ -27,4 +27,6 @@ def __getattr__(name: str) -> Any:
     # Lazy, so that importing a generated module loads nothing of the generator.
     if name in _HOMES:
         return getattr(importlib.import_module(_HOMES[name], __name__), name)
+    if name == "adapters":
+        return importlib.import_module(".adapters", __name__)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

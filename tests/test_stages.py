@@ -7,6 +7,7 @@ from commands import ROOT
 STAGES = [
     "errors",
     "support",
+    "adapters",
     "ir",
     "syntax",
     "registry",
