@@ -17,11 +17,13 @@ from ..verify.cases import Case
 from ..verify.claims import Subject
 from ..verify.coverage import groups, is_elementwise
 from ..verify.numeric.counterexamples import Tolerance, Trial
-from ..verify.numeric.machine import as_array
+from ..verify.numeric.machine import NumericMachine, as_array, field_of
+from ..verify.numeric.outputs import parted
 from ..verify.numeric.points import NO_VALUE, NotAdmitted, converted, rule_at, show_call
 from ..verify.numeric.samples import Sampler
 from ..verify.numeric.search import trials
 from ..verify.outcomes import OutOfReach
+from ..verify.symbolic.tensors import Field
 from ..verify.verdict import Verdict
 from ..verify.verify import cases_to_sample, verify
 from .accuracy import as_floats
@@ -80,9 +82,16 @@ class _Checker:
         inputs, floats = self._subject.inputs(call), as_floats(self._subject, call, self._precision)
         args, keywords = _arguments(self._rule, floats)
         self.calls += 1
+        cotangent = in_precision(g, self._precision.dtype)
+        if self._rule.outputs:
+            exact = list(converted(self._subject, call).values())
+            like = NumericMachine().run(self._subject.definition, exact)[0]
+            cotangent = parted(
+                cotangent, like, lambda x, out: x if field_of(out) is Field.COMPLEX else x.real
+            )
         try:
             with quietly():
-                given = self._backward(in_precision(g, self._precision.dtype), *args, **keywords)
+                given = self._backward(cotangent, *args, **keywords)
         except Exception as error:
             raise self._failure(call, g, f"it raises {error!r}") from error
         found = [np.asarray(x) for x in (given if isinstance(given, tuple | list) else [given])]

@@ -11,9 +11,9 @@ from ..ir.interpret import Machine
 from ..optimize.facts import mentions_complex
 from ..verify import terms
 from ..verify.cases import Case
-from ..verify.claims import CALL_ERRORS, Run, Subject
+from ..verify.claims import CALL_ERRORS, Run, Subject, any_entry
 from ..verify.outcomes import OutOfReach
-from ..verify.symbolic.tensors import as_tensor, free_index
+from ..verify.symbolic.outputs import layout
 from ..verify.terms import Term
 from .opaque import OpaqueMachine, key, on_every_path
 from .reading import Held, Reader, Scope, Unreadable
@@ -134,10 +134,9 @@ def matches_on_every_path(subject: Subject, module: Loaded, function: str) -> bo
 
 def is_same(first: Any, second: Any) -> bool:
     """Up to the order of the two operands of a sum or a product."""
-    tensors = as_tensor(first), as_tensor(second)
-    if tensors[0].shape != tensors[1].shape:
+    if layout(first) != layout(second):
         return False
-    roots = [tensor.entry(free_index(tensor.shape)) for tensor in tensors]
+    roots = [any_entry(value)[1] for value in (first, second)]
     ordered: dict[Term, Term] = {}
     for node in terms.subterms(*roots) if roots[0] is not roots[1] else ():
         args = [ordered[arg] for arg in node.args]

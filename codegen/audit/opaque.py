@@ -89,6 +89,8 @@ class OpaqueMachine(Machine):
         # The check of the cotangent, and a choice among real dtypes, are left to runs on floats.
         if name == "cotangent":
             return self.symbol(name, args[0])
+        if name == "cotangents":
+            return self.symbol(name, args[0])
         if name == "dtype" and self._is_real:
             return self.symbol(name)
         if name == "copy":  # the reader follows memory

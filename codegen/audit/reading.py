@@ -306,6 +306,8 @@ class Reader:
                 return Held((inputs.value, wanted), inputs.memory)
             case "check_shapes", _:
                 return Held(None)
-            case "cotangent", _:
+            case "cotangent" | "cotangents", _:
                 return self._apply(name, *args)
+            case "output_tangents", _:
+                return self._apply("cotangents", *args)
         raise Unreadable(f"_OP.{name}")

@@ -13,6 +13,7 @@ from ..registry.rule import Rule
 from ..support import arrays
 from ..support.arrays import Array
 from ..verify.cases import Case
+from ..verify.numeric.outputs import joined, parted_floats
 from ..verify.symbolic.tensors import Field
 
 OUT = "out"
@@ -66,6 +67,7 @@ class Loaded:
     def __init__(self, text: str) -> None:
         tree = ast.parse(text)
         self.functions = {x.name: x for x in ast.parse(text).body if isinstance(x, ast.FunctionDef)}
+        self._has_outputs = "_OP.cotangents(" in text
         self._tests: list[tuple[str, str]] = []
         for statement in tree.body:
             if isinstance(statement, ast.ImportFrom) and statement.level:
@@ -98,5 +100,19 @@ class Loaded:
         return {x.value for x in nodes if isinstance(x, ast.Constant) and type(x.value) is int}
 
     def __getitem__(self, name: str) -> Callable[..., Any]:
+        """Several outputs, and their cotangents, are laid end to end."""
         function: Callable[..., Any] = self.namespace[name]
-        return function
+        if not self._has_outputs:
+            return function
+
+        def call(*args: Any, **keywords: Any) -> Any:
+            if name == "backward":
+                params = {key: value for key, value in keywords.items() if key != "wrt"}
+                out = self.namespace["forward"](*args[1:], **params)
+                return function(parted_floats(args[0], out), *args[1:], **keywords)
+            value = function(*args, **keywords)
+            if name == "vjp":
+                return joined(value[0]), lambda g: value[1](parted_floats(g, value[0]))
+            return joined(value) if name == "forward" else tuple(map(joined, value))
+
+        return call

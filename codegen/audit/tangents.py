@@ -11,12 +11,13 @@ from ..ir.interpret import Machine
 from ..support.arrays import Array
 from ..verify import terms
 from ..verify.cases import Case
-from ..verify.claims import CALL_ERRORS, Claim, Run, Subject
+from ..verify.claims import CALL_ERRORS, Claim, Run, Subject, inner
 from ..verify.essence import essence, instances
 from ..verify.index_prover import prove_indexed
 from ..verify.outcomes import OutOfReach, Unproved
-from ..verify.symbolic.elementwise import cast, conj, real_part
-from ..verify.symbolic.tensors import Tensor, array, as_tensor, summed
+from ..verify.symbolic.elementwise import cast
+from ..verify.symbolic.outputs import layout
+from ..verify.symbolic.tensors import array
 from ..verify.terms import Term
 from ..verify.verify import Verification
 from .matching import is_same, on_every_opaque_call, start
@@ -85,7 +86,10 @@ def matches_its_graph(subject: Subject, module: Loaded) -> bool:
         out, tangent = machine.run(
             graph, [*args, *([slots] if subject.program.rule.variadic else slots)]
         )
-        delivered = machine.apply("as_dtype", [tangent, machine.apply("dtype", [out])])
+        if subject.program.rule.outputs:
+            delivered = machine.apply("cotangents", [tangent, out])
+        else:
+            delivered = machine.apply("as_dtype", [tangent, machine.apply("dtype", [out])])
         return bool(
             key(read_jvp(subject, module, machine, case, args, tangents)) == key((out, delivered))
         )
@@ -93,11 +97,10 @@ def matches_its_graph(subject: Subject, module: Loaded) -> bool:
     return not isinstance(graph, str) and on_every_opaque_call(subject, holds)
 
 
-def _inner(first: Tensor, second: Tensor) -> Term:
-    if first.shape != second.shape:
+def _inner(first: Any, second: Any) -> Term:
+    if layout(first) != layout(second):
         raise Unproved
-    total = summed(first.shape, (), lambda at: conj(first.entry(at)) * second.entry(at))
-    return real_part(total) if first.is_complex or second.is_complex else total
+    return inner(first, second)
 
 
 def _adjoint_claim(subject: Subject, module: Loaded, run: Run) -> Claim:
@@ -109,7 +112,7 @@ def _adjoint_claim(subject: Subject, module: Loaded, run: Run) -> Claim:
     if not is_same(printed, out):
         raise Unproved
     parts = (_inner(cast(gradients[name], x.field), x) for name, x in tangents.items())
-    backward, forward = sum(parts, terms.ZERO), _inner(run.g, as_tensor(tangent))
+    backward, forward = sum(parts, terms.ZERO), _inner(run.g, tangent)
     return Claim(run.conditions(), (), backward, forward, terms.ZERO, ())
 
 

@@ -13,6 +13,7 @@ from ..verify.numeric.machine import NumericMachine, as_array
 from ..verify.numeric.points import (
     NO_VALUE,
     NotAdmitted,
+    as_one_array,
     converted,
     inner,
     place,
@@ -37,7 +38,7 @@ class Fault(Exception):
 
 
 def _compare(function: str, what: str, got: Any, expected: Any) -> None:
-    got, expected = as_array(got), as_array(expected)
+    got, expected = as_one_array(got), as_one_array(expected)
     if got.shape != expected.shape:
         raise Fault(f"{function} gives {what} the shape {got.shape}, not {expected.shape}")
     for at, value in np.ndenumerate(expected):
@@ -87,6 +88,7 @@ class TrialRuns:
         out, gradients = rule_at(subject, call, g)
         printed, tangent = read_jvp(subject, module, machine, call, [*call.values()], exact)
         _compare(JVP, OUT, printed, out)
+        tangent = as_one_array(tangent)
         if np.shape(tangent) != out.shape:
             raise Fault(f"jvp gives a tangent of shape {np.shape(tangent)}, not {out.shape}")
         expected = sum(inner(gradients[name], x) for name, x in exact.items())

@@ -18,7 +18,8 @@ _CONSTANT = ("zeros_like", "ones_like", "zeros", "zero_gradient", "unpack")
 _DATA = {
     **dict.fromkeys(("getitem", "item_of", "stack", "concatenate", "moveaxis", "like"), (0,)),
     **dict.fromkeys(("setitem", "add_at"), (0, 2)),
-    **dict.fromkeys(("reversed", "tuple", "alias"), (0,)),
+    **dict.fromkeys(("reversed", "tuple", "alias", "array", "asarray"), (0,)),
+    **dict.fromkeys(("named_outputs", "scatter_add"), (0,)),
 }
 
 

@@ -31,7 +31,7 @@ def adjoint_graph(rule: Rule, unroll_pairs: bool = False) -> Block:
     call = Builder()
     trace = tracer.trace(builder, call.block(args, call.emit(rule, args)), args)
     out = trace.results[0]
-    checked = _checked(builder, g, out)
+    checked = _checked(rule, builder, g, out)
     gradients = Pullback(tracer.active).gradients(builder, trace, [checked], inputs)
     return inline(builder.block([*args, g], [out, checked, *gradients]))
 
@@ -42,7 +42,7 @@ def tangent_graph(rule: Rule) -> Block:
     inputs = [args[rule.arguments.index(name)] for name in rule.inputs]
     dots = [Var(f"{name}_dot") for name in rule.inputs]
     tangents = Tangents(dict(zip(inputs, dots, strict=True)))
-    if rule.variadic:
+    if rule.variadic and is_multilinear(rule):
         (out,) = builder.emit(rule, args)
         tangent = _variadic_tangent(rule, builder, args, inputs[0], dots[0])
     else:
@@ -52,9 +52,6 @@ def tangent_graph(rule: Rule) -> Block:
 
 
 def _variadic_tangent(rule: Rule, builder: Builder, args: list[Var], items: Var, dots: Var) -> Atom:
-    if not is_multilinear(rule):
-        raise rule.declaration.error(f"a backward for any number of {items.name} has no transpose")
-
     def term(inner: Builder, slot: Atom) -> Atom:
         def part(whole: Atom, *bounds: Atom) -> Atom:
             index = inner.primitive("slice", inner.primitive("pack", *bounds, Const(None)))
@@ -74,9 +71,12 @@ def _variadic_tangent(rule: Rule, builder: Builder, args: list[Var], items: Var,
     return builder.loop(slots, [Const(0)], trip)[0]
 
 
-def _checked(builder: Builder, g: Var, out: Atom) -> Atom:
-    shape, dtype = builder.primitive("shape", out), builder.primitive("dtype", out)
-    checked = builder.primitive("cotangent", g, shape, dtype)
+def _checked(rule: Rule, builder: Builder, g: Var, out: Atom) -> Atom:
+    if rule.outputs:
+        checked = builder.primitive("cotangents", g, out)
+    else:
+        shape, dtype = builder.primitive("shape", out), builder.primitive("dtype", out)
+        checked = builder.primitive("cotangent", g, shape, dtype)
     name_value(checked, g.name)
     return checked
 
@@ -88,11 +88,17 @@ def _variadic_graph(
     if backward is None:
         raise rule.declaration.error(f"a rule with *{items.name} needs a `backward`")
     values = builder.copy(rule.formulas.forward, args)
-    checked, slots = _checked(builder, g, values[0]), Var("slots")
+    checked, slots = _checked(rule, builder, g, values[0]), Var("slots")
+    multiplies = is_multilinear(rule)  # then the backward gives new arrays of the right shapes
+    if not multiplies:  # the loop then reuses what does not depend on the slot
+        builder.copy(backward, [*args, *values, checked, Var()])
 
     def trip(inner: Builder, slot: Var, carried: tuple[Var, ...]) -> list[Atom]:
         slot.name, carried[0].name = "slot", f"d{items.name}"
         gradient = inner.copy(backward, [*args, *values, checked, slot])[0]
+        if not multiplies:
+            shape = inner.primitive("shape", inner.primitive("getitem", items, slot))
+            gradient = inner.primitive("unbroadcast_copy", gradient, shape)
         return [inner.primitive("chain", carried[0], inner.primitive("pack", gradient))]
 
     def loop(inner: Builder) -> Sequence[Atom]:
@@ -104,7 +110,7 @@ def _variadic_graph(
         found = [inner.copy(backward, [*given, *values, checked, slot])[0] for slot in _PAIR]
         return [inner.primitive("pack", *found)]
 
-    if unroll_pairs:
+    if unroll_pairs and multiplies:
         other_count = builder.primitive("not_equal", builder.primitive("len", items), Const(2))
         other_slots = builder.primitive("not_equal", slots, builder.primitive("pack", *_PAIR))
         unusual = builder.primitive("logical_or", other_count, other_slots)

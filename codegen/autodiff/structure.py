@@ -13,6 +13,7 @@ MOVING = frozenset(
     {"getitem", "item_of", "setitem", "add_at", "append", "accumulate", "like", "alias"}
     | {"pack", "pack_list", "pack_dict", "chain", "chain_lists"}
     | {"writable", "array", "asarray", "stack", "concatenate", "moveaxis"}
+    | {"named_outputs", "scatter_add"}
 )
 # These leave some entries of their first argument out, whose cotangents are then exactly zero.
 DISCARDING = frozenset({"getitem", "item_of", "setitem"})
@@ -61,6 +62,8 @@ def adjoint(builder: Builder, name: str, args: Sequence[Atom], g: Atom) -> list[
             return [(target, rest), (value, emit("fit_like", part, value))]
         case "add_at", [total, index, more]:
             return [(total, g), (more, emit("getitem", g, index))]
+        case "scatter_add", [x, index, _]:
+            return [(x, emit("unbroadcast", emit("getitem", g, index), emit("shape", x)))]
         case "accumulate", [total, more]:
             return [(total, g), (more, g)]
         case "stack", [arrays, axis]:
@@ -69,5 +72,5 @@ def adjoint(builder: Builder, name: str, args: Sequence[Atom], g: Atom) -> list[
             return _split(builder, emit("split_like", g, arrays, axis), arrays)
         case "moveaxis", [array, source, destination]:
             return [(array, emit("moveaxis", g, destination, source))]
-    assert name in ("writable", "array", "asarray", "like", "alias")
+    assert name in ("writable", "array", "asarray", "like", "alias", "named_outputs")
     return [(args[0], g)]

@@ -36,6 +36,8 @@ _MULTILINEAR = frozenset(
     | {"reshape", "transpose", "matrix_transpose", "expand_dims", "tril", "triu"}
     | {"broadcast_to", "unbroadcast", "unbroadcast_copy"}
     | {*TO_SPECTRUM, *FROM_SPECTRUM, "fftshift", "ifftshift", "resized"}
+    | {"getitem", "take", "take_along_axis", "scatter_along_axis", "repeat", "tile", "roll"}
+    | {"flip", "squeeze", "moveaxis", "swapaxes", "diagonal", "split", "unstack"}
 )
 
 
@@ -49,7 +51,7 @@ def is_multilinear(rule: Rule) -> bool:
         for x in graph.nodes
         if not isinstance(x, Apply) or data_of(x) or x.results == graph.results
     ]
-    node = nodes[0] if len(nodes) == 1 else None
+    node = nodes[0] if len(nodes) == 1 + bool(rule.outputs) else None
     inputs = [graph.params[rule.arguments.index(name)] for name in rule.inputs]
     if not isinstance(node, Apply) or node.op.name not in _MULTILINEAR:
         return False
@@ -64,6 +66,14 @@ def _transposed(setting: Setting, slots: tuple[int, ...]) -> Block:
     for var in variables(descendants(graph, graph.params[-len(slots) :], data_of)):
         var.name = ""  # these were named as cotangents
     return graph
+
+
+def _any_cotangent(builder: Builder, rule: Rule, out: Atom) -> Atom:
+    """Any would do. Ones stay clear of a formula's own test for zero."""
+    if not rule.outputs:
+        return builder.primitive("ones_like", out)
+    ones = [builder.primitive("ones_like", item) for item in builder.items(out) or ()]
+    return builder.primitive("pack", *ones) if ones else out
 
 
 class Tangents:
@@ -122,6 +132,8 @@ class Tangents:
         found = treatment(op, args, self.of)
         if isinstance(found, Block):
             return self.copy(builder, found, args)[: len(node.results)]
+        if isinstance(found, Use) and found.rule.variadic and not is_multilinear(found.rule):
+            return self.copy(builder, found.rule.formulas.forward, found.args)[:1]
         if isinstance(found, Use):
             return [self._rule(builder, found, position)]
         known = len(builder.nodes)
@@ -190,8 +202,7 @@ class Tangents:
     ) -> Atom:
         known, names = (*use.args, *values), list(use.rule.inputs)
         setting = Setting.of(use.rule, known, len(inputs))
-        # Any cotangent would do. Ones stay clear of a formula's own test for zero.
-        args = [*setting.free(known, inputs), builder.primitive("ones_like", values[0])]
+        args = [*setting.free(known, inputs), _any_cotangent(builder, use.rule, values[0])]
 
         def term(inner: Builder, *chosen: int) -> Atom:
             tangents = (self.of[inputs[slot]] for slot in chosen)
@@ -200,11 +211,12 @@ class Tangents:
         optional = use.rule.declaration.spec.optional
         uncertain = [slot for slot in slots if optional and names[slot] in optional]
         certain = [slot for slot in slots if slot not in uncertain]
-        total = term(builder, *certain) if certain else builder.primitive("zeros_like", values[0])
+        zeros, add = ("zero_gradient", "accumulate") if use.rule.outputs else ("zeros_like", "add")
+        total = term(builder, *certain) if certain else builder.primitive(zeros, values[0])
         for slot in uncertain:
             absent = builder.primitive("is_none", inputs[slot])
             given = builder.arm(absent, False)
-            more = given.block((), [given.primitive("add", total, term(given, slot))])
+            more = given.block((), [given.primitive(add, total, term(given, slot))])
             (total,) = builder.join(absent, Block((), (), (total,)), more)
         return total
 

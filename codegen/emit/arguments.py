@@ -22,13 +22,9 @@ _ANNOTATIONS = {
     ParamKind.MASK: "ArrayLike",
     ParamKind.DTYPE: "DTypeLike",
     ParamKind.EQUATION: "str",
-}
-_CONVERTERS = {
-    ParamKind.NUMBER: "as_number",
-    ParamKind.SIZE: "as_size",
-    ParamKind.SHAPE: "as_shape",
-    ParamKind.MASK: "as_mask",
-    ParamKind.DTYPE: "as_float_dtype",
+    ParamKind.INTEGER: "int",
+    ParamKind.INDICES: "ArrayLike",
+    ParamKind.INDEX: "Any",
 }
 _BUILTINS_USED = ("bool", "float", "len", "range", "reversed", "slice", "tuple", "ValueError")
 
@@ -39,11 +35,15 @@ def _source(value: object) -> str:
 
 def _annotation(rule: Rule, name: str) -> str:
     param = rule.params.get(name)
+    if param is None and rule.takes_list:
+        return "Sequence[ArrayLike]"
     if param is None:
         return "ArrayLike | None" if name in rule.declaration.spec.optional else "ArrayLike"
     if param.kind is ParamKind.CHOICE:
         names = ("None" if x is None else type(x).__name__ for x in param.choices)
         return " | ".join(dict.fromkeys(names))
+    if param.single:
+        return "int" + " | None" * (param.default is None)
     if param.kind is ParamKind.AXIS and param.default is not None:
         return "Any"  # only the formulas say whether it may be None, or several axes
     takes_none = param.default is None and param.kind is not ParamKind.AXIS
@@ -97,7 +97,7 @@ def op_declaration(rule: Rule, always_tuple: bool) -> str:
         "always_tuple": always_tuple,
     }
     keywords = "".join(f", {name}={value!r}" for name, value in options.items() if value)
-    return f"Op({rule.name!r}, {inputs!r}{keywords})"
+    return f"{'List' * rule.takes_list}Op({rule.name!r}, {inputs!r}{keywords})"
 
 
 def _conversion(param: Param) -> list[str]:
@@ -106,9 +106,9 @@ def _conversion(param: Param) -> list[str]:
         return [f"{name} = bool({name})"]
     if param.kind is ParamKind.CHOICE and ANY_OTHER not in param.choices:
         return [f"check_choice({name!r}, {name}, {_source(param.choices)})"]
-    if param.kind not in _CONVERTERS:
+    if not param.converter:
         return []
-    line = f"{name} = {_CONVERTERS[param.kind]}({name!r}, {name})"
+    line = f"{name} = {param.converter}({name!r}, {name})"
     return [f"if {name} is not None:", f"    {line}"] if param.default is None else [line]
 
 

@@ -87,7 +87,7 @@ def forward_body(program: Program) -> list[str]:
     first = next(
         (i for i, line in enumerate(lines) if line.lstrip().startswith(f"{name} = ")), None
     )
-    if first is not None:
+    if first is not None and not program.rule.outputs:
         lines[first] = lines[first].replace(f"{name} = ", f"{name}: Array = ", 1)
     return [*lines, f"return {name}"]
 
@@ -112,11 +112,11 @@ def jvp_body(program: Program, tangents: str) -> list[str]:
     lines = _quietly(graph.nodes, printer.statements(graph.nodes))
     name = printer.text(out)
     dtype = f"{name}.dtype" if facts[out].is_array else f"np.result_type({name})"
-    return [
-        f"{targets} = _OP.tangents({tangents}, {inputs})",
-        *lines,
-        f"return {name}, as_dtype({printer.text(tangent)}, {dtype})",
-    ]
+    moved = printer.text(tangent)
+    moved = (
+        f"_OP.output_tangents({moved}, {name})" if rule.outputs else f"as_dtype({moved}, {dtype})"
+    )
+    return [f"{targets} = _OP.tangents({tangents}, {inputs})", *lines, f"return {name}, {moved}"]
 
 
 def _guards(rule: Rule, block: Block, always: Sequence[Atom]) -> Guards:

@@ -43,6 +43,7 @@ _SYNTAX = {
     "dtype": "np.result_type(_0)",
     "largest_float": "np.finfo(_0).max",
     "cotangent": "_OP.cotangent(_0, _1, _2)",
+    "cotangents": "_OP.cotangents(_0, _1)",
 }
 # Quicker than the functions of the same name, but Python's numbers lack them.
 _ON_ARRAYS = {
@@ -160,6 +161,10 @@ def spell(node: Apply, args: list[ast.expr], facts: Facts) -> ast.expr:
         return fill("_0.copy()", *args)
     if op.name in ("add", "multiply") and isinstance(getattr(node.args[0], "value", 0), complex):
         args = args[::-1]  # Python's complex would take a NumPy float for one of its own
+    if op.name == "named_outputs" and node.args[1] == Const(()):
+        return args[0]
+    if op.name == "unstack":
+        return fill("np.unstack(_0, axis=_1)", *args)
     if op.name == "pack_dict":
         return ast.Dict([*_spread(args[0])], args[1:])
     if op.name == "accumulate" and any(map(facts.is_surely_array, node.args)):

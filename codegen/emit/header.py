@@ -76,7 +76,7 @@ def module_header(program: Program, report: Report, provenance: str) -> Header:
     formulas = [("Definition", equation("out", spec.definition))]
     if spec.forward:
         formulas.append(("Forward", equation("out", spec.forward)))
-    notes = []
+    notes = [f"Outputs: {', '.join(rule.outputs)}."] * bool(rule.outputs)
     if spec.backward is None:
         notes.append("The backward is derived from the rules of the operations above.")
         if equations := _rewritten_equations(program):

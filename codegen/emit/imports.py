@@ -16,7 +16,10 @@ _SUPPORT_NAMES = {
         "require_separate stored_array"
     ),
     "functions": "Call",
-    "params": "as_float_dtype as_mask as_number as_shape as_size check_choice",
+    "lists": "ListOp",
+    "params": (
+        "as_float_dtype as_indices as_integer as_mask as_number as_shape as_size check_choice"
+    ),
 }
 
 # For each name, the module that it comes from; one of the support package starts with a dot.

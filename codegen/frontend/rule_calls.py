@@ -18,13 +18,6 @@ from .context import Context
 from .sharing import Region
 from .values import NONE, SEQUENCES, Cell, Held, Known, Sort, Spread, Tupled, Value
 
-_CONVERTERS = {
-    ParamKind.NUMBER: "as_number",
-    ParamKind.SIZE: "as_size",
-    ParamKind.SHAPE: "as_shape",
-    ParamKind.MASK: "as_mask",
-    ParamKind.DTYPE: "as_float_dtype",
-}
 _SAME = Var()
 _IDENTITY = Block((_SAME,), (), (_SAME,))
 # A module would convert integers; an active value is floating already.
@@ -48,8 +41,8 @@ def _known_param(param: Param, obj: Any) -> Any:
     try:
         if param.kind is ParamKind.CHOICE and ANY_OTHER not in param.choices:
             conversions.check_choice(param.name, obj, param.choices)
-        if param.kind in _CONVERTERS and not (obj is None and param.default is None):
-            converted = getattr(conversions, _CONVERTERS[param.kind])(param.name, obj)
+        if param.converter and not (obj is None and param.default is None):
+            converted = getattr(conversions, param.converter)(param.name, obj)
             return obj if isinstance(converted, np.ndarray | np.dtype) else converted
     except (TypeError, ValueError) as error:
         raise UserError(str(error)) from None
@@ -59,7 +52,10 @@ def _known_param(param: Param, obj: Any) -> Any:
 def _param(context: Context, rule: Rule, param: Param, value: Value) -> Atom:
     if param.kind is ParamKind.MASK and context.sort(value) in SEQUENCES:
         return as_array(context, value)
-    if (items := context.items(value)) is not None:
+    if param.kind is ParamKind.INDICES and context.sort(value) in SEQUENCES:
+        value = context.value(as_array(context, value), Sort.ARRAY)
+    # As an index, a list is not the tuple of its items.
+    if param.kind is not ParamKind.INDEX and (items := context.items(value)) is not None:
         value = Tupled(items)
     if known := context.plain(value):
         return context.hold(Known(_known_param(param, known.obj)))
@@ -68,11 +64,11 @@ def _param(context: Context, rule: Rule, param: Param, value: Value) -> Atom:
         check = f"check_choice({param.name!r}, _0, {param.choices!r})"
         context.emit(External(template=check, effect=True, discrete=True), atom)
     ready = isinstance(value, Tupled) or (
-        _only_primitive(rule) and param.kind is not ParamKind.DTYPE
+        _only_primitive(rule) and param.kind not in (ParamKind.DTYPE, ParamKind.INDICES)
     )
-    if param.kind not in _CONVERTERS or ready:
+    if not param.converter or ready:
         return atom
-    template = f"{_CONVERTERS[param.kind]}({param.name!r}, _0)"
+    template = f"{param.converter}({param.name!r}, _0)"
     template = "None if _0 is None else " * (param.default is None) + template
     number = param.kind is ParamKind.NUMBER
     op = External(template=template, meaning=_IDENTITY, discrete=not number, noun=param.name)
@@ -115,7 +111,7 @@ def apply_rule(
         bound = rule.signature.bind(*args, **keywords)
     except TypeError as error:
         raise UserError(f"its rule takes {rule.name}{rule.signature}, and {error}") from None
-    if rule.variadic and any(_is_labels(context, arg) for arg in args):
+    if rule.name == "einsum" and any(_is_labels(context, arg) for arg in args):
         raise UserError(f"give {rule.name} its equation as a string, not as lists of axes")
     spec, atoms, region = rule.declaration.spec, list[Atom](), Region()
     converts = len(rule.inputs) > 1 and not spec.integer and not _only_primitive(rule)
@@ -124,6 +120,10 @@ def apply_rule(
         if parameter.kind is inspect.Parameter.VAR_POSITIONAL:
             operands = (as_array(context, x) for x in bound.arguments.get(name, ()))
             atoms += context.emit("pack", *operands)
+        elif name in rule.inputs and rule.takes_list:
+            if (items := context.items(value)) is None:
+                raise UserError(f"write out the arrays of {rule.name}, as in [a, b]")
+            atoms += context.emit("pack", *(as_array(context, x) for x in items))
         elif name in rule.params:
             atoms.append(_param(context, rule, rule.params[name], value))
         else:
@@ -133,12 +133,14 @@ def apply_rule(
     _check(context, rule, atoms)
     (out,) = context.emit(rule, *atoms)
     if not spec.complex:  # this folds away unless the function is compiled for complex values
-        is_complex = context.emit("iscomplexobj", atoms[0] if rule.name in FOURIER else out)[0]
+        first = next(x for x in rule.inputs if x not in spec.optional)
+        judged = atoms[rule.arguments.index(first)] if rule.outputs or rule.name in FOURIER else out
+        is_complex = context.emit("iscomplexobj", judged)[0]
         context.refuse_if(is_complex, "TypeError", f"{rule.name} takes real numbers only")
     if _may_view(rule):
         for arg in (*args, *keywords.values()):
             region.join(arg.region if isinstance(arg, Cell) else region)
-    return Cell(Held(out, Sort.NUMERIC), region)
+    return Cell(Held(out, Sort.UNKNOWN if rule.outputs else Sort.NUMERIC), region)
 
 
 def _may_view(rule: Rule) -> bool:

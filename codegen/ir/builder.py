@@ -116,6 +116,8 @@ class Builder:
         """The items of a tuple, if they are known."""
         if isinstance(atom, Const):
             return tuple(map(Const, atom.value)) if isinstance(atom.value, tuple) else None
+        if named := self.made_by(atom, "named_outputs"):
+            return self.items(named[0])
         return self.made_by(atom, "pack")
 
     def decided(self, condition: Atom) -> bool | None:

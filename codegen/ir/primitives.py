@@ -81,6 +81,7 @@ _BANDED = "..support.banded"
 _CONTAINERS = "..support.containers"
 _CONTRACTION = "..support.contraction"
 _EQUATIONS = "..support.equations"
+_PLACES = "..support.places"
 
 _declare(Kind.ELEMENTWISE, "numpy", "add subtract multiply divide power", "x1, x2")
 _declare(Kind.ELEMENTWISE, "numpy", "floor_divide remainder", "x1, x2")
@@ -167,6 +168,33 @@ _declare(Kind.VIEW, "", "cotangent", "g, shape, dtype")
 
 _declare(Kind.CONTAINER, "", "getitem", "a, index")
 _declare(Kind.CONTAINER, "", "pack chain", "*items")  # a tuple of items; of several tuples' items
+_declare(Kind.CONTAINER, "..support.outputs", "named_outputs", "value, names")
+_declare(Kind.VIEW, "", "cotangents", "g, outputs")
+
+_declare(Kind.NEW, "numpy", "arange", "stop")
+_declare(Kind.NEW, "numpy", "stack concatenate", "arrays, axis=0")
+_declare(Kind.NEW, "numpy", "take", "a, indices, axis=None")
+_declare(Kind.NEW, "numpy", "take_along_axis", "arr, indices, axis")
+_declare(Kind.NEW, "numpy", "repeat", "a, repeats, axis=None")
+_declare(Kind.NEW, "numpy", "roll", "a, shift, axis=None")
+_declare(Kind.NEW, "numpy", "tile", "A, reps")
+_declare(Kind.NEW, _CONTAINERS, "scatter_add", "x, index, shape")
+_declare(Kind.NEW, _PLACES, "scatter_along_axis", "x, indices, axis, shape")
+_declare(Kind.NEW, _PLACES, "pad", "array, pad_width, value", attribute="pad_constant")
+_declare(Kind.NEW, _PLACES, "pad_sources", "sizes, pad_width, mode")
+_declare(Kind.NEW, _PLACES, "repeat_sources", "count, repeats")
+_declare(Kind.VIEW, "numpy", "flip squeeze", "a, axis=None")
+_declare(Kind.VIEW, "numpy", "moveaxis", "a, source, destination")
+_declare(Kind.VIEW, "numpy", "swapaxes", "a, axis1, axis2")
+_declare(Kind.VIEW, "numpy", "diagonal", "a, offset=0, axis1=0, axis2=1")
+_declare(Kind.CONTAINER, _CONTAINERS, "split_like", "g, arrays, axis")
+_declare(Kind.CONTAINER, _PLACES, "split", "ary, places, axis, evenly", attribute="split_in_order")
+_declare(Kind.CONTAINER, "numpy", "unstack", "x, axis=0")
+_declare(Kind.STATIC, _PLACES, "along", "index, axis, ndim")
+_declare(Kind.STATIC, _PLACES, "unpadded", "sizes, pad_width")
+_declare(Kind.STATIC, _PLACES, "diagonal_places", "rows, columns, offset")
+_declare(Kind.STATIC, _PLACES, "interleaved", "first, second")
+_declare(Kind.STATIC, _PLACES, "opposite", "shift")
 _BEFORE_STRUCTURE = {*PRIMITIVES}
 _declare(Kind.CONTAINER, "", "pack_list chain_lists", "*items")
 _declare(Kind.CONTAINER, "", "pack_dict", "keys, *values")
@@ -183,16 +211,13 @@ _declare(Kind.CONTAINER, _CONTAINERS, "split_last", "g", results=2)
 _declare(Kind.CONTAINER, _CONTAINERS, "accumulate", "total, more")
 _declare(Kind.CONTAINER, _CONTAINERS, "zero_gradient", "like")
 _declare(Kind.CONTAINER, _CONTAINERS, "split_items", "g, parts")
-_declare(Kind.CONTAINER, _CONTAINERS, "split_like", "g, arrays, axis")
 _declare(Kind.CONTAINER, _CONTAINERS, "fit_like", "g, like")
 _declare(Kind.CONTAINER, _CONTAINERS, "writable", "value")
 _declare(Kind.VIEW, "numpy", "asarray", "a")
 _declare(Kind.NEW, "numpy", "array", "items")
-_declare(Kind.NEW, "numpy", "stack concatenate", "arrays, axis=0")
 _declare(Kind.NEW, "numpy", "zeros", "shape, dtype")
 _declare(Kind.NEW, "..support.masks", "masked_matmul", "x1, x2, slot")
 _declare(Kind.NEW, "..support.masks", "masked_einsum", "subscripts, shape, slot, *operands")
-_declare(Kind.VIEW, "numpy", "moveaxis", "a, source, destination")
 _declare(Kind.VIEW, "", "like", "g, value")  # g, which is known to have the value's shape
 # Only the compiler and the reverse pass write these.
 STRUCTURE = frozenset({*PRIMITIVES} - _BEFORE_STRUCTURE)
@@ -218,7 +243,11 @@ _declare(Kind.STATIC, _EQUATIONS, "einsum_shape", "subscripts, *operands")
 # What only the parser and the passes write; a formula cannot call these by name.
 INTERNAL = frozenset(
     {"alias", "cotangent", "pack", "chain", "dtype", "is_none", "not", "contains"}
-    | {"broadcast_sum", *STRUCTURE}
+    | {"broadcast_sum", "named_outputs", "cotangents", *STRUCTURE}
+)
+# Each entry of the result comes from the first argument; the others say from where.
+SELECTIONS = frozenset(
+    {"getitem", "take", "take_along_axis", "repeat", "scatter_add", "scatter_along_axis"}
 )
 MUTATING = frozenset({"setitem", "append", "add_at", "take_out", "split_last"})
 

@@ -22,6 +22,7 @@ _STRUCTURAL: dict[str, Callable[..., Any]] = {
     "record": lambda *items: items,
     "append": lambda items, item: (*items, item),
     "is_none": lambda x: x is None,
+    "named_outputs": lambda value, names: value,
 }
 _ON_TUPLES: dict[str, Callable[..., Any]] = {
     "getitem": operator.getitem,

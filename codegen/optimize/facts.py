@@ -20,7 +20,7 @@ from ..ir.graph import (
     applications,
     regions,
 )
-from ..ir.primitives import FROM_SPECTRUM, TO_SPECTRUM, Kind, Primitive
+from ..ir.primitives import FROM_SPECTRUM, SELECTIONS, TO_SPECTRUM, Kind, Primitive
 from ..registry.rule import Rule
 from ..registry.spec import ParamKind
 from ..support.patterns import alternatives
@@ -69,6 +69,9 @@ class Fact:
 
 
 _PYTHON = Fact(Precision.PYTHON, Field.REAL, is_array=False)
+_NEVER_ARRAYS = frozenset(
+    {"restore", "pack_list", "record", "append", "named_outputs", "cotangents", "split", "unstack"}
+)
 _EVERYTHING = Const(None), Const(False)  # as `axis` and `keepdims`
 
 
@@ -100,6 +103,7 @@ class Facts:
         self._trailing: set[tuple[Var, Var]] = set()  # the first's shape ends the second's
         self._least_ranks: dict[Var, int] = {}
         self._lengths: dict[Atom, int] = {}  # of the tuples that are written out
+        self._items: dict[Atom, Sequence[Atom]] = {}  # the values that a tuple's items are like
         self._reductions: set[Var] = set()
         self.maybe_absent: set[Var] = set()  # may be None, or unassigned
         self._whole: set[Atom] = set()
@@ -116,7 +120,10 @@ class Facts:
         for name, param in rule.params.items():
             mask = Fact(Precision.BOOLEAN, Field.REAL, frozenset([args[name]]))
             facts._facts[args[name]] = mask if param.kind is ParamKind.MASK else _PYTHON
-            if param.kind is ParamKind.FLAG or True in param.choices:
+            if param.kind is ParamKind.INDICES:
+                facts._facts[args[name]] = replace(mask, precision=Precision.UNKNOWN)
+                facts.maybe_absent.update([args[name]] * (param.default is None))
+            if param.kind in (ParamKind.FLAG, ParamKind.INDICES) or True in param.choices:
                 facts._whole.add(args[name])
         facts._facts.update(dict.fromkeys(params[len(args) + 1 :], _PYTHON))  # the slots
         field = Field.AS_INPUTS if spec.complex else Field.REAL
@@ -201,6 +208,10 @@ class Facts:
                 self._whole.update(node.results)
             if node.op.name == "pack":
                 self._lengths[node.results[0]] = len(node.args)
+                self._items[node.results[0]] = node.args
+            elif node.op.name in ("named_outputs", "cotangents"):
+                model = node.args[node.op.name == "cotangents"]
+                self._items[node.results[0]] = self._items.get(model, ())
             elif node.op.name == "reshape":
                 self._least_ranks[node.results[0]] = self._lengths.get(node.args[1], 0)
         elif isinstance(node, If):
@@ -247,11 +258,16 @@ class Facts:
         assert isinstance(node.op, Primitive)
         name, kind, args = node.op.name, node.op.kind, node.args
         own: ShapeOf = frozenset(node.results)
-        if name in ("restore", "pack_list", "record", "append"):
+        if name in _NEVER_ARRAYS:
             return self._unknown(node.results[0])
+        if name == "getitem" and type(place := getattr(args[1], "value", None)) is int:
+            for item in self._items.get(args[0], ())[place:][:1]:
+                if self[item].precision is Precision.WORKING and self.is_surely_array(item):
+                    return self[item]
         if kind is Kind.STATIC:
             return replace(_PYTHON, subject=self._subject(name, args))
-        fact = self._combined(args)
+        selects = name in SELECTIONS and self[args[0]].precision is not Precision.PYTHON
+        fact = self._combined(args[:1] if selects else args)
         makes_array = kind in (Kind.NEW, Kind.VIEW, Kind.REDUCTION) or name == "as_dtype"
         if fact.precision is Precision.PYTHON and not makes_array:
             return replace(_PYTHON, field=fact.field)

@@ -43,7 +43,8 @@ class Program:
         block = simplify(self.rule, plain, tangents=True)
         builder, memory = _extend(block), Memory(block)
         out, tangent = _output(self.rule, builder, plain, block), block.results[1]
-        if not memory[tangent].isdisjoint(memory[block.results[0]] | {*block.params}):
+        shares = not memory[tangent].isdisjoint(memory[block.results[0]] | {*block.params})
+        if shares and not self.rule.outputs:  # several are copied as they are delivered
             tangent = _copied(builder, tangent)
         return prune(builder.block(block.params, [out, tangent]))
 
@@ -89,6 +90,8 @@ def _working_dtype(rule: Rule, builder: Builder, params: Sequence[Var]) -> Atom:
 
 def _output(rule: Rule, builder: Builder, plain: Block, block: Block) -> Atom:
     """The first result, with memory of its own unless it is a view, and in float32 for float32."""
+    if rule.outputs:
+        return block.results[0]
     out, before = block.results[0], Memory(plain)
     was_view = not before[plain.results[0]].isdisjoint(before.foreign)
     if not was_view and not Memory(block)[out].isdisjoint(block.params):
@@ -142,6 +145,8 @@ def _require_new_gradients(rule: Rule, block: Block, memory: Memory) -> None:
 
 def _stateless(rule: Rule, vjp: Block) -> Block:
     out, g, *gradients = vjp.results
+    if rule.outputs:
+        return prune(vjp, [g, *gradients])
     facts = Facts.of_graph(rule, vjp)
     check = next(node for node in applications(vjp) if node.op.name == "cotangent")
     others = [node for node in vjp.nodes if node is not check]

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from ..errors import UserError, suggestion
 from ..ir.builder import Builder
-from ..ir.graph import Atom, Block, Var, variables
+from ..ir.graph import Atom, Block, Const, Var, variables
 from ..ir.liveness import prune
 from ..syntax.expressions import Variables
 from ..syntax.source import Names, Source, conjuncts, read_formula
@@ -18,17 +18,17 @@ def parse_formulas(rule: Rule, names_for: NamesFor) -> Formulas:
     """All the graphs of a rule."""
     declaration, spec = rule.declaration, rule.declaration.spec
 
-    def graph(source: Source) -> Block:
-        block, _ = _with_named_values(rule, source, names_for)
+    def graph(source: Source, is_output: bool = False) -> Block:
+        block, _ = _with_named_values(rule, source, names_for, is_output)
         return prune(block, block.results[:1])
 
     definition = declaration.source(spec.definition, "definition")
     forward_source = declaration.source(spec.forward, "forward") if spec.forward else definition
-    forward, named = _with_named_values(rule, forward_source, names_for)
+    forward, named = _with_named_values(rule, forward_source, names_for, is_output=True)
     domain = conjuncts(declaration.source(spec.domain, "domain")) if spec.domain else []
     shape = spec.output_shape and declaration.source(spec.output_shape, "output_shape")
     return Formulas(
-        graph(definition),
+        graph(definition, is_output=True),
         forward,
         None if spec.backward is None else _backward(rule, spec.backward, named, names_for),
         graph(shape) if shape else None,
@@ -75,7 +75,9 @@ def _visible(source: Source, scope: Variables) -> Variables:
     return {name: scope[name] for name in source.parameters}
 
 
-def _with_named_values(rule: Rule, source: Source, names_for: NamesFor) -> tuple[Block, list[str]]:
+def _with_named_values(
+    rule: Rule, source: Source, names_for: NamesFor, is_output: bool
+) -> tuple[Block, list[str]]:
     arguments = {name: Var(name) for name in rule.arguments}
     builder, scope = Builder(), _visible(source, dict(arguments))
     value = parse_formula(source, names_for(source), builder, scope)
@@ -83,6 +85,9 @@ def _with_named_values(rule: Rule, source: Source, names_for: NamesFor) -> tuple
     if "g" in named or named.get("out", value) != value:
         message = "'g' and 'out' are the cotangent and the output; choose another name"
         raise UserError(f"{rule.name}: {message}", source.locate(source.statements[0]))
+    if is_output and rule.outputs:
+        fields = tuple(name for name in rule.outputs if not name.startswith("*"))
+        value = builder.primitive("named_outputs", value, Const(fields))
     return builder.block(list(arguments.values()), [value, *named.values()]), list(named)
 
 

@@ -1,5 +1,6 @@
 """Settles the kind of each parameter from its default and its use."""
 
+import ast
 import re
 from typing import Any
 
@@ -35,8 +36,37 @@ def settle_params(rule: Rule) -> dict[str, Param]:
             choices += (ANY_OTHER,) * only_compared
         if kind is ParamKind.CHOICE and not (choices and default in (*choices, REQUIRED)):
             raise rule.declaration.error("`choices` must hold the default", "params", name)
-        params[name] = Param(name, default, kind, choices)
+        params[name] = Param(
+            name, default, kind, choices, specs[name].single, _samples(rule, name, kind)
+        )
     return params
+
+
+def _index(node: ast.expr | None) -> Any:
+    if isinstance(node, ast.Slice):
+        return slice(*map(_index, (node.lower, node.upper, node.step)))
+    if isinstance(node, ast.Tuple):
+        return tuple(map(_index, node.elts))
+    return node and ast.literal_eval(node)
+
+
+def _samples(rule: Rule, name: str, kind: ParamKind) -> tuple[Any, ...]:
+    """Each is written as it would be between square brackets."""
+    texts = rule.declaration.spec.params[name].samples
+    if kind is ParamKind.INDEX and not texts:
+        raise rule.declaration.error("a param of kind `index` needs `samples`", "params", name)
+    samples = []
+    for text in texts:
+        try:
+            match ast.parse(f"_[{text}]", mode="eval").body:
+                case ast.Subscript(ast.Name(), index):
+                    samples.append(_index(index))
+                case _:
+                    raise ValueError
+        except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+            message = f"the sample {text!r} must be made of integers, slices, tuples and lists"
+            raise rule.declaration.error(message, "params", name, "samples") from None
+    return tuple(samples)
 
 
 def _kind(rule: Rule, name: str, roles: list[str]) -> ParamKind:

@@ -22,6 +22,15 @@ _RESERVED = {
     "np": "NumPy",
     "wrt": "the choice of gradients",
 }
+_CONVERTERS = {
+    ParamKind.NUMBER: "as_number",
+    ParamKind.INTEGER: "as_integer",
+    ParamKind.SIZE: "as_size",
+    ParamKind.SHAPE: "as_shape",
+    ParamKind.MASK: "as_mask",
+    ParamKind.INDICES: "as_indices",
+    ParamKind.DTYPE: "as_float_dtype",
+}
 _PATTERN_WORD = re.compile(r"\*[^\W\d]\w*|\w+(\*\w+)*")
 
 
@@ -33,6 +42,13 @@ class Param:
     default: Any
     kind: ParamKind
     choices: tuple[Any, ...] = ()
+    single: bool = False  # an axis that is never a tuple
+    samples: tuple[Any, ...] = ()
+
+    @property
+    def converter(self) -> str | None:
+        """The support function that checks a value and gives it the form that was proved."""
+        return "as_integer" if self.single else _CONVERTERS.get(self.kind)
 
 
 @dataclass(frozen=True)
@@ -90,6 +106,17 @@ class Rule(Operation):
     def variadic(self) -> bool:
         return any(name.startswith("*") for name in self.declaration.spec.inputs)
 
+    @property
+    def takes_list(self) -> bool:
+        """Whether its any number of arrays come as one list, and not one by one."""
+        kinds = (x.kind for x in self.signature.parameters.values())
+        return self.variadic and inspect.Parameter.VAR_POSITIONAL not in kinds
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        """Empty for a rule whose value is always one array."""
+        return self.declaration.spec.outputs
+
 
 def declare(declaration: Declaration) -> Rule:
     """A rule with a checked name and signature."""
@@ -125,6 +152,14 @@ def _check_arguments(declaration: Declaration) -> None:
             raise declaration.error(f"'{name}' is both an input and a param", "params", name)
     if not set(spec.optional) < set(spec.inputs):
         raise declaration.error("`optional` lists inputs, and at least one must stay", "optional")
+    starred = len(spec.outputs) == 1 and spec.outputs[0].startswith("*")
+    names = {name[starred:] for name in spec.outputs}
+    if not all(map(_is_name, names)) or len(names) < len(spec.outputs) or len(names) == 1 > starred:
+        message = "`outputs` is two or more distinct names, or one such as *parts"
+        raise declaration.error(message, "outputs")
+    if spec.outputs and (spec.kinks or spec.output_shape):
+        message = "a rule with several outputs takes no `kinks` or `output_shape`"
+        raise declaration.error(message, "outputs")
 
 
 def _words(pattern: str) -> list[str]:
@@ -157,6 +192,8 @@ def _signature(declaration: Declaration) -> inspect.Signature:
     for name, param in spec.params.items():
         defaults[name] = param.default if "default" in param.model_fields_set else REQUIRED
     order = spec.signature or tuple(defaults)
+    for name in (x for x in order if f"*{x}" in spec.inputs):  # passed as one list
+        defaults[name] = defaults.pop(f"*{name}", REQUIRED)
     if sorted(name for name in order if name != "*") != sorted(defaults):
         message = f"the signature must list each of {', '.join(defaults)} once"
         raise declaration.error(message, "signature")

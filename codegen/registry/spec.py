@@ -31,6 +31,9 @@ class ParamKind(enum.Enum):
     MASK = "mask"
     DTYPE = "dtype"
     EQUATION = "equation"
+    INTEGER = "integer"
+    INDICES = "indices"
+    INDEX = "index"
 
 
 def _formula(value: Any) -> Any:
@@ -93,6 +96,8 @@ class ParamSpec(BaseModel):
     default: Default = None
     kind: ParamKind | None = None
     choices: tuple[Default, ...] = ()
+    single: StrictBool = False
+    samples: tuple[Formula, ...] = ()
 
 
 def _param(value: Any) -> Any:
@@ -107,6 +112,7 @@ class RuleSpec(BaseModel):
     summary: str = ""
     inputs: Annotated[dict[str, Formula], BeforeValidator(_inputs)]
     optional: tuple[str, ...] = ()
+    outputs: Annotated[tuple[str, ...], BeforeValidator(_words)] = ()
     params: dict[str, Annotated[ParamSpec, BeforeValidator(_param)]] = {}
     signature: Annotated[tuple[str, ...] | None, BeforeValidator(_words)] = None
     domain: Formula | None = None

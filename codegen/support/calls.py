@@ -165,6 +165,24 @@ class Op:
             )
         return as_dtype(array, dtype)
 
+    def cotangents(self, g: Any, outputs: Any) -> Any:
+        """One for each output, with zeros for None. Some calls of such an op have one output."""
+        if not isinstance(outputs, tuple | list):
+            return self.cotangent(g, np.shape(outputs), np.result_type(outputs, 1.0))
+        if not isinstance(g, tuple | list) or len(g) != len(outputs):
+            raise ValueError(
+                f"{self.name}: pass a tuple of {len(outputs)} cotangents, one for each output"
+            )
+        return tuple(
+            self.cotangents(np.zeros(np.shape(out)) if given is None else given, out)
+            for given, out in zip(g, outputs, strict=True)
+        )
+
+    def output_tangents(self, tangents: Any, outputs: Any) -> Any:
+        """A new array like each output."""
+        like = self.cotangents(tangents, outputs)
+        return tuple(x.copy() for x in like) if type(like) is tuple else like.copy()
+
     def _shared_dtype(self, inputs: tuple[Any, ...]) -> DType | None:
         """The dtype of inputs that need no conversion."""
         dtype = None

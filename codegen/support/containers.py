@@ -63,8 +63,18 @@ def add_at(total: Any, index: Any, more: Any) -> Any:
         total[index] = accumulate(total[index], more)
     elif type(index) is int or type(index) is slice or not _may_repeat(index):
         total[index] += more
+    elif total.ndim > 1 and total.flags.c_contiguous and np.size(more) * 8 >= total.size >= 256:
+        # `at` is many times quicker on one axis, which repays numbering the entries.
+        places = np.arange(total.size).reshape(total.shape)[index]
+        np.add.at(total.reshape(-1), places.ravel(), np.broadcast_to(more, places.shape).ravel())
     else:
         np.add.at(total, index, more)
+    return total
+
+
+def scatter_add(x: Any, index: Any, shape: tuple[int, ...]) -> Array:
+    """Zeros of this shape, with x added at the index: the transpose of indexing."""
+    total: Array = add_at(np.zeros(shape, np.result_type(x)), index, x)
     return total
 
 

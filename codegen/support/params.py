@@ -29,6 +29,22 @@ def as_size(name: str, value: Any) -> int:
     return int(value)
 
 
+def as_integer(name: str, value: Any) -> int:
+    """An integer of any sign."""
+    try:
+        return operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} must be an integer, not {value!r}") from None
+
+
+def as_indices(name: str, value: ArrayLike) -> Array:
+    """An array of integers."""
+    indices = np.asarray(value)
+    if indices.dtype.kind not in "iu" and indices.size:
+        raise TypeError(f"{name} must hold integers, not {indices.dtype}")
+    return indices.astype(np.intp, copy=False)
+
+
 def as_shape(name: str, value: Any) -> Shape:
     """A tuple of integers, from one integer or any sequence of them."""
     if type(value) is int:

@@ -1,6 +1,7 @@
 """The calls that a proof covers: ranks, flags, axes and equations. Sizes stay symbolic."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+import enum
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations, permutations, product
 from typing import Any
@@ -12,6 +13,7 @@ from ..support.patterns import alternatives
 from .algebra.indices import Size
 from .equations import equations
 from .symbolic.dims import UNIT, Dim, Shape, as_dim, flattened, named
+from .symbolic.indexing import Token
 from .symbolic.tensors import Field
 
 HIGHEST_RANK = 4
@@ -23,6 +25,14 @@ class Unknown:
 
     shape: Shape
     field: Field
+
+
+class Seen(enum.Enum):
+    """How much of a tuple of axes the formulas can tell."""
+
+    SET = enum.auto()
+    ORDER = enum.auto()
+    SPELLING = enum.auto()  # also from which end each is counted
 
 
 # A value for each argument of a rule: an Unknown, a Dim, a constant, or a tuple of them.
@@ -56,6 +66,9 @@ def _settings(param: Param, rank: int) -> Sequence[Any]:
     """The values of a parameter that do not depend on the arrays' ranks."""
     options: dict[ParamKind, Sequence[Any]] = {
         ParamKind.NUMBER: [Unknown((), Field.REAL)],
+        ParamKind.INTEGER: [Unknown((), Field.REAL)],
+        ParamKind.INDICES: [Unknown(_axes(param.name, n), Field.REAL) for n in range(rank + 1)],
+        ParamKind.INDEX: [Token(param.name)],
         ParamKind.FLAG: [False, True],
         ParamKind.CHOICE: param.choices,
         ParamKind.SIZE: [named(param.name)],
@@ -75,12 +88,16 @@ def _spellings(rank: int, count: int) -> Iterator[tuple[int, ...]]:
         yield from product(*((i, i - rank) for i in axes))
 
 
-def _axis_settings(param: Param, rank: int, as_set: bool, alone: bool) -> Sequence[Any]:
+def _axis_settings(param: Param, rank: int, seen: Seen, alone: bool) -> Sequence[Any]:
+    if param.single:
+        return [*range(-rank - 1, rank + 1), *[None] * (param.default is None)]
     if param.kind is ParamKind.PERMUTATION:
         return [None, *_spellings(rank, rank)]
     if type(param.default) is int and not alone:  # pairs of tuples would crowd out the ranks
         return range(-rank, rank)
-    if as_set:
+    if seen is Seen.ORDER:
+        tuples = [x for count in range(rank + 1) for x in permutations(range(rank), count)]
+    elif seen is Seen.SET:
         tuples = [x for count in range(rank + 1) for x in combinations(range(rank), count)]
         tuples += [tuple(i - rank for i in reversed(axes)) for axes in tuples if axes]
     else:
@@ -142,12 +159,9 @@ def _all_settings(rule: Rule, rank: int) -> Iterator[Case]:
 
 
 def ranked_cases(
-    rule: Rule, absent: Sequence[str], field: Field, rank: int, as_sets: Collection[str]
+    rule: Rule, absent: Sequence[str], field: Field, rank: int, seen: Mapping[str, Seen]
 ) -> Iterator[Case]:
-    """Every call up to a rank. Axes that the definition relates still have sizes of their own.
-
-    The params in `as_sets` are tuples of axes whose order and spelling nothing can see.
-    """
+    """Every call up to a rank. Axes that the definition relates still have sizes of their own."""
     kinds = ParamKind.AXIS, ParamKind.PERMUTATION
     by_rank = [param for param in rule.params.values() if param.kind in kinds]
     # The axes that `expand_dims` takes are places in its result.
@@ -157,7 +171,8 @@ def ranked_cases(
             case = {**dict.fromkeys(rule.arguments), **settings, **arrays}
             highest = max(len(unknown.shape) for unknown in unknowns(case).values()) + 2 * inserts
             each = (
-                _axis_settings(x, highest, x.name in as_sets, len(by_rank) < 2) for x in by_rank
+                _axis_settings(x, highest, seen.get(x.name, Seen.SPELLING), len(by_rank) < 2)
+                for x in by_rank
             )
             for axes in product(*each):
                 yield {**case, **dict(zip((param.name for param in by_rank), axes, strict=True))}

@@ -1,7 +1,7 @@
 """What a rule asserts in one case, as terms: its output and gradients, beside its definition."""
 
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, reduce
 from typing import Any
 
 from ..autodiff.inline import inline
@@ -17,10 +17,12 @@ from .symbolic import dims
 from .symbolic.dims import Dim
 from .symbolic.elementwise import cast, conj, real_part
 from .symbolic.machine import SymbolicMachine
+from .symbolic.outputs import arranged, layout, outputs_of
 from .symbolic.tensors import Field, Tensor, array, as_tensor, flat, free_index, summed
 from .terms import Term
 
 COTANGENT = "g"
+_FIRST_OUTPUT_LEVEL = 3  # above those of a gradient's index and a Jacobian's
 
 # What NumPy raises for a call that makes no sense, and so what the machines raise.
 CALL_ERRORS = (ValueError, TypeError, LookupError, ArithmeticError)
@@ -126,9 +128,13 @@ class Run:
         self._domain = [self.machine.run(graph, self.args)[0] for graph in subject.domain]
         if not all(self._domain):
             raise ValueError("the call is outside the domain")
-        self._definition = as_tensor(self.machine.run(subject.definition, self.args)[0])
-        out = self._definition
-        self.g = array(COTANGENT, out.shape, max(out.field, Field.REAL))
+        value = self.machine.run(subject.definition, self.args)[0]
+        self._definition = value if subject.program.rule.outputs else as_tensor(value)
+        cotangents = [
+            array(f"{COTANGENT}[{i}]" if i else COTANGENT, out.shape, max(out.field, Field.REAL))
+            for i, out in enumerate(outputs_of(self._definition))
+        ]
+        self.g = arranged(cotangents, self._definition)
 
     def conditions(self) -> tuple[Term, ...]:
         """The domain, at an index that stands for every entry."""
@@ -161,20 +167,45 @@ class Run:
             for results in (kept, recomputed)
             for name, value in results.items()
         ]
-        _require_shape("the output", as_tensor(out), definition.shape)
-        at = free_index(definition.shape)
-        loss = summed(definition.shape, (), lambda i: conj(g.entry(i)) * definition.entry(i))
+        if layout(out) != layout(definition):
+            raise ValueError("the output does not have the shape that it should")
+        at, defined = any_entry(definition)
         claim = Claim(
             self.conditions(),
-            flat(at),
-            definition.entry(at),
-            as_tensor(out).entry(at),
-            real_part(loss) if g.is_complex else loss,
+            at,
+            defined,
+            any_entry(out)[1],
+            inner(g, definition),
             tuple(dict.fromkeys(gradients)),
         )
         if any(x.op == "not_finite" for x in terms.subterms(claim.definition, *claim.domain)):
             raise OutOfReach("the provers take no infinity or NaN in a definition or a domain")
         return claim
+
+
+def any_entry(value: Any) -> tuple[Indices, Term]:
+    """An entry at a free index. Of several outputs, a sum of such entries with unknown weights."""
+    outputs = outputs_of(value)
+    if len(outputs) == 1:
+        at = free_index(outputs[0].shape)
+        return flat(at), outputs[0].entry(at)
+    places = [free_index(x.shape, _FIRST_OUTPUT_LEVEL + i) for i, x in enumerate(outputs)]
+    weighted = (terms.entry(f"<output {i}>") * x.entry(places[i]) for i, x in enumerate(outputs))
+    return flat(map(flat, places)), sum(weighted, terms.ZERO)
+
+
+def inner(first: Any, second: Any) -> Term:
+    """The real inner product of two values of one layout."""
+
+    def part(x: Tensor, y: Tensor) -> Term:
+        total = summed(x.shape, (), lambda at: conj(x.entry(at)) * y.entry(at))
+        return real_part(total) if x.is_complex or y.is_complex else total
+
+    return reduce(Term.__add__, map(part, outputs_of(first), outputs_of(second)))
+
+
+def is_cotangent(name: str) -> bool:
+    return name.partition("[")[0] == COTANGENT
 
 
 def _require_shape(what: str, value: Tensor, shape: dims.Shape) -> None:

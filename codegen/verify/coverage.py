@@ -9,7 +9,7 @@ from ..ir.graph import Apply, Atom, Block, applications, operands, regions, walk
 from ..ir.primitives import PRIMITIVES, Kind
 from ..optimize.facts import has_complex_constant
 from ..registry.spec import ParamKind
-from .cases import HIGHEST_RANK, Case, general_broadcasts, ranked_cases, substituted
+from .cases import HIGHEST_RANK, Case, Seen, general_broadcasts, ranked_cases, substituted
 from .claims import CALL_ERRORS, Run, Subject
 from .outcomes import OutOfReach
 from .symbolic.dims import Unsettled
@@ -38,7 +38,8 @@ _ON_WHOLE_SHAPES = _primitives(
 )
 _ON_SETS_OF_AXES = _primitives(
     Kind.REDUCTION,
-    more="size reduced_shape reduced_size expand_dims is_none norm_order product_of_others",
+    more="flip squeeze size reduced_shape reduced_size expand_dims is_none norm_order "
+    "product_of_others",
 )
 # These mean the same on real and complex values, so a proof for complex ones covers real ones.
 _ALGEBRAIC = _primitives(
@@ -132,6 +133,7 @@ def _widest_group(subject: Subject, absent: tuple[str, ...]) -> Group:
     kinds = [param.kind for param in rule.params.values()]
     plain_params = set(kinds) <= {
         ParamKind.NUMBER,
+        ParamKind.INTEGER,
         ParamKind.FLAG,
         ParamKind.CHOICE,
         ParamKind.MASK,
@@ -144,10 +146,12 @@ def _widest_group(subject: Subject, absent: tuple[str, ...]) -> Group:
         if not group.refused:
             return group
 
-    def only_names_axes(slot: int) -> bool:
-        return all(_only_used_by(x, {x.params[slot]}, _ON_SETS_OF_AXES) for x in subject.graphs)
-
-    as_sets = {name for slot, name in enumerate(rule.arguments) if only_names_axes(slot)}
+    seen = {
+        name: level
+        for level, users in ((Seen.ORDER, {"moveaxis", "roll"}), (Seen.SET, _ON_SETS_OF_AXES))
+        for slot, name in enumerate(rule.arguments)
+        if all(_only_used_by(x, {x.params[slot]}, users) for x in subject.graphs)
+    }
 
     normalised = [
         name
@@ -160,7 +164,7 @@ def _widest_group(subject: Subject, absent: tuple[str, ...]) -> Group:
         return any(isinstance(case[x], tuple) and max(case[x], default=-1) >= 0 for x in normalised)
 
     def up_to(rank: int) -> list[Case]:
-        cases = (case for x in fields for case in ranked_cases(rule, absent, x, rank, as_sets))
+        cases = (case for x in fields for case in ranked_cases(rule, absent, x, rank, seen))
         return list(islice(filterfalse(is_respelt, cases), _MOST_TRIED + 1))
 
     ranked = up_to(1)

@@ -11,7 +11,7 @@ from .algebra.leaves import Entry, derivative
 from .algebra.monomials import Expr, monomials, parts
 from .algebra.ring import Delta, Guarded
 from .algebra.sums import Greatest, Total
-from .claims import COTANGENT, Claim, Gradient
+from .claims import Claim, Gradient, is_cotangent
 from .normal_form import Values
 from .outcomes import Unproved
 from .terms import Requirement
@@ -94,9 +94,12 @@ def _is_adjoint(claim: Claim, gradient: Gradient, values: Values) -> bool:
     if cell.is_zero(gap) or not _is_linear_in_cotangent(cell, gap):
         return _vanishes(cell, gap)
     # One entry of the Jacobian has no sum over the output, so more of it can cancel.
-    at = numbered((index.size for index in claim.at), Role.FREE, level=2)
-    sides = sorted({x.side for x in cell.table.within(gap, Entry) if x.name == COTANGENT})
-    return all(_vanishes(cell, derivative(cell, Entry(COTANGENT, at, x))(gap)) for x in sides)
+    entries = {
+        (x.name, numbered((index.size for index in x.at), Role.FREE, level=2), x.side)
+        for x in cell.table.within(gap, Entry)
+        if is_cotangent(x.name)
+    }
+    return all(_vanishes(cell, derivative(cell, Entry(*x))(gap)) for x in sorted(entries))
 
 
 def _is_linear_in_cotangent(cell: Cell, expr: Expr) -> bool:
@@ -104,7 +107,7 @@ def _is_linear_in_cotangent(cell: Cell, expr: Expr) -> bool:
         holding = [
             (cell.table[symbol].atom, exponent)
             for symbol, exponent in parts(monomial)[1]
-            if any(entry.name == COTANGENT for entry in cell.table.within(symbol, Entry))
+            if any(is_cotangent(entry.name) for entry in cell.table.within(symbol, Entry))
         ]
         match holding:
             case [(Entry(), 1)]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from .algebra import functions, gamma, leaves, matrices, products, sums
+from .algebra import functions, gamma, leaves, matrices, products, selections, sums
 from .algebra.atoms import ONE, ZERO
 from .algebra.cells import Cell
 from .algebra.monomials import Expr
@@ -78,6 +78,10 @@ class Values:
                 return leaves.order(cell, *term.at)
             case "delta":
                 return cell.delta(*term.at)
+            case "hit":
+                return cell.atom(selections.Hit(args[0], term.at))
+            case "relation":
+                return cell.atom(selections.Relation(term.data, args))
             case "add":
                 return args[0] + args[1]
             case "multiply" | "times":

@@ -11,6 +11,8 @@ from .equations import describe_equations
 from .symbolic.dims import UNIT
 from .symbolic.tensors import Field
 
+_ARRAYS = ParamKind.MASK, ParamKind.INDICES
+
 
 def listed(words: Iterable[str]) -> str:
     *others, last = words
@@ -36,7 +38,7 @@ def _ranks(rule: Rule, group: Group) -> str:
     else:
         spans: dict[str, list[str]] = {}
         for name in rule.arguments:
-            is_array = name in rule.inputs or rule.params[name].kind is ParamKind.MASK
+            is_array = name in rule.inputs or rule.params[name].kind in _ARRAYS
             ranks = [len(x[name].shape) for x in cases if is_array and isinstance(x[name], Unknown)]
             if ranks:
                 spans.setdefault(_span(ranks), []).append(name)
@@ -58,7 +60,7 @@ def _params(rule: Rule, cases: Sequence[Case], single_axes: bool) -> list[str]:
             single = any(type(case[name]) is int for case in cases)
             kinds = ["axis"] * single + ["set of axes"] * sets
             texts.append(f"as {name}, every {listed(kinds)}" if kinds else f"{name} = None")
-        elif param.kind not in (ParamKind.SHAPE, ParamKind.EQUATION, ParamKind.MASK):
+        elif param.kind not in (ParamKind.SHAPE, ParamKind.EQUATION, *_ARRAYS):
             every.append(name)
     return [*texts, *([f"every value of {listed(every)}"] if every else [])]
 

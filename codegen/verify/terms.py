@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -112,6 +113,15 @@ def entry(name: str, at: Indices = (), is_complex: bool = False) -> Term:
 
 def total(indices: Indices, body: Term) -> Term:
     return term("total", body, bound=indices) if indices else body
+
+
+def spelt(root: Term) -> str:
+    """A short name that only equal terms share."""
+    names: dict[Term, str] = {}
+    for node in subterms(root):
+        text = repr((node.op, [names[x] for x in node.args], node.data, node.at, node.bound))
+        names[node] = hashlib.sha256(text.encode()).hexdigest()[:24]
+    return names[root]
 
 
 def subterms(*roots: Term) -> Iterator[Term]:

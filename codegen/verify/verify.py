@@ -173,7 +173,7 @@ def _early_fault(subject: Subject, proof: _Proof) -> str | None:
     if is_elementwise(subject):
         return None
     field = Field.COMPLEX if rule.declaration.spec.complex else Field.REAL
-    small = list(islice(ranked_cases(rule, (), field, 2, ()), 100 * _EARLY_CASES))
+    small = list(islice(ranked_cases(rule, (), field, 2, {}), 100 * _EARLY_CASES))
     waiting = list(_spread(small, 4 * _EARLY_CASES))[::-1]
     while waiting and len(runs) < _EARLY_CASES:
         case = waiting.pop()

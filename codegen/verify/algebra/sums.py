@@ -12,6 +12,7 @@ from .indices import Index, Indices, Role, numbered, opened
 from .leaves import count
 from .monomials import Expr, monomials, parts
 from .ring import Change, Delta, Ring
+from .selections import Hit
 
 
 def canonical_order(ring: Ring, indices: Iterable[Index], pieces: Sequence[Expr]) -> list[Index]:
@@ -91,6 +92,10 @@ def _total_of_monomial(ring: Ring, indices: frozenset[Index], monomial: Expr) ->
             return total(ring, indices - {gone}, ring.rename(monomial / symbol, {gone: kept}))
     for symbol, exponent in inside:
         atom = ring.table[symbol].atom
+        if isinstance(atom, Hit) and len(indices.intersection(atom.at)) == len(atom.at):
+            rest = monomial / symbol
+            if all(ring.table.free(x).isdisjoint(atom.at) for x in (rest, atom.value)):
+                return total(ring, indices.difference(atom.at), rest)  # it hits exactly once
         if isinstance(atom, Total) and exponent > 0:
             more, body = atom.open(Change(ring), indices | ring.table.free(monomial))
             return total(ring, indices.union(more), ring.product(monomial / symbol, body))

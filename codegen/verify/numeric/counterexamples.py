@@ -14,9 +14,11 @@ from ..claims import CALL_ERRORS, Subject
 from ..coverage import is_elementwise
 from .kinks import Backward, outside_subdifferential, stated_values
 from .machine import NumericMachine, as_array, field_of
+from .outputs import shapes_of
 from .points import (
     NO_VALUE,
     NotAdmitted,
+    as_one_array,
     converted,
     definition_at,
     inner,
@@ -136,12 +138,14 @@ class Trial:
             )
         except CALL_ERRORS as error:
             return f"{where}: the definition has a value, but the rule raises: {error}"
-        shapes = {"the output": (np.shape(out), expected.shape)}
+        several = subject.program.rule.outputs
+        like = NumericMachine().run(subject.definition, args)[0] if several else expected
+        shapes = {"the output": (shapes_of(out), shapes_of(like))}
         shapes.update({f"d{x}": (np.shape(gradients[x]), y.shape) for x, y in self._inputs.items()})
         for what, (got, right) in shapes.items():
             if got != right:
                 return f"{where}: {what} has shape {got}, not {right}"
-        for at, value in np.ndenumerate(as_array(out)):
+        for at, value in np.ndenumerate(as_one_array(out)):
             if not EXACT.allows(value, expected[at]):
                 got_text, right_text = show_pair(value, expected[at])
                 what = place("out", at)

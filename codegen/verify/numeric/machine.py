@@ -15,7 +15,7 @@ from ...support.arrays import Array, Shape, reduced_shape, reduced_size
 from ...support.banded import band_places
 from ...support.equations import Labels, einsum_shape, label_axes, label_sizes
 from ..symbolic.tensors import Field
-from . import matrices, scalars, signals
+from . import matrices, moves, outputs, scalars, signals
 
 
 def _each(function: Callable[..., Any], *args: Any) -> Array:
@@ -216,6 +216,27 @@ def _cotangent(g: Array, shape: Shape, dtype: Field) -> Array:
     return cast(g, dtype)
 
 
+def _cotangents(g: Any, value: Any) -> Any:
+    if not outputs.is_several(value):
+        return _cotangent(as_array(g), np.shape(value), field_of(value))
+    if outputs.is_several(g):
+        return tuple(_cotangents(*pair) for pair in zip(g, value, strict=True))
+    return outputs.parted(g, value, lambda piece, like: cast(piece, field_of(like)))
+
+
+def _scatter_along_axis(x: Array, indices: Array, axis: int, shape: Shape) -> Array:
+    return moves.transposed(lambda places: np.take_along_axis(places, indices, axis), x, shape)
+
+
+def _joining(join: Callable[..., Array]) -> Callable[..., Array]:
+    return lambda arrays, axis: cast(join([*map(as_array, arrays)], axis), field_of(*arrays))
+
+
+def _pad(x: Array, pad_width: Any, value: Any) -> Array:
+    places = np.pad(1 + np.arange(x.size).reshape(x.shape), pad_width) if x.ndim else 1
+    return cast(np.append(as_array(value), x)[places], field_of(x))
+
+
 def _clip(x: Array, low: Any, high: Any) -> Array:
     raised = x if low is None else _each(scalars.maximum, x, as_array(low))
     return raised if high is None else _each(scalars.minimum, raised, as_array(high))
@@ -226,6 +247,12 @@ _ON_ARRAYS: dict[str, Callable[..., Any]] = {
     "as_dtype": cast,
     "clip": _clip,
     "cotangent": _cotangent,
+    "scatter_add": lambda x, index, shape: moves.transposed(lambda y: y[index], x, shape),
+    "scatter_along_axis": _scatter_along_axis,
+    "pad": _pad,
+    "split": lambda *args: tuple(PRIMITIVES["split"].implementation()(*args)),
+    "split_like": lambda *args: tuple(PRIMITIVES["split_like"].implementation()(*args)),
+    "unstack": lambda x, axis: tuple(map(as_array, np.unstack(x, axis=axis))),
     "sum": _sum,
     # The provers give it the smallest shape that it may have, so here it has the largest.
     "broadcast_sum": lambda x, axis: np.broadcast_to(_sum(x, axis, None, True), x.shape),
@@ -261,6 +288,9 @@ _ON_ARRAYS: dict[str, Callable[..., Any]] = {
     "not": lambda x: not x,
 }
 _OTHERS: dict[str, Callable[..., Any]] = {
+    "cotangents": _cotangents,
+    "concatenate": _joining(np.concatenate),
+    "stack": _joining(np.stack),
     "zero_gradient": _zero_gradient,
     "accumulate": _accumulate,
     "add_at": _add_at,
@@ -291,6 +321,8 @@ class NumericMachine(Machine):
         return result
 
     def _apply(self, name: str, args: list[Any]) -> Any:
+        if name in moves.TAKING_INTEGERS:
+            args = moves.with_integers(name, args)
         if name in _OTHERS:
             return _OTHERS[name](*args)
         if name in _ON_ARRAYS:

@@ -12,6 +12,7 @@ from ..cases import Case
 from ..claims import CALL_ERRORS, Subject
 from ..symbolic.tensors import Field
 from .machine import NumericMachine, as_array, cast, field_of
+from .outputs import is_several, joined
 from .scalars import TooLarge
 
 # Why a call may have no value to compare with.
@@ -43,11 +44,17 @@ def moved(subject: Subject, call: Case, directions: Mapping[str, Any], step: Any
     return with_inputs(subject, call, arrays)
 
 
+def as_one_array(value: Any) -> Array:
+    if not is_several(value):
+        return as_array(value)
+    return cast(joined([as_array(x) for x in value]), field_of(*value))
+
+
 def definition_at(subject: Subject, call: Case, machine: NumericMachine | None = None) -> Array:
     machine, args = machine or NumericMachine(strict=True), list(call.values())
     try:
         if all(np.all(machine.run(graph, args)[0]) for graph in subject.domain):
-            value = as_array(machine.run(subject.definition, args)[0])
+            value = as_one_array(machine.run(subject.definition, args)[0])
             if all(map(mp.isfinite, value.flat)):
                 return value
     except NO_VALUE:
@@ -61,7 +68,7 @@ def rule_at(
     """The output, and each gradient as it is delivered."""
     graph, inputs = subject.program.vjp, subject.inputs(call)
     out, gradients = subject.run(machine or NumericMachine(), graph, call, list(call.values()), g)
-    return as_array(out), {x: cast(y, field_of(inputs[x])) for x, y in gradients.items()}
+    return as_one_array(out), {x: cast(y, field_of(inputs[x])) for x, y in gradients.items()}
 
 
 def inner(g: Any, value: Any) -> Any:

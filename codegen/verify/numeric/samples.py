@@ -8,15 +8,19 @@ from typing import Any
 import numpy as np
 
 from ...ir.graph import Const, applications
+from ...registry.spec import ParamKind
 from ..algebra.indices import Size
 from ..cases import Case, Unknown
 from ..claims import Subject
 from ..symbolic.dims import Dim
+from ..symbolic.indexing import Token
 from ..symbolic.tensors import Field
 
 _MOST_ENTRIES = 64
 _LARGEST_SIZE = 300  # for a size that is one of the rule's own constants
 _ORDINARY = [x / 8 for x in range(-24, 25) if x]
+_INTEGERS = (-2, -1, 0, 0, 1, 1, 2, 3)
+_INDICES = ((0, -1), (0, 1), (0, 1), (-2, -1, 0, 1), (-1, 0, 1, 2))
 
 
 def _inside(value: Any) -> list[Any]:
@@ -102,8 +106,17 @@ class Sampler:
             return tuple(self._value(name, item, sizes, style) for item in value)
         if isinstance(value, Dim):
             return math.prod(map(sizes, value.digits))
+        param = self._params.get(name)
+        if param and isinstance(value, Token):
+            return self._random.choice(param.samples)
         if not isinstance(value, Unknown):
             return value
+        if param and param.kind is ParamKind.INTEGER:
+            return self._random.choice(param.samples or _INTEGERS)
+        if param and param.kind is ParamKind.INDICES:
+            shape = self._value(name, value.shape, sizes, style)
+            options = self._random.choice([(0, *param.samples)] if param.samples else _INDICES)
+            return np.reshape(self._random.choices(options, k=math.prod(shape)), shape)
         if name in self._params and value.field is Field.REAL:
             default, number = self._params[name].default, self._random.choice(style)
             if type(default) in (int, float) and self._random.random() < 0.5:

@@ -3,10 +3,10 @@
 from typing import Any
 
 from ..outcomes import OutOfReach
-from ..terms import ZERO, Term
+from ..terms import ZERO
 from .elementwise import cast, elementwise
-from .structure import broadcast_to, picked
-from .tensors import At, Field, Tensor, as_tensor, product, same_place
+from .indexing import scatter_add
+from .tensors import Field, Tensor, as_tensor
 
 
 def zero_gradient(like: Any) -> Any:
@@ -36,15 +36,4 @@ def add_at(total: Any, index: Any, more: Any) -> Any:
         items[index] = accumulate(total[index], more)
         return tuple(items)
     array = as_tensor(total)
-    shape, picks = picked(array.shape, index)
-    added = broadcast_to(cast(more, array.field), shape)
-
-    def entry(at: At) -> Term:
-        pairs = list(zip(picks, at, strict=True))
-        kept = {pick: digits for pick, digits in pairs if isinstance(pick, int)}
-        here = product(same_place(x, digits) for x, digits in pairs if not isinstance(x, int))
-        return array.entry(at) + here * added.entry(
-            tuple(kept.get(i, ()) for i in range(len(shape)))
-        )
-
-    return Tensor(array.shape, array.field, entry)
+    return elementwise("add", array, scatter_add(cast(more, array.field), index, array.shape))

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from .. import terms
 from ..algebra.indices import Size
 from ..outcomes import OutOfReach
 
@@ -44,9 +45,32 @@ def named(name: str) -> Dim:
     return Dim((Size(name),))
 
 
+def derived(description: str) -> Dim:
+    """A size that follows from others in a way that is not modelled. No case can choose it."""
+    return named(f"<{description}>")
+
+
+def shapeless(description: str) -> Dim:
+    """Stands for all the axes of an array of which not even the rank is known."""
+    return derived(f"?{description}")
+
+
+def is_shapeless(dim: Dim) -> bool:
+    return any(size.name.startswith("<?") for size in dim.digits)
+
+
+def _is_derived(dim: Dim) -> bool:
+    return any(size.name.startswith("<") for size in dim.digits)
+
+
 def as_dim(value: Any) -> Dim:
     if isinstance(value, Dim):
         return value
+    if getattr(value, "shape", None) == ():  # arithmetic on sizes and integers
+        number = value.entry(())
+        if number.rational is None:
+            return derived(terms.spelt(number))
+        value = int(number.rational) if number.rational.is_Integer else None
     if type(value) is not int or value < 1:
         raise OutOfReach("a size is computed in a way that the provers cannot follow")
     return UNIT if value == 1 else Dim((Size(str(value), value),))
@@ -62,6 +86,8 @@ def shape_value(shape: Shape) -> tuple[Dim | int, ...]:
 
 def _equating(first: Dim, second: Dim) -> Solution | None:
     """The most general sizes for which two axes are equal, or None if there are none."""
+    if _is_derived(first) or _is_derived(second):
+        raise OutOfReach("the provers cannot relate a computed size to another")
     for one, other in ((second, first), (first, second)):
         if other == UNIT:
             return None if any(x.value for x in one.digits) else dict.fromkeys(one.digits, UNIT)

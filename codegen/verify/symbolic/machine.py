@@ -8,9 +8,22 @@ from ...ir.graph import UNASSIGNED
 from ...ir.interpret import Arm, Machine
 from ...ir.primitives import PRIMITIVES, Kind
 from ...support.norms import norm_order
+from ...support.places import interleaved
 from .. import terms
 from ..outcomes import OutOfReach
-from . import containers, dims, distances, factorisations, products, scans, solves, structure
+from . import (
+    containers,
+    dims,
+    distances,
+    factorisations,
+    indexing,
+    moves,
+    outputs,
+    products,
+    scans,
+    solves,
+    structure,
+)
 from .dims import Dim, as_shape, shape_value
 from .elementwise import cast, elementwise
 from .signals import MEANINGS as _SIGNALS
@@ -47,7 +60,22 @@ _ON_ARRAYS: dict[str, Callable[..., Any]] = {
     "transpose": structure.transpose,
     "matrix_transpose": structure.matrix_transpose,
     "expand_dims": structure.expand_dims,
-    "getitem": structure.getitem,
+    "getitem": indexing.getitem,
+    "scatter_add": indexing.scatter_add,
+    "take": indexing.take,
+    "take_along_axis": indexing.take_along_axis,
+    "scatter_along_axis": indexing.scatter_along_axis,
+    "flip": moves.flip,
+    "roll": moves.roll,
+    "moveaxis": moves.moveaxis,
+    "swapaxes": moves.swapaxes,
+    "tile": moves.tile,
+    "repeat": moves.repeat,
+    "diagonal": moves.diagonal,
+    "pad": moves.pad,
+    "split_like": moves.split_like,
+    "split": lambda x, places, axis, evenly: moves.cut(x, axis, "concatenate"),
+    "unstack": partial(moves.cut, joined_by="stack"),
     "broadcast_to": lambda x, shape: structure.broadcast_to(x, as_shape(shape)),
     "unbroadcast": lambda x, shape: structure.unbroadcast(x, as_shape(shape)),
     "unbroadcast_copy": lambda x, shape: structure.unbroadcast(x, as_shape(shape)),
@@ -69,7 +97,8 @@ _ON_ARRAYS: dict[str, Callable[..., Any]] = {
     "banded_solve": solves.banded_solve,
     "band_matrix": solves.band_matrix,
     "band_product": solves.band_product,
-    "shape": lambda x: shape_value(x.shape),
+    # No formula can look into a shape that is not a tuple.
+    "shape": lambda x: x.shape[0] if _is_shapeless(x) else shape_value(x.shape),
     "ndim": lambda x: len(x.shape),
     "len": lambda x: x.shape[0].as_value(),
     "size": lambda x, axis: structure.reduced_size(x.shape, axis).as_value(),
@@ -81,6 +110,18 @@ _OTHERS: dict[str, Callable[..., Any]] = {
     "einsum": _einsum,
     "einsum_onto": lambda subscripts, shape, operands: _einsum(subscripts, operands, shape),
     "einsum_shape": lambda *args: shape_value(_einsum(*args).shape),
+    "cotangents": outputs.cotangents,
+    "slice": lambda bounds: slice(*bounds),
+    "along": indexing.along,
+    "arange": moves.arange,
+    "concatenate": moves.concatenate,
+    "stack": moves.stack,
+    "opposite": moves.opposite,
+    "unpadded": moves.unpadded,
+    "pad_sources": moves.pad_sources,
+    "repeat_sources": moves.repeat_sources,
+    "diagonal_places": moves.diagonal_places,
+    "interleaved": interleaved,
     "zero_gradient": containers.zero_gradient,
     "accumulate": containers.accumulate,
     "add_at": containers.add_at,
@@ -101,6 +142,19 @@ _FLAGS = (
 )
 
 
+# They mean the same whatever axes their array has.
+_ON_ANY_SHAPE = frozenset(
+    {"shape", "dtype", "iscomplexobj", "cotangent", "as_dtype", "copy", "reshape", "scatter_add"}
+    | {"conj", "negative", "ones_like", "zeros_like"}
+)
+
+
+def _is_shapeless(value: Any) -> bool:
+    if isinstance(value, tuple | Tensor):
+        return any(map(_is_shapeless, value.shape if isinstance(value, Tensor) else value))
+    return isinstance(value, Dim) and dims.is_shapeless(value)
+
+
 def _single(value: Any) -> Tensor:
     truth = cast(value, Field.BOOLEAN)
     if dims.flattened(truth.shape).digits:
@@ -117,6 +171,7 @@ class SymbolicMachine(Machine):
 
     def __init__(self) -> None:
         self.in_definition = True
+        self._has_shapeless = False
         self._same_sizes: set[frozenset[Dim]] = set()
 
     def apply(self, name: str, args: list[Any]) -> Any:
@@ -124,6 +179,12 @@ class SymbolicMachine(Machine):
         for parameter, arg in zip(primitive.signature.parameters, args, strict=False):
             if parameter in _FLAGS and isinstance(arg, Tensor | Dim):
                 raise OutOfReach(f"'{parameter}' of {name} must be a flag or a choice")
+        if self._has_shapeless and name not in _ON_ANY_SHAPE and _is_shapeless(tuple(args)):
+            raise OutOfReach(f"'{name}' is applied to an array whose rank the provers do not know")
+        self._has_shapeless |= name == "squeeze" or indexing.Token in map(type, args)
+        if name == "squeeze":
+            x = as_tensor(args[0])
+            return structure.reshape(x, moves.squeezed(x.shape, args[1]), self._may_reshape)
         if name == "reshape":
             return structure.reshape(as_tensor(args[0]), args[1], self._may_reshape)
         if name in _OTHERS:

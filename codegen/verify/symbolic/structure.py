@@ -7,7 +7,6 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from ...support import arrays
 from .. import terms
-from ..algebra.indices import Index, Role
 from ..outcomes import OutOfReach
 from ..terms import Term
 from . import dims
@@ -145,37 +144,3 @@ def reshape(x: Tensor, sizes: Any, allowed: Callable[[Dim, Dim], bool] | None = 
         return summed(x.shape, at, lambda source: matched(source, at) * x.entry(source))
 
     return Tensor(shape, x.field, entry)
-
-
-def _fixed(dim: Dim, position: Any) -> tuple[Index, ...]:
-    size = dim.as_value()
-    if type(position) is not int or not (isinstance(size, int) or position == 0):
-        raise OutOfReach("the provers index only with ':', '...', None, and into fixed sizes")
-    number = range(size)[position] if isinstance(size, int) else 0
-    return tuple(Index(digit, Role.FIXED, 0, number) for digit in dim.digits)
-
-
-def picked(whole: Shape, index: Any) -> tuple[Shape, list[int | tuple[Index, ...]]]:
-    """The shape that an index leaves, and for each axis its place there or a fixed position."""
-    items = list(index) if isinstance(index, tuple) else [index]
-    spare = len(whole) - sum(item is not None and item is not ... for item in items)
-    if spare < 0 or items.count(...) > 1:
-        raise IndexError("too many indices for the array")
-    gap = items.index(...) if ... in items else len(items)
-    items[gap : gap + 1] = [slice(None)] * spare
-    shape: list[Dim] = []
-    picks: list[int | tuple[Index, ...]] = []
-    for item in items:
-        if item is None:
-            shape.append(UNIT)
-        elif item == slice(None):
-            shape.append(whole[len(picks)])
-            picks.append(len(shape) - 1)
-        else:
-            picks.append(_fixed(whole[len(picks)], item))
-    return tuple(shape), picks
-
-
-def getitem(x: Tensor, index: Any) -> Tensor:
-    shape, picks = picked(x.shape, index)
-    return _reindexed(x, shape, lambda at: [at[i] if isinstance(i, int) else i for i in picks])

@@ -7,6 +7,7 @@ from typing import Any
 
 from .. import terms
 from ..algebra.indices import Indices, Role, numbered
+from ..outcomes import OutOfReach
 from ..terms import Term
 from .dims import UNIT, Dim, Shape, flattened
 
@@ -20,6 +21,10 @@ class Field(enum.IntEnum):
     BOOLEAN = 0
     REAL = 1
     COMPLEX = 2
+
+
+class Sealed:
+    """A value that formulas may hand to the primitives that know it, but not compute with."""
 
 
 class Tensor:
@@ -97,6 +102,8 @@ def as_tensor(value: Any) -> Tensor:
         return Tensor((), Field.REAL, lambda _: length(value))
     fields = {bool: Field.BOOLEAN, int: Field.REAL, float: Field.REAL, complex: Field.COMPLEX}
     if type(value) not in fields:
+        if isinstance(value, Sealed):
+            raise OutOfReach("the provers only pass on a param of kind `index`, or a split's parts")
         what = {tuple: "a tuple or a shape", Field: "a dtype"}.get(type(value)) or repr(value)
         raise TypeError(f"{what} is used as an array of numbers")
     return Tensor((), fields[type(value)], lambda _: terms.literal(value))
