@@ -30,6 +30,7 @@ from .running import OUT, gradient_key
 # More digits are used until the true value settles. The last spans all of float64, and more.
 _DIGITS = (40, 120, 800)
 _EXACT_AT_ZERO = ("where", "zeros_like", "maximum", "minimum", "clip")
+_MOVING = ("where", "zeros_like", "negative", "abs", "sign", "copy", "cotangent", "as_dtype")
 
 
 @dataclass(frozen=True)
@@ -75,15 +76,32 @@ def _rounded(value: Array) -> Array:
     return np.array([complex(x) for x in value.flat]).reshape(value.shape)
 
 
+def _is_exact(name: str, args: list[Any]) -> bool:
+    """Whether a step surely rounds nothing, in the fewest digits that are used."""
+    if name not in ("add", "subtract", "multiply", "times", "divide"):
+        return name in _MOVING or PRIMITIVES[name].kind in (Kind.PREDICATE, Kind.STATIC)
+    arrays = [as_array(arg) for arg in args]
+    if any(x.size != 1 or type(x.item()) is not mp.mpf for x in arrays):
+        return False
+    (_, left, low, bits), (_, right, other_low, other_bits) = (x.item()._mpf_ for x in arrays)
+    if name == "divide":
+        return bool(right == 1)
+    near = not (left and right) or name in ("multiply", "times") or abs(low - other_low) < 40
+    return bool(near and max(bits, other_bits) <= 53)
+
+
 class _Watchful(NumericMachine):
     """Notes whether a value has vanished that more digits might have kept."""
 
     has_cancelled = False
+    _has_rounded = False
 
     def apply(self, name: str, args: list[Any]) -> Any:
         result = super().apply(name, args)
         rounds = PRIMITIVES[name].kind is Kind.ELEMENTWISE and name not in _EXACT_AT_ZERO
-        if rounds and not all(result.flat):
+        if not (self._has_rounded or _is_exact(name, args)):
+            self._has_rounded = True
+        if rounds and self._has_rounded and not all(result.flat):
             self.has_cancelled |= all(any(as_array(x).flat) for x in args if x is not None)
         return result
 
@@ -175,8 +193,15 @@ class Truth:
 
     def error(self, key: str, got: Array, precision: Precision, above: float) -> Error | None:
         """The largest error in a result, if that is above a bound."""
+        got, first = np.asarray(got), self._at(_DIGITS[0])
+        if first and got.size == 1 == first[key].size:  # most results are plainly good
+            true, result = complex(first[key].item()), got.item()
+            settled = first[key].item() or not self._machine.has_cancelled
+            gap = abs(result.real - true.real) + abs(result.imag - true.imag)
+            if settled and gap <= above * max(abs(true.real), abs(true.imag)) < np.inf:
+                return None
         with np.errstate(all="ignore"):
-            return self._error(key, np.asarray(got), precision, above, _DIGITS)
+            return self._error(key, got, precision, above, _DIGITS)
 
     def _error(
         self, key: str, got: Array, precision: Precision, above: float, ladder: tuple[int, ...]

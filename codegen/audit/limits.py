@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
+from functools import lru_cache
 
 import numpy as np
 from mpmath import mp
@@ -20,6 +21,8 @@ from .probes import Probe
 # Each probe that was judged, and whether it failed.
 Judged = Sequence[tuple[Probe, bool]]
 
+_inlined = lru_cache(maxsize=16)(inline)
+
 
 def is_within(subject: Subject, call: Case, precision: str) -> bool:
     """A condition that has no value, as on an input left out, excuses nothing."""
@@ -29,7 +32,7 @@ def is_within(subject: Subject, call: Case, precision: str) -> bool:
         try:
             with mp.workdps(30), whole_range():
                 args = list(converted(subject, call, binary).values())
-                if not np.all(NumericMachine().run(inline(limit.graph), args)[0]):
+                if not np.all(NumericMachine().run(_inlined(limit.graph), args)[0]):
                     return False
         except NO_VALUE:
             continue

@@ -63,8 +63,40 @@ def _primitives() -> dict[Any, str]:
     return {**found, np.float_power: "power", np.result_type: "dtype", writable: "copy"}
 
 
+@dataclass(frozen=True)
+class _Passed:
+    """Stands for the argument at this place in a call."""
+
+    place: int
+
+
+@cache
+def _binding(name: str, positional: int, keywords: tuple[str, ...]) -> list[Any]:
+    """A primitive's arguments, with their defaults, for one way of calling it."""
+    named = {key: _Passed(place) for place, key in enumerate(keywords, positional)}
+    try:
+        bound = PRIMITIVES[name].signature.bind(*map(_Passed, range(positional)), **named)
+    except TypeError as error:
+        raise Unreadable(f"{name}: {error}") from None
+    bound.apply_defaults()
+    return list(bound.arguments.values())
+
+
+def _filled(argument: Any, passed: list[Held]) -> Any:
+    if isinstance(argument, tuple):
+        return tuple([_filled(item, passed) for item in argument])
+    return passed[argument.place].value if isinstance(argument, _Passed) else argument
+
+
 def _memory(held: Iterable[Held]) -> frozenset[tuple[int, int]]:
     return frozenset().union(*(x.memory for x in held))
+
+
+def _dotted(node: ast.expr) -> str:
+    """The text of a dotted name, without the cost of `ast.unparse`."""
+    if isinstance(node, ast.Attribute):
+        return f"{_dotted(node.value)}.{node.attr}"
+    return node.id if isinstance(node, ast.Name) else "(...)"
 
 
 class Reader:
@@ -78,7 +110,7 @@ class Reader:
         return Held(value, frozenset({(next(self._buffers), 0)}))
 
     def intact(self, held: Held) -> Any:
-        if any(self._writes[buffer] != writes for buffer, writes in held.memory):
+        if self._writes and any(self._writes[buffer] != writes for buffer, writes in held.memory):
             raise Unreadable("an array is used after it may have been overwritten")
         return held.value
 
@@ -160,13 +192,7 @@ class Reader:
         reads = primitive.kind is not Kind.STATIC and not name.endswith("_like")
         for held in passed if reads else ():
             self.intact(held)
-        try:
-            named = {key: x.value for key, x in keywords.items()}
-            bound = primitive.signature.bind(*(x.value for x in args), **named)
-        except TypeError as error:
-            raise Unreadable(f"{name}: {error}") from None
-        bound.apply_defaults()
-        values = list(bound.arguments.values())
+        values = [_filled(x, passed) for x in _binding(name, len(args), tuple(keywords))]
         (value,) = self._machine._results(name, values[0] if name in ("pack", "chain") else values)
         if primitive.kind is Kind.STATIC and name not in ("tuple", "reversed"):
             return Held(value)
@@ -196,19 +222,22 @@ class Reader:
         return self._module.namespace.get(node.id, getattr(builtins, node.id, None))
 
     def _value(self, node: ast.expr, scope: Scope) -> Held:
+        if type(node) is ast.Name and node.id in scope:
+            return scope[node.id]
+        if type(node) is ast.Call:
+            return self._call(node, scope)
         value = partial(self._value, scope=scope)
         match node:
             case ast.Constant(constant):
                 return Held(constant)
-            case ast.Name(name) if name in scope:
-                return scope[name]
             case ast.Subscript(ast.Attribute(attr="s_"), index):
                 return value(index)
             case ast.Tuple(items) | ast.List(items):
                 return self._tuple(items, scope)
             case ast.BinOp(left, op, right) if type(op) in _OPERATORS:
-                with suppress(ValueError):
-                    return Held(ast.literal_eval(node))  # a complex number
+                if isinstance(right, ast.Constant) and isinstance(right.value, complex):
+                    with suppress(ValueError):
+                        return Held(ast.literal_eval(node))
                 return self._apply(_OPERATORS[type(op)], value(left), value(right))
             case ast.UnaryOp(op, operand) if type(op) in _OPERATORS:
                 return self._apply(_OPERATORS[type(op)], value(operand))
@@ -235,8 +264,6 @@ class Reader:
                 if isinstance(held.value, _Wanted) and name == "slots":
                     return Held(held.value.slots)
                 return self._apply(_ATTRIBUTES.get(name, name), held)
-            case ast.Call():
-                return self._call(node, scope)
         raise Unreadable(ast.unparse(node))
 
     def _comparison(
@@ -257,7 +284,7 @@ class Reader:
         return self._apply("not", result) if negated else result
 
     def _call(self, node: ast.Call, scope: Scope) -> Held:
-        function, text = self._global(node.func, scope), ast.unparse(node.func)
+        function, text = self._global(node.func, scope), _dotted(node.func)
         args: list[Held] = []
         for arg in node.args:
             starred = isinstance(arg, ast.Starred)

@@ -12,7 +12,7 @@ from ..support.arrays import Array
 from ..verify import terms
 from ..verify.cases import Case
 from ..verify.claims import CALL_ERRORS, Claim, Run, Subject, inner
-from ..verify.essence import essence, instances
+from ..verify.essence import essence, instances, merged
 from ..verify.index_prover import prove_indexed
 from ..verify.outcomes import OutOfReach, Unproved
 from ..verify.symbolic.elementwise import cast
@@ -27,7 +27,7 @@ from .running import Loaded
 
 JVP = "jvp"
 # A claim costs as much as one of the backward's proof did.
-_MOST_CLAIMS = 48
+_MOST_CLAIMS = 60
 _MOST_MATRIX_CLAIMS = 12
 _MOST_CASES = 400
 
@@ -125,7 +125,7 @@ def proves_jvp(found: Verification, module: Loaded) -> bool:
         known: set[Claim] = set()
         for claim in reversed(claims):
             if (key := essence(claim)) not in known:
-                prove_indexed(claim)
+                prove_indexed(merged(claim))
                 known.update([key, *instances(key)])
     except (Unreadable, Unproved, OutOfReach, RecursionError, *CALL_ERRORS):
         return False

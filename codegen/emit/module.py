@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from importlib import resources
 from typing import Any
 
@@ -18,7 +18,7 @@ from .bodies import backward_body, forward_body, jvp_body, vjp_body
 from .expressions import wrapped_string
 from .header import Header, module_header
 from .imports import HELPERS, SUPPORT_PACKAGE, import_lines, names_in
-from .layout import formatted
+from .layout import formatted_module
 from .vendoring import Import, inlined_support, support_modules, support_source
 
 
@@ -38,9 +38,10 @@ def template(name: str) -> jinja2.Template:
 
 
 def _render(name: str, **context: Any) -> str:
-    return formatted(template(name).render(context))
+    return formatted_module(template(name).render(context))
 
 
+@lru_cache(maxsize=4)  # a module is rendered as a draft, and again with its verdict
 def _functions(program: Program) -> str:
     rule = program.rule
     refuse_shadowing(program)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from .graph import UNASSIGNED, Apply, Atom, Block, Const, If, Var
-from .static import NotStatic, evaluate_static
+from .static import NotStatic, evaluate_static, may_be_static
 
 Arm = Callable[[], list[Any]]
 
@@ -32,7 +32,11 @@ class Machine:
         values.update(zip(block.params, args, strict=True))
         for node in block.nodes:
             if isinstance(node, Apply):
-                results = self._results(node.op.name, lookup(node.args))
+                operands = [x.value if isinstance(x, Const) else values[x] for x in node.args]
+                results = self._results(node.op.name, operands)
+                if len(results) == 1 == len(node.results):  # the commonest node, kept quick
+                    values[node.results[0]] = results[0]
+                    continue
             elif isinstance(node, If):
                 results = self.branch(lookup([node.condition])[0], arm(node.then), arm(node.orelse))
             else:
@@ -45,8 +49,11 @@ class Machine:
     def _results(self, name: str, args: list[Any]) -> list[Any]:
         if name == "restore":
             return list(args[0])
-        if name != "record" and any(arg is UNASSIGNED.value for arg in args):
-            raise ValueError("a name is used on a path that does not assign it")
+        for arg in args:
+            if arg is UNASSIGNED.value and name != "record":
+                raise ValueError("a name is used on a path that does not assign it")
+        if not may_be_static(name, args):
+            return [self.apply(name, args)]
         try:
             return [evaluate_static(name, args)]
         except NotStatic:

@@ -52,14 +52,19 @@ _ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
     "floor_divide": operator.floordiv,
     "remainder": operator.mod,
 }
+_PLAIN = frozenset((bool, int, float, complex, str, slice, range, type(None), type(...)))
 
 
 def is_plain(value: Any) -> bool:
     """Whether a value is made of Python's constants alone."""
     if isinstance(value, tuple):
         return all(map(is_plain, value))
-    plain = (bool, int, float, complex, str, slice, range, type(None), type(...))
-    return type(value) in plain
+    return type(value) in _PLAIN
+
+
+def may_be_static(name: str, args: Sequence[Any]) -> bool:
+    """A quick test, which rules out most operations on arrays."""
+    return not args or type(args[0]) in _PLAIN or isinstance(args[0], tuple) or name in _STRUCTURAL
 
 
 def evaluate_static(name: str, args: Sequence[Any]) -> Any:

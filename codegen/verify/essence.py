@@ -6,6 +6,7 @@ claim holds for all sizes, it holds with two such axes exactly if it does with o
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import lru_cache
 from itertools import permutations
 
 from . import terms
@@ -15,6 +16,8 @@ from .terms import Term
 
 # What takes its indices in any order, as just a name for an entry.
 _ORDERLESS = ("entry", "total", "greatest")
+
+_remembered = lru_cache(maxsize=4096)
 
 
 def _roots(claim: Claim) -> list[Term]:
@@ -97,15 +100,16 @@ def _without(claim: Claim, spare: Size) -> Claim:
 
     new: dict[Term, Term] = {}
     for node in terms.subterms(*_roots(claim)):
-        args, bound = [new[arg] for arg in node.args], kept(node.bound)
-        if (node.op == "size" and node.data == spare) or (node.op == "delta" and not kept(node.at)):
+        args, bound = [new[arg] for arg in node.args], node.bound and kept(node.bound)
+        at = node.at and kept(node.at)
+        if (node.op == "size" and node.data == spare) or (node.op == "delta" and not at):
             new[node] = terms.ONE
         elif node.op == "multiply" and terms.ONE in args:
             new[node] = args[args[0] is terms.ONE]
         elif node.bound and not bound:
             new[node] = args[0]
         else:
-            new[node] = terms.term(node.op, *args, data=node.data, at=kept(node.at), bound=bound)
+            new[node] = terms.term(node.op, *args, data=node.data, at=at, bound=bound)
     return _rebuilt(claim, kept, new.__getitem__)
 
 
@@ -130,28 +134,46 @@ class _Renaming:
     def term(self, node: Term, around: tuple[tuple[Index, Index], ...] = ()) -> Term:
         if node.op == "multiply" and terms.ONE in node.args:
             return self.term(node.args[node.args[0] is terms.ONE], around)
-        names = {old: new for old, new in around if old in node.free}
-        key = node, tuple(names.items())
-        if key not in self._known:
+        if not (node.free or node.args or node.op == "size"):
+            return node
+        around = tuple([pair for pair in around if pair[0] in node.free]) if around else ()
+        key = node, around
+        if (found := self._known.get(key)) is not None:
+            return found
+        if not (node.at or node.bound or node.op == "size"):
+            found = terms.term(node.op, *[self.term(x, around) for x in node.args], data=node.data)
+        else:
+            names = dict(around)
             level = 1 + max((index.level for index in names.values()), default=0)
             bound = numbered((self._size(x.size) for x in node.bound), Role.BOUND, level)
             inside = (*names.items(), *zip(node.bound, bound, strict=True))
-            self._known[key] = terms.term(
+            found = terms.term(
                 node.op,
                 *(self.term(arg, inside) for arg in node.args),
                 data=self._size(node.data) if node.op == "size" else node.data,
                 at=tuple(names.get(index) or self._index(index) for index in node.at),
                 bound=bound,
             )
-        return self._known[key]
+        self._known[key] = found
+        return found
+
+
+@_remembered
+def merged(claim: Claim) -> Claim:
+    """With paired axes merged, which leaves a prover fewer indices."""
+    spare = _spare_size(claim)
+    return merged(_without(claim, spare)) if spare else claim
+
+
+@_remembered
+def _renamed(claim: Claim) -> Claim:
+    renaming = _Renaming()
+    return _rebuilt(claim, renaming.indices, renaming.term)
 
 
 def essence(claim: Claim) -> Claim:
     """With paired axes merged, and standard names for sizes and indices."""
-    while spare := _spare_size(claim):
-        claim = _without(claim, spare)
-    renaming = _Renaming()
-    return _rebuilt(claim, renaming.indices, renaming.term)
+    return _renamed(merged(claim))
 
 
 def instances(claim: Claim) -> Iterator[Claim]:

@@ -3,6 +3,8 @@
 With the inverse of a matrix among its atoms, this is also the matrix prover.
 """
 
+from functools import lru_cache
+
 from . import terms
 from .algebra.atoms import ANY_SIGN, ONE, Signs, Table
 from .algebra.cells import Cell, Sign, Split, explore
@@ -19,6 +21,7 @@ from .terms import Requirement
 _BRANCH_CUTS = ("complex_log", "complex_root")
 
 
+@lru_cache(maxsize=1024)  # rules that are other names for one another make the same claims
 def prove_indexed(claim: Claim) -> bool:
     """Returns whether it left out points where the definition switches branch."""
     values = Values(Cell(Table(), {}))

@@ -7,6 +7,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -16,6 +17,7 @@ from .algebra.indices import Index, Indices
 from .outcomes import OutOfReach
 
 _LONGEST_CONSTANT = 10_000  # bits
+_NO_INDICES = frozenset[Index]()
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,11 +62,13 @@ def term(op: str, *args: Term, data: Any = None, at: Indices = (), bound: Indice
     key = op, args, data, at, bound
     found = _TERMS.get(key)
     if found is None:
-        free = frozenset[Index]().union(*(arg.free for arg in args)).difference(bound).union(at)
+        free = _NO_INDICES.union(*[arg.free for arg in args])
+        free = free.difference(bound).union(at) if bound or at else free
         found = _TERMS[key] = Term(op, args, data, at, bound, free)
     return found
 
 
+@lru_cache(maxsize=1024, typed=True)
 def constant(value: Any) -> Term:
     value = sympy.Integer(value) if isinstance(value, int) else value
     if value.is_Rational and (value.p * value.q).bit_length() > _LONGEST_CONSTANT:
@@ -134,7 +138,8 @@ def subterms(*roots: Term) -> Iterator[Term]:
             yield found
         elif found not in seen:
             seen.add(found)
-            stack += [(found, True), *((arg, False) for arg in reversed(found.args))]
+            stack.append((found, True))
+            stack += [(arg, False) for arg in reversed(found.args) if arg not in seen]
 
 
 @dataclass(frozen=True)

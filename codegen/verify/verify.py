@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, replace
-from functools import cache
 from itertools import islice
 from random import Random
 
@@ -17,7 +16,7 @@ from .cases import Case, ranked_cases, substituted, unknowns, with_axes
 from .claims import CALL_ERRORS, Claim, Run, Subject
 from .coverage import Group, groups, is_elementwise
 from .deadline import OutOfTime, deadline
-from .essence import essence, instances
+from .essence import essence, instances, merged
 from .index_prover import prove_indexed
 from .numeric.counterexamples import DIGITS
 from .numeric.search import search, takes_any
@@ -32,6 +31,7 @@ _CALLS_AFTER_PROOF = 24
 _CALLS_WITHOUT_PROOF = 200
 _REFUSALS_CHECKED = 40
 _EARLY_CASES = 24
+_EARLY_CALLS = 3
 _NEVER_DEFINED = "no sampled input is in the domain and gives a finite value; check `domain`"
 _PROVERS = ("scalar", "index", "matrix")
 
@@ -53,7 +53,6 @@ class _Proof:
         self._subject = subject
         self._elementwise = is_elementwise(subject)
         self.proved: dict[Claim, tuple[str, bool]] = {}
-        self._essence = cache(essence)
         self.effort = 0
         self.runs: list[Run] = []
         self.provers: set[str] = set()
@@ -96,7 +95,7 @@ class _Proof:
 
     def _prove(self, claim: Claim) -> None:
         scalar = as_scalar(claim) if self._elementwise else None
-        key = scalar or self._essence(claim)
+        key = scalar or essence(claim)
         if key not in self.proved:
             self._note(key, self._by_any_prover(claim, scalar))
             self.effort += 1
@@ -117,7 +116,7 @@ class _Proof:
         if scalar:
             with suppress(OutOfReach):  # the index prover claims less, and may get further
                 return "scalar", prove_scalar(scalar)
-        left_out = prove_indexed(claim) or bool(self._subject.kinks)
+        left_out = prove_indexed(merged(claim)) or bool(self._subject.kinks)
         inverts = any(term.op == "inverse" for term in terms.subterms(claim.definition))
         return "matrix" if inverts else "index", left_out
 
@@ -167,7 +166,7 @@ def cases_to_sample(covered: Iterable[Group]) -> list[Case]:
     return [x for group in covered for x in _to_sample(group, [case for case, _ in group.cases])]
 
 
-def _early_fault(subject: Subject, proof: _Proof) -> str | None:
+def _early_fault(subject: Subject) -> str | None:
     """Most faults show in a few small cases, which spares listing the thousands of others."""
     rule, runs = subject.program.rule, list[Run]()
     if is_elementwise(subject):
@@ -183,12 +182,11 @@ def _early_fault(subject: Subject, proof: _Proof) -> str | None:
             waiting += [substituted(case, solution) for solution in unsettled.solutions[:1]]
         except (OutOfReach, *CALL_ERRORS):
             continue
-    try:
-        for run in runs:
-            proof.scratch().add(run.case, run)
-    except _Failure as failure:
-        return search(subject, [failure.case], _CALLS_AFTER_PROOF).fault
-    return None
+    cases = [run.case for run in runs]
+    if not (cases and (fault := search(subject, cases[::-1], _EARLY_CALLS).fault)):
+        return None
+    smaller = (search(subject, [case], _EARLY_CALLS).fault for case in cases)
+    return next(filter(None, smaller), fault)
 
 
 def verification(subject: Subject) -> Verification:
@@ -196,7 +194,7 @@ def verification(subject: Subject) -> Verification:
         return Verification(subject, Report(Verdict.UNDECIDED, detail=detail))
 
     proof, taken = _Proof(subject), list[Case]()
-    if fault := _early_fault(subject, proof):
+    if fault := _early_fault(subject):
         return Verification(subject, Report(Verdict.REFUTED, detail=fault))
     try:
         covered = list(groups(subject))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import sympy
@@ -23,6 +24,7 @@ ZERO, ONE, HALF = sympy.S.Zero, sympy.S.One, sympy.S.Half
 ANY_SIGN, POSITIVE, NONNEGATIVE = Signs({-1, 0, 1}), Signs({1}), Signs({0, 1})
 
 _MOST_STEPS = 60_000
+_NO_INDICES = frozenset[Index]()
 
 
 @dataclass(frozen=True)
@@ -98,6 +100,12 @@ class Record:
     plainly_real: bool
 
 
+@cache
+def _symbol(order: int) -> Expr:
+    """Always the same object, so that remembered monomials are found without comparing them."""
+    return sympy.Symbol(f"a{order}")
+
+
 class Table:
     """The atoms of one proof, and its budget of steps."""
 
@@ -105,6 +113,7 @@ class Table:
         self._symbols: dict[Atom, Expr] = {}
         self._records: dict[Expr, Record] = {}
         self._free: dict[Expr, frozenset[Index]] = {}
+        self._plainly_real: dict[Expr, bool] = {}
         self._steps = 0
 
     def __getitem__(self, symbol: Expr) -> Record:
@@ -120,10 +129,10 @@ class Table:
             raise OutOfReach("the proof ran out of steps")
 
     def symbol(self, atom: Atom) -> Expr:
-        if atom not in self._symbols:
+        if (symbol := self._symbols.get(atom)) is None:
             order, children = len(self._symbols), atom.children()
-            symbol = self._symbols[atom] = sympy.Symbol(f"a{order}")
-            free = frozenset[Index]().union(*map(self.free, children))
+            symbol = self._symbols[atom] = _symbol(order)
+            free = _NO_INDICES.union(*map(self.free, children))
             self._records[symbol] = Record(
                 atom,
                 order,
@@ -132,7 +141,7 @@ class Table:
                 self.inside(*children) | {symbol},
                 atom.always_real or (not atom.is_complex() and self.plainly_real(*children)),
             )
-        return self._symbols[atom]
+        return symbol
 
     def symbols(self, *exprs: Expr) -> list[Expr]:
         """The symbols at the top of these expressions, oldest first."""
@@ -144,9 +153,9 @@ class Table:
         return (self._records[symbol] for term in terms for symbol, _ in parts(term)[1])
 
     def free(self, expr: Expr) -> frozenset[Index]:
-        if expr not in self._free:
-            self._free[expr] = frozenset[Index]().union(*(x.free for x in self._top((expr,))))
-        return self._free[expr]
+        if (found := self._free.get(expr)) is None:
+            found = self._free[expr] = _NO_INDICES.union(*[x.free for x in self._top((expr,))])
+        return found
 
     def height(self, *exprs: Expr) -> int:
         """How deeply binders nest."""
@@ -161,8 +170,14 @@ class Table:
         return [record.atom for record in records if isinstance(record.atom, kind)]
 
     def plainly_real(self, *exprs: Expr) -> bool:
-        rational = all(parts(term)[0].is_Rational for expr in exprs for term in monomials(expr))
-        return rational and all(record.plainly_real for record in self._top(exprs))
+        for expr in exprs:
+            if (real := self._plainly_real.get(expr)) is None:
+                real = all(parts(term)[0].is_Rational for term in monomials(expr))
+                real = real and all(record.plainly_real for record in self._top((expr,)))
+                self._plainly_real[expr] = real
+            if not real:
+                return False
+        return True
 
     def rank(self, expr: Expr) -> list[tuple[Any, ...]]:
         """A key that orders expressions, and ignores their scale."""

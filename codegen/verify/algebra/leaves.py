@@ -7,7 +7,7 @@ import sympy
 
 from .atoms import NONNEGATIVE, ONE, POSITIVE, ZERO, Atom, Signs, Slope
 from .indices import Index, Indices, Role, Size
-from .monomials import Expr, monomials, parts
+from .monomials import Expr, added, monomials, multiplied, parts, without
 from .ring import Change, Ring
 
 
@@ -123,7 +123,9 @@ def derivative(ring: Ring, variable: Entry) -> Slope:
             for symbol, exponent in parts(term)[1]:
                 if symbol not in slopes:
                     slopes[symbol] = of_atom(symbol)
-                terms.append(ring.product(exponent * term / symbol, slopes[symbol]))
-        return sympy.Add(*terms)
+                if slopes[symbol] is not ZERO:
+                    rest = multiplied(exponent, without(term, symbol))
+                    terms.append(ring.product(rest, slopes[symbol]))
+        return added(*terms)
 
     return slope

@@ -31,5 +31,15 @@ def multiplied(*factors: Expr) -> Expr:
 
 
 @_remembered
+def added(*terms: Expr) -> Expr:
+    return sympy.Add(*terms)
+
+
+@_remembered
+def without(monomial: Expr, factor: Expr) -> Expr:
+    return monomial / factor
+
+
+@_remembered
 def raised(symbol: Expr, exponent: Expr) -> Expr:
     return symbol**exponent

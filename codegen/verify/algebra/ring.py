@@ -11,7 +11,7 @@ from ..outcomes import OutOfReach
 from .atoms import NONNEGATIVE, ONE, ZERO, Atom, Signs, Slope, Table, Unary
 from .factors import Factors, factorise, primitive
 from .indices import Index, Indices, Role
-from .monomials import Expr, monomials, multiplied, parts, raised
+from .monomials import Expr, added, monomials, multiplied, parts, raised, without
 
 _LARGEST_EXPONENT = 1000
 
@@ -101,16 +101,16 @@ class Change:
         return Change(self.ring, self.renaming, False, self.everything) if self.conjugates else self
 
     def __call__(self, expr: Expr) -> Expr:
-        table = self.ring.table
-        moved = {i: self.renaming[i] for i in table.free(expr) if self.renaming.get(i, i) != i}
+        table, renamed = self.ring.table, self.renaming.get
+        moved = {i: new for i in table.free(expr) if (new := renamed(i)) and new != i}
         conjugates = self.conjugates and not table.plainly_real(expr)
         if not (moved or conjugates or self.everything):
             return expr
         key = expr, frozenset(moved.items()), conjugates, self.everything
-        if key not in self.ring.changed:
+        if (found := self.ring.changed.get(key)) is None:
             narrowed = Change(self.ring, moved, conjugates, self.everything)
-            self.ring.changed[key] = sympy.Add(*map(narrowed._monomial, monomials(expr)))
-        return self.ring.changed[key]
+            found = self.ring.changed[key] = added(*map(narrowed._monomial, monomials(expr)))
+        return found
 
     def _monomial(self, monomial: Expr) -> Expr:
         coefficient, powers = parts(monomial)
@@ -169,31 +169,33 @@ class Ring:
         for factor in (factor for factor in factors if factor.is_Add):
             left = monomials(result)
             self.table.spend(len(left) * len(factor.args))
-            result = sympy.Add(*(self.tidy(multiplied(x, y)) for x in left for y in factor.args))
+            result = added(*[self.tidy(multiplied(x, y)) for x in left for y in factor.args])
         return result
 
     def tidy(self, monomial: Expr) -> Expr:
         """A monomial, with the laws of its atoms applied."""
-        if monomial not in self._tidied:
+        if (found := self._tidied.get(monomial)) is None:
             self.table.spend(1)
-            self._tidied[monomial] = self._apply_laws(monomial)
-        return self._tidied[monomial]
+            found = self._tidied[monomial] = self._apply_laws(monomial)
+        return found
 
     def _apply_laws(self, monomial: Expr) -> Expr:
         for symbol, exponent in parts(monomial)[1]:
             simpler = self.table[symbol].atom.raised(self, exponent)
             if simpler is not None:
-                return self.product(monomial / symbol**exponent, simpler)
+                return self.product(without(monomial, raised(symbol, exponent)), simpler)
         for symbol, _ in parts(monomial)[1]:
             atom = self.table[symbol].atom
             others = (x for x, _ in parts(monomial)[1] if x != symbol)
             if isinstance(atom, Delta) and any(atom.second in self.table[x].free for x in others):
-                rest = self.rename(monomial / symbol, {atom.second: atom.first})
+                rest = self.rename(without(monomial, symbol), {atom.second: atom.first})
                 return self.product(symbol, rest)
         return monomial
 
     def power(self, base: Expr, exponent: Expr) -> Expr:
         """A whole power."""
+        if exponent is ONE:
+            return base
         if abs(exponent) > _LARGEST_EXPONENT:
             raise OutOfReach(f"a power of {exponent} is too large to expand")
         if exponent == 1:

@@ -4,13 +4,11 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
-import sympy
-
 from .atoms import ANY_SIGN, ONE, Atom, Signs, Slope
 from .fractions import divided_out
 from .indices import Index, Indices, Role, numbered, opened
 from .leaves import count
-from .monomials import Expr, monomials, parts
+from .monomials import Expr, added, monomials, multiplied, parts, raised, without
 from .ring import Change, Delta, Ring
 from .selections import Hit
 
@@ -79,7 +77,7 @@ class Total(Binder):
 
 def total(ring: Ring, indices: Iterable[Index], expr: Expr) -> Expr:
     indices = frozenset(indices)
-    return sympy.Add(*(_total_of_monomial(ring, indices, term) for term in monomials(expr)))
+    return added(*(_total_of_monomial(ring, indices, term) for term in monomials(expr)))
 
 
 def _total_of_monomial(ring: Ring, indices: frozenset[Index], monomial: Expr) -> Expr:
@@ -89,7 +87,9 @@ def _total_of_monomial(ring: Ring, indices: frozenset[Index], monomial: Expr) ->
         atom = ring.table[symbol].atom
         if isinstance(atom, Delta):
             kept, gone = atom.indices() if atom.second in indices else atom.indices()[::-1]
-            return total(ring, indices - {gone}, ring.rename(monomial / symbol, {gone: kept}))
+            return total(
+                ring, indices - {gone}, ring.rename(without(monomial, symbol), {gone: kept})
+            )
     for symbol, exponent in inside:
         atom = ring.table[symbol].atom
         if isinstance(atom, Hit) and len(indices.intersection(atom.at)) == len(atom.at):
@@ -98,23 +98,23 @@ def _total_of_monomial(ring: Ring, indices: frozenset[Index], monomial: Expr) ->
                 return total(ring, indices.difference(atom.at), rest)  # it hits exactly once
         if isinstance(atom, Total) and exponent > 0:
             more, body = atom.open(Change(ring), indices | ring.table.free(monomial))
-            return total(ring, indices.union(more), ring.product(monomial / symbol, body))
+            return total(ring, indices.union(more), ring.product(without(monomial, symbol), body))
     if (divided := divided_out(ring, monomial, indices)) is not None:
         return total(ring, indices, divided)
 
     components: list[tuple[frozenset[Index], list[Expr]]] = []
     for symbol, exponent in inside:
-        used, pieces = ring.table[symbol].free & indices, [symbol**exponent]
+        used, pieces = ring.table[symbol].free & indices, [raised(symbol, exponent)]
         for other in [x for x in components if not x[0].isdisjoint(used)]:
             components.remove(other)
             used, pieces = used | other[0], pieces + other[1]
         components.append((used, pieces))
-    factors = [coefficient, *(x**k for x, k in powers if (x, k) not in inside)]
+    factors = [coefficient, *(raised(x, k) for x, k in powers if (x, k) not in inside)]
     factors += [count(ring, index.size) for index in sorted(indices - ring.table.free(monomial))]
     for used, pieces in components:
-        bound, body = bind(ring, canonical_order(ring, used, pieces), sympy.Mul(*pieces))
+        bound, body = bind(ring, canonical_order(ring, used, pieces), multiplied(*pieces))
         scaled = (term.as_coeff_Mul() for term in monomials(body))
-        factors.append(sympy.Add(*(k * ring.atom(Total(bound, rest)) for k, rest in scaled)))
+        factors.append(added(*(multiplied(k, ring.atom(Total(bound, x))) for k, x in scaled)))
     return ring.product(*factors)
 
 

@@ -153,15 +153,17 @@ class Trial:
         return None
 
     def _slopes(self, directions: dict[str, Any], digits: int) -> list[Any]:
+        return list(self._each_slope(directions, digits))
+
+    def _each_slope(self, directions: dict[str, Any], digits: int) -> Iterator[Any]:
         """The difference quotient of the loss on each side where the definition has a value."""
-        (call, here), step, slopes = self._here(), mp.mpf(10) ** -digits, []
+        (call, here), step = self._here(), mp.mpf(10) ** -digits
         for signed in (-step, step):
             try:
                 there = definition_at(self._subject, moved(self._subject, call, directions, signed))
             except NotAdmitted:
                 continue
-            slopes.append(inner(self.g, there - here) / signed)
-        return slopes
+            yield inner(self.g, there - here) / signed
 
     def _judge(
         self, probe: _Probe, gradients: dict[str, Array], tolerance: Tolerance
@@ -170,8 +172,12 @@ class Trial:
         got = gradient.real if probe.direction == 1 else gradient.imag
         direction = np.zeros_like(self._inputs[probe.name])
         direction[probe.at] = probe.direction
-        slopes = self._slopes({probe.name: direction}, mp.dps // 3)
-        if not slopes or any(tolerance.allows(got, slope) for slope in slopes):
+        slopes = []
+        for slope in self._each_slope({probe.name: direction}, mp.dps // 3):
+            if tolerance.allows(got, slope):
+                return None
+            slopes.append(slope)
+        if not slopes:
             return None
         again = self._slopes({probe.name: direction}, mp.dps // 4)
         if len(again) != len(slopes) or not all(map(_SETTLED.allows, again, slopes)):

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 from mpmath import mp
-from scipy.optimize import nnls
 
 from ...support.arrays import Array
 from ..cases import Case
@@ -119,7 +118,12 @@ def _excess(claimed: Array, gradients: list[Array]) -> Array | None:
     """The way from the nearest mean of the gradients to the claimed one, unless that is one."""
     gaps = np.transpose(gradients) - claimed[:, None]
     scale = max(np.abs(gradients).max(), np.abs(claimed).max(), 1e-9)
-    weights, _ = nnls(np.vstack([gaps / scale, np.ones(len(gradients))]), [*0 * claimed, 1])
+    if len(gradients) == 1:
+        weights = np.ones(1)
+    else:
+        from scipy.optimize import nnls  # slow to load, and most rules have no kink
+
+        weights, _ = nnls(np.vstack([gaps / scale, np.ones(len(gradients))]), [*0 * claimed, 1])
     excess: Array = -gaps @ weights / weights.sum() / scale
     return excess / np.abs(excess).max() if np.abs(excess).max() > _MARGIN else None
 

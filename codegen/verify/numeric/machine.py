@@ -19,6 +19,13 @@ from . import matrices, moves, outputs, scalars, signals
 
 
 def _each(function: Callable[..., Any], *args: Any) -> Array:
+    for arg in args:
+        if type(arg) is not np.ndarray or arg.size != 1 or arg.dtype != object:
+            break
+    else:  # most probes have one entry, for which a ufunc costs more than the arithmetic
+        result = np.empty((1,) * max([arg.ndim for arg in args]), object)
+        result.fill(function(*[arg.item() for arg in args]))
+        return result
     with np.errstate(all="ignore"):  # mpmath's own comparisons of NaN set the flags
         return np.asarray(np.frompyfunc(function, len(args), 1)(*args), object)
 
@@ -28,16 +35,23 @@ def as_array(value: Any) -> Array:
         return value
     if value is None or isinstance(value, str):
         raise TypeError(f"{value!r} is used as an array of numbers")
+    if type(value) in (int, float):
+        return np.array(scalars.number(value), object)
     return _each(scalars.number, np.asarray(value).astype(object))
 
 
 def field_of(*arrays: Any) -> Field:
-    entries = (x for array in arrays for x in as_array(array).flat)
-    return Field.COMPLEX if any(map(scalars.is_complex, entries)) else Field.REAL
+    for array in arrays:
+        if mp.mpc in map(type, as_array(array).flat):
+            return Field.COMPLEX
+    return Field.REAL
 
 
 def cast(value: Any, field: Field) -> Array:
-    return _each(mp.mpc if field is Field.COMPLEX else mp.re, as_array(value))
+    array, is_complex = as_array(value), field is Field.COMPLEX
+    if {*map(type, array.flat)} == {mp.mpc if is_complex else mp.mpf}:
+        return array.copy()
+    return _each(mp.mpc if is_complex else mp.re, array)
 
 
 def _reduce(combine: Callable[[list[Any]], Any], x: Array, axis: Any, keepdims: bool) -> Array:
@@ -115,13 +129,18 @@ def _einsum(subscripts: str, operands: tuple[Any, ...]) -> Array:
     return _einsum_onto(subscripts, einsum_shape(subscripts, *map(as_array, operands)), operands)
 
 
+@scalars.remembered
+def _inverse(size: int, *entries: Any) -> Any:
+    return mp.inverse(mp.matrix([[*entries[i * size :][:size]] for i in range(size)])).tolist()
+
+
 def _solve(a: Array, b: Array) -> Array:
     if a.ndim < 2 or a.shape[-1] != a.shape[-2]:
         raise ValueError("a linear system needs a square matrix")
     inverse = np.empty(a.shape, object)
     for at in np.ndindex(a.shape[:-2]):
         try:
-            inverse[at] = mp.inverse(mp.matrix(a[at].tolist())).tolist()
+            inverse[at] = _inverse(len(a[at]), *a[at].flat)
         except (ZeroDivisionError, TypeError):  # mpmath finds no pivot
             inverse[at] = mp.nan
     return cast(np.matmul(inverse, as_array(b)), field_of(a, b))

@@ -5,13 +5,16 @@ import operator
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import partial
+from functools import lru_cache, partial, wraps
 from typing import Any
 
 from mpmath import mp
 
 _largest_argument: ContextVar[Any] = ContextVar("largest argument", default=1e6)
+_LARGEST_OF_ALL = mp.mpf("1e1000")
 _HIGHEST_ORDER = 1000
+_MOST_REMEMBERED = 1 << 15
+_PYTHON_NUMBERS = (bool, int, float, complex)
 
 WITH_POLES = (
     *("divide", "reciprocal", "power", "log", "log1p", "log2", "log10", "arctanh"),
@@ -26,15 +29,41 @@ class TooLarge(Exception):
 @contextmanager
 def whole_range() -> Iterator[None]:
     """Lets functions take any float, where a difference quotient would need too many digits."""
-    token = _largest_argument.set(mp.mpf("1e1000"))
+    token = _largest_argument.set(_LARGEST_OF_ALL)
     try:
         yield
     finally:
         _largest_argument.reset(token)
 
 
+def remembered(function: Callable[..., Any]) -> Callable[..., Any]:
+    """For a slow function. A difference quotient asks again for each entry that did not move."""
+    known: dict[Any, Any] = {}
+
+    @wraps(function)
+    def recall(*args: Any) -> Any:
+        bits = [getattr(x, "_mpf_", None) or getattr(x, "_mpc_", x) for x in args]
+        key = mp.prec, id(_largest_argument.get()), *bits
+        if (value := known.get(key)) is None:
+            if len(known) >= _MOST_REMEMBERED:
+                known.clear()
+            value = known[key] = function(*args)
+        return value
+
+    return recall
+
+
 def number(value: Any) -> Any:
     """A float stands for the decimal that it prints as, or for pi or e."""
+    return _number(value, mp.prec) if type(value) in _PYTHON_NUMBERS else _converted(value)
+
+
+@lru_cache(maxsize=_MOST_REMEMBERED, typed=True)
+def _number(value: complex, precision: int) -> Any:
+    return _converted(value)
+
+
+def _converted(value: Any) -> Any:
     if isinstance(value, complex):
         return mp.mpc(number(value.real), number(value.imag))
     if not isinstance(value, float):
@@ -49,14 +78,27 @@ def is_complex(value: Any) -> bool:
 
 def add(*values: Any) -> Any:
     """What is left of a cancellation is rounding, which would take the wrong side of a branch."""
+    if len(values) == 2 and type(values[0]) is type(values[1]) is mp.mpf:
+        return _add_reals(*values)
     total = sum(values, mp.zero)
     if total and mp.isfinite(total) and mp.mag(total) < max(map(mp.mag, values)) - mp.prec + 30:
         return total * 0
     return total
 
 
+def _add_reals(x: Any, y: Any) -> Any:
+    """The same, from each number's sign, mantissa, exponent and count of bits."""
+    total = x + y
+    _, mantissa, exponent, bits = total._mpf_
+    if mantissa:
+        for _, held, other_exponent, other_bits in (x._mpf_, y._mpf_):
+            if held and exponent + bits < other_exponent + other_bits - mp.prec + 30:
+                return mp.zero
+    return total
+
+
 def divide(x: Any, y: Any) -> Any:
-    if y != 0:
+    if y:
         return x / y
     return mp.nan if is_complex(x * y) else mp.inf * x
 
@@ -66,6 +108,7 @@ def without_pole(value: Any, *args: Any) -> Any:
     return mp.nan if mp.isinf(value) and all(map(mp.isfinite, args)) else value
 
 
+@remembered
 def _library(name: str, x: Any) -> Any:
     if mp.isnan(x):
         return x
@@ -84,6 +127,7 @@ def _library(name: str, x: Any) -> Any:
     return mp.nan if is_complex(value) and not is_complex(x) else value
 
 
+@remembered
 def _power(x: Any, y: Any) -> Any:
     if mp.isfinite(y) and abs(y) > _largest_argument.get():
         raise TooLarge
@@ -93,6 +137,7 @@ def _power(x: Any, y: Any) -> Any:
     return mp.nan if is_complex(value) and not is_complex(x * y) else value
 
 
+@remembered
 def _polygamma(order: Any, x: Any) -> Any:
     """Order -1 is gammaln."""
     if is_complex(x) or mp.isnan(x) or (x <= 0 and x == mp.floor(x)):
@@ -111,6 +156,8 @@ def _comparing(compare: Callable[[Any, Any], bool]) -> Callable[[Any, Any], bool
 
     def test(x: Any, y: Any) -> bool:
         gap = mp.zero if x == y else add(x, -y)
+        if type(gap) is mp.mpf and gap._mpf_[1]:  # finite and not zero, so its sign decides
+            return compare(1 - 2 * gap._mpf_[0], 0)
         return bool(compare(gap.real if gap.real != 0 else gap.imag, 0))
 
     return test
@@ -150,7 +197,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "add": add,
     "subtract": lambda x, y: add(x, -y),
     "multiply": operator.mul,
-    "times": lambda x, y: x if x == 0 else x * y,
+    "times": lambda x, y: x * y if x else x,
     "divide": divide,
     "power": _power,
     "floor_divide": lambda x, y: mp.floor(divide(x, y)),
@@ -180,7 +227,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "log2": lambda x: _library("log", x) / mp.ln2,
     "zeros_like": lambda _: mp.zero,
     "ones_like": lambda _: mp.one,
-    "where": lambda test, x, y: x if test != 0 else y,
+    "where": lambda test, x, y: x if test else y,
     "conj": mp.conj,
     "real": mp.re,
     "imag": mp.im,

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from .. import terms
@@ -119,6 +120,7 @@ def broadcast_dims(first: Dim, second: Dim) -> Dim:
     raise Unsettled(first, second, [_equating(*pair) for pair in pairs])
 
 
+@lru_cache(maxsize=4096)
 def broadcast(*shapes: Shape) -> Shape:
     rank = max(map(len, shapes), default=0)
     result = (UNIT,) * rank

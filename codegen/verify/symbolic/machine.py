@@ -1,7 +1,7 @@
 """The meaning of every primitive on symbolic arrays."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Hashable
+from functools import cache, partial
 from typing import Any
 
 from ...ir.graph import UNASSIGNED
@@ -30,6 +30,8 @@ from .signals import MEANINGS as _SIGNALS
 from .tensors import Field, Tensor, as_tensor
 
 _LARGEST_FLOAT = terms.term("exp", terms.entry("<log of the largest float>"))
+_MOST_RESULTS = 50_000
+_RESULTS: dict[Any, Any] = {}
 
 
 def _cotangent(g: Tensor, shape: Any, dtype: Field) -> Tensor:
@@ -155,6 +157,11 @@ def _is_shapeless(value: Any) -> bool:
     return isinstance(value, Dim) and dims.is_shapeless(value)
 
 
+@cache
+def _flags_of(name: str) -> list[tuple[int, str]]:
+    return [x for x in enumerate(PRIMITIVES[name].signature.parameters) if x[1] in _FLAGS]
+
+
 def _single(value: Any) -> Tensor:
     truth = cast(value, Field.BOOLEAN)
     if dims.flattened(truth.shape).digits:
@@ -164,6 +171,27 @@ def _single(value: Any) -> Tensor:
 
 def _is_size(value: Any) -> bool:
     return isinstance(value, Dim) or (type(value) is int and value > 0)
+
+
+def _exactly(value: Any) -> Any:
+    """A key. Unlike in Python, 1, 1.0 and True differ."""
+    if type(value) is Tensor or value is None:
+        return value
+    if isinstance(value, tuple):
+        return tuple([_exactly(item) for item in value])
+    if isinstance(value, slice):
+        return slice, _exactly((value.start, value.stop, value.step))
+    return type(value), value if isinstance(value, Hashable) else object()
+
+
+def _once(name: str, args: list[Any], compute: Callable[[], Any]) -> Any:
+    """A rule's graphs, its cases and its module's text all repeat each other's steps."""
+    key = name, *map(_exactly, args)
+    if (result := _RESULTS.get(key)) is None:
+        if len(_RESULTS) >= _MOST_RESULTS:
+            _RESULTS.clear()
+        result = _RESULTS[key] = compute()
+    return result
 
 
 class SymbolicMachine(Machine):
@@ -176,8 +204,8 @@ class SymbolicMachine(Machine):
 
     def apply(self, name: str, args: list[Any]) -> Any:
         primitive = PRIMITIVES[name]
-        for parameter, arg in zip(primitive.signature.parameters, args, strict=False):
-            if parameter in _FLAGS and isinstance(arg, Tensor | Dim):
+        for slot, parameter in _flags_of(name):
+            if slot < len(args) and isinstance(args[slot], Tensor | Dim):
                 raise OutOfReach(f"'{parameter}' of {name} must be a flag or a choice")
         if self._has_shapeless and name not in _ON_ANY_SHAPE and _is_shapeless(tuple(args)):
             raise OutOfReach(f"'{name}' is applied to an array whose rank the provers do not know")
@@ -192,14 +220,14 @@ class SymbolicMachine(Machine):
         if any(isinstance(arg, tuple) for arg in args[:1]) and name not in ("add", "multiply"):
             raise OutOfReach(f"the provers cannot follow '{name}' on a tuple that holds sizes")
         if name in _ON_ARRAYS:
-            return _ON_ARRAYS[name](as_tensor(args[0]), *args[1:])
+            return _once(name, args, lambda: _ON_ARRAYS[name](as_tensor(args[0]), *args[1:]))
         if name == "multiply" and all(map(_is_size, args)):
             return dims.flattened(as_shape(tuple(args))).as_value()
         if name == "floor_divide" and all(map(_is_size, args)):
             quotient = dims.quotient(*as_shape(tuple(args)))
             return dims.as_dim(quotient).as_value()
         if primitive.kind in (Kind.ELEMENTWISE, Kind.PREDICATE, Kind.PART):
-            return elementwise(name, *args)
+            return _once(name, args, lambda: elementwise(name, *args))
         raise OutOfReach(f"the provers cannot follow '{name}' of a size or a number")
 
     def branch(self, condition: Any, then: Arm, orelse: Arm) -> list[Any]:

@@ -2,14 +2,14 @@
 
 import enum
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache, reduce
+from functools import lru_cache, reduce
 from typing import Any
 
 from .. import terms
 from ..algebra.indices import Indices, Role, numbered
 from ..outcomes import OutOfReach
 from ..terms import Term
-from .dims import UNIT, Dim, Shape, flattened
+from .dims import Dim, Shape, flattened
 
 # The digits of the index into each axis.
 At = tuple[Indices, ...]
@@ -27,11 +27,24 @@ class Sealed:
     """A value that formulas may hand to the primitives that know it, but not compute with."""
 
 
+class _Entries(dict[At, Term]):
+    """Far cheaper to set up than `functools.cache`, and most tensors are asked once or twice."""
+
+    __slots__ = ("compute",)
+    compute: Callable[[At], Term]
+
+    def __missing__(self, at: At) -> Term:
+        found = self[at] = self.compute(at)
+        return found
+
+
 class Tensor:
     def __init__(self, shape: Shape, field: Field, entry: Callable[[At], Term]) -> None:
         self.shape = shape
         self.field = field
-        self.entry: Callable[[At], Term] = cache(entry)
+        entries = _Entries()
+        entries.compute = entry
+        self.entry: Callable[[At], Term] = entries.__getitem__
 
     @property
     def is_complex(self) -> bool:
@@ -43,8 +56,10 @@ class Tensor:
 
 
 def project(at: At, shape: Shape) -> At:
+    if not shape:
+        return ()
     own = at[len(at) - len(shape) :]
-    return tuple(() if dim == UNIT else digits for dim, digits in zip(shape, own, strict=True))
+    return tuple([digits if dim.digits else () for dim, digits in zip(shape, own, strict=True)])
 
 
 def flat(at: Iterable[Indices]) -> Indices:
@@ -56,6 +71,7 @@ def grouped(indices: Indices, shape: Sequence[Dim]) -> At:
     return tuple(tuple(next(remaining) for _ in dim.digits) for dim in shape)
 
 
+@lru_cache(maxsize=4096)
 def free_index(shape: Shape, level: int = 0) -> At:
     """An index that stands for every entry."""
     return grouped(numbered(flattened(shape).digits, Role.FREE, level), shape)
@@ -85,8 +101,9 @@ def length(dim: Dim) -> Term:
     return product(terms.term("size", data=size) for size in dim.digits)
 
 
+@lru_cache(maxsize=4096)
 def array(name: str, shape: Shape, field: Field) -> Tensor:
-    """An array of unknowns."""
+    """An array of unknowns. Equal ones are one object, so what is computed from it is shared."""
 
     def entry(at: At) -> Term:
         value = terms.entry(name, flat(at), field is Field.COMPLEX)
