@@ -1,7 +1,12 @@
+import gc
+
 import pytest
 from seeds import seeds
 
 from tools.calls.choice import chosen_ops
+from vjpgen.cli import fingerprints, pipeline
+
+_OUTCOMES = {}
 
 
 def pytest_addoption(parser):
@@ -9,6 +14,10 @@ def pytest_addoption(parser):
         "--ops",
         help="the ops for tests of every op: names, or parts of a path such as nn/, with commas",
     )
+
+
+def pytest_configure():
+    gc.set_threshold(200_000, 50)  # looking over long-lived graphs would cost a fifth of the run
 
 
 def pytest_generate_tests(metafunc):
@@ -28,3 +37,18 @@ def here(tmp_path, monkeypatch):
     """An empty working directory."""
     monkeypatch.chdir(tmp_path)
     return tmp_path
+
+
+@pytest.fixture
+def proofs_are_shared(monkeypatch):
+    """For tests of files and caches: commands run in this process, and prove a program once."""
+    examine = pipeline.examine
+
+    def once(program):
+        key = fingerprints.of_program(program)
+        if key not in _OUTCOMES:
+            _OUTCOMES[key] = examine(program)
+        return _OUTCOMES[key]
+
+    monkeypatch.setattr(pipeline, "examine", once)
+    monkeypatch.setattr(pipeline, "_FEWEST_FOR_WORKERS", 100)

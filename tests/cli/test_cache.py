@@ -16,7 +16,7 @@ CACHE = Path(".vjpgen_cache")
 
 
 @pytest.fixture
-def verified(here, monkeypatch):
+def verified(here, monkeypatch, proofs_are_shared):
     """Runs a command on the rules, and gives the names of those that it had to verify."""
     names, examine = [], pipeline.examine
 
@@ -30,7 +30,6 @@ def verified(here, monkeypatch):
         return names
 
     monkeypatch.setattr(pipeline, "examine", recording)
-    monkeypatch.setattr(pipeline, "_FEWEST_FOR_WORKERS", 100)
     Path("r.yaml").write_text(CUBE + SHIFTED + WRITTEN + DOUBLE)
     assert run() == ALL
     return run

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from commands import CUBE, ROOT, files_in, python, vjpgen
+from commands import CUBE, files_in, python, vjpgen
 
 SHIFTED = "shifted:\n  inputs: [x]\n  definition: cube(x + 1)\n"
 DOUBLE = "double:\n  inputs: [x]\n  definition: 2 * x\n"
@@ -11,7 +11,7 @@ WRONG = "wrong:\n  inputs: [x]\n  definition: x**2\n  backward: g * x\n"
 
 
 @pytest.fixture
-def rules(here):
+def rules(here, proofs_are_shared):
     path = here / "rules.yaml"
     path.write_text(CUBE + SHIFTED + DOUBLE)
     return path
@@ -21,7 +21,8 @@ def gen(*more):
     return vjpgen("gen", "rules.yaml", "-o", "ops", *more)
 
 
-def test_the_output_is_a_package_that_needs_no_vjpgen(rules):
+def test_the_output_is_a_package_that_needs_no_vjpgen(here):
+    Path("rules.yaml").write_text(CUBE + SHIFTED + DOUBLE)
     assert gen().exit_code == 0
     code = "import sys; sys.modules['vjpgen'] = None; from ops import shifted"
     assert python("-c", f"{code}; print(shifted.backward(1.0, 2.0))") == "27.0"
@@ -105,11 +106,16 @@ def test_an_interrupted_run_leaves_no_half_written_file(rules, monkeypatch, fail
 
 def test_the_bytes_do_not_depend_on_hash_seed_locale_or_directory(here):
     (here / "größe.yaml").write_text("größe: {inputs: [é], definition: é * é}", encoding="utf-8")
-    paths = [here / "größe.yaml", ROOT / "tests/cases/rules/correct.yaml", ROOT / "rules/nn"]
+    # `make stale` shows the same of the built-in rules, under a new hash seed each time.
+    (here / "more.yaml").write_text(
+        "layer: {inputs: {x: m n, w: n k, b: k}, definition: tanh(x @ w + b)}\n"
+        "pick: {inputs: [x, y], params: {first: true}, definition: x * y if first else x - y}\n"
+    )
+    paths = [here / "größe.yaml", here / "more.yaml"]
     command = ("-m", "vjpgen", "gen", *paths, "-o")
     python(*command, here / "a", PYTHONHASHSEED="1", LC_ALL="C.UTF-8")
     python(*command, here / "b", cwd=here.parent, PYTHONHASHSEED="2", LC_ALL="C")
-    assert len(files_in("a")) > 10
+    assert len(files_in("a")) > 5
     assert files_in("a") == files_in("b")
 
 

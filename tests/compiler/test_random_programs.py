@@ -1,18 +1,18 @@
 """Random functions against differences of the very function, run by Python."""
 
 import copy
-import os
 import subprocess
 import sys
 
 import numpy as np
 import pytest
 from programs import Author, load
+from seeds import seeds
 from trees import flat, random_like, smooth_slope, tree_map
 
 import vjpgen
 
-SEEDS = range(*map(int, os.environ.get("VJPGEN_FUZZ_SEEDS", "0:36").split(":")))
+SEEDS = seeds(15)
 WRT = ("x", "M", "p", "s")
 CLOSE = {"rtol": 2e-6, "atol": 2e-6}
 

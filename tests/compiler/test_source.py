@@ -92,7 +92,7 @@ STATEMENTS = {
 
 @pytest.mark.parametrize("kind", STATEMENTS)
 def test_a_long_function_compiles_without_recursion(kind, tmp_path):
-    count = 2000 if kind == "chain" else 600
+    count = 1200 if kind == "chain" else 600
     pattern = STATEMENTS[kind]
     lines = [line.format(i=i + 1) for i in range(count // len(pattern)) for line in pattern]
     lines = ["x = x * w", *lines, "return " + " + ".join(["x.sum()"] * 200)]

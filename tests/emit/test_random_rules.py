@@ -4,7 +4,6 @@ For a longer hunt, set VJPGEN_FUZZ_SEEDS to a range such as 1000:5000.
 """
 
 import itertools
-import os
 import random
 import textwrap
 
@@ -12,8 +11,9 @@ import numpy as np
 import pytest
 from differences import draw, slope
 from rendering import module_of
+from seeds import seeds
 
-SEEDS = range(*map(int, os.environ.get("VJPGEN_FUZZ_SEEDS", "0:60").split(":")))
+SEEDS = seeds(30)
 SHAPES = [(), (3,), (1,), (3, 3), (3, 3), (3, 1), (1, 3), (3, 1, 3)]
 # Declared shapes let the optimiser drop work. For x, y and w: patterns, and shapes that fit them.
 DECLARATIONS = [

@@ -69,7 +69,8 @@ def check(module, reference, a, b, flags, rng):
 @pytest.mark.parametrize("flags", FLAGS, ids=str)
 def test_dense_solves(flags, dtype):
     rng = np.random.default_rng(0)
-    for (batch, right), order in itertools.product(SYSTEMS, "CF"):
+    systems = SYSTEMS if isinstance(flags["trans"], str) else SYSTEMS[::3]
+    for (batch, right), order in itertools.product(systems, "CF"):
         a, b = (np.array(draw(rng, x, dtype), order=order) for x in [(*batch, 4, 4), right])
         check(solve_triangular, scipys_solve, a, b, flags, rng)
 

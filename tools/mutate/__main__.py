@@ -20,7 +20,10 @@ from .mutants import SOURCE, Fate, fate, mutants
 @click.option("--jobs", default=os.cpu_count(), type=click.IntRange(1))
 def main(names: tuple[str, ...], sample: int | None, seed: int, jobs: int) -> None:
     """Print each mutant that is neither refuted nor malformed, and then the counts."""
-    chosen = [mutant for name in names or built_in_rules() for mutant in mutants(name)]
+    rules = list(names or built_in_rules())
+    if sample and sample < len(rules):  # listing a rule's mutants means rendering its module
+        rules = sorted(Random(seed).sample(rules, sample))
+    chosen = [mutant for name in rules for mutant in mutants(name)]
     if sample and sample < len(chosen):
         chosen = [chosen[i] for i in sorted(Random(seed).sample(range(len(chosen)), sample))]
     counts: dict[str, Counter[Fate]] = {}
