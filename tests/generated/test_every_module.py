@@ -37,9 +37,8 @@ def trials(found):
 @contextmanager
 def showing(call):
     # NumPy warns at the mean of no entries, even if the result has none either.
-    is_empty = not all(np.size(x) for x in leaves(call.inputs))
     try:
-        with np.errstate(invalid="ignore" if is_empty else "warn"):
+        with np.errstate(invalid="ignore" if call.is_empty else "warn"):
             yield call
     except BaseException as error:
         error.add_note(f"at {call}")
@@ -288,10 +287,11 @@ def test_the_signature_is_the_references(op, trials):
     theirs = library.signature.parameters
     by_position = [x for x in theirs.values() if x.kind <= x.VAR_POSITIONAL]
     by_position = [x for x in by_position if not re.fullmatch(LEFT_OUT, x.name)]
+    takes_any_keyword = any(x.kind is x.VAR_KEYWORD for x in theirs.values())
     for place, mine in enumerate(ours.values()):
-        if mine.kind is mine.KEYWORD_ONLY:
+        if mine.kind is mine.KEYWORD_ONLY or (takes_any_keyword and place >= len(by_position)):
             same = theirs.get(mine.name)
-            assert same or any(x.kind is x.VAR_KEYWORD for x in theirs.values()), mine
+            assert same or takes_any_keyword, mine
         elif any(x.kind is x.VAR_POSITIONAL for x in by_position[: place + 1]):
             continue
         else:

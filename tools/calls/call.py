@@ -55,10 +55,14 @@ class Call:
         return importlib.import_module(f"vjpgen.generated.{self.rule.name}")
 
     @property
+    def _is_starred(self) -> bool:
+        return bool(self.rule.variadic and not self.rule.takes_list)
+
+    @property
     def slots(self) -> dict[str, Any]:
         """What gets a gradient, in order, under the names that `wrt` takes."""
         given = {name: self.arguments.get(name) for name in self.rule.inputs}
-        if self.rule.variadic:
+        if self._is_starred:
             return {f"{name}[{i}]": x for name in given for i, x in enumerate(self.arguments[name])}
         return {name: x for name, x in given.items() if x is not None}
 
@@ -70,10 +74,12 @@ class Call:
     def is_complex(self) -> bool:
         return any(map(np.iscomplexobj, leaves(self.inputs)))
 
+    @property
+    def is_empty(self) -> bool:
+        return not all(map(np.size, leaves(self.inputs)))
+
     def with_inputs(self, inputs: tuple[Any, ...]) -> "Call":
-        names, values = (
-            (self.rule.inputs, (inputs,)) if self.rule.variadic else (self.slots, inputs)
-        )
+        names, values = (self.rule.inputs, (inputs,)) if self._is_starred else (self.slots, inputs)
         return replace(self, arguments={**self.arguments, **dict(zip(names, values, strict=True))})
 
     def converted(self, convert: Callable[..., Any], *others: Any) -> "Call":
@@ -98,7 +104,7 @@ class Call:
 
     @property
     def _is_bare(self) -> bool:
-        return len(self.slots) == 1 and not self.rule.variadic
+        return len(self.slots) == 1 and not self._is_starred
 
     def packed(self, each: tuple[Any, ...]) -> Any:
         """A value for each slot, as a module takes tangents and gives gradients."""

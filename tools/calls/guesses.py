@@ -67,7 +67,8 @@ class Guess:
 
     def _input(self, pattern: str) -> Any:
         if self._rule.variadic:
-            return tuple(self._array("...") for _ in range(self._pick([1, 2, 2, 3])))
+            arrays = [self._array(pattern) for _ in range(self._pick([1, 2, 2, 3]))]
+            return arrays if self._rule.takes_list else tuple(arrays)
         return self._array(pattern)
 
     def _array(self, pattern: str) -> Any:
@@ -92,6 +93,8 @@ class Guess:
         """`shape` is that of the first input."""
         rng, rank = self._rng, len(shape)
         nothing = [None] * (param.default is None)
+        if param.samples and param.kind.value != "indices":
+            return param.samples
         match param.kind.value:
             case "flag":
                 return [not param.default] if param.default is not REQUIRED else [False, True]
@@ -101,6 +104,8 @@ class Guess:
                 return [param.default * 1.5, 0.25, 0.75, 2.5, -0.5]
             case "number":
                 return [1, 2, 3, -1, 0.5]
+            case "axis" if param.single:
+                return [*self._axes(rank + 1, 1), *self._axes(rank, 3), *nothing]
             case "axis":
                 tuples = [self._axes(rank, count) for count in (2, 2, int(rng.integers(rank + 1)))]
                 return [*self._axes(rank + 1, 1), *self._axes(rank, 3), None, *tuples]
@@ -110,7 +115,7 @@ class Guess:
                 return [1, 2, 3, 5]
             case "shape":
                 grown = (2, *(size if size != 1 else 3 for size in shape))
-                return [shape[::-1], (-1,), math.prod(shape), grown, self._shape(2)]
+                return [shape[::-1], (-all(shape),), math.prod(shape), grown, self._shape(2)]
             case "dtype":
                 return [np.complex128] if self._is_complex else [np.float64]
             case "mask":
@@ -121,11 +126,4 @@ class Guess:
                 return [rng.integers(self._pick([0, -count]), count, x) for x in shapes]
             case "integer":
                 return [0, 1, 1, 2, 2, 3, 5, -1, -2, *nothing]
-            case "integers":
-                return [0, 1, 1, 2, 3, -1, (1, 2), (2, 1), self._axes(rank, 2), *nothing]
-            case "index":
-                picks = rng.integers(max(min(shape, default=1), 1), size=3)
-                parts = [0, -1, slice(1, None), slice(None, None, -2), None, ..., picks]
-                mask = np.asarray(rng.random(shape[: self._pick([1, rank])]) < 0.6)
-                return [*parts, mask, *((self._pick(parts), self._pick(parts)) for _ in range(6))]
-        return [None if param.default is REQUIRED else param.default]
+        return param.choices or [None if param.default is REQUIRED else param.default]

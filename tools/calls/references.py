@@ -152,7 +152,7 @@ def expected(call: Call) -> Any:
             out = _of_library(library.function, call) if library else _stated(call)
             out = mapped(np.asarray, out)
             if all(np.isfinite(x).all() for x in leaves(out)):
-                return out
+                return tuple(out) if isinstance(out, list) else out
     except Exception as error:  # libraries refuse a call in many ways
         raise NoValue(repr(error)) from None
     raise NoValue("its output is not finite")

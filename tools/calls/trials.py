@@ -41,7 +41,7 @@ class Trial:
 
     @property
     def is_empty(self) -> bool:
-        return not all(x.size for x in leaves([*self.call.inputs, leaves(self.out)[:1]]))
+        return self.call.is_empty or not any(x.size for x in leaves(self.out))
 
 
 @dataclass
@@ -81,7 +81,7 @@ def _features(call: Call) -> set[Hashable]:
     """A call is worth trying if it has one of these that no earlier call had."""
     shapes = [x.shape for x in leaves(call.inputs)]
     fields = frozenset(map(np.iscomplexobj, leaves(call.inputs)))
-    if not all(map(all, shapes)):
+    if call.is_empty:
         return {("empty", any(x[-1:] == (0,) for x in shapes))}
     found: set[Hashable] = {fields, ("alike", len(set(shapes)) == 1), tuple(call.slots)}
     found |= {("rank", i, len(shape)) for i, shape in enumerate(shapes[:2])}
@@ -174,10 +174,15 @@ def search(rule: Rule, seed: int = 0) -> Found:
                     break
     for call in _guesses(rule, rng, found):
         features = _features(call)
-        if features - seen or len(found.trials) < _FEWEST + 2:
+        is_wanted = sum(not x.is_empty for x in found.trials) <= _FEWEST and not call.is_empty
+        if features - seen or is_wanted:
             try:
                 _try(call, rng, found)
             except NoValue:
                 continue
+            if found.trials[-1].is_empty and not call.is_empty:  # it shows nothing of its features
+                features = {"empty output"}
+                if features <= seen:
+                    found.trials.pop()
             seen |= features
     return found
