@@ -23,6 +23,7 @@ Pair = tuple[Node, Node]
 _TAG = "tag:yaml.org,2002:"
 _PLAIN_TAGS = ("str", "timestamp", "value", "merge", "null", "bool", "int", "float")
 _YES_OR_NO = {"yes": True, "on": True, "no": False, "off": False}
+_COLON = re.compile(r"\s*:")
 _PROSE = ("summary", "tested")
 _NAMES = ("inputs", "outputs", "optional", "signature")
 # A top-level key that starts so, and holds an anchor, is there for its aliases and is no rule.
@@ -241,14 +242,14 @@ class _Rule:
             return
         is_mapping = isinstance(node, MappingNode)
         pairs = node.value if is_mapping else [(item, item) for item in node.value]
-        for (_, before), (key, value) in pairwise(pairs):
+        for (_, before), (key, _) in pairwise(pairs):
             if not (_is_plain(before) and before.value and _is_plain(key)):
                 continue
             is_open = before.value.count("(") > before.value.count(")")
             # `params: {eps: 1, axis}` is a param whose default is None.
             is_name = key.value.isidentifier() and path == ("params",)
-            has_colon = self._file.text[key.end_mark.index : value.end_mark.index].strip()
-            if (is_open and not has_colon) or (is_mapping and not has_colon and not is_name):
+            has_value = is_mapping and _COLON.match(self._file.text, key.end_mark.index)
+            if not has_value and (is_open or (is_mapping and not is_name)):
                 raise UserError(
                     f"`{before.value}` is cut off at its comma; inside "
                     f"{'{...}' if is_mapping else '[...]'}, quote a formula, tuple or text "

@@ -22,6 +22,7 @@ _HINTS = {
     "expected ',' or ": f"close the bracket; {_QUOTE_IT}",
     "found undefined alias": "quote text that starts with '*'",
     "expected alphabetic or numeric": "quote text that starts with '*' or '&'",
+    "character '`' that": "remove the Markdown fence, or quote the text",
     "that cannot start any token": "quote the text",
     "expected <block end>": 'check the indentation, and quote a formula that starts with [ or "',
     "could not find expected ':'": "write `key: value`, and indent the lines of a formula",
@@ -74,9 +75,9 @@ def _explained(error: MarkedYAMLError, text: str, file: str) -> UserError:
         return UserError(TOO_DEEP, where)
     if "'\\t'" in problem:
         return UserError("this is not valid YAML: it has a tab here; use spaces", where)
-    if odd := re.search(r"(?m)^ *([^\S \n])", text[: mark.index + 1]):
+    if odd := re.search(r"(?m)^ *(?:\w+:|-)?([^\S \n])", text[: mark.index + 1]):
         name = "a tab" if odd[1] == "\t" else f"the character U+{ord(odd[1]):04X}"
-        message = f"this is not valid YAML: it is indented with {name}; use spaces"
+        message = f"this is not valid YAML: it has {name} here; use spaces"
         return UserError(message, _end_of(text[: odd.start(1)], file))
     if "quoted scalar" in str(error.context) and "end of stream" in problem:
         problem = "this quote is never closed"
