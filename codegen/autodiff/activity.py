@@ -17,7 +17,7 @@ _CONSTANT = ("zeros_like", "ones_like", "zeros", "zero_gradient", "unpack")
 # The places of the arguments that hold numbers. The others are indices, axes or models.
 _DATA = {
     **dict.fromkeys(("getitem", "item_of", "stack", "concatenate", "moveaxis", "like"), (0,)),
-    **dict.fromkeys(("setitem", "add_at"), (0, 2)),
+    **dict.fromkeys(("setitem", "add_at", "replaced"), (0, 2)),
     **dict.fromkeys(("reversed", "tuple", "alias", "array", "asarray"), (0,)),
     **dict.fromkeys(("named_outputs", "scatter_add"), (0,)),
 }

@@ -13,10 +13,10 @@ MOVING = frozenset(
     {"getitem", "item_of", "setitem", "add_at", "append", "accumulate", "like", "alias"}
     | {"pack", "pack_list", "pack_dict", "chain", "chain_lists"}
     | {"writable", "array", "asarray", "stack", "concatenate", "moveaxis"}
-    | {"named_outputs", "scatter_add"}
+    | {"named_outputs", "scatter_add", "replaced"}
 )
 # These leave some entries of their first argument out, whose cotangents are then exactly zero.
-DISCARDING = frozenset({"getitem", "item_of", "setitem"})
+DISCARDING = frozenset({"getitem", "item_of", "setitem", "replaced"})
 
 
 def without_new_axes(index: Atom) -> Const | None:
@@ -64,6 +64,11 @@ def adjoint(builder: Builder, name: str, args: Sequence[Atom], g: Atom) -> list[
             return [(total, g), (more, emit("getitem", g, index))]
         case "scatter_add", [x, index, _]:
             return [(x, emit("unbroadcast", emit("getitem", g, index), emit("shape", x)))]
+        case "replaced", [target, index, value]:
+            stays = emit("lasting", emit("shape", target), index)
+            part = emit("where", stays, emit("getitem", g, index), Const(0))
+            rest = emit("replaced", g, index, Const(0))
+            return [(target, rest), (value, emit("unbroadcast", part, emit("shape", value)))]
         case "accumulate", [total, more]:
             return [(total, g), (more, g)]
         case "stack", [arrays, axis]:

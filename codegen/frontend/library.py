@@ -86,6 +86,9 @@ def differentiable_call(
     }
     rule, expanding = rule_for(origin), context.findings.expanding
     rewrite = rewrites.BY_NAME.get(str(origin))
+    if rule and str(origin) in rewrites.MOVING:
+        with suppress(UserError):  # numbering the entries is slower, but takes every argument
+            return apply_rule(context, rule, *_by_reference(function, rule, args, keywords))
     if (rewrite or str(origin) in rewrites.MOVING) and origin not in expanding:
         expanding.append(origin)
         try:

@@ -182,6 +182,8 @@ _declare(Kind.NEW, _CONTAINERS, "scatter_add", "x, index, shape")
 _declare(Kind.NEW, _PLACES, "scatter_along_axis", "x, indices, axis, shape")
 _declare(Kind.NEW, _PLACES, "pad", "array, pad_width, value", attribute="pad_constant")
 _declare(Kind.NEW, _PLACES, "pad_sources", "sizes, pad_width, mode")
+_declare(Kind.NEW, _CONTAINERS, "replaced", "a, index, value")
+_declare(Kind.NEW, _CONTAINERS, "lasting", "sizes, index")
 _declare(Kind.NEW, _PLACES, "repeat_sources", "count, repeats")
 _declare(Kind.VIEW, "numpy", "flip squeeze", "a, axis=None")
 _declare(Kind.VIEW, "numpy", "moveaxis", "a, source, destination")
@@ -248,6 +250,7 @@ INTERNAL = frozenset(
 # Each entry of the result comes from the first argument; the others say from where.
 SELECTIONS = frozenset(
     {"getitem", "take", "take_along_axis", "repeat", "scatter_add", "scatter_along_axis"}
+    | {"replaced"}
 )
 MUTATING = frozenset({"setitem", "append", "add_at", "take_out", "split_last"})
 

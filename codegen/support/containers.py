@@ -45,14 +45,31 @@ def _may_repeat(index: Any) -> bool:
     return np.asarray(index).dtype.kind != "b"
 
 
-def _places(array: Array, index: Any) -> Array:
-    """Where each entry of array[index] lies in the flattened array."""
+def _places(shape: tuple[int, ...], index: Any) -> Array:
+    """Where each entry that an index picks lies in the flattened array."""
     places: Array = np.zeros((), np.intp)
-    for axis, size in enumerate(array.shape):
-        step = math.prod(array.shape[axis + 1 :])
-        along = (np.arange(size) * step).reshape(size, *[1] * (array.ndim - axis - 1))
-        places = places + np.broadcast_to(along, array.shape)[index]
+    for axis, size in enumerate(shape):
+        step = math.prod(shape[axis + 1 :])
+        along = (np.arange(size) * step).reshape(size, *[1] * (len(shape) - axis - 1))
+        places = places + np.broadcast_to(along, shape)[index]
     return places
+
+
+def lasting(sizes: tuple[int, ...], index: Any) -> Array:
+    """Which of the values assigned at an index stay: of two for one entry, the last."""
+    if not _may_repeat(index):
+        return np.ones((), bool)
+    places = _places(sizes, index)
+    stays = np.zeros(places.size, bool)
+    stays[places.size - 1 - np.unique(places.ravel()[::-1], return_index=True)[1]] = True
+    return stays.reshape(places.shape)
+
+
+def replaced(a: Array, index: Any, value: Any) -> Array:
+    """A copy after `a[index] = value`."""
+    changed = np.array(a)
+    changed[index] = value
+    return changed
 
 
 def add_at(total: Any, index: Any, more: Any) -> Any:
@@ -86,12 +103,8 @@ def take_out(g: Any, index: Any) -> tuple[Any, Any]:
         part, g[index] = g[index], zero_gradient(g[index])
         return g, part
     part = g[index].copy()
-    if _may_repeat(index) and part.ndim:  # of two values for one entry, the last stays
-        places = _places(g, index).ravel()
-        last = len(places) - 1 - np.unique(places[::-1], return_index=True)[1]
-        stays = np.zeros(len(places), bool)
-        stays[last] = True
-        part = np.where(stays.reshape(part.shape), part, 0)
+    if _may_repeat(index) and part.ndim:
+        part = np.where(lasting(g.shape, index), part, 0)
     g[index] = 0
     return g, part
 

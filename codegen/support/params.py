@@ -64,9 +64,13 @@ def check_choice(name: str, value: Any, choices: tuple[Any, ...]) -> None:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
 
 
+def _holds_arrays(value: Any) -> bool:
+    return isinstance(value, list | tuple) and any(isinstance(x, np.ndarray) for x in value)
+
+
 def as_mask(name: str, value: ArrayLike) -> Array:
-    """A boolean array."""
-    mask = np.asarray(value)
+    """A boolean array. Masks in a list are stacked, and need only broadcast together."""
+    mask = np.asarray(np.broadcast_arrays(*value) if _holds_arrays(value) else value)
     if mask.dtype.kind not in "biufc":
         raise TypeError(f"{name} must hold booleans or numbers, not {mask.dtype}")
     return mask.astype(bool, copy=False)

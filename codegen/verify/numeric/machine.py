@@ -251,6 +251,13 @@ def _joining(join: Callable[..., Array]) -> Callable[..., Array]:
     return lambda arrays, axis: cast(join([*map(as_array, arrays)], axis), field_of(*arrays))
 
 
+def _replaced(x: Array, index: Any, value: Any) -> Array:
+    new = as_array(value)
+    places = np.arange(x.size).reshape(x.shape)
+    places[index] = x.size + np.arange(new.size).reshape(new.shape)
+    return cast(np.append(x, new)[places], field_of(x, new))
+
+
 def _pad(x: Array, pad_width: Any, value: Any) -> Array:
     places = np.pad(1 + np.arange(x.size).reshape(x.shape), pad_width) if x.ndim else 1
     return cast(np.append(as_array(value), x)[places], field_of(x))
@@ -269,6 +276,7 @@ _ON_ARRAYS: dict[str, Callable[..., Any]] = {
     "scatter_add": lambda x, index, shape: moves.transposed(lambda y: y[index], x, shape),
     "scatter_along_axis": _scatter_along_axis,
     "pad": _pad,
+    "replaced": _replaced,
     "split": lambda *args: tuple(PRIMITIVES["split"].implementation()(*args)),
     "split_like": lambda *args: tuple(PRIMITIVES["split_like"].implementation()(*args)),
     "unstack": lambda x, axis: tuple(map(as_array, np.unstack(x, axis=axis))),

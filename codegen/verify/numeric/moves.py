@@ -18,7 +18,7 @@ TAKING_INTEGERS = frozenset(
     {"getitem", "add_at", "slice", "range", "arange", "reshape", "broadcast_to", "along", "pad"}
     | {"take", "take_along_axis", "scatter_add", "scatter_along_axis", "repeat", "roll", "tile"}
     | {"pad_sources", "repeat_sources", "diagonal", "diagonal_places", "unpadded", "opposite"}
-    | {"split", "moveaxis"}
+    | {"split", "moveaxis", "replaced", "lasting"}
 )
 
 

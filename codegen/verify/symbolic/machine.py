@@ -213,6 +213,8 @@ class SymbolicMachine(Machine):
         if name == "squeeze":
             x = as_tensor(args[0])
             return structure.reshape(x, moves.squeezed(x.shape, args[1]), self._may_reshape)
+        if name in ("replaced", "lasting"):
+            raise OutOfReach("the provers do not follow an assignment to entries")
         if name == "reshape":
             return structure.reshape(as_tensor(args[0]), args[1], self._may_reshape)
         if name in _OTHERS:
