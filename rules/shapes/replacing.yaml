@@ -14,7 +14,7 @@ setitem:
     a: replaced(g, index, 0)
     value: where(lasting(a.shape, index), g[index], 0)
   tested: The value broadcasts to a shape that depends on the index, which may be of any form.
-  examples: ["signed(4), [0, 0, 2], signed(3)", "signed(3, 2), (slice(1, None), 0), signed()"]
+  examples: ["signed(4), [0, 0, 2], signed(3)", "signed(3, 2), s_[1:, 0], signed()"]
 
 fill_diagonal:
   summary: A copy of a matrix with a number, or a vector of as many entries, on its diagonal.
@@ -46,4 +46,5 @@ select:
     for i in range(slot):
         unclaimed = where(condlist[i], 0, unclaimed)
     where(condlist[slot], unclaimed, 0)
-  examples: ["[signed(3) > 0, signed(3) > 0], [signed(3), signed(2, 3)], 1.5"]
+  examples:
+    - "[array([True, False, True]), array([True, True, False])], [signed(3), signed(2, 3)], 1.5"
