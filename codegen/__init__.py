@@ -9,9 +9,10 @@ if TYPE_CHECKING:
     from .compiler.compiled import compile
     from .compiler.stateful import Function
     from .errors import CompileError
+    from .frontend.stopping import stop_gradient
     from .registry.python_rules import rule
 
-__all__ = ["CompileError", "Function", "check", "compile", "load", "rule"]
+__all__ = ["CompileError", "Function", "check", "compile", "load", "rule", "stop_gradient"]
 
 _HOMES = {
     "CompileError": ".errors",
@@ -20,6 +21,7 @@ _HOMES = {
     "compile": ".compiler.compiled",
     "load": ".audit.loading",
     "rule": ".registry.python_rules",
+    "stop_gradient": ".frontend.stopping",
 }
 
 

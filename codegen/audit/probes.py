@@ -87,7 +87,9 @@ def as_real(subject: Subject, case: Case) -> Case:
 
 def _ordinary_calls(subject: Subject, case: Case, sampler: Sampler) -> list[Trial]:
     """Calls of one entry each, with positive and negative values if the domain has them."""
-    inputs = subject.inputs(sampler.call(case, 2))
+    rule, drawn_call = subject.program.rule, sampler.call(case, 2)
+    fixed = {x: drawn_call[x] for x in rule.fixed_arrays if drawn_call[x] is not None}
+    inputs = {**fixed, **subject.inputs(drawn_call)}
     calls = []
     for turn in range(len(_ORDINARY) ** 2):
         first, stride = turn % len(_ORDINARY), turn // len(_ORDINARY)
@@ -96,6 +98,10 @@ def _ordinary_calls(subject: Subject, case: Case, sampler: Sampler) -> list[Tria
             name: _single(np.full(x.shape, value * (1 + i / 2)))
             for i, ((name, x), value) in enumerate(zip(inputs.items(), values, strict=True))
         }
+        for name, x in inputs.items():  # the plainest calls leave out what has a default
+            default = rule.signature.parameters[name].default if not rule.variadic else None
+            if type(default) in (int, float) and (turn < 2 or name in fixed):
+                arrays[name] = np.full(x.shape, float(default))
         calls.append(_with_defaults(subject, with_inputs(subject, sampler.call(case, 2), arrays)))
     wanted = 3 if len(inputs) > 1 else 1
     found = list(islice(_admitted(subject, calls, sampler), wanted))
@@ -116,7 +122,8 @@ def _over_the_range(subject: Subject, cases: Sequence[Case]) -> Iterator[Probe]:
             for name, array in subject.inputs(trial.call).items():
                 roots = switch_points(subject, trial.call, g, name, (0,) * array.ndim)
                 near = [x * (1 + y) for x in roots for y in (0, 1e-6, -1e-6, 0.01, -0.01)]
-                sizes = sorted(_MAGNITUDES)[turn - 1 :: 2] if turn else _MAGNITUDES
+                stride = 5 if subject.program.rule.declaration.spec.defaults else 2
+                sizes = sorted(_MAGNITUDES)[turn - 1 :: stride] if turn else _MAGNITUDES
                 values = {array.flat[0], 0.0, *near, *sizes, *(-x for x in sizes)}
                 rounded = {float(_single(x) if _in_float32(x) else x) for x in values}
                 # Mild values first, since the first of equal errors is the one reported.

@@ -26,10 +26,9 @@ _DATA = {
 def data_arguments(op: Operation, args: tuple[Atom, ...]) -> tuple[Atom, ...]:
     """The arguments through which a gradient could pass."""
     if isinstance(op, Rule):
+        numbers = None, ParamKind.NUMBER, ParamKind.ARRAY
         kinds = (op.params[name].kind if name in op.params else None for name in op.arguments)
-        return tuple(
-            arg for arg, kind in zip(args, kinds, strict=True) if kind in (None, ParamKind.NUMBER)
-        )
+        return tuple(arg for arg, kind in zip(args, kinds, strict=True) if kind in numbers)
     assert isinstance(op, Primitive)
     if op.name == "pack_dict":
         return args[1:]
@@ -76,6 +75,8 @@ def treatment(
     name = primitive_name(op)
     rule = op if isinstance(op, Rule) else built_in_rules().get(op.name)
     given = dict(zip(op.signature.parameters, args, strict=False))
+    if rule and any(given.get(name) in active for name in rule.fixed_arrays):
+        return None
     if name in ("max", "min") and given.get("initial", Const(None)) != Const(None):
         return _with_initial(op)
     if rule and rule.formulas.backward and name not in _DATA:
@@ -93,6 +94,13 @@ def treatment(
 def no_rule(op: Operation, position: Position | None) -> UserError:
     if isinstance(op, External):
         return UserError(op.refusal, position)
+    rule = op if isinstance(op, Rule) else built_in_rules().get(op.name)
+    if rule and rule.fixed_arrays:
+        message = (
+            f"{rule.name} has no gradient in {' or '.join(rule.fixed_arrays)}, only in "
+            f"{', '.join(rule.inputs)}; to hold a value fixed, pass it through vjpgen.stop_gradient"
+        )
+        return UserError(message, position)
     if position and position.source:
         message = f"a rule that this line needs uses '{op.name}', which has no gradient rule"
         return UserError(message, position)

@@ -11,12 +11,15 @@ from .activity import data_of
 from .inline import inline
 
 # Their gradients are zero wherever they ignored an input.
-SELECTING = ("where", "times")
+SELECTING = ("where", "times", "nan_to_num", "fmax", "fmin")
 EXTREMES = ("maximum", "minimum", "max", "min", "clip", "relu")
 
 _WITH_POLES = frozenset(
     {"divide", "reciprocal", "power", "sqrt", "log", "log1p", "log2", "log10"}
     | {"arcsin", "arccos", "arccosh", "arctanh", "exp", "expm1", "sinh", "cosh"}
+    | {"gamma", "gammaln", "digamma", "polygamma", "beta", "betaln", "logit", "xlogy", "xlog1py"}
+    | {"gammainc", "gammaincc", "betainc", "erfcx", "erfinv", "erfcinv"}
+    | {"i0", "i1", "iv", "ive", "jv", "k0", "k1", "kv", "y0", "y1", "yn"}
 )
 
 

@@ -20,6 +20,7 @@ _ANNOTATIONS = {
     ParamKind.SHAPE: "int | Sequence[int]",
     ParamKind.PERMUTATION: "Sequence[int]",
     ParamKind.MASK: "ArrayLike",
+    ParamKind.ARRAY: "ArrayLike",
     ParamKind.DTYPE: "DTypeLike",
     ParamKind.EQUATION: "str",
     ParamKind.INTEGER: "int",
@@ -38,7 +39,8 @@ def _annotation(rule: Rule, name: str) -> str:
     if param is None and rule.takes_list:
         return "Sequence[ArrayLike]"
     if param is None:
-        return "ArrayLike | None" if name in rule.declaration.spec.optional else "ArrayLike"
+        spec = rule.declaration.spec
+        return "ArrayLike | None" if name in (*spec.optional, *spec.defaults) else "ArrayLike"
     if param.kind is ParamKind.CHOICE:
         names = ("None" if x is None else type(x).__name__ for x in param.choices)
         return " | ".join(dict.fromkeys(names))
@@ -54,8 +56,8 @@ def refuse_shadowing(program: Program) -> None:
     """An argument may have a primitive's name, unless the module calls that primitive."""
     rule, graphs = program.rule, (program.vjp, program.stateless, program.jvp)
     ops = {node.op for x in graphs if not isinstance(x, str) for node in applications(x)}
-    called = {op.attribute for op in ops if isinstance(op, Primitive)} | {"as_dtype"}
-    unused = {op.attribute for op in PRIMITIVES.values()} - called
+    called = {op.imported for op in ops if isinstance(op, Primitive)} | {"as_dtype"}
+    unused = {op.imported for op in PRIMITIVES.values()} - called
     unused |= {name for name, home in HELPERS.items() if home in (".checks", ".functions")}
     for name in rule.arguments:
         if name in RESERVED - unused or name in _BUILTINS_USED:
@@ -74,6 +76,8 @@ def parameter_list(rule: Rule, with_wrt: bool) -> str:
             texts.append("*")
         star = "*" * (parameter.kind is inspect.Parameter.VAR_POSITIONAL)
         default = "" if parameter.default is REQUIRED else f" = {_source(parameter.default)}"
+        if name in rule.declaration.spec.defaults:  # `Op` fills it in, and gives it no slot
+            default = " = None"
         texts.append(f"{star}{name}: {_annotation(rule, name)}{default}")
     if with_wrt:
         texts += ["*"] * (not any(text.startswith("*") for text in texts)) + ["wrt: Wrt = None"]
@@ -91,6 +95,7 @@ def op_declaration(rule: Rule, always_tuple: bool) -> str:
     inputs = {"*" * rule.variadic + name: pattern for name, pattern in rule.inputs.items()}
     options = {
         "optional": spec.optional,
+        "defaults": spec.defaults,
         "sizes": _pattern_params(rule),
         "takes_complex": spec.complex,
         "keeps_integers": spec.integer,
@@ -130,6 +135,9 @@ def prologue(program: Program, with_wrt: bool, floats: bool = False) -> list[str
     for name, var in zip(rule.arguments, program.vjp.params, strict=False):
         if name in rule.params and (var in read or name in constrained):
             lines += _conversion(rule.params[name])
+    for name in rule.fixed_arrays:
+        model = next(x for x in rule.inputs if x not in rule.declaration.spec.optional)
+        lines.append(f"{name} = as_fixed_array({name!r}, {name}, {model}.dtype)")
     if any(pattern != "..." for pattern in rule.inputs.values()):
         optional = rule.declaration.spec.optional
         shapes = [

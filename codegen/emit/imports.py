@@ -18,7 +18,8 @@ _SUPPORT_NAMES = {
     "functions": "Call",
     "lists": "ListOp",
     "params": (
-        "as_float_dtype as_indices as_integer as_mask as_number as_shape as_size check_choice"
+        "as_fixed_array as_float_dtype as_indices as_integer as_mask as_number as_shape as_size "
+        "check_choice"
     ),
 }
 
@@ -31,7 +32,7 @@ HELPERS: dict[str, str] = {
     "DTypeLike": "numpy.typing",
     **{name: f".{home}" for home, names in _SUPPORT_NAMES.items() for name in names.split()},
     **{
-        op.attribute: op.home.removeprefix("..support")
+        op.imported: op.home.removeprefix("..support")
         for op in PRIMITIVES.values()
         if op.home.startswith(("..support", "scipy"))
     },

@@ -21,6 +21,7 @@ from .rule_calls import apply_rule
 from .sources import definition_of
 from .spelling import is_installed, origin_of
 from .statements import run_function
+from .stopping import stop_gradient
 from .user_rules import is_generated, module_rule, python_rule
 from .values import Choice, Closure, Known, Sort, Tupled, Value
 
@@ -90,6 +91,8 @@ def call(context: Context, callee: Value, args: list[Value], keywords: dict[str,
 
     if isinstance(function, Operation):
         return _operation(context, function.name, args, keywords)
+    if function is stop_gradient:
+        return _operation(context, "stop_gradient", args, keywords)
     if isinstance(function, PythonRule):
         return apply_rule(context, python_rule(context.findings, function), args, keywords)
     if isinstance(function, functools.partial):

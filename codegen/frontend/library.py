@@ -41,6 +41,8 @@ _HINTS = ("check_finite", "optimize", "checks", "workers")
 def rule_for(origin: Origin) -> Rule | None:
     """The built-in rule whose reference function this is."""
     name, rules = ALIASES.get(origin.name, origin.name), built_in_rules()
+    if str(origin) == "math.remainder":  # it rounds the quotient to nearest, and NumPy's down
+        return None
     if origin.home == "scipy.stats":
         name = name.replace(".", "_") if "." in name else ""
     elif origin.home in _RULE_HOMES:

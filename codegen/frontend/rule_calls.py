@@ -22,6 +22,10 @@ _SAME = Var()
 _IDENTITY = Block((_SAME,), (), (_SAME,))
 # A module would convert integers; an active value is floating already.
 _AS_FLOATS = External(template="as_floats(_0)", meaning=_IDENTITY, noun="floats")
+# What leads up to it then needs no rule, and no zero meets an infinite slope.
+_STOPPED = External(
+    template="np.array(_0)", discrete=True, fresh=True, gives_array=True, noun="constant"
+)
 
 
 def _only_primitive(rule: Rule) -> Primitive | None:
@@ -88,7 +92,7 @@ def _check(context: Context, rule: Rule, args: Sequence[Atom]) -> None:
     for condition in rule.formulas.domain:
         graph = condition.graph
         read = {var.name for var in graph.params if var in {*reads(graph.nodes), *graph.results}}
-        if read.isdisjoint(rule.inputs):
+        if read.isdisjoint([*rule.inputs, *rule.fixed_arrays]):
             (holds,) = context.builder.copy(graph, args)
             if isinstance(holds, Const) and not holds.value:
                 raise UserError(f"{rule.name} needs {condition.text}")
@@ -114,7 +118,8 @@ def apply_rule(
     if rule.name == "einsum" and any(_is_labels(context, arg) for arg in args):
         raise UserError(f"give {rule.name} its equation as a string, not as lists of axes")
     spec, atoms, region = rule.declaration.spec, list[Atom](), Region()
-    converts = len(rule.inputs) > 1 and not spec.integer and not _only_primitive(rule)
+    arrays = len(rule.inputs) + len(rule.fixed_arrays)
+    converts = arrays > 1 and not spec.integer and not _only_primitive(rule)
     for name, parameter in rule.signature.parameters.items():
         value: Any = bound.arguments.get(name) or context.lift(parameter.default)
         if parameter.kind is inspect.Parameter.VAR_POSITIONAL:
@@ -124,14 +129,14 @@ def apply_rule(
             if (items := context.items(value)) is None:
                 raise UserError(f"write out the arrays of {rule.name}, as in [a, b]")
             atoms += context.emit("pack", *(as_array(context, x) for x in items))
-        elif name in rule.params:
+        elif name in rule.params and name not in rule.fixed_arrays:
             atoms.append(_param(context, rule, rule.params[name], value))
         else:
             atom = as_array(context, value)
             plain = not converts or isinstance(atom, Const) or value is NONE
             atoms.append(atom if plain else context.emit(_AS_FLOATS, atom)[0])
     _check(context, rule, atoms)
-    (out,) = context.emit(rule, *atoms)
+    (out,) = context.emit(_STOPPED if rule.is_stop else rule, *atoms)
     if not spec.complex:  # this folds away unless the function is compiled for complex values
         first = next(x for x in rule.inputs if x not in spec.optional)
         judged = atoms[rule.arguments.index(first)] if rule.outputs or rule.name in FOURIER else out

@@ -6,6 +6,7 @@ import importlib
 import inspect
 from dataclasses import dataclass, replace
 from functools import cache
+from operator import attrgetter
 from typing import Any
 
 from .graph import Operation
@@ -36,7 +37,12 @@ class Primitive(Operation):
 
     def implementation(self) -> Any:
         """The function that generated code calls."""
-        return getattr(importlib.import_module(self.home, __package__), self.attribute)
+        return attrgetter(self.attribute)(importlib.import_module(self.home, __package__))
+
+    @property
+    def imported(self) -> str:
+        """The name that generated code imports for it."""
+        return self.attribute.partition(".")[0]
 
 
 PRIMITIVES: dict[str, Primitive] = {}
@@ -76,6 +82,12 @@ def _declare(
         PRIMITIVES[name] = Primitive(name, signature, kind, home, attribute or name, results)
 
 
+def _declare_special(names: str, parameters: str) -> None:
+    """Spelt `special.beta`, which leaves such names as `beta` and `y0` to the user."""
+    for name in names.split():
+        _declare(Kind.ELEMENTWISE, "scipy", name, parameters, f"special.{name}")
+
+
 _ARRAYS = "..support.arrays"
 _BANDED = "..support.banded"
 _CONTAINERS = "..support.containers"
@@ -100,6 +112,21 @@ _declare(Kind.ELEMENTWISE, "..support.polygammas", "polygamma", "n, x")
 _declare(Kind.ELEMENTWISE, "numpy", "exp2 cbrt", "x")
 _declare(Kind.ELEMENTWISE, "numpy", "arctan2 copysign logaddexp2", "x1, x2")
 _declare(Kind.ELEMENTWISE, _ARRAYS, "times", "x, y")
+_declare(Kind.ELEMENTWISE, "numpy", "floor ceil trunc sinc", "x")
+_declare(Kind.ELEMENTWISE, "numpy", "round", "a, decimals=0")
+_declare(Kind.ELEMENTWISE, "numpy", "fmax fmin", "x1, x2")
+_declare_special("gamma rgamma gammasgn erfcx erfinv erfcinv log_ndtr", "x")
+_declare_special("i0 i1 j0 j1 k0 k1 y0 y1", "x")
+_declare_special("iv ive jv kv yn", "v, x")
+_declare_special("beta betaln", "a, b")
+_declare_special("gammainc gammaincc", "a, x")
+_declare_special("betainc", "a, b, x")
+_declare_special("stdtr", "df, t")
+_declare(Kind.ELEMENTWISE, "..support.polygammas", "polygamma_difference", "n, x, h")
+_declare(Kind.ELEMENTWISE, "..support.polygammas", "digamma_half_step", "x")
+_declare(Kind.ELEMENTWISE, "..support.series", "sinc_slope log1p_square log1p_square_excess", "x")
+_declare(Kind.ELEMENTWISE, "..support.tails", "erfcx_slope", "x")
+_declare(Kind.ELEMENTWISE, "..support.tails", "log_stdtr", "df, t")
 
 _declare(Kind.PREDICATE, "numpy", "less less_equal greater greater_equal equal not_equal", "x1, x2")
 _declare(Kind.PREDICATE, "numpy", "logical_and logical_or", "x1, x2")
@@ -108,6 +135,8 @@ _declare(Kind.PREDICATE, "numpy", "logical_not isfinite isinf isnan", "x")
 _declare(Kind.PART, "numpy", "conj", "x")
 _declare(Kind.PART, "numpy", "real imag", "val")
 _declare(Kind.PART, _ARRAYS, "as_dtype", "x, dtype")
+_declare(Kind.PART, "numpy", "nan_to_num", "x, copy=True, nan=0.0, posinf=None, neginf=None")
+_declare(Kind.PART, "numpy", "real_if_close", "a, tol=100")
 
 _declare(Kind.REDUCTION, "numpy", "sum mean", "a, axis=None, dtype=None, keepdims=False")
 _declare(Kind.REDUCTION, "numpy", "max min", "a, axis=None, keepdims=False, initial=None")

@@ -9,7 +9,7 @@ from .memory import Memory
 
 METADATA = ("shape", "ndim", "dtype", "iscomplexobj", "is_none")
 
-_NO_OUT_ARGUMENT = ("where", "times", "zeros_like", "ones_like", "polygamma")
+_NO_OUT_ARGUMENT = ("where", "times", "zeros_like", "ones_like", "round", "sinc")
 
 
 def reusable_buffers(
@@ -61,6 +61,8 @@ def _writable_arguments(node: Apply, facts: Facts) -> list[Var]:
         return list(variables(node.args[:1]))
     result = facts[node.results[0]]
     if node.op.kind is not Kind.ELEMENTWISE or node.op.name in _NO_OUT_ARGUMENT:
+        return []
+    if node.op.home.startswith("..support"):  # these are no ufuncs
         return []
     if all(isinstance(part, Reduced) or facts.is_reduction(part) for part in result.shape):
         return []

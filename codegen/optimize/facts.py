@@ -120,6 +120,8 @@ class Facts:
         for name, param in rule.params.items():
             mask = Fact(Precision.BOOLEAN, Field.REAL, frozenset([args[name]]))
             facts._facts[args[name]] = mask if param.kind is ParamKind.MASK else _PYTHON
+            if param.kind is ParamKind.ARRAY:
+                facts._facts[args[name]] = replace(mask, precision=Precision.WORKING)
             if param.kind is ParamKind.INDICES:
                 facts._facts[args[name]] = replace(mask, precision=Precision.UNKNOWN)
                 facts.maybe_absent.update([args[name]] * (param.default is None))
@@ -280,6 +282,8 @@ class Facts:
         if name in ("abs", "real", "imag", *FROM_SPECTRUM):
             fact = replace(fact, field=Field.REAL)
         if name in TO_SPECTRUM:
+            fact = replace(fact, field=Field.UNKNOWN)
+        if name == "real_if_close" and fact.field is not Field.REAL:
             fact = replace(fact, field=Field.UNKNOWN)
         if fact.precision < Precision.WORKING and not (kind is Kind.VIEW and fact.is_array):
             fact = replace(fact, precision=Precision.UNKNOWN)  # an integer, or float64

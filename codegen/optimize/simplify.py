@@ -7,6 +7,7 @@ from ..errors import UserError
 from ..ir.builder import Builder, keep
 from ..ir.graph import Apply, Atom, Block, Const, Var, variables
 from ..ir.liveness import prune
+from ..ir.primitives import PRIMITIVES
 from ..registry.rule import Rule
 from .facts import Facts, Field, Precision
 
@@ -17,6 +18,7 @@ _NEEDING_FLOATS = frozenset(
     {"power", "square", "reciprocal", "sqrt", "hypot", "logaddexp", "erf"}
     | {"exp2", "arctan2", "erfc", "ndtr", "logit", "gammaln", "digamma", "xlogy", "xlog1py"}
     | {"cbrt", "copysign", "logaddexp2", "entr"}
+    | {name for name, op in PRIMITIVES.items() if op.imported == "special"}
     | {"exp", "expm1", "log", "log1p", "log2", "log10"}
     | {arc + name + h for arc in ("", "arc") for name in ("sin", "cos", "tan") for h in ("", "h")}
 )

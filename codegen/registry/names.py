@@ -17,7 +17,7 @@ from .faults import Faults
 from .python_rules import PythonRule
 from .rule import Rule
 
-_CONSTANTS = {"pi": math.pi, "e": math.e, "inf": math.inf, "newaxis": None}
+_CONSTANTS = {"pi": math.pi, "e": math.e, "inf": math.inf, "nan": math.nan, "newaxis": None}
 _PREFIXES = ("np.", "numpy.", "scipy.", "linalg.", "special.", "math.")
 _LIBRARIES = ("numpy", "numpy.linalg", "scipy.special", "scipy.linalg")
 _PYTHON_FUNCTIONS = ("abs", "len", "range", "reversed", "slice", "tuple")

@@ -103,6 +103,16 @@ class Rule(Operation):
         }
 
     @property
+    def fixed_arrays(self) -> list[str]:
+        """The params that are arrays of numbers, in which the rule has no gradient."""
+        return [name for name, param in self.params.items() if param.kind is ParamKind.ARRAY]
+
+    @property
+    def is_stop(self) -> bool:
+        """Whether it is the one rule whose gradient is 0 by decree, and not its derivative."""
+        return self.name == "stop_gradient"
+
+    @property
     def variadic(self) -> bool:
         return any(name.startswith("*") for name in self.declaration.spec.inputs)
 
@@ -160,6 +170,9 @@ def _check_arguments(declaration: Declaration) -> None:
     if spec.outputs and (spec.kinks or spec.output_shape):
         message = "a rule with several outputs takes no `kinks` or `output_shape`"
         raise declaration.error(message, "outputs")
+    if not set(spec.defaults) < set(spec.inputs).difference(spec.optional):
+        message = "`defaults` is for inputs that are not optional, and at least one must have none"
+        raise declaration.error(message, "defaults")
 
 
 def _words(pattern: str) -> list[str]:
@@ -189,6 +202,7 @@ def _signature(declaration: Declaration) -> inspect.Signature:
     spec = declaration.spec
     defaults: dict[str, Any] = {name: REQUIRED for name in spec.inputs if name not in spec.optional}
     defaults.update(dict.fromkeys((name for name in spec.inputs if name in spec.optional), None))
+    defaults.update(spec.defaults)
     for name, param in spec.params.items():
         defaults[name] = param.default if "default" in param.model_fields_set else REQUIRED
     order = spec.signature or tuple(defaults)

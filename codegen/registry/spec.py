@@ -7,7 +7,16 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    FiniteFloat,
+    StrictBool,
+    StrictInt,
+    ValidationError,
+)
 
 from ..errors import Position, UserError, raise_together, suggestion
 from ..syntax.source import Source, read_formula
@@ -29,6 +38,7 @@ class ParamKind(enum.Enum):
     SHAPE = "shape"
     PERMUTATION = "permutation"
     MASK = "mask"
+    ARRAY = "array"
     DTYPE = "dtype"
     EQUATION = "equation"
     INTEGER = "integer"
@@ -113,6 +123,7 @@ class RuleSpec(BaseModel):
     inputs: Annotated[dict[str, Formula], BeforeValidator(_inputs)]
     optional: tuple[str, ...] = ()
     outputs: Annotated[tuple[str, ...], BeforeValidator(_words)] = ()
+    defaults: dict[str, StrictInt | FiniteFloat] = {}
     params: dict[str, Annotated[ParamSpec, BeforeValidator(_param)]] = {}
     signature: Annotated[tuple[str, ...] | None, BeforeValidator(_words)] = None
     domain: Formula | None = None

@@ -3,7 +3,7 @@
 import numbers
 from collections.abc import Callable, Sequence
 from contextvars import Context
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -85,6 +85,7 @@ class Op:
         inputs: dict[str, str],
         *,
         optional: tuple[str, ...] = (),
+        defaults: dict[str, float] | None = None,
         sizes: tuple[str, ...] = (),
         takes_complex: bool = False,
         keeps_integers: bool = False,
@@ -92,7 +93,11 @@ class Op:
     ) -> None:
         self.name = name
         self._inputs = inputs
-        self._optional = optional
+        self._defaults = defaults or {}
+        self._optional = (*optional, *self._defaults)
+        self._default = cache(
+            lambda name, dtype: np.broadcast_to(dtype.type(self._defaults[name]), ())
+        )
         self._sizes = sizes
         self._keeps_integers = keeps_integers
         self._always_tuple = always_tuple
@@ -116,14 +121,20 @@ class Op:
 
     def tangents(self, given: Any, inputs: tuple[Any, ...]) -> tuple[Array, ...]:
         """A tangent like each input. They are passed as gradients are, with None for zeros."""
-        count = sum(x is not None for x in inputs)
+        pairs = list(zip(self._names(len(inputs)), inputs, strict=True))
+        left_out = [
+            name
+            for name, x in pairs
+            if x is None or (name in self._defaults and x is self._default(name, x.dtype))
+        ]
+        count = len(inputs) - len(left_out)
         if count == 1 and not self._always_tuple:
             given = (given,)
         if not isinstance(given, tuple | list) or len(given) != count:
             raise ValueError(f"{self.name}: pass a tuple of {count} tangents, one for each input")
         waiting, found = iter(given), list[Any]()
-        for name, x in zip(self._names(len(inputs)), inputs, strict=True):
-            tangent = None if x is None else next(waiting)
+        for name, x in pairs:
+            tangent = None if name in left_out else next(waiting)
             if tangent is None:
                 found.append(None if x is None else np.zeros_like(x))
                 continue
@@ -227,6 +238,11 @@ class Op:
         if common.kind not in ("biufc" if keep_integers else "fc"):
             common = np.dtype(float)
         converted = tuple(None if x is None else np.asarray(x, common) for x in inputs)
+        if self._defaults:
+            converted = tuple(
+                self._default(name, common) if x is None and name in self._defaults else x
+                for name, x in zip(self._inputs, converted, strict=True)
+            )
         dtypes = tuple(
             None if x is None else x.dtype if x.dtype.kind in "fc" else np.dtype(float)
             for x in arrays

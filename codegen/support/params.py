@@ -76,6 +76,14 @@ def as_mask(name: str, value: ArrayLike) -> Array:
     return mask.astype(bool, copy=False)
 
 
+def as_fixed_array(name: str, value: ArrayLike, dtype: np.dtype[Any]) -> Array:
+    """Real numbers that have no gradient, in the precision of the inputs."""
+    array = np.asarray(value)
+    if array.dtype.kind not in "biuf" or isinstance(value, np.ma.MaskedArray):
+        raise TypeError(f"{name} must be a plain array of real numbers, not {value!r}")
+    return array.astype(np.finfo(dtype).dtype if dtype.kind in "fc" else float, copy=False)
+
+
 def as_float_dtype(name: str, value: DTypeLike) -> np.dtype[Any]:
     """A dtype that rounds but does not truncate, so that the gradient still holds."""
     dtype = np.dtype(value)

@@ -74,6 +74,7 @@ def _settings(param: Param, rank: int) -> Sequence[Any]:
         ParamKind.SIZE: [named(param.name)],
         ParamKind.SHAPE: [_axes(param.name, length) for length in range(rank + 1)],
         ParamKind.MASK: [Unknown(_axes(param.name, n), Field.BOOLEAN) for n in range(rank + 1)],
+        ParamKind.ARRAY: [Unknown(_axes(param.name, n), Field.REAL) for n in range(rank + 1)],
         ParamKind.DTYPE: [Field.REAL, Field.COMPLEX],
     }
     if param.kind not in options:
@@ -194,6 +195,7 @@ def general_broadcasts(rule: Rule, absent: Sequence[str], field: Field) -> Itera
         fields = {name: field for name in rule.inputs if name not in absent}
         masks = (name for name, x in unknowns(settings).items() if x.field is Field.BOOLEAN)
         fields.update(dict.fromkeys(masks, Field.BOOLEAN))
+        fields.update(dict.fromkeys(rule.fixed_arrays, Field.REAL))
         sets = [x for count in range(len(fields)) for x in combinations(fields, count + 1)]
         arrays = {
             name: Unknown(tuple(named("&".join(x)) if name in x else UNIT for x in sets), kind)

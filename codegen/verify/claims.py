@@ -175,7 +175,7 @@ class Run:
             at,
             defined,
             any_entry(out)[1],
-            inner(g, definition),
+            terms.ZERO if subject.program.rule.is_stop else inner(g, definition),
             tuple(dict.fromkeys(gradients)),
         )
         if any(x.op == "not_finite" for x in terms.subterms(claim.definition, *claim.domain)):

@@ -137,9 +137,11 @@ def _widest_group(subject: Subject, absent: tuple[str, ...]) -> Group:
         ParamKind.FLAG,
         ParamKind.CHOICE,
         ParamKind.MASK,
+        ParamKind.ARRAY,
     }
     any_shapes = set(rule.inputs.values()) == {"..."} and not rule.variadic
-    few = len(rule.inputs) + kinds.count(ParamKind.MASK) <= _MOST_BROADCAST_ARRAYS
+    arrays = len(rule.inputs) + len(rule.fixed_arrays) + kinds.count(ParamKind.MASK)
+    few = arrays <= _MOST_BROADCAST_ARRAYS
     if is_elementwise(subject) and plain_params and any_shapes and few:
         cases = (case for x in fields for case in general_broadcasts(rule, absent, x))
         group = _fill(subject, Group(absent, None), cases)

@@ -8,6 +8,7 @@ from functools import lru_cache
 from . import terms
 from .algebra.atoms import ANY_SIGN, ONE, Signs, Table
 from .algebra.cells import Cell, Sign, Split, explore
+from .algebra.floors import has_steps
 from .algebra.indices import Role, numbered
 from .algebra.leaves import Entry, derivative
 from .algebra.monomials import Expr, monomials, parts
@@ -74,6 +75,7 @@ def _between_switches(claim: Claim, values: Values) -> tuple[Values, bool]:
         has_cut = term.op in _BRANCH_CUTS or (
             term.op == "call" and term.data[1] and term.data[0][0] == "a"
         )
+        has_cut |= term.op == "special" and term.data[1]
         has_switches |= has_cut or term.op == "greatest"
         for atom in (
             _top_signs(cell, values(term)).values() if term.op in ("sign", "nonzero") else ()
@@ -83,7 +85,11 @@ def _between_switches(claim: Claim, values: Values) -> tuple[Values, bool]:
                 continue
             has_switches = True
             analytic = not any(table.within(factor, x) for x in (Sign, Guarded, Greatest, Delta))
-            if analytic and all(diagonal != 0 for diagonal in cell.diagonals(factor)):
+            if (
+                analytic
+                and not has_steps(cell, factor)
+                and all(diagonal != 0 for diagonal in cell.diagonals(factor))
+            ):
                 cell.assume(factor, Signs({-1, 1}))
                 values = Values(cell.again())
     return values, has_switches

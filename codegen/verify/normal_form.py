@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 
-from .algebra import functions, gamma, leaves, matrices, products, selections, sums
+from .algebra import floors, functions, gamma, leaves, matrices, products, selections, special, sums
 from .algebra.atoms import ONE, ZERO
 from .algebra.cells import Cell
+from .algebra.limits import Nearby
 from .algebra.monomials import Expr
 from .terms import Term, requirements
 
@@ -12,8 +13,7 @@ _OF_ONE_VALUE = {
     "exp": functions.exp,
     "log": functions.log,
     "modulus": functions.modulus,
-    "fraction": functions.fraction,
-    "parity": functions.parity,
+    "fraction": floors.fraction,
     "sign": Cell.sign,
     "nonzero": Cell.nonzero,
     "conj": Cell.conj,
@@ -98,7 +98,13 @@ class Values:
                 name, is_complex = term.data
                 return functions.call(cell, name, args[0], int(is_complex))
             case "polygamma":
-                return cell.atom(gamma.Polygamma(*args))
+                return gamma.polygamma(cell, *args)
+            case "special":
+                name, is_complex = term.data
+                return special.special(cell, name, args, int(is_complex))
+            case "floor" | "parity":
+                value = cell.with_same_floor(*args) if isinstance(cell, Nearby) else args[0]
+                return (floors.floor if term.op == "floor" else floors.parity)(cell, value)
             case "product":
                 return products.product(cell, term.bound, args[0])
             case "others":

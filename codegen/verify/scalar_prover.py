@@ -14,7 +14,7 @@ from .algebra.monomials import Expr
 from .claims import COTANGENT, Claim, Gradient, Stated
 from .normal_form import Values
 from .outcomes import OutOfReach, Unproved
-from .subgradients import admits, prove_subgradient, shared_kink
+from .subgradients import Watching, admits, prove_subgradient, shared_kink, ties
 from .terms import Term
 
 # The sizes that a term sums over, or None for a zero, which fits any.
@@ -83,19 +83,18 @@ def as_scalar(claim: Claim) -> Claim | None:
 
 
 def prove_scalar(claim: Claim) -> bool:
-    """Returns whether it left out a kink that several inputs share."""
-    table = Table()
+    """Returns whether it left out points where the definition switches branch."""
+    table, left_out = Table(), list[Cell]()
     checks: list[Callable[[Cell], None]] = [partial(_check_forward, claim)]
-    checks += [partial(_check_gradient, claim, gradient) for gradient in claim.gradients]
+    checks += [partial(_check_gradient, claim, x, left_out) for x in claim.gradients]
     checks += [partial(_check_stated, claim, stated) for stated in claim.kinks]
     try:
         for check in checks:
             explore(Cell(table, {}, eager=True), check)
     except Pole:
         raise OutOfReach("a limit at a branch's boundary is unknown") from None
-    left_out: list[Cell] = []
     try:
-        if len({gradient.name for gradient in claim.gradients}) > 1:
+        if not left_out and len({gradient.name for gradient in claim.gradients}) > 1:
             explore(Cell(Table(), {}, eager=True), partial(_check_together, claim, left_out))
     except (Pole, OutOfReach):
         return True
@@ -115,14 +114,20 @@ def _check_forward(claim: Claim, cell: Cell) -> None:
             raise Unproved("the forward was not shown to equal the definition")
 
 
-def _check_gradient(claim: Claim, gradient: Gradient, cell: Cell) -> None:
+def _check_gradient(claim: Claim, gradient: Gradient, left_out: list[Cell], cell: Cell) -> None:
     values = Values(cell)
     if not admits(claim, values):
         return
     if all(sign != 0 for _, sign in cell.path):
         slopes = [derivative(cell, Entry(gradient.name))(values(claim.definition))]
     else:
-        slopes = _one_sided_slopes(claim, gradient.name, values)
+        try:
+            slopes = _one_sided_slopes(claim, gradient.name, values)
+        except Pole:
+            if not ties(claim, Watching(cell)):
+                raise
+            left_out.append(cell)
+            return
     if not slopes:
         return
     what = f"the gradient of {gradient.name}"

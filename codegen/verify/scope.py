@@ -11,7 +11,7 @@ from .equations import describe_equations
 from .symbolic.dims import UNIT
 from .symbolic.tensors import Field
 
-_ARRAYS = ParamKind.MASK, ParamKind.INDICES
+_ARRAYS = ParamKind.MASK, ParamKind.ARRAY, ParamKind.INDICES
 
 
 def listed(words: Iterable[str]) -> str:
@@ -28,7 +28,11 @@ def _span(values: Iterable[int]) -> str:
 
 def _ranks(rule: Rule, group: Group) -> str:
     if group.rank is None:
-        return "every rank and broadcast" if len(rule.inputs) > 1 else "every rank"
+        return (
+            "every rank and broadcast"
+            if len(rule.inputs) > 1 or rule.fixed_arrays
+            else "every rank"
+        )
     cases = [case for case, _ in group.cases]
     kinds = {param.kind for param in rule.params.values()}
     if ParamKind.EQUATION in kinds:
@@ -84,6 +88,8 @@ def describe(
     infinite = [x.name for x in rule.params.values() if x.default in (math.inf, -math.inf)]
     if infinite:
         text += f". Infinite values of {listed(infinite)} are only sampled"
+    if rule.is_stop:
+        text += ". The gradient is shown to be 0, which by design is not the derivative"
     if smooth_only:
         fields = {
             x.field for case in cases for x in map(case.get, rule.inputs) if type(x) is Unknown

@@ -44,7 +44,8 @@ def admits(claim: Claim, values: Values) -> bool:
     return inside and values.defined(claim.definition)
 
 
-def _ties(claim: Claim, values: Watching) -> list[str]:
+def ties(claim: Claim, values: Watching) -> list[str]:
+    """The inputs of the definition's switches that are at their boundaries."""
     values.defined(claim.definition)
     values(claim.definition)
     return sorted(values.tied.intersection(gradient.name for gradient in claim.gradients))
@@ -52,7 +53,7 @@ def _ties(claim: Claim, values: Watching) -> list[str]:
 
 def shared_kink(claim: Claim, cell: Cell) -> list[str]:
     """The inputs that meet at a kink in this cell, if there are several."""
-    tied = _ties(claim, Watching(cell))
+    tied = ties(claim, Watching(cell))
     return tied if len(tied) > 1 else []
 
 
@@ -100,7 +101,7 @@ def prove_subgradient(
         shifts = {name: step * nearby.step for name, step in zip(tied, direction, strict=True)}
         if not admits(claim, Values(nearby, shifts)):
             return  # at the domain's edge, each input has just its one slope
-        if _ties(claim, Watching(nearby, shifts)):
+        if ties(claim, Watching(nearby, shifts)):
             complete = False
             continue
         beside = Values(nearby, shifts)

@@ -94,7 +94,8 @@ class _Proof:
         return any(type(case[name]) is not int for name in single)
 
     def _prove(self, claim: Claim) -> None:
-        scalar = as_scalar(claim) if self._elementwise else None
+        by_entry = self._elementwise and not self._subject.program.rule.is_stop
+        scalar = as_scalar(claim) if by_entry else None
         key = scalar or essence(claim)
         if key not in self.proved:
             self._note(key, self._by_any_prover(claim, scalar))

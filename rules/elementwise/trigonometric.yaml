@@ -40,3 +40,25 @@ tanh:
     x: |
       c = conj(cosh(x))
       where(isinf(c), 0, g / c / c) if iscomplexobj(x) else g / c / c
+
+sinc:
+  summary: sin(pi * x) / (pi * x), and 1 at 0.
+  inputs: [x]
+  complex: true
+  definition: where(x == 0, 1, sin(pi * x) / (pi * x))
+  forward: sinc(x)
+  backward:
+    x: g * conj(sinc_slope(x))
+  # Beyond, pi * x overflows and NumPy gives NaN.
+  limits: {float32: abs(x) <= 1e38, float64: abs(x) <= 5e307}
+
+sinc_slope:
+  summary: The derivative of sinc, computed without cancellation near 0.
+  module: false
+  inputs: [x]
+  complex: true
+  definition: where(x == 0, 0, (cos(pi * x) - sinc(x)) / x)
+  forward: sinc_slope(x)
+  backward:
+    x: g * conj(where(x == 0, -pi * pi / 3, -pi * pi * sinc(x) - 2 * out / x))
+  limits: {float32: abs(x) <= 1e38, float64: abs(x) <= 5e307}

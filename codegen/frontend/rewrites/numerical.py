@@ -10,6 +10,7 @@ from .table import Operation, stands_for
 _log_abs_det, _cholesky_solve = Operation("log_abs_det"), Operation("cholesky_solve")
 _scipy_cholesky, _cdist = Operation("scipy_cholesky"), Operation("cdist")
 _logsumexp, _ndtr = Operation("logsumexp"), Operation("ndtr")
+_gammaln = Operation("gammaln")
 
 
 @stands_for("builtins.abs")
@@ -55,6 +56,26 @@ def _log1p(x: Any) -> Any:
 @stands_for("scipy.special.expm1")
 def _expm1(x: Any) -> Any:
     return np.expm1(x)
+
+
+@stands_for("scipy.special.i0")
+def _i0(x: Any) -> Any:
+    return np.i0(x)
+
+
+@stands_for("scipy.special.cbrt")
+def _cbrt(x: Any) -> Any:
+    return np.cbrt(x)
+
+
+@stands_for("scipy.special.exp2")
+def _exp2(x: Any) -> Any:
+    return np.exp2(x)
+
+
+@stands_for("math.lgamma")
+def _lgamma(x: Any) -> Any:
+    return _gammaln(x)
 
 
 @stands_for("scipy.special.softplus")

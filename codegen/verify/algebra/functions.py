@@ -155,36 +155,6 @@ class Call(Cut):
         return ring.product(outer, slope(self.argument))
 
 
-@dataclass(frozen=True)
-class Fraction(Unary):
-    """What a real number exceeds its floor by. Only its sign is ever used."""
-
-    always_real = True
-
-    def rebuilt(self, change: Change) -> Expr:
-        return fraction(change.ring, change.of_real_value()(self.argument))
-
-    def signs(self, ring: Ring) -> Signs:
-        return NONNEGATIVE
-
-
-@dataclass(frozen=True)
-class Parity(Unary):
-    """-1 to the power of a number's floor."""
-
-    solvable = False
-    always_real = True
-
-    def rebuilt(self, change: Change) -> Expr:
-        return parity(change.ring, change.of_real_value()(self.argument))
-
-    def raised(self, ring: Ring, exponent: Expr) -> Expr | None:
-        return None if exponent == 1 else ring.atom(self) ** (exponent % 2)
-
-    def signs(self, ring: Ring) -> Signs:
-        return Signs({-1, 1})
-
-
 def exp(ring: Ring, expr: Expr) -> Expr:
     factors = []
     for scale, rest in (term.as_coeff_Mul() for term in monomials(expr)):
@@ -281,17 +251,6 @@ def call(ring: Ring, name: str, argument: Expr, side: int) -> Expr:
         if leading.as_coeff_Mul()[0] < 0:
             return -call(ring, name, -argument, side)
     return ring.atom(Call(argument, side, name))
-
-
-def fraction(ring: Ring, expr: Expr) -> Expr:
-    constant, rest = expr.as_coeff_Add()
-    return constant % 1 if rest == 0 else ring.atom(Fraction(rest + constant % 1))
-
-
-def parity(ring: Ring, expr: Expr) -> Expr:
-    constant, rest = expr.as_coeff_Add()
-    sign = sympy.S.NegativeOne ** sympy.floor(constant)
-    return sign if rest == 0 else sign * ring.atom(Parity(rest + constant % 1))
 
 
 @cache

@@ -5,7 +5,8 @@ import sympy
 from ..outcomes import OutOfReach
 from .atoms import ONE, POSITIVE, ZERO, Signs
 from .cells import Cell, Pole
-from .functions import Exp, Fraction, Log, Magnitude
+from .floors import Fraction, fraction
+from .functions import Exp, Log, Magnitude
 from .leaves import Entry, derivative
 from .monomials import Expr, monomials, parts
 from .ring import Change
@@ -74,6 +75,14 @@ class Nearby(Cell):
             finally:
                 self._depth -= 1
         raise OutOfReach("a sign beside a branch's boundary is unknown")
+
+    def with_same_floor(self, expr: Expr) -> Expr:
+        """A value that is free of the step, and has the same floor."""
+        if self.step not in self.table.inside(expr):
+            return expr
+        end = self.limit(expr)
+        from_below = self.nonzero(fraction(self, end)) == 0 and self.sign(expr - end) == -1
+        return end - int(from_below)
 
     def limit(self, expr: Expr) -> Expr:
         """Raises Pole unless the limit is finite and can be found."""

@@ -158,6 +158,9 @@ class Trial:
     def _each_slope(self, directions: dict[str, Any], digits: int) -> Iterator[Any]:
         """The difference quotient of the loss on each side where the definition has a value."""
         (call, here), step = self._here(), mp.mpf(10) ** -digits
+        if self._subject.program.rule.is_stop:
+            yield from [mp.zero] * 2
+            return
         for signed in (-step, step):
             try:
                 there = definition_at(self._subject, moved(self._subject, call, directions, signed))

@@ -15,7 +15,7 @@ from ...support.arrays import Array, Shape, reduced_shape, reduced_size
 from ...support.banded import band_places
 from ...support.equations import Labels, einsum_shape, label_axes, label_sizes
 from ..symbolic.tensors import Field
-from . import matrices, moves, outputs, scalars, signals
+from . import matrices, moves, outputs, scalars, signals, special
 
 
 def _each(function: Callable[..., Any], *args: Any) -> Array:
@@ -268,10 +268,32 @@ def _clip(x: Array, low: Any, high: Any) -> Array:
     return raised if high is None else _each(scalars.minimum, raised, as_array(high))
 
 
+def _nan_to_num(x: Array, _: bool, nan: Any, posinf: Any, neginf: Any) -> Array:
+    largest = np.finfo(float).max.item()
+    high, low = largest if posinf is None else posinf, -largest if neginf is None else neginf
+
+    def finite(value: Any) -> Any:
+        if scalars.is_complex(value):
+            return mp.mpc(finite(value.real), finite(value.imag))
+        stand_in = nan if mp.isnan(value) else high if value > 0 else low
+        return value if mp.isfinite(value) else as_array(stand_in).item()
+
+    return _each(finite, x)
+
+
+def _real_if_close(a: Array, tol: Any) -> Array:
+    bound = as_array(tol).item()
+    bound *= np.finfo(float).eps.item() if bound > 1 else 1
+    return cast(a, Field.REAL) if all(abs(x.imag) < bound for x in a.flat) else a
+
+
+_FUNCTIONS = {**scalars.FUNCTIONS, **special.FUNCTIONS}
 # These take an array first.
 _ON_ARRAYS: dict[str, Callable[..., Any]] = {
     "as_dtype": cast,
     "clip": _clip,
+    "nan_to_num": _nan_to_num,
+    "real_if_close": _real_if_close,
     "cotangent": _cotangent,
     "scatter_add": lambda x, index, shape: moves.transposed(lambda y: y[index], x, shape),
     "scatter_along_axis": _scatter_along_axis,
@@ -356,10 +378,10 @@ class NumericMachine(Machine):
             return _ON_ARRAYS[name](as_array(args[0]), *args[1:])
         if name in scalars.PREDICATES:
             return _each(scalars.PREDICATES[name], *map(as_array, args)).astype(bool)
-        if name not in scalars.FUNCTIONS:  # it only moves entries, or works on shapes
+        if name not in _FUNCTIONS:  # it only moves entries, or works on shapes
             return PRIMITIVES[name].implementation()(*args)
         arrays = [as_array(arg) for arg in args]
         if name in ("abs", "real", "imag") or field_of(*arrays[name == "where" :]) is Field.REAL:
-            return _each(scalars.FUNCTIONS[name], *arrays)
+            return _each(_FUNCTIONS[name], *arrays)
         promoted = (cast(array, Field.COMPLEX) for array in arrays)
-        return cast(_each(scalars.FUNCTIONS[name], *promoted), Field.COMPLEX)
+        return cast(_each(_FUNCTIONS[name], *promoted), Field.COMPLEX)

@@ -117,7 +117,7 @@ class Sampler:
             shape = self._value(name, value.shape, sizes, style)
             options = self._random.choice([(0, *param.samples)] if param.samples else _INDICES)
             return np.reshape(self._random.choices(options, k=math.prod(shape)), shape)
-        if name in self._params and value.field is Field.REAL:
+        if param and param.kind is ParamKind.NUMBER:
             default, number = self._params[name].default, self._random.choice(style)
             if type(default) in (int, float) and self._random.random() < 0.5:
                 return default

@@ -12,7 +12,6 @@ from mpmath import mp
 
 _largest_argument: ContextVar[Any] = ContextVar("largest argument", default=1e6)
 _LARGEST_OF_ALL = mp.mpf("1e1000")
-_HIGHEST_ORDER = 1000
 _MOST_REMEMBERED = 1 << 15
 _PYTHON_NUMBERS = (bool, int, float, complex)
 
@@ -108,16 +107,17 @@ def without_pole(value: Any, *args: Any) -> Any:
     return mp.nan if mp.isinf(value) and all(map(mp.isfinite, args)) else value
 
 
+def require_moderate(x: Any) -> None:
+    if mp.isfinite(x) and abs(x) > _largest_argument.get():
+        raise TooLarge
+
+
 @remembered
 def _library(name: str, x: Any) -> Any:
     if mp.isnan(x):
         return x
-    if (
-        mp.isfinite(x)
-        and abs(x) > _largest_argument.get()
-        and not name.startswith(("log", "sqrt", "a"))
-    ):
-        raise TooLarge
+    if not name.startswith(("log", "sqrt", "a")):
+        require_moderate(x)
     value = getattr(mp, name)(x)
     # On these branch cuts mpmath takes the other side than NumPy does for a zero with no sign.
     if name in ("asin", "acos", "atanh") and is_complex(x) and x.imag == 0 and x.real > 1:
@@ -129,26 +129,32 @@ def _library(name: str, x: Any) -> Any:
 
 @remembered
 def _power(x: Any, y: Any) -> Any:
-    if mp.isfinite(y) and abs(y) > _largest_argument.get():
-        raise TooLarge
+    require_moderate(y)
     if x == 0 and y != 0:
         return x if y.real > 0 else divide(mp.one, x * y)
     value = x**y
     return mp.nan if is_complex(value) and not is_complex(x * y) else value
 
 
-@remembered
-def _polygamma(order: Any, x: Any) -> Any:
-    """Order -1 is gammaln."""
-    if is_complex(x) or mp.isnan(x) or (x <= 0 and x == mp.floor(x)):
-        return mp.nan
-    if order > _HIGHEST_ORDER or (order > 0 and x < -_HIGHEST_ORDER):
-        raise TooLarge
-    return mp.re(mp.loggamma(x)) if order < 0 else mp.psi(int(order), x)
-
-
 def _times_logarithm(name: str, x: Any, y: Any) -> Any:
     return x if x == 0 and not mp.isnan(y) else x * _library(name, y)
+
+
+def _floor(x: Any) -> Any:
+    """What rounding has left just under a whole number is that number."""
+    if is_complex(x):
+        raise TypeError("a complex number has no floor")
+    return mp.nint(x) if add(x, -mp.nint(x)) == 0 else mp.floor(x)
+
+
+def _round(x: Any, decimals: Any) -> Any:
+    if is_complex(x):
+        return mp.mpc(_round(x.real, decimals.real), _round(x.imag, decimals.real))
+    if not mp.isint(decimals):
+        return mp.nan
+    raised = x * _power(mp.mpf(10), decimals) + 0.5
+    nearest = _floor(raised)
+    return (nearest - (nearest % 2 if add(raised, -nearest) == 0 else 0)) / 10**decimals
 
 
 def _comparing(compare: Callable[[Any, Any], bool]) -> Callable[[Any, Any], bool]:
@@ -200,10 +206,16 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "times": lambda x, y: x * y if x else x,
     "divide": divide,
     "power": _power,
-    "floor_divide": lambda x, y: mp.floor(divide(x, y)),
-    "remainder": lambda x, y: add(x, -y * mp.floor(divide(x, y))),
+    "floor_divide": lambda x, y: _floor(divide(x, y)),
+    "remainder": lambda x, y: add(x, -y * _floor(divide(x, y))),
     "maximum": maximum,
     "minimum": minimum,
+    "fmax": lambda x, y: y if mp.isnan(x) else x if mp.isnan(y) else maximum(x, y),
+    "fmin": lambda x, y: -FUNCTIONS["fmax"](-x, -y),
+    "floor": _floor,
+    "ceil": lambda x: -_floor(-x),
+    "trunc": lambda x: mp.sign(x) * _floor(abs(x)),
+    "round": _round,
     "logaddexp": lambda x, y: add(maximum(x, y), mp.log1p(_library("exp", -abs(x - y)))),
     "exp2": lambda x: _library("exp", x * mp.ln2),
     "ndtr": lambda x: _library("erfc", -x / mp.sqrt(2)) / 2,
@@ -211,9 +223,6 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "xlogy": partial(_times_logarithm, "log"),
     "xlog1py": partial(_times_logarithm, "log1p"),
     "entr": lambda x: -mp.inf if x < 0 else -_times_logarithm("log", x, x),
-    "gammaln": partial(_polygamma, -1),
-    "digamma": partial(_polygamma, 0),
-    "polygamma": lambda n, x: _polygamma(n, x) if n >= 0 and mp.isint(n) else mp.nan,
     "logaddexp2": lambda x, y: FUNCTIONS["logaddexp"](x * mp.ln2, y * mp.ln2) / mp.ln2,
     "cbrt": lambda x: mp.sign(x) * mp.cbrt(abs(x)),
     "copysign": lambda x, y: -abs(x) if y < 0 else abs(x),

@@ -1,0 +1,70 @@
+"""Bessel functions in many digits. mpmath's own of the second kind take seconds at whole orders."""
+
+from itertools import count
+from typing import Any
+
+from mpmath import mp
+
+from .scalars import is_complex
+
+
+def first_kind(function: Any, order: Any, x: Any) -> Any:
+    if mp.isint(order) and order < 0:
+        return (1 if function is mp.besseli else (-1) ** int(order)) * function(-order, x)
+    if not mp.isint(order) and (order < 0 if x == 0 else not is_complex(x) and x < 0):
+        return mp.nan
+    return function(order, x) if is_complex(x) else mp.re(function(order, x))
+
+
+def _is_far(order: Any, x: Any) -> bool:
+    return bool(abs(x) > mp.prec / 2 + order * order)
+
+
+def _asymptotic_k(order: Any, z: Any) -> Any:
+    total = term = mp.one
+    for k in count(1):
+        term *= (4 * order * order - (2 * k - 1) ** 2) / (8 * k * z)
+        total += term
+        if abs(term) < mp.eps:
+            break
+    return mp.sqrt(mp.pi / 2) / mp.sqrt(z) * mp.exp(-z) * total
+
+
+def _ascending(n: int, x: Any, sign: int) -> tuple[Any, Any]:
+    """The sum of negative powers and the logarithmic series: of K for sign 1, and of Y for -1."""
+    half = x / 2
+    square = sign * half * half
+    finite = mp.fsum(mp.fac(n - k - 1) / mp.fac(k) * (-square) ** k for k in range(n))
+    weight = mp.fsum(mp.one / k for k in range(1, n + 1)) - 2 * (mp.euler + mp.log(half))
+    series, term = mp.zero, mp.one
+    for k in count(1):
+        series += weight * term
+        term *= square / (k * (n + k))
+        weight += mp.mpf(n + 2 * k) / (k * (n + k))
+        if abs(term) < mp.eps:
+            break
+    return finite / half**n, series * half**n / mp.fac(n)
+
+
+def besselk(order: Any, x: Any) -> Any:
+    if x == 0 or (not is_complex(x) and x < 0):
+        return mp.nan
+    if _is_far(order, x):
+        return _asymptotic_k(order, x)
+    if not mp.isint(order):
+        return mp.besselk(order, x)
+    n = abs(int(order))
+    with mp.extraprec(3 * int(abs(x)) + 30):  # the terms are exp(2 * x) times their sum
+        finite, series = _ascending(n, x, 1)
+        return (finite + (-1) ** n * series) / 2
+
+
+def bessely(order: Any, x: Any) -> Any:
+    """As SciPy's `yn`, which cuts the order to a whole number."""
+    n = int(order)
+    if is_complex(x) or x <= 0:
+        return mp.nan
+    if _is_far(n, x):
+        return -2 / mp.pi * mp.re(mp.expjpi(-mp.mpf(n) / 2) * _asymptotic_k(n, mp.mpc(0, -x)))
+    with mp.extraprec(2 * int(x) + 30):
+        return -((-1) ** max(-n, 0)) * mp.fsum(_ascending(abs(n), x, -1)) / mp.pi

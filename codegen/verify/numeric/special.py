@@ -1,0 +1,231 @@
+"""Special functions on mpmath's numbers. Where a formula cancels, it gets more digits."""
+
+import math
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from functools import lru_cache, partial
+from typing import Any
+
+from mpmath import mp
+
+from . import bessel
+from .scalars import TooLarge, is_complex, require_moderate
+
+_HIGHEST_ORDER = 1000
+
+
+def _spare(bits: Any) -> AbstractContextManager[Any]:
+    """In few distinct precisions, since mpmath works out tables for each."""
+    context: AbstractContextManager[Any] = mp.extraprec(64 * (max(int(bits), 0) // 64 + 1))
+    return context
+
+
+def _order(value: Any) -> Any:
+    if abs(value) > _HIGHEST_ORDER:
+        raise TooLarge
+    return mp.re(value)
+
+
+def _is_pole(x: Any) -> bool:
+    return bool(mp.isint(x) and x.real <= 0)
+
+
+def _gammaln(x: Any) -> Any:
+    return mp.nan if is_complex(x) or _is_pole(x) else mp.re(mp.loggamma(x))
+
+
+def _gamma(x: Any) -> Any:
+    require_moderate(x)
+    return mp.nan if _is_pole(x) else mp.gamma(x)
+
+
+def _rgamma(x: Any) -> Any:
+    return x * 0 if _is_pole(x) else 1 / _gamma(x)
+
+
+def _gammasgn(x: Any) -> Any:
+    return mp.nan if _is_pole(x) else mp.mpf(-1 if x < 0 and mp.floor(x) % 2 else 1)
+
+
+def _polygamma(n: Any, x: Any) -> Any:
+    n = _order(n)
+    if n < 0 or not mp.isint(n) or _is_pole(x):
+        return mp.nan
+    if n > 0 and x.real < -_HIGHEST_ORDER:
+        raise TooLarge
+    return mp.psi(int(n), x)
+
+
+def _polygamma_difference(n: Any, x: Any, h: Any) -> Any:
+    room = x if x > 0 else abs(x - mp.nint(x))
+    if not (room and h):
+        return _polygamma(n, x) * 0
+    lost = mp.mag(room) - mp.mag(h)
+    if 2 * lost > mp.prec + 20:
+        return _polygamma(n, x) * 0 + h * _polygamma(n + 1, x + h / 2)
+    with _spare(lost):
+        return _polygamma(n, x + h) - _polygamma(n, x)
+
+
+def _digamma_half_step(x: Any) -> Any:
+    if x <= 0:
+        return mp.nan
+    with _spare(2 * mp.mag(x)):
+        return mp.psi(0, x + 0.5) - mp.psi(0, x) - 0.5 / x
+
+
+def _betaln(a: Any, b: Any) -> Any:
+    with _spare(max(mp.mag(a), mp.mag(b), 0)):
+        return _gammaln(a) + _gammaln(b) - _gammaln(a + b)
+
+
+def _beta(a: Any, b: Any) -> Any:
+    with _spare(max(mp.mag(a), mp.mag(b), 0)):
+        if _is_pole(a + b):
+            return _gammasgn(a) * _gammasgn(b) * 0
+        return _gammasgn(a) * _gammasgn(b) * _gammasgn(a + b) * mp.exp(_betaln(a, b))
+
+
+def _gammainc(upper: bool, a: Any, x: Any) -> Any:
+    if _order(a) <= 0 or x < 0:
+        return mp.nan
+    require_moderate(x)
+    if x > a + mp.prec:
+        tail = mp.gammainc(a, x, regularized=True)
+        return tail if upper else 1 - tail
+    with _spare(2 * x if upper else 0):
+        lower = x**a * mp.exp(-x) * mp.hyp1f1(1, a + 1, x) * mp.rgamma(a + 1)
+        return 1 - lower if upper else lower
+
+
+def _beta_share(a: Any, b: Any, x: Any, rest: Any) -> Any:
+    """`rest` is 1 - x. The series is summed from the nearer end."""
+    if x <= rest:
+        return mp.betainc(a, b, 0, x, regularized=True)
+    with _spare(a + b):
+        return 1 - mp.betainc(b, a, 0, rest, regularized=True)
+
+
+def _betainc(a: Any, b: Any, x: Any) -> Any:
+    valid = _order(a) > 0 and _order(b) > 0 and 0 <= x <= 1
+    return _beta_share(a, b, x, 1 - x) if valid else mp.nan
+
+
+def _t_tail(df: Any, t: Any) -> Any:
+    if _order(df) <= 0:
+        return mp.nan
+    with _spare(df):
+        return _beta_share(df / 2, mp.mpf(0.5), df / (df + t * t), t * t / (df + t * t)) / 2
+
+
+def _erfcx(x: Any) -> Any:
+    if x.real > mp.prec:  # the asymptotic series, which needs no exponential of a huge square
+        return mp.hyp2f0(1, 0.5, -1 / (x * x)) / (x * mp.sqrt(mp.pi))
+    require_moderate(x)
+    return mp.exp(x * x) * mp.erfc(x)
+
+
+def _erfcx_slope(x: Any) -> Any:
+    with _spare(2 * mp.mag(abs(x) + 1)):
+        return 2 * (x * _erfcx(x) - 1 / mp.sqrt(mp.pi))
+
+
+def _log_ndtr(x: Any) -> Any:
+    require_moderate(x)
+    if is_complex(x):
+        return mp.log(mp.erfc(-x / mp.sqrt(2)) / 2)
+    log_tail = mp.log(_erfcx(abs(x) / mp.sqrt(2)) / 2) - x * x / 2
+    return log_tail if x < 0 else mp.log1p(-mp.exp(log_tail))
+
+
+def _by_newton(step: Callable[[Any], Any], x: Any) -> Any:
+    with _spare(0):
+        for _ in range(40):
+            x -= (change := step(x))
+            if abs(change) <= abs(x) * mp.eps * 2**40:
+                return x
+    raise TooLarge
+
+
+def _erfinv(y: Any) -> Any:
+    if abs(y) > 0.5:
+        return mp.sign(y) * _erfcinv(1 - abs(y))
+    return _by_newton(lambda x: (mp.erf(x) - y) * mp.exp(x * x) * mp.sqrt(mp.pi) / 2, y)
+
+
+def _erfcinv(y: Any) -> Any:
+    if not 0 < y < 2:
+        return mp.nan
+    if y >= 0.5:
+        return _erfinv(1 - y)
+
+    def step(x: Any) -> Any:  # on the logarithm, which is concave
+        scaled = _erfcx(x)
+        return (x * x + mp.log(y / scaled)) * scaled * mp.sqrt(mp.pi) / 2
+
+    return _by_newton(step, mp.mpf(math.sqrt(-mp.log(y))))
+
+
+def _sinc_slope(x: Any) -> Any:
+    if x == 0:
+        return x
+    with _spare(-2 * mp.mag(x)):
+        return (mp.cospi(x) - mp.sincpi(x)) / x
+
+
+def _log1p_square_excess(x: Any) -> Any:
+    with _spare(-2 * mp.mag(x or 1)):
+        return mp.log1p(x * x) - x * x / (1 + x * x)
+
+
+def _bessel(function: Callable[[Any, Any], Any], order: Any, x: Any) -> Any:
+    require_moderate(x)
+    return function(_order(order), x)
+
+
+def _remembered(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Most entries stay as they are while one is moved. These take finite arguments only."""
+
+    @lru_cache(maxsize=4096, typed=True)
+    def in_precision(_: int, *args: Any) -> Any:
+        return +function(*args) if all(map(mp.isfinite, args)) else mp.nan
+
+    return lambda *args: in_precision(mp.prec, *args)
+
+
+_BESSEL = {
+    "i": partial(_bessel, partial(bessel.first_kind, mp.besseli)),
+    "j": partial(_bessel, partial(bessel.first_kind, mp.besselj)),
+    "k": partial(_bessel, bessel.besselk),
+    "y": partial(_bessel, bessel.bessely),
+}
+_PLAIN: dict[str, Callable[..., Any]] = {
+    "gamma": _gamma,
+    "rgamma": _rgamma,
+    "gammaln": _gammaln,
+    "gammasgn": _gammasgn,
+    "digamma": partial(_polygamma, 0),
+    "polygamma": _polygamma,
+    "polygamma_difference": _polygamma_difference,
+    "digamma_half_step": _digamma_half_step,
+    "beta": _beta,
+    "betaln": _betaln,
+    "gammainc": partial(_gammainc, False),
+    "gammaincc": partial(_gammainc, True),
+    "betainc": _betainc,
+    "stdtr": lambda df, t: _t_tail(df, t) if t < 0 else 1 - _t_tail(df, t),
+    "log_stdtr": lambda df, t: mp.log(_t_tail(df, t)) if t < 0 else mp.log1p(-_t_tail(df, t)),
+    "erfcx": _erfcx,
+    "erfcx_slope": _erfcx_slope,
+    "log_ndtr": _log_ndtr,
+    "erfinv": _erfinv,
+    "erfcinv": _erfcinv,
+    "sinc": mp.sincpi,
+    "sinc_slope": _sinc_slope,
+    "log1p_square": lambda x: mp.log1p(x * x),
+    "log1p_square_excess": _log1p_square_excess,
+    **{f"{kind}{n}": partial(_BESSEL[kind], mp.mpf(n)) for kind in _BESSEL for n in (0, 1)},
+    **{name: _BESSEL[name[0]] for name in ("iv", "jv", "kv", "yn")},
+    "ive": lambda v, x: _BESSEL["i"](v, x) * mp.exp(-abs(x.real)),
+}
+FUNCTIONS = {name: _remembered(function) for name, function in _PLAIN.items()}

@@ -1,0 +1,158 @@
+"""What each special function means, and where it is defined."""
+
+from dataclasses import dataclass
+from functools import partialmethod
+
+from ..outcomes import OutOfReach
+from ..terms import HALF, ONE, ZERO, Term, given, term, where
+from .numbers import (
+    Real,
+    divide,
+    exp,
+    imaginary_part,
+    nonnegative,
+    nonzero,
+    positive,
+    real_part,
+    switching_at,
+    whole,
+)
+
+_PI = term("pi")
+
+
+@dataclass(frozen=True)
+class SpecialFunctions:
+    """Each public method is the primitive of its name, over these numbers."""
+
+    _numbers: Real
+
+    def _special(self, name: str, *args: Term) -> Term:
+        return term("special", *args, data=(name, self._numbers.is_complex))
+
+    def _require_real(self, name: str) -> None:
+        if self._numbers.is_complex:
+            raise OutOfReach(f"the provers take {name} of real values only")
+
+    def sinc(self, x: Term) -> Term:
+        return where(nonzero(x), divide(self._numbers.call("sin", _PI * x), _PI * x), ONE)
+
+    def sinc_slope(self, x: Term) -> Term:
+        return where(nonzero(x), divide(self._numbers.call("cos", _PI * x) - self.sinc(x), x), ZERO)
+
+    def log1p_square(self, x: Term) -> Term:
+        return self._numbers.log1p(x * x)
+
+    def log1p_square_excess(self, x: Term) -> Term:
+        return self.log1p_square(x) - divide(x * x, x * x + 1)
+
+    def erfcx(self, x: Term) -> Term:
+        return exp(x * x) * self._numbers.erfc(x)
+
+    def erfcx_slope(self, x: Term) -> Term:
+        return (x * self.erfcx(x) - divide(ONE, Real().sqrt(_PI))) * 2
+
+    def log_ndtr(self, x: Term) -> Term:
+        return self._numbers.log(self._numbers.ndtr(x))
+
+    def erfinv(self, x: Term) -> Term:
+        self._require_real("erfinv")
+        return given(positive(ONE - x * x), self._special("erfinv", x))
+
+    def erfcinv(self, x: Term) -> Term:
+        return self.erfinv(ONE - x)
+
+    def _clear_of_poles(self, x: Term) -> Term:
+        if self._numbers.is_complex:
+            on_axis = SpecialFunctions(Real())._clear_of_poles(real_part(x))
+            return where(nonzero(imaginary_part(x)), ONE, on_axis)
+        return where(positive(x), ONE, ONE - whole(x))
+
+    def gammaln(self, x: Term) -> Term:
+        self._require_real("gammaln")
+        return given(self._clear_of_poles(x), term("polygamma", -ONE, x))
+
+    def digamma(self, x: Term) -> Term:
+        return given(self._clear_of_poles(x), term("polygamma", ZERO, x))
+
+    def polygamma(self, n: Term, x: Term) -> Term:
+        value = given(self._clear_of_poles(x), term("polygamma", n, x))
+        return given(nonnegative(n), given(whole(n), value))
+
+    def polygamma_difference(self, n: Term, x: Term, h: Term) -> Term:
+        return self.polygamma(n, x + h) - self.polygamma(n, x)
+
+    def digamma_half_step(self, x: Term) -> Term:
+        return given(positive(x), self.digamma(x + HALF) - self.digamma(x) - divide(HALF, x))
+
+    def gammasgn(self, x: Term) -> Term:
+        self._require_real("gammasgn")
+        return given(self._clear_of_poles(x), where(positive(x), ONE, term("parity", x)))
+
+    def gamma(self, x: Term) -> Term:
+        if self._numbers.is_complex:
+            return given(self._clear_of_poles(x), term("special", x, data=("gamma", False)))
+        return self.gammasgn(x) * exp(self.gammaln(x))
+
+    def rgamma(self, x: Term) -> Term:
+        if self._numbers.is_complex:
+            value = term("special", x, data=("rgamma", False))
+        else:
+            value = self.gammasgn(x) * exp(-self.gammaln(x))
+        return where(self._clear_of_poles(x), value, ZERO)
+
+    def beta(self, a: Term, b: Term) -> Term:
+        return self.gamma(a) * self.gamma(b) * self.rgamma(a + b)
+
+    def betaln(self, a: Term, b: Term) -> Term:
+        return self.gammaln(a) + self.gammaln(b) - self.gammaln(a + b)
+
+    def gammainc(self, a: Term, x: Term) -> Term:
+        self._require_real("gammainc")
+        value = where(nonzero(x), self._special("gammainc", a, x), ZERO)
+        return given(positive(a), given(nonnegative(x), value))
+
+    def gammaincc(self, a: Term, x: Term) -> Term:
+        return ONE - self.gammainc(a, x)
+
+    def betainc(self, a: Term, b: Term, x: Term) -> Term:
+        self._require_real("betainc")
+        value = where(
+            nonzero(x), where(nonzero(x - 1), self._special("betainc", a, b, x), ONE), ZERO
+        )
+        for condition in (nonnegative(ONE - x), nonnegative(x), positive(b), positive(a)):
+            value = given(condition, value)
+        return value
+
+    def stdtr(self, df: Term, t: Term) -> Term:
+        self._require_real("stdtr")
+        return given(positive(df), self._special("stdtr", df, t))
+
+    def log_stdtr(self, df: Term, t: Term) -> Term:
+        return self._numbers.log(self.stdtr(df, t))
+
+    def _first_kind(self, name: str, v: Term, x: Term) -> Term:
+        """It is x**v times an entire function, unless v is whole."""
+        value = self._special(name, v, x)
+        if v.rational is not None and v.rational.is_Integer:
+            return switching_at(x, value)
+        away = ONE if self._numbers.is_complex else positive(x)
+        return given(where(whole(v), ONE, where(nonzero(x), away, positive(v))), value)
+
+    def _second_kind(self, name: str, v: Term, x: Term) -> Term:
+        clear = nonzero(x) if self._numbers.is_complex else positive(x)
+        return given(clear, self._special(name, v, x))
+
+    iv = partialmethod(_first_kind, "iv")
+    jv = partialmethod(_first_kind, "jv")
+    kv = partialmethod(_second_kind, "kv")
+    i0, i1 = (partialmethod(_first_kind, "iv", ZERO), partialmethod(_first_kind, "iv", ONE))
+    j0, j1 = (partialmethod(_first_kind, "jv", ZERO), partialmethod(_first_kind, "jv", ONE))
+    k0, k1 = (partialmethod(_second_kind, "kv", ZERO), partialmethod(_second_kind, "kv", ONE))
+    y0, y1 = (partialmethod(_second_kind, "yv", ZERO), partialmethod(_second_kind, "yv", ONE))
+
+    def ive(self, v: Term, x: Term) -> Term:
+        return self.iv(v, x) * exp(-Real().abs(real_part(x) if self._numbers.is_complex else x))
+
+    def yn(self, n: Term, x: Term) -> Term:
+        return self._second_kind("yv", self._numbers.trunc(n), x)

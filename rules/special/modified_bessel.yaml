@@ -1,0 +1,60 @@
+# The derivative in the order has no closed form, so the order is a param.
+
+i0:
+  summary: The modified Bessel function of the first kind, of order 0.
+  inputs: [x]
+  definition: i0(x)
+  backward:
+    x: g * i1(x)
+
+i1:
+  summary: The modified Bessel function of the first kind, of order 1.
+  inputs: [x]
+  definition: i1(x)
+  backward:
+    x: g * where(x == 0, 0.5, i0(x) - out / x)
+
+iv:
+  summary: The modified Bessel function of the first kind. It has no gradient in the order v.
+  inputs: [z]
+  params: {v: {kind: array}}
+  signature: v, z
+  complex: true
+  definition: iv(v, z)
+  backward:
+    z: g * conj(iv(v - 1, z) + iv(v + 1, z)) / 2
+
+ive:
+  summary: iv(v, z) * exp(-abs(z.real)), without overflow. It has no gradient in the order v.
+  inputs: [z]
+  params: {v: {kind: array}}
+  signature: v, z
+  complex: true
+  definition: iv(v, z) * exp(-abs(z.real))
+  forward: ive(v, z)
+  backward:
+    z: g * conj(ive(v - 1, z) + ive(v + 1, z)) / 2 - sign(z.real) * real(g * conj(out))
+
+k0:
+  summary: The modified Bessel function of the second kind, of order 0.
+  inputs: [x]
+  definition: k0(x)
+  backward:
+    x: -g * k1(x)
+
+k1:
+  summary: The modified Bessel function of the second kind, of order 1.
+  inputs: [x]
+  definition: k1(x)
+  backward:
+    x: -g * (k0(x) + out / x)
+
+kv:
+  summary: The modified Bessel function of the second kind. It has no gradient in the order v.
+  inputs: [z]
+  params: {v: {kind: array}}
+  signature: v, z
+  complex: true
+  definition: kv(v, z)
+  backward:
+    z: -g * conj(kv(v - 1, z) + kv(v + 1, z)) / 2
