@@ -13,7 +13,8 @@ from ..registry.registry import built_in_rules
 from ..registry.rule import Rule
 from ..registry.spec import ParamKind
 
-_CONSTANT = ("zeros_like", "ones_like", "zeros", "zero_gradient", "unpack")
+_CONSTANT: tuple[str, ...] = ("zeros_like", "ones_like", "zeros", "zero_gradient", "unpack")
+_CONSTANT += ("class_indices", "window_argmax")
 # The places of the arguments that hold numbers. The others are indices, axes or models.
 _DATA = {
     **dict.fromkeys(("getitem", "item_of", "stack", "concatenate", "moveaxis", "like"), (0,)),

@@ -38,6 +38,7 @@ _MULTILINEAR = frozenset(
     | {*TO_SPECTRUM, *FROM_SPECTRUM, "fftshift", "ifftshift", "resized"}
     | {"getitem", "take", "take_along_axis", "scatter_along_axis", "repeat", "tile", "roll"}
     | {"flip", "squeeze", "moveaxis", "swapaxes", "diagonal", "split", "unstack"}
+    | {"unfold", "fold", "window_sum", "unfold_matmul", "unfold_outer", "matmul_fold", "resample"}
 )
 
 

@@ -26,6 +26,8 @@ _ANNOTATIONS = {
     ParamKind.INTEGER: "int",
     ParamKind.INDICES: "ArrayLike",
     ParamKind.INDEX: "Any",
+    ParamKind.OPAQUE: "Any",
+    ParamKind.SEED: "int | np.random.Generator",
 }
 _BUILTINS_USED = ("bool", "float", "len", "range", "reversed", "slice", "tuple", "ValueError")
 
@@ -48,7 +50,7 @@ def _annotation(rule: Rule, name: str) -> str:
         return "int" + " | None" * (param.default is None)
     if param.kind is ParamKind.AXIS and param.default is not None:
         return "Any"  # only the formulas say whether it may be None, or several axes
-    takes_none = param.default is None and param.kind is not ParamKind.AXIS
+    takes_none = param.default is None and param.kind not in (ParamKind.AXIS, ParamKind.OPAQUE)
     return _ANNOTATIONS[param.kind] + " | None" * takes_none
 
 
@@ -105,8 +107,10 @@ def op_declaration(rule: Rule, always_tuple: bool) -> str:
     return f"{'List' * rule.takes_list}Op({rule.name!r}, {inputs!r}{keywords})"
 
 
-def _conversion(param: Param) -> list[str]:
+def _conversion(param: Param, repeats: bool) -> list[str]:
     name = param.name
+    if param.kind is ParamKind.SEED:
+        return [f"{name} = as_{'fixed_' * repeats}seed({name!r}, {name})"]
     if param.kind is ParamKind.FLAG:
         return [f"{name} = bool({name})"]
     if param.kind is ParamKind.CHOICE and ANY_OTHER not in param.choices:
@@ -117,8 +121,10 @@ def _conversion(param: Param) -> list[str]:
     return [f"if {name} is not None:", f"    {line}"] if param.default is None else [line]
 
 
-def prologue(program: Program, with_wrt: bool, floats: bool = False) -> list[str]:
-    """Lines that convert and check the arguments."""
+def prologue(
+    program: Program, with_wrt: bool, floats: bool = False, repeats: bool = False
+) -> list[str]:
+    """Lines that convert and check the arguments. `repeats`: a forward has run before."""
     rule = program.rule
     passed = ", ".join("*" * rule.variadic + name for name in rule.inputs)
     targets = (
@@ -134,7 +140,7 @@ def prologue(program: Program, with_wrt: bool, floats: bool = False) -> list[str
     constrained = " ".join([*rule.inputs.values(), *(text for text, _ in program.checks)])
     for name, var in zip(rule.arguments, program.vjp.params, strict=False):
         if name in rule.params and (var in read or name in constrained):
-            lines += _conversion(rule.params[name])
+            lines += _conversion(rule.params[name], repeats)
     for name in rule.fixed_arrays:
         model = next(x for x in rule.inputs if x not in rule.declaration.spec.optional)
         lines.append(f"{name} = as_fixed_array({name!r}, {name}, {model}.dtype)")

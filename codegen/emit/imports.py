@@ -19,7 +19,7 @@ _SUPPORT_NAMES = {
     "lists": "ListOp",
     "params": (
         "as_fixed_array as_float_dtype as_indices as_integer as_mask as_number as_shape as_size "
-        "check_choice"
+        "check_choice as_fixed_seed as_plain as_seed"
     ),
 }
 

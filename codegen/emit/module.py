@@ -56,6 +56,7 @@ def _functions(program: Program) -> str:
         parameters_with_wrt=parameter_list(rule, with_wrt=True),
         prologue=prologue(program, with_wrt=False),
         prologue_with_wrt=prologue(program, with_wrt=True),
+        backward_prologue=prologue(program, with_wrt=True, repeats=True),
         forward=forward_body(program),
         vjp=vjp_body(program),
         backward=backward_body(program),

@@ -61,13 +61,17 @@ def _param(context: Context, rule: Rule, param: Param, value: Value) -> Atom:
     # As an index, a list is not the tuple of its items.
     if param.kind is not ParamKind.INDEX and (items := context.items(value)) is not None:
         value = Tupled(items)
+    if param.kind is ParamKind.SEED:  # each call draws one, after which the rule is a pure function
+        template = f"as_seed({param.name!r}, _0)"
+        draw = External(template=template, noun="seed", effect=True, discrete=True)
+        return context.emit(draw, context.hold(value))[0]
     if known := context.plain(value):
         return context.hold(Known(_known_param(param, known.obj)))
     atom = context.hold(value)
     if param.kind is ParamKind.CHOICE and ANY_OTHER not in param.choices:
         check = f"check_choice({param.name!r}, _0, {param.choices!r})"
         context.emit(External(template=check, effect=True, discrete=True), atom)
-    ready = isinstance(value, Tupled) or (
+    ready = (isinstance(value, Tupled) and param.kind is not ParamKind.OPAQUE) or (
         _only_primitive(rule) and param.kind not in (ParamKind.DTYPE, ParamKind.INDICES)
     )
     if not param.converter or ready:

@@ -185,6 +185,34 @@ _declare(Kind.VIEW, "..support.windows", "resized", "x, shape")
 TO_SPECTRUM = frozenset({"fft", "ifft", "rfft", "fftn", "ifftn", "rfftn"})
 FROM_SPECTRUM = frozenset({"irfft", "irfftn"})
 
+_LAYOUT, _UNFOLDING = "..support.window_layout", "..support.unfolding"
+_WINDOW_PRODUCTS, _RESAMPLING = "..support.window_products", "..support.resampling"
+_declare(Kind.STATIC, _LAYOUT, "window_shape", "kernel_size")
+_declare(Kind.STATIC, _LAYOUT, "window_steps pooling_steps", "kernel, stride, padding, dilation")
+_declare(Kind.STATIC, _LAYOUT, "transposed_steps", "stride, padding, dilation")
+_declare(Kind.STATIC, _LAYOUT, "centred_steps", "kernel")
+_declare(Kind.STATIC, _LAYOUT, "window_count", "size, kernel, steps, ceil_mode=False")
+_declare(Kind.STATIC, _LAYOUT, "covered_size", "count, kernel, steps, output_padding")
+_declare(Kind.NEW, _LAYOUT, "window_areas", "size, kernel, count, steps, with_padding, dtype")
+_declare(Kind.NEW, _UNFOLDING, "unfold window_sum window_argmax", "x, kernel, count, steps")
+_declare(Kind.NEW, _UNFOLDING, "fold", "windows, size, steps")
+_declare(Kind.NEW, _WINDOW_PRODUCTS, "unfold_matmul", "images, filters, count, steps")
+_declare(Kind.NEW, _WINDOW_PRODUCTS, "unfold_outer", "images, maps, kernel, steps")
+_declare(Kind.NEW, _WINDOW_PRODUCTS, "matmul_fold", "maps, filters, size, steps")
+_declare(Kind.STATIC, _RESAMPLING, "scaled_size", "old, size, scale_factor")
+_declare(Kind.STATIC, _RESAMPLING, "pooled_size", "old, output_size")
+_declare(
+    Kind.STATIC,
+    _RESAMPLING,
+    "interpolation",
+    "rank, mode, align_corners=None, scale_factor=None, recompute=None",
+)
+_declare(Kind.NEW, _RESAMPLING, "resample", "x, size, methods, transposed=False")
+_declare(Kind.NEW, "..support.classes", "class_indices", "labels, count, ignore_index=None")
+_declare(Kind.NEW, "..support.classes", "pick_class", "x, classes")
+_declare(Kind.NEW, "..support.classes", "add_at_class", "x, classes, more")
+_declare(Kind.NEW, "..support.draws", "uniform_draws", "shape, seed")
+
 _declare(Kind.VIEW, _CONTRACTION, "einsum", "subscripts, *operands", attribute="contract")
 _declare(Kind.VIEW, "numpy", "reshape", "a, shape")
 _declare(Kind.VIEW, "numpy", "transpose", "a, axes=None")

@@ -53,14 +53,17 @@ def _index(node: ast.expr | None) -> Any:
 def _samples(rule: Rule, name: str, kind: ParamKind) -> tuple[Any, ...]:
     """Each is written as it would be between square brackets."""
     texts = rule.declaration.spec.params[name].samples
-    if kind is ParamKind.INDEX and not texts:
-        raise rule.declaration.error("a param of kind `index` needs `samples`", "params", name)
+    if kind in (ParamKind.INDEX, ParamKind.OPAQUE) and not texts:
+        message = f"a param of kind `{kind.value}` needs `samples`"
+        raise rule.declaration.error(message, "params", name)
     samples = []
     for text in texts:
         try:
             match ast.parse(f"_[{text}]", mode="eval").body:
                 case ast.Subscript(ast.Name(), index):
-                    samples.append(_index(index))
+                    samples.append(
+                        (ast.literal_eval if kind is ParamKind.OPAQUE else _index)(index)
+                    )
                 case _:
                     raise ValueError
         except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):

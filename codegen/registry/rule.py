@@ -30,6 +30,7 @@ _CONVERTERS = {
     ParamKind.MASK: "as_mask",
     ParamKind.INDICES: "as_indices",
     ParamKind.DTYPE: "as_float_dtype",
+    ParamKind.OPAQUE: "as_plain",
 }
 _PATTERN_WORD = re.compile(r"\*[^\W\d]\w*|\w+(\*\w+)*")
 

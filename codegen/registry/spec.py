@@ -44,6 +44,8 @@ class ParamKind(enum.Enum):
     INTEGER = "integer"
     INDICES = "indices"
     INDEX = "index"
+    OPAQUE = "opaque"
+    SEED = "seed"
 
 
 def _formula(value: Any) -> Any:

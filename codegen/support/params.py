@@ -2,6 +2,7 @@
 
 import numbers
 import operator
+import os
 from typing import Any
 
 import numpy as np
@@ -56,6 +57,34 @@ def as_shape(name: str, value: Any) -> Shape:
         return tuple(map(operator.index, sizes))
     except TypeError:
         raise TypeError(f"{name} must be an integer or integers, not {value!r}") from None
+
+
+def as_plain(name: str, value: Any) -> Any:
+    """Python's own numbers, strings and tuples, in place of NumPy's and of lists."""
+    if value is None or type(value) in (int, str, float, bool):
+        return value
+    if isinstance(value, np.ndarray | np.generic):
+        return as_plain(name, value.tolist())
+    if not isinstance(value, tuple | list):
+        raise TypeError(f"{name} must be a number, a string or a sequence, not {value!r}")
+    return tuple([as_plain(name, item) for item in value])
+
+
+def as_fixed_seed(name: str, value: Any) -> int | None:
+    """A seed that gives the same draws every time, or None if the value is not one."""
+    if value is None or isinstance(value, np.random.Generator):
+        return None
+    if not isinstance(value, numbers.Integral) or int(value) < 0:
+        raise TypeError(f"{name} must be a Generator, a seed from 0 up or None, not {value!r}")
+    return int(value)
+
+
+def as_seed(name: str, value: Any) -> int:
+    """A seed, which a Generator is advanced to give, and which for None is unpredictable."""
+    seed = as_fixed_seed(name, value)
+    if seed is None:
+        return int.from_bytes(os.urandom(8)) if value is None else int(value.integers(2**63))
+    return seed
 
 
 def check_choice(name: str, value: Any, choices: tuple[Any, ...]) -> None:

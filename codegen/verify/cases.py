@@ -76,7 +76,10 @@ def _settings(param: Param, rank: int) -> Sequence[Any]:
         ParamKind.MASK: [Unknown(_axes(param.name, n), Field.BOOLEAN) for n in range(rank + 1)],
         ParamKind.ARRAY: [Unknown(_axes(param.name, n), Field.REAL) for n in range(rank + 1)],
         ParamKind.DTYPE: [Field.REAL, Field.COMPLEX],
+        ParamKind.OPAQUE: [Token(param.name)],
     }
+    if param.kind is ParamKind.SEED:  # the module draws one if it is given none
+        return [Token(param.name)]
     if param.kind not in options:
         return [None]  # filled in later
     takes_none = param.default is None and param.kind is not ParamKind.CHOICE

@@ -28,3 +28,53 @@ layer_norm:
       (normed * -along + dnormed - offset) / spread
     weight: g * normed
     bias: g
+
+group_norm:
+  summary: Standardise each sample over each group of channels, then scale and shift each channel.
+  inputs:
+    input: n num_groups*c | n num_groups*c w | n num_groups*c h w | n num_groups*c d h w
+    weight: num_groups*c
+    bias: num_groups*c
+  optional: [weight, bias]
+  params: {num_groups: {kind: size}, eps: 1e-5}
+  signature: input, num_groups, weight, bias, eps
+  domain: eps >= 0
+  definition: |
+    axes = tuple(range(2, input.ndim + 1))
+    by_group = (num_groups, input.shape[1] // num_groups)
+    by_channel = (*by_group, *reduced_shape(input.shape[2:], None, True))
+    grouped = reshape(input, (input.shape[0], *by_group, *input.shape[2:]))
+    centred = grouped - mean(grouped, axes, keepdims=True)
+    spread = sqrt(mean(centred * centred, axes, keepdims=True) + eps)
+    normed = centred / spread
+    scaled = normed if weight is None else normed * reshape(weight, by_channel)
+    reshape(scaled if bias is None else scaled + reshape(bias, by_channel), input.shape)
+  backward: |
+    dscaled = reshape(g, grouped.shape)
+    dnormed = dscaled if weight is None else dscaled * reshape(weight, by_channel)
+    along = mean(dnormed * normed, axes, keepdims=True)
+    offset = mean(dnormed, axes, keepdims=True)
+    dinput = reshape((normed * -along + dnormed - offset) / spread, input.shape)
+    dweight = reshape(unbroadcast(dscaled * normed, by_channel), -1)
+    dbias = reshape(unbroadcast(dscaled, by_channel), -1)
+    dinput, dweight, dbias
+
+local_response_norm:
+  summary: Divide by a power of the mean square over this many neighbouring channels.
+  inputs: {input: n c w | n c h w | n c d h w}
+  params: {size: {kind: size}, alpha: 1e-4, beta: 0.75, k: 1.0}
+  domain: alpha >= 0 and k >= 0
+  definition: |
+    planes = reshape(input, (*input.shape[:2], reduced_size(input.shape[2:], None)))
+    squares = window_sum(planes * planes, (size, 1), planes.shape[1:], centred_steps((size, 1)))
+    reshape(planes * exp(-beta * log(k + alpha / size * squares)), input.shape)
+
+normalize:
+  summary: Scale to unit p-norm along an axis, dividing by no less than eps.
+  inputs: [input]
+  params:
+    p: {default: 2.0, choices: [1, 2.0, inf]}
+    dim: {default: 1, kind: axis}
+    eps: 1e-12
+  domain: eps >= 0
+  definition: input / maximum(vector_norm(input, axis=dim, keepdims=True, ord=p), eps)

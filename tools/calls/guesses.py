@@ -98,6 +98,10 @@ class Guess:
         match param.kind.value:
             case "flag":
                 return [not param.default] if param.default is not REQUIRED else [False, True]
+            case "seed":
+                return [0, 1, 2]
+            case "opaque":
+                return [*param.samples, *nothing]
             case "choice":
                 return [x for x in param.choices if x != ANY_OTHER]
             case "number" if type(param.default) is float:

@@ -15,7 +15,7 @@ from ...support.arrays import Array, Shape, reduced_shape, reduced_size
 from ...support.banded import band_places
 from ...support.equations import Labels, einsum_shape, label_axes, label_sizes
 from ..symbolic.tensors import Field
-from . import matrices, moves, outputs, scalars, signals, special
+from . import layers, matrices, moves, outputs, scalars, signals, special
 
 
 def _each(function: Callable[..., Any], *args: Any) -> Array:
@@ -325,6 +325,7 @@ _ON_ARRAYS: dict[str, Callable[..., Any]] = {
     "cholesky": _keeping_field(matrices.cholesky),
     "dot": lambda x, y: as_array(np.dot(x, as_array(y))),
     "trace": _trace,
+    **layers.ON_ARRAYS,
     "euclidean_norm": _euclidean_norm,
     "cdist": _cdist,
     "banded_matmul": _banded_matmul,
@@ -351,6 +352,7 @@ _OTHERS: dict[str, Callable[..., Any]] = {
     "largest_float": lambda _: np.finfo(float).max.item(),
     "size": lambda x, axis: reduced_size(np.shape(x), axis),
     "getitem": lambda x, index: x[index],
+    **layers.OTHERS,
     "contains": lambda items, x: x in items,
     "range": lambda bounds: range(*bounds),
     "slice": lambda bounds: slice(*bounds),

@@ -18,6 +18,7 @@ from ..symbolic.tensors import Field
 
 _MOST_ENTRIES = 64
 _LARGEST_SIZE = 300  # for a size that is one of the rule's own constants
+_SEEDS = range(100)
 _ORDINARY = [x / 8 for x in range(-24, 25) if x]
 _INTEGERS = (-2, -1, 0, 0, 1, 1, 2, 3)
 _INDICES = ((0, -1), (0, 1), (0, 1), (-2, -1, 0, 1), (-1, 0, 1, 2))
@@ -108,7 +109,7 @@ class Sampler:
             return math.prod(map(sizes, value.digits))
         param = self._params.get(name)
         if param and isinstance(value, Token):
-            return self._random.choice(param.samples)
+            return self._random.choice(param.samples or _SEEDS)
         if not isinstance(value, Unknown):
             return value
         if param and param.kind is ParamKind.INTEGER:

@@ -26,6 +26,7 @@ from . import (
 )
 from .dims import Dim, as_shape, shape_value
 from .elementwise import cast, elementwise
+from .layers import MEANINGS as _LAYERS
 from .signals import MEANINGS as _SIGNALS
 from .tensors import Field, Tensor, as_tensor
 
@@ -130,6 +131,7 @@ _OTHERS: dict[str, Callable[..., Any]] = {
     "on_diagonal": solves.on_diagonal,
     "norm_order": norm_order,
     **_SIGNALS,
+    **_LAYERS,
     "eye": lambda size: solves.eye(dims.as_dim(size)),
     "largest_float": lambda _: Tensor((), Field.REAL, lambda _: _LARGEST_FLOAT),
     "broadcast_shapes": lambda shapes: shape_value(dims.broadcast(*map(as_shape, shapes))),
