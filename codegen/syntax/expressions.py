@@ -4,6 +4,7 @@ import ast
 import inspect
 from collections.abc import Callable, Sequence
 from functools import reduce
+from itertools import groupby
 
 from ..errors import UserError, suggestion
 from ..ir.builder import Builder
@@ -217,9 +218,10 @@ class Expressions:
     def _tuple(self, items: Sequence[ast.expr]) -> Atom:
         if not any(isinstance(item, ast.Starred) for item in items):
             return self.builder.primitive("pack", *map(self.value, items))
-        parts = [
-            self.value(x.value) if isinstance(x, ast.Starred) else self._tuple([x]) for x in items
-        ]
+        parts: list[Atom] = []
+        for starred, run in groupby(items, lambda item: isinstance(item, ast.Starred)):
+            values = [self.value(x.value if isinstance(x, ast.Starred) else x) for x in run]
+            parts += values if starred else [self.builder.primitive("pack", *values)]
         return parts[0] if len(parts) == 1 else self.builder.primitive("chain", *parts)
 
     def _call(self, node: ast.Call) -> Atom:

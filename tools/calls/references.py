@@ -21,7 +21,7 @@ from vjpgen.verify.numeric.machine import NumericMachine, as_array, field_of
 from vjpgen.verify.numeric.points import NO_VALUE
 from vjpgen.verify.symbolic.tensors import Field
 
-from . import statements
+from . import layers, statements
 from .call import Call, leaves, mapped
 
 # In the order in which they have a claim to a name.
@@ -137,9 +137,9 @@ def _of_library(function: Callable[..., Any], call: Call) -> Any:
 def _stated(call: Call) -> Any:
     args, keywords = call.spread()
     try:
-        statement = getattr(statements, call.rule.name)
+        statement = {**vars(statements), **vars(layers)}[call.rule.name]
         inspect.signature(statement).bind(*args, **keywords)
-    except (AttributeError, TypeError):
+    except (KeyError, TypeError):
         return _defined(call)
     return statement(*args, **keywords)
 
