@@ -8,13 +8,12 @@ from ..errors import Position, UserError
 from ..ir.builder import Builder
 from ..ir.external import External
 from ..ir.graph import Apply, Atom, Block, Const, Operation, Var
-from ..ir.primitives import Kind, Primitive, primitive_name
+from ..ir.primitives import POSITIONS, Kind, Primitive, primitive_name
 from ..registry.registry import built_in_rules
 from ..registry.rule import Rule
 from ..registry.spec import ParamKind
 
-_CONSTANT: tuple[str, ...] = ("zeros_like", "ones_like", "zeros", "zero_gradient", "unpack")
-_CONSTANT += ("class_indices", "window_argmax")
+_CONSTANT = (*POSITIONS, "zeros_like", "ones_like", "zeros", "zero_gradient", "unpack")
 # The places of the arguments that hold numbers. The others are indices, axes or models.
 _DATA = {
     **dict.fromkeys(("getitem", "item_of", "stack", "concatenate", "moveaxis", "like"), (0,)),

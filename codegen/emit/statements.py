@@ -21,7 +21,7 @@ from ..ir.graph import (
     variables,
     walk,
 )
-from ..ir.primitives import MUTATING
+from ..ir.primitives import MUTATING, OVERWRITING
 from ..optimize.facts import Facts
 from ..optimize.memory import Buffers, Memory
 from ..optimize.ownership import Ownership
@@ -240,7 +240,7 @@ class Printer:
         args = [self.value(arg) for arg in node.args]
         self._settle(self._buffers_read([target]))
         name, result = self._names[target], self._names[node.results[0]]
-        if node.op.name in ("tril", "triu"):
+        if node.op.name in OVERWRITING:
             value = call(node, args, overwrite=ast.Constant(True))
             self._lines.append(f"{result} = {ast.unparse(value)}")
         elif _is_augmented(node, target):

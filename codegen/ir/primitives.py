@@ -307,8 +307,12 @@ INTERNAL = frozenset(
 # Each entry of the result comes from the first argument; the others say from where.
 SELECTIONS = frozenset(
     {"getitem", "take", "take_along_axis", "repeat", "scatter_add", "scatter_along_axis"}
-    | {"replaced"}
+    | {"replaced", "pick_class", "add_at_class"}
 )
+# They give integers, whatever they are given, so no gradient passes through them.
+POSITIONS = frozenset({"class_indices", "window_argmax"})
+# Their result can take the place of their first argument.
+OVERWRITING = frozenset({"tril", "triu", "add_at_class"})
 MUTATING = frozenset({"setitem", "append", "add_at", "take_out", "split_last"})
 
 

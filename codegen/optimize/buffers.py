@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from ..ir.graph import Apply, Block, If, Node, Var, reads, variables, walk
-from ..ir.primitives import Kind, Primitive
+from ..ir.primitives import OVERWRITING, Kind, Primitive
 from .facts import Facts, Reduced
 from .memory import Memory
 
@@ -57,7 +57,7 @@ def reusable_buffers(
 def _writable_arguments(node: Apply, facts: Facts) -> list[Var]:
     """The arguments that have the result's shape and dtype, unless they are small."""
     assert isinstance(node.op, Primitive)
-    if node.op.name in ("tril", "triu"):
+    if node.op.name in OVERWRITING:
         return list(variables(node.args[:1]))
     result = facts[node.results[0]]
     if node.op.kind is not Kind.ELEMENTWISE or node.op.name in _NO_OUT_ARGUMENT:

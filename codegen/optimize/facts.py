@@ -20,7 +20,7 @@ from ..ir.graph import (
     applications,
     regions,
 )
-from ..ir.primitives import FROM_SPECTRUM, SELECTIONS, TO_SPECTRUM, Kind, Primitive
+from ..ir.primitives import FROM_SPECTRUM, POSITIONS, SELECTIONS, TO_SPECTRUM, Kind, Primitive
 from ..registry.rule import Rule
 from ..registry.spec import ParamKind
 from ..support.patterns import alternatives
@@ -268,6 +268,8 @@ class Facts:
                     return self[item]
         if kind is Kind.STATIC:
             return replace(_PYTHON, subject=self._subject(name, args))
+        if name in POSITIONS:
+            return Fact(Precision.UNKNOWN, Field.REAL, own)
         selects = name in SELECTIONS and self[args[0]].precision is not Precision.PYTHON
         fact = self._combined(args[:1] if selects else args)
         makes_array = kind in (Kind.NEW, Kind.VIEW, Kind.REDUCTION) or name == "as_dtype"
@@ -293,7 +295,7 @@ class Facts:
             fact = replace(fact, precision=like.precision, field=like.field, is_array=True)
         if kind in (Kind.ELEMENTWISE, Kind.PART) or name in ("copy", "alias"):
             return fact
-        if name == "add_at":
+        if name in ("add_at", "add_at_class"):
             return self[args[0]]
         if kind is Kind.CONTAINER:
             mixed = (

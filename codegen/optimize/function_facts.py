@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from ..ir.external import External, Formula
 from ..ir.graph import Apply, Atom, Const, If, Loop, Node, Var, regions
-from ..ir.primitives import Kind, Primitive
+from ..ir.primitives import POSITIONS, Kind, Primitive
 from .dims import Dims, dims_of
 from .facts import Fact, Facts, Precision
 
@@ -130,7 +130,7 @@ class FunctionFacts(Facts):
     def _refine(self, node: Apply, op: Primitive) -> None:
         result = node.results[0]
         fact = self[result]
-        if fact.precision is Precision.PYTHON:
+        if fact.precision is Precision.PYTHON or op.name in POSITIONS:
             return
         if op.kind is Kind.CONTAINER:
             self._facts.pop(result, None)

@@ -26,6 +26,9 @@ class Field(enum.IntEnum):
 class Sealed:
     """A value that formulas may hand to the primitives that know it, but not compute with."""
 
+    def __bool__(self) -> bool:
+        raise OutOfReach("the provers cannot branch on a value that they do not look into")
+
 
 class _Entries(dict[At, Term]):
     """Far cheaper to set up than `functools.cache`, and most tensors are asked once or twice."""
