@@ -80,5 +80,9 @@ def examine(program: Program, corrects: bool = True) -> Outcome:
     except Exception as error:  # one rule's trouble must not hide the others' verdicts
         detail = f"the verifier failed with {error!r}; please report this rule as a bug"
         report = Report(Verdict.UNDECIDED, detail=detail)
+    return outcome_of(program, report)
+
+
+def outcome_of(program: Program, report: Report) -> Outcome:
     wanted = report.passes and program.rule.declaration.spec.module
     return Outcome(report, render_module(program, report) if wanted else None)

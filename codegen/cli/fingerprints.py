@@ -12,6 +12,7 @@ from typing import Any
 
 from ..audit.examine import draft
 from ..autodiff.inline import inline
+from ..emit.layout import START_OF_CODE
 from ..errors import Position
 from ..ir.graph import Const, Operation, Var
 from ..optimize.program import Program
@@ -20,6 +21,8 @@ from ..registry.rule import Rule
 from ..verify.claims import Subject
 
 _LIBRARIES = ("black", "jinja2", "mpmath", "numpy", "scipy", "sympy")
+# A formula counts by its graph, and the other two are only shown or tested.
+_WORDING = {"definition", "forward", "backward", "summary", "examples"}
 
 
 def digest(*parts: str) -> str:
@@ -84,7 +87,9 @@ def of_sources(rule: Rule) -> str:
 
 
 def of_program(program: Program) -> str:
-    """Slower, but it changes only with what is verified."""
+    """Slower, but it changes only with what is verified, and not with how that is worded."""
+    spec = program.rule.declaration.spec.model_dump(exclude=_WORDING)
+    code = (draft(program) or "").rpartition(START_OF_CODE)[2]
     subject, limits = Subject(program), program.rule.formulas.limits
     graphs = (*subject.graphs, *subject.kinks, *(inline(limit.graph) for limit in limits))
-    return digest(_of_text(program.rule), draft(program) or "", *_spelt(graphs, {}, set()))
+    return digest(_of_vjpgen(), repr(spec), code, *_spelt(graphs, {}, set()))

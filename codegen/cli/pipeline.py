@@ -1,19 +1,19 @@
 """Takes each rule from its declaration to a verdict and a module, on all cores."""
 
-import gc
+import multiprocessing
 import os
 import signal
 import sys
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
 import click
 
-from ..audit.examine import Outcome, examine, program_of
+from ..audit.examine import Outcome, examine, outcome_of, program_of
 from ..registry.registry import load_rules
 from ..registry.rule import Rule
 from ..verify.deadline import OutOfTime, deadline
@@ -31,24 +31,15 @@ _CRASHED = Report(
 Stale = Mapping[str, Entry | None]
 
 
-@contextmanager
-def _collecting_seldom() -> Iterator[None]:
-    """A proof makes millions of small objects that stay, so looking them over costs a fifth."""
-    thresholds = gc.get_threshold()
-    gc.set_threshold(200_000, 50)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*thresholds)
-
-
 def _entry(rule: Rule, earlier: Entry | None) -> Entry:
     try:
-        with deadline(), _collecting_seldom():
+        with deadline():
             program = program_of(rule)
             fingerprint = fingerprints.of_program(program)
-            unchanged = earlier and earlier.program == fingerprint
-            outcome = earlier.outcome if earlier and unchanged else examine(program)
+            if earlier and earlier.program == fingerprint:
+                outcome = outcome_of(program, earlier.outcome.report)  # its prose may be new
+            else:
+                outcome = examine(program)
     except OutOfTime:
         return Entry("", "", Outcome(OUT_OF_TIME))
     return Entry(fingerprints.of_sources(rule), fingerprint, outcome)
@@ -61,11 +52,30 @@ def _in_worker(paths: tuple[Path, ...], name: str, earlier: Entry | None) -> Ent
     return _entry(_load_once(paths)[name], earlier)  # rules hold closures, so cannot be sent
 
 
+def start_worker() -> None:
+    """Ctrl-C ends a worker at once, with no traceback, and so does the end of its parent."""
+
+    def follow_the_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    threading.Thread(target=follow_the_parent, daemon=True).start()
+
+
+def usable_cores() -> int:
+    """A container may be given few of its machine's."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _heavy_first(rule: Rule) -> tuple[int, str, int]:
+    """Arguments multiply the cases. Rules of one file stay together, since they share steps."""
+    return -len(rule.arguments), rule.position.file, rule.position.line
+
+
 def _in_pool(paths: Sequence[Path], stale: Stale) -> Iterator[tuple[str, Entry]]:
-    # Ctrl-C then ends a worker at once, with no traceback.
-    quietly = (signal.SIGINT, signal.SIG_DFL)
-    workers = min(len(stale), os.cpu_count() or 1, 16)
-    pool = ProcessPoolExecutor(workers, initializer=signal.signal, initargs=quietly)
+    pool = ProcessPoolExecutor(min(len(stale), usable_cores(), 16), initializer=start_worker)
     waiting = dict(stale)
     try:
         names = {pool.submit(_in_worker, tuple(paths), *task): task[0] for task in stale.items()}
@@ -94,7 +104,8 @@ def outcomes(paths: Sequence[Path], store: Cache | None) -> list[tuple[Rule, Out
     if len(stale) < _FEWEST_FOR_WORKERS:
         entries = ((name, _entry(rules[name], earlier)) for name, earlier in stale.items())
     else:
-        entries = (pair for pair in _in_pool(paths, stale))
+        order = sorted(stale, key=lambda name: _heavy_first(rules[name]))
+        entries = (pair for pair in _in_pool(paths, {name: stale[name] for name in order}))
     hidden = not (stale and sys.stderr.isatty())
     with click.progressbar(
         entries, len(stale), "Verifying", hidden, show_pos=True, file=sys.stderr

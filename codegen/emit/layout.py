@@ -10,7 +10,7 @@ from black.mode import TargetVersion
 _STYLE = black.Mode(target_versions={TargetVersion.PY311})
 # Strings, powers, slices, blocks, exponents and parentheses around a whole side may all change.
 _MAY_CHANGE = re.compile(r"""['":@]|\*\*|\de\+|(^ *|= |return )\(|, *[)\]=]""")
-_START_OF_CODE = "from __future__ import annotations\n"
+START_OF_CODE = "from __future__ import annotations\n"
 _HIDDEN = re.compile(r"^ *_lines_(\d+)$", re.MULTILINE)
 
 
@@ -23,7 +23,7 @@ _formatted_once = lru_cache(maxsize=4)(formatted)
 
 def formatted_module(text: str) -> str:
     """A draft and its final text differ only in the docstring, so the code is laid out once."""
-    docstring, start, code = text.rpartition(_START_OF_CODE)
+    docstring, start, code = text.rpartition(START_OF_CODE)
     if not docstring.endswith('"""\n\n'):
         return formatted(text)
     return f"{formatted(docstring)}\n{_formatted_once(start + code)}"

@@ -8,7 +8,6 @@ from fractions import Fraction
 from itertools import combinations, islice, permutations, product
 
 import sympy
-from scipy.optimize import nnls
 
 from . import terms
 from .algebra.cells import Cell
@@ -85,6 +84,8 @@ def _have_zero_mean(cell: Cell, gaps: list[Gap]) -> bool:
     ]
     keys = dict.fromkeys(key for column in columns for key in column)
     rows = [[float(column.get(key, 0)) for column in columns] for key in keys]
+    from scipy.optimize import nnls  # slow to load, and most rules have no kink
+
     found, _ = nnls([*rows, [1.0] * len(gaps)], [0.0] * len(rows) + [1.0])
     weights = [sympy.Rational(Fraction(x).limit_denominator(10_000)) for x in found]
     means = (sum(map(sympy.Mul, weights, parts)) for parts in zip(*gaps, strict=True))

@@ -3,6 +3,8 @@
 import json
 import multiprocessing
 import os
+import select
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -48,6 +50,24 @@ def test_a_worker_that_dies_costs_one_verdict(here, monkeypatch):
     )
     Path("r.yaml").write_text(FINE)
     assert verdicts() == [("proved", ""), ("undecided", "the process "), ("proved", "")]
+
+
+@pytest.mark.skipif(multiprocessing.get_start_method() != "fork", reason="workers need the patch")
+def test_workers_end_with_their_parent(here):
+    Path("r.yaml").write_text(FINE)
+    script = (
+        "import time, pathlib; from vjpgen.cli import pipeline\n"
+        "pipeline.examine = lambda _: print(flush=True) or time.sleep(200)\n"
+        "pipeline.outcomes([pathlib.Path('r.yaml')], None)"
+    )
+    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as parent:
+        assert parent.stdout.readline()
+        parent.kill()
+        # The pipe ends only once every worker has closed it.
+        while select.select([parent.stdout], [], [], 60)[0]:
+            if not os.read(parent.stdout.fileno(), 100):
+                return
+    pytest.fail("a worker outlived its parent")
 
 
 def test_a_terminal_gets_a_progress_bar_and_a_pipe_does_not(here, monkeypatch, capsys):

@@ -7,6 +7,7 @@ import pytest
 from commands import CUBE, files_in, vjpgen
 
 from vjpgen.cli import fingerprints, pipeline
+from vjpgen.emit import module
 
 SHIFTED = "shifted: {inputs: [x], definition: cube(x + 1)}\n"
 WRITTEN = "written: {inputs: [x], definition: cube(x), backward: 3 * g * x * x}\n"
@@ -52,6 +53,15 @@ def test_an_edit_reaches_just_the_rules_whose_modules_it_changes(verified):
     assert verified() == ["written"]
     edit("3 * g * x**2", "x**2 * g * 3")  # a module holds the rules that it uses, as data
     assert verified() == ["cube", "shifted", "written"]
+
+
+def test_a_module_is_reworded_without_a_proof(verified, monkeypatch):
+    monkeypatch.setattr(module, "is_built_in", lambda rule: True)  # so it holds no copy of its rule
+    edit("2 * x}", "2 * x, summary: Twice.}")
+    assert verified() == ["double"]
+    edit("2 * x, summary: Twice.}", "(2 * x), summary: Doubled.}")
+    assert verified() == []
+    assert '"""Doubled.' in Path("generated/double.py").read_text()
 
 
 def test_a_rule_fails_once_a_rule_that_it_uses_means_something_else(verified):
