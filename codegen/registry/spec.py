@@ -5,7 +5,7 @@ import enum
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import (
     BaseModel,
@@ -61,7 +61,7 @@ def _default(value: Any) -> Any:
     if isinstance(value, str) and (value == "None" or value.startswith("(")):
         try:
             return _default(ast.literal_eval(value))
-        except (SyntaxError, ValueError):
+        except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
             raise ValueError(f"{value!r} is not a whole tuple; inside {{...}}, quote it") from None
     if type(value) not in (bool, int, float, str, type(None)):
         raise ValueError("a default must be a number, a flag, a string, None or a tuple of them")
@@ -96,8 +96,16 @@ def _limits(value: Any) -> Any:
     return {name: repr(x) if isinstance(x, bool) else x for name, x in limits.items()}
 
 
-Formula = Annotated[str, BeforeValidator(_formula)]
-Default = Annotated[Any, BeforeValidator(_default)]
+# A validator's second argument is what it takes, for the JSON Schema.
+_Written = str | float
+_Plain = _Written | bool | None
+_Limit = _Written | bool
+Formula = Annotated[str, BeforeValidator(_formula, _Written)]
+Default = Annotated[Any, BeforeValidator(_default, _Plain | list[Any])]
+_WORDS = BeforeValidator(_words, str | list[str])
+_INPUTS = BeforeValidator(_inputs, str | list[str] | dict[str, _Written])
+_BACKWARD = BeforeValidator(_backward, _Written | dict[str, _Written] | None)
+_LIMITS = BeforeValidator(_limits, _Limit | dict[Literal["float32", "float64"], _Limit])
 
 
 class ParamSpec(BaseModel):
@@ -116,26 +124,29 @@ def _param(value: Any) -> Any:
     return value if isinstance(value, Mapping) else {"default": value}
 
 
+_PARAM = BeforeValidator(_param, _Plain | list[Any] | ParamSpec)
+
+
 class RuleSpec(BaseModel):
     """One rule. A single `backward` formula is stored under the empty name."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     summary: str = ""
-    inputs: Annotated[dict[str, Formula], BeforeValidator(_inputs)]
+    inputs: Annotated[dict[str, Formula], _INPUTS]
     optional: tuple[str, ...] = ()
-    outputs: Annotated[tuple[str, ...], BeforeValidator(_words)] = ()
+    outputs: Annotated[tuple[str, ...], _WORDS] = ()
     defaults: dict[str, StrictInt | FiniteFloat] = {}
-    params: dict[str, Annotated[ParamSpec, BeforeValidator(_param)]] = {}
-    signature: Annotated[tuple[str, ...] | None, BeforeValidator(_words)] = None
+    params: dict[str, Annotated[ParamSpec, _PARAM]] = {}
+    signature: Annotated[tuple[str, ...] | None, _WORDS] = None
     domain: Formula | None = None
     complex: StrictBool = False
     integer: StrictBool = False
     definition: Formula
     forward: Formula | None = None
-    backward: Annotated[dict[str, Formula] | None, BeforeValidator(_backward)] = None
+    backward: Annotated[dict[str, Formula] | None, _BACKWARD] = None
     kinks: dict[str, Formula] = {}
-    limits: Annotated[dict[str, Formula], BeforeValidator(_limits)] = {}
+    limits: Annotated[dict[str, Formula], _LIMITS] = {}
     output_shape: Formula | None = None
     tested: str | None = None
     module: StrictBool = True
@@ -177,7 +188,9 @@ def validate(name: str, fields: Any, locate: Callable[[Key, bool], Position]) ->
             elif fault["type"] == "missing":
                 message = f"the key '{key[-1]}' is missing"
             else:
-                cause = fault["msg"].removeprefix("Value error, ")
+                cause = (
+                    fault["msg"].removeprefix("Value error, ").replace("Input should", "this must")
+                )
                 message = f"{'.'.join(filter(None, key))}: {cause}"
                 if fault["input"] is None and len(key) == 2:
                     message += "; inside {...}, quote a formula that holds a comma"

@@ -62,8 +62,10 @@ def documents(yaml: YAML, text: str, file: str) -> list[Node]:
         message = f"this is not valid YAML: it holds the character U+{error.character:04X}"
         raise UserError(message, _end_of(text[: error.position], file)) from None
     # The library lets Python's own errors through, for a bad escape or `%YAML` line.
-    except (YAMLError, ValueError, OverflowError, AssertionError) as error:
-        raise UserError(f"this is not valid YAML: {error}", Position(file)) from None
+    except (YAMLError, ValueError, OverflowError, AssertionError, KeyError):
+        found = re.search(r"(?m)^%YAML (?!1\.[12]\b)|\\U[0-9a-fA-F]{8}", text)
+        message = "this is not valid YAML: it has an unknown version or escape"
+        raise UserError(message, _end_of(text[: found.start() if found else 0], file)) from None
 
 
 def _explained(error: MarkedYAMLError, text: str, file: str) -> UserError:

@@ -44,6 +44,8 @@ def the_fault(text):
         (FORMULA + '"x\n', "3:15", "never closed"),
         (BLOCK + "\tx\n", "4:1", "tab"),
         ("op:\n\u00a0\u00a0inputs: [x]\n  definition: x", "2:1", "U+00A0"),
+        ("# old\n%YAML 1.3\n---\n", "2:1", "unknown version"),
+        (FORMULA + "x\n  params: {a: '({[]},)'}", "4:12", "not a whole tuple"),
         (FORMULA + "x\0", "3:16", "U+0000"),
         ((FORMULA + "x # é").encode("cp1252"), "3:19", "save it as UTF-8"),
         (FORMULA + "x\n  definition: -x", "4:3", "already at r.yaml:3:3"),
