@@ -100,7 +100,11 @@ def differentiable_call(
             expanding.pop()
     if rule is None:
         raise UserError("write it with operations that have one, or declare it with @vjpgen.rule")
-    return apply_rule(context, rule, *_by_reference(function, rule, args, keywords))
+    args, keywords = _by_reference(function, rule, args, keywords)
+    lacking, extension = keywords.keys() - rule.arguments, rewrites.EXTENDED.get(str(origin))
+    if extension and lacking and lacking <= inspect.signature(extension).parameters.keys():
+        return context.call(extension, *args, **keywords)
+    return apply_rule(context, rule, args, keywords)
 
 
 def _is_floating(context: Context, name: str, args: Sequence[Value], keywords: Keywords) -> bool:

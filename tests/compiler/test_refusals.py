@@ -21,7 +21,7 @@ def function_of(lines, folder):
     ("lines", "at", "advice"),
     [
         (["y = np.unique(x)", "return y.sum()"], 0, "np.unique has no gradient rule"),
-        (["return np.sum(x, where=x > 0)"], 0, "unexpected keyword argument 'where'"),
+        (["return np.var(x, mean=x)"], 0, "'mean'"),
         (["try:", "    return x.sum()", "except ValueError:", "    return 0"], 0, "test with `if`"),
         (["with open('f') as file:", "    return x.sum()"], 0, "around the call"),
         (["global DATA", "return x.sum()"], 0, "pass the value in"),

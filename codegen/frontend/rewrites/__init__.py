@@ -3,7 +3,7 @@
 They hold forward computations only. Every derivative still comes from a rule.
 """
 
-from . import numerical
+from . import numerical, options
 from .arrays import (
     METHODS,
     MOVING,
@@ -40,10 +40,11 @@ from .containers import (
     sorted_items,
     update,
 )
-from .table import BY_NAME, INLINED, Operation
+from .table import BY_NAME, EXTENDED, INLINED, Operation
 
 __all__ = [
     "BY_NAME",
+    "EXTENDED",
     "INLINED",
     "METHODS",
     "MOVING",
@@ -69,6 +70,7 @@ __all__ = [
     "moved",
     "multiply_sequence",
     "numerical",
+    "options",
     "pairwise",
     "partial",
     "product",

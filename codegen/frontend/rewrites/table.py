@@ -8,6 +8,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Used where a gradient passes through the call; elsewhere the library's own function runs.
 BY_NAME: dict[str, Callable[..., Any]] = {}
+# Used where a call has an argument that the function's rule lacks.
+EXTENDED: dict[str, Callable[..., Any]] = {}
 # Used always, since they change an argument or call one.
 INLINED: dict[str, Callable[..., Any]] = {}
 
@@ -29,6 +31,16 @@ def stands_for(names: str, always: bool = False) -> Callable[[Function], Functio
         for name in names.split():
             dotted = name if "." in name else f"numpy.{name}"
             (INLINED if always else BY_NAME)[dotted.removeprefix("builtins.")] = function
+        return function
+
+    return register
+
+
+def extends(names: str) -> Callable[[Function], Function]:
+    """It gets the rule's own arguments in the rule's order, and the others by name."""
+
+    def register(function: Function) -> Function:
+        EXTENDED.update({f"numpy.{name}": function for name in names.split()})
         return function
 
     return register

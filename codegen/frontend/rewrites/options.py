@@ -1,0 +1,119 @@
+"""Options that a rule lacks, such as `where`, in terms of calls without them."""
+
+from typing import Any
+
+import numpy as np
+
+from .table import extends
+
+
+def _masked(a: Any, where: Any, fill: Any) -> Any:
+    return np.where(np.broadcast_to(where, np.shape(a)), a, fill)
+
+
+def _count(a: Any, where: Any, axis: Any, dtype: Any, keepdims: bool) -> Any:
+    return np.sum(np.broadcast_to(where, np.shape(a)), axis, dtype, keepdims=keepdims)
+
+
+@extends("sum")
+def _sum(
+    a: Any,
+    axis: Any = None,
+    dtype: Any = None,
+    keepdims: bool = False,
+    initial: Any = 0,
+    where: Any = True,
+) -> Any:
+    return np.sum(_masked(a, where, 0), axis, dtype, keepdims=keepdims) + initial
+
+
+@extends("prod")
+def _prod(
+    a: Any,
+    axis: Any = None,
+    dtype: Any = None,
+    keepdims: bool = False,
+    initial: Any = 1,
+    where: Any = True,
+) -> Any:
+    return np.prod(_masked(a, where, 1), axis, dtype, keepdims=keepdims) * initial
+
+
+@extends("mean")
+def _mean(
+    a: Any, axis: Any = None, dtype: Any = None, keepdims: bool = False, *, where: Any
+) -> Any:
+    total = np.sum(_masked(a, where, 0), axis, dtype, keepdims=keepdims)
+    return total / _count(a, where, axis, total.dtype, keepdims)
+
+
+@extends("max amax")
+def _max(
+    a: Any, axis: Any = None, keepdims: bool = False, *, initial: Any, where: Any = True
+) -> Any:
+    if np.size(a) == 0:
+        return np.sum(a, axis, keepdims=keepdims) + initial
+    return np.maximum(np.max(_masked(a, where, -np.inf), axis, keepdims=keepdims), initial)
+
+
+@extends("min amin")
+def _min(
+    a: Any, axis: Any = None, keepdims: bool = False, *, initial: Any, where: Any = True
+) -> Any:
+    if np.size(a) == 0:
+        return np.sum(a, axis, keepdims=keepdims) + initial
+    return np.minimum(np.min(_masked(a, where, np.inf), axis, keepdims=keepdims), initial)
+
+
+@extends("reshape")
+def _reshape(a: Any, shape: Any, order: str = "C", copy: bool | None = None) -> Any:
+    if order not in ("C", "F"):
+        raise ValueError("order must be 'C' or 'F'")
+    if order == "F":
+        reshaped = np.transpose(np.reshape(np.transpose(a), np.shape(np.reshape(a, shape))[::-1]))
+    else:
+        reshaped = np.reshape(a, shape)
+    return np.copy(reshaped) if copy else reshaped
+
+
+@extends("clip")
+def _clip(a: Any, *, min: Any = None, max: Any = None) -> Any:
+    return np.clip(a, min, max)
+
+
+@extends("var")
+def _var(
+    a: Any,
+    axis: Any = None,
+    dtype: Any = None,
+    ddof: float = 0,
+    keepdims: bool = False,
+    *,
+    where: Any = None,
+    correction: float | None = None,
+) -> Any:
+    if correction is not None:
+        if ddof != 0:
+            raise ValueError("give ddof or correction, and not both")
+        ddof = correction
+    if where is None:
+        return np.var(a, axis, dtype, ddof=ddof, keepdims=keepdims)
+    centred = a - _mean(a, axis, dtype, True, where=where)
+    # Centring again removes the mean's rounding, so that a constant array gets exactly 0.
+    centred = _masked(centred - _mean(centred, axis, dtype, True, where=where), where, 0)
+    total = np.sum(np.real(centred * np.conj(centred)), axis, dtype, keepdims=keepdims)
+    return total / np.maximum(_count(a, where, axis, total.dtype, keepdims) - ddof, 0)
+
+
+@extends("std")
+def _std(
+    a: Any,
+    axis: Any = None,
+    dtype: Any = None,
+    ddof: float = 0,
+    keepdims: bool = False,
+    *,
+    where: Any = None,
+    correction: float | None = None,
+) -> Any:
+    return np.sqrt(_var(a, axis, dtype, ddof, keepdims, where=where, correction=correction))
