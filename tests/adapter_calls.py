@@ -14,6 +14,9 @@ CALLS = {
     "einsum": (["2 2 j", "2 j"], lambda op, a, b: op("ij,j,j->i", a, np.arange(2.0), b)),
     "layer_norm": (["2 3", "3"], lambda op, x, b: op(x, (3,), bias=b)),
     "solve_triangular": (["2 2 j", "2 j"], lambda op, a, b: op(a, b, trans="C", lower=True)),
+    "concatenate": (["2", "1 j"], lambda op, a, b: op([a, np.ones(2), b, a])),
+    "split": (["3 j"], lambda op, x: tuple(op(x, 3))[1:]),
+    "take": (["3"], lambda op, x: op(x, (x > 0) * 2)),
     "cholesky": (["2 2"], lambda op, a: op(a @ a.T)),
 }
 

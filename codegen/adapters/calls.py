@@ -18,7 +18,9 @@ def _mapped(change: Callable[[Path, Any], Any], tree: Any, path: Path = ()) -> A
         return {key: _mapped(change, item, (*path, key)) for key, item in tree.items()}
     if isinstance(tree, list | tuple):
         items = [_mapped(change, item, (*path, index)) for index, item in enumerate(tree)]
-        return getattr(tree, "_make", type(tree))(items)
+        built = getattr(tree, "_make", type(tree))(items)
+        getattr(built, "__dict__", {}).update(getattr(tree, "__dict__", {}))  # the outputs' names
+        return built
     return change(path, tree)
 
 
@@ -42,7 +44,8 @@ class Wrapped:
         self.module = module
         if op := namespace.get("_OP"):
             self.name, self.inputs = op.name, [name.lstrip("*") for name in op._inputs]
-            self.always_tuple = op._always_tuple
+            # Whether a lone tangent is passed in a tuple. That of a list is the list.
+            self.always_tuple = op._always_tuple and type(op).__name__ != "ListOp"
         elif call := namespace.get("_CALL"):
             self.name, self.inputs, self.always_tuple = call._name, call._wrt, not call._bare
         else:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import click
 
-from ..emit.files import Changes, apply_changes, is_written_by, package_changes
+from ..emit.files import Changes, apply_changes, is_written_by, package_changes, without_stamp
 from ..errors import Position, UserError, raise_together, suggestion
 from ..ir.primitives import ALIASES
 from .reports import counted
@@ -48,9 +48,7 @@ def exported_files(
     files: dict[str, str] = {}
     while waiting:
         if (file := waiting.pop()) not in files:
-            text = (
-                (_folder() / file).read_text(encoding="utf-8").partition("\n")[2]
-            )  # less its stamp
+            text = without_stamp((_folder() / file).read_text(encoding="utf-8"))
             files[file] = text.replace("`vjpgen gen`", f"`vjpgen {command}`", 1)
             waiting += _imported(file, text)
     return dict(sorted(files.items()))

@@ -29,6 +29,10 @@ def _stamp(command: str, path: Path) -> bytes:
     return f"{line}\n".encode(errors="replace")
 
 
+def without_stamp(source: str) -> str:
+    return re.sub(r"\A# .*, written by `vjpgen \w+`\.\n", "", source)
+
+
 def _content(path: Path) -> bytes | None:
     if path.is_symlink() or not path.is_file():
         return None

@@ -9,7 +9,6 @@ from pydantic.json_schema import GenerateJsonSchema
 from .spec import FORMAT_VERSION, RuleSpec
 from .yaml_rules import ANCHOR_HOLDERS
 
-
 # What an editor shows beside each key.
 _DESCRIPTIONS = {
     "summary": "The first line of the module's docstring.",
