@@ -101,6 +101,7 @@ def op_declaration(rule: Rule, always_tuple: bool) -> str:
         "sizes": _pattern_params(rule),
         "takes_complex": spec.complex,
         "keeps_integers": spec.integer,
+        "keeps_dtypes": not spec.promote,
         "always_tuple": always_tuple,
     }
     keywords = "".join(f", {name}={value!r}" for name, value in options.items() if value)

@@ -131,7 +131,9 @@ class Facts:
         field = Field.AS_INPUTS if spec.complex else Field.REAL
         forms = {args[name]: alternatives(pattern) for name, pattern in rule.inputs.items()}
         for var, words in forms.items():
-            facts._facts[var] = Fact(Precision.WORKING, field, frozenset([var]))
+            shared = Fact(Precision.WORKING, field, frozenset([var]))
+            own = replace(shared, precision=Precision.UNKNOWN, field=facts._unknown_field)
+            facts._facts[var] = shared if spec.promote else own
             facts._least_ranks[var] = min(sum(x[0] not in ".*" for x in form) for form in words)
         facts.maybe_absent.update(args[name] for name in spec.optional)
         for var, tangent in zip(forms, params[len(args) :] if tangents else (), strict=False):

@@ -56,3 +56,9 @@ class Memory:
         if kind in (Kind.VIEW, Kind.CONTAINER, Kind.STATIC):
             return self.of(node.args) | {result}
         return frozenset([result])
+
+
+def may_give_view(block: Block) -> bool:
+    """Whether the first result may share memory with an argument."""
+    memory = Memory(block)
+    return not memory[block.results[0]].isdisjoint(memory.foreign)

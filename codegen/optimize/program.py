@@ -15,7 +15,7 @@ from ..ir.primitives import FROM_SPECTRUM, PRIMITIVES, TO_SPECTRUM
 from ..registry.rule import Rule
 from .broadcast_sums import with_broadcast_sums
 from .facts import Facts, Field, Precision
-from .memory import Memory
+from .memory import Memory, may_give_view
 from .simplify import simplify
 
 
@@ -92,9 +92,8 @@ def _output(rule: Rule, builder: Builder, plain: Block, block: Block) -> Atom:
     """The first result, with memory of its own unless it is a view, and in float32 for float32."""
     if rule.outputs:
         return block.results[0]
-    out, before = block.results[0], Memory(plain)
-    was_view = not before[plain.results[0]].isdisjoint(before.foreign)
-    if not was_view and not Memory(block)[out].isdisjoint(block.params):
+    out = block.results[0]
+    if not may_give_view(plain) and not Memory(block)[out].isdisjoint(block.params):
         out = builder.primitive("copy", out)
     # Judged by the forward alone, since a backward may hold a complex constant of its own.
     forward_facts = Facts.of_graph(rule, prune(block, block.results[:1]))

@@ -10,6 +10,7 @@ from ..ir.liveness import prune
 from ..ir.primitives import PRIMITIVES
 from ..registry.rule import Rule
 from .facts import Facts, Field, Precision
+from .memory import may_give_view
 
 _BROADCASTING = ("add", "subtract", "multiply", "divide", "negative", "times", "where")
 _ONES, _ZEROS = (Const(1), Const(1.0)), (Const(0), Const(0.0))
@@ -31,7 +32,9 @@ def simplify(rule: Rule, block: Block, tangents: bool = False) -> Block:
     builder = Builder(observer=facts.learn)
     inputs = [params[rule.arguments.index(name)] for name in rule.inputs]
     required = [] if rule.variadic else [x for x in inputs if x not in facts.maybe_absent]
-    results = builder.copy(block, params, Simplifier(facts, required, tangents).rewrite)
+    simplifier = Simplifier(facts, required, tangents)
+    simplifier.keeps_copies = bool(rule.outputs) or may_give_view(block)
+    results = builder.copy(block, params, simplifier.rewrite)
     return prune(builder.block(params, results))
 
 
@@ -41,6 +44,7 @@ class Simplifier:
     def __init__(self, facts: Facts, inputs: list[Var], share_shapes: bool = False) -> None:
         self.facts = facts
         self.inputs = inputs
+        self.keeps_copies = False
         self._share_shapes = share_shapes
         self._same_shape: dict[Atom, Var] = {}
 
@@ -124,7 +128,7 @@ class Simplifier:
 
     def _identity(self, builder: Builder, name: str, args: tuple[Atom, ...]) -> Atom | None:
         """Operations that would hand back their argument's value."""
-        if name == "copy":  # the results are given their own memory at the end
+        if name == "copy" and not self.keeps_copies:  # results get their own memory at the end
             return args[0]
         if name == "zeros_like" and type(getattr(args[0], "value", None)) in (int, float):
             return Const(0.0)
@@ -134,6 +138,8 @@ class Simplifier:
             return inner[0]
         if name in ("unbroadcast", "broadcast_to", "reshape", "as_dtype"):
             fact, like = self.facts[args[0]], self.facts[args[1]].subject
+            if like and name == "as_dtype" and fact.is_array and self.facts.may_be_whole(args[0]):
+                return None  # integers would make float32 float64
             if like and name == "as_dtype":
                 return args[0] if fact.field is Field.REAL or fact.same_dtype(like) else None
             if like and fact.is_array and fact.shape == like.shape:

@@ -142,6 +142,7 @@ class RuleSpec(BaseModel):
     domain: Formula | None = None
     complex: StrictBool = False
     integer: StrictBool = False
+    promote: StrictBool = True
     definition: Formula
     forward: Formula | None = None
     backward: Annotated[dict[str, Formula] | None, _BACKWARD] = None

@@ -89,6 +89,7 @@ class Op:
         sizes: tuple[str, ...] = (),
         takes_complex: bool = False,
         keeps_integers: bool = False,
+        keeps_dtypes: bool = False,
         always_tuple: bool = False,
     ) -> None:
         self.name = name
@@ -100,6 +101,7 @@ class Op:
         )
         self._sizes = sizes
         self._keeps_integers = keeps_integers
+        self._keeps_dtypes = keeps_dtypes
         self._always_tuple = always_tuple
         self._kinds = "biufc" if takes_complex else "biuf"
         self._ready = frozenset(map(np.dtype, "fdFD" if takes_complex else "fd"))
@@ -247,6 +249,11 @@ class Op:
             None if x is None else x.dtype if x.dtype.kind in "fc" else np.dtype(float)
             for x in arrays
         )
+        if self._keeps_dtypes:
+            pairs = zip(arrays, dtypes, strict=True)
+            converted = tuple(
+                x if x is None or keep_integers else np.asarray(x, y) for x, y in pairs
+            )
         return converted, dtypes
 
     def _hashable(self, wrt: Any) -> Any:

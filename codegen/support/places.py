@@ -79,5 +79,5 @@ def split_in_order(ary: Array, places: Any, axis: int, evenly: bool) -> list[Arr
     """NumPy's `split` or `array_split`, unless two parts would overlap."""
     parts = (np.split if evenly else np.array_split)(ary, places, axis)
     if sum(part.shape[axis] for part in parts) != ary.shape[axis]:
-        raise ValueError(f"the indices at which to split must not decrease, as {places!r} do")
+        raise ValueError(f"indices_or_sections must not decrease, but is {places!r}")
     return parts

@@ -30,6 +30,7 @@ full:
   inputs: [fill_value]
   params: {shape: {kind: shape}, dtype: None}
   signature: shape, fill_value, dtype
+  domain: fill_value.ndim <= len(shape)
   complex: true
   integer: true
   definition: array(broadcast_to(fill_value, shape), dtype)
@@ -40,7 +41,8 @@ full_like:
   inputs: [a, fill_value]
   params: {dtype: None}
   complex: true
-  definition: full(a.shape, fill_value, dtype)
+  promote: false
+  definition: full(a.shape, fill_value, a.dtype if dtype is None else dtype)
   backward: {a: zeros_like(a), fill_value: g}
 
 linspace:
@@ -55,7 +57,7 @@ linspace:
   definition: |
     steps = maximum(num - 1, 1) if endpoint else num
     first, last = expand_dims(start, -1), expand_dims(stop, -1)
-    line = as_dtype(arange(num), (first + last).dtype) * ((last - first) / steps) + first
+    line = as_dtype(arange(num), first.dtype) * ((last - first) / steps) + first
     moveaxis(where(arange(num) == steps, last, line), -1, axis)
 
 broadcast_arrays:
@@ -64,6 +66,7 @@ broadcast_arrays:
   outputs: ["*views"]
   complex: true
   integer: true
+  promote: false
   definition: |
     common, views = (), ()
     for i in range(len(args)):
@@ -80,6 +83,7 @@ meshgrid:
   params: {sparse: false, indexing: {default: xy, choices: [xy, ij]}}
   complex: true
   integer: true
+  promote: false
   definition: |
     lines, common, grids = (), (), ()
     for i in range(len(xi)):

@@ -73,6 +73,7 @@ linalg_diagonal:
   complex: true
   integer: true
   definition: diagonal(x, offset, -2, -1)
+  examples: ["signed(2, 3, 4), offset=1", "signed(3, 2), offset=-1"]
 
 diag:
   summary: Diagonal k of a matrix, or the matrix that has a vector there.

@@ -6,7 +6,9 @@ concatenate:
   complex: true
   integer: true
   definition: concatenate(arrays, axis)
-  backward: split_like(g, arrays, axis)[slot]
+  backward: &parts |
+    parts = split_like(g, arrays, axis)
+    parts[slot]
 
 concat:
   summary: Join arrays along an axis that they have, as `concatenate` does.
@@ -16,7 +18,7 @@ concat:
   complex: true
   integer: true
   definition: concatenate(arrays, axis)
-  backward: split_like(g, arrays, axis)[slot]
+  backward: *parts
 
 stack:
   summary: Join arrays of one shape along a new axis.
@@ -134,4 +136,4 @@ unstack:
   complex: true
   integer: true
   definition: unstack(x, axis)
-  backward: stack(g, axis)
+  backward: stack(g, axis) if x.shape[axis] else zeros_like(x)

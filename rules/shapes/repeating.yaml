@@ -32,6 +32,7 @@ pad:
     pad_width: {kind: index, samples: [1, 0, "1, 2", "3, 0", "(1, 0), (0, 2)"]}
     mode: {default: constant, choices: [constant, edge, reflect, symmetric, wrap]}
     constant_values: 0
+  signature: array, pad_width, mode, *, constant_values
   complex: true
   integer: true
   definition: |

@@ -9,6 +9,7 @@ setitem:
       samples: [0, "1:", "::-1", "..., -1", "[0, 0, -1]", "[0, 0], [1, 1]", "[True, False]"]
   signature: a, index, value
   complex: true
+  integer: true
   definition: replaced(a, index, value)
   backward:
     a: replaced(g, index, 0)
@@ -21,6 +22,7 @@ fill_diagonal:
   inputs: {a: m n, val: " | k"}
   domain: val.size == 1 or val.size == minimum(a.shape[0], a.shape[1])
   complex: true
+  integer: true
   definition: |
     rows, columns = diagonal_places(a.shape[0], a.shape[1], 0)
     replaced(a, (rows, columns), val)
@@ -36,6 +38,7 @@ select:
   signature: condlist, choicelist, default
   domain: len(condlist) == len(choicelist)
   complex: true
+  integer: true
   definition: |
     chosen = default
     for i in reversed(range(len(choicelist))):

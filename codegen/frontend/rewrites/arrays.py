@@ -82,21 +82,6 @@ def _joined(arrays: Any, axis: int | None = 0) -> Any:
     return _concatenate(arrays, axis)
 
 
-@stands_for("append")
-def _append(arr: Any, values: Any, axis: int | None = None) -> Any:
-    return np.concatenate((arr, values), axis)
-
-
-@stands_for("atleast_1d")
-def _atleast_1d(a: Any) -> Any:
-    return np.reshape(a, np.shape(a) or (1,))
-
-
-@stands_for("atleast_2d")
-def _atleast_2d(a: Any) -> Any:
-    return np.reshape(a, (1, 1, *np.shape(a))[-max(np.ndim(a), 2) :])
-
-
 def row_join(parts: Any) -> Any:
     return np.concatenate([np.atleast_1d(part) for part in parts])
 
@@ -124,46 +109,9 @@ def _split(ary: Any, indices_or_sections: Any, axis: int = 0) -> Any:
     return [ary[(*before, slice(run[0], run[-1] + 1) if len(run) else slice(0))] for run in runs]
 
 
-@stands_for("ravel")
-def _ravel(a: Any) -> Any:
-    return np.reshape(a, -1)
-
-
-@stands_for("squeeze")
-def _squeeze(a: Any, axis: Any = None) -> Any:
-    return np.reshape(a, np.squeeze(a, axis).shape)
-
-
 @stands_for("moveaxis")
 def _move(a: Any, source: Any, destination: Any) -> Any:
     return _moveaxis(a, source, destination)
-
-
-@stands_for("swapaxes")
-def _swapaxes(a: Any, axis1: int, axis2: int) -> Any:
-    return np.moveaxis(a, (axis1, axis2), (axis2, axis1))
-
-
-@stands_for("flipud")
-def _flipud(m: Any) -> Any:
-    return m[::-1]
-
-
-@stands_for("fliplr")
-def _fliplr(m: Any) -> Any:
-    return m[:, ::-1]
-
-
-@stands_for("diag")
-def _diag(v: Any, k: int = 0) -> Any:
-    v = np.asarray(v)
-    along = np.arange(min(v.shape) if k == 0 else len(np.diag(v, k)) if v.ndim == 2 else len(v))
-    places = (along, along) if k == 0 else (along + max(-k, 0), along + max(k, 0))
-    if v.ndim == 2:
-        return _item_of(v, places, np.diag(v, k))
-    matrix = np.zeros_like(np.diag(v, k))
-    matrix[places] = v
-    return matrix
 
 
 @stands_for("sort")

@@ -101,11 +101,6 @@ def _average(a: Any, axis: int | None = None, weights: Any = None) -> Any:
     return np.sum(np.moveaxis(a, axis or 0, -1) * weights, -1) / np.sum(weights)
 
 
-@stands_for("linspace")
-def _linspace(start: Any, stop: Any, num: int = 50, endpoint: bool = True) -> Any:
-    return start + np.multiply.outer(np.linspace(0.0, 1.0, num, endpoint), stop - start)
-
-
 @stands_for("nansum")
 def _nansum(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
     return np.sum(np.where(np.isnan(a), 0, a), axis, keepdims=keepdims)

@@ -1,0 +1,101 @@
+"""Rules that index, join or have several outputs: the provers accept no wrong one."""
+
+import pytest
+
+import vjpgen
+from vjpgen.audit.examine import program_of
+from vjpgen.verify.cases import ranked_cases, substituted
+from vjpgen.verify.claims import CALL_ERRORS, Run, Subject
+from vjpgen.verify.index_prover import prove_indexed
+from vjpgen.verify.outcomes import OutOfReach, Unproved
+from vjpgen.verify.symbolic.dims import Unsettled
+from vjpgen.verify.symbolic.tensors import Field
+
+VECTOR, MATRIX = "inputs: {x: n}", "inputs: {x: m n}"
+LABELLED = f"{MATRIX}\n  params: {{t: {{kind: indices}}}}\n  domain: t.ndim == 1"
+SHIFTED = f"{VECTOR}\n  params: {{k: {{kind: integer}}}}"
+PAIR = f"{VECTOR}\n  outputs: [a, b]"
+ONE_HOT = "scatter_along_axis(g[:, None], t[:, None], -1, x.shape)"
+
+# The keys of a rule, its definition, the right backward, and wrong ones.
+RULES = {
+    "slice": (
+        VECTOR,
+        "x[1:] * x[:-1]",
+        "scatter_add(g * x[:-1], slice(1, None, None), x.shape)"
+        " + scatter_add(g * x[1:], slice(None, -1, None), x.shape)",
+        ["2 * scatter_add(g * x[:-1], slice(1, None, None), x.shape)"],
+    ),
+    "last": (VECTOR, "x[-1]", "scatter_add(g, -1, x.shape)", ["scatter_add(g, 0, x.shape)"]),
+    "label": (
+        LABELLED,
+        "take_along_axis(x - sum(x * x, -1, keepdims=True), t[:, None], -1)[:, 0]",
+        f"{ONE_HOT} - 2 * x * g[:, None]",
+        [
+            f"{ONE_HOT} * (1 - 2 * x)",
+            f"{ONE_HOT.replace('t[:, None]', 't[:, None] * 0')} - 2 * x * g[:, None]",
+        ],
+    ),
+    "roll": (SHIFTED, "roll(x, k)", "roll(g, -k)", ["roll(g, k)", "g", "flip(g)"]),
+    "flip": (MATRIX, "flip(x, 0)", "flip(g, 0)", ["g", "flip(g)", "flip(g, 1)"]),
+    "join": (
+        VECTOR,
+        "concatenate((x, 2 * x))",
+        "split_like(g, (x, x), 0)[0] + 2 * split_like(g, (x, x), 0)[1]",
+        ["3 * split_like(g, (x, x), 0)[0]"],
+    ),
+    "stack": (VECTOR, "stack((x, 2 * x))", "g[0] + 2 * g[1]", ["g[1] + 2 * g[0]", "3 * g[0]"]),
+    "pad": (VECTOR, "pad(x, (1, 2))", "g[unpadded(x.shape, (1, 2))]", ["g[unpadded(x.shape, 1)]"]),
+    "pair": (
+        PAIR,
+        "exp(x), x * x",
+        "g[0] * out[0] + 2 * x * g[1]",
+        ["g[0] * (out[0] + 2 * x)", "g[0] * out[0] + 2 * x * g[1] + g[0] * g[1]"],
+    ),
+}
+
+
+def is_proved(folder, text):
+    """By the index prover alone: sampling would hide a proof that should have failed."""
+    (folder / "rule.yaml").write_text(text)
+    rule = vjpgen.load(folder / "rule.yaml")["op"]
+    subject, proved = Subject(program_of(rule)), 0
+    waiting = list(ranked_cases(rule, (), Field.REAL, 2, {}))
+    while waiting:
+        case = waiting.pop()
+        try:
+            run = Run(subject, case)
+        except Unsettled as unsettled:
+            waiting += [substituted(case, solution) for solution in unsettled.solutions[:1]]
+            continue
+        except CALL_ERRORS:
+            continue
+        try:
+            prove_indexed(run.claim)
+        except (Unproved, OutOfReach, *CALL_ERRORS):
+            return False
+        proved += 1
+    return proved > 0
+
+
+@pytest.mark.parametrize("name", RULES)
+def test_only_the_right_backward_is_proved(tmp_path, name):
+    keys, definition, right, wrong = RULES[name]
+    for backward in (right, *wrong):
+        text = f"op:\n  {keys}\n  definition: {definition}\n  backward: {backward}\n"
+        assert is_proved(tmp_path, text) == (backward is right), backward
+
+
+@pytest.mark.parametrize("forward", ["x * x, exp(x)", "exp(x), x * x + 1", "exp(x)"])
+def test_each_output_must_equal_its_own_definition(tmp_path, forward):
+    keys, definition, _, _ = RULES["pair"]
+    text = f"op:\n  {keys}\n  definition: {definition}\n  backward: g[0] * exp(x) + 2 * x * g[1]\n"
+    assert is_proved(tmp_path, text)
+    assert not is_proved(tmp_path, f"{text}  forward: {forward}\n")
+
+
+@pytest.mark.parametrize("picked", ["x[index]", "squeeze(x)"])
+def test_no_axis_is_assumed_of_an_array_whose_rank_is_not_known(tmp_path, picked):
+    params = "params: {index: {kind: index, samples: [0]}}"
+    with pytest.raises(OutOfReach, match="rank"):
+        is_proved(tmp_path, f"op:\n  {MATRIX}\n  {params}\n  definition: sum({picked}, 0)\n")
