@@ -1,15 +1,8 @@
 """Rules that index, join or have several outputs: the provers accept no wrong one."""
 
 import pytest
-
-import vjpgen
-from vjpgen.audit.examine import program_of
-from vjpgen.verify.cases import ranked_cases, substituted
-from vjpgen.verify.claims import CALL_ERRORS, Run, Subject
-from vjpgen.verify.index_prover import prove_indexed
-from vjpgen.verify.outcomes import OutOfReach, Unproved
-from vjpgen.verify.symbolic.dims import Unsettled
-from vjpgen.verify.symbolic.tensors import Field
+from rendering import read_rule
+from verdicts import provers_accept, report_of
 
 VECTOR, MATRIX = "inputs: {x: n}", "inputs: {x: m n}"
 LABELLED = f"{MATRIX}\n  params: {{t: {{kind: indices}}}}\n  domain: t.ndim == 1"
@@ -55,47 +48,25 @@ RULES = {
 }
 
 
-def is_proved(folder, text):
-    """By the index prover alone: sampling would hide a proof that should have failed."""
-    (folder / "rule.yaml").write_text(text)
-    rule = vjpgen.load(folder / "rule.yaml")["op"]
-    subject, proved = Subject(program_of(rule)), 0
-    waiting = list(ranked_cases(rule, (), Field.REAL, 2, {}))
-    while waiting:
-        case = waiting.pop()
-        try:
-            run = Run(subject, case)
-        except Unsettled as unsettled:
-            waiting += [substituted(case, solution) for solution in unsettled.solutions[:1]]
-            continue
-        except CALL_ERRORS:
-            continue
-        try:
-            prove_indexed(run.claim)
-        except (Unproved, OutOfReach, *CALL_ERRORS):
-            return False
-        proved += 1
-    return proved > 0
-
-
 @pytest.mark.parametrize("name", RULES)
-def test_only_the_right_backward_is_proved(tmp_path, name):
+def test_only_the_right_backward_is_proved(name):
     keys, definition, right, wrong = RULES[name]
     for backward in (right, *wrong):
         text = f"op:\n  {keys}\n  definition: {definition}\n  backward: {backward}\n"
-        assert is_proved(tmp_path, text) == (backward is right), backward
+        assert provers_accept(read_rule(text)) == (backward is right), backward
 
 
 @pytest.mark.parametrize("forward", ["x * x, exp(x)", "exp(x), x * x + 1", "exp(x)"])
-def test_each_output_must_equal_its_own_definition(tmp_path, forward):
+def test_each_output_must_equal_its_own_definition(forward):
     keys, definition, _, _ = RULES["pair"]
     text = f"op:\n  {keys}\n  definition: {definition}\n  backward: g[0] * exp(x) + 2 * x * g[1]\n"
-    assert is_proved(tmp_path, text)
-    assert not is_proved(tmp_path, f"{text}  forward: {forward}\n")
+    assert provers_accept(read_rule(text))
+    assert not provers_accept(read_rule(f"{text}  forward: {forward}\n"))
 
 
 @pytest.mark.parametrize("picked", ["x[index]", "squeeze(x)"])
-def test_no_axis_is_assumed_of_an_array_whose_rank_is_not_known(tmp_path, picked):
+def test_no_axis_is_assumed_of_an_array_whose_rank_is_not_known(picked):
     params = "params: {index: {kind: index, samples: [0]}}"
-    with pytest.raises(OutOfReach, match="rank"):
-        is_proved(tmp_path, f"op:\n  {MATRIX}\n  {params}\n  definition: sum({picked}, 0)\n")
+    report = report_of(read_rule(f"op:\n  {MATRIX}\n  {params}\n  definition: sum({picked}, 0)\n"))
+    assert not report.passes
+    assert "whose rank the provers do not know" in report.detail
