@@ -9,6 +9,7 @@ LABELLED = f"{MATRIX}\n  params: {{t: {{kind: indices}}}}\n  domain: t.ndim == 1
 SHIFTED = f"{VECTOR}\n  params: {{k: {{kind: integer}}}}"
 PAIR = f"{VECTOR}\n  outputs: [a, b]"
 ONE_HOT = "scatter_along_axis(g[:, None], t[:, None], -1, x.shape)"
+BY_ROW = "unbroadcast(g[:, None], (len(x), 1))"
 
 # The keys of a rule, its definition, the right backward, and wrong ones.
 RULES = {
@@ -23,10 +24,10 @@ RULES = {
     "label": (
         LABELLED,
         "take_along_axis(x - sum(x * x, -1, keepdims=True), t[:, None], -1)[:, 0]",
-        f"{ONE_HOT} - 2 * x * g[:, None]",
+        f"{ONE_HOT} - 2 * x * {BY_ROW}",
         [
             f"{ONE_HOT} * (1 - 2 * x)",
-            f"{ONE_HOT.replace('t[:, None]', 't[:, None] * 0')} - 2 * x * g[:, None]",
+            f"{ONE_HOT.replace('t[:, None]', 't[:, None] * 0')} - 2 * x * {BY_ROW}",
         ],
     ),
     "roll": (SHIFTED, "roll(x, k)", "roll(g, -k)", ["roll(g, k)", "g", "flip(g)"]),
