@@ -14,7 +14,7 @@ from vjpgen.frontend import rewrites
 from vjpgen.registry.spec import ParamKind, RuleSpec
 
 BLOCK = re.compile(r"(?:<!-- (file|excerpt): (\S+) -->\n)?```(\w+)\n(.*?)```", re.DOTALL)
-TOPICS = "rules", "modules", "functions", "commands"
+TOPICS = "rules", "modules", "functions", "commands", "projects", "rule-files"
 PAGES = [ROOT / "README.md", *(ROOT / "docs" / f"{x}.md" for x in TOPICS)]
 
 
@@ -27,7 +27,7 @@ def test_the_examples_do_what_the_page_says(here, path):
     blocks = BLOCK.findall(page(path))
     for role, name, language, text in blocks:
         if role == "file":
-            Path(name).parent.mkdir(exist_ok=True)
+            Path(name).parent.mkdir(parents=True, exist_ok=True)
             Path(name).write_text(text)
         elif language == "console":
             for command, printed in re.findall(r"^\$ vjpgen (.*)\n([^$]*)", text, re.MULTILINE):
@@ -45,6 +45,7 @@ def test_the_examples_do_what_the_page_says(here, path):
 
 def test_the_other_pages_have_no_example_to_run():
     others = set((ROOT / "docs").glob("*.md")) - {*PAGES, ROOT / "docs" / "ops.md"}
+    others.remove(ROOT / "docs" / "adapters.md")  # tests/adapters runs it
     assert {block[2] for path in others for block in BLOCK.findall(page(path))} == {"sh"}
 
 
