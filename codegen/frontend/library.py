@@ -47,7 +47,7 @@ def rule_for(origin: Origin) -> Rule | None:
         name = name.replace(".", "_") if "." in name else ""
     elif origin.home in _RULE_HOMES:
         found = [getattr(sys.modules.get(home), origin.name, None) for home in _RULE_HOMES]
-        if next(filter(None, found), NONE) is not found[_RULE_HOMES.index(origin.home)]:
+        if next(filter(callable, found), NONE) is not found[_RULE_HOMES.index(origin.home)]:
             name = _PREFIXES.get(origin.home, "?") + name
     elif origin.home == "scipy.signal":
         name = _PREFIXES[origin.home] + name

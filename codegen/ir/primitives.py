@@ -181,6 +181,14 @@ _declare(Kind.STATIC, "..support.fourier", "transform_lengths", "sizes, s, axes"
 _declare(Kind.STATIC, "..support.fourier", "transform_shape", "transform, sizes, s, axes")
 _declare(Kind.STATIC, "..support.fourier", "spectrum_dtype", "like, is_complex")
 _declare(Kind.VIEW, "..support.windows", "resized", "x, shape")
+_declare(Kind.NEW, "..support.scans", "cumprod", "a, axis=None, dtype=None")
+_declare(Kind.NEW, "..support.scans", "product_before", "a, axis")
+_declare(Kind.NEW, "..support.scans", "carried_sum", "x, factors, axis, backwards")
+_declare(Kind.NEW, "numpy", "sort", "a, axis, kind")
+_declare(Kind.NEW, "..support.sorting", "sort_by unsort_by", "x, keys, axis")
+_declare(
+    Kind.REDUCTION, "..support.sorting", "middle_entry", "a, axis=None, keepdims=False, upper=False"
+)
 # Whatever they are given, their result is complex, or else real.
 TO_SPECTRUM = frozenset({"fft", "ifft", "rfft", "fftn", "ifftn", "rfftn"})
 FROM_SPECTRUM = frozenset({"irfft", "irfftn"})

@@ -21,7 +21,7 @@ def transform_axes(ndim: int, s: Any, axes: Any) -> Shape:
     if s is not None and len(s) != len(found):
         raise ValueError(f"s has {len(s)} lengths, but there are {len(found)} axes")
     if not found:
-        raise ValueError("a Fourier transform needs at least one axis")
+        raise ValueError("axes must hold at least one axis to transform")
     return found
 
 

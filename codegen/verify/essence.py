@@ -15,7 +15,7 @@ from .claims import Claim
 from .terms import Term
 
 # What takes its indices in any order, as just a name for an entry.
-_ORDERLESS = ("entry", "total", "greatest")
+_ORDERLESS = ("entry", "total", "greatest", "middle")
 
 _remembered = lru_cache(maxsize=4096)
 

@@ -13,6 +13,7 @@ from .algebra.indices import Role, numbered
 from .algebra.leaves import Entry, derivative
 from .algebra.monomials import Expr, monomials, parts
 from .algebra.ring import Delta, Guarded
+from .algebra.runs import Ranking
 from .algebra.sums import Greatest, Total
 from .claims import Claim, Gradient, is_cotangent
 from .normal_form import Values
@@ -76,7 +77,7 @@ def _between_switches(claim: Claim, values: Values) -> tuple[Values, bool]:
             term.op == "call" and term.data[1] and term.data[0][0] == "a"
         )
         has_cut |= term.op == "special" and term.data[1]
-        has_switches |= has_cut or term.op == "greatest"
+        has_switches |= has_cut or term.op in ("greatest", "middle", "ranking")
         for atom in (
             _top_signs(cell, values(term)).values() if term.op in ("sign", "nonzero") else ()
         ):
@@ -85,6 +86,7 @@ def _between_switches(claim: Claim, values: Values) -> tuple[Values, bool]:
                 continue
             has_switches = True
             analytic = not any(table.within(factor, x) for x in (Sign, Guarded, Greatest, Delta))
+            analytic &= not table.within(factor, Ranking) or _moves_steadily(cell, factor)
             if (
                 analytic
                 and not has_steps(cell, factor)
@@ -93,6 +95,13 @@ def _between_switches(claim: Claim, values: Values) -> tuple[Values, bool]:
                 cell.assume(factor, Signs({-1, 1}))
                 values = Values(cell.again())
     return values, has_switches
+
+
+def _moves_steadily(cell: Cell, factor: Expr) -> bool:
+    """Whether its slope in some entry is a constant other than 0, whatever order holds."""
+    atoms = (cell.table[symbol].atom for symbol in cell.table.symbols(factor))
+    slopes = (derivative(cell, x)(factor) for x in atoms if isinstance(x, Entry))
+    return any(slope.is_Rational and slope != 0 for slope in slopes)
 
 
 def _is_adjoint(claim: Claim, gradient: Gradient, values: Values) -> bool:

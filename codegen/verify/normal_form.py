@@ -2,7 +2,18 @@
 
 from collections.abc import Mapping
 
-from .algebra import floors, functions, gamma, leaves, matrices, products, selections, special, sums
+from .algebra import (
+    floors,
+    functions,
+    gamma,
+    leaves,
+    matrices,
+    products,
+    runs,
+    selections,
+    special,
+    sums,
+)
 from .algebra.atoms import ONE, ZERO
 from .algebra.cells import Cell
 from .algebra.limits import Nearby
@@ -66,7 +77,7 @@ class Values:
                 return ZERO
             case "pi":
                 return cell.atom(leaves.Pi())
-            case "entry":
+            case "entry" | "constant_entry":
                 name, is_complex = term.data
                 value = cell.atom(leaves.Entry(name, term.at, int(is_complex)))
                 return value + self._shifts.get(name, ZERO)
@@ -115,6 +126,14 @@ class Values:
                 largest = sums.greatest(cell, term.bound, args[0], int(term.data))
                 sums.note_attained(cell, term.bound, args[0], largest)
                 return largest
+            case "middle":
+                value = runs.middle(cell, term.bound, args[0], int(term.data[0]), term.data[1])
+                sums.note_attained(cell, term.bound, args[0], value)
+                return value
+            case "run":
+                return runs.run(cell, term.bound, args[0], term.at)
+            case "ranking":
+                return runs.ranking(cell, term.bound, args[0], term.data, term.at)
             case "inverse":
                 return matrices.inverse(cell, term.bound, args[0], *term.at)
             case "cofactor":

@@ -17,3 +17,39 @@ reverse_cumsum:
   definition: reverse_cumsum(a, axis)
   backward:
     a: cumsum(g, axis)
+
+cumprod:
+  summary: The running product along an axis. Its gradient divides by nothing, so it holds at zeros.
+  inputs: [a]
+  params: {axis: None, dtype: None}
+  complex: true
+  integer: true
+  definition: cumprod(a, axis, dtype)
+  # An entry's slope is the product of those before it, times that of those from it to the output.
+  backward:
+    a: |
+      along = 0 if axis is None else axis
+      factors = conj(reshape(a if dtype is None else as_dtype(a, dtype), g.shape))
+      later = carried_sum(g * factors, factors, along, backwards=True)
+      reshape(times(product_before(factors, along), g + later), a.shape)
+
+product_before:
+  summary: For each entry, the product of those before it along an axis.
+  module: false
+  inputs: [a]
+  params: {axis: -1}
+  complex: true
+  definition: product_before(a, axis)
+  backward:
+    a: times(conj(out), carried_sum(g, conj(a), axis, backwards=True))
+
+carried_sum:
+  summary: For each entry, the sum of those before or after it, each times the factors in between.
+  module: false
+  inputs: [x, factors]
+  params: {axis: -1, backwards: false}
+  complex: true
+  definition: carried_sum(x, factors, axis, backwards)
+  backward: |
+    dx = carried_sum(g, conj(factors), axis, not backwards)
+    dx, dx * conj(out)

@@ -114,11 +114,6 @@ def _move(a: Any, source: Any, destination: Any) -> Any:
     return _moveaxis(a, source, destination)
 
 
-@stands_for("sort")
-def _sort(a: Any, axis: int = -1, kind: Any = None, stable: Any = None) -> Any:
-    return np.take_along_axis(a, np.argsort(a, axis, kind="stable"), axis)
-
-
 @stands_for("full")
 def _full(shape: Any, fill_value: Any, dtype: Any = None) -> Any:
     return np.array(np.broadcast_to(fill_value, shape), dtype)

@@ -34,6 +34,7 @@ from .samples import Sampler
 DIGITS = (120, 600)
 
 _MOST_ENTRIES_PROBED = 3
+_PAIRS_OF_DIRECTIONS = 8
 _DERIVED = (
     ". The backward is derived by the chain rule, which can fail where a step is not smooth; "
     "write a `backward`, or leave the point out with `domain`"
@@ -201,14 +202,27 @@ class Trial:
         slopes_text = f"{mp.nstr(low, 6)} and {mp.nstr(high, 6)}"
         return f"{what} is {mp.nstr(got, 6)}, but the slopes beside this kink are {slopes_text}"
 
-    def _slopes_across(self, off_axis: bool) -> list[Any]:
-        """When all entries move at once."""
-        draw, drift = Random(0), {}
+    def _drift(self, off_axis: bool, seed: int = 0) -> dict[str, Any]:
+        """A direction in which all entries move at once."""
+        draw, drift = Random(seed), {}
         for name, x in self._inputs.items():
             steps = [complex(draw.randint(1, 999), draw.randint(1, 999)) / 512 for _ in x.flat]
             signed = np.reshape([step * draw.choice((-1, 1)) for step in steps], x.shape)
             drift[name] = signed if off_axis and np.iscomplexobj(x) else signed.real
-        return self._slopes(drift, mp.dps // 3)
+        return drift
+
+    def _slopes_across(self, off_axis: bool) -> list[Any]:
+        return self._slopes(self._drift(off_axis), mp.dps // 3)
+
+    def _slopes_add_up(self) -> bool:
+        """At a three-way tie in a median each line has a slope, but no plane has them all."""
+        for seed in range(0, 2 * _PAIRS_OF_DIRECTIONS, 2):
+            first, second = self._drift(False, seed), self._drift(False, seed + 1)
+            both = {name: first[name] + second[name] for name in first}
+            slopes = [self._slopes(x, mp.dps // 3) for x in (first, second, both)]
+            if all(slopes) and not _SETTLED.allows(slopes[0][0] + slopes[1][0], slopes[2][0]):
+                return False
+        return True
 
     def is_smooth(self) -> bool:
         """Whether the call is clear of kinks, jumps and the edge of the domain."""
@@ -219,7 +233,8 @@ class Trial:
     def _has_kink(self, slopes: list[Any]) -> bool:
         """Whether the two sides differ along this probe, or when all entries move at once."""
         across = self._slopes_across(off_axis=False)  # along a branch cut a slope is owed
-        return any(not EXACT.allows(min(sides), max(sides)) for sides in (slopes, across) if sides)
+        differ = any(not EXACT.allows(min(x), max(x)) for x in (slopes, across) if x)
+        return differ or (len(across) == 2 and not self._slopes_add_up())
 
     def _stated_fault(self, gradients: dict[str, Array], tolerance: Tolerance) -> str | None:
         for text, name, at, value in stated_values(self._subject, *self._here(), as_array(self.g)):

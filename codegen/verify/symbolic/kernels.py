@@ -22,7 +22,7 @@ Kernel = Callable[[Indices, Indices], Term]
 def unknown(name: str, *at: Indices, is_complex: bool = False) -> Term:
     """An entry of a constant array that its name and the sizes of its axes determine."""
     digits = ",".join(str(len(indices)) for indices in at)
-    return terms.entry(f"<{name} {digits}>", flat(at), is_complex)
+    return terms.term("constant_entry", data=(f"<{name} {digits}>", is_complex), at=flat(at))
 
 
 def computed_size(formula: str) -> Dim:

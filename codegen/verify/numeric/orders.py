@@ -1,0 +1,81 @@
+"""Sorting and running products of mpmath's numbers, each from its definition."""
+
+from collections.abc import Callable
+from functools import cmp_to_key
+from typing import Any
+
+import numpy as np
+from mpmath import mp
+
+from ...support.arrays import Array, reduced_shape
+from ..symbolic.tensors import Field
+from . import scalars
+from .lanes import along, zero_like
+
+_less, _equal = scalars.PREDICATES["less"], scalars.PREDICATES["equal"]
+
+
+def _sorted(values: list[Any]) -> list[Any]:
+    return sorted(values, key=cmp_to_key(lambda x, y: _less(y, x) - _less(x, y)))
+
+
+def _moved(x: Array, keys: Array, axis: Any, back: bool) -> Array:
+    def lane(values: list[Any], own: list[Any]) -> list[Any]:
+        targets, sources = (own, _sorted(own)) if back else (_sorted(own), own)
+        pairs = list(zip(sources, values, strict=True))
+        shares = ([value for key, value in pairs if _equal(key, target)] for target in targets)
+        return [scalars.add(*share) / len(share) for share in shares]
+
+    return along(lane, axis, x, keys)
+
+
+def _flat_unless(x: Array, axis: Any) -> tuple[Any, Array]:
+    return (0, x.ravel()) if axis is None else (axis, x)
+
+
+def _middle_entry(x: Array, axis: Any, keepdims: bool, upper: bool) -> Array:
+    kept = reduced_shape(x.shape, axis, True)
+    result = np.empty(kept, object)
+    for at in np.ndindex(kept):
+        block = tuple(i if size > 1 else slice(None) for i, size in zip(at, kept, strict=True))
+        ordered = _sorted(list(x[(*block, ...)].flat))
+        result[at] = ordered[len(ordered) // 2] if upper else ordered[::-1][len(ordered) // 2]
+    return result.reshape(reduced_shape(x.shape, axis, keepdims))
+
+
+def _products(x: Array, axis: Any, inclusive: bool) -> Array:
+    one = zero_like(x) + 1
+    return along(
+        lambda lane: [one * mp.fprod(lane[: i + inclusive]) for i in range(len(lane))], axis, x
+    )
+
+
+def _cumprod(x: Array, axis: Any, dtype: Field | None) -> Array:
+    axis, x = _flat_unless(np.atleast_1d(x), axis)
+    if dtype:
+        x = np.frompyfunc(mp.mpc if dtype is Field.COMPLEX else mp.re, 1, 1)(x)
+    return _products(x, axis, inclusive=True)
+
+
+def _carried_sum(x: Array, factors: Array, axis: Any, backwards: bool) -> Array:
+    zero, step = zero_like(x) + zero_like(factors), -1 if backwards else 1
+
+    def lane(values: list[Any], between: list[Any]) -> list[Any]:
+        pairs = list(zip(values, between, strict=True))[::step]
+        sums = [zero]
+        for value, factor in pairs[:-1]:
+            sums.append(zero + scalars.add(sums[-1] * factor, value))
+        return sums[::step]
+
+    return along(lane, axis, x, factors)
+
+
+ON_ARRAYS: dict[str, Callable[..., Any]] = {
+    "sort": lambda x, axis, _: along(_sorted, *_flat_unless(x, axis)),
+    "sort_by": lambda x, keys, axis: _moved(x, keys, axis, back=False),
+    "unsort_by": lambda x, keys, axis: _moved(x, keys, axis, back=True),
+    "middle_entry": _middle_entry,
+    "cumprod": _cumprod,
+    "product_before": lambda x, axis: _products(x, axis, inclusive=False),
+    "carried_sum": _carried_sum,
+}

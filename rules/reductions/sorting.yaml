@@ -1,0 +1,64 @@
+sort:
+  summary: The entries in ascending order along an axis. Equal ones share their gradients evenly.
+  inputs: [a]
+  params:
+    axis: -1
+    kind: {default: None, choices: [None, quicksort, mergesort, heapsort, stable]}
+    stable: {default: None, kind: flag}
+  signature: a, axis, kind, *, stable
+  complex: true
+  integer: true
+  definition: sort(a, axis, kind)
+  output_shape: (a.size,) if axis is None else a.shape
+  backward:
+    a: |
+      if axis is None:
+          return reshape(unsort_by(g, reshape(a, -1), 0), a.shape)
+      unsort_by(g, a, axis)
+
+median:
+  summary: The middle entry over axes, or the mean of the middle two. Ties split the gradient evenly.
+  inputs: [a]
+  params: {axis: None, keepdims: false}
+  signature: a, axis, *, keepdims
+  complex: true
+  definition: |
+    lower = middle_entry(a, axis, keepdims)
+    upper = middle_entry(a, axis, keepdims, upper=True)
+    lower / 2 + upper / 2
+
+middle_entry:
+  summary: The lower or the upper of the two middle entries over axes.
+  module: false
+  inputs: [a]
+  params: {axis: None, keepdims: false, upper: false}
+  complex: true
+  definition: middle_entry(a, axis, keepdims, upper)
+  backward:
+    a: |
+      kept = reduced_shape(a.shape, axis, True)
+      hits = a == reshape(out, kept)
+      ties = sum(hits, axis, g.dtype, keepdims=True)
+      where(hits, reshape(g, kept) / ties, 0)
+
+sort_by:
+  summary: An array in the order of its keys along an axis. Entries whose keys tie share their mean.
+  module: false
+  inputs: [x, keys]
+  params: {axis: -1}
+  complex: true
+  definition: sort_by(x, keys, axis)
+  backward:
+    x: unsort_by(g, keys, axis)
+    keys: zeros_like(keys)
+
+unsort_by:
+  summary: For each key, the mean of the entries of x at the ranks that it ties for.
+  module: false
+  inputs: [x, keys]
+  params: {axis: -1}
+  complex: true
+  definition: unsort_by(x, keys, axis)
+  backward:
+    x: sort_by(g, keys, axis)
+    keys: zeros_like(keys)
