@@ -3,13 +3,13 @@
 var:
   summary: The variance over axes, with ddof degrees of freedom taken off the count.
   inputs: [a]
-  params: {axis: None, dtype: None, ddof: 0, keepdims: false, correction: None}
+  params: {axis: None, dtype: None, ddof: 0, keepdims: false, correction: 0}
   signature: a, axis, dtype, ddof, keepdims, *, correction
-  domain: correction is None or ddof == 0
+  domain: ddof == 0 or correction == 0
   complex: true
   definition: |
     centred = a - mean(a, axis, dtype, keepdims=True)
-    freedom = maximum(size(a, axis) - (ddof if correction is None else correction), 0)
+    freedom = maximum(size(a, axis) - ddof - correction, 0)
     sum(real(centred * conj(centred)), axis, dtype, keepdims) / freedom
   backward:
     a: |
@@ -19,20 +19,20 @@ var:
 std:
   summary: The standard deviation over axes. Its gradient for a constant array is 0.
   inputs: [a]
-  params: {axis: None, dtype: None, ddof: 0, keepdims: false, correction: None}
+  params: {axis: None, dtype: None, ddof: 0, keepdims: false, correction: 0}
   signature: a, axis, dtype, ddof, keepdims, *, correction
-  domain: correction is None or ddof == 0
+  domain: ddof == 0 or correction == 0
   complex: true
   definition: |
     centred = a - mean(a, axis, dtype, keepdims=True)
-    freedom = maximum(size(a, axis) - (ddof if correction is None else correction), 0)
+    freedom = maximum(size(a, axis) - ddof - correction, 0)
     variance = sum(real(centred * conj(centred)), axis, dtype, keepdims) / freedom
     as_dtype(sqrt(real(variance)), variance.dtype)
   # A unit vector, which is in range even where the variance is not.
   backward:
     a: |
-      deviations = centred - mean(centred, axis, dtype, keepdims=True)
-      sizes = abs(deviations) if iscomplexobj(deviations) else real(deviations)
+      root = sqrt(freedom)
+      deviations = (centred - mean(centred, axis, dtype, keepdims=True)) / root
+      sizes = abs(deviations) if iscomplexobj(a) else real(deviations)
       length = euclidean_norm(sizes, axis, keepdims=True)
-      scale = real(reshape(g, length.shape)) / sqrt(freedom)
-      deviations / where(length == 0, 1, length) * scale
+      deviations / where(length == 0, 1, length) * (real(reshape(g, length.shape)) / root)
