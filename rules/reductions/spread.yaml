@@ -28,11 +28,13 @@ std:
     freedom = maximum(size(a, axis) - ddof - correction, 0)
     variance = sum(real(centred * conj(centred)), axis, dtype, keepdims) / freedom
     as_dtype(sqrt(real(variance)), variance.dtype)
-  # A unit vector, which is in range even where the variance is not.
+  # A unit vector, which for real entries is in range even where the variance is not.
   backward:
     a: |
       root = sqrt(freedom)
       deviations = (centred - mean(centred, axis, dtype, keepdims=True)) / root
-      sizes = abs(deviations) if iscomplexobj(a) else real(deviations)
-      length = euclidean_norm(sizes, axis, keepdims=True)
+      if iscomplexobj(a):
+          length = sqrt(sum(real(deviations * conj(deviations)), axis, keepdims=True))
+      else:
+          length = euclidean_norm(real(deviations), axis, keepdims=True)
       deviations / where(length == 0, 1, length) * (real(reshape(g, length.shape)) / root)
