@@ -32,13 +32,28 @@ def test_every_kind_of_slip_is_made(tool):
 
 
 def test_a_verifier_that_passes_everything_is_found_out(tool, monkeypatch):
-    found = [x for x in tool.mutants("maximum") if x.key != tool.SOURCE]
-    assert {tool.fate(x)[0] for x in found[:4]} == {tool.Fate.REFUTED}
-    passing = tool.examine(tool.program_of(tool.built_in_rules()["negative"]))
-    monkeypatch.setattr(tool, "examine", lambda program, corrects: passing)
-    assert {tool.fate(x)[0] for x in found} == {tool.Fate.WRONG}
+    original = tool.Original("maximum")
+    found = [x for x in original.mutants() if x.key != tool.SOURCE][:8]
+    assert {original.fate(x)[0] for x in found} == {tool.Fate.REFUTED}
+    assert original.judge
+    passing = tool.verdict.Report(tool.verdict.Verdict.PROVED)
+    monkeypatch.setattr(tool.verify, "verification", lambda x: tool.verify.Verification(x, passing))
+    monkeypatch.setattr(tool.examine, "audited", lambda found, text: passing)
+    assert {original.fate(x)[0] for x in found} == {tool.Fate.WRONG}
 
 
 def test_the_judge_passes_a_right_module(tool):
     text = (ROOT / "generated" / "maximum.py").read_text(encoding="utf-8")
-    assert tool.judge_of("maximum").fault(Loaded(text.replace("g / 2", "0.5 * g"))) is None
+    assert tool.Original("maximum").judge.fault(Loaded(text.replace("g / 2", "0.5 * g"))) is None
+
+
+def test_a_run_goes_on_from_its_results_but_tries_a_wrong_survivor_again(tool, tmp_path):
+    from tools.mutate.results import results_of
+
+    first = results_of("negative", None, 0, tmp_path)
+    (file,) = tmp_path.iterdir()
+    text = file.read_text()
+    file.write_text(text.replace('"refuted"', '"undecided"'))
+    assert tool.Fate.UNDECIDED in {x.fate for x in results_of("negative", None, 0, tmp_path)}
+    file.write_text(text.replace('"refuted"', '"passed, but WRONG"'))
+    assert results_of("negative", None, 0, tmp_path) == first

@@ -15,6 +15,7 @@ _DROPPED_CALLS = {
     "conj": "missing conjugate",
     **dict.fromkeys(("transpose", "matrix_transpose"), "missing transpose"),
     **dict.fromkeys(("tril", "triu"), "missing mask"),
+    **dict.fromkeys(("flip", "roll", "swapaxes", "moveaxis"), "wrong axis"),
 }
 
 
@@ -64,6 +65,8 @@ def _replacements(node: ast.AST, inputs: Sequence[str]) -> Iterator[tuple[str, a
             yield "missing mask", ast.Compare(left, [_OTHER_COMPARISON[type(op)]()], right)
         case ast.Attribute(value, "T" | "mT"):
             yield "missing transpose", value
+        case ast.Tuple([first, second], ast.Load()):
+            yield "swapped operand", ast.Tuple([second, first], ast.Load())
         case ast.Constant(constant):
             yield from _of_constant(constant)
         case ast.Call():
@@ -82,7 +85,8 @@ def _is_mathematics(node: ast.AST) -> bool:
     if isinstance(node, ast.If):
         return not isinstance(node.body[0], ast.Raise)
     taking = isinstance(node, ast.Call) and ast.unparse(node.func).startswith(("_OP.", "check_"))
-    return not (taking or isinstance(node, ast.arguments))
+    annotates = isinstance(node, ast.Subscript) and ast.unparse(node.value) in ("tuple", "list")
+    return not (taking or annotates or isinstance(node, ast.arguments))
 
 
 def _nodes(node: ast.AST) -> Iterator[ast.AST]:

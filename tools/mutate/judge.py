@@ -5,12 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from vjpgen.audit.running import Loaded, quietly, spread, with_dtypes
-from vjpgen.audit.tangents import has_jvp
-from vjpgen.verify.cases import Case
-from vjpgen.verify.numeric.points import converted, show_call, with_inputs
-from vjpgen.verify.numeric.search import trials
-from vjpgen.verify.verify import Verification
+from .borrowed import points, running, search, tangents, verify
+
+Case = dict[str, Any]
 
 _CALLS = 120
 _STENCIL = {1: 45 / 60, 2: -9 / 60, 3: 1 / 60}  # central, of order six
@@ -22,43 +19,47 @@ class Judge:
     The second also sees kinks, where a built-in rule has just one right value.
     """
 
-    def __init__(self, found: Verification, original: Loaded) -> None:
+    def __init__(self, found: verify.Verification, original: running.Loaded) -> None:
         self._subject, self._original = found.subject, original
         self._random = np.random.default_rng(0)
-        drawn = trials(found.subject, found.cases, _CALLS)
-        self._calls = [(with_dtypes(x.call, np.dtype(float)), x.g) for x in drawn]
+        drawn = search.trials(found.subject, found.cases, _CALLS)
+        self._calls = [(running.with_dtypes(x.call, np.dtype(float)), x.g) for x in drawn]
 
     def _like(self, x: Any) -> Any:
         real, imaginary = self._random.normal(size=(2, *np.shape(x)))
         return np.asarray(real + 1j * imaginary if np.iscomplexobj(x) else real)
 
-    def _run(self, module: Loaded, function: str, call: Case, *first: Any) -> Any:
-        args, keywords = spread(self._subject.program.rule, converted(self._subject, call, np.copy))
+    def _run(self, module: running.Loaded, function: str, call: Case, *first: Any) -> Any:
+        args, keywords = running.spread(
+            self._subject.program.rule, points.converted(self._subject, call, np.copy)
+        )
         return module[function](*first, *args, **keywords)
 
-    def _numbers(self, module: Loaded, call: Case, g: Any, moves: dict[str, Any]) -> Iterator[Any]:
+    def _numbers(
+        self, module: running.Loaded, call: Case, g: Any, moves: dict[str, Any]
+    ) -> Iterator[Any]:
         """The loss, then its slope along the moves by each of the module's functions."""
         out, pullback = self._run(module, "vjp", call)
         yield from (np.vdot(g, x).real for x in (out, self._run(module, "forward", call)))
         for found in (pullback(g.copy()), self._run(module, "backward", call, g.copy())):
-            gradients = found if isinstance(found, tuple) else (found,)
+            gradients = found if isinstance(found, tuple | list) else (found,)
             yield sum(np.vdot(*pair).real for pair in zip(gradients, moves.values(), strict=True))
-        if has_jvp(module) and has_jvp(self._original):
-            tangents = tuple(moves.values())
+        if tangents.has_jvp(module) and tangents.has_jvp(self._original):
+            directions = tuple(moves.values())
             bare = len(moves) == 1 and not self._subject.program.rule.variadic
             yield np.vdot(
-                g, self._run(module, "jvp", call, tangents[0] if bare else tangents)[1]
+                g, self._run(module, "jvp", call, directions[0] if bare else directions)[1]
             ).real
 
     def _difference(self, call: Case, g: Any, moves: dict[str, Any], step: float) -> float:
         def loss(distance: float) -> float:
             arrays = {x: y + distance * moves[x] for x, y in self._subject.inputs(call).items()}
-            point = with_inputs(self._subject, call, arrays)
+            point = points.with_inputs(self._subject, call, arrays)
             return float(np.vdot(g, self._run(self._original, "forward", point)).real)
 
         return sum(w * (loss(k * step) - loss(-k * step)) for k, w in _STENCIL.items()) / step
 
-    def _is_wrong_at(self, mutant: Loaded, call: Case, g: Any) -> bool:
+    def _is_wrong_at(self, mutant: running.Loaded, call: Case, g: Any) -> bool:
         moves = {name: self._like(x) for name, x in self._subject.inputs(call).items()}
         try:
             expected = np.array([*self._numbers(self._original, call, g, moves)])
@@ -80,13 +81,13 @@ class Judge:
         smooth = np.allclose([coarse, expected[2]], fine, rtol=1e-7, atol=1e-7)
         return bool(smooth and not np.allclose(got[2:], fine, rtol=1e-6, atol=1e-6))
 
-    def fault(self, mutant: Loaded) -> str | None:
-        with quietly():
+    def fault(self, mutant: running.Loaded) -> str | None:
+        with running.quietly():
             for call, g in self._calls:
-                blurred = converted(
+                blurred = points.converted(
                     self._subject, call, lambda x: np.asarray(x + self._like(x) / 9)
                 )
                 for point in (call, blurred):
                     if self._is_wrong_at(mutant, point, g):
-                        return str(show_call(point, g))
+                        return points.show_call(point, g)
         return None

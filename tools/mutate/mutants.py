@@ -3,21 +3,24 @@
 import ast
 import enum
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache
+from functools import cached_property
 
-from vjpgen.audit.examine import audited, draft, examine, program_of
-from vjpgen.audit.running import Loaded, quietly
-from vjpgen.errors import UserError
-from vjpgen.registry.registry import built_in_rules
-from vjpgen.registry.rule import Rule
-from vjpgen.registry.spec import Key
-from vjpgen.verify.claims import Subject
-from vjpgen.verify.corrections import derived_backward, variant
-from vjpgen.verify.verdict import Report
-from vjpgen.verify.verify import Verification, verification
-
+from .borrowed import (
+    claims,
+    corrections,
+    deadline,
+    errors,
+    examine,
+    registry,
+    rule,
+    running,
+    verdict,
+    verify,
+)
 from .edits import Edit, edits
 from .judge import Judge
+
+Key = tuple[str, ...]
 
 SOURCE = ("module",)
 _SOURCE_MUTANTS = 1  # for each function, since a module repeats each formula several times
@@ -34,93 +37,101 @@ class Fate(enum.Enum):
 
 @dataclass(frozen=True)
 class Mutant:
-    rule: str
+    """`formula` is the text that the edit is of."""
+
     key: Key
+    formula: str
     edit: Edit
 
+    @property
+    def kind(self) -> str:
+        return "in a module's text" if self.key == SOURCE else self.edit.kind
+
     def __str__(self) -> str:
-        return f"{self.rule}: {'.'.join(self.key)}, {self.edit.description}"
+        return f"{'.'.join(self.key)}, {self.edit.description}"
 
 
-@cache
-def _written_out(name: str) -> Rule:
-    """With its backward as a formula, where that was left to be derived."""
-    rule = built_in_rules()[name]
-    text = None if rule.declaration.spec.backward else derived_backward(rule)
-    try:
-        return variant(rule, backward={"": text}) if text else rule
-    except UserError:
-        return rule
+class Original:
+    """A built-in rule, with what all its mutants share."""
 
+    def __init__(self, name: str) -> None:
+        self._rule = registry.built_in_rules()[name]
 
-def _text(rule: Rule) -> str:
-    return draft(program_of(rule)) or ""
+    @cached_property
+    def _written_out(self) -> rule.Rule:
+        """With its backward as a formula, where that was left to be derived."""
+        if self._rule.declaration.spec.backward:
+            return self._rule
+        text = corrections.derived_backward(self._rule)
+        try:
+            return corrections.variant(self._rule, backward={"": text}) if text else self._rule
+        except errors.UserError:
+            return self._rule
 
+    @cached_property
+    def _subject(self) -> claims.Subject:
+        return claims.Subject(examine.program_of(self._rule))
 
-def mutants(name: str) -> list[Mutant]:
-    rule = _written_out(name)
-    spec, inputs = rule.declaration.spec, list(rule.inputs)
-    texts: dict[Key, str] = {("forward",): spec.forward} if spec.forward else {}
-    texts |= {("backward", x) if x else ("backward",): y for x, y in (spec.backward or {}).items()}
-    found = [
-        Mutant(name, key, edit)
-        for key, text in texts.items()
-        for edit in edits(rule.declaration.source(text, *key).statements, inputs)
-    ]
-    functions = ast.parse(_text(built_in_rules()[name])).body
-    printed = [
-        Mutant(name, SOURCE, edit)
-        for function in functions
-        if isinstance(function, ast.FunctionDef)
-        for edit in edits([function], inputs, _SOURCE_MUTANTS)
-    ]
-    return found + printed
+    @cached_property
+    def _text(self) -> str:
+        return examine.draft(self._subject.program) or ""
 
+    @cached_property
+    def _verified(self) -> verify.Verification:
+        return verify.verification(self._subject)
 
-@lru_cache(maxsize=2)
-def _original(name: str) -> Verification:
-    return verification(Subject(program_of(built_in_rules()[name])))
+    @cached_property
+    def judge(self) -> Judge:
+        return Judge(self._verified, running.Loaded(self._text))
 
+    def mutants(self) -> list[Mutant]:
+        declaration, inputs = self._written_out.declaration, list(self._rule.inputs)
+        spec = declaration.spec
+        texts: dict[Key, str] = {("forward",): spec.forward} if spec.forward else {}
+        for name, text in (spec.backward or {}).items():
+            texts[("backward", name) if name else ("backward",)] = text
+        written = [
+            Mutant(key, text, edit)
+            for key, text in texts.items()
+            for edit in edits(declaration.source(text, *key).statements, inputs)
+        ]
+        printed = [
+            Mutant(SOURCE, self._text, edit)
+            for function in ast.parse(self._text).body
+            if isinstance(function, ast.FunctionDef)
+            for edit in edits([function], inputs, _SOURCE_MUTANTS)
+        ]
+        return written + printed
 
-@lru_cache(maxsize=2)
-def judge_of(name: str) -> Judge:
-    return Judge(_original(name), Loaded(_text(built_in_rules()[name])))
+    def _examined(self, mutant: Mutant) -> tuple[verdict.Report, str]:
+        """The report on it, and its module's text, which is not printed for one that fails."""
+        if mutant.key == SOURCE:
+            (function,) = mutant.edit.statements
+            tree, name = ast.parse(self._text), getattr(function, "name", None)
+            tree.body = [function if getattr(x, "name", "") == name else x for x in tree.body]
+            found, text = self._verified, ast.unparse(tree)
+        else:
+            source = self._written_out.declaration.source(mutant.formula, *mutant.key)
+            source = replace(source, statements=mutant.edit.statements)
+            program = examine.program_of(
+                corrections.variant(self._written_out, {mutant.key: source})
+            )
+            found = verify.verification(claims.Subject(program))
+            text = (examine.draft(program) or "") if found.report.passes else ""
+        return examine.audited(found, text) if found.report.passes and text else found.report, text
 
-
-def _verified(mutant: Mutant) -> tuple[Report, str]:
-    """The report on it, and its module's text."""
-    if mutant.key == SOURCE:
-        (function,) = mutant.edit.statements
-        tree = ast.parse(_text(built_in_rules()[mutant.rule]))
-        name = getattr(function, "name", None)
-        tree.body = [function if getattr(x, "name", "") == name else x for x in tree.body]
-        text = ast.unparse(tree)
-        return audited(_original(mutant.rule), text), text
-    rule = _written_out(mutant.rule)
-    spec = rule.declaration.spec
-    formula = (
-        spec.forward
-        if mutant.key == ("forward",)
-        else (spec.backward or {})["".join(mutant.key[1:])]
-    )
-    source = replace(
-        rule.declaration.source(formula or "", *mutant.key), statements=mutant.edit.statements
-    )
-    changed = variant(rule, {mutant.key: source})
-    return examine(program_of(changed), corrects=False).report, _text(changed)
-
-
-def fate(mutant: Mutant) -> tuple[Fate, str]:
-    """Also what is known of why."""
-    try:
-        with quietly():
-            report, text = _verified(mutant)
-    except UserError as error:
-        return Fate.MALFORMED, error.message
-    except Exception as error:  # as the commands report it
-        return Fate.UNDECIDED, f"the verifier failed with {error!r}"
-    if not report.passes:
-        return Fate.INACCURATE if report.holds else Fate(report.verdict.value), report.detail
-    with quietly():
-        fault = judge_of(mutant.rule).fault(Loaded(text))
-    return (Fate.WRONG, fault) if fault else (Fate.EQUIVALENT, "")
+    def fate(self, mutant: Mutant) -> tuple[Fate, str]:
+        """Also what is known of why."""
+        try:
+            with running.quietly(), deadline.deadline():
+                report, text = self._examined(mutant)
+        except errors.UserError as error:
+            return Fate.MALFORMED, error.message
+        except (Exception, deadline.OutOfTime) as error:  # as the commands report them
+            return Fate.UNDECIDED, f"the verifier failed with {error!r}"
+        if not report.passes:
+            return Fate.INACCURATE if report.holds else Fate(report.verdict.value), report.detail
+        if not text:
+            return Fate.UNDECIDED, "it passed, but has no module for the judge to run"
+        fault = self.judge.fault(running.Loaded(text))
+        return (Fate.WRONG, fault) if fault else (Fate.EQUIVALENT, "")
