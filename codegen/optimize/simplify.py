@@ -1,12 +1,12 @@
 """Rewrites that keep each value and drop work."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from ..errors import UserError
 from ..ir.builder import Builder, keep
 from ..ir.graph import Apply, Atom, Block, Const, Var, variables
-from ..ir.liveness import prune
+from ..ir.liveness import live_values, prune
 from ..ir.primitives import PRIMITIVES
 from ..registry.rule import Rule
 from .facts import Facts, Field, Precision
@@ -33,7 +33,8 @@ def simplify(rule: Rule, block: Block, tangents: bool = False) -> Block:
     inputs = [params[rule.arguments.index(name)] for name in rule.inputs]
     required = [] if rule.variadic else [x for x in inputs if x not in facts.maybe_absent]
     simplifier = Simplifier(facts, required, tangents)
-    simplifier.keeps_copies = bool(rule.outputs) or may_give_view(block)
+    if rule.outputs or may_give_view(block):  # else the output gets its own memory at the end
+        simplifier.stated_copies = live_values(block.nodes, block.results[:1])
     results = builder.copy(block, params, simplifier.rewrite)
     return prune(builder.block(params, results))
 
@@ -44,12 +45,14 @@ class Simplifier:
     def __init__(self, facts: Facts, inputs: list[Var], share_shapes: bool = False) -> None:
         self.facts = facts
         self.inputs = inputs
-        self.keeps_copies = False
+        self.stated_copies: Collection[Var] = ()
         self._share_shapes = share_shapes
         self._same_shape: dict[Atom, Var] = {}
 
     def rewrite(self, builder: Builder, node: Apply, args: tuple[Atom, ...]) -> Sequence[Atom]:
         name = node.op.name
+        if name == "copy" and node.results[0] not in self.stated_copies:
+            return args
         if name in ("add", "subtract", "negative") and all(
             self.facts[arg].precision is Precision.BOOLEAN for arg in args
         ):
@@ -128,8 +131,6 @@ class Simplifier:
 
     def _identity(self, builder: Builder, name: str, args: tuple[Atom, ...]) -> Atom | None:
         """Operations that would hand back their argument's value."""
-        if name == "copy" and not self.keeps_copies:  # results get their own memory at the end
-            return args[0]
         if name == "zeros_like" and type(getattr(args[0], "value", None)) in (int, float):
             return Const(0.0)
         if name in ("conj", "real") and self.facts[args[0]].field is Field.REAL:
