@@ -19,7 +19,8 @@ from .deadline import OutOfTime, deadline
 from .essence import essence, instances, merged
 from .index_prover import prove_indexed
 from .numeric.counterexamples import DIGITS
-from .numeric.search import search, takes_any
+from .numeric.far_calls import with_more_axes
+from .numeric.search import search, search_afar, takes_any
 from .outcomes import OutOfReach, Unproved
 from .scalar_prover import as_scalar, prove_scalar
 from .scope import describe
@@ -29,6 +30,8 @@ from .verdict import Report, Verdict
 
 _CALLS_AFTER_PROOF = 24
 _CALLS_WITHOUT_PROOF = 200
+# Calls at extreme values, and their digits. A rule that opts in to `tested` pays on every run.
+_FAR, _FAR_IF_EXCUSED = (400, 1600), (40, 500)
 _REFUSALS_CHECKED = 40
 _EARLY_CASES = 24
 _EARLY_CALLS = 3
@@ -190,6 +193,11 @@ def _early_fault(subject: Subject) -> str | None:
     return next(filter(None, smaller), fault)
 
 
+def _fault_at_higher_ranks(subject: Subject, cases: Sequence[Case]) -> str | None:
+    faults = (search(subject, [case], 1).fault for case in with_more_axes(subject, cases))
+    return next(filter(None, faults), None)
+
+
 def verification(subject: Subject) -> Verification:
     def undecided(detail: str) -> Verification:
         return Verification(subject, Report(Verdict.UNDECIDED, detail=detail))
@@ -219,8 +227,9 @@ def verification(subject: Subject) -> Verification:
 
     # Sampling reaches the points that a proof leaves out, and would expose a fault in a prover.
     findings = search(subject, taken, _CALLS_AFTER_PROOF * (3 if proof.smooth_only else 1))
-    if findings.fault:
-        return Verification(subject, Report(Verdict.REFUTED, detail=findings.fault))
+    ranked = any(group.rank is not None for group in covered)
+    if fault := findings.fault or (ranked and _fault_at_higher_ranks(subject, taken)):
+        return Verification(subject, Report(Verdict.REFUTED, detail=fault))
     refused = [case for group in covered for case, _ in group.refused]
     if not findings.admitted:
         return undecided(_NEVER_DEFINED)
@@ -244,6 +253,9 @@ def _without_proof(
             return Report(Verdict.REFUTED, detail=findings.fault)
         admitted += findings.admitted
     excuse = subject.program.rule.declaration.spec.tested
+    far = _FAR_IF_EXCUSED if excuse else _FAR
+    if fault := _fault_at_higher_ranks(subject, every) or search_afar(subject, every, *far):
+        return Report(Verdict.REFUTED, detail=fault)
     if not admitted:
         return Report(Verdict.UNDECIDED, detail=f"{reason}, and {_NEVER_DEFINED}")
     if excuse:

@@ -87,10 +87,19 @@ def switch_points(
 
 
 def at_boundaries(subject: Subject, call: Case, g: Array) -> Iterator[Case]:
-    """Calls that differ from this in one entry, which is on a boundary or just beside one."""
-    for name, array in subject.inputs(call).items():
-        at = Random(array.tobytes()).choice(list(np.ndindex(array.shape)))
-        for point in switch_points(subject, call, g, name, at):
+    """Calls that differ from this in one entry, which is on a boundary or just beside one.
+
+    Also those with an entry of each input on one, where branches meet.
+    """
+    corner = call
+    for turn, (name, array) in enumerate(subject.inputs(call).items()):
+        random = Random(array.tobytes())
+        at = random.choice(list(np.ndindex(array.shape)))
+        points = switch_points(subject, call, g, name, at)
+        if points:
+            corner = with_entry(subject, corner, name, at, random.choice(points))
+            yield from [corner] if turn else []
+        for point in points:
             near = 1e-9 * (abs(point) or 1)
             for value in (point, point + near, point - near):
                 yield with_entry(subject, call, name, at, value)

@@ -41,6 +41,7 @@ class Sampler:
         values = [value for x in args if isinstance(x, Const) for value in _inside(x.value)]
         values += [*constants, *(param.default for param in self._params.values())]
         found = {abs(x) for x in values if type(x) in (int, float) and abs(x) < 1e300}
+        self.constants = sorted(found)
         sizes = {int(x) + d for x in found for d in (0, 1) if 3 <= x < _LARGEST_SIZE}
         self._sizes = sorted({4, 5, 7, *sizes})
         near = {y for x in found for y in (x, x + 1, x / 2, 2 * x, math.sqrt(x))}

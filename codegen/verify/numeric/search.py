@@ -3,17 +3,22 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
+
+import numpy as np
 
 from ..cases import Case
 from ..claims import Subject
 from .boundaries import at_boundaries
 from .counterexamples import Trial
+from .far_calls import long_calls, scaled_calls
 from .points import NotAdmitted, show_call
 from .samples import Sampler
+from .slight_faults import slight_fault
 
 _MOST_ENTRIES = 20_000  # in all calls together; shape patterns may fix large sizes
 _MOST_ENTRIES_AT_BOUNDARIES = 12
+_PLAIN_CALLS = 4
 
 
 @dataclass(frozen=True)
@@ -72,6 +77,25 @@ def search(subject: Subject, cases: Sequence[Case], wanted: int) -> Findings:
         if fault := trial.fault():
             return Findings(admitted, fault)
     return Findings(admitted, None)
+
+
+def search_afar(subject: Subject, cases: Sequence[Case], wanted: int, digits: int) -> str | None:
+    """For a rule that was not proved: a fault at extreme sizes or values, in up to these digits."""
+    sampler = Sampler(subject)
+    for call in long_calls(subject, cases, sampler):
+        with suppress(NotAdmitted):
+            if fault := Trial(subject, call, sampler).fault():
+                return fault
+    if subject.program.rule.is_stop:
+        return None
+    plain = ((x.call, 1.0) for x in drawn_trials(subject, cases, _PLAIN_CALLS, sampler))
+    for call, scale in chain(plain, islice(scaled_calls(subject, cases, sampler), wanted)):
+        with suppress(NotAdmitted):
+            if entries_in(subject, call) <= _MOST_ENTRIES_AT_BOUNDARIES:
+                g = np.asarray(Trial(subject, call, sampler).g * scale)
+                if fault := slight_fault(subject, call, g, digits):
+                    return fault
+    return None
 
 
 def takes_any(subject: Subject, cases: Sequence[Case]) -> bool:

@@ -1,0 +1,97 @@
+"""Calls far from those that are usually drawn: higher ranks, long axes, and extreme values."""
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import cycle, product
+from random import Random
+from typing import Any
+
+import numpy as np
+
+from ...registry.spec import ParamKind
+from ...support.patterns import alternatives
+from ..cases import Case, Unknown, substituted, unknowns
+from ..claims import COTANGENT, Subject
+from ..symbolic.dims import UNIT, as_dim, named
+from .points import with_inputs
+from .samples import Sampler
+
+_HIGHEST_RANK = 9
+_LONGEST_AXIS = 5000
+_MANY_TIES = (4, 7, 12)
+_MAGNITUDES = (1e-40, 1e-20, 1e-9, 1e-4, 0.01, 15.0, 50.0, 130.0, 450.0, 1e4, 1e6, 1e12, 1e30)
+
+
+def _largest(cases: Sequence[Case]) -> list[Case]:
+    """Those with the most axes."""
+    counts = [sum(len(x.shape) for x in unknowns(case).values()) for case in cases]
+    most = max(counts, default=0)
+    return [case for case, count in zip(cases, counts, strict=True) if count == most]
+
+
+def with_more_axes(subject: Subject, cases: Sequence[Case]) -> list[Case]:
+    """A proof stops at some rank, but a module does not."""
+    rule, largest = subject.program.rule, _largest(cases)
+    # Only a formula that asks for a rank is likely to fail several ranks further on.
+    asks = not subject.primitives.isdisjoint(("ndim", "len"))
+    found = []
+    for count, case in zip(range(1, 6 if asks else 2), cycle(largest[::-1]), strict=False):
+        axes = (named("batch"), *[UNIT] * (count - 1))
+        more = {
+            name: Unknown((*axes, *x.shape), x.field)
+            for name, x in case.items()
+            if isinstance(x, Unknown) and _takes_more(rule.inputs.get(name, ""), len(x.shape))
+        }
+        if more and all(len(x.shape) <= _HIGHEST_RANK for x in more.values()):
+            found.append({**case, **more})
+    return found
+
+
+def _takes_more(pattern: str, rank: int) -> bool:
+    return any(words[:1] == ["..."] and len(words) <= rank + 1 for words in alternatives(pattern))
+
+
+def long_calls(subject: Subject, cases: Sequence[Case], sampler: Sampler) -> Iterator[Case]:
+    """With one axis longer than a constant of the rule's, and with many entries that tie."""
+    lengths = [int(x) + 1 for x in sampler.constants if _MANY_TIES[-1] < x < _LONGEST_AXIS]
+    for case in _largest(cases)[-1:]:
+        sizes = {size for x in unknowns(case).values() for dim in x.shape for size in dim.digits}
+        free = sorted(size for size in sizes if not size.value)
+        for length, size in product([*_MANY_TIES, *lengths[:4]], free[-3:]):
+            long = substituted(case, {**dict.fromkeys(free, UNIT), size: as_dim(length)})
+            if any(len(x.shape) - x.shape.count(UNIT) > 1 for x in unknowns(long).values()):
+                continue
+            call = sampler.call(long, 1)
+            ties = {name: np.ones_like(x) for name, x in subject.inputs(call).items()}
+            yield with_inputs(subject, call, ties) if length in _MANY_TIES else call
+
+
+def _magnitudes(constants: Sequence[float]) -> list[float]:
+    """Beyond each constant, as it would be met through a square, a logarithm or an exponential."""
+    found = set(_MAGNITUDES)
+    for x in (x for x in constants if x and not 0.1 < x < 4):
+        found.update([x / 3, 1.25 * x, 7 * x, 1 / x, 3 * x**0.5, x**0.5 / 3, 2 * abs(math.log(x))])
+        found.update([math.exp(2 * x), math.exp(-2 * x)] if x < 300 else [])
+    return sorted(float(f"{x:.2g}") for x in found)
+
+
+def scaled_calls(
+    subject: Subject, cases: Sequence[Case], sampler: Sampler
+) -> Iterator[tuple[Case, float]]:
+    """Small calls with one argument or all inputs scaled, and the scale of each one's cotangent."""
+    rule, random = subject.program.rule, Random(0)
+    numbers = [x.name for x in rule.params.values() if x.kind is ParamKind.NUMBER]
+    targets = [*rule.inputs, *numbers, COTANGENT, *[""] * (len(rule.inputs) > 1)]
+    plans = list(product(targets, _magnitudes(sampler.constants), (1, -1)))
+    for turn, (target, size, side) in enumerate(random.sample(plans, len(plans)) * 2):
+        call = sampler.call(random.choice(cases), 2 if turn % 2 else 6)
+        changed: dict[str, Any] = {}
+        for name, x in subject.inputs(call).items():
+            spread = [random.randint(8, 11) / 8 for _ in x.flat]
+            unit = np.reshape(spread, x.shape) * (0.5 + 1j if np.iscomplexobj(x) else 1)
+            scaled = target in ("", name.partition("[")[0])
+            changed[name] = np.asarray(unit * side * size if scaled else unit)
+        call = with_inputs(subject, call, changed)
+        if target in numbers and call[target] is not None:
+            call[target] = side * size
+        yield call, side * size if target == COTANGENT else 1.0
