@@ -8,12 +8,13 @@ from ..errors import Position, UserError
 from ..ir.builder import Builder
 from ..ir.external import External
 from ..ir.graph import Apply, Atom, Block, Const, Operation, Var
-from ..ir.primitives import POSITIONS, Kind, Primitive, primitive_name
+from ..ir.primitives import MATRIX_MASKS, POSITIONS, Kind, Primitive, primitive_name
 from ..registry.registry import built_in_rules
 from ..registry.rule import Rule
 from ..registry.spec import ParamKind
 
 _CONSTANT = (*POSITIONS, "zeros_like", "ones_like", "zeros", "zero_gradient", "unpack")
+_CONSTANT_FACTORS = (*MATRIX_MASKS, "spare_columns", "unless_defective")
 # The places of the arguments that hold numbers. The others are indices, axes or models.
 _DATA = {
     **dict.fromkeys(("getitem", "item_of", "stack", "concatenate", "moveaxis", "like"), (0,)),
@@ -35,6 +36,7 @@ def data_arguments(op: Operation, args: tuple[Atom, ...]) -> tuple[Atom, ...]:
     if op.name in _DATA:
         return tuple(args[i] for i in _DATA[op.name])
     constant = op.kind in (Kind.PREDICATE, Kind.STATIC) or op.name in _CONSTANT
+    constant |= op.name in _CONSTANT_FACTORS
     return () if constant or (isinstance(op, External) and op.discrete) else args
 
 

@@ -8,6 +8,7 @@ from ..ir.primitives import PRIMITIVES, Primitive
 from ..optimize.program import Program
 from ..registry.rule import ANY_OTHER, REQUIRED, Param, Rule
 from ..registry.spec import ParamKind
+from ..support.params import ANY_NUMBER
 from .bodies import RESERVED, WANTED, check_lines
 from .expressions import literal
 from .imports import HELPERS
@@ -19,6 +20,7 @@ _ANNOTATIONS = {
     ParamKind.SIZE: "int",
     ParamKind.SHAPE: "int | Sequence[int]",
     ParamKind.PERMUTATION: "Sequence[int]",
+    ParamKind.PAIRS: "Any",
     ParamKind.MASK: "ArrayLike",
     ParamKind.ARRAY: "ArrayLike",
     ParamKind.DTYPE: "DTypeLike",
@@ -44,7 +46,8 @@ def _annotation(rule: Rule, name: str) -> str:
         spec = rule.declaration.spec
         return "ArrayLike | None" if name in (*spec.optional, *spec.defaults) else "ArrayLike"
     if param.kind is ParamKind.CHOICE:
-        names = ("None" if x is None else type(x).__name__ for x in param.choices)
+        samples = (0.0 if x == ANY_NUMBER else x for x in param.choices)
+        names = ("None" if x is None else type(x).__name__ for x in samples)
         return " | ".join(dict.fromkeys(names))
     if param.single:
         return "int" + " | None" * (param.default is None)

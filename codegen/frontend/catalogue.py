@@ -54,5 +54,5 @@ REPORTING = ("print", "warnings.", "logging.", "numpy.testing.", "time.")
 FOURIER = _names("fft fft2 fftn ifft ifft2 ifftn rfft rfft2 rfftn irfft irfft2 irfftn hfft ihfft")
 # A function that uses one of these is compiled for complex values from the start.
 COMPLEX_AWARE = FOURIER | _names(
-    "angle complex complex64 complex128 conj conjugate eig eigvals imag real roots"
+    "angle complex complex64 complex128 conj conjugate eig eigvals imag real roots sqrtm"
 )

@@ -93,6 +93,10 @@ _BANDED = "..support.banded"
 _CONTAINERS = "..support.containers"
 _CONTRACTION = "..support.contraction"
 _EQUATIONS = "..support.equations"
+_MATRIX_FUNCTIONS = "..support.matrix_functions"
+_PSEUDOINVERSES = "..support.pseudoinverses"
+_SPECTRA = "..support.spectra"
+_TENSOR_PRODUCTS = "..support.tensor_products"
 _PLACES = "..support.places"
 
 _declare(Kind.ELEMENTWISE, "numpy", "add subtract multiply divide power", "x1, x2")
@@ -170,6 +174,38 @@ _declare(
     "ab, x, transposed, lower, layout, skip_diagonal",
 )
 _declare(Kind.NEW, _CONTRACTION, "einsum_onto", "subscripts, shape, *operands")
+
+_declare(Kind.NEW, "numpy.linalg", "eigh eigvalsh", "a, UPLO")
+_declare(Kind.NEW, "numpy.linalg", "eig slogdet", "a")
+_declare(Kind.NEW, "numpy.linalg", "svdvals", "x")
+_declare(Kind.NEW, "numpy.linalg", "svd", "a, full_matrices=True")
+_declare(Kind.NEW, "numpy.linalg", "qr", "a, mode")
+_declare(Kind.NEW, _SPECTRA, "ties negligible", "values")
+_declare(Kind.NEW, _SPECTRA, "real_entries unless_defective", "vectors")
+_declare(Kind.NEW, _SPECTRA, "denoised", "m")
+_declare(Kind.NEW, _SPECTRA, "indifferent", "turn, coupling, weights")
+_declare(Kind.NEW, _SPECTRA, "over_gaps", "x, values, free")
+_declare(Kind.NEW, _SPECTRA, "over_sizes", "x, sizes, free")
+_declare(Kind.NEW, _SPECTRA, "with_columns", "m, count")
+_declare(Kind.NEW, _SPECTRA, "spare_columns", "basis, cotangent, count")
+_declare(Kind.NEW, _SPECTRA, "end_row", "size, last")
+_declare(Kind.NEW, _MATRIX_FUNCTIONS, "expm sqrtm", "A")
+_declare(Kind.NEW, _MATRIX_FUNCTIONS, "expm_derivative", "a, e")
+_declare(Kind.NEW, _MATRIX_FUNCTIONS, "solve_sylvester", "a, b, q")
+_declare(Kind.NEW, _PSEUDOINVERSES, "truncated_inverse", "a, cutoff")
+_declare(Kind.STATIC, _PSEUDOINVERSES, "pinv_cutoff", "rcond, rtol, sizes, like")
+_declare(Kind.STATIC, _PSEUDOINVERSES, "lstsq_cutoff", "rcond, sizes")
+_declare(Kind.NEW, _TENSOR_PRODUCTS, "cross_product", "a, b")
+_declare(Kind.STATIC, _TENSOR_PRODUCTS, "tensordot_equation", "left, right, axes")
+_declare(Kind.STATIC, _TENSOR_PRODUCTS, "kron_shape", "left, right")
+_declare(Kind.STATIC, _TENSOR_PRODUCTS, "binary_digits", "n")
+_declare(Kind.REDUCTION, "..support.norms", "power_norm", "x, p, axis=None, keepdims=False")
+_declare(Kind.STATIC, "..support.norms", "norm_axes", "ord, axis, ndim")
+_declare(Kind.STATIC, "..support.norms", "real_number", "value")
+MATRIX_MASKS = frozenset({"ties", "negligible", "real_entries", "indifferent", "end_row"})
+# Some results of the first are real whatever they are given; those of the second may be complex.
+FACTORISATIONS = frozenset({"eigh", "svd", "slogdet"})
+LEAVING_THE_REALS = frozenset({"eig", "sqrtm"})
 
 _declare(Kind.NEW, "numpy.fft", "fft ifft rfft irfft", "a, n, axis, norm")
 _declare(Kind.NEW, "numpy.fft", "fftn ifftn rfftn irfftn", "a, s, axes, norm")
@@ -302,7 +338,6 @@ _declare(Kind.STATIC, "builtins", "range slice", "*bounds")
 _declare(Kind.STATIC, _ARRAYS, "reduced_shape", "shape, axis, keepdims")
 _declare(Kind.STATIC, _ARRAYS, "reduced_size", "shape, axis")
 _declare(Kind.STATIC, _ARRAYS, "matmul_shape", "left, right")
-_declare(Kind.STATIC, "..support.norms", "norm_order", "ord, axis, ndim")
 _declare(Kind.STATIC, _ARRAYS, "inverse_permutation", "axes")
 _declare(Kind.STATIC, _EQUATIONS, "exchange", "subscripts, slot")
 _declare(Kind.STATIC, _EQUATIONS, "einsum_shape", "subscripts, *operands")

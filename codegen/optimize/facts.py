@@ -20,7 +20,17 @@ from ..ir.graph import (
     applications,
     regions,
 )
-from ..ir.primitives import FROM_SPECTRUM, POSITIONS, SELECTIONS, TO_SPECTRUM, Kind, Primitive
+from ..ir.primitives import (
+    FACTORISATIONS,
+    FROM_SPECTRUM,
+    LEAVING_THE_REALS,
+    MATRIX_MASKS,
+    POSITIONS,
+    SELECTIONS,
+    TO_SPECTRUM,
+    Kind,
+    Primitive,
+)
 from ..registry.rule import Rule
 from ..registry.spec import ParamKind
 from ..support.patterns import alternatives
@@ -76,8 +86,10 @@ _EVERYTHING = Const(None), Const(False)  # as `axis` and `keepdims`
 
 
 def mentions_complex(block: Block) -> bool:
-    """Whether a graph holds a complex constant, or a Fourier transform."""
-    transforms = any(node.op.name in TO_SPECTRUM for node in applications(block))
+    """Whether a graph holds a complex constant, or may make real values complex."""
+    transforms = any(
+        node.op.name in TO_SPECTRUM | LEAVING_THE_REALS for node in applications(block)
+    )
     return transforms or has_complex_constant(block)
 
 
@@ -283,11 +295,15 @@ class Facts:
         if name == "where":
             values = self._combined(args[1:])
             fact = replace(fact, precision=values.precision, field=values.field, is_array=True)
-        if name in ("abs", "real", "imag", *FROM_SPECTRUM):
+        if name in ("abs", "real", "imag", "eigvalsh", "svdvals", *FROM_SPECTRUM):
             fact = replace(fact, field=Field.REAL)
         if name in TO_SPECTRUM:
             fact = replace(fact, field=Field.UNKNOWN)
         if name == "real_if_close" and fact.field is not Field.REAL:
+            fact = replace(fact, field=Field.UNKNOWN)
+        if name in MATRIX_MASKS:
+            return Fact(Precision.BOOLEAN, Field.REAL, own)
+        if name in LEAVING_THE_REALS or (name in FACTORISATIONS and fact.field is not Field.REAL):
             fact = replace(fact, field=Field.UNKNOWN)
         if fact.precision < Precision.WORKING and not (kind is Kind.VIEW and fact.is_array):
             fact = replace(fact, precision=Precision.UNKNOWN)  # an integer, or float64

@@ -1,10 +1,10 @@
 """Parses each formula of a rule with the names that it may use."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from ..errors import UserError, suggestion
 from ..ir.builder import Builder
-from ..ir.graph import Atom, Block, Const, Var, variables
+from ..ir.graph import Apply, Atom, Block, Const, Var, variables
 from ..ir.liveness import prune
 from ..syntax.expressions import Variables
 from ..syntax.source import Names, Source, conjuncts, read_formula
@@ -27,10 +27,13 @@ def parse_formulas(rule: Rule, names_for: NamesFor) -> Formulas:
     forward, named = _with_named_values(rule, forward_source, names_for, is_output=True)
     domain = conjuncts(declaration.source(spec.domain, "domain")) if spec.domain else []
     shape = spec.output_shape and declaration.source(spec.output_shape, "output_shape")
+    backward = None if spec.backward is None else _backward(rule, spec.backward, named, names_for)
+    if backward and spec.matrices:
+        backward = _between_matrices(backward, names_for(definition))
     return Formulas(
         graph(definition, is_output=True),
         forward,
-        None if spec.backward is None else _backward(rule, spec.backward, named, names_for),
+        backward,
         graph(shape) if shape else None,
         tuple(Condition(source.text, graph(source)) for source in domain),
         tuple(_kink(rule, condition, names_for) for condition in spec.kinks),
@@ -40,6 +43,17 @@ def parse_formulas(rule: Rule, names_for: NamesFor) -> Formulas:
             for source in conjuncts(declaration.source(text, "limits", name))
         ),
     )
+
+
+def _between_matrices(block: Block, names: Names) -> Block:
+    """The graph with each `@` as the rule whose gradient has no cases for vectors."""
+
+    def rewrite(builder: Builder, node: Apply, args: tuple[Atom, ...]) -> Sequence[Atom]:
+        op = names.builtin("matrix_product") if node.op.name == "matmul" else node.op
+        return builder.emit(op, args, node.position)
+
+    builder, params = Builder(), [param.twin() for param in block.params]
+    return builder.block(params, builder.copy(block, params, rewrite))
 
 
 def _kink(rule: Rule, condition: str, names_for: NamesFor) -> Condition:

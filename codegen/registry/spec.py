@@ -37,6 +37,7 @@ class ParamKind(enum.Enum):
     SIZE = "size"
     SHAPE = "shape"
     PERMUTATION = "permutation"
+    PAIRS = "pairs"
     MASK = "mask"
     ARRAY = "array"
     DTYPE = "dtype"
@@ -142,6 +143,7 @@ class RuleSpec(BaseModel):
     domain: Formula | None = None
     complex: StrictBool = False
     integer: StrictBool = False
+    matrices: StrictBool = False
     promote: StrictBool = True
     definition: Formula
     forward: Formula | None = None

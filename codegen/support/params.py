@@ -10,6 +10,9 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from .arrays import Array, Shape
 
+# Among the choices of a param, it stands for every real number that is not listed.
+ANY_NUMBER = "<any number>"
+
 
 def as_number(name: str, value: Any) -> Any:
     """A Python number, which unlike a NumPy scalar leaves float32 as it is."""
@@ -89,7 +92,7 @@ def as_seed(name: str, value: Any) -> int:
 
 def check_choice(name: str, value: Any, choices: tuple[Any, ...]) -> None:
     """Raise unless the value is one of the choices."""
-    if value not in choices:
+    if value not in choices and not (ANY_NUMBER in choices and isinstance(value, numbers.Real)):
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
 
 

@@ -92,9 +92,17 @@ def _spellings(rank: int, count: int) -> Iterator[tuple[int, ...]]:
         yield from product(*((i, i - rank) for i in axes))
 
 
+def _pairings(rank: int) -> Iterator[tuple[tuple[int, ...], ...]]:
+    """Each way to pair axes of one array with axes of another."""
+    for count in range(rank + 1):
+        yield from product(combinations(range(rank), count), permutations(range(rank), count))
+
+
 def _axis_settings(param: Param, rank: int, seen: Seen, alone: bool) -> Sequence[Any]:
     if param.single:
         return [*range(-rank - 1, rank + 1), *[None] * (param.default is None)]
+    if param.kind is ParamKind.PAIRS:
+        return [*range(rank + 1), *_pairings(rank)]
     if param.kind is ParamKind.PERMUTATION:
         return [None, *_spellings(rank, rank)]
     if type(param.default) is int and not alone:  # pairs of tuples would crowd out the ranks
@@ -166,7 +174,7 @@ def ranked_cases(
     rule: Rule, absent: Sequence[str], field: Field, rank: int, seen: Mapping[str, Seen]
 ) -> Iterator[Case]:
     """Every call up to a rank. Axes that the definition relates still have sizes of their own."""
-    kinds = ParamKind.AXIS, ParamKind.PERMUTATION
+    kinds = ParamKind.AXIS, ParamKind.PERMUTATION, ParamKind.PAIRS
     by_rank = [param for param in rule.params.values() if param.kind in kinds]
     # The axes that `expand_dims` takes are places in its result.
     inserts = any(node.op.name == "expand_dims" for node in applications(rule.formulas.definition))

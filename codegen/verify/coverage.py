@@ -21,6 +21,8 @@ _MOST_SLOW_CASES = 300
 _TRIANGULAR = ("triangular_solve", "banded_solve", "banded_matmul")
 # They count axes from the start before anything else sees them, so one spelling stands for all.
 _NORMALISING_AXES = {"transform_axes", "transform_shape"}
+_WITH_MANY_CASES = ("solve", "svdvals", "power_norm", "cross_product", "tensordot_equation")
+SPECTRAL = ("eigh", "eigvalsh", "eig", "svd", "svdvals", "qr", "sqrtm", "truncated_inverse")
 _MOST_TRIED = 20_000
 _MOST_BROADCAST_ARRAYS = 10
 
@@ -38,14 +40,13 @@ _ON_WHOLE_SHAPES = _primitives(
 )
 _ON_SETS_OF_AXES = _primitives(
     Kind.REDUCTION,
-    more="flip squeeze size reduced_shape reduced_size expand_dims is_none norm_order "
-    "product_of_others",
+    more="flip squeeze size reduced_shape reduced_size expand_dims is_none product_of_others",
 )
 # These mean the same on real and complex values, so a proof for complex ones covers real ones.
 _ALGEBRAIC = _primitives(
     *(Kind.VIEW, Kind.NEW, Kind.CONTAINER, Kind.STATIC, Kind.PREDICATE),
     more="add subtract multiply negative conj sum broadcast_sum",
-) - {"iscomplexobj", "cholesky", "log_abs_det", "cdist"}
+) - {"iscomplexobj", *SPECTRAL, "slogdet", "cholesky", "log_abs_det", "cdist"}
 
 
 @dataclass
@@ -99,7 +100,7 @@ def _fields(subject: Subject) -> list[Field]:
 
 
 def _most_cases(subject: Subject) -> int:
-    if "solve" in subject.primitives:
+    if not subject.primitives.isdisjoint(_WITH_MANY_CASES):
         return _MOST_CASES_WITH_SOLVES
     # A sign inside a sum splits the proof of each broadcast again.
     splits = "sign" in subject.primitives and len(subject.program.rule.inputs) > 1

@@ -8,10 +8,12 @@ from .algebra import (
     gamma,
     leaves,
     matrices,
+    matrix_functions,
     products,
     runs,
     selections,
     special,
+    spectra,
     sums,
 )
 from .algebra.atoms import ONE, ZERO
@@ -54,7 +56,7 @@ class Values:
     def _selecting(self, term: Term) -> Expr:
         """Looks at no argument that is not used."""
         cell, args = self.cell, term.args
-        if term.op == "given":
+        if term.op in ("given", "marked"):
             return self(args[1])
         if term.op == "times" and cell.eager and not self.defined(args[1]):
             return ZERO
@@ -140,6 +142,16 @@ class Values:
                 return matrices.cofactor(cell, term.bound, args[0], *term.at)
             case "cholesky":
                 return matrices.cholesky(cell, term.bound, args[0], *term.at)
+            case "factor":
+                method, part, is_complex = term.data
+                side = int(is_complex)
+                return spectra.factor(cell, term.bound, args[0], method, part, term.at, side)
+            case "separation":
+                return spectra.separation(cell, term.bound, args[0])
+            case "exponential":
+                return matrix_functions.exponential(cell, term.bound, args[0], term.data, term.at)
+            case "map_inverse":
+                return matrix_functions.map_inverse(cell, term.bound, args[0], term.at)
             case "determinant":
                 return matrices.determinant(cell, term.bound, args[0])
         raise AssertionError(term.op)

@@ -14,7 +14,7 @@ from ..registry.spec import ParamKind
 from . import terms
 from .cases import Case, ranked_cases, substituted, unknowns, with_axes
 from .claims import CALL_ERRORS, Claim, Run, Subject
-from .coverage import Group, groups, is_elementwise
+from .coverage import SPECTRAL, Group, groups, is_elementwise
 from .deadline import OutOfTime, deadline
 from .essence import essence, instances, merged
 from .index_prover import prove_indexed
@@ -32,10 +32,13 @@ _CALLS_AFTER_PROOF = 24
 _CALLS_WITHOUT_PROOF = 200
 # Calls at extreme values, and their digits. A rule that opts in to `tested` pays on every run.
 _FAR, _FAR_IF_EXCUSED = (400, 1600), (40, 500)
+_SLOW_CALLS_WITHOUT_PROOF = 40
+_SLOW = frozenset({*SPECTRAL, "expm_derivative"})
 _REFUSALS_CHECKED = 40
 _EARLY_CASES = 24
 _EARLY_CALLS = 3
 _NEVER_DEFINED = "no sampled input is in the domain and gives a finite value; check `domain`"
+_OF_MATRICES = ("inverse", "factor", "exponential", "map_inverse")
 _PROVERS = ("scalar", "index", "matrix")
 
 OUT_OF_TIME = Report(
@@ -121,7 +124,7 @@ class _Proof:
             with suppress(OutOfReach):  # the index prover claims less, and may get further
                 return "scalar", prove_scalar(scalar)
         left_out = prove_indexed(merged(claim)) or bool(self._subject.kinks)
-        inverts = any(term.op == "inverse" for term in terms.subterms(claim.definition))
+        inverts = any(term.op in _OF_MATRICES for term in terms.subterms(claim.definition))
         return "matrix" if inverts else "index", left_out
 
 
@@ -246,9 +249,10 @@ def _without_proof(
 ) -> Report:
     rounds = [suspects[:1], suspects, every]  # the first gives the smallest counterexample
     admitted = 0
+    calls = _SLOW_CALLS_WITHOUT_PROOF if _SLOW & subject.primitives else _CALLS_WITHOUT_PROOF
     # Sampling is seeded, so the same cases again would be the same calls again.
     for cases in (x for i, x in enumerate(rounds) if x not in rounds[:i]):
-        findings = search(subject, cases, _CALLS_WITHOUT_PROOF)
+        findings = search(subject, cases, calls)
         if findings.fault:
             return Report(Verdict.REFUTED, detail=findings.fault)
         admitted += findings.admitted

@@ -4,6 +4,7 @@ cholesky:
   params: {upper: false}
   signature: a, *, upper
   complex: true
+  matrices: true
   definition: cholesky(a, upper)
   output_shape: a.shape
   # From L L^H = A: dL = L lower_half(inv(L) dA inv(L)^H).

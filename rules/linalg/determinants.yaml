@@ -12,6 +12,7 @@ cofactors:
   inputs: {a: ... n n}
   domain: det(a) != 0
   complex: true
+  matrices: true
   definition: cofactors(a)
   backward:
     a: |
@@ -26,3 +27,17 @@ log_abs_det:
   forward: real(log_abs_det(a))
   backward:
     a: expand_dims(g, (-2, -1)) * conj(inv(a)).mT
+
+slogdet:
+  summary: The determinant's sign, or its phase, and the logarithm of its absolute value.
+  inputs: {a: ... n n}
+  outputs: [sign, logabsdet]
+  complex: true
+  definition: sign(det(a)), log(abs(det(a)))
+  forward: |
+    phase, logarithm = slogdet(a)
+    phase, logarithm
+  backward:
+    a: |
+      weight = g[1] + 1j * imag(conj(phase) * g[0]) if iscomplexobj(a) else g[1]
+      expand_dims(weight, (-2, -1)) * conj(inv(a)).mT

@@ -22,3 +22,12 @@ matmul:
           rows = reshape(conj(x1), (count, x1.shape[-1]))
           return rows.T @ reshape(g, (count, *x2.shape[1:]))
       conj(x1)[:, None] * g[..., None, :] if x1.ndim == 1 else conj(x1).mT @ g
+
+matrix_product:
+  module: false
+  inputs: {x1: ... m k, x2: ... k n}
+  complex: true
+  definition: x1 @ x2
+  backward:
+    x1: g @ conj(x2).mT
+    x2: conj(x1).mT @ g

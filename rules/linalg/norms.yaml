@@ -1,56 +1,56 @@
 norm:
-  summary: A vector's norm of order 1, 2 or inf, or a Frobenius norm. Its gradient at 0 is 0.
+  summary: A norm of vectors along one axis, or of matrices in two. Its gradient at 0 is 0.
   inputs: [x]
   params:
-    ord: {default: None, choices: [1, 2, inf, fro, None]}
+    ord: {default: None, choices: [None, fro, nuc, 0, 1, -1, 2, -2, inf, -inf, <any number>]}
     axis: None
     keepdims: false
   complex: true
   definition: |
-    order = norm_order(ord, axis, x.ndim)
-    if order == 2:
-        return sqrt(sum(abs(x) ** 2, axis, keepdims=keepdims))
-    sum(abs(x), axis, keepdims=keepdims) if order == 1 else max(abs(x), axis, keepdims)
-  forward: |
-    order = norm_order(ord, axis, x.ndim)
-    if order == 2:
-        return euclidean_norm(abs(x) if iscomplexobj(x) else x, axis, keepdims)
-    sum(abs(x), axis, keepdims=keepdims) if order == 1 else max(abs(x), axis, keepdims)
-  backward:
-    x: |
-      kept = reduced_shape(x.shape, axis, True)
-      length, dlength = reshape(out, kept), reshape(g, kept)
-      if order == 2:
-          return x / where(length == 0, 1, length) * dlength
-      if order == 1:
-          return dlength * sign(x)
-      hits = abs(x) == length
-      where(hits, dlength / sum(hits, axis, g.dtype, keepdims=True) * sign(x), 0)
+    axes = norm_axes(ord, axis, x.ndim)
+    if ord is None or ord == "fro":
+        return vector_norm(x, axis=axes, keepdims=keepdims)
+    if len(axes) == 1:
+        return vector_norm(x, axis=axes, keepdims=keepdims, ord=ord)
+    reshape(matrix_norm(moveaxis(x, axes, (-2, -1)), ord=ord), reduced_shape(x.shape, axes, keepdims))
 
 vector_norm:
-  summary: The norm of order 1, 2 or inf of the entries along any axes. Its gradient at 0 is 0.
+  summary: The norm of any order of the entries along any axes. Its gradient at 0 is 0.
   inputs: [x]
   params:
-    axis: None
+    axis: {default: None, kind: axis}
     keepdims: false
-    ord: {default: 2, choices: [1, 2, inf]}
+    ord: {default: 2, choices: [0, 1, 2, inf, -inf, <any number>]}
   signature: x, *, axis, keepdims, ord
   complex: true
   definition: |
-    order = norm_order(ord, 0, 1)
-    if order == 2:
-        return euclidean_norm(abs(x), axis, keepdims)
-    sum(abs(x), axis, keepdims=keepdims) if order == 1 else max(abs(x), axis, keepdims)
+    if ord == 2:
+        return euclidean_norm(abs(x) if iscomplexobj(x) else x, axis, keepdims)
+    sizes = abs(x)
+    if ord == 1:
+        return sum(sizes, axis, keepdims=keepdims)
+    if ord == inf:
+        return max(sizes, axis, keepdims)
+    if ord == -inf:
+        return min(sizes, axis, keepdims)
+    if ord == 0:
+        return sum(x != 0, axis, sizes.dtype, keepdims)
+    power_norm(sizes, real_number(ord), axis, keepdims)
 
 matrix_norm:
-  summary: The Frobenius norm of each matrix in the last two axes. Its gradient at 0 is 0.
+  summary: A norm of each matrix in the last two axes. Its gradient at 0 is 0.
   inputs: {x: ... m n}
   params:
     keepdims: false
-    ord: {default: fro, choices: [fro]}
+    ord: {default: fro, choices: [fro, nuc, 1, -1, 2, -2, inf, -inf]}
   signature: x, *, keepdims, ord
   complex: true
-  definition: norm(x, ord, (-2, -1), keepdims)
+  definition: |
+    if ord == "fro":
+        return vector_norm(x, axis=(-2, -1), keepdims=keepdims)
+    sizes = svdvals(x) if ord in ("nuc", 2, -2) else sum(abs(x), -2 if ord in (1, -1) else -1)
+    length = sum(sizes, -1) if ord == "nuc" else max(sizes, -1) if ord > 0 else min(sizes, -1)
+    expand_dims(length, (-2, -1)) if keepdims else length
 
 euclidean_norm:
   module: false
@@ -62,3 +62,16 @@ euclidean_norm:
       kept = reduced_shape(x.shape, axis, True)
       length = reshape(out, kept)
       x / where(length == 0, 1, length) * reshape(g, kept)
+
+power_norm:
+  module: false
+  inputs: [x]
+  params: {p: 3.0, axis: None, keepdims: false}
+  definition: power_norm(x, p, axis, keepdims)
+  backward:
+    x: |
+      kept = reduced_shape(x.shape, axis, True)
+      length = reshape(out, kept)
+      moves = (x != 0) & (length != 0)
+      ratio = where(moves, abs(x), 1) / where(moves, length, 1)
+      where(moves, sign(x) * ratio ** (p - 1), 0) * reshape(g, kept)

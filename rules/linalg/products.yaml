@@ -98,3 +98,88 @@ vecdot:
   backward: |
     spread = g if keepdims else expand_dims(g, axis)
     conj(spread) * x2, spread * x1
+
+tensordot:
+  summary: The sum of products over pairs of axes, one of a and one of b.
+  inputs: [a, b]
+  params:
+    axes: {default: 2, kind: pairs}
+  complex: true
+  integer: true
+  definition: |
+    equation = tensordot_equation(a.shape, b.shape, axes)
+    einsum(equation, a, b)
+  output_shape: einsum_shape(tensordot_equation(a.shape, b.shape, axes), a, b)
+  backward:
+    a: einsum_onto(exchange(equation, 0), a.shape, g, conj(b))
+    b: einsum_onto(exchange(equation, 1), b.shape, conj(a), g)
+  examples:
+    - signed(2, 3, 4), signed(3, 4, 2)
+    - signed(2, 3), signed(3), 1
+    - signed(2), signed(3, 2), 0
+    - signed(2, 3, 4), signed(4, 2, 3), ([0, -1], [1, 0])
+    - signed(3, 2), signed(4, 3), (0, 1)
+    - signed(), signed(), 0
+    - signed(2, 0), signed(0, 3), 1
+
+kron:
+  summary: The Kronecker product, a block of b for each entry of a.
+  inputs: [a, b]
+  complex: true
+  integer: true
+  definition: |
+    left, right = reshape(a, interleaved(a.shape, ())), reshape(b, interleaved((), b.shape))
+    reshape(left * right, kron_shape(a.shape, b.shape))
+  output_shape: kron_shape(a.shape, b.shape)
+  backward: |
+    blocks = reshape(g, interleaved(a.shape, b.shape))
+    da = einsum_onto("...,...->...", left.shape, blocks, conj(right))
+    db = einsum_onto("...,...->...", right.shape, conj(left), blocks)
+    reshape(da, a.shape), reshape(db, b.shape)
+
+cross_product:
+  module: false
+  inputs: {a: ... 3, b: ... 3}
+  complex: true
+  integer: true
+  definition: cross_product(a, b)
+  backward:
+    a: cross_product(conj(b), g)
+    b: cross_product(g, conj(a))
+
+cross:
+  summary: The cross product of vectors of 3 entries.
+  inputs: [a, b]
+  params:
+    axisa: {default: -1, kind: axis}
+    axisb: {default: -1, kind: axis}
+    axisc: {default: -1, kind: axis}
+    axis: {default: None, single: true}
+  domain: axis is None or axisa == axisb == axisc == -1
+  complex: true
+  integer: true
+  definition: |
+    left = moveaxis(a, axisa if axis is None else axis, -1)
+    right = moveaxis(b, axisb if axis is None else axis, -1)
+    moveaxis(cross_product(left, right), -1, axisc if axis is None else axis)
+  examples:
+    - signed(3), signed(3)
+    - signed(4, 3), signed(2, 1, 3)
+    - signed(3, 2), signed(3, 1), axis=0
+    - signed(3, 2), signed(2, 3), 0, 1, 0
+    - signed(0, 3), signed(3)
+
+linalg_cross:
+  summary: The cross product of vectors of 3 entries, along one axis.
+  inputs: [x1, x2]
+  params:
+    axis: {default: -1, single: true}
+  signature: x1, x2, *, axis
+  complex: true
+  integer: true
+  definition: cross(x1, x2, axis=axis)
+  examples:
+    - signed(3), signed(3)
+    - signed(4, 3), signed(2, 1, 3)
+    - signed(3, 2), signed(3, 1), axis=0
+    - signed(2, 3, 2), signed(3, 2), axis=-2

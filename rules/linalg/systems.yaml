@@ -13,6 +13,7 @@ inv:
   summary: The inverse of a matrix.
   inputs: {a: ... n n}
   complex: true
+  matrices: true
   definition: inv(a)
   backward:
     a: |

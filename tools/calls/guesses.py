@@ -8,6 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from vjpgen.registry.rule import ANY_OTHER, REQUIRED, Param, Rule
+from vjpgen.support.params import ANY_NUMBER
 from vjpgen.support.patterns import alternatives
 
 from .call import Call, leaves
@@ -103,7 +104,8 @@ class Guess:
             case "opaque":
                 return [*param.samples, *nothing]
             case "choice":
-                return [x for x in param.choices if x != ANY_OTHER]
+                numbers = [0.5, 1.5, 3, -1.5] * (ANY_NUMBER in param.choices)
+                return [x for x in param.choices if x not in (ANY_OTHER, ANY_NUMBER)] + numbers
             case "number" if type(param.default) is float:
                 return [param.default * 1.5, 0.25, 0.75, 2.5, -0.5]
             case "number":

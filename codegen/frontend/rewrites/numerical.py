@@ -7,7 +7,7 @@ import numpy as np
 from .arrays import moved_or_zero
 from .table import Operation, stands_for
 
-_log_abs_det, _cholesky_solve = Operation("log_abs_det"), Operation("cholesky_solve")
+_cholesky_solve = Operation("cholesky_solve")
 _scipy_cholesky, _cdist = Operation("scipy_cholesky"), Operation("cdist")
 _logsumexp, _ndtr = Operation("logsumexp"), Operation("ndtr")
 _gammaln = Operation("gammaln")
@@ -124,13 +124,6 @@ def _normal_density(x: Any, loc: Any = 0, scale: Any = 1) -> Any:
 @stands_for("scipy.stats.norm.cdf")
 def _normal_distribution(x: Any, loc: Any = 0, scale: Any = 1) -> Any:
     return _ndtr(np.subtract(x, loc) / scale)
-
-
-@stands_for("numpy.linalg.slogdet")
-def _slogdet(a: Any) -> Any:
-    if np.iscomplexobj(a):
-        raise TypeError("the gradient of slogdet is for real matrices only")
-    return np.rint(np.linalg.slogdet(a)[0]), _log_abs_det(a)
 
 
 @stands_for("scipy.linalg.cho_factor")

@@ -84,30 +84,30 @@ class Cholesky(MatrixEntry):
         return total(ring, (k,), ring.product(factor(self.row, k), half, inner))
 
 
-def _rank(ring: Ring, matrix: Expr) -> Any:
+def form_rank(ring: Ring, matrix: Expr) -> Any:
     return sorted((ring.table.monomial_rank(x), x.as_coeff_Mul()[0]) for x in monomials(matrix))
 
 
-def _either_way(ring: Ring, at: Indices, entry: Expr, row: Index, column: Index) -> Any:
+def either_way(ring: Ring, at: Indices, entry: Expr, row: Index, column: Index) -> Any:
     """One form for a function that commutes with transposition."""
     forms = [(*bind(ring, at, entry), row, column), (*bind(ring, at[::-1], entry), column, row)]
-    return min(forms, key=lambda form: (_rank(ring, form[1]), form[2:]))
+    return min(forms, key=lambda form: (form_rank(ring, form[1]), form[2:]))
 
 
 def inverse(ring: Ring, at: Indices, entry: Expr, row: Index, column: Index) -> Expr:
-    return ring.atom(Inverse(*_either_way(ring, at, entry, row, column)))
+    return ring.atom(Inverse(*either_way(ring, at, entry, row, column)))
 
 
 def determinant(ring: Ring, at: Indices, entry: Expr) -> Expr:
     forms = [bind(ring, way, entry) for way in (at, at[::-1])]
-    return ring.atom(Determinant(*min(forms, key=lambda form: _rank(ring, form[1]))))
+    return ring.atom(Determinant(*min(forms, key=lambda form: form_rank(ring, form[1]))))
 
 
 def cofactor(ring: Ring, at: Indices, entry: Expr, row: Index, column: Index) -> Expr:
     whole = determinant(ring, at, entry)
     if ring.nonzero(whole) == 1:
         return ring.product(whole, inverse(ring, at, entry, column, row))
-    return ring.atom(Cofactor(*_either_way(ring, at, entry, row, column)))
+    return ring.atom(Cofactor(*either_way(ring, at, entry, row, column)))
 
 
 def cholesky(ring: Ring, at: Indices, entry: Expr, row: Index, column: Index) -> Expr:

@@ -15,7 +15,7 @@ from ...support.arrays import Array, Shape, reduced_shape, reduced_size
 from ...support.banded import band_places
 from ...support.equations import Labels, einsum_shape, label_axes, label_sizes
 from ..symbolic.tensors import Field
-from . import layers, matrices, moves, outputs, scalars, signals, special
+from . import layers, linear_algebra, matrices, moves, outputs, scalars, signals, special, spectra
 
 
 def _each(function: Callable[..., Any], *args: Any) -> Array:
@@ -327,6 +327,8 @@ _ON_ARRAYS: dict[str, Callable[..., Any]] = {
     "trace": _trace,
     **layers.ON_ARRAYS,
     "euclidean_norm": _euclidean_norm,
+    "power_norm": lambda x, p, *rest: _reduce(partial(linear_algebra.power_norm, p=p), x, *rest),
+    **linear_algebra.ON_ARRAYS,
     "cdist": _cdist,
     "banded_matmul": _banded_matmul,
     "triangular_solve": _triangular_solve,
@@ -345,6 +347,7 @@ _OTHERS: dict[str, Callable[..., Any]] = {
     "accumulate": _accumulate,
     "add_at": _add_at,
     **signals.OTHERS,
+    **linear_algebra.OTHERS,
     "einsum": _einsum,
     "einsum_onto": _einsum_onto,
     "einsum_shape": lambda subscripts, operands: einsum_shape(subscripts, *operands),
@@ -367,6 +370,8 @@ class NumericMachine(Machine):
 
     def apply(self, name: str, args: list[Any]) -> Any:
         result = self._apply(name, args)
+        if self._strict and name in ("eigh", "svd", "qr"):
+            spectra.require_unique(name, as_array(args[0]), result, *args[1:])
         if self._strict and name in scalars.WITH_POLES:
             return _each(scalars.without_pole, result, *map(as_array, args))
         return result

@@ -9,6 +9,7 @@ import numpy as np
 
 from ...ir.graph import Const, applications
 from ...registry.spec import ParamKind
+from ...support.params import ANY_NUMBER
 from ..algebra.indices import Size
 from ..cases import Case, Unknown
 from ..claims import Subject
@@ -111,6 +112,8 @@ class Sampler:
         param = self._params.get(name)
         if param and isinstance(value, Token):
             return self._random.choice(param.samples or _SEEDS)
+        if isinstance(value, str) and value == ANY_NUMBER:
+            return self._random.choice(style)
         if not isinstance(value, Unknown):
             return value
         if param and param.kind is ParamKind.INTEGER:

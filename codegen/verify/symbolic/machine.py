@@ -7,7 +7,6 @@ from typing import Any
 from ...ir.graph import UNASSIGNED
 from ...ir.interpret import Arm, Machine
 from ...ir.primitives import PRIMITIVES, Kind
-from ...support.norms import norm_order
 from ...support.places import interleaved
 from .. import terms
 from ..outcomes import OutOfReach
@@ -17,11 +16,13 @@ from . import (
     distances,
     factorisations,
     indexing,
+    linear_algebra,
     moves,
     outputs,
     products,
     scans,
     solves,
+    spectra,
     structure,
 )
 from .dims import Dim, as_shape, shape_value
@@ -93,6 +94,7 @@ _ON_ARRAYS: dict[str, Callable[..., Any]] = {
     "log_abs_det": factorisations.log_abs_det,
     "cofactors": factorisations.cofactors,
     "cholesky": factorisations.cholesky,
+    **linear_algebra.ON_ARRAYS,
     "euclidean_norm": distances.euclidean_norm,
     "cdist": distances.cdist,
     "banded_matmul": solves.banded_matmul,
@@ -129,7 +131,7 @@ _OTHERS: dict[str, Callable[..., Any]] = {
     "accumulate": containers.accumulate,
     "add_at": containers.add_at,
     "on_diagonal": solves.on_diagonal,
-    "norm_order": norm_order,
+    **linear_algebra.OTHERS,
     **_SIGNALS,
     **_LAYERS,
     "eye": lambda size: solves.eye(dims.as_dim(size)),
@@ -225,6 +227,8 @@ class SymbolicMachine(Machine):
             raise OutOfReach(f"the provers cannot follow '{name}' on a tuple that holds sizes")
         if name in _ON_ARRAYS:
             return _once(name, args, lambda: _ON_ARRAYS[name](as_tensor(args[0]), *args[1:]))
+        if name == "greater" and (longer := spectra.is_longer(*args)) is not None:
+            return longer
         if name == "multiply" and all(map(_is_size, args)):
             return dims.flattened(as_shape(tuple(args))).as_value()
         if name == "floor_divide" and all(map(_is_size, args)):

@@ -1,0 +1,234 @@
+"""Eigenvalues, singular values and QR, in many digits. LAPACK lends its signs and its order."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from mpmath import mp
+
+from ...support import spectra
+from ...support.arrays import Array
+from . import scalars
+from .long_matrices import Long, refined
+from .stacks import as_floats, holds_complex, in_field, over_batch, require_square
+
+
+def _numbers(matrix: Any) -> Array:
+    return np.array(matrix.tolist(), object) * mp.one
+
+
+def _adjoint(m: Array) -> Array:
+    return np.conj(m).mT
+
+
+def _is_rounding(x: Any, beside: Any) -> bool:
+    return bool(abs(x) <= mp.ldexp(beside, 40 - mp.prec))
+
+
+def _cleaned(values: Array) -> Array:
+    """Sorted real values, with zeros and ties made exact."""
+    largest, clean = max(map(abs, values)), [mp.zero]
+    for x in values:
+        clean.append(next((y for y in (mp.zero, clean[-1]) if _is_rounding(x - y, largest)), x))
+    return np.array(clean[1:], object)
+
+
+def _turns(vectors: Array, pivots: Array, guide: Array) -> Array:
+    """For each column, the phase that makes its pivot real and gives it the guide's sign."""
+    phases = np.array([mp.conj(mp.sign(x)) or mp.one for x in pivots], object)
+    agreement = np.sum((vectors * phases).astype(complex) * guide.conj(), 0).real
+    return phases * np.where(agreement < 0, -1, 1).astype(object)
+
+
+def _orthonormal(known: Array, more: Array) -> Array:
+    """Gram and Schmidt's extension of orthonormal columns."""
+    for column in more.T:
+        rest = column - known @ (_adjoint(known) @ column) if known.size else column
+        if _is_rounding(length := mp.norm(rest), mp.norm(column)):
+            raise ZeroDivisionError
+        known = np.column_stack([known, rest / length])
+    return known
+
+
+def _completed(columns: Array, guide: Array) -> Array:
+    return _orthonormal(columns, guide[:, columns.shape[1] :].astype(object) * mp.one)
+
+
+def _hermitian(a: Array) -> Array:
+    strict = np.where(np.tri(len(a), k=-1, dtype=bool), a, mp.zero)
+    return strict + _adjoint(strict) + np.diag([mp.re(x) for x in a.diagonal()])
+
+
+def _eigvalsh(a: Array) -> tuple[Array]:
+    return (_cleaned(_numbers(mp.eigh(mp.matrix(_hermitian(a).tolist()), True))[:, 0]),)
+
+
+def _eigh(a: Array, UPLO: str) -> tuple[Array, Array]:
+    full = _hermitian(a if UPLO == "L" else _adjoint(a))
+    values, vectors = map(_numbers, mp.eigh(mp.matrix(full.tolist())))
+    guide = np.linalg.eigh(as_floats(a), "L" if UPLO == "L" else "U")[1]
+    turns = _turns(vectors, vectors[0 if UPLO == "L" else -1], guide)
+    return _cleaned(values[:, 0]), vectors * turns
+
+
+_EIGH: dict[str, Callable[[Array], tuple[Array, Array]]] = {
+    "L": lambda a: _eigh(a, "L"),
+    "U": lambda a: _eigh(a, "U"),
+}
+
+
+def eigvalsh(a: Array, UPLO: str) -> Array:
+    require_square(a)
+    return over_batch(_eigvalsh, a if UPLO.upper() == "L" else a.mT)[0]
+
+
+def eigh(a: Array, UPLO: str) -> tuple[Array, Array]:
+    require_square(a)
+    values, vectors = over_batch(_EIGH[UPLO.upper()], a)
+    return values, in_field(vectors, holds_complex(a))
+
+
+def _eig(a: Array) -> tuple[Array, Array]:
+    """From A V = V diag(w), for distinct eigenvalues only."""
+    values, guide = np.linalg.eig(as_floats(a))
+    gaps = values - values[:, None]
+    np.fill_diagonal(gaps, np.inf)
+    if np.abs(gaps).min() <= 1e-7 * np.abs(as_floats(a)).max():
+        raise ZeroDivisionError
+    matrix, inverse = Long.of(a), np.linalg.inv(guide)
+
+    def corrections(residual: Array) -> list[Array]:
+        turned = inverse @ residual
+        return [np.diag(turned.diagonal()), guide @ (turned / gaps)]
+
+    found = refined([np.diag(values), guide], lambda w, v: matrix @ v - v @ w, corrections)
+    diagonal, vectors = (x.numbers() for x in found)
+    vectors = vectors / np.array([mp.norm(column) for column in vectors.T], object)
+    return diagonal.diagonal(), vectors * _turns(vectors, vectors.T[real_entries(guide).T], guide)
+
+
+def eig(a: Array) -> tuple[Array, Array]:
+    require_square(a)
+    values, vectors = over_batch(_eig, a)
+    is_complex = holds_complex(a) or any(x.imag for x in values.flat)
+    return in_field(values, is_complex), in_field(vectors, is_complex)
+
+
+def _svdvals(a: Array) -> tuple[Array]:
+    return (_cleaned(_numbers(mp.svd(mp.matrix(a.tolist()), compute_uv=False))[:, 0]),)
+
+
+def _svd(a: Array) -> tuple[Array, Array, Array]:
+    u, values, vh = map(_numbers, mp.svd(mp.matrix(a.tolist())))
+    v, (left, _, right) = _adjoint(vh), np.linalg.svd(as_floats(a), full_matrices=False)
+    turns = _turns(v, v[0], _adjoint(right)) if len(u) >= len(v) else _turns(u, u[0], left)
+    return u * turns, _cleaned(values[:, 0]), _adjoint(v * turns)
+
+
+def _full_svd(a: Array) -> tuple[Array, Array, Array]:
+    (u, values, vh), (left, _, right) = _svd(a), np.linalg.svd(as_floats(a))
+    return _completed(u, left), values, _adjoint(_completed(_adjoint(vh), _adjoint(right)))
+
+
+def svdvals(x: Array) -> Array:
+    return over_batch(_svdvals, x)[0]
+
+
+def svd(a: Array, full_matrices: bool) -> tuple[Array, Array, Array]:
+    u, values, vh = over_batch(_full_svd if full_matrices else _svd, a)
+    return in_field(u, holds_complex(a)), values, in_field(vh, holds_complex(a))
+
+
+def truncated_inverse(a: Array, cutoff: Any) -> Array:
+    u, values, vh = svd(a, False)
+    kept = values > scalars.number(cutoff) * values[..., :1]
+    inverses = np.where(kept, 1 / np.where(kept, values, mp.one), mp.zero)
+    return _adjoint(u * inverses[..., None, :] @ vh)
+
+
+def _qr(a: Array) -> tuple[Array, Array]:
+    signs = np.where(np.linalg.qr(as_floats(a))[1].diagonal().real < 0, -1, 1).astype(object)
+    q = _orthonormal(a[:, :0], a[:, : len(signs)]) * signs
+    return q, np.where(np.tri(len(signs), a.shape[1], -1, bool), mp.zero, _adjoint(q) @ a)
+
+
+def _complete_qr(a: Array) -> tuple[Array, Array]:
+    q, r = _qr(a)
+    return _completed(q, np.linalg.qr(as_floats(a), "complete")[0]), with_columns(r.T, len(a)).T
+
+
+def qr(a: Array, mode: str) -> tuple[Array, ...]:
+    factors = over_batch({"reduced": _qr, "complete": _complete_qr}[mode], a)
+    return tuple(in_field(x, holds_complex(a)) for x in factors)
+
+
+def require_unique(name: str, a: Array, factors: Any, *options: Any) -> None:
+    if not _is_unique(name, a, factors, *options):
+        raise ArithmeticError(f"the factors of {name} are not unique here")
+
+
+def _is_unique(name: str, a: Array, factors: Any, *options: Any) -> bool:
+    """Whether LAPACK's conventions leave no choice but of signs. Else there is no derivative."""
+    is_complex, (rows, columns) = holds_complex(a), a.shape[-2:]
+    if name == "eigh":
+        values, pivots = factors[0], factors[1][..., 0 if options[0].upper() == "L" else -1, :]
+    else:
+        widest = max(factors[0].shape[-1], factors[-1].shape[-2])
+        if widest - min(rows, columns) > (0 if is_complex else 1):
+            return False
+        if name == "qr":
+            return True
+        values = factors[1]
+        pivots = factors[2][..., :, 0] if rows >= columns else factors[0][..., 0, :]
+        if not all(values.flat):
+            return False
+    has_phase = not is_complex or not any(abs(x) < 1e-12 for x in pivots.flat)
+    return has_phase and np.count_nonzero(ties(values)) == values.size
+
+
+def _gaps(values: Array) -> Array:
+    subtract = np.frompyfunc(scalars.FUNCTIONS["subtract"], 2, 1)
+    return np.asarray(subtract(values[..., None, :], values[..., None]), object)
+
+
+def ties(values: Array) -> Array:
+    return np.asarray(_gaps(values) == 0, bool)
+
+
+def over_gaps(x: Array, values: Array, _free: Any) -> Array:
+    diagonal = np.eye(values.shape[-1], dtype=bool)
+    quotient = over_sizes(x, np.where(diagonal, mp.one, _gaps(values)), _free)
+    return in_field(np.where(diagonal, mp.zero, quotient), holds_complex(x, values))
+
+
+def over_sizes(x: Array, sizes: Array, _free: Any) -> Array:
+    return np.asarray(x / np.where(sizes == 0, mp.nan, sizes), object)
+
+
+def with_columns(m: Array, count: int) -> Array:
+    if m.ndim < 2:
+        raise ValueError("a matrix is needed")
+    padded = np.concatenate([m, np.full((*m.shape[:-1], count), mp.zero)], -1)
+    return in_field(padded[..., :count], holds_complex(m))
+
+
+def spare_columns(basis: Array, _cotangent: Array, count: int) -> Array:
+    row = [mp.mpf(column >= count) for column in range(basis.shape[-1])]
+    return np.broadcast_to(np.array(row, object), (*basis.shape[:-2], 1, len(row)))
+
+
+def real_entries(vectors: Array) -> Array:
+    floats = vectors.astype(complex)
+    floats.imag[np.abs(floats.imag) < 1e-22] = 0
+    return spectra.real_entries(floats)
+
+
+MEANINGS: dict[str, Callable[..., Any]] = {
+    **{x.__name__: x for x in (eigh, eigvalsh, eig, svd, svdvals, qr, truncated_inverse)},
+    **{x.__name__: x for x in (ties, over_gaps, over_sizes)},
+    **{x.__name__: x for x in (with_columns, spare_columns, real_entries)},
+    "negligible": lambda values: np.asarray(values == 0, bool),
+    "denoised": lambda m: m,
+    "indifferent": lambda turn, *_: np.asarray(turn == 0, bool),
+    "unless_defective": lambda v: in_field(np.full(v.shape[:-1], mp.one), holds_complex(v)),
+}

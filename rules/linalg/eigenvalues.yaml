@@ -1,0 +1,90 @@
+# From A V = V diag(w): with M = inv(V) dA V, dw is M's diagonal, and inv(V) dV is M over the gaps
+# between eigenvalues. LAPACK makes one entry of each complex vector real, which pins its phase.
+
+eigvalsh:
+  summary: The eigenvalues of a Hermitian matrix, rising. Only one triangle of a is read.
+  inputs: {a: ... n n}
+  params:
+    UPLO: {default: L, choices: [L, U]}
+  complex: true
+  matrices: true
+  definition: eigvalsh(a, UPLO)
+  backward:
+    a: |
+      v = eigh(a, UPLO)[1]
+      dfull = v * shared_by_ties(g, out)[..., None, :] @ conj(v).mT
+      fold_hermitian(dfull, UPLO == "L")
+
+eigh:
+  summary: The eigenvalues and eigenvectors of a Hermitian matrix. Only one triangle of a is read.
+  inputs: {a: ... n n}
+  params:
+    UPLO: {default: L, choices: [L, U]}
+  outputs: [eigenvalues, eigenvectors]
+  complex: true
+  matrices: true
+  definition: |
+    w, v = eigh(a, UPLO)
+    w, v
+  backward:
+    a: |
+      dw, dv = g
+      overlap = conj(v).mT @ dv
+      if iscomplexobj(a):
+          pivots = sum(where(end_row(a.shape[-1], UPLO == "U"), v, 0), -2, keepdims=True)
+          torque = imag(einsum("...ii->...i", denoised(overlap)))[..., None, :]
+          overlap = overlap - 1j * conj(pivots).mT * over_sizes(torque, real(pivots), torque == 0)
+      turn = (overlap - conj(overlap).mT) / 2
+      mixing = over_gaps(turn, w, indifferent(turn, overlap, dw))
+      dfull = (v @ mixing + v * dw[..., None, :]) @ conj(v).mT
+      fold_hermitian(dfull, UPLO == "L")
+
+eigvals:
+  summary: The eigenvalues of a matrix.
+  inputs: {a: ... n n}
+  complex: true
+  definition: eig(a)[0]
+  # NumPy's own `eigvals` may order them otherwise than the vectors that the gradient needs.
+  forward: |
+    w, v = eig(a)
+    w
+  backward:
+    a: |
+      shares = times(shared_by_ties(g, w), unless_defective(v))
+      solve(conj(v).mT, shares[..., None] * conj(v).mT)
+
+eig:
+  summary: The eigenvalues and unit eigenvectors of a matrix.
+  inputs: {a: ... n n}
+  outputs: [eigenvalues, eigenvectors]
+  complex: true
+  matrices: true
+  definition: |
+    w, v = eig(a)
+    w, v
+  backward:
+    a: |
+      dw, dv = g
+      own = einsum("...ii->...i", denoised(conj(v).mT @ dv))[..., None, :]
+      pinned = real_entries(v)
+      pivots = real(sum(where(pinned, v, 0), -2, keepdims=True))
+      torque = own - real(own)
+      free = dv - v * real(own) - where(pinned, over_sizes(torque, pivots, torque == 0), 0)
+      turn = conj(v).mT @ free
+      mixing = over_gaps(turn, conj(w), indifferent(turn, sum(abs(dv), -2, keepdims=True), dw))
+      scaled = times(dw, unless_defective(v))[..., None] * conj(v).mT
+      solve(conj(v).mT, mixing @ conj(v).mT + scaled)
+
+fold_hermitian:
+  summary: The gradient of one triangle, from that of the Hermitian matrix that it stands for.
+  module: false
+  inputs: {m: ... n n}
+  params: {lower: {kind: flag}}
+  complex: true
+  definition: |
+    both = m + conj(m).mT
+    (tril(both) + tril(both, -1) if lower else triu(both) + triu(both, 1)) / 2
+  backward:
+    m: |
+      half = tril(g) + tril(g, -1) if lower else triu(g) + triu(g, 1)
+      (half + conj(half).mT) / 2

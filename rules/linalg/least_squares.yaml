@@ -1,0 +1,61 @@
+# Each singular value above the cutoff is inverted, and the others are dropped. The textbook
+# gradient holds only if those are exactly 0; this one lets the two kinds mix.
+truncated_inverse:
+  module: false
+  inputs: {a: ... m n}
+  params: {cutoff: 1.0e-15}
+  domain: cutoff >= 0
+  complex: true
+  matrices: true
+  tested: The provers cannot show that what svd leaves undefined at ties cancels here.
+  definition: truncated_inverse(a, cutoff)
+  forward: |
+    u, s, vh = svd(a, False)
+    row = s[..., None, :]
+    kept = row > cutoff * row[..., :1]
+    r = kept / where(kept, row, 1)
+    conj(u * r @ vh).mT
+  backward:
+    a: |
+      h = conj(g).mT
+      left, right = conj(u).mT @ h, h @ conj(vh).mT
+      core = left @ conj(vh).mT
+      mixed = kept != kept.mT
+      by_gaps = where(mixed, (r - r.mT) / where(mixed, row - row.mT, 1), -r * r.mT)
+      by_sums = where(mixed, (r + r.mT) / where(mixed, row + row.mT, 1), r * r.mT)
+      columns = u @ (by_gaps * (core + conj(core).mT) + by_sums * (core - conj(core).mT)) / 2
+      if a.shape[-2] > a.shape[-1]:
+          columns = columns + (right - u @ core) * r * r
+      da = columns @ vh
+      da + u * r * r @ (left - core @ vh) if a.shape[-1] > a.shape[-2] else da
+
+pinv:
+  summary: The pseudo-inverse. If hermitian, only the lower triangle of a is read.
+  inputs: {a: ... m n}
+  params:
+    rcond: {default: None, kind: number}
+    hermitian: false
+    rtol: {default: unset, choices: [unset, None, <any number>]}
+  signature: a, rcond, hermitian, *, rtol
+  complex: true
+  tested: It rests on a pseudo-inverse, which the provers do not model.
+  definition: |
+    full = lower_half(a) + conj(lower_half(a)).mT if hermitian else a
+    truncated_inverse(full, pinv_cutoff(rcond, rtol, a.shape, a.dtype))
+
+lstsq:
+  summary: The least-squares solution of a @ x = b that has the least norm.
+  inputs: {a: m n, b: m | m k}
+  params:
+    rcond: {default: None, kind: number}
+  outputs: [x, residuals, rank, s]
+  complex: true
+  tested: It rests on a pseudo-inverse, which the provers do not model.
+  definition: |
+    cutoff = lstsq_cutoff(rcond, a.shape)
+    x = truncated_inverse(a, cutoff) @ b
+    s = svdvals(a)
+    rank = sum(s > cutoff * s[:1])
+    misses = abs(a @ x - b) if iscomplexobj(a) else a @ x - b
+    squares = reshape(sum(misses * misses, 0), (-1,))
+    x, squares if a.shape[0] > a.shape[1] == rank else squares[:0], rank, s
