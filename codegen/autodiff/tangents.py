@@ -36,6 +36,7 @@ _MULTILINEAR = frozenset(
     | {"reshape", "transpose", "matrix_transpose", "expand_dims", "tril", "triu"}
     | {"broadcast_to", "unbroadcast", "unbroadcast_copy"}
     | {*TO_SPECTRUM, *FROM_SPECTRUM, "fftshift", "ifftshift", "resized"}
+    | {"differences", "convolve", "signal_convolve", "convolution", "correlation"}
     | {"getitem", "take", "take_along_axis", "scatter_along_axis", "repeat", "tile", "roll"}
     | {"flip", "squeeze", "moveaxis", "swapaxes", "diagonal", "split", "unstack"}
     | {"unfold", "fold", "window_sum", "unfold_matmul", "unfold_outer", "matmul_fold", "resample"}

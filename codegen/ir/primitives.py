@@ -92,6 +92,7 @@ _ARRAYS = "..support.arrays"
 _BANDED = "..support.banded"
 _CONTAINERS = "..support.containers"
 _CONTRACTION = "..support.contraction"
+_CONVOLUTIONS = "..support.convolutions"
 _EQUATIONS = "..support.equations"
 _MATRIX_FUNCTIONS = "..support.matrix_functions"
 _PSEUDOINVERSES = "..support.pseudoinverses"
@@ -225,6 +226,17 @@ _declare(Kind.NEW, "..support.sorting", "sort_by unsort_by", "x, keys, axis")
 _declare(
     Kind.REDUCTION, "..support.sorting", "middle_entry", "a, axis=None, keepdims=False, upper=False"
 )
+_declare(Kind.NEW, "numpy", "partition", "a, kth, axis")
+_declare(Kind.NEW, "..support.sorting", "knot_beside", "knots, x, step")
+_declare(Kind.VIEW, "..support.windows", "differences", "x, n, axis, length, lagging")
+_declare(Kind.STATIC, "..support.weights", "weight_shape", "weights, sizes, axis")
+_declare(Kind.NEW, "..support.polynomials", "polynomial", "p, x, lowered")
+_declare(Kind.NEW, "..support.polynomials", "power_sums", "weights, x, count, lowered")
+_declare(Kind.NEW, "numpy", "convolve", "a, v, mode")
+_declare(Kind.NEW, _CONVOLUTIONS, "signal_convolve", "in1, in2, mode, method")
+_declare(Kind.NEW, _CONVOLUTIONS, "convolution correlation", "x, y, start, shape, method")
+_declare(Kind.STATIC, _CONVOLUTIONS, "convolved_shape", "first, second, mode, commutes")
+_declare(Kind.STATIC, _CONVOLUTIONS, "centred_start", "first, second, window")
 # Whatever they are given, their result is complex, or else real.
 TO_SPECTRUM = frozenset({"fft", "ifft", "rfft", "fftn", "ifftn", "rfftn"})
 FROM_SPECTRUM = frozenset({"irfft", "irfftn"})
@@ -353,7 +365,7 @@ SELECTIONS = frozenset(
     | {"replaced", "pick_class", "add_at_class"}
 )
 # They give integers, whatever they are given, so no gradient passes through them.
-POSITIONS = frozenset({"class_indices", "window_argmax"})
+POSITIONS = frozenset({"knot_beside", "class_indices", "window_argmax"})
 # Their result can take the place of their first argument.
 OVERWRITING = frozenset({"tril", "triu", "add_at_class"})
 MUTATING = frozenset({"setitem", "append", "add_at", "take_out", "split_last"})

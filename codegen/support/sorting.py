@@ -55,3 +55,9 @@ def middle_entry(a: Any, axis: Axis = None, keepdims: bool = False, upper: bool 
     rows = np.partition(a.transpose(others + axes).reshape(-1, count), rank)
     last = rows[:, rank:].max(1)  # NaN goes to the end
     return np.where(np.isnan(last), last, rows[:, rank]).reshape(shape)
+
+
+def knot_beside(knots: Any, x: Any, step: int) -> Array:
+    """The place `step` after that of the last knot up to each x, or else the nearest place."""
+    places: Array = np.searchsorted(knots, x, "right") + (step - 1)
+    return places.clip(0, len(knots) - 1)

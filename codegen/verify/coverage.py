@@ -40,7 +40,8 @@ _ON_WHOLE_SHAPES = _primitives(
 )
 _ON_SETS_OF_AXES = _primitives(
     Kind.REDUCTION,
-    more="flip squeeze size reduced_shape reduced_size expand_dims is_none product_of_others",
+    more="flip squeeze size reduced_shape reduced_size expand_dims is_none product_of_others "
+    "weight_shape",
 )
 # These mean the same on real and complex values, so a proof for complex ones covers real ones.
 _ALGEBRAIC = _primitives(

@@ -20,6 +20,7 @@ from .algebra.atoms import ONE, ZERO
 from .algebra.cells import Cell
 from .algebra.limits import Nearby
 from .algebra.monomials import Expr
+from .algebra.powers import WholePower
 from .terms import Term, requirements
 
 _OF_ONE_VALUE = {
@@ -132,6 +133,8 @@ class Values:
                 value = runs.middle(cell, term.bound, args[0], int(term.data[0]), term.data[1])
                 sums.note_attained(cell, term.bound, args[0], value)
                 return value
+            case "whole_power":
+                return cell.atom(WholePower(*args))
             case "run":
                 return runs.run(cell, term.bound, args[0], term.at)
             case "ranking":

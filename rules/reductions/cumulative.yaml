@@ -28,10 +28,10 @@ cumprod:
   # An entry's slope is the product of those before it, times that of those from it to the output.
   backward:
     a: |
-      along = 0 if axis is None else axis
+      over = 0 if axis is None else axis
       factors = conj(reshape(a if dtype is None else as_dtype(a, dtype), g.shape))
-      later = carried_sum(g * factors, factors, along, backwards=True)
-      reshape(times(product_before(factors, along), g + later), a.shape)
+      later = carried_sum(g * factors, factors, over, backwards=True)
+      reshape(times(product_before(factors, over), g + later), a.shape)
 
 product_before:
   summary: For each entry, the product of those before it along an axis.
@@ -53,3 +53,37 @@ carried_sum:
   backward: |
     dx = carried_sum(g, conj(factors), axis, not backwards)
     dx, dx * conj(out)
+
+cumulative_sum:
+  summary: The running sum along an axis, which may start with the empty sum.
+  inputs: [x]
+  params: &array_api
+    axis: {default: None, single: true}
+    dtype: None
+    include_initial: false
+  signature: x, *, axis, dtype, include_initial
+  domain: axis is not None or x.ndim <= 1
+  complex: true
+  integer: true
+  definition: |
+    sums = cumsum(x, axis, dtype)
+    if not include_initial:
+        return sums
+    over = 0 if axis is None else axis
+    concatenate((zeros_like(resized(sums, reduced_shape(sums.shape, over, True))), sums), over)
+
+cumulative_prod:
+  summary: The running product along an axis, which may start with the empty product.
+  inputs: [x]
+  params: *array_api
+  signature: x, *, axis, dtype, include_initial
+  domain: axis is not None or x.ndim <= 1
+  complex: true
+  integer: true
+  definition: |
+    products = cumprod(x, axis, dtype)
+    if not include_initial:
+        return products
+    over = 0 if axis is None else axis
+    first = ones_like(resized(products, reduced_shape(products.shape, over, True)))
+    concatenate((first, products), over)

@@ -16,6 +16,22 @@ sort:
           return reshape(unsort_by(g, reshape(a, -1), 0), a.shape)
       unsort_by(g, a, axis)
 
+partition:
+  summary: The entries with those at `kth` in their sorted places. Equal ones share their gradients.
+  inputs: [a]
+  params:
+    kth: {kind: index, samples: [0, 1, -1, "0, 2"]}
+    axis: -1
+  complex: true
+  integer: true
+  definition: partition(a, kth, axis)
+  # NumPy does not say where the other entries go, but sorting the output gives the sorted input.
+  backward:
+    a: |
+      if axis is None:
+          return reshape(unsort_by(sort_by(g, out, 0), reshape(a, -1), 0), a.shape)
+      unsort_by(sort_by(g, out, axis), a, axis)
+
 median:
   summary: The middle entry over axes, or the mean of the middle two. Ties split the gradient evenly.
   inputs: [a]

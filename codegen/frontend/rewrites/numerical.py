@@ -84,23 +84,6 @@ def _softplus(x: Any) -> Any:
     return np.logaddexp(0, x)
 
 
-@stands_for("diff")
-def _diff(a: Any, n: int = 1, axis: int = -1) -> Any:
-    a = np.moveaxis(np.asarray(a), axis, 0)
-    for _ in range(n):
-        a = a[1:] - a[:-1]
-    return np.moveaxis(a, 0, axis)
-
-
-@stands_for("average")
-def _average(a: Any, axis: int | None = None, weights: Any = None) -> Any:
-    if weights is None:
-        return np.mean(a, axis)
-    if np.shape(weights) == np.shape(a):
-        return np.sum(np.multiply(a, weights), axis) / np.sum(weights, axis)
-    return np.sum(np.moveaxis(a, axis or 0, -1) * weights, -1) / np.sum(weights)
-
-
 @stands_for("nansum")
 def _nansum(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
     return np.sum(np.where(np.isnan(a), 0, a), axis, keepdims=keepdims)

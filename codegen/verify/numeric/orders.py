@@ -33,6 +33,23 @@ def _flat_unless(x: Array, axis: Any) -> tuple[Any, Array]:
     return (0, x.ravel()) if axis is None else (axis, x)
 
 
+def _partition(x: Array, kth: Any, axis: Any) -> Array:
+    """NumPy only compares, so it leaves the entries in the order in which it leaves their ranks."""
+    dtype = complex if isinstance(zero_like(x), mp.mpc) else float
+
+    def lane(values: list[Any]) -> list[Any]:
+        ranks = np.array([sum(_less(y, value) for y in values) for value in values], dtype)
+        ordered = _sorted(values)
+        return [ordered[int(rank.real)] for rank in np.partition(ranks, kth)]
+
+    return along(lane, *_flat_unless(x, axis))
+
+
+def _knot_beside(knots: Array, x: Any, step: int) -> Array:
+    last = [sum(not _less(point, knot) for knot in knots) - 1 for point in np.ravel(x)]
+    return np.reshape([min(max(place + step, 0), len(knots) - 1) for place in last], np.shape(x))
+
+
 def _middle_entry(x: Array, axis: Any, keepdims: bool, upper: bool) -> Array:
     kept = reduced_shape(x.shape, axis, True)
     result = np.empty(kept, object)
@@ -75,6 +92,8 @@ ON_ARRAYS: dict[str, Callable[..., Any]] = {
     "sort_by": lambda x, keys, axis: _moved(x, keys, axis, back=False),
     "unsort_by": lambda x, keys, axis: _moved(x, keys, axis, back=True),
     "middle_entry": _middle_entry,
+    "partition": _partition,
+    "knot_beside": _knot_beside,
     "cumprod": _cumprod,
     "product_before": lambda x, axis: _products(x, axis, inclusive=False),
     "carried_sum": _carried_sum,

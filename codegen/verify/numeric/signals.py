@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
-from . import fourier, lanes, orders
+from . import filters, fourier, lanes, orders
 
 # These take an array first.
 ON_ARRAYS: dict[str, Callable[..., Any]] = {
     **fourier.ON_ARRAYS,
     **orders.ON_ARRAYS,
+    **filters.ON_ARRAYS,
     "resized": lanes.resized,
 }
 OTHERS = fourier.OTHERS

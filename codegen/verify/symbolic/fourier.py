@@ -12,22 +12,22 @@ from typing import Any
 from ...support import fourier
 from ..algebra.indices import Indices
 from ..terms import HALF, Term, term
-from .dims import UNIT, Dim, as_dim, as_shape, shape_value
+from .dims import UNIT, Dim, as_dim, as_shape, derived, shape_value
 from .elementwise import cast, conj, exp, mapped
-from .kernels import along, computed_size, one_axis, resized_along, unknown
+from .kernels import along, one_axis, resized_along, unknown
 from .tensors import Field, Tensor, array, as_tensor, length
 
 
 def _bins(n: Dim) -> Dim:
     size = n.as_value()
-    return as_dim(size // 2 + 1) if isinstance(size, int) else computed_size(f"{n} // 2 + 1")
+    return as_dim(size // 2 + 1) if isinstance(size, int) else derived(f"{n} // 2 + 1")
 
 
 def _even_length(bins: Dim) -> Dim:
     if bins == UNIT:
         raise ValueError("one bin is the half spectrum of no even length")
     size = bins.as_value()
-    return as_dim(2 * size - 2) if isinstance(size, int) else computed_size(f"2 * {bins} - 2")
+    return as_dim(2 * size - 2) if isinstance(size, int) else derived(f"2 * {bins} - 2")
 
 
 def _wave(frequency: Indices, time: Indices) -> Term:

@@ -9,7 +9,7 @@ from typing import Any
 from numpy.lib.array_utils import normalize_axis_index
 
 from .. import terms
-from ..algebra.indices import Indices, Size
+from ..algebra.indices import Indices
 from ..outcomes import OutOfReach
 from ..terms import Term
 from .dims import Dim, as_shape
@@ -23,11 +23,6 @@ def unknown(name: str, *at: Indices, is_complex: bool = False) -> Term:
     """An entry of a constant array that its name and the sizes of its axes determine."""
     digits = ",".join(str(len(indices)) for indices in at)
     return terms.term("constant_entry", data=(f"<{name} {digits}>", is_complex), at=flat(at))
-
-
-def computed_size(formula: str) -> Dim:
-    """A size of which only this is known: the same formula gives the same size."""
-    return Dim((Size(f"<{formula}>"),))
 
 
 def one_axis(axis: Any, rank: int) -> int:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from . import fourier, kernels, scans, sorting
+from . import filters, fourier, kernels, scans, sorting
 from .tensors import as_tensor
 
 _ON_ARRAYS: dict[str, Callable[..., Any]] = {
@@ -16,6 +16,15 @@ _ON_ARRAYS: dict[str, Callable[..., Any]] = {
     "sort_by": sorting.sort_by,
     "unsort_by": partial(sorting.sort_by, back=True),
     "middle_entry": sorting.middle,
+    "partition": sorting.partition,
+    "knot_beside": sorting.knot_beside,
+    "differences": filters.differences,
+    "convolve": partial(filters.convolve, commutes=True),
+    "signal_convolve": lambda x, y, mode, _: filters.convolve(x, y, mode, commutes=False),
+    "convolution": lambda *args: filters.convolution(*args[:4], transposed=False),
+    "correlation": lambda *args: filters.convolution(*args[:4], transposed=True),
+    "polynomial": filters.polynomial,
+    "power_sums": filters.power_sums,
 }
 
 
@@ -23,4 +32,10 @@ def _taking_array(meaning: Callable[..., Any]) -> Callable[..., Any]:
     return lambda x, *rest: meaning(as_tensor(x), *rest)
 
 
-MEANINGS = {**fourier.MEANINGS, **{name: _taking_array(x) for name, x in _ON_ARRAYS.items()}}
+MEANINGS: dict[str, Callable[..., Any]] = {
+    **fourier.MEANINGS,
+    **{name: _taking_array(x) for name, x in _ON_ARRAYS.items()},
+    "weight_shape": filters.weight_shape,
+    "convolved_shape": filters.convolved_shape,
+    "centred_start": filters.centred_start,
+}

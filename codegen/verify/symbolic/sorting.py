@@ -8,9 +8,10 @@ from typing import Any
 
 from ..terms import ONE, Term, term
 from . import dims
+from .indexing import name_of
 from .kernels import one_axis
 from .structure import reduce_over, reshape
-from .tensors import At, Tensor, as_tensor, bound_index, flat, summed
+from .tensors import At, Field, Tensor, as_tensor, bound_index, flat, summed
 
 
 def _ranking(keys: Tensor, axis: int, at: At, name: str, rank: At, place: At) -> Term:
@@ -38,7 +39,18 @@ def _moved(x: Tensor, keys: Tensor, axis: Any, name: str, back: bool) -> Tensor:
     return Tensor(x.shape, x.field, entry)
 
 
+class _Partitioned(Tensor):
+    """It has the entries of `source` along an axis, in an order that depends on theirs alone."""
+
+    def __init__(self, source: Tensor, axis: int, name: str) -> None:
+        moved = _moved(sort_by(source, source, axis), source, axis, name, back=True)
+        super().__init__(moved.shape, moved.field, moved.entry)
+        self.source, self.axis, self.name = source, axis, name
+
+
 def sort_by(x: Tensor, keys: Any, axis: Any, back: bool = False) -> Tensor:
+    if isinstance(keys, _Partitioned) and keys.axis == one_axis(axis, len(keys.shape)):
+        return _moved(x, keys.source, axis, keys.name, back)
     return _moved(x, as_tensor(keys), axis, "sorted", back)
 
 
@@ -53,3 +65,20 @@ def sort(x: Tensor, axis: Any, kind: Any) -> Tensor:
 
 def middle(x: Tensor, axis: Any, keepdims: bool, upper: bool) -> Tensor:
     return reduce_over(x, axis, keepdims, "middle", (x.is_complex, upper))
+
+
+def partition(x: Tensor, kth: Any, axis: Any) -> Tensor:
+    x, axis = _flat_unless(x, axis)
+    return _Partitioned(x, one_axis(axis, len(x.shape)), f"partitioned at {name_of(kth)}")
+
+
+def knot_beside(knots: Tensor, points: Any, step: Any) -> Tensor:
+    """An integer that depends only on which knots each point lies beyond."""
+    x = as_tensor(points)
+
+    def entry(at: At) -> Term:
+        (over,) = bound_index(knots.shape, at)
+        gap = x.entry(at) - knots.entry((over,))
+        return term("ranking", gap, data=f"knot {name_of(step)}", bound=over) if over else gap * 0
+
+    return Tensor(x.shape, Field.REAL, entry)

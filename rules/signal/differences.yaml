@@ -1,0 +1,79 @@
+diff:
+  summary: The n-th difference along an axis, after joining any values to its ends.
+  inputs: [a, prepend, append]
+  optional: [prepend, append]
+  params:
+    n: {default: 1, kind: integer}
+    axis: {default: -1, single: true}
+  signature: a, n, axis, prepend, append
+  domain: n >= 0 and (n > 0 or (prepend is None and append is None))
+  complex: true
+  integer: true
+  definition: |
+    whole, end = a, reduced_shape(a.shape, axis, True)
+    if prepend is not None:
+        first = broadcast_to(prepend, end) if prepend.ndim == 0 else prepend
+        whole = concatenate((first, whole), axis)
+    if append is not None:
+        last = broadcast_to(append, end) if append.ndim == 0 else append
+        whole = concatenate((whole, last), axis)
+    differences(whole, n, axis, maximum(whole.shape[axis] - n, 0), lagging=False)
+
+differences:
+  summary: The n-th differences that start, or if lagging end, at the first places of an axis.
+  module: false
+  inputs: [x]
+  params:
+    n: {kind: integer}
+    axis: {kind: axis, single: true}
+    length: {kind: size}
+    lagging: false
+  domain: n >= 0
+  complex: true
+  definition: differences(x, n, axis, length, lagging)
+  backward:
+    x: (-1) ** n * differences(g, n, axis, x.shape[axis], not lagging)
+
+gradient:
+  summary: The slopes of samples along each axis, given a step or, for one axis, their coordinates.
+  inputs: {f: ... n, spacing: ...}
+  optional: [spacing]
+  outputs: ["*slopes"]
+  params:
+    axis: None
+    edge_order: &edge_order {default: 1, choices: [1, 2]}
+  signature: f, spacing, *, axis, edge_order
+  complex: true
+  definition: |
+    axes = transform_axes(f.ndim, None, axis)
+    if len(axes) == 1:
+        return slopes_along(f, spacing, axes[0], edge_order)
+    slopes = ()
+    for one in axes:
+        slopes = (*slopes, slopes_along(f, spacing, one, edge_order))
+    slopes
+
+slopes_along:
+  summary: At each sample, the slope of the parabola through it and its neighbours along an axis.
+  module: false
+  inputs: {f: ... n, spacing: ...}
+  optional: [spacing]
+  params:
+    axis: {default: -1, single: true}
+    edge_order: *edge_order
+  complex: true
+  definition: |
+    samples = swapaxes(f, axis, -1)
+    chords = samples[..., 1:] - samples[..., :-1]
+    share = 0.5
+    if spacing is not None and spacing.ndim > 0:
+        steps = spacing[1:] - spacing[:-1]
+        chords, share = chords / steps, steps[:-1] / (steps[:-1] + steps[1:])
+    elif spacing is not None:
+        chords = chords / spacing
+    bends = chords[..., 1:] - chords[..., :-1]
+    inner = chords[..., :-1] + share * bends
+    first, last = chords[..., 0], chords[..., -1]
+    if edge_order == 2:
+        first, last = 2 * first - inner[..., 0], 2 * last - inner[..., -1]
+    swapaxes(concatenate((first[..., None], inner, last[..., None]), -1), axis, -1)
