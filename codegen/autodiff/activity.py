@@ -77,8 +77,9 @@ def treatment(
     name = primitive_name(op)
     rule = op if isinstance(op, Rule) else built_in_rules().get(op.name)
     given = dict(zip(op.signature.parameters, args, strict=False))
-    if rule and any(given.get(name) in active for name in rule.fixed_arrays):
-        return None
+    if rule and (moving := [x for x in rule.fixed_arrays if given.get(x) in active]):
+        follows = op is rule and all(rule.params[x].differentiable for x in moving)
+        return rule.formulas.forward if follows else None
     if name in ("max", "min") and given.get("initial", Const(None)) != Const(None):
         return _with_initial(op)
     if rule and rule.formulas.backward and name not in _DATA:

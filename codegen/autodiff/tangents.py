@@ -55,6 +55,8 @@ def is_multilinear(rule: Rule) -> bool:
     ]
     node = nodes[0] if len(nodes) == 1 + bool(rule.outputs) else None
     inputs = [graph.params[rule.arguments.index(name)] for name in rule.inputs]
+    if rule.formulas.frozen:
+        return False
     if not isinstance(node, Apply) or node.op.name not in _MULTILINEAR or rule.is_stop:
         return False
     return all(node.args.count(var) == 1 for var in inputs)

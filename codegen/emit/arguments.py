@@ -53,7 +53,7 @@ def _annotation(rule: Rule, name: str) -> str:
         return "int" + " | None" * (param.default is None)
     if param.kind is ParamKind.AXIS and param.default is not None:
         return "Any"  # only the formulas say whether it may be None, or several axes
-    takes_none = param.default is None and param.kind not in (ParamKind.AXIS, ParamKind.OPAQUE)
+    takes_none = param.may_be_none and param.kind not in (ParamKind.AXIS, ParamKind.OPAQUE)
     return _ANNOTATIONS[param.kind] + " | None" * takes_none
 
 
@@ -101,6 +101,7 @@ def op_declaration(rule: Rule, always_tuple: bool) -> str:
     options = {
         "optional": spec.optional,
         "defaults": spec.defaults,
+        "fixed": {name: text for name, text in rule.patterns.items() if name in rule.params},
         "sizes": _pattern_params(rule),
         "takes_complex": spec.complex,
         "keeps_integers": spec.integer,
@@ -147,11 +148,15 @@ def prologue(
             lines += _conversion(rule.params[name], repeats)
     for name in rule.fixed_arrays:
         model = next(x for x in rule.inputs if x not in rule.declaration.spec.optional)
-        lines.append(f"{name} = as_fixed_array({name!r}, {name}, {model}.dtype)")
-    if any(pattern != "..." for pattern in rule.inputs.values()):
-        optional = rule.declaration.spec.optional
+        param = rule.params[name]
+        keeps = f", keeps={param.keeps!r}" if param.keeps else ""
+        line = f"{name} = as_fixed_array({name!r}, {name}, {model}.dtype{keeps})"
+        lines += [f"if {name} is not None:", f"    {line}"] if param.may_be_none else [line]
+    if any(pattern != "..." for pattern in rule.patterns.values()):
+        optional = {*rule.declaration.spec.optional}
+        optional.update(x for x in rule.fixed_arrays if rule.params[x].may_be_none)
         shapes = [
-            f"None if {x} is None else " * (x in optional) + f"{x}.shape" for x in rule.inputs
+            f"None if {x} is None else " * (x in optional) + f"{x}.shape" for x in rule.patterns
         ]
         lines.append(f"_OP.check_shapes({', '.join([*shapes, *_pattern_params(rule)])})")
     return lines + check_lines(program)

@@ -20,6 +20,7 @@ from .values import NONE, SEQUENCES, Cell, Held, Known, Sort, Spread, Tupled, Va
 
 _SAME = Var()
 _IDENTITY = Block((_SAME,), (), (_SAME,))
+_FIRST = Block((_SAME, Var()), (), (_SAME,))
 # A module would convert integers; an active value is floating already.
 _AS_FLOATS = External(template="as_floats(_0)", meaning=_IDENTITY, noun="floats")
 # What leads up to it then needs no rule, and no zero meets an infinite slope.
@@ -86,11 +87,11 @@ def _param(context: Context, rule: Rule, param: Param, value: Value) -> Atom:
 def _check(context: Context, rule: Rule, args: Sequence[Atom]) -> None:
     """Refuse the calls that the rule's proof does not cover."""
     given = dict(zip(rule.arguments, args, strict=True))
-    if any(pattern != "..." for pattern in rule.inputs.values()) and not _only_primitive(rule):
+    if any(pattern != "..." for pattern in rule.patterns.values()) and not _only_primitive(rule):
         words = " ".join(rule.inputs.values()).replace("*", " ").split()
-        named = [*rule.inputs, *(name for name in rule.params if name in words)]
+        named = [*rule.patterns, *(name for name in rule.params if name in words)]
         pairs = "".join(f", {name}=_{i}" for i, name in enumerate(named))
-        template = f"check_shapes({rule.name!r}, {tuple(rule.inputs.values())!r}{pairs})"
+        template = f"check_shapes({rule.name!r}, {tuple(rule.patterns.values())!r}{pairs})"
         check = External(template=template, effect=True, discrete=True)
         context.emit(check, *(given[name] for name in named))
     for condition in rule.formulas.domain:
@@ -135,6 +136,11 @@ def apply_rule(
             atoms += context.emit("pack", *(as_array(context, x) for x in items))
         elif name in rule.params and name not in rule.fixed_arrays:
             atoms.append(_param(context, rule, rule.params[name], value))
+        elif name in rule.params and (keeps := rule.params[name].keeps) and value is not NONE:
+            template = f"as_fixed_array({name!r}, _0, np.result_type(_1, 1.0), keeps={keeps!r})"
+            template = "None if _0 is None else " * rule.params[name].may_be_none + template
+            fixed = External(template=template, meaning=_FIRST, noun=name)
+            atoms += context.emit(fixed, as_array(context, value), atoms[0])
         else:
             atom = as_array(context, value)
             plain = not converts or isinstance(atom, Const) or value is NONE

@@ -267,6 +267,8 @@ _declare(Kind.NEW, _RESAMPLING, "resample", "x, size, methods, transposed=False"
 _declare(Kind.NEW, "..support.classes", "class_indices", "labels, count, ignore_index=None")
 _declare(Kind.NEW, "..support.classes", "pick_class", "x, classes")
 _declare(Kind.NEW, "..support.classes", "add_at_class", "x, classes, more")
+_declare(Kind.STATIC, "..support.classes", "holds_floats", "x")
+_declare(Kind.STATIC, "..support.classes", "required_shape", "name, given, wanted")
 _declare(Kind.NEW, "..support.draws", "uniform_draws", "shape, seed")
 
 _declare(Kind.VIEW, _CONTRACTION, "einsum", "subscripts, *operands", attribute="contract")

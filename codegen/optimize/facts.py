@@ -133,7 +133,10 @@ class Facts:
             mask = Fact(Precision.BOOLEAN, Field.REAL, frozenset([args[name]]))
             facts._facts[args[name]] = mask if param.kind is ParamKind.MASK else _PYTHON
             if param.kind is ParamKind.ARRAY:
-                facts._facts[args[name]] = replace(mask, precision=Precision.WORKING)
+                precision = Precision.UNKNOWN if param.keeps else Precision.WORKING
+                facts._facts[args[name]] = replace(mask, precision=precision)
+            if param.kind in (ParamKind.ARRAY, ParamKind.MASK) and param.may_be_none:
+                facts.maybe_absent.add(args[name])
             if param.kind is ParamKind.INDICES:
                 facts._facts[args[name]] = replace(mask, precision=Precision.UNKNOWN)
                 facts.maybe_absent.update([args[name]] * (param.default is None))

@@ -42,6 +42,10 @@ def parse_formulas(rule: Rule, names_for: NamesFor) -> Formulas:
             for name, text in spec.limits.items()
             for source in conjuncts(declaration.source(text, "limits", name))
         ),
+        tuple(
+            Condition(name, graph(declaration.source(text, "frozen", name)))
+            for name, text in spec.frozen.items()
+        ),
     )
 
 

@@ -36,9 +36,9 @@ def settle_params(rule: Rule) -> dict[str, Param]:
             choices += (ANY_OTHER,) * only_compared
         if kind is ParamKind.CHOICE and not (choices and default in (*choices, REQUIRED)):
             raise rule.declaration.error("`choices` must hold the default", "params", name)
-        params[name] = Param(
-            name, default, kind, choices, specs[name].single, _samples(rule, name, kind)
-        )
+        spec, samples = specs[name], _samples(rule, name, kind)
+        of_array = spec.pattern, spec.keeps, spec.differentiable
+        params[name] = Param(name, default, kind, choices, spec.single, samples, *of_array)
     return params
 
 

@@ -45,6 +45,16 @@ class Param:
     choices: tuple[Any, ...] = ()
     single: bool = False  # an axis that is never a tuple
     samples: tuple[Any, ...] = ()
+    # Of a fixed array: its shape, what it may hold besides floats, and whether `compile` may
+    # differentiate the forward in it.
+    pattern: str = "..."
+    keeps: str | None = None
+    differentiable: bool = False
+
+    @property
+    def may_be_none(self) -> bool:
+        """One that has no default says so with `choices: [None]`."""
+        return self.default is None or None in self.choices
 
     @property
     def converter(self) -> str | None:
@@ -67,7 +77,7 @@ class Formulas:
     `forward` gives the output and then its named values. `backward` also takes those, then the
     cotangent, then, for an input such as `*operands`, the position to differentiate.
     A kink also takes the output and the cotangent, and gives its condition and each gradient.
-    A limit's text is the name of its precision.
+    A limit's text is the name of its precision, and a frozen condition's that of its input.
     """
 
     definition: Block
@@ -77,6 +87,7 @@ class Formulas:
     domain: tuple[Condition, ...]
     kinks: tuple[Condition, ...] = ()
     limits: tuple[Condition, ...] = ()
+    frozen: tuple[Condition, ...] = ()
 
 
 @dataclass(eq=False, repr=False)
@@ -107,6 +118,12 @@ class Rule(Operation):
     def fixed_arrays(self) -> list[str]:
         """The params that are arrays of numbers, in which the rule has no gradient."""
         return [name for name, param in self.params.items() if param.kind is ParamKind.ARRAY]
+
+    @property
+    def patterns(self) -> dict[str, str]:
+        """The shape patterns of the inputs, and then those that fixed arrays have."""
+        own = {name: self.params[name].pattern for name in self.fixed_arrays}
+        return {**self.inputs, **{name: text for name, text in own.items() if text != "..."}}
 
     @property
     def is_stop(self) -> bool:
@@ -158,7 +175,14 @@ def _check_arguments(declaration: Declaration) -> None:
                 )
             if not _is_name(bare):
                 raise declaration.error(f"'{name}' cannot name an argument in Python", key, name)
-    for name in spec.params:
+    for name in spec.frozen.keys() - spec.inputs.keys():
+        raise declaration.error(f"'{name}' is not an input", "frozen", name)
+    for name, param in spec.params.items():
+        for key in sorted(param.model_fields_set & {"pattern", "keeps", "differentiable"}):
+            if param.kind is not ParamKind.ARRAY:
+                raise declaration.error(f"`{key}` is for a param of kind `array`", "params", name)
+        if not is_pattern(param.pattern):
+            raise declaration.error(f"'{param.pattern}' is not a shape pattern", "params", name)
         if name in spec.inputs:
             raise declaration.error(f"'{name}' is both an input and a param", "params", name)
     if not set(spec.optional) < set(spec.inputs):

@@ -5,7 +5,7 @@ import enum
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Literal
 
 from pydantic import (
     BaseModel,
@@ -119,6 +119,9 @@ class ParamSpec(BaseModel):
     choices: tuple[Default, ...] = ()
     single: StrictBool = False
     samples: tuple[Formula, ...] = ()
+    pattern: str = "..."
+    keeps: Literal["booleans", "integers"] | None = None
+    differentiable: StrictBool = False
 
 
 def _param(value: Any) -> Any:
@@ -151,6 +154,8 @@ class RuleSpec(BaseModel):
     kinks: dict[str, Formula] = {}
     limits: Annotated[dict[str, Formula], _LIMITS] = {}
     output_shape: Formula | None = None
+    frozen: dict[str, Formula] = {}
+    most_cases: Annotated[int, Field(ge=1, le=2000)] | None = None
     tested: str | None = None
     module: StrictBool = True
     # No verdict depends on these, so they are kept out of its fingerprint.

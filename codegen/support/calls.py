@@ -86,6 +86,7 @@ class Op:
         *,
         optional: tuple[str, ...] = (),
         defaults: dict[str, float] | None = None,
+        fixed: dict[str, str] | None = None,
         sizes: tuple[str, ...] = (),
         takes_complex: bool = False,
         keeps_integers: bool = False,
@@ -99,6 +100,7 @@ class Op:
         self._default = cache(
             lambda name, dtype: np.broadcast_to(dtype.type(self._defaults[name]), ())
         )
+        self._patterns = {**inputs, **(fixed or {})}
         self._sizes = sizes
         self._keeps_integers = keeps_integers
         self._keeps_dtypes = keeps_dtypes
@@ -292,9 +294,9 @@ class Op:
         return wanted
 
     def _check_shapes(self, *arguments: Any) -> None:
-        """Take the shape (or None) of each input, then the parameters that the patterns name."""
-        count = len(self._inputs)
+        """Take the shape (or None) of each array, then the parameters that the patterns name."""
+        count = len(self._patterns)
         sizes = dict(zip(self._sizes, arguments[count:], strict=True))
-        for (name, pattern), shape in zip(self._inputs.items(), arguments, strict=False):
+        for (name, pattern), shape in zip(self._patterns.items(), arguments, strict=False):
             if shape is not None:
                 check_pattern(self.name, name, pattern, shape, sizes)

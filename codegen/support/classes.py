@@ -7,6 +7,18 @@ import numpy as np
 from .arrays import Array, Shape
 
 
+def holds_floats(x: Array) -> bool:
+    """Whether it is neither labels nor a mask."""
+    return x.dtype.kind not in "biu"
+
+
+def required_shape(name: str, given: Shape, wanted: Shape) -> Shape:
+    """The shape that is wanted, unless the given one differs."""
+    if given != wanted:
+        raise ValueError(f"{name} has shape {given}, but must have {wanted}")
+    return wanted
+
+
 def class_indices(labels: Array, count: int, ignore_index: int | None = None) -> Array:
     """The labels, checked to be from 0 to count - 1, with 0 in place of those to ignore."""
     if labels.dtype.kind not in "iu" and labels.size:
@@ -25,9 +37,7 @@ def class_indices(labels: Array, count: int, ignore_index: int | None = None) ->
 def _other_axes(scores: Shape, labels: Shape) -> tuple[tuple[Array, ...], tuple[Array, ...]]:
     """An index of every place on the axes before the classes, and on those after."""
     expected = scores[:1] + scores[2:] if len(scores) > 1 else ()
-    if labels != expected:
-        raise ValueError(f"target has shape {labels}, but an input of {scores} needs {expected}")
-    places = np.indices(labels, sparse=True)
+    places = np.indices(required_shape("a target of class indices", labels, expected), sparse=True)
     return places[:1], places[1:]
 
 

@@ -108,11 +108,15 @@ def as_mask(name: str, value: ArrayLike) -> Array:
     return mask.astype(bool, copy=False)
 
 
-def as_fixed_array(name: str, value: ArrayLike, dtype: np.dtype[Any]) -> Array:
-    """Real numbers that have no gradient, in the precision of the inputs."""
+def as_fixed_array(name: str, value: ArrayLike, dtype: np.dtype[Any], keeps: str = "") -> Array:
+    """Real numbers that have no gradient, in the precision of the inputs unless they are kept."""
     array = np.asarray(value)
     if array.dtype.kind not in "biuf" or isinstance(value, np.ma.MaskedArray):
         raise TypeError(f"{name} must be a plain array of real numbers, not {value!r}")
+    if keeps and array.dtype.kind != "f":
+        if (array.dtype.kind == "b") != (keeps == "booleans"):
+            raise TypeError(f"{name} must hold {keeps} or floats, not {array.dtype}")
+        return array
     return array.astype(np.finfo(dtype).dtype if dtype.kind in "fc" else float, copy=False)
 
 

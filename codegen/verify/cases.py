@@ -2,7 +2,7 @@
 
 import enum
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations, permutations, product
 from typing import Any
 
@@ -27,6 +27,13 @@ class Unknown:
     field: Field
 
 
+@dataclass(frozen=True)
+class Fixed(Unknown):
+    """A param of kind `array`, of which a formula may ask whether it holds floats."""
+
+    holds_floats: bool = True
+
+
 class Seen(enum.Enum):
     """How much of a tuple of axes the formulas can tell."""
 
@@ -45,7 +52,7 @@ def substituted(value: Any, sizes: Mapping[Size, Dim]) -> Any:
     if isinstance(value, tuple):
         return tuple(substituted(item, sizes) for item in value)
     if isinstance(value, Unknown):
-        return Unknown(substituted(value.shape, sizes), value.field)
+        return replace(value, shape=substituted(value.shape, sizes))
     return value.substituted(sizes) if isinstance(value, Dim) else value
 
 
@@ -62,6 +69,13 @@ def _axes(name: str, rank: int) -> Shape:
     return tuple(named(f"{name}.{i}") for i in range(rank))
 
 
+def _fixed_arrays(param: Param, rank: int) -> Iterator[Fixed]:
+    for shape in _shapes(param.name, param.pattern, {}, rank):
+        yield Fixed(shape, Field.REAL)
+        if param.keeps:
+            yield Fixed(shape, Field.BOOLEAN if param.keeps == "booleans" else Field.REAL, False)
+
+
 def _settings(param: Param, rank: int) -> Sequence[Any]:
     """The values of a parameter that do not depend on the arrays' ranks."""
     options: dict[ParamKind, Sequence[Any]] = {
@@ -74,7 +88,7 @@ def _settings(param: Param, rank: int) -> Sequence[Any]:
         ParamKind.SIZE: [named(param.name)],
         ParamKind.SHAPE: [_axes(param.name, length) for length in range(rank + 1)],
         ParamKind.MASK: [Unknown(_axes(param.name, n), Field.BOOLEAN) for n in range(rank + 1)],
-        ParamKind.ARRAY: [Unknown(_axes(param.name, n), Field.REAL) for n in range(rank + 1)],
+        ParamKind.ARRAY: list(_fixed_arrays(param, rank)),
         ParamKind.DTYPE: [Field.REAL, Field.COMPLEX],
         ParamKind.OPAQUE: [Token(param.name)],
     }
@@ -82,7 +96,7 @@ def _settings(param: Param, rank: int) -> Sequence[Any]:
         return [Token(param.name)]
     if param.kind not in options:
         return [None]  # filled in later
-    takes_none = param.default is None and param.kind is not ParamKind.CHOICE
+    takes_none = param.may_be_none and param.kind is not ParamKind.CHOICE
     return [None] * takes_none + list(options[param.kind])
 
 
@@ -206,7 +220,7 @@ def general_broadcasts(rule: Rule, absent: Sequence[str], field: Field) -> Itera
         fields = {name: field for name in rule.inputs if name not in absent}
         masks = (name for name, x in unknowns(settings).items() if x.field is Field.BOOLEAN)
         fields.update(dict.fromkeys(masks, Field.BOOLEAN))
-        fields.update(dict.fromkeys(rule.fixed_arrays, Field.REAL))
+        fields.update((name, Field.REAL) for name in rule.fixed_arrays if settings[name])
         sets = [x for count in range(len(fields)) for x in combinations(fields, count + 1)]
         arrays = {
             name: Unknown(tuple(named("&".join(x)) if name in x else UNIT for x in sets), kind)

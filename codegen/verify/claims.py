@@ -11,11 +11,12 @@ from ..ir.liveness import prune
 from ..optimize.program import Program
 from . import terms
 from .algebra.indices import Indices
-from .cases import Case, Unknown
+from .cases import Case, Fixed, Unknown
 from .outcomes import OutOfReach
 from .symbolic import dims
 from .symbolic.dims import Dim
-from .symbolic.elementwise import cast, conj, real_part
+from .symbolic.elementwise import cast, elementwise, conj, real_part
+from .symbolic.layers import fixed_array
 from .symbolic.machine import SymbolicMachine
 from .symbolic.outputs import arranged, layout, outputs_of
 from .symbolic.tensors import Field, Tensor, array, as_tensor, flat, free_index, summed
@@ -49,6 +50,11 @@ class Subject:
     def kinks(self) -> list[tuple[str, Block]]:
         stated = self.program.rule.formulas.kinks
         return [(x.text, inline(x.graph, definitions=True)) for x in stated]
+
+    @cached_property
+    def frozen(self) -> dict[str, Block]:
+        stated = self.program.rule.formulas.frozen
+        return {x.text: inline(x.graph, definitions=True) for x in stated}
 
     @cached_property
     def graphs(self) -> list[Block]:
@@ -112,6 +118,8 @@ class Claim:
 def _symbolic(name: str, value: Any) -> Any:
     if isinstance(value, tuple):
         return tuple(_symbolic(f"{name}[{i}]", item) for i, item in enumerate(value))
+    if isinstance(value, Fixed):
+        return fixed_array(name, value.shape, value.field, value.holds_floats)
     if isinstance(value, Unknown):
         return array(name, value.shape, value.field)
     return value.as_value() if isinstance(value, Dim) else value
@@ -152,6 +160,17 @@ class Run:
                 found.append(Stated(condition, name, as_tensor(value).broadcast_entry(at)))
         return tuple(found)
 
+    def _where_it_moves(self) -> Any:
+        """The definition, with other unknowns in place of the frozen entries."""
+        subject, args = self._subject, dict(zip(self.case, self.args, strict=True))
+        if not subject.frozen:
+            return self._definition
+        for name in (name for name in subject.frozen if args[name] is not None):
+            (frozen,), x = self.machine.run(subject.frozen[name], self.args), args[name]
+            args[name] = elementwise("where", frozen, array(f"<frozen {name}>", x.shape, x.field), x)
+        value = self.machine.run(subject.definition, list(args.values()))[0]
+        return value if subject.program.rule.outputs else as_tensor(value)
+
     @cached_property
     def claim(self) -> Claim:
         """Raises one of CALL_ERRORS if the rule's own graphs fail where the definition did not."""
@@ -175,7 +194,7 @@ class Run:
             at,
             defined,
             any_entry(out)[1],
-            terms.ZERO if subject.program.rule.is_stop else inner(g, definition),
+            terms.ZERO if subject.program.rule.is_stop else inner(g, self._where_it_moves()),
             tuple(dict.fromkeys(gradients)),
         )
         if any(x.op == "not_finite" for x in terms.subterms(claim.definition, *claim.domain)):

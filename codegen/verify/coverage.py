@@ -101,6 +101,8 @@ def _fields(subject: Subject) -> list[Field]:
 
 
 def _most_cases(subject: Subject) -> int:
+    if stated := subject.program.rule.declaration.spec.most_cases:
+        return stated
     if not subject.primitives.isdisjoint(_WITH_MANY_CASES):
         return _MOST_CASES_WITH_SOLVES
     # A sign inside a sum splits the proof of each broadcast again.
@@ -141,7 +143,7 @@ def _widest_group(subject: Subject, absent: tuple[str, ...]) -> Group:
         ParamKind.MASK,
         ParamKind.ARRAY,
     }
-    any_shapes = set(rule.inputs.values()) == {"..."} and not rule.variadic
+    any_shapes = set(rule.patterns.values()) == {"..."} and not rule.variadic
     arrays = len(rule.inputs) + len(rule.fixed_arrays) + kinds.count(ParamKind.MASK)
     few = arrays <= _MOST_BROADCAST_ARRAYS
     if is_elementwise(subject) and plain_params and any_shapes and few:

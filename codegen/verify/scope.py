@@ -88,11 +88,13 @@ def describe(
     infinite = [x.name for x in rule.params.values() if x.default in (math.inf, -math.inf)]
     if infinite:
         text += f". Infinite values of {listed(infinite)} are only sampled"
+    for name, where in rule.declaration.spec.frozen.items():
+        text += f". By design the gradient of {name} is 0 where `{where}`"
     if rule.is_stop:
         text += ". The gradient is shown to be 0, which by design is not the derivative"
     if smooth_only:
         fields = {
-            x.field for case in cases for x in map(case.get, rule.inputs) if type(x) is Unknown
+            x.field for case in cases for x in map(case.get, rule.inputs) if isinstance(x, Unknown)
         }
         which = "Complex points" if Field.REAL in fields - smooth_only else "Points"
         text += f". {which} where the definition switches branch are only sampled"

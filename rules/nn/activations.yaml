@@ -105,3 +105,22 @@ mish:
     input * gate
   backward:
     input: g * (gate + input * expit(input) / cosh(ramp) / cosh(ramp))
+
+glu:
+  summary: The first half of an axis, times the logistic sigmoid of the second half.
+  inputs: {input: ... n}
+  params: {dim: {default: -1, kind: axis, single: true}}
+  domain: input.shape[dim] % 2 == 0
+  definition: |
+    lines = moveaxis(input, dim, -1)
+    halves = reshape(lines, (*lines.shape[:-1], 2, lines.shape[-1] // 2))
+    values, logits = halves[..., 0, :], halves[..., 1, :]
+    gate = expit(logits)
+    gated = values * gate
+    moveaxis(gated, -1, dim)
+  backward:
+    input: |
+      dgated = moveaxis(g, dim, -1)
+      dhalves = stack((dgated * gate, dgated * gated * expit(-logits)), -2)
+      moveaxis(reshape(dhalves, lines.shape), -1, dim)
+  examples: ["signed(2, 6)", "signed(4, 3), 0"]

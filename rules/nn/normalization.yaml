@@ -78,3 +78,56 @@ normalize:
     eps: 1e-12
   domain: eps >= 0
   definition: input / maximum(vector_norm(input, axis=dim, keepdims=True, ord=p), eps)
+
+batch_norm:
+  summary: >-
+    Standardise each channel, then scale and shift it. In training that is by the batch's own
+    statistics, and the running ones that are returned have moved towards those.
+  inputs:
+    input: n c | n c w | n c h w | n c d h w
+    weight: c
+    bias: c
+  optional: [weight, bias]
+  outputs: [output, running_mean, running_var]
+  params:
+    running_mean: &statistic {kind: array, pattern: c, choices: [None], differentiable: true}
+    running_var: *statistic
+    training: false
+    momentum: 0.1
+    eps: 1e-5
+  signature: input, running_mean, running_var, weight, bias, training, momentum, eps
+  domain: >-
+    eps >= 0 and (running_mean is None) == (running_var is None)
+    and (input.size != input.shape[1] if training else running_mean is not None)
+  definition: |
+    axes, trailing = (0, *range(2, input.ndim)), tuple(range(1, input.ndim - 1))
+    count = reduced_size(input.shape, axes)
+    centre = mean(input, axes) if training else running_mean
+    centred = input - expand_dims(centre, trailing)
+    variance = mean(centred * centred, axes) if training else running_var
+    spread = sqrt(variance + eps)
+    scale = 1 / spread if weight is None else weight / spread
+    scaled = centred * expand_dims(scale, trailing)
+    output = scaled if bias is None else scaled + expand_dims(bias, trailing)
+    if not training:
+        return output, copy(centre), copy(variance)
+    unbiased = variance * count / (count - 1)
+    if running_mean is None:
+        return output, centre, unbiased
+    kept = 1 - momentum
+    output, kept * running_mean + momentum * centre, kept * running_var + momentum * unbiased
+  backward: |
+    dbias = sum(g[0], axes)
+    dweight = sum(g[0] * centred, axes) / spread
+    dinput = g[0] * expand_dims(scale, trailing)
+    if training:
+        rate = 1 if running_mean is None else momentum
+        along = 2 * rate * g[2] / (count - 1) - scale * dweight / spread / count
+        offset = (rate * g[1] - scale * dbias) / count
+        dinput = dinput + centred * expand_dims(along, trailing) + expand_dims(offset, trailing)
+    dinput, dweight, dbias
+  examples:
+    - signed(2, 3, 2), signed(3), positive(3), signed(3), signed(3), True, 0.25, 0.125
+    - signed(2, 3, 2, 2), signed(3), positive(3), signed(3), signed(3)
+    - signed(4, 2), None, None, training=True
+    - signed(4, 2), signed(2), positive(2)

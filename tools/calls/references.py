@@ -94,7 +94,7 @@ def _inlined(rule: Rule) -> tuple[Block, list[Block]]:
     return inline(rule.formulas.definition, definitions=True), domain
 
 
-def _in_many_digits(graph: Block, call: Call) -> Any:
+def in_many_digits(graph: Block, call: Call) -> Any:
     given = call.converted(as_array).arguments
     args = []
     for name, parameter in call.rule.signature.parameters.items():
@@ -111,7 +111,7 @@ def _in_many_digits(graph: Block, call: Call) -> Any:
 
 def in_domain(call: Call) -> bool:
     try:
-        return all(np.all(_in_many_digits(graph, call)) for graph in _inlined(call.rule)[1])
+        return all(np.all(in_many_digits(graph, call)) for graph in _inlined(call.rule)[1])
     except NO_VALUE:
         return False
 
@@ -120,7 +120,7 @@ def _defined(call: Call) -> Any:
     def rounded(x: Any) -> Any:
         return as_array(x).astype(complex if field_of(x) is Field.COMPLEX else float)
 
-    return mapped(rounded, _in_many_digits(_inlined(call.rule)[0], call))
+    return mapped(rounded, in_many_digits(_inlined(call.rule)[0], call))
 
 
 def _of_library(function: Callable[..., Any], call: Call) -> Any:

@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
+from vjpgen.autodiff.inline import inline
 from vjpgen.registry.rule import Rule
 
 from . import gauge
 from .call import Call, leaves, mapped, widened
 from .examples import example_call
 from .guesses import Guess
-from .references import NoValue, expected, in_domain
+from .references import NoValue, expected, in_domain, in_many_digits
 from .values import like
 
 _GUESSES = 160
@@ -97,6 +98,11 @@ def _features(call: Call) -> set[Hashable]:
 
 
 def _slope(call: Call, directions: tuple[Any, ...], slot: int) -> Any:
+    for condition in call.rule.formulas.frozen:
+        if condition.text == list(call.slots)[slot]:
+            frozen = in_many_digits(inline(condition.graph, definitions=True), call)
+            directions = tuple(np.where(frozen, 0, x) if i == slot else x for i, x in enumerate(directions))
+
     def at(steps: int) -> Any:
         inputs = list(call.inputs)
         inputs[slot] = mapped(

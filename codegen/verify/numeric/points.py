@@ -40,6 +40,9 @@ def converted(subject: Subject, call: Case, convert: Callable[[Any], Any] = as_a
 
 def moved(subject: Subject, call: Case, directions: Mapping[str, Any], step: Any) -> Case:
     inputs = subject.inputs(call)
+    for name in subject.frozen.keys() & directions.keys():
+        (frozen,) = NumericMachine().run(subject.frozen[name], list(call.values()))
+        directions = {**directions, name: np.where(frozen, 0, directions[name])}
     arrays = {x: as_array(inputs[x] + as_array(y) * step) for x, y in directions.items()}
     return with_inputs(subject, call, arrays)
 

@@ -11,7 +11,7 @@ from ...ir.graph import Const, applications
 from ...registry.spec import ParamKind
 from ...support.params import ANY_NUMBER
 from ..algebra.indices import Size
-from ..cases import Case, Unknown
+from ..cases import Case, Fixed, Unknown
 from ..claims import Subject
 from ..symbolic.dims import Dim
 from ..symbolic.indexing import Token
@@ -118,7 +118,8 @@ class Sampler:
             return value
         if param and param.kind is ParamKind.INTEGER:
             return self._random.choice(param.samples or _INTEGERS)
-        if param and param.kind is ParamKind.INDICES:
+        is_whole = isinstance(value, Fixed) and not value.holds_floats and value.field is Field.REAL
+        if param and (param.kind is ParamKind.INDICES or is_whole):
             shape = self._value(name, value.shape, sizes, style)
             options = self._random.choice([(0, *param.samples)] if param.samples else _INDICES)
             return np.reshape(self._random.choices(options, k=math.prod(shape)), shape)

@@ -6,9 +6,10 @@ unknown matrix.
 """
 
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
+from ..outcomes import OutOfReach
 from ..terms import Term
 from . import dims
 from .dims import Dim, Shape, as_shape
@@ -18,6 +19,30 @@ from .kernels import unknown
 from .products import einsum
 from .structure import broadcast_to, expand_dims, greatest, total
 from .tensors import At, Field, Tensor, array, as_tensor, flat, summed
+
+
+class _FixedArray(Tensor):
+    holds_floats: bool
+
+
+@lru_cache(maxsize=1024)
+def fixed_array(name: str, shape: Shape, field: Field, holds_floats: bool) -> Tensor:
+    """A param's unknown entries. A field alone does not tell integers from floats."""
+    fixed = _FixedArray(shape, field, array(name, shape, field).entry)
+    fixed.holds_floats = holds_floats
+    return fixed
+
+
+def _holds_floats(x: Any) -> bool:
+    if not isinstance(x, _FixedArray):
+        raise OutOfReach("the provers know whether it holds floats only of an `array` param")
+    return x.holds_floats
+
+
+def _required_shape(_: str, given: Any, wanted: Any) -> Any:
+    for pair in zip(as_shape(wanted), as_shape(given), strict=True):
+        dims.equal(*pair)
+    return wanted
 
 
 def _call(function: str, *args: Any) -> str:
@@ -152,6 +177,8 @@ MEANINGS: dict[str, Callable[..., Any]] = {
         for name in ("window_shape", "window_count", "covered_size", "pooled_size")
     },
     "scaled_size": lambda old, *rest: _sizes("scaled_size", len(old), old, *rest),
+    "holds_floats": _holds_floats,
+    "required_shape": _required_shape,
     "unfold": unfold,
     "fold": fold,
     "window_sum": _window_sum,

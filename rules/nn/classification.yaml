@@ -1,0 +1,126 @@
+# Classes run along axis 1, or along the only axis. A label that is `ignore_index` weighs nothing.
+
+nll_loss:
+  summary: Minus the log-probability of each label's class. The mean is weighted by class.
+  inputs: {input: &scores c | n c | n c w | n c h w | n c d h w}
+  params:
+    target: {kind: indices, samples: [0, 1, 1, -100]}
+    weight: &weight {default: None, kind: array, pattern: c, differentiable: true}
+    ignore_index: &ignored {default: -100, kind: integer, samples: [-100, -100, 0, 1]}
+    reduction: &reduction {default: mean, choices: [mean, sum, none]}
+  signature: input, target, weight, *, ignore_index, reduction
+  definition: |
+    classes = class_indices(target, input.shape[1 if input.ndim > 1 else 0], ignore_index)
+    shares = as_dtype(target != ignore_index, input.dtype) * (1 if weight is None else weight[classes])
+    losses = times(shares, -pick_class(input, classes))
+    if reduction == "none":
+        return losses
+    sum(losses) / sum(shares) if reduction == "mean" else sum(losses)
+  backward:
+    input: |
+      dlosses = times(shares, g / sum(shares) if reduction == "mean" else g)
+      add_at_class(zeros_like(input), classes, -dlosses)
+  examples:
+    - signed(3, 4), array([1, 3, -100]), positive(4)
+    - signed(2, 3, 2), array([[1, 0], [2, 2]]), ignore_index=1, reduction="none"
+    - signed(3), array(2), reduction="sum"
+    - signed(2, 3), array([0, 2])
+
+cross_entropy:
+  summary: The cross-entropy of class indices, or of probabilities, with the softmax of input.
+  inputs: {input: *scores}
+  params:
+    target: {kind: array, keeps: integers, differentiable: true, samples: [0, 1, 1, -100]}
+    weight: *weight
+    ignore_index: *ignored
+    reduction: *reduction
+    label_smoothing: 0.0
+  signature: input, target, weight, *, ignore_index, reduction, label_smoothing
+  domain: 0 <= label_smoothing <= 1
+  definition: |
+    axis = 1 if input.ndim > 1 else 0
+    count = input.shape[axis]
+    by_class = 1 if weight is None else expand_dims(weight, tuple(range(1, input.ndim - 1)))
+    if holds_floats(target):
+        given = reshape(target, required_shape("a target of floats", target.shape, input.shape))
+        wanted = by_class * ((1 - label_smoothing) * given + label_smoothing / count)
+        return reduced_loss(-sum(times(wanted, log_softmax(input, axis)), axis), reduction)
+    classes = class_indices(target, count, ignore_index)
+    counted = as_dtype(target != ignore_index, input.dtype)
+    shares = counted if weight is None else counted * weight[classes]
+    losses = times(shares, class_surprisal(input, classes))
+    if label_smoothing > 0:
+        uniform = -mean(times(by_class, log_softmax(input, axis)), axis)
+        losses = (1 - label_smoothing) * losses + label_smoothing * times(counted, uniform)
+    if reduction == "none":
+        return losses
+    sum(losses) / sum(shares) if reduction == "mean" else sum(losses)
+  examples:
+    - signed(3, 4), array([1, 3, -100]), positive(4), label_smoothing=0.25
+    - signed(2, 3, 2), array([[1, 0], [2, 2]]), ignore_index=1, reduction="none"
+    - signed(3), array(2), reduction="sum"
+    - signed(2, 3, 2), unit(2, 3, 2), positive(3), label_smoothing=0.25
+
+class_surprisal:
+  summary: Minus the log-softmax of each label's class, without that of the other classes.
+  module: false
+  inputs: {scores: ... k}
+  params: {classes: {kind: indices, samples: [1]}}
+  definition: -pick_class(log_softmax(scores, 1 if scores.ndim > 1 else 0), classes)
+  forward: |
+    axis = 1 if scores.ndim > 1 else 0
+    shifted = scores - max(scores, axis, keepdims=True, initial=-finfo(scores.dtype).max)
+    picked = pick_class(shifted, classes)
+    weights = exp(shifted)
+    total = sum(weights, axis)
+    log(total) - picked
+  # Each row of the gradient adds up to 0. What rounding leaves of that sum is the error of the
+  # label's entry, which is all of it for a confident, right answer.
+  backward:
+    scores: |
+      scale = reshape(times(g, 1 / total), reduced_shape(scores.shape, axis, True))
+      rough = add_at_class(weights * scale, classes, -g)
+      add_at_class(rough, classes, -sum(rough, axis))
+
+cross_entropy2d:
+  summary: The cross-entropy at each pixel, for channel-major rows of scores of shape (N, C*H*W).
+  inputs: {scores: n channels*pixels}
+  params:
+    target: {kind: array, pattern: n k, keeps: integers, differentiable: true, samples: [0, 1]}
+    channels: {kind: size}
+    reduction: *reduction
+  signature: scores, target, channels, *, reduction
+  # Class indices are (N, H*W), and probabilities are laid out as the scores are.
+  definition: |
+    shape = (len(scores), channels, scores.shape[1] // channels)
+    by_pixel = reshape(scores, shape)
+    if holds_floats(target):
+        given = reshape(target, required_shape("a target of floats", target.shape, scores.shape))
+        losses = -sum(times(reshape(given, shape), log_softmax(by_pixel, 1)), 1)
+    else:
+        losses = class_surprisal(by_pixel, class_indices(target, channels))
+    reduced_loss(losses, reduction)
+  examples:
+    - signed(2, 6), array([[1, 0], [2, 2]]), 3
+    - signed(2, 6), unit(2, 6), 3
+    - signed(1, 4), array([[1, 0]]), 2, reduction="none"
+    - signed(3, 2), unit(3, 2), 2, reduction="sum"
+
+pick_class:
+  module: false
+  inputs: {x: ... k}
+  params: {classes: {kind: indices, samples: [1]}}
+  definition: pick_class(x, classes)
+  backward:
+    x: add_at_class(zeros_like(x), classes, g)
+
+add_at_class:
+  module: false
+  inputs: {x: ... k, more: ...}
+  params: {classes: {kind: indices, samples: [1]}}
+  signature: x, classes, more
+  most_cases: 60
+  definition: add_at_class(x, classes, more)
+  backward:
+    x: g
+    more: pick_class(g, classes)
