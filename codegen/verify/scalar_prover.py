@@ -123,7 +123,7 @@ def _check_gradient(claim: Claim, gradient: Gradient, left_out: list[Cell], cell
     else:
         try:
             slopes = _one_sided_slopes(claim, gradient.name, values)
-        except Pole:
+        except (Pole, OutOfReach):
             if not ties(claim, Watching(cell)):
                 raise
             left_out.append(cell)

@@ -59,6 +59,8 @@ polygamma_difference:
   backward:
     x: g * polygamma_difference(n + 1, x, h)
     h: g * polygamma(n + 1, x + h)
+  # Beyond, x + h may round to a pole.
+  limits: {float32: h >= -1e4, float64: h >= -1e12}
 
 beta:
   summary: The beta function.

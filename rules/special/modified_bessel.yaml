@@ -58,3 +58,5 @@ kv:
   definition: kv(v, z)
   backward:
     z: -g * conj(kv(v - 1, z) + kv(v + 1, z)) / 2
+  # Below, SciPy's overflows too early.
+  limits: {float64: abs(z) >= 1e-304}

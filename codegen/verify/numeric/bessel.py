@@ -10,7 +10,7 @@ from .scalars import is_complex
 
 def first_kind(function: Any, order: Any, x: Any) -> Any:
     if mp.isint(order) and order < 0:
-        return (1 if function is mp.besseli else (-1) ** int(order)) * function(-order, x)
+        return (-1 if function == mp.besselj and order % 2 else 1) * function(-order, x)
     if not mp.isint(order) and (order < 0 if x == 0 else not is_complex(x) and x < 0):
         return mp.nan
     return function(order, x) if is_complex(x) else mp.re(function(order, x))

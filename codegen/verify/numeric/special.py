@@ -3,13 +3,13 @@
 import math
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
 from mpmath import mp
 
 from . import bessel
-from .scalars import TooLarge, is_complex, require_moderate
+from .scalars import TooLarge, is_complex, remembered, require_moderate
 
 _HIGHEST_ORDER = 1000
 
@@ -30,6 +30,7 @@ def _is_pole(x: Any) -> bool:
     return bool(mp.isint(x) and x.real <= 0)
 
 
+@remembered
 def _gammaln(x: Any) -> Any:
     return mp.nan if is_complex(x) or _is_pole(x) else mp.re(mp.loggamma(x))
 
@@ -47,13 +48,28 @@ def _gammasgn(x: Any) -> Any:
     return mp.nan if _is_pole(x) else mp.mpf(-1 if x < 0 and mp.floor(x) % 2 else 1)
 
 
+def _psi(n: int, x: Any) -> Any:
+    """mpmath's own steps up from a negative argument one by one."""
+    if x.real < 0:
+        return (-1) ** n * _psi(n, 1 - x) - mp.pi ** (n + 1) * _cot_derivative(n, x)
+    return mp.psi(n, x)
+
+
+def _cot_derivative(n: int, x: Any) -> Any:
+    """The n-th, at pi * x. It is a polynomial in the cotangent c, whose slope is -1 - c**2."""
+    weights = [0, 1]
+    for _ in range(n):
+        slope = [k * weight for k, weight in enumerate(weights)][1:]
+        weights = [-a - b for a, b in zip([*slope, 0, 0], [0, 0, *slope], strict=True)]
+    return mp.polyval(weights[::-1], mp.cospi(x) / mp.sinpi(x))
+
+
+@remembered
 def _polygamma(n: Any, x: Any) -> Any:
     n = _order(n)
     if n < 0 or not mp.isint(n) or _is_pole(x):
         return mp.nan
-    if n > 0 and x.real < -_HIGHEST_ORDER:
-        raise TooLarge
-    return mp.psi(int(n), x)
+    return _psi(int(n), x)
 
 
 def _polygamma_difference(n: Any, x: Any, h: Any) -> Any:
@@ -111,6 +127,7 @@ def _betainc(a: Any, b: Any, x: Any) -> Any:
     return _beta_share(a, b, x, 1 - x) if valid else mp.nan
 
 
+@remembered
 def _t_tail(df: Any, t: Any) -> Any:
     if _order(df) <= 0:
         return mp.nan
@@ -183,14 +200,8 @@ def _bessel(function: Callable[[Any, Any], Any], order: Any, x: Any) -> Any:
     return function(_order(order), x)
 
 
-def _remembered(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Most entries stay as they are while one is moved. These take finite arguments only."""
-
-    @lru_cache(maxsize=4096, typed=True)
-    def in_precision(_: int, *args: Any) -> Any:
-        return +function(*args) if all(map(mp.isfinite, args)) else mp.nan
-
-    return lambda *args: in_precision(mp.prec, *args)
+def _on_finite(function: Callable[..., Any], *args: Any) -> Any:
+    return +function(*args) if all(map(mp.isfinite, args)) else mp.nan
 
 
 _BESSEL = {
@@ -228,4 +239,4 @@ _PLAIN: dict[str, Callable[..., Any]] = {
     **{name: _BESSEL[name[0]] for name in ("iv", "jv", "kv", "yn")},
     "ive": lambda v, x: _BESSEL["i"](v, x) * mp.exp(-abs(x.real)),
 }
-FUNCTIONS = {name: _remembered(function) for name, function in _PLAIN.items()}
+FUNCTIONS = {name: remembered(partial(_on_finite, function)) for name, function in _PLAIN.items()}
