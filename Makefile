@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 BENCH_BIN := .venv-bench/bin
 
-.PHONY: codegen schema test lint stale mutate compare bench
+.PHONY: codegen schema audit test lint stale mutate compare bench
 
 codegen: .venv/.installed
 	$(BIN)/vjpgen gen
 
 schema: .venv/.installed
 	$(BIN)/vjpgen schema > docs/rules.schema.json
+
+audit: .venv/.installed
+	$(BIN)/vjpgen audit -o build/audit.html
 
 test: .venv/.installed
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --dist worksteal -q

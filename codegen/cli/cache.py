@@ -29,8 +29,8 @@ _ENTRY = TypeAdapter(Entry)
 class Cache:
     """One file for each rule. A file that cannot be read or written costs time, nothing more."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, read_only: bool = False) -> None:
+        self._folder, self._read_only = folder, read_only
 
     def _path(self, rule: Rule) -> Path:
         return self._folder / digest(rule.declaration.origin, rule.name)[:32]
@@ -43,6 +43,8 @@ class Cache:
             return None
 
     def write(self, rule: Rule, entry: Entry) -> None:
+        if self._read_only:
+            return
         path = self._path(rule)
         with contextlib.suppress(OSError, ValueError):
             text = _ENTRY.dump_json(entry).decode()

@@ -25,6 +25,7 @@ from .gen_command import gen
 from .init_command import init, schema
 from .pipeline import outcomes
 from .reports import counted, listing, verdict_line, verdict_record
+from .review_commands import audit, diff, explain
 
 _paths = click.argument("paths", nargs=-1, type=click.Path(path_type=Path), metavar="[PATH]...")
 
@@ -55,7 +56,10 @@ def main() -> None:
     """
 
 
+main.add_command(audit)
 main.add_command(compile_command)
+main.add_command(diff)
+main.add_command(explain)
 main.add_command(export)
 main.add_command(gen)
 main.add_command(init)

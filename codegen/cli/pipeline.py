@@ -94,14 +94,21 @@ def _in_pool(paths: Sequence[Path], stale: Stale) -> Iterator[tuple[str, Entry]]
 
 def outcomes(paths: Sequence[Path], store: Cache | None) -> list[tuple[Rule, Outcome]]:
     """Each rule in these files and folders, in the order of their names."""
-    rules, found, stale = load_rules(paths), {}, {}
+    return outcomes_of(load_rules(paths), store, paths)
+
+
+def outcomes_of(
+    rules: Mapping[str, Rule], store: Cache | None, paths: Sequence[Path] | None
+) -> list[tuple[Rule, Outcome]]:
+    """Other processes share the work if they are given the paths to load these rules from."""
+    found, stale = {}, {}
     for name, rule in rules.items():
         earlier = store.read(rule) if store else None
         if earlier and earlier.sources == fingerprints.of_sources(rule):
             found[name] = earlier.outcome
         else:
             stale[name] = earlier
-    if len(stale) < _FEWEST_FOR_WORKERS:
+    if paths is None or len(stale) < _FEWEST_FOR_WORKERS:
         entries = ((name, _entry(rules[name], earlier)) for name, earlier in stale.items())
     else:
         order = sorted(stale, key=lambda name: _heavy_first(rules[name]))

@@ -30,6 +30,7 @@ class VjpBody:
     pullback: list[str]
     out: str
     is_quiet: bool  # the pullback passes through infinity or NaN on purpose
+    arrays: frozenset[str]  # the names of the forward's values that are arrays
 
 
 def _quietly(nodes: Sequence[Node], lines: list[str]) -> list[str]:
@@ -165,4 +166,6 @@ def vjp_body(program: Program) -> VjpBody:
     lines += save_metadata(printer, names, facts, backward, earlier, optional)
     quiet = absorbs_infinities(backward)
     pullback = _gradient_lines(rule, printer, backward, gradients, quiet)
-    return VjpBody(lines, pullback, printer.text(out), quiet)
+    result = printer.text(out)
+    arrays = frozenset(names[x] for x in earlier if facts[x].precision is not Precision.PYTHON)
+    return VjpBody(lines, pullback, result, quiet, arrays)

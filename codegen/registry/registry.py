@@ -4,6 +4,7 @@ import contextlib
 import graphlib
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextvars import ContextVar
 from dataclasses import replace
 from functools import cache
 from importlib import resources
@@ -24,18 +25,34 @@ from .yaml_rules import read_yaml_rules
 
 _SUFFIXES = (".yaml", ".yml", ".py")
 _WRITTEN_BY_VJPGEN = re.compile(rb"# .*, written by `vjpgen \w+`\.")
+_INSTALLED = Path(str(resources.files("vjpgen.rules")))
+_built_in_folder = ContextVar("built_in_folder", default=_INSTALLED)
 
 
 def built_in_folder() -> Path:
     """Where the built-in rules are installed."""
-    return Path(str(resources.files("vjpgen.rules")))
+    return _built_in_folder.get()
+
+
+@contextlib.contextmanager
+def built_ins_from(folder: Path) -> Iterator[None]:
+    """Takes another revision of the built-in rules for the installed one."""
+    token = _built_in_folder.set(folder)
+    try:
+        yield
+    finally:
+        _built_in_folder.reset(token)
+
+
+def built_in_rules() -> dict[str, Rule]:
+    """The rules that ship with vjpgen."""
+    return _built_in_rules(built_in_folder())
 
 
 @cache
-def built_in_rules() -> dict[str, Rule]:
-    """The rules that ship with vjpgen."""
+def _built_in_rules(folder: Path) -> dict[str, Rule]:
     faults = Faults()
-    return _link(_read([built_in_folder()], faults), None, faults)
+    return _link(_read([folder], faults), None, faults)
 
 
 def load_rules(paths: Sequence[Path]) -> dict[str, Rule]:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 
 # An underscore inside a word marks nothing up, and nor does a lone `<` or `&` before a space.
-_MARKUP = re.compile(r"[\\`*\[\]|~$#!>]|[<&](?! )|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=\d)[.)](?= )")
+_MARKUP = re.compile(r"[\\`*\[\]|~$#!>]|[<&](?! )|(?<![^\W_])_|_(?![^\W_])|^[-+=]")
+_LIST_NUMBER = re.compile(r"^(\d+)(?=[.)] )")
 # GitHub turns these into mentions, emoji and links even when they are escaped.
 _LIVE = re.compile(r"(\S*(?:@\w|#\d|://|www\.|:\w+:)\S*)")
 
@@ -30,7 +31,7 @@ def code(text: str) -> str:
 
 def plain(text: str) -> str:
     def escaped(words: str) -> str:
-        return _MARKUP.sub(lambda found: "\\" + found[0], words)
+        return _LIST_NUMBER.sub(r"\1\\", _MARKUP.sub(lambda found: "\\" + found[0], words))
 
     parts = _LIVE.split(one_line(text))
     return "".join(code(x) if i % 2 else escaped(x) for i, x in enumerate(parts))

@@ -4,8 +4,11 @@ from pathlib import PurePosixPath
 
 from ..emit.header import equation
 from ..registry.rule import Rule
+from ..registry.spec import ParamKind
 
 DERIVED = "derived from the rules of the operations that it uses"
+
+_ARRAY_KINDS = ParamKind.ARRAY, ParamKind.INDICES, ParamKind.MASK
 
 
 def counted(count: int, noun: str) -> str:
@@ -29,6 +32,16 @@ def signature(rule: Rule) -> str:
 def shapes(rule: Rule) -> str:
     """The inputs' shape patterns, if any of them asks for something."""
     return "; ".join(f"{name}: {text}" for name, text in rule.inputs.items() if text != "...")
+
+
+def outputs(rule: Rule) -> str:
+    """What the tuple `out` holds, if there are several outputs."""
+    return ", ".join(rule.outputs)
+
+
+def without_gradient(rule: Rule) -> str:
+    """The params that are arrays, which a signature does not tell from the inputs."""
+    return ", ".join(name for name, param in rule.params.items() if param.kind in _ARRAY_KINDS)
 
 
 def gradient_names(rule: Rule) -> str:

@@ -10,8 +10,10 @@ from .markdown import block, code, plain, prose, table
 
 _PREFACE = (
     "`out` is the output, `g` is its cotangent, and `dx` is the gradient of `x`, before "
-    "broadcasting is undone. Where no `dx` is given, it is derived. Where no domain is given, a "
-    "rule holds wherever its definition is defined. `vjpgen explain NAME` says more about one op."
+    "broadcasting is undone. With several outputs, `out` and `g` are tuples, and `slot` picks one "
+    "of a list of inputs. A `return` gives a formula's value early. Where no `dx` is given, it is "
+    "derived. Where no domain is given, a rule holds wherever its definition is defined. "
+    "`vjpgen explain NAME` says more about one op."
 )
 
 
@@ -22,6 +24,9 @@ def _entry(rule: Rule, report: Report) -> Iterator[str]:
     # A backward may use the names that the forward assigns, so the forward is shown too.
     yield block("\n\n".join(f"# {key}\n" * (len(formulas) > 2) + x for key, x in formulas.items()))
     facts = [f"Shapes: {code(parts.shapes(rule))}"] * bool(parts.shapes(rule))
+    facts += [f"Outputs: {code(parts.outputs(rule))}"] * bool(rule.outputs)
+    fixed = parts.without_gradient(rule)
+    facts += [f"No gradient: {code(fixed)}"] * bool(fixed)
     facts += [f"Domain: {code(parts.domain(rule))}"] * bool(parts.domain(rule))
     facts += [f"Where {code(where)}: {code(value)}" for where, value in parts.kinks(rule)]
     why = f" ({report.detail})" * (report.verdict is Verdict.TESTED)

@@ -46,6 +46,7 @@ def test_the_examples_do_what_the_page_says(here, path):
 def test_the_other_pages_have_no_example_to_run():
     others = set((ROOT / "docs").glob("*.md")) - {*PAGES, ROOT / "docs" / "ops.md"}
     others.remove(ROOT / "docs" / "adapters.md")  # tests/adapters runs it
+    others.remove(ROOT / "docs" / "review.md")  # and tests/review this
     assert {block[2] for path in others for block in BLOCK.findall(page(path))} == {"sh"}
 
 

@@ -41,7 +41,8 @@ def test_the_page_is_written_and_held_fresh(project):
 
     project.write_text(page.replace("slope > 0", "slope >= 0"))
     result = vjpgen("gen", "--check")
-    assert (result.exit_code, result.stderr.splitlines()[0]) == (1, f"{project}: stale")
+    assert result.exit_code == 1
+    assert result.stderr.startswith(f"{project}: stale")
     assert vjpgen("gen").exit_code == 0
     assert project.read_text() == page
 

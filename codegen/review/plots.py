@@ -1,0 +1,118 @@
+"""Lays curves out as the lines and ticks of small charts."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..audit.errors import FLOAT32, FLOAT64
+from ..support.arrays import Array
+from .curves import DECADES, SPAN, Curves
+
+WIDTH, HEIGHT = 280, 120
+
+_JUMP = 6  # times the steps on either side of it
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+_LEAST_ERROR = -17
+
+
+@dataclass(frozen=True)
+class Chart:
+    """Paths are SVG's, and ticks are labels by their place, within WIDTH and HEIGHT."""
+
+    title: str
+    paths: Mapping[str, str]
+    x_ticks: Mapping[float, str]
+    y_ticks: Mapping[float, str]
+
+
+def _label(value: float) -> str:
+    return f"{value + 0.0:.3g}".replace("-", "\N{MINUS SIGN}")
+
+
+def _power(exponent: int) -> str:
+    return f"10{str(exponent).translate(_RAISED)}" if exponent else "1"
+
+
+def _path(x: Array, y: Array, joined: Array) -> str:
+    """`joined` says which points are linked to the next. One that stands alone shows as a dot."""
+    drawn, words = np.isfinite(y), []
+    for i in np.flatnonzero(drawn):
+        point = f"{x[i]:.1f} {np.clip(y[i], -HEIGHT, 2 * HEIGHT):.1f}"
+        words.append(f" {point}" if i and drawn[i - 1] and joined[i - 1] else f"M{point}h0L{point}")
+    return "".join(words)
+
+
+def _is_continuous(y: Array) -> Array:
+    """A step is a jump if it dwarfs those around it; a kink's own value may split it in two."""
+    with np.errstate(invalid="ignore"):
+        steps = np.nan_to_num(np.abs(np.diff(y)), posinf=0)
+    padded = np.pad(steps, 2, mode="edge")
+    return np.asarray(steps <= _JUMP * np.maximum(padded[:-4], padded[4:]) + 1)
+
+
+def _bounds(y: Array) -> tuple[float, float]:
+    """Of most points, so that a pole does not flatten the rest."""
+    finite = y[np.abs(y) < 1e100]
+    if not finite.size:
+        return -1.0, 1.0
+    low, high = np.percentile(finite, [4, 96])
+    low, high = max(finite.min(), 2 * low - high), min(finite.max(), 2 * high - low)
+    low, high = min(low, 0.0), max(high, 0.0)
+    margin = (high - low) / 12 if high - low > 1e-100 else 1.0
+    return low - margin, high + margin
+
+
+def _round_values(low: float, high: float) -> Iterator[float]:
+    unit = 10.0 ** math.floor(math.log10((high - low) / 5))
+    step = next(x * unit for x in (1, 2, 5, 10) if (high - low) / (x * unit) <= 5.01)
+    return (i * step for i in range(math.ceil(low / step), math.floor(high / step) + 1))
+
+
+def _curve(title: str, x: Array, y: Array) -> Chart:
+    low, high = _bounds(y)
+
+    def across(value: Array) -> Array:
+        return (value + SPAN) / (2 * SPAN) * WIDTH
+
+    def down(value: Array) -> Array:
+        with np.errstate(over="ignore"):
+            return (high - value) / (high - low) * HEIGHT
+
+    ticks, levels = np.arange(-SPAN, SPAN + 1, 2), np.array([*_round_values(low, high)])
+    return Chart(
+        title,
+        {title: _path(across(x), down(y), _is_continuous(down(y)))},
+        dict(zip(across(ticks).round(1).tolist(), map(_label, ticks), strict=True)),
+        dict(zip(down(levels).round(1).tolist(), map(_label, levels), strict=True)),
+    )
+
+
+def _errors(curves: Curves) -> Chart:
+    """Both axes are logarithmic; negative inputs are on the left."""
+
+    def across(x: Array) -> Array:
+        outward = (np.log10(np.abs(x)) - DECADES[0] + 0.5) / (len(DECADES) - 0.5)
+        return np.asarray((1 + np.sign(x) * outward) * WIDTH / 2)
+
+    def down(error: Array) -> Array:
+        return np.asarray((0.5 - np.log10(error)) / (0.5 - _LEAST_ERROR) * HEIGHT)
+
+    x, paths = curves.wide_x, {}
+    for precision in (FLOAT32, FLOAT64):
+        # Under a quarter of the spacing of floats, an error is luck.
+        errors = np.clip(curves.errors[precision.dtype.name], precision.eps / 4, 1)
+        paths[precision.dtype.name] = _path(across(x), down(errors), x[:-1] * x[1:] > 0)
+    x_ticks = {
+        round(float(across(np.array(side * 10.0**n))), 1): sign + _power(n)
+        for side, sign in ((-1, "\N{MINUS SIGN}"), (1, ""))
+        for n in (-4, 0, 2)
+    }
+    y_ticks = {round(float(down(np.array(10.0**n))), 1): _power(n) for n in range(-16, 1, 4)}
+    return Chart("relative error", paths, x_ticks, y_ticks)
+
+
+def charts(curves: Curves) -> list[Chart]:
+    value, slope = _curve("value", curves.x, curves.value), _curve("slope", curves.x, curves.slope)
+    return [value, slope, _errors(curves)]

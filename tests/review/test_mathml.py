@@ -1,0 +1,91 @@
+"""Typeset formulas say what the formulas do."""
+
+import ast
+import math
+from random import Random
+from xml.etree import ElementTree
+
+import pytest
+
+from vjpgen.registry.registry import built_in_rules
+from vjpgen.review.mathml import MINUS, TIMES, Typesetter
+from vjpgen.review.typesetting import typeset_formulas
+
+SPELT = {MINUS: "-", TIMES: "*", "mod": "%", "⌊": "floor(", "⌋": ")", "≤": "<=", "e": "E"}
+FORMS = (
+    *("({}) + ({})", "({}) - ({})", "({}) * ({})", "({}) / ({})", "({}) ** ({})", "-({})"),
+    *("({}) % ({})", "({}) // ({})", "sqrt({})", "exp({})", "sin({})", "({}) <= ({})"),
+)
+
+
+def as_read(node):
+    """As a reader takes it: only what is drawn groups anything, and an mrow is not drawn."""
+    inside = [as_read(child) for child in node]
+    forms = {"mfrac": "(({}) / ({}))", "msup": "{} ** ({})", "msqrt": "sqrt({})"}
+    if node.tag in forms:
+        return forms[node.tag].format(*inside)
+    return " ".join(inside) or SPELT.get(node.text, node.text or "").replace(MINUS, "-")
+
+
+def drawn(random, depth):
+    if not depth or random.random() < 0.1:
+        return random.choice(["a", "b", "c", "2"])
+    return random.choice(FORMS).format(drawn(random, depth - 1), drawn(random, depth - 1))
+
+
+def value(text):
+    return eval(text, {**vars(math), "E": math.e, "a": 1.7**0.5, "b": 0.5**0.5, "c": 8.3**0.5})
+
+
+def read(text, taken=()):
+    return as_read(ElementTree.fromstring(Typesetter(taken)(ast.parse(text, mode="eval").body)))
+
+
+def test_no_bracket_that_matters_is_lost():
+    random, compared = Random(0), 0
+    for _ in range(1500):
+        text = drawn(random, 3)
+        try:
+            expected = value(text)
+        except (ArithmeticError, TypeError, ValueError):
+            continue
+        compared += 1
+        assert value(read(text)) == pytest.approx(expected, rel=1e-6, abs=1e-9), text
+    assert compared > 800
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("np.sqrt(x1)", "sqrt(x 1)"),
+        ("a * sum(b + c, axis)", "a * ( ∑ axis ( b + c ) )"),
+        ("a - sum(b * c)", "a - ∑ b * c"),
+        ("where(a <= 0, b, c if d else 2)", "{ b where  a <= 0 c if  d 2 otherwise"),
+        ("(a @ b).mT", "( a @ b ) ** (mT)"),
+        ("2.5e-05 ** 1e-05", "( 2.5 * 10 ** (-5) ) ** (10 ** (-5))"),
+        ("delta * pi", "δ * π"),
+    ],
+)
+def test_notation(text, expected):
+    assert read(text) == expected
+
+
+def test_a_name_of_the_users_gets_no_notation():
+    assert (read("abs(x)"), read("abs(x)", taken={"abs"})) == ("| x |", "abs ( x )")
+
+
+def test_every_built_in_formula_is_typeset_with_all_its_operands():
+    for rule in built_in_rules().values():
+        spec, typeset = rule.declaration.spec, typeset_formulas(rule)
+        written = {"definition": spec.definition, "forward": spec.forward}
+        written["backward"] = "\n".join((spec.backward or {}).values())
+        for key, text in ((key, text) for key, text in written.items() if text):
+            trees = [ElementTree.fromstring(line.math) for line in typeset[key]]
+            shown = "".join(x for tree in trees for x in tree.itertext())
+            nodes = list(ast.walk(ast.parse(text)))
+            called = {x.func for x in nodes if isinstance(x, ast.Call)}
+            for node in (x for x in nodes if isinstance(x, ast.Name) and x not in called):
+                letter = read(node.id).replace(" ", "")
+                assert node.id == "np" or letter in shown or node.id in shown, rule.name
+            for node in (x for tree in trees for x in tree.iter()):
+                assert node.tag not in ("mfrac", "msup", "msub", "munder") or len(node) == 2
