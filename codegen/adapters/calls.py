@@ -51,6 +51,11 @@ class Wrapped:
         else:
             raise TypeError(f"expected a module that vjpgen wrote, not {module!r}")
         self.signature = inspect.signature(namespace["forward"])
+        if inside := [name for name in self.inputs if name not in self.signature.parameters]:
+            raise TypeError(
+                f"{self.name} takes {inside[0]} inside a tuple; "
+                "compile a function that takes it alone, and wrap that"
+            )
         self._doc = namespace.get("__doc__")
 
     def as_function(self, apply: Callable[["Wrapped", dict[str, Any]], Any]) -> Callable[..., Any]:

@@ -1,6 +1,8 @@
 """How accurate a module is in float32 and float64, against mpmath."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from contextvars import copy_context
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +13,7 @@ from ..verify.cases import Case
 from ..verify.claims import Subject
 from ..verify.coverage import is_elementwise
 from ..verify.numeric.points import NotAdmitted, converted, show_call
+from ..verify.numeric.scalars import float_epsilon
 from ..verify.verdict import Accuracy, Report, WorstError
 from .errors import FLOAT32, FLOAT64, Error, Precision, Truth
 from .limits import is_within, limits_line
@@ -61,6 +64,12 @@ class _Audit:
         if within and error.size > self.worst.error:
             self.worst = WorstError(self.name, error.size, f"{show_call(call, g)}: {error.text}")
 
+    def judge_with_own_epsilon(self, probe: Probe, entrywise: bool) -> None:
+        """For a rule whose true value depends on the precision."""
+        float_epsilon.set(self.precision.eps)
+        with suppress(NotAdmitted):
+            self.judge(probe, Truth(self._subject, probe.call, probe.g, entrywise))
+
 
 def with_accuracy(
     report: Report, subject: Subject, cases: Sequence[Case], module: Loaded
@@ -72,8 +81,10 @@ def with_accuracy(
             truth = Truth(subject, probe.call, probe.g, entrywise)
         except NotAdmitted:
             continue
-        for audit in audits:
-            if probe.fits(audit.precision.dtype):
+        for audit in (x for x in audits if probe.fits(x.precision.dtype)):
+            if "float_epsilon" in subject.primitives:
+                copy_context().run(audit.judge_with_own_epsilon, probe, entrywise)
+            else:
                 audit.judge(probe, truth)
     if not all(audit.judged for audit in audits):
         return report

@@ -225,7 +225,8 @@ class Truth:
             sizes = np.maximum(sizes, self._largest_term(key, digits))
         errors = self._errors(got, true, sizes, precision)
         step = 4 * precision.eps
-        change = self._change(key, true, step, digits) / sizes
+        # A true value of no size is let off a finite error, but an infinite one only at a jump.
+        change = self._change(key, true, step, digits) / np.where(np.isinf(sizes), 1, sizes)
         # A result must be finite unless rounding the inputs leaves hardly a digit of it.
         allowed = np.where(np.isinf(errors), 0.01, step * precision.well_conditioned)
         errors = np.where(change <= allowed, errors, 0)

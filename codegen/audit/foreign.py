@@ -57,9 +57,10 @@ def _prepared(rule: Rule) -> tuple[Subject, list[Case], bool]:
 
 def _arguments(rule: Rule, call: Case) -> tuple[list[Any], dict[str, Any]]:
     """By position up to the last input passed, and the other params by name."""
-    last = max(i for i, x in enumerate(call) if x in rule.inputs and call[x] is not None)
-    args, keywords = list[Any](), {}
-    for slot, (name, parameter) in enumerate(rule.signature.parameters.items()):
+    args, keywords, call = list[Any](), {}, rule.tupled(call)
+    placed = {*rule.inputs, *rule.tuples}
+    last = max(i for i, x in enumerate(call) if x in placed and call[x] is not None)
+    for slot, (name, parameter) in enumerate(rule.module_signature.parameters.items()):
         if slot <= last and parameter.kind is not parameter.KEYWORD_ONLY:
             args += call[name] if parameter.kind is parameter.VAR_POSITIONAL else [call[name]]
         elif name in rule.params or call[name] is not None:

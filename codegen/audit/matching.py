@@ -42,7 +42,8 @@ def start(
 ) -> tuple[Reader, Scope]:
     rule = subject.program.rule
     reader = Reader(module, machine, list(subject.inputs(case) if rule.variadic else rule.inputs))
-    return reader, dict(zip(rule.arguments, map(reader.given, args), strict=True))
+    given = rule.tupled(dict(zip(rule.arguments, args, strict=True)))
+    return reader, {name: reader.given(value) for name, value in given.items()}
 
 
 def pairs(

@@ -135,7 +135,8 @@ def _over_the_range(subject: Subject, cases: Sequence[Case]) -> Iterator[Probe]:
 def _scaled(subject: Subject, cases: Sequence[Case]) -> Iterator[Probe]:
     """Drawn calls, with all inputs or just one scaled up or moved far from zero."""
     sampler, random, sent = Sampler(subject), Random(0), 0
-    for turn, trial in enumerate(drawn_trials(subject, cases, _ARRAY_PROBES, sampler)):
+    drawn = drawn_trials(subject, cases, subject.affordable(_ARRAY_PROBES), sampler)
+    for turn, trial in enumerate(drawn):
         if sent and entries_in(subject, trial.call) > _MOST_ENTRIES:
             continue
         arrays, size = subject.inputs(trial.call), _LARGEST_ENTRIES[turn % len(_LARGEST_ENTRIES)]

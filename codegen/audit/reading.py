@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from ..ir.interpret import Machine
-from ..ir.primitives import MUTATING, PRIMITIVES, Kind
+from ..ir.primitives import FINFO, MUTATING, PRIMITIVES, Kind
 from ..support import params
 from ..support.containers import writable
 from ..verify.outcomes import OutOfReach
@@ -255,8 +255,8 @@ class Reader:
             case ast.Slice(lower, upper, step):
                 bounds = (value(x) if x else Held(None) for x in (lower, upper, step))
                 return self._apply("slice", *bounds)
-            case ast.Attribute(ast.Call(ast.Attribute(attr="finfo"), [dtype]), "max"):
-                return self._apply("largest_float", value(dtype))
+            case ast.Attribute(ast.Call(ast.Attribute(attr="finfo"), [dtype]), key) if key in FINFO:
+                return self._apply(FINFO[key], value(dtype))
             case ast.Attribute() if isinstance(number := self._global(node, scope), float):
                 return Held(number)
             case ast.Attribute(owner, name):

@@ -41,8 +41,8 @@ def in_precision(value: Any, dtype: np.dtype[Any]) -> Array:
 
 def spread(rule: Rule, call: Case) -> tuple[list[Any], dict[str, Any]]:
     """The positional and the keyword arguments of a call."""
-    args, keywords = list[Any](), {}
-    for name, parameter in rule.signature.parameters.items():
+    args, keywords, call = list[Any](), {}, rule.tupled(call)
+    for name, parameter in rule.module_signature.parameters.items():
         if parameter.kind is parameter.KEYWORD_ONLY:
             keywords[name] = call[name]
         else:

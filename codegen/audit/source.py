@@ -41,17 +41,19 @@ def with_source(found: Verification, module: Loaded) -> Report:
         unproved.append(JVP)
     runs = TrialRuns(subject, module, unproved)
     try:
-        for trial in trials(subject, cases, _CALLS_OTHERWISE if unproved else _CALLS_IF_PROVED):
+        calls = _CALLS_OTHERWISE if unproved else _CALLS_IF_PROVED
+        for trial in trials(subject, cases, subject.affordable(calls)):
             runs.at(trial)
         more = drawn_trials(subject, cases, _MORE_CALLS, Sampler(subject, module.integers()))
-        while any(map(module.one_sided, unproved)) and (another := next(more, None)):
+        # A branch that is the graph's own may be one that no call can take.
+        owed = [x for x in unproved if x != JVP or not matches_its_graph(subject, module)]
+        while any(map(module.one_sided, owed)) and (another := next(more, None)):
             runs.at(another)
     except Fault as fault:
         return Report(Verdict.REFUTED, detail=f"{fault}{_OURS}")
     for function in unproved:
         missed = module.one_sided(function)
-        # A branch that is the graph's own may be one that no call can take.
-        if missed and not (function == JVP and matches_its_graph(subject, module)):
+        if missed and function in owed:
             detail = f"no call was found for one arm of the test `{missed[0]}` in its {function}"
             return Report(Verdict.UNDECIDED, detail=detail)
         arithmetic = "float64" if function in runs.unread else f"{DIGITS[0]}-digit arithmetic"

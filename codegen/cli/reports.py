@@ -50,7 +50,7 @@ def verdict_record(rule: Rule, report: Report) -> dict[str, Any]:
 
 def listing(rule: Rule) -> str:
     summary = " ".join(rule.declaration.spec.summary.split())
-    return f"{rule.name}{rule.signature}" + f"\n    {summary}" * bool(summary)
+    return f"{rule.name}{rule.module_signature}" + f"\n    {summary}" * bool(summary)
 
 
 def counted(count: int, noun: str) -> str:

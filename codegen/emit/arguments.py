@@ -40,6 +40,8 @@ def _source(value: object) -> str:
 
 def _annotation(rule: Rule, name: str) -> str:
     param = rule.params.get(name)
+    if name in rule.tuples:
+        return f"tuple[{', '.join(_annotation(rule, x) for x in rule.tuples[name])}]"
     if param is None and rule.takes_list:
         return "Sequence[ArrayLike]"
     if param is None:
@@ -64,7 +66,7 @@ def refuse_shadowing(program: Program) -> None:
     called = {op.imported for op in ops if isinstance(op, Primitive)} | {"as_dtype"}
     unused = {op.imported for op in PRIMITIVES.values()} - called
     unused |= {name for name, home in HELPERS.items() if home in (".checks", ".functions")}
-    for name in rule.arguments:
+    for name in (*rule.arguments, *rule.tuples):
         if name in RESERVED - unused or name in _BUILTINS_USED:
             message = f"generated code uses the name '{name}' itself; rename this argument"
             raise rule.declaration.error(
@@ -75,7 +77,7 @@ def refuse_shadowing(program: Program) -> None:
 def parameter_list(rule: Rule, with_wrt: bool) -> str:
     """What stands between the parentheses of a `def`."""
     texts: list[str] = []
-    for name, parameter in rule.signature.parameters.items():
+    for name, parameter in rule.module_signature.parameters.items():
         starred = any(text.startswith("*") for text in texts)
         if parameter.kind is inspect.Parameter.KEYWORD_ONLY and not starred:
             texts.append("*")
@@ -135,10 +137,11 @@ def prologue(
     targets = (
         passed[1:] if rule.variadic else f"({passed},)" if len(rule.inputs) == 1 else f"({passed})"
     )
+    lines = [f"{', '.join(members)} = {name}" for name, members in rule.tuples.items()]
     if with_wrt:
-        lines = [f"{targets}, {WANTED} = _OP.accept(wrt, {targets})"]
+        lines.append(f"{targets}, {WANTED} = _OP.accept(wrt, {targets})")
     else:
-        lines = [f"{targets} = _OP.{'floats' if floats else 'arrays'}({passed})"]
+        lines.append(f"{targets} = _OP.{'floats' if floats else 'arrays'}({passed})")
     if with_wrt and rule.variadic:
         lines.append(f"{program.vjp.params[-1].name} = {WANTED}.slots")
     read = set(reads(program.vjp.nodes))

@@ -42,6 +42,7 @@ _SYNTAX = {
     "restore": "_0",
     "dtype": "np.result_type(_0)",
     "largest_float": "np.finfo(_0).max",
+    "float_epsilon": "np.finfo(_0).eps",
     "cotangent": "_OP.cotangent(_0, _1, _2)",
     "cotangents": "_OP.cotangents(_0, _1)",
 }

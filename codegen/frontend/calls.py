@@ -17,7 +17,7 @@ from .library import Keywords, call_library
 from .merging import branch
 from .methods import call_method
 from .rewrites import Operation
-from .rule_calls import apply_rule
+from .rule_calls import apply_module, apply_rule
 from .sources import definition_of
 from .spelling import is_installed, origin_of
 from .statements import run_function
@@ -101,7 +101,7 @@ def call(context: Context, callee: Value, args: list[Value], keywords: dict[str,
     if type(getattr(function, "__self__", function)).__module__.startswith("vjpgen.compiler"):
         raise UserError("this is compiled already; call the function that it was compiled from")
     if is_generated(function):
-        return apply_rule(context, module_rule(context.findings, function), args, keywords)
+        return apply_module(context, module_rule(context.findings, function), args, keywords)
     if found := call_builtin(context, function, args, keywords):
         return found
     if isinstance(function, type) and hasattr(function, "_fields"):

@@ -111,15 +111,21 @@ def _is_labels(context: Context, value: Value) -> bool:
     return items is not None and all(context.sort(item) is Sort.INTEGER for item in items)
 
 
-def apply_rule(
-    context: Context, rule: Rule, args: Sequence[Value], keywords: Mapping[str, Value]
-) -> Value:
+def _bound(
+    rule: Rule, signature: inspect.Signature, args: Sequence[Value], keywords: Mapping[str, Value]
+) -> inspect.BoundArguments:
     if any(isinstance(arg, Spread) for arg in args):
         raise UserError(f"write out the arguments of {rule.name}, in place of `*`")
     try:
-        bound = rule.signature.bind(*args, **keywords)
+        return signature.bind(*args, **keywords)
     except TypeError as error:
-        raise UserError(f"its rule takes {rule.name}{rule.signature}, and {error}") from None
+        raise UserError(f"its rule takes {rule.name}{signature}, and {error}") from None
+
+
+def apply_rule(
+    context: Context, rule: Rule, args: Sequence[Value], keywords: Mapping[str, Value]
+) -> Value:
+    bound = _bound(rule, rule.signature, args, keywords)
     if rule.name == "einsum" and any(_is_labels(context, arg) for arg in args):
         raise UserError(f"give {rule.name} its equation as a string, not as lists of axes")
     spec, atoms, region = rule.declaration.spec, list[Atom](), Region()
@@ -156,6 +162,21 @@ def apply_rule(
         for arg in (*args, *keywords.values()):
             region.join(arg.region if isinstance(arg, Cell) else region)
     return Cell(Held(out, Sort.UNKNOWN if rule.outputs else Sort.NUMERIC), region)
+
+
+def apply_module(
+    context: Context, rule: Rule, args: Sequence[Value], keywords: Mapping[str, Value]
+) -> Value:
+    """As `apply_rule`, for arguments that may come in tuples."""
+    if not rule.tuples:
+        return apply_rule(context, rule, args, keywords)
+    given = _bound(rule, rule.module_signature, args, keywords).arguments
+    for name, members in rule.tuples.items():
+        items = context.items(given.pop(name))
+        if items is None or len(items) != len(members):
+            raise UserError(f"write out {name} of {rule.name}, as in ({', '.join(members)})")
+        given.update(zip(members, items, strict=True))
+    return apply_rule(context, rule, (), given)
 
 
 def _may_view(rule: Rule) -> bool:

@@ -166,6 +166,7 @@ _declare(Kind.NEW, "..support.distances", "cdist", "XA, XB, metric", attribute="
 _declare(Kind.NEW, "..support.triangles", "tril triu", "m, k=0")
 _declare(Kind.NEW, "..support.triangular", "triangular_solve", "a, b, trans, lower, unit_diagonal")
 _declare(Kind.NEW, _BANDED, "banded_solve", "ab, b, trans, lower, unit_diagonal, layout")
+_declare(Kind.STATIC, _BANDED, "general_layout", "l_and_u, bands")
 _declare(Kind.NEW, _BANDED, "band_matrix", "ab, lower, layout")
 _declare(Kind.NEW, _BANDED, "band_product", "u, v, bands, lower, layout, skip_diagonal")
 _declare(
@@ -204,6 +205,7 @@ _declare(Kind.REDUCTION, "..support.norms", "power_norm", "x, p, axis=None, keep
 _declare(Kind.STATIC, "..support.norms", "norm_axes", "ord, axis, ndim")
 _declare(Kind.STATIC, "..support.norms", "real_number", "value")
 MATRIX_MASKS = frozenset({"ties", "negligible", "real_entries", "indifferent", "end_row"})
+SPECTRAL = ("eigh", "eigvalsh", "eig", "svd", "svdvals", "qr", "sqrtm", "truncated_inverse")
 # Some results of the first are real whatever they are given; those of the second may be complex.
 FACTORISATIONS = frozenset({"eigh", "svd", "slogdet"})
 LEAVING_THE_REALS = frozenset({"eig", "sqrtm"})
@@ -310,6 +312,8 @@ _declare(Kind.CONTAINER, "numpy", "unstack", "x, axis=0")
 _declare(Kind.STATIC, _PLACES, "along", "index, axis, ndim")
 _declare(Kind.STATIC, _PLACES, "unpadded", "sizes, pad_width")
 _declare(Kind.STATIC, _PLACES, "diagonal_places", "rows, columns, offset")
+_declare(Kind.STATIC, "..support.distances", "upper_places", "count")
+_declare(Kind.STATIC, "..support.distances", "condensed_places", "X, checks")
 _declare(Kind.STATIC, _PLACES, "interleaved", "first, second")
 _declare(Kind.STATIC, _PLACES, "opposite", "shift")
 _BEFORE_STRUCTURE = {*PRIMITIVES}
@@ -337,14 +341,15 @@ _declare(Kind.NEW, "..support.masks", "masked_matmul", "x1, x2, slot")
 _declare(Kind.NEW, "..support.masks", "masked_einsum", "subscripts, shape, slot, *operands")
 _declare(Kind.VIEW, "", "like", "g, value")  # g, which is known to have the value's shape
 # Only the compiler and the reverse pass write these.
-STRUCTURE = frozenset({*PRIMITIVES} - _BEFORE_STRUCTURE)
+STRUCTURE = frozenset({*PRIMITIVES} - _BEFORE_STRUCTURE - {"add_at"})
 
 _declare(Kind.STATIC, "numpy", "shape ndim", "a")
 _declare(Kind.STATIC, "numpy", "size", "a, axis=None")
 _declare(Kind.STATIC, "numpy", "iscomplexobj", "x")
 _declare(Kind.STATIC, "numpy", "broadcast_shapes", "*shapes")
 _declare(Kind.STATIC, "", "dtype", "a")
-_declare(Kind.STATIC, "", "largest_float", "dtype")
+_declare(Kind.STATIC, "", "largest_float float_epsilon", "dtype")
+FINFO = {"max": "largest_float", "eps": "float_epsilon"}
 _declare(Kind.STATIC, "", "is_none not", "x")
 _declare(Kind.STATIC, "", "contains", "items, x")
 _declare(Kind.STATIC, "builtins", "len tuple reversed", "items")

@@ -4,7 +4,9 @@ import inspect
 import keyword
 import re
 import unicodedata
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from ..errors import Position
@@ -102,11 +104,34 @@ class Rule(Operation):
     def position(self) -> Position:
         return self.declaration.locate((), False)
 
-    @property
+    @cached_property
     def arguments(self) -> list[str]:
         return list(self.signature.parameters)
 
     @property
+    def tuples(self) -> dict[str, tuple[str, ...]]:
+        """The arguments that a caller of the module passes together, as one tuple."""
+        return self.declaration.spec.tuples
+
+    @property
+    def module_signature(self) -> inspect.Signature:
+        """With each tuple in place of its members."""
+        pairs = self.tupled(self.signature.parameters).items()
+        return inspect.Signature(
+            [x[0].replace(name=name) if name in self.tuples else x for name, x in pairs]
+        )
+
+    def tupled(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        """Arguments as the module takes them."""
+        owners = {member: name for name, members in self.tuples.items() for member in members}
+        return {
+            owners.get(name, name): (
+                tuple(arguments[x] for x in self.tuples[owners[name]]) if name in owners else value
+            )
+            for name, value in arguments.items()
+        }
+
+    @cached_property
     def inputs(self) -> dict[str, str]:
         """The differentiable inputs, in the order of the signature, with their patterns."""
         patterns = {name.lstrip("*"): text for name, text in self.declaration.spec.inputs.items()}
@@ -130,7 +155,7 @@ class Rule(Operation):
         """Whether it is the one rule whose gradient is 0 by decree, and not its derivative."""
         return self.name == "stop_gradient"
 
-    @property
+    @cached_property
     def variadic(self) -> bool:
         return any(name.startswith("*") for name in self.declaration.spec.inputs)
 
@@ -152,7 +177,24 @@ def declare(declaration: Declaration) -> Rule:
         raise declaration.error("a rule's name must be a Python name that does not start with '_'")
     _check_arguments(declaration)
     _check_patterns(declaration)
-    return Rule(declaration.name, _signature(declaration), declaration)
+    rule = Rule(declaration.name, _signature(declaration), declaration)
+    _check_tuples(rule)
+    return rule
+
+
+def _check_tuples(rule: Rule) -> None:
+    parameters = rule.signature.parameters.values()
+    free = [
+        x.name for x in parameters if x.default is REQUIRED and x.kind is x.POSITIONAL_OR_KEYWORD
+    ]
+    for name, members in rule.tuples.items():
+        if not _is_name(name) or name in (*_RESERVED, *rule.arguments):
+            raise rule.declaration.error(f"'{name}' cannot name a tuple; rename it", "tuples", name)
+        runs = (tuple(free[start : start + len(members)]) for start in range(len(free)))
+        if len(members) < 2 or members not in runs or rule.variadic:
+            message = "a tuple holds two or more required arguments that follow each other"
+            raise rule.declaration.error(message, "tuples", name)
+        free = [x for x in free if x not in members]
 
 
 def _is_name(name: str) -> bool:
@@ -195,8 +237,8 @@ def _check_arguments(declaration: Declaration) -> None:
     if spec.outputs and (spec.kinks or spec.output_shape):
         message = "a rule with several outputs takes no `kinks` or `output_shape`"
         raise declaration.error(message, "outputs")
-    if not set(spec.defaults) < set(spec.inputs).difference(spec.optional):
-        message = "`defaults` is for inputs that are not optional, and at least one must have none"
+    if not set(spec.defaults) <= set(spec.inputs).difference(spec.optional):
+        message = "`defaults` is for inputs that are not optional"
         raise declaration.error(message, "defaults")
 
 

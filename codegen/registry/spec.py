@@ -5,7 +5,7 @@ import enum
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import (
     BaseModel,
@@ -143,6 +143,7 @@ class RuleSpec(BaseModel):
     defaults: dict[str, StrictInt | FiniteFloat] = {}
     params: dict[str, Annotated[ParamSpec, _PARAM]] = {}
     signature: Annotated[tuple[str, ...] | None, _WORDS] = None
+    tuples: dict[str, Annotated[tuple[str, ...], _WORDS]] = {}
     domain: Formula | None = None
     complex: StrictBool = False
     integer: StrictBool = False

@@ -26,7 +26,7 @@ def summary(rule: Rule) -> str:
 
 
 def signature(rule: Rule) -> str:
-    return f"{rule.name}{rule.signature}"
+    return f"{rule.name}{rule.module_signature}"
 
 
 def shapes(rule: Rule) -> str:

@@ -238,7 +238,7 @@ class Op:
             for x, array in zip(inputs, arrays, strict=True)
             if array is not None
         ]
-        common = np.result_type(*passed)
+        common = np.result_type(*passed or [float])
         if common.kind not in ("biufc" if keep_integers else "fc"):
             common = np.dtype(float)
         converted = tuple(None if x is None else np.asarray(x, common) for x in inputs)

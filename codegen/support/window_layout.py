@@ -81,9 +81,7 @@ def window_count(size: Shape, kernel: Shape, steps: Steps, ceil_mode: bool = Fal
         count = (spare + (stride - 1) * ceil_mode) // stride + 1
         counts.append(count - (ceil_mode and (count - 1) * stride >= before + length))
     if min(*counts, *size, *kernel) < 1:
-        raise ValueError(
-            f"kernel {kernel}, once dilated, does not fit input {size}, once padded"
-        )
+        raise ValueError(f"kernel {kernel}, once dilated, does not fit input {size}, once padded")
     return tuple(counts)
 
 

@@ -9,7 +9,7 @@ from itertools import groupby
 from ..errors import UserError, suggestion
 from ..ir.builder import Builder
 from ..ir.graph import Atom, Const, Operation, Var
-from ..ir.primitives import PRIMITIVES
+from ..ir.primitives import FINFO, PRIMITIVES
 from .limits import Meter, OverLimit
 from .source import FaultyRule, Names, Source
 
@@ -178,10 +178,10 @@ class Expressions:
 
     def _attribute(self, node: ast.Attribute) -> Atom:
         match node:
-            case ast.Attribute(value=ast.Call(func=function, args=[dtype]), attr="max") if (
-                self._dotted(function) or ""
-            ).endswith("finfo"):
-                return self._primitive(node, "largest_float", self.value(dtype))
+            case ast.Attribute(value=ast.Call(func=function, args=[dtype]), attr=key) if (
+                key in FINFO and (self._dotted(function) or "").endswith("finfo")
+            ):
+                return self._primitive(node, FINFO[key], self.value(dtype))
         if node.attr not in _PROPERTIES:
             hint = suggestion(node.attr, _PROPERTIES)
             raise self.error(node, f"a formula cannot read '.{node.attr}'{hint}")

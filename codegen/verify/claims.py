@@ -5,9 +5,10 @@ from functools import cached_property, lru_cache, reduce
 from typing import Any
 
 from ..autodiff.inline import inline
-from ..ir.graph import Block, applications
+from ..ir.graph import Block, Loop, applications, walk
 from ..ir.interpret import Machine
 from ..ir.liveness import prune
+from ..ir.primitives import SPECTRAL
 from ..optimize.program import Program
 from . import terms
 from .algebra.indices import Indices
@@ -15,7 +16,7 @@ from .cases import Case, Fixed, Unknown
 from .outcomes import OutOfReach
 from .symbolic import dims
 from .symbolic.dims import Dim
-from .symbolic.elementwise import cast, elementwise, conj, real_part
+from .symbolic.elementwise import cast, conj, elementwise, real_part
 from .symbolic.layers import fixed_array
 from .symbolic.machine import SymbolicMachine
 from .symbolic.outputs import arranged, layout, outputs_of
@@ -24,6 +25,8 @@ from .terms import Term
 
 COTANGENT = "g"
 _FIRST_OUTPUT_LEVEL = 3  # above those of a gradient's index and a Jacobian's
+
+_SLOW = (*SPECTRAL, "expm", "expm_derivative", "solve_sylvester")
 
 # What NumPy raises for a call that makes no sense, and so what the machines raise.
 CALL_ERRORS = (ValueError, TypeError, LookupError, ArithmeticError)
@@ -63,6 +66,12 @@ class Subject:
     @cached_property
     def primitives(self) -> set[str]:
         return {node.op.name for graph in self.graphs for node in applications(graph)}
+
+    def affordable(self, calls: int) -> int:
+        """Fewer sampled calls where each factorises a matrix, or loops over many arrays."""
+        loops = any(isinstance(node, Loop) for node in walk(self.definition.nodes))
+        is_long = loops and len(self.program.rule.inputs) > 3
+        return calls // 3 if is_long or not self.primitives.isdisjoint(_SLOW) else calls
 
     def inputs(self, case: Case) -> dict[str, Any]:
         """The inputs that a case passes, under the names that `unknowns` gives them."""
@@ -167,7 +176,9 @@ class Run:
             return self._definition
         for name in (name for name in subject.frozen if args[name] is not None):
             (frozen,), x = self.machine.run(subject.frozen[name], self.args), args[name]
-            args[name] = elementwise("where", frozen, array(f"<frozen {name}>", x.shape, x.field), x)
+            args[name] = elementwise(
+                "where", frozen, array(f"<frozen {name}>", x.shape, x.field), x
+            )
         value = self.machine.run(subject.definition, list(args.values()))[0]
         return value if subject.program.rule.outputs else as_tensor(value)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import combinations, filterfalse, islice
 
 from ..ir.graph import Apply, Atom, Block, applications, operands, regions, walk
-from ..ir.primitives import PRIMITIVES, Kind
+from ..ir.primitives import PRIMITIVES, SPECTRAL, Kind
 from ..optimize.facts import has_complex_constant
 from ..registry.spec import ParamKind
 from .cases import HIGHEST_RANK, Case, Seen, general_broadcasts, ranked_cases, substituted
@@ -22,7 +22,6 @@ _TRIANGULAR = ("triangular_solve", "banded_solve", "banded_matmul")
 # They count axes from the start before anything else sees them, so one spelling stands for all.
 _NORMALISING_AXES = {"transform_axes", "transform_shape"}
 _WITH_MANY_CASES = ("solve", "svdvals", "power_norm", "cross_product", "tensordot_equation")
-SPECTRAL = ("eigh", "eigvalsh", "eig", "svd", "svdvals", "qr", "sqrtm", "truncated_inverse")
 _MOST_TRIED = 20_000
 _MOST_BROADCAST_ARRAYS = 10
 
@@ -33,7 +32,7 @@ def _primitives(*kinds: Kind, more: str) -> set[str]:
 
 _ENTRY_BY_ENTRY = _primitives(
     *(Kind.ELEMENTWISE, Kind.PREDICATE, Kind.PART),
-    more="copy dtype iscomplexobj largest_float is_none not contains range",
+    more="copy dtype iscomplexobj largest_float float_epsilon is_none not contains range",
 )
 _ON_WHOLE_SHAPES = _primitives(
     more="shape pack broadcast_shapes cotangent unbroadcast unbroadcast_copy"

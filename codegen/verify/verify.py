@@ -14,7 +14,7 @@ from ..registry.spec import ParamKind
 from . import terms
 from .cases import Case, ranked_cases, substituted, unknowns, with_axes
 from .claims import CALL_ERRORS, Claim, Run, Subject
-from .coverage import SPECTRAL, Group, groups, is_elementwise
+from .coverage import Group, groups, is_elementwise
 from .deadline import OutOfTime, deadline
 from .essence import essence, instances, merged
 from .index_prover import prove_indexed
@@ -29,11 +29,9 @@ from .symbolic.tensors import Field
 from .verdict import Report, Verdict
 
 _CALLS_AFTER_PROOF = 24
-_CALLS_WITHOUT_PROOF = 200
-# Calls at extreme values, and their digits. A rule that opts in to `tested` pays on every run.
-_FAR, _FAR_IF_EXCUSED = (400, 1600), (40, 500)
-_SLOW_CALLS_WITHOUT_PROOF = 40
-_SLOW = frozenset({*SPECTRAL, "expm_derivative"})
+# A rule that opts in to `tested` pays for these on every run.
+_CALLS_WITHOUT_PROOF, _CALLS_IF_EXCUSED = 200, 96
+_FAR, _FAR_IF_EXCUSED = (400, 1600), (40, 500)  # calls at extreme values, and their digits
 _REFUSALS_CHECKED = 40
 _EARLY_CASES = 24
 _EARLY_CALLS = 3
@@ -229,7 +227,8 @@ def verification(subject: Subject) -> Verification:
             return Verification(subject, report, every)
 
     # Sampling reaches the points that a proof leaves out, and would expose a fault in a prover.
-    findings = search(subject, taken, _CALLS_AFTER_PROOF * (3 if proof.smooth_only else 1))
+    calls = _CALLS_AFTER_PROOF * (3 if proof.smooth_only else 1)
+    findings = search(subject, taken, subject.affordable(calls))
     ranked = any(group.rank is not None for group in covered)
     if fault := findings.fault or (ranked and _fault_at_higher_ranks(subject, taken)):
         return Verification(subject, Report(Verdict.REFUTED, detail=fault))
@@ -247,18 +246,19 @@ def verification(subject: Subject) -> Verification:
 def _without_proof(
     subject: Subject, every: list[Case], suspects: list[Case], reason: str
 ) -> Report:
-    rounds = [suspects[:1], suspects, every]  # the first gives the smallest counterexample
-    admitted = 0
-    calls = _SLOW_CALLS_WITHOUT_PROOF if _SLOW & subject.primitives else _CALLS_WITHOUT_PROOF
+    admitted, excuse = 0, subject.program.rule.declaration.spec.tested
+    # The first gives the smallest counterexample.
+    rounds = [every] if excuse else [suspects[:1], suspects, every]
+    calls = subject.affordable(_CALLS_IF_EXCUSED if excuse else _CALLS_WITHOUT_PROOF)
     # Sampling is seeded, so the same cases again would be the same calls again.
     for cases in (x for i, x in enumerate(rounds) if x not in rounds[:i]):
         findings = search(subject, cases, calls)
         if findings.fault:
             return Report(Verdict.REFUTED, detail=findings.fault)
         admitted += findings.admitted
-    excuse = subject.program.rule.declaration.spec.tested
-    far = _FAR_IF_EXCUSED if excuse else _FAR
-    if fault := _fault_at_higher_ranks(subject, every) or search_afar(subject, every, *far):
+    far, digits = _FAR_IF_EXCUSED if excuse else _FAR
+    fault = _fault_at_higher_ranks(subject, every)
+    if fault := fault or search_afar(subject, every, subject.affordable(far), digits):
         return Report(Verdict.REFUTED, detail=fault)
     if not admitted:
         return Report(Verdict.UNDECIDED, detail=f"{reason}, and {_NEVER_DEFINED}")

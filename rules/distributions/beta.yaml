@@ -33,7 +33,7 @@ beta_pdf:
     where((z < 0) | (z > 1), 0, exp(xlogy(a - 1, z) + xlog1py(b - 1, -z) - log_area))
   # Near the ends the density may underflow where its slope does not.
   backward: |
-    per_distance = exp(xlogy(a - 2, z) + xlog1py(b - 2, -z) - (log_area + log(scale)))
+    per_distance = exp((a - 2) * log(z) + (b - 2) * log1p(-z) - (log_area + log(scale)))
     slope = ((a - 1) * (1 - z) - (b - 1) * z) * per_distance
     dx = g * where((z <= 0) | (z >= 1), 0, slope)
     da = g * times(out, log(z) + polygamma_difference(0, a, b))
@@ -53,7 +53,7 @@ beta_cdf:
     z = (x - loc) / where((a > 0) & (b > 0) & (scale > 0), scale, nan)
     betainc(a, b, clip(z, 0, 1))
   backward: |
-    log_density = xlogy(a - 1, z) + xlog1py(b - 1, -z) - (betaln(a, b) + log(scale))
+    log_density = (a - 1) * log(z) + (b - 1) * log1p(-z) - (betaln(a, b) + log(scale))
     density = where((z <= 0) | (z >= 1), 0, exp(log_density))
     dx = g * density
     dx, -dx, -g * times(density, z)

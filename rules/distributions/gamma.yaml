@@ -34,7 +34,7 @@ gamma_pdf:
     where(outside, 0, exp(xlogy(a - 1, z) + log_decay))
   # Near loc the density may underflow where its slope does not.
   backward: |
-    per_distance = exp(xlogy(a - 2, z) + log_decay - log(scale))
+    per_distance = exp((a - 2) * log(z) + log_decay - log(scale))
     dx = g * where(outside | (z == 0), 0, (a - 1 - z) * per_distance)
     dx, g * times(out, log(z) - digamma(a)), -dx, g * (times(out, z - a) / scale)
 
@@ -50,7 +50,7 @@ gamma_cdf:
     z = (x - loc) / where((a > 0) & (scale > 0), scale, nan)
     gammainc(a, maximum(z, 0))
   backward: |
-    log_density = xlogy(a - 1, z) - z - (gammaln(a) + log(scale))
+    log_density = (a - 1) * log(z) - z - (gammaln(a) + log(scale))
     density = where((z <= 0) | isinf(z), 0, exp(log_density))
     dx = g * density
     dx, -dx, -g * times(density, z)

@@ -64,10 +64,10 @@ t_cdf:
     stdtr(nu, z)
   # Far out the density underflows, where its product with z does not.
   backward: |
-    tail = exp(-nu / 2 * log1p_square(z / sqrt(nu)) - (betaln(nu / 2, 0.5) + log(scale)))
-    length = hypot(z, sqrt(nu))
-    dx = g * (tail / length)
-    dx, -dx, -g * times(tail, z / length)
+    r = z / sqrt(nu)
+    tail = exp(-nu / 2 * log1p_square(r) - (betaln(nu / 2, 0.5) + log(scale)))
+    dx = g * (tail / hypot(r, 1) / sqrt(nu))
+    dx, -dx, -g * times(tail, r / hypot(r, 1))
 
 t_logcdf:
   summary: The logarithm of Student's t distribution function. It has no gradient in df.
@@ -81,7 +81,7 @@ t_logcdf:
     z = standardize(x, loc, scale)
     log_stdtr(nu, z)
   backward: |
-    tail = exp(-nu / 2 * log1p_square(z / sqrt(nu)) - out - (betaln(nu / 2, 0.5) + log(scale)))
-    length = hypot(z, sqrt(nu))
-    dx = g * (tail / length)
-    dx, -dx, -g * times(tail, z / length)
+    r = z / sqrt(nu)
+    tail = exp(-nu / 2 * log1p_square(r) - out - (betaln(nu / 2, 0.5) + log(scale)))
+    dx = g * (tail / hypot(r, 1) / sqrt(nu))
+    dx, -dx, -g * times(tail, r / hypot(r, 1))

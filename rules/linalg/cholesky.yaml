@@ -51,3 +51,21 @@ cholesky_solve:
     dfull = einsum_onto("...ik,...jk->...ij", c.shape, -y, conj(halfway))
     dfull = dfull - einsum_onto("...ik,...jk->...ij", c.shape, x, conj(dhalfway))
     tril(dfull) if lower else triu(conj(dfull).mT), y[..., 0] if b.ndim == 1 else y
+
+cho_factor:
+  summary: The Cholesky factor and which triangle it is in, for cho_solve. The other triangle is 0.
+  inputs: {a: ... n n}
+  params: {lower: false}
+  outputs: [c, lower]
+  complex: true
+  definition: scipy_cholesky(a, lower), lower
+
+cho_solve:
+  summary: Solve a system, given its matrix's Cholesky factor. Only that triangle of c is read.
+  inputs: {c: ... n n, b: n | ... n k}
+  params: {lower: {kind: flag}}
+  signature: c, lower, b
+  tuples: {c_and_lower: [c, lower]}
+  complex: true
+  definition: cholesky_solve(c, b, lower)
+  output_shape: matmul_shape(c.shape, b.shape)

@@ -37,6 +37,7 @@ pinv:
     hermitian: false
     rtol: {default: unset, choices: [unset, None, <any number>]}
   signature: a, rcond, hermitian, *, rtol
+  domain: not hermitian or a.shape[-1] == a.shape[-2]
   complex: true
   tested: It rests on a pseudo-inverse, which the provers do not model.
   definition: |

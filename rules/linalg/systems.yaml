@@ -19,3 +19,26 @@ inv:
     a: |
       adjoint = conj(out).mT
       -(adjoint @ g @ adjoint)
+
+solve_banded:
+  summary: Solve a system with l bands below its diagonal and u above, in memory of order n * bands.
+  inputs: {ab: ... bands n, b: n | ... n k}
+  params:
+    l_and_u: {kind: opaque, samples: ["0, 0", "0, 1", "1, 0", "1, 1"]}
+  signature: l_and_u, ab, b
+  complex: true
+  definition: solve(band_matrix(ab, False, general_layout(l_and_u, ab.shape[-2])), b)
+  forward: |
+    layout = general_layout(l_and_u, ab.shape[-2])
+    x = banded_solve(ab, b[:, None] if b.ndim == 1 else b, "N", False, False, layout)
+    x[..., 0] if b.ndim == 1 else x
+  output_shape: matmul_shape((*ab.shape[:-2], ab.shape[-1], ab.shape[-1]), b.shape)
+  backward: |
+    y = banded_solve(ab, g[..., None] if b.ndim == 1 else g, "C", False, False, layout)
+    bands = band_product(-y, conj(x), ab.shape[-2], False, layout, False)
+    bands, y[..., 0] if b.ndim == 1 else y
+  examples:
+    - (2, 1), large(4, 5), signed(5, 2)
+    - (0, 2), large(3, 4), signed(4)
+    - (1, 0), large(2, 2, 3), signed(2, 3, 2)
+    - (3, 1), large(5, 2), signed(2)

@@ -1,4 +1,5 @@
 # The primitives under the triangular solves, so that their backward formulas differentiate too.
+# The layout 1 stands for those of general banded matrices.
 
 triangular_solve:
   module: false
@@ -30,7 +31,7 @@ banded_solve:
     trans: {choices: [0, 1, 2, N, T, C]}
     lower: {kind: flag}
     unit_diagonal: {kind: flag}
-    layout: {choices: [lapack, tensorflow]}
+    layout: {choices: [lapack, tensorflow, 1]}
   complex: true
   definition: banded_solve(ab, b, trans, lower, unit_diagonal, layout)
   backward: |
@@ -50,7 +51,7 @@ band_matrix:
   inputs: {ab: ... bands n}
   params:
     lower: {kind: flag}
-    layout: {choices: [lapack, tensorflow]}
+    layout: {choices: [lapack, tensorflow, 1]}
   complex: true
   definition: band_matrix(ab, lower, layout)
   backward:
@@ -64,7 +65,7 @@ band_product:
   params:
     bands: {kind: size}
     lower: {kind: flag}
-    layout: {choices: [lapack, tensorflow]}
+    layout: {choices: [lapack, tensorflow, 1]}
     skip_diagonal: {kind: flag}
   complex: true
   definition: band_product(u, v, bands, lower, layout, skip_diagonal)
@@ -78,7 +79,7 @@ banded_matmul:
   params:
     transposed: {kind: flag}
     lower: {kind: flag}
-    layout: {choices: [lapack, tensorflow]}
+    layout: {choices: [lapack, tensorflow, 1]}
     skip_diagonal: {kind: flag}
   complex: true
   definition: banded_matmul(ab, x, transposed, lower, layout, skip_diagonal)

@@ -29,6 +29,25 @@ layer_norm:
     weight: g * normed
     bias: g
 
+rms_norm:
+  summary: Scale to unit root mean square over the trailing axes, then by a weight.
+  inputs: {input: "... *normalized_shape", weight: "*normalized_shape"}
+  optional: [weight]
+  params: {normalized_shape: {kind: shape}, eps: None}
+  signature: input, normalized_shape, weight, eps
+  domain: eps is None or eps >= 0
+  definition: |
+    axes = tuple(range(-len(normalized_shape), 0))
+    floor = finfo(input.dtype).eps if eps is None else eps
+    spread = sqrt(mean(input * input, axes, keepdims=True) + floor)
+    normed = input / spread
+    normed if weight is None else normed * weight
+  backward:
+    input: |
+      dnormed = g if weight is None else g * weight
+      (dnormed - normed * mean(dnormed * normed, axes, keepdims=True)) / spread
+    weight: g * normed
+
 group_norm:
   summary: Standardise each sample over each group of channels, then scale and shift each channel.
   inputs:
@@ -78,6 +97,18 @@ normalize:
     eps: 1e-12
   domain: eps >= 0
   definition: input / maximum(vector_norm(input, axis=dim, keepdims=True, ord=p), eps)
+
+cosine_similarity:
+  summary: The cosine of the angle between vectors along an axis. No length counts as under eps.
+  inputs: [x1, x2]
+  params: {dim: {default: 1, kind: axis, single: true}, eps: 1e-8}
+  domain: eps >= 0
+  most_cases: 120
+  definition: |
+    shape = broadcast_shapes(x1.shape, x2.shape)
+    first = normalize(broadcast_to(x1, shape), 2.0, dim, eps)
+    second = normalize(broadcast_to(x2, shape), 2.0, dim, eps)
+    sum(first * second, dim)
 
 batch_norm:
   summary: >-

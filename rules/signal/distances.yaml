@@ -16,3 +16,34 @@ cdist:
     dleft = sum(weights, axis=1)[:, None] * left - weights @ right
     dright = sum(weights, axis=0)[:, None] * right - weights.T @ left
     dleft, dright
+
+pdist:
+  summary: The distance between each pair of rows, in condensed form. Equal points get gradient 0.
+  inputs: {X: m d}
+  params:
+    metric: {default: euclidean, choices: [euclidean, sqeuclidean]}
+  definition: |
+    rows, columns = upper_places(X.shape[0])
+    cdist(X, X, metric)[rows, columns]
+
+squareform:
+  summary: Condensed distances as a symmetric matrix, or a matrix's upper triangle condensed.
+  inputs: {X: pairs | n n}
+  params:
+    force: {default: "no", choices: ["no", tovector, tomatrix]}
+    checks: true
+  domain: force != ("tovector" if X.ndim == 1 else "tomatrix")
+  complex: true
+  integer: true
+  definition: |
+    rows, columns, count = condensed_places(X, checks)
+    if X.ndim == 2:
+        return X[rows, columns]
+    upper = scatter_add(X, (rows, columns), (count, count))
+    upper + upper.T
+  backward:
+    X: |
+      if X.ndim == 2:
+          return scatter_add(g, (rows, columns), X.shape)
+      g[rows, columns] + g[columns, rows]
+  examples: ["signed(6)", "signed(3), 'tomatrix'", "signed(4, 4), 'tovector', False"]

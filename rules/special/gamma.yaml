@@ -88,3 +88,15 @@ betaln:
   backward:
     a: -g * polygamma_difference(0, a, b)
     b: -g * polygamma_difference(0, b, a)
+
+multigammaln:
+  summary: The logarithm of the multivariate gamma function in d dimensions.
+  inputs: [a]
+  params: {d: {kind: size}}
+  domain: a > (d - 1) / 2
+  definition: |
+    shifted = a[..., None] - as_dtype(arange(d), a.dtype) / 2
+    sum(gammaln(shifted), axis=-1) + d * (d - 1) / 4 * log(pi)
+  output_shape: a.shape
+  backward:
+    a: g * sum(digamma(shifted), axis=-1)

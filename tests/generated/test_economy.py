@@ -5,10 +5,9 @@ import weakref
 
 import numpy as np
 import pytest
-from tools.calls.call import leaves, mapped
-from tools.calls.trials import search
-from vjpgen.registry.registry import built_in_rules
 
+from tools.calls.call import leaves
+from tools.calls.trials import search
 from vjpgen.generated import (
     einsum,
     layer_norm,
@@ -18,6 +17,7 @@ from vjpgen.generated import (
     softmax2d,
     solve_triangular,
 )
+from vjpgen.registry.registry import built_in_rules
 
 # What each gradient formula reads.
 NEEDS = {

@@ -200,7 +200,9 @@ def test_the_form_of_an_argument_changes_nothing(trials):
             with showing(Call(trial.call.rule, arguments)) as call:
                 other_out, other_pullback = call.run("vjp")
                 assert_close(other_out, out)
-                assert_close(other_pullback(mapped(lambda g: form(np.asarray(g)), trial.g)), gradients)
+                assert_close(
+                    other_pullback(mapped(lambda g: form(np.asarray(g)), trial.g)), gradients
+                )
 
 
 def test_gradients_own_their_memory_and_nothing_else_changes(trials):
@@ -302,7 +304,10 @@ def test_the_signature_is_the_references(op, trials):
             assert mine.default == same.default, (mine, same)
     args, keywords = call.spread()
     for lacking in theirs.values():
-        if lacking.name not in ours and lacking.kind in (lacking.POSITIONAL_OR_KEYWORD, lacking.KEYWORD_ONLY):
+        if lacking.name not in ours and lacking.kind in (
+            lacking.POSITIONAL_OR_KEYWORD,
+            lacking.KEYWORD_ONLY,
+        ):
             with pytest.raises(TypeError, match=re.escape(lacking.name)):
                 call.module.forward(*args, **keywords, **{lacking.name: None})
 

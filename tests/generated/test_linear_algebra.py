@@ -8,9 +8,9 @@ import pytest
 import scipy.linalg
 import scipy.sparse
 from differences import draw
-from tools.calls.statements import dense
 from rendering import module_of
 
+from tools.calls.statements import dense
 from vjpgen.generated import cdist, cholesky, clip, det, norm, std, trace, var
 from vjpgen.support.products import dot
 

@@ -6,11 +6,11 @@ from functools import partial
 
 import differences
 import numpy as np
-import scipy.linalg
-from tools.calls.statements import dense
 import pytest
+import scipy.linalg
 from differences import draw
 
+from tools.calls.statements import dense
 from vjpgen.generated import solve_banded_triangular, solve_triangular
 
 FLAGS = [

@@ -87,14 +87,14 @@ class Call:
 
     def spread(self) -> tuple[list[Any], dict[str, Any]]:
         """Required arguments go by position, and the others by name."""
-        args, keywords = [], {}
-        for name, parameter in self.rule.signature.parameters.items():
+        args, keywords, given = [], {}, self.rule.tupled(self.arguments)
+        for name, parameter in self.rule.module_signature.parameters.items():
             if parameter.kind is parameter.VAR_POSITIONAL:
-                args += self.arguments[name]
+                args += given[name]
             elif parameter.default is REQUIRED and parameter.kind is not parameter.KEYWORD_ONLY:
-                args.append(self.arguments[name])
-            elif name in self.arguments:
-                keywords[name] = self.arguments[name]
+                args.append(given[name])
+            elif name in given:
+                keywords[name] = given[name]
         return args, keywords
 
     def run(self, function: str, *first: Any, **more: Any) -> Any:

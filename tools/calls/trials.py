@@ -101,7 +101,9 @@ def _slope(call: Call, directions: tuple[Any, ...], slot: int) -> Any:
     for condition in call.rule.formulas.frozen:
         if condition.text == list(call.slots)[slot]:
             frozen = in_many_digits(inline(condition.graph, definitions=True), call)
-            directions = tuple(np.where(frozen, 0, x) if i == slot else x for i, x in enumerate(directions))
+            directions = tuple(
+                np.where(frozen, 0, x) if i == slot else x for i, x in enumerate(directions)
+            )
 
     def at(steps: int) -> Any:
         inputs = list(call.inputs)

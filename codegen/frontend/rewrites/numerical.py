@@ -4,13 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import moved_or_zero
 from .table import Operation, stands_for
 
 _cholesky_solve = Operation("cholesky_solve")
-_scipy_cholesky, _cdist = Operation("scipy_cholesky"), Operation("cdist")
-_logsumexp, _ndtr = Operation("logsumexp"), Operation("ndtr")
-_gammaln = Operation("gammaln")
+_scipy_cholesky, _squareform = Operation("scipy_cholesky"), Operation("squareform")
+_logsumexp, _gammaln = Operation("logsumexp"), Operation("gammaln")
 
 
 @stands_for("builtins.abs")
@@ -94,21 +92,6 @@ def _logaddexp_reduce(a: Any, axis: Any = 0) -> Any:
     return _logsumexp(a, axis)
 
 
-@stands_for("scipy.stats.norm.logpdf")
-def _normal_log_density(x: Any, loc: Any = 0, scale: Any = 1) -> Any:
-    return -0.5 * (np.subtract(x, loc) / scale) ** 2 - np.log(scale) - 0.5 * np.log(2 * np.pi)
-
-
-@stands_for("scipy.stats.norm.pdf")
-def _normal_density(x: Any, loc: Any = 0, scale: Any = 1) -> Any:
-    return np.exp(_normal_log_density(x, loc, scale))
-
-
-@stands_for("scipy.stats.norm.cdf")
-def _normal_distribution(x: Any, loc: Any = 0, scale: Any = 1) -> Any:
-    return _ndtr(np.subtract(x, loc) / scale)
-
-
 @stands_for("scipy.linalg.cho_factor")
 def _cho_factor(a: Any, lower: bool = False) -> Any:
     return _scipy_cholesky(a, lower), lower
@@ -143,13 +126,6 @@ def _norm(a: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> 
     return np.linalg.norm(a, ord, axis, keepdims)
 
 
-@stands_for("scipy.spatial.distance.pdist")
-def _pdist(X: Any, metric: str = "euclidean") -> Any:
-    return _cdist(X, X, metric)[np.triu_indices(len(X), 1)]
-
-
 @stands_for("scipy.spatial.distance.squareform")
-def _squareform(X: Any) -> Any:
-    from scipy.spatial.distance import squareform
-
-    return moved_or_zero(squareform, X, checks=False)
+def _unchecked_squareform(X: Any, force: str = "no") -> Any:
+    return _squareform(X, force, False)

@@ -12,7 +12,7 @@ from ...ir.interpret import Machine
 from ...ir.primitives import PRIMITIVES
 from ...support import scans
 from ...support.arrays import Array, Shape, reduced_shape, reduced_size
-from ...support.banded import band_places
+from ...support.banded import Layout, band_places
 from ...support.equations import Labels, einsum_shape, label_axes, label_sizes
 from ..symbolic.tensors import Field
 from . import layers, linear_algebra, matrices, moves, outputs, scalars, signals, special, spectra
@@ -22,7 +22,7 @@ def _each(function: Callable[..., Any], *args: Any) -> Array:
     for arg in args:
         if type(arg) is not np.ndarray or arg.size != 1 or arg.dtype != object:
             break
-    else:  # most probes have one entry, for which a ufunc costs more than the arithmetic
+    else:  # for one entry, a ufunc costs more than the arithmetic
         result = np.empty((1,) * max([arg.ndim for arg in args]), object)
         result.fill(function(*[arg.item() for arg in args]))
         return result
@@ -92,6 +92,8 @@ def _extreme(
 
 
 def _unbroadcast(x: Array, shape: Shape) -> Array:
+    if x.shape == shape:
+        return x.copy()
     common = np.broadcast_shapes(x.shape, shape)
     padded = (1,) * (len(common) - len(shape)) + shape
     axes = tuple(i for i, size in enumerate(padded) if size == 1)
@@ -153,21 +155,25 @@ def _triangle(x: Array, k: int, lower: bool) -> Array:
 
 def _triangular_solve(a: Array, b: Array, trans: Any, lower: bool, unit_diagonal: bool) -> Array:
     skip = int(unit_diagonal)
-    full = _triangle(a, -skip if lower else skip, lower) + skip * np.eye(a.shape[-1], dtype=int)
+    return _solve_by(_triangle(a, -skip if lower else skip, lower), b, trans, unit_diagonal)
+
+
+def _solve_by(matrix: Array, b: Array, trans: Any, adds_ones: bool) -> Array:
+    full = matrix + adds_ones * np.eye(matrix.shape[-1], dtype=int)
     if trans not in (0, "N"):
         full = (full if trans in (1, "T") else _each(mp.conj, full)).mT
     return _solve(full, b)
 
 
-def _band_matrix(ab: Array, lower: bool, layout: str) -> Array:
+def _band_matrix(ab: Array, lower: bool, layout: Layout, skip: bool = False) -> Array:
     *batch, bands, size = ab.shape
     matrix, index = np.full((*batch, size, size), mp.zero), np.arange(size)
-    for band, stored, rows, columns in band_places(bands, size, lower, layout):
+    for band, stored, rows, columns in band_places(bands, size, lower, layout)[skip:]:
         matrix[..., index[rows], index[columns]] = ab[..., band, stored]
     return cast(matrix, field_of(ab))
 
 
-def _band_product(u: Array, v: Array, bands: int, lower: bool, layout: str, skip: bool) -> Array:
+def _band_product(u: Array, v: Array, bands: int, lower: bool, layout: Layout, skip: bool) -> Array:
     full = np.matmul(u, v.mT)
     result, index = np.full((*full.shape[:-2], bands, len(full.T)), mp.zero), np.arange(len(full.T))
     for band, stored, rows, columns in band_places(bands, len(index), lower, layout)[skip:]:
@@ -175,14 +181,16 @@ def _band_product(u: Array, v: Array, bands: int, lower: bool, layout: str, skip
     return cast(result, field_of(full))
 
 
-def _banded_solve(ab: Array, b: Array, trans: Any, lower: bool, unit: bool, layout: str) -> Array:
-    return _triangular_solve(_band_matrix(ab, lower, layout), b, trans, lower, unit)
+def _banded_solve(
+    ab: Array, b: Array, trans: Any, lower: bool, unit: bool, layout: Layout
+) -> Array:
+    return _solve_by(_band_matrix(ab, lower, layout, unit), b, trans, unit)
 
 
 def _banded_matmul(
-    ab: Array, x: Array, transposed: bool, lower: bool, layout: str, skip: bool
+    ab: Array, x: Array, transposed: bool, lower: bool, layout: Layout, skip: bool
 ) -> Array:
-    full = _triangle(_band_matrix(ab, lower, layout), -skip if lower else skip, lower)
+    full = _band_matrix(ab, lower, layout, skip)
     return as_array(np.matmul(full.mT if transposed else full, x))
 
 
@@ -353,6 +361,7 @@ _OTHERS: dict[str, Callable[..., Any]] = {
     "einsum_shape": lambda subscripts, operands: einsum_shape(subscripts, *operands),
     "broadcast_shapes": lambda shapes: np.broadcast_shapes(*shapes),
     "largest_float": lambda _: np.finfo(float).max.item(),
+    "float_epsilon": lambda _: scalars.float_epsilon.get(),
     "size": lambda x, axis: reduced_size(np.shape(x), axis),
     "getitem": lambda x, index: x[index],
     **layers.OTHERS,
@@ -360,6 +369,25 @@ _OTHERS: dict[str, Callable[..., Any]] = {
     "range": lambda bounds: range(*bounds),
     "slice": lambda bounds: slice(*bounds),
 }
+
+
+_BY_ENTRY = {**_FUNCTIONS, **scalars.PREDICATES}
+
+
+def _on_single_reals(name: str, args: list[Any]) -> Array | None:
+    """Most probes have one real entry, for which handling arrays costs more than arithmetic."""
+    entries, rank = [], 0
+    for arg in args:
+        if type(arg) is np.ndarray and arg.size == 1:
+            rank, arg = max(rank, arg.ndim), arg.item()
+        if type(arg) in (int, float, bool):
+            arg = scalars.number(arg)
+        elif type(arg) is not mp.mpf:
+            return None
+        entries.append(arg)
+    return np.array(
+        _BY_ENTRY[name](*entries), bool if name in scalars.PREDICATES else object, ndmin=rank
+    )
 
 
 class NumericMachine(Machine):
@@ -377,6 +405,8 @@ class NumericMachine(Machine):
         return result
 
     def _apply(self, name: str, args: list[Any]) -> Any:
+        if name in _BY_ENTRY and (result := _on_single_reals(name, args)) is not None:
+            return result
         if name in moves.TAKING_INTEGERS:
             args = moves.with_integers(name, args)
         if name in _OTHERS:

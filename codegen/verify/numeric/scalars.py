@@ -11,6 +11,8 @@ from typing import Any
 from mpmath import mp
 
 _largest_argument: ContextVar[Any] = ContextVar("largest argument", default=1e6)
+# What `finfo(dtype).eps` stands for.
+float_epsilon = ContextVar("float epsilon", default=2.0**-52)
 _LARGEST_OF_ALL = mp.mpf("1e1000")
 _MOST_REMEMBERED = 1 << 15
 _PYTHON_NUMBERS = (bool, int, float, complex)

@@ -183,11 +183,16 @@ def _erfcinv(y: Any) -> Any:
     return _by_newton(step, mp.mpf(math.sqrt(-mp.log(y))))
 
 
+def _sinc(x: Any) -> Any:
+    """Not `sincpi`: huge floats are all even, which would hide how ill-conditioned they are."""
+    return mp.sinc(mp.pi * x)
+
+
 def _sinc_slope(x: Any) -> Any:
     if x == 0:
         return x
     with _spare(-2 * mp.mag(x)):
-        return (mp.cospi(x) - mp.sincpi(x)) / x
+        return (mp.cos(mp.pi * x) - _sinc(x)) / x
 
 
 def _log1p_square_excess(x: Any) -> Any:
@@ -231,7 +236,7 @@ _PLAIN: dict[str, Callable[..., Any]] = {
     "log_ndtr": _log_ndtr,
     "erfinv": _erfinv,
     "erfcinv": _erfcinv,
-    "sinc": mp.sincpi,
+    "sinc": _sinc,
     "sinc_slope": _sinc_slope,
     "log1p_square": lambda x: mp.log1p(x * x),
     "log1p_square_excess": _log1p_square_excess,

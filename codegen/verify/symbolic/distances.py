@@ -4,7 +4,9 @@ from typing import Any
 
 from ..terms import HALF, term
 from . import dims
+from .dims import Dim
 from .elementwise import elementwise, mapped, switching_at
+from .indexing import positions
 from .structure import expand_dims, total
 from .tensors import Field, Tensor
 
@@ -21,3 +23,19 @@ def cdist(first: Tensor, second: Tensor, metric: str) -> Tensor:
     gaps = elementwise("subtract", expand_dims(first, 1), second)
     squared = total(elementwise("square", gaps), -1, None, False)
     return elementwise("sqrt", squared) if metric == "euclidean" else squared
+
+
+def _pairs(points: Dim, pairs: Dim) -> tuple[Tensor, Tensor]:
+    return positions(f"first of {points}", (pairs,)), positions(f"second of {points}", (pairs,))
+
+
+def upper_places(count: Any) -> tuple[Tensor, Tensor]:
+    points = dims.as_dim(count)
+    return _pairs(points, dims.derived(f"pairs of {points}"))
+
+
+def condensed_places(x: Tensor, checks: bool) -> tuple[Tensor, Tensor, Any]:
+    if len(x.shape) == 2:
+        return *upper_places(x.shape[0]), x.shape[0].as_value()
+    points = dims.derived(f"points of {x.shape[0]}")
+    return *_pairs(points, x.shape[0]), points

@@ -32,6 +32,7 @@ from .signals import MEANINGS as _SIGNALS
 from .tensors import Field, Tensor, as_tensor
 
 _LARGEST_FLOAT = terms.term("exp", terms.entry("<log of the largest float>"))
+_FLOAT_EPSILON = terms.term("exp", terms.entry("<log of the gap between floats>"))
 _MOST_RESULTS = 50_000
 _RESULTS: dict[Any, Any] = {}
 
@@ -126,6 +127,9 @@ _OTHERS: dict[str, Callable[..., Any]] = {
     "pad_sources": moves.pad_sources,
     "repeat_sources": moves.repeat_sources,
     "diagonal_places": moves.diagonal_places,
+    "general_layout": solves.general_layout,
+    "upper_places": distances.upper_places,
+    "condensed_places": distances.condensed_places,
     "interleaved": interleaved,
     "zero_gradient": containers.zero_gradient,
     "accumulate": containers.accumulate,
@@ -136,6 +140,7 @@ _OTHERS: dict[str, Callable[..., Any]] = {
     **_LAYERS,
     "eye": lambda size: solves.eye(dims.as_dim(size)),
     "largest_float": lambda _: Tensor((), Field.REAL, lambda _: _LARGEST_FLOAT),
+    "float_epsilon": lambda _: Tensor((), Field.REAL, lambda _: _FLOAT_EPSILON),
     "broadcast_shapes": lambda shapes: shape_value(dims.broadcast(*map(as_shape, shapes))),
     "matmul_shape": lambda *shapes: shape_value(products.matmul_shape(*map(as_shape, shapes))),
     "reduced_shape": lambda x, *rest: shape_value(structure.reduced_shape(as_shape(x), *rest)),
