@@ -120,6 +120,7 @@ def _jittered(value: Any, size: Any, random: Random) -> Any:
         return tuple(_jittered(item, size, random) for item in value)
     if not isinstance(value, np.ndarray) or value.dtype != object:
         return value
+    size *= mp.euler + 0.4  # no short binary fraction, which would leave a huge number even
     factors = [1 + size * random.choice((-1, 1)) * random.uniform(0.5, 1) for _ in value.flat]
     return as_array(value * np.reshape(np.array(factors, object), value.shape))
 

@@ -21,6 +21,7 @@ from .running import OUT, Loaded, gradient_key
 
 FUNCTIONS = ("forward", "vjp", "backward")
 _MOST_OPERANDS = 4
+_MOST_TRIPS = 4
 
 
 @dataclass(frozen=True)
@@ -56,8 +57,11 @@ def pairs(
     g: Any,
 ) -> Iterator[Pair]:
     graph = subject.program.stateless if function == "backward" else subject.program.vjp
-    out, proved = subject.run(machine, graph, case, args, g)
-    for wrt in requests(list(proved))[: 1 if function == "forward" else None]:
+    if function == "forward":
+        out, proved = subject.output(machine, args), dict[str, Any]()
+    else:
+        out, proved = subject.run(machine, graph, case, args, g)
+    for wrt in requests(list(proved)):
         reader, scope = start(subject, module, machine, case, args)
         cotangent, found = reader.given(g), dict[str, Any]()
         gradients: Held | None = None
@@ -103,7 +107,7 @@ def _presences(subject: Subject) -> Iterator[dict[str, Any]]:
         yield dict(zip(rule.arguments, values, strict=True))
 
 
-def on_every_opaque_call(subject: Subject, holds: Callable[[OpaqueMachine, Case], bool]) -> bool:
+def on_every_opaque_call(subject: Subject, holds: Callable[[OpaqueMachine, Case], bool], enough: int | None = None) -> bool:
     rule = subject.program.rule
 
     def on_path(presence: dict[str, Any], machine: OpaqueMachine) -> bool:
@@ -117,7 +121,8 @@ def on_every_opaque_call(subject: Subject, holds: Callable[[OpaqueMachine, Case]
 
     is_real = not (rule.declaration.spec.complex or any(map(mentions_complex, subject.graphs)))
     try:
-        return all(on_every_path(partial(on_path, x), is_real) for x in _presences(subject))
+        trips = _MOST_TRIPS if subject.is_quick else 1
+        return all(on_every_path(partial(on_path, x), is_real, trips, enough) for x in _presences(subject))
     except (Unreadable, OutOfReach, RecursionError, *CALL_ERRORS):
         return False
 

@@ -9,7 +9,6 @@ from ..ir.primitives import PRIMITIVES, Kind
 from ..verify.outcomes import OutOfReach
 
 _MOST_PATHS = 1500
-MOST_TRIPS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +20,7 @@ class Opaque:
     machine: "OpaqueMachine"
 
     def __iter__(self) -> Iterator["Opaque"]:
-        for trip in range(MOST_TRIPS):
+        for trip in range(self.machine.most_trips):
             if not self.machine.decide(self.machine.symbol("has item", self, trip)):
                 return
             yield self.machine.symbol("getitem", self, trip)
@@ -51,8 +50,8 @@ def _may_be_tuple(value: Any) -> bool:
 class OpaqueMachine(Machine):
     """Follows one path: the given answers to its first questions, and then always no."""
 
-    def __init__(self, answers: list[bool], is_real: bool) -> None:
-        self.answers = answers
+    def __init__(self, answers: list[bool], is_real: bool, most_trips: int) -> None:
+        self.answers, self.most_trips = answers, most_trips
         self._is_real = is_real
         self._symbols: dict[Any, Opaque] = {}
         self._decided: dict[Opaque, bool] = {}
@@ -123,15 +122,15 @@ class OpaqueMachine(Machine):
         return self.symbol("shape", *self._ordered([x for x in sources.values() if x is not None]))
 
 
-def on_every_path(holds: Callable[[OpaqueMachine], bool], is_real: bool) -> bool:
-    """Whether something holds for each way in which its branches can go."""
+def on_every_path(holds: Callable[[OpaqueMachine], bool], is_real: bool, most_trips: int, enough: int | None) -> bool:
+    """Whether something holds for each way in which its branches can go, or for `enough` ways."""
     answers: list[bool] = []
-    for _ in range(_MOST_PATHS):
-        if not holds(OpaqueMachine(answers, is_real)):
+    for count in range(1, _MOST_PATHS + 1):
+        if not holds(OpaqueMachine(answers, is_real, most_trips)):
             return False
         while answers and answers[-1]:
             answers.pop()
-        if not answers:
+        if not answers or count == enough:
             return True
         answers[-1] = True
     raise OutOfReach("the source has too many paths")

@@ -20,7 +20,7 @@ from ..ir.primitives import FINFO, MUTATING, PRIMITIVES, Kind
 from ..support import params
 from ..support.containers import writable
 from ..verify.outcomes import OutOfReach
-from .running import Loaded, only_refuses
+from .running import Loaded, only_hands_over, only_refuses
 
 _OPERATORS: dict[type[ast.AST], str] = {
     **{ast.Add: "add", ast.Sub: "subtract", ast.Mult: "multiply", ast.Div: "divide"},
@@ -99,12 +99,21 @@ def _dotted(node: ast.expr) -> str:
     return node.id if isinstance(node, ast.Name) else "(...)"
 
 
+def _is_constant(node: ast.expr) -> bool:
+    return all(x.id == "np" for x in ast.walk(node) if isinstance(x, ast.Name))
+
+
 class Reader:
     """`names` are those of every input, passed or not; `wrt` is always a tuple of names."""
 
     def __init__(self, module: Loaded, machine: Machine, names: list[str]) -> None:
         self._module, self._machine, self._names = module, machine, names
         self._buffers, self._writes = count(), Counter[int]()
+        self._follows_memory = True
+
+    def ignore_memory(self) -> None:
+        """For a question about which operations run, and not about where they write."""
+        self._follows_memory = False
 
     def given(self, value: Any) -> Held:
         return Held(value, frozenset({(next(self._buffers), 0)}))
@@ -141,14 +150,14 @@ class Reader:
             case ast.Expr(ast.Call(ast.Attribute(ast.Name(name), "append"), [value])):
                 scope[name] = self._apply("append", scope[name], self._value(value, scope))
             case ast.If(test, then, orelse):
-                if not only_refuses(node):
+                if not (only_refuses(node) or only_hands_over(node)):
                     self._block(then if self._truth(self._value(test, scope)) else orelse, scope)
             case ast.For(target, items, body, []):
                 held = self._value(items, scope)
                 for item in held.value:
                     self._assign(target, Held(item, held.memory), scope)
                     self._block(body, scope)
-            case ast.With([ast.withitem(ast.Call(ast.Attribute(attr="errstate")))], body):
+            case ast.With([ast.withitem(ast.Call(ast.Name("Quiet")))], body):
                 self._block(body, scope)
             case ast.FunctionDef(name, ast.arguments(args=[ast.arg(parameter)])):
                 scope[name] = Held(lambda x: self._function(node, {**scope, parameter: x}))
@@ -176,7 +185,7 @@ class Reader:
 
     def _overwrite(self, target: Held, result: Held) -> Held:
         buffers = {buffer for buffer, _ in target.memory}
-        self._writes.update(buffers)
+        self._writes.update(buffers if self._follows_memory else ())
         return Held(result.value, frozenset((x, self._writes[x]) for x in buffers))
 
     def _truth(self, held: Held) -> bool:
@@ -234,6 +243,8 @@ class Reader:
                 return value(index)
             case ast.Tuple(items) | ast.List(items):
                 return self._tuple(items, scope)
+            case ast.BinOp(left, ast.Pow(), ast.Constant(0.5)) if _is_constant(left):
+                return self._apply("sqrt", value(left))
             case ast.BinOp(left, op, right) if type(op) in _OPERATORS:
                 if isinstance(right, ast.Constant) and isinstance(right.value, complex):
                     with suppress(ValueError):

@@ -34,6 +34,14 @@ def only_refuses(node: ast.AST) -> bool:
     return isinstance(node, ast.If) and isinstance(node.body[0], ast.Raise) and not node.orelse
 
 
+def only_hands_over(node: ast.AST) -> bool:
+    """Whether it is the branch that runs a large call in blocks, which is checked apart."""
+    match node:
+        case ast.If(_, [ast.Return(ast.Call(ast.Attribute(ast.Name("blocks"))))], []):
+            return True
+    return False
+
+
 def in_precision(value: Any, dtype: np.dtype[Any]) -> Array:
     """A copy with this dtype's precision, complex if the value is."""
     return np.array(value, np.result_type(dtype, 1j) if np.iscomplexobj(value) else dtype)
@@ -81,7 +89,7 @@ class Loaded:
 
     def _watch(self, function: ast.FunctionDef) -> None:
         for node in list(ast.walk(function)):
-            if isinstance(node, ast.If | ast.IfExp) and not only_refuses(node):
+            if isinstance(node, ast.If | ast.IfExp) and not (only_refuses(node) or only_hands_over(node)):
                 number = ast.Constant(len(self._tests))
                 self._tests.append((function.name, ast.unparse(node.test)))
                 node.test = ast.Call(ast.Name("__taken", ast.Load()), [number, node.test], [])
@@ -94,6 +102,21 @@ class Loaded:
         """The tests of a function that have not yet gone both ways."""
         found = (self._tests[number] for number, _ in sorted(self._waiting))
         return list(dict.fromkeys(test for name, test in found if name == function))
+
+    @property
+    def has_blocks(self) -> bool:
+        return "Blocks" in self.namespace
+
+    @contextmanager
+    def in_blocks_of(self, entries: int) -> Iterator[None]:
+        """Makes small arrays count as large."""
+        kind = self.namespace["Blocks"]
+        small = type(kind.__name__, (kind,), {"entries": entries})
+        self.namespace.update(BLOCK=entries, Blocks=small)
+        try:
+            yield
+        finally:
+            self.namespace.update(BLOCK=kind.entries, Blocks=kind)
 
     def integers(self) -> set[int]:
         nodes = (node for function in self.functions.values() for node in ast.walk(function))

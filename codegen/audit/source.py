@@ -60,4 +60,5 @@ def with_source(found: Verification, module: Loaded) -> Report:
         shown[function] = (
             f"tested in {arithmetic}, on {'some branches' if missed else 'every branch'}"
         )
-    return replace(found.report, source=_sentence(shown))
+    blocks = " Large arrays run in blocks, which is tested in float64." * module.has_blocks
+    return replace(found.report, source=_sentence(shown) + blocks)

@@ -30,6 +30,7 @@ JVP = "jvp"
 _MOST_CLAIMS = 60
 _MOST_MATRIX_CLAIMS = 12
 _MOST_CASES = 400
+_ENOUGH_PATHS = 64
 
 
 def has_jvp(module: Loaded) -> bool:
@@ -64,6 +65,8 @@ def read_jvp(
 ) -> tuple[Any, Any]:
     """The output and its tangent."""
     reader, scope = start(subject, module, machine, case, args)
+    if isinstance(machine, OpaqueMachine):
+        reader.ignore_memory()
     scope[module.functions[JVP].args.args[0].arg] = reader.given(_in_slots(subject, tangents))
     try:
         out, tangent = reader.intact(reader.call(JVP, dict(scope)))
@@ -75,7 +78,10 @@ def read_jvp(
 
 
 def matches_its_graph(subject: Subject, module: Loaded) -> bool:
-    """Whether the text adds nothing to the tangent's graph, such as a branch of its own."""
+    """Whether the text adds nothing to the tangent's graph, such as a branch of its own.
+
+    This only excuses a branch that no sampled call takes, which the verdict then says.
+    """
     graph = subject.program.jvp
 
     def holds(machine: OpaqueMachine, case: Case) -> bool:
@@ -94,7 +100,7 @@ def matches_its_graph(subject: Subject, module: Loaded) -> bool:
             key(read_jvp(subject, module, machine, case, args, tangents)) == key((out, delivered))
         )
 
-    return not isinstance(graph, str) and on_every_opaque_call(subject, holds)
+    return not isinstance(graph, str) and on_every_opaque_call(subject, holds, _ENOUGH_PATHS)
 
 
 def _inner(first: Any, second: Any) -> Term:

@@ -1,6 +1,6 @@
 """Runs a module's functions at sampled calls, on floats and in many digits."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -32,6 +32,8 @@ from .tangents import JVP, drawn_tangents, has_jvp, read_jvp
 # Smaller errors of a function that is right in exact arithmetic are the audit of accuracy's.
 _GROSS_ERROR = 1e-3
 
+Result = tuple[str, str, Any]  # a function, one of its results, and that one's value
+
 
 class Fault(Exception):
     """The text does not compute what was proved."""
@@ -53,6 +55,16 @@ def _not_adjoint(tangents: dict[str, Any], got: Any, expected: Any) -> Fault:
         f"jvp, for the tangents {show(tuple(tangents.values()))}, gives a tangent whose product "
         f"with g is {got_text}, not {right_text}"
     )
+
+
+def _require_same(whole: Iterable[Result], in_blocks: Iterable[Result]) -> None:
+    """Only the order of a sum may differ."""
+    for (function, key, expected), (_, _, got) in zip(whole, in_blocks, strict=True):
+        alike = (np.shape(got), np.result_type(got)) == (np.shape(expected), np.result_type(expected))
+        finite = np.isfinite(expected)
+        allowed = 1e-7 * np.abs(expected).max(where=finite, initial=1)
+        if not alike or not np.all(np.abs(got - expected) <= allowed, where=finite):
+            raise Fault(f"{function}, run in blocks, gives {key} = {show(got)}, not {show(expected)}")
 
 
 class TrialRuns:
@@ -95,7 +107,7 @@ class TrialRuns:
         if mp.isfinite(expected) and not EXACT.allows(inner(g, tangent), expected):
             raise _not_adjoint(tangents, inner(g, tangent), expected)
 
-    def _results(self, call: Case, g: Any) -> Iterator[tuple[str, str, Any]]:
+    def _results(self, call: Case, g: Any) -> Iterator[Result]:
         module, inputs = self._module, self._subject.inputs(call)
         args, keywords = spread(self._subject.program.rule, call)
         yield "forward", OUT, module["forward"](*args, **keywords)
@@ -120,6 +132,11 @@ class TrialRuns:
             truth = Truth(subject, trial.call, trial.g, entrywise=False, zero_size=1.0)
             with quietly():
                 results = list(self._results(call, g))
+                if self._module.has_blocks and g.size > 1:
+                    with self._module.in_blocks_of(max(g.size // 3, 1)):
+                        _require_same(results, self._results(call, g))
+        except Fault:
+            raise
         except (NotAdmitted, ArithmeticError, np.linalg.LinAlgError):
             return  # rounding, which is the matter of the audit of accuracy
         except Exception as error:

@@ -99,6 +99,11 @@ class Compiled:
 
     def value_and_grad(self, /, *args: Any, **keywords: Any) -> Any:
         """Return the output, which must be one real number, and its gradients."""
+        try:  # written out, since an optimiser calls this again and again
+            return self._module["value_and_grad"](*args, **keywords)
+        except (KeyError, TypeError) as error:
+            if "value_and_grad" in self._module and type(error) is not self._module["ComplexError"]:
+                raise
         return self._call("value_and_grad", args, keywords)
 
     def grad(self, /, *args: Any, **keywords: Any) -> Any:

@@ -31,6 +31,7 @@ _ANNOTATIONS = {
     ParamKind.OPAQUE: "Any",
     ParamKind.SEED: "int | np.random.Generator",
 }
+_OPTIONAL_HOMES = (".blocks", ".checks", ".functions")
 _BUILTINS_USED = ("bool", "float", "len", "range", "reversed", "slice", "tuple", "ValueError")
 
 
@@ -65,7 +66,7 @@ def refuse_shadowing(program: Program) -> None:
     ops = {node.op for x in graphs if not isinstance(x, str) for node in applications(x)}
     called = {op.imported for op in ops if isinstance(op, Primitive)} | {"as_dtype"}
     unused = {op.imported for op in PRIMITIVES.values()} - called
-    unused |= {name for name, home in HELPERS.items() if home in (".checks", ".functions")}
+    unused |= {name for name, home in HELPERS.items() if home in _OPTIONAL_HOMES}
     for name in (*rule.arguments, *rule.tuples):
         if name in RESERVED - unused or name in _BUILTINS_USED:
             message = f"generated code uses the name '{name}' itself; rename this argument"

@@ -4,7 +4,8 @@ import ast
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from ..ir.graph import Atom, Block, Node, Var, variables
+from ..ir.builder import Builder
+from ..ir.graph import Atom, Block, Const, Node, Var, variables, walk
 from ..ir.liveness import prune
 from ..optimize.buffers import reusable_buffers
 from ..optimize.facts import Facts, Precision
@@ -35,7 +36,7 @@ class VjpBody:
 
 def _quietly(nodes: Sequence[Node], lines: list[str]) -> list[str]:
     if lines and absorbs_infinities(nodes):
-        return ["with np.errstate(all='ignore'):", *indent(lines)]
+        return ["with Quiet():", *indent(lines)]
     return lines
 
 
@@ -64,16 +65,36 @@ def _gradient_names(rule: Rule, gradients: Sequence[Atom]) -> dict[Var, str]:
     return {gradient: f"d{name}" for gradient, name in pairs if isinstance(gradient, Var)}
 
 
+def _follows_from_choices(rule: Rule, condition: Block) -> bool:
+    """Whether it holds for the one value that the params which it reads are allowed."""
+    choices = (rule.params[x].choices if x in rule.params else () for x in rule.arguments)
+    args = [Const(x[0]) if len(x) == 1 else Var() for x in choices]
+    return Builder().copy(condition, args) == (Const(True),)
+
+
 def check_lines(program: Program) -> list[str]:
     """Lines that refuse parameters outside the domain, where nothing was proved."""
     lines = []
     for text, graph in program.checks:
+        if _follows_from_choices(program.rule, graph):
+            continue
         printer, _, _ = _printer(program.rule, graph, {})
         lines += printer.statements(graph.nodes, graph.results)
-        lines.append(f"if {ast.unparse(negation(printer.value(graph.results[0])))}:")
+        lines.append(f"if {ast.unparse(negation(printer.value(graph.results[0]), as_truth=True))}:")
         message = f"{program.rule.name}: needs {text}"
         lines.append(f"    raise ValueError({message!r})")
     return lines
+
+
+def expressions_of(rule: Rule, graph: Block) -> list[str] | None:
+    """The results of a graph of the arguments, unless they take statements."""
+    params, builder = [x.twin() for x in graph.params], Builder()
+    block = builder.block(params, builder.copy(graph, params))
+    for node in walk(block.nodes):
+        for result in node.results:
+            result.name = ""
+    printer, _, _ = _printer(rule, block, {})
+    return None if printer.statements(block.nodes, block.results) else [*map(printer.text, block.results)]
 
 
 def forward_body(program: Program) -> list[str]:

@@ -59,6 +59,7 @@ _ON_ARRAYS = {
     "reshape": "_0.reshape(_1)",
     "transpose": "_0.transpose(_1)",
     "matrix_transpose": "_0.mT",
+    "take": "_0.take(_1, _2)",
 }
 _ON_FLAGS = {"logical_and": "_0 and _1", "logical_or": "_0 or _1", "logical_not": "not _0"}
 _REDUCERS = {"sum": "np.add.reduce", "max": "np.maximum.reduce", "min": "np.minimum.reduce"}
@@ -199,10 +200,22 @@ def spell(node: Apply, args: list[ast.expr], facts: Facts) -> ast.expr:
         return call(node, args)  # `x == x` would look like a slip
     if op.name in _SYNTAX:
         return fill(_SYNTAX[op.name], *args)
+    if is_python and op.name == "sqrt" and _is_positive(args[0]):
+        return fill("_0 ** 0.5", *args)
     if is_python and op.kind in (Kind.ELEMENTWISE, Kind.PART):
         # A NumPy scalar would turn float32 into float64.
         return fill("float(_0)" if op.name in ("real", "imag") else "_0.item()", call(node, args))
     return call(node, args)
+
+
+def _is_positive(value: ast.expr) -> bool:
+    """Whether it is made of positive constants alone, so that Python's arithmetic is safe."""
+    match value:
+        case ast.BinOp(left, ast.Add() | ast.Mult() | ast.Div(), right):
+            return _is_positive(left) and _is_positive(right)
+        case ast.Constant(int() | float() as number):
+            return number > 0
+    return ast.unparse(value) in ("np.pi", "np.e")
 
 
 def _leaves_the_reals(node: Apply) -> bool:

@@ -10,7 +10,8 @@ SUPPORT_PACKAGE = "_support"
 
 _SUPPORT_NAMES = {
     "arrays": "Array Axis",
-    "calls": "Gradients Op Pullback Wrt quietly",
+    "blocks": "BLOCK Blocks",
+    "calls": "Gradients Op Pullback Wrt",
     "checks": (
         "as_floats check_shapes is_repeated overlaps require_dense require_floats "
         "require_separate stored_array"
@@ -21,6 +22,7 @@ _SUPPORT_NAMES = {
         "as_fixed_array as_float_dtype as_indices as_integer as_mask as_number as_shape as_size "
         "check_choice as_fixed_seed as_plain as_seed"
     ),
+    "silence": "Quiet quietly",
 }
 
 # For each name, the module that it comes from; one of the support package starts with a dot.

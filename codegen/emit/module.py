@@ -14,6 +14,7 @@ from ..registry.portable import is_built_in, to_portable
 from ..registry.rule import Rule
 from ..verify.verdict import Report
 from .arguments import op_declaration, parameter_list, prologue, refuse_shadowing
+from .blocks import block_lines
 from .bodies import backward_body, forward_body, jvp_body, vjp_body
 from .expressions import wrapped_string
 from .header import Header, module_header
@@ -47,7 +48,9 @@ def _functions(program: Program) -> str:
     refuse_shadowing(program)
     tangents = "tangents" if "tangents" not in rule.arguments else "input_tangents"
     has_jvp = not isinstance(program.jvp, str)
+    forward, vjp, backward = forward_body(program), vjp_body(program), backward_body(program)
     return template("functions").render(
+        blocks=block_lines(program, [*forward, *vjp.forward, *vjp.pullback, *backward]),
         tangents=tangents,
         jvp=prologue(program, with_wrt=False, floats=True) * has_jvp + jvp_body(program, tangents),
         outputs=bool(rule.outputs),
@@ -57,9 +60,9 @@ def _functions(program: Program) -> str:
         prologue=prologue(program, with_wrt=False),
         prologue_with_wrt=prologue(program, with_wrt=True),
         backward_prologue=prologue(program, with_wrt=True, repeats=True),
-        forward=forward_body(program),
-        vjp=vjp_body(program),
-        backward=backward_body(program),
+        forward=forward,
+        vjp=vjp,
+        backward=backward,
     )
 
 

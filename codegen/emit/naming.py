@@ -118,12 +118,14 @@ class Naming:
         self._taken = {*reserved, *self._names.values(), *keyword.kwlist, *dir(builtins), "_"}
         self._producers = {result: node for node in walk(block.nodes) for result in node.results}
         self._successors: dict[Var, Var] = {}
+        self._carried: set[Atom] = set()
         self._reads = Counter[Atom]([*reads(block.nodes), *variables(block.results)])
         for node in block.nodes:
             if isinstance(node, Apply) and node.op.name == "cotangent":
                 self._successors[node.results[0]] = next(variables(node.args))
         for loop in (node for node in walk(block.nodes) if isinstance(node, Loop)):
             self._successors.update(zip(loop.body.params[1:], loop.results, strict=True))
+            self._carried.update(loop.body.params[1:])
         for var, name in preferred.items():
             if var not in self._names and var not in self._successors:
                 self._names[var] = self.fresh(name)
@@ -171,7 +173,7 @@ class Naming:
             elif isinstance(node, Apply) and node.op.name in MUTATING:
                 if node.args[0] in local and self._reads[node.args[0]] == 1:
                     self._succeed(node.args[0], node.results[0])
-                elif node.op.name == "append":  # a tape, which is read nowhere else
+                elif node.op.name == "append" or self._is_only_carried(node.args[0]):
                     self._successors[node.results[0]] = next(variables(node.args))
             elif isinstance(node, Apply) and node.op.name in _HANDING_ON:
                 source = node.args[0]
@@ -184,6 +186,10 @@ class Naming:
                         if source in inner:
                             self._succeed(source, result)
                 self._link(region.nodes)
+
+    def _is_only_carried(self, value: Atom) -> bool:
+        """Whether it is a loop's value that one step alone reads, as a tape is."""
+        return value in self._carried and self._reads[value] == 1
 
     def _succeed(self, var: Atom, successor: Var) -> None:
         free = isinstance(var, Var) and var not in self._names and var not in self._successors

@@ -82,6 +82,7 @@ _PYTHON = Fact(Precision.PYTHON, Field.REAL, is_array=False)
 _NEVER_ARRAYS = frozenset(
     {"restore", "pack_list", "record", "append", "named_outputs", "cotangents", "split", "unstack"}
 )
+_KEEPING_FORM = ("zero_gradient", "accumulate", "add_at", "alias", "like")
 _EVERYTHING = Const(None), Const(False)  # as `axis` and `keepdims`
 
 
@@ -116,6 +117,7 @@ class Facts:
         self._least_ranks: dict[Var, int] = {}
         self._lengths: dict[Atom, int] = {}  # of the tuples that are written out
         self._items: dict[Atom, Sequence[Atom]] = {}  # the values that a tuple's items are like
+        self._tuples: set[Atom] = set()
         self._reductions: set[Var] = set()
         self.maybe_absent: set[Var] = set()  # may be None, or unassigned
         self._whole: set[Atom] = set()
@@ -185,7 +187,7 @@ class Facts:
         )
 
     def is_surely_array(self, atom: Atom) -> bool:
-        return self[atom].is_array and atom not in self.maybe_absent
+        return self[atom].is_array and atom not in self.maybe_absent and atom not in self._tuples
 
     def least_rank(self, atom: Atom) -> int:
         return self._least_rank(self[atom].shape)
@@ -225,6 +227,9 @@ class Facts:
             self._facts[node.results[0]] = self._of_primitive(node)
             if self._stays_whole(node):
                 self._whole.update(node.results)
+            keeps_form = node.op.name in _KEEPING_FORM and node.args[0] in self._tuples
+            if keeps_form or node.op.name in ("pack", "named_outputs", "cotangents"):
+                self._tuples.update(node.results)
             if node.op.name == "pack":
                 self._lengths[node.results[0]] = len(node.args)
                 self._items[node.results[0]] = node.args
@@ -238,6 +243,7 @@ class Facts:
                 node.results, node.then.results, node.orelse.results, strict=True
             ):
                 self._facts[result] = self._either(result, sources)
+                self._tuples.update([result] * (not self._tuples.isdisjoint(sources)))
                 if any(map(self.may_be_whole, sources)):
                     self._whole.add(result)
 

@@ -11,7 +11,7 @@ from ..ir.external import External, Formula
 from ..ir.graph import Apply, Atom, Const, If, Loop, Node, Var, regions
 from ..ir.primitives import POSITIONS, Kind, Primitive
 from .dims import Dims, dims_of
-from .facts import Fact, Facts, Precision
+from .facts import Fact, Facts, Precision, ShapeOf
 
 _OPERATORS = frozenset(
     {"add", "subtract", "multiply", "divide", "power", "negative", "floor_divide", "remainder"}
@@ -26,6 +26,7 @@ class FunctionFacts(Facts):
         super().__init__(may_be_complex)
         self._dims: dict[Atom, Dims] = {}
         self._ranges: set[Atom] = set()
+        self._trimmed: dict[tuple[ShapeOf, int], ShapeOf] = {}
 
     def declare(
         self,
@@ -107,10 +108,21 @@ class FunctionFacts(Facts):
             self.adopt_shape(result, args[1])
         elif op.name in ("getitem", "item_of") and self[args[0]].precision is not Precision.PYTHON:
             self.adopt_item(result, args[0])
+            self._match_slices(result, *args[:2])
         elif op.kind is not Kind.CONTAINER or op.name in ("getitem", "pack", "chain"):
             super().learn(node)
             self._refine(node, op)
             self._ranges.update(node.results * (op.name == "range"))
+
+    def _match_slices(self, part: Var, whole: Atom, index: Atom) -> None:
+        """`x[1:]` has the shape of `x[:-1]`."""
+        match index:
+            case Const(slice(start=int() | None as start, stop=int() | None as stop, step=None)):
+                trims = (start or 0) >= 0 and (stop is None or stop < 0)
+                if trims and self.is_surely_array(whole):
+                    key = self[whole].shape, (start or 0) - (stop or 0)
+                    shape = self._trimmed.setdefault(key, self[part].shape)
+                    self._facts[part] = replace(self[part], shape=shape)
 
     def _learn_external(self, node: Apply, op: External) -> None:
         for result in node.results:

@@ -196,6 +196,13 @@ class _FunctionSimplifier(Simplifier):
             return emit("unbroadcast", args[0], shape)
         if name == "times" and isinstance(args[1], Const) and cmath.isfinite(args[1].value):
             return emit("multiply", *args)
+        if name == "multiply" and (gathered := self._scalars_first(builder, *args)):
+            return gathered
+        if name in ("add", "accumulate") and all(map(facts.is_surely_array, args)):
+            for first, second in (args, args[::-1]):
+                negated = builder.made_by(second, "negative")
+                if negated and self._is_spare(second) and facts[second].field is Field.REAL:
+                    return emit("subtract", first, *negated)
         if name == "power" and args[1] == Const(1):
             return args[0]
         if name == "as_dtype" and builder.made_by(args[1], "dtype"):
@@ -205,6 +212,19 @@ class _FunctionSimplifier(Simplifier):
             return args[0] if dims is not None and dims == facts.dims(args[1]) else None
         if name == "unbroadcast" and args[1] == Const(()):
             return args[0] if facts.dims(args[0]) == () else None
+        return None
+
+    def _is_spare(self, value: Atom) -> bool:
+        """Whether it is a float array that the reader will not look for."""
+        is_named = isinstance(value, Var) and value.pinned
+        return self.facts[value].precision is Precision.WORKING and not is_named
+
+    def _scalars_first(self, builder: Builder, scalar: Atom, other: Atom) -> Atom | None:
+        """`g * (2 * x)` as `g * 2 * x`, which goes over the array once."""
+        factor, array = builder.made_by(other, "multiply") or (other, other)
+        is_scalar = self.facts.dims(scalar) == () and self._is_spare(other)
+        if is_scalar and factor == Const(2) and self.facts[scalar].precision is Precision.WORKING:
+            return builder.primitive("multiply", builder.primitive("multiply", scalar, factor), array)
         return None
 
     def _metadata(self, builder: Builder, name: str, args: tuple[Atom, ...]) -> Atom | None:

@@ -48,7 +48,7 @@ class Memory:
             return frozenset()
         if name == "einsum" and self._packs.get(node.args[1], 0) > 1:
             return frozenset([result])
-        if name in ("broadcast_to", "imag"):  # these may be read-only
+        if name in ("broadcast_to", "imag", "diagonal"):  # these may be read-only
             self.foreign.add(result)
             return self[node.args[0]] | {result}
         if kind in (Kind.PART, Kind.VIEW) and name != "einsum":

@@ -110,7 +110,7 @@ def inverse_permutation(axes: Any) -> Any:
 def times(x: Any, y: Any) -> Array:
     """x * y, except that a zero in x gives zero even where y is infinite or NaN."""
     product: Array = np.multiply(x, y)
-    return np.where(x == 0, 0, product) if np.isnan(product).any() else product
+    return np.where(x == 0, 0, product) if np.count_nonzero(np.isnan(product)) else product
 
 
 def as_dtype(x: ArrayLike, dtype: DTypeLike) -> Array:

@@ -2,7 +2,6 @@
 
 import numbers
 from collections.abc import Callable, Sequence
-from contextvars import Context
 from functools import cache, lru_cache
 from typing import Any
 
@@ -19,33 +18,23 @@ Pullback = Callable[[ArrayLike], Gradients]
 DType = np.dtype[Any]
 
 
-def _quiet_context() -> Context:
-    context = Context()
-    context.run(np.seterr, all="ignore")
-    return context
-
-
-_QUIET = _quiet_context()
-
-
-def quietly(pullback: Pullback) -> Pullback:
-    """Without floating-point warnings, at a fraction of the cost of np.errstate."""
-    return lambda g: _QUIET.copy().run(pullback, g)
-
-
 class Wanted(frozenset[str]):
     """The names of the inputs whose gradients the caller asked for."""
 
-    __slots__ = ("bare", "dtypes", "shared_dtype", "slots")
+    __slots__ = ("bare", "dtypes", "in_order", "names", "shared_dtype", "slots")
 
-    slots: tuple[int, ...]  # their places among the inputs, in the order asked
+    names: tuple[str, ...]  # in the order asked
+    slots: tuple[int, ...]  # their places among the inputs
+    in_order: bool  # whether those are all the places, in their order
     dtypes: tuple[DType, ...]  # the dtype of each one's gradient
     shared_dtype: DType | None
     bare: bool
 
     def deliver(self, *gradients: Any) -> Gradients:
         """Given a gradient or None for every input, return what was asked for."""
-        return self.deliver_in_order(tuple([gradients[slot] for slot in self.slots]))
+        if not self.in_order:
+            gradients = tuple([gradients[slot] for slot in self.slots])
+        return self.deliver_in_order(gradients)
 
     def deliver_in_order(self, gradients: tuple[Any, ...]) -> Gradients:
         """Given a gradient for each of `slots`, return them in their inputs' dtypes."""
@@ -97,6 +86,7 @@ class Op:
         self._inputs = inputs
         self._defaults = defaults or {}
         self._optional = (*optional, *self._defaults)
+        self._may_be_absent = {slot for slot, name in enumerate(inputs) if name in optional}
         self._default = cache(
             lambda name, dtype: np.broadcast_to(dtype.type(self._defaults[name]), ())
         )
@@ -164,8 +154,9 @@ class Op:
         if dtype is None:
             arrays, dtypes = self._convert(inputs, keep_integers=False)
             return arrays, self._select(self._hashable(wrt), dtypes)
-        wanted = self._select(self._hashable(wrt), (dtype,) * len(inputs))
-        if wrt is None:
+        dtypes = tuple([None if x is None else dtype for x in inputs])
+        wanted = self._select(None if wrt is None else self._hashable(wrt), dtypes)
+        if wrt is None and len(wanted) == len(inputs):
             self._usual = dtype, len(inputs), wanted
         return inputs, wanted
 
@@ -201,10 +192,11 @@ class Op:
     def _shared_dtype(self, inputs: tuple[Any, ...]) -> DType | None:
         """The dtype of inputs that need no conversion."""
         dtype = None
-        for x in inputs:
-            if type(x) is not ndarray or (dtype is not None and x.dtype is not dtype):
+        for slot, x in enumerate(inputs):
+            if type(x) is ndarray and (dtype is None or x.dtype is dtype):
+                dtype = x.dtype
+            elif x is not None or slot not in self._may_be_absent:
                 return None
-            dtype = x.dtype
         return dtype if dtype in self._ready else None
 
     def _names(self, count: int) -> list[str]:
@@ -287,8 +279,9 @@ class Op:
         )
         usual = {(1, True): _TheOnlyOne, (2, False): _Both} if chosen == names else {}
         wanted: Wanted = usual.get((len(names), bare), Wanted)(chosen)
-        wanted.bare = bare
+        wanted.bare, wanted.names = bare, tuple(chosen)
         wanted.slots = tuple(map(names.index, chosen))
+        wanted.in_order = chosen == names
         wanted.dtypes = tuple(dtypes[slot] for slot in wanted.slots)
         wanted.shared_dtype = wanted.dtypes[0] if len(set(wanted.dtypes)) == 1 else None
         return wanted

@@ -14,6 +14,8 @@ from .arrays import Array, Shape
 from .window_layout import Steps
 
 Index = tuple[Any, ...]
+# Up to so many, a table of places is quicker than slicing.
+FEW_PLACES = 1 << 13
 
 
 def _run(first: int, step: int, count: int, length: int) -> tuple[slice, slice] | None:
@@ -139,8 +141,29 @@ def _argmax_by_tap(
     return winners
 
 
+@lru_cache(maxsize=16)
+def window_places(shape: Shape, kernel: Shape, count: Shape, steps: Steps) -> Array:
+    """The windows of the flat places of a small array, with -1 for padding."""
+    return unfold(np.arange(1, math.prod(shape) + 1).reshape(shape), kernel, count, steps) - 1
+
+
+@lru_cache(maxsize=16)
+def _candidates(shape: Shape, kernel: Shape, count: Shape, steps: Steps) -> tuple[Array, Array]:
+    """Each window's places in a row, and where that row starts. Padding repeats its first entry."""
+    _require_entries(shape[-2:], kernel, count, steps)
+    places = np.moveaxis(window_places(shape, kernel, count, steps), (-4, -3), (-2, -1))
+    places = places.reshape(*shape[:-2], *count, -1)
+    first = np.take_along_axis(places, (places >= 0).argmax(-1, keepdims=True), -1)
+    starts = np.arange(0, places.size, places.shape[-1]).reshape(places.shape[:-1])
+    return np.where(places < 0, first, places), starts
+
+
 def window_argmax(x: Array, kernel: Shape, count: Shape, steps: Steps) -> Array:
     """The flat index of the first largest entry of each window. Padding never wins."""
+    if 0 < x.size * kernel[0] * kernel[1] <= FEW_PLACES:
+        places, starts = _candidates(x.shape, kernel, count, steps)
+        found: Array = places.take(x.take(places).argmax(-1) + starts)
+        return found
     size = x.shape[-2:]
     _require_entries(size, kernel, count, steps)
     pieces = _pieces(size, kernel, count, steps)

@@ -4,12 +4,13 @@ Images are (n, groups, channels, height, width), filters (groups, filters, chann
 maps, which have an entry for each window, (n, groups, filters, *count).
 """
 
+import math
 from functools import lru_cache
 
 import numpy as np
 
 from .arrays import Array, Shape
-from .unfolding import add_windows, window_view
+from .unfolding import FEW_PLACES, add_windows, window_places, window_view
 from .window_layout import Steps
 
 _ENTRIES_IN_CACHE = 1 << 17
@@ -45,8 +46,25 @@ def _windows_by_group(images: Array, kernel: Shape, count: Shape, steps: Steps) 
     return window_view(images, kernel, count, steps).transpose(1, 2, 3, 4, 0, 5, 6)
 
 
+@lru_cache(maxsize=64)
+def _column_places(shape: Shape, kernel: Shape, count: Shape, steps: Steps) -> Array | None:
+    """For few windows, a matrix of flat places for each image and group: a column for each."""
+    if not 0 < math.prod(shape[:3] + kernel + count) <= FEW_PLACES >= math.prod(shape):
+        return None
+    return window_places(shape, kernel, count, steps).reshape(*shape[:2], -1, math.prod(count))
+
+
+def _gathered(images: Array, places: Array) -> Array:
+    padded = np.zeros(images.size + 1, images.dtype)  # the place -1 is padding
+    padded[:-1] = images.ravel()
+    return padded[places]
+
+
 def unfold_matmul(images: Array, filters: Array, count: Shape, steps: Steps) -> Array:
     """einsum("gfcij,ngcijyx->ngfyx", filters, unfold(images))."""
+    if (places := _column_places(images.shape, filters.shape[3:], count, steps)) is not None:
+        product: Array = _as_rows(filters) @ _gathered(images, places)
+        return product.reshape(product.shape[:3] + count)
     windows = _windows_by_group(images, filters.shape[3:], count, steps)
     maps = np.empty((len(images), *filters.shape[:2], *count), np.result_type(images, filters))
     by_group, matrices = maps.transpose(1, 2, 0, 3, 4), _as_rows(filters)
@@ -58,6 +76,10 @@ def unfold_matmul(images: Array, filters: Array, count: Shape, steps: Steps) -> 
 
 def unfold_outer(images: Array, maps: Array, kernel: Shape, steps: Steps) -> Array:
     """einsum("ngfyx,ngcijyx->gfcij", maps, unfold(images))."""
+    if (places := _column_places(images.shape, kernel, maps.shape[3:], steps)) is not None:
+        each = maps.reshape(*maps.shape[:3], places.shape[-1]) @ _gathered(images, places).mT
+        summed: Array = np.add.reduce(each)
+        return summed.reshape(*maps.shape[1:3], images.shape[2], *kernel)
     count, by_group = maps.shape[3:], maps.transpose(1, 2, 0, 3, 4)
     windows = _windows_by_group(images, kernel, count, steps)
     total = np.zeros((*maps.shape[1:3], images.shape[2], *kernel), np.result_type(images, maps))
@@ -72,6 +94,13 @@ def unfold_outer(images: Array, maps: Array, kernel: Shape, steps: Steps) -> Arr
 def matmul_fold(maps: Array, filters: Array, size: Shape, steps: Steps) -> Array:
     """fold(einsum("gfcij,ngfyx->ngcijyx", filters, maps))."""
     groups, per_group, channels, *kernel = filters.shape
+    shape = (len(maps), groups, channels, *size)
+    places = _column_places(shape, filters.shape[3:], maps.shape[3:], steps)
+    if places is not None:
+        shares = _as_rows(filters).mT @ maps.reshape(*maps.shape[:3], places.shape[-1])
+        padded = np.zeros(math.prod(shape) + 1, shares.dtype)
+        np.add.at(padded, places.ravel(), shares.ravel())
+        return padded[:-1].reshape(shape)
     (stride, before, after, gap), across = steps
     if stride == across[0] == 1 and per_group <= 4 * channels:
         # Gathering is quicker than adding in place, and here the windows can be turned round.
@@ -79,7 +108,7 @@ def matmul_fold(maps: Array, filters: Array, size: Shape, steps: Steps) -> Array
             (1, x[3] * (taps - 1) - x[1], 0, x[3]) for x, taps in zip(steps, kernel, strict=True)
         )
         return unfold_matmul(maps, filters[..., ::-1, ::-1].swapaxes(1, 2), size, turned)
-    images = np.zeros((len(maps), groups, channels, *size), np.result_type(maps, filters))
+    images = np.zeros(shape, np.result_type(maps, filters))
     by_group, matrices = maps.transpose(1, 2, 0, 3, 4), _as_rows(filters).mT
     for batch, rows in _window_blocks(len(maps), maps.shape[3:], filters.shape):
         block = by_group[:, :, batch, rows]

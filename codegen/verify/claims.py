@@ -67,11 +67,16 @@ class Subject:
     def primitives(self) -> set[str]:
         return {node.op.name for graph in self.graphs for node in applications(graph)}
 
-    def affordable(self, calls: int) -> int:
-        """Fewer sampled calls where each factorises a matrix, or loops over many arrays."""
+    @cached_property
+    def is_quick(self) -> bool:
+        """False if each call factorises a matrix, or runs a loop that no proof follows."""
         loops = any(isinstance(node, Loop) for node in walk(self.definition.nodes))
-        is_long = loops and len(self.program.rule.inputs) > 3
-        return calls // 3 if is_long or not self.primitives.isdisjoint(_SLOW) else calls
+        is_long = loops and self.program.rule.declaration.spec.tested
+        return not is_long and self.primitives.isdisjoint(_SLOW)
+
+    def affordable(self, calls: int) -> int:
+        """How many of these sampled calls to make."""
+        return calls if self.is_quick else calls // 3
 
     def inputs(self, case: Case) -> dict[str, Any]:
         """The inputs that a case passes, under the names that `unknowns` gives them."""
@@ -79,6 +84,11 @@ class Subject:
         if rule.variadic:
             return {f"{name}[{i}]": x for name in rule.inputs for i, x in enumerate(case[name])}
         return {name: case[name] for name in rule.inputs if case[name] is not None}
+
+    def output(self, machine: Machine, args: list[Any]) -> Any:
+        """The program's output, with none of the backward's work."""
+        graph = _pruned(self.program.vjp, self.program.vjp.results[:1])
+        return machine.run(graph, [*args, *[None] * (len(graph.params) - len(args))])[0]
 
     def run(
         self, machine: Machine, graph: Block, case: Case, args: list[Any], g: Any

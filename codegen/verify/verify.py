@@ -10,6 +10,7 @@ from itertools import islice
 from random import Random
 
 from ..optimize.program import Program
+from ..registry.portable import is_built_in
 from ..registry.spec import ParamKind
 from . import terms
 from .cases import Case, ranked_cases, substituted, unknowns, with_axes
@@ -212,6 +213,9 @@ def verification(subject: Subject) -> Verification:
         return undecided(str(reason))
     for group in (group for group in covered if not group.cases):
         return undecided(f"the definition takes no call at all: {_why_refused(group)}")
+    if subject.program.rule.declaration.spec.tested and is_built_in(subject.program.rule):
+        every = cases_to_sample(covered)  # its proof is known to fail, which may take long
+        return Verification(subject, _without_proof(subject, every, every, "no proof"), every)
     for group in covered:
         # The highest ranks first, since the lower are often instances of them.
         ahead = proof.scratch()

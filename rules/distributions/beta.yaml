@@ -23,7 +23,7 @@ beta_pdf:
   summary: The beta density. At the ends of the support, its gradient in x is 0.
   inputs: [x, a, b, loc, scale]
   defaults: {loc: 0, scale: 1}
-  domain: a > 0 and b > 0 and scale > 0
+  domain: a > 0 and b > 0 and scale > 0 and x != loc and x != loc + scale
   definition: |
     z = (x - loc) / scale
     where((z < 0) | (z > 1), 0, z ** (a - 1) * (1 - z) ** (b - 1) / beta(a, b) / scale)
@@ -47,10 +47,10 @@ beta_cdf:
   params: {a: {kind: array}, b: {kind: array}}
   defaults: {loc: 0, scale: 1}
   signature: x, a, b, loc, scale
-  domain: a > 0 and b > 0 and scale > 0
+  domain: a > 0 and b > 0 and scale > 0 and x != loc and x != loc + scale
   definition: betainc(a, b, clip((x - loc) / scale, 0, 1))
   forward: |
-    z = (x - loc) / where((a > 0) & (b > 0) & (scale > 0), scale, nan)
+    z = standardize(x, loc, scale)
     betainc(a, b, clip(z, 0, 1))
   backward: |
     log_density = (a - 1) * log(z) + (b - 1) * log1p(-z) - (betaln(a, b) + log(scale))

@@ -1,5 +1,21 @@
 # cov is a variance, a vector of them, or a matrix of which only the lower triangle is read.
 
+normal_log_density:
+  module: false
+  inputs: {centred: ... d, cov: " | d | d d"}
+  most_cases: 6
+  definition: |
+    count = centred.shape[-1]
+    if cov.ndim == 2:
+        factor = cholesky(cov)
+        whitening = inv(factor)
+        whitened = centred @ whitening.T
+        log_volume = sum(log(einsum("ii->i", factor)))
+    else:
+        whitened = centred / sqrt(cov)
+        log_volume = count * sum(log(cov)) / cov.size / 2
+    -0.5 * sum(whitened * whitened, axis=-1) - (log_volume + count * log(2 * pi) / 2)
+
 multivariate_normal_logpdf:
   summary: The logarithm of the normal density at each point along the last axis of x.
   inputs: {x: ... d, mean: d, cov: " | d | d d"}
@@ -8,16 +24,8 @@ multivariate_normal_logpdf:
   params: {allow_singular: {default: false, choices: [false]}}
   signature: x, mean, cov, allow_singular
   domain: (mean is not None or cov.ndim > 0) and not allow_singular
-  definition: |
-    centred = x if mean is None else x - mean
-    if cov.ndim == 2:
-        factor = cholesky(cov)
-        whitened = centred @ inv(factor).T
-        log_volume = sum(log(diagonal(factor)))
-    else:
-        whitened = centred / sqrt(cov)
-        log_volume = x.shape[-1] * sum(log(cov)) / cov.size / 2
-    squeeze(-0.5 * sum(whitened * whitened, axis=-1) - (log_volume + x.shape[-1] * log(2 * pi) / 2))
+  most_cases: 6
+  definition: squeeze(normal_log_density(x if mean is None else x - mean, cov))
 
 multivariate_normal_pdf:
   summary: The normal density at each point along the last axis of x.
@@ -27,7 +35,8 @@ multivariate_normal_pdf:
   params: {allow_singular: {default: false, choices: [false]}}
   signature: x, mean, cov, allow_singular
   domain: (mean is not None or cov.ndim > 0) and not allow_singular
-  definition: exp(multivariate_normal_logpdf(x, mean, cov, allow_singular))
+  most_cases: 6
+  definition: squeeze(exp(normal_log_density(x if mean is None else x - mean, cov)))
 
 multivariate_normal_entropy:
   summary: The differential entropy of a normal distribution. Only the length of mean counts.

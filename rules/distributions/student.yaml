@@ -68,6 +68,7 @@ t_cdf:
     tail = exp(-nu / 2 * log1p_square(r) - (betaln(nu / 2, 0.5) + log(scale)))
     dx = g * (tail / hypot(r, 1) / sqrt(nu))
     dx, -dx, -g * times(tail, r / hypot(r, 1))
+  limits: {float32: abs(x - loc) <= 1e37, float64: abs(x - loc) <= 1e307}
 
 t_logcdf:
   summary: The logarithm of Student's t distribution function. It has no gradient in df.
@@ -85,3 +86,4 @@ t_logcdf:
     tail = exp(-nu / 2 * log1p_square(r) - out - (betaln(nu / 2, 0.5) + log(scale)))
     dx = g * (tail / hypot(r, 1) / sqrt(nu))
     dx, -dx, -g * times(tail, r / hypot(r, 1))
+  limits: {float32: abs(x - loc) <= 1e37, float64: abs(x - loc) <= 1e307}

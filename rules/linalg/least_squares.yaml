@@ -54,9 +54,13 @@ lstsq:
   tested: It rests on a pseudo-inverse, which the provers do not model.
   definition: |
     cutoff = lstsq_cutoff(rcond, a.shape)
-    x = truncated_inverse(a, cutoff) @ b
+    sides = b[:, None] if b.ndim == 1 else b
+    x = einsum("nm,mk->nk", truncated_inverse(a, cutoff), sides)
     s = svdvals(a)
     rank = sum(s > cutoff * s[:1])
-    misses = abs(a @ x - b) if iscomplexobj(a) else a @ x - b
-    squares = reshape(sum(misses * misses, 0), (-1,))
-    x, squares if a.shape[0] > a.shape[1] == rank else squares[:0], rank, s
+    misses = einsum("mn,nk->mk", a, x) - sides
+    squares = sum(real(misses * conj(misses)), 0)
+    residuals = squares if a.shape[0] > a.shape[1] == rank else squares[:0]
+    x[:, 0] if b.ndim == 1 else x, residuals, rank, s
+  # Through the pseudo-inverse, the residuals of an ill-conditioned system lose digits.
+  limits: {float32: false}

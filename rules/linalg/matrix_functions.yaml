@@ -10,7 +10,7 @@ expm:
 # It is a corner of the exponential of [[a, e], [0, a]], so its own derivative is of that matrix.
 expm_derivative:
   module: false
-  inputs: {a: ... n n, e: ... n n}
+  inputs: {a: n n, e: n n}
   complex: true
   tested: The provers know the derivative of the matrix exponential, but not its second.
   definition: expm_derivative(a, e)

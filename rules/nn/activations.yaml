@@ -78,15 +78,16 @@ gelu:
     if approximate == "none":
         gate = ndtr(input)
     else:
-        logits = sqrt(8 / pi) * input * (1 + 0.044715 * input * input)
-        gate = expit(logits)
+        cubic = 0.044715 * sqrt(8 / pi) * (input * input)
+        odds_against = exp((-sqrt(8 / pi) - cubic) * input)
+        gate = 1 / (1 + odds_against)
     input * gate
   backward:
     input: |
       if approximate == "none":
           return g * (gate + input * exp(-0.5 * input * input) / sqrt(2 * pi))
-      growth = sqrt(8 / pi) * input * (1 + 3 * 0.044715 * input * input)
-      g * (gate + times(gate * expit(-logits), growth))
+      growth = (3 * cubic + sqrt(8 / pi)) * input
+      g * (gate + times(gate / (1 + 1 / odds_against), growth))
 
 selu:
   summary: The elu with the constants that keep a standard normal input's mean and variance.
@@ -123,4 +124,5 @@ glu:
       dgated = moveaxis(g, dim, -1)
       dhalves = stack((dgated * gate, dgated * gated * expit(-logits)), -2)
       moveaxis(reshape(dhalves, lines.shape), -1, dim)
+  tested: The provers cannot halve a size.
   examples: ["signed(2, 6)", "signed(4, 3), 0"]

@@ -13,6 +13,7 @@ scaled_dot_product_attention:
   signature: query, key, value, attn_mask, dropout_p, is_causal, *, scale, enable_gqa, rng
   domain: 0 <= dropout_p <= 1 and not enable_gqa
   most_cases: 200
+  tested: It rests on masked_softmax.
   definition: |
     factor = 1 / sqrt(query.shape[-1]) if scale is None else scale
     scores = (factor * query) @ key.mT
@@ -31,6 +32,7 @@ masked_softmax:
   inputs: {scores: ... n}
   params: {allowed: {default: None, kind: mask}}
   most_cases: 60
+  tested: The provers cannot tell when the sum of a row's allowed weights is 0.
   definition: |
     weights = exp(scores) if allowed is None else where(allowed, exp(scores), 0)
     total = sum(weights, -1, keepdims=True)

@@ -55,6 +55,46 @@ cross_entropy:
     if reduction == "none":
         return losses
     sum(losses) / sum(shares) if reduction == "mean" else sum(losses)
+  forward: |
+    axis = 1 if input.ndim > 1 else 0
+    count = input.shape[axis]
+    is_soft = holds_floats(target)
+    by_class = 1 if weight is None else expand_dims(weight, tuple(range(1, input.ndim - 1)))
+    shifted = input - max(input, axis, keepdims=True, initial=-finfo(input.dtype).max)
+    odds = exp(shifted)
+    total = sum(odds, axis, keepdims=True)
+    log_total = log(total)
+    if is_soft:
+        given = reshape(target, required_shape("a target of floats", target.shape, input.shape))
+        spread = by_class * ((1 - label_smoothing) * given + label_smoothing / count)
+        losses = sum(times(spread, log_total - shifted), axis)
+        mass = losses.size
+    else:
+        classes = class_indices(target, count, ignore_index)
+        counted = as_dtype(target != ignore_index, input.dtype)
+        shares = counted if weight is None else counted * weight[classes]
+        losses = times(shares, reshape(log_total, classes.shape) - pick_class(shifted, classes))
+        mass = sum(shares)
+        if label_smoothing > 0:
+            spread = reshape(counted, total.shape) * by_class * (label_smoothing / count)
+            losses = (1 - label_smoothing) * losses + sum(times(spread, log_total - shifted), axis)
+    losses if reduction == "none" else sum(losses) / mass if reduction == "mean" else sum(losses)
+  # Each row of the gradient adds up to 0. What rounding leaves of that sum is the error of the
+  # label's entry, which is all of it for a confident, right answer.
+  backward:
+    input: |
+      dlosses = g / mass if reduction == "mean" else g
+      drows = reshape(dlosses, total.shape) if reduction == "none" else dlosses
+      if is_soft:
+          pulls = times(spread, drows)
+          return odds * (sum(pulls, axis, keepdims=True) / total) - pulls
+      pull = times(shares, (1 - label_smoothing) * dlosses)
+      rough = add_at_class(odds * (reshape(pull, total.shape) / total), classes, -pull)
+      dlabels = add_at_class(rough, classes, -sum(rough, axis))
+      if label_smoothing > 0:
+          pulls = broadcast_to(times(spread, drows), input.shape)
+          return dlabels + odds * (sum(pulls, axis, keepdims=True) / total) - pulls
+      dlabels
   examples:
     - signed(3, 4), array([1, 3, -100]), positive(4), label_smoothing=0.25
     - signed(2, 3, 2), array([[1, 0], [2, 2]]), ignore_index=1, reduction="none"

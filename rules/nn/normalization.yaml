@@ -14,8 +14,8 @@ layer_norm:
     axes = tuple(range(-len(normalized_shape), 0))
     centred = input - mean(input, axes, keepdims=True)
     variance = mean(centred * centred, axes, keepdims=True)
-    spread = sqrt(variance + eps)
-    normed = centred / spread
+    scale = 1 / sqrt(variance + eps)
+    normed = centred * scale
     if weight is None:
         return normed if bias is None else normed + bias
     scaled = normed * weight
@@ -25,7 +25,7 @@ layer_norm:
       dnormed = g if weight is None else g * weight
       along = mean(dnormed * normed, axes, keepdims=True)
       offset = mean(dnormed, axes, keepdims=True)
-      (normed * -along + dnormed - offset) / spread
+      (dnormed - (normed * along + offset)) * scale
     weight: g * normed
     bias: g
 

@@ -36,14 +36,16 @@ differences:
 
 gradient:
   summary: The slopes of samples along each axis, given a step or, for one axis, their coordinates.
-  inputs: {f: ... n, spacing: ...}
-  optional: [spacing]
+  inputs: {f: ... n}
   outputs: ["*slopes"]
   params:
+    spacing: &spacing {default: None, kind: array, pattern: " | k", differentiable: true}
     axis: None
     edge_order: &edge_order {default: 1, choices: [1, 2]}
   signature: f, spacing, *, axis, edge_order
   complex: true
+  most_cases: 200
+  tested: &sliced The provers take too long over slices of slices.
   definition: |
     axes = transform_axes(f.ndim, None, axis)
     if len(axes) == 1:
@@ -56,18 +58,21 @@ gradient:
 slopes_along:
   summary: At each sample, the slope of the parabola through it and its neighbours along an axis.
   module: false
-  inputs: {f: ... n, spacing: ...}
-  optional: [spacing]
+  inputs: {f: ... n}
   params:
+    spacing: *spacing
     axis: {default: -1, single: true}
     edge_order: *edge_order
   complex: true
+  most_cases: 200
+  tested: *sliced
   definition: |
     samples = swapaxes(f, axis, -1)
     chords = samples[..., 1:] - samples[..., :-1]
     share = 0.5
     if spacing is not None and spacing.ndim > 0:
-        steps = spacing[1:] - spacing[:-1]
+        places = reshape(spacing, required_shape("spacing", spacing.shape, samples.shape[-1:]))
+        steps = places[1:] - places[:-1]
         chords, share = chords / steps, steps[:-1] / (steps[:-1] + steps[1:])
     elif spacing is not None:
         chords = chords / spacing

@@ -19,6 +19,7 @@ jv:
   inputs: [z]
   params: {v: {kind: array}}
   signature: v, z
+  tested: The prover runs out of steps on the cases of whole, positive and negative orders.
   complex: true
   definition: jv(v, z)
   backward:
@@ -29,6 +30,7 @@ jn:
   inputs: [z]
   params: {v: {kind: array}}
   signature: v, z
+  tested: The prover runs out of steps on the cases of whole, positive and negative orders.
   complex: true
   definition: jv(v, z)
 

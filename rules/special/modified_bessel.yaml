@@ -19,6 +19,7 @@ iv:
   inputs: [z]
   params: {v: {kind: array}}
   signature: v, z
+  tested: The prover runs out of steps on the cases of whole, positive and negative orders.
   complex: true
   definition: iv(v, z)
   backward:
@@ -29,6 +30,7 @@ ive:
   inputs: [z]
   params: {v: {kind: array}}
   signature: v, z
+  tested: The prover runs out of steps on the cases of whole, positive and negative orders.
   complex: true
   definition: iv(v, z) * exp(-abs(z.real))
   forward: ive(v, z)

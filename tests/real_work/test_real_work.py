@@ -84,3 +84,18 @@ def test_a_gradient_over_a_cluster_equals_that_of_one_process():
     assert together.keys() == alone.keys()
     for name, expected in alone.items():
         np.testing.assert_allclose(together[name], expected, rtol=1e-12, atol=1e-15)
+
+
+def test_a_convolutional_network_learns_the_digits():
+    assert convolutional_network.train() >= 0.95
+
+
+def test_a_transformer_blocks_gradient_matches_differences():
+    params, x, target = transformer_block.problem()
+    gradients = vjpgen.compile(transformer_block.loss).grad(params, x, target)
+    for name, value in params.items():
+        step = 1e-6 * np.random.default_rng(1).standard_normal(value.shape)
+        ahead, behind = (
+            transformer_block.loss(params | {name: value + y}, x, target) for y in (step, -step)
+        )
+        assert np.vdot(gradients[name], step) == pytest.approx((ahead - behind) / 2, rel=1e-6)

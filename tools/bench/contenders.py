@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .workloads import Array, Workload
+from .rows import Array, Workload
 
 # Gives the output and the gradients.
 Run = Callable[[], tuple[Any, Any]]
@@ -35,15 +35,21 @@ def tune_peers(large: bool) -> None:
     importlib.import_module("jax").config.update("jax_cpu_enable_async_dispatch", False)
 
 
+def _cotangent(row: Workload) -> Array:
+    out = np.asarray(row.vjp(*row.inputs, *row.data or [])[0])
+    drawn = np.random.default_rng(1).standard_normal(out.shape).astype(out.dtype)
+    return drawn if row.data is None else np.ones_like(out)
+
+
+def our_run(row: Workload) -> Run:
+    if row.data is None:
+        return _vjpgen(row.vjp, row.inputs, _cotangent(row))
+    return partial(row.vjp, *row.inputs, *row.data)
+
+
 def contenders(row: Workload) -> dict[str, Run]:
     """vjpgen, then each peer that can run this row."""
-    data = row.data or []
-    out, _ = row.vjp(*row.inputs, *data)
-    if row.data is None:
-        g = np.random.default_rng(1).standard_normal(out.shape).astype(out.dtype)
-        runs = {"vjpgen": _vjpgen(row.vjp, row.inputs, g)}
-    else:
-        g, runs = np.ones_like(out), {"vjpgen": partial(row.vjp, *row.inputs, *data)}
+    data, g, runs = row.data or [], _cotangent(row), {"vjpgen": our_run(row)}
     if row.torch:
         runs["PyTorch"], runs["PyTorch, native"] = _torch(row.torch, row.inputs, data, g)
     runs["JAX"], runs["JAX, native"] = _jax(row.jax, row.inputs, data, g)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from .contenders import PEERS, Run, contenders
-from .workloads import Array, Workload
+from .rows import Array, Workload
 
 _SECONDS_PER_TIMING = 0.005
 
@@ -59,11 +59,11 @@ def print_setting(rounds: int, tuned: bool) -> None:
     print(f"One thread, best of {rounds} rounds. A ratio is the peer's time over vjpgen's.")
 
 
-def _line(*cells: str) -> None:
+def line(*cells: str) -> None:
     print(f"| {' | '.join(cells)} |", flush=True)
 
 
-def _ratio(value: float) -> str:
+def ratio(value: float) -> str:
     return f"{value:.2f}" if value < 2 else f"{value:.1f}"
 
 
@@ -74,7 +74,7 @@ def print_table(rows: Sequence[Workload], large: bool, rounds: int) -> None:
         check_agreement(row.name, runs)
     seconds = best_seconds((run for runs in table for run in runs.values()), rounds)
     print()
-    _line(title, "Inputs", f"vjpgen, {unit}", *PEERS)
+    line(title, "Inputs", f"vjpgen, {unit}", *PEERS)
     print("|---|---|" + "--:|" * (1 + len(PEERS)))
     ratios: dict[str, list[float]] = {peer: [] for peer in PEERS}
     for row, runs in zip(rows, table, strict=True):
@@ -82,7 +82,7 @@ def print_table(rows: Sequence[Workload], large: bool, rounds: int) -> None:
         for peer in PEERS.keys() & runs.keys():
             ratios[peer].append(seconds[runs[peer]] / ours)
         shapes = ", ".join("x".join(map(str, x.shape)) for x in row.inputs + (row.data or []))
-        cells = (_ratio(ratios[peer][-1]) if peer in runs else "none" for peer in PEERS)
-        _line(row.name, shapes, f"{ours * scale:.3g}", *cells)
-    means = (_ratio(statistics.geometric_mean(x)) if x else "none" for x in ratios.values())
-    _line("**Geometric mean**", "", "", *means)
+        cells = (ratio(ratios[peer][-1]) if peer in runs else "none" for peer in PEERS)
+        line(row.name, shapes, f"{ours * scale:.3g}", *cells)
+    means = (ratio(statistics.geometric_mean(x)) if x else "none" for x in ratios.values())
+    line("**Geometric mean**", "", "", *means)

@@ -245,3 +245,59 @@ def cosine_similarity(x1: Any, x2: Any, dim: Any = 1, eps: float = 1e-8) -> Any:
 def glu(x: Any, dim: int = -1) -> Any:
     values, gates = np.split(x, 2, dim)
     return values * scipy.special.expit(gates)
+
+
+def _step_totals(x: Any, h: Any, weights: tuple[Any, ...], gates: int) -> tuple[Any, Any]:
+    """What the input and the state bring to each gate."""
+    weight_ih, weight_hh, *biases = weights
+    assert x.shape[:-1] == h.shape[:-1] and weight_hh.shape == (gates * h.shape[-1], h.shape[-1])
+    totals = x @ weight_ih.T, h @ weight_hh.T
+    outer, inner = (y if bias is None else y + bias for y, bias in zip(totals, biases, strict=True))
+    return np.split(outer, gates, -1), np.split(inner, gates, -1)
+
+
+def rnn(
+    sequence: Any,
+    h: Any,
+    weight_ih: Any,
+    weight_hh: Any,
+    bias_ih: Any = None,
+    bias_hh: Any = None,
+    nonlinearity: str = "tanh",
+) -> Any:
+    states = []
+    for x in sequence:
+        (outer,), (inner,) = _step_totals(x, h, (weight_ih, weight_hh, bias_ih, bias_hh), 1)
+        h = np.tanh(outer + inner) if nonlinearity == "tanh" else np.maximum(outer + inner, 0.0)
+        states.append(h)
+    return np.stack(states), h
+
+
+def lstm(
+    sequence: Any,
+    h: Any,
+    c: Any,
+    weight_ih: Any,
+    weight_hh: Any,
+    bias_ih: Any = None,
+    bias_hh: Any = None,
+) -> Any:
+    states, sigmoid = [], scipy.special.expit
+    for x in sequence:
+        i, f, g, o = np.add(*_step_totals(x, h, (weight_ih, weight_hh, bias_ih, bias_hh), 4))
+        c = sigmoid(f) * c + sigmoid(i) * np.tanh(g)
+        h = sigmoid(o) * np.tanh(c)
+        states.append(h)
+    return np.stack(states), h, c
+
+
+def gru(
+    sequence: Any, h: Any, weight_ih: Any, weight_hh: Any, bias_ih: Any = None, bias_hh: Any = None
+) -> Any:
+    states = []
+    for x in sequence:
+        outer, inner = _step_totals(x, h, (weight_ih, weight_hh, bias_ih, bias_hh), 3)
+        r, z = scipy.special.expit(np.add(outer[:2], inner[:2]))
+        h = (1 - z) * np.tanh(outer[2] + r * inner[2]) + z * h
+        states.append(h)
+    return np.stack(states), h

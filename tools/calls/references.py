@@ -10,6 +10,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+import scipy.linalg
 import scipy.special
 import scipy.stats
 from mpmath import mp
@@ -129,6 +130,9 @@ def _of_library(function: Callable[..., Any], call: Call) -> Any:
         filled = np.array(args[0], np.result_type(*args[:2]))
         function(filled, *args[1:], **keywords)
         return filled
+    if function is scipy.linalg.cho_factor:  # it leaves the other triangle unspecified
+        lower = keywords.get("lower", False)
+        return (np.tril if lower else np.triu)(function(*args, **keywords)[0]), lower
     if function is scipy.special.logsumexp and not any(map(np.ndim, call.inputs)):
         keywords["keepdims"] = False  # SciPy adds an axis here, which NumPy's reductions do not
     return function(*args, **keywords)

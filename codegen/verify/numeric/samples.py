@@ -19,6 +19,7 @@ from ..symbolic.tensors import Field
 
 _MOST_ENTRIES = 64
 _LARGEST_SIZE = 300  # for a size that is one of the rule's own constants
+_MOST_IF_SLOW = 9, 12  # entries in a usual call, and in an unusual one
 _SEEDS = range(100)
 _ORDINARY = [x / 8 for x in range(-24, 25) if x]
 _INTEGERS = (-2, -1, 0, 0, 1, 1, 2, 3)
@@ -37,6 +38,7 @@ class Sampler:
 
     def __init__(self, subject: Subject, constants: Iterable[float] = ()) -> None:
         self._random = Random(0)
+        self._most_entries = (_MOST_ENTRIES, _LARGEST_SIZE) if subject.is_quick else _MOST_IF_SLOW
         self._params = subject.program.rule.params
         args = (x for graph in subject.graphs for node in applications(graph) for x in node.args)
         values = [value for x in args if isinstance(x, Const) for value in _inside(x.value)]
@@ -85,7 +87,7 @@ class Sampler:
                 wish = 2 if attempt % 3 == 0 else random.choice(options)
                 if attempt % 16 in (2, 3, 7):  # a kink is judged best in a single entry
                     wish = 1
-                room = (_LARGEST_SIZE if unusual else _MOST_ENTRIES) // math.prod(chosen.values())
+                room = self._most_entries[unusual] // math.prod(chosen.values())
                 chosen[size] = min(wish, room)
             return size.value or chosen[size]
 

@@ -126,16 +126,17 @@ class SpecialFunctions:
 
     def stdtr(self, df: Term, t: Term) -> Term:
         self._require_real("stdtr")
-        return given(positive(df), self._special("stdtr", df, t))
+        # The second follows from the first, but not in a way that the provers see.
+        return given(positive(df), given(positive(df + t * t), self._special("stdtr", df, t)))
 
     def log_stdtr(self, df: Term, t: Term) -> Term:
         return self._numbers.log(self.stdtr(df, t))
 
     def _first_kind(self, name: str, v: Term, x: Term) -> Term:
         """It is x**v times an entire function, unless v is whole."""
-        value = self._special(name, v, x)
+        value = switching_at(x, self._special(name, v, x))
         if v.rational is not None and v.rational.is_Integer:
-            return switching_at(x, value)
+            return value
         away = ONE if self._numbers.is_complex else positive(x)
         return given(where(whole(v), ONE, where(nonzero(x), away, positive(v))), value)
 

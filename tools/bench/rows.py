@@ -1,0 +1,50 @@
+"""A row of the benchmark, and what all rows are made from."""
+
+import importlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Function = Callable[..., Any]
+
+
+@dataclass(frozen=True)
+class Workload:
+    """`vjp` is the generated module's; the peers' functions give the output alone.
+
+    A whole function has `data`, which follows its inputs, and `value_and_grad` in place of `vjp`.
+    """
+
+    name: str
+    inputs: list[Array]
+    vjp: Function
+    torch: Function | None
+    jax: Function
+    autograd: Function | None
+    data: list[Array] | None = None
+
+
+def vjp_of(op: str, param: int | None = None) -> Function:
+    vjp: Function = importlib.import_module(f"vjpgen.generated.{op}").vjp
+    return vjp if param is None else lambda x: vjp(x, param)
+
+
+@dataclass
+class Maker:
+    """`rows` multiplies the first axis of the row-wise workloads."""
+
+    large: bool
+    rows: int = 1
+
+    def __post_init__(self) -> None:
+        self.dtype = np.float32 if self.large else np.float64
+        self.rng = np.random.default_rng(0)
+        self.torch, self.jax = map(importlib.import_module, ("torch", "jax"))
+        self.anp = importlib.import_module("autograd.numpy")
+
+    def normal(self, *shapes: tuple[int, ...]) -> list[Array]:
+        return [self.rng.standard_normal(shape).astype(self.dtype) for shape in shapes]
