@@ -107,7 +107,9 @@ def _presences(subject: Subject) -> Iterator[dict[str, Any]]:
         yield dict(zip(rule.arguments, values, strict=True))
 
 
-def on_every_opaque_call(subject: Subject, holds: Callable[[OpaqueMachine, Case], bool], enough: int | None = None) -> bool:
+def on_every_opaque_call(
+    subject: Subject, holds: Callable[[OpaqueMachine, Case], bool], enough: int | None = None
+) -> bool:
     rule = subject.program.rule
 
     def on_path(presence: dict[str, Any], machine: OpaqueMachine) -> bool:
@@ -122,7 +124,9 @@ def on_every_opaque_call(subject: Subject, holds: Callable[[OpaqueMachine, Case]
     is_real = not (rule.declaration.spec.complex or any(map(mentions_complex, subject.graphs)))
     try:
         trips = _MOST_TRIPS if subject.is_quick else 1
-        return all(on_every_path(partial(on_path, x), is_real, trips, enough) for x in _presences(subject))
+        return all(
+            on_every_path(partial(on_path, x), is_real, trips, enough) for x in _presences(subject)
+        )
     except (Unreadable, OutOfReach, RecursionError, *CALL_ERRORS):
         return False
 

@@ -122,7 +122,9 @@ class OpaqueMachine(Machine):
         return self.symbol("shape", *self._ordered([x for x in sources.values() if x is not None]))
 
 
-def on_every_path(holds: Callable[[OpaqueMachine], bool], is_real: bool, most_trips: int, enough: int | None) -> bool:
+def on_every_path(
+    holds: Callable[[OpaqueMachine], bool], is_real: bool, most_trips: int, enough: int | None
+) -> bool:
     """Whether something holds for each way in which its branches can go, or for `enough` ways."""
     answers: list[bool] = []
     for count in range(1, _MOST_PATHS + 1):

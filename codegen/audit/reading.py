@@ -19,6 +19,7 @@ from ..ir.interpret import Machine
 from ..ir.primitives import FINFO, MUTATING, PRIMITIVES, Kind
 from ..support import params
 from ..support.containers import writable
+from ..support.sums import broadcast_dot
 from ..verify.outcomes import OutOfReach
 from .running import Loaded, only_hands_over, only_refuses
 
@@ -304,6 +305,8 @@ class Reader:
         if text in _REDUCERS:
             axis = {} if len(args) > 1 else {"axis": Held(0)}
             return self._apply(_REDUCERS[text], *args, **{**axis, **keywords})
+        if function is broadcast_dot:
+            return self._apply("broadcast_sum", self._apply("multiply", *args[:2]), args[2])
         if function in _primitives():
             out, overwrite = keywords.pop("out", None), keywords.pop("overwrite", None)
             result = self._apply(_primitives()[function], *args, **keywords)

@@ -89,7 +89,9 @@ class Loaded:
 
     def _watch(self, function: ast.FunctionDef) -> None:
         for node in list(ast.walk(function)):
-            if isinstance(node, ast.If | ast.IfExp) and not (only_refuses(node) or only_hands_over(node)):
+            if isinstance(node, ast.If | ast.IfExp) and not (
+                only_refuses(node) or only_hands_over(node)
+            ):
                 number = ast.Constant(len(self._tests))
                 self._tests.append((function.name, ast.unparse(node.test)))
                 node.test = ast.Call(ast.Name("__taken", ast.Load()), [number, node.test], [])

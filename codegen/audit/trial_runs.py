@@ -60,11 +60,16 @@ def _not_adjoint(tangents: dict[str, Any], got: Any, expected: Any) -> Fault:
 def _require_same(whole: Iterable[Result], in_blocks: Iterable[Result]) -> None:
     """Only the order of a sum may differ."""
     for (function, key, expected), (_, _, got) in zip(whole, in_blocks, strict=True):
-        alike = (np.shape(got), np.result_type(got)) == (np.shape(expected), np.result_type(expected))
+        alike = (np.shape(got), np.result_type(got)) == (
+            np.shape(expected),
+            np.result_type(expected),
+        )
         finite = np.isfinite(expected)
         allowed = 1e-7 * np.abs(expected).max(where=finite, initial=1)
         if not alike or not np.all(np.abs(got - expected) <= allowed, where=finite):
-            raise Fault(f"{function}, run in blocks, gives {key} = {show(got)}, not {show(expected)}")
+            raise Fault(
+                f"{function}, run in blocks, gives {key} = {show(got)}, not {show(expected)}"
+            )
 
 
 class TrialRuns:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ..optimize.blocking import passes, reduced_axes, sized_inputs, trailing_shapes
+from ..optimize.blocking import kept_arrays, passes, reduced_axes, sized_inputs, trailing_shapes
 from ..optimize.program import Program, split_at_output
 from .bodies import WANTED, expressions_of
 
@@ -35,9 +35,12 @@ def block_lines(program: Program, code: Sequence[str]) -> BlockLines:
 
     forward, pullback = (passes(rule, program.vjp, x) for x in split_at_output(program.vjp))
     stateless = passes(rule, program.stateless, program.stateless.nodes)
+    # Computing rows again costs more than reading them, where the output is all that is kept.
+    has_its_rows = bool(axes) and kept_arrays(rule, program.vjp) == {program.vjp.results[0]}
+    keeps_more = not has_its_rows and (forward > 1 or pullback > len(rule.inputs))
     # One pass for each result leaves no temporary to keep in the cache.
     return BlockLines(
         lines("forward(forward)", forward > 1),
-        lines(f"vjp(forward, backward, {WANTED})", forward > 1 or pullback > len(rule.inputs)),
+        lines(f"vjp(forward, backward, {WANTED})", keeps_more),
         lines(f"backward(backward, g, {WANTED})", stateless > len(rule.inputs)),
     )

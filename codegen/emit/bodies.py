@@ -94,7 +94,11 @@ def expressions_of(rule: Rule, graph: Block) -> list[str] | None:
         for result in node.results:
             result.name = ""
     printer, _, _ = _printer(rule, block, {})
-    return None if printer.statements(block.nodes, block.results) else [*map(printer.text, block.results)]
+    return (
+        None
+        if printer.statements(block.nodes, block.results)
+        else [*map(printer.text, block.results)]
+    )
 
 
 def forward_body(program: Program) -> list[str]:

@@ -165,6 +165,9 @@ def spell(node: Apply, args: list[ast.expr], facts: Facts) -> ast.expr:
         args = args[::-1]  # Python's complex would take a NumPy float for one of its own
     if op.name == "named_outputs" and node.args[1] == Const(()):
         return args[0]
+    if op.name == "broadcast_sum" and isinstance(getattr(args[0], "op", None), ast.Mult):
+        assert isinstance(args[0], ast.BinOp)
+        return fill("broadcast_dot(_0, _1, _2)", args[0].left, args[0].right, args[1])
     if op.name == "unstack":
         return fill("np.unstack(_0, axis=_1)", *args)
     if op.name == "pack_dict":

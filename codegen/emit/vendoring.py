@@ -72,7 +72,8 @@ def inlined_support(modules: Iterable[str], names: Iterable[str]) -> tuple[str, 
     imports: list[Import] = []
     for _, statement in statements:
         if isinstance(statement, ast.Import):
-            imports += [(x.name, None) for x in statement.names if (x.asname or x.name) in needed]
+            bound = ((x.name, x.asname or x.name.partition(".")[0]) for x in statement.names)
+            imports += [(module, None) for module, name in bound if name in needed]
         elif isinstance(statement, ast.ImportFrom) and not statement.level:
             imports += [
                 (statement.module or "", x.name) for x in statement.names if x.name in needed

@@ -13,7 +13,9 @@ from ..ir.primitives import Kind, Primitive
 from ..registry.rule import Rule
 from ..registry.spec import ParamKind
 from ..support.patterns import alternatives
+from .buffers import METADATA
 from .facts import Facts, Precision
+from .program import split_at_output
 
 _BY_ENTRY = (Kind.ELEMENTWISE, Kind.PREDICATE, Kind.PART)
 _BLIND_TO_SIZES = ("copy", "dtype", "iscomplexobj", "is_none")
@@ -59,7 +61,9 @@ class _Rows:
     def _span(self, node: Apply) -> frozenset[Var]:
         assert isinstance(node.op, Primitive)
         given = dict(zip(node.op.signature.parameters, node.args, strict=False))
-        if node.op.name == "copy" or (node.op.kind in _BY_ENTRY and node.op.name != "real_if_close"):
+        if node.op.name == "copy" or (
+            node.op.kind in _BY_ENTRY and node.op.name != "real_if_close"
+        ):
             values = node.args[:1] if node.op.kind is Kind.PART else node.args
             return frozenset[Var]().union(*map(self.of, values))
         if node.op.kind is Kind.REDUCTION and given.get("keepdims") == Const(True):
@@ -123,3 +127,11 @@ def passes(rule: Rule, graph: Block, nodes: Sequence[Node]) -> int:
         and node.op.name not in (*_FREE, "cotangent", "unbroadcast_copy")
         for node in applications(Block((), tuple(nodes), ()))
     )
+
+
+def kept_arrays(rule: Rule, vjp: Block) -> set[Var]:
+    """The arrays of the forward that the pullback computes with."""
+    facts, (forward, pullback) = Facts.of_graph(rule, vjp), split_at_output(vjp)
+    computed = {x for node in forward for x in node.results if facts[x].is_array}
+    nodes = applications(Block((), tuple(pullback), ()))
+    return computed.intersection(x for y in nodes if y.op.name not in METADATA for x in y.args)

@@ -224,7 +224,9 @@ class _FunctionSimplifier(Simplifier):
         factor, array = builder.made_by(other, "multiply") or (other, other)
         is_scalar = self.facts.dims(scalar) == () and self._is_spare(other)
         if is_scalar and factor == Const(2) and self.facts[scalar].precision is Precision.WORKING:
-            return builder.primitive("multiply", builder.primitive("multiply", scalar, factor), array)
+            return builder.primitive(
+                "multiply", builder.primitive("multiply", scalar, factor), array
+            )
         return None
 
     def _metadata(self, builder: Builder, name: str, args: tuple[Atom, ...]) -> Atom | None:

@@ -24,6 +24,9 @@ _NEEDING_FLOATS = frozenset(
     | {arc + name + h for arc in ("", "arc") for name in ("sin", "cos", "tan") for h in ("", "h")}
 )
 
+# Beside a Python number, SciPy computes these in float64.
+_WIDENING_NUMBERS = ("beta", "betaln", "gammainc", "gammaincc", "xlogy", "xlog1py", "yn")
+
 
 def simplify(rule: Rule, block: Block, tangents: bool = False) -> Block:
     """A graph of primitives that takes the rule's arguments first, simplified."""
@@ -61,6 +64,8 @@ class Simplifier:
         if name in _NEEDING_FLOATS and (whole := self._whole_operand(args)) is not None:
             floating = builder.primitive("multiply", args[whole], Const(1.0))
             args = (*args[:whole], floating, *args[whole + 1 :])
+        if name in _WIDENING_NUMBERS and self.inputs:  # a compiled function does as NumPy does
+            args = self._in_working_dtype(builder, args)
         simpler = (
             self._metadata(builder, name, args)
             or self._identity(builder, name, args)
@@ -72,6 +77,14 @@ class Simplifier:
             if self.facts[var].is_array and var not in self.facts.maybe_absent:
                 self._same_shape.setdefault(var, builder.first(self.facts[var].shape, var))
         return results
+
+    def _in_working_dtype(self, builder: Builder, args: tuple[Atom, ...]) -> tuple[Atom, ...]:
+        model = next((x for x in args if self.facts[x].precision is Precision.WORKING), None)
+        if model is None or self.facts[model].field is not Field.REAL:
+            return args
+        dtype = builder.primitive("dtype", model)
+        numbers = [x for x in args if self.facts[x].precision is Precision.PYTHON]
+        return tuple(builder.primitive("as_dtype", x, dtype) if x in numbers else x for x in args)
 
     def _with_same_shape(self, atom: Atom) -> Atom:
         shape = self.facts[atom].shape

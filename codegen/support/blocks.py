@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
+from contextvars import Context, copy_context
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -16,8 +17,15 @@ from numpy.typing import ArrayLike
 
 from .arrays import Array, Axis, Shape
 from .calls import Gradients, Op, Pullback, Wanted
+from .silence import SHORT_BUFFER
 
 BLOCK = 1 << 16  # entries
+
+
+def _with_short_buffer() -> Context:
+    context = copy_context()
+    context.run(np.setbufsize, SHORT_BUFFER)
+    return context
 
 
 def _whole_axes(whole: tuple[Axis, ...], ranks: set[int]) -> set[int] | None:
@@ -65,15 +73,15 @@ class Blocks:
     def _each(self) -> Iterator[tuple[Any, dict[str, Any]]]:
         """Each block's index, and its arguments."""
         cut = {name: x for name, x in self.arguments.items() if self._is_cut(x)}
-        for start in range(0, self.lead.shape[self.axis], self.step):
+        for start in range(0, self.shape[self.axis], self.step):
             index = (..., slice(start, start + self.step), *[slice(None)] * (-1 - self.axis))
             yield index, self.arguments | {name: x[index] for name, x in cut.items()}
 
     def forward(self, forward: Callable[..., Array]) -> Array:
         """The output."""
-        out = None
+        out, context = None, _with_short_buffer()
         for index, arguments in self._each():
-            part = forward(**arguments)
+            part = context.run(forward, **arguments)
             if out is None:
                 out = np.empty_like(self.lead, part.dtype, shape=self.shape)
             out[index] = part
@@ -85,8 +93,9 @@ class Blocks:
         g = self.op.cotangent(g, self.shape, np.result_type(np.asarray(g), 1.0))
         inputs = [self.arguments[name] for name in wanted.names]
         totals = [np.empty_like(x) if self._is_cut(x) else np.zeros_like(x) for x in inputs]
+        context = _with_short_buffer()
         for index, arguments in self._each():
-            parts = backward(g[index], **arguments, wrt=wanted.names)
+            parts = context.run(backward, g[index], **arguments, wrt=wanted.names)
             for total, part in zip(totals, parts, strict=True):
                 if self._is_cut(total):
                     total[index] = part

@@ -98,7 +98,7 @@ class Op:
         self._kinds = "biufc" if takes_complex else "biuf"
         self._ready = frozenset(map(np.dtype, "fdFD" if takes_complex else "fd"))
         self._select = lru_cache(maxsize=256)(self._select_slots)
-        self._usual: tuple[DType | None, int, Wanted] = None, -1, Wanted()
+        self._usual: tuple[DType | None, int, bool, Wanted] = None, -1, False, Wanted()
         self.check_shapes = lru_cache(maxsize=256)(self._check_shapes)
 
     def arrays(self, *inputs: Any) -> tuple[Array, ...]:
@@ -142,10 +142,11 @@ class Op:
 
     def accept(self, wrt: Wrt, inputs: tuple[Any, ...]) -> tuple[tuple[Array, ...], Wanted]:
         """The inputs as arrays of one floating-point dtype, and the gradients to compute."""
-        # The usual call is like the last one: arrays of the same dtype, and every gradient.
-        dtype, count, wanted = self._usual
-        if wrt is None and len(inputs) == count:
-            for x in inputs:
+        # The usual call is like the last one: arrays of the same dtype, perhaps with the last
+        # left out, and every gradient.
+        dtype, count, absent, wanted = self._usual
+        if wrt is None and len(inputs) == count and not (absent and inputs[-1] is not None):
+            for x in inputs[:-1] if absent else inputs:
                 if type(x) is not ndarray or x.dtype is not dtype:
                     break
             else:
@@ -156,8 +157,8 @@ class Op:
             return arrays, self._select(self._hashable(wrt), dtypes)
         dtypes = tuple([None if x is None else dtype for x in inputs])
         wanted = self._select(None if wrt is None else self._hashable(wrt), dtypes)
-        if wrt is None and len(wanted) == len(inputs):
-            self._usual = dtype, len(inputs), wanted
+        if wrt is None and len(wanted) == len(inputs) - (absent := inputs[-1] is None):
+            self._usual = dtype, len(inputs), absent, wanted
         return inputs, wanted
 
     def cotangent(self, g: ArrayLike, shape: Shape, dtype: DType) -> Array:

@@ -1,5 +1,6 @@
 """The entries that class labels name. Classes run along axis 1, or along the only axis."""
 
+import math
 from functools import lru_cache
 
 import numpy as np
@@ -24,6 +25,10 @@ def class_indices(labels: Array, count: int, ignore_index: int | None = None) ->
     if labels.dtype.kind not in "iu" and labels.size:
         raise TypeError(f"target must hold integer class indices, not {labels.dtype}")
     classes = labels.astype(np.intp)
+    if 0 < classes.size <= 32:  # Python is quicker with so few
+        listed = classes.ravel().tolist()
+        if min(listed) >= 0 and max(listed) < count and ignore_index not in listed:
+            return classes
     if ignore_index is not None:
         classes[classes == ignore_index] = 0
     # A negative label is a huge one here.
@@ -34,22 +39,28 @@ def class_indices(labels: Array, count: int, ignore_index: int | None = None) ->
 
 
 @lru_cache(maxsize=16)
-def _other_axes(scores: Shape, labels: Shape) -> tuple[tuple[Array, ...], tuple[Array, ...]]:
-    """An index of every place on the axes before the classes, and on those after."""
+def _first_class(scores: Shape, labels: Shape) -> tuple[Array, int]:
+    """For each label, the flat place of class 0, and how far it is to the next class."""
     expected = scores[:1] + scores[2:] if len(scores) > 1 else ()
-    places = np.indices(required_shape("a target of class indices", labels, expected), sparse=True)
-    return places[:1], places[1:]
+    required_shape("a target of class indices", labels, expected)
+    step = math.prod(scores[2:])
+    rows = np.arange(math.prod(expected[:1])) * math.prod(scores[1:])
+    return np.add.outer(rows, np.arange(step)).reshape(labels), step
+
+
+def _places(x: Array, classes: Array) -> Array:
+    first, step = _first_class(x.shape, classes.shape)
+    places: Array = first + (classes if step == 1 else classes * step)
+    return places
 
 
 def pick_class(x: Array, classes: Array) -> Array:
     """The entry of each label's class."""
-    before, after = _other_axes(x.shape, classes.shape)
-    return np.asarray(x[*before, classes, *after])
+    return np.asarray(x.take(_places(x, classes)))
 
 
 def add_at_class(x: Array, classes: Array, more: Array, overwrite: bool = False) -> Array:
     """x, with more added to the entry of each label's class."""
-    before, after = _other_axes(x.shape, classes.shape)
-    total = x if overwrite else x.copy()
-    total[*before, classes, *after] += more
+    total = x if overwrite and x.flags.c_contiguous else x.copy()
+    total.ravel()[_places(x, classes)] += more
     return total

@@ -6,10 +6,14 @@ from typing import Any
 
 import numpy as np
 
+# With its default of 8192 entries, NumPy copies shorter rows to broadcast along them.
+SHORT_BUFFER = 1024
+
 
 def _quiet_context() -> Context:
     context = Context()
     context.run(np.seterr, all="ignore")
+    context.run(np.setbufsize, SHORT_BUFFER)
     return context
 
 

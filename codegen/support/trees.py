@@ -29,7 +29,7 @@ def _rebuilt(model: Any, change: Callable[[Any, Any], Any]) -> Any:
     if isinstance(model, dict):
         return {key: change(key, item) for key, item in model.items()}
     items = [change(index, item) for index, item in enumerate(model)]
-    if hasattr(model, "_fields"):
+    if hasattr(type(model), "_make"):
         return type(model)(*items)
     return items if isinstance(model, list) else tuple(items)
 

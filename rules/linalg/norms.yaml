@@ -30,7 +30,7 @@ vector_norm:
     if ord == 1:
         return sum(sizes, axis, keepdims=keepdims)
     if ord == inf:
-        return max(sizes, axis, keepdims)
+        return max(sizes, axis, keepdims, initial=0)
     if ord == -inf:
         return min(sizes, axis, keepdims)
     if ord == 0:

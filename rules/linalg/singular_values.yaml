@@ -14,7 +14,10 @@ svdvals:
 svd:
   summary: The singular value decomposition, a = U @ diag(S) @ Vh.
   inputs: {a: ... m n}
-  params: {full_matrices: true, compute_uv: true, hermitian: false}
+  params:
+    full_matrices: true
+    compute_uv: true
+    hermitian: {default: false, choices: [false]}
   domain: not hermitian
   outputs: [U, S, Vh]
   complex: true

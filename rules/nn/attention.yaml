@@ -25,6 +25,9 @@ scaled_dot_product_attention:
         else:
             allowed = mask & allowed if is_causal else mask
     dropout(masked_softmax(scores, allowed), dropout_p, True, rng) @ value
+  examples:
+    - signed(2, 3), signed(3, 3), signed(3, 2), array([[True, False, True], [False, False, False]])
+    - signed(2, 2, 3), signed(2, 3, 3), signed(2, 3, 2), signed(2, 3), scale=0.5
 
 masked_softmax:
   summary: The softmax of the entries of each row that are allowed, and 0 for the others.

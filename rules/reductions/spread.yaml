@@ -27,7 +27,8 @@ std:
     centred = a - mean(a, axis, dtype, keepdims=True)
     freedom = maximum(size(a, axis) - ddof - correction, 0)
     variance = sum(real(centred * conj(centred)), axis, dtype, keepdims) / freedom
-    as_dtype(sqrt(real(variance)), variance.dtype)
+    spread = sqrt(real(variance))
+    spread if dtype is None else as_dtype(spread, dtype)
   # A unit vector, which for real entries is in range even where the variance is not.
   backward:
     a: |

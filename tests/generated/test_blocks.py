@@ -52,8 +52,8 @@ def test_an_input_that_is_left_out_has_no_slot():
 @pytest.mark.parametrize(
     "definition", ["x * exp(x) / x.shape[0]", "x * exp(x) / sum(x * x)", "cumsum(x, 0) * exp(x)"]
 )
-def test_a_rule_that_sees_other_rows_or_their_count_has_no_blocks(definition, tmp_path):
-    assert "Blocks" not in vars(module_of(f"f: {{inputs: [x], definition: '{definition}'}}", tmp_path))
+def test_a_rule_that_sees_other_rows_or_their_count_has_no_blocks(definition):
+    assert "Blocks" not in module_of(f"op: {{inputs: [x], definition: '{definition}'}}").source
 
 
 @pytest.mark.parametrize(

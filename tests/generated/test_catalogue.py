@@ -13,7 +13,7 @@ def test_every_listed_name_has_a_module_with_a_verdict():
     assert len(names) > 290
     for name in names:
         text = importlib.import_module(f"vjpgen.generated.{name}").__doc__
-        assert ("Proved in exact arithmetic" in text) != ("Tested" in text), name
+        assert ("Proved in exact arithmetic" in text) != ("Not proved (" in text), name
 
 
 def test_nine_rules_in_ten_need_no_excuse():

@@ -50,14 +50,14 @@ def test_cholesky_reads_one_triangle_of_its_input_and_of_the_cotangent(upper, rn
 @pytest.mark.parametrize(
     ("shape", "order", "axis"),
     [
-        ((2, 2), 2, None),
-        ((2, 2), 1, (0, 1)),
+        ((2, 2), 3, None),
+        ((2, 2), 0, (0, 1)),
         ((2,), "fro", None),
-        ((2,), 3, 0),
+        ((2,), "nuc", 0),
         ((2, 2, 2), 2, None),
     ],
 )
-def test_norm_refuses_the_orders_that_it_lacks(shape, order, axis):
+def test_norm_refuses_the_orders_that_numpy_refuses(shape, order, axis):
     with pytest.raises(ValueError, match=r"ord.*'fro'"):
         norm.forward(np.ones(shape), order, axis)
 

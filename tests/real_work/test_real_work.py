@@ -12,12 +12,14 @@ from sklearn.neighbors import NeighborhoodComponentsAnalysis
 
 import vjpgen
 from examples import (
+    convolutional_network,
     data_parallel,
     digits_network,
     gaussian_process,
     huber_regression,
     neighbourhood_components,
     recurrent_network,
+    transformer_block,
 )
 
 

@@ -94,7 +94,7 @@ class Guess:
         """`shape` is that of the first input."""
         rng, rank = self._rng, len(shape)
         nothing = [None] * (param.default is None)
-        if param.samples and param.kind.value != "indices":
+        if param.samples and param.kind.value not in ("indices", "array"):
             return param.samples
         match param.kind.value:
             case "flag":
@@ -126,6 +126,10 @@ class Guess:
                 return [np.complex128] if self._is_complex else [np.float64]
             case "mask":
                 return [np.asarray(rng.random(x) < 0.6) for x in (shape, self._shrunk(shape))]
+            case "array":
+                whole = rng.integers(1, 4, self._shrunk(shape)) * 1.0
+                sizes = array(rng, self._shrunk(shape), "positive")
+                return [whole, sizes, np.abs(self._array(param.pattern)), *nothing]
             case "indices":
                 count = max(min(shape, default=1), 1)
                 shapes = [shape, shape[:1], shape[:-1], (4,), self._shape(2)]

@@ -31,7 +31,7 @@ _HOMES = (
     *("scipy.special", "scipy.linalg", "scipy.spatial.distance"),
 )
 _PREFIXES = {"linalg": "numpy.linalg", "scipy": "scipy.linalg", "signal": "scipy.signal"}
-_PYTORCHS = {"softplus"}  # though SciPy has the name too
+_PYTORCHS = {"softplus", "kl_div"}  # though SciPy has these names too
 _DIGITS = 25
 
 
@@ -124,6 +124,15 @@ def _defined(call: Call) -> Any:
     return mapped(rounded, in_many_digits(_inlined(call.rule)[0], call))
 
 
+def _dirichlet(function: Callable[..., Any], x: Any, alpha: Any) -> Any:
+    """SciPy refuses a step off the simplex, but the density is homogeneous in x."""
+    total, degree = np.sum(np.asarray(x, float), 0), np.sum(alpha - 1.0)
+    value = np.reshape(function(x / total, alpha), total.shape)
+    return (
+        value + degree * np.log(total) if function.__name__ == "logpdf" else value * total**degree
+    )
+
+
 def _of_library(function: Callable[..., Any], call: Call) -> Any:
     args, keywords = call.spread()
     if function is np.fill_diagonal:  # it works in place, where the op returns a copy
@@ -133,6 +142,8 @@ def _of_library(function: Callable[..., Any], call: Call) -> Any:
     if function is scipy.linalg.cho_factor:  # it leaves the other triangle unspecified
         lower = keywords.get("lower", False)
         return (np.tril if lower else np.triu)(function(*args, **keywords)[0]), lower
+    if getattr(function, "__self__", None) is scipy.stats.dirichlet:
+        return _dirichlet(function, *args)
     if function is scipy.special.logsumexp and not any(map(np.ndim, call.inputs)):
         keywords["keepdims"] = False  # SciPy adds an axis here, which NumPy's reductions do not
     return function(*args, **keywords)

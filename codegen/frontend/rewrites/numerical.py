@@ -8,6 +8,7 @@ from .table import Operation, stands_for
 
 _cholesky_solve = Operation("cholesky_solve")
 _scipy_cholesky, _squareform = Operation("scipy_cholesky"), Operation("squareform")
+_entr, _xlogy = Operation("entr"), Operation("xlogy")
 _logsumexp, _gammaln = Operation("logsumexp"), Operation("gammaln")
 
 
@@ -80,6 +81,12 @@ def _lgamma(x: Any) -> Any:
 def _softplus(x: Any) -> Any:
     """The rule of this name is PyTorch's, which turns linear at a threshold."""
     return np.logaddexp(0, x)
+
+
+@stands_for("scipy.special.kl_div")
+def _kl_div(x: Any, y: Any) -> Any:
+    """The rule of this name is PyTorch's, which takes log-probabilities."""
+    return -_entr(x) - _xlogy(x, y) - x + y
 
 
 @stands_for("nansum")
