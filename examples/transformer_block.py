@@ -34,7 +34,8 @@ def problem(width: int = 16) -> tuple[dict[str, Any], Any, Any]:
     }
     for layer in "12":
         params |= {f"gain_{layer}": np.ones(width), f"shift_{layer}": np.zeros(width)}
-    return params, *rng.standard_normal((2, 3, 7, width))
+    x, target = rng.standard_normal((2, 3, 7, width))
+    return params, x, target
 
 
 if __name__ == "__main__":

@@ -66,7 +66,7 @@ class _Pullback(_FirstOrder):
     def forward(ctx: Any, op: Any, count: int, *tensors: Any) -> tuple[Any, ...]:
         ctx.op_name = op.call.op.name
         gradients = op.pullback(list(map(_array, tensors[:count])))
-        return tuple(torch.from_numpy(np.require(x, requirements="CW")) for x in gradients)
+        return tuple(torch.from_numpy(np.require(x, requirements=["C", "W"])) for x in gradients)
 
 
 class _Pushforward(_FirstOrder):

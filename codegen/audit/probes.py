@@ -100,7 +100,7 @@ def _ordinary_calls(subject: Subject, case: Case, sampler: Sampler) -> list[Tria
         }
         for name, x in inputs.items():  # the plainest calls leave out what has a default
             default = rule.signature.parameters[name].default if not rule.variadic else None
-            if type(default) in (int, float) and (turn < 2 or name in fixed):
+            if isinstance(default, int | float) and (turn < 2 or name in fixed):
                 arrays[name] = np.full(x.shape, float(default))
         calls.append(_with_defaults(subject, with_inputs(subject, sampler.call(case, 2), arrays)))
     wanted = 3 if len(inputs) > 1 else 1

@@ -262,6 +262,9 @@ class Reader:
                 return value(then if self._truth(value(test)) else orelse)
             case ast.Compare(left, [op], [right]):
                 return self._comparison(left, op, right, value)
+            case ast.Compare(left, [op, *ops], [right, *rights]):
+                links = ast.Compare(left, [op], [right]), ast.Compare(right, ops, rights)
+                return value(ast.BoolOp(ast.And(), [*links]))
             case ast.Subscript(array, index):
                 return self._apply("getitem", value(array), Held(self.intact(value(index))))
             case ast.Slice(lower, upper, step):

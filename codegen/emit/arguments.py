@@ -10,7 +10,7 @@ from ..registry.rule import ANY_OTHER, REQUIRED, Param, Rule
 from ..registry.spec import ParamKind
 from ..support.params import ANY_NUMBER
 from .bodies import RESERVED, WANTED, check_lines
-from .expressions import literal
+from .expressions import literal, string
 from .imports import HELPERS
 
 _ANNOTATIONS = {
@@ -31,6 +31,13 @@ _ANNOTATIONS = {
     ParamKind.OPAQUE: "Any",
     ParamKind.SEED: "int | np.random.Generator",
 }
+# NumPy's stubs list the strings that its own params of these names take.
+_LITERAL_IN_NUMPY = {
+    name
+    for op in PRIMITIVES.values()
+    if op.home.startswith("numpy")
+    for name in op.signature.parameters
+}
 _OPTIONAL_HOMES = (".blocks", ".checks", ".functions")
 _BUILTINS_USED = ("bool", "float", "len", "range", "reversed", "slice", "tuple", "ValueError")
 
@@ -50,8 +57,13 @@ def _annotation(rule: Rule, name: str) -> str:
         return "ArrayLike | None" if name in (*spec.optional, *spec.defaults) else "ArrayLike"
     if param.kind is ParamKind.CHOICE:
         samples = (0.0 if x == ANY_NUMBER else x for x in param.choices)
-        names = ("None" if x is None else type(x).__name__ for x in samples)
-        return " | ".join(dict.fromkeys(names))
+        given = [x for x in samples if x is not None]
+        kinds = dict.fromkeys(type(x).__name__ for x in given)
+        if [*kinds] == ["str"] and ANY_OTHER not in given and name in _LITERAL_IN_NUMPY:
+            kinds = {f"Literal[{', '.join(map(repr, given))}]": None}
+        elif "str" in kinds and "float" in kinds:  # only the formulas know when it is which
+            return "Any"
+        return " | ".join([*kinds, *["None"] * (None in param.choices)])
     if param.single:
         return "int" + " | None" * (param.default is None)
     if param.kind is ParamKind.AXIS and param.default is not None:
@@ -112,7 +124,8 @@ def op_declaration(rule: Rule, always_tuple: bool) -> str:
         "always_tuple": always_tuple,
     }
     keywords = "".join(f", {name}={value!r}" for name, value in options.items() if value)
-    return f"{'List' * rule.takes_list}Op({rule.name!r}, {inputs!r}{keywords})"
+    patterns = ", ".join(f"{name!r}: {string(pattern)}" for name, pattern in inputs.items())
+    return f"{'List' * rule.takes_list}Op({rule.name!r}, {{{patterns}}}{keywords})"
 
 
 def _conversion(param: Param, repeats: bool) -> list[str]:

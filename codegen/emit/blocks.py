@@ -21,7 +21,7 @@ class BlockLines:
 def block_lines(program: Program, code: Sequence[str]) -> BlockLines:
     """`code` is the rest of the functions, whose own names come first."""
     rule, graph = program.rule, reduced_axes(program.rule)
-    axes = graph and expressions_of(rule, graph)
+    axes = expressions_of(rule, graph) if graph else None
     if axes is None or _NAMES_USED.search(" ".join([*rule.arguments, *code])):
         return BlockLines()
     axes += [f"tuple(range(-len({name}), 0))" for name in trailing_shapes(rule)]

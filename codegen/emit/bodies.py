@@ -1,6 +1,7 @@
 """The bodies of a module's `forward`, `vjp` and `backward`."""
 
 import ast
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -14,9 +15,10 @@ from ..optimize.program import Program, split_at_output
 from ..optimize.quiet import absorbs_infinities
 from ..optimize.schedule import Guards
 from ..registry.rule import Rule
+from .annotations import annotated
 from .control import indent
-from .expressions import negation, wrapped_string
-from .imports import HELPERS
+from .expressions import negation, string, wrapped_string
+from .imports import HELPERS, name_nodes, names_in
 from .naming import Naming
 from .saving import save_metadata
 from .statements import Printer
@@ -56,6 +58,10 @@ def _printer(
     return Printer(block, facts, names, ownership, overwrites, guards, WANTED), names, facts
 
 
+def _annotated(printer: Printer, lines: list[str], /, **more: str) -> list[str]:
+    return annotated(lines, {**dict.fromkeys(printer.untyped_names(), "Any"), **more})
+
+
 def _output_name(out: Atom) -> dict[Var, str]:
     return {var: var.name or "out" for var in variables([out])}
 
@@ -82,7 +88,7 @@ def check_lines(program: Program) -> list[str]:
         lines += printer.statements(graph.nodes, graph.results)
         lines.append(f"if {ast.unparse(negation(printer.value(graph.results[0]), as_truth=True))}:")
         message = f"{program.rule.name}: needs {text}"
-        lines.append(f"    raise ValueError({message!r})")
+        lines.append(f"    raise ValueError({string(message)})")
     return lines
 
 
@@ -106,16 +112,22 @@ def forward_body(program: Program) -> list[str]:
     block = prune(program.vjp, [out])
     # Where integers stay integers, a temporary's dtype is not known.
     overwrite = not program.rule.declaration.spec.integer
-    printer, _, _ = _printer(program.rule, block, _output_name(out), overwrite=overwrite)
+    printer, names, _ = _printer(program.rule, block, _output_name(out), overwrite=overwrite)
     lines = _quietly(block.nodes, printer.statements(block.nodes))
     name = printer.text(out)
     # NumPy's stubs often give Any, which a strict type checker does not let a function return.
-    first = next(
-        (i for i, line in enumerate(lines) if line.lstrip().startswith(f"{name} = ")), None
-    )
-    if first is not None and not program.rule.outputs:
-        lines[first] = lines[first].replace(f"{name} = ", f"{name}: Array = ", 1)
-    return [*lines, f"return {name}"]
+    if program.rule.outputs:
+        return [*_annotated(printer, lines), f"return {name}"]
+    if (
+        sum(
+            line.startswith(" ") and line.lstrip().startswith((f"{name} = ", f"{name}: "))
+            for line in lines
+        )
+        > 1
+    ):
+        result = names.fresh("result")
+        lines, name = [*lines, f"{result} = {name}"], result
+    return [*_annotated(printer, lines, **{name: "Array"}), f"return {name}"]
 
 
 def jvp_body(program: Program, tangents: str) -> list[str]:
@@ -142,7 +154,15 @@ def jvp_body(program: Program, tangents: str) -> list[str]:
     moved = (
         f"_OP.output_tangents({moved}, {name})" if rule.outputs else f"as_dtype({moved}, {dtype})"
     )
-    return [f"{targets} = _OP.tangents({tangents}, {inputs})", *lines, f"return {name}, {moved}"]
+    lines = [f"{targets} = _OP.tangents({tangents}, {inputs})", *lines, f"return {name}, {moved}"]
+    return _annotated(printer, _without_unread_names(lines))
+
+
+def _without_unread_names(lines: list[str]) -> list[str]:
+    """A tangent may be idle, and so may some of what a trip saved."""
+    tree = ast.parse("\n".join(lines))
+    unread = "|".join({node.id for node in name_nodes(tree)} - names_in(tree))
+    return [re.sub(rf"\b({unread})\b", "_", line) for line in lines] if unread else lines
 
 
 def _guards(rule: Rule, block: Block, always: Sequence[Atom]) -> Guards:
@@ -159,11 +179,15 @@ def _gradient_lines(
     check, lines = lines[:checked], lines[checked:] if quiet else _quietly(nodes, lines[checked:])
     values = [printer.text(gradient) for gradient in gradients]
     if rule.variadic:
-        return [*check, *lines, f"return {WANTED}.deliver_in_order({values[0]})"]
+        return [
+            *check,
+            *_annotated(printer, lines),
+            f"return {WANTED}.deliver_in_order({values[0]})",
+        ]
     if len(gradients) > 1:
         skippable = [text for text, x in zip(values, gradients, strict=True) if isinstance(x, Var)]
         lines = [*(f"{name}: Any = None" for name in skippable), *lines]
-    return [*check, *lines, f"return {WANTED}.deliver({', '.join(values)})"]
+    return [*check, *_annotated(printer, lines), f"return {WANTED}.deliver({', '.join(values)})"]
 
 
 def backward_body(program: Program) -> list[str]:
@@ -185,6 +209,7 @@ def vjp_body(program: Program) -> VjpBody:
     preferred = {**_output_name(out), **_gradient_names(rule, gradients)}
     printer, names, facts = _printer(rule, block, preferred, guards, len(forward))
     lines = _quietly(forward, printer.statements(forward))
+    lines = _annotated(printer, lines)
     arguments = block.params[: len(rule.arguments)]
     optional = {x for x in arguments if x.name in rule.declaration.spec.optional}
     earlier = [*variables([out]), *arguments, *computed]

@@ -121,8 +121,13 @@ def wrapped_string(text: str) -> str:
     return " ".join(map(repr, re.findall(r"(?s).{1,60}(?:\s|\Z)|.{60}", text)))
 
 
+def string(text: str) -> str:
+    """A literal that fits on its line, however it is indented in a function."""
+    return wrapped_string(text) if len(text) > 72 else repr(text)
+
+
 def negation(test: ast.expr, as_truth: bool = False) -> ast.expr:
-    if isinstance(test, ast.Compare) and type(test.ops[0]) in _NEGATIONS:
+    if isinstance(test, ast.Compare) and len(test.ops) == 1 and type(test.ops[0]) in _NEGATIONS:
         return ast.Compare(test.left, [_NEGATIONS[type(test.ops[0])]], test.comparators)
     if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not) and as_truth:
         return test.operand
@@ -194,7 +199,7 @@ def spell(node: Apply, args: list[ast.expr], facts: Facts) -> ast.expr:
     if op.name in _ON_ARRAYS and facts[node.args[0]].is_array:
         return fill(_ON_ARRAYS[op.name], *args)
     if op.name in _ON_FLAGS and is_python:
-        logic = fill(_ON_FLAGS[op.name], *args)
+        logic = _chained(fill(_ON_FLAGS[op.name], *args))
         tests = op.name == "logical_not" or all(isinstance(x, ast.Compare) for x in args)
         return logic if tests else fill("bool(_0)", logic)
     if is_python and _leaves_the_reals(node):
@@ -209,6 +214,18 @@ def spell(node: Apply, args: list[ast.expr], facts: Facts) -> ast.expr:
         # A NumPy scalar would turn float32 into float64.
         return fill("float(_0)" if op.name in ("real", "imag") else "_0.item()", call(node, args))
     return call(node, args)
+
+
+def _chained(logic: ast.expr) -> ast.expr:
+    """`a <= b and b <= c` as `a <= b <= c`."""
+    match logic:
+        case ast.BoolOp(ast.And(), [ast.Compare() as first, ast.Compare() as second]) if ast.dump(
+            first.comparators[-1]
+        ) == ast.dump(second.left):
+            return ast.Compare(
+                first.left, first.ops + second.ops, first.comparators + second.comparators
+            )
+    return logic
 
 
 def _is_positive(value: ast.expr) -> bool:

@@ -30,6 +30,7 @@ _SUPPORT_NAMES = {
 HELPERS: dict[str, str] = {
     "np": "numpy",
     "Any": "typing",
+    "Literal": "typing",
     "Sequence": "collections.abc",
     "ArrayLike": "numpy.typing",
     "DTypeLike": "numpy.typing",

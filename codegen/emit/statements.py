@@ -69,6 +69,9 @@ class Printer:
                 self._scalar_risks.add(target)
         # What to print for an array's metadata, where the array itself is out of reach.
         self.stand_ins: dict[tuple[str, Atom], ast.expr] = {}
+        # The results of branches whose arms give different types.
+        self._untyped: set[Var] = set()
+        self._assigned: set[Var] = set()
 
     def statements(self, nodes: Sequence[Node], results: Sequence[Atom] = ()) -> list[str]:
         """Lines for these nodes. Those of `results` that nothing else reads are left to `value`."""
@@ -94,6 +97,10 @@ class Printer:
 
     def text(self, atom: Atom) -> str:
         return ast.unparse(self.value(atom))
+
+    def untyped_names(self) -> set[str]:
+        """Those that hold different types on different paths."""
+        return {self._names[var] for var in self._untyped & self._assigned}
 
     def reprinted(self, atoms: Iterable[Atom]) -> Iterator[Apply]:
         """The nodes that are spelt out again wherever these values are used."""
@@ -225,6 +232,7 @@ class Printer:
             return
         if results[0] in self._scalar_risks:
             value = fill("np.asarray(_0)", value)
+        self._assigned.update(results)
         targets = ", ".join(self._names[result] for result in results)
         self._line(f"{targets} = {ast.unparse(value)}")
 
@@ -257,6 +265,12 @@ class Printer:
         test = as_test(self.value(node.condition))
         if any(x in self._overwrites or x in self._ownership.in_place for x in walk([node])):
             self._settle()
+        for result, *sources in zip(
+            node.results, node.then.results, node.orelse.results, strict=True
+        ):
+            assigned = [x for x in sources if x != UNASSIGNED or result in self._on_every_path]
+            if len({self._facts.python_type(x) for x in assigned}) > 1:
+                self._untyped.add(result)
         outer = self._pending
         arms, values = [], []
         for arm in (node.then, node.orelse):
@@ -283,6 +297,7 @@ class Printer:
             value = given or ast.Constant(None)
             if result in self._scalar_risks:
                 value = fill("np.asarray(_0)", value)
+            self._assigned.add(result)
             line = f"{self._names[result]} = {ast.unparse(value)}"
             if line == f"{self._names[result]} = {self._names[result]}":
                 continue

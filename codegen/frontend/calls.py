@@ -67,7 +67,10 @@ def _one_of(
 
 def _operation(context: Context, name: str, args: Sequence[Value], keywords: Keywords) -> Value:
     if name in built_in_rules():
-        return apply_rule(context, built_in_rules()[name], args, keywords)
+        rule = built_in_rules()[name]
+        # The primitive also joins a list whose length is known only at run time.
+        if not (rule.takes_list and context.items(args[0]) is None):
+            return apply_rule(context, rule, args, keywords)
     if name not in PRIMITIVES:
         raise UserError(f"there is no rule for {name}")
     return context.value(context.emit(name, *map(context.hold, args))[0], Sort.ARRAY)

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -61,13 +62,14 @@ def _by_reference(
     function: Any, rule: Rule, args: Sequence[Value], keywords: Keywords
 ) -> tuple[Sequence[Value], Keywords]:
     """The arguments, by name from the first place where the rule's signature is not NumPy's."""
-    names: list[str] = []
+    names, count = list[str](), len(rule.inputs)
     with suppress(TypeError, ValueError):
         parameters = inspect.signature(function).parameters.values()
-        names = [x.name for x in parameters if x.kind is not x.VAR_POSITIONAL]
+        fixed = list(takewhile(lambda x: x.kind is not x.VAR_POSITIONAL, parameters))
+        names = [x.name for x in fixed if x.kind is not x.VAR_KEYWORD]
+        count = max(count, sum(x.kind is x.POSITIONAL_ONLY for x in fixed))
     same = len(args)
     if not rule.variadic:
-        count = len(rule.inputs)
         differing = (
             i for i, x in enumerate(names) if i >= count and [x] != rule.arguments[i : i + 1]
         )

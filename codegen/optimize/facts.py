@@ -189,6 +189,14 @@ class Facts:
     def is_surely_array(self, atom: Atom) -> bool:
         return self[atom].is_array and atom not in self.maybe_absent and atom not in self._tuples
 
+    def python_type(self, atom: Atom) -> str:
+        """Roughly what a type checker takes a value for."""
+        if atom in (UNASSIGNED, Const(None)):
+            return "None"
+        if atom in self._tuples or atom in self.maybe_absent:
+            return "tuple" if atom in self._tuples else "optional"
+        return "array" if self[atom].is_array else "other"
+
     def least_rank(self, atom: Atom) -> int:
         return self._least_rank(self[atom].shape)
 

@@ -230,8 +230,8 @@ def _check_arguments(declaration: Declaration) -> None:
     if not set(spec.optional) < set(spec.inputs):
         raise declaration.error("`optional` lists inputs, and at least one must stay", "optional")
     starred = len(spec.outputs) == 1 and spec.outputs[0].startswith("*")
-    names = {name[starred:] for name in spec.outputs}
-    if not all(map(_is_name, names)) or len(names) < len(spec.outputs) or len(names) == 1 > starred:
+    given = {name[starred:] for name in spec.outputs}
+    if not all(map(_is_name, given)) or len(given) < len(spec.outputs) or len(given) == 1 > starred:
         message = "`outputs` is two or more distinct names, or one such as *parts"
         raise declaration.error(message, "outputs")
     if spec.outputs and (spec.kinks or spec.output_shape):

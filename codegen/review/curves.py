@@ -86,7 +86,8 @@ class _Sweep:
             for graph in subject.domain:
                 holds &= np.asarray(machine.run(graph, args)[0], bool)
             value = np.broadcast_to(as_array(machine.run(subject.definition, args)[0]), x.shape)
-            return holds & np.array([bool(mp.isfinite(entry)) for entry in value], bool)
+            defined: Array = holds & np.array([bool(mp.isfinite(entry)) for entry in value], bool)
+            return defined
 
     def computed(self, x: Array, precision: Precision) -> dict[str, Array]:
         subject = self._subject

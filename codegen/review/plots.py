@@ -74,7 +74,8 @@ def _curve(title: str, x: Array, y: Array) -> Chart:
     low, high = _bounds(y)
 
     def across(value: Array) -> Array:
-        return (value + SPAN) / (2 * SPAN) * WIDTH
+        across: Array = (value + SPAN) / (2 * SPAN) * WIDTH
+        return across
 
     def down(value: Array) -> Array:
         with np.errstate(over="ignore"):
@@ -84,7 +85,7 @@ def _curve(title: str, x: Array, y: Array) -> Chart:
     return Chart(
         title,
         {title: _path(across(x), down(y), _is_continuous(down(y)))},
-        dict(zip(across(ticks).round(1).tolist(), map(_label, ticks), strict=True)),
+        dict(zip(across(ticks).round(1).tolist(), map(_label, ticks.tolist()), strict=True)),
         dict(zip(down(levels).round(1).tolist(), map(_label, levels), strict=True)),
     )
 

@@ -91,7 +91,9 @@ def typeset_formulas(rule: Rule, own_rules: Collection[str] = ()) -> dict[str, l
     """The formulas that are written. `own_rules` are the user's, which may take NumPy's names."""
     declaration, spec = rule.declaration, rule.declaration.spec
     outputs, gradients = ["out"], parts.gradient_names(rule).split(", ")
-    written = [(("definition",), spec.definition, outputs)]
+    written: list[tuple[tuple[str, ...], str, list[str]]] = [
+        (("definition",), spec.definition, outputs)
+    ]
     written += [(("forward",), spec.forward, outputs)] if spec.forward else []
     for of, text in (spec.backward or {}).items():
         written.append((("backward", of), text, [f"d{of}"] if of else gradients))

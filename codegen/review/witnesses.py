@@ -110,12 +110,14 @@ def _trials(versions: Sequence[Version], cases: Sequence[Case], wanted: int) -> 
 def find_witness(
     versions: Sequence[Version], cases: Sequence[Case], wanted: int, takes: Callable[[Case], bool]
 ) -> tuple[Witness | None, int]:
-    """A call that is short to write, that both take, and at which they differ; and the count tried."""
-    best, size, tried, last = None, np.inf, 0, np.inf
+    """A short call that both take and at which they differ, and the count of those tried."""
+    best, size, tried, last = None, (True, np.inf), 0, np.inf
     for tried, trial in enumerate(_trials(versions, cases, wanted), 1):
         call, length = trial.call, len(show_call(trial.call, None))
-        if length < size and (found := _confirmed(versions, call, trial.g)) and takes(call):
-            best, size = _confirmed(versions, call, np.ones(trial.g.shape)) or found, length
+        found = _confirmed(versions, call, trial.g) if (False, length) < size else None
+        # An output that differs says more than a gradient that does.
+        if found and (cost := (found.cotangent is not None, length)) < size and takes(call):
+            best, size = _confirmed(versions, call, np.ones(trial.g.shape)) or found, cost
             last = min(last, tried + _TRIES_FOR_A_SMALLER)
         if tried >= last:
             break

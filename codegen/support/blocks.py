@@ -9,7 +9,6 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator
 from contextvars import Context, copy_context
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -39,18 +38,19 @@ def _whole_axes(whole: tuple[Axis, ...], ranks: set[int]) -> set[int] | None:
     return found
 
 
-@dataclass(frozen=True)
 class Blocks:
-    """Runs of `step` places along `axis`, which is counted from the end, of the array `lead`."""
+    """Runs of `step` places along `axis`, counted from the end, of an output of this `shape`.
+
+    It is laid out like `lead`, the largest argument.
+    """
 
     entries: ClassVar[int] = BLOCK
 
-    op: Op
-    arguments: dict[str, Any]
-    lead: Array
-    shape: Shape  # of the output
-    axis: int
-    step: int
+    def __init__(
+        self, op: Op, arguments: dict[str, Any], lead: Array, shape: Shape, axis: int, step: int
+    ) -> None:
+        self.op, self.arguments = op, arguments
+        self.lead, self.shape, self.axis, self.step = lead, shape, axis, step
 
     @classmethod
     def of(cls, op: Op, /, *whole: Axis, **arguments: Any) -> Blocks | None:

@@ -48,7 +48,7 @@ def _first_class(scores: Shape, labels: Shape) -> tuple[Array, int]:
     return np.add.outer(rows, np.arange(step)).reshape(labels), step
 
 
-def _places(x: Array, classes: Array) -> Array:
+def _class_places(x: Array, classes: Array) -> Array:
     first, step = _first_class(x.shape, classes.shape)
     places: Array = first + (classes if step == 1 else classes * step)
     return places
@@ -56,11 +56,11 @@ def _places(x: Array, classes: Array) -> Array:
 
 def pick_class(x: Array, classes: Array) -> Array:
     """The entry of each label's class."""
-    return np.asarray(x.take(_places(x, classes)))
+    return np.asarray(x.take(_class_places(x, classes)))
 
 
 def add_at_class(x: Array, classes: Array, more: Array, overwrite: bool = False) -> Array:
     """x, with more added to the entry of each label's class."""
     total = x if overwrite and x.flags.c_contiguous else x.copy()
-    total.ravel()[_places(x, classes)] += more
+    total.ravel()[_class_places(x, classes)] += more
     return total

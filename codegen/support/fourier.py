@@ -8,7 +8,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from .arrays import Array, Shape
 
 
-def adjoint_norm(norm: str | None) -> str:
+def adjoint_norm(norm: str | None) -> Any:
     """The `norm` under which the opposite transform has the scale that this one has."""
     return "backward" if norm == "forward" else "ortho" if norm == "ortho" else "forward"
 

@@ -100,7 +100,7 @@ def _holds_arrays(value: Any) -> bool:
     return isinstance(value, list | tuple) and any(isinstance(x, np.ndarray) for x in value)
 
 
-def as_mask(name: str, value: ArrayLike) -> Array:
+def as_mask(name: str, value: Any) -> Array:
     """A boolean array. Masks in a list are stacked, and need only broadcast together."""
     mask = np.asarray(np.broadcast_arrays(*value) if _holds_arrays(value) else value)
     if mask.dtype.kind not in "biufc":

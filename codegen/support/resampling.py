@@ -67,7 +67,8 @@ def interpolation(
 def _cubic(distance: Array) -> Array:
     """The cubic convolution kernel with slope -3/4 at distance 1."""
     near = (1.25 * distance - 2.25) * distance**2 + 1
-    return np.where(distance <= 1, near, -0.75 * (distance - 1) * (distance - 2) ** 2)
+    weights: Array = np.where(distance <= 1, near, -0.75 * (distance - 1) * (distance - 2) ** 2)
+    return weights
 
 
 def axis_taps(old: int, new: int, curve: str, aligned: bool, scale: float | None) -> Taps:
@@ -77,7 +78,7 @@ def axis_taps(old: int, new: int, curve: str, aligned: bool, scale: float | None
     entries, spacing = np.arange(new), 1 / scale if scale else old / new
     if curve == "area":
         starts, stops = entries * old // new, -((entries + 1) * -old // new)
-        places = starts + np.arange(max(stops - starts))[:, None]
+        places: Array = starts + np.arange(max(stops - starts))[:, None]
         return np.minimum(places, old - 1), (places < stops) / (stops - starts)
     if curve.startswith("nearest"):
         # As in PyTorch, single precision decides on which side of an entry's edge a place is.

@@ -10,7 +10,7 @@ import numpy as np
 
 from .arrays import Array
 
-_DOUBLE = float(np.finfo(float).eps)
+_DOUBLE_EPS = float(np.finfo(float).eps)
 
 
 def _largest(sizes: Array, axes: Any) -> Array:
@@ -20,12 +20,13 @@ def _largest(sizes: Array, axes: Any) -> Array:
 
 def _resolution(values: Array) -> float:
     """The relative error of computed values. NumPy factorises in float64, whatever the dtype."""
-    return float(4 * np.finfo(values.dtype).eps + 8 * values.shape[-1] ** 0.5 * _DOUBLE)
+    return float(4 * np.finfo(values.dtype).eps + 8 * values.shape[-1] ** 0.5 * _DOUBLE_EPS)
 
 
 def _noise(m: Array, axes: Any = (-2, -1)) -> Array:
     """What rounding may leave of a zero in a cotangent, which has been through a whole loss."""
-    return float(np.finfo(m.dtype).eps) ** (2 / 3) * _largest(np.abs(m), axes)
+    noise: Array = float(np.finfo(m.dtype).eps) ** (2 / 3) * _largest(np.abs(m), axes)
+    return noise
 
 
 def ties(values: Array) -> Array:

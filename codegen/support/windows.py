@@ -32,4 +32,5 @@ def differences(x: Any, n: int, axis: Any, length: int, lagging: bool) -> Array:
         inside = padded.swapaxes(axis, 0)[n * lagging :][: x.shape[axis]]
         inside[...] = x.swapaxes(axis, 0)[: len(inside)]
         x = padded
-    return np.diff(x, n, axis)
+    plain: Array = np.diff(x, n, axis)
+    return plain

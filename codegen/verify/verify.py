@@ -51,6 +51,13 @@ class _Failure(Exception):
         self.reason = reason
 
 
+def _has_other_than_one_axis(subject: Subject, case: Case) -> bool:
+    """A rule whose default is one axis may refuse None and tuples, as its module then does."""
+    params = subject.program.rule.params.values()
+    single = (x.name for x in params if x.kind is ParamKind.AXIS and type(x.default) is int)
+    return any(type(case[name]) is not int for name in single)
+
+
 class _Proof:
     """Proves cases one by one, and notes what the verdict must say of them."""
 
@@ -80,7 +87,7 @@ class _Proof:
                 if self._elementwise:
                     claim = replace(claim, kinks=run.stated())
             except CALL_ERRORS as error:
-                if isinstance(error, TypeError) and self._has_other_than_one_axis(case):
+                if isinstance(error, TypeError) and _has_other_than_one_axis(self._subject, case):
                     self.single_axes = True
                     return False
                 raise Unproved(f"the rule fails where the definition does not: {error}") from None
@@ -91,12 +98,6 @@ class _Proof:
         except RecursionError:
             raise _Failure(case, "the formulas nest too deeply for the provers") from None
         return True
-
-    def _has_other_than_one_axis(self, case: Case) -> bool:
-        """A rule whose default is one axis may refuse None and tuples, as its module then does."""
-        params = self._subject.program.rule.params.values()
-        single = (x.name for x in params if x.kind is ParamKind.AXIS and type(x.default) is int)
-        return any(type(case[name]) is not int for name in single)
 
     def _prove(self, claim: Claim) -> None:
         by_entry = self._elementwise and not self._subject.program.rule.is_stop
@@ -188,7 +189,7 @@ def _early_fault(subject: Subject) -> str | None:
             waiting += [substituted(case, solution) for solution in unsettled.solutions[:1]]
         except (OutOfReach, *CALL_ERRORS):
             continue
-    cases = [run.case for run in runs]
+    cases = [run.case for run in runs if not _has_other_than_one_axis(subject, run.case)]
     if not (cases and (fault := search(subject, cases[::-1], _EARLY_CALLS).fault)):
         return None
     smaller = (search(subject, [case], _EARLY_CALLS).fault for case in cases)
@@ -234,7 +235,7 @@ def verification(subject: Subject) -> Verification:
     calls = _CALLS_AFTER_PROOF * (3 if proof.smooth_only else 1)
     findings = search(subject, taken, subject.affordable(calls))
     ranked = any(group.rank is not None for group in covered)
-    if fault := findings.fault or (ranked and _fault_at_higher_ranks(subject, taken)):
+    if fault := findings.fault or (_fault_at_higher_ranks(subject, taken) if ranked else None):
         return Verification(subject, Report(Verdict.REFUTED, detail=fault))
     refused = [case for group in covered for case, _ in group.refused]
     if not findings.admitted:

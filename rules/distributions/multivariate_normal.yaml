@@ -45,7 +45,7 @@ multivariate_normal_entropy:
   defaults: {cov: 1}
   signature: mean, cov
   definition: |
-    count = len(mean) if mean is not None else len(cov) if cov.ndim > 0 else 1
+    count = reduced_size(cov.shape[:1] if mean is None else mean.shape, None)
     if cov.ndim == 2:
         log_volume = sum(log(diagonal(cholesky(cov))))
     else:

@@ -5,6 +5,7 @@ norm:
     ord: {default: None, choices: [None, fro, nuc, 0, 1, -1, 2, -2, inf, -inf, <any number>]}
     axis: None
     keepdims: false
+  domain: ord != inf or x.size > 0
   complex: true
   definition: |
     axes = norm_axes(ord, axis, x.ndim)
@@ -22,6 +23,7 @@ vector_norm:
     keepdims: false
     ord: {default: 2, choices: [0, 1, 2, inf, -inf, <any number>]}
   signature: x, *, axis, keepdims, ord
+  domain: ord != inf or x.size > 0
   complex: true
   definition: |
     if ord == 2:
@@ -30,7 +32,7 @@ vector_norm:
     if ord == 1:
         return sum(sizes, axis, keepdims=keepdims)
     if ord == inf:
-        return max(sizes, axis, keepdims, initial=0)
+        return max(sizes, axis, keepdims)
     if ord == -inf:
         return min(sizes, axis, keepdims)
     if ord == 0:

@@ -60,7 +60,7 @@ cross_entropy:
     count = input.shape[axis]
     is_soft = holds_floats(target)
     by_class = 1 if weight is None else expand_dims(weight, tuple(range(1, input.ndim - 1)))
-    shifted = input - max(input, axis, keepdims=True)
+    shifted = input - max(input, axis, keepdims=True, initial=-finfo(input.dtype).max)
     odds = exp(shifted)
     total = sum(odds, axis, keepdims=True)
     log_total = log(total)

@@ -54,6 +54,7 @@ gradient:
     for one in axes:
         slopes = (*slopes, slopes_along(f, spacing, one, edge_order))
     slopes
+  examples: ["signed(2, 4), rising(4), axis=1, edge_order=2", "signed(3, 3), 0.5"]
 
 slopes_along:
   summary: At each sample, the slope of the parabola through it and its neighbours along an axis.
@@ -70,12 +71,13 @@ slopes_along:
     samples = swapaxes(f, axis, -1)
     chords = samples[..., 1:] - samples[..., :-1]
     share = 0.5
-    if spacing is not None and spacing.ndim > 0:
-        places = reshape(spacing, required_shape("spacing", spacing.shape, samples.shape[-1:]))
-        steps = places[1:] - places[:-1]
-        chords, share = chords / steps, steps[:-1] / (steps[:-1] + steps[1:])
-    elif spacing is not None:
-        chords = chords / spacing
+    if spacing is not None:
+        if spacing.ndim == 0:
+            chords = chords / spacing
+        else:
+            places = reshape(spacing, required_shape("spacing", spacing.shape, samples.shape[-1:]))
+            steps = places[1:] - places[:-1]
+            chords, share = chords / steps, steps[:-1] / (steps[:-1] + steps[1:])
     bends = chords[..., 1:] - chords[..., :-1]
     inner = chords[..., :-1] + share * bends
     first, last = chords[..., 0], chords[..., -1]

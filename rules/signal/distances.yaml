@@ -32,7 +32,7 @@ squareform:
   params:
     force: {default: "no", choices: ["no", tovector, tomatrix]}
     checks: true
-  domain: force != ("tovector" if X.ndim == 1 else "tomatrix")
+  domain: force == "no" or (force == "tomatrix") == (X.ndim == 1)
   complex: true
   integer: true
   definition: |

@@ -86,7 +86,7 @@ def test_a_branch_that_no_call_reaches_does_not_pass(function):
     ("body", "claim"),
     [
         ("out = out + 0", "forward tested in 120-digit arithmetic, on every branch"),
-        ("out = np.real_if_close(out)", "forward tested in float64, on every branch"),
+        ("out = np.require(out)", "forward tested in float64, on every branch"),
     ],
 )
 def test_right_text_that_cannot_be_matched_claims_only_what_was_shown(body, claim):

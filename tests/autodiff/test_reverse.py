@@ -171,7 +171,7 @@ def test_a_rule_is_differentiated_through_another_rules_named_values():
             np.testing.assert_allclose(found, expected, rtol=1e-8)
 
 
-@pytest.mark.parametrize("definition", ["x % 2", "x // 2"])
+@pytest.mark.parametrize("definition", ["arange(x)", "x * eye(x)"])
 def test_an_operation_without_a_rule_is_an_error_and_never_a_zero(definition):
     with pytest.raises(UserError, match="no gradient rule"):
         module_of(f"op: {{inputs: [x], definition: '{definition}'}}")
@@ -190,7 +190,7 @@ def test_a_rule_or_its_arguments_may_have_the_names_of_primitives_that_it_does_n
 
 
 def test_a_backward_that_cannot_be_transposed_leaves_a_jvp_that_says_so():
-    module = module_of("op: {inputs: [x], definition: x, backward: g // 1 + g % 1}")
+    module = module_of("op: {inputs: [x], definition: x, backward: g + sum(arange(g - g))}")
     assert module.backward(2.5, 1.0) == 2.5
     with pytest.raises(NotImplementedError, match="op has no forward mode"):
         module.jvp(1.0, 1.0)

@@ -40,11 +40,14 @@ scipy.linalg.inv(a), scipy.linalg.det(a), scipy.linalg.norm(a), scipy.linalg.cho
 squareform(pdist(a)), squareform(pdist(a, "sqeuclidean"))[0]
 scipy.stats.norm.logpdf(a, a[0], 2), scipy.stats.norm.pdf(1, a, a[0, 0]), scipy.stats.norm.cdf(a)
 scipy.special.softplus(a), np.nansum(a, 0), np.logaddexp.reduce(a), np.diag([a[0, 0], 1.0])
+scipy.special.kl_div(a * a, a[0, 0]), scipy.special.exp2(a), math.lgamma(a[0, 0])
+scipy.special.i0(a), scipy.special.cbrt(a)
 np.linalg.cholesky(a), np.einsum("ij,kj", a, a, optimize=True)
 scipy.linalg.solve_triangular(a, a[2], lower=True), np.sum(a, 0, None, None, True)
 """.strip().splitlines()
 
 MODULE = """
+import math
 import numpy as np
 import scipy.linalg
 import scipy.special

@@ -19,7 +19,7 @@ def test_a_module_has_short_lines_and_no_unused_name(op):
     for function in (x for x in ast.parse(text).body if isinstance(x, ast.FunctionDef)):
         names = [x for x in ast.walk(function) if isinstance(x, ast.Name)]
         stored = {x.id for x in names if isinstance(x.ctx, ast.Store)}
-        assert stored <= {x.id for x in names if isinstance(x.ctx, ast.Load)}
+        assert stored - {"_"} <= {x.id for x in names if isinstance(x.ctx, ast.Load)}
 
 
 @pytest.mark.parametrize(

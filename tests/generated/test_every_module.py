@@ -204,7 +204,7 @@ def test_the_form_of_an_argument_changes_nothing(trials):
                 other_out, other_pullback = call.run("vjp")
                 assert_close(other_out, out)
                 assert_close(
-                    other_pullback(mapped(lambda g: form(np.asarray(g)), trial.g)), gradients
+                    other_pullback(mapped(lambda g, f=form: f(np.asarray(g)), trial.g)), gradients
                 )
 
 
@@ -324,6 +324,8 @@ def source_of(call):
         if isinstance(value, np.ndarray):
             given[f"x{len(given)}"] = value
             return f"x{len(given) - 1}"
+        if isinstance(value, np.generic):
+            return spelt(np.asarray(value))
         if isinstance(value, list | tuple):
             items = "".join(f"{spelt(item)}, " for item in value)
             return f"[{items}]" if isinstance(value, list) else f"({items})"

@@ -18,11 +18,11 @@ DECORATED = "import numpy as np\nimport vjpgen\n\n@vjpgen.rule(inputs=['x'])\nde
         (OP + "  definition: 1 + x ^ 2\n", "3:15", "write '**'"),
         (OP + "  definition: |\n    y = x\n    y + zz\n", "5:9", "unknown name 'zz'"),
         (OP + "  definition: x +\n", "3:18", "not valid Python"),
-        (OP + "  definition: sort(x)\n", "3:15", "'sort' is not supported"),
+        (OP + "  definition: unique(x)\n", "3:15", "'unique' is not supported"),
         (OP + "  definition: __import__('os')\n", "3:15", "unknown name"),
-        (OP + "  definition: x % 2\n", "3:15", "write the rule's `backward`"),
+        (OP + "  definition: arange(x)\n", "3:15", "write the rule's `backward`"),
         (OP + "  definition: max(x, 0.0)\n", "3:22", "use maximum"),
-        (OP + "  definition: x % 2\n", "3:15", "no gradient rule for this use of"),
+        (OP + "  definition: arange(x)\n", "3:15", "no gradient rule for this use of"),
         (OP + "  definition: x\n  backward: {y: g}\n", "4:14", "'y' is not an input"),
         ("op:\n  inputs: [x, y]\n  definition: x\n  backward: {x: g}\n", "4:3", "'y' is missing"),
         ("op:\n  inputs: [g]\n  definition: g\n", "2:12", "stands for the cotangent"),
@@ -45,7 +45,7 @@ def test_a_mistake_in_yaml_is_located(here, text, place, cause):
 @pytest.mark.parametrize(
     ("text", "place", "cause"),
     [
-        (DECORATED + "    return np.sort(x)\n", "6:12", "'sort' is not supported"),
+        (DECORATED + "    return np.unique(x)\n", "6:12", "'unique' is not supported"),
         (DECORATED + "    while x:\n        pass\n", "6:5", "cannot hold `while x:`"),
         ("import absent_module\n", "1:1", "ModuleNotFoundError"),
         ("def (:\n", "1:5", "not valid Python"),

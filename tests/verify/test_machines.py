@@ -13,6 +13,8 @@ from vjpgen.verify.numeric.machine import NumericMachine, as_array
 MATRIX = np.array([[2.0, -1.5, 0.25], [0.5, 3.0, -2.0], [1.0, 0.75, -4.0]])
 COMPLEX = MATRIX + 1j * MATRIX.T[::-1]
 COLUMNS = COMPLEX[::-1, :2] + 1
+# At poles and at the edge of their domains SciPy gives a limit, and the model no value.
+WITH_LIMITS_AT_POLES = ("gammasgn", "beta", "betaln", "gammainc", "gammaincc", "betainc")
 FLAGS = list(itertools.product("NTC", [False, True], [False, True]))
 CALLS = [
     *(("triangular_solve", COMPLEX, COLUMNS, *flags) for flags in FLAGS),
@@ -75,6 +77,12 @@ def test_the_cholesky_factor(upper):
 @pytest.mark.parametrize("primitive", ELEMENTWISE, ids=lambda primitive: primitive.name)
 def test_an_elementwise_primitive(primitive):
     args = np.meshgrid(*[VALUES] * len(primitive.signature.parameters))
+    if primitive.name == "round":
+        args = [np.array(VALUES), 1]
+    elif primitive.name == "yn":
+        args = [np.trunc(args[0]), args[1]]
+    elif primitive.name in WITH_LIMITS_AT_POLES:
+        args = [x + 1 / 16 for x in args]
     with np.errstate(all="ignore"):
         expected = primitive.implementation()(*args)
     got, finite = modelled(primitive.name, args), np.isfinite(expected)

@@ -93,6 +93,8 @@ class Call:
                 args += given[name]
             elif parameter.default is REQUIRED and parameter.kind is not parameter.KEYWORD_ONLY:
                 args.append(given[name])
+            elif self.rule.name == "gradient" and given.get(name) is not None and name == "spacing":
+                args.append(given[name])  # NumPy's has no name
             elif name in given:
                 keywords[name] = given[name]
         return args, keywords

@@ -95,7 +95,7 @@ class Guess:
         rng, rank = self._rng, len(shape)
         nothing = [None] * (param.default is None)
         if param.samples and param.kind.value not in ("indices", "array"):
-            return param.samples
+            return list(param.samples)
         match param.kind.value:
             case "flag":
                 return [not param.default] if param.default is not REQUIRED else [False, True]

@@ -74,7 +74,7 @@ def conv_transpose2d(
     size += more - 2 * side
     assert all(size > 0)
     filters = weight.shape[1]
-    out = np.zeros((*x.shape[:-3], groups * filters, *size))
+    out: Any = np.zeros((*x.shape[:-3], groups * filters, *size))
     for c, row, column, i, j in np.ndindex(*x.shape[-3:], *weight.shape[2:]):
         place, first = step * (row, column) + gap * (i, j) - side, c // (len(weight) // groups)
         if all(place >= 0) and all(place < size):

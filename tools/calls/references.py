@@ -124,6 +124,12 @@ def _defined(call: Call) -> Any:
     return mapped(rounded, in_many_digits(_inlined(call.rule)[0], call))
 
 
+def _whole(number: Any) -> int:
+    if number % 1:
+        raise ValueError(f"{number} is not whole")
+    return int(number)
+
+
 def _dirichlet(function: Callable[..., Any], x: Any, alpha: Any) -> Any:
     """SciPy refuses a step off the simplex, but the density is homogeneous in x."""
     total, degree = np.sum(np.asarray(x, float), 0), np.sum(alpha - 1.0)
@@ -144,6 +150,8 @@ def _of_library(function: Callable[..., Any], call: Call) -> Any:
         return (np.tril if lower else np.triu)(function(*args, **keywords)[0]), lower
     if getattr(function, "__self__", None) is scipy.stats.dirichlet:
         return _dirichlet(function, *args)
+    if function is scipy.special.polygamma and call.is_complex:  # which SciPy's does not take
+        return np.vectorize(lambda n, x: complex(mp.polygamma(_whole(n), x)))(*args)
     if function is scipy.special.logsumexp and not any(map(np.ndim, call.inputs)):
         keywords["keepdims"] = False  # SciPy adds an axis here, which NumPy's reductions do not
     return function(*args, **keywords)

@@ -28,17 +28,17 @@ def _reads(size: Shape, kernel: Shape, count: Shape, steps: Steps) -> Iterator[t
 
 
 def _unfold(x: Array, kernel: Shape, count: Shape, steps: Steps) -> Array:
-    windows = np.full(x.shape[:-2] + kernel + count, mp.zero)
+    windows: Any = np.full(x.shape[:-2] + kernel + count, mp.zero)
     for index, place in _reads(x.shape[-2:], kernel, count, steps):
-        windows[..., *index] = x[..., *place]
-    return windows
+        windows[..., *index] = x[..., place[0], place[1]]
+    return np.asarray(windows)
 
 
 def _fold(windows: Array, size: Shape, steps: Steps) -> Array:
-    x = np.full(windows.shape[:-4] + size, mp.zero)
+    x: Any = np.full(windows.shape[:-4] + size, mp.zero)
     for index, place in _reads(size, windows.shape[-4:-2], windows.shape[-2:], steps):
-        x[..., *place] += windows[..., *index]
-    return x
+        x[..., *place] += windows[..., index[0], index[1], index[2], index[3]]
+    return np.asarray(x)
 
 
 def _window_argmax(x: Array, kernel: Shape, count: Shape, steps: Steps) -> Array:

@@ -40,5 +40,7 @@ ON_ARRAYS: dict[str, Callable[..., Any]] = {
     "slogdet": _slogdet,
 }
 OTHERS: dict[str, Callable[..., Any]] = {
-    "pinv_cutoff": lambda *args: pseudoinverses.pinv_cutoff(*args[:-1], float),
+    "pinv_cutoff": lambda rcond, rtol, sizes, _: pseudoinverses.pinv_cutoff(
+        rcond, rtol, sizes, float
+    ),
 }

@@ -14,7 +14,8 @@ from .stacks import as_floats, holds_complex, in_field, over_batch, require_squa
 
 
 def _numbers(matrix: Any) -> Array:
-    return np.array(matrix.tolist(), object) * mp.one
+    numbers: Array = np.array(matrix.tolist(), object) * mp.one
+    return numbers
 
 
 def _adjoint(m: Array) -> Array:
@@ -37,7 +38,8 @@ def _turns(vectors: Array, pivots: Array, guide: Array) -> Array:
     """For each column, the phase that makes its pivot real and gives it the guide's sign."""
     phases = np.array([mp.conj(mp.sign(x)) or mp.one for x in pivots], object)
     agreement = np.sum((vectors * phases).astype(complex) * guide.conj(), 0).real
-    return phases * np.where(agreement < 0, -1, 1).astype(object)
+    turns: Array = phases * np.where(agreement < 0, -1, 1).astype(object)
+    return turns
 
 
 def _orthonormal(known: Array, more: Array) -> Array:
@@ -56,7 +58,8 @@ def _completed(columns: Array, guide: Array) -> Array:
 
 def _hermitian(a: Array) -> Array:
     strict = np.where(np.tri(len(a), k=-1, dtype=bool), a, mp.zero)
-    return strict + _adjoint(strict) + np.diag([mp.re(x) for x in a.diagonal()])
+    full: Array = strict + _adjoint(strict) + np.diag([mp.re(x) for x in a.diagonal()])
+    return full
 
 
 def _eigvalsh(a: Array) -> tuple[Array]:

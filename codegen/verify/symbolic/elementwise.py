@@ -1,5 +1,6 @@
 """What each elementwise primitive means on symbolic arrays."""
 
+import typing
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -126,4 +127,4 @@ def _meaning(name: str, numbers: Real) -> Callable[..., Term]:
     method = getattr(numbers, name, None) or getattr(SpecialFunctions(numbers), name, None)
     if not callable(method):
         raise OutOfReach(f"the provers do not model '{name}'")
-    return method
+    return typing.cast(Callable[..., Term], method)

@@ -156,7 +156,7 @@ def diagonal_places(rows: Any, columns: Any, offset: Any) -> tuple[Tensor, Tenso
 
 def diagonal(x: Tensor, offset: Any, first: int, second: int) -> Tensor:
     x = moveaxis(x, (first, second), (-2, -1))
-    return getitem(x, (..., *diagonal_places(*x.shape[-2:], offset)))
+    return getitem(x, (..., *diagonal_places(x.shape[-2], x.shape[-1], offset)))
 
 
 def unpadded(sizes: Any, pad_width: Any) -> tuple[Window, ...]:

@@ -21,8 +21,8 @@ _ON_ARRAYS: dict[str, Callable[..., Any]] = {
     "differences": filters.differences,
     "convolve": partial(filters.convolve, commutes=True),
     "signal_convolve": lambda x, y, mode, _: filters.convolve(x, y, mode, commutes=False),
-    "convolution": lambda *args: filters.convolution(*args[:4], transposed=False),
-    "correlation": lambda *args: filters.convolution(*args[:4], transposed=True),
+    "convolution": lambda x, y, start, shape, _: filters.convolution(x, y, start, shape, False),
+    "correlation": lambda x, y, start, shape, _: filters.convolution(x, y, start, shape, True),
     "polynomial": filters.polynomial,
     "power_sums": filters.power_sums,
 }
