@@ -17,8 +17,8 @@ Where `x == 0`: `dx = 0`.
 Proved in exact arithmetic, for all sizes: real and complex inputs; every rank. Complex
 points where the definition switches branch are only sampled.
 
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -29,6 +29,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype
+from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 
 _OP = Op("abs", {"x": "..."}, takes_complex=True, keeps_integers=True)
@@ -48,6 +49,8 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     output, so do not change them before calling it.
     """
     (x,), wanted = _OP.accept(wrt, (x,))
+    if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x)):
+        return blocks.vjp(forward, backward, wanted)
     out = np.abs(x)
     out_dtype = out.dtype
 
@@ -63,6 +66,8 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
 def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
     (x,), wanted = _OP.accept(wrt, (x,))
+    if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x)):
+        return blocks.backward(backward, g, wanted)
     out = np.abs(x)
     g = _OP.cotangent(g, x.shape, out.dtype)
     dx = np.sign(x)

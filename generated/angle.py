@@ -20,8 +20,8 @@ Where `z == 0`: `dz = 0`.
 Proved in exact arithmetic, for all sizes: real and complex inputs; every rank; every
 value of deg. Complex points where the definition switches branch are only sampled.
 
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -32,7 +32,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, times
-from ._support.calls import Gradients, Op, Pullback, Wrt, quietly
+from ._support.blocks import BLOCK, Blocks
+from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.silence import Quiet, quietly
 
 _OP = Op("angle", {"z": "..."}, takes_complex=True)
 
@@ -41,13 +43,16 @@ def forward(z: ArrayLike, deg: bool = False) -> Array:
     """Return the output."""
     (z,) = _OP.arrays(z)
     deg = bool(deg)
+    if z.size > BLOCK and (blocks := Blocks.of(_OP, z=z, deg=deg)):
+        return blocks.forward(forward)
     radians = np.arctan2(z.imag, z.real)
     if deg:
         radians *= 180 / np.pi
-        out: Array = radians
+        out = radians
     else:
         out = radians
-    return out
+    result: Array = out
+    return result
 
 
 def vjp(z: ArrayLike, deg: bool = False, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
@@ -58,6 +63,8 @@ def vjp(z: ArrayLike, deg: bool = False, *, wrt: Wrt = None) -> tuple[Array, Pul
     """
     (z,), wanted = _OP.accept(wrt, (z,))
     deg = bool(deg)
+    if z.size > BLOCK and (blocks := Blocks.of(_OP, z=z, deg=deg)):
+        return blocks.vjp(forward, backward, wanted)
     radians = np.arctan2(z.imag, z.real)
     if deg:
         radians *= 180 / np.pi
@@ -84,7 +91,9 @@ def backward(
     """Return the gradient. Keeps no state."""
     (z,), wanted = _OP.accept(wrt, (z,))
     deg = bool(deg)
-    with np.errstate(all="ignore"):
+    if z.size > BLOCK and (blocks := Blocks.of(_OP, z=z, deg=deg)):
+        return blocks.backward(backward, g, wanted)
+    with Quiet():
         radians = np.arctan2(z.imag, z.real)
         if deg:
             radians *= 180 / np.pi
@@ -104,7 +113,7 @@ def jvp(tangents: Any, z: ArrayLike, deg: bool = False) -> tuple[Array, Array]:
     (z,) = _OP.floats(z)
     deg = bool(deg)
     (z_dot,) = _OP.tangents(tangents, (z,))
-    with np.errstate(all="ignore"):
+    with Quiet():
         radians = np.arctan2(z.imag, z.real)
         if deg:
             radians *= 180 / np.pi

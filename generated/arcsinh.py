@@ -15,8 +15,8 @@ Backward, where g is the cotangent of out:
 Proved in exact arithmetic, for all sizes: real and complex inputs; every rank. Complex
 points where the definition switches branch are only sampled.
 
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -27,7 +27,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype
-from ._support.calls import Gradients, Op, Pullback, Wrt, quietly
+from ._support.blocks import BLOCK, Blocks
+from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.silence import Quiet, quietly
 
 _OP = Op("arcsinh", {"x": "..."}, takes_complex=True)
 
@@ -46,6 +48,8 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     output, so do not change them before calling it.
     """
     (x,), wanted = _OP.accept(wrt, (x,))
+    if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x)):
+        return blocks.vjp(forward, backward, wanted)
     out = np.arcsinh(x)
 
     @quietly
@@ -61,7 +65,9 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
 def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
     (x,), wanted = _OP.accept(wrt, (x,))
-    with np.errstate(all="ignore"):
+    if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x)):
+        return blocks.backward(backward, g, wanted)
+    with Quiet():
         out = np.asarray(np.arcsinh(x))
         g = _OP.cotangent(g, x.shape, x.dtype)
         if x.dtype.kind == "c":
@@ -77,7 +83,7 @@ def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
     (x,) = _OP.floats(x)
     (x_dot,) = _OP.tangents(tangents, (x,))
-    with np.errstate(all="ignore"):
+    with Quiet():
         out = np.arcsinh(x)
         out_dot = np.asarray(
             (np.cosh(out).conj() if x.dtype.kind == "c" else np.hypot(x, 1)).conj()

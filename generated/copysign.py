@@ -16,8 +16,8 @@ Where `x1 == 0`: `dx1, dx2 = 0, 0`.
 
 Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast.
 
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -28,6 +28,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, times, unbroadcast
+from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 
 _OP = Op("copysign", {"x1": "...", "x2": "..."})
@@ -47,6 +48,10 @@ def vjp(x1: ArrayLike, x2: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullba
     output, so do not change them before calling it.
     """
     (x1, x2), wanted = _OP.accept(wrt, (x1, x2))
+    if (x1.size > BLOCK or x2.size > BLOCK) and (
+        blocks := Blocks.of(_OP, x1=x1, x2=x2)
+    ):
+        return blocks.vjp(forward, backward, wanted)
     out = np.copysign(x1, x2)
     x2_shape = x2.shape
 
@@ -70,6 +75,10 @@ def backward(
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
     (x1, x2), wanted = _OP.accept(wrt, (x1, x2))
+    if (x1.size > BLOCK or x2.size > BLOCK) and (
+        blocks := Blocks.of(_OP, x1=x1, x2=x2)
+    ):
+        return blocks.backward(backward, g, wanted)
     g = _OP.cotangent(g, np.broadcast_shapes(x1.shape, x2.shape), x1.dtype)
     dx1: Any = None
     dx2: Any = None

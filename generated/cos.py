@@ -14,8 +14,8 @@ Backward, where g is the cotangent of out:
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; every rank.
 
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -26,6 +26,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype
+from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 
 _OP = Op("cos", {"x": "..."}, takes_complex=True)
@@ -45,6 +46,8 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     output, so do not change them before calling it.
     """
     (x,), wanted = _OP.accept(wrt, (x,))
+    if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x)):
+        return blocks.vjp(forward, backward, wanted)
     out = np.cos(x)
 
     def pullback(g: ArrayLike) -> Gradients:
@@ -59,6 +62,8 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
 def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
     (x,), wanted = _OP.accept(wrt, (x,))
+    if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x)):
+        return blocks.backward(backward, g, wanted)
     g = _OP.cotangent(g, x.shape, x.dtype)
     dx = -g
     dx *= np.sin(x).conj()

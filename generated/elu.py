@@ -17,8 +17,8 @@ Where `input == 0`: `dinput = g * clip(alpha, 0, 1)`.
 Proved in exact arithmetic, for all sizes: real inputs; every rank; every value of
 alpha.
 
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -29,8 +29,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype
-from ._support.calls import Gradients, Op, Pullback, Wrt, quietly
+from ._support.blocks import BLOCK, Blocks
+from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.params import as_number
+from ._support.silence import Quiet, quietly
 
 _OP = Op("elu", {"input": "..."})
 
@@ -39,7 +41,9 @@ def forward(input: ArrayLike, alpha: float = 1.0) -> Array:
     """Return the output."""
     (input,) = _OP.arrays(input)
     alpha = as_number("alpha", alpha)
-    with np.errstate(all="ignore"):
+    if input.size > BLOCK and (blocks := Blocks.of(_OP, input=input, alpha=alpha)):
+        return blocks.forward(forward)
+    with Quiet():
         product = np.expm1(input)
         product *= alpha
         out: Array = np.where(input > 0, input, product)
@@ -56,7 +60,9 @@ def vjp(
     """
     (input,), wanted = _OP.accept(wrt, (input,))
     alpha = as_number("alpha", alpha)
-    with np.errstate(all="ignore"):
+    if input.size > BLOCK and (blocks := Blocks.of(_OP, input=input, alpha=alpha)):
+        return blocks.vjp(forward, backward, wanted)
+    with Quiet():
         mask = input > 0
         product = np.expm1(input)
         product *= alpha
@@ -81,8 +87,10 @@ def backward(
     """Return the gradient. Keeps no state."""
     (input,), wanted = _OP.accept(wrt, (input,))
     alpha = as_number("alpha", alpha)
+    if input.size > BLOCK and (blocks := Blocks.of(_OP, input=input, alpha=alpha)):
+        return blocks.backward(backward, g, wanted)
     g = _OP.cotangent(g, input.shape, input.dtype)
-    with np.errstate(all="ignore"):
+    with Quiet():
         at_kink = np.minimum(np.maximum(alpha, 0).item(), 1).item()
         product = np.exp(input)
         product *= alpha
@@ -96,7 +104,7 @@ def jvp(tangents: Any, input: ArrayLike, alpha: float = 1.0) -> tuple[Array, Arr
     (input,) = _OP.floats(input)
     alpha = as_number("alpha", alpha)
     (input_dot,) = _OP.tangents(tangents, (input,))
-    with np.errstate(all="ignore"):
+    with Quiet():
         mask = input > 0
         product = np.expm1(input)
         product *= alpha

@@ -19,8 +19,8 @@ Where `x == 0`: `dx = 0`.
 
 Proved in exact arithmetic, for all sizes: real inputs; every rank.
 
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -32,7 +32,9 @@ from numpy.typing import ArrayLike
 from scipy.special import entr
 
 from ._support.arrays import Array, as_dtype, times
-from ._support.calls import Gradients, Op, Pullback, Wrt, quietly
+from ._support.blocks import BLOCK, Blocks
+from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.silence import Quiet, quietly
 
 _OP = Op("entr", {"x": "..."})
 
@@ -51,6 +53,8 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     output, so do not change them before calling it.
     """
     (x,), wanted = _OP.accept(wrt, (x,))
+    if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x)):
+        return blocks.vjp(forward, backward, wanted)
     out = entr(x)
 
     @quietly
@@ -69,8 +73,10 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
 def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
     (x,), wanted = _OP.accept(wrt, (x,))
+    if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x)):
+        return blocks.backward(backward, g, wanted)
     g = _OP.cotangent(g, x.shape, x.dtype)
-    with np.errstate(all="ignore"):
+    with Quiet():
         product = -g
         total = np.log(x)
         total += 1
@@ -83,7 +89,7 @@ def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
     (x,) = _OP.floats(x)
     (x_dot,) = _OP.tangents(tangents, (x,))
-    with np.errstate(all="ignore"):
+    with Quiet():
         out = entr(x)
         total = np.log(x)
         total += 1

@@ -14,22 +14,23 @@ Forward:
     if approximate == "none":
         gate = ndtr(input)
     else:
-        logits = sqrt(8 / pi) * input * (1 + 0.044715 * input * input)
-        gate = expit(logits)
+        cubic = 0.044715 * sqrt(8 / pi) * (input * input)
+        odds_against = exp((-sqrt(8 / pi) - cubic) * input)
+        gate = 1 / (1 + odds_against)
     out = input * gate
 
 Backward, where g is the cotangent of out:
 
     if approximate == "none":
         return g * (gate + input * exp(-0.5 * input * input) / sqrt(2 * pi))
-    growth = sqrt(8 / pi) * input * (1 + 3 * 0.044715 * input * input)
-    dinput = g * (gate + times(gate * expit(-logits), growth))
+    growth = (3 * cubic + sqrt(8 / pi)) * input
+    dinput = g * (gate + times(gate / (1 + 1 / odds_against), growth))
 
 Proved in exact arithmetic, for all sizes: real inputs; every rank; every value of
 approximate.
 
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -41,8 +42,10 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtr
 
 from ._support.arrays import Array, as_dtype, times
-from ._support.calls import Gradients, Op, Pullback, Wrt, quietly
+from ._support.blocks import BLOCK, Blocks
+from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.params import check_choice
+from ._support.silence import Quiet, quietly
 
 _OP = Op("gelu", {"input": "..."})
 
@@ -51,18 +54,22 @@ def forward(input: ArrayLike, approximate: str = "none") -> Array:
     """Return the output."""
     (input,) = _OP.arrays(input)
     check_choice("approximate", approximate, ("none", "tanh"))
-    with np.errstate(all="ignore"):
+    if input.size > BLOCK and (
+        blocks := Blocks.of(_OP, input=input, approximate=approximate)
+    ):
+        return blocks.forward(forward)
+    with Quiet():
         if approximate == "none":
             gate = ndtr(input)
         else:
-            logits = np.asarray(np.sqrt(8 / np.pi).item() * input)
-            total = 0.044715 * input
-            total *= input
-            total += 1
-            logits *= total
-            gate = np.negative(logits, out=logits)
-            np.exp(gate, out=gate)
-            gate += 1
+            sqrt_value = (8 / np.pi) ** 0.5
+            cubic = np.asarray(input * input)
+            cubic *= 0.044715 * sqrt_value
+            odds_against = np.subtract(-sqrt_value, cubic, out=cubic)
+            odds_against *= input
+            np.exp(odds_against, out=odds_against)
+            odds_against += 1
+            gate = odds_against
             np.divide(1, gate, out=gate)
         gate *= input
         out: Array = gate
@@ -79,18 +86,21 @@ def vjp(
     """
     (input,), wanted = _OP.accept(wrt, (input,))
     check_choice("approximate", approximate, ("none", "tanh"))
-    with np.errstate(all="ignore"):
+    if input.size > BLOCK and (
+        blocks := Blocks.of(_OP, input=input, approximate=approximate)
+    ):
+        return blocks.vjp(forward, backward, wanted)
+    with Quiet():
         if approximate == "none":
             gate = ndtr(input)
         else:
-            logits = np.sqrt(8 / np.pi).item() * input
-            total = 0.044715 * input
-            total *= input
-            total += 1
-            logits *= total
-            gate = np.asarray(-logits)
-            np.exp(gate, out=gate)
-            gate += 1
+            sqrt_value = (8 / np.pi) ** 0.5
+            cubic = input * input
+            cubic *= 0.044715 * sqrt_value
+            odds_against = np.asarray(-sqrt_value - cubic)
+            odds_against *= input
+            np.exp(odds_against, out=odds_against)
+            gate = np.asarray(1 + odds_against)
             np.divide(1, gate, out=gate)
         out = input * gate
 
@@ -102,20 +112,17 @@ def vjp(
             dinput *= input
             np.exp(dinput, out=dinput)
             dinput *= input
-            dinput /= np.sqrt(2 * np.pi).item()
+            dinput /= (2 * np.pi) ** 0.5
             dinput += gate
             dinput *= g
         else:
-            growth = np.sqrt(8 / np.pi).item() * input
-            total_2 = 0.134145 * input
-            total_2 *= input
-            total_2 += 1
-            growth *= total_2
-            product = np.asarray(np.exp(logits))
-            product += 1
-            np.divide(1, product, out=product)
-            product *= gate
-            dinput = times(product, growth)
+            growth = 3 * cubic
+            growth += (8 / np.pi) ** 0.5
+            growth *= input
+            ratio = np.asarray(1 / odds_against)
+            ratio += 1
+            np.divide(gate, ratio, out=ratio)
+            dinput = times(ratio, growth)
             dinput += gate
             dinput *= g
         return wanted.deliver(dinput)
@@ -129,40 +136,41 @@ def backward(
     """Return the gradient. Keeps no state."""
     (input,), wanted = _OP.accept(wrt, (input,))
     check_choice("approximate", approximate, ("none", "tanh"))
-    with np.errstate(all="ignore"):
+    if input.size > BLOCK and (
+        blocks := Blocks.of(_OP, input=input, approximate=approximate)
+    ):
+        return blocks.backward(backward, g, wanted)
+    with Quiet():
         if approximate == "none":
             gate = ndtr(input)
         else:
-            logits = np.sqrt(8 / np.pi).item() * input
-            total = 0.044715 * input
-            total *= input
-            total += 1
-            logits *= total
-            gate = np.asarray(-logits)
-            np.exp(gate, out=gate)
-            gate += 1
+            sqrt_value = (8 / np.pi) ** 0.5
+            cubic = input * input
+            cubic *= 0.044715 * sqrt_value
+            odds_against = np.asarray(-sqrt_value - cubic)
+            odds_against *= input
+            np.exp(odds_against, out=odds_against)
+            gate = np.asarray(1 + odds_against)
             np.divide(1, gate, out=gate)
-            logits = np.asarray(logits)
+            odds_against = np.asarray(odds_against)
         g = _OP.cotangent(g, input.shape, input.dtype)
         if approximate == "none":
             dinput = np.asarray(-0.5 * input)
             dinput *= input
             np.exp(dinput, out=dinput)
             dinput *= input
-            dinput /= np.sqrt(2 * np.pi).item()
+            dinput /= (2 * np.pi) ** 0.5
             dinput += gate
             dinput *= g
         else:
-            growth = np.sqrt(8 / np.pi).item() * input
-            total_2 = 0.134145 * input
-            total_2 *= input
-            total_2 += 1
-            growth *= total_2
-            product = np.exp(logits, out=logits)
-            product += 1
-            np.divide(1, product, out=product)
-            product *= gate
-            dinput = times(product, growth)
+            cubic *= 3
+            growth = cubic
+            growth += (8 / np.pi) ** 0.5
+            growth *= input
+            ratio = np.divide(1, odds_against, out=odds_against)
+            ratio += 1
+            np.divide(gate, ratio, out=ratio)
+            dinput = times(ratio, growth)
             dinput += gate
             dinput *= g
     return wanted.deliver(dinput)
@@ -175,39 +183,36 @@ def jvp(
     (input,) = _OP.floats(input)
     check_choice("approximate", approximate, ("none", "tanh"))
     (input_dot,) = _OP.tangents(tangents, (input,))
-    with np.errstate(all="ignore"):
+    with Quiet():
         if approximate == "none":
             gate = ndtr(input)
         else:
-            logits = np.sqrt(8 / np.pi).item() * input
-            total = 0.044715 * input
-            total *= input
-            total += 1
-            logits *= total
-            gate = np.asarray(-logits)
-            np.exp(gate, out=gate)
-            gate += 1
+            sqrt_value = (8 / np.pi) ** 0.5
+            cubic = input * input
+            cubic *= 0.044715 * sqrt_value
+            odds_against = np.asarray(-sqrt_value - cubic)
+            odds_against *= input
+            np.exp(odds_against, out=odds_against)
+            gate = np.asarray(1 + odds_against)
             np.divide(1, gate, out=gate)
-            logits = np.asarray(logits)
+            odds_against = np.asarray(odds_against)
         out = input * gate
         if approximate == "none":
             value = np.asarray(-0.5 * input)
             value *= input
             np.exp(value, out=value)
             value *= input
-            value /= np.sqrt(2 * np.pi).item()
+            value /= (2 * np.pi) ** 0.5
             value += gate
         else:
-            growth = np.sqrt(8 / np.pi).item() * input
-            total_2 = 0.134145 * input
-            total_2 *= input
-            total_2 += 1
-            growth *= total_2
-            product = np.exp(logits, out=logits)
-            product += 1
-            np.divide(1, product, out=product)
-            product *= gate
-            value_2 = times(product, growth)
+            cubic *= 3
+            growth = cubic
+            growth += (8 / np.pi) ** 0.5
+            growth *= input
+            ratio = np.divide(1, odds_against, out=odds_against)
+            ratio += 1
+            np.divide(gate, ratio, out=ratio)
+            value_2 = times(ratio, growth)
             value_2 += gate
         if approximate == "none":
             value *= input_dot

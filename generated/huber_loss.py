@@ -8,18 +8,23 @@ Definition:
     error = input - target
     inside = abs(error) < delta
     losses = where(inside, error**2 / 2, delta * (abs(error) - delta / 2))
+    if weight is not None:
+        losses = losses * reshape(
+            weight, required_shape("weight", weight.shape, error.shape)
+        )
     out = reduced_loss(losses, reduction)
 
 Backward, where g is the cotangent of out:
 
     slope = where(inside, error, delta * sign(error))
-    derror = (g / error.size if reduction == "mean" else g) * slope
+    dlosses = g / error.size if reduction == "mean" else g
+    derror = (dlosses if weight is None else dlosses * weight) * slope
     dinput, dtarget = derror, -derror
 
 Domain: delta > 0.
 
-Proved in exact arithmetic, for all sizes: real inputs; input and target of rank 0 to 3,
-every broadcast; every value of reduction and delta. Points where the definition
+Proved in exact arithmetic, for all sizes: real inputs; input, target and weight of rank
+0 to 2, every broadcast; every value of reduction and delta. Points where the definition
 switches branch are only sampled.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
@@ -35,21 +40,29 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, reduced_size, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.params import as_number, check_choice
+from ._support.classes import required_shape
+from ._support.params import as_fixed_array, as_number, check_choice
+from ._support.silence import Quiet
 
 _OP = Op("huber_loss", {"input": "...", "target": "..."})
 
 
 def forward(
-    input: ArrayLike, target: ArrayLike, reduction: str = "mean", delta: float = 1.0
+    input: ArrayLike,
+    target: ArrayLike,
+    reduction: str = "mean",
+    delta: float = 1.0,
+    weight: ArrayLike | None = None,
 ) -> Array:
     """Return the output."""
     input, target = _OP.arrays(input, target)
     check_choice("reduction", reduction, ("mean", "sum", "none"))
     delta = as_number("delta", delta)
+    if weight is not None:
+        weight = as_fixed_array("weight", weight, input.dtype)
     if not delta > 0:
         raise ValueError("huber_loss: needs delta > 0")
-    with np.errstate(all="ignore"):
+    with Quiet():
         error = input - target
         product = np.abs(error)
         inside = product < delta
@@ -59,13 +72,21 @@ def forward(
         product -= delta / 2
         product *= delta
         losses = np.where(inside, ratio, product)
+        if weight is not None:
+            reshaped = weight.reshape(
+                required_shape("weight", weight.shape, error.shape)
+            )
+            losses_2 = losses * reshaped
+        else:
+            losses_2 = losses
         if reduction == "mean":
-            out: Array = np.add.reduce(losses, axis=None) / reduced_size(
-                losses.shape, None
+            out = np.add.reduce(losses_2, axis=None) / reduced_size(
+                losses_2.shape, None
             )
         else:
-            out = np.add.reduce(losses, axis=None) if reduction == "sum" else losses
-    return out
+            out = np.add.reduce(losses_2, axis=None) if reduction == "sum" else losses_2
+    result: Array = out
+    return result
 
 
 def vjp(
@@ -73,6 +94,7 @@ def vjp(
     target: ArrayLike,
     reduction: str = "mean",
     delta: float = 1.0,
+    weight: ArrayLike | None = None,
     *,
     wrt: Wrt = None,
 ) -> tuple[Array, Pullback]:
@@ -84,9 +106,11 @@ def vjp(
     (input, target), wanted = _OP.accept(wrt, (input, target))
     check_choice("reduction", reduction, ("mean", "sum", "none"))
     delta = as_number("delta", delta)
+    if weight is not None:
+        weight = as_fixed_array("weight", weight, input.dtype)
     if not delta > 0:
         raise ValueError("huber_loss: needs delta > 0")
-    with np.errstate(all="ignore"):
+    with Quiet():
         error = input - target
         product = np.abs(error)
         inside = product < delta
@@ -95,10 +119,19 @@ def vjp(
         product -= delta / 2
         product *= delta
         losses = np.where(inside, ratio, product)
-        if reduction == "mean":
-            out = np.add.reduce(losses, axis=None) / reduced_size(losses.shape, None)
+        if weight is not None:
+            reshaped = weight.reshape(
+                required_shape("weight", weight.shape, error.shape)
+            )
+            losses_2 = losses * reshaped
         else:
-            out = np.add.reduce(losses, axis=None) if reduction == "sum" else losses
+            losses_2 = losses
+        if reduction == "mean":
+            out = np.add.reduce(losses_2, axis=None) / reduced_size(
+                losses_2.shape, None
+            )
+        else:
+            out = np.add.reduce(losses_2, axis=None) if reduction == "sum" else losses_2
     out_shape = out.shape
     input_shape = input.shape
     target_shape = target.shape
@@ -110,8 +143,8 @@ def vjp(
         product_2 = np.sign(error)
         product_2 *= delta
         slope = np.where(inside, error, product_2)
-        value = g / reduced_size(error.shape, None) if reduction == "mean" else g
-        derror = value * slope
+        dlosses = g / reduced_size(error.shape, None) if reduction == "mean" else g
+        derror = (dlosses if weight is None else dlosses * weight) * slope
         if "input" in wanted:
             dinput = unbroadcast(derror, input_shape)
         if "target" in wanted:
@@ -127,6 +160,7 @@ def backward(
     target: ArrayLike,
     reduction: str = "mean",
     delta: float = 1.0,
+    weight: ArrayLike | None = None,
     *,
     wrt: Wrt = None,
 ) -> Gradients:
@@ -134,11 +168,13 @@ def backward(
     (input, target), wanted = _OP.accept(wrt, (input, target))
     check_choice("reduction", reduction, ("mean", "sum", "none"))
     delta = as_number("delta", delta)
+    if weight is not None:
+        weight = as_fixed_array("weight", weight, input.dtype)
     if not delta > 0:
         raise ValueError("huber_loss: needs delta > 0")
     dinput: Any = None
     dtarget: Any = None
-    with np.errstate(all="ignore"):
+    with Quiet():
         error = input - target
         product = np.abs(error)
         inside = product < delta
@@ -147,16 +183,25 @@ def backward(
         product -= delta / 2
         product *= delta
         losses = np.where(inside, ratio, product)
-        if reduction == "mean":
-            out = np.add.reduce(losses, axis=None) / reduced_size(losses.shape, None)
+        if weight is not None:
+            reshaped = weight.reshape(
+                required_shape("weight", weight.shape, error.shape)
+            )
+            losses_2 = losses * reshaped
         else:
-            out = np.add.reduce(losses, axis=None) if reduction == "sum" else losses
+            losses_2 = losses
+        if reduction == "mean":
+            out = np.add.reduce(losses_2, axis=None) / reduced_size(
+                losses_2.shape, None
+            )
+        else:
+            out = np.add.reduce(losses_2, axis=None) if reduction == "sum" else losses_2
         g = _OP.cotangent(g, out.shape, input.dtype)
         product_2 = np.sign(error)
         product_2 *= delta
         slope = np.where(inside, error, product_2)
-        value = g / reduced_size(error.shape, None) if reduction == "mean" else g
-        derror = value * slope
+        dlosses = g / reduced_size(error.shape, None) if reduction == "mean" else g
+        derror = (dlosses if weight is None else dlosses * weight) * slope
         if "input" in wanted:
             dinput = unbroadcast(derror, input.shape)
         if "target" in wanted:
@@ -170,15 +215,18 @@ def jvp(
     target: ArrayLike,
     reduction: str = "mean",
     delta: float = 1.0,
+    weight: ArrayLike | None = None,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
     input, target = _OP.floats(input, target)
     check_choice("reduction", reduction, ("mean", "sum", "none"))
     delta = as_number("delta", delta)
+    if weight is not None:
+        weight = as_fixed_array("weight", weight, input.dtype)
     if not delta > 0:
         raise ValueError("huber_loss: needs delta > 0")
     input_dot, target_dot = _OP.tangents(tangents, (input, target))
-    with np.errstate(all="ignore"):
+    with Quiet():
         error = input - target
         product = np.abs(error)
         inside = product < delta
@@ -187,10 +235,19 @@ def jvp(
         product -= delta / 2
         product *= delta
         losses = np.where(inside, ratio, product)
-        if reduction == "mean":
-            out = np.add.reduce(losses, axis=None) / reduced_size(error.shape, None)
+        if weight is not None:
+            reshaped = weight.reshape(
+                required_shape("weight", weight.shape, error.shape)
+            )
+            losses_2 = losses * reshaped
         else:
-            out = np.add.reduce(losses, axis=None) if reduction == "sum" else losses
+            losses_2 = losses
+        if reduction == "mean":
+            out = np.add.reduce(losses_2, axis=None) / reduced_size(
+                losses_2.shape, None
+            )
+        else:
+            out = np.add.reduce(losses_2, axis=None) if reduction == "sum" else losses_2
         ones_like_out = np.ones_like(out)
         product_2 = np.sign(error)
         product_2 *= delta
@@ -198,16 +255,21 @@ def jvp(
         if reduction == "mean":
             value = reduced_size(error.shape, None)
             ones_like_out /= value
-            value_2 = ones_like_out
+            dlosses = ones_like_out
         else:
-            value_2 = ones_like_out
+            dlosses = ones_like_out
+        value_2 = dlosses if weight is None else dlosses * weight
         derror = value_2 * slope
         summed = input_dot + -target_dot
         summed *= slope
         summed = unbroadcast(unbroadcast(summed, derror.shape), value_2.shape)
+        value_3 = (
+            summed if weight is None else unbroadcast(summed * weight, dlosses.shape)
+        )
         if reduction == "mean":
-            summed /= value
-            out_dot = summed
+            value_3 /= value
+            out_dot = value_3
+            out_dot = unbroadcast(out_dot, ones_like_out.shape)
         else:
-            out_dot = summed
+            out_dot = value_3
     return out, as_dtype(out_dot, out.dtype)

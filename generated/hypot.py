@@ -17,8 +17,8 @@ Where `out == 0`: `dx1, dx2 = 0, 0`.
 
 Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast.
 
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -29,6 +29,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast
+from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 
 _OP = Op("hypot", {"x1": "...", "x2": "..."})
@@ -48,6 +49,10 @@ def vjp(x1: ArrayLike, x2: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullba
     output, so do not change them before calling it.
     """
     (x1, x2), wanted = _OP.accept(wrt, (x1, x2))
+    if (x1.size > BLOCK or x2.size > BLOCK) and (
+        blocks := Blocks.of(_OP, x1=x1, x2=x2)
+    ):
+        return blocks.vjp(forward, backward, wanted)
     out = np.hypot(x1, x2)
 
     def pullback(g: ArrayLike) -> Gradients:
@@ -73,6 +78,10 @@ def backward(
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
     (x1, x2), wanted = _OP.accept(wrt, (x1, x2))
+    if (x1.size > BLOCK or x2.size > BLOCK) and (
+        blocks := Blocks.of(_OP, x1=x1, x2=x2)
+    ):
+        return blocks.backward(backward, g, wanted)
     dx1: Any = None
     dx2: Any = None
     out = np.hypot(x1, x2)

@@ -13,8 +13,8 @@ Backward, where g is the cotangent of out:
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; every rank.
 
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -25,6 +25,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast
+from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 
 _OP = Op("imag", {"val": "..."}, takes_complex=True, keeps_integers=True)
@@ -44,6 +45,8 @@ def vjp(val: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     output, so do not change them before calling it.
     """
     (val,), wanted = _OP.accept(wrt, (val,))
+    if val.size > BLOCK and (blocks := Blocks.of(_OP, val=val)):
+        return blocks.vjp(forward, backward, wanted)
     out = val.imag
     val_shape = val.shape
     out_dtype = out.dtype
@@ -60,9 +63,11 @@ def vjp(val: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
 def backward(g: ArrayLike, val: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
     (val,), wanted = _OP.accept(wrt, (val,))
+    if val.size > BLOCK and (blocks := Blocks.of(_OP, val=val)):
+        return blocks.backward(backward, g, wanted)
     out = val.imag
     g = _OP.cotangent(g, val.shape, out.dtype)
-    dval = g * 1j if val.dtype.kind == "c" else 0
+    dval: Any = g * 1j if val.dtype.kind == "c" else 0
     dval = unbroadcast(np.asarray(dval), val.shape)
     return wanted.deliver(dval)
 

@@ -25,7 +25,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, reduced_size, unbroadcast
+from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 
 _OP = Op("inv", {"a": "... n n"}, takes_complex=True)
@@ -82,29 +82,8 @@ def jvp(tangents: Any, a: ArrayLike) -> tuple[Array, Array]:
     out = np.linalg.inv(a)
     adjoint = out.conj().mT
     product = adjoint @ np.ones_like(out)
-    negated = -unbroadcast(a_dot, (product @ adjoint).shape)
-    if adjoint.ndim == 2:
-        summed = negated @ adjoint.conj().T
-    elif adjoint.ndim == 1:
-        summed = negated[..., None] @ adjoint.conj().reshape(1, *adjoint.shape)
-    else:
-        summed = (
-            (adjoint.conj() @ negated[..., None])[..., 0]
-            if product.ndim == 1
-            else negated @ adjoint.conj().mT
-        )
-    summed = unbroadcast(summed, product.shape)
-    if adjoint.ndim == 2 and out.ndim <= 2:
-        out_dot = adjoint.conj().T @ summed
-    elif out.ndim <= 2:
-        count = reduced_size(adjoint.shape[:-1], None)
-        rows = adjoint.conj().reshape(count, adjoint.shape[-1])
-        out_dot = rows.T @ summed.reshape(count, *out.shape[1:])
-    else:
-        out_dot = (
-            adjoint.conj()[:, None] * summed[..., None, :]
-            if adjoint.ndim == 1
-            else adjoint.conj().mT @ summed
-        )
+    matrix_transpose_value = adjoint.conj().mT
+    summed = -unbroadcast(a_dot, (product @ adjoint).shape) @ matrix_transpose_value
+    out_dot = matrix_transpose_value @ unbroadcast(summed, product.shape)
     out_dot = unbroadcast(out_dot, out.shape)
     return out, as_dtype(out_dot, out.dtype)

@@ -15,8 +15,8 @@ Forward:
     axes = tuple(range(-len(normalized_shape), 0))
     centred = input - mean(input, axes, keepdims=True)
     variance = mean(centred * centred, axes, keepdims=True)
-    spread = sqrt(variance + eps)
-    normed = centred / spread
+    scale = 1 / sqrt(variance + eps)
+    normed = centred * scale
     if weight is None:
         return normed if bias is None else normed + bias
     scaled = normed * weight
@@ -27,7 +27,7 @@ Backward, where g is the cotangent of out:
     dnormed = g if weight is None else g * weight
     along = mean(dnormed * normed, axes, keepdims=True)
     offset = mean(dnormed, axes, keepdims=True)
-    dinput = (normed * -along + dnormed - offset) / spread
+    dinput = (dnormed - (normed * along + offset)) * scale
     dweight = g * normed
     dbias = g
 
@@ -37,8 +37,8 @@ Proved in exact arithmetic, for all sizes: real inputs; input, weight and bias o
 to 4, normalized_shape of length 0 to 4, with and without weight and bias; every value
 of eps.
 
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -56,9 +56,10 @@ from ._support.arrays import (
     unbroadcast,
     unbroadcast_copy,
 )
+from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.params import as_number, as_shape
-from ._support.sums import broadcast_sum
+from ._support.sums import broadcast_dot, broadcast_sum
 
 _OP = Op(
     "layer_norm",
@@ -91,16 +92,28 @@ def forward(
     )
     if not eps >= 0:
         raise ValueError("layer_norm: needs eps >= 0")
+    if input.size > BLOCK and (
+        blocks := Blocks.of(
+            _OP,
+            tuple(range(-len(normalized_shape), 0)),
+            input=input,
+            normalized_shape=normalized_shape,
+            weight=weight,
+            bias=bias,
+            eps=eps,
+        )
+    ):
+        return blocks.forward(forward)
     axes = tuple(range(-len(normalized_shape), 0))
     count = reduced_size(input.shape, axes)
     centred = input - broadcast_sum(input, axes) / count
-    variance = broadcast_sum(centred * centred, axes) / count
-    spread = np.sqrt(variance + eps)
-    centred /= spread
+    variance = broadcast_dot(centred, centred, axes) / count
+    scale = 1 / np.sqrt(variance + eps)
+    centred *= scale
     normed = centred
     if weight is None:
         if bias is None:
-            out: Array = normed
+            out = normed
         else:
             normed += bias
             out = normed
@@ -112,7 +125,8 @@ def forward(
         else:
             scaled += bias
             out = scaled
-    return out
+    result: Array = out
+    return result
 
 
 def vjp(
@@ -140,12 +154,24 @@ def vjp(
     )
     if not eps >= 0:
         raise ValueError("layer_norm: needs eps >= 0")
+    if input.size > BLOCK and (
+        blocks := Blocks.of(
+            _OP,
+            tuple(range(-len(normalized_shape), 0)),
+            input=input,
+            normalized_shape=normalized_shape,
+            weight=weight,
+            bias=bias,
+            eps=eps,
+        )
+    ):
+        return blocks.vjp(forward, backward, wanted)
     axes = tuple(range(-len(normalized_shape), 0))
     count = reduced_size(input.shape, axes)
     centred = input - broadcast_sum(input, axes) / count
-    variance = broadcast_sum(centred * centred, axes) / count
-    spread = np.sqrt(variance + eps)
-    centred /= spread
+    variance = broadcast_dot(centred, centred, axes) / count
+    scale = 1 / np.sqrt(variance + eps)
+    centred *= scale
     normed = centred
     if weight is None:
         out = normed if bias is None else normed + bias
@@ -159,18 +185,18 @@ def vjp(
     bias_shape = () if bias is None else bias.shape
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, normed.shape, spread.dtype)
+        g = _OP.cotangent(g, normed.shape, scale.dtype)
         dinput: Any = None
         dweight: Any = None
         dbias: Any = None
         if "input" in wanted:
             dnormed = g if weight is None else g * weight
-            along = broadcast_sum(dnormed * normed, axes) / count
+            along_2 = broadcast_dot(dnormed, normed, axes) / count
             offset = broadcast_sum(dnormed, axes) / count
-            dinput = normed * -along
-            dinput += dnormed
-            dinput -= offset
-            dinput /= spread
+            dinput = np.asarray(normed * along_2)
+            dinput += offset
+            np.subtract(dnormed, dinput, out=dinput)
+            dinput *= scale
         if "weight" in wanted:
             dweight = unbroadcast(g * normed, weight.shape)
         if "bias" in wanted:
@@ -202,6 +228,18 @@ def backward(
     )
     if not eps >= 0:
         raise ValueError("layer_norm: needs eps >= 0")
+    if input.size > BLOCK and (
+        blocks := Blocks.of(
+            _OP,
+            tuple(range(-len(normalized_shape), 0)),
+            input=input,
+            normalized_shape=normalized_shape,
+            weight=weight,
+            bias=bias,
+            eps=eps,
+        )
+    ):
+        return blocks.backward(backward, g, wanted)
     g = _OP.cotangent(g, input.shape, input.dtype)
     dinput: Any = None
     dweight: Any = None
@@ -210,18 +248,18 @@ def backward(
         axes = tuple(range(-len(normalized_shape), 0))
         count = reduced_size(input.shape, axes)
         centred = input - broadcast_sum(input, axes) / count
-        variance = broadcast_sum(centred * centred, axes) / count
-        spread = np.sqrt(variance + eps)
-        centred /= spread
+        variance = broadcast_dot(centred, centred, axes) / count
+        scale = 1 / np.sqrt(variance + eps)
+        centred *= scale
         normed = centred
     if "input" in wanted:
         dnormed = g if weight is None else g * weight
-        along = broadcast_sum(dnormed * normed, axes) / count
+        along_2 = broadcast_dot(dnormed, normed, axes) / count
         offset = broadcast_sum(dnormed, axes) / count
-        dinput = normed * -along
-        dinput += dnormed
-        dinput -= offset
-        dinput /= spread
+        dinput = np.asarray(normed * along_2)
+        dinput += offset
+        np.subtract(dnormed, dinput, out=dinput)
+        dinput *= scale
     if "weight" in wanted:
         normed *= g
         dweight = normed
@@ -257,8 +295,8 @@ def jvp(
     count = reduced_size(input.shape, axes)
     centred = input - total / count
     variance = np.add.reduce(centred * centred, axes, keepdims=True) / count
-    spread = np.sqrt(variance + eps)
-    centred /= spread
+    scale = 1 / np.sqrt(variance + eps)
+    centred *= scale
     normed = centred
     if weight is None:
         out = normed if bias is None else normed + bias
@@ -269,10 +307,10 @@ def jvp(
         else:
             scaled += bias
             out = scaled
-    total_2 = input_dot / spread
-    negated = -unbroadcast(total_2 * normed, total.shape)
-    total_2 += unbroadcast(-total_2, total.shape) / count
-    total_2 += negated / count * normed
+    total_2 = input_dot * scale
+    negated = -total_2
+    total_2 += unbroadcast(negated, total.shape) / count
+    total_2 += unbroadcast(negated * normed, total.shape) / count * normed
     if weight is None:
         value = total_2
     else:

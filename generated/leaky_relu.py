@@ -17,8 +17,8 @@ Where `input == 0`: `dinput = g * clip(negative_slope, 0, 1)`.
 Proved in exact arithmetic, for all sizes: real inputs; every rank; every value of
 negative_slope.
 
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -29,6 +29,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, times
+from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.params import as_number
 
@@ -39,6 +40,10 @@ def forward(input: ArrayLike, negative_slope: float = 0.01) -> Array:
     """Return the output."""
     (input,) = _OP.arrays(input)
     negative_slope = as_number("negative_slope", negative_slope)
+    if input.size > BLOCK and (
+        blocks := Blocks.of(_OP, input=input, negative_slope=negative_slope)
+    ):
+        return blocks.forward(forward)
     out: Array = np.where(input > 0, input, negative_slope * input)
     return out
 
@@ -53,6 +58,10 @@ def vjp(
     """
     (input,), wanted = _OP.accept(wrt, (input,))
     negative_slope = as_number("negative_slope", negative_slope)
+    if input.size > BLOCK and (
+        blocks := Blocks.of(_OP, input=input, negative_slope=negative_slope)
+    ):
+        return blocks.vjp(forward, backward, wanted)
     mask = input > 0
     out = np.where(mask, input, negative_slope * input)
 
@@ -71,6 +80,10 @@ def backward(
     """Return the gradient. Keeps no state."""
     (input,), wanted = _OP.accept(wrt, (input,))
     negative_slope = as_number("negative_slope", negative_slope)
+    if input.size > BLOCK and (
+        blocks := Blocks.of(_OP, input=input, negative_slope=negative_slope)
+    ):
+        return blocks.backward(backward, g, wanted)
     g = _OP.cotangent(g, input.shape, input.dtype)
     at_kink = np.minimum(np.maximum(negative_slope, 0).item(), 1).item()
     product = g * np.where(input == 0, at_kink, negative_slope)

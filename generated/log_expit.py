@@ -17,8 +17,8 @@ Backward, where g is the cotangent of out:
 
 Proved in exact arithmetic, for all sizes: real inputs; every rank.
 
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -29,7 +29,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype
-from ._support.calls import Gradients, Op, Pullback, Wrt, quietly
+from ._support.blocks import BLOCK, Blocks
+from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.silence import Quiet, quietly
 
 _OP = Op("log_expit", {"x": "..."})
 
@@ -37,6 +39,8 @@ _OP = Op("log_expit", {"x": "..."})
 def forward(x: ArrayLike) -> Array:
     """Return the output."""
     (x,) = _OP.arrays(x)
+    if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x)):
+        return blocks.forward(forward)
     out: Array = np.asarray(-x)
     np.logaddexp(0, out, out=out)
     np.negative(out, out=out)
@@ -50,6 +54,8 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     output, so do not change them before calling it.
     """
     (x,), wanted = _OP.accept(wrt, (x,))
+    if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x)):
+        return blocks.vjp(forward, backward, wanted)
     out = np.asarray(-x)
     np.logaddexp(0, out, out=out)
     np.negative(out, out=out)
@@ -69,8 +75,10 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
 def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
     (x,), wanted = _OP.accept(wrt, (x,))
+    if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x)):
+        return blocks.backward(backward, g, wanted)
     g = _OP.cotangent(g, x.shape, x.dtype)
-    with np.errstate(all="ignore"):
+    with Quiet():
         dx = np.asarray(np.exp(x))
         dx += 1
         np.divide(1, dx, out=dx)
@@ -82,7 +90,7 @@ def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
     (x,) = _OP.floats(x)
     (x_dot,) = _OP.tangents(tangents, (x,))
-    with np.errstate(all="ignore"):
+    with Quiet():
         out = np.asarray(-x)
         np.logaddexp(0, out, out=out)
         np.negative(out, out=out)

@@ -20,8 +20,8 @@ Backward, where g is the cotangent of out:
 Proved in exact arithmetic, for all sizes: real inputs; x of rank 0 to 4; as axis, every
 axis and set of axes.
 
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -32,6 +32,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, Axis, as_dtype, unbroadcast
+from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.sums import broadcast_sum
 
@@ -41,6 +42,8 @@ _OP = Op("log_softmax", {"x": "..."})
 def forward(x: ArrayLike, axis: Axis = None) -> Array:
     """Return the output."""
     (x,) = _OP.arrays(x)
+    if x.size > BLOCK and (blocks := Blocks.of(_OP, axis, x=x, axis=axis)):
+        return blocks.forward(forward)
     shifted = x - np.maximum.reduce(x, axis, keepdims=True)
     log_total = np.log(broadcast_sum(np.exp(shifted), axis))
     shifted -= log_total
@@ -75,6 +78,8 @@ def backward(
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
     (x,), wanted = _OP.accept(wrt, (x,))
+    if x.size > BLOCK and (blocks := Blocks.of(_OP, axis, x=x, axis=axis)):
+        return blocks.backward(backward, g, wanted)
     shifted = np.asarray(x - np.maximum.reduce(x, axis, keepdims=True))
     log_total = np.log(broadcast_sum(np.exp(shifted), axis))
     shifted -= log_total

@@ -19,8 +19,8 @@ Backward, where g is the cotangent of out:
 
 Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast.
 
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -31,7 +31,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast
-from ._support.calls import Gradients, Op, Pullback, Wrt, quietly
+from ._support.blocks import BLOCK, Blocks
+from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.silence import Quiet, quietly
 
 _OP = Op("logaddexp", {"x1": "...", "x2": "..."})
 
@@ -50,6 +52,10 @@ def vjp(x1: ArrayLike, x2: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullba
     output, so do not change them before calling it.
     """
     (x1, x2), wanted = _OP.accept(wrt, (x1, x2))
+    if (x1.size > BLOCK or x2.size > BLOCK) and (
+        blocks := Blocks.of(_OP, x1=x1, x2=x2)
+    ):
+        return blocks.vjp(forward, backward, wanted)
     out = np.logaddexp(x1, x2)
     out_shape = out.shape
 
@@ -82,10 +88,14 @@ def backward(
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
     (x1, x2), wanted = _OP.accept(wrt, (x1, x2))
+    if (x1.size > BLOCK or x2.size > BLOCK) and (
+        blocks := Blocks.of(_OP, x1=x1, x2=x2)
+    ):
+        return blocks.backward(backward, g, wanted)
     g = _OP.cotangent(g, np.broadcast_shapes(x1.shape, x2.shape), x1.dtype)
     dx1: Any = None
     dx2: Any = None
-    with np.errstate(all="ignore"):
+    with Quiet():
         if "x1" in wanted:
             ratio = np.asarray(x2 - x1)
             np.exp(ratio, out=ratio)
@@ -105,7 +115,7 @@ def jvp(tangents: Any, x1: ArrayLike, x2: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
     x1, x2 = _OP.floats(x1, x2)
     x1_dot, x2_dot = _OP.tangents(tangents, (x1, x2))
-    with np.errstate(all="ignore"):
+    with Quiet():
         out = np.logaddexp(x1, x2)
         out_dot = np.asarray(x1 - x2)
         product = np.asarray(x2 - x1)

@@ -11,8 +11,8 @@ The backward is derived from the rules of the operations above.
 
 Proved in exact arithmetic, for all sizes: real inputs; every rank.
 
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -23,7 +23,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype
-from ._support.calls import Gradients, Op, Pullback, Wrt, quietly
+from ._support.blocks import BLOCK, Blocks
+from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.silence import Quiet, quietly
 
 _OP = Op("logsigmoid", {"input": "..."})
 
@@ -31,6 +33,8 @@ _OP = Op("logsigmoid", {"input": "..."})
 def forward(input: ArrayLike) -> Array:
     """Return the output."""
     (input,) = _OP.arrays(input)
+    if input.size > BLOCK and (blocks := Blocks.of(_OP, input=input)):
+        return blocks.forward(forward)
     out: Array = np.asarray(-input)
     np.logaddexp(0, out, out=out)
     np.negative(out, out=out)
@@ -44,6 +48,8 @@ def vjp(input: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     output, so do not change them before calling it.
     """
     (input,), wanted = _OP.accept(wrt, (input,))
+    if input.size > BLOCK and (blocks := Blocks.of(_OP, input=input)):
+        return blocks.vjp(forward, backward, wanted)
     out = np.asarray(-input)
     np.logaddexp(0, out, out=out)
     np.negative(out, out=out)
@@ -63,8 +69,10 @@ def vjp(input: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
 def backward(g: ArrayLike, input: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
     (input,), wanted = _OP.accept(wrt, (input,))
+    if input.size > BLOCK and (blocks := Blocks.of(_OP, input=input)):
+        return blocks.backward(backward, g, wanted)
     g = _OP.cotangent(g, input.shape, input.dtype)
-    with np.errstate(all="ignore"):
+    with Quiet():
         dinput = np.asarray(np.exp(input))
         dinput += 1
         np.divide(1, dinput, out=dinput)
@@ -76,7 +84,7 @@ def jvp(tangents: Any, input: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
     (input,) = _OP.floats(input)
     (input_dot,) = _OP.tangents(tangents, (input,))
-    with np.errstate(all="ignore"):
+    with Quiet():
         out = np.asarray(-input)
         np.logaddexp(0, out, out=out)
         np.negative(out, out=out)

@@ -40,7 +40,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, Axis, as_dtype, reduced_shape, times, unbroadcast
-from ._support.calls import Gradients, Op, Pullback, Wrt, quietly
+from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.silence import Quiet, quietly
 
 _OP = Op("logsumexp", {"a": "...", "b": "..."}, optional=("b",))
 
@@ -51,7 +52,7 @@ def forward(
     """Return the output."""
     a, b = _OP.arrays(a, b)
     keepdims = bool(keepdims)
-    with np.errstate(all="ignore"):
+    with Quiet():
         huge = np.finfo(a.dtype).max
         counted = a if b is None else np.where(b == 0, -huge, a)
         largest = np.maximum.reduce(counted, axis, keepdims=True, initial=-huge)
@@ -81,7 +82,7 @@ def vjp(
     """
     (a, b), wanted = _OP.accept(wrt, (a, b))
     keepdims = bool(keepdims)
-    with np.errstate(all="ignore"):
+    with Quiet():
         huge = np.finfo(a.dtype).max
         counted = a if b is None else np.where(b == 0, -huge, a)
         largest = np.maximum.reduce(counted, axis, keepdims=True, initial=-huge)
@@ -126,7 +127,7 @@ def backward(
     keepdims = bool(keepdims)
     da: Any = None
     db: Any = None
-    with np.errstate(all="ignore"):
+    with Quiet():
         huge = np.finfo(a.dtype).max
         counted = a if b is None else np.where(b == 0, -huge, a)
         largest = np.maximum.reduce(counted, axis, keepdims=True, initial=-huge)
@@ -158,7 +159,7 @@ def jvp(
     a, b = _OP.floats(a, b)
     keepdims = bool(keepdims)
     a_dot, b_dot = _OP.tangents(tangents, (a, b))
-    with np.errstate(all="ignore"):
+    with Quiet():
         huge = np.finfo(a.dtype).max
         counted = a if b is None else np.where(b == 0, -huge, a)
         largest = np.maximum.reduce(counted, axis, keepdims=True, initial=-huge)

@@ -30,7 +30,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, Axis, as_dtype, reduced_shape, times, unbroadcast
-from ._support.calls import Gradients, Op, Pullback, Wrt, quietly
+from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.silence import Quiet, quietly
 
 _OP = Op("min", {"a": "..."}, takes_complex=True, keeps_integers=True)
 
@@ -60,8 +61,8 @@ def vjp(
         g = _OP.cotangent(g, out.shape, a.dtype)
         kept = reduced_shape(a.shape, axis, True)
         hits = a == out.reshape(kept)
-        ties = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)
-        da = np.where(hits, g.reshape(kept) / ties, 0)
+        ties_2 = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)
+        da = np.where(hits, g.reshape(kept) / ties_2, 0)
         return wanted.deliver(da)
 
     return out, pullback
@@ -78,13 +79,13 @@ def backward(
     """Return the gradient. Keeps no state."""
     (a,), wanted = _OP.accept(wrt, (a,))
     keepdims = bool(keepdims)
-    with np.errstate(all="ignore"):
+    with Quiet():
         out = a.min(axis, keepdims=keepdims)
         g = _OP.cotangent(g, out.shape, a.dtype)
         kept = reduced_shape(a.shape, axis, True)
         hits = a == out.reshape(kept)
-        ties = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)
-        da = np.where(hits, g.reshape(kept) / ties, 0)
+        ties_2 = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)
+        da = np.where(hits, g.reshape(kept) / ties_2, 0)
     return wanted.deliver(da)
 
 
@@ -95,12 +96,12 @@ def jvp(
     (a,) = _OP.floats(a)
     keepdims = bool(keepdims)
     (a_dot,) = _OP.tangents(tangents, (a,))
-    with np.errstate(all="ignore"):
+    with Quiet():
         out = a.min(axis, keepdims=keepdims)
         kept = reduced_shape(a.shape, axis, True)
         reshaped = out.reshape(kept)
         hits = a == reshaped
-        ties = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)
+        ties_2 = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)
         summed = unbroadcast(np.where(hits, a_dot, 0), reshaped.shape)
-        out_dot = times(summed, 1 / ties.conj()).reshape(out.shape)
+        out_dot = times(summed, 1 / ties_2.conj()).reshape(out.shape)
     return out, as_dtype(out_dot, out.dtype)

@@ -19,8 +19,8 @@ Backward, where g is the cotangent of out:
 
 Proved in exact arithmetic, for all sizes: real inputs; every rank.
 
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -31,7 +31,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype
-from ._support.calls import Gradients, Op, Pullback, Wrt, quietly
+from ._support.blocks import BLOCK, Blocks
+from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.silence import Quiet, quietly
 
 _OP = Op("mish", {"input": "..."})
 
@@ -39,6 +41,8 @@ _OP = Op("mish", {"input": "..."})
 def forward(input: ArrayLike) -> Array:
     """Return the output."""
     (input,) = _OP.arrays(input)
+    if input.size > BLOCK and (blocks := Blocks.of(_OP, input=input)):
+        return blocks.forward(forward)
     ramp = np.asarray(np.logaddexp(0, input))
     gate = np.tanh(ramp, out=ramp)
     gate *= input
@@ -53,6 +57,8 @@ def vjp(input: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     output, so do not change them before calling it.
     """
     (input,), wanted = _OP.accept(wrt, (input,))
+    if input.size > BLOCK and (blocks := Blocks.of(_OP, input=input)):
+        return blocks.vjp(forward, backward, wanted)
     ramp = np.logaddexp(0, input)
     gate = np.tanh(ramp)
     out = input * gate
@@ -78,7 +84,9 @@ def vjp(input: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
 def backward(g: ArrayLike, input: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
     (input,), wanted = _OP.accept(wrt, (input,))
-    with np.errstate(all="ignore"):
+    if input.size > BLOCK and (blocks := Blocks.of(_OP, input=input)):
+        return blocks.backward(backward, g, wanted)
+    with Quiet():
         ramp = np.asarray(np.logaddexp(0, input))
         gate = np.tanh(ramp)
         g = _OP.cotangent(g, input.shape, input.dtype)
@@ -99,7 +107,7 @@ def jvp(tangents: Any, input: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
     (input,) = _OP.floats(input)
     (input_dot,) = _OP.tangents(tangents, (input,))
-    with np.errstate(all="ignore"):
+    with Quiet():
         ramp = np.asarray(np.logaddexp(0, input))
         gate = np.tanh(ramp)
         out = input * gate

@@ -17,8 +17,8 @@ Backward, where g is the cotangent of out:
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; every rank.
 
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -30,6 +30,7 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtr
 
 from ._support.arrays import Array, as_dtype
+from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 
 _OP = Op("ndtr", {"x": "..."}, takes_complex=True)
@@ -49,11 +50,13 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     output, so do not change them before calling it.
     """
     (x,), wanted = _OP.accept(wrt, (x,))
+    if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x)):
+        return blocks.vjp(forward, backward, wanted)
     out = ndtr(x)
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, x.shape, x.dtype)
-        dx = g / np.sqrt(2 * np.pi).item()
+        dx = g / (2 * np.pi) ** 0.5
         exp_value = np.asarray(-0.5 * x)
         exp_value *= x
         np.exp(exp_value, out=exp_value)
@@ -66,8 +69,10 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
 def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
     (x,), wanted = _OP.accept(wrt, (x,))
+    if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x)):
+        return blocks.backward(backward, g, wanted)
     g = _OP.cotangent(g, x.shape, x.dtype)
-    dx = g / np.sqrt(2 * np.pi).item()
+    dx = g / (2 * np.pi) ** 0.5
     exp_value = np.asarray(-0.5 * x)
     exp_value *= x
     np.exp(exp_value, out=exp_value)
@@ -84,5 +89,5 @@ def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
     out_dot *= x
     np.exp(out_dot, out=out_dot)
     out_dot *= x_dot
-    out_dot /= np.sqrt(2 * np.pi).item()
+    out_dot /= (2 * np.pi) ** 0.5
     return out, as_dtype(out_dot, out.dtype)

@@ -15,8 +15,8 @@ Where `input == 0`: `dinput = 0`.
 
 Proved in exact arithmetic, for all sizes: real inputs; every rank.
 
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -27,6 +27,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype
+from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 
 _OP = Op("relu", {"input": "..."}, keeps_integers=True)
@@ -46,6 +47,8 @@ def vjp(input: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     output, so do not change them before calling it.
     """
     (input,), wanted = _OP.accept(wrt, (input,))
+    if input.size > BLOCK and (blocks := Blocks.of(_OP, input=input)):
+        return blocks.vjp(forward, backward, wanted)
     out = np.maximum(input, 0)
 
     def pullback(g: ArrayLike) -> Gradients:
@@ -59,6 +62,8 @@ def vjp(input: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
 def backward(g: ArrayLike, input: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
     (input,), wanted = _OP.accept(wrt, (input,))
+    if input.size > BLOCK and (blocks := Blocks.of(_OP, input=input)):
+        return blocks.backward(backward, g, wanted)
     out = np.maximum(input, 0)
     g = _OP.cotangent(g, input.shape, input.dtype)
     dinput = g * (out > 0)

@@ -13,8 +13,8 @@ Where `input == 0`: `dinput = 1.0507009873554805 * g`.
 
 Proved in exact arithmetic, for all sizes: real inputs; every rank.
 
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -25,7 +25,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype
-from ._support.calls import Gradients, Op, Pullback, Wrt, quietly
+from ._support.blocks import BLOCK, Blocks
+from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.silence import Quiet, quietly
 
 _OP = Op("selu", {"input": "..."})
 
@@ -33,7 +35,9 @@ _OP = Op("selu", {"input": "..."})
 def forward(input: ArrayLike) -> Array:
     """Return the output."""
     (input,) = _OP.arrays(input)
-    with np.errstate(all="ignore"):
+    if input.size > BLOCK and (blocks := Blocks.of(_OP, input=input)):
+        return blocks.forward(forward)
+    with Quiet():
         product = np.expm1(input)
         product *= 1.6732632423543772
         out: Array = np.where(input > 0, input, product)
@@ -48,7 +52,9 @@ def vjp(input: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     output, so do not change them before calling it.
     """
     (input,), wanted = _OP.accept(wrt, (input,))
-    with np.errstate(all="ignore"):
+    if input.size > BLOCK and (blocks := Blocks.of(_OP, input=input)):
+        return blocks.vjp(forward, backward, wanted)
+    with Quiet():
         mask = input > 0
         product = np.expm1(input)
         product *= 1.6732632423543772
@@ -71,8 +77,10 @@ def vjp(input: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
 def backward(g: ArrayLike, input: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
     (input,), wanted = _OP.accept(wrt, (input,))
+    if input.size > BLOCK and (blocks := Blocks.of(_OP, input=input)):
+        return blocks.backward(backward, g, wanted)
     g = _OP.cotangent(g, input.shape, input.dtype)
-    with np.errstate(all="ignore"):
+    with Quiet():
         dinput = g * 1.0507009873554805
         at_kink = np.minimum(np.maximum(1.6732632423543772, 0).item(), 1).item()
         product = np.exp(input)
@@ -85,7 +93,7 @@ def jvp(tangents: Any, input: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
     (input,) = _OP.floats(input)
     (input_dot,) = _OP.tangents(tangents, (input,))
-    with np.errstate(all="ignore"):
+    with Quiet():
         mask = input > 0
         product = np.expm1(input)
         product *= 1.6732632423543772

@@ -19,8 +19,8 @@ Backward, where g is the cotangent of out:
 Proved in exact arithmetic, for all sizes: real inputs; x of rank 0 to 4; as axis, every
 axis and set of axes.
 
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -31,8 +31,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, Axis, as_dtype, unbroadcast
+from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.sums import broadcast_sum
+from ._support.silence import Quiet
+from ._support.sums import broadcast_dot, broadcast_sum
 
 _OP = Op("softmax", {"x": "..."})
 
@@ -40,7 +42,9 @@ _OP = Op("softmax", {"x": "..."})
 def forward(x: ArrayLike, axis: Axis = None) -> Array:
     """Return the output."""
     (x,) = _OP.arrays(x)
-    with np.errstate(all="ignore"):
+    if x.size > BLOCK and (blocks := Blocks.of(_OP, axis, x=x, axis=axis)):
+        return blocks.forward(forward)
+    with Quiet():
         weights = np.asarray(x - np.maximum.reduce(x, axis, keepdims=True))
         np.exp(weights, out=weights)
         weights /= broadcast_sum(weights, axis)
@@ -55,7 +59,7 @@ def vjp(x: ArrayLike, axis: Axis = None, *, wrt: Wrt = None) -> tuple[Array, Pul
     output, so do not change them before calling it.
     """
     (x,), wanted = _OP.accept(wrt, (x,))
-    with np.errstate(all="ignore"):
+    with Quiet():
         weights = np.asarray(x - np.maximum.reduce(x, axis, keepdims=True))
         np.exp(weights, out=weights)
         weights /= broadcast_sum(weights, axis)
@@ -63,7 +67,7 @@ def vjp(x: ArrayLike, axis: Axis = None, *, wrt: Wrt = None) -> tuple[Array, Pul
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out.shape, out.dtype)
-        dx = g - broadcast_sum(g * out, axis)
+        dx = g - broadcast_dot(g, out, axis)
         dx *= out
         return wanted.deliver(dx)
 
@@ -75,13 +79,15 @@ def backward(
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
     (x,), wanted = _OP.accept(wrt, (x,))
-    with np.errstate(all="ignore"):
+    if x.size > BLOCK and (blocks := Blocks.of(_OP, axis, x=x, axis=axis)):
+        return blocks.backward(backward, g, wanted)
+    with Quiet():
         weights = np.asarray(x - np.maximum.reduce(x, axis, keepdims=True))
         np.exp(weights, out=weights)
         weights /= broadcast_sum(weights, axis)
         out = weights
         g = _OP.cotangent(g, x.shape, x.dtype)
-        dx = g - broadcast_sum(g * out, axis)
+        dx = g - broadcast_dot(g, out, axis)
         dx *= out
     return wanted.deliver(dx)
 

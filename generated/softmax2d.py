@@ -28,7 +28,8 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.params import as_size
-from ._support.sums import broadcast_sum
+from ._support.silence import Quiet
+from ._support.sums import broadcast_dot, broadcast_sum
 
 _OP = Op("softmax2d", {"scores": "n channels*pixels"}, sizes=("channels",))
 
@@ -38,7 +39,7 @@ def forward(scores: ArrayLike, channels: int) -> Array:
     (scores,) = _OP.arrays(scores)
     channels = as_size("channels", channels)
     _OP.check_shapes(scores.shape, channels)
-    with np.errstate(all="ignore"):
+    with Quiet():
         by_pixel = scores.reshape(
             scores.shape[0], channels, scores.shape[1] // channels
         )
@@ -59,7 +60,7 @@ def vjp(scores: ArrayLike, channels: int, *, wrt: Wrt = None) -> tuple[Array, Pu
     (scores,), wanted = _OP.accept(wrt, (scores,))
     channels = as_size("channels", channels)
     _OP.check_shapes(scores.shape, channels)
-    with np.errstate(all="ignore"):
+    with Quiet():
         by_pixel = scores.reshape(
             scores.shape[0], channels, scores.shape[1] // channels
         )
@@ -73,9 +74,7 @@ def vjp(scores: ArrayLike, channels: int, *, wrt: Wrt = None) -> tuple[Array, Pu
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, scores_shape, probabilities.dtype)
         dprobabilities = g.reshape(probabilities.shape)
-        dby_pixel = dprobabilities - broadcast_sum(
-            dprobabilities * probabilities, axis=1
-        )
+        dby_pixel = dprobabilities - broadcast_dot(dprobabilities, probabilities, 1)
         dby_pixel *= probabilities
         dscores = dby_pixel.reshape(scores_shape)
         return wanted.deliver(dscores)
@@ -90,7 +89,7 @@ def backward(
     (scores,), wanted = _OP.accept(wrt, (scores,))
     channels = as_size("channels", channels)
     _OP.check_shapes(scores.shape, channels)
-    with np.errstate(all="ignore"):
+    with Quiet():
         by_pixel = scores.reshape(
             scores.shape[0], channels, scores.shape[1] // channels
         )
@@ -100,9 +99,7 @@ def backward(
         probabilities = weights
         g = _OP.cotangent(g, scores.shape, scores.dtype)
         dprobabilities = g.reshape(probabilities.shape)
-        dby_pixel = dprobabilities - broadcast_sum(
-            dprobabilities * probabilities, axis=1
-        )
+        dby_pixel = dprobabilities - broadcast_dot(dprobabilities, probabilities, 1)
         dby_pixel *= probabilities
         dscores = dby_pixel.reshape(scores.shape)
     return wanted.deliver(dscores)

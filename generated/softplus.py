@@ -21,8 +21,8 @@ Domain: beta != 0.
 Proved in exact arithmetic, for all sizes: real inputs; every rank; every value of beta
 and threshold.
 
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -33,8 +33,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, times
-from ._support.calls import Gradients, Op, Pullback, Wrt, quietly
+from ._support.blocks import BLOCK, Blocks
+from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.params import as_number
+from ._support.silence import Quiet, quietly
 
 _OP = Op("softplus", {"input": "..."})
 
@@ -46,7 +48,11 @@ def forward(input: ArrayLike, beta: float = 1.0, threshold: float = 20.0) -> Arr
     threshold = as_number("threshold", threshold)
     if beta == 0:
         raise ValueError("softplus: needs beta != 0")
-    with np.errstate(all="ignore"):
+    if input.size > BLOCK and (
+        blocks := Blocks.of(_OP, input=input, beta=beta, threshold=threshold)
+    ):
+        return blocks.forward(forward)
+    with Quiet():
         scaled = np.asarray(beta * input)
         mask = scaled > threshold
         ratio = np.logaddexp(0, scaled, out=scaled)
@@ -68,7 +74,11 @@ def vjp(
     threshold = as_number("threshold", threshold)
     if beta == 0:
         raise ValueError("softplus: needs beta != 0")
-    with np.errstate(all="ignore"):
+    if input.size > BLOCK and (
+        blocks := Blocks.of(_OP, input=input, beta=beta, threshold=threshold)
+    ):
+        return blocks.vjp(forward, backward, wanted)
+    with Quiet():
         scaled = beta * input
         mask = scaled > threshold
         ratio = np.logaddexp(0, scaled)
@@ -103,7 +113,11 @@ def backward(
     threshold = as_number("threshold", threshold)
     if beta == 0:
         raise ValueError("softplus: needs beta != 0")
-    with np.errstate(all="ignore"):
+    if input.size > BLOCK and (
+        blocks := Blocks.of(_OP, input=input, beta=beta, threshold=threshold)
+    ):
+        return blocks.backward(backward, g, wanted)
+    with Quiet():
         scaled = np.asarray(beta * input)
         g = _OP.cotangent(g, input.shape, input.dtype)
         mask = scaled > threshold
@@ -126,7 +140,7 @@ def jvp(
     if beta == 0:
         raise ValueError("softplus: needs beta != 0")
     (input_dot,) = _OP.tangents(tangents, (input,))
-    with np.errstate(all="ignore"):
+    with Quiet():
         scaled = np.asarray(beta * input)
         mask = scaled > threshold
         ratio = np.logaddexp(0, scaled)

@@ -158,14 +158,14 @@ def backward(
     _OP.check_shapes(ab.shape, b.shape)
     dab: Any = None
     db: Any = None
-    items = (ab.shape[-1],)
-    matmul_shape_value = matmul_shape((*ab.shape[:-2], *items, *items), b.shape)
+    item = ab.shape[-1]
+    matmul_shape_value = matmul_shape((*ab.shape[:-2], item, item), b.shape)
     g = _OP.cotangent(g, matmul_shape_value, ab.dtype)
     rhs = g[..., None] if b.ndim == 1 else g
     if "ab" in wanted:
         b_matrix = b[:, None] if b.ndim == 1 else b
         x = banded_solve(ab, b_matrix, trans, lower, unit_diagonal, layout)
-        item = ab.shape[-2]
+        item_2 = ab.shape[-2]
     if trans in (0, "N"):
         y = banded_solve(ab, rhs, "C", lower, unit_diagonal, layout)
         if "ab" in wanted:
@@ -182,7 +182,7 @@ def backward(
             columns = -y.conj()
             rows = x
     if "ab" in wanted:
-        bands = band_product(rows, columns, item, lower, layout, unit_diagonal)
+        bands = band_product(rows, columns, item_2, lower, layout, unit_diagonal)
         dab = unbroadcast(bands, ab.shape)
     if "b" in wanted:
         db = unbroadcast(y[..., 0] if b.ndim == 1 else y, b.shape)
@@ -216,7 +216,7 @@ def jvp(
         rows = -y
         columns = x.conj()
         y_3 = y
-        value_4 = None
+        value_4: Any = None
     else:
         if trans in (1, "T"):
             value = rhs.conj()

@@ -215,7 +215,7 @@ def jvp(
         rows = -y
         columns = x.conj()
         y_3 = y
-        value_4 = None
+        value_4: Any = None
     else:
         if trans in (1, "T"):
             value = rhs.conj()

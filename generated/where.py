@@ -16,8 +16,8 @@ Backward, where g is the cotangent of out:
 Proved in exact arithmetic, for all sizes: real and complex inputs; every rank and
 broadcast.
 
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -28,6 +28,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast
+from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.params import as_mask
 
@@ -52,6 +53,10 @@ def vjp(
     """
     (x, y), wanted = _OP.accept(wrt, (x, y))
     condition = as_mask("condition", condition)
+    if (x.size > BLOCK or y.size > BLOCK) and (
+        blocks := Blocks.of(_OP, condition=condition, x=x, y=y)
+    ):
+        return blocks.vjp(forward, backward, wanted)
     out = np.where(condition, x, y)
     out_shape = out.shape
     x_dtype = x.dtype
@@ -77,6 +82,10 @@ def backward(
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
     (x, y), wanted = _OP.accept(wrt, (x, y))
     condition = as_mask("condition", condition)
+    if (x.size > BLOCK or y.size > BLOCK) and (
+        blocks := Blocks.of(_OP, condition=condition, x=x, y=y)
+    ):
+        return blocks.backward(backward, g, wanted)
     dx: Any = None
     dy: Any = None
     full_shape = np.broadcast_shapes(condition.shape, x.shape, y.shape)

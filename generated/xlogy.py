@@ -21,8 +21,8 @@ Where `(x == 0) & (y == 0)`: `dx, dy = 0, 0`.
 Proved in exact arithmetic, for all sizes: real and complex inputs; every rank and
 broadcast. Complex points where the definition switches branch are only sampled.
 
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -34,6 +34,7 @@ from numpy.typing import ArrayLike
 from scipy.special import xlogy
 
 from ._support.arrays import Array, as_dtype, unbroadcast
+from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 
 _OP = Op("xlogy", {"x": "...", "y": "..."}, takes_complex=True)
@@ -53,6 +54,8 @@ def vjp(x: ArrayLike, y: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
     output, so do not change them before calling it.
     """
     (x, y), wanted = _OP.accept(wrt, (x, y))
+    if (x.size > BLOCK or y.size > BLOCK) and (blocks := Blocks.of(_OP, x=x, y=y)):
+        return blocks.vjp(forward, backward, wanted)
     out = xlogy(x, y)
     out_shape = out.shape
 
@@ -78,6 +81,8 @@ def vjp(x: ArrayLike, y: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
 def backward(g: ArrayLike, x: ArrayLike, y: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
     (x, y), wanted = _OP.accept(wrt, (x, y))
+    if (x.size > BLOCK or y.size > BLOCK) and (blocks := Blocks.of(_OP, x=x, y=y)):
+        return blocks.backward(backward, g, wanted)
     g = _OP.cotangent(g, np.broadcast_shapes(x.shape, y.shape), x.dtype)
     dx: Any = None
     dy: Any = None

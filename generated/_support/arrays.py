@@ -111,12 +111,15 @@ def inverse_permutation(axes: Any) -> Any:
 def times(x: Any, y: Any) -> Array:
     """x * y, except that a zero in x gives zero even where y is infinite or NaN."""
     product: Array = np.multiply(x, y)
-    return np.where(x == 0, 0, product) if np.isnan(product).any() else product
+    has_nan = b"\1" in np.isnan(product).tobytes()  # on small arrays, `any` takes far longer
+    return np.where(x == 0, 0, product) if has_nan else product
 
 
 def as_dtype(x: ArrayLike, dtype: DTypeLike) -> Array:
     """x in this dtype; a real dtype takes the real part."""
     array = np.asarray(x)
+    if array.dtype is dtype:
+        return array
     if array.dtype.kind == "c" and np.dtype(dtype).kind != "c":
         return array.real.astype(dtype)
     return array.astype(dtype, copy=False)

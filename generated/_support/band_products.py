@@ -1,14 +1,14 @@
 # band_products.py, written by `vjpgen gen`.
-"""The product of a triangular matrix stored as bands with a dense one, in O(n K) time."""
+"""The product of a matrix stored as bands with a dense one, in O(n K) time."""
 
 import numpy as np
 
 from .arrays import Array
-from .banded import band_places
+from .banded import Layout, band_places
 
 
 def banded_matmul(
-    ab: Array, x: Array, transposed: bool, lower: bool, layout: str, skip_diagonal: bool
+    ab: Array, x: Array, transposed: bool, lower: bool, layout: Layout, skip_diagonal: bool
 ) -> Array:
     """a @ x, or a.mT @ x, where ab holds the bands of a."""
     batch = np.broadcast_shapes(ab.shape[:-2], x.shape[:-2])

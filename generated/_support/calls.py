@@ -3,8 +3,7 @@
 
 import numbers
 from collections.abc import Callable, Sequence
-from contextvars import Context
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -20,33 +19,23 @@ Pullback = Callable[[ArrayLike], Gradients]
 DType = np.dtype[Any]
 
 
-def _quiet_context() -> Context:
-    context = Context()
-    context.run(np.seterr, all="ignore")
-    return context
-
-
-_QUIET = _quiet_context()
-
-
-def quietly(pullback: Pullback) -> Pullback:
-    """Without floating-point warnings, at a fraction of the cost of np.errstate."""
-    return lambda g: _QUIET.copy().run(pullback, g)
-
-
 class Wanted(frozenset[str]):
     """The names of the inputs whose gradients the caller asked for."""
 
-    __slots__ = ("bare", "dtypes", "shared_dtype", "slots")
+    __slots__ = ("bare", "dtypes", "in_order", "names", "shared_dtype", "slots")
 
-    slots: tuple[int, ...]  # their places among the inputs, in the order asked
+    names: tuple[str, ...]  # in the order asked
+    slots: tuple[int, ...]  # their places among the inputs
+    in_order: bool  # whether those are all the places, in their order
     dtypes: tuple[DType, ...]  # the dtype of each one's gradient
     shared_dtype: DType | None
     bare: bool
 
     def deliver(self, *gradients: Any) -> Gradients:
         """Given a gradient or None for every input, return what was asked for."""
-        return self.deliver_in_order(tuple([gradients[slot] for slot in self.slots]))
+        if not self.in_order:
+            gradients = tuple([gradients[slot] for slot in self.slots])
+        return self.deliver_in_order(gradients)
 
     def deliver_in_order(self, gradients: tuple[Any, ...]) -> Gradients:
         """Given a gradient for each of `slots`, return them in their inputs' dtypes."""
@@ -86,21 +75,31 @@ class Op:
         inputs: dict[str, str],
         *,
         optional: tuple[str, ...] = (),
+        defaults: dict[str, float] | None = None,
+        fixed: dict[str, str] | None = None,
         sizes: tuple[str, ...] = (),
         takes_complex: bool = False,
         keeps_integers: bool = False,
+        keeps_dtypes: bool = False,
         always_tuple: bool = False,
     ) -> None:
         self.name = name
         self._inputs = inputs
-        self._optional = optional
+        self._defaults = defaults or {}
+        self._optional = (*optional, *self._defaults)
+        self._may_be_absent = {slot for slot, name in enumerate(inputs) if name in optional}
+        self._default = cache(
+            lambda name, dtype: np.broadcast_to(dtype.type(self._defaults[name]), ())
+        )
+        self._patterns = {**inputs, **(fixed or {})}
         self._sizes = sizes
         self._keeps_integers = keeps_integers
+        self._keeps_dtypes = keeps_dtypes
         self._always_tuple = always_tuple
         self._kinds = "biufc" if takes_complex else "biuf"
         self._ready = frozenset(map(np.dtype, "fdFD" if takes_complex else "fd"))
         self._select = lru_cache(maxsize=256)(self._select_slots)
-        self._usual: tuple[DType | None, int, Wanted] = None, -1, Wanted()
+        self._usual: tuple[DType | None, int, bool, Wanted] = None, -1, False, Wanted()
         self.check_shapes = lru_cache(maxsize=256)(self._check_shapes)
 
     def arrays(self, *inputs: Any) -> tuple[Array, ...]:
@@ -117,14 +116,20 @@ class Op:
 
     def tangents(self, given: Any, inputs: tuple[Any, ...]) -> tuple[Array, ...]:
         """A tangent like each input. They are passed as gradients are, with None for zeros."""
-        count = sum(x is not None for x in inputs)
+        pairs = list(zip(self._names(len(inputs)), inputs, strict=True))
+        left_out = [
+            name
+            for name, x in pairs
+            if x is None or (name in self._defaults and x is self._default(name, x.dtype))
+        ]
+        count = len(inputs) - len(left_out)
         if count == 1 and not self._always_tuple:
             given = (given,)
         if not isinstance(given, tuple | list) or len(given) != count:
             raise ValueError(f"{self.name}: pass a tuple of {count} tangents, one for each input")
         waiting, found = iter(given), list[Any]()
-        for name, x in zip(self._names(len(inputs)), inputs, strict=True):
-            tangent = None if x is None else next(waiting)
+        for name, x in pairs:
+            tangent = None if name in left_out else next(waiting)
             if tangent is None:
                 found.append(None if x is None else np.zeros_like(x))
                 continue
@@ -138,10 +143,11 @@ class Op:
 
     def accept(self, wrt: Wrt, inputs: tuple[Any, ...]) -> tuple[tuple[Array, ...], Wanted]:
         """The inputs as arrays of one floating-point dtype, and the gradients to compute."""
-        # The usual call is like the last one: arrays of the same dtype, and every gradient.
-        dtype, count, wanted = self._usual
-        if wrt is None and len(inputs) == count:
-            for x in inputs:
+        # The usual call is like the last one: arrays of the same dtype, perhaps with the last
+        # left out, and every gradient.
+        dtype, count, absent, wanted = self._usual
+        if wrt is None and len(inputs) == count and not (absent and inputs[-1] is not None):
+            for x in inputs[:-1] if absent else inputs:
                 if type(x) is not ndarray or x.dtype is not dtype:
                     break
             else:
@@ -150,9 +156,10 @@ class Op:
         if dtype is None:
             arrays, dtypes = self._convert(inputs, keep_integers=False)
             return arrays, self._select(self._hashable(wrt), dtypes)
-        wanted = self._select(self._hashable(wrt), (dtype,) * len(inputs))
-        if wrt is None:
-            self._usual = dtype, len(inputs), wanted
+        dtypes = tuple([None if x is None else dtype for x in inputs])
+        wanted = self._select(None if wrt is None else self._hashable(wrt), dtypes)
+        if wrt is None and len(wanted) == len(inputs) - (absent := inputs[-1] is None):
+            self._usual = dtype, len(inputs), absent, wanted
         return inputs, wanted
 
     def cotangent(self, g: ArrayLike, shape: Shape, dtype: DType) -> Array:
@@ -166,13 +173,32 @@ class Op:
             )
         return as_dtype(array, dtype)
 
+    def cotangents(self, g: Any, outputs: Any) -> Any:
+        """One for each output, with zeros for None. Some calls of such an op have one output."""
+        if not isinstance(outputs, tuple | list):
+            return self.cotangent(g, np.shape(outputs), np.result_type(outputs, 1.0))
+        if not isinstance(g, tuple | list) or len(g) != len(outputs):
+            raise ValueError(
+                f"{self.name}: pass a tuple of {len(outputs)} cotangents, one for each output"
+            )
+        return tuple(
+            self.cotangents(np.zeros(np.shape(out)) if given is None else given, out)
+            for given, out in zip(g, outputs, strict=True)
+        )
+
+    def output_tangents(self, tangents: Any, outputs: Any) -> Any:
+        """A new array like each output."""
+        like = self.cotangents(tangents, outputs)
+        return tuple(x.copy() for x in like) if type(like) is tuple else like.copy()
+
     def _shared_dtype(self, inputs: tuple[Any, ...]) -> DType | None:
         """The dtype of inputs that need no conversion."""
         dtype = None
-        for x in inputs:
-            if type(x) is not ndarray or (dtype is not None and x.dtype is not dtype):
+        for slot, x in enumerate(inputs):
+            if type(x) is ndarray and (dtype is None or x.dtype is dtype):
+                dtype = x.dtype
+            elif x is not None or slot not in self._may_be_absent:
                 return None
-            dtype = x.dtype
         return dtype if dtype in self._ready else None
 
     def _names(self, count: int) -> list[str]:
@@ -206,14 +232,24 @@ class Op:
             for x, array in zip(inputs, arrays, strict=True)
             if array is not None
         ]
-        common = np.result_type(*passed)
+        common = np.result_type(*passed or [float])
         if common.kind not in ("biufc" if keep_integers else "fc"):
             common = np.dtype(float)
         converted = tuple(None if x is None else np.asarray(x, common) for x in inputs)
+        if self._defaults:
+            converted = tuple(
+                self._default(name, common) if x is None and name in self._defaults else x
+                for name, x in zip(self._inputs, converted, strict=True)
+            )
         dtypes = tuple(
             None if x is None else x.dtype if x.dtype.kind in "fc" else np.dtype(float)
             for x in arrays
         )
+        if self._keeps_dtypes:
+            pairs = zip(arrays, dtypes, strict=True)
+            converted = tuple(
+                x if x is None or keep_integers else np.asarray(x, y) for x, y in pairs
+            )
         return converted, dtypes
 
     def _hashable(self, wrt: Any) -> Any:
@@ -245,16 +281,17 @@ class Op:
         )
         usual = {(1, True): _TheOnlyOne, (2, False): _Both} if chosen == names else {}
         wanted: Wanted = usual.get((len(names), bare), Wanted)(chosen)
-        wanted.bare = bare
+        wanted.bare, wanted.names = bare, tuple(chosen)
         wanted.slots = tuple(map(names.index, chosen))
+        wanted.in_order = chosen == names
         wanted.dtypes = tuple(dtypes[slot] for slot in wanted.slots)
         wanted.shared_dtype = wanted.dtypes[0] if len(set(wanted.dtypes)) == 1 else None
         return wanted
 
     def _check_shapes(self, *arguments: Any) -> None:
-        """Take the shape (or None) of each input, then the parameters that the patterns name."""
-        count = len(self._inputs)
+        """Take the shape (or None) of each array, then the parameters that the patterns name."""
+        count = len(self._patterns)
         sizes = dict(zip(self._sizes, arguments[count:], strict=True))
-        for (name, pattern), shape in zip(self._inputs.items(), arguments, strict=False):
+        for (name, pattern), shape in zip(self._patterns.items(), arguments, strict=False):
             if shape is not None:
                 check_pattern(self.name, name, pattern, shape, sizes)

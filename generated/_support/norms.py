@@ -1,27 +1,43 @@
 # norms.py, written by `vjpgen gen`.
-"""Which norm a call of np.linalg.norm asks for, and a 2-norm whose squares stay in range."""
+"""Which norm a call of np.linalg.norm asks for, and norms whose powers stay in range."""
 
 import math
 from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
 
 from .arrays import Axis, reduced_shape
 
+_OF_MATRICES = (None, "fro", "nuc", 1, -1, 2, -2, math.inf, -math.inf)
 
-def norm_order(ord: Any, axis: Axis, ndim: int) -> float:
-    """The order of the vector norm that these arguments take over the entries."""
+
+def norm_axes(ord: Any, axis: Axis, ndim: int) -> Any:
+    """The one axis of a vector's norm or the two of a matrix's; None for all entries together."""
     if ord is None and axis is None:
-        return 2
-    count = ndim if axis is None else ndim - len(reduced_shape((1,) * ndim, axis, False))
-    if count == 1 and ord in (None, 1, 2, math.inf):
-        return 2 if ord is None else float(ord)
-    if count == 2 and ord in (None, "fro"):
-        return 2
-    raise ValueError(
-        f"norm: ord={ord!r} over {count} {'axis' if count == 1 else 'axes'} is not supported; "
-        "a vector takes None, 1, 2 or inf, and a matrix None or 'fro'"
-    )
+        return None
+    axes = tuple(range(ndim)) if axis is None else normalize_axis_tuple(axis, ndim)
+    if not (len(axes) == 2 and ord in _OF_MATRICES) and (len(axes) != 1 or isinstance(ord, str)):
+        raise ValueError(
+            f"norm: ord={ord!r} over {len(axes)} {'axis' if len(axes) == 1 else 'axes'} is not a "
+            f"norm; a vector takes None or a number, and a matrix one of {_OF_MATRICES}"
+        )
+    return axes
+
+
+def real_number(value: Any) -> float:
+    """A Python float, which unlike NumPy's leaves float32 as it is."""
+    return float(value)
+
+
+def power_norm(x: Any, p: float, axis: Axis = None, keepdims: bool = False) -> Any:
+    """The p-th root of the sum of abs(x) ** p, in units of the entry that weighs most."""
+    sizes = np.abs(x)
+    unit = (np.max if p > 0 else np.min)(sizes, axis, keepdims=True, initial=0 if p > 0 else np.inf)
+    unit = np.where((unit > 0) & (unit < np.inf), unit, 1)
+    with np.errstate(divide="ignore", over="ignore"):
+        length = unit * np.sum((sizes / unit) ** p, axis, keepdims=True) ** (1 / p)
+    return length.reshape(reduced_shape(sizes.shape, axis, keepdims))[()]
 
 
 def euclidean_norm(x: Any, axis: Axis = None, keepdims: bool = False) -> Any:

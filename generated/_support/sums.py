@@ -32,3 +32,14 @@ def _summing(shape: Shape, axis: Axis, dtype: np.dtype[Any]) -> Callable[[Array]
 def broadcast_sum(x: Array, axis: Axis) -> Array:
     """The sum over axes, in some shape that broadcasts to that of x."""
     return _summing(x.shape, axis, x.dtype)(x)
+
+
+def broadcast_dot(x: Any, y: Any, axis: Axis) -> Array:
+    """broadcast_sum(x * y, axis). Along long rows, the product is never stored."""
+    if type(x) is type(y) is np.ndarray and x.size > 4096 and x.shape == y.shape:
+        is_last = axis in (-1, (-1,), x.ndim - 1) and x.strides[-1] == y.strides[-1] == x.itemsize
+        if is_last and x.shape[-1] >= 32 and sums_by_blas(x.shape[-1], np.result_type(x, y)):
+            dots: Array = np.vecdot(x, y)
+            return dots[..., None]
+    product = x * y
+    return _summing(product.shape, axis, product.dtype)(product)

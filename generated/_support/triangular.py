@@ -8,6 +8,7 @@ import numpy as np
 
 from .arrays import Array
 from .lapack import TRANS_CODES, Trans, common_arrays, require_nonsingular, routine, solve_each
+from .silence import Quiet
 
 
 def triangular_solve(a: Array, b: Array, trans: Trans, lower: bool, unit_diagonal: bool) -> Array:
@@ -37,7 +38,7 @@ def triangular_solve(a: Array, b: Array, trans: Trans, lower: bool, unit_diagona
         require_nonsingular(a.diagonal(0, -2, -1))
     if a.ndim == b.ndim == 2 and b.size:
         return _solve_one(transposed, lower, unit_diagonal, a, b)
-    if size <= 32 and math.prod(shape[:-2]) >= 8 * size and b.shape[-1] <= 16:
+    if size <= 32 and math.prod(shape[:-2]) >= 8 * size and 0 < b.shape[-1] <= 16 and b.size:
         return _substitute(a, b, transposed, lower, unit_diagonal)
     if a.ndim == b.ndim == 3 and len(a) == len(b) and b.size:
         return _solve_stack(a, b, transposed, lower, unit_diagonal)
@@ -66,11 +67,14 @@ def _substitute(a: Array, b: Array, transposed: bool, lower: bool, unit_diagonal
     """Substitution over a whole batch at once, which beats a call for each small matrix."""
     if transposed:
         a, lower = a.mT, not lower
-    size = a.shape[-1]
-    x = np.empty(np.broadcast_shapes(a.shape[:-2], b.shape[:-2]) + b.shape[-2:], b.dtype)
-    with np.errstate(all="ignore"):  # LAPACK does not warn either
+    size, shape = a.shape[-1], np.broadcast_shapes(a.shape[:-2], b.shape[:-2]) + b.shape[-2:]
+    # With the batch last, every step runs along contiguous memory.
+    x = np.broadcast_to(b, shape).reshape(-1, *shape[-2:]).transpose(1, 2, 0).copy()
+    a = np.broadcast_to(a, (*shape[:-1], size)).reshape(-1, size, size).transpose(1, 2, 0)
+    with Quiet():  # LAPACK does not warn either
         for i in range(size) if lower else reversed(range(size)):
-            row, known = slice(i, i + 1), slice(i) if lower else slice(i + 1, size)
-            rest = b[..., row, :] - a[..., row, known] @ x[..., known, :]
-            x[..., row, :] = rest if unit_diagonal else rest / a[..., row, row]
-    return x
+            known = slice(i) if lower else slice(i + 1, size)
+            x[i] -= np.einsum("jn,jkn->kn", a[i, known].copy(), x[known])
+            if not unit_diagonal:
+                x[i] /= a[i, i].copy()
+    return x.transpose(2, 0, 1).copy().reshape(shape)

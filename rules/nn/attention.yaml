@@ -12,6 +12,7 @@ scaled_dot_product_attention:
     rng: {default: None, kind: seed}
   signature: query, key, value, attn_mask, dropout_p, is_causal, *, scale, enable_gqa, rng
   domain: 0 <= dropout_p <= 1 and not enable_gqa
+  matrices: true
   most_cases: 200
   tested: It rests on masked_softmax.
   definition: |
@@ -24,7 +25,13 @@ scaled_dot_product_attention:
             scores = scores + mask
         else:
             allowed = mask & allowed if is_causal else mask
-    dropout(masked_softmax(scores, allowed), dropout_p, True, rng) @ value
+    weights = masked_softmax(scores, allowed)
+    kept = dropout(weights, dropout_p, True, rng)
+    kept @ value
+  backward: |
+    dweights = dropout(unbroadcast(g @ value.mT, weights.shape), dropout_p, True, rng)
+    dscores = weights * (dweights - sum(dweights * weights, -1, keepdims=True))
+    factor * (dscores @ key), dscores.mT @ (factor * query), kept.mT @ g
   examples:
     - signed(2, 3), signed(3, 3), signed(3, 2), array([[True, False, True], [False, False, False]])
     - signed(2, 2, 3), signed(2, 3, 3), signed(2, 3, 2), signed(2, 3), scale=0.5

@@ -19,6 +19,8 @@ jv:
   inputs: [z]
   params: {v: {kind: array}}
   signature: v, z
+  # Below, SciPy's underflows too early.
+  limits: {float64: (z == 0) | (abs(z) >= 1.4e-285)}
   tested: The prover runs out of steps on the cases of whole, positive and negative orders.
   complex: true
   definition: jv(v, z)
@@ -30,6 +32,8 @@ jn:
   inputs: [z]
   params: {v: {kind: array}}
   signature: v, z
+  # Below, SciPy's underflows too early.
+  limits: {float64: (z == 0) | (abs(z) >= 1.4e-285)}
   tested: The prover runs out of steps on the cases of whole, positive and negative orders.
   complex: true
   definition: jv(v, z)

@@ -19,6 +19,8 @@ iv:
   inputs: [z]
   params: {v: {kind: array}}
   signature: v, z
+  # Below, SciPy's underflows too early.
+  limits: {float64: (z == 0) | (abs(z) >= 1e-79)}
   tested: The prover runs out of steps on the cases of whole, positive and negative orders.
   complex: true
   definition: iv(v, z)
@@ -30,6 +32,10 @@ ive:
   inputs: [z]
   params: {v: {kind: array}}
   signature: v, z
+  # Beyond, SciPy's gives NaN or underflows too early, and the gradient's terms cancel.
+  limits:
+    float32: abs(z) <= 750
+    float64: (z == 0) | (abs(z) >= 1.4e-285) & (abs(z) <= 1.3e7)
   tested: The prover runs out of steps on the cases of whole, positive and negative orders.
   complex: true
   definition: iv(v, z) * exp(-abs(z.real))

@@ -97,3 +97,17 @@ def test_an_elementwise_primitive(primitive):
 def test_on_a_branch_cut_the_model_takes_numpys_side(name):
     points = np.array([complex(*parts) for x in (-2, -0.5, 2) for parts in ((x, 0), (0, x))])
     np.testing.assert_allclose(modelled(name, [points]), getattr(np, name)(points), atol=1e-15)
+
+
+@pytest.mark.parametrize("n", [1, 2, 7])
+@pytest.mark.parametrize("x", ["1e-300", "0.3", "2", "170.5", "1e300"])
+def test_polygamma_agrees_with_mpmaths_to_every_digit(n, x):
+    with mp.workdps(120):
+        got = NumericMachine().apply("polygamma", [n, as_array(mp.mpf(x))]).item()
+        assert abs(got / ((-1) ** (n + 1) * mp.fac(n) * zeta(n + 1, mp.mpf(x))) - 1) < 1e-115
+
+
+def zeta(s, a):
+    """mpmath's has an absolute error, so for a huge argument this takes the leading term."""
+    with mp.workdps(160):
+        return a ** (1 - s) / (s - 1) if a > 1e200 else mp.zeta(s, a)

@@ -9,6 +9,7 @@ from typing import Any
 from mpmath import mp
 
 from . import bessel
+from .polygammas import positive_polygamma
 from .scalars import TooLarge, is_complex, remembered, require_moderate
 
 _HIGHEST_ORDER = 1000
@@ -52,7 +53,8 @@ def _psi(n: int, x: Any) -> Any:
     """mpmath's own steps up from a negative argument one by one."""
     if x.real < 0:
         return (-1) ** n * _psi(n, 1 - x) - mp.pi ** (n + 1) * _cot_derivative(n, x)
-    return mp.psi(n, x)
+    is_plain = n and not is_complex(x) and abs(mp.mag(x)) < 100_000
+    return positive_polygamma(n, x) if is_plain else mp.psi(n, x)
 
 
 def _cot_derivative(n: int, x: Any) -> Any:

@@ -1,0 +1,58 @@
+# series.py, written by `vjpgen gen`.
+"""Elementary functions whose plain formulas cancel near 0, or overflow."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .arrays import Array
+
+
+def power_series(x: Any, coefficients: Any) -> Any:
+    """With the constant term first, and in the precision of x."""
+    total = 0 * x
+    for coefficient in reversed(coefficients):
+        total = total * x + coefficient
+    return total
+
+
+def widened(*arrays: Any) -> tuple[np.dtype[Any], list[Array]]:
+    """The dtype of a result, and the arguments in double precision and in one shape."""
+    dtype = np.result_type(*arrays, 1.0)
+    return dtype, [
+        *np.broadcast_arrays(*(np.asarray(x, np.result_type(dtype, float)) for x in arrays))
+    ]
+
+
+_SINC_SLOPE = [(-1) ** k * 2 * k / math.factorial(2 * k + 1) for k in range(1, 10)]
+
+
+def sinc_slope(x: Any) -> Array:
+    """The derivative of sinc: (cos(pi * x) - sinc(x)) / x, and 0 at 0."""
+    angle = np.asarray(np.pi * x)
+    with np.errstate(all="ignore"):
+        slope = np.asarray((np.cos(angle) - np.sin(angle) / angle) / x)
+        near = np.abs(angle) < 1
+        slope[near] = np.pi * angle[near] * power_series(angle[near] ** 2, _SINC_SLOPE)
+    return slope
+
+
+def log1p_square(x: Any) -> Array:
+    """log(1 + x**2), also where the square overflows."""
+    with np.errstate(all="ignore"):
+        value: Array = np.log1p(x * x)
+        return (
+            np.where(np.isinf(value), 2 * np.log(abs(x)), value) if np.isinf(value).any() else value
+        )
+
+
+def log1p_square_excess(x: Any) -> Array:
+    """log(1 + x**2) - x**2 / (1 + x**2), which near 0 is x**4 / 2."""
+    dtype, (x,) = widened(x)
+    with np.errstate(all="ignore"):
+        share = np.asarray(1 / (1 + 1 / (x * x)))
+        excess = np.asarray(log1p_square(x) - share)
+        near = share < 0.01
+        excess[near] = power_series(share[near], [0, 0, *(1 / k for k in range(2, 10))])
+        return excess.astype(dtype)

@@ -1,0 +1,132 @@
+# spectra.py, written by `vjpgen gen`.
+"""Where a factorisation is not unique: ties, zeros, and the columns that only complete a basis.
+
+In exact arithmetic and away from such points these are plain divisions, or change nothing. At
+them, a gradient that the cotangent does not determine is NaN.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from .arrays import Array
+
+_DOUBLE_EPS = float(np.finfo(float).eps)
+
+
+def _largest(sizes: Array, axes: Any) -> Array:
+    largest: Array = np.maximum.reduce(sizes, axes, keepdims=True, initial=0)
+    return largest
+
+
+def _resolution(values: Array) -> float:
+    """The relative error of computed values. NumPy factorises in float64, whatever the dtype."""
+    return float(4 * np.finfo(values.dtype).eps + 8 * values.shape[-1] ** 0.5 * _DOUBLE_EPS)
+
+
+def _noise(m: Array, axes: Any = (-2, -1)) -> Array:
+    """What rounding may leave of a zero in a cotangent, which has been through a whole loss."""
+    noise: Array = float(np.finfo(m.dtype).eps) ** (2 / 3) * _largest(np.abs(m), axes)
+    return noise
+
+
+def ties(values: Array) -> Array:
+    """For each pair of values along the last axis, whether they are equal but for rounding."""
+    row = values[..., None, :]
+    tied: Array = np.abs(row - row.mT) <= _resolution(values) * _largest(np.abs(row), -1)
+    return tied
+
+
+def negligible(values: Array) -> Array:
+    """Which values are zero but for rounding, beside the largest along the last axis."""
+    sizes = np.abs(values)
+    small: Array = sizes <= _resolution(values) * _largest(sizes, -1)
+    return small
+
+
+def denoised(m: Array) -> Array:
+    """The matrices, with 0 for each real or imaginary part that is only rounding."""
+    clean, noise = m.copy(), _noise(m)
+    for part in (clean.real, clean.imag) if m.dtype.kind == "c" else (clean,):
+        part[(np.abs(part) <= noise) & np.isfinite(noise)] = 0
+    return clean
+
+
+def indifferent(turn: Array, coupling: Array, weights: Array) -> Array:
+    """For each pair of vectors, whether mixing them is known to add nothing, should they tie.
+
+    The loss must not change as they turn. That is not enough: for V f(w) V^H it does not, and yet
+    the gradient holds `coupling` times f'(w), which no cotangent reveals. So the values must have
+    no cotangent (`weights`) either, or equal ones and no coupling.
+    """
+    noise, row = _noise(coupling), weights[..., None, :]
+    least = _noise(row)
+    idle, apart = np.abs(row) <= least, np.abs(coupling) <= noise
+    alike = apart & apart.mT & (np.abs(row - row.mT) <= least)
+    free: Array = (np.abs(turn) <= noise) & ((idle & idle.mT) | alike)
+    return free
+
+
+def over_gaps(x: Array, values: Array, free: Array) -> Array:
+    """x[i, j] / (values[j] - values[i]), and 0 on the diagonal. A tie gives NaN unless `free`."""
+    row, tied = values[..., None, :], ties(values)
+    quotient: Array = x / np.where(tied, 1, row - row.mT)
+    np.copyto(quotient, 0, where=tied)
+    if np.count_nonzero(tied) > values.size:
+        np.copyto(quotient, np.nan, where=tied & ~(free | np.eye(row.shape[-1], dtype=bool)))
+    return quotient
+
+
+def over_sizes(x: Array, sizes: Array, free: Array) -> Array:
+    """x / sizes. A negligible size gives NaN unless x is negligible too, and then 0 if `free`."""
+    magnitudes = np.abs(sizes)
+    vanishes = magnitudes <= _resolution(sizes) * _largest(magnitudes, (-2, -1))
+    if not vanishes.any():
+        return np.divide(x, sizes)
+    quotient: Array = x / np.where(sizes == 0, 1, sizes)
+    small = np.abs(x) <= _noise(x)
+    np.copyto(quotient, np.nan, where=vanishes & ((sizes == 0) | ~small))
+    absent = ~x.any((-2, -1), keepdims=True)
+    np.copyto(quotient, 0, where=vanishes & small & (free | absent))
+    return quotient
+
+
+def with_columns(m: Array, count: int) -> Array:
+    """A copy with this many columns: the leading ones, and then zeros."""
+    if count <= m.shape[-1]:
+        return m[..., :count].copy()
+    padded = np.zeros((*m.shape[:-1], count), m.dtype)
+    padded[..., : m.shape[-1]] = m
+    return padded
+
+
+def spare_columns(basis: Array, cotangent: Array, count: int) -> Array:
+    """A row of 0 for the leading columns and 1 for the others, or NaN if their choice matters."""
+    weights = np.ones((*basis.shape[:-2], 1, basis.shape[-1]), basis.dtype)
+    weights[..., :count] = 0
+    spare = cotangent[..., count:]
+    if spare.any():
+        overlap = basis[..., count:].conj().mT @ spare
+        turns = (np.abs(overlap - overlap.conj().mT) > _noise(spare)).any((-2, -1), keepdims=True)
+        np.copyto(weights[..., count:], np.nan, where=turns)
+    return weights
+
+
+def end_row(size: int, last: bool) -> Array:
+    """A mask of the first or the last row of a matrix."""
+    return np.eye(size, 1, 1 - size if last else 0, bool)
+
+
+def real_entries(vectors: Array) -> Array:
+    """A mask of the entry in each column that LAPACK's `geev` has made real: its largest."""
+    if not vectors.size:
+        return np.zeros(vectors.shape, bool)
+    rows = np.argmax(np.where(vectors.imag == 0, np.abs(vectors), 0), -2, keepdims=True)
+    mask: Array = np.arange(vectors.shape[-2])[:, None] == rows
+    return mask
+
+
+def unless_defective(vectors: Array) -> Array:
+    """1 for each unit column, or NaN if it is parallel to another, as in a Jordan block."""
+    parallel = np.abs(vectors.conj().mT @ vectors) >= 1 - _resolution(vectors)
+    return np.where(parallel.sum(-1) > 1, np.nan, 1).astype(vectors.dtype)
