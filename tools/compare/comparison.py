@@ -104,12 +104,12 @@ def _compare_at(trial: Trial, peer: Peer, found: Comparison) -> None:
 
 
 def _signature_faults(rule: Rule, layer: Peer) -> list[str]:
-    """Ours must be PyTorch's, less some parameters."""
+    """Ours must be PyTorch's, less some parameters, and with a seed where it draws."""
     try:
         theirs = inspect.signature(layer).parameters
     except ValueError:  # written in C
         return []
-    ours = rule.signature.parameters
+    ours = {name: x for name, x in rule.signature.parameters.items() if name != "rng"}
     if "args" in theirs:
         return []
     if list(ours) != [x for x in theirs if x in ours]:

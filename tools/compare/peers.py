@@ -28,6 +28,8 @@ _KEYWORDS |= {"axis1": "dim1", "axis2": "dim2", "ddof": "correction"}
 
 def _renamed(function: Peer, *args: Any, **keywords: Any) -> Any:
     given = {_KEYWORDS.get(x, x): y for x, y in keywords.items() if y is not None}
+    if keywords.get("axes", 0) is None and function.__name__.endswith("fft2"):
+        raise ValueError("to NumPy no axes means all of them, and to PyTorch the last two")
     if given.get("dim") == ():
         raise ValueError("to PyTorch no axes means all of them")
     return function(*args, **given)
@@ -81,6 +83,9 @@ def _take(a: Any, indices: Any, axis: int | None = None) -> Any:
 
 
 def _setitem(a: Any, index: Any, value: Any) -> Any:
+    places = torch.arange(a.numel()).reshape(a.shape)[index]
+    if places.unique().numel() < places.numel():
+        raise ValueError("PyTorch gives a gradient to values that are overwritten")
     changed = a.clone()
     changed[index] = value
     return changed
@@ -94,7 +99,91 @@ def _distance(metric: str = "euclidean") -> Any:
     return {"euclidean": 2, "cityblock": 1, "chebyshev": torch.inf}[metric]
 
 
+def _pdist(x: Any, **more: Any) -> Any:
+    if len(x) < 2 or not x.numel():
+        raise ValueError("PyTorch's backward crashes without pairs")
+    return torch.pdist(x, _distance(**more))
+
+
+def _cosine_similarity(x1: Any, x2: Any, dim: int = 1, eps: float = 1e-8) -> Any:
+    if any((x.norm(dim=dim) < eps).any() for x in torch.broadcast_tensors(x1, x2)):
+        raise ValueError("below eps, PyTorch's gradient is not that of its output")
+    return functional.cosine_similarity(x1, x2, dim, eps)
+
+
+def _batch_norm(x: Any, running_mean: Any, running_var: Any, **more: Any) -> Any:
+    """PyTorch changes the statistics in place, and gives them no gradient."""
+    if more.get("training"):
+        raise ValueError("the statistics that we return have gradients")
+    return functional.batch_norm(x, running_mean, running_var, **more), running_mean, running_var
+
+
+def _cumulative(function: Peer) -> Peer:
+    return lambda x, axis=None, dtype=None: function(torch.atleast_1d(x), axis or 0, dtype=dtype)
+
+
+def _linspace(start: Any, stop: Any, num: int = 50) -> Any:
+    """PyTorch's own takes only numbers, and gives them no gradient."""
+    shares = torch.linspace(0, 1, num).reshape(-1, *[1] * max(start.ndim, stop.ndim))
+    return start + shares * (stop - start)
+
+
+def _lstsq(a: Any, b: Any) -> Any:
+    if len(a) <= a.shape[1]:
+        raise ValueError("PyTorch gives no residuals here")
+    common = torch.promote_types(a.dtype, b.dtype)
+    a, b = a.to(common), b.to(common)
+    x = _columns(lambda y: linalg.lstsq(a, y).solution, b)
+    squares = (a @ x - b).abs().square().sum(0).reshape(-1)
+    return x, squares, linalg.matrix_rank(a), linalg.svdvals(a)
+
+
+def _pinv(a: Any, rcond: Any = None, hermitian: bool = False, rtol: Any = None) -> Any:
+    full = _hermitian(a, True) if hermitian else a
+    cutoff = rtol if rcond is None else rcond
+    if (linalg.matrix_rank(full, rtol=cutoff) < linalg.matrix_rank(full)).any():
+        raise ValueError("PyTorch's gradient takes the singular values that it cuts off for zeros")
+    return linalg.pinv(full, rtol=cutoff)
+
+
+def _polygamma(n: Any, x: Any) -> Any:
+    orders = torch.as_tensor(n)
+    return sum((orders == k) * torch.special.polygamma(int(k), x) for k in orders.unique()) + 0 * x
+
+
+def _select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
+    for condition, choice in reversed(list(zip(condlist, choicelist, strict=True))):
+        default = torch.where(torch.as_tensor(condition), choice, default)
+    return default
+
+
+def _irfftn(a: Any, s: Any = None, axes: Any = None, norm: Any = None) -> Any:
+    if s is not None and -1 in s:
+        raise ValueError("the two read a length of -1 differently")
+    return _renamed(torch.fft.irfftn, a, s=s, axes=axes, norm=norm)
+
+
+def _recurrent(layer: Any, states: int) -> Peer:
+    """A layer of torch.nn, on weights that are arguments."""
+
+    def run(x: Any, *args: Any, bias_ih: Any = None, bias_hh: Any = None, **options: Any) -> Any:
+        *starts, weight_ih, weight_hh = args
+        biases = (
+            torch.zeros(len(weight_hh)).double() if y is None else y for y in (bias_ih, bias_hh)
+        )
+        module = layer(x.shape[-1], weight_hh.shape[1], **options).double()
+        weights = dict(zip(module.state_dict(), (weight_ih, weight_hh, *biases), strict=True))
+        start = tuple(y[None] for y in starts) if states > 1 else starts[0][None]
+        output, last = torch.func.functional_call(module, weights, (x, start))
+        return output, *(y[0] for y in (last if states > 1 else [last]))
+
+    return run
+
+
 _BY_HAND: dict[str, Peer] = {
+    "rnn": _recurrent(torch.nn.RNN, 1),
+    "gru": _recurrent(torch.nn.GRU, 1),
+    "lstm": _recurrent(torch.nn.LSTM, 2),
     "power": torch.pow,
     "fabs": torch.abs,
     "sign": torch.sgn,
@@ -113,8 +202,10 @@ _BY_HAND: dict[str, Peer] = {
     "softmax": _over_all_without_axis(torch.softmax),
     "log_softmax": _over_all_without_axis(torch.log_softmax),
     "log_expit": functional.logsigmoid,
-    **dict.fromkeys(["cumsum", "cumulative_sum"], _flat_without_axis(torch.cumsum)),
-    **dict.fromkeys(["cumprod", "cumulative_prod"], _flat_without_axis(torch.cumprod)),
+    "cumsum": _flat_without_axis(torch.cumsum),
+    "cumprod": _flat_without_axis(torch.cumprod),
+    "cumulative_sum": _cumulative(torch.cumsum),
+    "cumulative_prod": _cumulative(torch.cumprod),
     "sort": lambda a, axis=-1: torch.sort(a, axis).values,
     "gradient": lambda f, **more: (
         found if len(found := _renamed(torch.gradient, f, **more)) > 1 else found[0]
@@ -160,7 +251,18 @@ _BY_HAND: dict[str, Peer] = {
     "cho_solve": _cho_solve,
     "expm": linalg.matrix_exp,
     "cdist": lambda xa, xb, **more: torch.cdist(xa, xb, _distance(**more)),
-    "pdist": lambda x, **more: torch.pdist(x, _distance(**more)),
+    "pdist": _pdist,
+    "cosine_similarity": _cosine_similarity,
+    "batch_norm": _batch_norm,
+    "linspace": _linspace,
+    "lstsq": _lstsq,
+    "irfftn": _irfftn,
+    "pinv": _pinv,
+    "qr": lambda a, mode="reduced": linalg.qr(a).R if mode == "r" else linalg.qr(a, mode),
+    "polygamma": _polygamma,
+    "select": _select,
+    "full": lambda shape, fill_value: fill_value.expand(shape),
+    "full_like": lambda a, fill_value: fill_value.expand(a.shape).to(a.dtype),
     "j0": torch.special.bessel_j0,
     "j1": torch.special.bessel_j1,
     "y0": torch.special.bessel_y0,
@@ -193,12 +295,13 @@ def _of_distribution(name: str, method: str) -> Peer | None:
         return distributions.Dirichlet(alpha, validate_args=False).log_prob(x.movedim(0, -1))
 
     def normal(mean: Any, cov: Any) -> Any:
-        return distributions.MultivariateNormal(mean, _hermitian(cov, True))
+        full = _hermitian(cov, True) if cov.ndim == 2 else cov * torch.eye(len(mean))
+        return distributions.MultivariateNormal(mean, full)
 
     logarithms: dict[str, Peer] = {
         **dict.fromkeys(standard, log_density),
         "dirichlet": dirichlet,
-        "multivariate_normal": lambda x, mean, cov: normal(mean, cov).log_prob(x).squeeze(),
+        "multivariate_normal": lambda x, mean, cov, **_: normal(mean, cov).log_prob(x).squeeze(),
     }
     if method in ("logpdf", "logpmf"):
         return logarithms.get(name)
