@@ -30,6 +30,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, matmul_shape, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.contraction import einsum_onto
+from ._support.params import as_members
 from ._support.triangles import tril, triu
 from ._support.triangular import triangular_solve
 
@@ -38,7 +39,7 @@ _OP = Op("cho_solve", {"c": "... n n", "b": "n | ... n k"}, takes_complex=True)
 
 def forward(c_and_lower: tuple[ArrayLike, bool], b: ArrayLike) -> Array:
     """Return the output."""
-    c, lower = c_and_lower
+    c, lower = as_members("c_and_lower", c_and_lower, 2)
     c, b = _OP.arrays(c, b)
     lower = bool(lower)
     _OP.check_shapes(c.shape, b.shape)
@@ -59,7 +60,7 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    c, lower = c_and_lower
+    c, lower = as_members("c_and_lower", c_and_lower, 2)
     (c, b), wanted = _OP.accept(wrt, (c, b))
     lower = bool(lower)
     _OP.check_shapes(c.shape, b.shape)
@@ -101,7 +102,7 @@ def backward(
     g: ArrayLike, c_and_lower: tuple[ArrayLike, bool], b: ArrayLike, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    c, lower = c_and_lower
+    c, lower = as_members("c_and_lower", c_and_lower, 2)
     (c, b), wanted = _OP.accept(wrt, (c, b))
     lower = bool(lower)
     _OP.check_shapes(c.shape, b.shape)
@@ -135,7 +136,7 @@ def jvp(
     tangents: Any, c_and_lower: tuple[ArrayLike, bool], b: ArrayLike
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    c, lower = c_and_lower
+    c, lower = as_members("c_and_lower", c_and_lower, 2)
     c, b = _OP.floats(c, b)
     lower = bool(lower)
     _OP.check_shapes(c.shape, b.shape)

@@ -79,11 +79,14 @@ Backward, where g is the cotangent of out:
         pulls = times(spread, drows)
         return odds * (sum(pulls, axis, keepdims=True) / total) - pulls
     pull = times(shares, (1 - label_smoothing) * dlosses)
-    rough = add_at_class(odds * (reshape(pull, total.shape) / total), classes, -pull)
+    scale = 1 / total
+    rough = add_at_class(
+        odds * times(reshape(pull, total.shape), scale), classes, -pull
+    )
     dlabels = add_at_class(rough, classes, -sum(rough, axis))
     if label_smoothing > 0:
         pulls = broadcast_to(times(spread, drows), input.shape)
-        return dlabels + odds * (sum(pulls, axis, keepdims=True) / total) - pulls
+        return dlabels + odds * times(sum(pulls, axis, keepdims=True), scale) - pulls
     dinput = dlabels
 
 Domain: 0 <= label_smoothing <= 1.
@@ -302,17 +305,18 @@ def vjp(
             dinput = odds * (np.add.reduce(pulls, axis, keepdims=True) / total) - pulls
         else:
             pull = times(shares, (1 - label_smoothing) * dlosses)
-            rough = odds * (pull.reshape(total.shape) / total)
+            scale = 1 / total
+            rough = odds * times(pull.reshape(total.shape), scale)
             rough = add_at_class(rough, classes, -pull, overwrite=True)
             dlabels = add_at_class(
                 rough, classes, -np.add.reduce(rough, axis), overwrite=True
             )
             if label_smoothing > 0:
                 pulls_2 = np.broadcast_to(times(spread, drows), odds.shape)
-                total_3 = dlabels + odds * (
-                    np.add.reduce(pulls_2, axis, keepdims=True) / total
+                product_2 = odds * times(
+                    np.add.reduce(pulls_2, axis, keepdims=True), scale
                 )
-                dinput = total_3 - pulls_2
+                dinput = dlabels + product_2 - pulls_2
             else:
                 dinput = dlabels
         dinput = unbroadcast(dinput, odds.shape)
@@ -405,17 +409,18 @@ def backward(
             dinput = odds * (np.add.reduce(pulls, axis, keepdims=True) / total) - pulls
         else:
             pull = times(shares, (1 - label_smoothing) * dlosses)
-            rough = odds * (pull.reshape(total.shape) / total)
+            scale = 1 / total
+            rough = odds * times(pull.reshape(total.shape), scale)
             rough = add_at_class(rough, classes, -pull, overwrite=True)
             dlabels = add_at_class(
                 rough, classes, -np.add.reduce(rough, axis), overwrite=True
             )
             if label_smoothing > 0:
                 pulls_2 = np.broadcast_to(times(spread, drows), input.shape)
-                total_3 = dlabels + odds * (
-                    np.add.reduce(pulls_2, axis, keepdims=True) / total
+                product_2 = odds * times(
+                    np.add.reduce(pulls_2, axis, keepdims=True), scale
                 )
-                dinput = total_3 - pulls_2
+                dinput = dlabels + product_2 - pulls_2
             else:
                 dinput = dlabels
         dinput = unbroadcast(dinput, input.shape)
@@ -512,7 +517,8 @@ def jvp(
             value_5 = 1 - label_smoothing
             value_6 = value_5 * dlosses
             pull = times(shares, value_6)
-            value_7 = pull.reshape(largest.shape) / total
+            scale = 1 / total
+            value_7 = times(pull.reshape(largest.shape), scale)
             rough = odds * value_7
             value_8 = -pull
             rough = add_at_class(rough, classes, value_8, overwrite=True)
@@ -522,7 +528,7 @@ def jvp(
             if value_10:
                 value_11 = times(spread, drows)
                 pulls_2 = np.broadcast_to(value_11, input.shape)
-                value_12 = np.add.reduce(pulls_2, axis, keepdims=True) / total
+                value_12 = times(np.add.reduce(pulls_2, axis, keepdims=True), scale)
                 value_13 = dlabels + odds * value_12 - pulls_2
             else:
                 value_13 = dlabels
@@ -540,8 +546,8 @@ def jvp(
             if value_10:
                 value_14 = unbroadcast(summed, input.shape)
                 summed_3 = unbroadcast(-summed, input.shape)
-                summed_3 += unbroadcast(value_14 * odds, value_12.shape) / total
-                value_15 = times(spread, unbroadcast(summed_3, value_11.shape))
+                summed_3 += times(unbroadcast(value_14 * odds, value_12.shape), scale)
+                value_15 = times(unbroadcast(summed_3, value_11.shape), spread)
                 value_15 = unbroadcast(value_15, drows.shape)
             else:
                 ddrows = np.zeros_like(drows)
@@ -560,12 +566,12 @@ def jvp(
             )
             np.negative(total_4, out=total_4)
             summed_4 *= odds
-            reshaped = (unbroadcast(summed_4, value_7.shape) / total).reshape(
+            reshaped = times(unbroadcast(summed_4, value_7.shape), scale).reshape(
                 pull.shape
             )
             total_4 += reshaped
             value_16 = times(
-                unbroadcast(times(shares, total_4), value_6.shape), value_5
+                unbroadcast(times(total_4, shares), value_6.shape), value_5
             )
         value_17 = (
             value_16 + value_15.reshape(dlosses.shape)

@@ -17,12 +17,12 @@ Forward:
         cubic = 0.044715 * sqrt(8 / pi) * (input * input)
         odds_against = exp((-sqrt(8 / pi) - cubic) * input)
         gate = 1 / (1 + odds_against)
-    out = input * gate
+    out = times(gate, input)
 
 Backward, where g is the cotangent of out:
 
     if approximate == "none":
-        return g * (gate + input * exp(-0.5 * input * input) / sqrt(2 * pi))
+        return g * (gate + times(exp(-0.5 * input * input), input) / sqrt(2 * pi))
     growth = (3 * cubic + sqrt(8 / pi)) * input
     dinput = g * (gate + times(gate / (1 + 1 / odds_against), growth))
 
@@ -71,8 +71,7 @@ def forward(input: ArrayLike, approximate: str = "none") -> Array:
             odds_against += 1
             gate = odds_against
             np.divide(1, gate, out=gate)
-        gate *= input
-        out: Array = gate
+        out: Array = times(gate, input)
     return out
 
 
@@ -102,16 +101,16 @@ def vjp(
             np.exp(odds_against, out=odds_against)
             gate = np.asarray(1 + odds_against)
             np.divide(1, gate, out=gate)
-        out = input * gate
+        out = times(gate, input)
 
     @quietly
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, input.shape, input.dtype)
         if approximate == "none":
-            dinput = np.asarray(-0.5 * input)
-            dinput *= input
-            np.exp(dinput, out=dinput)
-            dinput *= input
+            exp_value = np.asarray(-0.5 * input)
+            exp_value *= input
+            np.exp(exp_value, out=exp_value)
+            dinput = times(exp_value, input)
             dinput /= (2 * np.pi) ** 0.5
             dinput += gate
             dinput *= g
@@ -155,10 +154,10 @@ def backward(
             odds_against = np.asarray(odds_against)
         g = _OP.cotangent(g, input.shape, input.dtype)
         if approximate == "none":
-            dinput = np.asarray(-0.5 * input)
-            dinput *= input
-            np.exp(dinput, out=dinput)
-            dinput *= input
+            exp_value = np.asarray(-0.5 * input)
+            exp_value *= input
+            np.exp(exp_value, out=exp_value)
+            dinput = times(exp_value, input)
             dinput /= (2 * np.pi) ** 0.5
             dinput += gate
             dinput *= g
@@ -196,12 +195,12 @@ def jvp(
             gate = np.asarray(1 + odds_against)
             np.divide(1, gate, out=gate)
             odds_against = np.asarray(odds_against)
-        out = input * gate
+        out = times(gate, input)
         if approximate == "none":
-            value = np.asarray(-0.5 * input)
-            value *= input
-            np.exp(value, out=value)
-            value *= input
+            exp_value = np.asarray(-0.5 * input)
+            exp_value *= input
+            np.exp(exp_value, out=exp_value)
+            value = times(exp_value, input)
             value /= (2 * np.pi) ** 0.5
             value += gate
         else:

@@ -9,13 +9,14 @@ Definition:
 
 Forward:
 
-    ramp = logaddexp(0, input)
-    gate = tanh(ramp)
-    out = input * gate
+    odds = exp(input)
+    growth = odds * (odds + 2)
+    gate = 1 / (1 + 2 / growth)
+    out = times(gate, input)
 
 Backward, where g is the cotangent of out:
 
-    dinput = g * (gate + input * expit(input) / cosh(ramp) / cosh(ramp))
+    dinput = g * times(gate, 1 + times((4 - 4 / (odds + 2)) / (growth + 2), input))
 
 Proved in exact arithmetic, for all sizes: real inputs; every rank.
 
@@ -30,7 +31,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype
+from ._support.arrays import Array, as_dtype, times
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.silence import Quiet, quietly
@@ -43,10 +44,14 @@ def forward(input: ArrayLike) -> Array:
     (input,) = _OP.arrays(input)
     if input.size > BLOCK and (blocks := Blocks.of(_OP, input=input)):
         return blocks.forward(forward)
-    ramp = np.asarray(np.logaddexp(0, input))
-    gate = np.tanh(ramp, out=ramp)
-    gate *= input
-    out: Array = gate
+    with Quiet():
+        odds = np.exp(input)
+        growth = np.asarray(odds + 2)
+        growth *= odds
+        gate = np.divide(2, growth, out=growth)
+        gate += 1
+        np.divide(1, gate, out=gate)
+        out: Array = times(gate, input)
     return out
 
 
@@ -59,22 +64,25 @@ def vjp(input: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     (input,), wanted = _OP.accept(wrt, (input,))
     if input.size > BLOCK and (blocks := Blocks.of(_OP, input=input)):
         return blocks.vjp(forward, backward, wanted)
-    ramp = np.logaddexp(0, input)
-    gate = np.tanh(ramp)
-    out = input * gate
+    with Quiet():
+        odds = np.exp(input)
+        total = odds + 2
+        odds *= total
+        growth = odds
+        gate = np.asarray(2 / growth)
+        gate += 1
+        np.divide(1, gate, out=gate)
+        out = times(gate, input)
 
     @quietly
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, input.shape, input.dtype)
-        dinput = np.asarray(-input)
-        np.exp(dinput, out=dinput)
-        dinput += 1
-        np.divide(1, dinput, out=dinput)
-        dinput *= input
-        cosh_ramp = np.cosh(ramp)
-        dinput /= cosh_ramp
-        dinput /= cosh_ramp
-        dinput += gate
+        ratio = np.asarray(4 / total)
+        np.subtract(4, ratio, out=ratio)
+        ratio /= growth + 2
+        total_2 = times(ratio, input)
+        total_2 += 1
+        dinput = times(gate, total_2)
         dinput *= g
         return wanted.deliver(dinput)
 
@@ -87,18 +95,22 @@ def backward(g: ArrayLike, input: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     if input.size > BLOCK and (blocks := Blocks.of(_OP, input=input)):
         return blocks.backward(backward, g, wanted)
     with Quiet():
-        ramp = np.asarray(np.logaddexp(0, input))
-        gate = np.tanh(ramp)
+        odds = np.exp(input)
+        ratio = np.asarray(odds + 2)
+        odds *= ratio
+        growth = odds
+        gate = np.asarray(2 / growth)
+        gate += 1
+        np.divide(1, gate, out=gate)
         g = _OP.cotangent(g, input.shape, input.dtype)
-        dinput = np.asarray(-input)
-        np.exp(dinput, out=dinput)
-        dinput += 1
-        np.divide(1, dinput, out=dinput)
-        dinput *= input
-        cosh_ramp = np.cosh(ramp, out=ramp)
-        dinput /= cosh_ramp
-        dinput /= cosh_ramp
-        dinput += gate
+        np.divide(4, ratio, out=ratio)
+        np.subtract(4, ratio, out=ratio)
+        growth += 2
+        total = growth
+        ratio /= total
+        total_2 = times(ratio, input)
+        total_2 += 1
+        dinput = times(gate, total_2)
         dinput *= g
     return wanted.deliver(dinput)
 
@@ -108,17 +120,21 @@ def jvp(tangents: Any, input: ArrayLike) -> tuple[Array, Array]:
     (input,) = _OP.floats(input)
     (input_dot,) = _OP.tangents(tangents, (input,))
     with Quiet():
-        ramp = np.asarray(np.logaddexp(0, input))
-        gate = np.tanh(ramp)
-        out = input * gate
-        out_dot = np.asarray(-input)
-        np.exp(out_dot, out=out_dot)
-        out_dot += 1
-        np.divide(1, out_dot, out=out_dot)
-        out_dot *= input
-        cosh_ramp = np.cosh(ramp, out=ramp)
-        out_dot /= cosh_ramp
-        out_dot /= cosh_ramp
-        out_dot += gate
+        odds = np.exp(input)
+        ratio = np.asarray(odds + 2)
+        odds *= ratio
+        growth = odds
+        gate = np.asarray(2 / growth)
+        gate += 1
+        np.divide(1, gate, out=gate)
+        out = times(gate, input)
+        np.divide(4, ratio, out=ratio)
+        np.subtract(4, ratio, out=ratio)
+        growth += 2
+        total = growth
+        ratio /= total
+        total_2 = times(ratio, input)
+        total_2 += 1
+        out_dot = times(gate, total_2)
         out_dot *= input_dot
     return out, as_dtype(out_dot, out.dtype)

@@ -151,7 +151,10 @@ def prologue(
     targets = (
         passed[1:] if rule.variadic else f"({passed},)" if len(rule.inputs) == 1 else f"({passed})"
     )
-    lines = [f"{', '.join(members)} = {name}" for name, members in rule.tuples.items()]
+    lines = [
+        f"{', '.join(members)} = as_members({name!r}, {name}, {len(members)})"
+        for name, members in rule.tuples.items()
+    ]
     if with_wrt:
         lines.append(f"{targets}, {WANTED} = _OP.accept(wrt, {targets})")
     else:

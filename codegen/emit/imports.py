@@ -19,8 +19,8 @@ _SUPPORT_NAMES = {
     "functions": "Call",
     "lists": "ListOp",
     "params": (
-        "as_fixed_array as_float_dtype as_indices as_integer as_mask as_number as_shape as_size "
-        "check_choice as_fixed_seed as_plain as_seed"
+        "as_fixed_array as_float_dtype as_indices as_integer as_mask as_members as_number "
+        "as_shape as_size check_choice as_fixed_seed as_plain as_seed"
     ),
     "sums": "broadcast_dot",
     "silence": "Quiet quietly",

@@ -90,7 +90,8 @@ class Blocks:
 
     def backward(self, backward: Callable[..., Any], g: ArrayLike, wanted: Wanted) -> Gradients:
         """The gradients. That of an input that every block reads is the sum of theirs."""
-        g = self.op.cotangent(g, self.shape, np.result_type(np.asarray(g), 1.0))
+        g = np.asarray(g)
+        g = self.op.cotangent(g, self.shape, g.dtype if g.dtype.kind in "fc" else np.dtype(float))
         inputs = [self.arguments[name] for name in wanted.names]
         totals = [np.empty_like(x) if self._is_cut(x) else np.zeros_like(x) for x in inputs]
         context = _with_short_buffer()

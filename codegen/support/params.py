@@ -24,6 +24,13 @@ def as_number(name: str, value: Any) -> Any:
     return int(number) if number.dtype.kind in "biu" else float(number)
 
 
+def as_members(name: str, value: Any, count: int) -> tuple[Any, ...]:
+    """A tuple of this many members. An array would unpack into its rows."""
+    if not isinstance(value, tuple | list) or len(value) != count:
+        raise TypeError(f"{name} must be a tuple of {count} values")
+    return tuple(value)
+
+
 def as_size(name: str, value: Any) -> int:
     """A positive integer."""
     if type(value) is not int and not isinstance(value, numbers.Integral):

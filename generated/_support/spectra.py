@@ -56,14 +56,15 @@ def indifferent(turn: Array, coupling: Array, weights: Array) -> Array:
     """For each pair of vectors, whether mixing them is known to add nothing, should they tie.
 
     The loss must not change as they turn. That is not enough: for V f(w) V^H it does not, and yet
-    the gradient holds `coupling` times f'(w), which no cotangent reveals. So the values must have
-    no cotangent (`weights`) either, or equal ones and no coupling.
+    the gradient holds `coupling` times f'(w). The values' cotangents (`weights`) are f'(w) times
+    the coupling's diagonal. So they must be 0 where that is not, or be equal without coupling.
     """
     noise, row = _noise(coupling), weights[..., None, :]
     least = _noise(row)
     idle, apart = np.abs(row) <= least, np.abs(coupling) <= noise
-    alike = apart & apart.mT & (np.abs(row - row.mT) <= least)
-    free: Array = (np.abs(turn) <= noise) & ((idle & idle.mT) | alike)
+    alike = apart & apart.mT & ((np.abs(row - row.mT) <= least) | (idle & idle.mT))
+    flat = idle & ~np.diagonal(apart, 0, -2, -1)[..., None, :]
+    free: Array = (np.abs(turn) <= noise) & ((idle & idle.mT & (flat | flat.mT)) | alike)
     return free
 
 

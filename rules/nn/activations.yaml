@@ -60,9 +60,9 @@ silu:
   inputs: [input]
   definition: |
     gate = expit(input)
-    input * gate
+    times(gate, input)
   backward:
-    input: g * gate * (1 + input * expit(-input))
+    input: g * times(gate, 1 + times(expit(-input), input))
 
 gelu:
   summary: The input times its normal distribution function, or a tanh that is close to that.
@@ -81,11 +81,11 @@ gelu:
         cubic = 0.044715 * sqrt(8 / pi) * (input * input)
         odds_against = exp((-sqrt(8 / pi) - cubic) * input)
         gate = 1 / (1 + odds_against)
-    input * gate
+    times(gate, input)
   backward:
     input: |
       if approximate == "none":
-          return g * (gate + input * exp(-0.5 * input * input) / sqrt(2 * pi))
+          return g * (gate + times(exp(-0.5 * input * input), input) / sqrt(2 * pi))
       growth = (3 * cubic + sqrt(8 / pi)) * input
       g * (gate + times(gate / (1 + 1 / odds_against), growth))
 
@@ -100,12 +100,14 @@ mish:
   summary: The input times the tanh of its softplus.
   inputs: [input]
   definition: input * tanh(log1p(exp(input)))
+  # That tanh is rational in exp(input).
   forward: |
-    ramp = logaddexp(0, input)
-    gate = tanh(ramp)
-    input * gate
+    odds = exp(input)
+    growth = odds * (odds + 2)
+    gate = 1 / (1 + 2 / growth)
+    times(gate, input)
   backward:
-    input: g * (gate + input * expit(input) / cosh(ramp) / cosh(ramp))
+    input: g * times(gate, 1 + times((4 - 4 / (odds + 2)) / (growth + 2), input))
 
 glu:
   summary: The first half of an axis, times the logistic sigmoid of the second half.

@@ -89,11 +89,12 @@ cross_entropy:
           pulls = times(spread, drows)
           return odds * (sum(pulls, axis, keepdims=True) / total) - pulls
       pull = times(shares, (1 - label_smoothing) * dlosses)
-      rough = add_at_class(odds * (reshape(pull, total.shape) / total), classes, -pull)
+      scale = 1 / total
+      rough = add_at_class(odds * times(reshape(pull, total.shape), scale), classes, -pull)
       dlabels = add_at_class(rough, classes, -sum(rough, axis))
       if label_smoothing > 0:
           pulls = broadcast_to(times(spread, drows), input.shape)
-          return dlabels + odds * (sum(pulls, axis, keepdims=True) / total) - pulls
+          return dlabels + odds * times(sum(pulls, axis, keepdims=True), scale) - pulls
       dlabels
   examples:
     - signed(3, 4), array([1, 3, -100]), positive(4), label_smoothing=0.25

@@ -1,5 +1,7 @@
 cdist:
-  summary: The distance from each row of XA to each row of XB. Equal points get gradient 0.
+  summary: >-
+    The distance from each row of XA to each row of XB. Equal points get gradient 0.
+    A pair that is 10^k times closer together than to the centre of XB loses k digits of gradient.
   inputs: {XA: m d, XB: n d}
   params:
     metric: {default: euclidean, choices: [euclidean, sqeuclidean]}
@@ -18,7 +20,9 @@ cdist:
     dleft, dright
 
 pdist:
-  summary: The distance between each pair of rows, in condensed form. Equal points get gradient 0.
+  summary: >-
+    The distance between each pair of rows, in condensed form. Equal points get gradient 0.
+    A pair that is 10^k times closer together than to the centre of X loses k digits of gradient.
   inputs: {X: m d}
   params:
     metric: {default: euclidean, choices: [euclidean, sqeuclidean]}
