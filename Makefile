@@ -33,7 +33,6 @@ compare: .venv-bench/.installed
 
 bench: .venv-bench/.installed
 	$(BENCH_BIN)/python -m tools.bench
-	$(BENCH_BIN)/python -m tools.bench --size small --untuned
 	$(BENCH_BIN)/python -m tools.bench.compiling
 
 # setuptools wants every package's folder, and generated/ may have been deleted.
