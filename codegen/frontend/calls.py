@@ -66,7 +66,8 @@ def _one_of(
 
 
 def _operation(context: Context, name: str, args: Sequence[Value], keywords: Keywords) -> Value:
-    if name in built_in_rules():
+    # A rule takes its input for an array already, so it cannot be what makes one of a list.
+    if name in built_in_rules() and name not in ("array", "asarray"):
         rule = built_in_rules()[name]
         # The primitive also joins a list whose length is known only at run time.
         if not (rule.takes_list and context.items(args[0]) is None):

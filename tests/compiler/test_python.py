@@ -178,6 +178,12 @@ def lists_that_grow_and_shrink(x):
 
 
 @plain
+def an_unpacked_list_becomes_an_array(x):
+    left, right = zip(*[(value, value**2) for value in x], strict=True)
+    return np.sum(np.sin(np.asarray(left) * 2)) + np.sum(np.cos(np.array(right) * 2))
+
+
+@plain
 def early_exits(x):
     total = 0.0
     for value in x:

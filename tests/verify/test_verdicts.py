@@ -93,6 +93,7 @@ def test_a_tested_rule_counts_no_round_of_calls_twice(monkeypatch):
         return findings
 
     monkeypatch.setattr(verifier, "search", recording)
+    monkeypatch.setattr(verifier, "_early_fault", lambda subject: None)  # never counted
     report = report_of(f"{OUT_OF_REACH}, tested: it reverses an axis")
     ((_, findings),) = rounds  # the rule has one case
     assert report.scope.startswith(f"{findings.admitted} calls")
