@@ -13,7 +13,7 @@ _SUPPORT_NAMES = {
     "blocks": "BLOCK Blocks",
     "calls": "Gradients Op Pullback Wrt",
     "checks": (
-        "as_floats check_shapes is_repeated overlaps require_dense require_floats "
+        "as_floats unlisted check_shapes is_repeated overlaps require_dense require_floats "
         "require_separate stored_array"
     ),
     "functions": "Call",

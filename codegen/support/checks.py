@@ -54,6 +54,11 @@ def as_floats(value: Any) -> Any:
     return array if array.dtype.kind in "fc" else array.astype(float)
 
 
+def unlisted(value: Any) -> Any:
+    """An array in place of a list or a tuple. A Python number stays one, and so keeps float32."""
+    return np.asarray(value) if isinstance(value, list | tuple) else value
+
+
 def check_shapes(op: str, patterns: tuple[str, ...], /, **arguments: Any) -> None:
     """Takes an array or None for each pattern, and then the sizes that the patterns name."""
     values = [*arguments.values()]

@@ -184,6 +184,13 @@ def an_unpacked_list_becomes_an_array(x):
 
 
 @plain
+def a_ufunc_takes_what_may_be_a_list(x):
+    items = [value**2 for value in x] if x[0] > -9 else x
+    doubled = np.add(items, items) + np.multiply(items, 2) + np.positive(items) * 2
+    return np.sum(np.sin(doubled) * np.square(items))
+
+
+@plain
 def early_exits(x):
     total = 0.0
     for value in x:
