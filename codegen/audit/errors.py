@@ -1,35 +1,41 @@
 """The error of floating-point results at one call, where the problem lets them be accurate."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, lru_cache, partial
+from itertools import cycle, product
 from random import Random
 from typing import Any
 
 import numpy as np
 from mpmath import mp
+from mpmath.libmp import from_float
 
 from ..ir.primitives import PRIMITIVES, Kind
 from ..support.arrays import Array
 from ..verify.cases import Case
 from ..verify.claims import Subject
-from ..verify.numeric.machine import NumericMachine, as_array
+from ..verify.numeric.arrays import as_array, each
+from ..verify.numeric.machine import NumericMachine
 from ..verify.numeric.points import (
     NO_VALUE,
     NotAdmitted,
     converted,
     definition_at,
+    is_in_domain,
     place,
     rule_at,
     show_pair,
     with_inputs,
 )
-from ..verify.numeric.scalars import whole_range
+from ..verify.numeric.scalars import is_complex, is_finite, whole_range
 from .running import OUT, gradient_key
 
 # More digits are used until the true value settles. The last spans all of float64, and more.
 _DIGITS = (40, 120, 800)
 _EXACT_AT_ZERO = ("where", "zeros_like", "maximum", "minimum", "clip")
+_ROUNDING = {x.name for x in PRIMITIVES.values() if x.kind is Kind.ELEMENTWISE} - {*_EXACT_AT_ZERO}
+_JITTER, _FACTORS = 1e-25, 251
 _MOVING = ("where", "zeros_like", "negative", "abs", "sign", "copy", "cotangent", "as_dtype")
 
 
@@ -49,6 +55,11 @@ class Precision:
         return float(self.eps**0.5)
 
     @property
+    def rounding(self) -> float:
+        """An error so small needs no excuse."""
+        return 64 * self.eps
+
+    @property
     def well_conditioned(self) -> float:
         """Rounding the inputs may cost a third of the digits, which leaves a margin to half."""
         return float(self.eps ** (-1 / 3))
@@ -65,15 +76,21 @@ class Error:
     text: str
 
 
+def _exactly(x: Any) -> Any:
+    return mp.make_mpf(from_float(x)) if type(x) is float else mp.mpmathify(x)
+
+
 def binary(value: Any) -> Array:
     """The numbers that these floats are, and not the decimals that they print as."""
-    array = np.asarray(value)
-    entries = [mp.mpmathify(x) for x in array.ravel().tolist()]
-    return np.array(entries, object).reshape(array.shape)
+    return each(_exactly, np.asarray(value).astype(object))
+
+
+def _float(x: Any) -> complex:
+    return complex(x) if is_complex(x) else float(x)
 
 
 def _rounded(value: Array) -> Array:
-    return np.array([complex(x) for x in value.flat]).reshape(value.shape)
+    return np.array([*map(_float, value.flat)], complex).reshape(value.shape)
 
 
 def _is_exact(name: str, args: list[Any]) -> bool:
@@ -98,10 +115,8 @@ class _Watchful(NumericMachine):
 
     def apply(self, name: str, args: list[Any]) -> Any:
         result = super().apply(name, args)
-        rounds = PRIMITIVES[name].kind is Kind.ELEMENTWISE and name not in _EXACT_AT_ZERO
-        if not (self._has_rounded or _is_exact(name, args)):
-            self._has_rounded = True
-        if rounds and self._has_rounded and not all(result.flat):
+        self._has_rounded = self._has_rounded or not _is_exact(name, args)
+        if name in _ROUNDING and self._has_rounded and not all(result.flat):
             self.has_cancelled |= all(any(as_array(x).flat) for x in args if x is not None)
         return result
 
@@ -110,39 +125,50 @@ def _true_results(
     subject: Subject, call: Case, g: Array, machine: NumericMachine | None = None
 ) -> dict[str, Array]:
     """By the proved graph, which is far quicker than differences of the definition."""
-    definition_at(subject, call)
     out, gradients = rule_at(subject, call, g, machine)
     return {OUT: out, **{gradient_key(name): x for name, x in gradients.items()}}
 
 
-def _jittered(value: Any, size: Any, random: Random) -> Any:
-    if isinstance(value, tuple):
-        return tuple(_jittered(item, size, random) for item in value)
-    if not isinstance(value, np.ndarray) or value.dtype != object:
-        return value
-    size *= mp.euler + 0.4  # no short binary fraction, which would leave a huge number even
-    factors = [1 + size * random.choice((-1, 1)) * random.uniform(0.5, 1) for _ in value.flat]
-    return as_array(value * np.reshape(np.array(factors, object), value.shape))
+@lru_cache(maxsize=64)
+def _factors(size: float, seed: int, _precision: int) -> list[Any]:
+    random = Random(seed)
+    scale = size * (
+        mp.euler + 0.4
+    )  # no short binary fraction, which would leave a huge number even
+    return [1 + scale * random.choice((-1, 1)) * random.uniform(0.5, 1) for _ in range(_FACTORS)]
+
+
+def _jitter(size: float, seed: int) -> Callable[[Any], Any]:
+    """Moves each entry that it is given by about this part of itself."""
+    factors = cycle(_factors(size, seed, mp.prec))
+
+    def jittered(value: Any) -> Any:
+        if isinstance(value, tuple):
+            return tuple(map(jittered, value))
+        is_numbers = isinstance(value, np.ndarray) and value.dtype.hasobject
+        return each(lambda x: x * next(factors), value) if is_numbers else value
+
+    return jittered
 
 
 class _Jittering(NumericMachine):
     """Disturbs each term of every sum, so that a result moves as much as its largest term."""
 
-    def __init__(self, size: Any, seed: int) -> None:
+    def __init__(self, seed: int) -> None:
         super().__init__()
-        self._size, self._random = size, Random(seed)
+        self._jittered = _jitter(_JITTER, seed)
 
     def apply(self, name: str, args: list[Any]) -> Any:
         combines = PRIMITIVES[name].kind in (Kind.REDUCTION, Kind.NEW)
         if name in ("add", "subtract", "einsum", "unbroadcast", "logaddexp") or (
             combines and name not in ("max", "min", "copy")
         ):
-            args = list(_jittered(tuple(args), self._size, self._random))
+            args = [*map(self._jittered, args)]
         return super().apply(name, args)
 
 
 class Truth:
-    """The true results of one call. Raises NotAdmitted unless the definition takes it.
+    """The true results of one call. Raises NotAdmitted if it plainly has none.
 
     An error is relative to its own entry if `entrywise`, and else to the largest term summed. A
     true value that is not clear of underflow counts as `zero_size`, and if that is 0 is let off.
@@ -157,14 +183,15 @@ class Truth:
         zero_size: float = 0.0,
     ) -> None:
         self._subject, self._entrywise, self._zero_size = subject, entrywise, zero_size
-        with mp.workdps(_DIGITS[0]):
-            self._call, self._g = converted(subject, call, binary), binary(g)
         self._machine = _Watchful()
-        self._known: dict[Any, dict[str, Array] | None] = {}
-        if self._at(_DIGITS[0]) is None:
+        self._known: dict[Any, Any] = {}
+        with mp.workdps(_DIGITS[0]), whole_range():
+            self._call, self._g = converted(subject, call, binary), binary(g)
+            results = self._at(_DIGITS[0]) if is_in_domain(subject, self._call) else None
+        if results is None or not (all(map(is_finite, results[OUT].flat)) or self.is_defined):
             raise NotAdmitted
 
-    def _evaluate(self, key: Any, digits: int, find: Callable[[], dict[str, Array]]) -> Any:
+    def _evaluate(self, key: Any, digits: int, find: Callable[[], Any]) -> Any:
         if (key, digits) not in self._known:
             try:
                 with mp.workdps(digits), whole_range():
@@ -172,6 +199,14 @@ class Truth:
             except (NotAdmitted, *NO_VALUE):
                 self._known[key, digits] = None
         return self._known[key, digits]
+
+    def _definition(self, digits: int) -> Any:
+        return self._evaluate(OUT, digits, lambda: definition_at(self._subject, self._call))
+
+    @cached_property
+    def is_defined(self) -> bool:
+        """Whether the definition takes the call. Where a result is right, that does not matter."""
+        return self._definition(_DIGITS[0]) is not None
 
     def _at(self, digits: int) -> dict[str, Array] | None:
         found: dict[str, Array] | None = self._evaluate(
@@ -192,15 +227,24 @@ class Truth:
         judged = clear if self._entrywise else clear & ~(np.abs(true) >= precision.clear).any()
         return np.where(judged, errors, 0)
 
+    def _is_plainly_good(self, key: str, got: Array, precision: Precision, above: float) -> bool:
+        first = self._at(_DIGITS[0])
+        if not (first and got.size == 1 == first[key].size):
+            return False
+        exact, result = first[key].item(), got.item()
+        if not exact and self._machine.has_cancelled:
+            return False
+        true = _float(exact)
+        size = max(abs(true.real), abs(true.imag))
+        gap = abs(result.real - true.real) + abs(result.imag - true.imag)
+        underflows = exact and 2 * size < 1 / precision.clear and not self._zero_size
+        return bool(gap <= above * size < np.inf or (underflows and gap < np.inf))
+
     def error(self, key: str, got: Array, precision: Precision, above: float) -> Error | None:
         """The largest error in a result, if that is above a bound."""
-        got, first = np.asarray(got), self._at(_DIGITS[0])
-        if first and got.size == 1 == first[key].size:  # most results are plainly good
-            true, result = complex(first[key].item()), got.item()
-            settled = first[key].item() or not self._machine.has_cancelled
-            gap = abs(result.real - true.real) + abs(result.imag - true.imag)
-            if settled and gap <= above * max(abs(true.real), abs(true.imag)) < np.inf:
-                return None
+        got = np.asarray(got)
+        if self._is_plainly_good(key, got, precision, above):
+            return None
         with np.errstate(all="ignore"):
             return self._error(key, got, precision, above, _DIGITS)
 
@@ -213,69 +257,87 @@ class Truth:
                 return None
             previous, true = true, _rounded(results[key])
             sizes = self._sizes(true, precision)
+            errors = self._errors(got, true, sizes, precision)
             # A zero may be all that the digits so far have left of a cancellation.
             in_doubt = self._machine.has_cancelled and np.any(results[key] == 0)
             if in_doubt and self._entrywise and digits < ladder[-1]:
                 continue
-            if self._errors(got, true, sizes, precision).max(initial=0) <= above:
+            if errors.max(initial=0) <= above or not self.is_defined:
                 return None
+            if errors.max() <= precision.rounding:
+                return _worst(key, got, true, errors)
             if previous is not None and np.array_equal(previous, true, equal_nan=True):
                 break
         assert true is not None
         if not self._entrywise:
             sizes = np.maximum(sizes, self._largest_term(key, digits))
-        errors = self._errors(got, true, sizes, precision)
+            errors = self._errors(got, true, sizes, precision)
+            if errors.max(initial=0) <= max(above, precision.rounding):
+                return _worst(key, got, true, errors) if errors.max(initial=0) > above else None
         step = 4 * precision.eps
-        # A true value of no size is let off a finite error, but an infinite one only at a jump.
-        change = self._change(key, true, step, digits) / np.where(np.isinf(sizes), 1, sizes)
-        # A result must be finite unless rounding the inputs leaves hardly a digit of it.
-        allowed = np.where(np.isinf(errors), 0.01, step * precision.well_conditioned)
-        errors = np.where(change <= allowed, errors, 0)
-        if errors.max(initial=0) <= above:
-            return None
+        for change in self._changes(key, true, step, digits):
+            # A true value of no size is let off a finite error, but an infinite one only at a jump.
+            relative = change / np.where(np.isinf(sizes), 1, sizes)
+            # A result must be finite unless rounding the inputs leaves hardly a digit of it.
+            allowed = np.where(np.isinf(errors), 0.01, step * precision.well_conditioned)
+            if np.where(relative <= allowed, errors, 0).max() <= above:
+                return None
+        errors = np.where(relative <= allowed, errors, 0)
         # A true value can seem settled where fewer digits all lose the same term.
         if errors.max() > precision.half_the_digits and digits < ladder[-1]:
             surest = self._at(ladder[-1])
             if not (surest and np.array_equal(_rounded(surest[key]), true, equal_nan=True)):
                 return self._error(key, got, precision, above, ladder[-1:])
-        at = tuple(map(int, np.unravel_index(np.argmax(errors), errors.shape)))
-        pair = (got[at].item(), true[at] if np.iscomplexobj(got) else true[at].real)
-        got_text, true_text = show_pair(*map(mp.mpmathify, pair))
-        text = f"{place(key, at)} is {got_text}, but the true value is {true_text}"
-        return Error(float(errors[at]), text)
+        return _worst(key, got, true, errors)
 
-    def _change(self, key: str, true: Array, step: float, digits: int) -> Array:
-        """How far each entry moves when the inputs do by a few roundings."""
+    def _changes(self, key: str, true: Array, step: float, digits: int) -> Iterator[Array]:
+        """How far each entry moves when the inputs do by a few roundings: at least, and at last."""
         subject, largest = self._subject, np.zeros(true.shape)
-        for name, array in subject.inputs(self._call).items():
-            for signed in (step, -step):
+        inputs = subject.inputs(self._call)
+        # The input of the most extreme size is the likeliest to excuse an error.
+        names = sorted(
+            inputs, key=lambda x: -max((abs(mp.mag(y or 1)) for y in inputs[x].flat), default=0)
+        )
 
-                def find(name: str = name, x: Array = array, size: float = signed) -> Any:
-                    beside = {name: _jittered(x, mp.mpf(size), Random(0))}
-                    return _true_results(subject, with_inputs(subject, self._call, beside), self._g)
+        def beside(name: str, size: float) -> Case:
+            return with_inputs(subject, self._call, {name: _jitter(size, 0)(inputs[name])})
 
-                results = self._evaluate((name, signed), digits, find)
-                change = np.abs(_rounded(results[key]) - true) if results else np.inf
-                largest = np.maximum(largest, change)
-        return largest if self._entrywise else np.full(true.shape, largest.max(initial=0))
+        def results_at(*move: Any) -> dict[str, Array]:
+            return _true_results(subject, beside(*move), self._g)
+
+        def definition(*move: Any) -> Array:
+            return definition_at(subject, beside(*move))
+
+        moves = list(product(names, (step, -step)))
+        for move in moves:
+            results = self._evaluate(move, digits, partial(results_at, *move))
+            change = np.abs(_rounded(results[key]) - true) if results else np.inf
+            largest = np.maximum(largest, change)
+            yield largest if self._entrywise else np.full(true.shape, largest.max(initial=0))
+        for move in moves:  # at the domain's edge, rounding leaves no value at all
+            if self._evaluate((OUT, move), digits, partial(definition, *move)) is None:
+                yield np.full(true.shape, np.inf)
 
     def _largest_term(self, key: str, digits: int) -> float:
         """For the output, of the definition's sums, so that a forward cannot excuse itself."""
-        subject, size = self._subject, mp.mpf(10) ** -25
+        subject, still = self._subject, self._at(digits)
 
-        def find(size: Any, seed: int) -> dict[str, Array]:
-            machine = _Jittering(size, seed)
+        def find(seed: int) -> dict[str, Array]:
             if key == OUT:
-                return {OUT: definition_at(subject, self._call, machine)}
-            gradients = rule_at(subject, self._call, self._g, machine)[1]
-            return {gradient_key(name): x for name, x in gradients.items()}
+                return {OUT: definition_at(subject, self._call, _Jittering(seed))}
+            return _true_results(subject, self._call, self._g, _Jittering(seed))
 
-        still, *disturbed = (
-            self._evaluate((key == OUT, *x), digits, partial(find, *x))
-            for x in ((0, 0), (size, 1), (size, 2))
-        )
+        disturbed = [self._evaluate((key == OUT, x), digits, partial(find, x)) for x in (1, 2)]
         with mp.workdps(digits):
-            changes = [as_array((x[key] - still[key]) / size) for x in disturbed if x and still]
-        terms = np.abs([_rounded(change) for change in changes])
+            changes = [as_array(x[key] - still[key]) for x in disturbed if x and still]
+        terms = np.abs([_rounded(change) for change in changes]) / _JITTER
         # A disturbance that breaks a tie moves the result by far more than any term.
         return float(np.where(terms < 1e20, terms, 0).max(initial=0))
+
+
+def _worst(key: str, got: Array, true: Array, errors: Array) -> Error:
+    at = tuple(map(int, np.unravel_index(np.argmax(errors), errors.shape)))
+    pair = (got[at].item(), true[at] if np.iscomplexobj(got) else true[at].real)
+    got_text, true_text = show_pair(*map(mp.mpmathify, pair))
+    text = f"{place(key, at)} is {got_text}, but the true value is {true_text}"
+    return Error(float(errors[at]), text)

@@ -16,8 +16,9 @@ from ..support.arrays import Array
 from ..verify.cases import Case
 from ..verify.claims import Subject
 from ..verify.coverage import groups, is_elementwise
+from ..verify.numeric.arrays import as_array, field_of
 from ..verify.numeric.counterexamples import Tolerance, Trial
-from ..verify.numeric.machine import NumericMachine, as_array, field_of
+from ..verify.numeric.machine import NumericMachine
 from ..verify.numeric.outputs import parted
 from ..verify.numeric.points import NO_VALUE, NotAdmitted, converted, rule_at, show_call
 from ..verify.numeric.samples import Sampler
@@ -160,6 +161,8 @@ class _Checker:
                 if not (probe.fits(self._precision.dtype) and self._is_taken(call, g)):
                     continue
                 truth = Truth(subject, call, g, entrywise)
+                if not truth.is_defined:
+                    continue
                 # Rounding moves any other kink, where the rule's is only one of the right values.
                 has_zero = not all(np.all(x) for x in subject.inputs(call).values())
                 for text in self._errors(truth, self._gradients(call, g)):

@@ -57,7 +57,9 @@ class OpaqueMachine(Machine):
         self._decided: dict[Opaque, bool] = {}
 
     def symbol(self, name: str, *args: Any) -> Opaque:
-        return self._symbols.setdefault((name, key(args)), Opaque(name, args, self))
+        if (found := self._symbols.get(spelling := (name, key(args)))) is None:
+            found = self._symbols[spelling] = Opaque(name, args, self)
+        return found
 
     def decide(self, test: Any) -> bool:
         if not isinstance(test, Opaque):
@@ -76,13 +78,13 @@ class OpaqueMachine(Machine):
     def branch(self, condition: Any, then: Arm, orelse: Arm) -> list[Any]:
         return then() if self.decide(condition) else orelse()
 
-    def _results(self, name: str, args: list[Any]) -> list[Any]:
+    def evaluate(self, name: str, args: list[Any]) -> Any:
         if name == "chain":  # a tuple of unknown length stays one item
             args = [(self.symbol("*", x),) if isinstance(x, Opaque) else x for x in args]
         opens = name in ("getitem", "len", "reversed") and isinstance(args[0], tuple)
         if opens and any(map(_is_spliced, args[0])):
-            return [self.apply(name, args)]
-        return super()._results(name, args)
+            return self.apply(name, args)
+        return super().evaluate(name, args)
 
     def apply(self, name: str, args: list[Any]) -> Any:
         # The check of the cotangent, and a choice among real dtypes, are left to runs on floats.

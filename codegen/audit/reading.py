@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from itertools import count
 from typing import Any
 
@@ -32,14 +32,15 @@ _OPERATORS: dict[type[ast.AST], str] = {
 }
 _ATTRIBUTES = {"T": "transpose", "mT": "matrix_transpose"}
 _REDUCERS = {"np.add.reduce": "sum", "np.maximum.reduce": "max", "np.minimum.reduce": "min"}
-_SHARING = (Kind.VIEW, Kind.PART, Kind.CONTAINER)
+_SHARING = (Kind.VIEW, Kind.PART, Kind.CONTAINER, Kind.STATIC)
+_NOWHERE = frozenset[tuple[int, int]]()
 
 
 class Unreadable(Exception):
     """The source does something whose meaning is not known here, or is not safe."""
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Held:
     """A value, and each buffer that it may lie in, with the writes that this had had by then."""
 
@@ -90,9 +91,10 @@ def _filled(argument: Any, passed: list[Held]) -> Any:
 
 
 def _memory(held: Iterable[Held]) -> frozenset[tuple[int, int]]:
-    return frozenset().union(*(x.memory for x in held))
+    return _NOWHERE.union(*[x.memory for x in held])
 
 
+@lru_cache(maxsize=4096)
 def _dotted(node: ast.expr) -> str:
     """The text of a dotted name, without the cost of `ast.unparse`."""
     if isinstance(node, ast.Attribute):
@@ -100,6 +102,7 @@ def _dotted(node: ast.expr) -> str:
     return node.id if isinstance(node, ast.Name) else "(...)"
 
 
+@lru_cache(maxsize=256)
 def _is_constant(node: ast.expr) -> bool:
     return all(x.id == "np" for x in ast.walk(node) if isinstance(x, ast.Name))
 
@@ -200,16 +203,21 @@ class Reader:
             raise Unreadable(f"'{name}' is not a primitive")
         primitive, passed = PRIMITIVES[name], [*args, *keywords.values()]
         reads = primitive.kind is not Kind.STATIC and not name.endswith("_like")
-        for held in passed if reads else ():
+        for held in passed if reads and self._writes else ():
             self.intact(held)
-        values = [_filled(x, passed) for x in _binding(name, len(args), tuple(keywords))]
-        (value,) = self._machine._results(name, values[0] if name in ("pack", "chain") else values)
+        values = [
+            passed[x.place].value if type(x) is _Passed else _filled(x, passed)
+            for x in _binding(name, len(args), tuple(keywords))
+        ]
+        value = self._machine.evaluate(name, values[0] if name in ("pack", "chain") else values)
         if primitive.kind is Kind.STATIC and name not in ("tuple", "reversed"):
             return Held(value)
         if name in MUTATING and name != "append":  # a list of saved values is only ever added to
             return self._overwrite(args[0], Held(value))
-        shares = primitive.kind in (*_SHARING, Kind.STATIC)
-        memory = self.given(value).memory | _memory(passed if shares else ())
+        own = self.given(value)
+        if primitive.kind not in _SHARING:
+            return own
+        memory = own.memory | _memory(passed)
         if name == "chain" and all(len(x.items) == 1 for x in args):
             return Held(value, memory, tuple(x.items[0] for x in args))
         return Held(value, memory, args if name == "pack" else ())
@@ -229,17 +237,17 @@ class Reader:
             return getattr(self._global(node.value, scope) or object(), node.attr, None)
         if not isinstance(node, ast.Name) or node.id in scope:
             return None
-        return self._module.namespace.get(node.id, getattr(builtins, node.id, None))
+        return self._module.namespace.get(node.id) or vars(builtins).get(node.id)
 
     def _value(self, node: ast.expr, scope: Scope) -> Held:
         if type(node) is ast.Name and node.id in scope:
             return scope[node.id]
         if type(node) is ast.Call:
             return self._call(node, scope)
+        if type(node) is ast.Constant:
+            return Held(node.value)
         value = partial(self._value, scope=scope)
         match node:
-            case ast.Constant(constant):
-                return Held(constant)
             case ast.Subscript(ast.Attribute(attr="s_"), index):
                 return value(index)
             case ast.Tuple(items) | ast.List(items):

@@ -1,10 +1,11 @@
 """Shows that a module's text computes what was proved, or finds a call at which it does not."""
 
 from dataclasses import replace
+from itertools import chain
 
 from ..verify.numeric.counterexamples import DIGITS
 from ..verify.numeric.samples import Sampler
-from ..verify.numeric.search import drawn_trials, trials
+from ..verify.numeric.search import drawn_trials
 from ..verify.scope import listed
 from ..verify.verdict import Report, Verdict
 from ..verify.verify import Verification
@@ -13,8 +14,7 @@ from .running import Loaded
 from .tangents import JVP, has_jvp, matches_its_graph, proves_jvp
 from .trial_runs import Fault, TrialRuns
 
-_CALLS_IF_PROVED = 12
-_CALLS_OTHERWISE = 24
+_CALLS = 12  # and as many again if some function is not proved
 _MORE_CALLS = 200  # to reach the last branches
 _OURS = ". The rule holds, so the fault is vjpgen's; please report it"
 
@@ -27,26 +27,32 @@ def _sentence(shown: dict[str, str]) -> str:
     return f"As printed here: {'; '.join(parts)}."
 
 
+def _is_printed_as_proved(found: Verification, module: Loaded, function: str) -> bool:
+    return matches_on_every_path(found.subject, module, function) or matches_in_every_case(
+        found.subject, module, function, found.runs
+    )
+
+
 def with_source(found: Verification, module: Loaded) -> Report:
     """The report, with how the text was held against it or with the fault in the text."""
     subject, cases = found.subject, found.cases
     shown = dict.fromkeys(FUNCTIONS + (JVP,) * has_jvp(module), "checked symbolically")
-    unproved = [
-        function
-        for function in FUNCTIONS
-        if not matches_on_every_path(subject, module, function)
-        and not matches_in_every_case(subject, module, function, found.runs)
-    ]
-    if has_jvp(module) and not proves_jvp(found, module):
-        unproved.append(JVP)
-    runs = TrialRuns(subject, module, unproved)
+    runs, calls = TrialRuns(subject, module), subject.affordable(_CALLS)
+    sampler = Sampler(subject, module.integers())
+    more = drawn_trials(subject, cases, _MORE_CALLS, sampler)
     try:
-        calls = _CALLS_OTHERWISE if unproved else _CALLS_IF_PROVED
-        for trial in trials(subject, cases, subject.affordable(calls)):
+        # Floats first, since they are quick and show most faults.
+        drawn = drawn_trials(subject, cases, calls, Sampler(subject))
+        for trial in chain(drawn, found.on_boundaries[:calls]):
             runs.at(trial)
-        more = drawn_trials(subject, cases, _MORE_CALLS, Sampler(subject, module.integers()))
+        unproved = [x for x in FUNCTIONS if not _is_printed_as_proved(found, module, x)]
+        unproved += [JVP] * (has_jvp(module) and not proves_jvp(found, module))
+        runs.also_in_many_digits(unproved)
+        for trial in drawn_trials(subject, cases[::-1], calls, sampler) if unproved else ():
+            runs.at(trial)
         # A branch that is the graph's own may be one that no call can take.
-        owed = [x for x in unproved if x != JVP or not matches_its_graph(subject, module)]
+        excused = JVP in unproved and module.one_sided(JVP) and matches_its_graph(subject, module)
+        owed = [x for x in unproved if x != JVP or not excused]
         while any(map(module.one_sided, owed)) and (another := next(more, None)):
             runs.at(another)
     except Fault as fault:

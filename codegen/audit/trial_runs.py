@@ -1,6 +1,7 @@
 """Runs a module's functions at sampled calls, on floats and in many digits."""
 
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,9 @@ from mpmath import mp
 
 from ..verify.cases import Case
 from ..verify.claims import Subject
+from ..verify.numeric.arrays import as_array
 from ..verify.numeric.counterexamples import DIGITS, EXACT, Trial
-from ..verify.numeric.machine import NumericMachine, as_array
+from ..verify.numeric.machine import RememberingMachine
 from ..verify.numeric.points import (
     NO_VALUE,
     NotAdmitted,
@@ -72,29 +74,50 @@ def _require_same(whole: Iterable[Result], in_blocks: Iterable[Result]) -> None:
             )
 
 
-class TrialRuns:
-    """`unproved` are the functions to run in many digits; `unread` are those that could not be."""
+@contextmanager
+def _located(trial: Trial) -> Iterator[None]:
+    try:
+        yield
+    except Fault as fault:
+        raise Fault(f"{show_call(trial.call, trial.g)}: the module's {fault}") from None
 
-    def __init__(self, subject: Subject, module: Loaded, unproved: Collection[str]) -> None:
-        self._subject, self._module, self._unproved = subject, module, unproved
+
+class TrialRuns:
+    """`unread` are the functions that were to run in many digits, but could not."""
+
+    def __init__(self, subject: Subject, module: Loaded) -> None:
+        self._subject, self._module = subject, module
+        self._unproved: Collection[str] = ()
+        self._passed: list[Trial] = []
         self.unread: set[str] = set()
 
     def at(self, trial: Trial) -> None:
-        try:
-            for function in self._unproved:
-                try:
-                    with mp.workdps(DIGITS[0]):
-                        self._in_many_digits(function, trial)
-                except Unreadable:
-                    self.unread.add(function)
-                except NO_VALUE:
-                    continue
+        with _located(trial):
+            self._each_in_many_digits(trial)
             self._on_floats(trial)
-        except Fault as fault:
-            raise Fault(f"{show_call(trial.call, trial.g)}: the module's {fault}") from None
+        self._passed.append(trial)
+
+    def also_in_many_digits(self, functions: Collection[str]) -> None:
+        """At the calls so far, and from now on."""
+        self._unproved = functions
+        for trial in self._passed:
+            with _located(trial):
+                self._each_in_many_digits(trial)
+                if self.unread:  # which floats must then judge more strictly
+                    self._on_floats(trial)
+
+    def _each_in_many_digits(self, trial: Trial) -> None:
+        for function in self._unproved:
+            try:
+                with mp.workdps(DIGITS[0]):
+                    self._in_many_digits(function, trial)
+            except Unreadable:
+                self.unread.add(function)
+            except NO_VALUE:
+                continue
 
     def _in_many_digits(self, function: str, trial: Trial) -> None:
-        subject, module, machine = self._subject, self._module, NumericMachine()
+        subject, module, machine = self._subject, self._module, RememberingMachine()
         call, g = converted(subject, trial.call), as_array(trial.g)
         if function != JVP:
             for pair in pairs(subject, module, function, machine, call, [*call.values()], g):
@@ -102,7 +125,7 @@ class TrialRuns:
             return
         tangents = drawn_tangents(subject.inputs(trial.call))
         exact = {name: as_array(x) for name, x in tangents.items()}
-        out, gradients = rule_at(subject, call, g)
+        out, gradients = rule_at(subject, call, g, machine)
         printed, tangent = read_jvp(subject, module, machine, call, [*call.values()], exact)
         _compare(JVP, OUT, printed, out)
         tangent = as_one_array(tangent)

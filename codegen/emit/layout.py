@@ -18,7 +18,11 @@ def formatted(text: str) -> str:
     return black.format_str(text, mode=_STYLE)
 
 
-_formatted_once = lru_cache(maxsize=4)(formatted)
+@lru_cache(maxsize=4)
+def _formatted_once(code: str) -> str:
+    # Support code and a carried rule have statements of several lines.
+    is_plain = not re.search(r"^(# Support code|_RULES = )", code, re.MULTILINE)
+    return formatted_functions(code) if is_plain else formatted(code)
 
 
 def formatted_module(text: str) -> str:

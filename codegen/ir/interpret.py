@@ -1,12 +1,40 @@
 """Runs a graph on any kind of value: symbols for the provers, long floats for counterexamples."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
 
-from .graph import UNASSIGNED, Apply, Atom, Block, Const, If, Var
+from .graph import UNASSIGNED, Apply, Atom, Block, Const, If, Node, operands
 from .static import NotStatic, evaluate_static, may_be_static
 
 Arm = Callable[[], list[Any]]
+Values = dict[Hashable, Any]
+
+_NO_VALUE = UNASSIGNED.value
+
+
+class _Plan(NamedTuple):
+    """A block, with a key for each operand. A step has a name if it is one plain result's."""
+
+    constants: Values
+    steps: list[tuple[str, list[Hashable], Node]]
+    results: list[Hashable]
+
+
+@lru_cache(maxsize=4096)  # a verification runs each block thousands of times
+def _plan(block: Block) -> _Plan:
+    constants: Values = {}
+
+    def keys(atoms: Iterable[Atom]) -> list[Hashable]:
+        found = [(id(x), x) if isinstance(x, Const) else (x, None) for x in atoms]
+        constants.update((key, constant.value) for key, constant in found if constant)
+        return [key for key, _ in found]
+
+    def name(node: Node) -> str:
+        return node.op.name if isinstance(node, Apply) and node.op.name != "restore" else ""
+
+    steps = [(name(node), keys(operands(node)), node) for node in block.nodes]
+    return _Plan(constants, steps, keys(block.results))
 
 
 class Machine:
@@ -22,39 +50,41 @@ class Machine:
         """The results of a block of primitives."""
         return self._run(block, args, {})
 
-    def _run(self, block: Block, args: Sequence[Any], values: dict[Var, Any]) -> list[Any]:
-        def lookup(atoms: Sequence[Atom]) -> list[Any]:
-            return [atom.value if isinstance(atom, Const) else values[atom] for atom in atoms]
-
-        def arm(region: Block) -> Arm:
-            return lambda: self._run(region, (), values)
-
-        values.update(zip(block.params, args, strict=True))
-        for node in block.nodes:
-            if isinstance(node, Apply):
-                operands = [x.value if isinstance(x, Const) else values[x] for x in node.args]
-                results = self._results(node.op.name, operands)
-                if len(results) == 1 == len(node.results):  # the commonest node, kept quick
-                    values[node.results[0]] = results[0]
-                    continue
-            elif isinstance(node, If):
-                results = self.branch(lookup([node.condition])[0], arm(node.then), arm(node.orelse))
-            else:
-                results = lookup(node.initial)
-                for item in lookup([node.items])[0]:
-                    results = self._run(node.body, [item, *results], values)
-            values.update(zip(node.results, results, strict=True))
-        return lookup(block.results)
-
-    def _results(self, name: str, args: list[Any]) -> list[Any]:
-        if name == "restore":
-            return list(args[0])
+    def evaluate(self, name: str, args: list[Any]) -> Any:
+        """As `apply`, but plain Python values need no machine."""
         for arg in args:
-            if arg is UNASSIGNED.value and name != "record":
+            if arg is _NO_VALUE and name != "record":
                 raise ValueError("a name is used on a path that does not assign it")
-        if not may_be_static(name, args):
-            return [self.apply(name, args)]
-        try:
-            return [evaluate_static(name, args)]
-        except NotStatic:
-            return [self.apply(name, args)]
+        if may_be_static(name, args):
+            try:
+                return evaluate_static(name, args)
+            except NotStatic:
+                pass
+        return self.apply(name, args)
+
+    def _run(self, block: Block, args: Sequence[Any], values: Values) -> list[Any]:
+        (constants, steps, results), lookup = _plan(block), values.__getitem__
+        values.update(constants)
+        if block.params or args:
+            values.update(zip(block.params, args, strict=True))
+        for name, keys, node in steps:
+            if name:
+                (result,) = node.results
+                values[result] = self.evaluate(name, [*map(lookup, keys)])
+            else:
+                found = self._several(node, [*map(lookup, keys)], values)
+                values.update(zip(node.results, found, strict=True))
+        return [*map(lookup, results)]
+
+    def _several(self, node: Node, args: list[Any], values: Values) -> list[Any]:
+        first, *results = args
+        if isinstance(node, Apply):
+            return list(first)  # it restores what a loop recorded
+        if isinstance(node, If):
+            then, orelse = node.then, node.orelse
+            return self.branch(
+                first, lambda: self._run(then, (), values), lambda: self._run(orelse, (), values)
+            )
+        for item in first:
+            results = self._run(node.body, [item, *results], values)
+        return results

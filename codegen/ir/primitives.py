@@ -37,12 +37,17 @@ class Primitive(Operation):
 
     def implementation(self) -> Any:
         """The function that generated code calls."""
-        return attrgetter(self.attribute)(importlib.import_module(self.home, __package__))
+        return _implementation(self.home, self.attribute)
 
     @property
     def imported(self) -> str:
         """The name that generated code imports for it."""
         return self.attribute.partition(".")[0]
+
+
+@cache
+def _implementation(home: str, attribute: str) -> Any:
+    return attrgetter(attribute)(importlib.import_module(home, __package__))
 
 
 PRIMITIVES: dict[str, Primitive] = {}

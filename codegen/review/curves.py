@@ -17,7 +17,8 @@ from ..support.arrays import Array
 from ..verify.cases import Case
 from ..verify.claims import Subject
 from ..verify.coverage import is_elementwise
-from ..verify.numeric.machine import NumericMachine, as_array
+from ..verify.numeric.arrays import as_array
+from ..verify.numeric.machine import NumericMachine
 from ..verify.numeric.points import NO_VALUE, converted, rule_at
 from .dossier import Dossier
 

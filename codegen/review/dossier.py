@@ -18,6 +18,7 @@ from ..verify.verdict import Accuracy, Report, Verdict
 from . import parts
 
 _LONGEST_CALL = 60
+_PROOFS = Verdict.PROVED, Verdict.AT_SHAPES
 
 
 class Standing(enum.Enum):
@@ -27,6 +28,7 @@ class Standing(enum.Enum):
     UNDECIDED = "undecided"
     INACCURATE = "inaccurate"
     TESTED = "tested"
+    AT_SHAPES = "proved-at-shapes"
     LIMITED = "proved, with limits"
     PROVED = "proved"
 
@@ -108,7 +110,7 @@ class Dossier:
         rule, report = self.rule, self.report
         how = f"By the {listed(report.prover.split(', '))} prover{'s' * (',' in report.prover)}."
         proof = [replace(report, exceeds_limits=False).claim()] * report.holds
-        proof += [how] * (report.verdict is Verdict.PROVED) + [report.source] * bool(report.source)
+        proof += [how] * (report.verdict in _PROOFS) + [report.source] * bool(report.source)
         domain, saved = parts.domain(rule), ", ".join(f"`{name}`" for name in self.saved)
         facts = {
             "Inputs": [", ".join(f"`{name}`" for name in rule.inputs)] * bool(rule.params),

@@ -11,8 +11,9 @@ from mpmath import mp
 from ..audit.running import OUT, gradient_key
 from ..support.arrays import Array
 from ..verify.cases import Case, unknowns
+from ..verify.numeric.arrays import as_array
 from ..verify.numeric.counterexamples import DIGITS, EXACT, Trial
-from ..verify.numeric.machine import NumericMachine, as_array
+from ..verify.numeric.machine import NumericMachine
 from ..verify.numeric.outputs import is_several, parted, shapes_of
 from ..verify.numeric.points import (
     NO_VALUE,

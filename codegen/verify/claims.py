@@ -1,6 +1,6 @@
 """What a rule asserts in one case, as terms: its output and gradients, beside its definition."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache, reduce
 from typing import Any
 
@@ -10,6 +10,7 @@ from ..ir.interpret import Machine
 from ..ir.liveness import prune
 from ..ir.primitives import SPECTRAL
 from ..optimize.program import Program
+from ..registry.spec import ParamKind
 from . import terms
 from .algebra.indices import Indices
 from .cases import Case, Fixed, Unknown
@@ -40,6 +41,8 @@ class Subject:
     """A rule's program, with the graphs that it is held against."""
 
     program: Program
+    # For all sizes, though it does not opt in to `tested`.
+    lacks_proof: bool = field(default=False, kw_only=True)
 
     @cached_property
     def definition(self) -> Block:
@@ -71,12 +74,18 @@ class Subject:
     def is_quick(self) -> bool:
         """False if each call factorises a matrix, or runs a loop that no proof follows."""
         loops = any(isinstance(node, Loop) for node in walk(self.definition.nodes))
-        is_long = loops and self.program.rule.declaration.spec.tested
+        is_long = loops and (self.lacks_proof or self.program.rule.declaration.spec.tested)
         return not is_long and self.primitives.isdisjoint(_SLOW)
 
     def affordable(self, calls: int) -> int:
         """How many of these sampled calls to make."""
         return calls if self.is_quick else calls // 3
+
+    def has_other_than_one_axis(self, case: Case) -> bool:
+        """A rule whose default is one axis may refuse None and tuples, as its module then does."""
+        params = self.program.rule.params.values()
+        single = (x.name for x in params if x.kind is ParamKind.AXIS and type(x.default) is int)
+        return any(type(case[name]) is not int for name in single)
 
     def inputs(self, case: Case) -> dict[str, Any]:
         """The inputs that a case passes, under the names that `unknowns` gives them."""
@@ -218,9 +227,13 @@ class Run:
             terms.ZERO if subject.program.rule.is_stop else inner(g, self._where_it_moves()),
             tuple(dict.fromkeys(gradients)),
         )
-        if any(x.op == "not_finite" for x in terms.subterms(claim.definition, *claim.domain)):
-            raise OutOfReach("the provers take no infinity or NaN in a definition or a domain")
-        return claim
+        return require_finite(claim)
+
+
+def require_finite(claim: Claim) -> Claim:
+    if any(x.op == "not_finite" for x in terms.subterms(claim.definition, *claim.domain)):
+        raise OutOfReach("the provers take no infinity or NaN in a definition or a domain")
+    return claim
 
 
 def any_entry(value: Any) -> tuple[Indices, Term]:

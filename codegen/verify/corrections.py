@@ -22,6 +22,7 @@ from ..ir.graph import (
     variables,
     walk,
 )
+from ..ir.interpret import Values
 from ..ir.liveness import prune
 from ..optimize.program import Program, build_program
 from ..registry.formulas import parse_formulas
@@ -30,7 +31,8 @@ from ..registry.registry import built_in_rules
 from ..registry.rule import Rule, declare
 from .claims import Subject
 from .coverage import groups, is_elementwise
-from .numeric.machine import NumericMachine, as_array
+from .numeric.arrays import as_array
+from .numeric.machine import NumericMachine
 from .numeric.points import NO_VALUE, converted
 from .numeric.samples import Sampler
 from .numeric.search import drawn_trials
@@ -79,7 +81,7 @@ class _Tracker(NumericMachine):
         super().__init__()
         self.reached: set[Block] = set()
 
-    def _run(self, block: Block, args: Sequence[Any], values: dict[Var, Any]) -> list[Any]:
+    def _run(self, block: Block, args: Sequence[Any], values: Values) -> list[Any]:
         self.reached.add(block)
         return super()._run(block, args, values)
 

@@ -90,7 +90,7 @@ def is_elementwise(subject: Subject) -> bool:
     return all(_only_used_by(x, shapes(x), _ON_WHOLE_SHAPES) for x in subject.graphs)
 
 
-def _fields(subject: Subject) -> list[Field]:
+def fields_to_prove(subject: Subject) -> list[Field]:
     rule = subject.program.rule
     if not rule.declaration.spec.complex:
         return [Field.REAL]
@@ -132,7 +132,7 @@ def _fill(subject: Subject, group: Group, cases: Iterable[Case]) -> Group:
 
 
 def _widest_group(subject: Subject, absent: tuple[str, ...]) -> Group:
-    rule, fields = subject.program.rule, _fields(subject)
+    rule, fields = subject.program.rule, fields_to_prove(subject)
     kinds = [param.kind for param in rule.params.values()]
     plain_params = set(kinds) <= {
         ParamKind.NUMBER,

@@ -84,7 +84,7 @@ def _free_sizes(nodes: list[Term], lists: list[Indices], ops: tuple[str, ...]) -
 
 def _spare_size(claim: Claim) -> Size | None:
     roots = _roots(claim)
-    nodes = list(terms.subterms(*roots))
+    nodes = terms.subterms(*roots)
     lists = _index_lists(claim, nodes)
     for first, second in permutations(_free_sizes(nodes, lists, _ORDERLESS), 2):
         if _are_paired(first, second, lists) and _only_multiplied(first, second, roots, nodes):
@@ -108,6 +108,8 @@ def _without(claim: Claim, spare: Size) -> Claim:
             new[node] = args[args[0] is terms.ONE]
         elif node.bound and not bound:
             new[node] = args[0]
+        elif (tuple(args), at, bound) == (node.args, node.at, node.bound):
+            new[node] = node
         else:
             new[node] = terms.term(node.op, *args, data=node.data, at=at, bound=bound)
     return _rebuilt(claim, kept, new.__getitem__)
@@ -122,11 +124,15 @@ class _Renaming:
         self._known: dict[object, Term] = {}
 
     def _size(self, old: Size) -> Size:
-        return self._sizes.setdefault(old, Size(str(len(self._sizes)), old.value))
+        if old not in self._sizes:
+            self._sizes[old] = Size(str(len(self._sizes)), old.value)
+        return self._sizes[old]
 
     def _index(self, old: Index) -> Index:
-        number = old.number if old.role is Role.FIXED else len(self._free)
-        return self._free.setdefault(old, Index(self._size(old.size), old.role, 0, number))
+        if old not in self._free:
+            number = old.number if old.role is Role.FIXED else len(self._free)
+            self._free[old] = Index(self._size(old.size), old.role, 0, number)
+        return self._free[old]
 
     def indices(self, indices: Indices) -> Indices:
         return tuple(map(self._index, indices))
@@ -142,6 +148,10 @@ class _Renaming:
             return found
         if not (node.at or node.bound or node.op == "size"):
             found = terms.term(node.op, *[self.term(x, around) for x in node.args], data=node.data)
+        elif node.at and not (node.args or node.bound):
+            names = dict(around)
+            at = tuple([names.get(index) or self._index(index) for index in node.at])
+            found = terms.term(node.op, data=node.data, at=at)
         else:
             names = dict(around)
             level = 1 + max((index.level for index in names.values()), default=0)
@@ -178,6 +188,6 @@ def essence(claim: Claim) -> Claim:
 
 def instances(claim: Claim) -> Iterator[Claim]:
     """The essence of what it says where one axis has size 1, as in a call of lower rank."""
-    nodes = list(terms.subterms(*_roots(claim)))
+    nodes = terms.subterms(*_roots(claim))
     for size in _free_sizes(nodes, _index_lists(claim, nodes), (*_ORDERLESS, "delta")):
         yield essence(_without(claim, size))

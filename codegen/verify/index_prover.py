@@ -26,7 +26,12 @@ _BRANCH_CUTS = ("complex_log", "complex_root")
 @lru_cache(maxsize=1024)  # rules that are other names for one another make the same claims
 def prove_indexed(claim: Claim) -> bool:
     """Returns whether it left out points where the definition switches branch."""
-    values = Values(Cell(Table(), {}))
+    return prove_with(Table(), claim)
+
+
+def prove_with(table: Table, claim: Claim) -> bool:
+    """The same, within the steps that a new table has."""
+    values = Values(Cell(table, {}))
     domain = (Requirement((), condition) for condition in claim.domain)
     given = [*domain, *terms.requirements(claim.definition)]
     for need in given:

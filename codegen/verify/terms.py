@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import hashlib
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import lru_cache
 from typing import Any
-from weakref import WeakValueDictionary
+from weakref import ref
 
 import sympy
 
@@ -20,7 +19,7 @@ _LONGEST_CONSTANT = 10_000  # bits
 _NO_INDICES = frozenset[Index]()
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True, weakref_slot=True)
 class Term:
     """Equal terms are one object. `data` is what is not a term; `bound` are indices bound here."""
 
@@ -55,16 +54,33 @@ class Term:
         return self + -_as_term(other)
 
 
-_TERMS: WeakValueDictionary[object, Term] = WeakValueDictionary()
+class _Terms(dict[object, ref[Term]]):
+    """Those in use. Sweeping now and then costs far less than a WeakValueDictionary does."""
+
+    room = 100_000
+
+    def sweep(self) -> None:
+        keys = list(self)
+        while keys:  # the newest first, since a key keeps the terms inside it alive
+            if self[key := keys.pop()]() is None:
+                del self[key]
+        self.room = max(_Terms.room, 2 * len(self))
+
+
+_TERMS = _Terms()
 
 
 def term(op: str, *args: Term, data: Any = None, at: Indices = (), bound: Indices = ()) -> Term:
     key = op, args, data, at, bound
-    found = _TERMS.get(key)
-    if found is None:
-        free = _NO_INDICES.union(*[arg.free for arg in args])
-        free = free.difference(bound).union(at) if bound or at else free
-        found = _TERMS[key] = Term(op, args, data, at, bound, free)
+    if (known := _TERMS.get(key)) and (found := known()):
+        return found
+    free = _NO_INDICES
+    for arg in args:
+        free = arg.free if free <= arg.free else free | arg.free
+    free = free.difference(bound).union(at) if bound or at else free
+    _TERMS[key] = ref(found := Term(op, args, data, at, bound, free))
+    if len(_TERMS) > _TERMS.room:
+        _TERMS.sweep()
     return found
 
 
@@ -128,18 +144,18 @@ def spelt(root: Term) -> str:
     return names[root]
 
 
-def subterms(*roots: Term) -> Iterator[Term]:
+def subterms(*roots: Term) -> list[Term]:
     """Each distinct term inside these, after the terms inside it."""
-    seen: set[Term] = set()
-    stack = [(root, False) for root in reversed(roots)]
+    done: dict[Term, None] = {}
+    stack = [*reversed(roots)]
     while stack:
-        found, ready = stack.pop()
-        if ready:
-            yield found
-        elif found not in seen:
-            seen.add(found)
-            stack.append((found, True))
-            stack += [(arg, False) for arg in reversed(found.args) if arg not in seen]
+        for arg in stack[-1].args:
+            if arg not in done:
+                stack.append(arg)
+                break
+        else:
+            done[stack.pop()] = None
+    return [*done]
 
 
 @dataclass(frozen=True)

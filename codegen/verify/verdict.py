@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 class Verdict(enum.Enum):
     PROVED = "proved"
+    AT_SHAPES = "proved-at-shapes"
     TESTED = "tested"
     REFUTED = "refuted"
     UNDECIDED = "undecided"
@@ -48,7 +49,7 @@ class Report:
     @property
     def holds(self) -> bool:
         """In exact arithmetic."""
-        return self.verdict in (Verdict.PROVED, Verdict.TESTED)
+        return self.verdict in (Verdict.PROVED, Verdict.AT_SHAPES, Verdict.TESTED)
 
     @property
     def passes(self) -> bool:
@@ -59,6 +60,8 @@ class Report:
             return self.detail
         if self.verdict is Verdict.PROVED:
             return f"Proved in exact arithmetic, for all sizes: {self.scope}."
+        if self.verdict is Verdict.AT_SHAPES:
+            return f"Proved in exact arithmetic at these shapes only: {self.scope}."
         return f"Not proved ({self.detail}). Only tested, at sampled points: {self.scope}."
 
     def accuracy_claim(self) -> str:

@@ -11,7 +11,6 @@ from random import Random
 
 from ..optimize.program import Program
 from ..registry.portable import is_built_in
-from ..registry.spec import ParamKind
 from . import terms
 from .cases import Case, ranked_cases, substituted, unknowns, with_axes
 from .claims import CALL_ERRORS, Claim, Run, Subject
@@ -19,12 +18,13 @@ from .coverage import Group, groups, is_elementwise
 from .deadline import OutOfTime, deadline
 from .essence import essence, instances, merged
 from .index_prover import prove_indexed
-from .numeric.counterexamples import DIGITS
+from .numeric.counterexamples import DIGITS, Trial
 from .numeric.far_calls import with_more_axes
 from .numeric.search import search, search_afar, takes_any
 from .outcomes import OutOfReach, Unproved
 from .scalar_prover import as_scalar, prove_scalar
 from .scope import describe
+from .shapes.prover import WrongAt, prove_at_shapes
 from .symbolic.dims import Unsettled
 from .symbolic.tensors import Field
 from .verdict import Report, Verdict
@@ -49,13 +49,6 @@ class _Failure(Exception):
     def __init__(self, case: Case, reason: str) -> None:
         self.case = case
         self.reason = reason
-
-
-def _has_other_than_one_axis(subject: Subject, case: Case) -> bool:
-    """A rule whose default is one axis may refuse None and tuples, as its module then does."""
-    params = subject.program.rule.params.values()
-    single = (x.name for x in params if x.kind is ParamKind.AXIS and type(x.default) is int)
-    return any(type(case[name]) is not int for name in single)
 
 
 class _Proof:
@@ -87,7 +80,7 @@ class _Proof:
                 if self._elementwise:
                     claim = replace(claim, kinks=run.stated())
             except CALL_ERRORS as error:
-                if isinstance(error, TypeError) and _has_other_than_one_axis(self._subject, case):
+                if isinstance(error, TypeError) and self._subject.has_other_than_one_axis(case):
                     self.single_axes = True
                     return False
                 raise Unproved(f"the rule fails where the definition does not: {error}") from None
@@ -158,6 +151,7 @@ class Verification:
     cases: Sequence[Case] = ()
     runs: Sequence[Run] = ()
     claims: int = 0  # how many had to be proved for them
+    on_boundaries: Sequence[Trial] = ()
 
 
 def verify(program: Program) -> Report:
@@ -176,10 +170,9 @@ def cases_to_sample(covered: Iterable[Group]) -> list[Case]:
 def _early_fault(subject: Subject) -> str | None:
     """Most faults show in a few small cases, which spares listing the thousands of others."""
     rule, runs = subject.program.rule, list[Run]()
-    if is_elementwise(subject):
-        return None
-    field = Field.COMPLEX if rule.declaration.spec.complex else Field.REAL
-    small = list(islice(ranked_cases(rule, (), field, 2, {}), 100 * _EARLY_CASES))
+    rank = 0 if is_elementwise(subject) else 2
+    field = Field.COMPLEX if rank and rule.declaration.spec.complex else Field.REAL
+    small = list(islice(ranked_cases(rule, (), field, rank, {}), 100 * _EARLY_CASES))
     waiting = list(_spread(small, 4 * _EARLY_CASES))[::-1]
     while waiting and len(runs) < _EARLY_CASES:
         case = waiting.pop()
@@ -189,7 +182,7 @@ def _early_fault(subject: Subject) -> str | None:
             waiting += [substituted(case, solution) for solution in unsettled.solutions[:1]]
         except (OutOfReach, *CALL_ERRORS):
             continue
-    cases = [run.case for run in runs if not _has_other_than_one_axis(subject, run.case)]
+    cases = [run.case for run in runs if not subject.has_other_than_one_axis(run.case)]
     if not (cases and (fault := search(subject, cases[::-1], _EARLY_CALLS).fault)):
         return None
     smaller = (search(subject, [case], _EARLY_CALLS).fault for case in cases)
@@ -216,7 +209,7 @@ def verification(subject: Subject) -> Verification:
         return undecided(f"the definition takes no call at all: {_why_refused(group)}")
     if subject.program.rule.declaration.spec.tested and is_built_in(subject.program.rule):
         every = cases_to_sample(covered)  # its proof is known to fail, which may take long
-        return Verification(subject, _without_proof(subject, every, every, "no proof"), every)
+        return _without_proof(subject, every, every, "no proof")
     for group in covered:
         # The highest ranks first, since the lower are often instances of them.
         ahead = proof.scratch()
@@ -228,8 +221,8 @@ def verification(subject: Subject) -> Verification:
             taken += _to_sample(group, [case for case, run in group.cases if proof.add(case, run)])
         except _Failure as failure:
             every, suspects = cases_to_sample(covered), _to_sample(group, [failure.case])
-            report = _without_proof(subject, every, suspects, failure.reason)
-            return Verification(subject, report, every)
+            found = _without_proof(subject, every, suspects, failure.reason)
+            return _at_shapes(found, covered, failure)
 
     # Sampling reaches the points that a proof leaves out, and would expose a fault in a prover.
     calls = _CALLS_AFTER_PROOF * (3 if proof.smooth_only else 1)
@@ -245,13 +238,33 @@ def verification(subject: Subject) -> Verification:
     prover = ", ".join(name for name in _PROVERS if name in proof.provers)
     scope = describe(subject.program.rule, covered, proof.single_axes, proof.smooth_only)
     report = Report(Verdict.PROVED, prover, scope)
-    return Verification(subject, report, taken, proof.runs, proof.effort)
+    return Verification(subject, report, taken, proof.runs, proof.effort, findings.on_boundaries)
+
+
+def _at_shapes(found: Verification, covered: Sequence[Group], failure: _Failure) -> Verification:
+    """The weaker proof, for a rule that is undecided though sampling shows no fault."""
+    is_open = found.report.verdict is Verdict.UNDECIDED
+    if not is_open or found.report.detail.endswith(_NEVER_DEFINED) or is_elementwise(found.subject):
+        return found
+    try:
+        scope = prove_at_shapes(found.subject, covered, failure.case)
+    except WrongAt as wrong:
+        fault = search(found.subject, [wrong.case], _CALLS_AFTER_PROOF).fault
+        return replace(found, report=Report(Verdict.REFUTED, detail=fault)) if fault else found
+    if not scope:
+        return found
+    report = Report(Verdict.AT_SHAPES, "shape", scope, failure.reason)
+    return replace(found, subject=replace(found.subject, lacks_proof=True), report=report)
 
 
 def _without_proof(
     subject: Subject, every: list[Case], suspects: list[Case], reason: str
-) -> Report:
+) -> Verification:
+    def failed(verdict: Verdict, detail: str) -> Verification:
+        return Verification(subject, Report(verdict, detail=detail), every, on_boundaries=solved)
+
     admitted, excuse = 0, subject.program.rule.declaration.spec.tested
+    solved: Sequence[Trial] = ()
     # The first gives the smallest counterexample.
     rounds = [every] if excuse else [suspects[:1], suspects, every]
     calls = subject.affordable(_CALLS_IF_EXCUSED if excuse else _CALLS_WITHOUT_PROOF)
@@ -259,19 +272,20 @@ def _without_proof(
     for cases in (x for i, x in enumerate(rounds) if x not in rounds[:i]):
         findings = search(subject, cases, calls)
         if findings.fault:
-            return Report(Verdict.REFUTED, detail=findings.fault)
-        admitted += findings.admitted
+            return failed(Verdict.REFUTED, findings.fault)
+        admitted, solved = admitted + findings.admitted, findings.on_boundaries
     far, digits = _FAR_IF_EXCUSED if excuse else _FAR
     fault = _fault_at_higher_ranks(subject, every)
     if fault := fault or search_afar(subject, every, subject.affordable(far), digits):
-        return Report(Verdict.REFUTED, detail=fault)
+        return failed(Verdict.REFUTED, fault)
     if not admitted:
-        return Report(Verdict.UNDECIDED, detail=f"{reason}, and {_NEVER_DEFINED}")
+        return failed(Verdict.UNDECIDED, f"{reason}, and {_NEVER_DEFINED}")
     if excuse:
         scope = f"{admitted} calls in {DIGITS[0]}-digit arithmetic, on small arrays"
-        return Report(Verdict.TESTED, "sampling", scope, " ".join(excuse.split()).rstrip("."))
+        report = Report(Verdict.TESTED, "sampling", scope, " ".join(excuse.split()).rstrip("."))
+        return Verification(subject, report, every, on_boundaries=solved)
     detail = (
         f"{reason}, though {admitted} sampled calls showed no fault. Simplify the "
         "formulas, or accept a weaker verdict with `tested: <reason>`"
     )
-    return Report(Verdict.UNDECIDED, detail=detail)
+    return failed(Verdict.UNDECIDED, detail)

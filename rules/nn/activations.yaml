@@ -126,5 +126,4 @@ glu:
       dgated = moveaxis(g, dim, -1)
       dhalves = stack((dgated * gate, dgated * gated * expit(-logits)), -2)
       moveaxis(reshape(dhalves, lines.shape), -1, dim)
-  tested: The provers cannot halve a size.
   examples: ["signed(2, 6)", "signed(4, 3), 0"]

@@ -29,7 +29,6 @@ fill_diagonal:
   backward:
     a: replaced(g, (rows, columns), 0)
     val: g[rows, columns]
-  tested: The provers cannot relate a vector's length to the smaller of two sizes.
 
 select:
   summary: At each entry, the choice whose condition is the first to hold there, or else the default.

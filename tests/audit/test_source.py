@@ -54,10 +54,14 @@ def test_a_committed_module_matches_its_graph(name):
     [
         ("forward", "out = out * 1.000000000000001", "forward gives out"),
         ("vjp", "out = out + 1e-20", "vjp gives out"),
-        ("pullback", "dx = -dx if flip and 'x' in wanted else dx", "vjp gives dx"),
-        ("backward", "if 'x' not in wanted: dw = 2 * dw", "backward gives dw"),
+        ("pullback", "dx = -dx if flip and 'x' in wanted else dx", "vjp is wrong in float64: dx"),
+        ("backward", "if 'x' not in wanted: dw = 2 * dw", "backward is wrong in float64: dw"),
         ("backward", "if 'w' in wanted and w.shape[0] > 100: dw = 2 * dw", "backward gives dw"),
-        ("backward", "if 'w' in wanted and x.ndim == 4: dw = dw * w", "backward gives dw"),
+        (
+            "backward",
+            "if 'w' in wanted and x.ndim == 4: dw = dw * w",
+            "backward is wrong in float64: dw",
+        ),
         ("backward", "x *= 2", "changes its argument x"),
         ("pullback", "g *= 2", "changes its argument g"),
         ("pullback", "out[...] = 0", "the module's"),
@@ -66,7 +70,7 @@ def test_a_committed_module_matches_its_graph(name):
         ("jvp", "out_dot = out_dot * 1.000000000000001", "jvp, for the tangents"),
         ("jvp", "out_dot = out_dot + 1", "jvp, for the tangents"),
         ("jvp", "if w.size > 50: out_dot = -out_dot", "jvp, for the tangents"),
-        ("jvp", "out = -out", "jvp gives out"),
+        ("jvp", "out = out + 1e-20", "jvp gives out"),
     ],
 )
 def test_a_fault_in_the_text_is_refuted(function, body, message):

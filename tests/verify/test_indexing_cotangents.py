@@ -7,7 +7,8 @@ from vjpgen.support import containers
 from vjpgen.verify.algebra.atoms import Table
 from vjpgen.verify.algebra.cells import Cell
 from vjpgen.verify.normal_form import Values
-from vjpgen.verify.numeric.machine import NumericMachine, as_array
+from vjpgen.verify.numeric.arrays import as_array
+from vjpgen.verify.numeric.machine import NumericMachine
 from vjpgen.verify.symbolic.dims import as_dim, named
 from vjpgen.verify.symbolic.machine import SymbolicMachine
 from vjpgen.verify.symbolic.tensors import Field, array

@@ -8,7 +8,8 @@ import pytest
 from mpmath import mp
 
 from vjpgen.ir.primitives import PRIMITIVES, Kind
-from vjpgen.verify.numeric.machine import NumericMachine, as_array
+from vjpgen.verify.numeric.arrays import as_array
+from vjpgen.verify.numeric.machine import NumericMachine
 
 MATRIX = np.array([[2.0, -1.5, 0.25], [0.5, 3.0, -2.0], [1.0, 0.75, -4.0]])
 COMPLEX = MATRIX + 1j * MATRIX.T[::-1]
@@ -111,3 +112,18 @@ def zeta(s, a):
     """mpmath's has an absolute error, so for a huge argument this takes the leading term."""
     with mp.workdps(160):
         return a ** (1 - s) / (s - 1) if a > 1e200 else mp.zeta(s, a)
+
+
+@pytest.mark.parametrize("x", [0.3, 40.0, 1e-30, -2 + 1.5j, 0.1 + 7j])
+@pytest.mark.parametrize(
+    ("name", "order", "reference"),
+    [
+        *(("jv", v, mp.besselj) for v in (0, -3, 2.5)),
+        *(("iv", v, mp.besseli) for v in (1, -3.25)),
+        ("polygamma", 0, mp.psi),
+    ],
+)
+def test_a_series_of_our_own_agrees_with_mpmaths_to_every_digit(name, order, reference, x):
+    with mp.workdps(120):
+        got = NumericMachine().apply(name, [order, as_array(x)]).item()
+        assert abs(got / reference(order, as_array(x).item()) - 1) < 1e-112

@@ -39,7 +39,12 @@ RULES = {
         ["3 * split_like(g, (x, x), 0)[0]"],
     ),
     "stack": (VECTOR, "stack((x, 2 * x))", "g[0] + 2 * g[1]", ["g[1] + 2 * g[0]", "3 * g[0]"]),
-    "pad": (VECTOR, "pad(x, (1, 2))", "g[unpadded(x.shape, (1, 2))]", ["g[unpadded(x.shape, 1)]"]),
+    "pad": (
+        VECTOR,
+        "pad(x, (1, 2))",
+        "g[unpadded(x.shape, (1, 2))]",
+        ["g[unpadded(x.shape, (2, 1))]"],
+    ),
     "pair": (
         PAIR,
         "exp(x), x * x",

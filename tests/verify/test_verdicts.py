@@ -68,7 +68,7 @@ def test_the_scope_lists_the_ranks_and_axes_covered():
     assert report_of(RIGHT["sumax"]).scope.endswith("as axis, every axis")
 
 
-OUT_OF_REACH = 'inputs: {x: n}, definition: "sum(x[::-1])", backward: "g * ones_like(x)"'
+OUT_OF_REACH = 'inputs: {x: n}, definition: "sum(sort(x)[::-1])", backward: "g * ones_like(x)"'
 
 
 def test_what_no_prover_settles_is_undecided():

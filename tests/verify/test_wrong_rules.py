@@ -1,9 +1,17 @@
 """Each prover turns wrong rules down by itself, and then a counterexample is found."""
 
+from dataclasses import replace
+
 import pytest
+from rendering import read_rule
 from verdicts import provers_accept, report_of
 
+from vjpgen.optimize.program import build_program
+from vjpgen.verify.claims import Subject
+from vjpgen.verify.coverage import groups
+from vjpgen.verify.numeric.search import search
 from vjpgen.verify.verdict import Verdict
+from vjpgen.verify.verify import cases_to_sample
 
 # The fields that a right and a wrong rule share, then the right backward, then the wrong one.
 SCALAR = [
@@ -177,3 +185,19 @@ def test_a_wrong_hidden_layer_is_not_proved():
 )
 def test_a_fault_at_the_edge_of_a_scope_is_refuted(rule):
     assert report_of(rule).verdict is Verdict.REFUTED
+
+
+def test_sampling_holds_the_stateless_backward_against_the_pullback():
+    fields = "inputs: [x], definition: sin(x), tested: never, backward: g * cos(x)"
+    right, wrong = (build_program(read_rule(f"op: {{{fields}{x}}}")) for x in ("", " * 1.00001"))
+    subject = Subject(replace(right, stateless=wrong.stateless))
+    fault = search(subject, cases_to_sample(groups(subject)), 4).fault
+    assert "in the stateless backward, dx is" in fault
+
+
+def test_sampling_tests_every_entry_of_a_gradient():
+    wrong = "backward: 'g * (1 + 1e-20 * (arange(50) == 17))'"
+    subject = Subject(
+        build_program(read_rule(f"op: {{inputs: {{x: 50}}, definition: x, {wrong}}}"))
+    )
+    assert "dx[17]" in search(subject, cases_to_sample(groups(subject)), 1).fault

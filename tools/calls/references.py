@@ -18,7 +18,8 @@ from mpmath import mp
 from vjpgen.autodiff.inline import inline
 from vjpgen.ir.graph import Block
 from vjpgen.registry.rule import Rule
-from vjpgen.verify.numeric.machine import NumericMachine, as_array, field_of
+from vjpgen.verify.numeric.arrays import as_array, field_of
+from vjpgen.verify.numeric.machine import NumericMachine
 from vjpgen.verify.numeric.points import NO_VALUE
 from vjpgen.verify.symbolic.tensors import Field
 

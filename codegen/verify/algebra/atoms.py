@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import sympy
@@ -88,7 +88,7 @@ class Unary(Atom):
         return (self.argument,)
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Record:
     """What is known of an atom at a glance. `inside` holds it and all the atoms within it."""
 
@@ -106,15 +106,20 @@ def _symbol(order: int) -> Expr:
     return sympy.Symbol(f"a{order}")
 
 
+@lru_cache(maxsize=1 << 16)
+def _symbols_of(expr: Expr) -> tuple[Expr, ...]:
+    return tuple({x: None for term in monomials(expr) for x, _ in parts(term)[1]})
+
+
 class Table:
     """The atoms of one proof, and its budget of steps."""
 
-    def __init__(self) -> None:
+    def __init__(self, steps: int = _MOST_STEPS) -> None:
         self._symbols: dict[Atom, Expr] = {}
         self._records: dict[Expr, Record] = {}
         self._free: dict[Expr, frozenset[Index]] = {}
         self._plainly_real: dict[Expr, bool] = {}
-        self._steps = 0
+        self.steps_left = steps
 
     def __getitem__(self, symbol: Expr) -> Record:
         return self._records[symbol]
@@ -124,33 +129,33 @@ class Table:
         return self._records[expr].atom if expr.is_Symbol else None
 
     def spend(self, steps: int) -> None:
-        self._steps += steps
-        if self._steps > _MOST_STEPS:
+        self.steps_left -= steps
+        if self.steps_left < 0:
             raise OutOfReach("the proof ran out of steps")
 
     def symbol(self, atom: Atom) -> Expr:
         if (symbol := self._symbols.get(atom)) is None:
             order, children = len(self._symbols), atom.children()
             symbol = self._symbols[atom] = _symbol(order)
-            free = _NO_INDICES.union(*map(self.free, children))
+            within = self._top(children)
+            free = _NO_INDICES.union(*[x.free for x in within])
             self._records[symbol] = Record(
                 atom,
                 order,
                 free.difference(atom.binds()).union(atom.indices()),
-                self.height(*children) + bool(atom.binds()),
-                self.inside(*children) | {symbol},
+                max([x.height for x in within], default=0) + bool(atom.binds()),
+                frozenset([symbol]).union(*[x.inside for x in within]),
                 atom.always_real or (not atom.is_complex() and self.plainly_real(*children)),
             )
         return symbol
 
     def symbols(self, *exprs: Expr) -> list[Expr]:
         """The symbols at the top of these expressions, oldest first."""
-        found = {x for expr in exprs for term in monomials(expr) for x, _ in parts(term)[1]}
+        found = {symbol for expr in exprs for symbol in _symbols_of(expr)}
         return sorted(found, key=lambda symbol: self._records[symbol].order)
 
-    def _top(self, exprs: tuple[Expr, ...]) -> Iterator[Record]:
-        terms = (term for expr in exprs for term in monomials(expr))
-        return (self._records[symbol] for term in terms for symbol, _ in parts(term)[1])
+    def _top(self, exprs: tuple[Expr, ...]) -> list[Record]:
+        return [self._records[symbol] for expr in exprs for symbol in _symbols_of(expr)]
 
     def free(self, expr: Expr) -> frozenset[Index]:
         if (found := self._free.get(expr)) is None:

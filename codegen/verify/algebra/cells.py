@@ -49,7 +49,7 @@ class Sign(Unary):
         return change.ring.sign(change.of_real_value()(self.argument))
 
     def raised(self, ring: Ring, exponent: Expr) -> Expr | None:
-        if exponent == 1:
+        if exponent is ONE:
             return None
         symbol, signs = ring.atom(self), ring.signs(self.argument)
         if exponent.is_odd:

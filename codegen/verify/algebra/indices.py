@@ -2,7 +2,8 @@
 
 import enum
 from collections.abc import Collection, Iterable
-from itertools import count
+from functools import lru_cache
+from itertools import count, filterfalse
 from typing import NamedTuple
 
 
@@ -36,10 +37,16 @@ Indices = tuple[Index, ...]
 
 def numbered(sizes: Iterable[Size], role: Role, level: int = 0) -> Indices:
     """One index for each size."""
+    return _numbered(tuple(sizes), role, level)
+
+
+@lru_cache(maxsize=4096)
+def _numbered(sizes: tuple[Size, ...], role: Role, level: int) -> Indices:
     return tuple(Index(size, role, level, number) for number, size in enumerate(sizes))
 
 
 def opened(indices: Iterable[Index], avoid: Collection[Index]) -> dict[Index, Index]:
     """A stand-in for each index, none of which is among those to avoid."""
-    level = next(x for x in count() if all(i.role != Role.OPENED or i.level != x for i in avoid))
-    return {old: Index(old.size, Role.OPENED, level, n) for n, old in enumerate(indices)}
+    taken, old = {index.level for index in avoid if index.role is Role.OPENED}, tuple(indices)
+    level = next(filterfalse(taken.__contains__, count()))
+    return dict(zip(old, numbered([x.size for x in old], Role.OPENED, level), strict=True))

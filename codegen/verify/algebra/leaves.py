@@ -79,7 +79,7 @@ class Order(Atom):
         return order(change.ring, *change.indices(self.indices()))
 
     def raised(self, ring: Ring, exponent: Expr) -> Expr | None:
-        if exponent == 1:
+        if exponent is ONE:
             return None
         return ring.atom(self) if exponent.is_odd else ONE - ring.delta(self.first, self.second)
 

@@ -26,7 +26,7 @@ class Group(Unary):
         return change(self.argument)
 
     def raised(self, ring: Ring, exponent: Expr) -> Expr | None:
-        return ring.power(self.argument, exponent) if exponent > 0 else None
+        return ring.power(self.argument, exponent) if exponent.p > 0 else None
 
     def inverts_itself(self) -> bool:
         return True
@@ -48,7 +48,7 @@ class Guarded(Unary):
         return change.ring.power(change(self.argument), -ONE)
 
     def raised(self, ring: Ring, exponent: Expr) -> Expr | None:
-        return ring.power(self.argument, -exponent) if exponent < 0 else None
+        return ring.power(self.argument, -exponent) if exponent.p < 0 else None
 
     def inverts_itself(self) -> bool:
         return True
@@ -75,7 +75,7 @@ class Delta(Atom):
         return change.ring.delta(*change.indices(self.indices()))
 
     def raised(self, ring: Ring, exponent: Expr) -> Expr | None:
-        return None if exponent == 1 else ring.atom(self)
+        return None if exponent is ONE else ring.atom(self)
 
     def signs(self, ring: Ring) -> Signs:
         return NONNEGATIVE
@@ -162,11 +162,13 @@ class Ring:
         return expr if self.table.plainly_real(expr) else Change(self, conjugates=True)(expr)
 
     def product(self, *factors: Expr) -> Expr:
-        if any(factor is ZERO for factor in factors):
-            return ZERO
-        single = multiplied(*(factor for factor in factors if not factor.is_Add))
-        result = self.tidy(single)
-        for factor in (factor for factor in factors if factor.is_Add):
+        single, sums = list[Expr](), list[Expr]()
+        for factor in factors:
+            if factor is ZERO:
+                return ZERO
+            (sums if factor.is_Add else single).append(factor)
+        result = self.tidy(multiplied(*single))
+        for factor in sums:
             left = monomials(result)
             self.table.spend(len(left) * len(factor.args))
             result = added(*[self.tidy(multiplied(x, y)) for x in left for y in factor.args])
@@ -180,14 +182,15 @@ class Ring:
         return found
 
     def _apply_laws(self, monomial: Expr) -> Expr:
-        for symbol, exponent in parts(monomial)[1]:
-            simpler = self.table[symbol].atom.raised(self, exponent)
+        powers = [(x, k, self.table[x]) for x, k in parts(monomial)[1]]
+        for symbol, exponent, record in powers:
+            simpler = record.atom.raised(self, exponent)
             if simpler is not None:
                 return self.product(without(monomial, raised(symbol, exponent)), simpler)
-        for symbol, _ in parts(monomial)[1]:
-            atom = self.table[symbol].atom
-            others = (x for x, _ in parts(monomial)[1] if x != symbol)
-            if isinstance(atom, Delta) and any(atom.second in self.table[x].free for x in others):
+        for symbol, _, record in powers:
+            if isinstance(atom := record.atom, Delta) and any(
+                atom.second in other.free for _, _, other in powers if other is not record
+            ):
                 rest = self.rename(without(monomial, symbol), {atom.second: atom.first})
                 return self.product(symbol, rest)
         return monomial
@@ -295,4 +298,4 @@ class Ring:
 
     def cancel(self, expr: Expr, multiplier: Expr) -> Expr:
         """The product with a monomial whose groups cancel before they are multiplied out."""
-        return sympy.Add(*(self.tidy(term * multiplier) for term in monomials(expr)))
+        return sympy.Add(*(self.tidy(multiplied(term, multiplier)) for term in monomials(expr)))

@@ -15,7 +15,8 @@ from .selections import Hit
 
 def canonical_order(ring: Ring, indices: Iterable[Index], pieces: Sequence[Expr]) -> list[Index]:
     """The indices, in an order that comes from how the pieces use them."""
-    waiting = sorted(indices)
+    if len(waiting := sorted(indices)) < 2:
+        return waiting
     sizes = Counter(index.size for index in waiting)
     ordered = [index for index in waiting if sizes[index.size] == 1]
     waiting = [index for index in waiting if sizes[index.size] > 1]
@@ -96,7 +97,7 @@ def _total_of_monomial(ring: Ring, indices: frozenset[Index], monomial: Expr) ->
             rest = monomial / symbol
             if all(ring.table.free(x).isdisjoint(atom.at) for x in (rest, atom.value)):
                 return total(ring, indices.difference(atom.at), rest)  # it hits exactly once
-        if isinstance(atom, Total) and exponent > 0:
+        if isinstance(atom, Total) and exponent.p > 0:
             more, body = atom.open(Change(ring), indices | ring.table.free(monomial))
             return total(ring, indices.union(more), ring.product(without(monomial, symbol), body))
     if (divided := divided_out(ring, monomial, indices)) is not None:
@@ -109,7 +110,10 @@ def _total_of_monomial(ring: Ring, indices: frozenset[Index], monomial: Expr) ->
             components.remove(other)
             used, pieces = used | other[0], pieces + other[1]
         components.append((used, pieces))
-    factors = [coefficient, *(raised(x, k) for x, k in powers if (x, k) not in inside)]
+    factors = [
+        coefficient,
+        *[raised(x, k) for x, k in powers if indices.isdisjoint(ring.table[x].free)],
+    ]
     factors += [count(ring, index.size) for index in sorted(indices - ring.table.free(monomial))]
     for used, pieces in components:
         bound, body = bind(ring, canonical_order(ring, used, pieces), multiplied(*pieces))

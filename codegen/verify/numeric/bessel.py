@@ -5,7 +5,8 @@ from typing import Any
 
 from mpmath import mp
 
-from .scalars import is_complex
+from .mpfr import fits, from_mpfr, gmpy2, in_mpfr
+from .scalars import TooLarge, is_complex, remembered
 
 
 def first_kind(function: Any, order: Any, x: Any) -> Any:
@@ -13,7 +14,27 @@ def first_kind(function: Any, order: Any, x: Any) -> Any:
         return (-1 if function == mp.besselj and order % 2 else 1) * function(-order, x)
     if not mp.isint(order) and (order < 0 if x == 0 else not is_complex(x) and x < 0):
         return mp.nan
+    if x and abs(x) < mp.prec / 2 and fits(order, x.real, x.imag):
+        return _first_ascending(order, x, -1 if function == mp.besselj else 1)
     return function(order, x) if is_complex(x) else mp.re(function(order, x))
+
+
+def _first_ascending(order: Any, x: Any, sign: int) -> Any:
+    """That of I for sign 1, and of J for -1. Its terms may be exp(abs(x)) times their sum."""
+    spare = 2 * int(abs(x)) + 64
+    with in_mpfr(order, x, spare_bits=spare) as (v, z):
+        square, negligible = sign * z * z / 4, gmpy2.exp2(-mp.prec - spare)
+        total = term = z * 0 + 1
+        rising = int(abs(x) + abs(order))  # until then the terms may grow again
+        for k in count(1):
+            term *= square / (k * (v + k))
+            total += term
+            if k > rising and abs(term.real) + abs(term.imag) < negligible:
+                break
+        return from_mpfr(total) * (x / 2) ** order * _reciprocal_gamma(order + 1)
+
+
+_reciprocal_gamma = remembered(mp.rgamma)
 
 
 def _is_far(order: Any, x: Any) -> bool:
@@ -32,18 +53,20 @@ def _asymptotic_k(order: Any, z: Any) -> Any:
 
 def _ascending(n: int, x: Any, sign: int) -> tuple[Any, Any]:
     """The sum of negative powers and the logarithmic series: of K for sign 1, and of Y for -1."""
+    if not fits(x.real, x.imag):
+        raise TooLarge
     half = x / 2
-    square = sign * half * half
-    finite = mp.fsum(mp.fac(n - k - 1) / mp.fac(k) * (-square) ** k for k in range(n))
-    weight = mp.fsum(mp.one / k for k in range(1, n + 1)) - 2 * (mp.euler + mp.log(half))
-    series, term = mp.zero, mp.one
-    for k in count(1):
-        series += weight * term
-        term *= square / (k * (n + k))
-        weight += mp.mpf(n + 2 * k) / (k * (n + k))
-        if abs(term) < mp.eps:
-            break
-    return finite / half**n, series * half**n / mp.fac(n)
+    finite = mp.fsum(mp.fac(n - k - 1) / mp.fac(k) * (-sign * half**2) ** k for k in range(n))
+    first = mp.fsum(mp.one / k for k in range(1, n + 1)) - 2 * (mp.euler + mp.log(half))
+    with in_mpfr(first, sign * half**2, mp.zero, mp.one, +mp.eps) as values:
+        weight, square, series, term, negligible = values
+        for k in count(1):
+            series += weight * term
+            term *= square / (k * (n + k))
+            weight += gmpy2.mpq(n + 2 * k, k * (n + k))
+            if abs(term.real) + abs(term.imag) < negligible:
+                break
+        return finite / half**n, from_mpfr(series) * half**n / mp.fac(n)
 
 
 def besselk(order: Any, x: Any) -> Any:

@@ -1,5 +1,7 @@
 """Solves for the inputs at which a rule switches branch or is singular."""
 
+import math
+import operator
 from collections.abc import Iterator
 from contextlib import suppress
 from random import Random
@@ -12,7 +14,8 @@ from ...ir.primitives import PRIMITIVES, Kind
 from ...support.arrays import Array
 from ..cases import Case
 from ..claims import Subject
-from .machine import NumericMachine, as_array
+from .arrays import as_array, each
+from .machine import RememberingMachine
 from .points import NO_VALUE, converted, with_inputs
 
 # For a primitive, the arguments at whose zero it is singular.
@@ -21,22 +24,29 @@ _MOST_STEPS = 10
 _MOST_SWITCHES = 12
 
 
-class _Recorder(NumericMachine):
-    """Notes each quantity whose sign decides a branch."""
+class _Reached(Exception):
+    pass
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.gaps: list[Array] = []
+
+class _Recorder(RememberingMachine):
+    """Notes each pair of values whose difference decides a branch, and stops after `last`."""
+
+    pairs: list[tuple[Any, Any]]
+    last: float
 
     def apply(self, name: str, args: list[Any]) -> Any:
-        result = super().apply(name, args)
         compares = PRIMITIVES[name].kind is Kind.PREDICATE and not name.startswith("logical")
         if compares or name in ("maximum", "minimum", "clip"):
-            others = (as_array(x) for x in args[1:] if x is not None)
-            self.gaps += [as_array(as_array(args[0]) - x) for x in others]
+            self.pairs += [(args[0], x) for x in args[1:] if x is not None]
         elif name in _AT_ZERO:
-            self.gaps.append(as_array(args[_AT_ZERO[name]]))
-        return result
+            self.pairs.append((args[_AT_ZERO[name]], 0))
+        if len(self.pairs) > self.last:
+            raise _Reached
+        return super().apply(name, args)
+
+
+def _gap(first: Any, second: Any) -> Array:
+    return each(operator.sub, as_array(first), as_array(second))
 
 
 def with_entry(subject: Subject, call: Case, name: str, at: tuple[int, ...], value: Any) -> Case:
@@ -51,13 +61,17 @@ def switch_points(
     """Values of one entry that put the call on a boundary, found by the secant method."""
     is_complex = np.iscomplexobj(subject.inputs(call)[name])
 
-    def gaps(value: Any) -> list[Array]:
-        machine, point = _Recorder(), with_entry(subject, exact, name, at, value)
+    machine = _Recorder()
+
+    def pairs(value: Any, last: float = math.inf) -> list[tuple[Any, Any]]:
+        machine.pairs, machine.last = [], last
+        point = with_entry(subject, exact, name, at, value)
         args = list(point.values())
-        for graph in (*subject.domain, subject.definition):
-            machine.run(graph, args)
-        subject.run(machine, subject.program.vjp, point, args, as_array(g))
-        return machine.gaps
+        with suppress(_Reached):
+            for graph in (*subject.domain, subject.definition):
+                machine.run(graph, args)
+            subject.run(machine, subject.program.vjp, point, args, cotangent)
+        return machine.pairs
 
     def root(which: int, entry: int, known: list[tuple[Any, Any]]) -> Iterator[Any]:
         for _ in range(_MOST_STEPS):
@@ -65,7 +79,8 @@ def switch_points(
             x = x1 - y1 * (x1 - x0) / (y1 - y0)
             if not abs(x) < 1e300:
                 return
-            if abs(x - x1) < 1e-16 * abs(x) or (y := gaps(x)[which].flat[entry]) == 0:
+            has_settled = abs(x - x1) < 1e-16 * abs(x)
+            if has_settled or (y := _gap(*pairs(x, which)[which]).flat[entry]) == 0:
                 parts = [float(mp.nstr(mp.chop(part, 1e-35), 14)) for part in (x.real, x.imag)]
                 yield complex(*parts) if is_complex else parts[0]
                 return
@@ -73,10 +88,13 @@ def switch_points(
 
     found: list[Any] = []
     with mp.workdps(50), suppress(*NO_VALUE):
-        exact = converted(subject, call)
+        exact, cotangent = converted(subject, call), as_array(g)
         start = subject.inputs(exact)[name][at]
         starts, switches = (start, start + mp.mpf(3) / 32), {}
-        for which, (first, second) in enumerate(zip(*map(gaps, starts), strict=False)):
+        for which, (here, there) in enumerate(zip(*map(pairs, starts), strict=False)):
+            if all(map(operator.is_, here, there)):  # the entry has no part in it
+                continue
+            first, second = _gap(*here), _gap(*there)
             for entry in np.flatnonzero(np.ravel(first != second))[:1]:
                 switches[first.flat[entry], second.flat[entry]] = which, entry
         chosen = Random(0).sample(list(switches.items()), min(len(switches), _MOST_SWITCHES))

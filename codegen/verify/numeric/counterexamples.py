@@ -1,6 +1,7 @@
 """Compares gradients with difference quotients of a rule's definition, at one call."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from random import Random
 from typing import Any
@@ -12,8 +13,9 @@ from ...support.arrays import Array
 from ..cases import Case
 from ..claims import CALL_ERRORS, Subject
 from ..coverage import is_elementwise
+from .arrays import as_array, cast, field_of
 from .kinks import Backward, outside_subdifferential, stated_values
-from .machine import NumericMachine, as_array, field_of
+from .machine import RememberingMachine
 from .outputs import shapes_of
 from .points import (
     NO_VALUE,
@@ -29,11 +31,12 @@ from .points import (
     show_pair,
 )
 from .samples import Sampler
+from .scalars import is_finite
 
 # A fault that shows in the first precision must show again in the second.
 DIGITS = (120, 600)
 
-_MOST_ENTRIES_PROBED = 3
+_ENTRIES_PROBED, _MOST_ENTRIES_SEARCHED = 3, 300  # of each input
 _PAIRS_OF_DIRECTIONS = 8
 _DERIVED = (
     ". The backward is derived by the chain rule, which can fail where a step is not smooth; "
@@ -58,6 +61,8 @@ class Tolerance:
     floor: float = 1e-5
 
     def allows(self, x: Any, y: Any) -> bool:
+        if x == y:
+            return is_finite(x)
         size = max(abs(x), abs(y)) + self.floor
         return bool(mp.isfinite(x) and abs(x - y) <= self.relative * size)
 
@@ -66,14 +71,25 @@ EXACT = Tolerance()
 _SETTLED = Tolerance(1e-9)
 
 
+def _difference(what: str, got: Array, expected: Array, source: str) -> str | None:
+    for at, value in np.ndenumerate(expected) if got is not expected else ():
+        if is_finite(value) and not EXACT.allows(got[at], value):
+            got_text, right_text = show_pair(got[at], value)
+            return f"{place(what, at)} is {got_text}, but {source} {right_text}"
+    return None
+
+
 class Trial:
     """One call. Raises NotAdmitted unless the definition takes it."""
+
+    was_solved_for = False  # to lie on or beside a boundary
 
     def __init__(self, subject: Subject, call: Case, sampler: Sampler) -> None:
         self._subject = subject
         self.call = call
         self._inputs = subject.inputs(call)
         self._points: dict[int, tuple[Case, Array]] = {}
+        self._gradients: dict[str, Array] = {}
         with mp.workdps(DIGITS[0]):
             value = self._here()[1]
         self.g = sampler.cotangent(value.shape, field_of(value))
@@ -82,14 +98,23 @@ class Trial:
         """What is wrong with the rule at this call, if anything."""
         if text := self._confirmed(self._forward_fault):
             return text
-        text = self.fault_of(
-            lambda g: rule_at(self._subject, self._here()[0], as_array(g))[1], EXACT
-        )
+        is_right = self._agrees_along_a_drift()
+        if is_right and not self._confirmed(lambda: self._stated_fault(self._gradients, EXACT)):
+            return None
+
+        def backward(g: Array) -> dict[str, Array]:
+            return rule_at(self._subject, self._here()[0], as_array(g))[1]
+
+        text = self.fault_of(backward, EXACT)
+        if not text and is_right is False:
+            text = self.fault_of(backward, EXACT, _MOST_ENTRIES_SEARCHED)
         return text and text + _DERIVED * (self._subject.program.rule.formulas.backward is None)
 
-    def fault_of(self, backward: Backward, tolerance: Tolerance) -> str | None:
+    def fault_of(
+        self, backward: Backward, tolerance: Tolerance, entries: int = _ENTRIES_PROBED
+    ) -> str | None:
         """What is wrong with these gradients, which may be another implementation's."""
-        probes = list(self._probes())
+        probes = list(self._probes(entries))
 
         def first_fault() -> str | None:
             gradients = backward(self.g)
@@ -102,6 +127,23 @@ class Trial:
             )
 
         return self._confirmed(first_fault)
+
+    def _agrees_along_a_drift(self) -> bool | None:
+        """Whether the gradients give the slope along a direction that nothing is special about.
+
+        One such slope tests every entry, and at a kink shows that they are a limit from nearby.
+        None if they do not, but the two sides differ.
+        """
+        drift, slopes = self._drift(off_axis=True), []
+        with mp.workdps(DIGITS[0]), suppress(*NO_VALUE):
+            claimed = sum(inner(self._gradients[name], x) for name, x in drift.items())
+            for slope in self._each_slope(drift, mp.dps // 3):
+                if abs(claimed - slope) <= EXACT.relative * EXACT.floor:
+                    return True
+                slopes.append(slope)
+            if len(slopes) == 2 and EXACT.allows(*slopes) and not EXACT.allows(claimed, slopes[0]):
+                return False
+        return None
 
     def _confirmed(self, find: Callable[[], str | None]) -> str | None:
         text = None
@@ -121,36 +163,42 @@ class Trial:
             self._points[mp.dps] = call, definition_at(self._subject, call)
         return self._points[mp.dps]
 
-    def _probes(self) -> Iterator[_Probe]:
+    def _probes(self, entries: int) -> Iterator[_Probe]:
         for name, array in self._inputs.items():
             places = list(np.ndindex(array.shape))
-            for at in Random(array.tobytes()).sample(
-                places, min(len(places), _MOST_ENTRIES_PROBED)
-            ):
+            for at in Random(array.tobytes()).sample(places, min(len(places), entries)):
                 yield from (_Probe(name, at, x) for x in (1, 1j)[: 1 + np.iscomplexobj(array)])
 
     def _forward_fault(self) -> str | None:
+        text = self._run_the_rule()
+        return text and f"{show_call(self.call, self.g)}: {text}"
+
+    def _run_the_rule(self) -> str | None:
+        """Notes the gradients, and says what is wrong apart from their values."""
         subject, (call, expected) = self._subject, self._here()
-        where, args = show_call(self.call, self.g), list(call.values())
+        machine, args, g = RememberingMachine(), list(call.values()), as_array(self.g)
         try:
-            (out, gradients), _ = (
-                subject.run(NumericMachine(), graph, call, args, as_array(self.g))
+            (out, gradients), (_, recomputed) = (
+                subject.run(machine, graph, call, args, g)
                 for graph in (subject.program.vjp, subject.program.stateless)
             )
         except CALL_ERRORS as error:
-            return f"{where}: the definition has a value, but the rule raises: {error}"
+            return f"the definition has a value, but the rule raises: {error}"
         several = subject.program.rule.outputs
-        like = NumericMachine().run(subject.definition, args)[0] if several else expected
-        shapes = {"the output": (shapes_of(out), shapes_of(like))}
-        shapes.update({f"d{x}": (np.shape(gradients[x]), y.shape) for x, y in self._inputs.items()})
-        for what, (got, right) in shapes.items():
+        like = machine.run(subject.definition, args)[0] if several else expected
+        shapes = [("the output", shapes_of(out), shapes_of(like))]
+        for name, x in self._inputs.items():
+            shapes += [(f"d{name}", np.shape(y[name]), x.shape) for y in (gradients, recomputed)]
+        for what, got, right in shapes:
             if got != right:
-                return f"{where}: {what} has shape {got}, not {right}"
-        for at, value in np.ndenumerate(as_one_array(out)):
-            if not EXACT.allows(value, expected[at]):
-                got_text, right_text = show_pair(value, expected[at])
-                what = place("out", at)
-                return f"{where}: {what} is {got_text}, but the definition gives {right_text}"
+                return f"{what} has shape {got}, not {right}"
+        if text := _difference("out", as_one_array(out), expected, "the definition gives"):
+            return text
+        for name, x in subject.inputs(call).items():
+            kept, again = (cast(y[name], field_of(x)) for y in (gradients, recomputed))
+            if text := _difference(f"d{name}", again, kept, "the pullback gives"):
+                return f"in the stateless backward, {text}"
+            self._gradients[name] = kept
         return None
 
     def _slopes(self, directions: dict[str, Any], digits: int) -> list[Any]:
@@ -206,7 +254,7 @@ class Trial:
         """A direction in which all entries move at once."""
         draw, drift = Random(seed), {}
         for name, x in self._inputs.items():
-            steps = [complex(draw.randint(1, 999), draw.randint(1, 999)) / 512 for _ in x.flat]
+            steps = [complex(*(draw.randint(10**8, 10**9) / 2**29 for _ in "xy")) for _ in x.flat]
             signed = np.reshape([step * draw.choice((-1, 1)) for step in steps], x.shape)
             drift[name] = signed if off_axis and np.iscomplexobj(x) else signed.real
         return drift

@@ -14,7 +14,8 @@ from mpmath import mp
 from ...support.arrays import Array
 from ..cases import Case
 from ..claims import Subject
-from .machine import NumericMachine, as_array, cast, field_of
+from .arrays import as_array, cast, field_of
+from .machine import NumericMachine
 from .points import NotAdmitted, definition_at, inner, moved, rule_at, show
 
 # From a cotangent of floats to each input's gradient, in mpmath's numbers.

@@ -1,8 +1,9 @@
 """The meaning of every primitive on arrays of mpmath's numbers."""
 
+import math
 import operator
 from collections.abc import Callable
-from functools import partial, reduce
+from functools import cache, partial, reduce
 from typing import Any
 
 import numpy as np
@@ -16,51 +17,16 @@ from ...support.banded import Layout, band_places
 from ...support.equations import Labels, einsum_shape, label_axes, label_sizes
 from ..symbolic.tensors import Field
 from . import layers, linear_algebra, matrices, moves, outputs, scalars, signals, special, spectra
-
-
-def _each(function: Callable[..., Any], *args: Any) -> Array:
-    for arg in args:
-        if type(arg) is not np.ndarray or arg.size != 1 or arg.dtype != object:
-            break
-    else:  # for one entry, a ufunc costs more than the arithmetic
-        result = np.empty((1,) * max([arg.ndim for arg in args]), object)
-        result.fill(function(*[arg.item() for arg in args]))
-        return result
-    with np.errstate(all="ignore"):  # mpmath's own comparisons of NaN set the flags
-        return np.asarray(np.frompyfunc(function, len(args), 1)(*args), object)
-
-
-def as_array(value: Any) -> Array:
-    if isinstance(value, np.ndarray) and value.dtype == object:
-        return value
-    if value is None or isinstance(value, str):
-        raise TypeError(f"{value!r} is used as an array of numbers")
-    if type(value) in (int, float):
-        return np.array(scalars.number(value), object)
-    return _each(scalars.number, np.asarray(value).astype(object))
-
-
-def field_of(*arrays: Any) -> Field:
-    for array in arrays:
-        if mp.mpc in map(type, as_array(array).flat):
-            return Field.COMPLEX
-    return Field.REAL
-
-
-def cast(value: Any, field: Field) -> Array:
-    array, is_complex = as_array(value), field is Field.COMPLEX
-    if {*map(type, array.flat)} == {mp.mpc if is_complex else mp.mpf}:
-        return array.copy()
-    return _each(mp.mpc if is_complex else mp.re, array)
+from .arrays import as_array, cast, each, field_of
 
 
 def _reduce(combine: Callable[[list[Any]], Any], x: Array, axis: Any, keepdims: bool) -> Array:
     kept = reduced_shape(x.shape, axis, True)
-    result = np.empty(kept, object)
-    for at in np.ndindex(kept):
-        block = tuple(i if size > 1 else slice(None) for i, size in zip(at, kept, strict=True))
-        result[at] = combine(list(x[(*block, ...)].flat))
-    return result.reshape(reduced_shape(x.shape, axis, keepdims))
+    order = sorted(range(x.ndim), key=lambda i: kept[i] == 1)
+    count = math.prod(kept)
+    rows = x.transpose(order).reshape(count, x.size // max(count, 1)).tolist()
+    result = np.fromiter(map(combine, rows), object, count)
+    return result.reshape(kept if keepdims else reduced_shape(x.shape, axis, False))
 
 
 def _sum(x: Array, axis: Any, dtype: Field | None, keepdims: bool) -> Array:
@@ -69,7 +35,7 @@ def _sum(x: Array, axis: Any, dtype: Field | None, keepdims: bool) -> Array:
 
 def _mean(x: Array, axis: Any, dtype: Field | None, keepdims: bool) -> Array:
     count = mp.mpf(reduced_size(x.shape, axis))
-    return _each(scalars.divide, _sum(x, axis, dtype, keepdims), count)
+    return each(scalars.divide, _sum(x, axis, dtype, keepdims), count)
 
 
 def _prod(x: Array, axis: Any, dtype: Field | None, keepdims: bool) -> Array:
@@ -93,7 +59,7 @@ def _extreme(
 
 def _unbroadcast(x: Array, shape: Shape) -> Array:
     if x.shape == shape:
-        return x.copy()
+        return x
     common = np.broadcast_shapes(x.shape, shape)
     padded = (1,) * (len(common) - len(shape)) + shape
     axes = tuple(i for i, size in enumerate(padded) if size == 1)
@@ -161,7 +127,7 @@ def _triangular_solve(a: Array, b: Array, trans: Any, lower: bool, unit_diagonal
 def _solve_by(matrix: Array, b: Array, trans: Any, adds_ones: bool) -> Array:
     full = matrix + adds_ones * np.eye(matrix.shape[-1], dtype=int)
     if trans not in (0, "N"):
-        full = (full if trans in (1, "T") else _each(mp.conj, full)).mT
+        full = (full if trans in (1, "T") else each(mp.conj, full)).mT
     return _solve(full, b)
 
 
@@ -224,7 +190,7 @@ def _accumulate(total: Any, more: Any) -> Any:
         return more if total is None else total
     if isinstance(total, tuple) or isinstance(more, tuple):
         return tuple(_accumulate(*pair) for pair in zip(total, more, strict=True))
-    return _each(scalars.add, as_array(total), as_array(more))
+    return each(scalars.add, as_array(total), as_array(more))
 
 
 def _add_at(total: Any, index: Any, more: Any) -> Any:
@@ -272,8 +238,8 @@ def _pad(x: Array, pad_width: Any, value: Any) -> Array:
 
 
 def _clip(x: Array, low: Any, high: Any) -> Array:
-    raised = x if low is None else _each(scalars.maximum, x, as_array(low))
-    return raised if high is None else _each(scalars.minimum, raised, as_array(high))
+    raised = x if low is None else each(scalars.maximum, x, as_array(low))
+    return raised if high is None else each(scalars.minimum, raised, as_array(high))
 
 
 def _nan_to_num(x: Array, _: bool, nan: Any, posinf: Any, neginf: Any) -> Array:
@@ -286,7 +252,7 @@ def _nan_to_num(x: Array, _: bool, nan: Any, posinf: Any, neginf: Any) -> Array:
         stand_in = nan if mp.isnan(value) else high if value > 0 else low
         return value if mp.isfinite(value) else as_array(stand_in).item()
 
-    return _each(finite, x)
+    return each(finite, x)
 
 
 def _real_if_close(a: Array, tol: Any) -> Array:
@@ -328,7 +294,7 @@ _ON_ARRAYS: dict[str, Callable[..., Any]] = {
     "solve": _solve,
     "inv": lambda a: _solve(a, np.eye(a.shape[-1], dtype=int)),
     "det": _keeping_field(matrices.det),
-    "log_abs_det": lambda a: _each(lambda x: mp.log(abs(x)), matrices.det(a)),
+    "log_abs_det": lambda a: each(lambda x: mp.log(abs(x)), matrices.det(a)),
     "cofactors": _keeping_field(matrices.cofactors),
     "cholesky": _keeping_field(matrices.cholesky),
     "dot": lambda x, y: as_array(np.dot(x, as_array(y))),
@@ -371,23 +337,27 @@ _OTHERS: dict[str, Callable[..., Any]] = {
 }
 
 
-_BY_ENTRY = {**_FUNCTIONS, **scalars.PREDICATES}
+def _by_entry(name: str, *args: Any) -> Array:
+    function, arrays = _FUNCTIONS[name], [*map(as_array, args)]
+    if name in ("abs", "real", "imag") or field_of(*arrays[name == "where" :]) is Field.REAL:
+        return each(function, *arrays)
+    if name not in ("add", "subtract", "multiply", "divide"):  # which promote by themselves
+        arrays = [cast(array, Field.COMPLEX) for array in arrays]
+    return cast(each(function, *arrays), Field.COMPLEX)
 
 
-def _on_single_reals(name: str, args: list[Any]) -> Array | None:
-    """Most probes have one real entry, for which handling arrays costs more than arithmetic."""
-    entries, rank = [], 0
-    for arg in args:
-        if type(arg) is np.ndarray and arg.size == 1:
-            rank, arg = max(rank, arg.ndim), arg.item()
-        if type(arg) in (int, float, bool):
-            arg = scalars.number(arg)
-        elif type(arg) is not mp.mpf:
-            return None
-        entries.append(arg)
-    return np.array(
-        _BY_ENTRY[name](*entries), bool if name in scalars.PREDICATES else object, ndmin=rank
-    )
+@cache
+def _meaning(name: str) -> Callable[..., Any]:
+    if name in _OTHERS:
+        return _OTHERS[name]
+    if name in _ON_ARRAYS:
+        return lambda x, *rest: _ON_ARRAYS[name](as_array(x), *rest)
+    if name in scalars.PREDICATES:
+        return lambda *args: each(scalars.PREDICATES[name], *map(as_array, args), dtype=bool)
+    if name in _FUNCTIONS:
+        return partial(_by_entry, name)
+    moving: Callable[..., Any] = PRIMITIVES[name].implementation()  # or it works on shapes
+    return moving
 
 
 class NumericMachine(Machine):
@@ -397,28 +367,29 @@ class NumericMachine(Machine):
         self._strict = strict
 
     def apply(self, name: str, args: list[Any]) -> Any:
-        result = self._apply(name, args)
+        if name in moves.TAKING_INTEGERS:
+            args = moves.with_integers(name, args)
+        result = _meaning(name)(*args)
         if self._strict and name in ("eigh", "svd", "qr"):
             spectra.require_unique(name, as_array(args[0]), result, *args[1:])
         if self._strict and name in scalars.WITH_POLES:
-            return _each(scalars.without_pole, result, *map(as_array, args))
+            return each(scalars.without_pole, result, *map(as_array, args))
         return result
 
-    def _apply(self, name: str, args: list[Any]) -> Any:
-        if name in _BY_ENTRY and (result := _on_single_reals(name, args)) is not None:
-            return result
-        if name in moves.TAKING_INTEGERS:
-            args = moves.with_integers(name, args)
-        if name in _OTHERS:
-            return _OTHERS[name](*args)
-        if name in _ON_ARRAYS:
-            return _ON_ARRAYS[name](as_array(args[0]), *args[1:])
-        if name in scalars.PREDICATES:
-            return _each(scalars.PREDICATES[name], *map(as_array, args)).astype(bool)
-        if name not in _FUNCTIONS:  # it only moves entries, or works on shapes
-            return PRIMITIVES[name].implementation()(*args)
-        arrays = [as_array(arg) for arg in args]
-        if name in ("abs", "real", "imag") or field_of(*arrays[name == "where" :]) is Field.REAL:
-            return _each(_FUNCTIONS[name], *arrays)
-        promoted = (cast(array, Field.COMPLEX) for array in arrays)
-        return cast(_each(_FUNCTIONS[name], *promoted), Field.COMPLEX)
+
+def _identity(value: Any) -> Any:
+    return tuple(map(_identity, value)) if type(value) is tuple else id(value)
+
+
+class RememberingMachine(NumericMachine):
+    """For graphs that share steps, in one precision. It takes each step once."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._known: dict[Any, tuple[Any, list[Any]]] = {}
+
+    def apply(self, name: str, args: list[Any]) -> Any:
+        key = name, *map(_identity, args)
+        if (found := self._known.get(key)) is None:
+            found = self._known[key] = super().apply(name, args), args  # which keeps their ids
+        return found[0]

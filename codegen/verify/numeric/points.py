@@ -1,6 +1,7 @@
 """A rule and its definition at one call, in mpmath's current precision."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,10 @@ from ...support.arrays import Array
 from ..cases import Case
 from ..claims import CALL_ERRORS, Subject
 from ..symbolic.tensors import Field
-from .machine import NumericMachine, as_array, cast, field_of
+from .arrays import as_array, cast, field_of
+from .machine import NumericMachine
 from .outputs import is_several, joined
-from .scalars import TooLarge
+from .scalars import TooLarge, is_finite
 
 # Why a call may have no value to compare with.
 NO_VALUE = (*CALL_ERRORS, TooLarge, NoConvergence)
@@ -53,15 +55,21 @@ def as_one_array(value: Any) -> Array:
     return cast(joined([as_array(x) for x in value]), field_of(*value))
 
 
-def definition_at(subject: Subject, call: Case, machine: NumericMachine | None = None) -> Array:
+def is_in_domain(subject: Subject, call: Case, machine: NumericMachine | None = None) -> bool:
     machine, args = machine or NumericMachine(strict=True), list(call.values())
     try:
-        if all(np.all(machine.run(graph, args)[0]) for graph in subject.domain):
-            value = as_one_array(machine.run(subject.definition, args)[0])
-            if all(map(mp.isfinite, value.flat)):
-                return value
+        return all(np.asarray(machine.run(graph, args)[0]).all() for graph in subject.domain)
     except NO_VALUE:
-        pass
+        return False
+
+
+def definition_at(subject: Subject, call: Case, machine: NumericMachine | None = None) -> Array:
+    machine = machine or NumericMachine(strict=True)
+    with suppress(*NO_VALUE):
+        if is_in_domain(subject, call, machine):
+            value = as_one_array(machine.run(subject.definition, list(call.values()))[0])
+            if all(map(is_finite, value.flat)):
+                return value
     raise NotAdmitted
 
 

@@ -1,6 +1,5 @@
-"""Polygamma of a positive number, in MPFR's arithmetic. mpmath's own takes it as complex."""
+"""Polygamma to the right of the imaginary axis. mpmath's own takes milliseconds."""
 
-import importlib
 from functools import cache
 from itertools import count
 from math import factorial
@@ -8,9 +7,7 @@ from typing import Any
 
 from mpmath import bernfrac, mp
 
-gmpy2: Any = importlib.import_module("gmpy2")  # its stubs lack most functions
-
-_GUARD_BITS = 32
+from .mpfr import from_mpfr, gmpy2, in_mpfr
 
 
 @cache
@@ -20,20 +17,21 @@ def _weight(n: int, k: int) -> Any:
     return gmpy2.mpq(numerator * factorial(2 * k + n - 1), denominator * factorial(2 * k))
 
 
-def positive_polygamma(n: int, x: Any) -> Any:
-    """For n from 1: up by the recurrence to where the series converges to every digit."""
-    with gmpy2.context(precision=mp.prec + _GUARD_BITS):
-        mantissa, exponent = x.man_exp
-        point, near = mantissa * gmpy2.exp2(exponent), gmpy2.mpfr(0)
-        while point < mp.prec / 3 + n:
-            near += point ** -(n + 1)
+def right_polygamma(n: int, x: Any) -> Any:
+    """Up by the recurrence to where the series converges to every digit."""
+    far = mp.prec // 3 + n
+    with in_mpfr(x) as (point,):
+        near = point * 0
+        for _ in range(far - int(x.real) if abs(x) < far else 0):
+            near += 1 / point ** (n + 1)
             point += 1
-        power, step = point**-n, point**-2
-        total = factorial(n) * (near + power / (2 * point)) + factorial(n - 1) * power
+        power, step = 1 / point**n, 1 / point**2
+        total = factorial(n) * (near + power / (2 * point))
+        total += factorial(n - 1) * power if n else -gmpy2.log(point)
+        negligible = (abs(total) + abs(power) * (not n)) * gmpy2.exp2(-mp.prec - 32)
         for k in count(1):
             power *= step
-            previous, total = total, total + _weight(n, k) * power
-            if total == previous:
-                break
-        mantissa, exponent = total.as_mantissa_exp()
-    return (-1) ** (n + 1) * mp.mpf((mantissa, int(exponent)))
+            total += (term := _weight(n, k) * power)
+            if abs(term.real) + abs(term.imag) <= negligible:
+                return (-1) ** (n + 1) * from_mpfr(total)
+    raise AssertionError

@@ -9,8 +9,15 @@ from functools import lru_cache, partial, wraps
 from typing import Any
 
 from mpmath import mp
+from mpmath.libmp import mpf_add, mpf_neg, mpf_sum
 
-_largest_argument: ContextVar[Any] = ContextVar("largest argument", default=1e6)
+# A real number's sign, mantissa, exponent and count of bits. The commonest steps work on these.
+Parts = tuple[int, int, int, int]
+
+_REAL, _real = mp.mpf, mp.make_mpf
+_ZERO: Parts = mp.zero._mpf_
+_MODERATE = mp.mpf(10**6)
+_largest_argument: ContextVar[Any] = ContextVar("largest argument", default=_MODERATE)
 # What `finfo(dtype).eps` stands for.
 float_epsilon = ContextVar("float epsilon", default=2.0**-52)
 _LARGEST_OF_ALL = mp.mpf("1e1000")
@@ -79,23 +86,32 @@ def is_complex(value: Any) -> bool:
 
 def add(*values: Any) -> Any:
     """What is left of a cancellation is rounding, which would take the wrong side of a branch."""
-    if len(values) == 2 and type(values[0]) is type(values[1]) is mp.mpf:
-        return _add_reals(*values)
-    total = sum(values, mp.zero)
+    parts = [x._mpf_ for x in values if type(x) is _REAL]
+    if len(parts) == len(values):
+        return _real(_sum(parts))
+    total = mp.fsum(values)
     if total and mp.isfinite(total) and mp.mag(total) < max(map(mp.mag, values)) - mp.prec + 30:
         return total * 0
     return total
 
 
-def _add_reals(x: Any, y: Any) -> Any:
-    """The same, from each number's sign, mantissa, exponent and count of bits."""
-    total = x + y
-    _, mantissa, exponent, bits = total._mpf_
-    if mantissa:
-        for _, held, other_exponent, other_bits in (x._mpf_, y._mpf_):
-            if held and exponent + bits < other_exponent + other_bits - mp.prec + 30:
-                return mp.zero
+def _sum(parts: list[Parts]) -> Parts:
+    precision = mp.prec
+    total: Parts = (
+        mpf_add(*parts, precision, "n") if len(parts) == 2 else mpf_sum(parts, precision, "n")
+    )
+    if total[1]:
+        least = total[2] + total[3] + precision - 30
+        for _, mantissa, exponent, bits in parts:
+            if exponent + bits > least and mantissa:
+                return _ZERO
     return total
+
+
+def subtract(x: Any, y: Any) -> Any:
+    if type(x) is type(y) is _REAL:
+        return _real(_sum([x._mpf_, mpf_neg(y._mpf_)]))
+    return add(x, -y)
 
 
 def divide(x: Any, y: Any) -> Any:
@@ -104,13 +120,20 @@ def divide(x: Any, y: Any) -> Any:
     return mp.nan if is_complex(x * y) else mp.inf * x
 
 
+def is_finite(x: Any) -> bool:
+    if type(x) is _REAL:
+        return bool(x._mpf_[1] or not x._mpf_[2])
+    return bool(mp.isfinite(x))
+
+
 def without_pole(value: Any, *args: Any) -> Any:
     """NaN for an infinity that finite arguments gave, so that no later step can absorb it."""
-    return mp.nan if mp.isinf(value) and all(map(mp.isfinite, args)) else value
+    is_pole = not is_finite(value) and mp.isinf(value) and all(map(is_finite, args))
+    return mp.nan if is_pole else value
 
 
 def require_moderate(x: Any) -> None:
-    if mp.isfinite(x) and abs(x) > _largest_argument.get():
+    if is_finite(x) and abs(x) > _largest_argument.get():
         raise TooLarge
 
 
@@ -163,9 +186,11 @@ def _comparing(compare: Callable[[Any, Any], bool]) -> Callable[[Any, Any], bool
     """Complex numbers compare by real part first."""
 
     def test(x: Any, y: Any) -> bool:
+        if type(x) is type(y) is _REAL:
+            sign, mantissa, exponent, _ = _sum([x._mpf_, mpf_neg(y._mpf_)])
+            if mantissa or not exponent:  # it is finite
+                return compare(1 - 2 * sign if mantissa else 0, 0)
         gap = mp.zero if x == y else add(x, -y)
-        if type(gap) is mp.mpf and gap._mpf_[1]:  # finite and not zero, so its sign decides
-            return compare(1 - 2 * gap._mpf_[0], 0)
         return bool(compare(gap.real if gap.real != 0 else gap.imag, 0))
 
     return test
@@ -188,7 +213,7 @@ PREDICATES: dict[str, Callable[..., Any]] = {
 
 
 def maximum(x: Any, y: Any) -> Any:
-    return x if mp.isnan(x) or PREDICATES["greater"](x, y) else y
+    return x if PREDICATES["greater"](x, y) or (not is_finite(x) and mp.isnan(x)) else y
 
 
 def minimum(x: Any, y: Any) -> Any:
@@ -203,7 +228,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
         f"arc{x}": partial(_library, f"a{x}") for x in ("sin", "cos", "tan", "sinh", "cosh", "tanh")
     },
     "add": add,
-    "subtract": lambda x, y: add(x, -y),
+    "subtract": subtract,
     "multiply": operator.mul,
     "times": lambda x, y: x * y if x else x,
     "divide": divide,

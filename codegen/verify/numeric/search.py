@@ -27,6 +27,7 @@ class Findings:
 
     admitted: int
     fault: str | None
+    on_boundaries: Sequence[Trial] = ()
 
 
 def entries_in(subject: Subject, call: Case) -> int:
@@ -51,32 +52,37 @@ def drawn_trials(
             return
 
 
+def _on_boundaries(
+    subject: Subject, starts: Sequence[Trial], wanted: int, sampler: Sampler
+) -> Iterator[Trial]:
+    small = [x for x in starts if entries_in(subject, x.call) <= _MOST_ENTRIES_AT_BOUNDARIES]
+    seen = set()
+    for start in small[: wanted // 4]:
+        for call in at_boundaries(subject, start.call, start.g):
+            if (text := show_call(call, None)) not in seen:
+                seen.add(text)
+                with suppress(NotAdmitted):
+                    yield Trial(subject, call, sampler)
+
+
 def trials(subject: Subject, cases: Sequence[Case], wanted: int) -> Iterator[Trial]:
     """Drawn calls, and then up to as many again that were moved onto the rule's boundaries."""
-    sampler, small = Sampler(subject), []
+    sampler, drawn = Sampler(subject), []
     for trial in drawn_trials(subject, cases, wanted, sampler):
-        if entries_in(subject, trial.call) <= _MOST_ENTRIES_AT_BOUNDARIES:
-            small.append(trial)
+        drawn.append(trial)
         yield trial
-
-    def on_boundaries() -> Iterator[Trial]:
-        seen = set()
-        for start in small[: wanted // 4]:
-            for call in at_boundaries(subject, start.call, start.g):
-                if (text := show_call(call, None)) not in seen:
-                    seen.add(text)
-                    with suppress(NotAdmitted):
-                        yield Trial(subject, call, sampler)
-
-    yield from islice(on_boundaries(), wanted)
+    for trial in islice(_on_boundaries(subject, drawn, wanted, sampler), wanted):
+        trial.was_solved_for = True
+        yield trial
 
 
 def search(subject: Subject, cases: Sequence[Case], wanted: int) -> Findings:
-    admitted = 0
-    for admitted, trial in enumerate(trials(subject, cases, wanted), 1):
+    passed: list[Trial] = []
+    for trial in trials(subject, cases, wanted):
         if fault := trial.fault():
-            return Findings(admitted, fault)
-    return Findings(admitted, None)
+            return Findings(len(passed) + 1, fault)
+        passed.append(trial)
+    return Findings(len(passed), None, [x for x in passed if x.was_solved_for])
 
 
 def search_afar(subject: Subject, cases: Sequence[Case], wanted: int, digits: int) -> str | None:

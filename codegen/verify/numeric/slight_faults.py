@@ -13,8 +13,9 @@ from mpmath import mp
 from ...support.arrays import Array
 from ..cases import Case
 from ..claims import Subject
+from .arrays import as_array
 from .counterexamples import Tolerance
-from .machine import NumericMachine, as_array
+from .machine import NumericMachine
 from .points import (
     NO_VALUE,
     NotAdmitted,

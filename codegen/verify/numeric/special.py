@@ -9,7 +9,8 @@ from typing import Any
 from mpmath import mp
 
 from . import bessel
-from .polygammas import positive_polygamma
+from .mpfr import fits, from_mpfr, gmpy2, in_mpfr
+from .polygammas import right_polygamma
 from .scalars import TooLarge, is_complex, remembered, require_moderate
 
 _HIGHEST_ORDER = 1000
@@ -33,7 +34,12 @@ def _is_pole(x: Any) -> bool:
 
 @remembered
 def _gammaln(x: Any) -> Any:
-    return mp.nan if is_complex(x) or _is_pole(x) else mp.re(mp.loggamma(x))
+    if is_complex(x) or _is_pole(x):
+        return mp.nan
+    if not fits(x):
+        return mp.re(mp.loggamma(x))
+    with in_mpfr(x) as (point,):  # mpmath first works out a table for each precision
+        return from_mpfr(gmpy2.lgamma(point)[0])
 
 
 def _gamma(x: Any) -> Any:
@@ -53,8 +59,7 @@ def _psi(n: int, x: Any) -> Any:
     """mpmath's own steps up from a negative argument one by one."""
     if x.real < 0:
         return (-1) ** n * _psi(n, 1 - x) - mp.pi ** (n + 1) * _cot_derivative(n, x)
-    is_plain = n and not is_complex(x) and abs(mp.mag(x)) < 100_000
-    return positive_polygamma(n, x) if is_plain else mp.psi(n, x)
+    return right_polygamma(n, x) if fits(x.real, x.imag) else mp.psi(n, x)
 
 
 def _cot_derivative(n: int, x: Any) -> Any:
@@ -89,7 +94,7 @@ def _digamma_half_step(x: Any) -> Any:
     if x <= 0:
         return mp.nan
     with _spare(2 * mp.mag(x)):
-        return mp.psi(0, x + 0.5) - mp.psi(0, x) - 0.5 / x
+        return _psi(0, x + 0.5) - _psi(0, x) - 0.5 / x
 
 
 def _betaln(a: Any, b: Any) -> Any:
