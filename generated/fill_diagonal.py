@@ -15,8 +15,8 @@ Backward, where g is the cotangent of out:
 
 Domain: val.size == 1 or val.size == minimum(a.shape[0], a.shape[1]).
 
-Not proved (The provers cannot relate a vector's length to the smaller of two sizes).
-Only tested, at sampled points: 96 calls in 120-digit arithmetic, on small arrays.
+Proved in exact arithmetic at these shapes only: every size from 1 to 6; real and
+complex inputs; a of rank 2, val of rank 0 or 1.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Accurate in float32 and float64.

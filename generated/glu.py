@@ -20,8 +20,8 @@ Backward, where g is the cotangent of out:
 
 Domain: input.shape[dim] % 2 == 0.
 
-Not proved (The provers cannot halve a size). Only tested, at sampled points: 96 calls
-in 120-digit arithmetic, on small arrays.
+Proved in exact arithmetic at these shapes only: every size from 1 to 6; real inputs;
+input of rank 1 or 2; as dim, every axis.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Accurate in float32 and float64.

@@ -25,7 +25,7 @@ Proved in exact arithmetic, for all sizes: real inputs; input of rank 1 to 5, ta
 rank 0 to 4, weight of rank 1; every value of ignore_index and reduction.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
-arithmetic, on every branch. Accurate in float32 and float64.
+arithmetic, on some branches. Accurate in float32 and float64.
 """
 
 from __future__ import annotations

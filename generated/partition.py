@@ -14,6 +14,8 @@ Backward, where g is the cotangent of out:
         return reshape(unsort_by(sort_by(g, out, 0), reshape(a, -1), 0), a.shape)
     da = unsort_by(sort_by(g, out, axis), a, axis)
 
+Domain: diff(sort(a, axis), 1, -1 if axis is None else axis) != 0.
+
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 0 to 4; as
 axis, every axis; every value of kth. Points where the definition switches branch are
 only sampled.

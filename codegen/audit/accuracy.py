@@ -29,10 +29,9 @@ def as_floats(subject: Subject, call: Case, precision: Precision) -> Case:
 def _results(subject: Subject, module: Loaded, call: Case, g: Array) -> Iterator[tuple[str, Any]]:
     (args, keywords), inputs = spread(subject.program.rule, call), subject.inputs(call)
     try:
-        with quietly():
-            out, pullback = module["vjp"](*args, **keywords)
-            outputs = [out, module["forward"](*args, **keywords)]
-            gradients = [pullback(g), module["backward"](g, *args, **keywords)]
+        out, pullback = module["vjp"](*args, **keywords)
+        outputs = [out, module["forward"](*args, **keywords)]
+        gradients = [pullback(g), module["backward"](g, *args, **keywords)]
     except (ArithmeticError, ValueError):  # such as a matrix that rounding has made singular
         yield OUT, np.full(g.shape, np.nan)
         yield from ((gradient_key(x), np.full(y.shape, np.nan)) for x, y in inputs.items())
@@ -58,8 +57,9 @@ class _Audit:
         within, bound = is_within(subject, probe.call, self.name), precision.half_the_digits
         above = min(self.worst.error, bound) if within else bound
         results = _results(subject, self._module, call, g)
-        errors = filter(None, (truth.error(key, x, precision, above) for key, x in results))
-        error = max(errors, key=lambda x: x.size, default=Error(0.0, ""))
+        error = Error(0.0, "")
+        for key, value in results:
+            error = truth.error(key, value, precision, max(above, error.size)) or error
         self.judged.append((probe, error.size > bound))
         if within and error.size > self.worst.error:
             self.worst = WorstError(self.name, error.size, f"{show_call(call, g)}: {error.text}")
@@ -71,6 +71,7 @@ class _Audit:
             self.judge(probe, Truth(self._subject, probe.call, probe.g, entrywise))
 
 
+@quietly()
 def with_accuracy(
     report: Report, subject: Subject, cases: Sequence[Case], module: Loaded
 ) -> Report:

@@ -36,7 +36,7 @@ _DIGITS = (40, 120, 800)
 _EXACT_AT_ZERO = ("where", "zeros_like", "maximum", "minimum", "clip")
 _ROUNDING = {x.name for x in PRIMITIVES.values() if x.kind is Kind.ELEMENTWISE} - {*_EXACT_AT_ZERO}
 _JITTER, _FACTORS = 1e-25, 251
-_MOVING = ("where", "zeros_like", "negative", "abs", "sign", "copy", "cotangent", "as_dtype")
+_MOVING = {*_EXACT_AT_ZERO, "ones_like", "negative", "abs", "sign", "copy", "cotangent", "as_dtype"}
 
 
 @dataclass(frozen=True)
@@ -95,6 +95,8 @@ def _rounded(value: Array) -> Array:
 
 def _is_exact(name: str, args: list[Any]) -> bool:
     """Whether a step surely rounds nothing, in the fewest digits that are used."""
+    if name in ("unbroadcast", "unbroadcast_copy", "broadcast_to"):
+        return bool(np.size(args[0]) == 1)
     if name not in ("add", "subtract", "multiply", "times", "divide"):
         return name in _MOVING or PRIMITIVES[name].kind in (Kind.PREDICATE, Kind.STATIC)
     arrays = [as_array(arg) for arg in args]

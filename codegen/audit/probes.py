@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ..ir.primitives import PRIMITIVES, Kind
 from ..registry.spec import ParamKind
 from ..support.arrays import Array
 from ..verify.cases import Case, unknowns
@@ -37,6 +38,7 @@ _MOST_SETTINGS = 12
 _LARGEST_ENTRIES = (1.0, 1e4, 1e2, 30.0, 1e3, 1e-3, 10.0)
 _ARRAY_PROBES = 84
 _MOST_ENTRIES = 40
+_ARITHMETIC = {x.name for x in PRIMITIVES.values() if x.kind is Kind.ELEMENTWISE} - {"zeros_like"}
 
 
 @dataclass(frozen=True)
@@ -135,7 +137,9 @@ def _over_the_range(subject: Subject, cases: Sequence[Case]) -> Iterator[Probe]:
 def _scaled(subject: Subject, cases: Sequence[Case]) -> Iterator[Probe]:
     """Drawn calls, with all inputs or just one scaled up or moved far from zero."""
     sampler, random, sent = Sampler(subject), Random(0), 0
-    drawn = drawn_trials(subject, cases, subject.affordable(_ARRAY_PROBES), sampler)
+    # One round of the sizes and offsets will do for a rule that has no formula to lose digits in.
+    wanted = _ARRAY_PROBES // (3 if subject.primitives.isdisjoint(_ARITHMETIC) else 1)
+    drawn = drawn_trials(subject, cases, min(wanted, subject.affordable(_ARRAY_PROBES)), sampler)
     for turn, trial in enumerate(drawn):
         if sent and entries_in(subject, trial.call) > _MOST_ENTRIES:
             continue

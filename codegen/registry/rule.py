@@ -113,7 +113,7 @@ class Rule(Operation):
         """The arguments that a caller of the module passes together, as one tuple."""
         return self.declaration.spec.tuples
 
-    @property
+    @cached_property
     def module_signature(self) -> inspect.Signature:
         """With each tuple in place of its members."""
         pairs = self.tupled(self.signature.parameters).items()

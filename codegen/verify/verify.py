@@ -29,7 +29,7 @@ from .symbolic.dims import Unsettled
 from .symbolic.tensors import Field
 from .verdict import Report, Verdict
 
-_CALLS_AFTER_PROOF = 24
+_CALLS_AFTER_PROOF, _CALLS_FOR_SWITCHES = 16, 72
 # A rule that opts in to `tested` pays for these on every run.
 _CALLS_WITHOUT_PROOF, _CALLS_IF_EXCUSED = 200, 96
 _FAR, _FAR_IF_EXCUSED = (400, 1600), (40, 500)  # calls at extreme values, and their digits
@@ -225,7 +225,7 @@ def verification(subject: Subject) -> Verification:
             return _at_shapes(found, covered, failure)
 
     # Sampling reaches the points that a proof leaves out, and would expose a fault in a prover.
-    calls = _CALLS_AFTER_PROOF * (3 if proof.smooth_only else 1)
+    calls = _CALLS_FOR_SWITCHES if proof.smooth_only else _CALLS_AFTER_PROOF
     findings = search(subject, taken, subject.affordable(calls))
     ranked = any(group.rank is not None for group in covered)
     if fault := findings.fault or (_fault_at_higher_ranks(subject, taken) if ranked else None):
@@ -249,7 +249,7 @@ def _at_shapes(found: Verification, covered: Sequence[Group], failure: _Failure)
     try:
         scope = prove_at_shapes(found.subject, covered, failure.case)
     except WrongAt as wrong:
-        fault = search(found.subject, [wrong.case], _CALLS_AFTER_PROOF).fault
+        fault = search(found.subject, [wrong.case], _CALLS_FOR_SWITCHES).fault
         return replace(found, report=Report(Verdict.REFUTED, detail=fault)) if fault else found
     if not scope:
         return found

@@ -24,6 +24,8 @@ partition:
     axis: -1
   complex: true
   integer: true
+  # NumPy may leave equal entries in a fixed order, and then sharing is not the derivative.
+  domain: diff(sort(a, axis), 1, -1 if axis is None else axis) != 0
   definition: partition(a, kth, axis)
   # NumPy does not say where the other entries go, but sorting the output gives the sorted input.
   backward:

@@ -114,7 +114,7 @@ def zeta(s, a):
         return a ** (1 - s) / (s - 1) if a > 1e200 else mp.zeta(s, a)
 
 
-@pytest.mark.parametrize("x", [0.3, 40.0, 1e-30, -2 + 1.5j, 0.1 + 7j])
+@pytest.mark.parametrize("x", [0.3, 40.0, 700.5, 1e5, 1e-30, -2 + 1.5j, 0.1 + 7j])
 @pytest.mark.parametrize(
     ("name", "order", "reference"),
     [

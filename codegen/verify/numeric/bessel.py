@@ -16,7 +16,18 @@ def first_kind(function: Any, order: Any, x: Any) -> Any:
         return mp.nan
     if x and abs(x) < mp.prec / 2 and fits(order, x.real, x.imag):
         return _first_ascending(order, x, -1 if function == mp.besselj else 1)
+    if not is_complex(x) and _is_far(order, x):
+        return _first_asymptotic(order, x, function == mp.besselj)
     return function(order, x) if is_complex(x) else mp.re(function(order, x))
+
+
+def _first_asymptotic(order: Any, x: Any, oscillates: bool) -> Any:
+    """From K on the imaginary or the negative axis, for a real argument."""
+    if x < 0:
+        return (-1) ** int(order) * _first_asymptotic(order, -x, oscillates)
+    if oscillates:
+        return 2 / mp.pi * mp.im(mp.expjpi(-order / 2) * _asymptotic_k(order, mp.mpc(0, -x)))
+    return mp.exp(x) * _asymptotic_series(order, -x) / mp.sqrt(2 * mp.pi * x)
 
 
 def _first_ascending(order: Any, x: Any, sign: int) -> Any:
@@ -41,14 +52,19 @@ def _is_far(order: Any, x: Any) -> bool:
     return bool(abs(x) > mp.prec / 2 + order * order)
 
 
+def _asymptotic_series(order: Any, z: Any) -> Any:
+    with in_mpfr(4 * order * order, 8 * z, +mp.eps) as (square, point, negligible):
+        total = term = point * 0 + 1
+        for k in count(1):
+            term *= (square - (2 * k - 1) ** 2) / (k * point)
+            total += term
+            if abs(term.real) + abs(term.imag) < negligible:
+                break
+        return from_mpfr(total)
+
+
 def _asymptotic_k(order: Any, z: Any) -> Any:
-    total = term = mp.one
-    for k in count(1):
-        term *= (4 * order * order - (2 * k - 1) ** 2) / (8 * k * z)
-        total += term
-        if abs(term) < mp.eps:
-            break
-    return mp.sqrt(mp.pi / 2) / mp.sqrt(z) * mp.exp(-z) * total
+    return mp.sqrt(mp.pi / 2) / mp.sqrt(z) * mp.exp(-z) * _asymptotic_series(order, z)
 
 
 def _ascending(n: int, x: Any, sign: int) -> tuple[Any, Any]:

@@ -99,7 +99,7 @@ def _einsum(subscripts: str, operands: tuple[Any, ...]) -> Array:
 
 @scalars.remembered
 def _inverse(size: int, *entries: Any) -> Any:
-    return mp.inverse(mp.matrix([[*entries[i * size :][:size]] for i in range(size)])).tolist()
+    return matrices.inverse([[*entries[i * size :][:size]] for i in range(size)])
 
 
 def _solve(a: Array, b: Array) -> Array:
@@ -109,7 +109,7 @@ def _solve(a: Array, b: Array) -> Array:
     for at in np.ndindex(a.shape[:-2]):
         try:
             inverse[at] = _inverse(len(a[at]), *a[at].flat)
-        except (ZeroDivisionError, TypeError):  # mpmath finds no pivot
+        except ZeroDivisionError:
             inverse[at] = mp.nan
     return cast(np.matmul(inverse, as_array(b)), field_of(a, b))
 
@@ -337,9 +337,14 @@ _OTHERS: dict[str, Callable[..., Any]] = {
 }
 
 
-def _by_entry(name: str, *args: Any) -> Array:
-    function, arrays = _FUNCTIONS[name], [*map(as_array, args)]
-    if name in ("abs", "real", "imag") or field_of(*arrays[name == "where" :]) is Field.REAL:
+def _by_entry(name: str, function: Callable[..., Any], *args: Any) -> Array:
+    arrays, is_real = [], True
+    for arg in args:
+        arrays.append(arg if type(arg) is np.ndarray and arg.dtype.hasobject else as_array(arg))
+        is_real = is_real and mp.mpc not in map(type, arrays[-1].flat)
+    if is_real or name in ("abs", "real", "imag"):
+        return each(function, *arrays)
+    if name == "where" and field_of(*arrays[1:]) is Field.REAL:
         return each(function, *arrays)
     if name not in ("add", "subtract", "multiply", "divide"):  # which promote by themselves
         arrays = [cast(array, Field.COMPLEX) for array in arrays]
@@ -355,7 +360,7 @@ def _meaning(name: str) -> Callable[..., Any]:
     if name in scalars.PREDICATES:
         return lambda *args: each(scalars.PREDICATES[name], *map(as_array, args), dtype=bool)
     if name in _FUNCTIONS:
-        return partial(_by_entry, name)
+        return partial(_by_entry, name, _FUNCTIONS[name])
     moving: Callable[..., Any] = PRIMITIVES[name].implementation()  # or it works on shapes
     return moving
 

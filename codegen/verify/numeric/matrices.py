@@ -35,6 +35,27 @@ def _determinant(matrix: Array) -> Any:
     return value
 
 
+def inverse(rows: list[list[Any]]) -> list[list[Any]]:
+    """By Gauss and Jordan's elimination. Raises ZeroDivisionError if no pivot is left."""
+    size = len(rows)
+    rows = [
+        row + [mp.one if i == j else mp.zero for j in range(size)] for i, row in enumerate(rows)
+    ]
+    for done in range(size):
+        best = max(range(done, size), key=lambda i: abs(rows[i][0]))
+        pivot, *rest = rows.pop(best)
+        scaled = [x / pivot for x in rest]
+        rows = [
+            [
+                scalars.subtract(x, first * y) if first and y else x
+                for x, y in zip(row, scaled, strict=True)
+            ]
+            for first, *row in rows
+        ]
+        rows.insert(done, scaled)
+    return rows
+
+
 def det(a: Array) -> Array:
     return _each_matrix(_determinant, a, 0)
 
@@ -42,7 +63,7 @@ def det(a: Array) -> Array:
 def cofactors(a: Array) -> Array:
     def signed_minors(matrix: Array) -> Any:
         if whole := _determinant(matrix):  # far quicker than each minor by itself
-            return whole * np.array(mp.inverse(mp.matrix(matrix.T.tolist())).tolist())
+            return whole * np.array(inverse(matrix.T.tolist()))
         minors = np.empty(matrix.shape, object)
         for i, j in np.ndindex(matrix.shape):
             minors[i, j] = (-1) ** (i + j) * _determinant(np.delete(np.delete(matrix, i, 0), j, 1))

@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import lru_cache, partial, wraps
@@ -14,7 +14,7 @@ from mpmath.libmp import mpf_add, mpf_neg, mpf_sum
 # A real number's sign, mantissa, exponent and count of bits. The commonest steps work on these.
 Parts = tuple[int, int, int, int]
 
-_REAL, _real = mp.mpf, mp.make_mpf
+_REAL, _COMPLEX, _real = mp.mpf, mp.mpc, mp.make_mpf
 _ZERO: Parts = mp.zero._mpf_
 _MODERATE = mp.mpf(10**6)
 _largest_argument: ContextVar[Any] = ContextVar("largest argument", default=_MODERATE)
@@ -89,17 +89,24 @@ def add(*values: Any) -> Any:
     parts = [x._mpf_ for x in values if type(x) is _REAL]
     if len(parts) == len(values):
         return _real(_sum(parts))
-    total = mp.fsum(values)
-    if total and mp.isfinite(total) and mp.mag(total) < max(map(mp.mag, values)) - mp.prec + 30:
-        return total * 0
+    pairs = [x._mpc_ if type(x) is _COMPLEX else (mp.mpf(x)._mpf_, _ZERO) for x in values]
+    real, imaginary = (_rounded_sum(x, mp.prec) for x in zip(*pairs, strict=True))
+    size = max([x[2] + x[3] for x in (real, imaginary) if x[1]], default=math.inf)
+    least = size + mp.prec - 30
+    if any(x[1] and x[2] + x[3] > least for pair in pairs for x in pair):
+        real, imaginary = (_ZERO if x[1] else x for x in (real, imaginary))
+    return mp.make_mpc((real, imaginary)) if _COMPLEX in map(type, values) else _real(real)
+
+
+def _rounded_sum(parts: Sequence[Parts], precision: int) -> Parts:
+    total: Parts = (
+        mpf_add(*parts, precision, "n") if len(parts) == 2 else mpf_sum(parts, precision, "n")
+    )
     return total
 
 
 def _sum(parts: list[Parts]) -> Parts:
-    precision = mp.prec
-    total: Parts = (
-        mpf_add(*parts, precision, "n") if len(parts) == 2 else mpf_sum(parts, precision, "n")
-    )
+    total = _rounded_sum(parts, precision := mp.prec)
     if total[1]:
         least = total[2] + total[3] + precision - 30
         for _, mantissa, exponent, bits in parts:
