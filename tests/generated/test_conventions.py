@@ -15,6 +15,7 @@ from vjpgen.generated import (
     mean,
     minimum,
     multiply,
+    partition,
     softmax,
     softmax2d,
     sqrt,
@@ -33,6 +34,7 @@ def test_ties_split_evenly():
     assert maximum.backward(1.0, 2.0, 2.0) == minimum.backward(1.0, 2.0, 2.0) == (0.5, 0.5)
     gradient = largest.backward([6.0, 1.0], [[5, 5, 5], [1, 7, 2]], axis=1)
     np.testing.assert_array_equal(gradient, [[2, 2, 2], [0, 1, 0]])
+    np.testing.assert_array_equal(partition.backward([4, 0, 0], [1.0, 7.0, 1.0], 0), [2, 0, 2])
 
 
 @pytest.mark.parametrize(("dtype", "reach"), [(np.float32, 30), (np.float64, 300)])

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from random import Random
 from typing import Any
 
@@ -262,12 +263,14 @@ class Trial:
     def _slopes_across(self, off_axis: bool) -> list[Any]:
         return self._slopes(self._drift(off_axis), mp.dps // 3)
 
+    @cached_property
     def _slopes_add_up(self) -> bool:
         """At a three-way tie in a median each line has a slope, but no plane has them all."""
         for seed in range(0, 2 * _PAIRS_OF_DIRECTIONS, 2):
             first, second = self._drift(False, seed), self._drift(False, seed + 1)
             both = {name: first[name] + second[name] for name in first}
-            slopes = [self._slopes(x, mp.dps // 3) for x in (first, second, both)]
+            with mp.workdps(DIGITS[0]):
+                slopes = [self._slopes(x, mp.dps // 3) for x in (first, second, both)]
             if all(slopes) and not _SETTLED.allows(slopes[0][0] + slopes[1][0], slopes[2][0]):
                 return False
         return True
@@ -282,7 +285,7 @@ class Trial:
         """Whether the two sides differ along this probe, or when all entries move at once."""
         across = self._slopes_across(off_axis=False)  # along a branch cut a slope is owed
         differ = any(not EXACT.allows(min(x), max(x)) for x in (slopes, across) if x)
-        return differ or (len(across) == 2 and not self._slopes_add_up())
+        return differ or (len(across) == 2 and not self._slopes_add_up)
 
     def _stated_fault(self, gradients: dict[str, Array], tolerance: Tolerance) -> str | None:
         for text, name, at, value in stated_values(self._subject, *self._here(), as_array(self.g)):
