@@ -98,7 +98,7 @@ def call(context: Context, callee: Value, args: list[Value], keywords: dict[str,
     if function is stop_gradient:
         return _operation(context, "stop_gradient", args, keywords)
     if isinstance(function, PythonRule):
-        return apply_rule(context, python_rule(context.findings, function), args, keywords)
+        return apply_module(context, python_rule(context.findings, function), args, keywords)
     if isinstance(function, functools.partial):
         fixed = {name: lifted(x, name) for name, x in function.keywords.items()}
         return context.call(function.func, *map(lifted, function.args), *args, **fixed | keywords)

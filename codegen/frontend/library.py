@@ -19,7 +19,7 @@ from . import catalogue, rewrites
 from .changes import change
 from .context import Context
 from .externals import Piece
-from .rule_calls import apply_rule
+from .rule_calls import apply_rule, as_operand
 from .spelling import HOMES, Origin
 from .values import NONE, Cell, Held, Known, Sort, Spread, Value
 
@@ -35,11 +35,12 @@ _SORTS = {
     **dict.fromkeys(("array", "asarray", "reshape", "ravel", "diag", "atleast_2d"), Sort.ARRAY),
     "shape": Sort.SHAPE,
 }
-# They say how to compute, and not what.
+# Their rules are printed with operators.
 _OPERATORS = (
     *(np.add, np.subtract, np.multiply, np.divide, np.power, np.matmul),
     *(np.negative, np.positive, np.square, np.reciprocal, np.conj),
 )
+# They say how to compute, and not what.
 _HINTS = ("check_finite", "optimize", "checks", "workers")
 
 
@@ -165,19 +166,6 @@ def store_into(context: Context, target: Value, result: Value) -> Value:
     return target
 
 
-def _as_operand(context: Context, value: Value) -> Value:
-    """For a call that is printed as an operator, which would join or repeat a list."""
-    if not isinstance(value, Cell) or context.sort(value) is not Sort.UNKNOWN:
-        return value
-
-    def meaning(inner: Context, values: list[Value]) -> Value:
-        return inner.value(inner.emit("asarray", inner.hold(values[0]))[0], Sort.ARRAY)
-
-    piece = Piece(context)
-    op = External(template=f"unlisted({piece.text(value)})", noun="operand", keeps_sparse=True)
-    return context.value(piece.emit(op, meaning), Sort.NUMERIC, value.region)
-
-
 def call_library(
     context: Context, origin: Origin, function: Any, args: Sequence[Value], keywords: Keywords
 ) -> Value:
@@ -197,7 +185,7 @@ def call_library(
     # The compiled code must leave its arguments alone, whatever the original was allowed.
     keywords = {key: value for key, value in keywords.items() if not key.startswith("overwrite_")}
     if is_ufunc and function in _OPERATORS:
-        args = [_as_operand(context, arg) for arg in args]
+        args = [as_operand(context, arg) for arg in args]
     piece = Piece(context)
     reports = full.startswith(catalogue.REPORTING)
     is_foreign = origin.home.partition(".")[0] not in ("numpy", "scipy", "math", "builtins")

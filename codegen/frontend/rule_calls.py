@@ -15,6 +15,7 @@ from ..registry.spec import ParamKind
 from ..support import params as conversions
 from .catalogue import FOURIER
 from .context import Context
+from .externals import Piece
 from .sharing import Region
 from .values import NONE, SEQUENCES, Cell, Held, Known, Sort, Spread, Tupled, Value
 
@@ -40,6 +41,19 @@ def as_array(context: Context, value: Value) -> Atom:
     """A value for an array's place, where NumPy would also take a list."""
     atom = context.hold(value)
     return context.emit("array", atom)[0] if context.sort(value) in SEQUENCES else atom
+
+
+def as_operand(context: Context, value: Value) -> Value:
+    """For what may be a list at run time, which an operator in a formula would join or repeat."""
+    if not isinstance(value, Cell) or context.sort(value) is not Sort.UNKNOWN:
+        return value
+
+    def meaning(inner: Context, values: list[Value]) -> Value:
+        return inner.value(inner.emit("asarray", inner.hold(values[0]))[0], Sort.ARRAY)
+
+    piece = Piece(context)
+    op = External(template=f"unlisted({piece.text(value)})", noun="operand", keeps_sparse=True)
+    return context.value(piece.emit(op, meaning), Sort.NUMERIC, value.region)
 
 
 def _known_param(param: Param, obj: Any) -> Any:
@@ -167,16 +181,20 @@ def apply_rule(
 def apply_module(
     context: Context, rule: Rule, args: Sequence[Value], keywords: Mapping[str, Value]
 ) -> Value:
-    """As `apply_rule`, for arguments that may come in tuples."""
-    if not rule.tuples:
-        return apply_rule(context, rule, args, keywords)
+    """As `apply_rule`, for the user's own call: arguments may come in tuples, or be lists."""
     given = _bound(rule, rule.module_signature, args, keywords).arguments
     for name, members in rule.tuples.items():
         items = context.items(given.pop(name))
         if items is None or len(items) != len(members):
             raise UserError(f"write out {name} of {rule.name}, as in ({', '.join(members)})")
         given.update(zip(members, items, strict=True))
-    return apply_rule(context, rule, (), given)
+    for name in [] if rule.takes_list else [*rule.inputs, *rule.fixed_arrays]:
+        if isinstance(value := given.get(name), tuple):
+            given[name] = tuple(as_operand(context, x) for x in value)
+        elif value:
+            given[name] = as_operand(context, value)
+    bound = inspect.BoundArguments(rule.signature, given)
+    return apply_rule(context, rule, bound.args, bound.kwargs)
 
 
 def _may_view(rule: Rule) -> bool:

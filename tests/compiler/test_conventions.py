@@ -13,7 +13,7 @@ from programs import load
 from scipy.special import expit
 
 import vjpgen
-from vjpgen.generated import layer_norm, softmax, solve_triangular
+from vjpgen.generated import add, layer_norm, softmax, solve_triangular
 
 RNG = np.random.default_rng(0)
 DATA, LABELS, W = RNG.normal(size=(6, 3)), RNG.choice([-1.0, 1.0], 6), RNG.normal(size=3)
@@ -168,6 +168,21 @@ def test_generated_modules_may_be_called():
         return np.sum(solve_triangular.forward(a, softmax.forward(y, axis).T, lower=True) ** 2)
 
     check(network, DATA, DATA[:3] + 3 * np.eye(3), -1)
+
+
+@vjpgen.rule(inputs=["x"])
+def twice(x):
+    return x * 2
+
+
+def test_a_rule_takes_what_is_a_list_only_at_run_time():
+    def loss(x):
+        items = list(x) if x[0] > -9 else x
+        return np.sum(np.sin(add.forward(items, items)) + twice(items) ** 2)
+
+    value, gradient = vjpgen.compile(loss).value_and_grad(W)
+    np.testing.assert_allclose(value, np.sum(np.sin(2 * W) + 4 * W**2))
+    np.testing.assert_allclose(gradient, 2 * np.cos(2 * W) + 8 * W)
 
 
 @vjpgen.rule(inputs=["x"], domain="beta > 0")
