@@ -19,7 +19,7 @@ Backward, where g is the cotangent of out:
     )
 
 Not proved (The prover runs out of steps on the cases of whole, positive and negative
-orders). Only tested, at sampled points: 156 calls in 120-digit arithmetic, on small
+orders). Only tested, at sampled points: 125 calls in 120-digit arithmetic, on small
 arrays.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit

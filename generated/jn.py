@@ -10,7 +10,7 @@ Definition:
 The backward is derived from the rules of the operations above.
 
 Not proved (The prover runs out of steps on the cases of whole, positive and negative
-orders). Only tested, at sampled points: 96 calls in 120-digit arithmetic, on small
+orders). Only tested, at sampled points: 98 calls in 120-digit arithmetic, on small
 arrays.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit

@@ -12,7 +12,7 @@ Backward, where g is the cotangent of out:
     dz = g * conj(jv(v - 1, z) - jv(v + 1, z)) / 2
 
 Not proved (The prover runs out of steps on the cases of whole, positive and negative
-orders). Only tested, at sampled points: 96 calls in 120-digit arithmetic, on small
+orders). Only tested, at sampled points: 98 calls in 120-digit arithmetic, on small
 arrays.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit

@@ -13,7 +13,7 @@ Backward, where g is the cotangent of out:
     dvalue = where(lasting(a.shape, index), g[index], 0)
 
 Not proved (The value broadcasts to a shape that depends on the index, which may be of
-any form). Only tested, at sampled points: 96 calls in 120-digit arithmetic, on small
+any form). Only tested, at sampled points: 100 calls in 120-digit arithmetic, on small
 arrays.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit

@@ -20,6 +20,8 @@ from .limits import is_within, limits_line
 from .probes import Probe, probes
 from .running import OUT, Loaded, by_key, gradient_key, in_precision, quietly, spread, with_dtypes
 
+_FEWEST_PROBES = 5  # to claim anything; a shape pattern may ask for arrays too large for more
+
 
 def as_floats(subject: Subject, call: Case, precision: Precision) -> Case:
     dtype = precision.dtype
@@ -87,9 +89,9 @@ def with_accuracy(
                 copy_context().run(audit.judge_with_own_epsilon, probe, entrywise)
             else:
                 audit.judge(probe, truth)
-    if not all(audit.judged for audit in audits):
-        return report
     failing = [x.worst for x in audits if x.worst.error > x.precision.half_the_digits]
+    if not failing and any(len(audit.judged) < _FEWEST_PROBES for audit in audits):
+        return report
     anywhere = any(failed for audit in audits for _, failed in audit.judged)
     report = replace(
         report,

@@ -1,5 +1,6 @@
 """The inputs at which accuracy is judged."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -38,7 +39,13 @@ _MOST_SETTINGS = 12
 _LARGEST_ENTRIES = (1.0, 1e4, 1e2, 30.0, 1e3, 1e-3, 10.0)
 _ARRAY_PROBES = 84
 _MOST_ENTRIES = 40
+_LONG_AXIS, _LONGEST_AXIS = 12, 100
+_ON_LONG_AXES = ((1e4, 0), (1e-3, 0), (1e2, 1), (1e4, -1))
 _ARITHMETIC = {x.name for x in PRIMITIVES.values() if x.kind is Kind.ELEMENTWISE} - {"zeros_like"}
+
+
+# A call, the size and the side of zero to move it to, and whether all its inputs move.
+_Plan = tuple[Case, float, int, bool]
 
 
 @dataclass(frozen=True)
@@ -134,28 +141,39 @@ def _over_the_range(subject: Subject, cases: Sequence[Case]) -> Iterator[Probe]:
                     yield Probe(call, g, name, value)
 
 
+def _plans(subject: Subject, cases: Sequence[Case], sampler: Sampler) -> Iterator[_Plan]:
+    is_plain = subject.primitives.isdisjoint(_ARITHMETIC)
+    # One round of the sizes and offsets will do for a rule that has no formula to lose digits in.
+    wanted = _ARRAY_PROBES // (3 if is_plain or not subject.is_quick else 1)
+    fewest = math.inf
+    for turn, trial in enumerate(drawn_trials(subject, cases, wanted, sampler)):
+        fewest = min(fewest, entries := entries_in(subject, trial.call))
+        if entries <= max(_MOST_ENTRIES, 2 * fewest) or (subject.reach > 3 and turn % 8 == 5):
+            rounds, place = divmod(turn, len(_LARGEST_ENTRIES))
+            yield trial.call, _LARGEST_ENTRIES[place], (0, 1, 0, -1)[rounds % 4], turn % 3 > 0
+    # Products and sums of many entries overflow where those of a few do not.
+    length = max(_LONG_AXIS, int(subject.reach) if subject.reach < _LONGEST_AXIS else 0)
+    for turn, (size, offset) in enumerate(
+        _ON_LONG_AXES if subject.is_quick and not is_plain else ()
+    ):
+        call = sampler.call(cases[turn * 7 % len(cases)], 1, length)
+        if entries_in(subject, call) <= max(_LONG_AXIS * (length + 2), 2 * fewest):
+            yield call, size, offset, True
+
+
 def _scaled(subject: Subject, cases: Sequence[Case]) -> Iterator[Probe]:
     """Drawn calls, with all inputs or just one scaled up or moved far from zero."""
-    sampler, random, sent = Sampler(subject), Random(0), 0
-    # One round of the sizes and offsets will do for a rule that has no formula to lose digits in.
-    wanted = _ARRAY_PROBES // (3 if subject.primitives.isdisjoint(_ARITHMETIC) else 1)
-    drawn = drawn_trials(subject, cases, min(wanted, subject.affordable(_ARRAY_PROBES)), sampler)
-    for turn, trial in enumerate(drawn):
-        if sent and entries_in(subject, trial.call) > _MOST_ENTRIES:
-            continue
-        arrays, size = subject.inputs(trial.call), _LARGEST_ENTRIES[turn % len(_LARGEST_ENTRIES)]
-        chosen, offset = list(arrays), (0, 1, 0, -1)[turn // len(_LARGEST_ENTRIES) % 4]
-        chosen = chosen if turn % 3 else [random.choice(chosen)]
-        changed = {}
+    sampler, random = Sampler(subject), Random(0)
+    for drawn, size, offset, together in _plans(subject, cases, sampler):
+        arrays, changed = subject.inputs(drawn), {}
+        chosen = list(arrays) if together else [random.choice(list(arrays))]
         for name, x in arrays.items():
             unit = 0.937 * x / (np.abs(x).max(initial=0) or 1)
             far = offset * 0.99 * size + unit * min(size / 100, 1) * 3 if offset else unit * size
             changed[name] = _single(far if name in chosen else unit)
-        call = with_inputs(subject, trial.call, changed)
-        plain = converted(subject, trial.call, _single)
+        call, plain = with_inputs(subject, drawn, changed), converted(subject, drawn, _single)
         options = [_with_defaults(subject, call), call, _with_defaults(subject, plain), plain]
         for found in islice(_admitted(subject, options, sampler), 1):
             largest = max(np.abs(x).max(initial=0) for x in subject.inputs(found.call).values())
             if largest <= max(_LARGEST_ENTRIES):
-                sent += 1
                 yield Probe(found.call, found.g, "", float(largest))

@@ -15,6 +15,7 @@ from . import terms
 from .algebra.indices import Indices
 from .cases import Case, Fixed, Unknown
 from .outcomes import OutOfReach
+from .reach import reach
 from .symbolic import dims
 from .symbolic.dims import Dim
 from .symbolic.elementwise import cast, conj, elementwise, real_part
@@ -76,6 +77,14 @@ class Subject:
         loops = any(isinstance(node, Loop) for node in walk(self.definition.nodes))
         is_long = loops and (self.lacks_proof or self.program.rule.declaration.spec.tested)
         return not is_long and self.primitives.isdisjoint(_SLOW)
+
+    @cached_property
+    def reach(self) -> float:
+        """The size beyond which no constant of the rule's changes where its entries go."""
+        rule = self.program.rule
+        kinds = {x.name: x.kind in (ParamKind.SIZE, ParamKind.SHAPE) for x in rule.params.values()}
+        slots = [slot for slot, name in enumerate(rule.arguments) if kinds.get(name)]
+        return max(reach(x, [x.params[slot] for slot in slots]) for x in self.graphs)
 
     def affordable(self, calls: int) -> int:
         """How many of these sampled calls to make."""

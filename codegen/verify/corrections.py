@@ -97,10 +97,22 @@ def _reached_arms(subject: Subject, graph: Block) -> set[Block]:
     return machine.reached
 
 
+def _as_index(node: ast.expr) -> ast.expr:
+    match node:
+        case ast.Tuple(items):
+            return ast.Tuple([*map(_as_index, items)], ast.Load())
+        case ast.Call(ast.Name("slice"), [_, _, _] as bounds):
+            given = (None if ast.unparse(x) == "None" else x for x in bounds)
+            return ast.Slice(*given)
+    return node
+
+
 def _tidied(line: str) -> str:
     """With no more parentheses than it needs, and no star before a tuple."""
     tree = ast.parse(line)
     for node in reversed(list(ast.walk(tree))):
+        if isinstance(node, ast.Subscript):
+            node.slice = _as_index(node.slice)
         for items in (getattr(node, name, []) for name in ("args", "elts")):
             for i, item in reversed(list(enumerate(items))):
                 if isinstance(item, ast.Starred) and isinstance(item.value, ast.Tuple):

@@ -55,7 +55,7 @@ def _ranks(rule: Rule, group: Group) -> str:
     return text + ", every broadcast" * stretched
 
 
-def _params(rule: Rule, cases: Sequence[Case], single_axes: bool) -> list[str]:
+def _params(rule: Rule, cases: Sequence[Case], single_axes: bool, largest: int) -> list[str]:
     every: list[str] = []
     texts = []
     for name, param in rule.params.items():
@@ -64,15 +64,24 @@ def _params(rule: Rule, cases: Sequence[Case], single_axes: bool) -> list[str]:
             single = any(type(case[name]) is int for case in cases)
             kinds = ["axis"] * single + ["set of axes"] * sets
             texts.append(f"as {name}, every {listed(kinds)}" if kinds else f"{name} = None")
+        elif param.kind is ParamKind.SIZE and largest:
+            texts.append(f"{name} from 1 to {largest}")
         elif param.kind not in (ParamKind.SHAPE, ParamKind.EQUATION, *_ARRAYS):
             every.append(name)
     return [*texts, *([f"every value of {listed(every)}"] if every else [])]
 
 
 def describe(
-    rule: Rule, groups: Sequence[Group], single_axes: bool, smooth_only: set[Field]
+    rule: Rule,
+    groups: Sequence[Group],
+    single_axes: bool,
+    smooth_only: set[Field],
+    largest: int = 0,
 ) -> str:
-    """`smooth_only` holds the fields for which the points between branches were left out."""
+    """`smooth_only` holds the fields for which the points between branches were left out.
+
+    `largest` is the largest size, unless sizes are symbolic.
+    """
     ranks = list(dict.fromkeys(_ranks(rule, group) for group in groups))
     if len(groups) > 1 and len({group.rank for group in groups}) == 1:
         optional = listed(rule.declaration.spec.optional)
@@ -80,9 +89,10 @@ def describe(
     cases = [case for group in groups for case, _ in group.cases]
     is_complex = rule.declaration.spec.complex
     parts = [
+        *([f"every size from 1 to {largest}"] if largest else []),
         "real and complex inputs" if is_complex else "real inputs",
         ", or ".join(ranks),
-        *_params(rule, cases, single_axes),
+        *_params(rule, cases, single_axes, largest),
     ]
     text = "; ".join(parts)
     infinite = [x.name for x in rule.params.values() if x.default in (math.inf, -math.inf)]

@@ -251,8 +251,10 @@ def _at_shapes(found: Verification, covered: Sequence[Group], failure: _Failure)
     except WrongAt as wrong:
         fault = search(found.subject, [wrong.case], _CALLS_FOR_SWITCHES).fault
         return replace(found, report=Report(Verdict.REFUTED, detail=fault)) if fault else found
-    if not scope:
-        return found
+    except (OutOfReach, RecursionError) as reason:
+        both = f"{failure.reason}; at small shapes, {reason}"
+        detail = found.report.detail.replace(failure.reason, both, 1)
+        return replace(found, report=replace(found.report, detail=detail))
     report = Report(Verdict.AT_SHAPES, "shape", scope, failure.reason)
     return replace(found, subject=replace(found.subject, lacks_proof=True), report=report)
 

@@ -29,6 +29,9 @@ INACCURATE = [
     "inputs: {x: n}, definition: exp(x) / sum(exp(x))",
     "inputs: {x: n}, definition: log(sum(exp(x))), forward: logsumexp(x),"
     " backward: g * exp(x) / sum(exp(x))",
+    "inputs: {x: 64}, definition: exp(x) / sum(exp(x))",
+    "inputs: {x: n}, domain: x > 0, definition: sum(log(x)), forward: log(prod(x))",
+    "inputs: {x: n}, definition: 'sum(log(1 + exp(x[8:-8])))'",
     "inputs: {x: n}, definition: sum(x), forward: sum(x + 1e12) - 1e12 * x.size, backward: g",
 ]
 ACCURATE = [

@@ -74,3 +74,38 @@ def test_sampling_settles_the_others_and_the_scope_says_so(fields, right, wrong)
 )
 def test_a_boundary_that_no_draw_would_hit_is_solved_for(rule):
     assert report_of(rule).verdict is Verdict.REFUTED
+
+
+@pytest.mark.parametrize(
+    ("fields", "right", "wrong"),
+    [
+        (  # No move of one entry makes two long vectors equal.
+            "inputs: {a: 8, b: 8}, definition: sqrt(sum((a - b) ** 2))",
+            "g * where(out == 0, 0, (a - b) / out), g * where(out == 0, 0, (b - a) / out)",
+            "g * (a - b) / out, g * (b - a) / out",
+        ),
+        (
+            "inputs: {x: 32}, definition: 'sum(maximum(x, x / 10))'",
+            "g * where(x > 0, 1, 0.1)",
+            "g * ((x > 0) + 0.1 * (x < 0))",
+        ),
+        (  # No decimal lies on this kink.
+            f"{ROW} sum(abs(3 * x - 1))",
+            "3 * g * sign(3 * x - 1)",
+            "3 * g * (3 * x - 1) / abs(3 * x - 1)",
+        ),
+        (
+            "inputs: {x: n, y: n}, definition: 'sum(maximum(x, y))'",
+            "g * where(x == y, 0.5, x > y), g * where(x == y, 0.5, x < y)",
+            "g * where(x == y, 0.500001, x > y), g * where(x == y, 0.5, x < y)",
+        ),
+        (  # The cut is on the imaginary axis.
+            "inputs: [z], complex: true, definition: arcsinh(z)",
+            "g / conj(cosh(out))",
+            "g / sqrt(1 + conj(z * z))",
+        ),
+    ],
+)
+def test_sampling_reaches_the_points_that_draws_would_not(fields, right, wrong):
+    assert report_of(f'{fields}, backward: "{right}"').verdict is not Verdict.REFUTED
+    assert report_of(f'{fields}, backward: "{wrong}"').verdict is Verdict.REFUTED

@@ -121,6 +121,7 @@ def zeta(s, a):
         *(("jv", v, mp.besselj) for v in (0, -3, 2.5)),
         *(("iv", v, mp.besseli) for v in (1, -3.25)),
         ("polygamma", 0, mp.psi),
+        ("kv", 1, mp.besselk),
     ],
 )
 def test_a_series_of_our_own_agrees_with_mpmaths_to_every_digit(name, order, reference, x):

@@ -61,6 +61,11 @@ def test_the_prover_tells_right_from_wrong(fields, right, wrong):
         f"{ROW} 'sum(x[::-1])', backward: g * (arange(x.size) < 1e5)",
         f"{ROW} 'sum(x[::-1][:100000])', backward: g * ones_like(x)",
         f"{ROW} 'sum(x[::-1][:40])', backward: g * ones_like(x)",
+        "inputs: {x: h w}, definition: 'sum(x[3:-3, 3:-3] ** 2)', backward: zeros_like(x)",
+        f"{ROW} 'x[3:] - x[:-3]',"
+        " backward: 'setitem(setitem(0 * x, slice(3, None), g), slice(None, -3), -g)'",
+        f'{ROW} cumsum(x), backward: "d = g\\nfor s in (1, 2, 4, 8):\\n'
+        '  d = add_at(d, slice(None, -s), d[s:])\\nd"',
         f"{ROW} sum(x), backward: g * ones_like(x) * (sqrt(x.size) < 1000)",
         f"{ROW} sum(x), backward: g * ones_like(x) * (1 / x.size > 1e-6)",
         f"{ROW} sum(x), backward: 'g * ones_like(x) * minimum(1, 1e6 / x.size)'",
@@ -68,6 +73,13 @@ def test_the_prover_tells_right_from_wrong(fields, right, wrong):
 )
 def test_a_rule_that_is_right_only_while_arrays_are_small_does_not_pass(rule):
     assert not report_of(rule).passes
+
+
+def test_a_param_that_counts_is_proved_only_as_far_as_the_sizes():
+    loop = '"for i in range(steps):\\n  x = x / 2 + sum(x)\\nx"'
+    report = report_of(f"params: {{steps: {{default: 50, kind: size}}}}, {ROW} {loop}")
+    assert report.scope.endswith("steps from 1 to 6")
+    assert "needs `kind: size`" in report_of(f"params: {{steps: 3}}, {ROW} {loop}").detail
 
 
 def test_the_command_and_the_module_name_the_shapes(here):

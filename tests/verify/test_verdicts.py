@@ -121,3 +121,10 @@ def test_a_proof_that_runs_out_of_steps_is_undecided():
     report = report_of("inputs: [x, y, z], definition: (x + y + z + 1) ** 900")
     assert report.verdict is Verdict.UNDECIDED
     assert "ran out of steps" in report.detail
+
+
+def test_a_slope_that_quotients_near_slowly_is_not_refuted():
+    rule = (
+        "inputs: [x], definition: abs(x) ** 1.125, backward: 1.125 * g * sign(x) * abs(x) ** 0.125"
+    )
+    assert report_of(rule).passes

@@ -179,6 +179,9 @@ def test_a_wrong_hidden_layer_is_not_proved():
         "inputs: {x: n}, definition: 'sum(x[:6] ** 2)', backward: 2 * g * x, tested: it slices",
         # At a kink inside a sum
         "inputs: [x], definition: sum(abs(x)), backward: 'g * where(x == 0, 100, sign(x))'",
+        # In a tail, by 1e-218
+        "inputs: {x: n}, definition: 'sum(logaddexp(0, x))',"
+        " backward: 'g * where(x > 500, 1, expit(x))'",
         # For a string that the definition does not name
         "inputs: [x], params: {mode: a}, definition: x if mode == 'a' else -x, backward: g",
     ],

@@ -31,7 +31,10 @@ def as_array(value: Any) -> Array:
         return _constant(value, mp.prec)
     if value is None or isinstance(value, str):
         raise TypeError(f"{value!r} is used as an array of numbers")
-    return each(scalars.number, np.asarray(value).astype(object))
+    array = np.asarray(value)
+    if array.dtype.hasobject:  # one of mpmath's numbers
+        return array
+    return each(scalars.entry, array.astype(object), np.array(mp.prec, object))
 
 
 def field_of(*arrays: Any) -> Field:

@@ -53,7 +53,7 @@ def _is_far(order: Any, x: Any) -> bool:
 
 
 def _asymptotic_series(order: Any, z: Any) -> Any:
-    with in_mpfr(4 * order * order, 8 * z, +mp.eps) as (square, point, negligible):
+    with in_mpfr(mp.mpf(4) * order * order, 8 * z, +mp.eps) as (square, point, negligible):
         total = term = point * 0 + 1
         for k in count(1):
             term *= (square - (2 * k - 1) ** 2) / (k * point)

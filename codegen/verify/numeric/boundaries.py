@@ -17,6 +17,7 @@ from ..claims import Subject
 from .arrays import as_array, each
 from .machine import RememberingMachine
 from .points import NO_VALUE, converted, with_inputs
+from .scalars import plain_fraction
 
 # For a primitive, the arguments at whose zero it is singular.
 _AT_ZERO = {"divide": 1, **dict.fromkeys(("abs", "sign", "sqrt", "log", "reciprocal", "power"), 0)}
@@ -47,6 +48,12 @@ class _Recorder(RememberingMachine):
 
 def _gap(first: Any, second: Any) -> Array:
     return each(operator.sub, as_array(first), as_array(second))
+
+
+def _short(x: Any) -> float:
+    """A float that stands for this number, if it is a short decimal or a plain fraction."""
+    fraction = plain_fraction(float(x))
+    return float(fraction) if fraction else float(mp.nstr(mp.chop(x, 1e-35), 14))
 
 
 def with_entry(subject: Subject, call: Case, name: str, at: tuple[int, ...], value: Any) -> Case:
@@ -81,7 +88,7 @@ def switch_points(
                 return
             has_settled = abs(x - x1) < 1e-16 * abs(x)
             if has_settled or (y := _gap(*pairs(x, which)[which]).flat[entry]) == 0:
-                parts = [float(mp.nstr(mp.chop(part, 1e-35), 14)) for part in (x.real, x.imag)]
+                parts = [_short(x.real), _short(x.imag)]
                 yield complex(*parts) if is_complex else parts[0]
                 return
             known.append((x, y))
@@ -104,8 +111,8 @@ def switch_points(
     return list(dict.fromkeys(found))
 
 
-def at_boundaries(subject: Subject, call: Case, g: Array) -> Iterator[Case]:
-    """Calls that differ from this in one entry, which is on a boundary or just beside one.
+def at_boundaries(subject: Subject, call: Case, g: Array, beside: bool) -> Iterator[Case]:
+    """Calls that differ from this in one entry, which is on a boundary or, if asked, beside one.
 
     Also those with an entry of each input on one, where branches meet.
     """
@@ -119,5 +126,21 @@ def at_boundaries(subject: Subject, call: Case, g: Array) -> Iterator[Case]:
             yield from [corner] if turn else []
         for point in points:
             near = 1e-9 * (abs(point) or 1)
-            for value in (point, point + near, point - near):
+            for value in (point, point + near, point - near)[: 3 if beside else 1]:
                 yield with_entry(subject, call, name, at, value)
+
+
+def degenerate_calls(subject: Subject, call: Case) -> Iterator[Case]:
+    """Where norms, spreads and distances vanish, which no move of one entry would reach."""
+    inputs = subject.inputs(call)
+    for value in (0, 1):
+        yield with_inputs(
+            subject, call, {name: np.full_like(x, value) for name, x in inputs.items()}
+        )
+    for name, x in inputs.items() if len(inputs) > 1 else ():
+        yield with_inputs(subject, call, {name: np.zeros_like(x)})
+    alike = {(x.shape, x.dtype): x for x in inputs.values()}
+    if len(alike) < len(inputs):
+        yield with_inputs(
+            subject, call, {name: alike[x.shape, x.dtype] for name, x in inputs.items()}
+        )

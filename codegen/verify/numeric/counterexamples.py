@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
 from random import Random
 from typing import Any
 
@@ -15,7 +14,7 @@ from ..cases import Case
 from ..claims import CALL_ERRORS, Subject
 from ..coverage import is_elementwise
 from .arrays import as_array, cast, field_of
-from .kinks import Backward, outside_subdifferential, stated_values
+from .kinks import MOST_COORDINATES, Backward, outside_subdifferential, stated_values
 from .machine import RememberingMachine
 from .outputs import shapes_of
 from .points import (
@@ -90,6 +89,7 @@ class Trial:
         self.call = call
         self._inputs = subject.inputs(call)
         self._points: dict[int, tuple[Case, Array]] = {}
+        self._kinks: dict[complex, bool] = {}
         self._gradients: dict[str, Array] = {}
         with mp.workdps(DIGITS[0]):
             value = self._here()[1]
@@ -124,7 +124,7 @@ class Trial:
                     return f"{show_call(self.call, self.g)}: {text}"
                 del probes[0]
             return self._stated_fault(gradients, tolerance) or self._joint_fault(
-                backward, gradients
+                backward, gradients, tolerance is EXACT
             )
 
         return self._confirmed(first_fault)
@@ -135,7 +135,7 @@ class Trial:
         One such slope tests every entry, and at a kink shows that they are a limit from nearby.
         None if they do not, but the two sides differ.
         """
-        drift, slopes = self._drift(off_axis=True), []
+        drift, slopes = self._drift(), []
         with mp.workdps(DIGITS[0]), suppress(*NO_VALUE):
             claimed = sum(inner(self._gradients[name], x) for name, x in drift.items())
             for slope in self._each_slope(drift, mp.dps // 3):
@@ -235,6 +235,8 @@ class Trial:
         again = self._slopes({probe.name: direction}, mp.dps // 4)
         if len(again) != len(slopes) or not all(map(_SETTLED.allows, again, slopes)):
             return None  # a jump or an infinite slope, where no value is owed
+        if any(abs(got - x) <= abs(y - x) for x, y in zip(slopes, again, strict=True)):
+            return None  # it converges slowly, as for x ** 1.1 at 0
         what = place(f"d{probe.name}", probe.at)
         if isinstance(gradient, mp.mpc):
             what = f"the {'real' if probe.direction == 1 else 'imaginary'} part of {what}"
@@ -243,7 +245,9 @@ class Trial:
         arrays = self._inputs.values()
         single = all(x.size == 1 and not np.iscomplexobj(x) for x in arrays)
         bounded = single and (len(arrays) == 1 or is_elementwise(self._subject))
-        if mp.isfinite(got) and (low <= got <= high if bounded else self._has_kink(slopes)):
+        if mp.isfinite(got) and (
+            low <= got <= high if bounded else self._has_kink(slopes, probe.direction)
+        ):
             return None
         if EXACT.allows(low, high):
             got_text, right_text = show_pair(got, low)
@@ -251,26 +255,24 @@ class Trial:
         slopes_text = f"{mp.nstr(low, 6)} and {mp.nstr(high, 6)}"
         return f"{what} is {mp.nstr(got, 6)}, but the slopes beside this kink are {slopes_text}"
 
-    def _drift(self, off_axis: bool, seed: int = 0) -> dict[str, Any]:
-        """A direction in which all entries move at once."""
+    def _drift(self, along: complex | None = None, seed: int = 0) -> dict[str, Any]:
+        """A direction in which all entries move at once; complex ones `along` an axis, if given."""
         draw, drift = Random(seed), {}
         for name, x in self._inputs.items():
             steps = [complex(*(draw.randint(10**8, 10**9) / 2**29 for _ in "xy")) for _ in x.flat]
             signed = np.reshape([step * draw.choice((-1, 1)) for step in steps], x.shape)
-            drift[name] = signed if off_axis and np.iscomplexobj(x) else signed.real
+            if not np.iscomplexobj(x):
+                drift[name] = signed.real
+            else:
+                drift[name] = signed.real * along if along else signed
         return drift
 
-    def _slopes_across(self, off_axis: bool) -> list[Any]:
-        return self._slopes(self._drift(off_axis), mp.dps // 3)
-
-    @cached_property
-    def _slopes_add_up(self) -> bool:
+    def _slopes_add_up(self, along: complex) -> bool:
         """At a three-way tie in a median each line has a slope, but no plane has them all."""
         for seed in range(0, 2 * _PAIRS_OF_DIRECTIONS, 2):
-            first, second = self._drift(False, seed), self._drift(False, seed + 1)
+            first, second = self._drift(along, seed), self._drift(along, seed + 1)
             both = {name: first[name] + second[name] for name in first}
-            with mp.workdps(DIGITS[0]):
-                slopes = [self._slopes(x, mp.dps // 3) for x in (first, second, both)]
+            slopes = [self._slopes(x, mp.dps // 3) for x in (first, second, both)]
             if all(slopes) and not _SETTLED.allows(slopes[0][0] + slopes[1][0], slopes[2][0]):
                 return False
         return True
@@ -278,14 +280,23 @@ class Trial:
     def is_smooth(self) -> bool:
         """Whether the call is clear of kinks, jumps and the edge of the domain."""
         with mp.workdps(DIGITS[0]):
-            slopes = self._slopes_across(off_axis=True)
+            slopes = self._slopes(self._drift(), mp.dps // 3)
             return len(slopes) == 2 and _SETTLED.allows(*slopes)
 
-    def _has_kink(self, slopes: list[Any]) -> bool:
-        """Whether the two sides differ along this probe, or when all entries move at once."""
-        across = self._slopes_across(off_axis=False)  # along a branch cut a slope is owed
-        differ = any(not EXACT.allows(min(x), max(x)) for x in (slopes, across) if x)
-        return differ or (len(across) == 2 and not self._slopes_add_up)
+    def _has_kink(self, slopes: list[Any], along: complex) -> bool:
+        """Whether the two sides differ along this probe, or when all entries move its way.
+
+        They move no other way, since along a branch cut a slope is owed.
+        """
+        if not EXACT.allows(min(slopes), max(slopes)):
+            return True
+        if along not in self._kinks:
+            with mp.workdps(DIGITS[0]):
+                across = self._slopes(self._drift(along), mp.dps // 3)
+                self._kinks[along] = len(across) == 2 and not (
+                    EXACT.allows(*across) and self._slopes_add_up(along)
+                )
+        return self._kinks[along]
 
     def _stated_fault(self, gradients: dict[str, Array], tolerance: Tolerance) -> str | None:
         for text, name, at, value in stated_values(self._subject, *self._here(), as_array(self.g)):
@@ -297,6 +308,15 @@ class Trial:
                 )
         return None
 
-    def _joint_fault(self, backward: Backward, gradients: dict[str, Array]) -> str | None:
-        found = outside_subdifferential(self._subject, *self._here(), backward, self.g, gradients)
+    def _joint_fault(
+        self, backward: Backward, gradients: dict[str, Array], is_exact: bool
+    ) -> str | None:
+        entries = sum(x.size * (1 + np.iscomplexobj(x)) for x in self._inputs.values())
+        patterns = " ".join(self._subject.program.rule.patterns.values())
+        # Ties among many entries take long to judge, so smaller calls do that where there are any.
+        if entries > MOST_COORDINATES and not any(map(str.isdigit, patterns.split())):
+            return None
+        found = outside_subdifferential(
+            self._subject, *self._here(), backward, self.g, gradients, is_exact
+        )
         return f"{show_call(self.call, found[0])}: {found[1]}" if found else None

@@ -4,7 +4,7 @@ A subgradient is a weighted mean of the gradients at points nearby. So it is ref
 direction along which it claims more slope than any of them has.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from random import Random
 from typing import Any
 
@@ -22,9 +22,11 @@ from .points import NotAdmitted, definition_at, inner, moved, rule_at, show
 Backward = Callable[[Array], dict[str, Array]]
 
 _MARGIN = 1e-4  # of the largest slope; well above the rounding of float32
-_MOST_COORDINATES = 16
+_FINE_MARGIN = 1e-9  # in many digits, where the gradients nearby are few and so are all found
+MOST_COORDINATES, _MOST_IN_ALL = 16, 600
 _MOST_OUTPUTS = 3
 _MOST_ROUNDS = 24
+_LAST_TRIES = 128
 
 
 def stated_values(
@@ -57,6 +59,7 @@ class _Surroundings:
         self._step = mp.mpf(10) ** -(mp.dps // 4)
         self._random = Random(0)
         self.size = len(self.flat(self._like))
+        self.involved: Sequence[int] = range(self.size)
 
     def flat(self, arrays: dict[str, Array]) -> Array:
         parts = (np.ravel(arrays[name]).astype(x.dtype) for name, x in self._like.items())
@@ -101,7 +104,7 @@ class _Surroundings:
         """Directions and their gradients, from a climb to the one with most slope along this."""
         starts = [side * along + 1e-3 * self.anywhere() for side in (1, -1)]
         found = [(x, self.gradient(x)) for x in (*starts, self.anywhere())]
-        for i in range(self.size):
+        for i in self.involved:
             best = max(found, key=lambda pair: pair[1] @ along)[0]
             for value in (3, -3):
                 changed = best.copy()
@@ -115,7 +118,7 @@ def _dtype(x: Array) -> type:
     return complex if any(isinstance(entry, mp.mpc) for entry in x.flat) else float
 
 
-def _excess(claimed: Array, gradients: list[Array]) -> Array | None:
+def _excess(claimed: Array, gradients: list[Array], margin: float) -> Array | None:
     """The way from the nearest mean of the gradients to the claimed one, unless that is one."""
     gaps = np.transpose(gradients) - claimed[:, None]
     scale = max(np.abs(gradients).max(), np.abs(claimed).max(), 1e-9)
@@ -126,30 +129,43 @@ def _excess(claimed: Array, gradients: list[Array]) -> Array | None:
 
         weights, _ = nnls(np.vstack([gaps / scale, np.ones(len(gradients))]), [*0 * claimed, 1])
     excess: Array = -gaps @ weights / weights.sum() / scale
-    return excess / np.abs(excess).max() if np.abs(excess).max() > _MARGIN else None
+    return excess / np.abs(excess).max() if np.abs(excess).max() > margin else None
 
 
-def _refutation(around: _Surroundings, claimed: Array) -> str | None:
+def _refutation(around: _Surroundings, claimed: Array, least: float) -> str | None:
     first = around.anywhere()
     found = [(x, around.gradient(x)) for x in (first, -first)]
+    if around.size > MOST_COORDINATES:  # few of them may have a part in the kink
+        found += [(x, around.gradient(x)) for x in (around.anywhere(), around.anywhere())]
+        gaps = np.abs([gradient - claimed for _, gradient in found]).max(0)
+        around.involved = np.flatnonzero(gaps > 1e-12 * np.abs(claimed)).tolist()
+        if len(around.involved) > MOST_COORDINATES:
+            return None
     for _ in range(_MOST_ROUNDS):
-        along = _excess(claimed, [gradient for _, gradient in found])
+        along = _excess(claimed, [gradient for _, gradient in found], least)
         if along is None:
             return None
         along = along.round(3) + 0.0
         around.slope(first, along)  # to stop early where nothing is owed
         found += around.steepest(along)
-        margin = _MARGIN * max(np.abs(x).max() for x in (claimed, *(x for _, x in found))) / 2
+        if 2 * len({gradient.tobytes() for _, gradient in found}) > len(found):
+            least = _MARGIN  # the kink is round, and a climb stops short of its top
+        margin = least * max(np.abs(x).max() for x in (claimed, *(x for _, x in found))) / 2
         if max(gradient @ along for _, gradient in found) > claimed @ along - margin:
             continue
-        most = max(around.slope(direction, along) for direction, _ in found)
+        # A climb by single entries may not find the order that a median's tie needs.
+        found += [(x, around.gradient(x)) for x in (around.anywhere() for _ in range(_LAST_TRIES))]
+        if max(gradient @ along for _, gradient in found) > claimed @ along - margin:
+            continue
+        distinct = {gradient.tobytes(): direction for direction, gradient in found}
+        most = max(around.slope(direction, along) for direction in distinct.values())
         if most > claimed @ along - margin:
             return None
         gradients = ", ".join(f"d{x} = {show(y)}" for x, y in around.shaped(claimed).items())
         moves = ", ".join(f"{x} by {show(y)}" for x, y in around.shaped(along).items())
         return (
             f"{gradients} is not a subgradient at this kink: moving {moves}, it gives the slope "
-            f"{claimed @ along:.6g}, but the slope nearby is at most {most:.6g}"
+            f"{claimed @ along:.10g}, but the slope nearby is at most {most:.10g}"
         )
     return None
 
@@ -161,13 +177,14 @@ def outside_subdifferential(
     backward: Backward,
     g: Array,
     gradients: dict[str, Array],
+    is_exact: bool,
 ) -> tuple[Array, str] | None:
     """A cotangent whose gradients are no subgradient, and why. `gradients` are those for g."""
-    around = _Surroundings(subject, call, out, g)
+    around, margin = _Surroundings(subject, call, out, g), _FINE_MARGIN if is_exact else _MARGIN
     claimed = around.flat(gradients)
-    if not (1 < around.size <= _MOST_COORDINATES and np.isfinite(claimed).all()):
+    if not (1 < around.size <= _MOST_IN_ALL and np.isfinite(claimed).all()):
         return None
-    if _excess(claimed, [around.gradient(around.anywhere())]) is None:
+    if _excess(claimed, [around.gradient(around.anywhere())], margin) is None:
         return None
     # One output at a time, since the kinks of several may cancel in their sum.
     places = list(np.ndindex(g.shape))
@@ -176,6 +193,6 @@ def outside_subdifferential(
         single[at] = g[at]
         around = _Surroundings(subject, call, out, single)
         claimed = around.flat(backward(single))
-        if np.isfinite(claimed).all() and (text := _refutation(around, claimed)):
+        if np.isfinite(claimed).all() and (text := _refutation(around, claimed, margin)):
             return single, text
     return None

@@ -20,7 +20,7 @@ from .scalars import TooLarge, is_finite
 # Why a call may have no value to compare with.
 NO_VALUE = (*CALL_ERRORS, TooLarge, NoConvergence)
 
-_MOST_ENTRIES_SHOWN = 64
+_MOST_ENTRIES_SHOWN = 300
 
 
 class NotAdmitted(Exception):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
+from itertools import zip_longest
 from random import Random
 from typing import Any
 
@@ -11,9 +12,9 @@ from ...ir.graph import Const, applications
 from ...registry.spec import ParamKind
 from ...support.params import ANY_NUMBER
 from ..algebra.indices import Size
-from ..cases import Case, Fixed, Unknown
+from ..cases import Case, Fixed, Unknown, unknowns
 from ..claims import Subject
-from ..symbolic.dims import Dim
+from ..symbolic.dims import UNIT, Dim
 from ..symbolic.indexing import Token
 from ..symbolic.tensors import Field
 
@@ -33,12 +34,24 @@ def _inside(value: Any) -> list[Any]:
     return [x for item in value for x in _inside(item)] if isinstance(value, tuple) else [value]
 
 
+def _with_long_axes(case: Case, length: int, room: int) -> Callable[[Size], int]:
+    """As many of the last axes have this length as there is room for."""
+    shapes = [x.shape[::-1] for x in unknowns(case).values()]
+    digits = (
+        x for dims in zip_longest(*shapes, fillvalue=UNIT) for dim in dims for x in dim.digits
+    )
+    free = list(dict.fromkeys(size for size in digits if not size.value))
+    long = free[: max(int(math.log(room + 0.5, length)), 1)]
+    return lambda size: size.value or (length if size in long else 1)
+
+
 class Sampler:
     """Its draws depend on the rule alone, and on any other constants that it is given."""
 
     def __init__(self, subject: Subject, constants: Iterable[float] = ()) -> None:
         self._random = Random(0)
         self._most_entries = (_MOST_ENTRIES, _LARGEST_SIZE) if subject.is_quick else _MOST_IF_SLOW
+        self._reach = int(subject.reach) if 3 < subject.reach < _LARGEST_SIZE else 0
         self._params = subject.program.rule.params
         args = (x for graph in subject.graphs for node in applications(graph) for x in node.args)
         values = [value for x in args if isinstance(x, Const) for value in _inside(x.value)]
@@ -55,8 +68,11 @@ class Sampler:
             return np.ones(shape)
         return self._array(shape, field, self._from(_ORDINARY))
 
-    def call(self, case: Case, attempt: int) -> Case:
-        """Concrete arguments. The first attempts have the plainest values."""
+    def call(self, case: Case, attempt: int, length: int = 0) -> Case:
+        """Concrete arguments. The first attempts have the plainest values.
+
+        With a `length`, the last axis has it and the others are short.
+        """
         random = self._random
         styles = [
             _ORDINARY,
@@ -69,7 +85,12 @@ class Sampler:
             [0.0, 1.0, 2.0],
         ]
         style = styles[attempt % len(styles)]
-        sizes = self._size_chooser(attempt)
+        if length:
+            sizes = _with_long_axes(case, length, length)
+        elif self._reach and attempt % 8 == 5:
+            sizes = _with_long_axes(case, self._reach, self._most_entries[1])
+        else:
+            sizes = self._size_chooser(attempt)
         mixed = attempt >= len(styles) and random.random() < 0.5
         return {
             name: self._value(name, value, sizes, random.choice(styles) if mixed else style)
@@ -99,7 +120,12 @@ class Sampler:
     def _array(self, shape: tuple[int, ...], field: Field, draw: Callable[[], float]) -> Any:
         def entry() -> Any:
             if field is Field.COMPLEX:
-                return complex(draw(), draw() if self._random.random() < 0.7 else 0)
+                real, chance = draw(), self._random.random()  # branch cuts lie on both axes
+                return (
+                    complex(real, draw())
+                    if chance < 0.7
+                    else real * (1j if chance > 0.9 else 1) + 0j
+                )
             return draw() if field is Field.REAL else self._random.random() < 0.5
 
         return np.array([entry() for _ in range(math.prod(shape))]).reshape(shape)

@@ -5,6 +5,7 @@ import operator
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from fractions import Fraction
 from functools import lru_cache, partial, wraps
 from typing import Any
 
@@ -69,6 +70,20 @@ def number(value: Any) -> Any:
 @lru_cache(maxsize=_MOST_REMEMBERED, typed=True)
 def _number(value: complex, precision: int) -> Any:
     return _converted(value)
+
+
+def plain_fraction(value: float) -> Fraction | None:
+    """The fraction, such as a third, that a float is nearest to."""
+    fraction = Fraction(value).limit_denominator(1000) if abs(value) < 1e6 else None
+    return fraction if fraction and float(fraction) == value else None
+
+
+@lru_cache(maxsize=_MOST_REMEMBERED, typed=True)
+def entry(value: Any, precision: int) -> Any:
+    """As `number`, but an array's entry may also stand for a fraction, where a kink may lie."""
+    is_long = type(value) is float and len(repr(value)) > 16
+    fraction = plain_fraction(value) if is_long else None
+    return mp.mpf(fraction.numerator) / fraction.denominator if fraction else number(value)
 
 
 def _converted(value: Any) -> Any:

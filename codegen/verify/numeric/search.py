@@ -1,5 +1,7 @@
 """Tries a rule at many sampled calls."""
 
+import heapq
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,7 +11,7 @@ import numpy as np
 
 from ..cases import Case
 from ..claims import Subject
-from .boundaries import at_boundaries
+from .boundaries import at_boundaries, degenerate_calls
 from .counterexamples import Trial
 from .far_calls import long_calls, scaled_calls
 from .points import NotAdmitted, show_call
@@ -17,7 +19,8 @@ from .samples import Sampler
 from .slight_faults import slight_fault
 
 _MOST_ENTRIES = 20_000  # in all calls together; shape patterns may fix large sizes
-_MOST_ENTRIES_AT_BOUNDARIES = 12
+_MOST_ENTRIES_AT_BOUNDARIES, _LARGEST_AT_BOUNDARIES = 12, 300
+_FEWEST_FOR_DEGENERATE = 16  # so few calls only look for a fault in a prover
 _PLAIN_CALLS = 4
 
 
@@ -55,14 +58,22 @@ def drawn_trials(
 def _on_boundaries(
     subject: Subject, starts: Sequence[Trial], wanted: int, sampler: Sampler
 ) -> Iterator[Trial]:
-    small = [x for x in starts if entries_in(subject, x.call) <= _MOST_ENTRIES_AT_BOUNDARIES]
+    sizes = [entries_in(subject, x.call) for x in starts]
+    # A shape pattern may allow nothing smaller, and then fewer calls must do.
+    most = max(_MOST_ENTRIES_AT_BOUNDARIES, min(min(sizes, default=0), _LARGEST_AT_BOUNDARIES))
+    small = [x for x, size in zip(starts, sizes, strict=True) if size <= most]
+    count = math.ceil(wanted // 4 * _MOST_ENTRIES_AT_BOUNDARIES / most)
+    largest = heapq.nlargest(1, small or starts, key=lambda x: entries_in(subject, x.call))
+    groups = chain(
+        (degenerate_calls(subject, x.call) for x in largest if wanted > _FEWEST_FOR_DEGENERATE),
+        (at_boundaries(subject, x.call, x.g, turn < 3) for turn, x in enumerate(small[:count])),
+    )
     seen = set()
-    for start in small[: wanted // 4]:
-        for call in at_boundaries(subject, start.call, start.g):
-            if (text := show_call(call, None)) not in seen:
-                seen.add(text)
-                with suppress(NotAdmitted):
-                    yield Trial(subject, call, sampler)
+    for call in chain.from_iterable(groups):
+        if (text := show_call(call, None)) not in seen:
+            seen.add(text)
+            with suppress(NotAdmitted):
+                yield Trial(subject, call, sampler)
 
 
 def trials(subject: Subject, cases: Sequence[Case], wanted: int) -> Iterator[Trial]:

@@ -59,7 +59,8 @@ class _Comparison:
             definition_at(subject, converted(subject, call), machine)
             largest = machine.greatest
             rule_at(subject, converted(subject, call), as_array(g), machine)
-        self.digits = _FEWEST_DIGITS + 3 * int(max(machine.greatest, -machine.least))
+        span = max(3 * machine.greatest, -3 * machine.least, 2 * (largest - machine.least))
+        self.digits = _FEWEST_DIGITS + int(span)
         self._noise = mp.mpf(10) ** (largest + 30 - self.digits // 2)
 
     def _pairs(self, directions: dict[str, Any], digits: int) -> Iterator[list[Pair]]:

@@ -65,7 +65,9 @@ def plain(value: Any) -> Any:
     if not isinstance(value, Grid):
         return value
     if not is_whole(value):
-        raise OutOfReach("an index or a size depends on the values")
+        raise OutOfReach(
+            "an index or a count depends on a value (a param that counts needs `kind: size`)"
+        )
     dtype = bool if value.field is Field.BOOLEAN else int
     array = each(lambda x: int(x.rational), value.entries, dtype=dtype)
     return array if array.ndim else array.item()

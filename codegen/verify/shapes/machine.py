@@ -21,12 +21,11 @@ from ..terms import Term
 from .grids import Grid, as_grid, by_entry, is_whole, plain
 from .linear import LINEAR, linear
 
-# Sampling has tried the sizes up to about this, and so what a formula does beyond any constant.
-_LARGEST_BOUND = 256
-_COMPARING = {"less", "less_equal", "greater", "greater_equal", "equal", "not_equal"}
-_ON_INTEGERS = {*_COMPARING, "maximum", "minimum", "clip", "floor_divide", "remainder", "abs"}
-_BOUNDING = {*_ON_INTEGERS, "slice", "sign", "floor", "ceil", "trunc", "round"}
-_KEEPING_WHOLE = {*_ON_INTEGERS, "where", "logical_and", "logical_or", "logical_not"}
+_KEEPING_WHOLE = (
+    *("less", "less_equal", "greater", "greater_equal", "equal", "not_equal", "maximum", "minimum"),
+    *("clip", "floor_divide", "remainder", "abs", "where"),
+    *("logical_and", "logical_or", "logical_not"),
+)
 _OF_SHAPES = ("shape", "ndim", "size", "len", "einsum_shape")
 _CONSTANTS = ("arange", "eye", "on_diagonal", "pad_sources", "repeat_sources", "lasting")
 
@@ -153,22 +152,6 @@ _OTHERS: dict[str, Callable[..., Any]] = {
 }
 
 
-def _is_constant(value: Any) -> bool:
-    if not isinstance(value, Grid):
-        return value is None or type(value) in (bool, int, float)
-    return not any(x.op == "entry" for x in terms.subterms(*value.entries.flat))
-
-
-def _require_small_bounds(name: str, args: list[Any]) -> None:
-    """A formula that treats larger sizes otherwise would pass here, and be wrong there."""
-    values = [y for x in args for y in (x if isinstance(x, tuple) else (x,))]
-    bounds = [y for x in values if isinstance(x, slice) for y in (x.start, x.stop, x.step)]
-    if name in _BOUNDING and all(map(_is_constant, values)):
-        bounds += values
-    if any(x is not None and np.any(np.abs(plain(x)) > _LARGEST_BOUND) for x in bounds):
-        raise OutOfReach("a size is held against a large constant")
-
-
 def _any_shift(x: Grid, axis: Any, keepdims: bool, initial: Any) -> Grid:
     """Unknowns in place of the largest entries, defined where all the entries are."""
     if initial is None and not x.entries.size:
@@ -189,10 +172,6 @@ class GridMachine(Machine):
 
     def __init__(self, max_only_shifts: bool) -> None:
         self._max_only_shifts = max_only_shifts
-
-    def evaluate(self, name: str, args: list[Any]) -> Any:
-        _require_small_bounds(name, args)
-        return super().evaluate(name, args)
 
     def apply(self, name: str, args: list[Any]) -> Any:
         kind = PRIMITIVES[name].kind

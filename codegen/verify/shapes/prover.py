@@ -11,7 +11,7 @@ from .. import terms
 from ..algebra.atoms import Table
 from ..algebra.indices import Size
 from ..cases import Case, Unknown, ranked_cases, substituted
-from ..claims import CALL_ERRORS, COTANGENT, Claim, Gradient, Run, Subject, require_finite
+from ..claims import CALL_ERRORS, COTANGENT, Claim, Gradient, Subject, require_finite
 from ..coverage import Group, fields_to_prove
 from ..index_prover import prove_with
 from ..numeric.search import takes_any
@@ -24,9 +24,8 @@ from ..symbolic.tensors import Field
 from .grids import Grid, as_grid, unknown
 from .machine import GridMachine, in_field
 
-_SIZES = range(1, 7)
+_USUAL_SIZE, _LARGEST_SIZE = 6, 65
 _ENOUGH = 3  # at 2, a reversal is a shift and a window is the whole
-_RANKS = (2, 1, 3, 4)  # in the order of preference
 _MOST_CALLS = 600
 _MOST_ENTRIES = 300
 _MOST_STEPS = 40_000  # in all calls together
@@ -135,6 +134,7 @@ class _Proof:
     calls: int = 0
     steps_left: int = _MOST_STEPS
     single_axes: bool = False
+    reads_an_input: bool = False
     smooth_only: set[Field] = field(default_factory=set)
 
     def takes(self, case: Case) -> bool:
@@ -146,6 +146,9 @@ class _Proof:
             if prove_with(table, claim) or self.subject.kinks:
                 self.smooth_only.update(x.field for x in self.subject.inputs(case).values())
             self.steps_left = table.steps_left
+            inputs = {gradient.name for gradient in claim.gradients}
+            entries = (x.data[0] for x in terms.subterms(claim.definition) if x.op == "entry")
+            self.reads_an_input |= not inputs.isdisjoint(entries)
         except (Unproved, *CALL_ERRORS) as error:
             if not (isinstance(error, TypeError) and self.subject.has_other_than_one_axis(case)):
                 raise WrongAt(case) from None
@@ -153,10 +156,10 @@ class _Proof:
             return False
         return True
 
-    def up_to(self, cases: Sequence[Case]) -> tuple[int, list[Case]]:
+    def up_to(self, cases: Sequence[Case], needed: int) -> tuple[int, list[Case]]:
         """The largest size that was reached, and the cases that the rule takes at some size."""
-        reached, taken = 0, list[Case]()
-        for size in _SIZES:
+        taken = list[Case]()
+        for size in range(1, max(needed, _USUAL_SIZE) + 1):
             each = ((case, x) for case in cases for x in _with_largest_size(case, size))
             calls = list(islice(each, _MOST_CALLS + 1))
             self.calls += len(calls)
@@ -164,51 +167,54 @@ class _Proof:
                 if self.calls > _MOST_CALLS:
                     raise OutOfReach("its shapes are too many")
                 taken += [case for case, call in calls if self.takes(call)]
-            except (OutOfReach, RecursionError):
-                break
-            reached = size
-        return reached, taken
+            except (OutOfReach, RecursionError) as reason:
+                if size <= needed:
+                    raise OutOfReach(f"{reason}, at size {size}") from None
+                return size - 1, taken
+        return size, taken
 
 
-def _branches_on_a_size(subject: Subject, case: Case) -> bool:
-    """If so, the proof for all sizes may well have failed for a fault at large ones."""
-    try:
-        claim = Run(subject, case).claim
-    except (OutOfReach, RecursionError, *CALL_ERRORS):
-        return False
-    nodes = terms.subterms(claim.definition, claim.forward, *(x.value for x in claim.gradients))
-    inside = (
-        {x.op for x in terms.subterms(node)} for node in nodes if node.op in ("sign", "floor")
+def _up_to_rank(subject: Subject, covered: Sequence[Group], rank: int) -> str | None:
+    """The scope that was proved, or None if the rule takes nothing of so few axes."""
+    rule, proof, groups = (
+        subject.program.rule,
+        _Proof(subject),
+        [Group(x.absent, rank) for x in covered],
     )
-    return any("size" in ops and "entry" not in ops for ops in inside)
-
-
-def prove_at_shapes(subject: Subject, covered: Sequence[Group], suspect: Case) -> str | None:
-    """The scope that was proved, if any. `suspect` is where the proof for all sizes failed."""
-    rule = subject.program.rule
-    if rule.is_stop or subject.frozen or _branches_on_a_size(subject, suspect):
+    fields = product(groups, fields_to_prove(subject))
+    every = ((x, y) for x, kind in fields for y in ranked_cases(rule, x.absent, kind, rank, {}))
+    cases = list(islice(every, _MOST_CALLS + 1))
+    needed = max(math.ceil(subject.reach), _ENOUGH)
+    largest, taken = proof.up_to([case for _, case in cases], needed)
+    numbers = set(map(id, taken))
+    for group, case in cases:
+        group.cases += [(case, OutOfReach())] * (id(case) in numbers)
+    if not (proof.reads_an_input and all(group.cases for group in groups)):
         return None
-    tried: list[list[Case]] = []
-    for rank in _RANKS:
-        proof, groups = _Proof(subject), [Group(x.absent, rank) for x in covered]
-        fields = product(groups, fields_to_prove(subject))
-        every = ((x, y) for x, kind in fields for y in ranked_cases(rule, x.absent, kind, rank, {}))
-        cases = list(islice(every, _MOST_CALLS + 1))
-        if (calls := [case for _, case in cases]) in tried:
-            continue
-        tried.append(calls)
-        largest, taken = proof.up_to(calls)
-        numbers = set(map(id, taken))
-        for group, case in cases:
-            group.cases += [(case, OutOfReach())] * (id(case) in numbers)
-        if largest >= _ENOUGH and all(group.cases for group in groups):
-            try:
+    return describe(rule, groups, proof.single_axes, proof.smooth_only, largest)
+
+
+def _ranks(subject: Subject) -> Sequence[int]:
+    """In the order of preference."""
+    is_free = any("..." in pattern for pattern in subject.program.rule.patterns.values())
+    return (2, 1, 3, 4) if is_free else (2,)
+
+
+def prove_at_shapes(subject: Subject, covered: Sequence[Group], suspect: Case) -> str:
+    """The scope that was proved. `suspect` is where the proof for all sizes failed."""
+    if subject.program.rule.is_stop or subject.frozen:
+        raise OutOfReach("some entries count as constants")
+    if subject.reach > _LARGEST_SIZE:
+        raise OutOfReach("it holds a size against too large a constant")
+    reason = OutOfReach("the output reads no input at such sizes")
+    for rank in _ranks(subject):
+        try:
+            if scope := _up_to_rank(subject, covered, rank):
                 sizes = _sizes_in(tuple(suspect.values()))
                 _Proof(subject).takes(substituted(suspect, dict.fromkeys(sizes, as_dim(2))))
-            except (OutOfReach, RecursionError):
-                return None
-            text = describe(rule, groups, proof.single_axes, proof.smooth_only)
-            return f"every size from 1 to {largest}; {text}"
-        if rank != _RANKS[0] and largest < _ENOUGH:  # more axes would be harder still
-            break
-    return None
+                return scope
+        except OutOfReach as stop:
+            reason = stop
+            if rank != 2:  # more axes would be harder still
+                break
+    raise reason

@@ -228,6 +228,8 @@ class SymbolicMachine(Machine):
             return structure.reshape(as_tensor(args[0]), args[1], self._may_reshape)
         if name in _OTHERS:
             return _OTHERS[name](*args)
+        if name == "range":
+            raise OutOfReach("no proof for all sizes follows a loop whose length is not fixed")
         if any(isinstance(arg, tuple) for arg in args[:1]) and name not in ("add", "multiply"):
             raise OutOfReach(f"the provers cannot follow '{name}' on a tuple that holds sizes")
         if name in _ON_ARRAYS:

@@ -1,0 +1,90 @@
+"""How long an axis must be before a rule's constants stop mattering.
+
+`x[7:] - x[:-7]` is empty up to 7 entries, and its two slices first overlap at 15.
+"""
+
+import math
+from collections.abc import Collection
+from typing import Any
+
+from ..ir.graph import Apply, Atom, Block, Const, If, Loop, Var, regions
+from ..ir.primitives import PRIMITIVES, Kind
+
+_GIVING_SIZES = ("shape", "size", "len", "reduced_size", "reduced_shape", "einsum_shape")
+_ADDING = ("add", "subtract")
+_SCALING = ("multiply", "divide", "floor_divide", "remainder")
+_KEEPING = ("negative", "where", "logical_and", "logical_or", "logical_not", "as_dtype")
+_BOUNDING = (
+    *("maximum", "minimum", "clip", "floor_divide", "remainder", "abs", "sign", "floor", "ceil"),
+    *("trunc", "round", "less", "less_equal", "greater", "greater_equal", "equal", "not_equal"),
+)
+# The arguments that say where entries lie.
+_PLACING = frozenset(
+    {"index", "indices", "bounds", "stop", "shape", "shift", "repeats", "reps", "offset", "k"}
+    | {"pad_width", "places", "n", "kth"}
+)
+
+
+def _weight(value: Any) -> float:
+    if isinstance(value, slice | range):
+        value = value.start, value.stop, value.step
+    if isinstance(value, tuple):
+        return max(map(_weight, value), default=0)
+    return max(abs(value), 1 / abs(value)) if type(value) in (int, float) and value else 0
+
+
+class _Reach:
+    """Weighs each value that is computed from sizes by the constants that went into it."""
+
+    def __init__(self, sizes: Collection[Var]) -> None:
+        self._weights: dict[Atom, float] = dict.fromkeys(sizes, 0)
+        self.largest = 0.0
+
+    def _of(self, atom: Atom) -> float | None:
+        return _weight(atom.value) if isinstance(atom, Const) else self._weights.get(atom)
+
+    def visit(self, block: Block) -> None:
+        for node in block.nodes:
+            if isinstance(node, Apply):
+                self._apply(node)
+            elif isinstance(node, Loop):
+                if (weight := self._of(node.items)) is not None:
+                    self._weights[node.body.params[0]] = weight
+                self._merge(node.body.params[1:], node.initial)
+            for region in regions(node):
+                self.visit(region)
+            if isinstance(node, If | Loop):
+                for region in regions(node):
+                    self._merge(node.results, region.results)
+
+    def _merge(self, targets: Collection[Var], sources: Collection[Atom]) -> None:
+        for target, source in zip(targets, sources, strict=True):
+            if (weight := self._of(source)) is not None:
+                self._weights[target] = max(weight, self._weights.get(target, 0))
+
+    def _apply(self, node: Apply) -> None:
+        name, weights = node.op.name, [*map(self._of, node.args)]
+        known = [x for x in weights if x is not None]
+        of_sizes = len(known) == len(weights) and any(x in self._weights for x in node.args)
+        by_entry = PRIMITIVES[name].kind in (Kind.ELEMENTWISE, Kind.PREDICATE, Kind.PART)
+        if name in _GIVING_SIZES or (name == "getitem" and of_sizes):
+            self._weights[node.results[0]] = 0 if name in _GIVING_SIZES else known[0]
+            return
+        if not by_entry:
+            pairs = zip(node.op.signature.parameters, weights, strict=False)
+            self.largest = max([self.largest, *(y for x, y in pairs if y and x in _PLACING)])
+        if of_sizes or (not by_entry and len(known) == len(weights)):
+            weight = max(known, default=0)
+            if name in _ADDING or name in _SCALING:
+                weight = sum(known) if name in _ADDING else math.prod(max(x, 1) for x in known)
+            elif by_entry and name not in (*_BOUNDING, *_KEEPING):
+                weight = math.inf
+            self.largest = max(self.largest, weight if name in _BOUNDING else 0)
+            self._weights.update(dict.fromkeys(node.results, weight))
+
+
+def reach(graph: Block, sizes: Collection[Var]) -> float:
+    """`sizes` are its params that are sizes or shapes."""
+    found = _Reach(sizes)
+    found.visit(graph)
+    return 2 * found.largest + 1
