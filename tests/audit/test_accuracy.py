@@ -11,7 +11,7 @@ from rendering import run_source
 from verdicts import outcome_of
 
 from vjpgen.registry.registry import load_rules
-from vjpgen.verify.verdict import Accuracy, Verdict
+from vjpgen.verify.verdict import Accuracy
 
 CASES = ROOT / "tests" / "cases" / "rules"
 CORRECT = load_rules([CASES / "correct.yaml"])
@@ -60,7 +60,7 @@ def test_an_accurate_rule_passes(rule):
 def test_an_inaccurate_rule_fails_until_it_has_the_line_that_it_is_given(rule):
     outcome = outcome_of(rule)
     report = outcome.report
-    assert (report.verdict, report.accuracy) == (Verdict.PROVED, Accuracy.INACCURATE)
+    assert (report.holds, report.accuracy) == (True, Accuracy.INACCURATE)
     assert not report.passes
     assert outcome.module is None
 

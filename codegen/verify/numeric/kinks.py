@@ -26,7 +26,7 @@ _FINE_MARGIN = 1e-9  # in many digits, where the gradients nearby are few and so
 MOST_COORDINATES, _MOST_IN_ALL = 16, 600
 _MOST_OUTPUTS = 3
 _MOST_ROUNDS = 24
-_LAST_TRIES = 128
+_LAST_TRIES = 64
 
 
 def stated_values(
@@ -148,8 +148,10 @@ def _refutation(around: _Surroundings, claimed: Array, least: float) -> str | No
         along = along.round(3) + 0.0
         around.slope(first, along)  # to stop early where nothing is owed
         found += around.steepest(along)
-        if 2 * len({gradient.tobytes() for _, gradient in found}) > len(found):
-            least = _MARGIN  # the kink is round, and a climb stops short of its top
+        direction, top = max(found, key=lambda pair: pair[1] @ along)
+        beside = around.gradient(direction + 1e-4 * around.anywhere())
+        if np.abs(beside - top).max() > 1e-13 * np.abs(top).max():
+            least = _MARGIN  # the kink is round here, and a climb stops short of its top
         margin = least * max(np.abs(x).max() for x in (claimed, *(x for _, x in found))) / 2
         if max(gradient @ along for _, gradient in found) > claimed @ along - margin:
             continue
@@ -157,8 +159,7 @@ def _refutation(around: _Surroundings, claimed: Array, least: float) -> str | No
         found += [(x, around.gradient(x)) for x in (around.anywhere() for _ in range(_LAST_TRIES))]
         if max(gradient @ along for _, gradient in found) > claimed @ along - margin:
             continue
-        distinct = {gradient.tobytes(): direction for direction, gradient in found}
-        most = max(around.slope(direction, along) for direction in distinct.values())
+        most = max(around.slope(direction, along) for direction, _ in found)
         if most > claimed @ along - margin:
             return None
         gradients = ", ".join(f"d{x} = {show(y)}" for x, y in around.shaped(claimed).items())
