@@ -6,7 +6,6 @@ import re
 import textwrap
 from collections.abc import Collection, Iterator
 from dataclasses import replace
-from functools import lru_cache
 from pathlib import PurePath
 
 from ..emit.imports import HELPERS, import_lines, names_in
@@ -33,9 +32,6 @@ _OWN_NAMES = (
     "scipy",
     "math",
 )
-
-
-_formatted_once = lru_cache(maxsize=64)(formatted)
 
 
 def check_names(reading: Reading, option: str, names: Collection[str]) -> None:
@@ -154,7 +150,7 @@ def _render(request: Request, parts: Collection[str], command: str) -> str:
         paragraphs=_docstring(request, command),
         imports=formatted(import_lines(imports)),
         functions=formatted_functions(code),
-        support=_formatted_once(support),
+        support=support,
         settings=formatted("\n".join(settings)),
     )
     return text.rstrip() + "\n"

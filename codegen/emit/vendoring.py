@@ -4,8 +4,10 @@ import ast
 from collections.abc import Iterable
 from functools import cache
 from importlib import resources
+from itertools import pairwise
 
 from .imports import names_in
+from .layout import formatted
 
 Import = tuple[str, str | None]
 
@@ -49,13 +51,21 @@ def support_names() -> set[str]:
     return {*filter(None, map(_defines, statements)), *(x.asname or x.name for x in imported)}
 
 
+@cache
 def _text(module: str, statement: ast.stmt) -> str:
+    """As Black lays it out, which takes most of the time of a small function's file."""
     lines = support_source(module).splitlines()
     decorators = getattr(statement, "decorator_list", [])
     start = min(node.lineno for node in (statement, *decorators)) - 1
     while lines[start - 1].startswith("#"):
         start -= 1
-    return "\n".join(lines[start : statement.end_lineno])
+    return formatted("\n".join(lines[start : statement.end_lineno]))
+
+
+def _joined(definitions: list[tuple[str, ast.stmt]]) -> str:
+    apart = [isinstance(x, ast.FunctionDef | ast.ClassDef) for _, x in definitions]
+    gaps = ["", *("\n\n" * any(pair) for pair in pairwise(apart))]
+    return "".join(gap + _text(*found) for gap, found in zip(gaps, definitions, strict=False))
 
 
 def inlined_support(modules: Iterable[str], names: Iterable[str]) -> tuple[str, list[Import]]:
@@ -78,6 +88,4 @@ def inlined_support(modules: Iterable[str], names: Iterable[str]) -> tuple[str, 
             imports += [
                 (statement.module or "", x.name) for x in statement.names if x.name in needed
             ]
-    return "\n".join(
-        _text(*found) for name, found in definitions.items() if name in needed
-    ), imports
+    return _joined([found for name, found in definitions.items() if name in needed]), imports
