@@ -194,7 +194,9 @@ def _fault_at_higher_ranks(subject: Subject, cases: Sequence[Case]) -> str | Non
     return next(filter(None, faults), None)
 
 
-def verification(subject: Subject) -> Verification:
+def verification(subject: Subject, as_built_in: bool = False) -> Verification:
+    """`as_built_in` treats a variant of a built-in rule as that rule would be."""
+
     def undecided(detail: str) -> Verification:
         return Verification(subject, Report(Verdict.UNDECIDED, detail=detail))
 
@@ -207,7 +209,8 @@ def verification(subject: Subject) -> Verification:
         return undecided(str(reason))
     for group in (group for group in covered if not group.cases):
         return undecided(f"the definition takes no call at all: {_why_refused(group)}")
-    if subject.program.rule.declaration.spec.tested and is_built_in(subject.program.rule):
+    rule = subject.program.rule
+    if rule.declaration.spec.tested and (as_built_in or is_built_in(rule)):
         every = cases_to_sample(covered)  # its proof is known to fail, which may take long
         return _without_proof(subject, every, every, "no proof")
     for group in covered:
@@ -236,7 +239,7 @@ def verification(subject: Subject) -> Verification:
     if takes_any(subject, _spread(refused, _REFUSALS_CHECKED)):
         return undecided("the definition takes calls that the provers cannot run")
     prover = ", ".join(name for name in _PROVERS if name in proof.provers)
-    scope = describe(subject.program.rule, covered, proof.single_axes, proof.smooth_only)
+    scope = describe(rule, covered, proof.single_axes, proof.smooth_only)
     report = Report(Verdict.PROVED, prover, scope)
     return Verification(subject, report, taken, proof.runs, proof.effort, findings.on_boundaries)
 

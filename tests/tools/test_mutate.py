@@ -6,6 +6,7 @@ import pytest
 from commands import ROOT
 
 from vjpgen.audit.running import Loaded
+from vjpgen.verify.verdict import Report, Verdict
 
 
 @pytest.fixture
@@ -36,8 +37,10 @@ def test_a_verifier_that_passes_everything_is_found_out(tool, monkeypatch):
     found = [x for x in original.mutants() if x.key != tool.SOURCE][:8]
     assert {original.fate(x)[0] for x in found} == {tool.Fate.REFUTED}
     assert original.judge
-    passing = tool.verdict.Report(tool.verdict.Verdict.PROVED)
-    monkeypatch.setattr(tool.verify, "verification", lambda x: tool.verify.Verification(x, passing))
+    passing = Report(Verdict.PROVED)
+    monkeypatch.setattr(
+        tool.verify, "verification", lambda x, **_: tool.verify.Verification(x, passing)
+    )
     monkeypatch.setattr(tool.examine, "audited", lambda found, text: passing)
     assert {original.fate(x)[0] for x in found} == {tool.Fate.WRONG}
 
@@ -45,6 +48,13 @@ def test_a_verifier_that_passes_everything_is_found_out(tool, monkeypatch):
 def test_the_judge_passes_a_right_module(tool):
     text = (ROOT / "generated" / "maximum.py").read_text(encoding="utf-8")
     assert tool.Original("maximum").judge.fault(Loaded(text.replace("g / 2", "0.5 * g"))) is None
+
+
+def test_the_judge_tells_a_slight_error_from_rounding(tool):
+    text = (ROOT / "generated" / "sin.py").read_text(encoding="utf-8")
+    judge, check = tool.Original("sin").judge, "_OP.cotangent(g, "
+    assert judge.fault(Loaded(text.replace(check, "_OP.cotangent(g * 1.000000001, ")))
+    assert not judge.fault(Loaded(text.replace(check, "_OP.cotangent(g * (1e8 + 1) - g * 1e8, ")))
 
 
 def test_a_run_goes_on_from_its_results_but_tries_a_wrong_survivor_again(tool, tmp_path):

@@ -7,14 +7,14 @@ if TYPE_CHECKING:
     from codegen.audit import examine, running, tangents
     from codegen.cli import pipeline
     from codegen.registry import registry, rule
-    from codegen.verify import claims, corrections, deadline, verdict, verify
+    from codegen.verify import claims, corrections, deadline, verify
     from codegen.verify.numeric import points, search
 else:
     from vjpgen import errors
     from vjpgen.audit import examine, running, tangents
     from vjpgen.cli import pipeline
     from vjpgen.registry import registry, rule
-    from vjpgen.verify import claims, corrections, deadline, verdict, verify
+    from vjpgen.verify import claims, corrections, deadline, verify
     from vjpgen.verify.numeric import points, search
 
 __all__ = [
@@ -30,6 +30,5 @@ __all__ = [
     "running",
     "search",
     "tangents",
-    "verdict",
     "verify",
 ]

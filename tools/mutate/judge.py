@@ -1,6 +1,7 @@
 """Judges a mutant that passed, in plain float64. Of the verifier it borrows only the inputs."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,17 @@ _CALLS = 120
 _STENCIL = {1: 45 / 60, 2: -9 / 60, 3: 1 / 60}  # central, of order six
 
 
+@dataclass(frozen=True)
+class _Point:
+    """What the original gives along some moves, and the slope there if the forward is smooth."""
+
+    call: Case
+    g: Any
+    moves: dict[str, Any]
+    expected: Any
+    slope: float | None
+
+
 class Judge:
     """Holds a mutant against differences of the original's forward, and against the original.
 
@@ -23,7 +35,10 @@ class Judge:
         self._subject, self._original = found.subject, original
         self._random = np.random.default_rng(0)
         drawn = search.trials(found.subject, found.cases, _CALLS)
-        self._calls = [(running.with_dtypes(x.call, np.dtype(float)), x.g) for x in drawn]
+        calls = [(running.with_dtypes(x.call, np.dtype(float)), x.g) for x in drawn]
+        with running.quietly():
+            every = (self._point(y, g) for x, g in calls for y in (x, self._blurred(x)))
+            self._points = [point for point in every if point]
 
     def _like(self, x: Any) -> Any:
         real, imaginary = self._random.normal(size=(2, *np.shape(x)))
@@ -59,35 +74,49 @@ class Judge:
 
         return sum(w * (loss(k * step) - loss(-k * step)) for k, w in _STENCIL.items()) / step
 
-    def _is_wrong_at(self, mutant: running.Loaded, call: Case, g: Any) -> bool:
+    def _blurred(self, call: Case) -> Case:
+        return points.converted(self._subject, call, lambda x: np.asarray(x + self._like(x) / 9))
+
+    def _point(self, call: Case, g: Any) -> _Point | None:
         moves = {name: self._like(x) for name, x in self._subject.inputs(call).items()}
         try:
             expected = np.array([*self._numbers(self._original, call, g, moves)])
         except (ArithmeticError, ValueError):
-            return False
+            return None
         if not np.all(np.abs(expected) < 1e4):  # rounding would hide what is asked
-            return False
-        try:
-            got = np.array([*self._numbers(mutant, call, g, moves)])
-        except Exception:
-            return True
-        if not np.allclose(got, expected[: len(got)], rtol=1e-10, atol=1e-10):
-            return True
+            return None
         try:
             coarse, fine = (self._difference(call, g, moves, step) for step in (1e-3, 1e-4))
         except (ArithmeticError, ValueError):
-            return False
+            return _Point(call, g, moves, expected, None)
         # At a kink, central differences agree on the mean of two slopes; the original shows that.
         smooth = np.allclose([coarse, expected[2]], fine, rtol=1e-7, atol=1e-7)
-        return bool(smooth and not np.allclose(got[2:], fine, rtol=1e-6, atol=1e-6))
+        return _Point(call, g, moves, expected, fine if smooth else None)
+
+    def _is_rounding(self, mutant: running.Loaded, point: _Point) -> bool:
+        """Whether the gap is slight, and erratic as g is scaled. A slight error scales with g."""
+
+        def gap(scale: float) -> Any:
+            got, expected = (
+                np.array([*self._numbers(x, point.call, np.asarray(point.g * scale), point.moves)])
+                for x in (mutant, self._original)
+            )
+            return (got - expected[: len(got)]) / scale
+
+        gaps = np.array([gap(scale) for scale in (1, 1.1, 1.23, 1.37, 1.59, 1.71, 1.93)])
+        sizes = np.abs(gaps).max(0)
+        return bool(np.all((sizes < 1e-10) | ((sizes < 1e-6) & (np.ptp(gaps, 0) > sizes / 10))))
+
+    def _is_wrong_at(self, mutant: running.Loaded, point: _Point) -> bool:
+        try:
+            got = np.array([*self._numbers(mutant, point.call, point.g, point.moves)])
+        except Exception:
+            return True
+        if not np.allclose(got, point.expected[: len(got)], rtol=1e-10, atol=1e-10):
+            return not self._is_rounding(mutant, point)
+        return point.slope is not None and not np.allclose(got[2:], point.slope, 1e-6, 1e-6)
 
     def fault(self, mutant: running.Loaded) -> str | None:
         with running.quietly():
-            for call, g in self._calls:
-                blurred = points.converted(
-                    self._subject, call, lambda x: np.asarray(x + self._like(x) / 9)
-                )
-                for point in (call, blurred):
-                    if self._is_wrong_at(mutant, point, g):
-                        return points.show_call(point, g)
-        return None
+            wrong = (x for x in self._points if self._is_wrong_at(mutant, x))
+            return next((points.show_call(x.call, x.g) for x in wrong), None)

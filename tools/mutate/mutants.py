@@ -3,7 +3,7 @@
 import ast
 import enum
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 from .borrowed import (
     claims,
@@ -14,7 +14,6 @@ from .borrowed import (
     registry,
     rule,
     running,
-    verdict,
     verify,
 )
 from .edits import Edit, edits
@@ -103,35 +102,39 @@ class Original:
         ]
         return written + printed
 
-    def _examined(self, mutant: Mutant) -> tuple[verdict.Report, str]:
-        """The report on it, and its module's text, which is not printed for one that fails."""
+    def _verification(self, mutant: Mutant) -> tuple[verify.Verification, str]:
+        """Also its module's text, which is not printed for one that fails."""
         if mutant.key == SOURCE:
             (function,) = mutant.edit.statements
             tree, name = ast.parse(self._text), getattr(function, "name", None)
             tree.body = [function if getattr(x, "name", "") == name else x for x in tree.body]
-            found, text = self._verified, ast.unparse(tree)
-        else:
-            source = self._written_out.declaration.source(mutant.formula, *mutant.key)
-            source = replace(source, statements=mutant.edit.statements)
-            program = examine.program_of(
-                corrections.variant(self._written_out, {mutant.key: source})
-            )
-            found = verify.verification(claims.Subject(program))
-            text = (examine.draft(program) or "") if found.report.passes else ""
-        return examine.audited(found, text) if found.report.passes and text else found.report, text
+            return self._verified, ast.unparse(tree)
+        source = self._written_out.declaration.source(mutant.formula, *mutant.key)
+        source = replace(source, statements=mutant.edit.statements)
+        program = examine.program_of(corrections.variant(self._written_out, {mutant.key: source}))
+        found = verify.verification(claims.Subject(program), as_built_in=True)
+        return found, (examine.draft(program) or "") if found.report.passes else ""
+
+    def _fate(self, mutant: Mutant) -> tuple[Fate, str]:
+        found, text = self._verification(mutant)
+        if not text:
+            if found.report.passes:
+                return Fate.UNDECIDED, "it passed, but has no module for the judge to run"
+            return Fate(found.report.verdict.value), found.report.detail
+        fault = cache(lambda: self.judge.fault(running.Loaded(text)))
+        # Auditing a formula that holds and is right would only take time.
+        if mutant.key != SOURCE and not fault():
+            return Fate.EQUIVALENT, ""
+        if not (report := examine.audited(found, text)).passes:
+            return Fate.INACCURATE if report.holds else Fate(report.verdict.value), report.detail
+        return (Fate.WRONG, where) if (where := fault()) else (Fate.EQUIVALENT, "")
 
     def fate(self, mutant: Mutant) -> tuple[Fate, str]:
         """Also what is known of why."""
         try:
             with running.quietly(), deadline.deadline():
-                report, text = self._examined(mutant)
+                return self._fate(mutant)
         except errors.UserError as error:
             return Fate.MALFORMED, error.message
         except (Exception, deadline.OutOfTime) as error:  # as the commands report them
             return Fate.UNDECIDED, f"the verifier failed with {error!r}"
-        if not report.passes:
-            return Fate.INACCURATE if report.holds else Fate(report.verdict.value), report.detail
-        if not text:
-            return Fate.UNDECIDED, "it passed, but has no module for the judge to run"
-        fault = self.judge.fault(running.Loaded(text))
-        return (Fate.WRONG, fault) if fault else (Fate.EQUIVALENT, "")
