@@ -19,6 +19,8 @@ Backward, where g is the cotangent of out:
     slope = wanted + losses if log_target else where(target == 0, 0, 1 + log_ratio)
     dinput, dtarget = -dlosses * wanted, dlosses * slope
 
+Where `(target == 0) & (not log_target)`: `dinput, dtarget = 0, 0`.
+
 Proved in exact arithmetic, for all sizes: real inputs; input and target of rank 0 to 2,
 every broadcast; every value of reduction and log_target. Points where the definition
 switches branch are only sampled.

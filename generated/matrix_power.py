@@ -31,7 +31,7 @@ Backward, where g is the cotangent of out:
     da = -(adjoint @ slope @ adjoint) if n < 0 else slope
 
 Not proved (The provers follow no loop whose length is a param). Only tested, at sampled
-points: 34 calls in 120-digit arithmetic, on small arrays.
+points: 35 calls in 120-digit arithmetic, on small arrays.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Accurate in float32 and float64.

@@ -18,6 +18,8 @@ Backward, where g is the cotangent of out:
 
 Domain: beta != 0.
 
+Where `beta * input == threshold`: `dinput = g * expit(threshold)`.
+
 Proved in exact arithmetic, for all sizes: real inputs; every rank; every value of beta
 and threshold.
 

@@ -51,8 +51,9 @@ def with_source(found: Verification, module: Loaded) -> Report:
         for trial in drawn_trials(subject, cases[::-1], calls, sampler) if unproved else ():
             runs.at(trial)
         # A branch that is the graph's own may be one that no call can take.
-        excused = JVP in unproved and module.one_sided(JVP) and matches_its_graph(subject, module)
-        owed = [x for x in unproved if x != JVP or not excused]
+        owed = [x for x in unproved if x != JVP or not matches_its_graph(subject, module)]
+        for trial in found.on_boundaries[calls:] if owed else ():
+            runs.at(trial)
         while any(map(module.one_sided, owed)) and (another := next(more, None)):
             runs.at(another)
     except Fault as fault:

@@ -77,3 +77,4 @@ power_norm:
       moves = (x != 0) & (length != 0)
       ratio = where(moves, abs(x), 1) / where(moves, length, 1)
       where(moves, sign(x) * ratio ** (p - 1), 0) * reshape(g, kept)
+  kinks: {x == 0: 0}

@@ -54,6 +54,8 @@ softplus:
     where(scaled > threshold, input, logaddexp(0, scaled) / beta)
   backward:
     input: where(scaled > threshold, g, g * expit(scaled))
+  kinks:
+    beta * input == threshold: g * expit(threshold)
 
 silu:
   summary: The input times its logistic sigmoid.

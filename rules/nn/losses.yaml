@@ -140,3 +140,5 @@ kl_div:
     dlosses = g / (len(input) if reduction == "batchmean" and input.ndim else count)
     slope = wanted + losses if log_target else where(target == 0, 0, 1 + log_ratio)
     -dlosses * wanted, dlosses * slope
+  kinks:
+    (target == 0) & (not log_target): 0, 0

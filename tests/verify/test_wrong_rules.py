@@ -179,6 +179,13 @@ def test_a_wrong_hidden_layer_is_not_proved():
         "inputs: {x: n}, definition: 'sum(x[:6] ** 2)', backward: 2 * g * x, tested: it slices",
         # At a kink inside a sum
         "inputs: [x], definition: sum(abs(x)), backward: 'g * where(x == 0, 100, sign(x))'",
+        # Where every entry is masked by the largest float
+        "inputs: {x: n}, params: {keep: {kind: mask}}, tested: it masks, backward: 0 * x,"
+        " definition: 'sum(where(keep, 0 * x, 0))', forward: '0 / sum(where(keep,"
+        " exp(x - max(where(keep, x, -finfo(x.dtype).max))), 0))'",
+        # At a singular matrix whose inverse is computed, though not used
+        "inputs: {a: m m}, params: {n: {kind: integer, samples: [0, 1]}}, tested: it inverts,"
+        " domain: n >= 0, definition: a, backward: g, forward: 'where(n < 0, inv(a), a)'",
         # In a tail, by 1e-218
         "inputs: {x: n}, definition: 'sum(logaddexp(0, x))',"
         " backward: 'g * where(x > 500, 1, expit(x))'",

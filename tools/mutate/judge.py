@@ -5,13 +5,19 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.optimize import nnls
 
 from .borrowed import points, running, search, tangents, verify
 
 Case = dict[str, Any]
 
 _CALLS = 120
+_NEARBY = 200
 _STENCIL = {1: 45 / 60, 2: -9 / 60, 3: 1 / 60}  # central, of order six
+
+
+def _several(gradients: Any) -> Any:
+    return gradients if isinstance(gradients, tuple | list) else (gradients,)
 
 
 @dataclass(frozen=True)
@@ -28,7 +34,7 @@ class _Point:
 class Judge:
     """Holds a mutant against differences of the original's forward, and against the original.
 
-    The second also sees kinks, where a built-in rule has just one right value.
+    The second also sees kinks, where a mutant must give the same value or another subgradient.
     """
 
     def __init__(self, found: verify.Verification, original: running.Loaded) -> None:
@@ -57,8 +63,8 @@ class Judge:
         out, pullback = self._run(module, "vjp", call)
         yield from (np.vdot(g, x).real for x in (out, self._run(module, "forward", call)))
         for found in (pullback(g.copy()), self._run(module, "backward", call, g.copy())):
-            gradients = found if isinstance(found, tuple | list) else (found,)
-            yield sum(np.vdot(*pair).real for pair in zip(gradients, moves.values(), strict=True))
+            pairs = zip(_several(found), moves.values(), strict=True)
+            yield sum(np.vdot(*pair).real for pair in pairs)
         if tangents.has_jvp(module) and tangents.has_jvp(self._original):
             directions = tuple(moves.values())
             bare = len(moves) == 1 and not self._subject.program.rule.variadic
@@ -93,6 +99,30 @@ class Judge:
         smooth = np.allclose([coarse, expected[2]], fine, rtol=1e-7, atol=1e-7)
         return _Point(call, g, moves, expected, fine if smooth else None)
 
+    def _is_subgradient(self, mutant: running.Loaded, point: _Point) -> bool:
+        """Whether it gives another mean of the gradients nearby, where the rule states none."""
+        call, subject = point.call, self._subject
+
+        def gradient(module: running.Loaded, at: Case) -> Any:
+            found = self._run(module, "backward", at, point.g.copy())
+            parts = np.concatenate([np.ravel(x) for x in _several(found)])
+            return np.concatenate([parts.real, parts.imag])
+
+        def beside() -> Case:
+            return points.converted(subject, call, lambda x: np.asarray(x + self._like(x) * 1e-9))
+
+        got = np.array([*self._numbers(mutant, call, point.g, point.moves)])
+        consistent = np.allclose(got[:2], point.expected[:2]) and np.allclose(got[2:], got[2])
+        if subject.kinks or not consistent or not np.isfinite(got).all():
+            return False
+        nearby = np.array([gradient(self._original, beside()) for _ in range(_NEARBY)])
+        scale = np.abs(nearby).max() + 1e-9
+        if not np.isfinite(nearby).all() or np.ptp(nearby, 0).max() < 1e-5 * scale:
+            return False  # it is smooth here
+        gaps = (nearby - gradient(mutant, call)).T / scale
+        _, distance = nnls(np.vstack([gaps, np.ones(_NEARBY)]), [*np.zeros(len(gaps)), 1])
+        return bool(distance < 1e-6)
+
     def _is_rounding(self, mutant: running.Loaded, point: _Point) -> bool:
         """Whether the gap is slight, and erratic as g is scaled. A slight error scales with g."""
 
@@ -110,10 +140,12 @@ class Judge:
     def _is_wrong_at(self, mutant: running.Loaded, point: _Point) -> bool:
         try:
             got = np.array([*self._numbers(mutant, point.call, point.g, point.moves)])
-        except Exception:
-            return True
+        except Exception as error:
+            # A rule may refuse None or several axes, and its verdict then says so.
+            refuses = self._subject.has_other_than_one_axis(point.call)
+            return not (refuses and isinstance(error, TypeError))
         if not np.allclose(got, point.expected[: len(got)], rtol=1e-10, atol=1e-10):
-            return not self._is_rounding(mutant, point)
+            return not (self._is_subgradient(mutant, point) or self._is_rounding(mutant, point))
         return point.slope is not None and not np.allclose(got[2:], point.slope, 1e-6, 1e-6)
 
     def fault(self, mutant: running.Loaded) -> str | None:

@@ -11,6 +11,7 @@ import numpy as np
 from mpmath import mp
 
 from ...ir.primitives import PRIMITIVES, Kind
+from ...registry.spec import ParamKind
 from ...support.arrays import Array
 from ..cases import Case
 from ..claims import Subject
@@ -137,6 +138,9 @@ def degenerate_calls(subject: Subject, call: Case) -> Iterator[Case]:
         yield with_inputs(
             subject, call, {name: np.full_like(x, value) for name, x in inputs.items()}
         )
+    for param in subject.program.rule.params.values():
+        if param.kind is ParamKind.INTEGER and 0 in param.samples:
+            yield {**converted(subject, call, np.zeros_like), param.name: 0}
     for name, x in inputs.items() if len(inputs) > 1 else ():
         yield with_inputs(subject, call, {name: np.zeros_like(x)})
     alike = {(x.shape, x.dtype): x for x in inputs.values()}

@@ -31,7 +31,7 @@ from .points import (
     show_pair,
 )
 from .samples import Sampler
-from .scalars import is_finite
+from .scalars import is_finite, whole_range
 
 # A fault that shows in the first precision must show again in the second.
 DIGITS = (120, 600)
@@ -95,10 +95,18 @@ class Trial:
             value = self._here()[1]
         self.g = sampler.cotangent(value.shape, field_of(value))
 
+    @property
+    def was_judged(self) -> bool:
+        """False if the rule's values were too large to compute."""
+        return bool(self._gradients)
+
+    @whole_range()  # a forward may mask entries with the largest float
     def fault(self) -> str | None:
         """What is wrong with the rule at this call, if anything."""
         if text := self._confirmed(self._forward_fault):
             return text
+        if not self.was_judged:
+            return None
         is_right = self._agrees_along_a_drift()
         if is_right and not self._confirmed(lambda: self._stated_fault(self._gradients, EXACT)):
             return None

@@ -114,6 +114,14 @@ def _solve(a: Array, b: Array) -> Array:
     return cast(np.matmul(inverse, as_array(b)), field_of(a, b))
 
 
+def _inv(a: Array) -> Array:
+    """It raises as NumPy's does, even where nothing reads its result."""
+    inverse = _solve(a, np.eye(a.shape[-1], dtype=int))
+    if all(map(scalars.is_finite, a.flat)) and not all(map(scalars.is_finite, inverse.flat)):
+        raise ValueError("a matrix is singular")
+    return inverse
+
+
 def _triangle(x: Array, k: int, lower: bool) -> Array:
     kept = (np.tril if lower else np.triu)(np.ones(x.shape, bool), operator.index(k))
     return cast(np.where(kept, x, mp.zero), field_of(x))
@@ -292,7 +300,7 @@ _ON_ARRAYS: dict[str, Callable[..., Any]] = {
     "tril": partial(_triangle, lower=True),
     "triu": partial(_triangle, lower=False),
     "solve": _solve,
-    "inv": lambda a: _solve(a, np.eye(a.shape[-1], dtype=int)),
+    "inv": _inv,
     "det": _keeping_field(matrices.det),
     "log_abs_det": lambda a: each(lambda x: mp.log(abs(x)), matrices.det(a)),
     "cofactors": _keeping_field(matrices.cofactors),

@@ -52,6 +52,13 @@ class Sampler:
         self._random = Random(0)
         self._most_entries = (_MOST_ENTRIES, _LARGEST_SIZE) if subject.is_quick else _MOST_IF_SLOW
         self._reach = int(subject.reach) if 3 < subject.reach < _LARGEST_SIZE else 0
+        # A domain that holds an input's entries against each other most likely wants them sorted.
+        self._ordered = {
+            name
+            for graph in subject.domain
+            for name, x in zip(subject.program.rule.arguments, graph.params, strict=True)
+            if sum(y.op.name == "getitem" and y.args[0] is x for y in applications(graph)) > 1
+        }
         self._params = subject.program.rule.params
         args = (x for graph in subject.graphs for node in applications(graph) for x in node.args)
         values = [value for x in args if isinstance(x, Const) for value in _inside(x.value)]
@@ -157,4 +164,5 @@ class Sampler:
                 return default
             return int(number) if type(default) is int and number.is_integer() else number
         shape = self._value(name, value.shape, sizes, style)
-        return self._array(shape, value.field, self._from(style))
+        array = self._array(shape, value.field, self._from(style))
+        return np.sort(array) if shape and name in self._ordered else array

@@ -26,7 +26,7 @@ _PLAIN_CALLS = 4
 
 @dataclass(frozen=True)
 class Findings:
-    """How many calls the definition took, and the first at which the rule is wrong."""
+    """How many calls were judged, and the first at which the rule is wrong."""
 
     admitted: int
     fault: str | None
@@ -92,7 +92,7 @@ def search(subject: Subject, cases: Sequence[Case], wanted: int) -> Findings:
     for trial in trials(subject, cases, wanted):
         if fault := trial.fault():
             return Findings(len(passed) + 1, fault)
-        passed.append(trial)
+        passed += [trial] * trial.was_judged
     return Findings(len(passed), None, [x for x in passed if x.was_solved_for])
 
 
