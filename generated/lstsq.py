@@ -28,7 +28,7 @@ Outputs: x, residuals, rank, s.
 The backward is derived from the rules of the operations above.
 
 Not proved (It rests on a pseudo-inverse, which the provers do not model). Only tested,
-at sampled points: 41 calls in 120-digit arithmetic, on small arrays.
+at sampled points: 109 calls in 120-digit arithmetic, on small arrays.
 
 As printed here: forward checked symbolically; vjp and backward tested in float64, on
 every branch; jvp tested in 120-digit arithmetic, on every branch. Not accurate in

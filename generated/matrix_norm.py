@@ -26,7 +26,8 @@ every value of keepdims and ord. Points where the definition switches branch are
 sampled.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
-arithmetic, on every branch. Accurate in float32 and float64.
+arithmetic, on every branch. Accurate in float32 only where `ord != -2`. Accurate in
+float64.
 """
 
 from __future__ import annotations

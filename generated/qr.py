@@ -35,7 +35,7 @@ Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 2 
 every value of mode.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in float64,
-on some branches. Accurate in float32 and float64.
+on every branch. Accurate in float32 and float64.
 """
 
 from __future__ import annotations

@@ -12,7 +12,7 @@ Backward, where g is the cotangent of out:
     da = g
 
 Not proved (Whether the output is real depends on the values, and the provers fix that
-beforehand). Only tested, at sampled points: 98 calls in 120-digit arithmetic, on small
+beforehand). Only tested, at sampled points: 99 calls in 120-digit arithmetic, on small
 arrays.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit

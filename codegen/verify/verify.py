@@ -273,6 +273,8 @@ def _without_proof(
     # The first gives the smallest counterexample.
     rounds = [every] if excuse else [suspects[:1], suspects, every]
     calls = subject.affordable(_CALLS_IF_EXCUSED if excuse else _CALLS_WITHOUT_PROOF)
+    if "svd" in subject.primitives:  # few calls drop some singular values and keep others
+        calls = _CALLS_IF_EXCUSED
     # Sampling is seeded, so the same cases again would be the same calls again.
     for cases in (x for i, x in enumerate(rounds) if x not in rounds[:i]):
         findings = search(subject, cases, calls)

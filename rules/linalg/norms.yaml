@@ -47,6 +47,8 @@ matrix_norm:
     ord: {default: fro, choices: [fro, nuc, 1, -1, 2, -2, inf, -inf]}
   signature: x, *, keepdims, ord
   complex: true
+  # A least singular value that is within rounding of 0 counts as 0, and gets no gradient.
+  limits: {float32: ord != -2}
   definition: |
     if ord == "fro":
         return vector_norm(x, axis=(-2, -1), keepdims=keepdims)

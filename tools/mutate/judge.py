@@ -12,7 +12,7 @@ from .borrowed import points, running, search, tangents, verify
 Case = dict[str, Any]
 
 _CALLS = 120
-_NEARBY = 200
+_NEARBY = 64
 _STENCIL = {1: 45 / 60, 2: -9 / 60, 3: 1 / 60}  # central, of order six
 
 
@@ -101,27 +101,38 @@ class Judge:
 
     def _is_subgradient(self, mutant: running.Loaded, point: _Point) -> bool:
         """Whether it gives another mean of the gradients nearby, where the rule states none."""
-        call, subject = point.call, self._subject
-
-        def gradient(module: running.Loaded, at: Case) -> Any:
-            found = self._run(module, "backward", at, point.g.copy())
-            parts = np.concatenate([np.ravel(x) for x in _several(found)])
-            return np.concatenate([parts.real, parts.imag])
-
-        def beside() -> Case:
-            return points.converted(subject, call, lambda x: np.asarray(x + self._like(x) * 1e-9))
-
-        got = np.array([*self._numbers(mutant, call, point.g, point.moves)])
+        got = np.array([*self._numbers(mutant, point.call, point.g, point.moves)])
         consistent = np.allclose(got[:2], point.expected[:2]) and np.allclose(got[2:], got[2])
-        if subject.kinks or not consistent or not np.isfinite(got).all():
+        if self._subject.kinks or not consistent or not np.isfinite(got).all():
             return False
-        nearby = np.array([gradient(self._original, beside()) for _ in range(_NEARBY)])
+        # One output at a time, since few points nearby cannot surround many kinks.
+        singles = np.diag(np.ravel(point.g)).reshape(-1, *np.shape(point.g))
+        both = (
+            (g, *(self._gradient(x, point.call, g) for x in (mutant, self._original)))
+            for g in singles
+        )
+        differing = [(g, x) for g, x, y in both if not np.allclose(x, y, rtol=1e-10, atol=1e-10)]
+        return bool(differing) and all(self._is_a_mean(point.call, *x) for x in differing[:2])
+
+    def _gradient(self, module: running.Loaded, call: Case, g: Any) -> Any:
+        found = self._run(module, "backward", call, np.array(g))
+        parts = np.concatenate([np.ravel(x) for x in _several(found)])
+        return np.concatenate([parts.real, parts.imag])
+
+    def _is_a_mean(self, call: Case, g: Any, claimed: Any) -> bool:
+        def beside() -> Case:
+            return points.converted(
+                self._subject, call, lambda x: np.asarray(x + self._like(x) * 1e-9)
+            )
+
+        nearby = np.array([self._gradient(self._original, beside(), g) for _ in range(_NEARBY)])
         scale = np.abs(nearby).max() + 1e-9
         if not np.isfinite(nearby).all() or np.ptp(nearby, 0).max() < 1e-5 * scale:
             return False  # it is smooth here
-        gaps = (nearby - gradient(mutant, call)).T / scale
+        gaps = (nearby - claimed).T / scale
         _, distance = nnls(np.vstack([gaps, np.ones(_NEARBY)]), [*np.zeros(len(gaps)), 1])
-        return bool(distance < 1e-6)
+        is_round = len(np.unique(gaps.round(4), axis=1).T) > _NEARBY / 2
+        return bool(distance < (0.02 if is_round else 1e-6))  # chords fall short of a circle
 
     def _is_rounding(self, mutant: running.Loaded, point: _Point) -> bool:
         """Whether the gap is slight, and erratic as g is scaled. A slight error scales with g."""

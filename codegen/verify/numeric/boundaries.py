@@ -141,6 +141,9 @@ def degenerate_calls(subject: Subject, call: Case) -> Iterator[Case]:
     for param in subject.program.rule.params.values():
         if param.kind is ParamKind.INTEGER and 0 in param.samples:
             yield {**converted(subject, call, np.zeros_like), param.name: 0}
+        if param.kind is ParamKind.NUMBER and call[param.name]:  # such as a negative power of 0
+            name, x = next(iter(inputs.items()))
+            yield {**with_entry(subject, call, name, (0,) * x.ndim, 0), param.name: -2.5}
     for name, x in inputs.items() if len(inputs) > 1 else ():
         yield with_inputs(subject, call, {name: np.zeros_like(x)})
     alike = {(x.shape, x.dtype): x for x in inputs.values()}

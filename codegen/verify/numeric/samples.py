@@ -21,6 +21,7 @@ from ..symbolic.tensors import Field
 _MOST_ENTRIES = 64
 _LARGEST_SIZE = 300  # for a size that is one of the rule's own constants
 _MOST_IF_SLOW = 9, 12  # entries in a usual call, and in an unusual one
+_KNOTS = 5
 _SEEDS = range(100)
 _ORDINARY = [x / 8 for x in range(-24, 25) if x]
 _INTEGERS = (-2, -1, 0, 0, 1, 1, 2, 3)
@@ -34,14 +35,16 @@ def _inside(value: Any) -> list[Any]:
     return [x for item in value for x in _inside(item)] if isinstance(value, tuple) else [value]
 
 
-def _with_long_axes(case: Case, length: int, room: int) -> Callable[[Size], int]:
-    """As many of the last axes have this length as there is room for."""
-    shapes = [x.shape[::-1] for x in unknowns(case).values()]
-    digits = (
-        x for dims in zip_longest(*shapes, fillvalue=UNIT) for dim in dims for x in dim.digits
-    )
-    free = list(dict.fromkeys(size for size in digits if not size.value))
-    long = free[: max(int(math.log(room + 0.5, length)), 1)]
+def _free_sizes(arrays: Iterable[Unknown]) -> list[Size]:
+    """Those of the last axes first."""
+    axes = zip_longest(*(x.shape[::-1] for x in arrays), fillvalue=UNIT)
+    digits = (size for dims in axes for dim in dims for size in dim.digits)
+    return list(dict.fromkeys(size for size in digits if not size.value))
+
+
+def _with_long_axes(arrays: Iterable[Unknown], length: int, room: int) -> Callable[[Size], int]:
+    """As many of their last axes have this length as there is room for. Other axes have 1."""
+    long = _free_sizes(arrays)[: max(int(math.log(room + 0.5, length)), 1)]
     return lambda size: size.value or (length if size in long else 1)
 
 
@@ -59,6 +62,7 @@ class Sampler:
             for name, x in zip(subject.program.rule.arguments, graph.params, strict=True)
             if sum(y.op.name == "getitem" and y.args[0] is x for y in applications(graph)) > 1
         }
+        self._inputs = subject.program.rule.inputs
         self._params = subject.program.rule.params
         args = (x for graph in subject.graphs for node in applications(graph) for x in node.args)
         values = [value for x in args if isinstance(x, Const) for value in _inside(x.value)]
@@ -92,17 +96,32 @@ class Sampler:
             [0.0, 1.0, 2.0],
         ]
         style = styles[attempt % len(styles)]
-        if length:
-            sizes = _with_long_axes(case, length, length)
+        arrays = unknowns(case)
+        knots = [x for name, x in arrays.items() if name in self._ordered and attempt % 2]
+        if length or knots:
+            length = length or _KNOTS
+            sizes = _with_long_axes(knots or arrays.values(), length, length)
         elif self._reach and attempt % 8 == 5:
-            sizes = _with_long_axes(case, self._reach, self._most_entries[1])
+            sizes = _with_long_axes(arrays.values(), self._reach, self._most_entries[1])
         else:
             sizes = self._size_chooser(attempt)
+            if self._most_entries == _MOST_IF_SLOW:  # batch axes would leave no room for a matrix
+                for size in _free_sizes(arrays.values()):
+                    sizes(size)
         mixed = attempt >= len(styles) and random.random() < 0.5
-        return {
+        call = {
             name: self._value(name, value, sizes, random.choice(styles) if mixed else style)
             for name, value in case.items()
         }
+        for name, x in arrays.items():
+            if x.shape and (name in self._ordered or x in knots):
+                call[name] = np.sort(call[name])
+        if knots and attempt % 3:  # the other inputs lie on a knot
+            ordered = np.ravel(call[min(self._ordered & arrays.keys())])
+            knot = ordered[ordered.size // 2]
+            others = (x for x in self._inputs if x in arrays and arrays[x] not in knots)
+            call.update({name: np.full_like(call[name], knot) for name in others})
+        return call
 
     def _size_chooser(self, attempt: int) -> Callable[[Size], int]:
         random, chosen = self._random, dict[Size, int]()
@@ -164,5 +183,4 @@ class Sampler:
                 return default
             return int(number) if type(default) is int and number.is_integer() else number
         shape = self._value(name, value.shape, sizes, style)
-        array = self._array(shape, value.field, self._from(style))
-        return np.sort(array) if shape and name in self._ordered else array
+        return self._array(shape, value.field, self._from(style))
