@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
 from itertools import cycle, product
 from random import Random
 from typing import Any
@@ -134,9 +134,8 @@ def _true_results(
 @lru_cache(maxsize=64)
 def _factors(size: float, seed: int, _precision: int) -> list[Any]:
     random = Random(seed)
-    scale = size * (
-        mp.euler + 0.4
-    )  # no short binary fraction, which would leave a huge number even
+    # No short binary fraction, which would leave a huge number even.
+    scale = size * (mp.euler + 0.4)
     return [1 + scale * random.choice((-1, 1)) * random.uniform(0.5, 1) for _ in range(_FACTORS)]
 
 
@@ -202,13 +201,11 @@ class Truth:
                 self._known[key, digits] = None
         return self._known[key, digits]
 
-    def _definition(self, digits: int) -> Any:
-        return self._evaluate(OUT, digits, lambda: definition_at(self._subject, self._call))
-
-    @cached_property
+    @property
     def is_defined(self) -> bool:
         """Whether the definition takes the call. Where a result is right, that does not matter."""
-        return self._definition(_DIGITS[0]) is not None
+        find = partial(definition_at, self._subject, self._call)
+        return self._evaluate(OUT, _DIGITS[0], find) is not None
 
     def _at(self, digits: int) -> dict[str, Array] | None:
         found: dict[str, Array] | None = self._evaluate(

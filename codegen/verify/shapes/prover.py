@@ -176,11 +176,8 @@ class _Proof:
 
 def _up_to_rank(subject: Subject, covered: Sequence[Group], rank: int) -> str | None:
     """The scope that was proved, or None if the rule takes nothing of so few axes."""
-    rule, proof, groups = (
-        subject.program.rule,
-        _Proof(subject),
-        [Group(x.absent, rank) for x in covered],
-    )
+    rule, proof = subject.program.rule, _Proof(subject)
+    groups = [Group(x.absent, rank) for x in covered]
     fields = product(groups, fields_to_prove(subject))
     every = ((x, y) for x, kind in fields for y in ranked_cases(rule, x.absent, kind, rank, {}))
     cases = list(islice(every, _MOST_CALLS + 1))
