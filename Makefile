@@ -39,7 +39,7 @@ bench: .venv-bench/.installed
 .venv/.installed: pyproject.toml
 	mkdir -p generated/_support
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --no-compile --editable '.[dev]'
+	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@
 
 .venv-bench/.installed: pyproject.toml
