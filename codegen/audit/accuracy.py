@@ -15,8 +15,9 @@ from ..verify.coverage import is_elementwise
 from ..verify.numeric.points import NotAdmitted, converted, show_call
 from ..verify.numeric.scalars import float_epsilon
 from ..verify.verdict import Accuracy, Report, WorstError
-from .errors import FLOAT32, FLOAT64, Error, Precision, Truth
+from .errors import Error, Truth
 from .limits import is_within, limits_line
+from .precisions import FLOAT32, FLOAT64, Precision
 from .probes import Probe, probes
 from .running import OUT, Loaded, by_key, gradient_key, in_precision, quietly, spread, with_dtypes
 

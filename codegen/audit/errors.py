@@ -2,20 +2,17 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache, partial
-from itertools import cycle, product
-from random import Random
+from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
 from mpmath import mp
-from mpmath.libmp import from_float
 
-from ..ir.primitives import PRIMITIVES, Kind
 from ..support.arrays import Array
 from ..verify.cases import Case
 from ..verify.claims import Subject
-from ..verify.numeric.arrays import as_array, each
+from ..verify.numeric.arrays import as_array
 from ..verify.numeric.machine import NumericMachine
 from ..verify.numeric.points import (
     NO_VALUE,
@@ -29,43 +26,12 @@ from ..verify.numeric.points import (
     with_inputs,
 )
 from ..verify.numeric.scalars import is_complex, is_finite, whole_range
+from .precisions import Precision, binary
+from .rounding import JITTER, JitteringMachine, WatchfulMachine, jitter
 from .running import OUT, gradient_key
 
 # More digits are used until the true value settles. The last spans all of float64, and more.
 _DIGITS = (40, 120, 800)
-_EXACT_AT_ZERO = ("where", "zeros_like", "maximum", "minimum", "clip")
-_ROUNDING = {x.name for x in PRIMITIVES.values() if x.kind is Kind.ELEMENTWISE} - {*_EXACT_AT_ZERO}
-_JITTER, _FACTORS = 1e-25, 251
-_MOVING = {*_EXACT_AT_ZERO, "ones_like", "negative", "abs", "sign", "copy", "cotangent", "as_dtype"}
-
-
-@dataclass(frozen=True)
-class Precision:
-    """True values between 1 / clear and clear are well clear of underflow and overflow."""
-
-    dtype: np.dtype[Any]
-    clear: float
-
-    @property
-    def eps(self) -> float:
-        return float(np.finfo(self.dtype).eps)
-
-    @property
-    def half_the_digits(self) -> float:
-        return float(self.eps**0.5)
-
-    @property
-    def rounding(self) -> float:
-        """An error so small needs no excuse."""
-        return 64 * self.eps
-
-    @property
-    def well_conditioned(self) -> float:
-        """Rounding the inputs may cost a third of the digits, which leaves a margin to half."""
-        return float(self.eps ** (-1 / 3))
-
-
-FLOAT32, FLOAT64 = Precision(np.dtype("float32"), 1e30), Precision(np.dtype("float64"), 1e290)
 
 
 @dataclass(frozen=True)
@@ -76,15 +42,6 @@ class Error:
     text: str
 
 
-def _exactly(x: Any) -> Any:
-    return mp.make_mpf(from_float(x)) if type(x) is float else mp.mpmathify(x)
-
-
-def binary(value: Any) -> Array:
-    """The numbers that these floats are, and not the decimals that they print as."""
-    return each(_exactly, np.asarray(value).astype(object))
-
-
 def _float(x: Any) -> complex:
     return complex(x) if is_complex(x) else float(x)
 
@@ -93,79 +50,12 @@ def _rounded(value: Array) -> Array:
     return np.array([*map(_float, value.flat)], complex).reshape(value.shape)
 
 
-def _is_exact(name: str, args: list[Any]) -> bool:
-    """Whether a step surely rounds nothing, in the fewest digits that are used."""
-    if name in ("unbroadcast", "unbroadcast_copy", "broadcast_to"):
-        return bool(np.size(args[0]) == 1)
-    if name not in ("add", "subtract", "multiply", "times", "divide"):
-        return name in _MOVING or PRIMITIVES[name].kind in (Kind.PREDICATE, Kind.STATIC)
-    arrays = [as_array(arg) for arg in args]
-    if any(x.size != 1 or type(x.item()) is not mp.mpf for x in arrays):
-        return False
-    (_, left, low, bits), (_, right, other_low, other_bits) = (x.item()._mpf_ for x in arrays)
-    if name == "divide":
-        return bool(right == 1)
-    near = not (left and right) or name in ("multiply", "times") or abs(low - other_low) < 40
-    return bool(near and max(bits, other_bits) <= 53)
-
-
-class _Watchful(NumericMachine):
-    """Notes whether a value has vanished that more digits might have kept."""
-
-    has_cancelled = False
-    _has_rounded = False
-
-    def apply(self, name: str, args: list[Any]) -> Any:
-        result = super().apply(name, args)
-        self._has_rounded = self._has_rounded or not _is_exact(name, args)
-        if name in _ROUNDING and self._has_rounded and not all(result.flat):
-            self.has_cancelled |= all(any(as_array(x).flat) for x in args if x is not None)
-        return result
-
-
 def _true_results(
     subject: Subject, call: Case, g: Array, machine: NumericMachine | None = None
 ) -> dict[str, Array]:
     """By the proved graph, which is far quicker than differences of the definition."""
     out, gradients = rule_at(subject, call, g, machine)
     return {OUT: out, **{gradient_key(name): x for name, x in gradients.items()}}
-
-
-@lru_cache(maxsize=64)
-def _factors(size: float, seed: int, _precision: int) -> list[Any]:
-    random = Random(seed)
-    # No short binary fraction, which would leave a huge number even.
-    scale = size * (mp.euler + 0.4)
-    return [1 + scale * random.choice((-1, 1)) * random.uniform(0.5, 1) for _ in range(_FACTORS)]
-
-
-def _jitter(size: float, seed: int) -> Callable[[Any], Any]:
-    """Moves each entry that it is given by about this part of itself."""
-    factors = cycle(_factors(size, seed, mp.prec))
-
-    def jittered(value: Any) -> Any:
-        if isinstance(value, tuple):
-            return tuple(map(jittered, value))
-        is_numbers = isinstance(value, np.ndarray) and value.dtype.hasobject
-        return each(lambda x: x * next(factors), value) if is_numbers else value
-
-    return jittered
-
-
-class _Jittering(NumericMachine):
-    """Disturbs each term of every sum, so that a result moves as much as its largest term."""
-
-    def __init__(self, seed: int) -> None:
-        super().__init__()
-        self._jittered = _jitter(_JITTER, seed)
-
-    def apply(self, name: str, args: list[Any]) -> Any:
-        combines = PRIMITIVES[name].kind in (Kind.REDUCTION, Kind.NEW)
-        if name in ("add", "subtract", "einsum", "unbroadcast", "logaddexp") or (
-            combines and name not in ("max", "min", "copy")
-        ):
-            args = [*map(self._jittered, args)]
-        return super().apply(name, args)
 
 
 class Truth:
@@ -184,7 +74,7 @@ class Truth:
         zero_size: float = 0.0,
     ) -> None:
         self._subject, self._entrywise, self._zero_size = subject, entrywise, zero_size
-        self._machine = _Watchful()
+        self._machine = WatchfulMachine()
         self._known: dict[Any, Any] = {}
         with mp.workdps(_DIGITS[0]), whole_range():
             self._call, self._g = converted(subject, call, binary), binary(g)
@@ -299,7 +189,7 @@ class Truth:
         )
 
         def beside(name: str, size: float) -> Case:
-            return with_inputs(subject, self._call, {name: _jitter(size, 0)(inputs[name])})
+            return with_inputs(subject, self._call, {name: jitter(size, 0)(inputs[name])})
 
         def results_at(*move: Any) -> dict[str, Array]:
             return _true_results(subject, beside(*move), self._g)
@@ -323,13 +213,13 @@ class Truth:
 
         def find(seed: int) -> dict[str, Array]:
             if key == OUT:
-                return {OUT: definition_at(subject, self._call, _Jittering(seed))}
-            return _true_results(subject, self._call, self._g, _Jittering(seed))
+                return {OUT: definition_at(subject, self._call, JitteringMachine(seed))}
+            return _true_results(subject, self._call, self._g, JitteringMachine(seed))
 
         disturbed = [self._evaluate((key == OUT, x), digits, partial(find, x)) for x in (1, 2)]
         with mp.workdps(digits):
             changes = [as_array(x[key] - still[key]) for x in disturbed if x and still]
-        terms = np.abs([_rounded(change) for change in changes]) / _JITTER
+        terms = np.abs([_rounded(change) for change in changes]) / JITTER
         # A disturbance that breaks a tie moves the result by far more than any term.
         return float(np.where(terms < 1e20, terms, 0).max(initial=0))
 

@@ -17,21 +17,23 @@ from ..verify.cases import Case
 from ..verify.claims import Subject
 from ..verify.coverage import groups, is_elementwise
 from ..verify.numeric.arrays import as_array, field_of
-from ..verify.numeric.counterexamples import Tolerance, Trial
+from ..verify.numeric.counterexamples import Trial
 from ..verify.numeric.machine import NumericMachine
 from ..verify.numeric.outputs import parted
 from ..verify.numeric.points import NO_VALUE, NotAdmitted, converted, rule_at, show_call
 from ..verify.numeric.samples import Sampler
 from ..verify.numeric.search import trials
+from ..verify.numeric.tolerance import Tolerance
 from ..verify.outcomes import OutOfReach
 from ..verify.symbolic.tensors import Field
 from ..verify.verdict import Verdict
 from ..verify.verify import cases_to_sample, verify
 from .accuracy import as_floats
-from .errors import FLOAT32, FLOAT64, Precision, Truth, binary
+from .errors import Truth
 from .examine import program_of
 from .limits import is_within
 from .loading import as_rule
+from .precisions import FLOAT32, FLOAT64, Precision, binary
 from .probes import as_real, probes
 from .running import gradient_key, in_precision, quietly
 

@@ -15,7 +15,7 @@ from ..verify.claims import Subject
 from ..verify.numeric.machine import NumericMachine
 from ..verify.numeric.points import NO_VALUE, converted
 from ..verify.numeric.scalars import whole_range
-from .errors import binary
+from .precisions import binary
 from .probes import Probe
 
 # Each probe that was judged, and whether it failed.

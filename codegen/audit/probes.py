@@ -148,7 +148,7 @@ def _plans(subject: Subject, cases: Sequence[Case], sampler: Sampler) -> Iterato
     fewest = math.inf
     for turn, trial in enumerate(drawn_trials(subject, cases, wanted, sampler)):
         fewest = min(fewest, entries := entries_in(subject, trial.call))
-        if entries <= max(_MOST_ENTRIES, 2 * fewest) or (subject.reach > 3 and turn % 8 == 5):
+        if entries <= max(_MOST_ENTRIES, 2 * fewest) or sampler.reaches_far(turn):
             rounds, place = divmod(turn, len(_LARGEST_ENTRIES))
             yield trial.call, _LARGEST_ENTRIES[place], (0, 1, 0, -1)[rounds % 4], turn % 3 > 0
     # Products and sums of many entries overflow where those of a few do not.

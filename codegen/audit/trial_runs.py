@@ -10,7 +10,7 @@ from mpmath import mp
 from ..verify.cases import Case
 from ..verify.claims import Subject
 from ..verify.numeric.arrays import as_array
-from ..verify.numeric.counterexamples import DIGITS, EXACT, Trial
+from ..verify.numeric.counterexamples import DIGITS, Trial
 from ..verify.numeric.machine import RememberingMachine
 from ..verify.numeric.points import (
     NO_VALUE,
@@ -18,15 +18,16 @@ from ..verify.numeric.points import (
     as_one_array,
     converted,
     inner,
-    place,
     rule_at,
     show,
     show_call,
     show_pair,
 )
+from ..verify.numeric.tolerance import EXACT, first_difference
 from .accuracy import as_floats
-from .errors import FLOAT64, Truth
+from .errors import Truth
 from .matching import pairs, requests
+from .precisions import FLOAT64
 from .reading import Unreadable
 from .running import OUT, Loaded, by_key, quietly, spread
 from .tangents import JVP, drawn_tangents, has_jvp, read_jvp
@@ -45,10 +46,8 @@ def _compare(function: str, what: str, got: Any, expected: Any) -> None:
     got, expected = as_one_array(got), as_one_array(expected)
     if got.shape != expected.shape:
         raise Fault(f"{function} gives {what} the shape {got.shape}, not {expected.shape}")
-    for at, value in np.ndenumerate(expected):
-        if mp.isfinite(value) and not EXACT.allows(got[at], value):
-            got_text, right_text = show_pair(got[at], value)
-            raise Fault(f"{function} gives {place(what, at)} = {got_text}, not {right_text}")
+    if found := first_difference(what, got, expected):
+        raise Fault("{} gives {} = {}, not {}".format(function, *found))
 
 
 def _not_adjoint(tangents: dict[str, Any], got: Any, expected: Any) -> Fault:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..audit.errors import FLOAT32, FLOAT64
+from ..audit.precisions import FLOAT32, FLOAT64
 from ..support.arrays import Array
 from .curves import DECADES, SPAN, Curves
 

@@ -152,6 +152,7 @@ class Verification:
     runs: Sequence[Run] = ()
     claims: int = 0  # how many had to be proved for them
     on_boundaries: Sequence[Trial] = ()
+    admitted: int = 0  # sampled calls that showed no fault, of a rule that has no proof
 
 
 def verify(program: Program) -> Report:
@@ -246,8 +247,8 @@ def verification(subject: Subject, as_built_in: bool = False) -> Verification:
 
 def _at_shapes(found: Verification, covered: Sequence[Group], failure: _Failure) -> Verification:
     """The weaker proof, for a rule that is undecided though sampling shows no fault."""
-    is_open = found.report.verdict is Verdict.UNDECIDED
-    if not is_open or found.report.detail.endswith(_NEVER_DEFINED) or is_elementwise(found.subject):
+    is_open = found.report.verdict is Verdict.UNDECIDED and found.admitted
+    if not is_open or is_elementwise(found.subject):
         return found
     try:
         scope = prove_at_shapes(found.subject, covered, failure.case)
@@ -256,8 +257,7 @@ def _at_shapes(found: Verification, covered: Sequence[Group], failure: _Failure)
         return replace(found, report=Report(Verdict.REFUTED, detail=fault)) if fault else found
     except (OutOfReach, RecursionError) as reason:
         both = f"{failure.reason}; at small shapes, {reason}"
-        detail = found.report.detail.replace(failure.reason, both, 1)
-        return replace(found, report=replace(found.report, detail=detail))
+        return replace(found, report=_only_sampled(both, found.admitted))
     report = Report(Verdict.AT_SHAPES, "shape", scope, failure.reason)
     return replace(found, subject=replace(found.subject, lacks_proof=True), report=report)
 
@@ -291,8 +291,13 @@ def _without_proof(
         scope = f"{admitted} calls in {DIGITS[0]}-digit arithmetic, on small arrays"
         report = Report(Verdict.TESTED, "sampling", scope, " ".join(excuse.split()).rstrip("."))
         return Verification(subject, report, every, on_boundaries=solved)
+    report = _only_sampled(reason, admitted)
+    return Verification(subject, report, every, on_boundaries=solved, admitted=admitted)
+
+
+def _only_sampled(reason: str, admitted: int) -> Report:
     detail = (
         f"{reason}, though {admitted} sampled calls showed no fault. Simplify the "
         "formulas, or accept a weaker verdict with `tested: <reason>`"
     )
-    return failed(Verdict.UNDECIDED, detail)
+    return Report(Verdict.UNDECIDED, detail=detail)

@@ -31,7 +31,8 @@ from .points import (
     show_pair,
 )
 from .samples import Sampler
-from .scalars import is_finite, whole_range
+from .scalars import whole_range
+from .tolerance import EXACT, Tolerance, first_difference
 
 # A fault that shows in the first precision must show again in the second.
 DIGITS = (120, 600)
@@ -53,30 +54,7 @@ class _Probe:
     direction: complex
 
 
-@dataclass(frozen=True)
-class Tolerance:
-    """Relative, but values under the floor count as that large."""
-
-    relative: float = 1e-25
-    floor: float = 1e-5
-
-    def allows(self, x: Any, y: Any) -> bool:
-        if x == y:
-            return is_finite(x)
-        size = max(abs(x), abs(y)) + self.floor
-        return bool(mp.isfinite(x) and abs(x - y) <= self.relative * size)
-
-
-EXACT = Tolerance()
 _SETTLED = Tolerance(1e-9)
-
-
-def _difference(what: str, got: Array, expected: Array, source: str) -> str | None:
-    for at, value in np.ndenumerate(expected) if got is not expected else ():
-        if is_finite(value) and not EXACT.allows(got[at], value):
-            got_text, right_text = show_pair(got[at], value)
-            return f"{place(what, at)} is {got_text}, but {source} {right_text}"
-    return None
 
 
 class Trial:
@@ -201,12 +179,12 @@ class Trial:
         for what, got, right in shapes:
             if got != right:
                 return f"{what} has shape {got}, not {right}"
-        if text := _difference("out", as_one_array(out), expected, "the definition gives"):
-            return text
+        if found := first_difference("out", as_one_array(out), expected):
+            return "{} is {}, but the definition gives {}".format(*found)
         for name, x in subject.inputs(call).items():
             kept, again = (cast(y[name], field_of(x)) for y in (gradients, recomputed))
-            if text := _difference(f"d{name}", again, kept, "the pullback gives"):
-                return f"in the stateless backward, {text}"
+            if found := first_difference(f"d{name}", again, kept):
+                return "in the stateless backward, {} is {}, but in the pullback {}".format(*found)
             self._gradients[name] = kept
         return None
 

@@ -101,7 +101,7 @@ class Sampler:
         if length or knots:
             length = length or _KNOTS
             sizes = _with_long_axes(knots or arrays.values(), length, length)
-        elif self._reach and attempt % 8 == 5:
+        elif self.reaches_far(attempt):
             sizes = _with_long_axes(arrays.values(), self._reach, self._most_entries[1])
         else:
             sizes = self._size_chooser(attempt)
@@ -122,6 +122,10 @@ class Sampler:
             others = (x for x in self._inputs if x in arrays and arrays[x] not in knots)
             call.update({name: np.full_like(call[name], knot) for name in others})
         return call
+
+    def reaches_far(self, attempt: int) -> bool:
+        """Whether this attempt has axes as long as the rule's slices and size tests need."""
+        return bool(self._reach) and attempt % 8 == 5
 
     def _size_chooser(self, attempt: int) -> Callable[[Size], int]:
         random, chosen = self._random, dict[Size, int]()

@@ -14,7 +14,6 @@ from ...support.arrays import Array
 from ..cases import Case
 from ..claims import Subject
 from .arrays import as_array
-from .counterexamples import Tolerance
 from .machine import NumericMachine
 from .points import (
     NO_VALUE,
@@ -27,6 +26,7 @@ from .points import (
     rule_at,
     show_call,
 )
+from .tolerance import Tolerance
 
 _FEWEST_DIGITS = 200
 _STEADY = Tolerance(1e-9, 0.0)

@@ -18,6 +18,7 @@ from ..symbolic.elementwise import cast, elementwise
 from ..symbolic.machine import SymbolicMachine
 from ..symbolic.tensors import Field
 from ..terms import Term
+from ..tuples import over_tuples
 from .grids import Grid, as_grid, by_entry, is_whole, plain
 from .linear import LINEAR, linear
 
@@ -108,26 +109,10 @@ def _cotangent(g: Grid, shape: Any, dtype: Field) -> Grid:
     return in_field(g, max(dtype, Field.REAL))
 
 
-def _zero_gradient(like: Any) -> Any:
-    if isinstance(like, tuple):
-        return tuple(map(_zero_gradient, like))
-    return None if like is None else entrywise("zeros_like", like)
-
-
-def _accumulate(total: Any, more: Any) -> Any:
-    if total is None or more is None:
-        return more if total is None else total
+def _add(total: Any, more: Any) -> Any:
     if isinstance(total, tuple):
-        return tuple(_accumulate(*pair) for pair in zip(total, more, strict=True))
+        raise OutOfReach("the provers add no tuple to an array")
     return entrywise("add", total, more)
-
-
-def _add_at(total: Any, index: Any, more: Any) -> Any:
-    if not isinstance(total, tuple):
-        return linear("add_at", [total, index, more])
-    items = list(total)
-    items[index] = _accumulate(total[index], more)
-    return tuple(items)
 
 
 # These take an array first.
@@ -146,9 +131,11 @@ _ON_ARRAYS: dict[str, Callable[..., Any]] = {
 }
 _OTHERS: dict[str, Callable[..., Any]] = {
     "cotangents": _cotangents,
-    "zero_gradient": _zero_gradient,
-    "accumulate": _accumulate,
-    "add_at": _add_at,
+    **over_tuples(
+        partial(entrywise, "zeros_like"),
+        _add,
+        lambda *args: linear("add_at", [*args]),
+    ),
 }
 
 
