@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from contextvars import copy_context
 from dataclasses import replace
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -18,9 +19,10 @@ from ..verify.verdict import Accuracy, Report, WorstError
 from .errors import Error, Truth
 from .limits import is_within, limits_line
 from .precisions import FLOAT32, FLOAT64, Precision
-from .probes import Probe, probes
+from .probes import Probe, nearly_level, probes
 from .running import OUT, Loaded, by_key, gradient_key, in_precision, quietly, spread, with_dtypes
 
+_FIRST_FAILURES = 2
 _FEWEST_PROBES = 5  # to claim anything; a shape pattern may ask for arrays too large for more
 
 
@@ -43,6 +45,18 @@ def _results(subject: Subject, module: Loaded, call: Case, g: Array) -> Iterator
         x for y in gradients for x in by_key([*inputs], y).items()
     ]
     yield from {(key, np.asarray(x).tobytes()): (key, x) for key, x in pairs}.values()
+
+
+def _not_finite(subject: Subject, cases: Sequence[Case], module: Loaded) -> Iterator[Probe]:
+    """The mildest of many calls that give NaN or infinity. Floats alone find them quickly."""
+
+    def fails(probe: Probe, precision: Precision) -> bool:
+        call, g = as_floats(subject, probe.call, precision), in_precision(probe.g, precision.dtype)
+        return not all(np.isfinite(x).all() for _, x in _results(subject, module, call, g))
+
+    for series in nearly_level(subject, cases):
+        for precision in (FLOAT32, FLOAT64):
+            yield from islice((x for x in series if fails(x, precision)), _FIRST_FAILURES)
 
 
 class _Audit:
@@ -80,7 +94,7 @@ def with_accuracy(
 ) -> Report:
     audits = [_Audit(subject, module, precision) for precision in (FLOAT32, FLOAT64)]
     entrywise = is_elementwise(subject)
-    for probe in probes(subject, cases):
+    for probe in chain(probes(subject, cases), _not_finite(subject, cases, module)):
         try:
             truth = Truth(subject, probe.call, probe.g, entrywise)
         except NotAdmitted:
@@ -104,5 +118,8 @@ def with_accuracy(
         return report
     line = limits_line(subject.program.rule, {audit.name: audit.judged for audit in audits})
     detail = "; ".join(f"in {worst.precision}, {worst.where}" for worst in failing)
-    detail += f". Rewrite the formula, or state its limit in the rule with this line:\n  {line}"
+    detail += (
+        ". Rewrite the formula, or state its limit in the rule. "
+        f"This line leaves out the sampled inputs that fail:\n  {line}"
+    )
     return replace(report, detail=detail, exceeds_limits=True)

@@ -159,7 +159,9 @@ class Truth:
                 break
         assert true is not None
         if not self._entrywise:
-            sizes = np.maximum(sizes, self._largest_term(key, digits))
+            term = self._largest_term(key, digits)
+            # Near a singular point the terms are huge, which must not make a NaN seem avoidable.
+            sizes = np.maximum(sizes, np.where(np.isinf(errors), min(term, 1), term))
             errors = self._errors(got, true, sizes, precision)
             if errors.max(initial=0) <= max(above, precision.rounding):
                 return _worst(key, got, true, errors) if errors.max(initial=0) > above else None

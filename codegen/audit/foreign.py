@@ -1,20 +1,23 @@
 """Tests a backward that vjpgen did not write, at the inputs where a rule says that faults hide."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from functools import lru_cache
-from typing import Any
+from functools import lru_cache, partial
+from typing import Any, Literal
 
 import numpy as np
 from mpmath import mp
 from numpy.typing import DTypeLike
 
+from ..errors import UserError
+from ..optimize.program import Program
 from ..registry.python_rules import PythonRule
 from ..registry.registry import built_in_rules
 from ..registry.rule import Rule
 from ..support.arrays import Array
 from ..verify.cases import Case
 from ..verify.claims import Subject
+from ..verify.corrections import variant
 from ..verify.coverage import groups, is_elementwise
 from ..verify.numeric.arrays import as_array, field_of
 from ..verify.numeric.counterexamples import Trial
@@ -30,32 +33,49 @@ from ..verify.verdict import Verdict
 from ..verify.verify import cases_to_sample, verify
 from .accuracy import as_floats
 from .errors import Truth
-from .examine import program_of
+from .examine import draft, program_of
+from .large_calls import large_calls
 from .limits import is_within
 from .loading import as_rule
 from .precisions import FLOAT32, FLOAT64, Precision, binary
 from .probes import as_real, probes
-from .running import gradient_key, in_precision, quietly
+from .running import Loaded, gradient_key, in_precision, quietly
 
 _CALLS = 96
+
+# Of the inputs and of the cotangent, in memory.
+Orders = tuple[Literal["C", "F"], Literal["C", "F"]]
+_IN_FORTRAN_ORDER: dict[Orders, str] = {("F", "C"): "the inputs", ("C", "F"): "g"}
 
 
 class _Failure(Exception):
     """Not one of the errors that mean a call has no value, so that nothing passes over it."""
 
 
+def _trusted_program(rule: Rule) -> Program | None:
+    """One whose backward may stand for the truth: the rule's own, or else the chain rule's."""
+    program = program_of(rule)
+    if built_in_rules().get(rule.name) is rule or verify(program).verdict is not Verdict.REFUTED:
+        return program
+    with suppress(UserError):
+        derived = program_of(variant(rule, forward=None, backward=None))
+        if verify(derived).verdict is not Verdict.REFUTED:
+            return derived
+    return None
+
+
 @lru_cache(maxsize=16)
 def _prepared(rule: Rule) -> tuple[Subject, list[Case], bool]:
-    """Also whether the rule's own backward may stand for the truth."""
-    subject = Subject(program_of(rule))
+    """Also whether the subject's backward is trusted."""
+    trusted = _trusted_program(rule)
+    subject = Subject(trusted or program_of(rule))
     try:
         cases = cases_to_sample(groups(subject))
     except OutOfReach as reason:
         raise ValueError(f"{rule.name} cannot be sampled: {reason}") from None
     if rule.declaration.spec.complex:  # a proof may let complex inputs stand for real ones
         cases = list({repr(x): x for x in (*(as_real(subject, x) for x in cases), *cases)}.values())
-    is_built_in = built_in_rules().get(rule.name) is rule
-    return subject, cases, is_built_in or verify(subject.program).verdict is not Verdict.REFUTED
+    return subject, cases, trusted is not None
 
 
 def _arguments(rule: Rule, call: Case) -> tuple[list[Any], dict[str, Any]]:
@@ -82,11 +102,12 @@ class _Checker:
         call = as_floats(self._subject, call, self._precision)
         return _Failure(f"{show_call(call, in_precision(g, self._precision.dtype))}: {text}")
 
-    def _gradients(self, call: Case, g: Array) -> dict[str, Array]:
+    def _gradients(self, call: Case, g: Array, orders: Orders = ("C", "C")) -> dict[str, Array]:
         inputs, floats = self._subject.inputs(call), as_floats(self._subject, call, self._precision)
+        floats = converted(self._subject, floats, partial(np.asarray, order=orders[0]))
         args, keywords = _arguments(self._rule, floats)
         self.calls += 1
-        cotangent = in_precision(g, self._precision.dtype)
+        cotangent = np.asarray(in_precision(g, self._precision.dtype), order=orders[1])
         if self._rule.outputs:
             exact = list(converted(self._subject, call).values())
             like = NumericMachine().run(self._subject.definition, exact)[0]
@@ -130,10 +151,12 @@ class _Checker:
             pass
         return is_within(self._subject, call, self._precision.dtype.name)
 
+    def _rounded(self, call: Case) -> Case:
+        dtype, wide = self._precision.dtype, np.dtype(float)
+        return converted(self._subject, call, lambda x: in_precision(in_precision(x, dtype), wide))
+
     def _against_the_definition(self, call: Case) -> None:
-        subject, dtype = self._subject, self._precision.dtype
-        wide = np.dtype(float)
-        call = converted(subject, call, lambda x: in_precision(in_precision(x, dtype), wide))
+        subject, call = self._subject, self._rounded(call)
         trial = Trial(subject, call, self._sampler)
         if not self._is_taken(call, trial.g):
             return
@@ -154,6 +177,39 @@ class _Checker:
         for trial in trials(self._subject, self._cases, _CALLS):
             with suppress(NotAdmitted):
                 self._against_the_definition(trial.call)
+
+    def _is_near(self, gradients: dict[str, Array], expected: Iterable[Array]) -> bool:
+        bound = self._precision.half_the_digits
+        pairs = zip(gradients.values(), expected, strict=True)
+        return all(np.all(np.abs(x - y) <= bound * np.abs(y).max(initial=0)) for x, y in pairs)
+
+    def _confirm(self, call: Case, g: Array, gradients: dict[str, Array], remark: str) -> None:
+        """Fails unless rounding or a kink explains why they are not what was expected."""
+        with suppress(NotAdmitted):
+            for text in self._errors(Truth(self._subject, call, g, entrywise=False), gradients):
+                if Trial(self._subject, call, self._sampler).is_smooth():
+                    raise self._failure(call, g, text + remark)
+
+    def on_large_arrays(self) -> None:
+        """A kernel works in blocks and follows strides, which small arrays do not test.
+
+        Many digits would take too long here, so the rule's own module says where to use them.
+        """
+        subject = self._subject
+        if not (self._is_right and (text := draft(subject.program))):
+            return
+        for drawn, g, expected in large_calls(subject, self._cases, Loaded(text), self._rounded):
+            if not is_within(subject, drawn, self._precision.dtype.name):
+                continue
+            if not self._is_near(gradients := self._gradients(drawn, g), expected):
+                self._confirm(drawn, g, gradients, "")
+            for orders, which in _IN_FORTRAN_ORDER.items():
+                try:
+                    gradients = self._gradients(drawn, g, orders)
+                except _Failure:
+                    continue  # it may refuse such an array
+                if not self._is_near(gradients, expected):
+                    self._confirm(drawn, g, gradients, f", with {which} in Fortran order")
 
     def in_the_tails(self) -> None:
         subject, entrywise = self._subject, is_elementwise(self._subject)
@@ -196,6 +252,7 @@ def check(
     checker = _Checker(found, backward, precisions[np.dtype(dtype)])
     try:
         checker.on_branches()
+        checker.on_large_arrays()
         if tails:
             checker.in_the_tails()
     except _Failure as failure:

@@ -1,6 +1,7 @@
 """The limits of accuracy that a rule states, and the line that would state them."""
 
 import json
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from functools import lru_cache
@@ -20,6 +21,8 @@ from .probes import Probe
 
 # Each probe that was judged, and whether it failed.
 Judged = Sequence[tuple[Probe, bool]]
+
+_FEWEST_IN_A_RANGE = 4
 
 _inlined = lru_cache(maxsize=16)(inline)
 
@@ -69,12 +72,23 @@ def _conditions(name: str, good: list[float], bad: list[float]) -> Iterator[str 
         )
 
 
+def _leaves_room(good: list[float], bad: list[float]) -> bool:
+    """A few lucky points among failures are no range."""
+    high = min((x for x in bad if x >= 1), default=math.inf)
+    low = max((x for x in bad if x <= -1), default=-math.inf)
+    small = [x for x in bad if abs(x) < 1]
+    kept = (x for x in good if low < x < high and not (small and min(small) < x < max(small)))
+    return len({f"{x:.2g}" for x in kept}) >= _FEWEST_IN_A_RANGE
+
+
 def _limit(rule: Rule, judged: Judged) -> str:
     conditions: list[str | None] = []
     for name in dict.fromkeys(probe.name for probe, failed in judged if failed):
         bad = [probe.value for probe, failed in judged if failed and probe.name == name]
         good = [probe.value for probe, _ in judged if probe.name == name and probe.value not in bad]
         if rule.variadic:
+            return "False"
+        if name and not _leaves_room(good, bad):
             return "False"
         if name:
             conditions += _conditions(name, good, bad)

@@ -1,10 +1,11 @@
 """The inputs at which accuracy is judged."""
 
+import heapq
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
+from itertools import cycle, islice
 from random import Random
 from typing import Any
 
@@ -16,9 +17,9 @@ from ..support.arrays import Array
 from ..verify.cases import Case, unknowns
 from ..verify.claims import Subject
 from ..verify.coverage import is_elementwise
-from ..verify.numeric.boundaries import switch_points
 from ..verify.numeric.counterexamples import Trial
 from ..verify.numeric.points import NotAdmitted, converted, with_inputs
+from ..verify.numeric.roots import Line
 from ..verify.numeric.samples import Sampler
 from ..verify.numeric.search import drawn_trials, entries_in
 from ..verify.symbolic.tensors import Field
@@ -41,6 +42,9 @@ _ARRAY_PROBES = 84
 _MOST_ENTRIES = 40
 _LONG_AXIS, _LONGEST_AXIS = 12, 100
 _ON_LONG_AXES = ((1e4, 0), (1e-3, 0), (1e2, 1), (1e4, -1))
+_LEVELS, _SPREADS = np.geomspace(0.01, 9.9e3, 64), (0, 1e-6, 1e-4)
+_LEVEL_DRAWS, _LEVEL_CALLS = 6, 2
+_NOT_FOR_NEGATIVES = ("sqrt", "log", "power", "divide")
 _ARITHMETIC = {x.name for x in PRIMITIVES.values() if x.kind is Kind.ELEMENTWISE} - {"zeros_like"}
 
 
@@ -82,11 +86,15 @@ def _admitted(subject: Subject, calls: Sequence[Case], sampler: Sampler) -> Iter
             yield Trial(subject, call, sampler)
 
 
-def probes(subject: Subject, cases: Sequence[Case]) -> Iterator[Probe]:
+def _real_cases(subject: Subject, cases: Sequence[Case]) -> list[Case]:
     real = [x for x in cases if Field.COMPLEX not in [y.field for y in unknowns(x).values()]]
     real = real or [as_real(subject, case) for case in cases]
-    real = [x for x in real if not any(value is Field.COMPLEX for value in x.values())]
-    return (_over_the_range if is_elementwise(subject) else _scaled)(subject, real)
+    return [x for x in real if not any(value is Field.COMPLEX for value in x.values())]
+
+
+def probes(subject: Subject, cases: Sequence[Case]) -> Iterator[Probe]:
+    draw = _over_the_range if is_elementwise(subject) else _scaled
+    return draw(subject, _real_cases(subject, cases))
 
 
 def as_real(subject: Subject, case: Case) -> Case:
@@ -129,8 +137,8 @@ def _over_the_range(subject: Subject, cases: Sequence[Case]) -> Iterator[Probe]:
         for turn, trial in enumerate(_ordinary_calls(subject, case, sampler)):
             g = np.full(trial.g.shape, 0.75, trial.g.dtype)
             for name, array in subject.inputs(trial.call).items():
-                roots = switch_points(subject, trial.call, g, name, (0,) * array.ndim)
-                near = [x * (1 + y) for x in roots for y in (0, 1e-6, -1e-6, 0.01, -0.01)]
+                roots = Line(subject, trial.call, g, name, (0,) * array.ndim).roots()
+                near = [x.value * (1 + y) for x in roots for y in (0, 1e-6, -1e-6, 0.01, -0.01)]
                 stride = 5 if subject.program.rule.declaration.spec.defaults else 2
                 sizes = sorted(_MAGNITUDES)[turn - 1 :: stride] if turn else _MAGNITUDES
                 values = {array.flat[0], 0.0, *near, *sizes, *(-x for x in sizes)}
@@ -177,3 +185,27 @@ def _scaled(subject: Subject, cases: Sequence[Case]) -> Iterator[Probe]:
             largest = max(np.abs(x).max(initial=0) for x in subject.inputs(found.call).values())
             if largest <= max(_LARGEST_ENTRIES):
                 yield Probe(found.call, found.g, "", float(largest))
+
+
+def nearly_level(subject: Subject, cases: Sequence[Case]) -> Iterator[list[Probe]]:
+    """Series of calls whose entries are almost equal, from small to large.
+
+    A difference of sums may round below zero there, but only by chance, so it takes many tries.
+    """
+    if is_elementwise(subject) or subject.primitives.isdisjoint(_NOT_FOR_NEGATIVES):
+        return
+    drawn = drawn_trials(subject, _real_cases(subject, cases), _LEVEL_DRAWS, Sampler(subject))
+    small = [x for x in drawn if 1 < entries_in(subject, x.call) <= _MOST_ENTRIES]
+
+    def series(trial: Trial, names: list[str]) -> Iterator[Probe]:
+        random, inputs = np.random.default_rng(0), subject.inputs(trial.call)
+        plain = _with_defaults(subject, converted(subject, trial.call, _single))
+        for size, spread in zip(_LEVELS, cycle(_SPREADS)):
+            level = {
+                x: _single(size * random.uniform(1 - spread, 1, inputs[x].shape)) for x in names
+            }
+            yield Probe(with_inputs(subject, plain, level), trial.g, "", float(size))
+
+    for trial in heapq.nlargest(_LEVEL_CALLS, small, key=lambda x: entries_in(subject, x.call)):
+        names = list(subject.inputs(trial.call))
+        yield from ([*series(trial, names[:count])] for count in sorted({1, len(names)}))

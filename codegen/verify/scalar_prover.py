@@ -14,7 +14,7 @@ from .algebra.monomials import Expr
 from .claims import COTANGENT, Claim, Gradient, Stated
 from .normal_form import Values
 from .outcomes import OutOfReach, Unproved
-from .subgradients import Watching, admits, prove_subgradient, shared_kink, ties
+from .subgradients import Watching, admits, is_inner_kink, prove_subgradient, shared_kink, ties
 from .terms import Term
 
 # The sizes that a term sums over, or None for a zero, which fits any.
@@ -136,10 +136,32 @@ def _check_gradient(claim: Claim, gradient: Gradient, left_out: list[Cell], cell
     gaps = [values(gradient.value) - cell.product(g, slope) for slope in slopes]
     if any(map(cell.is_zero, gaps)):
         return
-    if len(gaps) == 1 or cell.is_zero(gaps[0] - gaps[1]):
-        raise Unproved(f"{what} was not shown to equal the derivative")
-    if cell.sign(gaps[0]) * cell.sign(gaps[1]) > 0:
-        raise Unproved(f"{what} was not shown to lie between the slopes beside a kink")
+    is_smooth = len(gaps) == 1 or cell.is_zero(gaps[0] - gaps[1])
+    if not is_smooth and cell.sign(gaps[0]) * cell.sign(gaps[1]) <= 0:
+        return
+    if not _is_mean_of_limits(claim, cell):
+        goal = "equal the derivative" if is_smooth else "lie between the slopes beside a kink"
+        raise Unproved(f"{what} was not shown to {goal}")
+
+
+def _is_mean_of_limits(claim: Claim, cell: Cell) -> bool:
+    """Where kinks cross, as in a clamp at x = low = high, some slopes show along no axis."""
+    try:
+        tied = shared_kink(claim, cell)
+        if not (tied and is_inner_kink(claim, tied, cell)):
+            return False
+        for gradients in _each_backward(claim):
+            prove_subgradient(claim, gradients, tied, cell)
+    except (Pole, OutOfReach, Unproved):
+        return False
+    return True
+
+
+def _each_backward(claim: Claim) -> list[tuple[Gradient, ...]]:
+    """The pullback and the stateless backward may differ in their formulas."""
+    orders = claim.gradients, claim.gradients[::-1]
+    by_name = (sorted({x.name: x for x in order}.items()) for order in orders)
+    return list(dict.fromkeys(tuple(x for _, x in pairs) for pairs in by_name))
 
 
 def _check_stated(claim: Claim, stated: Stated, cell: Cell) -> None:
@@ -155,13 +177,9 @@ def _check_together(claim: Claim, left_out: list[Cell], cell: Cell) -> None:
     values = Values(cell)
     tied = shared_kink(claim, cell) if admits(claim, values) else []
     if tied and all(_one_sided_slopes(claim, name, values) for name in tied):
-        # The pullback and the stateless backward may differ in their formulas.
-        orders = claim.gradients, claim.gradients[::-1]
-        for gradients in dict.fromkeys(
-            tuple(sorted({x.name: x for x in y}.items())) for y in orders
-        ):
+        for gradients in _each_backward(claim):
             try:
-                prove_subgradient(claim, [x for _, x in gradients], tied, cell)
+                prove_subgradient(claim, gradients, tied, cell)
             except (Pole, OutOfReach):
                 left_out.append(cell)
 

@@ -92,14 +92,30 @@ def _have_zero_mean(cell: Cell, gaps: list[Gap]) -> bool:
     return any(weights) and all(map(cell.is_zero, means))
 
 
+def _ways_out(tied: list[str], cell: Cell) -> Iterator[tuple[Nearby, dict[str, Expr]]]:
+    for direction in islice(_directions(len(tied)), _MOST_DIRECTIONS):
+        nearby = Nearby(cell)
+        yield nearby, {name: step * nearby.step for name, step in zip(tied, direction, strict=True)}
+
+
+def is_inner_kink(claim: Claim, tied: list[str], cell: Cell) -> bool:
+    """Whether the definition has values all around it, and no jump."""
+    here = Values(cell)(claim.definition)
+    for nearby, shifts in _ways_out(tied, cell):
+        beside = Values(nearby, shifts)
+        if not admits(claim, beside):
+            return False
+        if not nearby.is_zero(nearby.limit(beside(claim.definition)) - here):
+            return False
+    return True
+
+
 def prove_subgradient(
     claim: Claim, gradients: Sequence[Gradient], tied: list[str], cell: Cell
 ) -> None:
     """Raises OutOfReach where the cells around the kink may be more than were found."""
     here, gaps, complete = Values(cell), list[Gap](), True
-    for direction in islice(_directions(len(tied)), _MOST_DIRECTIONS):
-        nearby = Nearby(cell)
-        shifts = {name: step * nearby.step for name, step in zip(tied, direction, strict=True)}
+    for nearby, shifts in _ways_out(tied, cell):
         if not admits(claim, Values(nearby, shifts)):
             return  # at the domain's edge, each input has just its one slope
         if ties(claim, Watching(nearby, shifts)):

@@ -121,3 +121,20 @@ def test_a_malformed_limit_or_kink_is_reported_with_its_place(here, key, message
     result = vjpgen("verify", "r.yaml")
     assert (result.exit_code, result.stderr[:9]) == (2, "r.yaml:4:")
     assert message in result.stderr
+
+
+def test_a_limit_does_not_hide_a_variance_that_rounds_below_zero():
+    x = np.full(3, 11.1, np.float32)
+    assert np.mean(x * x) - np.mean(x) ** 2 + 1e-5 < 0
+    report = outcome_of(
+        "inputs: {x: n}, definition: 'sqrt(mean((x - mean(x))**2) + 1e-5)', "
+        "forward: 'sqrt(mean(x * x) - mean(x)**2 + 1e-5)', limits: {float32: 'abs(x) <= 990'}"
+    ).report
+    assert not report.passes
+    assert "out is nan" in report.detail
+
+
+def test_a_few_lucky_points_are_not_offered_as_a_limit():
+    forward = "(x + 1000) * (x - 1000) + 999998"
+    report = outcome_of(f"inputs: [x], definition: x * x - 2, forward: '{forward}'").report
+    assert 'limits: {float32: "False",' in report.detail

@@ -156,3 +156,55 @@ def test_an_exception_is_shown_with_its_input_and_kept_as_the_cause():
 def test_a_mistake_is_explained(rule, backward, error, message):
     with pytest.raises(error, match=message):
         vjpgen.check(rule, backward)
+
+
+def centred(g, x, block=None):
+    return g - g[..., :block].sum(-1, keepdims=True) / x.shape[-1]
+
+
+@pytest.mark.parametrize("block", [16, 128, 1024])
+def test_a_kernel_that_stops_after_one_block_fails(block):
+    with pytest.raises(AssertionError, match="true value is"):
+        vjpgen.check(RULES["right_only_for_matrices"], lambda g, x: centred(g, x, block))
+
+
+def test_a_kernel_may_refuse_strides_but_not_ignore_them():
+    def by_memory(g, x):
+        return (np.ravel(g, "K") * np.cos(np.ravel(x, "K"))).reshape(x.shape)
+
+    def refusing(g, x):
+        assert g.flags.c_contiguous and x.flags.c_contiguous
+        return by_memory(g, x)
+
+    vjpgen.check(RULES["off_by_a_millionth"], refusing)
+    with pytest.raises(AssertionError, match="in Fortran order"):
+        vjpgen.check(RULES["off_by_a_millionth"], by_memory)
+
+
+@vjpgen.rule(inputs={"x": "n"})
+def huber_of_norm(x):
+    s = np.sum(x * x)
+    return np.where(s <= 2, s, 2 * np.sqrt(2 * s) - 2)
+
+
+def test_a_boundary_is_met_where_one_entry_alone_would_be_irrational():
+    def backward(g, x, inside):
+        s = np.sum(x * x)
+        return 2 * g * x * (inside(s, 2) + np.where(s > 2, np.sqrt(2 / s), 0))
+
+    vjpgen.check(huber_of_norm, lambda g, x: backward(g, x, np.less_equal))
+    with pytest.raises(AssertionError, match=r"is -?0\.0, but the derivative is"):
+        vjpgen.check(huber_of_norm, lambda g, x: backward(g, x, np.less))
+
+
+def test_a_smooth_rule_is_not_said_to_have_a_kink(tmp_path):
+    path = tmp_path / "rows.yaml"
+    path.write_text("rows: {inputs: {x: n d}, params: {i: {kind: indices}}, definition: 'x[i]'}")
+
+    def loses_repeats(g, x, i):
+        dx = np.zeros_like(x)
+        dx[i] = g
+        return dx
+
+    with pytest.raises(AssertionError, match="but the derivative is"):
+        vjpgen.check(vjpgen.load(path)["rows"], loses_repeats)

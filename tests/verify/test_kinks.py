@@ -109,3 +109,54 @@ def test_a_boundary_that_no_draw_would_hit_is_solved_for(rule):
 def test_sampling_reaches_the_points_that_draws_would_not(fields, right, wrong):
     assert report_of(f'{fields}, backward: "{right}"').verdict is not Verdict.REFUTED
     assert report_of(f'{fields}, backward: "{wrong}"').verdict is Verdict.REFUTED
+
+
+def floored(measure, floor, at_the_floor):
+    return (
+        f"inputs: {{x: n, y: n}}, definition: 'maximum({measure}, {floor})', "
+        f"forward: 's = {measure}; s * (s > {floor}) + {floor} * (s {at_the_floor} {floor})'"
+    )
+
+
+@pytest.mark.parametrize(
+    ("measure", "floor"),
+    [
+        ("sum(x * x)", 3),
+        ("sum(x * x)", 7),
+        ("sum(x * x)", 0.3),
+        ("sum(x * x)", 3e-12),
+        ("sum(exp(x) + exp(y))", 5),
+        ("sum(x * y) / sqrt(sum(x * x) * sum(y * y))", 0.5),
+    ],
+)
+def test_a_boundary_is_met_though_its_points_are_mostly_irrational(measure, floor):
+    assert "out is 0.0, but the definition gives" in report_of(floored(measure, floor, "<")).detail
+    assert report_of(floored(measure, floor, "<=")).verdict is Verdict.PROVED
+
+
+@pytest.mark.parametrize(("value", "passes"), [(0, True), (0.3, False)])
+def test_the_kink_of_a_norm_is_judged_on_a_long_vector(value, passes):
+    # A subgradient at 0 has a norm of at most 1, which 0.3 exceeds from 12 entries on.
+    backward = f"g * where(out > 0, x / out, {value})"
+    rule = f"inputs: {{x: n}}, definition: 'sqrt(sum(x * x))', backward: '{backward}'"
+    assert report_of(rule).passes is passes
+
+
+@pytest.mark.parametrize(
+    ("to_low", "verdict"), [("x < low", Verdict.PROVED), ("x <= low", Verdict.REFUTED)]
+)
+def test_where_kinks_cross_any_limit_is_a_subgradient(to_low, verdict):
+    # At x = low = high no move of x alone changes the output, but (1, 0, 0) is a limit.
+    backward = (
+        "m = maximum(x, low); "
+        f"g * (x >= low) * (m <= high), g * ({to_low}) * (m <= high), g * (m > high)"
+    )
+    clamp = "inputs: [x, low, high], definition: 'minimum(maximum(x, low), high)'"
+    assert report_of(f"{clamp}, backward: '{backward}'").verdict is verdict
+    assert provers_accept(f"{clamp}, backward: '{backward}'") is (verdict is Verdict.PROVED)
+
+
+def test_a_limit_from_across_a_jump_is_no_subgradient():
+    rule = "inputs: [x, y], definition: 'x * (y > 0)', backward: 'g * (y >= 0), 0 * g'"
+    assert report_of(rule).verdict is Verdict.REFUTED
+    assert not provers_accept(rule)

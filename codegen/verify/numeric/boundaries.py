@@ -1,134 +1,92 @@
-"""Solves for the inputs at which a rule switches branch or is singular."""
+"""Calls at which a rule switches branch or is singular."""
 
 import math
-import operator
-from collections.abc import Iterator
-from contextlib import suppress
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import partial
 from random import Random
 from typing import Any
 
 import numpy as np
-from mpmath import mp
 
-from ...ir.primitives import PRIMITIVES, Kind
 from ...registry.spec import ParamKind
 from ...support.arrays import Array
 from ..cases import Case
 from ..claims import Subject
-from .arrays import as_array, each
-from .machine import RememberingMachine
-from .points import NO_VALUE, converted, with_inputs
-from .scalars import plain_fraction
+from .points import converted, with_inputs
+from .roots import Line, Root, with_entry
 
-# For a primitive, the arguments at whose zero it is singular.
-_AT_ZERO = {"divide": 1, **dict.fromkeys(("abs", "sign", "sqrt", "log", "reciprocal", "power"), 0)}
-_MOST_STEPS = 10
-_MOST_SWITCHES = 12
+_LATTICE = (0, 0, 1, 1, 1, -1, 2, 3)
+_LATTICE_STARTS, _MEETINGS = 64, 2
 
 
-class _Reached(Exception):
-    pass
+class Boundaries:
+    """Moves calls onto boundaries, and notes those that only an irrational entry would reach."""
 
+    def __init__(self, subject: Subject) -> None:
+        self._subject = subject
+        self._met = Counter[int]()
+        self._irrational: dict[int, list[tuple[Line, Root]]] = {}
 
-class _Recorder(RememberingMachine):
-    """Notes each pair of values whose difference decides a branch, and stops after `last`."""
+    def _points(self, line: Line) -> list[Any]:
+        roots = line.roots()
+        for root in roots:
+            if root.is_exact:
+                self._met[root.switch] += 1
+            elif isinstance(root.value, float) and root.value:
+                self._irrational.setdefault(root.switch, []).append((line, root))
+        return list(dict.fromkeys(root.value for root in roots))
 
-    pairs: list[tuple[Any, Any]]
-    last: float
+    def _missed(self) -> list[list[tuple[Line, Root]]]:
+        return [found for x, found in self._irrational.items() if self._met[x] < _MEETINGS]
 
-    def apply(self, name: str, args: list[Any]) -> Any:
-        compares = PRIMITIVES[name].kind is Kind.PREDICATE and not name.startswith("logical")
-        if compares or name in ("maximum", "minimum", "clip"):
-            self.pairs += [(args[0], x) for x in args[1:] if x is not None]
-        elif name in _AT_ZERO:
-            self.pairs.append((args[_AT_ZERO[name]], 0))
-        if len(self.pairs) > self.last:
-            raise _Reached
-        return super().apply(name, args)
+    def near(self, call: Case, g: Array, beside: bool) -> Iterator[Case]:
+        """This call with one entry moved onto a boundary or, if asked, beside one.
 
+        Also with an entry of each input on one, where branches meet.
+        """
+        subject, corner = self._subject, call
+        for turn, (name, array) in enumerate(subject.inputs(call).items()):
+            random = Random(array.tobytes())
+            line = Line(subject, call, g, name, random.choice(list(np.ndindex(array.shape))))
+            points = self._points(line)
+            if points:
+                corner = with_entry(subject, corner, name, line.at, random.choice(points))
+                yield from [corner] if turn else []
+            for point in points:
+                near = 1e-9 * (abs(point) or 1)
+                yield from map(
+                    line.call_at, (point, point + near, point - near)[: 3 if beside else 1]
+                )
 
-def _gap(first: Any, second: Any) -> Array:
-    return each(operator.sub, as_array(first), as_array(second))
-
-
-def _short(x: Any) -> float:
-    """A float that stands for this number, if it is a short decimal or a plain fraction."""
-    fraction = plain_fraction(float(x))
-    return float(fraction) if fraction else float(mp.nstr(mp.chop(x, 1e-35), 14))
-
-
-def with_entry(subject: Subject, call: Case, name: str, at: tuple[int, ...], value: Any) -> Case:
-    array = subject.inputs(call)[name].copy()
-    array[at] = value
-    return with_inputs(subject, call, {name: array})
-
-
-def switch_points(
-    subject: Subject, call: Case, g: Array, name: str, at: tuple[int, ...]
-) -> list[Any]:
-    """Values of one entry that put the call on a boundary, found by the secant method."""
-    is_complex = np.iscomplexobj(subject.inputs(call)[name])
-
-    machine = _Recorder()
-
-    def pairs(value: Any, last: float = math.inf) -> list[tuple[Any, Any]]:
-        machine.pairs, machine.last = [], last
-        point = with_entry(subject, exact, name, at, value)
-        args = list(point.values())
-        with suppress(_Reached):
-            for graph in (*subject.domain, subject.definition):
-                machine.run(graph, args)
-            subject.run(machine, subject.program.vjp, point, args, cotangent)
-        return machine.pairs
-
-    def root(which: int, entry: int, known: list[tuple[Any, Any]]) -> Iterator[Any]:
-        for _ in range(_MOST_STEPS):
-            (x0, y0), (x1, y1) = known[-2:]
-            x = x1 - y1 * (x1 - x0) / (y1 - y0)
-            if not abs(x) < 1e300:
+    def on_a_lattice(self, starts: Sequence[tuple[Case, Array]]) -> Iterator[Case]:
+        """Plain calls on the boundaries that were missed: `sum(x * x) == 2` holds at [1, 1]."""
+        subject, random = self._subject, Random(0)
+        for turn in range(_LATTICE_STARTS if starts else 0):
+            if not (missed := self._missed()):
                 return
-            has_settled = abs(x - x1) < 1e-16 * abs(x)
-            if has_settled or (y := _gap(*pairs(x, which)[which]).flat[entry]) == 0:
-                parts = [_short(x.real), _short(x.imag)]
-                yield complex(*parts) if is_complex else parts[0]
-                return
-            known.append((x, y))
-
-    found: list[Any] = []
-    with mp.workdps(50), suppress(*NO_VALUE):
-        exact, cotangent = converted(subject, call), as_array(g)
-        start = subject.inputs(exact)[name][at]
-        starts, switches = (start, start + mp.mpf(3) / 32), {}
-        for which, (here, there) in enumerate(zip(*map(pairs, starts), strict=False)):
-            if all(map(operator.is_, here, there)):  # the entry has no part in it
+            known, largest = max(random.choice(missed), key=lambda x: abs(x[1].value))
+            like, g = random.choice(starts)
+            exponent = math.floor(math.log10(abs(largest.value))) * (turn % 2)
+            call = converted(subject, like, partial(_on_lattice, random, exponent))
+            if (array := subject.inputs(call).get(known.name)) is None:
                 continue
-            first, second = _gap(*here), _gap(*there)
-            for entry in np.flatnonzero(np.ravel(first != second))[:1]:
-                switches[first.flat[entry], second.flat[entry]] = which, entry
-        chosen = Random(0).sample(list(switches.items()), min(len(switches), _MOST_SWITCHES))
-        for values, (which, entry) in chosen:
-            with suppress(*NO_VALUE):
-                found += root(which, entry, list(zip(starts, values, strict=True)))
-    return list(dict.fromkeys(found))
+            at = (0,) * array.ndim
+            array[at] = largest.value
+            line = Line(subject, call, g, known.name, at)
+            for root in line.roots(only=largest.switch):
+                if root.is_exact:
+                    self._met[root.switch] += 1
+                    yield line.call_at(root.value)
+
+    def irrational(self) -> list[tuple[Line, Root]]:
+        """Points of the boundaries that no call of floats has met."""
+        return [pair for found in self._missed() for pair in found[:_MEETINGS]]
 
 
-def at_boundaries(subject: Subject, call: Case, g: Array, beside: bool) -> Iterator[Case]:
-    """Calls that differ from this in one entry, which is on a boundary or, if asked, beside one.
-
-    Also those with an entry of each input on one, where branches meet.
-    """
-    corner = call
-    for turn, (name, array) in enumerate(subject.inputs(call).items()):
-        random = Random(array.tobytes())
-        at = random.choice(list(np.ndindex(array.shape)))
-        points = switch_points(subject, call, g, name, at)
-        if points:
-            corner = with_entry(subject, corner, name, at, random.choice(points))
-            yield from [corner] if turn else []
-        for point in points:
-            near = 1e-9 * (abs(point) or 1)
-            for value in (point, point + near, point - near)[: 3 if beside else 1]:
-                yield with_entry(subject, call, name, at, value)
+def _on_lattice(random: Random, exponent: int, like: Array) -> Array:
+    entries = [float(f"{random.choice(_LATTICE)}e{exponent}") for _ in like.flat]
+    return np.array(entries, like.dtype).reshape(like.shape)
 
 
 def degenerate_calls(subject: Subject, call: Case) -> Iterator[Case]:

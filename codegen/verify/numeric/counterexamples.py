@@ -14,7 +14,13 @@ from ..cases import Case
 from ..claims import CALL_ERRORS, Subject
 from ..coverage import is_elementwise
 from .arrays import as_array, cast, field_of
-from .kinks import MOST_COORDINATES, Backward, outside_subdifferential, stated_values
+from .kinks import (
+    MOST_COORDINATES,
+    Backward,
+    is_mean_of_limits,
+    outside_subdifferential,
+    stated_values,
+)
 from .machine import RememberingMachine
 from .outputs import shapes_of
 from .points import (
@@ -30,8 +36,9 @@ from .points import (
     show_call,
     show_pair,
 )
+from .roots import Line, Root
 from .samples import Sampler
-from .scalars import whole_range
+from .scalars import is_finite, whole_range
 from .tolerance import EXACT, Tolerance, first_difference
 
 # A fault that shows in the first precision must show again in the second.
@@ -58,12 +65,21 @@ _SETTLED = Tolerance(1e-9)
 
 
 class Trial:
-    """One call. Raises NotAdmitted unless the definition takes it."""
+    """One call. Raises NotAdmitted unless the definition takes it.
+
+    With `irrational`, one of its entries stands for that root, which no float holds.
+    """
 
     was_solved_for = False  # to lie on or beside a boundary
 
-    def __init__(self, subject: Subject, call: Case, sampler: Sampler) -> None:
-        self._subject = subject
+    def __init__(
+        self,
+        subject: Subject,
+        call: Case,
+        sampler: Sampler,
+        irrational: tuple[Line, Root] | None = None,
+    ) -> None:
+        self._subject, self._irrational = subject, irrational
         self.call = call
         self._inputs = subject.inputs(call)
         self._points: dict[int, tuple[Case, Array]] = {}
@@ -107,11 +123,14 @@ class Trial:
             gradients = backward(self.g)
             while probes:
                 if text := self._judge(probes[0], gradients, tolerance):
-                    return f"{show_call(self.call, self.g)}: {text}"
+                    return f"{self._shown(self.g)}: {text}"
                 del probes[0]
-            return self._stated_fault(gradients, tolerance) or self._joint_fault(
-                backward, gradients, tolerance is EXACT
-            )
+            if text := self._stated_fault(gradients, tolerance):
+                return text
+            text = self._joint_fault(backward, gradients, tolerance is EXACT)
+            if text and entries < _MOST_ENTRIES_SEARCHED:  # one wrong entry says it more plainly
+                return self.fault_of(backward, tolerance, _MOST_ENTRIES_SEARCHED) or text
+            return text
 
         return self._confirmed(first_fault)
 
@@ -143,10 +162,20 @@ class Trial:
             return None
         return text
 
+    def _shown(self, g: Array) -> str:
+        if not self._irrational:
+            return show_call(self.call, g)
+        entry = place(self._irrational[0].name, self._irrational[0].at)
+        return f"{show_call(self.call, g)} ({entry} is rounded from a point on a boundary)"
+
     def _here(self) -> tuple[Case, Array]:
         """The call and the definition's value, in the current precision."""
         if mp.dps not in self._points:
-            call = converted(self._subject, self.call)
+            call = (
+                Line.exactly_at(*self._irrational)
+                if self._irrational
+                else converted(self._subject, self.call)
+            )
             self._points[mp.dps] = call, definition_at(self._subject, call)
         return self._points[mp.dps]
 
@@ -158,7 +187,7 @@ class Trial:
 
     def _forward_fault(self) -> str | None:
         text = self._run_the_rule()
-        return text and f"{show_call(self.call, self.g)}: {text}"
+        return text and f"{self._shown(self.g)}: {text}"
 
     def _run_the_rule(self) -> str | None:
         """Notes the gradients, and says what is wrong apart from their values."""
@@ -235,6 +264,11 @@ class Trial:
             low <= got <= high if bounded else self._has_kink(slopes, probe.direction)
         ):
             return None
+        # Where kinks cross, as in a clamp at x = low = high, some slopes show along no axis.
+        if bounded and len(arrays) > 1 and all(is_finite(x.item()) for x in gradients.values()):
+            here = self._subject, *self._here(), self.g
+            if not self.is_smooth() and is_mean_of_limits(*here, gradients, tolerance is EXACT):
+                return None
         if EXACT.allows(low, high):
             got_text, right_text = show_pair(got, low)
             return f"{what} is {got_text}, but the derivative is {right_text}"
@@ -289,7 +323,7 @@ class Trial:
             if not tolerance.allows(gradients[name][at], value):
                 got_text, right_text = show_pair(gradients[name][at], value)
                 return (
-                    f"{show_call(self.call, self.g)}: {place(f'd{name}', at)} is {got_text}, "
+                    f"{self._shown(self.g)}: {place(f'd{name}', at)} is {got_text}, "
                     f"but where {text} the rule states {right_text}"
                 )
         return None
@@ -305,4 +339,4 @@ class Trial:
         found = outside_subdifferential(
             self._subject, *self._here(), backward, self.g, gradients, is_exact
         )
-        return f"{show_call(self.call, found[0])}: {found[1]}" if found else None
+        return f"{self._shown(found[0])}: {found[1]}" if found else None

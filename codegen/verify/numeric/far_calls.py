@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import cycle, product
 from random import Random
 from typing import Any
@@ -12,13 +13,17 @@ from ...registry.spec import ParamKind
 from ...support.patterns import alternatives
 from ..cases import Case, Unknown, substituted, unknowns
 from ..claims import COTANGENT, Subject
+from ..coverage import is_elementwise
 from ..symbolic.dims import UNIT, as_dim, named
-from .points import with_inputs
+from ..symbolic.tensors import Field
+from .kinks import MOST_COORDINATES
+from .points import converted, with_inputs
 from .samples import Sampler
 
 _HIGHEST_RANK = 9
 _LONGEST_AXIS = 5000
 _MANY_TIES = (4, 7, 12)
+_ROOTS = ("sqrt", "power", "euclidean_norm", "power_norm", "cdist")
 _MAGNITUDES = (1e-40, 1e-20, 1e-9, 1e-4, 0.01, 15.0, 50.0, 130.0, 450.0, 1e4, 1e6, 1e12, 1e30)
 
 
@@ -64,6 +69,18 @@ def long_calls(subject: Subject, cases: Sequence[Case], sampler: Sampler) -> Ite
             call = sampler.call(long, 1)
             ties = {name: np.ones_like(x) for name, x in subject.inputs(call).items()}
             yield with_inputs(subject, call, ties) if length in _MANY_TIES else call
+
+
+def round_kinks(subject: Subject, cases: Sequence[Case], sampler: Sampler) -> Iterator[Case]:
+    """Where a norm or a spread of many entries is 0. A value that suits a few may not suit them."""
+    if subject.primitives.isdisjoint(_ROOTS) or is_elementwise(subject):
+        return
+    for case in _largest(cases)[-1:]:
+        fields = [x.field for x in subject.inputs(case).values()]
+        length = MOST_COORDINATES // (len(fields) + fields.count(Field.COMPLEX))
+        call = sampler.call(case, 1, max(length, 2))
+        for value in (0, 1):
+            yield converted(subject, call, partial(np.full_like, fill_value=value))
 
 
 def _magnitudes(constants: Sequence[float]) -> list[float]:

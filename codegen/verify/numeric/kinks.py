@@ -171,6 +171,20 @@ def _refutation(around: _Surroundings, claimed: Array, least: float) -> str | No
     return None
 
 
+def is_mean_of_limits(
+    subject: Subject, call: Case, out: Array, g: Array, gradients: dict[str, Array], is_exact: bool
+) -> bool:
+    """Whether they are shown to be a subgradient, at a point with no edge or jump beside it."""
+    around = _Surroundings(subject, call, out, g)
+    directions = [around.anywhere() for _ in range(_LAST_TRIES)]
+    try:
+        axes = np.eye(around.size)
+        limits = [np.array([around.slope(x, axis) for axis in axes]) for x in directions]
+    except NotAdmitted:
+        return False
+    return _excess(around.flat(gradients), limits, _FINE_MARGIN if is_exact else _MARGIN) is None
+
+
 def outside_subdifferential(
     subject: Subject,
     call: Case,

@@ -2,7 +2,7 @@
 
 import heapq
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -11,9 +11,9 @@ import numpy as np
 
 from ..cases import Case
 from ..claims import Subject
-from .boundaries import at_boundaries, degenerate_calls
+from .boundaries import Boundaries, degenerate_calls
 from .counterexamples import Trial
-from .far_calls import long_calls, scaled_calls
+from .far_calls import long_calls, round_kinks, scaled_calls
 from .points import NotAdmitted, show_call
 from .samples import Sampler
 from .slight_faults import slight_fault
@@ -56,7 +56,7 @@ def drawn_trials(
 
 
 def _on_boundaries(
-    subject: Subject, starts: Sequence[Trial], wanted: int, sampler: Sampler
+    subject: Subject, cases: Sequence[Case], starts: Sequence[Trial], wanted: int, sampler: Sampler
 ) -> Iterator[Trial]:
     sizes = [entries_in(subject, x.call) for x in starts]
     # A shape pattern may allow nothing smaller, and then fewer calls must do.
@@ -64,25 +64,37 @@ def _on_boundaries(
     small = [x for x, size in zip(starts, sizes, strict=True) if size <= most]
     count = math.ceil(wanted // 4 * _MOST_ENTRIES_AT_BOUNDARIES / most)
     largest = heapq.nlargest(1, small or starts, key=lambda x: entries_in(subject, x.call))
+    boundaries, seen = Boundaries(subject), set[str]()
+
+    def admitted(calls: Iterable[Case]) -> Iterator[Trial]:
+        for call in calls:
+            if (text := show_call(call, None)) not in seen:
+                seen.add(text)
+                with suppress(NotAdmitted):
+                    yield Trial(subject, call, sampler)
+
+    is_thorough = wanted > _FEWEST_FOR_DEGENERATE
     groups = chain(
-        (degenerate_calls(subject, x.call) for x in largest if wanted > _FEWEST_FOR_DEGENERATE),
-        (at_boundaries(subject, x.call, x.g, turn < 3) for turn, x in enumerate(small[:count])),
+        (degenerate_calls(subject, x.call) for x in largest if is_thorough),
+        (boundaries.near(x.call, x.g, turn < 3) for turn, x in enumerate(small[:count])),
     )
-    seen = set()
-    for call in chain.from_iterable(groups):
-        if (text := show_call(call, None)) not in seen:
-            seen.add(text)
+    yield from islice(admitted(chain.from_iterable(groups)), wanted)
+    if is_thorough and subject.is_quick:
+        several = [(x.call, x.g) for x in small if entries_in(subject, x.call) > 1]
+        yield from admitted(boundaries.on_a_lattice(several))
+        for line, root in boundaries.irrational():
             with suppress(NotAdmitted):
-                yield Trial(subject, call, sampler)
+                yield Trial(subject, line.call_at(root.value), sampler, (line, root))
+        yield from admitted(round_kinks(subject, cases, sampler))
 
 
 def trials(subject: Subject, cases: Sequence[Case], wanted: int) -> Iterator[Trial]:
-    """Drawn calls, and then up to as many again that were moved onto the rule's boundaries."""
+    """Drawn calls, and then about as many again that were moved onto the rule's boundaries."""
     sampler, drawn = Sampler(subject), []
     for trial in drawn_trials(subject, cases, wanted, sampler):
         drawn.append(trial)
         yield trial
-    for trial in islice(_on_boundaries(subject, drawn, wanted, sampler), wanted):
+    for trial in _on_boundaries(subject, cases, drawn, wanted, sampler):
         trial.was_solved_for = True
         yield trial
 
