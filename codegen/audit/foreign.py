@@ -1,6 +1,6 @@
 """Tests a backward that vjpgen did not write, at the inputs where a rule says that faults hide."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import lru_cache, partial
 from typing import Any, Literal
@@ -34,7 +34,7 @@ from ..verify.verify import cases_to_sample, verify
 from .accuracy import as_floats
 from .errors import Truth
 from .examine import draft, program_of
-from .large_calls import large_calls
+from .large_calls import LargeCall, large_calls
 from .limits import is_within
 from .loading import as_rule
 from .precisions import FLOAT32, FLOAT64, Precision, binary
@@ -102,15 +102,18 @@ class _Checker:
         call = as_floats(self._subject, call, self._precision)
         return _Failure(f"{show_call(call, in_precision(g, self._precision.dtype))}: {text}")
 
-    def _gradients(self, call: Case, g: Array, orders: Orders = ("C", "C")) -> dict[str, Array]:
+    def _gradients(
+        self, call: Case, g: Array, like: Any = None, orders: Orders = ("C", "C")
+    ) -> dict[str, Array]:
         inputs, floats = self._subject.inputs(call), as_floats(self._subject, call, self._precision)
         floats = converted(self._subject, floats, partial(np.asarray, order=orders[0]))
         args, keywords = _arguments(self._rule, floats)
         self.calls += 1
         cotangent = np.asarray(in_precision(g, self._precision.dtype), order=orders[1])
         if self._rule.outputs:
-            exact = list(converted(self._subject, call).values())
-            like = NumericMachine().run(self._subject.definition, exact)[0]
+            if like is None:  # the outputs, for their shapes
+                exact = list(converted(self._subject, call).values())
+                like = NumericMachine().run(self._subject.definition, exact)[0]
             cotangent = parted(
                 cotangent, like, lambda x, out: x if field_of(out) is Field.COMPLEX else x.real
             )
@@ -151,12 +154,9 @@ class _Checker:
             pass
         return is_within(self._subject, call, self._precision.dtype.name)
 
-    def _rounded(self, call: Case) -> Case:
-        dtype, wide = self._precision.dtype, np.dtype(float)
-        return converted(self._subject, call, lambda x: in_precision(in_precision(x, dtype), wide))
-
     def _against_the_definition(self, call: Case) -> None:
-        subject, call = self._subject, self._rounded(call)
+        subject, dtype, wide = self._subject, self._precision.dtype, FLOAT64.dtype
+        call = converted(subject, call, lambda x: in_precision(in_precision(x, dtype), wide))
         trial = Trial(subject, call, self._sampler)
         if not self._is_taken(call, trial.g):
             return
@@ -178,17 +178,15 @@ class _Checker:
             with suppress(NotAdmitted):
                 self._against_the_definition(trial.call)
 
-    def _is_near(self, gradients: dict[str, Array], expected: Iterable[Array]) -> bool:
-        bound = self._precision.half_the_digits
-        pairs = zip(gradients.values(), expected, strict=True)
-        return all(np.all(np.abs(x - y) <= bound * np.abs(y).max(initial=0)) for x, y in pairs)
-
-    def _confirm(self, call: Case, g: Array, gradients: dict[str, Array], remark: str) -> None:
-        """Fails unless rounding or a kink explains why they are not what was expected."""
+    def _confirm(self, large: LargeCall, gradients: dict[str, Array], remark: str) -> None:
+        """Fails unless they are as expected, or rounding or a kink explains why not."""
+        subject, call, g = self._subject, large.call, large.g
+        if large.agrees(gradients.values(), self._precision):
+            return
         with suppress(NotAdmitted):
-            for text in self._errors(Truth(self._subject, call, g, entrywise=False), gradients):
-                if Trial(self._subject, call, self._sampler).is_smooth():
-                    raise self._failure(call, g, text + remark)
+            text = next(self._errors(Truth(subject, call, g, entrywise=False), gradients), None)
+            if text and Trial(subject, call, self._sampler).is_smooth():
+                raise self._failure(call, g, text + remark)
 
     def on_large_arrays(self) -> None:
         """A kernel works in blocks and follows strides, which small arrays do not test.
@@ -198,18 +196,16 @@ class _Checker:
         subject = self._subject
         if not (self._is_right and (text := draft(subject.program))):
             return
-        for drawn, g, expected in large_calls(subject, self._cases, Loaded(text), self._rounded):
-            if not is_within(subject, drawn, self._precision.dtype.name):
+        for large in large_calls(subject, self._cases, Loaded(text)):
+            if not is_within(subject, large.call, self._precision.dtype.name):
                 continue
-            if not self._is_near(gradients := self._gradients(drawn, g), expected):
-                self._confirm(drawn, g, gradients, "")
+            self._confirm(large, self._gradients(large.call, large.g, large.out), "")
             for orders, which in _IN_FORTRAN_ORDER.items():
                 try:
-                    gradients = self._gradients(drawn, g, orders)
+                    gradients = self._gradients(large.call, large.g, large.out, orders)
                 except _Failure:
                     continue  # it may refuse such an array
-                if not self._is_near(gradients, expected):
-                    self._confirm(drawn, g, gradients, f", with {which} in Fortran order")
+                self._confirm(large, gradients, f", with {which} in Fortran order")
 
     def in_the_tails(self) -> None:
         subject, entrywise = self._subject, is_elementwise(self._subject)

@@ -1,8 +1,10 @@
 """Calls with axes longer than a kernel's blocks, and the gradients that a module gives there."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 from mpmath import mp
@@ -11,17 +13,19 @@ from ..support.arrays import Array
 from ..verify.cases import Case, substituted, unknowns
 from ..verify.claims import CALL_ERRORS, Subject
 from ..verify.coverage import is_elementwise
+from ..verify.numeric.outputs import joined
 from ..verify.numeric.points import converted, is_in_domain
 from ..verify.numeric.samples import Sampler
 from ..verify.symbolic.dims import as_dim, named
 from ..verify.symbolic.tensors import Field
-from .running import Loaded, by_key, quietly, spread, with_dtypes
+from .accuracy import as_floats
+from .precisions import FLOAT32, FLOAT64, Precision
+from .running import Loaded, by_key, in_precision, quietly, spread
 
 # Each leaves a remainder after blocks of any usual size.
 _LENGTHS = (3, 35, 259, 1031)
 _MOST_ENTRIES, _MOST_IF_SLOW = 9000, 250
 _CASES, _AXES = 4, 3
-_STYLES = (0, 1, 4)  # the sampler's attempts that give any sign, positive and small entries
 
 
 def _lengthened(subject: Subject, cases: Sequence[Case]) -> Iterator[Case]:
@@ -45,31 +49,69 @@ def _lengthened(subject: Subject, cases: Sequence[Case]) -> Iterator[Case]:
                     yield sized
 
 
-def large_calls(
-    subject: Subject, cases: Sequence[Case], module: Loaded, rounded: Callable[[Case], Case]
-) -> Iterator[tuple[Case, Array, list[Array]]]:
-    """Each with a cotangent and its gradients in float64. No two entries tie."""
+@dataclass(frozen=True)
+class LargeCall:
+    """With the output and the gradients that the rule's module gives in float64."""
+
+    call: Case
+    g: Array
+    out: Any
+    gradients: list[Array]
+
+    def agrees(self, gradients: Iterable[Array], precision: Precision) -> bool:
+        bound, pairs = precision.half_the_digits, zip(gradients, self.gradients, strict=True)
+        return all(np.all(np.abs(x - y) <= bound * np.abs(y).max(initial=0)) for x, y in pairs)
+
+
+def _definite(x: Array) -> Array:
+    if x.ndim < 2 or x.shape[-1] != x.shape[-2]:
+        return x
+    return np.asarray(x + x.mT.conj() + 8 * x.shape[-1] * np.eye(x.shape[-1]))
+
+
+def _run(subject: Subject, module: Loaded, call: Case, sampler: Sampler) -> LargeCall | None:
+    """None unless float32 gives the same, so that no rounding or order of ties decides it."""
+    rule, names = subject.program.rule, [*subject.inputs(call)]
+    args, keywords = spread(rule, as_floats(subject, call, FLOAT64))
+    out = module.namespace["forward"](*args, **keywords)
+    flat = joined(out)
+    if np.size(flat) > _MOST_ENTRIES:
+        return None
+    g = sampler.cotangent(np.shape(flat), Field.COMPLEX if np.iscomplexobj(flat) else Field.REAL)
+
+    def gradients(precision: Precision) -> list[Array]:
+        args, keywords = spread(rule, as_floats(subject, call, precision))
+        found = module["backward"](in_precision(g, precision.dtype), *args, **keywords)
+        return [*by_key(names, found).values()]
+
+    large = LargeCall(call, g, out, gradients(FLOAT64))
+    return large if large.agrees(gradients(FLOAT32), FLOAT32) else None
+
+
+def large_calls(subject: Subject, cases: Sequence[Case], module: Loaded) -> Iterator[LargeCall]:
+    """Their entries seldom tie, and float32 holds them exactly."""
     sampler, random = Sampler(subject), np.random.default_rng(0)
 
-    def untied(x: Array) -> Array:
-        return np.asarray(x * random.uniform(0.9, 1, x.shape))
+    def untied(adjust: Callable[[Array], Array], x: Array) -> Array:
+        moved = adjust(x * random.uniform(0.9, 1, x.shape))
+        return in_precision(in_precision(moved, FLOAT32.dtype), FLOAT64.dtype)
 
-    def run(call: Case) -> tuple[Array, list[Array]]:
-        args, keywords = spread(subject.program.rule, with_dtypes(call, np.dtype(float)))
-        out, pullback = module["vjp"](*args, **keywords)
-        g = sampler.cotangent(np.shape(out), Field.COMPLEX if np.iscomplexobj(out) else Field.REAL)
-        return g, [*by_key([*subject.inputs(call)], pullback(g)).values()]
-
+    # The sampler's attempts that give entries of any sign, positive ones and small ones.
+    styles: list[tuple[int, Callable[[Array], Array]]] = [
+        (0, np.asarray),
+        (1, np.asarray),
+        (4, np.asarray),
+        (0, _definite),
+    ]
     for case in _lengthened(subject, cases):
-        for style in _STYLES:
-            call = rounded(converted(subject, sampler.call(case, style), untied))
+        for attempt, adjust in styles:
+            call = converted(subject, sampler.call(case, attempt), partial(untied, adjust))
             try:
                 with quietly(), mp.workdps(20):
-                    if not is_in_domain(subject, converted(subject, call)):
-                        continue
-                    g, gradients = run(call)
+                    large = _run(subject, module, call, sampler)
+                    is_taken = large and is_in_domain(subject, converted(subject, call))
             except CALL_ERRORS:
                 continue
-            if g.size <= _MOST_ENTRIES and all(np.isfinite(x).all() for x in gradients):
-                yield call, g, gradients
+            if large and is_taken:
+                yield large
                 break

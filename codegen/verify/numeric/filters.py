@@ -19,7 +19,10 @@ def _differences(x: Array, n: int, axis: Any, length: int, lagging: bool) -> Arr
     weights = {k - n * lagging: (-1) ** (n - k) * math.comb(n, k) for k in range(n + 1)}
 
     def lane(values: list[Any]) -> list[Any]:
-        rows = ([weights.get(j - i, 0) * y for j, y in enumerate(values)] for i in range(count))
+        rows = (
+            [weight * values[i + k] for k, weight in weights.items() if 0 <= i + k < len(values)]
+            for i in range(count)
+        )
         return [zero + scalars.add(*row) for row in rows]
 
     return along(lane, axis, x)
