@@ -33,7 +33,7 @@ An input that is left out has no gradient, and its default: `loc = 0`, `scale = 
 Domain: a > 0 and b > 0 and scale > 0.
 
 Not proved (Its proof splits on both shapes at both ends, and would take too long). Only
-tested, at sampled points: 187 calls in 120-digit arithmetic, on small arrays.
+tested, at sampled points: 188 calls in 120-digit arithmetic, on small arrays.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Large arrays run in blocks, which is tested in float64.
