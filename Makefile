@@ -40,6 +40,7 @@ bench: .venv-bench/.installed
 	mkdir -p generated/_support
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/python -m compileall -q codegen
 	touch $@
 
 .venv-bench/.installed: pyproject.toml
