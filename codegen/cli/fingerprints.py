@@ -23,6 +23,11 @@ from ..verify.claims import Subject
 _LIBRARIES = ("black", "jinja2", "mpmath", "numpy", "scipy", "sympy")
 # A formula counts by its graph, and the other two are only shown or tested.
 _WORDING = {"definition", "forward", "backward", "summary", "examples"}
+# The passes bring in these operations, which no formula need name.
+_OF_PASSES = (
+    *("add", "subtract", "multiply", "times", "divide", "maximum", "minimum"),
+    *("append", "getitem", "as_dtype", "copy", "unbroadcast", "unbroadcast_copy"),
+)
 
 
 def digest(*parts: str) -> str:
@@ -74,16 +79,20 @@ def _of_text(rule: Rule) -> str:
     return digest(_of_vjpgen(), rule.declaration.origin, repr(rule.declaration.spec))
 
 
-def of_sources(rule: Rule) -> str:
-    """Quick to compute. It changes with every rule that could have a part in this one."""
-    # The passes bring in operations that no formula names.
-    internal = (x for x in built_in_rules().values() if not x.declaration.spec.module)
-    waiting, found = [rule, built_in_rules()["add"], *internal], set[Rule]()
+def rules_behind(rule: Rule) -> set[Rule]:
+    """Itself, and every rule that could have a part in it."""
+    waiting, found = [rule, *filter(None, map(built_in_rules().get, _OF_PASSES))], set[Rule]()
     while waiting:
         if (used := waiting.pop()) not in found:
             found.add(used)
             waiting += _of_formulas(used)[1]
-    return digest(_of_text(rule), _of_formulas(rule)[0], *sorted(_of_formulas(x)[0] for x in found))
+    return found
+
+
+def of_sources(rule: Rule) -> str:
+    """Quick to compute. It changes with every rule behind this one."""
+    behind = sorted(_of_formulas(x)[0] for x in rules_behind(rule))
+    return digest(_of_text(rule), _of_formulas(rule)[0], *behind)
 
 
 def of_program(program: Program) -> str:

@@ -2,12 +2,16 @@
 
 import shutil
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from commands import CUBE, files_in, vjpgen
 
+from vjpgen.audit.examine import draft, program_of
+from vjpgen.autodiff import activity
 from vjpgen.cli import fingerprints, pipeline
 from vjpgen.emit import module
+from vjpgen.registry.registry import built_in_rules
 
 SHIFTED = "shifted: {inputs: [x], definition: cube(x + 1)}\n"
 WRITTEN = "written: {inputs: [x], definition: cube(x), backward: 3 * g * x * x}\n"
@@ -113,3 +117,21 @@ def test_check_neither_reads_nor_writes_the_cache(verified):
     shutil.rmtree(CACHE)
     verified("gen", "r.yaml", "--check")
     assert not CACHE.exists()
+
+
+def test_every_rule_that_the_passes_consult_is_in_the_fingerprint(monkeypatch):
+    rules, seen = built_in_rules(), set()
+    for rule in list(rules.values())[::4]:
+        watched = mock.Mock(wraps=rules)
+        monkeypatch.setattr(activity, "built_in_rules", lambda watched=watched: watched)
+        draft(program_of(rule))
+        consulted = {rules.get(call.args[0]) for call in watched.get.call_args_list} - {None}
+        assert consulted <= fingerprints.rules_behind(rule), rule.name
+        seen |= consulted
+    assert rules["multiply"] in seen
+
+
+def test_a_built_in_is_not_behind_rules_that_do_not_use_it():
+    rules = built_in_rules()
+    assert rules["sin"] in fingerprints.rules_behind(rules["cos"])
+    assert rules["sin"] not in fingerprints.rules_behind(rules["softmax"])
