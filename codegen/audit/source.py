@@ -3,9 +3,9 @@
 from dataclasses import replace
 from itertools import chain
 
-from ..verify.numeric.counterexamples import DIGITS
 from ..verify.numeric.samples import Sampler
 from ..verify.numeric.search import drawn_trials
+from ..verify.numeric.tolerance import DIGITS
 from ..verify.scope import listed
 from ..verify.verdict import Report, Verdict
 from ..verify.verify import Verification

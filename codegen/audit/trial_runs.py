@@ -10,7 +10,7 @@ from mpmath import mp
 from ..verify.cases import Case
 from ..verify.claims import Subject
 from ..verify.numeric.arrays import as_array
-from ..verify.numeric.counterexamples import DIGITS, Trial
+from ..verify.numeric.counterexamples import Trial
 from ..verify.numeric.machine import RememberingMachine
 from ..verify.numeric.points import (
     NO_VALUE,
@@ -23,7 +23,7 @@ from ..verify.numeric.points import (
     show_call,
     show_pair,
 )
-from ..verify.numeric.tolerance import EXACT, first_difference
+from ..verify.numeric.tolerance import DIGITS, EXACT, first_difference
 from .accuracy import as_floats
 from .errors import Truth
 from .matching import pairs, requests

@@ -11,7 +11,7 @@ from ..verify.cases import Case
 from ..verify.claims import CALL_ERRORS, Subject
 from ..verify.coverage import groups
 from ..verify.deadline import OutOfTime, deadline
-from ..verify.numeric.counterexamples import DIGITS
+from ..verify.numeric.tolerance import DIGITS
 from ..verify.outcomes import OutOfReach, Unproved
 from ..verify.verify import cases_to_sample
 from .dossier import Dossier

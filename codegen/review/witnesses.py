@@ -12,7 +12,7 @@ from ..audit.running import OUT, gradient_key
 from ..support.arrays import Array
 from ..verify.cases import Case, unknowns
 from ..verify.numeric.arrays import as_array
-from ..verify.numeric.counterexamples import DIGITS, Trial
+from ..verify.numeric.counterexamples import Trial
 from ..verify.numeric.machine import NumericMachine
 from ..verify.numeric.outputs import is_several, parted, shapes_of
 from ..verify.numeric.points import (
@@ -26,7 +26,7 @@ from ..verify.numeric.points import (
     show_pair,
 )
 from ..verify.numeric.search import trials
-from ..verify.numeric.tolerance import EXACT
+from ..verify.numeric.tolerance import DIGITS, EXACT
 from .pairing import Version
 
 _TRIES_FOR_A_SMALLER = 16

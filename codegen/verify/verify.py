@@ -18,9 +18,10 @@ from .coverage import Group, groups, is_elementwise
 from .deadline import OutOfTime, deadline
 from .essence import essence, instances, merged
 from .index_prover import prove_indexed
-from .numeric.counterexamples import DIGITS, Trial
+from .numeric.counterexamples import Trial
 from .numeric.far_calls import with_more_axes
 from .numeric.search import search, search_afar, takes_any
+from .numeric.tolerance import DIGITS
 from .outcomes import OutOfReach, Unproved
 from .scalar_prover import as_scalar, prove_scalar
 from .scope import describe

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from random import Random
-from typing import Any
 
 import numpy as np
 from mpmath import mp
@@ -30,7 +29,6 @@ from .points import (
     converted,
     definition_at,
     inner,
-    moved,
     place,
     rule_at,
     show_call,
@@ -39,13 +37,10 @@ from .points import (
 from .roots import Line, Root
 from .samples import Sampler
 from .scalars import is_finite, whole_range
-from .tolerance import EXACT, Tolerance, first_difference
-
-# A fault that shows in the first precision must show again in the second.
-DIGITS = (120, 600)
+from .slopes import Slopes
+from .tolerance import DIGITS, EXACT, SETTLED, Tolerance, first_difference
 
 _ENTRIES_PROBED, _MOST_ENTRIES_SEARCHED = 3, 300  # of each input
-_PAIRS_OF_DIRECTIONS = 8
 _DERIVED = (
     ". The backward is derived by the chain rule, which can fail where a step is not smooth; "
     "write a `backward`, or leave the point out with `domain`"
@@ -59,9 +54,6 @@ class _Probe:
     name: str
     at: tuple[int, ...]
     direction: complex
-
-
-_SETTLED = Tolerance(1e-9)
 
 
 class Trial:
@@ -83,16 +75,19 @@ class Trial:
         self.call = call
         self._inputs = subject.inputs(call)
         self._points: dict[int, tuple[Case, Array]] = {}
-        self._kinks: dict[complex, bool] = {}
         self._gradients: dict[str, Array] = {}
         with mp.workdps(DIGITS[0]):
             value = self._here()[1]
         self.g = sampler.cotangent(value.shape, field_of(value))
+        self._slopes = Slopes(subject, call, self.g, self._here)
 
     @property
     def was_judged(self) -> bool:
         """False if the rule's values were too large to compute."""
         return bool(self._gradients)
+
+    def is_smooth(self) -> bool:
+        return self._slopes.is_smooth()
 
     @whole_range()  # a forward may mask entries with the largest float
     def fault(self) -> str | None:
@@ -140,10 +135,10 @@ class Trial:
         One such slope tests every entry, and at a kink shows that they are a limit from nearby.
         None if they do not, but the two sides differ.
         """
-        drift, slopes = self._drift(), []
+        drift, slopes = self._slopes.drift(), []
         with mp.workdps(DIGITS[0]), suppress(*NO_VALUE):
             claimed = sum(inner(self._gradients[name], x) for name, x in drift.items())
-            for slope in self._each_slope(drift, mp.dps // 3):
+            for slope in self._slopes.each_side(drift, mp.dps // 3):
                 if abs(claimed - slope) <= EXACT.relative * EXACT.floor:
                     return True
                 slopes.append(slope)
@@ -217,22 +212,6 @@ class Trial:
             self._gradients[name] = kept
         return None
 
-    def _slopes(self, directions: dict[str, Any], digits: int) -> list[Any]:
-        return list(self._each_slope(directions, digits))
-
-    def _each_slope(self, directions: dict[str, Any], digits: int) -> Iterator[Any]:
-        """The difference quotient of the loss on each side where the definition has a value."""
-        (call, here), step = self._here(), mp.mpf(10) ** -digits
-        if self._subject.program.rule.is_stop:
-            yield from [mp.zero] * 2
-            return
-        for signed in (-step, step):
-            try:
-                there = definition_at(self._subject, moved(self._subject, call, directions, signed))
-            except NotAdmitted:
-                continue
-            yield inner(self.g, there - here) / signed
-
     def _judge(
         self, probe: _Probe, gradients: dict[str, Array], tolerance: Tolerance
     ) -> str | None:
@@ -241,14 +220,14 @@ class Trial:
         direction = np.zeros_like(self._inputs[probe.name])
         direction[probe.at] = probe.direction
         slopes = []
-        for slope in self._each_slope({probe.name: direction}, mp.dps // 3):
+        for slope in self._slopes.each_side({probe.name: direction}, mp.dps // 3):
             if tolerance.allows(got, slope):
                 return None
             slopes.append(slope)
         if not slopes:
             return None
-        again = self._slopes({probe.name: direction}, mp.dps // 4)
-        if len(again) != len(slopes) or not all(map(_SETTLED.allows, again, slopes)):
+        again = self._slopes.sides({probe.name: direction}, mp.dps // 4)
+        if len(again) != len(slopes) or not all(map(SETTLED.allows, again, slopes)):
             return None  # a jump or an infinite slope, where no value is owed
         if any(abs(got - x) <= abs(y - x) for x, y in zip(slopes, again, strict=True)):
             return None  # it converges slowly, as for x ** 1.1 at 0
@@ -261,7 +240,7 @@ class Trial:
         single = all(x.size == 1 and not np.iscomplexobj(x) for x in arrays)
         bounded = single and (len(arrays) == 1 or is_elementwise(self._subject))
         if mp.isfinite(got) and (
-            low <= got <= high if bounded else self._has_kink(slopes, probe.direction)
+            low <= got <= high if bounded else self._slopes.has_kink(slopes, probe.direction)
         ):
             return None
         # Where kinks cross, as in a clamp at x = low = high, some slopes show along no axis.
@@ -274,49 +253,6 @@ class Trial:
             return f"{what} is {got_text}, but the derivative is {right_text}"
         slopes_text = f"{mp.nstr(low, 6)} and {mp.nstr(high, 6)}"
         return f"{what} is {mp.nstr(got, 6)}, but the slopes beside this kink are {slopes_text}"
-
-    def _drift(self, along: complex | None = None, seed: int = 0) -> dict[str, Any]:
-        """A direction in which all entries move at once; complex ones `along` an axis, if given."""
-        draw, drift = Random(seed), {}
-        for name, x in self._inputs.items():
-            steps = [complex(*(draw.randint(10**8, 10**9) / 2**29 for _ in "xy")) for _ in x.flat]
-            signed = np.reshape([step * draw.choice((-1, 1)) for step in steps], x.shape)
-            if not np.iscomplexobj(x):
-                drift[name] = signed.real
-            else:
-                drift[name] = signed.real * along if along else signed
-        return drift
-
-    def _slopes_add_up(self, along: complex) -> bool:
-        """At a three-way tie in a median each line has a slope, but no plane has them all."""
-        for seed in range(0, 2 * _PAIRS_OF_DIRECTIONS, 2):
-            first, second = self._drift(along, seed), self._drift(along, seed + 1)
-            both = {name: first[name] + second[name] for name in first}
-            slopes = [self._slopes(x, mp.dps // 3) for x in (first, second, both)]
-            if all(slopes) and not _SETTLED.allows(slopes[0][0] + slopes[1][0], slopes[2][0]):
-                return False
-        return True
-
-    def is_smooth(self) -> bool:
-        """Whether the call is clear of kinks, jumps and the edge of the domain."""
-        with mp.workdps(DIGITS[0]):
-            slopes = self._slopes(self._drift(), mp.dps // 3)
-            return len(slopes) == 2 and _SETTLED.allows(*slopes)
-
-    def _has_kink(self, slopes: list[Any], along: complex) -> bool:
-        """Whether the two sides differ along this probe, or when all entries move its way.
-
-        They move no other way, since along a branch cut a slope is owed.
-        """
-        if not EXACT.allows(min(slopes), max(slopes)):
-            return True
-        if along not in self._kinks:
-            with mp.workdps(DIGITS[0]):
-                across = self._slopes(self._drift(along), mp.dps // 3)
-                self._kinks[along] = len(across) == 2 and not (
-                    EXACT.allows(*across) and self._slopes_add_up(along)
-                )
-        return self._kinks[along]
 
     def _stated_fault(self, gradients: dict[str, Array], tolerance: Tolerance) -> str | None:
         for text, name, at, value in stated_values(self._subject, *self._here(), as_array(self.g)):

@@ -13,6 +13,9 @@ from .points import (
 )
 from .scalars import is_finite
 
+# A fault that shows in the first precision must show again in the second.
+DIGITS = (120, 600)
+
 
 @dataclass(frozen=True)
 class Tolerance:
@@ -29,6 +32,7 @@ class Tolerance:
 
 
 EXACT = Tolerance()
+SETTLED = Tolerance(1e-9)  # two difference quotients of one slope
 
 
 def first_difference(what: str, got: Array, expected: Array) -> tuple[str, str, str] | None:
