@@ -13,7 +13,7 @@ The backward is derived from the rules of the operations above.
 Domain: not hermitian or a.shape[-1] == a.shape[-2].
 
 Not proved (It rests on a pseudo-inverse, which the provers do not model). Only tested,
-at sampled points: 109 calls in 120-digit arithmetic, on small arrays.
+at sampled points: 125 calls in 120-digit arithmetic, on small arrays.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on some branches. Accurate in float32 and float64.

@@ -39,7 +39,7 @@ Outputs: output, h_n.
 Domain: h_0.ndim + 1 == input.ndim.
 
 Not proved (The provers follow no loop whose length is a size). Only tested, at sampled
-points: 64 calls in 120-digit arithmetic, on small arrays.
+points: 65 calls in 120-digit arithmetic, on small arrays.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in float64,
 on some branches. Accurate in float32 and float64.

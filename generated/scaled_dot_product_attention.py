@@ -33,7 +33,7 @@ Backward, where g is the cotangent of out:
 
 Domain: 0 <= dropout_p <= 1 and not enable_gqa.
 
-Not proved (It rests on masked_softmax). Only tested, at sampled points: 104 calls in
+Not proved (It rests on masked_softmax). Only tested, at sampled points: 105 calls in
 120-digit arithmetic, on small arrays.
 
 As printed here: forward and backward checked symbolically; vjp and jvp tested in

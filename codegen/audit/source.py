@@ -1,12 +1,16 @@
 """Shows that a module's text computes what was proved, or finds a call at which it does not."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
 
+from ..verify.cases import Case, unknowns
+from ..verify.numeric.counterexamples import Trial
 from ..verify.numeric.samples import Sampler
 from ..verify.numeric.search import drawn_trials
 from ..verify.numeric.tolerance import DIGITS
 from ..verify.scope import listed
+from ..verify.symbolic.dims import UNIT
 from ..verify.verdict import Report, Verdict
 from ..verify.verify import Verification
 from .matching import FUNCTIONS, matches_in_every_case, matches_on_every_path
@@ -33,6 +37,19 @@ def _is_printed_as_proved(found: Verification, module: Loaded, function: str) ->
     )
 
 
+def _for_each_choice(found: Verification, sampler: Sampler) -> Iterator[Trial]:
+    """One arm of a test such as `ord in (1, -1)` stands for several values."""
+    subject = found.subject
+    names = [x.name for x in subject.program.rule.params.values() if len(x.choices) > 2]
+
+    def long_axes(case: Case) -> int:
+        return sum(dim != UNIT for x in unknowns(case).values() for dim in x.shape)
+
+    by_richness = sorted(found.cases, key=long_axes)
+    for case in {(x, repr(case[x])): case for case in by_richness for x in names}.values():
+        yield from drawn_trials(subject, [case], 1, sampler)
+
+
 def with_source(found: Verification, module: Loaded) -> Report:
     """The report, with how the text was held against it or with the fault in the text."""
     subject, cases = found.subject, found.cases
@@ -52,7 +69,9 @@ def with_source(found: Verification, module: Loaded) -> Report:
             runs.at(trial)
         # A branch that is the graph's own may be one that no call can take.
         owed = [x for x in unproved if x != JVP or not matches_its_graph(subject, module)]
-        for trial in found.on_boundaries[calls:] if owed else ():
+        for trial in (
+            chain(found.on_boundaries[calls:], _for_each_choice(found, sampler)) if owed else ()
+        ):
             runs.at(trial)
         while any(map(module.one_sided, owed)) and (another := next(more, None)):
             runs.at(another)

@@ -111,3 +111,12 @@ def test_an_array_that_is_read_after_a_write_to_its_alias_is_not_matched():
     text = rewritten("forward", "alias = out\nalias *= 2")
     assert not matches_on_every_path(verified().subject, Loaded(text), "forward")
     assert audited(verified(), text).verdict is Verdict.REFUTED
+
+
+@pytest.mark.parametrize("slip", ["(2, -1)", "(1, -2)"])
+def test_each_choice_is_run_though_several_share_a_branch(slip):
+    found = verification(Subject(program_of(built_in_rules()["matrix_norm"])))
+    before, jvp = draft(found.subject.program).split("def jvp(")
+    assert "ord in (1, -1)" in jvp
+    text = f"{before}def jvp({jvp.replace('ord in (1, -1)', f'ord in {slip}')}"
+    assert audited(found, text).verdict is Verdict.REFUTED

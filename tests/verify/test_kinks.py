@@ -160,3 +160,15 @@ def test_a_limit_from_across_a_jump_is_no_subgradient():
     rule = "inputs: [x, y], definition: 'x * (y > 0)', backward: 'g * (y >= 0), 0 * g'"
     assert report_of(rule).verdict is Verdict.REFUTED
     assert not provers_accept(rule)
+
+
+@pytest.mark.parametrize("plain", [True, False])
+def test_a_value_at_a_kink_may_not_ignore_the_cotangent(plain):
+    # 0.01 is a subgradient for every cotangent but the smallest.
+    kinked = "where(out > 0, g * x / out, 0.01)"
+    rule = (
+        f"inputs: {{x: n}}, params: {{plain: true}}, "
+        f"definition: 'sum(x) if plain == {plain} else sqrt(sum(x * x))', "
+        f"backward: 'g * ones_like(x) if plain == {plain} else {kinked}'"
+    )
+    assert "dx[0] is 0.01, but must be 0" in report_of(rule).detail

@@ -111,7 +111,7 @@ class Judge:
             (g, *(self._gradient(x, point.call, g) for x in (mutant, self._original)))
             for g in singles
         )
-        differing = [(g, x) for g, x, y in both if not np.allclose(x, y, rtol=1e-10, atol=1e-10)]
+        differing = [(g, x) for g, x, y in both if not np.allclose(x, y, rtol=1e-12, atol=1e-12)]
         return bool(differing) and all(self._is_a_mean(point.call, *x) for x in differing[:2])
 
     def _gradient(self, module: running.Loaded, call: Case, g: Any) -> Any:
@@ -120,33 +120,56 @@ class Judge:
         return np.concatenate([parts.real, parts.imag])
 
     def _is_a_mean(self, call: Case, g: Any, claimed: Any) -> bool:
-        def beside() -> Case:
-            return points.converted(
-                self._subject, call, lambda x: np.asarray(x + self._like(x) * 1e-9)
+        inputs = self._subject.inputs(call)
+        real, imaginary = np.split(claimed / (np.abs(claimed).max() or 1), 2)
+        parts = np.split(real + 1j * imaginary, np.cumsum([x.size for x in inputs.values()]))
+
+        def beside(lean: float) -> Any:
+            arrays = {}
+            for (name, x), part in zip(inputs.items(), parts, strict=False):
+                along = (part if np.iscomplexobj(x) else part.real).reshape(x.shape)
+                arrays[name] = np.asarray(x + (self._like(x) + lean * along) * 1e-9)
+            return self._gradient(
+                self._original, points.with_inputs(self._subject, call, arrays), g
             )
 
-        nearby = np.array([self._gradient(self._original, beside(), g) for _ in range(_NEARBY)])
+        nearby = np.array([beside(0) for _ in range(_NEARBY)])
         scale = np.abs(nearby).max() + 1e-9
         if not np.isfinite(nearby).all() or np.ptp(nearby, 0).max() < 1e-5 * scale:
             return False  # it is smooth here
+        is_round = len(np.unique((nearby / scale).round(4), axis=0)) > _NEARBY / 2
+        if is_round:  # chance seldom finds the part of a curved hull that the claim lies on
+            nearby = np.vstack([nearby, *(beside(lean) for lean in (300, -300) * (_NEARBY // 2))])
         gaps = (nearby - claimed).T / scale
-        _, distance = nnls(np.vstack([gaps, np.ones(_NEARBY)]), [*np.zeros(len(gaps)), 1])
-        is_round = len(np.unique(gaps.round(4), axis=1).T) > _NEARBY / 2
+        _, distance = nnls(np.vstack([gaps, np.ones(len(nearby))]), [*np.zeros(len(gaps)), 1])
         return bool(distance < (0.02 if is_round else 1e-6))  # chords fall short of a circle
 
     def _is_rounding(self, mutant: running.Loaded, point: _Point) -> bool:
-        """Whether the gap is slight, and erratic as g is scaled. A slight error scales with g."""
+        """Whether the gap is slight, and erratic as g is scaled or the inputs' last digits change.
 
-        def gap(scale: float) -> Any:
+        A slight error scales with g, and beside the point it is the same or gone.
+        """
+
+        def gap(call: Case, scale: float) -> Any:
             got, expected = (
-                np.array([*self._numbers(x, point.call, np.asarray(point.g * scale), point.moves)])
+                np.array([*self._numbers(x, call, np.asarray(point.g * scale), point.moves)])
                 for x in (mutant, self._original)
             )
             return (got - expected[: len(got)]) / scale
 
-        gaps = np.array([gap(scale) for scale in (1, 1.1, 1.23, 1.37, 1.59, 1.71, 1.93)])
-        sizes = np.abs(gaps).max(0)
-        return bool(np.all((sizes < 1e-10) | ((sizes < 1e-6) & (np.ptp(gaps, 0) > sizes / 10))))
+        def shaken(x: Any) -> Any:
+            return np.asarray(x + self._like(x) * 1e-14)
+
+        scaled = np.array([gap(point.call, x) for x in (1, 1.1, 1.23, 1.37, 1.59, 1.71, 1.93)])
+        sizes = np.abs(scaled).max(0)
+        if not np.all(sizes < 1e-6):
+            return False
+        beside = np.array(
+            [gap(points.converted(self._subject, point.call, shaken), 1) for _ in range(16)]
+        )
+        flips = (beside.min(0) < -sizes / 10) & (beside.max(0) > sizes / 10)
+        flips &= np.abs(beside).max(0) < 10 * sizes
+        return bool(np.all((sizes < 1e-10) | (np.ptp(scaled, 0) > sizes / 10) | flips))
 
     def _is_wrong_at(self, mutant: running.Loaded, point: _Point) -> bool:
         try:

@@ -109,3 +109,11 @@ def degenerate_calls(subject: Subject, call: Case) -> Iterator[Case]:
         yield with_inputs(
             subject, call, {name: alike[x.shape, x.dtype] for name, x in inputs.items()}
         )
+
+
+def zeros_for_each_setting(subject: Subject, calls: Sequence[Case]) -> list[Case]:
+    """A flag or a choice may select a formula of its own, with its own kink."""
+    params = subject.program.rule.params.values()
+    names = [x.name for x in params if x.choices or isinstance(x.default, bool)]
+    chosen = {(name, repr(call[name])): call for call in calls[::-1] for name in names}
+    return [converted(subject, call, np.zeros_like) for call in chosen.values()]

@@ -106,6 +106,7 @@ class Trial:
         text = self.fault_of(backward, EXACT)
         if not text and is_right is False:
             text = self.fault_of(backward, EXACT, _MOST_ENTRIES_SEARCHED)
+        text = text or self._confirmed(lambda: self._fault_at_zero(backward))
         return text and text + _DERIVED * (self._subject.program.rule.formulas.backward is None)
 
     def fault_of(
@@ -128,6 +129,16 @@ class Trial:
             return text
 
         return self._confirmed(first_fault)
+
+    def _fault_at_zero(self, backward: Backward) -> str | None:
+        """At a kink, a value that ignores the cotangent is a subgradient for many large ones."""
+        zero = np.zeros_like(self.g)
+        for name, gradient in backward(zero).items():
+            for at, value in np.ndenumerate(gradient):
+                if is_finite(value) and not EXACT.allows(value, mp.zero):
+                    what = place(f"d{name}", at)
+                    return f"{self._shown(zero)}: {what} is {mp.nstr(value, 6)}, but must be 0"
+        return None
 
     def _agrees_along_a_drift(self) -> bool | None:
         """Whether the gradients give the slope along a direction that nothing is special about.

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..cases import Case
 from ..claims import Subject
-from .boundaries import Boundaries, degenerate_calls
+from .boundaries import Boundaries, degenerate_calls, zeros_for_each_setting
 from .counterexamples import Trial
 from .far_calls import long_calls, round_kinks, scaled_calls
 from .points import NotAdmitted, show_call
@@ -79,6 +79,8 @@ def _on_boundaries(
         (boundaries.near(x.call, x.g, turn < 3) for turn, x in enumerate(small[:count])),
     )
     yield from islice(admitted(chain.from_iterable(groups)), wanted)
+    if is_thorough:
+        yield from admitted(zeros_for_each_setting(subject, [x.call for x in small]))
     if is_thorough and subject.is_quick:
         several = [(x.call, x.g) for x in small if entries_in(subject, x.call) > 1]
         yield from admitted(boundaries.on_a_lattice(several))
