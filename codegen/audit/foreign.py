@@ -39,7 +39,7 @@ from .limits import is_within
 from .loading import as_rule
 from .precisions import FLOAT32, FLOAT64, Precision, binary
 from .probes import as_real, probes
-from .running import Loaded, gradient_key, in_precision, quietly
+from .running import Loaded, gradient_key, in_precision, quietly, rounded_to
 
 _CALLS = 96
 
@@ -155,8 +155,8 @@ class _Checker:
         return is_within(self._subject, call, self._precision.dtype.name)
 
     def _against_the_definition(self, call: Case) -> None:
-        subject, dtype, wide = self._subject, self._precision.dtype, FLOAT64.dtype
-        call = converted(subject, call, lambda x: in_precision(in_precision(x, dtype), wide))
+        subject = self._subject
+        call = converted(subject, call, partial(rounded_to, dtype=self._precision.dtype))
         trial = Trial(subject, call, self._sampler)
         if not self._is_taken(call, trial.g):
             return

@@ -20,7 +20,7 @@ from ..verify.symbolic.dims import as_dim, named
 from ..verify.symbolic.tensors import Field
 from .accuracy import as_floats
 from .precisions import FLOAT32, FLOAT64, Precision
-from .running import Loaded, by_key, in_precision, quietly, spread
+from .running import Loaded, by_key, in_precision, quietly, rounded_to, spread
 
 # Each leaves a remainder after blocks of any usual size.
 _LENGTHS = (3, 35, 259, 1031)
@@ -93,8 +93,7 @@ def large_calls(subject: Subject, cases: Sequence[Case], module: Loaded) -> Iter
     sampler, random = Sampler(subject), np.random.default_rng(0)
 
     def untied(adjust: Callable[[Array], Array], x: Array) -> Array:
-        moved = adjust(x * random.uniform(0.9, 1, x.shape))
-        return in_precision(in_precision(moved, FLOAT32.dtype), FLOAT64.dtype)
+        return rounded_to(adjust(x * random.uniform(0.9, 1, x.shape)), FLOAT32.dtype)
 
     # The sampler's attempts that give entries of any sign, positive ones and small ones.
     styles: list[tuple[int, Callable[[Array], Array]]] = [

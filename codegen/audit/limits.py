@@ -57,13 +57,19 @@ def _at_least(name: str, good: list[float], bad: float) -> str | None:
     return f"{name} >= {_short(min(above), ROUND_CEILING)}" if above else None
 
 
+def _by_region(bad: list[float]) -> tuple[list[float], list[float], list[float]]:
+    """Those in the upper tail, in the lower, and around zero."""
+    return [x for x in bad if x >= 1], [x for x in bad if x <= -1], [x for x in bad if abs(x) < 1]
+
+
 def _conditions(name: str, good: list[float], bad: list[float]) -> Iterator[str | None]:
     """Cuts off each tail and the surroundings of zero, if they fail. None leaves nothing."""
-    if high := [x for x in bad if x >= 1]:
+    high, low, small = _by_region(bad)
+    if high:
         yield _at_most(name, good, min(high))
-    if low := [x for x in bad if x <= -1]:
+    if low:
         yield _at_least(name, good, max(low))
-    if small := [x for x in bad if abs(x) < 1]:
+    if small:
         sides = [
             *filter(None, [_at_most(name, good, min(small)), _at_least(name, good, max(small))])
         ]
@@ -74,10 +80,9 @@ def _conditions(name: str, good: list[float], bad: list[float]) -> Iterator[str 
 
 def _leaves_room(good: list[float], bad: list[float]) -> bool:
     """A few lucky points among failures are no range."""
-    high = min((x for x in bad if x >= 1), default=math.inf)
-    low = max((x for x in bad if x <= -1), default=-math.inf)
-    small = [x for x in bad if abs(x) < 1]
-    kept = (x for x in good if low < x < high and not (small and min(small) < x < max(small)))
+    high, low, small = _by_region(bad)
+    top, bottom = min(high, default=math.inf), max(low, default=-math.inf)
+    kept = (x for x in good if bottom < x < top and not (small and min(small) < x < max(small)))
     return len({f"{x:.2g}" for x in kept}) >= _FEWEST_IN_A_RANGE
 
 

@@ -47,6 +47,11 @@ def in_precision(value: Any, dtype: np.dtype[Any]) -> Array:
     return np.array(value, np.result_type(dtype, 1j) if np.iscomplexobj(value) else dtype)
 
 
+def rounded_to(value: Any, dtype: np.dtype[Any]) -> Array:
+    """In double precision, with no more digits than this dtype holds."""
+    return in_precision(in_precision(value, dtype), np.dtype(float))
+
+
 def spread(rule: Rule, call: Case) -> tuple[list[Any], dict[str, Any]]:
     """The positional and the keyword arguments of a call."""
     args, keywords, call = list[Any](), {}, rule.tupled(call)

@@ -90,10 +90,13 @@ class Line:
             self._exact[mp.prec] = exact, as_array(self._g), _Recorder()
         return self._exact[mp.prec]
 
+    def _exact_call_at(self, value: Any) -> Case:
+        return with_entry(self._subject, self._in_this_precision()[0], self.name, self.at, value)
+
     def _pairs(self, value: Any, last: int | None) -> list[tuple[Any, Any]]:
-        subject, (exact, g, machine) = self._subject, self._in_this_precision()
+        subject, (_, g, machine) = self._subject, self._in_this_precision()
         machine.pairs, machine.last = [], math.inf if last is None else last
-        point = with_entry(subject, exact, self.name, self.at, value)
+        point = self._exact_call_at(value)
         args = list(point.values())
         with suppress(_Reached):
             for graph in (*subject.domain, subject.definition):
@@ -155,10 +158,7 @@ class Line:
         with suppress(*NO_VALUE):
             known = [(x, self._gap_at(x, root.switch, root.place)) for x in starts]
             error = mp.ldexp(1, 16 - mp.prec)
-            if (
-                x := self._secant(root.switch, root.place, known, error, _MOST_STEPS_DOWN)
-            ) is not None:
-                return with_entry(
-                    self._subject, self._in_this_precision()[0], self.name, self.at, x
-                )
+            x = self._secant(root.switch, root.place, known, error, _MOST_STEPS_DOWN)
+            if x is not None:
+                return self._exact_call_at(x)
         raise NotAdmitted

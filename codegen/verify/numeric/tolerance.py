@@ -7,10 +7,7 @@ import numpy as np
 from mpmath import mp
 
 from ...support.arrays import Array
-from .points import (
-    place,
-    show_pair,
-)
+from .points import place, show_pair
 from .scalars import is_finite
 
 # A fault that shows in the first precision must show again in the second.
