@@ -16,8 +16,8 @@ from ..errors import UserError, suggestion
 from ..frontend.reader import Reading
 from .derivatives import Derivatives, Request, Traced
 from .functions import Writer
+from .preparation import prepared
 from .roles import ambiguous_parameters, roles_of
-from .sparsity import with_sparse_checks
 
 _OWN_NAMES = (
     "forward",
@@ -93,7 +93,7 @@ def render_file(request: Request, parts: Collection[str], command: str = "vjpgen
 
 
 def _render(request: Request, parts: Collection[str], command: str) -> str:
-    reading = with_sparse_checks(request.reading, request.wrt)
+    reading = prepared(request.reading, request.wrt)
     request = replace(request, reading=reading)
     traced, several = Traced(reading.graph, request.wrt), reading.container is not None
     depends, roles = _dependences(request, traced), roles_of(request, traced)

@@ -190,6 +190,10 @@ class Context:
         parts = [self.plain(item) for item in value.items] if isinstance(value, Tupled) else [None]
         return None if None in parts else Known(tuple(part.obj for part in parts if part))
 
+    def outside(self, fetch: Callable[[], Any], name: str) -> Value:
+        """A global, a closure's variable, or an attribute or item of one."""
+        return self.lift(fetch(), name, is_global=True)
+
     def lift(self, obj: Any, name: str = "", is_global: bool = False) -> Value:
         """A Python object as a value. An array becomes a constant of the generated file."""
         self.findings.is_complex |= isinstance(obj, complex)

@@ -1,6 +1,7 @@
 """Attributes and methods of arrays, containers and other run-time objects."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -62,7 +63,7 @@ def get_attribute(context: Context, owner: Value, name: str) -> Value:
     content = context.content(owner)
     if isinstance(owner, Known):
         try:
-            return context.lift(getattr(owner.obj, name), name, is_global=True)
+            return context.outside(partial(getattr, owner.obj, name), name)
         except AttributeError as error:
             raise UserError(f"{error}{suggestion(name, dir(owner.obj))}") from None
     if isinstance(owner, Tupled) and name in owner.fields:

@@ -7,6 +7,7 @@ import builtins
 import types
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from ..errors import UserError, suggestion
@@ -72,7 +73,7 @@ class Scope:
             return value
         if isinstance(self._outer, Scope):
             return self._outer.read(context, name)
-        return context.lift(_outside(self._outer, name), name, is_global=True)
+        return context.outside(partial(_outside, self._outer, name), name)
 
 
 def _outside(function: types.FunctionType, name: str) -> Any:

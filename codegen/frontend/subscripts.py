@@ -1,16 +1,18 @@
 """Reading and assigning items, and unpacking."""
 
+import operator
 from collections.abc import Collection, Sequence
+from functools import partial
 
 from ..errors import UserError, suggestion
 from ..ir.builder import name_after
 from ..ir.external import External
 from ..ir.graph import Apply, Atom, Block, Const, Var
 from ..ir.primitives import with_results
-from . import rewrites
 from .changes import change
 from .context import Context
-from .externals import Piece, discrete
+from .externals import discrete
+from .index_tricks import index_parts, index_trick, is_slice
 from .operators import item_region
 from .rule_calls import as_array
 from .sharing import Region
@@ -47,22 +49,11 @@ def _stored() -> External:
 _STORED = _stored()
 
 
-def _is_slice(context: Context, value: Value) -> bool:
-    if isinstance(value, Known):
-        return isinstance(value.obj, slice)
-    content = context.content(value)
-    return isinstance(content, Held) and bool(context.builder.made_by(content.atom, "slice"))
-
-
-def _parts(index: Value) -> Sequence[Value]:
-    return index.items if isinstance(index, Tupled) else [index]
-
-
 def is_basic(context: Context, index: Value) -> bool:
     """Whether it is certainly made of numbers, slices and keys, and so gives no copy."""
     return all(
         isinstance(part, Known) or context.sort(part) in (Sort.INTEGER, Sort.SCALAR)
-        for part in _parts(index)
+        for part in index_parts(index)
     )
 
 
@@ -84,7 +75,7 @@ def _known_item(context: Context, container: Value, key: Known) -> Value | None:
             picked: Value = items[key.obj]
             return picked
         if isinstance(container, Known) and not origin_of(container.obj):
-            return context.lift(container.obj[key.obj], "item", is_global=True)
+            return context.outside(partial(operator.getitem, container.obj, key.obj), "item")
     except KeyError:
         keys = map(str, content.items if isinstance(content, Keyed) else ())
         raise UserError(f"there is no key {key.obj!r}{suggestion(str(key.obj), keys)}") from None
@@ -118,11 +109,11 @@ def get_item(context: Context, container: Value, index: Value) -> Value:
     ):
         return found
     if isinstance(container, Known) and origin_of(container.obj):
-        return _index_trick(context, container, index)
+        return index_trick(context, container, index)
     holder = Region()
     (atom,) = context.emit("getitem", context.hold(container, holder), context.hold(index))
-    sort, parts = context.sort(container), _parts(index)
-    slices = any(_is_slice(context, part) for part in parts)
+    sort, parts = context.sort(container), index_parts(index)
+    slices = any(is_slice(context, part) for part in parts)
     if sort in SEQUENCES | {Sort.RANGE, Sort.SCALAR} and slices:
         region = Region()
         region.items.join(holder.items)
@@ -148,26 +139,6 @@ def get_item(context: Context, container: Value, index: Value) -> Value:
     return item
 
 
-def _index_trick(context: Context, helper: Known, index: Value) -> Value:
-    """np.r_, np.c_, np.s_ and their like."""
-    piece, name = Piece(context), str(origin_of(helper.obj))
-    if name == "numpy.s_":
-        return index
-    parts = "".join(f"{piece.text(part)}, " for part in _parts(index))
-    template = f"{piece.library(helper.obj)}[{parts if isinstance(index, Tupled) else parts[:-2]}]"
-    rewrite = {"numpy.r_": rewrites.row_join, "numpy.c_": rewrites.column_stack}.get(name)
-    arrays = not any(
-        _is_slice(context, x) or isinstance(getattr(x, "obj", 0), str) for x in _parts(index)
-    )
-
-    def meaning(inner: Context, values: list[Value]) -> Value:
-        return inner.call(rewrite, Tupled(tuple(values)))
-
-    refusal = f"there is no gradient rule for this use of {name}; use np.concatenate"
-    op = External(template=template, refusal=refusal, fresh=True, gives_array=True)
-    return context.value(piece.emit(op, meaning if rewrite and arrays else None), Sort.ARRAY)
-
-
 def set_item(
     context: Context, container: Value, index: Value, value: Value, spared: Collection[Cell] = ()
 ) -> None:
@@ -184,13 +155,15 @@ def set_item(
         items[key.obj] = value
         return change(context, container, Listed(tuple(items)))
     sort, before = context.sort(container), context.hold(container)
-    if sort is Sort.LIST and _is_slice(context, index):
+    if sort is Sort.LIST and is_slice(context, index):
         raise UserError("assignment to a slice of a list is not followed; build a new list")
     if sort in (Sort.LIST, Sort.DICT):
         stored = context.hold(value, container.region.items)
     else:
         # An array copies what it is given. What may be a list holds on to it.
-        keeps = sort is Sort.UNKNOWN and len(_parts(index)) == 1 and not _is_slice(context, index)
+        keeps = (
+            sort is Sort.UNKNOWN and len(index_parts(index)) == 1 and not is_slice(context, index)
+        )
         stored = context.hold(value, container.region.items) if keeps else as_array(context, value)
         if not isinstance(stored, Const):
             (stored,) = context.emit(_STORED, stored, before)
