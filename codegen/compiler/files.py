@@ -11,7 +11,7 @@ from pathlib import PurePath
 from ..emit.imports import HELPERS, import_lines, names_in
 from ..emit.layout import formatted, formatted_functions
 from ..emit.module import template
-from ..emit.vendoring import inlined_support, support_names
+from ..emit.vendoring import inlined_support, support_homes, support_names
 from ..errors import UserError, suggestion
 from ..frontend.reader import Reading
 from .derivatives import Derivatives, Request, Traced
@@ -138,8 +138,9 @@ def _render(request: Request, parts: Collection[str], command: str) -> str:
         *(f"{name} = {constant.text}" for name, constant in stored),
         *(f"{name}_ = {name}" for name in sorted(writer.hidden)),
     ]
-    needed = (writer.globals | names_in(ast.parse("\n".join(settings)))) & HELPERS.keys()
-    homes = {name: HELPERS[name] for name in sorted(needed)}
+    known = support_homes() | HELPERS
+    needed = (writer.globals | names_in(ast.parse("\n".join(settings)))) & known.keys()
+    homes = {name: known[name] for name in sorted(needed)}
     support, imports = inlined_support(
         {home[1:] for home in homes.values() if home[0] == "."},
         [x for x in homes if homes[x][0] == "."],

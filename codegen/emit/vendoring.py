@@ -40,11 +40,21 @@ def _defines(statement: ast.stmt) -> str | None:
     return None
 
 
+def _modules() -> list[str]:
+    files = resources.files("vjpgen.support").iterdir()
+    return sorted(file.name.removesuffix(".py") for file in files if file.name.endswith(".py"))
+
+
+@cache
+def support_homes() -> dict[str, str]:
+    """For each public name of the support code, its module, with a dot before it."""
+    found = ((_defines(x), module) for module in _modules() for x in _tree(module).body)
+    return {name: f".{module}" for name, module in found if name and name[0] != "_"}
+
+
 def support_names() -> set[str]:
     """Every name that inlined support code may define or import."""
-    files = resources.files("vjpgen.support").iterdir()
-    trees = [_tree(file.name.removesuffix(".py")) for file in files if file.name.endswith(".py")]
-    statements = [statement for tree in trees for statement in tree.body]
+    statements = [statement for module in _modules() for statement in _tree(module).body]
     imported = (
         y for x in statements if isinstance(x, ast.Import | ast.ImportFrom) for y in x.names
     )
