@@ -1,0 +1,1 @@
+"""Holds compiled functions against the originals, on random programs and calls."""
