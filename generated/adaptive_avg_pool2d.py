@@ -11,11 +11,7 @@ Definition:
 
 The backward is derived from the rules of the operations above.
 
-Proved in exact arithmetic, for all sizes: real inputs; input of rank 3 or 4; every
-value of output_size.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -26,6 +22,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.params import as_plain
 from ._support.resampling import interpolation, pooled_size, resample
 
@@ -34,7 +31,10 @@ _OP = Op("adaptive_avg_pool2d", {"input": "c h w | n c h w"})
 
 def forward(input: ArrayLike, output_size: Any) -> Array:
     """Return the output."""
-    (input,) = _OP.arrays(input)
+    try:
+        (input,) = _OP.arrays(input)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     output_size = as_plain("output_size", output_size)
     _OP.check_shapes(input.shape)
     pooled_size_value = pooled_size(input.shape[-2:], output_size)
@@ -50,7 +50,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (input,), wanted = _OP.accept(wrt, (input,))
+    try:
+        (input,), wanted = _OP.accept(wrt, (input,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     output_size = as_plain("output_size", output_size)
     _OP.check_shapes(input.shape)
     pooled_size_value = pooled_size(input.shape[-2:], output_size)
@@ -74,7 +77,10 @@ def backward(
     g: ArrayLike, input: ArrayLike, output_size: Any, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (input,), wanted = _OP.accept(wrt, (input,))
+    try:
+        (input,), wanted = _OP.accept(wrt, (input,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     output_size = as_plain("output_size", output_size)
     _OP.check_shapes(input.shape)
     pooled_size_value = pooled_size(input.shape[-2:], output_size)
@@ -89,7 +95,10 @@ def backward(
 
 def jvp(tangents: Any, input: ArrayLike, output_size: Any) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (input,) = _OP.floats(input)
+    try:
+        (input,) = _OP.floats(input)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     output_size = as_plain("output_size", output_size)
     _OP.check_shapes(input.shape)
     (input_dot,) = _OP.tangents(tangents, (input,))

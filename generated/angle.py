@@ -17,11 +17,7 @@ Backward, where g is the cotangent of out:
 
 Where `z == 0`: `dz = 0`.
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; every rank; every
-value of deg. Complex points where the definition switches branch are only sampled.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
-in blocks, which is tested in float64. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -34,6 +30,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, times
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.silence import Quiet, quietly
 
 _OP = Op("angle", {"z": "..."}, takes_complex=True)
@@ -41,7 +38,10 @@ _OP = Op("angle", {"z": "..."}, takes_complex=True)
 
 def forward(z: ArrayLike, deg: bool = False) -> Array:
     """Return the output."""
-    (z,) = _OP.arrays(z)
+    try:
+        (z,) = _OP.arrays(z)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     deg = bool(deg)
     if z.size > BLOCK and (blocks := Blocks.of(_OP, z=z, deg=deg)):
         return blocks.forward(forward)
@@ -61,7 +61,10 @@ def vjp(z: ArrayLike, deg: bool = False, *, wrt: Wrt = None) -> tuple[Array, Pul
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (z,), wanted = _OP.accept(wrt, (z,))
+    try:
+        (z,), wanted = _OP.accept(wrt, (z,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     deg = bool(deg)
     if z.size > BLOCK and (blocks := Blocks.of(_OP, z=z, deg=deg)):
         return blocks.vjp(forward, backward, wanted)
@@ -89,7 +92,10 @@ def backward(
     g: ArrayLike, z: ArrayLike, deg: bool = False, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (z,), wanted = _OP.accept(wrt, (z,))
+    try:
+        (z,), wanted = _OP.accept(wrt, (z,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     deg = bool(deg)
     if z.size > BLOCK and (blocks := Blocks.of(_OP, z=z, deg=deg)):
         return blocks.backward(backward, g, wanted)
@@ -110,7 +116,10 @@ def backward(
 
 def jvp(tangents: Any, z: ArrayLike, deg: bool = False) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (z,) = _OP.floats(z)
+    try:
+        (z,) = _OP.floats(z)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     deg = bool(deg)
     (z_dot,) = _OP.tangents(tangents, (z,))
     with Quiet():

@@ -9,11 +9,7 @@ Definition:
 
 The backward is derived from the rules of the operations above.
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; arr and values of
-rank 0 to 4; as axis, every axis.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -26,6 +22,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, unbroadcast_copy
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import split_like
+from ._support.halves import Float16
 from ._support.params import as_integer
 
 _OP = Op(
@@ -35,7 +32,10 @@ _OP = Op(
 
 def forward(arr: ArrayLike, values: ArrayLike, axis: int | None = None) -> Array:
     """Return the output."""
-    arr, values = _OP.arrays(arr, values)
+    try:
+        arr, values = _OP.arrays(arr, values)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     if axis is not None:
         axis = as_integer("axis", axis)
     out: Array = np.concatenate((arr, values), axis)
@@ -50,7 +50,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (arr, values), wanted = _OP.accept(wrt, (arr, values))
+    try:
+        (arr, values), wanted = _OP.accept(wrt, (arr, values))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     if axis is not None:
         axis = as_integer("axis", axis)
     items = (arr, values)
@@ -83,7 +86,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    (arr, values), wanted = _OP.accept(wrt, (arr, values))
+    try:
+        (arr, values), wanted = _OP.accept(wrt, (arr, values))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     if axis is not None:
         axis = as_integer("axis", axis)
     darr: Any = None
@@ -103,7 +109,10 @@ def jvp(
     tangents: Any, arr: ArrayLike, values: ArrayLike, axis: int | None = None
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    arr, values = _OP.floats(arr, values)
+    try:
+        arr, values = _OP.floats(arr, values)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     if axis is not None:
         axis = as_integer("axis", axis)
     arr_dot, values_dot = _OP.tangents(tangents, (arr, values))

@@ -11,11 +11,7 @@ Backward, where g is the cotangent of out:
 
     dobject = g
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; object of rank 0 to
-4; every value of dtype.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -27,6 +23,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.params import as_float_dtype
 
 _OP = Op("array", {"object": "..."}, takes_complex=True, keeps_integers=True)
@@ -34,7 +31,10 @@ _OP = Op("array", {"object": "..."}, takes_complex=True, keeps_integers=True)
 
 def forward(object: ArrayLike, dtype: DTypeLike | None = None) -> Array:
     """Return the output."""
-    (object,) = _OP.arrays(object)
+    try:
+        (object,) = _OP.arrays(object)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals(), dtype)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
     out: Array = np.copy(object if dtype is None else as_dtype(object, dtype))
@@ -49,7 +49,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (object,), wanted = _OP.accept(wrt, (object,))
+    try:
+        (object,), wanted = _OP.accept(wrt, (object,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals(), dtype)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
     value = object if dtype is None else as_dtype(object, dtype)
@@ -69,7 +72,10 @@ def backward(
     g: ArrayLike, object: ArrayLike, dtype: DTypeLike | None = None, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (object,), wanted = _OP.accept(wrt, (object,))
+    try:
+        (object,), wanted = _OP.accept(wrt, (object,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals(), dtype)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
     value = object if dtype is None else as_dtype(object, dtype)
@@ -82,7 +88,10 @@ def jvp(
     tangents: Any, object: ArrayLike, dtype: DTypeLike | None = None
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (object,) = _OP.floats(object)
+    try:
+        (object,) = _OP.floats(object)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals(), dtype)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
     (object_dot,) = _OP.tangents(tangents, (object,))

@@ -11,11 +11,7 @@ Backward, where g is the cotangent of out:
 
     da = g
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 0 to 4;
-every value of dtype.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -27,9 +23,12 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.params import as_float_dtype
 
-_OP = Op("asarray", {"a": "..."}, takes_complex=True, keeps_integers=True)
+_OP = Op(
+    "asarray", {"a": "..."}, takes_complex=True, keeps_integers=True, exact_forward=True
+)
 
 
 def forward(a: ArrayLike, dtype: DTypeLike | None = None) -> Array:
@@ -49,7 +48,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals(), dtype)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
     out = a if dtype is None else as_dtype(a, dtype)
@@ -68,7 +70,10 @@ def backward(
     g: ArrayLike, a: ArrayLike, dtype: DTypeLike | None = None, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals(), dtype)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
     out = a if dtype is None else as_dtype(a, dtype)
@@ -81,7 +86,10 @@ def jvp(
     tangents: Any, a: ArrayLike, dtype: DTypeLike | None = None
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (a,) = _OP.floats(a)
+    try:
+        (a,) = _OP.floats(a)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals(), dtype)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
     (a_dot,) = _OP.tangents(tangents, (a,))

@@ -11,11 +11,7 @@ Backward, where g is the cotangent of out:
 
     dx = g
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; x of rank 0 to 4;
-every value of dtype and copy.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -27,6 +23,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.params import as_float_dtype
 
 _OP = Op("astype", {"x": "..."}, takes_complex=True)
@@ -34,7 +31,10 @@ _OP = Op("astype", {"x": "..."}, takes_complex=True)
 
 def forward(x: ArrayLike, dtype: DTypeLike, *, copy: bool = True) -> Array:
     """Return the output."""
-    (x,) = _OP.arrays(x)
+    try:
+        (x,) = _OP.arrays(x)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals(), dtype)
     dtype = as_float_dtype("dtype", dtype)
     copy = bool(copy)
     out: Array = np.copy(as_dtype(x, dtype)) if copy else as_dtype(x, dtype)
@@ -49,7 +49,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (x,), wanted = _OP.accept(wrt, (x,))
+    try:
+        (x,), wanted = _OP.accept(wrt, (x,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals(), dtype)
     dtype = as_float_dtype("dtype", dtype)
     copy = bool(copy)
     out = np.copy(as_dtype(x, dtype)) if copy else as_dtype(x, dtype)
@@ -68,7 +71,10 @@ def backward(
     g: ArrayLike, x: ArrayLike, dtype: DTypeLike, *, copy: bool = True, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (x,), wanted = _OP.accept(wrt, (x,))
+    try:
+        (x,), wanted = _OP.accept(wrt, (x,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals(), dtype)
     dtype = as_float_dtype("dtype", dtype)
     copy = bool(copy)
     out = np.copy(as_dtype(x, dtype)) if copy else as_dtype(x, dtype)
@@ -81,7 +87,10 @@ def jvp(
     tangents: Any, x: ArrayLike, dtype: DTypeLike, *, copy: bool = True
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (x,) = _OP.floats(x)
+    try:
+        (x,) = _OP.floats(x)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals(), dtype)
     dtype = as_float_dtype("dtype", dtype)
     copy = bool(copy)
     (x_dot,) = _OP.tangents(tangents, (x,))

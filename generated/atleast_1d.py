@@ -9,10 +9,7 @@ Definition:
 
 The backward is derived from the rules of the operations above.
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 0 to 4.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -24,8 +21,15 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 
-_OP = Op("atleast_1d", {"a": "..."}, takes_complex=True, keeps_integers=True)
+_OP = Op(
+    "atleast_1d",
+    {"a": "..."},
+    takes_complex=True,
+    keeps_integers=True,
+    exact_forward=True,
+)
 
 
 def forward(a: ArrayLike) -> Array:
@@ -41,7 +45,10 @@ def vjp(a: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     out = a.reshape(a.shape if a.ndim else (1,))
     out_shape = out.shape
     a_dtype = a.dtype
@@ -58,7 +65,10 @@ def vjp(a: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
 
 def backward(g: ArrayLike, a: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     out = a.reshape(a.shape if a.ndim else (1,))
     g = _OP.cotangent(g, out.shape, a.dtype)
     da_2 = g.reshape(a.shape)
@@ -68,7 +78,10 @@ def backward(g: ArrayLike, a: ArrayLike, *, wrt: Wrt = None) -> Gradients:
 
 def jvp(tangents: Any, a: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (a,) = _OP.floats(a)
+    try:
+        (a,) = _OP.floats(a)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     (a_dot,) = _OP.tangents(tangents, (a,))
     value = a.shape if a.ndim else (1,)
     out = a.reshape(value)

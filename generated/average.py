@@ -14,12 +14,7 @@ Definition:
 
 The backward is derived from the rules of the operations above.
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; a and weights of
-rank 0 to 4, with and without weights; as axis, every axis and set of axes; every value
-of keepdims.
-
-As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
-arithmetic, on every branch. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -38,6 +33,7 @@ from ._support.arrays import (
     unbroadcast,
 )
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.weights import weight_shape
 
 _OP = Op(
@@ -53,7 +49,10 @@ def forward(
     keepdims: bool = False,
 ) -> Array:
     """Return the output."""
-    a, weights = _OP.arrays(a, weights)
+    try:
+        a, weights = _OP.arrays(a, weights)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     keepdims = bool(keepdims)
     if weights is None:
         out = a.sum(axis, keepdims=keepdims) / reduced_size(a.shape, axis)
@@ -78,7 +77,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (a, weights), wanted = _OP.accept(wrt, (a, weights))
+    try:
+        (a, weights), wanted = _OP.accept(wrt, (a, weights))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     keepdims = bool(keepdims)
     if weights is None:
         out = a.sum(axis, keepdims=keepdims) / reduced_size(a.shape, axis)
@@ -141,7 +143,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    (a, weights), wanted = _OP.accept(wrt, (a, weights))
+    try:
+        (a, weights), wanted = _OP.accept(wrt, (a, weights))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     keepdims = bool(keepdims)
     da: Any = None
     dweights: Any = None
@@ -199,7 +204,10 @@ def jvp(
     keepdims: bool = False,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    a, weights = _OP.floats(a, weights)
+    try:
+        a, weights = _OP.floats(a, weights)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     keepdims = bool(keepdims)
     a_dot, weights_dot = _OP.tangents(tangents, (a, weights))
     if weights is None:

@@ -19,12 +19,7 @@ The backward is derived from the rules of the operations above.
 
 Domain: divisor_override is None or divisor_override != 0.
 
-Proved in exact arithmetic, for all sizes: real inputs; input of rank 3 or 4; every
-value of kernel_size, stride, padding, ceil_mode, count_include_pad and
-divisor_override.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -36,6 +31,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.params import as_number, as_plain
 from ._support.unfolding import fold, window_sum
 from ._support.window_layout import (
@@ -58,7 +54,10 @@ def forward(
     divisor_override: float | None = None,
 ) -> Array:
     """Return the output."""
-    (input,) = _OP.arrays(input)
+    try:
+        (input,) = _OP.arrays(input)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     kernel_size = as_plain("kernel_size", kernel_size)
     if stride is not None:
         stride = as_plain("stride", stride)
@@ -105,7 +104,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (input,), wanted = _OP.accept(wrt, (input,))
+    try:
+        (input,), wanted = _OP.accept(wrt, (input,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     kernel_size = as_plain("kernel_size", kernel_size)
     if stride is not None:
         stride = as_plain("stride", stride)
@@ -165,7 +167,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (input,), wanted = _OP.accept(wrt, (input,))
+    try:
+        (input,), wanted = _OP.accept(wrt, (input,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     kernel_size = as_plain("kernel_size", kernel_size)
     if stride is not None:
         stride = as_plain("stride", stride)
@@ -215,7 +220,10 @@ def jvp(
     divisor_override: float | None = None,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (input,) = _OP.floats(input)
+    try:
+        (input,) = _OP.floats(input)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     kernel_size = as_plain("kernel_size", kernel_size)
     if stride is not None:
         stride = as_plain("stride", stride)

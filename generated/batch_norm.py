@@ -48,12 +48,7 @@ Outputs: output, running_mean, running_var.
 Domain: eps >= 0 and (running_mean is None) == (running_var is None) and (input.size !=
 input.shape[1] if training else running_mean is not None).
 
-Proved in exact arithmetic, for all sizes: real inputs; input of rank 2 to 5,
-running_mean, running_var, weight and bias of rank 1, with and without weight and bias;
-every value of training, momentum and eps.
-
-As printed here: forward, vjp and backward checked symbolically; jvp tested in float64,
-on some branches. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -66,6 +61,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import reduced_shape, reduced_size, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import accumulate, add_at, writable, zero_gradient
+from ._support.halves import Float16
 from ._support.outputs import named_outputs
 from ._support.params import as_fixed_array, as_number
 
@@ -88,7 +84,10 @@ def forward(
     eps: float = 1e-05,
 ) -> Any:
     """Return the output."""
-    input, weight, bias = _OP.arrays(input, weight, bias)
+    try:
+        input, weight, bias = _OP.arrays(input, weight, bias)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     training = bool(training)
     momentum = as_number("momentum", momentum)
     eps = as_number("eps", eps)
@@ -169,7 +168,10 @@ def vjp(
 
     Several outputs take a tuple of cotangents, in which None stands for zeros.
     """
-    (input, weight, bias), wanted = _OP.accept(wrt, (input, weight, bias))
+    try:
+        (input, weight, bias), wanted = _OP.accept(wrt, (input, weight, bias))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     training = bool(training)
     momentum = as_number("momentum", momentum)
     eps = as_number("eps", eps)
@@ -282,7 +284,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    (input, weight, bias), wanted = _OP.accept(wrt, (input, weight, bias))
+    try:
+        (input, weight, bias), wanted = _OP.accept(wrt, (input, weight, bias))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     training = bool(training)
     momentum = as_number("momentum", momentum)
     eps = as_number("eps", eps)
@@ -386,7 +391,10 @@ def jvp(
     eps: float = 1e-05,
 ) -> tuple[Any, Any]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    input, weight, bias = _OP.floats(input, weight, bias)
+    try:
+        input, weight, bias = _OP.floats(input, weight, bias)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     training = bool(training)
     momentum = as_number("momentum", momentum)
     eps = as_number("eps", eps)

@@ -23,11 +23,7 @@ An input that is left out has no gradient, and its default: `loc = 0`, `scale = 
 
 Domain: a > 0 and b > 0 and scale > 0 and x != loc and x != loc + scale.
 
-Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast. Points
-where the definition switches branch are only sampled.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
-in blocks, which is tested in float64. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -41,6 +37,7 @@ from scipy import special
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.params import as_fixed_array
 from ._support.silence import Quiet, quietly
 
@@ -59,7 +56,10 @@ def forward(
     scale: ArrayLike | None = None,
 ) -> Array:
     """Return the output."""
-    x, loc, scale = _OP.arrays(x, loc, scale)
+    try:
+        x, loc, scale = _OP.arrays(x, loc, scale)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     a = as_fixed_array("a", a, x.dtype)
     b = as_fixed_array("b", b, x.dtype)
     if x.size > BLOCK and (
@@ -86,7 +86,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (x, loc, scale), wanted = _OP.accept(wrt, (x, loc, scale))
+    try:
+        (x, loc, scale), wanted = _OP.accept(wrt, (x, loc, scale))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     a = as_fixed_array("a", a, x.dtype)
     b = as_fixed_array("b", b, x.dtype)
     if x.size > BLOCK and (
@@ -137,7 +140,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    (x, loc, scale), wanted = _OP.accept(wrt, (x, loc, scale))
+    try:
+        (x, loc, scale), wanted = _OP.accept(wrt, (x, loc, scale))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     a = as_fixed_array("a", a, x.dtype)
     b = as_fixed_array("b", b, x.dtype)
     if x.size > BLOCK and (
@@ -179,7 +185,10 @@ def jvp(
     scale: ArrayLike | None = None,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    x, loc, scale = _OP.floats(x, loc, scale)
+    try:
+        x, loc, scale = _OP.floats(x, loc, scale)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     a = as_fixed_array("a", a, x.dtype)
     b = as_fixed_array("b", b, x.dtype)
     x_dot, loc_dot, scale_dot = _OP.tangents(tangents, (x, loc, scale))

@@ -32,12 +32,7 @@ An input that is left out has no gradient, and its default: `loc = 0`, `scale = 
 
 Domain: a > 0 and b > 0 and scale > 0.
 
-Not proved (Its proof splits on both shapes at both ends, and would take too long). Only
-tested, at sampled points: 188 calls in 120-digit arithmetic, on small arrays.
-
-As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
-arithmetic, on every branch. Large arrays run in blocks, which is tested in float64.
-Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -52,6 +47,7 @@ from scipy.special import xlog1py, xlogy
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.polygammas import polygamma_difference
 from ._support.silence import Quiet, quietly
 
@@ -70,7 +66,10 @@ def forward(
     scale: ArrayLike | None = None,
 ) -> Array:
     """Return the output."""
-    x, a, b, loc, scale = _OP.arrays(x, a, b, loc, scale)
+    try:
+        x, a, b, loc, scale = _OP.arrays(x, a, b, loc, scale)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     if (x.size > BLOCK or a.size > BLOCK or b.size > BLOCK) and (
         blocks := Blocks.of(_OP, x=x, a=a, b=b, loc=loc, scale=scale)
     ):
@@ -104,7 +103,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (x, a, b, loc, scale), wanted = _OP.accept(wrt, (x, a, b, loc, scale))
+    try:
+        (x, a, b, loc, scale), wanted = _OP.accept(wrt, (x, a, b, loc, scale))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     if (x.size > BLOCK or a.size > BLOCK or b.size > BLOCK) and (
         blocks := Blocks.of(_OP, x=x, a=a, b=b, loc=loc, scale=scale)
     ):
@@ -187,7 +189,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    (x, a, b, loc, scale), wanted = _OP.accept(wrt, (x, a, b, loc, scale))
+    try:
+        (x, a, b, loc, scale), wanted = _OP.accept(wrt, (x, a, b, loc, scale))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     if (x.size > BLOCK or a.size > BLOCK or b.size > BLOCK) and (
         blocks := Blocks.of(_OP, x=x, a=a, b=b, loc=loc, scale=scale)
     ):
@@ -265,7 +270,10 @@ def jvp(
     scale: ArrayLike | None = None,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    x, a, b, loc, scale = _OP.floats(x, a, b, loc, scale)
+    try:
+        x, a, b, loc, scale = _OP.floats(x, a, b, loc, scale)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     x_dot, a_dot, b_dot, loc_dot, scale_dot = _OP.tangents(
         tangents, (x, a, b, loc, scale)
     )

@@ -16,11 +16,7 @@ Backward, where g is the cotangent of out:
     da = -g * polygamma_difference(0, a, b)
     db = -g * polygamma_difference(0, b, a)
 
-Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast.
-
-As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
-arithmetic, on every branch. Large arrays run in blocks, which is tested in float64.
-Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -34,6 +30,7 @@ from scipy import special
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.polygammas import polygamma_difference
 
 _OP = Op("betaln", {"a": "...", "b": "..."})
@@ -41,7 +38,10 @@ _OP = Op("betaln", {"a": "...", "b": "..."})
 
 def forward(a: ArrayLike, b: ArrayLike) -> Array:
     """Return the output."""
-    a, b = _OP.arrays(a, b)
+    try:
+        a, b = _OP.arrays(a, b)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     out: Array = special.betaln(a, b)
     return out
 
@@ -52,7 +52,10 @@ def vjp(a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (a, b), wanted = _OP.accept(wrt, (a, b))
+    try:
+        (a, b), wanted = _OP.accept(wrt, (a, b))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     if (a.size > BLOCK or b.size > BLOCK) and (blocks := Blocks.of(_OP, a=a, b=b)):
         return blocks.vjp(forward, backward, wanted)
     out = special.betaln(a, b)
@@ -77,7 +80,10 @@ def vjp(a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
 
 def backward(g: ArrayLike, a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    (a, b), wanted = _OP.accept(wrt, (a, b))
+    try:
+        (a, b), wanted = _OP.accept(wrt, (a, b))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     if (a.size > BLOCK or b.size > BLOCK) and (blocks := Blocks.of(_OP, a=a, b=b)):
         return blocks.backward(backward, g, wanted)
     g = _OP.cotangent(g, np.broadcast_shapes(a.shape, b.shape), a.dtype)
@@ -93,7 +99,10 @@ def backward(g: ArrayLike, a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> Gr
 
 def jvp(tangents: Any, a: ArrayLike, b: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    a, b = _OP.floats(a, b)
+    try:
+        a, b = _OP.floats(a, b)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     a_dot, b_dot = _OP.tangents(tangents, (a, b))
     out = special.betaln(a, b)
     product = polygamma_difference(0, a, b)

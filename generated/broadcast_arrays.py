@@ -18,11 +18,7 @@ Backward, where g is the cotangent of out:
 
 Outputs: *views.
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; 1 to 3 arrays of
-rank 0 to 2, every broadcast.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -34,6 +30,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import unbroadcast_copy
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 
 _OP = Op(
     "broadcast_arrays",
@@ -42,6 +39,7 @@ _OP = Op(
     keeps_integers=True,
     keeps_dtypes=True,
     always_tuple=True,
+    exact_forward=True,
 )
 
 
@@ -69,7 +67,10 @@ def vjp(*args: ArrayLike, wrt: Wrt = None) -> tuple[Any, Pullback]:
 
     Several outputs take a tuple of cotangents, in which None stands for zeros.
     """
-    args, wanted = _OP.accept(wrt, args)
+    try:
+        args, wanted = _OP.accept(wrt, args)
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     slots = wanted.slots
     trips = range(len(args))
     common: Any = ()
@@ -94,7 +95,10 @@ def vjp(*args: ArrayLike, wrt: Wrt = None) -> tuple[Any, Pullback]:
 
 def backward(g: Any, *args: ArrayLike, wrt: Wrt = None) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    args, wanted = _OP.accept(wrt, args)
+    try:
+        args, wanted = _OP.accept(wrt, args)
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     slots = wanted.slots
     trips = range(len(args))
     common: Any = ()
@@ -115,7 +119,10 @@ def backward(g: Any, *args: ArrayLike, wrt: Wrt = None) -> Gradients:
 
 def jvp(tangents: Any, *args: ArrayLike) -> tuple[Any, Any]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    args = _OP.floats(*args)
+    try:
+        args = _OP.floats(*args)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     args_dot = _OP.tangents(tangents, args)
     trips = range(len(args))
     common: Any = ()

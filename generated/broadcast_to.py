@@ -11,11 +11,7 @@ Backward, where g is the cotangent of out:
 
     darray = g
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; array of rank 0 to
-4, shape of length 0 to 4, every broadcast.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -28,9 +24,16 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast_copy
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.params import as_shape
 
-_OP = Op("broadcast_to", {"array": "..."}, takes_complex=True, keeps_integers=True)
+_OP = Op(
+    "broadcast_to",
+    {"array": "..."},
+    takes_complex=True,
+    keeps_integers=True,
+    exact_forward=True,
+)
 
 
 def forward(array: ArrayLike, shape: int | Sequence[int]) -> Array:
@@ -49,7 +52,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (array,), wanted = _OP.accept(wrt, (array,))
+    try:
+        (array,), wanted = _OP.accept(wrt, (array,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     shape = as_shape("shape", shape)
     out = np.broadcast_to(array, shape)
     out_shape = out.shape
@@ -68,7 +74,10 @@ def backward(
     g: ArrayLike, array: ArrayLike, shape: int | Sequence[int], *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (array,), wanted = _OP.accept(wrt, (array,))
+    try:
+        (array,), wanted = _OP.accept(wrt, (array,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     shape = as_shape("shape", shape)
     out = np.broadcast_to(array, shape)
     g = _OP.cotangent(g, out.shape, array.dtype)
@@ -80,7 +89,10 @@ def jvp(
     tangents: Any, array: ArrayLike, shape: int | Sequence[int]
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (array,) = _OP.floats(array)
+    try:
+        (array,) = _OP.floats(array)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     shape = as_shape("shape", shape)
     (array_dot,) = _OP.tangents(tangents, (array,))
     out = np.broadcast_to(array, shape)

@@ -23,11 +23,7 @@ Backward, where g is the cotangent of out:
     dright = sum(weights, axis=0)[:, None] * right - weights.T @ left
     dXA, dXB = dleft, dright
 
-Proved in exact arithmetic, for all sizes: real inputs; XA and XB of rank 2; every value
-of metric. Points where the definition switches branch are only sampled.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -40,6 +36,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, reduced_shape, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.distances import row_distances
+from ._support.halves import Float16
 from ._support.params import check_choice
 from ._support.silence import Quiet, quietly
 
@@ -48,7 +45,10 @@ _OP = Op("cdist", {"XA": "m d", "XB": "n d"})
 
 def forward(XA: ArrayLike, XB: ArrayLike, metric: str = "euclidean") -> Array:
     """Return the output."""
-    XA, XB = _OP.arrays(XA, XB)
+    try:
+        XA, XB = _OP.arrays(XA, XB)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     check_choice("metric", metric, ("euclidean", "sqeuclidean"))
     _OP.check_shapes(XA.shape, XB.shape)
     out: Array = row_distances(XA, XB, metric)
@@ -63,7 +63,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (XA, XB), wanted = _OP.accept(wrt, (XA, XB))
+    try:
+        (XA, XB), wanted = _OP.accept(wrt, (XA, XB))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     check_choice("metric", metric, ("euclidean", "sqeuclidean"))
     _OP.check_shapes(XA.shape, XB.shape)
     out = row_distances(XA, XB, metric)
@@ -97,7 +100,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    (XA, XB), wanted = _OP.accept(wrt, (XA, XB))
+    try:
+        (XA, XB), wanted = _OP.accept(wrt, (XA, XB))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     check_choice("metric", metric, ("euclidean", "sqeuclidean"))
     _OP.check_shapes(XA.shape, XB.shape)
     dXA: Any = None
@@ -127,7 +133,10 @@ def jvp(
     tangents: Any, XA: ArrayLike, XB: ArrayLike, metric: str = "euclidean"
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    XA, XB = _OP.floats(XA, XB)
+    try:
+        XA, XB = _OP.floats(XA, XB)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     check_choice("metric", metric, ("euclidean", "sqeuclidean"))
     _OP.check_shapes(XA.shape, XB.shape)
     XA_dot, XB_dot = _OP.tangents(tangents, (XA, XB))

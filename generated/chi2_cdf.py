@@ -13,11 +13,7 @@ An input that is left out has no gradient, and its default: `loc = 0`, `scale = 
 
 Domain: df > 0 and scale > 0.
 
-Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast. Points
-where the definition switches branch are only sampled.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
-in blocks, which is tested in float64. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -32,6 +28,7 @@ from scipy.special import gammaln
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.params import as_fixed_array
 from ._support.silence import Quiet, quietly
 
@@ -49,7 +46,10 @@ def forward(
     scale: ArrayLike | None = None,
 ) -> Array:
     """Return the output."""
-    x, loc, scale = _OP.arrays(x, loc, scale)
+    try:
+        x, loc, scale = _OP.arrays(x, loc, scale)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     df = as_fixed_array("df", df, x.dtype)
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x, df=df, loc=loc, scale=scale)):
         return blocks.forward(forward)
@@ -74,7 +74,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (x, loc, scale), wanted = _OP.accept(wrt, (x, loc, scale))
+    try:
+        (x, loc, scale), wanted = _OP.accept(wrt, (x, loc, scale))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     df = as_fixed_array("df", df, x.dtype)
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x, df=df, loc=loc, scale=scale)):
         return blocks.vjp(forward, backward, wanted)
@@ -125,7 +128,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    (x, loc, scale), wanted = _OP.accept(wrt, (x, loc, scale))
+    try:
+        (x, loc, scale), wanted = _OP.accept(wrt, (x, loc, scale))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     df = as_fixed_array("df", df, x.dtype)
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x, df=df, loc=loc, scale=scale)):
         return blocks.backward(backward, g, wanted)
@@ -166,7 +172,10 @@ def jvp(
     scale: ArrayLike | None = None,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    x, loc, scale = _OP.floats(x, loc, scale)
+    try:
+        x, loc, scale = _OP.floats(x, loc, scale)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     df = as_fixed_array("df", df, x.dtype)
     x_dot, loc_dot, scale_dot = _OP.tangents(tangents, (x, loc, scale))
     with Quiet():

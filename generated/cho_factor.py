@@ -12,11 +12,7 @@ Outputs: c, lower.
 
 The backward is derived from the rules of the operations above.
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 2 to 4;
-every value of lower.
-
-As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
-arithmetic, on every branch. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -29,6 +25,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import zero_gradient
+from ._support.halves import Float16
 from ._support.outputs import named_outputs
 from ._support.triangles import tril
 from ._support.triangular import triangular_solve
@@ -38,7 +35,10 @@ _OP = Op("cho_factor", {"a": "... n n"}, takes_complex=True)
 
 def forward(a: ArrayLike, lower: bool = False) -> Any:
     """Return the output."""
-    (a,) = _OP.arrays(a)
+    try:
+        (a,) = _OP.arrays(a)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     lower = bool(lower)
     _OP.check_shapes(a.shape)
     out = named_outputs((np.linalg.cholesky(a, upper=not lower), lower), ("c", "lower"))
@@ -53,7 +53,10 @@ def vjp(a: ArrayLike, lower: bool = False, *, wrt: Wrt = None) -> tuple[Any, Pul
 
     Several outputs take a tuple of cotangents, in which None stands for zeros.
     """
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     lower = bool(lower)
     _OP.check_shapes(a.shape)
     cholesky_a = np.linalg.cholesky(a, upper=not lower)
@@ -88,7 +91,10 @@ def backward(
     g: Any, a: ArrayLike, lower: bool = False, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     lower = bool(lower)
     _OP.check_shapes(a.shape)
     cholesky_a = np.linalg.cholesky(a, upper=not lower)
@@ -116,7 +122,10 @@ def backward(
 
 def jvp(tangents: Any, a: ArrayLike, lower: bool = False) -> tuple[Any, Any]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (a,) = _OP.floats(a)
+    try:
+        (a,) = _OP.floats(a)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     lower = bool(lower)
     _OP.check_shapes(a.shape)
     (a_dot,) = _OP.tangents(tangents, (a,))

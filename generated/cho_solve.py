@@ -13,11 +13,7 @@ Rewritten equations:
 
 The backward is derived from the rules of the operations above.
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; c of rank 2 to 4, b
-of rank 1 to 4, every broadcast; every value of lower.
-
-As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
-arithmetic, on some branches. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -30,6 +26,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, matmul_shape, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.contraction import einsum_onto
+from ._support.halves import Float16
 from ._support.params import as_members
 from ._support.triangles import tril, triu
 from ._support.triangular import triangular_solve
@@ -40,7 +37,10 @@ _OP = Op("cho_solve", {"c": "... n n", "b": "n | ... n k"}, takes_complex=True)
 def forward(c_and_lower: tuple[ArrayLike, bool], b: ArrayLike) -> Array:
     """Return the output."""
     c, lower = as_members("c_and_lower", c_and_lower, 2)
-    c, b = _OP.arrays(c, b)
+    try:
+        c, b = _OP.arrays(c, b)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     lower = bool(lower)
     _OP.check_shapes(c.shape, b.shape)
     first = "N" if lower else "C"
@@ -61,7 +61,10 @@ def vjp(
     output, so do not change them before calling it.
     """
     c, lower = as_members("c_and_lower", c_and_lower, 2)
-    (c, b), wanted = _OP.accept(wrt, (c, b))
+    try:
+        (c, b), wanted = _OP.accept(wrt, (c, b))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     lower = bool(lower)
     _OP.check_shapes(c.shape, b.shape)
     first = "N" if lower else "C"
@@ -103,7 +106,10 @@ def backward(
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
     c, lower = as_members("c_and_lower", c_and_lower, 2)
-    (c, b), wanted = _OP.accept(wrt, (c, b))
+    try:
+        (c, b), wanted = _OP.accept(wrt, (c, b))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     lower = bool(lower)
     _OP.check_shapes(c.shape, b.shape)
     dc: Any = None
@@ -137,7 +143,10 @@ def jvp(
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
     c, lower = as_members("c_and_lower", c_and_lower, 2)
-    c, b = _OP.floats(c, b)
+    try:
+        c, b = _OP.floats(c, b)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     lower = bool(lower)
     _OP.check_shapes(c.shape, b.shape)
     c_dot, b_dot = _OP.tangents(tangents, (c, b))

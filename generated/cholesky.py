@@ -16,11 +16,7 @@ Backward, where g is the cotangent of out:
     dlower = lower_half(both + conj(both).mT)
     da = conj(dlower).mT if upper else dlower
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 2 to 4;
-every value of upper.
-
-As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
-arithmetic, on every branch. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -32,6 +28,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.triangles import tril
 from ._support.triangular import triangular_solve
 
@@ -40,7 +37,10 @@ _OP = Op("cholesky", {"a": "... n n"}, takes_complex=True)
 
 def forward(a: ArrayLike, *, upper: bool = False) -> Array:
     """Return the output."""
-    (a,) = _OP.arrays(a)
+    try:
+        (a,) = _OP.arrays(a)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     upper = bool(upper)
     _OP.check_shapes(a.shape)
     out: Array = np.linalg.cholesky(a, upper=upper)
@@ -55,7 +55,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     upper = bool(upper)
     _OP.check_shapes(a.shape)
     out = np.linalg.cholesky(a, upper=upper)
@@ -86,7 +89,10 @@ def backward(
     g: ArrayLike, a: ArrayLike, *, upper: bool = False, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     upper = bool(upper)
     _OP.check_shapes(a.shape)
     out = np.linalg.cholesky(a, upper=upper)
@@ -110,7 +116,10 @@ def backward(
 
 def jvp(tangents: Any, a: ArrayLike, *, upper: bool = False) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (a,) = _OP.floats(a)
+    try:
+        (a,) = _OP.floats(a)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     upper = bool(upper)
     _OP.check_shapes(a.shape)
     (a_dot,) = _OP.tangents(tangents, (a,))

@@ -26,11 +26,7 @@ Backward, where g is the cotangent of out:
         da = where(a == a_min, draised / 2, where(a < a_min, 0, draised))
     da, da_min, da_max = da, draised - da, g - draised
 
-Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast, with
-and without a_min and a_max.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -42,12 +38,14 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, times, unbroadcast, unbroadcast_copy
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 
 _OP = Op(
     "clip",
     {"a": "...", "a_min": "...", "a_max": "..."},
     optional=("a_min", "a_max"),
     keeps_integers=True,
+    exact_forward=True,
 )
 
 
@@ -72,7 +70,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (a, a_min, a_max), wanted = _OP.accept(wrt, (a, a_min, a_max))
+    try:
+        (a, a_min, a_max), wanted = _OP.accept(wrt, (a, a_min, a_max))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     out = np.clip(a, a_min, a_max)
     out_shape = out.shape
 
@@ -117,7 +118,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    (a, a_min, a_max), wanted = _OP.accept(wrt, (a, a_min, a_max))
+    try:
+        (a, a_min, a_max), wanted = _OP.accept(wrt, (a, a_min, a_max))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     da: Any = None
     da_min: Any = None
     da_max: Any = None
@@ -155,7 +159,10 @@ def jvp(
     a_max: ArrayLike | None = None,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    a, a_min, a_max = _OP.floats(a, a_min, a_max)
+    try:
+        a, a_min, a_max = _OP.floats(a, a_min, a_max)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     a_dot, a_min_dot, a_max_dot = _OP.tangents(tangents, (a, a_min, a_max))
     out = np.clip(a, a_min, a_max)
     ones_like_out = np.ones_like(out)

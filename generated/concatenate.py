@@ -12,11 +12,7 @@ Backward, where g is the cotangent of out:
     parts = split_like(g, arrays, axis)
     darrays[slot] = parts[slot]
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; 1 to 3 arrays of
-rank 0 to 3; as axis, every axis.
-
-As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
-arithmetic, on every branch. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -30,6 +26,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, unbroadcast_copy
 from ._support.calls import Gradients, Pullback, Wrt
 from ._support.containers import split_like
+from ._support.halves import Float16
 from ._support.lists import ListOp
 
 _OP = ListOp(
@@ -43,7 +40,10 @@ _OP = ListOp(
 
 def forward(arrays: Sequence[ArrayLike], axis: Any = 0) -> Array:
     """Return the output."""
-    arrays = _OP.arrays(*arrays)
+    try:
+        arrays = _OP.arrays(*arrays)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     out: Array = np.concatenate(arrays, axis)
     return out
 
@@ -56,7 +56,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    arrays, wanted = _OP.accept(wrt, arrays)
+    try:
+        arrays, wanted = _OP.accept(wrt, arrays)
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     slots = wanted.slots
     out = np.concatenate(arrays, axis)
     out_shape = out.shape
@@ -80,7 +83,10 @@ def backward(
     g: ArrayLike, arrays: Sequence[ArrayLike], axis: Any = 0, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    arrays, wanted = _OP.accept(wrt, arrays)
+    try:
+        arrays, wanted = _OP.accept(wrt, arrays)
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     slots = wanted.slots
     out = np.concatenate(arrays, axis)
     g = _OP.cotangent(g, out.shape, out.dtype)
@@ -98,7 +104,10 @@ def jvp(
     tangents: Any, arrays: Sequence[ArrayLike], axis: Any = 0
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    arrays = _OP.floats(*arrays)
+    try:
+        arrays = _OP.floats(*arrays)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     arrays_dot = _OP.tangents(tangents, arrays)
     out = np.concatenate(arrays, axis)
     out_dot = np.concatenate(arrays_dot, axis)

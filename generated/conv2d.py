@@ -37,12 +37,7 @@ Backward, where g is the cotangent of out:
         dbias,
     )
 
-Proved in exact arithmetic, for all sizes: real inputs; input of rank 3 or 4, weight of
-rank 4, bias of rank 1, with and without bias; every value of stride, padding, dilation
-and groups.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -54,6 +49,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, reduced_shape, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.params import as_plain, as_size
 from ._support.window_layout import window_count, window_steps
 from ._support.window_products import matmul_fold, unfold_matmul, unfold_outer
@@ -80,7 +76,10 @@ def forward(
     groups: int = 1,
 ) -> Array:
     """Return the output."""
-    input, weight, bias = _OP.arrays(input, weight, bias)
+    try:
+        input, weight, bias = _OP.arrays(input, weight, bias)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     stride = as_plain("stride", stride)
     padding = as_plain("padding", padding)
     dilation = as_plain("dilation", dilation)
@@ -116,7 +115,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (input, weight, bias), wanted = _OP.accept(wrt, (input, weight, bias))
+    try:
+        (input, weight, bias), wanted = _OP.accept(wrt, (input, weight, bias))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     stride = as_plain("stride", stride)
     padding = as_plain("padding", padding)
     dilation = as_plain("dilation", dilation)
@@ -171,7 +173,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    (input, weight, bias), wanted = _OP.accept(wrt, (input, weight, bias))
+    try:
+        (input, weight, bias), wanted = _OP.accept(wrt, (input, weight, bias))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     stride = as_plain("stride", stride)
     padding = as_plain("padding", padding)
     dilation = as_plain("dilation", dilation)
@@ -223,7 +228,10 @@ def jvp(
     groups: int = 1,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    input, weight, bias = _OP.floats(input, weight, bias)
+    try:
+        input, weight, bias = _OP.floats(input, weight, bias)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     stride = as_plain("stride", stride)
     padding = as_plain("padding", padding)
     dilation = as_plain("dilation", dilation)

@@ -14,11 +14,7 @@ Backward, where g is the cotangent of out:
     dv = correlation(g, conj(a), start, v.shape, "direct")
     da, dv = da, dv
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; a and v of rank 1;
-every value of mode.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -31,6 +27,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.convolutions import centred_start, convolved_shape, correlation
+from ._support.halves import Float16
 from ._support.params import check_choice
 
 _OP = Op("convolve", {"a": "m", "v": "n"}, takes_complex=True, keeps_integers=True)
@@ -40,7 +37,10 @@ def forward(
     a: ArrayLike, v: ArrayLike, mode: Literal["full", "same", "valid"] = "full"
 ) -> Array:
     """Return the output."""
-    a, v = _OP.arrays(a, v)
+    try:
+        a, v = _OP.arrays(a, v)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     check_choice("mode", mode, ("full", "same", "valid"))
     _OP.check_shapes(a.shape, v.shape)
     out: Array = np.convolve(a, v, mode)
@@ -59,7 +59,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (a, v), wanted = _OP.accept(wrt, (a, v))
+    try:
+        (a, v), wanted = _OP.accept(wrt, (a, v))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     check_choice("mode", mode, ("full", "same", "valid"))
     _OP.check_shapes(a.shape, v.shape)
     out = np.convolve(a, v, mode)
@@ -88,7 +91,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    (a, v), wanted = _OP.accept(wrt, (a, v))
+    try:
+        (a, v), wanted = _OP.accept(wrt, (a, v))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     check_choice("mode", mode, ("full", "same", "valid"))
     _OP.check_shapes(a.shape, v.shape)
     g = _OP.cotangent(g, convolved_shape(a.shape, v.shape, mode, True), a.dtype)
@@ -109,7 +115,10 @@ def jvp(
     mode: Literal["full", "same", "valid"] = "full",
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    a, v = _OP.floats(a, v)
+    try:
+        a, v = _OP.floats(a, v)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     check_choice("mode", mode, ("full", "same", "valid"))
     _OP.check_shapes(a.shape, v.shape)
     a_dot, v_dot = _OP.tangents(tangents, (a, v))

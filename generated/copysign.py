@@ -14,10 +14,7 @@ Backward, where g is the cotangent of out:
 
 Where `x1 == 0`: `dx1, dx2 = 0, 0`.
 
-Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
-in blocks, which is tested in float64. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -30,8 +27,9 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 
-_OP = Op("copysign", {"x1": "...", "x2": "..."})
+_OP = Op("copysign", {"x1": "...", "x2": "..."}, exact_forward=True)
 
 
 def forward(x1: ArrayLike, x2: ArrayLike) -> Array:
@@ -47,7 +45,10 @@ def vjp(x1: ArrayLike, x2: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullba
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (x1, x2), wanted = _OP.accept(wrt, (x1, x2))
+    try:
+        (x1, x2), wanted = _OP.accept(wrt, (x1, x2))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     if (x1.size > BLOCK or x2.size > BLOCK) and (
         blocks := Blocks.of(_OP, x1=x1, x2=x2)
     ):
@@ -74,7 +75,10 @@ def backward(
     g: ArrayLike, x1: ArrayLike, x2: ArrayLike, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    (x1, x2), wanted = _OP.accept(wrt, (x1, x2))
+    try:
+        (x1, x2), wanted = _OP.accept(wrt, (x1, x2))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     if (x1.size > BLOCK or x2.size > BLOCK) and (
         blocks := Blocks.of(_OP, x1=x1, x2=x2)
     ):
@@ -93,7 +97,10 @@ def backward(
 
 def jvp(tangents: Any, x1: ArrayLike, x2: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    x1, x2 = _OP.floats(x1, x2)
+    try:
+        x1, x2 = _OP.floats(x1, x2)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     x1_dot, x2_dot = _OP.tangents(tangents, (x1, x2))
     out = np.copysign(x1, x2)
     out_dot = np.sign(out)

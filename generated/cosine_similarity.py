@@ -14,12 +14,7 @@ The backward is derived from the rules of the operations above.
 
 Domain: eps >= 0.
 
-Proved in exact arithmetic, for all sizes: real inputs; x1 and x2 of rank 0 to 2, every
-broadcast; as dim, every axis; every value of eps. Points where the definition switches
-branch are only sampled.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -31,6 +26,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, reduced_shape, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.norms import euclidean_norm
 from ._support.params import as_integer, as_number
 from ._support.silence import Quiet, quietly
@@ -40,7 +36,10 @@ _OP = Op("cosine_similarity", {"x1": "...", "x2": "..."})
 
 def forward(x1: ArrayLike, x2: ArrayLike, dim: int = 1, eps: float = 1e-08) -> Array:
     """Return the output."""
-    x1, x2 = _OP.arrays(x1, x2)
+    try:
+        x1, x2 = _OP.arrays(x1, x2)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     dim = as_integer("dim", dim)
     eps = as_number("eps", eps)
     if not eps >= 0:
@@ -64,7 +63,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (x1, x2), wanted = _OP.accept(wrt, (x1, x2))
+    try:
+        (x1, x2), wanted = _OP.accept(wrt, (x1, x2))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     dim = as_integer("dim", dim)
     eps = as_number("eps", eps)
     if not eps >= 0:
@@ -133,7 +135,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    (x1, x2), wanted = _OP.accept(wrt, (x1, x2))
+    try:
+        (x1, x2), wanted = _OP.accept(wrt, (x1, x2))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     dim = as_integer("dim", dim)
     eps = as_number("eps", eps)
     if not eps >= 0:
@@ -188,7 +193,10 @@ def jvp(
     tangents: Any, x1: ArrayLike, x2: ArrayLike, dim: int = 1, eps: float = 1e-08
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    x1, x2 = _OP.floats(x1, x2)
+    try:
+        x1, x2 = _OP.floats(x1, x2)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     dim = as_integer("dim", dim)
     eps = as_number("eps", eps)
     if not eps >= 0:

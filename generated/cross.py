@@ -13,11 +13,7 @@ The backward is derived from the rules of the operations above.
 
 Domain: axis is None or axisa == axisb == axisc == -1.
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; a and b of rank 1;
-as axisa, every axis; as axisb, every axis; as axisc, every axis; as axis, every axis.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -29,6 +25,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.params import as_integer
 from ._support.tensor_products import cross_product
 
@@ -44,7 +41,10 @@ def forward(
     axis: int | None = None,
 ) -> Array:
     """Return the output."""
-    a, b = _OP.arrays(a, b)
+    try:
+        a, b = _OP.arrays(a, b)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     if axis is not None:
         axis = as_integer("axis", axis)
     if not (axis is None or axisa == axisb == axisc == -1):
@@ -71,7 +71,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (a, b), wanted = _OP.accept(wrt, (a, b))
+    try:
+        (a, b), wanted = _OP.accept(wrt, (a, b))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     if axis is not None:
         axis = as_integer("axis", axis)
     if not (axis is None or axisa == axisb == axisc == -1):
@@ -116,7 +119,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    (a, b), wanted = _OP.accept(wrt, (a, b))
+    try:
+        (a, b), wanted = _OP.accept(wrt, (a, b))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     if axis is not None:
         axis = as_integer("axis", axis)
     if not (axis is None or axisa == axisb == axisc == -1):
@@ -151,7 +157,10 @@ def jvp(
     axis: int | None = None,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    a, b = _OP.floats(a, b)
+    try:
+        a, b = _OP.floats(a, b)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     if axis is not None:
         axis = as_integer("axis", axis)
     if not (axis is None or axisa == axisb == axisc == -1):

@@ -91,13 +91,7 @@ Backward, where g is the cotangent of out:
 
 Domain: 0 <= label_smoothing <= 1.
 
-Proved in exact arithmetic, for all sizes: real inputs; input of rank 1 to 5, target of
-rank 0 to 4, weight of rank 1; every value of ignore_index, reduction and
-label_smoothing.
-
-As printed here: forward and backward checked symbolically; vjp tested in 120-digit
-arithmetic, on every branch; jvp tested in 120-digit arithmetic, on some branches.
-Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -123,6 +117,7 @@ from ._support.classes import (
     pick_class,
     required_shape,
 )
+from ._support.halves import Float16
 from ._support.params import as_fixed_array, as_integer, as_number, check_choice
 from ._support.silence import Quiet, quietly
 
@@ -143,7 +138,10 @@ def forward(
     label_smoothing: float = 0.0,
 ) -> Array:
     """Return the output."""
-    (input,) = _OP.arrays(input)
+    try:
+        (input,) = _OP.arrays(input)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     ignore_index = as_integer("ignore_index", ignore_index)
     check_choice("reduction", reduction, ("mean", "sum", "none"))
     label_smoothing = as_number("label_smoothing", label_smoothing)
@@ -227,7 +225,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (input,), wanted = _OP.accept(wrt, (input,))
+    try:
+        (input,), wanted = _OP.accept(wrt, (input,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     ignore_index = as_integer("ignore_index", ignore_index)
     check_choice("reduction", reduction, ("mean", "sum", "none"))
     label_smoothing = as_number("label_smoothing", label_smoothing)
@@ -337,7 +338,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (input,), wanted = _OP.accept(wrt, (input,))
+    try:
+        (input,), wanted = _OP.accept(wrt, (input,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     ignore_index = as_integer("ignore_index", ignore_index)
     check_choice("reduction", reduction, ("mean", "sum", "none"))
     label_smoothing = as_number("label_smoothing", label_smoothing)
@@ -438,7 +442,10 @@ def jvp(
     label_smoothing: float = 0.0,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (input,) = _OP.floats(input)
+    try:
+        (input,) = _OP.floats(input)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     ignore_index = as_integer("ignore_index", ignore_index)
     check_choice("reduction", reduction, ("mean", "sum", "none"))
     label_smoothing = as_number("label_smoothing", label_smoothing)

@@ -19,11 +19,7 @@ Definition:
 
 The backward is derived from the rules of the operations above.
 
-Proved in exact arithmetic, for all sizes: real inputs; scores and target of rank 2;
-every value of channels and reduction.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -49,6 +45,7 @@ from ._support.classes import (
     pick_class,
     required_shape,
 )
+from ._support.halves import Float16
 from ._support.params import as_fixed_array, as_size, check_choice
 from ._support.silence import Quiet, quietly
 from ._support.sums import broadcast_sum
@@ -65,7 +62,10 @@ def forward(
     scores: ArrayLike, target: ArrayLike, channels: int, *, reduction: str = "mean"
 ) -> Array:
     """Return the output."""
-    (scores,) = _OP.arrays(scores)
+    try:
+        (scores,) = _OP.arrays(scores)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     channels = as_size("channels", channels)
     check_choice("reduction", reduction, ("mean", "sum", "none"))
     target = as_fixed_array("target", target, scores.dtype, keeps="integers")
@@ -115,7 +115,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (scores,), wanted = _OP.accept(wrt, (scores,))
+    try:
+        (scores,), wanted = _OP.accept(wrt, (scores,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     channels = as_size("channels", channels)
     check_choice("reduction", reduction, ("mean", "sum", "none"))
     target = as_fixed_array("target", target, scores.dtype, keeps="integers")
@@ -204,7 +207,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (scores,), wanted = _OP.accept(wrt, (scores,))
+    try:
+        (scores,), wanted = _OP.accept(wrt, (scores,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     channels = as_size("channels", channels)
     check_choice("reduction", reduction, ("mean", "sum", "none"))
     target = as_fixed_array("target", target, scores.dtype, keeps="integers")
@@ -280,7 +286,10 @@ def jvp(
     reduction: str = "mean",
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (scores,) = _OP.floats(scores)
+    try:
+        (scores,) = _OP.floats(scores)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     channels = as_size("channels", channels)
     check_choice("reduction", reduction, ("mean", "sum", "none"))
     target = as_fixed_array("target", target, scores.dtype, keeps="integers")

@@ -16,11 +16,7 @@ Backward, where g is the cotangent of out:
     later = carried_sum(g * factors, factors, over, backwards=True)
     da = reshape(times(product_before(factors, over), g + later), a.shape)
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 0 to 4; as
-axis, every axis; every value of dtype.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -32,6 +28,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from ._support.arrays import Array, Axis, as_dtype, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.params import as_float_dtype
 from ._support.scans import carried_sum, cumprod, product_before
 
@@ -40,7 +37,10 @@ _OP = Op("cumprod", {"a": "..."}, takes_complex=True, keeps_integers=True)
 
 def forward(a: ArrayLike, axis: Axis = None, dtype: DTypeLike | None = None) -> Array:
     """Return the output."""
-    (a,) = _OP.arrays(a)
+    try:
+        (a,) = _OP.arrays(a)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals(), dtype)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
     out: Array = cumprod(a, axis, dtype=dtype)
@@ -55,7 +55,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals(), dtype)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
     out = cumprod(a, axis, dtype=dtype)
@@ -82,7 +85,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals(), dtype)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
     out = cumprod(a, axis, dtype=dtype)
@@ -98,7 +104,10 @@ def jvp(
     tangents: Any, a: ArrayLike, axis: Axis = None, dtype: DTypeLike | None = None
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (a,) = _OP.floats(a)
+    try:
+        (a,) = _OP.floats(a)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals(), dtype)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
     (a_dot,) = _OP.tangents(tangents, (a,))

@@ -18,11 +18,7 @@ The backward is derived from the rules of the operations above.
 
 Domain: axis is not None or x.ndim <= 1.
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; x of rank 0 to 4; as
-axis, every axis; every value of dtype and include_initial.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -35,6 +31,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from ._support.arrays import Array, as_dtype, reduced_shape, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import split_like
+from ._support.halves import Float16
 from ._support.params import as_float_dtype, as_integer
 from ._support.scans import cumsum, reverse_cumsum
 from ._support.windows import resized
@@ -50,7 +47,10 @@ def forward(
     include_initial: bool = False,
 ) -> Array:
     """Return the output."""
-    (x,) = _OP.arrays(x)
+    try:
+        (x,) = _OP.arrays(x)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals(), dtype)
     if axis is not None:
         axis = as_integer("axis", axis)
     if dtype is not None:
@@ -84,7 +84,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (x,), wanted = _OP.accept(wrt, (x,))
+    try:
+        (x,), wanted = _OP.accept(wrt, (x,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals(), dtype)
     if axis is not None:
         axis = as_integer("axis", axis)
     if dtype is not None:
@@ -126,7 +129,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (x,), wanted = _OP.accept(wrt, (x,))
+    try:
+        (x,), wanted = _OP.accept(wrt, (x,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals(), dtype)
     if axis is not None:
         axis = as_integer("axis", axis)
     if dtype is not None:
@@ -160,7 +166,10 @@ def jvp(
     include_initial: bool = False,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (x,) = _OP.floats(x)
+    try:
+        (x,) = _OP.floats(x)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals(), dtype)
     if axis is not None:
         axis = as_integer("axis", axis)
     if dtype is not None:

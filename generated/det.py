@@ -11,10 +11,7 @@ Backward, where g is the cotangent of out:
 
     da = expand_dims(g, (-2, -1)) * conj(cofactors(a))
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 2 to 4.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -27,13 +24,17 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.determinants import cofactors
+from ._support.halves import Float16
 
 _OP = Op("det", {"a": "... n n"}, takes_complex=True)
 
 
 def forward(a: ArrayLike) -> Array:
     """Return the output."""
-    (a,) = _OP.arrays(a)
+    try:
+        (a,) = _OP.arrays(a)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     _OP.check_shapes(a.shape)
     out: Array = np.linalg.det(a)
     return out
@@ -45,7 +46,10 @@ def vjp(a: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     _OP.check_shapes(a.shape)
     out = np.linalg.det(a)
     out_shape = out.shape
@@ -60,7 +64,10 @@ def vjp(a: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
 
 def backward(g: ArrayLike, a: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     _OP.check_shapes(a.shape)
     g = _OP.cotangent(g, a.shape[:-2], a.dtype)
     da = unbroadcast(np.expand_dims(g, (-2, -1)) * cofactors(a).conj(), a.shape)
@@ -69,7 +76,10 @@ def backward(g: ArrayLike, a: ArrayLike, *, wrt: Wrt = None) -> Gradients:
 
 def jvp(tangents: Any, a: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (a,) = _OP.floats(a)
+    try:
+        (a,) = _OP.floats(a)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     _OP.check_shapes(a.shape)
     (a_dot,) = _OP.tangents(tangents, (a,))
     out = np.linalg.det(a)

@@ -12,11 +12,7 @@ Definition:
 
 The backward is derived from the rules of the operations above.
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; v of rank 1 or 2;
-every value of k.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -29,6 +25,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import scatter_add
+from ._support.halves import Float16
 from ._support.params import as_integer
 from ._support.places import diagonal_places
 
@@ -37,7 +34,10 @@ _OP = Op("diag", {"v": "n | m n"}, takes_complex=True, keeps_integers=True)
 
 def forward(v: ArrayLike, k: int = 0) -> Array:
     """Return the output."""
-    (v,) = _OP.arrays(v)
+    try:
+        (v,) = _OP.arrays(v)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     k = as_integer("k", k)
     _OP.check_shapes(v.shape)
     if v.ndim == 2:
@@ -61,7 +61,10 @@ def vjp(v: ArrayLike, k: int = 0, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (v,), wanted = _OP.accept(wrt, (v,))
+    try:
+        (v,), wanted = _OP.accept(wrt, (v,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     k = as_integer("k", k)
     _OP.check_shapes(v.shape)
     if v.ndim == 2:
@@ -93,7 +96,10 @@ def vjp(v: ArrayLike, k: int = 0, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
 
 def backward(g: ArrayLike, v: ArrayLike, k: int = 0, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (v,), wanted = _OP.accept(wrt, (v,))
+    try:
+        (v,), wanted = _OP.accept(wrt, (v,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     k = as_integer("k", k)
     _OP.check_shapes(v.shape)
     if v.ndim == 2:
@@ -120,7 +126,10 @@ def backward(g: ArrayLike, v: ArrayLike, k: int = 0, *, wrt: Wrt = None) -> Grad
 
 def jvp(tangents: Any, v: ArrayLike, k: int = 0) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (v,) = _OP.floats(v)
+    try:
+        (v,) = _OP.floats(v)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     k = as_integer("k", k)
     _OP.check_shapes(v.shape)
     (v_dot,) = _OP.tangents(tangents, (v,))

@@ -15,11 +15,7 @@ Backward, where g is the cotangent of out:
         scatter_add(g, (..., rows, columns), matrices), (-2, -1), (axis1, axis2)
     )
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 2 to 4; as
-axis1, every axis; as axis2, every axis; every value of offset.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -32,10 +28,17 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import scatter_add
+from ._support.halves import Float16
 from ._support.params import as_integer
 from ._support.places import diagonal_places
 
-_OP = Op("diagonal", {"a": "... m n"}, takes_complex=True, keeps_integers=True)
+_OP = Op(
+    "diagonal",
+    {"a": "... m n"},
+    takes_complex=True,
+    keeps_integers=True,
+    exact_forward=True,
+)
 
 
 def forward(a: ArrayLike, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
@@ -57,7 +60,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     offset = as_integer("offset", offset)
     axis1 = as_integer("axis1", axis1)
     axis2 = as_integer("axis2", axis2)
@@ -89,7 +95,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     offset = as_integer("offset", offset)
     axis1 = as_integer("axis1", axis1)
     axis2 = as_integer("axis2", axis2)
@@ -110,7 +119,10 @@ def jvp(
     tangents: Any, a: ArrayLike, offset: int = 0, axis1: int = 0, axis2: int = 1
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (a,) = _OP.floats(a)
+    try:
+        (a,) = _OP.floats(a)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     offset = as_integer("offset", offset)
     axis1 = as_integer("axis1", axis1)
     axis2 = as_integer("axis2", axis2)

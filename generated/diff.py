@@ -18,12 +18,7 @@ The backward is derived from the rules of the operations above.
 
 Domain: n >= 0 and (n > 0 or (prepend is None and append is None)).
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 1 to 4,
-prepend and append of rank 0 to 4, with and without prepend and append; as axis, every
-axis; every value of n.
-
-As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
-arithmetic, on every branch. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -36,6 +31,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, reduced_shape, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import split_like
+from ._support.halves import Float16
 from ._support.params import as_integer
 from ._support.windows import differences
 
@@ -56,7 +52,10 @@ def forward(
     append: ArrayLike | None = None,
 ) -> Array:
     """Return the output."""
-    a, prepend, append = _OP.arrays(a, prepend, append)
+    try:
+        a, prepend, append = _OP.arrays(a, prepend, append)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     n = as_integer("n", n)
     axis = as_integer("axis", axis)
     if not n >= 0:
@@ -94,7 +93,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (a, prepend, append), wanted = _OP.accept(wrt, (a, prepend, append))
+    try:
+        (a, prepend, append), wanted = _OP.accept(wrt, (a, prepend, append))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     n = as_integer("n", n)
     axis = as_integer("axis", axis)
     if not n >= 0:
@@ -182,7 +184,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    (a, prepend, append), wanted = _OP.accept(wrt, (a, prepend, append))
+    try:
+        (a, prepend, append), wanted = _OP.accept(wrt, (a, prepend, append))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     n = as_integer("n", n)
     axis = as_integer("axis", axis)
     if not n >= 0:
@@ -262,7 +267,10 @@ def jvp(
     append: ArrayLike | None = None,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    a, prepend, append = _OP.floats(a, prepend, append)
+    try:
+        a, prepend, append = _OP.floats(a, prepend, append)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     n = as_integer("n", n)
     axis = as_integer("axis", axis)
     if not n >= 0:

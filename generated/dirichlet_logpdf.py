@@ -25,11 +25,7 @@ Backward, where g is the cotangent of out:
 
 Domain: alpha > 0 and x >= 0.
 
-Proved in exact arithmetic, for all sizes: real inputs; x of rank 1 or 2, alpha of rank
-1. Points where the definition switches branch are only sampled.
-
-As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
-arithmetic, on every branch. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -42,6 +38,7 @@ from scipy.special import digamma, gammaln, xlogy
 
 from ._support.arrays import Array, as_dtype, reduced_shape, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.silence import Quiet, quietly
 
 _OP = Op("dirichlet_logpdf", {"x": "k | k n", "alpha": "k"})
@@ -49,7 +46,10 @@ _OP = Op("dirichlet_logpdf", {"x": "k | k n", "alpha": "k"})
 
 def forward(x: ArrayLike, alpha: ArrayLike) -> Array:
     """Return the output."""
-    x, alpha = _OP.arrays(x, alpha)
+    try:
+        x, alpha = _OP.arrays(x, alpha)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     _OP.check_shapes(x.shape, alpha.shape)
     powers = (alpha if x.ndim == 1 else alpha[:, None]) - 1
     gammaln_value = np.where(alpha > 0, alpha, np.nan)
@@ -67,7 +67,10 @@ def vjp(x: ArrayLike, alpha: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pull
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (x, alpha), wanted = _OP.accept(wrt, (x, alpha))
+    try:
+        (x, alpha), wanted = _OP.accept(wrt, (x, alpha))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     _OP.check_shapes(x.shape, alpha.shape)
     powers = (alpha if x.ndim == 1 else alpha[:, None]) - 1
     gammaln_value = np.where(alpha > 0, alpha, np.nan)
@@ -101,7 +104,10 @@ def backward(
     g: ArrayLike, x: ArrayLike, alpha: ArrayLike, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    (x, alpha), wanted = _OP.accept(wrt, (x, alpha))
+    try:
+        (x, alpha), wanted = _OP.accept(wrt, (x, alpha))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     _OP.check_shapes(x.shape, alpha.shape)
     dx: Any = None
     dalpha: Any = None
@@ -128,7 +134,10 @@ def backward(
 
 def jvp(tangents: Any, x: ArrayLike, alpha: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    x, alpha = _OP.floats(x, alpha)
+    try:
+        x, alpha = _OP.floats(x, alpha)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     _OP.check_shapes(x.shape, alpha.shape)
     x_dot, alpha_dot = _OP.tangents(tangents, (x, alpha))
     with Quiet():

@@ -30,11 +30,7 @@ Backward, where g is the cotangent of out:
         columns = reshape(g, (count, reduced_size(b.mT.shape[:-1], None)))
         reshape(columns.T @ rows, b.mT.shape).mT
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; a and b of rank 0 to
-4.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -45,6 +41,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, reduced_size, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.products import dot
 
 _OP = Op("dot", {"a": "...", "b": "..."}, takes_complex=True, keeps_integers=True)
@@ -52,7 +49,10 @@ _OP = Op("dot", {"a": "...", "b": "..."}, takes_complex=True, keeps_integers=Tru
 
 def forward(a: ArrayLike, b: ArrayLike) -> Array:
     """Return the output."""
-    a, b = _OP.arrays(a, b)
+    try:
+        a, b = _OP.arrays(a, b)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     out: Array = dot(a, b)
     return out
 
@@ -63,7 +63,10 @@ def vjp(a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (a, b), wanted = _OP.accept(wrt, (a, b))
+    try:
+        (a, b), wanted = _OP.accept(wrt, (a, b))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     out = dot(a, b)
     out_shape = out.shape
 
@@ -105,7 +108,10 @@ def vjp(a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
 
 def backward(g: ArrayLike, a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    (a, b), wanted = _OP.accept(wrt, (a, b))
+    try:
+        (a, b), wanted = _OP.accept(wrt, (a, b))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     da: Any = None
     db: Any = None
     out = dot(a, b)
@@ -142,7 +148,10 @@ def backward(g: ArrayLike, a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> Gr
 
 def jvp(tangents: Any, a: ArrayLike, b: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    a, b = _OP.floats(a, b)
+    try:
+        a, b = _OP.floats(a, b)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     a_dot, b_dot = _OP.tangents(tangents, (a, b))
     out = dot(a, b)
     out_dot = dot(a_dot, b) + dot(a, b_dot)

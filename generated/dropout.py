@@ -14,11 +14,7 @@ The backward is derived from the rules of the operations above.
 
 Domain: 0 <= p <= 1.
 
-Proved in exact arithmetic, for all sizes: real inputs; input of rank 0 to 4; every
-value of p, training and rng.
-
-As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
-arithmetic, on every branch. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -31,6 +27,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.draws import uniform_draws
+from ._support.halves import Float16
 from ._support.params import as_fixed_seed, as_number, as_seed
 
 _OP = Op("dropout", {"input": "..."})
@@ -43,7 +40,10 @@ def forward(
     rng: int | np.random.Generator | None = None,
 ) -> Array:
     """Return the output."""
-    (input,) = _OP.arrays(input)
+    try:
+        (input,) = _OP.arrays(input)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     p = as_number("p", p)
     training = bool(training)
     rng = as_seed("rng", rng)
@@ -72,7 +72,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (input,), wanted = _OP.accept(wrt, (input,))
+    try:
+        (input,), wanted = _OP.accept(wrt, (input,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     p = as_number("p", p)
     training = bool(training)
     rng = as_seed("rng", rng)
@@ -112,7 +115,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (input,), wanted = _OP.accept(wrt, (input,))
+    try:
+        (input,), wanted = _OP.accept(wrt, (input,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     p = as_number("p", p)
     training = bool(training)
     rng = as_fixed_seed("rng", rng)
@@ -140,7 +146,10 @@ def jvp(
     rng: int | np.random.Generator | None = None,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (input,) = _OP.floats(input)
+    try:
+        (input,) = _OP.floats(input)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     p = as_number("p", p)
     training = bool(training)
     rng = as_seed("rng", rng)

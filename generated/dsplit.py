@@ -11,11 +11,7 @@ Outputs: *parts.
 
 The backward is derived from the rules of the operations above.
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; ary of rank 3 or 4;
-every value of indices_or_sections.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -27,9 +23,16 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.places import split_in_order
 
-_OP = Op("dsplit", {"ary": "... k m n"}, takes_complex=True, keeps_integers=True)
+_OP = Op(
+    "dsplit",
+    {"ary": "... k m n"},
+    takes_complex=True,
+    keeps_integers=True,
+    exact_forward=True,
+)
 
 
 def forward(ary: ArrayLike, indices_or_sections: Any) -> Any:
@@ -50,7 +53,10 @@ def vjp(
 
     Several outputs take a tuple of cotangents, in which None stands for zeros.
     """
-    (ary,), wanted = _OP.accept(wrt, (ary,))
+    try:
+        (ary,), wanted = _OP.accept(wrt, (ary,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     _OP.check_shapes(ary.shape)
     out = split_in_order(ary, indices_or_sections, 2, True)
     ary_shape = ary.shape
@@ -67,7 +73,10 @@ def backward(
     g: Any, ary: ArrayLike, indices_or_sections: Any, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (ary,), wanted = _OP.accept(wrt, (ary,))
+    try:
+        (ary,), wanted = _OP.accept(wrt, (ary,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     _OP.check_shapes(ary.shape)
     out = split_in_order(ary, indices_or_sections, 2, True)
     g_2 = _OP.cotangents(g, out)
@@ -77,7 +86,10 @@ def backward(
 
 def jvp(tangents: Any, ary: ArrayLike, indices_or_sections: Any) -> tuple[Any, Any]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (ary,) = _OP.floats(ary)
+    try:
+        (ary,) = _OP.floats(ary)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     _OP.check_shapes(ary.shape)
     (ary_dot,) = _OP.tangents(tangents, (ary,))
     out = split_in_order(ary, indices_or_sections, 2, True)

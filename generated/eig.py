@@ -27,10 +27,7 @@ Backward, where g is the cotangent of out:
 
 Outputs: eigenvalues, eigenvectors.
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 2 to 4.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -43,6 +40,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import as_dtype, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.contraction import contract, einsum_onto
+from ._support.halves import Float16
 from ._support.outputs import named_outputs
 from ._support.spectra import (
     denoised,
@@ -58,7 +56,10 @@ _OP = Op("eig", {"a": "... n n"}, takes_complex=True)
 
 def forward(a: ArrayLike) -> Any:
     """Return the output."""
-    (a,) = _OP.arrays(a)
+    try:
+        (a,) = _OP.arrays(a)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     _OP.check_shapes(a.shape)
     eig_a = np.linalg.eig(a)
     w = eig_a[0]
@@ -75,7 +76,10 @@ def vjp(a: ArrayLike, *, wrt: Wrt = None) -> tuple[Any, Pullback]:
 
     Several outputs take a tuple of cotangents, in which None stands for zeros.
     """
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     _OP.check_shapes(a.shape)
     eig_a = np.linalg.eig(a)
     w = eig_a[0]
@@ -111,7 +115,10 @@ def vjp(a: ArrayLike, *, wrt: Wrt = None) -> tuple[Any, Pullback]:
 
 def backward(g: Any, a: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     _OP.check_shapes(a.shape)
     eig_a = np.linalg.eig(a)
     w = eig_a[0]
@@ -142,7 +149,10 @@ def backward(g: Any, a: ArrayLike, *, wrt: Wrt = None) -> Gradients:
 
 def jvp(tangents: Any, a: ArrayLike) -> tuple[Any, Any]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (a,) = _OP.floats(a)
+    try:
+        (a,) = _OP.floats(a)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     _OP.check_shapes(a.shape)
     (a_dot,) = _OP.tangents(tangents, (a,))
     eig_a = np.linalg.eig(a)

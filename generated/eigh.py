@@ -26,11 +26,7 @@ Backward, where g is the cotangent of out:
 
 Outputs: eigenvalues, eigenvectors.
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 2 to 4;
-every value of UPLO.
-
-As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
-arithmetic, on some branches. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -43,6 +39,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.contraction import contract, einsum_onto
+from ._support.halves import Float16
 from ._support.outputs import named_outputs
 from ._support.params import check_choice
 from ._support.spectra import denoised, end_row, indifferent, over_gaps, over_sizes
@@ -53,7 +50,10 @@ _OP = Op("eigh", {"a": "... n n"}, takes_complex=True)
 
 def forward(a: ArrayLike, UPLO: Literal["L", "U"] = "L") -> Any:
     """Return the output."""
-    (a,) = _OP.arrays(a)
+    try:
+        (a,) = _OP.arrays(a)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     check_choice("UPLO", UPLO, ("L", "U"))
     _OP.check_shapes(a.shape)
     eigh_a = np.linalg.eigh(a, UPLO)
@@ -73,7 +73,10 @@ def vjp(
 
     Several outputs take a tuple of cotangents, in which None stands for zeros.
     """
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     check_choice("UPLO", UPLO, ("L", "U"))
     _OP.check_shapes(a.shape)
     eigh_a = np.linalg.eigh(a, UPLO)
@@ -121,7 +124,10 @@ def backward(
     g: Any, a: ArrayLike, UPLO: Literal["L", "U"] = "L", *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     check_choice("UPLO", UPLO, ("L", "U"))
     _OP.check_shapes(a.shape)
     eigh_a = np.linalg.eigh(a, UPLO)
@@ -159,7 +165,10 @@ def backward(
 
 def jvp(tangents: Any, a: ArrayLike, UPLO: Literal["L", "U"] = "L") -> tuple[Any, Any]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (a,) = _OP.floats(a)
+    try:
+        (a,) = _OP.floats(a)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     check_choice("UPLO", UPLO, ("L", "U"))
     _OP.check_shapes(a.shape)
     (a_dot,) = _OP.tangents(tangents, (a,))

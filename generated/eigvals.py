@@ -17,10 +17,7 @@ Backward, where g is the cotangent of out:
     shares = times(shared_by_ties(g, w), unless_defective(v))
     da = solve(conj(v).mT, shares[..., None] * conj(v).mT)
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 2 to 4.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -32,6 +29,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.silence import Quiet
 from ._support.spectra import ties, unless_defective
 
@@ -40,7 +38,10 @@ _OP = Op("eigvals", {"a": "... n n"}, takes_complex=True)
 
 def forward(a: ArrayLike) -> Array:
     """Return the output."""
-    (a,) = _OP.arrays(a)
+    try:
+        (a,) = _OP.arrays(a)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     _OP.check_shapes(a.shape)
     w: Array = np.linalg.eig(a)[0]
     return w
@@ -52,7 +53,10 @@ def vjp(a: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     _OP.check_shapes(a.shape)
     eig_a = np.linalg.eig(a)
     w = eig_a[0]
@@ -75,7 +79,10 @@ def vjp(a: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
 
 def backward(g: ArrayLike, a: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     _OP.check_shapes(a.shape)
     eig_a = np.linalg.eig(a)
     w = eig_a[0]
@@ -93,7 +100,10 @@ def backward(g: ArrayLike, a: ArrayLike, *, wrt: Wrt = None) -> Gradients:
 
 def jvp(tangents: Any, a: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (a,) = _OP.floats(a)
+    try:
+        (a,) = _OP.floats(a)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     _OP.check_shapes(a.shape)
     (a_dot,) = _OP.tangents(tangents, (a,))
     with Quiet():

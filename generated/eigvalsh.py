@@ -13,11 +13,7 @@ Backward, where g is the cotangent of out:
     dfull = v * shared_by_ties(g, out)[..., None, :] @ conj(v).mT
     da = fold_hermitian(dfull, UPLO == "L")
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 2 to 4;
-every value of UPLO. Points where the definition switches branch are only sampled.
-
-As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
-arithmetic, on every branch. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -29,6 +25,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.params import check_choice
 from ._support.silence import Quiet
 from ._support.spectra import ties
@@ -39,7 +36,10 @@ _OP = Op("eigvalsh", {"a": "... n n"}, takes_complex=True)
 
 def forward(a: ArrayLike, UPLO: Literal["L", "U"] = "L") -> Array:
     """Return the output."""
-    (a,) = _OP.arrays(a)
+    try:
+        (a,) = _OP.arrays(a)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     check_choice("UPLO", UPLO, ("L", "U"))
     _OP.check_shapes(a.shape)
     out: Array = np.linalg.eigvalsh(a, UPLO)
@@ -54,7 +54,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     check_choice("UPLO", UPLO, ("L", "U"))
     _OP.check_shapes(a.shape)
     out = np.linalg.eigvalsh(a, UPLO)
@@ -87,7 +90,10 @@ def backward(
     g: ArrayLike, a: ArrayLike, UPLO: Literal["L", "U"] = "L", *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     check_choice("UPLO", UPLO, ("L", "U"))
     _OP.check_shapes(a.shape)
     out = np.linalg.eigvalsh(a, UPLO)
@@ -114,7 +120,10 @@ def jvp(
     tangents: Any, a: ArrayLike, UPLO: Literal["L", "U"] = "L"
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (a,) = _OP.floats(a)
+    try:
+        (a,) = _OP.floats(a)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     check_choice("UPLO", UPLO, ("L", "U"))
     _OP.check_shapes(a.shape)
     (a_dot,) = _OP.tangents(tangents, (a,))

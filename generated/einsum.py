@@ -14,13 +14,7 @@ Backward, where g is the cotangent of out:
         einsum_onto(exchange(subscripts, slot), operands[slot].shape, *others)
     )
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; every equation of
-one or two operands with up to two subscripts each, of one with three, and of three with
-one; for up to one subscript each, also after an ellipsis of up to one axis, every
-broadcast; every value of optimize.
-
-As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
-arithmetic, on every branch. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -34,6 +28,7 @@ from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.contraction import contract, einsum_onto
 from ._support.equations import einsum_shape, exchange
+from ._support.halves import Float16
 
 _OP = Op(
     "einsum",
@@ -46,7 +41,10 @@ _OP = Op(
 
 def forward(subscripts: str, *operands: ArrayLike, optimize: bool = False) -> Array:
     """Return the output."""
-    operands = _OP.arrays(*operands)
+    try:
+        operands = _OP.arrays(*operands)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     out: Array = contract(subscripts, *operands)
     return out
 
@@ -59,7 +57,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    operands, wanted = _OP.accept(wrt, operands)
+    try:
+        operands, wanted = _OP.accept(wrt, operands)
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     slots = wanted.slots
     out = contract(subscripts, *operands)
     out_shape = out.shape
@@ -99,7 +100,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    operands, wanted = _OP.accept(wrt, operands)
+    try:
+        operands, wanted = _OP.accept(wrt, operands)
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     slots = wanted.slots
     g = _OP.cotangent(g, einsum_shape(subscripts, *operands), operands[0].dtype)
     if len(operands) != 2 or slots != (0, 1):
@@ -128,7 +132,10 @@ def jvp(
     tangents: Any, subscripts: str, *operands: ArrayLike, optimize: bool = False
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    operands = _OP.floats(*operands)
+    try:
+        operands = _OP.floats(*operands)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     operands_dot = _OP.tangents(tangents, operands)
     out = contract(subscripts, *operands)
     value: Any = 0

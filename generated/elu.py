@@ -14,11 +14,7 @@ Backward, where g is the cotangent of out:
 
 Where `input == 0`: `dinput = g * clip(alpha, 0, 1)`.
 
-Proved in exact arithmetic, for all sizes: real inputs; every rank; every value of
-alpha.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
-in blocks, which is tested in float64. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -31,6 +27,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.params import as_number
 from ._support.silence import Quiet, quietly
 
@@ -39,7 +36,10 @@ _OP = Op("elu", {"input": "..."})
 
 def forward(input: ArrayLike, alpha: float = 1.0) -> Array:
     """Return the output."""
-    (input,) = _OP.arrays(input)
+    try:
+        (input,) = _OP.arrays(input)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     alpha = as_number("alpha", alpha)
     if input.size > BLOCK and (blocks := Blocks.of(_OP, input=input, alpha=alpha)):
         return blocks.forward(forward)
@@ -58,7 +58,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (input,), wanted = _OP.accept(wrt, (input,))
+    try:
+        (input,), wanted = _OP.accept(wrt, (input,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     alpha = as_number("alpha", alpha)
     if input.size > BLOCK and (blocks := Blocks.of(_OP, input=input, alpha=alpha)):
         return blocks.vjp(forward, backward, wanted)
@@ -85,7 +88,10 @@ def backward(
     g: ArrayLike, input: ArrayLike, alpha: float = 1.0, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (input,), wanted = _OP.accept(wrt, (input,))
+    try:
+        (input,), wanted = _OP.accept(wrt, (input,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     alpha = as_number("alpha", alpha)
     if input.size > BLOCK and (blocks := Blocks.of(_OP, input=input, alpha=alpha)):
         return blocks.backward(backward, g, wanted)
@@ -101,7 +107,10 @@ def backward(
 
 def jvp(tangents: Any, input: ArrayLike, alpha: float = 1.0) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (input,) = _OP.floats(input)
+    try:
+        (input,) = _OP.floats(input)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     alpha = as_number("alpha", alpha)
     (input_dot,) = _OP.tangents(tangents, (input,))
     with Quiet():

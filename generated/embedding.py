@@ -18,13 +18,7 @@ Backward, where g is the cotangent of out:
 Domain: (padding_idx is None or -len(weight) <= padding_idx < len(weight)) and max_norm
 is None and norm_type == 2 and not scale_grad_by_freq and not sparse.
 
-Proved in exact arithmetic, for all sizes: real inputs; input of rank 0 to 4, weight of
-rank 2; every value of padding_idx, max_norm, norm_type, scale_grad_by_freq and sparse.
-By design the gradient of weight is 0 where
-`padding_idx is not None and arange(len(weight))[:, None] == padding_idx % len(weight)`.
-
-As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
-arithmetic, on every branch. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -38,6 +32,7 @@ from ._support.arrays import Array, as_dtype, unbroadcast, unbroadcast_copy
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.classes import class_indices
 from ._support.containers import scatter_add
+from ._support.halves import Float16
 from ._support.params import as_indices, as_integer, check_choice
 
 _OP = Op("embedding", {"weight": "rows k"})
@@ -53,7 +48,10 @@ def forward(
     sparse: bool = False,
 ) -> Array:
     """Return the output."""
-    (weight,) = _OP.arrays(weight)
+    try:
+        (weight,) = _OP.arrays(weight)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     input = as_indices("input", input)
     if padding_idx is not None:
         padding_idx = as_integer("padding_idx", padding_idx)
@@ -93,7 +91,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (weight,), wanted = _OP.accept(wrt, (weight,))
+    try:
+        (weight,), wanted = _OP.accept(wrt, (weight,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     input = as_indices("input", input)
     if padding_idx is not None:
         padding_idx = as_integer("padding_idx", padding_idx)
@@ -146,7 +147,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (weight,), wanted = _OP.accept(wrt, (weight,))
+    try:
+        (weight,), wanted = _OP.accept(wrt, (weight,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     input = as_indices("input", input)
     if padding_idx is not None:
         padding_idx = as_integer("padding_idx", padding_idx)
@@ -189,7 +193,10 @@ def jvp(
     sparse: bool = False,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (weight,) = _OP.floats(weight)
+    try:
+        (weight,) = _OP.floats(weight)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     input = as_indices("input", input)
     if padding_idx is not None:
         padding_idx = as_integer("padding_idx", padding_idx)

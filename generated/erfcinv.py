@@ -15,10 +15,7 @@ Backward, where g is the cotangent of out:
 
     dy = g * (-sqrt(pi) / 2) * exp(out * out)
 
-Proved in exact arithmetic, for all sizes: real inputs; every rank.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
-in blocks, which is tested in float64. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -32,13 +29,17 @@ from scipy import special
 from ._support.arrays import Array, as_dtype
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 
 _OP = Op("erfcinv", {"y": "..."})
 
 
 def forward(y: ArrayLike) -> Array:
     """Return the output."""
-    (y,) = _OP.arrays(y)
+    try:
+        (y,) = _OP.arrays(y)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     out: Array = special.erfcinv(y)
     return out
 
@@ -49,7 +50,10 @@ def vjp(y: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (y,), wanted = _OP.accept(wrt, (y,))
+    try:
+        (y,), wanted = _OP.accept(wrt, (y,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     if y.size > BLOCK and (blocks := Blocks.of(_OP, y=y)):
         return blocks.vjp(forward, backward, wanted)
     out = special.erfcinv(y)
@@ -67,7 +71,10 @@ def vjp(y: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
 
 def backward(g: ArrayLike, y: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (y,), wanted = _OP.accept(wrt, (y,))
+    try:
+        (y,), wanted = _OP.accept(wrt, (y,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     if y.size > BLOCK and (blocks := Blocks.of(_OP, y=y)):
         return blocks.backward(backward, g, wanted)
     out = np.asarray(special.erfcinv(y))
@@ -82,7 +89,10 @@ def backward(g: ArrayLike, y: ArrayLike, *, wrt: Wrt = None) -> Gradients:
 
 def jvp(tangents: Any, y: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (y,) = _OP.floats(y)
+    try:
+        (y,) = _OP.floats(y)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     (y_dot,) = _OP.tangents(tangents, (y,))
     out = special.erfcinv(y)
     out_dot = np.asarray(out * out)

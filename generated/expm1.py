@@ -16,10 +16,7 @@ Backward, where g is the cotangent of out:
 
     dx = g * conj(exp(x))
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; every rank.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
-in blocks, which is tested in float64. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -32,8 +29,9 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 
-_OP = Op("expm1", {"x": "..."}, takes_complex=True)
+_OP = Op("expm1", {"x": "..."}, takes_complex=True, exact_forward=True)
 
 
 def forward(x: ArrayLike) -> Array:
@@ -49,7 +47,10 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (x,), wanted = _OP.accept(wrt, (x,))
+    try:
+        (x,), wanted = _OP.accept(wrt, (x,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x)):
         return blocks.vjp(forward, backward, wanted)
     out = np.expm1(x)
@@ -65,7 +66,10 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
 
 def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (x,), wanted = _OP.accept(wrt, (x,))
+    try:
+        (x,), wanted = _OP.accept(wrt, (x,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x)):
         return blocks.backward(backward, g, wanted)
     g = _OP.cotangent(g, x.shape, x.dtype)
@@ -76,7 +80,10 @@ def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
 
 def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (x,) = _OP.floats(x)
+    try:
+        (x,) = _OP.floats(x)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     (x_dot,) = _OP.tangents(tangents, (x,))
     out = np.expm1(x)
     out_dot = np.exp(x)

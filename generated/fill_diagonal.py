@@ -15,11 +15,7 @@ Backward, where g is the cotangent of out:
 
 Domain: val.size == 1 or val.size == minimum(a.shape[0], a.shape[1]).
 
-Proved in exact arithmetic at these shapes only: every size from 1 to 6; real and
-complex inputs; a of rank 2, val of rank 0 or 1.
-
-As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
-arithmetic, on every branch. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -38,6 +34,7 @@ from ._support.arrays import (
 )
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import replaced
+from ._support.halves import Float16
 from ._support.places import diagonal_places
 
 _OP = Op(
@@ -47,7 +44,10 @@ _OP = Op(
 
 def forward(a: ArrayLike, val: ArrayLike) -> Array:
     """Return the output."""
-    a, val = _OP.arrays(a, val)
+    try:
+        a, val = _OP.arrays(a, val)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     _OP.check_shapes(a.shape, val.shape)
     count = reduced_size(val.shape, None)
     if not (count == 1 or count == np.minimum(a.shape[0], a.shape[1]).item()):
@@ -68,7 +68,10 @@ def vjp(a: ArrayLike, val: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullba
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (a, val), wanted = _OP.accept(wrt, (a, val))
+    try:
+        (a, val), wanted = _OP.accept(wrt, (a, val))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     _OP.check_shapes(a.shape, val.shape)
     count = reduced_size(val.shape, None)
     if not (count == 1 or count == np.minimum(a.shape[0], a.shape[1]).item()):
@@ -103,7 +106,10 @@ def backward(
     g: ArrayLike, a: ArrayLike, val: ArrayLike, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    (a, val), wanted = _OP.accept(wrt, (a, val))
+    try:
+        (a, val), wanted = _OP.accept(wrt, (a, val))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     _OP.check_shapes(a.shape, val.shape)
     count = reduced_size(val.shape, None)
     if not (count == 1 or count == np.minimum(a.shape[0], a.shape[1]).item()):
@@ -128,7 +134,10 @@ def backward(
 
 def jvp(tangents: Any, a: ArrayLike, val: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    a, val = _OP.floats(a, val)
+    try:
+        a, val = _OP.floats(a, val)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     _OP.check_shapes(a.shape, val.shape)
     count = reduced_size(val.shape, None)
     if not (count == 1 or count == np.minimum(a.shape[0], a.shape[1]).item()):

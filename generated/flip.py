@@ -11,11 +11,7 @@ Backward, where g is the cotangent of out:
 
     dm = flip(g, axis)
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; m of rank 0 to 4; as
-axis, every axis and set of axes.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -27,8 +23,11 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, Axis, as_dtype, unbroadcast_copy
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 
-_OP = Op("flip", {"m": "..."}, takes_complex=True, keeps_integers=True)
+_OP = Op(
+    "flip", {"m": "..."}, takes_complex=True, keeps_integers=True, exact_forward=True
+)
 
 
 def forward(m: ArrayLike, axis: Axis = None) -> Array:
@@ -44,7 +43,10 @@ def vjp(m: ArrayLike, axis: Axis = None, *, wrt: Wrt = None) -> tuple[Array, Pul
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (m,), wanted = _OP.accept(wrt, (m,))
+    try:
+        (m,), wanted = _OP.accept(wrt, (m,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     out = np.flip(m, axis)
     out_shape = out.shape
     m_dtype = m.dtype
@@ -62,7 +64,10 @@ def backward(
     g: ArrayLike, m: ArrayLike, axis: Axis = None, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (m,), wanted = _OP.accept(wrt, (m,))
+    try:
+        (m,), wanted = _OP.accept(wrt, (m,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     out = np.flip(m, axis)
     g = _OP.cotangent(g, out.shape, m.dtype)
     dm = unbroadcast_copy(np.flip(g, axis), m.shape)
@@ -71,7 +76,10 @@ def backward(
 
 def jvp(tangents: Any, m: ArrayLike, axis: Axis = None) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (m,) = _OP.floats(m)
+    try:
+        (m,) = _OP.floats(m)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     (m_dot,) = _OP.tangents(tangents, (m,))
     out = np.flip(m, axis)
     out_dot = np.copy(np.flip(m_dot, axis))

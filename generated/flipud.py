@@ -9,10 +9,7 @@ Definition:
 
 The backward is derived from the rules of the operations above.
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; m of rank 1 to 4.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -24,8 +21,15 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast_copy
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 
-_OP = Op("flipud", {"m": "... n"}, takes_complex=True, keeps_integers=True)
+_OP = Op(
+    "flipud",
+    {"m": "... n"},
+    takes_complex=True,
+    keeps_integers=True,
+    exact_forward=True,
+)
 
 
 def forward(m: ArrayLike) -> Array:
@@ -42,7 +46,10 @@ def vjp(m: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (m,), wanted = _OP.accept(wrt, (m,))
+    try:
+        (m,), wanted = _OP.accept(wrt, (m,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     _OP.check_shapes(m.shape)
     out = np.flip(m, 0)
     out_shape = out.shape
@@ -59,7 +66,10 @@ def vjp(m: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
 
 def backward(g: ArrayLike, m: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (m,), wanted = _OP.accept(wrt, (m,))
+    try:
+        (m,), wanted = _OP.accept(wrt, (m,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     _OP.check_shapes(m.shape)
     out = np.flip(m, 0)
     g = _OP.cotangent(g, out.shape, m.dtype)
@@ -69,7 +79,10 @@ def backward(g: ArrayLike, m: ArrayLike, *, wrt: Wrt = None) -> Gradients:
 
 def jvp(tangents: Any, m: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (m,) = _OP.floats(m)
+    try:
+        (m,) = _OP.floats(m)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     _OP.check_shapes(m.shape)
     (m_dot,) = _OP.tangents(tangents, (m,))
     out = np.flip(m, 0)

@@ -11,10 +11,7 @@ Backward, where g is the cotangent of out:
 
     dx = zeros_like(x)
 
-Proved in exact arithmetic, for all sizes: real inputs; every rank.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -26,8 +23,9 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 
-_OP = Op("floor", {"x": "..."}, keeps_integers=True)
+_OP = Op("floor", {"x": "..."}, keeps_integers=True, exact_forward=True)
 
 
 def forward(x: ArrayLike) -> Array:
@@ -43,7 +41,10 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (x,), wanted = _OP.accept(wrt, (x,))
+    try:
+        (x,), wanted = _OP.accept(wrt, (x,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     out = np.floor(x)
 
     def pullback(g: ArrayLike) -> Gradients:
@@ -56,7 +57,10 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
 
 def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (x,), wanted = _OP.accept(wrt, (x,))
+    try:
+        (x,), wanted = _OP.accept(wrt, (x,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     g = _OP.cotangent(g, x.shape, x.dtype)
     dx = np.zeros_like(x)
     return wanted.deliver(dx)
@@ -64,7 +68,10 @@ def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
 
 def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (x,) = _OP.floats(x)
+    try:
+        (x,) = _OP.floats(x)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     (_,) = _OP.tangents(tangents, (x,))
     out = np.floor(x)
     out_dot = np.zeros_like(np.ones_like(out))

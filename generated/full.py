@@ -13,11 +13,7 @@ Backward, where g is the cotangent of out:
 
 Domain: fill_value.ndim <= len(shape).
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; fill_value of rank 0
-to 4, shape of length 0 to 4, every broadcast; every value of dtype.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -30,6 +26,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast, unbroadcast_copy
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.params import as_float_dtype, as_shape
 
 _OP = Op("full", {"fill_value": "..."}, takes_complex=True, keeps_integers=True)
@@ -39,7 +36,10 @@ def forward(
     shape: int | Sequence[int], fill_value: ArrayLike, dtype: DTypeLike | None = None
 ) -> Array:
     """Return the output."""
-    (fill_value,) = _OP.arrays(fill_value)
+    try:
+        (fill_value,) = _OP.arrays(fill_value)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals(), dtype)
     shape = as_shape("shape", shape)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
@@ -67,7 +67,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (fill_value,), wanted = _OP.accept(wrt, (fill_value,))
+    try:
+        (fill_value,), wanted = _OP.accept(wrt, (fill_value,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals(), dtype)
     shape = as_shape("shape", shape)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
@@ -101,7 +104,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (fill_value,), wanted = _OP.accept(wrt, (fill_value,))
+    try:
+        (fill_value,), wanted = _OP.accept(wrt, (fill_value,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals(), dtype)
     shape = as_shape("shape", shape)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
@@ -125,7 +131,10 @@ def jvp(
     dtype: DTypeLike | None = None,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (fill_value,) = _OP.floats(fill_value)
+    try:
+        (fill_value,) = _OP.floats(fill_value)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals(), dtype)
     shape = as_shape("shape", shape)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)

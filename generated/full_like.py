@@ -12,11 +12,7 @@ Backward, where g is the cotangent of out:
     da = zeros_like(a)
     dfill_value = g
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; a and fill_value of
-rank 0 to 4, every broadcast; every value of dtype.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -28,6 +24,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.params import as_float_dtype
 
 _OP = Op(
@@ -42,7 +39,10 @@ def forward(
     a: ArrayLike, fill_value: ArrayLike, dtype: DTypeLike | None = None
 ) -> Array:
     """Return the output."""
-    a, fill_value = _OP.arrays(a, fill_value)
+    try:
+        a, fill_value = _OP.arrays(a, fill_value)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals(), dtype)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
     value = a.dtype if dtype is None else dtype
@@ -68,7 +68,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (a, fill_value), wanted = _OP.accept(wrt, (a, fill_value))
+    try:
+        (a, fill_value), wanted = _OP.accept(wrt, (a, fill_value))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals(), dtype)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
     value = a.dtype if dtype is None else dtype
@@ -106,7 +109,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    (a, fill_value), wanted = _OP.accept(wrt, (a, fill_value))
+    try:
+        (a, fill_value), wanted = _OP.accept(wrt, (a, fill_value))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals(), dtype)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
     da: Any = None
@@ -131,7 +137,10 @@ def jvp(
     tangents: Any, a: ArrayLike, fill_value: ArrayLike, dtype: DTypeLike | None = None
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    a, fill_value = _OP.floats(a, fill_value)
+    try:
+        a, fill_value = _OP.floats(a, fill_value)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals(), dtype)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
     _, fill_value_dot = _OP.tangents(tangents, (a, fill_value))

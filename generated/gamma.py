@@ -11,11 +11,7 @@ Backward, where g is the cotangent of out:
 
     dz = g * conj(out * digamma(z))
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; every rank. Complex
-points where the definition switches branch are only sampled.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
-in blocks, which is tested in float64. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -29,13 +25,17 @@ from scipy.special import digamma
 from ._support.arrays import Array, as_dtype
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 
 _OP = Op("gamma", {"z": "..."}, takes_complex=True)
 
 
 def forward(z: ArrayLike) -> Array:
     """Return the output."""
-    (z,) = _OP.arrays(z)
+    try:
+        (z,) = _OP.arrays(z)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     out: Array = special.gamma(z)
     return out
 
@@ -46,7 +46,10 @@ def vjp(z: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (z,), wanted = _OP.accept(wrt, (z,))
+    try:
+        (z,), wanted = _OP.accept(wrt, (z,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     if z.size > BLOCK and (blocks := Blocks.of(_OP, z=z)):
         return blocks.vjp(forward, backward, wanted)
     out = special.gamma(z)
@@ -64,7 +67,10 @@ def vjp(z: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
 
 def backward(g: ArrayLike, z: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (z,), wanted = _OP.accept(wrt, (z,))
+    try:
+        (z,), wanted = _OP.accept(wrt, (z,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     if z.size > BLOCK and (blocks := Blocks.of(_OP, z=z)):
         return blocks.backward(backward, g, wanted)
     out = special.gamma(z)
@@ -78,7 +84,10 @@ def backward(g: ArrayLike, z: ArrayLike, *, wrt: Wrt = None) -> Gradients:
 
 def jvp(tangents: Any, z: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (z,) = _OP.floats(z)
+    try:
+        (z,) = _OP.floats(z)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     (z_dot,) = _OP.tangents(tangents, (z,))
     out = special.gamma(z)
     out_dot = digamma(z)

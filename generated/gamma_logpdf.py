@@ -25,11 +25,7 @@ An input that is left out has no gradient, and its default: `loc = 0`, `scale = 
 
 Domain: a > 0 and scale > 0 and x >= loc.
 
-Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast. Points
-where the definition switches branch are only sampled.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
-in blocks, which is tested in float64. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -43,6 +39,7 @@ from scipy.special import digamma, gammaln, xlogy
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.silence import Quiet, quietly
 
 _OP = Op(
@@ -59,7 +56,10 @@ def forward(
     scale: ArrayLike | None = None,
 ) -> Array:
     """Return the output."""
-    x, a, loc, scale = _OP.arrays(x, a, loc, scale)
+    try:
+        x, a, loc, scale = _OP.arrays(x, a, loc, scale)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     if (x.size > BLOCK or a.size > BLOCK) and (
         blocks := Blocks.of(_OP, x=x, a=a, loc=loc, scale=scale)
     ):
@@ -87,7 +87,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (x, a, loc, scale), wanted = _OP.accept(wrt, (x, a, loc, scale))
+    try:
+        (x, a, loc, scale), wanted = _OP.accept(wrt, (x, a, loc, scale))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     if (x.size > BLOCK or a.size > BLOCK) and (
         blocks := Blocks.of(_OP, x=x, a=a, loc=loc, scale=scale)
     ):
@@ -145,7 +148,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    (x, a, loc, scale), wanted = _OP.accept(wrt, (x, a, loc, scale))
+    try:
+        (x, a, loc, scale), wanted = _OP.accept(wrt, (x, a, loc, scale))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     if (x.size > BLOCK or a.size > BLOCK) and (
         blocks := Blocks.of(_OP, x=x, a=a, loc=loc, scale=scale)
     ):
@@ -189,7 +195,10 @@ def jvp(
     scale: ArrayLike | None = None,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    x, a, loc, scale = _OP.floats(x, a, loc, scale)
+    try:
+        x, a, loc, scale = _OP.floats(x, a, loc, scale)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     x_dot, a_dot, loc_dot, scale_dot = _OP.tangents(tangents, (x, a, loc, scale))
     with Quiet():
         ratio = np.asarray(x - loc)

@@ -11,11 +11,7 @@ Backward, where g is the cotangent of out:
 
     dx = g * exp(xlogy(a - 1, x) - x - gammaln(a))
 
-Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast.
-
-As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
-arithmetic, on every branch. Large arrays run in blocks, which is tested in float64.
-Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -30,6 +26,7 @@ from scipy.special import gammaln, xlogy
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.params import as_fixed_array
 
 _OP = Op("gammainc", {"x": "..."})
@@ -37,7 +34,10 @@ _OP = Op("gammainc", {"x": "..."})
 
 def forward(a: ArrayLike, x: ArrayLike) -> Array:
     """Return the output."""
-    (x,) = _OP.arrays(x)
+    try:
+        (x,) = _OP.arrays(x)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     a = as_fixed_array("a", a, x.dtype)
     out: Array = special.gammainc(a, x)
     return out
@@ -49,7 +49,10 @@ def vjp(a: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (x,), wanted = _OP.accept(wrt, (x,))
+    try:
+        (x,), wanted = _OP.accept(wrt, (x,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     a = as_fixed_array("a", a, x.dtype)
     if x.size > BLOCK and (blocks := Blocks.of(_OP, a=a, x=x)):
         return blocks.vjp(forward, backward, wanted)
@@ -71,7 +74,10 @@ def vjp(a: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
 
 def backward(g: ArrayLike, a: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (x,), wanted = _OP.accept(wrt, (x,))
+    try:
+        (x,), wanted = _OP.accept(wrt, (x,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     a = as_fixed_array("a", a, x.dtype)
     if x.size > BLOCK and (blocks := Blocks.of(_OP, a=a, x=x)):
         return blocks.backward(backward, g, wanted)
@@ -86,7 +92,10 @@ def backward(g: ArrayLike, a: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gr
 
 def jvp(tangents: Any, a: ArrayLike, x: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (x,) = _OP.floats(x)
+    try:
+        (x,) = _OP.floats(x)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     a = as_fixed_array("a", a, x.dtype)
     (x_dot,) = _OP.tangents(tangents, (x,))
     out = special.gammainc(a, x)

@@ -26,11 +26,7 @@ Backward, where g is the cotangent of out:
     growth = (3 * cubic + sqrt(8 / pi)) * input
     dinput = g * (gate + times(gate / (1 + 1 / odds_against), growth))
 
-Proved in exact arithmetic, for all sizes: real inputs; every rank; every value of
-approximate.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
-in blocks, which is tested in float64. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -44,6 +40,7 @@ from scipy.special import ndtr
 from ._support.arrays import Array, as_dtype, times
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.params import check_choice
 from ._support.silence import Quiet, quietly
 
@@ -52,7 +49,10 @@ _OP = Op("gelu", {"input": "..."})
 
 def forward(input: ArrayLike, approximate: str = "none") -> Array:
     """Return the output."""
-    (input,) = _OP.arrays(input)
+    try:
+        (input,) = _OP.arrays(input)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     check_choice("approximate", approximate, ("none", "tanh"))
     if input.size > BLOCK and (
         blocks := Blocks.of(_OP, input=input, approximate=approximate)
@@ -83,7 +83,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (input,), wanted = _OP.accept(wrt, (input,))
+    try:
+        (input,), wanted = _OP.accept(wrt, (input,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     check_choice("approximate", approximate, ("none", "tanh"))
     if input.size > BLOCK and (
         blocks := Blocks.of(_OP, input=input, approximate=approximate)
@@ -133,7 +136,10 @@ def backward(
     g: ArrayLike, input: ArrayLike, approximate: str = "none", *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (input,), wanted = _OP.accept(wrt, (input,))
+    try:
+        (input,), wanted = _OP.accept(wrt, (input,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     check_choice("approximate", approximate, ("none", "tanh"))
     if input.size > BLOCK and (
         blocks := Blocks.of(_OP, input=input, approximate=approximate)
@@ -179,7 +185,10 @@ def jvp(
     tangents: Any, input: ArrayLike, approximate: str = "none"
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (input,) = _OP.floats(input)
+    try:
+        (input,) = _OP.floats(input)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     check_choice("approximate", approximate, ("none", "tanh"))
     (input_dot,) = _OP.tangents(tangents, (input,))
     with Quiet():

@@ -11,11 +11,7 @@ Backward, where g is the cotangent of out:
 
     da = scatter_add(g, index, a.shape)
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 0 to 4;
-every value of index.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -28,8 +24,11 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import scatter_add
+from ._support.halves import Float16
 
-_OP = Op("getitem", {"a": "..."}, takes_complex=True, keeps_integers=True)
+_OP = Op(
+    "getitem", {"a": "..."}, takes_complex=True, keeps_integers=True, exact_forward=True
+)
 
 
 def forward(a: ArrayLike, index: Any) -> Array:
@@ -45,7 +44,10 @@ def vjp(a: ArrayLike, index: Any, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     out = a[index]
     out_shape = out.shape
     a_dtype = a.dtype
@@ -61,7 +63,10 @@ def vjp(a: ArrayLike, index: Any, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
 
 def backward(g: ArrayLike, a: ArrayLike, index: Any, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     out = a[index]
     g = _OP.cotangent(g, out.shape, a.dtype)
     da = scatter_add(g, index, a.shape)
@@ -70,7 +75,10 @@ def backward(g: ArrayLike, a: ArrayLike, index: Any, *, wrt: Wrt = None) -> Grad
 
 def jvp(tangents: Any, a: ArrayLike, index: Any) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (a,) = _OP.floats(a)
+    try:
+        (a,) = _OP.floats(a)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     (a_dot,) = _OP.tangents(tangents, (a,))
     out = a[index]
     out_dot = np.copy(a_dot[index])

@@ -20,11 +20,7 @@ Backward, where g is the cotangent of out:
 
 Domain: input.shape[dim] % 2 == 0.
 
-Proved in exact arithmetic at these shapes only: every size from 1 to 6; real inputs;
-input of rank 1 or 2; as dim, every axis.
-
-As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
-arithmetic, on every branch. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -36,6 +32,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.params import as_integer
 from ._support.silence import Quiet, quietly
 
@@ -44,7 +41,10 @@ _OP = Op("glu", {"input": "... n"})
 
 def forward(input: ArrayLike, dim: int = -1) -> Array:
     """Return the output."""
-    (input,) = _OP.arrays(input)
+    try:
+        (input,) = _OP.arrays(input)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     dim = as_integer("dim", dim)
     _OP.check_shapes(input.shape)
     if input.shape[dim] % 2 != 0:
@@ -69,7 +69,10 @@ def vjp(input: ArrayLike, dim: int = -1, *, wrt: Wrt = None) -> tuple[Array, Pul
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (input,), wanted = _OP.accept(wrt, (input,))
+    try:
+        (input,), wanted = _OP.accept(wrt, (input,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     dim = as_integer("dim", dim)
     _OP.check_shapes(input.shape)
     if input.shape[dim] % 2 != 0:
@@ -110,7 +113,10 @@ def backward(
     g: ArrayLike, input: ArrayLike, dim: int = -1, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (input,), wanted = _OP.accept(wrt, (input,))
+    try:
+        (input,), wanted = _OP.accept(wrt, (input,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     dim = as_integer("dim", dim)
     _OP.check_shapes(input.shape)
     if input.shape[dim] % 2 != 0:
@@ -141,7 +147,10 @@ def backward(
 
 def jvp(tangents: Any, input: ArrayLike, dim: int = -1) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (input,) = _OP.floats(input)
+    try:
+        (input,) = _OP.floats(input)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     dim = as_integer("dim", dim)
     _OP.check_shapes(input.shape)
     if input.shape[dim] % 2 != 0:

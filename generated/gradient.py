@@ -18,12 +18,7 @@ Outputs: *slopes.
 
 The backward is derived from the rules of the operations above.
 
-Not proved (The provers take too long over slices of slices). Only tested, at sampled
-points: 36 calls in 120-digit arithmetic, on small arrays.
-
-As printed here: forward checked symbolically; vjp and backward tested in float64, on
-every branch; jvp tested in 120-digit arithmetic, on every branch. Accurate in float32
-and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -39,6 +34,7 @@ from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.classes import required_shape
 from ._support.containers import add_at, split_items, split_like, zero_gradient
 from ._support.fourier import transform_axes
+from ._support.halves import Float16
 from ._support.params import as_fixed_array, check_choice
 
 _OP = Op("gradient", {"f": "... n"}, fixed={"spacing": " | k"}, takes_complex=True)
@@ -52,7 +48,10 @@ def forward(
     edge_order: int = 1,
 ) -> Any:
     """Return the output."""
-    (f,) = _OP.arrays(f)
+    try:
+        (f,) = _OP.arrays(f)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     check_choice("edge_order", edge_order, (1, 2))
     if spacing is not None:
         spacing = as_fixed_array("spacing", spacing, f.dtype)
@@ -156,7 +155,10 @@ def vjp(
 
     Several outputs take a tuple of cotangents, in which None stands for zeros.
     """
-    (f,), wanted = _OP.accept(wrt, (f,))
+    try:
+        (f,), wanted = _OP.accept(wrt, (f,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     check_choice("edge_order", edge_order, (1, 2))
     if spacing is not None:
         spacing = as_fixed_array("spacing", spacing, f.dtype)
@@ -486,7 +488,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (f,), wanted = _OP.accept(wrt, (f,))
+    try:
+        (f,), wanted = _OP.accept(wrt, (f,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     check_choice("edge_order", edge_order, (1, 2))
     if spacing is not None:
         spacing = as_fixed_array("spacing", spacing, f.dtype)
@@ -799,7 +804,10 @@ def jvp(
     edge_order: int = 1,
 ) -> tuple[Any, Any]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (f,) = _OP.floats(f)
+    try:
+        (f,) = _OP.floats(f)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     check_choice("edge_order", edge_order, (1, 2))
     if spacing is not None:
         spacing = as_fixed_array("spacing", spacing, f.dtype)

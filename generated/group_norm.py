@@ -31,11 +31,7 @@ Backward, where g is the cotangent of out:
 
 Domain: eps >= 0.
 
-Proved in exact arithmetic, for all sizes: real inputs; input of rank 2 to 5, weight and
-bias of rank 1, with and without weight and bias; every value of num_groups and eps.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -54,6 +50,7 @@ from ._support.arrays import (
     unbroadcast_copy,
 )
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.params import as_number, as_size
 from ._support.sums import broadcast_sum
 
@@ -78,7 +75,10 @@ def forward(
     eps: float = 1e-05,
 ) -> Array:
     """Return the output."""
-    input, weight, bias = _OP.arrays(input, weight, bias)
+    try:
+        input, weight, bias = _OP.arrays(input, weight, bias)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     num_groups = as_size("num_groups", num_groups)
     eps = as_number("eps", eps)
     _OP.check_shapes(
@@ -121,7 +121,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (input, weight, bias), wanted = _OP.accept(wrt, (input, weight, bias))
+    try:
+        (input, weight, bias), wanted = _OP.accept(wrt, (input, weight, bias))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     num_groups = as_size("num_groups", num_groups)
     eps = as_number("eps", eps)
     _OP.check_shapes(
@@ -190,7 +193,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    (input, weight, bias), wanted = _OP.accept(wrt, (input, weight, bias))
+    try:
+        (input, weight, bias), wanted = _OP.accept(wrt, (input, weight, bias))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     num_groups = as_size("num_groups", num_groups)
     eps = as_number("eps", eps)
     _OP.check_shapes(
@@ -249,7 +255,10 @@ def jvp(
     eps: float = 1e-05,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    input, weight, bias = _OP.floats(input, weight, bias)
+    try:
+        input, weight, bias = _OP.floats(input, weight, bias)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     num_groups = as_size("num_groups", num_groups)
     eps = as_number("eps", eps)
     _OP.check_shapes(

@@ -57,11 +57,7 @@ Outputs: output, h_n.
 
 Domain: h_0.ndim + 1 == input.ndim.
 
-Not proved (The provers follow no loop whose length is a size). Only tested, at sampled
-points: 38 calls in 120-digit arithmetic, on small arrays.
-
-As printed here: forward, vjp and backward checked symbolically; jvp tested in float64,
-on some branches. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -75,6 +71,7 @@ from ._support.arrays import unbroadcast, unbroadcast_copy
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import accumulate, add_at, split_like, writable, zero_gradient
 from ._support.contraction import einsum_onto
+from ._support.halves import Float16
 from ._support.outputs import named_outputs
 from ._support.silence import Quiet, quietly
 
@@ -101,9 +98,12 @@ def forward(
     bias_hh: ArrayLike | None = None,
 ) -> Any:
     """Return the output."""
-    input, h_0, weight_ih, weight_hh, bias_ih, bias_hh = _OP.arrays(
-        input, h_0, weight_ih, weight_hh, bias_ih, bias_hh
-    )
+    try:
+        input, h_0, weight_ih, weight_hh, bias_ih, bias_hh = _OP.arrays(
+            input, h_0, weight_ih, weight_hh, bias_ih, bias_hh
+        )
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     _OP.check_shapes(
         input.shape,
         h_0.shape,
@@ -153,9 +153,12 @@ def vjp(
 
     Several outputs take a tuple of cotangents, in which None stands for zeros.
     """
-    (input, h_0, weight_ih, weight_hh, bias_ih, bias_hh), wanted = _OP.accept(
-        wrt, (input, h_0, weight_ih, weight_hh, bias_ih, bias_hh)
-    )
+    try:
+        (input, h_0, weight_ih, weight_hh, bias_ih, bias_hh), wanted = _OP.accept(
+            wrt, (input, h_0, weight_ih, weight_hh, bias_ih, bias_hh)
+        )
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     _OP.check_shapes(
         input.shape,
         h_0.shape,
@@ -270,9 +273,12 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    (input, h_0, weight_ih, weight_hh, bias_ih, bias_hh), wanted = _OP.accept(
-        wrt, (input, h_0, weight_ih, weight_hh, bias_ih, bias_hh)
-    )
+    try:
+        (input, h_0, weight_ih, weight_hh, bias_ih, bias_hh), wanted = _OP.accept(
+            wrt, (input, h_0, weight_ih, weight_hh, bias_ih, bias_hh)
+        )
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     _OP.check_shapes(
         input.shape,
         h_0.shape,
@@ -379,9 +385,12 @@ def jvp(
     bias_hh: ArrayLike | None = None,
 ) -> tuple[Any, Any]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    input, h_0, weight_ih, weight_hh, bias_ih, bias_hh = _OP.floats(
-        input, h_0, weight_ih, weight_hh, bias_ih, bias_hh
-    )
+    try:
+        input, h_0, weight_ih, weight_hh, bias_ih, bias_hh = _OP.floats(
+            input, h_0, weight_ih, weight_hh, bias_ih, bias_hh
+        )
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     _OP.check_shapes(
         input.shape,
         h_0.shape,

@@ -11,11 +11,7 @@ Outputs: *parts.
 
 The backward is derived from the rules of the operations above.
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; ary of rank 1 to 4;
-every value of indices_or_sections.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -27,6 +23,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.places import split_in_order
 
 _OP = Op("hsplit", {"ary": "... n"}, takes_complex=True, keeps_integers=True)
@@ -34,7 +31,10 @@ _OP = Op("hsplit", {"ary": "... n"}, takes_complex=True, keeps_integers=True)
 
 def forward(ary: ArrayLike, indices_or_sections: Any) -> Any:
     """Return the output."""
-    (ary,) = _OP.arrays(ary)
+    try:
+        (ary,) = _OP.arrays(ary)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     _OP.check_shapes(ary.shape)
     out = split_in_order(ary, indices_or_sections, 1 if ary.ndim > 1 else 0, True)
     return out
@@ -50,7 +50,10 @@ def vjp(
 
     Several outputs take a tuple of cotangents, in which None stands for zeros.
     """
-    (ary,), wanted = _OP.accept(wrt, (ary,))
+    try:
+        (ary,), wanted = _OP.accept(wrt, (ary,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     _OP.check_shapes(ary.shape)
     value = 1 if ary.ndim > 1 else 0
     out = split_in_order(ary, indices_or_sections, value, True)
@@ -68,7 +71,10 @@ def backward(
     g: Any, ary: ArrayLike, indices_or_sections: Any, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (ary,), wanted = _OP.accept(wrt, (ary,))
+    try:
+        (ary,), wanted = _OP.accept(wrt, (ary,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     _OP.check_shapes(ary.shape)
     value = 1 if ary.ndim > 1 else 0
     out = split_in_order(ary, indices_or_sections, value, True)
@@ -79,7 +85,10 @@ def backward(
 
 def jvp(tangents: Any, ary: ArrayLike, indices_or_sections: Any) -> tuple[Any, Any]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (ary,) = _OP.floats(ary)
+    try:
+        (ary,) = _OP.floats(ary)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     _OP.check_shapes(ary.shape)
     (ary_dot,) = _OP.tangents(tangents, (ary,))
     value = 1 if ary.ndim > 1 else 0

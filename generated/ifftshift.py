@@ -11,11 +11,7 @@ Backward, where g is the cotangent of out:
 
     dx = fftshift(g, axes)
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; x of rank 1 to 4; as
-axes, every axis and set of axes.
-
-As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
-arithmetic, on every branch. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -27,13 +23,17 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, Axis, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 
 _OP = Op("ifftshift", {"x": "..."}, takes_complex=True, keeps_integers=True)
 
 
 def forward(x: ArrayLike, axes: Axis = None) -> Array:
     """Return the output."""
-    (x,) = _OP.arrays(x)
+    try:
+        (x,) = _OP.arrays(x)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     out: Array = np.fft.ifftshift(x, axes)
     return out
 
@@ -44,7 +44,10 @@ def vjp(x: ArrayLike, axes: Axis = None, *, wrt: Wrt = None) -> tuple[Array, Pul
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (x,), wanted = _OP.accept(wrt, (x,))
+    try:
+        (x,), wanted = _OP.accept(wrt, (x,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     out = np.fft.ifftshift(x, axes)
     out_shape = out.shape
     x_dtype = x.dtype
@@ -62,7 +65,10 @@ def backward(
     g: ArrayLike, x: ArrayLike, axes: Axis = None, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (x,), wanted = _OP.accept(wrt, (x,))
+    try:
+        (x,), wanted = _OP.accept(wrt, (x,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     out = np.fft.ifftshift(x, axes)
     g = _OP.cotangent(g, out.shape, x.dtype)
     dx = unbroadcast(np.fft.fftshift(g, axes), x.shape)
@@ -71,7 +77,10 @@ def backward(
 
 def jvp(tangents: Any, x: ArrayLike, axes: Axis = None) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (x,) = _OP.floats(x)
+    try:
+        (x,) = _OP.floats(x)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     (x_dot,) = _OP.tangents(tangents, (x,))
     out = np.fft.ifftshift(x, axes)
     out_dot = np.fft.ifftshift(x_dot, axes)

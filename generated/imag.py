@@ -11,10 +11,7 @@ Backward, where g is the cotangent of out:
 
     dval = 1j * g if iscomplexobj(val) else 0
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; every rank.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
-in blocks, which is tested in float64. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -27,8 +24,11 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 
-_OP = Op("imag", {"val": "..."}, takes_complex=True, keeps_integers=True)
+_OP = Op(
+    "imag", {"val": "..."}, takes_complex=True, keeps_integers=True, exact_forward=True
+)
 
 
 def forward(val: ArrayLike) -> Array:
@@ -44,7 +44,10 @@ def vjp(val: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (val,), wanted = _OP.accept(wrt, (val,))
+    try:
+        (val,), wanted = _OP.accept(wrt, (val,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     if val.size > BLOCK and (blocks := Blocks.of(_OP, val=val)):
         return blocks.vjp(forward, backward, wanted)
     out = val.imag
@@ -62,7 +65,10 @@ def vjp(val: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
 
 def backward(g: ArrayLike, val: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (val,), wanted = _OP.accept(wrt, (val,))
+    try:
+        (val,), wanted = _OP.accept(wrt, (val,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     if val.size > BLOCK and (blocks := Blocks.of(_OP, val=val)):
         return blocks.backward(backward, g, wanted)
     out = val.imag
@@ -74,7 +80,10 @@ def backward(g: ArrayLike, val: ArrayLike, *, wrt: Wrt = None) -> Gradients:
 
 def jvp(tangents: Any, val: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (val,) = _OP.floats(val)
+    try:
+        (val,) = _OP.floats(val)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     (val_dot,) = _OP.tangents(tangents, (val,))
     out = val.imag
     out_dot = np.copy(val_dot.imag)

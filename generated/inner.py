@@ -9,11 +9,7 @@ Definition:
 
 The backward is derived from the rules of the operations above.
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; a and b of rank 0 to
-4.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -24,6 +20,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, reduced_size, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.products import dot
 
 _OP = Op("inner", {"a": "...", "b": "..."}, takes_complex=True, keeps_integers=True)
@@ -31,7 +28,10 @@ _OP = Op("inner", {"a": "...", "b": "..."}, takes_complex=True, keeps_integers=T
 
 def forward(a: ArrayLike, b: ArrayLike) -> Array:
     """Return the output."""
-    a, b = _OP.arrays(a, b)
+    try:
+        a, b = _OP.arrays(a, b)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     out: Array = dot(a, b if a.ndim == 0 or b.ndim < 2 else b.mT)
     return out
 
@@ -42,7 +42,10 @@ def vjp(a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (a, b), wanted = _OP.accept(wrt, (a, b))
+    try:
+        (a, b), wanted = _OP.accept(wrt, (a, b))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     value = a.ndim == 0 or b.ndim < 2
     value_2 = b if value else b.mT
     out = dot(a, value_2)
@@ -88,7 +91,10 @@ def vjp(a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
 
 def backward(g: ArrayLike, a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    (a, b), wanted = _OP.accept(wrt, (a, b))
+    try:
+        (a, b), wanted = _OP.accept(wrt, (a, b))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     da: Any = None
     db: Any = None
     value = a.ndim == 0 or b.ndim < 2
@@ -128,7 +134,10 @@ def backward(g: ArrayLike, a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> Gr
 
 def jvp(tangents: Any, a: ArrayLike, b: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    a, b = _OP.floats(a, b)
+    try:
+        a, b = _OP.floats(a, b)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     a_dot, b_dot = _OP.tangents(tangents, (a, b))
     if a.ndim == 0 or b.ndim < 2:
         value = b

@@ -34,12 +34,7 @@ Backward, where g is the cotangent of out:
 
 Domain: xp[1:] >= xp[:-1].
 
-Proved in exact arithmetic, for all sizes: real inputs; x of rank 0 to 4, xp and fp of
-rank 1; every value of left and right. Points where the definition switches branch are
-only sampled.
-
-As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
-arithmetic, on every branch. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -52,6 +47,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import scatter_add
+from ._support.halves import Float16
 from ._support.params import as_number
 from ._support.silence import Quiet, quietly
 from ._support.sorting import knot_beside
@@ -67,7 +63,10 @@ def forward(
     right: float | None = None,
 ) -> Array:
     """Return the output."""
-    x, xp, fp = _OP.arrays(x, xp, fp)
+    try:
+        x, xp, fp = _OP.arrays(x, xp, fp)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     if left is not None:
         left = as_number("left", left)
     if right is not None:
@@ -105,7 +104,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (x, xp, fp), wanted = _OP.accept(wrt, (x, xp, fp))
+    try:
+        (x, xp, fp), wanted = _OP.accept(wrt, (x, xp, fp))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     if left is not None:
         left = as_number("left", left)
     if right is not None:
@@ -172,7 +174,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    (x, xp, fp), wanted = _OP.accept(wrt, (x, xp, fp))
+    try:
+        (x, xp, fp), wanted = _OP.accept(wrt, (x, xp, fp))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     if left is not None:
         left = as_number("left", left)
     if right is not None:
@@ -227,7 +232,10 @@ def jvp(
     right: float | None = None,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    x, xp, fp = _OP.floats(x, xp, fp)
+    try:
+        x, xp, fp = _OP.floats(x, xp, fp)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     if left is not None:
         left = as_number("left", left)
     if right is not None:

@@ -15,11 +15,7 @@ The backward is derived from the rules of the operations above.
 
 Domain: not antialias.
 
-Proved in exact arithmetic, for all sizes: real inputs; input of rank 3 to 5; every
-value of size, scale_factor, mode, align_corners, recompute_scale_factor and antialias.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -30,6 +26,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.params import as_plain, check_choice
 from ._support.resampling import interpolation, resample, scaled_size
 
@@ -46,7 +43,10 @@ def forward(
     antialias: bool = False,
 ) -> Array:
     """Return the output."""
-    (input,) = _OP.arrays(input)
+    try:
+        (input,) = _OP.arrays(input)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     if size is not None:
         size = as_plain("size", size)
     if scale_factor is not None:
@@ -88,7 +88,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (input,), wanted = _OP.accept(wrt, (input,))
+    try:
+        (input,), wanted = _OP.accept(wrt, (input,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     if size is not None:
         size = as_plain("size", size)
     if scale_factor is not None:
@@ -137,7 +140,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (input,), wanted = _OP.accept(wrt, (input,))
+    try:
+        (input,), wanted = _OP.accept(wrt, (input,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     if size is not None:
         size = as_plain("size", size)
     if scale_factor is not None:
@@ -177,7 +183,10 @@ def jvp(
     antialias: bool = False,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (input,) = _OP.floats(input)
+    try:
+        (input,) = _OP.floats(input)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     if size is not None:
         size = as_plain("size", size)
     if scale_factor is not None:

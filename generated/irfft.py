@@ -12,11 +12,7 @@ Backward, where g is the cotangent of out:
     spectrum = rfft(g, None, axis, adjoint_norm(norm))
     da = resized(spectrum * multiplicity(g.shape[axis], axis, a.ndim), a.shape)
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 1 to 4; as
-axis, every axis; every value of n and norm.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -34,6 +30,7 @@ from ._support.fourier import (
     spectrum_dtype,
     transform_shape,
 )
+from ._support.halves import Float16
 from ._support.params import as_size, check_choice
 from ._support.windows import resized
 
@@ -47,7 +44,10 @@ def forward(
     norm: Literal["backward", "ortho", "forward"] | None = None,
 ) -> Array:
     """Return the output."""
-    (a,) = _OP.arrays(a)
+    try:
+        (a,) = _OP.arrays(a)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     if n is not None:
         n = as_size("n", n)
     check_choice("norm", norm, (None, "backward", "ortho", "forward"))
@@ -68,7 +68,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     if n is not None:
         n = as_size("n", n)
     check_choice("norm", norm, (None, "backward", "ortho", "forward"))
@@ -97,7 +100,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     if n is not None:
         n = as_size("n", n)
     check_choice("norm", norm, (None, "backward", "ortho", "forward"))
@@ -116,7 +122,10 @@ def jvp(
     norm: Literal["backward", "ortho", "forward"] | None = None,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (a,) = _OP.floats(a)
+    try:
+        (a,) = _OP.floats(a)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     if n is not None:
         n = as_size("n", n)
     check_choice("norm", norm, (None, "backward", "ortho", "forward"))

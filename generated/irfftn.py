@@ -13,11 +13,7 @@ Backward, where g is the cotangent of out:
     spectrum = rfftn(g, None, over, adjoint_norm(norm))
     da = resized(spectrum * multiplicity(g.shape[over[-1]], over[-1], a.ndim), a.shape)
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 1 to 3, s
-of length 0 to 3; as axes, every axis and set of axes; every value of norm.
-
-As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
-arithmetic, on every branch. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -37,6 +33,7 @@ from ._support.fourier import (
     transform_axes,
     transform_shape,
 )
+from ._support.halves import Float16
 from ._support.params import as_shape, check_choice
 from ._support.windows import resized
 
@@ -50,7 +47,10 @@ def forward(
     norm: Literal["backward", "ortho", "forward"] | None = None,
 ) -> Array:
     """Return the output."""
-    (a,) = _OP.arrays(a)
+    try:
+        (a,) = _OP.arrays(a)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     if s is not None:
         s = as_shape("s", s)
     check_choice("norm", norm, (None, "backward", "ortho", "forward"))
@@ -72,7 +72,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     if s is not None:
         s = as_shape("s", s)
     check_choice("norm", norm, (None, "backward", "ortho", "forward"))
@@ -105,7 +108,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     if s is not None:
         s = as_shape("s", s)
     check_choice("norm", norm, (None, "backward", "ortho", "forward"))
@@ -128,7 +134,10 @@ def jvp(
     norm: Literal["backward", "ortho", "forward"] | None = None,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (a,) = _OP.floats(a)
+    try:
+        (a,) = _OP.floats(a)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     if s is not None:
         s = as_shape("s", s)
     check_choice("norm", norm, (None, "backward", "ortho", "forward"))

@@ -11,13 +11,7 @@ Backward, where g is the cotangent of out:
 
     dz = g * conj(jv(v - 1, z) - jv(v + 1, z)) / 2
 
-Not proved (The prover runs out of steps on the cases of whole, positive and negative
-orders). Only tested, at sampled points: 98 calls in 120-digit arithmetic, on small
-arrays.
-
-As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
-arithmetic, on every branch. Large arrays run in blocks, which is tested in float64.
-Accurate in float32. Accurate in float64 only where `(z == 0) | (abs(z) >= 1.4e-285)`.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -31,6 +25,7 @@ from scipy import special
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.params import as_fixed_array
 
 _OP = Op("jv", {"z": "..."}, takes_complex=True)
@@ -38,7 +33,10 @@ _OP = Op("jv", {"z": "..."}, takes_complex=True)
 
 def forward(v: ArrayLike, z: ArrayLike) -> Array:
     """Return the output."""
-    (z,) = _OP.arrays(z)
+    try:
+        (z,) = _OP.arrays(z)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     v = as_fixed_array("v", v, z.dtype)
     out: Array = special.jv(v, z)
     return out
@@ -50,7 +48,10 @@ def vjp(v: ArrayLike, z: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (z,), wanted = _OP.accept(wrt, (z,))
+    try:
+        (z,), wanted = _OP.accept(wrt, (z,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     v = as_fixed_array("v", v, z.dtype)
     if z.size > BLOCK and (blocks := Blocks.of(_OP, v=v, z=z)):
         return blocks.vjp(forward, backward, wanted)
@@ -72,7 +73,10 @@ def vjp(v: ArrayLike, z: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
 
 def backward(g: ArrayLike, v: ArrayLike, z: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (z,), wanted = _OP.accept(wrt, (z,))
+    try:
+        (z,), wanted = _OP.accept(wrt, (z,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     v = as_fixed_array("v", v, z.dtype)
     if z.size > BLOCK and (blocks := Blocks.of(_OP, v=v, z=z)):
         return blocks.backward(backward, g, wanted)
@@ -87,7 +91,10 @@ def backward(g: ArrayLike, v: ArrayLike, z: ArrayLike, *, wrt: Wrt = None) -> Gr
 
 def jvp(tangents: Any, v: ArrayLike, z: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (z,) = _OP.floats(z)
+    try:
+        (z,) = _OP.floats(z)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     v = as_fixed_array("v", v, z.dtype)
     (z_dot,) = _OP.tangents(tangents, (z,))
     out = special.jv(v, z)

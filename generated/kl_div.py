@@ -21,12 +21,7 @@ Backward, where g is the cotangent of out:
 
 Where `(target == 0) & (not log_target)`: `dinput, dtarget = 0, 0`.
 
-Proved in exact arithmetic, for all sizes: real inputs; input and target of rank 0 to 2,
-every broadcast; every value of reduction and log_target. Points where the definition
-switches branch are only sampled.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -38,6 +33,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, reduced_size, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.params import check_choice
 from ._support.silence import Quiet
 
@@ -52,7 +48,10 @@ def forward(
     log_target: bool = False,
 ) -> Array:
     """Return the output."""
-    input, target = _OP.arrays(input, target)
+    try:
+        input, target = _OP.arrays(input, target)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     check_choice("reduction", reduction, ("mean", "batchmean", "sum", "none"))
     log_target = bool(log_target)
     with Quiet():
@@ -82,7 +81,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (input, target), wanted = _OP.accept(wrt, (input, target))
+    try:
+        (input, target), wanted = _OP.accept(wrt, (input, target))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     check_choice("reduction", reduction, ("mean", "batchmean", "sum", "none"))
     log_target = bool(log_target)
     with Quiet():
@@ -127,7 +129,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    (input, target), wanted = _OP.accept(wrt, (input, target))
+    try:
+        (input, target), wanted = _OP.accept(wrt, (input, target))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     check_choice("reduction", reduction, ("mean", "batchmean", "sum", "none"))
     log_target = bool(log_target)
     dinput: Any = None
@@ -168,7 +173,10 @@ def jvp(
     log_target: bool = False,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    input, target = _OP.floats(input, target)
+    try:
+        input, target = _OP.floats(input, target)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     check_choice("reduction", reduction, ("mean", "batchmean", "sum", "none"))
     log_target = bool(log_target)
     input_dot, target_dot = _OP.tangents(tangents, (input, target))

@@ -17,11 +17,7 @@ Backward, where g is the cotangent of out:
     db = einsum_onto("...,...->...", right.shape, conj(left), blocks)
     da, db = reshape(da, a.shape), reshape(db, b.shape)
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; a and b of rank 0 to
-4.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -34,10 +30,17 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.contraction import einsum_onto
+from ._support.halves import Float16
 from ._support.places import interleaved
 from ._support.tensor_products import kron_shape
 
-_OP = Op("kron", {"a": "...", "b": "..."}, takes_complex=True, keeps_integers=True)
+_OP = Op(
+    "kron",
+    {"a": "...", "b": "..."},
+    takes_complex=True,
+    keeps_integers=True,
+    exact_forward=True,
+)
 
 
 def forward(a: ArrayLike, b: ArrayLike) -> Array:
@@ -55,7 +58,10 @@ def vjp(a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (a, b), wanted = _OP.accept(wrt, (a, b))
+    try:
+        (a, b), wanted = _OP.accept(wrt, (a, b))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     left = a.reshape(interleaved(a.shape, ()))
     right = b.reshape(interleaved((), b.shape))
     out = (left * right).reshape(kron_shape(a.shape, b.shape))
@@ -81,7 +87,10 @@ def vjp(a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
 
 def backward(g: ArrayLike, a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    (a, b), wanted = _OP.accept(wrt, (a, b))
+    try:
+        (a, b), wanted = _OP.accept(wrt, (a, b))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     da: Any = None
     db: Any = None
     left = a.reshape(interleaved(a.shape, ()))
@@ -99,7 +108,10 @@ def backward(g: ArrayLike, a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> Gr
 
 def jvp(tangents: Any, a: ArrayLike, b: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    a, b = _OP.floats(a, b)
+    try:
+        a, b = _OP.floats(a, b)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     a_dot, b_dot = _OP.tangents(tangents, (a, b))
     left = a.reshape(interleaved(a.shape, ()))
     right = b.reshape(interleaved((), b.shape))

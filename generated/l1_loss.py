@@ -27,12 +27,7 @@ Backward, where g is the cotangent of out:
 
 Where `input == target`: `dinput, dtarget = 0, 0`.
 
-Proved in exact arithmetic, for all sizes: real inputs; input, target and weight of rank
-0 to 2, every broadcast; every value of reduction. Points where the definition switches
-branch are only sampled.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -45,6 +40,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, reduced_size, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.classes import required_shape
+from ._support.halves import Float16
 from ._support.params import as_fixed_array, check_choice
 
 _OP = Op("l1_loss", {"input": "...", "target": "..."})
@@ -58,7 +54,10 @@ def forward(
     weight: ArrayLike | None = None,
 ) -> Array:
     """Return the output."""
-    input, target = _OP.arrays(input, target)
+    try:
+        input, target = _OP.arrays(input, target)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     check_choice("reduction", reduction, ("mean", "sum", "none"))
     if weight is not None:
         weight = as_fixed_array("weight", weight, input.dtype)
@@ -97,7 +96,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (input, target), wanted = _OP.accept(wrt, (input, target))
+    try:
+        (input, target), wanted = _OP.accept(wrt, (input, target))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     check_choice("reduction", reduction, ("mean", "sum", "none"))
     if weight is not None:
         weight = as_fixed_array("weight", weight, input.dtype)
@@ -148,7 +150,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    (input, target), wanted = _OP.accept(wrt, (input, target))
+    try:
+        (input, target), wanted = _OP.accept(wrt, (input, target))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     check_choice("reduction", reduction, ("mean", "sum", "none"))
     if weight is not None:
         weight = as_fixed_array("weight", weight, input.dtype)
@@ -190,7 +195,10 @@ def jvp(
     weight: ArrayLike | None = None,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    input, target = _OP.floats(input, target)
+    try:
+        input, target = _OP.floats(input, target)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     check_choice("reduction", reduction, ("mean", "sum", "none"))
     if weight is not None:
         weight = as_fixed_array("weight", weight, input.dtype)

@@ -33,12 +33,7 @@ Backward, where g is the cotangent of out:
 
 Domain: eps >= 0.
 
-Proved in exact arithmetic, for all sizes: real inputs; input, weight and bias of rank 0
-to 4, normalized_shape of length 0 to 4, with and without weight and bias; every value
-of eps.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
-in blocks, which is tested in float64. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -58,6 +53,7 @@ from ._support.arrays import (
 )
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.params import as_number, as_shape
 from ._support.sums import broadcast_dot, broadcast_sum
 
@@ -81,7 +77,10 @@ def forward(
     eps: float = 1e-05,
 ) -> Array:
     """Return the output."""
-    input, weight, bias = _OP.arrays(input, weight, bias)
+    try:
+        input, weight, bias = _OP.arrays(input, weight, bias)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     normalized_shape = as_shape("normalized_shape", normalized_shape)
     eps = as_number("eps", eps)
     _OP.check_shapes(
@@ -143,7 +142,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (input, weight, bias), wanted = _OP.accept(wrt, (input, weight, bias))
+    try:
+        (input, weight, bias), wanted = _OP.accept(wrt, (input, weight, bias))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     normalized_shape = as_shape("normalized_shape", normalized_shape)
     eps = as_number("eps", eps)
     _OP.check_shapes(
@@ -217,7 +219,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    (input, weight, bias), wanted = _OP.accept(wrt, (input, weight, bias))
+    try:
+        (input, weight, bias), wanted = _OP.accept(wrt, (input, weight, bias))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     normalized_shape = as_shape("normalized_shape", normalized_shape)
     eps = as_number("eps", eps)
     _OP.check_shapes(
@@ -278,7 +283,10 @@ def jvp(
     eps: float = 1e-05,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    input, weight, bias = _OP.floats(input, weight, bias)
+    try:
+        input, weight, bias = _OP.floats(input, weight, bias)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     normalized_shape = as_shape("normalized_shape", normalized_shape)
     eps = as_number("eps", eps)
     _OP.check_shapes(

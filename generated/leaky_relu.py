@@ -14,11 +14,7 @@ Backward, where g is the cotangent of out:
 
 Where `input == 0`: `dinput = g * clip(negative_slope, 0, 1)`.
 
-Proved in exact arithmetic, for all sizes: real inputs; every rank; every value of
-negative_slope.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
-in blocks, which is tested in float64. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -31,6 +27,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, times
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.params import as_number
 
 _OP = Op("leaky_relu", {"input": "..."})
@@ -38,7 +35,10 @@ _OP = Op("leaky_relu", {"input": "..."})
 
 def forward(input: ArrayLike, negative_slope: float = 0.01) -> Array:
     """Return the output."""
-    (input,) = _OP.arrays(input)
+    try:
+        (input,) = _OP.arrays(input)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     negative_slope = as_number("negative_slope", negative_slope)
     if input.size > BLOCK and (
         blocks := Blocks.of(_OP, input=input, negative_slope=negative_slope)
@@ -56,7 +56,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (input,), wanted = _OP.accept(wrt, (input,))
+    try:
+        (input,), wanted = _OP.accept(wrt, (input,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     negative_slope = as_number("negative_slope", negative_slope)
     if input.size > BLOCK and (
         blocks := Blocks.of(_OP, input=input, negative_slope=negative_slope)
@@ -78,7 +81,10 @@ def backward(
     g: ArrayLike, input: ArrayLike, negative_slope: float = 0.01, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (input,), wanted = _OP.accept(wrt, (input,))
+    try:
+        (input,), wanted = _OP.accept(wrt, (input,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     negative_slope = as_number("negative_slope", negative_slope)
     if input.size > BLOCK and (
         blocks := Blocks.of(_OP, input=input, negative_slope=negative_slope)
@@ -95,7 +101,10 @@ def jvp(
     tangents: Any, input: ArrayLike, negative_slope: float = 0.01
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (input,) = _OP.floats(input)
+    try:
+        (input,) = _OP.floats(input)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     negative_slope = as_number("negative_slope", negative_slope)
     (input_dot,) = _OP.tangents(tangents, (input,))
     mask = input > 0

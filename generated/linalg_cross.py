@@ -9,11 +9,7 @@ Definition:
 
 The backward is derived from the rules of the operations above.
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; x1 and x2 of rank 1
-to 4, every broadcast; as axis, every axis.
-
-As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
-arithmetic, on some branches. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -25,6 +21,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.params import as_integer
 from ._support.tensor_products import cross_product
 
@@ -35,7 +32,10 @@ _OP = Op(
 
 def forward(x1: ArrayLike, x2: ArrayLike, *, axis: int = -1) -> Array:
     """Return the output."""
-    x1, x2 = _OP.arrays(x1, x2)
+    try:
+        x1, x2 = _OP.arrays(x1, x2)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     axis = as_integer("axis", axis)
     left = np.moveaxis(x1, -1 if axis is None else axis, -1)
     right = np.moveaxis(x2, -1 if axis is None else axis, -1)
@@ -52,7 +52,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (x1, x2), wanted = _OP.accept(wrt, (x1, x2))
+    try:
+        (x1, x2), wanted = _OP.accept(wrt, (x1, x2))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     axis = as_integer("axis", axis)
     value = -1 if axis is None else axis
     left = np.moveaxis(x1, value, -1)
@@ -86,7 +89,10 @@ def backward(
     g: ArrayLike, x1: ArrayLike, x2: ArrayLike, *, axis: int = -1, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    (x1, x2), wanted = _OP.accept(wrt, (x1, x2))
+    try:
+        (x1, x2), wanted = _OP.accept(wrt, (x1, x2))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     axis = as_integer("axis", axis)
     dx1: Any = None
     dx2: Any = None
@@ -112,7 +118,10 @@ def jvp(
     tangents: Any, x1: ArrayLike, x2: ArrayLike, *, axis: int = -1
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    x1, x2 = _OP.floats(x1, x2)
+    try:
+        x1, x2 = _OP.floats(x1, x2)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     axis = as_integer("axis", axis)
     x1_dot, x2_dot = _OP.tangents(tangents, (x1, x2))
     value = -1 if axis is None else axis

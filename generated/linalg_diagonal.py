@@ -9,11 +9,7 @@ Definition:
 
 The backward is derived from the rules of the operations above.
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; x of rank 2 to 4;
-every value of offset.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -26,10 +22,17 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import scatter_add
+from ._support.halves import Float16
 from ._support.params import as_integer
 from ._support.places import diagonal_places
 
-_OP = Op("linalg_diagonal", {"x": "... m n"}, takes_complex=True, keeps_integers=True)
+_OP = Op(
+    "linalg_diagonal",
+    {"x": "... m n"},
+    takes_complex=True,
+    keeps_integers=True,
+    exact_forward=True,
+)
 
 
 def forward(x: ArrayLike, *, offset: int = 0) -> Array:
@@ -47,7 +50,10 @@ def vjp(x: ArrayLike, *, offset: int = 0, wrt: Wrt = None) -> tuple[Array, Pullb
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (x,), wanted = _OP.accept(wrt, (x,))
+    try:
+        (x,), wanted = _OP.accept(wrt, (x,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     offset = as_integer("offset", offset)
     _OP.check_shapes(x.shape)
     out = np.diagonal(x, offset=offset, axis1=-2, axis2=-1)
@@ -70,7 +76,10 @@ def backward(
     g: ArrayLike, x: ArrayLike, *, offset: int = 0, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (x,), wanted = _OP.accept(wrt, (x,))
+    try:
+        (x,), wanted = _OP.accept(wrt, (x,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     offset = as_integer("offset", offset)
     _OP.check_shapes(x.shape)
     out = np.diagonal(x, offset=offset, axis1=-2, axis2=-1)
@@ -86,7 +95,10 @@ def backward(
 
 def jvp(tangents: Any, x: ArrayLike, *, offset: int = 0) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (x,) = _OP.floats(x)
+    try:
+        (x,) = _OP.floats(x)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     offset = as_integer("offset", offset)
     _OP.check_shapes(x.shape)
     (x_dot,) = _OP.tangents(tangents, (x,))

@@ -9,11 +9,7 @@ Definition:
 
 The backward is derived from the rules of the operations above.
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; x of rank 2 to 4;
-every value of offset and dtype.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -25,6 +21,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.params import as_float_dtype, as_number
 from ._support.products import on_diagonal
 
@@ -35,7 +32,10 @@ def forward(
     x: ArrayLike, *, offset: float = 0, dtype: DTypeLike | None = None
 ) -> Array:
     """Return the output."""
-    (x,) = _OP.arrays(x)
+    try:
+        (x,) = _OP.arrays(x)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals(), dtype)
     offset = as_number("offset", offset)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
@@ -52,7 +52,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (x,), wanted = _OP.accept(wrt, (x,))
+    try:
+        (x,), wanted = _OP.accept(wrt, (x,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals(), dtype)
     offset = as_number("offset", offset)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
@@ -81,7 +84,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (x,), wanted = _OP.accept(wrt, (x,))
+    try:
+        (x,), wanted = _OP.accept(wrt, (x,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals(), dtype)
     offset = as_number("offset", offset)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
@@ -98,7 +104,10 @@ def jvp(
     tangents: Any, x: ArrayLike, *, offset: float = 0, dtype: DTypeLike | None = None
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (x,) = _OP.floats(x)
+    try:
+        (x,) = _OP.floats(x)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals(), dtype)
     offset = as_number("offset", offset)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)

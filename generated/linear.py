@@ -14,11 +14,7 @@ Backward, where g is the cotangent of out:
     dweight = einsum_onto("...m,...k->...mk", weight.shape, g, input)
     dbias = g
 
-Proved in exact arithmetic, for all sizes: real inputs; input of rank 1 to 4, weight of
-rank 2, bias of rank 1, with and without bias.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -31,6 +27,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, unbroadcast, unbroadcast_copy
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.contraction import einsum_onto
+from ._support.halves import Float16
 
 _OP = Op("linear", {"input": "... k", "weight": "m k", "bias": "m"}, optional=("bias",))
 
@@ -39,7 +36,10 @@ def forward(
     input: ArrayLike, weight: ArrayLike, bias: ArrayLike | None = None
 ) -> Array:
     """Return the output."""
-    input, weight, bias = _OP.arrays(input, weight, bias)
+    try:
+        input, weight, bias = _OP.arrays(input, weight, bias)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     _OP.check_shapes(input.shape, weight.shape, None if bias is None else bias.shape)
     product = input @ weight.T
     out: Array = product if bias is None else product + bias
@@ -58,7 +58,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (input, weight, bias), wanted = _OP.accept(wrt, (input, weight, bias))
+    try:
+        (input, weight, bias), wanted = _OP.accept(wrt, (input, weight, bias))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     _OP.check_shapes(input.shape, weight.shape, None if bias is None else bias.shape)
     product = input @ weight.T
     out = product if bias is None else product + bias
@@ -90,7 +93,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    (input, weight, bias), wanted = _OP.accept(wrt, (input, weight, bias))
+    try:
+        (input, weight, bias), wanted = _OP.accept(wrt, (input, weight, bias))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     _OP.check_shapes(input.shape, weight.shape, None if bias is None else bias.shape)
     g = _OP.cotangent(g, (*input.shape[:-1], weight.shape[0]), input.dtype)
     dinput: Any = None
@@ -109,7 +115,10 @@ def jvp(
     tangents: Any, input: ArrayLike, weight: ArrayLike, bias: ArrayLike | None = None
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    input, weight, bias = _OP.floats(input, weight, bias)
+    try:
+        input, weight, bias = _OP.floats(input, weight, bias)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     _OP.check_shapes(input.shape, weight.shape, None if bias is None else bias.shape)
     input_dot, weight_dot, bias_dot = _OP.tangents(tangents, (input, weight, bias))
     transpose_weight = weight.T

@@ -12,11 +12,7 @@ Definition:
 
 The backward is derived from the rules of the operations above.
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; start and stop of
-rank 0 to 2, every broadcast; as axis, every axis; every value of num and endpoint.
-
-As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
-arithmetic, on every branch. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -28,6 +24,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.params import as_integer, as_size
 from ._support.silence import Quiet, quietly
 
@@ -43,7 +40,10 @@ def forward(
     axis: int = 0,
 ) -> Array:
     """Return the output."""
-    start, stop = _OP.arrays(start, stop)
+    try:
+        start, stop = _OP.arrays(start, stop)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     num = as_size("num", num)
     endpoint = bool(endpoint)
     axis = as_integer("axis", axis)
@@ -74,7 +74,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (start, stop), wanted = _OP.accept(wrt, (start, stop))
+    try:
+        (start, stop), wanted = _OP.accept(wrt, (start, stop))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     num = as_size("num", num)
     endpoint = bool(endpoint)
     axis = as_integer("axis", axis)
@@ -134,7 +137,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    (start, stop), wanted = _OP.accept(wrt, (start, stop))
+    try:
+        (start, stop), wanted = _OP.accept(wrt, (start, stop))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     num = as_size("num", num)
     endpoint = bool(endpoint)
     axis = as_integer("axis", axis)
@@ -181,7 +187,10 @@ def jvp(
     axis: int = 0,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    start, stop = _OP.floats(start, stop)
+    try:
+        start, stop = _OP.floats(start, stop)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     num = as_size("num", num)
     endpoint = bool(endpoint)
     axis = as_integer("axis", axis)

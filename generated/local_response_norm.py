@@ -15,11 +15,7 @@ The backward is derived from the rules of the operations above.
 
 Domain: alpha >= 0 and k >= 0.
 
-Proved in exact arithmetic, for all sizes: real inputs; input of rank 3 to 5; every
-value of size, alpha, beta and k.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -31,6 +27,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, reduced_size, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.params import as_number, as_size
 from ._support.unfolding import fold, window_sum
 from ._support.window_layout import centred_steps
@@ -46,7 +43,10 @@ def forward(
     k: float = 1.0,
 ) -> Array:
     """Return the output."""
-    (input,) = _OP.arrays(input)
+    try:
+        (input,) = _OP.arrays(input)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     size = as_size("size", size)
     alpha = as_number("alpha", alpha)
     beta = as_number("beta", beta)
@@ -85,7 +85,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (input,), wanted = _OP.accept(wrt, (input,))
+    try:
+        (input,), wanted = _OP.accept(wrt, (input,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     size = as_size("size", size)
     alpha = as_number("alpha", alpha)
     beta = as_number("beta", beta)
@@ -147,7 +150,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (input,), wanted = _OP.accept(wrt, (input,))
+    try:
+        (input,), wanted = _OP.accept(wrt, (input,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     size = as_size("size", size)
     alpha = as_number("alpha", alpha)
     beta = as_number("beta", beta)
@@ -199,7 +205,10 @@ def jvp(
     k: float = 1.0,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (input,) = _OP.floats(input)
+    try:
+        (input,) = _OP.floats(input)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     size = as_size("size", size)
     alpha = as_number("alpha", alpha)
     beta = as_number("beta", beta)

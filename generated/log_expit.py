@@ -15,10 +15,7 @@ Backward, where g is the cotangent of out:
 
     dx = g * expit(-x)
 
-Proved in exact arithmetic, for all sizes: real inputs; every rank.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
-in blocks, which is tested in float64. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -31,6 +28,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.silence import Quiet, quietly
 
 _OP = Op("log_expit", {"x": "..."})
@@ -38,7 +36,10 @@ _OP = Op("log_expit", {"x": "..."})
 
 def forward(x: ArrayLike) -> Array:
     """Return the output."""
-    (x,) = _OP.arrays(x)
+    try:
+        (x,) = _OP.arrays(x)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x)):
         return blocks.forward(forward)
     out: Array = np.asarray(-x)
@@ -53,7 +54,10 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (x,), wanted = _OP.accept(wrt, (x,))
+    try:
+        (x,), wanted = _OP.accept(wrt, (x,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x)):
         return blocks.vjp(forward, backward, wanted)
     out = np.asarray(-x)
@@ -74,7 +78,10 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
 
 def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (x,), wanted = _OP.accept(wrt, (x,))
+    try:
+        (x,), wanted = _OP.accept(wrt, (x,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x)):
         return blocks.backward(backward, g, wanted)
     g = _OP.cotangent(g, x.shape, x.dtype)
@@ -88,7 +95,10 @@ def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
 
 def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (x,) = _OP.floats(x)
+    try:
+        (x,) = _OP.floats(x)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     (x_dot,) = _OP.tangents(tangents, (x,))
     with Quiet():
         out = np.asarray(-x)

@@ -24,12 +24,7 @@ Backward, where g is the cotangent of out:
     scale = where(vanishes, 0, reshape(g, total.shape) / total)
     da, db = scale * terms, scale * weights
 
-Proved in exact arithmetic, for all sizes: real inputs; a of rank 0 to 4, or a and b of
-rank 0 to 2, every broadcast; as axis, every axis and set of axes; every value of
-keepdims.
-
-As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
-arithmetic, on every branch. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -41,6 +36,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, Axis, as_dtype, reduced_shape, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.silence import Quiet, quietly
 
 _OP = Op("logsumexp", {"a": "...", "b": "..."}, optional=("b",))
@@ -50,7 +46,10 @@ def forward(
     a: ArrayLike, axis: Axis = None, b: ArrayLike | None = None, keepdims: bool = False
 ) -> Array:
     """Return the output."""
-    a, b = _OP.arrays(a, b)
+    try:
+        a, b = _OP.arrays(a, b)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     keepdims = bool(keepdims)
     with Quiet():
         huge = np.finfo(a.dtype).max
@@ -80,7 +79,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (a, b), wanted = _OP.accept(wrt, (a, b))
+    try:
+        (a, b), wanted = _OP.accept(wrt, (a, b))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     keepdims = bool(keepdims)
     with Quiet():
         huge = np.finfo(a.dtype).max
@@ -123,7 +125,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    (a, b), wanted = _OP.accept(wrt, (a, b))
+    try:
+        (a, b), wanted = _OP.accept(wrt, (a, b))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     keepdims = bool(keepdims)
     da: Any = None
     db: Any = None
@@ -156,7 +161,10 @@ def jvp(
     keepdims: bool = False,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    a, b = _OP.floats(a, b)
+    try:
+        a, b = _OP.floats(a, b)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     keepdims = bool(keepdims)
     a_dot, b_dot = _OP.tangents(tangents, (a, b))
     with Quiet():

@@ -27,12 +27,7 @@ Outputs: x, residuals, rank, s.
 
 The backward is derived from the rules of the operations above.
 
-Not proved (It rests on a pseudo-inverse, which the provers do not model). Only tested,
-at sampled points: 109 calls in 120-digit arithmetic, on small arrays.
-
-As printed here: forward checked symbolically; vjp and backward tested in float64, on
-every branch; jvp tested in 120-digit arithmetic, on every branch. Not accurate in
-float32. Accurate in float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -46,6 +41,7 @@ from ._support.arrays import as_dtype, reduced_shape, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import zero_gradient
 from ._support.contraction import contract, einsum_onto
+from ._support.halves import Float16
 from ._support.outputs import named_outputs
 from ._support.params import as_number
 from ._support.pseudoinverses import lstsq_cutoff
@@ -57,7 +53,10 @@ _OP = Op("lstsq", {"a": "m n", "b": "m | m k"}, takes_complex=True)
 
 def forward(a: ArrayLike, b: ArrayLike, rcond: float | None = None) -> Any:
     """Return the output."""
-    a, b = _OP.arrays(a, b)
+    try:
+        a, b = _OP.arrays(a, b)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     if rcond is not None:
         rcond = as_number("rcond", rcond)
     _OP.check_shapes(a.shape, b.shape)
@@ -96,7 +95,10 @@ def vjp(
 
     Several outputs take a tuple of cotangents, in which None stands for zeros.
     """
-    (a, b), wanted = _OP.accept(wrt, (a, b))
+    try:
+        (a, b), wanted = _OP.accept(wrt, (a, b))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     if rcond is not None:
         rcond = as_number("rcond", rcond)
     _OP.check_shapes(a.shape, b.shape)
@@ -218,7 +220,10 @@ def backward(
     g: Any, a: ArrayLike, b: ArrayLike, rcond: float | None = None, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    (a, b), wanted = _OP.accept(wrt, (a, b))
+    try:
+        (a, b), wanted = _OP.accept(wrt, (a, b))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     if rcond is not None:
         rcond = as_number("rcond", rcond)
     _OP.check_shapes(a.shape, b.shape)
@@ -331,7 +336,10 @@ def jvp(
     tangents: Any, a: ArrayLike, b: ArrayLike, rcond: float | None = None
 ) -> tuple[Any, Any]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    a, b = _OP.floats(a, b)
+    try:
+        a, b = _OP.floats(a, b)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     if rcond is not None:
         rcond = as_number("rcond", rcond)
     _OP.check_shapes(a.shape, b.shape)

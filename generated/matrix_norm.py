@@ -21,13 +21,7 @@ Definition:
 
 The backward is derived from the rules of the operations above.
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; x of rank 2 to 4;
-every value of keepdims and ord. Points where the definition switches branch are only
-sampled.
-
-As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
-arithmetic, on every branch. Accurate in float32 only where `ord != -2`. Accurate in
-float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -39,6 +33,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, reduced_shape, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.norms import euclidean_norm
 from ._support.params import check_choice
 from ._support.silence import Quiet, quietly
@@ -49,7 +44,10 @@ _OP = Op("matrix_norm", {"x": "... m n"}, takes_complex=True)
 
 def forward(x: ArrayLike, *, keepdims: bool = False, ord: Any = "fro") -> Array:
     """Return the output."""
-    (x,) = _OP.arrays(x)
+    try:
+        (x,) = _OP.arrays(x)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     keepdims = bool(keepdims)
     check_choice("ord", ord, ("fro", "nuc", 1, -1, 2, -2, np.inf, -np.inf))
     _OP.check_shapes(x.shape)
@@ -83,7 +81,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (x,), wanted = _OP.accept(wrt, (x,))
+    try:
+        (x,), wanted = _OP.accept(wrt, (x,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     keepdims = bool(keepdims)
     check_choice("ord", ord, ("fro", "nuc", 1, -1, 2, -2, np.inf, -np.inf))
     _OP.check_shapes(x.shape)
@@ -181,7 +182,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (x,), wanted = _OP.accept(wrt, (x,))
+    try:
+        (x,), wanted = _OP.accept(wrt, (x,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     keepdims = bool(keepdims)
     check_choice("ord", ord, ("fro", "nuc", 1, -1, 2, -2, np.inf, -np.inf))
     _OP.check_shapes(x.shape)
@@ -268,7 +272,10 @@ def jvp(
     tangents: Any, x: ArrayLike, *, keepdims: bool = False, ord: Any = "fro"
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (x,) = _OP.floats(x)
+    try:
+        (x,) = _OP.floats(x)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     keepdims = bool(keepdims)
     check_choice("ord", ord, ("fro", "nuc", 1, -1, 2, -2, np.inf, -np.inf))
     _OP.check_shapes(x.shape)

@@ -30,11 +30,7 @@ Backward, where g is the cotangent of out:
             raised, slope = raised @ adjoint, slope @ adjoint + raised @ g
     da = -(adjoint @ slope @ adjoint) if n < 0 else slope
 
-Not proved (The provers follow no loop whose length is a param). Only tested, at sampled
-points: 35 calls in 120-digit arithmetic, on small arrays.
-
-As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
-arithmetic, on every branch. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -46,6 +42,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast, unbroadcast_copy
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.params import as_integer
 from ._support.products import on_diagonal
 from ._support.tensor_products import binary_digits
@@ -55,7 +52,10 @@ _OP = Op("matrix_power", {"a": "... m m"}, takes_complex=True, keeps_integers=Tr
 
 def forward(a: ArrayLike, n: int) -> Array:
     """Return the output."""
-    (a,) = _OP.arrays(a)
+    try:
+        (a,) = _OP.arrays(a)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     n = as_integer("n", n)
     _OP.check_shapes(a.shape)
     base = np.linalg.inv(a) if n < 0 else a
@@ -75,7 +75,10 @@ def vjp(a: ArrayLike, n: int, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     n = as_integer("n", n)
     _OP.check_shapes(a.shape)
     mask = n < 0
@@ -118,7 +121,10 @@ def vjp(a: ArrayLike, n: int, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
 
 def backward(g: ArrayLike, a: ArrayLike, n: int, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     n = as_integer("n", n)
     _OP.check_shapes(a.shape)
     mask = n < 0
@@ -146,7 +152,10 @@ def backward(g: ArrayLike, a: ArrayLike, n: int, *, wrt: Wrt = None) -> Gradient
 
 def jvp(tangents: Any, a: ArrayLike, n: int) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (a,) = _OP.floats(a)
+    try:
+        (a,) = _OP.floats(a)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     n = as_integer("n", n)
     _OP.check_shapes(a.shape)
     (a_dot,) = _OP.tangents(tangents, (a,))

@@ -18,12 +18,7 @@ Backward, where g is the cotangent of out:
 
 Domain: not return_indices.
 
-Proved in exact arithmetic, for all sizes: real inputs; input of rank 3 or 4; every
-value of kernel_size, stride, padding, dilation, ceil_mode and return_indices. Points
-where the definition switches branch are only sampled.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -36,6 +31,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, reduced_size, unbroadcast_copy
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import scatter_add
+from ._support.halves import Float16
 from ._support.params import as_plain, check_choice
 from ._support.unfolding import window_argmax
 from ._support.window_layout import pooling_steps, window_count, window_shape
@@ -53,7 +49,10 @@ def forward(
     return_indices: bool = False,
 ) -> Array:
     """Return the output."""
-    (input,) = _OP.arrays(input)
+    try:
+        (input,) = _OP.arrays(input)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     kernel_size = as_plain("kernel_size", kernel_size)
     if stride is not None:
         stride = as_plain("stride", stride)
@@ -86,7 +85,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (input,), wanted = _OP.accept(wrt, (input,))
+    try:
+        (input,), wanted = _OP.accept(wrt, (input,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     kernel_size = as_plain("kernel_size", kernel_size)
     if stride is not None:
         stride = as_plain("stride", stride)
@@ -126,7 +128,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (input,), wanted = _OP.accept(wrt, (input,))
+    try:
+        (input,), wanted = _OP.accept(wrt, (input,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     kernel_size = as_plain("kernel_size", kernel_size)
     if stride is not None:
         stride = as_plain("stride", stride)
@@ -157,7 +162,10 @@ def jvp(
     return_indices: bool = False,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (input,) = _OP.floats(input)
+    try:
+        (input,) = _OP.floats(input)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     kernel_size = as_plain("kernel_size", kernel_size)
     if stride is not None:
         stride = as_plain("stride", stride)

@@ -12,12 +12,7 @@ Definition:
 
 The backward is derived from the rules of the operations above.
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 0 to 4; as
-axis, every axis and set of axes; every value of keepdims. Points where the definition
-switches branch are only sampled.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -29,6 +24,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, Axis, as_dtype, reduced_shape, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.silence import Quiet, quietly
 from ._support.sorting import middle_entry
 
@@ -37,7 +33,10 @@ _OP = Op("median", {"a": "..."}, takes_complex=True)
 
 def forward(a: ArrayLike, axis: Axis = None, *, keepdims: bool = False) -> Array:
     """Return the output."""
-    (a,) = _OP.arrays(a)
+    try:
+        (a,) = _OP.arrays(a)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     keepdims = bool(keepdims)
     lower = middle_entry(a, axis, keepdims=keepdims)
     upper = middle_entry(a, axis, keepdims=keepdims, upper=True)
@@ -53,7 +52,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     keepdims = bool(keepdims)
     lower = middle_entry(a, axis, keepdims=keepdims)
     upper = middle_entry(a, axis, keepdims=keepdims, upper=True)
@@ -89,7 +91,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     keepdims = bool(keepdims)
     with Quiet():
         lower = middle_entry(a, axis, keepdims=keepdims)
@@ -115,7 +120,10 @@ def jvp(
     tangents: Any, a: ArrayLike, axis: Axis = None, *, keepdims: bool = False
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (a,) = _OP.floats(a)
+    try:
+        (a,) = _OP.floats(a)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     keepdims = bool(keepdims)
     (a_dot,) = _OP.tangents(tangents, (a,))
     with Quiet():

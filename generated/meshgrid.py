@@ -21,11 +21,7 @@ Backward, where g is the cotangent of out:
 
 Outputs: *grids.
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; 1 to 3 arrays of
-rank 0 to 4; every value of sparse and indexing.
-
-As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
-arithmetic, on every branch. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -37,6 +33,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import unbroadcast, unbroadcast_copy
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.params import check_choice
 
 _OP = Op(
@@ -51,7 +48,10 @@ _OP = Op(
 
 def forward(*xi: ArrayLike, sparse: bool = False, indexing: str = "xy") -> Any:
     """Return the output."""
-    xi = _OP.arrays(*xi)
+    try:
+        xi = _OP.arrays(*xi)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     sparse = bool(sparse)
     check_choice("indexing", indexing, ("xy", "ij"))
     len_xi = len(xi)
@@ -93,7 +93,10 @@ def vjp(
 
     Several outputs take a tuple of cotangents, in which None stands for zeros.
     """
-    xi, wanted = _OP.accept(wrt, xi)
+    try:
+        xi, wanted = _OP.accept(wrt, xi)
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     slots = wanted.slots
     sparse = bool(sparse)
     check_choice("indexing", indexing, ("xy", "ij"))
@@ -140,7 +143,10 @@ def backward(
     g: Any, *xi: ArrayLike, sparse: bool = False, indexing: str = "xy", wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    xi, wanted = _OP.accept(wrt, xi)
+    try:
+        xi, wanted = _OP.accept(wrt, xi)
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     slots = wanted.slots
     sparse = bool(sparse)
     check_choice("indexing", indexing, ("xy", "ij"))
@@ -183,7 +189,10 @@ def jvp(
     tangents: Any, *xi: ArrayLike, sparse: bool = False, indexing: str = "xy"
 ) -> tuple[Any, Any]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    xi = _OP.floats(*xi)
+    try:
+        xi = _OP.floats(*xi)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     sparse = bool(sparse)
     check_choice("indexing", indexing, ("xy", "ij"))
     xi_dot = _OP.tangents(tangents, xi)

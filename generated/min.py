@@ -14,12 +14,7 @@ Backward, where g is the cotangent of out:
     ties = sum(hits, axis, g.dtype, keepdims=True)
     da = where(hits, reshape(g, kept) / ties, 0)
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 0 to 4; as
-axis, every axis and set of axes; every value of keepdims. Points where the definition
-switches branch are only sampled.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -31,6 +26,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, Axis, as_dtype, reduced_shape, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.silence import Quiet, quietly
 
 _OP = Op("min", {"a": "..."}, takes_complex=True, keeps_integers=True)
@@ -38,7 +34,10 @@ _OP = Op("min", {"a": "..."}, takes_complex=True, keeps_integers=True)
 
 def forward(a: ArrayLike, axis: Axis = None, keepdims: bool = False) -> Array:
     """Return the output."""
-    (a,) = _OP.arrays(a)
+    try:
+        (a,) = _OP.arrays(a)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     keepdims = bool(keepdims)
     out: Array = a.min(axis, keepdims=keepdims)
     return out
@@ -52,7 +51,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     keepdims = bool(keepdims)
     out = a.min(axis, keepdims=keepdims)
 
@@ -77,7 +79,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     keepdims = bool(keepdims)
     with Quiet():
         out = a.min(axis, keepdims=keepdims)
@@ -93,7 +98,10 @@ def jvp(
     tangents: Any, a: ArrayLike, axis: Axis = None, keepdims: bool = False
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (a,) = _OP.floats(a)
+    try:
+        (a,) = _OP.floats(a)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     keepdims = bool(keepdims)
     (a_dot,) = _OP.tangents(tangents, (a,))
     with Quiet():

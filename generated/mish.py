@@ -18,10 +18,7 @@ Backward, where g is the cotangent of out:
 
     dinput = g * times(gate, 1 + times((4 - 4 / (odds + 2)) / (growth + 2), input))
 
-Proved in exact arithmetic, for all sizes: real inputs; every rank.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
-in blocks, which is tested in float64. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -34,6 +31,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, times
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.silence import Quiet, quietly
 
 _OP = Op("mish", {"input": "..."})
@@ -41,7 +39,10 @@ _OP = Op("mish", {"input": "..."})
 
 def forward(input: ArrayLike) -> Array:
     """Return the output."""
-    (input,) = _OP.arrays(input)
+    try:
+        (input,) = _OP.arrays(input)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     if input.size > BLOCK and (blocks := Blocks.of(_OP, input=input)):
         return blocks.forward(forward)
     with Quiet():
@@ -61,7 +62,10 @@ def vjp(input: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (input,), wanted = _OP.accept(wrt, (input,))
+    try:
+        (input,), wanted = _OP.accept(wrt, (input,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     if input.size > BLOCK and (blocks := Blocks.of(_OP, input=input)):
         return blocks.vjp(forward, backward, wanted)
     with Quiet():
@@ -91,7 +95,10 @@ def vjp(input: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
 
 def backward(g: ArrayLike, input: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (input,), wanted = _OP.accept(wrt, (input,))
+    try:
+        (input,), wanted = _OP.accept(wrt, (input,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     if input.size > BLOCK and (blocks := Blocks.of(_OP, input=input)):
         return blocks.backward(backward, g, wanted)
     with Quiet():
@@ -117,7 +124,10 @@ def backward(g: ArrayLike, input: ArrayLike, *, wrt: Wrt = None) -> Gradients:
 
 def jvp(tangents: Any, input: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (input,) = _OP.floats(input)
+    try:
+        (input,) = _OP.floats(input)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     (input_dot,) = _OP.tangents(tangents, (input,))
     with Quiet():
         odds = np.exp(input)

@@ -11,11 +11,7 @@ Backward, where g is the cotangent of out:
 
     da = moveaxis(g, destination, source)
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 0 to 4; as
-source, every axis and set of axes; as destination, every axis and set of axes.
-
-As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
-arithmetic, on every branch. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -27,8 +23,15 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast_copy
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 
-_OP = Op("moveaxis", {"a": "..."}, takes_complex=True, keeps_integers=True)
+_OP = Op(
+    "moveaxis",
+    {"a": "..."},
+    takes_complex=True,
+    keeps_integers=True,
+    exact_forward=True,
+)
 
 
 def forward(a: ArrayLike, source: Any, destination: Any) -> Array:
@@ -46,7 +49,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     out = np.moveaxis(a, source, destination)
     out_shape = out.shape
     a_dtype = a.dtype
@@ -64,7 +70,10 @@ def backward(
     g: ArrayLike, a: ArrayLike, source: Any, destination: Any, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     out = np.moveaxis(a, source, destination)
     g = _OP.cotangent(g, out.shape, a.dtype)
     da = unbroadcast_copy(np.moveaxis(g, destination, source), a.shape)
@@ -75,7 +84,10 @@ def jvp(
     tangents: Any, a: ArrayLike, source: Any, destination: Any
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (a,) = _OP.floats(a)
+    try:
+        (a,) = _OP.floats(a)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     (a_dot,) = _OP.tangents(tangents, (a,))
     out = np.moveaxis(a, source, destination)
     out_dot = np.copy(np.moveaxis(a_dot, source, destination))

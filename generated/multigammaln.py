@@ -14,11 +14,7 @@ Backward, where g is the cotangent of out:
 
 Domain: a > (d - 1) / 2.
 
-Proved in exact arithmetic, for all sizes: real inputs; a of rank 0 to 4; every value of
-d. Points where the definition switches branch are only sampled.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -31,6 +27,7 @@ from scipy.special import digamma, gammaln
 
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.params import as_size
 
 _OP = Op("multigammaln", {"a": "..."})
@@ -38,7 +35,10 @@ _OP = Op("multigammaln", {"a": "..."})
 
 def forward(a: ArrayLike, d: int) -> Array:
     """Return the output."""
-    (a,) = _OP.arrays(a)
+    try:
+        (a,) = _OP.arrays(a)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     d = as_size("d", d)
     ratio = as_dtype(np.arange(d), a.dtype)
     ratio /= 2
@@ -55,7 +55,10 @@ def vjp(a: ArrayLike, d: int, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     d = as_size("d", d)
     ratio = as_dtype(np.arange(d), a.dtype)
     ratio /= 2
@@ -75,7 +78,10 @@ def vjp(a: ArrayLike, d: int, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
 
 def backward(g: ArrayLike, a: ArrayLike, d: int, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     d = as_size("d", d)
     ratio = as_dtype(np.arange(d), a.dtype)
     ratio /= 2
@@ -88,7 +94,10 @@ def backward(g: ArrayLike, a: ArrayLike, d: int, *, wrt: Wrt = None) -> Gradient
 
 def jvp(tangents: Any, a: ArrayLike, d: int) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (a,) = _OP.floats(a)
+    try:
+        (a,) = _OP.floats(a)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     d = as_size("d", d)
     (a_dot,) = _OP.tangents(tangents, (a,))
     ratio = as_dtype(np.arange(d), a.dtype)

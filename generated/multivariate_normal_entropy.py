@@ -17,11 +17,7 @@ The backward is derived from the rules of the operations above.
 
 An input that is left out has no gradient, and its default: `cov = 1`.
 
-Proved in exact arithmetic, for all sizes: real inputs; mean of rank 1, cov of rank 0 to
-2, with and without mean.
-
-As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
-arithmetic, on every branch. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -34,6 +30,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, reduced_size, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import scatter_add
+from ._support.halves import Float16
 from ._support.places import diagonal_places
 from ._support.triangles import tril
 from ._support.triangular import triangular_solve
@@ -48,7 +45,10 @@ _OP = Op(
 
 def forward(mean: ArrayLike | None = None, cov: ArrayLike | None = None) -> Array:
     """Return the output."""
-    mean, cov = _OP.arrays(mean, cov)
+    try:
+        mean, cov = _OP.arrays(mean, cov)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     _OP.check_shapes(None if mean is None else mean.shape, cov.shape)
     count = reduced_size(cov.shape[:1] if mean is None else mean.shape, None)
     if cov.ndim == 2:
@@ -70,7 +70,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (mean, cov), wanted = _OP.accept(wrt, (mean, cov))
+    try:
+        (mean, cov), wanted = _OP.accept(wrt, (mean, cov))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     _OP.check_shapes(None if mean is None else mean.shape, cov.shape)
     count = reduced_size(cov.shape[:1] if mean is None else mean.shape, None)
     if cov.ndim == 2:
@@ -131,7 +134,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    (mean, cov), wanted = _OP.accept(wrt, (mean, cov))
+    try:
+        (mean, cov), wanted = _OP.accept(wrt, (mean, cov))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     _OP.check_shapes(None if mean is None else mean.shape, cov.shape)
     dmean: Any = None
     dcov: Any = None
@@ -181,7 +187,10 @@ def jvp(
     tangents: Any, mean: ArrayLike | None = None, cov: ArrayLike | None = None
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    mean, cov = _OP.floats(mean, cov)
+    try:
+        mean, cov = _OP.floats(mean, cov)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     _OP.check_shapes(None if mean is None else mean.shape, cov.shape)
     _, cov_dot = _OP.tangents(tangents, (mean, cov))
     count = reduced_size(cov.shape[:1] if mean is None else mean.shape, None)

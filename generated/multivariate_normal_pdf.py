@@ -18,12 +18,7 @@ An input that is left out has no gradient, and its default: `cov = 1`.
 
 Domain: (mean is not None or cov.ndim > 0) and not allow_singular.
 
-Proved in exact arithmetic, for all sizes: real inputs; x of rank 1 to 3, cov of rank 1
-or 2, or x of rank 1 or 2, mean of rank 1, cov of rank 0 to 2; every value of
-allow_singular.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -43,6 +38,7 @@ from ._support.arrays import (
 )
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.contraction import contract, einsum_onto
+from ._support.halves import Float16
 from ._support.params import check_choice
 from ._support.silence import Quiet, quietly
 from ._support.triangles import tril
@@ -63,7 +59,10 @@ def forward(
     allow_singular: bool = False,
 ) -> Array:
     """Return the output."""
-    x, mean, cov = _OP.arrays(x, mean, cov)
+    try:
+        x, mean, cov = _OP.arrays(x, mean, cov)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     check_choice("allow_singular", allow_singular, (False,))
     _OP.check_shapes(x.shape, None if mean is None else mean.shape, cov.shape)
     if not (mean is not None or cov.ndim > 0):
@@ -104,7 +103,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (x, mean, cov), wanted = _OP.accept(wrt, (x, mean, cov))
+    try:
+        (x, mean, cov), wanted = _OP.accept(wrt, (x, mean, cov))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     check_choice("allow_singular", allow_singular, (False,))
     _OP.check_shapes(x.shape, None if mean is None else mean.shape, cov.shape)
     if not (mean is not None or cov.ndim > 0):
@@ -225,7 +227,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    (x, mean, cov), wanted = _OP.accept(wrt, (x, mean, cov))
+    try:
+        (x, mean, cov), wanted = _OP.accept(wrt, (x, mean, cov))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     check_choice("allow_singular", allow_singular, (False,))
     _OP.check_shapes(x.shape, None if mean is None else mean.shape, cov.shape)
     if not (mean is not None or cov.ndim > 0):
@@ -341,7 +346,10 @@ def jvp(
     allow_singular: bool = False,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    x, mean, cov = _OP.floats(x, mean, cov)
+    try:
+        x, mean, cov = _OP.floats(x, mean, cov)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     check_choice("allow_singular", allow_singular, (False,))
     _OP.check_shapes(x.shape, None if mean is None else mean.shape, cov.shape)
     if not (mean is not None or cov.ndim > 0):

@@ -15,11 +15,7 @@ Backward, where g is the cotangent of out:
         )
     dx = where(isfinite(x), g, 0)
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; every rank; every
-value of copy, nan, posinf and neginf.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
-in blocks, which is tested in float64. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -32,9 +28,16 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.params import as_number
 
-_OP = Op("nan_to_num", {"x": "..."}, takes_complex=True, keeps_integers=True)
+_OP = Op(
+    "nan_to_num",
+    {"x": "..."},
+    takes_complex=True,
+    keeps_integers=True,
+    exact_forward=True,
+)
 
 
 def forward(
@@ -69,7 +72,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (x,), wanted = _OP.accept(wrt, (x,))
+    try:
+        (x,), wanted = _OP.accept(wrt, (x,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     nan = as_number("nan", nan)
     if posinf is not None:
         posinf = as_number("posinf", posinf)
@@ -104,7 +110,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (x,), wanted = _OP.accept(wrt, (x,))
+    try:
+        (x,), wanted = _OP.accept(wrt, (x,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     nan = as_number("nan", nan)
     if posinf is not None:
         posinf = as_number("posinf", posinf)
@@ -132,7 +141,10 @@ def jvp(
     neginf: float | None = None,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (x,) = _OP.floats(x)
+    try:
+        (x,) = _OP.floats(x)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     nan = as_number("nan", nan)
     if posinf is not None:
         posinf = as_number("posinf", posinf)

@@ -21,11 +21,7 @@ Backward, where g is the cotangent of out:
     dlosses = times(shares, g / sum(shares) if reduction == "mean" else g)
     dinput = add_at_class(zeros_like(input), classes, -dlosses)
 
-Proved in exact arithmetic, for all sizes: real inputs; input of rank 1 to 5, target of
-rank 0 to 4, weight of rank 1; every value of ignore_index and reduction.
-
-As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
-arithmetic, on some branches. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -38,6 +34,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.classes import add_at_class, class_indices, pick_class
+from ._support.halves import Float16
 from ._support.params import as_fixed_array, as_indices, as_integer, check_choice
 from ._support.silence import Quiet, quietly
 
@@ -57,7 +54,10 @@ def forward(
     reduction: str = "mean",
 ) -> Array:
     """Return the output."""
-    (input,) = _OP.arrays(input)
+    try:
+        (input,) = _OP.arrays(input)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     target = as_indices("target", target)
     ignore_index = as_integer("ignore_index", ignore_index)
     check_choice("reduction", reduction, ("mean", "sum", "none"))
@@ -96,7 +96,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (input,), wanted = _OP.accept(wrt, (input,))
+    try:
+        (input,), wanted = _OP.accept(wrt, (input,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     target = as_indices("target", target)
     ignore_index = as_integer("ignore_index", ignore_index)
     check_choice("reduction", reduction, ("mean", "sum", "none"))
@@ -143,7 +146,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (input,), wanted = _OP.accept(wrt, (input,))
+    try:
+        (input,), wanted = _OP.accept(wrt, (input,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     target = as_indices("target", target)
     ignore_index = as_integer("ignore_index", ignore_index)
     check_choice("reduction", reduction, ("mean", "sum", "none"))
@@ -182,7 +188,10 @@ def jvp(
     reduction: str = "mean",
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (input,) = _OP.floats(input)
+    try:
+        (input,) = _OP.floats(input)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     target = as_indices("target", target)
     ignore_index = as_integer("ignore_index", ignore_index)
     check_choice("reduction", reduction, ("mean", "sum", "none"))

@@ -19,12 +19,7 @@ The backward is derived from the rules of the operations above.
 
 Domain: ord != inf or x.size > 0.
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; x of rank 0 or 1; as
-axis, every axis and set of axes; every value of ord and keepdims. Points where the
-definition switches branch are only sampled.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -44,6 +39,7 @@ from ._support.arrays import (
     unbroadcast,
 )
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.norms import euclidean_norm, norm_axes, power_norm, real_number
 from ._support.params import check_choice
 from ._support.silence import Quiet, quietly
@@ -56,7 +52,10 @@ def forward(
     x: ArrayLike, ord: Any = None, axis: Axis = None, keepdims: bool = False
 ) -> Array:
     """Return the output."""
-    (x,) = _OP.arrays(x)
+    try:
+        (x,) = _OP.arrays(x)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     check_choice(
         "ord",
         ord,
@@ -124,7 +123,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (x,), wanted = _OP.accept(wrt, (x,))
+    try:
+        (x,), wanted = _OP.accept(wrt, (x,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     check_choice(
         "ord",
         ord,
@@ -385,7 +387,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (x,), wanted = _OP.accept(wrt, (x,))
+    try:
+        (x,), wanted = _OP.accept(wrt, (x,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     check_choice(
         "ord",
         ord,
@@ -639,7 +644,10 @@ def jvp(
     keepdims: bool = False,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (x,) = _OP.floats(x)
+    try:
+        (x,) = _OP.floats(x)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     check_choice(
         "ord",
         ord,

@@ -18,10 +18,7 @@ An input that is left out has no gradient, and its default: `loc = 0`, `scale = 
 
 Domain: scale > 0.
 
-Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
-in blocks, which is tested in float64. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -35,6 +32,7 @@ from scipy.special import ndtr
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.silence import Quiet
 
 _OP = Op(
@@ -48,7 +46,10 @@ def forward(
     x: ArrayLike, loc: ArrayLike | None = None, scale: ArrayLike | None = None
 ) -> Array:
     """Return the output."""
-    x, loc, scale = _OP.arrays(x, loc, scale)
+    try:
+        x, loc, scale = _OP.arrays(x, loc, scale)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x, loc=loc, scale=scale)):
         return blocks.forward(forward)
     z = np.asarray((x - loc) / np.where(scale > 0, scale, np.nan))
@@ -68,7 +69,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (x, loc, scale), wanted = _OP.accept(wrt, (x, loc, scale))
+    try:
+        (x, loc, scale), wanted = _OP.accept(wrt, (x, loc, scale))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x, loc=loc, scale=scale)):
         return blocks.vjp(forward, backward, wanted)
     z = (x - loc) / np.where(scale > 0, scale, np.nan)
@@ -110,7 +114,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    (x, loc, scale), wanted = _OP.accept(wrt, (x, loc, scale))
+    try:
+        (x, loc, scale), wanted = _OP.accept(wrt, (x, loc, scale))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x, loc=loc, scale=scale)):
         return blocks.backward(backward, g, wanted)
     dx: Any = None
@@ -143,7 +150,10 @@ def jvp(
     scale: ArrayLike | None = None,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    x, loc, scale = _OP.floats(x, loc, scale)
+    try:
+        x, loc, scale = _OP.floats(x, loc, scale)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     x_dot, loc_dot, scale_dot = _OP.tangents(tangents, (x, loc, scale))
     with Quiet():
         z = (x - loc) / np.where(scale > 0, scale, np.nan)

@@ -11,12 +11,7 @@ The backward is derived from the rules of the operations above.
 
 Domain: eps >= 0.
 
-Proved in exact arithmetic, for all sizes: real inputs; input of rank 0 to 4; as dim,
-every axis and set of axes; every value of p and eps. Points where the definition
-switches branch are only sampled.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
-in blocks, which is tested in float64. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -29,6 +24,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.norms import euclidean_norm, power_norm, real_number
 from ._support.params import as_number, check_choice
 from ._support.silence import Quiet, quietly
@@ -40,7 +36,10 @@ def forward(
     input: ArrayLike, p: int | float = 2.0, dim: Any = 1, eps: float = 1e-12
 ) -> Array:
     """Return the output."""
-    (input,) = _OP.arrays(input)
+    try:
+        (input,) = _OP.arrays(input)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     check_choice("p", p, (1, 2.0, np.inf))
     eps = as_number("eps", eps)
     if not eps >= 0:
@@ -82,7 +81,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (input,), wanted = _OP.accept(wrt, (input,))
+    try:
+        (input,), wanted = _OP.accept(wrt, (input,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     check_choice("p", p, (1, 2.0, np.inf))
     eps = as_number("eps", eps)
     if not eps >= 0:
@@ -187,7 +189,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (input,), wanted = _OP.accept(wrt, (input,))
+    try:
+        (input,), wanted = _OP.accept(wrt, (input,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     check_choice("p", p, (1, 2.0, np.inf))
     eps = as_number("eps", eps)
     if not eps >= 0:
@@ -287,7 +292,10 @@ def jvp(
     eps: float = 1e-12,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (input,) = _OP.floats(input)
+    try:
+        (input,) = _OP.floats(input)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     check_choice("p", p, (1, 2.0, np.inf))
     eps = as_number("eps", eps)
     if not eps >= 0:

@@ -16,11 +16,7 @@ Backward, where g is the cotangent of out:
     sources = pad_sources(array.shape, pad_width, mode)
     darray = reshape(scatter_add(g, sources, (array.size,)), array.shape)
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; array of rank 1 to
-4; every value of pad_width, mode and constant_values.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -39,6 +35,7 @@ from ._support.arrays import (
 )
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import scatter_add
+from ._support.halves import Float16
 from ._support.params import as_number, check_choice
 from ._support.places import pad_constant, pad_sources, unpadded
 
@@ -53,7 +50,10 @@ def forward(
     constant_values: float = 0,
 ) -> Array:
     """Return the output."""
-    (array,) = _OP.arrays(array)
+    try:
+        (array,) = _OP.arrays(array)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     check_choice("mode", mode, ("constant", "edge", "reflect", "symmetric", "wrap"))
     constant_values = as_number("constant_values", constant_values)
     _OP.check_shapes(array.shape)
@@ -78,7 +78,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (array,), wanted = _OP.accept(wrt, (array,))
+    try:
+        (array,), wanted = _OP.accept(wrt, (array,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     check_choice("mode", mode, ("constant", "edge", "reflect", "symmetric", "wrap"))
     constant_values = as_number("constant_values", constant_values)
     _OP.check_shapes(array.shape)
@@ -114,7 +117,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (array,), wanted = _OP.accept(wrt, (array,))
+    try:
+        (array,), wanted = _OP.accept(wrt, (array,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     check_choice("mode", mode, ("constant", "edge", "reflect", "symmetric", "wrap"))
     constant_values = as_number("constant_values", constant_values)
     _OP.check_shapes(array.shape)
@@ -142,7 +148,10 @@ def jvp(
     constant_values: float = 0,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (array,) = _OP.floats(array)
+    try:
+        (array,) = _OP.floats(array)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     check_choice("mode", mode, ("constant", "edge", "reflect", "symmetric", "wrap"))
     constant_values = as_number("constant_values", constant_values)
     _OP.check_shapes(array.shape)

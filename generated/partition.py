@@ -16,12 +16,7 @@ Backward, where g is the cotangent of out:
 
 Domain: diff(sort(a, axis), 1, -1 if axis is None else axis) != 0.
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 0 to 4; as
-axis, every axis; every value of kth. Points where the definition switches branch are
-only sampled.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -33,6 +28,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.sorting import sort_by, unsort_by
 
 _OP = Op("partition", {"a": "..."}, takes_complex=True, keeps_integers=True)
@@ -40,7 +36,10 @@ _OP = Op("partition", {"a": "..."}, takes_complex=True, keeps_integers=True)
 
 def forward(a: ArrayLike, kth: Any, axis: Any = -1) -> Array:
     """Return the output."""
-    (a,) = _OP.arrays(a)
+    try:
+        (a,) = _OP.arrays(a)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     out: Array = np.partition(a, kth, axis)
     return out
 
@@ -53,7 +52,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     out = np.partition(a, kth, axis)
 
     def pullback(g: ArrayLike) -> Gradients:
@@ -72,7 +74,10 @@ def backward(
     g: ArrayLike, a: ArrayLike, kth: Any, axis: Any = -1, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     out = np.partition(a, kth, axis)
     g = _OP.cotangent(g, out.shape, a.dtype)
     if axis is None:
@@ -85,7 +90,10 @@ def backward(
 
 def jvp(tangents: Any, a: ArrayLike, kth: Any, axis: Any = -1) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (a,) = _OP.floats(a)
+    try:
+        (a,) = _OP.floats(a)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     (a_dot,) = _OP.tangents(tangents, (a,))
     out = np.partition(a, kth, axis)
     ones_like_out = np.ones_like(out)

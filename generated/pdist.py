@@ -12,11 +12,7 @@ Definition:
 
 The backward is derived from the rules of the operations above.
 
-Proved in exact arithmetic, for all sizes: real inputs; X of rank 2; every value of
-metric. Points where the definition switches branch are only sampled.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -29,6 +25,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, reduced_shape, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.distances import row_distances, upper_places
+from ._support.halves import Float16
 from ._support.params import check_choice
 from ._support.silence import Quiet, quietly
 
@@ -37,7 +34,10 @@ _OP = Op("pdist", {"X": "m d"})
 
 def forward(X: ArrayLike, metric: str = "euclidean") -> Array:
     """Return the output."""
-    (X,) = _OP.arrays(X)
+    try:
+        (X,) = _OP.arrays(X)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     check_choice("metric", metric, ("euclidean", "sqeuclidean"))
     _OP.check_shapes(X.shape)
     upper_places_value = upper_places(X.shape[0])
@@ -55,7 +55,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (X,), wanted = _OP.accept(wrt, (X,))
+    try:
+        (X,), wanted = _OP.accept(wrt, (X,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     check_choice("metric", metric, ("euclidean", "sqeuclidean"))
     _OP.check_shapes(X.shape)
     item = X.shape[0]
@@ -92,7 +95,10 @@ def backward(
     g: ArrayLike, X: ArrayLike, metric: str = "euclidean", *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (X,), wanted = _OP.accept(wrt, (X,))
+    try:
+        (X,), wanted = _OP.accept(wrt, (X,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     check_choice("metric", metric, ("euclidean", "sqeuclidean"))
     _OP.check_shapes(X.shape)
     with Quiet():
@@ -123,7 +129,10 @@ def backward(
 
 def jvp(tangents: Any, X: ArrayLike, metric: str = "euclidean") -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (X,) = _OP.floats(X)
+    try:
+        (X,) = _OP.floats(X)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     check_choice("metric", metric, ("euclidean", "sqeuclidean"))
     _OP.check_shapes(X.shape)
     (X_dot,) = _OP.tangents(tangents, (X,))

@@ -9,11 +9,7 @@ Definition:
 
 The backward is derived from the rules of the operations above.
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 0 to 4;
-every value of axes.
-
-As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
-arithmetic, on every branch. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -26,8 +22,15 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, inverse_permutation, unbroadcast_copy
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 
-_OP = Op("permute_dims", {"a": "..."}, takes_complex=True, keeps_integers=True)
+_OP = Op(
+    "permute_dims",
+    {"a": "..."},
+    takes_complex=True,
+    keeps_integers=True,
+    exact_forward=True,
+)
 
 
 def forward(a: ArrayLike, axes: Sequence[int] | None = None) -> Array:
@@ -45,7 +48,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     out = a.transpose(axes)
     out_shape = out.shape
     a_dtype = a.dtype
@@ -63,7 +69,10 @@ def backward(
     g: ArrayLike, a: ArrayLike, axes: Sequence[int] | None = None, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     out = a.transpose(axes)
     g = _OP.cotangent(g, out.shape, a.dtype)
     da = unbroadcast_copy(g.transpose(inverse_permutation(axes)), a.shape)
@@ -74,7 +83,10 @@ def jvp(
     tangents: Any, a: ArrayLike, axes: Sequence[int] | None = None
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (a,) = _OP.floats(a)
+    try:
+        (a,) = _OP.floats(a)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     (a_dot,) = _OP.tangents(tangents, (a,))
     out = a.transpose(axes)
     out_dot = np.copy(a_dot.transpose(axes))

@@ -12,11 +12,7 @@ The backward is derived from the rules of the operations above.
 
 Domain: not hermitian or a.shape[-1] == a.shape[-2].
 
-Not proved (It rests on a pseudo-inverse, which the provers do not model). Only tested,
-at sampled points: 125 calls in 120-digit arithmetic, on small arrays.
-
-As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
-arithmetic, on some branches. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -28,6 +24,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.params import as_number, check_choice
 from ._support.pseudoinverses import pinv_cutoff
 from ._support.silence import Quiet, quietly
@@ -44,7 +41,10 @@ def forward(
     rtol: Any = "unset",
 ) -> Array:
     """Return the output."""
-    (a,) = _OP.arrays(a)
+    try:
+        (a,) = _OP.arrays(a)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     if rcond is not None:
         rcond = as_number("rcond", rcond)
     hermitian = bool(hermitian)
@@ -83,7 +83,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     if rcond is not None:
         rcond = as_number("rcond", rcond)
     hermitian = bool(hermitian)
@@ -165,7 +168,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     if rcond is not None:
         rcond = as_number("rcond", rcond)
     hermitian = bool(hermitian)
@@ -237,7 +243,10 @@ def jvp(
     rtol: Any = "unset",
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (a,) = _OP.floats(a)
+    try:
+        (a,) = _OP.floats(a)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     if rcond is not None:
         rcond = as_number("rcond", rcond)
     hermitian = bool(hermitian)

@@ -25,11 +25,7 @@ Backward, where g is the cotangent of out:
 
 Domain: mu >= 0.
 
-Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast.
-
-As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
-arithmetic, on every branch. Large arrays run in blocks, which is tested in float64.
-Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -43,6 +39,7 @@ from scipy.special import gammaln, xlogy
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.params import as_fixed_array
 from ._support.silence import Quiet, quietly
 
@@ -51,7 +48,10 @@ _OP = Op("poisson_pmf", {"mu": "..."})
 
 def forward(k: ArrayLike, mu: ArrayLike, loc: ArrayLike = 0) -> Array:
     """Return the output."""
-    (mu,) = _OP.arrays(mu)
+    try:
+        (mu,) = _OP.arrays(mu)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     k = as_fixed_array("k", k, mu.dtype)
     loc = as_fixed_array("loc", loc, mu.dtype)
     if mu.size > BLOCK and (blocks := Blocks.of(_OP, k=k, mu=mu, loc=loc)):
@@ -78,7 +78,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (mu,), wanted = _OP.accept(wrt, (mu,))
+    try:
+        (mu,), wanted = _OP.accept(wrt, (mu,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     k = as_fixed_array("k", k, mu.dtype)
     loc = as_fixed_array("loc", loc, mu.dtype)
     if mu.size > BLOCK and (blocks := Blocks.of(_OP, k=k, mu=mu, loc=loc)):
@@ -116,7 +119,10 @@ def backward(
     g: ArrayLike, k: ArrayLike, mu: ArrayLike, loc: ArrayLike = 0, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (mu,), wanted = _OP.accept(wrt, (mu,))
+    try:
+        (mu,), wanted = _OP.accept(wrt, (mu,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     k = as_fixed_array("k", k, mu.dtype)
     loc = as_fixed_array("loc", loc, mu.dtype)
     if mu.size > BLOCK and (blocks := Blocks.of(_OP, k=k, mu=mu, loc=loc)):
@@ -150,7 +156,10 @@ def jvp(
     tangents: Any, k: ArrayLike, mu: ArrayLike, loc: ArrayLike = 0
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (mu,) = _OP.floats(mu)
+    try:
+        (mu,) = _OP.floats(mu)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     k = as_fixed_array("k", k, mu.dtype)
     loc = as_fixed_array("loc", loc, mu.dtype)
     (mu_dot,) = _OP.tangents(tangents, (mu,))

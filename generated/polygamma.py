@@ -11,12 +11,7 @@ Backward, where g is the cotangent of out:
 
     dx = g * conj(polygamma(n + 1, x))
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; every rank and
-broadcast. Points where the definition switches branch are only sampled.
-
-As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
-arithmetic, on every branch. Large arrays run in blocks, which is tested in float64.
-Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -29,6 +24,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.params import as_fixed_array
 from ._support.polygammas import polygamma
 
@@ -37,7 +33,10 @@ _OP = Op("polygamma", {"x": "..."}, takes_complex=True)
 
 def forward(n: ArrayLike, x: ArrayLike) -> Array:
     """Return the output."""
-    (x,) = _OP.arrays(x)
+    try:
+        (x,) = _OP.arrays(x)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     n = as_fixed_array("n", n, x.dtype)
     out: Array = polygamma(n, x)
     return out
@@ -49,7 +48,10 @@ def vjp(n: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (x,), wanted = _OP.accept(wrt, (x,))
+    try:
+        (x,), wanted = _OP.accept(wrt, (x,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     n = as_fixed_array("n", n, x.dtype)
     if x.size > BLOCK and (blocks := Blocks.of(_OP, n=n, x=x)):
         return blocks.vjp(forward, backward, wanted)
@@ -68,7 +70,10 @@ def vjp(n: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
 
 def backward(g: ArrayLike, n: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (x,), wanted = _OP.accept(wrt, (x,))
+    try:
+        (x,), wanted = _OP.accept(wrt, (x,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     n = as_fixed_array("n", n, x.dtype)
     if x.size > BLOCK and (blocks := Blocks.of(_OP, n=n, x=x)):
         return blocks.backward(backward, g, wanted)
@@ -79,7 +84,10 @@ def backward(g: ArrayLike, n: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gr
 
 def jvp(tangents: Any, n: ArrayLike, x: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (x,) = _OP.floats(x)
+    try:
+        (x,) = _OP.floats(x)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     n = as_fixed_array("n", n, x.dtype)
     (x_dot,) = _OP.tangents(tangents, (x,))
     out = polygamma(n, x)

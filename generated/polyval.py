@@ -13,11 +13,7 @@ Backward, where g is the cotangent of out:
     exponents = len(p) - 1 - arange(len(p))
     dx = g * conj(polynomial(p * exponents, x, 1))
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; p of rank 1, x of
-rank 0 to 4.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -29,6 +25,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.polynomials import polynomial, power_sums
 
 _OP = Op("polyval", {"p": "n", "x": "..."}, takes_complex=True, keeps_integers=True)
@@ -36,7 +33,10 @@ _OP = Op("polyval", {"p": "n", "x": "..."}, takes_complex=True, keeps_integers=T
 
 def forward(p: ArrayLike, x: ArrayLike) -> Array:
     """Return the output."""
-    p, x = _OP.arrays(p, x)
+    try:
+        p, x = _OP.arrays(p, x)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     _OP.check_shapes(p.shape, x.shape)
     out: Array = polynomial(p, x, 0)
     return out
@@ -48,7 +48,10 @@ def vjp(p: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (p, x), wanted = _OP.accept(wrt, (p, x))
+    try:
+        (p, x), wanted = _OP.accept(wrt, (p, x))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     _OP.check_shapes(p.shape, x.shape)
     out = polynomial(p, x, 0)
     out_shape = out.shape
@@ -70,7 +73,10 @@ def vjp(p: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
 
 def backward(g: ArrayLike, p: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    (p, x), wanted = _OP.accept(wrt, (p, x))
+    try:
+        (p, x), wanted = _OP.accept(wrt, (p, x))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     _OP.check_shapes(p.shape, x.shape)
     g = _OP.cotangent(g, x.shape, p.dtype)
     dp: Any = None
@@ -86,7 +92,10 @@ def backward(g: ArrayLike, p: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gr
 
 def jvp(tangents: Any, p: ArrayLike, x: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    p, x = _OP.floats(p, x)
+    try:
+        p, x = _OP.floats(p, x)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     _OP.check_shapes(p.shape, x.shape)
     p_dot, x_dot = _OP.tangents(tangents, (p, x))
     out = polynomial(p, x, 0)

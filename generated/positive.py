@@ -11,10 +11,7 @@ Backward, where g is the cotangent of out:
 
     dx = g
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; every rank.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -26,13 +23,17 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 
 _OP = Op("positive", {"x": "..."}, takes_complex=True, keeps_integers=True)
 
 
 def forward(x: ArrayLike) -> Array:
     """Return the output."""
-    (x,) = _OP.arrays(x)
+    try:
+        (x,) = _OP.arrays(x)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     out: Array = np.copy(x)
     return out
 
@@ -43,7 +44,10 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (x,), wanted = _OP.accept(wrt, (x,))
+    try:
+        (x,), wanted = _OP.accept(wrt, (x,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     out = np.copy(x)
     x_shape = x.shape
     x_dtype = x.dtype
@@ -58,7 +62,10 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
 
 def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (x,), wanted = _OP.accept(wrt, (x,))
+    try:
+        (x,), wanted = _OP.accept(wrt, (x,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     g = _OP.cotangent(g, x.shape, x.dtype)
     dx = np.copy(g)
     return wanted.deliver(dx)
@@ -66,7 +73,10 @@ def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
 
 def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (x,) = _OP.floats(x)
+    try:
+        (x,) = _OP.floats(x)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     (x_dot,) = _OP.tangents(tangents, (x,))
     out = np.copy(x)
     out_dot = np.copy(x_dot)

@@ -12,11 +12,7 @@ Backward, where g is the cotangent of out:
     others = product_of_others(a if dtype is None else as_dtype(a, dtype), axis)
     da = reshape(g, reduced_shape(a.shape, axis, True)) * conj(others)
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 0 to 4; as
-axis, every axis and set of axes; every value of dtype and keepdims.
-
-As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
-arithmetic, on every branch. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -28,6 +24,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from ._support.arrays import Array, Axis, as_dtype, reduced_shape, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.params import as_float_dtype
 from ._support.scans import product_of_others
 
@@ -41,7 +38,10 @@ def forward(
     keepdims: bool = False,
 ) -> Array:
     """Return the output."""
-    (a,) = _OP.arrays(a)
+    try:
+        (a,) = _OP.arrays(a)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals(), dtype)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
     keepdims = bool(keepdims)
@@ -62,7 +62,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals(), dtype)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
     keepdims = bool(keepdims)
@@ -90,7 +93,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals(), dtype)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
     keepdims = bool(keepdims)
@@ -110,7 +116,10 @@ def jvp(
     keepdims: bool = False,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (a,) = _OP.floats(a)
+    try:
+        (a,) = _OP.floats(a)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals(), dtype)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
     keepdims = bool(keepdims)

@@ -31,11 +31,7 @@ Backward, where g is the cotangent of out:
 
 Outputs: Q, R.
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 2 to 4;
-every value of mode.
-
-As printed here: forward, vjp and backward checked symbolically; jvp tested in float64,
-on every branch. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -48,6 +44,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import add_at, zero_gradient
+from ._support.halves import Float16
 from ._support.outputs import named_outputs
 from ._support.params import check_choice
 from ._support.spectra import spare_columns, with_columns
@@ -59,7 +56,10 @@ _OP = Op("qr", {"a": "... m n"}, takes_complex=True)
 
 def forward(a: ArrayLike, mode: Literal["reduced", "complete", "r"] = "reduced") -> Any:
     """Return the output."""
-    (a,) = _OP.arrays(a)
+    try:
+        (a,) = _OP.arrays(a)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     check_choice("mode", mode, ("reduced", "complete", "r"))
     _OP.check_shapes(a.shape)
     qr_a = np.linalg.qr(a, "complete" if mode == "complete" else "reduced")
@@ -82,7 +82,10 @@ def vjp(
 
     Several outputs take a tuple of cotangents, in which None stands for zeros.
     """
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     check_choice("mode", mode, ("reduced", "complete", "r"))
     _OP.check_shapes(a.shape)
     qr_a = np.linalg.qr(a, "complete" if mode == "complete" else "reduced")
@@ -133,7 +136,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     check_choice("mode", mode, ("reduced", "complete", "r"))
     _OP.check_shapes(a.shape)
     qr_a = np.linalg.qr(a, "complete" if mode == "complete" else "reduced")
@@ -175,7 +181,10 @@ def jvp(
     tangents: Any, a: ArrayLike, mode: Literal["reduced", "complete", "r"] = "reduced"
 ) -> tuple[Any, Any]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (a,) = _OP.floats(a)
+    try:
+        (a,) = _OP.floats(a)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     check_choice("mode", mode, ("reduced", "complete", "r"))
     _OP.check_shapes(a.shape)
     (a_dot,) = _OP.tangents(tangents, (a,))

@@ -11,10 +11,7 @@ Backward, where g is the cotangent of out:
 
     dval = g
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; every rank.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -26,8 +23,11 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 
-_OP = Op("real", {"val": "..."}, takes_complex=True, keeps_integers=True)
+_OP = Op(
+    "real", {"val": "..."}, takes_complex=True, keeps_integers=True, exact_forward=True
+)
 
 
 def forward(val: ArrayLike) -> Array:
@@ -43,7 +43,10 @@ def vjp(val: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (val,), wanted = _OP.accept(wrt, (val,))
+    try:
+        (val,), wanted = _OP.accept(wrt, (val,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     out = val.real
     val_shape = val.shape
     out_dtype = out.dtype
@@ -58,7 +61,10 @@ def vjp(val: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
 
 def backward(g: ArrayLike, val: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (val,), wanted = _OP.accept(wrt, (val,))
+    try:
+        (val,), wanted = _OP.accept(wrt, (val,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     out = val.real
     g = _OP.cotangent(g, val.shape, out.dtype)
     dval = np.copy(g)
@@ -67,7 +73,10 @@ def backward(g: ArrayLike, val: ArrayLike, *, wrt: Wrt = None) -> Gradients:
 
 def jvp(tangents: Any, val: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (val,) = _OP.floats(val)
+    try:
+        (val,) = _OP.floats(val)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     (val_dot,) = _OP.tangents(tangents, (val,))
     out = val.real
     out_dot = np.copy(val_dot.real)

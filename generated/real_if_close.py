@@ -11,12 +11,7 @@ Backward, where g is the cotangent of out:
 
     da = g
 
-Not proved (Whether the output is real depends on the values, and the provers fix that
-beforehand). Only tested, at sampled points: 99 calls in 120-digit arithmetic, on small
-arrays.
-
-As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
-arithmetic, on every branch. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -28,9 +23,16 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.params import as_number
 
-_OP = Op("real_if_close", {"a": "..."}, takes_complex=True, keeps_integers=True)
+_OP = Op(
+    "real_if_close",
+    {"a": "..."},
+    takes_complex=True,
+    keeps_integers=True,
+    exact_forward=True,
+)
 
 
 def forward(a: ArrayLike, tol: float = 100) -> Array:
@@ -47,7 +49,10 @@ def vjp(a: ArrayLike, tol: float = 100, *, wrt: Wrt = None) -> tuple[Array, Pull
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     tol = as_number("tol", tol)
     out = np.real_if_close(a, tol=tol)
     a_shape = a.shape
@@ -65,7 +70,10 @@ def backward(
     g: ArrayLike, a: ArrayLike, tol: float = 100, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     tol = as_number("tol", tol)
     out = np.real_if_close(a, tol=tol)
     g = _OP.cotangent(g, a.shape, out.dtype)
@@ -75,7 +83,10 @@ def backward(
 
 def jvp(tangents: Any, a: ArrayLike, tol: float = 100) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (a,) = _OP.floats(a)
+    try:
+        (a,) = _OP.floats(a)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     tol = as_number("tol", tol)
     (a_dot,) = _OP.tangents(tangents, (a,))
     out = np.real_if_close(a, tol=tol)

@@ -13,10 +13,7 @@ Backward, where g is the cotangent of out:
 
 Where `input == 0`: `dinput = 0`.
 
-Proved in exact arithmetic, for all sizes: real inputs; every rank.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
-in blocks, which is tested in float64. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -29,8 +26,9 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 
-_OP = Op("relu", {"input": "..."}, keeps_integers=True)
+_OP = Op("relu", {"input": "..."}, keeps_integers=True, exact_forward=True)
 
 
 def forward(input: ArrayLike) -> Array:
@@ -46,7 +44,10 @@ def vjp(input: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (input,), wanted = _OP.accept(wrt, (input,))
+    try:
+        (input,), wanted = _OP.accept(wrt, (input,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     if input.size > BLOCK and (blocks := Blocks.of(_OP, input=input)):
         return blocks.vjp(forward, backward, wanted)
     out = np.maximum(input, 0)
@@ -61,7 +62,10 @@ def vjp(input: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
 
 def backward(g: ArrayLike, input: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (input,), wanted = _OP.accept(wrt, (input,))
+    try:
+        (input,), wanted = _OP.accept(wrt, (input,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     if input.size > BLOCK and (blocks := Blocks.of(_OP, input=input)):
         return blocks.backward(backward, g, wanted)
     out = np.maximum(input, 0)
@@ -72,7 +76,10 @@ def backward(g: ArrayLike, input: ArrayLike, *, wrt: Wrt = None) -> Gradients:
 
 def jvp(tangents: Any, input: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (input,) = _OP.floats(input)
+    try:
+        (input,) = _OP.floats(input)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     (input_dot,) = _OP.tangents(tangents, (input,))
     out = np.maximum(input, 0)
     out_dot = input_dot * (out > 0)

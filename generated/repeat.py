@@ -17,11 +17,7 @@ Backward, where g is the cotangent of out:
         g, along(repeat_sources(a.shape[axis], repeats), axis, a.ndim), a.shape
     )
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 0 to 4; as
-axis, every axis; every value of repeats.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -34,6 +30,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, reduced_size
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import scatter_add
+from ._support.halves import Float16
 from ._support.params import as_integer
 from ._support.places import along, repeat_sources
 
@@ -42,7 +39,10 @@ _OP = Op("repeat", {"a": "..."}, takes_complex=True, keeps_integers=True)
 
 def forward(a: ArrayLike, repeats: Any, axis: int | None = None) -> Array:
     """Return the output."""
-    (a,) = _OP.arrays(a)
+    try:
+        (a,) = _OP.arrays(a)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     if axis is not None:
         axis = as_integer("axis", axis)
     out: Array = np.repeat(a, repeats, axis)
@@ -57,7 +57,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     if axis is not None:
         axis = as_integer("axis", axis)
     out = np.repeat(a, repeats, axis)
@@ -89,7 +92,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     if axis is not None:
         axis = as_integer("axis", axis)
     out = np.repeat(a, repeats, axis)
@@ -108,7 +114,10 @@ def jvp(
     tangents: Any, a: ArrayLike, repeats: Any, axis: int | None = None
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (a,) = _OP.floats(a)
+    try:
+        (a,) = _OP.floats(a)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     if axis is not None:
         axis = as_integer("axis", axis)
     (a_dot,) = _OP.tangents(tangents, (a,))

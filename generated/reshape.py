@@ -11,11 +11,7 @@ Backward, where g is the cotangent of out:
 
     da = reshape(g, a.shape)
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 0 to 4,
-shape of length 0 to 4.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -28,9 +24,12 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.params import as_shape
 
-_OP = Op("reshape", {"a": "..."}, takes_complex=True, keeps_integers=True)
+_OP = Op(
+    "reshape", {"a": "..."}, takes_complex=True, keeps_integers=True, exact_forward=True
+)
 
 
 def forward(a: ArrayLike, shape: int | Sequence[int]) -> Array:
@@ -49,7 +48,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     shape = as_shape("shape", shape)
     out = a.reshape(shape)
     out_shape = out.shape
@@ -69,7 +71,10 @@ def backward(
     g: ArrayLike, a: ArrayLike, shape: int | Sequence[int], *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     shape = as_shape("shape", shape)
     out = a.reshape(shape)
     g = _OP.cotangent(g, out.shape, a.dtype)
@@ -80,7 +85,10 @@ def backward(
 
 def jvp(tangents: Any, a: ArrayLike, shape: int | Sequence[int]) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (a,) = _OP.floats(a)
+    try:
+        (a,) = _OP.floats(a)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     shape = as_shape("shape", shape)
     (a_dot,) = _OP.tangents(tangents, (a,))
     out = a.reshape(shape)

@@ -19,11 +19,7 @@ Backward, where g is the cotangent of out:
 
 Domain: eps is None or eps >= 0.
 
-Proved in exact arithmetic, for all sizes: real inputs; input and weight of rank 0 to 4,
-normalized_shape of length 0 to 4, with and without weight; every value of eps.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
-in blocks, which is tested in float64. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -37,6 +33,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, reduced_size, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.params import as_number, as_shape
 from ._support.sums import broadcast_dot
 
@@ -55,7 +52,10 @@ def forward(
     eps: float | None = None,
 ) -> Array:
     """Return the output."""
-    input, weight = _OP.arrays(input, weight)
+    try:
+        input, weight = _OP.arrays(input, weight)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     normalized_shape = as_shape("normalized_shape", normalized_shape)
     if eps is not None:
         eps = as_number("eps", eps)
@@ -102,7 +102,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (input, weight), wanted = _OP.accept(wrt, (input, weight))
+    try:
+        (input, weight), wanted = _OP.accept(wrt, (input, weight))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     normalized_shape = as_shape("normalized_shape", normalized_shape)
     if eps is not None:
         eps = as_number("eps", eps)
@@ -155,7 +158,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    (input, weight), wanted = _OP.accept(wrt, (input, weight))
+    try:
+        (input, weight), wanted = _OP.accept(wrt, (input, weight))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     normalized_shape = as_shape("normalized_shape", normalized_shape)
     if eps is not None:
         eps = as_number("eps", eps)
@@ -203,7 +209,10 @@ def jvp(
     eps: float | None = None,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    input, weight = _OP.floats(input, weight)
+    try:
+        input, weight = _OP.floats(input, weight)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     normalized_shape = as_shape("normalized_shape", normalized_shape)
     if eps is not None:
         eps = as_number("eps", eps)

@@ -38,11 +38,7 @@ Outputs: output, h_n.
 
 Domain: h_0.ndim + 1 == input.ndim.
 
-Not proved (The provers follow no loop whose length is a size). Only tested, at sampled
-points: 65 calls in 120-digit arithmetic, on small arrays.
-
-As printed here: forward, vjp and backward checked symbolically; jvp tested in float64,
-on some branches. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -56,6 +52,7 @@ from ._support.arrays import unbroadcast, unbroadcast_copy
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import accumulate, add_at, writable, zero_gradient
 from ._support.contraction import einsum_onto
+from ._support.halves import Float16
 from ._support.outputs import named_outputs
 from ._support.params import check_choice
 
@@ -83,9 +80,12 @@ def forward(
     nonlinearity: str = "tanh",
 ) -> Any:
     """Return the output."""
-    input, h_0, weight_ih, weight_hh, bias_ih, bias_hh = _OP.arrays(
-        input, h_0, weight_ih, weight_hh, bias_ih, bias_hh
-    )
+    try:
+        input, h_0, weight_ih, weight_hh, bias_ih, bias_hh = _OP.arrays(
+            input, h_0, weight_ih, weight_hh, bias_ih, bias_hh
+        )
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     check_choice("nonlinearity", nonlinearity, ("tanh", "relu"))
     _OP.check_shapes(
         input.shape,
@@ -131,9 +131,12 @@ def vjp(
 
     Several outputs take a tuple of cotangents, in which None stands for zeros.
     """
-    (input, h_0, weight_ih, weight_hh, bias_ih, bias_hh), wanted = _OP.accept(
-        wrt, (input, h_0, weight_ih, weight_hh, bias_ih, bias_hh)
-    )
+    try:
+        (input, h_0, weight_ih, weight_hh, bias_ih, bias_hh), wanted = _OP.accept(
+            wrt, (input, h_0, weight_ih, weight_hh, bias_ih, bias_hh)
+        )
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     check_choice("nonlinearity", nonlinearity, ("tanh", "relu"))
     _OP.check_shapes(
         input.shape,
@@ -215,9 +218,12 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    (input, h_0, weight_ih, weight_hh, bias_ih, bias_hh), wanted = _OP.accept(
-        wrt, (input, h_0, weight_ih, weight_hh, bias_ih, bias_hh)
-    )
+    try:
+        (input, h_0, weight_ih, weight_hh, bias_ih, bias_hh), wanted = _OP.accept(
+            wrt, (input, h_0, weight_ih, weight_hh, bias_ih, bias_hh)
+        )
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     check_choice("nonlinearity", nonlinearity, ("tanh", "relu"))
     _OP.check_shapes(
         input.shape,
@@ -289,9 +295,12 @@ def jvp(
     nonlinearity: str = "tanh",
 ) -> tuple[Any, Any]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    input, h_0, weight_ih, weight_hh, bias_ih, bias_hh = _OP.floats(
-        input, h_0, weight_ih, weight_hh, bias_ih, bias_hh
-    )
+    try:
+        input, h_0, weight_ih, weight_hh, bias_ih, bias_hh = _OP.floats(
+            input, h_0, weight_ih, weight_hh, bias_ih, bias_hh
+        )
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     check_choice("nonlinearity", nonlinearity, ("tanh", "relu"))
     _OP.check_shapes(
         input.shape,

@@ -11,11 +11,7 @@ Backward, where g is the cotangent of out:
 
     da = roll(g, opposite(shift), axis)
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 0 to 4; as
-axis, every axis and set of axes; every value of shift.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -27,6 +23,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, Axis, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.places import opposite
 
 _OP = Op("roll", {"a": "..."}, takes_complex=True, keeps_integers=True)
@@ -34,7 +31,10 @@ _OP = Op("roll", {"a": "..."}, takes_complex=True, keeps_integers=True)
 
 def forward(a: ArrayLike, shift: Any, axis: Axis = None) -> Array:
     """Return the output."""
-    (a,) = _OP.arrays(a)
+    try:
+        (a,) = _OP.arrays(a)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     out: Array = np.roll(a, shift, axis)
     return out
 
@@ -47,7 +47,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     out = np.roll(a, shift, axis)
     out_shape = out.shape
     a_dtype = a.dtype
@@ -65,7 +68,10 @@ def backward(
     g: ArrayLike, a: ArrayLike, shift: Any, axis: Axis = None, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     out = np.roll(a, shift, axis)
     g = _OP.cotangent(g, out.shape, a.dtype)
     da = unbroadcast(np.roll(g, opposite(shift), axis), a.shape)
@@ -76,7 +82,10 @@ def jvp(
     tangents: Any, a: ArrayLike, shift: Any, axis: Axis = None
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (a,) = _OP.floats(a)
+    try:
+        (a,) = _OP.floats(a)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     (a_dot,) = _OP.tangents(tangents, (a,))
     out = np.roll(a, shift, axis)
     out_dot = np.roll(a_dot, shift, axis)

@@ -12,11 +12,7 @@ The backward is derived from the rules of the operations above.
 
 Domain: -a.ndim <= start <= a.ndim.
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 1 to 4; as
-axis, every axis; as start, every axis.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -28,6 +24,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast_copy
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.params import as_integer
 
 _OP = Op("rollaxis", {"a": "..."}, takes_complex=True, keeps_integers=True)
@@ -35,7 +32,10 @@ _OP = Op("rollaxis", {"a": "..."}, takes_complex=True, keeps_integers=True)
 
 def forward(a: ArrayLike, axis: int, start: int = 0) -> Array:
     """Return the output."""
-    (a,) = _OP.arrays(a)
+    try:
+        (a,) = _OP.arrays(a)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     axis = as_integer("axis", axis)
     start = as_integer("start", start)
     if not -a.ndim <= start <= a.ndim:
@@ -53,7 +53,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     axis = as_integer("axis", axis)
     start = as_integer("start", start)
     if not -a.ndim <= start <= a.ndim:
@@ -77,7 +80,10 @@ def backward(
     g: ArrayLike, a: ArrayLike, axis: int, start: int = 0, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     axis = as_integer("axis", axis)
     start = as_integer("start", start)
     if not -a.ndim <= start <= a.ndim:
@@ -92,7 +98,10 @@ def backward(
 
 def jvp(tangents: Any, a: ArrayLike, axis: int, start: int = 0) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (a,) = _OP.floats(a)
+    try:
+        (a,) = _OP.floats(a)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     axis = as_integer("axis", axis)
     start = as_integer("start", start)
     if not -a.ndim <= start <= a.ndim:

@@ -12,11 +12,7 @@ The backward is derived from the rules of the operations above.
 
 Domain: len(axes) == 2 and axes[0] % m.ndim != axes[1] % m.ndim.
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; m of rank 2 to 4; as
-axes, every set of axes; every value of k.
-
-As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
-arithmetic, on every branch. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -28,6 +24,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.params import check_choice
 
 _OP = Op("rot90", {"m": "... r c"}, takes_complex=True, keeps_integers=True)
@@ -35,7 +32,10 @@ _OP = Op("rot90", {"m": "... r c"}, takes_complex=True, keeps_integers=True)
 
 def forward(m: ArrayLike, k: int = 1, axes: Any = (0, 1)) -> Array:
     """Return the output."""
-    (m,) = _OP.arrays(m)
+    try:
+        (m,) = _OP.arrays(m)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     check_choice("k", k, (-4, -3, -2, -1, 0, 1, 2, 3, 4))
     _OP.check_shapes(m.shape)
     if len(axes) != 2:
@@ -55,7 +55,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (m,), wanted = _OP.accept(wrt, (m,))
+    try:
+        (m,), wanted = _OP.accept(wrt, (m,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     check_choice("k", k, (-4, -3, -2, -1, 0, 1, 2, 3, 4))
     _OP.check_shapes(m.shape)
     if len(axes) != 2:
@@ -94,7 +97,10 @@ def backward(
     g: ArrayLike, m: ArrayLike, k: int = 1, axes: Any = (0, 1), *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (m,), wanted = _OP.accept(wrt, (m,))
+    try:
+        (m,), wanted = _OP.accept(wrt, (m,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     check_choice("k", k, (-4, -3, -2, -1, 0, 1, 2, 3, 4))
     _OP.check_shapes(m.shape)
     if len(axes) != 2:
@@ -125,7 +131,10 @@ def jvp(
     tangents: Any, m: ArrayLike, k: int = 1, axes: Any = (0, 1)
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (m,) = _OP.floats(m)
+    try:
+        (m,) = _OP.floats(m)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     check_choice("k", k, (-4, -3, -2, -1, 0, 1, 2, 3, 4))
     _OP.check_shapes(m.shape)
     if len(axes) != 2:

@@ -14,11 +14,7 @@ Backward, where g is the cotangent of out:
 
 Domain: decimals % 1 == 0.
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; every rank; every
-value of decimals. Complex points where the definition switches branch are only sampled.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -30,9 +26,12 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.params import as_number
 
-_OP = Op("round", {"a": "..."}, takes_complex=True, keeps_integers=True)
+_OP = Op(
+    "round", {"a": "..."}, takes_complex=True, keeps_integers=True, exact_forward=True
+)
 
 
 def forward(a: ArrayLike, decimals: float = 0) -> Array:
@@ -53,7 +52,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     decimals = as_number("decimals", decimals)
     if decimals % 1 != 0:
         raise ValueError("round: needs decimals % 1 == 0")
@@ -71,7 +73,10 @@ def backward(
     g: ArrayLike, a: ArrayLike, decimals: float = 0, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     decimals = as_number("decimals", decimals)
     if decimals % 1 != 0:
         raise ValueError("round: needs decimals % 1 == 0")
@@ -82,7 +87,10 @@ def backward(
 
 def jvp(tangents: Any, a: ArrayLike, decimals: float = 0) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (a,) = _OP.floats(a)
+    try:
+        (a,) = _OP.floats(a)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     decimals = as_number("decimals", decimals)
     if decimals % 1 != 0:
         raise ValueError("round: needs decimals % 1 == 0")

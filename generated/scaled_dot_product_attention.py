@@ -33,11 +33,7 @@ Backward, where g is the cotangent of out:
 
 Domain: 0 <= dropout_p <= 1 and not enable_gqa.
 
-Not proved (It rests on masked_softmax). Only tested, at sampled points: 105 calls in
-120-digit arithmetic, on small arrays.
-
-As printed here: forward and backward checked symbolically; vjp and jvp tested in
-120-digit arithmetic, on every branch. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -51,6 +47,7 @@ from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.classes import holds_floats
 from ._support.draws import uniform_draws
+from ._support.halves import Float16
 from ._support.params import (
     as_fixed_array,
     as_fixed_seed,
@@ -80,7 +77,10 @@ def forward(
     rng: int | np.random.Generator | None = None,
 ) -> Array:
     """Return the output."""
-    query, key, value = _OP.arrays(query, key, value)
+    try:
+        query, key, value = _OP.arrays(query, key, value)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     dropout_p = as_number("dropout_p", dropout_p)
     is_causal = bool(is_causal)
     if scale is not None:
@@ -159,7 +159,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (query, key, value), wanted = _OP.accept(wrt, (query, key, value))
+    try:
+        (query, key, value), wanted = _OP.accept(wrt, (query, key, value))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     dropout_p = as_number("dropout_p", dropout_p)
     is_causal = bool(is_causal)
     if scale is not None:
@@ -265,7 +268,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    (query, key, value), wanted = _OP.accept(wrt, (query, key, value))
+    try:
+        (query, key, value), wanted = _OP.accept(wrt, (query, key, value))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     dropout_p = as_number("dropout_p", dropout_p)
     is_causal = bool(is_causal)
     if scale is not None:
@@ -363,7 +369,10 @@ def jvp(
     rng: int | np.random.Generator | None = None,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    query, key, value = _OP.floats(query, key, value)
+    try:
+        query, key, value = _OP.floats(query, key, value)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     dropout_p = as_number("dropout_p", dropout_p)
     is_causal = bool(is_causal)
     if scale is not None:

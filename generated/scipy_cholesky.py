@@ -9,11 +9,7 @@ Definition:
 
 The backward is derived from the rules of the operations above.
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 2 to 4;
-every value of lower.
-
-As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
-arithmetic, on every branch. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -25,6 +21,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.triangles import tril
 from ._support.triangular import triangular_solve
 
@@ -33,7 +30,10 @@ _OP = Op("scipy_cholesky", {"a": "... n n"}, takes_complex=True)
 
 def forward(a: ArrayLike, lower: bool = False) -> Array:
     """Return the output."""
-    (a,) = _OP.arrays(a)
+    try:
+        (a,) = _OP.arrays(a)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     lower = bool(lower)
     _OP.check_shapes(a.shape)
     out: Array = np.linalg.cholesky(a, upper=not lower)
@@ -48,7 +48,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     lower = bool(lower)
     _OP.check_shapes(a.shape)
     out = np.linalg.cholesky(a, upper=not lower)
@@ -81,7 +84,10 @@ def backward(
     g: ArrayLike, a: ArrayLike, lower: bool = False, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     lower = bool(lower)
     _OP.check_shapes(a.shape)
     out = np.linalg.cholesky(a, upper=not lower)
@@ -105,7 +111,10 @@ def backward(
 
 def jvp(tangents: Any, a: ArrayLike, lower: bool = False) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (a,) = _OP.floats(a)
+    try:
+        (a,) = _OP.floats(a)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     lower = bool(lower)
     _OP.check_shapes(a.shape)
     (a_dot,) = _OP.tangents(tangents, (a,))

@@ -20,11 +20,7 @@ Backward, where g is the cotangent of out:
 
 Domain: len(condlist) == len(choicelist).
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; 1 to 3 arrays of
-rank 0 or 1, every broadcast; every value of default.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -37,6 +33,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast, unbroadcast_copy
 from ._support.calls import Gradients, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.lists import ListOp
 from ._support.params import as_mask, as_number
 
@@ -46,6 +43,7 @@ _OP = ListOp(
     takes_complex=True,
     keeps_integers=True,
     always_tuple=True,
+    exact_forward=True,
 )
 
 
@@ -77,7 +75,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    choicelist, wanted = _OP.accept(wrt, choicelist)
+    try:
+        choicelist, wanted = _OP.accept(wrt, choicelist)
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     slots = wanted.slots
     condlist = as_mask("condlist", condlist)
     default = as_number("default", default)
@@ -117,7 +118,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    choicelist, wanted = _OP.accept(wrt, choicelist)
+    try:
+        choicelist, wanted = _OP.accept(wrt, choicelist)
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     slots = wanted.slots
     condlist = as_mask("condlist", condlist)
     default = as_number("default", default)
@@ -146,7 +150,10 @@ def jvp(
     default: float = 0,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    choicelist = _OP.floats(*choicelist)
+    try:
+        choicelist = _OP.floats(*choicelist)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     condlist = as_mask("condlist", condlist)
     default = as_number("default", default)
     if len(condlist) != len(choicelist):

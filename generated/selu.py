@@ -11,10 +11,7 @@ The backward is derived from the rules of the operations above.
 
 Where `input == 0`: `dinput = 1.0507009873554805 * g`.
 
-Proved in exact arithmetic, for all sizes: real inputs; every rank.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
-in blocks, which is tested in float64. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -27,6 +24,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.silence import Quiet, quietly
 
 _OP = Op("selu", {"input": "..."})
@@ -34,7 +32,10 @@ _OP = Op("selu", {"input": "..."})
 
 def forward(input: ArrayLike) -> Array:
     """Return the output."""
-    (input,) = _OP.arrays(input)
+    try:
+        (input,) = _OP.arrays(input)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     if input.size > BLOCK and (blocks := Blocks.of(_OP, input=input)):
         return blocks.forward(forward)
     with Quiet():
@@ -51,7 +52,10 @@ def vjp(input: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (input,), wanted = _OP.accept(wrt, (input,))
+    try:
+        (input,), wanted = _OP.accept(wrt, (input,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     if input.size > BLOCK and (blocks := Blocks.of(_OP, input=input)):
         return blocks.vjp(forward, backward, wanted)
     with Quiet():
@@ -76,7 +80,10 @@ def vjp(input: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
 
 def backward(g: ArrayLike, input: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (input,), wanted = _OP.accept(wrt, (input,))
+    try:
+        (input,), wanted = _OP.accept(wrt, (input,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     if input.size > BLOCK and (blocks := Blocks.of(_OP, input=input)):
         return blocks.backward(backward, g, wanted)
     g = _OP.cotangent(g, input.shape, input.dtype)
@@ -91,7 +98,10 @@ def backward(g: ArrayLike, input: ArrayLike, *, wrt: Wrt = None) -> Gradients:
 
 def jvp(tangents: Any, input: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (input,) = _OP.floats(input)
+    try:
+        (input,) = _OP.floats(input)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     (input_dot,) = _OP.tangents(tangents, (input,))
     with Quiet():
         mask = input > 0

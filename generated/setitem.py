@@ -12,12 +12,7 @@ Backward, where g is the cotangent of out:
     da = replaced(g, index, 0)
     dvalue = where(lasting(a.shape, index), g[index], 0)
 
-Not proved (The value broadcasts to a shape that depends on the index, which may be of
-any form). Only tested, at sampled points: 100 calls in 120-digit arithmetic, on small
-arrays.
-
-As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
-arithmetic, on every branch. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -30,6 +25,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import lasting, replaced
+from ._support.halves import Float16
 
 _OP = Op(
     "setitem", {"a": "...", "value": "..."}, takes_complex=True, keeps_integers=True
@@ -38,7 +34,10 @@ _OP = Op(
 
 def forward(a: ArrayLike, index: Any, value: ArrayLike) -> Array:
     """Return the output."""
-    a, value = _OP.arrays(a, value)
+    try:
+        a, value = _OP.arrays(a, value)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     out: Array = replaced(a, index, value)
     return out
 
@@ -51,7 +50,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (a, value), wanted = _OP.accept(wrt, (a, value))
+    try:
+        (a, value), wanted = _OP.accept(wrt, (a, value))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     out = replaced(a, index, value)
     out_shape = out.shape
     a_dtype = a.dtype
@@ -77,7 +79,10 @@ def backward(
     g: ArrayLike, a: ArrayLike, index: Any, value: ArrayLike, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    (a, value), wanted = _OP.accept(wrt, (a, value))
+    try:
+        (a, value), wanted = _OP.accept(wrt, (a, value))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     da: Any = None
     dvalue: Any = None
     out = replaced(a, index, value)
@@ -95,7 +100,10 @@ def jvp(
     tangents: Any, a: ArrayLike, index: Any, value: ArrayLike
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    a, value = _OP.floats(a, value)
+    try:
+        a, value = _OP.floats(a, value)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     a_dot, value_dot = _OP.tangents(tangents, (a, value))
     out = replaced(a, index, value)
     ones_like_out = np.ones_like(out)

@@ -14,11 +14,7 @@ Backward, where g is the cotangent of out:
     din2 = correlation(g, conj(in1), start, in2.shape, method)
     din1, din2 = din1, din2
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; in1 and in2 of rank
-1 to 4; every value of mode and method.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -35,6 +31,7 @@ from ._support.convolutions import (
     correlation,
     signal_convolve,
 )
+from ._support.halves import Float16
 from ._support.params import check_choice
 
 _OP = Op(
@@ -52,7 +49,10 @@ def forward(
     method: str = "auto",
 ) -> Array:
     """Return the output."""
-    in1, in2 = _OP.arrays(in1, in2)
+    try:
+        in1, in2 = _OP.arrays(in1, in2)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     check_choice("mode", mode, ("full", "same", "valid"))
     check_choice("method", method, ("auto", "direct", "fft"))
     _OP.check_shapes(in1.shape, in2.shape)
@@ -73,7 +73,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (in1, in2), wanted = _OP.accept(wrt, (in1, in2))
+    try:
+        (in1, in2), wanted = _OP.accept(wrt, (in1, in2))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     check_choice("mode", mode, ("full", "same", "valid"))
     check_choice("method", method, ("auto", "direct", "fft"))
     _OP.check_shapes(in1.shape, in2.shape)
@@ -104,7 +107,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    (in1, in2), wanted = _OP.accept(wrt, (in1, in2))
+    try:
+        (in1, in2), wanted = _OP.accept(wrt, (in1, in2))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     check_choice("mode", mode, ("full", "same", "valid"))
     check_choice("method", method, ("auto", "direct", "fft"))
     _OP.check_shapes(in1.shape, in2.shape)
@@ -128,7 +134,10 @@ def jvp(
     method: str = "auto",
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    in1, in2 = _OP.floats(in1, in2)
+    try:
+        in1, in2 = _OP.floats(in1, in2)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     check_choice("mode", mode, ("full", "same", "valid"))
     check_choice("method", method, ("auto", "direct", "fft"))
     _OP.check_shapes(in1.shape, in2.shape)

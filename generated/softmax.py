@@ -16,11 +16,7 @@ Backward, where g is the cotangent of out:
 
     dx = out * (g - sum(g * out, axis, keepdims=True))
 
-Proved in exact arithmetic, for all sizes: real inputs; x of rank 0 to 4; as axis, every
-axis and set of axes.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
-in blocks, which is tested in float64. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -33,6 +29,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, Axis, as_dtype, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.silence import Quiet
 from ._support.sums import broadcast_dot, broadcast_sum
 
@@ -41,7 +38,10 @@ _OP = Op("softmax", {"x": "..."})
 
 def forward(x: ArrayLike, axis: Axis = None) -> Array:
     """Return the output."""
-    (x,) = _OP.arrays(x)
+    try:
+        (x,) = _OP.arrays(x)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     if x.size > BLOCK and (blocks := Blocks.of(_OP, axis, x=x, axis=axis)):
         return blocks.forward(forward)
     with Quiet():
@@ -58,7 +58,10 @@ def vjp(x: ArrayLike, axis: Axis = None, *, wrt: Wrt = None) -> tuple[Array, Pul
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (x,), wanted = _OP.accept(wrt, (x,))
+    try:
+        (x,), wanted = _OP.accept(wrt, (x,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     with Quiet():
         weights = np.asarray(x - np.maximum.reduce(x, axis, keepdims=True))
         np.exp(weights, out=weights)
@@ -78,7 +81,10 @@ def backward(
     g: ArrayLike, x: ArrayLike, axis: Axis = None, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (x,), wanted = _OP.accept(wrt, (x,))
+    try:
+        (x,), wanted = _OP.accept(wrt, (x,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     if x.size > BLOCK and (blocks := Blocks.of(_OP, axis, x=x, axis=axis)):
         return blocks.backward(backward, g, wanted)
     with Quiet():
@@ -94,7 +100,10 @@ def backward(
 
 def jvp(tangents: Any, x: ArrayLike, axis: Axis = None) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (x,) = _OP.floats(x)
+    try:
+        (x,) = _OP.floats(x)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     (x_dot,) = _OP.tangents(tangents, (x,))
     largest = np.maximum.reduce(x, axis, keepdims=True)
     weights = np.asarray(x - largest)

@@ -11,11 +11,7 @@ Definition:
 
 The backward is derived from the rules of the operations above.
 
-Proved in exact arithmetic, for all sizes: real inputs; scores of rank 2; every value of
-channels.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -27,6 +23,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.params import as_size
 from ._support.silence import Quiet
 from ._support.sums import broadcast_dot, broadcast_sum
@@ -36,7 +33,10 @@ _OP = Op("softmax2d", {"scores": "n channels*pixels"}, sizes=("channels",))
 
 def forward(scores: ArrayLike, channels: int) -> Array:
     """Return the output."""
-    (scores,) = _OP.arrays(scores)
+    try:
+        (scores,) = _OP.arrays(scores)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     channels = as_size("channels", channels)
     _OP.check_shapes(scores.shape, channels)
     with Quiet():
@@ -57,7 +57,10 @@ def vjp(scores: ArrayLike, channels: int, *, wrt: Wrt = None) -> tuple[Array, Pu
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (scores,), wanted = _OP.accept(wrt, (scores,))
+    try:
+        (scores,), wanted = _OP.accept(wrt, (scores,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     channels = as_size("channels", channels)
     _OP.check_shapes(scores.shape, channels)
     with Quiet():
@@ -86,7 +89,10 @@ def backward(
     g: ArrayLike, scores: ArrayLike, channels: int, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (scores,), wanted = _OP.accept(wrt, (scores,))
+    try:
+        (scores,), wanted = _OP.accept(wrt, (scores,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     channels = as_size("channels", channels)
     _OP.check_shapes(scores.shape, channels)
     with Quiet():
@@ -107,7 +113,10 @@ def backward(
 
 def jvp(tangents: Any, scores: ArrayLike, channels: int) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (scores,) = _OP.floats(scores)
+    try:
+        (scores,) = _OP.floats(scores)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     channels = as_size("channels", channels)
     _OP.check_shapes(scores.shape, channels)
     (scores_dot,) = _OP.tangents(tangents, (scores,))

@@ -20,11 +20,7 @@ Domain: beta != 0.
 
 Where `beta * input == threshold`: `dinput = g * expit(threshold)`.
 
-Proved in exact arithmetic, for all sizes: real inputs; every rank; every value of beta
-and threshold.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
-in blocks, which is tested in float64. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -37,6 +33,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, times
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.params import as_number
 from ._support.silence import Quiet, quietly
 
@@ -45,7 +42,10 @@ _OP = Op("softplus", {"input": "..."})
 
 def forward(input: ArrayLike, beta: float = 1.0, threshold: float = 20.0) -> Array:
     """Return the output."""
-    (input,) = _OP.arrays(input)
+    try:
+        (input,) = _OP.arrays(input)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     beta = as_number("beta", beta)
     threshold = as_number("threshold", threshold)
     if beta == 0:
@@ -71,7 +71,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (input,), wanted = _OP.accept(wrt, (input,))
+    try:
+        (input,), wanted = _OP.accept(wrt, (input,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     beta = as_number("beta", beta)
     threshold = as_number("threshold", threshold)
     if beta == 0:
@@ -110,7 +113,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (input,), wanted = _OP.accept(wrt, (input,))
+    try:
+        (input,), wanted = _OP.accept(wrt, (input,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     beta = as_number("beta", beta)
     threshold = as_number("threshold", threshold)
     if beta == 0:
@@ -136,7 +142,10 @@ def jvp(
     tangents: Any, input: ArrayLike, beta: float = 1.0, threshold: float = 20.0
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (input,) = _OP.floats(input)
+    try:
+        (input,) = _OP.floats(input)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     beta = as_number("beta", beta)
     threshold = as_number("threshold", threshold)
     if beta == 0:

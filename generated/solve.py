@@ -15,11 +15,7 @@ Backward, where g is the cotangent of out:
         y[..., 0] if b.ndim == 1 else y
     )
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 2 to 4, b
-of rank 1 to 4, every broadcast.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -32,13 +28,17 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, matmul_shape, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.contraction import einsum_onto
+from ._support.halves import Float16
 
 _OP = Op("solve", {"a": "... n n", "b": "n | ... n k"}, takes_complex=True)
 
 
 def forward(a: ArrayLike, b: ArrayLike) -> Array:
     """Return the output."""
-    a, b = _OP.arrays(a, b)
+    try:
+        a, b = _OP.arrays(a, b)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     _OP.check_shapes(a.shape, b.shape)
     out: Array = np.linalg.solve(a, b)
     return out
@@ -50,7 +50,10 @@ def vjp(a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (a, b), wanted = _OP.accept(wrt, (a, b))
+    try:
+        (a, b), wanted = _OP.accept(wrt, (a, b))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     _OP.check_shapes(a.shape, b.shape)
     out = np.linalg.solve(a, b)
     b_ndim = b.ndim
@@ -73,7 +76,10 @@ def vjp(a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
 
 def backward(g: ArrayLike, a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    (a, b), wanted = _OP.accept(wrt, (a, b))
+    try:
+        (a, b), wanted = _OP.accept(wrt, (a, b))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     _OP.check_shapes(a.shape, b.shape)
     g = _OP.cotangent(g, matmul_shape(a.shape, b.shape), a.dtype)
     da: Any = None
@@ -90,7 +96,10 @@ def backward(g: ArrayLike, a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> Gr
 
 def jvp(tangents: Any, a: ArrayLike, b: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    a, b = _OP.floats(a, b)
+    try:
+        a, b = _OP.floats(a, b)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     _OP.check_shapes(a.shape, b.shape)
     a_dot, b_dot = _OP.tangents(tangents, (a, b))
     out = np.linalg.solve(a, b)

@@ -20,11 +20,7 @@ Backward, where g is the cotangent of out:
     bands = band_product(-y, conj(x), ab.shape[-2], False, layout, False)
     dab, db = bands, y[..., 0] if b.ndim == 1 else y
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; ab of rank 2 to 4, b
-of rank 1 to 4, every broadcast; every value of l_and_u.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -38,6 +34,7 @@ from ._support.arrays import Array, as_dtype, matmul_shape, unbroadcast
 from ._support.band_products import banded_matmul
 from ._support.banded import band_product, banded_solve, general_layout
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.params import as_plain
 
 _OP = Op("solve_banded", {"ab": "... bands n", "b": "n | ... n k"}, takes_complex=True)
@@ -45,7 +42,10 @@ _OP = Op("solve_banded", {"ab": "... bands n", "b": "n | ... n k"}, takes_comple
 
 def forward(l_and_u: Any, ab: ArrayLike, b: ArrayLike) -> Array:
     """Return the output."""
-    ab, b = _OP.arrays(ab, b)
+    try:
+        ab, b = _OP.arrays(ab, b)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     l_and_u = as_plain("l_and_u", l_and_u)
     _OP.check_shapes(ab.shape, b.shape)
     layout = general_layout(l_and_u, ab.shape[-2])
@@ -63,7 +63,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (ab, b), wanted = _OP.accept(wrt, (ab, b))
+    try:
+        (ab, b), wanted = _OP.accept(wrt, (ab, b))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     l_and_u = as_plain("l_and_u", l_and_u)
     _OP.check_shapes(ab.shape, b.shape)
     item = ab.shape[-2]
@@ -95,7 +98,10 @@ def backward(
     g: ArrayLike, l_and_u: Any, ab: ArrayLike, b: ArrayLike, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    (ab, b), wanted = _OP.accept(wrt, (ab, b))
+    try:
+        (ab, b), wanted = _OP.accept(wrt, (ab, b))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     l_and_u = as_plain("l_and_u", l_and_u)
     _OP.check_shapes(ab.shape, b.shape)
     dab: Any = None
@@ -121,7 +127,10 @@ def jvp(
     tangents: Any, l_and_u: Any, ab: ArrayLike, b: ArrayLike
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    ab, b = _OP.floats(ab, b)
+    try:
+        ab, b = _OP.floats(ab, b)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     l_and_u = as_plain("l_and_u", l_and_u)
     _OP.check_shapes(ab.shape, b.shape)
     ab_dot, b_dot = _OP.tangents(tangents, (ab, b))

@@ -30,11 +30,7 @@ Backward, where g is the cotangent of out:
     bands = band_product(rows, columns, ab.shape[-2], lower, layout, unit_diagonal)
     dab, db = bands, y[..., 0] if b.ndim == 1 else y
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; ab of rank 2 or 3, b
-of rank 1 to 3, every broadcast; every value of trans, lower, unit_diagonal and layout.
-
-As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
-arithmetic, on every branch. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -48,6 +44,7 @@ from ._support.arrays import Array, as_dtype, matmul_shape, unbroadcast
 from ._support.band_products import banded_matmul
 from ._support.banded import band_product, banded_solve
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.params import check_choice
 
 _OP = Op(
@@ -66,7 +63,10 @@ def forward(
     layout: str = "lapack",
 ) -> Array:
     """Return the output."""
-    ab, b = _OP.arrays(ab, b)
+    try:
+        ab, b = _OP.arrays(ab, b)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     check_choice("trans", trans, (0, 1, 2, "N", "T", "C"))
     lower = bool(lower)
     unit_diagonal = bool(unit_diagonal)
@@ -93,7 +93,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (ab, b), wanted = _OP.accept(wrt, (ab, b))
+    try:
+        (ab, b), wanted = _OP.accept(wrt, (ab, b))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     check_choice("trans", trans, (0, 1, 2, "N", "T", "C"))
     lower = bool(lower)
     unit_diagonal = bool(unit_diagonal)
@@ -150,7 +153,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    (ab, b), wanted = _OP.accept(wrt, (ab, b))
+    try:
+        (ab, b), wanted = _OP.accept(wrt, (ab, b))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     check_choice("trans", trans, (0, 1, 2, "N", "T", "C"))
     lower = bool(lower)
     unit_diagonal = bool(unit_diagonal)
@@ -199,7 +205,10 @@ def jvp(
     layout: str = "lapack",
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    ab, b = _OP.floats(ab, b)
+    try:
+        ab, b = _OP.floats(ab, b)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     check_choice("trans", trans, (0, 1, 2, "N", "T", "C"))
     lower = bool(lower)
     unit_diagonal = bool(unit_diagonal)

@@ -13,11 +13,7 @@ Backward, where g is the cotangent of out:
     y = solve_sylvester(conj(a).mT, conj(b).mT, g)
     da, db, dq = -(y @ conj(out).mT), -(conj(out).mT @ y), y
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; a, b and q of rank 2
-to 4, every broadcast.
-
-As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
-arithmetic, on every branch. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -29,6 +25,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.matrix_functions import solve_sylvester
 
 _OP = Op(
@@ -40,7 +37,10 @@ _OP = Op(
 
 def forward(a: ArrayLike, b: ArrayLike, q: ArrayLike) -> Array:
     """Return the output."""
-    a, b, q = _OP.arrays(a, b, q)
+    try:
+        a, b, q = _OP.arrays(a, b, q)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     _OP.check_shapes(a.shape, b.shape, q.shape)
     out: Array = solve_sylvester(a, b, q)
     return out
@@ -54,7 +54,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (a, b, q), wanted = _OP.accept(wrt, (a, b, q))
+    try:
+        (a, b, q), wanted = _OP.accept(wrt, (a, b, q))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     _OP.check_shapes(a.shape, b.shape, q.shape)
     out = solve_sylvester(a, b, q)
     q_shape = q.shape
@@ -86,7 +89,10 @@ def backward(
     g: ArrayLike, a: ArrayLike, b: ArrayLike, q: ArrayLike, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    (a, b, q), wanted = _OP.accept(wrt, (a, b, q))
+    try:
+        (a, b, q), wanted = _OP.accept(wrt, (a, b, q))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     _OP.check_shapes(a.shape, b.shape, q.shape)
     da: Any = None
     db: Any = None
@@ -111,7 +117,10 @@ def backward(
 
 def jvp(tangents: Any, a: ArrayLike, b: ArrayLike, q: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    a, b, q = _OP.floats(a, b, q)
+    try:
+        a, b, q = _OP.floats(a, b, q)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     _OP.check_shapes(a.shape, b.shape, q.shape)
     a_dot, b_dot, q_dot = _OP.tangents(tangents, (a, b, q))
     out = solve_sylvester(a, b, q)

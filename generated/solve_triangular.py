@@ -35,11 +35,7 @@ Backward, where g is the cotangent of out:
     masked = tril(dfull, -skip) if lower else triu(dfull, skip)
     da, db = masked, y[..., 0] if b.ndim == 1 else y
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 2 to 4, b
-of rank 1 to 4, every broadcast; every value of trans, lower and unit_diagonal.
-
-As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
-arithmetic, on every branch. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -52,6 +48,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, matmul_shape, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.contraction import einsum_onto
+from ._support.halves import Float16
 from ._support.params import check_choice
 from ._support.triangles import tril, triu
 from ._support.triangular import triangular_solve
@@ -67,7 +64,10 @@ def forward(
     unit_diagonal: bool = False,
 ) -> Array:
     """Return the output."""
-    a, b = _OP.arrays(a, b)
+    try:
+        a, b = _OP.arrays(a, b)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     check_choice("trans", trans, (0, 1, 2, "N", "T", "C"))
     lower = bool(lower)
     unit_diagonal = bool(unit_diagonal)
@@ -92,7 +92,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (a, b), wanted = _OP.accept(wrt, (a, b))
+    try:
+        (a, b), wanted = _OP.accept(wrt, (a, b))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     check_choice("trans", trans, (0, 1, 2, "N", "T", "C"))
     lower = bool(lower)
     unit_diagonal = bool(unit_diagonal)
@@ -150,7 +153,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    (a, b), wanted = _OP.accept(wrt, (a, b))
+    try:
+        (a, b), wanted = _OP.accept(wrt, (a, b))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     check_choice("trans", trans, (0, 1, 2, "N", "T", "C"))
     lower = bool(lower)
     unit_diagonal = bool(unit_diagonal)
@@ -199,7 +205,10 @@ def jvp(
     unit_diagonal: bool = False,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    a, b = _OP.floats(a, b)
+    try:
+        a, b = _OP.floats(a, b)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     check_choice("trans", trans, (0, 1, 2, "N", "T", "C"))
     lower = bool(lower)
     unit_diagonal = bool(unit_diagonal)

@@ -14,12 +14,7 @@ Backward, where g is the cotangent of out:
         return reshape(unsort_by(g, reshape(a, -1), 0), a.shape)
     da = unsort_by(g, a, axis)
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 0 to 4; as
-axis, every axis; every value of kind and stable. Points where the definition switches
-branch are only sampled.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -31,6 +26,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.params import check_choice
 from ._support.sorting import sort_by, unsort_by
 
@@ -45,7 +41,10 @@ def forward(
     stable: bool | None = None,
 ) -> Array:
     """Return the output."""
-    (a,) = _OP.arrays(a)
+    try:
+        (a,) = _OP.arrays(a)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     check_choice("kind", kind, (None, "quicksort", "mergesort", "heapsort", "stable"))
     out: Array = np.sort(a, axis, kind)
     return out
@@ -64,7 +63,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     check_choice("kind", kind, (None, "quicksort", "mergesort", "heapsort", "stable"))
     out = np.sort(a, axis, kind)
     out_shape = out.shape
@@ -92,7 +94,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     check_choice("kind", kind, (None, "quicksort", "mergesort", "heapsort", "stable"))
     g = _OP.cotangent(g, (a.size,) if axis is None else a.shape, a.dtype)
     da = (
@@ -113,7 +118,10 @@ def jvp(
     stable: bool | None = None,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (a,) = _OP.floats(a)
+    try:
+        (a,) = _OP.floats(a)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     check_choice("kind", kind, (None, "quicksort", "mergesort", "heapsort", "stable"))
     (a_dot,) = _OP.tangents(tangents, (a,))
     out = np.sort(a, axis, kind)

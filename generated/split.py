@@ -13,11 +13,7 @@ Backward, where g is the cotangent of out:
 
 Outputs: *parts.
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; ary of rank 1 to 4;
-as axis, every axis; every value of indices_or_sections.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -29,10 +25,17 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.params import as_integer
 from ._support.places import split_in_order
 
-_OP = Op("split", {"ary": "... n"}, takes_complex=True, keeps_integers=True)
+_OP = Op(
+    "split",
+    {"ary": "... n"},
+    takes_complex=True,
+    keeps_integers=True,
+    exact_forward=True,
+)
 
 
 def forward(ary: ArrayLike, indices_or_sections: Any, axis: int = 0) -> Any:
@@ -54,7 +57,10 @@ def vjp(
 
     Several outputs take a tuple of cotangents, in which None stands for zeros.
     """
-    (ary,), wanted = _OP.accept(wrt, (ary,))
+    try:
+        (ary,), wanted = _OP.accept(wrt, (ary,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     axis = as_integer("axis", axis)
     _OP.check_shapes(ary.shape)
     out = split_in_order(ary, indices_or_sections, axis, True)
@@ -72,7 +78,10 @@ def backward(
     g: Any, ary: ArrayLike, indices_or_sections: Any, axis: int = 0, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (ary,), wanted = _OP.accept(wrt, (ary,))
+    try:
+        (ary,), wanted = _OP.accept(wrt, (ary,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     axis = as_integer("axis", axis)
     _OP.check_shapes(ary.shape)
     out = split_in_order(ary, indices_or_sections, axis, True)
@@ -85,7 +94,10 @@ def jvp(
     tangents: Any, ary: ArrayLike, indices_or_sections: Any, axis: int = 0
 ) -> tuple[Any, Any]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (ary,) = _OP.floats(ary)
+    try:
+        (ary,) = _OP.floats(ary)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     axis = as_integer("axis", axis)
     _OP.check_shapes(ary.shape)
     (ary_dot,) = _OP.tangents(tangents, (ary,))

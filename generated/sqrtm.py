@@ -13,10 +13,7 @@ Backward, where g is the cotangent of out:
     adjoint = conj(out).mT
     dA = solve_sylvester(adjoint, adjoint, g)
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; A of rank 2 to 4.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -28,6 +25,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.matrix_functions import solve_sylvester, sqrtm
 
 _OP = Op("sqrtm", {"A": "... n n"}, takes_complex=True)
@@ -35,7 +33,10 @@ _OP = Op("sqrtm", {"A": "... n n"}, takes_complex=True)
 
 def forward(A: ArrayLike) -> Array:
     """Return the output."""
-    (A,) = _OP.arrays(A)
+    try:
+        (A,) = _OP.arrays(A)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     _OP.check_shapes(A.shape)
     out: Array = sqrtm(A)
     return out
@@ -47,7 +48,10 @@ def vjp(A: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (A,), wanted = _OP.accept(wrt, (A,))
+    try:
+        (A,), wanted = _OP.accept(wrt, (A,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     _OP.check_shapes(A.shape)
     out = sqrtm(A)
     A_shape = A.shape
@@ -63,7 +67,10 @@ def vjp(A: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
 
 def backward(g: ArrayLike, A: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (A,), wanted = _OP.accept(wrt, (A,))
+    try:
+        (A,), wanted = _OP.accept(wrt, (A,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     _OP.check_shapes(A.shape)
     out = sqrtm(A)
     g = _OP.cotangent(g, out.shape, out.dtype)
@@ -74,7 +81,10 @@ def backward(g: ArrayLike, A: ArrayLike, *, wrt: Wrt = None) -> Gradients:
 
 def jvp(tangents: Any, A: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (A,) = _OP.floats(A)
+    try:
+        (A,) = _OP.floats(A)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     _OP.check_shapes(A.shape)
     (A_dot,) = _OP.tangents(tangents, (A,))
     out = sqrtm(A)

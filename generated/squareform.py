@@ -19,11 +19,7 @@ Backward, where g is the cotangent of out:
 
 Domain: force == "no" or (force == "tomatrix") == (X.ndim == 1).
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; X of rank 1 or 2;
-every value of force and checks.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -37,6 +33,7 @@ from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import scatter_add
 from ._support.distances import condensed_places
+from ._support.halves import Float16
 from ._support.params import check_choice
 
 _OP = Op("squareform", {"X": "pairs | n n"}, takes_complex=True, keeps_integers=True)
@@ -44,7 +41,10 @@ _OP = Op("squareform", {"X": "pairs | n n"}, takes_complex=True, keeps_integers=
 
 def forward(X: ArrayLike, force: str = "no", checks: bool = True) -> Array:
     """Return the output."""
-    (X,) = _OP.arrays(X)
+    try:
+        (X,) = _OP.arrays(X)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     check_choice("force", force, ("no", "tovector", "tomatrix"))
     checks = bool(checks)
     _OP.check_shapes(X.shape)
@@ -74,7 +74,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (X,), wanted = _OP.accept(wrt, (X,))
+    try:
+        (X,), wanted = _OP.accept(wrt, (X,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     check_choice("force", force, ("no", "tovector", "tomatrix"))
     checks = bool(checks)
     _OP.check_shapes(X.shape)
@@ -119,7 +122,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (X,), wanted = _OP.accept(wrt, (X,))
+    try:
+        (X,), wanted = _OP.accept(wrt, (X,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     check_choice("force", force, ("no", "tovector", "tomatrix"))
     checks = bool(checks)
     _OP.check_shapes(X.shape)
@@ -151,7 +157,10 @@ def jvp(
     tangents: Any, X: ArrayLike, force: str = "no", checks: bool = True
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (X,) = _OP.floats(X)
+    try:
+        (X,) = _OP.floats(X)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     check_choice("force", force, ("no", "tovector", "tomatrix"))
     checks = bool(checks)
     _OP.check_shapes(X.shape)

@@ -11,11 +11,7 @@ Backward, where g is the cotangent of out:
 
     da = reshape(g, a.shape)
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 0 to 4,
-every broadcast; as axis, every axis and set of axes.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -27,8 +23,11 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, Axis, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 
-_OP = Op("squeeze", {"a": "..."}, takes_complex=True, keeps_integers=True)
+_OP = Op(
+    "squeeze", {"a": "..."}, takes_complex=True, keeps_integers=True, exact_forward=True
+)
 
 
 def forward(a: ArrayLike, axis: Axis = None) -> Array:
@@ -44,7 +43,10 @@ def vjp(a: ArrayLike, axis: Axis = None, *, wrt: Wrt = None) -> tuple[Array, Pul
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     out = np.squeeze(a, axis)
     out_shape = out.shape
     a_dtype = a.dtype
@@ -63,7 +65,10 @@ def backward(
     g: ArrayLike, a: ArrayLike, axis: Axis = None, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     out = np.squeeze(a, axis)
     g = _OP.cotangent(g, out.shape, a.dtype)
     da_2 = g.reshape(a.shape)
@@ -73,7 +78,10 @@ def backward(
 
 def jvp(tangents: Any, a: ArrayLike, axis: Axis = None) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (a,) = _OP.floats(a)
+    try:
+        (a,) = _OP.floats(a)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     (a_dot,) = _OP.tangents(tangents, (a,))
     out = np.squeeze(a, axis)
     out_dot = np.copy(np.squeeze(a_dot, axis))

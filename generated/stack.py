@@ -11,11 +11,7 @@ Backward, where g is the cotangent of out:
 
     darrays[slot] = moveaxis(g, axis, 0)[slot]
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; 1 to 3 arrays of
-rank 0 to 4; as axis, every axis.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -28,6 +24,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast_copy
 from ._support.calls import Gradients, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.lists import ListOp
 from ._support.params import as_integer
 
@@ -42,7 +39,10 @@ _OP = ListOp(
 
 def forward(arrays: Sequence[ArrayLike], axis: int = 0) -> Array:
     """Return the output."""
-    arrays = _OP.arrays(*arrays)
+    try:
+        arrays = _OP.arrays(*arrays)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     axis = as_integer("axis", axis)
     out: Array = np.stack(arrays, axis)
     return out
@@ -56,7 +56,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    arrays, wanted = _OP.accept(wrt, arrays)
+    try:
+        arrays, wanted = _OP.accept(wrt, arrays)
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     slots = wanted.slots
     axis = as_integer("axis", axis)
     out = np.stack(arrays, axis)
@@ -78,7 +81,10 @@ def backward(
     g: ArrayLike, arrays: Sequence[ArrayLike], axis: int = 0, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    arrays, wanted = _OP.accept(wrt, arrays)
+    try:
+        arrays, wanted = _OP.accept(wrt, arrays)
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     slots = wanted.slots
     axis = as_integer("axis", axis)
     out = np.stack(arrays, axis)
@@ -94,7 +100,10 @@ def jvp(
     tangents: Any, arrays: Sequence[ArrayLike], axis: int = 0
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    arrays = _OP.floats(*arrays)
+    try:
+        arrays = _OP.floats(*arrays)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     axis = as_integer("axis", axis)
     arrays_dot = _OP.tangents(tangents, arrays)
     out = np.stack(arrays, axis)

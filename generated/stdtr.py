@@ -15,10 +15,7 @@ Backward, where g is the cotangent of out:
 
     dt = g * t_pdf(t, df)
 
-Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
-in blocks, which is tested in float64. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -32,6 +29,7 @@ from scipy import special
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.params import as_fixed_array
 from ._support.series import log1p_square
 from ._support.tails import log_stdtr
@@ -41,7 +39,10 @@ _OP = Op("stdtr", {"t": "..."})
 
 def forward(df: ArrayLike, t: ArrayLike) -> Array:
     """Return the output."""
-    (t,) = _OP.arrays(t)
+    try:
+        (t,) = _OP.arrays(t)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     df = as_fixed_array("df", df, t.dtype)
     if t.size > BLOCK and (blocks := Blocks.of(_OP, df=df, t=t)):
         return blocks.forward(forward)
@@ -56,7 +57,10 @@ def vjp(df: ArrayLike, t: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullbac
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (t,), wanted = _OP.accept(wrt, (t,))
+    try:
+        (t,), wanted = _OP.accept(wrt, (t,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     df = as_fixed_array("df", df, t.dtype)
     if t.size > BLOCK and (blocks := Blocks.of(_OP, df=df, t=t)):
         return blocks.vjp(forward, backward, wanted)
@@ -93,7 +97,10 @@ def backward(
     g: ArrayLike, df: ArrayLike, t: ArrayLike, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (t,), wanted = _OP.accept(wrt, (t,))
+    try:
+        (t,), wanted = _OP.accept(wrt, (t,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     df = as_fixed_array("df", df, t.dtype)
     if t.size > BLOCK and (blocks := Blocks.of(_OP, df=df, t=t)):
         return blocks.backward(backward, g, wanted)
@@ -120,7 +127,10 @@ def backward(
 
 def jvp(tangents: Any, df: ArrayLike, t: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (t,) = _OP.floats(t)
+    try:
+        (t,) = _OP.floats(t)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     df = as_fixed_array("df", df, t.dtype)
     (t_dot,) = _OP.tangents(tangents, (t,))
     out = np.asarray(log_stdtr(df, t))

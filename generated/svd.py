@@ -54,12 +54,7 @@ Outputs: U, S, Vh.
 
 Domain: not hermitian.
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 2 to 4;
-every value of full_matrices, compute_uv and hermitian. Points where the definition
-switches branch are only sampled.
-
-As printed here: forward, vjp and backward checked symbolically; jvp tested in float64,
-on some branches. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -73,6 +68,7 @@ from ._support.arrays import as_dtype, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import add_at, zero_gradient
 from ._support.contraction import contract, einsum_onto
+from ._support.halves import Float16
 from ._support.outputs import named_outputs
 from ._support.params import check_choice
 from ._support.products import on_diagonal
@@ -99,7 +95,10 @@ def forward(
     hermitian: bool = False,
 ) -> Any:
     """Return the output."""
-    (a,) = _OP.arrays(a)
+    try:
+        (a,) = _OP.arrays(a)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     full_matrices = bool(full_matrices)
     compute_uv = bool(compute_uv)
     check_choice("hermitian", hermitian, (False,))
@@ -131,7 +130,10 @@ def vjp(
 
     Several outputs take a tuple of cotangents, in which None stands for zeros.
     """
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     full_matrices = bool(full_matrices)
     compute_uv = bool(compute_uv)
     check_choice("hermitian", hermitian, (False,))
@@ -243,7 +245,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     full_matrices = bool(full_matrices)
     compute_uv = bool(compute_uv)
     check_choice("hermitian", hermitian, (False,))
@@ -349,7 +354,10 @@ def jvp(
     hermitian: bool = False,
 ) -> tuple[Any, Any]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (a,) = _OP.floats(a)
+    try:
+        (a,) = _OP.floats(a)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     full_matrices = bool(full_matrices)
     compute_uv = bool(compute_uv)
     check_choice("hermitian", hermitian, (False,))

@@ -13,11 +13,7 @@ Backward, where g is the cotangent of out:
     u, _, vh = svd(x, False)
     dx = u * where(negligible(out), 0, shared_by_ties(g, out))[..., None, :] @ vh
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; x of rank 2 to 4.
-Points where the definition switches branch are only sampled.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -29,6 +25,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.silence import Quiet, quietly
 from ._support.spectra import negligible, ties
 
@@ -37,7 +34,10 @@ _OP = Op("svdvals", {"x": "... m n"}, takes_complex=True)
 
 def forward(x: ArrayLike) -> Array:
     """Return the output."""
-    (x,) = _OP.arrays(x)
+    try:
+        (x,) = _OP.arrays(x)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     _OP.check_shapes(x.shape)
     out: Array = np.linalg.svdvals(x)
     return out
@@ -49,7 +49,10 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (x,), wanted = _OP.accept(wrt, (x,))
+    try:
+        (x,), wanted = _OP.accept(wrt, (x,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     _OP.check_shapes(x.shape)
     out = np.linalg.svdvals(x)
 
@@ -71,7 +74,10 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
 
 def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (x,), wanted = _OP.accept(wrt, (x,))
+    try:
+        (x,), wanted = _OP.accept(wrt, (x,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     _OP.check_shapes(x.shape)
     with Quiet():
         out = np.linalg.svdvals(x)
@@ -89,7 +95,10 @@ def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
 
 def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (x,) = _OP.floats(x)
+    try:
+        (x,) = _OP.floats(x)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     _OP.check_shapes(x.shape)
     (x_dot,) = _OP.tangents(tangents, (x,))
     with Quiet():

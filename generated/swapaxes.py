@@ -11,11 +11,7 @@ Backward, where g is the cotangent of out:
 
     da = swapaxes(g, axis1, axis2)
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 1 to 4; as
-axis1, every axis; as axis2, every axis.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -27,9 +23,16 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast_copy
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.params import as_integer
 
-_OP = Op("swapaxes", {"a": "..."}, takes_complex=True, keeps_integers=True)
+_OP = Op(
+    "swapaxes",
+    {"a": "..."},
+    takes_complex=True,
+    keeps_integers=True,
+    exact_forward=True,
+)
 
 
 def forward(a: ArrayLike, axis1: int, axis2: int) -> Array:
@@ -49,7 +52,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     axis1 = as_integer("axis1", axis1)
     axis2 = as_integer("axis2", axis2)
     out = np.swapaxes(a, axis1, axis2)
@@ -69,7 +75,10 @@ def backward(
     g: ArrayLike, a: ArrayLike, axis1: int, axis2: int, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     axis1 = as_integer("axis1", axis1)
     axis2 = as_integer("axis2", axis2)
     out = np.swapaxes(a, axis1, axis2)
@@ -80,7 +89,10 @@ def backward(
 
 def jvp(tangents: Any, a: ArrayLike, axis1: int, axis2: int) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (a,) = _OP.floats(a)
+    try:
+        (a,) = _OP.floats(a)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     axis1 = as_integer("axis1", axis1)
     axis2 = as_integer("axis2", axis2)
     (a_dot,) = _OP.tangents(tangents, (a,))

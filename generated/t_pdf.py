@@ -36,11 +36,7 @@ An input that is left out has no gradient, and its default: `loc = 0`, `scale = 
 
 Domain: df > 0 and scale > 0.
 
-Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast.
-
-As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
-arithmetic, on every branch. Large arrays run in blocks, which is tested in float64.
-Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -54,6 +50,7 @@ from scipy import special
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.polygammas import digamma_half_step
 from ._support.series import log1p_square, log1p_square_excess
 from ._support.silence import Quiet, quietly
@@ -72,7 +69,10 @@ def forward(
     scale: ArrayLike | None = None,
 ) -> Array:
     """Return the output."""
-    x, df, loc, scale = _OP.arrays(x, df, loc, scale)
+    try:
+        x, df, loc, scale = _OP.arrays(x, df, loc, scale)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     if (x.size > BLOCK or df.size > BLOCK) and (
         blocks := Blocks.of(_OP, x=x, df=df, loc=loc, scale=scale)
     ):
@@ -109,7 +109,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (x, df, loc, scale), wanted = _OP.accept(wrt, (x, df, loc, scale))
+    try:
+        (x, df, loc, scale), wanted = _OP.accept(wrt, (x, df, loc, scale))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     if (x.size > BLOCK or df.size > BLOCK) and (
         blocks := Blocks.of(_OP, x=x, df=df, loc=loc, scale=scale)
     ):
@@ -189,7 +192,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    (x, df, loc, scale), wanted = _OP.accept(wrt, (x, df, loc, scale))
+    try:
+        (x, df, loc, scale), wanted = _OP.accept(wrt, (x, df, loc, scale))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     if (x.size > BLOCK or df.size > BLOCK) and (
         blocks := Blocks.of(_OP, x=x, df=df, loc=loc, scale=scale)
     ):
@@ -261,7 +267,10 @@ def jvp(
     scale: ArrayLike | None = None,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    x, df, loc, scale = _OP.floats(x, df, loc, scale)
+    try:
+        x, df, loc, scale = _OP.floats(x, df, loc, scale)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     x_dot, df_dot, loc_dot, scale_dot = _OP.tangents(tangents, (x, df, loc, scale))
     with Quiet():
         nu = np.where(df > 0, np.where(np.isinf(df), 1e25, df), np.nan)

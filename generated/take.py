@@ -13,11 +13,7 @@ Backward, where g is the cotangent of out:
         return reshape(scatter_add(g, indices, (a.size,)), a.shape)
     da = scatter_add(g, along(indices, axis, a.ndim), a.shape)
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; a and indices of
-rank 0 to 4; as axis, every axis.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -29,6 +25,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, reduced_size
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import scatter_add
+from ._support.halves import Float16
 from ._support.params import as_indices, as_integer
 from ._support.places import along
 
@@ -37,7 +34,10 @@ _OP = Op("take", {"a": "..."}, takes_complex=True, keeps_integers=True)
 
 def forward(a: ArrayLike, indices: ArrayLike, axis: int | None = None) -> Array:
     """Return the output."""
-    (a,) = _OP.arrays(a)
+    try:
+        (a,) = _OP.arrays(a)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     indices = as_indices("indices", indices)
     if axis is not None:
         axis = as_integer("axis", axis)
@@ -53,7 +53,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     indices = as_indices("indices", indices)
     if axis is not None:
         axis = as_integer("axis", axis)
@@ -85,7 +88,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     indices = as_indices("indices", indices)
     if axis is not None:
         axis = as_integer("axis", axis)
@@ -102,7 +108,10 @@ def jvp(
     tangents: Any, a: ArrayLike, indices: ArrayLike, axis: int | None = None
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (a,) = _OP.floats(a)
+    try:
+        (a,) = _OP.floats(a)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     indices = as_indices("indices", indices)
     if axis is not None:
         axis = as_integer("axis", axis)

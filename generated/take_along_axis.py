@@ -13,11 +13,7 @@ Backward, where g is the cotangent of out:
         return reshape(scatter_add(g, indices, (arr.size,)), arr.shape)
     darr = scatter_along_axis(g, indices, axis, arr.shape)
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; arr of rank 0 to 4,
-indices of rank 1 to 4, every broadcast; as axis, every axis.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -30,6 +26,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, reduced_size
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import scatter_add
+from ._support.halves import Float16
 from ._support.params import as_indices
 from ._support.places import scatter_along_axis
 
@@ -38,7 +35,10 @@ _OP = Op("take_along_axis", {"arr": "..."}, takes_complex=True, keeps_integers=T
 
 def forward(arr: ArrayLike, indices: ArrayLike, axis: Any = -1) -> Array:
     """Return the output."""
-    (arr,) = _OP.arrays(arr)
+    try:
+        (arr,) = _OP.arrays(arr)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     indices = as_indices("indices", indices)
     out: Array = np.take_along_axis(arr, indices, axis)
     return out
@@ -52,7 +52,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (arr,), wanted = _OP.accept(wrt, (arr,))
+    try:
+        (arr,), wanted = _OP.accept(wrt, (arr,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     indices = as_indices("indices", indices)
     out = np.take_along_axis(arr, indices, axis)
     out_shape = out.shape
@@ -75,7 +78,10 @@ def backward(
     g: ArrayLike, arr: ArrayLike, indices: ArrayLike, axis: Any = -1, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (arr,), wanted = _OP.accept(wrt, (arr,))
+    try:
+        (arr,), wanted = _OP.accept(wrt, (arr,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     indices = as_indices("indices", indices)
     out = np.take_along_axis(arr, indices, axis)
     g = _OP.cotangent(g, out.shape, arr.dtype)
@@ -91,7 +97,10 @@ def jvp(
     tangents: Any, arr: ArrayLike, indices: ArrayLike, axis: Any = -1
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (arr,) = _OP.floats(arr)
+    try:
+        (arr,) = _OP.floats(arr)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     indices = as_indices("indices", indices)
     (arr_dot,) = _OP.tangents(tangents, (arr,))
     out = np.take_along_axis(arr, indices, axis)

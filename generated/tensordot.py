@@ -13,11 +13,7 @@ Backward, where g is the cotangent of out:
     da = einsum_onto(exchange(equation, 0), a.shape, g, conj(b))
     db = einsum_onto(exchange(equation, 1), b.shape, conj(a), g)
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; a and b of rank 0 to
-4; every value of axes.
-
-As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
-arithmetic, on every branch. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -30,6 +26,7 @@ from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.contraction import contract, einsum_onto
 from ._support.equations import einsum_shape, exchange
+from ._support.halves import Float16
 from ._support.tensor_products import tensordot_equation
 
 _OP = Op("tensordot", {"a": "...", "b": "..."}, takes_complex=True, keeps_integers=True)
@@ -37,7 +34,10 @@ _OP = Op("tensordot", {"a": "...", "b": "..."}, takes_complex=True, keeps_intege
 
 def forward(a: ArrayLike, b: ArrayLike, axes: Any = 2) -> Array:
     """Return the output."""
-    a, b = _OP.arrays(a, b)
+    try:
+        a, b = _OP.arrays(a, b)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     equation = tensordot_equation(a.shape, b.shape, axes)
     out: Array = contract(equation, a, b)
     return out
@@ -51,7 +51,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (a, b), wanted = _OP.accept(wrt, (a, b))
+    try:
+        (a, b), wanted = _OP.accept(wrt, (a, b))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     equation = tensordot_equation(a.shape, b.shape, axes)
     out = contract(equation, a, b)
     out_shape = out.shape
@@ -73,7 +76,10 @@ def backward(
     g: ArrayLike, a: ArrayLike, b: ArrayLike, axes: Any = 2, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    (a, b), wanted = _OP.accept(wrt, (a, b))
+    try:
+        (a, b), wanted = _OP.accept(wrt, (a, b))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     da: Any = None
     db: Any = None
     equation = tensordot_equation(a.shape, b.shape, axes)
@@ -90,7 +96,10 @@ def jvp(
     tangents: Any, a: ArrayLike, b: ArrayLike, axes: Any = 2
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    a, b = _OP.floats(a, b)
+    try:
+        a, b = _OP.floats(a, b)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     a_dot, b_dot = _OP.tangents(tangents, (a, b))
     equation = tensordot_equation(a.shape, b.shape, axes)
     out = contract(equation, a, b)

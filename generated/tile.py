@@ -12,11 +12,7 @@ Backward, where g is the cotangent of out:
     tiles = reshape(g, interleaved(reps, A.shape))
     dA = reshape(unbroadcast(tiles, interleaved((), A.shape)), A.shape)
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; A of rank 0 to 4,
-reps of length 0 to 4.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -29,6 +25,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.params import as_shape
 from ._support.places import interleaved
 
@@ -37,7 +34,10 @@ _OP = Op("tile", {"A": "..."}, takes_complex=True, keeps_integers=True)
 
 def forward(A: ArrayLike, reps: int | Sequence[int]) -> Array:
     """Return the output."""
-    (A,) = _OP.arrays(A)
+    try:
+        (A,) = _OP.arrays(A)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     reps = as_shape("reps", reps)
     out: Array = np.tile(A, reps)
     return out
@@ -51,7 +51,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (A,), wanted = _OP.accept(wrt, (A,))
+    try:
+        (A,), wanted = _OP.accept(wrt, (A,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     reps = as_shape("reps", reps)
     out = np.tile(A, reps)
     out_shape = out.shape
@@ -72,7 +75,10 @@ def backward(
     g: ArrayLike, A: ArrayLike, reps: int | Sequence[int], *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (A,), wanted = _OP.accept(wrt, (A,))
+    try:
+        (A,), wanted = _OP.accept(wrt, (A,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     reps = as_shape("reps", reps)
     out = np.tile(A, reps)
     g = _OP.cotangent(g, out.shape, A.dtype)
@@ -84,7 +90,10 @@ def backward(
 
 def jvp(tangents: Any, A: ArrayLike, reps: int | Sequence[int]) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (A,) = _OP.floats(A)
+    try:
+        (A,) = _OP.floats(A)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     reps = as_shape("reps", reps)
     (A_dot,) = _OP.tangents(tangents, (A,))
     out = np.tile(A, reps)

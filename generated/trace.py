@@ -13,11 +13,7 @@ Backward, where g is the cotangent of out:
         on_diagonal(a.shape, offset, axis1, axis2), expand_dims(g, (axis1, axis2)), 0
     )
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 2 to 4; as
-axis1, every axis; as axis2, every axis; every value of offset and dtype.
-
-As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
-arithmetic, on every branch. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -29,6 +25,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.params import as_float_dtype, as_number
 from ._support.products import on_diagonal
 
@@ -43,7 +40,10 @@ def forward(
     dtype: DTypeLike | None = None,
 ) -> Array:
     """Return the output."""
-    (a,) = _OP.arrays(a)
+    try:
+        (a,) = _OP.arrays(a)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals(), dtype)
     offset = as_number("offset", offset)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
@@ -65,7 +65,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals(), dtype)
     offset = as_number("offset", offset)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
@@ -95,7 +98,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (a,), wanted = _OP.accept(wrt, (a,))
+    try:
+        (a,), wanted = _OP.accept(wrt, (a,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals(), dtype)
     offset = as_number("offset", offset)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
@@ -116,7 +122,10 @@ def jvp(
     dtype: DTypeLike | None = None,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (a,) = _OP.floats(a)
+    try:
+        (a,) = _OP.floats(a)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals(), dtype)
     offset = as_number("offset", offset)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)

@@ -11,11 +11,7 @@ Backward, where g is the cotangent of out:
 
     dm = tril(g, k)
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; m of rank 1 to 4;
-every value of k.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -26,6 +22,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.params import as_number
 from ._support.triangles import tril
 
@@ -34,7 +31,10 @@ _OP = Op("tril", {"m": "... n"}, takes_complex=True, keeps_integers=True)
 
 def forward(m: ArrayLike, k: float = 0) -> Array:
     """Return the output."""
-    (m,) = _OP.arrays(m)
+    try:
+        (m,) = _OP.arrays(m)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     k = as_number("k", k)
     _OP.check_shapes(m.shape)
     out: Array = tril(m, k)
@@ -47,7 +47,10 @@ def vjp(m: ArrayLike, k: float = 0, *, wrt: Wrt = None) -> tuple[Array, Pullback
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (m,), wanted = _OP.accept(wrt, (m,))
+    try:
+        (m,), wanted = _OP.accept(wrt, (m,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     k = as_number("k", k)
     _OP.check_shapes(m.shape)
     out = tril(m, k)
@@ -65,7 +68,10 @@ def vjp(m: ArrayLike, k: float = 0, *, wrt: Wrt = None) -> tuple[Array, Pullback
 
 def backward(g: ArrayLike, m: ArrayLike, k: float = 0, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (m,), wanted = _OP.accept(wrt, (m,))
+    try:
+        (m,), wanted = _OP.accept(wrt, (m,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     k = as_number("k", k)
     _OP.check_shapes(m.shape)
     out = tril(m, k)
@@ -76,7 +82,10 @@ def backward(g: ArrayLike, m: ArrayLike, k: float = 0, *, wrt: Wrt = None) -> Gr
 
 def jvp(tangents: Any, m: ArrayLike, k: float = 0) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (m,) = _OP.floats(m)
+    try:
+        (m,) = _OP.floats(m)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     k = as_number("k", k)
     _OP.check_shapes(m.shape)
     (m_dot,) = _OP.tangents(tangents, (m,))

@@ -13,11 +13,7 @@ Backward, where g is the cotangent of out:
 
 Outputs: *parts.
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; x of rank 1 to 4; as
-axis, every axis.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -29,9 +25,16 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.params import as_integer
 
-_OP = Op("unstack", {"x": "... n"}, takes_complex=True, keeps_integers=True)
+_OP = Op(
+    "unstack",
+    {"x": "... n"},
+    takes_complex=True,
+    keeps_integers=True,
+    exact_forward=True,
+)
 
 
 def forward(x: ArrayLike, *, axis: int = 0) -> Any:
@@ -51,7 +54,10 @@ def vjp(x: ArrayLike, *, axis: int = 0, wrt: Wrt = None) -> tuple[Any, Pullback]
 
     Several outputs take a tuple of cotangents, in which None stands for zeros.
     """
-    (x,), wanted = _OP.accept(wrt, (x,))
+    try:
+        (x,), wanted = _OP.accept(wrt, (x,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     axis = as_integer("axis", axis)
     _OP.check_shapes(x.shape)
     out = np.unstack(x, axis=axis)
@@ -67,7 +73,10 @@ def vjp(x: ArrayLike, *, axis: int = 0, wrt: Wrt = None) -> tuple[Any, Pullback]
 
 def backward(g: Any, x: ArrayLike, *, axis: int = 0, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (x,), wanted = _OP.accept(wrt, (x,))
+    try:
+        (x,), wanted = _OP.accept(wrt, (x,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     axis = as_integer("axis", axis)
     _OP.check_shapes(x.shape)
     out = np.unstack(x, axis=axis)
@@ -79,7 +88,10 @@ def backward(g: Any, x: ArrayLike, *, axis: int = 0, wrt: Wrt = None) -> Gradien
 
 def jvp(tangents: Any, x: ArrayLike, *, axis: int = 0) -> tuple[Any, Any]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (x,) = _OP.floats(x)
+    try:
+        (x,) = _OP.floats(x)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     axis = as_integer("axis", axis)
     _OP.check_shapes(x.shape)
     (x_dot,) = _OP.tangents(tangents, (x,))

@@ -15,11 +15,7 @@ Backward, where g is the cotangent of out:
 
 Domain: axis < 0 or x1.ndim == x2.ndim.
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; x1 and x2 of rank 1
-to 3, every broadcast; as axis, every axis; every value of keepdims.
-
-As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
-arithmetic, on every branch. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -31,6 +27,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 
 _OP = Op(
     "vecdot", {"x1": "... m", "x2": "... n"}, takes_complex=True, keeps_integers=True
@@ -41,7 +38,10 @@ def forward(
     x1: ArrayLike, x2: ArrayLike, *, axis: Any = -1, keepdims: bool = False
 ) -> Array:
     """Return the output."""
-    x1, x2 = _OP.arrays(x1, x2)
+    try:
+        x1, x2 = _OP.arrays(x1, x2)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     keepdims = bool(keepdims)
     _OP.check_shapes(x1.shape, x2.shape)
     mask = axis < 0
@@ -65,7 +65,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (x1, x2), wanted = _OP.accept(wrt, (x1, x2))
+    try:
+        (x1, x2), wanted = _OP.accept(wrt, (x1, x2))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     keepdims = bool(keepdims)
     _OP.check_shapes(x1.shape, x2.shape)
     mask = axis < 0
@@ -99,7 +102,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    (x1, x2), wanted = _OP.accept(wrt, (x1, x2))
+    try:
+        (x1, x2), wanted = _OP.accept(wrt, (x1, x2))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     keepdims = bool(keepdims)
     _OP.check_shapes(x1.shape, x2.shape)
     mask = axis < 0
@@ -127,7 +133,10 @@ def jvp(
     keepdims: bool = False,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    x1, x2 = _OP.floats(x1, x2)
+    try:
+        x1, x2 = _OP.floats(x1, x2)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     keepdims = bool(keepdims)
     _OP.check_shapes(x1.shape, x2.shape)
     mask = axis < 0

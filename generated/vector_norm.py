@@ -22,12 +22,7 @@ The backward is derived from the rules of the operations above.
 
 Domain: ord != inf or x.size > 0.
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; x of rank 0 to 2; as
-axis, every axis and set of axes; every value of keepdims and ord. Points where the
-definition switches branch are only sampled.
-
-As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
-arithmetic, on every branch. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -47,6 +42,7 @@ from ._support.arrays import (
     unbroadcast,
 )
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.norms import euclidean_norm, power_norm, real_number
 from ._support.params import check_choice
 from ._support.silence import Quiet, quietly
@@ -58,7 +54,10 @@ def forward(
     x: ArrayLike, *, axis: Axis = None, keepdims: bool = False, ord: int | float = 2
 ) -> Array:
     """Return the output."""
-    (x,) = _OP.arrays(x)
+    try:
+        (x,) = _OP.arrays(x)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     keepdims = bool(keepdims)
     check_choice("ord", ord, (0, 1, 2, np.inf, -np.inf, "<any number>"))
     if not (ord != np.inf or reduced_size(x.shape, None) > 0):
@@ -95,7 +94,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (x,), wanted = _OP.accept(wrt, (x,))
+    try:
+        (x,), wanted = _OP.accept(wrt, (x,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     keepdims = bool(keepdims)
     check_choice("ord", ord, (0, 1, 2, np.inf, -np.inf, "<any number>"))
     if not (ord != np.inf or reduced_size(x.shape, None) > 0):
@@ -204,7 +206,10 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (x,), wanted = _OP.accept(wrt, (x,))
+    try:
+        (x,), wanted = _OP.accept(wrt, (x,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     keepdims = bool(keepdims)
     check_choice("ord", ord, (0, 1, 2, np.inf, -np.inf, "<any number>"))
     if not (ord != np.inf or reduced_size(x.shape, None) > 0):
@@ -309,7 +314,10 @@ def jvp(
     ord: int | float = 2,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (x,) = _OP.floats(x)
+    try:
+        (x,) = _OP.floats(x)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     keepdims = bool(keepdims)
     check_choice("ord", ord, (0, 1, 2, np.inf, -np.inf, "<any number>"))
     if not (ord != np.inf or reduced_size(x.shape, None) > 0):

@@ -14,11 +14,7 @@ Backward, where g is the cotangent of out:
 
     dtup[slot] = reshape(split_like(g, parts, 0)[slot], tup[slot].shape)
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; 1 to 3 arrays of
-rank 0 to 4, every broadcast.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -32,6 +28,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, reduced_size, unbroadcast_copy
 from ._support.calls import Gradients, Pullback, Wrt
 from ._support.containers import split_like
+from ._support.halves import Float16
 from ._support.lists import ListOp
 
 _OP = ListOp(
@@ -45,7 +42,10 @@ _OP = ListOp(
 
 def forward(tup: Sequence[ArrayLike]) -> Array:
     """Return the output."""
-    tup = _OP.arrays(*tup)
+    try:
+        tup = _OP.arrays(*tup)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     parts: Any = ()
     for i in range(len(tup)):
         tup_part = tup[i]
@@ -66,7 +66,10 @@ def vjp(tup: Sequence[ArrayLike], *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    tup, wanted = _OP.accept(wrt, tup)
+    try:
+        tup, wanted = _OP.accept(wrt, tup)
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     slots = wanted.slots
     parts: Any = ()
     for i in range(len(tup)):
@@ -97,7 +100,10 @@ def vjp(tup: Sequence[ArrayLike], *, wrt: Wrt = None) -> tuple[Array, Pullback]:
 
 def backward(g: ArrayLike, tup: Sequence[ArrayLike], *, wrt: Wrt = None) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    tup, wanted = _OP.accept(wrt, tup)
+    try:
+        tup, wanted = _OP.accept(wrt, tup)
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     slots = wanted.slots
     parts: Any = ()
     for i in range(len(tup)):
@@ -122,7 +128,10 @@ def backward(g: ArrayLike, tup: Sequence[ArrayLike], *, wrt: Wrt = None) -> Grad
 
 def jvp(tangents: Any, tup: Sequence[ArrayLike]) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    tup = _OP.floats(*tup)
+    try:
+        tup = _OP.floats(*tup)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     tup_dot = _OP.tangents(tangents, tup)
     parts: Any = ()
     parts_dot: Any = ()

@@ -13,11 +13,7 @@ Backward, where g is the cotangent of out:
     dx = where(condition, g, 0)
     dy = where(condition, 0, g)
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; every rank and
-broadcast.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
-in blocks, which is tested in float64. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -30,9 +26,16 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.params import as_mask
 
-_OP = Op("where", {"x": "...", "y": "..."}, takes_complex=True, keeps_integers=True)
+_OP = Op(
+    "where",
+    {"x": "...", "y": "..."},
+    takes_complex=True,
+    keeps_integers=True,
+    exact_forward=True,
+)
 
 
 def forward(condition: ArrayLike, x: ArrayLike, y: ArrayLike) -> Array:
@@ -51,7 +54,10 @@ def vjp(
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (x, y), wanted = _OP.accept(wrt, (x, y))
+    try:
+        (x, y), wanted = _OP.accept(wrt, (x, y))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     condition = as_mask("condition", condition)
     if (x.size > BLOCK or y.size > BLOCK) and (
         blocks := Blocks.of(_OP, condition=condition, x=x, y=y)
@@ -80,7 +86,10 @@ def backward(
     g: ArrayLike, condition: ArrayLike, x: ArrayLike, y: ArrayLike, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    (x, y), wanted = _OP.accept(wrt, (x, y))
+    try:
+        (x, y), wanted = _OP.accept(wrt, (x, y))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     condition = as_mask("condition", condition)
     if (x.size > BLOCK or y.size > BLOCK) and (
         blocks := Blocks.of(_OP, condition=condition, x=x, y=y)
@@ -101,7 +110,10 @@ def jvp(
     tangents: Any, condition: ArrayLike, x: ArrayLike, y: ArrayLike
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    x, y = _OP.floats(x, y)
+    try:
+        x, y = _OP.floats(x, y)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     condition = as_mask("condition", condition)
     x_dot, y_dot = _OP.tangents(tangents, (x, y))
     out = np.where(condition, x, y)

@@ -18,11 +18,7 @@ Backward, where g is the cotangent of out:
 
 Where `(x == 0) & (y == 0)`: `dx, dy = 0, 0`.
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; every rank and
-broadcast. Complex points where the definition switches branch are only sampled.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
-in blocks, which is tested in float64. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -36,13 +32,17 @@ from scipy.special import xlogy
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 
 _OP = Op("xlogy", {"x": "...", "y": "..."}, takes_complex=True)
 
 
 def forward(x: ArrayLike, y: ArrayLike) -> Array:
     """Return the output."""
-    x, y = _OP.arrays(x, y)
+    try:
+        x, y = _OP.arrays(x, y)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     out: Array = xlogy(x, y)
     return out
 
@@ -53,7 +53,10 @@ def vjp(x: ArrayLike, y: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (x, y), wanted = _OP.accept(wrt, (x, y))
+    try:
+        (x, y), wanted = _OP.accept(wrt, (x, y))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     if (x.size > BLOCK or y.size > BLOCK) and (blocks := Blocks.of(_OP, x=x, y=y)):
         return blocks.vjp(forward, backward, wanted)
     out = xlogy(x, y)
@@ -80,7 +83,10 @@ def vjp(x: ArrayLike, y: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
 
 def backward(g: ArrayLike, x: ArrayLike, y: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    (x, y), wanted = _OP.accept(wrt, (x, y))
+    try:
+        (x, y), wanted = _OP.accept(wrt, (x, y))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     if (x.size > BLOCK or y.size > BLOCK) and (blocks := Blocks.of(_OP, x=x, y=y)):
         return blocks.backward(backward, g, wanted)
     g = _OP.cotangent(g, np.broadcast_shapes(x.shape, y.shape), x.dtype)
@@ -97,7 +103,10 @@ def backward(g: ArrayLike, x: ArrayLike, y: ArrayLike, *, wrt: Wrt = None) -> Gr
 
 def jvp(tangents: Any, x: ArrayLike, y: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    x, y = _OP.floats(x, y)
+    try:
+        x, y = _OP.floats(x, y)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     x_dot, y_dot = _OP.tangents(tangents, (x, y))
     out = xlogy(x, y)
     argument = np.asarray(np.where(np.logical_and(x == 0, y == 0), 1, y))

@@ -13,10 +13,7 @@ Backward, where g is the cotangent of out:
 
     dx = g * (yn(order - 1, x) - yn(order + 1, x)) / 2
 
-Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast.
-
-As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
-in blocks, which is tested in float64. Accurate in float32 and float64.
+Not proved (). Only tested, at sampled points: .
 """
 
 from __future__ import annotations
@@ -30,6 +27,7 @@ from scipy import special
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.halves import Float16
 from ._support.params import as_fixed_array
 
 _OP = Op("yn", {"x": "..."})
@@ -37,7 +35,10 @@ _OP = Op("yn", {"x": "..."})
 
 def forward(n: ArrayLike, x: ArrayLike) -> Array:
     """Return the output."""
-    (x,) = _OP.arrays(x)
+    try:
+        (x,) = _OP.arrays(x)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     n = as_fixed_array("n", n, x.dtype)
     if x.size > BLOCK and (blocks := Blocks.of(_OP, n=n, x=x)):
         return blocks.forward(forward)
@@ -52,7 +53,10 @@ def vjp(n: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
     That pullback may be called again. It keeps references to the inputs and the
     output, so do not change them before calling it.
     """
-    (x,), wanted = _OP.accept(wrt, (x,))
+    try:
+        (x,), wanted = _OP.accept(wrt, (x,))
+    except Float16 as _call:
+        return _call.in_float32(vjp, locals())
     n = as_fixed_array("n", n, x.dtype)
     if x.size > BLOCK and (blocks := Blocks.of(_OP, n=n, x=x)):
         return blocks.vjp(forward, backward, wanted)
@@ -74,7 +78,10 @@ def vjp(n: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
 
 def backward(g: ArrayLike, n: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
-    (x,), wanted = _OP.accept(wrt, (x,))
+    try:
+        (x,), wanted = _OP.accept(wrt, (x,))
+    except Float16 as _call:
+        return _call.in_float32(backward, locals())
     n = as_fixed_array("n", n, x.dtype)
     if x.size > BLOCK and (blocks := Blocks.of(_OP, n=n, x=x)):
         return blocks.backward(backward, g, wanted)
@@ -92,7 +99,10 @@ def backward(g: ArrayLike, n: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gr
 
 def jvp(tangents: Any, n: ArrayLike, x: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    (x,) = _OP.floats(x)
+    try:
+        (x,) = _OP.floats(x)
+    except Float16 as _call:
+        return _call.in_float32(jvp, locals())
     n = as_fixed_array("n", n, x.dtype)
     (x_dot,) = _OP.tangents(tangents, (x,))
     order = np.trunc(n)

@@ -3,8 +3,9 @@
 import ast
 import inspect
 
-from ..ir.graph import applications, reads
-from ..ir.primitives import PRIMITIVES, Primitive
+from ..ir.graph import Loop, applications, reads, walk
+from ..ir.liveness import prune
+from ..ir.primitives import PRIMITIVES, Kind, Primitive
 from ..optimize.program import Program
 from ..registry.rule import ANY_OTHER, REQUIRED, Param, Rule
 from ..registry.spec import ParamKind
@@ -109,9 +110,26 @@ def _pattern_params(rule: Rule) -> tuple[str, ...]:
     return tuple(name for name in rule.params if name in words)
 
 
-def op_declaration(rule: Rule, always_tuple: bool) -> str:
+def _has_exact_forward(program: Program) -> bool:
+    """Whether it only views its inputs, or is one ufunc, which NumPy computes in float32 itself."""
+    forward = prune(program.vjp, program.vjp.results[:1])
+    steps = [
+        op
+        for op in (node.op for node in applications(forward))
+        if not isinstance(op, Primitive)
+        or op.kind not in (Kind.STATIC, Kind.CONTAINER, Kind.PART, Kind.VIEW)
+        or (op.kind is Kind.VIEW and op.home.startswith("..support"))  # these may sum
+    ]
+    repeats = any(isinstance(node, Loop) for node in walk(forward.nodes))
+    return len(steps) <= (not repeats) and all(
+        isinstance(op, Primitive) and op.kind is Kind.ELEMENTWISE and op.home == "numpy"
+        for op in steps
+    )
+
+
+def op_declaration(program: Program, always_tuple: bool) -> str:
     """The call that makes the module's `Op`."""
-    spec = rule.declaration.spec
+    rule, spec = program.rule, program.rule.declaration.spec
     inputs = {"*" * rule.variadic + name: pattern for name, pattern in rule.inputs.items()}
     options = {
         "optional": spec.optional,
@@ -122,6 +140,7 @@ def op_declaration(rule: Rule, always_tuple: bool) -> str:
         "keeps_integers": spec.integer,
         "keeps_dtypes": not spec.promote,
         "always_tuple": always_tuple,
+        "exact_forward": _has_exact_forward(program),
     }
     keywords = "".join(f", {name}={value!r}" for name, value in options.items() if value)
     patterns = ", ".join(f"{name!r}: {string(pattern)}" for name, pattern in inputs.items())
@@ -142,6 +161,19 @@ def _conversion(param: Param, repeats: bool) -> list[str]:
     return [f"if {name} is not None:", f"    {line}"] if param.default is None else [line]
 
 
+def _or_in_float32(program: Program, function: str, line: str) -> list[str]:
+    """The line that takes in the inputs, and what to do if it finds that they are float16."""
+    rule, graphs = program.rule, (program.vjp, program.stateless, program.jvp)
+    if function == "forward" and _has_exact_forward(program):
+        return [line]
+    nodes = (node for x in graphs if not isinstance(x, str) for node in walk(x.nodes))
+    if function in {*rule.arguments, *(x.name for node in nodes for x in node.results)}:
+        function = f"globals()[{function!r}]"
+    dtypes = [name for name, param in rule.params.items() if param.kind is ParamKind.DTYPE]
+    again = f"_call.in_float32({', '.join([function, 'locals()', *dtypes])})"
+    return ["try:", f"    {line}", "except Float16 as _call:", f"    return {again}"]
+
+
 def prologue(
     program: Program, with_wrt: bool, floats: bool = False, repeats: bool = False
 ) -> list[str]:
@@ -156,9 +188,12 @@ def prologue(
         for name, members in rule.tuples.items()
     ]
     if with_wrt:
-        lines.append(f"{targets}, {WANTED} = _OP.accept(wrt, {targets})")
+        function = "backward" if repeats else "vjp"
+        line = f"{targets}, {WANTED} = _OP.accept(wrt, {targets})"
     else:
-        lines.append(f"{targets} = _OP.{'floats' if floats else 'arrays'}({passed})")
+        function = "jvp" if floats else "forward"
+        line = f"{targets} = _OP.{'floats' if floats else 'arrays'}({passed})"
+    lines += _or_in_float32(program, function, line)
     if with_wrt and rule.variadic:
         lines.append(f"{program.vjp.params[-1].name} = {WANTED}.slots")
     read = set(reads(program.vjp.nodes))

@@ -17,6 +17,7 @@ _SUPPORT_NAMES = {
         "require_separate stored_array"
     ),
     "functions": "Call",
+    "halves": "Float16",
     "lists": "ListOp",
     "params": (
         "as_fixed_array as_float_dtype as_indices as_integer as_mask as_members as_number "

@@ -10,6 +10,7 @@ from numpy import ndarray
 from numpy.typing import ArrayLike
 
 from .arrays import Array, Shape, as_dtype
+from .halves import Float16
 from .patterns import check_pattern
 
 Wrt = str | int | Sequence[str | int] | None
@@ -81,6 +82,7 @@ class Op:
         keeps_integers: bool = False,
         keeps_dtypes: bool = False,
         always_tuple: bool = False,
+        exact_forward: bool = False,
     ) -> None:
         self.name = name
         self._inputs = inputs
@@ -95,6 +97,7 @@ class Op:
         self._keeps_integers = keeps_integers
         self._keeps_dtypes = keeps_dtypes
         self._always_tuple = always_tuple
+        self._exact_forward = exact_forward
         self._kinds = "biufc" if takes_complex else "biuf"
         self._ready = frozenset(map(np.dtype, "fdFD" if takes_complex else "fd"))
         self._select = lru_cache(maxsize=256)(self._select_slots)
@@ -105,7 +108,7 @@ class Op:
         """The inputs as arrays of one dtype, for the forward alone."""
         if self._shared_dtype(inputs) is not None:
             return inputs
-        return self._convert(inputs, self._keeps_integers)[0]
+        return self._convert(inputs, self._keeps_integers, self._exact_forward)[0]
 
     def floats(self, *inputs: Any) -> tuple[Array, ...]:
         """The inputs as arrays of one floating-point dtype."""
@@ -217,7 +220,7 @@ class Op:
         return array
 
     def _convert(
-        self, inputs: tuple[Any, ...], keep_integers: bool
+        self, inputs: tuple[Any, ...], keep_integers: bool, keep_float16: bool = False
     ) -> tuple[tuple[Any, ...], tuple[DType | None, ...]]:
         """Promote as NumPy does; also return the dtype of each input's gradient."""
         if not inputs:
@@ -232,6 +235,8 @@ class Op:
             if array is not None
         ]
         common = np.result_type(*passed or [float])
+        if common.char == "e" and not keep_float16:
+            raise Float16(inputs, self._exact_forward)
         if common.kind not in ("biufc" if keep_integers else "fc"):
             common = np.dtype(float)
         converted = tuple(None if x is None else np.asarray(x, common) for x in inputs)

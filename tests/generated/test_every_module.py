@@ -133,6 +133,22 @@ def test_single_precision_stays_single_unless_the_reference_widens_it(op, trials
                 assert dtypes(out) == dtypes(expected(call))
 
 
+def test_half_precision_is_single_precision_rounded_once(trials):
+    def results(call, trial):
+        out, pullback = call.run("vjp")
+        tangents = call.packed(mapped(np.ones_like, call.inputs))
+        return call.run("forward"), out, call.run("jvp", tangents), pullback(trial.g)
+
+    for trial in [x for x in trials if not x.call.is_complex and "dtype" not in x.call.arguments]:
+        with showing(trial.call.converted(lambda x: x.astype(np.float16))) as call:
+            *single, gradients = results(call.converted(narrowed), trial)
+            wanted = [np.asarray(x) for x in leaves([single, gradients, gradients])]
+            wanted = [x.astype(np.float16) if x.dtype == np.float32 else x for x in wanted]
+            got = leaves([results(call, trial), call.run("backward", trial.g)])
+            assert dtypes(got) == dtypes(wanted)
+            assert_close(got, wanted, 2e-3)
+
+
 def test_each_gradient_keeps_its_own_dtype_among_mixed_inputs(trials):
     for count, trial in enumerate(x for x in trials if len(leaves(x.call.inputs)) > 1):
         arrays = leaves(trial.call.inputs)

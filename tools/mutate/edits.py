@@ -84,6 +84,8 @@ def _is_mathematics(node: ast.AST) -> bool:
     """Not a signature, or one of the lines of a module that take its arguments in."""
     if isinstance(node, ast.If):
         return not isinstance(node.body[0], ast.Raise)
+    if isinstance(node, ast.Try):
+        return False
     taking = isinstance(node, ast.Call) and ast.unparse(node.func).startswith(("_OP.", "check_"))
     annotates = isinstance(node, ast.Subscript) and ast.unparse(node.value) in ("tuple", "list")
     return not (taking or annotates or isinstance(node, ast.arguments))
