@@ -16,7 +16,12 @@ from .reports import counted
 
 
 def _folder() -> Path:
-    return Path(str(resources.files("vjpgen.generated")))
+    try:
+        return Path(str(resources.files("vjpgen.generated")))
+    except ModuleNotFoundError:
+        raise UserError(
+            "there are no built-in modules to export; run `make codegen` in vjpgen's checkout"
+        ) from None
 
 
 def _built_in_modules() -> set[str]:
@@ -38,8 +43,8 @@ def exported_files(
     names: Iterable[str], command: str, position: Position | None = None
 ) -> dict[str, str]:
     """The text of these built-in modules and of all that they import, by path in the package."""
-    known, errors = _built_in_modules(), []
-    waiting = [f"{name}.py" for name in names]
+    waiting, errors = [f"{name}.py" for name in names], []
+    known = _built_in_modules() if waiting else set()  # `gen` may be about to write them
     for name in (x.removesuffix(".py") for x in waiting):
         if name not in known:
             hint = suggestion(ALIASES.get(name, name), known) or "; `vjpgen list` shows them"
