@@ -1,6 +1,7 @@
 """`vjpgen gen`."""
 
 import contextlib
+import os
 import sys
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -18,6 +19,7 @@ from .config import Config, find_config, project_root
 from .export_command import exported_files, fail_if_stale, summary
 from .pipeline import outcomes
 from .reports import counted, verdict_line
+from .repository import NoRepository, Repository
 
 
 def _resolved(*paths: Path) -> set[Path]:
@@ -66,11 +68,35 @@ def _function_changes(config: Config, check: bool) -> Changes:
     return changes
 
 
+def _fail_if_unstaged(config: Config, modules: set[Path], rules: set[Path]) -> None:
+    """What was generated or checked is the working tree, and what is committed is the index."""
+    try:
+        repository = Repository.holding(config.output)
+    except NoRepository:
+        return
+    root = config.file.parent if config.file else Path()
+    functions = (root / x.source.rpartition(":")[0] for x in config.functions.values())
+    modules, output = _resolved(*modules), config.output.resolve()
+    others = _resolved(*rules, *functions, *filter(None, [config.reference]))
+    states = repository.unstaged([output, *others])
+    if all(states.get(x) == "ignored" for x in modules):
+        return  # this project does not commit its output
+    lines = [
+        f"{os.path.relpath(path)}: not staged: it is {state}"
+        for path, state in states.items()
+        if path in modules or path in others or (state == "deleted" and path.suffix == ".py")
+    ]
+    if lines:
+        click.echo("\n".join([*lines, "Run `git add` on them, or the commit is stale."]), err=True)
+        sys.exit(1)
+
+
 @click.command()
 @click.argument("paths", nargs=-1, type=click.Path(path_type=Path), metavar="[PATH]...")
 @click.option("-o", "--output", type=click.Path(file_okay=False, path_type=Path), metavar="DIR")
 @click.option("--check", is_flag=True, help="Trust no cache, write nothing, and fail if stale.")
-def gen(paths: Sequence[Path], output: Path | None, check: bool) -> None:
+@click.option("--staged", is_flag=True, help="Also fail if git would not commit these files.")
+def gen(paths: Sequence[Path], output: Path | None, check: bool, staged: bool) -> None:
     """Verify the rules, then write their modules as a package."""
     config, is_part = _plan(paths, output)
     exported = exported_files(config.export, "gen", config.locate("export"))
@@ -88,7 +114,8 @@ def gen(paths: Sequence[Path], output: Path | None, check: bool) -> None:
     modules = {rule.name: x.module for rule, x in found if x.module}
     vendored = [name for name in exported if not name.startswith("_")]
     _refuse_clashes(config, modules, vendored)
-    changes = package_changes(config.output, exported | package_files(modules), check=check)
+    files = exported | package_files(modules)
+    changes = package_changes(config.output, files, check=check)
     compiled = {config.output / f"{name}.py" for name in config.functions}
     changes = replace(changes, remove=[x for x in changes.remove if not (is_part or x in compiled)])
     if config.reference:
@@ -111,3 +138,6 @@ def gen(paths: Sequence[Path], output: Path | None, check: bool) -> None:
     written = summary(len(modules) + len(vendored) + len(compiled), config.output, changes)
     also = f"{counted(len(compiled), 'function')} compiled; " * bool(compiled)
     click.echo(f"{counted(len(found), 'rule')} passed; {also}{written}")
+    if staged:
+        sources = {Path(rule.position.file) for rule, _ in found}
+        _fail_if_unstaged(config, {*(config.output / name for name in files), *compiled}, sources)

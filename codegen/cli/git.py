@@ -2,60 +2,34 @@
 
 import os
 import posixpath
-import subprocess
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from ..errors import Position, UserError
+from .repository import Repository
 
 _LINK, _SUBMODULE = "120000", "160000"
 _MOST_LINKS = 8
 
 
-def _git(folder: Path, *args: str) -> subprocess.CompletedProcess[bytes]:
-    try:
-        return subprocess.run(["git", "-C", folder, *args], capture_output=True, check=False)
-    except FileNotFoundError:
-        raise UserError("`vjpgen diff` needs git, which is not on the PATH; install it") from None
-
-
-def _complaint(done: subprocess.CompletedProcess[bytes]) -> str:
-    first = done.stderr.decode(errors="replace").strip().partition("\n")[0]
-    return first.removeprefix("fatal: ")
-
-
-def repository_root(path: Path) -> Path:
-    """The top of the working tree that holds a path, which need not exist."""
-    path = path.resolve()
-    done = _git(
-        next(x for x in (path, *path.parents) if x.is_dir()), "rev-parse", "--show-toplevel"
-    )
-    if done.returncode:
-        message = f"`vjpgen diff` compares with a git revision, but git says: {_complaint(done)}"
-        raise UserError(message, Position(os.path.relpath(path)))
-    return Path(os.fsdecode(done.stdout.rstrip(b"\r\n"))).resolve()
-
-
 class Snapshot:
     """With no revision it is of HEAD, which before the first commit has no files."""
 
-    def __init__(self, root: Path, revision: str | None, scratch: Path) -> None:
-        self.root, self.name = root, revision or "HEAD"
+    def __init__(self, repository: Repository, revision: str | None, scratch: Path) -> None:
+        root, git = repository.root, repository.git
+        self.root, self.name, self._repository = root, revision or "HEAD", repository
         self.folder = scratch.resolve() / (root.name or "root")
         asked = "rev-parse", "--verify", "--quiet", "--end-of-options"
-        found = _git(root, *asked, self.name).stdout.decode(errors="replace").strip()
+        found = git(*asked, self.name).stdout.decode(errors="replace").strip()
         # In two steps, since a suffix would become a part of a search such as `:/message`.
-        self._commit = _git(root, *asked, f"{found}^{{commit}}").stdout.decode().strip()
+        self._commit = git(*asked, f"{found}^{{commit}}").stdout.decode().strip()
         if not self._commit.isalnum() and revision is not None:
             hint = f"; for a path, write `vjpgen diff HEAD {revision}`" * os.path.exists(revision)
             raise UserError(f"'{revision}' is not one commit of the repository at {root}{hint}")
 
     def _read(self, *args: str) -> bytes:
-        done = _git(self.root, *args)
-        if done.returncode:
-            raise UserError(f"git cannot read {self.name}: {_complaint(done)}")
-        return done.stdout
+        return self._repository.read(self.name, *args)
 
     @cached_property
     def _entries(self) -> dict[str, tuple[str, str]]:

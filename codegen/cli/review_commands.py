@@ -19,8 +19,9 @@ from ..review.diff_text import as_markdown, as_record
 from ..review.explain import explanation
 from .cache import FOLDER, Cache
 from .config import find_config, project_root, rule_paths
-from .git import Snapshot, repository_root
+from .git import Snapshot
 from .reports import counted
+from .repository import Repository
 from .revisions import Past, Present, former_paths
 
 _paths = click.argument("paths", nargs=-1, type=click.Path(path_type=Path), metavar="[PATH]...")
@@ -74,7 +75,7 @@ def diff(revision: str | None, paths: Sequence[Path], as_json: bool) -> None:
         )
     store = Cache(project_root() / FOLDER, read_only=True)
     with tempfile.TemporaryDirectory() as scratch, _rule_files_leaving_no_trace():
-        snapshot = Snapshot(repository_root(wanted[0]), revision, Path(scratch))
+        snapshot = Snapshot(Repository.holding(wanted[0]), revision, Path(scratch))
         for path in (x for x in wanted if not x.exists() and not snapshot.export(x)):
             message = f"there is no such file or folder, now or at {snapshot.name}"
             raise UserError(message, Position(str(path)))
