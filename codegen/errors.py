@@ -13,6 +13,7 @@ class Position:
     line: int = 1
     column: int = 1
     source: str = field(default="", compare=False)
+    quiet: bool = False  # it is inside `with np.errstate(...)`, which switches warnings off
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}:{self.column}"

@@ -17,6 +17,8 @@ from ..ir.graph import (
     walk,
     with_regions,
 )
+from .identities import IDENTITY
+from .operators import IN_PLACE
 
 
 def _only_opens(user: Node | None, value: Atom, joins: set[Node]) -> bool:
@@ -24,6 +26,8 @@ def _only_opens(user: Node | None, value: Atom, joins: set[Node]) -> bool:
     if not isinstance(user, Apply):
         return False
     if isinstance(user.op, External):
+        if user.op.noun == IN_PLACE and user.args[0] is not value:
+            return True
         return user in joins or user.op.noun in ("items", "len_value")
     if user.op.name == "getitem":
         index = user.args[1]
@@ -39,24 +43,30 @@ def _joins(graph: Block) -> set[Node]:
                 users[atom].append(user)
     found: set[Node] = set()
     for node in reversed(list(applications(graph))):
-        if isinstance(node.op, External) and node.op.on_lists:
+        if isinstance(node.op, External) and (node.op.on_lists or node.op.noun == IN_PLACE):
             result = node.results[0]
             found.update([node] * all(_only_opens(x, result, found) for x in users[result]))
     return found
 
 
 def settle_joins(graph: Block) -> Block:
-    """A sum that is only looped over or unpacked may well join lists, so it tests for that."""
-    joins = _joins(graph)
+    """A sum that is only looped over or unpacked may well join lists, so it tests for that.
+
+    The identities that are left are counted anew, so that one function always gives one text.
+    """
+    joins, numbers = _joins(graph), dict[Atom, Const]()
 
     def settled(region: Block) -> Iterator[Node]:
         for node in region.nodes:
-            if node in joins and isinstance(node, Apply) and isinstance(node.op, External):
-                yield replace(node, op=node.op.on_lists or node.op)
-            else:
+            if not (isinstance(node, Apply) and isinstance(node.op, External)):
                 yield with_regions(node, rebuilt)
+            elif node.op.noun == IDENTITY:
+                number = numbers.setdefault(node.args[0], Const(len(numbers)))
+                yield replace(node, args=(number, *node.args[1:]))
+            else:
+                yield replace(node, op=node.op.on_lists or node.op) if node in joins else node
 
     def rebuilt(region: Block) -> Block:
         return replace(region, nodes=tuple(settled(region)))
 
-    return rebuilt(graph) if joins else graph
+    return rebuilt(graph)

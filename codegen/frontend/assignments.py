@@ -11,13 +11,13 @@ from ..ir.external import OVERLAP
 from ..ir.graph import Var
 from . import operators, rewrites
 from .builtin_calls import make_slice
-from .changes import announce
 from .expressions import Evaluator
 from .externals import discrete
+from .identities import caught_up
 from .library import replace_content
 from .sharing import Trait
-from .subscripts import get_item, is_basic, set_item, unpack
-from .values import IMMUTABLE, NONE, NUMBERS, Cell, Held, Known, Sort, Value
+from .subscripts import get_item, is_basic, is_linked_place, set_item, unpack
+from .values import NONE, NUMBERS, Cell, Held, Known, Linked, Outline, Sort, Value
 
 # Each container on the way to an item, with the index into it.
 Path = list[tuple[Value, Value]]
@@ -67,23 +67,41 @@ class Assigner(Evaluator):
 
     def _path(self, target: ast.Subscript) -> Path:
         if not isinstance(target.value, ast.Subscript):
-            return [(self.value(target.value), self.value(target.slice))]
+            return [(self.lagging(target.value), self.value(target.slice))]
         path = self._path(target.value)
         inner = get_item(self.context, *path[-1])
-        self._refuse_repeats(path[-1][0], inner)
+        self._refuse_repeats(path, inner)
         return [*path, (inner, self.value(target.slice))]
 
-    def _outer_cells(self, path: Path) -> list[Cell]:
-        return [container for container, _ in path if isinstance(container, Cell)]
+    def _holds_objects(self, container: Value, index: Value) -> bool:
+        """Whether the item is an object that is followed by itself."""
+        is_held = isinstance(container, Cell) and isinstance(
+            self.context.state.get(container), Held
+        )
+        return not is_held and bool(self.context.plain(index))
+
+    def _notes_change(self, container: Value, index: Value) -> bool:
+        """Whether a change to the item reaches each place that holds it, by its identity."""
+        if not (isinstance(container, Cell) and is_linked_place(self.context, container, index)):
+            return False
+        links: Linked = self.context.state.get(container)
+        shared = links.latest or container.region.items.has(Trait.REPEATED)
+        return (
+            bool(shared) and links.layout.outline == Outline() and links.layout.family is not None
+        )
+
+    def _spared(self, path: Path) -> list[Cell]:
+        """The containers that see a change by getting their item back."""
+        return [x for x, index in path if isinstance(x, Cell) and not self._notes_change(x, index)]
 
     def _store(self, path: Path, value: Value, spared: Sequence[Cell] = ()) -> None:
         """Assign the item, then put each changed container back into the one that it came from."""
-        context, cells = self.context, [*self._outer_cells(path), *spared]
+        context, cells = self.context, [*self._spared(path), *spared]
         for depth in reversed(range(len(path))):
             container, index = path[depth]
             if depth < len(path) - 1:
-                if not isinstance(context.content(container), Held) and context.plain(index):
-                    return  # it holds the very object
+                if self._holds_objects(container, index):
+                    return
                 if not is_basic(context, index) and context.sort(container) not in (
                     Sort.LIST,
                     Sort.DICT,
@@ -94,14 +112,22 @@ class Assigner(Evaluator):
             set_item(context, container, index, value, cells)
             value = container
 
-    def _refuse_repeats(self, container: Value, item: Value) -> None:
-        if isinstance(item, Cell) and item.region.has(Trait.REPEATED):
-            context = self.context
-            shared = discrete(
-                context, "is_repeated({}, {})", container, item, sort=Sort.SCALAR, noun=OVERLAP
-            )
-            message = "`*` has put this object in its list twice; build it with a comprehension"
-            context.refuse_if(context.hold(shared), "ValueError", context.located(message))
+    def _refuse_repeats(self, path: Path, item: Value) -> None:
+        context = self.context
+        outer = next((x for x, index in path if not self._holds_objects(x, index)), None)
+        if not (outer and isinstance(item, Cell) and item.region.has(Trait.REPEATED)):
+            return
+        if context.sort(outer) in NUMBERS or (
+            outer is path[-1][0] and self._notes_change(*path[-1])
+        ):
+            return
+        parts = caught_up(context, outer), item
+        shared = discrete(context, "is_held_twice({}, {})", *parts, sort=Sort.SCALAR, noun=OVERLAP)
+        message = (
+            "this item shares memory with another of its container; store a .copy() of each, or "
+            "build the list with a comprehension"
+        )
+        context.refuse_if(context.hold(shared), "ValueError", context.located(message))
 
     def _assign_flat(self, array: Value, index: Value, value: Value) -> None:
         changed = self.context.call(rewrites.with_flat, array, index, value)
@@ -116,7 +142,7 @@ class Assigner(Evaluator):
             case ast.Subscript(value=ast.Attribute(value=owner, attr="flat"), slice=where):
                 array, index = self.value(owner), self.value(where)
                 old = get_item(context, context.call(np.ravel, array), index)
-                new = operators.binary(context, node.op, old, self.value(node.value))
+                new = operators.updated(context, node.op, old, self.value(node.value))
                 self._assign_flat(array, index, new)
             case ast.Subscript():
                 self._update_item(self._path(target), node)
@@ -126,13 +152,11 @@ class Assigner(Evaluator):
     def _update_item(self, path: Path, node: ast.AugAssign) -> None:
         context, (container, index) = self.context, path[-1]
         old, other = get_item(context, container, index), self.value(node.value)
-        if not isinstance(context.content(container), Held) and context.plain(index):
+        if self._holds_objects(container, index):
             return self._store(path, operators.in_place(context, node.op, old, other))
-        new = operators.binary(context, node.op, old, other)
-        # A list's item is changed itself, which its other names would see.
-        may_be_item = context.sort(container) not in NUMBERS and context.sort(old) not in IMMUTABLE
-        if isinstance(old, Cell) and may_be_item:
-            self._refuse_repeats(container, old)
-            context.hold(container)
-            announce(context, old, self._outer_cells(path))
-        return self._store(path, new, [old] if isinstance(old, Cell) else [])
+        if context.sort(container) in NUMBERS or not isinstance(old, Cell):
+            new = operators.updated(context, node.op, old, other)
+        else:  # a list's item is changed itself, which its other names see
+            self._refuse_repeats(path, old)
+            new = operators.in_place(context, node.op, old, other, self._spared(path))
+        return self._store(path, new, [x for x in (old, new) if isinstance(x, Cell)])

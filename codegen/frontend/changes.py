@@ -1,19 +1,30 @@
-"""Changes in place. Every name of the object sees one; whatever else overlaps it goes stale."""
+"""Changes in place. All that holds the object sees one; whatever else overlaps it goes stale."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from functools import partial
 
 from ..errors import UserError
-from ..ir.builder import name_after
+from ..ir.builder import Builder, name_after, name_value
 from ..ir.external import OVERLAP, External
-from ..ir.graph import Atom, Const
+from ..ir.graph import Atom, Const, Var
 from .context import Context
+from .identities import identity_of, is_computed, is_same, note_change
 from .merging import branch
 from .sharing import Trait
-from .values import FALSE, IMMUTABLE, NUMBERS, Cell, Content, Held, Sort
+from .values import FALSE, IMMUTABLE, NUMBERS, Cell, Content, Held, Linked, Sort
 
 _OVERLAP = External(template="overlaps(_0, _1)", noun=OVERLAP, discrete=True)
-_CAN_CHANGE = External(template="isinstance(_0, np.ndarray | list)", noun="is_array", discrete=True)
+# The second of each is for a value that is computed, which without axes is a number.
+_IS_ARRAY, _CAN_CHANGE = (
+    [External(template=template, noun="is_array", discrete=True) for template in templates]
+    for templates in (
+        ("isinstance(_0, np.ndarray)", "isinstance(_0, np.ndarray) and _0.ndim > 0"),
+        (
+            "isinstance(_0, np.ndarray | list | dict)",
+            "getattr(_0, 'ndim', isinstance(_0, list | dict)) > 0",
+        ),
+    )
+)
 _EITHER = External(template="_0 or _1", noun=OVERLAP, discrete=True)
 
 
@@ -26,12 +37,17 @@ def _outside(changed: str) -> str:
     return f"this changes {changed}, which lives outside the function; change a .copy() of it"
 
 
-def make_stale(context: Context, cell: Cell, overlap: Atom, changed: str) -> None:
+def _explain(context: Context, cell: Cell, changed: str) -> None:
     line = f" on line {context.site.line}" if context.site else ""
     cell.cause = (
         f"{_name(context, cell, 'this value')} shares memory with {changed}, which is changed in "
         f"place{line}; make one of them a .copy(), or assign through the name that you read"
     )
+
+
+def _make_stale(context: Context, cell: Cell, overlap: Atom) -> None:
+    if isinstance(content := context.state.get(cell), Linked):  # it can no longer catch up
+        context.state.set(cell, Held(content.atom, content.sort))
     earlier = context.state.get(cell.stale).atom
     if earlier != FALSE.atom and overlap != Const(True):
         (overlap,) = (
@@ -40,65 +56,106 @@ def make_stale(context: Context, cell: Cell, overlap: Atom, changed: str) -> Non
     context.state.set(cell.stale, Held(overlap, Sort.SCALAR))
 
 
-def announce(context: Context, cell: Cell, spared: Collection[Cell] = ()) -> None:
-    """The object is about to change, if it is one that can."""
-    region, content = cell.region, context.content(cell)
-    changed = _name(context, cell, "an array")
+def _test_overlap(context: Context, other: Cell, atom: Atom) -> None:
+    _make_stale(context, other, context.emit(_OVERLAP, context.state.get(other).atom, atom)[0])
+
+
+def _follow(context: Context, other: Cell, before: Atom, after: Atom, same: Atom) -> None:
+    """Another of the family is the changed array, or is apart from it, or else is a container."""
+    sort = context.sort(other)
+    apart = (lambda: None) if sort in NUMBERS else partial(_test_overlap, context, other, before)
+    branch(context, same, partial(context.state.set, other, Held(after, sort)), apart)
+
+
+def announce(
+    context: Context, cell: Cell, spared: Collection[Cell] = (), after: Atom | None = None
+) -> None:
+    """The object is about to change, if it is one that can. `after` is its value from then on."""
+    state, region = context.state, cell.region
+    content = state.get(cell) if isinstance(state.get(cell), Linked) else context.content(cell)
+    changed, sort = _name(context, cell, "an array"), context.sort(cell)
     if cell.is_global or (cell.base and cell.base.is_global):
         raise UserError(_outside(changed))
     region.mark(Trait.CHANGED)
+    state.changed.append(region)
+    if sort not in NUMBERS | {Sort.UNKNOWN}:
+        after = None
     others = region.members()
     # A container whose items are followed one by one sees the change through them.
     held = (x for holder in region.holders() for x in holder.members())
-    others += [x for x in held if isinstance(context.state.get(x), Held)]
+    others += [x for x in held if isinstance(state.get(x), Held)]
     for other in (x for x in others if x is not cell and x not in spared):
-        theirs = context.state.get(other)
-        sorts = {context.sort(cell), context.sort(other)}
+        theirs, their_sort = state.get(other), context.sort(other)
+        sorts = {sort, their_sort}
         followed = not (isinstance(content, Held) and isinstance(theirs, Held))
         # An array can be inside a list, but a list is never inside an array.
-        apart = context.sort(other) in NUMBERS and context.sort(cell) in (Sort.LIST, Sort.DICT)
+        apart = their_sort in NUMBERS and sort in (Sort.LIST, Sort.DICT)
         if apart or not sorts.isdisjoint(IMMUTABLE) or (followed and not sorts.isdisjoint(NUMBERS)):
             continue
-        if other.is_global:
-            if not (isinstance(content, Held) and isinstance(theirs, Held)):
+        _explain(context, other, changed)
+        if not (isinstance(content, Held) and isinstance(theirs, Held)):
+            if other.is_global:
                 raise UserError(_outside(changed))
+            _make_stale(context, other, Const(True))
+        elif other.is_global:
             (overlap,) = context.emit(_OVERLAP, theirs.atom, content.atom)
             context.refuse_if(overlap, "ValueError", context.located(_outside(changed)))
-        elif (
-            not isinstance(content, Held)
-            or not isinstance(theirs, Held)
-            or other.base is cell
-            or cell.base is other
-        ):
-            make_stale(context, other, Const(True), changed)
+        elif other.base is cell or cell.base is other:
+            _make_stale(context, other, Const(True))
+        elif after and isinstance(theirs, Linked) and theirs.layout.family in (None, cell.family):
+            note = partial(note_change, context, other, cell, after)
+            branch(context, can_change(context, cell), note, lambda: None)
+        elif after and other.family == cell.family and their_sort in NUMBERS | {Sort.UNKNOWN}:
+            same = is_same(context, cell, other)
+            follow = partial(_follow, context, other, content.atom, after, same)
+            branch(context, can_change(context, cell), follow, lambda: None)
         else:
-            (overlap,) = context.emit(_OVERLAP, theirs.atom, content.atom)
-            make_stale(context, other, overlap, changed)
+            _test_overlap(context, other, content.atom)
 
 
-def _follow(context: Context, twins: Mapping[Cell, Atom], atom: Atom) -> None:
-    for twin, is_same in sorted(twins.items(), key=lambda pair: pair[0].birth):
-        changed = partial(context.state.set, twin, Held(atom, context.sort(twin)))
-        branch(context, is_same, changed, lambda: None)
+def is_array(builder: Builder, atom: Atom, sort: Sort, computed: bool) -> Atom:
+    if sort is Sort.ARRAY:
+        return Const(True)
+    if sort is Sort.NUMERIC and computed:
+        found = builder.primitive("greater", builder.primitive("ndim", atom), Const(0))
+        name_value(found, "is_array")
+        return found
+    return builder.emit(_IS_ARRAY[computed], [atom])[0]
+
+
+def can_change(context: Context, cell: Cell) -> Atom:
+    atom, sort = context.state.get(cell).atom, context.sort(cell)
+    cell.is_computed = computed = is_computed(context, cell)  # which a change leaves as it is
+    if sort in NUMBERS:
+        found = is_array(context.builder, atom, sort, computed)
+    else:
+        (found,) = context.emit(_CAN_CHANGE[computed], atom)
+    return context.builder.first(("changes", atom), found) if isinstance(found, Var) else found
 
 
 def change(context: Context, cell: Cell, content: Content, spared: Collection[Cell] = ()) -> None:
-    twins = dict(cell.twins) if isinstance(content, Held) else {}
-    announce(context, cell, [*spared, *twins])
-    before = context.state.get(cell)
+    before, after = context.state.get(cell), None
     if isinstance(before, Held) and isinstance(content, Held):
-        name_after(content.atom, before.atom)
-        _follow(context, twins, content.atom)
+        name_after(after := content.atom, before.atom)
+    announce(context, cell, spared, after)
     context.state.set(cell, content)
 
 
-def change_or_replace(context: Context, old: Cell, content: Held) -> Cell:
+def _identity_in(context: Context, cell: Cell, arm: Builder) -> list[Atom]:
+    with context.inside(arm):
+        return [identity_of(context, cell)]
+
+
+def change_or_replace(
+    context: Context, old: Cell, content: Held, spared: Collection[Cell] = ()
+) -> Cell:
     """What `+=` gives where only run time tells an array, which it changes, from a number."""
-    announce(context, old, list(old.twins))
-    (changes,) = context.emit(_CAN_CHANGE, context.hold(old))
-    new = Cell(content, old.region)
-    new.twins.update({**old.twins, old: changes})
-    _follow(context, dict(new.twins), content.atom)
-    for twin, is_same in new.twins.items():
-        twin.twins[new] = is_same
+    announce(context, old, spared, content.atom)
+    changes, new = can_change(context, old), Cell(content, old.region)
+    arms = (partial(_identity_in, context, x) for x in (old, new))
+    (new.identity,) = context.builder.branch(changes, *arms)
+    name_value(new.identity, "identity")
+    new.family, new.is_computed = old.family, old.is_computed
+    changed = partial(context.state.set, old, Held(content.atom, context.sort(old)))
+    branch(context, changes, changed, lambda: None)
     return new

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import types
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -13,18 +14,22 @@ from . import operators, rewrites
 from .builtin_calls import make_slice
 from .context import Context
 from .externals import Piece
+from .identities import caught_up
 from .iteration import iterate
 from .merging import Arm, branch
 from .methods import call_method, get_attribute
 from .scopes import Scope, bound_names
 from .sharing import Region
+from .spelling import is_installed
 from .subscripts import get_item, set_item
 from .values import (
     NONE,
     Arguments,
     Cell,
+    Closure,
     Keyed,
     Known,
+    Linked,
     Sort,
     Spread,
     Stream,
@@ -37,6 +42,10 @@ _INSTEAD: dict[type[ast.AST], str] = {
     **dict.fromkeys((ast.Set, ast.SetComp), "use a list or a tuple"),
     ast.Await: "pass in the result",
 }
+
+
+def _is_helper(function: object) -> bool:
+    return isinstance(function, types.FunctionType) and not is_installed(function)
 
 
 class Evaluator:
@@ -59,6 +68,10 @@ class Evaluator:
         return UserError(error.message, self.scope.text.place(node))
 
     def value(self, node: ast.expr) -> Value:
+        return caught_up(self.context, self.lagging(node))
+
+    def lagging(self, node: ast.expr) -> Value:
+        """The value, for a use that needs none of the arrays that it may hold to be up to date."""
         try:
             return self._value(node)
         except UserError as error:
@@ -109,16 +122,15 @@ class Evaluator:
             case ast.Dict():
                 return self._dict(node)
             case ast.Subscript(value=container, slice=index):
-                return get_item(context, self.value(container), self.value(index))
+                return get_item(context, self.lagging(container), self.value(index))
             case ast.Slice(lower=lower, upper=upper, step=step):
                 return make_slice(
                     context, [self.value(x) if x else NONE for x in (lower, upper, step)]
                 )
             case ast.Call(func=ast.Attribute(value=owner, attr=name)):
-                return call_method(context, self.value(owner), name, *self._arguments(node))
+                return self._method_call(self.lagging(owner), name, node)
             case ast.Call(func=function):
-                callee, (args, keywords) = self.value(function), self._arguments(node)
-                return context.call(callee, *args, **keywords)
+                return self._call(self.value(function), node)
             case ast.Lambda():
                 return self.define(node)
             case ast.GeneratorExp(elt=item, generators=loops):
@@ -135,6 +147,28 @@ class Evaluator:
                 return self._text(parts)
         instead = _INSTEAD.get(type(node), "write it with plain operations")
         raise UserError(f"`{ast.unparse(node)}` cannot be compiled; {instead}")
+
+    def _method_call(self, owner: Value, name: str, node: ast.Call) -> Value:
+        context, (args, keywords) = self.context, self._arguments(node)
+        grow = {"append": operators.append, "extend": operators.extend}.get(name)
+        for value in (*[owner] * (not grow), *args, *keywords.values()):
+            caught_up(context, value)
+        if grow and isinstance(owner, Cell) and len(args) == 1:
+            grow(context, owner, args[0])
+            return NONE
+        return call_method(context, owner, name, args, keywords)
+
+    def _call(self, callee: Value, node: ast.Call) -> Value:
+        context, (args, keywords) = self.context, self._arguments(node)
+        function = getattr(callee, "obj", None)
+        links = context.state.get(args[0]) if len(args) == 1 and isinstance(args[0], Cell) else None
+        if function is len and isinstance(links, Linked):
+            return context.call(len, context.value(links.atom, links.sort))
+        # A helper's body is read in its place, and catches up with what it reads.
+        if not (isinstance(callee, Closure) or _is_helper(function)):
+            for value in (*args, *keywords.values()):
+                caught_up(context, value)
+        return context.call(callee, *args, **keywords)
 
     def _arithmetic(self, node: ast.BinOp) -> Value:
         """A long sum leans left, so it is walked without recursion."""
@@ -168,7 +202,7 @@ class Evaluator:
         context, found = self.context, list[Value]()
         for node in nodes:
             if not isinstance(node, ast.Starred):
-                found.append(self.value(node))
+                found.append(self.lagging(node))
                 continue
             value = self.value(node.value)
             if not isinstance(value, Cell | Tupled) or context.sort(value) is Sort.DICT:

@@ -15,12 +15,22 @@ from ..ir.builder import name_value
 from ..ir.graph import UNASSIGNED, Atom, Const
 from ..ir.static import is_plain
 from .context import Context
+from .identities import (
+    admit,
+    common_layout,
+    identity_of,
+    is_computed,
+    layout_within,
+    nothing_changed,
+    with_links,
+)
 from .sharing import Region
 from .state import Changes
 from .values import (
     FALSE,
     IMMUTABLE,
     MISSING,
+    NUMBERS,
     Broken,
     Cell,
     Choice,
@@ -28,6 +38,8 @@ from .values import (
     Held,
     Keyed,
     Known,
+    Layout,
+    Linked,
     Listed,
     Sort,
     Stream,
@@ -51,6 +63,8 @@ _VARIES = Broken(
 def _identity(thing: Any) -> Any:
     if isinstance(thing, Known):
         return Const(thing.obj) if is_plain(thing.obj) else id(thing.obj)
+    if isinstance(thing, Linked):
+        return thing.atom, thing.identities, thing.latest
     if isinstance(thing, Held):
         return thing.atom
     return thing.identity if isinstance(thing, Closure) else id(thing)
@@ -97,6 +111,31 @@ class Loose(Form):
 
 
 @dataclass
+class Links(Loose):
+    """A run-time list or dict that knows which objects it holds."""
+
+    layout: Layout
+    notes_changes: bool
+
+    def atoms(self, context: Context, thing: Any) -> Iterator[Atom]:
+        if thing is MISSING:
+            yield from [UNASSIGNED] * (2 + self.notes_changes)
+            return
+        links = with_links(context, thing, self.region)
+        assert isinstance(links, Linked)
+        yield from (links.atom, links.identities)
+        if self.notes_changes:
+            yield links.latest or nothing_changed(context)
+
+    def build(self, atoms: Iterator[Atom]) -> Linked:
+        atom, identities = super().build(atoms).atom, next(atoms)
+        latest = next(atoms) if self.notes_changes else None
+        name_value(identities, "identities")
+        name_value(latest or UNASSIGNED, "latest")
+        return Linked(atom, self.sort, identities, latest, self.layout)
+
+
+@dataclass
 class Parts(Form):
     kind: type
     labels: tuple[Any, ...]  # a dict's keys, or a named tuple's fields
@@ -115,10 +154,12 @@ class Parts(Form):
 
 @dataclass
 class Fresh(Form):
-    """An object that is one of several."""
+    """An object that is one of several. It has a `family` if they are all of one."""
 
     content: Form
     stale: Form
+    family: int | None
+    is_computed: bool
     region: Region = field(compare=False)
     cause: str = field(compare=False)
 
@@ -126,10 +167,15 @@ class Fresh(Form):
         content, stale = _opened(context, thing)
         yield from self.content.atoms(context, content)
         yield from self.stale.atoms(context, stale)
+        if self.family is not None:
+            yield identity_of(context, thing)
 
     def build(self, atoms: Iterator[Atom]) -> Cell:
         cell = Cell(self.content.build(atoms), self.region, self.stale.build(atoms))
-        cell.cause = self.cause
+        cell.cause, cell.family, cell.is_computed = self.cause, cell.serial, self.is_computed
+        if self.family is not None:
+            cell.family, cell.identity = self.family, next(atoms)
+            name_value(cell.identity, "identity")
         return cell
 
 
@@ -219,22 +265,60 @@ class Describer:
                 return Options(tuple(options.values()), list(options))
         if functions or any(isinstance(thing, Stream) for thing in things):
             return Same(_VARIES)
-        region, contents, stales = Region(), [], []
+        region, contents, stales, computed = Region(), [], [], True
         for thing, view in samples:
             with self._context.state.viewing(view):
                 content, stale = _opened(self._context, thing)
+                computed &= is_computed(self._context, thing)
                 if isinstance(thing, Cell) and self._context.sort(thing) not in IMMUTABLE:
                     region.join(thing.region)
             contents.append((content, view))
             stales.append((stale, view))
         cause = next((x.cause for x in things if isinstance(x, Cell) and x.cause), "")
-        return Fresh(self.content(contents, region), self.content(stales, Region()), region, cause)
+        content = self.content(contents, region, stales)
+        flag, family = self.content(stales, Region()), self._family(samples)
+        return Fresh(content, flag, family, computed, region, cause)
 
-    def content(self, samples: Sequence[Sample], region: Region) -> Form:
-        things = [thing for thing, _ in samples if thing is not MISSING]
+    def _is_older(self, family: int | None) -> bool:
+        """A family that began on a trip would be another on the next."""
+        return not (self._in_loop and family and family > self._start)
+
+    def _family(self, samples: Sequence[Sample]) -> int | None:
+        families: set[int | None] = set()
+        for thing, view in samples:
+            with self._context.state.viewing(view):
+                sort = self._context.sort(thing)
+            if not (thing is MISSING or isinstance(thing, Known) or sort in IMMUTABLE):
+                is_array = isinstance(thing, Cell) and sort in NUMBERS | {Sort.UNKNOWN}
+                families.add(thing.family if is_array else None)
+        family = families.pop() if len(families) == 1 else None
+        return family if self._is_older(family) else None
+
+    def content(
+        self, samples: Sequence[Sample], region: Region, stales: Sequence[Sample] = ()
+    ) -> Form:
+        context, things = self._context, [thing for thing, _ in samples if thing is not MISSING]
         if all(isinstance(thing, Held | Listed | Keyed) for thing in things) and (
             form := self._same(samples) or self._parts(samples)
         ):
             return form
+        layouts = []
+        for thing, view in (sample for sample in samples if sample[0] is not MISSING):
+            with context.state.viewing(view):
+                layouts.append(layout_within(context, thing))
+                admit(context, region, thing)
         model = next((thing.atom for thing in things if isinstance(thing, Held)), UNASSIGNED)
-        return Loose(common_sort(map(self._context.sort, things)), region, model)
+        sort, layout = common_sort(map(context.sort, things)), common_layout(layouts)
+        # Catching up would hide that a container is stale for another reason.
+        spoilt = any(
+            stale.atom != FALSE.atom and not isinstance(thing, Linked)
+            for (thing, _), (stale, _) in zip(samples, stales, strict=False)
+        )
+        if (
+            layout
+            and sort in (Sort.LIST, Sort.DICT)
+            and self._is_older(layout.family)
+            and not spoilt
+        ):
+            return Links(sort, region, model, layout, any(getattr(x, "latest", 0) for x in things))
+        return Loose(sort, region, model)

@@ -17,6 +17,7 @@ from .values import UNSPENT, Cell, Keyed, Known, Sort, Stream, Tupled, Value
 Body = Callable[[Value], Value | None]
 
 _MOST_UNROLLED = 256
+_MOST_RUNAWAYS = 8
 
 
 def known_items(context: Context, value: Value) -> Sequence[Value] | None:
@@ -93,7 +94,9 @@ def iterate(context: Context, value: Value, body: Body, may_stop: bool = False) 
         try:
             return _as_loop(context, value, body)
         except UserError:
-            if items is None:  # else the body may need to know each item, as an index perhaps
+            # The body may need to know each item, as an index perhaps. In a recursion that has no
+            # end, a second try at each depth would have none either.
+            if items is None or context.state.runaways > _MOST_RUNAWAYS:
                 raise
     return _unrolled(context, value, items, body)
 

@@ -35,7 +35,8 @@ class _Path:
 
 def _describe(describer: Describer, slot: Slot, samples: Sequence[Sample]) -> Form:
     if isinstance(slot, Cell):
-        return describer.content(samples, slot.region)
+        stales = [(view.get(slot.stale, slot.stale.value), view) for _, view in samples]
+        return describer.content(samples, slot.region, stales)
     if isinstance(slot.value, Held):  # whether a cell is stale
         return describer.content(samples, Region())
     return describer.value(samples)
@@ -100,12 +101,15 @@ def loop(context: Context, items: Atom, trip: Trip, starts: Atom) -> None:
     describer = Describer(context, start, in_loop=True)
     seen: dict[Slot, list[Sample]] = {}
     forms: dict[Slot, Form] = {}
+    state, changed = context.state, len(context.state.changed)
     for passes in count():
-        inner, item, carried = Builder(before.builder), Var(), list[Var]()
+        inner, item, counter, carried = Builder(before.builder), Var(), Var("trip"), list[Var]()
         try:
-            with context.state.attempt() as changes, context.inside(inner):
+            with state.attempt() as changes, context.inside(inner), state.trip(start, counter):
                 for slot, form in forms.items():
                     _install(context, slot, form, _new_variables(carried))
+                regions = dict.fromkeys(x.root for x in state.changed[changed:])
+                begun, sharers = now(), [{x.serial for x in region.sharers()} for region in regions]
                 goes_on = trip(item)
         except Unreachable:
             changes, goes_on = {}, Const(True)
@@ -114,21 +118,26 @@ def loop(context: Context, items: Atom, trip: Trip, starts: Atom) -> None:
             if slot.birth < start:
                 seen.setdefault(slot, [before.sample(slot)]).append(after.sample(slot))
         wider = {slot: _describe(describer, slot, samples) for slot, samples in seen.items()}
-        # The first pass shows which objects may overlap; only the second can act on that.
-        if wider == forms and (passes or not forms):
+        # A pass shows which objects may overlap; only the next can act on that.
+        foreseen = all(
+            x.serial in known or x.serial > begun
+            for region, known in zip(regions, sharers, strict=True)
+            for x in region.sharers()
+        )
+        if wider == forms and foreseen and (passes or not forms):
             break
         if passes == _MOST_PASSES:
             raise UserError("what this loop changes never settles into one form; simplify it")
         forms = wider
-    initial, ends = (
-        [atom for slot, form in forms.items() for atom in _atoms(context, path, slot, form)]
-        for path in (before, after)
-    )
-    results = [var.twin() for var in carried]
+    initial = [atom for slot, form in forms.items() for atom in _atoms(context, before, slot, form)]
+    with state.trip(start, counter):
+        ends = [atom for slot, form in forms.items() for atom in _atoms(context, after, slot, form)]
+    ends.append(inner.primitive("add", counter, Const(1)))
+    results = [var.twin() for var in (*carried, counter)]
     conditional = items == ENDLESS or goes_on != Const(True)
     flag = [Var("running") for _ in range(2 * conditional)]
-    body = inner.block([item, *flag[:1], *carried], [goes_on] * conditional + ends)
-    first = (*[starts] * conditional, *initial)
+    body = inner.block([item, *flag[:1], *carried, counter], [goes_on] * conditional + ends)
+    first = (*[starts] * conditional, *initial, Const(0))
     before.builder.add(Loop(items, first, body, (*flag[1:], *results), conditional))
     remaining = variables(results)
     for slot, form in forms.items():

@@ -2,19 +2,22 @@
 
 import ast
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 from ..errors import UserError
+from ..ir.builder import Builder
 from ..ir.external import External
-from ..ir.graph import Atom, Const
+from ..ir.graph import Atom, Const, Var
 from ..ir.static import is_plain
 from ..registry.registry import built_in_rules
 from . import rewrites
-from .changes import change, change_or_replace
+from .changes import change, change_or_replace, is_array
 from .context import Context
 from .externals import Piece, discrete
+from .identities import caught_up, is_computed, note_repeats, stored
 from .rule_calls import apply_rule
 from .sharing import Region, Trait
 from .values import (
@@ -55,7 +58,28 @@ _BINARY: dict[type[ast.AST], tuple[str, Callable[..., Any], str]] = {
     ast.Eq: ("==", operator.eq, ""),
     ast.NotEq: ("!=", operator.ne, ""),
 }
+IN_PLACE = "in_place"
+_MAY_BE_ARRAY = (Sort.ARRAY, Sort.NUMERIC, Sort.UNKNOWN)
 _NOUNS = {"+": "total", "-": "difference", "*": "product", "/": "ratio", "@": "product"}
+
+
+@cache
+def _fitting(sort: Sort, computed: bool) -> External:
+    """Takes the result of `a op b`, and `a`; gives what `a op= b` makes of it."""
+    builder, result, target = Builder(), Var(), Var()
+    dtype = External(template="kept_dtype(_0, _1)", noun="dtype", discrete=True)
+    fitted = builder.branch(
+        is_array(builder, target, sort, computed),
+        lambda arm: [arm.primitive("as_dtype", result, *arm.emit(dtype, [result, target]))],
+        lambda _: [result],
+    )
+    return External(
+        template="in_place(_0, _1, least_ndim=1)" if computed else "in_place(_0, _1)",
+        noun=IN_PLACE,
+        meaning=builder.block([result, target], fitted),
+        elementwise=True,
+        keeps_sparse=True,
+    )
 
 
 def truth(context: Context, value: Value) -> Atom:
@@ -108,9 +132,19 @@ def joined(context: Context, parts: list[Value], sort: Sort) -> Value:
     if None not in known:
         items = tuple(item for part in known for item in part or ())
         return context.new_list(items) if sort is Sort.LIST else Tupled(items)
-    region, atoms = Region(), []
+    region, atoms, first = Region(), [], parts[0]
+    grows = sort is context.sort(first) is Sort.LIST and len(parts) > 1 and None not in known[1:]
+    if grows and isinstance(first, Cell):  # the gradient of `append` costs one item
+        region.items.join(first.region.items)
+        longer = Cell(context.state.get(first), region)
+        for item in (item for part in known[1:] for item in part or ()):
+            longer.value = stored(context, longer, item)
+        return longer
     for part, own in zip(parts, known, strict=True):
+        note_repeats(context, region, part)
         if own is None and isinstance(part, Cell):
+            if region.items.root is item_region(context, part).root:
+                region.items.mark(Trait.REPEATED)
             region.items.join(item_region(context, part))
         atoms.append(context.hold(part) if own is None else context.hold(Tupled(own), region))
     whole = all(
@@ -264,27 +298,57 @@ def compare(context: Context, op: ast.cmpop, left: Value, right: Value) -> Value
     return found or discrete(context, "{} in {}", left, right, sort=Sort.SCALAR, noun="is_there")
 
 
-def in_place(context: Context, op: ast.operator, old: Value, other: Value) -> Value:
+def updated(context: Context, op: ast.operator, old: Value, other: Value) -> Value:
+    """`old op other`, with the dtype and the shape of `old` if that is an array."""
+    new, sort = binary(context, op, old, other), context.sort(old)
+    if not (isinstance(old, Cell) and isinstance(new, Cell) and sort in _MAY_BE_ARRAY):
+        return new
+    fitting = _fitting(sort, sort is not Sort.ARRAY and is_computed(context, old))
+    (atom,) = context.emit(fitting, context.hold(new), context.hold(old))
+    new.value = Held(atom, Sort.ARRAY if sort is Sort.ARRAY else context.sort(new))
+    return new
+
+
+def in_place(
+    context: Context, op: ast.operator, old: Value, other: Value, spared: Collection[Cell] = ()
+) -> Value:
     """The value of `old op= other`, which changes an array or a list but replaces a number."""
     sort = context.sort(old)
     if isinstance(old, Cell) and sort is Sort.LIST and isinstance(op, ast.Add):
         extend(context, old, other)
         return old
-    new = binary(context, op, old, other)
+    new = updated(context, op, caught_up(context, old), other)
     if not isinstance(old, Cell) or sort in IMMUTABLE or sort in TUPLES:
         return new
+    content = context.content(new)
+    assert isinstance(new, Cell) and content
+    if sort not in NUMBERS:
+        old.region.items.join(new.region.items)
     if sort in (Sort.ARRAY, Sort.LIST, Sort.DICT):
-        content = context.content(new)
-        assert content
-        change(context, old, Held(content.atom, sort) if isinstance(content, Held) else content)
+        changed = Held(content.atom, sort) if isinstance(content, Held) else content
+        change(context, old, changed, spared)
         return old
-    return change_or_replace(context, old, Held(context.hold(new), context.sort(new)))
+    return change_or_replace(context, old, Held(context.hold(new), context.sort(new)), spared)
+
+
+def append(context: Context, items: Cell, item: Value) -> None:
+    context.findings.resizes.append(items.region)
+    content = context.state.get(items)
+    if isinstance(content, Listed):
+        return change(context, items, Listed((*content.items, item)))
+    longer = stored(context, items, item)
+    return change(context, items, replace(longer, sort=Sort.LIST))
 
 
 def extend(context: Context, items: Cell, more: Value) -> None:
     more = more if context.sort(more) in SEQUENCES else context.call(list, more)
-    longer = joined(context, [items, more], Sort.LIST)
-    assert isinstance(longer, Cell)
-    items.region.items.join(longer.region.items)
-    context.findings.resizes.append(items.region)
-    change(context, items, context.state.get(longer))
+    if (known := context.items(more)) is not None:
+        for item in known:
+            append(context, items, item)
+        return
+    context.call(_append_all, items, joined(context, [more], Sort.LIST))
+
+
+def _append_all(items: list[Any], more: list[Any]) -> None:
+    for item in more:
+        items.append(item)

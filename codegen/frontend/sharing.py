@@ -11,7 +11,7 @@ from weakref import WeakValueDictionary
 class Trait(enum.Flag):
     NONE = 0
     CHANGED = enum.auto()
-    REPEATED = enum.auto()  # a list that may hold one object twice
+    REPEATED = enum.auto()  # a container may hold one of these twice
 
 
 class Region:
@@ -23,6 +23,7 @@ class Region:
         self._members: WeakValueDictionary[int, Any] = WeakValueDictionary()
         self._items: Region | None = None
         self._holders: list[Region] = []
+        self.is_new = True  # so the first object in it shares memory with none before it
 
     @property
     def root(self) -> Region:
@@ -39,6 +40,7 @@ class Region:
     def admit(self, birth: int, member: Any) -> None:
         """A member that nothing refers to any more drops out."""
         self.root._members[birth] = member
+        self.is_new = False
 
     def members(self) -> list[Any]:
         return [member for _, member in sorted(self.root._members.items())]
@@ -49,6 +51,7 @@ class Region:
         if root._items is None:
             root._items = Region()
             root._items._holders.append(root)
+            root._items.is_new = False
         return root._items
 
     def holders(self) -> Iterator[Region]:
@@ -62,7 +65,12 @@ class Region:
             waiting += fresh
             yield from fresh
 
+    def sharers(self) -> list[Any]:
+        """The objects that may overlap or hold one of this region's."""
+        return [x for region in (self, *self.holders()) for x in region.members()]
+
     def join(self, other: Region) -> Region:
+        self.is_new = other.is_new = False
         large, small = sorted((self.root, other.root), key=lambda x: -len(x._members))
         if large is not small:
             small._parent = large

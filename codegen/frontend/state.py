@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
+from ..ir.graph import Var
+from .sharing import Region
+
 _CLOCK = count(1)
 
 
@@ -34,6 +37,12 @@ class State:
     def __init__(self) -> None:
         self._journals: list[Changes] = []
         self._view: Changes = {}
+        self.trips: list[tuple[int, Var]] = []  # of each open loop, its start and its counter
+        self.changed: list[Region] = []  # of each object that has been changed in place
+        self.may_lag = False  # whether any container has had to note a change to an item
+        self.quiet = False  # whether NumPy's warnings are off
+        self.calls: list[tuple[object, int]] = []  # each open one, with the regions around it
+        self.runaways = 0  # how often recursion has been refused
 
     def get(self, slot: Slot) -> Any:
         return self._view.get(slot, slot.value)
@@ -54,6 +63,14 @@ class State:
             for slot, before in self._journals.pop().items():
                 if slot.value is not before:
                     changes[slot], slot.value = slot.value, before
+
+    @contextmanager
+    def trip(self, start: int, counter: Var) -> Iterator[None]:
+        self.trips.append((start, counter))
+        try:
+            yield
+        finally:
+            self.trips.pop()
 
     @contextmanager
     def viewing(self, changes: Changes) -> Iterator[None]:

@@ -8,8 +8,12 @@ from __future__ import annotations
 import ast
 import importlib
 import inspect
+import sys
+import threading
 import types
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -30,9 +34,13 @@ from .state import Slot
 from .values import MISSING, NONE, Cell, Closure, Known, Value
 
 _TRUE, _FALSE = Known(True), Known(False)
-_DEEPEST_CALLS = 64
+_DEEPEST_CALLS = 1000  # as in Python
+_DEEPEST_RECURSION = 64  # of one function, with a run-time branch or loop around each call
+_FRAMES_OF_A_CALL = 50  # room for what reading one takes
+_RECURSION_LIMIT = threading.Lock()
 # Up to this depth, what follows an early exit goes into the other arm, which needs no flag.
 _DEEPEST_ELSE = 4
+_KEPT = External(template="discard(_0)", noun="unused", effect=True, discrete=True)
 _INSTEAD: dict[type[ast.AST], str] = {
     **dict.fromkeys((ast.Try, ast.TryStar), "test with `if`, or catch the error around the call"),
     **dict.fromkeys((ast.With, ast.AsyncWith), "put the `with` around the call"),
@@ -114,7 +122,8 @@ class Frame(Assigner):
 
     def _visit(self, node: ast.stmt | ast.expr) -> None:
         if self.scope.text.is_users:
-            self.context.site = self.scope.text.statement(node)
+            site = self.scope.text.statement(node)
+            self.context.site = replace(site, quiet=self.context.state.quiet)
 
     def _located_test(self, statement: ast.If | ast.While) -> Atom:
         self._visit(statement)
@@ -142,7 +151,7 @@ class Frame(Assigner):
             case ast.AugAssign():
                 self.update(statement)
             case ast.Expr(value=value):
-                self._discard(self.value(value))
+                self._discard(value)
             case ast.Return(value=value):
                 context.state.set(self.result, self.value(value) if value else NONE)
                 self._raise_flags(self._returned, self._skipping, lowered=self._running)
@@ -167,8 +176,7 @@ class Frame(Assigner):
                 failure = partial(self._raise, ast.copy_location(error, statement))
                 branch(context, self.test(test), lambda: None, failure)
             case ast.With(items=items, body=body) if all(map(self._sets_warnings, items)):
-                context.findings.is_quiet = True
-                self.run(body)
+                self._with_warnings_set(items, body)
             case ast.Import() | ast.ImportFrom():
                 self._import(statement)
             case ast.Delete(targets=targets) if all(isinstance(x, ast.Name) for x in targets):
@@ -181,16 +189,41 @@ class Frame(Assigner):
                 instead = _INSTEAD.get(type(statement), "write it with assignments, `if` and `for`")
                 raise UserError(f"this `{keyword}` cannot be compiled; {instead}")
 
-    def _discard(self, value: Value) -> None:
+    def _discard(self, expression: ast.expr) -> None:
+        """An expression that stands alone is there for the error that it may raise."""
+        changes = len(self.context.state.changed)
+        value = self.lagging(expression)
+        checks = self.scope.text.is_users and len(self.context.state.changed) == changes
         content = self.context.state.get(value) if isinstance(value, Cell) else None
         node = self.context.builder.producers.get(getattr(content, "atom", Var()))
         if isinstance(node, Apply) and node.args and getattr(node.op, "is_foreign", False):
             raise UserError("this call may change its arguments; make it outside the function")
+        if isinstance(node, Apply) and checks and not node.op.has_effect:
+            self.context.emit(_KEPT, node.results[0])
 
     def _sets_warnings(self, item: ast.withitem) -> bool:
         call = item.context_expr
         return (
             isinstance(call, ast.Call) and getattr(self.value(call.func), "obj", 0) is np.errstate
+        )
+
+    def _with_warnings_set(self, items: Sequence[ast.withitem], body: Sequence[ast.stmt]) -> None:
+        context, outer = self.context, self.context.state.quiet
+        settings = [y.value for x in items for y in getattr(x.context_expr, "keywords", ())]
+        loud = (getattr(self.value(x), "obj", None) in ("warn", "raise") for x in settings)
+        quiet = not all(loud)
+        context.findings.is_quiet |= quiet
+        self._set_quiet(quiet)
+        try:
+            self.run(body)
+        finally:
+            self._set_quiet(outer)
+
+    def _set_quiet(self, quiet: bool) -> None:
+        context = self.context
+        context.state.quiet, context.site = (
+            quiet,
+            context.site and replace(context.site, quiet=quiet),
         )
 
     def _raise(self, error: ast.expr) -> None:
@@ -291,6 +324,11 @@ class Frame(Assigner):
         return Closure(call, (node, newest), newest.birth)
 
 
+def _make_room(frames: int) -> None:
+    with _RECURSION_LIMIT, suppress(RecursionError):
+        sys.setrecursionlimit(sys.getrecursionlimit() + frames)
+
+
 def run_function(
     context: Context,
     node: Definition,
@@ -302,7 +340,10 @@ def run_function(
 ) -> Value:
     """Read a call by reading the function's body in its place."""
     name = getattr(node, "name", "this lambda") if text.is_users else "this call"
-    if context.calls == _DEEPEST_CALLS:
+    state = context.state
+    depths = {regions for called, regions in state.calls if called is node}
+    if context.calls == _DEEPEST_CALLS or len(depths) == _DEEPEST_RECURSION:
+        state.runaways += 1
         raise UserError(f"{name} calls itself to a depth that is not known; write it as a loop")
     given = bind_arguments(context, name, signature_of(node), defaults, args, keywords)
     last = node.body if isinstance(node, ast.Lambda) else None
@@ -311,11 +352,15 @@ def run_function(
     frame = Frame(context, Scope(text, [*given, *bound_names(body)], outer))
     site = context.site
     context.calls += 1
+    state.calls.append((node, context.regions))
+    _make_room(_FRAMES_OF_A_CALL)
     try:
         for parameter, value in given.items():
             frame.bind(parameter, value)
         frame.run(body)
     finally:
+        _make_room(-_FRAMES_OF_A_CALL)
+        state.calls.pop()
         context.calls -= 1
         context.site = site
     result: Value = context.state.get(frame.result)

@@ -5,13 +5,13 @@ from collections.abc import Collection, Sequence
 from functools import partial
 
 from ..errors import UserError, suggestion
-from ..ir.builder import name_after
 from ..ir.external import External
 from ..ir.graph import Apply, Atom, Block, Const, Var
 from ..ir.primitives import with_results
 from .changes import change
 from .context import Context
 from .externals import discrete
+from .identities import caught_up, linked_item, note_repeats, stored
 from .index_tricks import index_parts, index_trick, is_slice
 from .operators import item_region
 from .rule_calls import as_array
@@ -23,9 +23,11 @@ from .values import (
     SEQUENCES,
     Cell,
     Choice,
+    Content,
     Held,
     Keyed,
     Known,
+    Linked,
     Listed,
     Sort,
     Tupled,
@@ -62,6 +64,16 @@ def item_sort(context: Context, container: Value) -> Sort:
     if sort in (Sort.SHAPE, Sort.RANGE):
         return Sort.INTEGER
     return Sort.NUMERIC if sort in NUMBERS else Sort.SCALAR if sort is Sort.SCALAR else Sort.UNKNOWN
+
+
+def _content(context: Context, value: Value) -> Content | None:
+    """What an object holds, even if its items lag."""
+    is_linked = isinstance(value, Cell) and isinstance(context.state.get(value), Linked)
+    return (
+        context.state.get(value)
+        if isinstance(value, Cell) and is_linked
+        else context.content(value)
+    )
 
 
 def _known_item(context: Context, container: Value, key: Known) -> Value | None:
@@ -102,7 +114,20 @@ def _function_at(context: Context, container: Value, index: Value) -> Value | No
     return Choice(selector, tuple(options))
 
 
+def is_linked_place(context: Context, container: Value, index: Value) -> bool:
+    """Whether the index names one item of a container that knows which objects it holds."""
+    if not (isinstance(container, Cell) and isinstance(context.state.get(container), Linked)):
+        return False
+    return context.sort(container) is Sort.DICT or not is_slice(context, index)
+
+
 def get_item(context: Context, container: Value, index: Value) -> Value:
+    if isinstance(container, Cell) and is_linked_place(context, container, index):
+        place = context.hold(index)
+        (item,) = context.emit("getitem", context.state.get(container).atom, place)
+        return linked_item(context, container, place, item, container.region.items)
+    if not (context.plain(index) and isinstance(_content(context, container), Listed | Keyed)):
+        caught_up(context, container)
     key = context.plain(index)
     if found := (key and _known_item(context, container, key)) or _function_at(
         context, container, index
@@ -142,7 +167,8 @@ def get_item(context: Context, container: Value, index: Value) -> Value:
 def set_item(
     context: Context, container: Value, index: Value, value: Value, spared: Collection[Cell] = ()
 ) -> None:
-    content, key = context.content(container), context.plain(index)
+    """Containers that are `spared` get the changed one back, as an item that they had."""
+    content, key = _content(context, container), context.plain(index)
     if not isinstance(container, Cell) or context.sort(container) in IMMUTABLE | {Sort.TUPLE}:
         raise UserError(
             "only an array, a list or a dict takes assignment to an item; build a new one"
@@ -154,26 +180,29 @@ def set_item(
         _known_item(context, container, key)
         items[key.obj] = value
         return change(context, container, Listed(tuple(items)))
-    sort, before = context.sort(container), context.hold(container)
+    sort, place = context.sort(container), context.hold(index)
     if sort is Sort.LIST and is_slice(context, index):
         raise UserError("assignment to a slice of a list is not followed; build a new list")
     if sort in (Sort.LIST, Sort.DICT):
-        stored = context.hold(value, container.region.items)
-    else:
-        # An array copies what it is given. What may be a list holds on to it.
-        keeps = (
-            sort is Sort.UNKNOWN and len(index_parts(index)) == 1 and not is_slice(context, index)
-        )
-        stored = context.hold(value, container.region.items) if keeps else as_array(context, value)
-        if not isinstance(stored, Const):
-            (stored,) = context.emit(_STORED, stored, before)
-    (after,) = context.emit("setitem", before, context.hold(index), stored)
-    name_after(after, before)
+        changed = stored(context, container, value, place, is_back=value in spared)
+        return change(context, container, changed, spared)
+    # An array copies what it is given. What may be a list holds on to it.
+    keeps = sort is Sort.UNKNOWN and len(index_parts(index)) == 1 and not is_slice(context, index)
+    before = context.hold(container)
+    if keeps and value not in spared:
+        note_repeats(context, container.region.items, value)
+    atom = context.hold(value, container.region.items) if keeps else as_array(context, value)
+    if not isinstance(atom, Const):
+        (atom,) = context.emit(_STORED, atom, before)
+    (after,) = context.emit("setitem", before, place, atom)
     return change(context, container, Held(after, Sort.ARRAY if sort in NUMBERS else sort), spared)
 
 
 def as_item_of(context: Context, container: Value, index: Atom, item: Atom) -> Value:
     """An item that is at hand, as one through which a gradient reaches its container."""
+    if isinstance(container, Cell) and isinstance(links := context.state.get(container), Linked):
+        (atom,) = context.emit("item_of", links.atom, index, item)
+        return linked_item(context, container, index, atom, container.region.items)
     holder = Region()
     (atom,) = context.emit("item_of", context.hold(container, holder), index, item)
     region = item_region(context, container) if isinstance(container, Cell) else holder.items

@@ -6,7 +6,6 @@ import enum
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
-from weakref import WeakKeyDictionary
 
 from ..errors import UserError
 from ..ir.graph import Atom, Const
@@ -64,6 +63,38 @@ class Held:
     sort: Sort
 
 
+@dataclass(frozen=True)
+class Outline:
+    """How a value is nested. An array or a number has no kind."""
+
+    kind: type | None = None
+    keys: tuple[Any, ...] = ()
+    parts: tuple[Outline, ...] = ()
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What the items of a container have in common. None means that any would do, as yet."""
+
+    outline: Outline | None = None
+    family: int | None = None
+    opaque: bool = False  # what is taken for an array may be a container
+    is_computed: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class Linked(Held):
+    """The content of a list or dict that knows which objects it holds.
+
+    `identities` has theirs, place by place. `latest` maps an identity to the value that its array
+    was last given. While the items lag behind that, and only then, the container is stale.
+    """
+
+    identities: Atom
+    latest: Atom | None
+    layout: Layout
+
+
 @dataclass(frozen=True, eq=False)
 class Listed:
     """The content of a list whose length is known."""
@@ -86,19 +117,31 @@ class Cell(Slot):
     """One object, whichever names refer to it.
 
     `stale` holds whether it was changed through another object, which `cause` then explains.
-    `base` is the array that it is certainly a view of.
+    `base` is the array that it is certainly a view of. Two arrays of one `family` are the same
+    object or do not overlap; family 0 has all that were made in memory of their own. A cell that
+    stands for one of several objects has the `identity` of that one.
     """
 
     def __init__(self, content: Content, region: Region, stale: Held = FALSE) -> None:
         super().__init__(content)
         self.region = region
-        self.stale = Slot(stale)
+        self.stale = Slot(stale, ".is_stale")
         self.cause = ""
         self.base: Cell | None = None
-        # Others that are this very object if a run-time flag is true: `+=` made one from the other.
-        self.twins: WeakKeyDictionary[Cell, Atom] = WeakKeyDictionary()
+        self.serial = self.birth  # which stays as it is when the cell is made global
+        self._family = 0 if region.is_new else self.serial
+        self.identity: Atom | None = None
+        self.is_computed: bool | None = None  # for one of several objects; see `is_computed`
         self.is_global = False  # it lives on between calls
         region.admit(self.birth, self)
+
+    @property
+    def family(self) -> int:
+        return self.serial if self.is_global else self._family
+
+    @family.setter
+    def family(self, family: int) -> None:
+        self._family = family
 
 
 @dataclass(frozen=True, eq=False)

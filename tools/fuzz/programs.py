@@ -77,6 +77,7 @@ class Author(Expressions):
         self.aliases = theme in (Theme.ALIASES, Theme.VIEWS)
         # A statement may raise, which the compiled function need only do if its result is used.
         self.may_raise = theme in (Theme.DTYPES, Theme.KINDS)
+        self.depth = 1 if self.aliases else 2  # of expressions
         self.count = 0
         self.loops = 0
 
@@ -94,7 +95,7 @@ class Author(Expressions):
     def stored(self) -> str:
         """A vector that may be changed in place."""
         if not (self.aliases and self.names["owned"] and self.chance(0.8)):
-            return f"1.0 * {self.vector(self.random.randint(1, 2))}"
+            return f"1.0 * {self.vector(self.random.randint(1, self.depth))}"
         a, b = self.name("owned"), self.name("owned")
         views = [f"{a}[::-1]", f"{a}.reshape(3)", f"np.asarray({a})"]
         return self.pick(
@@ -110,7 +111,9 @@ class Author(Expressions):
         if kind == "vector":
             value = self.stored()
         else:
-            value = self.scalar() if kind == "scalar" else f"1.0 * {self.matrix(2)}"
+            value = (
+                self.scalar(self.depth) if kind == "scalar" else f"1.0 * {self.matrix(self.depth)}"
+            )
         own = self.local(kind)
         name = self.pick(*own) if own and self.chance(0.5) else self.fresh(kind)
         if kind == "vector" and name not in self.names["owned"]:
@@ -123,8 +126,9 @@ class Author(Expressions):
             return self.assignment()
         kind = self.pick(*kinds)
         a, s, v, i = self.pick(*self.local(kind)), self.scalar(1), self.vector(1), self.index()
+        b = self.pick(*self.local(kind))
         options: dict[str, list[Option]] = {
-            "scalar": [f"{a} += {s}", f"{a} *= np.cos({s})"],
+            "scalar": [f"{a} += {s}", f"{a} *= np.cos({s})", f"{a} = {b}"],
             "owned": [
                 f"{a} += {v}",
                 f"{a} -= {v}",
@@ -135,6 +139,7 @@ class Author(Expressions):
                 f"{a}[{self.pick('c > 0', 'keep')}] {self.pick('=', '*=')} {s}",
                 f"{a}[[0, 2, 0]] {self.pick('=', '+=')} {v}",
                 f"{a}[0], {a}[1] = {a}[1], {a}[0]",
+                f"{a}, {b} = {b}, {a}",
                 f"bump({a}, {s})",
                 f"np.add.at({a}, [0, 2, 0], {v})",
                 f"np.multiply({a}, np.cos({v}), out={a})",
@@ -168,6 +173,8 @@ class Author(Expressions):
             name = self.fresh(kind)
             return [f"{name} = {makers[kind]}", *self.kept(name, kind)]
         name = self.name(kind)
+        if self.aliases and kind != "dict" and self.chance(0.3):
+            return self.rearrangement(name, kind, a, s)
         options: dict[str, list[Option]] = {
             "list": [
                 *[f"{name}.append({a})"] * 3,
@@ -191,6 +198,24 @@ class Author(Expressions):
         if line.startswith("vector"):  # its name marks it as one that is not assigned again
             self.names["vector"][-1] += "_"
         return [line, *self.kept(name, kind)]
+
+    def rearrangement(self, name: str, kind: str, a: str, s: str) -> Lines:
+        """Statements that move a list's items about, or change them where they are."""
+        item, last = ("item", "[-1]") if kind == "list" else ("item[0]", "[-1][0]")
+        return self.pick(
+            f"for item in {name}:\n    {item}[{self.index()}] *= np.cos({s})",
+            f"{name}{last}[1:] += {s}",
+            f"bump({name}{last}, {s})",
+            f"{name}[0], {name}[-1] = {name}[-1], {name}[0]",
+            f"{name}.append({name}[0])",
+            f"{name}.reverse()",
+            f"{name} = {name}[-2:]",
+            f"{name} = {name}[:1] + {name}",
+            f"{name} = [item for item in {name}]",
+            f"{name} = {name}.copy()",
+            f"if len({name}) > 1:\n    {name}.pop(0)",
+            f"seen += np.sum({name}{last} * {a})",
+        ).split("\n")
 
     def kept(self, name: str, kind: str) -> Lines:
         """A use of all that a statement on a container computed."""
@@ -252,7 +277,9 @@ class Author(Expressions):
     def function(self) -> str:
         """It returns a number that most of its variables go into, and one of them as it is."""
         lines = ["seen = 0.0", *self.assignment("vector"), *self.assignment()]
-        lines += self.container() if self.aliases else []
+        if self.aliases:
+            lines += [*self.assignment("vector"), *self.container(), *self.container()]
+            lines += self.loop(2)
         lines += self.block(self.random.randint(2, 4 if self.theme is Theme.KINDS else 7), 2)
         arrays = [
             self.whole(name, kind)
