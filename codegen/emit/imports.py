@@ -18,6 +18,10 @@ _SUPPORT_NAMES = {
     ),
     "functions": "Call",
     "halves": "Float16",
+    "library_calls": (
+        "chosen_of common_dtype diagonal_index flat_index in_turn require_finite require_fit "
+        "require_fixed take_index"
+    ),
     "lists": "ListOp",
     "params": (
         "as_fixed_array as_float_dtype as_indices as_integer as_mask as_members as_number "

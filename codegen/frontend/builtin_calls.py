@@ -14,13 +14,14 @@ from ..errors import UserError
 from . import rewrites
 from .context import Context
 from .iteration import known_items
-from .library import Keywords
 from .methods import get_attribute
 from .operators import joined
 from .sharing import Region
+from .signatures import Keywords
 from .subscripts import get_item
 from .values import (
     NONE,
+    SEQUENCES,
     TUPLES,
     Cell,
     Choice,
@@ -121,9 +122,31 @@ def _getattr(context: Context, args: Sequence[Value], _: Keywords) -> Value:
     return get_attribute(context, owner, name.obj)
 
 
+def _has_key(keywords: Keywords) -> bool:
+    return getattr(keywords.get("key", NONE), "obj", 0) is not None
+
+
+def _extreme(choose: Any) -> Handler:
+    """`max` or `min` of what is no number, or by a key, which picks one of the items."""
+
+    def handler(context: Context, args: Sequence[Value], keywords: Keywords) -> Value | None:
+        items = args if len(args) > 1 else context.items(args[0]) or ()
+        if not (_has_key(keywords) or any(context.sort(x) in SEQUENCES for x in items)):
+            return None
+        given = Tupled(tuple(args)) if len(args) > 1 else args[0]
+        if any(isinstance(x, Spread) for x in args):
+            parts = [x.items if isinstance(x, Spread) else Tupled((x,)) for x in args]
+            given = joined(context, parts, Sort.LIST)
+        return context.call(rewrites.pick, Known(choose), given, **keywords)
+
+    return handler
+
+
 def _sorted(context: Context, args: Sequence[Value], keywords: Keywords) -> Value | None:
     """A dict's items in the order of its keys, which is the usual way to fix one."""
     value = args[0]
+    if _has_key(keywords):
+        return context.call(rewrites.builtin_sorted, *args, **keywords)
     if isinstance(value, Stream) and value.kind == "items":
         return context.call(rewrites.sorted_items, value.parts[0], **keywords)
     keys = known_items(context, value) if context.sort(value) is Sort.DICT else None
@@ -160,6 +183,8 @@ _HANDLERS: dict[Any, Handler] = {
     isinstance: _isinstance,
     getattr: _getattr,
     sorted: _sorted,
+    max: _extreme(max),
+    min: _extreme(min),
     sum: _inlined(rewrites.builtin_sum),
     map: _inlined(rewrites.builtin_map),
     filter: _inlined(rewrites.builtin_filter),

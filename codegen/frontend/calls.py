@@ -7,23 +7,23 @@ from typing import Any
 
 from ..errors import UserError
 from ..ir.builder import Builder
-from ..ir.primitives import PRIMITIVES
 from ..registry.python_rules import PythonRule
-from ..registry.registry import built_in_rules
 from .binding import signature_of
 from .builtin_calls import call_builtin
 from .context import Context
-from .library import Keywords, call_library
+from .library import call_library
 from .merging import branch
 from .methods import call_method
-from .rewrites import Operation
-from .rule_calls import apply_module, apply_rule
+from .operations import operation, verbatim
+from .rewrites import Operation, Verbatim
+from .rule_calls import apply_module
+from .signatures import Keywords
 from .sources import definition_of
 from .spelling import is_installed, origin_of
 from .statements import run_function
 from .stopping import stop_gradient
 from .user_rules import is_generated, module_rule, python_rule
-from .values import Choice, Closure, Known, Sort, Tupled, Value
+from .values import Choice, Closure, Known, Tupled, Value
 
 _LIBRARIES = ("numpy", "scipy")
 
@@ -65,18 +65,6 @@ def _one_of(
     )
 
 
-def _operation(context: Context, name: str, args: Sequence[Value], keywords: Keywords) -> Value:
-    # A rule takes its input for an array already, so it cannot be what makes one of a list.
-    if name in built_in_rules() and name not in ("array", "asarray"):
-        rule = built_in_rules()[name]
-        # The primitive also joins a list whose length is known only at run time.
-        if not (rule.takes_list and context.items(args[0]) is None):
-            return apply_rule(context, rule, args, keywords)
-    if name not in PRIMITIVES:
-        raise UserError(f"there is no rule for {name}")
-    return context.value(context.emit(name, *map(context.hold, args))[0], Sort.ARRAY)
-
-
 def call(context: Context, callee: Value, args: list[Value], keywords: dict[str, Value]) -> Value:
     context.content(callee)
     if isinstance(callee, Closure):
@@ -94,9 +82,11 @@ def call(context: Context, callee: Value, args: list[Value], keywords: dict[str,
         return context.lift(obj, name, is_global=True)
 
     if isinstance(function, Operation):
-        return _operation(context, function.name, args, keywords)
+        return operation(context, function, args, keywords)
+    if isinstance(function, Verbatim):
+        return verbatim(context, function, args)
     if function is stop_gradient:
-        return _operation(context, "stop_gradient", args, keywords)
+        return operation(context, Operation("stop_gradient"), args, keywords)
     if isinstance(function, PythonRule):
         return apply_module(context, python_rule(context.findings, function), args, keywords)
     if isinstance(function, functools.partial):

@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 
+from ..errors import UserError
 from ..ir.external import External
+from ..ir.graph import Apply, Atom, If, Loop, Node, Var, operands, regions, variables
+from ..ir.primitives import Kind
 from . import rewrites
 from .context import Context
 from .externals import Piece
 from .spelling import origin_of
-from .values import Held, Known, Sort, Tupled, Value
+from .values import Cell, Held, Known, Sort, Tupled, Value
 
 
 def is_slice(context: Context, value: Value) -> bool:
@@ -21,21 +24,58 @@ def index_parts(index: Value) -> Sequence[Value]:
     return index.items if isinstance(index, Tupled) else [index]
 
 
+def _may_be_float(node: Node | None) -> bool:
+    return not (isinstance(node, Apply) and getattr(node.op, "discrete", False))
+
+
+def _has_hidden_bounds(context: Context, value: Value) -> bool:
+    """Whether a value may be or hold a slice whose bounds might have a gradient."""
+    producers, seen = context.builder.producers, set[Atom]()
+    waiting = [context.hold(value)]
+    while waiting:
+        atom = waiting.pop()
+        node = producers.get(atom) if isinstance(atom, Var) and atom not in seen else None
+        seen.add(atom)
+        if bounds := context.builder.made_by(atom, "slice"):
+            for bound in variables(context.builder.items(bounds[0]) or ()):
+                if _may_be_float(producers.get(bound)):
+                    return True
+        elif isinstance(node, If | Loop):
+            waiting += [*operands(node), *(x for region in regions(node) for x in region.results)]
+        elif node and getattr(node.op, "kind", None) is Kind.CONTAINER:
+            is_indexed = node.op.name in ("getitem", "item_of", "setitem")
+            waiting += node.args[::2] if is_indexed else node.args
+    return False
+
+
+def _text(context: Context, piece: Piece, part: Value) -> str:
+    """A slice is written out, so that a gradient is seen to reach its bounds."""
+    made = context.builder.made_by(context.hold(part), "slice") if isinstance(part, Cell) else None
+    bounds = made and context.builder.items(made[0])
+    if not bounds:
+        return piece.text(part)
+    return ":".join(piece.text(context.value(x, Sort.NUMERIC)) for x in bounds)
+
+
 def index_trick(context: Context, helper: Known, index: Value) -> Value:
     """np.r_, np.c_, np.s_ and their like."""
-    piece, name = Piece(context), str(origin_of(helper.obj))
+    piece, name, parts = Piece(context), str(origin_of(helper.obj)), index_parts(index)
     if name == "numpy.s_":
         return index
-    parts = "".join(f"{piece.text(part)}, " for part in index_parts(index))
-    template = f"{piece.library(helper.obj)}[{parts if isinstance(index, Tupled) else parts[:-2]}]"
-    rewrite = {"numpy.r_": rewrites.row_join, "numpy.c_": rewrites.column_stack}.get(name)
-    arrays = not any(
-        is_slice(context, x) or isinstance(getattr(x, "obj", 0), str) for x in index_parts(index)
-    )
+    if any(_has_hidden_bounds(context, x) for x in parts if not is_slice(context, x)):
+        raise UserError(f"write the slices of {name} in its brackets, or use np.linspace")
+    texts = "".join(f"{_text(context, piece, part)}, " for part in parts)
+    template = f"{piece.library(helper.obj)}[{texts if isinstance(index, Tupled) else texts[:-2]}]"
+    rewrite = {"numpy.r_": rewrites.row_join, "numpy.c_": rewrites.column_join}.get(name)
+    arrays = not any(is_slice(context, x) or isinstance(getattr(x, "obj", 0), str) for x in parts)
 
     def meaning(inner: Context, values: list[Value]) -> Value:
-        return inner.call(rewrite, Tupled(tuple(values)))
+        return inner.call(rewrite, *values)
 
-    refusal = f"there is no gradient rule for this use of {name}; use np.concatenate"
+    refusal = (
+        f"there is no gradient rule for {name} with a slice or a string; use np.linspace for a "
+        "slice's bounds, and np.concatenate or np.meshgrid"
+    )
     op = External(template=template, refusal=refusal, fresh=True, gives_array=True)
-    return context.value(piece.emit(op, meaning if rewrite and arrays else None), Sort.ARRAY)
+    sort = Sort.UNKNOWN if name == "numpy.ogrid" else Sort.ARRAY
+    return context.value(piece.emit(op, meaning if rewrite and arrays else None), sort)

@@ -2,13 +2,13 @@
 
 import inspect
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import takewhile
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..errors import UserError
 from ..ir.external import External
@@ -19,11 +19,13 @@ from . import catalogue, rewrites
 from .changes import change
 from .context import Context
 from .externals import Piece
-from .rule_calls import apply_rule, as_operand
+from .operands import as_operand, is_computed, promoted
+from .rule_calls import apply_rule, computed_by
+from .signatures import Bound, Keywords, bind, require_valid
 from .spelling import HOMES, Origin
-from .values import NONE, Cell, Held, Known, Sort, Spread, Value
+from .values import NONE, SEQUENCES, Cell, Held, Known, Sort, Spread, Tupled, Value
 
-Keywords = Mapping[str, Value]
+Model = Rule | Callable[..., Any]
 
 _RULE_HOMES = HOMES[:6]
 _PREFIXES = {"numpy.linalg": "linalg_", "scipy.linalg": "scipy_", "scipy.signal": "signal_"}
@@ -33,6 +35,7 @@ _SORTS = {
     **dict.fromkeys(("slogdet", "cho_factor"), Sort.TUPLE),
     **dict.fromkeys(("split", "array_split", "hsplit", "vsplit", "sorted"), Sort.LIST),
     **dict.fromkeys(("array", "asarray", "reshape", "ravel", "diag", "atleast_2d"), Sort.ARRAY),
+    **dict.fromkeys(("float", "item"), Sort.SCALAR),
     "shape": Sort.SHAPE,
 }
 # Their rules are printed with operators.
@@ -40,8 +43,6 @@ _OPERATORS = (
     *(np.add, np.subtract, np.multiply, np.divide, np.power, np.matmul),
     *(np.negative, np.positive, np.square, np.reciprocal, np.conj),
 )
-# They say how to compute, and not what.
-_HINTS = ("check_finite", "optimize", "checks", "workers")
 
 
 def rule_for(origin: Origin) -> Rule | None:
@@ -49,6 +50,7 @@ def rule_for(origin: Origin) -> Rule | None:
     name, rules = ALIASES.get(origin.name, origin.name), built_in_rules()
     if str(origin) == "math.remainder":  # it rounds the quotient to nearest, and NumPy's down
         return None
+    name = "gammaln" if str(origin) == "math.lgamma" else name
     if origin.home == "scipy.stats":
         name = name.replace(".", "_") if "." in name else ""
     elif origin.home in _RULE_HOMES:
@@ -60,58 +62,106 @@ def rule_for(origin: Origin) -> Rule | None:
     elif origin.home not in ("math", "scipy.fft"):
         return None
     rule = rules.get(name)
-    return rule if rule and rule.declaration.spec.module else None
+    if not (rule and rule.declaration.spec.module):
+        return None
+    if origin.home == "math":  # it takes numbers, gives float64, and raises outside its domain
+        places = ", ".join(f"_{i}" for i in range(len(rule.inputs)))
+        return computed_by(rule, f"np.float64({origin}({places}))")
+    return rule
 
 
-def _by_reference(
-    function: Any, rule: Rule, args: Sequence[Value], keywords: Keywords
-) -> tuple[Sequence[Value], Keywords]:
-    """The arguments, by name from the first place where the rule's signature is not NumPy's."""
-    names, count = list[str](), len(rule.inputs)
-    with suppress(TypeError, ValueError):
-        parameters = inspect.signature(function).parameters.values()
-        fixed = list(takewhile(lambda x: x.kind is not x.VAR_POSITIONAL, parameters))
-        names = [x.name for x in fixed if x.kind is not x.VAR_KEYWORD]
-        count = max(count, sum(x.kind is x.POSITIONAL_ONLY for x in fixed))
-    same = len(args)
-    if not rule.variadic:
-        differing = (
-            i for i, x in enumerate(names) if i >= count and [x] != rule.arguments[i : i + 1]
-        )
-        same = min(same, next(differing, same))
-    named = {**dict(zip(names[same:], args[same:], strict=False)), **keywords}
-    idle = {name for name, x in named.items() if x is NONE or getattr(x, "obj", 0) is None}
-    return args[:same], {k: x for k, x in named.items() if k in rule.arguments or k not in idle}
+def _parameters(model: Model) -> dict[str, inspect.Parameter]:
+    return dict(
+        (model.signature if isinstance(model, Rule) else inspect.signature(model)).parameters
+    )
 
 
-def differentiable_call(
-    context: Context, origin: Origin, function: Any, args: Sequence[Value], keywords: Keywords
-) -> Value:
+def _model(context: Context, origin: Origin, bound: Bound) -> Model | None:
+    """What stands for a function: a rewrite, or its rule, or what adds options to that rule."""
+    name, rule = str(origin), rule_for(origin)
+    if name in rewrites.BY_NAME and origin not in context.findings.expanding:
+        return rewrites.BY_NAME[name]
+    if rule and name in rewrites.EXTENDED and bound.lacking(rule.arguments):
+        return rewrites.EXTENDED[name]
+    return rule
+
+
+def _takes_array(model: Model, parameter: inspect.Parameter) -> bool:
+    if not isinstance(model, Rule):
+        return parameter.annotation is ArrayLike
+    return parameter.name in (*model.inputs, *model.fixed_arrays) and not model.takes_list
+
+
+def _with_arrays(
+    model: Model, bound: Bound, convert: Callable[[list[Value]], list[Value]]
+) -> Bound:
+    """The call, after a conversion of the arguments that the model takes for arrays."""
+    parameters = _parameters(model)
+    places = [x for x in parameters.values() if x.kind <= x.VAR_POSITIONAL]
+    places += [x for x in places if x.kind is x.VAR_POSITIONAL] * len(bound.args)
+    given: dict[Any, Value] = {**dict(enumerate(bound.args)), **bound.options}
+    found: dict[Any, inspect.Parameter] = {**dict(enumerate(places)), **parameters}
+    keys = [key for key in given if key in found and _takes_array(model, found[key])]
+    given.update(zip(keys, convert([given[key] for key in keys]), strict=True))
+    args = [given.pop(i) for i in range(len(bound.args))]
+    return replace(bound, args=args, options=given)
+
+
+def with_operands(context: Context, origin: Origin, bound: Bound) -> Bound:
+    """The call with an array for each list that only run time could tell from one."""
+    model = _model(context, origin, bound)
+    if model is None or origin.home in ("math", "builtins"):
+        return bound
+
+    def convert(values: list[Value]) -> list[Value]:
+        alone = sum(isinstance(x, Cell) for x in values) == 1
+        return [as_operand(context, x, alone) if is_computed(context, x) else x for x in values]
+
+    return _with_arrays(model, bound, convert)
+
+
+def apply_model(context: Context, model: Model, bound: Bound) -> Value:
+    """Every library call that has a gradient comes here, so no argument is ever dropped."""
+    parameters = _parameters(model)
+    takes_any = any(x.kind is x.VAR_KEYWORD for x in parameters.values())
+    bound = replace(bound, options=bound.options_for(bound.options if takes_any else parameters))
+    if isinstance(model, Rule):
+        return apply_rule(context, model, bound.args, bound.options)
+    bound = _with_arrays(model, bound, lambda x: promoted(context, x) if len(x) > 1 else x)
+    return context.call(model, *bound.args, **bound.options)
+
+
+def _is_array(context: Context, value: Value) -> bool:
+    return isinstance(value, Cell) and context.sort(value) not in (Sort.TUPLE, Sort.SCALAR)
+
+
+def differentiable_call(context: Context, origin: Origin, function: Any, bound: Bound) -> Value:
     """The call in terms of rules, or an error that says why there is none."""
-    keywords = {
-        name: value
-        for name, value in keywords.items()
-        if name not in _HINTS and not name.startswith("overwrite_")
-    }
-    rule, expanding = rule_for(origin), context.findings.expanding
-    rewrite = rewrites.BY_NAME.get(str(origin))
-    if rule and str(origin) in rewrites.MOVING:
-        with suppress(UserError):  # numbering the entries is slower, but takes every argument
-            return apply_rule(context, rule, *_by_reference(function, rule, args, keywords))
-    if (rewrite or str(origin) in rewrites.MOVING) and origin not in expanding:
-        expanding.append(origin)
-        try:
-            given = args if rewrite else (Known(function), *args)
-            return context.call(rewrite or rewrites.moved, *given, **keywords)
-        finally:
-            expanding.pop()
-    if rule is None:
+    require_valid(bound)
+    if origin.home in ("math", "builtins") and origin.name not in rewrites.ON_SEQUENCES:
+        if any(context.sort(arg) in SEQUENCES for arg in bound.args):
+            raise UserError("it takes no list or tuple")
+    elif origin.home == "scipy.stats" and bound.args:  # it gives float64, whatever it is given
+        bound = replace(bound, args=[context.call(rewrites.double, bound.args[0]), *bound.args[1:]])
+    if "check_finite" in bound.parameters:
+        wanted = bound.options.get("check_finite", Known(bound.parameters["check_finite"].default))
+        # A tuple among the arguments holds a factor and its flag, or the counts of bands.
+        arrays = (y for x in bound.args for y in (x.items if isinstance(x, Tupled) else [x]))
+        context.call(rewrites.check_finite, wanted, *(x for x in arrays if _is_array(context, x)))
+    model, expanding = _model(context, origin, bound), context.findings.expanding
+    if str(origin) in rewrites.MOVING and origin not in expanding:
+        if model:
+            with suppress(UserError):  # numbering the entries is slower, but takes every argument
+                return apply_model(context, model, bound)
+        model, bound = rewrites.moved, replace(bound, args=[Known(function), *bound.args])
+    if model is None:
         raise UserError("write it with operations that have one, or declare it with @vjpgen.rule")
-    args, keywords = _by_reference(function, rule, args, keywords)
-    lacking, extension = keywords.keys() - rule.arguments, rewrites.EXTENDED.get(str(origin))
-    if extension and lacking and lacking <= inspect.signature(extension).parameters.keys():
-        return context.call(extension, *args, **keywords)
-    return apply_rule(context, rule, args, keywords)
+    is_rewritten = model in (rewrites.moved, rewrites.BY_NAME.get(str(origin)))
+    expanding += [origin] * is_rewritten
+    try:
+        return apply_model(context, model, bound)
+    finally:
+        del expanding[len(expanding) - is_rewritten :]
 
 
 def _is_floating(context: Context, name: str, args: Sequence[Value], keywords: Keywords) -> bool:
@@ -129,6 +179,7 @@ def emit_call(
     name: str,
     meaning: Callable[[Context, list[Value]], Value] | None,
     views: bool,
+    sort: Sort | None = None,
 ) -> Value:
     """A call's node, and its result with what the name says of it."""
     creates, is_discrete = name in catalogue.CREATING, op.discrete or name in catalogue.DISCRETE
@@ -142,7 +193,7 @@ def emit_call(
     context.findings.is_complex |= name in catalogue.COMPLEX_AWARE
     atom = piece.emit(op, None if is_discrete else meaning)
     numeric = Sort.NUMERIC if op.fresh and name != "copy" else Sort.UNKNOWN
-    sort = _SORTS.get(name, Sort.ARRAY if creates and name != "copy" else numeric)
+    sort = sort or _SORTS.get(name, Sort.ARRAY if creates and name != "copy" else numeric)
     return context.value(atom, sort, piece.shared_region() if views else None)
 
 
@@ -158,32 +209,49 @@ def with_arguments(
     return meaning
 
 
-def store_into(context: Context, target: Value, result: Value) -> Value:
-    """What `out=` does."""
-    if not isinstance(target, Cell):
+def _call_into(context: Context, origin: Origin, function: Any, bound: Bound) -> Value:
+    """What `out=` does. Only a ufunc's `where` is about the output; a reduction's is not."""
+    target, is_ufunc = bound.options["out"], isinstance(function, np.ufunc)
+    if isinstance(target, Tupled) and len(target.items) == 1:
+        target = target.items[0]
+    if not isinstance(target, Cell) or (is_ufunc and function.nout > 1):
         raise UserError("`out` must be one array; assign the result instead")
-    context.call(rewrites.assign_all, target, result)
+    elementwise = (is_ufunc and not function.signature) or function is np.clip
+    rest = bound.without("out", *["where"] * elementwise)
+    result = call_library(context, origin, function, rest.args, rest.options)
+    where = bound.options.get("where", Known(True)) if elementwise else Known(True)
+    checks = Known(elementwise and bound.is_idle("casting"))
+    context.call(rewrites.store, target, result, where, checks)
     return target
+
+
+def _harmless(origin: Origin, bound: Bound) -> Bound:
+    """The compiled code must leave its arguments alone, whatever the original was allowed."""
+    name, options = origin.name.rpartition(".")[2], bound.options
+    if isinstance(options.get("output"), Cell):
+        raise UserError(f"{origin.text} writes into `output`; assign its result instead")
+    in_place = name == "nan_to_num" and not bound.is_idle("copy")
+    in_place |= "out2" in options or (name == "byteswap" and bool(options))
+    if in_place or name in catalogue.CHANGING - catalogue.CHANGING_ONLY_AS_METHODS:
+        raise UserError(f"{origin.text} changes its argument in place; assign to an index instead")
+    permits = [x for x in (*bound.parameters, *options) if x.startswith("overwrite")]
+    if permits and any(isinstance(x, Spread) and x.by_name for x in bound.args):
+        raise UserError(f"`**` might let {origin.text} overwrite an argument; write the names out")
+    return bound.without(*permits)
 
 
 def call_library(
     context: Context, origin: Origin, function: Any, args: Sequence[Value], keywords: Keywords
 ) -> Value:
     name, full = origin.name.rpartition(".")[2], str(origin)
+    written, is_ufunc = bind(function, args, keywords), isinstance(function, np.ufunc)
     if full in rewrites.INLINED:
-        return context.call(rewrites.INLINED[full], *args, **keywords)
-    is_ufunc = isinstance(function, np.ufunc)
-    if is_ufunc and len(args) == function.nin + 1:
-        args, keywords = args[:-1], {**keywords, "out": args[-1]}
-    if getattr(keywords.get("out", NONE), "obj", 0) is not None:
-        others = {key: value for key, value in keywords.items() if key not in ("out", "where")}
-        result = call_library(context, origin, function, args, others)
-        if "where" in keywords:
-            result = context.call(np.where, keywords["where"], result, keywords["out"])
-        return store_into(context, keywords["out"], result)
-    _refuse_changes(context, origin, function, args, keywords)
-    # The compiled code must leave its arguments alone, whatever the original was allowed.
-    keywords = {key: value for key, value in keywords.items() if not key.startswith("overwrite_")}
+        return apply_model(context, rewrites.INLINED[full], written)
+    if getattr(written.options.get("out", NONE), "obj", 0) is not None:
+        return _call_into(context, origin, function, written)
+    bound = with_operands(context, origin, _harmless(origin, written))
+    if bound != written:  # else the call keeps its spelling
+        args, keywords = bound.args, bound.options
     if is_ufunc and function in _OPERATORS:
         args = [as_operand(context, arg) for arg in args]
     piece = Piece(context)
@@ -208,33 +276,22 @@ def call_library(
     )
 
     def call(inner: Context, values: Sequence[Value], named: Keywords) -> Value:
-        return differentiable_call(inner, origin, function, values, named)
+        return differentiable_call(inner, origin, function, bind(function, values, named))
 
     hands_on = origin.home == "builtins" and name in ("max", "min", "sorted")
-    views = name in catalogue.VIEWING or "copy" in keywords or hands_on or is_foreign
+    views = name in catalogue.VIEWING or "copy" in bound.options or hands_on or is_foreign
     # What a name says holds for these libraries alone; and only `round(x)` gives an integer.
     keeps_floats = name == "round" and (origin.home != "builtins" or len(args) > 1)
-    label = f"{name}_result" if is_foreign else "around" if keeps_floats else name
-    return emit_call(context, piece, op, label, with_arguments(args, keywords, call), views)
-
-
-def _refuse_changes(
-    context: Context, origin: Origin, function: Any, args: Sequence[Value], keywords: Keywords
-) -> None:
-    name = origin.name.rpartition(".")[2]
-    copies = context.plain(keywords.get("copy", NONE))
-    in_place = name == "nan_to_num" and (copies is None or copies.obj is False)
-    names: list[str] = []
-    with suppress(TypeError, ValueError):
-        parameters = inspect.signature(function).parameters.values()
-        names = [x.name for x in parameters if x.kind < x.VAR_POSITIONAL]
-    given = dict(zip(names, args, strict=False))
-    if isinstance(keywords.get("output", given.get("output")), Cell):
-        raise UserError(f"{origin.text} writes into `output`; assign its result instead")
-    if not any(isinstance(arg, Spread) for arg in args) and isinstance(given.get("out"), Cell):
-        raise UserError(f"pass `out` to {origin.text} by name, or assign the result")
-    if in_place or name in catalogue.CHANGING - catalogue.CHANGING_ONLY_AS_METHODS:
-        raise UserError(f"{origin.text} changes its argument in place; assign to an index instead")
+    label = (
+        f"{name}_result"
+        if is_foreign or full == "math.prod"
+        else "around"
+        if keeps_floats
+        else name
+    )
+    is_number = origin.home == "math" and rule_for(origin) and name not in rewrites.ON_SEQUENCES
+    meaning = with_arguments(args, keywords, call)
+    return emit_call(context, piece, op, label, meaning, views, Sort.SCALAR if is_number else None)
 
 
 def replace_content(context: Context, target: Value, result: Value) -> None:

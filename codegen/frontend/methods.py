@@ -12,8 +12,9 @@ from . import catalogue, rewrites
 from .changes import change
 from .context import Context
 from .externals import Piece, discrete
-from .library import Keywords, differentiable_call, emit_call, replace_content, with_arguments
+from .library import apply_model, differentiable_call, emit_call, replace_content, with_arguments
 from .operators import extend, joined
+from .signatures import Bound, Keywords, bind
 from .spelling import Origin
 from .subscripts import get_item
 from .values import (
@@ -39,14 +40,6 @@ _FACTS = {
     **dict.fromkeys(("ndim", "size", "nnz", "itemsize", "nbytes"), Sort.INTEGER),
 }
 _VIEWS = {"T": np.transpose, "mT": np.matrix_transpose, "real": np.real, "imag": np.imag}
-# Where `out` stands among a method's arguments.
-_OUT_PLACES = {
-    **dict.fromkeys(("all", "any", "argmax", "argmin", "choose", "dot", "max", "min", "round"), 1),
-    **dict.fromkeys(
-        ("clip", "compress", "cumprod", "cumsum", "mean", "prod", "std", "sum", "take", "var"), 2
-    ),
-    "trace": 4,
-}
 _RESULT_FIELDS = {"sign": 0, "logabsdet": 1}
 _SPARSE_METHODS = {"toarray", "todense", "tocsr", "tocsc", "tocoo", "multiply", "power", "getrow"}
 
@@ -163,11 +156,12 @@ def _as_function(context: Context, name: str, args: Sequence[Value], keywords: K
         parts = [x.items if isinstance(x, Spread) else Tupled((x,)) for x in rest]
         rest = [joined(context, parts, Sort.TUPLE)]
     if name in rewrites.METHODS:
-        return context.call(rewrites.METHODS[name], owner, *rest, **keywords)
+        return apply_model(context, rewrites.METHODS[name], Bound([owner, *rest], keywords, {}))
     if not callable(getattr(np, name, None)) or not hasattr(np.ndarray, name):
         raise UserError("write it with NumPy functions")
-    origin = Origin("numpy", name)
-    return differentiable_call(context, origin, getattr(np, name), [owner, *rest], keywords)
+    function = getattr(np, name)
+    bound = bind(function, [owner, *rest], keywords)
+    return differentiable_call(context, Origin("numpy", name), function, bound)
 
 
 def call_method(
@@ -182,29 +176,28 @@ def call_method(
         return context.lift(getattr(owner.obj, name)(*given))
     if isinstance(owner, Cell) and (found := _on_containers(context, owner, name, args, keywords)):
         return found
-    writes = "out" in keywords or any(
-        isinstance(x, Cell) for x in args[_OUT_PLACES.get(name, len(args)) :][:1]
-    )
-    if name in catalogue.CHANGING or name == "pop" or writes:
+    function = getattr(np, name, None) if hasattr(np.ndarray, name) else None
+    writes = getattr(bind(function, [owner, *args], keywords).options.get("out", NONE), "obj", 0)
+    if name in catalogue.CHANGING or name == "pop" or writes is not None:
         raise UserError(f"`.{name}()` changes a value in place here; assign a new value instead")
     if name not in _METHODS:
         hint = suggestion(name, _METHODS) or "; pass in its result, or call a function instead"
         raise UserError(f"`.{name}()` is no method of an array, a container or a generator{hint}")
-    piece = Piece(context)
+    piece, may_share = Piece(context), "copy" in keywords or (name == "astype" and len(args) > 4)
     draws = name in _DRAWS - _SPARSE_METHODS or (name == "power" and len(args) > 1)
     op = External(
         template=f"{piece.text(owner)}.{name}({piece.arguments(args, keywords)})",
         refusal=f"`.{name}()` has no gradient rule here",
-        discrete=name == "astype" and _rounds(context, [*args, *keywords.values()]),
+        discrete=name == "astype" and _rounds(context, args[0] if args else keywords.get("dtype")),
         effect=draws,
-        fresh=name == "astype" and "copy" not in keywords,
+        fresh=name == "astype" and not may_share,
         keeps_sparse=name not in ("toarray", "dot"),
     )
     meaning = with_arguments(
         [owner, *args], keywords, lambda inner, *given: _as_function(inner, name, *given)
     )
     may_be_container = name == "copy" and context.sort(owner) not in NUMBERS
-    views = name in catalogue.VIEWING or "copy" in keywords
+    views = name in catalogue.VIEWING or may_share
     result = emit_call(context, piece, op, name, meaning, views)
     if name == "copy" and isinstance(result, Cell) and isinstance(owner, Cell):
         if may_be_container:  # a list's copy holds the same items
@@ -213,8 +206,8 @@ def call_method(
     return result
 
 
-def _rounds(context: Context, args: Sequence[Value]) -> bool:
-    dtype = context.plain(args[0]) if args else None
+def _rounds(context: Context, given: Value | None) -> bool:
+    dtype = context.plain(given) if given else None
     try:
         return bool(dtype and np.dtype(dtype.obj).kind not in "fc")
     except TypeError as error:

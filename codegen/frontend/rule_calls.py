@@ -1,29 +1,41 @@
 """Applies a rule to values, with the conversions and checks that its module would make."""
 
+import copy
 import inspect
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from ..errors import UserError
 from ..ir.external import External
-from ..ir.graph import Apply, Atom, Block, Const, Var, reads
+from ..ir.flows import descendants
+from ..ir.graph import Apply, Atom, Const, Var
 from ..ir.primitives import Kind, Primitive
 from ..registry.rule import ANY_OTHER, Param, Rule
 from ..registry.spec import ParamKind
 from ..support import params as conversions
 from .catalogue import FOURIER
 from .context import Context
-from .externals import Piece
+from .operands import (
+    FIRST,
+    IDENTITY,
+    as_array,
+    as_operand,
+    common_dtype,
+    computed_alone,
+    if_active,
+    in_dtype,
+    reading_entries,
+    weakened,
+)
 from .sharing import Region
-from .values import NONE, SEQUENCES, Cell, Held, Known, Sort, Spread, Tupled, Value
+from .values import SEQUENCES, Cell, Held, Known, Sort, Spread, Tupled, Value
 
-_SAME = Var()
-_IDENTITY = Block((_SAME,), (), (_SAME,))
-_FIRST = Block((_SAME, Var()), (), (_SAME,))
-# A module would convert integers; an active value is floating already.
-_AS_FLOATS = External(template="as_floats(_0)", meaning=_IDENTITY, noun="floats")
+__all__ = ["apply_module", "apply_rule", "as_array", "computed_by"]
+
 # What leads up to it then needs no rule, and no zero meets an infinite slope.
 _STOPPED = External(
     template="np.array(_0)", discrete=True, fresh=True, gives_array=True, noun="constant"
@@ -37,23 +49,25 @@ def _only_primitive(rule: Rule) -> Primitive | None:
     return op if isinstance(op, Primitive) and op.name == rule.name else None
 
 
-def as_array(context: Context, value: Value) -> Atom:
-    """A value for an array's place, where NumPy would also take a list."""
-    atom = context.hold(value)
-    return context.emit("array", atom)[0] if context.sort(value) in SEQUENCES else atom
-
-
-def as_operand(context: Context, value: Value) -> Value:
-    """For what may be a list at run time, which an operator in a formula would join or repeat."""
-    if not isinstance(value, Cell) or context.sort(value) is not Sort.UNKNOWN:
-        return value
-
-    def meaning(inner: Context, values: list[Value]) -> Value:
-        return inner.value(inner.emit("asarray", inner.hold(values[0]))[0], Sort.ARRAY)
-
-    piece = Piece(context)
-    op = External(template=f"unlisted({piece.text(value)})", noun="operand", keeps_sparse=True)
-    return context.value(piece.emit(op, meaning), Sort.NUMERIC, value.region)
+@cache
+def computed_by(rule: Rule, template: str) -> Rule:
+    """The rule's gradient, for an output that this Python computes, and so checks and types."""
+    forward, out = rule.formulas.forward, Var()
+    arrays = tuple(forward.params[rule.arguments.index(name)] for name in rule.inputs)
+    op = External(
+        template=template,
+        noun=rule.name + "_value",
+        imports=(("math", None),) * ("math." in template),
+        refusal=f"{rule.name} has no gradient in its options",
+        elementwise=not rule.params,
+        gives_array=True,
+        gives_floats=True,
+        keeps_sparse=True,
+    )
+    nodes, results = (*forward.nodes, Apply(op, arrays, (out,))), (out, *forward.results[1:])
+    twin = copy.copy(rule)
+    twin.formulas = replace(rule.formulas, forward=replace(forward, nodes=nodes, results=results))
+    return twin
 
 
 def _known_param(param: Param, obj: Any) -> Any:
@@ -83,6 +97,11 @@ def _param(context: Context, rule: Rule, param: Param, value: Value) -> Atom:
     if known := context.plain(value):
         return context.hold(Known(_known_param(param, known.obj)))
     atom = context.hold(value)
+    takes_floats = param.kind is ParamKind.OPAQUE or any(
+        x in (ANY_OTHER, conversions.ANY_NUMBER) for x in param.choices
+    )
+    if takes_floats and isinstance(value, Cell) and context.sort(value) is not Sort.INTEGER:
+        (atom,) = context.emit(if_active(f"require_fixed('{rule.name}: {param.name}', _0)"), atom)
     if param.kind is ParamKind.CHOICE and ANY_OTHER not in param.choices:
         check = f"check_choice({param.name!r}, _0, {param.choices!r})"
         context.emit(External(template=check, effect=True, discrete=True), atom)
@@ -94,7 +113,7 @@ def _param(context: Context, rule: Rule, param: Param, value: Value) -> Atom:
     template = f"{param.converter}({param.name!r}, _0)"
     template = "None if _0 is None else " * (param.default is None) + template
     number = param.kind is ParamKind.NUMBER
-    op = External(template=template, meaning=_IDENTITY, discrete=not number, noun=param.name)
+    op = External(template=template, meaning=IDENTITY, discrete=not number, noun=param.name)
     return context.emit(op, atom)[0]
 
 
@@ -110,14 +129,15 @@ def _check(context: Context, rule: Rule, args: Sequence[Atom]) -> None:
         context.emit(check, *(given[name] for name in named))
     for condition in rule.formulas.domain:
         graph = condition.graph
-        read = {var.name for var in graph.params if var in {*reads(graph.nodes), *graph.results}}
-        if read.isdisjoint([*rule.inputs, *rule.fixed_arrays]):
+        arrays = [x for x in graph.params if x.name in (*rule.inputs, *rule.fixed_arrays)]
+        if graph.results[0] not in descendants(graph, arrays, reading_entries):
             (holds,) = context.builder.copy(graph, args)
             if isinstance(holds, Const) and not holds.value:
                 raise UserError(f"{rule.name} needs {condition.text}")
             if not isinstance(holds, Const):
+                message = context.located(f"{rule.name}: needs {condition.text}")
                 (fails,) = context.emit("not", holds)
-                context.refuse_if(fails, "ValueError", f"{rule.name}: needs {condition.text}")
+                context.refuse_if(fails, "ValueError", message)
 
 
 def _is_labels(context: Context, value: Value) -> bool:
@@ -136,35 +156,76 @@ def _bound(
         raise UserError(f"its rule takes {rule.name}{signature}, and {error}") from None
 
 
+def _operands(
+    context: Context, rule: Rule, values: Sequence[Value], as_module: bool
+) -> tuple[Atom, ...]:
+    """Any number of arrays, as one tuple."""
+    spec, atoms = rule.declaration.spec, [as_array(context, x) for x in values]
+    if spec.promote and not rule.takes_list and len(atoms) > 1:
+        dtype = common_dtype(context, atoms, as_module and spec.integer)
+        atoms = [in_dtype(context, atom, dtype) for atom in atoms]
+    return context.emit("pack", *atoms)
+
+
+def _arrays(
+    context: Context, rule: Rule, given: Mapping[str, Value], as_module: bool
+) -> dict[str, Atom]:
+    """The arrays of a call, converted where a formula would otherwise run in the wrong dtype."""
+    spec = rule.declaration.spec
+    # A module takes its fixed arrays in the inputs' precision. A library's are like any other.
+    fixed = [x for x in rule.fixed_arrays if as_module or rule.params[x].keeps]
+    names = [x for x in (*rule.inputs, *rule.fixed_arrays) if x not in fixed]
+    values = weakened(context, {name: given[name] for name in names})
+    atoms = {name: as_array(context, value) for name, value in values.items()}
+    varying = tuple(name for name, atom in atoms.items() if isinstance(atom, Var))
+    dtype = common_dtype(context, atoms.values(), as_module and spec.integer)
+    narrow = computed_alone(rule, varying, True) if spec.promote else frozenset()
+    for name in varying:
+        optional = name in (*spec.optional, *spec.defaults) or (
+            name in rule.params and rule.params[name].may_be_none
+        )
+        if name in narrow or (as_module and spec.promote and not spec.integer):
+            in_forward = as_module and name in computed_alone(rule, varying, False)
+            may_be_none = optional and context.sort(given[name]) not in (Sort.ARRAY, *SEQUENCES)
+            atoms[name] = in_dtype(context, atoms[name], dtype, in_forward, may_be_none)
+    for name in fixed:
+        param, atom = rule.params[name], as_array(context, given[name])
+        keeps = f", keeps={param.keeps!r}" if param.keeps else ""
+        template = "None if _0 is None else " * param.may_be_none
+        template += f"as_fixed_array({name!r}, _0, _1{keeps})"
+        op = External(template=template, meaning=FIRST, noun=name)
+        atoms[name] = atom if atom == Const(None) else context.emit(op, atom, dtype)[0]
+    return atoms
+
+
 def apply_rule(
-    context: Context, rule: Rule, args: Sequence[Value], keywords: Mapping[str, Value]
+    context: Context,
+    rule: Rule,
+    args: Sequence[Value],
+    keywords: Mapping[str, Value],
+    as_module: bool = False,
 ) -> Value:
-    bound = _bound(rule, rule.signature, args, keywords)
+    """Without `as_module`, it stands for a library's call that a gradient passes through."""
+    bound, region = _bound(rule, rule.signature, args, keywords).arguments, Region()
     if rule.name == "einsum" and any(_is_labels(context, arg) for arg in args):
         raise UserError(f"give {rule.name} its equation as a string, not as lists of axes")
-    spec, atoms, region = rule.declaration.spec, list[Atom](), Region()
-    arrays = len(rule.inputs) + len(rule.fixed_arrays)
-    converts = arrays > 1 and not spec.integer and not _only_primitive(rule)
+    spec, given = rule.declaration.spec, dict[str, Value]()
     for name, parameter in rule.signature.parameters.items():
-        value: Any = bound.arguments.get(name) or context.lift(parameter.default)
         if parameter.kind is inspect.Parameter.VAR_POSITIONAL:
-            operands = (as_array(context, x) for x in bound.arguments.get(name, ()))
-            atoms += context.emit("pack", *operands)
-        elif name in rule.inputs and rule.takes_list:
-            if (items := context.items(value)) is None:
-                raise UserError(f"write out the arrays of {rule.name}, as in [a, b]")
-            atoms += context.emit("pack", *(as_array(context, x) for x in items))
-        elif name in rule.params and name not in rule.fixed_arrays:
-            atoms.append(_param(context, rule, rule.params[name], value))
-        elif name in rule.params and (keeps := rule.params[name].keeps) and value is not NONE:
-            template = f"as_fixed_array({name!r}, _0, np.result_type(_1, 1.0), keeps={keeps!r})"
-            template = "None if _0 is None else " * rule.params[name].may_be_none + template
-            fixed = External(template=template, meaning=_FIRST, noun=name)
-            atoms += context.emit(fixed, as_array(context, value), atoms[0])
+            given[name] = Tupled(bound.get(name, ()))
         else:
-            atom = as_array(context, value)
-            plain = not converts or isinstance(atom, Const) or value is NONE
-            atoms.append(atom if plain else context.emit(_AS_FLOATS, atom)[0])
+            given[name] = bound.get(name) or context.lift(parameter.default)
+    if rule.variadic:
+        (name,) = rule.inputs
+        if (items := context.items(given[name])) is None:
+            raise UserError(f"write out the arrays of {rule.name}, as in [a, b]")
+        found = {name: _operands(context, rule, items, as_module)[0]}
+    else:
+        found = _arrays(context, rule, given, as_module)
+    atoms = [
+        found.get(name) or _param(context, rule, rule.params[name], value)
+        for name, value in given.items()
+    ]
     _check(context, rule, atoms)
     (out,) = context.emit(_STOPPED if rule.is_stop else rule, *atoms)
     if not spec.complex:  # this folds away unless the function is compiled for complex values
@@ -188,13 +249,15 @@ def apply_module(
         if items is None or len(items) != len(members):
             raise UserError(f"write out {name} of {rule.name}, as in ({', '.join(members)})")
         given.update(zip(members, items, strict=True))
-    for name in [] if rule.takes_list else [*rule.inputs, *rule.fixed_arrays]:
-        if isinstance(value := given.get(name), tuple):
+    for name in given.keys() & {*rule.inputs, *rule.fixed_arrays}:
+        if isinstance(value := given[name], tuple):
             given[name] = tuple(as_operand(context, x) for x in value)
-        elif value:
+        elif not rule.takes_list:
             given[name] = as_operand(context, value)
+        elif (items := context.items(value)) is not None:
+            given[name] = Tupled(tuple(as_operand(context, x) for x in items))
     bound = inspect.BoundArguments(rule.signature, given)
-    return apply_rule(context, rule, bound.args, bound.kwargs)
+    return apply_rule(context, rule, bound.args, bound.kwargs, as_module=True)
 
 
 def _may_view(rule: Rule) -> bool:

@@ -39,7 +39,7 @@ def python_rule(findings: Findings, declared: PythonRule) -> Rule:
 
 
 def is_generated(function: Any) -> bool:
-    return type(getattr(function, "__globals__", {}).get("_OP")).__name__ == "Op"
+    return type(getattr(function, "__globals__", {}).get("_OP")).__name__ in ("Op", "ListOp")
 
 
 def module_rule(findings: Findings, function: types.FunctionType) -> Rule:

@@ -42,6 +42,7 @@ scipy.stats.norm.logpdf(a, a[0], 2), scipy.stats.norm.pdf(1, a, a[0, 0]), scipy.
 scipy.special.softplus(a), np.nansum(a, 0), np.logaddexp.reduce(a), np.diag([a[0, 0], 1.0])
 scipy.special.kl_div(a * a, a[0, 0]), scipy.special.exp2(a), math.lgamma(a[0, 0])
 scipy.special.i0(a), scipy.special.cbrt(a)
+math.prod(a), math.log(a[0, 0], a[1, 1]), divmod(a, 0.7)[1], np.divmod(a, 0.7)[1], sorted(a[0])[1]
 np.linalg.cholesky(a), np.einsum("ij,kj", a, a, optimize=True)
 scipy.linalg.solve_triangular(a, a[2], lower=True), np.sum(a, 0, None, None, True)
 """.strip().splitlines()

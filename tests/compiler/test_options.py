@@ -15,7 +15,7 @@ np.sum(a, where=a > 0), a.sum(1, initial=a[0, 0]), np.prod(a, 0, initial=2, wher
 np.mean(a, 1, keepdims=True, where=a < 1), np.var(a, where=a < 1), a.std(1, ddof=1, where=a < 1)
 np.max(a, 0, initial=1), np.amin(a, 1, where=a > 1, initial=2.2), np.amax(a[:0], 0, initial=a[0, 0])
 np.min(a, initial=0), np.clip(a, max=a[1, 1] / 2), np.clip(a, min=0, max=1), np.std(a, correction=1)
-np.reshape(a, (3, -1), "F"), a.reshape(6, order="F"), np.reshape(a, 6, copy=True)
+np.reshape(a, (3, -1), "F"), a.reshape(6, order="F"), np.reshape(a, 6, copy=True), np.ravel(a, "F")
 """.strip().splitlines()
 
 

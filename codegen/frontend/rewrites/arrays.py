@@ -4,19 +4,27 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from .table import Operation, stands_for
+from .table import Operation, Verbatim, stands_for
 
 _array, _stack, _concatenate = Operation("array"), Operation("stack"), Operation("concatenate")
 _moveaxis, _as_dtype = Operation("moveaxis"), Operation("as_dtype")
-_asarray, _added_at, _writable = Operation("asarray"), Operation("add_at"), Operation("writable")
-_item_of = Operation("item_of")
+_asarray, _add_into, _writable = Operation("asarray"), Operation("add_at"), Operation("writable")
+_item_of, _promoted = Operation("item_of"), Operation("promoted")
+_is_constant = Operation("is_constant")
+_contiguous = Operation("copy", "np.ascontiguousarray(_0)")
+_double, _single = Operation("copy", "np.float64(_0)"), Operation("copy", "np.float32(_0)")
+_number = Operation("copy", "np.float64(float(_0))")
+_require_finite, _require_fit = Verbatim("require_finite({})"), Verbatim("require_fit({})")
+_take_index, _flat_index = Verbatim("take_index({})", "index"), Verbatim("flat_index({})", "index")
+_diagonal_index, _in_turn = Verbatim("diagonal_index({})", "index"), Verbatim("in_turn({})", "turn")
 
 # Each entry of the result is an entry of the first argument.
 MOVING = frozenset(
     f"numpy.{name}"
     for name in (
-        *("delete", "diagonal", "flip", "repeat", "resize", "roll", "rollaxis", "rot90", "take"),
+        *("delete", "diagonal", "flip", "repeat", "resize", "roll", "rollaxis", "rot90"),
         *("take_along_axis", "tile", "lib.stride_tricks.sliding_window_view"),
     )
 )
@@ -41,8 +49,8 @@ def _pad(array: Any, pad_width: Any, mode: str = "constant", constant_values: An
         raise ValueError("this mode of padding computes new entries")
     padded = moved_or_zero(np.pad, array, pad_width, mode)
     if constant_values is not None:
-        if np.ndim(constant_values) > 0:
-            raise ValueError("constant_values must be one number")
+        if mode != "constant" or np.ndim(constant_values) > 0:
+            raise ValueError("constant_values must be one number, and is for the mode 'constant'")
         padded[np.pad(np.zeros(np.shape(array), bool), pad_width, constant_values=True)] = (
             constant_values
         )
@@ -50,16 +58,34 @@ def _pad(array: Any, pad_width: Any, mode: str = "constant", constant_values: An
 
 
 @stands_for("array copy")
-def _new_array(a: Any, dtype: Any = None, copy: bool = True) -> Any:
+def _new_array(a: Any, dtype: Any = None, copy: bool | None = True) -> Any:
     if not copy:
         return np.asarray(a, dtype)
     return _array(a) if dtype is None else _as_dtype(_array(a), dtype)
 
 
-@stands_for("asarray asanyarray ascontiguousarray asarray_chkfinite")
+@stands_for("asarray asanyarray")
 def _same_array(a: Any, dtype: Any = None) -> Any:
     array = _asarray(a)
     return array if dtype is None else _as_dtype(array, dtype)
+
+
+@stands_for("ascontiguousarray")
+def _contiguous_array(a: Any, dtype: Any = None) -> Any:
+    return _contiguous(np.atleast_1d(np.asarray(a, dtype)))
+
+
+@stands_for("asarray_chkfinite")
+def _finite_array(a: Any, dtype: Any = None) -> Any:
+    array = np.asarray(a, dtype)
+    _require_finite(array)
+    return array
+
+
+def check_finite(wanted: bool, *arrays: Any) -> None:
+    """SciPy's option of this name."""
+    if wanted:
+        _require_finite(*arrays)
 
 
 @stands_for("astype")
@@ -67,9 +93,25 @@ def _astype(x: Any, dtype: Any, copy: bool = True) -> Any:
     return np.array(x, dtype, copy=copy)
 
 
-@stands_for("builtins.float float64")
+@stands_for("builtins.float")
 def _float(x: Any) -> Any:
-    return x
+    return _number(x)
+
+
+@stands_for("float64")
+def double(x: ArrayLike) -> Any:
+    return _double(x)
+
+
+@stands_for("float32")
+def _float32(x: ArrayLike) -> Any:
+    return _single(x)
+
+
+@stands_for("take")
+def _take(a: ArrayLike, indices: Any, axis: int | None = None, mode: str = "raise") -> Any:
+    array = np.asarray(a)
+    return array[_take_index(array.shape, indices, axis, mode)]
 
 
 @stands_for("stack")
@@ -82,8 +124,16 @@ def _joined(arrays: Any, axis: int | None = 0) -> Any:
     return _concatenate(arrays, axis)
 
 
-def row_join(parts: Any) -> Any:
-    return np.concatenate([np.atleast_1d(part) for part in parts])
+def row_join(*parts: Any) -> Any:
+    return np.concatenate([np.atleast_1d(part) for part in _promoted(*parts)])
+
+
+def _as_columns(x: Any) -> Any:
+    return np.reshape(x, np.shape(x) if np.ndim(x) > 1 else (np.size(x), 1))
+
+
+def column_join(*parts: Any) -> Any:
+    return np.concatenate([_as_columns(part) for part in _promoted(*parts)], -1)
 
 
 @stands_for("hstack")
@@ -97,25 +147,32 @@ def _vstack(tup: Any) -> Any:
 
 
 @stands_for("column_stack")
-def column_stack(tup: Any) -> Any:
-    shaped = [np.reshape(x, np.shape(x) if np.ndim(x) > 1 else (np.size(x), 1)) for x in tup]
-    return np.concatenate(shaped, 1)
+def _column_stack(tup: Any) -> Any:
+    return np.concatenate([_as_columns(part) for part in tup], 1)
 
 
-@stands_for("split array_split")
-def _split(ary: Any, indices_or_sections: Any, axis: int = 0) -> Any:
+def _cut(ary: Any, runs: Any, axis: int) -> Any:
     before = (slice(None),) * (axis % np.ndim(ary))
-    runs = np.array_split(np.arange(np.shape(ary)[axis]), indices_or_sections)
     return [ary[(*before, slice(run[0], run[-1] + 1) if len(run) else slice(0))] for run in runs]
 
 
+@stands_for("split")
+def _split(ary: ArrayLike, indices_or_sections: Any, axis: int = 0) -> Any:
+    return _cut(ary, np.split(np.arange(np.shape(ary)[axis]), indices_or_sections), axis)
+
+
+@stands_for("array_split")
+def _array_split(ary: ArrayLike, indices_or_sections: Any, axis: int = 0) -> Any:
+    return _cut(ary, np.array_split(np.arange(np.shape(ary)[axis]), indices_or_sections), axis)
+
+
 @stands_for("moveaxis")
-def _move(a: Any, source: Any, destination: Any) -> Any:
+def _move(a: ArrayLike, source: Any, destination: Any) -> Any:
     return _moveaxis(a, source, destination)
 
 
 @stands_for("full")
-def _full(shape: Any, fill_value: Any, dtype: Any = None) -> Any:
+def _full(shape: Any, fill_value: ArrayLike, dtype: Any = None) -> Any:
     return np.array(np.broadcast_to(fill_value, shape), dtype)
 
 
@@ -126,31 +183,37 @@ def _full_like(a: Any, fill_value: Any, dtype: Any = None) -> Any:
     return filled
 
 
+def _fill_in_turn(a: Any, index: Any, value: Any) -> None:
+    a[index] = value if _is_constant(value) else np.reshape(value, -1)[_in_turn(value, index)]
+
+
 @stands_for("fill_diagonal", always=True)
-def _fill_diagonal(a: Any, val: Any) -> None:
-    along = np.arange(min(a.shape))
-    a[(along,) * a.ndim] = val
+def _fill_diagonal(a: Any, val: Any, wrap: bool = False) -> None:
+    _fill_in_turn(a, _diagonal_index(a.shape, wrap), val)
+
+
+def with_flat(a: Any, index: Any, value: Any) -> Any:
+    _fill_in_turn(a, _flat_index(a.shape, index), value)
+    return a
+
+
+def store(out: Any, result: Any, where: Any, broadcasts: bool) -> None:
+    _require_fit(result, out, broadcasts)
+    out[...] = result if where is True else np.where(where, result, out)
 
 
 @stands_for("copyto", always=True)
-def assign_all(dst: Any, src: Any) -> None:
-    dst[...] = src
+def _copy_to(dst: Any, src: Any, where: Any = True) -> None:
+    store(dst, src, where, True)
 
 
 def fill(a: Any, value: Any) -> None:
-    a[...] = value
+    a[...] = value if _is_constant(value) else np.reshape(value, ())
 
 
 @stands_for("numpy.add.at", always=True)
 def _add_at(a: Any, indices: Any, b: Any) -> None:
-    more = np.broadcast_to(b, np.shape(a[indices]))
-    a[...] = a + _added_at(np.zeros(a.shape, a.dtype), indices, more)
-
-
-def with_flat(a: Any, index: Any, value: Any) -> Any:
-    entries = a.flatten()
-    entries[index] = value
-    return entries.reshape(a.shape)
+    _add_into(a, indices, b)
 
 
 def field(record: Any, name: str) -> Any:
@@ -163,6 +226,8 @@ def remainder(x: Any, y: Any) -> Any:
 
 
 def _copy(a: Any, order: str = "C") -> Any:
+    if order != "C":
+        raise ValueError("order must be 'C'")
     return _writable(a)
 
 
@@ -170,9 +235,14 @@ def _clip(a: Any, min: Any = None, max: Any = None) -> Any:
     return np.clip(a, min, max)
 
 
+def _astype_method(a: Any, dtype: Any, *, copy: bool = True) -> Any:
+    return np.array(a, dtype, copy=copy)
+
+
 METHODS: dict[str, Callable[..., Any]] = {
-    "flatten": lambda a: np.copy(np.ravel(a)),
-    "item": lambda a: np.reshape(a, ())[()],
+    "astype": _astype_method,
+    "flatten": lambda a, order="C": np.copy(np.ravel(a, order)),
+    "item": lambda a: float(np.reshape(a, ())),
     "clip": _clip,
     "copy": _copy,
 }

@@ -5,9 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from .table import stands_for
+from .table import Operation, Verbatim, stands_for
 
 Function = Callable[..., Any]
+
+# Those of Python's and `math`'s functions with a gradient that take a list.
+ON_SEQUENCES = ("max", "min", "prod", "sorted")
+
+_is_constant, _keys_in_order = Operation("is_constant"), Verbatim("sorted({}, reverse={})", "keys")
+_place_of = Verbatim("{0}(range(len({1})), key={1}.__getitem__)", "place")
+_order_of = Verbatim("sorted(range(len({0})), key={0}.__getitem__, reverse={1})", "order")
 
 OPERATORS: dict[str, Function] = {
     "add": lambda a, b: a + b,
@@ -84,8 +91,8 @@ def columns(rows: Any) -> Any:
     return [[row[i] for row in rows] for i in range(min([len(row) for row in rows], default=0))]
 
 
-def sorted_items(table: Any, reverse: bool = False) -> Any:
-    return [(key, table[key]) for key in sorted(table, reverse=reverse)]
+def sorted_items(table: Any, key: None = None, reverse: bool = False) -> Any:
+    return [(name, table[name]) for name in _keys_in_order(table, reverse)]
 
 
 def add_sequence(left: Any, right: Any) -> Any:
@@ -141,11 +148,53 @@ def merged_dicts(left: Any, right: Any) -> Any:
     return {**left, **right}
 
 
+@stands_for("math.prod")
+def _product_of(iterable: Any, start: Any = 1) -> Any:
+    total = start
+    for item in iterable:
+        total = total * item
+    return total
+
+
+@stands_for("builtins.sorted")
+def builtin_sorted(iterable: Any, *, key: Function | None = None, reverse: bool = False) -> Any:
+    items = list(iterable)
+    keys = items if key is None else [key(item) for item in items]
+    return [items[place] for place in _order_of(keys, reverse)]
+
+
+def pick(choose: Function, iterable: Any, *, key: Function | None = None, **default: Any) -> Any:
+    """`max` or `min`, where the first of equal items wins."""
+    items = list(iterable)
+    if default and len(items) == 0:
+        return default["default"]
+    return items[_place_of(choose, items if key is None else [key(item) for item in items])]
+
+
+def _extreme(values: Any, default: Any, rules: Any) -> Any:
+    """Python makes the choice, so a NaN wins only if it comes first. The rules split ties."""
+    of_many, keeping_nan, skipping_nan = rules
+    if len(values) == 2:
+        return (keeping_nan if _is_constant(values[1]) else skipping_nan)(*values)
+    items = values[0] if len(values) == 1 else values
+    if default and len(items) == 0:
+        return default["default"]
+    return of_many(np.asarray(items), 0)
+
+
+def _choosing(name: str) -> tuple[Operation, ...]:
+    many, two = f"chosen_of({name}, _0)", f"chosen_of({name}, _0, _1)"
+    return Operation(name, many), Operation(f"{name}imum", two), Operation(f"f{name}", two)
+
+
+_LARGEST, _SMALLEST = _choosing("max"), _choosing("min")
+
+
 @stands_for("builtins.max")
-def _max(*values: Any) -> Any:
-    return np.max(values[0]) if len(values) == 1 else reduce(np.maximum, values)
+def _max(*values: Any, key: None = None, **default: Any) -> Any:
+    return _extreme(values, default, _LARGEST)
 
 
 @stands_for("builtins.min")
-def _min(*values: Any) -> Any:
-    return np.min(values[0]) if len(values) == 1 else reduce(np.minimum, values)
+def _min(*values: Any, key: None = None, **default: Any) -> Any:
+    return _extreme(values, default, _SMALLEST)

@@ -3,13 +3,14 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .table import Operation, stands_for
 
 _cholesky_solve = Operation("cholesky_solve")
 _scipy_cholesky, _squareform = Operation("scipy_cholesky"), Operation("squareform")
 _entr, _xlogy = Operation("entr"), Operation("xlogy")
-_logsumexp, _gammaln = Operation("logsumexp"), Operation("gammaln")
+_logsumexp, _log = Operation("logsumexp"), Operation("log", "np.float64(math.log(_0))")
 
 
 @stands_for("builtins.abs")
@@ -17,90 +18,95 @@ def _abs(x: Any) -> Any:
     return np.abs(x)
 
 
-@stands_for("builtins.pow float_power")
-def _power(x: Any, y: Any) -> Any:
-    return x**y
+@stands_for("builtins.pow")
+def _power(base: Any, exp: Any) -> Any:
+    return base**exp
 
 
-@stands_for("float32")
-def _single(x: Any) -> Any:
-    return np.asarray(x, "float32")
+@stands_for("float_power")
+def _float_power(x: ArrayLike, y: ArrayLike) -> Any:
+    return np.power(np.multiply(x, np.float64(1)), y)
+
+
+@stands_for("builtins.divmod divmod")
+def _divmod(x: Any, y: Any) -> Any:
+    return x // y, x % y
 
 
 @stands_for("numpy.add.reduce")
-def _add_reduce(a: Any, axis: Any = 0, dtype: Any = None, *, keepdims: bool = False) -> Any:
+def _add_reduce(a: ArrayLike, axis: Any = 0, dtype: Any = None, keepdims: bool = False) -> Any:
     return np.sum(a, axis, dtype, keepdims=keepdims)
 
 
 @stands_for("numpy.add.outer")
-def _add_outer(a: Any, b: Any) -> Any:
-    return np.reshape(a, np.shape(a) + (1,) * np.ndim(b)) + b
+def _add_outer(a: ArrayLike, b: ArrayLike) -> Any:
+    return np.add(np.reshape(a, np.shape(a) + (1,) * np.ndim(b)), b)
 
 
 @stands_for("numpy.subtract.outer")
-def _subtract_outer(a: Any, b: Any) -> Any:
-    return np.reshape(a, np.shape(a) + (1,) * np.ndim(b)) - b
+def _subtract_outer(a: ArrayLike, b: ArrayLike) -> Any:
+    return np.subtract(np.reshape(a, np.shape(a) + (1,) * np.ndim(b)), b)
 
 
 @stands_for("numpy.multiply.outer")
-def _multiply_outer(a: Any, b: Any) -> Any:
-    return np.reshape(a, np.shape(a) + (1,) * np.ndim(b)) * b
+def _multiply_outer(a: ArrayLike, b: ArrayLike) -> Any:
+    return np.multiply(np.reshape(a, np.shape(a) + (1,) * np.ndim(b)), b)
 
 
 @stands_for("scipy.special.log1p")
-def _log1p(x: Any) -> Any:
+def _log1p(x: ArrayLike) -> Any:
     return np.log1p(x)
 
 
 @stands_for("scipy.special.expm1")
-def _expm1(x: Any) -> Any:
+def _expm1(x: ArrayLike) -> Any:
     return np.expm1(x)
 
 
 @stands_for("scipy.special.i0")
-def _i0(x: Any) -> Any:
+def _i0(x: ArrayLike) -> Any:
     return np.i0(x)
 
 
 @stands_for("scipy.special.cbrt")
-def _cbrt(x: Any) -> Any:
+def _cbrt(x: ArrayLike) -> Any:
     return np.cbrt(x)
 
 
 @stands_for("scipy.special.exp2")
-def _exp2(x: Any) -> Any:
+def _exp2(x: ArrayLike) -> Any:
     return np.exp2(x)
 
 
-@stands_for("math.lgamma")
-def _lgamma(x: Any) -> Any:
-    return _gammaln(x)
+@stands_for("math.log")
+def _logarithm(x: Any, base: Any = None) -> Any:
+    return _log(x) if base is None else _log(x) / _log(base)
 
 
 @stands_for("scipy.special.softplus")
-def _softplus(x: Any) -> Any:
+def _softplus(x: ArrayLike) -> Any:
     """The rule of this name is PyTorch's, which turns linear at a threshold."""
     return np.logaddexp(0, x)
 
 
 @stands_for("scipy.special.kl_div")
-def _kl_div(x: Any, y: Any) -> Any:
+def _kl_div(x: ArrayLike, y: ArrayLike) -> Any:
     """The rule of this name is PyTorch's, which takes log-probabilities."""
-    return -_entr(x) - _xlogy(x, y) - x + y
+    return np.where(np.minimum(x, y) < 0, np.inf, -_entr(x) - _xlogy(x, y) - x + y)
 
 
 @stands_for("nansum")
-def _nansum(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+def _nansum(a: ArrayLike, axis: Any = None, *, keepdims: bool = False) -> Any:
     return np.sum(np.where(np.isnan(a), 0, a), axis, keepdims=keepdims)
 
 
 @stands_for("numpy.logaddexp.reduce")
-def _logaddexp_reduce(a: Any, axis: Any = 0) -> Any:
+def _logaddexp_reduce(a: ArrayLike, axis: Any = 0) -> Any:
     return _logsumexp(a, axis)
 
 
 @stands_for("scipy.linalg.cho_factor")
-def _cho_factor(a: Any, lower: bool = False) -> Any:
+def _cho_factor(a: ArrayLike, lower: bool = False) -> Any:
     return _scipy_cholesky(a, lower), lower
 
 
@@ -110,7 +116,7 @@ def _cho_solve(c_and_lower: Any, b: Any) -> Any:
 
 
 @stands_for("scipy.linalg.solve")
-def _solve(a: Any, b: Any, lower: bool = False, *, assume_a: str | None = None) -> Any:
+def _solve(a: ArrayLike, b: ArrayLike, lower: bool = False, assume_a: str | None = None) -> Any:
     if assume_a in ("pos", "positive definite"):
         return _cholesky_solve(_scipy_cholesky(a, lower), b, lower)
     if assume_a not in (None, "gen", "general"):
@@ -119,20 +125,20 @@ def _solve(a: Any, b: Any, lower: bool = False, *, assume_a: str | None = None) 
 
 
 @stands_for("scipy.linalg.inv")
-def _inv(a: Any) -> Any:
+def _inv(a: ArrayLike) -> Any:
     return np.linalg.inv(a)
 
 
 @stands_for("scipy.linalg.det")
-def _det(a: Any) -> Any:
+def _det(a: ArrayLike) -> Any:
     return np.linalg.det(a)
 
 
 @stands_for("scipy.linalg.norm")
-def _norm(a: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
+def _norm(a: ArrayLike, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
     return np.linalg.norm(a, ord, axis, keepdims)
 
 
 @stands_for("scipy.spatial.distance.squareform")
-def _unchecked_squareform(X: Any, force: str = "no") -> Any:
+def _unchecked_squareform(X: ArrayLike, force: str = "no", checks: bool = True) -> Any:
     return _squareform(X, force, False)

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .table import extends
 
@@ -17,7 +18,7 @@ def _count(a: Any, where: Any, axis: Any, dtype: Any, keepdims: bool) -> Any:
 
 @extends("sum")
 def _sum(
-    a: Any,
+    a: ArrayLike,
     axis: Any = None,
     dtype: Any = None,
     keepdims: bool = False,
@@ -29,7 +30,7 @@ def _sum(
 
 @extends("prod")
 def _prod(
-    a: Any,
+    a: ArrayLike,
     axis: Any = None,
     dtype: Any = None,
     keepdims: bool = False,
@@ -41,7 +42,7 @@ def _prod(
 
 @extends("mean")
 def _mean(
-    a: Any, axis: Any = None, dtype: Any = None, keepdims: bool = False, *, where: Any
+    a: ArrayLike, axis: Any = None, dtype: Any = None, keepdims: bool = False, *, where: Any
 ) -> Any:
     total = np.sum(_masked(a, where, 0), axis, dtype, keepdims=keepdims)
     return total / _count(a, where, axis, total.dtype, keepdims)
@@ -49,7 +50,7 @@ def _mean(
 
 @extends("max amax")
 def _max(
-    a: Any, axis: Any = None, keepdims: bool = False, *, initial: Any, where: Any = True
+    a: ArrayLike, axis: Any = None, keepdims: bool = False, *, initial: Any, where: Any = True
 ) -> Any:
     if np.size(a) == 0:
         return np.sum(a, axis, keepdims=keepdims) + initial
@@ -58,7 +59,7 @@ def _max(
 
 @extends("min amin")
 def _min(
-    a: Any, axis: Any = None, keepdims: bool = False, *, initial: Any, where: Any = True
+    a: ArrayLike, axis: Any = None, keepdims: bool = False, *, initial: Any, where: Any = True
 ) -> Any:
     if np.size(a) == 0:
         return np.sum(a, axis, keepdims=keepdims) + initial
@@ -66,7 +67,7 @@ def _min(
 
 
 @extends("reshape")
-def _reshape(a: Any, shape: Any, order: str = "C", copy: bool | None = None) -> Any:
+def _reshape(a: ArrayLike, shape: Any, order: str = "C", copy: bool | None = None) -> Any:
     if order not in ("C", "F"):
         raise ValueError("order must be 'C' or 'F'")
     if order == "F":
@@ -76,14 +77,21 @@ def _reshape(a: Any, shape: Any, order: str = "C", copy: bool | None = None) -> 
     return np.copy(reshaped) if copy else reshaped
 
 
+@extends("ravel")
+def _ravel(a: ArrayLike, order: str = "C") -> Any:
+    if order not in ("C", "F"):
+        raise ValueError("order must be 'C' or 'F'")
+    return np.ravel(np.transpose(a) if order == "F" else a)
+
+
 @extends("clip")
-def _clip(a: Any, *, min: Any = None, max: Any = None) -> Any:
+def _clip(a: ArrayLike, *, min: Any = None, max: Any = None) -> Any:
     return np.clip(a, min, max)
 
 
 @extends("var")
 def _var(
-    a: Any,
+    a: ArrayLike,
     axis: Any = None,
     dtype: Any = None,
     ddof: float = 0,
@@ -107,7 +115,7 @@ def _var(
 
 @extends("std")
 def _std(
-    a: Any,
+    a: ArrayLike,
     axis: Any = None,
     dtype: Any = None,
     ddof: float = 0,

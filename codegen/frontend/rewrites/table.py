@@ -16,16 +16,38 @@ INLINED: dict[str, Callable[..., Any]] = {}
 
 @dataclass(frozen=True)
 class Operation:
-    """A rule or a primitive that no library function names."""
+    """A rule or a primitive that no library function names.
+
+    `computed_by` is Python that gives the rule's output, with _0, _1, ... for its inputs.
+    """
 
     name: str
+    computed_by: str = ""
 
     def __call__(self, *args: Any, **keywords: Any) -> Any:
         raise TypeError(f"{self.name} exists only for the compiler to read")
 
 
+@dataclass(frozen=True)
+class Verbatim:
+    """Python without a gradient, printed as it is, with {} for the arguments.
+
+    Without a noun for its result it is a check, which always runs.
+    """
+
+    pattern: str
+    noun: str = ""
+
+    def __call__(self, *args: Any) -> Any:
+        raise TypeError(f"{self.pattern} exists only for the compiler to read")
+
+
 def stands_for(names: str, always: bool = False) -> Callable[[Function], Function]:
-    """A name without a dot is NumPy's."""
+    """A name without a dot is NumPy's.
+
+    The rewrite gets the required arguments by position, and the others by their real names. Those
+    that it annotates as `ArrayLike` come as arrays, and in one dtype.
+    """
 
     def register(function: Function) -> Function:
         for name in names.split():
@@ -37,7 +59,7 @@ def stands_for(names: str, always: bool = False) -> Callable[[Function], Functio
 
 
 def extends(names: str) -> Callable[[Function], Function]:
-    """It gets the rule's own arguments in the rule's order, and the others by name."""
+    """The same, for the calls that have an argument which the function's rule lacks."""
 
     def register(function: Function) -> Function:
         EXTENDED.update({f"numpy.{name}": function for name in names.split()})
