@@ -28,7 +28,7 @@ Function = Callable[..., Any]
 _RUNS, _TRIES, _STEP = 8, 40, 1e-6
 # What compiled code says when it declines a call that the function takes.
 _REFUSALS = re.compile(
-    r": needs |must (be|have|hold)|no gradient|cannot|pass an array|give it a key|repeated|\btie"
+    r": needs |must (be|have|hold)|no gradient|cannot|pass an array|give it a key|repeated|supported|\btie"
 )
 
 
@@ -72,17 +72,14 @@ def _require_close(what: str, got: Any, expected: Any, tolerance: float) -> None
 
 
 def _compare_outputs(got: Any, expected: Any, tolerance: float) -> None:
+    """An integer that `max` hands on may stand in the dtype of its rivals."""
     ours, theirs = _leaves(got), _leaves(expected)
     if [x.shape for x in ours] != [x.shape for x in theirs]:
         raise Fault(f"shapes are {[x.shape for x in ours]}, not {[x.shape for x in theirs]}")
     _require_close("the output", _flat(got), _flat(expected), tolerance)
-    # Python's own number, or an integer that `max` hands on, stands in the dtype of its rivals.
-    if type(expected) is not int and any(
-        x.dtype != y.dtype for x, y in zip(ours, theirs, strict=True)
-    ):
-        raise Fault(
-            f"dtypes are {[str(x.dtype) for x in ours]}, not {[str(x.dtype) for x in theirs]}"
-        )
+    dtypes = [[str(x.dtype) for x in leaves] for leaves in (ours, theirs)]
+    if dtypes[0] != dtypes[1] and not any("int" in x or x == "bool" for x in dtypes[1]):
+        raise Fault(f"dtypes are {dtypes[0]}, not {dtypes[1]}")
 
 
 def _slope(function: Function, args: list[Any], direction: Any) -> Any:

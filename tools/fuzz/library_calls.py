@@ -160,6 +160,8 @@ def _signature(target: str) -> inspect.Signature:
         gufunc = "/, out=0, *, axis=0, keepdims=0, dtype=0"
         inputs = "".join(f"x{i}, " for i in range(function.nin))
         text = inputs + (gufunc if function.signature else _UFUNC)
+        if target.startswith("scipy."):  # SciPy's own ufuncs corrupt memory under a mask
+            text = text.replace("where=0, ", "")
     elif hasattr(owner, "shapes"):
         shapes = "".join(f"shape{i}, " for i in range(getattr(owner, "numargs", 0)))
         text = f"x, {shapes}/, loc=0" + ", scale=0" * hasattr(owner, "pdf")
