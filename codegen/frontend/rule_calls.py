@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
@@ -32,6 +33,7 @@ from .operands import (
     weakened,
 )
 from .sharing import Region
+from .spelling import literal_text
 from .values import SEQUENCES, Cell, Held, Known, Sort, Spread, Tupled, Value
 
 __all__ = ["apply_module", "apply_rule", "as_array", "computed_by"]
@@ -56,10 +58,10 @@ def computed_by(rule: Rule, template: str) -> Rule:
     arrays = tuple(forward.params[rule.arguments.index(name)] for name in rule.inputs)
     op = External(
         template=template,
-        noun=rule.name + "_value",
+        noun=re.findall(r"(\w+)(?:\(|, )_0", template)[0] + "_value",
         imports=(("math", None),) * ("math." in template),
         refusal=f"{rule.name} has no gradient in its options",
-        elementwise=not rule.params,
+        elementwise=len(rule.arguments) == 1,
         gives_array=True,
         gives_floats=True,
         keeps_sparse=True,
@@ -103,7 +105,7 @@ def _param(context: Context, rule: Rule, param: Param, value: Value) -> Atom:
     if takes_floats and isinstance(value, Cell) and context.sort(value) is not Sort.INTEGER:
         (atom,) = context.emit(if_active(f"require_fixed('{rule.name}: {param.name}', _0)"), atom)
     if param.kind is ParamKind.CHOICE and ANY_OTHER not in param.choices:
-        check = f"check_choice({param.name!r}, _0, {param.choices!r})"
+        check = f"check_choice({param.name!r}, _0, {literal_text(param.choices)})"
         context.emit(External(template=check, effect=True, discrete=True), atom)
     ready = (isinstance(value, Tupled) and param.kind is not ParamKind.OPAQUE) or (
         _only_primitive(rule) and param.kind not in (ParamKind.DTYPE, ParamKind.INDICES)
@@ -120,7 +122,10 @@ def _param(context: Context, rule: Rule, param: Param, value: Value) -> Atom:
 def _check(context: Context, rule: Rule, args: Sequence[Atom]) -> None:
     """Refuse the calls that the rule's proof does not cover."""
     given = dict(zip(rule.arguments, args, strict=True))
-    if any(pattern != "..." for pattern in rule.patterns.values()) and not _only_primitive(rule):
+    only = _only_primitive(rule)
+    # Other primitives take more than their rules do, such as a number for a vector.
+    is_strict = only and (only.home == "numpy.linalg" or only.kind is Kind.VIEW)
+    if not is_strict and set(rule.patterns.values()) - {"...", "... n" if only else "..."}:
         words = " ".join(rule.inputs.values()).replace("*", " ").split()
         named = [*rule.patterns, *(name for name in rule.params if name in words)]
         pairs = "".join(f", {name}=_{i}" for i, name in enumerate(named))
@@ -134,7 +139,8 @@ def _check(context: Context, rule: Rule, args: Sequence[Atom]) -> None:
             (holds,) = context.builder.copy(graph, args)
             if isinstance(holds, Const) and not holds.value:
                 raise UserError(f"{rule.name} needs {condition.text}")
-            if not isinstance(holds, Const):
+            sides = context.builder.made_by(holds, "logical_or") or ()
+            if not isinstance(holds, Const) and Const(True) not in sides:
                 message = context.located(f"{rule.name}: needs {condition.text}")
                 (fails,) = context.emit("not", holds)
                 context.refuse_if(fails, "ValueError", message)

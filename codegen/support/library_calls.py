@@ -11,10 +11,13 @@ from numpy.lib.array_utils import normalize_axis_index
 from .arrays import Array, Shape
 
 _WEAK = (int, float, complex)
+_DOUBLE = np.dtype(float)
 
 
 def common_dtype(*values: Any, integers: bool = False) -> np.dtype[Any]:
     """The dtype that these meet in, where Python's numbers do not widen. It is floating."""
+    if all(type(x) is float or getattr(x, "dtype", None) is _DOUBLE for x in values):
+        return _DOUBLE
     given = [x if type(x) in _WEAK else np.asarray(x) for x in values if x is not None]
     dtype = np.result_type(*given)
     if dtype.kind not in "biufc":
@@ -70,14 +73,12 @@ def take_index(shape: Shape, indices: Any, axis: int | None = None, mode: str = 
     if axis is None and len(shape) > 1:
         return np.unravel_index(_within(places, math.prod(shape), mode), shape)
     if not shape:
-        return (None,) * places.ndim if places.size == 1 else _refuse_number()
+        if _within(places, 1, mode).size != 1:
+            raise ValueError("several entries cannot be taken of a number; use np.full")
+        return (None,) * places.ndim
     axis = normalize_axis_index(0 if axis is None else operator.index(axis), len(shape))
     places = places if mode == "raise" else _within(places, shape[axis], mode)
     return (*[slice(None)] * axis, places) if axis else places
-
-
-def _refuse_number() -> Any:
-    raise ValueError("several entries cannot be taken of a number; use np.full")
 
 
 def flat_index(shape: Shape, index: Any) -> Any:

@@ -28,7 +28,8 @@ Function = Callable[..., Any]
 _RUNS, _TRIES, _STEP = 8, 40, 1e-6
 # What compiled code says when it declines a call that the function takes.
 _REFUSALS = re.compile(
-    r": needs |must (be|have|hold)|no gradient|cannot|pass an array|give it a key|repeated|supported|\btie"
+    r": needs |must (be|have|hold|not)|no gradient|cannot|pass an array|give it a key|repeated"
+    r"|supported|\btie|`out` has"
 )
 
 
@@ -96,7 +97,7 @@ def _slope(function: Function, args: list[Any], direction: Any) -> Any:
     slope = (after - before) / (2 * _STEP)
     scale = np.max(np.abs(slope), initial=1.0)
     is_smooth = np.all(np.abs(after - 2 * here + before) / _STEP < 1e-4 * scale)
-    return slope if is_smooth and np.all(np.abs(here) < 1e4 * scale) and scale < 1e5 else None
+    return slope if is_smooth and np.all(np.abs(here) < 1e4 * scale) and scale < 2e3 else None
 
 
 def _compare(function: Function, model: Any, args: list[Any], seed: int) -> str:

@@ -17,7 +17,7 @@ from vjpgen.frontend.spelling import Origin
 
 _HOMES = ("numpy", "numpy.linalg", "numpy.fft", "math", "scipy.special", "scipy.linalg")
 _HOMES += ("scipy.spatial.distance", "scipy.fft", "scipy.signal", "scipy.stats")
-HEADER = "".join(f"import {home}\n" for home in _HOMES) + "import builtins\n"
+HEADER = "".join(f"import {home}\n" for home in _HOMES) + "import builtins, operator\n"
 NAMESPACE: dict[str, Any] = {}
 exec(HEADER, NAMESPACE)  # noqa: S102
 
@@ -106,6 +106,7 @@ _SIGNATURES = {name: text for names, text in _WRITTEN.items() for name in names.
 _UFUNC = "/, out=0, *, where=0, casting=0, order=0, dtype=0, subok=0"
 _PHRASES = (
     *(f"@ {symbol} @" for symbol in ("+", "-", "*", "/", "**", "%")),
+    *("numpy.dot(@, @)", "operator.matmul(@, @)", "numpy.asarray(@).flat[1::2]", "sum(@, #)"),
     *("max(@, @)", "min(@, @)", "max(@, 0)", "min(0.5, @)", "max(#, @, @)", "float(#) * @"),
     *("math.exp(#) * @", "numpy.r_[@, 1.0, @]", "numpy.c_[@, @]", "numpy.r_[#:3:4j]"),
     *("numpy.mgrid[0:#:3j]", "numpy.ogrid[#:3]", "numpy.arange(#, 4)", "numpy.r_['0,2', @, @]"),
@@ -268,6 +269,8 @@ def draw_arguments(call: Call, rng: Random) -> list[Any]:
             "int64",
             "bool",
         ]
+        if call.target.startswith("scipy.stats"):  # which itself overflows in narrow types
+            kinds = ["float64", "list", "float64", "list", "float64", "int64"]
         kind = rng.choice(kinds[: 5 if own == "nan" else None])
         whole = data.astype(int) if kind[0] in "uib" else data
         found.append(data.tolist() if kind == "list" else whole.astype(kind))

@@ -111,8 +111,8 @@ def _cho_factor(a: ArrayLike, lower: bool = False) -> Any:
 
 
 @stands_for("scipy.linalg.cho_solve")
-def _cho_solve(c_and_lower: Any, b: Any) -> Any:
-    return _cholesky_solve(c_and_lower[0], b, c_and_lower[1])
+def _cho_solve(c_and_lower: Any, b: ArrayLike) -> Any:
+    return _cholesky_solve(np.asarray(c_and_lower[0]), b, c_and_lower[1])
 
 
 @stands_for("scipy.linalg.solve")
