@@ -1,8 +1,12 @@
 """Calls that between them take every form of argument and output, for both adapters."""
 
+import functools
 import importlib
 
 import numpy as np
+
+import vjpgen
+from vjpgen.generated import dropout
 
 # The shape of each array that is differentiated, with "j" if it is complex, and the call.
 CALLS = {
@@ -33,3 +37,38 @@ def arguments(name):
         return np.asarray(real + 1j * imaginary if "j" in words else real)
 
     return call, [array(shape.split()) for shape in shapes]
+
+
+def noisy(x, rng):
+    return x * rng.normal(size=x.shape)
+
+
+def dropped(x):
+    return dropout.forward(x, 0.5)
+
+
+def dropped_by(x, rng):
+    return dropout.forward(x, 0.5, rng=rng)
+
+
+def random_op(adapt, name):
+    """Each multiplies by random numbers, so at ones its output is the gradient of its sum."""
+    if name == "attention":
+        op, zeros = adapt(module("scaled_dot_product_attention")), np.zeros((64, 1, 1), "f")
+        return lambda x: op(zeros, zeros, x[:, None, None], dropout_p=0.5)[:, 0, 0]
+    rng = np.random.default_rng(0)
+    function, rest = {
+        "unseeded": (None, ()),
+        "generator": (None, (0.5, True, rng)),
+        "compiled noise": (noisy, (rng,)),
+        "compiled legacy noise": (noisy, (np.random.RandomState(0),)),
+        "compiled generator": (dropped_by, (rng,)),
+        "compiled unseeded": (dropped, ()),
+    }[name]
+    op = adapt(compiled(function) if function else dropout)
+    return lambda x: op(x, *rest)
+
+
+RANDOM = ["unseeded", "generator", "attention", "compiled noise", "compiled legacy noise"]
+RANDOM += ["compiled generator"]
+compiled = functools.cache(vjpgen.compile)

@@ -18,9 +18,9 @@ def _require(package: str) -> None:
 def to_torch(module: Any) -> Callable[..., Any]:
     """The module's `forward` on tensors, which autograd differentiates with the module."""
     _require("torch")
-    from .torch_op import apply
+    from .torch_op import as_op
 
-    return Wrapped(module).as_function(apply)
+    return as_op(Wrapped(module))
 
 
 def to_jax(module: Any) -> Callable[..., Any]:

@@ -1,39 +1,31 @@
 """A call of a module as the frameworks see one: a flat list of arrays in, and one out."""
 
+import copy
 import inspect
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from ..support.arrays import Array
+from . import chance
+from .trees import Path, at, leaves, mapped
 
-Path = tuple[Any, ...]
-
-
-def _mapped(change: Callable[[Path, Any], Any], tree: Any, path: Path = ()) -> Any:
-    """Lists, tuples and dicts are built anew, around what `change` makes of each other value."""
-    if isinstance(tree, dict):
-        return {key: _mapped(change, item, (*path, key)) for key, item in tree.items()}
-    if isinstance(tree, list | tuple):
-        items = [_mapped(change, item, (*path, index)) for index, item in enumerate(tree)]
-        built = getattr(tree, "_make", type(tree))(items)
-        getattr(built, "__dict__", {}).update(getattr(tree, "__dict__", {}))  # the outputs' names
-        return built
-    return change(path, tree)
+Pullback = Callable[[Sequence[Array | None]], list[Array]]
 
 
-def _leaves(tree: Any) -> dict[Path, Any]:
-    found: dict[Path, Any] = {}
-    _mapped(found.__setitem__, tree)
-    return found
+def _code(function: Any) -> str:
+    """Without its source, a function is taken to do the worst."""
+    try:
+        return re.sub(r"(?m)^ *#.*", "", inspect.getsource(function))
+    except OSError:
+        return "while random.random()"
 
 
-def _at(tree: Any, path: Path) -> Any:
-    for key in path:
-        tree = tree[key]
-    return tree
+def _is_data(value: Any) -> bool:
+    return hasattr(value, "shape") and hasattr(value, "copy")
 
 
 class Wrapped:
@@ -57,6 +49,14 @@ class Wrapped:
                 "compile a function that takes it alone, and wrap that"
             )
         self._doc = namespace.get("__doc__")
+        # A rule's output follows from its arguments and seeds. A function may read other state.
+        self.is_rule = bool(op)
+        parameters = self.signature.parameters.values()
+        self.seeds = {
+            x.name: x.default for x in parameters if op and "Generator" in str(x.annotation)
+        }
+        code = "" if op else _code(namespace["forward"])
+        self.may_draw, self.may_hang = chance.may_draw(code), bool(re.search(r"\bwhile\b", code))
 
     def as_function(self, apply: Callable[["Wrapped", dict[str, Any]], Any]) -> Callable[..., Any]:
         def op(*args: Any, **keywords: Any) -> Any:
@@ -85,14 +85,40 @@ class Call:
     arguments: dict[str, Any]
     paths: list[Path]
     outputs: Any = None
+    _seeded: dict[Path, Callable[[Array], Any]] = field(default_factory=dict)
+    _generators: dict[Path, Any] = field(default_factory=dict)  # as they were before the call
+    _has_run: bool = False
 
     @classmethod
     def split(
-        cls, op: Wrapped, arguments: dict[str, Any], is_array: Callable[[Any], bool]
+        cls,
+        op: Wrapped,
+        arguments: dict[str, Any],
+        is_array: Callable[[Any], bool],
+        draw: Callable[[Any], Any],
+        is_traced: Callable[[], bool],
     ) -> tuple["Call", list[Any]]:
-        arrays = {path: x for path, x in _leaves(arguments).items() if is_array(x)}
-        rest = _mapped(lambda path, x: 0 if path in arrays else x, arguments)
-        return cls(op, rest, list(arrays)), list(arrays.values())
+        """`draw` makes an array of the next seed of a generator, or of None.
+
+        The framework then hands that seed to the derivatives, and draws it anew in each run.
+        """
+        call, arrays = cls(op, op.seeds | arguments, []), {}
+        for path, x in leaves(call.arguments).items():
+            if is_array(x):
+                arrays[path] = x
+            elif path[0] in op.seeds and (x is None or isinstance(x, np.random.Generator)):
+                arrays[path], call._seeded[path] = draw(x), chance.as_integer
+            elif chance.is_generator(x) and is_traced():
+                arrays[path], call._seeded[path] = draw(x), chance.generator_maker(x)
+            elif chance.is_generator(x):
+                call._generators[path] = x
+        call.arguments = mapped(lambda path, x: 0 if path in arrays else x, call.arguments)
+        call.paths, call._generators = list(arrays), copy.deepcopy(call._generators)
+        return call, list(arrays.values())
+
+    def copy_data(self) -> None:
+        """For a call that runs again later: the framework watches only its own arrays."""
+        self.arguments = mapped(lambda _, x: x.copy() if _is_data(x) else x, self.arguments)
 
     def refuse_params(self, active: Sequence[int], remedy: str) -> None:
         for name in (self.paths[index][0] for index in active):
@@ -105,20 +131,44 @@ class Call:
     def joined(self, outputs: Sequence[Any]) -> Any:
         """Flat outputs in the form that the module gives them."""
         waiting = iter(outputs)
-        return _mapped(lambda path, x: next(waiting), self.outputs)
+        return mapped(lambda path, x: x and next(waiting), self.outputs)
 
     def _flat(self, out: Any) -> list[Array]:
-        self.outputs = _mapped(lambda path, x: None, out)
-        return [np.asarray(x) for x in _leaves(out).values()]
+        form = mapped(lambda path, x: None if x is None else True, out)
+        if self.outputs is None:
+            self.outputs = form
+        elif form != self.outputs:
+            raise ValueError(
+                f"{self.op.name}: the outputs are not those that were traced. Their number "
+                "depends on the values, so make them static, or call the op without tracing"
+            )
+        return [np.asarray(x) for x in leaves(out).values() if x is not None]
 
     def _filled(self, values: Sequence[Any]) -> dict[str, Any]:
-        given = dict(zip(self.paths, values, strict=True))
-        filled: dict[str, Any] = _mapped(given.get, self.arguments)
+        given = copy.deepcopy(self._generators) if self._has_run else {}
+        for path, x in zip(self.paths, values, strict=True):
+            if path in self._seeded:
+                x = self._seeded[path](x)
+            elif isinstance(x, np.ndarray) and not x.ndim and x.dtype.kind in "iu":
+                x = x[()]  # a seed or a count must be an Integral
+            given[path] = x
+        filled: dict[str, Any] = mapped(given.get, self.arguments)
         return filled
+
+    def repeated(self, run: Callable[[], list[Any]], values: Sequence[Any]) -> list[Any]:
+        """What `run` gives, which stands for an earlier run, so must be the same every time."""
+        first = run()
+        if self.op.may_draw and not chance.is_repeatable(run, first, max(map(np.size, values))):
+            raise ValueError(
+                f"{self.op.name} must run again here, and would draw other random numbers, such as "
+                "another dropout mask; give it its rng, a seed or a Generator, as an argument"
+            )
+        return first
 
     def _run(self, name: str, first: tuple[Any, ...], values: Sequence[Any], **more: Any) -> Any:
         bound = self.op.signature.bind_partial()
         bound.arguments.update(self._filled(values))
+        self._has_run = True
         return getattr(self.op.module, name)(*first, *bound.args, **bound.kwargs, **more)
 
     def _slots(self) -> Iterator[Path]:
@@ -138,7 +188,7 @@ class Call:
     def _picked(self, gradients: Sequence[Any], active: Sequence[int]) -> list[Array]:
         by_slot = dict(zip(self._wanted(active).values(), gradients, strict=True))
         return [
-            np.asarray(_at(gradient, path[len(slot) :]))
+            np.asarray(at(gradient, path[len(slot) :]))
             for path in (self.paths[index] for index in active)
             for slot, gradient in by_slot.items()
             if path[: len(slot)] == slot
@@ -147,17 +197,17 @@ class Call:
     def forward(self, values: Sequence[Any]) -> list[Array]:
         return self._flat(self._run("forward", (), values))
 
-    def vjp(
-        self, values: Sequence[Any], active: Sequence[int]
-    ) -> tuple[list[Array], Callable[[Sequence[Array | None]], list[Array]]]:
+    def vjp(self, values: Sequence[Any], active: Sequence[int]) -> tuple[list[Array], Pullback]:
         out, pullback = self._run("vjp", (), values, wrt=tuple(self._wanted(active)))
         return self._flat(out), lambda g: self._picked(pullback(self.joined(g)), active)
 
     def backward(
         self, g: Sequence[Array | None], values: Sequence[Any], active: Sequence[int]
     ) -> list[Array]:
-        wrt = tuple(self._wanted(active))
-        return self._picked(self._run("backward", (self.joined(g),), values, wrt=wrt), active)
+        first, wrt = (self.joined(g),), tuple(self._wanted(active))
+        return self.repeated(
+            lambda: self._picked(self._run("backward", first, values, wrt=wrt), active), values
+        )
 
     def jvp(self, tangents: Mapping[int, Array], values: Sequence[Any]) -> list[Array | None]:
         if not hasattr(self.op.module, "jvp"):
@@ -166,13 +216,17 @@ class Call:
         defaults = {name: x.default for name, x in self.op.signature.parameters.items()}
         arguments = defaults | self._filled(values)
         slots = tuple(
-            _mapped(
+            mapped(
                 lambda path, x: given[path] if path in given else np.zeros(np.shape(x)),
-                _at(arguments, slot),
+                at(arguments, slot),
                 slot,
             )
             for slot in self._slots()
         )
         first = slots if self.op.always_tuple or len(slots) > 1 else slots[0]
-        moved = self._run("jvp", (first,), values)[1]
-        return [x if x is None else np.asarray(x) for x in _leaves(moved).values()]
+
+        def push() -> list[Any]:
+            moved = self._run("jvp", (first,), values)[1]
+            return [at(moved, path) for path, x in leaves(self.outputs).items() if x]
+
+        return [x if x is None else np.asarray(x) for x in self.repeated(push, values)]

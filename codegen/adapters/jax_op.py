@@ -16,9 +16,11 @@ from jax.custom_derivatives import SymbolicZero
 from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
-from .calls import Call, Wrapped
-
-_STAND_INS = (0.5, 1.0, 2.0)
+from .calls import Call, Pullback, Wrapped
+from .chance import next_seed
+from .jax_effect import on_each_run
+from .stand_ins import Type, conformed, output_types
+from .trees import leaves
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +30,7 @@ class _Typed:
     call: Call
     weak: list[bool]
     outputs: list[Any]
+    pullback: Pullback | None
 
     @property
     def inexact(self) -> list[int]:
@@ -54,8 +57,7 @@ def _on_host(
     call: Call, function: Callable[..., Any], types: Sequence[Any], *arrays: Any
 ) -> list[Any]:
     def run(*given: Any) -> list[Any]:
-        results = function(*map(np.asarray, given))
-        return [np.asarray(x, like.dtype) for x, like in zip(results, types, strict=True)]
+        return conformed(call.op.name, function(*map(np.asarray, given)), types)
 
     if not any(map(_is_traced, arrays)):
         return list(map(jnp.asarray, run(*arrays)))
@@ -66,28 +68,21 @@ def _on_host(
     return list(callback(*arrays))
 
 
-def _stand_in(array: Any, fill: float) -> Any:
-    """Values that most ops accept: matrices are positive definite, and the first index is 0."""
-    if not _is_traced(array):
-        return array
-    value = np.full(array.shape, fill)
-    if array.ndim > 1 and jnp.issubdtype(array.dtype, jnp.inexact):
-        value += np.eye(*array.shape[-2:]) / 4
-    return value.astype(array.dtype)
+def _forward(call: Call, weak: Sequence[bool], *arrays: Any) -> list[Any]:
+    def forward(values: Sequence[Any]) -> list[Any]:
+        return call.forward(_values(values, weak))
 
-
-def _output_types(call: Call, arrays: Sequence[Any], weak: Sequence[bool]) -> list[Any]:
-    """JAX asks for them before the values are known, so the op is run once on others."""
-    errors = []
-    for fill in _STAND_INS:
-        try:
-            with np.errstate(all="ignore"):
-                stand_ins = _values([_stand_in(x, fill) for x in arrays], weak)
-                return list(map(_type, call.forward(stand_ins)))
-        except (ValueError, TypeError, IndexError, ArithmeticError) as error:
-            errors.append(error)
-    errors[0].add_note("JAX is tracing this call, so it ran on stand-ins; make params static.")
-    raise errors[0]
+    if not any(map(_is_traced, arrays)):
+        return list(map(jnp.asarray, forward(arrays)))
+    known = [Type(x.shape, x.dtype) if _is_traced(x) else x for x in arrays]
+    types, varies = output_types(forward, known, call.op.may_hang)
+    # JAX drops a call whose outputs are empty or not read, and with it the check of their types.
+    doubtful = varies or any(0 in x.shape or x.dtype.kind not in "fc" for x in types)
+    types = [*map(_type, types), _type(np.True_)]
+    *outputs, has_run = _on_host(call, lambda *x: [*forward(x), True], types, *arrays)
+    if doubtful:
+        on_each_run(lambda: np.zeros(2, np.int32), has_run)
+    return outputs
 
 
 _tangent = Primitive("vjpgen_tangent")  # takes the arrays, and then the tangents of those active
@@ -119,8 +114,10 @@ def _transpose(g: Sequence[Any], *arrays: Any, typed: _Typed, active: tuple[int,
     def pull(*values: Any) -> list[Any]:
         cotangents = dict(zip(given, map(np.conj, values[count:]), strict=True))
         flat = [cotangents.get(n) for n in range(len(typed.outputs))]
+        if typed.pullback:
+            return list(map(np.conj, typed.pullback(flat)))
         gradients = typed.call.backward(flat, _values(values[:count], typed.weak), active)
-        return [np.conj(x) for x in gradients]
+        return list(map(np.conj, gradients))
 
     primals = list(map(jnp.asarray, arrays[:count]))
     types = [_type(primals[n]) for n in active]
@@ -149,24 +146,30 @@ batching.primitive_batchers[_tangent] = _batch
 
 
 def apply(op: Wrapped, arguments: dict[str, Any]) -> Any:
-    call, arrays = Call.split(op, arguments, lambda x: isinstance(x, jax.Array))
+    given = [x for x in leaves(arguments).values() if isinstance(x, jax.Array)]
+    call, arrays = Call.split(
+        op,
+        arguments,
+        lambda x: isinstance(x, jax.Array),
+        draw=lambda generator: on_each_run(partial(next_seed, generator), *given),
+        is_traced=lambda: _is_traced(on_each_run(partial(next_seed, 0), *given)),
+    )
     weak = [not x.ndim and jax.typeof(x).weak_type for x in arrays]
     if not any(map(_is_traced, arrays)):
-        return call.joined([*map(jnp.asarray, call.forward(_values(arrays, weak)))])
-
-    @jax.custom_jvp  # type: ignore[untyped-decorator]
-    def flat(*given: Any) -> list[Any]:
-        if not any(map(_is_traced, given)):
-            return [*map(jnp.asarray, call.forward(_values(given, weak)))]
-        types = _output_types(call, given, weak)
-        return _on_host(call, lambda *x: call.forward(_values(x, weak)), types, *given)
+        return call.joined(_forward(call, weak, *arrays))
+    call.copy_data()
+    flat = jax.custom_jvp(lambda *x: _forward(call, weak, *x))
 
     def flat_jvp(primals: Sequence[Any], tangents: Sequence[Any]) -> tuple[Any, Any]:
         moving = (n for n, x in enumerate(tangents) if not isinstance(x, SymbolicZero))
         active = tuple(n for n in moving if tangents[n].dtype != jax.dtypes.float0)
         call.refuse_params(active, "pass it through jax.lax.stop_gradient")
-        outputs = flat(*primals)
-        typed = _Typed(call, weak, list(map(_type, outputs)))
+        if op.is_rule or any(map(_is_traced, primals)):
+            outputs, pullback = flat(*primals), None
+        else:  # which holds what the function drew, and the globals that it read
+            results, pullback = call.vjp(_values(primals, weak), active)
+            outputs = list(map(jnp.array, results))
+        typed = _Typed(call, weak, list(map(_type, outputs)), pullback)
         push = partial(_tangent.bind, typed=typed, active=active)
         moved = dict(
             zip(typed.inexact, push(*primals, *(tangents[n] for n in active)), strict=True)
@@ -175,5 +178,4 @@ def apply(op: Wrapped, arguments: dict[str, Any]) -> Any:
         return outputs, [moved.get(n, zeros) for n, zeros in enumerate(still)]
 
     flat.defjvp(flat_jvp, symbolic_zeros=True)
-    outputs = flat(*arrays)
-    return call.joined(outputs)
+    return call.joined(flat(*arrays))
