@@ -1,8 +1,9 @@
 PYTHON ?= python3
+TESTS ?= tests
 BIN := .venv/bin
 BENCH_BIN := .venv-bench/bin
 
-.PHONY: codegen schema audit test lint stale mutate compare bench
+.PHONY: codegen schema audit test lint stale mutate compare bench lowest newest
 
 codegen: .venv/.installed
 	$(BIN)/vjpgen gen
@@ -35,6 +36,17 @@ bench: .venv-bench/.installed
 	$(BENCH_BIN)/python -m tools.bench
 	$(BENCH_BIN)/python -m tools.bench.compiling
 
+# The two ends of the ranges in pyproject.toml, each in a new environment. The floors need the
+# oldest Python that is supported, and the newest releases a recent one: set PYTHON.
+lowest newest:
+	mkdir -p generated/_support
+	$(PYTHON) -m venv --clear build/$@
+	sed -n '/^dependencies/,/^]/s/^ *"\(.*\)>=\([0-9.]*\).*/\1==\2/p' pyproject.toml > build/$@/floors.txt
+	build/$@/bin/pip install --quiet --editable '.[dev]' $(if $(filter lowest,$@),-r build/$@/floors.txt)
+	build/$@/bin/pip freeze
+	OPENBLAS_NUM_THREADS=1 build/$@/bin/pytest -n auto --dist worksteal -q $(TESTS)
+	build/$@/bin/vjpgen gen --check
+
 # setuptools wants every package's folder, and generated/ may have been deleted.
 .venv/.installed: pyproject.toml
 	mkdir -p generated/_support
@@ -44,6 +56,7 @@ bench: .venv-bench/.installed
 	touch $@
 
 .venv-bench/.installed: pyproject.toml
+	mkdir -p generated/_support
 	$(PYTHON) -m venv .venv-bench
 	$(BENCH_BIN)/pip install --quiet --editable '.[bench]'
 	touch $@

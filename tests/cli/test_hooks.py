@@ -10,8 +10,8 @@ from commands import ROOT, vjpgen
 from ruamel.yaml import YAML
 
 HOOKS = {x["id"]: shlex.split(x["entry"])[1:] for x in YAML().load(ROOT / ".pre-commit-hooks.yaml")}
-DOUBLE = "double: {inputs: [x], definition: 2 * x}\n"
-TRIPLE = "triple: {inputs: [x], definition: 3 * x}\n"
+SEVEN = "sevenfold: {inputs: [x], definition: 7 * x}\n"
+NINE = "ninefold: {inputs: [x], definition: 9 * x}\n"
 
 pytestmark = pytest.mark.usefixtures("proofs_are_shared")
 
@@ -26,7 +26,7 @@ def project(here, monkeypatch):
     Path("main/rules").mkdir(parents=True)
     monkeypatch.chdir("main")
     Path("pyproject.toml").write_text("[tool.vjpgen]\n")
-    Path("rules/a.yaml").write_text(DOUBLE)
+    Path("rules/a.yaml").write_text(SEVEN)
     vjpgen("gen")
     git("init")
     git("add", "--all")
@@ -61,35 +61,35 @@ def unstaged(hook="vjpgen-gen"):
 
 
 def test_both_hooks_fail_until_a_new_module_is_staged():
-    Path("rules/a.yaml").write_text(DOUBLE + TRIPLE)
+    Path("rules/a.yaml").write_text(SEVEN + NINE)
     git("add", "rules")
-    assert unstaged() == unstaged("vjpgen-check") == ["generated/triple.py untracked"]
+    assert unstaged() == unstaged("vjpgen-check") == ["generated/ninefold.py untracked"]
     assert vjpgen("gen", "--check").exit_code == 0
     git("add", "--intent-to-add", "generated")
-    assert unstaged() == ["generated/triple.py untracked"]
+    assert unstaged() == ["generated/ninefold.py untracked"]
     git("add", "generated")
     Path("generated/notes.txt").write_text("Mine.")
     assert unstaged() == unstaged("vjpgen-check") == []
 
 
 def test_a_changed_or_deleted_module_and_a_rule_must_be_staged_too():
-    Path("rules/a.yaml").write_text(TRIPLE.replace("triple", "double"))
-    assert unstaged() == ["generated/double.py modified", "rules/a.yaml modified"]
+    Path("rules/a.yaml").write_text(NINE.replace("ninefold", "sevenfold"))
+    assert unstaged() == ["generated/sevenfold.py modified", "rules/a.yaml modified"]
     git("rm", "--force", "rules/a.yaml")
     Path("rules").mkdir(exist_ok=True)
-    Path("rules/b.yaml").write_text(TRIPLE)
+    Path("rules/b.yaml").write_text(NINE)
     vjpgen("gen")
-    git("add", "generated/triple.py")
-    assert unstaged() == ["generated/double.py deleted", "rules/b.yaml untracked"]
+    git("add", "generated/ninefold.py")
+    assert unstaged() == ["generated/sevenfold.py deleted", "rules/b.yaml untracked"]
 
 
 def test_the_output_may_be_ignored_as_a_whole_but_not_in_part():
     git("rm", "-r", "--cached", "generated")
     Path(".gitignore").write_text("generated/\n")
     assert unstaged() == []
-    Path(".gitignore").write_text("double.*\n")
+    Path(".gitignore").write_text("sevenfold.*\n")
     git("add", "--all")
-    assert unstaged() == ["generated/double.py ignored"]
+    assert unstaged() == ["generated/sevenfold.py ignored"]
 
 
 @pytest.mark.parametrize("in_worktree", [False, True])
@@ -97,11 +97,11 @@ def test_the_index_of_a_partial_commit_is_the_one_that_counts(enter_hook, monkey
     if in_worktree:
         git("worktree", "add", "../linked")
         monkeypatch.chdir("../linked")
-    Path("rules/a.yaml").write_text(DOUBLE + TRIPLE)
+    Path("rules/a.yaml").write_text(SEVEN + NINE)
     vjpgen("gen")
     git("add", "--all")
     enter_hook("commit", "rules")
-    assert unstaged() == ["generated/triple.py untracked"]
+    assert unstaged() == ["generated/ninefold.py untracked"]
 
 
 @pytest.mark.parametrize("folder", [".", "rules"])
@@ -116,11 +116,11 @@ def test_diff_reads_the_repository_from_a_hook(here, enter_hook, monkeypatch, la
         git("init", here / "first")
         git("-C", here / "first", "commit", "--allow-empty", "--message", "Start")
         git("-C", here / "first", "worktree", "add", here / "other")
-    (edited / "rules/a.yaml").write_text(DOUBLE + TRIPLE)
+    (edited / "rules/a.yaml").write_text(SEVEN + NINE)
     monkeypatch.chdir(here / "other" if layout == "other" else edited)
     enter_hook(*options, "commit", "--all", "--allow-empty")
     monkeypatch.chdir(edited / folder)
-    assert [x["name"] for x in json.loads(vjpgen("diff", "--json").stdout)["rules"]] == ["triple"]
+    assert [x["name"] for x in json.loads(vjpgen("diff", "--json").stdout)["rules"]] == ["ninefold"]
 
 
 @pytest.mark.parametrize("inside_another", [False, True])
@@ -130,6 +130,6 @@ def test_a_working_tree_may_be_kept_apart_from_its_repository(here, monkeypatch,
         git("init", here)
     monkeypatch.setenv("GIT_DIR", "../store")
     monkeypatch.setenv("GIT_WORK_TREE", ".")
-    Path("rules/a.yaml").write_text(DOUBLE + TRIPLE)
-    assert [x["name"] for x in json.loads(vjpgen("diff", "--json").stdout)["rules"]] == ["triple"]
-    assert unstaged() == ["rules/a.yaml modified", "generated/triple.py untracked"]
+    Path("rules/a.yaml").write_text(SEVEN + NINE)
+    assert [x["name"] for x in json.loads(vjpgen("diff", "--json").stdout)["rules"]] == ["ninefold"]
+    assert unstaged() == ["rules/a.yaml modified", "generated/ninefold.py untracked"]
