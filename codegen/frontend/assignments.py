@@ -13,11 +13,11 @@ from . import operators, rewrites
 from .builtin_calls import make_slice
 from .expressions import Evaluator
 from .externals import discrete
-from .identities import caught_up
 from .library import replace_content
+from .links import caught_up, links_of
 from .sharing import Trait
-from .subscripts import get_item, is_basic, is_linked_place, set_item, unpack
-from .values import NONE, NUMBERS, Cell, Held, Known, Linked, Outline, Sort, Value
+from .subscripts import get_item, is_basic, set_item, unpack
+from .values import NONE, NUMBERS, Cell, Held, Known, Sort, Value
 
 # Each container on the way to an item, with the index into it.
 Path = list[tuple[Value, Value]]
@@ -80,19 +80,16 @@ class Assigner(Evaluator):
         )
         return not is_held and bool(self.context.plain(index))
 
-    def _notes_change(self, container: Value, index: Value) -> bool:
+    def _notes_change(self, container: Value) -> bool:
         """Whether a change to the item reaches each place that holds it, by its identity."""
-        if not (isinstance(container, Cell) and is_linked_place(self.context, container, index)):
+        links = links_of(self.context, container)
+        if not (links and isinstance(container, Cell) and links.layout.is_of_arrays):
             return False
-        links: Linked = self.context.state.get(container)
-        shared = links.latest or container.region.items.has(Trait.REPEATED)
-        return (
-            bool(shared) and links.layout.outline == Outline() and links.layout.family is not None
-        )
+        return bool(links.latest or links.changed or container.region.items.has(Trait.REPEATED))
 
     def _spared(self, path: Path) -> list[Cell]:
         """The containers that see a change by getting their item back."""
-        return [x for x, index in path if isinstance(x, Cell) and not self._notes_change(x, index)]
+        return [x for x, _ in path if isinstance(x, Cell) and not self._notes_change(x)]
 
     def _store(self, path: Path, value: Value, spared: Sequence[Cell] = ()) -> None:
         """Assign the item, then put each changed container back into the one that it came from."""
@@ -117,9 +114,7 @@ class Assigner(Evaluator):
         outer = next((x for x, index in path if not self._holds_objects(x, index)), None)
         if not (outer and isinstance(item, Cell) and item.region.has(Trait.REPEATED)):
             return
-        if context.sort(outer) in NUMBERS or (
-            outer is path[-1][0] and self._notes_change(*path[-1])
-        ):
+        if context.sort(outer) in NUMBERS or (outer is path[-1][0] and self._notes_change(outer)):
             return
         parts = caught_up(context, outer), item
         shared = discrete(context, "is_held_twice({}, {})", *parts, sort=Sort.SCALAR, noun=OVERLAP)

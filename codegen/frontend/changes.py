@@ -6,26 +6,16 @@ from functools import partial
 from ..errors import UserError
 from ..ir.builder import Builder, name_after, name_value
 from ..ir.external import OVERLAP, External
-from ..ir.graph import Atom, Const, Var
+from ..ir.graph import Atom, Const
 from .context import Context
-from .identities import identity_of, is_computed, is_same, note_change
+from .identities import can_change, either, identity_of, is_array, is_same
+from .links import links_of, note_change
 from .merging import branch
 from .sharing import Trait
-from .values import FALSE, IMMUTABLE, NUMBERS, Cell, Content, Held, Linked, Sort
+from .values import IMMUTABLE, NUMBERS, Cell, Content, Held, Linked, Sort
 
 _OVERLAP = External(template="overlaps(_0, _1)", noun=OVERLAP, discrete=True)
-# The second of each is for a value that is computed, which without axes is a number.
-_IS_ARRAY, _CAN_CHANGE = (
-    [External(template=template, noun="is_array", discrete=True) for template in templates]
-    for templates in (
-        ("isinstance(_0, np.ndarray)", "isinstance(_0, np.ndarray) and _0.ndim > 0"),
-        (
-            "isinstance(_0, np.ndarray | list | dict)",
-            "getattr(_0, 'ndim', isinstance(_0, list | dict)) > 0",
-        ),
-    )
-)
-_EITHER = External(template="_0 or _1", noun=OVERLAP, discrete=True)
+_IN_LIST = External(template="_1 and not isinstance(_0, np.ndarray)", noun="is_item", discrete=True)
 
 
 def _name(context: Context, cell: Cell, otherwise: str) -> str:
@@ -48,11 +38,7 @@ def _explain(context: Context, cell: Cell, changed: str) -> None:
 def _make_stale(context: Context, cell: Cell, overlap: Atom) -> None:
     if isinstance(content := context.state.get(cell), Linked):  # it can no longer catch up
         context.state.set(cell, Held(content.atom, content.sort))
-    earlier = context.state.get(cell.stale).atom
-    if earlier != FALSE.atom and overlap != Const(True):
-        (overlap,) = (
-            [earlier] if earlier == Const(True) else context.emit(_EITHER, earlier, overlap)
-        )
+    overlap = either(context, context.state.get(cell.stale).atom, overlap)
     context.state.set(cell.stale, Held(overlap, Sort.SCALAR))
 
 
@@ -72,7 +58,7 @@ def announce(
 ) -> None:
     """The object is about to change, if it is one that can. `after` is its value from then on."""
     state, region = context.state, cell.region
-    content = state.get(cell) if isinstance(state.get(cell), Linked) else context.content(cell)
+    content = links_of(context, cell) or context.content(cell)
     changed, sort = _name(context, cell, "an array"), context.sort(cell)
     if cell.is_global or (cell.base and cell.base.is_global):
         raise UserError(_outside(changed))
@@ -80,6 +66,9 @@ def announce(
     state.changed.append(region)
     if sort not in NUMBERS | {Sort.UNKNOWN}:
         after = None
+    # A part that is put back into its array changes with that array.
+    whole = cell.taken_from[0] if cell.taken_from and cell.taken_from[0] in spared else None
+    cell.taken_from = None
     others = region.members()
     # A container whose items are followed one by one sees the change through them.
     held = (x for holder in region.holders() for x in holder.members())
@@ -102,35 +91,22 @@ def announce(
             context.refuse_if(overlap, "ValueError", context.located(_outside(changed)))
         elif other.base is cell or cell.base is other:
             _make_stale(context, other, Const(True))
-        elif after and isinstance(theirs, Linked) and theirs.layout.family in (None, cell.family):
-            note = partial(note_change, context, other, cell, after)
-            branch(context, can_change(context, cell), note, lambda: None)
+        elif isinstance(theirs, Linked) and theirs.layout.family is None and after:
+            continue
+        elif isinstance(theirs, Linked) and theirs.layout.family == cell.family and after:
+            changes = can_change(context, cell)
+            if not theirs.layout.opaque:
+                changes = is_array(context.builder, content.atom, sort, bool(cell.is_computed))
+            note_change(context, other, cell, changes)
+        elif isinstance(theirs, Linked) and whole and theirs.layout.family == whole.family:
+            (in_list,) = context.emit(_IN_LIST, state.get(whole).atom, can_change(context, cell))
+            note_change(context, other, None, in_list)
         elif after and other.family == cell.family and their_sort in NUMBERS | {Sort.UNKNOWN}:
             same = is_same(context, cell, other)
             follow = partial(_follow, context, other, content.atom, after, same)
             branch(context, can_change(context, cell), follow, lambda: None)
         else:
             _test_overlap(context, other, content.atom)
-
-
-def is_array(builder: Builder, atom: Atom, sort: Sort, computed: bool) -> Atom:
-    if sort is Sort.ARRAY:
-        return Const(True)
-    if sort is Sort.NUMERIC and computed:
-        found = builder.primitive("greater", builder.primitive("ndim", atom), Const(0))
-        name_value(found, "is_array")
-        return found
-    return builder.emit(_IS_ARRAY[computed], [atom])[0]
-
-
-def can_change(context: Context, cell: Cell) -> Atom:
-    atom, sort = context.state.get(cell).atom, context.sort(cell)
-    cell.is_computed = computed = is_computed(context, cell)  # which a change leaves as it is
-    if sort in NUMBERS:
-        found = is_array(context.builder, atom, sort, computed)
-    else:
-        (found,) = context.emit(_CAN_CHANGE[computed], atom)
-    return context.builder.first(("changes", atom), found) if isinstance(found, Var) else found
 
 
 def change(context: Context, cell: Cell, content: Content, spared: Collection[Cell] = ()) -> None:

@@ -14,8 +14,8 @@ from . import operators, rewrites
 from .builtin_calls import make_slice
 from .context import Context
 from .externals import Piece
-from .identities import caught_up
 from .iteration import iterate
+from .links import caught_up, links_of
 from .merging import Arm, branch
 from .methods import call_method, get_attribute
 from .scopes import Scope, bound_names
@@ -29,7 +29,6 @@ from .values import (
     Closure,
     Keyed,
     Known,
-    Linked,
     Sort,
     Spread,
     Stream,
@@ -161,8 +160,7 @@ class Evaluator:
     def _call(self, callee: Value, node: ast.Call) -> Value:
         context, (args, keywords) = self.context, self._arguments(node)
         function = getattr(callee, "obj", None)
-        links = context.state.get(args[0]) if len(args) == 1 and isinstance(args[0], Cell) else None
-        if function is len and isinstance(links, Linked):
+        if function is len and len(args) == 1 and (links := links_of(context, args[0])):
             return context.call(len, context.value(links.atom, links.sort))
         # A helper's body is read in its place, and catches up with what it reads.
         if not (isinstance(callee, Closure) or _is_helper(function)):

@@ -15,15 +15,8 @@ from ..ir.builder import name_value
 from ..ir.graph import UNASSIGNED, Atom, Const
 from ..ir.static import is_plain
 from .context import Context
-from .identities import (
-    admit,
-    common_layout,
-    identity_of,
-    is_computed,
-    layout_within,
-    nothing_changed,
-    with_links,
-)
+from .identities import identity_of, is_computed
+from .links import admit, common_layout, layout_within, with_latest, with_links
 from .sharing import Region
 from .state import Changes
 from .values import (
@@ -64,7 +57,7 @@ def _identity(thing: Any) -> Any:
     if isinstance(thing, Known):
         return Const(thing.obj) if is_plain(thing.obj) else id(thing.obj)
     if isinstance(thing, Linked):
-        return thing.atom, thing.identities, thing.latest
+        return thing.atom, thing.identities, thing.unsure, thing.changed, thing.latest
     if isinstance(thing, Held):
         return thing.atom
     return thing.identity if isinstance(thing, Closure) else id(thing)
@@ -115,24 +108,29 @@ class Links(Loose):
     """A run-time list or dict that knows which objects it holds."""
 
     layout: Layout
-    notes_changes: bool
+    changed: frozenset[Cell]  # those of them that last
+    has_latest: bool
+    may_be_unsure: bool
 
     def atoms(self, context: Context, thing: Any) -> Iterator[Atom]:
         if thing is MISSING:
-            yield from [UNASSIGNED] * (2 + self.notes_changes)
+            yield from [UNASSIGNED] * (2 + self.may_be_unsure + self.has_latest)
             return
         links = with_links(context, thing, self.region)
         assert isinstance(links, Linked)
-        yield from (links.atom, links.identities)
-        if self.notes_changes:
-            yield links.latest or nothing_changed(context)
+        yield from (links.atom, links.identities, *[links.unsure] * self.may_be_unsure)
+        if self.has_latest:
+            yield with_latest(context, links, links.changed - self.changed)
 
     def build(self, atoms: Iterator[Atom]) -> Linked:
-        atom, identities = super().build(atoms).atom, next(atoms)
-        latest = next(atoms) if self.notes_changes else None
-        name_value(identities, "identities")
-        name_value(latest or UNASSIGNED, "latest")
-        return Linked(atom, self.sort, identities, latest, self.layout)
+        def named(name: str) -> Atom:
+            name_value(atom := next(atoms), name)
+            return atom
+
+        atom, identities = super().build(atoms).atom, named("identities")
+        unsure = named("is_unsure") if self.may_be_unsure else FALSE.atom
+        latest = named("latest") if self.has_latest else None
+        return Linked(atom, self.sort, identities, self.layout, unsure, self.changed, latest)
 
 
 @dataclass
@@ -320,5 +318,12 @@ class Describer:
             and self._is_older(layout.family)
             and not spoilt
         ):
-            return Links(sort, region, model, layout, any(getattr(x, "latest", 0) for x in things))
+            linked = [x for x in things if isinstance(x, Linked)]
+            changed = {cell for x in linked for cell in x.changed}
+            lasting = frozenset(cell for cell in changed if cell.birth < self._start)
+            has_latest = changed != lasting or any(x.latest for x in linked)
+            unsure = (
+                layout.opaque or layout.depth > 0 or any(x.unsure != FALSE.atom for x in linked)
+            )
+            return Links(sort, region, model, layout, lasting, has_latest, unsure)
         return Loose(sort, region, model)

@@ -14,10 +14,11 @@ from ..ir.graph import Atom, Const, Var
 from ..ir.static import is_plain
 from ..registry.registry import built_in_rules
 from . import rewrites
-from .changes import change, change_or_replace, is_array
+from .changes import change, change_or_replace
 from .context import Context
 from .externals import Piece, discrete
-from .identities import caught_up, is_computed, note_repeats, stored
+from .identities import is_array, is_computed
+from .links import caught_up, end_to_end, note_repeats, of_constants, stored
 from .rule_calls import apply_rule
 from .sharing import Region, Trait
 from .values import (
@@ -153,7 +154,9 @@ def joined(context: Context, parts: list[Value], sort: Sort) -> Value:
         for part, own in zip(parts, known, strict=True)
     )
     (atom,) = context.emit("chain_lists" if sort is Sort.LIST else "chain", *atoms)
-    return context.value(atom, Sort.SHAPE if whole and sort is not Sort.LIST else sort, region)
+    if sort is Sort.LIST:
+        return Cell(end_to_end(context, atom, parts), region)
+    return context.value(atom, Sort.SHAPE if whole else sort, region)
 
 
 def item_region(context: Context, container: Cell) -> Region:
@@ -193,9 +196,14 @@ def _on_sequences(context: Context, symbol: str, left: Value, right: Value) -> V
     piece = Piece(context)
     (atom,) = context.emit(_for_sequences(piece, symbol, left, right), *piece.atoms)
     region = piece.shared_region()
-    if symbol == "*" and not (known and all(context.plain(item) for item in known)):
+    region.items.mark(Trait.HELD)
+    constants = [context.plain(item) for item in known or ()]
+    if symbol == "*" and not (constants and all(constants)):
         region.items.mark(Trait.REPEATED)
     certain = context.sort(other) is Sort.INTEGER or context.sort(items) in TUPLES
+    fills = symbol == "*" and context.sort(items) is Sort.LIST and constants and all(constants)
+    if fills and (certain or any(x and x.obj is None for x in constants)):
+        return Cell(of_constants(context, atom), region)
     return context.value(atom, context.sort(items) if certain else Sort.UNKNOWN, region)
 
 
@@ -246,7 +254,8 @@ def binary(context: Context, op: ast.AST, left: Value, right: Value) -> Value:
         joins = symbol == "+" and sorts == {Sort.UNKNOWN}
         on_lists = _for_sequences(Piece(context), symbol, left, right) if joins else None
         external = replace(external, tells_lists=joins or symbol == "*", on_lists=on_lists)
-        for cell in piece.cells if joins else ():
+        for cell in (x for x in piece.cells if joins or x.region.items.has(Trait.HELD)):
+            region.items.mark(Trait.NONE if joins else Trait.REPEATED)
             region.items.join(cell.region.items)
     return context.value(piece.emit(external, None if external.discrete else meaning), sort, region)
 

@@ -11,6 +11,7 @@ from weakref import WeakValueDictionary
 class Trait(enum.Flag):
     NONE = 0
     CHANGED = enum.auto()
+    HELD = enum.auto()  # a list or a dict that the function makes holds one of these
     REPEATED = enum.auto()  # a container may hold one of these twice
 
 

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from functools import partial
 
 from ..errors import UserError, suggestion
@@ -11,8 +12,8 @@ from ..ir.primitives import with_results
 from .changes import change
 from .context import Context
 from .externals import discrete
-from .identities import caught_up, linked_item, note_repeats, stored
 from .index_tricks import index_parts, index_trick, is_slice
+from .links import caught_up, linked_item, links_of, note_repeats, stored
 from .operators import item_region
 from .rule_calls import as_array
 from .sharing import Region
@@ -23,7 +24,6 @@ from .values import (
     SEQUENCES,
     Cell,
     Choice,
-    Content,
     Held,
     Keyed,
     Known,
@@ -54,7 +54,9 @@ _STORED = _stored()
 def is_basic(context: Context, index: Value) -> bool:
     """Whether it is certainly made of numbers, slices and keys, and so gives no copy."""
     return all(
-        isinstance(part, Known) or context.sort(part) in (Sort.INTEGER, Sort.SCALAR)
+        not isinstance(part.obj, range | bool)
+        if isinstance(part, Known)
+        else context.sort(part) in (Sort.INTEGER, Sort.SCALAR)
         for part in index_parts(index)
     )
 
@@ -64,16 +66,6 @@ def item_sort(context: Context, container: Value) -> Sort:
     if sort in (Sort.SHAPE, Sort.RANGE):
         return Sort.INTEGER
     return Sort.NUMERIC if sort in NUMBERS else Sort.SCALAR if sort is Sort.SCALAR else Sort.UNKNOWN
-
-
-def _content(context: Context, value: Value) -> Content | None:
-    """What an object holds, even if its items lag."""
-    is_linked = isinstance(value, Cell) and isinstance(context.state.get(value), Linked)
-    return (
-        context.state.get(value)
-        if isinstance(value, Cell) and is_linked
-        else context.content(value)
-    )
 
 
 def _known_item(context: Context, container: Value, key: Known) -> Value | None:
@@ -114,19 +106,25 @@ def _function_at(context: Context, container: Value, index: Value) -> Value | No
     return Choice(selector, tuple(options))
 
 
-def is_linked_place(context: Context, container: Value, index: Value) -> bool:
-    """Whether the index names one item of a container that knows which objects it holds."""
-    if not (isinstance(container, Cell) and isinstance(context.state.get(container), Linked)):
-        return False
-    return context.sort(container) is Sort.DICT or not is_slice(context, index)
+def _slice_of(context: Context, container: Cell, links: Linked, index: Atom) -> Cell:
+    """It lags as the whole list does."""
+    atom, identities = (
+        context.emit("getitem", x, index)[0] for x in (links.atom, links.identities)
+    )
+    region, lags = Region(), context.state.get(container.stale)
+    region.items.join(container.region.items)
+    part = Cell(replace(links, atom=atom, identities=identities), region, lags)
+    part.cause = container.cause
+    return part
 
 
 def get_item(context: Context, container: Value, index: Value) -> Value:
-    if isinstance(container, Cell) and is_linked_place(context, container, index):
+    if (links := links_of(context, container)) and isinstance(container, Cell):
         place = context.hold(index)
-        (item,) = context.emit("getitem", context.state.get(container).atom, place)
-        return linked_item(context, container, place, item, container.region.items)
-    if not (context.plain(index) and isinstance(_content(context, container), Listed | Keyed)):
+        if is_slice(context, index):
+            return caught_up(context, _slice_of(context, container, links, place))
+        return linked_item(context, container, place, *context.emit("getitem", links.atom, place))
+    if not (context.plain(index) and isinstance(context.content(container), Listed | Keyed)):
         caught_up(context, container)
     key = context.plain(index)
     if found := (key and _known_item(context, container, key)) or _function_at(
@@ -136,7 +134,8 @@ def get_item(context: Context, container: Value, index: Value) -> Value:
     if isinstance(container, Known) and origin_of(container.obj):
         return index_trick(context, container, index)
     holder = Region()
-    (atom,) = context.emit("getitem", context.hold(container, holder), context.hold(index))
+    whole, place = context.hold(container, holder), context.hold(index)
+    (atom,) = context.emit("getitem", whole, place)
     sort, parts = context.sort(container), index_parts(index)
     slices = any(is_slice(context, part) for part in parts)
     if sort in SEQUENCES | {Sort.RANGE, Sort.SCALAR} and slices:
@@ -155,12 +154,20 @@ def get_item(context: Context, container: Value, index: Value) -> Value:
     )
     item = context.value(atom, Sort.ARRAY if is_view else item_sort(context, container), region)
     if (
-        is_view
-        and is_basic(context, index)
-        and isinstance(item, Cell)
+        isinstance(item, Cell)
         and isinstance(container, Cell)
+        and is_view
+        and is_basic(context, index)
     ):
         item.base = container
+    return _note_source(context, item, container, place)
+
+
+def _note_source(context: Context, item: Value, container: Value, index: Atom) -> Value:
+    may_be_array = context.sort(container) in NUMBERS | {Sort.UNKNOWN}
+    if isinstance(item, Cell) and isinstance(container, Cell) and may_be_array:
+        array, indices = container.taken_from or (container, ())
+        item.taken_from = array, (*indices, index)
     return item
 
 
@@ -168,7 +175,7 @@ def set_item(
     context: Context, container: Value, index: Value, value: Value, spared: Collection[Cell] = ()
 ) -> None:
     """Containers that are `spared` get the changed one back, as an item that they had."""
-    content, key = _content(context, container), context.plain(index)
+    content, key = links_of(context, container) or context.content(container), context.plain(index)
     if not isinstance(container, Cell) or context.sort(container) in IMMUTABLE | {Sort.TUPLE}:
         raise UserError(
             "only an array, a list or a dict takes assignment to an item; build a new one"
@@ -200,13 +207,14 @@ def set_item(
 
 def as_item_of(context: Context, container: Value, index: Atom, item: Atom) -> Value:
     """An item that is at hand, as one through which a gradient reaches its container."""
-    if isinstance(container, Cell) and isinstance(links := context.state.get(container), Linked):
+    if (links := links_of(context, container)) and isinstance(container, Cell):
         (atom,) = context.emit("item_of", links.atom, index, item)
-        return linked_item(context, container, index, atom, container.region.items)
+        return linked_item(context, container, index, atom)
     holder = Region()
     (atom,) = context.emit("item_of", context.hold(container, holder), index, item)
     region = item_region(context, container) if isinstance(container, Cell) else holder.items
-    return context.value(atom, item_sort(context, container), region)
+    found = context.value(atom, item_sort(context, container), region)
+    return _note_source(context, found, container, index)
 
 
 def unpack(context: Context, value: Value, count: int) -> Sequence[Value]:

@@ -80,19 +80,28 @@ class Layout:
     family: int | None = None
     opaque: bool = False  # what is taken for an array may be a container
     is_computed: bool = True
+    depth: int = 0  # the most indices by which an item was taken from its array
+
+    @property
+    def is_of_arrays(self) -> bool:
+        """Whether each item is a whole array of the family, or a number."""
+        return self.outline == Outline() and self.family is not None and not self.depth
 
 
 @dataclass(frozen=True, eq=False)
 class Linked(Held):
     """The content of a list or dict that knows which objects it holds.
 
-    `identities` has theirs, place by place. `latest` maps an identity to the value that its array
-    was last given. While the items lag behind that, and only then, the container is stale.
+    `identities` has theirs, place by place. The arrays that may have changed since are `changed`,
+    or are in `latest`, a dict by identity. While the items lag behind them, and only then, the
+    container is stale. It cannot catch up if the flag `unsure` is true.
     """
 
     identities: Atom
-    latest: Atom | None
     layout: Layout
+    unsure: Atom = field(default=Const(False))
+    changed: frozenset[Cell] = frozenset()
+    latest: Atom | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,10 +137,11 @@ class Cell(Slot):
         self.stale = Slot(stale, ".is_stale")
         self.cause = ""
         self.base: Cell | None = None
+        self.taken_from: tuple[Cell, tuple[Atom, ...]] | None = None  # and by which indices
         self.serial = self.birth  # which stays as it is when the cell is made global
         self._family = 0 if region.is_new else self.serial
         self.identity: Atom | None = None
-        self.is_computed: bool | None = None  # for one of several objects; see `is_computed`
+        self.is_computed: bool | None = None  # once it is settled; see `is_computed`
         self.is_global = False  # it lives on between calls
         region.admit(self.birth, self)
 

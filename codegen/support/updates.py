@@ -37,6 +37,21 @@ def discard(value: Any) -> None:
     """Takes what a statement computes only for the error that it may raise."""
 
 
+def is_one_object(identity: Any, other: Any) -> bool:
+    """None is the identity of what cannot change, such as a number."""
+    return identity is not None and identity == other
+
+
+def identity_of_view(part: Any, identity: Any, indices: Any) -> Any:
+    """That of an array with the indices that gave this part; None for a number or a copy."""
+    if not isinstance(part, np.ndarray):
+        return None
+    steps = (x for index in indices for x in (index if isinstance(index, tuple) else (index,)))
+    basic = (int, slice, type(None), type(...))
+    views = all(type(x) in basic or isinstance(x, np.integer) for x in steps)
+    return (identity, *indices) if views else None
+
+
 def is_held_twice(container: Any, item: Any) -> bool:
     """Whether changing this item of a container in place would change another part of it."""
     if not isinstance(container, list | tuple | dict) or not isinstance(

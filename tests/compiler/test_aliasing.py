@@ -135,6 +135,45 @@ SHARED = {
             kept.append(before * 1.0)
             before = total
     """,
+    "a slice of it is appended": """
+        total, kept = x * 2, []
+        for item in x:
+            total += np.sin(total)
+            kept.append((item, total[:2]))
+        kept = [item * part for item, part in kept]
+    """,
+    "rows, of which one is changed again": """
+        grid, kept = np.outer(x, x), []
+        for i in np.arange(n) % 2:
+            grid[i] += np.sin(grid[2])
+            kept += [grid[i], grid[i][::-1], grid[i][[0, 0, 1]]]
+    """,
+    "entries, which are numbers": """
+        y, kept = x * 2, []
+        for i in range(n):
+            y[0] *= x[i]
+            kept.append(y[0])
+    """,
+    "in a list that is made at full length": """
+        total, kept = x * 2, [None] * n
+        for i in range(n):
+            total += np.sin(total)
+            kept[i] = total
+    """,
+    "in a window that moves on": """
+        total, kept = x * 2, []
+        for _ in range(n):
+            total += np.sin(total)
+            kept.insert(0, total)
+            kept = [x] + kept[:2]
+    """,
+    "changed while its holders are looped over": """
+        total, kept = x * 2, []
+        items = [total for _ in range(n)]
+        for a, b in zip(items, items[1:]):
+            kept.append(a * b)
+            total *= x
+    """,
     "a part of another array": """
         position, kept = np.concatenate([x, x])[:3], []
         for _ in range(n):
@@ -143,11 +182,16 @@ SHARED = {
     """,
 }
 RIGHT_OR_REFUSED = {
-    "a view of it is appended": """
+    "a view that is no index is appended": """
         total, kept = x * 2, []
         for _ in range(n):
             total += x
-            kept.append(total[:2])
+            kept.append(np.flip(total))
+    """,
+    "a list that may be None is repeated": """
+        total = x * 2
+        kept = 2 * ([total] if n > 1 else None)
+        total += x
     """,
     "a list is changed, then appended": """
         row, kept = [x[0], x[1]], []
@@ -207,6 +251,18 @@ def test_other_sharing_is_never_wrong(case, tmp_path):
     right_or_refused(
         lambda: compiled(f, X3, 3), original(f, X3, 3), r"program.py:\d+.*shares memory"
     )
+
+
+@pytest.mark.xfail(reason="the row is copied, which hides it from the test of overlap")
+def test_a_view_of_a_row_is_never_wrong(tmp_path):
+    body = """
+        grid, kept = np.outer(x, x), []
+        for _ in range(n):
+            grid[0] += x
+            kept.append(np.flip(grid[0]))
+    """
+    f = function_of(body, tmp_path)
+    right_or_refused(lambda: compiled(f, X3, 3), original(f, X3, 3), "shares memory")
 
 
 def test_a_second_derivative_sees_the_change_too():

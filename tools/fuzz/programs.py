@@ -97,9 +97,10 @@ class Author(Expressions):
         if not (self.aliases and self.names["owned"] and self.chance(0.8)):
             return f"1.0 * {self.vector(self.random.randint(1, self.depth))}"
         a, b = self.name("owned"), self.name("owned")
-        views = [f"{a}[::-1]", f"{a}.reshape(3)", f"np.asarray({a})"]
+        views = [f"{a}[::-1]", f"{a}.reshape(3)", f"np.asarray({a})", f"{a}[:]"]
+        views += [f"{grid}[{self.index()}]" for grid in self.local("matrix")]
         return self.pick(
-            *[a] * 4,
+            *[a] * (12 if self.theme is Theme.VIEWS else 4),
             *self.held()[-2:],
             lambda: f"({a} if {self.test()} else {b})",
             lambda: f"bump({a}, {self.scalar(0)})",
