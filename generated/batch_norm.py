@@ -10,14 +10,48 @@ Definition:
     count = reduced_size(input.shape, axes)
     centre = mean(input, axes) if training else running_mean
     centred = input - expand_dims(centre, trailing)
-    variance = mean(centred * centred, axes) if training else running_var
-    spread = sqrt(variance + eps)
-    scale = 1 / spread if weight is None else weight / spread
-    scaled = centred * expand_dims(scale, trailing)
+    variance = mean(centred**2, axes) if training else running_var
+    normed = centred / expand_dims(sqrt(variance + eps), trailing)
+    scaled = normed if weight is None else normed * expand_dims(weight, trailing)
     output = scaled if bias is None else scaled + expand_dims(bias, trailing)
     if not training:
         return output, copy(centre), copy(variance)
-    unbiased = variance * count / (count - 1)
+    unbiased = variance * (count / (count - 1))
+    if running_mean is None:
+        return output, centre, unbiased
+    kept = 1 - momentum
+    out = (
+        output,
+        kept * running_mean + momentum * centre,
+        kept * running_var + momentum * unbiased,
+    )
+
+Forward:
+
+    axes, trailing = (0, *range(2, input.ndim)), tuple(range(1, input.ndim - 1))
+    count = reduced_size(input.shape, axes)
+    centre = mean(input, axes) if training else running_mean
+    centred = input - expand_dims(centre, trailing)
+    spread = (
+        root_mean_square(centred, eps, axes) if training else sqrt(running_var + eps)
+    )
+    if training and not greatest_entry(spread) <= 1e37:
+        small = input * 1e-7
+        gaps = small - mean(small, axes, keepdims=True)
+        small_spread = root_mean_square(gaps, eps * 1e-14, axes, True)
+        normed = gaps / small_spread
+        centre = mean(small, axes) * 1e7
+        spread = reshape(small_spread, centre.shape) * 1e7
+    else:
+        normed = centred / expand_dims(spread, trailing)
+    variance = (
+        mean(normed * normed, axes) * spread * spread if training else running_var
+    )
+    scaled = normed if weight is None else normed * expand_dims(weight, trailing)
+    output = scaled if bias is None else scaled + expand_dims(bias, trailing)
+    if not training:
+        return output, copy(centre), copy(variance)
+    unbiased = variance * (count / (count - 1))
     if running_mean is None:
         return output, centre, unbiased
     kept = 1 - momentum
@@ -30,15 +64,16 @@ Definition:
 Backward, where g is the cotangent of out:
 
     dbias = sum(g[0], axes)
-    dweight = sum(g[0] * centred, axes) / spread
+    scale = 1 / spread if weight is None else weight / spread
+    dweight = sum(g[0] * normed, axes)
     dinput = g[0] * expand_dims(scale, trailing)
     if training:
         rate = 1 if running_mean is None else momentum
-        along = 2 * rate * g[2] / (count - 1) - scale * dweight / spread / count
+        along = 2 * rate * g[2] * spread / (count - 1) - scale * dweight / count
         offset = (rate * g[1] - scale * dbias) / count
         dinput = (
             dinput
-            + centred * expand_dims(along, trailing)
+            + normed * expand_dims(along, trailing)
             + expand_dims(offset, trailing)
         )
     dinput, dweight, dbias = dinput, dweight, dbias
@@ -48,7 +83,12 @@ Outputs: output, running_mean, running_var.
 Domain: eps >= 0 and (running_mean is None) == (running_var is None) and (input.size !=
 input.shape[1] if training else running_mean is not None).
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real inputs; input of rank 2 to 5,
+running_mean, running_var, weight and bias of rank 1, with and without weight and bias;
+every value of training, momentum and eps.
+
+As printed here: forward, vjp and backward checked symbolically; jvp tested in float64,
+on some branches. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -58,12 +98,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import reduced_shape, reduced_size, unbroadcast
+from ._support.arrays import greatest_entry, reduced_shape, reduced_size, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import accumulate, add_at, writable, zero_gradient
 from ._support.halves import Float16
+from ._support.norms import root_mean_square
 from ._support.outputs import named_outputs
 from ._support.params import as_fixed_array, as_number
+from ._support.sums import broadcast_sum
 
 _OP = Op(
     "batch_norm",
@@ -119,29 +161,44 @@ def forward(
     centre: Any = np.add.reduce(input, axes) / count if training else running_mean
     centred = input - np.expand_dims(centre, trailing)
     if training:
-        product = centred * centred
-        variance: Any = np.add.reduce(product, axes) / reduced_size(product.shape, axes)
+        spread = root_mean_square(centred, eps, axes)
+    else:
+        spread = np.asarray(running_var + eps)
+        np.sqrt(spread, out=spread)
+    if training and (not greatest_entry(spread) <= 1e37):
+        small = input * 1e-07
+        gaps = small - broadcast_sum(small, axes) / count
+        small_spread = root_mean_square(gaps, eps * 1e-14, axes, keepdims=True)
+        gaps /= small_spread
+        normed = gaps
+        centre_2: Any = np.add.reduce(small, axes) / count * 10000000.0
+        spread_2 = small_spread.reshape(centre_2.shape) * 10000000.0
+    else:
+        normed = centred / np.expand_dims(spread, trailing)
+        centre_2 = centre
+        spread_2 = spread
+    if training:
+        product = normed * normed
+        ratio = np.add.reduce(product, axes) / reduced_size(product.shape, axes)
+        variance: Any = ratio * spread_2
+        variance *= spread_2
     else:
         variance = running_var
-    spread = np.asarray(variance + eps)
-    np.sqrt(spread, out=spread)
-    scale = np.divide(1, spread, out=spread) if weight is None else weight / spread
-    scaled = centred * np.expand_dims(scale, trailing)
+    scaled = normed if weight is None else normed * np.expand_dims(weight, trailing)
     output = scaled if bias is None else scaled + np.expand_dims(bias, trailing)
     if not training:
-        value: Any = np.copy(centre)
+        value: Any = np.copy(centre_2)
         value_2 = np.copy(variance)
     else:
-        unbiased = variance * count
-        unbiased /= count - 1
+        unbiased = variance * np.divide(count, count - 1).item()
         if running_mean is None:
-            value = centre
+            value = centre_2
             value_2 = unbiased
         else:
             kept = 1 - momentum
             unbiased *= momentum
             product_2 = unbiased
-            value = kept * running_mean + momentum * centre
+            value = kept * running_mean + momentum * centre_2
             value_2 = kept * running_var + product_2
     out = named_outputs(
         (output, value, value_2), ("output", "running_mean", "running_var")
@@ -203,35 +260,48 @@ def vjp(
     centre: Any = np.add.reduce(input, axes) / count if training else running_mean
     centred = input - np.expand_dims(centre, trailing)
     if training:
-        product = centred * centred
-        variance: Any = np.add.reduce(product, axes) / reduced_size(product.shape, axes)
+        spread = root_mean_square(centred, eps, axes)
+    else:
+        spread = np.asarray(running_var + eps)
+        np.sqrt(spread, out=spread)
+    if training and (not greatest_entry(spread) <= 1e37):
+        small = input * 1e-07
+        gaps = small - broadcast_sum(small, axes) / count
+        small_spread = root_mean_square(gaps, eps * 1e-14, axes, keepdims=True)
+        gaps /= small_spread
+        normed = gaps
+        centre_2: Any = np.add.reduce(small, axes) / count * 10000000.0
+        spread_2 = small_spread.reshape(centre_2.shape) * 10000000.0
+    else:
+        normed = centred / np.expand_dims(spread, trailing)
+        centre_2 = centre
+        spread_2 = spread
+    if training:
+        product = normed * normed
+        ratio = np.add.reduce(product, axes) / reduced_size(product.shape, axes)
+        variance: Any = ratio * spread_2
+        variance *= spread_2
     else:
         variance = running_var
-    spread = np.asarray(variance + eps)
-    np.sqrt(spread, out=spread)
-    scale = 1 / spread if weight is None else weight / spread
-    expand_dims_scale = np.expand_dims(scale, trailing)
-    scaled = centred * expand_dims_scale
+    scaled = normed if weight is None else normed * np.expand_dims(weight, trailing)
     output = scaled if bias is None else scaled + np.expand_dims(bias, trailing)
     if not training:
-        value: Any = np.copy(centre)
+        value: Any = np.copy(centre_2)
         value_2 = np.copy(variance)
     else:
-        unbiased = variance * count
-        unbiased /= count - 1
+        unbiased = variance * np.divide(count, count - 1).item()
         if running_mean is None:
-            value = centre
+            value = centre_2
             value_2 = unbiased
         else:
             kept = 1 - momentum
             unbiased *= momentum
             product_2 = unbiased
-            value = kept * running_mean + momentum * centre
+            value = kept * running_mean + momentum * centre_2
             value_2 = kept * running_var + product_2
     out = named_outputs(
         (output, value, value_2), ("output", "running_mean", "running_var")
     )
-    weight_shape_2 = () if weight is None else weight.shape
     bias_shape = () if bias is None else bias.shape
     input_shape = input.shape
 
@@ -242,27 +312,27 @@ def vjp(
         g_2 = _OP.cotangents(g, out)
         g_0 = g_2[0]
         if "input" in wanted or "weight" in wanted:
-            dweight_2 = np.add.reduce(g_0 * centred, axes) / spread
+            dweight_2 = np.add.reduce(g_0 * normed, axes)
         if "input" in wanted or "bias" in wanted:
             dbias_2 = np.add.reduce(g_0, axes)
         if "input" in wanted:
-            dinput_2 = g_0 * expand_dims_scale
+            scale = 1 / spread_2 if weight is None else weight / spread_2
+            dinput_2 = g_0 * np.expand_dims(scale, trailing)
             if training:
                 rate = 1 if running_mean is None else momentum
-                ratio = 2 * rate * g_2[2]
-                ratio /= count - 1
-                ratio_2 = scale * dweight_2
-                ratio_2 /= spread
-                ratio_2 /= count
-                along_2 = ratio - ratio_2
+                ratio_2 = 2 * rate * g_2[2] * spread_2
+                ratio_2 /= count - 1
+                ratio_3 = scale * dweight_2
+                ratio_3 /= count
+                along_2 = ratio_2 - ratio_3
                 offset = (rate * g_2[1] - scale * dbias_2) / count
-                total = dinput_2 + centred * np.expand_dims(along_2, trailing)
+                total = dinput_2 + normed * np.expand_dims(along_2, trailing)
                 dinput = total + np.expand_dims(offset, trailing)
             else:
                 dinput = dinput_2
             dinput = unbroadcast(dinput, input_shape)
         if "weight" in wanted:
-            dweight = unbroadcast(dweight_2, weight_shape_2)
+            dweight = unbroadcast(dweight_2, weight.shape)
         if "bias" in wanted:
             dbias = unbroadcast(dbias_2, bias_shape)
         return wanted.deliver(dinput, dweight, dbias)
@@ -322,30 +392,44 @@ def backward(
     centre: Any = np.add.reduce(input, axes) / count if training else running_mean
     centred = input - np.expand_dims(centre, trailing)
     if training:
-        product = centred * centred
-        variance: Any = np.add.reduce(product, axes) / reduced_size(product.shape, axes)
+        spread = root_mean_square(centred, eps, axes)
+    else:
+        spread = np.asarray(running_var + eps)
+        np.sqrt(spread, out=spread)
+    if training and (not greatest_entry(spread) <= 1e37):
+        small = input * 1e-07
+        gaps = small - broadcast_sum(small, axes) / count
+        small_spread = root_mean_square(gaps, eps * 1e-14, axes, keepdims=True)
+        gaps /= small_spread
+        normed = gaps
+        centre_2: Any = np.add.reduce(small, axes) / count * 10000000.0
+        spread_2 = small_spread.reshape(centre_2.shape) * 10000000.0
+    else:
+        normed = centred / np.expand_dims(spread, trailing)
+        centre_2 = centre
+        spread_2 = spread
+    if training:
+        product = normed * normed
+        ratio = np.add.reduce(product, axes) / reduced_size(product.shape, axes)
+        variance: Any = ratio * spread_2
+        variance *= spread_2
     else:
         variance = running_var
-    spread = np.asarray(variance + eps)
-    np.sqrt(spread, out=spread)
-    scale = 1 / spread if weight is None else weight / spread
-    expand_dims_scale = np.expand_dims(scale, trailing)
-    scaled = centred * expand_dims_scale
+    scaled = normed if weight is None else normed * np.expand_dims(weight, trailing)
     output = scaled if bias is None else scaled + np.expand_dims(bias, trailing)
     if not training:
-        value: Any = np.copy(centre)
+        value: Any = np.copy(centre_2)
         value_2 = np.copy(variance)
     else:
-        unbiased = variance * count
-        unbiased /= count - 1
+        unbiased = variance * np.divide(count, count - 1).item()
         if running_mean is None:
-            value = centre
+            value = centre_2
             value_2 = unbiased
         else:
             kept = 1 - momentum
             unbiased *= momentum
             product_2 = unbiased
-            value = kept * running_mean + momentum * centre
+            value = kept * running_mean + momentum * centre_2
             value_2 = kept * running_var + product_2
     out = named_outputs(
         (output, value, value_2), ("output", "running_mean", "running_var")
@@ -353,21 +437,21 @@ def backward(
     g_2 = _OP.cotangents(g, out)
     g_0 = g_2[0]
     if "input" in wanted or "weight" in wanted:
-        dweight_2 = np.add.reduce(g_0 * centred, axes) / spread
+        dweight_2 = np.add.reduce(g_0 * normed, axes)
     if "input" in wanted or "bias" in wanted:
         dbias_2 = np.add.reduce(g_0, axes)
     if "input" in wanted:
-        dinput_2 = g_0 * expand_dims_scale
+        scale = 1 / spread_2 if weight is None else weight / spread_2
+        dinput_2 = g_0 * np.expand_dims(scale, trailing)
         if training:
             rate = 1 if running_mean is None else momentum
-            ratio = 2 * rate * g_2[2]
-            ratio /= count - 1
-            ratio_2 = scale * dweight_2
-            ratio_2 /= spread
-            ratio_2 /= count
-            along_2 = ratio - ratio_2
+            ratio_2 = 2 * rate * g_2[2] * spread_2
+            ratio_2 /= count - 1
+            ratio_3 = scale * dweight_2
+            ratio_3 /= count
+            along_2 = ratio_2 - ratio_3
             offset = (rate * g_2[1] - scale * dbias_2) / count
-            total = dinput_2 + centred * np.expand_dims(along_2, trailing)
+            total = dinput_2 + normed * np.expand_dims(along_2, trailing)
             dinput = total + np.expand_dims(offset, trailing)
         else:
             dinput = dinput_2
@@ -427,31 +511,46 @@ def jvp(
     centre: Any = np.add.reduce(input, axes) / count if training else running_mean
     centred = input - np.expand_dims(centre, trailing)
     if training:
-        total = np.add.reduce(centred * centred, axes)
-        variance: Any = total / reduced_size(centred.shape, axes)
+        spread = root_mean_square(centred, eps, axes)
+    else:
+        spread = np.asarray(running_var + eps)
+        np.sqrt(spread, out=spread)
+    if training and (not greatest_entry(spread) <= 1e37):
+        small = input * 1e-07
+        gaps = small - np.add.reduce(small, axes, keepdims=True) / count
+        small_spread = root_mean_square(gaps, eps * 1e-14, axes, keepdims=True)
+        gaps /= small_spread
+        normed = gaps
+        total = np.add.reduce(small, axes)
+        centre_2: Any = total / count * 10000000.0
+        spread_2 = small_spread.reshape(total.shape) * 10000000.0
+    else:
+        normed = centred / np.expand_dims(spread, trailing)
+        centre_2 = centre
+        spread_2 = spread
+    if training:
+        product = normed * normed
+        ratio = np.add.reduce(product, axes) / reduced_size(product.shape, axes)
+        variance: Any = ratio * spread_2
+        variance *= spread_2
     else:
         variance = running_var
-    spread = np.asarray(variance + eps)
-    np.sqrt(spread, out=spread)
-    scale = 1 / spread if weight is None else weight / spread
-    expand_dims_scale = np.expand_dims(scale, trailing)
-    scaled = centred * expand_dims_scale
+    scaled = normed if weight is None else normed * np.expand_dims(weight, trailing)
     output = scaled if bias is None else scaled + np.expand_dims(bias, trailing)
     if not training:
-        value: Any = np.copy(centre)
+        value: Any = np.copy(centre_2)
         value_2 = np.copy(variance)
     else:
-        unbiased = variance * count
-        unbiased /= count - 1
+        unbiased = variance * np.divide(count, count - 1).item()
         if running_mean is None:
-            value = centre
+            value = centre_2
             value_2 = unbiased
         else:
             kept = 1 - momentum
             unbiased *= momentum
-            product = unbiased
-            value = kept * running_mean + momentum * centre
-            value_2 = kept * running_var + product
+            product_2 = unbiased
+            value = kept * running_mean + momentum * centre_2
+            value_2 = kept * running_var + product_2
     out = named_outputs(
         (output, value, value_2), ("output", "running_mean", "running_var")
     )
@@ -459,96 +558,95 @@ def jvp(
     ones_like_value = np.ones_like(value)
     ones_like_value_2 = np.ones_like(value_2)
     dbias = np.add.reduce(ones_like_output, axes)
-    product_2 = ones_like_output * centred
-    total_2 = np.add.reduce(product_2, axes)
-    dweight = total_2 / spread
+    scale = 1 / spread_2 if weight is None else weight / spread_2
+    product_3 = ones_like_output * normed
+    dweight = np.add.reduce(product_3, axes)
+    expand_dims_scale = np.expand_dims(scale, trailing)
     dinput = ones_like_output * expand_dims_scale
     if training:
         rate = 1 if running_mean is None else momentum
         value_3 = 2 * rate
         value_4 = value_3 * ones_like_value_2
-        value_5 = count - 1
-        value_4 /= value_5
-        value_6 = scale * dweight
-        value_6 /= spread
-        value_6 /= count
-        along_2 = value_4 - value_6
-        value_7 = rate * ones_like_value
-        value_8 = scale * dbias
-        offset = value_7 - value_8
+        value_5 = value_4 * spread_2
+        value_6 = count - 1
+        value_5 /= value_6
+        value_7 = scale * dweight
+        value_7 /= count
+        along_2 = value_5 - value_7
+        value_8 = rate * ones_like_value
+        value_9 = scale * dbias
+        offset = value_8 - value_9
         offset /= count
-        value_9 = np.expand_dims(along_2, trailing)
-        value_10 = centred * value_9
-        value_11 = dinput + value_10
-        value_12 = np.expand_dims(offset, trailing)
-        dinput_2 = value_11 + value_12
+        value_10 = np.expand_dims(along_2, trailing)
+        value_11 = normed * value_10
+        value_12 = dinput + value_11
+        value_13 = np.expand_dims(offset, trailing)
+        dinput_2 = value_12 + value_13
     else:
         dinput_2 = dinput
     summed = unbroadcast(input_dot, dinput_2.shape)
     if training:
-        summed_2 = unbroadcast(summed, value_11.shape)
-        reshaped = unbroadcast(summed_2, value_10.shape) * centred
-        reshaped = unbroadcast(reshaped, value_9.shape).reshape(along_2.shape)
-        ratio = unbroadcast(summed, value_12.shape).reshape(offset.shape) / count
-        product_3 = unbroadcast(ratio, value_7.shape)
-        value_13 = unbroadcast(-ratio, value_8.shape)
-        value_13 *= scale
-        product_3 *= rate
-        product_4 = unbroadcast(reshaped, value_4.shape)
-        value_14 = unbroadcast(-reshaped, value_6.shape)
-        value_14 /= count
-        value_14 /= spread
+        summed_2 = unbroadcast(summed, value_12.shape)
+        reshaped = unbroadcast(summed_2, value_11.shape) * normed
+        reshaped = unbroadcast(reshaped, value_10.shape).reshape(along_2.shape)
+        ratio_2 = unbroadcast(summed, value_13.shape).reshape(offset.shape) / count
+        product_4 = unbroadcast(ratio_2, value_8.shape)
+        value_14 = unbroadcast(-ratio_2, value_9.shape)
         value_14 *= scale
-        product_4 /= value_5
-        product_4 *= value_3
-        value_15 = unbroadcast(summed_2, dinput.shape)
-        value_13 = unbroadcast(value_13, dbias.shape)
-        total_3 = writable((np.zeros_like(ones_like_output), product_3, product_4))
-        value_14 = unbroadcast(value_14, dweight.shape)
+        product_4 *= rate
+        product_5 = unbroadcast(reshaped, value_5.shape)
+        value_15 = unbroadcast(-reshaped, value_7.shape)
+        value_15 /= count
+        value_15 *= scale
+        product_5 /= value_6
+        product_5 *= spread_2
+        product_5 = unbroadcast(product_5, value_4.shape)
+        product_5 *= value_3
+        value_16 = unbroadcast(summed_2, dinput.shape)
+        value_14 = unbroadcast(value_14, dbias.shape)
+        total_2 = writable((np.zeros_like(ones_like_output), product_4, product_5))
+        value_15 = unbroadcast(value_15, dweight.shape)
     else:
         ddbias = zero_gradient(dbias)
         ddweight = zero_gradient(dweight)
-        value_15 = summed
-        value_13 = ddbias
-        total_3 = writable(
+        value_16 = summed
+        value_14 = ddbias
+        total_2 = writable(
             (
                 np.zeros_like(ones_like_output),
                 np.zeros_like(ones_like_value),
                 np.zeros_like(ones_like_value_2),
             )
         )
-        value_14 = ddweight
-    summed_3 = unbroadcast(value_14 / spread, total_2.shape)
-    summed_4 = (
-        summed_3
+        value_15 = ddweight
+    summed_3 = (
+        value_15
         if axes is None
-        else summed_3.reshape(reduced_shape(product_2.shape, axes, True))
+        else value_15.reshape(reduced_shape(product_3.shape, axes, True))
     )
-    summed_4 = unbroadcast(summed_4, product_2.shape)
-    summed_4 *= centred
-    summed_5 = unbroadcast(value_15 * expand_dims_scale, ones_like_output.shape)
-    summed_6 = (
-        value_13
+    summed_3 = unbroadcast(summed_3, product_3.shape)
+    summed_3 *= normed
+    summed_4 = unbroadcast(value_16 * expand_dims_scale, ones_like_output.shape)
+    summed_5 = (
+        value_14
         if axes is None
-        else value_13.reshape(reduced_shape(ones_like_output.shape, axes, True))
+        else value_14.reshape(reduced_shape(ones_like_output.shape, axes, True))
     )
-    total_4 = summed_5 + unbroadcast(summed_4, ones_like_output.shape)
-    total_5 = total_4 + unbroadcast(summed_6, ones_like_output.shape)
-    total_3 = add_at(total_3, 0, total_5)
+    total_3 = summed_4 + unbroadcast(summed_3, ones_like_output.shape)
+    total_4 = total_3 + unbroadcast(summed_5, ones_like_output.shape)
+    total_2 = add_at(total_2, 0, total_4)
     if weight is None:
-        value_16 = total_3
+        value_17 = total_2
     else:
-        summed_7 = unbroadcast(weight_dot, dweight.shape) / spread
-        summed_7 = unbroadcast(summed_7, total_2.shape)
-        summed_8 = (
-            summed_7
+        summed_6 = unbroadcast(weight_dot, dweight.shape)
+        summed_7 = (
+            summed_6
             if axes is None
-            else summed_7.reshape(reduced_shape(product_2.shape, axes, True))
+            else summed_6.reshape(reduced_shape(product_3.shape, axes, True))
         )
-        summed_8 = unbroadcast(summed_8, product_2.shape)
-        summed_8 *= centred
-        value_16 = accumulate(
-            total_3,
+        summed_8 = unbroadcast(summed_7, product_3.shape) * normed
+        value_17 = accumulate(
+            total_2,
             (
                 unbroadcast(summed_8, ones_like_output.shape),
                 np.zeros_like(ones_like_value),
@@ -556,7 +654,7 @@ def jvp(
             ),
         )
     if bias is None:
-        out_dot = value_16
+        out_dot = value_17
     else:
         summed_9 = unbroadcast(bias_dot, dbias.shape)
         summed_10 = (
@@ -565,7 +663,7 @@ def jvp(
             else summed_9.reshape(reduced_shape(ones_like_output.shape, axes, True))
         )
         out_dot = accumulate(
-            value_16,
+            value_17,
             (
                 unbroadcast(summed_10, ones_like_output.shape),
                 np.zeros_like(ones_like_value),

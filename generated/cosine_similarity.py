@@ -14,7 +14,12 @@ The backward is derived from the rules of the operations above.
 
 Domain: eps >= 0.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real inputs; x1 and x2 of rank 0 to 2, every
+broadcast; as dim, every axis; every value of eps. Points where the definition switches
+branch are only sampled.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations
@@ -45,12 +50,15 @@ def forward(x1: ArrayLike, x2: ArrayLike, dim: int = 1, eps: float = 1e-08) -> A
     if not eps >= 0:
         raise ValueError("cosine_similarity: needs eps >= 0")
     shape = np.broadcast_shapes(x1.shape, x2.shape)
-    broadcast_to_x1 = np.broadcast_to(x1, shape)
-    length = euclidean_norm(broadcast_to_x1, dim, keepdims=True)
-    first = broadcast_to_x1 / np.maximum(length, eps)
-    broadcast_to_x2 = np.broadcast_to(x2, shape)
-    length_2 = euclidean_norm(broadcast_to_x2, dim, keepdims=True)
-    second = broadcast_to_x2 / np.maximum(length_2, eps)
+    entries = np.broadcast_to(x1, shape) * 0.0009765625
+    length = euclidean_norm(entries, dim, keepdims=True)
+    product = eps * 0.0009765625
+    entries /= np.maximum(length, product)
+    first = entries
+    entries_2 = np.broadcast_to(x2, shape) * 0.0009765625
+    length_2 = euclidean_norm(entries_2, dim, keepdims=True)
+    entries_2 /= np.maximum(length_2, product)
+    second = entries_2
     out: Array = np.add.reduce(first * second, dim)
     return out
 
@@ -72,30 +80,31 @@ def vjp(
     if not eps >= 0:
         raise ValueError("cosine_similarity: needs eps >= 0")
     shape = np.broadcast_shapes(x1.shape, x2.shape)
-    broadcast_to_x1 = np.broadcast_to(x1, shape)
-    length = euclidean_norm(broadcast_to_x1, dim, keepdims=True)
-    maximum_length = np.maximum(length, eps)
-    first = broadcast_to_x1 / maximum_length
-    broadcast_to_x2 = np.broadcast_to(x2, shape)
-    length_2 = euclidean_norm(broadcast_to_x2, dim, keepdims=True)
-    maximum_length_2 = np.maximum(length_2, eps)
-    second = broadcast_to_x2 / maximum_length_2
-    product = first * second
-    out = np.add.reduce(product, dim)
+    entries = np.broadcast_to(x1, shape) * 0.0009765625
+    length = euclidean_norm(entries, dim, keepdims=True)
+    product = eps * 0.0009765625
+    maximum_length = np.maximum(length, product)
+    first = entries / maximum_length
+    entries_2 = np.broadcast_to(x2, shape) * 0.0009765625
+    length_2 = euclidean_norm(entries_2, dim, keepdims=True)
+    maximum_length_2 = np.maximum(length_2, product)
+    second = entries_2 / maximum_length_2
+    product_2 = first * second
+    out = np.add.reduce(product_2, dim)
     out_shape = out.shape
-    product_shape = product.shape
+    product_2_shape = product_2.shape
     x1_shape = x1.shape
     x2_shape = x2.shape
 
     @quietly
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, out_shape, broadcast_to_x1.dtype)
+        g = _OP.cotangent(g, out_shape, entries.dtype)
         dx1: Any = None
         dx2: Any = None
         summed = (
-            g if dim is None else g.reshape(reduced_shape(product_shape, dim, True))
+            g if dim is None else g.reshape(reduced_shape(product_2_shape, dim, True))
         )
-        summed = unbroadcast(summed, product_shape)
+        summed = unbroadcast(summed, product_2_shape)
         if "x1" in wanted:
             dfirst = unbroadcast(summed * second, first.shape)
             dfirst /= maximum_length
@@ -103,10 +112,12 @@ def vjp(
             summed_2 = -scaled
             summed_2 *= first
             summed_2 = unbroadcast(summed_2, maximum_length.shape)
-            share = np.where(length == eps, summed_2 / 2, summed_2)
-            dx1 = broadcast_to_x1 / np.where(length == 0, 1, length)
-            dx1 *= np.where(length < eps, 0, share)
-            dx1 += scaled
+            share = np.where(length == product, summed_2 / 2, summed_2)
+            dentries = entries / np.where(length == 0, 1, length)
+            dentries *= np.where(length < product, 0, share)
+            dentries += scaled
+            dentries *= 0.0009765625
+            dx1 = dentries
             dx1 = unbroadcast(dx1, x1_shape)
         if "x2" in wanted:
             dsecond = unbroadcast(summed * first, second.shape)
@@ -115,10 +126,12 @@ def vjp(
             summed_3 = -scaled_2
             summed_3 *= second
             summed_3 = unbroadcast(summed_3, maximum_length_2.shape)
-            share_2 = np.where(length_2 == eps, summed_3 / 2, summed_3)
-            dx2 = broadcast_to_x2 / np.where(length_2 == 0, 1, length_2)
-            dx2 *= np.where(length_2 < eps, 0, share_2)
-            dx2 += scaled_2
+            share_2 = np.where(length_2 == product, summed_3 / 2, summed_3)
+            dentries_2 = entries_2 / np.where(length_2 == 0, 1, length_2)
+            dentries_2 *= np.where(length_2 < product, 0, share_2)
+            dentries_2 += scaled_2
+            dentries_2 *= 0.0009765625
+            dx2 = dentries_2
             dx2 = unbroadcast(dx2, x2_shape)
         return wanted.deliver(dx1, dx2)
 
@@ -147,21 +160,22 @@ def backward(
     dx2: Any = None
     with Quiet():
         shape = np.broadcast_shapes(x1.shape, x2.shape)
-        broadcast_to_x1 = np.broadcast_to(x1, shape)
-        length = euclidean_norm(broadcast_to_x1, dim, keepdims=True)
-        maximum_length = np.maximum(length, eps)
-        first = broadcast_to_x1 / maximum_length
-        broadcast_to_x2 = np.broadcast_to(x2, shape)
-        length_2 = euclidean_norm(broadcast_to_x2, dim, keepdims=True)
-        maximum_length_2 = np.maximum(length_2, eps)
-        second = broadcast_to_x2 / maximum_length_2
-        product = first * second
-        out = np.add.reduce(product, dim)
+        entries = np.broadcast_to(x1, shape) * 0.0009765625
+        length = euclidean_norm(entries, dim, keepdims=True)
+        product = eps * 0.0009765625
+        maximum_length = np.maximum(length, product)
+        first = entries / maximum_length
+        entries_2 = np.broadcast_to(x2, shape) * 0.0009765625
+        length_2 = euclidean_norm(entries_2, dim, keepdims=True)
+        maximum_length_2 = np.maximum(length_2, product)
+        second = entries_2 / maximum_length_2
+        product_2 = first * second
+        out = np.add.reduce(product_2, dim)
         g = _OP.cotangent(g, out.shape, x1.dtype)
         summed = (
-            g if dim is None else g.reshape(reduced_shape(product.shape, dim, True))
+            g if dim is None else g.reshape(reduced_shape(product_2.shape, dim, True))
         )
-        summed = unbroadcast(summed, product.shape)
+        summed = unbroadcast(summed, product_2.shape)
         if "x1" in wanted:
             dfirst = unbroadcast(summed * second, first.shape)
             dfirst /= maximum_length
@@ -169,10 +183,13 @@ def backward(
             summed_2 = -scaled
             summed_2 *= first
             summed_2 = unbroadcast(summed_2, maximum_length.shape)
-            share = np.where(length == eps, summed_2 / 2, summed_2)
-            dx1 = broadcast_to_x1 / np.where(length == 0, 1, length)
-            dx1 *= np.where(length < eps, 0, share)
-            dx1 += scaled
+            share = np.where(length == product, summed_2 / 2, summed_2)
+            entries /= np.where(length == 0, 1, length)
+            dentries = entries
+            dentries *= np.where(length < product, 0, share)
+            dentries += scaled
+            dentries *= 0.0009765625
+            dx1 = dentries
             dx1 = unbroadcast(dx1, x1.shape)
         if "x2" in wanted:
             dsecond = unbroadcast(summed * first, second.shape)
@@ -181,10 +198,13 @@ def backward(
             summed_3 = -scaled_2
             summed_3 *= second
             summed_3 = unbroadcast(summed_3, maximum_length_2.shape)
-            share_2 = np.where(length_2 == eps, summed_3 / 2, summed_3)
-            dx2 = broadcast_to_x2 / np.where(length_2 == 0, 1, length_2)
-            dx2 *= np.where(length_2 < eps, 0, share_2)
-            dx2 += scaled_2
+            share_2 = np.where(length_2 == product, summed_3 / 2, summed_3)
+            entries_2 /= np.where(length_2 == 0, 1, length_2)
+            dentries_2 = entries_2
+            dentries_2 *= np.where(length_2 < product, 0, share_2)
+            dentries_2 += scaled_2
+            dentries_2 *= 0.0009765625
+            dx2 = dentries_2
             dx2 = unbroadcast(dx2, x2.shape)
     return wanted.deliver(dx1, dx2)
 
@@ -205,33 +225,42 @@ def jvp(
     with Quiet():
         shape = np.broadcast_shapes(x1.shape, x2.shape)
         broadcast_to_x1 = np.broadcast_to(x1, shape)
-        length = euclidean_norm(broadcast_to_x1, dim, keepdims=True)
-        summed = broadcast_to_x1 / np.where(length == 0, 1, length)
-        summed_2 = unbroadcast(np.broadcast_to(x1_dot, shape), broadcast_to_x1.shape)
-        summed *= summed_2
-        maximum_length = np.maximum(length, eps)
-        mask = length == eps
-        chosen = np.where(length < eps, 0, unbroadcast(summed, length.shape))
+        entries = broadcast_to_x1 * 0.0009765625
+        entries_dot = np.broadcast_to(x1_dot, shape) * 0.0009765625
+        length = euclidean_norm(entries, dim, keepdims=True)
+        summed = entries / np.where(length == 0, 1, length)
+        first_dot = unbroadcast(entries_dot, broadcast_to_x1.shape)
+        summed *= first_dot
+        product = eps * 0.0009765625
+        maximum_length = np.maximum(length, product)
+        mask = length == product
+        chosen = np.where(length < product, 0, unbroadcast(summed, length.shape))
         ratio = 1 / 2
-        first = broadcast_to_x1 / maximum_length
+        entries /= maximum_length
+        first = entries
         total = np.where(mask, 0, chosen) + times(np.where(mask, chosen, 0), ratio)
-        first_dot = np.asarray(total * first)
-        np.negative(first_dot, out=first_dot)
-        first_dot += summed_2
+        negated = np.asarray(total * first)
+        np.negative(negated, out=negated)
+        first_dot += negated
         first_dot /= maximum_length
         broadcast_to_x2 = np.broadcast_to(x2, shape)
-        length_2 = euclidean_norm(broadcast_to_x2, dim, keepdims=True)
-        summed_3 = broadcast_to_x2 / np.where(length_2 == 0, 1, length_2)
-        summed_4 = unbroadcast(np.broadcast_to(x2_dot, shape), broadcast_to_x2.shape)
-        summed_3 *= summed_4
-        maximum_length_2 = np.maximum(length_2, eps)
-        mask_2 = length_2 == eps
-        chosen_2 = np.where(length_2 < eps, 0, unbroadcast(summed_3, length_2.shape))
-        product = times(np.where(mask_2, chosen_2, 0), ratio)
-        second = broadcast_to_x2 / maximum_length_2
-        second_dot = np.asarray((np.where(mask_2, 0, chosen_2) + product) * second)
-        np.negative(second_dot, out=second_dot)
-        second_dot += summed_4
+        entries_2 = broadcast_to_x2 * 0.0009765625
+        entries_dot_2 = np.broadcast_to(x2_dot, shape) * 0.0009765625
+        length_2 = euclidean_norm(entries_2, dim, keepdims=True)
+        summed_2 = entries_2 / np.where(length_2 == 0, 1, length_2)
+        second_dot = unbroadcast(entries_dot_2, broadcast_to_x2.shape)
+        summed_2 *= second_dot
+        maximum_length_2 = np.maximum(length_2, product)
+        mask_2 = length_2 == product
+        chosen_2 = np.where(
+            length_2 < product, 0, unbroadcast(summed_2, length_2.shape)
+        )
+        product_2 = times(np.where(mask_2, chosen_2, 0), ratio)
+        entries_2 /= maximum_length_2
+        second = entries_2
+        negated_2 = np.asarray((np.where(mask_2, 0, chosen_2) + product_2) * second)
+        np.negative(negated_2, out=negated_2)
+        second_dot += negated_2
         second_dot /= maximum_length_2
         total_2 = first_dot * second
         total_2 += first * second_dot

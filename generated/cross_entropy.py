@@ -39,7 +39,9 @@ Forward:
     by_class = (
         1 if weight is None else expand_dims(weight, tuple(range(1, input.ndim - 1)))
     )
-    shifted = input - max(input, axis, keepdims=True, initial=-finfo(input.dtype).max)
+    shifted = minus_top(
+        input, max(input, axis, keepdims=True, initial=-finfo(input.dtype).max)
+    )
     odds = exp(shifted)
     total = sum(odds, axis, keepdims=True)
     log_total = log(total)
@@ -77,7 +79,8 @@ Backward, where g is the cotangent of out:
     drows = reshape(dlosses, total.shape) if reduction == "none" else dlosses
     if is_soft:
         pulls = times(spread, drows)
-        return odds * (sum(pulls, axis, keepdims=True) / total) - pulls
+        dsoft = odds * (sum(pulls, axis, keepdims=True) / total) - pulls
+        return dsoft - odds * (sum(dsoft, axis, keepdims=True) / total)
     pull = times(shares, (1 - label_smoothing) * dlosses)
     scale = 1 / total
     rough = add_at_class(
@@ -86,12 +89,20 @@ Backward, where g is the cotangent of out:
     dlabels = add_at_class(rough, classes, -sum(rough, axis))
     if label_smoothing > 0:
         pulls = broadcast_to(times(spread, drows), input.shape)
-        return dlabels + odds * times(sum(pulls, axis, keepdims=True), scale) - pulls
+        dsmooth = odds * times(sum(pulls, axis, keepdims=True), scale) - pulls
+        return dlabels + (
+            dsmooth - odds * times(sum(dsmooth, axis, keepdims=True), scale)
+        )
     dinput = dlabels
 
 Domain: 0 <= label_smoothing <= 1.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real inputs; input of rank 1 to 5, target of
+rank 0 to 4, weight of rank 1; every value of ignore_index, reduction and
+label_smoothing.
+
+As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
+arithmetic, on some branches. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -104,6 +115,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import (
     Array,
     as_dtype,
+    minus_top,
     reduced_shape,
     reduced_size,
     times,
@@ -163,7 +175,7 @@ def forward(
         largest = np.maximum.reduce(
             input, axis, keepdims=True, initial=-np.finfo(input.dtype).max
         )
-        shifted = input - largest
+        shifted = minus_top(input, largest)
         odds = np.exp(shifted)
         total = np.add.reduce(odds, axis, keepdims=True)
         log_total = np.log(total)
@@ -250,7 +262,7 @@ def vjp(
         largest = np.maximum.reduce(
             input, axis, keepdims=True, initial=-np.finfo(input.dtype).max
         )
-        shifted = input - largest
+        shifted = minus_top(input, largest)
         odds = np.exp(shifted)
         total = np.add.reduce(odds, axis, keepdims=True)
         log_total = np.log(total)
@@ -303,7 +315,8 @@ def vjp(
         drows = dlosses.reshape(total.shape) if reduction == "none" else dlosses
         if is_soft:
             pulls = times(spread, drows)
-            dinput = odds * (np.add.reduce(pulls, axis, keepdims=True) / total) - pulls
+            dsoft = odds * (np.add.reduce(pulls, axis, keepdims=True) / total) - pulls
+            dinput = dsoft - odds * (np.add.reduce(dsoft, axis, keepdims=True) / total)
         else:
             pull = times(shares, (1 - label_smoothing) * dlosses)
             scale = 1 / total
@@ -317,7 +330,11 @@ def vjp(
                 product_2 = odds * times(
                     np.add.reduce(pulls_2, axis, keepdims=True), scale
                 )
-                dinput = dlabels + product_2 - pulls_2
+                dsmooth = product_2 - pulls_2
+                product_3 = odds * times(
+                    np.add.reduce(dsmooth, axis, keepdims=True), scale
+                )
+                dinput = dlabels + (dsmooth - product_3)
             else:
                 dinput = dlabels
         dinput = unbroadcast(dinput, odds.shape)
@@ -363,7 +380,7 @@ def backward(
         largest = np.maximum.reduce(
             input, axis, keepdims=True, initial=-np.finfo(input.dtype).max
         )
-        shifted = input - largest
+        shifted = minus_top(input, largest)
         odds = np.exp(shifted)
         total = np.add.reduce(odds, axis, keepdims=True)
         log_total = np.log(total)
@@ -410,7 +427,8 @@ def backward(
         drows = dlosses.reshape(total.shape) if reduction == "none" else dlosses
         if is_soft:
             pulls = times(spread, drows)
-            dinput = odds * (np.add.reduce(pulls, axis, keepdims=True) / total) - pulls
+            dsoft = odds * (np.add.reduce(pulls, axis, keepdims=True) / total) - pulls
+            dinput = dsoft - odds * (np.add.reduce(dsoft, axis, keepdims=True) / total)
         else:
             pull = times(shares, (1 - label_smoothing) * dlosses)
             scale = 1 / total
@@ -424,7 +442,11 @@ def backward(
                 product_2 = odds * times(
                     np.add.reduce(pulls_2, axis, keepdims=True), scale
                 )
-                dinput = dlabels + product_2 - pulls_2
+                dsmooth = product_2 - pulls_2
+                product_3 = odds * times(
+                    np.add.reduce(dsmooth, axis, keepdims=True), scale
+                )
+                dinput = dlabels + (dsmooth - product_3)
             else:
                 dinput = dlabels
         dinput = unbroadcast(dinput, input.shape)
@@ -468,7 +490,7 @@ def jvp(
         largest = np.maximum.reduce(
             input, axis, keepdims=True, initial=-np.finfo(input.dtype).max
         )
-        shifted = input - largest
+        shifted = minus_top(input, largest)
         odds = np.exp(shifted)
         total = np.add.reduce(odds, axis, keepdims=True)
         log_total = np.log(total)
@@ -518,77 +540,97 @@ def jvp(
             value_2 = np.add.reduce(pulls, axis, keepdims=True)
             value_3 = value_2 / total
             value_4 = odds * value_3
-            value_13 = value_4 - pulls
-            value_10: Any = None
+            dsoft = value_4 - pulls
+            value_5 = np.add.reduce(dsoft, axis, keepdims=True)
+            value_6 = value_5 / total
+            value_7 = odds * value_6
+            value_17 = dsoft - value_7
+            value_13: Any = None
         else:
-            value_5 = 1 - label_smoothing
-            value_6 = value_5 * dlosses
-            pull = times(shares, value_6)
+            value_8 = 1 - label_smoothing
+            value_9 = value_8 * dlosses
+            pull = times(shares, value_9)
             scale = 1 / total
-            value_7 = times(pull.reshape(largest.shape), scale)
-            rough = odds * value_7
-            value_8 = -pull
-            rough = add_at_class(rough, classes, value_8, overwrite=True)
-            value_9 = -np.add.reduce(rough, axis)
-            dlabels = add_at_class(rough, classes, value_9, overwrite=True)
-            value_10 = label_smoothing > 0
-            if value_10:
-                value_11 = times(spread, drows)
-                pulls_2 = np.broadcast_to(value_11, input.shape)
-                value_12 = times(np.add.reduce(pulls_2, axis, keepdims=True), scale)
-                value_13 = dlabels + odds * value_12 - pulls_2
+            value_10 = times(pull.reshape(largest.shape), scale)
+            rough = odds * value_10
+            value_11 = -pull
+            rough = add_at_class(rough, classes, value_11, overwrite=True)
+            value_12 = -np.add.reduce(rough, axis)
+            dlabels = add_at_class(rough, classes, value_12, overwrite=True)
+            value_13 = label_smoothing > 0
+            if value_13:
+                value_14 = times(spread, drows)
+                pulls_2 = np.broadcast_to(value_14, input.shape)
+                value_15 = times(np.add.reduce(pulls_2, axis, keepdims=True), scale)
+                dsmooth = odds * value_15 - pulls_2
+                value_16 = times(np.add.reduce(dsmooth, axis, keepdims=True), scale)
+                value_17 = dlabels + (dsmooth - odds * value_16)
             else:
-                value_13 = dlabels
-        summed = unbroadcast(input_dot, value_13.shape)
+                value_17 = dlabels
+        summed = unbroadcast(input_dot, value_17.shape)
         if is_soft:
-            total_3 = unbroadcast(-summed, pulls.shape)
-            summed_2 = unbroadcast(
-                unbroadcast(summed, value_4.shape) * odds, value_3.shape
+            summed_2 = unbroadcast(-summed, value_7.shape)
+            summed_2 *= odds
+            summed_3 = unbroadcast(
+                unbroadcast(summed_2, value_6.shape) / total, value_5.shape
             )
-            total_3 += unbroadcast(summed_2 / total, value_2.shape)
+            total_3 = unbroadcast(summed, dsoft.shape) + summed_3
+            summed_4 = unbroadcast(total_3, value_4.shape)
+            total_4 = unbroadcast(-total_3, pulls.shape)
+            summed_4 *= odds
+            summed_5 = unbroadcast(
+                unbroadcast(summed_4, value_3.shape) / total, value_2.shape
+            )
+            total_4 += summed_5
             ddlosses = np.zeros_like(dlosses)
-            value_15 = unbroadcast(times(spread, total_3), drows.shape)
-            value_16 = ddlosses
+            value_19 = unbroadcast(times(spread, total_4), drows.shape)
+            value_20 = ddlosses
         else:
-            if value_10:
-                value_14 = unbroadcast(summed, input.shape)
-                summed_3 = unbroadcast(-summed, input.shape)
-                summed_3 += times(unbroadcast(value_14 * odds, value_12.shape), scale)
-                value_15 = times(unbroadcast(summed_3, value_11.shape), spread)
-                value_15 = unbroadcast(value_15, drows.shape)
+            if value_13:
+                value_18 = unbroadcast(summed, input.shape)
+                summed_6 = -value_18
+                summed_6 *= odds
+                total_5 = value_18 + times(unbroadcast(summed_6, value_16.shape), scale)
+                summed_7 = -total_5
+                product_3 = times(
+                    unbroadcast(times(total_5, odds), value_15.shape), scale
+                )
+                summed_7 += product_3
+                value_19 = times(unbroadcast(summed_7, value_14.shape), spread)
+                value_19 = unbroadcast(value_19, drows.shape)
             else:
                 ddrows = np.zeros_like(drows)
-                value_14 = summed
-                value_15 = ddrows
-            negated = -unbroadcast(pick_class(value_14, classes), value_9.shape)
-            summed_4 = (
+                value_18 = summed
+                value_19 = ddrows
+            negated = -unbroadcast(pick_class(value_18, classes), value_12.shape)
+            summed_8 = (
                 negated
                 if axis is None
                 else negated.reshape(reduced_shape(input.shape, axis, True))
             )
-            summed_4 = unbroadcast(summed_4, input.shape)
-            summed_4 += unbroadcast(value_14, input.shape)
-            total_4 = np.asarray(
-                unbroadcast(pick_class(summed_4, classes), value_8.shape)
+            summed_8 = unbroadcast(summed_8, input.shape)
+            summed_8 += unbroadcast(value_18, input.shape)
+            total_6 = np.asarray(
+                unbroadcast(pick_class(summed_8, classes), value_11.shape)
             )
-            np.negative(total_4, out=total_4)
-            summed_4 *= odds
-            reshaped = times(unbroadcast(summed_4, value_7.shape), scale).reshape(
+            np.negative(total_6, out=total_6)
+            summed_8 *= odds
+            reshaped = times(unbroadcast(summed_8, value_10.shape), scale).reshape(
                 pull.shape
             )
-            total_4 += reshaped
-            value_16 = times(
-                unbroadcast(times(total_4, shares), value_6.shape), value_5
+            total_6 += reshaped
+            value_20 = times(
+                unbroadcast(times(total_6, shares), value_9.shape), value_8
             )
-        value_17 = (
-            value_16 + value_15.reshape(dlosses.shape)
+        value_21 = (
+            value_20 + value_19.reshape(dlosses.shape)
             if reduction == "none"
-            else value_16 + value_15
+            else value_20 + value_19
         )
         out_dot = (
-            unbroadcast(times(value_17, 1 / mass), ones_like_value.shape)
+            unbroadcast(times(value_21, 1 / mass), ones_like_value.shape)
             if reduction == "mean"
-            else value_17
+            else value_21
         )
         out = as_dtype(value, input.dtype)
     return out, as_dtype(out_dot, out.dtype)

@@ -19,7 +19,11 @@ Definition:
 
 The backward is derived from the rules of the operations above.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real inputs; scores and target of rank 2;
+every value of channels and reduction.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations
@@ -32,6 +36,8 @@ from numpy.typing import ArrayLike
 from ._support.arrays import (
     Array,
     as_dtype,
+    greatest_entry,
+    minus_top,
     reduced_shape,
     reduced_size,
     times,
@@ -78,7 +84,9 @@ def forward(
                 "a target of floats", target.shape, scores.shape
             )
             given = target.reshape(required_shape_value)
-            shifted = by_pixel - np.maximum.reduce(by_pixel, axis=1, keepdims=True)
+            shifted = minus_top(
+                by_pixel, np.maximum.reduce(by_pixel, axis=1, keepdims=True)
+            )
             log_total = np.log(broadcast_sum(np.exp(shifted), axis=1))
             shifted -= log_total
             difference = shifted
@@ -88,7 +96,7 @@ def forward(
             largest = np.maximum.reduce(
                 by_pixel, axis, keepdims=True, initial=-np.finfo(scores.dtype).max
             )
-            shifted_2 = by_pixel - largest
+            shifted_2 = minus_top(by_pixel, largest)
             picked = pick_class(shifted_2, class_indices(target, channels))
             weights = np.exp(shifted_2, out=shifted_2)
             total = np.add.reduce(weights, axis)
@@ -133,7 +141,9 @@ def vjp(
             )
             given = target.reshape(required_shape_value)
             value = given.reshape(shape)
-            shifted = by_pixel - np.maximum.reduce(by_pixel, axis=1, keepdims=True)
+            shifted = minus_top(
+                by_pixel, np.maximum.reduce(by_pixel, axis=1, keepdims=True)
+            )
             log_total = np.log(broadcast_sum(np.exp(shifted), axis=1))
             shifted -= log_total
             value_2 = shifted
@@ -146,7 +156,7 @@ def vjp(
             largest = np.maximum.reduce(
                 by_pixel, axis, keepdims=True, initial=-np.finfo(scores.dtype).max
             )
-            shifted_2 = by_pixel - largest
+            shifted_2 = minus_top(by_pixel, largest)
             picked = pick_class(shifted_2, value_5)
             weights = np.exp(shifted_2, out=shifted_2)
             total = np.add.reduce(weights, axis)
@@ -179,17 +189,22 @@ def vjp(
                 value, unbroadcast(-dlosses, value_4.shape).reshape(kept_shape)
             )
             summed = unbroadcast(unbroadcast(summed, value_3.shape), value_2.shape)
-            product = times(
-                np.add.reduce(summed, axis=1, keepdims=True), np.exp(value_2)
-            )
-            dby_pixel = summed - product
+            exp_value_2 = np.exp(value_2)
+            product = times(np.add.reduce(summed, axis=1, keepdims=True), exp_value_2)
+            rough = summed - product
+            if greatest_entry(value_2) <= -0.01:
+                dby_pixel = rough
+            else:
+                dby_pixel = rough - times(
+                    np.add.reduce(rough, axis=1, keepdims=True), exp_value_2
+                )
         else:
             kept_shape_2 = reduced_shape(by_pixel_shape, axis, True)
             scale = times(dlosses, 1 / total).reshape(kept_shape_2)
-            rough = weights * scale
-            rough = add_at_class(rough, value_5, -dlosses, overwrite=True)
+            rough_2 = weights * scale
+            rough_2 = add_at_class(rough_2, value_5, -dlosses, overwrite=True)
             dby_pixel = add_at_class(
-                rough, value_5, -np.add.reduce(rough, axis), overwrite=True
+                rough_2, value_5, -np.add.reduce(rough_2, axis), overwrite=True
             )
         dscores = dby_pixel.reshape(scores_shape)
         return wanted.deliver(dscores)
@@ -225,7 +240,9 @@ def backward(
             )
             given = target.reshape(required_shape_value)
             value = given.reshape(shape)
-            shifted = by_pixel - np.maximum.reduce(by_pixel, axis=1, keepdims=True)
+            shifted = minus_top(
+                by_pixel, np.maximum.reduce(by_pixel, axis=1, keepdims=True)
+            )
             log_total = np.log(broadcast_sum(np.exp(shifted), axis=1))
             shifted -= log_total
             value_2 = shifted
@@ -238,7 +255,7 @@ def backward(
             largest = np.maximum.reduce(
                 by_pixel, axis, keepdims=True, initial=-np.finfo(scores.dtype).max
             )
-            shifted_2 = by_pixel - largest
+            shifted_2 = minus_top(by_pixel, largest)
             picked = pick_class(shifted_2, value_5)
             weights = np.exp(shifted_2, out=shifted_2)
             total = np.add.reduce(weights, axis)
@@ -262,16 +279,22 @@ def backward(
                 value, unbroadcast(-dlosses, value_4.shape).reshape(kept_shape)
             )
             summed = unbroadcast(unbroadcast(summed, value_3.shape), value_2.shape)
-            exp_value_2 = np.exp(value_2, out=value_2)
+            exp_value_2 = np.exp(value_2)
             product = times(np.add.reduce(summed, axis=1, keepdims=True), exp_value_2)
-            dby_pixel = summed - product
+            rough = summed - product
+            if greatest_entry(value_2) <= -0.01:
+                dby_pixel = rough
+            else:
+                dby_pixel = rough - times(
+                    np.add.reduce(rough, axis=1, keepdims=True), exp_value_2
+                )
         else:
             kept_shape_2 = reduced_shape(by_pixel.shape, axis, True)
             scale = times(dlosses, 1 / total).reshape(kept_shape_2)
-            rough = weights * scale
-            rough = add_at_class(rough, value_5, -dlosses, overwrite=True)
+            rough_2 = weights * scale
+            rough_2 = add_at_class(rough_2, value_5, -dlosses, overwrite=True)
             dby_pixel = add_at_class(
-                rough, value_5, -np.add.reduce(rough, axis), overwrite=True
+                rough_2, value_5, -np.add.reduce(rough_2, axis), overwrite=True
             )
         dscores = dby_pixel.reshape(scores.shape)
     return wanted.deliver(dscores)
@@ -306,14 +329,26 @@ def jvp(
             given = target.reshape(required_shape_value)
             reshaped = given.reshape(shape)
             largest = np.maximum.reduce(by_pixel, axis=1, keepdims=True)
-            shifted = by_pixel - largest
+            shifted = minus_top(by_pixel, largest)
             log_total = np.log(np.add.reduce(np.exp(shifted), axis=1, keepdims=True))
             shifted -= log_total
             difference = shifted
+            rough = np.ones_like(difference)
+            exp_difference = np.exp(difference)
+            rough -= exp_difference * np.add.reduce(rough, axis=1, keepdims=True)
+            mask = greatest_entry(difference) <= -0.01
+            if not mask:
+                value = np.add.reduce(rough, axis=1, keepdims=True)
             summed = unbroadcast(by_pixel_dot, by_pixel.shape)
-            summed_2 = -summed
-            summed_2 *= np.exp(difference)
-            product = times(reshaped, summed + unbroadcast(summed_2, largest.shape))
+            if mask:
+                value_2 = summed
+            else:
+                summed_2 = -summed
+                summed_2 *= exp_difference
+                value_2 = summed + unbroadcast(summed_2, value.shape)
+            summed_3 = -value_2
+            summed_3 *= exp_difference
+            product = times(reshaped, value_2 + unbroadcast(summed_3, largest.shape))
             losses = -np.add.reduce(times(reshaped, difference), axis=1)
             losses_dot = -np.add.reduce(product, axis=1)
         else:
@@ -322,7 +357,7 @@ def jvp(
             largest_2 = np.maximum.reduce(
                 by_pixel, axis, keepdims=True, initial=-np.finfo(scores.dtype).max
             )
-            shifted_2 = by_pixel - largest_2
+            shifted_2 = minus_top(by_pixel, largest_2)
             picked = pick_class(shifted_2, class_indices_target)
             weights = np.exp(shifted_2, out=shifted_2)
             total = np.add.reduce(weights, axis)
@@ -331,15 +366,17 @@ def jvp(
             ratio = 1 / total
             kept_shape = reduced_shape(by_pixel.shape, axis, True)
             scale = times(negated, ratio).reshape(kept_shape)
-            rough = weights * scale
+            rough_2 = weights * scale
             np.negative(negated, out=negated)
-            rough = add_at_class(rough, class_indices_target, negated, overwrite=True)
-            summed_3 = unbroadcast(by_pixel_dot, by_pixel.shape)
-            summed_4 = pick_class(summed_3, class_indices_target)
-            negated_2 = -unbroadcast(summed_4, np.add.reduce(rough, axis).shape)
+            rough_2 = add_at_class(
+                rough_2, class_indices_target, negated, overwrite=True
+            )
+            summed_4 = unbroadcast(by_pixel_dot, by_pixel.shape)
+            summed_5 = pick_class(summed_4, class_indices_target)
+            negated_2 = -unbroadcast(summed_5, np.add.reduce(rough_2, axis).shape)
             reshaped_2 = negated_2 if axis is None else negated_2.reshape(kept_shape)
             reshaped_2 = unbroadcast(reshaped_2, by_pixel.shape)
-            reshaped_2 += summed_3
+            reshaped_2 += summed_4
             losses_dot = np.asarray(
                 unbroadcast(pick_class(reshaped_2, class_indices_target), losses.shape)
             )

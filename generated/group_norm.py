@@ -11,8 +11,28 @@ Definition:
     by_channel = (*by_group, *reduced_shape(input.shape[2:], None, True))
     grouped = reshape(input, (input.shape[0], *by_group, *input.shape[2:]))
     centred = grouped - mean(grouped, axes, keepdims=True)
-    spread = sqrt(mean(centred * centred, axes, keepdims=True) + eps)
-    normed = centred / spread
+    normed = centred / sqrt(mean(centred**2, axes, keepdims=True) + eps)
+    scaled = normed if weight is None else normed * reshape(weight, by_channel)
+    out = reshape(
+        scaled if bias is None else scaled + reshape(bias, by_channel), input.shape
+    )
+
+Forward:
+
+    axes = tuple(range(2, input.ndim + 1))
+    by_group = (num_groups, input.shape[1] // num_groups)
+    by_channel = (*by_group, *reduced_shape(input.shape[2:], None, True))
+    grouped = reshape(input, (input.shape[0], *by_group, *input.shape[2:]))
+    centred = grouped - mean(grouped, axes, keepdims=True)
+    spread = root_mean_square(centred, eps, axes, True)
+    if not greatest_entry(spread) <= 1e37:
+        small = grouped * 1e-7
+        gaps = small - mean(small, axes, keepdims=True)
+        small_spread = root_mean_square(gaps, eps * 1e-14, axes, True)
+        normed = gaps / small_spread
+        spread = small_spread * 1e7
+    else:
+        normed = centred / spread
     scaled = normed if weight is None else normed * reshape(weight, by_channel)
     out = reshape(
         scaled if bias is None else scaled + reshape(bias, by_channel), input.shape
@@ -31,7 +51,11 @@ Backward, where g is the cotangent of out:
 
 Domain: eps >= 0.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real inputs; input of rank 2 to 5, weight and
+bias of rank 1, with and without weight and bias; every value of num_groups and eps.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations
@@ -44,6 +68,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import (
     Array,
     as_dtype,
+    greatest_entry,
     reduced_shape,
     reduced_size,
     unbroadcast,
@@ -51,6 +76,7 @@ from ._support.arrays import (
 )
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
+from ._support.norms import root_mean_square
 from ._support.params import as_number, as_size
 from ._support.sums import broadcast_sum
 
@@ -96,11 +122,17 @@ def forward(
     grouped = input.reshape(input.shape[0], *by_group, *item)
     ratio = broadcast_sum(grouped, axes) / reduced_size(grouped.shape, axes)
     centred = grouped - ratio
-    product = centred * centred
-    total = broadcast_sum(product, axes) / reduced_size(product.shape, axes) + eps
-    spread = np.sqrt(total)
-    centred /= spread
-    normed = centred
+    spread = root_mean_square(centred, eps, axes, keepdims=True)
+    if not greatest_entry(spread) <= 1e37:
+        small = grouped * 1e-07
+        small -= broadcast_sum(small, axes) / reduced_size(small.shape, axes)
+        gaps = small
+        small_spread = root_mean_square(gaps, eps * 1e-14, axes, keepdims=True)
+        gaps /= small_spread
+        normed = gaps
+    else:
+        centred /= spread
+        normed = centred
     scaled = normed if weight is None else normed * weight.reshape(by_channel)
     out: Array = scaled if bias is None else scaled + bias.reshape(by_channel)
     out = out.reshape(input.shape)
@@ -142,11 +174,19 @@ def vjp(
     grouped = input.reshape(input.shape[0], *by_group, *item)
     ratio = broadcast_sum(grouped, axes) / reduced_size(grouped.shape, axes)
     centred = grouped - ratio
-    product = centred * centred
-    total = broadcast_sum(product, axes) / reduced_size(product.shape, axes) + eps
-    spread = np.sqrt(total)
-    centred /= spread
-    normed = centred
+    spread = root_mean_square(centred, eps, axes, keepdims=True)
+    if not greatest_entry(spread) <= 1e37:
+        small = grouped * 1e-07
+        small -= broadcast_sum(small, axes) / reduced_size(small.shape, axes)
+        gaps = small
+        small_spread = root_mean_square(gaps, eps * 1e-14, axes, keepdims=True)
+        gaps /= small_spread
+        normed = gaps
+        spread_2 = small_spread * 10000000.0
+    else:
+        centred /= spread
+        normed = centred
+        spread_2 = spread
     scaled = normed if weight is None else normed * weight.reshape(by_channel)
     out = scaled if bias is None else scaled + bias.reshape(by_channel)
     out = out.reshape(input.shape)
@@ -154,7 +194,7 @@ def vjp(
     input_shape = input.shape
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, input_shape, spread.dtype)
+        g = _OP.cotangent(g, input_shape, normed.dtype)
         dinput: Any = None
         dweight: Any = None
         dbias: Any = None
@@ -163,13 +203,13 @@ def vjp(
             dnormed = (
                 dscaled if weight is None else dscaled * weight.reshape(by_channel)
             )
-            product_2 = dnormed * normed
-            total_2 = np.add.reduce(product_2, axes, keepdims=True)
-            along_2 = total_2 / reduced_size(product_2.shape, axes)
+            product = dnormed * normed
+            total = np.add.reduce(product, axes, keepdims=True)
+            along_2 = total / reduced_size(product.shape, axes)
             offset = broadcast_sum(dnormed, axes) / reduced_size(dnormed.shape, axes)
             dinput = normed * -along_2 + dnormed
             dinput -= offset
-            dinput /= spread
+            dinput /= spread_2
             dinput = dinput.reshape(input_shape)
         if "weight" in wanted:
             dweight = unbroadcast(dscaled * normed, by_channel).reshape(-1)
@@ -220,20 +260,30 @@ def backward(
         axes = tuple(range(2, input.ndim + 1))
         ratio = broadcast_sum(grouped, axes) / reduced_size(grouped.shape, axes)
         centred = grouped - ratio
-        product = centred * centred
-        total = broadcast_sum(product, axes) / reduced_size(product.shape, axes) + eps
-        spread = np.sqrt(total)
-        centred /= spread
-        normed = centred
+        spread = root_mean_square(centred, eps, axes, keepdims=True)
+        if not greatest_entry(spread) <= 1e37:
+            small = grouped * 1e-07
+            small -= broadcast_sum(small, axes) / reduced_size(small.shape, axes)
+            gaps = small
+            small_spread = root_mean_square(gaps, eps * 1e-14, axes, keepdims=True)
+            gaps /= small_spread
+            normed = gaps
+            if "input" in wanted:
+                spread_2 = small_spread * 10000000.0
+        else:
+            centred /= spread
+            normed = centred
+            if "input" in wanted:
+                spread_2 = spread
     if "input" in wanted:
         dnormed = dscaled if weight is None else dscaled * weight.reshape(by_channel)
-        product_2 = dnormed * normed
-        total_2 = np.add.reduce(product_2, axes, keepdims=True)
-        along_2 = total_2 / reduced_size(product_2.shape, axes)
+        product = dnormed * normed
+        total = np.add.reduce(product, axes, keepdims=True)
+        along_2 = total / reduced_size(product.shape, axes)
         offset = broadcast_sum(dnormed, axes) / reduced_size(dnormed.shape, axes)
         dinput = normed * -along_2 + dnormed
         dinput -= offset
-        dinput /= spread
+        dinput /= spread_2
         dinput = dinput.reshape(input.shape)
     if "weight" in wanted:
         normed *= dscaled
@@ -277,10 +327,19 @@ def jvp(
     grouped = input.reshape(input.shape[0], *by_group, *item)
     count = reduced_size(grouped.shape, axes)
     centred = grouped - np.add.reduce(grouped, axes, keepdims=True) / count
-    total = np.add.reduce(centred * centred, axes, keepdims=True) / count + eps
-    spread = np.sqrt(total)
-    centred /= spread
-    normed = centred
+    spread = root_mean_square(centred, eps, axes, keepdims=True)
+    if not greatest_entry(spread) <= 1e37:
+        small = grouped * 1e-07
+        small -= np.add.reduce(small, axes, keepdims=True) / count
+        gaps = small
+        small_spread = root_mean_square(gaps, eps * 1e-14, axes, keepdims=True)
+        gaps /= small_spread
+        normed = gaps
+        spread_2 = small_spread * 10000000.0
+    else:
+        centred /= spread
+        normed = centred
+        spread_2 = spread
     scaled = normed if weight is None else normed * weight.reshape(by_channel)
     out = scaled if bias is None else scaled + bias.reshape(by_channel)
     out = out.reshape(input.shape)
@@ -291,19 +350,19 @@ def jvp(
         value = weight.reshape(by_channel)
         dnormed = dscaled * value
     product = dnormed * normed
-    total_2 = np.add.reduce(product, axes, keepdims=True)
+    total = np.add.reduce(product, axes, keepdims=True)
     count_2 = reduced_size(product.shape, axes)
-    along_2 = total_2 / count_2
-    ratio = input_dot.reshape(product.shape) / spread
-    total_3 = unbroadcast(ratio, dnormed.shape)
+    along_2 = total / count_2
+    ratio = input_dot.reshape(product.shape) / spread_2
+    total_2 = unbroadcast(ratio, dnormed.shape)
     summed = unbroadcast(ratio, (normed * -along_2).shape) * normed
     summed_2 = unbroadcast(-ratio, np.add.reduce(dnormed, axes, keepdims=True).shape)
-    total_3 += summed_2 / reduced_size(dnormed.shape, axes)
-    summed_3 = -unbroadcast(summed, total_2.shape) / count_2 * normed
+    total_2 += summed_2 / reduced_size(dnormed.shape, axes)
+    summed_3 = -unbroadcast(summed, total.shape) / count_2 * normed
     summed_3 = unbroadcast(unbroadcast(summed_3, product.shape), dnormed.shape)
-    total_3 += summed_3
+    total_2 += summed_3
     reshaped = (
-        total_3 if weight is None else unbroadcast(total_3 * value, grouped.shape)
+        total_2 if weight is None else unbroadcast(total_2 * value, grouped.shape)
     )
     reshaped = reshaped.reshape(input.shape)
     if weight is None:

@@ -14,9 +14,15 @@ Forward:
 
     axes = tuple(range(-len(normalized_shape), 0))
     centred = input - mean(input, axes, keepdims=True)
-    variance = mean(centred * centred, axes, keepdims=True)
-    scale = 1 / sqrt(variance + eps)
-    normed = centred * scale
+    spread = root_mean_square(centred, eps, axes, True)
+    if not greatest_entry(spread) <= 1e37:
+        small = input * 1e-7
+        gaps = small - mean(small, axes, keepdims=True)
+        small_spread = root_mean_square(gaps, eps * 1e-14, axes, True)
+        normed, scale = gaps / small_spread, 1e-7 / small_spread
+    else:
+        scale = 1 / spread
+        normed = centred * scale
     if weight is None:
         return normed if bias is None else normed + bias
     scaled = normed * weight
@@ -33,7 +39,12 @@ Backward, where g is the cotangent of out:
 
 Domain: eps >= 0.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real inputs; input, weight and bias of rank 0
+to 4, normalized_shape of length 0 to 4, with and without weight and bias; every value
+of eps.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -47,6 +58,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import (
     Array,
     as_dtype,
+    greatest_entry,
     reduced_size,
     unbroadcast,
     unbroadcast_copy,
@@ -54,6 +66,7 @@ from ._support.arrays import (
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
+from ._support.norms import root_mean_square
 from ._support.params import as_number, as_shape
 from ._support.sums import broadcast_dot, broadcast_sum
 
@@ -106,10 +119,18 @@ def forward(
     axes = tuple(range(-len(normalized_shape), 0))
     count = reduced_size(input.shape, axes)
     centred = input - broadcast_sum(input, axes) / count
-    variance = broadcast_dot(centred, centred, axes) / count
-    scale = 1 / np.sqrt(variance + eps)
-    centred *= scale
-    normed = centred
+    spread = root_mean_square(centred, eps, axes, keepdims=True)
+    if not greatest_entry(spread) <= 1e37:
+        small = input * 1e-07
+        small -= broadcast_sum(small, axes) / count
+        gaps = small
+        small_spread = root_mean_square(gaps, eps * 1e-14, axes, keepdims=True)
+        gaps /= small_spread
+        normed = gaps
+    else:
+        scale = 1 / spread
+        centred *= scale
+        normed = centred
     if weight is None:
         if bias is None:
             out = normed
@@ -171,10 +192,19 @@ def vjp(
     axes = tuple(range(-len(normalized_shape), 0))
     count = reduced_size(input.shape, axes)
     centred = input - broadcast_sum(input, axes) / count
-    variance = broadcast_dot(centred, centred, axes) / count
-    scale = 1 / np.sqrt(variance + eps)
-    centred *= scale
-    normed = centred
+    spread = root_mean_square(centred, eps, axes, keepdims=True)
+    if not greatest_entry(spread) <= 1e37:
+        small = input * 1e-07
+        small -= broadcast_sum(small, axes) / count
+        gaps = small
+        small_spread = root_mean_square(gaps, eps * 1e-14, axes, keepdims=True)
+        gaps /= small_spread
+        normed = gaps
+        scale = 1e-07 / small_spread
+    else:
+        scale = 1 / spread
+        centred *= scale
+        normed = centred
     if weight is None:
         out = normed if bias is None else normed + bias
     else:
@@ -253,10 +283,20 @@ def backward(
         axes = tuple(range(-len(normalized_shape), 0))
         count = reduced_size(input.shape, axes)
         centred = input - broadcast_sum(input, axes) / count
-        variance = broadcast_dot(centred, centred, axes) / count
-        scale = 1 / np.sqrt(variance + eps)
-        centred *= scale
-        normed = centred
+        spread = root_mean_square(centred, eps, axes, keepdims=True)
+        if not greatest_entry(spread) <= 1e37:
+            small = input * 1e-07
+            small -= broadcast_sum(small, axes) / count
+            gaps = small
+            small_spread = root_mean_square(gaps, eps * 1e-14, axes, keepdims=True)
+            gaps /= small_spread
+            normed = gaps
+            if "input" in wanted:
+                scale = 1e-07 / small_spread
+        else:
+            scale = 1 / spread
+            centred *= scale
+            normed = centred
     if "input" in wanted:
         dnormed = g if weight is None else g * weight
         along_2 = broadcast_dot(dnormed, normed, axes) / count
@@ -302,10 +342,19 @@ def jvp(
     total = np.add.reduce(input, axes, keepdims=True)
     count = reduced_size(input.shape, axes)
     centred = input - total / count
-    variance = np.add.reduce(centred * centred, axes, keepdims=True) / count
-    scale = 1 / np.sqrt(variance + eps)
-    centred *= scale
-    normed = centred
+    spread = root_mean_square(centred, eps, axes, keepdims=True)
+    if not greatest_entry(spread) <= 1e37:
+        small = input * 1e-07
+        small -= np.add.reduce(small, axes, keepdims=True) / count
+        gaps = small
+        small_spread = root_mean_square(gaps, eps * 1e-14, axes, keepdims=True)
+        gaps /= small_spread
+        normed = gaps
+        scale = 1e-07 / small_spread
+    else:
+        scale = 1 / spread
+        centred *= scale
+        normed = centred
     if weight is None:
         out = normed if bias is None else normed + bias
     else:

@@ -9,15 +9,24 @@ Definition:
 
 Forward:
 
-    shifted = x - max(x, axis, keepdims=True)
+    shifted = minus_top(x, max(x, axis, keepdims=True))
     log_total = log(sum(exp(shifted), axis, keepdims=True))
     out = shifted - log_total
 
 Backward, where g is the cotangent of out:
 
-    dx = g - exp(out) * sum(g, axis, keepdims=True)
+    rough = g - exp(out) * sum(g, axis, keepdims=True)
+    dx = (
+        rough
+        if greatest_entry(out) <= -0.01
+        else rough - exp(out) * sum(rough, axis, keepdims=True)
+    )
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real inputs; x of rank 0 to 4; as axis, every
+axis and set of axes.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -27,7 +36,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, Axis, as_dtype, unbroadcast
+from ._support.arrays import (
+    Array,
+    Axis,
+    as_dtype,
+    greatest_entry,
+    minus_top,
+    unbroadcast,
+)
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
@@ -44,7 +60,7 @@ def forward(x: ArrayLike, axis: Axis = None) -> Array:
         return _call.in_float32(forward, locals())
     if x.size > BLOCK and (blocks := Blocks.of(_OP, axis, x=x, axis=axis)):
         return blocks.forward(forward)
-    shifted = x - np.maximum.reduce(x, axis, keepdims=True)
+    shifted = minus_top(x, np.maximum.reduce(x, axis, keepdims=True))
     log_total = np.log(broadcast_sum(np.exp(shifted), axis))
     shifted -= log_total
     out: Array = shifted
@@ -61,16 +77,22 @@ def vjp(x: ArrayLike, axis: Axis = None, *, wrt: Wrt = None) -> tuple[Array, Pul
         (x,), wanted = _OP.accept(wrt, (x,))
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
-    shifted = x - np.maximum.reduce(x, axis, keepdims=True)
+    shifted = minus_top(x, np.maximum.reduce(x, axis, keepdims=True))
     log_total = np.log(broadcast_sum(np.exp(shifted), axis))
     shifted -= log_total
     out = shifted
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out.shape, out.dtype)
-        dx = np.asarray(np.exp(out))
-        dx *= broadcast_sum(g, axis)
-        np.subtract(g, dx, out=dx)
+        exp_out = np.asarray(np.exp(out))
+        rough = np.asarray(exp_out * broadcast_sum(g, axis))
+        np.subtract(g, rough, out=rough)
+        if greatest_entry(out) <= -0.01:
+            dx = rough
+        else:
+            exp_out *= broadcast_sum(rough, axis)
+            dx = exp_out
+            np.subtract(rough, dx, out=dx)
         return wanted.deliver(dx)
 
     return out, pullback
@@ -86,14 +108,20 @@ def backward(
         return _call.in_float32(backward, locals())
     if x.size > BLOCK and (blocks := Blocks.of(_OP, axis, x=x, axis=axis)):
         return blocks.backward(backward, g, wanted)
-    shifted = np.asarray(x - np.maximum.reduce(x, axis, keepdims=True))
+    shifted = minus_top(x, np.maximum.reduce(x, axis, keepdims=True))
     log_total = np.log(broadcast_sum(np.exp(shifted), axis))
     shifted -= log_total
     out = shifted
     g = _OP.cotangent(g, x.shape, x.dtype)
-    dx = np.exp(out, out=out)
-    dx *= broadcast_sum(g, axis)
-    np.subtract(g, dx, out=dx)
+    exp_out = np.asarray(np.exp(out))
+    rough = np.asarray(exp_out * broadcast_sum(g, axis))
+    np.subtract(g, rough, out=rough)
+    if greatest_entry(out) <= -0.01:
+        dx = rough
+    else:
+        exp_out *= broadcast_sum(rough, axis)
+        dx = exp_out
+        np.subtract(rough, dx, out=dx)
     return wanted.deliver(dx)
 
 
@@ -105,11 +133,23 @@ def jvp(tangents: Any, x: ArrayLike, axis: Axis = None) -> tuple[Array, Array]:
         return _call.in_float32(jvp, locals())
     (x_dot,) = _OP.tangents(tangents, (x,))
     largest = np.maximum.reduce(x, axis, keepdims=True)
-    shifted = x - largest
+    shifted = minus_top(x, largest)
     log_total = np.log(np.add.reduce(np.exp(shifted), axis, keepdims=True))
     shifted -= log_total
     out = shifted
-    summed = -x_dot
-    summed *= np.exp(out)
-    out_dot = x_dot + unbroadcast(summed, largest.shape)
+    rough = np.ones_like(out)
+    exp_out = np.exp(out)
+    rough -= exp_out * np.add.reduce(rough, axis, keepdims=True)
+    mask = greatest_entry(out) <= -0.01
+    if not mask:
+        value = np.add.reduce(rough, axis, keepdims=True)
+    if mask:
+        value_2 = x_dot
+    else:
+        summed = -x_dot
+        summed *= exp_out
+        value_2 = x_dot + unbroadcast(summed, value.shape)
+    summed_2 = -value_2
+    summed_2 *= exp_out
+    out_dot = value_2 + unbroadcast(summed_2, largest.shape)
     return out, as_dtype(out_dot, out.dtype)

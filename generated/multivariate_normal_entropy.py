@@ -10,14 +10,18 @@ Definition:
     if cov.ndim == 2:
         log_volume = sum(log(diagonal(cholesky(cov))))
     else:
-        log_volume = count * sum(log(cov)) / cov.size / 2
+        log_volume = count * sum(log(deviations_of(cov))) / cov.size
     out = log_volume + count * (1 + log(2 * pi)) / 2
 
 The backward is derived from the rules of the operations above.
 
 An input that is left out has no gradient, and its default: `cov = 1`.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real inputs; mean of rank 1, cov of rank 0 to
+2, with and without mean.
+
+As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
+arithmetic, on every branch. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -56,8 +60,12 @@ def forward(mean: ArrayLike | None = None, cov: ArrayLike | None = None) -> Arra
             np.log(np.diagonal(np.linalg.cholesky(cov))), axis=None
         )
     else:
-        product = count * np.add.reduce(np.log(cov), axis=None)
-        log_volume = product / reduced_size(cov.shape, None) / 2
+        log_value = np.asarray(
+            np.linalg.cholesky(np.expand_dims(cov, (-2, -1))).reshape(cov.shape)
+        )
+        np.log(log_value, out=log_value)
+        product = count * np.add.reduce(log_value, axis=None)
+        log_volume = product / reduced_size(cov.shape, None)
     out: Array = log_volume + count * (1 + np.log(2 * np.pi).item()) / 2
     return out
 
@@ -81,19 +89,23 @@ def vjp(
         value_2 = np.diagonal(value)
         log_volume = np.add.reduce(np.log(value_2), axis=None)
     else:
-        value_3 = reduced_size(cov.shape, None)
-        log_volume = count * np.add.reduce(np.log(cov), axis=None) / value_3 / 2
+        value_3 = np.linalg.cholesky(np.expand_dims(cov, (-2, -1))).reshape(cov.shape)
+        value_4 = reduced_size(cov.shape, None)
+        log_volume = count * np.add.reduce(np.log(value_3), axis=None) / value_4
     out = log_volume + count * (1 + np.log(2 * np.pi).item()) / 2
     out_shape = out.shape
+    cov_dtype = cov.dtype
+    cov_shape = cov.shape
+    cov_ndim = cov.ndim
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, out_shape, cov.dtype)
+        g = _OP.cotangent(g, out_shape, cov_dtype)
         dmean: Any = None
         dcov: Any = None
         if "mean" in wanted:
             dmean = np.zeros_like(mean)
         if "cov" in wanted:
-            if cov.ndim == 2:
+            if cov_ndim == 2:
                 matrices = np.moveaxis(value, (0, 1), (-2, -1)).shape
                 diagonal_places_value = diagonal_places(matrices[-2], matrices[-1], 0)
                 rows = diagonal_places_value[0]
@@ -116,11 +128,11 @@ def vjp(
                 tril_value_4 = tril(tril_value_4, -1, overwrite=True)
                 dlower = tril_value_5 + tril_value_4
                 dlower /= 2
-                dcov = unbroadcast(dlower, cov.shape)
+                dcov = unbroadcast(dlower, cov_shape)
             else:
-                scaled = g / 2
-                scaled_2 = scaled / value_3
-                dcov = scaled_2 * count / cov
+                scaled = g / value_4
+                dcov = scaled * count / value_3
+                dcov /= 2 * value_3
         return wanted.deliver(dmean, dcov)
 
     return out, pullback
@@ -147,8 +159,9 @@ def backward(
         value_2 = np.diagonal(value)
         log_volume = np.add.reduce(np.log(value_2), axis=None)
     else:
-        value_3 = reduced_size(cov.shape, None)
-        log_volume = count * np.add.reduce(np.log(cov), axis=None) / value_3 / 2
+        value_3 = np.linalg.cholesky(np.expand_dims(cov, (-2, -1))).reshape(cov.shape)
+        value_4 = reduced_size(cov.shape, None)
+        log_volume = count * np.add.reduce(np.log(value_3), axis=None) / value_4
     out = log_volume + count * (1 + np.log(2 * np.pi).item()) / 2
     g = _OP.cotangent(g, out.shape, cov.dtype)
     if "mean" in wanted:
@@ -177,9 +190,11 @@ def backward(
             dlower /= 2
             dcov = unbroadcast(dlower, cov.shape)
         else:
-            scaled = g / 2
-            scaled_2 = scaled / value_3
-            dcov = scaled_2 * count / cov
+            scaled = g / value_4
+            dcov = scaled * count / value_3
+            value_3 *= 2
+            product = value_3
+            dcov /= product
     return wanted.deliver(dmean, dcov)
 
 
@@ -238,8 +253,12 @@ def jvp(
         log_volume = np.add.reduce(np.log(diagonal_cholesky_cov), axis=None)
         out_dot = np.add.reduce(summed_8 / diagonal_cholesky_cov, axis=None)
     else:
+        reshaped = np.linalg.cholesky(np.expand_dims(cov, (-2, -1))).reshape(cov.shape)
+        ratio = np.asarray(2 * reshaped)
+        np.divide(cov_dot, ratio, out=ratio)
+        ratio /= reshaped
         count_2 = reduced_size(cov.shape, None)
-        log_volume = count * np.add.reduce(np.log(cov), axis=None) / count_2 / 2
-        out_dot = count * np.add.reduce(cov_dot / cov, axis=None) / count_2 / 2
+        log_volume = count * np.add.reduce(np.log(reshaped), axis=None) / count_2
+        out_dot = count * np.add.reduce(ratio, axis=None) / count_2
     out = log_volume + count * (1 + np.log(2 * np.pi).item()) / 2
     return out, as_dtype(out_dot, out.dtype)

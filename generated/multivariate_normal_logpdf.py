@@ -18,7 +18,12 @@ An input that is left out has no gradient, and its default: `cov = 1`.
 
 Domain: (mean is not None or cov.ndim > 0) and not allow_singular.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real inputs; x of rank 1 to 3, cov of rank 1
+or 2, or x of rank 1 or 2, mean of rank 1, cov of rank 0 to 2; every value of
+allow_singular.
+
+As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
+arithmetic, on every branch. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -71,21 +76,27 @@ def forward(
         )
     value = x if mean is None else x - mean
     count = x.shape[-1]
+    finite = np.nan_to_num(value, nan=0, posinf=0, neginf=0)
     if cov.ndim == 2:
         factor = np.linalg.cholesky(cov)
         whitening = np.linalg.inv(factor)
-        whitened = value @ whitening.T
+        whitened = finite @ whitening.T
         log_value = np.asarray(contract("ii->i", factor))
         np.log(log_value, out=log_value)
         log_volume = np.add.reduce(log_value, axis=None)
     else:
-        whitened = value / np.sqrt(cov)
+        reshaped = np.linalg.cholesky(np.expand_dims(cov, (-2, -1))).reshape(cov.shape)
+        whitened = finite / reshaped
         product = count * np.add.reduce(np.log(cov), axis=None)
         log_volume = product / reduced_size(cov.shape, None) / 2
     whitened *= whitened
     product_2 = whitened
+    beyond = value - finite
+    beyond *= beyond
+    product_3 = beyond
+    squares = product_2 + product_3
     total = log_volume + count * np.log(2 * np.pi).item() / 2
-    out: Array = np.squeeze(-0.5 * np.add.reduce(product_2, axis=-1) - total, None)
+    out: Array = np.squeeze(-0.5 * np.add.reduce(squares, axis=-1) - total, None)
     return out
 
 
@@ -114,25 +125,29 @@ def vjp(
         )
     value = x if mean is None else x - mean
     count = x.shape[-1]
+    finite = np.nan_to_num(value, nan=0, posinf=0, neginf=0)
     if cov.ndim == 2:
         factor = np.linalg.cholesky(cov)
         whitening = np.linalg.inv(factor)
         value_2 = whitening.T
-        whitened = value @ value_2
+        whitened = finite @ value_2
         value_3 = contract("ii->i", factor)
         log_volume = np.add.reduce(np.log(value_3), axis=None)
     else:
-        value_4 = np.sqrt(cov)
-        whitened = value / value_4
+        value_4 = np.linalg.cholesky(np.expand_dims(cov, (-2, -1))).reshape(cov.shape)
+        whitened = finite / value_4
         value_5 = reduced_size(cov.shape, None)
         log_volume = count * np.add.reduce(np.log(cov), axis=None) / value_5 / 2
         whitened_2 = whitened
     product = whitened * whitened
+    beyond = value - finite
+    squares = product + beyond * beyond
     total = log_volume + count * np.log(2 * np.pi).item() / 2
-    difference = -0.5 * np.add.reduce(product, axis=-1) - total
+    difference = -0.5 * np.add.reduce(squares, axis=-1) - total
     out = np.squeeze(difference, None)
     out_shape = out.shape
     difference_shape = difference.shape
+    squares_shape = squares.shape
     total_shape = total.shape
 
     @quietly
@@ -142,37 +157,41 @@ def vjp(
         dmean: Any = None
         dcov: Any = None
         reshaped = g.reshape(difference_shape)
-        reshaped_2 = (reshaped * -0.5).reshape(reduced_shape(whitened.shape, -1, True))
-        dwhitened = reshaped_2 * whitened
+        dsquares = (reshaped * -0.5).reshape(reduced_shape(squares_shape, -1, True))
+        dsquares = unbroadcast(dsquares, squares_shape)
+        dwhitened = unbroadcast(dsquares, whitened.shape) * whitened
         dwhitened += dwhitened
+        if "x" in wanted or "mean" in wanted:
+            dx = times(unbroadcast(dsquares, value.shape), 2 * beyond)
+            isfinite_value = np.isfinite(value)
         if "cov" in wanted:
             dlog_volume = unbroadcast(-reshaped, total_shape)
         if cov.ndim == 2:
             if "x" in wanted or "mean" in wanted:
                 if value_2.ndim == 2:
-                    dx = dwhitened @ value_2.T
+                    dfinite = dwhitened @ value_2.T
                 elif value_2.ndim == 1:
-                    dx = dwhitened[..., None] @ value_2.reshape(1, *value_2.shape)
+                    dfinite = dwhitened[..., None] @ value_2.reshape(1, *value_2.shape)
                 else:
-                    dx = (
+                    dfinite = (
                         (value_2 @ dwhitened[..., None])[..., 0]
                         if value.ndim == 1
                         else dwhitened @ value_2.mT
                     )
-                dx = unbroadcast(dx, value.shape)
+                dfinite = unbroadcast(dfinite, value.shape)
             if "cov" in wanted:
                 dfactor = einsum_onto("i->ii", factor.shape, dlog_volume / value_3)
                 if value.ndim == 2 and value_2.ndim <= 2:
-                    summed = value.T @ dwhitened
+                    summed = finite.T @ dwhitened
                 elif value_2.ndim <= 2:
                     count_2 = reduced_size(value.shape[:-1], None)
-                    rows = value.reshape(count_2, count)
+                    rows = finite.reshape(count_2, count)
                     summed = rows.T @ dwhitened.reshape(count_2, *value_2.shape[1:])
                 else:
                     summed = (
-                        value[:, None] * dwhitened[..., None, :]
+                        finite[:, None] * dwhitened[..., None, :]
                         if value.ndim == 1
-                        else value.mT @ dwhitened
+                        else finite.mT @ dwhitened
                     )
                 dwhitening = unbroadcast(
                     unbroadcast(summed, value_2.shape).T, whitening.shape
@@ -199,15 +218,16 @@ def vjp(
         else:
             scaled = dwhitened / value_4
             if "x" in wanted or "mean" in wanted:
-                dx = unbroadcast(scaled, value.shape)
+                dfinite = unbroadcast(scaled, value.shape)
             if "cov" in wanted:
                 scaled_2 = dlog_volume / 2
                 scaled_3 = scaled_2 / value_5
                 dcov_2 = scaled_3 * count / cov
-                ratio = unbroadcast(-scaled * whitened_2, cov.shape)
-                ratio /= 2 * value_4
-                dcov = np.where(cov == 0, 0, ratio)
+                dcov = unbroadcast(-scaled * whitened_2, cov.shape)
+                dcov /= 2 * value_4
                 dcov += dcov_2
+        if "x" in wanted or "mean" in wanted:
+            dx += np.where(isfinite_value, dfinite, 0)
         if "mean" in wanted:
             dmean = (
                 np.zeros_like(mean) if mean is None else unbroadcast(-dx, mean.shape)
@@ -243,57 +263,68 @@ def backward(
     with Quiet():
         value = x if mean is None else x - mean
         count = x.shape[-1]
+        finite = np.nan_to_num(value, nan=0, posinf=0, neginf=0)
         if cov.ndim == 2:
             factor = np.linalg.cholesky(cov)
             whitening = np.linalg.inv(factor)
             value_2 = whitening.T
-            whitened = value @ value_2
+            whitened = finite @ value_2
             value_3 = contract("ii->i", factor)
             log_volume = np.add.reduce(np.log(value_3), axis=None)
         else:
-            value_4 = np.sqrt(cov)
-            whitened = value / value_4
+            value_4 = np.linalg.cholesky(np.expand_dims(cov, (-2, -1))).reshape(
+                cov.shape
+            )
+            whitened = finite / value_4
             value_5 = reduced_size(cov.shape, None)
             log_volume = count * np.add.reduce(np.log(cov), axis=None) / value_5 / 2
             if "cov" in wanted:
                 whitened_2 = whitened
         product = whitened * whitened
+        beyond = value - finite
+        squares = product + beyond * beyond
         total = log_volume + count * np.log(2 * np.pi).item() / 2
-        difference = -0.5 * np.add.reduce(product, axis=-1) - total
+        difference = -0.5 * np.add.reduce(squares, axis=-1) - total
         out = np.squeeze(difference, None)
         g = _OP.cotangent(g, out.shape, x.dtype)
         reshaped = g.reshape(difference.shape)
-        reshaped_2 = (reshaped * -0.5).reshape(reduced_shape(product.shape, -1, True))
-        dwhitened = reshaped_2 * whitened
+        dsquares = (reshaped * -0.5).reshape(reduced_shape(squares.shape, -1, True))
+        dsquares = unbroadcast(dsquares, squares.shape)
+        dwhitened = unbroadcast(dsquares, product.shape) * whitened
         dwhitened += dwhitened
+        if "x" in wanted or "mean" in wanted:
+            beyond *= 2
+            product_2 = beyond
+            dx = times(unbroadcast(dsquares, x.shape), product_2)
+            isfinite_value = np.isfinite(value)
         if "cov" in wanted:
             dlog_volume = unbroadcast(-reshaped, total.shape)
         if cov.ndim == 2:
             if "x" in wanted or "mean" in wanted:
                 if value_2.ndim == 2:
-                    dx = dwhitened @ value_2.T
+                    dfinite = dwhitened @ value_2.T
                 elif value_2.ndim == 1:
-                    dx = dwhitened[..., None] @ value_2.reshape(1, *value_2.shape)
+                    dfinite = dwhitened[..., None] @ value_2.reshape(1, *value_2.shape)
                 else:
-                    dx = (
+                    dfinite = (
                         (value_2 @ dwhitened[..., None])[..., 0]
                         if x.ndim == 1
                         else dwhitened @ value_2.mT
                     )
-                dx = unbroadcast(dx, x.shape)
+                dfinite = unbroadcast(dfinite, x.shape)
             if "cov" in wanted:
                 dfactor = einsum_onto("i->ii", factor.shape, dlog_volume / value_3)
                 if x.ndim == 2 and value_2.ndim <= 2:
-                    summed = value.T @ dwhitened
+                    summed = finite.T @ dwhitened
                 elif value_2.ndim <= 2:
                     count_2 = reduced_size(x.shape[:-1], None)
-                    rows = value.reshape(count_2, count)
+                    rows = finite.reshape(count_2, count)
                     summed = rows.T @ dwhitened.reshape(count_2, *value_2.shape[1:])
                 else:
                     summed = (
-                        value[:, None] * dwhitened[..., None, :]
+                        finite[:, None] * dwhitened[..., None, :]
                         if x.ndim == 1
-                        else value.mT @ dwhitened
+                        else finite.mT @ dwhitened
                     )
                 dwhitening = unbroadcast(
                     unbroadcast(summed, value_2.shape).T, whitening.shape
@@ -320,17 +351,18 @@ def backward(
         else:
             scaled = dwhitened / value_4
             if "x" in wanted or "mean" in wanted:
-                dx = unbroadcast(scaled, x.shape)
+                dfinite = unbroadcast(scaled, x.shape)
             if "cov" in wanted:
                 scaled_2 = dlog_volume / 2
                 scaled_3 = scaled_2 / value_5
                 dcov_2 = scaled_3 * count / cov
-                ratio = unbroadcast(-scaled * whitened_2, cov.shape)
+                dcov = unbroadcast(-scaled * whitened_2, cov.shape)
                 value_4 *= 2
-                product_2 = value_4
-                ratio /= product_2
-                dcov = np.where(cov == 0, 0, ratio)
+                product_3 = value_4
+                dcov /= product_3
                 dcov += dcov_2
+        if "x" in wanted or "mean" in wanted:
+            dx += np.where(isfinite_value, dfinite, 0)
         if "mean" in wanted:
             dmean = (
                 np.zeros_like(mean) if mean is None else unbroadcast(-dx, mean.shape)
@@ -357,91 +389,93 @@ def jvp(
             "multivariate_normal_logpdf: needs mean is not None or cov.ndim > 0"
         )
     x_dot, mean_dot, cov_dot = _OP.tangents(tangents, (x, mean, cov))
-    with Quiet():
-        if mean is None:
-            value = x
-            value_2 = x_dot
-        else:
-            value = x - mean
-            value_2 = x_dot + -mean_dot
-        count = x.shape[-1]
-        if cov.ndim == 2:
-            factor = np.linalg.cholesky(cov)
-            tril_value = np.asarray(np.ones_like(factor))
-            matrix_transpose_factor = factor.mT
-            tril_value = tril(tril_value, 0, overwrite=True)
-            product = np.asarray(matrix_transpose_factor @ tril_value)
-            tril_product = tril(product, 0)
-            tril_product_2 = tril(product, -1, overwrite=True)
-            inner = tril_product + tril_product_2
-            inner /= 2
-            left = triangular_solve(factor, inner, "C", True, False)
-            matrix_transpose_left = left.mT
-            both = triangular_solve(factor, matrix_transpose_left, "C", True, False)
-            matrix_transpose_both = both.mT
-            total = np.asarray(both + matrix_transpose_both)
-            tril_total = tril(total, 0)
-            tril_total_2 = tril(total, -1, overwrite=True)
-            summed = unbroadcast(cov_dot, (tril_total + tril_total_2).shape)
-            summed_2 = tril(summed, 0) + tril(summed, -1)
-            summed_2 /= 2
-            summed_2 = unbroadcast(summed_2, total.shape)
-            total_2 = unbroadcast(summed_2, both.shape)
-            summed_3 = unbroadcast(summed_2, matrix_transpose_both.shape).mT
-            total_2 += unbroadcast(summed_3, both.shape)
-            summed_4 = triangular_solve(factor, total_2, "N", True, False)
-            summed_5 = unbroadcast(summed_4, matrix_transpose_left.shape).mT
-            summed_5 = unbroadcast(summed_5, left.shape)
-            tril_value_2 = triangular_solve(factor, summed_5, "N", True, False)
-            tril_value_2 = np.asarray(unbroadcast(tril_value_2, inner.shape))
-            tril_value_3 = tril(tril_value_2, 0)
-            tril_value_2 = tril(tril_value_2, -1, overwrite=True)
-            summed_6 = tril_value_3 + tril_value_2
-            summed_6 /= 2
-            factor_dot = matrix_transpose_factor.mT @ unbroadcast(
-                summed_6, product.shape
-            )
-            factor_dot = np.asarray(unbroadcast(factor_dot, tril_value.shape))
-            factor_dot = tril(factor_dot, 0, overwrite=True)
-            factor_dot = unbroadcast(factor_dot, factor.shape)
-            whitening = np.linalg.inv(factor)
-            adjoint = whitening.mT
-            product_2 = adjoint @ np.ones_like(whitening)
-            matrix_transpose_adjoint = adjoint.mT
-            negated = -unbroadcast(factor_dot, (product_2 @ adjoint).shape)
-            summed_7 = unbroadcast(negated @ matrix_transpose_adjoint, product_2.shape)
-            whitening_dot = unbroadcast(
-                matrix_transpose_adjoint @ summed_7, whitening.shape
-            )
-            transpose_whitening = whitening.T
-            whitened = value @ transpose_whitening
-            whitened_dot = value_2 @ transpose_whitening + value @ whitening_dot.T
-            product_3 = contract("ii->i", factor)
-            ratio = unbroadcast(contract("ii->i", factor_dot), product_3.shape)
-            ratio /= product_3
-            log_volume = np.add.reduce(np.log(product_3), axis=None)
-            log_volume_dot = np.add.reduce(ratio, axis=None)
-        else:
-            sqrt_cov = np.sqrt(cov)
-            ratio_2 = np.asarray(2 * sqrt_cov)
-            np.divide(1, ratio_2, out=ratio_2)
-            whitened = value / sqrt_cov
-            whitened_dot = times(np.where(cov == 0, 0, cov_dot), ratio_2) * whitened
-            np.negative(whitened_dot, out=whitened_dot)
-            whitened_dot += value_2
-            whitened_dot /= sqrt_cov
-            count_2 = reduced_size(cov.shape, None)
-            log_volume = count * np.add.reduce(np.log(cov), axis=None) / count_2 / 2
-            log_volume_dot = (
-                count * np.add.reduce(cov_dot / cov, axis=None) / count_2 / 2
-            )
-        total_3 = whitened_dot * whitened
-        total_3 += whitened * whitened_dot
-        total_4 = np.add.reduce(whitened * whitened, axis=-1)
-        summed_8 = unbroadcast(-0.5 * np.add.reduce(total_3, axis=-1), total_4.shape)
-        difference = -0.5 * total_4 - (
-            log_volume + count * np.log(2 * np.pi).item() / 2
+    if mean is None:
+        value = x
+        value_2 = x_dot
+    else:
+        value = x - mean
+        value_2 = x_dot + -mean_dot
+    count = x.shape[-1]
+    finite = np.nan_to_num(value, nan=0, posinf=0, neginf=0)
+    finite_dot = np.where(np.isfinite(value), value_2, 0)
+    if cov.ndim == 2:
+        factor = np.linalg.cholesky(cov)
+        tril_value = np.asarray(np.ones_like(factor))
+        matrix_transpose_factor = factor.mT
+        tril_value = tril(tril_value, 0, overwrite=True)
+        product = np.asarray(matrix_transpose_factor @ tril_value)
+        tril_product = tril(product, 0)
+        tril_product_2 = tril(product, -1, overwrite=True)
+        inner = tril_product + tril_product_2
+        inner /= 2
+        left = triangular_solve(factor, inner, "C", True, False)
+        matrix_transpose_left = left.mT
+        both = triangular_solve(factor, matrix_transpose_left, "C", True, False)
+        matrix_transpose_both = both.mT
+        total = np.asarray(both + matrix_transpose_both)
+        tril_total = tril(total, 0)
+        tril_total_2 = tril(total, -1, overwrite=True)
+        summed = unbroadcast(cov_dot, (tril_total + tril_total_2).shape)
+        summed_2 = tril(summed, 0) + tril(summed, -1)
+        summed_2 /= 2
+        summed_2 = unbroadcast(summed_2, total.shape)
+        total_2 = unbroadcast(summed_2, both.shape)
+        summed_3 = unbroadcast(summed_2, matrix_transpose_both.shape).mT
+        total_2 += unbroadcast(summed_3, both.shape)
+        summed_4 = triangular_solve(factor, total_2, "N", True, False)
+        summed_5 = unbroadcast(summed_4, matrix_transpose_left.shape).mT
+        summed_5 = unbroadcast(summed_5, left.shape)
+        tril_value_2 = triangular_solve(factor, summed_5, "N", True, False)
+        tril_value_2 = np.asarray(unbroadcast(tril_value_2, inner.shape))
+        tril_value_3 = tril(tril_value_2, 0)
+        tril_value_2 = tril(tril_value_2, -1, overwrite=True)
+        summed_6 = tril_value_3 + tril_value_2
+        summed_6 /= 2
+        factor_dot = matrix_transpose_factor.mT @ unbroadcast(summed_6, product.shape)
+        factor_dot = np.asarray(unbroadcast(factor_dot, tril_value.shape))
+        factor_dot = tril(factor_dot, 0, overwrite=True)
+        factor_dot = unbroadcast(factor_dot, factor.shape)
+        whitening = np.linalg.inv(factor)
+        adjoint = whitening.mT
+        product_2 = adjoint @ np.ones_like(whitening)
+        matrix_transpose_adjoint = adjoint.mT
+        negated = -unbroadcast(factor_dot, (product_2 @ adjoint).shape)
+        summed_7 = unbroadcast(negated @ matrix_transpose_adjoint, product_2.shape)
+        whitening_dot = unbroadcast(
+            matrix_transpose_adjoint @ summed_7, whitening.shape
         )
-        out = np.squeeze(difference, None)
-        out_dot = np.squeeze(summed_8 + -log_volume_dot, None)
+        transpose_whitening = whitening.T
+        whitened = finite @ transpose_whitening
+        whitened_dot = finite_dot @ transpose_whitening + finite @ whitening_dot.T
+        product_3 = contract("ii->i", factor)
+        ratio = unbroadcast(contract("ii->i", factor_dot), product_3.shape)
+        ratio /= product_3
+        log_volume = np.add.reduce(np.log(product_3), axis=None)
+        log_volume_dot = np.add.reduce(ratio, axis=None)
+    else:
+        reshaped = np.linalg.cholesky(np.expand_dims(cov, (-2, -1))).reshape(cov.shape)
+        ratio_2 = np.asarray(2 * reshaped)
+        np.divide(cov_dot, ratio_2, out=ratio_2)
+        whitened = finite / reshaped
+        whitened_dot = ratio_2 * whitened
+        np.negative(whitened_dot, out=whitened_dot)
+        whitened_dot += finite_dot
+        whitened_dot /= reshaped
+        count_2 = reduced_size(cov.shape, None)
+        log_volume = count * np.add.reduce(np.log(cov), axis=None) / count_2 / 2
+        log_volume_dot = count * np.add.reduce(cov_dot / cov, axis=None) / count_2 / 2
+    product_4 = whitened * whitened
+    summed_8 = whitened_dot * whitened
+    summed_8 += whitened * whitened_dot
+    beyond = value - finite
+    product_5 = beyond * beyond
+    beyond *= 2
+    product_6 = beyond
+    squares = product_4 + product_5
+    squares_dot = times(value_2, product_6) + unbroadcast(summed_8, product_4.shape)
+    total_3 = np.add.reduce(squares, axis=-1)
+    summed_9 = unbroadcast(-0.5 * np.add.reduce(squares_dot, axis=-1), total_3.shape)
+    difference = -0.5 * total_3 - (log_volume + count * np.log(2 * np.pi).item() / 2)
+    out = np.squeeze(difference, None)
+    out_dot = np.squeeze(summed_9 + -log_volume_dot, None)
     return out, as_dtype(out_dot, out.dtype)

@@ -7,7 +7,17 @@ Definition:
 
     axes = tuple(range(-len(normalized_shape), 0))
     floor = finfo(input.dtype).eps if eps is None else eps
-    spread = sqrt(mean(input * input, axes, keepdims=True) + floor)
+    out = (
+        input
+        / sqrt(mean(input**2, axes, keepdims=True) + floor)
+        * (1 if weight is None else weight)
+    )
+
+Forward:
+
+    axes = tuple(range(-len(normalized_shape), 0))
+    floor = finfo(input.dtype).eps if eps is None else eps
+    spread = root_mean_square(input, floor, axes, True)
     normed = input / spread
     out = normed if weight is None else normed * weight
 
@@ -19,7 +29,11 @@ Backward, where g is the cotangent of out:
 
 Domain: eps is None or eps >= 0.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real inputs; input and weight of rank 0 to 4,
+normalized_shape of length 0 to 4, with and without weight; every value of eps.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -34,6 +48,7 @@ from ._support.arrays import Array, as_dtype, reduced_size, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
+from ._support.norms import root_mean_square
 from ._support.params import as_number, as_shape
 from ._support.sums import broadcast_dot
 
@@ -77,8 +92,7 @@ def forward(
         return blocks.forward(forward)
     axes = tuple(range(-len(normalized_shape), 0))
     floor = np.finfo(input.dtype).eps if eps is None else eps
-    ratio = broadcast_dot(input, input, axes) / reduced_size(input.shape, axes)
-    spread = np.sqrt(ratio + floor)
+    spread = root_mean_square(input, floor, axes, keepdims=True)
     normed = input / spread
     if weight is None:
         out = normed
@@ -127,8 +141,7 @@ def vjp(
         return blocks.vjp(forward, backward, wanted)
     axes = tuple(range(-len(normalized_shape), 0))
     floor = np.finfo(input.dtype).eps if eps is None else eps
-    count = reduced_size(input.shape, axes)
-    spread = np.sqrt(broadcast_dot(input, input, axes) / count + floor)
+    spread = root_mean_square(input, floor, axes, keepdims=True)
     normed = input / spread
     out = normed if weight is None else normed * weight
 
@@ -138,7 +151,10 @@ def vjp(
         dweight: Any = None
         if "input" in wanted:
             dnormed = g if weight is None else g * weight
-            dinput = np.asarray(normed * (broadcast_dot(dnormed, normed, axes) / count))
+            ratio = broadcast_dot(dnormed, normed, axes) / reduced_size(
+                normed.shape, axes
+            )
+            dinput = np.asarray(normed * ratio)
             np.subtract(dnormed, dinput, out=dinput)
             dinput /= spread
         if "weight" in wanted:
@@ -185,13 +201,13 @@ def backward(
     dweight: Any = None
     axes = tuple(range(-len(normalized_shape), 0))
     floor = np.finfo(input.dtype).eps if eps is None else eps
-    count = reduced_size(input.shape, axes)
-    spread = np.sqrt(broadcast_dot(input, input, axes) / count + floor)
+    spread = root_mean_square(input, floor, axes, keepdims=True)
     normed = input / spread
     g = _OP.cotangent(g, input.shape, input.dtype)
     if "input" in wanted:
         dnormed = g if weight is None else g * weight
-        dinput = np.asarray(normed * (broadcast_dot(dnormed, normed, axes) / count))
+        ratio = broadcast_dot(dnormed, normed, axes) / reduced_size(input.shape, axes)
+        dinput = np.asarray(normed * ratio)
         np.subtract(dnormed, dinput, out=dinput)
         dinput /= spread
     if "weight" in wanted:
@@ -224,20 +240,19 @@ def jvp(
     input_dot, weight_dot = _OP.tangents(tangents, (input, weight))
     axes = tuple(range(-len(normalized_shape), 0))
     floor = np.finfo(input.dtype).eps if eps is None else eps
-    total = np.add.reduce(input * input, axes, keepdims=True)
-    count = reduced_size(input.shape, axes)
-    spread = np.sqrt(total / count + floor)
+    spread = root_mean_square(input, floor, axes, keepdims=True)
     normed = input / spread
     out = normed if weight is None else normed * weight
-    total_2 = input_dot / spread
-    summed = -total_2
+    total = input_dot / spread
+    summed = -total
     summed *= normed
-    total_2 += unbroadcast(summed, total.shape) / count * normed
+    ratio = unbroadcast(summed, spread.shape) / reduced_size(input.shape, axes)
+    total += ratio * normed
     if weight is None:
-        value = total_2
+        value = total
     else:
-        total_2 *= weight
-        value = total_2
+        total *= weight
+        value = total
     if weight is None:
         out_dot = value
     else:

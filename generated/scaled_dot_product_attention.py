@@ -25,6 +25,7 @@ Backward, where g is the cotangent of out:
 
     dweights = dropout(unbroadcast(g @ value.mT, weights.shape), dropout_p, True, rng)
     dscores = weights * (dweights - sum(dweights * weights, -1, keepdims=True))
+    dscores = dscores - weights * sum(dscores, -1, keepdims=True)  # see softmax
     dquery, dkey, dvalue = (
         factor * (dscores @ key),
         dscores.mT @ (factor * query),
@@ -33,7 +34,11 @@ Backward, where g is the cotangent of out:
 
 Domain: 0 <= dropout_p <= 1 and not enable_gqa.
 
-Not proved (). Only tested, at sampled points: .
+Not proved (It rests on masked_softmax). Only tested, at sampled points: 105 calls in
+120-digit arithmetic, on small arrays.
+
+As printed here: forward and backward checked symbolically; vjp and jvp tested in
+120-digit arithmetic, on every branch. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -43,7 +48,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, unbroadcast
+from ._support.arrays import Array, as_dtype, minus_top, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.classes import holds_floats
 from ._support.draws import uniform_draws
@@ -127,7 +132,7 @@ def forward(
             scores_2 if allowed_2 is None else np.where(allowed_2, scores_2, lowest)
         )
         largest = np.maximum.reduce(counted, axis=-1, keepdims=True, initial=lowest)
-        every = np.exp(scores_2 - largest)
+        every = np.exp(minus_top(scores_2, largest))
         weights = every if allowed_2 is None else np.where(allowed_2, every, 0)
         total = np.add.reduce(weights, axis=-1, keepdims=True)
         weights_2 = weights / np.where(total == 0, 1, total)
@@ -210,7 +215,7 @@ def vjp(
             scores_2 if allowed_2 is None else np.where(allowed_2, scores_2, lowest)
         )
         largest = np.maximum.reduce(counted, axis=-1, keepdims=True, initial=lowest)
-        every = np.exp(scores_2 - largest)
+        every = np.exp(minus_top(scores_2, largest))
         weights = every if allowed_2 is None else np.where(allowed_2, every, 0)
         total = np.add.reduce(weights, axis=-1, keepdims=True)
         weights_2 = weights / np.where(total == 0, 1, total)
@@ -242,10 +247,13 @@ def vjp(
                 dweights * weights_2, axis=-1, keepdims=True
             )
             dscores = weights_2 * difference
+            dscores_2 = dscores - weights_2 * np.add.reduce(
+                dscores, axis=-1, keepdims=True
+            )
         if "query" in wanted:
-            dquery = unbroadcast(factor * (dscores @ key), product.shape)
+            dquery = unbroadcast(factor * (dscores_2 @ key), product.shape)
         if "key" in wanted:
-            dkey = unbroadcast(dscores.mT @ product, key.shape)
+            dkey = unbroadcast(dscores_2.mT @ product, key.shape)
         if "value" in wanted:
             dvalue = unbroadcast(kept_2.mT @ g, value.shape)
         return wanted.deliver(dquery, dkey, dvalue)
@@ -322,7 +330,7 @@ def backward(
             scores_2 if allowed_2 is None else np.where(allowed_2, scores_2, lowest)
         )
         largest = np.maximum.reduce(counted, axis=-1, keepdims=True, initial=lowest)
-        every = np.exp(scores_2 - largest)
+        every = np.exp(minus_top(scores_2, largest))
         weights = every if allowed_2 is None else np.where(allowed_2, every, 0)
         total = np.add.reduce(weights, axis=-1, keepdims=True)
         weights_2 = weights / np.where(total == 0, 1, total)
@@ -346,10 +354,13 @@ def backward(
                 dweights * weights_2, axis=-1, keepdims=True
             )
             dscores = weights_2 * difference
+            dscores_2 = dscores - weights_2 * np.add.reduce(
+                dscores, axis=-1, keepdims=True
+            )
         if "query" in wanted:
-            dquery = unbroadcast(factor * (dscores @ key), query.shape)
+            dquery = unbroadcast(factor * (dscores_2 @ key), query.shape)
         if "key" in wanted:
-            dkey = unbroadcast(dscores.mT @ product, key.shape)
+            dkey = unbroadcast(dscores_2.mT @ product, key.shape)
         if "value" in wanted:
             dvalue = unbroadcast(kept_2.mT @ g, value.shape)
     return wanted.deliver(dquery, dkey, dvalue)
@@ -422,7 +433,7 @@ def jvp(
             scores_2 if allowed_2 is None else np.where(allowed_2, scores_2, lowest)
         )
         largest = np.maximum.reduce(counted, axis=-1, keepdims=True, initial=lowest)
-        every = np.exp(scores_2 - largest)
+        every = np.exp(minus_top(scores_2, largest))
         weights = every if allowed_2 is None else np.where(allowed_2, every, 0)
         total = np.add.reduce(weights, axis=-1, keepdims=True)
         weights_2 = weights / np.where(total == 0, 1, total)
@@ -447,16 +458,19 @@ def jvp(
             dweights * weights_2, axis=-1, keepdims=True
         )
         dscores = weights_2 * difference
-        matrix_transpose_dscores = dscores.mT
+        dscores_2 = dscores - weights_2 * np.add.reduce(dscores, axis=-1, keepdims=True)
+        matrix_transpose_dscores = dscores_2.mT
         matrix_transpose_kept = kept_2.mT
         shape_value = (matrix_transpose_kept @ ones_like_product_2).shape
         summed_2 = matrix_transpose_kept.mT @ unbroadcast(value_dot, shape_value)
         summed_3 = unbroadcast(key_dot, (matrix_transpose_dscores @ product).shape)
         total_2 = unbroadcast(summed_3 @ product.mT, matrix_transpose_dscores.shape).mT
         total_2 = unbroadcast(total_2, weights_2.shape)
-        product_4 = unbroadcast(query_dot, (dscores @ key).shape) * factor
+        product_4 = unbroadcast(query_dot, (dscores_2 @ key).shape) * factor
         total_2 += unbroadcast(product_4 @ matrix_transpose_key, weights_2.shape)
-        product_5 = total_2 * weights_2
+        product_5 = (
+            total_2 + unbroadcast(-total_2 * weights_2, total.shape)
+        ) * weights_2
         total_3 = product_5 + unbroadcast(-product_5, total.shape) * weights_2
         summed_4 = total_3 if dropout_p == 0 else total_3 * value_3 * kept_3
         summed_5 = unbroadcast(summed_4, product_3.shape) @ matrix_transpose_value.mT

@@ -9,14 +9,23 @@ Definition:
 
 Forward:
 
-    weights = exp(x - max(x, axis, keepdims=True))
+    weights = exp(minus_top(x, max(x, axis, keepdims=True)))
     out = weights / sum(weights, axis, keepdims=True)
 
 Backward, where g is the cotangent of out:
 
-    dx = out * (g - sum(g * out, axis, keepdims=True))
+    rough = out * (g - sum(g * out, axis, keepdims=True))
+    dx = (
+        rough
+        if greatest_entry(out) <= 0.99
+        else rough - out * sum(rough, axis, keepdims=True)
+    )
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real inputs; x of rank 0 to 4; as axis, every
+axis and set of axes.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -26,7 +35,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, Axis, as_dtype, unbroadcast
+from ._support.arrays import (
+    Array,
+    Axis,
+    as_dtype,
+    greatest_entry,
+    minus_top,
+    unbroadcast,
+)
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
@@ -45,7 +61,7 @@ def forward(x: ArrayLike, axis: Axis = None) -> Array:
     if x.size > BLOCK and (blocks := Blocks.of(_OP, axis, x=x, axis=axis)):
         return blocks.forward(forward)
     with Quiet():
-        weights = np.asarray(x - np.maximum.reduce(x, axis, keepdims=True))
+        weights = np.asarray(minus_top(x, np.maximum.reduce(x, axis, keepdims=True)))
         np.exp(weights, out=weights)
         weights /= broadcast_sum(weights, axis)
         out: Array = weights
@@ -63,15 +79,20 @@ def vjp(x: ArrayLike, axis: Axis = None, *, wrt: Wrt = None) -> tuple[Array, Pul
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
     with Quiet():
-        weights = np.asarray(x - np.maximum.reduce(x, axis, keepdims=True))
+        weights = np.asarray(minus_top(x, np.maximum.reduce(x, axis, keepdims=True)))
         np.exp(weights, out=weights)
         weights /= broadcast_sum(weights, axis)
         out = weights
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out.shape, out.dtype)
-        dx = g - broadcast_dot(g, out, axis)
-        dx *= out
+        rough = g - broadcast_dot(g, out, axis)
+        rough *= out
+        if greatest_entry(out) <= 0.99:
+            dx = rough
+        else:
+            dx = np.asarray(out * broadcast_sum(rough, axis))
+            np.subtract(rough, dx, out=dx)
         return wanted.deliver(dx)
 
     return out, pullback
@@ -88,13 +109,19 @@ def backward(
     if x.size > BLOCK and (blocks := Blocks.of(_OP, axis, x=x, axis=axis)):
         return blocks.backward(backward, g, wanted)
     with Quiet():
-        weights = np.asarray(x - np.maximum.reduce(x, axis, keepdims=True))
+        weights = np.asarray(minus_top(x, np.maximum.reduce(x, axis, keepdims=True)))
         np.exp(weights, out=weights)
         weights /= broadcast_sum(weights, axis)
         out = weights
         g = _OP.cotangent(g, x.shape, x.dtype)
-        dx = g - broadcast_dot(g, out, axis)
-        dx *= out
+        rough = g - broadcast_dot(g, out, axis)
+        rough *= out
+        if greatest_entry(out) <= 0.99:
+            dx = rough
+        else:
+            out *= broadcast_sum(rough, axis)
+            dx = out
+            np.subtract(rough, dx, out=dx)
     return wanted.deliver(dx)
 
 
@@ -106,10 +133,22 @@ def jvp(tangents: Any, x: ArrayLike, axis: Axis = None) -> tuple[Array, Array]:
         return _call.in_float32(jvp, locals())
     (x_dot,) = _OP.tangents(tangents, (x,))
     largest = np.maximum.reduce(x, axis, keepdims=True)
-    weights = np.asarray(x - largest)
+    weights = np.asarray(minus_top(x, largest))
     np.exp(weights, out=weights)
     weights /= np.add.reduce(weights, axis, keepdims=True)
     out = weights
-    out_dot = x_dot * out
+    rough = np.ones_like(out)
+    rough -= np.add.reduce(rough * out, axis, keepdims=True)
+    rough *= out
+    mask = greatest_entry(out) <= 0.99
+    if not mask:
+        value = np.add.reduce(rough, axis, keepdims=True)
+    if mask:
+        value_2 = x_dot
+    else:
+        summed = -x_dot
+        summed *= out
+        value_2 = x_dot + unbroadcast(summed, value.shape)
+    out_dot = value_2 * out
     out_dot += unbroadcast(-out_dot, largest.shape) * out
     return out, as_dtype(out_dot, out.dtype)

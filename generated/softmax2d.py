@@ -11,7 +11,11 @@ Definition:
 
 The backward is derived from the rules of the operations above.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real inputs; scores of rank 2; every value of
+channels.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations
@@ -21,7 +25,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, unbroadcast
+from ._support.arrays import Array, as_dtype, greatest_entry, minus_top, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
 from ._support.params import as_size
@@ -43,7 +47,9 @@ def forward(scores: ArrayLike, channels: int) -> Array:
         by_pixel = scores.reshape(
             scores.shape[0], channels, scores.shape[1] // channels
         )
-        weights = by_pixel - np.maximum.reduce(by_pixel, axis=1, keepdims=True)
+        weights = minus_top(
+            by_pixel, np.maximum.reduce(by_pixel, axis=1, keepdims=True)
+        )
         np.exp(weights, out=weights)
         weights /= broadcast_sum(weights, axis=1)
         probabilities = weights
@@ -67,7 +73,9 @@ def vjp(scores: ArrayLike, channels: int, *, wrt: Wrt = None) -> tuple[Array, Pu
         by_pixel = scores.reshape(
             scores.shape[0], channels, scores.shape[1] // channels
         )
-        weights = by_pixel - np.maximum.reduce(by_pixel, axis=1, keepdims=True)
+        weights = minus_top(
+            by_pixel, np.maximum.reduce(by_pixel, axis=1, keepdims=True)
+        )
         np.exp(weights, out=weights)
         weights /= broadcast_sum(weights, axis=1)
         probabilities = weights
@@ -77,8 +85,13 @@ def vjp(scores: ArrayLike, channels: int, *, wrt: Wrt = None) -> tuple[Array, Pu
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, scores_shape, probabilities.dtype)
         dprobabilities = g.reshape(probabilities.shape)
-        dby_pixel = dprobabilities - broadcast_dot(dprobabilities, probabilities, 1)
-        dby_pixel *= probabilities
+        rough = dprobabilities - broadcast_dot(dprobabilities, probabilities, 1)
+        rough *= probabilities
+        if greatest_entry(probabilities) <= 0.99:
+            dby_pixel = rough
+        else:
+            dby_pixel = probabilities * broadcast_sum(rough, axis=1)
+            np.subtract(rough, dby_pixel, out=dby_pixel)
         dscores = dby_pixel.reshape(scores_shape)
         return wanted.deliver(dscores)
 
@@ -99,14 +112,22 @@ def backward(
         by_pixel = scores.reshape(
             scores.shape[0], channels, scores.shape[1] // channels
         )
-        weights = by_pixel - np.maximum.reduce(by_pixel, axis=1, keepdims=True)
+        weights = minus_top(
+            by_pixel, np.maximum.reduce(by_pixel, axis=1, keepdims=True)
+        )
         np.exp(weights, out=weights)
         weights /= broadcast_sum(weights, axis=1)
         probabilities = weights
         g = _OP.cotangent(g, scores.shape, scores.dtype)
         dprobabilities = g.reshape(probabilities.shape)
-        dby_pixel = dprobabilities - broadcast_dot(dprobabilities, probabilities, 1)
-        dby_pixel *= probabilities
+        rough = dprobabilities - broadcast_dot(dprobabilities, probabilities, 1)
+        rough *= probabilities
+        if greatest_entry(probabilities) <= 0.99:
+            dby_pixel = rough
+        else:
+            probabilities *= broadcast_sum(rough, axis=1)
+            dby_pixel = probabilities
+            np.subtract(rough, dby_pixel, out=dby_pixel)
         dscores = dby_pixel.reshape(scores.shape)
     return wanted.deliver(dscores)
 
@@ -124,11 +145,24 @@ def jvp(tangents: Any, scores: ArrayLike, channels: int) -> tuple[Array, Array]:
     by_pixel = scores.reshape(items)
     by_pixel_dot = scores_dot.reshape(items)
     largest = np.maximum.reduce(by_pixel, axis=1, keepdims=True)
-    weights = by_pixel - largest
+    weights = minus_top(by_pixel, largest)
     np.exp(weights, out=weights)
     weights /= np.add.reduce(weights, axis=1, keepdims=True)
     probabilities = weights
-    probabilities_dot = unbroadcast(by_pixel_dot, by_pixel.shape) * probabilities
+    rough = np.ones_like(probabilities)
+    rough -= np.add.reduce(rough * probabilities, axis=1, keepdims=True)
+    rough *= probabilities
+    mask = greatest_entry(probabilities) <= 0.99
+    if not mask:
+        value = np.add.reduce(rough, axis=1, keepdims=True)
+    summed = unbroadcast(by_pixel_dot, by_pixel.shape)
+    if mask:
+        value_2 = summed
+    else:
+        summed_2 = -summed
+        summed_2 *= probabilities
+        value_2 = summed + unbroadcast(summed_2, value.shape)
+    probabilities_dot = value_2 * probabilities
     product = unbroadcast(-probabilities_dot, largest.shape) * probabilities
     probabilities_dot += product
     out = probabilities.reshape(scores.shape)

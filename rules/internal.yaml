@@ -39,3 +39,15 @@ unbroadcast_copy:
   complex: true
   definition: unbroadcast_copy(x, shape)
   backward: {x: g}
+
+minus_top:
+  module: false
+  inputs: [x, top]
+  definition: minus_top(x, top)
+  backward: g, -g
+
+greatest_entry:
+  module: false
+  inputs: [x]
+  definition: greatest_entry(x)
+  backward: g * (x == out) / sum(x == out, None, g.dtype)

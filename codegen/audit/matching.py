@@ -18,6 +18,7 @@ from ..verify.terms import Term
 from .opaque import OpaqueMachine, key, on_every_path
 from .reading import Held, Reader, Scope, Unreadable
 from .running import OUT, Loaded, gradient_key
+from .ways import every_way
 
 FUNCTIONS = ("forward", "vjp", "backward")
 _MOST_OPERANDS = 4
@@ -163,7 +164,8 @@ def matches_in_every_case(
         return bool(runs) and all(
             is_same(pair.printed, pair.proved)
             for run in runs
-            for pair in pairs(subject, module, function, run.machine, run.case, run.args, run.g)
+            for machine in every_way(run.machine)
+            for pair in pairs(subject, module, function, machine, run.case, run.args, run.g)
         )
     except (Unreadable, OutOfReach, RecursionError, *CALL_ERRORS):
         return False

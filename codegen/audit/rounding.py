@@ -79,8 +79,8 @@ class JitteringMachine(NumericMachine):
 
     def apply(self, name: str, args: list[Any]) -> Any:
         combines = PRIMITIVES[name].kind in (Kind.REDUCTION, Kind.NEW)
-        if name in ("add", "subtract", "einsum", "unbroadcast", "logaddexp") or (
-            combines and name not in ("max", "min", "copy")
+        if name in ("add", "subtract", "minus_top", "einsum", "unbroadcast", "logaddexp") or (
+            combines and name not in ("max", "min", "greatest_entry", "copy")
         ):
             args = [*map(self._jittered, args)]
         return super().apply(name, args)

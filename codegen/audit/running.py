@@ -17,6 +17,7 @@ from ..verify.numeric.outputs import joined, parted_floats
 from ..verify.symbolic.tensors import Field
 
 OUT = "out"
+GUARD = "greatest_entry"
 
 
 def gradient_key(name: str) -> str:
@@ -124,6 +125,22 @@ class Loaded:
             yield
         finally:
             self.namespace.update(BLOCK=kind.entries, Blocks=kind)
+
+    @property
+    def has_guards(self) -> bool:
+        """Whether it may take a slower way for entries that samples are unlikely to have."""
+        return GUARD in self.namespace
+
+    @contextmanager
+    def past_guards(self) -> Iterator[None]:
+        """Makes every entry count as extreme. The arms taken count only if nothing is raised."""
+        guard, waiting = self.namespace[GUARD], set(self._waiting)
+        self.namespace[GUARD] = lambda _: np.inf
+        try:
+            yield
+            waiting = self._waiting
+        finally:
+            self.namespace[GUARD], self._waiting = guard, waiting
 
     def integers(self) -> set[int]:
         nodes = (node for function in self.functions.values() for node in ast.walk(function))

@@ -67,6 +67,8 @@ def with_source(found: Verification, module: Loaded) -> Report:
         runs.also_in_many_digits(unproved)
         for trial in drawn_trials(subject, cases[::-1], calls, sampler) if unproved else ():
             runs.at(trial)
+        if any(map(module.one_sided, unproved)):
+            runs.also_past_guards()
         # A branch that is the graph's own may be one that no call can take.
         owed = [x for x in unproved if x != JVP or not matches_its_graph(subject, module)]
         for trial in (

@@ -24,6 +24,7 @@ from .matching import is_same, on_every_opaque_call, start
 from .opaque import OpaqueMachine, key
 from .reading import Unreadable
 from .running import Loaded
+from .ways import every_way
 
 JVP = "jvp"
 # A claim costs as much as one of the backward's proof did.
@@ -109,12 +110,12 @@ def _inner(first: Any, second: Any) -> Term:
     return inner(first, second)
 
 
-def _adjoint_claim(subject: Subject, module: Loaded, run: Run) -> Claim:
+def _adjoint_claim(subject: Subject, module: Loaded, run: Run, machine: Machine) -> Claim:
     """That <g, jvp(t)> is defined, and is <backward(g), t>, wherever the latter is defined."""
     inputs = subject.inputs(run.case)
     tangents = {name: array(f"<{name} dot>", x.shape, x.field) for name, x in inputs.items()}
-    out, gradients = subject.run(run.machine, subject.program.vjp, run.case, run.args, run.g)
-    printed, tangent = read_jvp(subject, module, run.machine, run.case, run.args, tangents)
+    out, gradients = subject.run(machine, subject.program.vjp, run.case, run.args, run.g)
+    printed, tangent = read_jvp(subject, module, machine, run.case, run.args, tangents)
     if not is_same(printed, out):
         raise Unproved
     parts = (_inner(cast(gradients[name], x.field), x) for name, x in tangents.items())
@@ -127,7 +128,11 @@ def proves_jvp(found: Verification, module: Loaded) -> bool:
     if not 0 < len(found.runs) <= _MOST_CASES or found.claims > most:
         return False
     try:
-        claims = dict.fromkeys(_adjoint_claim(found.subject, module, x) for x in found.runs)
+        claims = dict.fromkeys(
+            _adjoint_claim(found.subject, module, run, machine)
+            for run in found.runs
+            for machine in every_way(run.machine)
+        )
         known: set[Claim] = set()
         for claim in reversed(claims):
             if (key := essence(claim)) not in known:

@@ -1,7 +1,7 @@
 """Runs a module's functions at sampled calls, on floats and in many digits."""
 
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -29,7 +29,7 @@ from .errors import Truth
 from .matching import pairs, requests
 from .precisions import FLOAT64
 from .reading import Unreadable
-from .running import OUT, Loaded, by_key, quietly, spread
+from .running import GUARD, OUT, Loaded, by_key, quietly, spread
 from .tangents import JVP, drawn_tangents, has_jvp, read_jvp
 
 # Smaller errors of a function that is right in exact arithmetic are the audit of accuracy's.
@@ -81,6 +81,11 @@ def _located(trial: Trial) -> Iterator[None]:
         raise Fault(f"{show_call(trial.call, trial.g)}: the module's {fault}") from None
 
 
+class _PastGuards(RememberingMachine):
+    def apply(self, name: str, args: list[Any]) -> Any:
+        return as_array(np.inf) if name == GUARD else super().apply(name, args)
+
+
 class TrialRuns:
     """`unread` are the functions that were to run in many digits, but could not."""
 
@@ -105,18 +110,31 @@ class TrialRuns:
                 if self.unread:  # which floats must then judge more strictly
                     self._on_floats(trial)
 
-    def _each_in_many_digits(self, trial: Trial) -> None:
+    def also_past_guards(self) -> None:
+        """At the calls so far, take the slower ways too. They must be the graph's, and agree."""
+        for trial in self._passed if self._module.has_guards else ():
+            with _located(trial):
+                self._each_in_many_digits(trial, _PastGuards)
+            call = as_floats(self._subject, trial.call, FLOAT64)
+            with quietly(), suppress(Fault, *NO_VALUE):
+                usual = list(self._results(call, trial.g))
+                with self._module.past_guards():
+                    _require_same(usual, self._results(call, trial.g))
+
+    def _each_in_many_digits(
+        self, trial: Trial, machine: type[RememberingMachine] = RememberingMachine
+    ) -> None:
         for function in self._unproved:
             try:
                 with mp.workdps(DIGITS[0]):
-                    self._in_many_digits(function, trial)
+                    self._in_many_digits(function, trial, machine())
             except Unreadable:
                 self.unread.add(function)
             except NO_VALUE:
                 continue
 
-    def _in_many_digits(self, function: str, trial: Trial) -> None:
-        subject, module, machine = self._subject, self._module, RememberingMachine()
+    def _in_many_digits(self, function: str, trial: Trial, machine: RememberingMachine) -> None:
+        subject, module = self._subject, self._module
         call, g = converted(subject, trial.call), as_array(trial.g)
         if function != JVP:
             for pair in pairs(subject, module, function, machine, call, [*call.values()], g):

@@ -1,6 +1,8 @@
 """The array primitives that a formula cannot say in NumPy's own words."""
 
 import math
+from collections.abc import Callable
+from contextvars import Context
 from functools import lru_cache
 from typing import Any
 
@@ -28,6 +30,17 @@ def sums_by_blas(count: int, dtype: np.dtype[Any]) -> bool:
     return dtype.char in "fd" and count <= 4096
 
 
+def _raising_context() -> Context:
+    context = Context()
+    context.run(np.seterr, invalid="raise", over="raise")
+    return context
+
+
+# BLAS pads with zeros, so an infinite entry can flag as invalid a sum that is not. A sum that is
+# flagged is therefore left to NumPy, which warns only if it should.
+RAISING = _raising_context()
+
+
 @lru_cache(maxsize=64)
 def _ones(count: int, dtype: np.dtype[Any]) -> Array | None:
     return np.ones(count, dtype) if sums_by_blas(count, dtype) else None
@@ -36,13 +49,14 @@ def _ones(count: int, dtype: np.dtype[Any]) -> Array | None:
 def sum_rows(x: Array) -> Array:
     """The sum over the last axis but one. As a product with ones it is up to three times faster."""
     ones = _ones(x.shape[-2], x.dtype)
-    total: Array
-    if ones is not None and (x.ndim == 2 or x.size <= 128):
-        total = ones.dot(x)
-    elif ones is not None and x.shape[-1] >= 4:
-        total = ones @ x
-    else:
-        total = np.add.reduce(x, -2, x.dtype)
+    is_dot = x.ndim == 2 or x.size <= 128
+    if ones is not None and (is_dot or x.shape[-1] >= 4):
+        product: Callable[[Array], Array] = ones.dot if is_dot else ones.__matmul__
+        try:
+            return RAISING.copy().run(product, x)
+        except FloatingPointError:
+            pass
+    total: Array = np.add.reduce(x, -2, x.dtype)
     return total
 
 
@@ -112,6 +126,23 @@ def times(x: Any, y: Any) -> Array:
     product: Array = np.multiply(x, y)
     has_nan = b"\1" in np.isnan(product).tobytes()  # on small arrays, `any` takes far longer
     return np.where(x == 0, 0, product) if has_nan else product
+
+
+def greatest_entry(x: Any) -> Any:
+    """np.max of all entries, or -inf of none. On small arrays this is several times faster."""
+    flat = np.asarray(x).ravel("K")
+    return flat[flat.argmax()] if flat.size else -np.inf
+
+
+def minus_top(x: Any, top: Any) -> Array:
+    """x - top, except that infinity minus infinity is 0."""
+    gap: Array
+    if greatest_entry(top) < np.inf:
+        gap = x - top
+    else:
+        both = (x == np.inf) & (top == np.inf)
+        gap = np.where(both, 0, x) - np.where(both, 0, top)
+    return gap
 
 
 def as_dtype(x: ArrayLike, dtype: DTypeLike) -> Array:

@@ -71,7 +71,25 @@ def _cubic(distance: Array) -> Array:
     return weights
 
 
-def axis_taps(old: int, new: int, curve: str, aligned: bool, scale: float | None) -> Taps:
+def kernel_for(new: Shape, is_single: bool) -> str:
+    """Which of PyTorch's kernels makes an output of this size. Each rounds places its own way."""
+    return "small" if len(new) == 2 and sum(new) <= 128 else "single" if is_single else "double"
+
+
+def _nearest(old: int, new: int, exact: bool, scale: float | None, kernel: str) -> Array:
+    """Places, whose rounding decides which entry is read on the edge between two."""
+    entries, spacing = np.arange(new) + 0.5 * exact, 1 / scale if scale else old / new
+    if kernel == "small" and not exact and new in (old, 2 * old):
+        spacing = old / new
+    places = entries * (spacing if kernel == "double" else float(np.float32(spacing)))
+    if kernel == "single" and exact:
+        places = (places - 0.5).astype(np.float32).astype(float) + 0.5
+    return places.astype(np.float32)
+
+
+def axis_taps(
+    old: int, new: int, curve: str, aligned: bool, scale: float | None, kernel: str
+) -> Taps:
     """What each new entry reads."""
     if old < 1:
         raise ValueError("an axis with no entries cannot be resampled")
@@ -81,8 +99,7 @@ def axis_taps(old: int, new: int, curve: str, aligned: bool, scale: float | None
         places: Array = starts + np.arange(max(stops - starts))[:, None]
         return np.minimum(places, old - 1), (places < stops) / (stops - starts)
     if curve.startswith("nearest"):
-        # As in PyTorch, single precision decides on which side of an entry's edge a place is.
-        places = ((entries + 0.5 * (curve != "nearest")) * spacing).astype(np.float32)
+        places = _nearest(old, new, curve != "nearest", scale, kernel)
         return np.minimum(places.astype(np.intp), old - 1)[None], np.ones((1, new))
     if curve == "linear" and new == old:
         return entries[None], np.ones((1, new))
@@ -126,8 +143,8 @@ def resample(x: Array, size: Shape, methods: Methods, transposed: bool = False) 
     x, axes = np.asarray(x, np.result_type(x, 1.0)), range(-len(size), 0)
     # Gathering along the last axis is slowest, so it is done while the array is smaller.
     grows = math.prod(size) > math.prod(x.shape[-len(size) :])
+    kernel = kernel_for(x.shape[-len(size) :] if transposed else size, x.itemsize < 8)
     for axis in axes[::-1] if grows else axes:
-        x = _resample_axis(
-            x, axis, *_ready_taps(x.shape[axis], size[axis], methods[axis], transposed)
-        )
+        taps = _ready_taps(x.shape[axis], size[axis], (*methods[axis], kernel), transposed)
+        x = _resample_axis(x, axis, *taps)
     return x

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from .arrays import Axis, reduced_shape
+from .arrays import Axis, greatest_entry, reduced_shape, reduced_size
+from .silence import Quiet
+from .sums import broadcast_dot
 
 _OF_MATRICES = (None, "fro", "nuc", 1, -1, 2, -2, math.inf, -math.inf)
 
@@ -61,3 +63,24 @@ def euclidean_norm(x: Any, axis: Axis = None, keepdims: bool = False) -> Any:
     scaled = np.ldexp(x, -exponent)
     total = (scaled * scaled).sum(axis, keepdims=keepdims)
     return np.ldexp(np.sqrt(total), exponent.reshape(total.shape))
+
+
+def root_mean_square(x: Any, eps: float, axis: Axis = None, keepdims: bool = False) -> Any:
+    """sqrt(mean(x * x) + eps). It rescales only if a square leaves the float range."""
+    x = np.asarray(x)
+    if x.dtype.kind != "f":
+        x = x.astype(float)
+    count, least = reduced_size(x.shape, axis), 1e-30 if x.itemsize < 8 else 1e-290
+    with Quiet():
+        square = broadcast_dot(x, x, axis, may_copy=False) / count + eps
+        root = np.sqrt(square)
+        if not (
+            greatest_entry(square) < np.inf and (eps >= least or greatest_entry(-square) <= -least)
+        ):
+            floor = np.sqrt(float(eps))
+            exponent = np.frexp(np.abs(x).max(axis, keepdims=True, initial=floor))[1]
+            scaled = np.ldexp(x, -exponent)
+            square = broadcast_dot(scaled, scaled, axis, may_copy=False) / count
+            root = np.ldexp(np.sqrt(square + np.ldexp(floor, -exponent) ** 2), exponent)
+            root = root.astype(x.dtype)
+    return root if keepdims else root.reshape(reduced_shape(x.shape, axis, False))[()]

@@ -28,3 +28,8 @@ def lstsq_cutoff(rcond: float | None, sizes: Shape) -> float:
     if rcond is None:
         return precision * max(sizes)
     return rcond if 0 < rcond < 1 else precision / 2
+
+
+def in_double(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """float64 or complex128, in which NumPy solves whatever it is given."""
+    return np.promote_types(dtype, float)

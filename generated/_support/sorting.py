@@ -58,7 +58,9 @@ def middle_entry(a: Any, axis: Axis = None, keepdims: bool = False, upper: bool 
     return np.where(np.isnan(last), last, rows[:, rank]).reshape(shape)
 
 
-def knot_beside(knots: Any, x: Any, step: int) -> Array:
+def knot_beside(knots: Any, x: Any, step: int, strictly: bool = False) -> Array:
     """The place `step` after that of the last knot up to each x, or else the nearest place."""
-    places: Array = np.searchsorted(knots, x, "right") + (step - 1)
+    if np.size(x) and not len(knots):
+        raise ValueError("xp is empty, so there is nothing to interpolate")
+    places: Array = np.searchsorted(knots, x, "left" if strictly else "right") + (step - 1)
     return places.clip(0, len(knots) - 1)

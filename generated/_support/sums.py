@@ -9,17 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Array, Axis, Shape, reduced_shape, sums_by_blas
+from .arrays import RAISING, Array, Axis, Shape, reduced_shape, sums_by_blas
 
 
 @lru_cache(maxsize=256)
-def _summing(shape: Shape, axis: Axis, dtype: np.dtype[Any]) -> Callable[[Array], Array]:
+def _summing(
+    shape: Shape, axis: Axis, dtype: np.dtype[Any], may_copy: bool
+) -> Callable[[Array], Array]:
     kept = reduced_shape(shape, axis, True)
     axes = [i - len(shape) for i, size in enumerate(shape) if size != kept[i]]
     count = shape[axes[0]] if len(axes) == 1 else 0
     if count and sums_by_blas(count, dtype):
         # Broadcasting a small array costs more than computing every copy of its sums.
-        copies = count if count * math.prod(shape) <= 4096 else 1
+        copies = count if may_copy and count * math.prod(shape) <= 4096 else 1
         if axes == [-1] and len(shape) <= 2:
             return operator.methodcaller("dot", np.ones((count, copies), dtype))
         if axes == [-1] and copies > 1:
@@ -29,17 +31,20 @@ def _summing(shape: Shape, axis: Axis, dtype: np.dtype[Any]) -> Callable[[Array]
     return partial(np.add.reduce, axis=axis, keepdims=True)
 
 
-def broadcast_sum(x: Array, axis: Axis) -> Array:
-    """The sum over axes, in some shape that broadcasts to that of x."""
-    return _summing(x.shape, axis, x.dtype)(x)
+def broadcast_sum(x: Array, axis: Axis, may_copy: bool = True) -> Array:
+    """The sum over axes, in some shape that broadcasts to that of x; or else as with keepdims."""
+    try:
+        return RAISING.copy().run(_summing(x.shape, axis, x.dtype, may_copy), x)
+    except FloatingPointError:
+        total: Array = np.add.reduce(x, axis, keepdims=True)
+        return total
 
 
-def broadcast_dot(x: Any, y: Any, axis: Axis) -> Array:
+def broadcast_dot(x: Any, y: Any, axis: Axis, may_copy: bool = True) -> Array:
     """broadcast_sum(x * y, axis). Along long rows, the product is never stored."""
     if type(x) is type(y) is np.ndarray and x.size > 4096 and x.shape == y.shape:
         is_last = axis in (-1, (-1,), x.ndim - 1) and x.strides[-1] == y.strides[-1] == x.itemsize
         if is_last and x.shape[-1] >= 32 and sums_by_blas(x.shape[-1], np.result_type(x, y)):
             dots: Array = np.vecdot(x, y)
             return dots[..., None]
-    product = x * y
-    return _summing(product.shape, axis, product.dtype)(product)
+    return broadcast_sum(x * y, axis, may_copy)

@@ -1,20 +1,40 @@
 # cov is a variance, a vector of them, or a matrix of which only the lower triangle is read.
 
+deviations_of:
+  summary: The root of each variance. Like a matrix, one that is not positive is refused.
+  module: false
+  inputs: {cov: " | d"}
+  definition: reshape(cholesky(expand_dims(cov, (-2, -1))), cov.shape)
+  backward: g / (2 * out)
+
+infinite_square:
+  summary: The square of an entry that is infinite or NaN, and 0 for any other.
+  module: false
+  inputs: [x]
+  definition: zeros_like(x)
+  forward: |
+    beyond = x - nan_to_num(x, True, 0, 0, 0)
+    beyond * beyond
+  backward: times(g, 2 * beyond)
+
+# Infinite entries are set aside, since their products with zeros and with each other are NaN.
 normal_log_density:
   module: false
   inputs: {centred: ... d, cov: " | d | d d"}
   most_cases: 6
   definition: |
     count = centred.shape[-1]
+    finite = nan_to_num(centred, True, 0, 0, 0)
     if cov.ndim == 2:
         factor = cholesky(cov)
         whitening = inv(factor)
-        whitened = centred @ whitening.T
+        whitened = finite @ whitening.T
         log_volume = sum(log(einsum("ii->i", factor)))
     else:
-        whitened = centred / sqrt(cov)
+        whitened = finite / deviations_of(cov)
         log_volume = count * sum(log(cov)) / cov.size / 2
-    -0.5 * sum(whitened * whitened, axis=-1) - (log_volume + count * log(2 * pi) / 2)
+    squares = whitened * whitened + infinite_square(centred)
+    -0.5 * sum(squares, axis=-1) - (log_volume + count * log(2 * pi) / 2)
 
 multivariate_normal_logpdf:
   summary: The logarithm of the normal density at each point along the last axis of x.
@@ -49,5 +69,5 @@ multivariate_normal_entropy:
     if cov.ndim == 2:
         log_volume = sum(log(diagonal(cholesky(cov))))
     else:
-        log_volume = count * sum(log(cov)) / cov.size / 2
+        log_volume = count * sum(log(deviations_of(cov))) / cov.size
     log_volume + count * (1 + log(2 * pi)) / 2

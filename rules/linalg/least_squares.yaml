@@ -1,23 +1,28 @@
 # Each singular value above the cutoff is inverted, and the others are dropped. The textbook
 # gradient holds only if those are exactly 0; this one lets the two kinds mix.
-truncated_inverse:
+# The factors are applied to b one by one: a product with the whole inverse fits b far worse.
+pseudo_solve:
+  summary: The pseudo-inverse of a, times b if that is given.
   module: false
-  inputs: {a: ... m n}
+  inputs: {a: ... m n, b: m k}
+  optional: [b]
+  signature: a, cutoff, b
   params: {cutoff: 1.0e-15}
   domain: cutoff >= 0
   complex: true
   matrices: true
   tested: The provers cannot show that what svd leaves undefined at ties cancels here.
-  definition: truncated_inverse(a, cutoff)
+  definition: truncated_inverse(a, cutoff) if b is None else truncated_inverse(a, cutoff) @ b
   forward: |
     u, s, vh = svd(a, False)
     row = s[..., None, :]
     kept = row > cutoff * row[..., :1]
     r = kept / where(kept, row, 1)
-    conj(u * r @ vh).mT
+    conj(u * r @ vh).mT if b is None else conj(vh).mT @ (r.mT * (conj(u).mT @ b))
   backward:
+    b: u @ (r.mT * (vh @ g))
     a: |
-      h = conj(g).mT
+      h = conj(g).mT if b is None else b @ conj(g).mT
       left, right = conj(u).mT @ h, h @ conj(vh).mT
       core = left @ conj(vh).mT
       mixed = kept != kept.mT
@@ -42,7 +47,7 @@ pinv:
   tested: It rests on a pseudo-inverse, which the provers do not model.
   definition: |
     full = lower_half(a) + conj(lower_half(a)).mT if hermitian else a
-    truncated_inverse(full, pinv_cutoff(rcond, rtol, a.shape, a.dtype))
+    pseudo_solve(full, pinv_cutoff(rcond, rtol, a.shape, a.dtype))
 
 lstsq:
   summary: The least-squares solution of a @ x = b that has the least norm.
@@ -54,13 +59,14 @@ lstsq:
   tested: It rests on a pseudo-inverse, which the provers do not model.
   definition: |
     cutoff = lstsq_cutoff(rcond, a.shape)
-    sides = b[:, None] if b.ndim == 1 else b
-    x = einsum("nm,mk->nk", truncated_inverse(a, cutoff), sides)
-    s = svdvals(a)
+    matrix = as_dtype(a, in_double(a.dtype))
+    sides = as_dtype(b[:, None] if b.ndim == 1 else b, matrix.dtype)
+    x = pseudo_solve(matrix, cutoff, sides)
+    s = svdvals(matrix)
     rank = sum(s > cutoff * s[:1])
-    misses = einsum("mn,nk->mk", a, x) - sides
+    misses = einsum("mn,nk->mk", matrix, x) - sides
     squares = sum(real(misses * conj(misses)), 0)
     residuals = squares if a.shape[0] > a.shape[1] == rank else squares[:0]
-    x[:, 0] if b.ndim == 1 else x, residuals, rank, s
-  # Through the pseudo-inverse, the residuals of an ill-conditioned system lose digits.
-  limits: {float32: false}
+    real_dtype = spectrum_dtype(a.dtype, False)
+    solution = as_dtype(x[:, 0] if b.ndim == 1 else x, a.dtype)
+    solution, as_dtype(residuals, real_dtype), rank, as_dtype(s, real_dtype)

@@ -80,3 +80,14 @@ power_norm:
       ratio = where(moves, abs(x), 1) / where(moves, length, 1)
       where(moves, sign(x) * ratio ** (p - 1), 0) * reshape(g, kept)
   kinks: {x == 0: 0}
+
+root_mean_square:
+  module: false
+  inputs: [x]
+  params: {eps: 1e-5, axis: None, keepdims: false}
+  domain: eps > 0
+  definition: root_mean_square(x, eps, axis, keepdims)
+  backward:
+    x: |
+      kept = reduced_shape(x.shape, axis, True)
+      x / reshape(out, kept) * (reshape(g, kept) / size(x, axis))

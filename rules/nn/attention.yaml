@@ -31,6 +31,7 @@ scaled_dot_product_attention:
   backward: |
     dweights = dropout(unbroadcast(g @ value.mT, weights.shape), dropout_p, True, rng)
     dscores = weights * (dweights - sum(dweights * weights, -1, keepdims=True))
+    dscores = dscores - weights * sum(dscores, -1, keepdims=True)  # see softmax
     factor * (dscores @ key), dscores.mT @ (factor * query), kept.mT @ g
   examples:
     - signed(2, 3), signed(3, 3), signed(3, 2), array([[True, False, True], [False, False, False]])
@@ -50,9 +51,11 @@ masked_softmax:
   forward: |
     lowest = -finfo(scores.dtype).max
     counted = scores if allowed is None else where(allowed, scores, lowest)
-    every = exp(scores - max(counted, -1, keepdims=True, initial=lowest))
+    every = exp(minus_top(scores, max(counted, -1, keepdims=True, initial=lowest)))
     weights = every if allowed is None else where(allowed, every, 0)
     total = sum(weights, -1, keepdims=True)
     weights / where(total == 0, 1, total)
   backward:
-    scores: out * (g - sum(g * out, -1, keepdims=True))
+    scores: |
+      rough = out * (g - sum(g * out, -1, keepdims=True))
+      rough - out * sum(rough, -1, keepdims=True)  # see softmax

@@ -60,7 +60,7 @@ cross_entropy:
     count = input.shape[axis]
     is_soft = holds_floats(target)
     by_class = 1 if weight is None else expand_dims(weight, tuple(range(1, input.ndim - 1)))
-    shifted = input - max(input, axis, keepdims=True, initial=-finfo(input.dtype).max)
+    shifted = minus_top(input, max(input, axis, keepdims=True, initial=-finfo(input.dtype).max))
     odds = exp(shifted)
     total = sum(odds, axis, keepdims=True)
     log_total = log(total)
@@ -87,14 +87,16 @@ cross_entropy:
       drows = reshape(dlosses, total.shape) if reduction == "none" else dlosses
       if is_soft:
           pulls = times(spread, drows)
-          return odds * (sum(pulls, axis, keepdims=True) / total) - pulls
+          dsoft = odds * (sum(pulls, axis, keepdims=True) / total) - pulls
+          return dsoft - odds * (sum(dsoft, axis, keepdims=True) / total)
       pull = times(shares, (1 - label_smoothing) * dlosses)
       scale = 1 / total
       rough = add_at_class(odds * times(reshape(pull, total.shape), scale), classes, -pull)
       dlabels = add_at_class(rough, classes, -sum(rough, axis))
       if label_smoothing > 0:
           pulls = broadcast_to(times(spread, drows), input.shape)
-          return dlabels + odds * times(sum(pulls, axis, keepdims=True), scale) - pulls
+          dsmooth = odds * times(sum(pulls, axis, keepdims=True), scale) - pulls
+          return dlabels + (dsmooth - odds * times(sum(dsmooth, axis, keepdims=True), scale))
       dlabels
   examples:
     - signed(3, 4), array([1, 3, -100]), positive(4), label_smoothing=0.25
@@ -110,7 +112,7 @@ class_surprisal:
   definition: -pick_class(log_softmax(scores, 1 if scores.ndim > 1 else 0), classes)
   forward: |
     axis = 1 if scores.ndim > 1 else 0
-    shifted = scores - max(scores, axis, keepdims=True, initial=-finfo(scores.dtype).max)
+    shifted = minus_top(scores, max(scores, axis, keepdims=True, initial=-finfo(scores.dtype).max))
     picked = pick_class(shifted, classes)
     weights = exp(shifted)
     total = sum(weights, axis)

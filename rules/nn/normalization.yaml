@@ -1,3 +1,5 @@
+# Where even a mean or a difference may overflow, the input is taken in units of 1e7.
+
 layer_norm:
   summary: Standardise over the trailing axes, then scale and shift.
   inputs: {input: "... *normalized_shape", weight: "*normalized_shape", bias: "*normalized_shape"}
@@ -13,9 +15,15 @@ layer_norm:
   forward: |
     axes = tuple(range(-len(normalized_shape), 0))
     centred = input - mean(input, axes, keepdims=True)
-    variance = mean(centred * centred, axes, keepdims=True)
-    scale = 1 / sqrt(variance + eps)
-    normed = centred * scale
+    spread = root_mean_square(centred, eps, axes, True)
+    if not greatest_entry(spread) <= 1e37:
+        small = input * 1e-7
+        gaps = small - mean(small, axes, keepdims=True)
+        small_spread = root_mean_square(gaps, eps * 1e-14, axes, True)
+        normed, scale = gaps / small_spread, 1e-7 / small_spread
+    else:
+        scale = 1 / spread
+        normed = centred * scale
     if weight is None:
         return normed if bias is None else normed + bias
     scaled = normed * weight
@@ -39,7 +47,11 @@ rms_norm:
   definition: |
     axes = tuple(range(-len(normalized_shape), 0))
     floor = finfo(input.dtype).eps if eps is None else eps
-    spread = sqrt(mean(input * input, axes, keepdims=True) + floor)
+    input / sqrt(mean(input**2, axes, keepdims=True) + floor) * (1 if weight is None else weight)
+  forward: |
+    axes = tuple(range(-len(normalized_shape), 0))
+    floor = finfo(input.dtype).eps if eps is None else eps
+    spread = root_mean_square(input, floor, axes, True)
     normed = input / spread
     normed if weight is None else normed * weight
   backward:
@@ -64,8 +76,24 @@ group_norm:
     by_channel = (*by_group, *reduced_shape(input.shape[2:], None, True))
     grouped = reshape(input, (input.shape[0], *by_group, *input.shape[2:]))
     centred = grouped - mean(grouped, axes, keepdims=True)
-    spread = sqrt(mean(centred * centred, axes, keepdims=True) + eps)
-    normed = centred / spread
+    normed = centred / sqrt(mean(centred**2, axes, keepdims=True) + eps)
+    scaled = normed if weight is None else normed * reshape(weight, by_channel)
+    reshape(scaled if bias is None else scaled + reshape(bias, by_channel), input.shape)
+  forward: |
+    axes = tuple(range(2, input.ndim + 1))
+    by_group = (num_groups, input.shape[1] // num_groups)
+    by_channel = (*by_group, *reduced_shape(input.shape[2:], None, True))
+    grouped = reshape(input, (input.shape[0], *by_group, *input.shape[2:]))
+    centred = grouped - mean(grouped, axes, keepdims=True)
+    spread = root_mean_square(centred, eps, axes, True)
+    if not greatest_entry(spread) <= 1e37:
+        small = grouped * 1e-7
+        gaps = small - mean(small, axes, keepdims=True)
+        small_spread = root_mean_square(gaps, eps * 1e-14, axes, True)
+        normed = gaps / small_spread
+        spread = small_spread * 1e7
+    else:
+        normed = centred / spread
     scaled = normed if weight is None else normed * reshape(weight, by_channel)
     reshape(scaled if bias is None else scaled + reshape(bias, by_channel), input.shape)
   backward: |
@@ -83,10 +111,12 @@ local_response_norm:
   inputs: {input: n c w | n c h w | n c d h w}
   params: {size: {kind: size}, alpha: 1e-4, beta: 0.75, k: 1.0}
   domain: alpha >= 0 and k >= 0
+  # This is input * (k + alpha * mean(windows**2)) ** -beta, with every step in range.
   definition: |
     planes = reshape(input, (*input.shape[:2], reduced_size(input.shape[2:], None)))
-    squares = window_sum(planes * planes, (size, 1), planes.shape[1:], centred_steps((size, 1)))
-    reshape(planes * exp(-beta * log(k + alpha / size * squares)), input.shape)
+    windows = unfold(sqrt(alpha) * planes, (size, 1), planes.shape[1:], centred_steps((size, 1)))
+    root = root_mean_square(windows, k, (1, 2))
+    reshape(planes / root * exp((1 - 2 * beta) * log(root)), input.shape)
 
 normalize:
   summary: Scale to unit p-norm along an axis, dividing by no less than eps.
@@ -97,6 +127,11 @@ normalize:
     eps: 1e-12
   domain: eps >= 0
   definition: input / maximum(vector_norm(input, axis=dim, keepdims=True, ord=p), eps)
+  # A larger unit keeps in range the length of entries that are near the largest float.
+  forward: |
+    share = 1 if p == inf else 0.0009765625
+    entries = input * share
+    entries / maximum(vector_norm(entries, axis=dim, keepdims=True, ord=p), eps * share)
 
 cosine_similarity:
   summary: The cosine of the angle between vectors along an axis. No length counts as under eps.
@@ -135,27 +170,52 @@ batch_norm:
     count = reduced_size(input.shape, axes)
     centre = mean(input, axes) if training else running_mean
     centred = input - expand_dims(centre, trailing)
-    variance = mean(centred * centred, axes) if training else running_var
-    spread = sqrt(variance + eps)
-    scale = 1 / spread if weight is None else weight / spread
-    scaled = centred * expand_dims(scale, trailing)
+    variance = mean(centred**2, axes) if training else running_var
+    normed = centred / expand_dims(sqrt(variance + eps), trailing)
+    scaled = normed if weight is None else normed * expand_dims(weight, trailing)
     output = scaled if bias is None else scaled + expand_dims(bias, trailing)
     if not training:
         return output, copy(centre), copy(variance)
-    unbiased = variance * count / (count - 1)
+    unbiased = variance * (count / (count - 1))
+    if running_mean is None:
+        return output, centre, unbiased
+    kept = 1 - momentum
+    output, kept * running_mean + momentum * centre, kept * running_var + momentum * unbiased
+  forward: |
+    axes, trailing = (0, *range(2, input.ndim)), tuple(range(1, input.ndim - 1))
+    count = reduced_size(input.shape, axes)
+    centre = mean(input, axes) if training else running_mean
+    centred = input - expand_dims(centre, trailing)
+    spread = root_mean_square(centred, eps, axes) if training else sqrt(running_var + eps)
+    if training and not greatest_entry(spread) <= 1e37:
+        small = input * 1e-7
+        gaps = small - mean(small, axes, keepdims=True)
+        small_spread = root_mean_square(gaps, eps * 1e-14, axes, True)
+        normed = gaps / small_spread
+        centre = mean(small, axes) * 1e7
+        spread = reshape(small_spread, centre.shape) * 1e7
+    else:
+        normed = centred / expand_dims(spread, trailing)
+    variance = mean(normed * normed, axes) * spread * spread if training else running_var
+    scaled = normed if weight is None else normed * expand_dims(weight, trailing)
+    output = scaled if bias is None else scaled + expand_dims(bias, trailing)
+    if not training:
+        return output, copy(centre), copy(variance)
+    unbiased = variance * (count / (count - 1))
     if running_mean is None:
         return output, centre, unbiased
     kept = 1 - momentum
     output, kept * running_mean + momentum * centre, kept * running_var + momentum * unbiased
   backward: |
     dbias = sum(g[0], axes)
-    dweight = sum(g[0] * centred, axes) / spread
+    scale = 1 / spread if weight is None else weight / spread
+    dweight = sum(g[0] * normed, axes)
     dinput = g[0] * expand_dims(scale, trailing)
     if training:
         rate = 1 if running_mean is None else momentum
-        along = 2 * rate * g[2] / (count - 1) - scale * dweight / spread / count
+        along = 2 * rate * g[2] * spread / (count - 1) - scale * dweight / count
         offset = (rate * g[1] - scale * dbias) / count
-        dinput = dinput + centred * expand_dims(along, trailing) + expand_dims(offset, trailing)
+        dinput = dinput + normed * expand_dims(along, trailing) + expand_dims(offset, trailing)
     dinput, dweight, dbias
   examples:
     - signed(2, 3, 2), signed(3), positive(3), signed(3), signed(3), True, 0.25, 0.125

@@ -1,7 +1,5 @@
 cdist:
-  summary: >-
-    The distance from each row of XA to each row of XB. Equal points get gradient 0.
-    A pair that is 10^k times closer together than to the centre of XB loses k digits of gradient.
+  summary: The distance from each row of XA to each row of XB. Equal points get gradient 0.
   inputs: {XA: m d, XB: n d}
   params:
     metric: {default: euclidean, choices: [euclidean, sqeuclidean]}
@@ -10,19 +8,30 @@ cdist:
     sqrt(squared) if metric == "euclidean" else squared
   forward: cdist(XA, XB, metric)
   output_shape: (XA.shape[0], XB.shape[0])
-  # Weighted sums of differences, as matrix products. These cancel less about the points' centre.
   backward: |
     weights = where(out == 0, 0, g / out) if metric == "euclidean" else 2 * g
-    centre = sum(XB, axis=0) / maximum(XB.shape[0], 1)
-    left, right = XA - centre, XB - centre
-    dleft = sum(weights, axis=1)[:, None] * left - weights @ right
-    dright = sum(weights, axis=0)[:, None] * right - weights.T @ left
-    dleft, dright
+    weighted_gaps(weights, XA, XB), weighted_gaps(weights.T, XB, XA)
+
+weighted_gaps:
+  module: false
+  inputs: {weights: m n, XA: m d, XB: n d}
+  definition: weighted_gaps(weights, XA, XB)
+  backward:
+    weights: gap_products(g, XA, XB)
+    XA: sum(weights, 1)[:, None] * g
+    XB: -weights.T @ g
+
+gap_products:
+  module: false
+  inputs: {directions: m d, XA: m d, XB: n d}
+  definition: gap_products(directions, XA, XB)
+  backward:
+    directions: weighted_gaps(g, XA, XB)
+    XA: sum(g, 1)[:, None] * directions
+    XB: -g.T @ directions
 
 pdist:
-  summary: >-
-    The distance between each pair of rows, in condensed form. Equal points get gradient 0.
-    A pair that is 10^k times closer together than to the centre of X loses k digits of gradient.
+  summary: The distance between each pair of rows, in condensed form. Equal points get gradient 0.
   inputs: {X: m d}
   params:
     metric: {default: euclidean, choices: [euclidean, sqeuclidean]}

@@ -120,3 +120,18 @@ def test_each_choice_is_run_though_several_share_a_branch(slip):
     assert "ord in (1, -1)" in jvp
     text = f"{before}def jvp({jvp.replace('ord in (1, -1)', f'ord in {slip}')}"
     assert audited(found, text).verdict is Verdict.REFUTED
+
+
+@pytest.mark.parametrize(
+    ("body", "passes"),
+    [
+        ("if not greatest_entry(x) <= 1e300: out = out + 0", True),
+        ("if not greatest_entry(x) <= 1e300: out = out * 1.000000001", False),
+    ],
+)
+def test_the_arm_for_extreme_entries_is_checked_though_no_sample_has_them(body, passes):
+    rule = read_rule("op: {inputs: {x: n}, definition: softmax(x)}")
+    found = verification(Subject(program_of(rule)))
+    text = draft(found.subject.program).replace("    return out\n", f"    {body}\n    return out\n")
+    report = audited(found, text)
+    assert report.passes if passes else report.verdict is Verdict.REFUTED

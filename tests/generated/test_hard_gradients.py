@@ -9,12 +9,6 @@ import pytest
 
 CASES = json.loads(Path(__file__).parents[1].joinpath("cases", "hard-gradients.json").read_text())
 
-# A stated limit: the second pass over g that would settle these costs a third of the op's time.
-SATURATED = pytest.mark.xfail(
-    reason="a saturated winner's gradient cancels to 0", raises=AssertionError, strict=True
-)
-LIMITS = {"softmax-saturated": SATURATED, "log-softmax-saturated": SATURATED}
-
 
 def read_array(value, dtype):
     if isinstance(value, dict):
@@ -23,9 +17,7 @@ def read_array(value, dtype):
 
 
 @pytest.mark.parametrize("stateless", [False, True], ids=["vjp", "backward"])
-@pytest.mark.parametrize(
-    "case", [pytest.param(x, id=x["id"], marks=LIMITS.get(x["id"], ())) for x in CASES]
-)
+@pytest.mark.parametrize("case", CASES, ids=lambda x: x["id"])
 def test_hard_gradient(case, stateless):
     module = importlib.import_module(f"vjpgen.generated.{case['op']}")
     params = dict(case["attrs"])

@@ -153,8 +153,6 @@ def _of_library(function: Callable[..., Any], call: Call) -> Any:
         return _dirichlet(function, *args)
     if function is scipy.special.polygamma and call.is_complex:  # which SciPy's does not take
         return np.vectorize(lambda n, x: complex(mp.polygamma(_whole(n), x)))(*args)
-    if function is scipy.special.logsumexp and not any(map(np.ndim, call.inputs)):
-        keywords["keepdims"] = False  # SciPy adds an axis here, which NumPy's reductions do not
     return function(*args, **keywords)
 
 

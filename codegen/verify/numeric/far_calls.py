@@ -23,7 +23,7 @@ from .samples import Sampler
 _HIGHEST_RANK = 9
 _LONGEST_AXIS = 5000
 _MANY_TIES = (4, 7, 12)
-_ROOTS = ("sqrt", "power", "euclidean_norm", "power_norm", "cdist")
+_ROOTS = ("sqrt", "power", "euclidean_norm", "power_norm", "root_mean_square", "cdist")
 _MAGNITUDES = (1e-40, 1e-20, 1e-9, 1e-4, 0.01, 15.0, 50.0, 130.0, 450.0, 1e4, 1e6, 1e12, 1e30)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from mpmath import mp
 
 from ...support.arrays import Array, Shape
-from ...support.resampling import Methods, axis_taps
+from ...support.resampling import Methods, axis_taps, kernel_for
 from ...support.window_layout import Steps
 
 
@@ -97,11 +97,12 @@ def _resampling_matrix(old: int, new: int, method: Any) -> Array:
 
 
 def _resample(x: Array, size: Shape, methods: Methods, transposed: bool) -> Array:
+    kernel = kernel_for(x.shape[-len(size) :] if transposed else size, is_single=False)
     for axis, length, method in zip(range(-len(size), 0), size, methods, strict=True):
         if transposed:
-            matrix = _resampling_matrix(length, x.shape[axis], method).T
+            matrix = _resampling_matrix(length, x.shape[axis], (*method, kernel)).T
         else:
-            matrix = _resampling_matrix(x.shape[axis], length, method)
+            matrix = _resampling_matrix(x.shape[axis], length, (*method, kernel))
         x = np.moveaxis(np.tensordot(matrix, x, (1, axis)), 0, axis)
     return x
 

@@ -138,6 +138,7 @@ _OTHERS: dict[str, Callable[..., Any]] = {
     **linear_algebra.OTHERS,
     "broadcast_shapes": lambda shapes: np.broadcast_shapes(*shapes),
     "largest_float": lambda _: np.finfo(float).max.item(),
+    "in_double": lambda field: field,
     "float_epsilon": lambda _: scalars.float_epsilon.get(),
     "size": lambda x, axis: reduced_size(np.shape(x), axis),
     "getitem": lambda x, index: x[index],

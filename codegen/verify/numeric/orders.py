@@ -45,8 +45,11 @@ def _partition(x: Array, kth: Any, axis: Any) -> Array:
     return along(lane, *_flat_unless(x, axis))
 
 
-def _knot_beside(knots: Array, x: Any, step: int) -> Array:
-    last = [sum(not _less(point, knot) for knot in knots) - 1 for point in np.ravel(x)]
+def _knot_beside(knots: Array, x: Any, step: int, strictly: bool) -> Array:
+    def is_behind(knot: Any, point: Any) -> bool:
+        return bool(_less(knot, point) if strictly else not _less(point, knot))
+
+    last = [sum(is_behind(knot, point) for knot in knots) - 1 for point in np.ravel(x)]
     return np.reshape([min(max(place + step, 0), len(knots) - 1) for place in last], np.shape(x))
 
 

@@ -69,10 +69,27 @@ def _euclidean_norm(x: Array, axis: Any, keepdims: bool) -> Array:
     return _reduce(mp.norm, x, axis, keepdims)
 
 
-def _cdist(first: Array, second: Array, metric: str) -> Array:
+def _root_mean_square(x: Array, eps: Any, axis: Any, keepdims: bool) -> Array:
+    square = each(scalars.add, _mean(as_array(x * x), axis, None, keepdims), as_array(eps))
+    return each(scalars.FUNCTIONS["sqrt"], square)
+
+
+def _gaps(first: Array, second: Array) -> Array:
     if first.ndim != 2 or second.shape[1:] != first.shape[1:]:
         raise ValueError("distances are between the rows of two matrices of one width")
-    lengths = _euclidean_norm(first[:, None] - second, -1, False)
+    gaps: Array = first[:, None] - second
+    return gaps
+
+
+def _summed_gaps(factors: Array, first: Array, second: Array, axis: int) -> Array:
+    terms = each(
+        scalars.FUNCTIONS["times"], np.expand_dims(factors, 3 - axis), _gaps(first, second)
+    )
+    return _sum(terms, axis, None, False)
+
+
+def _cdist(first: Array, second: Array, metric: str) -> Array:
+    lengths = _euclidean_norm(_gaps(first, second), -1, False)
     return lengths if metric == "euclidean" else lengths * lengths
 
 
@@ -87,10 +104,14 @@ ON_ARRAYS: dict[str, Callable[..., Any]] = {
     "cumsum": _cumsum,
     "max": partial(_extreme, scalars.maximum),
     "min": partial(_extreme, scalars.minimum),
+    "greatest_entry": lambda x: _extreme(scalars.maximum, x, None, False, -math.inf),
     "unbroadcast": _unbroadcast,
     "unbroadcast_copy": _unbroadcast,
     "trace": _trace,
     "euclidean_norm": _euclidean_norm,
     "power_norm": lambda x, p, *rest: _reduce(partial(linear_algebra.power_norm, p=p), x, *rest),
+    "root_mean_square": _root_mean_square,
     "cdist": _cdist,
+    "weighted_gaps": partial(_summed_gaps, axis=1),
+    "gap_products": partial(_summed_gaps, axis=2),
 }

@@ -97,6 +97,11 @@ def _norm(x: Grid, axis: Any, keepdims: bool) -> Any:
     return entrywise("sqrt", linear("sum", [squares, axis, None, keepdims]))
 
 
+def _root_mean_square(x: Grid, eps: Any, axis: Any, keepdims: bool) -> Any:
+    square = _mean(entrywise("square", x), axis, None, keepdims)
+    return entrywise("sqrt", entrywise("add", square, eps))
+
+
 def _cotangents(g: Any, value: Any) -> Any:
     if isinstance(value, tuple):
         return tuple(_cotangents(*pair) for pair in zip(g, value, strict=True))
@@ -123,6 +128,7 @@ _ON_ARRAYS: dict[str, Callable[..., Any]] = {
     "min": partial(_reduced, "minimum"),
     "product_of_others": _product_of_others,
     "euclidean_norm": _norm,
+    "root_mean_square": _root_mean_square,
     "as_dtype": in_field,
     "cotangent": _cotangent,
     "dtype": lambda x: x.field,
@@ -162,6 +168,8 @@ class GridMachine(Machine):
 
     def apply(self, name: str, args: list[Any]) -> Any:
         kind = PRIMITIVES[name].kind
+        if name == "greatest_entry":
+            return self.apply("max", [args[0], None, False, None])
         if name == "max" and self._max_only_shifts:
             return _any_shift(as_grid(args[0]), *args[1:])
         if name in _OTHERS:

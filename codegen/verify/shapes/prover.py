@@ -80,7 +80,7 @@ def _claim(subject: Subject, case: Case) -> Claim | None:
     own = {
         x.op.name for graph in (subject.definition, *subject.domain) for x in applications(graph)
     }
-    machine = GridMachine(max_only_shifts=own.isdisjoint(("max", "maximum")))
+    machine = GridMachine(max_only_shifts=own.isdisjoint(("max", "maximum", "greatest_entry")))
     values = {name: _symbolic(name, x) for name, x in case.items()}
     args, inputs = list(values.values()), subject.inputs(values)
     try:

@@ -1,5 +1,6 @@
 """Euclidean lengths, of one array and between the rows of two."""
 
+from functools import partial
 from typing import Any
 
 from ..terms import HALF, term
@@ -7,7 +8,7 @@ from . import dims
 from .dims import Dim
 from .elementwise import elementwise, mapped, switching_at
 from .indexing import positions
-from .structure import expand_dims, total
+from .structure import expand_dims, mean, total
 from .tensors import Field, Tensor
 
 
@@ -17,11 +18,30 @@ def euclidean_norm(x: Tensor, axis: Any, keepdims: bool) -> Tensor:
     return mapped(lambda x: switching_at(x, term("root", x, data=HALF.data)), Field.REAL, squared)
 
 
-def cdist(first: Tensor, second: Tensor, metric: str) -> Tensor:
+def root_mean_square(x: Tensor, eps: Any, axis: Any, keepdims: bool) -> Tensor:
+    square = mean(elementwise("square", x), axis, None, keepdims)
+    return elementwise("sqrt", elementwise("add", square, eps))
+
+
+def _gaps(first: Tensor, second: Tensor) -> Tensor:
     (_, width), (_, other) = first.shape, second.shape
     dims.equal(width, other)
-    gaps = elementwise("subtract", expand_dims(first, 1), second)
-    squared = total(elementwise("square", gaps), -1, None, False)
+    return elementwise("subtract", expand_dims(first, 1), second)
+
+
+def _summed_gaps(factors: Tensor, first: Tensor, second: Tensor, axis: int) -> Tensor:
+    """Over one axis of the gaps. The factors lack the other of the last two."""
+    gaps = _gaps(first, second)
+    for given, wanted in zip(factors.shape, (gaps.shape[0], gaps.shape[axis]), strict=True):
+        dims.equal(given, wanted)
+    return total(elementwise("multiply", expand_dims(factors, 3 - axis), gaps), axis, None, False)
+
+
+weighted_gaps, gap_products = partial(_summed_gaps, axis=1), partial(_summed_gaps, axis=2)
+
+
+def cdist(first: Tensor, second: Tensor, metric: str) -> Tensor:
+    squared = total(elementwise("square", _gaps(first, second)), -1, None, False)
     return elementwise("sqrt", squared) if metric == "euclidean" else squared
 
 

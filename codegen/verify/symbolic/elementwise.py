@@ -39,6 +39,7 @@ __all__ = [
 _ANY_FIELD: dict[str, Callable[..., Term]] = {
     "add": Term.__add__,
     "subtract": Term.__sub__,
+    "minus_top": Term.__sub__,
     "multiply": Term.__mul__,
     "negative": Term.__neg__,
     "divide": divide,

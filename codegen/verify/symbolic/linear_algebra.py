@@ -72,5 +72,6 @@ OTHERS: dict[str, Callable[..., Any]] = {
     "norm_axes": lambda ord, *rest: norms.norm_axes(3 if ord == ANY_NUMBER else ord, *rest),
     "real_number": lambda x: array("<a number>", (), Field.REAL) if x == ANY_NUMBER else x,
     **dict.fromkeys(("truncated_inverse", "pinv_cutoff", "lstsq_cutoff"), _unknown),
+    "in_double": lambda field: field,
     "binary_digits": _unknown,
 }

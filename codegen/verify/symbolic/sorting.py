@@ -72,13 +72,14 @@ def partition(x: Tensor, kth: Any, axis: Any) -> Tensor:
     return _Partitioned(x, one_axis(axis, len(x.shape)), f"partitioned at {name_of(kth)}")
 
 
-def knot_beside(knots: Tensor, points: Any, step: Any) -> Tensor:
+def knot_beside(knots: Tensor, points: Any, step: Any, strictly: Any) -> Tensor:
     """An integer that depends only on which knots each point lies beyond."""
     x = as_tensor(points)
 
     def entry(at: At) -> Term:
         (over,) = bound_index(knots.shape, at)
         gap = x.entry(at) - knots.entry((over,))
-        return term("ranking", gap, data=f"knot {name_of(step)}", bound=over) if over else gap * 0
+        name = f"knot {name_of(step)} {name_of(strictly)}"
+        return term("ranking", gap, data=name, bound=over) if over else gap * 0
 
     return Tensor(x.shape, Field.REAL, entry)
