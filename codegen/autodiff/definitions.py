@@ -1,0 +1,129 @@
+"""What a step of a compiled function is made of, read from the definitions of its rules."""
+
+import ast
+import re
+from collections.abc import Collection, Sequence
+from functools import lru_cache, partial
+from typing import TypeGuard
+
+from ..ir.builder import Builder, keep
+from ..ir.external import External
+from ..ir.graph import Apply, Atom, Block, Const, Loop, Node, Operation, Var, applications, walk
+from ..ir.liveness import prune
+from ..ir.primitives import PRIMITIVES, Kind, Primitive, primitive_name
+from ..registry.rule import Rule
+
+COMPARISONS: dict[type[ast.cmpop], str] = {
+    ast.Lt: "less",
+    ast.LtE: "less_equal",
+    ast.Gt: "greater",
+    ast.GtE: "greater_equal",
+    ast.Eq: "equal",
+    ast.NotEq: "not_equal",
+}
+# They hand on the entries of their first argument, each in its place.
+UNCHANGING = frozenset({"alias", "array", "asarray", "as_dtype", "copy", "writable"})
+_ENTRY_BY_ENTRY = (Kind.ELEMENTWISE, Kind.PREDICATE, Kind.PART, Kind.STATIC)
+
+
+def _comparison(op: External) -> Block | None:
+    """A comparison passes no gradient, so the reader gave it no meaning."""
+    if not (op.discrete and op.elementwise):
+        return None
+    builder, params = Builder(), [Var() for _ in set(re.findall(r"\b_\d+\b", op.template))]
+
+    def operand(tree: ast.expr) -> Atom:
+        text = ast.unparse(tree)
+        if re.fullmatch(r"_\d+", text):
+            return params[int(text[1:])]
+        try:
+            return Const(ast.literal_eval(text))
+        except ValueError:
+            return builder.emit(External(template=text, imports=op.imports), params)[0]
+
+    match ast.parse(op.template, mode="eval").body:
+        case ast.Compare(left, [test], [right]) if type(test) in COMPARISONS:
+            result = builder.primitive(COMPARISONS[type(test)], operand(left), operand(right))
+        case ast.Call(args=[left, right]) if op.noun in COMPARISONS.values():
+            result = builder.primitive(op.noun, operand(left), operand(right))
+        case ast.Call(args=[value]) if op.noun == "signbit":
+            sign = builder.primitive("copysign", Const(1.0), operand(value))
+            result = builder.primitive("less", sign, Const(0))
+        case _:
+            return None
+    return builder.block(params, [result])
+
+
+@lru_cache(maxsize=4096)
+def definition(op: Operation) -> Block | None:
+    """The graph that an operation stands for, if its gradient is that graph's derivative."""
+    if isinstance(op, Rule):
+        return None if op.is_stop or op.formulas.frozen else op.formulas.definition
+    return (op.meaning or _comparison(op)) if isinstance(op, External) else None
+
+
+@lru_cache(maxsize=4096)
+def ingredients(op: Operation) -> frozenset[str]:
+    """The names of the primitives that it comes down to."""
+    if body := definition(op):
+        return frozenset[str]().union(*(ingredients(node.op) for node in applications(body)))
+    return frozenset([op.name] if op is PRIMITIVES.get(op.name) else [])
+
+
+@lru_cache(maxsize=4096)
+def is_elementwise(op: Operation) -> bool:
+    """Whether each entry of its result is made of the entries in the same place."""
+    if body := definition(op):
+        return not any(isinstance(node, Loop) for node in walk(body.nodes)) and all(
+            is_elementwise(node.op) or is_bookkeeping(node.op) for node in applications(body)
+        )
+    if isinstance(op, External):
+        return op.elementwise or (op.discrete and op.noun in ("astype", "int"))
+    if not isinstance(op, Primitive) or op.kind is Kind.STATIC:
+        return op.name == "not"
+    return op.kind in _ENTRY_BY_ENTRY or op.name in UNCHANGING
+
+
+def is_bookkeeping(op: Operation) -> bool:
+    """Whether it counts, measures or checks."""
+    if isinstance(op, External):
+        return op.discrete
+    return isinstance(op, Primitive) and op.kind is Kind.STATIC
+
+
+def is_indexing(node: Node) -> TypeGuard[Apply]:
+    return isinstance(node, Apply) and primitive_name(node.op) in ("getitem", "item_of")
+
+
+def is_check(op: Operation) -> bool:
+    """Whether it only raises or reports. The function does that once, and a copy of it need not."""
+    return isinstance(op, External) and op.effect and op.discrete and op.noun != "seed"
+
+
+def open_up(
+    builder: Builder, node: Apply, args: tuple[Atom, ...], showing: Collection[str] | None = None
+) -> Sequence[Atom]:
+    """A rewrite into primitives; with `showing`, only of the rules that hide one of these."""
+    op, body = node.op, definition(node.op)
+    if is_check(op):
+        return args[:1] or [Const(None)]
+    if not body or (
+        isinstance(op, Rule)
+        and showing is not None
+        and (ingredients(op).isdisjoint(showing) or not is_elementwise(op))
+    ):
+        return keep(builder, node, args)
+    builder.visit(node.position)
+    return builder.copy(body, args, partial(open_up, showing=showing))[: len(node.results)]
+
+
+@lru_cache(maxsize=4096)
+def _opened(op: Operation, constants: tuple[Const | None, ...]) -> Block:
+    builder, params = Builder(), [Var() for _ in constants]
+    args = tuple(constant or param for constant, param in zip(constants, params, strict=True))
+    return prune(builder.block(params, open_up(builder, Apply(op, args, (Var(),)), args)))
+
+
+def opened(node: Apply) -> Block:
+    """The step in primitives, as a graph of its arguments."""
+    return _opened(node.op, tuple([x if isinstance(x, Const) else None for x in node.args]))

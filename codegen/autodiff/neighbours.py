@@ -1,0 +1,73 @@
+"""Who makes and who reads each value of a graph, and how to cut a piece out of it."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from ..ir.graph import (
+    Apply,
+    Atom,
+    Block,
+    Node,
+    Var,
+    operands,
+    reads,
+    regions,
+    substituted,
+    variables,
+    walk,
+    with_regions,
+)
+from .definitions import is_elementwise
+
+
+def works_entrywise(node: Node | None) -> bool:
+    return isinstance(node, Apply) and not node.op.has_effect and is_elementwise(node.op)
+
+
+def free_values(nodes: Sequence[Node]) -> list[Var]:
+    """What these nodes read, and do not make themselves."""
+    own = {x for node in walk(nodes) for x in node.results}
+    own.update(x for node in walk(nodes) for region in regions(node) for x in region.params)
+    return [x for x in dict.fromkeys(reads(nodes)) if x not in own]
+
+
+class Layout:
+    """A value that is the result of a region has None among its `users`."""
+
+    def __init__(self, graph: Block) -> None:
+        self.order = {node: i for i, node in enumerate(walk(graph.nodes))}
+        self.producers: dict[Atom, Node] = {x: node for node in self.order for x in node.results}
+        self.users: dict[Atom, list[Node | None]] = defaultdict(list)
+        for node in self.order:
+            for var in variables(operands(node)):
+                self.users[var].append(node)
+        for block in (graph, *(x for node in self.order for x in regions(node))):
+            for var in variables(block.results):
+                self.users[var].append(None)
+
+    def leading_to(self, value: Var, takes: Callable[[Var], bool], most: int) -> set[Node]:
+        """The nodes that make a value and what it takes in turn: the nearest, up to a count."""
+        found: set[Node] = set()
+        waiting = [value]
+        for var in waiting:
+            node = self.producers.get(var)
+            if node and node not in found and len(found) < most:
+                found.add(node)
+                waiting += filter(takes, free_values([node]))
+        return found
+
+    def cut(self, nodes: Collection[Node], value: Var) -> Block:
+        """These nodes as a graph of their own, which shares its variables with the whole."""
+        ordered = sorted(nodes, key=self.order.__getitem__)
+        return Block(tuple(free_values(ordered)), tuple(ordered), (value,))
+
+
+def spliced(
+    block: Block, change: Callable[[Node], Iterable[Node]], values: Mapping[Var, Atom]
+) -> Block:
+    """The block with nodes in place of each node, in order, and with `values` in its results."""
+    nodes: list[Node] = []
+    for node in block.nodes:
+        nodes += change(with_regions(node, lambda region: spliced(region, change, values)))
+    return replace(block, nodes=tuple(nodes), results=substituted(block.results, values))
