@@ -10,9 +10,12 @@ Path = tuple[Any, ...]
 
 @cache
 def _tuple_type(fields: tuple[str, ...]) -> Any:
-    made: Any = namedtuple("Outputs", fields, rename=True)  # type: ignore[misc]
-    made.__reduce__ = lambda self: (_named, (fields, list(self)))
-    return made
+    def reduce(self: Any) -> Any:
+        return _named, (fields, list(self))
+
+    plain = namedtuple("Outputs", fields, rename=True)  # type: ignore[misc]
+    plain.__reduce__ = reduce  # type: ignore[method-assign]
+    return plain
 
 
 def _named(fields: tuple[str, ...], items: Sequence[Any]) -> Any:
