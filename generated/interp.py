@@ -11,7 +11,7 @@ Definition:
     width, rise = end - start, take(fp, after) - low
     is_level = width == 0
     share = where(is_level | (x == start), 0, (x - start) / where(is_level, 1, width))
-    line = where(x != x, x, low + share * rise)
+    line = where(x != x, x, low + times(share, rise))
     line = line if left is None else where(x < start, left, line)
     out = line if right is None else where(x > end, right, line)
 
@@ -49,7 +49,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, unbroadcast
+from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import scatter_add
 from ._support.halves import Float16
@@ -88,7 +88,7 @@ def forward(
         is_level = width == 0
         ratio = (x - start) / np.where(is_level, 1, width)
         share = np.where(np.logical_or(is_level, x == start), 0, ratio)
-        total = share * rise
+        total = times(share, rise)
         total += low
         line = np.where(np.not_equal(x, x), x, total)
         line_2 = line if left is None else np.where(x < start, left, line)
@@ -131,7 +131,7 @@ def vjp(
         mask = x == start
         chosen = np.where(is_level, 1, width)
         share = np.where(np.logical_or(is_level, mask), 0, (x - start) / chosen)
-        total = share * rise
+        total = times(share, rise)
         total += low
         line = np.where(np.not_equal(x, x), x, total)
         line_2 = line if left is None else np.where(x < start, left, line)
@@ -267,7 +267,7 @@ def jvp(
         mask = x == start
         chosen = np.where(is_level, 1, width)
         share = np.where(np.logical_or(is_level, mask), 0, (x - start) / chosen)
-        total = share * rise
+        total = times(share, rise)
         total += low
         line = np.where(np.not_equal(x, x), x, total)
         line_2 = line if left is None else np.where(x < start, left, line)

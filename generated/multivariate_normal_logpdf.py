@@ -81,20 +81,24 @@ def forward(
         factor = np.linalg.cholesky(cov)
         whitening = np.linalg.inv(factor)
         whitened = finite @ whitening.T
+        whitening *= whitening
+        product = whitening
+        precisions = np.add.reduce(product, axis=0)
         log_value = np.asarray(contract("ii->i", factor))
         np.log(log_value, out=log_value)
         log_volume = np.add.reduce(log_value, axis=None)
     else:
         reshaped = np.linalg.cholesky(np.expand_dims(cov, (-2, -1))).reshape(cov.shape)
         whitened = finite / reshaped
-        product = count * np.add.reduce(np.log(cov), axis=None)
-        log_volume = product / reduced_size(cov.shape, None) / 2
+        precisions = 1 / cov
+        product_2 = count * np.add.reduce(np.log(cov), axis=None)
+        log_volume = product_2 / reduced_size(cov.shape, None) / 2
     whitened *= whitened
-    product_2 = whitened
+    product_3 = whitened
     beyond = value - finite
     beyond *= beyond
-    product_3 = beyond
-    squares = product_2 + product_3
+    product_4 = beyond
+    squares = product_3 + product_4 * precisions
     total = log_volume + count * np.log(2 * np.pi).item() / 2
     out: Array = np.squeeze(-0.5 * np.add.reduce(squares, axis=-1) - total, None)
     return out
@@ -131,23 +135,30 @@ def vjp(
         whitening = np.linalg.inv(factor)
         value_2 = whitening.T
         whitened = finite @ value_2
-        value_3 = contract("ii->i", factor)
-        log_volume = np.add.reduce(np.log(value_3), axis=None)
+        value_3 = whitening * whitening
+        precisions = np.add.reduce(value_3, axis=0)
+        value_4 = contract("ii->i", factor)
+        log_volume = np.add.reduce(np.log(value_4), axis=None)
     else:
-        value_4 = np.linalg.cholesky(np.expand_dims(cov, (-2, -1))).reshape(cov.shape)
-        whitened = finite / value_4
-        value_5 = reduced_size(cov.shape, None)
-        log_volume = count * np.add.reduce(np.log(cov), axis=None) / value_5 / 2
+        value_5 = np.linalg.cholesky(np.expand_dims(cov, (-2, -1))).reshape(cov.shape)
+        whitened = finite / value_5
+        precisions = 1 / cov
+        value_6 = reduced_size(cov.shape, None)
+        log_volume = count * np.add.reduce(np.log(cov), axis=None) / value_6 / 2
         whitened_2 = whitened
+        precisions_2 = precisions
     product = whitened * whitened
     beyond = value - finite
-    squares = product + beyond * beyond
+    product_2 = beyond * beyond
+    product_3 = product_2 * precisions
+    squares = product + product_3
     total = log_volume + count * np.log(2 * np.pi).item() / 2
     difference = -0.5 * np.add.reduce(squares, axis=-1) - total
     out = np.squeeze(difference, None)
     out_shape = out.shape
     difference_shape = difference.shape
     squares_shape = squares.shape
+    product_3_shape = product_3.shape
     total_shape = total.shape
 
     @quietly
@@ -159,13 +170,15 @@ def vjp(
         reshaped = g.reshape(difference_shape)
         dsquares = (reshaped * -0.5).reshape(reduced_shape(squares_shape, -1, True))
         dsquares = unbroadcast(dsquares, squares_shape)
+        summed = unbroadcast(dsquares, product_3_shape)
         dwhitened = unbroadcast(dsquares, whitened.shape) * whitened
         dwhitened += dwhitened
         if "x" in wanted or "mean" in wanted:
-            dx = times(unbroadcast(dsquares, value.shape), 2 * beyond)
+            dx = unbroadcast(times(summed, 2 * beyond * precisions), value.shape)
             isfinite_value = np.isfinite(value)
         if "cov" in wanted:
             dlog_volume = unbroadcast(-reshaped, total_shape)
+            dprecisions = unbroadcast(times(summed, product_2), precisions.shape)
         if cov.ndim == 2:
             if "x" in wanted or "mean" in wanted:
                 if value_2.ndim == 2:
@@ -180,24 +193,30 @@ def vjp(
                     )
                 dfinite = unbroadcast(dfinite, value.shape)
             if "cov" in wanted:
-                dfactor = einsum_onto("i->ii", factor.shape, dlog_volume / value_3)
+                dfactor = einsum_onto("i->ii", factor.shape, dlog_volume / value_4)
+                dwhitening = (
+                    dprecisions.reshape(reduced_shape(value_3.shape, 0, True))
+                    * whitening
+                )
+                dwhitening += dwhitening
                 if value.ndim == 2 and value_2.ndim <= 2:
-                    summed = finite.T @ dwhitened
+                    summed_2 = finite.T @ dwhitened
                 elif value_2.ndim <= 2:
                     count_2 = reduced_size(value.shape[:-1], None)
                     rows = finite.reshape(count_2, count)
-                    summed = rows.T @ dwhitened.reshape(count_2, *value_2.shape[1:])
+                    summed_2 = rows.T @ dwhitened.reshape(count_2, *value_2.shape[1:])
                 else:
-                    summed = (
+                    summed_2 = (
                         finite[:, None] * dwhitened[..., None, :]
                         if value.ndim == 1
                         else finite.mT @ dwhitened
                     )
-                dwhitening = unbroadcast(
-                    unbroadcast(summed, value_2.shape).T, whitening.shape
+                dwhitening_2 = unbroadcast(
+                    unbroadcast(summed_2, value_2.shape).T, whitening.shape
                 )
+                dwhitening_2 += dwhitening
                 adjoint = whitening.mT
-                dfactor_2 = np.asarray(adjoint @ dwhitening @ adjoint)
+                dfactor_2 = np.asarray(adjoint @ dwhitening_2 @ adjoint)
                 np.negative(dfactor_2, out=dfactor_2)
                 dfactor_2 = np.asarray(unbroadcast(dfactor_2, factor.shape))
                 dfactor_2 += dfactor
@@ -216,16 +235,21 @@ def vjp(
                 dlower /= 2
                 dcov = unbroadcast(dlower, cov.shape)
         else:
-            scaled = dwhitened / value_4
+            scaled = dwhitened / value_5
             if "x" in wanted or "mean" in wanted:
                 dfinite = unbroadcast(scaled, value.shape)
             if "cov" in wanted:
                 scaled_2 = dlog_volume / 2
-                scaled_3 = scaled_2 / value_5
+                scaled_3 = scaled_2 / value_6
                 dcov_2 = scaled_3 * count / cov
+                scaled_4 = np.asarray(dprecisions / cov)
+                dcov_3 = np.negative(scaled_4, out=scaled_4)
+                dcov_3 *= precisions_2
+                dcov_3 = unbroadcast(dcov_3, cov.shape)
+                dcov_3 += dcov_2
                 dcov = unbroadcast(-scaled * whitened_2, cov.shape)
-                dcov /= 2 * value_4
-                dcov += dcov_2
+                dcov /= 2 * value_5
+                dcov += dcov_3
         if "x" in wanted or "mean" in wanted:
             dx += np.where(isfinite_value, dfinite, 0)
         if "mean" in wanted:
@@ -269,20 +293,26 @@ def backward(
             whitening = np.linalg.inv(factor)
             value_2 = whitening.T
             whitened = finite @ value_2
-            value_3 = contract("ii->i", factor)
-            log_volume = np.add.reduce(np.log(value_3), axis=None)
+            value_3 = whitening * whitening
+            precisions = np.add.reduce(value_3, axis=0)
+            value_4 = contract("ii->i", factor)
+            log_volume = np.add.reduce(np.log(value_4), axis=None)
         else:
-            value_4 = np.linalg.cholesky(np.expand_dims(cov, (-2, -1))).reshape(
+            value_5 = np.linalg.cholesky(np.expand_dims(cov, (-2, -1))).reshape(
                 cov.shape
             )
-            whitened = finite / value_4
-            value_5 = reduced_size(cov.shape, None)
-            log_volume = count * np.add.reduce(np.log(cov), axis=None) / value_5 / 2
+            whitened = finite / value_5
+            precisions = 1 / cov
+            value_6 = reduced_size(cov.shape, None)
+            log_volume = count * np.add.reduce(np.log(cov), axis=None) / value_6 / 2
             if "cov" in wanted:
                 whitened_2 = whitened
+                precisions_2 = precisions
         product = whitened * whitened
         beyond = value - finite
-        squares = product + beyond * beyond
+        product_2 = beyond * beyond
+        product_3 = product_2 * precisions
+        squares = product + product_3
         total = log_volume + count * np.log(2 * np.pi).item() / 2
         difference = -0.5 * np.add.reduce(squares, axis=-1) - total
         out = np.squeeze(difference, None)
@@ -290,15 +320,17 @@ def backward(
         reshaped = g.reshape(difference.shape)
         dsquares = (reshaped * -0.5).reshape(reduced_shape(squares.shape, -1, True))
         dsquares = unbroadcast(dsquares, squares.shape)
+        summed = unbroadcast(dsquares, product_3.shape)
         dwhitened = unbroadcast(dsquares, product.shape) * whitened
         dwhitened += dwhitened
         if "x" in wanted or "mean" in wanted:
             beyond *= 2
-            product_2 = beyond
-            dx = times(unbroadcast(dsquares, x.shape), product_2)
+            product_4 = beyond
+            dx = unbroadcast(times(summed, product_4 * precisions), x.shape)
             isfinite_value = np.isfinite(value)
         if "cov" in wanted:
             dlog_volume = unbroadcast(-reshaped, total.shape)
+            dprecisions = unbroadcast(times(summed, product_2), precisions.shape)
         if cov.ndim == 2:
             if "x" in wanted or "mean" in wanted:
                 if value_2.ndim == 2:
@@ -313,24 +345,30 @@ def backward(
                     )
                 dfinite = unbroadcast(dfinite, x.shape)
             if "cov" in wanted:
-                dfactor = einsum_onto("i->ii", factor.shape, dlog_volume / value_3)
+                dfactor = einsum_onto("i->ii", factor.shape, dlog_volume / value_4)
+                dwhitening = (
+                    dprecisions.reshape(reduced_shape(value_3.shape, 0, True))
+                    * whitening
+                )
+                dwhitening += dwhitening
                 if x.ndim == 2 and value_2.ndim <= 2:
-                    summed = finite.T @ dwhitened
+                    summed_2 = finite.T @ dwhitened
                 elif value_2.ndim <= 2:
                     count_2 = reduced_size(x.shape[:-1], None)
                     rows = finite.reshape(count_2, count)
-                    summed = rows.T @ dwhitened.reshape(count_2, *value_2.shape[1:])
+                    summed_2 = rows.T @ dwhitened.reshape(count_2, *value_2.shape[1:])
                 else:
-                    summed = (
+                    summed_2 = (
                         finite[:, None] * dwhitened[..., None, :]
                         if x.ndim == 1
                         else finite.mT @ dwhitened
                     )
-                dwhitening = unbroadcast(
-                    unbroadcast(summed, value_2.shape).T, whitening.shape
+                dwhitening_2 = unbroadcast(
+                    unbroadcast(summed_2, value_2.shape).T, whitening.shape
                 )
+                dwhitening_2 += dwhitening
                 adjoint = whitening.mT
-                dfactor_2 = np.asarray(adjoint @ dwhitening @ adjoint)
+                dfactor_2 = np.asarray(adjoint @ dwhitening_2 @ adjoint)
                 np.negative(dfactor_2, out=dfactor_2)
                 dfactor_2 = np.asarray(unbroadcast(dfactor_2, factor.shape))
                 dfactor_2 += dfactor
@@ -349,18 +387,23 @@ def backward(
                 dlower /= 2
                 dcov = unbroadcast(dlower, cov.shape)
         else:
-            scaled = dwhitened / value_4
+            scaled = dwhitened / value_5
             if "x" in wanted or "mean" in wanted:
                 dfinite = unbroadcast(scaled, x.shape)
             if "cov" in wanted:
                 scaled_2 = dlog_volume / 2
-                scaled_3 = scaled_2 / value_5
+                scaled_3 = scaled_2 / value_6
                 dcov_2 = scaled_3 * count / cov
+                scaled_4 = np.asarray(dprecisions / cov)
+                dcov_3 = np.negative(scaled_4, out=scaled_4)
+                dcov_3 *= precisions_2
+                dcov_3 = unbroadcast(dcov_3, cov.shape)
+                dcov_3 += dcov_2
                 dcov = unbroadcast(-scaled * whitened_2, cov.shape)
-                value_4 *= 2
-                product_3 = value_4
-                dcov /= product_3
-                dcov += dcov_2
+                value_5 *= 2
+                product_5 = value_5
+                dcov /= product_5
+                dcov += dcov_3
         if "x" in wanted or "mean" in wanted:
             dx += np.where(isfinite_value, dfinite, 0)
         if "mean" in wanted:
@@ -389,93 +432,117 @@ def jvp(
             "multivariate_normal_logpdf: needs mean is not None or cov.ndim > 0"
         )
     x_dot, mean_dot, cov_dot = _OP.tangents(tangents, (x, mean, cov))
-    if mean is None:
-        value = x
-        value_2 = x_dot
-    else:
-        value = x - mean
-        value_2 = x_dot + -mean_dot
-    count = x.shape[-1]
-    finite = np.nan_to_num(value, nan=0, posinf=0, neginf=0)
-    finite_dot = np.where(np.isfinite(value), value_2, 0)
-    if cov.ndim == 2:
-        factor = np.linalg.cholesky(cov)
-        tril_value = np.asarray(np.ones_like(factor))
-        matrix_transpose_factor = factor.mT
-        tril_value = tril(tril_value, 0, overwrite=True)
-        product = np.asarray(matrix_transpose_factor @ tril_value)
-        tril_product = tril(product, 0)
-        tril_product_2 = tril(product, -1, overwrite=True)
-        inner = tril_product + tril_product_2
-        inner /= 2
-        left = triangular_solve(factor, inner, "C", True, False)
-        matrix_transpose_left = left.mT
-        both = triangular_solve(factor, matrix_transpose_left, "C", True, False)
-        matrix_transpose_both = both.mT
-        total = np.asarray(both + matrix_transpose_both)
-        tril_total = tril(total, 0)
-        tril_total_2 = tril(total, -1, overwrite=True)
-        summed = unbroadcast(cov_dot, (tril_total + tril_total_2).shape)
-        summed_2 = tril(summed, 0) + tril(summed, -1)
-        summed_2 /= 2
-        summed_2 = unbroadcast(summed_2, total.shape)
-        total_2 = unbroadcast(summed_2, both.shape)
-        summed_3 = unbroadcast(summed_2, matrix_transpose_both.shape).mT
-        total_2 += unbroadcast(summed_3, both.shape)
-        summed_4 = triangular_solve(factor, total_2, "N", True, False)
-        summed_5 = unbroadcast(summed_4, matrix_transpose_left.shape).mT
-        summed_5 = unbroadcast(summed_5, left.shape)
-        tril_value_2 = triangular_solve(factor, summed_5, "N", True, False)
-        tril_value_2 = np.asarray(unbroadcast(tril_value_2, inner.shape))
-        tril_value_3 = tril(tril_value_2, 0)
-        tril_value_2 = tril(tril_value_2, -1, overwrite=True)
-        summed_6 = tril_value_3 + tril_value_2
-        summed_6 /= 2
-        factor_dot = matrix_transpose_factor.mT @ unbroadcast(summed_6, product.shape)
-        factor_dot = np.asarray(unbroadcast(factor_dot, tril_value.shape))
-        factor_dot = tril(factor_dot, 0, overwrite=True)
-        factor_dot = unbroadcast(factor_dot, factor.shape)
-        whitening = np.linalg.inv(factor)
-        adjoint = whitening.mT
-        product_2 = adjoint @ np.ones_like(whitening)
-        matrix_transpose_adjoint = adjoint.mT
-        negated = -unbroadcast(factor_dot, (product_2 @ adjoint).shape)
-        summed_7 = unbroadcast(negated @ matrix_transpose_adjoint, product_2.shape)
-        whitening_dot = unbroadcast(
-            matrix_transpose_adjoint @ summed_7, whitening.shape
+    with Quiet():
+        if mean is None:
+            value = x
+            value_2 = x_dot
+        else:
+            value = x - mean
+            value_2 = x_dot + -mean_dot
+        count = x.shape[-1]
+        finite = np.nan_to_num(value, nan=0, posinf=0, neginf=0)
+        finite_dot = np.where(np.isfinite(value), value_2, 0)
+        if cov.ndim == 2:
+            factor = np.linalg.cholesky(cov)
+            tril_value = np.asarray(np.ones_like(factor))
+            matrix_transpose_factor = factor.mT
+            tril_value = tril(tril_value, 0, overwrite=True)
+            product = np.asarray(matrix_transpose_factor @ tril_value)
+            tril_product = tril(product, 0)
+            tril_product_2 = tril(product, -1, overwrite=True)
+            inner = tril_product + tril_product_2
+            inner /= 2
+            left = triangular_solve(factor, inner, "C", True, False)
+            matrix_transpose_left = left.mT
+            both = triangular_solve(factor, matrix_transpose_left, "C", True, False)
+            matrix_transpose_both = both.mT
+            total = np.asarray(both + matrix_transpose_both)
+            tril_total = tril(total, 0)
+            tril_total_2 = tril(total, -1, overwrite=True)
+            summed = unbroadcast(cov_dot, (tril_total + tril_total_2).shape)
+            summed_2 = tril(summed, 0) + tril(summed, -1)
+            summed_2 /= 2
+            summed_2 = unbroadcast(summed_2, total.shape)
+            total_2 = unbroadcast(summed_2, both.shape)
+            summed_3 = unbroadcast(summed_2, matrix_transpose_both.shape).mT
+            total_2 += unbroadcast(summed_3, both.shape)
+            summed_4 = triangular_solve(factor, total_2, "N", True, False)
+            summed_5 = unbroadcast(summed_4, matrix_transpose_left.shape).mT
+            summed_5 = unbroadcast(summed_5, left.shape)
+            tril_value_2 = triangular_solve(factor, summed_5, "N", True, False)
+            tril_value_2 = np.asarray(unbroadcast(tril_value_2, inner.shape))
+            tril_value_3 = tril(tril_value_2, 0)
+            tril_value_2 = tril(tril_value_2, -1, overwrite=True)
+            summed_6 = tril_value_3 + tril_value_2
+            summed_6 /= 2
+            factor_dot = matrix_transpose_factor.mT @ unbroadcast(
+                summed_6, product.shape
+            )
+            factor_dot = np.asarray(unbroadcast(factor_dot, tril_value.shape))
+            factor_dot = tril(factor_dot, 0, overwrite=True)
+            factor_dot = unbroadcast(factor_dot, factor.shape)
+            whitening = np.linalg.inv(factor)
+            adjoint = whitening.mT
+            product_2 = adjoint @ np.ones_like(whitening)
+            matrix_transpose_adjoint = adjoint.mT
+            negated = -unbroadcast(factor_dot, (product_2 @ adjoint).shape)
+            summed_7 = unbroadcast(negated @ matrix_transpose_adjoint, product_2.shape)
+            whitening_dot = unbroadcast(
+                matrix_transpose_adjoint @ summed_7, whitening.shape
+            )
+            transpose_whitening = whitening.T
+            whitened = finite @ transpose_whitening
+            whitened_dot = finite_dot @ transpose_whitening + finite @ whitening_dot.T
+            total_3 = whitening_dot * whitening
+            product_3 = whitening * whitening
+            whitening *= whitening_dot
+            product_4 = whitening
+            total_3 += product_4
+            precisions = np.add.reduce(product_3, axis=0)
+            precisions_dot = np.add.reduce(total_3, axis=0)
+            product_5 = contract("ii->i", factor)
+            ratio = unbroadcast(contract("ii->i", factor_dot), product_5.shape)
+            ratio /= product_5
+            log_volume = np.add.reduce(np.log(product_5), axis=None)
+            log_volume_dot = np.add.reduce(ratio, axis=None)
+        else:
+            reshaped = np.linalg.cholesky(np.expand_dims(cov, (-2, -1))).reshape(
+                cov.shape
+            )
+            ratio_2 = np.asarray(2 * reshaped)
+            np.divide(cov_dot, ratio_2, out=ratio_2)
+            whitened = finite / reshaped
+            whitened_dot = ratio_2 * whitened
+            np.negative(whitened_dot, out=whitened_dot)
+            whitened_dot += finite_dot
+            whitened_dot /= reshaped
+            precisions = 1 / cov
+            precisions_dot = np.asarray(cov_dot * precisions)
+            np.negative(precisions_dot, out=precisions_dot)
+            precisions_dot /= cov
+            count_2 = reduced_size(cov.shape, None)
+            log_volume = count * np.add.reduce(np.log(cov), axis=None) / count_2 / 2
+            log_volume_dot = (
+                count * np.add.reduce(cov_dot / cov, axis=None) / count_2 / 2
+            )
+        product_6 = whitened * whitened
+        summed_8 = whitened_dot * whitened
+        summed_8 += whitened * whitened_dot
+        beyond = value - finite
+        product_7 = beyond * beyond
+        beyond *= 2
+        product_8 = beyond
+        total_4 = times(unbroadcast(precisions_dot, precisions.shape), product_7)
+        total_4 += times(value_2, product_8 * precisions)
+        squares = product_6 + product_7 * precisions
+        squares_dot = total_4 + unbroadcast(summed_8, product_6.shape)
+        total_5 = np.add.reduce(squares, axis=-1)
+        summed_9 = unbroadcast(
+            -0.5 * np.add.reduce(squares_dot, axis=-1), total_5.shape
         )
-        transpose_whitening = whitening.T
-        whitened = finite @ transpose_whitening
-        whitened_dot = finite_dot @ transpose_whitening + finite @ whitening_dot.T
-        product_3 = contract("ii->i", factor)
-        ratio = unbroadcast(contract("ii->i", factor_dot), product_3.shape)
-        ratio /= product_3
-        log_volume = np.add.reduce(np.log(product_3), axis=None)
-        log_volume_dot = np.add.reduce(ratio, axis=None)
-    else:
-        reshaped = np.linalg.cholesky(np.expand_dims(cov, (-2, -1))).reshape(cov.shape)
-        ratio_2 = np.asarray(2 * reshaped)
-        np.divide(cov_dot, ratio_2, out=ratio_2)
-        whitened = finite / reshaped
-        whitened_dot = ratio_2 * whitened
-        np.negative(whitened_dot, out=whitened_dot)
-        whitened_dot += finite_dot
-        whitened_dot /= reshaped
-        count_2 = reduced_size(cov.shape, None)
-        log_volume = count * np.add.reduce(np.log(cov), axis=None) / count_2 / 2
-        log_volume_dot = count * np.add.reduce(cov_dot / cov, axis=None) / count_2 / 2
-    product_4 = whitened * whitened
-    summed_8 = whitened_dot * whitened
-    summed_8 += whitened * whitened_dot
-    beyond = value - finite
-    product_5 = beyond * beyond
-    beyond *= 2
-    product_6 = beyond
-    squares = product_4 + product_5
-    squares_dot = times(value_2, product_6) + unbroadcast(summed_8, product_4.shape)
-    total_3 = np.add.reduce(squares, axis=-1)
-    summed_9 = unbroadcast(-0.5 * np.add.reduce(squares_dot, axis=-1), total_3.shape)
-    difference = -0.5 * total_3 - (log_volume + count * np.log(2 * np.pi).item() / 2)
-    out = np.squeeze(difference, None)
-    out_dot = np.squeeze(summed_9 + -log_volume_dot, None)
+        difference = -0.5 * total_5 - (
+            log_volume + count * np.log(2 * np.pi).item() / 2
+        )
+        out = np.squeeze(difference, None)
+        out_dot = np.squeeze(summed_9 + -log_volume_dot, None)
     return out, as_dtype(out_dot, out.dtype)

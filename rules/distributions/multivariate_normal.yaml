@@ -8,14 +8,14 @@ deviations_of:
   backward: g / (2 * out)
 
 infinite_square:
-  summary: The square of an entry that is infinite or NaN, and 0 for any other.
+  summary: The weighted square of an entry that is infinite or NaN, and 0 for any other.
   module: false
-  inputs: [x]
-  definition: zeros_like(x)
+  inputs: [x, weight]
+  definition: zeros_like(x) * weight
   forward: |
     beyond = x - nan_to_num(x, True, 0, 0, 0)
-    beyond * beyond
-  backward: times(g, 2 * beyond)
+    beyond * beyond * weight
+  backward: times(g, 2 * beyond * weight), times(g, beyond * beyond)
 
 # Infinite entries are set aside, since their products with zeros and with each other are NaN.
 normal_log_density:
@@ -28,12 +28,12 @@ normal_log_density:
     if cov.ndim == 2:
         factor = cholesky(cov)
         whitening = inv(factor)
-        whitened = finite @ whitening.T
+        whitened, precisions = finite @ whitening.T, sum(whitening * whitening, 0)
         log_volume = sum(log(einsum("ii->i", factor)))
     else:
-        whitened = finite / deviations_of(cov)
+        whitened, precisions = finite / deviations_of(cov), 1 / cov
         log_volume = count * sum(log(cov)) / cov.size / 2
-    squares = whitened * whitened + infinite_square(centred)
+    squares = whitened * whitened + infinite_square(centred, precisions)
     -0.5 * sum(squares, axis=-1) - (log_volume + count * log(2 * pi) / 2)
 
 multivariate_normal_logpdf:

@@ -10,7 +10,7 @@ interp:
     width, rise = end - start, take(fp, after) - low
     is_level = width == 0
     share = where(is_level | (x == start), 0, (x - start) / where(is_level, 1, width))
-    line = where(x != x, x, low + share * rise)
+    line = where(x != x, x, low + times(share, rise))
     line = line if left is None else where(x < start, left, line)
     line if right is None else where(x > end, right, line)
   output_shape: x.shape

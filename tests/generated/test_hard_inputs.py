@@ -180,6 +180,11 @@ def test_a_normal_density_is_zero_at_infinity(cov):
     assert np.isnan(module("multivariate_normal_logpdf").forward([np.nan, 0, 0], mean, cov))
 
 
+def test_the_slope_of_a_log_density_at_infinity_is_infinite():
+    dx, _, dcov = gradients("multivariate_normal_logpdf", 1.0, [np.inf, 1], [0, 0], [1.0, 1.0])
+    right((dx, dcov), ([-np.inf, -1], [np.inf, 0]))
+
+
 @pytest.mark.parametrize("mode", ["nearest", "nearest-exact"])
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("others", [(), (2,), (130,), (2, 2)])
@@ -201,6 +206,11 @@ def test_interp_at_a_knot_given_more_than_once(repeats):
     xp = np.array([0.0, *[1.0] * repeats, 2.0])
     right(gradients("interp", np.ones(3), [0.5, 1.0, 1.5], xp, 3 * xp, wrt="x"), [3, 3, 3])
     right(gradients("interp", 1.0, 1.0, xp, xp * xp, wrt="x"), 1.0)
+
+
+def test_interp_at_a_knot_beside_an_infinite_value():
+    with np.errstate(invalid="ignore"):
+        right(module("interp").forward([0, 1, 1.5], [0, 1, 2], [0, 1, np.inf]), [0, 1, np.inf])
 
 
 def test_interp_without_knots():
