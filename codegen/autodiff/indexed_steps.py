@@ -1,5 +1,6 @@
 """Reads `abs(x)[i]` as `abs(x[i])`, which shows that it switches where `x[i] > 0` does."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -24,9 +25,10 @@ def _chain(layout: Layout, value: Atom) -> list[Apply]:
     return chain if sum(may_switch(node.op) for node in chain) == 1 else []
 
 
-def with_indices_first(graph: Block) -> tuple[Block, dict[Var, Node]]:
+def with_indices_first(graph: Block, twice: bool) -> tuple[Block, dict[Var, Node]]:
     """A graph of the same values, and the original node of each value that it makes another way."""
-    if not any(map(is_indexing, walk(graph.nodes))):
+    uses = Counter(node.args[1] for node in walk(graph.nodes) if is_indexing(node))
+    if not uses:
         return graph, {}
     layout, originals = Layout(graph), dict[Var, Node]()
 
@@ -36,7 +38,8 @@ def with_indices_first(graph: Block) -> tuple[Block, dict[Var, Node]]:
             return
         chain, index = _chain(layout, node.args[0]), layout.producers.get(node.args[1])
         by_mask = isinstance(index, Apply) and works_entrywise(index) and not data_of(index)
-        if not chain or by_mask:  # a mask is followed as the switch that it is
+        # A mask is followed as the switch that it is. A lone switch matters only if `twice`.
+        if not chain or by_mask or (uses[node.args[1]] < 2 and not twice):
             yield node
             return
         source, array = next(variables(chain[0].args)), Var()

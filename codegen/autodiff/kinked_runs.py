@@ -32,7 +32,7 @@ from .switches import may_switch
 
 
 def _with_sides(graph: Block, inputs: Sequence[Var], twice: bool) -> Block:
-    seen, originals = with_indices_first(graph)
+    seen, originals = with_indices_first(graph, twice)
     runs = Meetings(seen, descendants(seen, inputs, data_of), twice).runs()
     values: dict[Var, Atom] = {}
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from ..ir.external import External
 from ..ir.graph import (
     UNASSIGNED,
     Apply,
@@ -11,6 +12,7 @@ from ..ir.graph import (
     Block,
     Const,
     If,
+    Loop,
     Node,
     Var,
     applications,
@@ -121,6 +123,7 @@ class Meetings:
         self._trails: dict[Atom, dict[Place, _Trail]] = {}
         self._numbers: set[Atom] = set()
         self._constants: set[Atom] = set()
+        self._repeated: set[Atom] = set()
         self._first: set[Var] = set()
         self.found: dict[Var, set[Place]] = {}
         if self._shared:
@@ -131,7 +134,8 @@ class Meetings:
         for node in nodes:
             for region in regions(node):
                 self._follow(region.nodes)
-            if not _can_repeat(node):
+            loops = (x for x in walk([node]) if isinstance(x, Loop))
+            if not _can_repeat(node) or not all(self._starts_afresh(x.items) for x in loops):
                 continue
             if isinstance(node, If):
                 for result, *arms in zip(
@@ -152,6 +156,19 @@ class Meetings:
                 self._reach(
                     result, node, operands(node) if not regions(node) else free_values([node])
                 )
+
+    def _starts_afresh(self, items: Atom) -> bool:
+        """Whether a loop can have these items again. An iterator must be made again for that."""
+        node = self._layout.producers.get(items)
+        if (
+            not isinstance(node, Apply)
+            or not isinstance(node.op, External)
+            or items in self._active
+        ):
+            is_range = isinstance(node, Apply) and node.op is PRIMITIVES["range"]
+            return is_range or isinstance(items, Const) or items in self._active
+        self._repeated.add(items)
+        return not node.op.effect and all(map(self._starts_afresh, node.args))
 
     def _reach(self, result: Var, node: Node, sources: Iterable[Atom]) -> None:
         arriving: dict[Place, list[_Trail]] = defaultdict(list)
@@ -216,8 +233,10 @@ class Meetings:
         """The nodes on the way from the switches to a meeting."""
 
         def is_on_the_way(var: Var) -> bool:
-            return var in self._constants or bool(
-                self.found[value] & self._trails.get(var, {}).keys()
+            return (
+                var in self._constants
+                or var in self._repeated
+                or bool(self.found[value] & self._trails.get(var, {}).keys())
             )
 
         return self._layout.leading_to(value, is_on_the_way, _LONGEST_RUN)

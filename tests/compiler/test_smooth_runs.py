@@ -77,6 +77,11 @@ def zipped(x):
     return np.array(out)
 
 
+def through_a_list(x):
+    sizes = [np.tanh(size) for size in np.abs(x)]
+    return np.sign(x) * np.array(sizes)
+
+
 def halves(x):
     return np.where(x > 0, x, 0) + np.where(x < 0, x, 0)
 
@@ -91,6 +96,7 @@ SMOOTH = {
     "tanh": (tanh_by_sign, np.tanh),
     "one sign": (one_sign, np.tanh),
     "halves": (halves, np.positive),
+    "through a list": (through_a_list, np.tanh),
     "zipped": (zipped, expit),
     "stacked": (lambda x: np.stack([x * (x > 0), x * (x < 0)]).sum(axis=0), np.positive),
     "copysign": (lambda x: np.copysign(np.tanh(np.abs(x)), x), np.tanh),
