@@ -49,6 +49,8 @@ CHANGING = _names(
 # Those of them that as functions of NumPy's return a new array.
 CHANGING_ONLY_AS_METHODS = frozenset({"partition", "resize", "sort"})
 
+# They give float64, whatever they are given.
+IN_FLOAT64 = ("scipy.stats.", "numpy.interp")
 # They are called for what they do.
 REPORTING = ("print", "warnings.", "logging.", "numpy.testing.", "time.")
 FOURIER = _names("fft fft2 fftn ifft ifft2 ifftn rfft rfft2 rfftn irfft irfft2 irfftn hfft ihfft")

@@ -141,8 +141,10 @@ def differentiable_call(context: Context, origin: Origin, function: Any, bound: 
     if origin.home in ("math", "builtins") and origin.name not in rewrites.ON_SEQUENCES:
         if any(context.sort(arg) in SEQUENCES for arg in bound.args):
             raise UserError("it takes no list or tuple")
-    elif origin.home == "scipy.stats" and bound.args:  # it gives float64, whatever it is given
+    elif str(origin).startswith(catalogue.IN_FLOAT64) and bound.args:
         bound = replace(bound, args=[context.call(rewrites.double, bound.args[0]), *bound.args[1:]])
+    if check := rewrites.CHECKS.get(str(origin)):
+        context.call(check, *bound.args, **bound.options)
     if "check_finite" in bound.parameters:
         wanted = bound.options.get("check_finite", Known(bound.parameters["check_finite"].default))
         # A tuple among the arguments holds a factor and its flag, or the counts of bands.
@@ -231,7 +233,7 @@ def _harmless(origin: Origin, bound: Bound) -> Bound:
     if isinstance(options.get("output"), Cell):
         raise UserError(f"{origin.text} writes into `output`; assign its result instead")
     in_place = name == "nan_to_num" and not bound.is_idle("copy")
-    in_place |= "out2" in options or (name == "byteswap" and bool(options))
+    in_place |= "out2" in options
     if in_place or name in catalogue.CHANGING - catalogue.CHANGING_ONLY_AS_METHODS:
         raise UserError(f"{origin.text} changes its argument in place; assign to an index instead")
     permits = [x for x in (*bound.parameters, *options) if x.startswith("overwrite")]

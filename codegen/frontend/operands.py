@@ -30,7 +30,8 @@ def if_active(check: str) -> External:
 def as_array(context: Context, value: Value) -> Atom:
     """A value for an array's place, where NumPy would also take a list."""
     atom = context.hold(value)
-    return context.emit("array", atom)[0] if context.sort(value) in SEQUENCES else atom
+    is_sequence = context.sort(value) in (*SEQUENCES, Sort.RANGE)
+    return context.emit("array", atom)[0] if is_sequence else atom
 
 
 def as_operand(context: Context, value: Value, only_if_active: bool = False) -> Value:

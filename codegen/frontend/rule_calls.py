@@ -190,10 +190,11 @@ def _arrays(
         optional = name in (*spec.optional, *spec.defaults) or (
             name in rule.params and rule.params[name].may_be_none
         )
-        if name in narrow or (as_module and spec.promote and not spec.integer):
+        if name in narrow or (as_module and not spec.integer):
+            own = dtype if spec.promote else common_dtype(context, [atoms[name]])
             in_forward = as_module and name in computed_alone(rule, varying, False)
             may_be_none = optional and context.sort(given[name]) not in (Sort.ARRAY, *SEQUENCES)
-            atoms[name] = in_dtype(context, atoms[name], dtype, in_forward, may_be_none)
+            atoms[name] = in_dtype(context, atoms[name], own, in_forward, may_be_none)
     for name in fixed:
         param, atom = rule.params[name], as_array(context, given[name])
         keeps = f", keeps={param.keeps!r}" if param.keeps else ""

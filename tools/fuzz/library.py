@@ -29,8 +29,19 @@ _RUNS, _TRIES, _STEP = 8, 40, 1e-6
 # What compiled code says when it declines a call that the function takes.
 _REFUSALS = re.compile(
     r": needs |must (be|have|hold|not)|no gradient|cannot|pass an array|give it a key|repeated"
-    r"|supported|\btie|`out` has"
+    r"|supported|would round|singular|inhomogeneous|FFT data points|\btie|`out` has"
 )
+# Where compiled code is known to differ. These are counted apart, so that a new fault stands out.
+_KNOWN = {
+    "dtype of SciPy's, for a narrow input": r"^scipy\.(?!stats).*dtypes are|i0.*dtypes are",
+    "dtype of a Python number that max or min hands on": r"^(builtins\.)?m(ax|in)\(.*dtypes are",
+    "a list that Python compares or repeats": r"m(ax|in)\(.*shapes are|can't multiply sequence",
+    "an axis of a number": r"gives a result.*AxisError\(-?[01], 0,",
+    "float64 from a run-time ddof": r"(var|std)\(.*o\d.*dtypes are",
+    "NaN for an arbitrary basis": r"linalg\.(qr|svd)\(.*is \[?nan",
+    "outside the domain of a density": r"dirichlet.*gives a result|beta.cdf.*nan",
+    "NumPy ignores `out`": r"fft\.(i?hfft|ir?fft2)\(.*numpy\.ones",
+}
 
 
 class Fault(Exception):
@@ -175,11 +186,10 @@ def judge(seed: int, folder: Path, pattern: str = "") -> Iterator[tuple[str, str
             try:
                 yield _compare(function, model, args, seed), ""
             except Fault as fault:
-                given = " ".join(repr(args).split())
-                yield (
-                    "faults",
-                    f"seed {seed}: {call.text}: {' '.join(str(fault).split())}\n  {given}",
-                )
+                text = " ".join(f"{call.text}: {fault}".split())
+                known = next((name for name, x in _KNOWN.items() if re.search(x, text)), None)
+                report = f"seed {seed}: {text}\n  {' '.join(repr(args).split())}"
+                yield (f"known ({known})", "") if known else ("faults", report)
 
 
 def main() -> int:

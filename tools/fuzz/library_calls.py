@@ -104,7 +104,10 @@ _WRITTEN = {
 }
 _SIGNATURES = {name: text for names, text in _WRITTEN.items() for name in names.split()}
 _UFUNC = "/, out=0, *, where=0, casting=0, order=0, dtype=0, subok=0"
+# One gives None, and the other leaves a triangle undefined.
+_AS_PHRASES = {"numpy.fill_diagonal", "scipy.linalg.cho_factor"}
 _PHRASES = (
+    "scipy.linalg.cho_solve(scipy.linalg.cho_factor(@), @)",
     *(f"@ {symbol} @" for symbol in ("+", "-", "*", "/", "**", "%")),
     *("numpy.dot(@, @)", "operator.matmul(@, @)", "numpy.asarray(@).flat[1::2]", "sum(@, #)"),
     *("max(@, @)", "min(@, @)", "max(@, 0)", "min(0.5, @)", "max(#, @, @)", "float(#) * @"),
@@ -151,7 +154,7 @@ def targets() -> list[str]:
     methods = (x for x in dir(np.ndarray) if f"numpy.{x}" in found or x in rewrites.METHODS)
     found.update([f"numpy.ndarray.{x}" for x in methods if callable(getattr(np.ndarray, x))])
     found -= {f"numpy.ndarray.{x}" for x in ("sort", "partition", "resize")}  # they give None
-    return [*sorted(found - {"numpy.fill_diagonal"}), "builtins.sum", "builtins.round", *_PHRASES]
+    return [*sorted(found - _AS_PHRASES), "builtins.sum", "builtins.round", *_PHRASES]
 
 
 def _signature(target: str) -> inspect.Signature:
@@ -181,6 +184,8 @@ def _choices(target: str, parameter: inspect.Parameter, place: int) -> Sequence[
         return ["@", "@, @"] if place == 0 else ["@", "0.5"]
     if target.startswith(("builtins.", "math.")) and name == "start":
         return ["2", "#"]
+    if name == "out" and isinstance(_resolved(target), np.ufunc):
+        return ["OUT"]
     if name in _TEXTS and not (is_required and name in ("b", "s")):
         return _TEXTS[name]
     return ["@"] if is_required else _FLAGS
@@ -190,6 +195,8 @@ def _arguments(target: str, rng: Random) -> list[str]:
     parameters = [x for x in _signature(target).parameters.values() if x.kind != x.VAR_KEYWORD]
     optional = [x for x in parameters if x.default is not x.empty or x.kind is x.VAR_POSITIONAL]
     given = {x.name for x in rng.sample(optional, min(len(optional), rng.choice([0, 1, 1, 2, 3])))}
+    if "where" in given and isinstance(_resolved(target), np.ufunc):
+        given.add("out")  # or the other entries are whatever memory held
     texts, by_place = list[str](), rng.random() < 0.5
     last = max((i for i, x in enumerate(parameters) if x.name in given), default=0)
     for place, parameter in enumerate(parameters):
@@ -221,7 +228,7 @@ def draw_call(target: str, rng: Random) -> Call:
     shape = rng.choice(["()", "3", "(3, 3)", "(2, 3)"])
     text = text.replace("OUT", f"numpy.ones({shape}, {rng.choice(['float', 'numpy.float32'])})")
     first, *rest = text.replace("#", "(0.7 + numpy.sum(x) / 9)").split("@")
-    chosen, data = rng.randrange(max(len(rest), 1)), 0
+    chosen, data = rng.randrange(max(len(rest) + ("#" in text), 1)), 0
     for i, tail in enumerate(rest):
         if i == chosen or rng.random() < 0.15:
             first += "x" + tail

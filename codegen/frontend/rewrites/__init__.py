@@ -45,10 +45,11 @@ from .containers import (
     sorted_items,
     update,
 )
-from .table import BY_NAME, EXTENDED, INLINED, Operation, Verbatim
+from .table import BY_NAME, CHECKS, EXTENDED, INLINED, Operation, Verbatim
 
 __all__ = [
     "BY_NAME",
+    "CHECKS",
     "EXTENDED",
     "INLINED",
     "METHODS",

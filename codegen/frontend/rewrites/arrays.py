@@ -14,6 +14,7 @@ _asarray, _add_into, _writable = Operation("asarray"), Operation("add_at"), Oper
 _item_of, _promoted = Operation("item_of"), Operation("promoted")
 _is_constant = Operation("is_constant")
 _contiguous = Operation("copy", "np.ascontiguousarray(_0)")
+_by_columns = Operation("copy", "np.array(_0, order='F')")
 _double, _single = Operation("copy", "np.float64(_0)"), Operation("copy", "np.float32(_0)")
 _number = Operation("copy", "np.float64(float(_0))")
 _require_finite, _require_fit = Verbatim("require_finite({})"), Verbatim("require_fit({})")
@@ -51,6 +52,7 @@ def _pad(array: Any, pad_width: Any, mode: str = "constant", constant_values: An
     if constant_values is not None:
         if mode != "constant" or np.ndim(constant_values) > 0:
             raise ValueError("constant_values must be one number, and is for the mode 'constant'")
+        padded = np.asarray(padded)
         padded[np.pad(np.zeros(np.shape(array), bool), pad_width, constant_values=True)] = (
             constant_values
         )
@@ -89,8 +91,8 @@ def check_finite(wanted: bool, *arrays: Any) -> None:
 
 
 @stands_for("astype")
-def _astype(x: Any, dtype: Any, copy: bool = True) -> Any:
-    return np.array(x, dtype, copy=copy)
+def _astype(x: Any, dtype: Any, *, copy: bool = True) -> Any:
+    return np.array(x, float if dtype is None else dtype, copy=copy)
 
 
 @stands_for("builtins.float")
@@ -226,21 +228,17 @@ def remainder(x: Any, y: Any) -> Any:
 
 
 def _copy(a: Any, order: str = "C") -> Any:
-    if order != "C":
-        raise ValueError("order must be 'C'")
-    return _writable(a)
+    if order not in ("C", "F"):
+        raise ValueError("order must be 'C' or 'F'")
+    return _writable(a) if order == "C" else _by_columns(a)
 
 
 def _clip(a: Any, min: Any = None, max: Any = None) -> Any:
     return np.clip(a, min, max)
 
 
-def _astype_method(a: Any, dtype: Any, *, copy: bool = True) -> Any:
-    return np.array(a, dtype, copy=copy)
-
-
 METHODS: dict[str, Callable[..., Any]] = {
-    "astype": _astype_method,
+    "astype": _astype,
     "flatten": lambda a, order="C": np.copy(np.ravel(a, order)),
     "item": lambda a: float(np.reshape(a, ())),
     "clip": _clip,

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .table import Operation, stands_for
+from .table import Operation, checks, stands_for
 
 _cholesky_solve = Operation("cholesky_solve")
-_scipy_cholesky, _squareform = Operation("scipy_cholesky"), Operation("squareform")
+_scipy_cholesky = Operation("scipy_cholesky")
 _entr, _xlogy = Operation("entr"), Operation("xlogy")
 _logsumexp, _log = Operation("logsumexp"), Operation("log", "np.float64(math.log(_0))")
 
@@ -139,6 +139,19 @@ def _norm(a: ArrayLike, ord: Any = None, axis: Any = None, keepdims: bool = Fals
     return np.linalg.norm(a, ord, axis, keepdims)
 
 
-@stands_for("scipy.spatial.distance.squareform")
-def _unchecked_squareform(X: ArrayLike, force: str = "no", checks: bool = True) -> Any:
-    return _squareform(X, force, False)
+@checks("numpy.interp")
+def _knots_rise(x: Any, xp: Any, *others: Any, **options: Any) -> None:
+    if not np.all(np.diff(np.asarray(xp, float)) >= 0):
+        raise ValueError("interp: needs xp in increasing order")
+
+
+@checks("numpy.vecdot")
+def _lengths_agree(x1: Any, x2: Any, axis: int = -1, **options: Any) -> None:
+    if np.shape(x1)[axis] != np.shape(x2)[axis]:
+        raise ValueError("vecdot: needs vectors of one length")
+
+
+@checks("scipy.special.multigammaln")
+def _is_above_the_poles(a: Any, d: int) -> None:
+    if np.any(np.less_equal(a, (d - 1) / 2)):
+        raise ValueError("multigammaln: needs a > (d - 1) / 2")

@@ -5,11 +5,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .table import extends
+from .table import Operation, extends
+
+_is_constant = Operation("is_constant")
 
 
 def _masked(a: Any, where: Any, fill: Any) -> Any:
     return np.where(np.broadcast_to(where, np.shape(a)), a, fill)
+
+
+def _like(initial: Any, total: Any) -> Any:
+    """NumPy casts `initial` to the dtype of the result."""
+    return initial if _is_constant(initial) else np.asarray(initial, total.dtype)
 
 
 def _count(a: Any, where: Any, axis: Any, dtype: Any, keepdims: bool) -> Any:
@@ -25,7 +32,8 @@ def _sum(
     initial: Any = 0,
     where: Any = True,
 ) -> Any:
-    return np.sum(_masked(a, where, 0), axis, dtype, keepdims=keepdims) + initial
+    total = np.sum(_masked(a, where, 0), axis, dtype, keepdims=keepdims)
+    return total + _like(initial, total)
 
 
 @extends("prod")
@@ -37,7 +45,8 @@ def _prod(
     initial: Any = 1,
     where: Any = True,
 ) -> Any:
-    return np.prod(_masked(a, where, 1), axis, dtype, keepdims=keepdims) * initial
+    total = np.prod(_masked(a, where, 1), axis, dtype, keepdims=keepdims)
+    return total * _like(initial, total)
 
 
 @extends("mean")
@@ -52,6 +61,7 @@ def _mean(
 def _max(
     a: ArrayLike, axis: Any = None, keepdims: bool = False, *, initial: Any, where: Any = True
 ) -> Any:
+    initial = _like(initial, np.asarray(a))
     if np.size(a) == 0:
         return np.sum(a, axis, keepdims=keepdims) + initial
     return np.maximum(np.max(_masked(a, where, -np.inf), axis, keepdims=keepdims), initial)
@@ -61,6 +71,7 @@ def _max(
 def _min(
     a: ArrayLike, axis: Any = None, keepdims: bool = False, *, initial: Any, where: Any = True
 ) -> Any:
+    initial = _like(initial, np.asarray(a))
     if np.size(a) == 0:
         return np.sum(a, axis, keepdims=keepdims) + initial
     return np.minimum(np.min(_masked(a, where, np.inf), axis, keepdims=keepdims), initial)

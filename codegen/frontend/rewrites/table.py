@@ -10,6 +10,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 BY_NAME: dict[str, Callable[..., Any]] = {}
 # Used where a call has an argument that the function's rule lacks.
 EXTENDED: dict[str, Callable[..., Any]] = {}
+# Run first where a gradient passes: what the function needs, and its rule does not check.
+CHECKS: dict[str, Callable[..., Any]] = {}
 # Used always, since they change an argument or call one.
 INLINED: dict[str, Callable[..., Any]] = {}
 
@@ -63,6 +65,14 @@ def extends(names: str) -> Callable[[Function], Function]:
 
     def register(function: Function) -> Function:
         EXTENDED.update({f"numpy.{name}": function for name in names.split()})
+        return function
+
+    return register
+
+
+def checks(name: str) -> Callable[[Function], Function]:
+    def register(function: Function) -> Function:
+        CHECKS[name] = function
         return function
 
     return register
