@@ -8,13 +8,13 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from ..errors import UserError
 from ..ir.external import External
 from ..ir.primitives import ALIASES
 from ..registry.registry import built_in_rules
 from ..registry.rule import Rule
+from ..support.arrays import Array
 from . import catalogue, rewrites
 from .changes import change
 from .context import Context
@@ -88,7 +88,7 @@ def _model(context: Context, origin: Origin, bound: Bound) -> Model | None:
 
 def _takes_array(model: Model, parameter: inspect.Parameter) -> bool:
     if not isinstance(model, Rule):
-        return parameter.annotation is ArrayLike
+        return parameter.annotation is Array
     return parameter.name in (*model.inputs, *model.fixed_arrays) and not model.takes_list
 
 

@@ -43,8 +43,9 @@ def require_fit(result: Any, out: Any, broadcasts: bool) -> None:
     shape = np.broadcast_shapes(np.shape(result), out.shape) if broadcasts else np.shape(result)
     if shape != out.shape:
         raise ValueError(f"`out` has shape {out.shape}, but the result has {shape}")
-    if broadcasts and not np.can_cast(np.result_type(result), out.dtype, "same_kind"):
-        raise TypeError(f"`out` of {out.dtype} cannot take a result of {np.result_type(result)}")
+    dtype = np.result_type(result, out) if type(result) in _WEAK else np.asarray(result).dtype
+    if broadcasts and not np.can_cast(dtype, out.dtype, "same_kind"):
+        raise TypeError(f"`out` of {out.dtype} cannot take a result of {dtype}")
 
 
 def chosen_of(choose: Callable[..., Any], *values: Any) -> Any:

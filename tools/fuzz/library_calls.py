@@ -15,8 +15,10 @@ from vjpgen.frontend import rewrites
 from vjpgen.frontend.library import rule_for
 from vjpgen.frontend.spelling import Origin
 
-_HOMES = ("numpy", "numpy.linalg", "numpy.fft", "math", "scipy.special", "scipy.linalg")
-_HOMES += ("scipy.spatial.distance", "scipy.fft", "scipy.signal", "scipy.stats")
+_HOMES = (
+    *("numpy", "numpy.linalg", "numpy.fft", "math", "scipy.special", "scipy.linalg"),
+    *("scipy.spatial.distance", "scipy.fft", "scipy.signal", "scipy.stats"),
+)
 HEADER = "".join(f"import {home}\n" for home in _HOMES) + "import builtins, operator\n"
 NAMESPACE: dict[str, Any] = {}
 exec(HEADER, NAMESPACE)  # noqa: S102

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
+from ...support.arrays import Array
 from .table import Operation, Verbatim, stands_for
 
 _array, _stack, _concatenate = Operation("array"), Operation("stack"), Operation("concatenate")
@@ -101,17 +101,17 @@ def _float(x: Any) -> Any:
 
 
 @stands_for("float64")
-def double(x: ArrayLike) -> Any:
+def double(x: Array) -> Any:
     return _double(x)
 
 
 @stands_for("float32")
-def _float32(x: ArrayLike) -> Any:
+def _float32(x: Array) -> Any:
     return _single(x)
 
 
 @stands_for("take")
-def _take(a: ArrayLike, indices: Any, axis: int | None = None, mode: str = "raise") -> Any:
+def _take(a: Array, indices: Any, axis: int | None = None, mode: str = "raise") -> Any:
     array = np.asarray(a)
     return array[_take_index(array.shape, indices, axis, mode)]
 
@@ -159,22 +159,22 @@ def _cut(ary: Any, runs: Any, axis: int) -> Any:
 
 
 @stands_for("split")
-def _split(ary: ArrayLike, indices_or_sections: Any, axis: int = 0) -> Any:
+def _split(ary: Array, indices_or_sections: Any, axis: int = 0) -> Any:
     return _cut(ary, np.split(np.arange(np.shape(ary)[axis]), indices_or_sections), axis)
 
 
 @stands_for("array_split")
-def _array_split(ary: ArrayLike, indices_or_sections: Any, axis: int = 0) -> Any:
+def _array_split(ary: Array, indices_or_sections: Any, axis: int = 0) -> Any:
     return _cut(ary, np.array_split(np.arange(np.shape(ary)[axis]), indices_or_sections), axis)
 
 
 @stands_for("moveaxis")
-def _move(a: ArrayLike, source: Any, destination: Any) -> Any:
+def _move(a: Array, source: Any, destination: Any) -> Any:
     return _moveaxis(a, source, destination)
 
 
 @stands_for("full")
-def _full(shape: Any, fill_value: ArrayLike, dtype: Any = None) -> Any:
+def _full(shape: Any, fill_value: Array, dtype: Any = None) -> Any:
     return np.array(np.broadcast_to(fill_value, shape), dtype)
 
 
@@ -201,7 +201,7 @@ def with_flat(a: Any, index: Any, value: Any) -> Any:
 
 def store(out: Any, result: Any, where: Any, broadcasts: bool) -> None:
     _require_fit(result, out, broadcasts)
-    out[...] = result if where is True else np.where(where, result, out)
+    out[...] = result if _is_constant(where) and where else np.where(where, result, out)
 
 
 @stands_for("copyto", always=True)

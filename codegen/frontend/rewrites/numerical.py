@@ -3,8 +3,8 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
+from ...support.arrays import Array
 from .table import Operation, checks, stands_for
 
 _cholesky_solve = Operation("cholesky_solve")
@@ -24,7 +24,7 @@ def _power(base: Any, exp: Any) -> Any:
 
 
 @stands_for("float_power")
-def _float_power(x: ArrayLike, y: ArrayLike) -> Any:
+def _float_power(x: Array, y: Array) -> Any:
     return np.power(np.multiply(x, np.float64(1)), y)
 
 
@@ -34,47 +34,47 @@ def _divmod(x: Any, y: Any) -> Any:
 
 
 @stands_for("numpy.add.reduce")
-def _add_reduce(a: ArrayLike, axis: Any = 0, dtype: Any = None, keepdims: bool = False) -> Any:
+def _add_reduce(a: Array, axis: Any = 0, dtype: Any = None, keepdims: bool = False) -> Any:
     return np.sum(a, axis, dtype, keepdims=keepdims)
 
 
 @stands_for("numpy.add.outer")
-def _add_outer(a: ArrayLike, b: ArrayLike) -> Any:
+def _add_outer(a: Array, b: Array) -> Any:
     return np.add(np.reshape(a, np.shape(a) + (1,) * np.ndim(b)), b)
 
 
 @stands_for("numpy.subtract.outer")
-def _subtract_outer(a: ArrayLike, b: ArrayLike) -> Any:
+def _subtract_outer(a: Array, b: Array) -> Any:
     return np.subtract(np.reshape(a, np.shape(a) + (1,) * np.ndim(b)), b)
 
 
 @stands_for("numpy.multiply.outer")
-def _multiply_outer(a: ArrayLike, b: ArrayLike) -> Any:
+def _multiply_outer(a: Array, b: Array) -> Any:
     return np.multiply(np.reshape(a, np.shape(a) + (1,) * np.ndim(b)), b)
 
 
 @stands_for("scipy.special.log1p")
-def _log1p(x: ArrayLike) -> Any:
+def _log1p(x: Array) -> Any:
     return np.log1p(x)
 
 
 @stands_for("scipy.special.expm1")
-def _expm1(x: ArrayLike) -> Any:
+def _expm1(x: Array) -> Any:
     return np.expm1(x)
 
 
 @stands_for("scipy.special.i0")
-def _i0(x: ArrayLike) -> Any:
+def _i0(x: Array) -> Any:
     return np.i0(x)
 
 
 @stands_for("scipy.special.cbrt")
-def _cbrt(x: ArrayLike) -> Any:
+def _cbrt(x: Array) -> Any:
     return np.cbrt(x)
 
 
 @stands_for("scipy.special.exp2")
-def _exp2(x: ArrayLike) -> Any:
+def _exp2(x: Array) -> Any:
     return np.exp2(x)
 
 
@@ -84,39 +84,39 @@ def _logarithm(x: Any, base: Any = None) -> Any:
 
 
 @stands_for("scipy.special.softplus")
-def _softplus(x: ArrayLike) -> Any:
+def _softplus(x: Array) -> Any:
     """The rule of this name is PyTorch's, which turns linear at a threshold."""
     return np.logaddexp(0, x)
 
 
 @stands_for("scipy.special.kl_div")
-def _kl_div(x: ArrayLike, y: ArrayLike) -> Any:
+def _kl_div(x: Array, y: Array) -> Any:
     """The rule of this name is PyTorch's, which takes log-probabilities."""
     return np.where(np.minimum(x, y) < 0, np.inf, -_entr(x) - _xlogy(x, y) - x + y)
 
 
 @stands_for("nansum")
-def _nansum(a: ArrayLike, axis: Any = None, *, keepdims: bool = False) -> Any:
+def _nansum(a: Array, axis: Any = None, *, keepdims: bool = False) -> Any:
     return np.sum(np.where(np.isnan(a), 0, a), axis, keepdims=keepdims)
 
 
 @stands_for("numpy.logaddexp.reduce")
-def _logaddexp_reduce(a: ArrayLike, axis: Any = 0) -> Any:
+def _logaddexp_reduce(a: Array, axis: Any = 0) -> Any:
     return _logsumexp(a, axis)
 
 
 @stands_for("scipy.linalg.cho_factor")
-def _cho_factor(a: ArrayLike, lower: bool = False) -> Any:
+def _cho_factor(a: Array, lower: bool = False) -> Any:
     return _scipy_cholesky(a, lower), lower
 
 
 @stands_for("scipy.linalg.cho_solve")
-def _cho_solve(c_and_lower: Any, b: ArrayLike) -> Any:
+def _cho_solve(c_and_lower: Any, b: Array) -> Any:
     return _cholesky_solve(np.asarray(c_and_lower[0]), b, c_and_lower[1])
 
 
 @stands_for("scipy.linalg.solve")
-def _solve(a: ArrayLike, b: ArrayLike, lower: bool = False, assume_a: str | None = None) -> Any:
+def _solve(a: Array, b: Array, lower: bool = False, assume_a: str | None = None) -> Any:
     if assume_a in ("pos", "positive definite"):
         return _cholesky_solve(_scipy_cholesky(a, lower), b, lower)
     if assume_a not in (None, "gen", "general"):
@@ -125,17 +125,17 @@ def _solve(a: ArrayLike, b: ArrayLike, lower: bool = False, assume_a: str | None
 
 
 @stands_for("scipy.linalg.inv")
-def _inv(a: ArrayLike) -> Any:
+def _inv(a: Array) -> Any:
     return np.linalg.inv(a)
 
 
 @stands_for("scipy.linalg.det")
-def _det(a: ArrayLike) -> Any:
+def _det(a: Array) -> Any:
     return np.linalg.det(a)
 
 
 @stands_for("scipy.linalg.norm")
-def _norm(a: ArrayLike, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
+def _norm(a: Array, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
     return np.linalg.norm(a, ord, axis, keepdims)
 
 

@@ -3,8 +3,8 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
+from ...support.arrays import Array
 from .table import Operation, extends
 
 _is_constant = Operation("is_constant")
@@ -25,7 +25,7 @@ def _count(a: Any, where: Any, axis: Any, dtype: Any, keepdims: bool) -> Any:
 
 @extends("sum")
 def _sum(
-    a: ArrayLike,
+    a: Array,
     axis: Any = None,
     dtype: Any = None,
     keepdims: bool = False,
@@ -38,7 +38,7 @@ def _sum(
 
 @extends("prod")
 def _prod(
-    a: ArrayLike,
+    a: Array,
     axis: Any = None,
     dtype: Any = None,
     keepdims: bool = False,
@@ -51,7 +51,7 @@ def _prod(
 
 @extends("mean")
 def _mean(
-    a: ArrayLike, axis: Any = None, dtype: Any = None, keepdims: bool = False, *, where: Any
+    a: Array, axis: Any = None, dtype: Any = None, keepdims: bool = False, *, where: Any
 ) -> Any:
     total = np.sum(_masked(a, where, 0), axis, dtype, keepdims=keepdims)
     return total / _count(a, where, axis, total.dtype, keepdims)
@@ -59,7 +59,7 @@ def _mean(
 
 @extends("max amax")
 def _max(
-    a: ArrayLike, axis: Any = None, keepdims: bool = False, *, initial: Any, where: Any = True
+    a: Array, axis: Any = None, keepdims: bool = False, *, initial: Any, where: Any = True
 ) -> Any:
     initial = _like(initial, np.asarray(a))
     if np.size(a) == 0:
@@ -69,7 +69,7 @@ def _max(
 
 @extends("min amin")
 def _min(
-    a: ArrayLike, axis: Any = None, keepdims: bool = False, *, initial: Any, where: Any = True
+    a: Array, axis: Any = None, keepdims: bool = False, *, initial: Any, where: Any = True
 ) -> Any:
     initial = _like(initial, np.asarray(a))
     if np.size(a) == 0:
@@ -78,7 +78,7 @@ def _min(
 
 
 @extends("reshape")
-def _reshape(a: ArrayLike, shape: Any, order: str = "C", copy: bool | None = None) -> Any:
+def _reshape(a: Array, shape: Any, order: str = "C", copy: bool | None = None) -> Any:
     if order not in ("C", "F"):
         raise ValueError("order must be 'C' or 'F'")
     if order == "F":
@@ -89,20 +89,20 @@ def _reshape(a: ArrayLike, shape: Any, order: str = "C", copy: bool | None = Non
 
 
 @extends("ravel")
-def _ravel(a: ArrayLike, order: str = "C") -> Any:
+def _ravel(a: Array, order: str = "C") -> Any:
     if order not in ("C", "F"):
         raise ValueError("order must be 'C' or 'F'")
     return np.ravel(np.transpose(a) if order == "F" else a)
 
 
 @extends("clip")
-def _clip(a: ArrayLike, *, min: Any = None, max: Any = None) -> Any:
+def _clip(a: Array, *, min: Any = None, max: Any = None) -> Any:
     return np.clip(a, min, max)
 
 
 @extends("var")
 def _var(
-    a: ArrayLike,
+    a: Array,
     axis: Any = None,
     dtype: Any = None,
     ddof: float = 0,
@@ -126,7 +126,7 @@ def _var(
 
 @extends("std")
 def _std(
-    a: ArrayLike,
+    a: Array,
     axis: Any = None,
     dtype: Any = None,
     ddof: float = 0,

@@ -48,7 +48,7 @@ def stands_for(names: str, always: bool = False) -> Callable[[Function], Functio
     """A name without a dot is NumPy's.
 
     The rewrite gets the required arguments by position, and the others by their real names. Those
-    that it annotates as `ArrayLike` come as arrays, and in one dtype.
+    that it annotates as `Array` come as arrays, and in one dtype.
     """
 
     def register(function: Function) -> Function:
