@@ -130,13 +130,13 @@ def _extreme(choose: Any) -> Handler:
     """`max` or `min` of what is no number, or by a key, which picks one of the items."""
 
     def handler(context: Context, args: Sequence[Value], keywords: Keywords) -> Value | None:
-        items = args if len(args) > 1 else context.items(args[0]) or ()
+        if any(isinstance(x, Spread) and not x.by_name for x in args):
+            parts = [x.items if isinstance(x, Spread) else Tupled((x,)) for x in args]
+            return context.call(choose, joined(context, parts, Sort.LIST), **keywords)
+        given = Tupled(tuple(args)) if len(args) > 1 else args[0]
+        items = context.items(given) or ()
         if not (_has_key(keywords) or any(context.sort(x) in SEQUENCES for x in items)):
             return None
-        given = Tupled(tuple(args)) if len(args) > 1 else args[0]
-        if any(isinstance(x, Spread) for x in args):
-            parts = [x.items if isinstance(x, Spread) else Tupled((x,)) for x in args]
-            given = joined(context, parts, Sort.LIST)
         return context.call(rewrites.pick, Known(choose), given, **keywords)
 
     return handler

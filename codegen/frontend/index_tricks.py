@@ -2,15 +2,14 @@
 
 from collections.abc import Sequence
 
-from ..errors import UserError
 from ..ir.external import External
-from ..ir.graph import Apply, Atom, If, Loop, Node, Var, operands, regions, variables
+from ..ir.graph import Apply, Atom, If, Loop, Var, reads, regions, variables, walk
 from ..ir.primitives import Kind
 from . import rewrites
 from .context import Context
 from .externals import Piece
 from .spelling import origin_of
-from .values import Cell, Held, Known, Sort, Tupled, Value
+from .values import NUMBERS, Cell, Held, Known, Sort, Tupled, Value
 
 
 def is_slice(context: Context, value: Value) -> bool:
@@ -24,28 +23,27 @@ def index_parts(index: Value) -> Sequence[Value]:
     return index.items if isinstance(index, Tupled) else [index]
 
 
-def _may_be_float(node: Node | None) -> bool:
-    return not (isinstance(node, Apply) and getattr(node.op, "discrete", False))
-
-
-def _has_hidden_bounds(context: Context, value: Value) -> bool:
-    """Whether a value may be or hold a slice whose bounds might have a gradient."""
-    producers, seen = context.builder.producers, set[Atom]()
+def _hidden_bounds(context: Context, value: Value) -> list[Var]:
+    """What the bounds are made from, of any slice that a value may be or hold."""
+    producers, found, seen = context.builder.producers, list[Var](), set[Atom]()
     waiting = [context.hold(value)]
     while waiting:
         atom = waiting.pop()
         node = producers.get(atom) if isinstance(atom, Var) and atom not in seen else None
         seen.add(atom)
         if bounds := context.builder.made_by(atom, "slice"):
-            for bound in variables(context.builder.items(bounds[0]) or ()):
-                if _may_be_float(producers.get(bound)):
-                    return True
-        elif isinstance(node, If | Loop):
-            waiting += [*operands(node), *(x for region in regions(node) for x in region.results)]
-        elif node and getattr(node.op, "kind", None) is Kind.CONTAINER:
+            found += variables(context.builder.items(bounds[0]) or ())
+        elif isinstance(node, Apply) and getattr(node.op, "kind", None) is Kind.CONTAINER:
             is_indexed = node.op.name in ("getitem", "item_of", "setitem")
             waiting += node.args[::2] if is_indexed else node.args
-    return False
+        elif isinstance(node, If | Loop):
+            inside = {x for inner in walk([node]) for x in inner.results}
+            inside |= {x for inner in walk([node]) for y in regions(inner) for x in y.params}
+            slices = (x for x in walk([node]) if isinstance(x, Apply) and x.op.name == "slice")
+            free = [x for x in reads([node]) if x not in inside]
+            found += free * any(slices)
+            waiting += free
+    return found
 
 
 def _text(context: Context, piece: Piece, part: Value) -> str:
@@ -62,10 +60,12 @@ def index_trick(context: Context, helper: Known, index: Value) -> Value:
     piece, name, parts = Piece(context), str(origin_of(helper.obj)), index_parts(index)
     if name == "numpy.s_":
         return index
-    if any(_has_hidden_bounds(context, x) for x in parts if not is_slice(context, x)):
-        raise UserError(f"write the slices of {name} in its brackets, or use np.linspace")
     texts = "".join(f"{_text(context, piece, part)}, " for part in parts)
     template = f"{piece.library(helper.obj)}[{texts if isinstance(index, Tupled) else texts[:-2]}]"
+    opaque = [x for x in parts if context.sort(x) not in NUMBERS and not is_slice(context, x)]
+    hidden = [bound for part in opaque for bound in _hidden_bounds(context, part)]
+    for bound in hidden:  # they are not printed, but a gradient must be seen to reach them
+        piece.text(context.value(bound, Sort.NUMERIC))
     rewrite = {"numpy.r_": rewrites.row_join, "numpy.c_": rewrites.column_join}.get(name)
     arrays = not any(is_slice(context, x) or isinstance(getattr(x, "obj", 0), str) for x in parts)
 
@@ -78,4 +78,6 @@ def index_trick(context: Context, helper: Known, index: Value) -> Value:
     )
     op = External(template=template, refusal=refusal, fresh=True, gives_array=True)
     sort = Sort.UNKNOWN if name == "numpy.ogrid" else Sort.ARRAY
-    return context.value(piece.emit(op, meaning if rewrite and arrays else None), sort)
+    return context.value(
+        piece.emit(op, meaning if rewrite and arrays and not hidden else None), sort
+    )

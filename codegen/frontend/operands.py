@@ -60,8 +60,13 @@ def reading_entries(node: Apply) -> Sequence[Atom]:
 
 
 def _typed_by(node: Apply) -> Sequence[Atom]:
-    is_mask = isinstance(node.op, Primitive) and node.op.kind is Kind.PREDICATE
-    return () if is_mask else reading_entries(node)
+    """The arguments whose dtypes make the result's: no mask's, and no index's."""
+    op, rule = node.op, built_in_rules().get(node.op.name)
+    if isinstance(op, Primitive) and op.kind in (Kind.STATIC, Kind.PREDICATE):
+        return ()
+    others = rule.params.keys() - set(rule.fixed_arrays) if rule else set()
+    skipped = [i for i, name in enumerate(op.signature.parameters) if name in others]
+    return [arg for i, arg in enumerate(node.args) if i not in skipped]
 
 
 def _opened(builder: Builder, node: Apply, args: tuple[Atom, ...]) -> Sequence[Atom]:
