@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Callable
+from functools import partial
 
 from .themes import Theme
 
@@ -55,7 +56,7 @@ class Expressions:
     def scalar(self, depth: int = 2) -> str:
         if not depth:
             return self.pick(self.name("scalar"), "0.7", f"x[{self.index()}]", "p['gain']", "GAIN")
-        s, v = (lambda: self.scalar(depth - 1)), (lambda: self.vector(depth - 1))
+        s, v = partial(self.scalar, depth - 1), partial(self.vector, depth - 1)
         themed: dict[Theme, list[Option]] = {
             Theme.DTYPES: [
                 lambda: f"np.sum(k * {v()})",
@@ -104,7 +105,7 @@ class Expressions:
     def vector(self, depth: int = 2) -> str:
         if not depth:
             return self.pick(*self.names["vector"], *self.held(), "p['rows'][0]", "WEIGHTS", "x")
-        s, v = (lambda: self.scalar(depth - 1)), (lambda: self.vector(depth - 1))
+        s, v = partial(self.scalar, depth - 1), partial(self.vector, depth - 1)
         themed: dict[Theme, list[Option]] = {
             Theme.DTYPES: [
                 lambda: f"({v()}).astype(np.float32)",
@@ -159,7 +160,7 @@ class Expressions:
     def matrix(self, depth: int = 1) -> str:
         if not depth:
             return self.name("matrix")
-        v, m = (lambda: self.vector(depth - 1)), (lambda: self.matrix(depth - 1))
+        v, m = partial(self.vector, depth - 1), partial(self.matrix, depth - 1)
         return self.pick(
             m,
             lambda: f"({m()}).T",

@@ -19,6 +19,7 @@ from .programs import PARAMETERS, Author, load
 from .themes import REFUSALS, Theme, theme_of
 
 WRT = PARAMETERS[:4]
+_SHAPES = {"x": "d", "M": "d d", "s": ""}
 
 
 @dataclass
@@ -77,7 +78,9 @@ class _Trial:
         if self.theme is Theme.DTYPES:
             self.twin = load(verdict.source.replace("float32", "float64"), folder, f"twin{seed}")
         self.name = "total" if self.rng.random() < 0.5 else "function"
-        self.model = vjpgen.compile(getattr(self.module, self.name), WRT, allow_unused=True)
+        shapes = _SHAPES if self.rng.random() < 0.3 else None
+        function = getattr(self.module, self.name)
+        self.model = vjpgen.compile(function, WRT, shapes=shapes, allow_unused=True)
         self.rounding, self.tolerance = (
             (1e-4, 2e-3) if self.theme is Theme.DTYPES else (1e-10, 3e-6)
         )

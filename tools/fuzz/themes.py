@@ -25,4 +25,4 @@ REFUSALS = {
 
 
 def theme_of(seed: int) -> Theme:
-    return [*Theme][seed % len(Theme)]
+    return list(Theme)[seed % len(Theme)]
