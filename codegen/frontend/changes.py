@@ -15,6 +15,9 @@ from .sharing import Trait
 from .values import IMMUTABLE, NUMBERS, Cell, Content, Held, Linked, Sort
 
 _OVERLAP = External(template="overlaps(_0, _1)", noun=OVERLAP, discrete=True)
+_HOLDS = External(
+    template="isinstance(_0, list | tuple | dict) and overlaps(_0, _1)", noun=OVERLAP, discrete=True
+)
 _IN_LIST = External(template="_1 and not isinstance(_0, np.ndarray)", noun="is_item", discrete=True)
 
 
@@ -42,14 +45,18 @@ def _make_stale(context: Context, cell: Cell, overlap: Atom) -> None:
     context.state.set(cell.stale, Held(overlap, Sort.SCALAR))
 
 
-def _test_overlap(context: Context, other: Cell, atom: Atom) -> None:
-    _make_stale(context, other, context.emit(_OVERLAP, context.state.get(other).atom, atom)[0])
+def _test_overlap(context: Context, other: Cell, atom: Atom, test: External = _OVERLAP) -> None:
+    _make_stale(context, other, context.emit(test, context.state.get(other).atom, atom)[0])
 
 
 def _follow(context: Context, other: Cell, before: Atom, after: Atom, same: Atom) -> None:
     """Another of the family is the changed array, or is apart from it, or else is a container."""
     sort = context.sort(other)
-    apart = (lambda: None) if sort in NUMBERS else partial(_test_overlap, context, other, before)
+    apart = (
+        (lambda: None)
+        if sort in NUMBERS
+        else partial(_test_overlap, context, other, before, _HOLDS)
+    )
     branch(context, same, partial(context.state.set, other, Held(after, sort)), apart)
 
 

@@ -36,7 +36,11 @@ class _Path:
 def _describe(describer: Describer, slot: Slot, samples: Sequence[Sample]) -> Form:
     if isinstance(slot, Cell):
         stales = [(view.get(slot.stale, slot.stale.value), view) for _, view in samples]
-        return describer.content(samples, slot.region, stales)
+        form = describer.content(samples, slot.region, stales)
+        if isinstance(form, Loose) and isinstance(slot.value, Held):
+            name_after(model := Var(), slot.value.atom)  # an object keeps its name through a change
+            form.model = model if model.name else form.model
+        return form
     if isinstance(slot.value, Held):  # whether a cell is stale
         return describer.content(samples, Region())
     return describer.value(samples)

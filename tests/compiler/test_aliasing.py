@@ -128,6 +128,12 @@ SHARED = {
         chosen += np.sin(x)
         kept = [a, b, chosen]
     """,
+    "a product by one, which is another object": """
+        a, b = 1.0 * x, x * 3
+        chosen = a if n > 2 else x
+        chosen += b
+        kept = [a, x]
+    """,
     "held from the trip before": """
         total, before, kept = x * 2, x * 3, []
         for _ in range(n):

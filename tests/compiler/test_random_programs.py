@@ -15,7 +15,8 @@ from tools.fuzz.judge import WRT, judge
 from tools.fuzz.programs import PARAMETERS, Author, load
 from tools.fuzz.themes import Theme, theme_of
 
-SEEDS = [x for x in seeds(32) if theme_of(x) in (Theme.PLAIN, Theme.ALIASES, Theme.VIEWS)]
+THEMES = Theme.PLAIN, Theme.ALIASES, Theme.VIEWS
+SEEDS = [x for x in seeds(32) if theme_of(x) in THEMES]
 CLOSE = {"rtol": 2e-6, "atol": 2e-6}
 
 
