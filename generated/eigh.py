@@ -11,7 +11,7 @@ Definition:
 
 Backward, where g is the cotangent of out:
 
-    dw, dv = g
+    dw, dv = first_order(g[0], w), unless_tied(g[1], w)
     overlap = conj(v).mT @ dv
     if iscomplexobj(a):
         pivots = sum(where(end_row(a.shape[-1], UPLO == "U"), v, 0), -2, keepdims=True)
@@ -22,11 +22,15 @@ Backward, where g is the cotangent of out:
     turn = (overlap - conj(overlap).mT) / 2
     mixing = over_gaps(turn, w, indifferent(turn, overlap, dw))
     dfull = (v @ mixing + v * dw[..., None, :]) @ conj(v).mT
-    da = fold_hermitian(dfull, UPLO == "L")
+    da = fold_hermitian(unless_tied(dfull, w), UPLO == "L")
 
 Outputs: eigenvalues, eigenvectors.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 2 to 4;
+every value of UPLO.
+
+As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
+arithmetic, on some branches. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -42,7 +46,16 @@ from ._support.contraction import contract, einsum_onto
 from ._support.halves import Float16
 from ._support.outputs import named_outputs
 from ._support.params import check_choice
-from ._support.spectra import denoised, end_row, indifferent, over_gaps, over_sizes
+from ._support.spectra import (
+    denoised,
+    end_row,
+    first_order,
+    indifferent,
+    nan_at_ties,
+    over_gaps,
+    over_sizes,
+    unless_tied,
+)
 from ._support.triangles import tril, triu
 
 _OP = Op("eigh", {"a": "... n n"}, takes_complex=True)
@@ -88,8 +101,8 @@ def vjp(
 
     def pullback(g: Any) -> Gradients:
         g_2 = _OP.cotangents(g, out)
-        dw = g_2[0]
-        dv = g_2[1]
+        dw = first_order(g_2[0], w)
+        dv = unless_tied(g_2[1], w)
         matrix_transpose_value = v.conj().mT
         overlap = matrix_transpose_value @ dv
         if a_is_complex:
@@ -105,7 +118,8 @@ def vjp(
         turn = (overlap_2 - overlap_2.conj().mT) / 2
         mixing = over_gaps(turn, w, indifferent(turn, overlap_2, dw))
         dfull = (v @ mixing + v * dw[..., None, :]) @ matrix_transpose_value
-        both = np.asarray(dfull + dfull.conj().mT)
+        tie_check_dfull = unless_tied(dfull, w)
+        both = np.asarray(tie_check_dfull + tie_check_dfull.conj().mT)
         if UPLO == "L":
             tril_both = tril(both, 0)
             tril_both_2 = tril(both, -1, overwrite=True)
@@ -135,8 +149,8 @@ def backward(
     v = eigh_a[1]
     out = named_outputs((w, v), ("eigenvalues", "eigenvectors"))
     g_2 = _OP.cotangents(g, out)
-    dw = g_2[0]
-    dv = g_2[1]
+    dw = first_order(g_2[0], w)
+    dv = unless_tied(g_2[1], w)
     matrix_transpose_value = v.conj().mT
     overlap = matrix_transpose_value @ dv
     if a.dtype.kind == "c":
@@ -150,7 +164,8 @@ def backward(
     turn = (overlap_2 - overlap_2.conj().mT) / 2
     mixing = over_gaps(turn, w, indifferent(turn, overlap_2, dw))
     dfull = (v @ mixing + v * dw[..., None, :]) @ matrix_transpose_value
-    both = np.asarray(dfull + dfull.conj().mT)
+    tie_check_dfull = unless_tied(dfull, w)
+    both = np.asarray(tie_check_dfull + tie_check_dfull.conj().mT)
     if UPLO == "L":
         tril_both = tril(both, 0)
         tril_both_2 = tril(both, -1, overwrite=True)
@@ -176,8 +191,9 @@ def jvp(tangents: Any, a: ArrayLike, UPLO: Literal["L", "U"] = "L") -> tuple[Any
     w = eigh_a[0]
     v = eigh_a[1]
     out = named_outputs((w, v), ("eigenvalues", "eigenvectors"))
-    dw = np.ones_like(w)
+    ones_like_w = np.ones_like(w)
     dv = np.ones_like(v)
+    dw = nan_at_ties(ones_like_w, w)
     conj_v = v.conj()
     matrix_transpose_conj_v = conj_v.mT
     overlap = matrix_transpose_conj_v @ dv
@@ -222,38 +238,42 @@ def jvp(tangents: Any, a: ArrayLike, UPLO: Literal["L", "U"] = "L") -> tuple[Any
         else triu(summed, 0) + triu(summed, 1)
     )
     summed_2 = unbroadcast((value_8 + value_8.conj().mT) / 2, dfull.shape)
+    summed_3 = unless_tied(as_dtype(summed_2, dfull.dtype), w)
     matrix_transpose_value = matrix_transpose_conj_v.conj().mT
-    summed_3 = as_dtype(summed_2, dfull.dtype) @ matrix_transpose_value
-    summed_3 = as_dtype(unbroadcast(summed_3, total.shape), total.dtype)
-    summed_4 = as_dtype(unbroadcast(summed_3, product_2.shape), product_2.dtype)
-    summed_5 = as_dtype(unbroadcast(summed_4 * conj_v, dw_part.shape), dw_part.dtype)
-    summed_6 = as_dtype(unbroadcast(summed_3, product.shape), product.dtype)
-    summed_7 = unbroadcast(matrix_transpose_conj_v @ summed_6, mixing.shape)
-    summed_7 = as_dtype(summed_7, mixing.dtype)
-    summed_8 = over_gaps(summed_7, w.conj(), summed_7 == 0)
-    ratio_2 = as_dtype(unbroadcast(summed_8, difference.shape), turn.dtype) / 2
+    summed_3 = as_dtype(unbroadcast(summed_3, dfull.shape), dfull.dtype)
+    summed_4 = unbroadcast(summed_3 @ matrix_transpose_value, total.shape)
+    summed_4 = as_dtype(summed_4, total.dtype)
+    summed_5 = as_dtype(unbroadcast(summed_4, product_2.shape), product_2.dtype)
+    summed_6 = as_dtype(unbroadcast(summed_5 * conj_v, dw_part.shape), dw_part.dtype)
+    summed_7 = as_dtype(unbroadcast(summed_4, product.shape), product.dtype)
+    summed_8 = unbroadcast(matrix_transpose_conj_v @ summed_7, mixing.shape)
+    summed_8 = as_dtype(summed_8, mixing.dtype)
+    summed_9 = over_gaps(summed_8, w.conj(), summed_8 == 0)
+    ratio_2 = as_dtype(unbroadcast(summed_9, difference.shape), turn.dtype) / 2
     ratio_2 = as_dtype(ratio_2, difference.dtype)
-    summed_9 = unbroadcast(-ratio_2, matrix_transpose_conj_overlap.shape)
-    summed_10 = as_dtype(summed_9, matrix_transpose_conj_overlap.dtype).mT
-    summed_10 = as_dtype(unbroadcast(summed_10, conj_overlap.shape), conj_overlap.dtype)
-    summed_11 = as_dtype(unbroadcast(ratio_2, overlap_2.shape), overlap_2.dtype)
-    total_2 = summed_11 + as_dtype(summed_10.conj(), overlap_2.dtype)
+    summed_10 = unbroadcast(-ratio_2, matrix_transpose_conj_overlap.shape)
+    summed_11 = as_dtype(summed_10, matrix_transpose_conj_overlap.dtype).mT
+    summed_11 = as_dtype(unbroadcast(summed_11, conj_overlap.shape), conj_overlap.dtype)
+    summed_12 = as_dtype(unbroadcast(ratio_2, overlap_2.shape), overlap_2.dtype)
+    total_2 = summed_12 + as_dtype(summed_11.conj(), overlap_2.dtype)
     if a.dtype.kind == "c":
-        summed_12 = as_dtype(unbroadcast(-total_2, value_6.shape), value_6.dtype)
-        summed_13 = unbroadcast(summed_12 * value_3.conj(), value_5.shape)
-        summed_13 = as_dtype(summed_13, value_5.dtype)
-        summed_14 = over_sizes(summed_13, value_4, summed_13 == 0)
-        summed_14_part = unbroadcast(summed_14, torque.shape)[..., 0, :]
-        summed_15: Any = summed_14_part * 1j if value_2.dtype.kind == "c" else 0
-        summed_15 = unbroadcast(np.asarray(summed_15), value_2.shape)
-        summed_16 = einsum_onto(
-            "...i->...ii", value.shape, as_dtype(summed_15, value_2.dtype).conj()
+        summed_13 = as_dtype(unbroadcast(-total_2, value_6.shape), value_6.dtype)
+        summed_14 = unbroadcast(summed_13 * value_3.conj(), value_5.shape)
+        summed_14 = as_dtype(summed_14, value_5.dtype)
+        summed_15 = over_sizes(summed_14, value_4, summed_14 == 0)
+        summed_15_part = unbroadcast(summed_15, torque.shape)[..., 0, :]
+        summed_16: Any = summed_15_part * 1j if value_2.dtype.kind == "c" else 0
+        summed_16 = unbroadcast(np.asarray(summed_16), value_2.shape)
+        summed_17 = einsum_onto(
+            "...i->...ii", value.shape, as_dtype(summed_16, value_2.dtype).conj()
         )
-        summed_16 = unbroadcast(as_dtype(summed_16.conj(), value.dtype), overlap.shape)
-        summed_17 = as_dtype(unbroadcast(total_2, overlap.shape), overlap.dtype)
-        value_9 = summed_17 + as_dtype(summed_16, overlap.dtype)
+        summed_17 = unbroadcast(as_dtype(summed_17.conj(), value.dtype), overlap.shape)
+        summed_18 = as_dtype(unbroadcast(total_2, overlap.shape), overlap.dtype)
+        value_9 = summed_18 + as_dtype(summed_17, overlap.dtype)
     else:
         value_9 = total_2
-    summed_18 = unbroadcast(matrix_transpose_value @ value_9, v.shape)
-    out_dot = (summed_5[..., 0, :], as_dtype(summed_18, dv.dtype))
+    summed_19 = unbroadcast(matrix_transpose_value @ value_9, v.shape)
+    summed_20 = unbroadcast(unless_tied(as_dtype(summed_19, dv.dtype), w), v.shape)
+    summed_21 = unbroadcast(first_order(summed_6[..., 0, :], w), w.shape)
+    out_dot = (as_dtype(summed_21, ones_like_w.dtype), as_dtype(summed_20, dv.dtype))
     return out, _OP.output_tangents(out_dot, out)

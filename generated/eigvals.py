@@ -14,10 +14,15 @@ Forward:
 
 Backward, where g is the cotangent of out:
 
-    shares = times(shared_by_ties(g, w), unless_defective(v))
-    da = solve(conj(v).mT, shares[..., None] * conj(v).mT)
+    shares = times(
+        shared_by_ties(first_order(unless_tied(g, w), w), w), unless_defective(v)
+    )
+    da = solve(conj(v).mT, unless_tied(shares, w)[..., None] * conj(v).mT)
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 2 to 4.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations
@@ -31,7 +36,13 @@ from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
 from ._support.silence import Quiet
-from ._support.spectra import ties, unless_defective
+from ._support.spectra import (
+    first_order,
+    nan_at_ties,
+    ties,
+    unless_defective,
+    unless_tied,
+)
 
 _OP = Op("eigvals", {"a": "... n n"}, takes_complex=True)
 
@@ -65,12 +76,13 @@ def vjp(a: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     def pullback(g: ArrayLike) -> Gradients:
         v = eig_a[1]
         g = _OP.cotangent(g, w.shape, w.dtype)
+        tie_order_value = first_order(unless_tied(g, w), w)
         tied = ties(w)
-        total = np.add.reduce(np.where(tied, g[..., None], 0), axis=-2)
-        ratio = total / np.add.reduce(tied, axis=-2, dtype=g.dtype)
+        total = np.add.reduce(np.where(tied, tie_order_value[..., None], 0), axis=-2)
+        ratio = total / np.add.reduce(tied, axis=-2, dtype=tie_order_value.dtype)
         shares = times(ratio, unless_defective(v))
         matrix_transpose_value = v.conj().mT
-        product = shares[..., None] * matrix_transpose_value
+        product = unless_tied(shares, w)[..., None] * matrix_transpose_value
         da = unbroadcast(np.linalg.solve(matrix_transpose_value, product), a_shape)
         return wanted.deliver(da)
 
@@ -88,12 +100,13 @@ def backward(g: ArrayLike, a: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     w = eig_a[0]
     v = eig_a[1]
     g = _OP.cotangent(g, w.shape, w.dtype)
+    tie_order_value = first_order(unless_tied(g, w), w)
     tied = ties(w)
-    total = np.add.reduce(np.where(tied, g[..., None], 0), axis=-2)
-    ratio = total / np.add.reduce(tied, axis=-2, dtype=g.dtype)
+    total = np.add.reduce(np.where(tied, tie_order_value[..., None], 0), axis=-2)
+    ratio = total / np.add.reduce(tied, axis=-2, dtype=tie_order_value.dtype)
     shares = times(ratio, unless_defective(v))
     matrix_transpose_value = v.conj().mT
-    product = shares[..., None] * matrix_transpose_value
+    product = unless_tied(shares, w)[..., None] * matrix_transpose_value
     da = unbroadcast(np.linalg.solve(matrix_transpose_value, product), a.shape)
     return wanted.deliver(da)
 
@@ -111,9 +124,11 @@ def jvp(tangents: Any, a: ArrayLike) -> tuple[Array, Array]:
         w = eig_a[0]
         v = eig_a[1]
         ones_like_w = np.ones_like(w)
+        nan_at_ties_ones_like_w = nan_at_ties(ones_like_w, w)
         tied = ties(w)
-        total = np.add.reduce(np.where(tied, ones_like_w[..., None], 0), axis=-2)
-        ratio = total / np.add.reduce(tied, axis=-2, dtype=ones_like_w.dtype)
+        chosen = np.where(tied, nan_at_ties_ones_like_w[..., None], 0)
+        total = np.add.reduce(tied, axis=-2, dtype=nan_at_ties_ones_like_w.dtype)
+        ratio = np.add.reduce(chosen, axis=-2) / total
         unless_defective_v = unless_defective(v)
         shares = times(ratio, unless_defective_v)
         matrix_transpose_value = v.conj().mT
@@ -132,10 +147,17 @@ def jvp(tangents: Any, a: ArrayLike) -> tuple[Array, Array]:
         summed_3 = unbroadcast(
             summed_2 * conj_matrix_transpose_value, shares_part.shape
         )
-        summed_3_part = as_dtype(summed_3, shares_part.dtype)[..., 0]
-        summed_4 = times(summed_3_part, unless_defective_v.conj())
-        summed_4 = as_dtype(unbroadcast(summed_4, ratio.shape), ratio.dtype)
-        total_2 = np.add.reduce(np.where(tied, summed_4[..., None], 0), axis=-2)
-        out_dot = times(total_2, 1 / np.add.reduce(tied, axis=-2, dtype=summed_4.dtype))
-        out_dot = as_dtype(unbroadcast(out_dot, w.shape), ones_like_w.dtype)
+        summed_4 = unless_tied(as_dtype(summed_3, shares_part.dtype)[..., 0], w)
+        summed_4 = as_dtype(unbroadcast(summed_4, shares.shape), shares.dtype)
+        summed_5 = unbroadcast(times(summed_4, unless_defective_v.conj()), ratio.shape)
+        summed_5 = as_dtype(summed_5, ratio.dtype)
+        total_2 = np.add.reduce(np.where(tied, summed_5[..., None], 0), axis=-2)
+        summed_6 = times(
+            total_2, 1 / np.add.reduce(tied, axis=-2, dtype=summed_5.dtype)
+        )
+        summed_6 = unbroadcast(summed_6, nan_at_ties_ones_like_w.shape)
+        summed_7 = first_order(as_dtype(summed_6, nan_at_ties_ones_like_w.dtype), w)
+        summed_7 = as_dtype(unbroadcast(summed_7, w.shape), ones_like_w.dtype)
+        out_dot = unbroadcast(unless_tied(summed_7, w), w.shape)
+        out_dot = as_dtype(out_dot, ones_like_w.dtype)
     return w, as_dtype(out_dot, w.dtype)

@@ -10,10 +10,15 @@ Definition:
 Backward, where g is the cotangent of out:
 
     v = eigh(a, UPLO)[1]
-    dfull = v * shared_by_ties(g, out)[..., None, :] @ conj(v).mT
+    shares = shared_by_ties(first_order(unless_tied(g, out), out), out)
+    dfull = v * shares[..., None, :] @ conj(v).mT
     da = fold_hermitian(dfull, UPLO == "L")
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 2 to 4;
+every value of UPLO. Points where the definition switches branch are only sampled.
+
+As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
+arithmetic, on every branch. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -28,7 +33,7 @@ from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
 from ._support.params import check_choice
 from ._support.silence import Quiet
-from ._support.spectra import ties
+from ._support.spectra import first_order, nan_at_ties, ties, unless_tied
 from ._support.triangles import tril, triu
 
 _OP = Op("eigvalsh", {"a": "... n n"}, takes_complex=True)
@@ -65,12 +70,11 @@ def vjp(
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out.shape, out.dtype)
         v = np.linalg.eigh(a, UPLO)[1]
+        tie_order_value = first_order(unless_tied(g, out), out)
         tied = ties(out)
-        total = np.add.reduce(np.where(tied, g[..., None], 0), axis=-2)
-        product = (
-            v * (total / np.add.reduce(tied, axis=-2, dtype=g.dtype))[..., None, :]
-        )
-        dfull = product @ v.conj().mT
+        total = np.add.reduce(np.where(tied, tie_order_value[..., None], 0), axis=-2)
+        shares = total / np.add.reduce(tied, axis=-2, dtype=tie_order_value.dtype)
+        dfull = v * shares[..., None, :] @ v.conj().mT
         both = np.asarray(dfull + dfull.conj().mT)
         if UPLO == "L":
             tril_both = tril(both, 0)
@@ -99,10 +103,11 @@ def backward(
     out = np.linalg.eigvalsh(a, UPLO)
     g = _OP.cotangent(g, out.shape, out.dtype)
     v = np.linalg.eigh(a, UPLO)[1]
+    tie_order_value = first_order(unless_tied(g, out), out)
     tied = ties(out)
-    total = np.add.reduce(np.where(tied, g[..., None], 0), axis=-2)
-    product = v * (total / np.add.reduce(tied, axis=-2, dtype=g.dtype))[..., None, :]
-    dfull = product @ v.conj().mT
+    total = np.add.reduce(np.where(tied, tie_order_value[..., None], 0), axis=-2)
+    shares = total / np.add.reduce(tied, axis=-2, dtype=tie_order_value.dtype)
+    dfull = v * shares[..., None, :] @ v.conj().mT
     both = np.asarray(dfull + dfull.conj().mT)
     if UPLO == "L":
         tril_both = tril(both, 0)
@@ -129,13 +134,13 @@ def jvp(
     (a_dot,) = _OP.tangents(tangents, (a,))
     with Quiet():
         out = np.linalg.eigvalsh(a, UPLO)
-        ones_like_out = np.ones_like(out)
         v = np.linalg.eigh(a, UPLO)[1]
+        nan_at_ties_value = nan_at_ties(np.ones_like(out), out)
         tied = ties(out)
-        total = np.add.reduce(np.where(tied, ones_like_out[..., None], 0), axis=-2)
-        ratio = total / np.add.reduce(tied, axis=-2, dtype=ones_like_out.dtype)
-        ratio_part = ratio[..., None, :]
-        product = v * ratio_part
+        total = np.add.reduce(np.where(tied, nan_at_ties_value[..., None], 0), axis=-2)
+        shares = total / np.add.reduce(tied, axis=-2, dtype=nan_at_ties_value.dtype)
+        shares_part = shares[..., None, :]
+        product = v * shares_part
         conj_v = v.conj()
         matrix_transpose_conj_v = conj_v.mT
         dfull = product @ matrix_transpose_conj_v
@@ -148,9 +153,9 @@ def jvp(
             triu_both = triu(both, 0)
             triu_both_2 = triu(both, 1, overwrite=True)
             value = triu_both + triu_both_2
-        ratio_2 = value / 2
-        summed = as_dtype(a_dot, unbroadcast(ratio_2, a.shape).dtype)
-        summed = as_dtype(unbroadcast(summed, ratio_2.shape), ratio_2.dtype)
+        ratio = value / 2
+        summed = as_dtype(a_dot, unbroadcast(ratio, a.shape).dtype)
+        summed = as_dtype(unbroadcast(summed, ratio.shape), ratio.dtype)
         value_2 = (
             tril(summed, 0) + tril(summed, -1)
             if UPLO == "L"
@@ -161,9 +166,11 @@ def jvp(
         summed_4 = (
             as_dtype(unbroadcast(summed_3, product.shape), product.dtype) * conj_v
         )
-        summed_4 = as_dtype(unbroadcast(summed_4, ratio_part.shape), ratio_part.dtype)
+        summed_4 = as_dtype(unbroadcast(summed_4, shares_part.shape), shares_part.dtype)
         summed_4_part = summed_4[..., 0, :]
         total_2 = np.add.reduce(np.where(tied, summed_4_part[..., None], 0), axis=-2)
-        out_dot = total_2 / np.add.reduce(tied, axis=-2, dtype=summed_4_part.dtype)
+        summed_5 = total_2 / np.add.reduce(tied, axis=-2, dtype=summed_4_part.dtype)
+        summed_6 = first_order(unbroadcast(summed_5, nan_at_ties_value.shape), out)
+        out_dot = unless_tied(unbroadcast(summed_6, out.shape), out)
         out_dot = unbroadcast(out_dot, out.shape)
     return out, as_dtype(out_dot, out.dtype)

@@ -53,7 +53,7 @@ from ._support.outputs import named_outputs
 from ._support.params import as_number
 from ._support.pseudoinverses import in_double, lstsq_cutoff
 from ._support.silence import Quiet, quietly
-from ._support.spectra import negligible, ties
+from ._support.spectra import first_order, nan_at_ties, negligible, ties, unless_tied
 
 _OP = Op("lstsq", {"a": "m n", "b": "m | m k"}, takes_complex=True)
 
@@ -186,10 +186,13 @@ def vjp(
             ds = as_dtype(unbroadcast(np.asarray(g_2[3]), s_2.shape), s_2.dtype)
             dmatrix = einsum_onto("mk,nk->mn", a_shape, summed, x).conj()
             dmatrix = as_dtype(dmatrix, matrix.dtype)
+            tie_order_value = first_order(unless_tied(ds, s_2, singular=True), s_2)
             tied = ties(s_2)
-            total = np.add.reduce(np.where(tied, ds[..., None], 0), axis=-2)
-            ratio = total / np.add.reduce(tied, axis=-2, dtype=ds.dtype)
-            summed_2 = u * np.where(negligible(s_2), 0, ratio)[..., None, :] @ vh
+            total = np.add.reduce(
+                np.where(tied, tie_order_value[..., None], 0), axis=-2
+            )
+            shares = total / np.add.reduce(tied, axis=-2, dtype=tie_order_value.dtype)
+            summed_2 = u * np.where(negligible(s_2), 0, shares)[..., None, :] @ vh
             dmatrix_2 = dmatrix + as_dtype(unbroadcast(summed_2, a_shape), matrix.dtype)
             h = sides @ dx_3.conj().mT
             left = conj_u.mT @ h
@@ -199,11 +202,11 @@ def vjp(
             mixed = kept != kept.mT
             matrix_transpose_row = row.mT
             chosen = np.where(mixed, row - matrix_transpose_row, 1)
-            ratio_2 = (r - matrix_transpose_r) / chosen
-            by_gaps = np.where(mixed, ratio_2, -r * matrix_transpose_r)
+            ratio = (r - matrix_transpose_r) / chosen
+            by_gaps = np.where(mixed, ratio, -r * matrix_transpose_r)
             chosen_2 = np.where(mixed, row + matrix_transpose_row, 1)
-            ratio_3 = (r + matrix_transpose_r) / chosen_2
-            by_sums = np.where(mixed, ratio_3, r * matrix_transpose_r)
+            ratio_2 = (r + matrix_transpose_r) / chosen_2
+            by_sums = np.where(mixed, ratio_2, r * matrix_transpose_r)
             matrix_transpose_value = core.conj().mT
             product_5 = by_gaps * (core + matrix_transpose_value)
             columns = u @ (product_5 + by_sums * (core - matrix_transpose_value)) / 2
@@ -309,10 +312,13 @@ def backward(
             ds = as_dtype(unbroadcast(np.asarray(g_2[3]), s_2.shape), s_2.dtype)
             dmatrix = einsum_onto("mk,nk->mn", a.shape, summed, x).conj()
             dmatrix = as_dtype(dmatrix, matrix.dtype)
+            tie_order_value = first_order(unless_tied(ds, s_2, singular=True), s_2)
             tied = ties(s_2)
-            total = np.add.reduce(np.where(tied, ds[..., None], 0), axis=-2)
-            ratio = total / np.add.reduce(tied, axis=-2, dtype=ds.dtype)
-            summed_2 = u * np.where(negligible(s_2), 0, ratio)[..., None, :] @ vh
+            total = np.add.reduce(
+                np.where(tied, tie_order_value[..., None], 0), axis=-2
+            )
+            shares = total / np.add.reduce(tied, axis=-2, dtype=tie_order_value.dtype)
+            summed_2 = u * np.where(negligible(s_2), 0, shares)[..., None, :] @ vh
             dmatrix_2 = dmatrix + as_dtype(unbroadcast(summed_2, a.shape), matrix.dtype)
             h = sides @ dx_3.conj().mT
             left = conj_u.mT @ h
@@ -322,11 +328,11 @@ def backward(
             mixed = kept != kept.mT
             matrix_transpose_row = row.mT
             chosen = np.where(mixed, row - matrix_transpose_row, 1)
-            ratio_2 = (r - matrix_transpose_r) / chosen
-            by_gaps = np.where(mixed, ratio_2, -r * matrix_transpose_r)
+            ratio = (r - matrix_transpose_r) / chosen
+            by_gaps = np.where(mixed, ratio, -r * matrix_transpose_r)
             chosen_2 = np.where(mixed, row + matrix_transpose_row, 1)
-            ratio_3 = (r + matrix_transpose_r) / chosen_2
-            by_sums = np.where(mixed, ratio_3, r * matrix_transpose_r)
+            ratio_2 = (r + matrix_transpose_r) / chosen_2
+            by_sums = np.where(mixed, ratio_2, r * matrix_transpose_r)
             matrix_transpose_value = core.conj().mT
             product_5 = by_gaps * (core + matrix_transpose_value)
             columns = u @ (product_5 + by_sums * (core - matrix_transpose_value)) / 2
@@ -515,12 +521,14 @@ def jvp(
         summed_20 = as_dtype(summed_20, ones_like_x.dtype)
         x_dot = summed_20 + as_dtype(summed_25, ones_like_x.dtype)
         s_2 = np.linalg.svdvals(matrix)
-        ones_like_s = np.ones_like(s_2)
-        negligible_s = negligible(s_2)
+        nan_at_ties_value = nan_at_ties(np.ones_like(s_2), s_2)
         tied = ties(s_2)
-        total_7 = np.add.reduce(np.where(tied, ones_like_s[..., None], 0), axis=-2)
-        ratio_3 = total_7 / np.add.reduce(tied, axis=-2, dtype=ones_like_s.dtype)
-        item_3 = np.where(negligible_s, 0, ratio_3)[..., None, :]
+        total_7 = np.add.reduce(
+            np.where(tied, nan_at_ties_value[..., None], 0), axis=-2
+        )
+        shares = total_7 / np.add.reduce(tied, axis=-2, dtype=nan_at_ties_value.dtype)
+        negligible_s = negligible(s_2)
+        item_3 = np.where(negligible_s, 0, shares)[..., None, :]
         product_9 = u * item_3
         product_10 = product_9 @ vh
         summed_26 = as_dtype(matrix_dot, unbroadcast(product_10, a.shape).dtype)
@@ -532,9 +540,13 @@ def jvp(
         summed_29 = np.where(
             negligible_s, 0, as_dtype(summed_28, item_3.dtype)[..., 0, :]
         )
-        summed_29 = unbroadcast(summed_29, ratio_3.shape)
+        summed_29 = unbroadcast(summed_29, shares.shape)
         total_8 = np.add.reduce(np.where(tied, summed_29[..., None], 0), axis=-2)
-        s_dot = times(total_8, 1 / np.add.reduce(tied, axis=-2, dtype=summed_29.dtype))
+        summed_30 = times(
+            total_8, 1 / np.add.reduce(tied, axis=-2, dtype=summed_29.dtype)
+        )
+        summed_31 = first_order(unbroadcast(summed_30, nan_at_ties_value.shape), s_2)
+        s_dot = unless_tied(unbroadcast(summed_31, s_2.shape), s_2, singular=True)
         s_dot = unbroadcast(s_dot, s_2.shape)
         rank = np.add.reduce(s_2 > cutoff * s_2[:1], axis=None)
         product_11 = contract("mn,nk->mk", matrix, x)
@@ -542,15 +554,15 @@ def jvp(
         misses = product_11 - sides
         ones_like_misses = np.ones_like(misses)
         negated = -ones_like_misses
-        summed_30 = as_dtype(summed_21, unbroadcast(negated, sides.shape).dtype)
-        summed_31 = product_12 + contract("mn,nk->mk", matrix, x_dot)
+        summed_32 = as_dtype(summed_21, unbroadcast(negated, sides.shape).dtype)
+        summed_33 = product_12 + contract("mn,nk->mk", matrix, x_dot)
         dtype_value = unbroadcast(ones_like_misses, product_11.shape).dtype
-        summed_31 = as_dtype(unbroadcast(summed_31, product_11.shape), dtype_value)
-        negated_2 = -as_dtype(unbroadcast(summed_30, misses.shape), negated.dtype)
-        summed_31 = as_dtype(
-            unbroadcast(summed_31, misses.shape), ones_like_misses.dtype
+        summed_33 = as_dtype(unbroadcast(summed_33, product_11.shape), dtype_value)
+        negated_2 = -as_dtype(unbroadcast(summed_32, misses.shape), negated.dtype)
+        summed_33 = as_dtype(
+            unbroadcast(summed_33, misses.shape), ones_like_misses.dtype
         )
-        misses_dot = summed_31 + as_dtype(negated_2, ones_like_misses.dtype)
+        misses_dot = summed_33 + as_dtype(negated_2, ones_like_misses.dtype)
         copy_value = np.copy(misses.conj())
         squares = np.add.reduce((misses * copy_value).real, axis=0)
         real_value = (misses_dot * copy_value + misses * misses_dot.conj()).real

@@ -21,7 +21,13 @@ Definition:
 
 The backward is derived from the rules of the operations above.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; x of rank 2 to 4;
+every value of keepdims and ord. Points where the definition switches branch are only
+sampled.
+
+As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
+arithmetic, on every branch. Accurate in float32 only where `ord != -2`. Accurate in
+float64.
 """
 
 from __future__ import annotations
@@ -37,7 +43,7 @@ from ._support.halves import Float16
 from ._support.norms import euclidean_norm
 from ._support.params import check_choice
 from ._support.silence import Quiet, quietly
-from ._support.spectra import negligible, ties
+from ._support.spectra import first_order, nan_at_ties, negligible, ties, unless_tied
 
 _OP = Op("matrix_norm", {"x": "... m n"}, takes_complex=True)
 
@@ -155,10 +161,17 @@ def vjp(
                 svd_x = np.linalg.svd(x, full_matrices=False)
                 u = svd_x[0]
                 vh = svd_x[2]
+                tie_order_value = first_order(
+                    unless_tied(dsizes, value_3, singular=True), value_3
+                )
                 tied = ties(value_3)
-                total = np.add.reduce(np.where(tied, dsizes[..., None], 0), axis=-2)
-                ratio = total / np.add.reduce(tied, axis=-2, dtype=dsizes.dtype)
-                dx = u * np.where(negligible(value_3), 0, ratio)[..., None, :] @ vh
+                total = np.add.reduce(
+                    np.where(tied, tie_order_value[..., None], 0), axis=-2
+                )
+                shares = total / np.add.reduce(
+                    tied, axis=-2, dtype=tie_order_value.dtype
+                )
+                dx = u * np.where(negligible(value_3), 0, shares)[..., None, :] @ vh
                 dx = as_dtype(unbroadcast(dx, x.shape), x.dtype)
             else:
                 summed = (
@@ -252,10 +265,17 @@ def backward(
                 svd_x = np.linalg.svd(x, full_matrices=False)
                 u = svd_x[0]
                 vh = svd_x[2]
+                tie_order_value = first_order(
+                    unless_tied(dsizes, value_3, singular=True), value_3
+                )
                 tied = ties(value_3)
-                total = np.add.reduce(np.where(tied, dsizes[..., None], 0), axis=-2)
-                ratio = total / np.add.reduce(tied, axis=-2, dtype=dsizes.dtype)
-                dx = u * np.where(negligible(value_3), 0, ratio)[..., None, :] @ vh
+                total = np.add.reduce(
+                    np.where(tied, tie_order_value[..., None], 0), axis=-2
+                )
+                shares = total / np.add.reduce(
+                    tied, axis=-2, dtype=tie_order_value.dtype
+                )
+                dx = u * np.where(negligible(value_3), 0, shares)[..., None, :] @ vh
                 dx = as_dtype(unbroadcast(dx, x.shape), x.dtype)
             else:
                 summed = (
@@ -305,19 +325,19 @@ def jvp(
         else:
             if ord in ("nuc", 2, -2):
                 sizes = np.linalg.svdvals(x)
-                ones_like_value_2 = np.ones_like(sizes)
                 svd_x = np.linalg.svd(x, full_matrices=False)
                 u = svd_x[0]
                 vh = svd_x[2]
-                negligible_value = negligible(sizes)
+                nan_at_ties_value = nan_at_ties(np.ones_like(sizes), sizes)
                 tied = ties(sizes)
                 total = np.add.reduce(
-                    np.where(tied, ones_like_value_2[..., None], 0), axis=-2
+                    np.where(tied, nan_at_ties_value[..., None], 0), axis=-2
                 )
-                ratio_2 = total / np.add.reduce(
-                    tied, axis=-2, dtype=ones_like_value_2.dtype
+                shares = total / np.add.reduce(
+                    tied, axis=-2, dtype=nan_at_ties_value.dtype
                 )
-                item = np.where(negligible_value, 0, ratio_2)[..., None, :]
+                negligible_value = negligible(sizes)
+                item = np.where(negligible_value, 0, shares)[..., None, :]
                 product = u * item
                 product_2 = product @ vh
                 summed = as_dtype(x_dot, unbroadcast(product_2, x.shape).dtype)
@@ -329,10 +349,16 @@ def jvp(
                 summed_4 = np.where(
                     negligible_value, 0, as_dtype(summed_3, item.dtype)[..., 0, :]
                 )
-                summed_4 = unbroadcast(summed_4, ratio_2.shape)
+                summed_4 = unbroadcast(summed_4, shares.shape)
                 total_2 = np.add.reduce(np.where(tied, summed_4[..., None], 0), axis=-2)
-                sizes_dot = times(
+                summed_5 = times(
                     total_2, 1 / np.add.reduce(tied, axis=-2, dtype=summed_4.dtype)
+                )
+                summed_6 = first_order(
+                    unbroadcast(summed_5, nan_at_ties_value.shape), sizes
+                )
+                sizes_dot = unless_tied(
+                    unbroadcast(summed_6, sizes.shape), sizes, singular=True
                 )
                 sizes_dot = unbroadcast(sizes_dot, sizes.shape)
             else:
@@ -356,8 +382,8 @@ def jvp(
                 ties_2 = np.add.reduce(
                     hits, axis=-1, dtype=dtype_value_2, keepdims=True
                 )
-                summed_5 = np.where(hits, unbroadcast(sizes_dot, hits.shape), 0)
-                length_dot = times(unbroadcast(summed_5, reshaped_2.shape), 1 / ties_2)
+                summed_7 = np.where(hits, unbroadcast(sizes_dot, hits.shape), 0)
+                length_dot = times(unbroadcast(summed_7, reshaped_2.shape), 1 / ties_2)
                 length_dot = length_dot.reshape(length_2.shape)
             else:
                 length_2 = np.minimum.reduce(sizes, axis=-1)
@@ -368,8 +394,8 @@ def jvp(
                 ties_3 = np.add.reduce(
                     hits_2, axis=-1, dtype=dtype_value_3, keepdims=True
                 )
-                summed_6 = np.where(hits_2, unbroadcast(sizes_dot, hits_2.shape), 0)
-                length_dot = times(unbroadcast(summed_6, reshaped_3.shape), 1 / ties_3)
+                summed_8 = np.where(hits_2, unbroadcast(sizes_dot, hits_2.shape), 0)
+                length_dot = times(unbroadcast(summed_8, reshaped_3.shape), 1 / ties_3)
                 length_dot = length_dot.reshape(length_2.shape)
             if keepdims:
                 out = np.expand_dims(length_2, (-2, -1))

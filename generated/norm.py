@@ -19,7 +19,12 @@ The backward is derived from the rules of the operations above.
 
 Domain: ord != inf or x.size > 0.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; x of rank 0 or 1; as
+axis, every axis and set of axes; every value of ord and keepdims. Points where the
+definition switches branch are only sampled.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations
@@ -43,7 +48,7 @@ from ._support.halves import Float16
 from ._support.norms import euclidean_norm, norm_axes, power_norm, real_number
 from ._support.params import check_choice
 from ._support.silence import Quiet, quietly
-from ._support.spectra import negligible, ties
+from ._support.spectra import first_order, nan_at_ties, negligible, ties, unless_tied
 
 _OP = Op("norm", {"x": "..."}, takes_complex=True)
 
@@ -349,15 +354,18 @@ def vjp(
                     svd_value_15 = np.linalg.svd(value_15, full_matrices=False)
                     u = svd_value_15[0]
                     vh = svd_value_15[2]
+                    tie_order_value = first_order(
+                        unless_tied(dsizes_2, value_20, singular=True), value_20
+                    )
                     tied = ties(value_20)
                     total = np.add.reduce(
-                        np.where(tied, dsizes_2[..., None], 0), axis=-2
+                        np.where(tied, tie_order_value[..., None], 0), axis=-2
                     )
-                    ratio_3 = total / np.add.reduce(tied, axis=-2, dtype=dsizes_2.dtype)
+                    shares = total / np.add.reduce(
+                        tied, axis=-2, dtype=tie_order_value.dtype
+                    )
                     value_32 = (
-                        u
-                        * np.where(negligible(value_20), 0, ratio_3)[..., None, :]
-                        @ vh
+                        u * np.where(negligible(value_20), 0, shares)[..., None, :] @ vh
                     )
                     value_32 = as_dtype(unbroadcast(value_32, value_15.shape), x.dtype)
                 else:
@@ -610,15 +618,18 @@ def backward(
                     svd_value_15 = np.linalg.svd(value_15, full_matrices=False)
                     u = svd_value_15[0]
                     vh = svd_value_15[2]
+                    tie_order_value = first_order(
+                        unless_tied(dsizes_2, value_20, singular=True), value_20
+                    )
                     tied = ties(value_20)
                     total = np.add.reduce(
-                        np.where(tied, dsizes_2[..., None], 0), axis=-2
+                        np.where(tied, tie_order_value[..., None], 0), axis=-2
                     )
-                    ratio_3 = total / np.add.reduce(tied, axis=-2, dtype=dsizes_2.dtype)
+                    shares = total / np.add.reduce(
+                        tied, axis=-2, dtype=tie_order_value.dtype
+                    )
                     value_32 = (
-                        u
-                        * np.where(negligible(value_20), 0, ratio_3)[..., None, :]
-                        @ vh
+                        u * np.where(negligible(value_20), 0, shares)[..., None, :] @ vh
                     )
                     value_32 = as_dtype(unbroadcast(value_32, value_15.shape), x.dtype)
                 else:
@@ -779,19 +790,19 @@ def jvp(
             else:
                 if ord in ("nuc", 2, -2):
                     sizes_2 = np.linalg.svdvals(moveaxis_x)
-                    ones_like_value_4 = np.ones_like(sizes_2)
                     svd_moveaxis_x = np.linalg.svd(moveaxis_x, full_matrices=False)
                     u = svd_moveaxis_x[0]
                     vh = svd_moveaxis_x[2]
-                    negligible_value = negligible(sizes_2)
+                    nan_at_ties_value = nan_at_ties(np.ones_like(sizes_2), sizes_2)
                     tied = ties(sizes_2)
                     total = np.add.reduce(
-                        np.where(tied, ones_like_value_4[..., None], 0), axis=-2
+                        np.where(tied, nan_at_ties_value[..., None], 0), axis=-2
                     )
-                    ratio_5 = total / np.add.reduce(
-                        tied, axis=-2, dtype=ones_like_value_4.dtype
+                    shares = total / np.add.reduce(
+                        tied, axis=-2, dtype=nan_at_ties_value.dtype
                     )
-                    item = np.where(negligible_value, 0, ratio_5)[..., None, :]
+                    negligible_value = negligible(sizes_2)
+                    item = np.where(negligible_value, 0, shares)[..., None, :]
                     product_2 = u * item
                     product_3 = product_2 @ vh
                     dtype_value_4 = unbroadcast(product_3, moveaxis_x.shape).dtype
@@ -808,13 +819,18 @@ def jvp(
                     summed_7 = np.where(
                         negligible_value, 0, as_dtype(summed_6, item.dtype)[..., 0, :]
                     )
-                    summed_7 = unbroadcast(summed_7, ratio_5.shape)
+                    summed_7 = unbroadcast(summed_7, shares.shape)
                     total_2 = np.add.reduce(
                         np.where(tied, summed_7[..., None], 0), axis=-2
                     )
-                    sizes_dot_2 = times(
+                    summed_8 = times(
                         total_2, 1 / np.add.reduce(tied, axis=-2, dtype=summed_7.dtype)
                     )
+                    summed_9 = first_order(
+                        unbroadcast(summed_8, nan_at_ties_value.shape), sizes_2
+                    )
+                    summed_9 = unbroadcast(summed_9, sizes_2.shape)
+                    sizes_dot_2 = unless_tied(summed_9, sizes_2, singular=True)
                     sizes_dot_2 = unbroadcast(sizes_dot_2, sizes_2.shape)
                 else:
                     abs_moveaxis_x = np.abs(moveaxis_x)
@@ -836,11 +852,11 @@ def jvp(
                     ties_4 = np.add.reduce(
                         hits_3, axis=-1, dtype=dtype_value_5, keepdims=True
                     )
-                    summed_8 = np.where(
+                    summed_10 = np.where(
                         hits_3, unbroadcast(sizes_dot_2, hits_3.shape), 0
                     )
                     length_dot = times(
-                        unbroadcast(summed_8, reshaped_6.shape), 1 / ties_4
+                        unbroadcast(summed_10, reshaped_6.shape), 1 / ties_4
                     )
                     length_dot = length_dot.reshape(length_5.shape)
                 else:
@@ -852,11 +868,11 @@ def jvp(
                     ties_5 = np.add.reduce(
                         hits_4, axis=-1, dtype=dtype_value_6, keepdims=True
                     )
-                    summed_9 = np.where(
+                    summed_11 = np.where(
                         hits_4, unbroadcast(sizes_dot_2, hits_4.shape), 0
                     )
                     length_dot = times(
-                        unbroadcast(summed_9, reshaped_7.shape), 1 / ties_5
+                        unbroadcast(summed_11, reshaped_7.shape), 1 / ties_5
                     )
                     length_dot = length_dot.reshape(length_5.shape)
                 out = length_5

@@ -15,9 +15,11 @@ Backward, where g is the cotangent of out:
 
     if not compute_uv:
         u, _, vh = svd(a, False)
-        return u * where(negligible(out), 0, shared_by_ties(g, out))[..., None, :] @ vh
+        shares = shared_by_ties(first_order(unless_tied(g, out, True), out), out)
+        return u * where(negligible(out), 0, shares)[..., None, :] @ vh
     u, s, v = out[0], out[1], conj(out[2]).mT
-    du, ds, dv = g[0], g[1], conj(g[2]).mT
+    du, ds = unless_tied(g[0], s, True), first_order(g[1], s)
+    dv = conj(unless_tied(g[2], s, True)).mT
     m, n = a.shape[-2], a.shape[-1]
     if full_matrices and m > n:
         spare = du * spare_columns(u, du, n)
@@ -48,13 +50,20 @@ Backward, where g is the cotangent of out:
     if m > n:
         columns = columns + over_sizes(du - u @ left, row, idle)
     da = columns @ conj(v).mT
-    da = da + u @ conj(over_sizes(dv - v @ right, row, idle)).mT if n > m else da
+    if n > m:
+        da = da + u @ conj(over_sizes(dv - v @ right, row, idle)).mT
+    da = unless_tied(da, s, True)
 
 Outputs: U, S, Vh.
 
 Domain: not hermitian.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 2 to 4;
+every value of full_matrices, compute_uv and hermitian. Points where the definition
+switches branch are only sampled.
+
+As printed here: forward, vjp and backward checked symbolically; jvp tested in float64,
+on some branches. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -76,12 +85,15 @@ from ._support.silence import Quiet, quietly
 from ._support.spectra import (
     denoised,
     end_row,
+    first_order,
     indifferent,
+    nan_at_ties,
     negligible,
     over_gaps,
     over_sizes,
     spare_columns,
     ties,
+    unless_tied,
     with_columns,
 )
 
@@ -155,23 +167,26 @@ def vjp(
             svd_a_2 = np.linalg.svd(a, full_matrices=False)
             u_2 = svd_a_2[0]
             vh_2 = svd_a_2[2]
+            tie_order_value = first_order(unless_tied(g_2, out, singular=True), out)
             tied = ties(out)
-            total = np.add.reduce(np.where(tied, g_2[..., None], 0), axis=-2)
-            ratio = total / np.add.reduce(tied, axis=-2, dtype=np.result_type(g_2))
-            da = u_2 * np.where(negligible(out), 0, ratio)[..., None, :] @ vh_2
+            total = np.add.reduce(
+                np.where(tied, tie_order_value[..., None], 0), axis=-2
+            )
+            shares = total / np.add.reduce(tied, axis=-2, dtype=tie_order_value.dtype)
+            da = u_2 * np.where(negligible(out), 0, shares)[..., None, :] @ vh_2
         else:
             u_3 = out[0]
             s_2 = out[1]
             v = np.matrix_transpose(np.conj(out[2]))
-            du = g_2[0]
-            ds = g_2[1]
-            dv = np.matrix_transpose(np.conj(g_2[2]))
+            du = unless_tied(g_2[0], s_2, singular=True)
+            ds = first_order(g_2[1], s_2)
+            dv = unless_tied(g_2[2], s_2, singular=True).conj().mT
             m = a.shape[-2]
             n = a.shape[-1]
             if full_matrices and m > n:
                 spare = du * spare_columns(u_3, du, n)
                 u_4: Any = with_columns(u_3, n)
-                du_2: Any = with_columns(du, n) - u_3 @ (spare.conj().mT @ u_4)
+                du_2 = with_columns(du, n) - u_3 @ (spare.conj().mT @ u_4)
             else:
                 du_2 = du
                 u_4 = u_3
@@ -206,7 +221,7 @@ def vjp(
             row = s_2[..., None, :]
             ds_part = ds[..., None, :]
             idle = ds_part == 0
-            unseen = np.logical_and(idle, np.matrix_transpose(idle))
+            unseen = np.logical_and(idle, idle.mT)
             unseen_2 = (
                 np.logical_or(unseen, on_diagonal(against.shape, 0, -2, -1))
                 if a.dtype.kind != "c"
@@ -224,11 +239,12 @@ def vjp(
                 columns + over_sizes(du_2 - u_4 @ left, row, idle) if m > n else columns
             )
             da_2 = columns_2 @ matrix_transpose_value
-            da = (
+            da_3 = (
                 da_2 + u_4 @ over_sizes(dv_2 - v_2 @ right, row, idle).conj().mT
                 if n > m
                 else da_2
             )
+            da = unless_tied(da_3, s_2, singular=True)
         da = unbroadcast(da, a.shape)
         return wanted.deliver(da)
 
@@ -268,23 +284,26 @@ def backward(
             svd_a_2 = np.linalg.svd(a, full_matrices=False)
             u_2 = svd_a_2[0]
             vh_2 = svd_a_2[2]
+            tie_order_value = first_order(unless_tied(g_2, out, singular=True), out)
             tied = ties(out)
-            total = np.add.reduce(np.where(tied, g_2[..., None], 0), axis=-2)
-            ratio = total / np.add.reduce(tied, axis=-2, dtype=np.result_type(g_2))
-            da = u_2 * np.where(negligible(out), 0, ratio)[..., None, :] @ vh_2
+            total = np.add.reduce(
+                np.where(tied, tie_order_value[..., None], 0), axis=-2
+            )
+            shares = total / np.add.reduce(tied, axis=-2, dtype=tie_order_value.dtype)
+            da = u_2 * np.where(negligible(out), 0, shares)[..., None, :] @ vh_2
         else:
             u_3 = out[0]
             s_2 = out[1]
             v = np.matrix_transpose(np.conj(out[2]))
-            du = g_2[0]
-            ds = g_2[1]
-            dv = np.matrix_transpose(np.conj(g_2[2]))
+            du = unless_tied(g_2[0], s_2, singular=True)
+            ds = first_order(g_2[1], s_2)
+            dv = unless_tied(g_2[2], s_2, singular=True).conj().mT
             m = a.shape[-2]
             n = a.shape[-1]
             if full_matrices and m > n:
                 spare = du * spare_columns(u_3, du, n)
                 u_4: Any = with_columns(u_3, n)
-                du_2: Any = with_columns(du, n) - u_3 @ (spare.conj().mT @ u_4)
+                du_2 = with_columns(du, n) - u_3 @ (spare.conj().mT @ u_4)
             else:
                 du_2 = du
                 u_4 = u_3
@@ -319,7 +338,7 @@ def backward(
             row = s_2[..., None, :]
             ds_part = ds[..., None, :]
             idle = ds_part == 0
-            unseen = np.logical_and(idle, np.matrix_transpose(idle))
+            unseen = np.logical_and(idle, idle.mT)
             unseen_2 = (
                 np.logical_or(unseen, on_diagonal(against.shape, 0, -2, -1))
                 if a.dtype.kind != "c"
@@ -337,11 +356,12 @@ def backward(
                 columns + over_sizes(du_2 - u_4 @ left, row, idle) if m > n else columns
             )
             da_2 = columns_2 @ matrix_transpose_value
-            da = (
+            da_3 = (
                 da_2 + u_4 @ over_sizes(dv_2 - v_2 @ right, row, idle).conj().mT
                 if n > m
                 else da_2
             )
+            da = unless_tied(da_3, s_2, singular=True)
         da = unbroadcast(da, a.shape)
     return wanted.deliver(da)
 
@@ -377,29 +397,32 @@ def jvp(
             svd_a_2 = np.linalg.svd(a, full_matrices=False)
             u_2 = svd_a_2[0]
             vh_2 = svd_a_2[2]
-            value_2 = negligible(out)
+            value_2 = nan_at_ties(out, out)
             tied = ties(out)
-            total = np.add.reduce(np.where(tied, out[..., None], 0), axis=-2)
-            value_3 = total / np.add.reduce(tied, axis=-2, dtype=np.result_type(out))
-            value_4 = np.where(value_2, 0, value_3)[..., None, :]
+            total = np.add.reduce(np.where(tied, value_2[..., None], 0), axis=-2)
+            shares = total / np.add.reduce(tied, axis=-2, dtype=value_2.dtype)
+            value_3 = negligible(out)
+            value_4 = np.where(value_3, 0, shares)[..., None, :]
             value_5 = u_2 * value_4
-            value_49 = value_5 @ vh_2
+            value_50 = value_5 @ vh_2
+            value_51 = out
             value_8: Any = None
             du: Any = None
             value_14: Any = None
             dv: Any = None
             left: Any = None
             right: Any = None
-            value_50: Any = None
+            value_52: Any = None
             value_22: Any = None
-            value_38: Any = None
-            value_42: Any = None
+            value_39: Any = None
+            value_43: Any = None
         else:
             u_3 = out[0]
             s_2 = out[1]
             value_6 = out[2]
             value_7 = np.conj(value_6)
             v = np.matrix_transpose(value_7)
+            ds = nan_at_ties(s_2, s_2)
             m = a.shape[-2]
             n = a.shape[-1]
             value_8 = full_matrices and m > n
@@ -463,251 +486,269 @@ def jvp(
             value_33 = difference_2 - value_32
             against = value_33 / 2
             row = s_2[..., None, :]
-            idle = row == 0
-            unseen = np.logical_and(idle, np.matrix_transpose(idle))
+            value_34 = ds[..., None, :]
+            idle = value_34 == 0
+            unseen = np.logical_and(idle, idle.mT)
             unseen_2 = (
                 np.logical_or(unseen, on_diagonal(value_33.shape, 0, -2, -1))
                 if a.dtype.kind != "c"
                 else unseen
             )
             indifferent_together = indifferent(
-                together, np.abs(left) + np.abs(right), s_2
+                together, np.abs(left) + np.abs(right), ds
             )
             mixing = over_gaps(together, s_2, indifferent_together)
-            value_34 = row + np.matrix_transpose(row)
-            value_35 = over_sizes(against, value_34, unseen_2)
-            mixing_2 = mixing + value_35
-            value_36 = u_4 @ mixing_2
-            value_37 = u_4 * row
-            columns = value_36 + value_37
-            value_38 = m > n
-            if value_38:
-                value_39 = u_4 @ left
-                value_40 = du - value_39
-                value_41 = over_sizes(value_40, row, idle)
-                columns_2 = columns + value_41
+            value_35 = row + np.matrix_transpose(row)
+            value_36 = over_sizes(against, value_35, unseen_2)
+            mixing_2 = mixing + value_36
+            value_37 = u_4 @ mixing_2
+            value_38 = u_4 * value_34
+            columns = value_37 + value_38
+            value_39 = m > n
+            if value_39:
+                value_40 = u_4 @ left
+                value_41 = du - value_40
+                value_42 = over_sizes(value_41, row, idle)
+                columns_2 = columns + value_42
             else:
                 columns_2 = columns
             da = columns_2 @ value_21
-            value_42 = n > m
-            if value_42:
-                value_43 = v_2 @ right
-                value_44 = dv - value_43
-                value_45 = over_sizes(value_44, row, idle)
-                value_46 = value_45.conj()
-                value_47 = value_46.mT
-                value_48 = u_4 @ value_47
-                value_49 = da + value_48
+            value_43 = n > m
+            if value_43:
+                value_44 = v_2 @ right
+                value_45 = dv - value_44
+                value_46 = over_sizes(value_45, row, idle)
+                value_47 = value_46.conj()
+                value_48 = value_47.mT
+                value_49 = u_4 @ value_48
+                da_2 = da + value_49
             else:
-                value_49 = da
-            value_50 = a.dtype.kind == "c"
-        summed = as_dtype(a_dot, unbroadcast(value_49, a.shape).dtype)
-        summed = as_dtype(unbroadcast(summed, value_49.shape), value_49.dtype)
+                da_2 = da
+            value_50 = da_2
+            value_52 = a.dtype.kind == "c"
+        summed = as_dtype(a_dot, unbroadcast(value_50, a.shape).dtype)
+        summed = as_dtype(unbroadcast(summed, value_50.shape), value_50.dtype)
         if not compute_uv:
             summed_2 = unbroadcast(summed @ vh_2.conj().mT, value_5.shape)
             summed_3 = as_dtype(summed_2, value_5.dtype) * u_2.conj()
             summed_3_part = as_dtype(
                 unbroadcast(summed_3, value_4.shape), value_4.dtype
             )[..., 0, :]
-            summed_4 = unbroadcast(np.where(value_2, 0, summed_3_part), value_3.shape)
-            summed_4 = as_dtype(summed_4, value_3.dtype)
+            summed_4 = unbroadcast(np.where(value_3, 0, summed_3_part), shares.shape)
+            summed_4 = as_dtype(summed_4, shares.dtype)
             tied_2 = ties(out)
             total_4 = np.add.reduce(np.where(tied_2, summed_4[..., None], 0), axis=-2)
-            out_dot: Any = times(
+            summed_5 = times(
                 total_4, 1 / np.add.reduce(tied_2, axis=-2, dtype=summed_4.dtype)
             )
-            out_dot = as_dtype(unbroadcast(out_dot, np.shape(out)), np.result_type(out))
+            summed_5 = as_dtype(unbroadcast(summed_5, value_2.shape), value_2.dtype)
+            summed_6 = unbroadcast(first_order(summed_5, out), np.shape(value_51))
+            summed_6 = as_dtype(summed_6, np.result_type(value_51))
+            out_dot: Any = unbroadcast(
+                unless_tied(summed_6, out, singular=True), np.shape(out)
+            )
+            out_dot = as_dtype(out_dot, np.result_type(out))
         else:
-            if value_42:
-                summed_5 = as_dtype(unbroadcast(summed, value_48.shape), value_48.dtype)
-                summed_6 = np.matrix_transpose(np.conj(u_4)) @ summed_5
-                summed_7 = as_dtype(
-                    unbroadcast(summed_6, value_47.shape), value_47.dtype
-                ).mT
-                summed_7 = as_dtype(
-                    unbroadcast(summed_7, value_46.shape), value_46.dtype
-                ).conj()
-                summed_7 = as_dtype(summed_7, value_45.dtype)
-                summed_8 = over_sizes(summed_7, np.conj(row), summed_7 == 0)
+            summed_7 = unbroadcast(unless_tied(summed, s_2, singular=True), da_2.shape)
+            summed_7 = as_dtype(summed_7, da_2.dtype)
+            if value_43:
                 summed_8 = as_dtype(
-                    unbroadcast(summed_8, value_44.shape), value_44.dtype
+                    unbroadcast(summed_7, value_49.shape), value_49.dtype
                 )
-                summed_9 = as_dtype(
-                    unbroadcast(-summed_8, value_43.shape), value_43.dtype
+                summed_9 = np.matrix_transpose(np.conj(u_4)) @ summed_8
+                summed_10 = as_dtype(
+                    unbroadcast(summed_9, value_48.shape), value_48.dtype
+                ).mT
+                summed_10 = as_dtype(
+                    unbroadcast(summed_10, value_47.shape), value_47.dtype
+                ).conj()
+                summed_10 = as_dtype(summed_10, value_46.dtype)
+                summed_11 = over_sizes(summed_10, np.conj(row), summed_10 == 0)
+                summed_11 = as_dtype(
+                    unbroadcast(summed_11, value_45.shape), value_45.dtype
                 )
-                value_51 = unbroadcast(v_2.conj().mT @ summed_9, right.shape)
-                value_52 = as_dtype(unbroadcast(summed, da.shape), da.dtype)
-                value_53 = as_dtype(unbroadcast(summed_8, dv.shape), dv.dtype)
-                value_51 = as_dtype(value_51, right.dtype)
+                summed_12 = as_dtype(
+                    unbroadcast(-summed_11, value_44.shape), value_44.dtype
+                )
+                value_53 = unbroadcast(v_2.conj().mT @ summed_12, right.shape)
+                value_54 = as_dtype(unbroadcast(summed_7, da.shape), da.dtype)
+                value_55 = as_dtype(unbroadcast(summed_11, dv.shape), dv.dtype)
+                value_53 = as_dtype(value_53, right.dtype)
             else:
                 ddv = zero_gradient(dv)
                 dright = zero_gradient(right)
-                value_52 = summed
-                value_53 = ddv
-                value_51 = dright
+                value_54 = summed_7
+                value_55 = ddv
+                value_53 = dright
             matrix_transpose_value = value_21.conj().mT
-            summed_10 = unbroadcast(value_52 @ matrix_transpose_value, columns_2.shape)
-            summed_10 = as_dtype(summed_10, columns_2.dtype)
-            if value_38:
-                summed_11 = as_dtype(
-                    unbroadcast(summed_10, value_41.shape), value_41.dtype
+            summed_13 = unbroadcast(value_54 @ matrix_transpose_value, columns_2.shape)
+            summed_13 = as_dtype(summed_13, columns_2.dtype)
+            if value_39:
+                summed_14 = as_dtype(
+                    unbroadcast(summed_13, value_42.shape), value_42.dtype
                 )
-                summed_12 = over_sizes(summed_11, np.conj(row), summed_11 == 0)
-                summed_12 = as_dtype(
-                    unbroadcast(summed_12, value_40.shape), value_40.dtype
+                summed_15 = over_sizes(summed_14, np.conj(row), summed_14 == 0)
+                summed_15 = as_dtype(
+                    unbroadcast(summed_15, value_41.shape), value_41.dtype
                 )
-                summed_13 = as_dtype(
-                    unbroadcast(-summed_12, value_39.shape), value_39.dtype
+                summed_16 = as_dtype(
+                    unbroadcast(-summed_15, value_40.shape), value_40.dtype
                 )
-                value_54 = unbroadcast(
-                    np.matrix_transpose(np.conj(u_4)) @ summed_13, left.shape
+                value_56 = unbroadcast(
+                    np.matrix_transpose(np.conj(u_4)) @ summed_16, left.shape
                 )
-                value_55 = as_dtype(
-                    unbroadcast(summed_10, columns.shape), columns.dtype
+                value_57 = as_dtype(
+                    unbroadcast(summed_13, columns.shape), columns.dtype
                 )
-                value_56: Any = as_dtype(
-                    unbroadcast(summed_12, np.shape(du)), np.result_type(du)
+                value_58: Any = as_dtype(
+                    unbroadcast(summed_15, np.shape(du)), np.result_type(du)
                 )
-                value_54 = as_dtype(value_54, left.dtype)
+                value_56 = as_dtype(value_56, left.dtype)
             else:
                 ddu = zero_gradient(du)
                 dleft = zero_gradient(left)
-                value_55 = summed_10
-                value_56 = ddu
-                value_54 = dleft
-            summed_14 = unbroadcast(value_55, np.shape(value_37))
+                value_57 = summed_13
+                value_58 = ddu
+                value_56 = dleft
             conj_u = np.conj(u_4)
-            summed_15 = as_dtype(summed_14, np.result_type(value_37)) * conj_u
-            summed_16 = as_dtype(unbroadcast(value_55, value_36.shape), value_36.dtype)
-            summed_17 = unbroadcast(
-                np.matrix_transpose(conj_u) @ summed_16, mixing_2.shape
+            summed_17 = (
+                as_dtype(unbroadcast(value_57, value_38.shape), value_38.dtype) * conj_u
             )
-            summed_17 = as_dtype(summed_17, mixing_2.dtype)
-            summed_18 = as_dtype(unbroadcast(summed_17, mixing.shape), mixing.dtype)
-            summed_19 = as_dtype(unbroadcast(summed_17, value_35.shape), value_35.dtype)
-            summed_20 = over_sizes(summed_19, value_34.conj(), summed_19 == 0)
-            summed_21 = over_gaps(summed_18, np.conj(s_2), summed_18 == 0)
-            summed_15 = as_dtype(
-                unbroadcast(summed_15, np.shape(row)), np.result_type(row)
+            summed_18 = as_dtype(unbroadcast(value_57, value_37.shape), value_37.dtype)
+            summed_19 = unbroadcast(
+                np.matrix_transpose(conj_u) @ summed_18, mixing_2.shape
             )
-            ratio = as_dtype(unbroadcast(summed_20, against.shape), against.dtype) / 2
+            summed_19 = as_dtype(summed_19, mixing_2.dtype)
+            summed_20 = as_dtype(unbroadcast(summed_19, mixing.shape), mixing.dtype)
+            summed_21 = as_dtype(unbroadcast(summed_19, value_36.shape), value_36.dtype)
+            summed_22 = over_sizes(summed_21, value_35.conj(), summed_21 == 0)
+            summed_23 = over_gaps(summed_20, np.conj(s_2), summed_20 == 0)
+            summed_17 = as_dtype(unbroadcast(summed_17, value_34.shape), value_34.dtype)
+            ratio = as_dtype(unbroadcast(summed_22, against.shape), against.dtype) / 2
             ratio = as_dtype(ratio, value_33.dtype)
-            summed_22 = as_dtype(unbroadcast(-ratio, value_32.shape), value_32.dtype).mT
-            summed_22 = as_dtype(
-                unbroadcast(summed_22, value_31.shape), value_31.dtype
+            summed_24 = as_dtype(unbroadcast(-ratio, value_32.shape), value_32.dtype).mT
+            summed_24 = as_dtype(
+                unbroadcast(summed_24, value_31.shape), value_31.dtype
             ).conj()
-            summed_23 = as_dtype(
+            summed_25 = as_dtype(
                 unbroadcast(ratio, difference_2.shape), difference_2.dtype
             )
-            total_5 = summed_23 + as_dtype(summed_22, difference_2.dtype)
+            total_5 = summed_25 + as_dtype(summed_24, difference_2.dtype)
             ratio_2 = (
-                as_dtype(unbroadcast(summed_21, together.shape), together.dtype) / 2
+                as_dtype(unbroadcast(summed_23, together.shape), together.dtype) / 2
             )
             ratio_2 = as_dtype(ratio_2, value_30.dtype)
-            summed_24 = as_dtype(
+            summed_26 = as_dtype(
                 unbroadcast(-ratio_2, value_29.shape), value_29.dtype
             ).mT
-            summed_24 = as_dtype(
-                unbroadcast(summed_24, value_28.shape), value_28.dtype
+            summed_26 = as_dtype(
+                unbroadcast(summed_26, value_28.shape), value_28.dtype
             ).conj()
-            summed_25 = as_dtype(unbroadcast(ratio_2, total_3.shape), total_3.dtype)
-            total_6 = summed_25 + as_dtype(summed_24, total_3.dtype)
-            if value_50:
+            summed_27 = as_dtype(unbroadcast(ratio_2, total_3.shape), total_3.dtype)
+            total_6 = summed_27 + as_dtype(summed_26, total_3.dtype)
+            if value_52:
                 if value_22:
-                    value_57 = as_dtype(
+                    value_59 = as_dtype(
                         unbroadcast(total_5, difference.shape), difference.dtype
                     )
-                    value_58 = as_dtype(unbroadcast(-total_5, pin.shape), pin.dtype)
+                    value_60 = as_dtype(unbroadcast(-total_5, pin.shape), pin.dtype)
                 else:
-                    value_57 = as_dtype(
+                    value_59 = as_dtype(
                         unbroadcast(total_5, difference.shape), difference.dtype
                     )
-                    value_58 = as_dtype(unbroadcast(total_5, pin.shape), pin.dtype)
-                total_7 = value_58 + as_dtype(
+                    value_60 = as_dtype(unbroadcast(total_5, pin.shape), pin.dtype)
+                total_7 = value_60 + as_dtype(
                     unbroadcast(-total_6, pin.shape), pin.dtype
                 )
-                summed_26 = unbroadcast(total_7 * value_25.conj(), value_27.shape)
-                summed_26 = as_dtype(summed_26, value_27.dtype)
-                summed_27 = over_sizes(summed_26, value_26, summed_26 == 0)
-                summed_27_part = unbroadcast(summed_27, torque.shape)[..., 0, :]
-                summed_28: Any = (
-                    summed_27_part * 1j if value_24.dtype.kind == "c" else 0
+                summed_28 = unbroadcast(total_7 * value_25.conj(), value_27.shape)
+                summed_28 = as_dtype(summed_28, value_27.dtype)
+                summed_29 = over_sizes(summed_28, value_26, summed_28 == 0)
+                summed_29_part = unbroadcast(summed_29, torque.shape)[..., 0, :]
+                summed_30: Any = (
+                    summed_29_part * 1j if value_24.dtype.kind == "c" else 0
                 )
-                summed_28 = unbroadcast(np.asarray(summed_28), value_24.shape)
-                summed_29 = einsum_onto(
+                summed_30 = unbroadcast(np.asarray(summed_30), value_24.shape)
+                summed_31 = einsum_onto(
                     "...i->...ii",
                     value_23.shape,
-                    as_dtype(summed_28, value_24.dtype).conj(),
+                    as_dtype(summed_30, value_24.dtype).conj(),
                 )
-                summed_29 = unbroadcast(
-                    as_dtype(summed_29.conj(), value_23.dtype), total_2.shape
+                summed_31 = unbroadcast(
+                    as_dtype(summed_31.conj(), value_23.dtype), total_2.shape
                 )
-                summed_30 = as_dtype(unbroadcast(total_6, total_2.shape), total_2.dtype)
-                value_59 = summed_30 + as_dtype(summed_29, total_2.dtype)
+                summed_32 = as_dtype(unbroadcast(total_6, total_2.shape), total_2.dtype)
+                value_61 = summed_32 + as_dtype(summed_31, total_2.dtype)
             else:
-                value_57 = total_5
-                value_59 = total_6
-            total_8 = value_54 + as_dtype(unbroadcast(value_57, left.shape), left.dtype)
-            total_9 = value_51 + as_dtype(
-                unbroadcast(-value_57, right.shape), right.dtype
+                value_59 = total_5
+                value_61 = total_6
+            total_8 = value_56 + as_dtype(unbroadcast(value_59, left.shape), left.dtype)
+            total_9 = value_53 + as_dtype(
+                unbroadcast(-value_59, right.shape), right.dtype
             )
             total_10 = total_9 + as_dtype(
-                unbroadcast(value_59, right.shape), right.dtype
+                unbroadcast(value_61, right.shape), right.dtype
             )
-            summed_31 = unbroadcast(matrix_transpose_value @ total_10, dv.shape)
-            total_11 = value_53 + as_dtype(summed_31, dv.dtype)
-            total_12 = total_8 + as_dtype(unbroadcast(value_59, left.shape), left.dtype)
-            summed_32 = unbroadcast(value_20.conj().mT @ total_12, np.shape(du))
-            total_13 = value_56 + as_dtype(summed_32, np.result_type(du))
+            summed_33 = unbroadcast(matrix_transpose_value @ total_10, dv.shape)
+            total_11 = value_55 + as_dtype(summed_33, dv.dtype)
+            total_12 = total_8 + as_dtype(unbroadcast(value_61, left.shape), left.dtype)
+            summed_34 = unbroadcast(value_20.conj().mT @ total_12, np.shape(du))
+            total_13 = value_58 + as_dtype(summed_34, np.result_type(du))
             if value_14:
-                summed_33 = as_dtype(
+                summed_35 = as_dtype(
                     unbroadcast(-total_11, value_19.shape), value_19.dtype
                 )
-                summed_34 = unbroadcast(v.conj().mT @ summed_33, value_18.shape)
-                summed_35 = as_dtype(summed_34, value_18.dtype) @ v_3.conj().mT
-                summed_36 = as_dtype(
-                    unbroadcast(summed_35, value_17.shape), value_17.dtype
+                summed_36 = unbroadcast(v.conj().mT @ summed_35, value_18.shape)
+                summed_37 = as_dtype(summed_36, value_18.dtype) @ v_3.conj().mT
+                summed_38 = as_dtype(
+                    unbroadcast(summed_37, value_17.shape), value_17.dtype
                 ).mT
-                summed_36 = as_dtype(
-                    unbroadcast(summed_36, value_16.shape), value_16.dtype
+                summed_38 = as_dtype(
+                    unbroadcast(summed_38, value_16.shape), value_16.dtype
                 ).conj()
-                summed_37 = as_dtype(unbroadcast(total_11, v_3.shape), v_3.dtype)
-                summed_38 = unbroadcast(with_columns(summed_37, v.shape[-1]), v.shape)
-                summed_39 = as_dtype(summed_36, spare_2.dtype) * value_15.conj()
-                summed_39 = as_dtype(unbroadcast(summed_39, v.shape), v.dtype)
-                value_60 = as_dtype(summed_38, v.dtype) + summed_39
+                summed_39 = as_dtype(unbroadcast(total_11, v_3.shape), v_3.dtype)
+                summed_40 = unbroadcast(with_columns(summed_39, v.shape[-1]), v.shape)
+                summed_41 = as_dtype(summed_38, spare_2.dtype) * value_15.conj()
+                summed_41 = as_dtype(unbroadcast(summed_41, v.shape), v.dtype)
+                value_62 = as_dtype(summed_40, v.dtype) + summed_41
             else:
-                value_60 = total_11
+                value_62 = total_11
             if value_8:
-                summed_40 = as_dtype(
+                summed_42 = as_dtype(
                     unbroadcast(-total_13, value_13.shape), value_13.dtype
                 )
-                summed_41 = np.matrix_transpose(np.conj(u_3)) @ summed_40
-                summed_41 = as_dtype(
-                    unbroadcast(summed_41, value_12.shape), value_12.dtype
-                )
-                summed_42 = unbroadcast(summed_41 @ u_5.conj().mT, value_11.shape)
-                summed_43 = unbroadcast(
-                    as_dtype(summed_42, value_11.dtype).mT, value_10.shape
-                )
-                summed_44 = as_dtype(unbroadcast(total_13, u_5.shape), u_5.dtype)
-                summed_45 = unbroadcast(
-                    with_columns(summed_44, np.shape(u_3)[-1]), np.shape(u_3)
-                )
+                summed_43 = np.matrix_transpose(np.conj(u_3)) @ summed_42
                 summed_43 = as_dtype(
-                    as_dtype(summed_43, value_10.dtype).conj(), spare.dtype
+                    unbroadcast(summed_43, value_12.shape), value_12.dtype
                 )
-                summed_46 = unbroadcast(summed_43 * value_9.conj(), np.shape(u_3))
-                summed_45 = as_dtype(summed_45, np.result_type(u_3))
-                value_61 = summed_45 + as_dtype(summed_46, np.result_type(u_3))
+                summed_44 = unbroadcast(summed_43 @ u_5.conj().mT, value_11.shape)
+                summed_45 = unbroadcast(
+                    as_dtype(summed_44, value_11.dtype).mT, value_10.shape
+                )
+                summed_46 = as_dtype(unbroadcast(total_13, u_5.shape), u_5.dtype)
+                summed_47 = unbroadcast(
+                    with_columns(summed_46, np.shape(u_3)[-1]), np.shape(u_3)
+                )
+                summed_45 = as_dtype(
+                    as_dtype(summed_45, value_10.dtype).conj(), spare.dtype
+                )
+                summed_48 = unbroadcast(summed_45 * value_9.conj(), np.shape(u_3))
+                summed_47 = as_dtype(summed_47, np.result_type(u_3))
+                value_63 = summed_47 + as_dtype(summed_48, np.result_type(u_3))
             else:
-                value_61 = total_13
-            summed_47 = unbroadcast(value_60.mT, np.shape(value_7))
-            summed_47 = as_dtype(summed_47, np.result_type(value_7)).conj()
+                value_63 = total_13
+            summed_49 = unbroadcast(value_62.mT, np.shape(value_7))
+            summed_49 = as_dtype(summed_49, np.result_type(value_7)).conj()
+            summed_49 = as_dtype(summed_49, np.result_type(value_6))
+            summed_50 = unless_tied(summed_49, s_2, singular=True)
+            summed_50 = unbroadcast(summed_50, np.shape(value_6))
             dg = zero_gradient(out)
-            summed_15_part = summed_15[..., 0, :]
+            summed_17_part = summed_17[..., 0, :]
             out_dot = dg
-            out_dot = add_at(out_dot, 2, as_dtype(summed_47, np.result_type(value_6)))
-            out_dot = add_at(out_dot, 1, summed_15_part)
-            out_dot = add_at(out_dot, 0, value_61)
+            out_dot = add_at(out_dot, 2, as_dtype(summed_50, np.result_type(value_6)))
+            summed_51 = unbroadcast(first_order(summed_17_part, s_2), np.shape(s_2))
+            out_dot = add_at(out_dot, 1, as_dtype(summed_51, np.result_type(s_2)))
+            summed_52 = unbroadcast(
+                unless_tied(value_63, s_2, singular=True), np.shape(u_3)
+            )
+            out_dot = add_at(out_dot, 0, as_dtype(summed_52, np.result_type(u_3)))
     return out, _OP.output_tangents(out_dot, out)

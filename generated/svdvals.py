@@ -11,9 +11,14 @@ Definition:
 Backward, where g is the cotangent of out:
 
     u, _, vh = svd(x, False)
-    dx = u * where(negligible(out), 0, shared_by_ties(g, out))[..., None, :] @ vh
+    shares = shared_by_ties(first_order(unless_tied(g, out, True), out), out)
+    dx = u * where(negligible(out), 0, shares)[..., None, :] @ vh
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; x of rank 2 to 4.
+Points where the definition switches branch are only sampled.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations
@@ -27,7 +32,7 @@ from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
 from ._support.silence import Quiet, quietly
-from ._support.spectra import negligible, ties
+from ._support.spectra import first_order, nan_at_ties, negligible, ties, unless_tied
 
 _OP = Op("svdvals", {"x": "... m n"}, takes_complex=True)
 
@@ -62,10 +67,11 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
         svd_x = np.linalg.svd(x, full_matrices=False)
         u = svd_x[0]
         vh = svd_x[2]
+        tie_order_value = first_order(unless_tied(g, out, singular=True), out)
         tied = ties(out)
-        total = np.add.reduce(np.where(tied, g[..., None], 0), axis=-2)
-        ratio = total / np.add.reduce(tied, axis=-2, dtype=g.dtype)
-        dx = u * np.where(negligible(out), 0, ratio)[..., None, :] @ vh
+        total = np.add.reduce(np.where(tied, tie_order_value[..., None], 0), axis=-2)
+        shares = total / np.add.reduce(tied, axis=-2, dtype=tie_order_value.dtype)
+        dx = u * np.where(negligible(out), 0, shares)[..., None, :] @ vh
         dx = unbroadcast(dx, x.shape)
         return wanted.deliver(dx)
 
@@ -85,10 +91,11 @@ def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
         svd_x = np.linalg.svd(x, full_matrices=False)
         u = svd_x[0]
         vh = svd_x[2]
+        tie_order_value = first_order(unless_tied(g, out, singular=True), out)
         tied = ties(out)
-        total = np.add.reduce(np.where(tied, g[..., None], 0), axis=-2)
-        ratio = total / np.add.reduce(tied, axis=-2, dtype=g.dtype)
-        dx = u * np.where(negligible(out), 0, ratio)[..., None, :] @ vh
+        total = np.add.reduce(np.where(tied, tie_order_value[..., None], 0), axis=-2)
+        shares = total / np.add.reduce(tied, axis=-2, dtype=tie_order_value.dtype)
+        dx = u * np.where(negligible(out), 0, shares)[..., None, :] @ vh
         dx = unbroadcast(dx, x.shape)
     return wanted.deliver(dx)
 
@@ -103,15 +110,15 @@ def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
     (x_dot,) = _OP.tangents(tangents, (x,))
     with Quiet():
         out = np.linalg.svdvals(x)
-        ones_like_out = np.ones_like(out)
         svd_x = np.linalg.svd(x, full_matrices=False)
         u = svd_x[0]
         vh = svd_x[2]
-        negligible_out = negligible(out)
+        nan_at_ties_value = nan_at_ties(np.ones_like(out), out)
         tied = ties(out)
-        total = np.add.reduce(np.where(tied, ones_like_out[..., None], 0), axis=-2)
-        ratio = total / np.add.reduce(tied, axis=-2, dtype=ones_like_out.dtype)
-        item = np.where(negligible_out, 0, ratio)[..., None, :]
+        total = np.add.reduce(np.where(tied, nan_at_ties_value[..., None], 0), axis=-2)
+        shares = total / np.add.reduce(tied, axis=-2, dtype=nan_at_ties_value.dtype)
+        negligible_out = negligible(out)
+        item = np.where(negligible_out, 0, shares)[..., None, :]
         product = u * item
         product_2 = product @ vh
         summed = as_dtype(x_dot, unbroadcast(product_2, x.shape).dtype)
@@ -121,8 +128,12 @@ def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
         summed_4 = np.where(
             negligible_out, 0, as_dtype(summed_3, item.dtype)[..., 0, :]
         )
-        summed_4 = unbroadcast(summed_4, ratio.shape)
+        summed_4 = unbroadcast(summed_4, shares.shape)
         total_2 = np.add.reduce(np.where(tied, summed_4[..., None], 0), axis=-2)
-        out_dot = times(total_2, 1 / np.add.reduce(tied, axis=-2, dtype=summed_4.dtype))
+        summed_5 = times(
+            total_2, 1 / np.add.reduce(tied, axis=-2, dtype=summed_4.dtype)
+        )
+        summed_6 = first_order(unbroadcast(summed_5, nan_at_ties_value.shape), out)
+        out_dot = unless_tied(unbroadcast(summed_6, out.shape), out, singular=True)
         out_dot = unbroadcast(out_dot, out.shape)
     return out, as_dtype(out_dot, out.dtype)

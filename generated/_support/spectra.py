@@ -2,7 +2,7 @@
 """Where a factorisation is not unique: ties, zeros, and the columns that only complete a basis.
 
 In exact arithmetic and away from such points these are plain divisions, or change nothing. At
-them, a gradient that the cotangent does not determine is NaN.
+them, a gradient that the cotangent does not determine is NaN, until `unless_tied` refuses it.
 """
 
 from typing import Any
@@ -12,6 +12,8 @@ import numpy as np
 from .arrays import Array
 
 _DOUBLE_EPS = float(np.finfo(float).eps)
+# Rounding leaves five digits of a gap of this share of the largest value.
+_LEAST_GAP = 2.0**-36
 
 
 def _largest(sizes: Array, axes: Any) -> Array:
@@ -35,6 +37,41 @@ def ties(values: Array) -> Array:
     row = values[..., None, :]
     tied: Array = np.abs(row - row.mT) <= _resolution(values) * _largest(np.abs(row), -1)
     return tied
+
+
+def unresolved(values: Array) -> Array:
+    """For each pair of values, whether their gap has too few right digits to divide by."""
+    row, least = values[..., None, :], 16 * float(np.finfo(values.dtype).eps) + _LEAST_GAP
+    close: Array = np.abs(row - row.mT) <= least * _largest(np.abs(row), -1)
+    return close
+
+
+def repeated(values: Array) -> Array:
+    """Which values cannot be told from another along the last axis."""
+    found: Array = np.count_nonzero(unresolved(values), -1) > 1
+    return found
+
+
+def unless_tied(x: Array, values: Array, singular: bool = False) -> Array:
+    """x, a gradient or a tangent, unless a tie among these values has left NaN in it."""
+    if not (np.isnan(x).any() and np.isfinite(values).all()):
+        return x
+    if repeated(values).any() or (singular and negligible(values).any()):
+        raise ValueError(
+            f"cannot differentiate at repeated {'or zero singular ' if singular else 'eigen'}"
+            "values: this derivative depends on vectors that the tie leaves undetermined"
+        )
+    return x
+
+
+def first_order(x: Array, _values: Array) -> Array:
+    """x, which at a tie serves for a first derivative only."""
+    return x
+
+
+def nan_at_ties(x: Array, values: Array) -> Array:
+    """x, with NaN at the places of repeated values."""
+    return np.where(repeated(values), np.nan, x)
 
 
 def negligible(values: Array) -> Array:
@@ -70,7 +107,7 @@ def indifferent(turn: Array, coupling: Array, weights: Array) -> Array:
 
 def over_gaps(x: Array, values: Array, free: Array) -> Array:
     """x[i, j] / (values[j] - values[i]), and 0 on the diagonal. A tie gives NaN unless `free`."""
-    row, tied = values[..., None, :], ties(values)
+    row, tied = values[..., None, :], unresolved(values)
     quotient: Array = x / np.where(tied, 1, row - row.mT)
     np.copyto(quotient, 0, where=tied)
     if np.count_nonzero(tied) > values.size:

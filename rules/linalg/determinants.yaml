@@ -12,12 +12,27 @@ cofactors:
   inputs: {a: ... n n}
   domain: det(a) != 0
   complex: true
-  matrices: true
   definition: cofactors(a)
   backward:
+    a: cofactor_derivative(conj(a), g)
+
+# The provers need the inverse. Both sides are polynomials, so they agree at singular matrices too.
+cofactor_derivative:
+  module: false
+  inputs: {a: ... n n, e: ... n n}
+  domain: det(a) != 0
+  complex: true
+  matrices: true
+  definition: cofactor_derivative(a, e)
+  backward:
     a: |
-      adjoint = conj(inv(a)).mT
-      sum(g * conj(out), (-2, -1), keepdims=True) * adjoint - adjoint @ g.mT @ conj(out)
+      inverse = inv(conj(a))
+      p, q = inverse @ conj(e), inverse @ g
+      left, right = p @ conj(cofactors(a)).mT, q @ conj(cofactors(a)).mT
+      by_p, by_q = einsum("...ii", p)[..., None, None], einsum("...ii", q)[..., None, None]
+      along = sum(g * conj(out), (-2, -1), keepdims=True) * inverse
+      (along - by_q * left - by_p * right + p @ right + q @ left).mT
+    e: cofactor_derivative(conj(a), g)
 
 log_abs_det:
   module: false

@@ -12,7 +12,8 @@ eigvalsh:
   backward:
     a: |
       v = eigh(a, UPLO)[1]
-      dfull = v * shared_by_ties(g, out)[..., None, :] @ conj(v).mT
+      shares = shared_by_ties(first_order(unless_tied(g, out), out), out)
+      dfull = v * shares[..., None, :] @ conj(v).mT
       fold_hermitian(dfull, UPLO == "L")
 
 eigh:
@@ -28,7 +29,7 @@ eigh:
     w, v
   backward:
     a: |
-      dw, dv = g
+      dw, dv = first_order(g[0], w), unless_tied(g[1], w)
       overlap = conj(v).mT @ dv
       if iscomplexobj(a):
           pivots = sum(where(end_row(a.shape[-1], UPLO == "U"), v, 0), -2, keepdims=True)
@@ -37,7 +38,7 @@ eigh:
       turn = (overlap - conj(overlap).mT) / 2
       mixing = over_gaps(turn, w, indifferent(turn, overlap, dw))
       dfull = (v @ mixing + v * dw[..., None, :]) @ conj(v).mT
-      fold_hermitian(dfull, UPLO == "L")
+      fold_hermitian(unless_tied(dfull, w), UPLO == "L")
 
 eigvals:
   summary: The eigenvalues of a matrix.
@@ -50,8 +51,8 @@ eigvals:
     w
   backward:
     a: |
-      shares = times(shared_by_ties(g, w), unless_defective(v))
-      solve(conj(v).mT, shares[..., None] * conj(v).mT)
+      shares = times(shared_by_ties(first_order(unless_tied(g, w), w), w), unless_defective(v))
+      solve(conj(v).mT, unless_tied(shares, w)[..., None] * conj(v).mT)
 
 eig:
   summary: The eigenvalues and unit eigenvectors of a matrix.
@@ -64,7 +65,7 @@ eig:
     w, v
   backward:
     a: |
-      dw, dv = g
+      dw, dv = first_order(g[0], w), unless_tied(g[1], w)
       own = einsum("...ii->...i", denoised(conj(v).mT @ dv))[..., None, :]
       pinned = real_entries(v)
       pivots = real(sum(where(pinned, v, 0), -2, keepdims=True))
@@ -73,7 +74,7 @@ eig:
       turn = conj(v).mT @ free
       mixing = over_gaps(turn, conj(w), indifferent(turn, sum(abs(dv), -2, keepdims=True), dw))
       scaled = times(dw, unless_defective(v))[..., None] * conj(v).mT
-      solve(conj(v).mT, mixing @ conj(v).mT + scaled)
+      solve(conj(v).mT, unless_tied(mixing @ conj(v).mT + scaled, w))
 
 fold_hermitian:
   summary: The gradient of one triangle, from that of the Hermitian matrix that it stands for.

@@ -7,7 +7,8 @@ svdvals:
   backward:
     x: |
       u, _, vh = svd(x, False)
-      u * where(negligible(out), 0, shared_by_ties(g, out))[..., None, :] @ vh
+      shares = shared_by_ties(first_order(unless_tied(g, out, True), out), out)
+      u * where(negligible(out), 0, shares)[..., None, :] @ vh
 
 # With M = U^H dA V, the two bases turn together by M's Hermitian part over the gaps between
 # singular values, and against each other by the rest of M over their sums.
@@ -31,9 +32,11 @@ svd:
     a: |
       if not compute_uv:
           u, _, vh = svd(a, False)
-          return u * where(negligible(out), 0, shared_by_ties(g, out))[..., None, :] @ vh
+          shares = shared_by_ties(first_order(unless_tied(g, out, True), out), out)
+          return u * where(negligible(out), 0, shares)[..., None, :] @ vh
       u, s, v = out[0], out[1], conj(out[2]).mT
-      du, ds, dv = g[0], g[1], conj(g[2]).mT
+      du, ds = unless_tied(g[0], s, True), first_order(g[1], s)
+      dv = conj(unless_tied(g[2], s, True)).mT
       m, n = a.shape[-2], a.shape[-1]
       if full_matrices and m > n:
           spare = du * spare_columns(u, du, n)
@@ -62,7 +65,9 @@ svd:
       if m > n:
           columns = columns + over_sizes(du - u @ left, row, idle)
       da = columns @ conj(v).mT
-      da + u @ conj(over_sizes(dv - v @ right, row, idle)).mT if n > m else da
+      if n > m:
+          da = da + u @ conj(over_sizes(dv - v @ right, row, idle)).mT
+      unless_tied(da, s, True)
 
 # From A = Q R: Q turns by the skew part of the lower half of Q^H dA inv(R). For a wide matrix
 # that takes the leading square of dA and of R.

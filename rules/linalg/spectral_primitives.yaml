@@ -47,3 +47,38 @@ shared_by_ties:
     tied = ties(values)
     sum(where(tied, weights[..., None], 0), -2) / sum(tied, -2, weights.dtype)
   backward: shared_by_ties(g, values), zeros_like(values)
+
+# What `unless_tied` is in a backward that is itself differentiated. That runs on a made-up
+# cotangent, which must not be refused; the tangent is checked in its place.
+tie_check:
+  module: false
+  inputs: [x, values]
+  params: {singular: false}
+  complex: true
+  definition: x
+  backward: unless_tied(g, values, singular), zeros_like(values)
+
+# The same for `first_order`. Tied values part along a tangent at rates that are not linear in it.
+# A symmetric function of them has a first derivative all the same, but its second needs the rates.
+tie_order:
+  module: false
+  inputs: {x: ... n, values: ... n}
+  complex: true
+  definition: nan_at_ties(x, values)
+  backward: first_order(g, values), zeros_like(values)
+
+# The derivative of V diag(f(w)) V^H is V (F * (V^H dA V)) V^H, with this F off the diagonal
+# (Daleckii and Krein).
+divided_differences:
+  summary: For each two values, the slope of f's chord, or its mean slope where they are `blurred`.
+  module: false
+  inputs: {values: ... n, heights: ... n, slopes: ... n}
+  params: {blurred: {kind: mask}}
+  complex: true
+  tested: The provers cannot show that the gradient divides only by the gaps that the mask keeps.
+  definition: |
+    gaps = values[..., None, :] - values[..., None]
+    rises = heights[..., None, :] - heights[..., None]
+    own = on_diagonal(gaps.shape, 0, -2, -1)
+    means = (slopes[..., None, :] + slopes[..., None]) / 2
+    where(own, 0, where(blurred, means, rises / where(blurred | own, 1, gaps)))

@@ -26,12 +26,12 @@ def leading_vector(a):
     return np.sum(np.linalg.eigh(a)[1][:, 2] ** 2 * np.arange(3.0))
 
 
-@pytest.mark.parametrize("loss", [root_entry, rebuilt_entry])
-def test_a_gradient_that_a_tie_hides_is_nan_and_not_a_wrong_number(loss):
-    assert np.isnan(vjpgen.compile(loss).grad(np.diag([2.0, 2.0, 5.0]))[1, 0])
+def test_a_gradient_that_a_tie_hides_is_refused():
+    with pytest.raises(ValueError, match="repeated or zero singular values"):
+        vjpgen.compile(rebuilt_entry).grad(np.diag([2.0, 2.0, 5.0]))
 
 
-@pytest.mark.parametrize("loss", [projection, leading_vector])
+@pytest.mark.parametrize("loss", [root_entry, projection, leading_vector])
 def test_a_loss_that_ignores_the_choice_of_basis_has_a_gradient_at_a_tie(loss):
     turn = np.linalg.qr(np.random.default_rng(0).normal(size=(3, 3)))[0]
     a = (turn * [2.0, 2.0, 5.0]) @ turn.T

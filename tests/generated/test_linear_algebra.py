@@ -10,6 +10,7 @@ import scipy.sparse
 from differences import draw
 from rendering import module_of
 
+import vjpgen
 from tools.calls.statements import dense
 from vjpgen.generated import cdist, cholesky, clip, det, norm, std, trace, var
 from vjpgen.support.products import dot
@@ -176,3 +177,28 @@ def test_an_internal_rule(formula, dtype, rng):
     for index, found in enumerate(pullback(g)):
         expected = differences.gradient(reference, arrays, index, g)
         np.testing.assert_allclose(found, expected, rtol=1e-7, atol=1e-8)
+
+
+def second_slopes_of_det(a, along):
+    """The determinant is linear in each row, so this sum of determinants is exact."""
+    found = np.zeros_like(a)
+    for row, column, other in np.ndindex(*a.shape[-2:], a.shape[-1]):
+        changed = a.copy()
+        changed[..., other, :], changed[..., row, :] = (
+            along[..., other, :],
+            np.eye(a.shape[-1])[column],
+        )
+        found[..., row, column] += np.linalg.det(changed) * (row != other)
+    return found.conj()
+
+
+@pytest.mark.parametrize("dtype", [float, complex])
+@pytest.mark.parametrize("size", [1, 2, 3, 5])
+def test_det_has_its_second_derivative_at_every_rank(size, dtype, rng):
+    model = vjpgen.compile(lambda a: np.sum(np.real(np.linalg.det(a))))
+    u, _, vh = np.linalg.svd(draw(rng, (size, size), dtype))
+    ends = [(1, 1, 1), (1, 1, 1e-13), (1, 1, 0), (1, 1e-9, 1e-9), (1, 0, 0), (0, 0, 0)]
+    values = [np.array((3, 2, *end))[-size:] for end in ends]
+    a = np.stack([*((u * x) @ vh for x in values), *map(np.diag, values)])
+    along = draw(rng, a.shape, dtype)
+    np.testing.assert_allclose(model.hvp(along, a), second_slopes_of_det(a, along), atol=1e-12)

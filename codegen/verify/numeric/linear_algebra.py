@@ -24,6 +24,14 @@ def power_norm(values: list[Any], p: Any) -> Any:
     return power(mp.fsum(power(abs(x), order) for x in values), 1 / order)
 
 
+def _cofactor_derivative(a: Array, e: Array) -> Array:
+    """The cofactors are linear in each row but their own, which they do not read."""
+    a, e = np.broadcast_arrays(a, e)
+    rows = np.eye(a.shape[-1], dtype=bool)[..., None]
+    parts = (np.where(row, mp.zero, matrices.cofactors(np.where(row, e, a))) for row in rows)
+    return in_field(sum(parts, np.full(a.shape, mp.zero)), holds_complex(a, e))
+
+
 def _slogdet(a: Array) -> tuple[Array, Array]:
     determinants = matrices.det(a)
     signs, logarithms = (
@@ -38,6 +46,7 @@ ON_ARRAYS: dict[str, Callable[..., Any]] = {
     **matrix_functions.MEANINGS,
     "cross_product": _cross_product,
     "slogdet": _slogdet,
+    "cofactor_derivative": _cofactor_derivative,
 }
 OTHERS: dict[str, Callable[..., Any]] = {
     "pinv_cutoff": lambda rcond, rtol, sizes, _: pseudoinverses.pinv_cutoff(

@@ -198,6 +198,10 @@ def ties(values: Array) -> Array:
     return np.asarray(_gaps(values) == 0, bool)
 
 
+def nan_at_ties(x: Array, values: Array) -> Array:
+    return in_field(np.where(ties(values).sum(-1) > 1, mp.nan, x), holds_complex(x))
+
+
 def over_gaps(x: Array, values: Array, _free: Any) -> Array:
     diagonal = np.eye(values.shape[-1], dtype=bool)
     quotient = over_sizes(x, np.where(diagonal, mp.one, _gaps(values)), _free)
@@ -228,10 +232,10 @@ def real_entries(vectors: Array) -> Array:
 
 MEANINGS: dict[str, Callable[..., Any]] = {
     **{x.__name__: x for x in (eigh, eigvalsh, eig, svd, svdvals, qr, truncated_inverse)},
-    **{x.__name__: x for x in (ties, over_gaps, over_sizes)},
+    **{x.__name__: x for x in (ties, nan_at_ties, over_gaps, over_sizes)},
     **{x.__name__: x for x in (with_columns, spare_columns, real_entries)},
     "negligible": lambda values: np.asarray(values == 0, bool),
-    "denoised": lambda m: m,
+    **dict.fromkeys(("denoised", "tie_check", "tie_order"), lambda x, *_: x),
     "indifferent": lambda turn, *_: np.asarray(turn == 0, bool),
     "unless_defective": lambda v: in_field(np.full(v.shape[:-1], mp.one), holds_complex(v)),
 }

@@ -2,8 +2,9 @@
 
 from ..terms import ONE, Term, given
 from .elementwise import cast, elementwise, nonzero, positive
-from .solves import determinant, eye, matrix_function, square_size, triangle
-from .structure import matrix_transpose
+from .products import matmul
+from .solves import determinant, eye, inverse, matrix_function, square_size, triangle
+from .structure import matrix_transpose, total
 from .tensors import At, Field, Tensor
 
 
@@ -15,6 +16,13 @@ def cofactors(a: Tensor) -> Tensor:
     if not square_size(a).digits:
         return Tensor(a.shape, a.field, lambda _: ONE)
     return matrix_function("cofactor", a)
+
+
+def cofactor_derivative(a: Tensor, e: Tensor) -> Tensor:
+    minors, turned = cofactors(a), matrix_transpose(inverse(a))
+    along = total(elementwise("multiply", e, minors), (-2, -1), None, True)
+    across = matmul(matmul(turned, matrix_transpose(e)), minors)
+    return elementwise("subtract", elementwise("multiply", along, turned), across)
 
 
 def _adjoint(a: Tensor) -> Tensor:

@@ -64,6 +64,7 @@ ON_ARRAYS: dict[str, Callable[..., Any]] = {
     "cross_product": lambda a, b: _cross_product(a, as_tensor(b)),
     "power_norm": _power_norm,
     "slogdet": _slogdet,
+    "cofactor_derivative": factorisations.cofactor_derivative,
 }
 OTHERS: dict[str, Callable[..., Any]] = {
     "tensordot_equation": _tensordot_equation,

@@ -200,8 +200,8 @@ def spare_columns(basis: Tensor, _cotangent: Any, _count: Any) -> Tensor:
     return Tensor(shape, basis.field, lambda at: terms.entry(SPARE, at[-1]))
 
 
-def _distinct(x: Tensor, values: Tensor) -> Tensor:
-    guard = expand_dims(_separation(values), (-2, -1))
+def _distinct(x: Tensor, values: Tensor, axes: Any = (-2, -1)) -> Tensor:
+    guard = expand_dims(_separation(values), axes)
 
     def entry(at: At) -> Term:
         return defined_unless_zero(guard.broadcast_entry(at), x.broadcast_entry(at))
@@ -214,6 +214,10 @@ def ties(values: Tensor) -> Tensor:
     return _distinct(identity, values)
 
 
+def nan_at_ties(x: Tensor, values: Tensor) -> Tensor:
+    return _distinct(x, values, -1)
+
+
 def over_gaps(x: Tensor, values: Tensor, _free: Any) -> Tensor:
     gaps = elementwise("subtract", expand_dims(values, -2), expand_dims(values, -1))
     # Not `divide`: on the diagonal this is 0, and elsewhere it is defined if the values differ.
@@ -223,9 +227,10 @@ def over_gaps(x: Tensor, values: Tensor, _free: Any) -> Tensor:
 
 MEANINGS: dict[str, Callable[..., Any]] = {
     **{x.__name__: x for x in (eigh, eigvalsh, eig, svd, svdvals, qr)},
-    **{x.__name__: x for x in (ties, over_gaps, with_columns, spare_columns, real_entries)},
+    **{x.__name__: x for x in (ties, nan_at_ties, over_gaps)},
+    **{x.__name__: x for x in (with_columns, spare_columns, real_entries)},
     "negligible": lambda values: elementwise("equal", values, 0),
-    "denoised": lambda m: m,
+    **dict.fromkeys(("denoised", "tie_check", "tie_order"), lambda x, *_: x),
     "indifferent": lambda turn, *_: elementwise("equal", turn, 0),
     "over_sizes": lambda x, sizes, _free: elementwise("divide", x, sizes),
     "unless_defective": lambda v: Tensor(v.shape[:-1], v.field, lambda _: ONE),
