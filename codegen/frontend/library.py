@@ -114,7 +114,7 @@ def with_operands(context: Context, origin: Origin, bound: Bound) -> Bound:
         return bound
 
     def convert(values: list[Value]) -> list[Value]:
-        alone = sum(isinstance(x, Cell) for x in values) == 1
+        alone = sum(not context.plain(x) for x in (*bound.args, *bound.options.values())) == 1
         return [as_operand(context, x, alone) if is_computed(context, x) else x for x in values]
 
     return _with_arrays(model, bound, convert)

@@ -13,7 +13,7 @@ import numpy as np
 from ..errors import UserError
 from ..ir.external import External
 from ..ir.flows import descendants
-from ..ir.graph import Apply, Atom, Const, Var
+from ..ir.graph import Apply, Atom, Const, Var, reads
 from ..ir.primitives import Kind, Primitive
 from ..registry.rule import ANY_OTHER, Param, Rule
 from ..registry.spec import ParamKind
@@ -84,6 +84,14 @@ def _known_param(param: Param, obj: Any) -> Any:
     return bool(obj) if param.kind is ParamKind.FLAG else obj
 
 
+def _needs_its_form(rule: Rule, param: Param) -> bool:
+    """Whether it must be converted although the primitive takes it in any form."""
+    backward, place = rule.formulas.backward, rule.arguments.index(param.name)
+    if param.kind is ParamKind.SHAPE and backward:
+        return backward.params[place] in set(reads(backward.nodes))
+    return param.kind in (ParamKind.DTYPE, ParamKind.INDICES)
+
+
 def _param(context: Context, rule: Rule, param: Param, value: Value) -> Atom:
     if param.kind is ParamKind.MASK and context.sort(value) in SEQUENCES:
         return as_array(context, value)
@@ -108,7 +116,7 @@ def _param(context: Context, rule: Rule, param: Param, value: Value) -> Atom:
         check = f"check_choice({param.name!r}, _0, {literal_text(param.choices)})"
         context.emit(External(template=check, effect=True, discrete=True), atom)
     ready = (isinstance(value, Tupled) and param.kind is not ParamKind.OPAQUE) or (
-        _only_primitive(rule) and param.kind not in (ParamKind.DTYPE, ParamKind.INDICES)
+        _only_primitive(rule) and not _needs_its_form(rule, param)
     )
     if not param.converter or ready:
         return atom

@@ -44,7 +44,7 @@ def require_fit(result: Any, out: Any, broadcasts: bool) -> None:
     if shape != out.shape:
         raise ValueError(f"`out` has shape {out.shape}, but the result has {shape}")
     dtype = np.result_type(result, out) if type(result) in _WEAK else np.asarray(result).dtype
-    if broadcasts and not np.can_cast(dtype, out.dtype, "same_kind"):
+    if (broadcasts or dtype.kind == "c") and not np.can_cast(dtype, out.dtype, "same_kind"):
         raise TypeError(f"`out` of {out.dtype} cannot take a result of {dtype}")
 
 

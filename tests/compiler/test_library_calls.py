@@ -46,6 +46,8 @@ def function_of(text, folder):
         ("max([(x[0], 1), (x[1], 0)])[0] + sorted(x, key=lambda v: -v)[0] ** 2", X3, None),
         ("np.sum(np.interp(x * 30, y, y[::-1]))", X3, BYTES),
         ("x[np.r_[tuple(slice(i, i + 1) for i in range(y))]] @ x[1:] + min(*x)", X3, 2),
+        ("np.tile(x, y) @ np.arange(6.0)", X3, 2),
+        ("scipy.linalg.cho_solve((x, False), y['b'])[0]", WEIGHTS, {"b": [1, 2, 3]}),
         ("np.sum(y**x)", X3 / 2, BYTES),
         ("np.sum(x ** y + scipy.special.xlogy(x, -(y + 1)))", X3, np.int8([-128, -3, -2])),
         ("np.sum(np.power(y, x))", X3, BYTES.astype(np.float16)),

@@ -227,7 +227,8 @@ def draw_call(target: str, rng: Random) -> Call:
         if target.startswith("numpy.ndarray."):
             text = f"numpy.asarray({texts.pop(0)}).{target.rpartition('.')[2]}"
         text = f"{text}({', '.join(texts)})"
-    shape = rng.choice(["()", "3", "(3, 3)", "(2, 3)"])
+    # NumPy's cumulative functions crash on an `out` without axes.
+    shape = rng.choice(["1" if "cum" in target else "()", "3", "(3, 3)", "(2, 3)"])
     text = text.replace("OUT", f"numpy.ones({shape}, {rng.choice(['float', 'numpy.float32'])})")
     first, *rest = text.replace("#", "(0.7 + numpy.sum(x) / 9)").split("@")
     chosen, data = rng.randrange(max(len(rest) + ("#" in text), 1)), 0
