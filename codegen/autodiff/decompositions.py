@@ -7,7 +7,7 @@ from functools import cache
 from ..ir.builder import Builder, keep
 from ..ir.external import External
 from ..ir.flows import descendants
-from ..ir.graph import Apply, Atom, Block, Const, Node, Operation, Var, applications, regions
+from ..ir.graph import Apply, Atom, Block, Const, If, Node, Operation, Var, applications, regions
 from ..ir.primitives import Kind, Primitive
 from ..registry.registry import built_in_rules
 from ..registry.rule import Rule
@@ -51,6 +51,11 @@ def call_of(node: Apply) -> Call:
     """The last step of a node's meaning, with the items of a list of operands in its place."""
     builder, out = _meaning(node)
     last = builder.producers.get(out) if isinstance(out, Var) else None
+    if isinstance(last, If):  # as where `x *= y` keeps the dtype of x
+        ends = (*last.then.results, *last.orelse.results)
+        sources = {(builder.made_by(x, "as_dtype") or (x,))[0] for x in ends}
+        if len(sources) == 1:
+            return Call(None, (*sources,))
     if not isinstance(last, Apply):
         return Call(node.op, ()) if last else Call(None, (out,))
     spread = (builder.made_by(arg, "pack") or (arg,) for arg in last.args)
@@ -60,7 +65,8 @@ def call_of(node: Apply) -> Call:
 @cache
 def _works_by_entry(op: Operation) -> bool:
     if isinstance(op, Rule):
-        return all(_works_by_entry(x.op) for x in applications(inline(op.formulas.definition)))
+        steps = applications(inline(op.formulas.definition))
+        return not op.formulas.frozen and all(_works_by_entry(x.op) for x in steps)
     if isinstance(op, External):
         inner = (x.op for x in applications(op.meaning) if data_of(x)) if op.meaning else None
         return op.elementwise or (inner is not None and all(map(_works_by_entry, inner)))
@@ -77,7 +83,7 @@ def gives_array(node: Apply, arrays: Collection[Atom]) -> bool:
     call = call_of(node)
     if isinstance(call.op, Rule):
         return not call.op.outputs
-    return call.name in ("", "getitem", "item_of") and call.args[0] in arrays
+    return call.name in ("", "writable", "getitem", "item_of") and call.args[0] in arrays
 
 
 @dataclass(frozen=True)

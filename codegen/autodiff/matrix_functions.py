@@ -23,6 +23,8 @@ from .surrogates import backward_of, piece, rewritten, tangent_of, with_backward
 from .ties import with_tie_checks
 
 _AS_ROW = Const((..., None, slice(None)))
+_ANY = Var()
+_SAME = External(template="_0", meaning=Block((_ANY,), (), (_ANY,)))
 _DENSE = External(template="as_dense(_0)", noun="operand", discrete=True, gives_array=True)
 _EQUATION = External(template="product_equation(_0, _1)", noun="equation", discrete=True)
 _BLURRED = External(template="blurred_chords(_0, _1, _2)", noun="blurred", discrete=True)
@@ -30,7 +32,7 @@ _BLURRED = External(template="blurred_chords(_0, _1, _2)", noun="blurred", discr
 
 def with_matrix_functions(graph: Block, inputs: Sequence[Var]) -> Block:
     places = [graph.params.index(var) for var in inputs]
-    for index in reversed(range(len(decompositions(graph, inputs)))):  # each adds later ones
+    for index in range(len(decompositions(graph, inputs))):
         found = decompositions(graph, inputs)[index]
         if found.method == "eigh":
             with suppress(UserError):  # a step without a rule is reported if a gradient needs it
@@ -102,7 +104,7 @@ class _Products:
     def __init__(self, found: Decomposition, active: set[Atom]) -> None:
         self._found, self._active, self._flow = found, active, Covariance(found)
         self._known: dict[Var, Atom] = {}
-        self._change, self._matrix, self._triangle = Var("change"), Var("a"), Var("UPLO")
+        self._change = Var("change")
 
     def rewritten(self, graph: Block) -> Block:
         return rewritten(graph, self._rewrite, self._known) if self._flow.closed else graph
@@ -112,7 +114,7 @@ class _Products:
         if node is self._found.node:
             a, triangle = substituted(self._found.call.args, self._known)
             w, v = (builder.primitive("getitem", results[0], Const(i)) for i in (0, 1))
-            self._known.update({flow.w: w, flow.v: v, self._matrix: a, self._triangle: triangle})
+            self._known.update({flow.w: w, flow.v: v})
             self._known[self._change] = _change(builder, a, triangle, w, v)
         return self._closed(builder, node, results[0]) if node in flow.closed else results
 
@@ -129,12 +131,9 @@ class _Products:
         return builder.copy(steps, substituted(steps.params, ChainMap(parts, self._known)))[0]
 
     def _as_written(self, builder: Builder, last: Apply, value: Atom) -> Atom:
-        """Where the ranks are not as assumed, it is differentiated step by step after all.
-
-        Its own factorisation keeps all of that work inside this arm.
-        """
-        pair = use(builder, "eigh", self._known[self._matrix], self._known[self._triangle])
-        w, v = (builder.primitive("getitem", pair, Const(place)) for place in (0, 1))
+        """Where the ranks are not as assumed, it is differentiated step by step, in this arm."""
+        # Values of its own, so that the checks on them run only here.
+        w, v = (builder.emit(_SAME, [self._known[x]])[0] for x in (self._flow.w, self._flow.v))
         again = self._copy(builder, piece([*self._flow.steps, last], last.results[0]), w, v)
         g = Var("g")
         return with_backward(builder, "product", value, Block((Var(), g), (), (g,)), [again], [0])

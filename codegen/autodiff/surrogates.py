@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from ..ir.builder import Builder, Rewrite, keep
 from ..ir.external import External
-from ..ir.graph import Apply, Atom, Block, Node, Var, reads, regions, variables, walk
+from ..ir.graph import Apply, Atom, Block, Const, Node, Var, reads, regions, variables, walk
 from ..ir.liveness import prune
 from ..registry.registry import built_in_rules
-from ..registry.rule import REQUIRED, Formulas, Param, Rule
+from ..registry.rule import REQUIRED, Condition, Formulas, Param, Rule
 from ..registry.spec import ParamKind
 from .inline import inline
 from .reverse import differentiate
@@ -78,7 +78,9 @@ def with_backward(
         var.name = var.name or fallback
     same = Block(params, (), params[:1])
     backward = replace(backward, params=(Var("value"), *taken, Var("out"), g))
-    rule.formulas = Formulas(same, same, backward, None, ())
+    # So no pass takes its definition's derivative for its own.
+    frozen = Condition("value", Block(params, (), (Const(True),)))
+    rule.formulas = Formulas(same, same, backward, None, (), frozen=(frozen,))
     return builder.emit(rule, [value, *args])[0]
 
 

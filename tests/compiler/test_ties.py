@@ -72,7 +72,10 @@ def from_two_halves(w, V):
 
 def floored(w, V):
     w[w < 0.9] = 0.9
-    return (V * np.log(w)) @ V.T
+    w += 0.5
+    scaled = V.copy()
+    scaled /= w
+    return scaled @ V.T
 
 
 def normalised(w, V):
@@ -123,6 +126,15 @@ def test_the_hvp_of_a_matrix_function(spelling):
     for A in [*TIED, *NEAR[:2]]:
         for along in (ALONG, np.diag(X3)):
             right_or_refused(lambda: model.hvp(along, A), curvature(loss, A, along), TIE)  # noqa: B023
+
+
+def test_a_smooth_function_of_kinked_steps_at_a_tie():
+    def symlog(w, V):
+        return (V * (np.sign(w) * np.log1p(np.abs(w)))) @ V.T
+
+    model, A = vjpgen.compile(loss_of(symlog)), np.zeros((3, 3))
+    right(model.grad(A), (WEIGHTS + WEIGHTS.T) / 2)
+    right(model.jvp(ALONG, A)[1], np.sum(WEIGHTS * (ALONG + ALONG.T)) / 2)
 
 
 def test_a_batch_of_matrix_functions_with_a_parameter():
