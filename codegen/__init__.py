@@ -4,8 +4,8 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .audit.foreign import check
-    from .audit.loading import load
+    from .code_checks.foreign import check
+    from .code_checks.loading import load
     from .compiler.compiled import compile
     from .compiler.stateful import Function
     from .errors import CompileError
@@ -17,9 +17,9 @@ __all__ = ["CompileError", "Function", "check", "compile", "load", "rule", "stop
 _HOMES = {
     "CompileError": ".errors",
     "Function": ".compiler.stateful",
-    "check": ".audit.foreign",
+    "check": ".code_checks.foreign",
     "compile": ".compiler.compiled",
-    "load": ".audit.loading",
+    "load": ".code_checks.loading",
     "rule": ".registry.python_rules",
     "stop_gradient": ".frontend.stopping",
 }

@@ -11,7 +11,11 @@ Definition:
 
 The backward is derived from the rules of the operations above.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real inputs; input of rank 3 or 4; every
+value of output_size.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations
@@ -37,8 +41,8 @@ def forward(input: ArrayLike, output_size: Any) -> Array:
         return _call.in_float32(forward, locals())
     output_size = as_plain("output_size", output_size)
     _OP.check_shapes(input.shape)
-    pooled_size_value = pooled_size(input.shape[-2:], output_size)
-    out: Array = resample(input, pooled_size_value, interpolation(2, "area"))
+    pooled_size_input_part = pooled_size(input.shape[-2:], output_size)
+    out: Array = resample(input, pooled_size_input_part, interpolation(2, "area"))
     return out
 
 
@@ -47,8 +51,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (input,), wanted = _OP.accept(wrt, (input,))
@@ -56,18 +59,18 @@ def vjp(
         return _call.in_float32(vjp, locals())
     output_size = as_plain("output_size", output_size)
     _OP.check_shapes(input.shape)
-    pooled_size_value = pooled_size(input.shape[-2:], output_size)
-    interpolation_value = interpolation(2, "area")
-    out = resample(input, pooled_size_value, interpolation_value)
-    out_shape = out.shape
-    input_dtype = input.dtype
     input_shape = input.shape
+    input_dtype = input.dtype
+    pooled_size_input_part = pooled_size(input.shape[-2:], output_size)
+    interpolation_value = interpolation(2, "area")
+    out = resample(input, pooled_size_input_part, interpolation_value)
+    out_shape = out.shape
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, input_dtype)
-        item = input_shape[-len(pooled_size_value) :]
-        dinput = resample(g, item, interpolation_value, transposed=True)
-        dinput = unbroadcast(dinput, input_shape)
+        input_part = input_shape[-len(pooled_size_input_part) :]
+        resample_g = resample(g, input_part, interpolation_value, transposed=True)
+        dinput = unbroadcast(resample_g, input_shape)
         return wanted.deliver(dinput)
 
     return out, pullback
@@ -83,13 +86,13 @@ def backward(
         return _call.in_float32(backward, locals())
     output_size = as_plain("output_size", output_size)
     _OP.check_shapes(input.shape)
-    pooled_size_value = pooled_size(input.shape[-2:], output_size)
+    pooled_size_input_part = pooled_size(input.shape[-2:], output_size)
     interpolation_value = interpolation(2, "area")
-    out = resample(input, pooled_size_value, interpolation_value)
+    out = resample(input, pooled_size_input_part, interpolation_value)
     g = _OP.cotangent(g, out.shape, input.dtype)
-    item = input.shape[-len(pooled_size_value) :]
-    dinput = resample(g, item, interpolation_value, transposed=True)
-    dinput = unbroadcast(dinput, input.shape)
+    input_part = input.shape[-len(pooled_size_input_part) :]
+    resample_g = resample(g, input_part, interpolation_value, transposed=True)
+    dinput = unbroadcast(resample_g, input.shape)
     return wanted.deliver(dinput)
 
 
@@ -102,8 +105,8 @@ def jvp(tangents: Any, input: ArrayLike, output_size: Any) -> tuple[Array, Array
     output_size = as_plain("output_size", output_size)
     _OP.check_shapes(input.shape)
     (input_dot,) = _OP.tangents(tangents, (input,))
-    pooled_size_value = pooled_size(input.shape[-2:], output_size)
+    pooled_size_input_part = pooled_size(input.shape[-2:], output_size)
     interpolation_value = interpolation(2, "area")
-    out = resample(input, pooled_size_value, interpolation_value)
-    out_dot = resample(input_dot, pooled_size_value, interpolation_value)
+    out = resample(input, pooled_size_input_part, interpolation_value)
+    out_dot = resample(input_dot, pooled_size_input_part, interpolation_value)
     return out, as_dtype(out_dot, out.dtype)

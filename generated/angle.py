@@ -17,7 +17,11 @@ Backward, where g is the cotangent of out:
 
 Where `z == 0`: `dz = 0`.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; every rank; every
+value of deg. Complex points where the definition switches branch are only sampled.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -31,7 +35,7 @@ from ._support.arrays import Array, as_dtype, times
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
-from ._support.silence import Quiet, quietly
+from ._support.silence import Quiet
 
 _OP = Op("angle", {"z": "..."}, takes_complex=True)
 
@@ -45,21 +49,16 @@ def forward(z: ArrayLike, deg: bool = False) -> Array:
     deg = bool(deg)
     if z.size > BLOCK and (blocks := Blocks.of(_OP, z=z, deg=deg)):
         return blocks.forward(forward)
-    radians = np.arctan2(z.imag, z.real)
+    out: Array = np.arctan2(z.imag, z.real)
     if deg:
-        radians *= 180 / np.pi
-        out = radians
-    else:
-        out = radians
-    result: Array = out
-    return result
+        out *= 180 / np.pi
+    return out
 
 
 def vjp(z: ArrayLike, deg: bool = False, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (z,), wanted = _OP.accept(wrt, (z,))
@@ -68,21 +67,22 @@ def vjp(z: ArrayLike, deg: bool = False, *, wrt: Wrt = None) -> tuple[Array, Pul
     deg = bool(deg)
     if z.size > BLOCK and (blocks := Blocks.of(_OP, z=z, deg=deg)):
         return blocks.vjp(forward, backward, wanted)
-    radians = np.arctan2(z.imag, z.real)
+    imag_z = z.imag
+    z_dtype = imag_z.dtype
+    out = np.arctan2(imag_z, z.real)
     if deg:
-        radians *= 180 / np.pi
-        out = radians
-    else:
-        out = radians
-    out_dtype = out.dtype
+        out *= 180 / np.pi
+    z = z.copy("K")
 
-    @quietly
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, z.shape, out_dtype)
-        if z.dtype.kind == "c":
-            dz = np.where(z == 0, 0, (g * (180 / np.pi) if deg else g) / z.conj() * 1j)
-        else:
-            dz = np.zeros_like(z)
+        g = _OP.cotangent(g, z.shape, z_dtype)
+        with Quiet():
+            if z.dtype.kind == "c":
+                if deg:
+                    g = g * (180 / np.pi)
+                dz = np.where(z == 0, 0, g / z.conj() * 1j)
+            else:
+                dz = np.zeros_like(z)
         return wanted.deliver(dz)
 
     return out, pullback
@@ -100,15 +100,11 @@ def backward(
     if z.size > BLOCK and (blocks := Blocks.of(_OP, z=z, deg=deg)):
         return blocks.backward(backward, g, wanted)
     with Quiet():
-        radians = np.arctan2(z.imag, z.real)
-        if deg:
-            radians *= 180 / np.pi
-            out = radians
-        else:
-            out = radians
-        g = _OP.cotangent(g, z.shape, out.dtype)
+        g = _OP.cotangent(g, z.shape, z.imag.dtype)
         if z.dtype.kind == "c":
-            dz = np.where(z == 0, 0, (g * (180 / np.pi) if deg else g) / z.conj() * 1j)
+            if deg:
+                g = g * (180 / np.pi)
+            dz = np.where(z == 0, 0, g / z.conj() * 1j)
         else:
             dz = np.zeros_like(z)
     return wanted.deliver(dz)
@@ -123,28 +119,29 @@ def jvp(tangents: Any, z: ArrayLike, deg: bool = False) -> tuple[Array, Array]:
     deg = bool(deg)
     (z_dot,) = _OP.tangents(tangents, (z,))
     with Quiet():
-        radians = np.arctan2(z.imag, z.real)
+        out = np.arctan2(z.imag, z.real)
         if deg:
-            radians *= 180 / np.pi
-            out = radians
-        else:
-            out = radians
-        ones_like_out = np.ones_like(out)
+            out *= 180 / np.pi
+        ones = np.ones_like(out)
         if z.dtype.kind == "c":
-            value = z == 0
-            value_2 = ones_like_out * (180 / np.pi) if deg else ones_like_out
-            value_3 = z.conj()
-            value_4 = value_2 / value_3 * 1j
-            value_5 = np.where(value, 0, value_4)
+            mask = z == 0
+            if deg:
+                product = ones * (180 / np.pi)
+            else:
+                product = ones
+            conj_z = z.conj()
+            ratio = product / conj_z
+            deg_product = ratio * 1j
+            chosen = np.where(mask, 0, deg_product)
         else:
-            value_5 = np.zeros_like(z)
-        as_dtype_z_dot = as_dtype(as_dtype(z_dot, value_5.dtype), value_5.dtype)
+            chosen = np.zeros_like(z)
+        as_dtype_z_dot = as_dtype(z_dot, chosen.dtype)
         if z.dtype.kind == "c":
-            chosen = as_dtype(np.where(value, 0, as_dtype_z_dot), value_4.dtype)
-            product = as_dtype(times(chosen, np.conj(1j).item()), z.dtype)
-            product_2 = as_dtype(times(product, 1 / value_3.conj()), value_2.dtype)
-            out_dot = times(product_2, 180 / np.pi) if deg else product_2
+            as_dtype_z = as_dtype(np.where(mask, 0, as_dtype_z_dot), deg_product.dtype)
+            as_dtype_z = as_dtype(times(as_dtype_z, np.conj(1j).item()), ratio.dtype)
+            out_dot = as_dtype(times(as_dtype_z, 1 / conj_z.conj()), product.dtype)
+            if deg:
+                out_dot = times(out_dot, 180 / np.pi)
         else:
-            dg = np.zeros_like(ones_like_out)
-            out_dot = dg
+            out_dot = np.zeros_like(ones)
     return out, as_dtype(out_dot, out.dtype)

@@ -9,7 +9,11 @@ Definition:
 
 The backward is derived from the rules of the operations above.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; arr and values of
+rank 0 to 4; as axis, every axis.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations
@@ -19,7 +23,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, unbroadcast_copy
+from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import split_like
 from ._support.halves import Float16
@@ -47,8 +51,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (arr, values), wanted = _OP.accept(wrt, (arr, values))
@@ -56,22 +59,22 @@ def vjp(
         return _call.in_float32(vjp, locals())
     if axis is not None:
         axis = as_integer("axis", axis)
-    items = (arr, values)
+    arr_dtype = arr.dtype
+    items: Any = (arr, values)
     out = np.concatenate(items, axis)
     out_shape = out.shape
-    arr_dtype = arr.dtype
-    arr_shape = arr.shape
-    values_shape = values.shape
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, arr_dtype)
         darr: Any = None
         dvalues: Any = None
-        parts = split_like(g, items, axis)
+        parts: Any = split_like(g, items, axis)
         if "arr" in wanted:
-            darr = unbroadcast_copy(np.asarray(parts[0]), arr_shape)
+            darr = parts[0]
+            darr = np.copy(darr)
         if "values" in wanted:
-            dvalues = unbroadcast_copy(np.asarray(parts[1]), values_shape)
+            dvalues = parts[1]
+            dvalues = np.copy(dvalues)
         return wanted.deliver(darr, dvalues)
 
     return out, pullback
@@ -92,16 +95,18 @@ def backward(
         return _call.in_float32(backward, locals())
     if axis is not None:
         axis = as_integer("axis", axis)
+    items: Any = (arr, values)
     darr: Any = None
     dvalues: Any = None
-    items = (arr, values)
     out = np.concatenate(items, axis)
     g = _OP.cotangent(g, out.shape, arr.dtype)
-    parts = split_like(g, items, axis)
+    parts: Any = split_like(g, items, axis)
     if "arr" in wanted:
-        darr = unbroadcast_copy(np.asarray(parts[0]), arr.shape)
+        darr = parts[0]
+        darr = np.copy(darr)
     if "values" in wanted:
-        dvalues = unbroadcast_copy(np.asarray(parts[1]), values.shape)
+        dvalues = parts[1]
+        dvalues = np.copy(dvalues)
     return wanted.deliver(darr, dvalues)
 
 

@@ -16,7 +16,11 @@ Backward, where g is the cotangent of out:
 
 Where `(x1 == 0) & (x2 == 0)`: `dx1, dx2 = 0, 0`.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast. Points
+where the definition switches branch are only sampled.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -26,10 +30,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, unbroadcast
+from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
+from ._support.silence import Quiet
 
 _OP = Op("arctan2", {"x1": "...", "x2": "..."}, exact_forward=True)
 
@@ -44,8 +49,7 @@ def forward(x1: ArrayLike, x2: ArrayLike) -> Array:
 def vjp(x1: ArrayLike, x2: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (x1, x2), wanted = _OP.accept(wrt, (x1, x2))
@@ -57,6 +61,8 @@ def vjp(x1: ArrayLike, x2: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullba
         return blocks.vjp(forward, backward, wanted)
     out = np.arctan2(x1, x2)
     out_shape = out.shape
+    x1 = x1.copy("K")
+    x2 = x2.copy("K")
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, x1.dtype)
@@ -65,16 +71,16 @@ def vjp(x1: ArrayLike, x2: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullba
         radius = np.hypot(x1, x2)
         divisor = np.where(radius == 0, 1, radius)
         if "x1" in wanted:
-            dx1 = x2 / divisor
-            dx1 /= divisor
-            dx1 *= g
-            dx1 = unbroadcast(dx1, x1.shape)
+            x2_over_divisor = x2 / divisor
+            x2_over_divisor /= divisor
+            x2_over_divisor *= g
+            dx1 = unbroadcast(x2_over_divisor, x1.shape)
         if "x2" in wanted:
-            dx2 = -g
-            ratio = x1 / divisor
-            ratio /= divisor
-            dx2 *= ratio
-            dx2 = unbroadcast(dx2, x2.shape)
+            minus_g = -g
+            x1_over_divisor = x1 / divisor
+            x1_over_divisor /= divisor
+            minus_g *= x1_over_divisor
+            dx2 = unbroadcast(minus_g, x2.shape)
         return wanted.deliver(dx1, dx2)
 
     return out, pullback
@@ -98,13 +104,16 @@ def backward(
     radius = np.hypot(x1, x2)
     divisor = np.where(radius == 0, 1, radius)
     if "x1" in wanted:
-        ratio = x2 / divisor
-        ratio /= divisor
-        dx1 = unbroadcast(g * ratio, x1.shape)
+        x2_over_divisor = x2 / divisor
+        x2_over_divisor /= divisor
+        x2_over_divisor *= g
+        dx1 = unbroadcast(x2_over_divisor, x1.shape)
     if "x2" in wanted:
-        ratio_2 = x1 / divisor
-        ratio_2 /= divisor
-        dx2 = unbroadcast(-g * ratio_2, x2.shape)
+        minus_g = -g
+        x1_over_divisor = x1 / divisor
+        x1_over_divisor /= divisor
+        minus_g *= x1_over_divisor
+        dx2 = unbroadcast(minus_g, x2.shape)
     return wanted.deliver(dx1, dx2)
 
 
@@ -115,15 +124,15 @@ def jvp(tangents: Any, x1: ArrayLike, x2: ArrayLike) -> tuple[Array, Array]:
     except Float16 as _call:
         return _call.in_float32(jvp, locals())
     x1_dot, x2_dot = _OP.tangents(tangents, (x1, x2))
-    out = np.arctan2(x1, x2)
-    radius = np.hypot(x1, x2)
-    divisor = np.where(radius == 0, 1, radius)
-    product = x2 / divisor
-    product /= divisor
-    out_dot = np.asarray(x1 / divisor)
-    out_dot /= divisor
-    out_dot *= x2_dot
-    np.negative(out_dot, out=out_dot)
-    product *= x1_dot
-    out_dot += product
+    with Quiet():
+        out = np.arctan2(x1, x2)
+        radius = np.hypot(x1, x2)
+        divisor = np.where(radius == 0, 1, radius)
+        x2_over_divisor = x2 / divisor
+        x2_over_divisor /= divisor
+        x1_over_divisor = x1 / divisor
+        x1_over_divisor /= divisor
+        out_dot = np.asarray(times(x2_dot, x1_over_divisor))
+        np.negative(out_dot, out=out_dot)
+        out_dot += times(x1_dot, x2_over_divisor)
     return out, as_dtype(out_dot, out.dtype)

@@ -10,7 +10,11 @@ Definition:
 
 The backward is derived from the rules of the operations above.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; every rank. Complex
+points where the definition switches branch are only sampled.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -20,10 +24,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype
+from ._support.arrays import Array, as_dtype, times
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
+from ._support.silence import Quiet
 
 _OP = Op("atan", {"x": "..."}, takes_complex=True, exact_forward=True)
 
@@ -38,8 +43,7 @@ def forward(x: ArrayLike) -> Array:
 def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (x,), wanted = _OP.accept(wrt, (x,))
@@ -48,11 +52,14 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x)):
         return blocks.vjp(forward, backward, wanted)
     out = np.arctan(x)
+    x = x.copy("K")
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, x.shape, x.dtype)
         if x.dtype.kind == "c":
-            dx = g / (x + 1j).conj() / (x - 1j).conj()
+            dx = np.asarray((x + 1j).conj())
+            np.divide(g, dx, out=dx)
+            dx /= (x - 1j).conj()
         else:
             dx = np.hypot(x, 1)
             dx **= -2
@@ -72,7 +79,9 @@ def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
         return blocks.backward(backward, g, wanted)
     g = _OP.cotangent(g, x.shape, x.dtype)
     if x.dtype.kind == "c":
-        dx = g / (x + 1j).conj() / (x - 1j).conj()
+        dx = np.asarray((x + 1j).conj())
+        np.divide(g, dx, out=dx)
+        dx /= (x - 1j).conj()
     else:
         dx = np.hypot(x, 1)
         dx **= -2
@@ -87,24 +96,28 @@ def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
     except Float16 as _call:
         return _call.in_float32(jvp, locals())
     (x_dot,) = _OP.tangents(tangents, (x,))
-    out = np.arctan(x)
-    ones_like_out = np.ones_like(out)
-    if x.dtype.kind == "c":
-        value = (x + 1j).conj()
-        value_2 = ones_like_out / value
-        value_3 = (x - 1j).conj()
-        value_5 = value_2 / value_3
-    else:
-        value_4 = np.hypot(x, 1)
-        value_4 **= -2
-        ones_like_out *= value_4
-        value_5 = ones_like_out
-    as_dtype_x_dot = as_dtype(as_dtype(x_dot, value_5.dtype), value_5.dtype)
-    if x.dtype.kind == "c":
-        out_dot = (
-            as_dtype(as_dtype_x_dot / value_3.conj(), value_2.dtype) / value.conj()
-        )
-        out_dot = as_dtype(out_dot, x.dtype)
-    else:
-        out_dot = as_dtype(as_dtype_x_dot * value_4.conj(), x.dtype)
+    with Quiet():
+        out = np.arctan(x)
+        ratio = np.ones_like(out)
+        if x.dtype.kind == "c":
+            conj_x = (x + 1j).conj()
+            out_ratio = ratio / conj_x
+            x_conj = (x - 1j).conj()
+            ratio = out_ratio / x_conj
+        else:
+            power_x = np.hypot(x, 1)
+            power_x **= -2
+            ratio *= power_x
+        as_dtype_x_dot = as_dtype(x_dot, ratio.dtype)
+        if x.dtype.kind == "c":
+            x_conj = np.asarray(x_conj.conj())
+            np.divide(1, x_conj, out=x_conj)
+            conj_x = np.asarray(conj_x.conj())
+            np.divide(1, conj_x, out=conj_x)
+            product = times(
+                as_dtype(times(as_dtype_x_dot, x_conj), out_ratio.dtype), conj_x
+            )
+            out_dot = as_dtype(product, x.dtype)
+        else:
+            out_dot = as_dtype(times(as_dtype_x_dot, power_x.conj()), x.dtype)
     return out, as_dtype(out_dot, out.dtype)

@@ -10,7 +10,11 @@ Definition:
 
 The backward is derived from the rules of the operations above.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; every rank. Complex
+points where the definition switches branch are only sampled.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -20,10 +24,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype
+from ._support.arrays import Array, as_dtype, times
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
+from ._support.silence import Quiet
 
 _OP = Op("atanh", {"x": "..."}, takes_complex=True, exact_forward=True)
 
@@ -38,8 +43,7 @@ def forward(x: ArrayLike) -> Array:
 def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (x,), wanted = _OP.accept(wrt, (x,))
@@ -48,6 +52,7 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x)):
         return blocks.vjp(forward, backward, wanted)
     out = np.arctanh(x)
+    x = x.copy("K")
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, x.shape, x.dtype)
@@ -81,8 +86,11 @@ def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
     except Float16 as _call:
         return _call.in_float32(jvp, locals())
     (x_dot,) = _OP.tangents(tangents, (x,))
-    out = np.arctanh(x)
-    out_dot = np.asarray(1 + x)
-    np.divide(x_dot, out_dot, out=out_dot)
-    out_dot /= 1 - x
+    with Quiet():
+        out = np.arctanh(x)
+        rest_of_x = np.asarray(1 - x)
+        shifted_x = np.asarray(1 + x)
+        np.divide(1, shifted_x, out=shifted_x)
+        np.divide(1, rest_of_x, out=rest_of_x)
+        out_dot = times(times(x_dot, shifted_x), rest_of_x)
     return out, as_dtype(out_dot, out.dtype)

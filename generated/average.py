@@ -14,7 +14,12 @@ Definition:
 
 The backward is derived from the rules of the operations above.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; a and weights of
+rank 0 to 4, with and without weights; as axis, every axis and set of axes; every value
+of keepdims.
+
+As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
+arithmetic, on every branch. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -30,10 +35,13 @@ from ._support.arrays import (
     as_dtype,
     reduced_shape,
     reduced_size,
+    times,
     unbroadcast,
 )
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.copies import deep_copy
 from ._support.halves import Float16
+from ._support.silence import Quiet
 from ._support.weights import weight_shape
 
 _OP = Op(
@@ -55,13 +63,12 @@ def forward(
         return _call.in_float32(forward, locals())
     keepdims = bool(keepdims)
     if weights is None:
-        out = a.sum(axis, keepdims=keepdims) / reduced_size(a.shape, axis)
+        out: Array = a.sum(axis, keepdims=keepdims) / reduced_size(a.shape, axis)
     else:
         aligned = weights.reshape(weight_shape(weights.shape, a.shape, axis))
         total = (a * aligned).sum(axis, keepdims=keepdims)
         out = total / aligned.sum(axis, keepdims=keepdims)
-    result: Array = out
-    return result
+    return out
 
 
 def vjp(
@@ -74,8 +81,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (a, weights), wanted = _OP.accept(wrt, (a, weights))
@@ -84,14 +90,17 @@ def vjp(
     keepdims = bool(keepdims)
     if weights is None:
         out = a.sum(axis, keepdims=keepdims) / reduced_size(a.shape, axis)
+        aligned = None
     else:
         aligned = weights.reshape(weight_shape(weights.shape, a.shape, axis))
-        value = a * aligned
-        value_2 = value.sum(axis, keepdims=keepdims)
-        value_3 = aligned.sum(axis, keepdims=keepdims)
-        out = value_2 / value_3
-        value_4 = out
+        a_times_aligned = a * aligned
+        total = a_times_aligned.sum(axis, keepdims=keepdims)
+        sum_aligned = aligned.sum(axis, keepdims=keepdims)
+        ratio = total / sum_aligned
+        out = ratio
     out_shape = out.shape
+    a = a.copy("K")
+    aligned = deep_copy(aligned)
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, a.dtype)
@@ -99,38 +108,45 @@ def vjp(
         dweights: Any = None
         if weights is None:
             if "a" in wanted:
-                value_5 = (
+                new_g = (
                     g if axis is None else g.reshape(reduced_shape(a.shape, axis, True))
                 )
-                da = unbroadcast(value_5 / reduced_size(a.shape, axis), a.shape)
+                da_part = unbroadcast(new_g / reduced_size(a.shape, axis), a.shape)
             if "weights" in wanted:
-                dweights = np.zeros_like(weights)
+                dweights_part = np.zeros_like(weights)
+            if "a" in wanted:
+                da = da_part
+            if "weights" in wanted:
+                dweights = dweights_part
         else:
-            scaled = g / value_3.conj()
-            summed = unbroadcast(scaled, value_2.shape)
-            daligned = (
+            scaled = g / sum_aligned.conj()
+            summed = unbroadcast(scaled, total.shape)
+            summed = (
                 summed
                 if axis is None
-                else summed.reshape(reduced_shape(value.shape, axis, True))
+                else summed.reshape(reduced_shape(a_times_aligned.shape, axis, True))
             )
-            daligned = unbroadcast(daligned, value.shape)
+            summed = unbroadcast(summed, a_times_aligned.shape)
             if "a" in wanted:
-                da = unbroadcast(daligned * aligned.conj(), a.shape)
+                da_part = unbroadcast(summed * aligned.conj(), a.shape)
             if "weights" in wanted:
-                summed_2 = unbroadcast(-scaled * value_4.conj(), value_3.shape)
-                daligned_2 = (
-                    summed_2
+                scaled_summed = unbroadcast(-scaled * ratio.conj(), sum_aligned.shape)
+                scaled_summed = (
+                    scaled_summed
                     if axis is None
-                    else summed_2.reshape(reduced_shape(aligned.shape, axis, True))
+                    else scaled_summed.reshape(reduced_shape(aligned.shape, axis, True))
                 )
-                daligned_2 = unbroadcast(daligned_2, aligned.shape)
-                daligned *= a.conj()
-                daligned = unbroadcast(daligned, aligned.shape)
-                daligned += daligned_2
-                dweights = daligned.reshape(weights.shape)
+                daligned = unbroadcast(scaled_summed, aligned.shape)
+                daligned_part = unbroadcast(summed * a.conj(), aligned.shape)
+                daligned_part += daligned
+                dweights_part = daligned_part.reshape(weights.shape)
+            if "a" in wanted:
+                da = da_part
+            if "weights" in wanted:
+                dweights = dweights_part
         return wanted.deliver(da, dweights)
 
-    return out, pullback
+    return out.copy("K"), pullback
 
 
 def backward(
@@ -154,44 +170,48 @@ def backward(
         out = a.sum(axis, keepdims=keepdims) / reduced_size(a.shape, axis)
     else:
         aligned = weights.reshape(weight_shape(weights.shape, a.shape, axis))
-        value = a * aligned
-        value_2 = value.sum(axis, keepdims=keepdims)
-        value_3 = aligned.sum(axis, keepdims=keepdims)
-        out = value_2 / value_3
-        if "weights" in wanted:
-            value_4 = out
+        a_times_aligned = a * aligned
+        total = a_times_aligned.sum(axis, keepdims=keepdims)
+        sum_aligned = aligned.sum(axis, keepdims=keepdims)
+        ratio = total / sum_aligned
+        out = ratio
     g = _OP.cotangent(g, out.shape, a.dtype)
     if weights is None:
         if "a" in wanted:
-            value_5 = (
-                g if axis is None else g.reshape(reduced_shape(a.shape, axis, True))
-            )
-            da = unbroadcast(value_5 / reduced_size(a.shape, axis), a.shape)
+            new_g = g if axis is None else g.reshape(reduced_shape(a.shape, axis, True))
+            da_part = unbroadcast(new_g / reduced_size(a.shape, axis), a.shape)
         if "weights" in wanted:
-            dweights = np.zeros_like(weights)
+            dweights_part = np.zeros_like(weights)
+        if "a" in wanted:
+            da = da_part
+        if "weights" in wanted:
+            dweights = dweights_part
     else:
-        scaled = g / value_3.conj()
-        summed = unbroadcast(scaled, value_2.shape)
-        daligned = (
+        scaled = g / sum_aligned.conj()
+        summed = unbroadcast(scaled, total.shape)
+        summed = (
             summed
             if axis is None
-            else summed.reshape(reduced_shape(value.shape, axis, True))
+            else summed.reshape(reduced_shape(a_times_aligned.shape, axis, True))
         )
-        daligned = unbroadcast(daligned, value.shape)
+        summed = unbroadcast(summed, a_times_aligned.shape)
         if "a" in wanted:
-            da = unbroadcast(daligned * aligned.conj(), a.shape)
+            da_part = unbroadcast(summed * aligned.conj(), a.shape)
         if "weights" in wanted:
-            summed_2 = unbroadcast(-scaled * value_4.conj(), value_3.shape)
-            daligned_2 = (
-                summed_2
+            scaled_summed = unbroadcast(-scaled * ratio.conj(), sum_aligned.shape)
+            scaled_summed = (
+                scaled_summed
                 if axis is None
-                else summed_2.reshape(reduced_shape(aligned.shape, axis, True))
+                else scaled_summed.reshape(reduced_shape(aligned.shape, axis, True))
             )
-            daligned_2 = unbroadcast(daligned_2, aligned.shape)
-            daligned *= a.conj()
-            daligned = unbroadcast(daligned, aligned.shape)
-            daligned += daligned_2
-            dweights = daligned.reshape(weights.shape)
+            daligned = unbroadcast(scaled_summed, aligned.shape)
+            daligned_part = unbroadcast(summed * a.conj(), aligned.shape)
+            daligned_part += daligned
+            dweights_part = daligned_part.reshape(weights.shape)
+        if "a" in wanted:
+            da = da_part
+        if "weights" in wanted:
+            dweights = dweights_part
     return wanted.deliver(da, dweights)
 
 
@@ -210,18 +230,24 @@ def jvp(
         return _call.in_float32(jvp, locals())
     keepdims = bool(keepdims)
     a_dot, weights_dot = _OP.tangents(tangents, (a, weights))
-    if weights is None:
-        count = reduced_size(a.shape, axis)
-        out = a.sum(axis, keepdims=keepdims) / count
-        out_dot = a_dot.sum(axis, keepdims=keepdims) / count
-    else:
-        weight_shape_value = weight_shape(weights.shape, a.shape, axis)
-        aligned = weights.reshape(weight_shape_value)
-        aligned_dot = weights_dot.reshape(weight_shape_value)
-        total = (a * aligned).sum(axis, keepdims=keepdims)
-        total_2 = aligned.sum(axis, keepdims=keepdims)
-        out = total / total_2
-        summed = (a_dot * aligned + a * aligned_dot).sum(axis, keepdims=keepdims)
-        summed_2 = unbroadcast(aligned_dot.sum(axis, keepdims=keepdims), total_2.shape)
-        out_dot = (unbroadcast(summed, total.shape) + -(summed_2 * out)) / total_2
+    with Quiet():
+        if weights is None:
+            count = reduced_size(a.shape, axis)
+            out = a.sum(axis, keepdims=keepdims) / count
+            out_dot = a_dot.sum(axis, keepdims=keepdims) / count
+        else:
+            weight_shape_weights = weight_shape(weights.shape, a.shape, axis)
+            aligned = weights.reshape(weight_shape_weights)
+            aligned_dot = weights_dot.reshape(weight_shape_weights)
+            total = (a * aligned).sum(axis, keepdims=keepdims)
+            a_dot_total = times(a_dot, aligned) + times(aligned_dot, a)
+            sum_aligned = aligned.sum(axis, keepdims=keepdims)
+            out = total / sum_aligned
+            summed = unbroadcast(
+                aligned_dot.sum(axis, keepdims=keepdims), sum_aligned.shape
+            )
+            a_dot_summed = unbroadcast(
+                a_dot_total.sum(axis, keepdims=keepdims), total.shape
+            )
+            out_dot = times(a_dot_summed + -times(summed, out), 1 / sum_aligned)
     return out, as_dtype(out_dot, out.dtype)

@@ -19,7 +19,12 @@ The backward is derived from the rules of the operations above.
 
 Domain: divisor_override is None or divisor_override != 0.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real inputs; input of rank 3 or 4; every
+value of kernel_size, stride, padding, ceil_mode, count_include_pad and
+divisor_override.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations
@@ -29,10 +34,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, unbroadcast
+from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
 from ._support.params import as_number, as_plain
+from ._support.silence import Quiet
 from ._support.unfolding import fold, window_sum
 from ._support.window_layout import (
     pooling_steps,
@@ -69,23 +75,21 @@ def forward(
     _OP.check_shapes(input.shape)
     if not (divisor_override is None or divisor_override != 0):
         raise ValueError(
-            "avg_pool2d: needs divisor_override is None or divisor_override != 0"
+            "avg_pool2d: needs divisor_override is None or " "divisor_override != 0"
         )
     size = input.shape[-2:]
     kernel = window_shape(kernel_size)
     steps = pooling_steps(kernel, stride, padding, 1)
     count = window_count(size, kernel, steps, ceil_mode=ceil_mode)
-    totals = window_sum(input, kernel, count, steps)
+    out: Array = window_sum(input, kernel, count, steps)
     if divisor_override is None:
         window_areas_size = window_areas(
             size, kernel, count, steps, count_include_pad, input.dtype
         )
-        out = totals / window_areas_size
+        out = out / window_areas_size
     else:
-        totals /= divisor_override
-        out = totals
-    result: Array = out
-    return result
+        out /= divisor_override
+    return out
 
 
 def vjp(
@@ -101,8 +105,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (input,), wanted = _OP.accept(wrt, (input,))
@@ -119,32 +122,33 @@ def vjp(
     _OP.check_shapes(input.shape)
     if not (divisor_override is None or divisor_override != 0):
         raise ValueError(
-            "avg_pool2d: needs divisor_override is None or divisor_override != 0"
+            "avg_pool2d: needs divisor_override is None or " "divisor_override != 0"
         )
+    input_shape = input.shape
+    input_dtype = input.dtype
     size = input.shape[-2:]
     kernel = window_shape(kernel_size)
     steps = pooling_steps(kernel, stride, padding, 1)
     count = window_count(size, kernel, steps, ceil_mode=ceil_mode)
-    totals = window_sum(input, kernel, count, steps)
+    out = window_sum(input, kernel, count, steps)
+    totals_shape = out.shape
     if divisor_override is None:
-        value = window_areas(size, kernel, count, steps, count_include_pad, input.dtype)
-        out = totals / value
+        window_areas_size = window_areas(
+            size, kernel, count, steps, count_include_pad, input.dtype
+        )
+        out = out / window_areas_size
     else:
-        totals /= divisor_override
-        out = totals
+        out /= divisor_override
     out_shape = out.shape
-    input_dtype = input.dtype
-    totals_shape = totals.shape
-    input_shape = input.shape
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, input_dtype)
         if divisor_override is None:
-            scaled = g / value
+            scaled = g / window_areas_size
             dtotals = unbroadcast(scaled, totals_shape)
         else:
-            scaled_2 = g / divisor_override
-            dtotals = unbroadcast(scaled_2, totals_shape)
+            scaled = g / divisor_override
+            dtotals = unbroadcast(scaled, totals_shape)
         repeated = np.broadcast_to(
             dtotals[..., None, None, :, :], (*input_shape[:-2], *kernel, *count)
         )
@@ -182,7 +186,7 @@ def backward(
     _OP.check_shapes(input.shape)
     if not (divisor_override is None or divisor_override != 0):
         raise ValueError(
-            "avg_pool2d: needs divisor_override is None or divisor_override != 0"
+            "avg_pool2d: needs divisor_override is None or " "divisor_override != 0"
         )
     size = input.shape[-2:]
     kernel = window_shape(kernel_size)
@@ -190,18 +194,20 @@ def backward(
     count = window_count(size, kernel, steps, ceil_mode=ceil_mode)
     totals = window_sum(input, kernel, count, steps)
     if divisor_override is None:
-        value = window_areas(size, kernel, count, steps, count_include_pad, input.dtype)
-        out = totals / value
+        window_areas_size = window_areas(
+            size, kernel, count, steps, count_include_pad, input.dtype
+        )
+        out = totals / window_areas_size
     else:
-        totals /= divisor_override
         out = totals
+        out /= divisor_override
     g = _OP.cotangent(g, out.shape, input.dtype)
     if divisor_override is None:
-        scaled = g / value
+        scaled = g / window_areas_size
         dtotals = unbroadcast(scaled, totals.shape)
     else:
-        scaled_2 = g / divisor_override
-        dtotals = unbroadcast(scaled_2, totals.shape)
+        scaled = g / divisor_override
+        dtotals = unbroadcast(scaled, totals.shape)
     repeated = np.broadcast_to(
         dtotals[..., None, None, :, :], (*input.shape[:-2], *kernel, *count)
     )
@@ -235,24 +241,26 @@ def jvp(
     _OP.check_shapes(input.shape)
     if not (divisor_override is None or divisor_override != 0):
         raise ValueError(
-            "avg_pool2d: needs divisor_override is None or divisor_override != 0"
+            "avg_pool2d: needs divisor_override is None or " "divisor_override != 0"
         )
     (input_dot,) = _OP.tangents(tangents, (input,))
-    size = input.shape[-2:]
-    kernel = window_shape(kernel_size)
-    steps = pooling_steps(kernel, stride, padding, 1)
-    count = window_count(size, kernel, steps, ceil_mode=ceil_mode)
-    totals = window_sum(input, kernel, count, steps)
-    totals_dot = window_sum(input_dot, kernel, count, steps)
-    if divisor_override is None:
-        window_areas_size = window_areas(
-            size, kernel, count, steps, count_include_pad, input.dtype
-        )
-        out = totals / window_areas_size
-        out_dot = unbroadcast(totals_dot, totals.shape) / window_areas_size
-    else:
-        totals /= divisor_override
-        out = totals
-        out_dot = unbroadcast(totals_dot, totals.shape)
-        out_dot /= divisor_override
+    with Quiet():
+        size = input.shape[-2:]
+        kernel = window_shape(kernel_size)
+        steps = pooling_steps(kernel, stride, padding, 1)
+        count = window_count(size, kernel, steps, ceil_mode=ceil_mode)
+        totals = window_sum(input, kernel, count, steps)
+        totals_dot = window_sum(input_dot, kernel, count, steps)
+        if divisor_override is None:
+            window_areas_size = np.asarray(
+                window_areas(size, kernel, count, steps, count_include_pad, input.dtype)
+            )
+            out = totals / window_areas_size
+            np.divide(1, window_areas_size, out=window_areas_size)
+            out_dot = times(unbroadcast(totals_dot, totals.shape), window_areas_size)
+        else:
+            out = totals
+            out /= divisor_override
+            summed = unbroadcast(totals_dot, totals.shape)
+            out_dot = times(summed, np.divide(1, divisor_override).item())
     return out, as_dtype(out_dot, out.dtype)

@@ -98,13 +98,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import greatest_entry, reduced_shape, reduced_size, unbroadcast
+from ._support.arrays import (
+    greatest_entry,
+    reduced_shape,
+    reduced_size,
+    times,
+    unbroadcast,
+)
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import accumulate, add_at, writable, zero_gradient
+from ._support.copies import deep_copy
 from ._support.halves import Float16
 from ._support.norms import root_mean_square
 from ._support.outputs import named_outputs
 from ._support.params import as_fixed_array, as_number
+from ._support.silence import Quiet
 from ._support.sums import broadcast_sum
 
 _OP = Op(
@@ -163,45 +171,38 @@ def forward(
     if training:
         spread = root_mean_square(centred, eps, axes)
     else:
-        spread = np.asarray(running_var + eps)
+        spread = running_var + eps
         np.sqrt(spread, out=spread)
     if training and (not greatest_entry(spread) <= 1e37):
         small = input * 1e-07
         gaps = small - broadcast_sum(small, axes) / count
         small_spread = root_mean_square(gaps, eps * 1e-14, axes, keepdims=True)
-        gaps /= small_spread
-        normed = gaps
-        centre_2: Any = np.add.reduce(small, axes) / count * 10000000.0
-        spread_2 = small_spread.reshape(centre_2.shape) * 10000000.0
+        normed = np.divide(gaps, small_spread, out=gaps)
+        sum_small = np.add.reduce(small, axes)
+        centre = sum_small / count * 10000000.0
+        spread = small_spread.reshape(sum_small.shape) * 10000000.0
     else:
         normed = centred / np.expand_dims(spread, trailing)
-        centre_2 = centre
-        spread_2 = spread
     if training:
-        product = normed * normed
-        ratio = np.add.reduce(product, axes) / reduced_size(product.shape, axes)
-        variance: Any = ratio * spread_2
-        variance *= spread_2
+        ratio = np.add.reduce(normed * normed, axes) / reduced_size(normed.shape, axes)
+        variance: Any = ratio * spread
+        variance *= spread
     else:
         variance = running_var
     scaled = normed if weight is None else normed * np.expand_dims(weight, trailing)
     output = scaled if bias is None else scaled + np.expand_dims(bias, trailing)
     if not training:
-        value: Any = np.copy(centre_2)
-        value_2 = np.copy(variance)
+        centre = np.copy(centre)
+        unbiased = np.copy(variance)
     else:
         unbiased = variance * np.divide(count, count - 1).item()
-        if running_mean is None:
-            value = centre_2
-            value_2 = unbiased
-        else:
+        if running_mean is not None:
             kept = 1 - momentum
             unbiased *= momentum
-            product_2 = unbiased
-            value = kept * running_mean + momentum * centre_2
-            value_2 = kept * running_var + product_2
+            centre = kept * running_mean + momentum * centre
+            unbiased = kept * running_var + unbiased
     out = named_outputs(
-        (output, value, value_2), ("output", "running_mean", "running_var")
+        (output, centre, unbiased), ("output", "running_mean", "running_var")
     )
     return out
 
@@ -220,8 +221,7 @@ def vjp(
 ) -> tuple[Any, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
 
     Several outputs take a tuple of cotangents, in which None stands for zeros.
     """
@@ -254,6 +254,9 @@ def vjp(
             "batch_norm: needs input.size != input.shape[1] if training "
             "else running_mean is not None"
         )
+    input_shape = input.shape
+    running_mean_is_none = running_mean is None
+    bias_shape = () if bias is None else bias.shape
     axes = (0, *range(2, input.ndim))
     trailing = tuple(range(1, input.ndim - 1))
     count = reduced_size(input.shape, axes)
@@ -262,82 +265,74 @@ def vjp(
     if training:
         spread = root_mean_square(centred, eps, axes)
     else:
-        spread = np.asarray(running_var + eps)
+        spread = running_var + eps
         np.sqrt(spread, out=spread)
     if training and (not greatest_entry(spread) <= 1e37):
         small = input * 1e-07
         gaps = small - broadcast_sum(small, axes) / count
         small_spread = root_mean_square(gaps, eps * 1e-14, axes, keepdims=True)
-        gaps /= small_spread
-        normed = gaps
-        centre_2: Any = np.add.reduce(small, axes) / count * 10000000.0
-        spread_2 = small_spread.reshape(centre_2.shape) * 10000000.0
+        normed = np.divide(gaps, small_spread, out=gaps)
+        sum_small = np.add.reduce(small, axes)
+        centre = sum_small / count * 10000000.0
+        spread = small_spread.reshape(sum_small.shape) * 10000000.0
     else:
         normed = centred / np.expand_dims(spread, trailing)
-        centre_2 = centre
-        spread_2 = spread
     if training:
-        product = normed * normed
-        ratio = np.add.reduce(product, axes) / reduced_size(product.shape, axes)
-        variance: Any = ratio * spread_2
-        variance *= spread_2
+        ratio = np.add.reduce(normed * normed, axes) / reduced_size(normed.shape, axes)
+        variance: Any = ratio * spread
+        variance *= spread
     else:
         variance = running_var
     scaled = normed if weight is None else normed * np.expand_dims(weight, trailing)
     output = scaled if bias is None else scaled + np.expand_dims(bias, trailing)
     if not training:
-        value: Any = np.copy(centre_2)
-        value_2 = np.copy(variance)
+        centre = np.copy(centre)
+        unbiased = np.copy(variance)
     else:
         unbiased = variance * np.divide(count, count - 1).item()
-        if running_mean is None:
-            value = centre_2
-            value_2 = unbiased
-        else:
+        if running_mean is not None:
             kept = 1 - momentum
             unbiased *= momentum
-            product_2 = unbiased
-            value = kept * running_mean + momentum * centre_2
-            value_2 = kept * running_var + product_2
-    out = named_outputs(
-        (output, value, value_2), ("output", "running_mean", "running_var")
+            centre = kept * running_mean + momentum * centre
+            unbiased = kept * running_var + unbiased
+    out: Any = named_outputs(
+        (output, centre, unbiased), ("output", "running_mean", "running_var")
     )
-    bias_shape = () if bias is None else bias.shape
-    input_shape = input.shape
+    weight = deep_copy(weight) if "input" in wanted else weight
+    kept_out: Any = deep_copy(out)
 
     def pullback(g: Any) -> Gradients:
+        g = _OP.cotangents(g, kept_out)
         dinput: Any = None
         dweight: Any = None
         dbias: Any = None
-        g_2 = _OP.cotangents(g, out)
-        g_0 = g_2[0]
+        first_g = g[0]
         if "input" in wanted or "weight" in wanted:
-            dweight_2 = np.add.reduce(g_0 * normed, axes)
+            dweight_part = np.add.reduce(first_g * normed, axes)
         if "input" in wanted or "bias" in wanted:
-            dbias_2 = np.add.reduce(g_0, axes)
+            dbias_part = np.add.reduce(first_g, axes)
         if "input" in wanted:
-            scale = 1 / spread_2 if weight is None else weight / spread_2
-            dinput_2 = g_0 * np.expand_dims(scale, trailing)
+            scale = 1 / spread if weight is None else weight / spread
+            dinput = first_g * np.expand_dims(scale, trailing)
             if training:
-                rate = 1 if running_mean is None else momentum
-                ratio_2 = 2 * rate * g_2[2] * spread_2
-                ratio_2 /= count - 1
-                ratio_3 = scale * dweight_2
-                ratio_3 /= count
-                along_2 = ratio_2 - ratio_3
-                offset = (rate * g_2[1] - scale * dbias_2) / count
-                total = dinput_2 + normed * np.expand_dims(along_2, trailing)
+                rate = 1 if running_mean_is_none else momentum
+                product = 2 * rate * g[2] * spread
+                product /= count - 1
+                scale_times_dweight = scale * dweight_part
+                scale_times_dweight /= count
+                along_ = product - scale_times_dweight
+                offset = rate * g[1] - scale * dbias_part
+                offset /= count
+                total = dinput + normed * np.expand_dims(along_, trailing)
                 dinput = total + np.expand_dims(offset, trailing)
-            else:
-                dinput = dinput_2
             dinput = unbroadcast(dinput, input_shape)
         if "weight" in wanted:
-            dweight = unbroadcast(dweight_2, weight.shape)
+            dweight = unbroadcast(dweight_part, weight.shape)
         if "bias" in wanted:
-            dbias = unbroadcast(dbias_2, bias_shape)
+            dbias = unbroadcast(dbias_part, bias_shape)
         return wanted.deliver(dinput, dweight, dbias)
 
-    return out, pullback
+    return deep_copy(out), pullback
 
 
 def backward(
@@ -383,10 +378,10 @@ def backward(
             "batch_norm: needs input.size != input.shape[1] if training "
             "else running_mean is not None"
         )
+    axes = (0, *range(2, input.ndim))
     dinput: Any = None
     dweight: Any = None
     dbias: Any = None
-    axes = (0, *range(2, input.ndim))
     trailing = tuple(range(1, input.ndim - 1))
     count = reduced_size(input.shape, axes)
     centre: Any = np.add.reduce(input, axes) / count if training else running_mean
@@ -394,72 +389,64 @@ def backward(
     if training:
         spread = root_mean_square(centred, eps, axes)
     else:
-        spread = np.asarray(running_var + eps)
+        spread = running_var + eps
         np.sqrt(spread, out=spread)
     if training and (not greatest_entry(spread) <= 1e37):
         small = input * 1e-07
         gaps = small - broadcast_sum(small, axes) / count
         small_spread = root_mean_square(gaps, eps * 1e-14, axes, keepdims=True)
-        gaps /= small_spread
-        normed = gaps
-        centre_2: Any = np.add.reduce(small, axes) / count * 10000000.0
-        spread_2 = small_spread.reshape(centre_2.shape) * 10000000.0
+        normed = np.divide(gaps, small_spread, out=gaps)
+        sum_small = np.add.reduce(small, axes)
+        centre = sum_small / count * 10000000.0
+        spread = small_spread.reshape(sum_small.shape) * 10000000.0
     else:
         normed = centred / np.expand_dims(spread, trailing)
-        centre_2 = centre
-        spread_2 = spread
     if training:
-        product = normed * normed
-        ratio = np.add.reduce(product, axes) / reduced_size(product.shape, axes)
-        variance: Any = ratio * spread_2
-        variance *= spread_2
+        ratio = np.add.reduce(normed * normed, axes) / reduced_size(normed.shape, axes)
+        variance: Any = ratio * spread
+        variance *= spread
     else:
         variance = running_var
     scaled = normed if weight is None else normed * np.expand_dims(weight, trailing)
     output = scaled if bias is None else scaled + np.expand_dims(bias, trailing)
     if not training:
-        value: Any = np.copy(centre_2)
-        value_2 = np.copy(variance)
+        centre = np.copy(centre)
+        unbiased = np.copy(variance)
     else:
         unbiased = variance * np.divide(count, count - 1).item()
-        if running_mean is None:
-            value = centre_2
-            value_2 = unbiased
-        else:
+        if running_mean is not None:
             kept = 1 - momentum
             unbiased *= momentum
-            product_2 = unbiased
-            value = kept * running_mean + momentum * centre_2
-            value_2 = kept * running_var + product_2
-    out = named_outputs(
-        (output, value, value_2), ("output", "running_mean", "running_var")
+            centre = kept * running_mean + momentum * centre
+            unbiased = kept * running_var + unbiased
+    out: Any = named_outputs(
+        (output, centre, unbiased), ("output", "running_mean", "running_var")
     )
-    g_2 = _OP.cotangents(g, out)
-    g_0 = g_2[0]
+    g = _OP.cotangents(g, out)
+    first_g = g[0]
     if "input" in wanted or "weight" in wanted:
-        dweight_2 = np.add.reduce(g_0 * normed, axes)
+        dweight_part = np.add.reduce(first_g * normed, axes)
     if "input" in wanted or "bias" in wanted:
-        dbias_2 = np.add.reduce(g_0, axes)
+        dbias_part = np.add.reduce(first_g, axes)
     if "input" in wanted:
-        scale = 1 / spread_2 if weight is None else weight / spread_2
-        dinput_2 = g_0 * np.expand_dims(scale, trailing)
+        scale = 1 / spread if weight is None else weight / spread
+        dinput = first_g * np.expand_dims(scale, trailing)
         if training:
             rate = 1 if running_mean is None else momentum
-            ratio_2 = 2 * rate * g_2[2] * spread_2
-            ratio_2 /= count - 1
-            ratio_3 = scale * dweight_2
-            ratio_3 /= count
-            along_2 = ratio_2 - ratio_3
-            offset = (rate * g_2[1] - scale * dbias_2) / count
-            total = dinput_2 + normed * np.expand_dims(along_2, trailing)
+            product = 2 * rate * g[2] * spread
+            product /= count - 1
+            scale_times_dweight = scale * dweight_part
+            scale_times_dweight /= count
+            along_ = product - scale_times_dweight
+            offset = rate * g[1] - scale * dbias_part
+            offset /= count
+            total = dinput + normed * np.expand_dims(along_, trailing)
             dinput = total + np.expand_dims(offset, trailing)
-        else:
-            dinput = dinput_2
         dinput = unbroadcast(dinput, input.shape)
     if "weight" in wanted:
-        dweight = unbroadcast(dweight_2, weight.shape)
+        dweight = unbroadcast(dweight_part, weight.shape)
     if "bias" in wanted:
-        dbias = unbroadcast(dbias_2, bias.shape)
+        dbias = unbroadcast(dbias_part, bias.shape)
     return wanted.deliver(dinput, dweight, dbias)
 
 
@@ -505,169 +492,183 @@ def jvp(
             "else running_mean is not None"
         )
     input_dot, weight_dot, bias_dot = _OP.tangents(tangents, (input, weight, bias))
-    axes = (0, *range(2, input.ndim))
-    trailing = tuple(range(1, input.ndim - 1))
-    count = reduced_size(input.shape, axes)
-    centre: Any = np.add.reduce(input, axes) / count if training else running_mean
-    centred = input - np.expand_dims(centre, trailing)
-    if training:
-        spread = root_mean_square(centred, eps, axes)
-    else:
-        spread = np.asarray(running_var + eps)
-        np.sqrt(spread, out=spread)
-    if training and (not greatest_entry(spread) <= 1e37):
-        small = input * 1e-07
-        gaps = small - np.add.reduce(small, axes, keepdims=True) / count
-        small_spread = root_mean_square(gaps, eps * 1e-14, axes, keepdims=True)
-        gaps /= small_spread
-        normed = gaps
-        total = np.add.reduce(small, axes)
-        centre_2: Any = total / count * 10000000.0
-        spread_2 = small_spread.reshape(total.shape) * 10000000.0
-    else:
-        normed = centred / np.expand_dims(spread, trailing)
-        centre_2 = centre
-        spread_2 = spread
-    if training:
-        product = normed * normed
-        ratio = np.add.reduce(product, axes) / reduced_size(product.shape, axes)
-        variance: Any = ratio * spread_2
-        variance *= spread_2
-    else:
-        variance = running_var
-    scaled = normed if weight is None else normed * np.expand_dims(weight, trailing)
-    output = scaled if bias is None else scaled + np.expand_dims(bias, trailing)
-    if not training:
-        value: Any = np.copy(centre_2)
-        value_2 = np.copy(variance)
-    else:
-        unbiased = variance * np.divide(count, count - 1).item()
-        if running_mean is None:
-            value = centre_2
-            value_2 = unbiased
+    with Quiet():
+        axes = (0, *range(2, input.ndim))
+        trailing = tuple(range(1, input.ndim - 1))
+        count = reduced_size(input.shape, axes)
+        if training:
+            centre: Any = np.add.reduce(input, axes) / count
         else:
-            kept = 1 - momentum
-            unbiased *= momentum
-            product_2 = unbiased
-            value = kept * running_mean + momentum * centre_2
-            value_2 = kept * running_var + product_2
-    out = named_outputs(
-        (output, value, value_2), ("output", "running_mean", "running_var")
-    )
-    ones_like_output = np.ones_like(output)
-    ones_like_value = np.ones_like(value)
-    ones_like_value_2 = np.ones_like(value_2)
-    dbias = np.add.reduce(ones_like_output, axes)
-    scale = 1 / spread_2 if weight is None else weight / spread_2
-    product_3 = ones_like_output * normed
-    dweight = np.add.reduce(product_3, axes)
-    expand_dims_scale = np.expand_dims(scale, trailing)
-    dinput = ones_like_output * expand_dims_scale
-    if training:
-        rate = 1 if running_mean is None else momentum
-        value_3 = 2 * rate
-        value_4 = value_3 * ones_like_value_2
-        value_5 = value_4 * spread_2
-        value_6 = count - 1
-        value_5 /= value_6
-        value_7 = scale * dweight
-        value_7 /= count
-        along_2 = value_5 - value_7
-        value_8 = rate * ones_like_value
-        value_9 = scale * dbias
-        offset = value_8 - value_9
-        offset /= count
-        value_10 = np.expand_dims(along_2, trailing)
-        value_11 = normed * value_10
-        value_12 = dinput + value_11
-        value_13 = np.expand_dims(offset, trailing)
-        dinput_2 = value_12 + value_13
-    else:
-        dinput_2 = dinput
-    summed = unbroadcast(input_dot, dinput_2.shape)
-    if training:
-        summed_2 = unbroadcast(summed, value_12.shape)
-        reshaped = unbroadcast(summed_2, value_11.shape) * normed
-        reshaped = unbroadcast(reshaped, value_10.shape).reshape(along_2.shape)
-        ratio_2 = unbroadcast(summed, value_13.shape).reshape(offset.shape) / count
-        product_4 = unbroadcast(ratio_2, value_8.shape)
-        value_14 = unbroadcast(-ratio_2, value_9.shape)
-        value_14 *= scale
-        product_4 *= rate
-        product_5 = unbroadcast(reshaped, value_5.shape)
-        value_15 = unbroadcast(-reshaped, value_7.shape)
-        value_15 /= count
-        value_15 *= scale
-        product_5 /= value_6
-        product_5 *= spread_2
-        product_5 = unbroadcast(product_5, value_4.shape)
-        product_5 *= value_3
-        value_16 = unbroadcast(summed_2, dinput.shape)
-        value_14 = unbroadcast(value_14, dbias.shape)
-        total_2 = writable((np.zeros_like(ones_like_output), product_4, product_5))
-        value_15 = unbroadcast(value_15, dweight.shape)
-    else:
-        ddbias = zero_gradient(dbias)
-        ddweight = zero_gradient(dweight)
-        value_16 = summed
-        value_14 = ddbias
-        total_2 = writable(
-            (
-                np.zeros_like(ones_like_output),
-                np.zeros_like(ones_like_value),
-                np.zeros_like(ones_like_value_2),
+            centre = running_mean
+        centred = input - np.expand_dims(centre, trailing)
+        if training:
+            spread = root_mean_square(centred, eps, axes)
+        else:
+            spread = running_var + eps
+            np.sqrt(spread, out=spread)
+        if training:
+            not_spread = not greatest_entry(spread) <= 1e37
+        else:
+            not_spread = training
+        if not_spread:
+            small = input * 1e-07
+            gaps = small - np.add.reduce(small, axes, keepdims=True) / count
+            small_spread = root_mean_square(gaps, eps * 1e-14, axes, keepdims=True)
+            normed = np.divide(gaps, small_spread, out=gaps)
+            sum_small = np.add.reduce(small, axes)
+            centre = sum_small / count * 10000000.0
+            spread = small_spread.reshape(sum_small.shape) * 10000000.0
+        else:
+            normed = centred / np.expand_dims(spread, trailing)
+        if training:
+            ratio = np.add.reduce(normed * normed, axes) / reduced_size(
+                normed.shape, axes
             )
+            variance: Any = ratio * spread
+            variance *= spread
+        else:
+            variance = running_var
+        if weight is None:
+            scaled = normed
+        else:
+            scaled = normed * np.expand_dims(weight, trailing)
+        if bias is not None:
+            scaled = scaled + np.expand_dims(bias, trailing)
+        if not training:
+            centre = np.copy(centre)
+            unbiased = np.copy(variance)
+        else:
+            unbiased = variance * np.divide(count, count - 1).item()
+            if running_mean is not None:
+                kept = 1 - momentum
+                unbiased *= momentum
+                centre = kept * running_mean + momentum * centre
+                unbiased = kept * running_var + unbiased
+        out: Any = named_outputs(
+            (scaled, centre, unbiased), ("output", "running_mean", "running_var")
         )
-        value_15 = ddweight
-    summed_3 = (
-        value_15
-        if axes is None
-        else value_15.reshape(reduced_shape(product_3.shape, axes, True))
-    )
-    summed_3 = unbroadcast(summed_3, product_3.shape)
-    summed_3 *= normed
-    summed_4 = unbroadcast(value_16 * expand_dims_scale, ones_like_output.shape)
-    summed_5 = (
-        value_14
-        if axes is None
-        else value_14.reshape(reduced_shape(ones_like_output.shape, axes, True))
-    )
-    total_3 = summed_4 + unbroadcast(summed_3, ones_like_output.shape)
-    total_4 = total_3 + unbroadcast(summed_5, ones_like_output.shape)
-    total_2 = add_at(total_2, 0, total_4)
-    if weight is None:
-        value_17 = total_2
-    else:
-        summed_6 = unbroadcast(weight_dot, dweight.shape)
-        summed_7 = (
-            summed_6
-            if axes is None
-            else summed_6.reshape(reduced_shape(product_3.shape, axes, True))
+        ones = np.ones_like(scaled)
+        training_ones = np.ones_like(centre)
+        other_ones = np.ones_like(unbiased)
+        dbias = np.add.reduce(ones, axes)
+        if weight is None:
+            scale = 1 / spread
+        else:
+            scale = weight / spread
+        product = ones * normed
+        dweight = np.add.reduce(product, axes)
+        expanded = np.expand_dims(scale, trailing)
+        dinput = ones * expanded
+        if training:
+            rate = 1 if running_mean is None else momentum
+            scaled_rate = 2 * rate
+            rate_product = scaled_rate * other_ones
+            spread_product = rate_product * spread
+            shifted_count = count - 1
+            rate_ratio = spread_product / shifted_count
+            scale_times_dweight = scale * dweight
+            scale_ratio = scale_times_dweight / count
+            along_ = rate_ratio - scale_ratio
+            training_product = rate * training_ones
+            scale_times_dbias = scale * dbias
+            difference = training_product - scale_times_dbias
+            offset = difference / count
+            along_expanded = np.expand_dims(along_, trailing)
+            normed_product = normed * along_expanded
+            total = dinput + normed_product
+            offset_expanded = np.expand_dims(offset, trailing)
+            dinput_part = total + offset_expanded
+            third_ones = other_ones
+            fourth_ones = training_ones
+        else:
+            dinput_part = dinput
+        summed = unbroadcast(input_dot, dinput_part.shape)
+        if training:
+            input_dot_summed = unbroadcast(summed, total.shape)
+            input_dot_product = times(
+                unbroadcast(input_dot_summed, normed_product.shape), normed
+            )
+            reshaped = unbroadcast(input_dot_product, along_expanded.shape).reshape(
+                along_.shape
+            )
+            inverse_count = np.divide(1, count).item()
+            input_dot_reshaped = unbroadcast(summed, offset_expanded.shape).reshape(
+                offset.shape
+            )
+            offset_summed = unbroadcast(
+                times(input_dot_reshaped, inverse_count), difference.shape
+            )
+            scale_product = times(
+                unbroadcast(-offset_summed, scale_times_dbias.shape), scale
+            )
+            count_product = times(
+                unbroadcast(-reshaped, scale_ratio.shape), inverse_count
+            )
+            count_product = times(
+                unbroadcast(count_product, scale_times_dweight.shape), scale
+            )
+            summed = unbroadcast(reshaped, rate_ratio.shape)
+            along_product = times(summed, np.divide(1, shifted_count).item())
+            spread_product = times(
+                unbroadcast(along_product, spread_product.shape), spread
+            )
+            spread_product = times(
+                unbroadcast(spread_product, rate_product.shape), scaled_rate
+            )
+            summed = unbroadcast(input_dot_summed, dinput.shape)
+            ddbias = unbroadcast(scale_product, dbias.shape)
+            items: Any = (
+                np.zeros_like(ones),
+                unbroadcast(
+                    times(unbroadcast(offset_summed, training_product.shape), rate),
+                    fourth_ones.shape,
+                ),
+                unbroadcast(spread_product, third_ones.shape),
+            )
+            ddweight = unbroadcast(count_product, dweight.shape)
+            out_dot: Any = writable(items)
+        else:
+            ddbias = zero_gradient(dbias)
+            ddweight = zero_gradient(dweight)
+            dg: Any = (
+                np.zeros_like(ones),
+                np.zeros_like(training_ones),
+                np.zeros_like(other_ones),
+            )
+            out_dot = writable(dg)
+        kept_shape = reduced_shape(product.shape, axes, True)
+        training_summed = unbroadcast(
+            times(ddweight.reshape(kept_shape), normed), product.shape
         )
-        summed_8 = unbroadcast(summed_7, product_3.shape) * normed
-        value_17 = accumulate(
-            total_2,
-            (
-                unbroadcast(summed_8, ones_like_output.shape),
-                np.zeros_like(ones_like_value),
-                np.zeros_like(ones_like_value_2),
-            ),
+        summed = unbroadcast(times(summed, expanded), scaled.shape)
+        output_kept_shape = reduced_shape(scaled.shape, axes, True)
+        output_summed = unbroadcast(ddbias.reshape(output_kept_shape), scaled.shape)
+        out_dot = add_at(
+            out_dot,
+            0,
+            summed + unbroadcast(training_summed, scaled.shape) + output_summed,
         )
-    if bias is None:
-        out_dot = value_17
-    else:
-        summed_9 = unbroadcast(bias_dot, dbias.shape)
-        summed_10 = (
-            summed_9
-            if axes is None
-            else summed_9.reshape(reduced_shape(ones_like_output.shape, axes, True))
-        )
-        out_dot = accumulate(
-            value_17,
-            (
-                unbroadcast(summed_10, ones_like_output.shape),
-                np.zeros_like(ones_like_value),
-                np.zeros_like(ones_like_value_2),
-            ),
-        )
+        if weight is not None:
+            summed = unbroadcast(unbroadcast(weight_dot, weight.shape), dweight.shape)
+            summed = unbroadcast(
+                times(summed.reshape(kept_shape), normed), product.shape
+            )
+            out_dot = accumulate(
+                out_dot,
+                (
+                    unbroadcast(summed, scaled.shape),
+                    np.zeros_like(training_ones),
+                    np.zeros_like(other_ones),
+                ),
+            )
+        if bias is not None:
+            summed = unbroadcast(unbroadcast(bias_dot, bias.shape), dbias.shape)
+            out_dot = accumulate(
+                out_dot,
+                (
+                    unbroadcast(summed.reshape(output_kept_shape), scaled.shape),
+                    np.zeros_like(training_ones),
+                    np.zeros_like(other_ones),
+                ),
+            )
     return out, _OP.output_tangents(out_dot, out)

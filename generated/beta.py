@@ -20,7 +20,13 @@ Backward, where g is the cotangent of out:
     db = g * where(at_pole, crossing, -out * polygamma_difference(0, b, a))
     da, db = da, db
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast. Points
+where the definition switches branch are only sampled.
+
+As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
+arithmetic, on every branch. Large arrays run in blocks, which is tested in float64.
+Accurate in float32 only where `betaln(a, b) <= 88`. Accurate in float64 only where
+`betaln(a, b) <= 709`.
 """
 
 from __future__ import annotations
@@ -31,7 +37,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from ._support.arrays import Array, as_dtype, unbroadcast
+from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
@@ -53,8 +59,7 @@ def forward(a: ArrayLike, b: ArrayLike) -> Array:
 def vjp(a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (a, b), wanted = _OP.accept(wrt, (a, b))
@@ -63,6 +68,8 @@ def vjp(a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
     if (a.size > BLOCK or b.size > BLOCK) and (blocks := Blocks.of(_OP, a=a, b=b)):
         return blocks.vjp(forward, backward, wanted)
     out = special.beta(a, b)
+    a = a.copy("K")
+    b = b.copy("K")
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out.shape, a.dtype)
@@ -71,27 +78,27 @@ def vjp(a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
         total = np.asarray(a + b)
         at_pole = np.logical_and(total <= 0, total % 1 == 0)
         crossing = special.gamma(a) * special.gamma(b)
-        cos_value = np.asarray(np.pi * total)
-        np.cos(cos_value, out=cos_value)
-        crossing *= cos_value
-        gamma_value = np.subtract(1, total, out=total)
-        special.gamma(gamma_value, out=gamma_value)
-        crossing *= gamma_value
-        product = -out
+        scaled_total = np.asarray(np.pi * total)
+        np.cos(scaled_total, out=scaled_total)
+        crossing *= scaled_total
+        np.subtract(1, total, out=total)
+        special.gamma(total, out=total)
+        crossing *= total
+        minus_out = -out
         if "a" in wanted:
-            product_2 = polygamma_difference(0, a, b)
-            product_2 *= product
-            da = np.where(at_pole, crossing, product_2)
+            polygamma_difference_a = polygamma_difference(0, a, b)
+            polygamma_difference_a *= minus_out
+            da = np.where(at_pole, crossing, polygamma_difference_a)
             da *= g
             da = unbroadcast(da, a.shape)
         if "b" in wanted:
-            product *= polygamma_difference(0, b, a)
-            db = np.where(at_pole, crossing, product)
+            minus_out *= polygamma_difference(0, b, a)
+            db = np.where(at_pole, crossing, minus_out)
             db *= g
             db = unbroadcast(db, b.shape)
         return wanted.deliver(da, db)
 
-    return out, pullback
+    return out.copy("K"), pullback
 
 
 def backward(g: ArrayLike, a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> Gradients:
@@ -102,29 +109,29 @@ def backward(g: ArrayLike, a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> Gr
         return _call.in_float32(backward, locals())
     if (a.size > BLOCK or b.size > BLOCK) and (blocks := Blocks.of(_OP, a=a, b=b)):
         return blocks.backward(backward, g, wanted)
+    out = np.asarray(special.beta(a, b))
     da: Any = None
     db: Any = None
-    out = np.asarray(special.beta(a, b))
     g = _OP.cotangent(g, out.shape, a.dtype)
     total = np.asarray(a + b)
     at_pole = np.logical_and(total <= 0, total % 1 == 0)
     crossing = special.gamma(a) * special.gamma(b)
-    cos_value = np.asarray(np.pi * total)
-    np.cos(cos_value, out=cos_value)
-    crossing *= cos_value
-    gamma_value = np.subtract(1, total, out=total)
-    special.gamma(gamma_value, out=gamma_value)
-    crossing *= gamma_value
-    product = np.negative(out, out=out)
+    scaled_total = np.asarray(np.pi * total)
+    np.cos(scaled_total, out=scaled_total)
+    crossing *= scaled_total
+    np.subtract(1, total, out=total)
+    special.gamma(total, out=total)
+    crossing *= total
+    np.negative(out, out=out)
     if "a" in wanted:
-        product_2 = polygamma_difference(0, a, b)
-        product_2 *= product
-        da = np.where(at_pole, crossing, product_2)
+        polygamma_difference_a = polygamma_difference(0, a, b)
+        polygamma_difference_a *= out
+        da = np.where(at_pole, crossing, polygamma_difference_a)
         da *= g
         da = unbroadcast(da, a.shape)
     if "b" in wanted:
-        product *= polygamma_difference(0, b, a)
-        db = np.where(at_pole, crossing, product)
+        out *= polygamma_difference(0, b, a)
+        db = np.where(at_pole, crossing, out)
         db *= g
         db = unbroadcast(db, b.shape)
     return wanted.deliver(da, db)
@@ -141,19 +148,16 @@ def jvp(tangents: Any, a: ArrayLike, b: ArrayLike) -> tuple[Array, Array]:
     total = np.asarray(a + b)
     at_pole = np.logical_and(total <= 0, total % 1 == 0)
     crossing = special.gamma(a) * special.gamma(b)
-    cos_value = np.asarray(np.pi * total)
-    np.cos(cos_value, out=cos_value)
-    crossing *= cos_value
-    gamma_value = np.subtract(1, total, out=total)
-    special.gamma(gamma_value, out=gamma_value)
-    crossing *= gamma_value
-    product = -out
-    product_2 = polygamma_difference(0, a, b)
-    product_2 *= product
-    product_3 = np.where(at_pole, crossing, product_2)
-    product *= polygamma_difference(0, b, a)
-    out_dot = np.where(at_pole, crossing, product)
-    out_dot *= b_dot
-    product_3 *= a_dot
-    out_dot += product_3
+    scaled_total = np.asarray(np.pi * total)
+    np.cos(scaled_total, out=scaled_total)
+    crossing *= scaled_total
+    np.subtract(1, total, out=total)
+    special.gamma(total, out=total)
+    crossing *= total
+    minus_out = -out
+    polygamma_difference_a = polygamma_difference(0, a, b)
+    polygamma_difference_a *= minus_out
+    minus_out *= polygamma_difference(0, b, a)
+    out_dot = times(b_dot, np.where(at_pole, crossing, minus_out))
+    out_dot += times(a_dot, np.where(at_pole, crossing, polygamma_difference_a))
     return out, as_dtype(out_dot, out.dtype)

@@ -23,7 +23,11 @@ An input that is left out has no gradient, and its default: `loc = 0`, `scale = 
 
 Domain: a > 0 and b > 0 and scale > 0 and x != loc and x != loc + scale.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast. Points
+where the definition switches branch are only sampled.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -39,7 +43,7 @@ from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
 from ._support.params import as_fixed_array
-from ._support.silence import Quiet, quietly
+from ._support.silence import Quiet
 
 _OP = Op(
     "beta_cdf",
@@ -67,8 +71,8 @@ def forward(
     ):
         return blocks.forward(forward)
     z = np.asarray((x - loc) / np.where(scale > 0, scale, np.nan))
-    clip_z = np.clip(z, 0, 1, out=z)
-    out: Array = special.betainc(a, b, clip_z)
+    np.clip(z, 0, 1, out=z)
+    out: Array = special.betainc(a, b, z)
     return out
 
 
@@ -83,8 +87,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (x, loc, scale), wanted = _OP.accept(wrt, (x, loc, scale))
@@ -96,34 +99,34 @@ def vjp(
         blocks := Blocks.of(_OP, x=x, a=a, b=b, loc=loc, scale=scale)
     ):
         return blocks.vjp(forward, backward, wanted)
-    z = (x - loc) / np.where(scale > 0, scale, np.nan)
-    out = special.betainc(a, b, np.clip(z, 0, 1))
-    out_shape = out.shape
     x_shape = x.shape
     loc_shape = loc.shape
+    scale_shape = scale.shape
+    with Quiet():
+        z = (x - loc) / np.where(scale > 0, scale, np.nan)
+        out = special.betainc(a, b, np.clip(z, 0, 1))
+        minus_z = np.asarray(-z)
+        np.log1p(minus_z, out=minus_z)
+        log_density = np.asarray((a - 1) * np.log(z) + (b - 1) * minus_z)
+        log_density -= special.betaln(a, b) + np.log(scale)
+        np.exp(log_density, out=log_density)
+        density = np.where(np.logical_or(z <= 0, z >= 1), 0, log_density)
 
-    @quietly
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, out_shape, a.dtype)
+        g = _OP.cotangent(g, density.shape, z.dtype)
         dx: Any = None
         dloc: Any = None
         dscale: Any = None
-        log1p_value = np.asarray(-z)
-        np.log1p(log1p_value, out=log1p_value)
-        log_density = np.asarray((a - 1) * np.log(z) + (b - 1) * log1p_value)
-        log_density -= special.betaln(a, b) + np.log(scale)
-        exp_log_density = np.exp(log_density, out=log_density)
-        density = np.where(np.logical_or(z <= 0, z >= 1), 0, exp_log_density)
         if "x" in wanted or "loc" in wanted:
-            dx_2 = g * density
+            dx_part = g * density
         if "x" in wanted:
-            dx = unbroadcast(dx_2, x_shape)
+            dx = unbroadcast(dx_part, x_shape)
         if "loc" in wanted:
-            dloc = unbroadcast(-dx_2, loc_shape)
+            dloc = unbroadcast(-dx_part, loc_shape)
         if "scale" in wanted:
-            dscale = -g
-            dscale *= times(density, z)
-            dscale = unbroadcast(dscale, scale.shape)
+            minus_g = -g
+            minus_g *= times(density, z)
+            dscale = unbroadcast(minus_g, scale_shape)
         return wanted.deliver(dx, dloc, dscale)
 
     return out, pullback
@@ -150,29 +153,31 @@ def backward(
         blocks := Blocks.of(_OP, x=x, a=a, b=b, loc=loc, scale=scale)
     ):
         return blocks.backward(backward, g, wanted)
-    dx: Any = None
-    dloc: Any = None
-    dscale: Any = None
     with Quiet():
         z = (x - loc) / np.where(scale > 0, scale, np.nan)
+        dx: Any = None
+        dloc: Any = None
+        dscale: Any = None
         full_shape = np.broadcast_shapes(
             x.shape, a.shape, b.shape, loc.shape, scale.shape
         )
         g = _OP.cotangent(g, full_shape, x.dtype)
-        log1p_value = np.asarray(-z)
-        np.log1p(log1p_value, out=log1p_value)
-        log_density = np.asarray((a - 1) * np.log(z) + (b - 1) * log1p_value)
+        minus_z = np.asarray(-z)
+        np.log1p(minus_z, out=minus_z)
+        log_density = np.asarray((a - 1) * np.log(z) + (b - 1) * minus_z)
         log_density -= special.betaln(a, b) + np.log(scale)
-        exp_log_density = np.exp(log_density, out=log_density)
-        density = np.where(np.logical_or(z <= 0, z >= 1), 0, exp_log_density)
+        np.exp(log_density, out=log_density)
+        density = np.where(np.logical_or(z <= 0, z >= 1), 0, log_density)
         if "x" in wanted or "loc" in wanted:
-            dx_2 = g * density
+            dx_part = g * density
         if "x" in wanted:
-            dx = unbroadcast(dx_2, x.shape)
+            dx = unbroadcast(dx_part, x.shape)
         if "loc" in wanted:
-            dloc = unbroadcast(-dx_2, loc.shape)
+            dloc = unbroadcast(-dx_part, loc.shape)
         if "scale" in wanted:
-            dscale = unbroadcast(-g * times(density, z), scale.shape)
+            minus_g = -g
+            minus_g *= times(density, z)
+            dscale = unbroadcast(minus_g, scale.shape)
     return wanted.deliver(dx, dloc, dscale)
 
 
@@ -195,16 +200,13 @@ def jvp(
     with Quiet():
         z = (x - loc) / np.where(scale > 0, scale, np.nan)
         out = special.betainc(a, b, np.clip(z, 0, 1))
-        log1p_value = np.asarray(-z)
-        np.log1p(log1p_value, out=log1p_value)
-        log_density = np.asarray((a - 1) * np.log(z) + (b - 1) * log1p_value)
+        minus_z = np.asarray(-z)
+        np.log1p(minus_z, out=minus_z)
+        log_density = np.asarray((a - 1) * np.log(z) + (b - 1) * minus_z)
         log_density -= special.betaln(a, b) + np.log(scale)
-        exp_log_density = np.exp(log_density, out=log_density)
-        density = np.where(np.logical_or(z <= 0, z >= 1), 0, exp_log_density)
-        out_dot = np.asarray(times(density, z))
-        out_dot *= scale_dot
+        np.exp(log_density, out=log_density)
+        density = np.where(np.logical_or(z <= 0, z >= 1), 0, log_density)
+        out_dot = np.asarray(times(scale_dot, times(density, z)))
         np.negative(out_dot, out=out_dot)
-        density *= x_dot + -loc_dot
-        product = density
-        out_dot += product
+        out_dot += times(x_dot + -loc_dot, density)
     return out, as_dtype(out_dot, out.dtype)

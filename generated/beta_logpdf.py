@@ -28,7 +28,11 @@ An input that is left out has no gradient, and its default: `loc = 0`, `scale = 
 
 Domain: a > 0 and b > 0 and scale > 0 and x >= loc and x <= loc + scale.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast. Points
+where the definition switches branch are only sampled.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -45,7 +49,7 @@ from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
 from ._support.polygammas import polygamma_difference
-from ._support.silence import Quiet, quietly
+from ._support.silence import Quiet
 
 _OP = Op(
     "beta_logpdf",
@@ -75,12 +79,11 @@ def forward(
         z = np.asarray((x - loc) / np.where(mask, scale, np.nan))
         outside = np.logical_or(z < 0, z > 1)
         log_kernel = xlogy(a - 1, z)
-        xlog1py_value = np.negative(z, out=z)
-        xlog1py(b - 1, xlog1py_value, out=xlog1py_value)
-        log_kernel += xlog1py_value
+        np.negative(z, out=z)
+        xlog1py(b - 1, z, out=z)
+        log_kernel += z
         log_kernel -= special.betaln(a, b) + np.log(scale)
-        difference = log_kernel
-        out: Array = np.where(outside, -np.inf, difference)
+        out: Array = np.where(outside, -np.inf, log_kernel)
     return out
 
 
@@ -95,8 +98,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (x, a, b, loc, scale), wanted = _OP.accept(wrt, (x, a, b, loc, scale))
@@ -106,23 +108,28 @@ def vjp(
         blocks := Blocks.of(_OP, x=x, a=a, b=b, loc=loc, scale=scale)
     ):
         return blocks.vjp(forward, backward, wanted)
-    with Quiet():
-        difference = x - loc
-        mask = np.logical_and(np.logical_and(a > 0, b > 0), scale > 0)
-        z = difference / np.where(mask, scale, np.nan)
-        outside = np.logical_or(z < 0, z > 1)
-        difference_2 = a - 1
-        log_kernel = xlogy(difference_2, z)
-        difference_3 = b - 1
-        negated = -z
-        log_kernel += xlog1py(difference_3, negated)
-        log_kernel -= special.betaln(a, b) + np.log(scale)
-        difference_4 = log_kernel
-        out = np.where(outside, -np.inf, difference_4)
     x_shape = x.shape
     loc_shape = loc.shape
+    with Quiet():
+        x_minus_loc = x - loc
+        mask = np.logical_and(np.logical_and(a > 0, b > 0), scale > 0)
+        z = x_minus_loc / np.where(mask, scale, np.nan)
+        outside = np.logical_or(z < 0, z > 1)
+        shifted_a = a - 1
+        log_kernel = xlogy(shifted_a, z)
+        shifted_b = b - 1
+        minus_z = -z
+        log_kernel += xlog1py(shifted_b, minus_z)
+        log_kernel -= special.betaln(a, b) + np.log(scale)
+        out = np.where(outside, -np.inf, log_kernel)
+        a = a.copy("K") if "a" in wanted or "b" in wanted or "scale" in wanted else a
+        b = b.copy("K") if "a" in wanted or "b" in wanted else b
+        scale = (
+            scale.copy("K")
+            if "x" in wanted or "loc" in wanted or "scale" in wanted
+            else scale
+        )
 
-    @quietly
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, z.shape, a.dtype)
         dx: Any = None
@@ -130,41 +137,43 @@ def vjp(
         db: Any = None
         dloc: Any = None
         dscale: Any = None
-        if "x" in wanted or "loc" in wanted or "scale" in wanted:
-            ratio = np.asarray(1 - z)
-            np.divide(1, ratio, out=ratio)
-            from_above = times(difference_3, ratio)
-        if "x" in wanted or "loc" in wanted:
-            difference_5 = np.asarray(from_above / scale)
-            np.subtract(
-                times(difference_2, 1 / difference), difference_5, out=difference_5
-            )
-            dx_2 = np.where(outside, 0, difference_5)
-            dx_2 *= g
-        if "x" in wanted:
-            dx = unbroadcast(dx_2, x_shape)
-        if "a" in wanted:
-            total = np.log(z)
-            total += polygamma_difference(0, a, b)
-            da = np.where(outside, 0, total)
-            da *= g
-            da = unbroadcast(da, a.shape)
-        if "b" in wanted:
-            total_2 = np.log1p(negated)
-            total_2 += polygamma_difference(0, b, a)
-            db = np.where(outside, 0, total_2)
-            db *= g
-            db = unbroadcast(db, b.shape)
-        if "loc" in wanted:
-            dloc = unbroadcast(-dx_2, loc_shape)
-        if "scale" in wanted:
-            from_above *= z
-            ratio_2 = from_above
-            ratio_2 -= a
-            ratio_2 /= scale
-            dscale = np.where(outside, 0, ratio_2)
-            dscale *= g
-            dscale = unbroadcast(dscale, scale.shape)
+        with Quiet():
+            if "x" in wanted or "loc" in wanted or "scale" in wanted:
+                rest_of_z = np.asarray(1 - z)
+                np.divide(1, rest_of_z, out=rest_of_z)
+                from_above = times(shifted_b, rest_of_z)
+            if "x" in wanted or "loc" in wanted:
+                from_above_over_scale = np.asarray(from_above / scale)
+                np.subtract(
+                    times(shifted_a, 1 / x_minus_loc),
+                    from_above_over_scale,
+                    out=from_above_over_scale,
+                )
+                dx_part = np.where(outside, 0, from_above_over_scale)
+                dx_part *= g
+            if "x" in wanted:
+                dx = unbroadcast(dx_part, x_shape)
+            if "a" in wanted:
+                log_z = np.log(z)
+                log_z += polygamma_difference(0, a, b)
+                da = np.where(outside, 0, log_z)
+                da *= g
+                da = unbroadcast(da, a.shape)
+            if "b" in wanted:
+                log1p_z = np.log1p(minus_z)
+                log1p_z += polygamma_difference(0, b, a)
+                db = np.where(outside, 0, log1p_z)
+                db *= g
+                db = unbroadcast(db, b.shape)
+            if "loc" in wanted:
+                dloc = unbroadcast(-dx_part, loc_shape)
+            if "scale" in wanted:
+                from_above *= z
+                from_above -= a
+                from_above /= scale
+                dscale = np.where(outside, 0, from_above)
+                dscale *= g
+                dscale = unbroadcast(dscale, scale.shape)
         return wanted.deliver(dx, da, db, dloc, dscale)
 
     return out, pullback
@@ -189,50 +198,57 @@ def backward(
         blocks := Blocks.of(_OP, x=x, a=a, b=b, loc=loc, scale=scale)
     ):
         return blocks.backward(backward, g, wanted)
-    dx: Any = None
-    da: Any = None
-    db: Any = None
-    dloc: Any = None
-    dscale: Any = None
     with Quiet():
-        ratio = np.asarray(x - loc)
+        x_minus_loc = np.asarray(x - loc)
+        dx: Any = None
+        da: Any = None
+        db: Any = None
+        dloc: Any = None
+        dscale: Any = None
         mask = np.logical_and(np.logical_and(a > 0, b > 0), scale > 0)
-        z = ratio / np.where(mask, scale, np.nan)
+        z = x_minus_loc / np.where(mask, scale, np.nan)
         outside = np.logical_or(z < 0, z > 1)
         full_shape = np.broadcast_shapes(
             x.shape, a.shape, b.shape, loc.shape, scale.shape
         )
         g = _OP.cotangent(g, full_shape, x.dtype)
         if "x" in wanted or "loc" in wanted or "scale" in wanted:
-            ratio_2 = np.asarray(1 - z)
-            np.divide(1, ratio_2, out=ratio_2)
-            from_above = times(b - 1, ratio_2)
+            rest_of_z = np.asarray(1 - z)
+            np.divide(1, rest_of_z, out=rest_of_z)
+            from_above = times(b - 1, rest_of_z)
         if "x" in wanted or "loc" in wanted:
-            np.divide(1, ratio, out=ratio)
-            difference = np.asarray(from_above / scale)
-            np.subtract(times(a - 1, ratio), difference, out=difference)
-            dx_2 = g * np.where(outside, 0, difference)
+            np.divide(1, x_minus_loc, out=x_minus_loc)
+            from_above_over_scale = np.asarray(from_above / scale)
+            np.subtract(
+                times(a - 1, x_minus_loc),
+                from_above_over_scale,
+                out=from_above_over_scale,
+            )
+            dx_part = np.where(outside, 0, from_above_over_scale)
+            dx_part *= g
         if "x" in wanted:
-            dx = unbroadcast(dx_2, x.shape)
+            dx = unbroadcast(dx_part, x.shape)
         if "a" in wanted:
-            total = np.log(z)
-            total += polygamma_difference(0, a, b)
-            da = g * np.where(outside, 0, total)
+            log_z = np.log(z)
+            log_z += polygamma_difference(0, a, b)
+            da = np.where(outside, 0, log_z)
+            da *= g
             da = unbroadcast(da, a.shape)
         if "b" in wanted:
-            total_2 = np.asarray(-z)
-            np.log1p(total_2, out=total_2)
-            total_2 += polygamma_difference(0, b, a)
-            db = g * np.where(outside, 0, total_2)
+            minus_z = np.asarray(-z)
+            np.log1p(minus_z, out=minus_z)
+            minus_z += polygamma_difference(0, b, a)
+            db = np.where(outside, 0, minus_z)
+            db *= g
             db = unbroadcast(db, b.shape)
         if "loc" in wanted:
-            dloc = unbroadcast(-dx_2, loc.shape)
+            dloc = unbroadcast(-dx_part, loc.shape)
         if "scale" in wanted:
             z *= from_above
-            ratio_3 = z
-            ratio_3 -= a
-            ratio_3 /= scale
-            dscale = g * np.where(outside, 0, ratio_3)
+            z -= a
+            z /= scale
+            dscale = np.where(outside, 0, z)
+            dscale *= g
             dscale = unbroadcast(dscale, scale.shape)
     return wanted.deliver(dx, da, db, dloc, dscale)
 
@@ -254,41 +270,36 @@ def jvp(
         tangents, (x, a, b, loc, scale)
     )
     with Quiet():
-        ratio = np.asarray(x - loc)
+        x_minus_loc = np.asarray(x - loc)
         mask = np.logical_and(np.logical_and(a > 0, b > 0), scale > 0)
-        z = ratio / np.where(mask, scale, np.nan)
+        z = x_minus_loc / np.where(mask, scale, np.nan)
         outside = np.logical_or(z < 0, z > 1)
-        difference = a - 1
-        log_kernel = xlogy(difference, z)
-        difference_2 = b - 1
-        total = np.asarray(-z)
-        log_kernel += xlog1py(difference_2, total)
+        shifted_a = a - 1
+        log_kernel = xlogy(shifted_a, z)
+        shifted_b = b - 1
+        minus_z = np.asarray(-z)
+        log_kernel += xlog1py(shifted_b, minus_z)
         log_kernel -= special.betaln(a, b) + np.log(scale)
-        difference_3 = log_kernel
-        out = np.where(outside, -np.inf, difference_3)
-        ratio_2 = np.asarray(1 - z)
-        np.divide(1, ratio_2, out=ratio_2)
-        from_above = times(difference_2, ratio_2)
-        np.divide(1, ratio, out=ratio)
-        difference_4 = np.asarray(from_above / scale)
-        np.subtract(times(difference, ratio), difference_4, out=difference_4)
-        product = np.where(outside, 0, difference_4)
-        total_2 = np.log(z)
-        total_2 += polygamma_difference(0, a, b)
-        product_2 = np.where(outside, 0, total_2)
-        np.log1p(total, out=total)
-        total += polygamma_difference(0, b, a)
-        product_3 = np.where(outside, 0, total)
+        out = np.where(outside, -np.inf, log_kernel)
+        rest_of_z = np.asarray(1 - z)
+        np.divide(1, rest_of_z, out=rest_of_z)
+        from_above = times(shifted_b, rest_of_z)
+        np.divide(1, x_minus_loc, out=x_minus_loc)
+        from_above_over_scale = np.asarray(from_above / scale)
+        np.subtract(
+            times(shifted_a, x_minus_loc),
+            from_above_over_scale,
+            out=from_above_over_scale,
+        )
+        log_z = np.log(z)
+        log_z += polygamma_difference(0, a, b)
+        np.log1p(minus_z, out=minus_z)
+        minus_z += polygamma_difference(0, b, a)
         z *= from_above
-        ratio_3 = z
-        ratio_3 -= a
-        ratio_3 /= scale
-        out_dot = np.where(outside, 0, ratio_3)
-        out_dot *= scale_dot
-        product_3 *= b_dot
-        out_dot += product_3
-        product_2 *= a_dot
-        out_dot += product_2
-        product *= x_dot + -loc_dot
-        out_dot += product
+        z -= a
+        z /= scale
+        out_dot = times(scale_dot, np.where(outside, 0, z))
+        out_dot += times(b_dot, np.where(outside, 0, minus_z))
+        out_dot += times(a_dot, np.where(outside, 0, log_z))
+        out_dot += times(x_dot + -loc_dot, np.where(outside, 0, from_above_over_scale))
     return out, as_dtype(out_dot, out.dtype)

@@ -32,7 +32,12 @@ An input that is left out has no gradient, and its default: `loc = 0`, `scale = 
 
 Domain: a > 0 and b > 0 and scale > 0.
 
-Not proved (). Only tested, at sampled points: .
+Not proved (Its proof splits on both shapes at both ends, and would take too long). Only
+tested, at sampled points: 188 calls in 120-digit arithmetic, on small arrays.
+
+As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
+arithmetic, on every branch. Large arrays run in blocks, which is tested in float64.
+Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -49,7 +54,7 @@ from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
 from ._support.polygammas import polygamma_difference
-from ._support.silence import Quiet, quietly
+from ._support.silence import Quiet
 
 _OP = Op(
     "beta_pdf",
@@ -78,14 +83,14 @@ def forward(
         mask = np.logical_and(np.logical_and(a > 0, b > 0), scale > 0)
         z = np.asarray((x - loc) / np.where(mask, scale, np.nan))
         log_area = special.betaln(a, b) + np.log(scale)
-        exp_value = np.asarray(xlogy(a - 1, z))
-        mask_2 = np.logical_or(z < 0, z > 1)
-        xlog1py_value = np.negative(z, out=z)
-        xlog1py(b - 1, xlog1py_value, out=xlog1py_value)
-        exp_value += xlog1py_value
-        exp_value -= log_area
-        np.exp(exp_value, out=exp_value)
-        out: Array = np.where(mask_2, 0, exp_value)
+        xlogy_a = np.asarray(xlogy(a - 1, z))
+        mask = np.logical_or(z < 0, z > 1)
+        np.negative(z, out=z)
+        xlog1py(b - 1, z, out=z)
+        xlogy_a += z
+        xlogy_a -= log_area
+        np.exp(xlogy_a, out=xlogy_a)
+        out: Array = np.where(mask, 0, xlogy_a)
     return out
 
 
@@ -100,8 +105,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (x, a, b, loc, scale), wanted = _OP.accept(wrt, (x, a, b, loc, scale))
@@ -111,71 +115,85 @@ def vjp(
         blocks := Blocks.of(_OP, x=x, a=a, b=b, loc=loc, scale=scale)
     ):
         return blocks.vjp(forward, backward, wanted)
+    x_shape = x.shape
+    loc_shape = loc.shape
     with Quiet():
         mask = np.logical_and(np.logical_and(a > 0, b > 0), scale > 0)
         z = (x - loc) / np.where(mask, scale, np.nan)
         log_scale = np.log(scale)
         log_area = special.betaln(a, b) + log_scale
-        difference = a - 1
-        exp_value = np.asarray(xlogy(difference, z))
-        difference_2 = b - 1
-        negated = -z
-        exp_value += xlog1py(difference_2, negated)
-        exp_value -= log_area
-        np.exp(exp_value, out=exp_value)
-        out = np.where(np.logical_or(z < 0, z > 1), 0, exp_value)
-    x_shape = x.shape
-    loc_shape = loc.shape
+        shifted_a = a - 1
+        xlogy_a = np.asarray(xlogy(shifted_a, z))
+        shifted_b = b - 1
+        minus_z = -z
+        xlogy_a += xlog1py(shifted_b, minus_z)
+        xlogy_a -= log_area
+        np.exp(xlogy_a, out=xlogy_a)
+        out = np.where(np.logical_or(z < 0, z > 1), 0, xlogy_a)
+        if (
+            "x" in wanted
+            or "loc" in wanted
+            or "a" in wanted
+            or ("b" in wanted)
+            or ("scale" in wanted)
+        ):
+            a = a.copy("K")
+        b = (
+            b.copy("K")
+            if "x" in wanted or "loc" in wanted or "a" in wanted or ("b" in wanted)
+            else b
+        )
+        scale = scale.copy("K") if "scale" in wanted else scale
 
-    @quietly
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, out.shape, out.dtype)
+        g = _OP.cotangent(g, z.shape, a.dtype)
         dx: Any = None
         da: Any = None
         db: Any = None
         dloc: Any = None
         dscale: Any = None
-        if "x" in wanted or "a" in wanted or "loc" in wanted:
-            total = np.log(z)
-        if "x" in wanted or "b" in wanted or "loc" in wanted:
-            total_2 = np.log1p(negated)
-        if "x" in wanted or "loc" in wanted or "scale" in wanted:
-            ratio = np.asarray(1 - z)
-        if "x" in wanted or "loc" in wanted:
-            per_distance = np.asarray((a - 2) * total)
-            per_distance += (b - 2) * total_2
-            per_distance -= log_area + log_scale
-            np.exp(per_distance, out=per_distance)
-            slope = difference * ratio
-            slope -= difference_2 * z
-            slope *= per_distance
-            dx_2 = np.where(np.logical_or(z <= 0, z >= 1), 0, slope)
-            dx_2 *= g
-        if "x" in wanted:
-            dx = unbroadcast(dx_2, x_shape)
-        if "a" in wanted:
-            total += polygamma_difference(0, a, b)
-            da = times(out, total)
-            da *= g
-            da = unbroadcast(da, a.shape)
-        if "b" in wanted:
-            total_2 += polygamma_difference(0, b, a)
-            db = times(out, total_2)
-            db *= g
-            db = unbroadcast(db, b.shape)
-        if "loc" in wanted:
-            dloc = unbroadcast(-dx_2, loc_shape)
-        if "scale" in wanted:
-            np.divide(z, ratio, out=ratio)
-            difference_3 = times(difference_2, ratio)
-            difference_3 -= a
-            dscale = times(out, difference_3)
-            dscale /= scale
-            dscale *= g
-            dscale = unbroadcast(dscale, scale.shape)
+        with Quiet():
+            if "x" in wanted or "a" in wanted or "loc" in wanted:
+                log_z = np.log(z)
+            if "x" in wanted or "b" in wanted or "loc" in wanted:
+                log1p_z = np.log1p(minus_z)
+            if "x" in wanted or "loc" in wanted or "scale" in wanted:
+                rest_of_z = np.asarray(1 - z)
+            if "x" in wanted or "loc" in wanted:
+                per_distance = np.asarray((a - 2) * log_z)
+                per_distance += (b - 2) * log1p_z
+                per_distance -= log_area + log_scale
+                np.exp(per_distance, out=per_distance)
+                slope = shifted_a * rest_of_z
+                slope -= shifted_b * z
+                slope *= per_distance
+                dx_part = np.where(np.logical_or(z <= 0, z >= 1), 0, slope)
+                dx_part *= g
+            if "x" in wanted:
+                dx = unbroadcast(dx_part, x_shape)
+            if "a" in wanted:
+                log_z += polygamma_difference(0, a, b)
+                da = times(out, log_z)
+                da *= g
+                da = unbroadcast(da, a.shape)
+            if "b" in wanted:
+                log1p_z += polygamma_difference(0, b, a)
+                db = times(out, log1p_z)
+                db *= g
+                db = unbroadcast(db, b.shape)
+            if "loc" in wanted:
+                dloc = unbroadcast(-dx_part, loc_shape)
+            if "scale" in wanted:
+                np.divide(z, rest_of_z, out=rest_of_z)
+                product = times(shifted_b, rest_of_z)
+                product -= a
+                dscale = times(out, product)
+                dscale /= scale
+                dscale *= g
+                dscale = unbroadcast(dscale, scale.shape)
         return wanted.deliver(dx, da, db, dloc, dscale)
 
-    return out, pullback
+    return out.copy("K"), pullback
 
 
 def backward(
@@ -197,66 +215,68 @@ def backward(
         blocks := Blocks.of(_OP, x=x, a=a, b=b, loc=loc, scale=scale)
     ):
         return blocks.backward(backward, g, wanted)
-    dx: Any = None
-    da: Any = None
-    db: Any = None
-    dloc: Any = None
-    dscale: Any = None
     with Quiet():
         mask = np.logical_and(np.logical_and(a > 0, b > 0), scale > 0)
+        dx: Any = None
+        da: Any = None
+        db: Any = None
+        dloc: Any = None
+        dscale: Any = None
         z = (x - loc) / np.where(mask, scale, np.nan)
         log_scale = np.log(scale)
         log_area = special.betaln(a, b) + log_scale
-        difference = a - 1
-        difference_2 = b - 1
-        xlog1py_difference_2 = np.asarray(-z)
+        shifted_a = a - 1
+        shifted_b = b - 1
+        minus_z = np.asarray(-z)
         full_shape = np.broadcast_shapes(
             x.shape, a.shape, b.shape, loc.shape, scale.shape
         )
         g = _OP.cotangent(g, full_shape, x.dtype)
         if "x" in wanted or "a" in wanted or "loc" in wanted:
-            total = np.log(z)
+            log_z = np.log(z)
         if "x" in wanted or "b" in wanted or "loc" in wanted:
-            total_2 = np.log1p(xlog1py_difference_2)
+            log1p_z = np.log1p(minus_z)
         if "x" in wanted or "loc" in wanted or "scale" in wanted:
-            ratio = np.asarray(1 - z)
+            rest_of_z = np.asarray(1 - z)
         if "a" in wanted or "b" in wanted or "scale" in wanted:
-            exp_value = np.asarray(xlogy(difference, z))
-            xlog1py(difference_2, xlog1py_difference_2, out=xlog1py_difference_2)
-            exp_value += xlog1py_difference_2
-            exp_value -= log_area
-            np.exp(exp_value, out=exp_value)
-            out = np.where(np.logical_or(z < 0, z > 1), 0, exp_value)
+            xlogy_a = np.asarray(xlogy(shifted_a, z))
+            xlog1py(shifted_b, minus_z, out=minus_z)
+            xlogy_a += minus_z
+            xlogy_a -= log_area
+            np.exp(xlogy_a, out=xlogy_a)
+            out = np.where(np.logical_or(z < 0, z > 1), 0, xlogy_a)
         if "x" in wanted or "loc" in wanted:
-            per_distance = np.asarray((a - 2) * total)
-            per_distance += (b - 2) * total_2
+            per_distance = np.asarray((a - 2) * log_z)
+            per_distance += (b - 2) * log1p_z
             log_area += log_scale
-            total_3 = log_area
-            per_distance -= total_3
+            per_distance -= log_area
             np.exp(per_distance, out=per_distance)
-            slope = difference * ratio
-            slope -= difference_2 * z
+            slope = shifted_a * rest_of_z
+            slope -= shifted_b * z
             slope *= per_distance
-            dx_2 = g * np.where(np.logical_or(z <= 0, z >= 1), 0, slope)
+            dx_part = np.where(np.logical_or(z <= 0, z >= 1), 0, slope)
+            dx_part *= g
         if "x" in wanted:
-            dx = unbroadcast(dx_2, x.shape)
+            dx = unbroadcast(dx_part, x.shape)
         if "a" in wanted:
-            total += polygamma_difference(0, a, b)
-            da = g * times(out, total)
+            log_z += polygamma_difference(0, a, b)
+            da = times(out, log_z)
+            da *= g
             da = unbroadcast(da, a.shape)
         if "b" in wanted:
-            total_2 += polygamma_difference(0, b, a)
-            db = g * times(out, total_2)
+            log1p_z += polygamma_difference(0, b, a)
+            db = times(out, log1p_z)
+            db *= g
             db = unbroadcast(db, b.shape)
         if "loc" in wanted:
-            dloc = unbroadcast(-dx_2, loc.shape)
+            dloc = unbroadcast(-dx_part, loc.shape)
         if "scale" in wanted:
-            np.divide(z, ratio, out=ratio)
-            difference_3 = times(difference_2, ratio)
-            difference_3 -= a
-            ratio_2 = times(out, difference_3)
-            ratio_2 /= scale
-            dscale = g * ratio_2
+            np.divide(z, rest_of_z, out=rest_of_z)
+            product = times(shifted_b, rest_of_z)
+            product -= a
+            dscale = times(out, product)
+            dscale /= scale
+            dscale *= g
             dscale = unbroadcast(dscale, scale.shape)
     return wanted.deliver(dx, da, db, dloc, dscale)
 
@@ -282,41 +302,35 @@ def jvp(
         z = (x - loc) / np.where(mask, scale, np.nan)
         log_scale = np.log(scale)
         log_area = special.betaln(a, b) + log_scale
-        difference = a - 1
-        exp_value = np.asarray(xlogy(difference, z))
-        difference_2 = b - 1
-        total = np.asarray(-z)
-        exp_value += xlog1py(difference_2, total)
-        exp_value -= log_area
-        np.exp(exp_value, out=exp_value)
-        out = np.where(np.logical_or(z < 0, z > 1), 0, exp_value)
-        total_2 = np.log(z)
-        per_distance = np.asarray((a - 2) * total_2)
-        np.log1p(total, out=total)
-        per_distance += (b - 2) * total
+        shifted_a = a - 1
+        xlogy_a = np.asarray(xlogy(shifted_a, z))
+        shifted_b = b - 1
+        minus_z = np.asarray(-z)
+        xlogy_a += xlog1py(shifted_b, minus_z)
+        xlogy_a -= log_area
+        np.exp(xlogy_a, out=xlogy_a)
+        out = np.where(np.logical_or(z < 0, z > 1), 0, xlogy_a)
+        log_z = np.log(z)
+        per_distance = np.asarray((a - 2) * log_z)
+        np.log1p(minus_z, out=minus_z)
+        per_distance += (b - 2) * minus_z
         log_area += log_scale
-        total_3 = log_area
-        per_distance -= total_3
+        per_distance -= log_area
         np.exp(per_distance, out=per_distance)
-        ratio = np.asarray(1 - z)
-        slope = difference * ratio
-        slope -= difference_2 * z
+        rest_of_z = np.asarray(1 - z)
+        slope = shifted_a * rest_of_z
+        slope -= shifted_b * z
         slope *= per_distance
-        product = np.where(np.logical_or(z <= 0, z >= 1), 0, slope)
-        total_2 += polygamma_difference(0, a, b)
-        product_2 = times(out, total_2)
-        total += polygamma_difference(0, b, a)
-        product_3 = times(out, total)
-        np.divide(z, ratio, out=ratio)
-        difference_3 = times(difference_2, ratio)
-        difference_3 -= a
-        out_dot = times(out, difference_3)
-        out_dot /= scale
-        out_dot *= scale_dot
-        product_3 *= b_dot
-        out_dot += product_3
-        product_2 *= a_dot
-        out_dot += product_2
-        product *= x_dot + -loc_dot
-        out_dot += product
+        log_z += polygamma_difference(0, a, b)
+        minus_z += polygamma_difference(0, b, a)
+        np.divide(z, rest_of_z, out=rest_of_z)
+        product = times(shifted_b, rest_of_z)
+        product -= a
+        product = times(out, product)
+        product /= scale
+        out_dot = times(scale_dot, product)
+        out_dot += times(b_dot, times(out, minus_z))
+        out_dot += times(a_dot, times(out, log_z))
+        chosen = np.where(np.logical_or(z <= 0, z >= 1), 0, slope)
+        out_dot += times(x_dot + -loc_dot, chosen)
     return out, as_dtype(out_dot, out.dtype)

@@ -16,7 +16,11 @@ Backward, where g is the cotangent of out:
     da = -g * polygamma_difference(0, a, b)
     db = -g * polygamma_difference(0, b, a)
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast.
+
+As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
+arithmetic, on every branch. Large arrays run in blocks, which is tested in float64.
+Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -27,7 +31,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from ._support.arrays import Array, as_dtype, unbroadcast
+from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
@@ -49,8 +53,7 @@ def forward(a: ArrayLike, b: ArrayLike) -> Array:
 def vjp(a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (a, b), wanted = _OP.accept(wrt, (a, b))
@@ -60,19 +63,21 @@ def vjp(a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
         return blocks.vjp(forward, backward, wanted)
     out = special.betaln(a, b)
     out_shape = out.shape
+    a = a.copy("K") if "a" in wanted or "b" in wanted else a
+    b = b.copy("K") if "a" in wanted or "b" in wanted else b
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, a.dtype)
         da: Any = None
         db: Any = None
-        db = -g
+        minus_g = -g
         if "a" in wanted:
-            da = polygamma_difference(0, a, b)
-            da *= db
-            da = unbroadcast(da, a.shape)
+            polygamma_difference_a = polygamma_difference(0, a, b)
+            polygamma_difference_a *= minus_g
+            da = unbroadcast(polygamma_difference_a, a.shape)
         if "b" in wanted:
-            db *= polygamma_difference(0, b, a)
-            db = unbroadcast(db, b.shape)
+            minus_g *= polygamma_difference(0, b, a)
+            db = unbroadcast(minus_g, b.shape)
         return wanted.deliver(da, db)
 
     return out, pullback
@@ -89,11 +94,14 @@ def backward(g: ArrayLike, a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> Gr
     g = _OP.cotangent(g, np.broadcast_shapes(a.shape, b.shape), a.dtype)
     da: Any = None
     db: Any = None
-    negated = -g
+    minus_g = -g
     if "a" in wanted:
-        da = unbroadcast(negated * polygamma_difference(0, a, b), a.shape)
+        polygamma_difference_a = polygamma_difference(0, a, b)
+        polygamma_difference_a *= minus_g
+        da = unbroadcast(polygamma_difference_a, a.shape)
     if "b" in wanted:
-        db = unbroadcast(negated * polygamma_difference(0, b, a), b.shape)
+        minus_g *= polygamma_difference(0, b, a)
+        db = unbroadcast(minus_g, b.shape)
     return wanted.deliver(da, db)
 
 
@@ -105,10 +113,7 @@ def jvp(tangents: Any, a: ArrayLike, b: ArrayLike) -> tuple[Array, Array]:
         return _call.in_float32(jvp, locals())
     a_dot, b_dot = _OP.tangents(tangents, (a, b))
     out = special.betaln(a, b)
-    product = polygamma_difference(0, a, b)
-    out_dot = np.asarray(polygamma_difference(0, b, a))
-    out_dot *= b_dot
-    product *= a_dot
-    out_dot += product
+    out_dot = np.asarray(times(b_dot, polygamma_difference(0, b, a)))
+    out_dot += times(a_dot, polygamma_difference(0, a, b))
     np.negative(out_dot, out=out_dot)
     return out, as_dtype(out_dot, out.dtype)

@@ -22,7 +22,12 @@ Backward, where g is the cotangent of out:
     )
     dinput, dtarget = dplain * slope, dplain * (log_no - log_yes)
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real inputs; input, target and weight of rank
+0 to 3, every broadcast; every value of reduction. Points where the definition switches
+branch are only sampled.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations
@@ -32,12 +37,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, reduced_size, unbroadcast
+from ._support.arrays import Array, as_dtype, reduced_size, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.classes import required_shape
+from ._support.copies import deep_copy
 from ._support.halves import Float16
 from ._support.params import as_fixed_array, check_choice
-from ._support.silence import Quiet, quietly
+from ._support.silence import Quiet
 
 _OP = Op("binary_cross_entropy", {"input": "...", "target": "..."})
 
@@ -58,25 +64,22 @@ def forward(
     if weight is not None:
         weight = as_fixed_array("weight", weight, input.dtype)
     with Quiet():
-        wanted_2 = target.reshape(required_shape("target", target.shape, input.shape))
+        wanted_ = target.reshape(required_shape("target", target.shape, input.shape))
         yes = np.log(input)
         no = np.asarray(-input)
         np.log1p(no, out=no)
         log_yes = np.where(yes < -100, -100, yes)
         log_no = np.where(no < -100, -100, no)
-        plain = -wanted_2 * log_yes
-        plain -= (1 - wanted_2) * log_no
-        if weight is None:
-            losses = plain
-        else:
-            plain *= np.broadcast_to(weight, input.shape)
-            losses = plain
+        product = -wanted_ * log_yes
+        out: Array = product
+        out -= (1 - wanted_) * log_no
+        if weight is not None:
+            out *= np.broadcast_to(weight, input.shape)
         if reduction == "mean":
-            out = np.add.reduce(losses, axis=None) / reduced_size(losses.shape, None)
-        else:
-            out = np.add.reduce(losses, axis=None) if reduction == "sum" else losses
-    result: Array = out
-    return result
+            out = np.add.reduce(out, axis=None) / reduced_size(product.shape, None)
+        elif reduction == "sum":
+            out = np.add.reduce(out, axis=None)
+    return out
 
 
 def vjp(
@@ -89,8 +92,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (input, target), wanted = _OP.accept(wrt, (input, target))
@@ -99,44 +101,47 @@ def vjp(
     check_choice("reduction", reduction, ("mean", "sum", "none"))
     if weight is not None:
         weight = as_fixed_array("weight", weight, input.dtype)
+    target_shape = target.shape
     with Quiet():
-        wanted_2 = target.reshape(required_shape("target", target.shape, input.shape))
+        wanted_ = target.reshape(required_shape("target", target.shape, input.shape))
         yes = np.log(input)
         no = np.asarray(-input)
         np.log1p(no, out=no)
         mask = yes < -100
         log_yes = np.where(mask, -100, yes)
-        mask_2 = no < -100
-        log_no = np.where(mask_2, -100, no)
-        plain = -wanted_2 * log_yes
-        difference = 1 - wanted_2
-        plain -= difference * log_no
-        if weight is None:
-            losses = plain
-        else:
-            plain *= np.broadcast_to(weight, input.shape)
-            losses = plain
+        no_mask = no < -100
+        log_no = np.where(no_mask, -100, no)
+        product = -wanted_ * log_yes
+        wanted_shape = product.shape
+        rest_of_wanted = 1 - wanted_
+        out = product
+        out -= rest_of_wanted * log_no
+        if weight is not None:
+            out *= np.broadcast_to(weight, input.shape)
         if reduction == "mean":
-            out = np.add.reduce(losses, axis=None) / reduced_size(losses.shape, None)
-        else:
-            out = np.add.reduce(losses, axis=None) if reduction == "sum" else losses
-    out_shape = out.shape
-    losses_shape = losses.shape
-    target_shape = target.shape
+            out = np.add.reduce(out, axis=None) / reduced_size(product.shape, None)
+        elif reduction == "sum":
+            out = np.add.reduce(out, axis=None)
+        out_shape = out.shape
+        new_input = input.copy("K") if "input" in wanted else input
+        weight = deep_copy(weight)
+        wanted_ = wanted_.copy("K") if "input" in wanted else wanted_
 
-    @quietly
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, out_shape, input.dtype)
+        dlosses = _OP.cotangent(g, out_shape, new_input.dtype)
         dinput: Any = None
         dtarget: Any = None
-        dlosses = g / reduced_size(losses_shape, None) if reduction == "mean" else g
-        dplain = dlosses if weight is None else dlosses * weight
-        if "input" in wanted:
-            slope = np.where(mask_2, 0, difference / (1 - input))
-            slope -= np.where(mask, 0, wanted_2 / input)
-            dinput = unbroadcast(dplain * slope, input.shape)
-        if "target" in wanted:
-            dtarget = unbroadcast(dplain * (log_no - log_yes), target_shape)
+        with Quiet():
+            if reduction == "mean":
+                dlosses = dlosses / reduced_size(wanted_shape, None)
+            if weight is not None:
+                dlosses = dlosses * weight
+            if "input" in wanted:
+                slope = np.where(no_mask, 0, rest_of_wanted / (1 - new_input))
+                slope -= np.where(mask, 0, wanted_ / new_input)
+                dinput = unbroadcast(dlosses * slope, new_input.shape)
+            if "target" in wanted:
+                dtarget = unbroadcast(dlosses * (log_no - log_yes), target_shape)
         return wanted.deliver(dinput, dtarget)
 
     return out, pullback
@@ -159,40 +164,39 @@ def backward(
     check_choice("reduction", reduction, ("mean", "sum", "none"))
     if weight is not None:
         weight = as_fixed_array("weight", weight, input.dtype)
-    dinput: Any = None
-    dtarget: Any = None
     with Quiet():
-        wanted_2 = target.reshape(required_shape("target", target.shape, input.shape))
+        wanted_ = target.reshape(required_shape("target", target.shape, input.shape))
+        dinput: Any = None
+        dtarget: Any = None
         yes = np.log(input)
         no = np.asarray(-input)
         np.log1p(no, out=no)
         mask = yes < -100
         log_yes = np.where(mask, -100, yes)
-        mask_2 = no < -100
-        log_no = np.where(mask_2, -100, no)
-        plain = -wanted_2 * log_yes
-        difference = 1 - wanted_2
-        plain -= difference * log_no
-        if weight is None:
-            losses = plain
-        else:
-            plain *= np.broadcast_to(weight, input.shape)
-            losses = plain
+        no_mask = no < -100
+        log_no = np.where(no_mask, -100, no)
+        product = -wanted_ * log_yes
+        rest_of_wanted = 1 - wanted_
+        out = product
+        out -= rest_of_wanted * log_no
+        if weight is not None:
+            out *= np.broadcast_to(weight, input.shape)
         if reduction == "mean":
-            out = np.add.reduce(losses, axis=None) / reduced_size(losses.shape, None)
-        else:
-            out = np.add.reduce(losses, axis=None) if reduction == "sum" else losses
-        g = _OP.cotangent(g, out.shape, input.dtype)
-        dlosses = g / reduced_size(losses.shape, None) if reduction == "mean" else g
-        dplain = dlosses if weight is None else dlosses * weight
+            out = np.add.reduce(out, axis=None) / reduced_size(product.shape, None)
+        elif reduction == "sum":
+            out = np.add.reduce(out, axis=None)
+        dlosses = _OP.cotangent(g, out.shape, input.dtype)
+        if reduction == "mean":
+            dlosses = dlosses / reduced_size(product.shape, None)
+        if weight is not None:
+            dlosses = dlosses * weight
         if "input" in wanted:
-            slope = np.where(mask_2, 0, difference / (1 - input))
-            slope -= np.where(mask, 0, wanted_2 / input)
-            dinput = unbroadcast(dplain * slope, input.shape)
+            slope = np.where(no_mask, 0, rest_of_wanted / (1 - input))
+            slope -= np.where(mask, 0, wanted_ / input)
+            dinput = unbroadcast(dlosses * slope, input.shape)
         if "target" in wanted:
             log_no -= log_yes
-            difference_2 = log_no
-            dtarget = unbroadcast(dplain * difference_2, target.shape)
+            dtarget = unbroadcast(dlosses * log_no, target.shape)
     return wanted.deliver(dinput, dtarget)
 
 
@@ -214,51 +218,39 @@ def jvp(
         weight = as_fixed_array("weight", weight, input.dtype)
     input_dot, target_dot = _OP.tangents(tangents, (input, target))
     with Quiet():
-        wanted_2 = target.reshape(required_shape("target", target.shape, input.shape))
+        wanted_ = target.reshape(required_shape("target", target.shape, input.shape))
         yes = np.log(input)
         no = np.asarray(-input)
         np.log1p(no, out=no)
         mask = yes < -100
         log_yes = np.where(mask, -100, yes)
-        mask_2 = no < -100
-        log_no = np.where(mask_2, -100, no)
-        plain = -wanted_2 * log_yes
-        difference = 1 - wanted_2
-        plain -= difference * log_no
-        if weight is None:
-            losses = plain
-        else:
-            plain *= np.broadcast_to(weight, input.shape)
-            losses = plain
+        no_mask = no < -100
+        log_no = np.where(no_mask, -100, no)
+        product = -wanted_ * log_yes
+        rest_of_wanted = 1 - wanted_
+        out = product
+        out -= rest_of_wanted * log_no
+        if weight is not None:
+            out *= np.broadcast_to(weight, input.shape)
         if reduction == "mean":
-            out = np.add.reduce(losses, axis=None) / reduced_size(losses.shape, None)
-        else:
-            out = np.add.reduce(losses, axis=None) if reduction == "sum" else losses
-        ones_like_out = np.ones_like(out)
+            out = np.add.reduce(out, axis=None) / reduced_size(product.shape, None)
+        elif reduction == "sum":
+            out = np.add.reduce(out, axis=None)
+        dlosses = np.ones_like(out)
         if reduction == "mean":
-            value = reduced_size(losses.shape, None)
-            ones_like_out /= value
-            dlosses = ones_like_out
-        else:
-            dlosses = ones_like_out
-        dplain = dlosses if weight is None else dlosses * weight
-        slope = np.where(mask_2, 0, difference / (1 - input))
-        slope -= np.where(mask, 0, wanted_2 / input)
+            count = reduced_size(product.shape, None)
+            dlosses /= count
+        if weight is not None:
+            dlosses = dlosses * weight
+        slope = np.where(no_mask, 0, rest_of_wanted / (1 - input))
+        slope -= np.where(mask, 0, wanted_ / input)
         log_no -= log_yes
-        difference_2 = log_no
-        total = unbroadcast(target_dot, (dplain * difference_2).shape) * difference_2
-        total = unbroadcast(total, dplain.shape)
-        shape_value = (dplain * slope).shape
-        slope *= input_dot
-        summed = slope
-        total += unbroadcast(unbroadcast(summed, shape_value), dplain.shape)
-        value_2 = (
-            total if weight is None else unbroadcast(total * weight, dlosses.shape)
-        )
+        summed = unbroadcast(target_dot, (dlosses * log_no).shape)
+        out_dot = unbroadcast(times(summed, log_no), dlosses.shape)
+        summed = unbroadcast(times(input_dot, slope), (dlosses * slope).shape)
+        out_dot += unbroadcast(summed, dlosses.shape)
+        if weight is not None:
+            out_dot = unbroadcast(times(out_dot, weight), out.shape)
         if reduction == "mean":
-            value_2 /= value
-            out_dot = value_2
-            out_dot = unbroadcast(out_dot, ones_like_out.shape)
-        else:
-            out_dot = value_2
+            out_dot = unbroadcast(times(out_dot, np.divide(1, count).item()), out.shape)
     return out, as_dtype(out_dot, out.dtype)

@@ -22,7 +22,11 @@ Backward, where g is the cotangent of out:
         dplain * slope,
     )
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real inputs; input, target, weight and
+pos_weight of rank 0 or 1, every broadcast; every value of reduction.
+
+As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
+arithmetic, on every branch. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -34,9 +38,10 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, reduced_size, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.copies import deep_copy
 from ._support.halves import Float16
 from ._support.params import as_fixed_array, check_choice
-from ._support.silence import Quiet, quietly
+from ._support.silence import Quiet
 
 _OP = Op("binary_cross_entropy_with_logits", {"input": "...", "target": "..."})
 
@@ -66,16 +71,19 @@ def forward(
     np.negative(log_yes, out=log_yes)
     log_no = np.asarray(np.logaddexp(0, input))
     np.negative(log_no, out=log_no)
-    negated = np.asarray(times(yes, log_yes))
-    np.negative(negated, out=negated)
-    plain = negated - times(1 - target, log_no)
-    losses = plain if weight is None else plain * np.broadcast_to(weight, shape)
+    yes_times_log_yes = np.asarray(times(yes, log_yes))
+    np.negative(yes_times_log_yes, out=yes_times_log_yes)
+    plain = yes_times_log_yes - times(1 - target, log_no)
+    if weight is None:
+        losses = plain
+    else:
+        losses = plain
+        losses *= np.broadcast_to(weight, shape)
     if reduction == "mean":
-        out = np.add.reduce(losses, axis=None) / reduced_size(losses.shape, None)
+        out: Array = np.add.reduce(losses, axis=None) / reduced_size(plain.shape, None)
     else:
         out = np.add.reduce(losses, axis=None) if reduction == "sum" else losses
-    result: Array = out
-    return result
+    return out
 
 
 def vjp(
@@ -89,8 +97,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (input, target), wanted = _OP.accept(wrt, (input, target))
@@ -103,47 +110,56 @@ def vjp(
         pos_weight = as_fixed_array("pos_weight", pos_weight, input.dtype)
     shape = np.broadcast_shapes(input.shape, target.shape)
     yes = target if pos_weight is None else target * np.broadcast_to(pos_weight, shape)
-    negated = -input
-    log_yes = np.asarray(np.logaddexp(0, negated))
+    minus_input = -input
+    log_yes = np.asarray(np.logaddexp(0, minus_input))
     np.negative(log_yes, out=log_yes)
     log_no = np.asarray(np.logaddexp(0, input))
     np.negative(log_no, out=log_no)
-    negated_2 = np.asarray(times(yes, log_yes))
-    np.negative(negated_2, out=negated_2)
-    difference = 1 - target
-    plain = negated_2 - times(difference, log_no)
-    losses = plain if weight is None else plain * np.broadcast_to(weight, shape)
+    yes_times_log_yes = np.asarray(times(yes, log_yes))
+    np.negative(yes_times_log_yes, out=yes_times_log_yes)
+    rest_of_target = 1 - target
+    plain = yes_times_log_yes - times(rest_of_target, log_no)
+    plain_shape = plain.shape
+    if weight is None:
+        losses = plain
+    else:
+        losses = plain
+        losses *= np.broadcast_to(weight, shape)
     if reduction == "mean":
-        out = np.add.reduce(losses, axis=None) / reduced_size(losses.shape, None)
+        out = np.add.reduce(losses, axis=None) / reduced_size(plain.shape, None)
     else:
         out = np.add.reduce(losses, axis=None) if reduction == "sum" else losses
     out_shape = out.shape
-    losses_shape = losses.shape
+    new_input = input.copy("K") if "input" in wanted else input
+    weight = deep_copy(weight)
+    pos_weight = deep_copy(pos_weight) if "target" in wanted else pos_weight
+    yes = yes.copy("K") if "input" in wanted else yes
 
-    @quietly
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, out_shape, input.dtype)
+        dlosses = _OP.cotangent(g, out_shape, new_input.dtype)
         dinput: Any = None
         dtarget: Any = None
-        dlosses = g / reduced_size(losses_shape, None) if reduction == "mean" else g
-        dplain = dlosses if weight is None else dlosses * weight
-        if "input" in wanted:
-            ratio = np.asarray(np.exp(negated))
-            ratio += 1
-            np.divide(1, ratio, out=ratio)
-            ratio_2 = np.asarray(np.exp(input))
-            ratio_2 += 1
-            np.divide(1, ratio_2, out=ratio_2)
-            dinput = unbroadcast(
-                dplain * (difference * ratio - yes * ratio_2), input.shape
-            )
-        if "target" in wanted:
-            if pos_weight is None:
-                slope = negated
-            else:
-                slope = np.asarray(pos_weight * log_yes)
-                np.subtract(log_no, slope, out=slope)
-            dtarget = unbroadcast(dplain * slope, difference.shape)
+        with Quiet():
+            if reduction == "mean":
+                dlosses = dlosses / reduced_size(plain_shape, None)
+            if weight is not None:
+                dlosses = dlosses * weight
+            if "input" in wanted:
+                exp_input = np.asarray(np.exp(minus_input))
+                exp_input += 1
+                np.divide(1, exp_input, out=exp_input)
+                input_exp = np.asarray(np.exp(new_input))
+                input_exp += 1
+                np.divide(1, input_exp, out=input_exp)
+                product = dlosses * (rest_of_target * exp_input - yes * input_exp)
+                dinput = unbroadcast(product, new_input.shape)
+            if "target" in wanted:
+                if pos_weight is None:
+                    slope = minus_input
+                else:
+                    slope = np.asarray(pos_weight * log_yes)
+                    np.subtract(log_no, slope, out=slope)
+                dtarget = unbroadcast(dlosses * slope, rest_of_target.shape)
         return wanted.deliver(dinput, dtarget)
 
     return out, pullback
@@ -169,49 +185,51 @@ def backward(
         weight = as_fixed_array("weight", weight, input.dtype)
     if pos_weight is not None:
         pos_weight = as_fixed_array("pos_weight", pos_weight, input.dtype)
-    dinput: Any = None
-    dtarget: Any = None
     with Quiet():
         shape = np.broadcast_shapes(input.shape, target.shape)
-        yes = (
-            target
-            if pos_weight is None
-            else target * np.broadcast_to(pos_weight, shape)
-        )
-        negated = -input
-        log_yes = np.asarray(np.logaddexp(0, negated))
+        dinput: Any = None
+        dtarget: Any = None
+        if pos_weight is None:
+            yes = target
+        else:
+            yes = target * np.broadcast_to(pos_weight, shape)
+        slope = -input
+        log_yes = np.asarray(np.logaddexp(0, slope))
         np.negative(log_yes, out=log_yes)
         log_no = np.asarray(np.logaddexp(0, input))
         np.negative(log_no, out=log_no)
-        negated_2 = np.asarray(times(yes, log_yes))
-        np.negative(negated_2, out=negated_2)
-        difference = 1 - target
-        plain = negated_2 - times(difference, log_no)
-        losses = plain if weight is None else plain * np.broadcast_to(weight, shape)
-        if reduction == "mean":
-            out = np.add.reduce(losses, axis=None) / reduced_size(losses.shape, None)
+        yes_times_log_yes = np.asarray(times(yes, log_yes))
+        np.negative(yes_times_log_yes, out=yes_times_log_yes)
+        rest_of_target = 1 - target
+        plain = yes_times_log_yes - times(rest_of_target, log_no)
+        if weight is None:
+            out = plain
         else:
-            out = np.add.reduce(losses, axis=None) if reduction == "sum" else losses
-        g = _OP.cotangent(g, out.shape, input.dtype)
-        dlosses = g / reduced_size(losses.shape, None) if reduction == "mean" else g
-        dplain = dlosses if weight is None else dlosses * weight
+            out = plain
+            out *= np.broadcast_to(weight, shape)
+        if reduction == "mean":
+            out = np.add.reduce(out, axis=None) / reduced_size(plain.shape, None)
+        elif reduction == "sum":
+            out = np.add.reduce(out, axis=None)
+        dlosses = _OP.cotangent(g, out.shape, input.dtype)
+        if reduction == "mean":
+            dlosses = dlosses / reduced_size(plain.shape, None)
+        if weight is not None:
+            dlosses = dlosses * weight
         if "input" in wanted:
-            ratio = np.asarray(np.exp(negated))
-            ratio += 1
-            np.divide(1, ratio, out=ratio)
-            ratio_2 = np.asarray(np.exp(input))
-            ratio_2 += 1
-            np.divide(1, ratio_2, out=ratio_2)
-            dinput = unbroadcast(
-                dplain * (difference * ratio - yes * ratio_2), input.shape
-            )
+            exp_input = np.asarray(np.exp(slope))
+            exp_input += 1
+            np.divide(1, exp_input, out=exp_input)
+            input_exp = np.asarray(np.exp(input))
+            input_exp += 1
+            np.divide(1, input_exp, out=input_exp)
+            product = dlosses * (rest_of_target * exp_input - yes * input_exp)
+            dinput = unbroadcast(product, input.shape)
         if "target" in wanted:
-            if pos_weight is None:
-                slope = negated
-            else:
+            if pos_weight is not None:
                 slope = np.asarray(pos_weight * log_yes)
                 np.subtract(log_no, slope, out=slope)
-            dtarget = unbroadcast(dplain * slope, target.shape)
+            dtarget = unbroadcast(dlosses * slope, target.shape)
     return wanted.deliver(dinput, dtarget)
 
 
@@ -237,57 +255,52 @@ def jvp(
     input_dot, target_dot = _OP.tangents(tangents, (input, target))
     with Quiet():
         shape = np.broadcast_shapes(input.shape, target.shape)
-        yes = (
-            target
-            if pos_weight is None
-            else target * np.broadcast_to(pos_weight, shape)
-        )
-        negated = -input
-        log_yes = np.asarray(np.logaddexp(0, negated))
+        if pos_weight is None:
+            yes = target
+        else:
+            yes = target * np.broadcast_to(pos_weight, shape)
+        minus_input = -input
+        log_yes = np.asarray(np.logaddexp(0, minus_input))
         np.negative(log_yes, out=log_yes)
         log_no = np.asarray(np.logaddexp(0, input))
         np.negative(log_no, out=log_no)
-        negated_2 = np.asarray(times(yes, log_yes))
-        np.negative(negated_2, out=negated_2)
-        difference = 1 - target
-        plain = negated_2 - times(difference, log_no)
-        losses = plain if weight is None else plain * np.broadcast_to(weight, shape)
-        if reduction == "mean":
-            out = np.add.reduce(losses, axis=None) / reduced_size(losses.shape, None)
+        yes_times_log_yes = np.asarray(times(yes, log_yes))
+        np.negative(yes_times_log_yes, out=yes_times_log_yes)
+        rest_of_target = 1 - target
+        plain = yes_times_log_yes - times(rest_of_target, log_no)
+        if weight is None:
+            out = plain
         else:
-            out = np.add.reduce(losses, axis=None) if reduction == "sum" else losses
-        ones_like_out = np.ones_like(out)
+            out = plain
+            out *= np.broadcast_to(weight, shape)
         if reduction == "mean":
-            value = reduced_size(losses.shape, None)
-            ones_like_out /= value
-            dlosses = ones_like_out
-        else:
-            dlosses = ones_like_out
-        dplain = dlosses if weight is None else dlosses * weight
+            out = np.add.reduce(out, axis=None) / reduced_size(plain.shape, None)
+        elif reduction == "sum":
+            out = np.add.reduce(out, axis=None)
+        dlosses = np.ones_like(out)
+        if reduction == "mean":
+            count = reduced_size(plain.shape, None)
+            dlosses /= count
+        if weight is not None:
+            dlosses = dlosses * weight
         if pos_weight is None:
-            slope = negated
+            slope = minus_input
         else:
             slope = np.asarray(pos_weight * log_yes)
             np.subtract(log_no, slope, out=slope)
-        ratio = np.asarray(np.exp(negated))
-        ratio += 1
-        np.divide(1, ratio, out=ratio)
-        ratio_2 = np.asarray(np.exp(input))
-        ratio_2 += 1
-        np.divide(1, ratio_2, out=ratio_2)
-        summed = difference * ratio - yes * ratio_2
-        total = unbroadcast(target_dot, (dplain * slope).shape) * slope
-        total = unbroadcast(total, dplain.shape)
-        shape_value = (dplain * summed).shape
-        summed *= input_dot
-        total += unbroadcast(unbroadcast(summed, shape_value), dplain.shape)
-        value_2 = (
-            total if weight is None else unbroadcast(total * weight, dlosses.shape)
-        )
+        exp_input = np.asarray(np.exp(minus_input))
+        exp_input += 1
+        np.divide(1, exp_input, out=exp_input)
+        input_exp = np.asarray(np.exp(input))
+        input_exp += 1
+        np.divide(1, input_exp, out=input_exp)
+        difference = rest_of_target * exp_input - yes * input_exp
+        product = times(unbroadcast(target_dot, (dlosses * slope).shape), slope)
+        out_dot = unbroadcast(product, dlosses.shape)
+        summed = unbroadcast(times(input_dot, difference), (dlosses * difference).shape)
+        out_dot += unbroadcast(summed, dlosses.shape)
+        if weight is not None:
+            out_dot = unbroadcast(times(out_dot, weight), out.shape)
         if reduction == "mean":
-            value_2 /= value
-            out_dot = value_2
-            out_dot = unbroadcast(out_dot, ones_like_out.shape)
-        else:
-            out_dot = value_2
+            out_dot = unbroadcast(times(out_dot, np.divide(1, count).item()), out.shape)
     return out, as_dtype(out_dot, out.dtype)

@@ -18,7 +18,11 @@ Backward, where g is the cotangent of out:
 
 Outputs: *views.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; 1 to 3 arrays of
+rank 0 to 2, every broadcast.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations
@@ -30,6 +34,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import unbroadcast_copy
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.copies import deep_copy
 from ._support.halves import Float16
 
 _OP = Op(
@@ -47,23 +52,19 @@ def forward(*args: ArrayLike) -> Any:
     """Return the output."""
     args = _OP.arrays(*args)
     trips = range(len(args))
-    common: Any = ()
+    common = ()
     for i in trips:
-        common_2 = np.broadcast_shapes(common, args[i].shape)
-        common = common_2
-    views: Any = ()
-    for i_2 in trips:
-        views_2 = (*views, np.broadcast_to(args[i_2], common))
-        views = views_2
-    out = views
+        common = np.broadcast_shapes(common, args[i].shape)
+    out = ()
+    for i in trips:
+        out = (*out, np.broadcast_to(args[i], common))
     return out
 
 
 def vjp(*args: ArrayLike, wrt: Wrt = None) -> tuple[Any, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
 
     Several outputs take a tuple of cotangents, in which None stands for zeros.
     """
@@ -73,21 +74,20 @@ def vjp(*args: ArrayLike, wrt: Wrt = None) -> tuple[Any, Pullback]:
         return _call.in_float32(vjp, locals())
     slots = wanted.slots
     trips = range(len(args))
-    common: Any = ()
+    common = ()
     for i in trips:
-        common_2 = np.broadcast_shapes(common, args[i].shape)
-        common = common_2
-    views: Any = ()
-    for i_2 in trips:
-        views_2 = (*views, np.broadcast_to(args[i_2], common))
-        views = views_2
-    out = views
+        common = np.broadcast_shapes(common, args[i].shape)
+    out: Any = ()
+    for i in trips:
+        out = (*out, np.broadcast_to(args[i], common))
+    args = deep_copy(args)
+    kept_out: Any = deep_copy(out)
 
     def pullback(g: Any) -> Gradients:
-        g_2 = _OP.cotangents(g, out)
+        g = _OP.cotangents(g, kept_out)
         dargs: Any = ()
         for slot in slots:
-            dargs = (*dargs, unbroadcast_copy(np.asarray(g_2[slot]), args[slot].shape))
+            dargs = (*dargs, unbroadcast_copy(np.asarray(g[slot]), args[slot].shape))
         return wanted.deliver_in_order(dargs)
 
     return out, pullback
@@ -101,19 +101,16 @@ def backward(g: Any, *args: ArrayLike, wrt: Wrt = None) -> Gradients:
         return _call.in_float32(backward, locals())
     slots = wanted.slots
     trips = range(len(args))
-    common: Any = ()
+    common = ()
     for i in trips:
-        common_2 = np.broadcast_shapes(common, args[i].shape)
-        common = common_2
-    views: Any = ()
-    for i_2 in trips:
-        views_2 = (*views, np.broadcast_to(args[i_2], common))
-        views = views_2
-    out = views
-    g_2 = _OP.cotangents(g, out)
+        common = np.broadcast_shapes(common, args[i].shape)
+    out: Any = ()
+    for i in trips:
+        out = (*out, np.broadcast_to(args[i], common))
+    g = _OP.cotangents(g, out)
     dargs: Any = ()
     for slot in slots:
-        dargs = (*dargs, unbroadcast_copy(np.asarray(g_2[slot]), args[slot].shape))
+        dargs = (*dargs, unbroadcast_copy(np.asarray(g[slot]), args[slot].shape))
     return wanted.deliver_in_order(dargs)
 
 
@@ -123,19 +120,14 @@ def jvp(tangents: Any, *args: ArrayLike) -> tuple[Any, Any]:
         args = _OP.floats(*args)
     except Float16 as _call:
         return _call.in_float32(jvp, locals())
-    args_dot = _OP.tangents(tangents, args)
+    args_dot: Any = _OP.tangents(tangents, args)
     trips = range(len(args))
-    common: Any = ()
+    common = ()
     for i in trips:
-        common_2 = np.broadcast_shapes(common, args[i].shape)
-        common = common_2
-    views: Any = ()
-    views_dot: Any = ()
-    for i_2 in trips:
-        views_2 = (*views, np.broadcast_to(args[i_2], common))
-        views_dot_2 = (*views_dot, np.broadcast_to(args_dot[i_2], common))
-        views = views_2
-        views_dot = views_dot_2
-    out = views
-    out_dot = views_dot
+        common = np.broadcast_shapes(common, args[i].shape)
+    out: Any = ()
+    out_dot: Any = ()
+    for i in trips:
+        out = (*out, np.broadcast_to(args[i], common))
+        out_dot = (*out_dot, np.broadcast_to(args_dot[i], common))
     return out, _OP.output_tangents(out_dot, out)

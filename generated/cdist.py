@@ -36,7 +36,7 @@ from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.distances import gap_products, row_distances, weighted_gaps
 from ._support.halves import Float16
 from ._support.params import check_choice
-from ._support.silence import Quiet, quietly
+from ._support.silence import Quiet
 
 _OP = Op("cdist", {"XA": "m d", "XB": "n d"})
 
@@ -58,8 +58,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (XA, XB), wanted = _OP.accept(wrt, (XA, XB))
@@ -68,20 +67,25 @@ def vjp(
     check_choice("metric", metric, ("euclidean", "sqeuclidean"))
     _OP.check_shapes(XA.shape, XB.shape)
     out = row_distances(XA, XB, metric)
+    XA = XA.copy("K") if "XA" in wanted or "XB" in wanted else XA
+    XB = XB.copy("K") if "XA" in wanted or "XB" in wanted else XB
 
-    @quietly
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out.shape, XA.dtype)
         dXA: Any = None
         dXB: Any = None
-        weights = np.where(out == 0, 0, g / out) if metric == "euclidean" else 2 * g
-        if "XA" in wanted:
-            dXA = unbroadcast(weighted_gaps(weights, XA, XB), XA.shape)
-        if "XB" in wanted:
-            dXB = unbroadcast(weighted_gaps(weights.T, XB, XA), XB.shape)
+        with Quiet():
+            if metric == "euclidean":
+                weights = np.where(out == 0, 0, g / out)
+            else:
+                weights = 2 * g
+            if "XA" in wanted:
+                dXA = unbroadcast(weighted_gaps(weights, XA, XB), XA.shape)
+            if "XB" in wanted:
+                dXB = unbroadcast(weighted_gaps(weights.T, XB, XA), XB.shape)
         return wanted.deliver(dXA, dXB)
 
-    return out, pullback
+    return out.copy("K"), pullback
 
 
 def backward(
@@ -99,15 +103,15 @@ def backward(
         return _call.in_float32(backward, locals())
     check_choice("metric", metric, ("euclidean", "sqeuclidean"))
     _OP.check_shapes(XA.shape, XB.shape)
-    dXA: Any = None
-    dXB: Any = None
     with Quiet():
         out = np.asarray(row_distances(XA, XB, metric))
+        dXA: Any = None
+        dXB: Any = None
         g = _OP.cotangent(g, out.shape, XA.dtype)
         if metric == "euclidean":
             mask = out == 0
-            ratio = np.divide(g, out, out=out)
-            weights = np.where(mask, 0, ratio)
+            np.divide(g, out, out=out)
+            weights = np.where(mask, 0, out)
         else:
             weights = 2 * g
         if "XA" in wanted:
@@ -130,24 +134,27 @@ def jvp(
     XA_dot, XB_dot = _OP.tangents(tangents, (XA, XB))
     with Quiet():
         out = row_distances(XA, XB, metric)
-        ones_like_out = np.ones_like(out)
+        weights = np.ones_like(out)
         if metric == "euclidean":
-            value = out == 0
-            ones_like_out /= out
-            ratio = ones_like_out
-            weights = np.where(value, 0, ratio)
+            mask = out == 0
+            ratio = weights
+            ratio /= out
+            weights = np.where(mask, 0, ratio)
         else:
-            ones_like_out *= 2
-            weights = ones_like_out
-        transpose_weights = weights.T
-        summed = unbroadcast(XB_dot, weighted_gaps(transpose_weights, XB, XA).shape)
-        total = unbroadcast(gap_products(summed, XB, XA), transpose_weights.shape).T
-        total = unbroadcast(total, weights.shape)
-        summed_2 = unbroadcast(XA_dot, weighted_gaps(weights, XA, XB).shape)
-        total += unbroadcast(gap_products(summed_2, XA, XB), weights.shape)
+            weights *= 2
+        weights_transposed = weights.T
+        summed = unbroadcast(XB_dot, weighted_gaps(weights_transposed, XB, XA).shape)
+        transpose_XB_dot = unbroadcast(
+            gap_products(summed, XB, XA), weights_transposed.shape
+        ).T
+        out_dot = unbroadcast(transpose_XB_dot, out.shape)
+        summed = unbroadcast(XA_dot, weighted_gaps(weights, XA, XB).shape)
+        out_dot += unbroadcast(gap_products(summed, XA, XB), out.shape)
         if metric == "euclidean":
-            out_dot = times(np.where(value, 0, total), 1 / out)
+            product = times(
+                unbroadcast(np.where(mask, 0, out_dot), ratio.shape), 1 / out
+            )
+            out_dot = unbroadcast(product, out.shape)
         else:
-            total *= 2
-            out_dot = total
+            out_dot *= 2
     return out, as_dtype(out_dot, out.dtype)

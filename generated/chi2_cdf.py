@@ -13,7 +13,11 @@ An input that is left out has no gradient, and its default: `loc = 0`, `scale = 
 
 Domain: df > 0 and scale > 0.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast. Points
+where the definition switches branch are only sampled.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -30,7 +34,7 @@ from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
 from ._support.params import as_fixed_array
-from ._support.silence import Quiet, quietly
+from ._support.silence import Quiet
 
 _OP = Op(
     "chi2_cdf",
@@ -53,11 +57,11 @@ def forward(
     df = as_fixed_array("df", df, x.dtype)
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x, df=df, loc=loc, scale=scale)):
         return blocks.forward(forward)
-    ratio = df / 2
-    chosen = np.where(np.logical_and(ratio > 0, scale > 0), scale, np.nan)
+    scaled_df = df / 2
+    chosen = np.where(np.logical_and(scaled_df > 0, scale > 0), scale, np.nan)
     z = np.asarray((x / 2 - loc / 2) / chosen)
     out: Array = np.maximum(z, 0, out=z)
-    special.gammainc(ratio, out, out=out)
+    special.gammainc(scaled_df, out, out=out)
     return out
 
 
@@ -71,8 +75,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (x, loc, scale), wanted = _OP.accept(wrt, (x, loc, scale))
@@ -81,38 +84,40 @@ def vjp(
     df = as_fixed_array("df", df, x.dtype)
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x, df=df, loc=loc, scale=scale)):
         return blocks.vjp(forward, backward, wanted)
-    ratio = df / 2
-    chosen = np.where(np.logical_and(ratio > 0, scale > 0), scale, np.nan)
-    z = (x / 2 - loc / 2) / chosen
-    out = np.asarray(np.maximum(z, 0))
-    special.gammainc(ratio, out, out=out)
     x_shape = x.shape
     loc_shape = loc.shape
+    scale_shape = scale.shape
+    with Quiet():
+        scaled_df = np.asarray(df / 2)
+        chosen = np.where(np.logical_and(scaled_df > 0, scale > 0), scale, np.nan)
+        z = (x / 2 - loc / 2) / chosen
+        out = np.asarray(np.maximum(z, 0))
+        special.gammainc(scaled_df, out, out=out)
+        log_density = np.asarray(np.log(z))
+        log_density *= scaled_df - 1
+        log_density -= z
+        gammaln(scaled_df, out=scaled_df)
+        log_density -= scaled_df + np.log(scale)
+        np.exp(log_density, out=log_density)
+        density = np.where(np.logical_or(z <= 0, np.isinf(z)), 0, log_density)
 
-    @quietly
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, z.shape, scale.dtype)
+        g = _OP.cotangent(g, z.shape, z.dtype)
         dx: Any = None
         dloc: Any = None
         dscale: Any = None
-        log_density = np.asarray(np.log(z))
-        log_density *= ratio - 1
-        log_density -= z
-        log_density -= gammaln(ratio) + np.log(scale)
-        exp_log_density = np.exp(log_density, out=log_density)
-        density = np.where(np.logical_or(z <= 0, np.isinf(z)), 0, exp_log_density)
         if "x" in wanted or "loc" in wanted:
-            dx_2 = np.asarray(g * density)
+            dx_part = np.asarray(g * density)
         if "x" in wanted:
-            dx = unbroadcast(dx_2, x_shape) / 2
+            dx = unbroadcast(dx_part, x_shape) / 2
         if "loc" in wanted:
-            dloc = np.negative(dx_2, out=dx_2)
-            dloc = unbroadcast(dloc, loc_shape)
+            np.negative(dx_part, out=dx_part)
+            dloc = unbroadcast(dx_part, loc_shape)
             dloc /= 2
         if "scale" in wanted:
-            dscale = -g
-            dscale *= times(density, z)
-            dscale = unbroadcast(dscale, scale.shape)
+            minus_g = -g
+            minus_g *= times(density, z)
+            dscale = unbroadcast(minus_g, scale_shape)
         return wanted.deliver(dx, dloc, dscale)
 
     return out, pullback
@@ -135,32 +140,34 @@ def backward(
     df = as_fixed_array("df", df, x.dtype)
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x, df=df, loc=loc, scale=scale)):
         return blocks.backward(backward, g, wanted)
-    dx: Any = None
-    dloc: Any = None
-    dscale: Any = None
     with Quiet():
-        gammaln_value = np.asarray(df / 2)
-        chosen = np.where(np.logical_and(gammaln_value > 0, scale > 0), scale, np.nan)
+        scaled_df = np.asarray(df / 2)
+        dx: Any = None
+        dloc: Any = None
+        dscale: Any = None
+        chosen = np.where(np.logical_and(scaled_df > 0, scale > 0), scale, np.nan)
         z = (x / 2 - loc / 2) / chosen
         full_shape = np.broadcast_shapes(x.shape, df.shape, loc.shape, scale.shape)
         g = _OP.cotangent(g, full_shape, x.dtype)
         log_density = np.asarray(np.log(z))
-        log_density *= gammaln_value - 1
+        log_density *= scaled_df - 1
         log_density -= z
-        gammaln(gammaln_value, out=gammaln_value)
-        log_density -= gammaln_value + np.log(scale)
-        exp_log_density = np.exp(log_density, out=log_density)
-        density = np.where(np.logical_or(z <= 0, np.isinf(z)), 0, exp_log_density)
+        gammaln(scaled_df, out=scaled_df)
+        log_density -= scaled_df + np.log(scale)
+        np.exp(log_density, out=log_density)
+        density = np.where(np.logical_or(z <= 0, np.isinf(z)), 0, log_density)
         if "x" in wanted or "loc" in wanted:
-            dx_2 = np.asarray(g * density)
+            dx_part = np.asarray(g * density)
         if "x" in wanted:
-            dx = unbroadcast(dx_2, x.shape) / 2
+            dx = unbroadcast(dx_part, x.shape) / 2
         if "loc" in wanted:
-            dloc = np.negative(dx_2, out=dx_2)
-            dloc = unbroadcast(dloc, loc.shape)
+            np.negative(dx_part, out=dx_part)
+            dloc = unbroadcast(dx_part, loc.shape)
             dloc /= 2
         if "scale" in wanted:
-            dscale = unbroadcast(-g * times(density, z), scale.shape)
+            minus_g = -g
+            minus_g *= times(density, z)
+            dscale = unbroadcast(minus_g, scale.shape)
     return wanted.deliver(dx, dloc, dscale)
 
 
@@ -179,24 +186,22 @@ def jvp(
     df = as_fixed_array("df", df, x.dtype)
     x_dot, loc_dot, scale_dot = _OP.tangents(tangents, (x, loc, scale))
     with Quiet():
-        gammaln_value = np.asarray(df / 2)
-        negated = np.asarray(loc_dot / 2)
-        chosen = np.where(np.logical_and(gammaln_value > 0, scale > 0), scale, np.nan)
+        ratio = 1 / 2
+        scaled_df = np.asarray(df / 2)
+        product = np.asarray(times(loc_dot, ratio))
+        chosen = np.where(np.logical_and(scaled_df > 0, scale > 0), scale, np.nan)
         z = (x / 2 - loc / 2) / chosen
         out = np.asarray(np.maximum(z, 0))
-        special.gammainc(gammaln_value, out, out=out)
+        special.gammainc(scaled_df, out, out=out)
         log_density = np.asarray(np.log(z))
-        log_density *= gammaln_value - 1
+        log_density *= scaled_df - 1
         log_density -= z
-        gammaln(gammaln_value, out=gammaln_value)
-        log_density -= gammaln_value + np.log(scale)
-        exp_log_density = np.exp(log_density, out=log_density)
-        density = np.where(np.logical_or(z <= 0, np.isinf(z)), 0, exp_log_density)
-        out_dot = np.asarray(times(density, z))
-        out_dot *= scale_dot
+        gammaln(scaled_df, out=scaled_df)
+        log_density -= scaled_df + np.log(scale)
+        np.exp(log_density, out=log_density)
+        density = np.where(np.logical_or(z <= 0, np.isinf(z)), 0, log_density)
+        out_dot = np.asarray(times(scale_dot, times(density, z)))
         np.negative(out_dot, out=out_dot)
-        np.negative(negated, out=negated)
-        density *= x_dot / 2 + negated
-        product = density
-        out_dot += product
+        np.negative(product, out=product)
+        out_dot += times(times(x_dot, ratio) + product, density)
     return out, as_dtype(out_dot, out.dtype)

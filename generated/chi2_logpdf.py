@@ -13,7 +13,11 @@ An input that is left out has no gradient, and its default: `loc = 0`, `scale = 
 
 Domain: df > 0 and scale > 0 and x >= loc.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast. Points
+where the definition switches branch are only sampled.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -28,7 +32,7 @@ from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
-from ._support.silence import Quiet, quietly
+from ._support.silence import Quiet
 
 _OP = Op(
     "chi2_logpdf",
@@ -53,15 +57,15 @@ def forward(
     ):
         return blocks.forward(forward)
     with Quiet():
-        gammaln_value = np.asarray(df / 2)
-        chosen = np.where(np.logical_and(gammaln_value > 0, scale > 0), scale, np.nan)
+        scaled_df = np.asarray(df / 2)
+        chosen = np.where(np.logical_and(scaled_df > 0, scale > 0), scale, np.nan)
         z = (x / 2 - loc / 2) / chosen
         outside = z < 0
-        difference = xlogy(gammaln_value - 1, z)
-        difference -= z
-        gammaln(gammaln_value, out=gammaln_value)
-        difference -= gammaln_value + np.log(scale)
-        out: Array = np.where(outside, -np.inf, difference)
+        xlogy_df = xlogy(scaled_df - 1, z)
+        xlogy_df -= z
+        gammaln(scaled_df, out=scaled_df)
+        xlogy_df -= scaled_df + np.log(scale)
+        out: Array = np.where(outside, -np.inf, xlogy_df)
         out -= np.log(2).item()
     return out
 
@@ -76,8 +80,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (x, df, loc, scale), wanted = _OP.accept(wrt, (x, df, loc, scale))
@@ -87,52 +90,57 @@ def vjp(
         blocks := Blocks.of(_OP, x=x, df=df, loc=loc, scale=scale)
     ):
         return blocks.vjp(forward, backward, wanted)
-    with Quiet():
-        ratio = df / 2
-        difference = x / 2 - loc / 2
-        chosen = np.where(np.logical_and(ratio > 0, scale > 0), scale, np.nan)
-        z = difference / chosen
-        outside = z < 0
-        difference_2 = ratio - 1
-        difference_3 = xlogy(difference_2, z)
-        difference_3 -= z
-        difference_3 -= gammaln(ratio) + np.log(scale)
-        out = np.where(outside, -np.inf, difference_3)
-        out -= np.log(2).item()
     x_shape = x.shape
     loc_shape = loc.shape
+    with Quiet():
+        scaled_df = df / 2
+        difference = x / 2 - loc / 2
+        chosen = np.where(np.logical_and(scaled_df > 0, scale > 0), scale, np.nan)
+        z = difference / chosen
+        outside = z < 0
+        df_difference = scaled_df - 1
+        xlogy_df = xlogy(df_difference, z)
+        xlogy_df -= z
+        xlogy_df -= gammaln(scaled_df) + np.log(scale)
+        out = np.where(outside, -np.inf, xlogy_df)
+        out -= np.log(2).item()
+        scale = (
+            scale.copy("K")
+            if "x" in wanted or "loc" in wanted or "scale" in wanted
+            else scale
+        )
 
-    @quietly
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, z.shape, scale.dtype)
         dx: Any = None
         ddf: Any = None
         dloc: Any = None
         dscale: Any = None
-        if "x" in wanted or "loc" in wanted:
-            dx_2 = np.asarray(
-                np.where(outside, 0, times(difference_2, 1 / difference) - 1 / scale)
-            )
-            dx_2 *= g
-        if "x" in wanted:
-            dx = unbroadcast(dx_2, x_shape) / 2
-        if "df" in wanted:
-            difference_4 = np.log(z)
-            difference_4 -= digamma(ratio)
-            da = np.where(outside, 0, difference_4)
-            da *= g
-            ddf = unbroadcast(da, ratio.shape)
-            ddf /= 2
-        if "loc" in wanted:
-            dloc = np.negative(dx_2, out=dx_2)
-            dloc = unbroadcast(dloc, loc_shape)
-            dloc /= 2
-        if "scale" in wanted:
-            ratio_2 = z - ratio
-            ratio_2 /= scale
-            dscale = np.where(outside, 0, ratio_2)
-            dscale *= g
-            dscale = unbroadcast(dscale, scale.shape)
+        with Quiet():
+            if "x" in wanted or "df" in wanted or "loc" in wanted:
+                ratio = 1 / 2
+            if "x" in wanted or "loc" in wanted:
+                dx_part = np.where(
+                    outside, 0, times(df_difference, 1 / difference) - 1 / scale
+                )
+                dx_part *= g
+            if "x" in wanted:
+                dx = times(unbroadcast(dx_part, x_shape), ratio)
+            if "df" in wanted:
+                log_z = np.log(z)
+                log_z -= digamma(scaled_df)
+                da = np.where(outside, 0, log_z)
+                da *= g
+                ddf = times(unbroadcast(da, scaled_df.shape), ratio)
+            if "loc" in wanted:
+                np.negative(dx_part, out=dx_part)
+                dloc = times(unbroadcast(dx_part, loc_shape), ratio)
+            if "scale" in wanted:
+                z_difference = z - scaled_df
+                z_difference /= scale
+                dscale = np.where(outside, 0, z_difference)
+                dscale *= g
+                dscale = unbroadcast(dscale, scale.shape)
         return wanted.deliver(dx, ddf, dloc, dscale)
 
     return out, pullback
@@ -156,39 +164,40 @@ def backward(
         blocks := Blocks.of(_OP, x=x, df=df, loc=loc, scale=scale)
     ):
         return blocks.backward(backward, g, wanted)
-    dx: Any = None
-    ddf: Any = None
-    dloc: Any = None
-    dscale: Any = None
     with Quiet():
-        ratio = df / 2
-        ratio_2 = np.asarray(x / 2 - loc / 2)
-        z = ratio_2 / np.where(np.logical_and(ratio > 0, scale > 0), scale, np.nan)
+        scaled_df = df / 2
+        dx: Any = None
+        ddf: Any = None
+        dloc: Any = None
+        dscale: Any = None
+        difference = np.asarray(x / 2 - loc / 2)
+        chosen = np.where(np.logical_and(scaled_df > 0, scale > 0), scale, np.nan)
+        z = difference / chosen
         outside = z < 0
         full_shape = np.broadcast_shapes(x.shape, df.shape, loc.shape, scale.shape)
         g = _OP.cotangent(g, full_shape, x.dtype)
+        if "x" in wanted or "df" in wanted or "loc" in wanted:
+            ratio = 1 / 2
         if "x" in wanted or "loc" in wanted:
-            np.divide(1, ratio_2, out=ratio_2)
-            dx_2 = np.asarray(
-                g * np.where(outside, 0, times(ratio - 1, ratio_2) - 1 / scale)
-            )
+            np.divide(1, difference, out=difference)
+            dx_part = np.where(outside, 0, times(scaled_df - 1, difference) - 1 / scale)
+            dx_part *= g
         if "x" in wanted:
-            dx = unbroadcast(dx_2, x.shape) / 2
+            dx = times(unbroadcast(dx_part, x.shape), ratio)
         if "df" in wanted:
-            difference = np.log(z)
-            difference -= digamma(ratio)
-            da = g * np.where(outside, 0, difference)
-            ddf = unbroadcast(da, df.shape)
-            ddf /= 2
+            log_z = np.log(z)
+            log_z -= digamma(scaled_df)
+            da = np.where(outside, 0, log_z)
+            da *= g
+            ddf = times(unbroadcast(da, df.shape), ratio)
         if "loc" in wanted:
-            dloc = np.negative(dx_2, out=dx_2)
-            dloc = unbroadcast(dloc, loc.shape)
-            dloc /= 2
+            np.negative(dx_part, out=dx_part)
+            dloc = times(unbroadcast(dx_part, loc.shape), ratio)
         if "scale" in wanted:
-            z -= ratio
-            ratio_3 = z
-            ratio_3 /= scale
-            dscale = g * np.where(outside, 0, ratio_3)
+            z -= scaled_df
+            z /= scale
+            dscale = np.where(outside, 0, z)
+            dscale *= g
             dscale = unbroadcast(dscale, scale.shape)
     return wanted.deliver(dx, ddf, dloc, dscale)
 
@@ -207,30 +216,27 @@ def jvp(
         return _call.in_float32(jvp, locals())
     x_dot, df_dot, loc_dot, scale_dot = _OP.tangents(tangents, (x, df, loc, scale))
     with Quiet():
-        ratio = df / 2
-        negated = np.asarray(loc_dot / 2)
-        ratio_2 = np.asarray(x / 2 - loc / 2)
-        z = ratio_2 / np.where(np.logical_and(ratio > 0, scale > 0), scale, np.nan)
+        ratio = 1 / 2
+        scaled_df = df / 2
+        product = np.asarray(times(loc_dot, ratio))
+        difference = np.asarray(x / 2 - loc / 2)
+        chosen = np.where(np.logical_and(scaled_df > 0, scale > 0), scale, np.nan)
+        z = difference / chosen
         outside = z < 0
-        difference = ratio - 1
-        difference_2 = xlogy(difference, z)
-        difference_2 -= z
-        difference_2 -= gammaln(ratio) + np.log(scale)
-        out = np.where(outside, -np.inf, difference_2)
-        np.divide(1, ratio_2, out=ratio_2)
-        product = np.where(outside, 0, times(difference, ratio_2) - 1 / scale)
-        difference_3 = np.log(z)
-        difference_3 -= digamma(ratio)
-        product_2 = np.where(outside, 0, difference_3)
-        z -= ratio
-        ratio_3 = z
-        ratio_3 /= scale
-        out_dot = np.where(outside, 0, ratio_3)
-        np.negative(negated, out=negated)
-        out_dot *= scale_dot
-        product_2 *= df_dot / 2
-        out_dot += product_2
-        product *= x_dot / 2 + negated
-        out_dot += product
+        df_difference = scaled_df - 1
+        xlogy_df = xlogy(df_difference, z)
+        xlogy_df -= z
+        xlogy_df -= gammaln(scaled_df) + np.log(scale)
+        out = np.where(outside, -np.inf, xlogy_df)
+        np.divide(1, difference, out=difference)
+        log_z = np.log(z)
+        log_z -= digamma(scaled_df)
+        z -= scaled_df
+        z /= scale
+        np.negative(product, out=product)
+        out_dot = times(scale_dot, np.where(outside, 0, z))
+        out_dot += times(times(df_dot, ratio), np.where(outside, 0, log_z))
+        chosen = np.where(outside, 0, times(df_difference, difference) - 1 / scale)
+        out_dot += times(times(x_dot, ratio) + product, chosen)
         out -= np.log(2).item()
     return out, as_dtype(out_dot, out.dtype)

@@ -13,7 +13,12 @@ An input that is left out has no gradient, and its default: `loc = 0`, `scale = 
 
 Domain: df > 0 and scale > 0.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast. Points
+where the definition switches branch are only sampled.
+
+As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
+arithmetic, on every branch. Large arrays run in blocks, which is tested in float64.
+Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -28,7 +33,7 @@ from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
-from ._support.silence import Quiet, quietly
+from ._support.silence import Quiet
 
 _OP = Op(
     "chi2_pdf",
@@ -53,17 +58,17 @@ def forward(
     ):
         return blocks.forward(forward)
     with Quiet():
-        difference = df / 2
-        chosen = np.where(np.logical_and(difference > 0, scale > 0), scale, np.nan)
+        scaled_df = df / 2
+        chosen = np.where(np.logical_and(scaled_df > 0, scale > 0), scale, np.nan)
         z = np.asarray((x / 2 - loc / 2) / chosen)
         outside = np.logical_or(z < 0, np.isinf(z))
         log_decay = -z
-        log_decay -= gammaln(difference) + np.log(scale)
-        difference -= 1
-        exp_value = xlogy(difference, z, out=z)
-        exp_value += log_decay
-        np.exp(exp_value, out=exp_value)
-        out: Array = np.where(outside, 0, exp_value)
+        log_decay -= gammaln(scaled_df) + np.log(scale)
+        scaled_df -= 1
+        xlogy(scaled_df, z, out=z)
+        z += log_decay
+        np.exp(z, out=z)
+        out: Array = np.where(outside, 0, z)
         out /= 2
     return out
 
@@ -78,8 +83,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (x, df, loc, scale), wanted = _OP.accept(wrt, (x, df, loc, scale))
@@ -89,59 +93,59 @@ def vjp(
         blocks := Blocks.of(_OP, x=x, df=df, loc=loc, scale=scale)
     ):
         return blocks.vjp(forward, backward, wanted)
+    x_shape = x.shape
+    loc_shape = loc.shape
     with Quiet():
-        ratio = df / 2
-        chosen = np.where(np.logical_and(ratio > 0, scale > 0), scale, np.nan)
+        scaled_df = df / 2
+        chosen = np.where(np.logical_and(scaled_df > 0, scale > 0), scale, np.nan)
         z = (x / 2 - loc / 2) / chosen
         outside = np.logical_or(z < 0, np.isinf(z))
         log_decay = -z
         log_scale = np.log(scale)
-        log_decay -= gammaln(ratio) + log_scale
-        difference = ratio - 1
-        exp_value = np.asarray(xlogy(difference, z))
-        exp_value += log_decay
-        np.exp(exp_value, out=exp_value)
-        chosen_2 = np.where(outside, 0, exp_value)
-        out = chosen_2 / 2
-    x_shape = x.shape
-    loc_shape = loc.shape
+        log_decay -= gammaln(scaled_df) + log_scale
+        difference = scaled_df - 1
+        xlogy_df = np.asarray(xlogy(difference, z))
+        xlogy_df += log_decay
+        np.exp(xlogy_df, out=xlogy_df)
+        chosen = np.where(outside, 0, xlogy_df)
+        out = chosen / 2
+        scale = scale.copy("K") if "scale" in wanted else scale
 
-    @quietly
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, z.shape, scale.dtype)
         dx: Any = None
         ddf: Any = None
         dloc: Any = None
         dscale: Any = None
-        scaled = g / 2
-        if "x" in wanted or "df" in wanted or "loc" in wanted:
-            difference_2 = np.log(z)
-        if "x" in wanted or "loc" in wanted:
-            per_distance = np.asarray((ratio - 2) * difference_2)
-            per_distance += log_decay
-            per_distance -= log_scale
-            np.exp(per_distance, out=per_distance)
-            product = difference - z
-            product *= per_distance
-            dx_2 = np.asarray(np.where(np.logical_or(outside, z == 0), 0, product))
-            dx_2 *= scaled
-        if "x" in wanted:
-            dx = unbroadcast(dx_2, x_shape) / 2
-        if "df" in wanted:
-            difference_2 -= digamma(ratio)
-            ddf = times(chosen_2, difference_2)
-            ddf *= scaled
-            ddf = unbroadcast(ddf, ratio.shape)
-            ddf /= 2
-        if "loc" in wanted:
-            dloc = np.negative(dx_2, out=dx_2)
-            dloc = unbroadcast(dloc, loc_shape)
-            dloc /= 2
-        if "scale" in wanted:
-            dscale = times(chosen_2, z - ratio)
-            dscale /= scale
-            dscale *= scaled
-            dscale = unbroadcast(dscale, scale.shape)
+        with Quiet():
+            scaled = g / 2
+            if "x" in wanted or "df" in wanted or "loc" in wanted:
+                log_z = np.log(z)
+                ratio = 1 / 2
+            if "x" in wanted or "loc" in wanted:
+                per_distance = np.asarray((scaled_df - 2) * log_z)
+                per_distance += log_decay
+                per_distance -= log_scale
+                np.exp(per_distance, out=per_distance)
+                df_difference = difference - z
+                df_difference *= per_distance
+                dx_part = np.where(np.logical_or(outside, z == 0), 0, df_difference)
+                dx_part *= scaled
+            if "x" in wanted:
+                dx = times(unbroadcast(dx_part, x_shape), ratio)
+            if "df" in wanted:
+                log_z -= digamma(scaled_df)
+                product = times(chosen, log_z)
+                product *= scaled
+                ddf = times(unbroadcast(product, scaled_df.shape), ratio)
+            if "loc" in wanted:
+                np.negative(dx_part, out=dx_part)
+                dloc = times(unbroadcast(dx_part, loc_shape), ratio)
+            if "scale" in wanted:
+                product = times(chosen, z - scaled_df)
+                product /= scale
+                product *= scaled
+                dscale = unbroadcast(product, scale.shape)
         return wanted.deliver(dx, ddf, dloc, dscale)
 
     return out, pullback
@@ -165,55 +169,55 @@ def backward(
         blocks := Blocks.of(_OP, x=x, df=df, loc=loc, scale=scale)
     ):
         return blocks.backward(backward, g, wanted)
-    dx: Any = None
-    ddf: Any = None
-    dloc: Any = None
-    dscale: Any = None
     with Quiet():
-        ratio = df / 2
-        chosen = np.where(np.logical_and(ratio > 0, scale > 0), scale, np.nan)
+        scaled_df = df / 2
+        dx: Any = None
+        ddf: Any = None
+        dloc: Any = None
+        dscale: Any = None
+        chosen = np.where(np.logical_and(scaled_df > 0, scale > 0), scale, np.nan)
         z = (x / 2 - loc / 2) / chosen
         outside = np.logical_or(z < 0, np.isinf(z))
         log_decay = -z
         log_scale = np.log(scale)
-        log_decay -= gammaln(ratio) + log_scale
-        difference = ratio - 1
+        log_decay -= gammaln(scaled_df) + log_scale
+        difference = scaled_df - 1
         full_shape = np.broadcast_shapes(x.shape, df.shape, loc.shape, scale.shape)
         g = _OP.cotangent(g, full_shape, x.dtype)
         scaled = g / 2
         if "x" in wanted or "df" in wanted or "loc" in wanted:
-            difference_2 = np.log(z)
+            log_z = np.log(z)
+            ratio = 1 / 2
         if "x" in wanted or "loc" in wanted:
-            per_distance = np.asarray((ratio - 2) * difference_2)
+            per_distance = np.asarray((scaled_df - 2) * log_z)
             per_distance += log_decay
             per_distance -= log_scale
             np.exp(per_distance, out=per_distance)
-            product = difference - z
-            product *= per_distance
-            dx_2 = np.asarray(
-                scaled * np.where(np.logical_or(outside, z == 0), 0, product)
-            )
+            df_difference = difference - z
+            df_difference *= per_distance
+            dx_part = np.where(np.logical_or(outside, z == 0), 0, df_difference)
+            dx_part *= scaled
         if "df" in wanted or "scale" in wanted:
-            exp_value = np.asarray(xlogy(difference, z))
-            exp_value += log_decay
-            np.exp(exp_value, out=exp_value)
-            chosen_2 = np.where(outside, 0, exp_value)
+            xlogy_df = np.asarray(xlogy(difference, z))
+            xlogy_df += log_decay
+            np.exp(xlogy_df, out=xlogy_df)
+            outside_chosen = np.where(outside, 0, xlogy_df)
         if "x" in wanted:
-            dx = unbroadcast(dx_2, x.shape) / 2
+            dx = times(unbroadcast(dx_part, x.shape), ratio)
         if "df" in wanted:
-            difference_2 -= digamma(ratio)
-            ddf = unbroadcast(scaled * times(chosen_2, difference_2), df.shape)
-            ddf /= 2
+            log_z -= digamma(scaled_df)
+            product = times(outside_chosen, log_z)
+            product *= scaled
+            ddf = times(unbroadcast(product, df.shape), ratio)
         if "loc" in wanted:
-            dloc = np.negative(dx_2, out=dx_2)
-            dloc = unbroadcast(dloc, loc.shape)
-            dloc /= 2
+            np.negative(dx_part, out=dx_part)
+            dloc = times(unbroadcast(dx_part, loc.shape), ratio)
         if "scale" in wanted:
-            z -= ratio
-            difference_3 = z
-            ratio_2 = times(chosen_2, difference_3)
-            ratio_2 /= scale
-            dscale = unbroadcast(scaled * ratio_2, scale.shape)
+            z -= scaled_df
+            product = times(outside_chosen, z)
+            product /= scale
+            product *= scaled
+            dscale = unbroadcast(product, scale.shape)
     return wanted.deliver(dx, ddf, dloc, dscale)
 
 
@@ -231,39 +235,36 @@ def jvp(
         return _call.in_float32(jvp, locals())
     x_dot, df_dot, loc_dot, scale_dot = _OP.tangents(tangents, (x, df, loc, scale))
     with Quiet():
-        ratio = df / 2
-        negated = np.asarray(loc_dot / 2)
-        chosen = np.where(np.logical_and(ratio > 0, scale > 0), scale, np.nan)
+        ratio = 1 / 2
+        scaled_df = df / 2
+        product = np.asarray(times(loc_dot, ratio))
+        chosen = np.where(np.logical_and(scaled_df > 0, scale > 0), scale, np.nan)
         z = (x / 2 - loc / 2) / chosen
         outside = np.logical_or(z < 0, np.isinf(z))
         log_decay = -z
         log_scale = np.log(scale)
-        log_decay -= gammaln(ratio) + log_scale
-        difference = ratio - 1
-        exp_value = np.asarray(xlogy(difference, z))
-        exp_value += log_decay
-        np.exp(exp_value, out=exp_value)
-        out = np.where(outside, 0, exp_value)
-        difference_2 = np.log(z)
-        per_distance = np.asarray((ratio - 2) * difference_2)
+        log_decay -= gammaln(scaled_df) + log_scale
+        difference = scaled_df - 1
+        xlogy_df = np.asarray(xlogy(difference, z))
+        xlogy_df += log_decay
+        np.exp(xlogy_df, out=xlogy_df)
+        out = np.where(outside, 0, xlogy_df)
+        log_z = np.log(z)
+        per_distance = np.asarray((scaled_df - 2) * log_z)
         per_distance += log_decay
         per_distance -= log_scale
         np.exp(per_distance, out=per_distance)
-        product = difference - z
-        product *= per_distance
-        product_2 = np.where(np.logical_or(outside, z == 0), 0, product)
-        difference_2 -= digamma(ratio)
-        product_3 = times(out, difference_2)
-        z -= ratio
-        difference_3 = z
-        out_dot = times(out, difference_3)
-        out_dot /= scale
-        out_dot *= scale_dot
-        np.negative(negated, out=negated)
-        product_3 *= df_dot / 2
-        out_dot += product_3
-        product_2 *= x_dot / 2 + negated
-        out_dot += product_2
+        difference = difference - z
+        difference *= per_distance
+        log_z -= digamma(scaled_df)
+        chosen = np.where(np.logical_or(outside, z == 0), 0, difference)
+        z -= scaled_df
+        outside_product = times(out, z)
+        outside_product /= scale
+        scale_dot_product = times(scale_dot, outside_product)
+        np.negative(product, out=product)
+        scale_dot_product += times(times(df_dot, ratio), times(out, log_z))
+        scale_dot_product += times(times(x_dot, ratio) + product, chosen)
         out /= 2
-        out_dot /= 2
+        out_dot = times(scale_dot_product, ratio)
     return out, as_dtype(out_dot, out.dtype)

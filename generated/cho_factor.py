@@ -12,7 +12,12 @@ Outputs: c, lower.
 
 The backward is derived from the rules of the operations above.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 2 to 4;
+every value of lower.
+
+As printed here: forward and backward checked symbolically; vjp tested in float64, on
+every branch; jvp tested in 120-digit arithmetic, on every branch. Accurate in float32
+and float64.
 """
 
 from __future__ import annotations
@@ -25,6 +30,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import zero_gradient
+from ._support.copies import deep_copy
 from ._support.halves import Float16
 from ._support.outputs import named_outputs
 from ._support.triangles import tril
@@ -48,8 +54,7 @@ def forward(a: ArrayLike, lower: bool = False) -> Any:
 def vjp(a: ArrayLike, lower: bool = False, *, wrt: Wrt = None) -> tuple[Any, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
 
     Several outputs take a tuple of cotangents, in which None stands for zeros.
     """
@@ -60,31 +65,30 @@ def vjp(a: ArrayLike, lower: bool = False, *, wrt: Wrt = None) -> tuple[Any, Pul
     lower = bool(lower)
     _OP.check_shapes(a.shape)
     cholesky_a = np.linalg.cholesky(a, upper=not lower)
-    out = named_outputs((cholesky_a, lower), ("c", "lower"))
-    a_shape = a.shape
+    out: Any = named_outputs((cholesky_a, lower), ("c", "lower"))
 
     def pullback(g: Any) -> Gradients:
-        g_2 = _OP.cotangents(g, out)
-        g_0 = g_2[0]
+        g = _OP.cotangents(g, out)
+        first_g = g[0]
         factor = cholesky_a.conj().mT if not lower else cholesky_a
-        tril_value = np.asarray(
-            factor.conj().mT @ tril(g_0.conj().mT if not lower else g_0, 0)
+        product = np.asarray(
+            factor.conj().mT @ tril(first_g.conj().mT if not lower else first_g, 0)
         )
-        tril_value_2 = tril(tril_value, 0)
-        tril_value = tril(tril_value, -1, overwrite=True)
-        inner = tril_value_2 + tril_value
+        tril_factor = tril(product, 0)
+        factor_tril = tril(product, -1, overwrite=True)
+        inner = tril_factor + factor_tril
         inner /= 2
         left = triangular_solve(factor, inner, "C", True, False)
         both = triangular_solve(factor, left.conj().mT, "C", True, False)
-        tril_value_3 = np.asarray(both + both.conj().mT)
-        tril_value_4 = tril(tril_value_3, 0)
-        tril_value_3 = tril(tril_value_3, -1, overwrite=True)
-        dlower = tril_value_4 + tril_value_3
+        total = np.asarray(both + both.conj().mT)
+        tril_both = tril(total, 0)
+        both_tril = tril(total, -1, overwrite=True)
+        dlower = tril_both + both_tril
         dlower /= 2
-        da = unbroadcast(dlower.conj().mT if not lower else dlower, a_shape)
+        da = unbroadcast(dlower.conj().mT if not lower else dlower, cholesky_a.shape)
         return wanted.deliver(da)
 
-    return out, pullback
+    return deep_copy(out), pullback
 
 
 def backward(
@@ -98,23 +102,23 @@ def backward(
     lower = bool(lower)
     _OP.check_shapes(a.shape)
     cholesky_a = np.linalg.cholesky(a, upper=not lower)
-    out = named_outputs((cholesky_a, lower), ("c", "lower"))
-    g_2 = _OP.cotangents(g, out)
-    g_0 = g_2[0]
+    out: Any = named_outputs((cholesky_a, lower), ("c", "lower"))
+    g = _OP.cotangents(g, out)
+    first_g = g[0]
     factor = cholesky_a.conj().mT if not lower else cholesky_a
-    tril_value = np.asarray(
-        factor.conj().mT @ tril(g_0.conj().mT if not lower else g_0, 0)
+    product = np.asarray(
+        factor.conj().mT @ tril(first_g.conj().mT if not lower else first_g, 0)
     )
-    tril_value_2 = tril(tril_value, 0)
-    tril_value = tril(tril_value, -1, overwrite=True)
-    inner = tril_value_2 + tril_value
+    tril_factor = tril(product, 0)
+    factor_tril = tril(product, -1, overwrite=True)
+    inner = tril_factor + factor_tril
     inner /= 2
     left = triangular_solve(factor, inner, "C", True, False)
     both = triangular_solve(factor, left.conj().mT, "C", True, False)
-    tril_value_3 = np.asarray(both + both.conj().mT)
-    tril_value_4 = tril(tril_value_3, 0)
-    tril_value_3 = tril(tril_value_3, -1, overwrite=True)
-    dlower = tril_value_4 + tril_value_3
+    total = np.asarray(both + both.conj().mT)
+    tril_both = tril(total, 0)
+    both_tril = tril(total, -1, overwrite=True)
+    dlower = tril_both + both_tril
     dlower /= 2
     da = unbroadcast(dlower.conj().mT if not lower else dlower, a.shape)
     return wanted.deliver(da)
@@ -130,59 +134,61 @@ def jvp(tangents: Any, a: ArrayLike, lower: bool = False) -> tuple[Any, Any]:
     _OP.check_shapes(a.shape)
     (a_dot,) = _OP.tangents(tangents, (a,))
     cholesky_a = np.linalg.cholesky(a, upper=not lower)
-    ones_like_cholesky_a = np.ones_like(cholesky_a)
+    ones = np.ones_like(cholesky_a)
     factor = cholesky_a.conj().mT if not lower else cholesky_a
-    matrix_transpose_value = factor.conj().mT
+    matrix_transpose_factor = factor.conj().mT
     if not lower:
-        value = ones_like_cholesky_a.conj()
-        value_2 = np.asarray(value.mT)
+        conj_a = ones.conj()
+        matrix_transpose_a = np.asarray(conj_a.mT)
     else:
-        value_2 = np.asarray(ones_like_cholesky_a)
-    tril_value_2 = tril(value_2, 0, overwrite=True)
-    product = np.asarray(matrix_transpose_value @ tril_value_2)
-    tril_product = tril(product, 0)
-    tril_product_2 = tril(product, -1, overwrite=True)
-    inner = tril_product + tril_product_2
+        matrix_transpose_a = np.asarray(ones)
+    tril_lower = tril(matrix_transpose_a, 0, overwrite=True)
+    product = np.asarray(matrix_transpose_factor @ tril_lower)
+    tril_factor = tril(product, 0)
+    factor_tril = tril(product, -1, overwrite=True)
+    total = tril_factor + factor_tril
+    inner = total
     inner /= 2
     left = triangular_solve(factor, inner, "C", True, False)
-    matrix_transpose_value_2 = left.conj().mT
-    both = triangular_solve(factor, matrix_transpose_value_2, "C", True, False)
-    matrix_transpose_value_3 = both.conj().mT
-    total = np.asarray(both + matrix_transpose_value_3)
-    tril_total = tril(total, 0)
-    tril_total_2 = tril(total, -1, overwrite=True)
-    dlower = tril_total + tril_total_2
+    matrix_transpose_left = left.conj().mT
+    both = triangular_solve(factor, matrix_transpose_left, "C", True, False)
+    matrix_transpose_both = both.conj().mT
+    both_total = np.asarray(both + matrix_transpose_both)
+    tril_both = tril(both_total, 0)
+    both_tril = tril(both_total, -1, overwrite=True)
+    other_total = tril_both + both_tril
+    dlower = other_total
     dlower /= 2
     if not lower:
-        value_3 = dlower.conj()
-        value_4 = value_3.mT
-    else:
-        value_4 = dlower
-    summed = unbroadcast(a_dot, value_4.shape)
-    value_5 = unbroadcast(summed.mT, value_3.shape).conj() if not lower else summed
-    summed_2 = tril(value_5, 0) + tril(value_5, -1)
-    summed_2 /= 2
-    summed_2 = unbroadcast(summed_2, total.shape)
-    summed_3 = unbroadcast(summed_2, matrix_transpose_value_3.shape).mT
-    summed_3 = unbroadcast(summed_3, both.shape).conj()
-    total_2 = unbroadcast(summed_2, both.shape) + summed_3
-    summed_4 = triangular_solve(factor, total_2, "N", True, False)
-    summed_5 = unbroadcast(summed_4, matrix_transpose_value_2.shape).mT
-    summed_5 = unbroadcast(summed_5, left.shape).conj()
-    tril_value = triangular_solve(factor, summed_5, "N", True, False)
-    tril_value = np.asarray(unbroadcast(tril_value, inner.shape))
-    tril_value_3 = tril(tril_value, 0)
-    tril_value = tril(tril_value, -1, overwrite=True)
-    summed_6 = tril_value_3 + tril_value
-    summed_6 /= 2
-    summed_7 = matrix_transpose_value.conj().mT @ unbroadcast(summed_6, product.shape)
-    summed_7 = np.asarray(unbroadcast(summed_7, tril_value_2.shape))
-    summed_7 = tril(summed_7, 0, overwrite=True)
-    summed_7 = unbroadcast(summed_7, value_2.shape)
-    out = named_outputs((cholesky_a, lower), ("c", "lower"))
-    out_dot = named_outputs(
+        conj_dlower = dlower.conj()
+        dlower = conj_dlower.mT
+    summed = unbroadcast(a_dot, dlower.shape)
+    if not lower:
+        conj_a_dot = unbroadcast(summed.mT, conj_dlower.shape).conj()
+        summed = unbroadcast(conj_a_dot, other_total.shape)
+    lower_total = tril(summed, 0) + tril(summed, -1)
+    lower_total /= 2
+    summed = unbroadcast(lower_total, both_total.shape)
+    matrix_transpose_value = unbroadcast(summed, matrix_transpose_both.shape).mT
+    conj_both = unbroadcast(matrix_transpose_value, both.shape).conj()
+    both_total = unbroadcast(summed, both.shape) + conj_both
+    solution = triangular_solve(factor, both_total, "N", True, False)
+    factor_matrix_transpose = unbroadcast(solution, matrix_transpose_left.shape).mT
+    conj_left = unbroadcast(factor_matrix_transpose, left.shape).conj()
+    solution = triangular_solve(factor, conj_left, "N", True, False)
+    summed = np.asarray(unbroadcast(solution, total.shape))
+    tril_factor = tril(summed, 0)
+    factor_tril = tril(summed, -1, overwrite=True)
+    total = tril_factor + factor_tril
+    total /= 2
+    product = matrix_transpose_factor.conj().mT @ unbroadcast(total, product.shape)
+    summed = np.asarray(unbroadcast(product, tril_lower.shape))
+    tril_value = tril(summed, 0, overwrite=True)
+    summed = unbroadcast(tril_value, matrix_transpose_a.shape)
+    out: Any = named_outputs((cholesky_a, lower), ("c", "lower"))
+    out_dot: Any = named_outputs(
         (
-            unbroadcast(summed_7.mT, value.shape).conj() if not lower else summed_7,
+            unbroadcast(summed.mT, conj_a.shape).conj() if not lower else summed,
             zero_gradient(lower),
         ),
         ("c", "lower"),

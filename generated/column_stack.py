@@ -14,7 +14,11 @@ Backward, where g is the cotangent of out:
 
     dtup[slot] = reshape(split_like(g, parts, 1)[slot], tup[slot].shape)
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; 1 to 3 arrays of
+rank 0 to 4, every broadcast.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations
@@ -28,6 +32,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, unbroadcast_copy
 from ._support.calls import Gradients, Pullback, Wrt
 from ._support.containers import split_like
+from ._support.copies import deep_copy
 from ._support.halves import Float16
 from ._support.lists import ListOp
 
@@ -49,8 +54,7 @@ def forward(tup: Sequence[ArrayLike]) -> Array:
     parts: Any = ()
     for i in range(len(tup)):
         tup_part = tup[i]
-        parts_2 = (*parts, tup_part if tup_part.ndim > 1 else tup_part.reshape(-1, 1))
-        parts = parts_2
+        parts = (*parts, tup_part if tup_part.ndim > 1 else tup_part.reshape(-1, 1))
     out: Array = np.concatenate(parts, 1)
     return out
 
@@ -58,8 +62,7 @@ def forward(tup: Sequence[ArrayLike]) -> Array:
 def vjp(tup: Sequence[ArrayLike], *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         tup, wanted = _OP.accept(wrt, tup)
@@ -69,20 +72,22 @@ def vjp(tup: Sequence[ArrayLike], *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     parts: Any = ()
     for i in range(len(tup)):
         tup_part = tup[i]
-        parts_2 = (*parts, tup_part if tup_part.ndim > 1 else tup_part.reshape(-1, 1))
-        parts = parts_2
+        parts = (*parts, tup_part if tup_part.ndim > 1 else tup_part.reshape(-1, 1))
     out = np.concatenate(parts, 1)
     out_shape = out.shape
     out_dtype = out.dtype
+    tup = deep_copy(tup)
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, out_dtype)
-        split_like_g = split_like(g, parts, 1)
+        g_parts: Any = split_like(g, parts, 1)
         dtup: Any = ()
         for slot in slots:
-            shape_value = tup[slot].shape
-            reshaped = np.reshape(split_like_g[slot], shape_value)
-            dtup = (*dtup, unbroadcast_copy(reshaped, shape_value))
+            tup_part_shape = tup[slot].shape
+            dtup = (
+                *dtup,
+                unbroadcast_copy(g_parts[slot].reshape(tup_part_shape), tup_part_shape),
+            )
         return wanted.deliver_in_order(dtup)
 
     return out, pullback
@@ -98,16 +103,17 @@ def backward(g: ArrayLike, tup: Sequence[ArrayLike], *, wrt: Wrt = None) -> Grad
     parts: Any = ()
     for i in range(len(tup)):
         tup_part = tup[i]
-        parts_2 = (*parts, tup_part if tup_part.ndim > 1 else tup_part.reshape(-1, 1))
-        parts = parts_2
+        parts = (*parts, tup_part if tup_part.ndim > 1 else tup_part.reshape(-1, 1))
     out = np.concatenate(parts, 1)
     g = _OP.cotangent(g, out.shape, out.dtype)
-    split_like_g = split_like(g, parts, 1)
+    g_parts: Any = split_like(g, parts, 1)
     dtup: Any = ()
     for slot in slots:
-        shape_value = tup[slot].shape
-        reshaped = np.reshape(split_like_g[slot], shape_value)
-        dtup = (*dtup, unbroadcast_copy(reshaped, shape_value))
+        tup_part_shape = tup[slot].shape
+        dtup = (
+            *dtup,
+            unbroadcast_copy(g_parts[slot].reshape(tup_part_shape), tup_part_shape),
+        )
     return wanted.deliver_in_order(dtup)
 
 
@@ -117,22 +123,17 @@ def jvp(tangents: Any, tup: Sequence[ArrayLike]) -> tuple[Array, Array]:
         tup = _OP.floats(*tup)
     except Float16 as _call:
         return _call.in_float32(jvp, locals())
-    tup_dot = _OP.tangents(tangents, tup)
+    tup_dot: Any = _OP.tangents(tangents, tup)
     parts: Any = ()
     parts_dot: Any = ()
     for i in range(len(tup)):
         tup_part = tup[i]
         tup_dot_part = tup_dot[i]
-        if tup_part.ndim > 1:
-            value = tup_part
-            value_2 = tup_dot_part
-        else:
-            value = tup_part.reshape(-1, 1)
-            value_2 = tup_dot_part.reshape(-1, 1)
-        parts_2 = (*parts, value)
-        parts_dot_2 = (*parts_dot, value_2)
-        parts = parts_2
-        parts_dot = parts_dot_2
+        if not tup_part.ndim > 1:
+            tup_part = tup_part.reshape(-1, 1)
+            tup_dot_part = tup_dot_part.reshape(-1, 1)
+        parts = (*parts, tup_part)
+        parts_dot = (*parts_dot, tup_dot_part)
     out = np.concatenate(parts, 1)
     out_dot = np.concatenate(parts_dot, 1)
     return out, as_dtype(out_dot, out.dtype)

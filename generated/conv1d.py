@@ -17,7 +17,12 @@ Definition:
 
 The backward is derived from the rules of the operations above.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real inputs; input of rank 2 or 3, weight of
+rank 3, bias of rank 1, with and without bias; every value of stride, padding, dilation
+and groups.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations
@@ -67,16 +72,16 @@ def forward(
     _OP.check_shapes(
         input.shape, weight.shape, None if bias is None else bias.shape, groups
     )
-    item = input.shape[-1]
-    item_2 = weight.shape[2]
+    last_input = input.shape[-1]
+    third_weight = weight.shape[2]
     steps = window_steps(weight.shape[2:], stride, padding, dilation)
-    count = window_count((item, 1), (item_2, 1), steps)
-    item_3 = weight.shape[1]
-    images = input.reshape(-1, groups, item_3, item, 1)
-    filters = weight.reshape(groups, -1, item_3, item_2, 1)
-    count_0 = count[0]
-    maps = unfold_matmul(images, filters, (count_0, 1), steps)
-    product = maps.reshape(*input.shape[:-2], weight.shape[0], count_0)
+    count = window_count((last_input, 1), (third_weight, 1), steps)
+    second_weight = weight.shape[1]
+    images = input.reshape(-1, groups, second_weight, last_input, 1)
+    filters = weight.reshape(groups, -1, second_weight, third_weight, 1)
+    first_count = count[0]
+    maps = unfold_matmul(images, filters, (first_count, 1), steps)
+    product = maps.reshape(*input.shape[:-2], weight.shape[0], first_count)
     out: Array = product if bias is None else product + bias[:, None]
     return out
 
@@ -94,8 +99,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (input, weight, bias), wanted = _OP.accept(wrt, (input, weight, bias))
@@ -108,26 +112,26 @@ def vjp(
     _OP.check_shapes(
         input.shape, weight.shape, None if bias is None else bias.shape, groups
     )
-    item = input.shape[-1]
-    item_2 = weight.shape[2]
-    steps = window_steps(weight.shape[2:], stride, padding, dilation)
-    count = window_count((item, 1), (item_2, 1), steps)
-    item_3 = weight.shape[1]
-    images = input.reshape(-1, groups, item_3, item, 1)
-    filters = weight.reshape(groups, -1, item_3, item_2, 1)
-    count_0 = count[0]
-    maps = unfold_matmul(images, filters, (count_0, 1), steps)
-    product = maps.reshape(*input.shape[:-2], weight.shape[0], count_0)
-    if bias is None:
-        out = product
-    else:
-        value = bias[:, None]
-        out = product + value
-    out_shape = out.shape
-    product_shape = product.shape
-    maps_shape = maps.shape
     input_shape = input.shape
-    weight_shape_2 = weight.shape
+    shape_value = weight.shape
+    last_input = input.shape[-1]
+    third_weight = weight.shape[2]
+    steps = window_steps(weight.shape[2:], stride, padding, dilation)
+    count = window_count((last_input, 1), (third_weight, 1), steps)
+    second_weight = weight.shape[1]
+    images = input.reshape(-1, groups, second_weight, last_input, 1)
+    filters = weight.reshape(groups, -1, second_weight, third_weight, 1)
+    first_count = count[0]
+    maps = unfold_matmul(images, filters, (first_count, 1), steps)
+    maps_shape = maps.shape
+    out = maps.reshape(*input.shape[:-2], weight.shape[0], first_count)
+    product_shape = out.shape
+    if bias is not None:
+        bias_part = bias[:, None]
+        out = out + bias_part
+    out_shape = out.shape
+    images = images.copy("K") if "weight" in wanted else images
+    filters = filters.copy("K") if "input" in wanted else filters
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, images.dtype)
@@ -136,26 +140,32 @@ def vjp(
         dbias: Any = None
         if bias is None:
             if "bias" in wanted:
-                dbias_2 = np.zeros_like(bias)
+                dbias_part = np.zeros_like(bias)
             if "input" in wanted or "weight" in wanted:
-                dproduct = g
+                dproduct_part = g
+            if "bias" in wanted:
+                zeros = dbias_part
         else:
             if "input" in wanted or "weight" in wanted:
                 dproduct = unbroadcast(g, product_shape)
             if "bias" in wanted:
-                dbias_2 = unbroadcast(g, value.shape)[:, 0]
+                dbias_part = unbroadcast(g, bias_part.shape)[:, 0]
+            if "input" in wanted or "weight" in wanted:
+                dproduct_part = dproduct
+            if "bias" in wanted:
+                zeros = dbias_part
         if "input" in wanted or "weight" in wanted:
-            dmaps = dproduct.reshape(maps_shape)
+            dmaps = dproduct_part.reshape(maps_shape)
         if "input" in wanted:
-            dimages = matmul_fold(dmaps, filters, images.shape[3:], steps)
-            dimages = unbroadcast(dimages, images.shape)
+            matmul_fold_dmaps = matmul_fold(dmaps, filters, images.shape[3:], steps)
+            dimages = unbroadcast(matmul_fold_dmaps, images.shape)
             dinput = dimages.reshape(input_shape)
         if "weight" in wanted:
-            dfilters = unfold_outer(images, dmaps, filters.shape[3:], steps)
-            dfilters = unbroadcast(dfilters, filters.shape)
-            dweight = dfilters.reshape(weight_shape_2)
+            unfold_outer_images = unfold_outer(images, dmaps, filters.shape[3:], steps)
+            dfilters = unbroadcast(unfold_outer_images, filters.shape)
+            dweight = dfilters.reshape(shape_value)
         if "bias" in wanted:
-            dbias = np.copy(dbias_2)
+            dbias = np.copy(zeros)
         return wanted.deliver(dinput, dweight, dbias)
 
     return out, pullback
@@ -185,47 +195,53 @@ def backward(
     _OP.check_shapes(
         input.shape, weight.shape, None if bias is None else bias.shape, groups
     )
+    last_input = input.shape[-1]
     dinput: Any = None
     dweight: Any = None
     dbias: Any = None
-    item = input.shape[-1]
-    item_2 = weight.shape[2]
+    third_weight = weight.shape[2]
     steps = window_steps(weight.shape[2:], stride, padding, dilation)
-    count = window_count((item, 1), (item_2, 1), steps)
-    item_3 = weight.shape[1]
-    images = input.reshape(-1, groups, item_3, item, 1)
-    filters = weight.reshape(groups, -1, item_3, item_2, 1)
-    count_0 = count[0]
-    maps = unfold_matmul(images, filters, (count_0, 1), steps)
-    product = maps.reshape(*input.shape[:-2], weight.shape[0], count_0)
+    count = window_count((last_input, 1), (third_weight, 1), steps)
+    second_weight = weight.shape[1]
+    images = input.reshape(-1, groups, second_weight, last_input, 1)
+    filters = weight.reshape(groups, -1, second_weight, third_weight, 1)
+    first_count = count[0]
+    maps = unfold_matmul(images, filters, (first_count, 1), steps)
+    product = maps.reshape(*input.shape[:-2], weight.shape[0], first_count)
     if bias is None:
         out = product
     else:
-        value = bias[:, None]
-        out = product + value
+        bias_part = bias[:, None]
+        out = product + bias_part
     g = _OP.cotangent(g, out.shape, input.dtype)
     if bias is None:
         if "bias" in wanted:
-            dbias_2 = np.zeros_like(bias)
+            dbias_part = np.zeros_like(bias)
         if "input" in wanted or "weight" in wanted:
-            dproduct = g
+            dproduct_part = g
+        if "bias" in wanted:
+            zeros = dbias_part
     else:
         if "input" in wanted or "weight" in wanted:
             dproduct = unbroadcast(g, product.shape)
         if "bias" in wanted:
-            dbias_2 = unbroadcast(g, value.shape)[:, 0]
+            dbias_part = unbroadcast(g, bias_part.shape)[:, 0]
+        if "input" in wanted or "weight" in wanted:
+            dproduct_part = dproduct
+        if "bias" in wanted:
+            zeros = dbias_part
     if "input" in wanted or "weight" in wanted:
-        dmaps = dproduct.reshape(maps.shape)
+        dmaps = dproduct_part.reshape(maps.shape)
     if "input" in wanted:
-        dimages = matmul_fold(dmaps, filters, images.shape[3:], steps)
-        dimages = unbroadcast(dimages, images.shape)
+        matmul_fold_dmaps = matmul_fold(dmaps, filters, images.shape[3:], steps)
+        dimages = unbroadcast(matmul_fold_dmaps, images.shape)
         dinput = dimages.reshape(input.shape)
     if "weight" in wanted:
-        dfilters = unfold_outer(images, dmaps, filters.shape[3:], steps)
-        dfilters = unbroadcast(dfilters, filters.shape)
+        unfold_outer_images = unfold_outer(images, dmaps, filters.shape[3:], steps)
+        dfilters = unbroadcast(unfold_outer_images, filters.shape)
         dweight = dfilters.reshape(weight.shape)
     if "bias" in wanted:
-        dbias = np.copy(dbias_2)
+        dbias = np.copy(zeros)
     return wanted.deliver(dinput, dweight, dbias)
 
 
@@ -252,33 +268,32 @@ def jvp(
         input.shape, weight.shape, None if bias is None else bias.shape, groups
     )
     input_dot, weight_dot, bias_dot = _OP.tangents(tangents, (input, weight, bias))
-    item = input.shape[-1]
-    item_2 = weight.shape[2]
+    last_input = input.shape[-1]
+    third_weight = weight.shape[2]
     steps = window_steps(weight.shape[2:], stride, padding, dilation)
-    count = window_count((item, 1), (item_2, 1), steps)
-    item_3 = weight.shape[1]
-    items = (-1, groups, item_3, item, 1)
+    count = window_count((last_input, 1), (third_weight, 1), steps)
+    second_weight = weight.shape[1]
+    items = (-1, groups, second_weight, last_input, 1)
     images = input.reshape(items)
     images_dot = input_dot.reshape(items)
-    items_2 = (groups, -1, item_3, item_2, 1)
-    filters = weight.reshape(items_2)
-    filters_dot = weight_dot.reshape(items_2)
-    count_0 = count[0]
-    items_3 = (count_0, 1)
-    maps = unfold_matmul(images, filters, items_3, steps)
-    unfold_matmul_images_dot = unfold_matmul(images_dot, filters, items_3, steps)
-    maps_dot = unfold_matmul_images_dot + unfold_matmul(
-        images, filters_dot, items_3, steps
+    items = (groups, -1, second_weight, third_weight, 1)
+    filters = weight.reshape(items)
+    filters_dot = weight_dot.reshape(items)
+    first_count = count[0]
+    first_count_items = (first_count, 1)
+    maps = unfold_matmul(images, filters, first_count_items, steps)
+    unfold_matmul_images_dot = unfold_matmul(
+        images_dot, filters, first_count_items, steps
     )
-    items_4 = (*input.shape[:-2], weight.shape[0], count_0)
-    product = maps.reshape(items_4)
-    product_dot = maps_dot.reshape(items_4)
+    maps_dot = unfold_matmul_images_dot + unfold_matmul(
+        images, filters_dot, first_count_items, steps
+    )
+    input_part_items = (*input.shape[:-2], weight.shape[0], first_count)
+    product = maps.reshape(input_part_items)
+    out_dot = maps_dot.reshape(input_part_items)
     if bias is None:
         out = product
-        out_dot = product_dot
     else:
-        bias_part = bias[:, None]
-        summed = unbroadcast(bias_dot[:, None], bias_part.shape)
-        out = product + bias_part
-        out_dot = summed + unbroadcast(product_dot, product.shape)
+        out = product + bias[:, None]
+        out_dot = bias_dot[:, None] + unbroadcast(out_dot, product.shape)
     return out, as_dtype(out_dot, out.dtype)

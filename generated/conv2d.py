@@ -37,7 +37,12 @@ Backward, where g is the cotangent of out:
         dbias,
     )
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real inputs; input of rank 3 or 4, weight of
+rank 4, bias of rank 1, with and without bias; every value of stride, padding, dilation
+and groups.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations
@@ -112,8 +117,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (input, weight, bias), wanted = _OP.accept(wrt, (input, weight, bias))
@@ -126,6 +130,9 @@ def vjp(
     _OP.check_shapes(
         input.shape, weight.shape, None if bias is None else bias.shape, groups
     )
+    input_shape = input.shape
+    shape_value = weight.shape
+    bias_shape = () if bias is None else bias.shape
     size = input.shape[-2:]
     kernel = weight.shape[2:]
     steps = window_steps(kernel, stride, padding, dilation)
@@ -136,9 +143,8 @@ def vjp(
     product = maps.reshape(*input.shape[:-3], weight.shape[0], *count)
     out = product if bias is None else product + bias[:, None, None]
     out_shape = out.shape
-    bias_shape = () if bias is None else bias.shape
-    input_shape = input.shape
-    weight_shape_2 = weight.shape
+    images = images.copy("K") if "weight" in wanted else images
+    filters = filters.copy("K") if "input" in wanted else filters
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, images.dtype)
@@ -151,7 +157,7 @@ def vjp(
             dinput = dimages.reshape(input_shape)
         if "weight" in wanted:
             dfilters = unfold_outer(images, dmaps, kernel, steps)
-            dweight = dfilters.reshape(weight_shape_2)
+            dweight = dfilters.reshape(shape_value)
         if "bias" in wanted:
             dbias = np.add.reduce(dmaps, axis=(0, 3, 4)).reshape(-1)
             dbias = unbroadcast(dbias, bias_shape)
@@ -184,22 +190,22 @@ def backward(
     _OP.check_shapes(
         input.shape, weight.shape, None if bias is None else bias.shape, groups
     )
+    size = input.shape[-2:]
     dinput: Any = None
     dweight: Any = None
     dbias: Any = None
-    size = input.shape[-2:]
     kernel = weight.shape[2:]
     steps = window_steps(kernel, stride, padding, dilation)
     count = window_count(size, kernel, steps)
     filters = weight.reshape(groups, -1, *weight.shape[1:])
-    item = weight.shape[2:]
-    steps_2 = window_steps(item, stride, padding, dilation)
+    weight_part = weight.shape[2:]
+    new_steps = window_steps(weight_part, stride, padding, dilation)
     g = _OP.cotangent(
         g,
         (
             *input.shape[:-3],
             weight.shape[0],
-            *window_count(input.shape[-2:], item, steps_2),
+            *window_count(input.shape[-2:], weight_part, new_steps),
         ),
         input.dtype,
     )
@@ -249,24 +255,22 @@ def jvp(
     maps = unfold_matmul(images, filters, count, steps)
     product = maps.reshape(*input.shape[:-3], weight.shape[0], *count)
     out = product if bias is None else product + bias[:, None, None]
-    ones_like_out = np.ones_like(out)
-    dmaps = ones_like_out.reshape(-1, *filters.shape[:2], *count)
+    dmaps = np.ones_like(out).reshape(-1, *filters.shape[:2], *count)
     dimages = matmul_fold(dmaps, filters, size, steps)
     dfilters = unfold_outer(images, dmaps, kernel, steps)
-    item = dmaps.shape[3:]
-    reshaped = unfold_matmul(images, weight_dot.reshape(dfilters.shape), item, steps)
-    reshaped = unbroadcast(reshaped, dmaps.shape)
-    summed = unfold_matmul(input_dot.reshape(dimages.shape), filters, item, steps)
-    reshaped += unbroadcast(summed, dmaps.shape)
-    reshaped = reshaped.reshape(ones_like_out.shape)
-    if bias is None:
-        out_dot = reshaped
-    else:
-        total = np.add.reduce(dmaps, axis=(0, 3, 4))
-        dbias = total.reshape(-1)
-        reshaped_2 = unbroadcast(bias_dot, dbias.shape).reshape(total.shape)
-        reshaped_2 = reshaped_2.reshape(reduced_shape(dmaps.shape, (0, 3, 4), True))
-        reshaped_2 = unbroadcast(reshaped_2, dmaps.shape).reshape(ones_like_out.shape)
-        reshaped += reshaped_2
-        out_dot = reshaped
+    dmaps_part = dmaps.shape[3:]
+    reshaped = weight_dot.reshape(dfilters.shape)
+    unfold_matmul_images = unfold_matmul(images, reshaped, dmaps_part, steps)
+    summed = unbroadcast(unfold_matmul_images, dmaps.shape)
+    reshaped = input_dot.reshape(dimages.shape)
+    unfold_matmul_input_dot = unfold_matmul(reshaped, filters, dmaps_part, steps)
+    summed += unbroadcast(unfold_matmul_input_dot, dmaps.shape)
+    out_dot = summed.reshape(out.shape)
+    if bias is not None:
+        sum_dmaps = np.add.reduce(dmaps, axis=(0, 3, 4))
+        dbias = sum_dmaps.reshape(-1)
+        summed = unbroadcast(unbroadcast(bias_dot, bias.shape), dbias.shape)
+        kept_shape = reduced_shape(dmaps.shape, (0, 3, 4), True)
+        reshaped = summed.reshape(sum_dmaps.shape).reshape(kept_shape)
+        out_dot += unbroadcast(reshaped, dmaps.shape).reshape(out.shape)
     return out, as_dtype(out_dot, out.dtype)

@@ -16,7 +16,12 @@ Definition:
 
 The backward is derived from the rules of the operations above.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real inputs; input of rank 3 or 4, weight of
+rank 4, bias of rank 1, with and without bias; every value of stride, padding,
+output_padding, groups and dilation.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations
@@ -94,8 +99,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (input, weight, bias), wanted = _OP.accept(wrt, (input, weight, bias))
@@ -109,6 +113,8 @@ def vjp(
     _OP.check_shapes(
         input.shape, weight.shape, None if bias is None else bias.shape, groups
     )
+    input_shape = input.shape
+    shape_value = weight.shape
     count = input.shape[-2:]
     kernel = weight.shape[2:]
     steps = transposed_steps(stride, padding, dilation)
@@ -116,17 +122,15 @@ def vjp(
     filters = weight.reshape(groups, -1, *weight.shape[1:])
     maps = input.reshape(-1, *filters.shape[:2], *count)
     images = matmul_fold(maps, filters, size, steps)
-    product = images.reshape(*input.shape[:-3], groups * weight.shape[1], *size)
-    if bias is None:
-        out = product
-    else:
-        value = bias[:, None, None]
-        out = product + value
-    out_shape = out.shape
-    product_shape = product.shape
     images_shape = images.shape
-    input_shape = input.shape
-    weight_shape_2 = weight.shape
+    out = images.reshape(*input.shape[:-3], groups * weight.shape[1], *size)
+    product_shape = out.shape
+    if bias is not None:
+        bias_part = bias[:, None, None]
+        out = out + bias_part
+    out_shape = out.shape
+    filters = filters.copy("K") if "input" in wanted else filters
+    maps = maps.copy("K") if "weight" in wanted else maps
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, filters.dtype)
@@ -135,26 +139,34 @@ def vjp(
         dbias: Any = None
         if bias is None:
             if "bias" in wanted:
-                dbias_2 = np.zeros_like(bias)
+                dbias_part = np.zeros_like(bias)
             if "input" in wanted or "weight" in wanted:
-                dproduct = g
+                dproduct_part = g
+            if "bias" in wanted:
+                zeros = dbias_part
         else:
             if "input" in wanted or "weight" in wanted:
                 dproduct = unbroadcast(g, product_shape)
             if "bias" in wanted:
-                dbias_2 = unbroadcast(g, value.shape)[:, 0, 0]
+                dbias_part = unbroadcast(g, bias_part.shape)[:, 0, 0]
+            if "input" in wanted or "weight" in wanted:
+                dproduct_part = dproduct
+            if "bias" in wanted:
+                zeros = dbias_part
         if "input" in wanted or "weight" in wanted:
-            dimages = dproduct.reshape(images_shape)
+            dimages = dproduct_part.reshape(images_shape)
         if "input" in wanted:
-            dmaps = unfold_matmul(dimages, filters, maps.shape[3:], steps)
-            dmaps = unbroadcast(dmaps, maps.shape)
+            unfold_matmul_dimages = unfold_matmul(
+                dimages, filters, maps.shape[3:], steps
+            )
+            dmaps = unbroadcast(unfold_matmul_dimages, maps.shape)
             dinput = dmaps.reshape(input_shape)
         if "weight" in wanted:
-            dfilters = unfold_outer(dimages, maps, filters.shape[3:], steps)
-            dfilters = unbroadcast(dfilters, filters.shape)
-            dweight = dfilters.reshape(weight_shape_2)
+            unfold_outer_dimages = unfold_outer(dimages, maps, filters.shape[3:], steps)
+            dfilters = unbroadcast(unfold_outer_dimages, filters.shape)
+            dweight = dfilters.reshape(shape_value)
         if "bias" in wanted:
-            dbias = np.copy(dbias_2)
+            dbias = np.copy(zeros)
         return wanted.deliver(dinput, dweight, dbias)
 
     return out, pullback
@@ -186,10 +198,10 @@ def backward(
     _OP.check_shapes(
         input.shape, weight.shape, None if bias is None else bias.shape, groups
     )
+    count = input.shape[-2:]
     dinput: Any = None
     dweight: Any = None
     dbias: Any = None
-    count = input.shape[-2:]
     kernel = weight.shape[2:]
     steps = transposed_steps(stride, padding, dilation)
     size = covered_size(count, kernel, steps, output_padding)
@@ -200,31 +212,37 @@ def backward(
     if bias is None:
         out = product
     else:
-        value = bias[:, None, None]
-        out = product + value
+        bias_part = bias[:, None, None]
+        out = product + bias_part
     g = _OP.cotangent(g, out.shape, input.dtype)
     if bias is None:
         if "bias" in wanted:
-            dbias_2 = np.zeros_like(bias)
+            dbias_part = np.zeros_like(bias)
         if "input" in wanted or "weight" in wanted:
-            dproduct = g
+            dproduct_part = g
+        if "bias" in wanted:
+            zeros = dbias_part
     else:
         if "input" in wanted or "weight" in wanted:
             dproduct = unbroadcast(g, product.shape)
         if "bias" in wanted:
-            dbias_2 = unbroadcast(g, value.shape)[:, 0, 0]
+            dbias_part = unbroadcast(g, bias_part.shape)[:, 0, 0]
+        if "input" in wanted or "weight" in wanted:
+            dproduct_part = dproduct
+        if "bias" in wanted:
+            zeros = dbias_part
     if "input" in wanted or "weight" in wanted:
-        dimages = dproduct.reshape(images.shape)
+        dimages = dproduct_part.reshape(images.shape)
     if "input" in wanted:
-        dmaps = unfold_matmul(dimages, filters, maps.shape[3:], steps)
-        dmaps = unbroadcast(dmaps, maps.shape)
+        unfold_matmul_dimages = unfold_matmul(dimages, filters, maps.shape[3:], steps)
+        dmaps = unbroadcast(unfold_matmul_dimages, maps.shape)
         dinput = dmaps.reshape(input.shape)
     if "weight" in wanted:
-        dfilters = unfold_outer(dimages, maps, filters.shape[3:], steps)
-        dfilters = unbroadcast(dfilters, filters.shape)
+        unfold_outer_dimages = unfold_outer(dimages, maps, filters.shape[3:], steps)
+        dfilters = unbroadcast(unfold_outer_dimages, filters.shape)
         dweight = dfilters.reshape(weight.shape)
     if "bias" in wanted:
-        dbias = np.copy(dbias_2)
+        dbias = np.copy(zeros)
     return wanted.deliver(dinput, dweight, dbias)
 
 
@@ -260,21 +278,18 @@ def jvp(
     items = (groups, -1, *weight.shape[1:])
     filters = weight.reshape(items)
     filters_dot = weight_dot.reshape(items)
-    items_2 = (-1, *filters.shape[:2], *count)
-    maps = input.reshape(items_2)
-    maps_dot = input_dot.reshape(items_2)
+    filters_part_items = (-1, *filters.shape[:2], *count)
+    maps = input.reshape(filters_part_items)
+    maps_dot = input_dot.reshape(filters_part_items)
     images = matmul_fold(maps, filters, size, steps)
     matmul_fold_maps_dot = matmul_fold(maps_dot, filters, size, steps)
     images_dot = matmul_fold_maps_dot + matmul_fold(maps, filters_dot, size, steps)
-    items_3 = (*input.shape[:-3], groups * weight.shape[1], *size)
-    product = images.reshape(items_3)
-    product_dot = images_dot.reshape(items_3)
+    input_part_items = (*input.shape[:-3], groups * weight.shape[1], *size)
+    product = images.reshape(input_part_items)
+    out_dot = images_dot.reshape(input_part_items)
     if bias is None:
         out = product
-        out_dot = product_dot
     else:
-        bias_part = bias[:, None, None]
-        summed = unbroadcast(bias_dot[:, None, None], bias_part.shape)
-        out = product + bias_part
-        out_dot = summed + unbroadcast(product_dot, product.shape)
+        out = product + bias[:, None, None]
+        out_dot = bias_dot[:, None, None] + unbroadcast(out_dot, product.shape)
     return out, as_dtype(out_dot, out.dtype)

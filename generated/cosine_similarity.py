@@ -34,7 +34,7 @@ from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
 from ._support.norms import euclidean_norm
 from ._support.params import as_integer, as_number
-from ._support.silence import Quiet, quietly
+from ._support.silence import Quiet
 
 _OP = Op("cosine_similarity", {"x1": "...", "x2": "..."})
 
@@ -50,16 +50,15 @@ def forward(x1: ArrayLike, x2: ArrayLike, dim: int = 1, eps: float = 1e-08) -> A
     if not eps >= 0:
         raise ValueError("cosine_similarity: needs eps >= 0")
     shape = np.broadcast_shapes(x1.shape, x2.shape)
-    entries = np.broadcast_to(x1, shape) * 0.0009765625
+    entries = np.asarray(np.broadcast_to(x1, shape) * 0.0009765625)
     length = euclidean_norm(entries, dim, keepdims=True)
-    product = eps * 0.0009765625
-    entries /= np.maximum(length, product)
-    first = entries
-    entries_2 = np.broadcast_to(x2, shape) * 0.0009765625
-    length_2 = euclidean_norm(entries_2, dim, keepdims=True)
-    entries_2 /= np.maximum(length_2, product)
-    second = entries_2
-    out: Array = np.add.reduce(first * second, dim)
+    scaled_eps = eps * 0.0009765625
+    first = np.divide(entries, np.maximum(length, scaled_eps), out=entries)
+    entries = np.asarray(np.broadcast_to(x2, shape) * 0.0009765625)
+    length = euclidean_norm(entries, dim, keepdims=True)
+    second = np.divide(entries, np.maximum(length, scaled_eps), out=entries)
+    first *= second
+    out: Array = np.add.reduce(first, dim)
     return out
 
 
@@ -68,8 +67,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (x1, x2), wanted = _OP.accept(wrt, (x1, x2))
@@ -79,60 +77,53 @@ def vjp(
     eps = as_number("eps", eps)
     if not eps >= 0:
         raise ValueError("cosine_similarity: needs eps >= 0")
+    x1_shape = x1.shape
+    x2_shape = x2.shape
     shape = np.broadcast_shapes(x1.shape, x2.shape)
     entries = np.broadcast_to(x1, shape) * 0.0009765625
     length = euclidean_norm(entries, dim, keepdims=True)
-    product = eps * 0.0009765625
-    maximum_length = np.maximum(length, product)
+    scaled_eps = eps * 0.0009765625
+    maximum_length = np.maximum(length, scaled_eps)
     first = entries / maximum_length
-    entries_2 = np.broadcast_to(x2, shape) * 0.0009765625
-    length_2 = euclidean_norm(entries_2, dim, keepdims=True)
-    maximum_length_2 = np.maximum(length_2, product)
-    second = entries_2 / maximum_length_2
-    product_2 = first * second
-    out = np.add.reduce(product_2, dim)
+    new_entries = np.broadcast_to(x2, shape) * 0.0009765625
+    new_length = euclidean_norm(new_entries, dim, keepdims=True)
+    length_maximum = np.maximum(new_length, scaled_eps)
+    second = new_entries / length_maximum
+    out = np.add.reduce(first * second, dim)
     out_shape = out.shape
-    product_2_shape = product_2.shape
-    x1_shape = x1.shape
-    x2_shape = x2.shape
 
-    @quietly
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, entries.dtype)
         dx1: Any = None
         dx2: Any = None
-        summed = (
-            g if dim is None else g.reshape(reduced_shape(product_2_shape, dim, True))
-        )
-        summed = unbroadcast(summed, product_2_shape)
-        if "x1" in wanted:
-            dfirst = unbroadcast(summed * second, first.shape)
-            dfirst /= maximum_length
-            scaled = dfirst
-            summed_2 = -scaled
-            summed_2 *= first
-            summed_2 = unbroadcast(summed_2, maximum_length.shape)
-            share = np.where(length == product, summed_2 / 2, summed_2)
-            dentries = entries / np.where(length == 0, 1, length)
-            dentries *= np.where(length < product, 0, share)
-            dentries += scaled
-            dentries *= 0.0009765625
-            dx1 = dentries
-            dx1 = unbroadcast(dx1, x1_shape)
-        if "x2" in wanted:
-            dsecond = unbroadcast(summed * first, second.shape)
-            dsecond /= maximum_length_2
-            scaled_2 = dsecond
-            summed_3 = -scaled_2
-            summed_3 *= second
-            summed_3 = unbroadcast(summed_3, maximum_length_2.shape)
-            share_2 = np.where(length_2 == product, summed_3 / 2, summed_3)
-            dentries_2 = entries_2 / np.where(length_2 == 0, 1, length_2)
-            dentries_2 *= np.where(length_2 < product, 0, share_2)
-            dentries_2 += scaled_2
-            dentries_2 *= 0.0009765625
-            dx2 = dentries_2
-            dx2 = unbroadcast(dx2, x2_shape)
+        with Quiet():
+            if dim is not None:
+                g = g.reshape(reduced_shape(entries.shape, dim, True))
+            summed = unbroadcast(g, entries.shape)
+            if "x1" in wanted:
+                dfirst = np.asarray(summed * second)
+                scaled = np.divide(dfirst, maximum_length, out=dfirst)
+                minus_scaled = -scaled
+                minus_scaled *= first
+                scaled_summed = unbroadcast(minus_scaled, length.shape)
+                share = np.where(length == scaled_eps, scaled_summed / 2, scaled_summed)
+                dentries = entries / np.where(length == 0, 1, length)
+                dentries *= np.where(length < scaled_eps, 0, share)
+                dentries += scaled
+                dentries *= 0.0009765625
+                dx1 = unbroadcast(dentries, x1_shape)
+            if "x2" in wanted:
+                dsecond = np.asarray(summed * first)
+                scaled = np.divide(dsecond, length_maximum, out=dsecond)
+                minus_scaled = -scaled
+                minus_scaled *= second
+                summed = unbroadcast(minus_scaled, length.shape)
+                share = np.where(new_length == scaled_eps, summed / 2, summed)
+                dentries = new_entries / np.where(new_length == 0, 1, new_length)
+                dentries *= np.where(new_length < scaled_eps, 0, share)
+                dentries += scaled
+                dentries *= 0.0009765625
+                dx2 = unbroadcast(dentries, x2_shape)
         return wanted.deliver(dx1, dx2)
 
     return out, pullback
@@ -156,56 +147,49 @@ def backward(
     eps = as_number("eps", eps)
     if not eps >= 0:
         raise ValueError("cosine_similarity: needs eps >= 0")
-    dx1: Any = None
-    dx2: Any = None
     with Quiet():
         shape = np.broadcast_shapes(x1.shape, x2.shape)
-        entries = np.broadcast_to(x1, shape) * 0.0009765625
+        dx1: Any = None
+        dx2: Any = None
+        repeated = np.broadcast_to(x1, shape)
+        entries = np.asarray(repeated * 0.0009765625)
         length = euclidean_norm(entries, dim, keepdims=True)
-        product = eps * 0.0009765625
-        maximum_length = np.maximum(length, product)
-        first = entries / maximum_length
-        entries_2 = np.broadcast_to(x2, shape) * 0.0009765625
-        length_2 = euclidean_norm(entries_2, dim, keepdims=True)
-        maximum_length_2 = np.maximum(length_2, product)
-        second = entries_2 / maximum_length_2
-        product_2 = first * second
-        out = np.add.reduce(product_2, dim)
+        scaled_eps = eps * 0.0009765625
+        maximum_length = np.maximum(length, scaled_eps)
+        first = np.asarray(entries / maximum_length)
+        new_entries = np.asarray(np.broadcast_to(x2, shape) * 0.0009765625)
+        new_length = euclidean_norm(new_entries, dim, keepdims=True)
+        length_maximum = np.maximum(new_length, scaled_eps)
+        second = new_entries / length_maximum
+        out = np.add.reduce(first * second, dim)
         g = _OP.cotangent(g, out.shape, x1.dtype)
-        summed = (
-            g if dim is None else g.reshape(reduced_shape(product_2.shape, dim, True))
-        )
-        summed = unbroadcast(summed, product_2.shape)
+        if dim is not None:
+            g = g.reshape(reduced_shape(repeated.shape, dim, True))
+        summed = unbroadcast(g, repeated.shape)
         if "x1" in wanted:
-            dfirst = unbroadcast(summed * second, first.shape)
-            dfirst /= maximum_length
-            scaled = dfirst
-            summed_2 = -scaled
-            summed_2 *= first
-            summed_2 = unbroadcast(summed_2, maximum_length.shape)
-            share = np.where(length == product, summed_2 / 2, summed_2)
+            dfirst = np.asarray(summed * second)
+            scaled = np.divide(dfirst, maximum_length, out=dfirst)
+            minus_scaled = -scaled
+            minus_scaled *= first
+            scaled_summed = unbroadcast(minus_scaled, length.shape)
+            share = np.where(length == scaled_eps, scaled_summed / 2, scaled_summed)
             entries /= np.where(length == 0, 1, length)
-            dentries = entries
-            dentries *= np.where(length < product, 0, share)
-            dentries += scaled
-            dentries *= 0.0009765625
-            dx1 = dentries
-            dx1 = unbroadcast(dx1, x1.shape)
+            entries *= np.where(length < scaled_eps, 0, share)
+            np.add(scaled, entries, out=entries)
+            entries *= 0.0009765625
+            dx1 = unbroadcast(entries, x1.shape)
         if "x2" in wanted:
-            dsecond = unbroadcast(summed * first, second.shape)
-            dsecond /= maximum_length_2
-            scaled_2 = dsecond
-            summed_3 = -scaled_2
-            summed_3 *= second
-            summed_3 = unbroadcast(summed_3, maximum_length_2.shape)
-            share_2 = np.where(length_2 == product, summed_3 / 2, summed_3)
-            entries_2 /= np.where(length_2 == 0, 1, length_2)
-            dentries_2 = entries_2
-            dentries_2 *= np.where(length_2 < product, 0, share_2)
-            dentries_2 += scaled_2
-            dentries_2 *= 0.0009765625
-            dx2 = dentries_2
-            dx2 = unbroadcast(dx2, x2.shape)
+            dsecond = np.multiply(summed, first, out=first)
+            scaled = np.divide(dsecond, length_maximum, out=dsecond)
+            minus_scaled = -scaled
+            minus_scaled *= second
+            summed = unbroadcast(minus_scaled, length.shape)
+            share = np.where(new_length == scaled_eps, summed / 2, summed)
+            new_entries /= np.where(new_length == 0, 1, new_length)
+            new_entries *= np.where(new_length < scaled_eps, 0, share)
+            np.add(scaled, new_entries, out=new_entries)
+            new_entries *= 0.0009765625
+            dx2 = unbroadcast(new_entries, x2.shape)
     return wanted.deliver(dx1, dx2)
 
 
@@ -224,46 +208,38 @@ def jvp(
     x1_dot, x2_dot = _OP.tangents(tangents, (x1, x2))
     with Quiet():
         shape = np.broadcast_shapes(x1.shape, x2.shape)
-        broadcast_to_x1 = np.broadcast_to(x1, shape)
-        entries = broadcast_to_x1 * 0.0009765625
+        entries = np.asarray(np.broadcast_to(x1, shape) * 0.0009765625)
         entries_dot = np.broadcast_to(x1_dot, shape) * 0.0009765625
         length = euclidean_norm(entries, dim, keepdims=True)
-        summed = entries / np.where(length == 0, 1, length)
-        first_dot = unbroadcast(entries_dot, broadcast_to_x1.shape)
-        summed *= first_dot
-        product = eps * 0.0009765625
-        maximum_length = np.maximum(length, product)
-        mask = length == product
-        chosen = np.where(length < product, 0, unbroadcast(summed, length.shape))
+        product = times(entries_dot, entries / np.where(length == 0, 1, length))
+        scaled_eps = eps * 0.0009765625
+        maximum_length = np.maximum(length, scaled_eps)
+        mask = length == scaled_eps
+        chosen = np.where(length < scaled_eps, 0, unbroadcast(product, length.shape))
         ratio = 1 / 2
-        entries /= maximum_length
-        first = entries
+        first = np.divide(entries, maximum_length, out=entries)
         total = np.where(mask, 0, chosen) + times(np.where(mask, chosen, 0), ratio)
-        negated = np.asarray(total * first)
-        np.negative(negated, out=negated)
-        first_dot += negated
-        first_dot /= maximum_length
-        broadcast_to_x2 = np.broadcast_to(x2, shape)
-        entries_2 = broadcast_to_x2 * 0.0009765625
-        entries_dot_2 = np.broadcast_to(x2_dot, shape) * 0.0009765625
-        length_2 = euclidean_norm(entries_2, dim, keepdims=True)
-        summed_2 = entries_2 / np.where(length_2 == 0, 1, length_2)
-        second_dot = unbroadcast(entries_dot_2, broadcast_to_x2.shape)
-        summed_2 *= second_dot
-        maximum_length_2 = np.maximum(length_2, product)
-        mask_2 = length_2 == product
-        chosen_2 = np.where(
-            length_2 < product, 0, unbroadcast(summed_2, length_2.shape)
+        product = np.asarray(times(total, first))
+        np.negative(product, out=product)
+        product += entries_dot
+        first_dot = times(product, 1 / maximum_length)
+        entries = np.asarray(np.broadcast_to(x2, shape) * 0.0009765625)
+        entries_dot = np.broadcast_to(x2_dot, shape) * 0.0009765625
+        new_length = euclidean_norm(entries, dim, keepdims=True)
+        product = times(entries_dot, entries / np.where(new_length == 0, 1, new_length))
+        maximum_length = np.maximum(new_length, scaled_eps)
+        mask = new_length == scaled_eps
+        chosen = np.where(
+            new_length < scaled_eps, 0, unbroadcast(product, length.shape)
         )
-        product_2 = times(np.where(mask_2, chosen_2, 0), ratio)
-        entries_2 /= maximum_length_2
-        second = entries_2
-        negated_2 = np.asarray((np.where(mask_2, 0, chosen_2) + product_2) * second)
-        np.negative(negated_2, out=negated_2)
-        second_dot += negated_2
-        second_dot /= maximum_length_2
-        total_2 = first_dot * second
-        total_2 += first * second_dot
+        second = np.divide(entries, maximum_length, out=entries)
+        total = np.where(mask, 0, chosen) + times(np.where(mask, chosen, 0), ratio)
+        product = np.asarray(times(total, second))
+        np.negative(product, out=product)
+        product += entries_dot
+        second_dot = times(product, 1 / maximum_length)
+        first_dot_times_second = times(first_dot, second)
+        first_dot_times_second += times(second_dot, first)
         out = np.add.reduce(first * second, dim)
-        out_dot = np.add.reduce(total_2, dim)
+        out_dot = np.add.reduce(first_dot_times_second, dim)
     return out, as_dtype(out_dot, out.dtype)

@@ -13,7 +13,12 @@ The backward is derived from the rules of the operations above.
 
 Domain: axis is None or axisa == axisb == axisc == -1.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; a and b of rank 1 or
+2, every broadcast; as axisa, every axis; as axisb, every axis; as axisc, every axis; as
+axis, every axis.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations
@@ -51,8 +56,8 @@ def forward(
         raise ValueError("cross: needs axis is None or axisa == axisb == axisc == -1")
     left = np.moveaxis(a, axisa if axis is None else axis, -1)
     right = np.moveaxis(b, axisb if axis is None else axis, -1)
-    value = axisc if axis is None else axis
-    out: Array = np.moveaxis(cross_product(left, right), -1, value)
+    new_axisc = axisc if axis is None else axis
+    out: Array = np.moveaxis(cross_product(left, right), -1, new_axisc)
     return out
 
 
@@ -68,8 +73,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (a, b), wanted = _OP.accept(wrt, (a, b))
@@ -79,29 +83,31 @@ def vjp(
         axis = as_integer("axis", axis)
     if not (axis is None or axisa == axisb == axisc == -1):
         raise ValueError("cross: needs axis is None or axisa == axisb == axisc == -1")
-    value = axisa if axis is None else axis
-    left = np.moveaxis(a, value, -1)
-    value_2 = axisb if axis is None else axis
-    right = np.moveaxis(b, value_2, -1)
-    cross_product_left = cross_product(left, right)
-    value_3 = axisc if axis is None else axis
-    out = np.moveaxis(cross_product_left, -1, value_3)
-    out_shape = out.shape
-    cross_product_left_shape = cross_product_left.shape
     a_shape = a.shape
     b_shape = b.shape
+    new_axisa = axisa if axis is None else axis
+    left = np.moveaxis(a, new_axisa, -1)
+    new_axisb = axisb if axis is None else axis
+    right = np.moveaxis(b, new_axisb, -1)
+    cross_product_left = cross_product(left, right)
+    left_shape = cross_product_left.shape
+    new_axisc = axisc if axis is None else axis
+    out = np.moveaxis(cross_product_left, -1, new_axisc)
+    out_shape = out.shape
+    left = left.copy("K") if "b" in wanted else left
+    right = right.copy("K") if "a" in wanted else right
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, left.dtype)
         da: Any = None
         db: Any = None
-        summed = unbroadcast(np.moveaxis(g, value_3, -1), cross_product_left_shape)
+        summed = unbroadcast(np.moveaxis(g, new_axisc, -1), left_shape)
         if "a" in wanted:
             dleft = unbroadcast(cross_product(right.conj(), summed), left.shape)
-            da = unbroadcast(np.moveaxis(dleft, -1, value), a_shape)
+            da = unbroadcast(np.moveaxis(dleft, -1, new_axisa), a_shape)
         if "b" in wanted:
             dright = unbroadcast(cross_product(summed, left.conj()), right.shape)
-            db = unbroadcast(np.moveaxis(dright, -1, value_2), b_shape)
+            db = unbroadcast(np.moveaxis(dright, -1, new_axisb), b_shape)
         return wanted.deliver(da, db)
 
     return out, pullback
@@ -127,23 +133,23 @@ def backward(
         axis = as_integer("axis", axis)
     if not (axis is None or axisa == axisb == axisc == -1):
         raise ValueError("cross: needs axis is None or axisa == axisb == axisc == -1")
+    new_axisa = axisa if axis is None else axis
     da: Any = None
     db: Any = None
-    value = axisa if axis is None else axis
-    left = np.moveaxis(a, value, -1)
-    value_2 = axisb if axis is None else axis
-    right = np.moveaxis(b, value_2, -1)
+    left = np.moveaxis(a, new_axisa, -1)
+    new_axisb = axisb if axis is None else axis
+    right = np.moveaxis(b, new_axisb, -1)
     cross_product_left = cross_product(left, right)
-    value_3 = axisc if axis is None else axis
-    out = np.moveaxis(cross_product_left, -1, value_3)
+    new_axisc = axisc if axis is None else axis
+    out = np.moveaxis(cross_product_left, -1, new_axisc)
     g = _OP.cotangent(g, out.shape, a.dtype)
-    summed = unbroadcast(np.moveaxis(g, value_3, -1), cross_product_left.shape)
+    summed = unbroadcast(np.moveaxis(g, new_axisc, -1), cross_product_left.shape)
     if "a" in wanted:
         dleft = unbroadcast(cross_product(right.conj(), summed), left.shape)
-        da = unbroadcast(np.moveaxis(dleft, -1, value), a.shape)
+        da = unbroadcast(np.moveaxis(dleft, -1, new_axisa), a.shape)
     if "b" in wanted:
         dright = unbroadcast(cross_product(summed, left.conj()), right.shape)
-        db = unbroadcast(np.moveaxis(dright, -1, value_2), b.shape)
+        db = unbroadcast(np.moveaxis(dright, -1, new_axisb), b.shape)
     return wanted.deliver(da, db)
 
 
@@ -166,22 +172,24 @@ def jvp(
     if not (axis is None or axisa == axisb == axisc == -1):
         raise ValueError("cross: needs axis is None or axisa == axisb == axisc == -1")
     a_dot, b_dot = _OP.tangents(tangents, (a, b))
-    value = axisa if axis is None else axis
-    left = np.moveaxis(a, value, -1)
-    left_dot = np.moveaxis(a_dot, value, -1)
-    value_2 = axisb if axis is None else axis
-    right = np.moveaxis(b, value_2, -1)
-    right_dot = np.moveaxis(b_dot, value_2, -1)
+    new_axisa = axisa if axis is None else axis
+    left = np.moveaxis(a, new_axisa, -1)
+    left_dot = np.moveaxis(a_dot, new_axisa, -1)
+    new_axisb = axisb if axis is None else axis
+    right = np.moveaxis(b, new_axisb, -1)
+    right_dot = np.moveaxis(b_dot, new_axisb, -1)
     cross_product_left = cross_product(left, right)
-    ones_like_cross_product_left = np.ones_like(cross_product_left)
-    shape_value = cross_product(ones_like_cross_product_left, left.conj()).shape
-    shape_value_2 = cross_product(right.conj(), ones_like_cross_product_left).shape
-    summed = unbroadcast(unbroadcast(right_dot, right.shape), shape_value)
-    total = unbroadcast(cross_product(left, summed), cross_product_left.shape)
-    summed_2 = unbroadcast(unbroadcast(left_dot, left.shape), shape_value_2)
-    summed_3 = unbroadcast(cross_product(summed_2, right), cross_product_left.shape)
-    total += summed_3
-    value_3 = axisc if axis is None else axis
-    out = np.moveaxis(cross_product_left, -1, value_3)
-    out_dot = np.moveaxis(total, -1, value_3)
+    ones = np.ones_like(cross_product_left)
+    left_shape = cross_product(ones, left.conj()).shape
+    right_shape = cross_product(right.conj(), ones).shape
+    summed = unbroadcast(unbroadcast(right_dot, right.shape), left_shape)
+    summed = unbroadcast(cross_product(left, summed), cross_product_left.shape)
+    left_dot_summed = unbroadcast(unbroadcast(left_dot, left.shape), right_shape)
+    left_dot_summed = unbroadcast(
+        cross_product(left_dot_summed, right), cross_product_left.shape
+    )
+    summed += left_dot_summed
+    new_axisc = axisc if axis is None else axis
+    out = np.moveaxis(cross_product_left, -1, new_axisc)
+    out_dot = np.moveaxis(summed, -1, new_axisc)
     return out, as_dtype(out_dot, out.dtype)

@@ -51,10 +51,10 @@ from ._support.classes import (
     pick_class,
     required_shape,
 )
+from ._support.copies import deep_copy
 from ._support.halves import Float16
 from ._support.params import as_fixed_array, as_size, check_choice
-from ._support.silence import Quiet, quietly
-from ._support.sums import broadcast_sum
+from ._support.silence import Quiet
 
 _OP = Op(
     "cross_entropy2d",
@@ -80,34 +80,35 @@ def forward(
         shape = (len(scores), channels, scores.shape[1] // channels)
         by_pixel = scores.reshape(shape)
         if holds_floats(target):
-            required_shape_value = required_shape(
+            required_shape_target = required_shape(
                 "a target of floats", target.shape, scores.shape
             )
-            given = target.reshape(required_shape_value)
+            given = target.reshape(required_shape_target)
             shifted = minus_top(
                 by_pixel, np.maximum.reduce(by_pixel, axis=1, keepdims=True)
             )
-            log_total = np.log(broadcast_sum(np.exp(shifted), axis=1))
+            log_total = np.add.reduce(np.exp(shifted), axis=1, keepdims=True)
+            np.log(log_total, out=log_total)
             shifted -= log_total
-            difference = shifted
-            losses = -np.add.reduce(times(given.reshape(shape), difference), axis=1)
+            product = times(given.reshape(shape), shifted)
+            losses = np.add.reduce(product, axis=1)
+            np.negative(losses, out=losses)
         else:
-            axis = 1 if by_pixel.ndim > 1 else 0
-            largest = np.maximum.reduce(
-                by_pixel, axis, keepdims=True, initial=-np.finfo(scores.dtype).max
+            max_by_pixel = np.maximum.reduce(
+                by_pixel, axis=1, keepdims=True, initial=-np.finfo(scores.dtype).max
             )
-            shifted_2 = minus_top(by_pixel, largest)
-            picked = pick_class(shifted_2, class_indices(target, channels))
-            weights = np.exp(shifted_2, out=shifted_2)
-            total = np.add.reduce(weights, axis)
-            losses = np.log(total) - picked
+            shifted = minus_top(by_pixel, max_by_pixel)
+            picked = pick_class(shifted, class_indices(target, channels))
+            weights = np.exp(shifted, out=shifted)
+            total = np.add.reduce(weights, axis=1)
+            np.log(total, out=total)
+            losses = total - picked
         if reduction == "mean":
-            out = np.add.reduce(losses, axis=None) / reduced_size(losses.shape, None)
-        else:
-            out = np.add.reduce(losses, axis=None) if reduction == "sum" else losses
-        out = as_dtype(out, scores.dtype)
-    result: Array = out
-    return result
+            losses = np.add.reduce(losses, axis=None) / reduced_size(losses.shape, None)
+        elif reduction == "sum":
+            losses = np.add.reduce(losses, axis=None)
+        out: Array = as_dtype(losses, scores.dtype)
+    return out
 
 
 def vjp(
@@ -120,8 +121,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (scores,), wanted = _OP.accept(wrt, (scores,))
@@ -131,82 +131,86 @@ def vjp(
     check_choice("reduction", reduction, ("mean", "sum", "none"))
     target = as_fixed_array("target", target, scores.dtype, keeps="integers")
     _OP.check_shapes(scores.shape, target.shape, channels)
+    scores_shape = scores.shape
     with Quiet():
         shape = (len(scores), channels, scores.shape[1] // channels)
         by_pixel = scores.reshape(shape)
+        by_pixel_shape = by_pixel.shape
         holds_floats_target = holds_floats(target)
         if holds_floats_target:
-            required_shape_value = required_shape(
+            required_shape_target = required_shape(
                 "a target of floats", target.shape, scores.shape
             )
-            given = target.reshape(required_shape_value)
-            value = given.reshape(shape)
+            given = target.reshape(required_shape_target)
+            reshaped = given.reshape(shape)
             shifted = minus_top(
                 by_pixel, np.maximum.reduce(by_pixel, axis=1, keepdims=True)
             )
-            log_total = np.log(broadcast_sum(np.exp(shifted), axis=1))
+            log_total = np.add.reduce(np.exp(shifted), axis=1, keepdims=True)
+            np.log(log_total, out=log_total)
             shifted -= log_total
-            value_2 = shifted
-            value_3 = times(value, value_2)
-            value_4 = np.add.reduce(value_3, axis=1)
-            losses = -value_4
+            product = times(reshaped, shifted)
+            given_total = np.add.reduce(product, axis=1)
+            losses = -given_total
         else:
-            value_5 = class_indices(target, channels)
-            axis = 1 if by_pixel.ndim > 1 else 0
-            largest = np.maximum.reduce(
-                by_pixel, axis, keepdims=True, initial=-np.finfo(scores.dtype).max
+            class_indices_target = class_indices(target, channels)
+            max_by_pixel = np.maximum.reduce(
+                by_pixel, axis=1, keepdims=True, initial=-np.finfo(scores.dtype).max
             )
-            shifted_2 = minus_top(by_pixel, largest)
-            picked = pick_class(shifted_2, value_5)
-            weights = np.exp(shifted_2, out=shifted_2)
-            total = np.add.reduce(weights, axis)
+            new_shifted = minus_top(by_pixel, max_by_pixel)
+            picked = pick_class(new_shifted, class_indices_target)
+            weights = np.exp(new_shifted, out=new_shifted)
+            total = np.add.reduce(weights, axis=1)
             losses = np.log(total) - picked
+            reshaped = None
+        losses_dtype = losses.dtype
+        losses_shape = losses.shape
         if reduction == "mean":
-            value_6 = np.add.reduce(losses, axis=None) / reduced_size(
-                losses.shape, None
-            )
-            value_7: Any = None
+            losses = np.add.reduce(losses, axis=None) / reduced_size(losses.shape, None)
+            mask = None
         else:
-            value_6 = np.add.reduce(losses, axis=None) if reduction == "sum" else losses
-            value_7 = reduction == "sum"
-        out = as_dtype(value_6, scores.dtype)
-    value_6_shape = value_6.shape
-    value_6_dtype = value_6.dtype
-    losses_shape = losses.shape
-    by_pixel_shape = by_pixel.shape
-    scores_shape = scores.shape
+            if reduction == "sum":
+                losses = np.add.reduce(losses, axis=None)
+            mask = reduction == "sum"
+        reduction_shape = losses.shape
+        out = as_dtype(losses, scores.dtype)
+    deep_copy_target = deep_copy(reshaped)
 
-    @quietly
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, value_6_shape, value_6_dtype)
-        if reduction == "mean":
-            dlosses = unbroadcast(g / reduced_size(losses_shape, None), losses_shape)
-        else:
-            dlosses = unbroadcast(g, losses_shape) if value_7 else g
-        if holds_floats_target:
-            kept_shape = reduced_shape(value_3.shape, 1, True)
-            summed = times(
-                value, unbroadcast(-dlosses, value_4.shape).reshape(kept_shape)
-            )
-            summed = unbroadcast(unbroadcast(summed, value_3.shape), value_2.shape)
-            exp_value_2 = np.exp(value_2)
-            product = times(np.add.reduce(summed, axis=1, keepdims=True), exp_value_2)
-            rough = summed - product
-            if greatest_entry(value_2) <= -0.01:
-                dby_pixel = rough
-            else:
-                dby_pixel = rough - times(
-                    np.add.reduce(rough, axis=1, keepdims=True), exp_value_2
+        dlosses = _OP.cotangent(g, reduction_shape, losses_dtype)
+        with Quiet():
+            if reduction == "mean":
+                dlosses = unbroadcast(
+                    dlosses / reduced_size(losses_shape, None), losses_shape
                 )
-        else:
-            kept_shape_2 = reduced_shape(by_pixel_shape, axis, True)
-            scale = times(dlosses, 1 / total).reshape(kept_shape_2)
-            rough_2 = weights * scale
-            rough_2 = add_at_class(rough_2, value_5, -dlosses, overwrite=True)
-            dby_pixel = add_at_class(
-                rough_2, value_5, -np.add.reduce(rough_2, axis), overwrite=True
-            )
-        dscores = dby_pixel.reshape(scores_shape)
+            elif mask:
+                dlosses = unbroadcast(dlosses, losses_shape)
+            if holds_floats_target:
+                kept_shape = reduced_shape(product.shape, 1, True)
+                reshaped = unbroadcast(-dlosses, given_total.shape).reshape(kept_shape)
+                summed = unbroadcast(times(deep_copy_target, reshaped), product.shape)
+                summed = unbroadcast(summed, by_pixel_shape)
+                exp_target = np.exp(shifted)
+                dby_pixel = summed - times(
+                    np.add.reduce(summed, axis=1, keepdims=True), exp_target
+                )
+                if not greatest_entry(shifted) <= -0.01:
+                    dby_pixel -= times(
+                        np.add.reduce(dby_pixel, axis=1, keepdims=True), exp_target
+                    )
+            else:
+                kept_shape = reduced_shape(by_pixel_shape, 1, True)
+                scale = times(dlosses, 1 / total).reshape(kept_shape)
+                weights_times_scale = weights * scale
+                rough = add_at_class(
+                    weights_times_scale, class_indices_target, -dlosses, overwrite=True
+                )
+                sum_rough = np.add.reduce(rough, axis=1)
+                np.negative(sum_rough, out=sum_rough)
+                dby_pixel = add_at_class(
+                    rough, class_indices_target, sum_rough, overwrite=True
+                )
+            dscores = dby_pixel.reshape(scores_shape)
         return wanted.deliver(dscores)
 
     return out, pullback
@@ -235,66 +239,76 @@ def backward(
         by_pixel = scores.reshape(shape)
         holds_floats_target = holds_floats(target)
         if holds_floats_target:
-            required_shape_value = required_shape(
+            required_shape_target = required_shape(
                 "a target of floats", target.shape, scores.shape
             )
-            given = target.reshape(required_shape_value)
-            value = given.reshape(shape)
+            given = target.reshape(required_shape_target)
+            reshaped = given.reshape(shape)
             shifted = minus_top(
                 by_pixel, np.maximum.reduce(by_pixel, axis=1, keepdims=True)
             )
-            log_total = np.log(broadcast_sum(np.exp(shifted), axis=1))
+            log_total = np.add.reduce(np.exp(shifted), axis=1, keepdims=True)
+            np.log(log_total, out=log_total)
             shifted -= log_total
-            value_2 = shifted
-            value_3 = times(value, value_2)
-            value_4 = np.add.reduce(value_3, axis=1)
-            losses = -value_4
+            product = times(reshaped, shifted)
+            given_total = np.add.reduce(product, axis=1)
+            losses = -given_total
         else:
-            value_5 = class_indices(target, channels)
-            axis = 1 if by_pixel.ndim > 1 else 0
-            largest = np.maximum.reduce(
-                by_pixel, axis, keepdims=True, initial=-np.finfo(scores.dtype).max
+            class_indices_target = class_indices(target, channels)
+            max_by_pixel = np.maximum.reduce(
+                by_pixel, axis=1, keepdims=True, initial=-np.finfo(scores.dtype).max
             )
-            shifted_2 = minus_top(by_pixel, largest)
-            picked = pick_class(shifted_2, value_5)
-            weights = np.exp(shifted_2, out=shifted_2)
-            total = np.add.reduce(weights, axis)
+            new_shifted = minus_top(by_pixel, max_by_pixel)
+            picked = pick_class(new_shifted, class_indices_target)
+            weights = np.exp(new_shifted, out=new_shifted)
+            total = np.add.reduce(weights, axis=1)
             losses = np.log(total) - picked
         if reduction == "mean":
-            value_6 = np.add.reduce(losses, axis=None) / reduced_size(
+            losses_squared = np.add.reduce(losses, axis=None) / reduced_size(
                 losses.shape, None
             )
-            value_7: Any = None
+            mask = None
         else:
-            value_6 = np.add.reduce(losses, axis=None) if reduction == "sum" else losses
-            value_7 = reduction == "sum"
-        g = _OP.cotangent(g, value_6.shape, value_6.dtype)
-        if reduction == "mean":
-            dlosses = unbroadcast(g / reduced_size(losses.shape, None), losses.shape)
-        else:
-            dlosses = unbroadcast(g, losses.shape) if value_7 else g
-        if holds_floats_target:
-            kept_shape = reduced_shape(value_3.shape, 1, True)
-            summed = times(
-                value, unbroadcast(-dlosses, value_4.shape).reshape(kept_shape)
-            )
-            summed = unbroadcast(unbroadcast(summed, value_3.shape), value_2.shape)
-            exp_value_2 = np.exp(value_2)
-            product = times(np.add.reduce(summed, axis=1, keepdims=True), exp_value_2)
-            rough = summed - product
-            if greatest_entry(value_2) <= -0.01:
-                dby_pixel = rough
+            if reduction == "sum":
+                losses_squared = np.add.reduce(losses, axis=None)
             else:
-                dby_pixel = rough - times(
-                    np.add.reduce(rough, axis=1, keepdims=True), exp_value_2
+                losses_squared = losses
+            mask = reduction == "sum"
+        dlosses = _OP.cotangent(g, losses_squared.shape, losses.dtype)
+        if reduction == "mean":
+            dlosses = unbroadcast(
+                dlosses / reduced_size(losses.shape, None), losses.shape
+            )
+        elif mask:
+            dlosses = unbroadcast(dlosses, losses.shape)
+        if holds_floats_target:
+            kept_shape = reduced_shape(product.shape, 1, True)
+            target_product = times(
+                reshaped, unbroadcast(-dlosses, given_total.shape).reshape(kept_shape)
+            )
+            summed = unbroadcast(
+                unbroadcast(target_product, product.shape), by_pixel.shape
+            )
+            exp_target = np.exp(shifted)
+            dby_pixel = summed - times(
+                np.add.reduce(summed, axis=1, keepdims=True), exp_target
+            )
+            if not greatest_entry(shifted) <= -0.01:
+                dby_pixel -= times(
+                    np.add.reduce(dby_pixel, axis=1, keepdims=True), exp_target
                 )
         else:
-            kept_shape_2 = reduced_shape(by_pixel.shape, axis, True)
-            scale = times(dlosses, 1 / total).reshape(kept_shape_2)
-            rough_2 = weights * scale
-            rough_2 = add_at_class(rough_2, value_5, -dlosses, overwrite=True)
+            np.divide(1, total, out=total)
+            kept_shape = reduced_shape(by_pixel.shape, 1, True)
+            scale = times(dlosses, total).reshape(kept_shape)
+            weights_times_scale = weights * scale
+            rough = add_at_class(
+                weights_times_scale, class_indices_target, -dlosses, overwrite=True
+            )
+            sum_rough = np.add.reduce(rough, axis=1)
+            np.negative(sum_rough, out=sum_rough)
             dby_pixel = add_at_class(
-                rough_2, value_5, -np.add.reduce(rough_2, axis), overwrite=True
+                rough, class_indices_target, sum_rough, overwrite=True
             )
         dscores = dby_pixel.reshape(scores.shape)
     return wanted.deliver(dscores)
@@ -323,76 +337,68 @@ def jvp(
         by_pixel = scores.reshape(shape)
         by_pixel_dot = scores_dot.reshape(shape)
         if holds_floats(target):
-            required_shape_value = required_shape(
+            required_shape_target = required_shape(
                 "a target of floats", target.shape, scores.shape
             )
-            given = target.reshape(required_shape_value)
+            given = target.reshape(required_shape_target)
             reshaped = given.reshape(shape)
-            largest = np.maximum.reduce(by_pixel, axis=1, keepdims=True)
-            shifted = minus_top(by_pixel, largest)
-            log_total = np.log(np.add.reduce(np.exp(shifted), axis=1, keepdims=True))
+            max_by_pixel = np.maximum.reduce(by_pixel, axis=1, keepdims=True)
+            shifted = minus_top(by_pixel, max_by_pixel)
+            log_total = np.add.reduce(np.exp(shifted), axis=1, keepdims=True)
+            np.log(log_total, out=log_total)
             shifted -= log_total
-            difference = shifted
-            rough = np.ones_like(difference)
-            exp_difference = np.exp(difference)
-            rough -= exp_difference * np.add.reduce(rough, axis=1, keepdims=True)
-            mask = greatest_entry(difference) <= -0.01
+            rough = np.ones_like(shifted)
+            exp_shifted = np.exp(shifted)
+            rough -= exp_shifted * np.add.reduce(rough, axis=1, keepdims=True)
+            mask = greatest_entry(shifted) <= -0.01
             if not mask:
-                value = np.add.reduce(rough, axis=1, keepdims=True)
+                sum_rough = np.add.reduce(rough, axis=1, keepdims=True)
+                product = exp_shifted * sum_rough
             summed = unbroadcast(by_pixel_dot, by_pixel.shape)
-            if mask:
-                value_2 = summed
-            else:
-                summed_2 = -summed
-                summed_2 *= exp_difference
-                value_2 = summed + unbroadcast(summed_2, value.shape)
-            summed_3 = -value_2
-            summed_3 *= exp_difference
-            product = times(reshaped, value_2 + unbroadcast(summed_3, largest.shape))
-            losses = -np.add.reduce(times(reshaped, difference), axis=1)
-            losses_dot = -np.add.reduce(product, axis=1)
+            if not mask:
+                product = times(unbroadcast(-summed, product.shape), exp_shifted)
+                kept_shape = reduced_shape(by_pixel.shape, 1, True)
+                summed = summed + unbroadcast(product, sum_rough.shape).reshape(
+                    kept_shape
+                )
+            by_pixel_total = summed + unbroadcast(
+                times(-summed, exp_shifted), max_by_pixel.shape
+            )
+            losses = np.add.reduce(times(reshaped, shifted), axis=1)
+            out_dot = np.add.reduce(times(by_pixel_total, reshaped), axis=1)
+            np.negative(losses, out=losses)
+            np.negative(out_dot, out=out_dot)
         else:
             class_indices_target = class_indices(target, channels)
-            axis = 1 if by_pixel.ndim > 1 else 0
-            largest_2 = np.maximum.reduce(
-                by_pixel, axis, keepdims=True, initial=-np.finfo(scores.dtype).max
+            max_by_pixel = np.maximum.reduce(
+                by_pixel, axis=1, keepdims=True, initial=-np.finfo(scores.dtype).max
             )
-            shifted_2 = minus_top(by_pixel, largest_2)
-            picked = pick_class(shifted_2, class_indices_target)
-            weights = np.exp(shifted_2, out=shifted_2)
-            total = np.add.reduce(weights, axis)
+            shifted = minus_top(by_pixel, max_by_pixel)
+            picked = pick_class(shifted, class_indices_target)
+            weights = np.exp(shifted, out=shifted)
+            total = np.add.reduce(weights, axis=1)
             losses = np.log(total) - picked
-            negated = np.asarray(np.ones_like(losses))
-            ratio = 1 / total
-            kept_shape = reduced_shape(by_pixel.shape, axis, True)
-            scale = times(negated, ratio).reshape(kept_shape)
-            rough_2 = weights * scale
-            np.negative(negated, out=negated)
-            rough_2 = add_at_class(
-                rough_2, class_indices_target, negated, overwrite=True
+            np.divide(1, total, out=total)
+            summed = unbroadcast(by_pixel_dot, by_pixel.shape)
+            by_pixel_dot_summed = unbroadcast(
+                pick_class(summed, class_indices_target), total.shape
             )
-            summed_4 = unbroadcast(by_pixel_dot, by_pixel.shape)
-            summed_5 = pick_class(summed_4, class_indices_target)
-            negated_2 = -unbroadcast(summed_5, np.add.reduce(rough_2, axis).shape)
-            reshaped_2 = negated_2 if axis is None else negated_2.reshape(kept_shape)
-            reshaped_2 = unbroadcast(reshaped_2, by_pixel.shape)
-            reshaped_2 += summed_4
-            losses_dot = np.asarray(
-                unbroadcast(pick_class(reshaped_2, class_indices_target), losses.shape)
+            np.negative(by_pixel_dot_summed, out=by_pixel_dot_summed)
+            by_pixel_dot_total = summed + by_pixel_dot_summed.reshape(
+                reduced_shape(by_pixel.shape, 1, True)
             )
-            np.negative(losses_dot, out=losses_dot)
-            reshaped_2 *= weights
-            reshaped_2 = unbroadcast(reshaped_2, largest_2.shape).reshape(losses.shape)
-            losses_dot += times(reshaped_2, ratio)
+            out_dot = unbroadcast(
+                pick_class(by_pixel_dot_total, class_indices_target), losses.shape
+            )
+            np.negative(out_dot, out=out_dot)
+            summed = unbroadcast(times(by_pixel_dot_total, weights), max_by_pixel.shape)
+            out_dot += times(summed.reshape(losses.shape), total)
         if reduction == "mean":
-            total_2 = np.add.reduce(losses_dot, axis=None)
-            out = np.add.reduce(losses, axis=None) / reduced_size(losses.shape, None)
-            out_dot = total_2 / reduced_size(losses_dot.shape, None)
+            losses_dot_squared = np.add.reduce(out_dot, axis=None)
+            losses = np.add.reduce(losses, axis=None) / reduced_size(losses.shape, None)
+            out_dot = losses_dot_squared / reduced_size(out_dot.shape, None)
         elif reduction == "sum":
-            out = np.add.reduce(losses, axis=None)
-            out_dot = np.add.reduce(losses_dot, axis=None)
-        else:
-            out = losses
-            out_dot = losses_dot
-        out = as_dtype(out, scores.dtype)
+            losses = np.add.reduce(losses, axis=None)
+            out_dot = np.add.reduce(out_dot, axis=None)
+        out = as_dtype(losses, scores.dtype)
     return out, as_dtype(out_dot, out.dtype)

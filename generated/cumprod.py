@@ -16,7 +16,11 @@ Backward, where g is the cotangent of out:
     later = carried_sum(g * factors, factors, over, backwards=True)
     da = reshape(times(product_before(factors, over), g + later), a.shape)
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 0 to 4; as
+axis, every axis; every value of dtype.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations
@@ -52,8 +56,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (a,), wanted = _OP.accept(wrt, (a,))
@@ -64,11 +67,12 @@ def vjp(
     out = cumprod(a, axis, dtype=dtype)
     out_shape = out.shape
     out_dtype = out.dtype
+    a = a.copy("K")
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, out_dtype)
         over = 0 if axis is None else axis
-        factors = (a if dtype is None else as_dtype(a, dtype)).reshape(g.shape).conj()
+        factors = (a if dtype is None else as_dtype(a, dtype)).reshape(out_shape).conj()
         later = carried_sum(g * factors, factors, over, True)
         da = times(product_before(factors, over), g + later).reshape(a.shape)
         return wanted.deliver(da)
@@ -94,7 +98,7 @@ def backward(
     out = cumprod(a, axis, dtype=dtype)
     g = _OP.cotangent(g, out.shape, out.dtype)
     over = 0 if axis is None else axis
-    factors = (a if dtype is None else as_dtype(a, dtype)).reshape(g.shape).conj()
+    factors = (a if dtype is None else as_dtype(a, dtype)).reshape(out.shape).conj()
     later = carried_sum(g * factors, factors, over, True)
     da = times(product_before(factors, over), g + later).reshape(a.shape)
     return wanted.deliver(da)
@@ -112,23 +116,25 @@ def jvp(
         dtype = as_float_dtype("dtype", dtype)
     (a_dot,) = _OP.tangents(tangents, (a,))
     out = cumprod(a, axis, dtype=dtype)
-    ones_like_out = np.ones_like(out)
+    ones = np.ones_like(out)
     over = 0 if axis is None else axis
     reshaped = (a if dtype is None else as_dtype(a, dtype)).reshape(out.shape)
     factors = reshaped.conj()
-    product = ones_like_out * factors
+    product = ones * factors
     later = carried_sum(product, factors, over, True)
     product_before_factors = product_before(factors, over)
-    total = ones_like_out + later
-    product_2 = times(product_before_factors, total)
-    dtype_value = product_2.reshape(a.shape).dtype
-    reshaped_2 = as_dtype(as_dtype(a_dot, dtype_value), dtype_value)
-    reshaped_2 = as_dtype(reshaped_2.reshape(product_2.shape), product_2.dtype)
-    summed = times(product_before_factors.conj(), reshaped_2)
-    summed = as_dtype(unbroadcast(summed, total.shape), total.dtype)
-    summed_2 = as_dtype(unbroadcast(summed, later.shape), later.dtype)
-    summed_3 = unbroadcast(carried_sum(summed_2, reshaped, over, False), out.shape)
-    product_3 = times(as_dtype(summed_3, product.dtype), reshaped)
-    summed_4 = as_dtype(unbroadcast(summed, out.shape), ones_like_out.dtype)
-    out_dot = summed_4 + as_dtype(product_3, ones_like_out.dtype)
+    total = ones + later
+    factors_product = times(product_before_factors, total)
+    factors_dtype = factors_product.reshape(a.shape).dtype
+    as_dtype_a_dot = as_dtype(as_dtype(a_dot, factors_dtype), factors_dtype)
+    as_dtype_a_dot = as_dtype(
+        as_dtype_a_dot.reshape(factors_product.shape), factors_product.dtype
+    )
+    factors_product = times(as_dtype_a_dot, product_before_factors.conj())
+    as_dtype_later = as_dtype(unbroadcast(factors_product, total.shape), total.dtype)
+    later_as_dtype = as_dtype(unbroadcast(as_dtype_later, later.shape), later.dtype)
+    carried_sum_later = carried_sum(later_as_dtype, reshaped, over, False)
+    as_dtype_over = as_dtype(unbroadcast(carried_sum_later, out.shape), product.dtype)
+    as_dtype_out = as_dtype(unbroadcast(as_dtype_later, out.shape), ones.dtype)
+    out_dot = as_dtype_out + as_dtype(times(as_dtype_over, reshaped), ones.dtype)
     return out, as_dtype(out_dot, out.dtype)

@@ -17,7 +17,11 @@ The backward is derived from the rules of the operations above.
 
 Domain: axis is not None or x.ndim <= 1.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; x of rank 0 to 4; as
+axis, every axis; every value of dtype and include_initial.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations
@@ -57,16 +61,13 @@ def forward(
     include_initial = bool(include_initial)
     if not (axis is not None or x.ndim <= 1):
         raise ValueError("cumulative_prod: needs axis is not None or x.ndim <= 1")
-    products = cumprod(x, axis, dtype=dtype)
-    if not include_initial:
-        out = products
-    else:
+    out: Array = cumprod(x, axis, dtype=dtype)
+    if include_initial:
         over = 0 if axis is None else axis
-        resized_products = resized(products, reduced_shape(products.shape, over, True))
+        resized_products = resized(out, reduced_shape(out.shape, over, True))
         first = np.ones_like(resized_products)
-        out = np.concatenate((first, products), over)
-    result: Array = out
-    return result
+        out = np.concatenate((first, out), over)
+    return out
 
 
 def vjp(
@@ -79,8 +80,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (x,), wanted = _OP.accept(wrt, (x,))
@@ -103,24 +103,23 @@ def vjp(
         out = np.concatenate((first, products), over)
     out_shape = out.shape
     out_dtype = out.dtype
+    x = x.copy("K")
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, out_shape, out_dtype)
-        if not include_initial:
-            dproducts = g
-        else:
-            parts = split_like(g, (first, products), over)
-            dproducts = unbroadcast(np.asarray(parts[1]), products.shape)
-            dproducts = as_dtype(dproducts, products.dtype)
-        over_2 = 0 if axis is None else axis
-        factors = (x if dtype is None else as_dtype(x, dtype)).reshape(dproducts.shape)
-        factors = factors.conj()
-        later = carried_sum(dproducts * factors, factors, over_2, True)
-        dx = times(product_before(factors, over_2), dproducts + later)
-        dx = dx.reshape(x.shape)
+        dproducts = _OP.cotangent(g, out_shape, out_dtype)
+        if include_initial:
+            parts: Any = split_like(dproducts, (first, products), over)
+            dproducts = as_dtype(parts[1], products.dtype)
+        new_over = 0 if axis is None else axis
+        reshaped = (x if dtype is None else as_dtype(x, dtype)).reshape(dproducts.shape)
+        factors = reshaped.conj()
+        later = carried_sum(dproducts * factors, factors, new_over, True)
+        dx = times(product_before(factors, new_over), dproducts + later).reshape(
+            x.shape
+        )
         return wanted.deliver(dx)
 
-    return out, pullback
+    return out.copy("K"), pullback
 
 
 def backward(
@@ -152,19 +151,15 @@ def backward(
         resized_products = resized(products, reduced_shape(products.shape, over, True))
         first = np.ones_like(resized_products)
         out = np.concatenate((first, products), over)
-    g = _OP.cotangent(g, out.shape, out.dtype)
-    if not include_initial:
-        dproducts = g
-    else:
-        parts = split_like(g, (first, products), over)
-        dproducts = unbroadcast(np.asarray(parts[1]), products.shape)
-        dproducts = as_dtype(dproducts, products.dtype)
-    over_2 = 0 if axis is None else axis
-    factors = (x if dtype is None else as_dtype(x, dtype)).reshape(dproducts.shape)
-    factors = factors.conj()
-    later = carried_sum(dproducts * factors, factors, over_2, True)
-    dx = times(product_before(factors, over_2), dproducts + later)
-    dx = dx.reshape(x.shape)
+    dproducts = _OP.cotangent(g, out.shape, out.dtype)
+    if include_initial:
+        parts: Any = split_like(dproducts, (first, products), over)
+        dproducts = as_dtype(parts[1], products.dtype)
+    over = 0 if axis is None else axis
+    reshaped = (x if dtype is None else as_dtype(x, dtype)).reshape(dproducts.shape)
+    factors = reshaped.conj()
+    later = carried_sum(dproducts * factors, factors, over, True)
+    dx = times(product_before(factors, over), dproducts + later).reshape(x.shape)
     return wanted.deliver(dx)
 
 
@@ -189,37 +184,32 @@ def jvp(
     if not (axis is not None or x.ndim <= 1):
         raise ValueError("cumulative_prod: needs axis is not None or x.ndim <= 1")
     (x_dot,) = _OP.tangents(tangents, (x,))
-    products = cumprod(x, axis, dtype=dtype)
-    ones_like_products = np.ones_like(products)
+    out = cumprod(x, axis, dtype=dtype)
+    ones = np.ones_like(out)
     over = 0 if axis is None else axis
-    reshaped = (x if dtype is None else as_dtype(x, dtype)).reshape(products.shape)
+    reshaped = (x if dtype is None else as_dtype(x, dtype)).reshape(out.shape)
     factors = reshaped.conj()
-    product = ones_like_products * factors
+    product = ones * factors
     later = carried_sum(product, factors, over, True)
     product_before_factors = product_before(factors, over)
-    total = ones_like_products + later
-    product_2 = times(product_before_factors, total)
-    dtype_value = product_2.reshape(x.shape).dtype
-    reshaped_2 = as_dtype(as_dtype(x_dot, dtype_value), dtype_value)
-    reshaped_2 = as_dtype(reshaped_2.reshape(product_2.shape), product_2.dtype)
-    summed = times(product_before_factors.conj(), reshaped_2)
-    summed = as_dtype(unbroadcast(summed, total.shape), total.dtype)
-    summed_2 = as_dtype(unbroadcast(summed, later.shape), later.dtype)
-    summed_3 = carried_sum(summed_2, reshaped, over, False)
-    summed_3 = as_dtype(unbroadcast(summed_3, products.shape), product.dtype)
-    summed_4 = as_dtype(unbroadcast(summed, products.shape), ones_like_products.dtype)
-    products_dot = summed_4 + as_dtype(
-        times(summed_3, reshaped), ones_like_products.dtype
+    total = ones + later
+    factors_product = times(product_before_factors, total)
+    factors_dtype = factors_product.reshape(x.shape).dtype
+    as_dtype_x_dot = as_dtype(as_dtype(x_dot, factors_dtype), factors_dtype)
+    as_dtype_x_dot = as_dtype(
+        as_dtype_x_dot.reshape(factors_product.shape), factors_product.dtype
     )
-    if not include_initial:
-        out = products
-        out_dot = products_dot
-    else:
-        over_2 = 0 if axis is None else axis
-        resized_products = resized(
-            products, reduced_shape(products.shape, over_2, True)
-        )
+    factors_product = times(as_dtype_x_dot, product_before_factors.conj())
+    as_dtype_later = as_dtype(unbroadcast(factors_product, total.shape), total.dtype)
+    later_as_dtype = as_dtype(unbroadcast(as_dtype_later, later.shape), later.dtype)
+    carried_sum_later = carried_sum(later_as_dtype, reshaped, over, False)
+    as_dtype_over = as_dtype(unbroadcast(carried_sum_later, out.shape), product.dtype)
+    as_dtype_products = as_dtype(unbroadcast(as_dtype_later, out.shape), ones.dtype)
+    out_dot = as_dtype_products + as_dtype(times(as_dtype_over, reshaped), ones.dtype)
+    if include_initial:
+        over = 0 if axis is None else axis
+        resized_products = resized(out, reduced_shape(out.shape, over, True))
         first = np.ones_like(resized_products)
-        out = np.concatenate((first, products), over_2)
-        out_dot = np.concatenate((np.zeros_like(first), products_dot), over_2)
+        out = np.concatenate((first, out), over)
+        out_dot = np.concatenate((np.zeros_like(first), out_dot), over)
     return out, as_dtype(out_dot, out.dtype)

@@ -18,7 +18,11 @@ The backward is derived from the rules of the operations above.
 
 Domain: axis is not None or x.ndim <= 1.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; x of rank 0 to 4; as
+axis, every axis; every value of dtype and include_initial.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations
@@ -58,17 +62,14 @@ def forward(
     include_initial = bool(include_initial)
     if not (axis is not None or x.ndim <= 1):
         raise ValueError("cumulative_sum: needs axis is not None or x.ndim <= 1")
-    sums = cumsum(x, axis, dtype=dtype)
-    if not include_initial:
-        out = sums
-    else:
+    out: Array = cumsum(x, axis, dtype=dtype)
+    if include_initial:
         over = 0 if axis is None else axis
         out = np.concatenate(
-            (np.zeros_like(resized(sums, reduced_shape(sums.shape, over, True))), sums),
+            (np.zeros_like(resized(out, reduced_shape(out.shape, over, True))), out),
             over,
         )
-    result: Array = out
-    return result
+    return out
 
 
 def vjp(
@@ -81,8 +82,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (x,), wanted = _OP.accept(wrt, (x,))
@@ -95,28 +95,26 @@ def vjp(
     include_initial = bool(include_initial)
     if not (axis is not None or x.ndim <= 1):
         raise ValueError("cumulative_sum: needs axis is not None or x.ndim <= 1")
+    x_shape = x.shape
     sums = cumsum(x, axis, dtype=dtype)
     if not include_initial:
         out = sums
     else:
         over = 0 if axis is None else axis
-        value = np.zeros_like(resized(sums, reduced_shape(sums.shape, over, True)))
-        out = np.concatenate((value, sums), over)
+        zeros = np.zeros_like(resized(sums, reduced_shape(sums.shape, over, True)))
+        out = np.concatenate((zeros, sums), over)
     out_shape = out.shape
     out_dtype = out.dtype
-    x_shape = x.shape
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, out_shape, out_dtype)
-        if not include_initial:
-            dsums = g
-        else:
-            parts = split_like(g, (value, sums), over)
-            dsums = as_dtype(unbroadcast(np.asarray(parts[1]), sums.shape), sums.dtype)
+        dsums = _OP.cotangent(g, out_shape, out_dtype)
+        if include_initial:
+            parts: Any = split_like(dsums, (zeros, sums), over)
+            dsums = as_dtype(parts[1], sums.dtype)
         dx = reverse_cumsum(dsums, 0 if axis is None else axis).reshape(x_shape)
         return wanted.deliver(dx)
 
-    return out, pullback
+    return out.copy("K"), pullback
 
 
 def backward(
@@ -145,14 +143,12 @@ def backward(
         out = sums
     else:
         over = 0 if axis is None else axis
-        value = np.zeros_like(resized(sums, reduced_shape(sums.shape, over, True)))
-        out = np.concatenate((value, sums), over)
-    g = _OP.cotangent(g, out.shape, out.dtype)
-    if not include_initial:
-        dsums = g
-    else:
-        parts = split_like(g, (value, sums), over)
-        dsums = as_dtype(unbroadcast(np.asarray(parts[1]), sums.shape), sums.dtype)
+        zeros = np.zeros_like(resized(sums, reduced_shape(sums.shape, over, True)))
+        out = np.concatenate((zeros, sums), over)
+    dsums = _OP.cotangent(g, out.shape, out.dtype)
+    if include_initial:
+        parts: Any = split_like(dsums, (zeros, sums), over)
+        dsums = as_dtype(parts[1], sums.dtype)
     dx = reverse_cumsum(dsums, 0 if axis is None else axis).reshape(x.shape)
     return wanted.deliver(dx)
 
@@ -178,21 +174,18 @@ def jvp(
     if not (axis is not None or x.ndim <= 1):
         raise ValueError("cumulative_sum: needs axis is not None or x.ndim <= 1")
     (x_dot,) = _OP.tangents(tangents, (x,))
-    sums = cumsum(x, axis, dtype=dtype)
-    ones_like_sums = np.ones_like(sums)
-    value = 0 if axis is None else axis
-    reverse_cumsum_ones_like_sums = reverse_cumsum(ones_like_sums, value)
-    dtype_value = reverse_cumsum_ones_like_sums.reshape(x.shape).dtype
-    reshaped = as_dtype(as_dtype(x_dot, dtype_value), dtype_value)
-    reshaped = reshaped.reshape(reverse_cumsum_ones_like_sums.shape)
-    sums_dot = cumsum(as_dtype(reshaped, reverse_cumsum_ones_like_sums.dtype), value)
-    sums_dot = as_dtype(unbroadcast(sums_dot, sums.shape), ones_like_sums.dtype)
-    if not include_initial:
-        out = sums
-        out_dot = sums_dot
-    else:
+    out = cumsum(x, axis, dtype=dtype)
+    ones = np.ones_like(out)
+    new_axis = 0 if axis is None else axis
+    reverse_cumsum_sums = reverse_cumsum(ones, new_axis)
+    sums_dtype = reverse_cumsum_sums.reshape(x.shape).dtype
+    as_dtype_x_dot = as_dtype(as_dtype(x_dot, sums_dtype), sums_dtype)
+    reshaped = as_dtype_x_dot.reshape(reverse_cumsum_sums.shape)
+    cumsum_axis = cumsum(as_dtype(reshaped, reverse_cumsum_sums.dtype), new_axis)
+    out_dot = as_dtype(unbroadcast(cumsum_axis, out.shape), ones.dtype)
+    if include_initial:
         over = 0 if axis is None else axis
-        zeros = np.zeros_like(resized(sums, reduced_shape(sums.shape, over, True)))
-        out = np.concatenate((zeros, sums), over)
-        out_dot = np.concatenate((np.zeros_like(zeros), sums_dot), over)
+        zeros = np.zeros_like(resized(out, reduced_shape(out.shape, over, True)))
+        out = np.concatenate((zeros, out), over)
+        out_dot = np.concatenate((np.zeros_like(zeros), out_dot), over)
     return out, as_dtype(out_dot, out.dtype)

@@ -24,7 +24,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, unbroadcast
+from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.determinants import cofactors
 from ._support.halves import Float16
@@ -46,8 +46,7 @@ def forward(a: ArrayLike) -> Array:
 def vjp(a: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (a,), wanted = _OP.accept(wrt, (a,))
@@ -56,6 +55,7 @@ def vjp(a: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     _OP.check_shapes(a.shape)
     out = np.linalg.det(a)
     out_shape = out.shape
+    a = a.copy("K")
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, a.dtype)
@@ -86,9 +86,9 @@ def jvp(tangents: Any, a: ArrayLike) -> tuple[Array, Array]:
     _OP.check_shapes(a.shape)
     (a_dot,) = _OP.tangents(tangents, (a,))
     out = np.linalg.det(a)
-    expand_dims_value = np.expand_dims(np.ones_like(out), (-2, -1))
+    expanded = np.expand_dims(np.ones_like(out), (-2, -1))
     cofactors_a = cofactors(a)
-    summed = unbroadcast(a_dot, (expand_dims_value * cofactors_a.conj()).shape)
-    out_dot = unbroadcast(summed * cofactors_a, expand_dims_value.shape)
-    out_dot = out_dot.reshape(out.shape)
+    out_shape = (expanded * cofactors_a.conj()).shape
+    summed = unbroadcast(times(a_dot, cofactors_a), out_shape)
+    out_dot = unbroadcast(summed, expanded.shape).reshape(out.shape)
     return out, as_dtype(out_dot, out.dtype)

@@ -12,7 +12,11 @@ Definition:
 
 The backward is derived from the rules of the operations above.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; v of rank 1 or 2;
+every value of k.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations
@@ -41,7 +45,7 @@ def forward(v: ArrayLike, k: int = 0) -> Array:
     k = as_integer("k", k)
     _OP.check_shapes(v.shape)
     if v.ndim == 2:
-        out = np.diagonal(v, offset=k)
+        out: Array = np.diagonal(v, offset=k)
     else:
         len_v = len(v)
         steps = np.arange(len_v)
@@ -51,15 +55,13 @@ def forward(v: ArrayLike, k: int = 0) -> Array:
             (steps + np.maximum(-k, 0).item(), steps + np.maximum(k, 0).item()),
             (size, size),
         )
-    result: Array = out
-    return result
+    return out
 
 
 def vjp(v: ArrayLike, k: int = 0, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (v,), wanted = _OP.accept(wrt, (v,))
@@ -73,22 +75,23 @@ def vjp(v: ArrayLike, k: int = 0, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
         len_v = len(v)
         steps = np.arange(len_v)
         size = len_v + np.abs(k).item()
-        value = (steps + np.maximum(-k, 0).item(), steps + np.maximum(k, 0).item())
-        out = scatter_add(v, value, (size, size))
+        items: Any = (steps + np.maximum(-k, 0).item(), steps + np.maximum(k, 0).item())
+        out = scatter_add(v, items, (size, size))
     out_shape = out.shape
+    v = v.copy("K")
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, v.dtype)
         if v.ndim == 2:
             matrices = np.moveaxis(v, (0, 1), (-2, -1)).shape
-            diagonal_places_value = diagonal_places(matrices[-2], matrices[-1], k)
-            rows = diagonal_places_value[0]
-            columns = diagonal_places_value[1]
+            k_diagonal_places: Any = diagonal_places(matrices[-2], matrices[-1], k)
+            rows: Any = k_diagonal_places[0]
+            columns: Any = k_diagonal_places[1]
             scatter_add_g = scatter_add(g, (..., rows, columns), matrices)
-            dv_2 = unbroadcast(np.moveaxis(scatter_add_g, (-2, -1), (0, 1)), v.shape)
+            dv = unbroadcast(np.moveaxis(scatter_add_g, (-2, -1), (0, 1)), v.shape)
         else:
-            dv_2 = unbroadcast(g[value], v.shape)
-        dv = np.copy(dv_2)
+            dv = unbroadcast(g[items], v.shape)
+        dv = np.copy(dv)
         return wanted.deliver(dv)
 
     return out, pullback
@@ -108,19 +111,19 @@ def backward(g: ArrayLike, v: ArrayLike, k: int = 0, *, wrt: Wrt = None) -> Grad
         len_v = len(v)
         steps = np.arange(len_v)
         size = len_v + np.abs(k).item()
-        value = (steps + np.maximum(-k, 0).item(), steps + np.maximum(k, 0).item())
-        out = scatter_add(v, value, (size, size))
+        items: Any = (steps + np.maximum(-k, 0).item(), steps + np.maximum(k, 0).item())
+        out = scatter_add(v, items, (size, size))
     g = _OP.cotangent(g, out.shape, v.dtype)
     if v.ndim == 2:
         matrices = np.moveaxis(v, (0, 1), (-2, -1)).shape
-        diagonal_places_value = diagonal_places(matrices[-2], matrices[-1], k)
-        rows = diagonal_places_value[0]
-        columns = diagonal_places_value[1]
+        k_diagonal_places: Any = diagonal_places(matrices[-2], matrices[-1], k)
+        rows: Any = k_diagonal_places[0]
+        columns: Any = k_diagonal_places[1]
         scatter_add_g = scatter_add(g, (..., rows, columns), matrices)
-        dv_2 = unbroadcast(np.moveaxis(scatter_add_g, (-2, -1), (0, 1)), v.shape)
+        dv = unbroadcast(np.moveaxis(scatter_add_g, (-2, -1), (0, 1)), v.shape)
     else:
-        dv_2 = unbroadcast(g[value], v.shape)
-    dv = np.copy(dv_2)
+        dv = unbroadcast(g[items], v.shape)
+    dv = np.copy(dv)
     return wanted.deliver(dv)
 
 
@@ -135,14 +138,15 @@ def jvp(tangents: Any, v: ArrayLike, k: int = 0) -> tuple[Array, Array]:
     (v_dot,) = _OP.tangents(tangents, (v,))
     if v.ndim == 2:
         out = np.diagonal(v, offset=k)
-        value = np.diagonal(v_dot, offset=k)
+        diagonal_v_dot = np.diagonal(v_dot, offset=k)
     else:
         len_v = len(v)
         steps = np.arange(len_v)
         size = len_v + np.abs(k).item()
-        items = (steps + np.maximum(-k, 0).item(), steps + np.maximum(k, 0).item())
-        items_2 = (size, size)
-        out = scatter_add(v, items, items_2)
-        value = scatter_add(v_dot, items, items_2)
-    out_dot = np.copy(value)
+        total = steps + np.maximum(-k, 0).item()
+        steps_total = steps + np.maximum(k, 0).item()
+        items = (size, size)
+        out = scatter_add(v, (total, steps_total), items)
+        diagonal_v_dot = scatter_add(v_dot, (total, steps_total), items)
+    out_dot = np.copy(diagonal_v_dot)
     return out, as_dtype(out_dot, out.dtype)

@@ -25,7 +25,11 @@ Backward, where g is the cotangent of out:
 
 Domain: alpha > 0 and x >= 0.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real inputs; x of rank 1 or 2, alpha of rank
+1. Points where the definition switches branch are only sampled.
+
+As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
+arithmetic, on every branch. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -39,7 +43,7 @@ from scipy.special import digamma, gammaln, xlogy
 from ._support.arrays import Array, as_dtype, reduced_shape, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
-from ._support.silence import Quiet, quietly
+from ._support.silence import Quiet
 
 _OP = Op("dirichlet_logpdf", {"x": "k | k n", "alpha": "k"})
 
@@ -52,10 +56,10 @@ def forward(x: ArrayLike, alpha: ArrayLike) -> Array:
         return _call.in_float32(forward, locals())
     _OP.check_shapes(x.shape, alpha.shape)
     powers = (alpha if x.ndim == 1 else alpha[:, None]) - 1
-    gammaln_value = np.where(alpha > 0, alpha, np.nan)
-    gammaln(gammaln_value, out=gammaln_value)
-    gammaln_value_2 = gammaln(np.add.reduce(alpha, axis=None))
-    log_area = np.add.reduce(gammaln_value, axis=None) - gammaln_value_2
+    chosen = np.where(alpha > 0, alpha, np.nan)
+    gammaln(chosen, out=chosen)
+    gammaln_alpha = gammaln(np.add.reduce(alpha, axis=None))
+    log_area = np.add.reduce(chosen, axis=None) - gammaln_alpha
     total = np.add.reduce(np.where(x < 0, -np.inf, xlogy(powers, x)), axis=0)
     out: Array = total - log_area
     return out
@@ -64,8 +68,7 @@ def forward(x: ArrayLike, alpha: ArrayLike) -> Array:
 def vjp(x: ArrayLike, alpha: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (x, alpha), wanted = _OP.accept(wrt, (x, alpha))
@@ -73,28 +76,31 @@ def vjp(x: ArrayLike, alpha: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pull
         return _call.in_float32(vjp, locals())
     _OP.check_shapes(x.shape, alpha.shape)
     powers = (alpha if x.ndim == 1 else alpha[:, None]) - 1
-    gammaln_value = np.where(alpha > 0, alpha, np.nan)
-    gammaln(gammaln_value, out=gammaln_value)
-    total = np.add.reduce(alpha, axis=None)
-    log_area = np.add.reduce(gammaln_value, axis=None) - gammaln(total)
-    total_2 = np.add.reduce(np.where(x < 0, -np.inf, xlogy(powers, x)), axis=0)
-    out = total_2 - log_area
-    out_shape = out.shape
+    chosen = np.where(alpha > 0, alpha, np.nan)
+    gammaln(chosen, out=chosen)
+    alpha_squared = np.add.reduce(alpha, axis=None)
+    log_area = np.add.reduce(chosen, axis=None) - gammaln(alpha_squared)
+    total = np.add.reduce(np.where(x < 0, -np.inf, xlogy(powers, x)), axis=0)
+    x_shape = total.shape
+    out = total - log_area
+    x = x.copy("K") if "x" in wanted or "alpha" in wanted else x
+    alpha = alpha.copy("K") if "alpha" in wanted else alpha
 
-    @quietly
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, out_shape, x.dtype)
+        g = _OP.cotangent(g, x_shape, x.dtype)
         dx: Any = None
         dalpha: Any = None
-        if "x" in wanted:
-            dx = unbroadcast(times(g, times(powers, 1 / x)), x.shape)
-        if "alpha" in wanted:
-            logs = times(g, np.log(x))
-            product = digamma(alpha)
-            np.subtract(digamma(total), product, out=product)
-            product *= np.add.reduce(g, axis=None)
-            dalpha = (logs if x.ndim == 1 else np.add.reduce(logs, axis=1)) + product
-            dalpha = unbroadcast(dalpha, alpha.shape)
+        with Quiet():
+            if "x" in wanted:
+                dx = unbroadcast(times(g, times(powers, 1 / x)), x.shape)
+            if "alpha" in wanted:
+                logs = times(g, np.log(x))
+                if x.ndim != 1:
+                    logs = np.add.reduce(logs, axis=1)
+                digamma_alpha = digamma(alpha)
+                np.subtract(digamma(alpha_squared), digamma_alpha, out=digamma_alpha)
+                digamma_alpha *= np.add.reduce(g, axis=None)
+                dalpha = unbroadcast(logs + digamma_alpha, alpha.shape)
         return wanted.deliver(dx, dalpha)
 
     return out, pullback
@@ -112,23 +118,29 @@ def backward(
     dx: Any = None
     dalpha: Any = None
     with Quiet():
-        powers = (alpha if x.ndim == 1 else alpha[:, None]) - 1
-        gammaln_value = np.where(alpha > 0, alpha, np.nan)
-        gammaln(gammaln_value, out=gammaln_value)
-        total = np.add.reduce(alpha, axis=None)
-        log_area = np.add.reduce(gammaln_value, axis=None) - gammaln(total)
-        total_2 = np.add.reduce(np.where(x < 0, -np.inf, xlogy(powers, x)), axis=0)
-        out = total_2 - log_area
-        g = _OP.cotangent(g, out.shape, x.dtype)
+        if x.ndim == 1:
+            new_alpha = alpha
+        else:
+            new_alpha = alpha[:, None]
+        powers = new_alpha - 1
+        x_shape = np.add.reduce(
+            np.where(x < 0, -np.inf, xlogy(powers, x)), axis=0
+        ).shape
+        g = _OP.cotangent(g, x_shape, x.dtype)
         if "x" in wanted:
             dx = unbroadcast(times(g, times(powers, 1 / x)), x.shape)
         if "alpha" in wanted:
             logs = times(g, np.log(x))
-            product = digamma(alpha)
-            np.subtract(digamma(total), product, out=product)
-            product *= np.add.reduce(g, axis=None)
-            dalpha = (logs if x.ndim == 1 else np.add.reduce(logs, axis=1)) + product
-            dalpha = unbroadcast(dalpha, alpha.shape)
+            if x.ndim != 1:
+                logs = np.add.reduce(logs, axis=1)
+            digamma_alpha = digamma(alpha)
+            np.subtract(
+                digamma(np.add.reduce(alpha, axis=None)),
+                digamma_alpha,
+                out=digamma_alpha,
+            )
+            digamma_alpha *= np.add.reduce(g, axis=None)
+            dalpha = unbroadcast(logs + digamma_alpha, alpha.shape)
     return wanted.deliver(dx, dalpha)
 
 
@@ -141,34 +153,35 @@ def jvp(tangents: Any, x: ArrayLike, alpha: ArrayLike) -> tuple[Array, Array]:
     _OP.check_shapes(x.shape, alpha.shape)
     x_dot, alpha_dot = _OP.tangents(tangents, (x, alpha))
     with Quiet():
-        powers = (alpha if x.ndim == 1 else alpha[:, None]) - 1
-        gammaln_value = np.where(alpha > 0, alpha, np.nan)
-        gammaln(gammaln_value, out=gammaln_value)
-        total = np.add.reduce(gammaln_value, axis=None)
-        total_2 = np.add.reduce(alpha, axis=None)
-        log_area = total - gammaln(total_2)
-        total_3 = np.add.reduce(np.where(x < 0, -np.inf, xlogy(powers, x)), axis=0)
-        out = total_3 - log_area
-        ones_like_out = np.ones_like(out)
+        if x.ndim == 1:
+            new_alpha = alpha
+        else:
+            new_alpha = alpha[:, None]
+        powers = new_alpha - 1
+        chosen = np.where(alpha > 0, alpha, np.nan)
+        gammaln(chosen, out=chosen)
+        alpha_squared = np.add.reduce(alpha, axis=None)
+        log_area = np.add.reduce(chosen, axis=None) - gammaln(alpha_squared)
+        total = np.add.reduce(np.where(x < 0, -np.inf, xlogy(powers, x)), axis=0)
+        out = total - log_area
+        ones = np.ones_like(out)
         product = times(powers, 1 / x)
         log_x = np.log(x)
-        logs = times(ones_like_out, log_x)
-        value = logs if x.ndim == 1 else np.add.reduce(logs, axis=1)
-        summed = digamma(alpha)
-        np.subtract(digamma(total_2), summed, out=summed)
-        shape_value = (value + np.add.reduce(ones_like_out, axis=None) * summed).shape
-        summed_2 = unbroadcast(alpha_dot, shape_value)
-        summed_3 = unbroadcast(summed_2, value.shape)
-        summed *= unbroadcast(summed_2, alpha.shape)
+        logs = times(ones, log_x)
         if x.ndim == 1:
-            value_2 = summed_3
+            new_logs = logs
         else:
-            value_2 = summed_3.reshape(reduced_shape(logs.shape, 1, True))
-            value_2 = unbroadcast(value_2, logs.shape)
-        summed_4 = unbroadcast(times(value_2, log_x), total_3.shape)
-        summed_5 = unbroadcast(
-            times(x_dot, product), times(ones_like_out, product).shape
-        )
-        total_4 = unbroadcast(summed, total.shape) + summed_4
-        out_dot = total_4 + unbroadcast(summed_5, total_3.shape)
+            new_logs = np.add.reduce(logs, axis=1)
+        digamma_alpha = digamma(alpha)
+        np.subtract(digamma(alpha_squared), digamma_alpha, out=digamma_alpha)
+        shape_value = (new_logs + np.add.reduce(ones, axis=None) * digamma_alpha).shape
+        summed = unbroadcast(alpha_dot, shape_value)
+        alpha_dot_summed = unbroadcast(summed, new_logs.shape)
+        if x.ndim != 1:
+            reshaped = alpha_dot_summed.reshape(reduced_shape(logs.shape, 1, True))
+            alpha_dot_summed = unbroadcast(reshaped, logs.shape)
+        summed = unbroadcast(times(unbroadcast(summed, alpha.shape), digamma_alpha), ())
+        x_dot_summed = unbroadcast(times(x_dot, product), times(ones, product).shape)
+        x_total = summed + unbroadcast(times(alpha_dot_summed, log_x), total.shape)
+        out_dot = x_total + unbroadcast(x_dot_summed, total.shape)
     return out, as_dtype(out_dot, out.dtype)

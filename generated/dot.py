@@ -30,7 +30,11 @@ Backward, where g is the cotangent of out:
         columns = reshape(g, (count, reduced_size(b.mT.shape[:-1], None)))
         reshape(columns.T @ rows, b.mT.shape).mT
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; a and b of rank 0 to
+4.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations
@@ -60,8 +64,7 @@ def forward(a: ArrayLike, b: ArrayLike) -> Array:
 def vjp(a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (a, b), wanted = _OP.accept(wrt, (a, b))
@@ -69,6 +72,8 @@ def vjp(a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
         return _call.in_float32(vjp, locals())
     out = dot(a, b)
     out_shape = out.shape
+    a = a.copy("K") if "b" in wanted else a
+    b = b.copy("K") if "a" in wanted or "b" in wanted else b
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, a.dtype)
@@ -76,31 +81,31 @@ def vjp(a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
         db: Any = None
         if "a" in wanted:
             if a.ndim == 0 or b.ndim == 0:
-                da = g * b.conj()
+                product = g * b.conj()
             elif b.ndim == 1:
-                da = g[..., None] * b.conj()
+                product = g[..., None] * b.conj()
             elif b.ndim == 2:
-                da = g @ b.conj().T
+                product = g @ b.conj().T
             else:
                 count = reduced_size(b.mT.shape[:-1], None)
                 reshaped = b.conj().mT.reshape(count, b.shape[-2])
-                da = g.reshape(*a.shape[:-1], count) @ reshaped
-            da = unbroadcast(da, a.shape)
+                product = g.reshape(*a.shape[:-1], count) @ reshaped
+            da = unbroadcast(product, a.shape)
         if "b" in wanted:
             if a.ndim == 0 or b.ndim == 0:
-                db = g * a.conj()
+                product = g * a.conj()
             elif a.ndim == 2 and b.ndim <= 2:
-                db = a.conj().T @ g
+                product = a.conj().T @ g
             else:
-                count_2 = reduced_size(a.shape[:-1], None)
-                rows = a.conj().reshape(count_2, a.shape[-1])
+                count = reduced_size(a.shape[:-1], None)
+                rows = a.conj().reshape(count, a.shape[-1])
                 if b.ndim <= 2:
-                    db = rows.T @ g.reshape(count_2, *b.shape[1:])
+                    product = rows.T @ g.reshape(count, *b.shape[1:])
                 else:
-                    shape_value = b.mT.shape
-                    columns = g.reshape(count_2, reduced_size(shape_value[:-1], None))
-                    db = (columns.T @ rows).reshape(shape_value).mT
-            db = unbroadcast(db, b.shape)
+                    b_shape = b.mT.shape
+                    columns = g.reshape(count, reduced_size(b_shape[:-1], None))
+                    product = (columns.T @ rows).reshape(b_shape).mT
+            db = unbroadcast(product, b.shape)
         return wanted.deliver(da, db)
 
     return out, pullback
@@ -112,37 +117,37 @@ def backward(g: ArrayLike, a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> Gr
         (a, b), wanted = _OP.accept(wrt, (a, b))
     except Float16 as _call:
         return _call.in_float32(backward, locals())
+    out = dot(a, b)
     da: Any = None
     db: Any = None
-    out = dot(a, b)
     g = _OP.cotangent(g, out.shape, a.dtype)
     if "a" in wanted:
         if a.ndim == 0 or b.ndim == 0:
-            da = g * b.conj()
+            product = g * b.conj()
         elif b.ndim == 1:
-            da = g[..., None] * b.conj()
+            product = g[..., None] * b.conj()
         elif b.ndim == 2:
-            da = g @ b.conj().T
+            product = g @ b.conj().T
         else:
             count = reduced_size(b.mT.shape[:-1], None)
             reshaped = b.conj().mT.reshape(count, b.shape[-2])
-            da = g.reshape(*a.shape[:-1], count) @ reshaped
-        da = unbroadcast(da, a.shape)
+            product = g.reshape(*a.shape[:-1], count) @ reshaped
+        da = unbroadcast(product, a.shape)
     if "b" in wanted:
         if a.ndim == 0 or b.ndim == 0:
-            db = g * a.conj()
+            product = g * a.conj()
         elif a.ndim == 2 and b.ndim <= 2:
-            db = a.conj().T @ g
+            product = a.conj().T @ g
         else:
-            count_2 = reduced_size(a.shape[:-1], None)
-            rows = a.conj().reshape(count_2, a.shape[-1])
+            count = reduced_size(a.shape[:-1], None)
+            rows = a.conj().reshape(count, a.shape[-1])
             if b.ndim <= 2:
-                db = rows.T @ g.reshape(count_2, *b.shape[1:])
+                product = rows.T @ g.reshape(count, *b.shape[1:])
             else:
-                shape_value = b.mT.shape
-                columns = g.reshape(count_2, reduced_size(shape_value[:-1], None))
-                db = (columns.T @ rows).reshape(shape_value).mT
-        db = unbroadcast(db, b.shape)
+                b_shape = b.mT.shape
+                columns = g.reshape(count, reduced_size(b_shape[:-1], None))
+                product = (columns.T @ rows).reshape(b_shape).mT
+        db = unbroadcast(product, b.shape)
     return wanted.deliver(da, db)
 
 

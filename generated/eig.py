@@ -43,6 +43,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import as_dtype, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.contraction import contract, einsum_onto
+from ._support.copies import deep_copy
 from ._support.halves import Float16
 from ._support.outputs import named_outputs
 from ._support.spectra import (
@@ -67,7 +68,7 @@ def forward(a: ArrayLike) -> Any:
     except Float16 as _call:
         return _call.in_float32(forward, locals())
     _OP.check_shapes(a.shape)
-    eig_a = np.linalg.eig(a)
+    eig_a: Any = np.linalg.eig(a)
     w = eig_a[0]
     v = eig_a[1]
     out = named_outputs((w, v), ("eigenvalues", "eigenvectors"))
@@ -77,8 +78,7 @@ def forward(a: ArrayLike) -> Any:
 def vjp(a: ArrayLike, *, wrt: Wrt = None) -> tuple[Any, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
 
     Several outputs take a tuple of cotangents, in which None stands for zeros.
     """
@@ -87,37 +87,38 @@ def vjp(a: ArrayLike, *, wrt: Wrt = None) -> tuple[Any, Pullback]:
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
     _OP.check_shapes(a.shape)
-    eig_a = np.linalg.eig(a)
+    a_shape = a.shape
+    eig_a: Any = np.linalg.eig(a)
     w = eig_a[0]
     v = eig_a[1]
-    out = named_outputs((w, v), ("eigenvalues", "eigenvectors"))
-    a_shape = a.shape
+    out: Any = named_outputs((w, v), ("eigenvalues", "eigenvectors"))
 
     def pullback(g: Any) -> Gradients:
-        g_2 = _OP.cotangents(g, out)
-        dw = first_order(g_2[0], w)
-        dv = unless_tied(g_2[1], w)
-        matrix_transpose_value = v.conj().mT
-        product = contract("...ii->...i", denoised(matrix_transpose_value @ dv))
-        own = product[..., None, :]
+        g = _OP.cotangents(g, out)
+        dw = first_order(g[0], w)
+        dv = unless_tied(g[1], w)
+        matrix_transpose_v = v.conj().mT
+        own = contract("...ii->...i", denoised(matrix_transpose_v @ dv))[..., None, :]
         pinned = real_entries(v)
         pivots = np.add.reduce(np.where(pinned, v, 0), axis=-2, keepdims=True).real
         real_own = own.real
         torque = own - real_own
+        product = np.asarray(v * real_own)
+        np.subtract(dv, product, out=product)
         chosen = np.where(pinned, over_sizes(torque, pivots, torque == 0), 0)
-        free = dv - v * real_own - chosen
-        turn = matrix_transpose_value @ free
+        free = product - chosen
+        turn = matrix_transpose_v @ free
         indifferent_turn = indifferent(
             turn, np.add.reduce(np.abs(dv), axis=-2, keepdims=True), dw
         )
         mixing = over_gaps(turn, w.conj(), indifferent_turn)
-        scaled = times(dw, unless_defective(v))[..., None] * matrix_transpose_value
-        tie_check_value = unless_tied(mixing @ matrix_transpose_value + scaled, w)
-        da = np.linalg.solve(matrix_transpose_value, tie_check_value)
-        da = unbroadcast(da, a_shape)
+        scaled = times(dw, unless_defective(v))[..., None] * matrix_transpose_v
+        tie_check_mixing = unless_tied(mixing @ matrix_transpose_v + scaled, w)
+        solution = np.linalg.solve(matrix_transpose_v, tie_check_mixing)
+        da = unbroadcast(solution, a_shape)
         return wanted.deliver(da)
 
-    return out, pullback
+    return deep_copy(out), pullback
 
 
 def backward(g: Any, a: ArrayLike, *, wrt: Wrt = None) -> Gradients:
@@ -127,31 +128,32 @@ def backward(g: Any, a: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     except Float16 as _call:
         return _call.in_float32(backward, locals())
     _OP.check_shapes(a.shape)
-    eig_a = np.linalg.eig(a)
+    eig_a: Any = np.linalg.eig(a)
     w = eig_a[0]
     v = eig_a[1]
-    out = named_outputs((w, v), ("eigenvalues", "eigenvectors"))
-    g_2 = _OP.cotangents(g, out)
-    dw = first_order(g_2[0], w)
-    dv = unless_tied(g_2[1], w)
-    matrix_transpose_value = v.conj().mT
-    product = contract("...ii->...i", denoised(matrix_transpose_value @ dv))
-    own = product[..., None, :]
+    out: Any = named_outputs((w, v), ("eigenvalues", "eigenvectors"))
+    g = _OP.cotangents(g, out)
+    dw = first_order(g[0], w)
+    dv = unless_tied(g[1], w)
+    matrix_transpose_v = v.conj().mT
+    own = contract("...ii->...i", denoised(matrix_transpose_v @ dv))[..., None, :]
     pinned = real_entries(v)
     pivots = np.add.reduce(np.where(pinned, v, 0), axis=-2, keepdims=True).real
     real_own = own.real
     torque = own - real_own
+    product = np.asarray(v * real_own)
+    np.subtract(dv, product, out=product)
     chosen = np.where(pinned, over_sizes(torque, pivots, torque == 0), 0)
-    free = dv - v * real_own - chosen
-    turn = matrix_transpose_value @ free
+    free = product - chosen
+    turn = matrix_transpose_v @ free
     indifferent_turn = indifferent(
         turn, np.add.reduce(np.abs(dv), axis=-2, keepdims=True), dw
     )
     mixing = over_gaps(turn, w.conj(), indifferent_turn)
-    scaled = times(dw, unless_defective(v))[..., None] * matrix_transpose_value
-    tie_check_value = unless_tied(mixing @ matrix_transpose_value + scaled, w)
-    da = np.linalg.solve(matrix_transpose_value, tie_check_value)
-    da = unbroadcast(da, a.shape)
+    scaled = times(dw, unless_defective(v))[..., None] * matrix_transpose_v
+    tie_check_mixing = unless_tied(mixing @ matrix_transpose_v + scaled, w)
+    solution = np.linalg.solve(matrix_transpose_v, tie_check_mixing)
+    da = unbroadcast(solution, a.shape)
     return wanted.deliver(da)
 
 
@@ -163,87 +165,64 @@ def jvp(tangents: Any, a: ArrayLike) -> tuple[Any, Any]:
         return _call.in_float32(jvp, locals())
     _OP.check_shapes(a.shape)
     (a_dot,) = _OP.tangents(tangents, (a,))
-    eig_a = np.linalg.eig(a)
+    eig_a: Any = np.linalg.eig(a)
     w = eig_a[0]
     v = eig_a[1]
-    out = named_outputs((w, v), ("eigenvalues", "eigenvectors"))
-    ones_like_w = np.ones_like(w)
+    out: Any = named_outputs((w, v), ("eigenvalues", "eigenvectors"))
     dv = np.ones_like(v)
-    dw = nan_at_ties(ones_like_w, w)
+    dw = nan_at_ties(np.ones_like(w), w)
     conj_v = v.conj()
-    matrix_transpose_conj_v = conj_v.mT
-    product = matrix_transpose_conj_v @ dv
-    denoised_product = denoised(product)
-    own = contract("...ii->...i", denoised_product)[..., None, :]
+    matrix_transpose_v = conj_v.mT
+    product = matrix_transpose_v @ dv
+    denoised_v = denoised(product)
+    own = contract("...ii->...i", denoised_v)[..., None, :]
     pinned = real_entries(v)
     pivots = np.add.reduce(np.where(pinned, v, 0), axis=-2, keepdims=True).real
     real_own = own.real
     torque = own - real_own
-    product_2 = v * real_own
-    difference = dv - product_2
+    v_product = np.asarray(v * real_own)
+    np.subtract(dv, v_product, out=v_product)
     over_sizes_torque = over_sizes(torque, pivots, torque == 0)
     chosen = np.where(pinned, over_sizes_torque, 0)
-    free = difference - chosen
-    turn = matrix_transpose_conj_v @ free
+    free = v_product - chosen
+    turn = matrix_transpose_v @ free
     indifferent_turn = indifferent(
         turn, np.add.reduce(np.abs(dv), axis=-2, keepdims=True), dw
     )
     mixing = over_gaps(turn, w.conj(), indifferent_turn)
     unless_defective_v = unless_defective(v)
-    item = times(dw, unless_defective_v)[..., None]
-    scaled = item * matrix_transpose_conj_v
-    product_3 = mixing @ matrix_transpose_conj_v
-    total = product_3 + scaled
-    solve_matrix_transpose_conj_v = np.linalg.solve(matrix_transpose_conj_v, total)
-    dtype_value = unbroadcast(solve_matrix_transpose_conj_v, a.shape).dtype
-    summed = as_dtype(a_dot, dtype_value)
-    summed = unbroadcast(summed, solve_matrix_transpose_conj_v.shape)
-    summed = as_dtype(summed, solve_matrix_transpose_conj_v.dtype)
-    conj_matrix_transpose_conj_v = matrix_transpose_conj_v.conj()
-    matrix_transpose_conj_matrix_transpose_conj_v = conj_matrix_transpose_conj_v.mT
-    value = summed[..., None] if total.ndim == 1 else summed
-    solve_matrix_transpose_conj_matrix_transpose_conj_v = np.linalg.solve(
-        matrix_transpose_conj_matrix_transpose_conj_v, value
+    dw_part = times(dw, unless_defective_v)[..., None]
+    scaled = dw_part * matrix_transpose_v
+    mixing_product = mixing @ matrix_transpose_v
+    total = mixing_product + scaled
+    v_shape = np.linalg.solve(matrix_transpose_v, total).shape
+    summed = unbroadcast(as_dtype(a_dot, mixing.dtype), v_shape)
+    v_conj = matrix_transpose_v.conj()
+    matrix_transpose_v = v_conj.mT
+    a_dot_part = summed[..., None] if total.ndim == 1 else summed
+    solution = np.linalg.solve(matrix_transpose_v, a_dot_part)
+    item = solution[..., 0] if total.ndim == 1 else solution
+    tie_check_scaled = unless_tied(unbroadcast(item, total.shape), w)
+    w_product = unbroadcast(tie_check_scaled, mixing_product.shape) @ matrix_transpose_v
+    summed = unbroadcast(w_product, mixing.shape)
+    w_product = times(unbroadcast(tie_check_scaled, scaled.shape), v_conj)
+    item_part = unbroadcast(w_product, dw_part.shape)[..., 0]
+    item_summed = unbroadcast(times(item_part, unless_defective_v.conj()), dw.shape)
+    summed = unbroadcast(over_gaps(summed, w, summed == 0), turn.shape)
+    summed = unbroadcast(matrix_transpose_v @ as_dtype(summed, v.dtype), free.shape)
+    free_summed = unbroadcast(summed, v_product.shape)
+    chosen = np.where(pinned, unbroadcast(-summed, chosen.shape), 0)
+    summed = unbroadcast(chosen, over_sizes_torque.shape)
+    summed = unbroadcast(over_sizes(summed, pivots, summed == 0), own.shape)
+    as_dtype_v = as_dtype(
+        unbroadcast(times(-free_summed, conj_v), own.shape), pivots.dtype
     )
-    if total.ndim == 1:
-        summed_2 = solve_matrix_transpose_conj_matrix_transpose_conj_v[..., 0]
-    else:
-        summed_2 = solve_matrix_transpose_conj_matrix_transpose_conj_v
-    summed_2 = as_dtype(unbroadcast(summed_2, total.shape), total.dtype)
-    summed_3 = unbroadcast(unless_tied(summed_2, w), total.shape)
-    summed_3 = as_dtype(summed_3, total.dtype)
-    summed_4 = as_dtype(unbroadcast(summed_3, product_3.shape), product_3.dtype)
-    summed_5 = summed_4 @ matrix_transpose_conj_matrix_transpose_conj_v
-    summed_5 = as_dtype(unbroadcast(summed_5, mixing.shape), mixing.dtype)
-    summed_6 = as_dtype(unbroadcast(summed_3, scaled.shape), scaled.dtype)
-    summed_7 = unbroadcast(summed_6 * conj_matrix_transpose_conj_v, item.shape)
-    summed_8 = times(as_dtype(summed_7, item.dtype)[..., 0], unless_defective_v.conj())
-    summed_9 = unbroadcast(over_gaps(summed_5, w, summed_5 == 0), turn.shape)
-    summed_9 = as_dtype(summed_9, turn.dtype)
-    summed_10 = matrix_transpose_conj_matrix_transpose_conj_v @ summed_9
-    summed_10 = as_dtype(unbroadcast(summed_10, free.shape), free.dtype)
-    summed_11 = as_dtype(unbroadcast(summed_10, product_2.shape), difference.dtype)
-    summed_12 = as_dtype(unbroadcast(-summed_10, chosen.shape), chosen.dtype)
-    summed_13 = unbroadcast(np.where(pinned, summed_12, 0), over_sizes_torque.shape)
-    summed_13 = as_dtype(summed_13, over_sizes_torque.dtype)
-    summed_14 = unbroadcast(over_sizes(summed_13, pivots, summed_13 == 0), own.shape)
-    summed_14 = as_dtype(summed_14, torque.dtype)
-    summed_15 = unbroadcast(as_dtype(-summed_11, product_2.dtype) * conj_v, own.shape)
-    negated = as_dtype(-summed_14, real_own.dtype)
-    summed_16 = unbroadcast(as_dtype(summed_15, real_own.dtype) + negated, own.shape)
-    summed_17 = einsum_onto(
-        "...i->...ii",
-        denoised_product.shape,
-        np.conj((as_dtype(summed_14, own.dtype) + summed_16)[..., 0, :]),
-    )
-    summed_17 = as_dtype(summed_17.conj(), denoised_product.dtype)
-    summed_17 = as_dtype(unbroadcast(summed_17, product.shape), product.dtype)
-    summed_18 = matrix_transpose_conj_matrix_transpose_conj_v @ summed_17
-    summed_19 = as_dtype(unbroadcast(summed_11, v.shape), dv.dtype)
-    total_2 = summed_19 + as_dtype(unbroadcast(summed_18, v.shape), dv.dtype)
-    summed_20 = first_order(as_dtype(unbroadcast(summed_8, dw.shape), dw.dtype), w)
-    out_dot = (
-        as_dtype(unbroadcast(summed_20, w.shape), ones_like_w.dtype),
-        as_dtype(unbroadcast(unless_tied(total_2, w), v.shape), dv.dtype),
+    pivots_part = (summed + (as_dtype_v + as_dtype(-summed, pivots.dtype)))[..., 0, :]
+    conj_value = einsum_onto("...i->...ii", denoised_v.shape, pivots_part.conj()).conj()
+    product = matrix_transpose_v @ unbroadcast(conj_value, product.shape)
+    total = unbroadcast(free_summed, v.shape) + unbroadcast(product, v.shape)
+    out_dot: Any = (
+        unbroadcast(first_order(as_dtype(item_summed, w.dtype), w), w.shape),
+        unless_tied(total, w),
     )
     return out, _OP.output_tangents(out_dot, out)

@@ -40,9 +40,10 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import as_dtype, unbroadcast
+from ._support.arrays import as_dtype, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.contraction import contract, einsum_onto
+from ._support.copies import deep_copy
 from ._support.halves import Float16
 from ._support.outputs import named_outputs
 from ._support.params import check_choice
@@ -69,7 +70,7 @@ def forward(a: ArrayLike, UPLO: Literal["L", "U"] = "L") -> Any:
         return _call.in_float32(forward, locals())
     check_choice("UPLO", UPLO, ("L", "U"))
     _OP.check_shapes(a.shape)
-    eigh_a = np.linalg.eigh(a, UPLO)
+    eigh_a: Any = np.linalg.eigh(a, UPLO)
     w = eigh_a[0]
     v = eigh_a[1]
     out = named_outputs((w, v), ("eigenvalues", "eigenvectors"))
@@ -81,8 +82,7 @@ def vjp(
 ) -> tuple[Any, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
 
     Several outputs take a tuple of cotangents, in which None stands for zeros.
     """
@@ -92,46 +92,44 @@ def vjp(
         return _call.in_float32(vjp, locals())
     check_choice("UPLO", UPLO, ("L", "U"))
     _OP.check_shapes(a.shape)
-    eigh_a = np.linalg.eigh(a, UPLO)
+    eigh_a: Any = np.linalg.eigh(a, UPLO)
     w = eigh_a[0]
     v = eigh_a[1]
-    out = named_outputs((w, v), ("eigenvalues", "eigenvectors"))
-    a_is_complex = a.dtype.kind == "c"
-    a_shape = a.shape
+    out: Any = named_outputs((w, v), ("eigenvalues", "eigenvectors"))
 
     def pullback(g: Any) -> Gradients:
-        g_2 = _OP.cotangents(g, out)
-        dw = first_order(g_2[0], w)
-        dv = unless_tied(g_2[1], w)
-        matrix_transpose_value = v.conj().mT
-        overlap = matrix_transpose_value @ dv
-        if a_is_complex:
-            chosen = np.where(end_row(a_shape[-1], UPLO == "U"), v, 0)
+        g = _OP.cotangents(g, out)
+        dw = first_order(g[0], w)
+        dv = unless_tied(g[1], w)
+        matrix_transpose_v = v.conj().mT
+        overlap = matrix_transpose_v @ dv
+        if v.dtype.kind == "c":
+            chosen = np.where(end_row(v.shape[-1], UPLO == "U"), v, 0)
             pivots = np.add.reduce(chosen, axis=-2, keepdims=True)
             torque = contract("...ii->...i", denoised(overlap)).imag[..., None, :]
             product = (
                 pivots.conj().mT * 1j * over_sizes(torque, pivots.real, torque == 0)
             )
-            overlap_2 = overlap - product
-        else:
-            overlap_2 = overlap
-        turn = (overlap_2 - overlap_2.conj().mT) / 2
-        mixing = over_gaps(turn, w, indifferent(turn, overlap_2, dw))
-        dfull = (v @ mixing + v * dw[..., None, :]) @ matrix_transpose_value
+            overlap = overlap - product
+        turn = overlap - overlap.conj().mT
+        turn /= 2
+        mixing = over_gaps(turn, w, indifferent(turn, overlap, dw))
+        dfull = (v @ mixing + v * dw[..., None, :]) @ matrix_transpose_v
         tie_check_dfull = unless_tied(dfull, w)
         both = np.asarray(tie_check_dfull + tie_check_dfull.conj().mT)
         if UPLO == "L":
             tril_both = tril(both, 0)
-            tril_both_2 = tril(both, -1, overwrite=True)
-            value = tril_both + tril_both_2
+            both_tril = tril(both, -1, overwrite=True)
+            total = tril_both + both_tril
         else:
             triu_both = triu(both, 0)
-            triu_both_2 = triu(both, 1, overwrite=True)
-            value = triu_both + triu_both_2
-        da = unbroadcast(value / 2, a_shape)
+            both_triu = triu(both, 1, overwrite=True)
+            total = triu_both + both_triu
+        total /= 2
+        da = unbroadcast(total, v.shape)
         return wanted.deliver(da)
 
-    return out, pullback
+    return deep_copy(out), pullback
 
 
 def backward(
@@ -144,37 +142,37 @@ def backward(
         return _call.in_float32(backward, locals())
     check_choice("UPLO", UPLO, ("L", "U"))
     _OP.check_shapes(a.shape)
-    eigh_a = np.linalg.eigh(a, UPLO)
+    eigh_a: Any = np.linalg.eigh(a, UPLO)
     w = eigh_a[0]
     v = eigh_a[1]
-    out = named_outputs((w, v), ("eigenvalues", "eigenvectors"))
-    g_2 = _OP.cotangents(g, out)
-    dw = first_order(g_2[0], w)
-    dv = unless_tied(g_2[1], w)
-    matrix_transpose_value = v.conj().mT
-    overlap = matrix_transpose_value @ dv
+    out: Any = named_outputs((w, v), ("eigenvalues", "eigenvectors"))
+    g = _OP.cotangents(g, out)
+    dw = first_order(g[0], w)
+    dv = unless_tied(g[1], w)
+    matrix_transpose_v = v.conj().mT
+    overlap = matrix_transpose_v @ dv
     if a.dtype.kind == "c":
         chosen = np.where(end_row(a.shape[-1], UPLO == "U"), v, 0)
         pivots = np.add.reduce(chosen, axis=-2, keepdims=True)
         torque = contract("...ii->...i", denoised(overlap)).imag[..., None, :]
         product = pivots.conj().mT * 1j * over_sizes(torque, pivots.real, torque == 0)
-        overlap_2 = overlap - product
-    else:
-        overlap_2 = overlap
-    turn = (overlap_2 - overlap_2.conj().mT) / 2
-    mixing = over_gaps(turn, w, indifferent(turn, overlap_2, dw))
-    dfull = (v @ mixing + v * dw[..., None, :]) @ matrix_transpose_value
+        overlap = overlap - product
+    turn = overlap - overlap.conj().mT
+    turn /= 2
+    mixing = over_gaps(turn, w, indifferent(turn, overlap, dw))
+    dfull = (v @ mixing + v * dw[..., None, :]) @ matrix_transpose_v
     tie_check_dfull = unless_tied(dfull, w)
     both = np.asarray(tie_check_dfull + tie_check_dfull.conj().mT)
     if UPLO == "L":
         tril_both = tril(both, 0)
-        tril_both_2 = tril(both, -1, overwrite=True)
-        value = tril_both + tril_both_2
+        both_tril = tril(both, -1, overwrite=True)
+        total = tril_both + both_tril
     else:
         triu_both = triu(both, 0)
-        triu_both_2 = triu(both, 1, overwrite=True)
-        value = triu_both + triu_both_2
-    da = unbroadcast(value / 2, a.shape)
+        both_triu = triu(both, 1, overwrite=True)
+        total = triu_both + both_triu
+    total /= 2
+    da = unbroadcast(total, a.shape)
     return wanted.deliver(da)
 
 
@@ -187,93 +185,93 @@ def jvp(tangents: Any, a: ArrayLike, UPLO: Literal["L", "U"] = "L") -> tuple[Any
     check_choice("UPLO", UPLO, ("L", "U"))
     _OP.check_shapes(a.shape)
     (a_dot,) = _OP.tangents(tangents, (a,))
-    eigh_a = np.linalg.eigh(a, UPLO)
+    eigh_a: Any = np.linalg.eigh(a, UPLO)
     w = eigh_a[0]
     v = eigh_a[1]
-    out = named_outputs((w, v), ("eigenvalues", "eigenvectors"))
-    ones_like_w = np.ones_like(w)
+    out: Any = named_outputs((w, v), ("eigenvalues", "eigenvectors"))
     dv = np.ones_like(v)
-    dw = nan_at_ties(ones_like_w, w)
+    dw = nan_at_ties(np.ones_like(w), w)
     conj_v = v.conj()
-    matrix_transpose_conj_v = conj_v.mT
-    overlap = matrix_transpose_conj_v @ dv
+    matrix_transpose_v = conj_v.mT
+    overlap = matrix_transpose_v @ dv
     if a.dtype.kind == "c":
         chosen = np.where(end_row(a.shape[-1], UPLO == "U"), v, 0)
         pivots = np.add.reduce(chosen, axis=-2, keepdims=True)
-        value = denoised(overlap)
-        value_2 = contract("...ii->...i", value)
-        torque = value_2.imag[..., None, :]
-        value_3 = pivots.conj().mT * 1j
-        value_4 = pivots.real
-        value_5 = over_sizes(torque, value_4, torque == 0)
-        value_6 = value_3 * value_5
-        overlap_2 = overlap - value_6
+        denoised_overlap = denoised(overlap)
+        product = contract("...ii->...i", denoised_overlap)
+        torque = product.imag[..., None, :]
+        pivots_product = pivots.conj().mT * 1j
+        real_pivots = pivots.real
+        over_sizes_torque = over_sizes(torque, real_pivots, torque == 0)
+        torque_product = pivots_product * over_sizes_torque
+        new_overlap = overlap - torque_product
     else:
-        overlap_2 = overlap
-    conj_overlap = overlap_2.conj()
-    matrix_transpose_conj_overlap = conj_overlap.mT
-    difference = overlap_2 - matrix_transpose_conj_overlap
-    turn = difference / 2
-    mixing = over_gaps(turn, w, indifferent(turn, overlap_2, dw))
-    product = v @ mixing
+        new_overlap = overlap
+    matrix_transpose_overlap = new_overlap.conj().mT
+    difference = new_overlap - matrix_transpose_overlap
+    turn = difference
+    turn /= 2
+    mixing = over_gaps(turn, w, indifferent(turn, new_overlap, dw))
+    v_mixing = v @ mixing
     dw_part = dw[..., None, :]
-    product_2 = v * dw_part
-    total = product + product_2
-    dfull = total @ matrix_transpose_conj_v
+    v_times_dw_part = v * dw_part
+    total = v_mixing + v_times_dw_part
+    dfull = total @ matrix_transpose_v
     both = np.asarray(dfull + dfull.conj().mT)
     if UPLO == "L":
         tril_both = tril(both, 0)
-        tril_both_2 = tril(both, -1, overwrite=True)
-        value_7 = tril_both + tril_both_2
+        both_tril = tril(both, -1, overwrite=True)
+        both_total = tril_both + both_tril
     else:
         triu_both = triu(both, 0)
-        triu_both_2 = triu(both, 1, overwrite=True)
-        value_7 = triu_both + triu_both_2
-    ratio = value_7 / 2
-    summed = as_dtype(a_dot, unbroadcast(ratio, a.shape).dtype)
-    summed = as_dtype(unbroadcast(summed, ratio.shape), ratio.dtype)
-    value_8 = (
+        both_triu = triu(both, 1, overwrite=True)
+        both_total = triu_both + both_triu
+    summed = unbroadcast(as_dtype(a_dot, v_mixing.dtype), both_total.shape)
+    a_dot_total = (
         tril(summed, 0) + tril(summed, -1)
         if UPLO == "L"
         else triu(summed, 0) + triu(summed, 1)
     )
-    summed_2 = unbroadcast((value_8 + value_8.conj().mT) / 2, dfull.shape)
-    summed_3 = unless_tied(as_dtype(summed_2, dfull.dtype), w)
-    matrix_transpose_value = matrix_transpose_conj_v.conj().mT
-    summed_3 = as_dtype(unbroadcast(summed_3, dfull.shape), dfull.dtype)
-    summed_4 = unbroadcast(summed_3 @ matrix_transpose_value, total.shape)
-    summed_4 = as_dtype(summed_4, total.dtype)
-    summed_5 = as_dtype(unbroadcast(summed_4, product_2.shape), product_2.dtype)
-    summed_6 = as_dtype(unbroadcast(summed_5 * conj_v, dw_part.shape), dw_part.dtype)
-    summed_7 = as_dtype(unbroadcast(summed_4, product.shape), product.dtype)
-    summed_8 = unbroadcast(matrix_transpose_conj_v @ summed_7, mixing.shape)
-    summed_8 = as_dtype(summed_8, mixing.dtype)
-    summed_9 = over_gaps(summed_8, w.conj(), summed_8 == 0)
-    ratio_2 = as_dtype(unbroadcast(summed_9, difference.shape), turn.dtype) / 2
-    ratio_2 = as_dtype(ratio_2, difference.dtype)
-    summed_10 = unbroadcast(-ratio_2, matrix_transpose_conj_overlap.shape)
-    summed_11 = as_dtype(summed_10, matrix_transpose_conj_overlap.dtype).mT
-    summed_11 = as_dtype(unbroadcast(summed_11, conj_overlap.shape), conj_overlap.dtype)
-    summed_12 = as_dtype(unbroadcast(ratio_2, overlap_2.shape), overlap_2.dtype)
-    total_2 = summed_12 + as_dtype(summed_11.conj(), overlap_2.dtype)
+    UPLO_total = a_dot_total + a_dot_total.conj().mT
+    UPLO_total /= 2
+    v_matrix_transpose = matrix_transpose_v.conj().mT
+    dfull_product = (
+        unless_tied(unbroadcast(UPLO_total, dfull.shape), w) @ v_matrix_transpose
+    )
+    summed = unbroadcast(dfull_product, total.shape)
+    as_dtype_v = as_dtype(unbroadcast(summed, v_times_dw_part.shape), a.dtype)
+    as_dtype_v = as_dtype(
+        unbroadcast(times(as_dtype_v, conj_v), dw_part.shape), w.dtype
+    )
+    v_product = matrix_transpose_v @ unbroadcast(summed, v_mixing.shape)
+    as_dtype_mixing = as_dtype(unbroadcast(v_product, mixing.shape), new_overlap.dtype)
+    over_gaps_mixing = over_gaps(as_dtype_mixing, w, as_dtype_mixing == 0)
+    w_product = times(unbroadcast(over_gaps_mixing, difference.shape), 1 / 2)
+    matrix_transpose_value = unbroadcast(-w_product, matrix_transpose_overlap.shape).mT
+    conj_overlap = unbroadcast(matrix_transpose_value, new_overlap.shape).conj()
+    total = unbroadcast(w_product, new_overlap.shape) + conj_overlap
     if a.dtype.kind == "c":
-        summed_13 = as_dtype(unbroadcast(-total_2, value_6.shape), value_6.dtype)
-        summed_14 = unbroadcast(summed_13 * value_3.conj(), value_5.shape)
-        summed_14 = as_dtype(summed_14, value_5.dtype)
-        summed_15 = over_sizes(summed_14, value_4, summed_14 == 0)
-        summed_15_part = unbroadcast(summed_15, torque.shape)[..., 0, :]
-        summed_16: Any = summed_15_part * 1j if value_2.dtype.kind == "c" else 0
-        summed_16 = unbroadcast(np.asarray(summed_16), value_2.shape)
-        summed_17 = einsum_onto(
-            "...i->...ii", value.shape, as_dtype(summed_16, value_2.dtype).conj()
+        as_dtype_a = as_dtype(
+            unbroadcast(-total, torque_product.shape), torque_product.dtype
         )
-        summed_17 = unbroadcast(as_dtype(summed_17.conj(), value.dtype), overlap.shape)
-        summed_18 = as_dtype(unbroadcast(total_2, overlap.shape), overlap.dtype)
-        value_9 = summed_18 + as_dtype(summed_17, overlap.dtype)
-    else:
-        value_9 = total_2
-    summed_19 = unbroadcast(matrix_transpose_value @ value_9, v.shape)
-    summed_20 = unbroadcast(unless_tied(as_dtype(summed_19, dv.dtype), w), v.shape)
-    summed_21 = unbroadcast(first_order(summed_6[..., 0, :], w), w.shape)
-    out_dot = (as_dtype(summed_21, ones_like_w.dtype), as_dtype(summed_20, dv.dtype))
+        summed = unbroadcast(
+            times(as_dtype_a, pivots_product.conj()), over_sizes_torque.shape
+        )
+        as_dtype_a = as_dtype(summed, over_sizes_torque.dtype)
+        over_sizes_a = over_sizes(as_dtype_a, real_pivots, as_dtype_a == 0)
+        torque_part = unbroadcast(over_sizes_a, torque.shape)[..., 0, :]
+        scaled_torque_part: Any = torque_part * 1j if product.dtype.kind == "c" else 0
+        summed = unbroadcast(np.asarray(scaled_torque_part), product.shape)
+        product = einsum_onto(
+            "...i->...ii",
+            denoised_overlap.shape,
+            as_dtype(summed, product.dtype).conj(),
+        )
+        as_dtype_overlap = as_dtype(unbroadcast(total, overlap.shape), a.dtype)
+        total = as_dtype_overlap + unbroadcast(product.conj(), overlap.shape)
+    as_dtype_a = as_dtype(unbroadcast(v_matrix_transpose @ total, a.shape), a.dtype)
+    out_dot: Any = (
+        unbroadcast(first_order(as_dtype_v[..., 0, :], w), w.shape),
+        unless_tied(as_dtype_a, w),
+    )
     return out, _OP.output_tangents(out_dot, out)

@@ -61,32 +61,30 @@ def forward(a: ArrayLike) -> Array:
 def vjp(a: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (a,), wanted = _OP.accept(wrt, (a,))
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
     _OP.check_shapes(a.shape)
-    eig_a = np.linalg.eig(a)
-    w = eig_a[0]
     a_shape = a.shape
+    eig_a: Any = np.linalg.eig(a)
+    w = eig_a[0]
 
     def pullback(g: ArrayLike) -> Gradients:
         v = eig_a[1]
         g = _OP.cotangent(g, w.shape, w.dtype)
-        tie_order_value = first_order(unless_tied(g, w), w)
         tied = ties(w)
-        total = np.add.reduce(np.where(tied, tie_order_value[..., None], 0), axis=-2)
-        ratio = total / np.add.reduce(tied, axis=-2, dtype=tie_order_value.dtype)
-        shares = times(ratio, unless_defective(v))
-        matrix_transpose_value = v.conj().mT
-        product = unless_tied(shares, w)[..., None] * matrix_transpose_value
-        da = unbroadcast(np.linalg.solve(matrix_transpose_value, product), a_shape)
+        chosen = np.where(tied, first_order(unless_tied(g, w), w)[..., None], 0)
+        sum_tied = np.add.reduce(tied, axis=-2, dtype=w.dtype)
+        shares = times(np.add.reduce(chosen, axis=-2) / sum_tied, unless_defective(v))
+        matrix_transpose_v = v.conj().mT
+        product = unless_tied(shares, w)[..., None] * matrix_transpose_v
+        da = unbroadcast(np.linalg.solve(matrix_transpose_v, product), a_shape)
         return wanted.deliver(da)
 
-    return w, pullback
+    return w.copy("K"), pullback
 
 
 def backward(g: ArrayLike, a: ArrayLike, *, wrt: Wrt = None) -> Gradients:
@@ -96,18 +94,17 @@ def backward(g: ArrayLike, a: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     except Float16 as _call:
         return _call.in_float32(backward, locals())
     _OP.check_shapes(a.shape)
-    eig_a = np.linalg.eig(a)
+    eig_a: Any = np.linalg.eig(a)
     w = eig_a[0]
     v = eig_a[1]
     g = _OP.cotangent(g, w.shape, w.dtype)
-    tie_order_value = first_order(unless_tied(g, w), w)
     tied = ties(w)
-    total = np.add.reduce(np.where(tied, tie_order_value[..., None], 0), axis=-2)
-    ratio = total / np.add.reduce(tied, axis=-2, dtype=tie_order_value.dtype)
-    shares = times(ratio, unless_defective(v))
-    matrix_transpose_value = v.conj().mT
-    product = unless_tied(shares, w)[..., None] * matrix_transpose_value
-    da = unbroadcast(np.linalg.solve(matrix_transpose_value, product), a.shape)
+    chosen = np.where(tied, first_order(unless_tied(g, w), w)[..., None], 0)
+    sum_tied = np.add.reduce(tied, axis=-2, dtype=w.dtype)
+    shares = times(np.add.reduce(chosen, axis=-2) / sum_tied, unless_defective(v))
+    matrix_transpose_v = v.conj().mT
+    product = unless_tied(shares, w)[..., None] * matrix_transpose_v
+    da = unbroadcast(np.linalg.solve(matrix_transpose_v, product), a.shape)
     return wanted.deliver(da)
 
 
@@ -120,44 +117,33 @@ def jvp(tangents: Any, a: ArrayLike) -> tuple[Array, Array]:
     _OP.check_shapes(a.shape)
     (a_dot,) = _OP.tangents(tangents, (a,))
     with Quiet():
-        eig_a = np.linalg.eig(a)
+        eig_a: Any = np.linalg.eig(a)
         w = eig_a[0]
         v = eig_a[1]
-        ones_like_w = np.ones_like(w)
-        nan_at_ties_ones_like_w = nan_at_ties(ones_like_w, w)
+        nan_at_ties_w = nan_at_ties(np.ones_like(w), w)
         tied = ties(w)
-        chosen = np.where(tied, nan_at_ties_ones_like_w[..., None], 0)
-        total = np.add.reduce(tied, axis=-2, dtype=nan_at_ties_ones_like_w.dtype)
-        ratio = np.add.reduce(chosen, axis=-2) / total
+        sum_tied = np.add.reduce(tied, axis=-2, dtype=w.dtype)
+        total = np.add.reduce(np.where(tied, nan_at_ties_w[..., None], 0), axis=-2)
+        ratio = total / sum_tied
         unless_defective_v = unless_defective(v)
         shares = times(ratio, unless_defective_v)
-        matrix_transpose_value = v.conj().mT
+        matrix_transpose_v = v.conj().mT
         shares_part = shares[..., None]
-        product = shares_part * matrix_transpose_value
-        solve_matrix_transpose_value = np.linalg.solve(matrix_transpose_value, product)
-        dtype_value = unbroadcast(solve_matrix_transpose_value, a.shape).dtype
-        summed = as_dtype(a_dot, dtype_value)
-        summed = unbroadcast(summed, solve_matrix_transpose_value.shape)
-        summed = as_dtype(summed, solve_matrix_transpose_value.dtype)
-        conj_matrix_transpose_value = matrix_transpose_value.conj()
-        value = summed[..., None] if product.ndim == 1 else summed
-        solve_value = np.linalg.solve(conj_matrix_transpose_value.mT, value)
-        summed_2 = solve_value[..., 0] if product.ndim == 1 else solve_value
-        summed_2 = as_dtype(unbroadcast(summed_2, product.shape), product.dtype)
-        summed_3 = unbroadcast(
-            summed_2 * conj_matrix_transpose_value, shares_part.shape
-        )
-        summed_4 = unless_tied(as_dtype(summed_3, shares_part.dtype)[..., 0], w)
-        summed_4 = as_dtype(unbroadcast(summed_4, shares.shape), shares.dtype)
-        summed_5 = unbroadcast(times(summed_4, unless_defective_v.conj()), ratio.shape)
-        summed_5 = as_dtype(summed_5, ratio.dtype)
-        total_2 = np.add.reduce(np.where(tied, summed_5[..., None], 0), axis=-2)
-        summed_6 = times(
-            total_2, 1 / np.add.reduce(tied, axis=-2, dtype=summed_5.dtype)
-        )
-        summed_6 = unbroadcast(summed_6, nan_at_ties_ones_like_w.shape)
-        summed_7 = first_order(as_dtype(summed_6, nan_at_ties_ones_like_w.dtype), w)
-        summed_7 = as_dtype(unbroadcast(summed_7, w.shape), ones_like_w.dtype)
-        out_dot = unbroadcast(unless_tied(summed_7, w), w.shape)
-        out_dot = as_dtype(out_dot, ones_like_w.dtype)
+        product = shares_part * matrix_transpose_v
+        v_shape = np.linalg.solve(matrix_transpose_v, product).shape
+        a_dot_part = unbroadcast(as_dtype(a_dot, shares.dtype), v_shape)
+        conj_v = matrix_transpose_v.conj()
+        if product.ndim == 1:
+            a_dot_part = a_dot_part[..., None]
+        item = np.linalg.solve(conj_v.mT, a_dot_part)
+        if product.ndim == 1:
+            item = item[..., 0]
+        product = times(unbroadcast(item, product.shape), conj_v)
+        tie_check_item = unless_tied(unbroadcast(product, shares_part.shape)[..., 0], w)
+        summed = unbroadcast(tie_check_item, shares.shape)
+        summed = unbroadcast(times(summed, unless_defective_v.conj()), ratio.shape)
+        chosen = np.where(tied, as_dtype(summed, w.dtype)[..., None], 0)
+        product = times(np.add.reduce(chosen, axis=-2), 1 / sum_tied)
+        tie_order_w = first_order(unbroadcast(product, nan_at_ties_w.shape), w)
+        out_dot = unless_tied(unbroadcast(tie_order_w, w.shape), w)
     return w, as_dtype(out_dot, w.dtype)

@@ -28,7 +28,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, unbroadcast
+from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
 from ._support.params import check_choice
@@ -56,8 +56,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (a,), wanted = _OP.accept(wrt, (a,))
@@ -66,28 +65,30 @@ def vjp(
     check_choice("UPLO", UPLO, ("L", "U"))
     _OP.check_shapes(a.shape)
     out = np.linalg.eigvalsh(a, UPLO)
+    a = a.copy("K")
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out.shape, out.dtype)
         v = np.linalg.eigh(a, UPLO)[1]
-        tie_order_value = first_order(unless_tied(g, out), out)
         tied = ties(out)
-        total = np.add.reduce(np.where(tied, tie_order_value[..., None], 0), axis=-2)
-        shares = total / np.add.reduce(tied, axis=-2, dtype=tie_order_value.dtype)
+        chosen = np.where(tied, first_order(unless_tied(g, out), out)[..., None], 0)
+        sum_tied = np.add.reduce(tied, axis=-2, dtype=out.dtype)
+        shares = np.add.reduce(chosen, axis=-2) / sum_tied
         dfull = v * shares[..., None, :] @ v.conj().mT
         both = np.asarray(dfull + dfull.conj().mT)
         if UPLO == "L":
             tril_both = tril(both, 0)
-            tril_both_2 = tril(both, -1, overwrite=True)
-            value = tril_both + tril_both_2
+            both_tril = tril(both, -1, overwrite=True)
+            total = tril_both + both_tril
         else:
             triu_both = triu(both, 0)
-            triu_both_2 = triu(both, 1, overwrite=True)
-            value = triu_both + triu_both_2
-        da = unbroadcast(value / 2, a.shape)
+            both_triu = triu(both, 1, overwrite=True)
+            total = triu_both + both_triu
+        total /= 2
+        da = unbroadcast(total, a.shape)
         return wanted.deliver(da)
 
-    return out, pullback
+    return out.copy("K"), pullback
 
 
 def backward(
@@ -103,21 +104,22 @@ def backward(
     out = np.linalg.eigvalsh(a, UPLO)
     g = _OP.cotangent(g, out.shape, out.dtype)
     v = np.linalg.eigh(a, UPLO)[1]
-    tie_order_value = first_order(unless_tied(g, out), out)
     tied = ties(out)
-    total = np.add.reduce(np.where(tied, tie_order_value[..., None], 0), axis=-2)
-    shares = total / np.add.reduce(tied, axis=-2, dtype=tie_order_value.dtype)
+    chosen = np.where(tied, first_order(unless_tied(g, out), out)[..., None], 0)
+    sum_tied = np.add.reduce(tied, axis=-2, dtype=out.dtype)
+    shares = np.add.reduce(chosen, axis=-2) / sum_tied
     dfull = v * shares[..., None, :] @ v.conj().mT
     both = np.asarray(dfull + dfull.conj().mT)
     if UPLO == "L":
         tril_both = tril(both, 0)
-        tril_both_2 = tril(both, -1, overwrite=True)
-        value = tril_both + tril_both_2
+        both_tril = tril(both, -1, overwrite=True)
+        total = tril_both + both_tril
     else:
         triu_both = triu(both, 0)
-        triu_both_2 = triu(both, 1, overwrite=True)
-        value = triu_both + triu_both_2
-    da = unbroadcast(value / 2, a.shape)
+        both_triu = triu(both, 1, overwrite=True)
+        total = triu_both + both_triu
+    total /= 2
+    da = unbroadcast(total, a.shape)
     return wanted.deliver(da)
 
 
@@ -135,42 +137,38 @@ def jvp(
     with Quiet():
         out = np.linalg.eigvalsh(a, UPLO)
         v = np.linalg.eigh(a, UPLO)[1]
-        nan_at_ties_value = nan_at_ties(np.ones_like(out), out)
+        nan_at_ties_out = nan_at_ties(np.ones_like(out), out)
         tied = ties(out)
-        total = np.add.reduce(np.where(tied, nan_at_ties_value[..., None], 0), axis=-2)
-        shares = total / np.add.reduce(tied, axis=-2, dtype=nan_at_ties_value.dtype)
+        sum_tied = np.add.reduce(tied, axis=-2, dtype=out.dtype)
+        total = np.add.reduce(np.where(tied, nan_at_ties_out[..., None], 0), axis=-2)
+        shares = total / sum_tied
         shares_part = shares[..., None, :]
-        product = v * shares_part
+        v_times_shares_part = v * shares_part
         conj_v = v.conj()
-        matrix_transpose_conj_v = conj_v.mT
-        dfull = product @ matrix_transpose_conj_v
+        matrix_transpose_v = conj_v.mT
+        dfull = v_times_shares_part @ matrix_transpose_v
         both = np.asarray(dfull + dfull.conj().mT)
         if UPLO == "L":
             tril_both = tril(both, 0)
-            tril_both_2 = tril(both, -1, overwrite=True)
-            value = tril_both + tril_both_2
+            both_tril = tril(both, -1, overwrite=True)
+            total = tril_both + both_tril
         else:
             triu_both = triu(both, 0)
-            triu_both_2 = triu(both, 1, overwrite=True)
-            value = triu_both + triu_both_2
-        ratio = value / 2
-        summed = as_dtype(a_dot, unbroadcast(ratio, a.shape).dtype)
-        summed = as_dtype(unbroadcast(summed, ratio.shape), ratio.dtype)
-        value_2 = (
-            tril(summed, 0) + tril(summed, -1)
-            if UPLO == "L"
-            else triu(summed, 0) + triu(summed, 1)
-        )
-        summed_2 = unbroadcast((value_2 + value_2.conj().mT) / 2, dfull.shape)
-        summed_3 = as_dtype(summed_2, dfull.dtype) @ matrix_transpose_conj_v.conj().mT
-        summed_4 = (
-            as_dtype(unbroadcast(summed_3, product.shape), product.dtype) * conj_v
-        )
-        summed_4 = as_dtype(unbroadcast(summed_4, shares_part.shape), shares_part.dtype)
-        summed_4_part = summed_4[..., 0, :]
-        total_2 = np.add.reduce(np.where(tied, summed_4_part[..., None], 0), axis=-2)
-        summed_5 = total_2 / np.add.reduce(tied, axis=-2, dtype=summed_4_part.dtype)
-        summed_6 = first_order(unbroadcast(summed_5, nan_at_ties_value.shape), out)
-        out_dot = unless_tied(unbroadcast(summed_6, out.shape), out)
-        out_dot = unbroadcast(out_dot, out.shape)
+            both_triu = triu(both, 1, overwrite=True)
+            total = triu_both + both_triu
+        summed = unbroadcast(a_dot, total.shape)
+        if UPLO == "L":
+            total = tril(summed, 0) + tril(summed, -1)
+        else:
+            total = triu(summed, 0) + triu(summed, 1)
+        total = total + total.conj().mT
+        total /= 2
+        product = unbroadcast(total, dfull.shape) @ matrix_transpose_v.conj().mT
+        product = times(unbroadcast(product, v_times_shares_part.shape), conj_v)
+        out_part = as_dtype(unbroadcast(product, shares_part.shape), out.dtype)[
+            ..., 0, :
+        ]
+        total = np.add.reduce(np.where(tied, out_part[..., None], 0), axis=-2)
+        summed = unbroadcast(times(total, 1 / sum_tied), nan_at_ties_out.shape)
+        out_dot = unless_tied(unbroadcast(first_order(summed, out), out.shape), out)
     return out, as_dtype(out_dot, out.dtype)

@@ -14,7 +14,13 @@ Backward, where g is the cotangent of out:
         einsum_onto(exchange(subscripts, slot), operands[slot].shape, *others)
     )
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; every equation of
+one or two operands with up to two subscripts each, of one with three, and of three with
+one; for up to one subscript each, also after an ellipsis of up to one axis, every
+broadcast; every value of optimize.
+
+As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
+arithmetic, on every branch. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -27,6 +33,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.contraction import contract, einsum_onto
+from ._support.copies import deep_copy
 from ._support.equations import einsum_shape, exchange
 from ._support.halves import Float16
 
@@ -54,8 +61,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         operands, wanted = _OP.accept(wrt, operands)
@@ -65,28 +71,29 @@ def vjp(
     out = contract(subscripts, *operands)
     out_shape = out.shape
     out_dtype = out.dtype
+    operands = deep_copy(operands)
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, out_dtype)
-        if len(operands) != 2 or slots != (0, 1):
+        if np.logical_or(len(operands) != 2, slots != (0, 1)):
             doperands: Any = ()
             for slot in slots:
-                others = (*operands[:slot], g.conj(), *operands[slot + 1 :])
+                others: Any = (*operands[:slot], g.conj(), *operands[slot + 1 :])
                 product = einsum_onto(
                     exchange(subscripts, slot), operands[slot].shape, *others
                 )
                 doperands = (*doperands, product.conj())
         else:
-            operands_0 = operands[0]
-            operands_1 = operands[1]
+            first_operands = operands[0]
+            second_operands = operands[1]
             conj_g = g.conj()
-            product_2 = einsum_onto(
-                exchange(subscripts, 0), operands_0.shape, conj_g, operands_1
+            product = einsum_onto(
+                exchange(subscripts, 0), first_operands.shape, conj_g, second_operands
             )
-            product_3 = einsum_onto(
-                exchange(subscripts, 1), operands_1.shape, operands_0, conj_g
+            subscripts_product = einsum_onto(
+                exchange(subscripts, 1), second_operands.shape, first_operands, conj_g
             )
-            doperands = (product_2.conj(), product_3.conj())
+            doperands = (product.conj(), subscripts_product.conj())
         return wanted.deliver_in_order(doperands)
 
     return out, pullback
@@ -106,25 +113,25 @@ def backward(
         return _call.in_float32(backward, locals())
     slots = wanted.slots
     g = _OP.cotangent(g, einsum_shape(subscripts, *operands), operands[0].dtype)
-    if len(operands) != 2 or slots != (0, 1):
+    if np.logical_or(len(operands) != 2, slots != (0, 1)):
         doperands: Any = ()
         for slot in slots:
-            others = (*operands[:slot], g.conj(), *operands[slot + 1 :])
+            others: Any = (*operands[:slot], g.conj(), *operands[slot + 1 :])
             product = einsum_onto(
                 exchange(subscripts, slot), operands[slot].shape, *others
             )
             doperands = (*doperands, product.conj())
     else:
-        operands_0 = operands[0]
-        operands_1 = operands[1]
+        first_operands = operands[0]
+        second_operands = operands[1]
         conj_g = g.conj()
-        product_2 = einsum_onto(
-            exchange(subscripts, 0), operands_0.shape, conj_g, operands_1
+        product = einsum_onto(
+            exchange(subscripts, 0), first_operands.shape, conj_g, second_operands
         )
-        product_3 = einsum_onto(
-            exchange(subscripts, 1), operands_1.shape, operands_0, conj_g
+        subscripts_product = einsum_onto(
+            exchange(subscripts, 1), second_operands.shape, first_operands, conj_g
         )
-        doperands = (product_2.conj(), product_3.conj())
+        doperands = (product.conj(), subscripts_product.conj())
     return wanted.deliver_in_order(doperands)
 
 
@@ -136,7 +143,7 @@ def jvp(
         operands = _OP.floats(*operands)
     except Float16 as _call:
         return _call.in_float32(jvp, locals())
-    operands_dot = _OP.tangents(tangents, operands)
+    operands_dot: Any = _OP.tangents(tangents, operands)
     out = contract(subscripts, *operands)
     value: Any = 0
     for slot in range(len(operands)):

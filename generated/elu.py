@@ -14,7 +14,11 @@ Backward, where g is the cotangent of out:
 
 Where `input == 0`: `dinput = g * clip(alpha, 0, 1)`.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real inputs; every rank; every value of
+alpha.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -24,12 +28,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype
+from ._support.arrays import Array, as_dtype, times
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
 from ._support.params import as_number
-from ._support.silence import Quiet, quietly
+from ._support.silence import Quiet
 
 _OP = Op("elu", {"input": "..."})
 
@@ -44,9 +48,9 @@ def forward(input: ArrayLike, alpha: float = 1.0) -> Array:
     if input.size > BLOCK and (blocks := Blocks.of(_OP, input=input, alpha=alpha)):
         return blocks.forward(forward)
     with Quiet():
-        product = np.expm1(input)
-        product *= alpha
-        out: Array = np.where(input > 0, input, product)
+        expm1_input = np.expm1(input)
+        expm1_input *= alpha
+        out: Array = np.where(input > 0, input, expm1_input)
     return out
 
 
@@ -55,8 +59,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (input,), wanted = _OP.accept(wrt, (input,))
@@ -67,18 +70,17 @@ def vjp(
         return blocks.vjp(forward, backward, wanted)
     with Quiet():
         mask = input > 0
-        product = np.expm1(input)
-        product *= alpha
-        out = np.where(mask, input, product)
-
-    @quietly
-    def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, input.shape, input.dtype)
+        expm1_input = np.expm1(input)
+        expm1_input *= alpha
+        out = np.where(mask, input, expm1_input)
         at_kink = np.minimum(np.maximum(alpha, 0).item(), 1).item()
-        product_2 = np.exp(input)
-        product_2 *= alpha
-        dinput = np.where(mask, 1, np.where(input == 0, at_kink, product_2))
-        dinput *= g
+        exp_input = np.exp(input)
+        exp_input *= alpha
+        chosen = np.where(mask, 1, np.where(input == 0, at_kink, exp_input))
+
+    def pullback(g: ArrayLike) -> Gradients:
+        g = _OP.cotangent(g, chosen.shape, chosen.dtype)
+        dinput = g * chosen
         return wanted.deliver(dinput)
 
     return out, pullback
@@ -98,9 +100,9 @@ def backward(
     g = _OP.cotangent(g, input.shape, input.dtype)
     with Quiet():
         at_kink = np.minimum(np.maximum(alpha, 0).item(), 1).item()
-        product = np.exp(input)
-        product *= alpha
-        dinput = np.where(input > 0, 1, np.where(input == 0, at_kink, product))
+        exp_input = np.exp(input)
+        exp_input *= alpha
+        dinput = np.where(input > 0, 1, np.where(input == 0, at_kink, exp_input))
         dinput *= g
     return wanted.deliver(dinput)
 
@@ -115,12 +117,12 @@ def jvp(tangents: Any, input: ArrayLike, alpha: float = 1.0) -> tuple[Array, Arr
     (input_dot,) = _OP.tangents(tangents, (input,))
     with Quiet():
         mask = input > 0
-        product = np.expm1(input)
-        product *= alpha
-        out = np.where(mask, input, product)
+        expm1_input = np.expm1(input)
+        expm1_input *= alpha
+        out = np.where(mask, input, expm1_input)
         at_kink = np.minimum(np.maximum(alpha, 0).item(), 1).item()
-        product_2 = np.exp(input)
-        product_2 *= alpha
-        out_dot = np.where(mask, 1, np.where(input == 0, at_kink, product_2))
-        out_dot *= input_dot
+        exp_input = np.exp(input)
+        exp_input *= alpha
+        chosen = np.where(mask, 1, np.where(input == 0, at_kink, exp_input))
+        out_dot = times(input_dot, chosen)
     return out, as_dtype(out_dot, out.dtype)

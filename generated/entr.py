@@ -17,7 +17,10 @@ Backward, where g is the cotangent of out:
 
 Where `x == 0`: `dx = 0`.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real inputs; every rank.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -32,7 +35,7 @@ from ._support.arrays import Array, as_dtype, times
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
-from ._support.silence import Quiet, quietly
+from ._support.silence import Quiet
 
 _OP = Op("entr", {"x": "..."})
 
@@ -50,8 +53,7 @@ def forward(x: ArrayLike) -> Array:
 def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (x,), wanted = _OP.accept(wrt, (x,))
@@ -60,15 +62,16 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x)):
         return blocks.vjp(forward, backward, wanted)
     out = entr(x)
+    x = x.copy("K")
 
-    @quietly
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, x.shape, x.dtype)
-        product = -g
-        total = np.log(x)
-        total += 1
-        product *= total
-        dx = np.where(x == 0, 0, product)
+        with Quiet():
+            minus_g = -g
+            log_x = np.log(x)
+            log_x += 1
+            minus_g *= log_x
+            dx = np.where(x == 0, 0, minus_g)
         return wanted.deliver(dx)
 
     return out, pullback
@@ -84,11 +87,11 @@ def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
         return blocks.backward(backward, g, wanted)
     g = _OP.cotangent(g, x.shape, x.dtype)
     with Quiet():
-        product = -g
-        total = np.log(x)
-        total += 1
-        product *= total
-        dx = np.where(x == 0, 0, product)
+        minus_g = -g
+        log_x = np.log(x)
+        log_x += 1
+        minus_g *= log_x
+        dx = np.where(x == 0, 0, minus_g)
     return wanted.deliver(dx)
 
 
@@ -101,8 +104,8 @@ def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
     (x_dot,) = _OP.tangents(tangents, (x,))
     with Quiet():
         out = entr(x)
-        total = np.log(x)
-        total += 1
-        out_dot = np.asarray(times(np.where(x == 0, 0, x_dot), total))
+        log_x = np.log(x)
+        log_x += 1
+        out_dot = np.asarray(times(np.where(x == 0, 0, x_dot), log_x))
         np.negative(out_dot, out=out_dot)
     return out, as_dtype(out_dot, out.dtype)

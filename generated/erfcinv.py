@@ -15,7 +15,11 @@ Backward, where g is the cotangent of out:
 
     dy = g * (-sqrt(pi) / 2) * exp(out * out)
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real inputs; every rank.
+
+As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
+arithmetic, on every branch. Large arrays run in blocks, which is tested in float64.
+Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -26,10 +30,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from ._support.arrays import Array, as_dtype
+from ._support.arrays import Array, as_dtype, times
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
+from ._support.silence import Quiet
 
 _OP = Op("erfcinv", {"y": "..."})
 
@@ -47,8 +52,7 @@ def forward(y: ArrayLike) -> Array:
 def vjp(y: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (y,), wanted = _OP.accept(wrt, (y,))
@@ -57,13 +61,14 @@ def vjp(y: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     if y.size > BLOCK and (blocks := Blocks.of(_OP, y=y)):
         return blocks.vjp(forward, backward, wanted)
     out = special.erfcinv(y)
+    ratio = -np.pi**0.5 / 2
+    out_squared = np.asarray(out * out)
+    np.exp(out_squared, out=out_squared)
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, out.shape, out.dtype)
-        dy = g * (-np.pi**0.5 / 2)
-        exp_value = np.asarray(out * out)
-        np.exp(exp_value, out=exp_value)
-        dy *= exp_value
+        g = _OP.cotangent(g, out_squared.shape, out_squared.dtype)
+        dy = g * ratio
+        dy *= out_squared
         return wanted.deliver(dy)
 
     return out, pullback
@@ -81,9 +86,8 @@ def backward(g: ArrayLike, y: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     g = _OP.cotangent(g, y.shape, y.dtype)
     dy = g * (-np.pi**0.5 / 2)
     out *= out
-    exp_value = out
-    np.exp(exp_value, out=exp_value)
-    dy *= exp_value
+    np.exp(out, out=out)
+    dy *= out
     return wanted.deliver(dy)
 
 
@@ -94,9 +98,9 @@ def jvp(tangents: Any, y: ArrayLike) -> tuple[Array, Array]:
     except Float16 as _call:
         return _call.in_float32(jvp, locals())
     (y_dot,) = _OP.tangents(tangents, (y,))
-    out = special.erfcinv(y)
-    out_dot = np.asarray(out * out)
-    np.exp(out_dot, out=out_dot)
-    out_dot *= y_dot
-    out_dot *= -np.pi**0.5 / 2
+    with Quiet():
+        out = special.erfcinv(y)
+        out_squared = np.asarray(out * out)
+        np.exp(out_squared, out=out_squared)
+        out_dot = times(times(y_dot, out_squared), -np.pi**0.5 / 2)
     return out, as_dtype(out_dot, out.dtype)

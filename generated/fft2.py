@@ -9,7 +9,11 @@ Definition:
 
 The backward is derived from the rules of the operations above.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 1 to 3, s
+of length 0 to 3; as axes, every axis and set of axes; every value of norm.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations
@@ -22,12 +26,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.fourier import (
-    adjoint_norm,
-    spectrum_dtype,
-    transform_axes,
-    transform_shape,
-)
+from ._support.fourier import adjoint_norm, transform_axes
 from ._support.halves import Float16
 from ._support.params import as_shape, check_choice
 from ._support.windows import resized
@@ -64,8 +63,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (a,), wanted = _OP.accept(wrt, (a,))
@@ -74,16 +72,17 @@ def vjp(
     if s is not None:
         s = as_shape("s", s)
     check_choice("norm", norm, (None, "backward", "ortho", "forward"))
+    a_shape = a.shape
     over = transform_axes(a.ndim, s, axes)
     out = np.fft.fftn(a, s, over, norm)
     out_shape = out.shape
     out_dtype = out.dtype
-    a_shape = a.shape
+    out_ndim = out.ndim
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, out_dtype)
-        over_2 = transform_axes(g.ndim, None, over)
-        da = resized(np.fft.ifftn(g, None, over_2, adjoint_norm(norm)), a_shape)
+        new_over = transform_axes(out_ndim, None, over)
+        da = resized(np.fft.ifftn(g, None, new_over, adjoint_norm(norm)), a_shape)
         return wanted.deliver(da)
 
     return out, pullback
@@ -107,10 +106,10 @@ def backward(
         s = as_shape("s", s)
     check_choice("norm", norm, (None, "backward", "ortho", "forward"))
     over = transform_axes(a.ndim, s, axes)
-    transform_shape_value = transform_shape("fft", a.shape, s, axes)
-    g = _OP.cotangent(g, transform_shape_value, spectrum_dtype(a.dtype, True))
-    over_2 = transform_axes(g.ndim, None, over)
-    da = resized(np.fft.ifftn(g, None, over_2, adjoint_norm(norm)), a.shape)
+    out = np.fft.fftn(a, s, over, norm)
+    g = _OP.cotangent(g, out.shape, out.dtype)
+    over = transform_axes(out.ndim, None, over)
+    da = resized(np.fft.ifftn(g, None, over, adjoint_norm(norm)), a.shape)
     return wanted.deliver(da)
 
 

@@ -15,7 +15,11 @@ Backward, where g is the cotangent of out:
 
 Domain: val.size == 1 or val.size == minimum(a.shape[0], a.shape[1]).
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic at these shapes only: every size from 1 to 6; real and
+complex inputs; a of rank 2, val of rank 0 or 1.
+
+As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
+arithmetic, on every branch. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -33,7 +37,7 @@ from ._support.arrays import (
     unbroadcast_copy,
 )
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.containers import replaced
+from ._support.containers import add_at, replaced
 from ._support.halves import Float16
 from ._support.places import diagonal_places
 
@@ -55,9 +59,9 @@ def forward(a: ArrayLike, val: ArrayLike) -> Array:
             "fill_diagonal: needs val.size == 1 or val.size == "
             "minimum(a.shape[0], a.shape[1])"
         )
-    diagonal_places_value = diagonal_places(a.shape[0], a.shape[1], 0)
-    rows = diagonal_places_value[0]
-    columns = diagonal_places_value[1]
+    diagonal_places_first_a: Any = diagonal_places(a.shape[0], a.shape[1], 0)
+    rows: Any = diagonal_places_first_a[0]
+    columns: Any = diagonal_places_first_a[1]
     out: Array = replaced(a, (rows, columns), val)
     return out
 
@@ -65,8 +69,7 @@ def forward(a: ArrayLike, val: ArrayLike) -> Array:
 def vjp(a: ArrayLike, val: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (a, val), wanted = _OP.accept(wrt, (a, val))
@@ -79,24 +82,22 @@ def vjp(a: ArrayLike, val: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullba
             "fill_diagonal: needs val.size == 1 or val.size == "
             "minimum(a.shape[0], a.shape[1])"
         )
-    diagonal_places_value = diagonal_places(a.shape[0], a.shape[1], 0)
-    rows = diagonal_places_value[0]
-    columns = diagonal_places_value[1]
-    items = (rows, columns)
-    out = replaced(a, items, val)
-    out_shape = out.shape
+    a_shape = a.shape
     a_dtype = a.dtype
     val_shape = val.shape
-    a_shape = a.shape
+    diagonal_places_first_a: Any = diagonal_places(a.shape[0], a.shape[1], 0)
+    rows: Any = diagonal_places_first_a[0]
+    columns: Any = diagonal_places_first_a[1]
+    out = replaced(a, (rows, columns), val)
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, out_shape, a_dtype)
+        g = _OP.cotangent(g, a_shape, a_dtype)
         da: Any = None
         dval: Any = None
         if "a" in wanted:
-            da = unbroadcast(replaced(g, items, 0), a_shape)
+            da = replaced(g, (rows, columns), 0)
         if "val" in wanted:
-            dval = unbroadcast_copy(g[items], val_shape)
+            dval = unbroadcast_copy(g[rows, columns], val_shape)
         return wanted.deliver(da, dval)
 
     return out, pullback
@@ -117,18 +118,16 @@ def backward(
             "fill_diagonal: needs val.size == 1 or val.size == "
             "minimum(a.shape[0], a.shape[1])"
         )
+    diagonal_places_first_a: Any = diagonal_places(a.shape[0], a.shape[1], 0)
     da: Any = None
     dval: Any = None
-    diagonal_places_value = diagonal_places(a.shape[0], a.shape[1], 0)
-    rows = diagonal_places_value[0]
-    columns = diagonal_places_value[1]
-    items = (rows, columns)
-    out = replaced(a, items, val)
-    g = _OP.cotangent(g, out.shape, a.dtype)
+    rows: Any = diagonal_places_first_a[0]
+    columns: Any = diagonal_places_first_a[1]
+    g = _OP.cotangent(g, a.shape, a.dtype)
     if "a" in wanted:
-        da = unbroadcast(replaced(g, items, 0), a.shape)
+        da = replaced(g, (rows, columns), 0)
     if "val" in wanted:
-        dval = unbroadcast_copy(g[items], val.shape)
+        dval = unbroadcast_copy(g[rows, columns], val.shape)
     return wanted.deliver(da, dval)
 
 
@@ -146,15 +145,14 @@ def jvp(tangents: Any, a: ArrayLike, val: ArrayLike) -> tuple[Array, Array]:
             "minimum(a.shape[0], a.shape[1])"
         )
     a_dot, val_dot = _OP.tangents(tangents, (a, val))
-    diagonal_places_value = diagonal_places(a.shape[0], a.shape[1], 0)
-    rows = diagonal_places_value[0]
-    columns = diagonal_places_value[1]
+    diagonal_places_first_a: Any = diagonal_places(a.shape[0], a.shape[1], 0)
+    rows: Any = diagonal_places_first_a[0]
+    columns: Any = diagonal_places_first_a[1]
     out = replaced(a, (rows, columns), val)
-    ones_like_out = np.ones_like(out)
-    dg = np.zeros_like(ones_like_out)
-    summed = unbroadcast(val_dot, ones_like_out[rows, columns].shape)
-    summed_2 = unbroadcast(a_dot, replaced(ones_like_out, (rows, columns), 0).shape)
-    total = dg
-    total[rows, columns] += summed
-    out_dot = total + replaced(summed_2, (rows, columns), 0)
+    ones = np.ones_like(out)
+    dg = np.zeros_like(ones)
+    summed = unbroadcast(val_dot, ones[rows, columns].shape)
+    dg = add_at(dg, (rows, columns), summed)
+    out_dot = replaced(a_dot, (rows, columns), 0)
+    out_dot += dg
     return out, as_dtype(out_dot, out.dtype)

@@ -11,7 +11,11 @@ Backward, where g is the cotangent of out:
 
     dm = flip(g, axis)
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; m of rank 0 to 4; as
+axis, every axis and set of axes.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations
@@ -21,7 +25,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, Axis, as_dtype, unbroadcast_copy
+from ._support.arrays import Array, Axis, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
 
@@ -40,21 +44,20 @@ def forward(m: ArrayLike, axis: Axis = None) -> Array:
 def vjp(m: ArrayLike, axis: Axis = None, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (m,), wanted = _OP.accept(wrt, (m,))
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
-    out = np.flip(m, axis)
-    out_shape = out.shape
-    m_dtype = m.dtype
     m_shape = m.shape
+    m_dtype = m.dtype
+    out = np.flip(m, axis)
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, out_shape, m_dtype)
-        dm = unbroadcast_copy(np.flip(g, axis), m_shape)
+        g = _OP.cotangent(g, m_shape, m_dtype)
+        dm = np.flip(g, axis)
+        dm = np.copy(dm)
         return wanted.deliver(dm)
 
     return out, pullback
@@ -68,9 +71,9 @@ def backward(
         (m,), wanted = _OP.accept(wrt, (m,))
     except Float16 as _call:
         return _call.in_float32(backward, locals())
-    out = np.flip(m, axis)
-    g = _OP.cotangent(g, out.shape, m.dtype)
-    dm = unbroadcast_copy(np.flip(g, axis), m.shape)
+    g = _OP.cotangent(g, m.shape, m.dtype)
+    dm = np.flip(g, axis)
+    dm = np.copy(dm)
     return wanted.deliver(dm)
 
 

@@ -9,7 +9,10 @@ Definition:
 
 The backward is derived from the rules of the operations above.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; m of rank 2 to 4.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations
@@ -19,7 +22,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, unbroadcast_copy
+from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
 
@@ -43,22 +46,21 @@ def forward(m: ArrayLike) -> Array:
 def vjp(m: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (m,), wanted = _OP.accept(wrt, (m,))
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
     _OP.check_shapes(m.shape)
-    out = np.flip(m, 1)
-    out_shape = out.shape
-    m_dtype = m.dtype
     m_shape = m.shape
+    m_dtype = m.dtype
+    out = np.flip(m, 1)
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, out_shape, m_dtype)
-        dm = unbroadcast_copy(np.flip(g, 1), m_shape)
+        g = _OP.cotangent(g, m_shape, m_dtype)
+        dm = np.flip(g, 1)
+        dm = np.copy(dm)
         return wanted.deliver(dm)
 
     return out, pullback
@@ -71,9 +73,9 @@ def backward(g: ArrayLike, m: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     except Float16 as _call:
         return _call.in_float32(backward, locals())
     _OP.check_shapes(m.shape)
-    out = np.flip(m, 1)
-    g = _OP.cotangent(g, out.shape, m.dtype)
-    dm = unbroadcast_copy(np.flip(g, 1), m.shape)
+    g = _OP.cotangent(g, m.shape, m.dtype)
+    dm = np.flip(g, 1)
+    dm = np.copy(dm)
     return wanted.deliver(dm)
 
 

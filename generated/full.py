@@ -13,7 +13,11 @@ Backward, where g is the cotangent of out:
 
 Domain: fill_value.ndim <= len(shape).
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; fill_value of rank 0
+to 4, shape of length 0 to 4, every broadcast; every value of dtype.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations
@@ -45,13 +49,8 @@ def forward(
         dtype = as_float_dtype("dtype", dtype)
     if not fill_value.ndim <= len(shape):
         raise ValueError("full: needs fill_value.ndim <= len(shape)")
-    broadcast_to_fill_value = np.broadcast_to(fill_value, shape)
-    value = (
-        broadcast_to_fill_value
-        if dtype is None
-        else as_dtype(broadcast_to_fill_value, dtype)
-    )
-    out: Array = np.copy(value)
+    repeated = np.broadcast_to(fill_value, shape)
+    out: Array = np.copy(repeated if dtype is None else as_dtype(repeated, dtype))
     return out
 
 
@@ -64,8 +63,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (fill_value,), wanted = _OP.accept(wrt, (fill_value,))
@@ -76,19 +74,15 @@ def vjp(
         dtype = as_float_dtype("dtype", dtype)
     if not fill_value.ndim <= len(shape):
         raise ValueError("full: needs fill_value.ndim <= len(shape)")
-    broadcast_to_fill_value = np.broadcast_to(fill_value, shape)
-    value = (
-        broadcast_to_fill_value
-        if dtype is None
-        else as_dtype(broadcast_to_fill_value, dtype)
-    )
-    out = np.copy(value)
-    value_shape = value.shape
-    value_dtype = value.dtype
     fill_value_shape = fill_value.shape
+    repeated = np.broadcast_to(fill_value, shape)
+    shape_value = repeated.shape
+    repeated = repeated if dtype is None else as_dtype(repeated, dtype)
+    dtype_dtype = repeated.dtype
+    out = np.copy(repeated)
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, value_shape, value_dtype)
+        g = _OP.cotangent(g, shape_value, dtype_dtype)
         dfill_value = unbroadcast_copy(g, fill_value_shape)
         return wanted.deliver(dfill_value)
 
@@ -113,13 +107,9 @@ def backward(
         dtype = as_float_dtype("dtype", dtype)
     if not fill_value.ndim <= len(shape):
         raise ValueError("full: needs fill_value.ndim <= len(shape)")
-    broadcast_to_fill_value = np.broadcast_to(fill_value, shape)
-    value = (
-        broadcast_to_fill_value
-        if dtype is None
-        else as_dtype(broadcast_to_fill_value, dtype)
-    )
-    g = _OP.cotangent(g, value.shape, value.dtype)
+    repeated = np.broadcast_to(fill_value, shape)
+    fill_value_repeated = repeated if dtype is None else as_dtype(repeated, dtype)
+    g = _OP.cotangent(g, repeated.shape, fill_value_repeated.dtype)
     dfill_value = unbroadcast_copy(g, fill_value.shape)
     return wanted.deliver(dfill_value)
 
@@ -141,16 +131,13 @@ def jvp(
     if not fill_value.ndim <= len(shape):
         raise ValueError("full: needs fill_value.ndim <= len(shape)")
     (fill_value_dot,) = _OP.tangents(tangents, (fill_value,))
-    broadcast_to_fill_value = np.broadcast_to(fill_value, shape)
-    value = (
-        broadcast_to_fill_value
-        if dtype is None
-        else as_dtype(broadcast_to_fill_value, dtype)
+    repeated = np.broadcast_to(fill_value, shape)
+    fill_value_repeated = repeated if dtype is None else as_dtype(repeated, dtype)
+    ones = np.ones_like(fill_value_repeated)
+    as_dtype_fill_value_dot = as_dtype(
+        fill_value_dot, unbroadcast(ones, fill_value.shape).dtype
     )
-    ones_like_value = np.ones_like(value)
-    dtype_value = unbroadcast(ones_like_value, fill_value.shape).dtype
-    summed = as_dtype(fill_value_dot, dtype_value)
-    summed = unbroadcast(summed, broadcast_to_fill_value.shape)
-    out = np.copy(value)
-    out_dot = np.copy(as_dtype(summed, ones_like_value.dtype))
+    summed = unbroadcast(as_dtype_fill_value_dot, repeated.shape)
+    out = np.copy(fill_value_repeated)
+    out_dot = np.copy(as_dtype(summed, ones.dtype))
     return out, as_dtype(out_dot, out.dtype)

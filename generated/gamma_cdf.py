@@ -23,7 +23,11 @@ An input that is left out has no gradient, and its default: `loc = 0`, `scale = 
 
 Domain: a > 0 and scale > 0.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast. Points
+where the definition switches branch are only sampled.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -40,7 +44,7 @@ from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
 from ._support.params import as_fixed_array
-from ._support.silence import Quiet, quietly
+from ._support.silence import Quiet
 
 _OP = Op(
     "gamma_cdf",
@@ -81,8 +85,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (x, loc, scale), wanted = _OP.accept(wrt, (x, loc, scale))
@@ -91,34 +94,35 @@ def vjp(
     a = as_fixed_array("a", a, x.dtype)
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x, a=a, loc=loc, scale=scale)):
         return blocks.vjp(forward, backward, wanted)
-    z = (x - loc) / np.where(np.logical_and(a > 0, scale > 0), scale, np.nan)
-    out = np.asarray(np.maximum(z, 0))
-    special.gammainc(a, out, out=out)
     x_shape = x.shape
     loc_shape = loc.shape
-
-    @quietly
-    def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, z.shape, a.dtype)
-        dx: Any = None
-        dloc: Any = None
-        dscale: Any = None
+    scale_shape = scale.shape
+    with Quiet():
+        z = (x - loc) / np.where(np.logical_and(a > 0, scale > 0), scale, np.nan)
+        out = np.asarray(np.maximum(z, 0))
+        special.gammainc(a, out, out=out)
         log_density = np.asarray(np.log(z))
         log_density *= a - 1
         log_density -= z
         log_density -= gammaln(a) + np.log(scale)
-        exp_log_density = np.exp(log_density, out=log_density)
-        density = np.where(np.logical_or(z <= 0, np.isinf(z)), 0, exp_log_density)
+        np.exp(log_density, out=log_density)
+        density = np.where(np.logical_or(z <= 0, np.isinf(z)), 0, log_density)
+
+    def pullback(g: ArrayLike) -> Gradients:
+        g = _OP.cotangent(g, z.shape, z.dtype)
+        dx: Any = None
+        dloc: Any = None
+        dscale: Any = None
         if "x" in wanted or "loc" in wanted:
-            dx_2 = g * density
+            dx_part = g * density
         if "x" in wanted:
-            dx = unbroadcast(dx_2, x_shape)
+            dx = unbroadcast(dx_part, x_shape)
         if "loc" in wanted:
-            dloc = unbroadcast(-dx_2, loc_shape)
+            dloc = unbroadcast(-dx_part, loc_shape)
         if "scale" in wanted:
-            dscale = -g
-            dscale *= times(density, z)
-            dscale = unbroadcast(dscale, scale.shape)
+            minus_g = -g
+            minus_g *= times(density, z)
+            dscale = unbroadcast(minus_g, scale_shape)
         return wanted.deliver(dx, dloc, dscale)
 
     return out, pullback
@@ -141,27 +145,29 @@ def backward(
     a = as_fixed_array("a", a, x.dtype)
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x, a=a, loc=loc, scale=scale)):
         return blocks.backward(backward, g, wanted)
-    dx: Any = None
-    dloc: Any = None
-    dscale: Any = None
     with Quiet():
         z = (x - loc) / np.where(np.logical_and(a > 0, scale > 0), scale, np.nan)
+        dx: Any = None
+        dloc: Any = None
+        dscale: Any = None
         full_shape = np.broadcast_shapes(x.shape, a.shape, loc.shape, scale.shape)
         g = _OP.cotangent(g, full_shape, x.dtype)
         log_density = np.asarray(np.log(z))
         log_density *= a - 1
         log_density -= z
         log_density -= gammaln(a) + np.log(scale)
-        exp_log_density = np.exp(log_density, out=log_density)
-        density = np.where(np.logical_or(z <= 0, np.isinf(z)), 0, exp_log_density)
+        np.exp(log_density, out=log_density)
+        density = np.where(np.logical_or(z <= 0, np.isinf(z)), 0, log_density)
         if "x" in wanted or "loc" in wanted:
-            dx_2 = g * density
+            dx_part = g * density
         if "x" in wanted:
-            dx = unbroadcast(dx_2, x.shape)
+            dx = unbroadcast(dx_part, x.shape)
         if "loc" in wanted:
-            dloc = unbroadcast(-dx_2, loc.shape)
+            dloc = unbroadcast(-dx_part, loc.shape)
         if "scale" in wanted:
-            dscale = unbroadcast(-g * times(density, z), scale.shape)
+            minus_g = -g
+            minus_g *= times(density, z)
+            dscale = unbroadcast(minus_g, scale.shape)
     return wanted.deliver(dx, dloc, dscale)
 
 
@@ -187,12 +193,9 @@ def jvp(
         log_density *= a - 1
         log_density -= z
         log_density -= gammaln(a) + np.log(scale)
-        exp_log_density = np.exp(log_density, out=log_density)
-        density = np.where(np.logical_or(z <= 0, np.isinf(z)), 0, exp_log_density)
-        out_dot = np.asarray(times(density, z))
-        out_dot *= scale_dot
+        np.exp(log_density, out=log_density)
+        density = np.where(np.logical_or(z <= 0, np.isinf(z)), 0, log_density)
+        out_dot = np.asarray(times(scale_dot, times(density, z)))
         np.negative(out_dot, out=out_dot)
-        density *= x_dot + -loc_dot
-        product = density
-        out_dot += product
+        out_dot += times(x_dot + -loc_dot, density)
     return out, as_dtype(out_dot, out.dtype)

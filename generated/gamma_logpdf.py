@@ -25,7 +25,11 @@ An input that is left out has no gradient, and its default: `loc = 0`, `scale = 
 
 Domain: a > 0 and scale > 0 and x >= loc.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast. Points
+where the definition switches branch are only sampled.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -40,7 +44,7 @@ from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
-from ._support.silence import Quiet, quietly
+from ._support.silence import Quiet
 
 _OP = Op(
     "gamma_logpdf",
@@ -67,10 +71,10 @@ def forward(
     with Quiet():
         z = (x - loc) / np.where(np.logical_and(a > 0, scale > 0), scale, np.nan)
         outside = z < 0
-        difference = xlogy(a - 1, z)
-        difference -= z
-        difference -= gammaln(a) + np.log(scale)
-        out: Array = np.where(outside, -np.inf, difference)
+        xlogy_a = xlogy(a - 1, z)
+        xlogy_a -= z
+        xlogy_a -= gammaln(a) + np.log(scale)
+        out: Array = np.where(outside, -np.inf, xlogy_a)
     return out
 
 
@@ -84,8 +88,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (x, a, loc, scale), wanted = _OP.accept(wrt, (x, a, loc, scale))
@@ -95,44 +98,52 @@ def vjp(
         blocks := Blocks.of(_OP, x=x, a=a, loc=loc, scale=scale)
     ):
         return blocks.vjp(forward, backward, wanted)
-    with Quiet():
-        difference = x - loc
-        z = difference / np.where(np.logical_and(a > 0, scale > 0), scale, np.nan)
-        outside = z < 0
-        difference_2 = a - 1
-        difference_3 = xlogy(difference_2, z)
-        difference_3 -= z
-        difference_3 -= gammaln(a) + np.log(scale)
-        out = np.where(outside, -np.inf, difference_3)
     x_shape = x.shape
     loc_shape = loc.shape
+    with Quiet():
+        x_minus_loc = x - loc
+        z = x_minus_loc / np.where(np.logical_and(a > 0, scale > 0), scale, np.nan)
+        outside = z < 0
+        shifted_a = a - 1
+        xlogy_a = xlogy(shifted_a, z)
+        xlogy_a -= z
+        xlogy_a -= gammaln(a) + np.log(scale)
+        out = np.where(outside, -np.inf, xlogy_a)
+        a = a.copy("K") if "a" in wanted or "scale" in wanted else a
+        scale = (
+            scale.copy("K")
+            if "x" in wanted or "loc" in wanted or "scale" in wanted
+            else scale
+        )
 
-    @quietly
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, z.shape, a.dtype)
         dx: Any = None
         da: Any = None
         dloc: Any = None
         dscale: Any = None
-        if "x" in wanted or "loc" in wanted:
-            dx_2 = np.where(outside, 0, times(difference_2, 1 / difference) - 1 / scale)
-            dx_2 *= g
-        if "x" in wanted:
-            dx = unbroadcast(dx_2, x_shape)
-        if "a" in wanted:
-            difference_4 = np.log(z)
-            difference_4 -= digamma(a)
-            da = np.where(outside, 0, difference_4)
-            da *= g
-            da = unbroadcast(da, a.shape)
-        if "loc" in wanted:
-            dloc = unbroadcast(-dx_2, loc_shape)
-        if "scale" in wanted:
-            ratio = z - a
-            ratio /= scale
-            dscale = np.where(outside, 0, ratio)
-            dscale *= g
-            dscale = unbroadcast(dscale, scale.shape)
+        with Quiet():
+            if "x" in wanted or "loc" in wanted:
+                dx_part = np.where(
+                    outside, 0, times(shifted_a, 1 / x_minus_loc) - 1 / scale
+                )
+                dx_part *= g
+            if "x" in wanted:
+                dx = unbroadcast(dx_part, x_shape)
+            if "a" in wanted:
+                log_z = np.log(z)
+                log_z -= digamma(a)
+                da = np.where(outside, 0, log_z)
+                da *= g
+                da = unbroadcast(da, a.shape)
+            if "loc" in wanted:
+                dloc = unbroadcast(-dx_part, loc_shape)
+            if "scale" in wanted:
+                z_minus_a = z - a
+                z_minus_a /= scale
+                dscale = np.where(outside, 0, z_minus_a)
+                dscale *= g
+                dscale = unbroadcast(dscale, scale.shape)
         return wanted.deliver(dx, da, dloc, dscale)
 
     return out, pullback
@@ -156,33 +167,35 @@ def backward(
         blocks := Blocks.of(_OP, x=x, a=a, loc=loc, scale=scale)
     ):
         return blocks.backward(backward, g, wanted)
-    dx: Any = None
-    da: Any = None
-    dloc: Any = None
-    dscale: Any = None
     with Quiet():
-        ratio = np.asarray(x - loc)
-        z = ratio / np.where(np.logical_and(a > 0, scale > 0), scale, np.nan)
+        x_minus_loc = np.asarray(x - loc)
+        dx: Any = None
+        da: Any = None
+        dloc: Any = None
+        dscale: Any = None
+        z = x_minus_loc / np.where(np.logical_and(a > 0, scale > 0), scale, np.nan)
         outside = z < 0
         full_shape = np.broadcast_shapes(x.shape, a.shape, loc.shape, scale.shape)
         g = _OP.cotangent(g, full_shape, x.dtype)
         if "x" in wanted or "loc" in wanted:
-            np.divide(1, ratio, out=ratio)
-            dx_2 = g * np.where(outside, 0, times(a - 1, ratio) - 1 / scale)
+            np.divide(1, x_minus_loc, out=x_minus_loc)
+            dx_part = np.where(outside, 0, times(a - 1, x_minus_loc) - 1 / scale)
+            dx_part *= g
         if "x" in wanted:
-            dx = unbroadcast(dx_2, x.shape)
+            dx = unbroadcast(dx_part, x.shape)
         if "a" in wanted:
-            difference = np.log(z)
-            difference -= digamma(a)
-            da = g * np.where(outside, 0, difference)
+            log_z = np.log(z)
+            log_z -= digamma(a)
+            da = np.where(outside, 0, log_z)
+            da *= g
             da = unbroadcast(da, a.shape)
         if "loc" in wanted:
-            dloc = unbroadcast(-dx_2, loc.shape)
+            dloc = unbroadcast(-dx_part, loc.shape)
         if "scale" in wanted:
             z -= a
-            ratio_2 = z
-            ratio_2 /= scale
-            dscale = g * np.where(outside, 0, ratio_2)
+            z /= scale
+            dscale = np.where(outside, 0, z)
+            dscale *= g
             dscale = unbroadcast(dscale, scale.shape)
     return wanted.deliver(dx, da, dloc, dscale)
 
@@ -201,26 +214,21 @@ def jvp(
         return _call.in_float32(jvp, locals())
     x_dot, a_dot, loc_dot, scale_dot = _OP.tangents(tangents, (x, a, loc, scale))
     with Quiet():
-        ratio = np.asarray(x - loc)
-        z = ratio / np.where(np.logical_and(a > 0, scale > 0), scale, np.nan)
+        x_minus_loc = np.asarray(x - loc)
+        z = x_minus_loc / np.where(np.logical_and(a > 0, scale > 0), scale, np.nan)
         outside = z < 0
-        difference = a - 1
-        difference_2 = xlogy(difference, z)
-        difference_2 -= z
-        difference_2 -= gammaln(a) + np.log(scale)
-        out = np.where(outside, -np.inf, difference_2)
-        np.divide(1, ratio, out=ratio)
-        product = np.where(outside, 0, times(difference, ratio) - 1 / scale)
-        difference_3 = np.log(z)
-        difference_3 -= digamma(a)
-        product_2 = np.where(outside, 0, difference_3)
+        shifted_a = a - 1
+        xlogy_a = xlogy(shifted_a, z)
+        xlogy_a -= z
+        xlogy_a -= gammaln(a) + np.log(scale)
+        out = np.where(outside, -np.inf, xlogy_a)
+        np.divide(1, x_minus_loc, out=x_minus_loc)
+        log_z = np.log(z)
+        log_z -= digamma(a)
         z -= a
-        ratio_2 = z
-        ratio_2 /= scale
-        out_dot = np.where(outside, 0, ratio_2)
-        out_dot *= scale_dot
-        product_2 *= a_dot
-        out_dot += product_2
-        product *= x_dot + -loc_dot
-        out_dot += product
+        z /= scale
+        out_dot = times(scale_dot, np.where(outside, 0, z))
+        out_dot += times(a_dot, np.where(outside, 0, log_z))
+        chosen = np.where(outside, 0, times(shifted_a, x_minus_loc) - 1 / scale)
+        out_dot += times(x_dot + -loc_dot, chosen)
     return out, as_dtype(out_dot, out.dtype)

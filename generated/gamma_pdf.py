@@ -30,7 +30,12 @@ An input that is left out has no gradient, and its default: `loc = 0`, `scale = 
 
 Domain: a > 0 and scale > 0.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast. Points
+where the definition switches branch are only sampled.
+
+As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
+arithmetic, on every branch. Large arrays run in blocks, which is tested in float64.
+Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -45,7 +50,7 @@ from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
-from ._support.silence import Quiet, quietly
+from ._support.silence import Quiet
 
 _OP = Op(
     "gamma_pdf",
@@ -76,10 +81,10 @@ def forward(
         outside = np.logical_or(z < 0, np.isinf(z))
         log_decay = -z
         log_decay -= gammaln(a) + np.log(scale)
-        exp_value = xlogy(a - 1, z, out=z)
-        exp_value += log_decay
-        np.exp(exp_value, out=exp_value)
-        out: Array = np.where(outside, 0, exp_value)
+        xlogy(a - 1, z, out=z)
+        z += log_decay
+        np.exp(z, out=z)
+        out: Array = np.where(outside, 0, z)
     return out
 
 
@@ -93,8 +98,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (x, a, loc, scale), wanted = _OP.accept(wrt, (x, a, loc, scale))
@@ -104,55 +108,61 @@ def vjp(
         blocks := Blocks.of(_OP, x=x, a=a, loc=loc, scale=scale)
     ):
         return blocks.vjp(forward, backward, wanted)
+    x_shape = x.shape
+    loc_shape = loc.shape
     with Quiet():
         z = (x - loc) / np.where(np.logical_and(a > 0, scale > 0), scale, np.nan)
         outside = np.logical_or(z < 0, np.isinf(z))
         log_decay = -z
         log_scale = np.log(scale)
         log_decay -= gammaln(a) + log_scale
-        difference = a - 1
-        exp_value = np.asarray(xlogy(difference, z))
-        exp_value += log_decay
-        np.exp(exp_value, out=exp_value)
-        out = np.where(outside, 0, exp_value)
-    x_shape = x.shape
-    loc_shape = loc.shape
+        shifted_a = a - 1
+        xlogy_a = np.asarray(xlogy(shifted_a, z))
+        xlogy_a += log_decay
+        np.exp(xlogy_a, out=xlogy_a)
+        out = np.where(outside, 0, xlogy_a)
+        a = (
+            a.copy("K")
+            if "x" in wanted or "loc" in wanted or "a" in wanted or ("scale" in wanted)
+            else a
+        )
+        scale = scale.copy("K") if "scale" in wanted else scale
 
-    @quietly
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, out.shape, out.dtype)
+        g = _OP.cotangent(g, z.shape, a.dtype)
         dx: Any = None
         da: Any = None
         dloc: Any = None
         dscale: Any = None
-        if "x" in wanted or "a" in wanted or "loc" in wanted:
-            difference_2 = np.log(z)
-        if "x" in wanted or "loc" in wanted:
-            per_distance = np.asarray((a - 2) * difference_2)
-            per_distance += log_decay
-            per_distance -= log_scale
-            np.exp(per_distance, out=per_distance)
-            product = difference - z
-            product *= per_distance
-            dx_2 = np.where(np.logical_or(outside, z == 0), 0, product)
-            dx_2 *= g
-        if "x" in wanted:
-            dx = unbroadcast(dx_2, x_shape)
-        if "a" in wanted:
-            difference_2 -= digamma(a)
-            da = times(out, difference_2)
-            da *= g
-            da = unbroadcast(da, a.shape)
-        if "loc" in wanted:
-            dloc = unbroadcast(-dx_2, loc_shape)
-        if "scale" in wanted:
-            dscale = times(out, z - a)
-            dscale /= scale
-            dscale *= g
-            dscale = unbroadcast(dscale, scale.shape)
+        with Quiet():
+            if "x" in wanted or "a" in wanted or "loc" in wanted:
+                log_z = np.log(z)
+            if "x" in wanted or "loc" in wanted:
+                per_distance = np.asarray((a - 2) * log_z)
+                per_distance += log_decay
+                per_distance -= log_scale
+                np.exp(per_distance, out=per_distance)
+                difference = shifted_a - z
+                difference *= per_distance
+                dx_part = np.where(np.logical_or(outside, z == 0), 0, difference)
+                dx_part *= g
+            if "x" in wanted:
+                dx = unbroadcast(dx_part, x_shape)
+            if "a" in wanted:
+                log_z -= digamma(a)
+                product = times(out, log_z)
+                product *= g
+                da = unbroadcast(product, a.shape)
+            if "loc" in wanted:
+                dloc = unbroadcast(-dx_part, loc_shape)
+            if "scale" in wanted:
+                product = times(out, z - a)
+                product /= scale
+                product *= g
+                dscale = unbroadcast(product, scale.shape)
         return wanted.deliver(dx, da, dloc, dscale)
 
-    return out, pullback
+    return out.copy("K"), pullback
 
 
 def backward(
@@ -173,47 +183,50 @@ def backward(
         blocks := Blocks.of(_OP, x=x, a=a, loc=loc, scale=scale)
     ):
         return blocks.backward(backward, g, wanted)
-    dx: Any = None
-    da: Any = None
-    dloc: Any = None
-    dscale: Any = None
     with Quiet():
         z = (x - loc) / np.where(np.logical_and(a > 0, scale > 0), scale, np.nan)
+        dx: Any = None
+        da: Any = None
+        dloc: Any = None
+        dscale: Any = None
         outside = np.logical_or(z < 0, np.isinf(z))
         log_decay = -z
         log_scale = np.log(scale)
         log_decay -= gammaln(a) + log_scale
-        difference = a - 1
+        shifted_a = a - 1
         full_shape = np.broadcast_shapes(x.shape, a.shape, loc.shape, scale.shape)
         g = _OP.cotangent(g, full_shape, x.dtype)
         if "x" in wanted or "a" in wanted or "loc" in wanted:
-            difference_2 = np.log(z)
+            log_z = np.log(z)
         if "x" in wanted or "loc" in wanted:
-            per_distance = np.asarray((a - 2) * difference_2)
+            per_distance = np.asarray((a - 2) * log_z)
             per_distance += log_decay
             per_distance -= log_scale
             np.exp(per_distance, out=per_distance)
-            product = difference - z
-            product *= per_distance
-            dx_2 = g * np.where(np.logical_or(outside, z == 0), 0, product)
+            difference = shifted_a - z
+            difference *= per_distance
+            dx_part = np.where(np.logical_or(outside, z == 0), 0, difference)
+            dx_part *= g
         if "a" in wanted or "scale" in wanted:
-            exp_value = np.asarray(xlogy(difference, z))
-            exp_value += log_decay
-            np.exp(exp_value, out=exp_value)
-            out = np.where(outside, 0, exp_value)
+            xlogy_a = np.asarray(xlogy(shifted_a, z))
+            xlogy_a += log_decay
+            np.exp(xlogy_a, out=xlogy_a)
+            out = np.where(outside, 0, xlogy_a)
         if "x" in wanted:
-            dx = unbroadcast(dx_2, x.shape)
+            dx = unbroadcast(dx_part, x.shape)
         if "a" in wanted:
-            difference_2 -= digamma(a)
-            da = unbroadcast(g * times(out, difference_2), a.shape)
+            log_z -= digamma(a)
+            product = times(out, log_z)
+            product *= g
+            da = unbroadcast(product, a.shape)
         if "loc" in wanted:
-            dloc = unbroadcast(-dx_2, loc.shape)
+            dloc = unbroadcast(-dx_part, loc.shape)
         if "scale" in wanted:
             z -= a
-            difference_3 = z
-            ratio = times(out, difference_3)
-            ratio /= scale
-            dscale = unbroadcast(g * ratio, scale.shape)
+            product = times(out, z)
+            product /= scale
+            product *= g
+            dscale = unbroadcast(product, scale.shape)
     return wanted.deliver(dx, da, dloc, dscale)
 
 
@@ -236,28 +249,24 @@ def jvp(
         log_decay = -z
         log_scale = np.log(scale)
         log_decay -= gammaln(a) + log_scale
-        difference = a - 1
-        exp_value = np.asarray(xlogy(difference, z))
-        exp_value += log_decay
-        np.exp(exp_value, out=exp_value)
-        out = np.where(outside, 0, exp_value)
-        difference_2 = np.log(z)
-        per_distance = np.asarray((a - 2) * difference_2)
+        shifted_a = a - 1
+        xlogy_a = np.asarray(xlogy(shifted_a, z))
+        xlogy_a += log_decay
+        np.exp(xlogy_a, out=xlogy_a)
+        out = np.where(outside, 0, xlogy_a)
+        log_z = np.log(z)
+        per_distance = np.asarray((a - 2) * log_z)
         per_distance += log_decay
         per_distance -= log_scale
         np.exp(per_distance, out=per_distance)
-        product = difference - z
-        product *= per_distance
-        product_2 = np.where(np.logical_or(outside, z == 0), 0, product)
-        difference_2 -= digamma(a)
-        product_3 = times(out, difference_2)
+        difference = shifted_a - z
+        difference *= per_distance
+        log_z -= digamma(a)
+        chosen = np.where(np.logical_or(outside, z == 0), 0, difference)
         z -= a
-        difference_3 = z
-        out_dot = times(out, difference_3)
-        out_dot /= scale
-        out_dot *= scale_dot
-        product_3 *= a_dot
-        out_dot += product_3
-        product_2 *= x_dot + -loc_dot
-        out_dot += product_2
+        product = times(out, z)
+        product /= scale
+        out_dot = times(scale_dot, product)
+        out_dot += times(a_dot, times(out, log_z))
+        out_dot += times(x_dot + -loc_dot, chosen)
     return out, as_dtype(out_dot, out.dtype)

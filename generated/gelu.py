@@ -26,7 +26,11 @@ Backward, where g is the cotangent of out:
     growth = (3 * cubic + sqrt(8 / pi)) * input
     dinput = g * (gate + times(gate / (1 + 1 / odds_against), growth))
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real inputs; every rank; every value of
+approximate.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations
@@ -38,11 +42,10 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtr
 
 from ._support.arrays import Array, as_dtype, times
-from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
 from ._support.params import check_choice
-from ._support.silence import Quiet, quietly
+from ._support.silence import Quiet
 
 _OP = Op("gelu", {"input": "..."})
 
@@ -54,10 +57,6 @@ def forward(input: ArrayLike, approximate: str = "none") -> Array:
     except Float16 as _call:
         return _call.in_float32(forward, locals())
     check_choice("approximate", approximate, ("none", "tanh"))
-    if input.size > BLOCK and (
-        blocks := Blocks.of(_OP, input=input, approximate=approximate)
-    ):
-        return blocks.forward(forward)
     with Quiet():
         if approximate == "none":
             gate = ndtr(input)
@@ -65,11 +64,10 @@ def forward(input: ArrayLike, approximate: str = "none") -> Array:
             sqrt_value = (8 / np.pi) ** 0.5
             cubic = np.asarray(input * input)
             cubic *= 0.044715 * sqrt_value
-            odds_against = np.subtract(-sqrt_value, cubic, out=cubic)
-            odds_against *= input
-            np.exp(odds_against, out=odds_against)
-            odds_against += 1
-            gate = odds_against
+            gate = np.subtract(-sqrt_value, cubic, out=cubic)
+            gate *= input
+            np.exp(gate, out=gate)
+            gate += 1
             np.divide(1, gate, out=gate)
         out: Array = times(gate, input)
     return out
@@ -80,18 +78,13 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (input,), wanted = _OP.accept(wrt, (input,))
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
     check_choice("approximate", approximate, ("none", "tanh"))
-    if input.size > BLOCK and (
-        blocks := Blocks.of(_OP, input=input, approximate=approximate)
-    ):
-        return blocks.vjp(forward, backward, wanted)
     with Quiet():
         if approximate == "none":
             gate = ndtr(input)
@@ -105,28 +98,29 @@ def vjp(
             gate = np.asarray(1 + odds_against)
             np.divide(1, gate, out=gate)
         out = times(gate, input)
+    kept_input = input.copy("K")
 
-    @quietly
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, input.shape, input.dtype)
-        if approximate == "none":
-            exp_value = np.asarray(-0.5 * input)
-            exp_value *= input
-            np.exp(exp_value, out=exp_value)
-            dinput = times(exp_value, input)
-            dinput /= (2 * np.pi) ** 0.5
-            dinput += gate
-            dinput *= g
-        else:
-            growth = 3 * cubic
-            growth += (8 / np.pi) ** 0.5
-            growth *= input
-            ratio = np.asarray(1 / odds_against)
-            ratio += 1
-            np.divide(gate, ratio, out=ratio)
-            dinput = times(ratio, growth)
-            dinput += gate
-            dinput *= g
+        g = _OP.cotangent(g, kept_input.shape, kept_input.dtype)
+        with Quiet():
+            if approximate == "none":
+                scaled_input = np.asarray(-0.5 * kept_input)
+                scaled_input *= kept_input
+                np.exp(scaled_input, out=scaled_input)
+                dinput = times(scaled_input, kept_input)
+                dinput /= (2 * np.pi) ** 0.5
+                dinput += gate
+                dinput *= g
+            else:
+                growth = 3 * cubic
+                growth += (8 / np.pi) ** 0.5
+                growth *= kept_input
+                inverse_odds_against = np.asarray(1 / odds_against)
+                inverse_odds_against += 1
+                np.divide(gate, inverse_odds_against, out=inverse_odds_against)
+                dinput = times(inverse_odds_against, growth)
+                dinput += gate
+                dinput *= g
         return wanted.deliver(dinput)
 
     return out, pullback
@@ -141,10 +135,6 @@ def backward(
     except Float16 as _call:
         return _call.in_float32(backward, locals())
     check_choice("approximate", approximate, ("none", "tanh"))
-    if input.size > BLOCK and (
-        blocks := Blocks.of(_OP, input=input, approximate=approximate)
-    ):
-        return blocks.backward(backward, g, wanted)
     with Quiet():
         if approximate == "none":
             gate = ndtr(input)
@@ -157,25 +147,25 @@ def backward(
             np.exp(odds_against, out=odds_against)
             gate = np.asarray(1 + odds_against)
             np.divide(1, gate, out=gate)
+            cubic = np.asarray(cubic)
             odds_against = np.asarray(odds_against)
         g = _OP.cotangent(g, input.shape, input.dtype)
         if approximate == "none":
-            exp_value = np.asarray(-0.5 * input)
-            exp_value *= input
-            np.exp(exp_value, out=exp_value)
-            dinput = times(exp_value, input)
+            scaled_input = np.asarray(-0.5 * input)
+            scaled_input *= input
+            np.exp(scaled_input, out=scaled_input)
+            dinput = times(scaled_input, input)
             dinput /= (2 * np.pi) ** 0.5
             dinput += gate
             dinput *= g
         else:
             cubic *= 3
-            growth = cubic
-            growth += (8 / np.pi) ** 0.5
-            growth *= input
-            ratio = np.divide(1, odds_against, out=odds_against)
-            ratio += 1
-            np.divide(gate, ratio, out=ratio)
-            dinput = times(ratio, growth)
+            cubic += (8 / np.pi) ** 0.5
+            cubic *= input
+            np.divide(1, odds_against, out=odds_against)
+            odds_against += 1
+            np.divide(gate, odds_against, out=odds_against)
+            dinput = times(odds_against, cubic)
             dinput += gate
             dinput *= g
     return wanted.deliver(dinput)
@@ -203,29 +193,27 @@ def jvp(
             np.exp(odds_against, out=odds_against)
             gate = np.asarray(1 + odds_against)
             np.divide(1, gate, out=gate)
+            cubic = np.asarray(cubic)
             odds_against = np.asarray(odds_against)
         out = times(gate, input)
         if approximate == "none":
-            exp_value = np.asarray(-0.5 * input)
-            exp_value *= input
-            np.exp(exp_value, out=exp_value)
-            value = times(exp_value, input)
-            value /= (2 * np.pi) ** 0.5
-            value += gate
+            scaled_input = np.asarray(-0.5 * input)
+            scaled_input *= input
+            np.exp(scaled_input, out=scaled_input)
+            total = times(scaled_input, input)
+            total /= (2 * np.pi) ** 0.5
+            total += gate
         else:
             cubic *= 3
-            growth = cubic
-            growth += (8 / np.pi) ** 0.5
-            growth *= input
-            ratio = np.divide(1, odds_against, out=odds_against)
-            ratio += 1
-            np.divide(gate, ratio, out=ratio)
-            value_2 = times(ratio, growth)
-            value_2 += gate
+            cubic += (8 / np.pi) ** 0.5
+            cubic *= input
+            np.divide(1, odds_against, out=odds_against)
+            odds_against += 1
+            np.divide(gate, odds_against, out=odds_against)
+            gate_total = times(odds_against, cubic)
+            gate_total += gate
         if approximate == "none":
-            value *= input_dot
-            out_dot = value
+            out_dot = times(input_dot, total)
         else:
-            value_2 *= input_dot
-            out_dot = value_2
+            out_dot = times(input_dot, gate_total)
     return out, as_dtype(out_dot, out.dtype)

@@ -18,7 +18,12 @@ Outputs: *slopes.
 
 The backward is derived from the rules of the operations above.
 
-Not proved (). Only tested, at sampled points: .
+Not proved (The provers take too long over slices of slices). Only tested, at sampled
+points: 36 calls in 120-digit arithmetic, on small arrays.
+
+As printed here: forward checked symbolically; vjp and backward tested in float64, on
+every branch; jvp tested in 120-digit arithmetic, on every branch. Accurate in float32
+and float64.
 """
 
 from __future__ import annotations
@@ -29,13 +34,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import as_dtype, unbroadcast
+from ._support.arrays import as_dtype, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.classes import required_shape
 from ._support.containers import add_at, split_items, split_like, zero_gradient
+from ._support.copies import deep_copy
 from ._support.fourier import transform_axes
 from ._support.halves import Float16
 from ._support.params import as_fixed_array, check_choice
+from ._support.silence import Quiet
 
 _OP = Op("gradient", {"f": "... n"}, fixed={"spacing": " | k"}, takes_complex=True)
 
@@ -58,85 +65,68 @@ def forward(
     _OP.check_shapes(f.shape, None if spacing is None else spacing.shape)
     axes = transform_axes(f.ndim, None, axis)
     if len(axes) == 1:
-        axes_0 = axes[0]
-        samples = np.swapaxes(f, axes_0, -1)
+        first_axes = axes[0]
+        samples = np.swapaxes(f, first_axes, -1)
         chords = samples[..., 1:] - samples[..., :-1]
         if spacing is not None:
             if spacing.ndim == 0:
-                chords_2 = chords / spacing
+                chords = chords / spacing
                 share: Any = 0.5
             else:
-                required_shape_value = required_shape(
+                required_shape_spacing = required_shape(
                     "spacing", spacing.shape, samples.shape[-1:]
                 )
-                places = spacing.reshape(required_shape_value)
+                places = spacing.reshape(required_shape_spacing)
                 steps = places[1:] - places[:-1]
-                chords_2 = chords / steps
-                steps_part = steps[:-1]
-                share = np.asarray(steps_part + steps[1:])
-                np.divide(steps_part, share, out=share)
+                chords = chords / steps
+                share = steps[:-1]
+                share /= share + steps[1:]
         else:
-            chords_2 = chords
             share = 0.5
-        chords_part = chords_2[..., :-1]
-        bends = chords_2[..., 1:] - chords_part
-        inner = chords_part + share * bends
-        first = chords_2[..., 0]
-        last = chords_2[..., -1]
+        chords_part = chords[..., :-1]
+        bends = chords[..., 1:] - chords_part
+        inner = share * bends
+        inner += chords_part
+        first = chords[..., 0]
+        last = chords[..., -1]
         if edge_order == 2:
-            first_2 = 2 * first - inner[..., 0]
+            first = 2 * first - inner[..., 0]
             last *= 2
-            product = last
-            last_2 = product - inner[..., -1]
-        else:
-            first_2 = first
-            last_2 = last
-        concatenate_value = np.concatenate(
-            (first_2[..., None], inner, last_2[..., None]), -1
-        )
-        value: Any = np.swapaxes(concatenate_value, axes_0, -1)
+            last = last - inner[..., -1]
+        joined = np.concatenate((first[..., None], inner, last[..., None]), -1)
+        out = np.swapaxes(joined, first_axes, -1)
     else:
-        slopes: Any = ()
+        out = ()
         for one in axes:
-            samples_2 = np.swapaxes(f, one, -1)
-            chords_3 = samples_2[..., 1:] - samples_2[..., :-1]
+            samples = np.swapaxes(f, one, -1)
+            chords = samples[..., 1:] - samples[..., :-1]
             if spacing is not None:
                 if spacing.ndim == 0:
-                    chords_4 = chords_3 / spacing
-                    share_2: Any = 0.5
+                    chords = chords / spacing
+                    share = 0.5
                 else:
-                    required_shape_value_2 = required_shape(
-                        "spacing", spacing.shape, samples_2.shape[-1:]
+                    required_shape_spacing = required_shape(
+                        "spacing", spacing.shape, samples.shape[-1:]
                     )
-                    places_2 = spacing.reshape(required_shape_value_2)
-                    steps_2 = places_2[1:] - places_2[:-1]
-                    chords_4 = chords_3 / steps_2
-                    steps_part_2 = steps_2[:-1]
-                    share_2 = np.asarray(steps_part_2 + steps_2[1:])
-                    np.divide(steps_part_2, share_2, out=share_2)
+                    places = spacing.reshape(required_shape_spacing)
+                    steps = places[1:] - places[:-1]
+                    chords = chords / steps
+                    share = steps[:-1]
+                    share /= share + steps[1:]
             else:
-                chords_4 = chords_3
-                share_2 = 0.5
-            chords_part_2 = chords_4[..., :-1]
-            bends_2 = chords_4[..., 1:] - chords_part_2
-            inner_2 = chords_part_2 + share_2 * bends_2
-            first_3 = chords_4[..., 0]
-            last_3 = chords_4[..., -1]
+                share = 0.5
+            chords_part = chords[..., :-1]
+            bends = chords[..., 1:] - chords_part
+            inner = share * bends
+            inner += chords_part
+            first = chords[..., 0]
+            last = chords[..., -1]
             if edge_order == 2:
-                first_4 = 2 * first_3 - inner_2[..., 0]
-                last_3 *= 2
-                product_2 = last_3
-                last_4 = product_2 - inner_2[..., -1]
-            else:
-                first_4 = first_3
-                last_4 = last_3
-            concatenate_value_2 = np.concatenate(
-                (first_4[..., None], inner_2, last_4[..., None]), -1
-            )
-            slopes_2 = (*slopes, np.swapaxes(concatenate_value_2, one, -1))
-            slopes = slopes_2
-        value = slopes
-    out = value
+                first = 2 * first - inner[..., 0]
+                last *= 2
+                last = last - inner[..., -1]
+            joined = np.concatenate((first[..., None], inner, last[..., None]), -1)
+            out = (*out, np.swapaxes(joined, one, -1))
     return out
 
 
@@ -150,8 +140,7 @@ def vjp(
 ) -> tuple[Any, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
 
     Several outputs take a tuple of cotangents, in which None stands for zeros.
     """
@@ -165,317 +154,255 @@ def vjp(
     _OP.check_shapes(f.shape, None if spacing is None else spacing.shape)
     axes = transform_axes(f.ndim, None, axis)
     mask = len(axes) == 1
+    f = f.copy("K")
     if mask:
-        value = axes[0]
-        samples: Any = np.swapaxes(f, value, -1)
-        value_2 = samples[..., 1:]
-        value_3 = samples[..., :-1]
-        chords = value_2 - value_3
+        first_axes = axes[0]
+        samples = np.swapaxes(f, first_axes, -1)
+        samples_part = samples[..., 1:]
+        item = samples[..., :-1]
+        chords = samples_part - item
         if spacing is not None:
             if spacing.ndim == 0:
-                chords_2: Any = chords / spacing
+                new_chords = chords / spacing
                 share: Any = 0.5
             else:
-                required_shape_value = required_shape(
+                required_shape_spacing = required_shape(
                     "spacing", spacing.shape, samples.shape[-1:]
                 )
-                places = spacing.reshape(required_shape_value)
+                places = spacing.reshape(required_shape_spacing)
                 steps = places[1:] - places[:-1]
-                chords_2 = chords / steps
+                new_chords = chords / steps
                 steps_part = steps[:-1]
-                share = np.asarray(steps_part + steps[1:])
+                share = steps_part + steps[1:]
                 np.divide(steps_part, share, out=share)
-            value_4: Any = spacing.ndim == 0
+            spacing_mask = spacing.ndim == 0
         else:
-            chords_2 = chords
+            new_chords = chords
             share = 0.5
-            value_4 = None
-        value_5 = chords_2[..., 1:]
-        value_6 = chords_2[..., :-1]
-        bends = value_5 - value_6
-        value_7 = share * bends
-        inner = value_6 + value_7
-        first = chords_2[..., 0]
-        last = chords_2[..., -1]
+            spacing_mask = None
+        chords_part = new_chords[..., 1:]
+        chords_item = new_chords[..., :-1]
+        bends = chords_part - chords_item
+        inner = share * bends
+        inner += chords_item
+        first = new_chords[..., 0]
+        last = new_chords[..., -1]
         if edge_order == 2:
-            value_8 = 2 * first
-            value_9 = inner[..., 0]
-            first_2 = value_8 - value_9
-            value_10 = 2 * last
-            value_11 = inner[..., -1]
-            last_2 = value_10 - value_11
+            inner_part = inner[..., 0]
+            new_first: Any = 2 * first - inner_part
+            inner_item = inner[..., -1]
+            new_last: Any = 2 * last - inner_item
         else:
-            first_2 = first
-            last_2 = last
-        value_12 = first_2[..., None]
-        value_13 = last_2[..., None]
-        value_14 = np.concatenate((value_12, inner, value_13), -1)
-        value_20: Any = np.swapaxes(value_14, value, -1)
-        value_21: Any = spacing is not None
-        value_22: Any = edge_order == 2
+            new_first = first
+            new_last = last
+        first_part = new_first[..., None]
+        last_part = new_last[..., None]
+        joined = np.concatenate((first_part, inner, last_part), -1)
+        out: Any = np.swapaxes(joined, first_axes, -1)
+        not_spacing = spacing is not None
+        edge_order_mask = edge_order == 2
     else:
-        slopes: Any = ()
+        out = ()
         saved: Any = []
         for one in axes:
-            samples_2 = np.swapaxes(f, one, -1)
-            samples_part = samples_2[..., 1:]
-            samples_part_2 = samples_2[..., :-1]
-            chords_3 = samples_part - samples_part_2
+            samples = np.swapaxes(f, one, -1)
+            samples_item = samples[..., 1:]
+            other_samples_part = samples[..., :-1]
+            new_chords = samples_item - other_samples_part
             if spacing is not None:
                 if spacing.ndim == 0:
-                    chords_4 = chords_3 / spacing
-                    share_2: Any = 0.5
-                    steps_2: Any = None
+                    chords_over_spacing = new_chords / spacing
+                    new_share: Any = 0.5
+                    new_steps: Any = None
                 else:
-                    required_shape_value_2 = required_shape(
-                        "spacing", spacing.shape, samples_2.shape[-1:]
+                    required_shape_spacing = required_shape(
+                        "spacing", spacing.shape, samples.shape[-1:]
                     )
-                    places_2 = spacing.reshape(required_shape_value_2)
-                    steps_2 = places_2[1:] - places_2[:-1]
-                    chords_4 = chords_3 / steps_2
-                    steps_part_2 = steps_2[:-1]
-                    share_2 = np.asarray(steps_part_2 + steps_2[1:])
-                    np.divide(steps_part_2, share_2, out=share_2)
-                value_15: Any = spacing.ndim == 0
+                    places = spacing.reshape(required_shape_spacing)
+                    new_steps = places[1:] - places[:-1]
+                    chords_over_spacing = new_chords / new_steps
+                    steps_part = new_steps[:-1]
+                    new_share = steps_part + new_steps[1:]
+                    np.divide(steps_part, new_share, out=new_share)
+                spacing_mask = spacing.ndim == 0
             else:
-                chords_4 = chords_3
-                share_2 = 0.5
-                value_15 = None
-                steps_2 = None
-            chords_part = chords_4[..., 1:]
-            chords_part_2 = chords_4[..., :-1]
-            bends_2 = chords_part - chords_part_2
-            product = share_2 * bends_2
-            inner_2 = chords_part_2 + product
-            first_3 = chords_4[..., 0]
-            last_3 = chords_4[..., -1]
+                chords_over_spacing = new_chords
+                new_share = 0.5
+                spacing_mask = None
+                new_steps = None
+            other_chords_part = chords_over_spacing[..., 1:]
+            third_chords_part = chords_over_spacing[..., :-1]
+            new_bends: Any = other_chords_part - third_chords_part
+            new_inner: Any = new_share * new_bends
+            new_inner += third_chords_part
+            new_first = chords_over_spacing[..., 0]
+            new_last = chords_over_spacing[..., -1]
             if edge_order == 2:
-                value_16: Any = 2 * first_3
-                value_17: Any = inner_2[..., 0]
-                first_4 = value_16 - value_17
-                value_18: Any = 2 * last_3
-                value_19: Any = inner_2[..., -1]
-                last_4 = value_18 - value_19
+                other_inner_part = new_inner[..., 0]
+                difference = 2 * new_first - other_inner_part
+                third_inner_part = new_inner[..., -1]
+                last_difference = 2 * new_last - third_inner_part
             else:
-                first_4 = first_3
-                last_4 = last_3
-                value_16 = None
-                value_17 = None
-                value_18 = None
-                value_19 = None
-            first_part = first_4[..., None]
-            last_part = last_4[..., None]
-            concatenate_value = np.concatenate((first_part, inner_2, last_part), -1)
-            items = (np.swapaxes(concatenate_value, one, -1),)
-            slopes_2 = (*slopes, *items)
+                difference = new_first
+                last_difference = new_last
+                other_inner_part = None
+                third_inner_part = None
+            first_item = difference[..., None]
+            last_item = last_difference[..., None]
+            first_part_joined = np.concatenate((first_item, new_inner, last_item), -1)
+            items: Any = (np.swapaxes(first_part_joined, one, -1),)
+            slopes: Any = (*out, *items)
             saved.append(
                 (
                     one,
-                    slopes,
-                    samples_2,
-                    samples_part,
-                    samples_part_2,
-                    chords_3,
+                    out,
+                    samples,
+                    samples_item,
+                    other_samples_part,
+                    new_chords,
                     spacing is not None,
-                    chords_4,
-                    share_2,
-                    value_15,
-                    steps_2,
-                    chords_part,
-                    chords_part_2,
-                    bends_2,
-                    product,
-                    inner_2,
-                    first_3,
-                    last_3,
+                    chords_over_spacing,
+                    new_share,
+                    spacing_mask,
+                    new_steps,
+                    other_chords_part,
+                    third_chords_part,
+                    new_bends,
+                    new_inner,
+                    new_first,
+                    new_last,
                     edge_order == 2,
-                    value_16,
-                    value_17,
-                    value_18,
-                    value_19,
-                    first_part,
-                    last_part,
-                    concatenate_value,
+                    other_inner_part,
+                    third_inner_part,
+                    first_item,
+                    last_item,
+                    first_part_joined,
                     items,
                 )
             )
-            slopes = slopes_2
-        value_20 = slopes
+            out = slopes
         samples = None
-        value_21 = None
-        chords_2 = None
-        value_4 = None
-        value_22 = None
-    out = value_20
+        not_spacing = None
+        new_chords = None
+        spacing_mask = None
+        edge_order_mask = None
+    spacing = deep_copy(spacing)
 
     def pullback(g: Any) -> Gradients:
-        g_2 = _OP.cotangents(g, out)
+        dslopes: Any = _OP.cotangents(g, out)
         if mask:
-            summed = unbroadcast(np.swapaxes(g_2, value, -1), value_14.shape)
-            summed = as_dtype(summed, value_14.dtype)
-            parts = split_like(summed, (value_12, inner, value_13), -1)
-            summed_2 = unbroadcast(np.asarray(parts[0]), value_12.shape)
-            dinner = as_dtype(
-                unbroadcast(np.asarray(parts[1]), inner.shape), inner.dtype
+            summed = unbroadcast(np.swapaxes(dslopes, first_axes, -1), joined.shape)
+            parts: Any = split_like(
+                as_dtype(summed, f.dtype), (first_part, inner, last_part), -1
             )
-            summed_3 = unbroadcast(np.asarray(parts[2]), value_13.shape)
-            dlast = as_dtype(summed_3, value_13.dtype)[..., 0]
-            dfirst = as_dtype(summed_2, value_12.dtype)[..., 0]
-            if value_22:
-                summed_4 = as_dtype(unbroadcast(-dlast, value_11.shape), value_11.dtype)
-                summed_5 = as_dtype(unbroadcast(dlast, value_10.shape), f.dtype)
-                dinner_2 = dinner.copy()
-                dinner_2[..., -1] += summed_4
-                dlast_2 = summed_5 * 2
-                summed_6 = as_dtype(unbroadcast(-dfirst, value_9.shape), value_9.dtype)
-                summed_7 = as_dtype(unbroadcast(dfirst, value_8.shape), f.dtype)
-                dinner_2[..., 0] += summed_6
-                dfirst_2 = summed_7 * 2
-            else:
-                dinner_2 = dinner
-                dlast_2 = dlast
-                dfirst_2 = dfirst
-            dchords = zero_gradient(chords_2)
-            dchords[..., -1] += dlast_2
-            dchords[..., 0] += dfirst_2
-            dbends = unbroadcast(as_dtype(dinner_2, value_7.dtype) * share, bends.shape)
-            dbends = as_dtype(dbends, f.dtype)
-            summed_8 = as_dtype(unbroadcast(dinner_2, value_6.shape), f.dtype)
-            total = summed_8 + unbroadcast(-dbends, value_6.shape)
-            summed_9 = unbroadcast(dbends, value_5.shape)
+            dinner = parts[1]
+            dlast = parts[2][..., 0]
+            dfirst = parts[0][..., 0]
+            if edge_order_mask:
+                summed = unbroadcast(dlast, last.shape)
+                dinner = dinner.copy()
+                dinner[..., -1] += unbroadcast(-dlast, inner_item.shape)
+                dlast = summed * 2
+                summed = unbroadcast(dfirst, first.shape)
+                dinner[..., 0] += unbroadcast(-dfirst, inner_part.shape)
+                dfirst = summed * 2
+            dchords: Any = zero_gradient(new_chords)
+            dchords[..., -1] += dlast
+            dchords[..., 0] += dfirst
+            dbends = unbroadcast(dinner * share, bends.shape)
+            summed = unbroadcast(-dbends, chords_item.shape)
+            total = unbroadcast(dinner, chords_item.shape) + summed
+            summed = unbroadcast(dbends, chords_part.shape)
             dchords[..., :-1] += total
-            dchords[..., 1:] += summed_9
-            if value_21:
-                if value_4:
+            dchords[..., 1:] += summed
+            if not_spacing:
+                if spacing_mask:
                     scaled = dchords / spacing
-                    dchords_2 = unbroadcast(scaled, chords.shape)
+                    dchords = unbroadcast(scaled, chords.shape)
                 else:
-                    scaled_2 = dchords / steps
-                    dchords_2 = unbroadcast(scaled_2, chords.shape)
-            else:
-                dchords_2 = dchords
-            dsamples = zero_gradient(samples)
-            summed_10 = unbroadcast(-dchords_2, value_3.shape)
-            summed_11 = unbroadcast(dchords_2, value_2.shape)
-            dsamples[..., :-1] += summed_10
-            dsamples[..., 1:] += summed_11
-            df_2: Any = unbroadcast(np.swapaxes(dsamples, value, -1), f.shape)
+                    scaled = dchords / steps
+                    dchords = unbroadcast(scaled, chords.shape)
+            dsamples: Any = zero_gradient(samples)
+            summed = unbroadcast(-dchords, item.shape)
+            dchords_summed = unbroadcast(dchords, samples_part.shape)
+            dsamples[..., :-1] += summed
+            dsamples[..., 1:] += dchords_summed
+            df = unbroadcast(np.swapaxes(dsamples, first_axes, -1), f.shape)
         else:
-            df_3 = zero_gradient(f)
-            dslopes: Any = g_2
-            df_2 = df_3
-            for trip in saved[::-1]:
-                (
-                    one_2,
-                    slopes_3,
-                    samples_3,
-                    restore_trip,
-                    restore_trip_2,
-                    chords_5,
-                    restore_trip_3,
-                    chords_6,
-                    share_3,
-                    restore_trip_4,
-                    steps_3,
-                    restore_trip_5,
-                    restore_trip_6,
-                    bends_3,
-                    restore_trip_7,
-                    inner_3,
-                    first_5,
-                    last_5,
-                    restore_trip_8,
-                    restore_trip_9,
-                    restore_trip_10,
-                    restore_trip_11,
-                    restore_trip_12,
-                    restore_trip_13,
-                    restore_trip_14,
-                    restore_trip_15,
-                    restore_trip_16,
-                ) = trip
-                split_items_dslopes = split_items(dslopes, (slopes_3, restore_trip_16))
-                dslopes_2 = split_items_dslopes[0]
-                summed_12 = np.swapaxes(split_items_dslopes[1][0], one_2, -1)
-                summed_12 = unbroadcast(summed_12, np.shape(restore_trip_15))
-                summed_12 = as_dtype(summed_12, np.result_type(restore_trip_15))
-                parts_2 = split_like(
-                    summed_12, (restore_trip_13, inner_3, restore_trip_14), -1
+            df = zero_gradient(f)
+            for (
+                one,
+                slopes,
+                new_samples,
+                restore_value,
+                other_restore,
+                restore,
+                third_restore,
+                trip_restore,
+                new_share,
+                fourth_restore,
+                new_steps,
+                restore_5,
+                restore_6,
+                new_bends,
+                new_inner,
+                new_first,
+                new_last,
+                restore_7,
+                restore_8,
+                restore_9,
+                restore_10,
+                restore_11,
+                restore_12,
+                restore_13,
+            ) in saved[::-1]:
+                dslopes_parts: Any = split_items(dslopes, (slopes, restore_13))
+                dslopes = dslopes_parts[0]
+                summed = unbroadcast(
+                    np.swapaxes(dslopes_parts[1][0], one, -1), np.shape(restore_12)
                 )
-                summed_13 = unbroadcast(
-                    np.asarray(parts_2[0]), np.shape(restore_trip_13)
+                parts = split_like(
+                    as_dtype(summed, f.dtype), (restore_10, new_inner, restore_11), -1
                 )
-                dinner_3 = unbroadcast(np.asarray(parts_2[1]), np.shape(inner_3))
-                dinner_3 = as_dtype(dinner_3, np.result_type(inner_3))
-                summed_14 = unbroadcast(
-                    np.asarray(parts_2[2]), np.shape(restore_trip_14)
-                )
-                dlast_3 = as_dtype(summed_14, np.result_type(restore_trip_14))[..., 0]
-                dfirst_3 = as_dtype(summed_13, np.result_type(restore_trip_13))[..., 0]
-                if restore_trip_8:
-                    summed_15 = unbroadcast(dlast_3, np.shape(restore_trip_11))
-                    summed_16 = unbroadcast(-dlast_3, np.shape(restore_trip_12))
-                    summed_16 = as_dtype(summed_16, np.result_type(restore_trip_12))
-                    summed_15 = as_dtype(summed_15, np.result_type(restore_trip_11))
-                    dinner_4 = dinner_3.copy()
-                    dinner_4[..., -1] += summed_16
-                    dlast_4 = as_dtype(summed_15 * 2, np.result_type(last_5))
-                    summed_17 = unbroadcast(dfirst_3, np.shape(restore_trip_9))
-                    summed_18 = unbroadcast(-dfirst_3, np.shape(restore_trip_10))
-                    summed_18 = as_dtype(summed_18, np.result_type(restore_trip_10))
-                    summed_17 = as_dtype(summed_17, np.result_type(restore_trip_9))
-                    dinner_4[..., 0] += summed_18
-                    dfirst_4 = as_dtype(summed_17 * 2, np.result_type(first_5))
-                else:
-                    dinner_4 = dinner_3
-                    dlast_4 = dlast_3
-                    dfirst_4 = dfirst_3
-                dchords_3 = zero_gradient(chords_6)
-                dchords_3 = add_at(dchords_3, (..., -1), dlast_4)
-                dchords_3 = add_at(dchords_3, (..., 0), dfirst_4)
-                summed_19 = unbroadcast(dinner_4, np.shape(restore_trip_6))
-                dbends_2 = as_dtype(dinner_4, np.result_type(restore_trip_7)) * share_3
-                dbends_2 = unbroadcast(dbends_2, np.shape(bends_3))
-                dbends_2 = as_dtype(dbends_2, np.result_type(bends_3))
-                summed_20 = unbroadcast(dbends_2, np.shape(restore_trip_5))
-                summed_21 = unbroadcast(-dbends_2, np.shape(restore_trip_6))
-                summed_19 = as_dtype(summed_19, np.result_type(restore_trip_6))
-                total_2 = summed_19 + as_dtype(
-                    summed_21, np.result_type(restore_trip_6)
-                )
-                summed_20 = as_dtype(summed_20, np.result_type(restore_trip_5))
-                dchords_3 = add_at(dchords_3, np.s_[..., :-1], total_2)
-                dchords_3 = add_at(dchords_3, np.s_[..., 1:], summed_20)
-                if restore_trip_3:
-                    if restore_trip_4:
-                        scaled_3 = dchords_3 / spacing
-                        dchords_4: Any = unbroadcast(scaled_3, np.shape(chords_5))
-                        dchords_4 = as_dtype(dchords_4, np.result_type(chords_5))
+                dinner = parts[1]
+                dlast = parts[2][..., 0]
+                dfirst = parts[0][..., 0]
+                if restore_7:
+                    summed = unbroadcast(dlast, np.shape(new_last))
+                    dinner = dinner.copy()
+                    dinner[..., -1] += unbroadcast(-dlast, np.shape(restore_9))
+                    dlast = summed * 2
+                    summed = unbroadcast(dfirst, np.shape(new_first))
+                    dinner[..., 0] += unbroadcast(-dfirst, np.shape(restore_8))
+                    dfirst = summed * 2
+                dchords = zero_gradient(trip_restore)
+                dchords = add_at(dchords, (..., -1), dlast)
+                dchords = add_at(dchords, (..., 0), dfirst)
+                dbends = unbroadcast(dinner * new_share, np.shape(new_bends))
+                summed = unbroadcast(-dbends, np.shape(restore_6))
+                total = unbroadcast(dinner, np.shape(restore_6)) + summed
+                summed = unbroadcast(dbends, np.shape(restore_5))
+                dchords = add_at(dchords, np.s_[..., :-1], total)
+                dchords = add_at(dchords, np.s_[..., 1:], summed)
+                if third_restore:
+                    if fourth_restore:
+                        scaled = dchords / spacing
+                        dchords = unbroadcast(scaled, np.shape(restore))
                     else:
-                        scaled_4 = dchords_3 / steps_3
-                        dchords_4 = unbroadcast(
-                            np.asarray(scaled_4), np.shape(chords_5)
-                        )
-                        dchords_4 = as_dtype(dchords_4, np.result_type(chords_5))
-                else:
-                    dchords_4 = dchords_3
-                summed_22 = unbroadcast(np.asarray(dchords_4), np.shape(restore_trip))
-                summed_23 = unbroadcast(
-                    np.asarray(-dchords_4), np.shape(restore_trip_2)
+                        scaled = dchords / new_steps
+                        dchords = unbroadcast(scaled, np.shape(restore))
+                dsamples = zero_gradient(new_samples)
+                summed = unbroadcast(-dchords, np.shape(other_restore))
+                dchords_summed = unbroadcast(
+                    np.asarray(dchords), np.shape(restore_value)
                 )
-                dsamples_2 = zero_gradient(samples_3)
-                summed_23 = as_dtype(summed_23, np.result_type(restore_trip_2))
-                summed_22 = as_dtype(summed_22, np.result_type(restore_trip))
-                dsamples_2 = add_at(dsamples_2, np.s_[..., :-1], summed_23)
-                dsamples_2 = add_at(dsamples_2, np.s_[..., 1:], summed_22)
-                summed_24 = unbroadcast(np.swapaxes(dsamples_2, one_2, -1), f.shape)
-                df_4 = df_2 + as_dtype(summed_24, f.dtype)
-                dslopes = dslopes_2
-                df_2 = df_4
-        df = np.copy(df_2)
+                dsamples = add_at(dsamples, np.s_[..., :-1], summed)
+                dsamples = add_at(dsamples, np.s_[..., 1:], dchords_summed)
+                df += unbroadcast(np.swapaxes(dsamples, one, -1), f.shape)
+        df = np.copy(df)
         return wanted.deliver(df)
 
-    return out, pullback
+    return deep_copy(out), pullback
 
 
 def backward(
@@ -499,299 +426,245 @@ def backward(
     axes = transform_axes(f.ndim, None, axis)
     mask = len(axes) == 1
     if mask:
-        value = axes[0]
-        samples: Any = np.swapaxes(f, value, -1)
-        value_2 = samples[..., 1:]
-        value_3 = samples[..., :-1]
-        chords = value_2 - value_3
+        first_axes = axes[0]
+        samples: Any = np.swapaxes(f, first_axes, -1)
+        samples_part = samples[..., 1:]
+        item = samples[..., :-1]
+        chords: Any = samples_part - item
         if spacing is not None:
             if spacing.ndim == 0:
-                chords_2: Any = chords / spacing
+                new_chords: Any = chords / spacing
                 share: Any = 0.5
             else:
-                required_shape_value = required_shape(
+                required_shape_spacing = required_shape(
                     "spacing", spacing.shape, samples.shape[-1:]
                 )
-                places = spacing.reshape(required_shape_value)
-                steps = places[1:] - places[:-1]
-                chords_2 = chords / steps
+                places = spacing.reshape(required_shape_spacing)
+                steps: Any = places[1:] - places[:-1]
+                new_chords = chords / steps
                 steps_part = steps[:-1]
-                share = np.asarray(steps_part + steps[1:])
+                share = steps_part + steps[1:]
                 np.divide(steps_part, share, out=share)
-            value_4: Any = spacing.ndim == 0
+            spacing_mask = spacing.ndim == 0
         else:
-            chords_2 = chords
+            new_chords = chords
             share = 0.5
-            value_4 = None
-        value_5 = chords_2[..., 1:]
-        value_6 = chords_2[..., :-1]
-        bends = value_5 - value_6
-        value_7 = share * bends
-        inner = value_6 + value_7
-        first = chords_2[..., 0]
-        last = chords_2[..., -1]
+            spacing_mask = None
+        chords_part = new_chords[..., 1:]
+        chords_item = new_chords[..., :-1]
+        bends: Any = chords_part - chords_item
+        inner: Any = share * bends
+        inner += chords_item
+        first: Any = new_chords[..., 0]
+        last: Any = new_chords[..., -1]
         if edge_order == 2:
-            value_8 = 2 * first
-            value_9 = inner[..., 0]
-            first_2 = value_8 - value_9
-            value_10 = 2 * last
-            value_11 = inner[..., -1]
-            last_2 = value_10 - value_11
+            inner_part = inner[..., 0]
+            new_first = 2 * first - inner_part
+            inner_item = inner[..., -1]
+            new_last = 2 * last - inner_item
         else:
-            first_2 = first
-            last_2 = last
-        value_12 = first_2[..., None]
-        value_13 = last_2[..., None]
-        value_14 = np.concatenate((value_12, inner, value_13), -1)
-        value_20: Any = np.swapaxes(value_14, value, -1)
-        value_21: Any = spacing is not None
-        value_22: Any = edge_order == 2
+            new_first = first
+            new_last = last
+        first_part = new_first[..., None]
+        last_part = new_last[..., None]
+        joined = np.concatenate((first_part, inner, last_part), -1)
+        out: Any = np.swapaxes(joined, first_axes, -1)
+        not_spacing = spacing is not None
+        edge_order_mask = edge_order == 2
     else:
-        slopes: Any = ()
+        out = ()
         saved: Any = []
         for one in axes:
-            samples_2 = np.swapaxes(f, one, -1)
-            samples_part = samples_2[..., 1:]
-            samples_part_2 = samples_2[..., :-1]
-            chords_3 = samples_part - samples_part_2
+            samples = np.swapaxes(f, one, -1)
+            samples_item = samples[..., 1:]
+            other_samples_part = samples[..., :-1]
+            new_chords = samples_item - other_samples_part
             if spacing is not None:
                 if spacing.ndim == 0:
-                    chords_4 = chords_3 / spacing
-                    share_2: Any = 0.5
-                    steps_2: Any = None
+                    chords_over_spacing = new_chords / spacing
+                    new_share: Any = 0.5
+                    new_steps = None
                 else:
-                    required_shape_value_2 = required_shape(
-                        "spacing", spacing.shape, samples_2.shape[-1:]
+                    required_shape_spacing = required_shape(
+                        "spacing", spacing.shape, samples.shape[-1:]
                     )
-                    places_2 = spacing.reshape(required_shape_value_2)
-                    steps_2 = places_2[1:] - places_2[:-1]
-                    chords_4 = chords_3 / steps_2
-                    steps_part_2 = steps_2[:-1]
-                    share_2 = np.asarray(steps_part_2 + steps_2[1:])
-                    np.divide(steps_part_2, share_2, out=share_2)
-                value_15: Any = spacing.ndim == 0
+                    places = spacing.reshape(required_shape_spacing)
+                    new_steps = places[1:] - places[:-1]
+                    chords_over_spacing = new_chords / new_steps
+                    steps_part = new_steps[:-1]
+                    new_share = steps_part + new_steps[1:]
+                    np.divide(steps_part, new_share, out=new_share)
+                spacing_mask = spacing.ndim == 0
             else:
-                chords_4 = chords_3
-                share_2 = 0.5
-                value_15 = None
-                steps_2 = None
-            chords_part = chords_4[..., 1:]
-            chords_part_2 = chords_4[..., :-1]
-            bends_2 = chords_part - chords_part_2
-            product = share_2 * bends_2
-            inner_2 = chords_part_2 + product
-            first_3 = chords_4[..., 0]
-            last_3 = chords_4[..., -1]
+                chords_over_spacing = new_chords
+                new_share = 0.5
+                spacing_mask = None
+                new_steps = None
+            other_chords_part = chords_over_spacing[..., 1:]
+            third_chords_part = chords_over_spacing[..., :-1]
+            new_bends = other_chords_part - third_chords_part
+            new_inner = new_share * new_bends
+            new_inner += third_chords_part
+            new_first = chords_over_spacing[..., 0]
+            new_last = chords_over_spacing[..., -1]
             if edge_order == 2:
-                value_16: Any = 2 * first_3
-                value_17: Any = inner_2[..., 0]
-                first_4 = value_16 - value_17
-                value_18: Any = 2 * last_3
-                value_19: Any = inner_2[..., -1]
-                last_4 = value_18 - value_19
+                other_inner_part = new_inner[..., 0]
+                difference = 2 * new_first - other_inner_part
+                third_inner_part = new_inner[..., -1]
+                last_difference = 2 * new_last - third_inner_part
             else:
-                first_4 = first_3
-                last_4 = last_3
-                value_16 = None
-                value_17 = None
-                value_18 = None
-                value_19 = None
-            first_part = first_4[..., None]
-            last_part = last_4[..., None]
-            concatenate_value = np.concatenate((first_part, inner_2, last_part), -1)
-            items = (np.swapaxes(concatenate_value, one, -1),)
-            slopes_2 = (*slopes, *items)
+                difference = new_first
+                last_difference = new_last
+                other_inner_part = None
+                third_inner_part = None
+            first_item = difference[..., None]
+            last_item = last_difference[..., None]
+            first_part_joined = np.concatenate((first_item, new_inner, last_item), -1)
+            items: Any = (np.swapaxes(first_part_joined, one, -1),)
+            slopes: Any = (*out, *items)
             saved.append(
                 (
                     one,
-                    slopes,
-                    samples_2,
-                    samples_part,
-                    samples_part_2,
-                    chords_3,
+                    out,
+                    samples,
+                    samples_item,
+                    other_samples_part,
+                    new_chords,
                     spacing is not None,
-                    chords_4,
-                    share_2,
-                    value_15,
-                    steps_2,
-                    chords_part,
-                    chords_part_2,
-                    bends_2,
-                    product,
-                    inner_2,
-                    first_3,
-                    last_3,
+                    chords_over_spacing,
+                    new_share,
+                    spacing_mask,
+                    new_steps,
+                    other_chords_part,
+                    third_chords_part,
+                    new_bends,
+                    new_inner,
+                    new_first,
+                    new_last,
                     edge_order == 2,
-                    value_16,
-                    value_17,
-                    value_18,
-                    value_19,
-                    first_part,
-                    last_part,
-                    concatenate_value,
+                    other_inner_part,
+                    third_inner_part,
+                    first_item,
+                    last_item,
+                    first_part_joined,
                     items,
                 )
             )
-            slopes = slopes_2
-        value_20 = slopes
+            out = slopes
         samples = None
-        value_21 = None
-        chords_2 = None
-        value_4 = None
-        value_22 = None
-    out = value_20
-    g_2 = _OP.cotangents(g, out)
+        not_spacing = None
+        new_chords = None
+        spacing_mask = None
+        edge_order_mask = None
+    dslopes: Any = _OP.cotangents(g, out)
     if mask:
-        summed = unbroadcast(np.swapaxes(g_2, value, -1), value_14.shape)
-        summed = as_dtype(summed, value_14.dtype)
-        parts = split_like(summed, (value_12, inner, value_13), -1)
-        summed_2 = unbroadcast(np.asarray(parts[0]), value_12.shape)
-        dinner = as_dtype(unbroadcast(np.asarray(parts[1]), inner.shape), inner.dtype)
-        summed_3 = unbroadcast(np.asarray(parts[2]), value_13.shape)
-        dlast = as_dtype(summed_3, value_13.dtype)[..., 0]
-        dfirst = as_dtype(summed_2, value_12.dtype)[..., 0]
-        if value_22:
-            summed_4 = as_dtype(unbroadcast(-dlast, value_11.shape), value_11.dtype)
-            summed_5 = as_dtype(unbroadcast(dlast, value_10.shape), f.dtype)
-            dinner_2 = dinner.copy()
-            dinner_2[..., -1] += summed_4
-            dlast_2 = summed_5 * 2
-            summed_6 = as_dtype(unbroadcast(-dfirst, value_9.shape), value_9.dtype)
-            summed_7 = as_dtype(unbroadcast(dfirst, value_8.shape), f.dtype)
-            dinner_2[..., 0] += summed_6
-            dfirst_2 = summed_7 * 2
-        else:
-            dinner_2 = dinner
-            dlast_2 = dlast
-            dfirst_2 = dfirst
-        dchords = zero_gradient(chords_2)
-        dchords[..., -1] += dlast_2
-        dchords[..., 0] += dfirst_2
-        dbends = unbroadcast(as_dtype(dinner_2, value_7.dtype) * share, bends.shape)
-        dbends = as_dtype(dbends, f.dtype)
-        summed_8 = as_dtype(unbroadcast(dinner_2, value_6.shape), f.dtype)
-        total = summed_8 + unbroadcast(-dbends, value_6.shape)
-        summed_9 = unbroadcast(dbends, value_5.shape)
+        summed = unbroadcast(np.swapaxes(dslopes, first_axes, -1), joined.shape)
+        parts: Any = split_like(
+            as_dtype(summed, f.dtype), (first_part, inner, last_part), -1
+        )
+        dinner = parts[1]
+        dlast = parts[2][..., 0]
+        dfirst = parts[0][..., 0]
+        if edge_order_mask:
+            summed = unbroadcast(dlast, last.shape)
+            dinner = dinner.copy()
+            dinner[..., -1] += unbroadcast(-dlast, inner_item.shape)
+            dlast = summed * 2
+            summed = unbroadcast(dfirst, first.shape)
+            dinner[..., 0] += unbroadcast(-dfirst, inner_part.shape)
+            dfirst = summed * 2
+        dchords: Any = zero_gradient(new_chords)
+        dchords[..., -1] += dlast
+        dchords[..., 0] += dfirst
+        dbends = unbroadcast(dinner * share, bends.shape)
+        summed = unbroadcast(-dbends, chords_item.shape)
+        total = unbroadcast(dinner, chords_item.shape) + summed
+        summed = unbroadcast(dbends, chords_part.shape)
         dchords[..., :-1] += total
-        dchords[..., 1:] += summed_9
-        if value_21:
-            if value_4:
+        dchords[..., 1:] += summed
+        if not_spacing:
+            if spacing_mask:
                 scaled = dchords / spacing
-                dchords_2 = unbroadcast(scaled, chords.shape)
+                dchords = unbroadcast(scaled, chords.shape)
             else:
-                scaled_2 = dchords / steps
-                dchords_2 = unbroadcast(scaled_2, chords.shape)
-        else:
-            dchords_2 = dchords
-        dsamples = zero_gradient(samples)
-        summed_10 = unbroadcast(-dchords_2, value_3.shape)
-        summed_11 = unbroadcast(dchords_2, value_2.shape)
-        dsamples[..., :-1] += summed_10
-        dsamples[..., 1:] += summed_11
-        df_2: Any = unbroadcast(np.swapaxes(dsamples, value, -1), f.shape)
+                scaled = dchords / steps
+                dchords = unbroadcast(scaled, chords.shape)
+        dsamples: Any = zero_gradient(samples)
+        summed = unbroadcast(-dchords, item.shape)
+        dchords_summed = unbroadcast(dchords, samples_part.shape)
+        dsamples[..., :-1] += summed
+        dsamples[..., 1:] += dchords_summed
+        df = unbroadcast(np.swapaxes(dsamples, first_axes, -1), f.shape)
     else:
-        df_3 = zero_gradient(f)
-        dslopes: Any = g_2
-        df_2 = df_3
-        for trip in saved[::-1]:
-            (
-                one_2,
-                slopes_3,
-                samples_3,
-                restore_trip,
-                restore_trip_2,
-                chords_5,
-                restore_trip_3,
-                chords_6,
-                share_3,
-                restore_trip_4,
-                steps_3,
-                restore_trip_5,
-                restore_trip_6,
-                bends_3,
-                restore_trip_7,
-                inner_3,
-                first_5,
-                last_5,
-                restore_trip_8,
-                restore_trip_9,
-                restore_trip_10,
-                restore_trip_11,
-                restore_trip_12,
-                restore_trip_13,
-                restore_trip_14,
-                restore_trip_15,
-                restore_trip_16,
-            ) = trip
-            split_items_dslopes = split_items(dslopes, (slopes_3, restore_trip_16))
-            dslopes_2 = split_items_dslopes[0]
-            summed_12 = np.swapaxes(split_items_dslopes[1][0], one_2, -1)
-            summed_12 = unbroadcast(summed_12, np.shape(restore_trip_15))
-            summed_12 = as_dtype(summed_12, np.result_type(restore_trip_15))
-            parts_2 = split_like(
-                summed_12, (restore_trip_13, inner_3, restore_trip_14), -1
+        df = zero_gradient(f)
+        for (
+            one,
+            slopes,
+            samples,
+            restore,
+            trip_restore,
+            chords,
+            restore_value,
+            new_chords,
+            share,
+            other_restore,
+            steps,
+            third_restore,
+            fourth_restore,
+            bends,
+            inner,
+            first,
+            last,
+            restore_5,
+            restore_6,
+            restore_7,
+            restore_8,
+            restore_9,
+            restore_10,
+            restore_11,
+        ) in saved[::-1]:
+            dslopes_parts: Any = split_items(dslopes, (slopes, restore_11))
+            dslopes = dslopes_parts[0]
+            summed = unbroadcast(
+                np.swapaxes(dslopes_parts[1][0], one, -1), np.shape(restore_10)
             )
-            summed_13 = unbroadcast(np.asarray(parts_2[0]), np.shape(restore_trip_13))
-            dinner_3 = unbroadcast(np.asarray(parts_2[1]), np.shape(inner_3))
-            dinner_3 = as_dtype(dinner_3, np.result_type(inner_3))
-            summed_14 = unbroadcast(np.asarray(parts_2[2]), np.shape(restore_trip_14))
-            dlast_3 = as_dtype(summed_14, np.result_type(restore_trip_14))[..., 0]
-            dfirst_3 = as_dtype(summed_13, np.result_type(restore_trip_13))[..., 0]
-            if restore_trip_8:
-                summed_15 = unbroadcast(dlast_3, np.shape(restore_trip_11))
-                summed_16 = unbroadcast(-dlast_3, np.shape(restore_trip_12))
-                summed_16 = as_dtype(summed_16, np.result_type(restore_trip_12))
-                summed_15 = as_dtype(summed_15, np.result_type(restore_trip_11))
-                dinner_4 = dinner_3.copy()
-                dinner_4[..., -1] += summed_16
-                dlast_4 = as_dtype(summed_15 * 2, np.result_type(last_5))
-                summed_17 = unbroadcast(dfirst_3, np.shape(restore_trip_9))
-                summed_18 = unbroadcast(-dfirst_3, np.shape(restore_trip_10))
-                summed_18 = as_dtype(summed_18, np.result_type(restore_trip_10))
-                summed_17 = as_dtype(summed_17, np.result_type(restore_trip_9))
-                dinner_4[..., 0] += summed_18
-                dfirst_4 = as_dtype(summed_17 * 2, np.result_type(first_5))
-            else:
-                dinner_4 = dinner_3
-                dlast_4 = dlast_3
-                dfirst_4 = dfirst_3
-            dchords_3 = zero_gradient(chords_6)
-            dchords_3 = add_at(dchords_3, (..., -1), dlast_4)
-            dchords_3 = add_at(dchords_3, (..., 0), dfirst_4)
-            summed_19 = unbroadcast(dinner_4, np.shape(restore_trip_6))
-            dbends_2 = as_dtype(dinner_4, np.result_type(restore_trip_7)) * share_3
-            dbends_2 = unbroadcast(dbends_2, np.shape(bends_3))
-            dbends_2 = as_dtype(dbends_2, np.result_type(bends_3))
-            summed_20 = unbroadcast(dbends_2, np.shape(restore_trip_5))
-            summed_21 = unbroadcast(-dbends_2, np.shape(restore_trip_6))
-            summed_19 = as_dtype(summed_19, np.result_type(restore_trip_6))
-            total_2 = summed_19 + as_dtype(summed_21, np.result_type(restore_trip_6))
-            summed_20 = as_dtype(summed_20, np.result_type(restore_trip_5))
-            dchords_3 = add_at(dchords_3, np.s_[..., :-1], total_2)
-            dchords_3 = add_at(dchords_3, np.s_[..., 1:], summed_20)
-            if restore_trip_3:
-                if restore_trip_4:
-                    scaled_3 = dchords_3 / spacing
-                    dchords_4: Any = unbroadcast(scaled_3, np.shape(chords_5))
-                    dchords_4 = as_dtype(dchords_4, np.result_type(chords_5))
+            parts = split_like(
+                as_dtype(summed, f.dtype), (restore_8, inner, restore_9), -1
+            )
+            dinner = parts[1]
+            dlast = parts[2][..., 0]
+            dfirst = parts[0][..., 0]
+            if restore_5:
+                summed = unbroadcast(dlast, np.shape(last))
+                dinner = dinner.copy()
+                dinner[..., -1] += unbroadcast(-dlast, np.shape(restore_7))
+                dlast = summed * 2
+                summed = unbroadcast(dfirst, np.shape(first))
+                dinner[..., 0] += unbroadcast(-dfirst, np.shape(restore_6))
+                dfirst = summed * 2
+            dchords = zero_gradient(new_chords)
+            dchords = add_at(dchords, (..., -1), dlast)
+            dchords = add_at(dchords, (..., 0), dfirst)
+            dbends = unbroadcast(dinner * share, np.shape(bends))
+            summed = unbroadcast(-dbends, np.shape(fourth_restore))
+            total = unbroadcast(dinner, np.shape(fourth_restore)) + summed
+            summed = unbroadcast(dbends, np.shape(third_restore))
+            dchords = add_at(dchords, np.s_[..., :-1], total)
+            dchords = add_at(dchords, np.s_[..., 1:], summed)
+            if restore_value:
+                if other_restore:
+                    scaled = dchords / spacing
+                    dchords = unbroadcast(scaled, np.shape(chords))
                 else:
-                    scaled_4 = dchords_3 / steps_3
-                    dchords_4 = unbroadcast(np.asarray(scaled_4), np.shape(chords_5))
-                    dchords_4 = as_dtype(dchords_4, np.result_type(chords_5))
-            else:
-                dchords_4 = dchords_3
-            summed_22 = unbroadcast(np.asarray(dchords_4), np.shape(restore_trip))
-            summed_23 = unbroadcast(np.asarray(-dchords_4), np.shape(restore_trip_2))
-            dsamples_2 = zero_gradient(samples_3)
-            summed_23 = as_dtype(summed_23, np.result_type(restore_trip_2))
-            summed_22 = as_dtype(summed_22, np.result_type(restore_trip))
-            dsamples_2 = add_at(dsamples_2, np.s_[..., :-1], summed_23)
-            dsamples_2 = add_at(dsamples_2, np.s_[..., 1:], summed_22)
-            summed_24 = unbroadcast(np.swapaxes(dsamples_2, one_2, -1), f.shape)
-            df_4 = df_2 + as_dtype(summed_24, f.dtype)
-            dslopes = dslopes_2
-            df_2 = df_4
-    df = np.copy(df_2)
+                    scaled = dchords / steps
+                    dchords = unbroadcast(scaled, np.shape(chords))
+            dsamples = zero_gradient(samples)
+            summed = unbroadcast(-dchords, np.shape(trip_restore))
+            dchords_summed = unbroadcast(np.asarray(dchords), np.shape(restore))
+            dsamples = add_at(dsamples, np.s_[..., :-1], summed)
+            dsamples = add_at(dsamples, np.s_[..., 1:], dchords_summed)
+            df += unbroadcast(np.swapaxes(dsamples, one, -1), f.shape)
+    df = np.copy(df)
     return wanted.deliver(df)
 
 
@@ -814,259 +687,159 @@ def jvp(
     _OP.check_shapes(f.shape, None if spacing is None else spacing.shape)
     (f_dot,) = _OP.tangents(tangents, (f,))
     axes = transform_axes(f.ndim, None, axis)
-    if len(axes) == 1:
-        axes_0 = axes[0]
-        samples = np.swapaxes(f, axes_0, -1)
-        samples_dot = np.swapaxes(f_dot, axes_0, -1)
-        samples_part = samples[..., 1:]
-        samples_part_2 = samples[..., :-1]
-        chords = samples_part - samples_part_2
-        summed = unbroadcast(samples_dot[..., 1:], samples_part.shape)
-        summed_2 = -unbroadcast(samples_dot[..., :-1], samples_part_2.shape)
-        chords_dot = unbroadcast(summed, chords.shape) + unbroadcast(
-            summed_2, chords.shape
-        )
-        if spacing is not None:
-            if spacing.ndim == 0:
-                chords_2 = chords / spacing
-                chords_dot_2 = unbroadcast(chords_dot, chords.shape) / spacing
-                share: Any = 0.5
-            else:
-                required_shape_value = required_shape(
-                    "spacing", spacing.shape, samples.shape[-1:]
-                )
-                places = spacing.reshape(required_shape_value)
-                steps = places[1:] - places[:-1]
-                chords_2 = chords / steps
-                chords_dot_2 = unbroadcast(chords_dot, chords.shape) / steps
-                steps_part = steps[:-1]
-                share = np.asarray(steps_part + steps[1:])
-                np.divide(steps_part, share, out=share)
-        else:
-            chords_2 = chords
-            share = 0.5
-            chords_dot_2 = chords_dot
-        chords_part = chords_2[..., 1:]
-        chords_part_2 = chords_2[..., :-1]
-        bends = chords_part - chords_part_2
-        summed_3 = unbroadcast(chords_dot_2[..., :-1], chords_part_2.shape)
-        summed_4 = unbroadcast(chords_dot_2[..., 1:], chords_part.shape)
-        bends_dot = unbroadcast(summed_4, bends.shape) + unbroadcast(
-            -summed_3, bends.shape
-        )
-        product = share * bends
-        inner = chords_part_2 + product
-        ones_like_inner = np.ones_like(inner)
-        summed_5 = unbroadcast(share * bends_dot, product.shape)
-        summed_5 = as_dtype(summed_5, ones_like_inner.dtype)
-        dtype_value = unbroadcast(ones_like_inner, chords_part_2.shape).dtype
-        summed_6 = unbroadcast(as_dtype(summed_3, dtype_value), product.shape)
-        summed_5 = as_dtype(summed_5, ones_like_inner.dtype)
-        inner_dot = summed_5 + as_dtype(summed_6, ones_like_inner.dtype)
-        first = chords_2[..., 0]
-        first_dot = chords_dot_2[..., 0]
-        last = chords_2[..., -1]
-        last_dot = chords_dot_2[..., -1]
-        if edge_order == 2:
-            inner_part = inner[..., 0]
-            first_2 = 2 * first - inner_part
-            ones_like_first = np.ones_like(first_2)
-            negated = -ones_like_first
-            summed_7 = unbroadcast(inner_dot[..., 0], inner_part.shape)
-            summed_7 = as_dtype(summed_7, unbroadcast(negated, inner_part.shape).dtype)
-            dtype_value_2 = unbroadcast(ones_like_first, first.shape).dtype
-            summed_8 = as_dtype(unbroadcast(2 * first_dot, first.shape), dtype_value_2)
-            negated_2 = -as_dtype(unbroadcast(summed_7, first_2.shape), negated.dtype)
-            summed_8 = as_dtype(
-                unbroadcast(summed_8, first_2.shape), ones_like_first.dtype
+    with Quiet():
+        if len(axes) == 1:
+            first_axes = axes[0]
+            samples = np.swapaxes(f, first_axes, -1)
+            samples_dot = np.swapaxes(f_dot, first_axes, -1)
+            samples_part = samples[..., 1:]
+            item = samples[..., :-1]
+            chords = samples_part - item
+            summed = unbroadcast(samples_dot[..., 1:], samples_part.shape)
+            negated = -unbroadcast(samples_dot[..., :-1], item.shape)
+            chords_dot = unbroadcast(summed, chords.shape) + unbroadcast(
+                negated, chords.shape
             )
-            first_dot_2 = summed_8 + as_dtype(negated_2, ones_like_first.dtype)
-            last *= 2
-            product_2 = last
-            inner_part_2 = inner[..., -1]
-            last_2 = product_2 - inner_part_2
-            ones_like_last = np.ones_like(last_2)
-            negated_3 = -ones_like_last
-            summed_9 = unbroadcast(inner_dot[..., -1], inner_part_2.shape)
-            summed_9 = as_dtype(
-                summed_9, unbroadcast(negated_3, inner_part_2.shape).dtype
-            )
-            dtype_value_3 = unbroadcast(ones_like_last, last.shape).dtype
-            summed_10 = as_dtype(unbroadcast(2 * last_dot, last.shape), dtype_value_3)
-            negated_4 = -as_dtype(unbroadcast(summed_9, last_2.shape), negated_3.dtype)
-            summed_10 = as_dtype(
-                unbroadcast(summed_10, last_2.shape), ones_like_last.dtype
-            )
-            last_dot_2 = summed_10 + as_dtype(negated_4, ones_like_last.dtype)
-        else:
-            first_2 = first
-            last_2 = last
-            first_dot_2 = first_dot
-            last_dot_2 = last_dot
-        concatenate_value = np.concatenate(
-            (first_2[..., None], inner, last_2[..., None]), -1
-        )
-        concatenate_value_2 = np.concatenate(
-            (first_dot_2[..., None], inner_dot, last_dot_2[..., None]), -1
-        )
-        value: Any = np.swapaxes(concatenate_value, axes_0, -1)
-        value_2: Any = np.swapaxes(concatenate_value_2, axes_0, -1)
-    else:
-        slopes: Any = ()
-        slopes_dot: Any = ()
-        for one in axes:
-            samples_2 = np.swapaxes(f, one, -1)
-            samples_dot_2 = np.swapaxes(f_dot, one, -1)
-            samples_part_3 = samples_2[..., 1:]
-            samples_part_4 = samples_2[..., :-1]
-            chords_3 = samples_part_3 - samples_part_4
-            ones_like_chords = np.ones_like(chords_3)
-            negated_5 = -ones_like_chords
-            summed_11 = unbroadcast(samples_dot_2[..., :-1], samples_part_4.shape)
-            summed_11 = as_dtype(
-                summed_11, unbroadcast(negated_5, samples_part_4.shape).dtype
-            )
-            summed_12 = unbroadcast(samples_dot_2[..., 1:], samples_part_3.shape)
-            summed_12 = as_dtype(
-                summed_12, unbroadcast(ones_like_chords, samples_part_3.shape).dtype
-            )
-            negated_6 = -as_dtype(
-                unbroadcast(summed_11, chords_3.shape), negated_5.dtype
-            )
-            summed_12 = as_dtype(
-                unbroadcast(summed_12, chords_3.shape), ones_like_chords.dtype
-            )
-            chords_dot_3 = summed_12 + as_dtype(negated_6, ones_like_chords.dtype)
             if spacing is not None:
                 if spacing.ndim == 0:
-                    chords_4 = chords_3 / spacing
-                    scaled = np.ones_like(chords_4)
-                    scaled /= spacing
-                    summed_13 = unbroadcast(chords_dot_3, chords_3.shape)
-                    summed_13 = as_dtype(
-                        summed_13, unbroadcast(scaled, chords_3.shape).dtype
-                    )
-                    chords_dot_4 = (
-                        as_dtype(unbroadcast(summed_13, chords_4.shape), scaled.dtype)
-                        / spacing
-                    )
-                    chords_dot_4 = as_dtype(chords_dot_4, scaled.dtype)
-                    share_2: Any = 0.5
+                    chords = chords / spacing
+                    chords_dot = as_dtype(times(chords_dot, 1 / spacing), f.dtype)
+                    share: Any = 0.5
                 else:
-                    required_shape_value_2 = required_shape(
-                        "spacing", spacing.shape, samples_2.shape[-1:]
+                    required_shape_spacing = required_shape(
+                        "spacing", spacing.shape, samples.shape[-1:]
                     )
-                    places_2 = spacing.reshape(required_shape_value_2)
-                    steps_2 = places_2[1:] - places_2[:-1]
-                    chords_4 = chords_3 / steps_2
-                    scaled_2 = np.ones_like(chords_4)
-                    scaled_2 /= steps_2
-                    dtype_value_4 = unbroadcast(scaled_2, chords_3.shape).dtype
-                    summed_14 = as_dtype(
-                        unbroadcast(chords_dot_3, chords_3.shape), dtype_value_4
-                    )
-                    summed_14 = as_dtype(
-                        unbroadcast(summed_14, chords_4.shape), scaled_2.dtype
-                    )
-                    chords_dot_4 = as_dtype(summed_14 / steps_2, scaled_2.dtype)
-                    steps_part_2 = steps_2[:-1]
-                    share_2 = np.asarray(steps_part_2 + steps_2[1:])
-                    np.divide(steps_part_2, share_2, out=share_2)
+                    places = spacing.reshape(required_shape_spacing)
+                    steps = places[1:] - places[:-1]
+                    chords = chords / steps
+                    chords_dot = times(chords_dot, 1 / steps)
+                    share = steps[:-1]
+                    share /= share + steps[1:]
             else:
-                chords_4 = chords_3
-                share_2 = 0.5
-                chords_dot_4 = chords_dot_3
-            chords_part_3 = chords_4[..., 1:]
-            chords_part_4 = chords_4[..., :-1]
-            bends_2 = chords_part_3 - chords_part_4
-            ones_like_bends = np.ones_like(bends_2)
-            negated_7 = -ones_like_bends
-            summed_15 = unbroadcast(chords_dot_4[..., :-1], chords_part_4.shape)
-            summed_16 = as_dtype(
-                summed_15, unbroadcast(negated_7, chords_part_4.shape).dtype
+                share = 0.5
+            chords_part = chords[..., 1:]
+            item = chords[..., :-1]
+            bends = chords_part - item
+            summed = unbroadcast(chords_dot[..., :-1], item.shape)
+            chords_dot_part_summed = unbroadcast(chords_dot[..., 1:], chords_part.shape)
+            bends_dot = unbroadcast(chords_dot_part_summed, bends.shape) + unbroadcast(
+                -summed, bends.shape
             )
-            summed_17 = unbroadcast(chords_dot_4[..., 1:], chords_part_3.shape)
-            summed_17 = as_dtype(
-                summed_17, unbroadcast(ones_like_bends, chords_part_3.shape).dtype
+            share_times_bends = share * bends
+            inner = share_times_bends
+            inner += item
+            inner_dot = times(bends_dot, share) + unbroadcast(
+                summed, share_times_bends.shape
             )
-            negated_8 = -as_dtype(
-                unbroadcast(summed_16, bends_2.shape), negated_7.dtype
-            )
-            summed_17 = as_dtype(
-                unbroadcast(summed_17, bends_2.shape), ones_like_bends.dtype
-            )
-            bends_dot_2 = summed_17 + as_dtype(negated_8, ones_like_bends.dtype)
-            product_3 = share_2 * bends_2
-            inner_2 = chords_part_4 + product_3
-            ones_like_inner_2 = np.ones_like(inner_2)
-            summed_18 = unbroadcast(share_2 * bends_dot_2, product_3.shape)
-            summed_18 = as_dtype(summed_18, ones_like_inner_2.dtype)
-            dtype_value_5 = unbroadcast(ones_like_inner_2, chords_part_4.shape).dtype
-            summed_19 = unbroadcast(as_dtype(summed_15, dtype_value_5), product_3.shape)
-            summed_18 = as_dtype(summed_18, ones_like_inner_2.dtype)
-            inner_dot_2 = summed_18 + as_dtype(summed_19, ones_like_inner_2.dtype)
-            first_3 = chords_4[..., 0]
-            first_dot_3 = chords_dot_4[..., 0]
-            last_3 = chords_4[..., -1]
-            last_dot_3 = chords_dot_4[..., -1]
+            first = chords[..., 0]
+            first_dot = chords_dot[..., 0]
+            last = chords[..., -1]
+            last_dot = chords_dot[..., -1]
             if edge_order == 2:
-                inner_part_3 = inner_2[..., 0]
-                first_4 = 2 * first_3 - inner_part_3
-                ones_like_first_2 = np.ones_like(first_4)
-                negated_9 = -ones_like_first_2
-                summed_20 = unbroadcast(inner_dot_2[..., 0], inner_part_3.shape)
-                summed_20 = as_dtype(
-                    summed_20, unbroadcast(negated_9, inner_part_3.shape).dtype
+                inner_part = inner[..., 0]
+                new_first = 2 * first - inner_part
+                negated = -unbroadcast(inner_dot[..., 0], inner_part.shape)
+                summed = unbroadcast(
+                    unbroadcast(2 * first_dot, first.shape), new_first.shape
                 )
-                dtype_value_6 = unbroadcast(ones_like_first_2, first_3.shape).dtype
-                summed_21 = as_dtype(
-                    unbroadcast(2 * first_dot_3, first_3.shape), dtype_value_6
-                )
-                negated_10 = -as_dtype(
-                    unbroadcast(summed_20, first_4.shape), negated_9.dtype
-                )
-                summed_21 = as_dtype(
-                    unbroadcast(summed_21, first_4.shape), ones_like_first_2.dtype
-                )
-                first_dot_4 = summed_21 + as_dtype(negated_10, ones_like_first_2.dtype)
-                last_3 *= 2
-                product_4 = last_3
-                inner_part_4 = inner_2[..., -1]
-                last_4 = product_4 - inner_part_4
-                ones_like_last_2 = np.ones_like(last_4)
-                negated_11 = -ones_like_last_2
-                summed_22 = unbroadcast(inner_dot_2[..., -1], inner_part_4.shape)
-                summed_22 = as_dtype(
-                    summed_22, unbroadcast(negated_11, inner_part_4.shape).dtype
-                )
-                dtype_value_7 = unbroadcast(ones_like_last_2, last_3.shape).dtype
-                summed_23 = as_dtype(
-                    unbroadcast(2 * last_dot_3, last_3.shape), dtype_value_7
-                )
-                negated_12 = -as_dtype(
-                    unbroadcast(summed_22, last_4.shape), negated_11.dtype
-                )
-                summed_23 = as_dtype(
-                    unbroadcast(summed_23, last_4.shape), ones_like_last_2.dtype
-                )
-                last_dot_4 = summed_23 + as_dtype(negated_12, ones_like_last_2.dtype)
+                first_dot = summed + unbroadcast(negated, new_first.shape)
+                scaled_last = last
+                scaled_last *= 2
+                last_dot *= 2
+                inner_part = inner[..., -1]
+                new_last = scaled_last - inner_part
+                negated = -unbroadcast(inner_dot[..., -1], inner_part.shape)
+                summed = unbroadcast(unbroadcast(last_dot, last.shape), new_last.shape)
+                last_dot = summed + unbroadcast(negated, new_last.shape)
             else:
-                first_4 = first_3
-                last_4 = last_3
-                first_dot_4 = first_dot_3
-                last_dot_4 = last_dot_3
-            concatenate_value_3 = np.concatenate(
-                (first_4[..., None], inner_2, last_4[..., None]), -1
+                new_first = first
+                new_last = last
+            joined = np.concatenate(
+                (new_first[..., None], inner, new_last[..., None]), -1
             )
-            concatenate_value_4 = np.concatenate(
-                (first_dot_4[..., None], inner_dot_2, last_dot_4[..., None]), -1
+            first_dot_part_joined = np.concatenate(
+                (first_dot[..., None], inner_dot, last_dot[..., None]), -1
             )
-            slopes_2 = (*slopes, np.swapaxes(concatenate_value_3, one, -1))
-            slopes_dot_2 = (*slopes_dot, np.swapaxes(concatenate_value_4, one, -1))
-            slopes = slopes_2
-            slopes_dot = slopes_dot_2
-        value = slopes
-        value_2 = slopes_dot
-    out = value
-    out_dot = value_2
+            out: Any = np.swapaxes(joined, first_axes, -1)
+            out_dot: Any = np.swapaxes(first_dot_part_joined, first_axes, -1)
+        else:
+            out = ()
+            out_dot = ()
+            for one in axes:
+                samples = np.swapaxes(f, one, -1)
+                samples_dot = np.swapaxes(f_dot, one, -1)
+                samples_part = samples[..., 1:]
+                item = samples[..., :-1]
+                chords = samples_part - item
+                summed = unbroadcast(samples_dot[..., 1:], samples_part.shape)
+                negated = -unbroadcast(samples_dot[..., :-1], item.shape)
+                chords_dot = unbroadcast(summed, chords.shape) + unbroadcast(
+                    negated, chords.shape
+                )
+                if spacing is not None:
+                    if spacing.ndim == 0:
+                        chords = chords / spacing
+                        chords_dot = as_dtype(times(chords_dot, 1 / spacing), f.dtype)
+                        share = 0.5
+                    else:
+                        required_shape_spacing = required_shape(
+                            "spacing", spacing.shape, samples.shape[-1:]
+                        )
+                        places = spacing.reshape(required_shape_spacing)
+                        steps = places[1:] - places[:-1]
+                        chords = chords / steps
+                        chords_dot = times(chords_dot, 1 / steps)
+                        share = steps[:-1]
+                        share /= share + steps[1:]
+                else:
+                    share = 0.5
+                chords_part = chords[..., 1:]
+                item = chords[..., :-1]
+                bends = chords_part - item
+                summed = unbroadcast(chords_dot[..., :-1], item.shape)
+                chords_dot_part_summed = unbroadcast(
+                    chords_dot[..., 1:], chords_part.shape
+                )
+                bends_dot = unbroadcast(
+                    chords_dot_part_summed, bends.shape
+                ) + unbroadcast(-summed, bends.shape)
+                share_times_bends = share * bends
+                inner = share_times_bends
+                inner += item
+                inner_dot = times(bends_dot, share) + unbroadcast(
+                    summed, share_times_bends.shape
+                )
+                first = chords[..., 0]
+                first_dot = chords_dot[..., 0]
+                last = chords[..., -1]
+                last_dot = chords_dot[..., -1]
+                if edge_order == 2:
+                    inner_part = inner[..., 0]
+                    new_first = 2 * first - inner_part
+                    negated = -unbroadcast(inner_dot[..., 0], inner_part.shape)
+                    summed = unbroadcast(
+                        unbroadcast(2 * first_dot, first.shape), new_first.shape
+                    )
+                    first_dot = summed + unbroadcast(negated, new_first.shape)
+                    scaled_last = last
+                    scaled_last *= 2
+                    last_dot *= 2
+                    inner_part = inner[..., -1]
+                    new_last = scaled_last - inner_part
+                    negated = -unbroadcast(inner_dot[..., -1], inner_part.shape)
+                    summed = unbroadcast(
+                        unbroadcast(last_dot, last.shape), new_last.shape
+                    )
+                    last_dot = summed + unbroadcast(negated, new_last.shape)
+                else:
+                    new_first = first
+                    new_last = last
+                joined = np.concatenate(
+                    (new_first[..., None], inner, new_last[..., None]), -1
+                )
+                first_dot_part_joined = np.concatenate(
+                    (first_dot[..., None], inner_dot, last_dot[..., None]), -1
+                )
+                out = (*out, np.swapaxes(joined, one, -1))
+                out_dot = (*out_dot, np.swapaxes(first_dot_part_joined, one, -1))
     return out, _OP.output_tangents(out_dot, out)

@@ -54,8 +54,8 @@ Domain: eps >= 0.
 Proved in exact arithmetic, for all sizes: real inputs; input of rank 2 to 5, weight and
 bias of rank 1, with and without weight and bias; every value of num_groups and eps.
 
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+As printed here: forward, backward and jvp checked symbolically; vjp tested in float64,
+on every branch. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -71,13 +71,16 @@ from ._support.arrays import (
     greatest_entry,
     reduced_shape,
     reduced_size,
+    times,
     unbroadcast,
     unbroadcast_copy,
 )
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.copies import deep_copy
 from ._support.halves import Float16
 from ._support.norms import root_mean_square
 from ._support.params import as_number, as_size
+from ._support.silence import Quiet
 from ._support.sums import broadcast_sum
 
 _OP = Op(
@@ -117,25 +120,22 @@ def forward(
         raise ValueError("group_norm: needs eps >= 0")
     axes = tuple(range(2, input.ndim + 1))
     by_group = (num_groups, input.shape[1] // num_groups)
-    item = input.shape[2:]
-    by_channel = (*by_group, *reduced_shape(item, None, True))
-    grouped = input.reshape(input.shape[0], *by_group, *item)
-    ratio = broadcast_sum(grouped, axes) / reduced_size(grouped.shape, axes)
-    centred = grouped - ratio
+    input_part = input.shape[2:]
+    by_channel = (*by_group, *reduced_shape(input_part, None, True))
+    grouped = input.reshape(input.shape[0], *by_group, *input_part)
+    count = reduced_size(grouped.shape, axes)
+    centred = np.asarray(grouped - broadcast_sum(grouped, axes) / count)
     spread = root_mean_square(centred, eps, axes, keepdims=True)
     if not greatest_entry(spread) <= 1e37:
-        small = grouped * 1e-07
-        small -= broadcast_sum(small, axes) / reduced_size(small.shape, axes)
-        gaps = small
+        small = np.asarray(grouped * 1e-07)
+        gaps = np.subtract(small, broadcast_sum(small, axes) / count, out=small)
         small_spread = root_mean_square(gaps, eps * 1e-14, axes, keepdims=True)
-        gaps /= small_spread
-        normed = gaps
+        normed = np.divide(gaps, small_spread, out=gaps)
     else:
-        centred /= spread
-        normed = centred
+        normed = np.divide(centred, spread, out=centred)
     scaled = normed if weight is None else normed * weight.reshape(by_channel)
-    out: Array = scaled if bias is None else scaled + bias.reshape(by_channel)
-    out = out.reshape(input.shape)
+    new_scaled = scaled if bias is None else scaled + bias.reshape(by_channel)
+    out: Array = new_scaled.reshape(input.shape)
     return out
 
 
@@ -150,8 +150,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (input, weight, bias), wanted = _OP.accept(wrt, (input, weight, bias))
@@ -167,31 +166,28 @@ def vjp(
     )
     if not eps >= 0:
         raise ValueError("group_norm: needs eps >= 0")
+    input_shape = input.shape
+    bias_shape = () if bias is None else bias.shape
     axes = tuple(range(2, input.ndim + 1))
     by_group = (num_groups, input.shape[1] // num_groups)
-    item = input.shape[2:]
-    by_channel = (*by_group, *reduced_shape(item, None, True))
-    grouped = input.reshape(input.shape[0], *by_group, *item)
-    ratio = broadcast_sum(grouped, axes) / reduced_size(grouped.shape, axes)
-    centred = grouped - ratio
+    input_part = input.shape[2:]
+    by_channel = (*by_group, *reduced_shape(input_part, None, True))
+    grouped = input.reshape(input.shape[0], *by_group, *input_part)
+    count = reduced_size(grouped.shape, axes)
+    centred = np.asarray(grouped - broadcast_sum(grouped, axes) / count)
     spread = root_mean_square(centred, eps, axes, keepdims=True)
     if not greatest_entry(spread) <= 1e37:
-        small = grouped * 1e-07
-        small -= broadcast_sum(small, axes) / reduced_size(small.shape, axes)
-        gaps = small
+        small = np.asarray(grouped * 1e-07)
+        gaps = np.subtract(small, broadcast_sum(small, axes) / count, out=small)
         small_spread = root_mean_square(gaps, eps * 1e-14, axes, keepdims=True)
-        gaps /= small_spread
-        normed = gaps
-        spread_2 = small_spread * 10000000.0
+        normed = np.divide(gaps, small_spread, out=gaps)
+        spread = small_spread * 10000000.0
     else:
-        centred /= spread
-        normed = centred
-        spread_2 = spread
+        normed = np.divide(centred, spread, out=centred)
     scaled = normed if weight is None else normed * weight.reshape(by_channel)
-    out = scaled if bias is None else scaled + bias.reshape(by_channel)
-    out = out.reshape(input.shape)
-    bias_shape = () if bias is None else bias.shape
-    input_shape = input.shape
+    new_scaled = scaled if bias is None else scaled + bias.reshape(by_channel)
+    out = new_scaled.reshape(input.shape)
+    weight = deep_copy(weight) if "input" in wanted else weight
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, input_shape, normed.dtype)
@@ -203,23 +199,23 @@ def vjp(
             dnormed = (
                 dscaled if weight is None else dscaled * weight.reshape(by_channel)
             )
-            product = dnormed * normed
-            total = np.add.reduce(product, axes, keepdims=True)
-            along_2 = total / reduced_size(product.shape, axes)
+            dnormed_times_normed = dnormed * normed
+            total = np.add.reduce(dnormed_times_normed, axes, keepdims=True)
+            along_ = total / reduced_size(dnormed_times_normed.shape, axes)
             offset = broadcast_sum(dnormed, axes) / reduced_size(dnormed.shape, axes)
-            dinput = normed * -along_2 + dnormed
-            dinput -= offset
-            dinput /= spread_2
-            dinput = dinput.reshape(input_shape)
+            total = normed * -along_ + dnormed
+            total -= offset
+            total /= spread
+            dinput = total.reshape(input_shape)
         if "weight" in wanted:
             dweight = unbroadcast(dscaled * normed, by_channel).reshape(-1)
             dweight = unbroadcast(dweight, weight.shape)
         if "bias" in wanted:
-            dbias_2 = unbroadcast(dscaled, by_channel).reshape(-1)
-            dbias = unbroadcast_copy(dbias_2, bias_shape)
+            dbias = unbroadcast(dscaled, by_channel).reshape(-1)
+            dbias = unbroadcast_copy(dbias, bias_shape)
         return wanted.deliver(dinput, dweight, dbias)
 
-    return out, pullback
+    return out.copy("K"), pullback
 
 
 def backward(
@@ -247,52 +243,50 @@ def backward(
     )
     if not eps >= 0:
         raise ValueError("group_norm: needs eps >= 0")
+    by_group = (num_groups, input.shape[1] // num_groups)
     dinput: Any = None
     dweight: Any = None
     dbias: Any = None
-    by_group = (num_groups, input.shape[1] // num_groups)
-    item = input.shape[2:]
-    by_channel = (*by_group, *reduced_shape(item, None, True))
-    grouped = input.reshape(input.shape[0], *by_group, *item)
+    input_part = input.shape[2:]
+    by_channel = (*by_group, *reduced_shape(input_part, None, True))
+    grouped = input.reshape(input.shape[0], *by_group, *input_part)
     g = _OP.cotangent(g, input.shape, input.dtype)
     dscaled = g.reshape(grouped.shape)
     if "input" in wanted or "weight" in wanted:
         axes = tuple(range(2, input.ndim + 1))
-        ratio = broadcast_sum(grouped, axes) / reduced_size(grouped.shape, axes)
-        centred = grouped - ratio
+        count = reduced_size(grouped.shape, axes)
+        centred = np.asarray(grouped - broadcast_sum(grouped, axes) / count)
         spread = root_mean_square(centred, eps, axes, keepdims=True)
         if not greatest_entry(spread) <= 1e37:
-            small = grouped * 1e-07
-            small -= broadcast_sum(small, axes) / reduced_size(small.shape, axes)
-            gaps = small
+            small = np.asarray(grouped * 1e-07)
+            gaps = np.subtract(small, broadcast_sum(small, axes) / count, out=small)
             small_spread = root_mean_square(gaps, eps * 1e-14, axes, keepdims=True)
-            gaps /= small_spread
-            normed = gaps
+            normed = np.divide(gaps, small_spread, out=gaps)
             if "input" in wanted:
-                spread_2 = small_spread * 10000000.0
+                new_spread = small_spread * 10000000.0
+            if "input" in wanted:
+                scaled_small_spread = new_spread
         else:
-            centred /= spread
-            normed = centred
+            normed = np.divide(centred, spread, out=centred)
             if "input" in wanted:
-                spread_2 = spread
+                scaled_small_spread = spread
     if "input" in wanted:
         dnormed = dscaled if weight is None else dscaled * weight.reshape(by_channel)
-        product = dnormed * normed
-        total = np.add.reduce(product, axes, keepdims=True)
-        along_2 = total / reduced_size(product.shape, axes)
+        dnormed_times_normed = dnormed * normed
+        total = np.add.reduce(dnormed_times_normed, axes, keepdims=True)
+        along_ = total / reduced_size(dnormed_times_normed.shape, axes)
         offset = broadcast_sum(dnormed, axes) / reduced_size(dnormed.shape, axes)
-        dinput = normed * -along_2 + dnormed
-        dinput -= offset
-        dinput /= spread_2
-        dinput = dinput.reshape(input.shape)
+        total = normed * -along_ + dnormed
+        total -= offset
+        total /= scaled_small_spread
+        dinput = total.reshape(input.shape)
     if "weight" in wanted:
         normed *= dscaled
-        dweight = normed
-        dweight = unbroadcast(dweight, by_channel).reshape(-1)
+        dweight = unbroadcast(normed, by_channel).reshape(-1)
         dweight = unbroadcast(dweight, weight.shape)
     if "bias" in wanted:
-        dbias_2 = unbroadcast(dscaled, by_channel).reshape(-1)
-        dbias = unbroadcast_copy(dbias_2, bias.shape)
+        dbias = unbroadcast(dscaled, by_channel).reshape(-1)
+        dbias = unbroadcast_copy(dbias, bias.shape)
     return wanted.deliver(dinput, dweight, dbias)
 
 
@@ -320,68 +314,76 @@ def jvp(
     if not eps >= 0:
         raise ValueError("group_norm: needs eps >= 0")
     input_dot, weight_dot, bias_dot = _OP.tangents(tangents, (input, weight, bias))
-    axes = tuple(range(2, input.ndim + 1))
-    by_group = (num_groups, input.shape[1] // num_groups)
-    item = input.shape[2:]
-    by_channel = (*by_group, *reduced_shape(item, None, True))
-    grouped = input.reshape(input.shape[0], *by_group, *item)
-    count = reduced_size(grouped.shape, axes)
-    centred = grouped - np.add.reduce(grouped, axes, keepdims=True) / count
-    spread = root_mean_square(centred, eps, axes, keepdims=True)
-    if not greatest_entry(spread) <= 1e37:
-        small = grouped * 1e-07
-        small -= np.add.reduce(small, axes, keepdims=True) / count
-        gaps = small
-        small_spread = root_mean_square(gaps, eps * 1e-14, axes, keepdims=True)
-        gaps /= small_spread
-        normed = gaps
-        spread_2 = small_spread * 10000000.0
-    else:
-        centred /= spread
-        normed = centred
-        spread_2 = spread
-    scaled = normed if weight is None else normed * weight.reshape(by_channel)
-    out = scaled if bias is None else scaled + bias.reshape(by_channel)
-    out = out.reshape(input.shape)
-    dscaled = np.ones_like(out).reshape(grouped.shape)
-    if weight is None:
-        dnormed = dscaled
-    else:
-        value = weight.reshape(by_channel)
-        dnormed = dscaled * value
-    product = dnormed * normed
-    total = np.add.reduce(product, axes, keepdims=True)
-    count_2 = reduced_size(product.shape, axes)
-    along_2 = total / count_2
-    ratio = input_dot.reshape(product.shape) / spread_2
-    total_2 = unbroadcast(ratio, dnormed.shape)
-    summed = unbroadcast(ratio, (normed * -along_2).shape) * normed
-    summed_2 = unbroadcast(-ratio, np.add.reduce(dnormed, axes, keepdims=True).shape)
-    total_2 += summed_2 / reduced_size(dnormed.shape, axes)
-    summed_3 = -unbroadcast(summed, total.shape) / count_2 * normed
-    summed_3 = unbroadcast(unbroadcast(summed_3, product.shape), dnormed.shape)
-    total_2 += summed_3
-    reshaped = (
-        total_2 if weight is None else unbroadcast(total_2 * value, grouped.shape)
-    )
-    reshaped = reshaped.reshape(input.shape)
-    if weight is None:
-        value_2 = reshaped
-    else:
-        summed_4 = unbroadcast(dscaled * normed, by_channel)
-        dweight = summed_4.reshape(-1)
-        summed_5 = unbroadcast(weight_dot, dweight.shape).reshape(summed_4.shape)
-        reshaped_2 = (unbroadcast(summed_5, grouped.shape) * normed).reshape(
-            input.shape
+    with Quiet():
+        axes = tuple(range(2, input.ndim + 1))
+        by_group = (num_groups, input.shape[1] // num_groups)
+        input_part = input.shape[2:]
+        by_channel = (*by_group, *reduced_shape(input_part, None, True))
+        grouped = input.reshape(input.shape[0], *by_group, *input_part)
+        count = reduced_size(grouped.shape, axes)
+        centred = np.asarray(
+            grouped - np.add.reduce(grouped, axes, keepdims=True) / count
         )
-        reshaped += reshaped_2
-        value_2 = reshaped
-    if bias is None:
-        out_dot = value_2
-    else:
-        summed_6 = unbroadcast(dscaled, by_channel)
-        dbias = summed_6.reshape(-1)
-        reshaped_3 = unbroadcast(bias_dot, dbias.shape).reshape(summed_6.shape)
-        value_2 += unbroadcast(reshaped_3, grouped.shape).reshape(input.shape)
-        out_dot = value_2
+        spread = root_mean_square(centred, eps, axes, keepdims=True)
+        if not greatest_entry(spread) <= 1e37:
+            small = np.asarray(grouped * 1e-07)
+            gaps = np.subtract(
+                small, np.add.reduce(small, axes, keepdims=True) / count, out=small
+            )
+            small_spread = root_mean_square(gaps, eps * 1e-14, axes, keepdims=True)
+            normed = np.divide(gaps, small_spread, out=gaps)
+            spread = small_spread * 10000000.0
+        else:
+            normed = np.divide(centred, spread, out=centred)
+        if weight is None:
+            scaled = normed
+        else:
+            scaled = normed * weight.reshape(by_channel)
+        if bias is not None:
+            scaled = scaled + bias.reshape(by_channel)
+        out = scaled.reshape(input.shape)
+        dscaled = np.ones_like(out).reshape(grouped.shape)
+        if weight is None:
+            dnormed = dscaled
+        else:
+            reshaped = weight.reshape(by_channel)
+            dnormed = dscaled * reshaped
+        dnormed_times_normed = dnormed * normed
+        total = np.add.reduce(dnormed_times_normed, axes, keepdims=True)
+        count = reduced_size(dnormed_times_normed.shape, axes)
+        along_ = total / count
+        product = times(input_dot.reshape(dnormed_times_normed.shape), 1 / spread)
+        dnormed_total = unbroadcast(product, dnormed.shape)
+        input_dot_product = times(
+            unbroadcast(product, (normed * -along_).shape), normed
+        )
+        summed = unbroadcast(
+            -product, np.add.reduce(dnormed, axes, keepdims=True).shape
+        )
+        dnormed_total += summed / reduced_size(dnormed.shape, axes)
+        product = times(-unbroadcast(input_dot_product, total.shape) / count, normed)
+        summed = unbroadcast(product, dnormed_times_normed.shape)
+        dnormed_total += unbroadcast(summed, dnormed.shape)
+        if weight is not None:
+            dnormed_total = unbroadcast(times(dnormed_total, reshaped), grouped.shape)
+        out_dot = dnormed_total.reshape(input.shape)
+        if weight is not None:
+            summed = unbroadcast(dscaled * normed, by_channel)
+            dweight = summed.reshape(-1)
+            weight_dot_summed = unbroadcast(
+                unbroadcast(weight_dot, weight.shape), dweight.shape
+            )
+            product = times(
+                unbroadcast(weight_dot_summed.reshape(summed.shape), grouped.shape),
+                normed,
+            )
+            out_dot += product.reshape(input.shape)
+        if bias is not None:
+            summed = unbroadcast(dscaled, by_channel)
+            dbias = summed.reshape(-1)
+            bias_dot_summed = unbroadcast(
+                unbroadcast(bias_dot, bias.shape), dbias.shape
+            )
+            summed = unbroadcast(bias_dot_summed.reshape(summed.shape), grouped.shape)
+            out_dot += summed.reshape(input.shape)
     return out, as_dtype(out_dot, out.dtype)

@@ -57,7 +57,11 @@ Outputs: output, h_n.
 
 Domain: h_0.ndim + 1 == input.ndim.
 
-Not proved (). Only tested, at sampled points: .
+Not proved (The provers follow no loop whose length is a size). Only tested, at sampled
+points: 38 calls in 120-digit arithmetic, on small arrays.
+
+As printed here: forward, vjp and backward checked symbolically; jvp tested in float64,
+on every branch. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -67,13 +71,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import unbroadcast, unbroadcast_copy
+from ._support.arrays import times, unbroadcast, unbroadcast_copy
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.containers import accumulate, add_at, split_like, writable, zero_gradient
+from ._support.containers import zero_gradient
 from ._support.contraction import einsum_onto
+from ._support.copies import deep_copy
 from ._support.halves import Float16
 from ._support.outputs import named_outputs
-from ._support.silence import Quiet, quietly
+from ._support.silence import Quiet
 
 _OP = Op(
     "gru",
@@ -115,24 +120,40 @@ def forward(
     if h_0.ndim + 1 != input.ndim:
         raise ValueError("gru: needs h_0.ndim + 1 == input.ndim")
     with Quiet():
-        product = input @ weight_ih.T
-        driven = product if bias_ih is None else product + bias_ih
+        driven = input @ weight_ih.T
+        if bias_ih is not None:
+            driven = driven + bias_ih
         width = h_0.shape[-1]
         states = np.zeros_like(driven[..., :width])
-        h: Any = h_0
-        states_2: Any = states
+        h = h_0
         for t in range(len(input)):
             outer = driven[t]
-            product_2 = h @ weight_hh.T
-            inner = product_2 if bias_hh is None else product_2 + bias_hh
-            reset = 1 / (1 + np.exp(-(outer[..., :width] + inner[..., :width])))
-            product_3 = 2 * width
-            update = outer[..., width:product_3] + inner[..., width:product_3]
-            candidate = np.tanh(outer[..., product_3:] + reset * inner[..., product_3:])
-            h_2 = 1 / (1 + np.exp(update)) * candidate + 1 / (1 + np.exp(-update)) * h
-            states_2 = add_at(states_2, t, h_2)
-            h = h_2
-        out = named_outputs((states_2, np.copy(h)), ("output", "h_n"))
+            inner = h @ weight_hh.T
+            if bias_hh is not None:
+                inner = inner + bias_hh
+            reset = np.asarray(outer[..., :width] + inner[..., :width])
+            np.negative(reset, out=reset)
+            np.exp(reset, out=reset)
+            reset += 1
+            np.divide(1, reset, out=reset)
+            scaled_width = 2 * width
+            update = np.asarray(
+                outer[..., width:scaled_width] + inner[..., width:scaled_width]
+            )
+            candidate = np.asarray(
+                outer[..., scaled_width:] + reset * inner[..., scaled_width:]
+            )
+            np.tanh(candidate, out=candidate)
+            minus_update = np.asarray(-update)
+            np.exp(update, out=update)
+            update += 1
+            np.divide(1, update, out=update)
+            np.exp(minus_update, out=minus_update)
+            minus_update += 1
+            np.divide(1, minus_update, out=minus_update)
+            h = update * candidate + minus_update * h
+            states[t] += h
+        out = named_outputs((states, np.copy(h)), ("output", "h_n"))
     return out
 
 
@@ -148,8 +169,7 @@ def vjp(
 ) -> tuple[Any, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
 
     Several outputs take a tuple of cotangents, in which None stands for zeros.
     """
@@ -169,96 +189,135 @@ def vjp(
     )
     if h_0.ndim + 1 != input.ndim:
         raise ValueError("gru: needs h_0.ndim + 1 == input.ndim")
+    bias_ih_shape = () if bias_ih is None else bias_ih.shape
     with Quiet():
-        product = input @ weight_ih.T
-        driven = product if bias_ih is None else product + bias_ih
+        driven = input @ weight_ih.T
+        if bias_ih is not None:
+            driven = driven + bias_ih
         width = h_0.shape[-1]
         driven_part = driven[..., :width]
         states = np.zeros_like(driven_part)
         trips = range(len(input))
-        h: Any = h_0
-        states_2: Any = states
+        h = h_0
         for t in trips:
             outer = driven[t]
-            product_2 = h @ weight_hh.T
-            inner = product_2 if bias_hh is None else product_2 + bias_hh
-            reset = 1 / (1 + np.exp(-(outer[..., :width] + inner[..., :width])))
-            product_3 = 2 * width
-            update = outer[..., width:product_3] + inner[..., width:product_3]
-            candidate = np.tanh(outer[..., product_3:] + reset * inner[..., product_3:])
-            h_2 = 1 / (1 + np.exp(update)) * candidate + 1 / (1 + np.exp(-update)) * h
-            states_2 = add_at(states_2, t, h_2)
-            h = h_2
-        out = named_outputs((states_2, np.copy(h)), ("output", "h_n"))
-    bias_ih_shape = () if bias_ih is None else bias_ih.shape
+            inner = h @ weight_hh.T
+            if bias_hh is not None:
+                inner = inner + bias_hh
+            reset = np.asarray(outer[..., :width] + inner[..., :width])
+            np.negative(reset, out=reset)
+            np.exp(reset, out=reset)
+            reset += 1
+            np.divide(1, reset, out=reset)
+            scaled_width = 2 * width
+            update = np.asarray(
+                outer[..., width:scaled_width] + inner[..., width:scaled_width]
+            )
+            candidate = np.asarray(
+                outer[..., scaled_width:] + reset * inner[..., scaled_width:]
+            )
+            np.tanh(candidate, out=candidate)
+            minus_update = np.asarray(-update)
+            np.exp(update, out=update)
+            update += 1
+            np.divide(1, update, out=update)
+            np.exp(minus_update, out=minus_update)
+            minus_update += 1
+            np.divide(1, minus_update, out=minus_update)
+            h = update * candidate + minus_update * h
+            states[t] += h
+        out: Any = named_outputs((states, np.copy(h)), ("output", "h_n"))
+        new_input = input.copy("K") if "weight_ih" in wanted else input
+        h_0 = h_0.copy("K")
+        weight_ih = weight_ih.copy("K") if "input" in wanted else weight_ih
+    weight_hh = weight_hh.copy("K")
+    bias_hh = deep_copy(bias_hh)
 
-    @quietly
     def pullback(g: Any) -> Gradients:
-        dinput: Any = None
-        dh_0: Any = None
-        dweight_ih: Any = None
-        dweight_hh: Any = None
-        dbias_ih: Any = None
-        dbias_hh: Any = None
-        g_2 = _OP.cotangents(g, out)
-        previous = np.concatenate((h_0[None], states_2), 0)[:-1]
-        product_4 = previous @ weight_hh.T
-        fed = product_4 if bias_hh is None else product_4 + bias_hh
-        resetting = driven_part + fed[..., :width]
-        product_5 = 2 * width
-        updating = driven[..., width:product_5] + fed[..., width:product_5]
-        resets = 1 / (1 + np.exp(-resetting))
-        keeps = 1 / (1 + np.exp(-updating))
-        renews = 1 / (1 + np.exp(updating))
-        fed_part = fed[..., product_5:]
-        candidates = np.tanh(driven[..., product_5:] + resets * fed_part)
-        by_candidate = renews * (1 - candidates * candidates)
-        by_reset = by_candidate * fed_part * resets * (1 / (1 + np.exp(resetting)))
-        by_update = (previous - candidates) * keeps * renews
-        slopes = np.concatenate((by_reset, by_update, by_candidate * resets), -1)
-        dh = g_2[1]
-        dstates = np.zeros_like(states_2)
-        dstates_2: Any = dstates
-        dh_2: Any = dh
-        for t_2 in trips[::-1]:
-            dstate = dh_2 + g_2[0][t_2]
-            dstates_2 = add_at(dstates_2, t_2, dstate)
-            product_6 = (
-                np.concatenate((dstate, dstate, dstate), -1) * slopes[t_2] @ weight_hh
+        with Quiet():
+            g = _OP.cotangents(g, out)
+            dinput: Any = None
+            dh_0: Any = None
+            dweight_ih: Any = None
+            dweight_hh: Any = None
+            dbias_ih: Any = None
+            dbias_hh: Any = None
+            previous = np.concatenate((h_0[None], states), 0)[:-1]
+            fed = previous @ weight_hh.T
+            if bias_hh is not None:
+                fed = fed + bias_hh
+            resetting = np.asarray(driven_part + fed[..., :width])
+            scaled_width = 2 * width
+            updating = np.asarray(
+                driven[..., width:scaled_width] + fed[..., width:scaled_width]
             )
-            dh_3 = product_6 + dstate * keeps[t_2]
-            dh_2 = dh_3
-        if (
-            "input" in wanted
-            or "weight_ih" in wanted
-            or "weight_hh" in wanted
-            or "bias_ih" in wanted
-            or "bias_hh" in wanted
-        ):
-            thrice = np.concatenate((dstates_2, dstates_2, dstates_2), -1)
-        if "input" in wanted or "weight_ih" in wanted or "bias_ih" in wanted:
-            ddriven = thrice * np.concatenate((by_reset, by_update, by_candidate), -1)
-        if "weight_hh" in wanted or "bias_hh" in wanted:
-            dfed = thrice * slopes
-        if "input" in wanted:
-            dinput = unbroadcast(ddriven @ weight_ih, input.shape)
-        if "h_0" in wanted:
-            dh_0 = unbroadcast_copy(np.asarray(dh_2), h_0.shape)
-        if "weight_ih" in wanted:
-            dweight_ih = einsum_onto(
-                "...m,...k->...mk", weight_ih.shape, ddriven, input
-            )
-        if "weight_hh" in wanted:
-            dweight_hh = einsum_onto(
-                "...m,...k->...mk", weight_hh.shape, dfed, previous
-            )
-        if "bias_ih" in wanted:
-            dbias_ih = unbroadcast(ddriven, bias_ih_shape)
-        if "bias_hh" in wanted:
-            dbias_hh = unbroadcast(dfed, bias_hh.shape)
+            resets = np.asarray(-resetting)
+            np.exp(resets, out=resets)
+            resets += 1
+            np.divide(1, resets, out=resets)
+            keeps = np.asarray(-updating)
+            np.exp(keeps, out=keeps)
+            keeps += 1
+            np.divide(1, keeps, out=keeps)
+            renews = np.exp(updating, out=updating)
+            renews += 1
+            np.divide(1, renews, out=renews)
+            fed_part = fed[..., scaled_width:]
+            candidates = np.asarray(driven[..., scaled_width:] + resets * fed_part)
+            np.tanh(candidates, out=candidates)
+            candidates_squared = np.asarray(candidates * candidates)
+            np.subtract(1, candidates_squared, out=candidates_squared)
+            by_candidate = renews * candidates_squared
+            by_reset = by_candidate * fed_part
+            by_reset *= resets
+            np.exp(resetting, out=resetting)
+            resetting += 1
+            np.divide(1, resetting, out=resetting)
+            by_reset *= resetting
+            by_update = (previous - candidates) * keeps * renews
+            slopes = np.concatenate((by_reset, by_update, by_candidate * resets), -1)
+            dh = g[1]
+            dstates = np.zeros_like(states)
+            for t in trips[::-1]:
+                dstate = dh + g[0][t]
+                dstates[t] += dstate
+                product = (
+                    np.concatenate((dstate, dstate, dstate), -1) * slopes[t] @ weight_hh
+                )
+                dh = product + dstate * keeps[t]
+            if (
+                "input" in wanted
+                or "weight_ih" in wanted
+                or "weight_hh" in wanted
+                or ("bias_ih" in wanted)
+                or ("bias_hh" in wanted)
+            ):
+                thrice = np.concatenate((dstates, dstates, dstates), -1)
+            if "input" in wanted or "weight_ih" in wanted or "bias_ih" in wanted:
+                ddriven = thrice * np.concatenate(
+                    (by_reset, by_update, by_candidate), -1
+                )
+            if "weight_hh" in wanted or "bias_hh" in wanted:
+                dfed = thrice * slopes
+            if "input" in wanted:
+                dinput = unbroadcast(ddriven @ weight_ih, new_input.shape)
+            if "h_0" in wanted:
+                dh_0 = unbroadcast_copy(dh, h_0.shape)
+            if "weight_ih" in wanted:
+                dweight_ih = einsum_onto(
+                    "...m,...k->...mk", weight_ih.shape, ddriven, new_input
+                )
+            if "weight_hh" in wanted:
+                dweight_hh = einsum_onto(
+                    "...m,...k->...mk", weight_hh.shape, dfed, previous
+                )
+            if "bias_ih" in wanted:
+                dbias_ih = unbroadcast(ddriven, bias_ih_shape)
+            if "bias_hh" in wanted:
+                dbias_hh = unbroadcast(dfed, bias_hh.shape)
         return wanted.deliver(dinput, dh_0, dweight_ih, dweight_hh, dbias_ih, dbias_hh)
 
-    return out, pullback
+    return deep_copy(out), pullback
 
 
 def backward(
@@ -289,69 +348,101 @@ def backward(
     )
     if h_0.ndim + 1 != input.ndim:
         raise ValueError("gru: needs h_0.ndim + 1 == input.ndim")
-    dinput: Any = None
-    dh_0: Any = None
-    dweight_ih: Any = None
-    dweight_hh: Any = None
-    dbias_ih: Any = None
-    dbias_hh: Any = None
     with Quiet():
-        product = input @ weight_ih.T
-        driven = product if bias_ih is None else product + bias_ih
+        driven = input @ weight_ih.T
+        dinput: Any = None
+        dh_0: Any = None
+        dweight_ih: Any = None
+        dweight_hh: Any = None
+        dbias_ih: Any = None
+        dbias_hh: Any = None
+        if bias_ih is not None:
+            driven = driven + bias_ih
         width = h_0.shape[-1]
         driven_part = driven[..., :width]
         states = np.zeros_like(driven_part)
         trips = range(len(input))
-        h: Any = h_0
-        states_2: Any = states
+        h = h_0
         for t in trips:
             outer = driven[t]
-            product_2 = h @ weight_hh.T
-            inner = product_2 if bias_hh is None else product_2 + bias_hh
-            reset = 1 / (1 + np.exp(-(outer[..., :width] + inner[..., :width])))
-            product_3 = 2 * width
-            update = outer[..., width:product_3] + inner[..., width:product_3]
-            candidate = np.tanh(outer[..., product_3:] + reset * inner[..., product_3:])
-            h_2 = 1 / (1 + np.exp(update)) * candidate + 1 / (1 + np.exp(-update)) * h
-            states_2 = add_at(states_2, t, h_2)
-            h = h_2
-        out = named_outputs((states_2, np.copy(h)), ("output", "h_n"))
-        g_2 = _OP.cotangents(g, out)
-        previous = np.concatenate((h_0[None], states_2), 0)[:-1]
-        product_4 = previous @ weight_hh.T
-        fed = product_4 if bias_hh is None else product_4 + bias_hh
-        resetting = driven_part + fed[..., :width]
-        product_5 = 2 * width
-        updating = driven[..., width:product_5] + fed[..., width:product_5]
-        resets = 1 / (1 + np.exp(-resetting))
-        keeps = 1 / (1 + np.exp(-updating))
-        renews = 1 / (1 + np.exp(updating))
-        fed_part = fed[..., product_5:]
-        candidates = np.tanh(driven[..., product_5:] + resets * fed_part)
-        by_candidate = renews * (1 - candidates * candidates)
-        by_reset = by_candidate * fed_part * resets * (1 / (1 + np.exp(resetting)))
+            inner = h @ weight_hh.T
+            if bias_hh is not None:
+                inner = inner + bias_hh
+            reset = np.asarray(outer[..., :width] + inner[..., :width])
+            np.negative(reset, out=reset)
+            np.exp(reset, out=reset)
+            reset += 1
+            np.divide(1, reset, out=reset)
+            scaled_width = 2 * width
+            update = np.asarray(
+                outer[..., width:scaled_width] + inner[..., width:scaled_width]
+            )
+            candidate = np.asarray(
+                outer[..., scaled_width:] + reset * inner[..., scaled_width:]
+            )
+            np.tanh(candidate, out=candidate)
+            minus_update = np.asarray(-update)
+            np.exp(update, out=update)
+            update += 1
+            np.divide(1, update, out=update)
+            np.exp(minus_update, out=minus_update)
+            minus_update += 1
+            np.divide(1, minus_update, out=minus_update)
+            h = update * candidate + minus_update * h
+            states[t] += h
+        out: Any = named_outputs((states, np.copy(h)), ("output", "h_n"))
+        g = _OP.cotangents(g, out)
+        previous = np.concatenate((h_0[None], states), 0)[:-1]
+        fed = previous @ weight_hh.T
+        if bias_hh is not None:
+            fed = fed + bias_hh
+        resetting = np.asarray(driven_part + fed[..., :width])
+        scaled_width = 2 * width
+        updating = np.asarray(
+            driven[..., width:scaled_width] + fed[..., width:scaled_width]
+        )
+        resets = np.asarray(-resetting)
+        np.exp(resets, out=resets)
+        resets += 1
+        np.divide(1, resets, out=resets)
+        keeps = np.asarray(-updating)
+        np.exp(keeps, out=keeps)
+        keeps += 1
+        np.divide(1, keeps, out=keeps)
+        renews = np.exp(updating, out=updating)
+        renews += 1
+        np.divide(1, renews, out=renews)
+        fed_part = fed[..., scaled_width:]
+        candidates = np.asarray(driven[..., scaled_width:] + resets * fed_part)
+        np.tanh(candidates, out=candidates)
+        candidates_squared = np.asarray(candidates * candidates)
+        np.subtract(1, candidates_squared, out=candidates_squared)
+        by_candidate = renews * candidates_squared
+        by_reset = by_candidate * fed_part
+        by_reset *= resets
+        np.exp(resetting, out=resetting)
+        resetting += 1
+        np.divide(1, resetting, out=resetting)
+        by_reset *= resetting
         by_update = (previous - candidates) * keeps * renews
         slopes = np.concatenate((by_reset, by_update, by_candidate * resets), -1)
-        dh = g_2[1]
-        dstates = np.zeros_like(states_2)
-        dstates_2: Any = dstates
-        dh_2: Any = dh
-        for t_2 in trips[::-1]:
-            dstate = dh_2 + g_2[0][t_2]
-            dstates_2 = add_at(dstates_2, t_2, dstate)
-            product_6 = (
-                np.concatenate((dstate, dstate, dstate), -1) * slopes[t_2] @ weight_hh
+        dh = g[1]
+        dstates = np.zeros_like(states)
+        for t in trips[::-1]:
+            dstate = dh + g[0][t]
+            dstates[t] += dstate
+            product = (
+                np.concatenate((dstate, dstate, dstate), -1) * slopes[t] @ weight_hh
             )
-            dh_3 = product_6 + dstate * keeps[t_2]
-            dh_2 = dh_3
+            dh = product + dstate * keeps[t]
         if (
             "input" in wanted
             or "weight_ih" in wanted
             or "weight_hh" in wanted
-            or "bias_ih" in wanted
-            or "bias_hh" in wanted
+            or ("bias_ih" in wanted)
+            or ("bias_hh" in wanted)
         ):
-            thrice = np.concatenate((dstates_2, dstates_2, dstates_2), -1)
+            thrice = np.concatenate((dstates, dstates, dstates), -1)
         if "input" in wanted or "weight_ih" in wanted or "bias_ih" in wanted:
             ddriven = thrice * np.concatenate((by_reset, by_update, by_candidate), -1)
         if "weight_hh" in wanted or "bias_hh" in wanted:
@@ -359,7 +450,7 @@ def backward(
         if "input" in wanted:
             dinput = unbroadcast(ddriven @ weight_ih, input.shape)
         if "h_0" in wanted:
-            dh_0 = unbroadcast_copy(np.asarray(dh_2), h_0.shape)
+            dh_0 = unbroadcast_copy(dh, h_0.shape)
         if "weight_ih" in wanted:
             dweight_ih = einsum_onto(
                 "...m,...k->...mk", weight_ih.shape, ddriven, input
@@ -401,392 +492,105 @@ def jvp(
     )
     if h_0.ndim + 1 != input.ndim:
         raise ValueError("gru: needs h_0.ndim + 1 == input.ndim")
-    input_dot, h_0_dot, weight_ih_dot, weight_hh_dot, bias_ih_dot, bias_hh_dot = (
+    input_dot, h_dot, weight_ih_dot, weight_hh_dot, bias_ih_dot, bias_hh_dot = (
         _OP.tangents(tangents, (input, h_0, weight_ih, weight_hh, bias_ih, bias_hh))
     )
     with Quiet():
-        transpose_weight_ih = weight_ih.T
-        product = input @ transpose_weight_ih
-        driven = product if bias_ih is None else product + bias_ih
+        weight_ih_transposed = weight_ih.T
+        driven = input @ weight_ih_transposed
+        if bias_ih is not None:
+            driven = driven + bias_ih
+        summed = unbroadcast(input_dot, (np.ones_like(driven) @ weight_ih).shape)
+        driven_dot = einsum_onto("...mk,...k->...m", driven.shape, weight_ih_dot, input)
+        driven_dot += unbroadcast(summed @ weight_ih_transposed, driven.shape)
+        if bias_ih is not None:
+            summed = unbroadcast(unbroadcast(bias_ih_dot, bias_ih.shape), driven.shape)
+            driven_dot = driven_dot + summed
         width = h_0.shape[-1]
-        driven_part = driven[..., :width]
-        states = np.zeros_like(driven_part)
-        trips = range(len(input))
-        h: Any = h_0
-        states_2: Any = states
-        for t in trips:
+        states = np.zeros_like(driven[..., :width])
+        h = h_0
+        states_dot = zero_gradient(states)
+        for t in range(len(input)):
             outer = driven[t]
-            product_2 = h @ weight_hh.T
-            inner = product_2 if bias_hh is None else product_2 + bias_hh
-            reset = 1 / (1 + np.exp(-(outer[..., :width] + inner[..., :width])))
-            product_3 = 2 * width
-            update = outer[..., width:product_3] + inner[..., width:product_3]
-            candidate = np.tanh(outer[..., product_3:] + reset * inner[..., product_3:])
-            h_2 = 1 / (1 + np.exp(update)) * candidate + 1 / (1 + np.exp(-update)) * h
-            states_2 = add_at(states_2, t, h_2)
-            h = h_2
-        copy_h = np.copy(h)
-        out = named_outputs((states_2, copy_h), ("output", "h_n"))
-        ones_like_states = np.ones_like(states_2)
-        dh = np.ones_like(copy_h)
-        previous = np.concatenate((h_0[None], states_2), 0)[:-1]
-        transpose_weight_hh = weight_hh.T
-        product_4 = previous @ transpose_weight_hh
-        fed = product_4 if bias_hh is None else product_4 + bias_hh
-        resetting = driven_part + fed[..., :width]
-        product_5 = 2 * width
-        updating = driven[..., width:product_5] + fed[..., width:product_5]
-        resets = 1 / (1 + np.exp(-resetting))
-        keeps = 1 / (1 + np.exp(-updating))
-        renews = 1 / (1 + np.exp(updating))
-        fed_part = fed[..., product_5:]
-        candidates = np.tanh(driven[..., product_5:] + resets * fed_part)
-        by_candidate = renews * (1 - candidates * candidates)
-        by_reset = by_candidate * fed_part * resets * (1 / (1 + np.exp(resetting)))
-        by_update = (previous - candidates) * keeps * renews
-        slopes = np.concatenate((by_reset, by_update, by_candidate * resets), -1)
-        dstates = np.zeros_like(states_2)
-        trips_2 = trips[::-1]
-        dstates_2: Any = writable(dstates)
-        dh_2: Any = dh
-        saved: Any = []
-        for t_2 in trips_2:
-            ones_like_states_part = ones_like_states[t_2]
-            dstate = dh_2 + ones_like_states_part
-            dstates_2 = add_at(dstates_2, t_2, dstate)
-            concatenate_value = np.concatenate((dstate, dstate, dstate), -1)
-            slopes_part = slopes[t_2]
-            product_6 = concatenate_value * slopes_part
-            product_7 = product_6 @ weight_hh
-            keeps_part = keeps[t_2]
-            product_8 = dstate * keeps_part
-            dh_3 = product_7 + product_8
-            saved.append(
-                (
-                    t_2,
-                    dh_2,
-                    ones_like_states,
-                    ones_like_states_part,
-                    dstate,
-                    concatenate_value,
-                    slopes_part,
-                    product_6,
-                    product_7,
-                    keeps_part,
-                    product_8,
-                    dh_3,
+            outer_dot = driven_dot[t]
+            weight_hh_transposed = weight_hh.T
+            inner = h @ weight_hh_transposed
+            if bias_hh is not None:
+                inner = inner + bias_hh
+            inner_shape = (np.ones_like(inner) @ weight_hh).shape
+            summed = unbroadcast(unbroadcast(h_dot, h.shape), inner_shape)
+            inner_dot = einsum_onto("...mk,...k->...m", inner.shape, weight_hh_dot, h)
+            inner_dot += unbroadcast(summed @ weight_hh_transposed, inner.shape)
+            if bias_hh is not None:
+                summed = unbroadcast(
+                    unbroadcast(bias_hh_dot, bias_hh.shape), inner.shape
                 )
+                inner_dot += summed
+            outer_part = outer[..., :width]
+            inner_part = inner[..., :width]
+            total = np.asarray(outer_part + inner_part)
+            summed = unbroadcast(inner_dot[..., :width], inner_part.shape)
+            outer_dot_part_summed = unbroadcast(
+                outer_dot[..., :width], outer_part.shape
             )
-            dh_2 = dh_3
-        items = (dstates_2, dstates_2, dstates_2)
-        thrice = np.concatenate(items, -1)
-        concatenate_value_2 = np.concatenate((by_reset, by_update, by_candidate), -1)
-        ddriven = thrice * concatenate_value_2
-        dfed = thrice * slopes
-        summed = unbroadcast(input_dot, (ddriven @ weight_ih).shape)
-        if weight_ih.ndim == 2:
-            summed_2 = summed @ transpose_weight_ih
-        elif weight_ih.ndim == 1:
-            summed_2 = summed[..., None] @ weight_ih.reshape(1, *weight_ih.shape)
-        else:
-            summed_2 = (
-                (weight_ih @ summed[..., None])[..., 0]
-                if ddriven.ndim == 1
-                else summed @ weight_ih.mT
+            reset = np.asarray(-total)
+            np.exp(reset, out=reset)
+            reset += 1
+            np.divide(1, reset, out=reset)
+            exp_outer_part = np.exp(total, out=total)
+            exp_outer_part += 1
+            np.divide(1, exp_outer_part, out=exp_outer_part)
+            total = unbroadcast(summed, total.shape) + unbroadcast(
+                outer_dot_part_summed, total.shape
             )
-        product_9 = einsum_onto("...mk,...k->...m", ddriven.shape, weight_ih_dot, input)
-        product_10 = einsum_onto(
-            "...mk,...k->...m", dfed.shape, weight_hh_dot, previous
-        )
-        summed_3 = (
-            unbroadcast(summed_2, ddriven.shape) + product_9
-        ) * concatenate_value_2
-        summed_4 = unbroadcast(product_10 * slopes, thrice.shape)
-        split_like_value = split_like(
-            summed_4 + unbroadcast(summed_3, thrice.shape), items, -1
-        )
-        summed_5 = unbroadcast(np.asarray(split_like_value[0]), np.shape(dstates_2))
-        total = summed_5 + unbroadcast(
-            np.asarray(split_like_value[1]), np.shape(dstates_2)
-        )
-        dg = (np.zeros_like(ones_like_states), np.zeros_like(dh))
-        value: Any = total + unbroadcast(
-            np.asarray(split_like_value[2]), np.shape(dstates_2)
-        )
-        value_2: Any = unbroadcast(h_0_dot, np.shape(dh_2))
-        total_2: Any = writable(dg)
-        for trip in saved[::-1]:
-            (
-                t_3,
-                dh_4,
-                restore_trip,
-                restore_trip_2,
-                dstate_2,
-                restore_trip_3,
-                restore_trip_4,
-                restore_trip_5,
-                restore_trip_6,
-                restore_trip_7,
-                restore_trip_8,
-                _,
-            ) = trip
-            summed_6 = unbroadcast(np.asarray(value_2), np.shape(restore_trip_6))
-            summed_7 = unbroadcast(np.asarray(value_2), np.shape(restore_trip_8))
-            if weight_hh.ndim == 2:
-                summed_8 = summed_6 @ transpose_weight_hh
-            elif weight_hh.ndim == 1:
-                summed_8 = summed_6[..., None] @ weight_hh.reshape(1, *weight_hh.shape)
-            else:
-                summed_8 = (
-                    (weight_hh @ summed_6[..., None])[..., 0]
-                    if np.ndim(restore_trip_5) == 1
-                    else summed_6 @ weight_hh.mT
-                )
-            summed_9 = unbroadcast(summed_8, np.shape(restore_trip_5)) * restore_trip_4
-            summed_9 = unbroadcast(summed_9, np.shape(restore_trip_3))
-            split_like_summed_9 = split_like(
-                summed_9, (dstate_2, dstate_2, dstate_2), -1
+            reset_dot = times(times(total, exp_outer_part), reset)
+            scaled_width = 2 * width
+            outer_part = outer[..., width:scaled_width]
+            inner_part = inner[..., width:scaled_width]
+            update = np.asarray(outer_part + inner_part)
+            summed = unbroadcast(inner_dot[..., width:scaled_width], inner_part.shape)
+            outer_dot_part_summed = unbroadcast(
+                outer_dot[..., width:scaled_width], outer_part.shape
             )
-            summed_10 = unbroadcast(
-                np.asarray(split_like_summed_9[0]), np.shape(dstate_2)
+            update_dot = unbroadcast(summed, update.shape) + unbroadcast(
+                outer_dot_part_summed, update.shape
             )
-            total_3 = (
-                unbroadcast(summed_7 * restore_trip_7, np.shape(dstate_2)) + summed_10
+            outer_part = outer[..., scaled_width:]
+            inner_part = inner[..., scaled_width:]
+            reset_times_inner_part = reset * inner_part
+            product = times(inner_dot[..., scaled_width:], reset)
+            total = np.asarray(outer_part + reset_times_inner_part)
+            reset_dot_total = times(reset_dot, inner_part) + product
+            summed = unbroadcast(reset_dot_total, reset_times_inner_part.shape)
+            outer_dot_part_summed = unbroadcast(
+                outer_dot[..., scaled_width:], outer_part.shape
             )
-            total_4 = total_3 + unbroadcast(
-                np.asarray(split_like_summed_9[1]), np.shape(dstate_2)
+            candidate = np.tanh(total)
+            c = np.cosh(total, out=total)
+            np.divide(1, c, out=c)
+            total = unbroadcast(summed, total.shape) + unbroadcast(
+                outer_dot_part_summed, total.shape
             )
-            total_5 = total_4 + unbroadcast(
-                np.asarray(split_like_summed_9[2]), np.shape(dstate_2)
+            candidate_dot = times(times(total, c), c)
+            minus_update = np.asarray(-update)
+            np.exp(update, out=update)
+            update += 1
+            np.divide(1, update, out=update)
+            np.exp(minus_update, out=minus_update)
+            minus_update += 1
+            np.divide(1, minus_update, out=minus_update)
+            product = times(times(times(-update_dot, minus_update), update), candidate)
+            product += times(candidate_dot, update)
+            h_product = minus_update * h
+            new_h = update * candidate + h_product
+            total = times(times(times(update_dot, update), minus_update), h) + times(
+                h_dot, minus_update
             )
-            total_6 = total_5 + value[t_3]
-            summed_11 = unbroadcast(total_6, np.shape(restore_trip_2))
-            summed_12 = unbroadcast(total_6, np.shape(dh_4))
-            total_7 = zero_gradient(restore_trip)
-            total_7 = add_at(total_7, t_3, summed_11)
-            total_2 = add_at(total_2, 0, total_7)
-            value_2 = summed_12
-        total_2 = add_at(total_2, 1, value_2)
-        if bias_ih is None:
-            value_5 = total_2
-        else:
-            dstates_3: Any = writable(dstates)
-            dh_6: Any = dh
-            saved_2: Any = []
-            for t_4 in trips_2:
-                ones_like_states_part_2 = ones_like_states[t_4]
-                dstate_3 = dh_6 + ones_like_states_part_2
-                dstates_3 = add_at(dstates_3, t_4, dstate_3)
-                concatenate_value_3 = np.concatenate((dstate_3, dstate_3, dstate_3), -1)
-                slopes_part_2 = slopes[t_4]
-                product_11 = concatenate_value_3 * slopes_part_2
-                product_12 = product_11 @ weight_hh
-                keeps_part_2 = keeps[t_4]
-                product_13 = dstate_3 * keeps_part_2
-                dh_7 = product_12 + product_13
-                saved_2.append(
-                    (
-                        t_4,
-                        dh_6,
-                        ones_like_states,
-                        ones_like_states_part_2,
-                        dstate_3,
-                        concatenate_value_3,
-                        slopes_part_2,
-                        product_11,
-                        product_12,
-                        keeps_part_2,
-                        product_13,
-                        dh_7,
-                    )
-                )
-                dh_6 = dh_7
-            items_2 = (dstates_3, dstates_3, dstates_3)
-            thrice_2 = np.concatenate(items_2, -1)
-            ddriven_2 = thrice_2 * concatenate_value_2
-            summed_13 = unbroadcast(bias_ih_dot, ddriven_2.shape) * concatenate_value_2
-            split_like_summed_13 = split_like(
-                unbroadcast(summed_13, thrice_2.shape), items_2, -1
-            )
-            summed_14 = unbroadcast(
-                np.asarray(split_like_summed_13[0]), np.shape(dstates_3)
-            )
-            total_8 = summed_14 + unbroadcast(
-                np.asarray(split_like_summed_13[1]), np.shape(dstates_3)
-            )
-            ddh = zero_gradient(dh_6)
-            value_3: Any = total_8 + unbroadcast(
-                np.asarray(split_like_summed_13[2]), np.shape(dstates_3)
-            )
-            value_4: Any = ddh
-            total_9: Any = writable(dg)
-            for trip_2 in saved_2[::-1]:
-                (
-                    t_5,
-                    dh_8,
-                    restore_trip_9,
-                    restore_trip_10,
-                    dstate_4,
-                    restore_trip_11,
-                    restore_trip_12,
-                    restore_trip_13,
-                    restore_trip_14,
-                    restore_trip_15,
-                    restore_trip_16,
-                    _,
-                ) = trip_2
-                summed_15 = unbroadcast(np.asarray(value_4), np.shape(restore_trip_14))
-                summed_16 = unbroadcast(np.asarray(value_4), np.shape(restore_trip_16))
-                if weight_hh.ndim == 2:
-                    summed_17 = summed_15 @ transpose_weight_hh
-                elif weight_hh.ndim == 1:
-                    summed_17 = summed_15[..., None] @ weight_hh.reshape(
-                        1, *weight_hh.shape
-                    )
-                else:
-                    summed_17 = (
-                        (weight_hh @ summed_15[..., None])[..., 0]
-                        if np.ndim(restore_trip_13) == 1
-                        else summed_15 @ weight_hh.mT
-                    )
-                summed_18 = (
-                    unbroadcast(summed_17, np.shape(restore_trip_13)) * restore_trip_12
-                )
-                summed_18 = unbroadcast(summed_18, np.shape(restore_trip_11))
-                split_like_summed_18 = split_like(
-                    summed_18, (dstate_4, dstate_4, dstate_4), -1
-                )
-                summed_19 = unbroadcast(
-                    np.asarray(split_like_summed_18[0]), np.shape(dstate_4)
-                )
-                total_10 = (
-                    unbroadcast(summed_16 * restore_trip_15, np.shape(dstate_4))
-                    + summed_19
-                )
-                total_11 = total_10 + unbroadcast(
-                    np.asarray(split_like_summed_18[1]), np.shape(dstate_4)
-                )
-                total_12 = total_11 + unbroadcast(
-                    np.asarray(split_like_summed_18[2]), np.shape(dstate_4)
-                )
-                total_13 = total_12 + value_3[t_5]
-                summed_20 = unbroadcast(total_13, np.shape(restore_trip_10))
-                summed_21 = unbroadcast(total_13, np.shape(dh_8))
-                total_14 = zero_gradient(restore_trip_9)
-                total_14 = add_at(total_14, t_5, summed_20)
-                total_9 = add_at(total_9, 0, total_14)
-                value_4 = summed_21
-            total_9 = add_at(total_9, 1, value_4)
-            value_5 = accumulate(total_2, total_9)
-        if bias_hh is None:
-            out_dot = value_5
-        else:
-            dstates_4: Any = writable(dstates)
-            dh_10: Any = dh
-            saved_3: Any = []
-            for t_6 in trips_2:
-                ones_like_states_part_3 = ones_like_states[t_6]
-                dstate_5 = dh_10 + ones_like_states_part_3
-                dstates_4 = add_at(dstates_4, t_6, dstate_5)
-                concatenate_value_4 = np.concatenate((dstate_5, dstate_5, dstate_5), -1)
-                slopes_part_3 = slopes[t_6]
-                product_14 = concatenate_value_4 * slopes_part_3
-                product_15 = product_14 @ weight_hh
-                keeps_part_3 = keeps[t_6]
-                product_16 = dstate_5 * keeps_part_3
-                dh_11 = product_15 + product_16
-                saved_3.append(
-                    (
-                        t_6,
-                        dh_10,
-                        ones_like_states,
-                        ones_like_states_part_3,
-                        dstate_5,
-                        concatenate_value_4,
-                        slopes_part_3,
-                        product_14,
-                        product_15,
-                        keeps_part_3,
-                        product_16,
-                        dh_11,
-                    )
-                )
-                dh_10 = dh_11
-            items_3 = (dstates_4, dstates_4, dstates_4)
-            thrice_3 = np.concatenate(items_3, -1)
-            dfed_2 = thrice_3 * slopes
-            summed_22 = unbroadcast(bias_hh_dot, dfed_2.shape) * slopes
-            split_like_summed_22 = split_like(
-                unbroadcast(summed_22, thrice_3.shape), items_3, -1
-            )
-            summed_23 = unbroadcast(
-                np.asarray(split_like_summed_22[0]), np.shape(dstates_4)
-            )
-            total_15 = summed_23 + unbroadcast(
-                np.asarray(split_like_summed_22[1]), np.shape(dstates_4)
-            )
-            ddh_2 = zero_gradient(dh_10)
-            value_6: Any = total_15 + unbroadcast(
-                np.asarray(split_like_summed_22[2]), np.shape(dstates_4)
-            )
-            value_7: Any = ddh_2
-            total_16: Any = writable(dg)
-            for trip_3 in saved_3[::-1]:
-                (
-                    t_7,
-                    dh_12,
-                    restore_trip_17,
-                    restore_trip_18,
-                    dstate_6,
-                    restore_trip_19,
-                    restore_trip_20,
-                    restore_trip_21,
-                    restore_trip_22,
-                    restore_trip_23,
-                    restore_trip_24,
-                    _,
-                ) = trip_3
-                summed_24 = unbroadcast(np.asarray(value_7), np.shape(restore_trip_22))
-                summed_25 = unbroadcast(np.asarray(value_7), np.shape(restore_trip_24))
-                if weight_hh.ndim == 2:
-                    summed_26 = summed_24 @ transpose_weight_hh
-                elif weight_hh.ndim == 1:
-                    summed_26 = summed_24[..., None] @ weight_hh.reshape(
-                        1, *weight_hh.shape
-                    )
-                else:
-                    summed_26 = (
-                        (weight_hh @ summed_24[..., None])[..., 0]
-                        if np.ndim(restore_trip_21) == 1
-                        else summed_24 @ weight_hh.mT
-                    )
-                summed_27 = (
-                    unbroadcast(summed_26, np.shape(restore_trip_21)) * restore_trip_20
-                )
-                summed_27 = unbroadcast(summed_27, np.shape(restore_trip_19))
-                split_like_summed_27 = split_like(
-                    summed_27, (dstate_6, dstate_6, dstate_6), -1
-                )
-                summed_28 = unbroadcast(
-                    np.asarray(split_like_summed_27[0]), np.shape(dstate_6)
-                )
-                total_17 = (
-                    unbroadcast(summed_25 * restore_trip_23, np.shape(dstate_6))
-                    + summed_28
-                )
-                total_18 = total_17 + unbroadcast(
-                    np.asarray(split_like_summed_27[1]), np.shape(dstate_6)
-                )
-                total_19 = total_18 + unbroadcast(
-                    np.asarray(split_like_summed_27[2]), np.shape(dstate_6)
-                )
-                total_20 = total_19 + value_6[t_7]
-                summed_29 = unbroadcast(total_20, np.shape(restore_trip_18))
-                summed_30 = unbroadcast(total_20, np.shape(dh_12))
-                total_21 = zero_gradient(restore_trip_17)
-                total_21 = add_at(total_21, t_7, summed_29)
-                total_16 = add_at(total_16, 0, total_21)
-                value_7 = summed_30
-            total_16 = add_at(total_16, 1, value_7)
-            out_dot = accumulate(value_5, total_16)
+            summed = unbroadcast(unbroadcast(total, h_product.shape), new_h.shape)
+            h_dot = summed + unbroadcast(product, new_h.shape)
+            states[t] += new_h
+            states_dot[t] += h_dot
+            h = new_h
+        out: Any = named_outputs((states, np.copy(h)), ("output", "h_n"))
+        out_dot: Any = named_outputs((states_dot, h_dot), ("output", "h_n"))
     return out, _OP.output_tangents(out_dot, out)

@@ -9,7 +9,11 @@ Definition:
 
 The backward is derived from the rules of the operations above.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 1 to 4; as
+axis, every axis; every value of n and norm.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations
@@ -21,12 +25,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.fourier import (
-    adjoint_norm,
-    multiplicity,
-    spectrum_dtype,
-    transform_shape,
-)
+from ._support.fourier import adjoint_norm, multiplicity
 from ._support.halves import Float16
 from ._support.params import as_size, check_choice
 from ._support.windows import resized
@@ -62,8 +61,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (a,), wanted = _OP.accept(wrt, (a,))
@@ -72,19 +70,21 @@ def vjp(
     if n is not None:
         n = as_size("n", n)
     check_choice("norm", norm, (None, "backward", "ortho", "forward"))
+    a_ndim = a.ndim
+    a_shape = a.shape
+    a_dtype = a.dtype
     adjoint_norm_norm = adjoint_norm(norm)
     out = np.fft.irfft(a.conj(), n, axis, adjoint_norm_norm)
     out_shape = out.shape
     out_dtype = out.dtype
-    a_ndim = a.ndim
-    a_shape = a.shape
-    a_dtype = a.dtype
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, out_dtype)
         spectrum = np.fft.rfft(g, None, axis, adjoint_norm(adjoint_norm_norm))
-        da = resized(spectrum * multiplicity(g.shape[axis], axis, a_ndim), a_shape)
-        da = as_dtype(da, a_dtype).conj()
+        resized_spectrum = resized(
+            spectrum * multiplicity(out_shape[axis], axis, a_ndim), a_shape
+        )
+        da = as_dtype(resized_spectrum, a_dtype).conj()
         return wanted.deliver(da)
 
     return out, pullback
@@ -107,11 +107,14 @@ def backward(
     if n is not None:
         n = as_size("n", n)
     check_choice("norm", norm, (None, "backward", "ortho", "forward"))
-    transform_shape_value = transform_shape("irfft", a.shape, n, axis)
-    g = _OP.cotangent(g, transform_shape_value, spectrum_dtype(a.dtype, False))
-    spectrum = np.fft.rfft(g, None, axis, adjoint_norm(adjoint_norm(norm)))
-    da = resized(spectrum * multiplicity(g.shape[axis], axis, a.ndim), a.shape)
-    da = as_dtype(da, a.dtype).conj()
+    adjoint_norm_norm = adjoint_norm(norm)
+    out = np.fft.irfft(a.conj(), n, axis, adjoint_norm_norm)
+    g = _OP.cotangent(g, out.shape, out.dtype)
+    spectrum = np.fft.rfft(g, None, axis, adjoint_norm(adjoint_norm_norm))
+    resized_spectrum = resized(
+        spectrum * multiplicity(out.shape[axis], axis, a.ndim), a.shape
+    )
+    da = as_dtype(resized_spectrum, a.dtype).conj()
     return wanted.deliver(da)
 
 

@@ -15,7 +15,11 @@ Backward, where g is the cotangent of out:
 
     dtup[slot] = reshape(split_like(g, parts, axis)[slot], tup[slot].shape)
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; 1 to 3 arrays of
+rank 0 to 4.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations
@@ -29,6 +33,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, unbroadcast_copy
 from ._support.calls import Gradients, Pullback, Wrt
 from ._support.containers import split_like
+from ._support.copies import deep_copy
 from ._support.halves import Float16
 from ._support.lists import ListOp
 
@@ -50,9 +55,8 @@ def forward(tup: Sequence[ArrayLike]) -> Array:
     parts: Any = ()
     for i in range(len(tup)):
         tup_part = tup[i]
-        parts_2 = (*parts, tup_part.reshape(tup_part.shape if tup_part.ndim else (1,)))
-        parts = parts_2
-    axis = 1 if np.ndim(parts[0]) > 1 else 0
+        parts = (*parts, tup_part.reshape(tup_part.shape if tup_part.ndim else (1,)))
+    axis = 1 if parts[0].ndim > 1 else 0
     out: Array = np.concatenate(parts, axis)
     return out
 
@@ -60,8 +64,7 @@ def forward(tup: Sequence[ArrayLike]) -> Array:
 def vjp(tup: Sequence[ArrayLike], *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         tup, wanted = _OP.accept(wrt, tup)
@@ -71,21 +74,24 @@ def vjp(tup: Sequence[ArrayLike], *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     parts: Any = ()
     for i in range(len(tup)):
         tup_part = tup[i]
-        parts_2 = (*parts, tup_part.reshape(tup_part.shape if tup_part.ndim else (1,)))
-        parts = parts_2
-    axis = 1 if np.ndim(parts[0]) > 1 else 0
+        parts = (*parts, tup_part.reshape(tup_part.shape if tup_part.ndim else (1,)))
+    first_parts = parts[0]
+    first_parts_dtype = first_parts.dtype
+    axis = 1 if first_parts.ndim > 1 else 0
     out = np.concatenate(parts, axis)
     out_shape = out.shape
-    out_dtype = out.dtype
+    tup = deep_copy(tup)
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, out_shape, out_dtype)
-        split_like_g = split_like(g, parts, axis)
+        g = _OP.cotangent(g, out_shape, first_parts_dtype)
+        g_parts: Any = split_like(g, parts, axis)
         dtup: Any = ()
         for slot in slots:
-            shape_value = tup[slot].shape
-            reshaped = np.reshape(split_like_g[slot], shape_value)
-            dtup = (*dtup, unbroadcast_copy(reshaped, shape_value))
+            tup_part_shape = tup[slot].shape
+            dtup = (
+                *dtup,
+                unbroadcast_copy(g_parts[slot].reshape(tup_part_shape), tup_part_shape),
+            )
         return wanted.deliver_in_order(dtup)
 
     return out, pullback
@@ -101,17 +107,19 @@ def backward(g: ArrayLike, tup: Sequence[ArrayLike], *, wrt: Wrt = None) -> Grad
     parts: Any = ()
     for i in range(len(tup)):
         tup_part = tup[i]
-        parts_2 = (*parts, tup_part.reshape(tup_part.shape if tup_part.ndim else (1,)))
-        parts = parts_2
-    axis = 1 if np.ndim(parts[0]) > 1 else 0
+        parts = (*parts, tup_part.reshape(tup_part.shape if tup_part.ndim else (1,)))
+    first_parts = parts[0]
+    axis = 1 if first_parts.ndim > 1 else 0
     out = np.concatenate(parts, axis)
-    g = _OP.cotangent(g, out.shape, out.dtype)
-    split_like_g = split_like(g, parts, axis)
+    g = _OP.cotangent(g, out.shape, first_parts.dtype)
+    g_parts: Any = split_like(g, parts, axis)
     dtup: Any = ()
     for slot in slots:
-        shape_value = tup[slot].shape
-        reshaped = np.reshape(split_like_g[slot], shape_value)
-        dtup = (*dtup, unbroadcast_copy(reshaped, shape_value))
+        tup_part_shape = tup[slot].shape
+        dtup = (
+            *dtup,
+            unbroadcast_copy(g_parts[slot].reshape(tup_part_shape), tup_part_shape),
+        )
     return wanted.deliver_in_order(dtup)
 
 
@@ -121,17 +129,15 @@ def jvp(tangents: Any, tup: Sequence[ArrayLike]) -> tuple[Array, Array]:
         tup = _OP.floats(*tup)
     except Float16 as _call:
         return _call.in_float32(jvp, locals())
-    tup_dot = _OP.tangents(tangents, tup)
+    tup_dot: Any = _OP.tangents(tangents, tup)
     parts: Any = ()
     parts_dot: Any = ()
     for i in range(len(tup)):
         tup_part = tup[i]
-        value = tup_part.shape if tup_part.ndim else (1,)
-        parts_2 = (*parts, tup_part.reshape(value))
-        parts_dot_2 = (*parts_dot, tup_dot[i].reshape(value))
-        parts = parts_2
-        parts_dot = parts_dot_2
-    axis = 1 if np.ndim(parts[0]) > 1 else 0
+        tup_part_shape = tup_part.shape if tup_part.ndim else (1,)
+        parts = (*parts, tup_part.reshape(tup_part_shape))
+        parts_dot = (*parts_dot, tup_dot[i].reshape(tup_part_shape))
+    axis = 1 if parts[0].ndim > 1 else 0
     out = np.concatenate(parts, axis)
     out_dot = np.concatenate(parts_dot, axis)
     return out, as_dtype(out_dot, out.dtype)

@@ -23,7 +23,12 @@ Backward, where g is the cotangent of out:
 
 Domain: delta > 0.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real inputs; input, target and weight of rank
+0 to 2, every broadcast; every value of reduction and delta. Points where the definition
+switches branch are only sampled.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations
@@ -33,9 +38,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, reduced_size, unbroadcast
+from ._support.arrays import Array, as_dtype, reduced_size, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.classes import required_shape
+from ._support.copies import deep_copy
 from ._support.halves import Float16
 from ._support.params import as_fixed_array, as_number, check_choice
 from ._support.silence import Quiet
@@ -63,29 +69,24 @@ def forward(
         raise ValueError("huber_loss: needs delta > 0")
     with Quiet():
         error = input - target
-        product = np.abs(error)
-        inside = product < delta
-        error **= 2
-        ratio = error
-        ratio /= 2
-        product -= delta / 2
-        product *= delta
-        losses = np.where(inside, ratio, product)
+        abs_error = np.abs(error)
+        inside = abs_error < delta
+        error_squared = error
+        error_squared **= 2
+        error_squared /= 2
+        abs_error -= delta / 2
+        abs_error *= delta
+        out: Array = np.where(inside, error_squared, abs_error)
         if weight is not None:
             reshaped = weight.reshape(
                 required_shape("weight", weight.shape, error.shape)
             )
-            losses_2 = losses * reshaped
-        else:
-            losses_2 = losses
+            out = out * reshaped
         if reduction == "mean":
-            out = np.add.reduce(losses_2, axis=None) / reduced_size(
-                losses_2.shape, None
-            )
-        else:
-            out = np.add.reduce(losses_2, axis=None) if reduction == "sum" else losses_2
-    result: Array = out
-    return result
+            out = np.add.reduce(out, axis=None) / reduced_size(out.shape, None)
+        elif reduction == "sum":
+            out = np.add.reduce(out, axis=None)
+    return out
 
 
 def vjp(
@@ -99,8 +100,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (input, target), wanted = _OP.accept(wrt, (input, target))
@@ -112,39 +112,36 @@ def vjp(
         weight = as_fixed_array("weight", weight, input.dtype)
     if not delta > 0:
         raise ValueError("huber_loss: needs delta > 0")
+    input_shape = input.shape
+    target_shape = target.shape
     with Quiet():
         error = input - target
-        product = np.abs(error)
-        inside = product < delta
-        ratio = error**2
-        ratio /= 2
-        product -= delta / 2
-        product *= delta
-        losses = np.where(inside, ratio, product)
+        abs_error = np.abs(error)
+        inside = abs_error < delta
+        error_squared = error**2
+        error_squared /= 2
+        abs_error -= delta / 2
+        abs_error *= delta
+        out = np.where(inside, error_squared, abs_error)
         if weight is not None:
             reshaped = weight.reshape(
                 required_shape("weight", weight.shape, error.shape)
             )
-            losses_2 = losses * reshaped
-        else:
-            losses_2 = losses
+            out = out * reshaped
         if reduction == "mean":
-            out = np.add.reduce(losses_2, axis=None) / reduced_size(
-                losses_2.shape, None
-            )
-        else:
-            out = np.add.reduce(losses_2, axis=None) if reduction == "sum" else losses_2
+            out = np.add.reduce(out, axis=None) / reduced_size(out.shape, None)
+        elif reduction == "sum":
+            out = np.add.reduce(out, axis=None)
     out_shape = out.shape
-    input_shape = input.shape
-    target_shape = target.shape
+    weight = deep_copy(weight)
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, error.dtype)
         dinput: Any = None
         dtarget: Any = None
-        product_2 = np.sign(error)
-        product_2 *= delta
-        slope = np.where(inside, error, product_2)
+        sign_error = np.sign(error)
+        sign_error *= delta
+        slope = np.where(inside, error, sign_error)
         dlosses = g / reduced_size(error.shape, None) if reduction == "mean" else g
         derror = (dlosses if weight is None else dlosses * weight) * slope
         if "input" in wanted:
@@ -177,36 +174,35 @@ def backward(
         weight = as_fixed_array("weight", weight, input.dtype)
     if not delta > 0:
         raise ValueError("huber_loss: needs delta > 0")
-    dinput: Any = None
-    dtarget: Any = None
     with Quiet():
         error = input - target
-        product = np.abs(error)
-        inside = product < delta
-        ratio = error**2
-        ratio /= 2
-        product -= delta / 2
-        product *= delta
-        losses = np.where(inside, ratio, product)
+        dinput: Any = None
+        dtarget: Any = None
+        abs_error = np.abs(error)
+        inside = abs_error < delta
+        error_squared = error**2
+        error_squared /= 2
+        abs_error -= delta / 2
+        abs_error *= delta
+        out = np.where(inside, error_squared, abs_error)
         if weight is not None:
             reshaped = weight.reshape(
                 required_shape("weight", weight.shape, error.shape)
             )
-            losses_2 = losses * reshaped
-        else:
-            losses_2 = losses
+            out = out * reshaped
         if reduction == "mean":
-            out = np.add.reduce(losses_2, axis=None) / reduced_size(
-                losses_2.shape, None
-            )
-        else:
-            out = np.add.reduce(losses_2, axis=None) if reduction == "sum" else losses_2
-        g = _OP.cotangent(g, out.shape, input.dtype)
-        product_2 = np.sign(error)
-        product_2 *= delta
-        slope = np.where(inside, error, product_2)
-        dlosses = g / reduced_size(error.shape, None) if reduction == "mean" else g
-        derror = (dlosses if weight is None else dlosses * weight) * slope
+            out = np.add.reduce(out, axis=None) / reduced_size(out.shape, None)
+        elif reduction == "sum":
+            out = np.add.reduce(out, axis=None)
+        dlosses = _OP.cotangent(g, out.shape, input.dtype)
+        sign_error = np.sign(error)
+        sign_error *= delta
+        slope = np.where(inside, error, sign_error)
+        if reduction == "mean":
+            dlosses = dlosses / reduced_size(error.shape, None)
+        if weight is not None:
+            dlosses = dlosses * weight
+        derror = dlosses * slope
         if "input" in wanted:
             dinput = unbroadcast(derror, input.shape)
         if "target" in wanted:
@@ -236,48 +232,36 @@ def jvp(
     input_dot, target_dot = _OP.tangents(tangents, (input, target))
     with Quiet():
         error = input - target
-        product = np.abs(error)
-        inside = product < delta
-        ratio = error**2
-        ratio /= 2
-        product -= delta / 2
-        product *= delta
-        losses = np.where(inside, ratio, product)
+        abs_error = np.abs(error)
+        inside = abs_error < delta
+        error_squared = error**2
+        error_squared /= 2
+        abs_error -= delta / 2
+        abs_error *= delta
+        out = np.where(inside, error_squared, abs_error)
         if weight is not None:
             reshaped = weight.reshape(
                 required_shape("weight", weight.shape, error.shape)
             )
-            losses_2 = losses * reshaped
-        else:
-            losses_2 = losses
+            out = out * reshaped
         if reduction == "mean":
-            out = np.add.reduce(losses_2, axis=None) / reduced_size(
-                losses_2.shape, None
-            )
-        else:
-            out = np.add.reduce(losses_2, axis=None) if reduction == "sum" else losses_2
-        ones_like_out = np.ones_like(out)
-        product_2 = np.sign(error)
-        product_2 *= delta
-        slope = np.where(inside, error, product_2)
+            out = np.add.reduce(out, axis=None) / reduced_size(out.shape, None)
+        elif reduction == "sum":
+            out = np.add.reduce(out, axis=None)
+        dlosses = np.ones_like(out)
+        sign_error = np.sign(error)
+        sign_error *= delta
+        slope = np.where(inside, error, sign_error)
         if reduction == "mean":
-            value = reduced_size(error.shape, None)
-            ones_like_out /= value
-            dlosses = ones_like_out
-        else:
-            dlosses = ones_like_out
-        value_2 = dlosses if weight is None else dlosses * weight
-        derror = value_2 * slope
-        summed = input_dot + -target_dot
-        summed *= slope
-        summed = unbroadcast(unbroadcast(summed, derror.shape), value_2.shape)
-        value_3 = (
-            summed if weight is None else unbroadcast(summed * weight, dlosses.shape)
-        )
+            count = reduced_size(error.shape, None)
+            dlosses /= count
+        if weight is not None:
+            dlosses = dlosses * weight
+        derror = dlosses * slope
+        summed = unbroadcast(times(input_dot + -target_dot, slope), derror.shape)
+        out_dot = unbroadcast(summed, dlosses.shape)
+        if weight is not None:
+            out_dot = unbroadcast(times(out_dot, weight), out.shape)
         if reduction == "mean":
-            value_3 /= value
-            out_dot = value_3
-            out_dot = unbroadcast(out_dot, ones_like_out.shape)
-        else:
-            out_dot = value_3
+            out_dot = unbroadcast(times(out_dot, np.divide(1, count).item()), out.shape)
     return out, as_dtype(out_dot, out.dtype)

@@ -15,7 +15,10 @@ Backward, where g is the cotangent of out:
 
 Where `out == 0`: `dx1, dx2 = 0, 0`.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -25,10 +28,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, unbroadcast
+from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
+from ._support.silence import Quiet
 
 _OP = Op("hypot", {"x1": "...", "x2": "..."}, exact_forward=True)
 
@@ -43,8 +47,7 @@ def forward(x1: ArrayLike, x2: ArrayLike) -> Array:
 def vjp(x1: ArrayLike, x2: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (x1, x2), wanted = _OP.accept(wrt, (x1, x2))
@@ -55,20 +58,22 @@ def vjp(x1: ArrayLike, x2: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullba
     ):
         return blocks.vjp(forward, backward, wanted)
     out = np.hypot(x1, x2)
+    divisor = np.where(out == 0, 1, out)
+    x1 = x1.copy("K") if "x1" in wanted else x1
+    x2 = x2.copy("K") if "x2" in wanted else x2
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, out.shape, x1.dtype)
+        g = _OP.cotangent(g, divisor.shape, x1.dtype)
         dx1: Any = None
         dx2: Any = None
-        divisor = np.asarray(np.where(out == 0, 1, out))
         if "x1" in wanted:
-            dx1 = x1 / divisor
-            dx1 *= g
-            dx1 = unbroadcast(dx1, x1.shape)
+            x1_over_divisor = x1 / divisor
+            x1_over_divisor *= g
+            dx1 = unbroadcast(x1_over_divisor, x1.shape)
         if "x2" in wanted:
-            dx2 = np.divide(x2, divisor, out=divisor)
-            dx2 *= g
-            dx2 = unbroadcast(dx2, x2.shape)
+            x2_over_divisor = x2 / divisor
+            x2_over_divisor *= g
+            dx2 = unbroadcast(x2_over_divisor, x2.shape)
         return wanted.deliver(dx1, dx2)
 
     return out, pullback
@@ -86,19 +91,19 @@ def backward(
         blocks := Blocks.of(_OP, x1=x1, x2=x2)
     ):
         return blocks.backward(backward, g, wanted)
+    out = np.hypot(x1, x2)
     dx1: Any = None
     dx2: Any = None
-    out = np.hypot(x1, x2)
     g = _OP.cotangent(g, out.shape, x1.dtype)
-    divisor = np.asarray(np.where(out == 0, 1, out))
+    divisor = np.where(out == 0, 1, out)
     if "x1" in wanted:
-        dx1 = x1 / divisor
-        dx1 *= g
-        dx1 = unbroadcast(dx1, x1.shape)
+        x1_over_divisor = x1 / divisor
+        x1_over_divisor *= g
+        dx1 = unbroadcast(x1_over_divisor, x1.shape)
     if "x2" in wanted:
-        dx2 = np.divide(x2, divisor, out=divisor)
-        dx2 *= g
-        dx2 = unbroadcast(dx2, x2.shape)
+        np.divide(x2, divisor, out=divisor)
+        divisor *= g
+        dx2 = unbroadcast(divisor, x2.shape)
     return wanted.deliver(dx1, dx2)
 
 
@@ -109,11 +114,11 @@ def jvp(tangents: Any, x1: ArrayLike, x2: ArrayLike) -> tuple[Array, Array]:
     except Float16 as _call:
         return _call.in_float32(jvp, locals())
     x1_dot, x2_dot = _OP.tangents(tangents, (x1, x2))
-    out = np.hypot(x1, x2)
-    divisor = np.asarray(np.where(out == 0, 1, out))
-    product = x1 / divisor
-    out_dot = np.divide(x2, divisor, out=divisor)
-    out_dot *= x2_dot
-    product *= x1_dot
-    out_dot += product
+    with Quiet():
+        out = np.hypot(x1, x2)
+        divisor = np.where(out == 0, 1, out)
+        x1_over_divisor = x1 / divisor
+        np.divide(x2, divisor, out=divisor)
+        out_dot = times(x2_dot, divisor)
+        out_dot += times(x1_dot, x1_over_divisor)
     return out, as_dtype(out_dot, out.dtype)

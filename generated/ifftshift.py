@@ -11,7 +11,11 @@ Backward, where g is the cotangent of out:
 
     dx = fftshift(g, axes)
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; x of rank 1 to 4; as
+axes, every axis and set of axes.
+
+As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
+arithmetic, on every branch. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -21,7 +25,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, Axis, as_dtype, unbroadcast
+from ._support.arrays import Array, Axis, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
 
@@ -41,21 +45,19 @@ def forward(x: ArrayLike, axes: Axis = None) -> Array:
 def vjp(x: ArrayLike, axes: Axis = None, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (x,), wanted = _OP.accept(wrt, (x,))
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
-    out = np.fft.ifftshift(x, axes)
-    out_shape = out.shape
-    x_dtype = x.dtype
     x_shape = x.shape
+    x_dtype = x.dtype
+    out = np.fft.ifftshift(x, axes)
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, out_shape, x_dtype)
-        dx = unbroadcast(np.fft.fftshift(g, axes), x_shape)
+        g = _OP.cotangent(g, x_shape, x_dtype)
+        dx = np.fft.fftshift(g, axes)
         return wanted.deliver(dx)
 
     return out, pullback
@@ -69,9 +71,8 @@ def backward(
         (x,), wanted = _OP.accept(wrt, (x,))
     except Float16 as _call:
         return _call.in_float32(backward, locals())
-    out = np.fft.ifftshift(x, axes)
-    g = _OP.cotangent(g, out.shape, x.dtype)
-    dx = unbroadcast(np.fft.fftshift(g, axes), x.shape)
+    g = _OP.cotangent(g, x.shape, x.dtype)
+    dx = np.fft.fftshift(g, axes)
     return wanted.deliver(dx)
 
 

@@ -9,7 +9,11 @@ Definition:
 
 The backward is derived from the rules of the operations above.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; a and b of rank 0 to
+4.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations
@@ -39,51 +43,55 @@ def forward(a: ArrayLike, b: ArrayLike) -> Array:
 def vjp(a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (a, b), wanted = _OP.accept(wrt, (a, b))
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
-    value = a.ndim == 0 or b.ndim < 2
-    value_2 = b if value else b.mT
-    out = dot(a, value_2)
-    out_shape = out.shape
     b_shape = b.shape
+    mask = a.ndim == 0 or b.ndim < 2
+    new_b = b if mask else b.mT
+    out = dot(a, new_b)
+    out_shape = out.shape
+    a = a.copy("K") if "b" in wanted else a
+    deep_copy_value = new_b.copy("K") if "a" in wanted or "b" in wanted else new_b
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, a.dtype)
         da: Any = None
         db: Any = None
         if "a" in wanted:
-            if a.ndim == 0 or value_2.ndim == 0:
-                da = g * value_2.conj()
-            elif value_2.ndim == 1:
-                da = g[..., None] * value_2.conj()
-            elif value_2.ndim == 2:
-                da = g @ value_2.conj().T
+            if a.ndim == 0 or deep_copy_value.ndim == 0:
+                product = g * deep_copy_value.conj()
+            elif deep_copy_value.ndim == 1:
+                product = g[..., None] * deep_copy_value.conj()
+            elif deep_copy_value.ndim == 2:
+                product = g @ deep_copy_value.conj().T
             else:
-                count = reduced_size(value_2.mT.shape[:-1], None)
-                reshaped = value_2.conj().mT.reshape(count, value_2.shape[-2])
-                da = g.reshape(*a.shape[:-1], count) @ reshaped
-            da = unbroadcast(da, a.shape)
+                count = reduced_size(deep_copy_value.mT.shape[:-1], None)
+                reshaped = deep_copy_value.conj().mT.reshape(
+                    count, deep_copy_value.shape[-2]
+                )
+                product = g.reshape(*a.shape[:-1], count) @ reshaped
+            da = unbroadcast(product, a.shape)
         if "b" in wanted:
-            if a.ndim == 0 or value_2.ndim == 0:
-                db_2 = g * a.conj()
-            elif a.ndim == 2 and value_2.ndim <= 2:
-                db_2 = a.conj().T @ g
+            if a.ndim == 0 or deep_copy_value.ndim == 0:
+                product = g * a.conj()
+            elif a.ndim == 2 and deep_copy_value.ndim <= 2:
+                product = a.conj().T @ g
             else:
-                count_2 = reduced_size(a.shape[:-1], None)
-                rows = a.conj().reshape(count_2, a.shape[-1])
-                if value_2.ndim <= 2:
-                    db_2 = rows.T @ g.reshape(count_2, *value_2.shape[1:])
+                count = reduced_size(a.shape[:-1], None)
+                rows = a.conj().reshape(count, a.shape[-1])
+                if deep_copy_value.ndim <= 2:
+                    product = rows.T @ g.reshape(count, *deep_copy_value.shape[1:])
                 else:
-                    shape_value = value_2.mT.shape
-                    columns = g.reshape(count_2, reduced_size(shape_value[:-1], None))
-                    db_2 = (columns.T @ rows).reshape(shape_value).mT
-            db_2 = unbroadcast(db_2, value_2.shape)
-            db = db_2 if value else unbroadcast(db_2.mT, b_shape)
+                    shape_value = deep_copy_value.mT.shape
+                    columns = g.reshape(count, reduced_size(shape_value[:-1], None))
+                    product = (columns.T @ rows).reshape(shape_value).mT
+            db = unbroadcast(product, deep_copy_value.shape)
+            if not mask:
+                db = unbroadcast(db.mT, b_shape)
         return wanted.deliver(da, db)
 
     return out, pullback
@@ -95,40 +103,41 @@ def backward(g: ArrayLike, a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> Gr
         (a, b), wanted = _OP.accept(wrt, (a, b))
     except Float16 as _call:
         return _call.in_float32(backward, locals())
+    mask = a.ndim == 0 or b.ndim < 2
     da: Any = None
     db: Any = None
-    value = a.ndim == 0 or b.ndim < 2
-    value_2 = b if value else b.mT
-    out = dot(a, value_2)
+    new_b = b if mask else b.mT
+    out = dot(a, new_b)
     g = _OP.cotangent(g, out.shape, a.dtype)
     if "a" in wanted:
-        if a.ndim == 0 or value_2.ndim == 0:
-            da = g * value_2.conj()
-        elif value_2.ndim == 1:
-            da = g[..., None] * value_2.conj()
-        elif value_2.ndim == 2:
-            da = g @ value_2.conj().T
+        if a.ndim == 0 or new_b.ndim == 0:
+            product = g * new_b.conj()
+        elif new_b.ndim == 1:
+            product = g[..., None] * new_b.conj()
+        elif new_b.ndim == 2:
+            product = g @ new_b.conj().T
         else:
-            count = reduced_size(value_2.mT.shape[:-1], None)
-            reshaped = value_2.conj().mT.reshape(count, value_2.shape[-2])
-            da = g.reshape(*a.shape[:-1], count) @ reshaped
-        da = unbroadcast(da, a.shape)
+            count = reduced_size(new_b.mT.shape[:-1], None)
+            reshaped = new_b.conj().mT.reshape(count, new_b.shape[-2])
+            product = g.reshape(*a.shape[:-1], count) @ reshaped
+        da = unbroadcast(product, a.shape)
     if "b" in wanted:
-        if a.ndim == 0 or value_2.ndim == 0:
-            db_2 = g * a.conj()
-        elif a.ndim == 2 and value_2.ndim <= 2:
-            db_2 = a.conj().T @ g
+        if a.ndim == 0 or new_b.ndim == 0:
+            product = g * a.conj()
+        elif a.ndim == 2 and new_b.ndim <= 2:
+            product = a.conj().T @ g
         else:
-            count_2 = reduced_size(a.shape[:-1], None)
-            rows = a.conj().reshape(count_2, a.shape[-1])
-            if value_2.ndim <= 2:
-                db_2 = rows.T @ g.reshape(count_2, *value_2.shape[1:])
+            count = reduced_size(a.shape[:-1], None)
+            rows = a.conj().reshape(count, a.shape[-1])
+            if new_b.ndim <= 2:
+                product = rows.T @ g.reshape(count, *new_b.shape[1:])
             else:
-                shape_value = value_2.mT.shape
-                columns = g.reshape(count_2, reduced_size(shape_value[:-1], None))
-                db_2 = (columns.T @ rows).reshape(shape_value).mT
-        db_2 = unbroadcast(db_2, value_2.shape)
-        db = db_2 if value else unbroadcast(db_2.mT, b.shape)
+                shape_value = new_b.mT.shape
+                columns = g.reshape(count, reduced_size(shape_value[:-1], None))
+                product = (columns.T @ rows).reshape(shape_value).mT
+        db = unbroadcast(product, new_b.shape)
+        if not mask:
+            db = unbroadcast(db.mT, b.shape)
     return wanted.deliver(da, db)
 
 
@@ -139,12 +148,9 @@ def jvp(tangents: Any, a: ArrayLike, b: ArrayLike) -> tuple[Array, Array]:
     except Float16 as _call:
         return _call.in_float32(jvp, locals())
     a_dot, b_dot = _OP.tangents(tangents, (a, b))
-    if a.ndim == 0 or b.ndim < 2:
-        value = b
-        value_2 = b_dot
-    else:
-        value = b.mT
-        value_2 = b_dot.mT
-    out = dot(a, value)
-    out_dot = dot(a_dot, value) + dot(a, value_2)
+    if not (a.ndim == 0 or b.ndim < 2):
+        b = b.mT
+        b_dot = b_dot.mT
+    out = dot(a, b)
+    out_dot = dot(a_dot, b) + dot(a, b_dot)
     return out, as_dtype(out_dot, out.dtype)

@@ -54,7 +54,7 @@ from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import scatter_add
 from ._support.halves import Float16
 from ._support.params import as_number
-from ._support.silence import Quiet, quietly
+from ._support.silence import Quiet
 from ._support.sorting import knot_beside
 
 _OP = Op("interp", {"x": "...", "xp": "n", "fp": "n"})
@@ -88,11 +88,13 @@ def forward(
         is_level = width == 0
         ratio = (x - start) / np.where(is_level, 1, width)
         share = np.where(np.logical_or(is_level, x == start), 0, ratio)
-        total = times(share, rise)
-        total += low
-        line = np.where(np.not_equal(x, x), x, total)
-        line_2 = line if left is None else np.where(x < start, left, line)
-        out: Array = line_2 if right is None else np.where(x > end, right, line_2)
+        share_times_rise = times(share, rise)
+        share_times_rise += low
+        out: Array = np.where(np.not_equal(x, x), x, share_times_rise)
+        if left is not None:
+            out = np.where(x < start, left, out)
+        if right is not None:
+            out = np.where(x > end, right, out)
     return out
 
 
@@ -107,8 +109,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (x, xp, fp), wanted = _OP.accept(wrt, (x, xp, fp))
@@ -131,43 +132,50 @@ def vjp(
         mask = x == start
         chosen = np.where(is_level, 1, width)
         share = np.where(np.logical_or(is_level, mask), 0, (x - start) / chosen)
-        total = times(share, rise)
-        total += low
-        line = np.where(np.not_equal(x, x), x, total)
-        line_2 = line if left is None else np.where(x < start, left, line)
-        out = line_2 if right is None else np.where(x > end, right, line_2)
-    out_shape = out.shape
+        share_times_rise = times(share, rise)
+        share_shape = share_times_rise.shape
+        share_times_rise += low
+        out = np.where(np.not_equal(x, x), x, share_times_rise)
+        if left is not None:
+            out = np.where(x < start, left, out)
+        if right is not None:
+            out = np.where(x > end, right, out)
+        x = x.copy("K")
+        xp = xp.copy("K") if "x" in wanted or "xp" in wanted else xp
+        fp = fp.copy("K") if "x" in wanted or "xp" in wanted else fp
 
-    @quietly
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, out_shape, x.dtype)
+        dline = _OP.cotangent(g, share_shape, x.dtype)
         dx: Any = None
         dxp: Any = None
         dfp: Any = None
-        dline = g if left is None else np.where(x < start, 0, g)
-        dline_2 = dline if right is None else np.where(x > end, 0, dline)
-        if "x" in wanted or "xp" in wanted:
-            leaving = rise / chosen
-            leaving *= np.logical_not(is_level)
-            previous = knot_beside(xp, x, 0, strictly=True)
-            reached = knot_beside(xp, x, 1, strictly=True)
-            back = xp.take(reached, None) - xp.take(previous, None)
-            difference = fp.take(reached, None) - fp.take(previous, None)
-            arriving = difference / np.where(back == 0, 1, back)
-            gentlest = np.asarray(np.minimum(arriving, leaving))
-            np.clip(0, gentlest, np.maximum(arriving, leaving), out=gentlest)
-            dx_2 = np.where(mask, gentlest, leaving)
-            dx_2 *= dline_2
-        if "x" in wanted:
-            dx = unbroadcast(dx_2, x.shape)
-        if "xp" in wanted:
-            dxp = scatter_add(dx_2 * (share - 1), before, xp.shape)
-            dxp -= scatter_add(dx_2 * share, after, xp.shape)
-        if "fp" in wanted:
-            dlow = dline_2 * (1 - share)
-            dhigh = dline_2 * share
-            dfp = scatter_add(dlow, before, fp.shape)
-            dfp += scatter_add(dhigh, after, fp.shape)
+        with Quiet():
+            if left is not None:
+                dline = np.where(x < start, 0, dline)
+            if right is not None:
+                dline = np.where(x > end, 0, dline)
+            if "x" in wanted or "xp" in wanted:
+                leaving = rise / chosen
+                leaving *= np.logical_not(is_level)
+                previous = knot_beside(xp, x, 0, strictly=True)
+                reached = knot_beside(xp, x, 1, strictly=True)
+                back = xp.take(reached, None) - xp.take(previous, None)
+                difference = fp.take(reached, None) - fp.take(previous, None)
+                arriving = difference / np.where(back == 0, 1, back)
+                gentlest = np.clip(
+                    0, np.minimum(arriving, leaving), np.maximum(arriving, leaving)
+                )
+                dx_part = dline * np.where(mask, gentlest, leaving)
+            if "x" in wanted:
+                dx = unbroadcast(dx_part, x.shape)
+            if "xp" in wanted:
+                dxp = scatter_add(dx_part * (share - 1), before, xp.shape)
+                dxp -= scatter_add(dx_part * share, after, xp.shape)
+            if "fp" in wanted:
+                dlow = dline * (1 - share)
+                dhigh = dline * share
+                dfp = scatter_add(dlow, before, xp.shape)
+                dfp += scatter_add(dhigh, after, xp.shape)
         return wanted.deliver(dx, dxp, dfp)
 
     return out, pullback
@@ -193,11 +201,11 @@ def backward(
     if right is not None:
         right = as_number("right", right)
     _OP.check_shapes(x.shape, xp.shape, fp.shape)
-    dx: Any = None
-    dxp: Any = None
-    dfp: Any = None
     with Quiet():
         before = knot_beside(xp, x, 0)
+        dx: Any = None
+        dxp: Any = None
+        dfp: Any = None
         after = knot_beside(xp, x, 1)
         start = xp.take(before, None)
         end = xp.take(after, None)
@@ -205,9 +213,11 @@ def backward(
         is_level = width == 0
         mask = x == start
         chosen = np.where(is_level, 1, width)
-        g = _OP.cotangent(g, x.shape, x.dtype)
-        dline = g if left is None else np.where(x < start, 0, g)
-        dline_2 = dline if right is None else np.where(x > end, 0, dline)
+        dline = _OP.cotangent(g, x.shape, x.dtype)
+        if left is not None:
+            dline = np.where(x < start, 0, dline)
+        if right is not None:
+            dline = np.where(x > end, 0, dline)
         if "x" in wanted or "xp" in wanted:
             low = fp.take(before, None)
             rise = fp.take(after, None) - low
@@ -218,21 +228,22 @@ def backward(
             back = xp.take(reached, None) - xp.take(previous, None)
             difference = fp.take(reached, None) - fp.take(previous, None)
             arriving = difference / np.where(back == 0, 1, back)
-            gentlest = np.asarray(np.minimum(arriving, leaving))
-            np.clip(0, gentlest, np.maximum(arriving, leaving), out=gentlest)
-            dx_2 = dline_2 * np.where(mask, gentlest, leaving)
+            gentlest = np.clip(
+                0, np.minimum(arriving, leaving), np.maximum(arriving, leaving)
+            )
+            dx_part = dline * np.where(mask, gentlest, leaving)
         if "xp" in wanted or "fp" in wanted:
             share = np.where(np.logical_or(is_level, mask), 0, (x - start) / chosen)
         if "x" in wanted:
-            dx = unbroadcast(dx_2, x.shape)
+            dx = unbroadcast(dx_part, x.shape)
         if "xp" in wanted:
-            dxp = scatter_add(dx_2 * (share - 1), before, xp.shape)
-            dxp -= scatter_add(dx_2 * share, after, xp.shape)
+            dxp = scatter_add(dx_part * (share - 1), before, xp.shape)
+            dxp -= scatter_add(dx_part * share, after, xp.shape)
         if "fp" in wanted:
-            dlow = dline_2 * (1 - share)
-            dhigh = dline_2 * share
-            dfp = scatter_add(dlow, before, fp.shape)
-            dfp += scatter_add(dhigh, after, fp.shape)
+            dlow = dline * (1 - share)
+            dhigh = dline * share
+            dfp = scatter_add(dlow, before, xp.shape)
+            dfp += scatter_add(dhigh, after, xp.shape)
     return wanted.deliver(dx, dxp, dfp)
 
 
@@ -267,22 +278,21 @@ def jvp(
         mask = x == start
         chosen = np.where(is_level, 1, width)
         share = np.where(np.logical_or(is_level, mask), 0, (x - start) / chosen)
-        total = times(share, rise)
+        share_times_rise = times(share, rise)
+        total = share_times_rise
         total += low
-        line = np.where(np.not_equal(x, x), x, total)
-        line_2 = line if left is None else np.where(x < start, left, line)
-        out = line_2 if right is None else np.where(x > end, right, line_2)
-        ones_like_out = np.ones_like(out)
-        if left is None:
-            dline = ones_like_out
-        else:
-            value = x < start
-            dline = np.where(value, 0, ones_like_out)
-        if right is None:
-            dline_2 = dline
-        else:
-            value_2 = x > end
-            dline_2 = np.where(value_2, 0, dline)
+        out = np.where(np.not_equal(x, x), x, total)
+        if left is not None:
+            out = np.where(x < start, left, out)
+        if right is not None:
+            out = np.where(x > end, right, out)
+        dline = np.ones_like(out)
+        if left is not None:
+            x_mask = x < start
+            dline = np.where(x_mask, 0, dline)
+        if right is not None:
+            end_mask = x > end
+            dline = np.where(end_mask, 0, dline)
         leaving = rise / chosen
         leaving *= np.logical_not(is_level)
         previous = knot_beside(xp, x, 0, strictly=True)
@@ -290,17 +300,22 @@ def jvp(
         back = xp.take(reached, None) - xp.take(previous, None)
         difference = fp.take(reached, None) - fp.take(previous, None)
         arriving = difference / np.where(back == 0, 1, back)
-        gentlest = np.asarray(np.minimum(arriving, leaving))
-        np.clip(0, gentlest, np.maximum(arriving, leaving), out=gentlest)
-        chosen_2 = np.where(mask, gentlest, leaving)
-        total_2 = unbroadcast(fp_dot[after], total.shape) * share
-        total_2 += unbroadcast(fp_dot[before], total.shape) * (1 - share)
-        summed = unbroadcast((-xp_dot)[after], chosen_2.shape)
-        summed *= share
-        summed += x_dot
-        summed += unbroadcast(xp_dot[before], chosen_2.shape) * (share - 1)
-        summed *= chosen_2
-        total_2 += unbroadcast(summed, dline_2.shape)
-        value_3 = total_2 if right is None else np.where(value_2, 0, total_2)
-        out_dot = value_3 if left is None else np.where(value, 0, value_3)
+        gentlest = np.clip(
+            0, np.minimum(arriving, leaving), np.maximum(arriving, leaving)
+        )
+        chosen = np.where(mask, gentlest, leaving)
+        dx = dline * chosen
+        out_dot = times(unbroadcast(fp_dot[after], share_times_rise.shape), share)
+        product = times(unbroadcast(fp_dot[before], share_times_rise.shape), 1 - share)
+        out_dot += product
+        product = times(unbroadcast((-xp_dot)[after], dx.shape), share)
+        product += x_dot
+        product += times(unbroadcast(xp_dot[before], dx.shape), share - 1)
+        out_dot += unbroadcast(times(product, chosen), share_times_rise.shape)
+        if right is not None:
+            out_dot = unbroadcast(
+                np.where(end_mask, 0, out_dot), share_times_rise.shape
+            )
+        if left is not None:
+            out_dot = unbroadcast(np.where(x_mask, 0, out_dot), share_times_rise.shape)
     return out, as_dtype(out_dot, out.dtype)

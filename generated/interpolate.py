@@ -89,8 +89,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (input,), wanted = _OP.accept(wrt, (input,))
@@ -109,6 +108,8 @@ def vjp(
         )
     check_choice("antialias", antialias, (False,))
     _OP.check_shapes(input.shape)
+    input_shape = input.shape
+    input_dtype = input.dtype
     lengths = scaled_size(input.shape[2:], size, scale_factor)
     methods = interpolation(
         input.ndim - 2,
@@ -119,13 +120,11 @@ def vjp(
     )
     out = resample(input, lengths, methods)
     out_shape = out.shape
-    input_dtype = input.dtype
-    input_shape = input.shape
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, input_dtype)
-        dinput = resample(g, input_shape[-len(lengths) :], methods, transposed=True)
-        dinput = unbroadcast(dinput, input_shape)
+        resample_g = resample(g, input_shape[-len(lengths) :], methods, transposed=True)
+        dinput = unbroadcast(resample_g, input_shape)
         return wanted.deliver(dinput)
 
     return out, pullback
@@ -171,8 +170,8 @@ def backward(
     )
     out = resample(input, lengths, methods)
     g = _OP.cotangent(g, out.shape, input.dtype)
-    dinput = resample(g, input.shape[-len(lengths) :], methods, transposed=True)
-    dinput = unbroadcast(dinput, input.shape)
+    resample_g = resample(g, input.shape[-len(lengths) :], methods, transposed=True)
+    dinput = unbroadcast(resample_g, input.shape)
     return wanted.deliver(dinput)
 
 

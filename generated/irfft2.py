@@ -9,7 +9,11 @@ Definition:
 
 The backward is derived from the rules of the operations above.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 1 to 3, s
+of length 0 to 3; as axes, every axis and set of axes; every value of norm.
+
+As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
+arithmetic, on every branch. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -22,13 +26,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.fourier import (
-    adjoint_norm,
-    multiplicity,
-    spectrum_dtype,
-    transform_axes,
-    transform_shape,
-)
+from ._support.fourier import adjoint_norm, multiplicity, transform_axes
 from ._support.halves import Float16
 from ._support.params import as_shape, check_choice
 from ._support.windows import resized
@@ -65,8 +63,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (a,), wanted = _OP.accept(wrt, (a,))
@@ -75,19 +72,20 @@ def vjp(
     if s is not None:
         s = as_shape("s", s)
     check_choice("norm", norm, (None, "backward", "ortho", "forward"))
+    a_ndim = a.ndim
+    a_shape = a.shape
     over = transform_axes(a.ndim, s, axes)
     out = np.fft.irfftn(a, s, over, norm)
     out_shape = out.shape
     out_dtype = out.dtype
-    a_shape = a.shape
-    a_ndim = a.ndim
+    out_ndim = out.ndim
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, out_dtype)
-        over_2 = transform_axes(g.ndim, None, over)
-        spectrum = np.fft.rfftn(g, None, over_2, adjoint_norm(norm))
-        over_part = over[-1]
-        product = spectrum * multiplicity(g.shape[over_part], over_part, a_ndim)
+        new_over = transform_axes(out_ndim, None, over)
+        spectrum = np.fft.rfftn(g, None, new_over, adjoint_norm(norm))
+        last_over = over[-1]
+        product = spectrum * multiplicity(out_shape[last_over], last_over, a_ndim)
         da = resized(product, a_shape)
         return wanted.deliver(da)
 
@@ -112,12 +110,12 @@ def backward(
         s = as_shape("s", s)
     check_choice("norm", norm, (None, "backward", "ortho", "forward"))
     over = transform_axes(a.ndim, s, axes)
-    transform_shape_value = transform_shape("irfft", a.shape, s, axes)
-    g = _OP.cotangent(g, transform_shape_value, spectrum_dtype(a.dtype, False))
-    over_2 = transform_axes(g.ndim, None, over)
-    spectrum = np.fft.rfftn(g, None, over_2, adjoint_norm(norm))
-    over_part = over[-1]
-    product = spectrum * multiplicity(g.shape[over_part], over_part, a.ndim)
+    out = np.fft.irfftn(a, s, over, norm)
+    g = _OP.cotangent(g, out.shape, out.dtype)
+    new_over = transform_axes(out.ndim, None, over)
+    spectrum = np.fft.rfftn(g, None, new_over, adjoint_norm(norm))
+    last_over = over[-1]
+    product = spectrum * multiplicity(out.shape[last_over], last_over, a.ndim)
     da = resized(product, a.shape)
     return wanted.deliver(da)
 

@@ -12,7 +12,13 @@ Backward, where g is the cotangent of out:
 
     dz = g * conj(iv(v - 1, z) + iv(v + 1, z)) / 2
 
-Not proved (). Only tested, at sampled points: .
+Not proved (The prover runs out of steps on the cases of whole, positive and negative
+orders). Only tested, at sampled points: 98 calls in 120-digit arithmetic, on small
+arrays.
+
+As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
+arithmetic, on every branch. Large arrays run in blocks, which is tested in float64.
+Accurate in float32. Accurate in float64 only where `(z == 0) | (abs(z) >= 1e-79)`.
 """
 
 from __future__ import annotations
@@ -23,7 +29,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from ._support.arrays import Array, as_dtype, unbroadcast
+from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
@@ -46,8 +52,7 @@ def forward(v: ArrayLike, z: ArrayLike) -> Array:
 def vjp(v: ArrayLike, z: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (z,), wanted = _OP.accept(wrt, (z,))
@@ -56,17 +61,17 @@ def vjp(v: ArrayLike, z: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
     v = as_fixed_array("v", v, z.dtype)
     if z.size > BLOCK and (blocks := Blocks.of(_OP, v=v, z=z)):
         return blocks.vjp(forward, backward, wanted)
+    z_shape = z.shape
     out = special.iv(v, z)
-    out_shape = out.shape
+    iv_v = special.iv(v - 1, z)
+    iv_v += special.iv(v + 1, z)
+    conj_v = iv_v.conj()
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, out_shape, z.dtype)
-        dz = special.iv(v - 1, z)
-        dz += special.iv(v + 1, z)
-        dz = dz.conj()
-        dz *= g
-        dz /= 2
-        dz = unbroadcast(dz, z.shape)
+        g = _OP.cotangent(g, conj_v.shape, conj_v.dtype)
+        product = g * conj_v
+        product /= 2
+        dz = unbroadcast(product, z_shape)
         return wanted.deliver(dz)
 
     return out, pullback
@@ -82,11 +87,12 @@ def backward(g: ArrayLike, v: ArrayLike, z: ArrayLike, *, wrt: Wrt = None) -> Gr
     if z.size > BLOCK and (blocks := Blocks.of(_OP, v=v, z=z)):
         return blocks.backward(backward, g, wanted)
     g = _OP.cotangent(g, np.broadcast_shapes(v.shape, z.shape), z.dtype)
-    total = special.iv(v - 1, z)
-    total += special.iv(v + 1, z)
-    dz = g * total.conj()
-    dz /= 2
-    dz = unbroadcast(dz, z.shape)
+    iv_v = special.iv(v - 1, z)
+    iv_v += special.iv(v + 1, z)
+    conj_v = iv_v.conj()
+    conj_v *= g
+    conj_v /= 2
+    dz = unbroadcast(conj_v, z.shape)
     return wanted.deliver(dz)
 
 
@@ -99,7 +105,7 @@ def jvp(tangents: Any, v: ArrayLike, z: ArrayLike) -> tuple[Array, Array]:
     v = as_fixed_array("v", v, z.dtype)
     (z_dot,) = _OP.tangents(tangents, (z,))
     out = special.iv(v, z)
-    out_dot = special.iv(v - 1, z)
-    out_dot += special.iv(v + 1, z)
-    out_dot *= z_dot / 2
+    iv_v = special.iv(v - 1, z)
+    iv_v += special.iv(v + 1, z)
+    out_dot = times(times(z_dot, 1 / 2), iv_v)
     return out, as_dtype(out_dot, out.dtype)

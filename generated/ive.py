@@ -18,7 +18,14 @@ Backward, where g is the cotangent of out:
         g * conj(out)
     )
 
-Not proved (). Only tested, at sampled points: .
+Not proved (The prover runs out of steps on the cases of whole, positive and negative
+orders). Only tested, at sampled points: 125 calls in 120-digit arithmetic, on small
+arrays.
+
+As printed here: forward and backward checked symbolically; vjp and jvp tested in
+120-digit arithmetic, on every branch. Large arrays run in blocks, which is tested in
+float64. Accurate in float32 only where `abs(z) <= 750`. Accurate in float64 only where
+`(z == 0) | (abs(z) >= 1.4e-285) & (abs(z) <= 1.3e7)`.
 """
 
 from __future__ import annotations
@@ -29,7 +36,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from ._support.arrays import Array, as_dtype, unbroadcast
+from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
@@ -52,8 +59,7 @@ def forward(v: ArrayLike, z: ArrayLike) -> Array:
 def vjp(v: ArrayLike, z: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (z,), wanted = _OP.accept(wrt, (z,))
@@ -63,21 +69,23 @@ def vjp(v: ArrayLike, z: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
     if z.size > BLOCK and (blocks := Blocks.of(_OP, v=v, z=z)):
         return blocks.vjp(forward, backward, wanted)
     out = special.ive(v, z)
+    ive_v = special.ive(v - 1, z)
+    ive_v += special.ive(v + 1, z)
+    conj_v = ive_v.conj()
+    sign_z = np.sign(z.real)
+    conj_out = out.conj()
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, out.shape, z.dtype)
-        dz = special.ive(v - 1, z)
-        dz += special.ive(v + 1, z)
-        dz = dz.conj()
-        dz *= g
-        dz /= 2
-        product = (g * out.conj()).real
-        product *= np.sign(z.real)
-        dz -= product
-        dz = unbroadcast(dz, z.shape)
+        g = _OP.cotangent(g, conj_v.shape, conj_v.dtype)
+        product = g * conj_v
+        product /= 2
+        real_g = (g * conj_out).real
+        real_g *= sign_z
+        product -= real_g
+        dz = unbroadcast(product, sign_z.shape)
         return wanted.deliver(dz)
 
-    return out, pullback
+    return out.copy("K"), pullback
 
 
 def backward(g: ArrayLike, v: ArrayLike, z: ArrayLike, *, wrt: Wrt = None) -> Gradients:
@@ -91,17 +99,17 @@ def backward(g: ArrayLike, v: ArrayLike, z: ArrayLike, *, wrt: Wrt = None) -> Gr
         return blocks.backward(backward, g, wanted)
     out = special.ive(v, z)
     g = _OP.cotangent(g, out.shape, z.dtype)
-    dz = special.ive(v - 1, z)
-    dz += special.ive(v + 1, z)
-    dz = dz.conj()
-    dz *= g
-    dz /= 2
-    product = out.conj()
-    product *= g
-    product_2 = product.real
-    product_2 *= np.sign(z.real)
-    dz -= product_2
-    dz = unbroadcast(dz, z.shape)
+    ive_v = special.ive(v - 1, z)
+    ive_v += special.ive(v + 1, z)
+    conj_v = ive_v.conj()
+    conj_v *= g
+    conj_v /= 2
+    conj_out = out.conj()
+    conj_out *= g
+    real_g = conj_out.real
+    real_g *= np.sign(z.real)
+    conj_v -= real_g
+    dz = unbroadcast(conj_v, z.shape)
     return wanted.deliver(dz)
 
 
@@ -114,16 +122,9 @@ def jvp(tangents: Any, v: ArrayLike, z: ArrayLike) -> tuple[Array, Array]:
     v = as_fixed_array("v", v, z.dtype)
     (z_dot,) = _OP.tangents(tangents, (z,))
     out = special.ive(v, z)
-    product = np.ones_like(out)
-    product_2 = special.ive(v - 1, z)
-    product_2 += special.ive(v + 1, z)
-    sign_value = np.sign(z.real)
-    product *= out.conj()
-    product_3 = product.real
-    product_3 *= sign_value
-    product_4 = as_dtype(unbroadcast(-z_dot, out.shape), product_3.dtype)
-    product_4 *= sign_value
-    out_dot = product_4 * out
-    product_2 *= z_dot / 2
-    out_dot += product_2
+    ive_v = special.ive(v - 1, z)
+    ive_v += special.ive(v + 1, z)
+    as_dtype_z_dot = as_dtype(unbroadcast(-z_dot, out.shape), v.dtype)
+    out_dot = times(times(as_dtype_z_dot, np.sign(z.real)), out)
+    out_dot += times(times(z_dot, 1 / 2), ive_v)
     return out, as_dtype(out_dot, out.dtype)

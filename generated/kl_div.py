@@ -21,7 +21,12 @@ Backward, where g is the cotangent of out:
 
 Where `(target == 0) & (not log_target)`: `dinput, dtarget = 0, 0`.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real inputs; input and target of rank 0 to 2,
+every broadcast; every value of reduction and log_target. Points where the definition
+switches branch are only sampled.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations
@@ -55,17 +60,21 @@ def forward(
     check_choice("reduction", reduction, ("mean", "batchmean", "sum", "none"))
     log_target = bool(log_target)
     with Quiet():
-        wanted_2 = np.exp(target) if log_target else target
-        log_ratio = (target if log_target else np.log(target)) - input
-        losses = times(wanted_2, log_ratio)
-        if reduction == "batchmean":
-            out = np.add.reduce(losses, axis=None) / (len(input) if input.ndim else 1)
-        elif reduction == "mean":
-            out = np.add.reduce(losses, axis=None) / reduced_size(losses.shape, None)
+        if log_target:
+            wanted_ = np.exp(target)
         else:
-            out = np.add.reduce(losses, axis=None) if reduction == "sum" else losses
-    result: Array = out
-    return result
+            wanted_ = target
+        if not log_target:
+            target = np.log(target)
+        log_ratio = target - input
+        out: Array = times(wanted_, log_ratio)
+        if reduction == "batchmean":
+            out = np.add.reduce(out, axis=None) / (len(input) if input.ndim else 1)
+        elif reduction == "mean":
+            out = np.add.reduce(out, axis=None) / reduced_size(log_ratio.shape, None)
+        elif reduction == "sum":
+            out = np.add.reduce(out, axis=None)
+    return out
 
 
 def vjp(
@@ -78,8 +87,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (input, target), wanted = _OP.accept(wrt, (input, target))
@@ -88,35 +96,51 @@ def vjp(
     check_choice("reduction", reduction, ("mean", "batchmean", "sum", "none"))
     log_target = bool(log_target)
     with Quiet():
-        wanted_2 = np.exp(target) if log_target else target
-        log_ratio = (target if log_target else np.log(target)) - input
-        losses = times(wanted_2, log_ratio)
+        if log_target:
+            wanted_ = np.exp(target)
+        else:
+            wanted_ = target
+        if log_target:
+            new_target = target
+        else:
+            new_target = np.log(target)
+        log_ratio = new_target - input
+        losses = times(wanted_, log_ratio)
         if reduction == "batchmean":
             out = np.add.reduce(losses, axis=None) / (len(input) if input.ndim else 1)
         elif reduction == "mean":
-            out = np.add.reduce(losses, axis=None) / reduced_size(losses.shape, None)
+            out = np.add.reduce(losses, axis=None) / reduced_size(log_ratio.shape, None)
+        elif reduction == "sum":
+            out = np.add.reduce(losses, axis=None)
         else:
-            out = np.add.reduce(losses, axis=None) if reduction == "sum" else losses
-    out_shape = out.shape
+            out = losses
+        out_shape = out.shape
+        kept_input = input.copy("K")
+        target = target.copy("K") if "target" in wanted else target
+        wanted_ = (
+            wanted_.copy("K") if "input" in wanted or "target" in wanted else wanted_
+        )
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, out_shape, input.dtype)
+        g = _OP.cotangent(g, out_shape, kept_input.dtype)
         dinput: Any = None
         dtarget: Any = None
-        count = reduced_size(losses.shape, None) if reduction == "mean" else 1
-        dlosses = g / (len(input) if reduction == "batchmean" and input.ndim else count)
+        count = reduced_size(log_ratio.shape, None) if reduction == "mean" else 1
+        dlosses = g / (
+            len(kept_input) if reduction == "batchmean" and kept_input.ndim else count
+        )
         if "input" in wanted:
-            dinput = unbroadcast(-dlosses * wanted_2, input.shape)
+            dinput = unbroadcast(-dlosses * wanted_, kept_input.shape)
         if "target" in wanted:
             slope = (
-                wanted_2 + losses
+                wanted_ + losses
                 if log_target
                 else np.where(target == 0, 0, 1 + log_ratio)
             )
             dtarget = unbroadcast(dlosses * slope, target.shape)
         return wanted.deliver(dinput, dtarget)
 
-    return out, pullback
+    return out.copy("K"), pullback
 
 
 def backward(
@@ -138,28 +162,35 @@ def backward(
     dinput: Any = None
     dtarget: Any = None
     with Quiet():
-        wanted_2 = np.exp(target) if log_target else target
-        log_ratio = (target if log_target else np.log(target)) - input
-        losses = times(wanted_2, log_ratio)
-        if reduction == "batchmean":
-            out = np.add.reduce(losses, axis=None) / (len(input) if input.ndim else 1)
-        elif reduction == "mean":
-            out = np.add.reduce(losses, axis=None) / reduced_size(losses.shape, None)
+        if log_target:
+            wanted_ = np.exp(target)
         else:
-            out = np.add.reduce(losses, axis=None) if reduction == "sum" else losses
+            wanted_ = target
+        if log_target:
+            new_target = target
+        else:
+            new_target = np.log(target)
+        log_ratio = new_target - input
+        slope = times(wanted_, log_ratio)
+        if reduction == "batchmean":
+            out = np.add.reduce(slope, axis=None) / (len(input) if input.ndim else 1)
+        elif reduction == "mean":
+            out = np.add.reduce(slope, axis=None) / reduced_size(log_ratio.shape, None)
+        elif reduction == "sum":
+            out = np.add.reduce(slope, axis=None)
+        else:
+            out = slope
         g = _OP.cotangent(g, out.shape, input.dtype)
-        count = reduced_size(losses.shape, None) if reduction == "mean" else 1
+        count = reduced_size(log_ratio.shape, None) if reduction == "mean" else 1
         dlosses = g / (len(input) if reduction == "batchmean" and input.ndim else count)
         if "input" in wanted:
-            dinput = unbroadcast(-dlosses * wanted_2, input.shape)
+            dinput = unbroadcast(-dlosses * wanted_, input.shape)
         if "target" in wanted:
             if log_target:
-                losses += wanted_2
-                slope = losses
+                slope += wanted_
             else:
                 log_ratio += 1
-                total = log_ratio
-                slope = np.where(target == 0, 0, total)
+                slope = np.where(target == 0, 0, log_ratio)
             dtarget = unbroadcast(dlosses * slope, target.shape)
     return wanted.deliver(dinput, dtarget)
 
@@ -181,32 +212,38 @@ def jvp(
     log_target = bool(log_target)
     input_dot, target_dot = _OP.tangents(tangents, (input, target))
     with Quiet():
-        wanted_2 = np.exp(target) if log_target else target
-        log_ratio = (target if log_target else np.log(target)) - input
-        losses = times(wanted_2, log_ratio)
+        if log_target:
+            wanted_ = np.exp(target)
+        else:
+            wanted_ = target
+        if log_target:
+            new_target = target
+        else:
+            new_target = np.log(target)
+        log_ratio = new_target - input
+        losses = times(wanted_, log_ratio)
         if reduction == "batchmean":
             out = np.add.reduce(losses, axis=None) / (len(input) if input.ndim else 1)
         elif reduction == "mean":
             out = np.add.reduce(losses, axis=None) / reduced_size(log_ratio.shape, None)
+        elif reduction == "sum":
+            out = np.add.reduce(losses, axis=None)
         else:
-            out = np.add.reduce(losses, axis=None) if reduction == "sum" else losses
+            out = losses
         dlosses = np.ones_like(out)
         count = reduced_size(log_ratio.shape, None) if reduction == "mean" else 1
-        value = len(input) if reduction == "batchmean" and input.ndim else count
-        dlosses /= value
+        len_input = len(input) if reduction == "batchmean" and input.ndim else count
+        dlosses /= len_input
         if log_target:
-            slope = wanted_2 + losses
+            slope = wanted_ + losses
         else:
             log_ratio += 1
-            total = log_ratio
-            slope = np.where(target == 0, 0, total)
-        shape_value = (dlosses * slope).shape
-        slope *= target_dot
-        out_dot = slope
-        out_dot = unbroadcast(unbroadcast(out_dot, shape_value), dlosses.shape)
-        negated = unbroadcast(input_dot, (-dlosses * wanted_2).shape) * wanted_2
-        negated = np.asarray(unbroadcast(negated, dlosses.shape))
-        np.negative(negated, out=negated)
-        out_dot += negated
-        out_dot /= value
+            slope = np.where(target == 0, 0, log_ratio)
+        summed = unbroadcast(times(target_dot, slope), (dlosses * slope).shape)
+        summed = unbroadcast(summed, out.shape)
+        product = times(unbroadcast(input_dot, (-dlosses * wanted_).shape), wanted_)
+        input_dot_summed = np.asarray(unbroadcast(product, out.shape))
+        np.negative(input_dot_summed, out=input_dot_summed)
+        summed += input_dot_summed
+        out_dot = times(summed, np.divide(1, len_input).item())
     return out, as_dtype(out_dot, out.dtype)

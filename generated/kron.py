@@ -17,7 +17,11 @@ Backward, where g is the cotangent of out:
     db = einsum_onto("...,...->...", right.shape, conj(left), blocks)
     da, db = reshape(da, a.shape), reshape(db, b.shape)
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; a and b of rank 0 to
+4.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations
@@ -55,19 +59,20 @@ def forward(a: ArrayLike, b: ArrayLike) -> Array:
 def vjp(a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (a, b), wanted = _OP.accept(wrt, (a, b))
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
+    a_shape = a.shape
+    b_shape = b.shape
     left = a.reshape(interleaved(a.shape, ()))
     right = b.reshape(interleaved((), b.shape))
     out = (left * right).reshape(kron_shape(a.shape, b.shape))
     out_shape = out.shape
-    a_shape = a.shape
-    b_shape = b.shape
+    left = left.copy("K") if "b" in wanted else left
+    right = right.copy("K") if "a" in wanted else right
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, left.dtype)
@@ -91,9 +96,9 @@ def backward(g: ArrayLike, a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> Gr
         (a, b), wanted = _OP.accept(wrt, (a, b))
     except Float16 as _call:
         return _call.in_float32(backward, locals())
+    left = a.reshape(interleaved(a.shape, ()))
     da: Any = None
     db: Any = None
-    left = a.reshape(interleaved(a.shape, ()))
     right = b.reshape(interleaved((), b.shape))
     g = _OP.cotangent(g, kron_shape(a.shape, b.shape), a.dtype)
     blocks = g.reshape(interleaved(a.shape, b.shape))
@@ -117,13 +122,13 @@ def jvp(tangents: Any, a: ArrayLike, b: ArrayLike) -> tuple[Array, Array]:
     right = b.reshape(interleaved((), b.shape))
     out = (left * right).reshape(kron_shape(a.shape, b.shape))
     blocks = np.ones_like(out).reshape(interleaved(a.shape, b.shape))
-    out_dot = einsum_onto(
+    product = einsum_onto(
         "...,...->...", blocks.shape, left.conj(), b_dot.reshape(right.shape).conj()
     )
-    out_dot = out_dot.conj()
+    conj_blocks = product.conj()
     product = einsum_onto(
         "...,...->...", blocks.shape, a_dot.reshape(left.shape).conj(), right.conj()
     )
-    out_dot += product.conj()
-    out_dot = out_dot.reshape(out.shape)
+    conj_blocks += product.conj()
+    out_dot = conj_blocks.reshape(out.shape)
     return out, as_dtype(out_dot, out.dtype)

@@ -12,7 +12,12 @@ Backward, where g is the cotangent of out:
 
     dz = -g * conj(kv(v - 1, z) + kv(v + 1, z)) / 2
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; every rank and
+broadcast. Complex points where the definition switches branch are only sampled.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32. Accurate in float64 only
+where `abs(z) >= 1e-304`.
 """
 
 from __future__ import annotations
@@ -23,7 +28,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from ._support.arrays import Array, as_dtype, unbroadcast
+from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
@@ -46,8 +51,7 @@ def forward(v: ArrayLike, z: ArrayLike) -> Array:
 def vjp(v: ArrayLike, z: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (z,), wanted = _OP.accept(wrt, (z,))
@@ -56,17 +60,18 @@ def vjp(v: ArrayLike, z: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
     v = as_fixed_array("v", v, z.dtype)
     if z.size > BLOCK and (blocks := Blocks.of(_OP, v=v, z=z)):
         return blocks.vjp(forward, backward, wanted)
+    z_shape = z.shape
     out = special.kv(v, z)
-    out_shape = out.shape
+    kv_v = special.kv(v - 1, z)
+    kv_v += special.kv(v + 1, z)
+    conj_v = kv_v.conj()
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, out_shape, z.dtype)
-        dz = -g
-        total = special.kv(v - 1, z)
-        total += special.kv(v + 1, z)
-        dz *= total.conj()
-        dz /= 2
-        dz = unbroadcast(dz, z.shape)
+        g = _OP.cotangent(g, conj_v.shape, conj_v.dtype)
+        minus_g = -g
+        minus_g *= conj_v
+        minus_g /= 2
+        dz = unbroadcast(minus_g, z_shape)
         return wanted.deliver(dz)
 
     return out, pullback
@@ -82,11 +87,12 @@ def backward(g: ArrayLike, v: ArrayLike, z: ArrayLike, *, wrt: Wrt = None) -> Gr
     if z.size > BLOCK and (blocks := Blocks.of(_OP, v=v, z=z)):
         return blocks.backward(backward, g, wanted)
     g = _OP.cotangent(g, np.broadcast_shapes(v.shape, z.shape), z.dtype)
-    total = special.kv(v - 1, z)
-    total += special.kv(v + 1, z)
-    dz = -g * total.conj()
-    dz /= 2
-    dz = unbroadcast(dz, z.shape)
+    minus_g = -g
+    kv_v = special.kv(v - 1, z)
+    kv_v += special.kv(v + 1, z)
+    minus_g *= kv_v.conj()
+    minus_g /= 2
+    dz = unbroadcast(minus_g, z.shape)
     return wanted.deliver(dz)
 
 
@@ -99,8 +105,8 @@ def jvp(tangents: Any, v: ArrayLike, z: ArrayLike) -> tuple[Array, Array]:
     v = as_fixed_array("v", v, z.dtype)
     (z_dot,) = _OP.tangents(tangents, (z,))
     out = special.kv(v, z)
-    out_dot = np.asarray(special.kv(v - 1, z))
-    out_dot += special.kv(v + 1, z)
-    out_dot *= z_dot / 2
+    kv_v = special.kv(v - 1, z)
+    kv_v += special.kv(v + 1, z)
+    out_dot = np.asarray(times(times(z_dot, 1 / 2), kv_v))
     np.negative(out_dot, out=out_dot)
     return out, as_dtype(out_dot, out.dtype)

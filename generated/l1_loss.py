@@ -27,7 +27,12 @@ Backward, where g is the cotangent of out:
 
 Where `input == target`: `dinput, dtarget = 0, 0`.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real inputs; input, target and weight of rank
+0 to 2, every broadcast; every value of reduction. Points where the definition switches
+branch are only sampled.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations
@@ -37,11 +42,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, reduced_size, unbroadcast
+from ._support.arrays import Array, as_dtype, reduced_size, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.classes import required_shape
+from ._support.copies import deep_copy
 from ._support.halves import Float16
 from ._support.params import as_fixed_array, check_choice
+from ._support.silence import Quiet
 
 _OP = Op("l1_loss", {"input": "...", "target": "..."})
 
@@ -63,24 +70,20 @@ def forward(
         weight = as_fixed_array("weight", weight, input.dtype)
     error = np.asarray(input - target)
     if weight is None:
-        losses = np.abs(error, out=error)
+        out: Array = np.abs(error, out=error)
         count: Any = reduced_size(error.shape, None)
     else:
-        abs_error = np.abs(error, out=error)
+        np.abs(error, out=error)
         reshaped = weight.reshape(required_shape("weight", weight.shape, error.shape))
-        losses = abs_error * reshaped
+        out = error * reshaped
         count = np.add.reduce(weight, axis=None)
-    if reduction == "none":
-        out = losses
-    else:
+    if reduction != "none":
         out = (
-            np.add.reduce(losses, axis=None) / count
+            np.add.reduce(out, axis=None) / count
             if reduction == "mean"
-            else np.add.reduce(losses, axis=None)
+            else np.add.reduce(out, axis=None)
         )
-    out = as_dtype(out, input.dtype)
-    result: Array = out
-    return result
+    return out
 
 
 def vjp(
@@ -93,8 +96,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (input, target), wanted = _OP.accept(wrt, (input, target))
@@ -103,30 +105,27 @@ def vjp(
     check_choice("reduction", reduction, ("mean", "sum", "none"))
     if weight is not None:
         weight = as_fixed_array("weight", weight, input.dtype)
+    input_shape = input.shape
+    target_shape = target.shape
     error = input - target
     if weight is None:
-        losses = np.abs(error)
+        out = np.abs(error)
         count: Any = reduced_size(error.shape, None)
     else:
         reshaped = weight.reshape(required_shape("weight", weight.shape, error.shape))
-        losses = np.abs(error) * reshaped
+        out = np.abs(error) * reshaped
         count = np.add.reduce(weight, axis=None)
-    if reduction == "none":
-        value = losses
-    else:
-        value = (
-            np.add.reduce(losses, axis=None) / count
+    if reduction != "none":
+        out = (
+            np.add.reduce(out, axis=None) / count
             if reduction == "mean"
-            else np.add.reduce(losses, axis=None)
+            else np.add.reduce(out, axis=None)
         )
-    out = as_dtype(value, input.dtype)
-    value_shape = value.shape
-    value_dtype = value.dtype
-    input_shape = input.shape
-    target_shape = target.shape
+    out_shape = out.shape
+    weight = deep_copy(weight)
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, value_shape, value_dtype)
+        g = _OP.cotangent(g, out_shape, error.dtype)
         dinput: Any = None
         dtarget: Any = None
         dlosses = g / count if reduction == "mean" else g
@@ -157,28 +156,26 @@ def backward(
     check_choice("reduction", reduction, ("mean", "sum", "none"))
     if weight is not None:
         weight = as_fixed_array("weight", weight, input.dtype)
+    error = np.asarray(input - target)
     dinput: Any = None
     dtarget: Any = None
-    error = np.asarray(input - target)
     if weight is None:
-        losses = np.abs(error)
+        out = np.abs(error)
         count: Any = reduced_size(error.shape, None)
     else:
         reshaped = weight.reshape(required_shape("weight", weight.shape, error.shape))
-        losses = np.abs(error) * reshaped
+        out = np.abs(error) * reshaped
         count = np.add.reduce(weight, axis=None)
-    if reduction == "none":
-        value = losses
-    else:
-        value = (
-            np.add.reduce(losses, axis=None) / count
+    if reduction != "none":
+        out = (
+            np.add.reduce(out, axis=None) / count
             if reduction == "mean"
-            else np.add.reduce(losses, axis=None)
+            else np.add.reduce(out, axis=None)
         )
-    g = _OP.cotangent(g, value.shape, value.dtype)
+    g = _OP.cotangent(g, out.shape, input.dtype)
     dlosses = g / count if reduction == "mean" else g
-    sign_error = np.sign(error, out=error)
-    derror = (dlosses if weight is None else dlosses * weight) * sign_error
+    np.sign(error, out=error)
+    derror = (dlosses if weight is None else dlosses * weight) * error
     if "input" in wanted:
         dinput = unbroadcast(derror, input.shape)
     if "target" in wanted:
@@ -203,35 +200,33 @@ def jvp(
     if weight is not None:
         weight = as_fixed_array("weight", weight, input.dtype)
     input_dot, target_dot = _OP.tangents(tangents, (input, target))
-    error = np.asarray(input - target)
-    if weight is None:
-        losses = np.abs(error)
-        count: Any = reduced_size(error.shape, None)
-    else:
-        reshaped = weight.reshape(required_shape("weight", weight.shape, error.shape))
-        losses = np.abs(error) * reshaped
-        count = np.add.reduce(weight, axis=None)
-    if reduction == "none":
-        value = losses
-    else:
-        value = (
-            np.add.reduce(losses, axis=None) / count
-            if reduction == "mean"
-            else np.add.reduce(losses, axis=None)
-        )
-    ones_like_value = np.ones_like(value)
-    dlosses = ones_like_value / count if reduction == "mean" else ones_like_value
-    value_2 = dlosses if weight is None else dlosses * weight
-    sign_error = np.sign(error, out=error)
-    derror = value_2 * sign_error
-    summed = input_dot + -target_dot
-    summed *= sign_error
-    summed = unbroadcast(unbroadcast(summed, derror.shape), value_2.shape)
-    value_3 = summed if weight is None else unbroadcast(summed * weight, dlosses.shape)
-    out_dot = (
-        unbroadcast(value_3 / count, ones_like_value.shape)
-        if reduction == "mean"
-        else value_3
-    )
-    out = as_dtype(value, input.dtype)
+    with Quiet():
+        error = np.asarray(input - target)
+        if weight is None:
+            out = np.abs(error)
+            count: Any = reduced_size(error.shape, None)
+        else:
+            reshaped = weight.reshape(
+                required_shape("weight", weight.shape, error.shape)
+            )
+            out = np.abs(error) * reshaped
+            count = np.add.reduce(weight, axis=None)
+        if reduction != "none":
+            if reduction == "mean":
+                out = np.add.reduce(out, axis=None) / count
+            else:
+                out = np.add.reduce(out, axis=None)
+        dlosses = np.ones_like(out)
+        if reduction == "mean":
+            dlosses /= count
+        if weight is not None:
+            dlosses = dlosses * weight
+        np.sign(error, out=error)
+        derror = dlosses * error
+        summed = unbroadcast(times(input_dot + -target_dot, error), derror.shape)
+        out_dot = unbroadcast(summed, dlosses.shape)
+        if weight is not None:
+            out_dot = unbroadcast(times(out_dot, weight), out.shape)
+        if reduction == "mean":
+            out_dot = unbroadcast(times(out_dot, 1 / count), out.shape)
     return out, as_dtype(out_dot, out.dtype)

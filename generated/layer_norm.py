@@ -60,14 +60,17 @@ from ._support.arrays import (
     as_dtype,
     greatest_entry,
     reduced_size,
+    times,
     unbroadcast,
     unbroadcast_copy,
 )
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.copies import deep_copy
 from ._support.halves import Float16
 from ._support.norms import root_mean_square
 from ._support.params import as_number, as_shape
+from ._support.silence import Quiet
 from ._support.sums import broadcast_dot, broadcast_sum
 
 _OP = Op(
@@ -118,35 +121,26 @@ def forward(
         return blocks.forward(forward)
     axes = tuple(range(-len(normalized_shape), 0))
     count = reduced_size(input.shape, axes)
-    centred = input - broadcast_sum(input, axes) / count
+    centred = np.asarray(input - broadcast_sum(input, axes) / count)
     spread = root_mean_square(centred, eps, axes, keepdims=True)
     if not greatest_entry(spread) <= 1e37:
-        small = input * 1e-07
-        small -= broadcast_sum(small, axes) / count
-        gaps = small
+        small = np.asarray(input * 1e-07)
+        gaps = np.subtract(small, broadcast_sum(small, axes) / count, out=small)
         small_spread = root_mean_square(gaps, eps * 1e-14, axes, keepdims=True)
-        gaps /= small_spread
-        normed = gaps
+        normed = np.divide(gaps, small_spread, out=gaps)
+        out: Array = np.asarray(normed)
     else:
         scale = 1 / spread
-        centred *= scale
-        normed = centred
+        normed = np.multiply(centred, scale, out=centred)
+        out = np.asarray(normed)
     if weight is None:
-        if bias is None:
-            out = normed
-        else:
-            normed += bias
-            out = normed
+        if bias is not None:
+            out += bias
     else:
-        normed *= weight
-        scaled = normed
-        if bias is None:
-            out = scaled
-        else:
-            scaled += bias
-            out = scaled
-    result: Array = out
-    return result
+        out *= weight
+        if bias is not None:
+            out += bias
+    return out
 
 
 def vjp(
@@ -160,8 +154,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (input, weight, bias), wanted = _OP.accept(wrt, (input, weight, bias))
@@ -189,32 +182,27 @@ def vjp(
         )
     ):
         return blocks.vjp(forward, backward, wanted)
+    bias_shape = () if bias is None else bias.shape
     axes = tuple(range(-len(normalized_shape), 0))
     count = reduced_size(input.shape, axes)
-    centred = input - broadcast_sum(input, axes) / count
+    centred = np.asarray(input - broadcast_sum(input, axes) / count)
     spread = root_mean_square(centred, eps, axes, keepdims=True)
     if not greatest_entry(spread) <= 1e37:
-        small = input * 1e-07
-        small -= broadcast_sum(small, axes) / count
-        gaps = small
+        small = np.asarray(input * 1e-07)
+        gaps = np.subtract(small, broadcast_sum(small, axes) / count, out=small)
         small_spread = root_mean_square(gaps, eps * 1e-14, axes, keepdims=True)
-        gaps /= small_spread
-        normed = gaps
+        normed = np.divide(gaps, small_spread, out=gaps)
         scale = 1e-07 / small_spread
     else:
         scale = 1 / spread
-        centred *= scale
-        normed = centred
+        normed = np.multiply(centred, scale, out=centred)
     if weight is None:
         out = normed if bias is None else normed + bias
     else:
-        scaled = normed * weight
-        if bias is None:
-            out = scaled
-        else:
-            scaled += bias
-            out = scaled
-    bias_shape = () if bias is None else bias.shape
+        out = normed * weight
+        if bias is not None:
+            out += bias
+    weight = deep_copy(weight) if "input" in wanted else weight
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, normed.shape, scale.dtype)
@@ -223,9 +211,9 @@ def vjp(
         dbias: Any = None
         if "input" in wanted:
             dnormed = g if weight is None else g * weight
-            along_2 = broadcast_dot(dnormed, normed, axes) / count
+            along_ = broadcast_dot(dnormed, normed, axes) / count
             offset = broadcast_sum(dnormed, axes) / count
-            dinput = np.asarray(normed * along_2)
+            dinput = np.asarray(normed * along_)
             dinput += offset
             np.subtract(dnormed, dinput, out=dinput)
             dinput *= scale
@@ -235,7 +223,7 @@ def vjp(
             dbias = unbroadcast_copy(g, bias_shape)
         return wanted.deliver(dinput, dweight, dbias)
 
-    return out, pullback
+    return out.copy("K"), pullback
 
 
 def backward(
@@ -282,33 +270,31 @@ def backward(
     if "input" in wanted or "weight" in wanted:
         axes = tuple(range(-len(normalized_shape), 0))
         count = reduced_size(input.shape, axes)
-        centred = input - broadcast_sum(input, axes) / count
+        centred = np.asarray(input - broadcast_sum(input, axes) / count)
         spread = root_mean_square(centred, eps, axes, keepdims=True)
         if not greatest_entry(spread) <= 1e37:
-            small = input * 1e-07
-            small -= broadcast_sum(small, axes) / count
-            gaps = small
+            small = np.asarray(input * 1e-07)
+            gaps = np.subtract(small, broadcast_sum(small, axes) / count, out=small)
             small_spread = root_mean_square(gaps, eps * 1e-14, axes, keepdims=True)
-            gaps /= small_spread
-            normed = gaps
+            normed = np.divide(gaps, small_spread, out=gaps)
             if "input" in wanted:
                 scale = 1e-07 / small_spread
         else:
-            scale = 1 / spread
-            centred *= scale
-            normed = centred
+            new_scale = 1 / spread
+            normed = np.multiply(centred, new_scale, out=centred)
+            if "input" in wanted:
+                scale = new_scale
     if "input" in wanted:
         dnormed = g if weight is None else g * weight
-        along_2 = broadcast_dot(dnormed, normed, axes) / count
+        along_ = broadcast_dot(dnormed, normed, axes) / count
         offset = broadcast_sum(dnormed, axes) / count
-        dinput = np.asarray(normed * along_2)
+        dinput = np.asarray(normed * along_)
         dinput += offset
         np.subtract(dnormed, dinput, out=dinput)
         dinput *= scale
     if "weight" in wanted:
         normed *= g
-        dweight = normed
-        dweight = unbroadcast(dweight, weight.shape)
+        dweight = unbroadcast(normed, weight.shape)
     if "bias" in wanted:
         dbias = unbroadcast_copy(g, bias.shape)
     return wanted.deliver(dinput, dweight, dbias)
@@ -338,49 +324,41 @@ def jvp(
     if not eps >= 0:
         raise ValueError("layer_norm: needs eps >= 0")
     input_dot, weight_dot, bias_dot = _OP.tangents(tangents, (input, weight, bias))
-    axes = tuple(range(-len(normalized_shape), 0))
-    total = np.add.reduce(input, axes, keepdims=True)
-    count = reduced_size(input.shape, axes)
-    centred = input - total / count
-    spread = root_mean_square(centred, eps, axes, keepdims=True)
-    if not greatest_entry(spread) <= 1e37:
-        small = input * 1e-07
-        small -= np.add.reduce(small, axes, keepdims=True) / count
-        gaps = small
-        small_spread = root_mean_square(gaps, eps * 1e-14, axes, keepdims=True)
-        gaps /= small_spread
-        normed = gaps
-        scale = 1e-07 / small_spread
-    else:
-        scale = 1 / spread
-        centred *= scale
-        normed = centred
-    if weight is None:
-        out = normed if bias is None else normed + bias
-    else:
-        scaled = normed * weight
-        if bias is None:
-            out = scaled
+    with Quiet():
+        axes = tuple(range(-len(normalized_shape), 0))
+        sum_input = np.add.reduce(input, axes, keepdims=True)
+        count = reduced_size(input.shape, axes)
+        centred = np.asarray(input - sum_input / count)
+        spread = root_mean_square(centred, eps, axes, keepdims=True)
+        if not greatest_entry(spread) <= 1e37:
+            small = np.asarray(input * 1e-07)
+            gaps = np.subtract(
+                small, np.add.reduce(small, axes, keepdims=True) / count, out=small
+            )
+            small_spread = root_mean_square(gaps, eps * 1e-14, axes, keepdims=True)
+            normed = np.divide(gaps, small_spread, out=gaps)
+            scale = 1e-07 / small_spread
         else:
-            scaled += bias
-            out = scaled
-    total_2 = input_dot * scale
-    negated = -total_2
-    total_2 += unbroadcast(negated, total.shape) / count
-    total_2 += unbroadcast(negated * normed, total.shape) / count * normed
-    if weight is None:
-        value = total_2
-    else:
-        total_2 *= weight
-        value = total_2
-    if weight is None:
-        value_2 = value
-    else:
-        value += weight_dot * normed
-        value_2 = value
-    if bias is None:
-        out_dot = value_2
-    else:
-        value_2 += bias_dot
-        out_dot = value_2
+            scale = 1 / spread
+            normed = np.multiply(centred, scale, out=centred)
+        if weight is None:
+            if bias is None:
+                out = normed
+            else:
+                out = normed + bias
+        else:
+            out = normed * weight
+            if bias is not None:
+                out += bias
+        out_dot = times(input_dot, scale)
+        negated = -out_dot
+        out_dot += unbroadcast(negated, sum_input.shape) / count
+        ratio = unbroadcast(times(negated, normed), sum_input.shape) / count
+        out_dot += times(ratio, normed)
+        if weight is not None:
+            out_dot = times(out_dot, weight)
+        if weight is not None:
+            out_dot += times(weight_dot, normed)
+        if bias is not None:
+            out_dot += bias_dot
     return out, as_dtype(out_dot, out.dtype)

@@ -14,7 +14,11 @@ Backward, where g is the cotangent of out:
 
 Where `input == 0`: `dinput = g * clip(negative_slope, 0, 1)`.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real inputs; every rank; every value of
+negative_slope.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -53,8 +57,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (input,), wanted = _OP.accept(wrt, (input,))
@@ -65,13 +68,15 @@ def vjp(
         blocks := Blocks.of(_OP, input=input, negative_slope=negative_slope)
     ):
         return blocks.vjp(forward, backward, wanted)
+    input_dtype = input.dtype
     mask = input > 0
     out = np.where(mask, input, negative_slope * input)
+    at_kink = np.minimum(np.maximum(negative_slope, 0).item(), 1).item()
+    chosen = np.where(input == 0, at_kink, negative_slope)
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, input.shape, input.dtype)
-        at_kink = np.minimum(np.maximum(negative_slope, 0).item(), 1).item()
-        dinput = np.where(mask, g, g * np.where(input == 0, at_kink, negative_slope))
+        g = _OP.cotangent(g, mask.shape, input_dtype)
+        dinput = np.where(mask, g, g * chosen)
         return wanted.deliver(dinput)
 
     return out, pullback
@@ -111,6 +116,6 @@ def jvp(
     out = np.where(mask, input, negative_slope * input)
     at_kink = np.minimum(np.maximum(negative_slope, 0).item(), 1).item()
     chosen = np.where(input == 0, at_kink, negative_slope)
-    product = times(np.where(mask, 0, input_dot), chosen)
-    out_dot = np.where(mask, input_dot, 0) + product
+    out_dot = times(np.where(mask, 0, input_dot), chosen)
+    out_dot += np.where(mask, input_dot, 0)
     return out, as_dtype(out_dot, out.dtype)

@@ -9,7 +9,11 @@ Definition:
 
 The backward is derived from the rules of the operations above.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; x1 and x2 of rank 1
+to 4, every broadcast; as axis, every axis.
+
+As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
+arithmetic, on some branches. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -39,8 +43,8 @@ def forward(x1: ArrayLike, x2: ArrayLike, *, axis: int = -1) -> Array:
     axis = as_integer("axis", axis)
     left = np.moveaxis(x1, -1 if axis is None else axis, -1)
     right = np.moveaxis(x2, -1 if axis is None else axis, -1)
-    value = -1 if axis is None else axis
-    out: Array = np.moveaxis(cross_product(left, right), -1, value)
+    new_axis = -1 if axis is None else axis
+    out: Array = np.moveaxis(cross_product(left, right), -1, new_axis)
     return out
 
 
@@ -49,37 +53,38 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (x1, x2), wanted = _OP.accept(wrt, (x1, x2))
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
     axis = as_integer("axis", axis)
-    value = -1 if axis is None else axis
-    left = np.moveaxis(x1, value, -1)
-    value_2 = -1 if axis is None else axis
-    right = np.moveaxis(x2, value_2, -1)
-    cross_product_left = cross_product(left, right)
-    value_3 = -1 if axis is None else axis
-    out = np.moveaxis(cross_product_left, -1, value_3)
-    out_shape = out.shape
-    cross_product_left_shape = cross_product_left.shape
     x1_shape = x1.shape
     x2_shape = x2.shape
+    new_axis = -1 if axis is None else axis
+    left = np.moveaxis(x1, new_axis, -1)
+    value = -1 if axis is None else axis
+    right = np.moveaxis(x2, value, -1)
+    cross_product_left = cross_product(left, right)
+    left_shape = cross_product_left.shape
+    other_new_axis = -1 if axis is None else axis
+    out = np.moveaxis(cross_product_left, -1, other_new_axis)
+    out_shape = out.shape
+    left = left.copy("K") if "x2" in wanted else left
+    right = right.copy("K") if "x1" in wanted else right
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, left.dtype)
         dx1: Any = None
         dx2: Any = None
-        summed = unbroadcast(np.moveaxis(g, value_3, -1), cross_product_left_shape)
+        summed = unbroadcast(np.moveaxis(g, other_new_axis, -1), left_shape)
         if "x1" in wanted:
             dleft = unbroadcast(cross_product(right.conj(), summed), left.shape)
-            dx1 = unbroadcast(np.moveaxis(dleft, -1, value), x1_shape)
+            dx1 = unbroadcast(np.moveaxis(dleft, -1, new_axis), x1_shape)
         if "x2" in wanted:
             dright = unbroadcast(cross_product(summed, left.conj()), right.shape)
-            dx2 = unbroadcast(np.moveaxis(dright, -1, value_2), x2_shape)
+            dx2 = unbroadcast(np.moveaxis(dright, -1, value), x2_shape)
         return wanted.deliver(dx1, dx2)
 
     return out, pullback
@@ -94,23 +99,23 @@ def backward(
     except Float16 as _call:
         return _call.in_float32(backward, locals())
     axis = as_integer("axis", axis)
+    new_axis = -1 if axis is None else axis
     dx1: Any = None
     dx2: Any = None
+    left = np.moveaxis(x1, new_axis, -1)
     value = -1 if axis is None else axis
-    left = np.moveaxis(x1, value, -1)
-    value_2 = -1 if axis is None else axis
-    right = np.moveaxis(x2, value_2, -1)
+    right = np.moveaxis(x2, value, -1)
     cross_product_left = cross_product(left, right)
-    value_3 = -1 if axis is None else axis
-    out = np.moveaxis(cross_product_left, -1, value_3)
+    other_new_axis = -1 if axis is None else axis
+    out = np.moveaxis(cross_product_left, -1, other_new_axis)
     g = _OP.cotangent(g, out.shape, x1.dtype)
-    summed = unbroadcast(np.moveaxis(g, value_3, -1), cross_product_left.shape)
+    summed = unbroadcast(np.moveaxis(g, other_new_axis, -1), cross_product_left.shape)
     if "x1" in wanted:
         dleft = unbroadcast(cross_product(right.conj(), summed), left.shape)
-        dx1 = unbroadcast(np.moveaxis(dleft, -1, value), x1.shape)
+        dx1 = unbroadcast(np.moveaxis(dleft, -1, new_axis), x1.shape)
     if "x2" in wanted:
         dright = unbroadcast(cross_product(summed, left.conj()), right.shape)
-        dx2 = unbroadcast(np.moveaxis(dright, -1, value_2), x2.shape)
+        dx2 = unbroadcast(np.moveaxis(dright, -1, value), x2.shape)
     return wanted.deliver(dx1, dx2)
 
 
@@ -124,22 +129,24 @@ def jvp(
         return _call.in_float32(jvp, locals())
     axis = as_integer("axis", axis)
     x1_dot, x2_dot = _OP.tangents(tangents, (x1, x2))
-    value = -1 if axis is None else axis
-    left = np.moveaxis(x1, value, -1)
-    left_dot = np.moveaxis(x1_dot, value, -1)
-    value_2 = -1 if axis is None else axis
-    right = np.moveaxis(x2, value_2, -1)
-    right_dot = np.moveaxis(x2_dot, value_2, -1)
+    new_axis = -1 if axis is None else axis
+    left = np.moveaxis(x1, new_axis, -1)
+    left_dot = np.moveaxis(x1_dot, new_axis, -1)
+    new_axis = -1 if axis is None else axis
+    right = np.moveaxis(x2, new_axis, -1)
+    right_dot = np.moveaxis(x2_dot, new_axis, -1)
     cross_product_left = cross_product(left, right)
-    ones_like_cross_product_left = np.ones_like(cross_product_left)
-    shape_value = cross_product(ones_like_cross_product_left, left.conj()).shape
-    shape_value_2 = cross_product(right.conj(), ones_like_cross_product_left).shape
-    summed = unbroadcast(unbroadcast(right_dot, right.shape), shape_value)
-    total = unbroadcast(cross_product(left, summed), cross_product_left.shape)
-    summed_2 = unbroadcast(unbroadcast(left_dot, left.shape), shape_value_2)
-    summed_3 = unbroadcast(cross_product(summed_2, right), cross_product_left.shape)
-    total += summed_3
-    value_3 = -1 if axis is None else axis
-    out = np.moveaxis(cross_product_left, -1, value_3)
-    out_dot = np.moveaxis(total, -1, value_3)
+    ones = np.ones_like(cross_product_left)
+    left_shape = cross_product(ones, left.conj()).shape
+    right_shape = cross_product(right.conj(), ones).shape
+    summed = unbroadcast(unbroadcast(right_dot, right.shape), left_shape)
+    summed = unbroadcast(cross_product(left, summed), cross_product_left.shape)
+    left_dot_summed = unbroadcast(unbroadcast(left_dot, left.shape), right_shape)
+    left_dot_summed = unbroadcast(
+        cross_product(left_dot_summed, right), cross_product_left.shape
+    )
+    summed += left_dot_summed
+    new_axis = -1 if axis is None else axis
+    out = np.moveaxis(cross_product_left, -1, new_axis)
+    out_dot = np.moveaxis(summed, -1, new_axis)
     return out, as_dtype(out_dot, out.dtype)

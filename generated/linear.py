@@ -14,7 +14,11 @@ Backward, where g is the cotangent of out:
     dweight = einsum_onto("...m,...k->...mk", weight.shape, g, input)
     dbias = g
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real inputs; input of rank 1 to 4, weight of
+rank 2, bias of rank 1, with and without bias.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations
@@ -55,28 +59,29 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (input, weight, bias), wanted = _OP.accept(wrt, (input, weight, bias))
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
     _OP.check_shapes(input.shape, weight.shape, None if bias is None else bias.shape)
+    bias_shape = () if bias is None else bias.shape
     product = input @ weight.T
     out = product if bias is None else product + bias
     out_shape = out.shape
-    bias_shape = () if bias is None else bias.shape
+    new_input = input.copy("K") if "weight" in wanted else input
+    weight = weight.copy("K") if "input" in wanted else weight
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, out_shape, input.dtype)
+        g = _OP.cotangent(g, out_shape, new_input.dtype)
         dinput: Any = None
         dweight: Any = None
         dbias: Any = None
         if "input" in wanted:
-            dinput = unbroadcast(g @ weight, input.shape)
+            dinput = unbroadcast(g @ weight, new_input.shape)
         if "weight" in wanted:
-            dweight = einsum_onto("...m,...k->...mk", weight.shape, g, input)
+            dweight = einsum_onto("...m,...k->...mk", weight.shape, g, new_input)
         if "bias" in wanted:
             dbias = unbroadcast_copy(g, bias_shape)
         return wanted.deliver(dinput, dweight, dbias)
@@ -121,26 +126,12 @@ def jvp(
         return _call.in_float32(jvp, locals())
     _OP.check_shapes(input.shape, weight.shape, None if bias is None else bias.shape)
     input_dot, weight_dot, bias_dot = _OP.tangents(tangents, (input, weight, bias))
-    transpose_weight = weight.T
-    product = input @ transpose_weight
+    weight_transposed = weight.T
+    product = input @ weight_transposed
     out = product if bias is None else product + bias
-    ones_like_out = np.ones_like(out)
-    summed = unbroadcast(input_dot, (ones_like_out @ weight).shape)
-    total = einsum_onto("...mk,...k->...m", ones_like_out.shape, weight_dot, input)
-    if weight.ndim == 2:
-        summed_2 = summed @ transpose_weight
-    elif weight.ndim == 1:
-        summed_2 = summed[..., None] @ weight.reshape(1, *weight.shape)
-    else:
-        summed_2 = (
-            (weight @ summed[..., None])[..., 0]
-            if ones_like_out.ndim == 1
-            else summed @ weight.mT
-        )
-    total += unbroadcast(summed_2, ones_like_out.shape)
-    if bias is None:
-        out_dot = total
-    else:
-        total += unbroadcast(bias_dot, ones_like_out.shape)
-        out_dot = total
+    out_dot = einsum_onto("...mk,...k->...m", out.shape, weight_dot, input)
+    summed = unbroadcast(input_dot, (np.ones_like(out) @ weight).shape)
+    out_dot += unbroadcast(summed @ weight_transposed, out.shape)
+    if bias is not None:
+        out_dot += unbroadcast(unbroadcast(bias_dot, bias.shape), out.shape)
     return out, as_dtype(out_dot, out.dtype)

@@ -12,7 +12,11 @@ Definition:
 
 The backward is derived from the rules of the operations above.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; start and stop of
+rank 0 to 2, every broadcast; as axis, every axis; every value of num and endpoint.
+
+As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
+arithmetic, on every branch. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -26,7 +30,7 @@ from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
 from ._support.params import as_integer, as_size
-from ._support.silence import Quiet, quietly
+from ._support.silence import Quiet
 
 _OP = Op("linspace", {"start": "...", "stop": "..."}, takes_complex=True)
 
@@ -48,13 +52,16 @@ def forward(
     endpoint = bool(endpoint)
     axis = as_integer("axis", axis)
     with Quiet():
-        steps = np.maximum(num - 1, 1).item() if endpoint else num
+        if endpoint:
+            steps: Any = np.maximum(num - 1, 1).item()
+        else:
+            steps = num
         first = np.expand_dims(start, -1)
         last = np.expand_dims(stop, -1)
         arange_num = np.arange(num)
-        ratio = last - first
-        ratio /= steps
-        line = as_dtype(arange_num, start.dtype) * ratio
+        last_minus_first = last - first
+        last_minus_first /= steps
+        line = as_dtype(arange_num, start.dtype) * last_minus_first
         line += first
         out: Array = np.moveaxis(np.where(arange_num == steps, last, line), -1, axis)
     return out
@@ -71,8 +78,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (start, stop), wanted = _OP.accept(wrt, (start, stop))
@@ -81,46 +87,48 @@ def vjp(
     num = as_size("num", num)
     endpoint = bool(endpoint)
     axis = as_integer("axis", axis)
+    start_shape = start.shape
+    stop_shape = stop.shape
     with Quiet():
-        steps = np.maximum(num - 1, 1).item() if endpoint else num
+        if endpoint:
+            steps: Any = np.maximum(num - 1, 1).item()
+        else:
+            steps = num
         first = np.expand_dims(start, -1)
+        first_shape = first.shape
         last = np.expand_dims(stop, -1)
+        last_shape = last.shape
         arange_num = np.arange(num)
-        as_dtype_arange_num = as_dtype(arange_num, start.dtype)
-        ratio = last - first
-        ratio /= steps
-        line = as_dtype_arange_num * ratio
+        as_dtype_num = as_dtype(arange_num, start.dtype)
+        last_minus_first = last - first
+        shape_value = last_minus_first.shape
+        last_minus_first /= steps
+        line = as_dtype_num * last_minus_first
+        num_shape = line.shape
         line += first
         mask = arange_num == steps
-        chosen = np.where(mask, last, line)
-        out = np.moveaxis(chosen, -1, axis)
+        out = np.moveaxis(np.where(mask, last, line), -1, axis)
     out_shape = out.shape
-    chosen_shape = chosen.shape
-    ratio_shape = ratio.shape
-    first_shape = first.shape
-    start_shape = start.shape
-    last_shape = last.shape
-    stop_shape = stop.shape
 
-    @quietly
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, out_shape, as_dtype_arange_num.dtype)
+        g = _OP.cotangent(g, out_shape, as_dtype_num.dtype)
         dstart: Any = None
         dstop: Any = None
-        summed = unbroadcast(np.moveaxis(g, axis, -1), chosen_shape)
-        dline = np.where(mask, 0, summed)
-        summed_2 = unbroadcast(times(dline, as_dtype_arange_num.conj()), ratio_shape)
-        scaled = times(summed_2, np.divide(1, steps).item())
-        if "start" in wanted:
-            dfirst = unbroadcast(dline, first_shape)
-            dfirst_2 = unbroadcast(-scaled, first_shape)
-            dfirst_2 += dfirst
-            dstart = dfirst_2.reshape(start_shape)
-        if "stop" in wanted:
-            dlast = unbroadcast(np.where(mask, summed, 0), last_shape)
-            dlast_2 = unbroadcast(scaled, last_shape)
-            dlast_2 += dlast
-            dstop = dlast_2.reshape(stop_shape)
+        with Quiet():
+            summed = unbroadcast(np.moveaxis(g, axis, -1), num_shape)
+            dline = np.where(mask, 0, summed)
+            dline_summed = unbroadcast(times(dline, as_dtype_num.conj()), shape_value)
+            scaled = times(dline_summed, np.divide(1, steps).item())
+            if "start" in wanted:
+                dfirst = unbroadcast(dline, first_shape)
+                dfirst_part = unbroadcast(-scaled, first_shape)
+                dfirst_part += dfirst
+                dstart = dfirst_part.reshape(start_shape)
+            if "stop" in wanted:
+                dlast = unbroadcast(np.where(mask, summed, 0), last_shape)
+                dlast_part = unbroadcast(scaled, last_shape)
+                dlast_part += dlast
+                dstop = dlast_part.reshape(stop_shape)
         return wanted.deliver(dstart, dstop)
 
     return out, pullback
@@ -147,33 +155,39 @@ def backward(
     dstart: Any = None
     dstop: Any = None
     with Quiet():
-        steps = np.maximum(num - 1, 1).item() if endpoint else num
+        if endpoint:
+            steps: Any = np.maximum(num - 1, 1).item()
+        else:
+            steps = num
         first = np.expand_dims(start, -1)
         last = np.expand_dims(stop, -1)
         arange_num = np.arange(num)
-        as_dtype_arange_num = as_dtype(arange_num, start.dtype)
-        ratio = last - first
+        as_dtype_num = as_dtype(arange_num, start.dtype)
+        last_minus_first = last - first
+        ratio = last_minus_first
         ratio /= steps
-        line = as_dtype_arange_num * ratio
+        product = as_dtype_num * ratio
+        line = product
         line += first
         mask = arange_num == steps
-        chosen = np.where(mask, last, line)
-        out = np.moveaxis(chosen, -1, axis)
+        out = np.moveaxis(np.where(mask, last, line), -1, axis)
         g = _OP.cotangent(g, out.shape, start.dtype)
-        summed = unbroadcast(np.moveaxis(g, axis, -1), chosen.shape)
+        summed = unbroadcast(np.moveaxis(g, axis, -1), product.shape)
         dline = np.where(mask, 0, summed)
-        summed_2 = unbroadcast(times(dline, as_dtype_arange_num.conj()), ratio.shape)
-        scaled = times(summed_2, np.divide(1, steps).item())
+        dline_summed = unbroadcast(
+            times(dline, as_dtype_num.conj()), last_minus_first.shape
+        )
+        scaled = times(dline_summed, np.divide(1, steps).item())
         if "start" in wanted:
             dfirst = unbroadcast(dline, first.shape)
-            dfirst_2 = unbroadcast(-scaled, first.shape)
-            dfirst_2 += dfirst
-            dstart = dfirst_2.reshape(start.shape)
+            dfirst_part = unbroadcast(-scaled, first.shape)
+            dfirst_part += dfirst
+            dstart = dfirst_part.reshape(start.shape)
         if "stop" in wanted:
             dlast = unbroadcast(np.where(mask, summed, 0), last.shape)
-            dlast_2 = unbroadcast(scaled, last.shape)
-            dlast_2 += dlast
-            dstop = dlast_2.reshape(stop.shape)
+            dlast_part = unbroadcast(scaled, last.shape)
+            dlast_part += dlast
+            dstop = dlast_part.reshape(stop.shape)
     return wanted.deliver(dstart, dstop)
 
 
@@ -196,26 +210,29 @@ def jvp(
     axis = as_integer("axis", axis)
     start_dot, stop_dot = _OP.tangents(tangents, (start, stop))
     with Quiet():
-        steps = np.maximum(num - 1, 1).item() if endpoint else num
+        if endpoint:
+            steps: Any = np.maximum(num - 1, 1).item()
+        else:
+            steps = num
         first = np.expand_dims(start, -1)
         first_dot = np.expand_dims(start_dot, -1)
         last = np.expand_dims(stop, -1)
         last_dot = np.expand_dims(stop_dot, -1)
         arange_num = np.arange(num)
-        as_dtype_arange_num = as_dtype(arange_num, start.dtype)
-        ratio = last - first
+        as_dtype_num = as_dtype(arange_num, start.dtype)
+        last_minus_first = last - first
         summed = unbroadcast(first_dot, first.shape)
-        summed_2 = unbroadcast(last_dot, last.shape)
-        ratio_2 = summed_2 + -summed
-        ratio /= steps
-        ratio_2 /= steps
-        line = as_dtype_arange_num * ratio
-        line_dot = as_dtype_arange_num * ratio_2
+        last_dot_summed = unbroadcast(last_dot, last.shape)
+        last_minus_first /= steps
+        line = as_dtype_num * last_minus_first
+        line_dot = times(
+            times(last_dot_summed + -summed, np.divide(1, steps).item()), as_dtype_num
+        )
         line += first
         line_dot += summed
         mask = arange_num == steps
-        total = np.where(mask, 0, line_dot)
-        total += np.where(mask, summed_2, 0)
+        chosen = np.where(mask, 0, line_dot)
+        chosen += np.where(mask, last_dot_summed, 0)
         out = np.moveaxis(np.where(mask, last, line), -1, axis)
-        out_dot = np.moveaxis(total, -1, axis)
+        out_dot = np.moveaxis(chosen, -1, axis)
     return out, as_dtype(out_dot, out.dtype)

@@ -30,11 +30,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, reduced_shape, reduced_size, unbroadcast
+from ._support.arrays import (
+    Array,
+    as_dtype,
+    reduced_shape,
+    reduced_size,
+    times,
+    unbroadcast,
+)
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
 from ._support.norms import root_mean_square
 from ._support.params import as_number, as_size
+from ._support.silence import Quiet
 from ._support.unfolding import fold, unfold
 from ._support.window_layout import centred_steps
 
@@ -67,9 +75,9 @@ def forward(
     product = np.sqrt(alpha).item() * planes
     windows = unfold(product, items, planes.shape[1:], centred_steps(items))
     root = root_mean_square(windows, k, axis=(1, 2))
-    out: Array = planes / root
-    out *= np.exp((1 - 2 * beta) * np.log(root))
-    out = out.reshape(input.shape)
+    planes_over_root = planes / root
+    planes_over_root *= np.exp((1 - 2 * beta) * np.log(root))
+    out: Array = planes_over_root.reshape(input.shape)
     return out
 
 
@@ -84,8 +92,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (input,), wanted = _OP.accept(wrt, (input,))
@@ -100,43 +107,38 @@ def vjp(
         raise ValueError("local_response_norm: needs alpha >= 0")
     if not k >= 0:
         raise ValueError("local_response_norm: needs k >= 0")
-    planes = input.reshape(*input.shape[:2], reduced_size(input.shape[2:], None))
-    sqrt_alpha = np.sqrt(alpha).item()
-    product = sqrt_alpha * planes
-    items = (size, 1)
-    centred_steps_items = centred_steps(items)
-    windows = unfold(product, items, planes.shape[1:], centred_steps_items)
-    root = root_mean_square(windows, k, axis=(1, 2))
-    ratio = planes / root
-    difference = 1 - 2 * beta
-    exp_value = np.exp(difference * np.log(root))
-    product_2 = ratio * exp_value
-    out = product_2.reshape(input.shape)
-    product_shape = product.shape
     input_shape = input.shape
+    planes = input.reshape(*input.shape[:2], reduced_size(input.shape[2:], None))
     planes_shape = planes.shape
+    sqrt_alpha = np.sqrt(alpha).item()
+    items = (size, 1)
+    centred_steps_size = centred_steps(items)
+    windows = unfold(sqrt_alpha * planes, items, planes.shape[1:], centred_steps_size)
+    root = root_mean_square(windows, k, axis=(1, 2))
+    planes_over_root = planes / root
+    difference = 1 - 2 * beta
+    exp_beta = np.exp(difference * np.log(root))
+    out = (planes_over_root * exp_beta).reshape(input.shape)
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, input_shape, windows.dtype)
-        reshaped = g.reshape(ratio.shape)
-        scaled = reshaped * exp_value
-        product_3 = (
-            unbroadcast(reshaped * ratio, exp_value.shape) * exp_value * difference
-        )
-        droot = product_3 / root
+        reshaped = g.reshape(planes_over_root.shape)
+        scaled = reshaped * exp_beta
+        product = unbroadcast(reshaped * planes_over_root, root.shape) * exp_beta
+        droot = product * difference / root
         scaled /= root
-        summed = -scaled
-        summed *= ratio
+        minus_scaled = -scaled
+        minus_scaled *= planes_over_root
         dplanes = unbroadcast(scaled, planes_shape)
-        droot_2 = droot + unbroadcast(summed, root.shape)
+        droot = droot + unbroadcast(minus_scaled, root.shape)
         kept = reduced_shape(windows.shape, (1, 2), True)
         dwindows = windows / root.reshape(kept)
-        dwindows *= droot_2.reshape(kept) / reduced_size(windows.shape, (1, 2))
-        dplanes_2 = fold(dwindows, product_shape[-2:], centred_steps_items)
-        dplanes_2 = unbroadcast(dplanes_2, product_shape)
-        dplanes_2 *= sqrt_alpha
-        dplanes_2 += dplanes
-        dinput = dplanes_2.reshape(input_shape)
+        dwindows *= droot.reshape(kept) / reduced_size(windows.shape, (1, 2))
+        fold_dwindows = fold(dwindows, planes_shape[-2:], centred_steps_size)
+        dplanes_part = unbroadcast(fold_dwindows, planes_shape)
+        dplanes_part *= sqrt_alpha
+        dplanes_part += dplanes
+        dinput = dplanes_part.reshape(input_shape)
         return wanted.deliver(dinput)
 
     return out, pullback
@@ -168,33 +170,34 @@ def backward(
         raise ValueError("local_response_norm: needs k >= 0")
     planes = input.reshape(*input.shape[:2], reduced_size(input.shape[2:], None))
     sqrt_alpha = np.sqrt(alpha).item()
-    product = sqrt_alpha * planes
     items = (size, 1)
-    centred_steps_items = centred_steps(items)
-    windows = unfold(product, items, planes.shape[1:], centred_steps_items)
+    centred_steps_size = centred_steps(items)
+    windows = np.asarray(
+        unfold(sqrt_alpha * planes, items, planes.shape[1:], centred_steps_size)
+    )
     root = root_mean_square(windows, k, axis=(1, 2))
-    ratio = planes / root
+    planes_over_root = planes / root
     difference = 1 - 2 * beta
-    exp_value = np.exp(difference * np.log(root))
+    exp_beta = np.exp(difference * np.log(root))
     g = _OP.cotangent(g, input.shape, input.dtype)
-    reshaped = g.reshape((ratio * exp_value).shape)
-    scaled = reshaped * exp_value
-    product_2 = unbroadcast(reshaped * ratio, exp_value.shape) * exp_value * difference
-    droot = product_2 / root
+    reshaped = g.reshape(planes_over_root.shape)
+    scaled = reshaped * exp_beta
+    product = unbroadcast(reshaped * planes_over_root, root.shape) * exp_beta
+    droot = product * difference / root
     scaled /= root
-    summed = -scaled
-    summed *= ratio
+    minus_scaled = -scaled
+    minus_scaled *= planes_over_root
     dplanes = unbroadcast(scaled, planes.shape)
-    droot_2 = droot + unbroadcast(summed, root.shape)
+    droot = droot + unbroadcast(minus_scaled, root.shape)
     kept = reduced_shape(windows.shape, (1, 2), True)
-    windows /= root.reshape(kept)
     dwindows = windows
-    dwindows *= droot_2.reshape(kept) / reduced_size(windows.shape, (1, 2))
-    dplanes_2 = fold(dwindows, product.shape[-2:], centred_steps_items)
-    dplanes_2 = unbroadcast(dplanes_2, product.shape)
-    dplanes_2 *= sqrt_alpha
-    dplanes_2 += dplanes
-    dinput = dplanes_2.reshape(input.shape)
+    dwindows /= root.reshape(kept)
+    dwindows *= droot.reshape(kept) / reduced_size(windows.shape, (1, 2))
+    fold_dwindows = fold(dwindows, planes.shape[-2:], centred_steps_size)
+    dplanes_part = unbroadcast(fold_dwindows, planes.shape)
+    dplanes_part *= sqrt_alpha
+    dplanes_part += dplanes
+    dinput = dplanes_part.reshape(input.shape)
     return wanted.deliver(dinput)
 
 
@@ -221,35 +224,41 @@ def jvp(
     if not k >= 0:
         raise ValueError("local_response_norm: needs k >= 0")
     (input_dot,) = _OP.tangents(tangents, (input,))
-    items = (*input.shape[:2], reduced_size(input.shape[2:], None))
-    planes = input.reshape(items)
-    planes_dot = input_dot.reshape(items)
-    sqrt_alpha = np.sqrt(alpha).item()
-    items_2 = (size, 1)
-    item = planes.shape[1:]
-    centred_steps_items_2 = centred_steps(items_2)
-    windows = unfold(sqrt_alpha * planes, items_2, item, centred_steps_items_2)
-    windows_dot = unfold(sqrt_alpha * planes_dot, items_2, item, centred_steps_items_2)
-    root = root_mean_square(windows, k, axis=(1, 2))
-    kept = reduced_shape(windows.shape, (1, 2), True)
-    reshaped = root.reshape(kept)
-    windows /= reshaped
-    ratio = windows
-    summed = unbroadcast(windows_dot, windows.shape)
-    summed *= ratio
-    summed = unbroadcast(summed, reshaped.shape)
-    root_dot = (summed / reduced_size(windows.shape, (1, 2))).reshape(root.shape)
-    product = planes / root
-    out_dot = np.asarray(root_dot * product)
-    np.negative(out_dot, out=out_dot)
-    out_dot += unbroadcast(planes_dot, planes.shape)
-    out_dot /= root
-    difference = 1 - 2 * beta
-    exp_value = np.exp(difference * np.log(root))
-    out_dot *= exp_value
-    out = product * exp_value
-    product *= difference * (root_dot / root) * exp_value
-    out_dot += product
-    out = out.reshape(input.shape)
-    out_dot = out_dot.reshape(input.shape)
+    with Quiet():
+        items = (*input.shape[:2], reduced_size(input.shape[2:], None))
+        planes = input.reshape(items)
+        planes_dot = input_dot.reshape(items)
+        sqrt_alpha = np.sqrt(alpha).item()
+        size_items = (size, 1)
+        planes_part = planes.shape[1:]
+        centred_steps_size = centred_steps(size_items)
+        windows = unfold(
+            sqrt_alpha * planes, size_items, planes_part, centred_steps_size
+        )
+        product = times(planes_dot, sqrt_alpha)
+        windows_dot = unfold(product, size_items, planes_part, centred_steps_size)
+        root = root_mean_square(windows, k, axis=(1, 2))
+        kept = reduced_shape(windows.shape, (1, 2), True)
+        reshaped = root.reshape(kept)
+        ratio = windows
+        ratio /= reshaped
+        product = times(unbroadcast(windows_dot, windows.shape), ratio)
+        windows_ratio = np.divide(1, reduced_size(windows.shape, (1, 2))).item()
+        root_dot = times(unbroadcast(product, reshaped.shape), windows_ratio).reshape(
+            root.shape
+        )
+        planes_over_root = planes / root
+        product = np.asarray(times(root_dot, planes_over_root))
+        np.negative(product, out=product)
+        product += unbroadcast(planes_dot, planes.shape)
+        inverse_root = 1 / root
+        difference = 1 - 2 * beta
+        exp_beta = np.exp(difference * np.log(root))
+        product = times(times(product, inverse_root), exp_beta)
+        root_dot_product = times(
+            times(times(root_dot, inverse_root), difference), exp_beta
+        )
+        product += times(root_dot_product, planes_over_root)
+        out = (planes_over_root * exp_beta).reshape(input.shape)
+        out_dot = product.reshape(input.shape)
     return out, as_dtype(out_dot, out.dtype)

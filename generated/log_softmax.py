@@ -42,11 +42,14 @@ from ._support.arrays import (
     as_dtype,
     greatest_entry,
     minus_top,
+    reduced_shape,
+    times,
     unbroadcast,
 )
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
+from ._support.silence import Quiet
 from ._support.sums import broadcast_sum
 
 _OP = Op("log_softmax", {"x": "..."})
@@ -60,42 +63,36 @@ def forward(x: ArrayLike, axis: Axis = None) -> Array:
         return _call.in_float32(forward, locals())
     if x.size > BLOCK and (blocks := Blocks.of(_OP, axis, x=x, axis=axis)):
         return blocks.forward(forward)
-    shifted = minus_top(x, np.maximum.reduce(x, axis, keepdims=True))
+    shifted = np.asarray(minus_top(x, np.maximum.reduce(x, axis, keepdims=True)))
     log_total = np.log(broadcast_sum(np.exp(shifted), axis))
-    shifted -= log_total
-    out: Array = shifted
+    out: Array = np.subtract(shifted, log_total, out=shifted)
     return out
 
 
 def vjp(x: ArrayLike, axis: Axis = None, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (x,), wanted = _OP.accept(wrt, (x,))
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
-    shifted = minus_top(x, np.maximum.reduce(x, axis, keepdims=True))
+    shifted = np.asarray(minus_top(x, np.maximum.reduce(x, axis, keepdims=True)))
     log_total = np.log(broadcast_sum(np.exp(shifted), axis))
-    shifted -= log_total
-    out = shifted
+    out = np.subtract(shifted, log_total, out=shifted)
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out.shape, out.dtype)
         exp_out = np.asarray(np.exp(out))
-        rough = np.asarray(exp_out * broadcast_sum(g, axis))
-        np.subtract(g, rough, out=rough)
-        if greatest_entry(out) <= -0.01:
-            dx = rough
-        else:
-            exp_out *= broadcast_sum(rough, axis)
-            dx = exp_out
-            np.subtract(rough, dx, out=dx)
+        dx = np.asarray(exp_out * broadcast_sum(g, axis))
+        np.subtract(g, dx, out=dx)
+        if not greatest_entry(out) <= -0.01:
+            exp_out *= broadcast_sum(dx, axis)
+            dx = np.subtract(dx, exp_out, out=exp_out)
         return wanted.deliver(dx)
 
-    return out, pullback
+    return out.copy("K"), pullback
 
 
 def backward(
@@ -108,20 +105,16 @@ def backward(
         return _call.in_float32(backward, locals())
     if x.size > BLOCK and (blocks := Blocks.of(_OP, axis, x=x, axis=axis)):
         return blocks.backward(backward, g, wanted)
-    shifted = minus_top(x, np.maximum.reduce(x, axis, keepdims=True))
+    shifted = np.asarray(minus_top(x, np.maximum.reduce(x, axis, keepdims=True)))
     log_total = np.log(broadcast_sum(np.exp(shifted), axis))
-    shifted -= log_total
-    out = shifted
+    out = np.subtract(shifted, log_total, out=shifted)
     g = _OP.cotangent(g, x.shape, x.dtype)
     exp_out = np.asarray(np.exp(out))
-    rough = np.asarray(exp_out * broadcast_sum(g, axis))
-    np.subtract(g, rough, out=rough)
-    if greatest_entry(out) <= -0.01:
-        dx = rough
-    else:
-        exp_out *= broadcast_sum(rough, axis)
-        dx = exp_out
-        np.subtract(rough, dx, out=dx)
+    dx = np.asarray(exp_out * broadcast_sum(g, axis))
+    np.subtract(g, dx, out=dx)
+    if not greatest_entry(out) <= -0.01:
+        exp_out *= broadcast_sum(dx, axis)
+        dx = np.subtract(dx, exp_out, out=exp_out)
     return wanted.deliver(dx)
 
 
@@ -132,24 +125,23 @@ def jvp(tangents: Any, x: ArrayLike, axis: Axis = None) -> tuple[Array, Array]:
     except Float16 as _call:
         return _call.in_float32(jvp, locals())
     (x_dot,) = _OP.tangents(tangents, (x,))
-    largest = np.maximum.reduce(x, axis, keepdims=True)
-    shifted = minus_top(x, largest)
-    log_total = np.log(np.add.reduce(np.exp(shifted), axis, keepdims=True))
-    shifted -= log_total
-    out = shifted
-    rough = np.ones_like(out)
-    exp_out = np.exp(out)
-    rough -= exp_out * np.add.reduce(rough, axis, keepdims=True)
-    mask = greatest_entry(out) <= -0.01
-    if not mask:
-        value = np.add.reduce(rough, axis, keepdims=True)
-    if mask:
-        value_2 = x_dot
-    else:
-        summed = -x_dot
-        summed *= exp_out
-        value_2 = x_dot + unbroadcast(summed, value.shape)
-    summed_2 = -value_2
-    summed_2 *= exp_out
-    out_dot = value_2 + unbroadcast(summed_2, largest.shape)
+    with Quiet():
+        max_x = np.maximum.reduce(x, axis, keepdims=True)
+        shifted = np.asarray(minus_top(x, max_x))
+        log_total = np.log(np.add.reduce(np.exp(shifted), axis, keepdims=True))
+        out = np.subtract(shifted, log_total, out=shifted)
+        rough = np.ones_like(out)
+        exp_out = np.exp(out)
+        rough -= exp_out * np.add.reduce(rough, axis, keepdims=True)
+        mask = greatest_entry(out) <= -0.01
+        if not mask:
+            sum_rough = np.add.reduce(rough, axis, keepdims=True)
+        if not mask:
+            summed = unbroadcast(times(-x_dot, exp_out), sum_rough.shape)
+            if axis is not None:
+                summed = summed.reshape(reduced_shape(x.shape, axis, True))
+            summed = unbroadcast(summed, x.shape)
+            summed += x_dot
+            x_dot = summed
+        out_dot = x_dot + unbroadcast(times(-x_dot, exp_out), max_x.shape)
     return out, as_dtype(out_dot, out.dtype)

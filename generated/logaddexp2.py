@@ -17,7 +17,10 @@ Backward, where g is the cotangent of out:
     dx1 = g / (1 + exp2(x2 - x1))
     dx2 = g / (1 + exp2(x1 - x2))
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -27,11 +30,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, unbroadcast
+from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
-from ._support.silence import Quiet, quietly
+from ._support.silence import Quiet
 
 _OP = Op("logaddexp2", {"x1": "...", "x2": "..."}, exact_forward=True)
 
@@ -46,8 +49,7 @@ def forward(x1: ArrayLike, x2: ArrayLike) -> Array:
 def vjp(x1: ArrayLike, x2: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (x1, x2), wanted = _OP.accept(wrt, (x1, x2))
@@ -59,24 +61,26 @@ def vjp(x1: ArrayLike, x2: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullba
         return blocks.vjp(forward, backward, wanted)
     out = np.logaddexp2(x1, x2)
     out_shape = out.shape
+    x1 = x1.copy("K") if "x1" in wanted or "x2" in wanted else x1
+    x2 = x2.copy("K") if "x1" in wanted or "x2" in wanted else x2
 
-    @quietly
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, x1.dtype)
         dx1: Any = None
         dx2: Any = None
-        if "x1" in wanted:
-            dx1 = np.asarray(x2 - x1)
-            np.exp2(dx1, out=dx1)
-            dx1 += 1
-            np.divide(g, dx1, out=dx1)
-            dx1 = unbroadcast(dx1, x1.shape)
-        if "x2" in wanted:
-            dx2 = np.asarray(x1 - x2)
-            np.exp2(dx2, out=dx2)
-            dx2 += 1
-            np.divide(g, dx2, out=dx2)
-            dx2 = unbroadcast(dx2, x2.shape)
+        with Quiet():
+            if "x1" in wanted:
+                x2_minus_x1 = np.asarray(x2 - x1)
+                np.exp2(x2_minus_x1, out=x2_minus_x1)
+                x2_minus_x1 += 1
+                np.divide(g, x2_minus_x1, out=x2_minus_x1)
+                dx1 = unbroadcast(x2_minus_x1, x1.shape)
+            if "x2" in wanted:
+                x1_minus_x2 = np.asarray(x1 - x2)
+                np.exp2(x1_minus_x2, out=x1_minus_x2)
+                x1_minus_x2 += 1
+                np.divide(g, x1_minus_x2, out=x1_minus_x2)
+                dx2 = unbroadcast(x1_minus_x2, x2.shape)
         return wanted.deliver(dx1, dx2)
 
     return out, pullback
@@ -94,20 +98,22 @@ def backward(
         blocks := Blocks.of(_OP, x1=x1, x2=x2)
     ):
         return blocks.backward(backward, g, wanted)
-    g = _OP.cotangent(g, np.broadcast_shapes(x1.shape, x2.shape), x1.dtype)
-    dx1: Any = None
-    dx2: Any = None
     with Quiet():
+        g = _OP.cotangent(g, np.broadcast_shapes(x1.shape, x2.shape), x1.dtype)
+        dx1: Any = None
+        dx2: Any = None
         if "x1" in wanted:
-            total = np.asarray(x2 - x1)
-            np.exp2(total, out=total)
-            total += 1
-            dx1 = unbroadcast(g / total, x1.shape)
+            x2_minus_x1 = np.asarray(x2 - x1)
+            np.exp2(x2_minus_x1, out=x2_minus_x1)
+            x2_minus_x1 += 1
+            np.divide(g, x2_minus_x1, out=x2_minus_x1)
+            dx1 = unbroadcast(x2_minus_x1, x1.shape)
         if "x2" in wanted:
-            total_2 = np.asarray(x1 - x2)
-            np.exp2(total_2, out=total_2)
-            total_2 += 1
-            dx2 = unbroadcast(g / total_2, x2.shape)
+            x1_minus_x2 = np.asarray(x1 - x2)
+            np.exp2(x1_minus_x2, out=x1_minus_x2)
+            x1_minus_x2 += 1
+            np.divide(g, x1_minus_x2, out=x1_minus_x2)
+            dx2 = unbroadcast(x1_minus_x2, x2.shape)
     return wanted.deliver(dx1, dx2)
 
 
@@ -120,13 +126,14 @@ def jvp(tangents: Any, x1: ArrayLike, x2: ArrayLike) -> tuple[Array, Array]:
     x1_dot, x2_dot = _OP.tangents(tangents, (x1, x2))
     with Quiet():
         out = np.logaddexp2(x1, x2)
-        ratio = np.asarray(x2 - x1)
-        np.exp2(ratio, out=ratio)
-        ratio += 1
-        out_dot = np.asarray(x1 - x2)
-        np.exp2(out_dot, out=out_dot)
-        out_dot += 1
-        np.divide(x2_dot, out_dot, out=out_dot)
-        np.divide(x1_dot, ratio, out=ratio)
-        out_dot += ratio
+        x2_minus_x1 = np.asarray(x2 - x1)
+        np.exp2(x2_minus_x1, out=x2_minus_x1)
+        x2_minus_x1 += 1
+        x1_minus_x2 = np.asarray(x1 - x2)
+        np.exp2(x1_minus_x2, out=x1_minus_x2)
+        x1_minus_x2 += 1
+        np.divide(1, x1_minus_x2, out=x1_minus_x2)
+        out_dot = times(x2_dot, x1_minus_x2)
+        np.divide(1, x2_minus_x1, out=x2_minus_x1)
+        out_dot += times(x1_dot, x2_minus_x1)
     return out, as_dtype(out_dot, out.dtype)

@@ -61,7 +61,7 @@ from ._support.arrays import (
 )
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
-from ._support.silence import Quiet, quietly
+from ._support.silence import Quiet
 
 _OP = Op("logsumexp", {"a": "...", "b": "..."}, optional=("b",))
 
@@ -75,26 +75,28 @@ def forward(
     except Float16 as _call:
         return _call.in_float32(forward, locals())
     keepdims = bool(keepdims)
+    huge = np.finfo(a.dtype).max
     with Quiet():
-        huge = np.finfo(a.dtype).max
-        counted = a if b is None else np.where(b == 0, -huge, a)
+        if b is None:
+            counted = a
+        else:
+            counted = np.where(b == 0, -huge, a)
         shift = np.maximum.reduce(counted, axis, keepdims=True, initial=-huge)
-        weights = np.asarray(minus_top(a, shift))
-        np.exp(weights, out=weights)
-        terms = weights if b is None else times(b, weights)
+        terms = np.asarray(minus_top(a, shift))
+        np.exp(terms, out=terms)
+        if b is not None:
+            terms = times(b, terms)
         total = np.add.reduce(terms, axis, keepdims=True)
         vanishes = total == 0
         log_total = np.log(total)
         if not greatest_entry(-np.abs(log_total)) <= -0.01:
             ones = as_dtype(terms == 1, a.dtype)
-            terms -= ones
-            difference = terms
-            total_2 = np.add.reduce(difference, axis, keepdims=True)
-            rest = total_2 + (np.add.reduce(ones, axis, keepdims=True) - 1)
-            log_total_2 = np.where(total > 0.5, np.log1p(rest), log_total)
-        else:
-            log_total_2 = log_total
-        kept = np.where(vanishes, -np.inf, log_total_2 + shift)
+            terms_minus_ones = terms
+            terms_minus_ones -= ones
+            terms_total = np.add.reduce(terms_minus_ones, axis, keepdims=True)
+            rest = terms_total + (np.add.reduce(ones, axis, keepdims=True) - 1)
+            log_total = np.where(total > 0.5, np.log1p(rest), log_total)
+        kept = np.where(vanishes, -np.inf, log_total + shift)
         kept_shape = reduced_shape(terms.shape if terms.ndim else (1,), axis, keepdims)
         out: Array = kept.reshape(kept_shape)
     return out
@@ -110,48 +112,51 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (a, b), wanted = _OP.accept(wrt, (a, b))
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
     keepdims = bool(keepdims)
+    a_shape = a.shape
+    b_shape = () if b is None else b.shape
+    huge = np.finfo(a.dtype).max
     with Quiet():
-        huge = np.finfo(a.dtype).max
-        counted = a if b is None else np.where(b == 0, -huge, a)
+        if b is None:
+            counted = a
+        else:
+            counted = np.where(b == 0, -huge, a)
         shift = np.maximum.reduce(counted, axis, keepdims=True, initial=-huge)
         weights = np.asarray(minus_top(a, shift))
         np.exp(weights, out=weights)
-        terms = weights if b is None else times(b, weights)
+        if b is None:
+            terms = weights
+        else:
+            terms = times(b, weights)
         total = np.add.reduce(terms, axis, keepdims=True)
         vanishes = total == 0
         log_total = np.log(total)
         if not greatest_entry(-np.abs(log_total)) <= -0.01:
             ones = as_dtype(terms == 1, a.dtype)
-            total_2 = np.add.reduce(terms - ones, axis, keepdims=True)
-            rest = total_2 + (np.add.reduce(ones, axis, keepdims=True) - 1)
-            log_total_2 = np.where(total > 0.5, np.log1p(rest), log_total)
-        else:
-            log_total_2 = log_total
-        kept = np.where(vanishes, -np.inf, log_total_2 + shift)
+            terms_total = np.add.reduce(terms - ones, axis, keepdims=True)
+            rest = terms_total + (np.add.reduce(ones, axis, keepdims=True) - 1)
+            log_total = np.where(total > 0.5, np.log1p(rest), log_total)
+        kept = np.where(vanishes, -np.inf, log_total + shift)
         kept_shape = reduced_shape(terms.shape if terms.ndim else (1,), axis, keepdims)
         out = kept.reshape(kept_shape)
     out_shape = out.shape
-    a_shape = a.shape
-    b_shape = () if b is None else b.shape
 
-    @quietly
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, weights.dtype)
         da: Any = None
         db: Any = None
-        scale = np.where(vanishes, 0, g.reshape(total.shape) / total)
-        if "a" in wanted:
-            da = unbroadcast(scale * terms, a_shape)
-        if "b" in wanted:
-            db = unbroadcast(scale * weights, b_shape)
+        with Quiet():
+            scale = np.where(vanishes, 0, g.reshape(total.shape) / total)
+            if "a" in wanted:
+                da = unbroadcast(scale * terms, a_shape)
+            if "b" in wanted:
+                db = unbroadcast(scale * weights, b_shape)
         return wanted.deliver(da, db)
 
     return out, pullback
@@ -172,26 +177,30 @@ def backward(
     except Float16 as _call:
         return _call.in_float32(backward, locals())
     keepdims = bool(keepdims)
+    huge = np.finfo(a.dtype).max
     da: Any = None
     db: Any = None
     with Quiet():
-        huge = np.finfo(a.dtype).max
-        counted = a if b is None else np.where(b == 0, -huge, a)
+        if b is None:
+            counted = a
+        else:
+            counted = np.where(b == 0, -huge, a)
         shift = np.maximum.reduce(counted, axis, keepdims=True, initial=-huge)
         weights = np.asarray(minus_top(a, shift))
         np.exp(weights, out=weights)
-        terms = weights if b is None else times(b, weights)
+        if b is None:
+            terms = weights
+        else:
+            terms = times(b, weights)
         total = np.add.reduce(terms, axis, keepdims=True)
         vanishes = total == 0
         log_total = np.log(total)
         if not greatest_entry(-np.abs(log_total)) <= -0.01:
             ones = as_dtype(terms == 1, a.dtype)
-            total_2 = np.add.reduce(terms - ones, axis, keepdims=True)
-            rest = total_2 + (np.add.reduce(ones, axis, keepdims=True) - 1)
-            log_total_2 = np.where(total > 0.5, np.log1p(rest), log_total)
-        else:
-            log_total_2 = log_total
-        kept = np.where(vanishes, -np.inf, log_total_2 + shift)
+            terms_total = np.add.reduce(terms - ones, axis, keepdims=True)
+            rest = terms_total + (np.add.reduce(ones, axis, keepdims=True) - 1)
+            log_total = np.where(total > 0.5, np.log1p(rest), log_total)
+        kept = np.where(vanishes, -np.inf, log_total + shift)
         kept_shape = reduced_shape(terms.shape if terms.ndim else (1,), axis, keepdims)
         out = kept.reshape(kept_shape)
         g = _OP.cotangent(g, out.shape, a.dtype)
@@ -217,38 +226,38 @@ def jvp(
         return _call.in_float32(jvp, locals())
     keepdims = bool(keepdims)
     a_dot, b_dot = _OP.tangents(tangents, (a, b))
+    huge = np.finfo(a.dtype).max
     with Quiet():
-        huge = np.finfo(a.dtype).max
-        counted = a if b is None else np.where(b == 0, -huge, a)
+        if b is None:
+            counted = a
+        else:
+            counted = np.where(b == 0, -huge, a)
         shift = np.maximum.reduce(counted, axis, keepdims=True, initial=-huge)
         weights = np.asarray(minus_top(a, shift))
         np.exp(weights, out=weights)
-        terms = weights if b is None else times(b, weights)
+        if b is None:
+            terms = weights
+        else:
+            terms = times(b, weights)
         total = np.add.reduce(terms, axis, keepdims=True)
         vanishes = total == 0
         log_total = np.log(total)
         if not greatest_entry(-np.abs(log_total)) <= -0.01:
             ones = as_dtype(terms == 1, a.dtype)
-            total_2 = np.add.reduce(terms - ones, axis, keepdims=True)
-            rest = total_2 + (np.add.reduce(ones, axis, keepdims=True) - 1)
-            log_total_2 = np.where(total > 0.5, np.log1p(rest), log_total)
-        else:
-            log_total_2 = log_total
-        kept = np.where(vanishes, -np.inf, log_total_2 + shift)
+            terms_total = np.add.reduce(terms - ones, axis, keepdims=True)
+            rest = terms_total + (np.add.reduce(ones, axis, keepdims=True) - 1)
+            log_total = np.where(total > 0.5, np.log1p(rest), log_total)
+        kept = np.where(vanishes, -np.inf, log_total + shift)
         kept_shape = reduced_shape(terms.shape if terms.ndim else (1,), axis, keepdims)
         out = kept.reshape(kept_shape)
         scale = np.where(vanishes, 0, np.ones_like(out).reshape(total.shape) / total)
-        summed = unbroadcast(a_dot, (scale * terms).shape) * terms
-        ratio = 1 / total
-        reshaped = times(np.where(vanishes, 0, unbroadcast(summed, total.shape)), ratio)
-        reshaped = reshaped.reshape(out.shape)
-        if b is None:
-            out_dot = reshaped
-        else:
-            summed_2 = unbroadcast(b_dot, (scale * weights).shape) * weights
-            reshaped_2 = times(
-                np.where(vanishes, 0, unbroadcast(summed_2, total.shape)), ratio
+        summed = unbroadcast(times(unbroadcast(a_dot, terms.shape), terms), total.shape)
+        inverse_total = 1 / total
+        out_dot = times(np.where(vanishes, 0, summed), inverse_total).reshape(out.shape)
+        if b is not None:
+            summed = unbroadcast(unbroadcast(b_dot, b.shape), (scale * weights).shape)
+            chosen = np.where(
+                vanishes, 0, unbroadcast(times(summed, weights), total.shape)
             )
-            reshaped += reshaped_2.reshape(out.shape)
-            out_dot = reshaped
+            out_dot += times(chosen, inverse_total).reshape(out.shape)
     return out, as_dtype(out_dot, out.dtype)

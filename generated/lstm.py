@@ -60,7 +60,11 @@ Outputs: output, h_n, c_n.
 
 Domain: h_0.ndim + 1 == input.ndim and c_0.ndim == h_0.ndim.
 
-Not proved (). Only tested, at sampled points: .
+Not proved (The provers follow no loop whose length is a size). Only tested, at sampled
+points: 40 calls in 120-digit arithmetic, on small arrays.
+
+As printed here: forward, vjp and backward checked symbolically; jvp tested in float64,
+on every branch. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -70,13 +74,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import unbroadcast, unbroadcast_copy
+from ._support.arrays import times, unbroadcast, unbroadcast_copy
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.containers import accumulate, add_at, split_like, writable, zero_gradient
+from ._support.containers import zero_gradient
 from ._support.contraction import einsum_onto
+from ._support.copies import deep_copy
 from ._support.halves import Float16
 from ._support.outputs import named_outputs
-from ._support.silence import Quiet, quietly
+from ._support.silence import Quiet
 
 _OP = Op(
     "lstm",
@@ -123,31 +128,38 @@ def forward(
     if c_0.ndim != h_0.ndim:
         raise ValueError("lstm: needs c_0.ndim == h_0.ndim")
     with Quiet():
-        product = input @ weight_ih.T
-        driven = product if bias_ih is None else product + bias_ih
+        driven = input @ weight_ih.T
+        if bias_ih is not None:
+            driven = driven + bias_ih
         width = h_0.shape[-1]
-        driven_2 = driven if bias_hh is None else driven + bias_hh
-        states = np.zeros_like(driven_2[..., :width])
-        c: Any = c_0
-        h: Any = h_0
-        states_2: Any = states
+        if bias_hh is not None:
+            driven = driven + bias_hh
+        states = np.zeros_like(driven[..., :width])
+        c = c_0
+        h = h_0
         for t in range(len(input)):
-            product_2 = h @ weight_hh.T
-            gates = driven_2[t] + product_2
-            admit = 1 / (1 + np.exp(-gates[..., :width]))
-            product_3 = 2 * width
-            keep = 1 / (1 + np.exp(-gates[..., width:product_3]))
-            product_4 = 3 * width
-            candidate = np.tanh(gates[..., product_3:product_4])
-            reveal = 1 / (1 + np.exp(-gates[..., product_4:]))
-            c_2 = keep * c + admit * candidate
-            h_2 = reveal * np.tanh(c_2)
-            states_2 = add_at(states_2, t, h_2)
-            c = c_2
-            h = h_2
-        out = named_outputs(
-            (states_2, np.copy(h), np.copy(c)), ("output", "h_n", "c_n")
-        )
+            product = h @ weight_hh.T
+            gates = driven[t] + product
+            admit = np.asarray(-gates[..., :width])
+            np.exp(admit, out=admit)
+            admit += 1
+            np.divide(1, admit, out=admit)
+            scaled_width = 2 * width
+            keep = np.asarray(-gates[..., width:scaled_width])
+            np.exp(keep, out=keep)
+            keep += 1
+            np.divide(1, keep, out=keep)
+            width_product = 3 * width
+            candidate = np.tanh(gates[..., scaled_width:width_product])
+            reveal = gates[..., width_product:]
+            np.negative(reveal, out=reveal)
+            np.exp(reveal, out=reveal)
+            reveal += 1
+            np.divide(1, reveal, out=reveal)
+            c = keep * c + admit * candidate
+            h = reveal * np.tanh(c)
+            states[t] += h
+        out = named_outputs((states, np.copy(h), np.copy(c)), ("output", "h_n", "c_n"))
     return out
 
 
@@ -164,8 +176,7 @@ def vjp(
 ) -> tuple[Any, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
 
     Several outputs take a tuple of cotangents, in which None stands for zeros.
     """
@@ -188,104 +199,123 @@ def vjp(
         raise ValueError("lstm: needs h_0.ndim + 1 == input.ndim")
     if c_0.ndim != h_0.ndim:
         raise ValueError("lstm: needs c_0.ndim == h_0.ndim")
-    with Quiet():
-        product = input @ weight_ih.T
-        driven = product if bias_ih is None else product + bias_ih
-        width = h_0.shape[-1]
-        driven_2 = driven if bias_hh is None else driven + bias_hh
-        states = np.zeros_like(driven_2[..., :width])
-        trips = range(len(input))
-        c: Any = c_0
-        h: Any = h_0
-        states_2: Any = states
-        cells: Any = states.copy()
-        for t in trips:
-            product_2 = h @ weight_hh.T
-            gates = driven_2[t] + product_2
-            admit = 1 / (1 + np.exp(-gates[..., :width]))
-            product_3 = 2 * width
-            keep = 1 / (1 + np.exp(-gates[..., width:product_3]))
-            product_4 = 3 * width
-            candidate = np.tanh(gates[..., product_3:product_4])
-            reveal = 1 / (1 + np.exp(-gates[..., product_4:]))
-            c_2 = keep * c + admit * candidate
-            h_2 = reveal * np.tanh(c_2)
-            states_2 = add_at(states_2, t, h_2)
-            cells = add_at(cells, t, c_2)
-            c = c_2
-            h = h_2
-        out = named_outputs(
-            (states_2, np.copy(h), np.copy(c)), ("output", "h_n", "c_n")
-        )
     bias_ih_shape = () if bias_ih is None else bias_ih.shape
     bias_hh_shape = () if bias_hh is None else bias_hh.shape
+    with Quiet():
+        driven = input @ weight_ih.T
+        if bias_ih is not None:
+            driven = driven + bias_ih
+        width = h_0.shape[-1]
+        if bias_hh is not None:
+            driven = driven + bias_hh
+        states = np.zeros_like(driven[..., :width])
+        trips = range(len(input))
+        c = c_0
+        h = h_0
+        cells = states.copy()
+        for t in trips:
+            product = h @ weight_hh.T
+            gates = driven[t] + product
+            admit = np.asarray(-gates[..., :width])
+            np.exp(admit, out=admit)
+            admit += 1
+            np.divide(1, admit, out=admit)
+            scaled_width = 2 * width
+            keep = np.asarray(-gates[..., width:scaled_width])
+            np.exp(keep, out=keep)
+            keep += 1
+            np.divide(1, keep, out=keep)
+            width_product = 3 * width
+            candidate = np.tanh(gates[..., scaled_width:width_product])
+            reveal = gates[..., width_product:]
+            np.negative(reveal, out=reveal)
+            np.exp(reveal, out=reveal)
+            reveal += 1
+            np.divide(1, reveal, out=reveal)
+            c = keep * c + admit * candidate
+            h = reveal * np.tanh(c)
+            states[t] += h
+            cells[t] += c
+        out: Any = named_outputs(
+            (states, np.copy(h), np.copy(c)), ("output", "h_n", "c_n")
+        )
+        new_input = input.copy("K") if "weight_ih" in wanted else input
+        h_0 = h_0.copy("K")
+        c_0 = c_0.copy("K")
+        weight_ih = weight_ih.copy("K") if "input" in wanted else weight_ih
+    weight_hh = weight_hh.copy("K")
 
-    @quietly
     def pullback(g: Any) -> Gradients:
-        dinput: Any = None
-        dh_0: Any = None
-        dc_0: Any = None
-        dweight_ih: Any = None
-        dweight_hh: Any = None
-        dbias_ih: Any = None
-        dbias_hh: Any = None
-        g_2 = _OP.cotangents(g, out)
-        previous = np.concatenate((h_0[None], states_2), 0)[:-1]
-        earlier = np.concatenate((c_0[None], cells), 0)[:-1]
-        product_5 = previous @ weight_hh.T
-        totals = driven_2 + product_5
-        opened = 1 / (1 + np.exp(-totals))
-        squashed = np.tanh(cells)
-        admits = opened[..., :width]
-        product_6 = 2 * width
-        keeps = opened[..., width:product_6]
-        product_7 = 3 * width
-        candidates = np.tanh(totals[..., product_6:product_7])
-        turning = opened * (1 / (1 + np.exp(totals)))
-        by_admit = candidates * turning[..., :width]
-        by_keep = earlier * turning[..., width:product_6]
-        by_candidate = admits * (1 - candidates * candidates)
-        by_reveal = squashed * turning[..., product_7:]
-        by_cell = opened[..., product_7:] * (1 - squashed * squashed)
-        slopes = np.concatenate((by_admit, by_keep, by_candidate, by_reveal), -1)
-        dh = g_2[1]
-        dc = g_2[2]
-        dtotals = np.zeros_like(totals)
-        dtotals_2: Any = dtotals
-        dh_2: Any = dh
-        dc_2: Any = dc
-        for t_2 in trips[::-1]:
-            dstate = dh_2 + g_2[0][t_2]
-            dcell = dc_2 + dstate * by_cell[t_2]
-            dtotal = np.concatenate((dcell, dcell, dcell, dstate), -1) * slopes[t_2]
-            dtotals_2 = add_at(dtotals_2, t_2, dtotal)
-            dh_3 = dtotal @ weight_hh
-            dc_3 = dcell * keeps[t_2]
-            dh_2 = dh_3
-            dc_2 = dc_3
-        if "input" in wanted:
-            dinput = unbroadcast(dtotals_2 @ weight_ih, input.shape)
-        if "h_0" in wanted:
-            dh_0 = unbroadcast_copy(np.asarray(dh_2), h_0.shape)
-        if "c_0" in wanted:
-            dc_0 = unbroadcast_copy(np.asarray(dc_2), c_0.shape)
-        if "weight_ih" in wanted:
-            dweight_ih = einsum_onto(
-                "...m,...k->...mk", weight_ih.shape, dtotals_2, input
-            )
-        if "weight_hh" in wanted:
-            dweight_hh = einsum_onto(
-                "...m,...k->...mk", weight_hh.shape, dtotals_2, previous
-            )
-        if "bias_ih" in wanted:
-            dbias_ih = unbroadcast_copy(np.asarray(dtotals_2), bias_ih_shape)
-        if "bias_hh" in wanted:
-            dbias_hh = unbroadcast_copy(np.asarray(dtotals_2), bias_hh_shape)
+        with Quiet():
+            g = _OP.cotangents(g, out)
+            dinput: Any = None
+            dh_0: Any = None
+            dc_0: Any = None
+            dweight_ih: Any = None
+            dweight_hh: Any = None
+            dbias_ih: Any = None
+            dbias_hh: Any = None
+            previous = np.concatenate((h_0[None], states), 0)[:-1]
+            earlier = np.concatenate((c_0[None], cells), 0)[:-1]
+            product = previous @ weight_hh.T
+            totals = driven + product
+            opened = np.asarray(-totals)
+            np.exp(opened, out=opened)
+            opened += 1
+            np.divide(1, opened, out=opened)
+            squashed = np.asarray(np.tanh(cells))
+            admits = opened[..., :width]
+            scaled_width = 2 * width
+            keeps = opened[..., width:scaled_width]
+            width_product = 3 * width
+            candidates = np.asarray(np.tanh(totals[..., scaled_width:width_product]))
+            turning = np.asarray(np.exp(totals))
+            turning += 1
+            np.divide(1, turning, out=turning)
+            turning *= opened
+            by_admit = candidates * turning[..., :width]
+            by_keep = earlier * turning[..., width:scaled_width]
+            candidates *= candidates
+            np.subtract(1, candidates, out=candidates)
+            by_candidate = admits * candidates
+            by_reveal = squashed * turning[..., width_product:]
+            squashed *= squashed
+            np.subtract(1, squashed, out=squashed)
+            by_cell = opened[..., width_product:] * squashed
+            slopes = np.concatenate((by_admit, by_keep, by_candidate, by_reveal), -1)
+            dh = g[1]
+            dc = g[2]
+            dtotals = np.zeros_like(totals)
+            for t in trips[::-1]:
+                dstate = dh + g[0][t]
+                dcell = dc + dstate * by_cell[t]
+                dtotal = np.concatenate((dcell, dcell, dcell, dstate), -1) * slopes[t]
+                dtotals[t] += dtotal
+                dh = dtotal @ weight_hh
+                dc = dcell * keeps[t]
+            if "input" in wanted:
+                dinput = unbroadcast(dtotals @ weight_ih, new_input.shape)
+            if "h_0" in wanted:
+                dh_0 = unbroadcast_copy(dh, h_0.shape)
+            if "c_0" in wanted:
+                dc_0 = unbroadcast_copy(dc, c_0.shape)
+            if "weight_ih" in wanted:
+                dweight_ih = einsum_onto(
+                    "...m,...k->...mk", weight_ih.shape, dtotals, new_input
+                )
+            if "weight_hh" in wanted:
+                dweight_hh = einsum_onto(
+                    "...m,...k->...mk", weight_hh.shape, dtotals, previous
+                )
+            if "bias_ih" in wanted:
+                dbias_ih = unbroadcast_copy(dtotals, bias_ih_shape)
+            if "bias_hh" in wanted:
+                dbias_hh = unbroadcast_copy(dtotals, bias_hh_shape)
         return wanted.deliver(
             dinput, dh_0, dc_0, dweight_ih, dweight_hh, dbias_ih, dbias_hh
         )
 
-    return out, pullback
+    return deep_copy(out), pullback
 
 
 def backward(
@@ -320,94 +350,108 @@ def backward(
         raise ValueError("lstm: needs h_0.ndim + 1 == input.ndim")
     if c_0.ndim != h_0.ndim:
         raise ValueError("lstm: needs c_0.ndim == h_0.ndim")
-    dinput: Any = None
-    dh_0: Any = None
-    dc_0: Any = None
-    dweight_ih: Any = None
-    dweight_hh: Any = None
-    dbias_ih: Any = None
-    dbias_hh: Any = None
     with Quiet():
-        product = input @ weight_ih.T
-        driven = product if bias_ih is None else product + bias_ih
+        driven = input @ weight_ih.T
+        dinput: Any = None
+        dh_0: Any = None
+        dc_0: Any = None
+        dweight_ih: Any = None
+        dweight_hh: Any = None
+        dbias_ih: Any = None
+        dbias_hh: Any = None
+        if bias_ih is not None:
+            driven = driven + bias_ih
         width = h_0.shape[-1]
-        driven_2 = driven if bias_hh is None else driven + bias_hh
-        states = np.zeros_like(driven_2[..., :width])
+        if bias_hh is not None:
+            driven = driven + bias_hh
+        states = np.zeros_like(driven[..., :width])
         trips = range(len(input))
-        c: Any = c_0
-        h: Any = h_0
-        states_2: Any = states
-        cells: Any = states.copy()
+        c = c_0
+        h = h_0
+        cells = states.copy()
         for t in trips:
-            product_2 = h @ weight_hh.T
-            gates = driven_2[t] + product_2
-            admit = 1 / (1 + np.exp(-gates[..., :width]))
-            product_3 = 2 * width
-            keep = 1 / (1 + np.exp(-gates[..., width:product_3]))
-            product_4 = 3 * width
-            candidate = np.tanh(gates[..., product_3:product_4])
-            reveal = 1 / (1 + np.exp(-gates[..., product_4:]))
-            c_2 = keep * c + admit * candidate
-            h_2 = reveal * np.tanh(c_2)
-            states_2 = add_at(states_2, t, h_2)
-            cells = add_at(cells, t, c_2)
-            c = c_2
-            h = h_2
-        out = named_outputs(
-            (states_2, np.copy(h), np.copy(c)), ("output", "h_n", "c_n")
+            product = h @ weight_hh.T
+            gates = driven[t] + product
+            admit = np.asarray(-gates[..., :width])
+            np.exp(admit, out=admit)
+            admit += 1
+            np.divide(1, admit, out=admit)
+            scaled_width = 2 * width
+            keep = np.asarray(-gates[..., width:scaled_width])
+            np.exp(keep, out=keep)
+            keep += 1
+            np.divide(1, keep, out=keep)
+            width_product = 3 * width
+            candidate = np.tanh(gates[..., scaled_width:width_product])
+            reveal = gates[..., width_product:]
+            np.negative(reveal, out=reveal)
+            np.exp(reveal, out=reveal)
+            reveal += 1
+            np.divide(1, reveal, out=reveal)
+            c = keep * c + admit * candidate
+            h = reveal * np.tanh(c)
+            states[t] += h
+            cells[t] += c
+        out: Any = named_outputs(
+            (states, np.copy(h), np.copy(c)), ("output", "h_n", "c_n")
         )
-        g_2 = _OP.cotangents(g, out)
-        previous = np.concatenate((h_0[None], states_2), 0)[:-1]
+        g = _OP.cotangents(g, out)
+        previous = np.concatenate((h_0[None], states), 0)[:-1]
         earlier = np.concatenate((c_0[None], cells), 0)[:-1]
-        product_5 = previous @ weight_hh.T
-        totals = driven_2 + product_5
-        opened = 1 / (1 + np.exp(-totals))
-        squashed = np.tanh(cells)
+        product = previous @ weight_hh.T
+        totals = driven + product
+        opened = np.asarray(-totals)
+        np.exp(opened, out=opened)
+        opened += 1
+        np.divide(1, opened, out=opened)
+        squashed = np.asarray(np.tanh(cells))
         admits = opened[..., :width]
-        product_6 = 2 * width
-        keeps = opened[..., width:product_6]
-        product_7 = 3 * width
-        candidates = np.tanh(totals[..., product_6:product_7])
-        turning = opened * (1 / (1 + np.exp(totals)))
+        scaled_width = 2 * width
+        keeps = opened[..., width:scaled_width]
+        width_product = 3 * width
+        candidates = np.asarray(np.tanh(totals[..., scaled_width:width_product]))
+        turning = np.asarray(np.exp(totals))
+        turning += 1
+        np.divide(1, turning, out=turning)
+        turning *= opened
         by_admit = candidates * turning[..., :width]
-        by_keep = earlier * turning[..., width:product_6]
-        by_candidate = admits * (1 - candidates * candidates)
-        by_reveal = squashed * turning[..., product_7:]
-        by_cell = opened[..., product_7:] * (1 - squashed * squashed)
+        by_keep = earlier * turning[..., width:scaled_width]
+        candidates *= candidates
+        np.subtract(1, candidates, out=candidates)
+        by_candidate = admits * candidates
+        by_reveal = squashed * turning[..., width_product:]
+        squashed *= squashed
+        np.subtract(1, squashed, out=squashed)
+        by_cell = opened[..., width_product:] * squashed
         slopes = np.concatenate((by_admit, by_keep, by_candidate, by_reveal), -1)
-        dh = g_2[1]
-        dc = g_2[2]
+        dh = g[1]
+        dc = g[2]
         dtotals = np.zeros_like(totals)
-        dtotals_2: Any = dtotals
-        dh_2: Any = dh
-        dc_2: Any = dc
-        for t_2 in trips[::-1]:
-            dstate = dh_2 + g_2[0][t_2]
-            dcell = dc_2 + dstate * by_cell[t_2]
-            dtotal = np.concatenate((dcell, dcell, dcell, dstate), -1) * slopes[t_2]
-            dtotals_2 = add_at(dtotals_2, t_2, dtotal)
-            dh_3 = dtotal @ weight_hh
-            dc_3 = dcell * keeps[t_2]
-            dh_2 = dh_3
-            dc_2 = dc_3
+        for t in trips[::-1]:
+            dstate = dh + g[0][t]
+            dcell = dc + dstate * by_cell[t]
+            dtotal = np.concatenate((dcell, dcell, dcell, dstate), -1) * slopes[t]
+            dtotals[t] += dtotal
+            dh = dtotal @ weight_hh
+            dc = dcell * keeps[t]
         if "input" in wanted:
-            dinput = unbroadcast(dtotals_2 @ weight_ih, input.shape)
+            dinput = unbroadcast(dtotals @ weight_ih, input.shape)
         if "h_0" in wanted:
-            dh_0 = unbroadcast_copy(np.asarray(dh_2), h_0.shape)
+            dh_0 = unbroadcast_copy(dh, h_0.shape)
         if "c_0" in wanted:
-            dc_0 = unbroadcast_copy(np.asarray(dc_2), c_0.shape)
+            dc_0 = unbroadcast_copy(dc, c_0.shape)
         if "weight_ih" in wanted:
             dweight_ih = einsum_onto(
-                "...m,...k->...mk", weight_ih.shape, dtotals_2, input
+                "...m,...k->...mk", weight_ih.shape, dtotals, input
             )
         if "weight_hh" in wanted:
             dweight_hh = einsum_onto(
-                "...m,...k->...mk", weight_hh.shape, dtotals_2, previous
+                "...m,...k->...mk", weight_hh.shape, dtotals, previous
             )
         if "bias_ih" in wanted:
-            dbias_ih = unbroadcast_copy(np.asarray(dtotals_2), bias_ih.shape)
+            dbias_ih = unbroadcast_copy(dtotals, bias_ih.shape)
         if "bias_hh" in wanted:
-            dbias_hh = unbroadcast_copy(np.asarray(dtotals_2), bias_hh.shape)
+            dbias_hh = unbroadcast_copy(dtotals, bias_hh.shape)
     return wanted.deliver(
         dinput, dh_0, dc_0, dweight_ih, dweight_hh, dbias_ih, dbias_hh
     )
@@ -443,421 +487,113 @@ def jvp(
         raise ValueError("lstm: needs h_0.ndim + 1 == input.ndim")
     if c_0.ndim != h_0.ndim:
         raise ValueError("lstm: needs c_0.ndim == h_0.ndim")
-    (
-        input_dot,
-        h_0_dot,
-        c_0_dot,
-        weight_ih_dot,
-        weight_hh_dot,
-        bias_ih_dot,
-        bias_hh_dot,
-    ) = _OP.tangents(
-        tangents, (input, h_0, c_0, weight_ih, weight_hh, bias_ih, bias_hh)
+    input_dot, h_dot, c_dot, weight_ih_dot, weight_hh_dot, bias_ih_dot, bias_hh_dot = (
+        _OP.tangents(
+            tangents, (input, h_0, c_0, weight_ih, weight_hh, bias_ih, bias_hh)
+        )
     )
     with Quiet():
-        transpose_weight_ih = weight_ih.T
-        product = input @ transpose_weight_ih
-        driven = product if bias_ih is None else product + bias_ih
+        weight_ih_transposed = weight_ih.T
+        driven = input @ weight_ih_transposed
+        if bias_ih is not None:
+            driven = driven + bias_ih
+        summed = unbroadcast(input_dot, (np.ones_like(driven) @ weight_ih).shape)
+        driven_dot = einsum_onto("...mk,...k->...m", driven.shape, weight_ih_dot, input)
+        driven_dot += unbroadcast(summed @ weight_ih_transposed, driven.shape)
+        if bias_ih is not None:
+            summed = unbroadcast(unbroadcast(bias_ih_dot, bias_ih.shape), driven.shape)
+            driven_dot = driven_dot + summed
         width = h_0.shape[-1]
-        driven_2 = driven if bias_hh is None else driven + bias_hh
-        states = np.zeros_like(driven_2[..., :width])
-        trips = range(len(input))
-        c: Any = c_0
-        h: Any = h_0
-        states_2: Any = states
-        cells: Any = states.copy()
-        for t in trips:
-            product_2 = h @ weight_hh.T
-            gates = driven_2[t] + product_2
-            admit = 1 / (1 + np.exp(-gates[..., :width]))
-            product_3 = 2 * width
-            keep = 1 / (1 + np.exp(-gates[..., width:product_3]))
-            product_4 = 3 * width
-            candidate = np.tanh(gates[..., product_3:product_4])
-            reveal = 1 / (1 + np.exp(-gates[..., product_4:]))
-            c_2 = keep * c + admit * candidate
-            h_2 = reveal * np.tanh(c_2)
-            states_2 = add_at(states_2, t, h_2)
-            cells = add_at(cells, t, c_2)
-            c = c_2
-            h = h_2
-        copy_h = np.copy(h)
-        copy_c = np.copy(c)
-        out = named_outputs((states_2, copy_h, copy_c), ("output", "h_n", "c_n"))
-        ones_like_states = np.ones_like(states_2)
-        dh = np.ones_like(copy_h)
-        dc = np.ones_like(copy_c)
-        previous = np.concatenate((h_0[None], states_2), 0)[:-1]
-        earlier = np.concatenate((c_0[None], cells), 0)[:-1]
-        transpose_weight_hh = weight_hh.T
-        product_5 = previous @ transpose_weight_hh
-        totals = driven_2 + product_5
-        opened = 1 / (1 + np.exp(-totals))
-        squashed = np.tanh(cells)
-        admits = opened[..., :width]
-        product_6 = 2 * width
-        keeps = opened[..., width:product_6]
-        product_7 = 3 * width
-        candidates = np.tanh(totals[..., product_6:product_7])
-        turning = opened * (1 / (1 + np.exp(totals)))
-        by_admit = candidates * turning[..., :width]
-        by_keep = earlier * turning[..., width:product_6]
-        by_candidate = admits * (1 - candidates * candidates)
-        by_reveal = squashed * turning[..., product_7:]
-        by_cell = opened[..., product_7:] * (1 - squashed * squashed)
-        slopes = np.concatenate((by_admit, by_keep, by_candidate, by_reveal), -1)
-        dtotals = np.zeros_like(totals)
-        trips_2 = trips[::-1]
-        dtotals_2: Any = dtotals.copy()
-        dh_2: Any = dh
-        dc_2: Any = dc
-        saved: Any = []
-        for t_2 in trips_2:
-            ones_like_states_part = ones_like_states[t_2]
-            dstate = dh_2 + ones_like_states_part
-            by_cell_part = by_cell[t_2]
-            product_8 = dstate * by_cell_part
-            dcell = dc_2 + product_8
-            concatenate_value = np.concatenate((dcell, dcell, dcell, dstate), -1)
-            slopes_part = slopes[t_2]
-            dtotal = concatenate_value * slopes_part
-            dtotals_2 = add_at(dtotals_2, t_2, dtotal)
-            dh_3 = dtotal @ weight_hh
-            keeps_part = keeps[t_2]
-            dc_3 = dcell * keeps_part
-            saved.append(
-                (
-                    t_2,
-                    dh_2,
-                    dc_2,
-                    ones_like_states,
-                    ones_like_states_part,
-                    dstate,
-                    by_cell_part,
-                    product_8,
-                    dcell,
-                    concatenate_value,
-                    slopes_part,
-                    dtotal,
-                    dh_3,
-                    keeps_part,
-                    dc_3,
-                )
+        if bias_hh is not None:
+            driven = driven + bias_hh
+            summed = unbroadcast(bias_hh_dot, bias_hh.shape)
+            driven_dot_summed = unbroadcast(driven_dot, driven.shape)
+            driven_dot = unbroadcast(summed, driven.shape) + driven_dot_summed
+        states = np.zeros_like(driven[..., :width])
+        c = c_0
+        h = h_0
+        states_dot = zero_gradient(states)
+        for t in range(len(input)):
+            driven_part = driven[t]
+            weight_hh_transposed = weight_hh.T
+            product = h @ weight_hh_transposed
+            product_shape = (np.ones_like(product) @ weight_hh).shape
+            summed = unbroadcast(unbroadcast(h_dot, h.shape), product_shape)
+            product_product = einsum_onto(
+                "...mk,...k->...m", product.shape, weight_hh_dot, h
             )
-            dh_2 = dh_3
-            dc_2 = dc_3
-        summed = unbroadcast(input_dot, (dtotals_2 @ weight_ih).shape)
-        if weight_ih.ndim == 2:
-            summed_2 = summed @ transpose_weight_ih
-        elif weight_ih.ndim == 1:
-            summed_2 = summed[..., None] @ weight_ih.reshape(1, *weight_ih.shape)
-        else:
-            summed_2 = (
-                (weight_ih @ summed[..., None])[..., 0]
-                if np.ndim(dtotals_2) == 1
-                else summed @ weight_ih.mT
+            driven_dot_part = driven_dot[t]
+            product_product += unbroadcast(summed @ weight_hh_transposed, product.shape)
+            gates = driven_part + product
+            summed = unbroadcast(driven_dot_part, driven_part.shape)
+            gates_dot = unbroadcast(product_product, gates.shape) + unbroadcast(
+                summed, gates.shape
             )
-        product_9 = einsum_onto(
-            "...mk,...k->...m", np.shape(dtotals_2), weight_hh_dot, previous
+            gates_part = gates[..., :width]
+            admit = np.asarray(-gates_part)
+            np.exp(admit, out=admit)
+            admit += 1
+            np.divide(1, admit, out=admit)
+            exp_gates_part = np.asarray(np.exp(gates_part))
+            exp_gates_part += 1
+            np.divide(1, exp_gates_part, out=exp_gates_part)
+            gates_dot_part_product = times(
+                unbroadcast(gates_dot[..., :width], gates_part.shape), exp_gates_part
+            )
+            admit_dot = times(gates_dot_part_product, admit)
+            scaled_width = 2 * width
+            gates_part = gates[..., width:scaled_width]
+            keep = np.asarray(-gates_part)
+            np.exp(keep, out=keep)
+            keep += 1
+            np.divide(1, keep, out=keep)
+            exp_gates_part = np.asarray(np.exp(gates_part))
+            exp_gates_part += 1
+            np.divide(1, exp_gates_part, out=exp_gates_part)
+            summed = unbroadcast(gates_dot[..., width:scaled_width], gates_part.shape)
+            keep_dot = times(times(summed, exp_gates_part), keep)
+            width_product = 3 * width
+            gates_part = gates[..., scaled_width:width_product]
+            candidate = np.tanh(gates_part)
+            new_c = np.asarray(np.cosh(gates_part))
+            np.divide(1, new_c, out=new_c)
+            summed = unbroadcast(
+                gates_dot[..., scaled_width:width_product], gates_part.shape
+            )
+            candidate_dot = times(times(summed, new_c), new_c)
+            gates_part = gates[..., width_product:]
+            reveal = np.asarray(-gates_part)
+            np.exp(reveal, out=reveal)
+            reveal += 1
+            np.divide(1, reveal, out=reveal)
+            exp_gates_part = np.exp(gates_part, out=gates_part)
+            exp_gates_part += 1
+            np.divide(1, exp_gates_part, out=exp_gates_part)
+            summed = unbroadcast(gates_dot[..., width_product:], gates_part.shape)
+            reveal_dot = times(times(summed, exp_gates_part), reveal)
+            keep_times_c = keep * c
+            admit_dot_product = times(admit_dot, candidate)
+            admit_dot_product += times(candidate_dot, admit)
+            new_c = keep_times_c + admit * candidate
+            summed = unbroadcast(
+                times(keep_dot, c) + times(c_dot, keep), keep_times_c.shape
+            )
+            c_dot = unbroadcast(admit_dot_product, new_c.shape) + unbroadcast(
+                summed, new_c.shape
+            )
+            tanh_c = np.tanh(new_c)
+            c = np.asarray(np.cosh(new_c))
+            np.divide(1, c, out=c)
+            h = reveal * tanh_c
+            h_dot = times(reveal_dot, tanh_c)
+            h_dot += times(times(times(c_dot, c), c), reveal)
+            states[t] += h
+            states_dot[t] += h_dot
+            c = new_c
+        out: Any = named_outputs(
+            (states, np.copy(h), np.copy(c)), ("output", "h_n", "c_n")
         )
-        product_10 = einsum_onto(
-            "...mk,...k->...m", np.shape(dtotals_2), weight_ih_dot, input
+        out_dot: Any = named_outputs(
+            (states_dot, h_dot, c_dot), ("output", "h_n", "c_n")
         )
-        dg = (np.zeros_like(ones_like_states), np.zeros_like(dh), np.zeros_like(dc))
-        value: Any = unbroadcast(summed_2, np.shape(dtotals_2)) + product_9 + product_10
-        value_2: Any = unbroadcast(h_0_dot, np.shape(dh_2))
-        value_3: Any = unbroadcast(c_0_dot, np.shape(dc_2))
-        total: Any = writable(dg)
-        for trip in saved[::-1]:
-            (
-                t_3,
-                dh_4,
-                dc_4,
-                restore_trip,
-                restore_trip_2,
-                dstate_2,
-                restore_trip_3,
-                restore_trip_4,
-                dcell_2,
-                restore_trip_5,
-                restore_trip_6,
-                dtotal_2,
-                _,
-                restore_trip_7,
-                _,
-            ) = trip
-            if weight_hh.ndim == 2:
-                summed_3 = value_2 @ transpose_weight_hh
-            elif weight_hh.ndim == 1:
-                summed_3 = value_2[..., None] @ weight_hh.reshape(1, *weight_hh.shape)
-            else:
-                summed_3 = (
-                    (weight_hh @ value_2[..., None])[..., 0]
-                    if np.ndim(dtotal_2) == 1
-                    else value_2 @ weight_hh.mT
-                )
-            total_2 = unbroadcast(summed_3, np.shape(dtotal_2)) + value[t_3]
-            summed_4 = unbroadcast(total_2 * restore_trip_6, np.shape(restore_trip_5))
-            split_like_summed_4 = split_like(
-                summed_4, (dcell_2, dcell_2, dcell_2, dstate_2), -1
-            )
-            summed_5 = unbroadcast(
-                np.asarray(value_3 * restore_trip_7), np.shape(dcell_2)
-            )
-            total_3 = summed_5 + unbroadcast(
-                np.asarray(split_like_summed_4[0]), np.shape(dcell_2)
-            )
-            total_4 = total_3 + unbroadcast(
-                np.asarray(split_like_summed_4[1]), np.shape(dcell_2)
-            )
-            total_5 = total_4 + unbroadcast(
-                np.asarray(split_like_summed_4[2]), np.shape(dcell_2)
-            )
-            summed_6 = unbroadcast(total_5, np.shape(restore_trip_4)) * restore_trip_3
-            summed_7 = unbroadcast(
-                np.asarray(split_like_summed_4[3]), np.shape(dstate_2)
-            )
-            total_6 = summed_7 + unbroadcast(summed_6, np.shape(dstate_2))
-            summed_8 = unbroadcast(total_6, np.shape(restore_trip_2))
-            summed_9 = unbroadcast(total_5, np.shape(dc_4))
-            summed_10 = unbroadcast(total_6, np.shape(dh_4))
-            total_7 = zero_gradient(restore_trip)
-            total_7 = add_at(total_7, t_3, summed_8)
-            total = add_at(total, 0, total_7)
-            value_2 = summed_10
-            value_3 = summed_9
-        total = add_at(total, 2, value_3)
-        total = add_at(total, 1, value_2)
-        if bias_ih is None:
-            value_7 = total
-        else:
-            dtotals_3: Any = dtotals.copy()
-            dh_6: Any = dh
-            dc_6: Any = dc
-            saved_2: Any = []
-            for t_4 in trips_2:
-                ones_like_states_part_2 = ones_like_states[t_4]
-                dstate_3 = dh_6 + ones_like_states_part_2
-                by_cell_part_2 = by_cell[t_4]
-                product_11 = dstate_3 * by_cell_part_2
-                dcell_3 = dc_6 + product_11
-                concatenate_value_2 = np.concatenate(
-                    (dcell_3, dcell_3, dcell_3, dstate_3), -1
-                )
-                slopes_part_2 = slopes[t_4]
-                dtotal_3 = concatenate_value_2 * slopes_part_2
-                dtotals_3 = add_at(dtotals_3, t_4, dtotal_3)
-                dh_7 = dtotal_3 @ weight_hh
-                keeps_part_2 = keeps[t_4]
-                dc_7 = dcell_3 * keeps_part_2
-                saved_2.append(
-                    (
-                        t_4,
-                        dh_6,
-                        dc_6,
-                        ones_like_states,
-                        ones_like_states_part_2,
-                        dstate_3,
-                        by_cell_part_2,
-                        product_11,
-                        dcell_3,
-                        concatenate_value_2,
-                        slopes_part_2,
-                        dtotal_3,
-                        dh_7,
-                        keeps_part_2,
-                        dc_7,
-                    )
-                )
-                dh_6 = dh_7
-                dc_6 = dc_7
-            ddc = zero_gradient(dc_6)
-            ddh = zero_gradient(dh_6)
-            value_4: Any = unbroadcast(bias_ih_dot, np.shape(dtotals_3))
-            value_5: Any = ddc
-            value_6: Any = ddh
-            total_8: Any = writable(dg)
-            for trip_2 in saved_2[::-1]:
-                (
-                    t_5,
-                    dh_8,
-                    dc_8,
-                    restore_trip_8,
-                    restore_trip_9,
-                    dstate_4,
-                    restore_trip_10,
-                    restore_trip_11,
-                    dcell_4,
-                    restore_trip_12,
-                    restore_trip_13,
-                    dtotal_4,
-                    _,
-                    restore_trip_14,
-                    _,
-                ) = trip_2
-                if weight_hh.ndim == 2:
-                    summed_11 = value_6 @ transpose_weight_hh
-                elif weight_hh.ndim == 1:
-                    summed_11 = value_6[..., None] @ weight_hh.reshape(
-                        1, *weight_hh.shape
-                    )
-                else:
-                    summed_11 = (
-                        (weight_hh @ value_6[..., None])[..., 0]
-                        if np.ndim(dtotal_4) == 1
-                        else value_6 @ weight_hh.mT
-                    )
-                total_9 = unbroadcast(summed_11, np.shape(dtotal_4)) + value_4[t_5]
-                summed_12 = unbroadcast(
-                    total_9 * restore_trip_13, np.shape(restore_trip_12)
-                )
-                split_like_summed_12 = split_like(
-                    summed_12, (dcell_4, dcell_4, dcell_4, dstate_4), -1
-                )
-                summed_13 = unbroadcast(
-                    np.asarray(value_5 * restore_trip_14), np.shape(dcell_4)
-                )
-                total_10 = summed_13 + unbroadcast(
-                    np.asarray(split_like_summed_12[0]), np.shape(dcell_4)
-                )
-                total_11 = total_10 + unbroadcast(
-                    np.asarray(split_like_summed_12[1]), np.shape(dcell_4)
-                )
-                total_12 = total_11 + unbroadcast(
-                    np.asarray(split_like_summed_12[2]), np.shape(dcell_4)
-                )
-                summed_14 = (
-                    unbroadcast(total_12, np.shape(restore_trip_11)) * restore_trip_10
-                )
-                summed_15 = unbroadcast(
-                    np.asarray(split_like_summed_12[3]), np.shape(dstate_4)
-                )
-                total_13 = summed_15 + unbroadcast(summed_14, np.shape(dstate_4))
-                summed_16 = unbroadcast(total_13, np.shape(restore_trip_9))
-                summed_17 = unbroadcast(total_12, np.shape(dc_8))
-                summed_18 = unbroadcast(total_13, np.shape(dh_8))
-                total_14 = zero_gradient(restore_trip_8)
-                total_14 = add_at(total_14, t_5, summed_16)
-                total_8 = add_at(total_8, 0, total_14)
-                value_5 = summed_17
-                value_6 = summed_18
-            total_8 = add_at(total_8, 2, value_5)
-            total_8 = add_at(total_8, 1, value_6)
-            value_7 = accumulate(total, total_8)
-        if bias_hh is None:
-            out_dot = value_7
-        else:
-            dtotals_4: Any = dtotals.copy()
-            dh_10: Any = dh
-            dc_10: Any = dc
-            saved_3: Any = []
-            for t_6 in trips_2:
-                ones_like_states_part_3 = ones_like_states[t_6]
-                dstate_5 = dh_10 + ones_like_states_part_3
-                by_cell_part_3 = by_cell[t_6]
-                product_12 = dstate_5 * by_cell_part_3
-                dcell_5 = dc_10 + product_12
-                concatenate_value_3 = np.concatenate(
-                    (dcell_5, dcell_5, dcell_5, dstate_5), -1
-                )
-                slopes_part_3 = slopes[t_6]
-                dtotal_5 = concatenate_value_3 * slopes_part_3
-                dtotals_4 = add_at(dtotals_4, t_6, dtotal_5)
-                dh_11 = dtotal_5 @ weight_hh
-                keeps_part_3 = keeps[t_6]
-                dc_11 = dcell_5 * keeps_part_3
-                saved_3.append(
-                    (
-                        t_6,
-                        dh_10,
-                        dc_10,
-                        ones_like_states,
-                        ones_like_states_part_3,
-                        dstate_5,
-                        by_cell_part_3,
-                        product_12,
-                        dcell_5,
-                        concatenate_value_3,
-                        slopes_part_3,
-                        dtotal_5,
-                        dh_11,
-                        keeps_part_3,
-                        dc_11,
-                    )
-                )
-                dh_10 = dh_11
-                dc_10 = dc_11
-            ddc_2 = zero_gradient(dc_10)
-            ddh_2 = zero_gradient(dh_10)
-            value_8: Any = unbroadcast(bias_hh_dot, np.shape(dtotals_4))
-            value_9: Any = ddc_2
-            value_10: Any = ddh_2
-            total_15: Any = writable(dg)
-            for trip_3 in saved_3[::-1]:
-                (
-                    t_7,
-                    dh_12,
-                    dc_12,
-                    restore_trip_15,
-                    restore_trip_16,
-                    dstate_6,
-                    restore_trip_17,
-                    restore_trip_18,
-                    dcell_6,
-                    restore_trip_19,
-                    restore_trip_20,
-                    dtotal_6,
-                    _,
-                    restore_trip_21,
-                    _,
-                ) = trip_3
-                if weight_hh.ndim == 2:
-                    summed_19 = value_10 @ transpose_weight_hh
-                elif weight_hh.ndim == 1:
-                    summed_19 = value_10[..., None] @ weight_hh.reshape(
-                        1, *weight_hh.shape
-                    )
-                else:
-                    summed_19 = (
-                        (weight_hh @ value_10[..., None])[..., 0]
-                        if np.ndim(dtotal_6) == 1
-                        else value_10 @ weight_hh.mT
-                    )
-                total_16 = unbroadcast(summed_19, np.shape(dtotal_6)) + value_8[t_7]
-                summed_20 = unbroadcast(
-                    total_16 * restore_trip_20, np.shape(restore_trip_19)
-                )
-                split_like_summed_20 = split_like(
-                    summed_20, (dcell_6, dcell_6, dcell_6, dstate_6), -1
-                )
-                summed_21 = unbroadcast(
-                    np.asarray(value_9 * restore_trip_21), np.shape(dcell_6)
-                )
-                total_17 = summed_21 + unbroadcast(
-                    np.asarray(split_like_summed_20[0]), np.shape(dcell_6)
-                )
-                total_18 = total_17 + unbroadcast(
-                    np.asarray(split_like_summed_20[1]), np.shape(dcell_6)
-                )
-                total_19 = total_18 + unbroadcast(
-                    np.asarray(split_like_summed_20[2]), np.shape(dcell_6)
-                )
-                summed_22 = (
-                    unbroadcast(total_19, np.shape(restore_trip_18)) * restore_trip_17
-                )
-                summed_23 = unbroadcast(
-                    np.asarray(split_like_summed_20[3]), np.shape(dstate_6)
-                )
-                total_20 = summed_23 + unbroadcast(summed_22, np.shape(dstate_6))
-                summed_24 = unbroadcast(total_20, np.shape(restore_trip_16))
-                summed_25 = unbroadcast(total_19, np.shape(dc_12))
-                summed_26 = unbroadcast(total_20, np.shape(dh_12))
-                total_21 = zero_gradient(restore_trip_15)
-                total_21 = add_at(total_21, t_7, summed_24)
-                total_15 = add_at(total_15, 0, total_21)
-                value_9 = summed_25
-                value_10 = summed_26
-            total_15 = add_at(total_15, 2, value_9)
-            total_15 = add_at(total_15, 1, value_10)
-            out_dot = accumulate(value_7, total_15)
     return out, _OP.output_tangents(out_dot, out)

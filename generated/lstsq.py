@@ -32,8 +32,8 @@ Not proved (It rests on a pseudo-inverse, which the provers do not model). Only 
 at sampled points: 109 calls in 120-digit arithmetic, on small arrays.
 
 As printed here: forward checked symbolically; vjp and backward tested in float64, on
-every branch; jvp tested in 120-digit arithmetic, on every branch. Accurate in float32
-and float64.
+every branch; jvp tested in 120-digit arithmetic, on every branch. Not accurate in
+float32. Accurate in float64.
 """
 
 from __future__ import annotations
@@ -47,12 +47,13 @@ from ._support.arrays import as_dtype, reduced_shape, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import zero_gradient
 from ._support.contraction import contract, einsum_onto
+from ._support.copies import deep_copy
 from ._support.fourier import spectrum_dtype
 from ._support.halves import Float16
 from ._support.outputs import named_outputs
 from ._support.params import as_number
 from ._support.pseudoinverses import in_double, lstsq_cutoff
-from ._support.silence import Quiet, quietly
+from ._support.silence import Quiet
 from ._support.spectra import first_order, nan_at_ties, negligible, ties, unless_tied
 
 _OP = Op("lstsq", {"a": "m n", "b": "m | m k"}, takes_complex=True)
@@ -70,7 +71,7 @@ def forward(a: ArrayLike, b: ArrayLike, rcond: float | None = None) -> Any:
     cutoff = lstsq_cutoff(rcond, a.shape)
     matrix = as_dtype(a, in_double(a.dtype))
     sides = as_dtype(b[:, None] if b.ndim == 1 else b, matrix.dtype)
-    svd_matrix = np.linalg.svd(matrix, full_matrices=False)
+    svd_matrix: Any = np.linalg.svd(matrix, full_matrices=False)
     u = svd_matrix[0]
     s = svd_matrix[1]
     vh = svd_matrix[2]
@@ -78,18 +79,22 @@ def forward(a: ArrayLike, b: ArrayLike, rcond: float | None = None) -> Any:
     kept = row > cutoff * row[..., :1]
     r = kept / np.where(kept, row, 1)
     x = np.copy(vh.conj()).mT @ (r.mT * (np.copy(u.conj()).mT @ sides))
-    s_2 = np.linalg.svdvals(matrix)
-    rank = np.add.reduce(s_2 > cutoff * s_2[:1], axis=None)
+    s = np.linalg.svdvals(matrix)
+    rank = np.add.reduce(s > cutoff * s[:1], axis=None)
     misses = contract("mn,nk->mk", matrix, x) - sides
-    squares = np.add.reduce((misses * np.copy(misses.conj())).real, axis=0)
-    item = a.shape[1]
+    copy_misses = np.copy(misses.conj())
+    copy_misses *= misses
+    squares = np.add.reduce(copy_misses.real, axis=0)
+    second_a = a.shape[1]
     residuals = (
-        squares if np.logical_and(a.shape[0] > item, item == rank) else squares[:0]
+        squares
+        if np.logical_and(a.shape[0] > second_a, second_a == rank)
+        else squares[:0]
     )
     real_dtype = spectrum_dtype(a.dtype, False)
     solution = as_dtype(x[:, 0] if b.ndim == 1 else x, a.dtype)
     out = named_outputs(
-        (solution, as_dtype(residuals, real_dtype), rank, as_dtype(s_2, real_dtype)),
+        (solution, as_dtype(residuals, real_dtype), rank, as_dtype(s, real_dtype)),
         ("x", "residuals", "rank", "s"),
     )
     return out
@@ -100,8 +105,7 @@ def vjp(
 ) -> tuple[Any, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
 
     Several outputs take a tuple of cotangents, in which None stands for zeros.
     """
@@ -112,11 +116,12 @@ def vjp(
     if rcond is not None:
         rcond = as_number("rcond", rcond)
     _OP.check_shapes(a.shape, b.shape)
+    a_dtype = a.dtype
+    b_ndim = b.ndim
     cutoff = lstsq_cutoff(rcond, a.shape)
     matrix = as_dtype(a, in_double(a.dtype))
-    value = b[:, None] if b.ndim == 1 else b
-    sides = as_dtype(value, matrix.dtype)
-    svd_matrix = np.linalg.svd(matrix, full_matrices=False)
+    sides = as_dtype(b[:, None] if b.ndim == 1 else b, matrix.dtype)
+    svd_matrix: Any = np.linalg.svd(matrix, full_matrices=False)
     u = svd_matrix[0]
     s = svd_matrix[1]
     vh = svd_matrix[2]
@@ -124,113 +129,106 @@ def vjp(
     kept = row > cutoff * row[..., :1]
     r = kept / np.where(kept, row, 1)
     conj_vh = vh.conj()
-    matrix_transpose_r = r.mT
+    r_transposed = r.mT
     conj_u = u.conj()
-    product = matrix_transpose_r * (np.copy(conj_u).mT @ sides)
-    x = np.copy(conj_vh).mT @ product
-    s_2 = np.linalg.svdvals(matrix)
-    rank = np.add.reduce(s_2 > cutoff * s_2[:1], axis=None)
-    product_2 = contract("mn,nk->mk", matrix, x)
-    misses = product_2 - sides
-    copy_value = np.copy(misses.conj())
-    real_value = (misses * copy_value).real
-    squares = np.add.reduce(real_value, axis=0)
-    item = a.shape[1]
-    mask = np.logical_and(a.shape[0] > item, item == rank)
+    x = np.copy(conj_vh).mT @ (r_transposed * (np.copy(conj_u).mT @ sides))
+    s = np.linalg.svdvals(matrix)
+    rank = np.add.reduce(s > cutoff * s[:1], axis=None)
+    product = contract("mn,nk->mk", matrix, x)
+    matrix_shape = product.shape
+    misses = product - sides
+    copy_misses = np.copy(misses.conj())
+    misses *= copy_misses
+    squares = np.add.reduce(misses.real, axis=0)
+    second_a = a.shape[1]
+    mask = np.logical_and(a.shape[0] > second_a, second_a == rank)
     residuals = squares if mask else squares[:0]
     real_dtype = spectrum_dtype(a.dtype, False)
-    value_2 = x[:, 0] if b.ndim == 1 else x
-    solution = as_dtype(value_2, a.dtype)
-    out = named_outputs(
-        (solution, as_dtype(residuals, real_dtype), rank, as_dtype(s_2, real_dtype)),
+    solution = as_dtype(x[:, 0] if b.ndim == 1 else x, a.dtype)
+    out: Any = named_outputs(
+        (solution, as_dtype(residuals, real_dtype), rank, as_dtype(s, real_dtype)),
         ("x", "residuals", "rank", "s"),
     )
-    residuals_shape = residuals.shape
-    residuals_dtype = residuals.dtype
-    value_2_dtype = value_2.dtype
-    misses_dtype = misses.dtype
-    product_2_shape = product_2.shape
-    product_2_dtype = product_2.dtype
-    b_ndim = b.ndim
-    a_shape = a.shape
-    a_dtype = a.dtype
+    matrix = matrix.copy("K")
+    sides = sides.copy("K") if "a" in wanted else sides
 
-    @quietly
     def pullback(g: Any) -> Gradients:
-        da: Any = None
-        db: Any = None
-        g_2 = _OP.cotangents(g, out)
-        dsolution = g_2[0]
-        dresiduals = unbroadcast(np.asarray(g_2[1]), residuals_shape)
-        dresiduals = as_dtype(dresiduals, residuals_dtype)
-        dx = as_dtype(dsolution, value_2_dtype)
-        if b_ndim == 1:
-            dx_2 = zero_gradient(x)
-            dx_2[:, 0] += dx
-        else:
-            dx_2 = dx
-        if mask:
-            dsquares = dresiduals
-        else:
-            dsquares = zero_gradient(squares)
-            dsquares[:0] += dresiduals
-        reshaped = dsquares.reshape(reduced_shape(copy_value.shape, 0, True))
-        dmisses = as_dtype(reshaped * copy_value.conj(), misses_dtype)
-        product_3 = as_dtype(reshaped * copy_value, copy_value.dtype).conj()
-        dmisses_2 = dmisses + as_dtype(product_3, misses_dtype)
-        summed = as_dtype(unbroadcast(dmisses_2, product_2_shape), product_2_dtype)
-        summed = summed.conj()
-        product_4 = einsum_onto("mn,mk->nk", x.shape, matrix, summed).conj()
-        dx_3 = dx_2 + as_dtype(product_4, x.dtype)
-        if "a" in wanted:
-            ds = as_dtype(unbroadcast(np.asarray(g_2[3]), s_2.shape), s_2.dtype)
-            dmatrix = einsum_onto("mk,nk->mn", a_shape, summed, x).conj()
-            dmatrix = as_dtype(dmatrix, matrix.dtype)
-            tie_order_value = first_order(unless_tied(ds, s_2, singular=True), s_2)
-            tied = ties(s_2)
-            total = np.add.reduce(
-                np.where(tied, tie_order_value[..., None], 0), axis=-2
-            )
-            shares = total / np.add.reduce(tied, axis=-2, dtype=tie_order_value.dtype)
-            summed_2 = u * np.where(negligible(s_2), 0, shares)[..., None, :] @ vh
-            dmatrix_2 = dmatrix + as_dtype(unbroadcast(summed_2, a_shape), matrix.dtype)
-            h = sides @ dx_3.conj().mT
-            left = conj_u.mT @ h
-            matrix_transpose_conj_vh = conj_vh.mT
-            right = h @ matrix_transpose_conj_vh
-            core = left @ matrix_transpose_conj_vh
-            mixed = kept != kept.mT
-            matrix_transpose_row = row.mT
-            chosen = np.where(mixed, row - matrix_transpose_row, 1)
-            ratio = (r - matrix_transpose_r) / chosen
-            by_gaps = np.where(mixed, ratio, -r * matrix_transpose_r)
-            chosen_2 = np.where(mixed, row + matrix_transpose_row, 1)
-            ratio_2 = (r + matrix_transpose_r) / chosen_2
-            by_sums = np.where(mixed, ratio_2, r * matrix_transpose_r)
-            matrix_transpose_value = core.conj().mT
-            product_5 = by_gaps * (core + matrix_transpose_value)
-            columns = u @ (product_5 + by_sums * (core - matrix_transpose_value)) / 2
-            item_2 = a_shape[-2]
-            item_3 = a_shape[-1]
-            columns_2 = (
-                columns + (right - u @ core) * r * r if item_2 > item_3 else columns
-            )
-            da_2 = columns_2 @ vh
-            summed_3 = (
-                da_2 + u * r * r @ (left - core @ vh) if item_3 > item_2 else da_2
-            )
-            dmatrix_3 = dmatrix_2
-            dmatrix_3 += as_dtype(unbroadcast(summed_3, a_shape), matrix.dtype)
-            da = unbroadcast(dmatrix_3, a_shape)
-        if "b" in wanted:
-            dsides = as_dtype(unbroadcast(-dmisses_2, sides.shape), sides.dtype)
-            summed_4 = unbroadcast(u @ (matrix_transpose_r * (vh @ dx_3)), sides.shape)
-            dsides_2 = dsides + as_dtype(summed_4, sides.dtype)
-            db_2 = as_dtype(unbroadcast(dsides_2, sides.shape), a_dtype)
-            db = db_2[:, 0] if b_ndim == 1 else db_2
+        with Quiet():
+            g = _OP.cotangents(g, out)
+            da: Any = None
+            db: Any = None
+            dsolution = g[0]
+            dsquares = as_dtype(g[1], squares.dtype)
+            dx = as_dtype(dsolution, x.dtype)
+            if b_ndim == 1:
+                dx_part = zero_gradient(x)
+                dx_part[:, 0] += dx
+            else:
+                dx_part = dx
+            if not mask:
+                dsquares_part = zero_gradient(squares)
+                dsquares_part[:0] += dsquares
+                dsquares = dsquares_part
+            reshaped = dsquares.reshape(reduced_shape(copy_misses.shape, 0, True))
+            dmisses = reshaped * copy_misses.conj()
+            dmisses += (reshaped * copy_misses).conj()
+            conj_dmisses = unbroadcast(dmisses, matrix_shape).conj()
+            conj_x = einsum_onto("mn,mk->nk", x.shape, matrix, conj_dmisses).conj()
+            dx = dx_part + as_dtype(conj_x, x.dtype)
+            if "a" in wanted:
+                ds = as_dtype(g[3], s.dtype)
+                conj_matrix = einsum_onto(
+                    "mk,nk->mn", matrix.shape, conj_dmisses, x
+                ).conj()
+                dmatrix = as_dtype(conj_matrix, matrix.dtype)
+                tie_order_ds = first_order(unless_tied(ds, s, singular=True), s)
+                tied = ties(s)
+                total = np.add.reduce(
+                    np.where(tied, tie_order_ds[..., None], 0), axis=-2
+                )
+                shares = total / np.add.reduce(tied, axis=-2, dtype=tie_order_ds.dtype)
+                product = u * np.where(negligible(s), 0, shares)[..., None, :] @ vh
+                da = dmatrix + as_dtype(
+                    unbroadcast(product, matrix.shape), matrix.dtype
+                )
+                h = sides @ dx.conj().mT
+                left = conj_u.mT @ h
+                matrix_transpose_vh = conj_vh.mT
+                right = h @ matrix_transpose_vh
+                core = left @ matrix_transpose_vh
+                mixed = kept != kept.mT
+                row_transposed = row.mT
+                ratio = (r - r_transposed) / np.where(mixed, row - row_transposed, 1)
+                by_gaps = np.where(mixed, ratio, -r * r_transposed)
+                ratio = (r + r_transposed) / np.where(mixed, row + row_transposed, 1)
+                by_sums = np.where(mixed, ratio, r * r_transposed)
+                matrix_transpose_core = core.conj().mT
+                product = by_gaps * (core + matrix_transpose_core)
+                columns = u @ (product + by_sums * (core - matrix_transpose_core))
+                columns /= 2
+                matrix_part = matrix.shape[-2]
+                last_matrix = matrix.shape[-1]
+                if matrix_part > last_matrix:
+                    product = (right - u @ core) * r
+                    product *= r
+                    columns = columns + product
+                da_part = columns @ vh
+                if last_matrix > matrix_part:
+                    u_times_r = u * r
+                    u_times_r *= r
+                    da_part = da_part + u_times_r @ (left - core @ vh)
+                da += as_dtype(unbroadcast(da_part, matrix.shape), matrix.dtype)
+            if "b" in wanted:
+                np.negative(dmisses, out=dmisses)
+                dsides = as_dtype(unbroadcast(dmisses, sides.shape), sides.dtype)
+                summed = unbroadcast(u @ (r_transposed * (vh @ dx)), sides.shape)
+                dsides = dsides + as_dtype(summed, sides.dtype)
+                db = as_dtype(dsides, a_dtype)
+                if b_ndim == 1:
+                    db = db[:, 0]
         return wanted.deliver(da, db)
 
-    return out, pullback
+    return deep_copy(out), pullback
 
 
 def backward(
@@ -244,14 +242,17 @@ def backward(
     if rcond is not None:
         rcond = as_number("rcond", rcond)
     _OP.check_shapes(a.shape, b.shape)
+    cutoff = lstsq_cutoff(rcond, a.shape)
     da: Any = None
     db: Any = None
     with Quiet():
-        cutoff = lstsq_cutoff(rcond, a.shape)
         matrix = as_dtype(a, in_double(a.dtype))
-        value = b[:, None] if b.ndim == 1 else b
-        sides = as_dtype(value, matrix.dtype)
-        svd_matrix = np.linalg.svd(matrix, full_matrices=False)
+        if b.ndim == 1:
+            b_part = b[:, None]
+        else:
+            b_part = b
+        sides = as_dtype(b_part, matrix.dtype)
+        svd_matrix: Any = np.linalg.svd(matrix, full_matrices=False)
         u = svd_matrix[0]
         s = svd_matrix[1]
         vh = svd_matrix[2]
@@ -259,101 +260,99 @@ def backward(
         kept = row > cutoff * row[..., :1]
         r = kept / np.where(kept, row, 1)
         conj_vh = vh.conj()
-        matrix_transpose_r = r.mT
+        r_transposed = r.mT
         conj_u = u.conj()
-        product = matrix_transpose_r * (np.copy(conj_u).mT @ sides)
-        x = np.copy(conj_vh).mT @ product
-        s_2 = np.linalg.svdvals(matrix)
-        rank = np.add.reduce(s_2 > cutoff * s_2[:1], axis=None)
-        product_2 = contract("mn,nk->mk", matrix, x)
-        misses = product_2 - sides
-        copy_value = np.copy(misses.conj())
-        real_value = (misses * copy_value).real
-        squares = np.add.reduce(real_value, axis=0)
-        item = a.shape[1]
-        mask = np.logical_and(a.shape[0] > item, item == rank)
-        residuals = squares if mask else squares[:0]
+        x = np.copy(conj_vh).mT @ (r_transposed * (np.copy(conj_u).mT @ sides))
+        s = np.linalg.svdvals(matrix)
+        rank = np.add.reduce(s > cutoff * s[:1], axis=None)
+        product = contract("mn,nk->mk", matrix, x)
+        misses = product - sides
+        copy_misses = np.copy(misses.conj())
+        misses_product = misses
+        misses_product *= copy_misses
+        real_misses = misses_product.real
+        squares = np.add.reduce(real_misses, axis=0)
+        second_a = a.shape[1]
+        mask = np.logical_and(a.shape[0] > second_a, second_a == rank)
+        if mask:
+            residuals = squares
+        else:
+            residuals = squares[:0]
         real_dtype = spectrum_dtype(a.dtype, False)
-        value_2 = x[:, 0] if b.ndim == 1 else x
-        solution = as_dtype(value_2, a.dtype)
-        out = named_outputs(
-            (
-                solution,
-                as_dtype(residuals, real_dtype),
-                rank,
-                as_dtype(s_2, real_dtype),
-            ),
+        if b.ndim == 1:
+            x_part = x[:, 0]
+        else:
+            x_part = x
+        solution = as_dtype(x_part, a.dtype)
+        out: Any = named_outputs(
+            (solution, as_dtype(residuals, real_dtype), rank, as_dtype(s, real_dtype)),
             ("x", "residuals", "rank", "s"),
         )
-        g_2 = _OP.cotangents(g, out)
-        dsolution = g_2[0]
-        dresiduals = unbroadcast(np.asarray(g_2[1]), residuals.shape)
-        dresiduals = as_dtype(dresiduals, residuals.dtype)
-        dx = as_dtype(dsolution, value_2.dtype)
+        g = _OP.cotangents(g, out)
+        dsolution = g[0]
+        dsquares = as_dtype(g[1], real_misses.dtype)
+        dx = as_dtype(dsolution, x.dtype)
         if b.ndim == 1:
-            dx_2 = zero_gradient(x)
-            dx_2[:, 0] += dx
+            dx_part = zero_gradient(x)
+            dx_part[:, 0] += dx
         else:
-            dx_2 = dx
-        if mask:
-            dsquares = dresiduals
-        else:
-            dsquares = zero_gradient(squares)
-            dsquares[:0] += dresiduals
-        reshaped = dsquares.reshape(reduced_shape(real_value.shape, 0, True))
-        dmisses = as_dtype(reshaped * copy_value.conj(), misses.dtype)
-        product_3 = as_dtype(reshaped * copy_value, copy_value.dtype).conj()
-        dmisses_2 = dmisses + as_dtype(product_3, misses.dtype)
-        summed = as_dtype(unbroadcast(dmisses_2, product_2.shape), product_2.dtype)
-        summed = summed.conj()
-        product_4 = einsum_onto("mn,mk->nk", x.shape, matrix, summed).conj()
-        dx_3 = dx_2 + as_dtype(product_4, x.dtype)
+            dx_part = dx
+        if not mask:
+            dsquares_part = zero_gradient(squares)
+            dsquares_part[:0] += dsquares
+            dsquares = dsquares_part
+        reshaped = dsquares.reshape(reduced_shape(misses.shape, 0, True))
+        dmisses = reshaped * copy_misses.conj()
+        copy_misses *= reshaped
+        dmisses += copy_misses.conj()
+        conj_dmisses = unbroadcast(dmisses, product.shape).conj()
+        conj_x = einsum_onto("mn,mk->nk", x.shape, matrix, conj_dmisses).conj()
+        dx = dx_part + as_dtype(conj_x, x.dtype)
         if "a" in wanted:
-            ds = as_dtype(unbroadcast(np.asarray(g_2[3]), s_2.shape), s_2.dtype)
-            dmatrix = einsum_onto("mk,nk->mn", a.shape, summed, x).conj()
-            dmatrix = as_dtype(dmatrix, matrix.dtype)
-            tie_order_value = first_order(unless_tied(ds, s_2, singular=True), s_2)
-            tied = ties(s_2)
-            total = np.add.reduce(
-                np.where(tied, tie_order_value[..., None], 0), axis=-2
-            )
-            shares = total / np.add.reduce(tied, axis=-2, dtype=tie_order_value.dtype)
-            summed_2 = u * np.where(negligible(s_2), 0, shares)[..., None, :] @ vh
-            dmatrix_2 = dmatrix + as_dtype(unbroadcast(summed_2, a.shape), matrix.dtype)
-            h = sides @ dx_3.conj().mT
+            ds = as_dtype(g[3], s.dtype)
+            conj_a = einsum_onto("mk,nk->mn", a.shape, conj_dmisses, x).conj()
+            dmatrix = as_dtype(conj_a, matrix.dtype)
+            tie_order_ds = first_order(unless_tied(ds, s, singular=True), s)
+            tied = ties(s)
+            total = np.add.reduce(np.where(tied, tie_order_ds[..., None], 0), axis=-2)
+            shares = total / np.add.reduce(tied, axis=-2, dtype=tie_order_ds.dtype)
+            product = u * np.where(negligible(s), 0, shares)[..., None, :] @ vh
+            da = dmatrix + as_dtype(unbroadcast(product, a.shape), matrix.dtype)
+            h = sides @ dx.conj().mT
             left = conj_u.mT @ h
-            matrix_transpose_conj_vh = conj_vh.mT
-            right = h @ matrix_transpose_conj_vh
-            core = left @ matrix_transpose_conj_vh
+            matrix_transpose_vh = conj_vh.mT
+            right = h @ matrix_transpose_vh
+            core = left @ matrix_transpose_vh
             mixed = kept != kept.mT
-            matrix_transpose_row = row.mT
-            chosen = np.where(mixed, row - matrix_transpose_row, 1)
-            ratio = (r - matrix_transpose_r) / chosen
-            by_gaps = np.where(mixed, ratio, -r * matrix_transpose_r)
-            chosen_2 = np.where(mixed, row + matrix_transpose_row, 1)
-            ratio_2 = (r + matrix_transpose_r) / chosen_2
-            by_sums = np.where(mixed, ratio_2, r * matrix_transpose_r)
-            matrix_transpose_value = core.conj().mT
-            product_5 = by_gaps * (core + matrix_transpose_value)
-            columns = u @ (product_5 + by_sums * (core - matrix_transpose_value)) / 2
-            item_2 = a.shape[-2]
-            item_3 = a.shape[-1]
-            columns_2 = (
-                columns + (right - u @ core) * r * r if item_2 > item_3 else columns
-            )
-            da_2 = columns_2 @ vh
-            summed_3 = (
-                da_2 + u * r * r @ (left - core @ vh) if item_3 > item_2 else da_2
-            )
-            dmatrix_3 = dmatrix_2
-            dmatrix_3 += as_dtype(unbroadcast(summed_3, a.shape), matrix.dtype)
-            da = unbroadcast(dmatrix_3, a.shape)
+            row_transposed = row.mT
+            ratio = (r - r_transposed) / np.where(mixed, row - row_transposed, 1)
+            by_gaps = np.where(mixed, ratio, -r * r_transposed)
+            ratio = (r + r_transposed) / np.where(mixed, row + row_transposed, 1)
+            by_sums = np.where(mixed, ratio, r * r_transposed)
+            matrix_transpose_core = core.conj().mT
+            product = by_gaps * (core + matrix_transpose_core)
+            columns = u @ (product + by_sums * (core - matrix_transpose_core))
+            columns /= 2
+            a_part = a.shape[-2]
+            last_a = a.shape[-1]
+            if a_part > last_a:
+                product = (right - u @ core) * r
+                product *= r
+                columns = columns + product
+            da_part = columns @ vh
+            if last_a > a_part:
+                u_times_r = u * r
+                u_times_r *= r
+                da_part = da_part + u_times_r @ (left - core @ vh)
+            da += as_dtype(unbroadcast(da_part, a.shape), matrix.dtype)
         if "b" in wanted:
-            dsides = as_dtype(unbroadcast(-dmisses_2, sides.shape), sides.dtype)
-            summed_4 = unbroadcast(u @ (matrix_transpose_r * (vh @ dx_3)), sides.shape)
-            dsides_2 = dsides + as_dtype(summed_4, sides.dtype)
-            db_2 = as_dtype(unbroadcast(dsides_2, value.shape), a.dtype)
-            db = db_2[:, 0] if b.ndim == 1 else db_2
+            np.negative(dmisses, out=dmisses)
+            dsides = as_dtype(unbroadcast(dmisses, b_part.shape), sides.dtype)
+            summed = unbroadcast(u @ (r_transposed * (vh @ dx)), b_part.shape)
+            dsides = dsides + as_dtype(summed, sides.dtype)
+            db = as_dtype(dsides, a.dtype)
+            if b.ndim == 1:
+                db = db[:, 0]
     return wanted.deliver(da, db)
 
 
@@ -369,20 +368,19 @@ def jvp(
         rcond = as_number("rcond", rcond)
     _OP.check_shapes(a.shape, b.shape)
     a_dot, b_dot = _OP.tangents(tangents, (a, b))
+    cutoff = lstsq_cutoff(rcond, a.shape)
+    in_double_a = in_double(a.dtype)
     with Quiet():
-        cutoff = lstsq_cutoff(rcond, a.shape)
-        in_double_value = in_double(a.dtype)
-        matrix = as_dtype(a, in_double_value)
-        matrix_dot = as_dtype(a_dot, in_double_value)
+        matrix = as_dtype(a, in_double_a)
+        matrix_dot = as_dtype(a_dot, in_double_a)
         if b.ndim == 1:
-            sides = b[:, None]
-            sides_dot = b_dot[:, None]
+            b_part = b[:, None]
+            b_dot = b_dot[:, None]
         else:
-            sides = b
-            sides_dot = b_dot
-        sides = as_dtype(sides, matrix.dtype)
-        sides_dot = as_dtype(sides_dot, matrix.dtype)
-        svd_matrix = np.linalg.svd(matrix, full_matrices=False)
+            b_part = b
+        sides = as_dtype(b_part, matrix.dtype)
+        sides_dot = as_dtype(b_dot, matrix.dtype)
+        svd_matrix: Any = np.linalg.svd(matrix, full_matrices=False)
         u = svd_matrix[0]
         s = svd_matrix[1]
         vh = svd_matrix[2]
@@ -390,209 +388,182 @@ def jvp(
         kept = row > cutoff * row[..., :1]
         r = kept / np.where(kept, row, 1)
         conj_vh = vh.conj()
-        matrix_transpose_r = r.mT
+        r_transposed = r.mT
         conj_u = u.conj()
-        product = matrix_transpose_r * (np.copy(conj_u).mT @ sides)
-        x = np.copy(conj_vh).mT @ product
-        ones_like_x = np.ones_like(x)
-        conj_ones_like_x = ones_like_x.conj()
-        matrix_transpose_conj_ones_like_x = conj_ones_like_x.mT
-        h = sides @ matrix_transpose_conj_ones_like_x
-        matrix_transpose_conj_u = conj_u.mT
-        left = matrix_transpose_conj_u @ h
-        matrix_transpose_conj_vh = conj_vh.mT
-        right = h @ matrix_transpose_conj_vh
-        core = left @ matrix_transpose_conj_vh
+        x = np.copy(conj_vh).mT @ (r_transposed * (np.copy(conj_u).mT @ sides))
+        ones = np.ones_like(x)
+        matrix_transpose_x = ones.conj().mT
+        h = sides @ matrix_transpose_x
+        matrix_transpose_u = conj_u.mT
+        left = matrix_transpose_u @ h
+        matrix_transpose_vh = conj_vh.mT
+        right = h @ matrix_transpose_vh
+        core = left @ matrix_transpose_vh
         mixed = kept != kept.mT
-        matrix_transpose_row = row.mT
-        chosen = np.where(mixed, row - matrix_transpose_row, 1)
-        ratio = (r - matrix_transpose_r) / chosen
-        by_gaps = np.where(mixed, ratio, -r * matrix_transpose_r)
-        chosen_2 = np.where(mixed, row + matrix_transpose_row, 1)
-        ratio_2 = (r + matrix_transpose_r) / chosen_2
-        by_sums = np.where(mixed, ratio_2, r * matrix_transpose_r)
-        conj_core = core.conj()
-        matrix_transpose_conj_core = conj_core.mT
-        total = core + matrix_transpose_conj_core
-        product_2 = by_gaps * total
-        difference = core - matrix_transpose_conj_core
-        product_3 = by_sums * difference
-        total_2 = product_2 + product_3
-        product_4 = u @ total_2
-        columns = product_4 / 2
-        item = a.shape[-2]
-        item_2 = a.shape[-1]
-        mask = item > item_2
-        if mask:
-            value = u @ core
-            value_2 = right - value
-            value_3 = value_2 * r
-            value_4 = value_3 * r
-            columns_2 = columns + value_4
+        row_transposed = row.mT
+        ratio = (r - r_transposed) / np.where(mixed, row - row_transposed, 1)
+        by_gaps = np.where(mixed, ratio, -r * r_transposed)
+        ratio = (r + r_transposed) / np.where(mixed, row + row_transposed, 1)
+        by_sums = np.where(mixed, ratio, r * r_transposed)
+        matrix_transpose_core = core.conj().mT
+        total = core + matrix_transpose_core
+        product = by_gaps * total
+        by_sums_product = by_sums * (core - matrix_transpose_core)
+        by_gaps_total = product + by_sums_product
+        u_product = u @ by_gaps_total
+        columns = u_product
+        columns /= 2
+        a_part = a.shape[-2]
+        last_a = a.shape[-1]
+        if a_part > last_a:
+            u_core = u @ core
+            difference = right - u_core
+            right_product = difference * r
+            r_product = right_product * r
+            columns = columns + r_product
+        da = columns @ vh
+        if last_a > a_part:
+            other_product = u * r
+            other_product *= r
+            core_vh = core @ vh
+            left_difference = left - core_vh
+            left_product = other_product @ left_difference
+            da_total = da + left_product
         else:
-            columns_2 = columns
-        da = columns_2 @ vh
-        mask_2 = item_2 > item
-        if mask_2:
-            value_5 = u * r * r
-            value_6 = core @ vh
-            value_7 = left - value_6
-            value_8 = value_5 @ value_7
-            value_9 = da + value_8
-        else:
-            value_9 = da
-        summed = as_dtype(matrix_dot, unbroadcast(value_9, a.shape).dtype)
-        summed = as_dtype(unbroadcast(summed, value_9.shape), value_9.dtype)
-        if mask_2:
-            summed_2 = as_dtype(unbroadcast(summed, value_8.shape), value_8.dtype)
-            summed_3 = unbroadcast(value_5.conj().mT @ summed_2, value_7.shape)
-            summed_3 = as_dtype(summed_3, value_7.dtype)
-            summed_4 = as_dtype(unbroadcast(-summed_3, value_6.shape), value_6.dtype)
-            value_10 = unbroadcast(summed_4 @ matrix_transpose_conj_vh, core.shape)
-            value_11 = as_dtype(unbroadcast(summed, da.shape), da.dtype)
-            value_12 = as_dtype(unbroadcast(summed_3, left.shape), left.dtype)
-            value_10 = as_dtype(value_10, core.dtype)
+            da_total = da
+        summed = unbroadcast(as_dtype(matrix_dot, by_gaps_total.dtype), da_total.shape)
+        if last_a > a_part:
+            as_dtype_matrix_dot = as_dtype(
+                unbroadcast(summed, left_product.shape), left_product.dtype
+            )
+            other_summed = unbroadcast(
+                other_product.conj().mT @ as_dtype_matrix_dot, left_difference.shape
+            )
+            as_dtype_value = as_dtype(other_summed, left_difference.dtype)
+            other_as_dtype_value = as_dtype(
+                unbroadcast(-as_dtype_value, core_vh.shape), core_vh.dtype
+            )
+            vh_summed = unbroadcast(
+                other_as_dtype_value @ matrix_transpose_vh, core.shape
+            )
+            summed = unbroadcast(summed, da.shape)
+            dleft = as_dtype(unbroadcast(as_dtype_value, left.shape), left.dtype)
+            dcore = as_dtype(vh_summed, left.dtype)
         else:
             dleft = zero_gradient(left)
             dcore = zero_gradient(core)
-            value_11 = summed
-            value_12 = dleft
-            value_10 = dcore
-        summed_5 = unbroadcast(value_11 @ matrix_transpose_conj_vh, columns_2.shape)
-        summed_5 = as_dtype(summed_5, columns_2.dtype)
-        if mask:
-            conj_r = r.conj()
-            product_5 = (
-                as_dtype(unbroadcast(summed_5, value_4.shape), value_4.dtype) * conj_r
+        summed = unbroadcast(summed @ matrix_transpose_vh, columns.shape)
+        if a_part > last_a:
+            r_product = times(
+                as_dtype(unbroadcast(summed, r_product.shape), r_product.dtype), r
             )
-            summed_6 = unbroadcast(
-                as_dtype(product_5, value_3.dtype) * conj_r, value_2.shape
+            r_product = times(
+                as_dtype(
+                    unbroadcast(r_product, right_product.shape), right_product.dtype
+                ),
+                r,
             )
-            summed_6 = as_dtype(summed_6, value_2.dtype)
-            summed_7 = as_dtype(unbroadcast(-summed_6, value.shape), value.dtype)
-            summed_8 = unbroadcast(matrix_transpose_conj_u @ summed_7, core.shape)
-            value_13 = as_dtype(unbroadcast(summed_5, product_4.shape), columns.dtype)
-            value_14 = as_dtype(unbroadcast(summed_6, right.shape), right.dtype)
-            value_15 = value_10 + as_dtype(summed_8, core.dtype)
+            as_dtype_r = as_dtype(
+                unbroadcast(r_product, difference.shape), difference.dtype
+            )
+            as_dtype_value = as_dtype(
+                unbroadcast(-as_dtype_r, u_core.shape), u_core.dtype
+            )
+            u_summed = unbroadcast(matrix_transpose_u @ as_dtype_value, core.shape)
+            summed = unbroadcast(summed, u_product.shape)
+            dright = as_dtype(unbroadcast(as_dtype_r, right.shape), h.dtype)
+            dcore = dcore + as_dtype(u_summed, left.dtype)
         else:
             dright = zero_gradient(right)
-            value_13 = summed_5
-            value_14 = dright
-            value_15 = value_10
-        summed_9 = as_dtype(unbroadcast(value_13 / 2, product_4.shape), product_4.dtype)
-        summed_10 = unbroadcast(matrix_transpose_conj_u @ summed_9, product_2.shape)
-        summed_10 = as_dtype(summed_10, total_2.dtype)
-        summed_11 = as_dtype(summed_10, product_3.dtype) * by_sums.conj()
-        summed_11 = as_dtype(unbroadcast(summed_11, total.shape), difference.dtype)
-        summed_12 = unbroadcast(-summed_11, matrix_transpose_conj_core.shape)
-        summed_13 = as_dtype(summed_10, product_2.dtype) * by_gaps.conj()
-        summed_13 = as_dtype(unbroadcast(summed_13, total.shape), total.dtype)
-        summed_14 = unbroadcast(summed_13, matrix_transpose_conj_core.shape)
-        total_3 = value_15 + as_dtype(unbroadcast(summed_11, core.shape), core.dtype)
-        summed_12 = as_dtype(summed_12, matrix_transpose_conj_core.dtype)
-        summed_15 = (
-            summed_12 + as_dtype(summed_14, matrix_transpose_conj_core.dtype)
+        u_product = matrix_transpose_u @ unbroadcast(
+            times(summed, 1 / 2), u_product.shape
+        )
+        summed = unbroadcast(u_product, by_gaps_total.shape)
+        as_dtype_by_sums = as_dtype(
+            unbroadcast(summed, by_sums_product.shape), by_sums_product.dtype
+        )
+        by_sums_summed = unbroadcast(times(as_dtype_by_sums, by_sums), total.shape)
+        as_dtype_by_sums = as_dtype(by_sums_summed, left.dtype)
+        as_dtype_by_gaps = as_dtype(unbroadcast(summed, product.shape), product.dtype)
+        summed = unbroadcast(times(as_dtype_by_gaps, by_gaps), total.shape)
+        as_dtype_by_gaps = as_dtype(summed, left.dtype)
+        total = dcore + unbroadcast(as_dtype_by_sums, core.shape)
+        summed = unbroadcast(-as_dtype_by_sums, matrix_transpose_core.shape)
+        by_gaps_summed = unbroadcast(as_dtype_by_gaps, matrix_transpose_core.shape)
+        total += unbroadcast(as_dtype_by_gaps, core.shape)
+        total += unbroadcast((summed + by_gaps_summed).mT, core.shape).conj()
+        vh_matrix_transpose = matrix_transpose_vh.conj().mT
+        total = dleft + unbroadcast(total @ vh_matrix_transpose, left.shape)
+        summed = unbroadcast(matrix_transpose_u.conj().mT @ total, h.shape)
+        h_summed = unbroadcast(dright @ vh_matrix_transpose, h.shape)
+        product = sides.conj().mT @ (h_summed + as_dtype(summed, h.dtype))
+        matrix_transpose_x = as_dtype(
+            unbroadcast(product, matrix_transpose_x.shape), x.dtype
         ).mT
-        summed_15 = as_dtype(unbroadcast(summed_15, core.shape), conj_core.dtype).conj()
-        total_4 = total_3 + as_dtype(unbroadcast(summed_13, core.shape), core.dtype)
-        matrix_transpose_value = matrix_transpose_conj_vh.conj().mT
-        summed_16 = (total_4 + as_dtype(summed_15, core.dtype)) @ matrix_transpose_value
-        summed_17 = unbroadcast(value_14 @ matrix_transpose_value, h.shape)
-        total_5 = value_12 + as_dtype(unbroadcast(summed_16, left.shape), left.dtype)
-        summed_18 = unbroadcast(matrix_transpose_conj_u.conj().mT @ total_5, h.shape)
-        total_6 = as_dtype(summed_17, h.dtype) + as_dtype(summed_18, h.dtype)
-        summed_19 = unbroadcast(
-            sides.conj().mT @ total_6, matrix_transpose_conj_ones_like_x.shape
+        x_dot = unbroadcast(matrix_transpose_x, x.shape).conj()
+        product = vh @ ones
+        r_product = r_transposed * product
+        u_product = u @ r_product
+        summed = unbroadcast(sides_dot, b_part.shape)
+        sides_dot_summed = unbroadcast(
+            as_dtype(summed, u_product.dtype), u_product.shape
         )
-        summed_20 = as_dtype(summed_19, matrix_transpose_conj_ones_like_x.dtype).mT
-        summed_20 = as_dtype(
-            unbroadcast(summed_20, x.shape), conj_ones_like_x.dtype
-        ).conj()
-        product_6 = vh @ ones_like_x
-        product_7 = matrix_transpose_r * product_6
-        product_8 = u @ product_7
-        summed_21 = unbroadcast(sides_dot, sides.shape)
-        summed_22 = as_dtype(summed_21, unbroadcast(product_8, sides.shape).dtype)
-        summed_22 = as_dtype(unbroadcast(summed_22, product_8.shape), product_8.dtype)
-        summed_23 = unbroadcast(matrix_transpose_conj_u @ summed_22, product_7.shape)
-        summed_24 = as_dtype(summed_23, product_7.dtype) * matrix_transpose_r.conj()
-        summed_24 = as_dtype(unbroadcast(summed_24, product_6.shape), product_6.dtype)
-        summed_25 = unbroadcast(matrix_transpose_conj_vh @ summed_24, x.shape)
-        summed_20 = as_dtype(summed_20, ones_like_x.dtype)
-        x_dot = summed_20 + as_dtype(summed_25, ones_like_x.dtype)
-        s_2 = np.linalg.svdvals(matrix)
-        nan_at_ties_value = nan_at_ties(np.ones_like(s_2), s_2)
-        tied = ties(s_2)
-        total_7 = np.add.reduce(
-            np.where(tied, nan_at_ties_value[..., None], 0), axis=-2
+        u_summed = unbroadcast(matrix_transpose_u @ sides_dot_summed, r_product.shape)
+        x_product = times(as_dtype(u_summed, x.dtype), r_transposed)
+        product = matrix_transpose_vh @ unbroadcast(x_product, product.shape)
+        x_dot += unbroadcast(product, x.shape)
+        s = np.linalg.svdvals(matrix)
+        nan_at_ties_s = nan_at_ties(np.ones_like(s), s)
+        tied = ties(s)
+        total = np.add.reduce(np.where(tied, nan_at_ties_s[..., None], 0), axis=-2)
+        shares = total / np.add.reduce(tied, axis=-2, dtype=nan_at_ties_s.dtype)
+        negligible_s = negligible(s)
+        s_part = np.where(negligible_s, 0, shares)[..., None, :]
+        u_times_s_part = u * s_part
+        product = u_times_s_part @ vh
+        matrix_dot_summed = unbroadcast(
+            as_dtype(matrix_dot, product.dtype), product.shape
         )
-        shares = total_7 / np.add.reduce(tied, axis=-2, dtype=nan_at_ties_value.dtype)
-        negligible_s = negligible(s_2)
-        item_3 = np.where(negligible_s, 0, shares)[..., None, :]
-        product_9 = u * item_3
-        product_10 = product_9 @ vh
-        summed_26 = as_dtype(matrix_dot, unbroadcast(product_10, a.shape).dtype)
-        summed_26 = as_dtype(unbroadcast(summed_26, product_10.shape), product_10.dtype)
-        summed_27 = unbroadcast(summed_26 @ matrix_transpose_conj_vh, product_9.shape)
-        summed_28 = unbroadcast(
-            as_dtype(summed_27, product_9.dtype) * conj_u, item_3.shape
+        matrix_dot_summed = unbroadcast(
+            matrix_dot_summed @ matrix_transpose_vh, u_times_s_part.shape
         )
-        summed_29 = np.where(
-            negligible_s, 0, as_dtype(summed_28, item_3.dtype)[..., 0, :]
-        )
-        summed_29 = unbroadcast(summed_29, shares.shape)
-        total_8 = np.add.reduce(np.where(tied, summed_29[..., None], 0), axis=-2)
-        summed_30 = times(
-            total_8, 1 / np.add.reduce(tied, axis=-2, dtype=summed_29.dtype)
-        )
-        summed_31 = first_order(unbroadcast(summed_30, nan_at_ties_value.shape), s_2)
-        s_dot = unless_tied(unbroadcast(summed_31, s_2.shape), s_2, singular=True)
-        s_dot = unbroadcast(s_dot, s_2.shape)
-        rank = np.add.reduce(s_2 > cutoff * s_2[:1], axis=None)
-        product_11 = contract("mn,nk->mk", matrix, x)
-        product_12 = contract("mn,nk->mk", matrix_dot, x)
-        misses = product_11 - sides
-        ones_like_misses = np.ones_like(misses)
-        negated = -ones_like_misses
-        summed_32 = as_dtype(summed_21, unbroadcast(negated, sides.shape).dtype)
-        summed_33 = product_12 + contract("mn,nk->mk", matrix, x_dot)
-        dtype_value = unbroadcast(ones_like_misses, product_11.shape).dtype
-        summed_33 = as_dtype(unbroadcast(summed_33, product_11.shape), dtype_value)
-        negated_2 = -as_dtype(unbroadcast(summed_32, misses.shape), negated.dtype)
-        summed_33 = as_dtype(
-            unbroadcast(summed_33, misses.shape), ones_like_misses.dtype
-        )
-        misses_dot = summed_33 + as_dtype(negated_2, ones_like_misses.dtype)
-        copy_value = np.copy(misses.conj())
-        squares = np.add.reduce((misses * copy_value).real, axis=0)
-        real_value = (misses_dot * copy_value + misses * misses_dot.conj()).real
-        squares_dot = np.add.reduce(real_value, axis=0)
-        item_4 = a.shape[1]
-        if np.logical_and(a.shape[0] > item_4, item_4 == rank):
-            residuals = squares
-            residuals_dot = squares_dot
-        else:
-            residuals = squares[:0]
-            residuals_dot = squares_dot[:0]
+        product = times(as_dtype(matrix_dot_summed, u_times_s_part.dtype), conj_u)
+        shares_part = as_dtype(unbroadcast(product, s_part.shape), shares.dtype)[
+            ..., 0, :
+        ]
+        s_summed = unbroadcast(np.where(negligible_s, 0, shares_part), shares.shape)
+        total = np.add.reduce(np.where(tied, s_summed[..., None], 0), axis=-2)
+        product = times(total, 1 / np.add.reduce(tied, axis=-2, dtype=shares.dtype))
+        tie_order_s = first_order(unbroadcast(product, nan_at_ties_s.shape), s)
+        s_dot = unless_tied(unbroadcast(tie_order_s, s.shape), s, singular=True)
+        rank = np.add.reduce(s > cutoff * s[:1], axis=None)
+        product = contract("mn,nk->mk", matrix, x)
+        matrix_dot_product = contract("mn,nk->mk", matrix_dot, x)
+        misses = product - sides
+        total = matrix_dot_product + contract("mn,nk->mk", matrix, x_dot)
+        as_dtype_h = as_dtype(unbroadcast(total, product.shape), h.dtype)
+        summed = unbroadcast(-as_dtype(summed, h.dtype), misses.shape)
+        misses_dot = unbroadcast(as_dtype_h, misses.shape) + summed
+        copy_misses = np.copy(misses.conj())
+        product = times(misses_dot, copy_misses)
+        product += times(misses_dot.conj(), misses)
+        residuals = np.add.reduce((misses * copy_misses).real, axis=0)
+        residuals_dot = np.add.reduce(product.real, axis=0)
+        second_a = a.shape[1]
+        if not np.logical_and(a.shape[0] > second_a, second_a == rank):
+            residuals = residuals[:0]
+            residuals_dot = residuals_dot[:0]
         real_dtype = spectrum_dtype(a.dtype, False)
         if b.ndim == 1:
-            solution = x[:, 0]
-            solution_dot = x_dot[:, 0]
-        else:
-            solution = x
-            solution_dot = x_dot
-        solution = as_dtype(solution, a.dtype)
-        solution_dot = as_dtype(solution_dot, a.dtype)
-        out = named_outputs(
-            (
-                solution,
-                as_dtype(residuals, real_dtype),
-                rank,
-                as_dtype(s_2, real_dtype),
-            ),
+            x = x[:, 0]
+            x_dot = x_dot[:, 0]
+        solution = as_dtype(x, a.dtype)
+        solution_dot = as_dtype(x_dot, a.dtype)
+        out: Any = named_outputs(
+            (solution, as_dtype(residuals, real_dtype), rank, as_dtype(s, real_dtype)),
             ("x", "residuals", "rank", "s"),
         )
-        out_dot = named_outputs(
+        out_dot: Any = named_outputs(
             (
                 solution_dot,
                 as_dtype(residuals_dot, real_dtype),

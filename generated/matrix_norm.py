@@ -39,10 +39,11 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, reduced_shape, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.copies import deep_copy
 from ._support.halves import Float16
 from ._support.norms import euclidean_norm
 from ._support.params import check_choice
-from ._support.silence import Quiet, quietly
+from ._support.silence import Quiet
 from ._support.spectra import first_order, nan_at_ties, negligible, ties, unless_tied
 
 _OP = Op("matrix_norm", {"x": "... m n"}, takes_complex=True)
@@ -58,8 +59,8 @@ def forward(x: ArrayLike, *, keepdims: bool = False, ord: Any = "fro") -> Array:
     check_choice("ord", ord, ("fro", "nuc", 1, -1, 2, -2, np.inf, -np.inf))
     _OP.check_shapes(x.shape)
     if ord == "fro":
-        value = np.abs(x) if x.dtype.kind == "c" else x
-        out = euclidean_norm(value, axis=(-2, -1), keepdims=keepdims)
+        abs_x = np.abs(x) if x.dtype.kind == "c" else x
+        out: Array = euclidean_norm(abs_x, axis=(-2, -1), keepdims=keepdims)
     else:
         sizes = (
             np.linalg.svdvals(x)
@@ -75,8 +76,7 @@ def forward(x: ArrayLike, *, keepdims: bool = False, ord: Any = "fro") -> Array:
                 else np.minimum.reduce(sizes, axis=-1)
             )
         out = np.expand_dims(length, (-2, -1)) if keepdims else length
-    result: Array = out
-    return result
+    return out
 
 
 def vjp(
@@ -84,8 +84,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (x,), wanted = _OP.accept(wrt, (x,))
@@ -95,95 +94,103 @@ def vjp(
     check_choice("ord", ord, ("fro", "nuc", 1, -1, 2, -2, np.inf, -np.inf))
     _OP.check_shapes(x.shape)
     if ord == "fro":
-        value = np.abs(x) if x.dtype.kind == "c" else x
-        out = euclidean_norm(value, axis=(-2, -1), keepdims=keepdims)
-        value_7: Any = x.dtype.kind == "c"
-        value_8 = out
-        value_9: Any = None
-        value_10: Any = None
-        value_4: Any = None
+        abs_x = np.abs(x) if x.dtype.kind == "c" else x
+        euclidean_norm_x = euclidean_norm(abs_x, axis=(-2, -1), keepdims=keepdims)
+        out = euclidean_norm_x
+        x_is_complex = x.dtype.kind == "c"
+        contains = None
+        ord_mask = None
+        mask = None
     else:
         if ord in ("nuc", 2, -2):
-            sizes = np.linalg.svdvals(x)
-            value_3 = sizes
+            svdvals_x = np.linalg.svdvals(x)
+            sizes = svdvals_x
         else:
-            value_2 = -2 if ord in (1, -1) else -1
-            sizes = np.add.reduce(np.abs(x), value_2)
+            setting = -2 if ord in (1, -1) else -1
+            sizes = np.add.reduce(np.abs(x), setting)
         if ord == "nuc":
             length = np.add.reduce(sizes, axis=-1)
-            value_4 = None
+            mask = None
         else:
-            value_4 = ord > 0
-            if value_4:
-                length = np.maximum.reduce(sizes, axis=-1)
-                value_5 = length
+            if ord > 0:
+                max_sizes = np.maximum.reduce(sizes, axis=-1)
+                length = max_sizes
             else:
-                length = np.minimum.reduce(sizes, axis=-1)
-                value_6 = length
+                min_sizes = np.minimum.reduce(sizes, axis=-1)
+                length = min_sizes
+            mask = ord > 0
         out = np.expand_dims(length, (-2, -1)) if keepdims else length
-        value_7 = None
-        value_9 = ord in ("nuc", 2, -2)
-        value_10 = ord == "nuc"
+        x_is_complex = None
+        abs_x = None
+        contains = ord in ("nuc", 2, -2)
+        ord_mask = ord == "nuc"
     out_shape = out.shape
     out_dtype = out.dtype
+    x = x.copy("K")
+    deep_copy_ord = deep_copy(abs_x)
 
-    @quietly
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, out_shape, out_dtype)
-        if ord == "fro":
-            kept = reduced_shape(x.shape, (-2, -1), True)
-            length_2 = value_8.reshape(kept)
-            dx_2 = value / np.where(length_2 == 0, 1, length_2) * g.reshape(kept)
-            dx_2 = as_dtype(dx_2, value.dtype)
-            dx = as_dtype(dx_2 * np.sign(x), x.dtype) if value_7 else dx_2
-        else:
-            dlength = as_dtype(g.reshape(length.shape), length.dtype) if keepdims else g
-            if value_10:
-                dsizes = dlength.reshape(reduced_shape(sizes.shape, -1, True))
-                dsizes = as_dtype(unbroadcast(dsizes, sizes.shape), sizes.dtype)
-            elif value_4:
-                kept_2 = reduced_shape(sizes.shape, -1, True)
-                hits = sizes == value_5.reshape(kept_2)
-                ties_2 = np.add.reduce(
-                    hits, axis=-1, dtype=dlength.dtype, keepdims=True
+        dlength = _OP.cotangent(g, out_shape, out_dtype)
+        with Quiet():
+            if ord == "fro":
+                kept = reduced_shape(x.shape, (-2, -1), True)
+                new_length = euclidean_norm_x.reshape(kept)
+                product = (
+                    deep_copy_ord
+                    / np.where(new_length == 0, 1, new_length)
+                    * dlength.reshape(kept)
                 )
-                dsizes = np.where(hits, dlength.reshape(kept_2) / ties_2, 0)
-                dsizes = as_dtype(dsizes, sizes.dtype)
+                dx = as_dtype(product, deep_copy_ord.dtype)
+                if x_is_complex:
+                    dx = as_dtype(dx * np.sign(x), x.dtype)
             else:
-                kept_3 = reduced_shape(sizes.shape, -1, True)
-                hits_2 = sizes == value_6.reshape(kept_3)
-                ties_3 = np.add.reduce(
-                    hits_2, axis=-1, dtype=dlength.dtype, keepdims=True
-                )
-                dsizes = np.where(hits_2, dlength.reshape(kept_3) / ties_3, 0)
-                dsizes = as_dtype(dsizes, sizes.dtype)
-            if value_9:
-                svd_x = np.linalg.svd(x, full_matrices=False)
-                u = svd_x[0]
-                vh = svd_x[2]
-                tie_order_value = first_order(
-                    unless_tied(dsizes, value_3, singular=True), value_3
-                )
-                tied = ties(value_3)
-                total = np.add.reduce(
-                    np.where(tied, tie_order_value[..., None], 0), axis=-2
-                )
-                shares = total / np.add.reduce(
-                    tied, axis=-2, dtype=tie_order_value.dtype
-                )
-                dx = u * np.where(negligible(value_3), 0, shares)[..., None, :] @ vh
-                dx = as_dtype(unbroadcast(dx, x.shape), x.dtype)
-            else:
-                summed = (
-                    dsizes
-                    if value_2 is None
-                    else dsizes.reshape(reduced_shape(x.shape, value_2, True))
-                )
-                dx = np.sign(x)
-                dx *= unbroadcast(summed, x.shape)
+                if keepdims:
+                    dlength = as_dtype(dlength.reshape(length.shape), sizes.dtype)
+                if ord_mask:
+                    reshaped = dlength.reshape(reduced_shape(sizes.shape, -1, True))
+                    dsizes = as_dtype(unbroadcast(reshaped, sizes.shape), sizes.dtype)
+                elif mask:
+                    kept = reduced_shape(sizes.shape, -1, True)
+                    hits = sizes == max_sizes.reshape(kept)
+                    ties_ = np.add.reduce(
+                        hits, axis=-1, dtype=dlength.dtype, keepdims=True
+                    )
+                    dsizes = as_dtype(
+                        np.where(hits, dlength.reshape(kept) / ties_, 0), sizes.dtype
+                    )
+                else:
+                    kept = reduced_shape(sizes.shape, -1, True)
+                    hits = sizes == min_sizes.reshape(kept)
+                    ties_ = np.add.reduce(
+                        hits, axis=-1, dtype=dlength.dtype, keepdims=True
+                    )
+                    dsizes = as_dtype(
+                        np.where(hits, dlength.reshape(kept) / ties_, 0), sizes.dtype
+                    )
+                if contains:
+                    svd_x: Any = np.linalg.svd(x, full_matrices=False)
+                    u = svd_x[0]
+                    vh = svd_x[2]
+                    tied = ties(svdvals_x)
+                    tie_order_dsizes = first_order(
+                        unless_tied(dsizes, svdvals_x, singular=True), svdvals_x
+                    )
+                    total = np.add.reduce(
+                        np.where(tied, tie_order_dsizes[..., None], 0), axis=-2
+                    )
+                    shares = total / np.add.reduce(tied, axis=-2, dtype=dsizes.dtype)
+                    product = (
+                        u
+                        * np.where(negligible(svdvals_x), 0, shares)[..., None, :]
+                        @ vh
+                    )
+                    dx = unbroadcast(product, x.shape)
+                else:
+                    dx = np.sign(x)
+                    dx *= dsizes.reshape(reduced_shape(x.shape, setting, True))
         return wanted.deliver(dx)
 
-    return out, pullback
+    return out.copy("K"), pullback
 
 
 def backward(
@@ -204,87 +211,88 @@ def backward(
     _OP.check_shapes(x.shape)
     with Quiet():
         if ord == "fro":
-            value = np.abs(x) if x.dtype.kind == "c" else x
-            out = euclidean_norm(value, axis=(-2, -1), keepdims=keepdims)
-            value_7: Any = x.dtype.kind == "c"
-            value_8 = out
-            value_9: Any = None
-            value_10: Any = None
-            value_4: Any = None
+            if x.dtype.kind == "c":
+                abs_x = np.abs(x)
+            else:
+                abs_x = x
+            euclidean_norm_x = euclidean_norm(abs_x, axis=(-2, -1), keepdims=keepdims)
+            out = euclidean_norm_x
+            x_is_complex = x.dtype.kind == "c"
+            contains = None
+            ord_mask = None
+            mask = None
         else:
             if ord in ("nuc", 2, -2):
-                sizes = np.linalg.svdvals(x)
-                value_3 = sizes
+                svdvals_x = np.linalg.svdvals(x)
+                sizes = svdvals_x
             else:
-                value_2 = -2 if ord in (1, -1) else -1
-                sizes = np.add.reduce(np.abs(x), value_2)
+                setting = -2 if ord in (1, -1) else -1
+                sizes = np.add.reduce(np.abs(x), setting)
             if ord == "nuc":
                 length = np.add.reduce(sizes, axis=-1)
-                value_4 = None
+                mask = None
             else:
-                value_4 = ord > 0
-                if value_4:
-                    length = np.maximum.reduce(sizes, axis=-1)
-                    value_5 = length
+                if ord > 0:
+                    max_sizes = np.maximum.reduce(sizes, axis=-1)
+                    length = max_sizes
                 else:
-                    length = np.minimum.reduce(sizes, axis=-1)
-                    value_6 = length
-            out = np.expand_dims(length, (-2, -1)) if keepdims else length
-            value_7 = None
-            value_9 = ord in ("nuc", 2, -2)
-            value_10 = ord == "nuc"
-        g = _OP.cotangent(g, out.shape, out.dtype)
+                    min_sizes = np.minimum.reduce(sizes, axis=-1)
+                    length = min_sizes
+                mask = ord > 0
+            if keepdims:
+                out = np.expand_dims(length, (-2, -1))
+            else:
+                out = length
+            x_is_complex = None
+            contains = ord in ("nuc", 2, -2)
+            ord_mask = ord == "nuc"
+        dlength = _OP.cotangent(g, out.shape, out.dtype)
         if ord == "fro":
             kept = reduced_shape(x.shape, (-2, -1), True)
-            length_2 = value_8.reshape(kept)
-            dx_2 = value / np.where(length_2 == 0, 1, length_2) * g.reshape(kept)
-            dx_2 = as_dtype(dx_2, value.dtype)
-            dx = as_dtype(dx_2 * np.sign(x), x.dtype) if value_7 else dx_2
+            length = euclidean_norm_x.reshape(kept)
+            product = abs_x / np.where(length == 0, 1, length) * dlength.reshape(kept)
+            dx = as_dtype(product, abs_x.dtype)
+            if x_is_complex:
+                dx = as_dtype(dx * np.sign(x), x.dtype)
         else:
-            dlength = as_dtype(g.reshape(length.shape), length.dtype) if keepdims else g
-            if value_10:
-                dsizes = dlength.reshape(reduced_shape(sizes.shape, -1, True))
-                dsizes = as_dtype(unbroadcast(dsizes, sizes.shape), sizes.dtype)
-            elif value_4:
-                kept_2 = reduced_shape(sizes.shape, -1, True)
-                hits = sizes == value_5.reshape(kept_2)
-                ties_2 = np.add.reduce(
-                    hits, axis=-1, dtype=dlength.dtype, keepdims=True
+            if keepdims:
+                dlength = as_dtype(dlength.reshape(length.shape), sizes.dtype)
+            if ord_mask:
+                reshaped = dlength.reshape(reduced_shape(sizes.shape, -1, True))
+                dsizes = as_dtype(unbroadcast(reshaped, sizes.shape), sizes.dtype)
+            elif mask:
+                kept = reduced_shape(sizes.shape, -1, True)
+                hits = sizes == max_sizes.reshape(kept)
+                ties_ = np.add.reduce(hits, axis=-1, dtype=dlength.dtype, keepdims=True)
+                dsizes = as_dtype(
+                    np.where(hits, dlength.reshape(kept) / ties_, 0), sizes.dtype
                 )
-                dsizes = np.where(hits, dlength.reshape(kept_2) / ties_2, 0)
-                dsizes = as_dtype(dsizes, sizes.dtype)
             else:
-                kept_3 = reduced_shape(sizes.shape, -1, True)
-                hits_2 = sizes == value_6.reshape(kept_3)
-                ties_3 = np.add.reduce(
-                    hits_2, axis=-1, dtype=dlength.dtype, keepdims=True
+                kept = reduced_shape(sizes.shape, -1, True)
+                hits = sizes == min_sizes.reshape(kept)
+                ties_ = np.add.reduce(hits, axis=-1, dtype=dlength.dtype, keepdims=True)
+                dsizes = as_dtype(
+                    np.where(hits, dlength.reshape(kept) / ties_, 0), sizes.dtype
                 )
-                dsizes = np.where(hits_2, dlength.reshape(kept_3) / ties_3, 0)
-                dsizes = as_dtype(dsizes, sizes.dtype)
-            if value_9:
-                svd_x = np.linalg.svd(x, full_matrices=False)
+            if contains:
+                svd_x: Any = np.linalg.svd(x, full_matrices=False)
                 u = svd_x[0]
                 vh = svd_x[2]
-                tie_order_value = first_order(
-                    unless_tied(dsizes, value_3, singular=True), value_3
+                tied = ties(svdvals_x)
+                tie_order_dsizes = first_order(
+                    unless_tied(dsizes, svdvals_x, singular=True), svdvals_x
                 )
-                tied = ties(value_3)
                 total = np.add.reduce(
-                    np.where(tied, tie_order_value[..., None], 0), axis=-2
+                    np.where(tied, tie_order_dsizes[..., None], 0), axis=-2
                 )
-                shares = total / np.add.reduce(
-                    tied, axis=-2, dtype=tie_order_value.dtype
+                shares = total / np.add.reduce(tied, axis=-2, dtype=dsizes.dtype)
+                product = (
+                    u * np.where(negligible(svdvals_x), 0, shares)[..., None, :] @ vh
                 )
-                dx = u * np.where(negligible(value_3), 0, shares)[..., None, :] @ vh
-                dx = as_dtype(unbroadcast(dx, x.shape), x.dtype)
+                dx = unbroadcast(product, x.shape)
             else:
-                summed = (
-                    dsizes
-                    if value_2 is None
-                    else dsizes.reshape(reduced_shape(x.shape, value_2, True))
-                )
                 dx = np.sign(x)
-                dx *= unbroadcast(summed, x.shape)
+                dx *= dsizes.reshape(reduced_shape(x.shape, setting, True))
     return wanted.deliver(dx)
 
 
@@ -303,104 +311,76 @@ def jvp(
     with Quiet():
         if ord == "fro":
             if x.dtype.kind == "c":
-                value = np.abs(x)
-                value_2 = np.sign(x).conj()
-                value_2 *= x_dot
-                value_2 = as_dtype(value_2, np.ones_like(value).dtype)
+                abs_x = np.abs(x)
+                x_dot = as_dtype(times(x_dot, np.sign(x).conj()), abs_x.dtype)
             else:
-                value = x
-                value_2 = x_dot
-            out = euclidean_norm(value, axis=(-2, -1), keepdims=keepdims)
-            ones_like_value = np.ones_like(out)
+                abs_x = x
+            out = euclidean_norm(abs_x, axis=(-2, -1), keepdims=keepdims)
             kept = reduced_shape(x.shape, (-2, -1), True)
             length = out.reshape(kept)
-            ratio = value / np.where(length == 0, 1, length)
-            reshaped = ones_like_value.reshape(kept)
-            dtype_value = (ratio * reshaped).dtype
-            out_dot = (
-                as_dtype(as_dtype(value_2, dtype_value), dtype_value) * ratio.conj()
-            )
-            out_dot = as_dtype(unbroadcast(out_dot, length.shape), reshaped.dtype)
-            out_dot = as_dtype(out_dot.reshape(out.shape), ones_like_value.dtype)
+            conj_x = (abs_x / np.where(length == 0, 1, length)).conj()
+            product = times(as_dtype(x_dot, abs_x.dtype), conj_x)
+            out_dot = unbroadcast(product, length.shape).reshape(out.shape)
         else:
             if ord in ("nuc", 2, -2):
                 sizes = np.linalg.svdvals(x)
-                svd_x = np.linalg.svd(x, full_matrices=False)
+                svd_x: Any = np.linalg.svd(x, full_matrices=False)
                 u = svd_x[0]
                 vh = svd_x[2]
-                nan_at_ties_value = nan_at_ties(np.ones_like(sizes), sizes)
+                nan_at_ties_x = nan_at_ties(np.ones_like(sizes), sizes)
                 tied = ties(sizes)
+                sum_tied = np.add.reduce(tied, axis=-2, dtype=sizes.dtype)
                 total = np.add.reduce(
-                    np.where(tied, nan_at_ties_value[..., None], 0), axis=-2
+                    np.where(tied, nan_at_ties_x[..., None], 0), axis=-2
                 )
-                shares = total / np.add.reduce(
-                    tied, axis=-2, dtype=nan_at_ties_value.dtype
+                shares = total / sum_tied
+                negligible_x = negligible(sizes)
+                x_part = np.where(negligible_x, 0, shares)[..., None, :]
+                u_times_shares_part = u * x_part
+                product = (
+                    unbroadcast(x_dot, (u_times_shares_part @ vh).shape) @ vh.conj().mT
                 )
-                negligible_value = negligible(sizes)
-                item = np.where(negligible_value, 0, shares)[..., None, :]
-                product = u * item
-                product_2 = product @ vh
-                summed = as_dtype(x_dot, unbroadcast(product_2, x.shape).dtype)
-                summed = as_dtype(unbroadcast(summed, product_2.shape), product_2.dtype)
-                summed_2 = unbroadcast(summed @ vh.conj().mT, product.shape)
-                summed_3 = unbroadcast(
-                    as_dtype(summed_2, product.dtype) * u.conj(), item.shape
+                product = times(
+                    unbroadcast(product, u_times_shares_part.shape), u.conj()
                 )
-                summed_4 = np.where(
-                    negligible_value, 0, as_dtype(summed_3, item.dtype)[..., 0, :]
-                )
-                summed_4 = unbroadcast(summed_4, shares.shape)
-                total_2 = np.add.reduce(np.where(tied, summed_4[..., None], 0), axis=-2)
-                summed_5 = times(
-                    total_2, 1 / np.add.reduce(tied, axis=-2, dtype=summed_4.dtype)
-                )
-                summed_6 = first_order(
-                    unbroadcast(summed_5, nan_at_ties_value.shape), sizes
-                )
-                sizes_dot = unless_tied(
-                    unbroadcast(summed_6, sizes.shape), sizes, singular=True
-                )
-                sizes_dot = unbroadcast(sizes_dot, sizes.shape)
+                x_part = as_dtype(unbroadcast(product, x_part.shape), sizes.dtype)[
+                    ..., 0, :
+                ]
+                item_part = unbroadcast(
+                    np.where(negligible_x, 0, x_part), shares.shape
+                )[..., None]
+                total = np.add.reduce(np.where(tied, item_part, 0), axis=-2)
+                summed = unbroadcast(times(total, 1 / sum_tied), nan_at_ties_x.shape)
+                summed = unbroadcast(first_order(summed, sizes), sizes.shape)
+                sizes_dot = unless_tied(summed, sizes, singular=True)
             else:
                 abs_x = np.abs(x)
-                product_3 = np.sign(x).conj()
-                product_3 *= x_dot
-                value_3 = -2 if ord in (1, -1) else -1
-                sizes = np.add.reduce(abs_x, value_3)
-                sizes_dot = np.add.reduce(
-                    as_dtype(product_3, np.ones_like(abs_x).dtype), value_3
-                )
+                setting = -2 if ord in (1, -1) else -1
+                as_dtype_x_dot = as_dtype(times(x_dot, np.sign(x).conj()), abs_x.dtype)
+                sizes = np.add.reduce(abs_x, setting)
+                sizes_dot = np.add.reduce(as_dtype_x_dot, setting)
             if ord == "nuc":
-                length_2 = np.add.reduce(sizes, axis=-1)
-                length_dot = np.add.reduce(sizes_dot, axis=-1)
+                out = np.add.reduce(sizes, axis=-1)
+                out_dot = np.add.reduce(sizes_dot, axis=-1)
             elif ord > 0:
-                length_2 = np.maximum.reduce(sizes, axis=-1)
-                kept_2 = reduced_shape(sizes.shape, -1, True)
-                reshaped_2 = length_2.reshape(kept_2)
-                hits = sizes == reshaped_2
-                dtype_value_2 = np.ones_like(length_2).dtype
-                ties_2 = np.add.reduce(
-                    hits, axis=-1, dtype=dtype_value_2, keepdims=True
-                )
-                summed_7 = np.where(hits, unbroadcast(sizes_dot, hits.shape), 0)
-                length_dot = times(unbroadcast(summed_7, reshaped_2.shape), 1 / ties_2)
-                length_dot = length_dot.reshape(length_2.shape)
+                out = np.maximum.reduce(sizes, axis=-1)
+                kept = reduced_shape(sizes.shape, -1, True)
+                reshaped = out.reshape(kept)
+                hits = sizes == reshaped
+                ties_ = np.add.reduce(hits, axis=-1, dtype=sizes.dtype, keepdims=True)
+                chosen = np.where(hits, unbroadcast(sizes_dot, sizes.shape), 0)
+                product = times(unbroadcast(chosen, reshaped.shape), 1 / ties_)
+                out_dot = product.reshape(out.shape)
             else:
-                length_2 = np.minimum.reduce(sizes, axis=-1)
-                kept_3 = reduced_shape(sizes.shape, -1, True)
-                reshaped_3 = length_2.reshape(kept_3)
-                hits_2 = sizes == reshaped_3
-                dtype_value_3 = np.ones_like(length_2).dtype
-                ties_3 = np.add.reduce(
-                    hits_2, axis=-1, dtype=dtype_value_3, keepdims=True
-                )
-                summed_8 = np.where(hits_2, unbroadcast(sizes_dot, hits_2.shape), 0)
-                length_dot = times(unbroadcast(summed_8, reshaped_3.shape), 1 / ties_3)
-                length_dot = length_dot.reshape(length_2.shape)
+                out = np.minimum.reduce(sizes, axis=-1)
+                kept = reduced_shape(sizes.shape, -1, True)
+                reshaped = out.reshape(kept)
+                hits = sizes == reshaped
+                ties_ = np.add.reduce(hits, axis=-1, dtype=sizes.dtype, keepdims=True)
+                chosen = np.where(hits, unbroadcast(sizes_dot, sizes.shape), 0)
+                product = times(unbroadcast(chosen, reshaped.shape), 1 / ties_)
+                out_dot = product.reshape(out.shape)
             if keepdims:
-                out = np.expand_dims(length_2, (-2, -1))
-                out_dot = np.expand_dims(length_dot, (-2, -1))
-            else:
-                out = length_2
-                out_dot = length_dot
+                out = np.expand_dims(out, (-2, -1))
+                out_dot = np.expand_dims(out_dot, (-2, -1))
     return out, as_dtype(out_dot, out.dtype)

@@ -30,7 +30,11 @@ Backward, where g is the cotangent of out:
             raised, slope = raised @ adjoint, slope @ adjoint + raised @ g
     da = -(adjoint @ slope @ adjoint) if n < 0 else slope
 
-Not proved (). Only tested, at sampled points: .
+Not proved (The provers follow no loop whose length is a param). Only tested, at sampled
+points: 35 calls in 120-digit arithmetic, on small arrays.
+
+As printed here: forward and backward checked symbolically; vjp and jvp tested in
+120-digit arithmetic, on every branch. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -59,21 +63,18 @@ def forward(a: ArrayLike, n: int) -> Array:
     n = as_integer("n", n)
     _OP.check_shapes(a.shape)
     base = np.linalg.inv(a) if n < 0 else a
-    power_2 = (
+    power: Array = (
         base if n else np.where(on_diagonal(a.shape, 0, -2, -1), np.ones_like(a), 0)
     )
-    power: Array = power_2
     for digit in binary_digits(n)[1:]:
-        power_3 = power @ power @ base if digit else power @ power
-        power = power_3
+        power = power @ power @ base if digit else power @ power
     return power
 
 
 def vjp(a: ArrayLike, n: int, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (a,), wanted = _OP.accept(wrt, (a,))
@@ -81,39 +82,31 @@ def vjp(a: ArrayLike, n: int, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
         return _call.in_float32(vjp, locals())
     n = as_integer("n", n)
     _OP.check_shapes(a.shape)
-    mask = n < 0
-    base = np.linalg.inv(a) if mask else a
-    power_2 = (
-        base if n else np.where(on_diagonal(a.shape, 0, -2, -1), np.ones_like(a), 0)
-    )
-    item = binary_digits(n)[1:]
-    power: Any = power_2
-    for digit in item:
-        power_3 = power @ power @ base if digit else power @ power
-        power = power_3
-    power_shape = np.shape(power)
-    power_dtype = np.result_type(power)
-    a_shape = a.shape
+    base = np.linalg.inv(a) if n < 0 else a
+    power = base if n else np.where(on_diagonal(a.shape, 0, -2, -1), np.ones_like(a), 0)
+    n_part = binary_digits(n)[1:]
+    for digit in n_part:
+        power = power @ power @ base if digit else power @ power
+    power_shape = power.shape
+    base = base.copy("K")
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, power_shape, power_dtype)
+        g = _OP.cotangent(g, power_shape, base.dtype)
         adjoint = base.conj().mT
         slope = g if n else np.zeros_like(g)
-        raised: Any = adjoint
-        slope_2: Any = slope
-        for digit_2 in item:
-            raised_2 = raised @ raised
-            slope_3 = slope_2 @ raised + raised @ slope_2
-            if digit_2:
-                raised_3 = raised_2 @ adjoint
-                slope_4 = slope_3 @ adjoint + raised_2 @ g
+        raised = adjoint
+        for digit in n_part:
+            new_raised = raised @ raised
+            slope = slope @ raised + raised @ slope
+            if digit:
+                raised = new_raised @ adjoint
+                slope = slope @ adjoint + new_raised @ g
             else:
-                raised_3 = raised_2
-                slope_4 = slope_3
-            raised = raised_3
-            slope_2 = slope_4
-        value: Any = -(adjoint @ slope_2 @ adjoint) if mask else slope_2
-        da = unbroadcast_copy(np.asarray(value), a_shape)
+                raised = new_raised
+        if n < 0:
+            slope = np.asarray(adjoint @ slope @ adjoint)
+            np.negative(slope, out=slope)
+        da = unbroadcast_copy(slope, base.shape)
         return wanted.deliver(da)
 
     return power, pullback
@@ -127,26 +120,23 @@ def backward(g: ArrayLike, a: ArrayLike, n: int, *, wrt: Wrt = None) -> Gradient
         return _call.in_float32(backward, locals())
     n = as_integer("n", n)
     _OP.check_shapes(a.shape)
-    mask = n < 0
-    base = np.linalg.inv(a) if mask else a
+    base = np.linalg.inv(a) if n < 0 else a
     g = _OP.cotangent(g, a.shape, a.dtype)
     adjoint = base.conj().mT
     slope = g if n else np.zeros_like(g)
-    raised: Any = adjoint
-    slope_2: Any = slope
+    raised = adjoint
     for digit in binary_digits(n)[1:]:
-        raised_2 = raised @ raised
-        slope_3 = slope_2 @ raised + raised @ slope_2
+        new_raised = raised @ raised
+        slope = slope @ raised + raised @ slope
         if digit:
-            raised_3 = raised_2 @ adjoint
-            slope_4 = slope_3 @ adjoint + raised_2 @ g
+            raised = new_raised @ adjoint
+            slope = slope @ adjoint + new_raised @ g
         else:
-            raised_3 = raised_2
-            slope_4 = slope_3
-        raised = raised_3
-        slope_2 = slope_4
-    value: Any = -(adjoint @ slope_2 @ adjoint) if mask else slope_2
-    da = unbroadcast_copy(np.asarray(value), a.shape)
+            raised = new_raised
+    if n < 0:
+        slope = np.asarray(adjoint @ slope @ adjoint)
+        np.negative(slope, out=slope)
+    da = unbroadcast_copy(slope, a.shape)
     return wanted.deliver(da)
 
 
@@ -158,116 +148,32 @@ def jvp(tangents: Any, a: ArrayLike, n: int) -> tuple[Array, Array]:
         return _call.in_float32(jvp, locals())
     n = as_integer("n", n)
     _OP.check_shapes(a.shape)
-    (a_dot,) = _OP.tangents(tangents, (a,))
-    mask = n < 0
-    base = np.linalg.inv(a) if mask else a
-    power_2 = (
-        base if n else np.where(on_diagonal(a.shape, 0, -2, -1), np.ones_like(a), 0)
-    )
-    item = binary_digits(n)[1:]
-    power: Any = power_2
-    for digit in item:
-        power_3 = power @ power @ base if digit else power @ power
-        power = power_3
-    ones_like_power = np.ones_like(power)
-    adjoint = base.conj().mT
-    slope = ones_like_power if n else np.zeros_like(ones_like_power)
-    raised: Any = adjoint
-    slope_2: Any = slope
-    saved: Any = []
-    for digit_2 in item:
-        raised_2 = raised @ raised
-        product = slope_2 @ raised
-        product_2 = raised @ slope_2
-        slope_3 = product + product_2
-        if digit_2:
-            raised_3 = raised_2 @ adjoint
-            value: Any = slope_3 @ adjoint
-            value_2: Any = raised_2 @ ones_like_power
-            slope_4 = value + value_2
-            slope_5: Any = slope_4
-        else:
-            raised_3 = raised_2
-            slope_4 = slope_3
-            value = None
-            value_2 = None
-            slope_5 = None
-        saved.append(
-            (
-                digit_2,
-                raised,
-                slope_2,
-                raised_2,
-                product,
-                product_2,
-                slope_3,
-                value,
-                value_2,
-                slope_5,
-            )
-        )
-        raised = raised_3
-        slope_2 = slope_4
-    if mask:
-        value_3 = adjoint @ slope_2
-        value_4 = value_3 @ adjoint
-        value_5: Any = -value_4
+    (base_dot,) = _OP.tangents(tangents, (a,))
+    if n < 0:
+        base = np.linalg.inv(a)
+        adjoint = base.conj().mT
+        product = adjoint @ np.ones_like(base)
+        matrix_transpose_adjoint = adjoint.conj().mT
+        negated = -unbroadcast(base_dot, (product @ adjoint).shape)
+        summed = unbroadcast(negated @ matrix_transpose_adjoint, product.shape)
+        base_dot = unbroadcast(matrix_transpose_adjoint @ summed, a.shape)
     else:
-        value_5 = slope_2
-    summed = as_dtype(a_dot, unbroadcast(np.asarray(value_5), a.shape).dtype)
-    summed = unbroadcast(summed, np.shape(value_5))
-    summed = as_dtype(summed, np.result_type(value_5))
-    if mask:
-        matrix_transpose_value = adjoint.conj().mT
-        summed_2 = as_dtype(unbroadcast(-summed, value_4.shape), value_4.dtype)
-        summed_3 = unbroadcast(summed_2 @ matrix_transpose_value, value_3.shape)
-        value_6 = matrix_transpose_value @ as_dtype(summed_3, value_3.dtype)
-        value_6 = unbroadcast(value_6, np.shape(slope_2))
-        value_6 = as_dtype(value_6, np.result_type(slope_2))
+        base = a
+    if n:
+        power = base
+        power_dot = base_dot
     else:
-        value_6 = summed
-    dg = np.zeros_like(ones_like_power)
-    value_7: Any = value_6
-    value_8: Any = dg
-    for trip in saved[::-1]:
-        (
-            digit_3,
-            raised_4,
-            slope_6,
-            raised_5,
-            restore_trip,
-            restore_trip_2,
-            slope_7,
-            restore_trip_3,
-            restore_trip_4,
-            _,
-        ) = trip
-        if digit_3:
-            summed_4 = unbroadcast(np.asarray(value_7), np.shape(restore_trip_3))
-            summed_5 = unbroadcast(np.asarray(value_7), np.shape(restore_trip_4))
-            summed_5 = as_dtype(summed_5, np.result_type(restore_trip_4))
-            summed_6 = np.matrix_transpose(np.conj(raised_5)) @ summed_5
-            summed_6 = unbroadcast(summed_6, np.shape(ones_like_power))
-            value_9: Any = (
-                as_dtype(summed_4, np.result_type(restore_trip_3)) @ adjoint.conj().mT
-            )
-            value_9 = unbroadcast(value_9, np.shape(slope_7))
-            value_10: Any = value_8 + as_dtype(
-                summed_6, np.result_type(ones_like_power)
-            )
-            value_9 = as_dtype(value_9, np.result_type(slope_7))
+        power = np.where(on_diagonal(a.shape, 0, -2, -1), np.ones_like(a), 0)
+        power_dot = np.zeros_like(power)
+    for digit in binary_digits(n)[1:]:
+        if digit:
+            power_squared = power @ power
+            product = (power_dot @ power + power @ power_dot) @ base
+            new_power = power_squared @ base
+            power_dot = product + power_squared @ base_dot
         else:
-            value_10 = value_8
-            value_9 = value_7
-        summed_7 = unbroadcast(np.asarray(value_9), np.shape(restore_trip))
-        summed_8 = unbroadcast(np.asarray(value_9), np.shape(restore_trip_2))
-        matrix_transpose_value_2 = np.matrix_transpose(np.conj(raised_4))
-        summed_8 = as_dtype(summed_8, np.result_type(restore_trip_2))
-        summed_9 = unbroadcast(matrix_transpose_value_2 @ summed_8, np.shape(slope_6))
-        summed_7 = as_dtype(summed_7, np.result_type(restore_trip))
-        summed_10 = unbroadcast(summed_7 @ matrix_transpose_value_2, np.shape(slope_6))
-        summed_10 = as_dtype(summed_10, np.result_type(slope_6))
-        value_7 = as_dtype(summed_9, np.result_type(slope_6)) + summed_10
-        value_8 = value_10
-    out_dot = np.copy(value_8 + value_7 if n else value_8)
-    return power, as_dtype(out_dot, np.result_type(power))
+            new_power = power @ power
+            power_dot = power_dot @ power + power @ power_dot
+        power = new_power
+    out_dot = np.copy(power_dot)
+    return power, as_dtype(out_dot, power.dtype)

@@ -14,7 +14,12 @@ Backward, where g is the cotangent of out:
     ties = sum(hits, axis, g.dtype, keepdims=True)
     da = where(hits, reshape(g, kept) / ties, 0)
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 0 to 4; as
+axis, every axis and set of axes; every value of keepdims. Points where the definition
+switches branch are only sampled.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations
@@ -27,7 +32,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, Axis, as_dtype, reduced_shape, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
-from ._support.silence import Quiet, quietly
+from ._support.silence import Quiet
 
 _OP = Op("max", {"a": "..."}, takes_complex=True, keeps_integers=True)
 
@@ -48,8 +53,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (a,), wanted = _OP.accept(wrt, (a,))
@@ -57,17 +61,18 @@ def vjp(
         return _call.in_float32(vjp, locals())
     keepdims = bool(keepdims)
     out = a.max(axis, keepdims=keepdims)
+    a = a.copy("K")
 
-    @quietly
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out.shape, a.dtype)
         kept = reduced_shape(a.shape, axis, True)
-        hits = a == out.reshape(kept)
-        ties_2 = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)
-        da = np.where(hits, g.reshape(kept) / ties_2, 0)
+        with Quiet():
+            hits = a == out.reshape(kept)
+            ties_ = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)
+            da = np.where(hits, g.reshape(kept) / ties_, 0)
         return wanted.deliver(da)
 
-    return out, pullback
+    return out.copy("K"), pullback
 
 
 def backward(
@@ -89,8 +94,8 @@ def backward(
         g = _OP.cotangent(g, out.shape, a.dtype)
         kept = reduced_shape(a.shape, axis, True)
         hits = a == out.reshape(kept)
-        ties_2 = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)
-        da = np.where(hits, g.reshape(kept) / ties_2, 0)
+        ties_ = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)
+        da = np.where(hits, g.reshape(kept) / ties_, 0)
     return wanted.deliver(da)
 
 
@@ -109,7 +114,7 @@ def jvp(
         kept = reduced_shape(a.shape, axis, True)
         reshaped = out.reshape(kept)
         hits = a == reshaped
-        ties_2 = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)
+        ties_ = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)
         summed = unbroadcast(np.where(hits, a_dot, 0), reshaped.shape)
-        out_dot = times(summed, 1 / ties_2.conj()).reshape(out.shape)
+        out_dot = times(summed, 1 / ties_.conj()).reshape(out.shape)
     return out, as_dtype(out_dot, out.dtype)

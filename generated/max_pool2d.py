@@ -18,7 +18,12 @@ Backward, where g is the cotangent of out:
 
 Domain: not return_indices.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real inputs; input of rank 3 or 4; every
+value of kernel_size, stride, padding, dilation, ceil_mode and return_indices. Points
+where the definition switches branch are only sampled.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations
@@ -82,8 +87,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (input,), wanted = _OP.accept(wrt, (input,))
@@ -97,19 +101,19 @@ def vjp(
     ceil_mode = bool(ceil_mode)
     check_choice("return_indices", return_indices, (False,))
     _OP.check_shapes(input.shape)
+    input_shape = input.shape
+    input_dtype = input.dtype
     kernel = window_shape(kernel_size)
     steps = pooling_steps(kernel, stride, padding, dilation)
     count = window_count(input.shape[-2:], kernel, steps, ceil_mode=ceil_mode)
     winners = window_argmax(input, kernel, count, steps)
     out = input.take(winners, None)
     out_shape = out.shape
-    input_dtype = input.dtype
-    input_shape = input.shape
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, input_dtype)
-        dinput = scatter_add(g, winners, (reduced_size(input_shape, None),))
-        dinput = dinput.reshape(input_shape)
+        scatter_add_g = scatter_add(g, winners, (reduced_size(input_shape, None),))
+        dinput = scatter_add_g.reshape(input_shape)
         return wanted.deliver(dinput)
 
     return out, pullback
@@ -146,8 +150,8 @@ def backward(
     winners = window_argmax(input, kernel, count, steps)
     out = input.take(winners, None)
     g = _OP.cotangent(g, out.shape, input.dtype)
-    dinput = scatter_add(g, winners, (reduced_size(input.shape, None),))
-    dinput = dinput.reshape(input.shape)
+    scatter_add_g = scatter_add(g, winners, (reduced_size(input.shape, None),))
+    dinput = scatter_add_g.reshape(input.shape)
     return wanted.deliver(dinput)
 
 
@@ -180,9 +184,9 @@ def jvp(
     count = window_count(input.shape[-2:], kernel, steps, ceil_mode=ceil_mode)
     winners = window_argmax(input, kernel, count, steps)
     out = input.take(winners, None)
-    scatter_add_value = scatter_add(
+    scatter_add_out = scatter_add(
         np.ones_like(out), winners, (reduced_size(input.shape, None),)
     )
-    item = input_dot.reshape(scatter_add_value.shape)[winners]
-    out_dot = unbroadcast_copy(item, out.shape)
+    input_dot_part = input_dot.reshape(scatter_add_out.shape)[winners]
+    out_dot = unbroadcast_copy(input_dot_part, out.shape)
     return out, as_dtype(out_dot, out.dtype)

@@ -15,7 +15,11 @@ Backward, where g is the cotangent of out:
 
 Where `x1 == x2`: `dx1, dx2 = g / 2, g / 2`.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; every rank and
+broadcast. Complex points where the definition switches branch are only sampled.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -49,8 +53,7 @@ def forward(x1: ArrayLike, x2: ArrayLike) -> Array:
 def vjp(x1: ArrayLike, x2: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (x1, x2), wanted = _OP.accept(wrt, (x1, x2))
@@ -62,6 +65,8 @@ def vjp(x1: ArrayLike, x2: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullba
         return blocks.vjp(forward, backward, wanted)
     out = np.maximum(x1, x2)
     out_shape = out.shape
+    x1 = x1.copy("K")
+    x2 = x2.copy("K")
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, x1.dtype)
@@ -109,8 +114,8 @@ def jvp(tangents: Any, x1: ArrayLike, x2: ArrayLike) -> tuple[Array, Array]:
     x1_dot, x2_dot = _OP.tangents(tangents, (x1, x2))
     out = np.maximum(x1, x2)
     mask = x1 == x2
-    total = np.where(x2 < x1, 0, x2_dot)
-    total += np.where(x1 < x2, 0, x1_dot)
-    out_dot = np.where(mask, 0, total)
-    out_dot += times(np.where(mask, total, 0), 1 / 2)
+    chosen = np.where(x2 < x1, 0, x2_dot)
+    chosen += np.where(x1 < x2, 0, x1_dot)
+    out_dot = np.where(mask, 0, chosen)
+    out_dot += times(np.where(mask, chosen, 0), 1 / 2)
     return out, as_dtype(out_dot, out.dtype)

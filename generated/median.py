@@ -12,7 +12,12 @@ Definition:
 
 The backward is derived from the rules of the operations above.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 0 to 4; as
+axis, every axis and set of axes; every value of keepdims. Points where the definition
+switches branch are only sampled.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations
@@ -25,7 +30,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, Axis, as_dtype, reduced_shape, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
-from ._support.silence import Quiet, quietly
+from ._support.silence import Quiet
 from ._support.sorting import middle_entry
 
 _OP = Op("median", {"a": "..."}, takes_complex=True)
@@ -49,8 +54,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (a,), wanted = _OP.accept(wrt, (a,))
@@ -59,24 +63,23 @@ def vjp(
     keepdims = bool(keepdims)
     lower = middle_entry(a, axis, keepdims=keepdims)
     upper = middle_entry(a, axis, keepdims=keepdims, upper=True)
-    ratio = lower / 2
-    ratio_2 = upper / 2
-    out = ratio + ratio_2
+    out = lower / 2 + upper / 2
     out_shape = out.shape
+    a = a.copy("K")
 
-    @quietly
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, a.dtype)
-        scaled = unbroadcast(g, upper.shape) / 2
-        scaled_2 = unbroadcast(g, lower.shape) / 2
-        kept = reduced_shape(a.shape, axis, True)
-        hits = a == upper.reshape(kept)
-        ties_2 = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)
-        da_2 = np.where(hits, scaled.reshape(kept) / ties_2, 0)
-        hits_2 = a == lower.reshape(kept)
-        ties_3 = np.add.reduce(hits_2, axis, dtype=a.dtype, keepdims=True)
-        da = np.where(hits_2, scaled_2.reshape(kept) / ties_3, 0)
-        da += da_2
+        with Quiet():
+            scaled = unbroadcast(g, upper.shape) / 2
+            new_scaled = unbroadcast(g, lower.shape) / 2
+            kept = reduced_shape(a.shape, axis, True)
+            hits = a == upper.reshape(kept)
+            ties_ = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)
+            da_part = np.where(hits, scaled.reshape(kept) / ties_, 0)
+            hits = a == lower.reshape(kept)
+            ties_ = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)
+            da = np.where(hits, new_scaled.reshape(kept) / ties_, 0)
+            da += da_part
         return wanted.deliver(da)
 
     return out, pullback
@@ -99,20 +102,18 @@ def backward(
     with Quiet():
         lower = middle_entry(a, axis, keepdims=keepdims)
         upper = middle_entry(a, axis, keepdims=keepdims, upper=True)
-        ratio = lower / 2
-        ratio_2 = upper / 2
-        out = ratio + ratio_2
+        out = lower / 2 + upper / 2
         g = _OP.cotangent(g, out.shape, a.dtype)
-        scaled = unbroadcast(g, ratio_2.shape) / 2
-        scaled_2 = unbroadcast(g, ratio.shape) / 2
+        scaled = unbroadcast(g, upper.shape) / 2
+        new_scaled = unbroadcast(g, lower.shape) / 2
         kept = reduced_shape(a.shape, axis, True)
         hits = a == upper.reshape(kept)
-        ties_2 = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)
-        da_2 = np.where(hits, scaled.reshape(kept) / ties_2, 0)
-        hits_2 = a == lower.reshape(kept)
-        ties_3 = np.add.reduce(hits_2, axis, dtype=a.dtype, keepdims=True)
-        da = np.where(hits_2, scaled_2.reshape(kept) / ties_3, 0)
-        da += da_2
+        ties_ = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)
+        da_part = np.where(hits, scaled.reshape(kept) / ties_, 0)
+        hits = a == lower.reshape(kept)
+        ties_ = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)
+        da = np.where(hits, new_scaled.reshape(kept) / ties_, 0)
+        da += da_part
     return wanted.deliver(da)
 
 
@@ -131,14 +132,15 @@ def jvp(
         kept = reduced_shape(a.shape, axis, True)
         reshaped = lower.reshape(kept)
         hits = a == reshaped
-        ties_2 = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)
+        ties_ = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)
         summed = unbroadcast(np.where(hits, a_dot, 0), reshaped.shape)
-        lower_dot = times(summed, 1 / ties_2.conj()).reshape(lower.shape)
+        lower_dot = times(summed, 1 / ties_.conj()).reshape(lower.shape)
         upper = middle_entry(a, axis, keepdims=keepdims, upper=True)
-        hits_2 = a == upper.reshape(kept)
-        ties_3 = np.add.reduce(hits_2, axis, dtype=a.dtype, keepdims=True)
-        summed_2 = unbroadcast(np.where(hits_2, a_dot, 0), reshaped.shape)
-        upper_dot = times(summed_2, 1 / ties_3.conj()).reshape(upper.shape)
+        hits = a == upper.reshape(kept)
+        ties_ = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)
+        summed = unbroadcast(np.where(hits, a_dot, 0), reshaped.shape)
+        upper_dot = times(summed, 1 / ties_.conj()).reshape(upper.shape)
+        ratio = 1 / 2
         out = lower / 2 + upper / 2
-        out_dot = upper_dot / 2 + lower_dot / 2
+        out_dot = times(upper_dot, ratio) + times(lower_dot, ratio)
     return out, as_dtype(out_dot, out.dtype)

@@ -21,7 +21,11 @@ Backward, where g is the cotangent of out:
 
 Outputs: *grids.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; 1 to 3 arrays of
+rank 0 to 4; every value of sparse and indexing.
+
+As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
+arithmetic, on every branch. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -33,6 +37,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import unbroadcast, unbroadcast_copy
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.copies import deep_copy
 from ._support.halves import Float16
 from ._support.params import check_choice
 
@@ -57,29 +62,17 @@ def forward(*xi: ArrayLike, sparse: bool = False, indexing: str = "xy") -> Any:
     len_xi = len(xi)
     trips = range(len_xi)
     lines: Any = ()
-    common: Any = ()
+    common = ()
     for i in trips:
-        if indexing == "xy":
-            mask = len_xi > 1
-            value = mask and i < 2
-        else:
-            value = indexing == "xy"
-        place = 1 - i if value else i
+        place = 1 - i if indexing == "xy" and (len_xi > 1 and i < 2) else i
         line = np.expand_dims(
             xi[i].reshape(-1), (*range(place), *range(place + 1, len_xi))
         )
-        lines_2 = (*lines, line)
-        common_2 = np.broadcast_shapes(common, line.shape)
-        lines = lines_2
-        common = common_2
-    grids: Any = ()
-    for i_2 in trips:
-        grids_2 = (
-            *grids,
-            np.copy(lines[i_2] if sparse else np.broadcast_to(lines[i_2], common)),
-        )
-        grids = grids_2
-    out = grids
+        lines = (*lines, line)
+        common = np.broadcast_shapes(common, line.shape)
+    out = ()
+    for i in trips:
+        out = (*out, np.copy(lines[i] if sparse else np.broadcast_to(lines[i], common)))
     return out
 
 
@@ -88,8 +81,7 @@ def vjp(
 ) -> tuple[Any, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
 
     Several outputs take a tuple of cotangents, in which None stands for zeros.
     """
@@ -103,40 +95,30 @@ def vjp(
     len_xi = len(xi)
     trips = range(len_xi)
     lines: Any = ()
-    common: Any = ()
+    common = ()
     for i in trips:
-        if indexing == "xy":
-            mask = len_xi > 1
-            value = mask and i < 2
-        else:
-            value = indexing == "xy"
-        place = 1 - i if value else i
+        place = 1 - i if indexing == "xy" and (len_xi > 1 and i < 2) else i
         line = np.expand_dims(
             xi[i].reshape(-1), (*range(place), *range(place + 1, len_xi))
         )
-        lines_2 = (*lines, line)
-        common_2 = np.broadcast_shapes(common, line.shape)
-        lines = lines_2
-        common = common_2
-    grids: Any = ()
-    for i_2 in trips:
-        grids_2 = (
-            *grids,
-            np.copy(lines[i_2] if sparse else np.broadcast_to(lines[i_2], common)),
-        )
-        grids = grids_2
-    out = grids
+        lines = (*lines, line)
+        common = np.broadcast_shapes(common, line.shape)
+    out: Any = ()
+    for i in trips:
+        out = (*out, np.copy(lines[i] if sparse else np.broadcast_to(lines[i], common)))
+    xi = deep_copy(xi)
+    lines = deep_copy(lines)
 
     def pullback(g: Any) -> Gradients:
-        g_2 = _OP.cotangents(g, out)
+        g = _OP.cotangents(g, out)
         dxi: Any = ()
         for slot in slots:
-            shape_value = xi[slot].shape
-            reshaped = unbroadcast(np.asarray(g_2[slot]), np.shape(lines[slot]))
-            dxi = (*dxi, unbroadcast_copy(reshaped.reshape(shape_value), shape_value))
+            xi_part_shape = xi[slot].shape
+            summed = unbroadcast(np.asarray(g[slot]), lines[slot].shape)
+            dxi = (*dxi, unbroadcast_copy(summed.reshape(xi_part_shape), xi_part_shape))
         return wanted.deliver_in_order(dxi)
 
-    return out, pullback
+    return deep_copy(out), pullback
 
 
 def backward(
@@ -153,35 +135,23 @@ def backward(
     len_xi = len(xi)
     trips = range(len_xi)
     lines: Any = ()
-    common: Any = ()
+    common = ()
     for i in trips:
-        if indexing == "xy":
-            mask = len_xi > 1
-            value = mask and i < 2
-        else:
-            value = indexing == "xy"
-        place = 1 - i if value else i
+        place = 1 - i if indexing == "xy" and (len_xi > 1 and i < 2) else i
         line = np.expand_dims(
             xi[i].reshape(-1), (*range(place), *range(place + 1, len_xi))
         )
-        lines_2 = (*lines, line)
-        common_2 = np.broadcast_shapes(common, line.shape)
-        lines = lines_2
-        common = common_2
-    grids: Any = ()
-    for i_2 in trips:
-        grids_2 = (
-            *grids,
-            np.copy(lines[i_2] if sparse else np.broadcast_to(lines[i_2], common)),
-        )
-        grids = grids_2
-    out = grids
-    g_2 = _OP.cotangents(g, out)
+        lines = (*lines, line)
+        common = np.broadcast_shapes(common, line.shape)
+    out: Any = ()
+    for i in trips:
+        out = (*out, np.copy(lines[i] if sparse else np.broadcast_to(lines[i], common)))
+    g = _OP.cotangents(g, out)
     dxi: Any = ()
     for slot in slots:
-        shape_value = xi[slot].shape
-        reshaped = unbroadcast(np.asarray(g_2[slot]), np.shape(lines[slot]))
-        dxi = (*dxi, unbroadcast_copy(reshaped.reshape(shape_value), shape_value))
+        xi_part_shape = xi[slot].shape
+        summed = unbroadcast(np.asarray(g[slot]), lines[slot].shape)
+        dxi = (*dxi, unbroadcast_copy(summed.reshape(xi_part_shape), xi_part_shape))
     return wanted.deliver_in_order(dxi)
 
 
@@ -195,41 +165,29 @@ def jvp(
         return _call.in_float32(jvp, locals())
     sparse = bool(sparse)
     check_choice("indexing", indexing, ("xy", "ij"))
-    xi_dot = _OP.tangents(tangents, xi)
+    xi_dot: Any = _OP.tangents(tangents, xi)
     len_xi = len(xi)
     trips = range(len_xi)
     lines: Any = ()
-    common: Any = ()
+    common = ()
     lines_dot: Any = ()
     for i in trips:
-        if indexing == "xy":
-            mask = len_xi > 1
-            value = mask and i < 2
-        else:
-            value = indexing == "xy"
-        place = 1 - i if value else i
+        place = 1 - i if indexing == "xy" and (len_xi > 1 and i < 2) else i
         items = (*range(place), *range(place + 1, len_xi))
         line = np.expand_dims(xi[i].reshape(-1), items)
         line_dot = np.expand_dims(xi_dot[i].reshape(-1), items)
-        lines_2 = (*lines, line)
-        lines_dot_2 = (*lines_dot, line_dot)
-        common_2 = np.broadcast_shapes(common, line.shape)
-        lines = lines_2
-        common = common_2
-        lines_dot = lines_dot_2
-    grids: Any = ()
-    grids_dot: Any = ()
-    for i_2 in trips:
+        lines = (*lines, line)
+        lines_dot = (*lines_dot, line_dot)
+        common = np.broadcast_shapes(common, line.shape)
+    out: Any = ()
+    out_dot: Any = ()
+    for i in trips:
         if sparse:
-            value_2: Any = lines[i_2]
-            value_3: Any = lines_dot[i_2]
+            lines_part = lines[i]
+            lines_dot_part = lines_dot[i]
         else:
-            value_2 = np.broadcast_to(lines[i_2], common)
-            value_3 = np.broadcast_to(lines_dot[i_2], common)
-        grids_2 = (*grids, np.copy(value_2))
-        grids_dot_2 = (*grids_dot, value_3)
-        grids = grids_2
-        grids_dot = grids_dot_2
-    out = grids
-    out_dot = grids_dot
+            lines_part = np.broadcast_to(lines[i], common)
+            lines_dot_part = np.broadcast_to(lines_dot[i], common)
+        out = (*out, np.copy(lines_part))
+        out_dot = (*out_dot, lines_dot_part)
     return out, _OP.output_tangents(out_dot, out)

@@ -25,7 +25,11 @@ Backward, where g is the cotangent of out:
     derror = 2 * (g / count if reduction == "mean" else g) * weighted
     dinput, dtarget = derror, -derror
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real inputs; input, target and weight of rank
+0 to 3, every broadcast; every value of reduction.
+
+As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
+arithmetic, on every branch. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -35,11 +39,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, reduced_size, unbroadcast
+from ._support.arrays import Array, as_dtype, reduced_size, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.classes import required_shape
 from ._support.halves import Float16
 from ._support.params import as_fixed_array, check_choice
+from ._support.silence import Quiet
 
 _OP = Op("mse_loss", {"input": "...", "target": "..."})
 
@@ -67,18 +72,14 @@ def forward(
         reshaped = weight.reshape(required_shape("weight", weight.shape, error.shape))
         weighted = error * reshaped
         count = np.add.reduce(weight, axis=None)
-    losses = weighted * error
-    if reduction == "none":
-        out = losses
-    else:
+    out: Array = weighted * error
+    if reduction != "none":
         out = (
-            np.add.reduce(losses, axis=None) / count
+            np.add.reduce(out, axis=None) / count
             if reduction == "mean"
-            else np.add.reduce(losses, axis=None)
+            else np.add.reduce(out, axis=None)
         )
-    out = as_dtype(out, input.dtype)
-    result: Array = out
-    return result
+    return out
 
 
 def vjp(
@@ -91,8 +92,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (input, target), wanted = _OP.accept(wrt, (input, target))
@@ -101,6 +101,8 @@ def vjp(
     check_choice("reduction", reduction, ("mean", "sum", "none"))
     if weight is not None:
         weight = as_fixed_array("weight", weight, input.dtype)
+    input_shape = input.shape
+    target_shape = target.shape
     error = input - target
     if weight is None:
         count: Any = reduced_size(error.shape, None)
@@ -109,23 +111,17 @@ def vjp(
         reshaped = weight.reshape(required_shape("weight", weight.shape, error.shape))
         weighted = error * reshaped
         count = np.add.reduce(weight, axis=None)
-    losses = weighted * error
-    if reduction == "none":
-        value = losses
-    else:
-        value = (
-            np.add.reduce(losses, axis=None) / count
+    out = weighted * error
+    if reduction != "none":
+        out = (
+            np.add.reduce(out, axis=None) / count
             if reduction == "mean"
-            else np.add.reduce(losses, axis=None)
+            else np.add.reduce(out, axis=None)
         )
-    out = as_dtype(value, input.dtype)
-    value_shape = value.shape
-    value_dtype = value.dtype
-    input_shape = input.shape
-    target_shape = target.shape
+    out_shape = out.shape
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, value_shape, value_dtype)
+        g = _OP.cotangent(g, out_shape, weighted.dtype)
         dinput: Any = None
         dtarget: Any = None
         derror = 2 * (g / count if reduction == "mean" else g) * weighted
@@ -155,9 +151,9 @@ def backward(
     check_choice("reduction", reduction, ("mean", "sum", "none"))
     if weight is not None:
         weight = as_fixed_array("weight", weight, input.dtype)
+    error = input - target
     dinput: Any = None
     dtarget: Any = None
-    error = input - target
     if weight is None:
         count: Any = reduced_size(error.shape, None)
         weighted = error
@@ -165,16 +161,14 @@ def backward(
         reshaped = weight.reshape(required_shape("weight", weight.shape, error.shape))
         weighted = error * reshaped
         count = np.add.reduce(weight, axis=None)
-    losses = weighted * error
-    if reduction == "none":
-        value = losses
-    else:
-        value = (
-            np.add.reduce(losses, axis=None) / count
+    out = weighted * error
+    if reduction != "none":
+        out = (
+            np.add.reduce(out, axis=None) / count
             if reduction == "mean"
-            else np.add.reduce(losses, axis=None)
+            else np.add.reduce(out, axis=None)
         )
-    g = _OP.cotangent(g, value.shape, value.dtype)
+    g = _OP.cotangent(g, out.shape, input.dtype)
     derror = 2 * (g / count if reduction == "mean" else g) * weighted
     if "input" in wanted:
         dinput = unbroadcast(derror, input.shape)
@@ -200,31 +194,32 @@ def jvp(
     if weight is not None:
         weight = as_fixed_array("weight", weight, input.dtype)
     input_dot, target_dot = _OP.tangents(tangents, (input, target))
-    error = input - target
-    if weight is None:
-        count: Any = reduced_size(error.shape, None)
-        weighted = error
-    else:
-        reshaped = weight.reshape(required_shape("weight", weight.shape, error.shape))
-        weighted = error * reshaped
-        count = np.add.reduce(weight, axis=None)
-    losses = weighted * error
-    if reduction == "none":
-        value = losses
-    else:
-        value = (
-            np.add.reduce(losses, axis=None) / count
-            if reduction == "mean"
-            else np.add.reduce(losses, axis=None)
-        )
-    ones_like_value = np.ones_like(value)
-    value_2 = ones_like_value / count if reduction == "mean" else ones_like_value
-    derror = 2 * value_2 * weighted
-    product = -unbroadcast(target_dot, derror.shape)
-    product += unbroadcast(input_dot, derror.shape)
-    product *= weighted
-    product = unbroadcast(product, ones_like_value.shape)
-    product *= 2
-    out_dot = product / count if reduction == "mean" else product
-    out = as_dtype(value, input.dtype)
+    with Quiet():
+        error = input - target
+        if weight is None:
+            count: Any = reduced_size(error.shape, None)
+            weighted = error
+        else:
+            reshaped = weight.reshape(
+                required_shape("weight", weight.shape, error.shape)
+            )
+            weighted = error * reshaped
+            count = np.add.reduce(weight, axis=None)
+        out = weighted * error
+        if reduction != "none":
+            if reduction == "mean":
+                out = np.add.reduce(out, axis=None) / count
+            else:
+                out = np.add.reduce(out, axis=None)
+        ratio = np.ones_like(out)
+        if reduction == "mean":
+            ratio /= count
+        ratio *= 2
+        derror = ratio * weighted
+        negated = -unbroadcast(target_dot, derror.shape)
+        negated += unbroadcast(input_dot, derror.shape)
+        out_dot = unbroadcast(times(negated, weighted), out.shape)
+        out_dot *= 2
+        if reduction == "mean":
+            out_dot = times(out_dot, 1 / count)
     return out, as_dtype(out_dot, out.dtype)

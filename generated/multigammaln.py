@@ -14,7 +14,11 @@ Backward, where g is the cotangent of out:
 
 Domain: a > (d - 1) / 2.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real inputs; a of rank 0 to 4; every value of
+d. Points where the definition switches branch are only sampled.
+
+As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
+arithmetic, on every branch. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -25,7 +29,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import digamma, gammaln
 
-from ._support.arrays import Array, as_dtype, unbroadcast
+from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
 from ._support.params import as_size
@@ -40,11 +44,11 @@ def forward(a: ArrayLike, d: int) -> Array:
     except Float16 as _call:
         return _call.in_float32(forward, locals())
     d = as_size("d", d)
-    ratio = as_dtype(np.arange(d), a.dtype)
-    ratio /= 2
-    shifted = np.asarray(a[..., None] - ratio)
-    gammaln_shifted = gammaln(shifted, out=shifted)
-    total = np.add.reduce(gammaln_shifted, axis=-1)
+    as_dtype_d = as_dtype(np.arange(d), a.dtype)
+    as_dtype_d /= 2
+    shifted = a[..., None] - as_dtype_d
+    gammaln(shifted, out=shifted)
+    total = np.add.reduce(shifted, axis=-1)
     out: Array = total + d * (d - 1) / 4 * np.log(np.pi).item()
     return out
 
@@ -52,24 +56,23 @@ def forward(a: ArrayLike, d: int) -> Array:
 def vjp(a: ArrayLike, d: int, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (a,), wanted = _OP.accept(wrt, (a,))
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
     d = as_size("d", d)
-    ratio = as_dtype(np.arange(d), a.dtype)
-    ratio /= 2
-    shifted = a[..., None] - ratio
-    total = np.add.reduce(gammaln(shifted), axis=-1)
-    out = total + d * (d - 1) / 4 * np.log(np.pi).item()
-    out_shape = out.shape
     a_shape = a.shape
+    as_dtype_d = as_dtype(np.arange(d), a.dtype)
+    as_dtype_d /= 2
+    shifted = a[..., None] - as_dtype_d
+    total = np.add.reduce(gammaln(shifted), axis=-1)
+    shifted_shape = total.shape
+    out = total + d * (d - 1) / 4 * np.log(np.pi).item()
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, out_shape, shifted.dtype)
+        g = _OP.cotangent(g, shifted_shape, shifted.dtype)
         da = unbroadcast(g * np.add.reduce(digamma(shifted), axis=-1), a_shape)
         return wanted.deliver(da)
 
@@ -83,12 +86,12 @@ def backward(g: ArrayLike, a: ArrayLike, d: int, *, wrt: Wrt = None) -> Gradient
     except Float16 as _call:
         return _call.in_float32(backward, locals())
     d = as_size("d", d)
-    ratio = as_dtype(np.arange(d), a.dtype)
-    ratio /= 2
-    shifted = np.asarray(a[..., None] - ratio)
+    as_dtype_d = as_dtype(np.arange(d), a.dtype)
+    as_dtype_d /= 2
+    shifted = a[..., None] - as_dtype_d
     g = _OP.cotangent(g, a.shape, a.dtype)
-    digamma_shifted = digamma(shifted, out=shifted)
-    da = unbroadcast(g * np.add.reduce(digamma_shifted, axis=-1), a.shape)
+    digamma(shifted, out=shifted)
+    da = unbroadcast(g * np.add.reduce(shifted, axis=-1), a.shape)
     return wanted.deliver(da)
 
 
@@ -100,13 +103,15 @@ def jvp(tangents: Any, a: ArrayLike, d: int) -> tuple[Array, Array]:
         return _call.in_float32(jvp, locals())
     d = as_size("d", d)
     (a_dot,) = _OP.tangents(tangents, (a,))
-    ratio = as_dtype(np.arange(d), a.dtype)
-    ratio /= 2
-    shifted = np.asarray(a[..., None] - ratio)
+    as_dtype_d = as_dtype(np.arange(d), a.dtype)
+    as_dtype_d /= 2
+    shifted = a[..., None] - as_dtype_d
     total = np.add.reduce(gammaln(shifted), axis=-1)
     out = total + d * (d - 1) / 4 * np.log(np.pi).item()
-    digamma_shifted = digamma(shifted, out=shifted)
-    total_2 = np.add.reduce(digamma_shifted, axis=-1)
-    out_dot = unbroadcast(a_dot, (np.ones_like(out) * total_2).shape) * total_2
-    out_dot = unbroadcast(out_dot, total.shape)
+    digamma(shifted, out=shifted)
+    shifted_total = np.add.reduce(shifted, axis=-1)
+    product = times(
+        unbroadcast(a_dot, (np.ones_like(out) * shifted_total).shape), shifted_total
+    )
+    out_dot = unbroadcast(product, total.shape)
     return out, as_dtype(out_dot, out.dtype)

@@ -13,7 +13,11 @@ Backward, where g is the cotangent of out:
     dx1 = g * conj(x2)
     dx2 = g * conj(x1)
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; every rank and
+broadcast.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -23,7 +27,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, unbroadcast
+from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
@@ -47,8 +51,7 @@ def forward(x1: ArrayLike, x2: ArrayLike) -> Array:
 def vjp(x1: ArrayLike, x2: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (x1, x2), wanted = _OP.accept(wrt, (x1, x2))
@@ -60,6 +63,8 @@ def vjp(x1: ArrayLike, x2: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullba
         return blocks.vjp(forward, backward, wanted)
     out = x1 * x2
     out_shape = out.shape
+    x1 = x1.copy("K") if "x2" in wanted else x1
+    x2 = x2.copy("K") if "x1" in wanted else x2
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, x1.dtype)
@@ -104,6 +109,6 @@ def jvp(tangents: Any, x1: ArrayLike, x2: ArrayLike) -> tuple[Array, Array]:
         return _call.in_float32(jvp, locals())
     x1_dot, x2_dot = _OP.tangents(tangents, (x1, x2))
     out = x1 * x2
-    out_dot = x1_dot * x2
-    out_dot += x1 * x2_dot
+    out_dot = times(x1_dot, x2)
+    out_dot += times(x2_dot, x1)
     return out, as_dtype(out_dot, out.dtype)

@@ -31,11 +31,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, reduced_size, unbroadcast
+from ._support.arrays import Array, as_dtype, reduced_size, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import scatter_add
 from ._support.halves import Float16
 from ._support.places import diagonal_places
+from ._support.silence import Quiet
 from ._support.triangles import tril
 from ._support.triangular import triangular_solve
 
@@ -60,11 +61,11 @@ def forward(mean: ArrayLike | None = None, cov: ArrayLike | None = None) -> Arra
             np.log(np.diagonal(np.linalg.cholesky(cov))), axis=None
         )
     else:
-        log_value = np.asarray(
+        reshaped = np.asarray(
             np.linalg.cholesky(np.expand_dims(cov, (-2, -1))).reshape(cov.shape)
         )
-        np.log(log_value, out=log_value)
-        product = count * np.add.reduce(log_value, axis=None)
+        np.log(reshaped, out=reshaped)
+        product = count * np.add.reduce(reshaped, axis=None)
         log_volume = product / reduced_size(cov.shape, None)
     out: Array = log_volume + count * (1 + np.log(2 * np.pi).item()) / 2
     return out
@@ -75,64 +76,65 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (mean, cov), wanted = _OP.accept(wrt, (mean, cov))
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
     _OP.check_shapes(None if mean is None else mean.shape, cov.shape)
-    count = reduced_size(cov.shape[:1] if mean is None else mean.shape, None)
-    if cov.ndim == 2:
-        value = np.linalg.cholesky(cov)
-        value_2 = np.diagonal(value)
-        log_volume = np.add.reduce(np.log(value_2), axis=None)
-    else:
-        value_3 = np.linalg.cholesky(np.expand_dims(cov, (-2, -1))).reshape(cov.shape)
-        value_4 = reduced_size(cov.shape, None)
-        log_volume = count * np.add.reduce(np.log(value_3), axis=None) / value_4
-    out = log_volume + count * (1 + np.log(2 * np.pi).item()) / 2
-    out_shape = out.shape
+    cov_ndim = cov.ndim
     cov_dtype = cov.dtype
     cov_shape = cov.shape
-    cov_ndim = cov.ndim
+    count = reduced_size(cov.shape[:1] if mean is None else mean.shape, None)
+    if cov.ndim == 2:
+        cholesky_cov = np.linalg.cholesky(cov)
+        diagonal_cov = np.diagonal(cholesky_cov)
+        log_volume = np.add.reduce(np.log(diagonal_cov), axis=None)
+    else:
+        reshaped = np.linalg.cholesky(np.expand_dims(cov, (-2, -1))).reshape(cov.shape)
+        cov_count = reduced_size(cov.shape, None)
+        log_volume = count * np.add.reduce(np.log(reshaped), axis=None) / cov_count
+    out = log_volume + count * (1 + np.log(2 * np.pi).item()) / 2
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, out_shape, cov_dtype)
+        g = _OP.cotangent(g, (), cov_dtype)
         dmean: Any = None
         dcov: Any = None
         if "mean" in wanted:
             dmean = np.zeros_like(mean)
         if "cov" in wanted:
             if cov_ndim == 2:
-                matrices = np.moveaxis(value, (0, 1), (-2, -1)).shape
-                diagonal_places_value = diagonal_places(matrices[-2], matrices[-1], 0)
-                rows = diagonal_places_value[0]
-                columns = diagonal_places_value[1]
-                scatter_add_value = scatter_add(
-                    g / value_2, (..., rows, columns), matrices
+                matrices = np.moveaxis(cholesky_cov, (0, 1), (-2, -1)).shape
+                diagonal_places_value: Any = diagonal_places(
+                    matrices[-2], matrices[-1], 0
                 )
-                tril_value = np.moveaxis(scatter_add_value, (-2, -1), (0, 1))
-                tril_value = np.asarray(unbroadcast(tril_value, value.shape))
-                tril_value = tril(tril_value, 0, overwrite=True)
-                tril_value_2 = np.asarray(value.mT @ tril_value)
-                tril_value_3 = tril(tril_value_2, 0)
-                tril_value_2 = tril(tril_value_2, -1, overwrite=True)
-                inner = tril_value_3 + tril_value_2
+                rows: Any = diagonal_places_value[0]
+                columns: Any = diagonal_places_value[1]
+                scatter_add_g = scatter_add(
+                    g / diagonal_cov, (..., rows, columns), matrices
+                )
+                summed = np.asarray(
+                    unbroadcast(np.moveaxis(scatter_add_g, (-2, -1), (0, 1)), cov_shape)
+                )
+                tril_matrices = tril(summed, 0, overwrite=True)
+                product = np.asarray(cholesky_cov.mT @ tril_matrices)
+                tril_value = tril(product, 0)
+                other_tril_value = tril(product, -1, overwrite=True)
+                inner = tril_value + other_tril_value
                 inner /= 2
-                left = triangular_solve(value, inner, "C", True, False)
-                both = triangular_solve(value, left.mT, "C", True, False)
-                tril_value_4 = np.asarray(both + both.mT)
-                tril_value_5 = tril(tril_value_4, 0)
-                tril_value_4 = tril(tril_value_4, -1, overwrite=True)
-                dlower = tril_value_5 + tril_value_4
+                left = triangular_solve(cholesky_cov, inner, "C", True, False)
+                both = triangular_solve(cholesky_cov, left.mT, "C", True, False)
+                total = np.asarray(both + both.mT)
+                tril_both = tril(total, 0)
+                both_tril = tril(total, -1, overwrite=True)
+                dlower = tril_both + both_tril
                 dlower /= 2
                 dcov = unbroadcast(dlower, cov_shape)
             else:
-                scaled = g / value_4
-                dcov = scaled * count / value_3
-                dcov /= 2 * value_3
+                scaled = g / cov_count
+                dcov = scaled * count / reshaped
+                dcov /= 2 * reshaped
         return wanted.deliver(dmean, dcov)
 
     return out, pullback
@@ -151,50 +153,51 @@ def backward(
     except Float16 as _call:
         return _call.in_float32(backward, locals())
     _OP.check_shapes(None if mean is None else mean.shape, cov.shape)
+    g = _OP.cotangent(g, (), cov.dtype)
     dmean: Any = None
     dcov: Any = None
-    count = reduced_size(cov.shape[:1] if mean is None else mean.shape, None)
-    if cov.ndim == 2:
-        value = np.linalg.cholesky(cov)
-        value_2 = np.diagonal(value)
-        log_volume = np.add.reduce(np.log(value_2), axis=None)
-    else:
-        value_3 = np.linalg.cholesky(np.expand_dims(cov, (-2, -1))).reshape(cov.shape)
-        value_4 = reduced_size(cov.shape, None)
-        log_volume = count * np.add.reduce(np.log(value_3), axis=None) / value_4
-    out = log_volume + count * (1 + np.log(2 * np.pi).item()) / 2
-    g = _OP.cotangent(g, out.shape, cov.dtype)
     if "mean" in wanted:
         dmean = np.zeros_like(mean)
     if "cov" in wanted:
+        count = reduced_size(cov.shape[:1] if mean is None else mean.shape, None)
         if cov.ndim == 2:
-            matrices = np.moveaxis(value, (0, 1), (-2, -1)).shape
-            diagonal_places_value = diagonal_places(matrices[-2], matrices[-1], 0)
-            rows = diagonal_places_value[0]
-            columns = diagonal_places_value[1]
-            scatter_add_value = scatter_add(g / value_2, (..., rows, columns), matrices)
-            tril_value = np.moveaxis(scatter_add_value, (-2, -1), (0, 1))
-            tril_value = np.asarray(unbroadcast(tril_value, value.shape))
-            tril_value = tril(tril_value, 0, overwrite=True)
-            tril_value_2 = np.asarray(value.mT @ tril_value)
-            tril_value_3 = tril(tril_value_2, 0)
-            tril_value_2 = tril(tril_value_2, -1, overwrite=True)
-            inner = tril_value_3 + tril_value_2
+            cholesky_cov = np.linalg.cholesky(cov)
+            diagonal_cov = np.diagonal(cholesky_cov)
+        else:
+            reshaped = np.linalg.cholesky(np.expand_dims(cov, (-2, -1))).reshape(
+                cov.shape
+            )
+            cov_count = reduced_size(cov.shape, None)
+        if cov.ndim == 2:
+            matrices = np.moveaxis(cholesky_cov, (0, 1), (-2, -1)).shape
+            diagonal_places_value: Any = diagonal_places(matrices[-2], matrices[-1], 0)
+            rows: Any = diagonal_places_value[0]
+            columns: Any = diagonal_places_value[1]
+            scatter_add_g = scatter_add(
+                g / diagonal_cov, (..., rows, columns), matrices
+            )
+            summed = np.asarray(
+                unbroadcast(np.moveaxis(scatter_add_g, (-2, -1), (0, 1)), cov.shape)
+            )
+            tril_matrices = tril(summed, 0, overwrite=True)
+            product = np.asarray(cholesky_cov.mT @ tril_matrices)
+            tril_value = tril(product, 0)
+            other_tril_value = tril(product, -1, overwrite=True)
+            inner = tril_value + other_tril_value
             inner /= 2
-            left = triangular_solve(value, inner, "C", True, False)
-            both = triangular_solve(value, left.mT, "C", True, False)
-            tril_value_4 = np.asarray(both + both.mT)
-            tril_value_5 = tril(tril_value_4, 0)
-            tril_value_4 = tril(tril_value_4, -1, overwrite=True)
-            dlower = tril_value_5 + tril_value_4
+            left = triangular_solve(cholesky_cov, inner, "C", True, False)
+            both = triangular_solve(cholesky_cov, left.mT, "C", True, False)
+            total = np.asarray(both + both.mT)
+            tril_both = tril(total, 0)
+            both_tril = tril(total, -1, overwrite=True)
+            dlower = tril_both + both_tril
             dlower /= 2
             dcov = unbroadcast(dlower, cov.shape)
         else:
-            scaled = g / value_4
-            dcov = scaled * count / value_3
-            value_3 *= 2
-            product = value_3
-            dcov /= product
+            scaled = g / cov_count
+            dcov = scaled * count / reshaped
+            reshaped *= 2
+            dcov /= reshaped
     return wanted.deliver(dmean, dcov)
 
 
@@ -208,57 +211,70 @@ def jvp(
         return _call.in_float32(jvp, locals())
     _OP.check_shapes(None if mean is None else mean.shape, cov.shape)
     _, cov_dot = _OP.tangents(tangents, (mean, cov))
-    count = reduced_size(cov.shape[:1] if mean is None else mean.shape, None)
-    if cov.ndim == 2:
-        cholesky_cov = np.linalg.cholesky(cov)
-        tril_value = np.asarray(np.ones_like(cholesky_cov))
-        matrix_transpose_cholesky_cov = cholesky_cov.mT
-        tril_value = tril(tril_value, 0, overwrite=True)
-        product = np.asarray(matrix_transpose_cholesky_cov @ tril_value)
-        tril_product = tril(product, 0)
-        tril_product_2 = tril(product, -1, overwrite=True)
-        inner = tril_product + tril_product_2
-        inner /= 2
-        left = triangular_solve(cholesky_cov, inner, "C", True, False)
-        matrix_transpose_left = left.mT
-        both = triangular_solve(cholesky_cov, matrix_transpose_left, "C", True, False)
-        matrix_transpose_both = both.mT
-        total = np.asarray(both + matrix_transpose_both)
-        tril_total = tril(total, 0)
-        tril_total_2 = tril(total, -1, overwrite=True)
-        summed = unbroadcast(cov_dot, (tril_total + tril_total_2).shape)
-        summed_2 = tril(summed, 0) + tril(summed, -1)
-        summed_2 /= 2
-        summed_2 = unbroadcast(summed_2, total.shape)
-        total_2 = unbroadcast(summed_2, both.shape)
-        summed_3 = unbroadcast(summed_2, matrix_transpose_both.shape).mT
-        total_2 += unbroadcast(summed_3, both.shape)
-        summed_4 = triangular_solve(cholesky_cov, total_2, "N", True, False)
-        summed_5 = unbroadcast(summed_4, matrix_transpose_left.shape).mT
-        summed_5 = unbroadcast(summed_5, left.shape)
-        tril_value_2 = triangular_solve(cholesky_cov, summed_5, "N", True, False)
-        tril_value_2 = np.asarray(unbroadcast(tril_value_2, inner.shape))
-        tril_value_3 = tril(tril_value_2, 0)
-        tril_value_2 = tril(tril_value_2, -1, overwrite=True)
-        summed_6 = tril_value_3 + tril_value_2
-        summed_6 /= 2
-        summed_7 = matrix_transpose_cholesky_cov.mT @ unbroadcast(
-            summed_6, product.shape
-        )
-        summed_7 = np.asarray(unbroadcast(summed_7, tril_value.shape))
-        summed_7 = tril(summed_7, 0, overwrite=True)
-        diagonal_cholesky_cov = np.diagonal(cholesky_cov)
-        summed_8 = np.diagonal(unbroadcast(summed_7, cholesky_cov.shape))
-        summed_8 = unbroadcast(summed_8, diagonal_cholesky_cov.shape)
-        log_volume = np.add.reduce(np.log(diagonal_cholesky_cov), axis=None)
-        out_dot = np.add.reduce(summed_8 / diagonal_cholesky_cov, axis=None)
-    else:
-        reshaped = np.linalg.cholesky(np.expand_dims(cov, (-2, -1))).reshape(cov.shape)
-        ratio = np.asarray(2 * reshaped)
-        np.divide(cov_dot, ratio, out=ratio)
-        ratio /= reshaped
-        count_2 = reduced_size(cov.shape, None)
-        log_volume = count * np.add.reduce(np.log(reshaped), axis=None) / count_2
-        out_dot = count * np.add.reduce(ratio, axis=None) / count_2
-    out = log_volume + count * (1 + np.log(2 * np.pi).item()) / 2
+    with Quiet():
+        if mean is None:
+            cov_part = cov.shape[:1]
+        else:
+            cov_part = mean.shape
+        count = reduced_size(cov_part, None)
+        if cov.ndim == 2:
+            cholesky_cov = np.linalg.cholesky(cov)
+            ones = np.ones_like(cholesky_cov)
+            matrix_transpose_cov = cholesky_cov.mT
+            tril_cov = tril(ones, 0, overwrite=True)
+            product = np.asarray(matrix_transpose_cov @ tril_cov)
+            cov_tril = tril(product, 0)
+            tril_value = tril(product, -1, overwrite=True)
+            total = cov_tril + tril_value
+            inner = total
+            inner /= 2
+            left = triangular_solve(cholesky_cov, inner, "C", True, False)
+            left_transposed = left.mT
+            both = triangular_solve(cholesky_cov, left_transposed, "C", True, False)
+            both_transposed = both.mT
+            both_total = np.asarray(both + both_transposed)
+            tril_both = tril(both_total, 0)
+            both_tril = tril(both_total, -1, overwrite=True)
+            summed = unbroadcast(cov_dot, (tril_both + both_tril).shape)
+            cov_dot_total = tril(summed, 0) + tril(summed, -1)
+            cov_dot_total /= 2
+            summed = unbroadcast(cov_dot_total, both_total.shape)
+            both_summed = unbroadcast(summed, both.shape)
+            summed = unbroadcast(
+                unbroadcast(summed, both_transposed.shape).mT, both.shape
+            )
+            both_summed += summed
+            solution = triangular_solve(cholesky_cov, both_summed, "N", True, False)
+            summed = unbroadcast(
+                unbroadcast(solution, left_transposed.shape).mT, left.shape
+            )
+            solution = triangular_solve(cholesky_cov, summed, "N", True, False)
+            summed = np.asarray(unbroadcast(solution, total.shape))
+            cov_tril = tril(summed, 0)
+            tril_value = tril(summed, -1, overwrite=True)
+            total = cov_tril + tril_value
+            total /= 2
+            product = matrix_transpose_cov.mT @ unbroadcast(total, product.shape)
+            summed = np.asarray(unbroadcast(product, tril_cov.shape))
+            tril_value = tril(summed, 0, overwrite=True)
+            diagonal_cov = np.diagonal(cholesky_cov)
+            cov_diagonal = np.diagonal(unbroadcast(tril_value, cov.shape))
+            log_volume = np.add.reduce(np.log(diagonal_cov), axis=None)
+            product = times(
+                unbroadcast(cov_diagonal, diagonal_cov.shape), 1 / diagonal_cov
+            )
+            out_dot = np.add.reduce(product, axis=None)
+        else:
+            reshaped = np.asarray(
+                np.linalg.cholesky(np.expand_dims(cov, (-2, -1))).reshape(cov.shape)
+            )
+            product = np.asarray(2 * reshaped)
+            np.divide(1, product, out=product)
+            log_cov = np.log(reshaped)
+            np.divide(1, reshaped, out=reshaped)
+            total = np.add.reduce(times(times(cov_dot, product), reshaped), axis=None)
+            cov_count = reduced_size(cov.shape, None)
+            log_volume = count * np.add.reduce(log_cov, axis=None) / cov_count
+            out_dot = times(times(total, count), np.divide(1, cov_count).item())
+        out = log_volume + count * (1 + np.log(2 * np.pi).item()) / 2
     return out, as_dtype(out_dot, out.dtype)

@@ -22,8 +22,8 @@ Proved in exact arithmetic, for all sizes: real inputs; x of rank 1 to 3, cov of
 or 2, or x of rank 1 or 2, mean of rank 1, cov of rank 0 to 2; every value of
 allow_singular.
 
-As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
-arithmetic, on every branch. Accurate in float32 and float64.
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations
@@ -45,7 +45,7 @@ from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.contraction import contract, einsum_onto
 from ._support.halves import Float16
 from ._support.params import check_choice
-from ._support.silence import Quiet, quietly
+from ._support.silence import Quiet
 from ._support.triangles import tril
 from ._support.triangular import triangular_solve
 
@@ -72,33 +72,30 @@ def forward(
     _OP.check_shapes(x.shape, None if mean is None else mean.shape, cov.shape)
     if not (mean is not None or cov.ndim > 0):
         raise ValueError(
-            "multivariate_normal_logpdf: needs mean is not None or cov.ndim > 0"
+            "multivariate_normal_logpdf: needs mean is not None or " "cov.ndim > 0"
         )
-    value = x if mean is None else x - mean
+    new_x = x if mean is None else x - mean
     count = x.shape[-1]
-    finite = np.nan_to_num(value, nan=0, posinf=0, neginf=0)
+    finite = np.nan_to_num(new_x, nan=0, posinf=0, neginf=0)
     if cov.ndim == 2:
         factor = np.linalg.cholesky(cov)
         whitening = np.linalg.inv(factor)
         whitened = finite @ whitening.T
         whitening *= whitening
-        product = whitening
-        precisions = np.add.reduce(product, axis=0)
-        log_value = np.asarray(contract("ii->i", factor))
-        np.log(log_value, out=log_value)
-        log_volume = np.add.reduce(log_value, axis=None)
+        precisions = np.add.reduce(whitening, axis=0)
+        product = contract("ii->i", factor)
+        np.log(product, out=product)
+        log_volume = np.add.reduce(product, axis=None)
     else:
         reshaped = np.linalg.cholesky(np.expand_dims(cov, (-2, -1))).reshape(cov.shape)
         whitened = finite / reshaped
         precisions = 1 / cov
-        product_2 = count * np.add.reduce(np.log(cov), axis=None)
-        log_volume = product_2 / reduced_size(cov.shape, None) / 2
+        product = count * np.add.reduce(np.log(cov), axis=None)
+        log_volume = product / reduced_size(cov.shape, None) / 2
     whitened *= whitened
-    product_3 = whitened
-    beyond = value - finite
+    beyond = new_x - finite
     beyond *= beyond
-    product_4 = beyond
-    squares = product_3 + product_4 * precisions
+    squares = whitened + beyond * precisions
     total = log_volume + count * np.log(2 * np.pi).item() / 2
     out: Array = np.squeeze(-0.5 * np.add.reduce(squares, axis=-1) - total, None)
     return out
@@ -114,8 +111,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (x, mean, cov), wanted = _OP.accept(wrt, (x, mean, cov))
@@ -125,137 +121,158 @@ def vjp(
     _OP.check_shapes(x.shape, None if mean is None else mean.shape, cov.shape)
     if not (mean is not None or cov.ndim > 0):
         raise ValueError(
-            "multivariate_normal_logpdf: needs mean is not None or cov.ndim > 0"
+            "multivariate_normal_logpdf: needs mean is not None or " "cov.ndim > 0"
         )
-    value = x if mean is None else x - mean
+    new_x = x if mean is None else x - mean
     count = x.shape[-1]
-    finite = np.nan_to_num(value, nan=0, posinf=0, neginf=0)
+    finite = np.nan_to_num(new_x, nan=0, posinf=0, neginf=0)
     if cov.ndim == 2:
         factor = np.linalg.cholesky(cov)
         whitening = np.linalg.inv(factor)
-        value_2 = whitening.T
-        whitened = finite @ value_2
-        value_3 = whitening * whitening
-        precisions = np.add.reduce(value_3, axis=0)
-        value_4 = contract("ii->i", factor)
-        log_volume = np.add.reduce(np.log(value_4), axis=None)
+        whitening_transposed = whitening.T
+        whitened = finite @ whitening_transposed
+        precisions = np.add.reduce(whitening * whitening, axis=0)
+        product = contract("ii->i", factor)
+        log_volume = np.add.reduce(np.log(product), axis=None)
     else:
-        value_5 = np.linalg.cholesky(np.expand_dims(cov, (-2, -1))).reshape(cov.shape)
-        whitened = finite / value_5
-        precisions = 1 / cov
-        value_6 = reduced_size(cov.shape, None)
-        log_volume = count * np.add.reduce(np.log(cov), axis=None) / value_6 / 2
-        whitened_2 = whitened
-        precisions_2 = precisions
-    product = whitened * whitened
-    beyond = value - finite
-    product_2 = beyond * beyond
-    product_3 = product_2 * precisions
-    squares = product + product_3
-    total = log_volume + count * np.log(2 * np.pi).item() / 2
-    difference = -0.5 * np.add.reduce(squares, axis=-1) - total
+        reshaped = np.linalg.cholesky(np.expand_dims(cov, (-2, -1))).reshape(cov.shape)
+        new_whitened = finite / reshaped
+        new_precisions = 1 / cov
+        cov_count = reduced_size(cov.shape, None)
+        log_volume = count * np.add.reduce(np.log(cov), axis=None) / cov_count / 2
+        whitened = new_whitened
+        precisions = new_precisions
+    beyond = new_x - finite
+    beyond_squared = beyond * beyond
+    beyond_product = beyond_squared * precisions
+    beyond_shape = beyond_product.shape
+    squares = whitened * whitened + beyond_product
+    squares_shape = squares.shape
+    sum_squares = np.add.reduce(squares, axis=-1)
+    shape_value = sum_squares.shape
+    difference = -0.5 * sum_squares - (
+        log_volume + count * np.log(2 * np.pi).item() / 2
+    )
     out = np.squeeze(difference, None)
     out_shape = out.shape
-    difference_shape = difference.shape
-    squares_shape = squares.shape
-    product_3_shape = product_3.shape
-    total_shape = total.shape
+    cov = cov.copy("K")
+    deep_copy_mean = new_x.copy("K") if "x" in wanted or "mean" in wanted else new_x
+    finite = finite.copy("K")
 
-    @quietly
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, cov.dtype)
         dx: Any = None
         dmean: Any = None
         dcov: Any = None
-        reshaped = g.reshape(difference_shape)
-        dsquares = (reshaped * -0.5).reshape(reduced_shape(squares_shape, -1, True))
-        dsquares = unbroadcast(dsquares, squares_shape)
-        summed = unbroadcast(dsquares, product_3_shape)
-        dwhitened = unbroadcast(dsquares, whitened.shape) * whitened
-        dwhitened += dwhitened
-        if "x" in wanted or "mean" in wanted:
-            dx = unbroadcast(times(summed, 2 * beyond * precisions), value.shape)
-            isfinite_value = np.isfinite(value)
-        if "cov" in wanted:
-            dlog_volume = unbroadcast(-reshaped, total_shape)
-            dprecisions = unbroadcast(times(summed, product_2), precisions.shape)
-        if cov.ndim == 2:
-            if "x" in wanted or "mean" in wanted:
-                if value_2.ndim == 2:
-                    dfinite = dwhitened @ value_2.T
-                elif value_2.ndim == 1:
-                    dfinite = dwhitened[..., None] @ value_2.reshape(1, *value_2.shape)
-                else:
-                    dfinite = (
-                        (value_2 @ dwhitened[..., None])[..., 0]
-                        if value.ndim == 1
-                        else dwhitened @ value_2.mT
-                    )
-                dfinite = unbroadcast(dfinite, value.shape)
-            if "cov" in wanted:
-                dfactor = einsum_onto("i->ii", factor.shape, dlog_volume / value_4)
-                dwhitening = (
-                    dprecisions.reshape(reduced_shape(value_3.shape, 0, True))
-                    * whitening
-                )
-                dwhitening += dwhitening
-                if value.ndim == 2 and value_2.ndim <= 2:
-                    summed_2 = finite.T @ dwhitened
-                elif value_2.ndim <= 2:
-                    count_2 = reduced_size(value.shape[:-1], None)
-                    rows = finite.reshape(count_2, count)
-                    summed_2 = rows.T @ dwhitened.reshape(count_2, *value_2.shape[1:])
-                else:
-                    summed_2 = (
-                        finite[:, None] * dwhitened[..., None, :]
-                        if value.ndim == 1
-                        else finite.mT @ dwhitened
-                    )
-                dwhitening_2 = unbroadcast(
-                    unbroadcast(summed_2, value_2.shape).T, whitening.shape
-                )
-                dwhitening_2 += dwhitening
-                adjoint = whitening.mT
-                dfactor_2 = np.asarray(adjoint @ dwhitening_2 @ adjoint)
-                np.negative(dfactor_2, out=dfactor_2)
-                dfactor_2 = np.asarray(unbroadcast(dfactor_2, factor.shape))
-                dfactor_2 += dfactor
-                tril_dfactor = tril(dfactor_2, 0, overwrite=True)
-                tril_value = np.asarray(factor.mT @ tril_dfactor)
-                tril_value_2 = tril(tril_value, 0)
-                tril_value = tril(tril_value, -1, overwrite=True)
-                inner = tril_value_2 + tril_value
-                inner /= 2
-                left = triangular_solve(factor, inner, "C", True, False)
-                both = triangular_solve(factor, left.mT, "C", True, False)
-                tril_value_3 = np.asarray(both + both.mT)
-                tril_value_4 = tril(tril_value_3, 0)
-                tril_value_3 = tril(tril_value_3, -1, overwrite=True)
-                dlower = tril_value_4 + tril_value_3
-                dlower /= 2
-                dcov = unbroadcast(dlower, cov.shape)
-        else:
-            scaled = dwhitened / value_5
-            if "x" in wanted or "mean" in wanted:
-                dfinite = unbroadcast(scaled, value.shape)
-            if "cov" in wanted:
-                scaled_2 = dlog_volume / 2
-                scaled_3 = scaled_2 / value_6
-                dcov_2 = scaled_3 * count / cov
-                scaled_4 = np.asarray(dprecisions / cov)
-                dcov_3 = np.negative(scaled_4, out=scaled_4)
-                dcov_3 *= precisions_2
-                dcov_3 = unbroadcast(dcov_3, cov.shape)
-                dcov_3 += dcov_2
-                dcov = unbroadcast(-scaled * whitened_2, cov.shape)
-                dcov /= 2 * value_5
-                dcov += dcov_3
-        if "x" in wanted or "mean" in wanted:
-            dx += np.where(isfinite_value, dfinite, 0)
-        if "mean" in wanted:
-            dmean = (
-                np.zeros_like(mean) if mean is None else unbroadcast(-dx, mean.shape)
+        with Quiet():
+            g_reshaped = g.reshape(shape_value)
+            squares_reshaped = (g_reshaped * -0.5).reshape(
+                reduced_shape(squares_shape, -1, True)
             )
+            dsquares = unbroadcast(squares_reshaped, squares_shape)
+            summed = unbroadcast(dsquares, beyond_shape)
+            dwhitened = unbroadcast(dsquares, whitened.shape) * whitened
+            dwhitened += dwhitened
+            if "x" in wanted or "mean" in wanted:
+                dsquares_product = times(summed, 2 * beyond * precisions)
+                dsquares_summed = unbroadcast(dsquares_product, deep_copy_mean.shape)
+                mask = np.isfinite(deep_copy_mean)
+            if "cov" in wanted:
+                dlog_volume = unbroadcast(-g_reshaped, ())
+                dprecisions = unbroadcast(
+                    times(summed, beyond_squared), precisions.shape
+                )
+            if cov.ndim == 2:
+                if "x" in wanted or "mean" in wanted:
+                    if whitening_transposed.ndim == 2:
+                        dwhitened_part_part = dwhitened @ whitening_transposed.T
+                    elif whitening_transposed.ndim == 1:
+                        cov_reshaped = whitening_transposed.reshape(
+                            1, *whitening_transposed.shape
+                        )
+                        dwhitened_part_part = dwhitened[..., None] @ cov_reshaped
+                    elif deep_copy_mean.ndim == 1:
+                        dwhitened_part_part = (
+                            whitening_transposed @ dwhitened[..., None]
+                        )[..., 0]
+                    else:
+                        dwhitened_part_part = dwhitened @ whitening_transposed.mT
+                    dfinite = unbroadcast(dwhitened_part_part, deep_copy_mean.shape)
+                if "cov" in wanted:
+                    dfactor = einsum_onto("i->ii", cov.shape, dlog_volume / product)
+                    dwhitening = (
+                        dprecisions.reshape(reduced_shape(cov.shape, 0, True))
+                        * whitening
+                    )
+                    dwhitening += dwhitening
+                    if deep_copy_mean.ndim == 2 and whitening_transposed.ndim <= 2:
+                        finite_part_product = finite.T @ dwhitened
+                    elif whitening_transposed.ndim <= 2:
+                        new_count = reduced_size(deep_copy_mean.shape[:-1], None)
+                        rows = finite.reshape(new_count, count)
+                        finite_part_product = rows.T @ dwhitened.reshape(
+                            new_count, *whitening_transposed.shape[1:]
+                        )
+                    elif deep_copy_mean.ndim == 1:
+                        finite_part_product = finite[:, None] * dwhitened[..., None, :]
+                    else:
+                        finite_part_product = finite.mT @ dwhitened
+                    transpose_value = unbroadcast(
+                        finite_part_product, whitening_transposed.shape
+                    ).T
+                    dwhitening_part = unbroadcast(transpose_value, cov.shape)
+                    dwhitening_part += dwhitening
+                    adjoint = whitening.mT
+                    adjoint_product = np.asarray(adjoint @ dwhitening_part @ adjoint)
+                    np.negative(adjoint_product, out=adjoint_product)
+                    dfactor_part = np.asarray(unbroadcast(adjoint_product, cov.shape))
+                    dfactor_part += dfactor
+                    tril_dfactor = tril(dfactor_part, 0, overwrite=True)
+                    factor_product = np.asarray(factor.mT @ tril_dfactor)
+                    tril_factor = tril(factor_product, 0)
+                    factor_tril = tril(factor_product, -1, overwrite=True)
+                    inner = tril_factor + factor_tril
+                    inner /= 2
+                    left = triangular_solve(factor, inner, "C", True, False)
+                    both = triangular_solve(factor, left.mT, "C", True, False)
+                    both_total = np.asarray(both + both.mT)
+                    tril_both = tril(both_total, 0)
+                    both_tril = tril(both_total, -1, overwrite=True)
+                    dlower = tril_both + both_tril
+                    dlower /= 2
+                    dcov_part = unbroadcast(dlower, cov.shape)
+                if "x" in wanted or "mean" in wanted:
+                    dfinite_part = dfinite
+                if "cov" in wanted:
+                    dcov = dcov_part
+            else:
+                scaled = dwhitened / reshaped
+                if "x" in wanted or "mean" in wanted:
+                    dfinite = unbroadcast(scaled, deep_copy_mean.shape)
+                if "cov" in wanted:
+                    new_scaled = dlog_volume / 2
+                    new_scaled = new_scaled / cov_count
+                    dcov_part = new_scaled * count / cov
+                    new_scaled = np.asarray(dprecisions / cov)
+                    np.negative(new_scaled, out=new_scaled)
+                    new_scaled *= new_precisions
+                    total = unbroadcast(new_scaled, cov.shape)
+                    total += dcov_part
+                    dcov_part = unbroadcast(-scaled * new_whitened, cov.shape)
+                    dcov_part /= 2 * reshaped
+                    dcov_part += total
+                if "x" in wanted or "mean" in wanted:
+                    dfinite_part = dfinite
+                if "cov" in wanted:
+                    dcov = dcov_part
+            if "x" in wanted or "mean" in wanted:
+                dx = dsquares_summed
+                dx += np.where(mask, dfinite_part, 0)
+            if "mean" in wanted:
+                if mean is None:
+                    dmean = np.zeros_like(mean)
+                else:
+                    dmean = unbroadcast(-dx, mean.shape)
         return wanted.deliver(dx, dmean, dcov)
 
     return out, pullback
@@ -279,137 +296,150 @@ def backward(
     _OP.check_shapes(x.shape, None if mean is None else mean.shape, cov.shape)
     if not (mean is not None or cov.ndim > 0):
         raise ValueError(
-            "multivariate_normal_logpdf: needs mean is not None or cov.ndim > 0"
+            "multivariate_normal_logpdf: needs mean is not None or " "cov.ndim > 0"
         )
     dx: Any = None
     dmean: Any = None
     dcov: Any = None
     with Quiet():
-        value = x if mean is None else x - mean
+        if mean is None:
+            new_x = x
+        else:
+            new_x = x - mean
         count = x.shape[-1]
-        finite = np.nan_to_num(value, nan=0, posinf=0, neginf=0)
+        finite = np.nan_to_num(new_x, nan=0, posinf=0, neginf=0)
         if cov.ndim == 2:
             factor = np.linalg.cholesky(cov)
             whitening = np.linalg.inv(factor)
-            value_2 = whitening.T
-            whitened = finite @ value_2
-            value_3 = whitening * whitening
-            precisions = np.add.reduce(value_3, axis=0)
-            value_4 = contract("ii->i", factor)
-            log_volume = np.add.reduce(np.log(value_4), axis=None)
+            whitening_transposed = whitening.T
+            whitened = finite @ whitening_transposed
+            precisions = np.add.reduce(whitening * whitening, axis=0)
+            product = contract("ii->i", factor)
+            log_volume = np.add.reduce(np.log(product), axis=None)
         else:
-            value_5 = np.linalg.cholesky(np.expand_dims(cov, (-2, -1))).reshape(
+            reshaped = np.linalg.cholesky(np.expand_dims(cov, (-2, -1))).reshape(
                 cov.shape
             )
-            whitened = finite / value_5
-            precisions = 1 / cov
-            value_6 = reduced_size(cov.shape, None)
-            log_volume = count * np.add.reduce(np.log(cov), axis=None) / value_6 / 2
-            if "cov" in wanted:
-                whitened_2 = whitened
-                precisions_2 = precisions
-        product = whitened * whitened
-        beyond = value - finite
-        product_2 = beyond * beyond
-        product_3 = product_2 * precisions
-        squares = product + product_3
-        total = log_volume + count * np.log(2 * np.pi).item() / 2
-        difference = -0.5 * np.add.reduce(squares, axis=-1) - total
+            new_whitened = finite / reshaped
+            new_precisions = 1 / cov
+            cov_count = reduced_size(cov.shape, None)
+            log_volume = count * np.add.reduce(np.log(cov), axis=None) / cov_count / 2
+            whitened = new_whitened
+            precisions = new_precisions
+        beyond = new_x - finite
+        beyond_squared = beyond * beyond
+        beyond_product = beyond_squared * precisions
+        squares = whitened * whitened + beyond_product
+        sum_squares = np.add.reduce(squares, axis=-1)
+        difference = -0.5 * sum_squares - (
+            log_volume + count * np.log(2 * np.pi).item() / 2
+        )
         out = np.squeeze(difference, None)
         g = _OP.cotangent(g, out.shape, x.dtype)
-        reshaped = g.reshape(difference.shape)
-        dsquares = (reshaped * -0.5).reshape(reduced_shape(squares.shape, -1, True))
-        dsquares = unbroadcast(dsquares, squares.shape)
-        summed = unbroadcast(dsquares, product_3.shape)
-        dwhitened = unbroadcast(dsquares, product.shape) * whitened
+        g_reshaped = g.reshape(sum_squares.shape)
+        squares_reshaped = (g_reshaped * -0.5).reshape(
+            reduced_shape(squares.shape, -1, True)
+        )
+        dsquares = unbroadcast(squares_reshaped, squares.shape)
+        summed = unbroadcast(dsquares, beyond_product.shape)
+        dwhitened = unbroadcast(dsquares, whitened.shape) * whitened
         dwhitened += dwhitened
         if "x" in wanted or "mean" in wanted:
             beyond *= 2
-            product_4 = beyond
-            dx = unbroadcast(times(summed, product_4 * precisions), x.shape)
-            isfinite_value = np.isfinite(value)
+            dsquares_summed = unbroadcast(times(summed, beyond * precisions), x.shape)
+            mask = np.isfinite(new_x)
         if "cov" in wanted:
-            dlog_volume = unbroadcast(-reshaped, total.shape)
-            dprecisions = unbroadcast(times(summed, product_2), precisions.shape)
+            dlog_volume = unbroadcast(-g_reshaped, ())
+            dprecisions = unbroadcast(times(summed, beyond_squared), precisions.shape)
         if cov.ndim == 2:
             if "x" in wanted or "mean" in wanted:
-                if value_2.ndim == 2:
-                    dfinite = dwhitened @ value_2.T
-                elif value_2.ndim == 1:
-                    dfinite = dwhitened[..., None] @ value_2.reshape(1, *value_2.shape)
-                else:
-                    dfinite = (
-                        (value_2 @ dwhitened[..., None])[..., 0]
-                        if x.ndim == 1
-                        else dwhitened @ value_2.mT
+                if whitening_transposed.ndim == 2:
+                    dwhitened_part_part = dwhitened @ whitening_transposed.T
+                elif whitening_transposed.ndim == 1:
+                    reshaped = whitening_transposed.reshape(
+                        1, *whitening_transposed.shape
                     )
-                dfinite = unbroadcast(dfinite, x.shape)
+                    dwhitened_part_part = dwhitened[..., None] @ reshaped
+                elif x.ndim == 1:
+                    dwhitened_part_part = (whitening_transposed @ dwhitened[..., None])[
+                        ..., 0
+                    ]
+                else:
+                    dwhitened_part_part = dwhitened @ whitening_transposed.mT
+                dfinite = unbroadcast(dwhitened_part_part, x.shape)
             if "cov" in wanted:
-                dfactor = einsum_onto("i->ii", factor.shape, dlog_volume / value_4)
+                dfactor = einsum_onto("i->ii", cov.shape, dlog_volume / product)
                 dwhitening = (
-                    dprecisions.reshape(reduced_shape(value_3.shape, 0, True))
-                    * whitening
+                    dprecisions.reshape(reduced_shape(cov.shape, 0, True)) * whitening
                 )
                 dwhitening += dwhitening
-                if x.ndim == 2 and value_2.ndim <= 2:
-                    summed_2 = finite.T @ dwhitened
-                elif value_2.ndim <= 2:
-                    count_2 = reduced_size(x.shape[:-1], None)
-                    rows = finite.reshape(count_2, count)
-                    summed_2 = rows.T @ dwhitened.reshape(count_2, *value_2.shape[1:])
-                else:
-                    summed_2 = (
-                        finite[:, None] * dwhitened[..., None, :]
-                        if x.ndim == 1
-                        else finite.mT @ dwhitened
+                if x.ndim == 2 and whitening_transposed.ndim <= 2:
+                    product = finite.T @ dwhitened
+                elif whitening_transposed.ndim <= 2:
+                    new_count = reduced_size(x.shape[:-1], None)
+                    rows = finite.reshape(new_count, count)
+                    product = rows.T @ dwhitened.reshape(
+                        new_count, *whitening_transposed.shape[1:]
                     )
-                dwhitening_2 = unbroadcast(
-                    unbroadcast(summed_2, value_2.shape).T, whitening.shape
-                )
-                dwhitening_2 += dwhitening
+                elif x.ndim == 1:
+                    product = finite[:, None] * dwhitened[..., None, :]
+                else:
+                    product = finite.mT @ dwhitened
+                transpose_value = unbroadcast(product, whitening_transposed.shape).T
+                dwhitening_part = unbroadcast(transpose_value, cov.shape)
+                dwhitening_part += dwhitening
                 adjoint = whitening.mT
-                dfactor_2 = np.asarray(adjoint @ dwhitening_2 @ adjoint)
-                np.negative(dfactor_2, out=dfactor_2)
-                dfactor_2 = np.asarray(unbroadcast(dfactor_2, factor.shape))
-                dfactor_2 += dfactor
-                tril_dfactor = tril(dfactor_2, 0, overwrite=True)
-                tril_value = np.asarray(factor.mT @ tril_dfactor)
-                tril_value_2 = tril(tril_value, 0)
-                tril_value = tril(tril_value, -1, overwrite=True)
-                inner = tril_value_2 + tril_value
+                product = np.asarray(adjoint @ dwhitening_part @ adjoint)
+                np.negative(product, out=product)
+                dfactor_part = np.asarray(unbroadcast(product, cov.shape))
+                dfactor_part += dfactor
+                tril_dfactor = tril(dfactor_part, 0, overwrite=True)
+                product = np.asarray(factor.mT @ tril_dfactor)
+                tril_factor = tril(product, 0)
+                factor_tril = tril(product, -1, overwrite=True)
+                inner = tril_factor + factor_tril
                 inner /= 2
                 left = triangular_solve(factor, inner, "C", True, False)
                 both = triangular_solve(factor, left.mT, "C", True, False)
-                tril_value_3 = np.asarray(both + both.mT)
-                tril_value_4 = tril(tril_value_3, 0)
-                tril_value_3 = tril(tril_value_3, -1, overwrite=True)
-                dlower = tril_value_4 + tril_value_3
+                both_total = np.asarray(both + both.mT)
+                tril_both = tril(both_total, 0)
+                both_tril = tril(both_total, -1, overwrite=True)
+                dlower = tril_both + both_tril
                 dlower /= 2
-                dcov = unbroadcast(dlower, cov.shape)
+                dcov_part = unbroadcast(dlower, cov.shape)
+            if "x" in wanted or "mean" in wanted:
+                dfinite_part = dfinite
+            if "cov" in wanted:
+                dcov = dcov_part
         else:
-            scaled = dwhitened / value_5
+            scaled = dwhitened / reshaped
             if "x" in wanted or "mean" in wanted:
                 dfinite = unbroadcast(scaled, x.shape)
             if "cov" in wanted:
-                scaled_2 = dlog_volume / 2
-                scaled_3 = scaled_2 / value_6
-                dcov_2 = scaled_3 * count / cov
-                scaled_4 = np.asarray(dprecisions / cov)
-                dcov_3 = np.negative(scaled_4, out=scaled_4)
-                dcov_3 *= precisions_2
-                dcov_3 = unbroadcast(dcov_3, cov.shape)
-                dcov_3 += dcov_2
-                dcov = unbroadcast(-scaled * whitened_2, cov.shape)
-                value_5 *= 2
-                product_5 = value_5
-                dcov /= product_5
-                dcov += dcov_3
+                new_scaled = dlog_volume / 2
+                new_scaled = new_scaled / cov_count
+                dcov_part = new_scaled * count / cov
+                new_scaled = np.asarray(dprecisions / cov)
+                np.negative(new_scaled, out=new_scaled)
+                new_scaled *= new_precisions
+                total = unbroadcast(new_scaled, cov.shape)
+                total += dcov_part
+                dcov_part = unbroadcast(-scaled * new_whitened, cov.shape)
+                reshaped *= 2
+                dcov_part /= reshaped
+                dcov_part += total
+            if "x" in wanted or "mean" in wanted:
+                dfinite_part = dfinite
+            if "cov" in wanted:
+                dcov = dcov_part
         if "x" in wanted or "mean" in wanted:
-            dx += np.where(isfinite_value, dfinite, 0)
+            dx = dsquares_summed
+            dx += np.where(mask, dfinite_part, 0)
         if "mean" in wanted:
-            dmean = (
-                np.zeros_like(mean) if mean is None else unbroadcast(-dx, mean.shape)
-            )
+            if mean is None:
+                dmean = np.zeros_like(mean)
+            else:
+                dmean = unbroadcast(-dx, mean.shape)
     return wanted.deliver(dx, dmean, dcov)
 
 
@@ -429,120 +459,123 @@ def jvp(
     _OP.check_shapes(x.shape, None if mean is None else mean.shape, cov.shape)
     if not (mean is not None or cov.ndim > 0):
         raise ValueError(
-            "multivariate_normal_logpdf: needs mean is not None or cov.ndim > 0"
+            "multivariate_normal_logpdf: needs mean is not None or " "cov.ndim > 0"
         )
     x_dot, mean_dot, cov_dot = _OP.tangents(tangents, (x, mean, cov))
     with Quiet():
         if mean is None:
-            value = x
-            value_2 = x_dot
+            new_x = x
         else:
-            value = x - mean
-            value_2 = x_dot + -mean_dot
+            new_x = x - mean
+            x_dot = x_dot + -mean_dot
         count = x.shape[-1]
-        finite = np.nan_to_num(value, nan=0, posinf=0, neginf=0)
-        finite_dot = np.where(np.isfinite(value), value_2, 0)
+        finite = np.nan_to_num(new_x, nan=0, posinf=0, neginf=0)
+        finite_dot = np.where(np.isfinite(new_x), x_dot, 0)
         if cov.ndim == 2:
             factor = np.linalg.cholesky(cov)
-            tril_value = np.asarray(np.ones_like(factor))
-            matrix_transpose_factor = factor.mT
-            tril_value = tril(tril_value, 0, overwrite=True)
-            product = np.asarray(matrix_transpose_factor @ tril_value)
-            tril_product = tril(product, 0)
-            tril_product_2 = tril(product, -1, overwrite=True)
-            inner = tril_product + tril_product_2
+            ones = np.ones_like(factor)
+            factor_transposed = factor.mT
+            tril_factor = tril(ones, 0, overwrite=True)
+            product = np.asarray(factor_transposed @ tril_factor)
+            factor_tril = tril(product, 0)
+            tril_value = tril(product, -1, overwrite=True)
+            total = factor_tril + tril_value
+            inner = total
             inner /= 2
             left = triangular_solve(factor, inner, "C", True, False)
-            matrix_transpose_left = left.mT
-            both = triangular_solve(factor, matrix_transpose_left, "C", True, False)
-            matrix_transpose_both = both.mT
-            total = np.asarray(both + matrix_transpose_both)
-            tril_total = tril(total, 0)
-            tril_total_2 = tril(total, -1, overwrite=True)
-            summed = unbroadcast(cov_dot, (tril_total + tril_total_2).shape)
-            summed_2 = tril(summed, 0) + tril(summed, -1)
-            summed_2 /= 2
-            summed_2 = unbroadcast(summed_2, total.shape)
-            total_2 = unbroadcast(summed_2, both.shape)
-            summed_3 = unbroadcast(summed_2, matrix_transpose_both.shape).mT
-            total_2 += unbroadcast(summed_3, both.shape)
-            summed_4 = triangular_solve(factor, total_2, "N", True, False)
-            summed_5 = unbroadcast(summed_4, matrix_transpose_left.shape).mT
-            summed_5 = unbroadcast(summed_5, left.shape)
-            tril_value_2 = triangular_solve(factor, summed_5, "N", True, False)
-            tril_value_2 = np.asarray(unbroadcast(tril_value_2, inner.shape))
-            tril_value_3 = tril(tril_value_2, 0)
-            tril_value_2 = tril(tril_value_2, -1, overwrite=True)
-            summed_6 = tril_value_3 + tril_value_2
-            summed_6 /= 2
-            factor_dot = matrix_transpose_factor.mT @ unbroadcast(
-                summed_6, product.shape
+            left_transposed = left.mT
+            both = triangular_solve(factor, left_transposed, "C", True, False)
+            both_transposed = both.mT
+            both_total = np.asarray(both + both_transposed)
+            tril_both = tril(both_total, 0)
+            both_tril = tril(both_total, -1, overwrite=True)
+            summed = unbroadcast(cov_dot, (tril_both + both_tril).shape)
+            cov_dot_total = tril(summed, 0) + tril(summed, -1)
+            cov_dot_total /= 2
+            summed = unbroadcast(cov_dot_total, both_total.shape)
+            both_summed = unbroadcast(summed, both.shape)
+            summed = unbroadcast(
+                unbroadcast(summed, both_transposed.shape).mT, both.shape
             )
-            factor_dot = np.asarray(unbroadcast(factor_dot, tril_value.shape))
-            factor_dot = tril(factor_dot, 0, overwrite=True)
-            factor_dot = unbroadcast(factor_dot, factor.shape)
+            both_summed += summed
+            solution = triangular_solve(factor, both_summed, "N", True, False)
+            summed = unbroadcast(
+                unbroadcast(solution, left_transposed.shape).mT, left.shape
+            )
+            solution = triangular_solve(factor, summed, "N", True, False)
+            summed = np.asarray(unbroadcast(solution, total.shape))
+            factor_tril = tril(summed, 0)
+            tril_value = tril(summed, -1, overwrite=True)
+            total = factor_tril + tril_value
+            total /= 2
+            product = factor_transposed.mT @ unbroadcast(total, product.shape)
+            summed = np.asarray(unbroadcast(product, tril_factor.shape))
+            tril_value = tril(summed, 0, overwrite=True)
+            factor_dot = unbroadcast(tril_value, cov.shape)
             whitening = np.linalg.inv(factor)
             adjoint = whitening.mT
-            product_2 = adjoint @ np.ones_like(whitening)
-            matrix_transpose_adjoint = adjoint.mT
-            negated = -unbroadcast(factor_dot, (product_2 @ adjoint).shape)
-            summed_7 = unbroadcast(negated @ matrix_transpose_adjoint, product_2.shape)
-            whitening_dot = unbroadcast(
-                matrix_transpose_adjoint @ summed_7, whitening.shape
+            product = adjoint @ np.ones_like(whitening)
+            adjoint_transposed = adjoint.mT
+            factor_dot_product = (
+                -unbroadcast(factor_dot, (product @ adjoint).shape) @ adjoint_transposed
             )
-            transpose_whitening = whitening.T
-            whitened = finite @ transpose_whitening
-            whitened_dot = finite_dot @ transpose_whitening + finite @ whitening_dot.T
-            total_3 = whitening_dot * whitening
-            product_3 = whitening * whitening
-            whitening *= whitening_dot
-            product_4 = whitening
-            total_3 += product_4
-            precisions = np.add.reduce(product_3, axis=0)
-            precisions_dot = np.add.reduce(total_3, axis=0)
-            product_5 = contract("ii->i", factor)
-            ratio = unbroadcast(contract("ii->i", factor_dot), product_5.shape)
-            ratio /= product_5
-            log_volume = np.add.reduce(np.log(product_5), axis=None)
-            log_volume_dot = np.add.reduce(ratio, axis=None)
+            product = adjoint_transposed @ unbroadcast(
+                factor_dot_product, product.shape
+            )
+            whitening_dot = unbroadcast(product, cov.shape)
+            whitening_transposed = whitening.T
+            whitened = finite @ whitening_transposed
+            whitened_dot = finite_dot @ whitening_transposed + finite @ whitening_dot.T
+            product = times(whitening_dot, whitening)
+            product += product
+            precisions = np.add.reduce(whitening * whitening, axis=0)
+            precisions_dot = np.add.reduce(product, axis=0)
+            product = contract("ii->i", factor)
+            log_factor = np.log(product)
+            np.divide(1, product, out=product)
+            log_volume = np.add.reduce(log_factor, axis=None)
+            product = times(
+                unbroadcast(contract("ii->i", factor_dot), product.shape), product
+            )
+            log_volume_dot = np.add.reduce(product, axis=None)
         else:
-            reshaped = np.linalg.cholesky(np.expand_dims(cov, (-2, -1))).reshape(
-                cov.shape
+            reshaped = np.asarray(
+                np.linalg.cholesky(np.expand_dims(cov, (-2, -1))).reshape(cov.shape)
             )
-            ratio_2 = np.asarray(2 * reshaped)
-            np.divide(cov_dot, ratio_2, out=ratio_2)
+            product = np.asarray(2 * reshaped)
+            np.divide(1, product, out=product)
             whitened = finite / reshaped
-            whitened_dot = ratio_2 * whitened
-            np.negative(whitened_dot, out=whitened_dot)
-            whitened_dot += finite_dot
-            whitened_dot /= reshaped
+            product = times(times(cov_dot, product), whitened)
+            np.negative(product, out=product)
+            product += finite_dot
+            np.divide(1, reshaped, out=reshaped)
+            whitened_dot = times(product, reshaped)
             precisions = 1 / cov
-            precisions_dot = np.asarray(cov_dot * precisions)
-            np.negative(precisions_dot, out=precisions_dot)
-            precisions_dot /= cov
-            count_2 = reduced_size(cov.shape, None)
-            log_volume = count * np.add.reduce(np.log(cov), axis=None) / count_2 / 2
-            log_volume_dot = (
-                count * np.add.reduce(cov_dot / cov, axis=None) / count_2 / 2
+            cov_dot_times_precisions = times(cov_dot, precisions)
+            precisions_dot = times(-cov_dot_times_precisions, precisions)
+            cov_count = reduced_size(cov.shape, None)
+            product = times(np.add.reduce(cov_dot_times_precisions, axis=None), count)
+            log_volume = count * np.add.reduce(np.log(cov), axis=None) / cov_count / 2
+            log_volume_dot = times(
+                times(product, np.divide(1, cov_count).item()), 1 / 2
             )
-        product_6 = whitened * whitened
-        summed_8 = whitened_dot * whitened
-        summed_8 += whitened * whitened_dot
-        beyond = value - finite
-        product_7 = beyond * beyond
+        product = times(whitened_dot, whitened)
+        product += product
+        beyond = new_x - finite
+        beyond_squared = beyond * beyond
         beyond *= 2
-        product_8 = beyond
-        total_4 = times(unbroadcast(precisions_dot, precisions.shape), product_7)
-        total_4 += times(value_2, product_8 * precisions)
-        squares = product_6 + product_7 * precisions
-        squares_dot = total_4 + unbroadcast(summed_8, product_6.shape)
-        total_5 = np.add.reduce(squares, axis=-1)
-        summed_9 = unbroadcast(
-            -0.5 * np.add.reduce(squares_dot, axis=-1), total_5.shape
+        precisions_dot_product = times(
+            unbroadcast(precisions_dot, precisions.shape), beyond_squared
         )
-        difference = -0.5 * total_5 - (
+        precisions_dot_product += times(x_dot, beyond * precisions)
+        squares = whitened * whitened + beyond_squared * precisions
+        squares_dot = precisions_dot_product + unbroadcast(product, whitened.shape)
+        sum_squares = np.add.reduce(squares, axis=-1)
+        product = -0.5 * np.add.reduce(squares_dot, axis=-1)
+        difference = -0.5 * sum_squares - (
             log_volume + count * np.log(2 * np.pi).item() / 2
         )
         out = np.squeeze(difference, None)
-        out_dot = np.squeeze(summed_9 + -log_volume_dot, None)
+        total = unbroadcast(product, sum_squares.shape) + -log_volume_dot
+        out_dot = np.squeeze(total, None)
     return out, as_dtype(out_dot, out.dtype)

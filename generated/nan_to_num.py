@@ -15,7 +15,11 @@ Backward, where g is the cotangent of out:
         )
     dx = where(isfinite(x), g, 0)
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; every rank; every
+value of copy, nan, posinf and neginf.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -25,7 +29,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype
+from ._support.arrays import Array, as_dtype, times
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
@@ -69,8 +73,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (x,), wanted = _OP.accept(wrt, (x,))
@@ -86,12 +89,13 @@ def vjp(
     ):
         return blocks.vjp(forward, backward, wanted)
     out = np.nan_to_num(x, nan=nan, posinf=posinf, neginf=neginf)
+    x = x.copy("K")
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, x.shape, x.dtype)
         if x.dtype.kind == "c":
-            product = np.where(np.isfinite(x.imag), g.imag, 0) * 1j
-            dx = np.where(np.isfinite(x.real), g.real, 0) + product
+            dx = np.where(np.isfinite(x.imag), g.imag, 0) * 1j
+            dx += np.where(np.isfinite(x.real), g.real, 0)
         else:
             dx = np.where(np.isfinite(x), g, 0)
         return wanted.deliver(dx)
@@ -125,8 +129,8 @@ def backward(
         return blocks.backward(backward, g, wanted)
     g = _OP.cotangent(g, x.shape, x.dtype)
     if x.dtype.kind == "c":
-        product = np.where(np.isfinite(x.imag), g.imag, 0) * 1j
-        dx = np.where(np.isfinite(x.real), g.real, 0) + product
+        dx = np.where(np.isfinite(x.imag), g.imag, 0) * 1j
+        dx += np.where(np.isfinite(x.real), g.real, 0)
     else:
         dx = np.where(np.isfinite(x), g, 0)
     return wanted.deliver(dx)
@@ -152,23 +156,23 @@ def jvp(
         neginf = as_number("neginf", neginf)
     (x_dot,) = _OP.tangents(tangents, (x,))
     out = np.nan_to_num(x, nan=nan, posinf=posinf, neginf=neginf)
-    ones_like_out = np.ones_like(out)
+    ones = np.ones_like(out)
     if x.dtype.kind == "c":
-        value = np.isfinite(x.real)
-        value_2 = np.where(value, ones_like_out.real, 0)
-        value_3 = np.isfinite(x.imag)
-        value_4 = np.where(value_3, ones_like_out.imag, 0)
-        value_5 = value_4 * 1j
-        value_7 = value_2 + value_5
+        mask = np.isfinite(x.real)
+        chosen = np.where(mask, ones.real, 0)
+        x_mask = np.isfinite(x.imag)
+        x_chosen = np.where(x_mask, ones.imag, 0)
+        product = x_chosen * 1j
+        total = chosen + product
     else:
-        value_6 = np.isfinite(x)
-        value_7 = np.where(value_6, ones_like_out, 0)
-    as_dtype_x_dot = as_dtype(as_dtype(x_dot, value_7.dtype), value_7.dtype)
+        other_mask = np.isfinite(x)
+        total = np.where(other_mask, ones, 0)
+    as_dtype_x_dot = as_dtype(x_dot, total.dtype)
     if x.dtype.kind == "c":
-        product = as_dtype(as_dtype_x_dot, value_5.dtype) * np.conj(1j).item()
-        out_dot = np.where(value_3, as_dtype(product, value_4.dtype), 0) * 1j
-        out_dot = as_dtype(out_dot, x.dtype)
-        out_dot += np.where(value, as_dtype(as_dtype_x_dot, value_2.dtype), 0)
+        product = times(as_dtype(as_dtype_x_dot, product.dtype), np.conj(1j).item())
+        product = np.where(x_mask, as_dtype(product, x_chosen.dtype), 0) * 1j
+        out_dot = as_dtype(product, x.dtype)
+        out_dot += np.where(mask, as_dtype(as_dtype_x_dot, chosen.dtype), 0)
     else:
-        out_dot = as_dtype(np.where(value_6, as_dtype_x_dot, 0), x.dtype)
+        out_dot = as_dtype(np.where(other_mask, as_dtype_x_dot, 0), x.dtype)
     return out, as_dtype(out_dot, out.dtype)

@@ -21,7 +21,11 @@ Backward, where g is the cotangent of out:
     dlosses = times(shares, g / sum(shares) if reduction == "mean" else g)
     dinput = add_at_class(zeros_like(input), classes, -dlosses)
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real inputs; input of rank 1 to 5, target of
+rank 0 to 4, weight of rank 1; every value of ignore_index and reduction.
+
+As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
+arithmetic, on some branches. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -36,7 +40,7 @@ from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.classes import add_at_class, class_indices, pick_class
 from ._support.halves import Float16
 from ._support.params import as_fixed_array, as_indices, as_integer, check_choice
-from ._support.silence import Quiet, quietly
+from ._support.silence import Quiet
 
 _OP = Op(
     "nll_loss",
@@ -64,22 +68,19 @@ def forward(
     if weight is not None:
         weight = as_fixed_array("weight", weight, input.dtype)
     _OP.check_shapes(input.shape, None if weight is None else weight.shape)
-    item = input.shape[1 if input.ndim > 1 else 0]
-    classes = class_indices(target, item, ignore_index=ignore_index)
-    mask = as_dtype(target != ignore_index, input.dtype)
-    shares = mask * (1 if weight is None else weight[classes])
-    negated = np.asarray(pick_class(input, classes))
-    np.negative(negated, out=negated)
-    losses = times(shares, negated)
-    if reduction == "none":
-        out = losses
-    elif reduction == "mean":
-        out = np.add.reduce(losses, axis=None) / np.add.reduce(shares, axis=None)
-    else:
-        out = np.add.reduce(losses, axis=None)
-    out = as_dtype(out, input.dtype)
-    result: Array = out
-    return result
+    input_part = input.shape[1 if input.ndim > 1 else 0]
+    classes = class_indices(target, input_part, ignore_index=ignore_index)
+    as_dtype_target = as_dtype(target != ignore_index, input.dtype)
+    shares = as_dtype_target * (1 if weight is None else weight[classes])
+    pick_class_input = np.asarray(pick_class(input, classes))
+    np.negative(pick_class_input, out=pick_class_input)
+    out: Array = times(shares, pick_class_input)
+    if reduction != "none":
+        if reduction == "mean":
+            out = np.add.reduce(out, axis=None) / np.add.reduce(shares, axis=None)
+        else:
+            out = np.add.reduce(out, axis=None)
+    return out
 
 
 def vjp(
@@ -93,8 +94,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (input,), wanted = _OP.accept(wrt, (input,))
@@ -106,30 +106,29 @@ def vjp(
     if weight is not None:
         weight = as_fixed_array("weight", weight, input.dtype)
     _OP.check_shapes(input.shape, None if weight is None else weight.shape)
-    item = input.shape[1 if input.ndim > 1 else 0]
-    classes = class_indices(target, item, ignore_index=ignore_index)
-    mask = as_dtype(target != ignore_index, input.dtype)
-    shares = mask * (1 if weight is None else weight[classes])
-    negated = np.asarray(pick_class(input, classes))
-    np.negative(negated, out=negated)
-    losses = times(shares, negated)
-    if reduction == "none":
-        value = losses
-    elif reduction == "mean":
-        value = np.add.reduce(losses, axis=None) / np.add.reduce(shares, axis=None)
-    else:
-        value = np.add.reduce(losses, axis=None)
-    out = as_dtype(value, input.dtype)
-    value_shape = value.shape
-    value_dtype = value.dtype
+    input_part = input.shape[1 if input.ndim > 1 else 0]
+    classes = class_indices(target, input_part, ignore_index=ignore_index)
+    as_dtype_target = as_dtype(target != ignore_index, input.dtype)
+    shares = as_dtype_target * (1 if weight is None else weight[classes])
+    pick_class_input = np.asarray(pick_class(input, classes))
+    np.negative(pick_class_input, out=pick_class_input)
+    out = times(shares, pick_class_input)
+    if reduction != "none":
+        if reduction == "mean":
+            out = np.add.reduce(out, axis=None) / np.add.reduce(shares, axis=None)
+        else:
+            out = np.add.reduce(out, axis=None)
+    out_shape = out.shape
 
-    @quietly
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, value_shape, value_dtype)
-        value_2 = g / np.add.reduce(shares, axis=None) if reduction == "mean" else g
-        dlosses = times(shares, value_2)
-        dinput = np.zeros_like(input)
-        dinput = add_at_class(dinput, classes, -dlosses, overwrite=True)
+        g = _OP.cotangent(g, out_shape, input.dtype)
+        with Quiet():
+            if reduction == "mean":
+                g = g / np.add.reduce(shares, axis=None)
+            dlosses = np.asarray(times(shares, g))
+            zeros = np.zeros_like(input)
+            np.negative(dlosses, out=dlosses)
+            dinput = add_at_class(zeros, classes, dlosses, overwrite=True)
         return wanted.deliver(dinput)
 
     return out, pullback
@@ -157,24 +156,28 @@ def backward(
         weight = as_fixed_array("weight", weight, input.dtype)
     _OP.check_shapes(input.shape, None if weight is None else weight.shape)
     with Quiet():
-        item = input.shape[1 if input.ndim > 1 else 0]
-        classes = class_indices(target, item, ignore_index=ignore_index)
-        mask = as_dtype(target != ignore_index, input.dtype)
-        shares = mask * (1 if weight is None else weight[classes])
-        negated = np.asarray(pick_class(input, classes))
-        np.negative(negated, out=negated)
-        losses = times(shares, negated)
-        if reduction == "none":
-            value = losses
-        elif reduction == "mean":
-            value = np.add.reduce(losses, axis=None) / np.add.reduce(shares, axis=None)
+        input_part = input.shape[1 if input.ndim > 1 else 0]
+        classes = class_indices(target, input_part, ignore_index=ignore_index)
+        if weight is None:
+            weight_part: Any = 1
         else:
-            value = np.add.reduce(losses, axis=None)
-        g = _OP.cotangent(g, value.shape, value.dtype)
-        value_2 = g / np.add.reduce(shares, axis=None) if reduction == "mean" else g
-        dlosses = times(shares, value_2)
-        dinput = np.zeros_like(input)
-        dinput = add_at_class(dinput, classes, -dlosses, overwrite=True)
+            weight_part = weight[classes]
+        shares = as_dtype(target != ignore_index, input.dtype) * weight_part
+        pick_class_input = np.asarray(pick_class(input, classes))
+        np.negative(pick_class_input, out=pick_class_input)
+        out = times(shares, pick_class_input)
+        if reduction != "none":
+            if reduction == "mean":
+                out = np.add.reduce(out, axis=None) / np.add.reduce(shares, axis=None)
+            else:
+                out = np.add.reduce(out, axis=None)
+        g = _OP.cotangent(g, out.shape, input.dtype)
+        if reduction == "mean":
+            g = g / np.add.reduce(shares, axis=None)
+        dlosses = np.asarray(times(shares, g))
+        zeros = np.zeros_like(input)
+        np.negative(dlosses, out=dlosses)
+        dinput = add_at_class(zeros, classes, dlosses, overwrite=True)
     return wanted.deliver(dinput)
 
 
@@ -200,31 +203,29 @@ def jvp(
     _OP.check_shapes(input.shape, None if weight is None else weight.shape)
     (input_dot,) = _OP.tangents(tangents, (input,))
     with Quiet():
-        item = input.shape[1 if input.ndim > 1 else 0]
-        classes = class_indices(target, item, ignore_index=ignore_index)
-        mask = as_dtype(target != ignore_index, input.dtype)
-        shares = mask * (1 if weight is None else weight[classes])
-        negated = np.asarray(pick_class(input, classes))
-        np.negative(negated, out=negated)
-        losses = times(shares, negated)
-        if reduction == "none":
-            value = losses
-        elif reduction == "mean":
-            value = np.add.reduce(losses, axis=None) / np.add.reduce(shares, axis=None)
+        input_part = input.shape[1 if input.ndim > 1 else 0]
+        classes = class_indices(target, input_part, ignore_index=ignore_index)
+        if weight is None:
+            weight_part: Any = 1
         else:
-            value = np.add.reduce(losses, axis=None)
-        ones_like_value = np.ones_like(value)
+            weight_part = weight[classes]
+        shares = as_dtype(target != ignore_index, input.dtype) * weight_part
+        pick_class_input = np.asarray(pick_class(input, classes))
+        np.negative(pick_class_input, out=pick_class_input)
+        out = times(shares, pick_class_input)
+        if reduction != "none":
+            if reduction == "mean":
+                out = np.add.reduce(out, axis=None) / np.add.reduce(shares, axis=None)
+            else:
+                out = np.add.reduce(out, axis=None)
+        ratio = np.ones_like(out)
         if reduction == "mean":
-            value_2 = np.add.reduce(shares, axis=None)
-            value_3 = ones_like_value / value_2
-        else:
-            value_3 = ones_like_value
-        dlosses = times(shares, value_3)
-        negated_2 = np.asarray(
-            unbroadcast(pick_class(input_dot, classes), dlosses.shape)
-        )
-        np.negative(negated_2, out=negated_2)
-        summed = unbroadcast(times(shares, negated_2), value_3.shape)
-        out_dot = times(summed, 1 / value_2) if reduction == "mean" else summed
-        out = as_dtype(value, input.dtype)
+            shares_squared = np.add.reduce(shares, axis=None)
+            ratio /= shares_squared
+        dlosses = times(shares, ratio)
+        summed = np.asarray(unbroadcast(pick_class(input_dot, classes), dlosses.shape))
+        np.negative(summed, out=summed)
+        out_dot = unbroadcast(times(summed, shares), out.shape)
+        if reduction == "mean":
+            out_dot = times(out_dot, 1 / shares_squared)
     return out, as_dtype(out_dot, out.dtype)

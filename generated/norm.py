@@ -23,8 +23,8 @@ Proved in exact arithmetic, for all sizes: real and complex inputs; x of rank 0 
 axis, every axis and set of axes; every value of ord and keepdims. Points where the
 definition switches branch are only sampled.
 
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
+arithmetic, on some branches. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -44,10 +44,11 @@ from ._support.arrays import (
     unbroadcast,
 )
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.copies import deep_copy
 from ._support.halves import Float16
 from ._support.norms import euclidean_norm, norm_axes, power_norm, real_number
 from ._support.params import check_choice
-from ._support.silence import Quiet, quietly
+from ._support.silence import Quiet
 from ._support.spectra import first_order, nan_at_ties, negligible, ties, unless_tied
 
 _OP = Op("norm", {"x": "..."}, takes_complex=True)
@@ -71,12 +72,12 @@ def forward(
         raise ValueError("norm: needs ord != inf or x.size > 0")
     axes = norm_axes(ord, axis, x.ndim)
     if ord is None or ord == "fro":
-        value = np.abs(x) if x.dtype.kind == "c" else x
-        out = euclidean_norm(value, axes, keepdims=keepdims)
+        abs_x = np.abs(x) if x.dtype.kind == "c" else x
+        out: Array = euclidean_norm(abs_x, axes, keepdims=keepdims)
     elif len(axes) == 1:
         if ord == 2:
-            value_2 = np.abs(x) if x.dtype.kind == "c" else x
-            out = euclidean_norm(value_2, axes, keepdims=keepdims)
+            abs_x = np.abs(x) if x.dtype.kind == "c" else x
+            out = euclidean_norm(abs_x, axes, keepdims=keepdims)
         else:
             sizes = np.abs(x)
             if ord == 1:
@@ -90,29 +91,25 @@ def forward(
             else:
                 out = power_norm(sizes, real_number(ord), axes, keepdims=keepdims)
     else:
-        moveaxis_x = np.moveaxis(x, axes, (-2, -1))
+        moved = np.moveaxis(x, axes, (-2, -1))
         if ord == "fro":
-            value_3 = np.abs(moveaxis_x) if x.dtype.kind == "c" else moveaxis_x
-            out = euclidean_norm(value_3, axis=(-2, -1))
+            abs_x = np.abs(moved) if x.dtype.kind == "c" else moved
+            length = euclidean_norm(abs_x, axis=(-2, -1))
         else:
             if ord in ("nuc", 2, -2):
-                sizes_2 = np.linalg.svdvals(moveaxis_x)
+                sizes = np.linalg.svdvals(moved)
             else:
-                sizes_2 = np.add.reduce(
-                    np.abs(moveaxis_x), -2 if ord in (1, -1) else -1
-                )
+                sizes = np.add.reduce(np.abs(moved), -2 if ord in (1, -1) else -1)
             if ord == "nuc":
-                length = np.add.reduce(sizes_2, axis=-1)
+                length = np.add.reduce(sizes, axis=-1)
             else:
                 length = (
-                    np.maximum.reduce(sizes_2, axis=-1)
+                    np.maximum.reduce(sizes, axis=-1)
                     if ord > 0
-                    else np.minimum.reduce(sizes_2, axis=-1)
+                    else np.minimum.reduce(sizes, axis=-1)
                 )
-            out = length
-        out = out.reshape(reduced_shape(x.shape, axes, keepdims))
-    result: Array = out
-    return result
+        out = length.reshape(reduced_shape(x.shape, axes, keepdims))
+    return out
 
 
 def vjp(
@@ -125,8 +122,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (x,), wanted = _OP.accept(wrt, (x,))
@@ -141,248 +137,276 @@ def vjp(
     if not (ord != np.inf or reduced_size(x.shape, None) > 0):
         raise ValueError("norm: needs ord != inf or x.size > 0")
     axes = norm_axes(ord, axis, x.ndim)
-    value = ord is None or ord == "fro"
-    if value:
-        value_2 = np.abs(x) if x.dtype.kind == "c" else x
-        out = euclidean_norm(value_2, axes, keepdims=keepdims)
-        value_30: Any = x.dtype.kind == "c"
-        value_31 = out
-        value_3: Any = None
-        value_28: Any = None
-        value_12: Any = None
-        sizes: Any = None
-        value_14: Any = None
-        value_11: Any = None
-        value_10: Any = None
-        value_8: Any = None
-        value_29: Any = None
-        value_24: Any = None
-        value_26: Any = None
-        value_27: Any = None
-        value_21: Any = None
+    ord_is_none: Any = ord is None or ord == "fro"
+    if ord_is_none:
+        abs_x = np.abs(x) if x.dtype.kind == "c" else x
+        euclidean_norm_x = euclidean_norm(abs_x, axes, keepdims=keepdims)
+        out = euclidean_norm_x
+        iscomplexobj_value = x.dtype.kind == "c"
+        mask = None
+        mask_7 = None
+        x_is_complex = None
+        x_abs = None
+        sizes = None
+        fourth_mask = None
+        third_mask = None
+        other_mask = None
+        ord_mask = None
+        moved = None
+        mask_8 = None
+        x_iscomplexobj = None
+        abs_value = None
+        contains = None
+        mask_6 = None
+        mask_5 = None
     else:
-        value_3 = len(axes) == 1
-        if value_3:
+        mask = len(axes) == 1
+        if mask:
             if ord == 2:
-                value_4 = np.abs(x) if x.dtype.kind == "c" else x
-                out = euclidean_norm(value_4, axes, keepdims=keepdims)
-                value_12 = x.dtype.kind == "c"
-                value_13 = out
+                x_abs = np.abs(x) if x.dtype.kind == "c" else x
+                x_euclidean_norm = euclidean_norm(x_abs, axes, keepdims=keepdims)
+                out = x_euclidean_norm
+                x_is_complex = x.dtype.kind == "c"
                 sizes = None
-                value_14 = None
-                value_11 = None
-                value_10 = None
-                value_8 = None
+                fourth_mask = None
+                third_mask = None
+                other_mask = None
+                ord_mask = None
             else:
                 sizes = np.abs(x)
                 if ord == 1:
                     out = sizes.sum(axes, keepdims=keepdims)
-                    value_11 = None
-                    value_10 = None
-                    value_8 = None
+                    third_mask = None
+                    other_mask = None
+                    ord_mask = None
                 else:
                     if ord == np.inf:
-                        out = sizes.max(axes, keepdims=keepdims)
-                        value_9 = out
-                        value_10 = None
-                        value_8 = None
+                        max_sizes = sizes.max(axes, keepdims=keepdims)
+                        out = max_sizes
+                        other_mask = None
+                        ord_mask = None
                     else:
                         if ord == -np.inf:
-                            out = sizes.min(axes, keepdims=keepdims)
-                            value_7 = out
-                            value_8 = None
+                            min_sizes = sizes.min(axes, keepdims=keepdims)
+                            out = min_sizes
+                            ord_mask = None
                         else:
                             if ord == 0:
                                 out = (x != 0).sum(
                                     axes, dtype=sizes.dtype, keepdims=keepdims
                                 )
                             else:
-                                value_5 = real_number(ord)
-                                out = power_norm(
-                                    sizes, value_5, axes, keepdims=keepdims
+                                real_number_ord = real_number(ord)
+                                power_norm_sizes = power_norm(
+                                    sizes, real_number_ord, axes, keepdims=keepdims
                                 )
-                                value_6 = out
-                            value_8 = ord == 0
-                        value_10 = ord == -np.inf
-                    value_11 = ord == np.inf
-                value_12 = None
-                value_14 = ord == 1
-            value_28 = ord == 2
-            value_29 = None
-            value_24 = None
-            value_26 = None
-            value_27 = None
-            value_21 = None
+                                out = power_norm_sizes
+                            ord_mask = ord == 0
+                        other_mask = ord == -np.inf
+                    third_mask = ord == np.inf
+                x_is_complex = None
+                x_abs = None
+                fourth_mask = ord == 1
+            mask_7 = ord == 2
+            moved = None
+            mask_8 = None
+            x_iscomplexobj = None
+            abs_value = None
+            contains = None
+            mask_6 = None
+            mask_5 = None
         else:
-            value_15 = np.moveaxis(x, axes, (-2, -1))
+            moved = np.moveaxis(x, axes, (-2, -1))
             if ord == "fro":
-                value_16 = np.abs(value_15) if x.dtype.kind == "c" else value_15
-                value_17 = euclidean_norm(value_16, axis=(-2, -1))
-                value_24 = x.dtype.kind == "c"
-                value_25 = value_17
-                value_26 = None
-                value_27 = None
-                value_21 = None
+                abs_value = np.abs(moved) if x.dtype.kind == "c" else moved
+                euclidean_norm_value = euclidean_norm(abs_value, axis=(-2, -1))
+                length = euclidean_norm_value
+                x_iscomplexobj = x.dtype.kind == "c"
+                contains = None
+                mask_6 = None
+                mask_5 = None
             else:
                 if ord in ("nuc", 2, -2):
-                    sizes_2 = np.linalg.svdvals(value_15)
-                    value_20 = sizes_2
+                    svdvals_x = np.linalg.svdvals(moved)
+                    new_sizes = svdvals_x
                 else:
-                    value_18 = np.abs(value_15)
-                    value_19 = -2 if ord in (1, -1) else -1
-                    sizes_2 = np.add.reduce(value_18, value_19)
+                    setting = -2 if ord in (1, -1) else -1
+                    new_sizes = np.add.reduce(np.abs(moved), setting)
                 if ord == "nuc":
-                    length = np.add.reduce(sizes_2, axis=-1)
-                    value_21 = None
+                    length = np.add.reduce(new_sizes, axis=-1)
+                    mask_5 = None
                 else:
-                    value_21 = ord > 0
-                    if value_21:
-                        length = np.maximum.reduce(sizes_2, axis=-1)
-                        value_22 = length
+                    if ord > 0:
+                        largest = np.maximum.reduce(new_sizes, axis=-1)
+                        length = largest
                     else:
-                        length = np.minimum.reduce(sizes_2, axis=-1)
-                        value_23 = length
-                value_17 = length
-                value_24 = None
-                value_26 = ord in ("nuc", 2, -2)
-                value_27 = ord == "nuc"
-            out = value_17.reshape(reduced_shape(x.shape, axes, keepdims))
-            value_28 = None
-            value_12 = None
+                        smallest = np.minimum.reduce(new_sizes, axis=-1)
+                        length = smallest
+                    mask_5 = ord > 0
+                x_iscomplexobj = None
+                abs_value = None
+                contains = ord in ("nuc", 2, -2)
+                mask_6 = ord == "nuc"
+            out = length.reshape(reduced_shape(x.shape, axes, keepdims))
+            mask_7 = None
+            x_is_complex = None
+            x_abs = None
             sizes = None
-            value_14 = None
-            value_11 = None
-            value_10 = None
-            value_8 = None
-            value_29 = ord == "fro"
-        value_30 = None
+            fourth_mask = None
+            third_mask = None
+            other_mask = None
+            ord_mask = None
+            mask_8 = ord == "fro"
+        iscomplexobj_value = None
+        abs_x = None
     out_shape = out.shape
     out_dtype = out.dtype
+    x = x.copy("K")
+    deep_copy_ord = deep_copy(abs_x)
+    ord_deep_copy = deep_copy(x_abs)
+    deep_copy_value = deep_copy(moved)
+    other_deep_copy_ord = deep_copy(abs_value)
 
-    @quietly
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, out_dtype)
-        if value:
-            kept = reduced_shape(x.shape, axes, True)
-            length_2 = value_31.reshape(kept)
-            dx_2 = value_2 / np.where(length_2 == 0, 1, length_2) * g.reshape(kept)
-            dx_2 = as_dtype(dx_2, value_2.dtype)
-            dx = as_dtype(dx_2 * np.sign(x), x.dtype) if value_30 else dx_2
-        elif value_3:
-            if value_28:
-                kept_2 = reduced_shape(x.shape, axes, True)
-                length_3 = value_13.reshape(kept_2)
-                dx_3 = (
-                    value_4 / np.where(length_3 == 0, 1, length_3) * g.reshape(kept_2)
+        with Quiet():
+            if ord_is_none:
+                kept = reduced_shape(x.shape, axes, True)
+                new_length = euclidean_norm_x.reshape(kept)
+                product = (
+                    deep_copy_ord
+                    / np.where(new_length == 0, 1, new_length)
+                    * g.reshape(kept)
                 )
-                dx_3 = as_dtype(dx_3, value_4.dtype)
-                dx = as_dtype(dx_3 * np.sign(x), x.dtype) if value_12 else dx_3
-            else:
-                if value_14:
-                    dsizes = (
-                        g
-                        if axes is None
-                        else g.reshape(reduced_shape(x.shape, axes, True))
+                dx = as_dtype(product, deep_copy_ord.dtype)
+                if iscomplexobj_value:
+                    dx = as_dtype(dx * np.sign(x), x.dtype)
+            elif mask:
+                if mask_7:
+                    kept = reduced_shape(x.shape, axes, True)
+                    new_length = x_euclidean_norm.reshape(kept)
+                    product = (
+                        ord_deep_copy
+                        / np.where(new_length == 0, 1, new_length)
+                        * g.reshape(kept)
                     )
-                    dsizes = as_dtype(unbroadcast(dsizes, x.shape), sizes.dtype)
-                elif value_11:
-                    kept_3 = reduced_shape(x.shape, axes, True)
-                    hits = sizes == value_9.reshape(kept_3)
-                    ties_2 = np.add.reduce(hits, axes, dtype=g.dtype, keepdims=True)
-                    dsizes = as_dtype(
-                        np.where(hits, g.reshape(kept_3) / ties_2, 0), sizes.dtype
-                    )
-                elif value_10:
-                    kept_4 = reduced_shape(x.shape, axes, True)
-                    hits_2 = sizes == value_7.reshape(kept_4)
-                    ties_3 = np.add.reduce(hits_2, axes, dtype=g.dtype, keepdims=True)
-                    dsizes = as_dtype(
-                        np.where(hits_2, g.reshape(kept_4) / ties_3, 0), sizes.dtype
-                    )
-                elif value_8:
-                    dsizes = np.zeros_like(sizes)
+                    dx = as_dtype(product, ord_deep_copy.dtype)
+                    if x_is_complex:
+                        dx = as_dtype(dx * np.sign(x), x.dtype)
                 else:
-                    kept_5 = reduced_shape(x.shape, axes, True)
-                    length_4 = value_6.reshape(kept_5)
-                    moves = np.logical_and(sizes != 0, length_4 != 0)
-                    ratio = np.where(moves, np.abs(sizes), 1)
-                    ratio /= np.where(moves, length_4, 1)
-                    product = np.sign(sizes)
-                    ratio **= value_5 - 1
-                    power_ratio = ratio
-                    product *= power_ratio
-                    dsizes = as_dtype(
-                        np.where(moves, product, 0) * g.reshape(kept_5), sizes.dtype
-                    )
-                dx = np.sign(x)
-                dx *= dsizes
-        else:
-            dlength = as_dtype(g.reshape(value_17.shape), value_17.dtype)
-            if value_29:
-                kept_6 = reduced_shape(value_16.shape, (-2, -1), True)
-                length_5 = value_25.reshape(kept_6)
-                ratio_2 = value_16 / np.where(length_5 == 0, 1, length_5)
-                product_2 = as_dtype(ratio_2 * dlength.reshape(kept_6), value_16.dtype)
-                value_32 = (
-                    as_dtype(product_2 * np.sign(value_15), x.dtype)
-                    if value_24
-                    else product_2
-                )
-            else:
-                if value_27:
-                    dsizes_2 = dlength.reshape(reduced_shape(sizes_2.shape, -1, True))
-                    dsizes_2 = as_dtype(
-                        unbroadcast(dsizes_2, sizes_2.shape), sizes_2.dtype
-                    )
-                elif value_21:
-                    kept_7 = reduced_shape(sizes_2.shape, -1, True)
-                    hits_3 = sizes_2 == value_22.reshape(kept_7)
-                    ties_4 = np.add.reduce(
-                        hits_3, axis=-1, dtype=dlength.dtype, keepdims=True
-                    )
-                    dsizes_2 = np.where(hits_3, dlength.reshape(kept_7) / ties_4, 0)
-                    dsizes_2 = as_dtype(dsizes_2, sizes_2.dtype)
-                else:
-                    kept_8 = reduced_shape(sizes_2.shape, -1, True)
-                    hits_4 = sizes_2 == value_23.reshape(kept_8)
-                    ties_5 = np.add.reduce(
-                        hits_4, axis=-1, dtype=dlength.dtype, keepdims=True
-                    )
-                    dsizes_2 = np.where(hits_4, dlength.reshape(kept_8) / ties_5, 0)
-                    dsizes_2 = as_dtype(dsizes_2, sizes_2.dtype)
-                if value_26:
-                    svd_value_15 = np.linalg.svd(value_15, full_matrices=False)
-                    u = svd_value_15[0]
-                    vh = svd_value_15[2]
-                    tie_order_value = first_order(
-                        unless_tied(dsizes_2, value_20, singular=True), value_20
-                    )
-                    tied = ties(value_20)
-                    total = np.add.reduce(
-                        np.where(tied, tie_order_value[..., None], 0), axis=-2
-                    )
-                    shares = total / np.add.reduce(
-                        tied, axis=-2, dtype=tie_order_value.dtype
-                    )
-                    value_32 = (
-                        u * np.where(negligible(value_20), 0, shares)[..., None, :] @ vh
-                    )
-                    value_32 = as_dtype(unbroadcast(value_32, value_15.shape), x.dtype)
-                else:
-                    summed = (
-                        dsizes_2
-                        if value_19 is None
-                        else dsizes_2.reshape(
-                            reduced_shape(value_18.shape, value_19, True)
+                    if fourth_mask:
+                        if axes is not None:
+                            g = g.reshape(reduced_shape(x.shape, axes, True))
+                        dsizes = as_dtype(unbroadcast(g, x.shape), sizes.dtype)
+                    elif third_mask:
+                        kept = reduced_shape(x.shape, axes, True)
+                        hits = sizes == max_sizes.reshape(kept)
+                        ties_ = np.add.reduce(
+                            hits, axes, dtype=out_dtype, keepdims=True
                         )
+                        dsizes = as_dtype(
+                            np.where(hits, g.reshape(kept) / ties_, 0), sizes.dtype
+                        )
+                    elif other_mask:
+                        kept = reduced_shape(x.shape, axes, True)
+                        hits = sizes == min_sizes.reshape(kept)
+                        ties_ = np.add.reduce(
+                            hits, axes, dtype=out_dtype, keepdims=True
+                        )
+                        dsizes = as_dtype(
+                            np.where(hits, g.reshape(kept) / ties_, 0), sizes.dtype
+                        )
+                    elif ord_mask:
+                        dsizes = np.zeros_like(sizes)
+                    else:
+                        kept = reduced_shape(x.shape, axes, True)
+                        new_length = power_norm_sizes.reshape(kept)
+                        moves = np.logical_and(sizes != 0, new_length != 0)
+                        ratio = np.where(moves, np.abs(sizes), 1)
+                        ratio /= np.where(moves, new_length, 1)
+                        sign_sizes = np.sign(sizes)
+                        ratio **= real_number_ord - 1
+                        sign_sizes *= ratio
+                        dsizes = as_dtype(
+                            np.where(moves, sign_sizes, 0) * g.reshape(kept),
+                            sizes.dtype,
+                        )
+                    dx = np.sign(x)
+                    dx *= dsizes
+            else:
+                dlength = as_dtype(g.reshape(length.shape), length.dtype)
+                if mask_8:
+                    kept = reduced_shape(deep_copy_value.shape, (-2, -1), True)
+                    new_length = euclidean_norm_value.reshape(kept)
+                    product = (
+                        other_deep_copy_ord
+                        / np.where(new_length == 0, 1, new_length)
+                        * dlength.reshape(kept)
                     )
-                    value_32 = np.sign(value_15)
-                    value_32 *= unbroadcast(summed, value_18.shape)
-            dx = unbroadcast(np.moveaxis(value_32, (-2, -1), axes), x.shape)
-            dx = as_dtype(dx, x.dtype)
+                    summed = as_dtype(product, other_deep_copy_ord.dtype)
+                    if x_iscomplexobj:
+                        summed = as_dtype(summed * np.sign(deep_copy_value), x.dtype)
+                else:
+                    if mask_6:
+                        reshaped = dlength.reshape(
+                            reduced_shape(new_sizes.shape, -1, True)
+                        )
+                        dsizes = as_dtype(
+                            unbroadcast(reshaped, new_sizes.shape), new_sizes.dtype
+                        )
+                    elif mask_5:
+                        kept = reduced_shape(new_sizes.shape, -1, True)
+                        hits = new_sizes == largest.reshape(kept)
+                        ties_ = np.add.reduce(
+                            hits, axis=-1, dtype=dlength.dtype, keepdims=True
+                        )
+                        dsizes = as_dtype(
+                            np.where(hits, dlength.reshape(kept) / ties_, 0),
+                            new_sizes.dtype,
+                        )
+                    else:
+                        kept = reduced_shape(new_sizes.shape, -1, True)
+                        hits = new_sizes == smallest.reshape(kept)
+                        ties_ = np.add.reduce(
+                            hits, axis=-1, dtype=dlength.dtype, keepdims=True
+                        )
+                        dsizes = as_dtype(
+                            np.where(hits, dlength.reshape(kept) / ties_, 0),
+                            new_sizes.dtype,
+                        )
+                    if contains:
+                        svd_value: Any = np.linalg.svd(
+                            deep_copy_value, full_matrices=False
+                        )
+                        u = svd_value[0]
+                        vh = svd_value[2]
+                        tied = ties(svdvals_x)
+                        tie_order_dsizes = first_order(
+                            unless_tied(dsizes, svdvals_x, singular=True), svdvals_x
+                        )
+                        total = np.add.reduce(
+                            np.where(tied, tie_order_dsizes[..., None], 0), axis=-2
+                        )
+                        shares = total / np.add.reduce(
+                            tied, axis=-2, dtype=dsizes.dtype
+                        )
+                        product = (
+                            u
+                            * np.where(negligible(svdvals_x), 0, shares)[..., None, :]
+                            @ vh
+                        )
+                        summed = unbroadcast(product, deep_copy_value.shape)
+                    else:
+                        summed = np.sign(deep_copy_value)
+                        reshaped = dsizes.reshape(
+                            reduced_shape(deep_copy_value.shape, setting, True)
+                        )
+                        summed *= reshaped
+                summed = unbroadcast(np.moveaxis(summed, (-2, -1), axes), x.shape)
+                dx = as_dtype(summed, x.dtype)
         return wanted.deliver(dx)
 
-    return out, pullback
+    return out.copy("K"), pullback
 
 
 def backward(
@@ -407,243 +431,242 @@ def backward(
     keepdims = bool(keepdims)
     if not (ord != np.inf or reduced_size(x.shape, None) > 0):
         raise ValueError("norm: needs ord != inf or x.size > 0")
+    axes = norm_axes(ord, axis, x.ndim)
+    ord_is_none: Any = ord is None or ord == "fro"
     with Quiet():
-        axes = norm_axes(ord, axis, x.ndim)
-        value = ord is None or ord == "fro"
-        if value:
-            value_2 = np.abs(x) if x.dtype.kind == "c" else x
-            out = euclidean_norm(value_2, axes, keepdims=keepdims)
-            value_30: Any = x.dtype.kind == "c"
-            value_31 = out
-            value_3: Any = None
-            value_28: Any = None
-            value_12: Any = None
-            sizes: Any = np.asarray(None)
-            value_14: Any = None
-            value_11: Any = None
-            value_10: Any = None
-            value_8: Any = None
-            value_29: Any = None
-            value_24: Any = None
-            value_26: Any = None
-            value_27: Any = None
-            value_21: Any = None
+        if ord_is_none:
+            if x.dtype.kind == "c":
+                abs_x = np.abs(x)
+            else:
+                abs_x = x
+            euclidean_norm_x = euclidean_norm(abs_x, axes, keepdims=keepdims)
+            out = euclidean_norm_x
+            iscomplexobj_value = x.dtype.kind == "c"
+            mask = None
+            mask_7 = None
+            x_is_complex = None
+            sizes = np.asarray(None)
+            fourth_mask = None
+            third_mask = None
+            other_mask = None
+            ord_mask = None
+            mask_8 = None
+            x_iscomplexobj = None
+            contains = None
+            mask_6 = None
+            mask_5 = None
         else:
-            value_3 = len(axes) == 1
-            if value_3:
+            mask = len(axes) == 1
+            if mask:
                 if ord == 2:
-                    value_4 = np.abs(x) if x.dtype.kind == "c" else x
-                    out = euclidean_norm(value_4, axes, keepdims=keepdims)
-                    value_12 = x.dtype.kind == "c"
-                    value_13 = out
+                    if x.dtype.kind == "c":
+                        x_abs = np.abs(x)
+                    else:
+                        x_abs = x
+                    x_euclidean_norm = euclidean_norm(x_abs, axes, keepdims=keepdims)
+                    out = x_euclidean_norm
+                    x_is_complex = x.dtype.kind == "c"
                     sizes = None
-                    value_14 = None
-                    value_11 = None
-                    value_10 = None
-                    value_8 = None
+                    fourth_mask = None
+                    third_mask = None
+                    other_mask = None
+                    ord_mask = None
                 else:
                     sizes = np.abs(x)
                     if ord == 1:
                         out = sizes.sum(axes, keepdims=keepdims)
-                        value_11 = None
-                        value_10 = None
-                        value_8 = None
+                        third_mask = None
+                        other_mask = None
+                        ord_mask = None
                     else:
                         if ord == np.inf:
-                            out = sizes.max(axes, keepdims=keepdims)
-                            value_9 = out
-                            value_10 = None
-                            value_8 = None
+                            max_sizes = sizes.max(axes, keepdims=keepdims)
+                            out = max_sizes
+                            other_mask = None
+                            ord_mask = None
                         else:
                             if ord == -np.inf:
-                                out = sizes.min(axes, keepdims=keepdims)
-                                value_7 = out
-                                value_8 = None
+                                min_sizes = sizes.min(axes, keepdims=keepdims)
+                                out = min_sizes
+                                ord_mask = None
                             else:
                                 if ord == 0:
                                     out = (x != 0).sum(
                                         axes, dtype=sizes.dtype, keepdims=keepdims
                                     )
                                 else:
-                                    value_5 = real_number(ord)
-                                    out = power_norm(
-                                        sizes, value_5, axes, keepdims=keepdims
+                                    real_number_ord = real_number(ord)
+                                    power_norm_sizes = power_norm(
+                                        sizes, real_number_ord, axes, keepdims=keepdims
                                     )
-                                    value_6 = out
-                                value_8 = ord == 0
-                            value_10 = ord == -np.inf
-                        value_11 = ord == np.inf
-                    value_12 = None
-                    value_14 = ord == 1
-                value_28 = ord == 2
-                value_29 = None
-                value_24 = None
-                value_26 = None
-                value_27 = None
-                value_21 = None
+                                    out = power_norm_sizes
+                                ord_mask = ord == 0
+                            other_mask = ord == -np.inf
+                        third_mask = ord == np.inf
+                    x_is_complex = None
+                    fourth_mask = ord == 1
+                mask_7 = ord == 2
+                mask_8 = None
+                x_iscomplexobj = None
+                contains = None
+                mask_6 = None
+                mask_5 = None
             else:
-                value_15 = np.moveaxis(x, axes, (-2, -1))
+                moved = np.moveaxis(x, axes, (-2, -1))
                 if ord == "fro":
-                    value_16 = np.abs(value_15) if x.dtype.kind == "c" else value_15
-                    value_17 = euclidean_norm(value_16, axis=(-2, -1))
-                    value_24 = x.dtype.kind == "c"
-                    value_25 = value_17
-                    value_26 = None
-                    value_27 = None
-                    value_21 = None
+                    if x.dtype.kind == "c":
+                        abs_value = np.abs(moved)
+                    else:
+                        abs_value = moved
+                    euclidean_norm_value = euclidean_norm(abs_value, axis=(-2, -1))
+                    length = euclidean_norm_value
+                    x_iscomplexobj = x.dtype.kind == "c"
+                    contains = None
+                    mask_6 = None
+                    mask_5 = None
                 else:
                     if ord in ("nuc", 2, -2):
-                        sizes_2 = np.linalg.svdvals(value_15)
-                        value_20 = sizes_2
+                        svdvals_x = np.linalg.svdvals(moved)
+                        new_sizes = svdvals_x
                     else:
-                        value_18 = np.abs(value_15)
-                        value_19 = -2 if ord in (1, -1) else -1
-                        sizes_2 = np.add.reduce(value_18, value_19)
+                        setting = -2 if ord in (1, -1) else -1
+                        new_sizes = np.add.reduce(np.abs(moved), setting)
                     if ord == "nuc":
-                        length = np.add.reduce(sizes_2, axis=-1)
-                        value_21 = None
+                        length = np.add.reduce(new_sizes, axis=-1)
+                        mask_5 = None
                     else:
-                        value_21 = ord > 0
-                        if value_21:
-                            length = np.maximum.reduce(sizes_2, axis=-1)
-                            value_22 = length
+                        if ord > 0:
+                            largest = np.maximum.reduce(new_sizes, axis=-1)
+                            length = largest
                         else:
-                            length = np.minimum.reduce(sizes_2, axis=-1)
-                            value_23 = length
-                    value_17 = length
-                    value_24 = None
-                    value_26 = ord in ("nuc", 2, -2)
-                    value_27 = ord == "nuc"
-                out = value_17.reshape(reduced_shape(x.shape, axes, keepdims))
-                value_28 = None
-                value_12 = None
+                            smallest = np.minimum.reduce(new_sizes, axis=-1)
+                            length = smallest
+                        mask_5 = ord > 0
+                    x_iscomplexobj = None
+                    contains = ord in ("nuc", 2, -2)
+                    mask_6 = ord == "nuc"
+                out = length.reshape(reduced_shape(x.shape, axes, keepdims))
+                mask_7 = None
+                x_is_complex = None
                 sizes = None
-                value_14 = None
-                value_11 = None
-                value_10 = None
-                value_8 = None
-                value_29 = ord == "fro"
-            value_30 = None
+                fourth_mask = None
+                third_mask = None
+                other_mask = None
+                ord_mask = None
+                mask_8 = ord == "fro"
+            iscomplexobj_value = None
             sizes = np.asarray(sizes)
         g = _OP.cotangent(g, out.shape, out.dtype)
-        if value:
+        if ord_is_none:
             kept = reduced_shape(x.shape, axes, True)
-            length_2 = value_31.reshape(kept)
-            dx_2 = value_2 / np.where(length_2 == 0, 1, length_2) * g.reshape(kept)
-            dx_2 = as_dtype(dx_2, value_2.dtype)
-            dx = as_dtype(dx_2 * np.sign(x), x.dtype) if value_30 else dx_2
-        elif value_3:
-            if value_28:
-                kept_2 = reduced_shape(x.shape, axes, True)
-                length_3 = value_13.reshape(kept_2)
-                dx_3 = (
-                    value_4 / np.where(length_3 == 0, 1, length_3) * g.reshape(kept_2)
-                )
-                dx_3 = as_dtype(dx_3, value_4.dtype)
-                dx = as_dtype(dx_3 * np.sign(x), x.dtype) if value_12 else dx_3
+            length = euclidean_norm_x.reshape(kept)
+            product = abs_x / np.where(length == 0, 1, length) * g.reshape(kept)
+            dx = as_dtype(product, abs_x.dtype)
+            if iscomplexobj_value:
+                dx = as_dtype(dx * np.sign(x), x.dtype)
+        elif mask:
+            if mask_7:
+                kept = reduced_shape(x.shape, axes, True)
+                length = x_euclidean_norm.reshape(kept)
+                product = x_abs / np.where(length == 0, 1, length) * g.reshape(kept)
+                dx = as_dtype(product, x_abs.dtype)
+                if x_is_complex:
+                    dx = as_dtype(dx * np.sign(x), x.dtype)
             else:
-                if value_14:
-                    dsizes = (
-                        g
-                        if axes is None
-                        else g.reshape(reduced_shape(x.shape, axes, True))
-                    )
-                    dsizes = as_dtype(unbroadcast(dsizes, x.shape), sizes.dtype)
-                elif value_11:
-                    kept_3 = reduced_shape(x.shape, axes, True)
-                    hits = sizes == value_9.reshape(kept_3)
-                    ties_2 = np.add.reduce(hits, axes, dtype=g.dtype, keepdims=True)
+                if fourth_mask:
+                    if axes is not None:
+                        g = g.reshape(reduced_shape(x.shape, axes, True))
+                    dsizes = as_dtype(unbroadcast(g, x.shape), sizes.dtype)
+                elif third_mask:
+                    kept = reduced_shape(x.shape, axes, True)
+                    hits = sizes == max_sizes.reshape(kept)
+                    ties_ = np.add.reduce(hits, axes, dtype=out.dtype, keepdims=True)
                     dsizes = as_dtype(
-                        np.where(hits, g.reshape(kept_3) / ties_2, 0), sizes.dtype
+                        np.where(hits, g.reshape(kept) / ties_, 0), sizes.dtype
                     )
-                elif value_10:
-                    kept_4 = reduced_shape(x.shape, axes, True)
-                    hits_2 = sizes == value_7.reshape(kept_4)
-                    ties_3 = np.add.reduce(hits_2, axes, dtype=g.dtype, keepdims=True)
+                elif other_mask:
+                    kept = reduced_shape(x.shape, axes, True)
+                    hits = sizes == min_sizes.reshape(kept)
+                    ties_ = np.add.reduce(hits, axes, dtype=out.dtype, keepdims=True)
                     dsizes = as_dtype(
-                        np.where(hits_2, g.reshape(kept_4) / ties_3, 0), sizes.dtype
+                        np.where(hits, g.reshape(kept) / ties_, 0), sizes.dtype
                     )
-                elif value_8:
+                elif ord_mask:
                     dsizes = np.zeros_like(sizes)
                 else:
-                    kept_5 = reduced_shape(x.shape, axes, True)
-                    length_4 = value_6.reshape(kept_5)
-                    moves = np.logical_and(sizes != 0, length_4 != 0)
+                    kept = reduced_shape(x.shape, axes, True)
+                    length = power_norm_sizes.reshape(kept)
+                    moves = np.logical_and(sizes != 0, length != 0)
                     ratio = np.where(moves, np.abs(sizes), 1)
-                    ratio /= np.where(moves, length_4, 1)
-                    product = np.sign(sizes, out=sizes)
-                    ratio **= value_5 - 1
-                    power_ratio = ratio
-                    product *= power_ratio
+                    ratio /= np.where(moves, length, 1)
+                    sign_sizes = np.sign(sizes, out=sizes)
+                    ratio **= real_number_ord - 1
+                    sign_sizes *= ratio
                     dsizes = as_dtype(
-                        np.where(moves, product, 0) * g.reshape(kept_5), sizes.dtype
+                        np.where(moves, sign_sizes, 0) * g.reshape(kept), sizes.dtype
                     )
                 dx = np.sign(x)
                 dx *= dsizes
         else:
-            dlength = as_dtype(g.reshape(value_17.shape), value_17.dtype)
-            if value_29:
-                kept_6 = reduced_shape(value_16.shape, (-2, -1), True)
-                length_5 = value_25.reshape(kept_6)
-                ratio_2 = value_16 / np.where(length_5 == 0, 1, length_5)
-                product_2 = as_dtype(ratio_2 * dlength.reshape(kept_6), value_16.dtype)
-                value_32 = (
-                    as_dtype(product_2 * np.sign(value_15), x.dtype)
-                    if value_24
-                    else product_2
+            dlength = as_dtype(g.reshape(length.shape), length.dtype)
+            if mask_8:
+                kept = reduced_shape(moved.shape, (-2, -1), True)
+                length = euclidean_norm_value.reshape(kept)
+                product = (
+                    abs_value / np.where(length == 0, 1, length) * dlength.reshape(kept)
                 )
+                summed = as_dtype(product, abs_value.dtype)
+                if x_iscomplexobj:
+                    summed = as_dtype(summed * np.sign(moved), x.dtype)
             else:
-                if value_27:
-                    dsizes_2 = dlength.reshape(reduced_shape(sizes_2.shape, -1, True))
-                    dsizes_2 = as_dtype(
-                        unbroadcast(dsizes_2, sizes_2.shape), sizes_2.dtype
+                if mask_6:
+                    reshaped = dlength.reshape(reduced_shape(new_sizes.shape, -1, True))
+                    dsizes = as_dtype(
+                        unbroadcast(reshaped, new_sizes.shape), new_sizes.dtype
                     )
-                elif value_21:
-                    kept_7 = reduced_shape(sizes_2.shape, -1, True)
-                    hits_3 = sizes_2 == value_22.reshape(kept_7)
-                    ties_4 = np.add.reduce(
-                        hits_3, axis=-1, dtype=dlength.dtype, keepdims=True
+                elif mask_5:
+                    kept = reduced_shape(new_sizes.shape, -1, True)
+                    hits = new_sizes == largest.reshape(kept)
+                    ties_ = np.add.reduce(
+                        hits, axis=-1, dtype=dlength.dtype, keepdims=True
                     )
-                    dsizes_2 = np.where(hits_3, dlength.reshape(kept_7) / ties_4, 0)
-                    dsizes_2 = as_dtype(dsizes_2, sizes_2.dtype)
+                    dsizes = as_dtype(
+                        np.where(hits, dlength.reshape(kept) / ties_, 0),
+                        new_sizes.dtype,
+                    )
                 else:
-                    kept_8 = reduced_shape(sizes_2.shape, -1, True)
-                    hits_4 = sizes_2 == value_23.reshape(kept_8)
-                    ties_5 = np.add.reduce(
-                        hits_4, axis=-1, dtype=dlength.dtype, keepdims=True
+                    kept = reduced_shape(new_sizes.shape, -1, True)
+                    hits = new_sizes == smallest.reshape(kept)
+                    ties_ = np.add.reduce(
+                        hits, axis=-1, dtype=dlength.dtype, keepdims=True
                     )
-                    dsizes_2 = np.where(hits_4, dlength.reshape(kept_8) / ties_5, 0)
-                    dsizes_2 = as_dtype(dsizes_2, sizes_2.dtype)
-                if value_26:
-                    svd_value_15 = np.linalg.svd(value_15, full_matrices=False)
-                    u = svd_value_15[0]
-                    vh = svd_value_15[2]
-                    tie_order_value = first_order(
-                        unless_tied(dsizes_2, value_20, singular=True), value_20
+                    dsizes = as_dtype(
+                        np.where(hits, dlength.reshape(kept) / ties_, 0),
+                        new_sizes.dtype,
                     )
-                    tied = ties(value_20)
+                if contains:
+                    svd_ord: Any = np.linalg.svd(moved, full_matrices=False)
+                    u = svd_ord[0]
+                    vh = svd_ord[2]
+                    tied = ties(svdvals_x)
+                    tie_order_dsizes = first_order(
+                        unless_tied(dsizes, svdvals_x, singular=True), svdvals_x
+                    )
                     total = np.add.reduce(
-                        np.where(tied, tie_order_value[..., None], 0), axis=-2
+                        np.where(tied, tie_order_dsizes[..., None], 0), axis=-2
                     )
-                    shares = total / np.add.reduce(
-                        tied, axis=-2, dtype=tie_order_value.dtype
+                    shares = total / np.add.reduce(tied, axis=-2, dtype=dsizes.dtype)
+                    product = (
+                        u
+                        * np.where(negligible(svdvals_x), 0, shares)[..., None, :]
+                        @ vh
                     )
-                    value_32 = (
-                        u * np.where(negligible(value_20), 0, shares)[..., None, :] @ vh
-                    )
-                    value_32 = as_dtype(unbroadcast(value_32, value_15.shape), x.dtype)
+                    summed = unbroadcast(product, moved.shape)
                 else:
-                    summed = (
-                        dsizes_2
-                        if value_19 is None
-                        else dsizes_2.reshape(
-                            reduced_shape(value_18.shape, value_19, True)
-                        )
-                    )
-                    value_32 = np.sign(value_15)
-                    value_32 *= unbroadcast(summed, value_18.shape)
-            dx = unbroadcast(np.moveaxis(value_32, (-2, -1), axes), x.shape)
-            dx = as_dtype(dx, x.dtype)
+                    summed = np.sign(moved)
+                    summed *= dsizes.reshape(reduced_shape(moved.shape, setting, True))
+            summed = unbroadcast(np.moveaxis(summed, (-2, -1), axes), x.shape)
+            dx = as_dtype(summed, x.dtype)
     return wanted.deliver(dx)
 
 
@@ -668,216 +691,169 @@ def jvp(
     if not (ord != np.inf or reduced_size(x.shape, None) > 0):
         raise ValueError("norm: needs ord != inf or x.size > 0")
     (x_dot,) = _OP.tangents(tangents, (x,))
+    axes = norm_axes(ord, axis, x.ndim)
     with Quiet():
-        axes = norm_axes(ord, axis, x.ndim)
         if ord is None or ord == "fro":
             if x.dtype.kind == "c":
-                value = np.abs(x)
-                value_2 = np.sign(x).conj()
-                value_2 *= x_dot
-                value_2 = as_dtype(value_2, np.ones_like(value).dtype)
+                abs_x = np.abs(x)
+                x_dot = as_dtype(times(x_dot, np.sign(x).conj()), abs_x.dtype)
             else:
-                value = x
-                value_2 = x_dot
-            out = euclidean_norm(value, axes, keepdims=keepdims)
-            ones_like_value = np.ones_like(out)
+                abs_x = x
+            out = euclidean_norm(abs_x, axes, keepdims=keepdims)
             kept = reduced_shape(x.shape, axes, True)
             length = out.reshape(kept)
-            ratio = value / np.where(length == 0, 1, length)
-            reshaped = ones_like_value.reshape(kept)
-            dtype_value = (ratio * reshaped).dtype
-            out_dot = (
-                as_dtype(as_dtype(value_2, dtype_value), dtype_value) * ratio.conj()
-            )
-            out_dot = as_dtype(unbroadcast(out_dot, length.shape), reshaped.dtype)
-            out_dot = as_dtype(out_dot.reshape(out.shape), ones_like_value.dtype)
+            conj_x = (abs_x / np.where(length == 0, 1, length)).conj()
+            product = times(as_dtype(x_dot, abs_x.dtype), conj_x)
+            out_dot = unbroadcast(product, length.shape).reshape(out.shape)
         elif len(axes) == 1:
             if ord == 2:
                 if x.dtype.kind == "c":
-                    value_3 = np.abs(x)
-                    value_4 = np.sign(x).conj()
-                    value_4 *= x_dot
-                    value_4 = as_dtype(value_4, np.ones_like(value_3).dtype)
+                    abs_x = np.abs(x)
+                    x_dot = as_dtype(times(x_dot, np.sign(x).conj()), abs_x.dtype)
                 else:
-                    value_3 = x
-                    value_4 = x_dot
-                out = euclidean_norm(value_3, axes, keepdims=keepdims)
-                ones_like_value_2 = np.ones_like(out)
-                kept_2 = reduced_shape(x.shape, axes, True)
-                length_2 = out.reshape(kept_2)
-                ratio_2 = value_3 / np.where(length_2 == 0, 1, length_2)
-                reshaped_2 = ones_like_value_2.reshape(kept_2)
-                dtype_value_2 = (ratio_2 * reshaped_2).dtype
-                value_4 = as_dtype(as_dtype(value_4, dtype_value_2), dtype_value_2)
-                out_dot = unbroadcast(value_4 * ratio_2.conj(), length_2.shape)
-                out_dot = as_dtype(out_dot, reshaped_2.dtype).reshape(out.shape)
-                out_dot = as_dtype(out_dot, ones_like_value_2.dtype)
+                    abs_x = x
+                out = euclidean_norm(abs_x, axes, keepdims=keepdims)
+                kept = reduced_shape(x.shape, axes, True)
+                length = out.reshape(kept)
+                conj_x = (abs_x / np.where(length == 0, 1, length)).conj()
+                product = times(as_dtype(x_dot, abs_x.dtype), conj_x)
+                out_dot = unbroadcast(product, length.shape).reshape(out.shape)
             else:
                 sizes = np.asarray(np.abs(x))
-                sizes_dot = np.sign(x).conj()
-                sizes_dot *= x_dot
-                sizes_dot = as_dtype(sizes_dot, np.ones_like(sizes).dtype)
+                sizes_dot = as_dtype(times(x_dot, np.sign(x).conj()), sizes.dtype)
                 if ord == 1:
                     out = sizes.sum(axes, keepdims=keepdims)
                     out_dot = sizes_dot.sum(axes, keepdims=keepdims)
                 elif ord == np.inf:
                     out = sizes.max(axes, keepdims=keepdims)
-                    kept_3 = reduced_shape(x.shape, axes, True)
-                    reshaped_3 = out.reshape(kept_3)
-                    hits = sizes == reshaped_3
-                    ties_2 = np.add.reduce(
-                        hits, axes, dtype=np.ones_like(out).dtype, keepdims=True
-                    )
-                    summed = unbroadcast(np.where(hits, sizes_dot, 0), reshaped_3.shape)
-                    out_dot = times(summed, 1 / ties_2).reshape(out.shape)
+                    kept = reduced_shape(x.shape, axes, True)
+                    reshaped = out.reshape(kept)
+                    hits = sizes == reshaped
+                    ties_ = np.add.reduce(hits, axes, dtype=sizes.dtype, keepdims=True)
+                    summed = unbroadcast(np.where(hits, sizes_dot, 0), reshaped.shape)
+                    out_dot = times(summed, 1 / ties_).reshape(out.shape)
                 elif ord == -np.inf:
                     out = sizes.min(axes, keepdims=keepdims)
-                    kept_4 = reduced_shape(x.shape, axes, True)
-                    reshaped_4 = out.reshape(kept_4)
-                    hits_2 = sizes == reshaped_4
-                    ties_3 = np.add.reduce(
-                        hits_2, axes, dtype=np.ones_like(out).dtype, keepdims=True
-                    )
-                    summed_2 = unbroadcast(
-                        np.where(hits_2, sizes_dot, 0), reshaped_4.shape
-                    )
-                    out_dot = times(summed_2, 1 / ties_3).reshape(out.shape)
+                    kept = reduced_shape(x.shape, axes, True)
+                    reshaped = out.reshape(kept)
+                    hits = sizes == reshaped
+                    ties_ = np.add.reduce(hits, axes, dtype=sizes.dtype, keepdims=True)
+                    summed = unbroadcast(np.where(hits, sizes_dot, 0), reshaped.shape)
+                    out_dot = times(summed, 1 / ties_).reshape(out.shape)
                 elif ord == 0:
                     out = (x != 0).sum(axes, dtype=sizes.dtype, keepdims=keepdims)
                     out_dot = np.zeros_like(out)
                 else:
                     real_number_ord = real_number(ord)
                     out = power_norm(sizes, real_number_ord, axes, keepdims=keepdims)
-                    kept_5 = reduced_shape(x.shape, axes, True)
-                    length_3 = out.reshape(kept_5)
-                    moves = np.logical_and(sizes != 0, length_3 != 0)
-                    ratio_3 = np.where(moves, np.abs(sizes), 1)
-                    ratio_3 /= np.where(moves, length_3, 1)
-                    product = np.sign(sizes, out=sizes)
-                    ratio_3 **= real_number_ord - 1
-                    power_ratio = ratio_3
-                    product *= power_ratio
-                    out_dot = np.where(moves, product, 0)
-                    out_dot *= sizes_dot
-                    out_dot = unbroadcast(out_dot, length_3.shape).reshape(out.shape)
+                    kept = reduced_shape(x.shape, axes, True)
+                    length = out.reshape(kept)
+                    moves = np.logical_and(sizes != 0, length != 0)
+                    ratio = np.where(moves, np.abs(sizes), 1)
+                    ratio /= np.where(moves, length, 1)
+                    np.sign(sizes, out=sizes)
+                    ratio **= real_number_ord - 1
+                    sizes *= ratio
+                    summed = unbroadcast(
+                        times(sizes_dot, np.where(moves, sizes, 0)), length.shape
+                    )
+                    out_dot = summed.reshape(out.shape)
         else:
-            moveaxis_x = np.moveaxis(x, axes, (-2, -1))
-            moveaxis_x_dot = np.moveaxis(x_dot, axes, (-2, -1))
+            moved = np.moveaxis(x, axes, (-2, -1))
+            as_dtype_x_dot = np.moveaxis(x_dot, axes, (-2, -1))
             if ord == "fro":
                 if x.dtype.kind == "c":
-                    value_5 = np.abs(moveaxis_x)
-                    summed_3 = np.sign(moveaxis_x).conj()
-                    summed_3 *= unbroadcast(moveaxis_x_dot, moveaxis_x.shape)
-                    summed_3 = as_dtype(summed_3, np.ones_like(value_5).dtype)
+                    abs_x = np.abs(moved)
+                    product = times(
+                        unbroadcast(as_dtype_x_dot, moved.shape), np.sign(moved).conj()
+                    )
+                    as_dtype_x_dot = as_dtype(product, abs_x.dtype)
                 else:
-                    value_5 = moveaxis_x
-                    summed_3 = moveaxis_x_dot
-                out = euclidean_norm(value_5, axis=(-2, -1))
-                ones_like_value_3 = np.ones_like(out)
-                kept_6 = reduced_shape(value_5.shape, (-2, -1), True)
-                length_4 = out.reshape(kept_6)
-                ratio_4 = value_5 / np.where(length_4 == 0, 1, length_4)
-                reshaped_5 = ones_like_value_3.reshape(kept_6)
-                dtype_value_3 = (ratio_4 * reshaped_5).dtype
-                summed_3 = as_dtype(
-                    unbroadcast(summed_3, moveaxis_x.shape), dtype_value_3
+                    abs_x = moved
+                length = euclidean_norm(abs_x, axis=(-2, -1))
+                kept = reduced_shape(moved.shape, (-2, -1), True)
+                new_length = length.reshape(kept)
+                as_dtype_x = as_dtype(
+                    unbroadcast(as_dtype_x_dot, moved.shape), abs_x.dtype
                 )
-                out_dot = as_dtype(summed_3, dtype_value_3) * ratio_4.conj()
-                out_dot = as_dtype(
-                    unbroadcast(out_dot, length_4.shape), reshaped_5.dtype
+                product = times(
+                    as_dtype_x,
+                    (abs_x / np.where(new_length == 0, 1, new_length)).conj(),
                 )
-                out_dot = as_dtype(out_dot.reshape(out.shape), ones_like_value_3.dtype)
+                length_dot = unbroadcast(product, new_length.shape).reshape(
+                    length.shape
+                )
             else:
                 if ord in ("nuc", 2, -2):
-                    sizes_2 = np.linalg.svdvals(moveaxis_x)
-                    svd_moveaxis_x = np.linalg.svd(moveaxis_x, full_matrices=False)
-                    u = svd_moveaxis_x[0]
-                    vh = svd_moveaxis_x[2]
-                    nan_at_ties_value = nan_at_ties(np.ones_like(sizes_2), sizes_2)
-                    tied = ties(sizes_2)
+                    sizes = np.linalg.svdvals(moved)
+                    svd_x: Any = np.linalg.svd(moved, full_matrices=False)
+                    u = svd_x[0]
+                    vh = svd_x[2]
+                    nan_at_ties_x = nan_at_ties(np.ones_like(sizes), sizes)
+                    tied = ties(sizes)
+                    sum_tied = np.add.reduce(tied, axis=-2, dtype=sizes.dtype)
                     total = np.add.reduce(
-                        np.where(tied, nan_at_ties_value[..., None], 0), axis=-2
+                        np.where(tied, nan_at_ties_x[..., None], 0), axis=-2
                     )
-                    shares = total / np.add.reduce(
-                        tied, axis=-2, dtype=nan_at_ties_value.dtype
+                    shares = total / sum_tied
+                    negligible_x = negligible(sizes)
+                    shares_part = np.where(negligible_x, 0, shares)[..., None, :]
+                    u_times_shares_part = u * shares_part
+                    u_shape = (u_times_shares_part @ vh).shape
+                    product = (
+                        unbroadcast(unbroadcast(as_dtype_x_dot, moved.shape), u_shape)
+                        @ vh.conj().mT
                     )
-                    negligible_value = negligible(sizes_2)
-                    item = np.where(negligible_value, 0, shares)[..., None, :]
-                    product_2 = u * item
-                    product_3 = product_2 @ vh
-                    dtype_value_4 = unbroadcast(product_3, moveaxis_x.shape).dtype
-                    summed_4 = as_dtype(
-                        unbroadcast(moveaxis_x_dot, moveaxis_x.shape), dtype_value_4
+                    product = times(
+                        unbroadcast(product, u_times_shares_part.shape), u.conj()
                     )
-                    summed_4 = as_dtype(
-                        unbroadcast(summed_4, product_3.shape), product_3.dtype
+                    as_dtype_u = as_dtype(
+                        unbroadcast(product, shares_part.shape), sizes.dtype
                     )
-                    summed_5 = unbroadcast(summed_4 @ vh.conj().mT, product_2.shape)
-                    summed_6 = unbroadcast(
-                        as_dtype(summed_5, product_2.dtype) * u.conj(), item.shape
+                    chosen = np.where(negligible_x, 0, as_dtype_u[..., 0, :])
+                    chosen = np.where(
+                        tied, unbroadcast(chosen, shares.shape)[..., None], 0
                     )
-                    summed_7 = np.where(
-                        negligible_value, 0, as_dtype(summed_6, item.dtype)[..., 0, :]
+                    product = times(np.add.reduce(chosen, axis=-2), 1 / sum_tied)
+                    tie_order_x = first_order(
+                        unbroadcast(product, nan_at_ties_x.shape), sizes
                     )
-                    summed_7 = unbroadcast(summed_7, shares.shape)
-                    total_2 = np.add.reduce(
-                        np.where(tied, summed_7[..., None], 0), axis=-2
-                    )
-                    summed_8 = times(
-                        total_2, 1 / np.add.reduce(tied, axis=-2, dtype=summed_7.dtype)
-                    )
-                    summed_9 = first_order(
-                        unbroadcast(summed_8, nan_at_ties_value.shape), sizes_2
-                    )
-                    summed_9 = unbroadcast(summed_9, sizes_2.shape)
-                    sizes_dot_2 = unless_tied(summed_9, sizes_2, singular=True)
-                    sizes_dot_2 = unbroadcast(sizes_dot_2, sizes_2.shape)
+                    summed = unbroadcast(tie_order_x, sizes.shape)
+                    sizes_dot = unless_tied(summed, sizes, singular=True)
                 else:
-                    abs_moveaxis_x = np.abs(moveaxis_x)
-                    product_4 = np.sign(moveaxis_x).conj()
-                    product_4 *= unbroadcast(moveaxis_x_dot, moveaxis_x.shape)
-                    value_6 = -2 if ord in (1, -1) else -1
-                    product_4 = as_dtype(product_4, np.ones_like(abs_moveaxis_x).dtype)
-                    sizes_2 = np.add.reduce(abs_moveaxis_x, value_6)
-                    sizes_dot_2 = np.add.reduce(product_4, value_6)
+                    abs_x = np.abs(moved)
+                    product = times(
+                        unbroadcast(as_dtype_x_dot, moved.shape), np.sign(moved).conj()
+                    )
+                    setting = -2 if ord in (1, -1) else -1
+                    sizes = np.add.reduce(abs_x, setting)
+                    sizes_dot = np.add.reduce(as_dtype(product, abs_x.dtype), setting)
                 if ord == "nuc":
-                    length_5 = np.add.reduce(sizes_2, axis=-1)
-                    length_dot = np.add.reduce(sizes_dot_2, axis=-1)
+                    length = np.add.reduce(sizes, axis=-1)
+                    length_dot = np.add.reduce(sizes_dot, axis=-1)
                 elif ord > 0:
-                    length_5 = np.maximum.reduce(sizes_2, axis=-1)
-                    kept_7 = reduced_shape(sizes_2.shape, -1, True)
-                    reshaped_6 = length_5.reshape(kept_7)
-                    hits_3 = sizes_2 == reshaped_6
-                    dtype_value_5 = np.ones_like(length_5).dtype
-                    ties_4 = np.add.reduce(
-                        hits_3, axis=-1, dtype=dtype_value_5, keepdims=True
+                    length = np.maximum.reduce(sizes, axis=-1)
+                    kept = reduced_shape(sizes.shape, -1, True)
+                    reshaped = length.reshape(kept)
+                    hits = sizes == reshaped
+                    ties_ = np.add.reduce(
+                        hits, axis=-1, dtype=sizes.dtype, keepdims=True
                     )
-                    summed_10 = np.where(
-                        hits_3, unbroadcast(sizes_dot_2, hits_3.shape), 0
-                    )
-                    length_dot = times(
-                        unbroadcast(summed_10, reshaped_6.shape), 1 / ties_4
-                    )
-                    length_dot = length_dot.reshape(length_5.shape)
+                    chosen = np.where(hits, unbroadcast(sizes_dot, sizes.shape), 0)
+                    product = times(unbroadcast(chosen, reshaped.shape), 1 / ties_)
+                    length_dot = product.reshape(length.shape)
                 else:
-                    length_5 = np.minimum.reduce(sizes_2, axis=-1)
-                    kept_8 = reduced_shape(sizes_2.shape, -1, True)
-                    reshaped_7 = length_5.reshape(kept_8)
-                    hits_4 = sizes_2 == reshaped_7
-                    dtype_value_6 = np.ones_like(length_5).dtype
-                    ties_5 = np.add.reduce(
-                        hits_4, axis=-1, dtype=dtype_value_6, keepdims=True
+                    length = np.minimum.reduce(sizes, axis=-1)
+                    kept = reduced_shape(sizes.shape, -1, True)
+                    reshaped = length.reshape(kept)
+                    hits = sizes == reshaped
+                    ties_ = np.add.reduce(
+                        hits, axis=-1, dtype=sizes.dtype, keepdims=True
                     )
-                    summed_11 = np.where(
-                        hits_4, unbroadcast(sizes_dot_2, hits_4.shape), 0
-                    )
-                    length_dot = times(
-                        unbroadcast(summed_11, reshaped_7.shape), 1 / ties_5
-                    )
-                    length_dot = length_dot.reshape(length_5.shape)
-                out = length_5
-                out_dot = length_dot
+                    chosen = np.where(hits, unbroadcast(sizes_dot, sizes.shape), 0)
+                    product = times(unbroadcast(chosen, reshaped.shape), 1 / ties_)
+                    length_dot = product.reshape(length.shape)
             kept_shape = reduced_shape(x.shape, axes, keepdims)
-            out = out.reshape(kept_shape)
-            out_dot = out_dot.reshape(kept_shape)
+            out = length.reshape(kept_shape)
+            out_dot = length_dot.reshape(kept_shape)
     return out, as_dtype(out_dot, out.dtype)

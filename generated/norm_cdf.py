@@ -18,7 +18,10 @@ An input that is left out has no gradient, and its default: `loc = 0`, `scale = 
 
 Domain: scale > 0.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -66,8 +69,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (x, loc, scale), wanted = _OP.accept(wrt, (x, loc, scale))
@@ -75,31 +77,32 @@ def vjp(
         return _call.in_float32(vjp, locals())
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x, loc=loc, scale=scale)):
         return blocks.vjp(forward, backward, wanted)
-    z = (x - loc) / np.where(scale > 0, scale, np.nan)
-    out = ndtr(z)
     x_shape = x.shape
     loc_shape = loc.shape
+    scale_shape = scale.shape
+    z = (x - loc) / np.where(scale > 0, scale, np.nan)
+    out = ndtr(z)
+    density = np.asarray(-0.5 * z)
+    density *= z
+    np.exp(density, out=density)
+    density /= (2 * np.pi) ** 0.5
+    density /= scale
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, z.shape, scale.dtype)
+        g = _OP.cotangent(g, z.shape, z.dtype)
         dx: Any = None
         dloc: Any = None
         dscale: Any = None
-        density = np.asarray(-0.5 * z)
-        density *= z
-        np.exp(density, out=density)
-        density /= (2 * np.pi) ** 0.5
-        density /= scale
         if "x" in wanted or "loc" in wanted:
-            dx_2 = g * density
+            dx_part = g * density
         if "x" in wanted:
-            dx = unbroadcast(dx_2, x_shape)
+            dx = unbroadcast(dx_part, x_shape)
         if "loc" in wanted:
-            dloc = unbroadcast(-dx_2, loc_shape)
+            dloc = unbroadcast(-dx_part, loc_shape)
         if "scale" in wanted:
-            dscale = -g
-            dscale *= times(density, z)
-            dscale = unbroadcast(dscale, scale.shape)
+            minus_g = -g
+            minus_g *= times(density, z)
+            dscale = unbroadcast(minus_g, scale_shape)
         return wanted.deliver(dx, dloc, dscale)
 
     return out, pullback
@@ -120,11 +123,11 @@ def backward(
         return _call.in_float32(backward, locals())
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x, loc=loc, scale=scale)):
         return blocks.backward(backward, g, wanted)
-    dx: Any = None
-    dloc: Any = None
-    dscale: Any = None
     with Quiet():
         z = (x - loc) / np.where(scale > 0, scale, np.nan)
+        dx: Any = None
+        dloc: Any = None
+        dscale: Any = None
         full_shape = np.broadcast_shapes(x.shape, loc.shape, scale.shape)
         g = _OP.cotangent(g, full_shape, x.dtype)
         density = np.asarray(-0.5 * z)
@@ -133,13 +136,15 @@ def backward(
         density /= (2 * np.pi) ** 0.5
         density /= scale
         if "x" in wanted or "loc" in wanted:
-            dx_2 = g * density
+            dx_part = g * density
         if "x" in wanted:
-            dx = unbroadcast(dx_2, x.shape)
+            dx = unbroadcast(dx_part, x.shape)
         if "loc" in wanted:
-            dloc = unbroadcast(-dx_2, loc.shape)
+            dloc = unbroadcast(-dx_part, loc.shape)
         if "scale" in wanted:
-            dscale = unbroadcast(-g * times(density, z), scale.shape)
+            minus_g = -g
+            minus_g *= times(density, z)
+            dscale = unbroadcast(minus_g, scale.shape)
     return wanted.deliver(dx, dloc, dscale)
 
 
@@ -163,10 +168,7 @@ def jvp(
         np.exp(density, out=density)
         density /= (2 * np.pi) ** 0.5
         density /= scale
-        out_dot = np.asarray(times(density, z))
-        out_dot *= scale_dot
+        out_dot = np.asarray(times(scale_dot, times(density, z)))
         np.negative(out_dot, out=out_dot)
-        density *= x_dot + -loc_dot
-        product = density
-        out_dot += product
+        out_dot += times(x_dot + -loc_dot, density)
     return out, as_dtype(out_dot, out.dtype)

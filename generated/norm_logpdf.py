@@ -17,7 +17,10 @@ An input that is left out has no gradient, and its default: `loc = 0`, `scale = 
 
 Domain: scale > 0.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -27,10 +30,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, unbroadcast
+from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
+from ._support.silence import Quiet
 
 _OP = Op(
     "norm_logpdf",
@@ -52,9 +56,9 @@ def forward(
     z = (x - loc) / np.where(scale > 0, scale, np.nan)
     out: Array = -0.5 * z
     out *= z
-    total = np.log(scale)
-    total += np.log(2 * np.pi).item() / 2
-    out -= total
+    log_scale = np.log(scale)
+    log_scale += np.log(2 * np.pi).item() / 2
+    out -= log_scale
     return out
 
 
@@ -67,8 +71,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (x, loc, scale), wanted = _OP.accept(wrt, (x, loc, scale))
@@ -76,14 +79,19 @@ def vjp(
         return _call.in_float32(vjp, locals())
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x, loc=loc, scale=scale)):
         return blocks.vjp(forward, backward, wanted)
+    x_shape = x.shape
+    loc_shape = loc.shape
     z = (x - loc) / np.where(scale > 0, scale, np.nan)
     out = -0.5 * z
     out *= z
-    total = np.log(scale)
-    total += np.log(2 * np.pi).item() / 2
-    out -= total
-    x_shape = x.shape
-    loc_shape = loc.shape
+    log_scale = np.log(scale)
+    log_scale += np.log(2 * np.pi).item() / 2
+    out -= log_scale
+    scale = (
+        scale.copy("K")
+        if "x" in wanted or "loc" in wanted or "scale" in wanted
+        else scale
+    )
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, z.shape, scale.dtype)
@@ -91,18 +99,18 @@ def vjp(
         dloc: Any = None
         dscale: Any = None
         if "x" in wanted or "loc" in wanted:
-            dloc_2 = g * z
-            dloc_2 /= scale
+            dloc_part = g * z
+            dloc_part /= scale
         if "x" in wanted:
-            dx = unbroadcast(-dloc_2, x_shape)
+            dx = unbroadcast(-dloc_part, x_shape)
         if "loc" in wanted:
-            dloc = unbroadcast(dloc_2, loc_shape)
+            dloc = unbroadcast(dloc_part, loc_shape)
         if "scale" in wanted:
-            dscale = z * z
-            dscale -= 1
-            dscale *= g
-            dscale /= scale
-            dscale = unbroadcast(dscale, scale.shape)
+            z_squared = z * z
+            z_squared -= 1
+            z_squared *= g
+            z_squared /= scale
+            dscale = unbroadcast(z_squared, scale.shape)
         return wanted.deliver(dx, dloc, dscale)
 
     return out, pullback
@@ -123,26 +131,25 @@ def backward(
         return _call.in_float32(backward, locals())
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x, loc=loc, scale=scale)):
         return blocks.backward(backward, g, wanted)
+    z = (x - loc) / np.where(scale > 0, scale, np.nan)
     dx: Any = None
     dloc: Any = None
     dscale: Any = None
-    z = (x - loc) / np.where(scale > 0, scale, np.nan)
     full_shape = np.broadcast_shapes(x.shape, loc.shape, scale.shape)
     g = _OP.cotangent(g, full_shape, x.dtype)
     if "x" in wanted or "loc" in wanted:
-        dloc_2 = g * z
-        dloc_2 /= scale
+        dloc_part = g * z
+        dloc_part /= scale
     if "x" in wanted:
-        dx = unbroadcast(-dloc_2, x.shape)
+        dx = unbroadcast(-dloc_part, x.shape)
     if "loc" in wanted:
-        dloc = unbroadcast(dloc_2, loc.shape)
+        dloc = unbroadcast(dloc_part, loc.shape)
     if "scale" in wanted:
         z *= z
-        difference = z
-        difference -= 1
-        dscale = g * difference
-        dscale /= scale
-        dscale = unbroadcast(dscale, scale.shape)
+        z -= 1
+        z *= g
+        z /= scale
+        dscale = unbroadcast(z, scale.shape)
     return wanted.deliver(dx, dloc, dscale)
 
 
@@ -158,16 +165,16 @@ def jvp(
     except Float16 as _call:
         return _call.in_float32(jvp, locals())
     x_dot, loc_dot, scale_dot = _OP.tangents(tangents, (x, loc, scale))
-    z = (x - loc) / np.where(scale > 0, scale, np.nan)
-    out = -0.5 * z
-    out *= z
-    total = np.log(scale)
-    total += np.log(2 * np.pi).item() / 2
-    out -= total
-    out_dot = z * z
-    out_dot -= 1
-    out_dot *= scale_dot / scale
-    product = (loc_dot + -x_dot) / scale
-    product *= z
-    out_dot += product
+    with Quiet():
+        z = (x - loc) / np.where(scale > 0, scale, np.nan)
+        out = -0.5 * z
+        out *= z
+        log_scale = np.log(scale)
+        log_scale += np.log(2 * np.pi).item() / 2
+        out -= log_scale
+        z_squared = z * z
+        z_squared -= 1
+        inverse_scale = 1 / scale
+        out_dot = times(times(scale_dot, inverse_scale), z_squared)
+        out_dot += times(times(loc_dot + -x_dot, inverse_scale), z)
     return out, as_dtype(out_dot, out.dtype)

@@ -17,7 +17,10 @@ An input that is left out has no gradient, and its default: `loc = 0`, `scale = 
 
 Domain: scale > 0.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -68,8 +71,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (x, loc, scale), wanted = _OP.accept(wrt, (x, loc, scale))
@@ -77,38 +79,43 @@ def vjp(
         return _call.in_float32(vjp, locals())
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x, loc=loc, scale=scale)):
         return blocks.vjp(forward, backward, wanted)
+    x_shape = x.shape
+    loc_shape = loc.shape
     z = (x - loc) / np.where(scale > 0, scale, np.nan)
     out = np.asarray(-0.5 * z)
     out *= z
     np.exp(out, out=out)
     out /= (2 * np.pi) ** 0.5
     out /= scale
-    x_shape = x.shape
-    loc_shape = loc.shape
+    scale = (
+        scale.copy("K")
+        if "x" in wanted or "loc" in wanted or "scale" in wanted
+        else scale
+    )
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, out.shape, out.dtype)
+        g = _OP.cotangent(g, z.shape, scale.dtype)
         dx: Any = None
         dloc: Any = None
         dscale: Any = None
         if "x" in wanted or "loc" in wanted:
-            dloc_2 = times(out, z)
-            dloc_2 /= scale
-            dloc_2 *= g
+            dloc_part = times(out, z)
+            dloc_part /= scale
+            dloc_part *= g
         if "x" in wanted:
-            dx = unbroadcast(-dloc_2, x_shape)
+            dx = unbroadcast(-dloc_part, x_shape)
         if "loc" in wanted:
-            dloc = unbroadcast(dloc_2, loc_shape)
+            dloc = unbroadcast(dloc_part, loc_shape)
         if "scale" in wanted:
-            difference = z * z
-            difference -= 1
-            dscale = times(out, difference)
-            dscale /= scale
-            dscale *= g
-            dscale = unbroadcast(dscale, scale.shape)
+            z_squared = z * z
+            z_squared -= 1
+            product = times(out, z_squared)
+            product /= scale
+            product *= g
+            dscale = unbroadcast(product, scale.shape)
         return wanted.deliver(dx, dloc, dscale)
 
-    return out, pullback
+    return out.copy("K"), pullback
 
 
 def backward(
@@ -126,33 +133,32 @@ def backward(
         return _call.in_float32(backward, locals())
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x, loc=loc, scale=scale)):
         return blocks.backward(backward, g, wanted)
-    dx: Any = None
-    dloc: Any = None
-    dscale: Any = None
     with Quiet():
         z = (x - loc) / np.where(scale > 0, scale, np.nan)
+        dx: Any = None
+        dloc: Any = None
+        dscale: Any = None
         out = np.asarray(-0.5 * z)
         out *= z
         np.exp(out, out=out)
         out /= (2 * np.pi) ** 0.5
         out /= scale
-        g = _OP.cotangent(g, out.shape, x.dtype)
+        g = _OP.cotangent(g, z.shape, x.dtype)
         if "x" in wanted or "loc" in wanted:
-            dloc_2 = times(out, z)
-            dloc_2 /= scale
-            dloc_2 *= g
+            dloc_part = times(out, z)
+            dloc_part /= scale
+            dloc_part *= g
         if "x" in wanted:
-            dx = unbroadcast(-dloc_2, x.shape)
+            dx = unbroadcast(-dloc_part, x.shape)
         if "loc" in wanted:
-            dloc = unbroadcast(dloc_2, loc.shape)
+            dloc = unbroadcast(dloc_part, loc.shape)
         if "scale" in wanted:
             z *= z
-            difference = z
-            difference -= 1
-            dscale = times(out, difference)
-            dscale /= scale
-            dscale *= g
-            dscale = unbroadcast(dscale, scale.shape)
+            z -= 1
+            product = times(out, z)
+            product /= scale
+            product *= g
+            dscale = unbroadcast(product, scale.shape)
     return wanted.deliver(dx, dloc, dscale)
 
 
@@ -175,14 +181,12 @@ def jvp(
         np.exp(out, out=out)
         out /= (2 * np.pi) ** 0.5
         out /= scale
+        out_times_z = times(out, z)
+        out_times_z /= scale
+        z *= z
+        z -= 1
         product = times(out, z)
         product /= scale
-        z *= z
-        difference = z
-        difference -= 1
-        out_dot = times(out, difference)
-        out_dot /= scale
-        out_dot *= scale_dot
-        product *= loc_dot + -x_dot
-        out_dot += product
+        out_dot = times(scale_dot, product)
+        out_dot += times(loc_dot + -x_dot, out_times_z)
     return out, as_dtype(out_dot, out.dtype)

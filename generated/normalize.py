@@ -40,7 +40,7 @@ from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
 from ._support.norms import euclidean_norm, power_norm, real_number
 from ._support.params import as_number, check_choice
-from ._support.silence import Quiet, quietly
+from ._support.silence import Quiet
 
 _OP = Op("normalize", {"input": "..."})
 
@@ -62,25 +62,22 @@ def forward(
     ):
         return blocks.forward(forward)
     share = 1 if p == np.inf else 0.0009765625
-    entries = input * share
+    entries = np.asarray(input * share)
     if p == 2:
         length = euclidean_norm(entries, dim, keepdims=True)
-        value = length
     else:
         sizes = np.abs(entries)
         if p == 1:
-            value = np.add.reduce(sizes, dim, keepdims=True)
+            length = np.add.reduce(sizes, dim, keepdims=True)
         elif p == np.inf:
-            value = np.maximum.reduce(sizes, dim, keepdims=True)
+            length = np.maximum.reduce(sizes, dim, keepdims=True)
         elif p == -np.inf:
-            value = np.minimum.reduce(sizes, dim, keepdims=True)
+            length = np.minimum.reduce(sizes, dim, keepdims=True)
         elif p == 0:
-            value = np.add.reduce(entries != 0, dim, dtype=input.dtype, keepdims=True)
+            length = np.add.reduce(entries != 0, dim, dtype=input.dtype, keepdims=True)
         else:
-            length_2 = power_norm(sizes, real_number(p), dim, keepdims=True)
-            value = length_2
-    entries /= np.maximum(value, eps * share)
-    out: Array = entries
+            length = power_norm(sizes, real_number(p), dim, keepdims=True)
+    out: Array = np.divide(entries, np.maximum(length, eps * share), out=entries)
     return out
 
 
@@ -94,8 +91,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (input,), wanted = _OP.accept(wrt, (input,))
@@ -113,87 +109,85 @@ def vjp(
     entries = input * share
     if p == 2:
         length = euclidean_norm(entries, dim, keepdims=True)
-        value = length
-        sizes: Any = None
-        value_7: Any = None
-        value_6: Any = None
-        value_4: Any = None
+        total = length
+        sizes = None
+        other_mask = None
+        p_mask = None
+        mask = None
     else:
         sizes = np.abs(entries)
         if p == 1:
-            value = np.add.reduce(sizes, dim, keepdims=True)
-            value_6 = None
-            value_4 = None
+            total = np.add.reduce(sizes, dim, keepdims=True)
+            p_mask = None
+            mask = None
         elif p == np.inf:
-            value = np.maximum.reduce(sizes, dim, keepdims=True)
-            value_5 = value
-            value_6 = None
-            value_4 = None
+            max_sizes = np.maximum.reduce(sizes, dim, keepdims=True)
+            total = max_sizes
+            p_mask = None
+            mask = None
         else:
             if p == -np.inf:
-                value = np.minimum.reduce(sizes, dim, keepdims=True)
-                value_3 = value
-                value_4 = None
+                min_sizes = np.minimum.reduce(sizes, dim, keepdims=True)
+                total = min_sizes
+                mask = None
             else:
                 if p == 0:
-                    value = np.add.reduce(
+                    total = np.add.reduce(
                         entries != 0, dim, dtype=input.dtype, keepdims=True
                     )
                 else:
-                    value_2 = real_number(p)
-                    length_2 = power_norm(sizes, value_2, dim, keepdims=True)
-                    value = length_2
-                value_4 = p == 0
-            value_6 = p == -np.inf
-        value_7 = p == 1
-    product = eps * share
-    maximum_value = np.maximum(value, product)
-    out = entries / maximum_value
+                    real_number_p = real_number(p)
+                    new_length = power_norm(sizes, real_number_p, dim, keepdims=True)
+                    total = new_length
+                mask = p == 0
+            p_mask = p == -np.inf
+        other_mask = p == 1
+    eps_times_share = eps * share
+    maximum_p = np.maximum(total, eps_times_share)
+    out = entries / maximum_p
 
-    @quietly
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, out.shape, out.dtype)
-        scaled = g / maximum_value
-        summed = -scaled
-        summed *= out
-        summed = unbroadcast(summed, maximum_value.shape)
-        share_2 = np.where(value == product, summed / 2, summed)
-        chosen = np.where(value < product, 0, share_2)
-        if p == 2:
-            dentries = entries / np.where(length == 0, 1, length)
-            dentries *= chosen
-            dentries += scaled
-        else:
-            if value_7:
-                dsizes = unbroadcast(chosen, out.shape)
-            elif p == np.inf:
-                hits = sizes == value_5
-                ties_2 = np.add.reduce(hits, dim, dtype=out.dtype, keepdims=True)
-                dsizes = np.where(hits, chosen / ties_2, 0)
-            elif value_6:
-                hits_2 = sizes == value_3
-                ties_3 = np.add.reduce(hits_2, dim, dtype=out.dtype, keepdims=True)
-                dsizes = np.where(hits_2, chosen / ties_3, 0)
-            elif value_4:
-                dsizes = np.zeros_like(sizes)
+        g = _OP.cotangent(g, entries.shape, entries.dtype)
+        with Quiet():
+            scaled = g / maximum_p
+            minus_scaled = -scaled
+            minus_scaled *= out
+            summed = unbroadcast(minus_scaled, total.shape)
+            new_share = np.where(total == eps_times_share, summed / 2, summed)
+            chosen = np.where(total < eps_times_share, 0, new_share)
+            if p == 2:
+                dentries = entries / np.where(length == 0, 1, length)
+                dentries *= chosen
+                dentries += scaled
+                dentries = np.asarray(dentries)
             else:
-                moves = np.logical_and(sizes != 0, length_2 != 0)
-                ratio = np.where(moves, np.abs(sizes), 1)
-                ratio /= np.where(moves, length_2, 1)
-                product_2 = np.sign(sizes)
-                ratio **= value_2 - 1
-                power_ratio = ratio
-                product_2 *= power_ratio
-                dsizes = np.where(moves, product_2, 0)
-                dsizes *= chosen
-            dentries = np.sign(entries)
-            dentries *= dsizes
-            dentries += scaled
-        dentries *= share
-        dinput = dentries
+                if other_mask:
+                    dsizes = unbroadcast(chosen, entries.shape)
+                elif p == np.inf:
+                    hits = sizes == max_sizes
+                    ties_ = np.add.reduce(hits, dim, dtype=entries.dtype, keepdims=True)
+                    dsizes = np.where(hits, chosen / ties_, 0)
+                elif p_mask:
+                    hits = sizes == min_sizes
+                    ties_ = np.add.reduce(hits, dim, dtype=entries.dtype, keepdims=True)
+                    dsizes = np.where(hits, chosen / ties_, 0)
+                elif mask:
+                    dsizes = np.zeros_like(sizes)
+                else:
+                    moves = np.logical_and(sizes != 0, new_length != 0)
+                    ratio = np.where(moves, np.abs(sizes), 1)
+                    ratio /= np.where(moves, new_length, 1)
+                    ratio **= real_number_p - 1
+                    ratio *= np.sign(sizes)
+                    dsizes = np.where(moves, ratio, 0)
+                    dsizes *= chosen
+                dentries = dsizes * np.sign(entries)
+                dentries += scaled
+                dentries = np.asarray(dentries)
+            dinput = np.multiply(dentries, share, out=dentries)
         return wanted.deliver(dinput)
 
-    return out, pullback
+    return out.copy("K"), pullback
 
 
 def backward(
@@ -218,88 +212,89 @@ def backward(
         blocks := Blocks.of(_OP, dim, input=input, p=p, dim=dim, eps=eps)
     ):
         return blocks.backward(backward, g, wanted)
+    share = 1 if p == np.inf else 0.0009765625
     with Quiet():
-        share = 1 if p == np.inf else 0.0009765625
         entries = np.asarray(input * share)
         if p == 2:
             length = euclidean_norm(entries, dim, keepdims=True)
-            value = length
-            sizes: Any = np.asarray(None)
-            value_7: Any = None
-            value_6: Any = None
-            value_4: Any = None
+            total = length
+            sizes = np.asarray(None)
+            other_mask = None
+            p_mask = None
+            mask = None
         else:
             sizes = np.abs(entries)
             if p == 1:
-                value = np.add.reduce(sizes, dim, keepdims=True)
-                value_6 = None
-                value_4 = None
+                total = np.add.reduce(sizes, dim, keepdims=True)
+                p_mask = None
+                mask = None
             elif p == np.inf:
-                value = np.maximum.reduce(sizes, dim, keepdims=True)
-                value_5 = value
-                value_6 = None
-                value_4 = None
+                max_sizes = np.maximum.reduce(sizes, dim, keepdims=True)
+                total = max_sizes
+                p_mask = None
+                mask = None
             else:
                 if p == -np.inf:
-                    value = np.minimum.reduce(sizes, dim, keepdims=True)
-                    value_3 = value
-                    value_4 = None
+                    min_sizes = np.minimum.reduce(sizes, dim, keepdims=True)
+                    total = min_sizes
+                    mask = None
                 else:
                     if p == 0:
-                        value = np.add.reduce(
+                        total = np.add.reduce(
                             entries != 0, dim, dtype=input.dtype, keepdims=True
                         )
                     else:
-                        value_2 = real_number(p)
-                        length_2 = power_norm(sizes, value_2, dim, keepdims=True)
-                        value = length_2
-                    value_4 = p == 0
-                value_6 = p == -np.inf
+                        real_number_p = real_number(p)
+                        new_length = power_norm(
+                            sizes, real_number_p, dim, keepdims=True
+                        )
+                        total = new_length
+                    mask = p == 0
+                p_mask = p == -np.inf
             sizes = np.asarray(sizes)
-            value_7 = p == 1
-        product = eps * share
-        maximum_value = np.maximum(value, product)
-        out = entries / maximum_value
+            other_mask = p == 1
+        eps_times_share = eps * share
+        maximum_p = np.maximum(total, eps_times_share)
+        out = entries / maximum_p
         g = _OP.cotangent(g, input.shape, input.dtype)
-        scaled = g / maximum_value
-        summed = -scaled
-        summed *= out
-        summed = unbroadcast(summed, maximum_value.shape)
-        share_2 = np.where(value == product, summed / 2, summed)
-        chosen = np.where(value < product, 0, share_2)
+        scaled = g / maximum_p
+        minus_scaled = -scaled
+        minus_scaled *= out
+        summed = unbroadcast(minus_scaled, total.shape)
+        new_share = np.where(total == eps_times_share, summed / 2, summed)
+        chosen = np.where(total < eps_times_share, 0, new_share)
         if p == 2:
-            entries /= np.where(length == 0, 1, length)
-            dentries = entries
+            dentries = entries / np.where(length == 0, 1, length)
             dentries *= chosen
             dentries += scaled
+            dentries = np.asarray(dentries)
         else:
-            if value_7:
+            if other_mask:
                 dsizes = unbroadcast(chosen, input.shape)
             elif p == np.inf:
-                hits = sizes == value_5
-                ties_2 = np.add.reduce(hits, dim, dtype=input.dtype, keepdims=True)
-                dsizes = np.where(hits, chosen / ties_2, 0)
-            elif value_6:
-                hits_2 = sizes == value_3
-                ties_3 = np.add.reduce(hits_2, dim, dtype=input.dtype, keepdims=True)
-                dsizes = np.where(hits_2, chosen / ties_3, 0)
-            elif value_4:
+                hits = sizes == max_sizes
+                ties_ = np.add.reduce(hits, dim, dtype=input.dtype, keepdims=True)
+                dsizes = np.where(hits, chosen / ties_, 0)
+            elif p_mask:
+                hits = sizes == min_sizes
+                ties_ = np.add.reduce(hits, dim, dtype=input.dtype, keepdims=True)
+                dsizes = np.where(hits, chosen / ties_, 0)
+            elif mask:
                 dsizes = np.zeros_like(sizes)
             else:
-                moves = np.logical_and(sizes != 0, length_2 != 0)
+                moves = np.logical_and(sizes != 0, new_length != 0)
                 ratio = np.where(moves, np.abs(sizes), 1)
-                ratio /= np.where(moves, length_2, 1)
-                product_2 = np.sign(sizes, out=sizes)
-                ratio **= value_2 - 1
-                power_ratio = ratio
-                product_2 *= power_ratio
-                dsizes = np.where(moves, product_2, 0)
+                ratio /= np.where(moves, new_length, 1)
+                np.sign(sizes, out=sizes)
+                ratio **= real_number_p - 1
+                ratio *= sizes
+                dsizes = np.where(moves, ratio, 0)
                 dsizes *= chosen
-            dentries = np.sign(entries, out=entries)
-            dentries *= dsizes
+            np.sign(entries, out=entries)
+            dentries = dsizes * entries
             dentries += scaled
-        dentries *= share
-        dinput = dentries
+            dentries = np.asarray(dentries)
+        dinput = np.multiply(dentries, share, out=dentries)
     return wanted.deliver(dinput)
 
 
@@ -320,63 +315,57 @@ def jvp(
     if not eps >= 0:
         raise ValueError("normalize: needs eps >= 0")
     (input_dot,) = _OP.tangents(tangents, (input,))
+    share = 1 if p == np.inf else 0.0009765625
     with Quiet():
-        share = 1 if p == np.inf else 0.0009765625
-        entries = input * share
-        entries_dot = input_dot * share
+        entries = np.asarray(input * share)
+        entries_dot = times(input_dot, share)
         if p == 2:
             length = euclidean_norm(entries, dim, keepdims=True)
-            value = entries / np.where(length == 0, 1, length)
-            value *= entries_dot
-            value_2 = length
-            value = unbroadcast(value, length.shape)
+            product = times(entries_dot, entries / np.where(length == 0, 1, length))
+            zeros = unbroadcast(product, length.shape)
         else:
             sizes = np.asarray(np.abs(entries))
-            sizes_dot = np.sign(entries)
-            sizes_dot *= entries_dot
+            sizes_dot = times(entries_dot, np.sign(entries))
             if p == 1:
-                value_2 = np.add.reduce(sizes, dim, keepdims=True)
-                value = np.add.reduce(sizes_dot, dim, keepdims=True)
+                length = np.add.reduce(sizes, dim, keepdims=True)
+                zeros = np.add.reduce(sizes_dot, dim, keepdims=True)
             elif p == np.inf:
-                value_2 = np.maximum.reduce(sizes, dim, keepdims=True)
-                hits = sizes == value_2
-                ties_2 = np.add.reduce(hits, dim, dtype=input.dtype, keepdims=True)
-                summed = unbroadcast(np.where(hits, sizes_dot, 0), value_2.shape)
-                value = times(summed, 1 / ties_2)
+                length = np.maximum.reduce(sizes, dim, keepdims=True)
+                hits = sizes == length
+                ties_ = np.add.reduce(hits, dim, dtype=input.dtype, keepdims=True)
+                summed = unbroadcast(np.where(hits, sizes_dot, 0), length.shape)
+                zeros = times(summed, 1 / ties_)
             elif p == -np.inf:
-                value_2 = np.minimum.reduce(sizes, dim, keepdims=True)
-                hits_2 = sizes == value_2
-                ties_3 = np.add.reduce(hits_2, dim, dtype=input.dtype, keepdims=True)
-                summed_2 = unbroadcast(np.where(hits_2, sizes_dot, 0), value_2.shape)
-                value = times(summed_2, 1 / ties_3)
+                length = np.minimum.reduce(sizes, dim, keepdims=True)
+                hits = sizes == length
+                ties_ = np.add.reduce(hits, dim, dtype=input.dtype, keepdims=True)
+                summed = unbroadcast(np.where(hits, sizes_dot, 0), length.shape)
+                zeros = times(summed, 1 / ties_)
             elif p == 0:
-                value_2 = np.add.reduce(
+                length = np.add.reduce(
                     entries != 0, dim, dtype=input.dtype, keepdims=True
                 )
-                value = np.zeros_like(value_2)
+                zeros = np.zeros_like(length)
             else:
                 real_number_p = real_number(p)
-                length_2 = power_norm(sizes, real_number_p, dim, keepdims=True)
-                moves = np.logical_and(sizes != 0, length_2 != 0)
+                length = power_norm(sizes, real_number_p, dim, keepdims=True)
+                moves = np.logical_and(sizes != 0, length != 0)
                 ratio = np.where(moves, np.abs(sizes), 1)
-                ratio /= np.where(moves, length_2, 1)
-                product = np.sign(sizes, out=sizes)
+                ratio /= np.where(moves, length, 1)
+                np.sign(sizes, out=sizes)
                 ratio **= real_number_p - 1
-                power_ratio = ratio
-                product *= power_ratio
-                value = np.where(moves, product, 0)
-                value *= sizes_dot
-                value_2 = length_2
-                value = unbroadcast(value, length_2.shape)
-        product_2 = eps * share
-        maximum_value_2 = np.maximum(value_2, product_2)
-        mask = value_2 == product_2
-        chosen = np.where(value_2 < product_2, 0, value)
-        entries /= maximum_value_2
-        out = entries
+                sizes *= ratio
+                zeros = unbroadcast(
+                    times(sizes_dot, np.where(moves, sizes, 0)), length.shape
+                )
+        eps_times_share = eps * share
+        maximum_p = np.maximum(length, eps_times_share)
+        mask = length == eps_times_share
+        chosen = np.where(length < eps_times_share, 0, zeros)
+        out = np.divide(entries, maximum_p, out=entries)
         total = np.where(mask, 0, chosen) + times(np.where(mask, chosen, 0), 1 / 2)
-        out_dot = np.asarray(total * out)
-        np.negative(out_dot, out=out_dot)
-        out_dot += entries_dot
-        out_dot /= maximum_value_2
+        product = np.asarray(times(total, out))
+        np.negative(product, out=product)
+        product += entries_dot
+        out_dot = times(product, 1 / maximum_p)
     return out, as_dtype(out_dot, out.dtype)

@@ -16,7 +16,12 @@ Backward, where g is the cotangent of out:
 
 Domain: diff(sort(a, axis), 1, -1 if axis is None else axis) != 0.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 0 to 4; as
+axis, every axis; every value of kth. Points where the definition switches branch are
+only sampled.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations
@@ -49,25 +54,25 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (a,), wanted = _OP.accept(wrt, (a,))
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
     out = np.partition(a, kth, axis)
+    a = a.copy("K")
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, out.shape, a.dtype)
+        g = _OP.cotangent(g, out.shape, out.dtype)
         if axis is None:
-            da = unsort_by(sort_by(g, out, 0), a.reshape(-1), 0).reshape(a.shape)
+            reshaped = unsort_by(sort_by(g, out, 0), a.reshape(-1), 0).reshape(a.shape)
         else:
-            da = unsort_by(sort_by(g, out, axis), a, axis)
-        da = unbroadcast(da, a.shape)
+            reshaped = unsort_by(sort_by(g, out, axis), a, axis)
+        da = unbroadcast(reshaped, a.shape)
         return wanted.deliver(da)
 
-    return out, pullback
+    return out.copy("K"), pullback
 
 
 def backward(
@@ -79,12 +84,12 @@ def backward(
     except Float16 as _call:
         return _call.in_float32(backward, locals())
     out = np.partition(a, kth, axis)
-    g = _OP.cotangent(g, out.shape, a.dtype)
+    g = _OP.cotangent(g, out.shape, out.dtype)
     if axis is None:
-        da = unsort_by(sort_by(g, out, 0), a.reshape(-1), 0).reshape(a.shape)
+        reshaped = unsort_by(sort_by(g, out, 0), a.reshape(-1), 0).reshape(a.shape)
     else:
-        da = unsort_by(sort_by(g, out, axis), a, axis)
-    da = unbroadcast(da, a.shape)
+        reshaped = unsort_by(sort_by(g, out, axis), a, axis)
+    da = unbroadcast(reshaped, a.shape)
     return wanted.deliver(da)
 
 
@@ -96,21 +101,25 @@ def jvp(tangents: Any, a: ArrayLike, kth: Any, axis: Any = -1) -> tuple[Array, A
         return _call.in_float32(jvp, locals())
     (a_dot,) = _OP.tangents(tangents, (a,))
     out = np.partition(a, kth, axis)
-    ones_like_out = np.ones_like(out)
+    ones = np.ones_like(out)
     if axis is None:
-        value = sort_by(ones_like_out, out, 0)
-        value_2 = a.reshape(-1)
-        value_3 = unsort_by(value, value_2, 0)
-        value_5 = value_3.reshape(a.shape)
+        sort_by_out = sort_by(ones, out, 0)
+        reshaped = a.reshape(-1)
+        unsort_by_out = unsort_by(sort_by_out, reshaped, 0)
+        out_reshaped = unsort_by_out.reshape(a.shape)
     else:
-        value_4 = sort_by(ones_like_out, out, axis)
-        value_5 = unsort_by(value_4, a, axis)
-    summed = unbroadcast(a_dot, value_5.shape)
+        out_sort_by = sort_by(ones, out, axis)
+        out_reshaped = unsort_by(out_sort_by, a, axis)
+    summed = unbroadcast(as_dtype(a_dot, out_reshaped.dtype), out_reshaped.shape)
     if axis is None:
-        summed_2 = sort_by(summed.reshape(value_3.shape), value_2, 0)
-        out_dot = unsort_by(unbroadcast(summed_2, value.shape), out, 0)
-        out_dot = unbroadcast(out_dot, out.shape)
+        as_dtype_a_dot = as_dtype(
+            summed.reshape(unsort_by_out.shape), unsort_by_out.dtype
+        )
+        summed = unbroadcast(sort_by(as_dtype_a_dot, reshaped, 0), sort_by_out.shape)
+        unsort_by_out = unsort_by(as_dtype(summed, sort_by_out.dtype), out, 0)
+        out_dot = as_dtype(unbroadcast(unsort_by_out, out.shape), out.dtype)
     else:
-        summed_3 = unbroadcast(sort_by(summed, a, axis), value_4.shape)
-        out_dot = unbroadcast(unsort_by(summed_3, out, axis), out.shape)
+        summed = unbroadcast(sort_by(summed, a, axis), out_sort_by.shape)
+        unsort_by_a = unsort_by(as_dtype(summed, out_sort_by.dtype), out, axis)
+        out_dot = as_dtype(unbroadcast(unsort_by_a, out.shape), out.dtype)
     return out, as_dtype(out_dot, out.dtype)

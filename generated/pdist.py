@@ -27,10 +27,11 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.containers import add_at
 from ._support.distances import gap_products, row_distances, upper_places, weighted_gaps
 from ._support.halves import Float16
 from ._support.params import check_choice
-from ._support.silence import Quiet, quietly
+from ._support.silence import Quiet
 
 _OP = Op("pdist", {"X": "m d"})
 
@@ -43,9 +44,9 @@ def forward(X: ArrayLike, metric: str = "euclidean") -> Array:
         return _call.in_float32(forward, locals())
     check_choice("metric", metric, ("euclidean", "sqeuclidean"))
     _OP.check_shapes(X.shape)
-    upper_places_value = upper_places(X.shape[0])
-    rows = upper_places_value[0]
-    columns = upper_places_value[1]
+    upper_places_first_X: Any = upper_places(X.shape[0])
+    rows: Any = upper_places_first_X[0]
+    columns: Any = upper_places_first_X[1]
     out: Array = row_distances(X, X, metric)[rows, columns]
     return out
 
@@ -55,8 +56,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (X,), wanted = _OP.accept(wrt, (X,))
@@ -64,29 +64,29 @@ def vjp(
         return _call.in_float32(vjp, locals())
     check_choice("metric", metric, ("euclidean", "sqeuclidean"))
     _OP.check_shapes(X.shape)
-    upper_places_value = upper_places(X.shape[0])
-    rows = upper_places_value[0]
-    columns = upper_places_value[1]
+    upper_places_first_X: Any = upper_places(X.shape[0])
+    rows: Any = upper_places_first_X[0]
+    columns: Any = upper_places_first_X[1]
     cdist_X = row_distances(X, X, metric)
     out = cdist_X[rows, columns]
     out_shape = out.shape
+    X = X.copy("K")
 
-    @quietly
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, X.dtype)
-        total = np.zeros_like(cdist_X)
-        total[rows, columns] += g
-        weights = (
-            np.where(cdist_X == 0, 0, total / cdist_X)
-            if metric == "euclidean"
-            else 2 * total
-        )
-        dX_2 = unbroadcast(weighted_gaps(weights, X, X), X.shape)
-        dX = unbroadcast(weighted_gaps(weights.T, X, X), X.shape)
-        dX += dX_2
+        with Quiet():
+            total = np.zeros_like(cdist_X)
+            total = add_at(total, (rows, columns), g)
+            if metric == "euclidean":
+                weights = np.where(cdist_X == 0, 0, total / cdist_X)
+            else:
+                weights = 2 * total
+            dX_part = unbroadcast(weighted_gaps(weights, X, X), X.shape)
+            dX = unbroadcast(weighted_gaps(weights.T, X, X), X.shape)
+            dX += dX_part
         return wanted.deliver(dX)
 
-    return out, pullback
+    return out.copy("K"), pullback
 
 
 def backward(
@@ -100,23 +100,23 @@ def backward(
     check_choice("metric", metric, ("euclidean", "sqeuclidean"))
     _OP.check_shapes(X.shape)
     with Quiet():
-        upper_places_value = upper_places(X.shape[0])
-        rows = upper_places_value[0]
-        columns = upper_places_value[1]
+        upper_places_first_X: Any = upper_places(X.shape[0])
+        rows: Any = upper_places_first_X[0]
+        columns: Any = upper_places_first_X[1]
         cdist_X = np.asarray(row_distances(X, X, metric))
         out = cdist_X[rows, columns]
         g = _OP.cotangent(g, out.shape, X.dtype)
         total = np.zeros_like(cdist_X)
-        total[rows, columns] += g
+        total = add_at(total, (rows, columns), g)
         if metric == "euclidean":
             mask = cdist_X == 0
-            ratio = np.divide(total, cdist_X, out=cdist_X)
-            weights = np.where(mask, 0, ratio)
+            np.divide(total, cdist_X, out=cdist_X)
+            weights = np.where(mask, 0, cdist_X)
         else:
             weights = 2 * total
-        dX_2 = unbroadcast(weighted_gaps(weights, X, X), X.shape)
+        dX_part = unbroadcast(weighted_gaps(weights, X, X), X.shape)
         dX = unbroadcast(weighted_gaps(weights.T, X, X), X.shape)
-        dX += dX_2
+        dX += dX_part
     return wanted.deliver(dX)
 
 
@@ -130,30 +130,33 @@ def jvp(tangents: Any, X: ArrayLike, metric: str = "euclidean") -> tuple[Array, 
     _OP.check_shapes(X.shape)
     (X_dot,) = _OP.tangents(tangents, (X,))
     with Quiet():
-        upper_places_value = upper_places(X.shape[0])
-        rows = upper_places_value[0]
-        columns = upper_places_value[1]
+        upper_places_first_X: Any = upper_places(X.shape[0])
+        rows: Any = upper_places_first_X[0]
+        columns: Any = upper_places_first_X[1]
         cdist_X = row_distances(X, X, metric)
-        ones_like_cdist_X = np.ones_like(cdist_X)
+        weights = np.ones_like(cdist_X)
         if metric == "euclidean":
-            value = cdist_X == 0
-            ones_like_cdist_X /= cdist_X
-            ratio = ones_like_cdist_X
-            weights = np.where(value, 0, ratio)
+            mask = cdist_X == 0
+            ratio = weights
+            ratio /= cdist_X
+            weights = np.where(mask, 0, ratio)
         else:
-            ones_like_cdist_X *= 2
-            weights = ones_like_cdist_X
-        transpose_weights = weights.T
-        summed = unbroadcast(X_dot, weighted_gaps(transpose_weights, X, X).shape)
-        total = unbroadcast(gap_products(summed, X, X), transpose_weights.shape).T
-        total = unbroadcast(total, weights.shape)
-        summed_2 = unbroadcast(X_dot, weighted_gaps(weights, X, X).shape)
-        total += unbroadcast(gap_products(summed_2, X, X), weights.shape)
+            weights *= 2
+        weights_transposed = weights.T
+        summed = unbroadcast(X_dot, weighted_gaps(weights_transposed, X, X).shape)
+        transpose_X_dot = unbroadcast(
+            gap_products(summed, X, X), weights_transposed.shape
+        ).T
+        summed = unbroadcast(transpose_X_dot, cdist_X.shape)
+        X_dot_summed = unbroadcast(X_dot, weighted_gaps(weights, X, X).shape)
+        summed += unbroadcast(gap_products(X_dot_summed, X, X), cdist_X.shape)
         if metric == "euclidean":
-            value_2 = times(np.where(value, 0, total), 1 / cdist_X)
+            product = times(
+                unbroadcast(np.where(mask, 0, summed), ratio.shape), 1 / cdist_X
+            )
+            summed = unbroadcast(product, cdist_X.shape)
         else:
-            total *= 2
-            value_2 = total
+            summed *= 2
         out = cdist_X[rows, columns]
-        out_dot = np.copy(value_2[rows, columns])
+        out_dot = summed[rows, columns]
     return out, as_dtype(out_dot, out.dtype)

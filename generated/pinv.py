@@ -26,12 +26,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, unbroadcast
+from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
 from ._support.params import as_number, check_choice
 from ._support.pseudoinverses import pinv_cutoff
-from ._support.silence import Quiet, quietly
+from ._support.silence import Quiet
 from ._support.triangles import tril
 
 _OP = Op("pinv", {"a": "... m n"}, takes_complex=True)
@@ -57,19 +57,20 @@ def forward(
     if not (not hermitian or a.shape[-1] == a.shape[-2]):
         raise ValueError("pinv: needs not hermitian or a.shape[-1] == a.shape[-2]")
     if hermitian:
-        ratio = tril(a, 0)
-        ratio += tril(a, -1)
-        ratio /= 2
-        full = ratio + ratio.conj().mT
+        tril_a = tril(a, 0)
+        tril_a += tril(a, -1)
+        tril_a /= 2
+        full = tril_a + tril_a.conj().mT
     else:
         full = a
-    svd_full = np.linalg.svd(full, full_matrices=False)
+    svd_full: Any = np.linalg.svd(full, full_matrices=False)
     u = svd_full[0]
     s = svd_full[1]
     vh = svd_full[2]
     row = s[..., None, :]
     kept = row > pinv_cutoff(rcond, rtol, a.shape, a.dtype) * row[..., :1]
-    r = kept / np.where(kept, row, 1)
+    r = np.where(kept, row, 1)
+    np.divide(kept, r, out=r)
     out: Array = (u * r @ vh).conj().mT
     return out
 
@@ -84,8 +85,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (a,), wanted = _OP.accept(wrt, (a,))
@@ -98,65 +98,67 @@ def vjp(
     _OP.check_shapes(a.shape)
     if not (not hermitian or a.shape[-1] == a.shape[-2]):
         raise ValueError("pinv: needs not hermitian or a.shape[-1] == a.shape[-2]")
+    a_shape = a.shape
     if hermitian:
-        ratio = tril(a, 0)
-        ratio += tril(a, -1)
-        ratio /= 2
-        value = ratio.conj().mT
-        full = ratio + value
+        tril_a = tril(a, 0)
+        tril_a += tril(a, -1)
+        tril_a /= 2
+        matrix_transpose_value = tril_a.conj().mT
+        full = tril_a + matrix_transpose_value
     else:
         full = a
-    svd_full = np.linalg.svd(full, full_matrices=False)
+    full_shape = full.shape
+    svd_full: Any = np.linalg.svd(full, full_matrices=False)
     u = svd_full[0]
     s = svd_full[1]
     vh = svd_full[2]
     row = s[..., None, :]
     kept = row > pinv_cutoff(rcond, rtol, a.shape, a.dtype) * row[..., :1]
-    r = kept / np.where(kept, row, 1)
-    product = u * r
-    out = (product @ vh).conj().mT
+    r = np.where(kept, row, 1)
+    np.divide(kept, r, out=r)
+    u_times_r = u * r
+    out = (u_times_r @ vh).conj().mT
     out_shape = out.shape
-    out_dtype = out.dtype
-    full_shape = full.shape
-    a_dtype = a.dtype
-    a_shape = a.shape
 
-    @quietly
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, out_shape, out_dtype)
-        h = g.conj().mT
-        left = u.conj().mT @ h
-        matrix_transpose_value = vh.conj().mT
-        right = h @ matrix_transpose_value
-        core = left @ matrix_transpose_value
-        mixed = kept != kept.mT
-        matrix_transpose_r = r.mT
-        matrix_transpose_row = row.mT
-        chosen = np.where(mixed, row - matrix_transpose_row, 1)
-        ratio_2 = (r - matrix_transpose_r) / chosen
-        by_gaps = np.where(mixed, ratio_2, -r * matrix_transpose_r)
-        chosen_2 = np.where(mixed, row + matrix_transpose_row, 1)
-        ratio_3 = (r + matrix_transpose_r) / chosen_2
-        by_sums = np.where(mixed, ratio_3, r * matrix_transpose_r)
-        matrix_transpose_value_2 = core.conj().mT
-        product_2 = by_gaps * (core + matrix_transpose_value_2)
-        columns = u @ (product_2 + by_sums * (core - matrix_transpose_value_2)) / 2
-        item = full_shape[-2]
-        item_2 = full_shape[-1]
-        columns_2 = columns + (right - u @ core) * r * r if item > item_2 else columns
-        da_2 = columns_2 @ vh
-        dfull = da_2 + product * r @ (left - core @ vh) if item_2 > item else da_2
-        dfull = as_dtype(unbroadcast(dfull, full_shape), a_dtype)
-        if hermitian:
-            tril_value = unbroadcast(dfull, a_shape)
-            summed = unbroadcast(unbroadcast(dfull, value.shape).mT, a_shape).conj()
-            tril_value += summed
-            da = tril(tril_value, 0)
-            tril_value = tril(tril_value, -1, overwrite=True)
-            da += tril_value
-            da /= 2
-        else:
-            da = dfull
+        g = _OP.cotangent(g, out_shape, u.dtype)
+        with Quiet():
+            h = g.conj().mT
+            left = u.conj().mT @ h
+            matrix_transpose_vh = vh.conj().mT
+            right = h @ matrix_transpose_vh
+            core = left @ matrix_transpose_vh
+            mixed = kept != kept.mT
+            r_transposed = r.mT
+            row_transposed = row.mT
+            ratio = (r - r_transposed) / np.where(mixed, row - row_transposed, 1)
+            by_gaps = np.where(mixed, ratio, -r * r_transposed)
+            ratio = (r + r_transposed) / np.where(mixed, row + row_transposed, 1)
+            by_sums = np.where(mixed, ratio, r * r_transposed)
+            matrix_transpose_core = core.conj().mT
+            product = by_gaps * (core + matrix_transpose_core)
+            columns = u @ (product + by_sums * (core - matrix_transpose_core))
+            columns /= 2
+            full_part = full_shape[-2]
+            last_full = full_shape[-1]
+            if full_part > last_full:
+                product = (right - u @ core) * r
+                product *= r
+                columns = columns + product
+            da = columns @ vh
+            if last_full > full_part:
+                da = da + u_times_r * r @ (left - core @ vh)
+            da = unbroadcast(da, full_shape)
+            if hermitian:
+                summed = unbroadcast(da, a_shape)
+                matrix_transpose_dfull = unbroadcast(
+                    da, matrix_transpose_value.shape
+                ).mT
+                summed += unbroadcast(matrix_transpose_dfull, a_shape).conj()
+                da = tril(summed, 0)
+                tril_dfull = tril(summed, -1, overwrite=True)
+                da += tril_dfull
+                da /= 2
         return wanted.deliver(da)
 
     return out, pullback
@@ -185,56 +187,59 @@ def backward(
         raise ValueError("pinv: needs not hermitian or a.shape[-1] == a.shape[-2]")
     with Quiet():
         if hermitian:
-            ratio = tril(a, 0)
-            ratio += tril(a, -1)
-            ratio /= 2
-            value = ratio.conj().mT
-            full = ratio + value
+            tril_a = tril(a, 0)
+            tril_a += tril(a, -1)
+            tril_a /= 2
+            matrix_transpose_value = tril_a.conj().mT
+            full = tril_a + matrix_transpose_value
         else:
             full = a
-        svd_full = np.linalg.svd(full, full_matrices=False)
+        svd_full: Any = np.linalg.svd(full, full_matrices=False)
         u = svd_full[0]
         s = svd_full[1]
         vh = svd_full[2]
         row = s[..., None, :]
         kept = row > pinv_cutoff(rcond, rtol, a.shape, a.dtype) * row[..., :1]
-        r = kept / np.where(kept, row, 1)
-        product = u * r
-        out = (product @ vh).conj().mT
-        g = _OP.cotangent(g, out.shape, out.dtype)
+        r = np.where(kept, row, 1)
+        np.divide(kept, r, out=r)
+        u_times_r = u * r
+        out = (u_times_r @ vh).conj().mT
+        g = _OP.cotangent(g, out.shape, a.dtype)
         h = g.conj().mT
         left = u.conj().mT @ h
-        matrix_transpose_value = vh.conj().mT
-        right = h @ matrix_transpose_value
-        core = left @ matrix_transpose_value
+        matrix_transpose_vh = vh.conj().mT
+        right = h @ matrix_transpose_vh
+        core = left @ matrix_transpose_vh
         mixed = kept != kept.mT
-        matrix_transpose_r = r.mT
-        matrix_transpose_row = row.mT
-        chosen = np.where(mixed, row - matrix_transpose_row, 1)
-        ratio_2 = (r - matrix_transpose_r) / chosen
-        by_gaps = np.where(mixed, ratio_2, -r * matrix_transpose_r)
-        chosen_2 = np.where(mixed, row + matrix_transpose_row, 1)
-        ratio_3 = (r + matrix_transpose_r) / chosen_2
-        by_sums = np.where(mixed, ratio_3, r * matrix_transpose_r)
-        matrix_transpose_value_2 = core.conj().mT
-        product_2 = by_gaps * (core + matrix_transpose_value_2)
-        columns = u @ (product_2 + by_sums * (core - matrix_transpose_value_2)) / 2
-        item = full.shape[-2]
-        item_2 = full.shape[-1]
-        columns_2 = columns + (right - u @ core) * r * r if item > item_2 else columns
-        da_2 = columns_2 @ vh
-        dfull = da_2 + product * r @ (left - core @ vh) if item_2 > item else da_2
-        dfull = as_dtype(unbroadcast(dfull, full.shape), a.dtype)
+        r_transposed = r.mT
+        row_transposed = row.mT
+        ratio = (r - r_transposed) / np.where(mixed, row - row_transposed, 1)
+        by_gaps = np.where(mixed, ratio, -r * r_transposed)
+        ratio = (r + r_transposed) / np.where(mixed, row + row_transposed, 1)
+        by_sums = np.where(mixed, ratio, r * r_transposed)
+        matrix_transpose_core = core.conj().mT
+        product = by_gaps * (core + matrix_transpose_core)
+        columns = u @ (product + by_sums * (core - matrix_transpose_core))
+        columns /= 2
+        full_part = full.shape[-2]
+        last_full = full.shape[-1]
+        if full_part > last_full:
+            product = (right - u @ core) * r
+            product *= r
+            columns = columns + product
+        da = columns @ vh
+        if last_full > full_part:
+            u_times_r *= r
+            da = da + u_times_r @ (left - core @ vh)
+        da = unbroadcast(da, full.shape)
         if hermitian:
-            tril_value = unbroadcast(dfull, a.shape)
-            summed = unbroadcast(unbroadcast(dfull, value.shape).mT, a.shape).conj()
-            tril_value += summed
-            da = tril(tril_value, 0)
-            tril_value = tril(tril_value, -1, overwrite=True)
-            da += tril_value
+            summed = unbroadcast(da, a.shape)
+            matrix_transpose_dfull = unbroadcast(da, matrix_transpose_value.shape).mT
+            summed += unbroadcast(matrix_transpose_dfull, a.shape).conj()
+            da = tril(summed, 0)
+            tril_dfull = tril(summed, -1, overwrite=True)
+            da += tril_dfull
             da /= 2
-        else:
-            da = dfull
     return wanted.deliver(da)
 
 
@@ -258,142 +263,113 @@ def jvp(
     _OP.check_shapes(a.shape)
     if not (not hermitian or a.shape[-1] == a.shape[-2]):
         raise ValueError("pinv: needs not hermitian or a.shape[-1] == a.shape[-2]")
-    (a_dot,) = _OP.tangents(tangents, (a,))
+    (full_dot,) = _OP.tangents(tangents, (a,))
     with Quiet():
         if hermitian:
-            ratio = tril(a, 0)
-            ratio += tril(a, -1)
-            ratio /= 2
-            ratio_2 = tril(a_dot, 0)
-            ratio_2 += tril(a_dot, -1)
-            ratio_2 /= 2
-            matrix_transpose_value = ratio.conj().mT
-            full = ratio + matrix_transpose_value
+            tril_a = tril(a, 0)
+            tril_a += tril(a, -1)
+            tril_a /= 2
+            tril_a_dot = tril(full_dot, 0)
+            tril_a_dot += tril(full_dot, -1)
+            tril_a_dot /= 2
+            matrix_transpose_value = tril_a.conj().mT
+            full = tril_a + matrix_transpose_value
             full_dot = (
-                unbroadcast(ratio_2.conj().mT, matrix_transpose_value.shape) + ratio_2
+                unbroadcast(tril_a_dot.conj().mT, matrix_transpose_value.shape)
+                + tril_a_dot
             )
         else:
             full = a
-            full_dot = a_dot
-        svd_full = np.linalg.svd(full, full_matrices=False)
+        svd_full: Any = np.linalg.svd(full, full_matrices=False)
         u = svd_full[0]
         s = svd_full[1]
         vh = svd_full[2]
         row = s[..., None, :]
         kept = row > pinv_cutoff(rcond, rtol, a.shape, a.dtype) * row[..., :1]
-        r = kept / np.where(kept, row, 1)
-        product = u * r
-        out = (product @ vh).conj().mT
-        ones_like_out = np.ones_like(out)
-        conj_ones_like_out = ones_like_out.conj()
-        h = conj_ones_like_out.mT
-        matrix_transpose_value_2 = u.conj().mT
-        left = matrix_transpose_value_2 @ h
-        matrix_transpose_value_3 = vh.conj().mT
-        right = h @ matrix_transpose_value_3
-        core = left @ matrix_transpose_value_3
+        r = np.where(kept, row, 1)
+        np.divide(kept, r, out=r)
+        u_times_r = u * r
+        out = (u_times_r @ vh).conj().mT
+        h = np.ones_like(out).conj().mT
+        matrix_transpose_u = u.conj().mT
+        left = matrix_transpose_u @ h
+        matrix_transpose_vh = vh.conj().mT
+        right = h @ matrix_transpose_vh
+        core = left @ matrix_transpose_vh
         mixed = kept != kept.mT
-        matrix_transpose_r = r.mT
-        matrix_transpose_row = row.mT
-        chosen = np.where(mixed, row - matrix_transpose_row, 1)
-        ratio_3 = (r - matrix_transpose_r) / chosen
-        by_gaps = np.where(mixed, ratio_3, -r * matrix_transpose_r)
-        chosen_2 = np.where(mixed, row + matrix_transpose_row, 1)
-        ratio_4 = (r + matrix_transpose_r) / chosen_2
-        by_sums = np.where(mixed, ratio_4, r * matrix_transpose_r)
-        conj_core = core.conj()
-        matrix_transpose_conj_core = conj_core.mT
-        total = core + matrix_transpose_conj_core
-        product_2 = by_gaps * total
-        difference = core - matrix_transpose_conj_core
-        product_3 = by_sums * difference
-        total_2 = product_2 + product_3
-        product_4 = u @ total_2
-        columns = product_4 / 2
-        item = full.shape[-2]
-        item_2 = full.shape[-1]
-        mask = item > item_2
-        if mask:
-            value = u @ core
-            value_2 = right - value
-            value_3 = value_2 * r
-            value_4 = value_3 * r
-            columns_2 = columns + value_4
+        r_transposed = r.mT
+        row_transposed = row.mT
+        ratio = (r - r_transposed) / np.where(mixed, row - row_transposed, 1)
+        by_gaps = np.where(mixed, ratio, -r * r_transposed)
+        ratio = (r + r_transposed) / np.where(mixed, row + row_transposed, 1)
+        by_sums = np.where(mixed, ratio, r * r_transposed)
+        matrix_transpose_core = core.conj().mT
+        total = core + matrix_transpose_core
+        product = by_gaps * total
+        by_sums_product = by_sums * (core - matrix_transpose_core)
+        by_gaps_total = product + by_sums_product
+        u_product = u @ by_gaps_total
+        columns = u_product
+        columns /= 2
+        full_part = full.shape[-2]
+        last_full = full.shape[-1]
+        if full_part > last_full:
+            u_core = u @ core
+            difference = right - u_core
+            right_product = difference * r
+            r_product = right_product * r
+            columns = columns + r_product
+        da = columns @ vh
+        if last_full > full_part:
+            other_product = u_times_r
+            other_product *= r
+            core_vh = core @ vh
+            left_difference = left - core_vh
+            left_product = other_product @ left_difference
+            da_total = da + left_product
         else:
-            columns_2 = columns
-        da = columns_2 @ vh
-        mask_2 = item_2 > item
-        if mask_2:
-            value_5 = product * r
-            value_6 = core @ vh
-            value_7 = left - value_6
-            value_8 = value_5 @ value_7
-            value_9 = da + value_8
-        else:
-            value_9 = da
-        dtype_value = unbroadcast(value_9, full.shape).dtype
-        summed = as_dtype(unbroadcast(full_dot, full.shape), dtype_value)
-        summed = as_dtype(unbroadcast(summed, value_9.shape), value_9.dtype)
-        if mask_2:
-            summed_2 = as_dtype(unbroadcast(summed, value_8.shape), value_8.dtype)
-            summed_3 = unbroadcast(value_5.conj().mT @ summed_2, value_7.shape)
-            summed_3 = as_dtype(summed_3, value_7.dtype)
-            summed_4 = as_dtype(unbroadcast(-summed_3, value_6.shape), value_6.dtype)
-            value_10 = unbroadcast(summed_4 @ matrix_transpose_value_3, core.shape)
-            value_11 = as_dtype(unbroadcast(summed, da.shape), da.dtype)
-            value_12 = as_dtype(unbroadcast(summed_3, left.shape), left.dtype)
-            value_10 = as_dtype(value_10, core.dtype)
+            da_total = da
+        summed = unbroadcast(unbroadcast(full_dot, full.shape), da_total.shape)
+        if last_full > full_part:
+            full_dot_product = other_product.conj().mT @ unbroadcast(
+                summed, left_product.shape
+            )
+            other_summed = unbroadcast(full_dot_product, left_difference.shape)
+            vh_product = unbroadcast(-other_summed, core_vh.shape) @ matrix_transpose_vh
+            summed = unbroadcast(summed, da.shape)
+            dleft = unbroadcast(other_summed, left.shape)
+            dcore = unbroadcast(vh_product, core.shape)
         else:
             dleft = np.zeros_like(left)
             dcore = np.zeros_like(core)
-            value_11 = summed
-            value_12 = dleft
-            value_10 = dcore
-        summed_5 = unbroadcast(value_11 @ matrix_transpose_value_3, columns_2.shape)
-        summed_5 = as_dtype(summed_5, columns_2.dtype)
-        if mask:
-            conj_r = r.conj()
-            product_5 = (
-                as_dtype(unbroadcast(summed_5, value_4.shape), value_4.dtype) * conj_r
+        summed = unbroadcast(summed @ matrix_transpose_vh, columns.shape)
+        if full_part > last_full:
+            r_summed = unbroadcast(
+                times(unbroadcast(summed, r_product.shape), r), right_product.shape
             )
-            summed_6 = unbroadcast(
-                as_dtype(product_5, value_3.dtype) * conj_r, value_2.shape
-            )
-            summed_6 = as_dtype(summed_6, value_2.dtype)
-            summed_7 = as_dtype(unbroadcast(-summed_6, value.shape), value.dtype)
-            summed_8 = unbroadcast(matrix_transpose_value_2 @ summed_7, core.shape)
-            value_13 = as_dtype(unbroadcast(summed_5, product_4.shape), columns.dtype)
-            value_14 = as_dtype(unbroadcast(summed_6, right.shape), right.dtype)
-            value_15 = value_10 + as_dtype(summed_8, core.dtype)
+            r_summed = unbroadcast(times(r_summed, r), difference.shape)
+            other_product = matrix_transpose_u @ unbroadcast(-r_summed, u_core.shape)
+            dcore += unbroadcast(other_product, core.shape)
+            summed = unbroadcast(summed, u_product.shape)
+            dright = unbroadcast(r_summed, right.shape)
         else:
             dright = np.zeros_like(right)
-            value_13 = summed_5
-            value_14 = dright
-            value_15 = value_10
-        summed_9 = as_dtype(unbroadcast(value_13 / 2, product_4.shape), product_4.dtype)
-        summed_10 = unbroadcast(matrix_transpose_value_2 @ summed_9, product_2.shape)
-        summed_10 = as_dtype(summed_10, total_2.dtype)
-        summed_11 = as_dtype(summed_10, product_3.dtype) * by_sums.conj()
-        summed_11 = as_dtype(unbroadcast(summed_11, total.shape), difference.dtype)
-        summed_12 = unbroadcast(-summed_11, matrix_transpose_conj_core.shape)
-        summed_13 = as_dtype(summed_10, product_2.dtype) * by_gaps.conj()
-        summed_13 = as_dtype(unbroadcast(summed_13, total.shape), total.dtype)
-        summed_14 = unbroadcast(summed_13, matrix_transpose_conj_core.shape)
-        total_3 = value_15 + as_dtype(unbroadcast(summed_11, core.shape), core.dtype)
-        summed_12 = as_dtype(summed_12, matrix_transpose_conj_core.dtype)
-        summed_15 = (
-            summed_12 + as_dtype(summed_14, matrix_transpose_conj_core.dtype)
-        ).mT
-        summed_15 = as_dtype(unbroadcast(summed_15, core.shape), conj_core.dtype).conj()
-        total_4 = total_3 + as_dtype(unbroadcast(summed_13, core.shape), core.dtype)
-        matrix_transpose_value_4 = matrix_transpose_value_3.conj().mT
-        summed_16 = (
-            total_4 + as_dtype(summed_15, core.dtype)
-        ) @ matrix_transpose_value_4
-        summed_17 = unbroadcast(value_14 @ matrix_transpose_value_4, h.shape)
-        total_5 = value_12 + as_dtype(unbroadcast(summed_16, left.shape), left.dtype)
-        summed_18 = unbroadcast(matrix_transpose_value_2.conj().mT @ total_5, h.shape)
-        out_dot = (as_dtype(summed_17, h.dtype) + as_dtype(summed_18, h.dtype)).mT
-        out_dot = as_dtype(unbroadcast(out_dot, out.shape), conj_ones_like_out.dtype)
-        out_dot = as_dtype(out_dot.conj(), ones_like_out.dtype)
+        u_product = matrix_transpose_u @ unbroadcast(
+            times(summed, 1 / 2), u_product.shape
+        )
+        summed = unbroadcast(u_product, by_gaps_total.shape)
+        by_sums_product = times(unbroadcast(summed, by_sums_product.shape), by_sums)
+        by_sums_summed = unbroadcast(by_sums_product, total.shape)
+        core_summed = unbroadcast(-by_sums_summed, matrix_transpose_core.shape)
+        dcore += unbroadcast(by_sums_summed, core.shape)
+        product = times(unbroadcast(summed, product.shape), by_gaps)
+        summed = unbroadcast(product, total.shape)
+        dcore += unbroadcast(summed, core.shape)
+        core_summed += unbroadcast(summed, matrix_transpose_core.shape)
+        dcore += unbroadcast(core_summed.mT, core.shape).conj()
+        matrix_transpose_vh = matrix_transpose_vh.conj().mT
+        dleft += unbroadcast(dcore @ matrix_transpose_vh, left.shape)
+        summed = unbroadcast(dright @ matrix_transpose_vh, h.shape)
+        summed += unbroadcast(matrix_transpose_u.conj().mT @ dleft, h.shape)
+        out_dot = unbroadcast(summed.mT, out.shape).conj()
     return out, as_dtype(out_dot, out.dtype)

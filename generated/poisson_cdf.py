@@ -20,7 +20,10 @@ Backward, where g is the cotangent of out:
 
 Domain: mu >= 0.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -32,12 +35,12 @@ from numpy.typing import ArrayLike
 from scipy import special
 from scipy.special import gammaln, xlogy
 
-from ._support.arrays import Array, as_dtype, unbroadcast
+from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
 from ._support.params import as_fixed_array
-from ._support.silence import Quiet, quietly
+from ._support.silence import Quiet
 
 _OP = Op("poisson_cdf", {"mu": "..."})
 
@@ -52,14 +55,13 @@ def forward(k: ArrayLike, mu: ArrayLike, loc: ArrayLike = 0) -> Array:
     loc = as_fixed_array("loc", loc, mu.dtype)
     if mu.size > BLOCK and (blocks := Blocks.of(_OP, k=k, mu=mu, loc=loc)):
         return blocks.forward(forward)
-    floor_value = np.asarray(k - loc)
-    np.floor(floor_value, out=floor_value)
-    count = np.asarray(np.where(mu >= 0, floor_value, np.nan))
+    k_minus_loc = np.asarray(k - loc)
+    np.floor(k_minus_loc, out=k_minus_loc)
+    count = np.where(mu >= 0, k_minus_loc, np.nan)
     mask = count < 0
     count += 1
-    gammaincc_value = count
-    special.gammaincc(gammaincc_value, mu, out=gammaincc_value)
-    out: Array = np.where(mask, 0, gammaincc_value)
+    special.gammaincc(count, mu, out=count)
+    out: Array = np.where(mask, 0, count)
     return out
 
 
@@ -68,8 +70,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (mu,), wanted = _OP.accept(wrt, (mu,))
@@ -79,23 +80,26 @@ def vjp(
     loc = as_fixed_array("loc", loc, mu.dtype)
     if mu.size > BLOCK and (blocks := Blocks.of(_OP, k=k, mu=mu, loc=loc)):
         return blocks.vjp(forward, backward, wanted)
-    floor_value = np.asarray(k - loc)
-    np.floor(floor_value, out=floor_value)
-    count = np.where(mu >= 0, floor_value, np.nan)
-    mask = count < 0
-    total = count + 1
-    out = np.where(mask, 0, special.gammaincc(total, mu))
-
-    @quietly
-    def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, count.shape, mu.dtype)
+    mu_shape = mu.shape
+    with Quiet():
+        k_minus_loc = np.asarray(k - loc)
+        np.floor(k_minus_loc, out=k_minus_loc)
+        count = np.where(mu >= 0, k_minus_loc, np.nan)
+        mask = count < 0
+        shifted_count = np.asarray(count + 1)
+        out = np.where(mask, 0, special.gammaincc(shifted_count, mu))
         probability = np.asarray(xlogy(count, mu))
         probability -= mu
-        probability -= gammaln(total)
+        gammaln(shifted_count, out=shifted_count)
+        probability -= shifted_count
         np.exp(probability, out=probability)
-        dmu = -g
-        dmu *= np.where(np.logical_or(mask, np.isinf(count)), 0, probability)
-        dmu = unbroadcast(dmu, mu.shape)
+        chosen = np.where(np.logical_or(mask, np.isinf(count)), 0, probability)
+
+    def pullback(g: ArrayLike) -> Gradients:
+        g = _OP.cotangent(g, chosen.shape, chosen.dtype)
+        minus_g = -g
+        minus_g *= chosen
+        dmu = unbroadcast(minus_g, mu_shape)
         return wanted.deliver(dmu)
 
     return out, pullback
@@ -114,19 +118,21 @@ def backward(
     if mu.size > BLOCK and (blocks := Blocks.of(_OP, k=k, mu=mu, loc=loc)):
         return blocks.backward(backward, g, wanted)
     with Quiet():
-        floor_value = np.asarray(k - loc)
-        np.floor(floor_value, out=floor_value)
-        count = np.where(mu >= 0, floor_value, np.nan)
-        gammaln_value = np.asarray(count + 1)
+        k_minus_loc = np.asarray(k - loc)
+        np.floor(k_minus_loc, out=k_minus_loc)
+        count = np.where(mu >= 0, k_minus_loc, np.nan)
+        shifted_count = np.asarray(count + 1)
         full_shape = np.broadcast_shapes(k.shape, mu.shape, loc.shape)
-        g = _OP.cotangent(g, full_shape, mu.dtype)
+        g = _OP.cotangent(g, full_shape, k.dtype)
         probability = np.asarray(xlogy(count, mu))
         probability -= mu
-        gammaln(gammaln_value, out=gammaln_value)
-        probability -= gammaln_value
+        gammaln(shifted_count, out=shifted_count)
+        probability -= shifted_count
         np.exp(probability, out=probability)
-        dmu = -g * np.where(np.logical_or(count < 0, np.isinf(count)), 0, probability)
-        dmu = unbroadcast(dmu, mu.shape)
+        minus_g = -g
+        chosen = np.where(np.logical_or(count < 0, np.isinf(count)), 0, probability)
+        minus_g *= chosen
+        dmu = unbroadcast(minus_g, mu.shape)
     return wanted.deliver(dmu)
 
 
@@ -142,20 +148,18 @@ def jvp(
     loc = as_fixed_array("loc", loc, mu.dtype)
     (mu_dot,) = _OP.tangents(tangents, (mu,))
     with Quiet():
-        floor_value = np.asarray(k - loc)
-        np.floor(floor_value, out=floor_value)
-        count = np.where(mu >= 0, floor_value, np.nan)
+        k_minus_loc = np.asarray(k - loc)
+        np.floor(k_minus_loc, out=k_minus_loc)
+        count = np.where(mu >= 0, k_minus_loc, np.nan)
         mask = count < 0
-        gammaln_value = np.asarray(count + 1)
-        out = np.where(mask, 0, special.gammaincc(gammaln_value, mu))
+        shifted_count = np.asarray(count + 1)
+        out = np.where(mask, 0, special.gammaincc(shifted_count, mu))
         probability = np.asarray(xlogy(count, mu))
         probability -= mu
-        gammaln(gammaln_value, out=gammaln_value)
-        probability -= gammaln_value
+        gammaln(shifted_count, out=shifted_count)
+        probability -= shifted_count
         np.exp(probability, out=probability)
-        out_dot = np.asarray(
-            np.where(np.logical_or(mask, np.isinf(count)), 0, probability)
-        )
-        out_dot *= mu_dot
+        chosen = np.where(np.logical_or(mask, np.isinf(count)), 0, probability)
+        out_dot = np.asarray(times(mu_dot, chosen))
         np.negative(out_dot, out=out_dot)
     return out, as_dtype(out_dot, out.dtype)

@@ -25,7 +25,11 @@ Backward, where g is the cotangent of out:
 
 Domain: mu >= 0.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast.
+
+As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
+arithmetic, on every branch. Large arrays run in blocks, which is tested in float64.
+Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -36,12 +40,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import gammaln, xlogy
 
-from ._support.arrays import Array, as_dtype, unbroadcast
+from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
 from ._support.params import as_fixed_array
-from ._support.silence import Quiet, quietly
+from ._support.silence import Quiet
 
 _OP = Op("poisson_pmf", {"mu": "..."})
 
@@ -57,16 +61,16 @@ def forward(k: ArrayLike, mu: ArrayLike, loc: ArrayLike = 0) -> Array:
     if mu.size > BLOCK and (blocks := Blocks.of(_OP, k=k, mu=mu, loc=loc)):
         return blocks.forward(forward)
     with Quiet():
-        count = np.asarray(np.where(mu >= 0, k - loc, np.nan))
+        count = np.where(mu >= 0, k - loc, np.nan)
         mask = np.logical_or(count < 0, np.floor(count) < count)
         outside = np.logical_or(mask, np.isinf(count))
         log_decay = np.asarray(count + 1)
         gammaln(log_decay, out=log_decay)
         np.subtract(-mu, log_decay, out=log_decay)
-        exp_value = xlogy(count, mu, out=count)
-        exp_value += log_decay
-        np.exp(exp_value, out=exp_value)
-        out: Array = np.where(outside, 0, exp_value)
+        xlogy(count, mu, out=count)
+        count += log_decay
+        np.exp(count, out=count)
+        out: Array = np.where(outside, 0, count)
     return out
 
 
@@ -75,8 +79,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (mu,), wanted = _OP.accept(wrt, (mu,))
@@ -86,6 +89,7 @@ def vjp(
     loc = as_fixed_array("loc", loc, mu.dtype)
     if mu.size > BLOCK and (blocks := Blocks.of(_OP, k=k, mu=mu, loc=loc)):
         return blocks.vjp(forward, backward, wanted)
+    mu_shape = mu.shape
     with Quiet():
         count = np.where(mu >= 0, k - loc, np.nan)
         mask = np.logical_or(count < 0, np.floor(count) < count)
@@ -93,23 +97,21 @@ def vjp(
         log_decay = np.asarray(count + 1)
         gammaln(log_decay, out=log_decay)
         np.subtract(-mu, log_decay, out=log_decay)
-        exp_value = np.asarray(xlogy(count, mu))
-        exp_value += log_decay
-        np.exp(exp_value, out=exp_value)
-        out = np.where(outside, 0, exp_value)
-
-    @quietly
-    def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, out.shape, mu.dtype)
+        xlogy_count = np.asarray(xlogy(count, mu))
+        xlogy_count += log_decay
+        np.exp(xlogy_count, out=xlogy_count)
+        out = np.where(outside, 0, xlogy_count)
         slope = count - mu
-        exp_value_2 = np.asarray(count - 1)
-        xlogy(exp_value_2, mu, out=exp_value_2)
-        exp_value_2 += log_decay
-        np.exp(exp_value_2, out=exp_value_2)
-        slope *= exp_value_2
-        dmu = np.where(np.logical_or(outside, count == 0), -out, slope)
-        dmu *= g
-        dmu = unbroadcast(dmu, mu.shape)
+        shifted_count = np.asarray(count - 1)
+        xlogy(shifted_count, mu, out=shifted_count)
+        shifted_count += log_decay
+        np.exp(shifted_count, out=shifted_count)
+        slope *= shifted_count
+        chosen = np.where(np.logical_or(outside, count == 0), -out, slope)
+
+    def pullback(g: ArrayLike) -> Gradients:
+        g = _OP.cotangent(g, chosen.shape, chosen.dtype)
+        dmu = unbroadcast(g * chosen, mu_shape)
         return wanted.deliver(dmu)
 
     return out, pullback
@@ -134,21 +136,21 @@ def backward(
         log_decay = np.asarray(count + 1)
         gammaln(log_decay, out=log_decay)
         np.subtract(-mu, log_decay, out=log_decay)
-        exp_value = np.asarray(xlogy(count, mu))
-        exp_value += log_decay
-        np.exp(exp_value, out=exp_value)
-        out = np.asarray(np.where(outside, 0, exp_value))
-        g = _OP.cotangent(g, out.shape, mu.dtype)
+        xlogy_count = np.asarray(xlogy(count, mu))
+        xlogy_count += log_decay
+        np.exp(xlogy_count, out=xlogy_count)
+        out = np.where(outside, 0, xlogy_count)
+        g = _OP.cotangent(g, count.shape, k.dtype)
         slope = count - mu
-        exp_value_2 = np.asarray(count - 1)
-        xlogy(exp_value_2, mu, out=exp_value_2)
-        exp_value_2 += log_decay
-        np.exp(exp_value_2, out=exp_value_2)
-        slope *= exp_value_2
-        negated = np.negative(out, out=out)
-        dmu = np.where(np.logical_or(outside, count == 0), negated, slope)
-        dmu *= g
-        dmu = unbroadcast(dmu, mu.shape)
+        shifted_count = np.asarray(count - 1)
+        xlogy(shifted_count, mu, out=shifted_count)
+        shifted_count += log_decay
+        np.exp(shifted_count, out=shifted_count)
+        slope *= shifted_count
+        np.negative(out, out=out)
+        chosen = np.where(np.logical_or(outside, count == 0), out, slope)
+        chosen *= g
+        dmu = unbroadcast(chosen, mu.shape)
     return wanted.deliver(dmu)
 
 
@@ -170,16 +172,17 @@ def jvp(
         log_decay = np.asarray(count + 1)
         gammaln(log_decay, out=log_decay)
         np.subtract(-mu, log_decay, out=log_decay)
-        exp_value = np.asarray(xlogy(count, mu))
-        exp_value += log_decay
-        np.exp(exp_value, out=exp_value)
-        out = np.where(outside, 0, exp_value)
+        xlogy_count = np.asarray(xlogy(count, mu))
+        xlogy_count += log_decay
+        np.exp(xlogy_count, out=xlogy_count)
+        out = np.where(outside, 0, xlogy_count)
         slope = count - mu
-        exp_value_2 = np.asarray(count - 1)
-        xlogy(exp_value_2, mu, out=exp_value_2)
-        exp_value_2 += log_decay
-        np.exp(exp_value_2, out=exp_value_2)
-        slope *= exp_value_2
-        out_dot = np.where(np.logical_or(outside, count == 0), -out, slope)
-        out_dot *= mu_dot
+        shifted_count = np.asarray(count - 1)
+        xlogy(shifted_count, mu, out=shifted_count)
+        shifted_count += log_decay
+        np.exp(shifted_count, out=shifted_count)
+        slope *= shifted_count
+        out_dot = times(
+            mu_dot, np.where(np.logical_or(outside, count == 0), -out, slope)
+        )
     return out, as_dtype(out_dot, out.dtype)

@@ -15,7 +15,12 @@ Backward, where g is the cotangent of out:
     exponent_slope = out * log(x1)
     dx2 = where(x1 == 0, 0, g * conj(exponent_slope))
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; every rank and
+broadcast. Complex points where the definition switches branch are only sampled.
+
+As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
+arithmetic, on every branch. Large arrays run in blocks, which is tested in float64.
+Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -29,7 +34,7 @@ from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
-from ._support.silence import Quiet, quietly
+from ._support.silence import Quiet
 
 _OP = Op(
     "power",
@@ -50,8 +55,7 @@ def forward(x1: ArrayLike, x2: ArrayLike) -> Array:
 def vjp(x1: ArrayLike, x2: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (x1, x2), wanted = _OP.accept(wrt, (x1, x2))
@@ -62,26 +66,28 @@ def vjp(x1: ArrayLike, x2: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullba
     ):
         return blocks.vjp(forward, backward, wanted)
     out = x1**x2
+    x1 = x1.copy("K") if "x1" in wanted or "x2" in wanted else x1
+    x2 = x2.copy("K") if "x1" in wanted else x2
 
-    @quietly
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out.shape, x1.dtype)
         dx1: Any = None
         dx2: Any = None
-        if "x1" in wanted:
-            base_slope = x1 ** (x2 - 1)
-            base_slope *= x2
-            product = base_slope.conj()
-            product *= g
-            dx1 = unbroadcast(np.where(x2 == 0, 0, product), x1.shape)
-        if "x2" in wanted:
-            exponent_slope = out * np.log(x1)
-            product_2 = exponent_slope.conj()
-            product_2 *= g
-            dx2 = unbroadcast(np.where(x1 == 0, 0, product_2), x2.shape)
+        with Quiet():
+            if "x1" in wanted:
+                base_slope = x1 ** (x2 - 1)
+                base_slope *= x2
+                conj_base_slope = base_slope.conj()
+                conj_base_slope *= g
+                dx1 = unbroadcast(np.where(x2 == 0, 0, conj_base_slope), x1.shape)
+            if "x2" in wanted:
+                exponent_slope = out * np.log(x1)
+                conj_exponent_slope = exponent_slope.conj()
+                conj_exponent_slope *= g
+                dx2 = unbroadcast(np.where(x1 == 0, 0, conj_exponent_slope), x2.shape)
         return wanted.deliver(dx1, dx2)
 
-    return out, pullback
+    return out.copy("K"), pullback
 
 
 def backward(
@@ -96,19 +102,22 @@ def backward(
         blocks := Blocks.of(_OP, x1=x1, x2=x2)
     ):
         return blocks.backward(backward, g, wanted)
-    g = _OP.cotangent(g, np.broadcast_shapes(x1.shape, x2.shape), x1.dtype)
-    dx1: Any = None
-    dx2: Any = None
     with Quiet():
+        g = _OP.cotangent(g, np.broadcast_shapes(x1.shape, x2.shape), x1.dtype)
+        dx1: Any = None
+        dx2: Any = None
         if "x1" in wanted:
             base_slope = x1 ** (x2 - 1)
             base_slope *= x2
-            dx1 = unbroadcast(np.where(x2 == 0, 0, g * base_slope.conj()), x1.shape)
+            conj_base_slope = base_slope.conj()
+            conj_base_slope *= g
+            dx1 = unbroadcast(np.where(x2 == 0, 0, conj_base_slope), x1.shape)
         if "x2" in wanted:
-            out = x1**x2
-            out *= np.log(x1)
-            exponent_slope = out
-            dx2 = unbroadcast(np.where(x1 == 0, 0, g * exponent_slope.conj()), x2.shape)
+            out = np.asarray(x1**x2)
+            exponent_slope = np.multiply(out, np.log(x1), out=out)
+            conj_exponent_slope = exponent_slope.conj()
+            conj_exponent_slope *= g
+            dx2 = unbroadcast(np.where(x1 == 0, 0, conj_exponent_slope), x2.shape)
     return wanted.deliver(dx1, dx2)
 
 

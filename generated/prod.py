@@ -12,7 +12,11 @@ Backward, where g is the cotangent of out:
     others = product_of_others(a if dtype is None else as_dtype(a, dtype), axis)
     da = reshape(g, reduced_shape(a.shape, axis, True)) * conj(others)
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 0 to 4; as
+axis, every axis and set of axes; every value of dtype and keepdims.
+
+As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
+arithmetic, on every branch. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -22,7 +26,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from ._support.arrays import Array, Axis, as_dtype, reduced_shape, unbroadcast
+from ._support.arrays import Array, Axis, as_dtype, reduced_shape, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
 from ._support.params import as_float_dtype
@@ -59,8 +63,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (a,), wanted = _OP.accept(wrt, (a,))
@@ -72,12 +75,13 @@ def vjp(
     out = np.prod(a, axis, dtype=dtype, keepdims=keepdims)
     out_shape = out.shape
     out_dtype = out.dtype
+    a = a.copy("K")
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, out_dtype)
         others = product_of_others(a if dtype is None else as_dtype(a, dtype), axis)
-        da = g.reshape(reduced_shape(a.shape, axis, True)) * others.conj()
-        da = unbroadcast(da, a.shape)
+        product = g.reshape(reduced_shape(a.shape, axis, True)) * others.conj()
+        da = unbroadcast(product, a.shape)
         return wanted.deliver(da)
 
     return out, pullback
@@ -103,8 +107,8 @@ def backward(
     out = np.prod(a, axis, dtype=dtype, keepdims=keepdims)
     g = _OP.cotangent(g, out.shape, out.dtype)
     others = product_of_others(a if dtype is None else as_dtype(a, dtype), axis)
-    da = g.reshape(reduced_shape(a.shape, axis, True)) * others.conj()
-    da = unbroadcast(da, a.shape)
+    product = g.reshape(reduced_shape(a.shape, axis, True)) * others.conj()
+    da = unbroadcast(product, a.shape)
     return wanted.deliver(da)
 
 
@@ -125,12 +129,13 @@ def jvp(
     keepdims = bool(keepdims)
     (a_dot,) = _OP.tangents(tangents, (a,))
     out = np.prod(a, axis, dtype=dtype, keepdims=keepdims)
-    ones_like_out = np.ones_like(out)
+    ones = np.ones_like(out)
     others = product_of_others(a if dtype is None else as_dtype(a, dtype), axis)
-    reshaped = ones_like_out.reshape(reduced_shape(a.shape, axis, True))
+    reshaped = ones.reshape(reduced_shape(a.shape, axis, True))
     product = reshaped * others.conj()
-    summed = as_dtype(a_dot, unbroadcast(product, a.shape).dtype)
-    out_dot = as_dtype(unbroadcast(summed, product.shape), product.dtype) * others
-    out_dot = as_dtype(unbroadcast(out_dot, reshaped.shape), reshaped.dtype)
-    out_dot = as_dtype(out_dot.reshape(out.shape), ones_like_out.dtype)
+    as_dtype_a_dot = as_dtype(a_dot, unbroadcast(product, a.shape).dtype)
+    as_dtype_a_dot = as_dtype(unbroadcast(as_dtype_a_dot, product.shape), product.dtype)
+    summed = unbroadcast(times(as_dtype_a_dot, others), reshaped.shape)
+    reshaped = as_dtype(summed, reshaped.dtype).reshape(out.shape)
+    out_dot = as_dtype(reshaped, ones.dtype)
     return out, as_dtype(out_dot, out.dtype)

@@ -11,7 +11,12 @@ Backward, where g is the cotangent of out:
 
     da = g
 
-Not proved (). Only tested, at sampled points: .
+Not proved (Whether the output is real depends on the values, and the provers fix that
+beforehand). Only tested, at sampled points: 99 calls in 120-digit arithmetic, on small
+arrays.
+
+As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
+arithmetic, on every branch. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -46,16 +51,15 @@ def forward(a: ArrayLike, tol: float = 100) -> Array:
 def vjp(a: ArrayLike, tol: float = 100, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (a,), wanted = _OP.accept(wrt, (a,))
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
     tol = as_number("tol", tol)
-    out = np.real_if_close(a, tol=tol)
     a_shape = a.shape
+    out = np.real_if_close(a, tol=tol)
     out_dtype = out.dtype
 
     def pullback(g: ArrayLike) -> Gradients:
@@ -90,6 +94,5 @@ def jvp(tangents: Any, a: ArrayLike, tol: float = 100) -> tuple[Array, Array]:
     tol = as_number("tol", tol)
     (a_dot,) = _OP.tangents(tangents, (a,))
     out = np.real_if_close(a, tol=tol)
-    dtype_value = np.ones_like(out).dtype
-    out_dot = np.copy(as_dtype(as_dtype(a_dot, dtype_value), dtype_value))
+    out_dot = np.copy(as_dtype(a_dot, out.dtype))
     return out, as_dtype(out_dot, out.dtype)

@@ -13,7 +13,10 @@ Backward, where g is the cotangent of out:
 
 Where `input == 0`: `dinput = 0`.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real inputs; every rank.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -23,7 +26,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype
+from ._support.arrays import Array, as_dtype, times
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
@@ -41,8 +44,7 @@ def forward(input: ArrayLike) -> Array:
 def vjp(input: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (input,), wanted = _OP.accept(wrt, (input,))
@@ -50,11 +52,13 @@ def vjp(input: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
         return _call.in_float32(vjp, locals())
     if input.size > BLOCK and (blocks := Blocks.of(_OP, input=input)):
         return blocks.vjp(forward, backward, wanted)
+    input_dtype = input.dtype
     out = np.maximum(input, 0)
+    mask = out > 0
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, out.shape, out.dtype)
-        dinput = g * (out > 0)
+        g = _OP.cotangent(g, mask.shape, input_dtype)
+        dinput = g * mask
         return wanted.deliver(dinput)
 
     return out, pullback
@@ -82,5 +86,5 @@ def jvp(tangents: Any, input: ArrayLike) -> tuple[Array, Array]:
         return _call.in_float32(jvp, locals())
     (input_dot,) = _OP.tangents(tangents, (input,))
     out = np.maximum(input, 0)
-    out_dot = input_dot * (out > 0)
+    out_dot = times(input_dot, out > 0)
     return out, as_dtype(out_dot, out.dtype)

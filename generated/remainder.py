@@ -16,7 +16,11 @@ Backward, where g is the cotangent of out:
     dx1 = g
     dx2 = -g * (x1 // x2)
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast. Points
+where the definition switches branch are only sampled.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -26,7 +30,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, unbroadcast, unbroadcast_copy
+from ._support.arrays import Array, as_dtype, times, unbroadcast, unbroadcast_copy
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
@@ -46,8 +50,7 @@ def forward(x1: ArrayLike, x2: ArrayLike) -> Array:
 def vjp(x1: ArrayLike, x2: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (x1, x2), wanted = _OP.accept(wrt, (x1, x2))
@@ -59,6 +62,8 @@ def vjp(x1: ArrayLike, x2: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullba
         return blocks.vjp(forward, backward, wanted)
     out = x1 % x2
     out_shape = out.shape
+    x1 = x1.copy("K") if "x2" in wanted else x1
+    x2 = x2.copy("K") if "x2" in wanted else x2
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, x1.dtype)
@@ -67,9 +72,9 @@ def vjp(x1: ArrayLike, x2: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullba
         if "x1" in wanted:
             dx1 = unbroadcast_copy(g, x1.shape)
         if "x2" in wanted:
-            dx2 = -g
-            dx2 *= x1 // x2
-            dx2 = unbroadcast(dx2, x2.shape)
+            minus_g = -g
+            minus_g *= x1 // x2
+            dx2 = unbroadcast(minus_g, x2.shape)
         return wanted.deliver(dx1, dx2)
 
     return out, pullback
@@ -93,7 +98,9 @@ def backward(
     if "x1" in wanted:
         dx1 = unbroadcast_copy(g, x1.shape)
     if "x2" in wanted:
-        dx2 = unbroadcast(-g * (x1 // x2), x2.shape)
+        minus_g = -g
+        minus_g *= x1 // x2
+        dx2 = unbroadcast(minus_g, x2.shape)
     return wanted.deliver(dx1, dx2)
 
 
@@ -105,8 +112,7 @@ def jvp(tangents: Any, x1: ArrayLike, x2: ArrayLike) -> tuple[Array, Array]:
         return _call.in_float32(jvp, locals())
     x1_dot, x2_dot = _OP.tangents(tangents, (x1, x2))
     out = x1 % x2
-    out_dot = np.asarray(x1 // x2)
-    out_dot *= x2_dot
+    out_dot = np.asarray(times(x2_dot, x1 // x2))
     np.negative(out_dot, out=out_dot)
     out_dot += x1_dot
     return out, as_dtype(out_dot, out.dtype)

@@ -17,7 +17,11 @@ Backward, where g is the cotangent of out:
         g, along(repeat_sources(a.shape[axis], repeats), axis, a.ndim), a.shape
     )
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 0 to 4; as
+axis, every axis; every value of repeats.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations
@@ -30,6 +34,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, reduced_size
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import scatter_add
+from ._support.copies import deep_copy
 from ._support.halves import Float16
 from ._support.params import as_integer
 from ._support.places import along, repeat_sources
@@ -54,8 +59,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (a,), wanted = _OP.accept(wrt, (a,))
@@ -63,21 +67,24 @@ def vjp(
         return _call.in_float32(vjp, locals())
     if axis is not None:
         axis = as_integer("axis", axis)
-    out = np.repeat(a, repeats, axis)
-    out_shape = out.shape
     a_dtype = a.dtype
     a_ndim = a.ndim
     a_shape = a.shape
+    out = np.repeat(a, repeats, axis)
+    out_shape = out.shape
+    repeats = deep_copy(repeats)
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, a_dtype)
         if axis is None or a_ndim == 0:
             count = reduced_size(a_shape, None)
-            da = scatter_add(g, repeat_sources(count, repeats), (count,))
-            da = da.reshape(a_shape)
+            scatter_add_g = scatter_add(g, repeat_sources(count, repeats), (count,))
+            da = scatter_add_g.reshape(a_shape)
         else:
-            along_value = along(repeat_sources(a_shape[axis], repeats), axis, a_ndim)
-            da = scatter_add(g, along_value, a_shape)
+            along_a_part: Any = along(
+                repeat_sources(a_shape[axis], repeats), axis, a_ndim
+            )
+            da = scatter_add(g, along_a_part, a_shape)
         return wanted.deliver(da)
 
     return out, pullback
@@ -102,11 +109,11 @@ def backward(
     g = _OP.cotangent(g, out.shape, a.dtype)
     if axis is None or a.ndim == 0:
         count = reduced_size(a.shape, None)
-        da = scatter_add(g, repeat_sources(count, repeats), (count,))
-        da = da.reshape(a.shape)
+        scatter_add_g = scatter_add(g, repeat_sources(count, repeats), (count,))
+        da = scatter_add_g.reshape(a.shape)
     else:
-        along_value = along(repeat_sources(a.shape[axis], repeats), axis, a.ndim)
-        da = scatter_add(g, along_value, a.shape)
+        along_a_part: Any = along(repeat_sources(a.shape[axis], repeats), axis, a.ndim)
+        da = scatter_add(g, along_a_part, a.shape)
     return wanted.deliver(da)
 
 

@@ -13,7 +13,11 @@ Backward, where g is the cotangent of out:
     share = 1 / multiplicity(length, axis, a.ndim)
     da = resized(irfft(g * share, length, axis, adjoint_norm(norm)), a.shape)
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real inputs; a of rank 1 to 4; as axis, every
+axis; every value of n and norm.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations
@@ -66,8 +70,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (a,), wanted = _OP.accept(wrt, (a,))
@@ -76,18 +79,18 @@ def vjp(
     if n is not None:
         n = as_size("n", n)
     check_choice("norm", norm, (None, "backward", "ortho", "forward"))
+    a_shape = a.shape
+    a_ndim = a.ndim
     out = np.fft.rfft(a, n, axis, norm)
     out_shape = out.shape
     out_dtype = out.dtype
-    a_shape = a.shape
-    a_ndim = a.ndim
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, out_dtype)
         length = a_shape[axis] if n is None else n
         share = 1 / multiplicity(length, axis, a_ndim)
-        irfft_value = np.fft.irfft(g * share, length, axis, adjoint_norm(norm))
-        da = resized(irfft_value, a_shape)
+        irfft_g = np.fft.irfft(g * share, length, axis, adjoint_norm(norm))
+        da = resized(irfft_g, a_shape)
         return wanted.deliver(da)
 
     return out, pullback
@@ -110,12 +113,12 @@ def backward(
     if n is not None:
         n = as_size("n", n)
     check_choice("norm", norm, (None, "backward", "ortho", "forward"))
-    transform_shape_value = transform_shape("rfft", a.shape, n, axis)
-    g = _OP.cotangent(g, transform_shape_value, spectrum_dtype(a.dtype, True))
+    transform_shape_a = transform_shape("rfft", a.shape, n, axis)
+    g = _OP.cotangent(g, transform_shape_a, spectrum_dtype(a.dtype, True))
     length = a.shape[axis] if n is None else n
     share = 1 / multiplicity(length, axis, a.ndim)
-    irfft_value = np.fft.irfft(g * share, length, axis, adjoint_norm(norm))
-    da = resized(irfft_value, a.shape)
+    irfft_g = np.fft.irfft(g * share, length, axis, adjoint_norm(norm))
+    da = resized(irfft_g, a.shape)
     return wanted.deliver(da)
 
 

@@ -32,8 +32,9 @@ Domain: eps is None or eps >= 0.
 Proved in exact arithmetic, for all sizes: real inputs; input and weight of rank 0 to 4,
 normalized_shape of length 0 to 4, with and without weight; every value of eps.
 
-As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
-in blocks, which is tested in float64. Accurate in float32 and float64.
+As printed here: forward, backward and jvp checked symbolically; vjp tested in float64,
+on every branch. Large arrays run in blocks, which is tested in float64. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations
@@ -44,12 +45,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, reduced_size, unbroadcast
+from ._support.arrays import Array, as_dtype, reduced_size, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.copies import deep_copy
 from ._support.halves import Float16
 from ._support.norms import root_mean_square
 from ._support.params import as_number, as_shape
+from ._support.silence import Quiet
 from ._support.sums import broadcast_dot
 
 _OP = Op(
@@ -93,14 +96,10 @@ def forward(
     axes = tuple(range(-len(normalized_shape), 0))
     floor = np.finfo(input.dtype).eps if eps is None else eps
     spread = root_mean_square(input, floor, axes, keepdims=True)
-    normed = input / spread
-    if weight is None:
-        out = normed
-    else:
-        normed *= weight
-        out = normed
-    result: Array = out
-    return result
+    out: Array = input / spread
+    if weight is not None:
+        out *= weight
+    return out
 
 
 def vjp(
@@ -113,8 +112,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (input, weight), wanted = _OP.accept(wrt, (input, weight))
@@ -144,6 +142,7 @@ def vjp(
     spread = root_mean_square(input, floor, axes, keepdims=True)
     normed = input / spread
     out = normed if weight is None else normed * weight
+    weight = deep_copy(weight) if "input" in wanted else weight
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, normed.shape, spread.dtype)
@@ -161,7 +160,7 @@ def vjp(
             dweight = unbroadcast(g * normed, weight.shape)
         return wanted.deliver(dinput, dweight)
 
-    return out, pullback
+    return out.copy("K"), pullback
 
 
 def backward(
@@ -197,9 +196,9 @@ def backward(
         )
     ):
         return blocks.backward(backward, g, wanted)
+    axes = tuple(range(-len(normalized_shape), 0))
     dinput: Any = None
     dweight: Any = None
-    axes = tuple(range(-len(normalized_shape), 0))
     floor = np.finfo(input.dtype).eps if eps is None else eps
     spread = root_mean_square(input, floor, axes, keepdims=True)
     normed = input / spread
@@ -212,8 +211,7 @@ def backward(
         dinput /= spread
     if "weight" in wanted:
         normed *= g
-        dweight = normed
-        dweight = unbroadcast(dweight, weight.shape)
+        dweight = unbroadcast(normed, weight.shape)
     return wanted.deliver(dinput, dweight)
 
 
@@ -238,24 +236,20 @@ def jvp(
     if not (eps is None or eps >= 0):
         raise ValueError("rms_norm: needs eps is None or eps >= 0")
     input_dot, weight_dot = _OP.tangents(tangents, (input, weight))
-    axes = tuple(range(-len(normalized_shape), 0))
-    floor = np.finfo(input.dtype).eps if eps is None else eps
-    spread = root_mean_square(input, floor, axes, keepdims=True)
-    normed = input / spread
-    out = normed if weight is None else normed * weight
-    total = input_dot / spread
-    summed = -total
-    summed *= normed
-    ratio = unbroadcast(summed, spread.shape) / reduced_size(input.shape, axes)
-    total += ratio * normed
-    if weight is None:
-        value = total
-    else:
-        total *= weight
-        value = total
-    if weight is None:
-        out_dot = value
-    else:
-        value += weight_dot * normed
-        out_dot = value
+    with Quiet():
+        axes = tuple(range(-len(normalized_shape), 0))
+        floor = np.finfo(input.dtype).eps if eps is None else eps
+        spread = root_mean_square(input, floor, axes, keepdims=True)
+        normed = input / spread
+        if weight is None:
+            out = normed
+        else:
+            out = normed * weight
+        out_dot = times(input_dot, 1 / spread)
+        summed = unbroadcast(times(-out_dot, normed), spread.shape)
+        out_dot += times(summed / reduced_size(input.shape, axes), normed)
+        if weight is not None:
+            out_dot = times(out_dot, weight)
+        if weight is not None:
+            out_dot += times(weight_dot, normed)
     return out, as_dtype(out_dot, out.dtype)

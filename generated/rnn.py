@@ -38,7 +38,11 @@ Outputs: output, h_n.
 
 Domain: h_0.ndim + 1 == input.ndim.
 
-Not proved (). Only tested, at sampled points: .
+Not proved (The provers follow no loop whose length is a size). Only tested, at sampled
+points: 65 calls in 120-digit arithmetic, on small arrays.
+
+As printed here: forward, vjp and backward checked symbolically; jvp tested in float64,
+on every branch. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -48,13 +52,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import unbroadcast, unbroadcast_copy
+from ._support.arrays import times, unbroadcast, unbroadcast_copy
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.containers import accumulate, add_at, writable, zero_gradient
+from ._support.containers import zero_gradient
 from ._support.contraction import einsum_onto
+from ._support.copies import deep_copy
 from ._support.halves import Float16
 from ._support.outputs import named_outputs
 from ._support.params import check_choice
+from ._support.silence import Quiet
 
 _OP = Op(
     "rnn",
@@ -99,17 +105,18 @@ def forward(
         raise ValueError("rnn: needs h_0.ndim + 1 == input.ndim")
     product = input @ weight_ih.T
     driven = product if bias_ih is None else product + bias_ih
-    driven_2 = driven if bias_hh is None else driven + bias_hh
-    states = np.zeros_like(driven_2)
-    h: Any = h_0
-    states_2: Any = states
+    driven = driven if bias_hh is None else driven + bias_hh
+    states = np.zeros_like(driven)
+    h = h_0
     for t in range(len(input)):
-        product_2 = h @ weight_hh.T
-        total = driven_2[t] + product_2
-        h_2 = np.tanh(total) if nonlinearity == "tanh" else np.maximum(total, 0)
-        states_2 = add_at(states_2, t, h_2)
-        h = h_2
-    out = named_outputs((states_2, np.copy(h)), ("output", "h_n"))
+        product = h @ weight_hh.T
+        total = np.asarray(driven[t] + product)
+        if nonlinearity == "tanh":
+            h = np.tanh(total, out=total)
+        else:
+            h = np.maximum(total, 0, out=total)
+        states[t] += h
+    out = named_outputs((states, np.copy(h)), ("output", "h_n"))
     return out
 
 
@@ -126,8 +133,7 @@ def vjp(
 ) -> tuple[Any, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
 
     Several outputs take a tuple of cotangents, in which None stands for zeros.
     """
@@ -148,61 +154,67 @@ def vjp(
     )
     if h_0.ndim + 1 != input.ndim:
         raise ValueError("rnn: needs h_0.ndim + 1 == input.ndim")
-    product = input @ weight_ih.T
-    driven = product if bias_ih is None else product + bias_ih
-    driven_2 = driven if bias_hh is None else driven + bias_hh
-    states = np.zeros_like(driven_2)
-    trips = range(len(input))
-    h: Any = h_0
-    states_2: Any = states
-    for t in trips:
-        product_2 = h @ weight_hh.T
-        total = driven_2[t] + product_2
-        h_2 = np.tanh(total) if nonlinearity == "tanh" else np.maximum(total, 0)
-        states_2 = add_at(states_2, t, h_2)
-        h = h_2
-    out = named_outputs((states_2, np.copy(h)), ("output", "h_n"))
     bias_ih_shape = () if bias_ih is None else bias_ih.shape
     bias_hh_shape = () if bias_hh is None else bias_hh.shape
+    product = input @ weight_ih.T
+    driven = product if bias_ih is None else product + bias_ih
+    driven = driven if bias_hh is None else driven + bias_hh
+    states = np.zeros_like(driven)
+    trips = range(len(input))
+    h = h_0
+    for t in trips:
+        product = h @ weight_hh.T
+        total = np.asarray(driven[t] + product)
+        if nonlinearity == "tanh":
+            h = np.tanh(total, out=total)
+        else:
+            h = np.maximum(total, 0, out=total)
+        states[t] += h
+    out: Any = named_outputs((states, np.copy(h)), ("output", "h_n"))
+    new_input = input.copy("K") if "weight_ih" in wanted else input
+    h_0 = h_0.copy("K") if "weight_hh" in wanted else h_0
+    weight_ih = weight_ih.copy("K") if "input" in wanted else weight_ih
+    weight_hh = weight_hh.copy("K")
 
     def pullback(g: Any) -> Gradients:
+        g = _OP.cotangents(g, out)
         dinput: Any = None
         dh_0: Any = None
         dweight_ih: Any = None
         dweight_hh: Any = None
         dbias_ih: Any = None
         dbias_hh: Any = None
-        g_2 = _OP.cotangents(g, out)
-        slopes = 1 - states_2 * states_2 if nonlinearity == "tanh" else states_2 > 0
-        dh = g_2[1]
-        dtotals = np.zeros_like(states_2)
-        dtotals_2: Any = dtotals
-        dh_2: Any = dh
-        for t_2 in trips[::-1]:
-            dtotal = (dh_2 + g_2[0][t_2]) * slopes[t_2]
-            dtotals_2 = add_at(dtotals_2, t_2, dtotal)
-            dh_3 = dtotal @ weight_hh
-            dh_2 = dh_3
+        if nonlinearity == "tanh":
+            slopes = np.asarray(states * states)
+            np.subtract(1, slopes, out=slopes)
+        else:
+            slopes = states > 0
+        dh = g[1]
+        dtotals = np.zeros_like(states)
+        for t in trips[::-1]:
+            dtotal = (dh + g[0][t]) * slopes[t]
+            dtotals[t] += dtotal
+            dh = dtotal @ weight_hh
         if "input" in wanted:
-            dinput = unbroadcast(dtotals_2 @ weight_ih, input.shape)
+            dinput = unbroadcast(dtotals @ weight_ih, new_input.shape)
         if "h_0" in wanted:
-            dh_0 = unbroadcast_copy(np.asarray(dh_2), h_0.shape)
+            dh_0 = unbroadcast_copy(dh, h_0.shape)
         if "weight_ih" in wanted:
             dweight_ih = einsum_onto(
-                "...m,...k->...mk", weight_ih.shape, dtotals_2, input
+                "...m,...k->...mk", weight_ih.shape, dtotals, new_input
             )
         if "weight_hh" in wanted:
-            previous = np.concatenate((h_0[None], states_2), 0)[:-1]
+            previous = np.concatenate((h_0[None], states), 0)[:-1]
             dweight_hh = einsum_onto(
-                "...m,...k->...mk", weight_hh.shape, dtotals_2, previous
+                "...m,...k->...mk", weight_hh.shape, dtotals, previous
             )
         if "bias_ih" in wanted:
-            dbias_ih = unbroadcast_copy(np.asarray(dtotals_2), bias_ih_shape)
+            dbias_ih = unbroadcast_copy(dtotals, bias_ih_shape)
         if "bias_hh" in wanted:
-            dbias_hh = unbroadcast_copy(np.asarray(dtotals_2), bias_hh_shape)
+            dbias_hh = unbroadcast_copy(dtotals, bias_hh_shape)
         return wanted.deliver(dinput, dh_0, dweight_ih, dweight_hh, dbias_ih, dbias_hh)
 
-    return out, pullback
+    return deep_copy(out), pullback
 
 
 def backward(
@@ -235,52 +247,52 @@ def backward(
     )
     if h_0.ndim + 1 != input.ndim:
         raise ValueError("rnn: needs h_0.ndim + 1 == input.ndim")
+    product = input @ weight_ih.T
     dinput: Any = None
     dh_0: Any = None
     dweight_ih: Any = None
     dweight_hh: Any = None
     dbias_ih: Any = None
     dbias_hh: Any = None
-    product = input @ weight_ih.T
     driven = product if bias_ih is None else product + bias_ih
-    driven_2 = driven if bias_hh is None else driven + bias_hh
-    states = np.zeros_like(driven_2)
+    driven = driven if bias_hh is None else driven + bias_hh
+    states = np.zeros_like(driven)
     trips = range(len(input))
-    h: Any = h_0
-    states_2: Any = states
+    h = h_0
     for t in trips:
-        product_2 = h @ weight_hh.T
-        total = driven_2[t] + product_2
-        h_2 = np.tanh(total) if nonlinearity == "tanh" else np.maximum(total, 0)
-        states_2 = add_at(states_2, t, h_2)
-        h = h_2
-    out = named_outputs((states_2, np.copy(h)), ("output", "h_n"))
-    g_2 = _OP.cotangents(g, out)
-    slopes = 1 - states_2 * states_2 if nonlinearity == "tanh" else states_2 > 0
-    dh = g_2[1]
-    dtotals = np.zeros_like(states_2)
-    dtotals_2: Any = dtotals
-    dh_2: Any = dh
-    for t_2 in trips[::-1]:
-        dtotal = (dh_2 + g_2[0][t_2]) * slopes[t_2]
-        dtotals_2 = add_at(dtotals_2, t_2, dtotal)
-        dh_3 = dtotal @ weight_hh
-        dh_2 = dh_3
+        product = h @ weight_hh.T
+        total = np.asarray(driven[t] + product)
+        if nonlinearity == "tanh":
+            h = np.tanh(total, out=total)
+        else:
+            h = np.maximum(total, 0, out=total)
+        states[t] += h
+    out: Any = named_outputs((states, np.copy(h)), ("output", "h_n"))
+    g = _OP.cotangents(g, out)
+    if nonlinearity == "tanh":
+        slopes = np.asarray(states * states)
+        np.subtract(1, slopes, out=slopes)
+    else:
+        slopes = states > 0
+    dh = g[1]
+    dtotals = np.zeros_like(states)
+    for t in trips[::-1]:
+        dtotal = (dh + g[0][t]) * slopes[t]
+        dtotals[t] += dtotal
+        dh = dtotal @ weight_hh
     if "input" in wanted:
-        dinput = unbroadcast(dtotals_2 @ weight_ih, input.shape)
+        dinput = unbroadcast(dtotals @ weight_ih, input.shape)
     if "h_0" in wanted:
-        dh_0 = unbroadcast_copy(np.asarray(dh_2), h_0.shape)
+        dh_0 = unbroadcast_copy(dh, h_0.shape)
     if "weight_ih" in wanted:
-        dweight_ih = einsum_onto("...m,...k->...mk", weight_ih.shape, dtotals_2, input)
+        dweight_ih = einsum_onto("...m,...k->...mk", weight_ih.shape, dtotals, input)
     if "weight_hh" in wanted:
-        previous = np.concatenate((h_0[None], states_2), 0)[:-1]
-        dweight_hh = einsum_onto(
-            "...m,...k->...mk", weight_hh.shape, dtotals_2, previous
-        )
+        previous = np.concatenate((h_0[None], states), 0)[:-1]
+        dweight_hh = einsum_onto("...m,...k->...mk", weight_hh.shape, dtotals, previous)
     if "bias_ih" in wanted:
-        dbias_ih = unbroadcast_copy(np.asarray(dtotals_2), bias_ih.shape)
+        dbias_ih = unbroadcast_copy(dtotals, bias_ih.shape)
     if "bias_hh" in wanted:
-        dbias_hh = unbroadcast_copy(np.asarray(dtotals_2), bias_hh.shape)
+        dbias_hh = unbroadcast_copy(dtotals, bias_hh.shape)
     return wanted.deliver(dinput, dh_0, dweight_ih, dweight_hh, dbias_ih, dbias_hh)
 
 
@@ -312,229 +324,54 @@ def jvp(
     )
     if h_0.ndim + 1 != input.ndim:
         raise ValueError("rnn: needs h_0.ndim + 1 == input.ndim")
-    input_dot, h_0_dot, weight_ih_dot, weight_hh_dot, bias_ih_dot, bias_hh_dot = (
+    input_dot, h_dot, weight_ih_dot, weight_hh_dot, bias_ih_dot, bias_hh_dot = (
         _OP.tangents(tangents, (input, h_0, weight_ih, weight_hh, bias_ih, bias_hh))
     )
-    transpose_weight_ih = weight_ih.T
-    product = input @ transpose_weight_ih
-    driven = product if bias_ih is None else product + bias_ih
-    driven_2 = driven if bias_hh is None else driven + bias_hh
-    states = np.zeros_like(driven_2)
-    trips = range(len(input))
-    h: Any = h_0
-    states_2: Any = states
-    for t in trips:
-        product_2 = h @ weight_hh.T
-        total = driven_2[t] + product_2
-        h_2 = np.tanh(total) if nonlinearity == "tanh" else np.maximum(total, 0)
-        states_2 = add_at(states_2, t, h_2)
-        h = h_2
-    copy_h = np.copy(h)
-    out = named_outputs((states_2, copy_h), ("output", "h_n"))
-    ones_like_states = np.ones_like(states_2)
-    dh = np.ones_like(copy_h)
-    slopes = 1 - states_2 * states_2 if nonlinearity == "tanh" else states_2 > 0
-    dtotals = np.zeros_like(states_2)
-    trips_2 = trips[::-1]
-    dtotals_2: Any = writable(dtotals)
-    dh_2: Any = dh
-    saved: Any = []
-    for t_2 in trips_2:
-        ones_like_states_part = ones_like_states[t_2]
-        total_2 = dh_2 + ones_like_states_part
-        slopes_part = slopes[t_2]
-        dtotal = total_2 * slopes_part
-        dtotals_2 = add_at(dtotals_2, t_2, dtotal)
-        dh_3 = dtotal @ weight_hh
-        saved.append(
-            (
-                t_2,
-                dh_2,
-                ones_like_states,
-                ones_like_states_part,
-                total_2,
-                slopes_part,
-                dtotal,
-                dh_3,
+    with Quiet():
+        weight_ih_transposed = weight_ih.T
+        driven = input @ weight_ih_transposed
+        if bias_ih is not None:
+            driven = driven + bias_ih
+        summed = unbroadcast(input_dot, (np.ones_like(driven) @ weight_ih).shape)
+        driven_dot = einsum_onto("...mk,...k->...m", driven.shape, weight_ih_dot, input)
+        driven_dot += unbroadcast(summed @ weight_ih_transposed, driven.shape)
+        if bias_ih is not None:
+            summed = unbroadcast(unbroadcast(bias_ih_dot, bias_ih.shape), driven.shape)
+            driven_dot = driven_dot + summed
+        if bias_hh is not None:
+            driven = driven + bias_hh
+            summed = unbroadcast(bias_hh_dot, bias_hh.shape)
+            driven_dot_summed = unbroadcast(driven_dot, driven.shape)
+            driven_dot = unbroadcast(summed, driven.shape) + driven_dot_summed
+        states = np.zeros_like(driven)
+        h = h_0
+        states_dot = zero_gradient(states)
+        for t in range(len(input)):
+            driven_part = driven[t]
+            weight_hh_transposed = weight_hh.T
+            product = h @ weight_hh_transposed
+            product_shape = (np.ones_like(product) @ weight_hh).shape
+            summed = unbroadcast(unbroadcast(h_dot, h.shape), product_shape)
+            product_product = einsum_onto(
+                "...mk,...k->...m", product.shape, weight_hh_dot, h
             )
-        )
-        dh_2 = dh_3
-    previous = np.concatenate((h_0[None], states_2), 0)[:-1]
-    summed = unbroadcast(input_dot, (dtotals_2 @ weight_ih).shape)
-    if weight_ih.ndim == 2:
-        summed_2 = summed @ transpose_weight_ih
-    elif weight_ih.ndim == 1:
-        summed_2 = summed[..., None] @ weight_ih.reshape(1, *weight_ih.shape)
-    else:
-        summed_2 = (
-            (weight_ih @ summed[..., None])[..., 0]
-            if np.ndim(dtotals_2) == 1
-            else summed @ weight_ih.mT
-        )
-    product_3 = einsum_onto(
-        "...mk,...k->...m", np.shape(dtotals_2), weight_hh_dot, previous
-    )
-    product_4 = einsum_onto(
-        "...mk,...k->...m", np.shape(dtotals_2), weight_ih_dot, input
-    )
-    dg = (np.zeros_like(ones_like_states), np.zeros_like(dh))
-    value: Any = unbroadcast(summed_2, np.shape(dtotals_2)) + product_3 + product_4
-    value_2: Any = unbroadcast(h_0_dot, np.shape(dh_2))
-    total_3: Any = writable(dg)
-    for trip in saved[::-1]:
-        (
-            t_3,
-            dh_4,
-            restore_trip,
-            restore_trip_2,
-            restore_trip_3,
-            restore_trip_4,
-            dtotal_2,
-            _,
-        ) = trip
-        if weight_hh.ndim == 2:
-            summed_3 = value_2 @ weight_hh.T
-        elif weight_hh.ndim == 1:
-            summed_3 = value_2[..., None] @ weight_hh.reshape(1, *weight_hh.shape)
-        else:
-            summed_3 = (
-                (weight_hh @ value_2[..., None])[..., 0]
-                if np.ndim(dtotal_2) == 1
-                else value_2 @ weight_hh.mT
+            driven_dot_part = driven_dot[t]
+            product_product += unbroadcast(summed @ weight_hh_transposed, product.shape)
+            total = np.asarray(driven_part + product)
+            summed = unbroadcast(driven_dot_part, driven_part.shape)
+            total_dot = unbroadcast(product_product, total.shape) + unbroadcast(
+                summed, total.shape
             )
-        total_4 = unbroadcast(summed_3, np.shape(dtotal_2)) + value[t_3]
-        summed_4 = unbroadcast(total_4 * restore_trip_4, np.shape(restore_trip_3))
-        summed_5 = unbroadcast(summed_4, np.shape(restore_trip_2))
-        summed_6 = unbroadcast(summed_4, np.shape(dh_4))
-        total_5 = zero_gradient(restore_trip)
-        total_5 = add_at(total_5, t_3, summed_5)
-        total_3 = add_at(total_3, 0, total_5)
-        value_2 = summed_6
-    total_3 = add_at(total_3, 1, value_2)
-    if bias_ih is None:
-        value_5 = total_3
-    else:
-        slopes_2 = 1 - states_2 * states_2 if nonlinearity == "tanh" else states_2 > 0
-        dtotals_3: Any = writable(dtotals)
-        dh_6: Any = dh
-        saved_2: Any = []
-        for t_4 in trips_2:
-            ones_like_states_part_2 = ones_like_states[t_4]
-            total_6 = dh_6 + ones_like_states_part_2
-            slopes_part_2 = slopes_2[t_4]
-            dtotal_3 = total_6 * slopes_part_2
-            dtotals_3 = add_at(dtotals_3, t_4, dtotal_3)
-            dh_7 = dtotal_3 @ weight_hh
-            saved_2.append(
-                (
-                    t_4,
-                    dh_6,
-                    ones_like_states,
-                    ones_like_states_part_2,
-                    total_6,
-                    slopes_part_2,
-                    dtotal_3,
-                    dh_7,
-                )
-            )
-            dh_6 = dh_7
-        ddh = zero_gradient(dh_6)
-        value_3: Any = unbroadcast(bias_ih_dot, np.shape(dtotals_3))
-        value_4: Any = ddh
-        total_7: Any = writable(dg)
-        for trip_2 in saved_2[::-1]:
-            (
-                t_5,
-                dh_8,
-                restore_trip_5,
-                restore_trip_6,
-                restore_trip_7,
-                restore_trip_8,
-                dtotal_4,
-                _,
-            ) = trip_2
-            if weight_hh.ndim == 2:
-                summed_7 = value_4 @ weight_hh.T
-            elif weight_hh.ndim == 1:
-                summed_7 = value_4[..., None] @ weight_hh.reshape(1, *weight_hh.shape)
+            if nonlinearity == "tanh":
+                h = np.tanh(total)
+                c = np.cosh(total, out=total)
+                np.divide(1, c, out=c)
+                h_dot = times(times(total_dot, c), c)
             else:
-                summed_7 = (
-                    (weight_hh @ value_4[..., None])[..., 0]
-                    if np.ndim(dtotal_4) == 1
-                    else value_4 @ weight_hh.mT
-                )
-            total_8 = unbroadcast(summed_7, np.shape(dtotal_4)) + value_3[t_5]
-            summed_8 = unbroadcast(total_8 * restore_trip_8, np.shape(restore_trip_7))
-            summed_9 = unbroadcast(summed_8, np.shape(restore_trip_6))
-            summed_10 = unbroadcast(summed_8, np.shape(dh_8))
-            total_9 = zero_gradient(restore_trip_5)
-            total_9 = add_at(total_9, t_5, summed_9)
-            total_7 = add_at(total_7, 0, total_9)
-            value_4 = summed_10
-        total_7 = add_at(total_7, 1, value_4)
-        value_5 = accumulate(total_3, total_7)
-    if bias_hh is None:
-        out_dot = value_5
-    else:
-        slopes_3 = 1 - states_2 * states_2 if nonlinearity == "tanh" else states_2 > 0
-        dtotals_4: Any = writable(dtotals)
-        dh_10: Any = dh
-        saved_3: Any = []
-        for t_6 in trips_2:
-            ones_like_states_part_3 = ones_like_states[t_6]
-            total_10 = dh_10 + ones_like_states_part_3
-            slopes_part_3 = slopes_3[t_6]
-            dtotal_5 = total_10 * slopes_part_3
-            dtotals_4 = add_at(dtotals_4, t_6, dtotal_5)
-            dh_11 = dtotal_5 @ weight_hh
-            saved_3.append(
-                (
-                    t_6,
-                    dh_10,
-                    ones_like_states,
-                    ones_like_states_part_3,
-                    total_10,
-                    slopes_part_3,
-                    dtotal_5,
-                    dh_11,
-                )
-            )
-            dh_10 = dh_11
-        ddh_2 = zero_gradient(dh_10)
-        value_6: Any = unbroadcast(bias_hh_dot, np.shape(dtotals_4))
-        value_7: Any = ddh_2
-        total_11: Any = writable(dg)
-        for trip_3 in saved_3[::-1]:
-            (
-                t_7,
-                dh_12,
-                restore_trip_9,
-                restore_trip_10,
-                restore_trip_11,
-                restore_trip_12,
-                dtotal_6,
-                _,
-            ) = trip_3
-            if weight_hh.ndim == 2:
-                summed_11 = value_7 @ weight_hh.T
-            elif weight_hh.ndim == 1:
-                summed_11 = value_7[..., None] @ weight_hh.reshape(1, *weight_hh.shape)
-            else:
-                summed_11 = (
-                    (weight_hh @ value_7[..., None])[..., 0]
-                    if np.ndim(dtotal_6) == 1
-                    else value_7 @ weight_hh.mT
-                )
-            total_12 = unbroadcast(summed_11, np.shape(dtotal_6)) + value_6[t_7]
-            summed_12 = unbroadcast(
-                total_12 * restore_trip_12, np.shape(restore_trip_11)
-            )
-            summed_13 = unbroadcast(summed_12, np.shape(restore_trip_10))
-            summed_14 = unbroadcast(summed_12, np.shape(dh_12))
-            total_13 = zero_gradient(restore_trip_9)
-            total_13 = add_at(total_13, t_7, summed_13)
-            total_11 = add_at(total_11, 0, total_13)
-            value_7 = summed_14
-        total_11 = add_at(total_11, 1, value_7)
-        out_dot = accumulate(value_5, total_11)
+                h = np.maximum(total, 0, out=total)
+                h_dot = times(total_dot, h > 0)
+            states[t] += h
+            states_dot[t] += h_dot
+        out: Any = named_outputs((states, np.copy(h)), ("output", "h_n"))
+        out_dot: Any = named_outputs((states_dot, h_dot), ("output", "h_n"))
     return out, _OP.output_tangents(out_dot, out)

@@ -11,7 +11,11 @@ Backward, where g is the cotangent of out:
 
     da = roll(g, opposite(shift), axis)
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 0 to 4; as
+axis, every axis and set of axes; every value of shift.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations
@@ -21,8 +25,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, Axis, as_dtype, unbroadcast
+from ._support.arrays import Array, Axis, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.copies import deep_copy
 from ._support.halves import Float16
 from ._support.places import opposite
 
@@ -44,21 +49,20 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (a,), wanted = _OP.accept(wrt, (a,))
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
-    out = np.roll(a, shift, axis)
-    out_shape = out.shape
-    a_dtype = a.dtype
     a_shape = a.shape
+    a_dtype = a.dtype
+    out = np.roll(a, shift, axis)
+    shift = deep_copy(shift)
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, out_shape, a_dtype)
-        da = unbroadcast(np.roll(g, opposite(shift), axis), a_shape)
+        g = _OP.cotangent(g, a_shape, a_dtype)
+        da = np.roll(g, opposite(shift), axis)
         return wanted.deliver(da)
 
     return out, pullback
@@ -72,9 +76,8 @@ def backward(
         (a,), wanted = _OP.accept(wrt, (a,))
     except Float16 as _call:
         return _call.in_float32(backward, locals())
-    out = np.roll(a, shift, axis)
-    g = _OP.cotangent(g, out.shape, a.dtype)
-    da = unbroadcast(np.roll(g, opposite(shift), axis), a.shape)
+    g = _OP.cotangent(g, a.shape, a.dtype)
+    da = np.roll(g, opposite(shift), axis)
     return wanted.deliver(da)
 
 

@@ -48,7 +48,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, minus_top, unbroadcast
+from ._support.arrays import Array, as_dtype, minus_top, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.classes import holds_floats
 from ._support.draws import uniform_draws
@@ -61,6 +61,7 @@ from ._support.params import (
     check_choice,
 )
 from ._support.silence import Quiet
+from ._support.sums import broadcast_dot, broadcast_sum
 
 _OP = Op(
     "scaled_dot_product_attention",
@@ -105,44 +106,47 @@ def forward(
     if not 0 <= dropout_p <= 1:
         raise ValueError("scaled_dot_product_attention: needs 0 <= dropout_p <= 1")
     with Quiet():
-        factor = (
-            np.divide(1, np.sqrt(query.shape[-1]).item()).item()
-            if scale is None
-            else scale
-        )
+        if scale is None:
+            factor: Any = np.divide(1, np.sqrt(query.shape[-1]).item()).item()
+        else:
+            factor = scale
         scores = factor * query @ key.mT
-        allowed: Any = (
-            np.arange(query.shape[-2])[:, None] >= np.arange(key.shape[-2])
-            if is_causal
-            else None
-        )
+        if is_causal:
+            allowed: Any = np.arange(query.shape[-2])[:, None] >= np.arange(
+                key.shape[-2]
+            )
+        else:
+            allowed = None
         if attn_mask is not None:
             mask = np.broadcast_to(attn_mask, scores.shape)
             if holds_floats(attn_mask):
-                scores_2 = scores + mask
-                allowed_2: Any = allowed
+                scores = scores + mask
+            elif is_causal:
+                allowed = np.logical_and(mask, allowed)
             else:
-                allowed_2 = np.logical_and(mask, allowed) if is_causal else mask
-                scores_2 = scores
+                allowed = mask
+        lowest = -np.finfo(scores.dtype).max
+        if allowed is None:
+            counted = scores
         else:
-            scores_2 = scores
-            allowed_2 = allowed
-        lowest = -np.finfo(scores_2.dtype).max
-        counted = (
-            scores_2 if allowed_2 is None else np.where(allowed_2, scores_2, lowest)
-        )
-        largest = np.maximum.reduce(counted, axis=-1, keepdims=True, initial=lowest)
-        every = np.exp(minus_top(scores_2, largest))
-        weights = every if allowed_2 is None else np.where(allowed_2, every, 0)
+            counted = np.where(allowed, scores, lowest)
+        max_counted = np.maximum.reduce(counted, axis=-1, keepdims=True, initial=lowest)
+        weights = np.asarray(minus_top(scores, max_counted))
+        np.exp(weights, out=weights)
+        if allowed is not None:
+            weights = np.where(allowed, weights, 0)
         total = np.add.reduce(weights, axis=-1, keepdims=True)
-        weights_2 = weights / np.where(total == 0, 1, total)
-        if dropout_p == 0:
-            kept_2 = weights_2
-        else:
-            kept = uniform_draws(weights_2.shape, rng) >= dropout_p
-            value_2 = np.divide(1, 1 - dropout_p).item() if dropout_p < 1 else 0
-            kept_2 = weights_2 * kept * value_2
-        out: Array = as_dtype(kept_2 @ value, query.dtype)
+        kept = weights
+        kept /= np.where(total == 0, 1, total)
+        if dropout_p != 0:
+            new_kept = uniform_draws(weights.shape, rng) >= dropout_p
+            kept *= new_kept
+            if dropout_p < 1:
+                ratio = np.divide(1, 1 - dropout_p).item()
+            else:
+                ratio = 0
+            kept *= ratio
+        out: Array = as_dtype(kept @ value, query.dtype)
     return out
 
 
@@ -161,8 +165,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (query, key, value), wanted = _OP.accept(wrt, (query, key, value))
@@ -187,75 +190,82 @@ def vjp(
     if not 0 <= dropout_p <= 1:
         raise ValueError("scaled_dot_product_attention: needs 0 <= dropout_p <= 1")
     with Quiet():
-        factor = (
-            np.divide(1, np.sqrt(query.shape[-1]).item()).item()
-            if scale is None
-            else scale
-        )
-        product = factor * query
-        scores = product @ key.mT
-        allowed: Any = (
-            np.arange(query.shape[-2])[:, None] >= np.arange(key.shape[-2])
-            if is_causal
-            else None
-        )
+        if scale is None:
+            factor: Any = np.divide(1, np.sqrt(query.shape[-1]).item()).item()
+        else:
+            factor = scale
+        factor_times_query = factor * query
+        scores = factor_times_query @ key.mT
+        if is_causal:
+            allowed: Any = np.arange(query.shape[-2])[:, None] >= np.arange(
+                key.shape[-2]
+            )
+        else:
+            allowed = None
         if attn_mask is not None:
             mask = np.broadcast_to(attn_mask, scores.shape)
             if holds_floats(attn_mask):
-                scores_2 = scores + mask
-                allowed_2: Any = allowed
+                scores = scores + mask
+            elif is_causal:
+                allowed = np.logical_and(mask, allowed)
             else:
-                allowed_2 = np.logical_and(mask, allowed) if is_causal else mask
-                scores_2 = scores
+                allowed = mask
+        lowest = -np.finfo(scores.dtype).max
+        if allowed is None:
+            counted = scores
         else:
-            scores_2 = scores
-            allowed_2 = allowed
-        lowest = -np.finfo(scores_2.dtype).max
-        counted = (
-            scores_2 if allowed_2 is None else np.where(allowed_2, scores_2, lowest)
-        )
-        largest = np.maximum.reduce(counted, axis=-1, keepdims=True, initial=lowest)
-        every = np.exp(minus_top(scores_2, largest))
-        weights = every if allowed_2 is None else np.where(allowed_2, every, 0)
+            counted = np.where(allowed, scores, lowest)
+        max_counted = np.maximum.reduce(counted, axis=-1, keepdims=True, initial=lowest)
+        weights = np.asarray(minus_top(scores, max_counted))
+        np.exp(weights, out=weights)
+        if allowed is not None:
+            weights = np.where(allowed, weights, 0)
         total = np.add.reduce(weights, axis=-1, keepdims=True)
-        weights_2 = weights / np.where(total == 0, 1, total)
+        new_weights = weights
+        new_weights /= np.where(total == 0, 1, total)
         if dropout_p == 0:
-            kept_2 = weights_2
+            kept: Any = new_weights
         else:
-            kept = uniform_draws(weights_2.shape, rng) >= dropout_p
-            value_2 = np.divide(1, 1 - dropout_p).item() if dropout_p < 1 else 0
-            kept_2 = weights_2 * kept * value_2
-        product_2 = kept_2 @ value
-        out = as_dtype(product_2, query.dtype)
-    product_2_shape = product_2.shape
-    product_2_dtype = product_2.dtype
+            kept = uniform_draws(weights.shape, rng) >= dropout_p
+            kept = new_weights * kept
+            if dropout_p < 1:
+                ratio = np.divide(1, 1 - dropout_p).item()
+            else:
+                ratio = 0
+            kept *= ratio
+        kept_value = kept @ value
+        kept_shape = kept_value.shape
+        kept_dtype = kept_value.dtype
+        out = as_dtype(kept_value, query.dtype)
+        key = key.copy("K") if "query" in wanted else key
+        value = value.copy("K") if "query" in wanted or "key" in wanted else value
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, product_2_shape, product_2_dtype)
+        g = _OP.cotangent(g, kept_shape, kept_dtype)
         dquery: Any = None
         dkey: Any = None
         dvalue: Any = None
         if "query" in wanted or "key" in wanted:
-            summed = unbroadcast(g @ value.mT, weights_2.shape)
+            summed = unbroadcast(g @ value.mT, new_weights.shape)
             if dropout_p == 0:
-                dweights = summed
+                dweights = np.asarray(summed)
             else:
-                kept_3 = uniform_draws(weights_2.shape, rng) >= dropout_p
-                value_3 = np.divide(1, 1 - dropout_p).item() if dropout_p < 1 else 0
-                dweights = summed * kept_3 * value_3
-            difference = dweights - np.add.reduce(
-                dweights * weights_2, axis=-1, keepdims=True
-            )
-            dscores = weights_2 * difference
-            dscores_2 = dscores - weights_2 * np.add.reduce(
-                dscores, axis=-1, keepdims=True
-            )
+                new_kept = uniform_draws(new_weights.shape, rng) >= dropout_p
+                summed *= new_kept
+                summed *= np.divide(1, 1 - dropout_p).item() if dropout_p < 1 else 0
+                dweights = np.asarray(summed)
+            dweights -= broadcast_dot(dweights, new_weights, -1)
+            np.multiply(new_weights, dweights, out=dweights)
+            dscores = np.asarray(new_weights * broadcast_sum(dweights, axis=-1))
+            np.subtract(dweights, dscores, out=dscores)
         if "query" in wanted:
-            dquery = unbroadcast(factor * (dscores_2 @ key), product.shape)
+            dscores_key = dscores @ key
+            dscores_key *= factor
+            dquery = unbroadcast(dscores_key, factor_times_query.shape)
         if "key" in wanted:
-            dkey = unbroadcast(dscores_2.mT @ product, key.shape)
+            dkey = unbroadcast(dscores.mT @ factor_times_query, key.shape)
         if "value" in wanted:
-            dvalue = unbroadcast(kept_2.mT @ g, value.shape)
+            dvalue = unbroadcast(kept.mT @ g, value.shape)
         return wanted.deliver(dquery, dkey, dvalue)
 
     return out, pullback
@@ -302,67 +312,76 @@ def backward(
     dkey: Any = None
     dvalue: Any = None
     with Quiet():
-        factor = (
-            np.divide(1, np.sqrt(query.shape[-1]).item()).item()
-            if scale is None
-            else scale
-        )
-        product = factor * query
-        scores = product @ key.mT
-        allowed: Any = (
-            np.arange(query.shape[-2])[:, None] >= np.arange(key.shape[-2])
-            if is_causal
-            else None
-        )
+        if scale is None:
+            factor: Any = np.divide(1, np.sqrt(query.shape[-1]).item()).item()
+        else:
+            factor = scale
+        factor_times_query = factor * query
+        scores = factor_times_query @ key.mT
+        if is_causal:
+            allowed: Any = np.arange(query.shape[-2])[:, None] >= np.arange(
+                key.shape[-2]
+            )
+        else:
+            allowed = None
         if attn_mask is not None:
             mask = np.broadcast_to(attn_mask, scores.shape)
             if holds_floats(attn_mask):
-                scores_2 = scores + mask
-                allowed_2: Any = allowed
+                scores = scores + mask
+            elif is_causal:
+                allowed = np.logical_and(mask, allowed)
             else:
-                allowed_2 = np.logical_and(mask, allowed) if is_causal else mask
-                scores_2 = scores
+                allowed = mask
+        lowest = -np.finfo(scores.dtype).max
+        if allowed is None:
+            counted = scores
         else:
-            scores_2 = scores
-            allowed_2 = allowed
-        lowest = -np.finfo(scores_2.dtype).max
-        counted = (
-            scores_2 if allowed_2 is None else np.where(allowed_2, scores_2, lowest)
-        )
-        largest = np.maximum.reduce(counted, axis=-1, keepdims=True, initial=lowest)
-        every = np.exp(minus_top(scores_2, largest))
-        weights = every if allowed_2 is None else np.where(allowed_2, every, 0)
+            counted = np.where(allowed, scores, lowest)
+        max_counted = np.maximum.reduce(counted, axis=-1, keepdims=True, initial=lowest)
+        weights = np.asarray(minus_top(scores, max_counted))
+        np.exp(weights, out=weights)
+        if allowed is not None:
+            weights = np.where(allowed, weights, 0)
         total = np.add.reduce(weights, axis=-1, keepdims=True)
-        weights_2 = weights / np.where(total == 0, 1, total)
+        new_weights = weights
+        new_weights /= np.where(total == 0, 1, total)
         if dropout_p == 0:
-            kept_2 = weights_2
+            kept: Any = new_weights
         else:
-            kept = uniform_draws(weights_2.shape, rng) >= dropout_p
-            value_2 = np.divide(1, 1 - dropout_p).item() if dropout_p < 1 else 0
-            kept_2 = weights_2 * kept * value_2
-        product_2 = kept_2 @ value
-        g = _OP.cotangent(g, product_2.shape, product_2.dtype)
-        if "query" in wanted or "key" in wanted:
-            summed = unbroadcast(g @ value.mT, weights_2.shape)
-            if dropout_p == 0:
-                dweights = summed
+            kept = uniform_draws(weights.shape, rng) >= dropout_p
+            kept = new_weights * kept
+            if dropout_p < 1:
+                ratio = np.divide(1, 1 - dropout_p).item()
             else:
-                kept_3 = uniform_draws(weights_2.shape, rng) >= dropout_p
-                value_3 = np.divide(1, 1 - dropout_p).item() if dropout_p < 1 else 0
-                dweights = summed * kept_3 * value_3
-            difference = dweights - np.add.reduce(
-                dweights * weights_2, axis=-1, keepdims=True
-            )
-            dscores = weights_2 * difference
-            dscores_2 = dscores - weights_2 * np.add.reduce(
-                dscores, axis=-1, keepdims=True
-            )
+                ratio = 0
+            kept *= ratio
+        kept_value = kept @ value
+        g = _OP.cotangent(g, kept_value.shape, kept_value.dtype)
+        if "query" in wanted or "key" in wanted:
+            summed = unbroadcast(g @ value.mT, weights.shape)
+            if dropout_p == 0:
+                dweights = np.asarray(summed)
+            else:
+                new_kept = uniform_draws(weights.shape, rng) >= dropout_p
+                summed *= new_kept
+                if dropout_p < 1:
+                    ratio = np.divide(1, 1 - dropout_p).item()
+                else:
+                    ratio = 0
+                summed *= ratio
+                dweights = np.asarray(summed)
+            dweights -= broadcast_dot(dweights, new_weights, -1)
+            np.multiply(new_weights, dweights, out=dweights)
+            dscores = np.asarray(new_weights * broadcast_sum(dweights, axis=-1))
+            np.subtract(dweights, dscores, out=dscores)
         if "query" in wanted:
-            dquery = unbroadcast(factor * (dscores_2 @ key), query.shape)
+            dscores_key = dscores @ key
+            dscores_key *= factor
+            dquery = unbroadcast(dscores_key, query.shape)
         if "key" in wanted:
-            dkey = unbroadcast(dscores_2.mT @ product, key.shape)
+            dkey = unbroadcast(dscores.mT @ factor_times_query, key.shape)
         if "value" in wanted:
-            dvalue = unbroadcast(kept_2.mT @ g, value.shape)
+            dvalue = unbroadcast(kept.mT @ g, value.shape)
     return wanted.deliver(dquery, dkey, dvalue)
 
 
@@ -404,77 +423,95 @@ def jvp(
         raise ValueError("scaled_dot_product_attention: needs 0 <= dropout_p <= 1")
     query_dot, key_dot, value_dot = _OP.tangents(tangents, (query, key, value))
     with Quiet():
-        factor = (
-            np.divide(1, np.sqrt(query.shape[-1]).item()).item()
-            if scale is None
-            else scale
-        )
-        product = factor * query
-        matrix_transpose_key = key.mT
-        scores = product @ matrix_transpose_key
-        allowed: Any = (
-            np.arange(query.shape[-2])[:, None] >= np.arange(key.shape[-2])
-            if is_causal
-            else None
-        )
+        if scale is None:
+            factor: Any = np.divide(1, np.sqrt(query.shape[-1]).item()).item()
+        else:
+            factor = scale
+        factor_times_query = factor * query
+        key_transposed = key.mT
+        scores = factor_times_query @ key_transposed
+        if is_causal:
+            allowed: Any = np.arange(query.shape[-2])[:, None] >= np.arange(
+                key.shape[-2]
+            )
+        else:
+            allowed = None
         if attn_mask is not None:
             mask = np.broadcast_to(attn_mask, scores.shape)
             if holds_floats(attn_mask):
-                scores_2 = scores + mask
-                allowed_2: Any = allowed
+                scores = scores + mask
+            elif is_causal:
+                allowed = np.logical_and(mask, allowed)
             else:
-                allowed_2 = np.logical_and(mask, allowed) if is_causal else mask
-                scores_2 = scores
+                allowed = mask
+        lowest = -np.finfo(scores.dtype).max
+        if allowed is None:
+            counted = scores
         else:
-            scores_2 = scores
-            allowed_2 = allowed
-        lowest = -np.finfo(scores_2.dtype).max
-        counted = (
-            scores_2 if allowed_2 is None else np.where(allowed_2, scores_2, lowest)
-        )
-        largest = np.maximum.reduce(counted, axis=-1, keepdims=True, initial=lowest)
-        every = np.exp(minus_top(scores_2, largest))
-        weights = every if allowed_2 is None else np.where(allowed_2, every, 0)
+            counted = np.where(allowed, scores, lowest)
+        max_counted = np.maximum.reduce(counted, axis=-1, keepdims=True, initial=lowest)
+        weights = np.asarray(minus_top(scores, max_counted))
+        np.exp(weights, out=weights)
+        if allowed is not None:
+            weights = np.where(allowed, weights, 0)
         total = np.add.reduce(weights, axis=-1, keepdims=True)
-        weights_2 = weights / np.where(total == 0, 1, total)
+        new_weights = weights
+        new_weights /= np.where(total == 0, 1, total)
         if dropout_p == 0:
-            kept_2 = weights_2
+            kept: Any = new_weights
         else:
-            kept = uniform_draws(weights_2.shape, rng) >= dropout_p
-            value_2 = np.divide(1, 1 - dropout_p).item() if dropout_p < 1 else 0
-            kept_2 = weights_2 * kept * value_2
-        product_2 = kept_2 @ value
-        ones_like_product_2 = np.ones_like(product_2)
-        matrix_transpose_value = value.mT
-        product_3 = ones_like_product_2 @ matrix_transpose_value
-        summed = unbroadcast(product_3, weights_2.shape)
+            kept = uniform_draws(weights.shape, rng) >= dropout_p
+            kept = new_weights * kept
+            if dropout_p < 1:
+                ratio = np.divide(1, 1 - dropout_p).item()
+            else:
+                ratio = 0
+            kept *= ratio
+        kept_value = kept @ value
+        ones = np.ones_like(kept_value)
+        value_transposed = value.mT
+        product = ones @ value_transposed
+        summed = unbroadcast(product, weights.shape)
         if dropout_p == 0:
-            dweights = summed
+            dweights = np.asarray(summed)
         else:
-            kept_3 = uniform_draws(weights_2.shape, rng) >= dropout_p
-            value_3 = np.divide(1, 1 - dropout_p).item() if dropout_p < 1 else 0
-            dweights = summed * kept_3 * value_3
-        difference = dweights - np.add.reduce(
-            dweights * weights_2, axis=-1, keepdims=True
+            new_kept = uniform_draws(weights.shape, rng) >= dropout_p
+            value_product = summed
+            value_product *= new_kept
+            if dropout_p < 1:
+                dropout_p_ratio = np.divide(1, 1 - dropout_p).item()
+            else:
+                dropout_p_ratio = 0
+            weights_product = value_product * dropout_p_ratio
+            dweights = np.asarray(weights_product)
+        dweights -= np.add.reduce(dweights * new_weights, axis=-1, keepdims=True)
+        np.multiply(new_weights, dweights, out=dweights)
+        dscores = np.asarray(
+            new_weights * np.add.reduce(dweights, axis=-1, keepdims=True)
         )
-        dscores = weights_2 * difference
-        dscores_2 = dscores - weights_2 * np.add.reduce(dscores, axis=-1, keepdims=True)
-        matrix_transpose_dscores = dscores_2.mT
-        matrix_transpose_kept = kept_2.mT
-        shape_value = (matrix_transpose_kept @ ones_like_product_2).shape
-        summed_2 = matrix_transpose_kept.mT @ unbroadcast(value_dot, shape_value)
-        summed_3 = unbroadcast(key_dot, (matrix_transpose_dscores @ product).shape)
-        total_2 = unbroadcast(summed_3 @ product.mT, matrix_transpose_dscores.shape).mT
-        total_2 = unbroadcast(total_2, weights_2.shape)
-        product_4 = unbroadcast(query_dot, (dscores_2 @ key).shape) * factor
-        total_2 += unbroadcast(product_4 @ matrix_transpose_key, weights_2.shape)
-        product_5 = (
-            total_2 + unbroadcast(-total_2 * weights_2, total.shape)
-        ) * weights_2
-        total_3 = product_5 + unbroadcast(-product_5, total.shape) * weights_2
-        summed_4 = total_3 if dropout_p == 0 else total_3 * value_3 * kept_3
-        summed_5 = unbroadcast(summed_4, product_3.shape) @ matrix_transpose_value.mT
-        summed_2 = unbroadcast(summed_2, product_2.shape)
-        out_dot = summed_2 + unbroadcast(summed_5, product_2.shape)
-        out = as_dtype(product_2, query.dtype)
+        np.subtract(dweights, dscores, out=dscores)
+        dscores_transposed = dscores.mT
+        kept_transposed = kept.mT
+        summed = unbroadcast(value_dot, (kept_transposed @ ones).shape)
+        out_dot = unbroadcast(kept_transposed.mT @ summed, kept_value.shape)
+        summed = unbroadcast(key_dot, (dscores_transposed @ factor_times_query).shape)
+        matrix_transpose_key_dot = unbroadcast(
+            summed @ factor_times_query.mT, dscores_transposed.shape
+        ).mT
+        summed = unbroadcast(matrix_transpose_key_dot, weights.shape)
+        query_dot_product = times(unbroadcast(query_dot, (dscores @ key).shape), factor)
+        summed += unbroadcast(query_dot_product @ key_transposed, weights.shape)
+        weights_total = times(
+            summed + unbroadcast(times(-summed, new_weights), total.shape), new_weights
+        )
+        weights_total += times(unbroadcast(-weights_total, total.shape), new_weights)
+        if dropout_p != 0:
+            kept_product = times(
+                unbroadcast(times(weights_total, dropout_p_ratio), value_product.shape),
+                new_kept,
+            )
+            weights_total = unbroadcast(kept_product, weights.shape)
+        product = unbroadcast(weights_total, product.shape) @ value_transposed.mT
+        out_dot += unbroadcast(product, kept_value.shape)
+        out = as_dtype(kept_value, query.dtype)
     return out, as_dtype(out_dot, out.dtype)

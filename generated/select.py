@@ -20,7 +20,11 @@ Backward, where g is the cotangent of out:
 
 Domain: len(condlist) == len(choicelist).
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; 1 to 3 arrays of
+rank 0 or 1, every broadcast; every value of default.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations
@@ -33,6 +37,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast, unbroadcast_copy
 from ._support.calls import Gradients, Pullback, Wrt
+from ._support.copies import deep_copy
 from ._support.halves import Float16
 from ._support.lists import ListOp
 from ._support.params import as_mask, as_number
@@ -43,7 +48,6 @@ _OP = ListOp(
     takes_complex=True,
     keeps_integers=True,
     always_tuple=True,
-    exact_forward=True,
 )
 
 
@@ -51,15 +55,17 @@ def forward(
     condlist: ArrayLike, choicelist: Sequence[ArrayLike], default: float = 0
 ) -> Array:
     """Return the output."""
-    choicelist = _OP.arrays(*choicelist)
+    try:
+        choicelist = _OP.arrays(*choicelist)
+    except Float16 as _call:
+        return _call.in_float32(forward, locals())
     condlist = as_mask("condlist", condlist)
     default = as_number("default", default)
     if len(condlist) != len(choicelist):
         raise ValueError("select: needs len(condlist) == len(choicelist)")
     chosen: Array = default
     for i in range(len(choicelist))[::-1]:
-        chosen_2 = np.where(condlist[i], choicelist[i], chosen)
-        chosen = chosen_2
+        chosen = np.where(condlist[i], choicelist[i], chosen)
     return chosen
 
 
@@ -72,8 +78,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         choicelist, wanted = _OP.accept(wrt, choicelist)
@@ -86,23 +91,23 @@ def vjp(
         raise ValueError("select: needs len(condlist) == len(choicelist)")
     chosen: Any = default
     for i in range(len(choicelist))[::-1]:
-        chosen_2 = np.where(condlist[i], choicelist[i], chosen)
-        chosen = chosen_2
-    chosen_shape = np.shape(chosen)
-    chosen_dtype = np.result_type(chosen)
+        chosen = np.where(condlist[i], choicelist[i], chosen)
+    chosen_shape = () if chosen is None else np.shape(chosen)
+    chosen_dtype = None if chosen is None else np.result_type(chosen)
+    condlist = condlist.copy("K")
+    choicelist = deep_copy(choicelist)
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, chosen_shape, chosen_dtype)
         dchoicelist: Any = ()
         for slot in slots:
-            unclaimed: Any = g
-            for i_2 in range(slot):
-                unclaimed_2 = np.where(condlist[i_2], 0, unclaimed)
-                unclaimed = unclaimed_2
-            chosen_3 = np.where(condlist[slot], unclaimed, 0)
+            unclaimed = g
+            for i in range(slot):
+                unclaimed = np.where(condlist[i], 0, unclaimed)
+            condlist_part_chosen = np.where(condlist[slot], unclaimed, 0)
             dchoicelist = (
                 *dchoicelist,
-                unbroadcast_copy(chosen_3, choicelist[slot].shape),
+                unbroadcast_copy(condlist_part_chosen, choicelist[slot].shape),
             )
         return wanted.deliver_in_order(dchoicelist)
 
@@ -129,17 +134,18 @@ def backward(
         raise ValueError("select: needs len(condlist) == len(choicelist)")
     chosen: Any = default
     for i in range(len(choicelist))[::-1]:
-        chosen_2 = np.where(condlist[i], choicelist[i], chosen)
-        chosen = chosen_2
+        chosen = np.where(condlist[i], choicelist[i], chosen)
     g = _OP.cotangent(g, np.shape(chosen), np.result_type(chosen))
     dchoicelist: Any = ()
     for slot in slots:
-        unclaimed: Any = g
-        for i_2 in range(slot):
-            unclaimed_2 = np.where(condlist[i_2], 0, unclaimed)
-            unclaimed = unclaimed_2
-        chosen_3 = np.where(condlist[slot], unclaimed, 0)
-        dchoicelist = (*dchoicelist, unbroadcast_copy(chosen_3, choicelist[slot].shape))
+        unclaimed = g
+        for i in range(slot):
+            unclaimed = np.where(condlist[i], 0, unclaimed)
+        condlist_part_chosen = np.where(condlist[slot], unclaimed, 0)
+        dchoicelist = (
+            *dchoicelist,
+            unbroadcast_copy(condlist_part_chosen, choicelist[slot].shape),
+        )
     return wanted.deliver_in_order(dchoicelist)
 
 
@@ -158,32 +164,21 @@ def jvp(
     default = as_number("default", default)
     if len(condlist) != len(choicelist):
         raise ValueError("select: needs len(condlist) == len(choicelist)")
-    choicelist_dot = _OP.tangents(tangents, choicelist)
+    choicelist_dot: Any = _OP.tangents(tangents, choicelist)
     chosen: Any = default
     chosen_dot: Any = np.zeros_like(default).item()
     for i in range(len(choicelist))[::-1]:
         condlist_part = condlist[i]
         choicelist_part = choicelist[i]
-        chosen_2 = np.where(condlist_part, choicelist_part, chosen)
-        ones_like_chosen = np.ones_like(chosen_2)
-        chosen_3 = np.where(condlist_part, ones_like_chosen, 0)
-        chosen_4 = np.where(condlist_part, 0, ones_like_chosen)
+        new_chosen = np.where(condlist_part, choicelist_part, chosen)
         summed = unbroadcast(np.asarray(chosen_dot), np.shape(chosen))
-        summed = as_dtype(summed, unbroadcast(chosen_4, np.shape(chosen)).dtype)
-        summed_2 = unbroadcast(choicelist_dot[i], choicelist_part.shape)
-        summed_2 = as_dtype(
-            summed_2, unbroadcast(chosen_3, choicelist_part.shape).dtype
+        choicelist_part_summed = unbroadcast(choicelist_dot[i], choicelist_part.shape)
+        condlist_part_chosen = np.where(
+            condlist_part, 0, as_dtype(summed, new_chosen.dtype)
         )
-        summed = as_dtype(unbroadcast(summed, chosen_2.shape), chosen_4.dtype)
-        summed_2 = as_dtype(unbroadcast(summed_2, chosen_2.shape), chosen_3.dtype)
-        chosen_5 = as_dtype(
-            np.where(condlist_part, summed_2, 0), ones_like_chosen.dtype
+        chosen_dot = condlist_part_chosen + np.where(
+            condlist_part, as_dtype(choicelist_part_summed, new_chosen.dtype), 0
         )
-        chosen_dot_2 = (
-            as_dtype(np.where(condlist_part, 0, summed), ones_like_chosen.dtype)
-            + chosen_5
-        )
-        chosen = chosen_2
-        chosen_dot = chosen_dot_2
+        chosen = new_chosen
     out_dot = np.copy(chosen_dot)
     return chosen, as_dtype(out_dot, np.result_type(chosen))

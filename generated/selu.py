@@ -11,7 +11,10 @@ The backward is derived from the rules of the operations above.
 
 Where `input == 0`: `dinput = 1.0507009873554805 * g`.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real inputs; every rank.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -21,11 +24,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype
+from ._support.arrays import Array, as_dtype, times
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
-from ._support.silence import Quiet, quietly
+from ._support.silence import Quiet
 
 _OP = Op("selu", {"input": "..."})
 
@@ -39,9 +42,9 @@ def forward(input: ArrayLike) -> Array:
     if input.size > BLOCK and (blocks := Blocks.of(_OP, input=input)):
         return blocks.forward(forward)
     with Quiet():
-        product = np.expm1(input)
-        product *= 1.6732632423543772
-        out: Array = np.where(input > 0, input, product)
+        expm1_input = np.expm1(input)
+        expm1_input *= 1.6732632423543772
+        out: Array = np.where(input > 0, input, expm1_input)
         out *= 1.0507009873554805
     return out
 
@@ -49,8 +52,7 @@ def forward(input: ArrayLike) -> Array:
 def vjp(input: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (input,), wanted = _OP.accept(wrt, (input,))
@@ -60,19 +62,19 @@ def vjp(input: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
         return blocks.vjp(forward, backward, wanted)
     with Quiet():
         mask = input > 0
-        product = np.expm1(input)
-        product *= 1.6732632423543772
-        out = np.where(mask, input, product)
+        expm1_input = np.expm1(input)
+        expm1_input *= 1.6732632423543772
+        out = np.where(mask, input, expm1_input)
         out *= 1.0507009873554805
-
-    @quietly
-    def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, input.shape, input.dtype)
-        dinput = g * 1.0507009873554805
         at_kink = np.minimum(np.maximum(1.6732632423543772, 0).item(), 1).item()
-        product_2 = np.exp(input)
-        product_2 *= 1.6732632423543772
-        dinput *= np.where(mask, 1, np.where(input == 0, at_kink, product_2))
+        exp_input = np.exp(input)
+        exp_input *= 1.6732632423543772
+        chosen = np.where(mask, 1, np.where(input == 0, at_kink, exp_input))
+
+    def pullback(g: ArrayLike) -> Gradients:
+        g = _OP.cotangent(g, chosen.shape, chosen.dtype)
+        dinput = g * 1.0507009873554805
+        dinput *= chosen
         return wanted.deliver(dinput)
 
     return out, pullback
@@ -90,9 +92,10 @@ def backward(g: ArrayLike, input: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     with Quiet():
         dinput = g * 1.0507009873554805
         at_kink = np.minimum(np.maximum(1.6732632423543772, 0).item(), 1).item()
-        product = np.exp(input)
-        product *= 1.6732632423543772
-        dinput *= np.where(input > 0, 1, np.where(input == 0, at_kink, product))
+        exp_input = np.exp(input)
+        exp_input *= 1.6732632423543772
+        chosen = np.where(input > 0, 1, np.where(input == 0, at_kink, exp_input))
+        dinput *= chosen
     return wanted.deliver(dinput)
 
 
@@ -105,14 +108,14 @@ def jvp(tangents: Any, input: ArrayLike) -> tuple[Array, Array]:
     (input_dot,) = _OP.tangents(tangents, (input,))
     with Quiet():
         mask = input > 0
-        product = np.expm1(input)
-        product *= 1.6732632423543772
-        out = np.where(mask, input, product)
+        expm1_input = np.expm1(input)
+        expm1_input *= 1.6732632423543772
+        out = np.where(mask, input, expm1_input)
         at_kink = np.minimum(np.maximum(1.6732632423543772, 0).item(), 1).item()
-        product_2 = np.exp(input)
-        product_2 *= 1.6732632423543772
-        out_dot = np.where(mask, 1, np.where(input == 0, at_kink, product_2))
-        out_dot *= input_dot
+        exp_input = np.exp(input)
+        exp_input *= 1.6732632423543772
+        chosen = np.where(mask, 1, np.where(input == 0, at_kink, exp_input))
+        out_dot = times(input_dot, chosen)
         out *= 1.0507009873554805
         out_dot *= 1.0507009873554805
     return out, as_dtype(out_dot, out.dtype)

@@ -12,7 +12,12 @@ Backward, where g is the cotangent of out:
     da = replaced(g, index, 0)
     dvalue = where(lasting(a.shape, index), g[index], 0)
 
-Not proved (). Only tested, at sampled points: .
+Not proved (The value broadcasts to a shape that depends on the index, which may be of
+any form). Only tested, at sampled points: 100 calls in 120-digit arithmetic, on small
+arrays.
+
+As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
+arithmetic, on every branch. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -24,7 +29,8 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.containers import lasting, replaced
+from ._support.containers import add_at, lasting, replaced
+from ._support.copies import deep_copy
 from ._support.halves import Float16
 
 _OP = Op(
@@ -47,25 +53,24 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (a, value), wanted = _OP.accept(wrt, (a, value))
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
-    out = replaced(a, index, value)
-    out_shape = out.shape
-    a_dtype = a.dtype
     a_shape = a.shape
+    a_dtype = a.dtype
     value_shape = value.shape
+    out = replaced(a, index, value)
+    index = deep_copy(index) if "a" in wanted or "value" in wanted else index
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, out_shape, a_dtype)
+        g = _OP.cotangent(g, a_shape, a_dtype)
         da: Any = None
         dvalue: Any = None
         if "a" in wanted:
-            da = unbroadcast(replaced(g, index, 0), a_shape)
+            da = replaced(g, index, 0)
         if "value" in wanted:
             dvalue = unbroadcast(
                 np.where(lasting(a_shape, index), g[index], 0), value_shape
@@ -83,12 +88,11 @@ def backward(
         (a, value), wanted = _OP.accept(wrt, (a, value))
     except Float16 as _call:
         return _call.in_float32(backward, locals())
+    g = _OP.cotangent(g, a.shape, a.dtype)
     da: Any = None
     dvalue: Any = None
-    out = replaced(a, index, value)
-    g = _OP.cotangent(g, out.shape, a.dtype)
     if "a" in wanted:
-        da = unbroadcast(replaced(g, index, 0), a.shape)
+        da = replaced(g, index, 0)
     if "value" in wanted:
         dvalue = unbroadcast(
             np.where(lasting(a.shape, index), g[index], 0), value.shape
@@ -106,14 +110,13 @@ def jvp(
         return _call.in_float32(jvp, locals())
     a_dot, value_dot = _OP.tangents(tangents, (a, value))
     out = replaced(a, index, value)
-    ones_like_out = np.ones_like(out)
-    lasting_value = lasting(a.shape, index)
-    ones_like_out_part = ones_like_out[index]
-    shape_value = np.where(lasting_value, ones_like_out_part, 0).shape
-    summed = np.where(lasting_value, unbroadcast(value_dot, shape_value), 0)
-    dg = np.zeros_like(ones_like_out)
-    summed_2 = unbroadcast(a_dot, replaced(ones_like_out, index, 0).shape)
-    total = dg
-    total[index] += unbroadcast(summed, ones_like_out_part.shape)
-    out_dot = total + replaced(summed_2, index, 0)
+    ones = np.ones_like(out)
+    lasting_a = lasting(a.shape, index)
+    out_part = ones[index]
+    summed = unbroadcast(value_dot, np.where(lasting_a, out_part, 0).shape)
+    dg = np.zeros_like(ones)
+    summed = unbroadcast(np.where(lasting_a, summed, 0), out_part.shape)
+    dg = add_at(dg, index, summed)
+    out_dot = replaced(a_dot, index, 0)
+    out_dot += dg
     return out, as_dtype(out_dot, out.dtype)

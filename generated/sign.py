@@ -17,7 +17,11 @@ Backward, where g is the cotangent of out:
 
 Where `x == 0`: `dx = 0`.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; every rank. Complex
+points where the definition switches branch are only sampled.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -31,7 +35,7 @@ from ._support.arrays import Array, as_dtype, times
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
-from ._support.silence import Quiet, quietly
+from ._support.silence import Quiet
 
 _OP = Op(
     "sign", {"x": "..."}, takes_complex=True, keeps_integers=True, exact_forward=True
@@ -48,8 +52,7 @@ def forward(x: ArrayLike) -> Array:
 def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (x,), wanted = _OP.accept(wrt, (x,))
@@ -58,24 +61,24 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x)):
         return blocks.vjp(forward, backward, wanted)
     out = np.sign(x)
+    x = x.copy("K")
 
-    @quietly
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, x.shape, x.dtype)
-        if x.dtype.kind == "c":
-            across = np.asarray(out * out)
-            across *= g.conj()
-            np.subtract(g, across, out=across)
-            product = np.abs(x)
-            product *= 2
-            across /= product
-            ratio = across
-            dx = np.where(x == 0, 0, ratio)
-        else:
-            dx = np.zeros_like(x)
+        with Quiet():
+            if x.dtype.kind == "c":
+                across = np.asarray(out * out)
+                across *= g.conj()
+                np.subtract(g, across, out=across)
+                abs_x = np.abs(x)
+                abs_x *= 2
+                across /= abs_x
+                dx = np.where(x == 0, 0, across)
+            else:
+                dx = np.zeros_like(x)
         return wanted.deliver(dx)
 
-    return out, pullback
+    return out.copy("K"), pullback
 
 
 def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
@@ -91,14 +94,12 @@ def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
         g = _OP.cotangent(g, x.shape, x.dtype)
         if x.dtype.kind == "c":
             out *= out
-            across = out
-            across *= g.conj()
-            np.subtract(g, across, out=across)
-            product = np.abs(x)
-            product *= 2
-            across /= product
-            ratio = across
-            dx = np.where(x == 0, 0, ratio)
+            out *= g.conj()
+            np.subtract(g, out, out=out)
+            abs_x = np.abs(x)
+            abs_x *= 2
+            out /= abs_x
+            dx = np.where(x == 0, 0, out)
         else:
             dx = np.zeros_like(x)
     return wanted.deliver(dx)
@@ -113,18 +114,17 @@ def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
     (x_dot,) = _OP.tangents(tangents, (x,))
     with Quiet():
         out = np.sign(x)
-        ones_like_out = np.ones_like(out)
+        ones = np.ones_like(out)
         if x.dtype.kind == "c":
-            value = np.abs(x)
-            value *= 2
-            value_2 = out * out
-            value_3 = x == 0
-            value = np.asarray(value)
+            product = np.abs(x)
+            product *= 2
+            out_squared = out * out
+            mask = x == 0
+            product = np.asarray(product)
         if x.dtype.kind == "c":
-            ratio = np.divide(1, value, out=value)
-            out_dot = times(np.where(value_3, 0, x_dot), ratio)
-            out_dot += times(-out_dot, value_2.conj()).conj()
+            np.divide(1, product, out=product)
+            out_dot = times(np.where(mask, 0, x_dot), product)
+            out_dot += times(-out_dot, out_squared.conj()).conj()
         else:
-            dg = np.zeros_like(ones_like_out)
-            out_dot = dg
+            out_dot = np.zeros_like(ones)
     return out, as_dtype(out_dot, out.dtype)

@@ -19,7 +19,11 @@ Backward, where g is the cotangent of out:
 
 Outputs: sign, logabsdet.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 2 to 4.
+Points where the definition switches branch are only sampled.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations
@@ -29,8 +33,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import as_dtype, unbroadcast
+from ._support.arrays import as_dtype, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.copies import deep_copy
 from ._support.halves import Float16
 from ._support.outputs import named_outputs
 
@@ -44,7 +49,7 @@ def forward(a: ArrayLike) -> Any:
     except Float16 as _call:
         return _call.in_float32(forward, locals())
     _OP.check_shapes(a.shape)
-    slogdet_a = np.linalg.slogdet(a)
+    slogdet_a: Any = np.linalg.slogdet(a)
     phase = slogdet_a[0]
     logarithm = slogdet_a[1]
     out = named_outputs((phase, logarithm), ("sign", "logabsdet"))
@@ -54,8 +59,7 @@ def forward(a: ArrayLike) -> Any:
 def vjp(a: ArrayLike, *, wrt: Wrt = None) -> tuple[Any, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
 
     Several outputs take a tuple of cotangents, in which None stands for zeros.
     """
@@ -64,23 +68,20 @@ def vjp(a: ArrayLike, *, wrt: Wrt = None) -> tuple[Any, Pullback]:
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
     _OP.check_shapes(a.shape)
-    slogdet_a = np.linalg.slogdet(a)
+    slogdet_a: Any = np.linalg.slogdet(a)
     phase = slogdet_a[0]
     logarithm = slogdet_a[1]
-    out = named_outputs((phase, logarithm), ("sign", "logabsdet"))
+    out: Any = named_outputs((phase, logarithm), ("sign", "logabsdet"))
+    a = a.copy("K")
 
     def pullback(g: Any) -> Gradients:
-        g_2 = _OP.cotangents(g, out)
-        weight = (
-            g_2[1] + (phase.conj() * g_2[0]).imag * 1j
-            if a.dtype.kind == "c"
-            else g_2[1]
-        )
-        da = np.expand_dims(weight, (-2, -1)) * np.linalg.inv(a).conj().mT
-        da = unbroadcast(da, a.shape)
+        g = _OP.cotangents(g, out)
+        weight = g[1] + (phase.conj() * g[0]).imag * 1j if a.dtype.kind == "c" else g[1]
+        product = np.expand_dims(weight, (-2, -1)) * np.linalg.inv(a).conj().mT
+        da = unbroadcast(product, a.shape)
         return wanted.deliver(da)
 
-    return out, pullback
+    return deep_copy(out), pullback
 
 
 def backward(g: Any, a: ArrayLike, *, wrt: Wrt = None) -> Gradients:
@@ -90,16 +91,19 @@ def backward(g: Any, a: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     except Float16 as _call:
         return _call.in_float32(backward, locals())
     _OP.check_shapes(a.shape)
-    slogdet_a = np.linalg.slogdet(a)
+    slogdet_a: Any = np.linalg.slogdet(a)
     phase = slogdet_a[0]
     logarithm = slogdet_a[1]
-    out = named_outputs((phase, logarithm), ("sign", "logabsdet"))
-    g_2 = _OP.cotangents(g, out)
-    weight = (
-        g_2[1] + (phase.conj() * g_2[0]).imag * 1j if a.dtype.kind == "c" else g_2[1]
-    )
-    da = np.expand_dims(weight, (-2, -1)) * np.linalg.inv(a).conj().mT
-    da = unbroadcast(da, a.shape)
+    out: Any = named_outputs((phase, logarithm), ("sign", "logabsdet"))
+    g = _OP.cotangents(g, out)
+    if a.dtype.kind == "c":
+        conj_phase = phase.conj()
+        conj_phase *= g[0]
+        weight = g[1] + conj_phase.imag * 1j
+    else:
+        weight = g[1]
+    product = np.expand_dims(weight, (-2, -1)) * np.linalg.inv(a).conj().mT
+    da = unbroadcast(product, a.shape)
     return wanted.deliver(da)
 
 
@@ -111,41 +115,44 @@ def jvp(tangents: Any, a: ArrayLike) -> tuple[Any, Any]:
         return _call.in_float32(jvp, locals())
     _OP.check_shapes(a.shape)
     (a_dot,) = _OP.tangents(tangents, (a,))
-    slogdet_a = np.linalg.slogdet(a)
+    slogdet_a: Any = np.linalg.slogdet(a)
     phase = slogdet_a[0]
     logarithm = slogdet_a[1]
-    out = named_outputs((phase, logarithm), ("sign", "logabsdet"))
-    ones_like_phase = np.ones_like(phase)
-    ones_like_logarithm = np.ones_like(logarithm)
+    out: Any = named_outputs((phase, logarithm), ("sign", "logabsdet"))
+    ones = np.ones_like(phase)
+    logarithm_ones = np.ones_like(logarithm)
     if a.dtype.kind == "c":
-        value = phase.conj()
-        value_2 = value * ones_like_phase
-        value_3 = value_2.imag
-        value_4 = value_3 * 1j
-        weight = ones_like_logarithm + value_4
-        value_5 = ones_like_logarithm
-        value_6 = ones_like_phase
+        conj_phase = phase.conj()
+        product = conj_phase * ones
+        imag_phase = product.imag
+        phase_product = imag_phase * 1j
+        weight = logarithm_ones + phase_product
+        other_ones = logarithm_ones
+        phase_ones = ones
     else:
-        weight = ones_like_logarithm
-    expand_dims_weight = np.expand_dims(weight, (-2, -1))
-    matrix_transpose_value = np.linalg.inv(a).conj().mT
-    product = expand_dims_weight * matrix_transpose_value
-    summed = as_dtype(a_dot, unbroadcast(product, a.shape).dtype)
-    summed = as_dtype(unbroadcast(summed, product.shape), product.dtype)
-    reshaped = summed * matrix_transpose_value.conj()
-    reshaped = unbroadcast(reshaped, expand_dims_weight.shape)
-    reshaped = as_dtype(reshaped, expand_dims_weight.dtype).reshape(weight.shape)
-    reshaped = as_dtype(reshaped, weight.dtype)
+        weight = logarithm_ones
+    expanded = np.expand_dims(weight, (-2, -1))
+    matrix_transpose_a = np.linalg.inv(a).conj().mT
+    weight_product = expanded * matrix_transpose_a
+    summed = unbroadcast(as_dtype(a_dot, weight_product.dtype), weight_product.shape)
+    summed = unbroadcast(times(summed, matrix_transpose_a.conj()), expanded.shape)
+    reshaped = as_dtype(summed, weight.dtype).reshape(weight.shape)
     if a.dtype.kind == "c":
-        summed_2 = as_dtype(unbroadcast(reshaped, value_4.shape), value_4.dtype)
-        product_2 = as_dtype(summed_2 * np.conj(1j).item(), value_3.dtype)
-        summed_3: Any = product_2 * 1j if value_2.dtype.kind == "c" else 0
-        summed_3 = unbroadcast(np.asarray(summed_3), value_2.shape)
-        product_3 = as_dtype(summed_3, value_2.dtype) * value.conj()
-        out_dot = (
-            as_dtype(product_3, value_6.dtype),
-            as_dtype(unbroadcast(reshaped, value_5.shape), value_5.dtype),
+        as_dtype_weight = as_dtype(
+            unbroadcast(reshaped, phase_product.shape), phase_product.dtype
+        )
+        other_product = times(as_dtype_weight, np.conj(1j).item())
+        as_dtype_a = as_dtype(
+            unbroadcast(other_product, imag_phase.shape), imag_phase.dtype
+        )
+        third_product: Any = as_dtype_a * 1j if product.dtype.kind == "c" else 0
+        as_dtype_a = as_dtype(
+            unbroadcast(np.asarray(third_product), product.shape), product.dtype
+        )
+        out_dot: Any = (
+            unbroadcast(times(as_dtype_a, conj_phase.conj()), phase_ones.shape),
+            as_dtype(unbroadcast(reshaped, other_ones.shape), other_ones.dtype),
         )
     else:
-        out_dot = (np.zeros_like(ones_like_phase), reshaped)
+        out_dot = (np.zeros_like(ones), reshaped)
     return out, _OP.output_tangents(out_dot, out)

@@ -41,6 +41,8 @@ from ._support.arrays import (
     as_dtype,
     greatest_entry,
     minus_top,
+    reduced_shape,
+    times,
     unbroadcast,
 )
 from ._support.blocks import BLOCK, Blocks
@@ -63,16 +65,14 @@ def forward(x: ArrayLike, axis: Axis = None) -> Array:
     with Quiet():
         weights = np.asarray(minus_top(x, np.maximum.reduce(x, axis, keepdims=True)))
         np.exp(weights, out=weights)
-        weights /= broadcast_sum(weights, axis)
-        out: Array = weights
+        out: Array = np.divide(weights, broadcast_sum(weights, axis), out=weights)
     return out
 
 
 def vjp(x: ArrayLike, axis: Axis = None, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (x,), wanted = _OP.accept(wrt, (x,))
@@ -81,21 +81,18 @@ def vjp(x: ArrayLike, axis: Axis = None, *, wrt: Wrt = None) -> tuple[Array, Pul
     with Quiet():
         weights = np.asarray(minus_top(x, np.maximum.reduce(x, axis, keepdims=True)))
         np.exp(weights, out=weights)
-        weights /= broadcast_sum(weights, axis)
-        out = weights
+        out = np.divide(weights, broadcast_sum(weights, axis), out=weights)
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out.shape, out.dtype)
-        rough = g - broadcast_dot(g, out, axis)
-        rough *= out
-        if greatest_entry(out) <= 0.99:
-            dx = rough
-        else:
-            dx = np.asarray(out * broadcast_sum(rough, axis))
-            np.subtract(rough, dx, out=dx)
+        dx = g - broadcast_dot(g, out, axis)
+        dx *= out
+        if not greatest_entry(out) <= 0.99:
+            product = np.asarray(out * broadcast_sum(dx, axis))
+            dx = np.subtract(dx, product, out=product)
         return wanted.deliver(dx)
 
-    return out, pullback
+    return out.copy("K"), pullback
 
 
 def backward(
@@ -111,17 +108,13 @@ def backward(
     with Quiet():
         weights = np.asarray(minus_top(x, np.maximum.reduce(x, axis, keepdims=True)))
         np.exp(weights, out=weights)
-        weights /= broadcast_sum(weights, axis)
-        out = weights
+        out = np.divide(weights, broadcast_sum(weights, axis), out=weights)
         g = _OP.cotangent(g, x.shape, x.dtype)
-        rough = g - broadcast_dot(g, out, axis)
-        rough *= out
-        if greatest_entry(out) <= 0.99:
-            dx = rough
-        else:
-            out *= broadcast_sum(rough, axis)
-            dx = out
-            np.subtract(rough, dx, out=dx)
+        dx = g - broadcast_dot(g, out, axis)
+        dx *= out
+        if not greatest_entry(out) <= 0.99:
+            out *= broadcast_sum(dx, axis)
+            dx = np.subtract(dx, out, out=out)
     return wanted.deliver(dx)
 
 
@@ -132,23 +125,26 @@ def jvp(tangents: Any, x: ArrayLike, axis: Axis = None) -> tuple[Array, Array]:
     except Float16 as _call:
         return _call.in_float32(jvp, locals())
     (x_dot,) = _OP.tangents(tangents, (x,))
-    largest = np.maximum.reduce(x, axis, keepdims=True)
-    weights = np.asarray(minus_top(x, largest))
-    np.exp(weights, out=weights)
-    weights /= np.add.reduce(weights, axis, keepdims=True)
-    out = weights
-    rough = np.ones_like(out)
-    rough -= np.add.reduce(rough * out, axis, keepdims=True)
-    rough *= out
-    mask = greatest_entry(out) <= 0.99
-    if not mask:
-        value = np.add.reduce(rough, axis, keepdims=True)
-    if mask:
-        value_2 = x_dot
-    else:
-        summed = -x_dot
-        summed *= out
-        value_2 = x_dot + unbroadcast(summed, value.shape)
-    out_dot = value_2 * out
-    out_dot += unbroadcast(-out_dot, largest.shape) * out
+    with Quiet():
+        max_x = np.maximum.reduce(x, axis, keepdims=True)
+        weights = np.asarray(minus_top(x, max_x))
+        np.exp(weights, out=weights)
+        out = np.divide(
+            weights, np.add.reduce(weights, axis, keepdims=True), out=weights
+        )
+        rough = np.ones_like(out)
+        rough -= np.add.reduce(rough * out, axis, keepdims=True)
+        rough *= out
+        mask = greatest_entry(out) <= 0.99
+        if not mask:
+            sum_rough = np.add.reduce(rough, axis, keepdims=True)
+        if not mask:
+            summed = unbroadcast(times(-x_dot, out), sum_rough.shape)
+            if axis is not None:
+                summed = summed.reshape(reduced_shape(x.shape, axis, True))
+            summed = unbroadcast(summed, x.shape)
+            summed += x_dot
+            x_dot = summed
+        out_dot = times(x_dot, out)
+        out_dot += times(unbroadcast(-out_dot, max_x.shape), out)
     return out, as_dtype(out_dot, out.dtype)

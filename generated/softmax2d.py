@@ -25,7 +25,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, greatest_entry, minus_top, unbroadcast
+from ._support.arrays import (
+    Array,
+    as_dtype,
+    greatest_entry,
+    minus_top,
+    reduced_shape,
+    times,
+    unbroadcast,
+)
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
 from ._support.params import as_size
@@ -51,8 +59,7 @@ def forward(scores: ArrayLike, channels: int) -> Array:
             by_pixel, np.maximum.reduce(by_pixel, axis=1, keepdims=True)
         )
         np.exp(weights, out=weights)
-        weights /= broadcast_sum(weights, axis=1)
-        probabilities = weights
+        probabilities = np.divide(weights, broadcast_sum(weights, axis=1), out=weights)
         out: Array = probabilities.reshape(scores.shape)
     return out
 
@@ -60,8 +67,7 @@ def forward(scores: ArrayLike, channels: int) -> Array:
 def vjp(scores: ArrayLike, channels: int, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (scores,), wanted = _OP.accept(wrt, (scores,))
@@ -69,6 +75,7 @@ def vjp(scores: ArrayLike, channels: int, *, wrt: Wrt = None) -> tuple[Array, Pu
         return _call.in_float32(vjp, locals())
     channels = as_size("channels", channels)
     _OP.check_shapes(scores.shape, channels)
+    scores_shape = scores.shape
     with Quiet():
         by_pixel = scores.reshape(
             scores.shape[0], channels, scores.shape[1] // channels
@@ -77,25 +84,21 @@ def vjp(scores: ArrayLike, channels: int, *, wrt: Wrt = None) -> tuple[Array, Pu
             by_pixel, np.maximum.reduce(by_pixel, axis=1, keepdims=True)
         )
         np.exp(weights, out=weights)
-        weights /= broadcast_sum(weights, axis=1)
-        probabilities = weights
+        probabilities = np.divide(weights, broadcast_sum(weights, axis=1), out=weights)
         out = probabilities.reshape(scores.shape)
-    scores_shape = scores.shape
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, scores_shape, probabilities.dtype)
         dprobabilities = g.reshape(probabilities.shape)
-        rough = dprobabilities - broadcast_dot(dprobabilities, probabilities, 1)
-        rough *= probabilities
-        if greatest_entry(probabilities) <= 0.99:
-            dby_pixel = rough
-        else:
-            dby_pixel = probabilities * broadcast_sum(rough, axis=1)
-            np.subtract(rough, dby_pixel, out=dby_pixel)
+        dby_pixel = dprobabilities - broadcast_dot(dprobabilities, probabilities, 1)
+        dby_pixel *= probabilities
+        if not greatest_entry(probabilities) <= 0.99:
+            product = probabilities * broadcast_sum(dby_pixel, axis=1)
+            dby_pixel = np.subtract(dby_pixel, product, out=product)
         dscores = dby_pixel.reshape(scores_shape)
         return wanted.deliver(dscores)
 
-    return out, pullback
+    return out.copy("K"), pullback
 
 
 def backward(
@@ -116,18 +119,14 @@ def backward(
             by_pixel, np.maximum.reduce(by_pixel, axis=1, keepdims=True)
         )
         np.exp(weights, out=weights)
-        weights /= broadcast_sum(weights, axis=1)
-        probabilities = weights
+        probabilities = np.divide(weights, broadcast_sum(weights, axis=1), out=weights)
         g = _OP.cotangent(g, scores.shape, scores.dtype)
-        dprobabilities = g.reshape(probabilities.shape)
-        rough = dprobabilities - broadcast_dot(dprobabilities, probabilities, 1)
-        rough *= probabilities
-        if greatest_entry(probabilities) <= 0.99:
-            dby_pixel = rough
-        else:
-            probabilities *= broadcast_sum(rough, axis=1)
-            dby_pixel = probabilities
-            np.subtract(rough, dby_pixel, out=dby_pixel)
+        dprobabilities = g.reshape(by_pixel.shape)
+        dby_pixel = dprobabilities - broadcast_dot(dprobabilities, probabilities, 1)
+        dby_pixel *= probabilities
+        if not greatest_entry(probabilities) <= 0.99:
+            probabilities *= broadcast_sum(dby_pixel, axis=1)
+            dby_pixel = np.subtract(dby_pixel, probabilities, out=probabilities)
         dscores = dby_pixel.reshape(scores.shape)
     return wanted.deliver(dscores)
 
@@ -141,30 +140,33 @@ def jvp(tangents: Any, scores: ArrayLike, channels: int) -> tuple[Array, Array]:
     channels = as_size("channels", channels)
     _OP.check_shapes(scores.shape, channels)
     (scores_dot,) = _OP.tangents(tangents, (scores,))
-    items = (scores.shape[0], channels, scores.shape[1] // channels)
-    by_pixel = scores.reshape(items)
-    by_pixel_dot = scores_dot.reshape(items)
-    largest = np.maximum.reduce(by_pixel, axis=1, keepdims=True)
-    weights = minus_top(by_pixel, largest)
-    np.exp(weights, out=weights)
-    weights /= np.add.reduce(weights, axis=1, keepdims=True)
-    probabilities = weights
-    rough = np.ones_like(probabilities)
-    rough -= np.add.reduce(rough * probabilities, axis=1, keepdims=True)
-    rough *= probabilities
-    mask = greatest_entry(probabilities) <= 0.99
-    if not mask:
-        value = np.add.reduce(rough, axis=1, keepdims=True)
-    summed = unbroadcast(by_pixel_dot, by_pixel.shape)
-    if mask:
-        value_2 = summed
-    else:
-        summed_2 = -summed
-        summed_2 *= probabilities
-        value_2 = summed + unbroadcast(summed_2, value.shape)
-    probabilities_dot = value_2 * probabilities
-    product = unbroadcast(-probabilities_dot, largest.shape) * probabilities
-    probabilities_dot += product
-    out = probabilities.reshape(scores.shape)
-    out_dot = probabilities_dot.reshape(scores.shape)
+    with Quiet():
+        items = (scores.shape[0], channels, scores.shape[1] // channels)
+        by_pixel = scores.reshape(items)
+        by_pixel_dot = scores_dot.reshape(items)
+        max_by_pixel = np.maximum.reduce(by_pixel, axis=1, keepdims=True)
+        weights = minus_top(by_pixel, max_by_pixel)
+        np.exp(weights, out=weights)
+        probabilities = np.divide(
+            weights, np.add.reduce(weights, axis=1, keepdims=True), out=weights
+        )
+        rough = np.ones_like(probabilities)
+        rough -= np.add.reduce(rough * probabilities, axis=1, keepdims=True)
+        rough *= probabilities
+        mask = greatest_entry(probabilities) <= 0.99
+        if not mask:
+            sum_rough = np.add.reduce(rough, axis=1, keepdims=True)
+            product = probabilities * sum_rough
+        summed = unbroadcast(by_pixel_dot, by_pixel.shape)
+        if not mask:
+            product = times(unbroadcast(-summed, product.shape), probabilities)
+            kept_shape = reduced_shape(by_pixel.shape, 1, True)
+            summed = summed + unbroadcast(product, sum_rough.shape).reshape(kept_shape)
+        probabilities_dot = times(summed, probabilities)
+        product = times(
+            unbroadcast(-probabilities_dot, max_by_pixel.shape), probabilities
+        )
+        probabilities_dot += product
+        out = probabilities.reshape(scores.shape)
+        out_dot = probabilities_dot.reshape(scores.shape)
     return out, as_dtype(out_dot, out.dtype)

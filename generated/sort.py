@@ -14,7 +14,12 @@ Backward, where g is the cotangent of out:
         return reshape(unsort_by(g, reshape(a, -1), 0), a.shape)
     da = unsort_by(g, a, axis)
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 0 to 4; as
+axis, every axis; every value of kind and stable. Points where the definition switches
+branch are only sampled.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations
@@ -60,8 +65,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (a,), wanted = _OP.accept(wrt, (a,))
@@ -70,15 +74,16 @@ def vjp(
     check_choice("kind", kind, (None, "quicksort", "mergesort", "heapsort", "stable"))
     out = np.sort(a, axis, kind)
     out_shape = out.shape
+    a = a.copy("K")
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, a.dtype)
-        da = (
+        reshaped = (
             unsort_by(g, a.reshape(-1), 0).reshape(a.shape)
             if axis is None
             else unsort_by(g, a, axis)
         )
-        da = unbroadcast(da, a.shape)
+        da = unbroadcast(reshaped, a.shape)
         return wanted.deliver(da)
 
     return out, pullback
@@ -100,12 +105,12 @@ def backward(
         return _call.in_float32(backward, locals())
     check_choice("kind", kind, (None, "quicksort", "mergesort", "heapsort", "stable"))
     g = _OP.cotangent(g, (a.size,) if axis is None else a.shape, a.dtype)
-    da = (
+    reshaped = (
         unsort_by(g, a.reshape(-1), 0).reshape(a.shape)
         if axis is None
         else unsort_by(g, a, axis)
     )
-    da = unbroadcast(da, a.shape)
+    da = unbroadcast(reshaped, a.shape)
     return wanted.deliver(da)
 
 
@@ -125,18 +130,17 @@ def jvp(
     check_choice("kind", kind, (None, "quicksort", "mergesort", "heapsort", "stable"))
     (a_dot,) = _OP.tangents(tangents, (a,))
     out = np.sort(a, axis, kind)
-    ones_like_out = np.ones_like(out)
+    ones = np.ones_like(out)
     if axis is None:
-        value = a.reshape(-1)
-        value_2 = unsort_by(ones_like_out, value, 0)
-        value_3 = value_2.reshape(a.shape)
+        reshaped = a.reshape(-1)
+        unsort_by_out = unsort_by(ones, reshaped, 0)
+        out_reshaped = unsort_by_out.reshape(a.shape)
     else:
-        value_3 = unsort_by(ones_like_out, a, axis)
-    summed = unbroadcast(a_dot, value_3.shape)
+        out_reshaped = unsort_by(ones, a, axis)
+    summed = unbroadcast(a_dot, out_reshaped.shape)
     if axis is None:
-        out_dot = unbroadcast(
-            sort_by(summed.reshape(value_2.shape), value, 0), out.shape
-        )
+        sort_by_a_dot = sort_by(summed.reshape(unsort_by_out.shape), reshaped, 0)
+        out_dot = unbroadcast(sort_by_a_dot, out.shape)
     else:
         out_dot = unbroadcast(sort_by(summed, a, axis), out.shape)
     return out, as_dtype(out_dot, out.dtype)

@@ -14,7 +14,11 @@ Backward, where g is the cotangent of out:
 
 Where `x == 0`: `dx = 0`.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; every rank. Complex
+points where the definition switches branch are only sampled.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -28,7 +32,7 @@ from ._support.arrays import Array, as_dtype, times
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
-from ._support.silence import Quiet, quietly
+from ._support.silence import Quiet
 
 _OP = Op("sqrt", {"x": "..."}, takes_complex=True, exact_forward=True)
 
@@ -43,8 +47,7 @@ def forward(x: ArrayLike) -> Array:
 def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (x,), wanted = _OP.accept(wrt, (x,))
@@ -53,13 +56,14 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x)):
         return blocks.vjp(forward, backward, wanted)
     out = np.sqrt(x)
+    with Quiet():
+        mask = x == 0
+        product = 2 * out.conj()
 
-    @quietly
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, x.shape, x.dtype)
-        ratio = np.asarray(2 * out.conj())
-        np.divide(g, ratio, out=ratio)
-        dx = np.where(x == 0, 0, ratio)
+        g = _OP.cotangent(g, mask.shape, product.dtype)
+        with Quiet():
+            dx = np.where(mask, 0, g / product)
         return wanted.deliver(dx)
 
     return out, pullback
@@ -76,10 +80,10 @@ def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     with Quiet():
         out = np.sqrt(x)
         g = _OP.cotangent(g, x.shape, x.dtype)
-        ratio = np.asarray(out.conj())
-        ratio *= 2
-        np.divide(g, ratio, out=ratio)
-        dx = np.where(x == 0, 0, ratio)
+        conj_out = np.asarray(out.conj())
+        conj_out *= 2
+        np.divide(g, conj_out, out=conj_out)
+        dx = np.where(x == 0, 0, conj_out)
     return wanted.deliver(dx)
 
 
@@ -92,7 +96,7 @@ def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
     (x_dot,) = _OP.tangents(tangents, (x,))
     with Quiet():
         out = np.sqrt(x)
-        ratio = np.asarray((2 * out.conj()).conj())
-        np.divide(1, ratio, out=ratio)
-        out_dot = times(np.where(x == 0, 0, x_dot), ratio)
+        conj_out = np.asarray((2 * out.conj()).conj())
+        np.divide(1, conj_out, out=conj_out)
+        out_dot = times(np.where(x == 0, 0, x_dot), conj_out)
     return out, as_dtype(out_dot, out.dtype)

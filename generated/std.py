@@ -27,7 +27,12 @@ Backward, where g is the cotangent of out:
 
 Domain: ddof == 0 or correction == 0.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 0 to 4; as
+axis, every axis and set of axes; every value of dtype, ddof, keepdims and correction.
+Points where the definition switches branch are only sampled.
+
+As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
+arithmetic, on every branch. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -37,12 +42,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from ._support.arrays import Array, Axis, as_dtype, reduced_size, unbroadcast
+from ._support.arrays import Array, Axis, as_dtype, reduced_size, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
 from ._support.norms import euclidean_norm
 from ._support.params import as_float_dtype, as_number
-from ._support.silence import Quiet, quietly
+from ._support.silence import Quiet
 
 _OP = Op("std", {"a": "..."}, takes_complex=True)
 
@@ -71,8 +76,9 @@ def forward(
     count = reduced_size(a.shape, axis)
     centred = a - np.add.reduce(a, axis, dtype=dtype, keepdims=True) / count
     freedom = np.maximum(count - ddof - correction, 0).item()
-    real_value = (centred * centred.conj()).real
-    variance = real_value.sum(axis, dtype=dtype, keepdims=keepdims) / freedom
+    conj_centred = centred.conj()
+    conj_centred *= centred
+    variance = conj_centred.real.sum(axis, dtype=dtype, keepdims=keepdims) / freedom
     spread = np.sqrt(variance.real)
     out: Array = spread if dtype is None else as_dtype(spread, dtype)
     return out
@@ -90,8 +96,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (a,), wanted = _OP.accept(wrt, (a,))
@@ -104,30 +109,34 @@ def vjp(
     correction = as_number("correction", correction)
     if not (ddof == 0 or correction == 0):
         raise ValueError("std: needs ddof == 0 or correction == 0")
+    a_is_complex = a.dtype.kind == "c"
+    sum_a = np.add.reduce(a, axis, dtype=dtype, keepdims=True)
+    a_shape = sum_a.shape
     count = reduced_size(a.shape, axis)
-    centred = a - np.add.reduce(a, axis, dtype=dtype, keepdims=True) / count
+    centred = a - sum_a / count
     freedom = np.maximum(count - ddof - correction, 0).item()
-    real_value = (centred * centred.conj()).real
-    variance = real_value.sum(axis, dtype=dtype, keepdims=keepdims) / freedom
+    real_centred = (centred * centred.conj()).real
+    total = real_centred.sum(axis, dtype=dtype, keepdims=keepdims)
+    centred_shape = total.shape
+    variance = total / freedom
     spread = np.sqrt(variance.real)
     out = spread if dtype is None else as_dtype(spread, dtype)
-    out_shape = out.shape
     out_dtype = out.dtype
-    a_is_complex = a.dtype.kind == "c"
 
-    @quietly
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, out_shape, out_dtype)
-        root = np.sqrt(freedom).item()
-        ratio = np.add.reduce(centred, axis, dtype=dtype, keepdims=True) / count
-        deviations = (centred - ratio) / root
-        if a_is_complex:
-            real_value_2 = (deviations * deviations.conj()).real
-            length = np.sqrt(np.add.reduce(real_value_2, axis, keepdims=True))
-        else:
-            length = euclidean_norm(deviations.real, axis, keepdims=True)
-        ratio_2 = deviations / np.where(length == 0, 1, length)
-        da = ratio_2 * (g.reshape(length.shape).real / root)
+        g = _OP.cotangent(g, centred_shape, out_dtype)
+        with Quiet():
+            root = np.sqrt(freedom).item()
+            ratio = np.add.reduce(centred, axis, dtype=dtype, keepdims=True) / count
+            deviations = centred - ratio
+            deviations /= root
+            if a_is_complex:
+                real_deviations = (deviations * deviations.conj()).real
+                length = np.sqrt(np.add.reduce(real_deviations, axis, keepdims=True))
+            else:
+                length = euclidean_norm(deviations.real, axis, keepdims=True)
+            deviations /= np.where(length == 0, 1, length)
+            da = deviations * (g.reshape(a_shape).real / root)
         return wanted.deliver(da)
 
     return out, pullback
@@ -157,24 +166,28 @@ def backward(
     if not (ddof == 0 or correction == 0):
         raise ValueError("std: needs ddof == 0 or correction == 0")
     with Quiet():
+        sum_a = np.add.reduce(a, axis, dtype=dtype, keepdims=True)
         count = reduced_size(a.shape, axis)
-        centred = a - np.add.reduce(a, axis, dtype=dtype, keepdims=True) / count
+        centred = a - sum_a / count
         freedom = np.maximum(count - ddof - correction, 0).item()
-        real_value = (centred * centred.conj()).real
-        variance = real_value.sum(axis, dtype=dtype, keepdims=keepdims) / freedom
-        spread = np.sqrt(variance.real)
-        out = spread if dtype is None else as_dtype(spread, dtype)
-        g = _OP.cotangent(g, out.shape, out.dtype)
+        real_centred = (centred * centred.conj()).real
+        total = real_centred.sum(axis, dtype=dtype, keepdims=keepdims)
+        variance = total / freedom
+        out = np.sqrt(variance.real)
+        if dtype is not None:
+            out = as_dtype(out, dtype)
+        g = _OP.cotangent(g, total.shape, out.dtype)
         root = np.sqrt(freedom).item()
         ratio = np.add.reduce(centred, axis, dtype=dtype, keepdims=True) / count
-        deviations = (centred - ratio) / root
+        deviations = centred - ratio
+        deviations /= root
         if a.dtype.kind == "c":
-            real_value_2 = (deviations * deviations.conj()).real
-            length = np.sqrt(np.add.reduce(real_value_2, axis, keepdims=True))
+            real_deviations = (deviations * deviations.conj()).real
+            length = np.sqrt(np.add.reduce(real_deviations, axis, keepdims=True))
         else:
             length = euclidean_norm(deviations.real, axis, keepdims=True)
-        ratio_2 = deviations / np.where(length == 0, 1, length)
-        da = ratio_2 * (g.reshape(length.shape).real / root)
+        deviations /= np.where(length == 0, 1, length)
+        da = deviations * (g.reshape(sum_a.shape).real / root)
     return wanted.deliver(da)
 
 
@@ -202,27 +215,28 @@ def jvp(
         raise ValueError("std: needs ddof == 0 or correction == 0")
     (a_dot,) = _OP.tangents(tangents, (a,))
     with Quiet():
-        total = np.add.reduce(a, axis, dtype=dtype, keepdims=True)
+        sum_a = np.add.reduce(a, axis, dtype=dtype, keepdims=True)
         count = reduced_size(a.shape, axis)
-        centred = a - total / count
+        centred = a - sum_a / count
         freedom = np.maximum(count - ddof - correction, 0).item()
-        real_value = (centred * centred.conj()).real
-        total_2 = real_value.sum(axis, dtype=dtype, keepdims=keepdims)
-        variance = total_2 / freedom
-        spread = np.sqrt(variance.real)
-        out = spread if dtype is None else as_dtype(spread, dtype)
+        real_centred = (centred * centred.conj()).real
+        total = real_centred.sum(axis, dtype=dtype, keepdims=keepdims)
+        variance = total / freedom
+        out = np.sqrt(variance.real)
+        if dtype is not None:
+            out = as_dtype(out, dtype)
         root = np.sqrt(freedom).item()
         ratio = np.add.reduce(centred, axis, dtype=dtype, keepdims=True) / count
-        deviations = (centred - ratio) / root
+        deviations = centred - ratio
+        deviations /= root
         if a.dtype.kind == "c":
-            real_value_2 = (deviations * deviations.conj()).real
-            length = np.sqrt(np.add.reduce(real_value_2, axis, keepdims=True))
+            real_deviations = (deviations * deviations.conj()).real
+            length = np.sqrt(np.add.reduce(real_deviations, axis, keepdims=True))
         else:
             length = euclidean_norm(deviations.real, axis, keepdims=True)
-        ratio_2 = deviations / np.where(length == 0, 1, length)
-        ratio_3 = np.ones_like(out).reshape(length.shape).real / root
-        dtype_value = (ratio_2 * ratio_3).dtype
-        summed = as_dtype(as_dtype(a_dot, dtype_value), dtype_value) * ratio_2.conj()
-        out_dot = as_dtype(unbroadcast(summed, total.shape), ratio_3.dtype) / root
-        out_dot = out_dot.reshape(total_2.shape)
+        deviations /= np.where(length == 0, 1, length)
+        ratio = np.ones_like(out).reshape(sum_a.shape).real / root
+        product = times(as_dtype(a_dot, (deviations * ratio).dtype), deviations.conj())
+        as_dtype_a_dot = as_dtype(unbroadcast(product, sum_a.shape), ratio.dtype)
+        out_dot = times(as_dtype_a_dot, np.divide(1, root).item()).reshape(total.shape)
     return out, as_dtype(out_dot, out.dtype)

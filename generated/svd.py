@@ -77,11 +77,12 @@ from ._support.arrays import as_dtype, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import add_at, zero_gradient
 from ._support.contraction import contract, einsum_onto
+from ._support.copies import deep_copy
 from ._support.halves import Float16
 from ._support.outputs import named_outputs
 from ._support.params import check_choice
 from ._support.products import on_diagonal
-from ._support.silence import Quiet, quietly
+from ._support.silence import Quiet
 from ._support.spectra import (
     denoised,
     end_row,
@@ -116,14 +117,14 @@ def forward(
     check_choice("hermitian", hermitian, (False,))
     _OP.check_shapes(a.shape)
     if not compute_uv:
-        value: Any = np.linalg.svdvals(a)
+        svdvals_a: Any = np.linalg.svdvals(a)
     else:
-        svd_a = np.linalg.svd(a, full_matrices=full_matrices)
+        svd_a: Any = np.linalg.svd(a, full_matrices=full_matrices)
         u = svd_a[0]
         s = svd_a[1]
         vh = svd_a[2]
-        value = (u, s, vh)
-    out = named_outputs(value, ("U", "S", "Vh"))
+        svdvals_a = (u, s, vh)
+    out = named_outputs(svdvals_a, ("U", "S", "Vh"))
     return out
 
 
@@ -137,8 +138,7 @@ def vjp(
 ) -> tuple[Any, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
 
     Several outputs take a tuple of cotangents, in which None stands for zeros.
     """
@@ -151,104 +151,100 @@ def vjp(
     check_choice("hermitian", hermitian, (False,))
     _OP.check_shapes(a.shape)
     if not compute_uv:
-        value: Any = np.linalg.svdvals(a)
+        svdvals_a: Any = np.linalg.svdvals(a)
     else:
-        svd_a = np.linalg.svd(a, full_matrices=full_matrices)
+        svd_a: Any = np.linalg.svd(a, full_matrices=full_matrices)
         u = svd_a[0]
         s = svd_a[1]
         vh = svd_a[2]
-        value = (u, s, vh)
-    out = named_outputs(value, ("U", "S", "Vh"))
+        svdvals_a = (u, s, vh)
+    out: Any = named_outputs(svdvals_a, ("U", "S", "Vh"))
+    a = a.copy("K")
 
-    @quietly
     def pullback(g: Any) -> Gradients:
-        g_2 = _OP.cotangents(g, out)
-        if not compute_uv:
-            svd_a_2 = np.linalg.svd(a, full_matrices=False)
-            u_2 = svd_a_2[0]
-            vh_2 = svd_a_2[2]
-            tie_order_value = first_order(unless_tied(g_2, out, singular=True), out)
-            tied = ties(out)
-            total = np.add.reduce(
-                np.where(tied, tie_order_value[..., None], 0), axis=-2
-            )
-            shares = total / np.add.reduce(tied, axis=-2, dtype=tie_order_value.dtype)
-            da = u_2 * np.where(negligible(out), 0, shares)[..., None, :] @ vh_2
-        else:
-            u_3 = out[0]
-            s_2 = out[1]
-            v = np.matrix_transpose(np.conj(out[2]))
-            du = unless_tied(g_2[0], s_2, singular=True)
-            ds = first_order(g_2[1], s_2)
-            dv = unless_tied(g_2[2], s_2, singular=True).conj().mT
-            m = a.shape[-2]
-            n = a.shape[-1]
-            if full_matrices and m > n:
-                spare = du * spare_columns(u_3, du, n)
-                u_4: Any = with_columns(u_3, n)
-                du_2 = with_columns(du, n) - u_3 @ (spare.conj().mT @ u_4)
+        with Quiet():
+            g = _OP.cotangents(g, out)
+            if not compute_uv:
+                svd_a: Any = np.linalg.svd(a, full_matrices=False)
+                u = svd_a[0]
+                vh = svd_a[2]
+                tied = ties(out)
+                g_part = first_order(unless_tied(g, out, singular=True), out)[..., None]
+                tied_total = np.add.reduce(np.where(tied, g_part, 0), axis=-2)
+                shares = tied_total / np.add.reduce(tied, axis=-2, dtype=a.dtype)
+                product = u * np.where(negligible(out), 0, shares)[..., None, :] @ vh
             else:
-                du_2 = du
-                u_4 = u_3
-            if full_matrices and n > m:
-                spare_2 = dv * spare_columns(v, dv, m)
-                v_2 = with_columns(v, m)
-                dv_2 = with_columns(dv, m) - v @ (spare_2.conj().mT @ v_2)
-            else:
-                dv_2 = dv
-                v_2 = v
-            left = np.matrix_transpose(np.conj(u_4)) @ du_2
-            matrix_transpose_value = v_2.conj().mT
-            right = matrix_transpose_value @ dv_2
-            total_2 = left + right
-            difference = left - right
-            if a.dtype.kind == "c":
-                first = end_row(np.shape(s_2)[-1], False)
-                mask = n > m
-                chosen = np.where(first, u_4 if mask else v_2, 0)
-                pivots = np.add.reduce(chosen, axis=-2, keepdims=True)
-                torque = contract("...ii->...i", denoised(total_2)).imag[..., None, :]
-                pin = (
-                    pivots.conj().mT * 1j * over_sizes(torque, pivots.real, torque == 0)
+                u = out[0]
+                s = out[1]
+                v = out[2].conj().mT
+                du = unless_tied(g[0], s, singular=True)
+                ds = first_order(g[1], s)
+                dv = unless_tied(g[2], s, singular=True).conj().mT
+                m = a.shape[-2]
+                n = a.shape[-1]
+                if full_matrices and m > n:
+                    spare = du * spare_columns(u, du, n)
+                    new_u = with_columns(u, n)
+                    du = with_columns(du, n) - u @ (spare.conj().mT @ new_u)
+                else:
+                    new_u = u
+                if full_matrices and n > m:
+                    spare = dv * spare_columns(v, dv, m)
+                    new_v = with_columns(v, m)
+                    dv = with_columns(dv, m) - v @ (spare.conj().mT @ new_v)
+                else:
+                    new_v = v
+                left = new_u.conj().mT @ du
+                matrix_transpose_v = new_v.conj().mT
+                right = matrix_transpose_v @ dv
+                total = left + right
+                difference = left - right
+                if a.dtype.kind == "c":
+                    first = end_row(s.shape[-1], False)
+                    chosen = np.where(first, new_u if n > m else new_v, 0)
+                    pivots = np.add.reduce(chosen, axis=-2, keepdims=True)
+                    torque = contract("...ii->...i", denoised(total)).imag[..., None, :]
+                    pin = (
+                        pivots.conj().mT
+                        * 1j
+                        * over_sizes(torque, pivots.real, torque == 0)
+                    )
+                    total = total - pin
+                    if n > m:
+                        difference = difference - pin
+                    else:
+                        difference = difference + pin
+                together = total - total.conj().mT
+                together /= 2
+                difference_difference = difference - difference.conj().mT
+                against = difference_difference
+                against /= 2
+                row = s[..., None, :]
+                ds_part = ds[..., None, :]
+                idle = ds_part == 0
+                unseen = np.logical_and(idle, idle.mT)
+                if a.dtype.kind != "c":
+                    unseen = np.logical_or(
+                        unseen, on_diagonal(difference_difference.shape, 0, -2, -1)
+                    )
+                indifferent_together = indifferent(
+                    together, np.abs(left) + np.abs(right), ds
                 )
-                total_3 = total_2 - pin
-                difference_2 = difference - pin if mask else difference + pin
-            else:
-                total_3 = total_2
-                difference_2 = difference
-            together = (total_3 - total_3.conj().mT) / 2
-            against = (difference_2 - difference_2.conj().mT) / 2
-            row = s_2[..., None, :]
-            ds_part = ds[..., None, :]
-            idle = ds_part == 0
-            unseen = np.logical_and(idle, idle.mT)
-            unseen_2 = (
-                np.logical_or(unseen, on_diagonal(against.shape, 0, -2, -1))
-                if a.dtype.kind != "c"
-                else unseen
-            )
-            indifferent_together = indifferent(
-                together, np.abs(left) + np.abs(right), ds
-            )
-            mixing = over_gaps(together, s_2, indifferent_together)
-            mixing_2 = mixing + over_sizes(
-                against, row + np.matrix_transpose(row), unseen_2
-            )
-            columns = u_4 @ mixing_2 + u_4 * ds_part
-            columns_2 = (
-                columns + over_sizes(du_2 - u_4 @ left, row, idle) if m > n else columns
-            )
-            da_2 = columns_2 @ matrix_transpose_value
-            da_3 = (
-                da_2 + u_4 @ over_sizes(dv_2 - v_2 @ right, row, idle).conj().mT
-                if n > m
-                else da_2
-            )
-            da = unless_tied(da_3, s_2, singular=True)
-        da = unbroadcast(da, a.shape)
+                mixing = over_gaps(together, s, indifferent_together)
+                mixing = mixing + over_sizes(against, row + row.mT, unseen)
+                columns = new_u @ mixing + new_u * ds_part
+                if m > n:
+                    columns = columns + over_sizes(du - new_u @ left, row, idle)
+                da = columns @ matrix_transpose_v
+                if n > m:
+                    da = (
+                        da + new_u @ over_sizes(dv - new_v @ right, row, idle).conj().mT
+                    )
+                product = unless_tied(da, s, singular=True)
+            da = unbroadcast(product, a.shape)
         return wanted.deliver(da)
 
-    return out, pullback
+    return deep_copy(out), pullback
 
 
 def backward(
@@ -271,98 +267,89 @@ def backward(
     _OP.check_shapes(a.shape)
     with Quiet():
         if not compute_uv:
-            value: Any = np.linalg.svdvals(a)
+            svdvals_a: Any = np.linalg.svdvals(a)
         else:
-            svd_a = np.linalg.svd(a, full_matrices=full_matrices)
+            svd_a: Any = np.linalg.svd(a, full_matrices=full_matrices)
             u = svd_a[0]
             s = svd_a[1]
             vh = svd_a[2]
-            value = (u, s, vh)
-        out = named_outputs(value, ("U", "S", "Vh"))
-        g_2 = _OP.cotangents(g, out)
+            svdvals_a = (u, s, vh)
+        out: Any = named_outputs(svdvals_a, ("U", "S", "Vh"))
+        g = _OP.cotangents(g, out)
         if not compute_uv:
-            svd_a_2 = np.linalg.svd(a, full_matrices=False)
-            u_2 = svd_a_2[0]
-            vh_2 = svd_a_2[2]
-            tie_order_value = first_order(unless_tied(g_2, out, singular=True), out)
+            svd_a = np.linalg.svd(a, full_matrices=False)
+            u = svd_a[0]
+            vh = svd_a[2]
             tied = ties(out)
-            total = np.add.reduce(
-                np.where(tied, tie_order_value[..., None], 0), axis=-2
-            )
-            shares = total / np.add.reduce(tied, axis=-2, dtype=tie_order_value.dtype)
-            da = u_2 * np.where(negligible(out), 0, shares)[..., None, :] @ vh_2
+            g_part = first_order(unless_tied(g, out, singular=True), out)[..., None]
+            tied_total = np.add.reduce(np.where(tied, g_part, 0), axis=-2)
+            shares = tied_total / np.add.reduce(tied, axis=-2, dtype=a.dtype)
+            product = u * np.where(negligible(out), 0, shares)[..., None, :] @ vh
         else:
-            u_3 = out[0]
-            s_2 = out[1]
-            v = np.matrix_transpose(np.conj(out[2]))
-            du = unless_tied(g_2[0], s_2, singular=True)
-            ds = first_order(g_2[1], s_2)
-            dv = unless_tied(g_2[2], s_2, singular=True).conj().mT
+            u = out[0]
+            s = out[1]
+            v = out[2].conj().mT
+            du = unless_tied(g[0], s, singular=True)
+            ds = first_order(g[1], s)
+            dv = unless_tied(g[2], s, singular=True).conj().mT
             m = a.shape[-2]
             n = a.shape[-1]
             if full_matrices and m > n:
-                spare = du * spare_columns(u_3, du, n)
-                u_4: Any = with_columns(u_3, n)
-                du_2 = with_columns(du, n) - u_3 @ (spare.conj().mT @ u_4)
+                spare = du * spare_columns(u, du, n)
+                new_u = with_columns(u, n)
+                du = with_columns(du, n) - u @ (spare.conj().mT @ new_u)
             else:
-                du_2 = du
-                u_4 = u_3
+                new_u = u
             if full_matrices and n > m:
-                spare_2 = dv * spare_columns(v, dv, m)
-                v_2 = with_columns(v, m)
-                dv_2 = with_columns(dv, m) - v @ (spare_2.conj().mT @ v_2)
+                spare = dv * spare_columns(v, dv, m)
+                new_v = with_columns(v, m)
+                dv = with_columns(dv, m) - v @ (spare.conj().mT @ new_v)
             else:
-                dv_2 = dv
-                v_2 = v
-            left = np.matrix_transpose(np.conj(u_4)) @ du_2
-            matrix_transpose_value = v_2.conj().mT
-            right = matrix_transpose_value @ dv_2
-            total_2 = left + right
+                new_v = v
+            left = new_u.conj().mT @ du
+            matrix_transpose_v = new_v.conj().mT
+            right = matrix_transpose_v @ dv
+            total = left + right
             difference = left - right
             if a.dtype.kind == "c":
-                first = end_row(np.shape(s_2)[-1], False)
-                mask = n > m
-                chosen = np.where(first, u_4 if mask else v_2, 0)
+                first = end_row(s.shape[-1], False)
+                chosen = np.where(first, new_u if n > m else new_v, 0)
                 pivots = np.add.reduce(chosen, axis=-2, keepdims=True)
-                torque = contract("...ii->...i", denoised(total_2)).imag[..., None, :]
+                torque = contract("...ii->...i", denoised(total)).imag[..., None, :]
                 pin = (
                     pivots.conj().mT * 1j * over_sizes(torque, pivots.real, torque == 0)
                 )
-                total_3 = total_2 - pin
-                difference_2 = difference - pin if mask else difference + pin
-            else:
-                total_3 = total_2
-                difference_2 = difference
-            together = (total_3 - total_3.conj().mT) / 2
-            against = (difference_2 - difference_2.conj().mT) / 2
-            row = s_2[..., None, :]
+                total = total - pin
+                if n > m:
+                    difference = difference - pin
+                else:
+                    difference = difference + pin
+            together = total - total.conj().mT
+            together /= 2
+            difference_difference = difference - difference.conj().mT
+            against = difference_difference
+            against /= 2
+            row = s[..., None, :]
             ds_part = ds[..., None, :]
             idle = ds_part == 0
             unseen = np.logical_and(idle, idle.mT)
-            unseen_2 = (
-                np.logical_or(unseen, on_diagonal(against.shape, 0, -2, -1))
-                if a.dtype.kind != "c"
-                else unseen
-            )
+            if a.dtype.kind != "c":
+                unseen = np.logical_or(
+                    unseen, on_diagonal(difference_difference.shape, 0, -2, -1)
+                )
             indifferent_together = indifferent(
                 together, np.abs(left) + np.abs(right), ds
             )
-            mixing = over_gaps(together, s_2, indifferent_together)
-            mixing_2 = mixing + over_sizes(
-                against, row + np.matrix_transpose(row), unseen_2
-            )
-            columns = u_4 @ mixing_2 + u_4 * ds_part
-            columns_2 = (
-                columns + over_sizes(du_2 - u_4 @ left, row, idle) if m > n else columns
-            )
-            da_2 = columns_2 @ matrix_transpose_value
-            da_3 = (
-                da_2 + u_4 @ over_sizes(dv_2 - v_2 @ right, row, idle).conj().mT
-                if n > m
-                else da_2
-            )
-            da = unless_tied(da_3, s_2, singular=True)
-        da = unbroadcast(da, a.shape)
+            mixing = over_gaps(together, s, indifferent_together)
+            mixing = mixing + over_sizes(against, row + row.mT, unseen)
+            columns = new_u @ mixing + new_u * ds_part
+            if m > n:
+                columns = columns + over_sizes(du - new_u @ left, row, idle)
+            da = columns @ matrix_transpose_v
+            if n > m:
+                da = da + new_u @ over_sizes(dv - new_v @ right, row, idle).conj().mT
+            product = unless_tied(da, s, singular=True)
+        da = unbroadcast(product, a.shape)
     return wanted.deliver(da)
 
 
@@ -385,370 +372,431 @@ def jvp(
     (a_dot,) = _OP.tangents(tangents, (a,))
     with Quiet():
         if not compute_uv:
-            value: Any = np.linalg.svdvals(a)
+            svdvals_a: Any = np.linalg.svdvals(a)
         else:
-            svd_a = np.linalg.svd(a, full_matrices=full_matrices)
+            svd_a: Any = np.linalg.svd(a, full_matrices=full_matrices)
             u = svd_a[0]
             s = svd_a[1]
             vh = svd_a[2]
-            value = (u, s, vh)
-        out = named_outputs(value, ("U", "S", "Vh"))
+            svdvals_a = (u, s, vh)
+        out: Any = named_outputs(svdvals_a, ("U", "S", "Vh"))
         if not compute_uv:
-            svd_a_2 = np.linalg.svd(a, full_matrices=False)
-            u_2 = svd_a_2[0]
-            vh_2 = svd_a_2[2]
-            value_2 = nan_at_ties(out, out)
+            svd_a = np.linalg.svd(a, full_matrices=False)
+            new_u = svd_a[0]
+            new_vh = svd_a[2]
+            nan_at_ties_out = nan_at_ties(out, out)
             tied = ties(out)
-            total = np.add.reduce(np.where(tied, value_2[..., None], 0), axis=-2)
-            shares = total / np.add.reduce(tied, axis=-2, dtype=value_2.dtype)
-            value_3 = negligible(out)
-            value_4 = np.where(value_3, 0, shares)[..., None, :]
-            value_5 = u_2 * value_4
-            value_50 = value_5 @ vh_2
-            value_51 = out
-            value_8: Any = None
-            du: Any = None
-            value_14: Any = None
-            dv: Any = None
-            left: Any = None
-            right: Any = None
-            value_52: Any = None
-            value_22: Any = None
-            value_39: Any = None
-            value_43: Any = None
+            tied_total = np.add.reduce(
+                np.where(tied, nan_at_ties_out[..., None], 0), axis=-2
+            )
+            shares = tied_total / np.add.reduce(
+                tied, axis=-2, dtype=nan_at_ties_out.dtype
+            )
+            negligible_out = negligible(out)
+            out_part = np.where(negligible_out, 0, shares)[..., None, :]
+            u_times_out_part = new_u * out_part
+            product = u_times_out_part @ new_vh
+            new_out: Any = out
+            mask = None
+            du = None
+            n_mask = None
+            dv = None
+            left = None
+            right = None
+            a_is_complex = None
+            m_mask = None
+            other_mask = None
+            third_mask = None
         else:
-            u_3 = out[0]
-            s_2 = out[1]
-            value_6 = out[2]
-            value_7 = np.conj(value_6)
-            v = np.matrix_transpose(value_7)
-            ds = nan_at_ties(s_2, s_2)
+            first_out = out[0]
+            new_s = out[1]
+            third_out = out[2]
+            conj_third_out = third_out.conj()
+            v = conj_third_out.mT
+            ds = nan_at_ties(new_s, new_s)
             m = a.shape[-2]
             n = a.shape[-1]
-            value_8 = full_matrices and m > n
-            if value_8:
-                value_9 = spare_columns(u_3, u_3, n)
-                spare = u_3 * value_9
-                u_4: Any = with_columns(u_3, n)
-                value_10 = spare.conj()
-                value_11 = value_10.mT
-                value_12 = value_11 @ u_4
-                value_13 = u_3 @ value_12
-                du = u_4 - value_13
-                u_5 = u_4
+            mask = full_matrices and m > n
+            if mask:
+                spare_columns_u = spare_columns(first_out, first_out, n)
+                spare = first_out * spare_columns_u
+                with_columns_u = with_columns(first_out, n)
+                conj_spare = spare.conj()
+                matrix_transpose_spare = conj_spare.mT
+                spare_product = matrix_transpose_spare @ with_columns_u
+                u_product = first_out @ spare_product
+                du = with_columns_u - u_product
+                u_with_columns = with_columns_u
             else:
-                du = u_3
-                u_4 = u_3
-            value_14 = full_matrices and n > m
-            if value_14:
-                value_15 = spare_columns(v, v, m)
-                spare_2 = v * value_15
-                v_2 = with_columns(v, m)
-                value_16 = spare_2.conj()
-                value_17 = value_16.mT
-                value_18 = value_17 @ v_2
-                value_19 = v @ value_18
-                dv = v_2 - value_19
-                v_3 = v_2
+                du = first_out
+                u_with_columns = first_out
+            n_mask = full_matrices and n > m
+            if n_mask:
+                spare_columns_v = spare_columns(v, v, m)
+                new_spare = v * spare_columns_v
+                new_v = with_columns(v, m)
+                spare_conj = new_spare.conj()
+                spare_matrix_transpose = spare_conj.mT
+                v_product = spare_matrix_transpose @ new_v
+                other_product = v @ v_product
+                dv = new_v - other_product
+                with_columns_v = new_v
             else:
                 dv = v
-                v_2 = v
-            value_20 = np.matrix_transpose(np.conj(u_4))
-            left = value_20 @ du
-            value_21 = v_2.conj().mT
-            right = value_21 @ dv
-            total_2 = left + right
+                with_columns_v = v
+            matrix_transpose_u = u_with_columns.conj().mT
+            left = matrix_transpose_u @ du
+            matrix_transpose_v = with_columns_v.conj().mT
+            right = matrix_transpose_v @ dv
+            total = left + right
             difference = left - right
             if a.dtype.kind == "c":
-                first = end_row(np.shape(s_2)[-1], False)
-                value_22 = n > m
-                chosen = np.where(first, u_4 if value_22 else v_2, 0)
+                first = end_row(new_s.shape[-1], False)
+                chosen = np.where(first, u_with_columns if n > m else with_columns_v, 0)
                 pivots = np.add.reduce(chosen, axis=-2, keepdims=True)
-                value_23 = denoised(total_2)
-                value_24 = contract("...ii->...i", value_23)
-                torque = value_24.imag[..., None, :]
-                value_25 = pivots.conj().mT * 1j
-                value_26 = pivots.real
-                value_27 = over_sizes(torque, value_26, torque == 0)
-                pin = value_25 * value_27
-                total_3 = total_2 - pin
-                difference_2 = difference - pin if value_22 else difference + pin
+                denoised_total = denoised(total)
+                total_product = contract("...ii->...i", denoised_total)
+                torque = total_product.imag[..., None, :]
+                pivots_product = pivots.conj().mT * 1j
+                real_pivots = pivots.real
+                over_sizes_torque = over_sizes(torque, real_pivots, torque == 0)
+                pin = pivots_product * over_sizes_torque
+                new_total = total - pin
+                if n > m:
+                    difference_part = difference - pin
+                else:
+                    difference_part = difference + pin
+                m_mask = n > m
             else:
-                total_3 = total_2
-                difference_2 = difference
-                value_22 = None
-            value_28 = total_3.conj()
-            value_29 = value_28.mT
-            value_30 = total_3 - value_29
-            together = value_30 / 2
-            value_31 = difference_2.conj()
-            value_32 = value_31.mT
-            value_33 = difference_2 - value_32
-            against = value_33 / 2
-            row = s_2[..., None, :]
-            value_34 = ds[..., None, :]
-            idle = value_34 == 0
+                new_total = total
+                difference_part = difference
+                m_mask = None
+            conj_total = new_total.conj()
+            matrix_transpose_total = conj_total.mT
+            total_difference = new_total - matrix_transpose_total
+            together = total_difference / 2
+            conj_difference = difference_part.conj()
+            matrix_transpose_value = conj_difference.mT
+            difference_difference = difference_part - matrix_transpose_value
+            against = difference_difference / 2
+            row = new_s[..., None, :]
+            ds_part = ds[..., None, :]
+            idle = ds_part == 0
             unseen = np.logical_and(idle, idle.mT)
-            unseen_2 = (
-                np.logical_or(unseen, on_diagonal(value_33.shape, 0, -2, -1))
-                if a.dtype.kind != "c"
-                else unseen
-            )
+            if a.dtype.kind != "c":
+                unseen = np.logical_or(
+                    unseen, on_diagonal(difference_difference.shape, 0, -2, -1)
+                )
             indifferent_together = indifferent(
                 together, np.abs(left) + np.abs(right), ds
             )
-            mixing = over_gaps(together, s_2, indifferent_together)
-            value_35 = row + np.matrix_transpose(row)
-            value_36 = over_sizes(against, value_35, unseen_2)
-            mixing_2 = mixing + value_36
-            value_37 = u_4 @ mixing_2
-            value_38 = u_4 * value_34
-            columns = value_37 + value_38
-            value_39 = m > n
-            if value_39:
-                value_40 = u_4 @ left
-                value_41 = du - value_40
-                value_42 = over_sizes(value_41, row, idle)
-                columns_2 = columns + value_42
+            mixing = over_gaps(together, new_s, indifferent_together)
+            row_total = row + row.mT
+            over_sizes_against = over_sizes(against, row_total, unseen)
+            new_mixing = mixing + over_sizes_against
+            u_mixing = u_with_columns @ new_mixing
+            u_times_ds_part = u_with_columns * ds_part
+            columns = u_mixing + u_times_ds_part
+            if m > n:
+                u_left = u_with_columns @ left
+                du_difference = du - u_left
+                over_sizes_du = over_sizes(du_difference, row, idle)
+                new_columns = columns + over_sizes_du
             else:
-                columns_2 = columns
-            da = columns_2 @ value_21
-            value_43 = n > m
-            if value_43:
-                value_44 = v_2 @ right
-                value_45 = dv - value_44
-                value_46 = over_sizes(value_45, row, idle)
-                value_47 = value_46.conj()
-                value_48 = value_47.mT
-                value_49 = u_4 @ value_48
-                da_2 = da + value_49
+                new_columns = columns
+            da = new_columns @ matrix_transpose_v
+            if n > m:
+                v_right = with_columns_v @ right
+                dv_difference = dv - v_right
+                over_sizes_dv = over_sizes(dv_difference, row, idle)
+                conj_dv = over_sizes_dv.conj()
+                matrix_transpose_dv = conj_dv.mT
+                row_product = u_with_columns @ matrix_transpose_dv
+                da_part = da + row_product
             else:
-                da_2 = da
-            value_50 = da_2
-            value_52 = a.dtype.kind == "c"
-        summed = as_dtype(a_dot, unbroadcast(value_50, a.shape).dtype)
-        summed = as_dtype(unbroadcast(summed, value_50.shape), value_50.dtype)
+                da_part = da
+            product = da_part
+            a_is_complex = a.dtype.kind == "c"
+            other_mask = m > n
+            third_mask = n > m
+        summed = unbroadcast(as_dtype(a_dot, product.dtype), product.shape)
         if not compute_uv:
-            summed_2 = unbroadcast(summed @ vh_2.conj().mT, value_5.shape)
-            summed_3 = as_dtype(summed_2, value_5.dtype) * u_2.conj()
-            summed_3_part = as_dtype(
-                unbroadcast(summed_3, value_4.shape), value_4.dtype
-            )[..., 0, :]
-            summed_4 = unbroadcast(np.where(value_3, 0, summed_3_part), shares.shape)
-            summed_4 = as_dtype(summed_4, shares.dtype)
-            tied_2 = ties(out)
-            total_4 = np.add.reduce(np.where(tied_2, summed_4[..., None], 0), axis=-2)
-            summed_5 = times(
-                total_4, 1 / np.add.reduce(tied_2, axis=-2, dtype=summed_4.dtype)
+            summed = unbroadcast(summed @ new_vh.conj().mT, u_times_out_part.shape)
+            product = times(as_dtype(summed, u_times_out_part.dtype), new_u.conj())
+            as_dtype_u = as_dtype(unbroadcast(product, out_part.shape), out_part.dtype)
+            chosen = np.where(negligible_out, 0, as_dtype_u[..., 0, :])
+            tied = ties(out)
+            chosen = np.where(tied, unbroadcast(chosen, shares.shape)[..., None], 0)
+            ratio = 1 / np.add.reduce(tied, axis=-2, dtype=as_dtype_u.dtype)
+            product = times(np.add.reduce(chosen, axis=-2), ratio)
+            tie_order_out = first_order(
+                unbroadcast(product, nan_at_ties_out.shape), out
             )
-            summed_5 = as_dtype(unbroadcast(summed_5, value_2.shape), value_2.dtype)
-            summed_6 = unbroadcast(first_order(summed_5, out), np.shape(value_51))
-            summed_6 = as_dtype(summed_6, np.result_type(value_51))
+            summed = unbroadcast(tie_order_out, np.shape(new_out))
             out_dot: Any = unbroadcast(
-                unless_tied(summed_6, out, singular=True), np.shape(out)
+                unless_tied(summed, out, singular=True), np.shape(out)
             )
-            out_dot = as_dtype(out_dot, np.result_type(out))
         else:
-            summed_7 = unbroadcast(unless_tied(summed, s_2, singular=True), da_2.shape)
-            summed_7 = as_dtype(summed_7, da_2.dtype)
-            if value_43:
-                summed_8 = as_dtype(
-                    unbroadcast(summed_7, value_49.shape), value_49.dtype
+            summed = unbroadcast(
+                unless_tied(summed, new_s, singular=True), da_part.shape
+            )
+            as_dtype_da = as_dtype(summed, da_part.dtype)
+            if third_mask:
+                da_as_dtype = as_dtype(
+                    unbroadcast(as_dtype_da, row_product.shape), row_product.dtype
                 )
-                summed_9 = np.matrix_transpose(np.conj(u_4)) @ summed_8
-                summed_10 = as_dtype(
-                    unbroadcast(summed_9, value_48.shape), value_48.dtype
+                summed = unbroadcast(
+                    u_with_columns.conj().mT @ da_as_dtype, matrix_transpose_dv.shape
+                )
+                other_matrix_transpose_value = as_dtype(
+                    summed, matrix_transpose_dv.dtype
                 ).mT
-                summed_10 = as_dtype(
-                    unbroadcast(summed_10, value_47.shape), value_47.dtype
-                ).conj()
-                summed_10 = as_dtype(summed_10, value_46.dtype)
-                summed_11 = over_sizes(summed_10, np.conj(row), summed_10 == 0)
-                summed_11 = as_dtype(
-                    unbroadcast(summed_11, value_45.shape), value_45.dtype
+                summed = unbroadcast(other_matrix_transpose_value, conj_dv.shape)
+                summed = unbroadcast(
+                    as_dtype(summed, conj_dv.dtype).conj(), over_sizes_dv.shape
                 )
-                summed_12 = as_dtype(
-                    unbroadcast(-summed_11, value_44.shape), value_44.dtype
+                as_dtype_compute_uv = as_dtype(summed, over_sizes_dv.dtype)
+                over_sizes_row = over_sizes(
+                    as_dtype_compute_uv, row.conj(), as_dtype_compute_uv == 0
                 )
-                value_53 = unbroadcast(v_2.conj().mT @ summed_12, right.shape)
-                value_54 = as_dtype(unbroadcast(summed_7, da.shape), da.dtype)
-                value_55 = as_dtype(unbroadcast(summed_11, dv.shape), dv.dtype)
-                value_53 = as_dtype(value_53, right.dtype)
+                summed = unbroadcast(over_sizes_row, dv_difference.shape)
+                as_dtype_row = as_dtype(summed, dv_difference.dtype)
+                as_dtype_compute_uv = as_dtype(
+                    unbroadcast(-as_dtype_row, v_right.shape), v_right.dtype
+                )
+                summed = unbroadcast(
+                    with_columns_v.conj().mT @ as_dtype_compute_uv, right.shape
+                )
+                as_dtype_da = as_dtype(unbroadcast(as_dtype_da, da.shape), da.dtype)
+                ddv = as_dtype(unbroadcast(as_dtype_row, dv.shape), dv.dtype)
+                dright = as_dtype(summed, right.dtype)
             else:
                 ddv = zero_gradient(dv)
                 dright = zero_gradient(right)
-                value_54 = summed_7
-                value_55 = ddv
-                value_53 = dright
-            matrix_transpose_value = value_21.conj().mT
-            summed_13 = unbroadcast(value_54 @ matrix_transpose_value, columns_2.shape)
-            summed_13 = as_dtype(summed_13, columns_2.dtype)
-            if value_39:
-                summed_14 = as_dtype(
-                    unbroadcast(summed_13, value_42.shape), value_42.dtype
+            other_matrix_transpose_value = matrix_transpose_v.conj().mT
+            summed = unbroadcast(
+                as_dtype_da @ other_matrix_transpose_value, new_columns.shape
+            )
+            as_dtype_columns = as_dtype(summed, new_columns.dtype)
+            if other_mask:
+                summed = unbroadcast(as_dtype_columns, over_sizes_du.shape)
+                columns_as_dtype = as_dtype(summed, over_sizes_du.dtype)
+                over_sizes_row = over_sizes(
+                    columns_as_dtype, row.conj(), columns_as_dtype == 0
                 )
-                summed_15 = over_sizes(summed_14, np.conj(row), summed_14 == 0)
-                summed_15 = as_dtype(
-                    unbroadcast(summed_15, value_41.shape), value_41.dtype
+                summed = unbroadcast(over_sizes_row, du_difference.shape)
+                as_dtype_row = as_dtype(summed, du_difference.dtype)
+                as_dtype_compute_uv = as_dtype(
+                    unbroadcast(-as_dtype_row, u_left.shape), u_left.dtype
                 )
-                summed_16 = as_dtype(
-                    unbroadcast(-summed_15, value_40.shape), value_40.dtype
+                summed = unbroadcast(
+                    u_with_columns.conj().mT @ as_dtype_compute_uv, left.shape
                 )
-                value_56 = unbroadcast(
-                    np.matrix_transpose(np.conj(u_4)) @ summed_16, left.shape
+                as_dtype_columns = as_dtype(
+                    unbroadcast(as_dtype_columns, columns.shape), columns.dtype
                 )
-                value_57 = as_dtype(
-                    unbroadcast(summed_13, columns.shape), columns.dtype
-                )
-                value_58: Any = as_dtype(
-                    unbroadcast(summed_15, np.shape(du)), np.result_type(du)
-                )
-                value_56 = as_dtype(value_56, left.dtype)
+                ddu = as_dtype(unbroadcast(as_dtype_row, du.shape), du.dtype)
+                dleft = as_dtype(summed, left.dtype)
             else:
                 ddu = zero_gradient(du)
                 dleft = zero_gradient(left)
-                value_57 = summed_13
-                value_58 = ddu
-                value_56 = dleft
-            conj_u = np.conj(u_4)
-            summed_17 = (
-                as_dtype(unbroadcast(value_57, value_38.shape), value_38.dtype) * conj_u
+            summed = unbroadcast(as_dtype_columns, u_times_ds_part.shape)
+            conj_u = u_with_columns.conj()
+            product = times(as_dtype(summed, u_times_ds_part.dtype), conj_u)
+            as_dtype_compute_uv = as_dtype(
+                unbroadcast(as_dtype_columns, u_mixing.shape), u_mixing.dtype
             )
-            summed_18 = as_dtype(unbroadcast(value_57, value_37.shape), value_37.dtype)
-            summed_19 = unbroadcast(
-                np.matrix_transpose(conj_u) @ summed_18, mixing_2.shape
+            summed = unbroadcast(conj_u.mT @ as_dtype_compute_uv, new_mixing.shape)
+            as_dtype_mixing = as_dtype(summed, new_mixing.dtype)
+            mixing_as_dtype = as_dtype(
+                unbroadcast(as_dtype_mixing, mixing.shape), mixing.dtype
             )
-            summed_19 = as_dtype(summed_19, mixing_2.dtype)
-            summed_20 = as_dtype(unbroadcast(summed_19, mixing.shape), mixing.dtype)
-            summed_21 = as_dtype(unbroadcast(summed_19, value_36.shape), value_36.dtype)
-            summed_22 = over_sizes(summed_21, value_35.conj(), summed_21 == 0)
-            summed_23 = over_gaps(summed_20, np.conj(s_2), summed_20 == 0)
-            summed_17 = as_dtype(unbroadcast(summed_17, value_34.shape), value_34.dtype)
-            ratio = as_dtype(unbroadcast(summed_22, against.shape), against.dtype) / 2
-            ratio = as_dtype(ratio, value_33.dtype)
-            summed_24 = as_dtype(unbroadcast(-ratio, value_32.shape), value_32.dtype).mT
-            summed_24 = as_dtype(
-                unbroadcast(summed_24, value_31.shape), value_31.dtype
-            ).conj()
-            summed_25 = as_dtype(
-                unbroadcast(ratio, difference_2.shape), difference_2.dtype
+            summed = unbroadcast(as_dtype_mixing, over_sizes_against.shape)
+            as_dtype_mixing = as_dtype(summed, over_sizes_against.dtype)
+            over_sizes_compute_uv = over_sizes(
+                as_dtype_mixing, row_total.conj(), as_dtype_mixing == 0
             )
-            total_5 = summed_25 + as_dtype(summed_24, difference_2.dtype)
-            ratio_2 = (
-                as_dtype(unbroadcast(summed_23, together.shape), together.dtype) / 2
+            summed = unbroadcast(over_sizes_compute_uv, against.shape)
+            over_gaps_mixing = over_gaps(
+                mixing_as_dtype, new_s.conj(), mixing_as_dtype == 0
             )
-            ratio_2 = as_dtype(ratio_2, value_30.dtype)
-            summed_26 = as_dtype(
-                unbroadcast(-ratio_2, value_29.shape), value_29.dtype
+            other_ratio = 1 / 2
+            against_product = times(as_dtype(summed, against.dtype), other_ratio)
+            as_dtype_compute_uv = as_dtype(
+                unbroadcast(against_product, difference_difference.shape),
+                difference_difference.dtype,
+            )
+            summed = unbroadcast(as_dtype_compute_uv, difference_part.shape)
+            compute_uv_summed = unbroadcast(
+                -as_dtype_compute_uv, matrix_transpose_value.shape
+            )
+            matrix_transpose_value = as_dtype(
+                compute_uv_summed, matrix_transpose_value.dtype
             ).mT
-            summed_26 = as_dtype(
-                unbroadcast(summed_26, value_28.shape), value_28.dtype
-            ).conj()
-            summed_27 = as_dtype(unbroadcast(ratio_2, total_3.shape), total_3.dtype)
-            total_6 = summed_27 + as_dtype(summed_26, total_3.dtype)
-            if value_52:
-                if value_22:
-                    value_59 = as_dtype(
-                        unbroadcast(total_5, difference.shape), difference.dtype
+            compute_uv_summed = unbroadcast(
+                matrix_transpose_value, conj_difference.shape
+            )
+            conj_value = as_dtype(compute_uv_summed, conj_difference.dtype).conj()
+            as_dtype_difference = as_dtype(
+                unbroadcast(conj_value, difference_part.shape), difference_part.dtype
+            )
+            difference_total = (
+                as_dtype(summed, difference_part.dtype) + as_dtype_difference
+            )
+            as_dtype_s = as_dtype(
+                unbroadcast(over_gaps_mixing, together.shape), together.dtype
+            )
+            summed = unbroadcast(times(as_dtype_s, other_ratio), total_difference.shape)
+            as_dtype_compute_uv = as_dtype(summed, total_difference.dtype)
+            summed = unbroadcast(-as_dtype_compute_uv, matrix_transpose_total.shape)
+            matrix_transpose_value = as_dtype(summed, matrix_transpose_total.dtype).mT
+            summed = unbroadcast(matrix_transpose_value, conj_total.shape)
+            summed = unbroadcast(
+                as_dtype(summed, conj_total.dtype).conj(), new_total.shape
+            )
+            as_dtype_total = as_dtype(
+                unbroadcast(as_dtype_compute_uv, new_total.shape), new_total.dtype
+            )
+            total_total = as_dtype_total + as_dtype(summed, new_total.dtype)
+            if a_is_complex:
+                if m_mask:
+                    as_dtype_difference = as_dtype(
+                        unbroadcast(difference_total, difference.shape),
+                        difference.dtype,
                     )
-                    value_60 = as_dtype(unbroadcast(-total_5, pin.shape), pin.dtype)
+                    as_dtype_pin = as_dtype(
+                        unbroadcast(-difference_total, pin.shape), pin.dtype
+                    )
                 else:
-                    value_59 = as_dtype(
-                        unbroadcast(total_5, difference.shape), difference.dtype
+                    as_dtype_difference = as_dtype(
+                        unbroadcast(difference_total, difference.shape),
+                        difference.dtype,
                     )
-                    value_60 = as_dtype(unbroadcast(total_5, pin.shape), pin.dtype)
-                total_7 = value_60 + as_dtype(
-                    unbroadcast(-total_6, pin.shape), pin.dtype
+                    as_dtype_pin = as_dtype(
+                        unbroadcast(difference_total, pin.shape), pin.dtype
+                    )
+                compute_uv_total = as_dtype_pin + as_dtype(
+                    unbroadcast(-total_total, pin.shape), pin.dtype
                 )
-                summed_28 = unbroadcast(total_7 * value_25.conj(), value_27.shape)
-                summed_28 = as_dtype(summed_28, value_27.dtype)
-                summed_29 = over_sizes(summed_28, value_26, summed_28 == 0)
-                summed_29_part = unbroadcast(summed_29, torque.shape)[..., 0, :]
-                summed_30: Any = (
-                    summed_29_part * 1j if value_24.dtype.kind == "c" else 0
+                summed = unbroadcast(
+                    times(compute_uv_total, pivots_product.conj()),
+                    over_sizes_torque.shape,
                 )
-                summed_30 = unbroadcast(np.asarray(summed_30), value_24.shape)
-                summed_31 = einsum_onto(
+                as_dtype_compute_uv = as_dtype(summed, over_sizes_torque.dtype)
+                over_sizes_compute_uv = over_sizes(
+                    as_dtype_compute_uv, real_pivots, as_dtype_compute_uv == 0
+                )
+                torque_part = unbroadcast(over_sizes_compute_uv, torque.shape)[
+                    ..., 0, :
+                ]
+                if total_product.dtype.kind == "c":
+                    scaled_torque_part: Any = torque_part * 1j
+                else:
+                    scaled_torque_part = 0
+                summed = unbroadcast(
+                    np.asarray(scaled_torque_part), total_product.shape
+                )
+                compute_uv_product = einsum_onto(
                     "...i->...ii",
-                    value_23.shape,
-                    as_dtype(summed_30, value_24.dtype).conj(),
+                    denoised_total.shape,
+                    as_dtype(summed, total_product.dtype).conj(),
                 )
-                summed_31 = unbroadcast(
-                    as_dtype(summed_31.conj(), value_23.dtype), total_2.shape
+                summed = unbroadcast(
+                    as_dtype(compute_uv_product.conj(), denoised_total.dtype),
+                    total.shape,
                 )
-                summed_32 = as_dtype(unbroadcast(total_6, total_2.shape), total_2.dtype)
-                value_61 = summed_32 + as_dtype(summed_31, total_2.dtype)
+                as_dtype_total = as_dtype(
+                    unbroadcast(total_total, total.shape), total.dtype
+                )
+                total_total = as_dtype_total + as_dtype(summed, total.dtype)
             else:
-                value_59 = total_5
-                value_61 = total_6
-            total_8 = value_56 + as_dtype(unbroadcast(value_59, left.shape), left.dtype)
-            total_9 = value_53 + as_dtype(
-                unbroadcast(-value_59, right.shape), right.dtype
+                as_dtype_difference = difference_total
+            as_dtype_left = as_dtype(
+                unbroadcast(as_dtype_difference, left.shape), left.dtype
             )
-            total_10 = total_9 + as_dtype(
-                unbroadcast(value_61, right.shape), right.dtype
+            as_dtype_right = as_dtype(
+                unbroadcast(-as_dtype_difference, right.shape), right.dtype
             )
-            summed_33 = unbroadcast(matrix_transpose_value @ total_10, dv.shape)
-            total_11 = value_55 + as_dtype(summed_33, dv.dtype)
-            total_12 = total_8 + as_dtype(unbroadcast(value_61, left.shape), left.dtype)
-            summed_34 = unbroadcast(value_20.conj().mT @ total_12, np.shape(du))
-            total_13 = value_58 + as_dtype(summed_34, np.result_type(du))
-            if value_14:
-                summed_35 = as_dtype(
-                    unbroadcast(-total_11, value_19.shape), value_19.dtype
+            left_as_dtype = as_dtype(unbroadcast(total_total, left.shape), left.dtype)
+            right_as_dtype = as_dtype(
+                unbroadcast(total_total, right.shape), right.dtype
+            )
+            right_total = dright + as_dtype_right + right_as_dtype
+            summed = unbroadcast(other_matrix_transpose_value @ right_total, dv.shape)
+            v_total = ddv + as_dtype(summed, dv.dtype)
+            left_total = dleft + as_dtype_left + left_as_dtype
+            summed = unbroadcast(matrix_transpose_u.conj().mT @ left_total, du.shape)
+            u_total = ddu + as_dtype(summed, du.dtype)
+            if n_mask:
+                as_dtype_compute_uv = as_dtype(
+                    unbroadcast(-v_total, other_product.shape), other_product.dtype
                 )
-                summed_36 = unbroadcast(v.conj().mT @ summed_35, value_18.shape)
-                summed_37 = as_dtype(summed_36, value_18.dtype) @ v_3.conj().mT
-                summed_38 = as_dtype(
-                    unbroadcast(summed_37, value_17.shape), value_17.dtype
+                summed = unbroadcast(v.conj().mT @ as_dtype_compute_uv, v_product.shape)
+                v_product = as_dtype(summed, v_product.dtype) @ new_v.conj().mT
+                summed = unbroadcast(v_product, spare_matrix_transpose.shape)
+                matrix_transpose_value = as_dtype(
+                    summed, spare_matrix_transpose.dtype
                 ).mT
-                summed_38 = as_dtype(
-                    unbroadcast(summed_38, value_16.shape), value_16.dtype
-                ).conj()
-                summed_39 = as_dtype(unbroadcast(total_11, v_3.shape), v_3.dtype)
-                summed_40 = unbroadcast(with_columns(summed_39, v.shape[-1]), v.shape)
-                summed_41 = as_dtype(summed_38, spare_2.dtype) * value_15.conj()
-                summed_41 = as_dtype(unbroadcast(summed_41, v.shape), v.dtype)
-                value_62 = as_dtype(summed_40, v.dtype) + summed_41
-            else:
-                value_62 = total_11
-            if value_8:
-                summed_42 = as_dtype(
-                    unbroadcast(-total_13, value_13.shape), value_13.dtype
+                summed = unbroadcast(matrix_transpose_value, spare_conj.shape)
+                summed = unbroadcast(
+                    as_dtype(summed, spare_conj.dtype).conj(), new_spare.shape
                 )
-                summed_43 = np.matrix_transpose(np.conj(u_3)) @ summed_42
-                summed_43 = as_dtype(
-                    unbroadcast(summed_43, value_12.shape), value_12.dtype
+                as_dtype_v = as_dtype(unbroadcast(v_total, new_v.shape), new_v.dtype)
+                v_summed = unbroadcast(with_columns(as_dtype_v, v.shape[-1]), v.shape)
+                compute_uv_product = times(
+                    as_dtype(summed, new_spare.dtype), spare_columns_v.conj()
                 )
-                summed_44 = unbroadcast(summed_43 @ u_5.conj().mT, value_11.shape)
-                summed_45 = unbroadcast(
-                    as_dtype(summed_44, value_11.dtype).mT, value_10.shape
+                as_dtype_v = as_dtype(unbroadcast(compute_uv_product, v.shape), v.dtype)
+                v_total = as_dtype(v_summed, v.dtype) + as_dtype_v
+            if mask:
+                as_dtype_compute_uv = as_dtype(
+                    unbroadcast(-u_total, u_product.shape), u_product.dtype
                 )
-                summed_46 = as_dtype(unbroadcast(total_13, u_5.shape), u_5.dtype)
-                summed_47 = unbroadcast(
-                    with_columns(summed_46, np.shape(u_3)[-1]), np.shape(u_3)
+                summed = unbroadcast(
+                    first_out.conj().mT @ as_dtype_compute_uv, spare_product.shape
                 )
-                summed_45 = as_dtype(
-                    as_dtype(summed_45, value_10.dtype).conj(), spare.dtype
+                u_product = (
+                    as_dtype(summed, spare_product.dtype) @ with_columns_u.conj().mT
                 )
-                summed_48 = unbroadcast(summed_45 * value_9.conj(), np.shape(u_3))
-                summed_47 = as_dtype(summed_47, np.result_type(u_3))
-                value_63 = summed_47 + as_dtype(summed_48, np.result_type(u_3))
-            else:
-                value_63 = total_13
-            summed_49 = unbroadcast(value_62.mT, np.shape(value_7))
-            summed_49 = as_dtype(summed_49, np.result_type(value_7)).conj()
-            summed_49 = as_dtype(summed_49, np.result_type(value_6))
-            summed_50 = unless_tied(summed_49, s_2, singular=True)
-            summed_50 = unbroadcast(summed_50, np.shape(value_6))
-            dg = zero_gradient(out)
-            summed_17_part = summed_17[..., 0, :]
-            out_dot = dg
-            out_dot = add_at(out_dot, 2, as_dtype(summed_50, np.result_type(value_6)))
-            summed_51 = unbroadcast(first_order(summed_17_part, s_2), np.shape(s_2))
-            out_dot = add_at(out_dot, 1, as_dtype(summed_51, np.result_type(s_2)))
-            summed_52 = unbroadcast(
-                unless_tied(value_63, s_2, singular=True), np.shape(u_3)
+                summed = unbroadcast(u_product, matrix_transpose_spare.shape)
+                matrix_transpose_value = as_dtype(
+                    summed, matrix_transpose_spare.dtype
+                ).mT
+                summed = unbroadcast(matrix_transpose_value, conj_spare.shape)
+                summed = unbroadcast(
+                    as_dtype(summed, conj_spare.dtype).conj(), spare.shape
+                )
+                as_dtype_u = as_dtype(
+                    unbroadcast(u_total, with_columns_u.shape), with_columns_u.dtype
+                )
+                u_summed = unbroadcast(
+                    with_columns(as_dtype_u, first_out.shape[-1]), first_out.shape
+                )
+                spare_product = times(
+                    as_dtype(summed, spare.dtype), spare_columns_u.conj()
+                )
+                as_dtype_u = as_dtype(
+                    unbroadcast(spare_product, first_out.shape), first_out.dtype
+                )
+                u_total = as_dtype(u_summed, first_out.dtype) + as_dtype_u
+            summed = unbroadcast(v_total.mT, conj_third_out.shape)
+            conj_value = as_dtype(summed, conj_third_out.dtype).conj()
+            as_dtype_compute_uv = as_dtype(
+                unbroadcast(conj_value, third_out.shape), third_out.dtype
             )
-            out_dot = add_at(out_dot, 0, as_dtype(summed_52, np.result_type(u_3)))
+            out_dot = zero_gradient(out)
+            item = as_dtype(unbroadcast(product, ds_part.shape), ds_part.dtype)[
+                ..., 0, :
+            ]
+            out_dot = add_at(
+                out_dot, 2, unless_tied(as_dtype_compute_uv, new_s, singular=True)
+            )
+            as_dtype_item = as_dtype(
+                unbroadcast(first_order(item, new_s), new_s.shape), new_s.dtype
+            )
+            out_dot = add_at(out_dot, 1, as_dtype_item)
+            summed = unbroadcast(
+                unless_tied(u_total, new_s, singular=True), first_out.shape
+            )
+            out_dot = add_at(out_dot, 0, as_dtype(summed, first_out.dtype))
     return out, _OP.output_tangents(out_dot, out)

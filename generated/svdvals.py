@@ -31,7 +31,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
-from ._support.silence import Quiet, quietly
+from ._support.silence import Quiet
 from ._support.spectra import first_order, nan_at_ties, negligible, ties, unless_tied
 
 _OP = Op("svdvals", {"x": "... m n"}, takes_complex=True)
@@ -51,8 +51,7 @@ def forward(x: ArrayLike) -> Array:
 def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (x,), wanted = _OP.accept(wrt, (x,))
@@ -60,22 +59,23 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
         return _call.in_float32(vjp, locals())
     _OP.check_shapes(x.shape)
     out = np.linalg.svdvals(x)
+    x = x.copy("K")
 
-    @quietly
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out.shape, out.dtype)
-        svd_x = np.linalg.svd(x, full_matrices=False)
-        u = svd_x[0]
-        vh = svd_x[2]
-        tie_order_value = first_order(unless_tied(g, out, singular=True), out)
-        tied = ties(out)
-        total = np.add.reduce(np.where(tied, tie_order_value[..., None], 0), axis=-2)
-        shares = total / np.add.reduce(tied, axis=-2, dtype=tie_order_value.dtype)
-        dx = u * np.where(negligible(out), 0, shares)[..., None, :] @ vh
-        dx = unbroadcast(dx, x.shape)
+        with Quiet():
+            svd_x: Any = np.linalg.svd(x, full_matrices=False)
+            u = svd_x[0]
+            vh = svd_x[2]
+            tied = ties(out)
+            g_part = first_order(unless_tied(g, out, singular=True), out)[..., None]
+            total = np.add.reduce(np.where(tied, g_part, 0), axis=-2)
+            shares = total / np.add.reduce(tied, axis=-2, dtype=out.dtype)
+            product = u * np.where(negligible(out), 0, shares)[..., None, :] @ vh
+            dx = unbroadcast(product, x.shape)
         return wanted.deliver(dx)
 
-    return out, pullback
+    return out.copy("K"), pullback
 
 
 def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
@@ -88,15 +88,15 @@ def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     with Quiet():
         out = np.linalg.svdvals(x)
         g = _OP.cotangent(g, out.shape, out.dtype)
-        svd_x = np.linalg.svd(x, full_matrices=False)
+        svd_x: Any = np.linalg.svd(x, full_matrices=False)
         u = svd_x[0]
         vh = svd_x[2]
-        tie_order_value = first_order(unless_tied(g, out, singular=True), out)
         tied = ties(out)
-        total = np.add.reduce(np.where(tied, tie_order_value[..., None], 0), axis=-2)
-        shares = total / np.add.reduce(tied, axis=-2, dtype=tie_order_value.dtype)
-        dx = u * np.where(negligible(out), 0, shares)[..., None, :] @ vh
-        dx = unbroadcast(dx, x.shape)
+        g_part = first_order(unless_tied(g, out, singular=True), out)[..., None]
+        total = np.add.reduce(np.where(tied, g_part, 0), axis=-2)
+        shares = total / np.add.reduce(tied, axis=-2, dtype=out.dtype)
+        product = u * np.where(negligible(out), 0, shares)[..., None, :] @ vh
+        dx = unbroadcast(product, x.shape)
     return wanted.deliver(dx)
 
 
@@ -110,30 +110,23 @@ def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
     (x_dot,) = _OP.tangents(tangents, (x,))
     with Quiet():
         out = np.linalg.svdvals(x)
-        svd_x = np.linalg.svd(x, full_matrices=False)
+        svd_x: Any = np.linalg.svd(x, full_matrices=False)
         u = svd_x[0]
         vh = svd_x[2]
-        nan_at_ties_value = nan_at_ties(np.ones_like(out), out)
+        nan_at_ties_out = nan_at_ties(np.ones_like(out), out)
         tied = ties(out)
-        total = np.add.reduce(np.where(tied, nan_at_ties_value[..., None], 0), axis=-2)
-        shares = total / np.add.reduce(tied, axis=-2, dtype=nan_at_ties_value.dtype)
+        sum_tied = np.add.reduce(tied, axis=-2, dtype=out.dtype)
+        total = np.add.reduce(np.where(tied, nan_at_ties_out[..., None], 0), axis=-2)
+        shares = total / sum_tied
         negligible_out = negligible(out)
-        item = np.where(negligible_out, 0, shares)[..., None, :]
-        product = u * item
-        product_2 = product @ vh
-        summed = as_dtype(x_dot, unbroadcast(product_2, x.shape).dtype)
-        summed = as_dtype(unbroadcast(summed, product_2.shape), product_2.dtype)
-        summed_2 = unbroadcast(summed @ vh.conj().mT, product.shape)
-        summed_3 = unbroadcast(as_dtype(summed_2, product.dtype) * u.conj(), item.shape)
-        summed_4 = np.where(
-            negligible_out, 0, as_dtype(summed_3, item.dtype)[..., 0, :]
-        )
-        summed_4 = unbroadcast(summed_4, shares.shape)
-        total_2 = np.add.reduce(np.where(tied, summed_4[..., None], 0), axis=-2)
-        summed_5 = times(
-            total_2, 1 / np.add.reduce(tied, axis=-2, dtype=summed_4.dtype)
-        )
-        summed_6 = first_order(unbroadcast(summed_5, nan_at_ties_value.shape), out)
-        out_dot = unless_tied(unbroadcast(summed_6, out.shape), out, singular=True)
-        out_dot = unbroadcast(out_dot, out.shape)
+        out_part = np.where(negligible_out, 0, shares)[..., None, :]
+        u_times_out_part = u * out_part
+        product = unbroadcast(x_dot, (u_times_out_part @ vh).shape) @ vh.conj().mT
+        product = times(unbroadcast(product, u_times_out_part.shape), u.conj())
+        out_part = as_dtype(unbroadcast(product, out_part.shape), out.dtype)[..., 0, :]
+        summed = unbroadcast(np.where(negligible_out, 0, out_part), shares.shape)
+        total = np.add.reduce(np.where(tied, summed[..., None], 0), axis=-2)
+        summed = unbroadcast(times(total, 1 / sum_tied), nan_at_ties_out.shape)
+        summed = unbroadcast(first_order(summed, out), out.shape)
+        out_dot = unless_tied(summed, out, singular=True)
     return out, as_dtype(out_dot, out.dtype)

@@ -11,7 +11,11 @@ Backward, where g is the cotangent of out:
 
     da = swapaxes(g, axis1, axis2)
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 1 to 4; as
+axis1, every axis; as axis2, every axis.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations
@@ -49,8 +53,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (a,), wanted = _OP.accept(wrt, (a,))
@@ -58,10 +61,10 @@ def vjp(
         return _call.in_float32(vjp, locals())
     axis1 = as_integer("axis1", axis1)
     axis2 = as_integer("axis2", axis2)
-    out = np.swapaxes(a, axis1, axis2)
-    out_shape = out.shape
     a_dtype = a.dtype
     a_shape = a.shape
+    out = np.swapaxes(a, axis1, axis2)
+    out_shape = out.shape
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, a_dtype)

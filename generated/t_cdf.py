@@ -21,7 +21,12 @@ An input that is left out has no gradient, and its default: `loc = 0`, `scale = 
 
 Domain: df > 0 and scale > 0.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast.
+
+As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
+arithmetic, on every branch. Large arrays run in blocks, which is tested in float64.
+Accurate in float32 only where `abs(x - loc) <= 1e37`. Accurate in float64 only where
+`abs(x - loc) <= 1e307`.
 """
 
 from __future__ import annotations
@@ -38,7 +43,7 @@ from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
 from ._support.params import as_fixed_array
 from ._support.series import log1p_square
-from ._support.silence import Quiet, quietly
+from ._support.silence import Quiet
 from ._support.tails import log_stdtr
 
 _OP = Op(
@@ -77,8 +82,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (x, loc, scale), wanted = _OP.accept(wrt, (x, loc, scale))
@@ -87,46 +91,45 @@ def vjp(
     df = as_fixed_array("df", df, x.dtype)
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x, df=df, loc=loc, scale=scale)):
         return blocks.vjp(forward, backward, wanted)
+    x_shape = x.shape
+    loc_shape = loc.shape
     nu = np.where(df > 0, np.where(np.isinf(df), 1e25, df), np.nan)
     z = (x - loc) / np.where(scale > 0, scale, np.nan)
     out = np.asarray(log_stdtr(nu, z))
+    nu_shape = out.shape
     np.exp(out, out=out)
-    out_shape = out.shape
-    x_shape = x.shape
-    loc_shape = loc.shape
+    scale = scale.copy("K")
 
-    @quietly
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, out_shape, scale.dtype)
+        g = _OP.cotangent(g, nu_shape, scale.dtype)
         dx: Any = None
         dloc: Any = None
         dscale: Any = None
-        sqrt_nu = np.sqrt(nu)
-        r = z / sqrt_nu
-        ratio = -nu
-        ratio /= 2
-        tail = np.asarray(log1p_square(r))
-        tail *= ratio
-        betaln_value = np.asarray(nu / 2)
-        special.betaln(
-            betaln_value, as_dtype(0.5, betaln_value.dtype), out=betaln_value
-        )
-        tail -= betaln_value + np.log(scale)
-        np.exp(tail, out=tail)
-        ratio_2 = np.asarray(np.hypot(r, 1))
-        if "x" in wanted or "loc" in wanted:
-            dx_2 = tail / ratio_2
-            dx_2 /= sqrt_nu
-            dx_2 *= g
-        if "x" in wanted:
-            dx = unbroadcast(dx_2, x_shape)
-        if "loc" in wanted:
-            dloc = unbroadcast(-dx_2, loc_shape)
-        if "scale" in wanted:
-            dscale = -g
-            np.divide(r, ratio_2, out=ratio_2)
-            dscale *= times(tail, ratio_2)
-            dscale = unbroadcast(dscale, scale.shape)
+        with Quiet():
+            sqrt_nu = np.sqrt(nu)
+            r = z / sqrt_nu
+            minus_nu = -nu
+            minus_nu /= 2
+            tail = np.asarray(log1p_square(r))
+            tail *= minus_nu
+            scaled_nu = np.asarray(nu / 2)
+            special.betaln(scaled_nu, as_dtype(0.5, scale.dtype), out=scaled_nu)
+            tail -= scaled_nu + np.log(scale)
+            np.exp(tail, out=tail)
+            hypot_r = np.asarray(np.hypot(r, 1))
+            if "x" in wanted or "loc" in wanted:
+                dx_part = tail / hypot_r
+                dx_part /= sqrt_nu
+                dx_part *= g
+            if "x" in wanted:
+                dx = unbroadcast(dx_part, x_shape)
+            if "loc" in wanted:
+                dloc = unbroadcast(-dx_part, loc_shape)
+            if "scale" in wanted:
+                minus_g = -g
+                np.divide(r, hypot_r, out=hypot_r)
+                minus_g *= times(tail, hypot_r)
+                dscale = unbroadcast(minus_g, scale.shape)
         return wanted.deliver(dx, dloc, dscale)
 
     return out, pullback
@@ -149,39 +152,38 @@ def backward(
     df = as_fixed_array("df", df, x.dtype)
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x, df=df, loc=loc, scale=scale)):
         return blocks.backward(backward, g, wanted)
-    dx: Any = None
-    dloc: Any = None
-    dscale: Any = None
     with Quiet():
-        nu = np.asarray(np.where(df > 0, np.where(np.isinf(df), 1e25, df), np.nan))
+        nu = np.where(df > 0, np.where(np.isinf(df), 1e25, df), np.nan)
+        dx: Any = None
+        dloc: Any = None
+        dscale: Any = None
         z = (x - loc) / np.where(scale > 0, scale, np.nan)
         full_shape = np.broadcast_shapes(x.shape, df.shape, loc.shape, scale.shape)
         g = _OP.cotangent(g, full_shape, x.dtype)
         sqrt_nu = np.sqrt(nu)
         r = z / sqrt_nu
-        ratio = -nu
-        ratio /= 2
+        minus_nu = -nu
+        minus_nu /= 2
         tail = np.asarray(log1p_square(r))
-        tail *= ratio
+        tail *= minus_nu
         nu /= 2
-        betaln_value = nu
-        special.betaln(
-            betaln_value, as_dtype(0.5, betaln_value.dtype), out=betaln_value
-        )
-        tail -= betaln_value + np.log(scale)
+        special.betaln(nu, as_dtype(0.5, x.dtype), out=nu)
+        tail -= nu + np.log(scale)
         np.exp(tail, out=tail)
-        ratio_2 = np.asarray(np.hypot(r, 1))
+        hypot_r = np.asarray(np.hypot(r, 1))
         if "x" in wanted or "loc" in wanted:
-            ratio_3 = tail / ratio_2
-            ratio_3 /= sqrt_nu
-            dx_2 = g * ratio_3
+            dx_part = tail / hypot_r
+            dx_part /= sqrt_nu
+            dx_part *= g
         if "x" in wanted:
-            dx = unbroadcast(dx_2, x.shape)
+            dx = unbroadcast(dx_part, x.shape)
         if "loc" in wanted:
-            dloc = unbroadcast(-dx_2, loc.shape)
+            dloc = unbroadcast(-dx_part, loc.shape)
         if "scale" in wanted:
-            np.divide(r, ratio_2, out=ratio_2)
-            dscale = unbroadcast(-g * times(tail, ratio_2), scale.shape)
+            minus_g = -g
+            np.divide(r, hypot_r, out=hypot_r)
+            minus_g *= times(tail, hypot_r)
+            dscale = unbroadcast(minus_g, scale.shape)
     return wanted.deliver(dx, dloc, dscale)
 
 
@@ -200,30 +202,25 @@ def jvp(
     df = as_fixed_array("df", df, x.dtype)
     x_dot, loc_dot, scale_dot = _OP.tangents(tangents, (x, loc, scale))
     with Quiet():
-        nu = np.asarray(np.where(df > 0, np.where(np.isinf(df), 1e25, df), np.nan))
+        nu = np.where(df > 0, np.where(np.isinf(df), 1e25, df), np.nan)
         z = (x - loc) / np.where(scale > 0, scale, np.nan)
         out = np.asarray(log_stdtr(nu, z))
         np.exp(out, out=out)
         sqrt_nu = np.sqrt(nu)
         r = z / sqrt_nu
-        ratio = -nu
-        ratio /= 2
+        minus_nu = -nu
+        minus_nu /= 2
         tail = np.asarray(log1p_square(r))
-        tail *= ratio
+        tail *= minus_nu
         nu /= 2
-        betaln_value = nu
-        special.betaln(
-            betaln_value, as_dtype(0.5, betaln_value.dtype), out=betaln_value
-        )
-        tail -= betaln_value + np.log(scale)
+        special.betaln(nu, as_dtype(0.5, x.dtype), out=nu)
+        tail -= nu + np.log(scale)
         np.exp(tail, out=tail)
-        ratio_2 = np.asarray(np.hypot(r, 1))
-        product = tail / ratio_2
-        product /= sqrt_nu
-        np.divide(r, ratio_2, out=ratio_2)
-        out_dot = np.asarray(times(tail, ratio_2))
-        out_dot *= scale_dot
+        hypot_r = np.asarray(np.hypot(r, 1))
+        ratio = tail / hypot_r
+        ratio /= sqrt_nu
+        np.divide(r, hypot_r, out=hypot_r)
+        out_dot = np.asarray(times(scale_dot, times(tail, hypot_r)))
         np.negative(out_dot, out=out_dot)
-        product *= x_dot + -loc_dot
-        out_dot += product
+        out_dot += times(x_dot + -loc_dot, ratio)
     return out, as_dtype(out_dot, out.dtype)

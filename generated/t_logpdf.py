@@ -36,7 +36,10 @@ An input that is left out has no gradient, and its default: `loc = 0`, `scale = 
 
 Domain: df > 0 and scale > 0.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -47,12 +50,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from ._support.arrays import Array, as_dtype, unbroadcast
+from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
 from ._support.polygammas import digamma_half_step
 from ._support.series import log1p_square, log1p_square_excess
+from ._support.silence import Quiet
 
 _OP = Op(
     "t_logpdf",
@@ -76,20 +80,19 @@ def forward(
         blocks := Blocks.of(_OP, x=x, df=df, loc=loc, scale=scale)
     ):
         return blocks.forward(forward)
-    nu = np.asarray(np.where(df > 0, np.where(np.isinf(df), 1e25, df), np.nan))
+    nu = np.where(df > 0, np.where(np.isinf(df), 1e25, df), np.nan)
     r = (x - loc) / np.where(scale > 0, scale, np.nan) / np.sqrt(nu)
-    total = np.asarray(nu / 2)
-    special.betaln(total, as_dtype(0.5, total.dtype), out=total)
-    ratio = np.log(nu)
-    ratio /= 2
-    total += ratio
-    log_area = total + np.log(scale)
+    scaled_nu = np.asarray(nu / 2)
+    special.betaln(scaled_nu, as_dtype(0.5, x.dtype), out=scaled_nu)
+    log_nu = np.log(nu)
+    log_nu /= 2
+    scaled_nu += log_nu
+    log_area = scaled_nu + np.log(scale)
     nu += 1
-    ratio_2 = nu
-    np.negative(ratio_2, out=ratio_2)
-    ratio_2 /= 2
+    np.negative(nu, out=nu)
+    nu /= 2
     out: Array = log1p_square(r)
-    out *= ratio_2
+    out *= nu
     out -= log_area
     return out
 
@@ -104,8 +107,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (x, df, loc, scale), wanted = _OP.accept(wrt, (x, df, loc, scale))
@@ -115,23 +117,28 @@ def vjp(
         blocks := Blocks.of(_OP, x=x, df=df, loc=loc, scale=scale)
     ):
         return blocks.vjp(forward, backward, wanted)
+    x_shape = x.shape
+    loc_shape = loc.shape
     nu = np.where(df > 0, np.where(np.isinf(df), 1e25, df), np.nan)
     sqrt_nu = np.sqrt(nu)
     r = (x - loc) / np.where(scale > 0, scale, np.nan) / sqrt_nu
-    ratio = nu / 2
-    total = special.betaln(ratio, as_dtype(0.5, ratio.dtype))
-    ratio_2 = np.log(nu)
-    ratio_2 /= 2
-    total += ratio_2
-    log_area = total + np.log(scale)
-    total_2 = nu + 1
-    ratio_3 = -total_2
-    ratio_3 /= 2
+    scaled_nu = nu / 2
+    betaln_nu = special.betaln(scaled_nu, as_dtype(0.5, x.dtype))
+    log_nu = np.log(nu)
+    log_nu /= 2
+    betaln_nu += log_nu
+    log_area = betaln_nu + np.log(scale)
+    shifted_nu = nu + 1
+    negated = -shifted_nu
+    negated /= 2
     out = log1p_square(r)
-    out *= ratio_3
+    out *= negated
     out -= log_area
-    x_shape = x.shape
-    loc_shape = loc.shape
+    scale = (
+        scale.copy("K")
+        if "x" in wanted or "loc" in wanted or "scale" in wanted
+        else scale
+    )
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, r.shape, scale.dtype)
@@ -143,31 +150,30 @@ def vjp(
         np.divide(1, cosine, out=cosine)
         sine = r * cosine
         if "x" in wanted or "loc" in wanted:
-            dloc_2 = total_2 / sqrt_nu * sine
-            dloc_2 *= cosine / scale
-            dloc_2 *= g
+            dloc_part = shifted_nu / sqrt_nu * sine
+            dloc_part *= cosine / scale
+            dloc_part *= g
         if "x" in wanted:
-            dx = unbroadcast(-dloc_2, x_shape)
+            dx = unbroadcast(-dloc_part, x_shape)
         if "df" in wanted:
             ddf = np.asarray(log1p_square_excess(r))
-            np.subtract(digamma_half_step(ratio), ddf, out=ddf)
-            ratio_4 = sine * sine
-            ratio_4 /= nu
-            ddf += ratio_4
+            np.subtract(digamma_half_step(scaled_nu), ddf, out=ddf)
+            sine_squared = sine * sine
+            sine_squared /= nu
+            ddf += sine_squared
             ddf *= g
             ddf /= 2
             ddf = unbroadcast(ddf, nu.shape)
         if "loc" in wanted:
-            dloc = unbroadcast(dloc_2, loc_shape)
+            dloc = unbroadcast(dloc_part, loc_shape)
         if "scale" in wanted:
-            dscale = nu * sine
-            dscale *= sine
+            nu_times_sine = nu * sine
+            nu_times_sine *= sine
             cosine *= cosine
-            product = cosine
-            dscale -= product
-            dscale /= scale
-            dscale *= g
-            dscale = unbroadcast(dscale, scale.shape)
+            nu_times_sine -= cosine
+            nu_times_sine /= scale
+            nu_times_sine *= g
+            dscale = unbroadcast(nu_times_sine, scale.shape)
         return wanted.deliver(dx, ddf, dloc, dscale)
 
     return out, pullback
@@ -191,11 +197,11 @@ def backward(
         blocks := Blocks.of(_OP, x=x, df=df, loc=loc, scale=scale)
     ):
         return blocks.backward(backward, g, wanted)
+    nu = np.where(df > 0, np.where(np.isinf(df), 1e25, df), np.nan)
     dx: Any = None
     ddf: Any = None
     dloc: Any = None
     dscale: Any = None
-    nu = np.where(df > 0, np.where(np.isinf(df), 1e25, df), np.nan)
     sqrt_nu = np.sqrt(nu)
     r = (x - loc) / np.where(scale > 0, scale, np.nan) / sqrt_nu
     full_shape = np.broadcast_shapes(x.shape, df.shape, loc.shape, scale.shape)
@@ -204,32 +210,32 @@ def backward(
     np.divide(1, cosine, out=cosine)
     sine = r * cosine
     if "x" in wanted or "loc" in wanted:
-        ratio = nu + 1
-        ratio /= sqrt_nu
-        product = ratio * sine
-        product *= cosine / scale
-        dloc_2 = g * product
+        shifted_nu = nu + 1
+        shifted_nu /= sqrt_nu
+        dloc_part = shifted_nu * sine
+        dloc_part *= cosine / scale
+        dloc_part *= g
     if "x" in wanted:
-        dx = unbroadcast(-dloc_2, x.shape)
+        dx = unbroadcast(-dloc_part, x.shape)
     if "df" in wanted:
-        total = np.asarray(log1p_square_excess(r))
-        np.subtract(digamma_half_step(nu / 2), total, out=total)
-        ratio_2 = sine * sine
-        ratio_2 /= nu
-        total += ratio_2
-        ddf = g * total
+        ddf = np.asarray(log1p_square_excess(r))
+        np.subtract(digamma_half_step(nu / 2), ddf, out=ddf)
+        sine_squared = sine * sine
+        sine_squared /= nu
+        ddf += sine_squared
+        ddf *= g
         ddf /= 2
         ddf = unbroadcast(ddf, df.shape)
     if "loc" in wanted:
-        dloc = unbroadcast(dloc_2, loc.shape)
+        dloc = unbroadcast(dloc_part, loc.shape)
     if "scale" in wanted:
-        ratio_3 = nu * sine
-        ratio_3 *= sine
+        nu_times_sine = nu * sine
+        nu_times_sine *= sine
         cosine *= cosine
-        product_2 = cosine
-        ratio_3 -= product_2
-        ratio_3 /= scale
-        dscale = unbroadcast(g * ratio_3, scale.shape)
+        nu_times_sine -= cosine
+        nu_times_sine /= scale
+        nu_times_sine *= g
+        dscale = unbroadcast(nu_times_sine, scale.shape)
     return wanted.deliver(dx, ddf, dloc, dscale)
 
 
@@ -246,41 +252,43 @@ def jvp(
     except Float16 as _call:
         return _call.in_float32(jvp, locals())
     x_dot, df_dot, loc_dot, scale_dot = _OP.tangents(tangents, (x, df, loc, scale))
-    nu = np.where(df > 0, np.where(np.isinf(df), 1e25, df), np.nan)
-    sqrt_nu = np.sqrt(nu)
-    r = (x - loc) / np.where(scale > 0, scale, np.nan) / sqrt_nu
-    ratio = nu / 2
-    total = special.betaln(ratio, as_dtype(0.5, ratio.dtype))
-    ratio_2 = np.log(nu)
-    ratio_2 /= 2
-    total += ratio_2
-    log_area = total + np.log(scale)
-    ratio_3 = nu + 1
-    ratio_4 = -ratio_3
-    ratio_4 /= 2
-    out = log1p_square(r)
-    out *= ratio_4
-    out -= log_area
-    cosine = np.asarray(np.hypot(r, 1))
-    np.divide(1, cosine, out=cosine)
-    sine = r * cosine
-    ratio_3 /= sqrt_nu
-    product = ratio_3 * sine
-    product *= cosine / scale
-    product_2 = np.asarray(log1p_square_excess(r))
-    np.subtract(digamma_half_step(ratio), product_2, out=product_2)
-    ratio_5 = sine * sine
-    ratio_5 /= nu
-    product_2 += ratio_5
-    out_dot = nu * sine
-    out_dot *= sine
-    cosine *= cosine
-    product_3 = cosine
-    out_dot -= product_3
-    out_dot /= scale
-    out_dot *= scale_dot
-    product_2 *= df_dot / 2
-    out_dot += product_2
-    product *= loc_dot + -x_dot
-    out_dot += product
+    with Quiet():
+        nu = np.where(df > 0, np.where(np.isinf(df), 1e25, df), np.nan)
+        sqrt_nu = np.sqrt(nu)
+        r = (x - loc) / np.where(scale > 0, scale, np.nan) / sqrt_nu
+        scaled_nu = nu / 2
+        betaln_nu = special.betaln(scaled_nu, as_dtype(0.5, x.dtype))
+        log_nu = np.log(nu)
+        log_nu /= 2
+        betaln_nu += log_nu
+        log_area = betaln_nu + np.log(scale)
+        shifted_nu = nu + 1
+        negated = -shifted_nu
+        negated /= 2
+        out = log1p_square(r)
+        out *= negated
+        out -= log_area
+        cosine = np.asarray(np.hypot(r, 1))
+        np.divide(1, cosine, out=cosine)
+        sine = r * cosine
+        shifted_nu /= sqrt_nu
+        product = shifted_nu * sine
+        product *= cosine / scale
+        log1p_square_excess_r = np.asarray(log1p_square_excess(r))
+        np.subtract(
+            digamma_half_step(scaled_nu),
+            log1p_square_excess_r,
+            out=log1p_square_excess_r,
+        )
+        sine_squared = sine * sine
+        sine_squared /= nu
+        log1p_square_excess_r += sine_squared
+        nu_times_sine = nu * sine
+        nu_times_sine *= sine
+        cosine *= cosine
+        nu_times_sine -= cosine
+        nu_times_sine /= scale
+        out_dot = times(scale_dot, nu_times_sine)
+        out_dot += times(times(df_dot, 1 / 2), log1p_square_excess_r)
+        out_dot += times(loc_dot + -x_dot, product)
     return out, as_dtype(out_dot, out.dtype)

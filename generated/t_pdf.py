@@ -36,7 +36,11 @@ An input that is left out has no gradient, and its default: `loc = 0`, `scale = 
 
 Domain: df > 0 and scale > 0.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast.
+
+As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
+arithmetic, on every branch. Large arrays run in blocks, which is tested in float64.
+Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -53,7 +57,7 @@ from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
 from ._support.polygammas import digamma_half_step
 from ._support.series import log1p_square, log1p_square_excess
-from ._support.silence import Quiet, quietly
+from ._support.silence import Quiet
 
 _OP = Op(
     "t_pdf",
@@ -77,20 +81,19 @@ def forward(
         blocks := Blocks.of(_OP, x=x, df=df, loc=loc, scale=scale)
     ):
         return blocks.forward(forward)
-    nu = np.asarray(np.where(df > 0, np.where(np.isinf(df), 1e25, df), np.nan))
+    nu = np.where(df > 0, np.where(np.isinf(df), 1e25, df), np.nan)
     r = (x - loc) / np.where(scale > 0, scale, np.nan) / np.sqrt(nu)
-    total = np.asarray(nu / 2)
-    special.betaln(total, as_dtype(0.5, total.dtype), out=total)
-    ratio = np.log(nu)
-    ratio /= 2
-    total += ratio
-    log_area = total + np.log(scale)
+    scaled_nu = np.asarray(nu / 2)
+    special.betaln(scaled_nu, as_dtype(0.5, x.dtype), out=scaled_nu)
+    log_nu = np.log(nu)
+    log_nu /= 2
+    scaled_nu += log_nu
+    log_area = scaled_nu + np.log(scale)
     nu += 1
-    ratio_2 = nu
-    np.negative(ratio_2, out=ratio_2)
-    ratio_2 /= 2
+    np.negative(nu, out=nu)
+    nu /= 2
     log_density = np.asarray(log1p_square(r))
-    log_density *= ratio_2
+    log_density *= nu
     log_density -= log_area
     out: Array = np.exp(log_density, out=log_density)
     return out
@@ -106,8 +109,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (x, df, loc, scale), wanted = _OP.accept(wrt, (x, df, loc, scale))
@@ -117,69 +119,72 @@ def vjp(
         blocks := Blocks.of(_OP, x=x, df=df, loc=loc, scale=scale)
     ):
         return blocks.vjp(forward, backward, wanted)
+    x_shape = x.shape
+    loc_shape = loc.shape
     nu = np.where(df > 0, np.where(np.isinf(df), 1e25, df), np.nan)
     sqrt_nu = np.sqrt(nu)
     r = (x - loc) / np.where(scale > 0, scale, np.nan) / sqrt_nu
-    ratio = nu / 2
-    total = special.betaln(ratio, as_dtype(0.5, ratio.dtype))
-    ratio_2 = np.log(nu)
-    ratio_2 /= 2
-    total += ratio_2
+    scaled_nu = nu / 2
+    betaln_nu = special.betaln(scaled_nu, as_dtype(0.5, x.dtype))
+    log_nu = np.log(nu)
+    log_nu /= 2
+    betaln_nu += log_nu
     log_scale = np.log(scale)
-    log_area = total + log_scale
-    total_2 = nu + 1
-    ratio_3 = -total_2
-    ratio_3 /= 2
+    log_area = betaln_nu + log_scale
+    shifted_nu = nu + 1
+    negated = -shifted_nu
+    negated /= 2
     log_density = log1p_square(r)
-    log_density *= ratio_3
+    log_density *= negated
     log_density -= log_area
     out = np.exp(log_density)
-    x_shape = x.shape
-    loc_shape = loc.shape
 
-    @quietly
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, out.shape, out.dtype)
+        g = _OP.cotangent(g, r.shape, nu.dtype)
         dx: Any = None
         ddf: Any = None
         dloc: Any = None
         dscale: Any = None
-        cosine = np.asarray(np.hypot(r, 1))
-        np.divide(1, cosine, out=cosine)
-        sine = r * cosine
-        if "x" in wanted or "loc" in wanted or "scale" in wanted:
-            per_scale = np.asarray(log_density - log_scale)
-            np.exp(per_scale, out=per_scale)
-        if "x" in wanted or "loc" in wanted:
-            product = total_2 / sqrt_nu * sine
-            product *= cosine
-            dloc_2 = times(per_scale, product)
-            dloc_2 *= g
-        if "x" in wanted:
-            dx = unbroadcast(-dloc_2, x_shape)
-        if "df" in wanted:
-            total_3 = np.asarray(log1p_square_excess(r))
-            np.subtract(digamma_half_step(ratio), total_3, out=total_3)
-            ratio_4 = sine * sine
-            ratio_4 /= nu
-            total_3 += ratio_4
-            ddf = times(out / 2, total_3)
-            ddf *= g
-            ddf = unbroadcast(ddf, nu.shape)
-        if "loc" in wanted:
-            dloc = unbroadcast(dloc_2, loc_shape)
-        if "scale" in wanted:
-            difference = nu * sine
-            difference *= sine
-            cosine *= cosine
-            product_2 = cosine
-            difference -= product_2
-            dscale = times(per_scale, difference)
-            dscale *= g
-            dscale = unbroadcast(dscale, log_scale.shape)
+        with Quiet():
+            cosine = np.asarray(np.hypot(r, 1))
+            np.divide(1, cosine, out=cosine)
+            sine = r * cosine
+            if "x" in wanted or "loc" in wanted or "scale" in wanted:
+                per_scale = np.asarray(log_density - log_scale)
+                np.exp(per_scale, out=per_scale)
+            if "x" in wanted or "loc" in wanted:
+                product = shifted_nu / sqrt_nu * sine
+                product *= cosine
+                dloc_part = times(per_scale, product)
+                dloc_part *= g
+            if "x" in wanted:
+                dx = unbroadcast(-dloc_part, x_shape)
+            if "df" in wanted:
+                log1p_square_excess_r = np.asarray(log1p_square_excess(r))
+                np.subtract(
+                    digamma_half_step(scaled_nu),
+                    log1p_square_excess_r,
+                    out=log1p_square_excess_r,
+                )
+                sine_squared = sine * sine
+                sine_squared /= nu
+                log1p_square_excess_r += sine_squared
+                ddf = times(out / 2, log1p_square_excess_r)
+                ddf *= g
+                ddf = unbroadcast(ddf, nu.shape)
+            if "loc" in wanted:
+                dloc = unbroadcast(dloc_part, loc_shape)
+            if "scale" in wanted:
+                nu_times_sine = nu * sine
+                nu_times_sine *= sine
+                cosine *= cosine
+                nu_times_sine -= cosine
+                product = times(per_scale, nu_times_sine)
+                product *= g
+                dscale = unbroadcast(product, log_scale.shape)
         return wanted.deliver(dx, ddf, dloc, dscale)
 
-    return out, pullback
+    return out.copy("K"), pullback
 
 
 def backward(
@@ -200,26 +205,26 @@ def backward(
         blocks := Blocks.of(_OP, x=x, df=df, loc=loc, scale=scale)
     ):
         return blocks.backward(backward, g, wanted)
-    dx: Any = None
-    ddf: Any = None
-    dloc: Any = None
-    dscale: Any = None
     with Quiet():
         nu = np.where(df > 0, np.where(np.isinf(df), 1e25, df), np.nan)
+        dx: Any = None
+        ddf: Any = None
+        dloc: Any = None
+        dscale: Any = None
         sqrt_nu = np.sqrt(nu)
         r = (x - loc) / np.where(scale > 0, scale, np.nan) / sqrt_nu
-        ratio = nu / 2
-        total = special.betaln(ratio, as_dtype(0.5, ratio.dtype))
-        ratio_2 = np.log(nu)
-        ratio_2 /= 2
-        total += ratio_2
+        scaled_nu = nu / 2
+        betaln_nu = special.betaln(scaled_nu, as_dtype(0.5, x.dtype))
+        log_nu = np.log(nu)
+        log_nu /= 2
+        betaln_nu += log_nu
         log_scale = np.log(scale)
-        log_area = total + log_scale
-        ratio_3 = nu + 1
-        ratio_4 = -ratio_3
-        ratio_4 /= 2
+        log_area = betaln_nu + log_scale
+        shifted_nu = nu + 1
+        negated = -shifted_nu
+        negated /= 2
         log_density = np.asarray(log1p_square(r))
-        log_density *= ratio_4
+        log_density *= negated
         log_density -= log_area
         full_shape = np.broadcast_shapes(x.shape, df.shape, loc.shape, scale.shape)
         g = _OP.cotangent(g, full_shape, x.dtype)
@@ -230,32 +235,38 @@ def backward(
             per_scale = np.asarray(log_density - log_scale)
             np.exp(per_scale, out=per_scale)
         if "x" in wanted or "loc" in wanted:
-            ratio_3 /= sqrt_nu
-            product = ratio_3 * sine
+            shifted_nu /= sqrt_nu
+            product = shifted_nu * sine
             product *= cosine
-            dloc_2 = g * times(per_scale, product)
+            dloc_part = times(per_scale, product)
+            dloc_part *= g
         if "x" in wanted:
-            dx = unbroadcast(-dloc_2, x.shape)
+            dx = unbroadcast(-dloc_part, x.shape)
         if "df" in wanted:
             out = np.exp(log_density, out=log_density)
             out /= 2
-            ratio_5 = out
-            total_2 = np.asarray(log1p_square_excess(r))
-            np.subtract(digamma_half_step(ratio), total_2, out=total_2)
-            ratio_6 = sine * sine
-            ratio_6 /= nu
-            total_2 += ratio_6
-            ddf = g * times(ratio_5, total_2)
+            log1p_square_excess_r = np.asarray(log1p_square_excess(r))
+            np.subtract(
+                digamma_half_step(scaled_nu),
+                log1p_square_excess_r,
+                out=log1p_square_excess_r,
+            )
+            sine_squared = sine * sine
+            sine_squared /= nu
+            log1p_square_excess_r += sine_squared
+            ddf = times(out, log1p_square_excess_r)
+            ddf *= g
             ddf = unbroadcast(ddf, df.shape)
         if "loc" in wanted:
-            dloc = unbroadcast(dloc_2, loc.shape)
+            dloc = unbroadcast(dloc_part, loc.shape)
         if "scale" in wanted:
-            difference = nu * sine
-            difference *= sine
+            nu_times_sine = nu * sine
+            nu_times_sine *= sine
             cosine *= cosine
-            product_2 = cosine
-            difference -= product_2
-            dscale = unbroadcast(g * times(per_scale, difference), scale.shape)
+            nu_times_sine -= cosine
+            product = times(per_scale, nu_times_sine)
+            product *= g
+            dscale = unbroadcast(product, scale.shape)
     return wanted.deliver(dx, ddf, dloc, dscale)
 
 
@@ -276,45 +287,42 @@ def jvp(
         nu = np.where(df > 0, np.where(np.isinf(df), 1e25, df), np.nan)
         sqrt_nu = np.sqrt(nu)
         r = (x - loc) / np.where(scale > 0, scale, np.nan) / sqrt_nu
-        ratio = nu / 2
-        total = special.betaln(ratio, as_dtype(0.5, ratio.dtype))
-        ratio_2 = np.log(nu)
-        ratio_2 /= 2
-        total += ratio_2
+        scaled_nu = nu / 2
+        betaln_nu = special.betaln(scaled_nu, as_dtype(0.5, x.dtype))
+        log_nu = np.log(nu)
+        log_nu /= 2
+        betaln_nu += log_nu
         log_scale = np.log(scale)
-        log_area = total + log_scale
-        ratio_3 = nu + 1
-        ratio_4 = -ratio_3
-        ratio_4 /= 2
+        log_area = betaln_nu + log_scale
+        shifted_nu = nu + 1
+        negated = -shifted_nu
+        negated /= 2
         log_density = np.asarray(log1p_square(r))
-        log_density *= ratio_4
+        log_density *= negated
         log_density -= log_area
         out = np.exp(log_density)
         log_density -= log_scale
-        per_scale = log_density
-        np.exp(per_scale, out=per_scale)
+        np.exp(log_density, out=log_density)
         cosine = np.asarray(np.hypot(r, 1))
         np.divide(1, cosine, out=cosine)
         sine = r * cosine
-        ratio_3 /= sqrt_nu
-        product = ratio_3 * sine
+        shifted_nu /= sqrt_nu
+        product = shifted_nu * sine
         product *= cosine
-        product_2 = times(per_scale, product)
-        total_2 = np.asarray(log1p_square_excess(r))
-        np.subtract(digamma_half_step(ratio), total_2, out=total_2)
-        ratio_5 = sine * sine
-        ratio_5 /= nu
-        total_2 += ratio_5
-        product_3 = times(out / 2, total_2)
-        difference = nu * sine
-        difference *= sine
+        log1p_square_excess_r = np.asarray(log1p_square_excess(r))
+        np.subtract(
+            digamma_half_step(scaled_nu),
+            log1p_square_excess_r,
+            out=log1p_square_excess_r,
+        )
+        sine_squared = sine * sine
+        sine_squared /= nu
+        log1p_square_excess_r += sine_squared
+        nu_times_sine = nu * sine
+        nu_times_sine *= sine
         cosine *= cosine
-        product_4 = cosine
-        difference -= product_4
-        out_dot = times(per_scale, difference)
-        out_dot *= scale_dot
-        product_3 *= df_dot
-        out_dot += product_3
-        product_2 *= loc_dot + -x_dot
-        out_dot += product_2
+        nu_times_sine -= cosine
+        out_dot = times(scale_dot, times(log_density, nu_times_sine))
+        out_dot += times(df_dot, times(out / 2, log1p_square_excess_r))
+        out_dot += times(loc_dot + -x_dot, times(log_density, product))
     return out, as_dtype(out_dot, out.dtype)

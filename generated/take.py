@@ -13,7 +13,11 @@ Backward, where g is the cotangent of out:
         return reshape(scatter_add(g, indices, (a.size,)), a.shape)
     da = scatter_add(g, along(indices, axis, a.ndim), a.shape)
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; a and indices of
+rank 0 to 4; as axis, every axis.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations
@@ -50,8 +54,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (a,), wanted = _OP.accept(wrt, (a,))
@@ -60,11 +63,12 @@ def vjp(
     indices = as_indices("indices", indices)
     if axis is not None:
         axis = as_integer("axis", axis)
-    out = a.take(indices, axis)
-    out_shape = out.shape
     a_dtype = a.dtype
     a_ndim = a.ndim
     a_shape = a.shape
+    out = a.take(indices, axis)
+    out_shape = out.shape
+    indices = indices.copy("K")
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, a_dtype)

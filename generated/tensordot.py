@@ -13,7 +13,11 @@ Backward, where g is the cotangent of out:
     da = einsum_onto(exchange(equation, 0), a.shape, g, conj(b))
     db = einsum_onto(exchange(equation, 1), b.shape, conj(a), g)
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; a and b of rank 0 to
+4; every value of axes.
+
+As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
+arithmetic, on every branch. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -48,8 +52,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (a, b), wanted = _OP.accept(wrt, (a, b))
@@ -58,6 +61,8 @@ def vjp(
     equation = tensordot_equation(a.shape, b.shape, axes)
     out = contract(equation, a, b)
     out_shape = out.shape
+    a = a.copy("K") if "b" in wanted else a
+    b = b.copy("K") if "a" in wanted else b
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, a.dtype)
@@ -80,11 +85,11 @@ def backward(
         (a, b), wanted = _OP.accept(wrt, (a, b))
     except Float16 as _call:
         return _call.in_float32(backward, locals())
+    equation = tensordot_equation(a.shape, b.shape, axes)
     da: Any = None
     db: Any = None
-    equation = tensordot_equation(a.shape, b.shape, axes)
-    einsum_shape_value = einsum_shape(tensordot_equation(a.shape, b.shape, axes), a, b)
-    g = _OP.cotangent(g, einsum_shape_value, a.dtype)
+    einsum_shape_a = einsum_shape(tensordot_equation(a.shape, b.shape, axes), a, b)
+    g = _OP.cotangent(g, einsum_shape_a, a.dtype)
     if "a" in wanted:
         da = einsum_onto(exchange(equation, 0), a.shape, g, b.conj())
     if "b" in wanted:
@@ -103,9 +108,11 @@ def jvp(
     a_dot, b_dot = _OP.tangents(tangents, (a, b))
     equation = tensordot_equation(a.shape, b.shape, axes)
     out = contract(equation, a, b)
-    exchange_value = exchange(exchange(equation, 1), 1)
-    out_dot = einsum_onto(exchange_value, out.shape, a.conj(), b_dot.conj()).conj()
-    exchange_value_2 = exchange(exchange(equation, 0), 0)
-    product = einsum_onto(exchange_value_2, out.shape, a_dot.conj(), b.conj()).conj()
-    out_dot += product
+    exchange_equation = exchange(exchange(equation, 1), 1)
+    out_dot = einsum_onto(exchange_equation, out.shape, a.conj(), b_dot.conj()).conj()
+    exchange_equation = exchange(exchange(equation, 0), 0)
+    conj_equation = einsum_onto(
+        exchange_equation, out.shape, a_dot.conj(), b.conj()
+    ).conj()
+    out_dot += conj_equation
     return out, as_dtype(out_dot, out.dtype)

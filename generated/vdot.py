@@ -13,17 +13,20 @@ Backward, where g is the cotangent of out:
     da = conj(g) * reshape(b, a.shape)
     db = reshape(g * a, b.shape)
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; a and b of rank 0 to
+4.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, reduced_size, unbroadcast
+from ._support.arrays import Array, as_dtype, reduced_size, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
 from ._support.products import dot
@@ -46,25 +49,25 @@ def forward(a: ArrayLike, b: ArrayLike) -> Array:
 def vjp(a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (a, b), wanted = _OP.accept(wrt, (a, b))
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
+    b_shape = b.shape
     paired = b.reshape(a.shape)
     items = (reduced_size(a.shape, None),)
     out = dot(a.conj().reshape(items), paired.reshape(items))
-    out_shape = out.shape
-    b_shape = b.shape
+    a = a.copy("K") if "b" in wanted else a
+    paired = paired.copy("K") if "a" in wanted else paired
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, out_shape, a.dtype)
+        g = _OP.cotangent(g, (), a.dtype)
         da: Any = None
         db: Any = None
         if "a" in wanted:
-            da = unbroadcast(g.conj() * paired, a.shape)
+            da = g.conj() * paired
         if "b" in wanted:
             db = (g * a).reshape(b_shape)
         return wanted.deliver(da, db)
@@ -78,14 +81,12 @@ def backward(g: ArrayLike, a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> Gr
         (a, b), wanted = _OP.accept(wrt, (a, b))
     except Float16 as _call:
         return _call.in_float32(backward, locals())
+    g = _OP.cotangent(g, (), a.dtype)
     da: Any = None
     db: Any = None
-    paired = b.reshape(a.shape)
-    items = (reduced_size(a.shape, None),)
-    out = dot(a.conj().reshape(items), paired.reshape(items))
-    g = _OP.cotangent(g, out.shape, a.dtype)
     if "a" in wanted:
-        da = unbroadcast(g.conj() * paired, a.shape)
+        paired = b.reshape(a.shape)
+        da = g.conj() * paired
     if "b" in wanted:
         db = (g * a).reshape(b.shape)
     return wanted.deliver(da, db)
@@ -102,8 +103,6 @@ def jvp(tangents: Any, a: ArrayLike, b: ArrayLike) -> tuple[Array, Array]:
     conj_a = a.conj()
     items = (reduced_size(a.shape, None),)
     out = dot(conj_a.reshape(items), paired.reshape(items))
-    shape_value = (np.ones_like(out).conj() * paired).shape
-    out_dot = unbroadcast(b_dot.reshape(shape_value) * conj_a, out.shape)
-    summed = unbroadcast(unbroadcast(a_dot * paired.conj(), shape_value), out.shape)
-    out_dot += summed.conj()
+    summed = unbroadcast(times(b_dot.reshape(a.shape), conj_a), ())
+    out_dot = summed + unbroadcast(times(a_dot, paired.conj()), ()).conj()
     return out, as_dtype(out_dot, out.dtype)

@@ -15,7 +15,11 @@ Backward, where g is the cotangent of out:
 
 Domain: axis < 0 or x1.ndim == x2.ndim.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; x1 and x2 of rank 1
+to 3, every broadcast; as axis, every axis; every value of keepdims.
+
+As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
+arithmetic, on every branch. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -25,7 +29,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, unbroadcast
+from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
 
@@ -44,8 +48,7 @@ def forward(
         return _call.in_float32(forward, locals())
     keepdims = bool(keepdims)
     _OP.check_shapes(x1.shape, x2.shape)
-    mask = axis < 0
-    if not (mask or x1.ndim == x2.ndim):
+    if not (axis < 0 or x1.ndim == x2.ndim):
         raise ValueError("vecdot: needs axis < 0 or x1.ndim == x2.ndim")
     terms = x1.conj() * x2
     out: Array = terms.sum(axis, dtype=x1.dtype, keepdims=keepdims)
@@ -62,8 +65,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (x1, x2), wanted = _OP.accept(wrt, (x1, x2))
@@ -71,12 +73,13 @@ def vjp(
         return _call.in_float32(vjp, locals())
     keepdims = bool(keepdims)
     _OP.check_shapes(x1.shape, x2.shape)
-    mask = axis < 0
-    if not (mask or x1.ndim == x2.ndim):
+    if not (axis < 0 or x1.ndim == x2.ndim):
         raise ValueError("vecdot: needs axis < 0 or x1.ndim == x2.ndim")
     terms = x1.conj() * x2
     out = terms.sum(axis, dtype=x1.dtype, keepdims=keepdims)
     out_shape = out.shape
+    x1 = x1.copy("K") if "x2" in wanted else x1
+    x2 = x2.copy("K") if "x1" in wanted else x2
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, x1.dtype)
@@ -108,12 +111,11 @@ def backward(
         return _call.in_float32(backward, locals())
     keepdims = bool(keepdims)
     _OP.check_shapes(x1.shape, x2.shape)
-    mask = axis < 0
-    if not (mask or x1.ndim == x2.ndim):
+    if not (axis < 0 or x1.ndim == x2.ndim):
         raise ValueError("vecdot: needs axis < 0 or x1.ndim == x2.ndim")
+    terms = x1.conj() * x2
     dx1: Any = None
     dx2: Any = None
-    terms = x1.conj() * x2
     out = terms.sum(axis, dtype=x1.dtype, keepdims=keepdims)
     g = _OP.cotangent(g, out.shape, x1.dtype)
     spread = g if keepdims else np.expand_dims(g, axis)
@@ -139,19 +141,17 @@ def jvp(
         return _call.in_float32(jvp, locals())
     keepdims = bool(keepdims)
     _OP.check_shapes(x1.shape, x2.shape)
-    mask = axis < 0
-    if not (mask or x1.ndim == x2.ndim):
+    if not (axis < 0 or x1.ndim == x2.ndim):
         raise ValueError("vecdot: needs axis < 0 or x1.ndim == x2.ndim")
     x1_dot, x2_dot = _OP.tangents(tangents, (x1, x2))
     conj_x1 = x1.conj()
     terms = conj_x1 * x2
     out = terms.sum(axis, dtype=x1.dtype, keepdims=keepdims)
-    ones_like_out = np.ones_like(out)
-    spread = ones_like_out if keepdims else np.expand_dims(ones_like_out, axis)
-    conj_spread = spread.conj()
-    total = unbroadcast(x2_dot, (spread * x1).shape) * conj_x1
-    total = unbroadcast(total, spread.shape)
-    summed = unbroadcast(x1_dot, (conj_spread * x2).shape) * x2.conj()
-    total += unbroadcast(summed, conj_spread.shape).conj()
-    out_dot = total if keepdims else total.reshape(out.shape)
+    ones = np.ones_like(out)
+    spread = ones if keepdims else np.expand_dims(ones, axis)
+    product = times(unbroadcast(x2_dot, (spread * x1).shape), conj_x1)
+    summed = unbroadcast(product, spread.shape)
+    product = times(unbroadcast(x1_dot, (spread.conj() * x2).shape), x2.conj())
+    summed += unbroadcast(product, spread.shape).conj()
+    out_dot = summed if keepdims else summed.reshape(out.shape)
     return out, as_dtype(out_dot, out.dtype)

@@ -22,7 +22,12 @@ The backward is derived from the rules of the operations above.
 
 Domain: ord != inf or x.size > 0.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; x of rank 0 to 2; as
+axis, every axis and set of axes; every value of keepdims and ord. Points where the
+definition switches branch are only sampled.
+
+As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
+arithmetic, on every branch. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -42,10 +47,11 @@ from ._support.arrays import (
     unbroadcast,
 )
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.copies import deep_copy
 from ._support.halves import Float16
 from ._support.norms import euclidean_norm, power_norm, real_number
 from ._support.params import check_choice
-from ._support.silence import Quiet, quietly
+from ._support.silence import Quiet
 
 _OP = Op("vector_norm", {"x": "..."}, takes_complex=True)
 
@@ -63,8 +69,8 @@ def forward(
     if not (ord != np.inf or reduced_size(x.shape, None) > 0):
         raise ValueError("vector_norm: needs ord != inf or x.size > 0")
     if ord == 2:
-        value = np.abs(x) if x.dtype.kind == "c" else x
-        out = euclidean_norm(value, axis, keepdims=keepdims)
+        abs_x = np.abs(x) if x.dtype.kind == "c" else x
+        out: Array = euclidean_norm(abs_x, axis, keepdims=keepdims)
     else:
         sizes = np.abs(x)
         if ord == 1:
@@ -77,8 +83,7 @@ def forward(
             out = (x != 0).sum(axis, dtype=sizes.dtype, keepdims=keepdims)
         else:
             out = power_norm(sizes, real_number(ord), axis, keepdims=keepdims)
-    result: Array = out
-    return result
+    return out
 
 
 def vjp(
@@ -91,8 +96,7 @@ def vjp(
 ) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (x,), wanted = _OP.accept(wrt, (x,))
@@ -103,97 +107,103 @@ def vjp(
     if not (ord != np.inf or reduced_size(x.shape, None) > 0):
         raise ValueError("vector_norm: needs ord != inf or x.size > 0")
     if ord == 2:
-        value = np.abs(x) if x.dtype.kind == "c" else x
-        out = euclidean_norm(value, axis, keepdims=keepdims)
-        value_9: Any = x.dtype.kind == "c"
-        value_10 = out
-        sizes: Any = None
-        value_11: Any = None
-        value_8: Any = None
-        value_7: Any = None
-        value_5: Any = None
+        abs_x = np.abs(x) if x.dtype.kind == "c" else x
+        euclidean_norm_x = euclidean_norm(abs_x, axis, keepdims=keepdims)
+        out = euclidean_norm_x
+        x_is_complex = x.dtype.kind == "c"
+        sizes = None
+        third_mask = None
+        other_mask = None
+        ord_mask = None
+        mask = None
     else:
         sizes = np.abs(x)
         if ord == 1:
             out = sizes.sum(axis, keepdims=keepdims)
-            value_8 = None
-            value_7 = None
-            value_5 = None
+            other_mask = None
+            ord_mask = None
+            mask = None
         else:
             if ord == np.inf:
-                out = sizes.max(axis, keepdims=keepdims)
-                value_6 = out
-                value_7 = None
-                value_5 = None
+                max_sizes = sizes.max(axis, keepdims=keepdims)
+                out = max_sizes
+                ord_mask = None
+                mask = None
             else:
                 if ord == -np.inf:
-                    out = sizes.min(axis, keepdims=keepdims)
-                    value_4 = out
-                    value_5 = None
+                    min_sizes = sizes.min(axis, keepdims=keepdims)
+                    out = min_sizes
+                    mask = None
                 else:
                     if ord == 0:
                         out = (x != 0).sum(axis, dtype=sizes.dtype, keepdims=keepdims)
                     else:
-                        value_2 = real_number(ord)
-                        out = power_norm(sizes, value_2, axis, keepdims=keepdims)
-                        value_3 = out
-                    value_5 = ord == 0
-                value_7 = ord == -np.inf
-            value_8 = ord == np.inf
-        value_9 = None
-        value_11 = ord == 1
+                        real_number_ord = real_number(ord)
+                        power_norm_sizes = power_norm(
+                            sizes, real_number_ord, axis, keepdims=keepdims
+                        )
+                        out = power_norm_sizes
+                    mask = ord == 0
+                ord_mask = ord == -np.inf
+            other_mask = ord == np.inf
+        x_is_complex = None
+        abs_x = None
+        third_mask = ord == 1
     out_shape = out.shape
     out_dtype = out.dtype
+    x = x.copy("K")
+    deep_copy_ord = deep_copy(abs_x)
 
-    @quietly
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, out_dtype)
-        if ord == 2:
-            kept = reduced_shape(x.shape, axis, True)
-            length = value_10.reshape(kept)
-            dx_2 = value / np.where(length == 0, 1, length) * g.reshape(kept)
-            dx_2 = as_dtype(dx_2, value.dtype)
-            dx = as_dtype(dx_2 * np.sign(x), x.dtype) if value_9 else dx_2
-        else:
-            if value_11:
-                dsizes = (
-                    g if axis is None else g.reshape(reduced_shape(x.shape, axis, True))
+        with Quiet():
+            if ord == 2:
+                kept = reduced_shape(x.shape, axis, True)
+                length = euclidean_norm_x.reshape(kept)
+                product = (
+                    deep_copy_ord / np.where(length == 0, 1, length) * g.reshape(kept)
                 )
-                dsizes = as_dtype(unbroadcast(dsizes, x.shape), sizes.dtype)
-            elif value_8:
-                kept_2 = reduced_shape(x.shape, axis, True)
-                hits = sizes == value_6.reshape(kept_2)
-                ties_2 = np.add.reduce(hits, axis, dtype=g.dtype, keepdims=True)
-                dsizes = as_dtype(
-                    np.where(hits, g.reshape(kept_2) / ties_2, 0), sizes.dtype
-                )
-            elif value_7:
-                kept_3 = reduced_shape(x.shape, axis, True)
-                hits_2 = sizes == value_4.reshape(kept_3)
-                ties_3 = np.add.reduce(hits_2, axis, dtype=g.dtype, keepdims=True)
-                dsizes = as_dtype(
-                    np.where(hits_2, g.reshape(kept_3) / ties_3, 0), sizes.dtype
-                )
-            elif value_5:
-                dsizes = np.zeros_like(sizes)
+                dx = as_dtype(product, deep_copy_ord.dtype)
+                if x_is_complex:
+                    dx = as_dtype(dx * np.sign(x), x.dtype)
             else:
-                kept_4 = reduced_shape(x.shape, axis, True)
-                length_2 = value_3.reshape(kept_4)
-                moves = np.logical_and(sizes != 0, length_2 != 0)
-                ratio = np.where(moves, np.abs(sizes), 1)
-                ratio /= np.where(moves, length_2, 1)
-                product = np.sign(sizes)
-                ratio **= value_2 - 1
-                power_ratio = ratio
-                product *= power_ratio
-                dsizes = as_dtype(
-                    np.where(moves, product, 0) * g.reshape(kept_4), sizes.dtype
-                )
-            dx = np.sign(x)
-            dx *= dsizes
+                if third_mask:
+                    if axis is not None:
+                        g = g.reshape(reduced_shape(x.shape, axis, True))
+                    dsizes = as_dtype(unbroadcast(g, x.shape), sizes.dtype)
+                elif other_mask:
+                    kept = reduced_shape(x.shape, axis, True)
+                    hits = sizes == max_sizes.reshape(kept)
+                    ties_ = np.add.reduce(hits, axis, dtype=out_dtype, keepdims=True)
+                    dsizes = as_dtype(
+                        np.where(hits, g.reshape(kept) / ties_, 0), sizes.dtype
+                    )
+                elif ord_mask:
+                    kept = reduced_shape(x.shape, axis, True)
+                    hits = sizes == min_sizes.reshape(kept)
+                    ties_ = np.add.reduce(hits, axis, dtype=out_dtype, keepdims=True)
+                    dsizes = as_dtype(
+                        np.where(hits, g.reshape(kept) / ties_, 0), sizes.dtype
+                    )
+                elif mask:
+                    dsizes = np.zeros_like(sizes)
+                else:
+                    kept = reduced_shape(x.shape, axis, True)
+                    length = power_norm_sizes.reshape(kept)
+                    moves = np.logical_and(sizes != 0, length != 0)
+                    ratio = np.where(moves, np.abs(sizes), 1)
+                    ratio /= np.where(moves, length, 1)
+                    sign_sizes = np.sign(sizes)
+                    ratio **= real_number_ord - 1
+                    sign_sizes *= ratio
+                    dsizes = as_dtype(
+                        np.where(moves, sign_sizes, 0) * g.reshape(kept), sizes.dtype
+                    )
+                dx = np.sign(x)
+                dx *= dsizes
         return wanted.deliver(dx)
 
-    return out, pullback
+    return out.copy("K"), pullback
 
 
 def backward(
@@ -216,89 +226,93 @@ def backward(
         raise ValueError("vector_norm: needs ord != inf or x.size > 0")
     with Quiet():
         if ord == 2:
-            value = np.abs(x) if x.dtype.kind == "c" else x
-            out = euclidean_norm(value, axis, keepdims=keepdims)
-            value_9: Any = x.dtype.kind == "c"
-            value_10 = out
-            sizes: Any = np.asarray(None)
-            value_11: Any = None
-            value_8: Any = None
-            value_7: Any = None
-            value_5: Any = None
+            if x.dtype.kind == "c":
+                abs_x = np.abs(x)
+            else:
+                abs_x = x
+            euclidean_norm_x = euclidean_norm(abs_x, axis, keepdims=keepdims)
+            out = euclidean_norm_x
+            x_is_complex = x.dtype.kind == "c"
+            sizes = np.asarray(None)
+            third_mask = None
+            other_mask = None
+            ord_mask = None
+            mask = None
         else:
             sizes = np.abs(x)
             if ord == 1:
                 out = sizes.sum(axis, keepdims=keepdims)
-                value_8 = None
-                value_7 = None
-                value_5 = None
+                other_mask = None
+                ord_mask = None
+                mask = None
             else:
                 if ord == np.inf:
-                    out = sizes.max(axis, keepdims=keepdims)
-                    value_6 = out
-                    value_7 = None
-                    value_5 = None
+                    max_sizes = sizes.max(axis, keepdims=keepdims)
+                    out = max_sizes
+                    ord_mask = None
+                    mask = None
                 else:
                     if ord == -np.inf:
-                        out = sizes.min(axis, keepdims=keepdims)
-                        value_4 = out
-                        value_5 = None
+                        min_sizes = sizes.min(axis, keepdims=keepdims)
+                        out = min_sizes
+                        mask = None
                     else:
                         if ord == 0:
                             out = (x != 0).sum(
                                 axis, dtype=sizes.dtype, keepdims=keepdims
                             )
                         else:
-                            value_2 = real_number(ord)
-                            out = power_norm(sizes, value_2, axis, keepdims=keepdims)
-                            value_3 = out
-                        value_5 = ord == 0
-                    value_7 = ord == -np.inf
-                value_8 = ord == np.inf
-            value_9 = None
+                            real_number_ord = real_number(ord)
+                            power_norm_sizes = power_norm(
+                                sizes, real_number_ord, axis, keepdims=keepdims
+                            )
+                            out = power_norm_sizes
+                        mask = ord == 0
+                    ord_mask = ord == -np.inf
+                other_mask = ord == np.inf
+            x_is_complex = None
             sizes = np.asarray(sizes)
-            value_11 = ord == 1
+            third_mask = ord == 1
         g = _OP.cotangent(g, out.shape, out.dtype)
         if ord == 2:
             kept = reduced_shape(x.shape, axis, True)
-            length = value_10.reshape(kept)
-            dx_2 = value / np.where(length == 0, 1, length) * g.reshape(kept)
-            dx_2 = as_dtype(dx_2, value.dtype)
-            dx = as_dtype(dx_2 * np.sign(x), x.dtype) if value_9 else dx_2
+            length = euclidean_norm_x.reshape(kept)
+            product = abs_x / np.where(length == 0, 1, length) * g.reshape(kept)
+            dx = as_dtype(product, abs_x.dtype)
+            if x_is_complex:
+                dx = as_dtype(dx * np.sign(x), x.dtype)
         else:
-            if value_11:
-                dsizes = (
-                    g if axis is None else g.reshape(reduced_shape(x.shape, axis, True))
-                )
-                dsizes = as_dtype(unbroadcast(dsizes, x.shape), sizes.dtype)
-            elif value_8:
-                kept_2 = reduced_shape(x.shape, axis, True)
-                hits = sizes == value_6.reshape(kept_2)
-                ties_2 = np.add.reduce(hits, axis, dtype=g.dtype, keepdims=True)
+            if third_mask:
+                if axis is not None:
+                    g = g.reshape(reduced_shape(x.shape, axis, True))
+                dsizes = as_dtype(unbroadcast(g, x.shape), sizes.dtype)
+            elif other_mask:
+                kept = reduced_shape(x.shape, axis, True)
+                hits = sizes == max_sizes.reshape(kept)
+                ties_ = np.add.reduce(hits, axis, dtype=out.dtype, keepdims=True)
                 dsizes = as_dtype(
-                    np.where(hits, g.reshape(kept_2) / ties_2, 0), sizes.dtype
+                    np.where(hits, g.reshape(kept) / ties_, 0), sizes.dtype
                 )
-            elif value_7:
-                kept_3 = reduced_shape(x.shape, axis, True)
-                hits_2 = sizes == value_4.reshape(kept_3)
-                ties_3 = np.add.reduce(hits_2, axis, dtype=g.dtype, keepdims=True)
+            elif ord_mask:
+                kept = reduced_shape(x.shape, axis, True)
+                hits = sizes == min_sizes.reshape(kept)
+                ties_ = np.add.reduce(hits, axis, dtype=out.dtype, keepdims=True)
                 dsizes = as_dtype(
-                    np.where(hits_2, g.reshape(kept_3) / ties_3, 0), sizes.dtype
+                    np.where(hits, g.reshape(kept) / ties_, 0), sizes.dtype
                 )
-            elif value_5:
+            elif mask:
                 dsizes = np.zeros_like(sizes)
             else:
-                kept_4 = reduced_shape(x.shape, axis, True)
-                length_2 = value_3.reshape(kept_4)
-                moves = np.logical_and(sizes != 0, length_2 != 0)
+                kept = reduced_shape(x.shape, axis, True)
+                length = power_norm_sizes.reshape(kept)
+                moves = np.logical_and(sizes != 0, length != 0)
                 ratio = np.where(moves, np.abs(sizes), 1)
-                ratio /= np.where(moves, length_2, 1)
-                product = np.sign(sizes, out=sizes)
-                ratio **= value_2 - 1
-                power_ratio = ratio
-                product *= power_ratio
+                ratio /= np.where(moves, length, 1)
+                sign_sizes = np.sign(sizes, out=sizes)
+                ratio **= real_number_ord - 1
+                sign_sizes *= ratio
                 dsizes = as_dtype(
-                    np.where(moves, product, 0) * g.reshape(kept_4), sizes.dtype
+                    np.where(moves, sign_sizes, 0) * g.reshape(kept), sizes.dtype
                 )
             dx = np.sign(x)
             dx *= dsizes
@@ -326,69 +340,54 @@ def jvp(
     with Quiet():
         if ord == 2:
             if x.dtype.kind == "c":
-                value = np.abs(x)
-                value_2 = np.sign(x).conj()
-                value_2 *= x_dot
-                value_2 = as_dtype(value_2, np.ones_like(value).dtype)
+                abs_x = np.abs(x)
+                x_dot = as_dtype(times(x_dot, np.sign(x).conj()), abs_x.dtype)
             else:
-                value = x
-                value_2 = x_dot
-            out = euclidean_norm(value, axis, keepdims=keepdims)
-            ones_like_value = np.ones_like(out)
+                abs_x = x
+            out = euclidean_norm(abs_x, axis, keepdims=keepdims)
             kept = reduced_shape(x.shape, axis, True)
             length = out.reshape(kept)
-            ratio = value / np.where(length == 0, 1, length)
-            reshaped = ones_like_value.reshape(kept)
-            dtype_value = (ratio * reshaped).dtype
-            out_dot = (
-                as_dtype(as_dtype(value_2, dtype_value), dtype_value) * ratio.conj()
-            )
-            out_dot = as_dtype(unbroadcast(out_dot, length.shape), reshaped.dtype)
-            out_dot = as_dtype(out_dot.reshape(out.shape), ones_like_value.dtype)
+            conj_x = (abs_x / np.where(length == 0, 1, length)).conj()
+            product = times(as_dtype(x_dot, abs_x.dtype), conj_x)
+            out_dot = unbroadcast(product, length.shape).reshape(out.shape)
         else:
             sizes = np.asarray(np.abs(x))
-            sizes_dot = np.sign(x).conj()
-            sizes_dot *= x_dot
-            sizes_dot = as_dtype(sizes_dot, np.ones_like(sizes).dtype)
+            sizes_dot = as_dtype(times(x_dot, np.sign(x).conj()), sizes.dtype)
             if ord == 1:
                 out = sizes.sum(axis, keepdims=keepdims)
                 out_dot = sizes_dot.sum(axis, keepdims=keepdims)
             elif ord == np.inf:
                 out = sizes.max(axis, keepdims=keepdims)
-                kept_2 = reduced_shape(x.shape, axis, True)
-                reshaped_2 = out.reshape(kept_2)
-                hits = sizes == reshaped_2
-                ties_2 = np.add.reduce(
-                    hits, axis, dtype=np.ones_like(out).dtype, keepdims=True
-                )
-                summed = unbroadcast(np.where(hits, sizes_dot, 0), reshaped_2.shape)
-                out_dot = times(summed, 1 / ties_2).reshape(out.shape)
+                kept = reduced_shape(x.shape, axis, True)
+                reshaped = out.reshape(kept)
+                hits = sizes == reshaped
+                ties_ = np.add.reduce(hits, axis, dtype=sizes.dtype, keepdims=True)
+                summed = unbroadcast(np.where(hits, sizes_dot, 0), reshaped.shape)
+                out_dot = times(summed, 1 / ties_).reshape(out.shape)
             elif ord == -np.inf:
                 out = sizes.min(axis, keepdims=keepdims)
-                kept_3 = reduced_shape(x.shape, axis, True)
-                reshaped_3 = out.reshape(kept_3)
-                hits_2 = sizes == reshaped_3
-                ties_3 = np.add.reduce(
-                    hits_2, axis, dtype=np.ones_like(out).dtype, keepdims=True
-                )
-                summed_2 = unbroadcast(np.where(hits_2, sizes_dot, 0), reshaped_3.shape)
-                out_dot = times(summed_2, 1 / ties_3).reshape(out.shape)
+                kept = reduced_shape(x.shape, axis, True)
+                reshaped = out.reshape(kept)
+                hits = sizes == reshaped
+                ties_ = np.add.reduce(hits, axis, dtype=sizes.dtype, keepdims=True)
+                summed = unbroadcast(np.where(hits, sizes_dot, 0), reshaped.shape)
+                out_dot = times(summed, 1 / ties_).reshape(out.shape)
             elif ord == 0:
                 out = (x != 0).sum(axis, dtype=sizes.dtype, keepdims=keepdims)
                 out_dot = np.zeros_like(out)
             else:
                 real_number_ord = real_number(ord)
                 out = power_norm(sizes, real_number_ord, axis, keepdims=keepdims)
-                kept_4 = reduced_shape(x.shape, axis, True)
-                length_2 = out.reshape(kept_4)
-                moves = np.logical_and(sizes != 0, length_2 != 0)
-                ratio_2 = np.where(moves, np.abs(sizes), 1)
-                ratio_2 /= np.where(moves, length_2, 1)
-                product = np.sign(sizes, out=sizes)
-                ratio_2 **= real_number_ord - 1
-                power_ratio = ratio_2
-                product *= power_ratio
-                out_dot = np.where(moves, product, 0)
-                out_dot *= sizes_dot
-                out_dot = unbroadcast(out_dot, length_2.shape).reshape(out.shape)
+                kept = reduced_shape(x.shape, axis, True)
+                length = out.reshape(kept)
+                moves = np.logical_and(sizes != 0, length != 0)
+                ratio = np.where(moves, np.abs(sizes), 1)
+                ratio /= np.where(moves, length, 1)
+                np.sign(sizes, out=sizes)
+                ratio **= real_number_ord - 1
+                sizes *= ratio
+                summed = unbroadcast(
+                    times(sizes_dot, np.where(moves, sizes, 0)), length.shape
+                )
+                out_dot = summed.reshape(out.shape)
     return out, as_dtype(out_dot, out.dtype)

@@ -14,7 +14,11 @@ Backward, where g is the cotangent of out:
 
     dtup[slot] = reshape(split_like(g, parts, 0)[slot], tup[slot].shape)
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; 1 to 3 arrays of
+rank 0 to 4, every broadcast.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations
@@ -28,6 +32,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, reduced_size, unbroadcast_copy
 from ._support.calls import Gradients, Pullback, Wrt
 from ._support.containers import split_like
+from ._support.copies import deep_copy
 from ._support.halves import Float16
 from ._support.lists import ListOp
 
@@ -49,13 +54,12 @@ def forward(tup: Sequence[ArrayLike]) -> Array:
     parts: Any = ()
     for i in range(len(tup)):
         tup_part = tup[i]
-        value: Any = (
+        tup_part_shape = (
             tup_part.shape
             if tup_part.ndim > 1
             else (1, reduced_size(tup_part.shape, None))
         )
-        parts_2 = (*parts, tup_part.reshape(value))
-        parts = parts_2
+        parts = (*parts, tup_part.reshape(tup_part_shape))
     out: Array = np.concatenate(parts, 0)
     return out
 
@@ -63,8 +67,7 @@ def forward(tup: Sequence[ArrayLike]) -> Array:
 def vjp(tup: Sequence[ArrayLike], *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         tup, wanted = _OP.accept(wrt, tup)
@@ -74,25 +77,27 @@ def vjp(tup: Sequence[ArrayLike], *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     parts: Any = ()
     for i in range(len(tup)):
         tup_part = tup[i]
-        value: Any = (
+        tup_part_shape = (
             tup_part.shape
             if tup_part.ndim > 1
             else (1, reduced_size(tup_part.shape, None))
         )
-        parts_2 = (*parts, tup_part.reshape(value))
-        parts = parts_2
+        parts = (*parts, tup_part.reshape(tup_part_shape))
     out = np.concatenate(parts, 0)
     out_shape = out.shape
     out_dtype = out.dtype
+    tup = deep_copy(tup)
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, out_dtype)
-        split_like_g = split_like(g, parts, 0)
+        g_parts: Any = split_like(g, parts, 0)
         dtup: Any = ()
         for slot in slots:
-            shape_value = tup[slot].shape
-            reshaped = np.reshape(split_like_g[slot], shape_value)
-            dtup = (*dtup, unbroadcast_copy(reshaped, shape_value))
+            tup_part_shape = tup[slot].shape
+            dtup = (
+                *dtup,
+                unbroadcast_copy(g_parts[slot].reshape(tup_part_shape), tup_part_shape),
+            )
         return wanted.deliver_in_order(dtup)
 
     return out, pullback
@@ -108,21 +113,22 @@ def backward(g: ArrayLike, tup: Sequence[ArrayLike], *, wrt: Wrt = None) -> Grad
     parts: Any = ()
     for i in range(len(tup)):
         tup_part = tup[i]
-        value: Any = (
+        tup_part_shape = (
             tup_part.shape
             if tup_part.ndim > 1
             else (1, reduced_size(tup_part.shape, None))
         )
-        parts_2 = (*parts, tup_part.reshape(value))
-        parts = parts_2
+        parts = (*parts, tup_part.reshape(tup_part_shape))
     out = np.concatenate(parts, 0)
     g = _OP.cotangent(g, out.shape, out.dtype)
-    split_like_g = split_like(g, parts, 0)
+    g_parts: Any = split_like(g, parts, 0)
     dtup: Any = ()
     for slot in slots:
-        shape_value = tup[slot].shape
-        reshaped = np.reshape(split_like_g[slot], shape_value)
-        dtup = (*dtup, unbroadcast_copy(reshaped, shape_value))
+        tup_part_shape = tup[slot].shape
+        dtup = (
+            *dtup,
+            unbroadcast_copy(g_parts[slot].reshape(tup_part_shape), tup_part_shape),
+        )
     return wanted.deliver_in_order(dtup)
 
 
@@ -132,20 +138,18 @@ def jvp(tangents: Any, tup: Sequence[ArrayLike]) -> tuple[Array, Array]:
         tup = _OP.floats(*tup)
     except Float16 as _call:
         return _call.in_float32(jvp, locals())
-    tup_dot = _OP.tangents(tangents, tup)
+    tup_dot: Any = _OP.tangents(tangents, tup)
     parts: Any = ()
     parts_dot: Any = ()
     for i in range(len(tup)):
         tup_part = tup[i]
-        value: Any = (
+        tup_part_shape = (
             tup_part.shape
             if tup_part.ndim > 1
             else (1, reduced_size(tup_part.shape, None))
         )
-        parts_2 = (*parts, tup_part.reshape(value))
-        parts_dot_2 = (*parts_dot, tup_dot[i].reshape(value))
-        parts = parts_2
-        parts_dot = parts_dot_2
+        parts = (*parts, tup_part.reshape(tup_part_shape))
+        parts_dot = (*parts_dot, tup_dot[i].reshape(tup_part_shape))
     out = np.concatenate(parts, 0)
     out_dot = np.concatenate(parts_dot, 0)
     return out, as_dtype(out_dot, out.dtype)

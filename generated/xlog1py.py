@@ -18,7 +18,11 @@ Backward, where g is the cotangent of out:
 
 Where `(x == 0) & (y == -1)`: `dx, dy = 0, 0`.
 
-Not proved (). Only tested, at sampled points: .
+Proved in exact arithmetic, for all sizes: real and complex inputs; every rank and
+broadcast. Complex points where the definition switches branch are only sampled.
+
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -29,10 +33,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import xlog1py
 
-from ._support.arrays import Array, as_dtype, unbroadcast
+from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
+from ._support.silence import Quiet
 
 _OP = Op("xlog1py", {"x": "...", "y": "..."}, takes_complex=True)
 
@@ -50,8 +55,7 @@ def forward(x: ArrayLike, y: ArrayLike) -> Array:
 def vjp(x: ArrayLike, y: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
-    That pullback may be called again. It keeps references to the inputs and the
-    output, so do not change them before calling it.
+    That pullback may be called again, whatever has become of the arguments since.
     """
     try:
         (x, y), wanted = _OP.accept(wrt, (x, y))
@@ -59,25 +63,25 @@ def vjp(x: ArrayLike, y: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
         return _call.in_float32(vjp, locals())
     if (x.size > BLOCK or y.size > BLOCK) and (blocks := Blocks.of(_OP, x=x, y=y)):
         return blocks.vjp(forward, backward, wanted)
+    y_shape = y.shape
     out = xlog1py(x, y)
-    out_shape = out.shape
+    argument = np.where(np.logical_and(x == 0, y == -1), 0, y)
+    x = x.copy("K") if "y" in wanted else x
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, out_shape, x.dtype)
+        g = _OP.cotangent(g, argument.shape, x.dtype)
         dx: Any = None
         dy: Any = None
-        argument = np.asarray(np.where(np.logical_and(x == 0, y == -1), 0, y))
         if "x" in wanted:
-            dx = np.log1p(argument).conj()
-            dx *= g
-            dx = unbroadcast(dx, x.shape)
+            conj_argument = np.log1p(argument).conj()
+            conj_argument *= g
+            dx = unbroadcast(conj_argument, x.shape)
         if "y" in wanted:
-            argument += 1
-            dy = argument
-            np.divide(x, dy, out=dy)
-            dy = dy.conj()
-            dy *= g
-            dy = unbroadcast(dy, y.shape)
+            shifted_argument = np.asarray(1 + argument)
+            np.divide(x, shifted_argument, out=shifted_argument)
+            conj_x = shifted_argument.conj()
+            conj_x *= g
+            dy = unbroadcast(conj_x, y_shape)
         return wanted.deliver(dx, dy)
 
     return out, pullback
@@ -94,14 +98,17 @@ def backward(g: ArrayLike, x: ArrayLike, y: ArrayLike, *, wrt: Wrt = None) -> Gr
     g = _OP.cotangent(g, np.broadcast_shapes(x.shape, y.shape), x.dtype)
     dx: Any = None
     dy: Any = None
-    argument = np.asarray(np.where(np.logical_and(x == 0, y == -1), 0, y))
+    argument = np.where(np.logical_and(x == 0, y == -1), 0, y)
     if "x" in wanted:
-        dx = unbroadcast(g * np.log1p(argument).conj(), x.shape)
+        conj_argument = np.log1p(argument).conj()
+        conj_argument *= g
+        dx = unbroadcast(conj_argument, x.shape)
     if "y" in wanted:
         argument += 1
-        ratio = argument
-        np.divide(x, ratio, out=ratio)
-        dy = unbroadcast(g * ratio.conj(), y.shape)
+        np.divide(x, argument, out=argument)
+        conj_x = argument.conj()
+        conj_x *= g
+        dy = unbroadcast(conj_x, y.shape)
     return wanted.deliver(dx, dy)
 
 
@@ -112,13 +119,12 @@ def jvp(tangents: Any, x: ArrayLike, y: ArrayLike) -> tuple[Array, Array]:
     except Float16 as _call:
         return _call.in_float32(jvp, locals())
     x_dot, y_dot = _OP.tangents(tangents, (x, y))
-    out = xlog1py(x, y)
-    argument = np.asarray(np.where(np.logical_and(x == 0, y == -1), 0, y))
-    product = np.log1p(argument)
-    argument += 1
-    out_dot = argument
-    np.divide(x, out_dot, out=out_dot)
-    out_dot *= y_dot
-    product *= x_dot
-    out_dot += product
+    with Quiet():
+        out = xlog1py(x, y)
+        argument = np.where(np.logical_and(x == 0, y == -1), 0, y)
+        log1p_argument = np.log1p(argument)
+        argument += 1
+        np.divide(x, argument, out=argument)
+        out_dot = times(y_dot, argument)
+        out_dot += times(x_dot, log1p_argument)
     return out, as_dtype(out_dot, out.dtype)

@@ -5,10 +5,10 @@ import textwrap
 import types
 from pathlib import Path
 
-from vjpgen.emit.header import module_header
-from vjpgen.emit.module import render_module, render_single_file
-from vjpgen.optimize.program import build_program
+from vjpgen.passes.program import build_program
 from vjpgen.registry.registry import load_rules
+from vjpgen.targets.numpy.header import module_header
+from vjpgen.targets.numpy.module import render_module, render_single_file
 from vjpgen.verify.verdict import Report, Verdict
 
 UNPROVED = Report(Verdict.UNDECIDED, detail="Not verified.")

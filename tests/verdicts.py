@@ -4,8 +4,8 @@ from unittest import mock
 
 from rendering import read_rule
 
-from vjpgen.audit.examine import examine
-from vjpgen.optimize.program import build_program
+from vjpgen.code_checks.examine import examine
+from vjpgen.passes.program import build_program
 from vjpgen.verify import verify as verifier
 from vjpgen.verify.numeric.search import Findings
 

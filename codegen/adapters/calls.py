@@ -38,8 +38,9 @@ class Wrapped:
             self.name, self.inputs = op.name, [name.lstrip("*") for name in op._inputs]
             # Whether a lone tangent is passed in a tuple. That of a list is the list.
             self.always_tuple = op._always_tuple and type(op).__name__ != "ListOp"
-        elif call := namespace.get("_CALL"):
-            self.name, self.inputs, self.always_tuple = call._name, call._wrt, not call._bare
+        elif wrt := namespace.get("_WRT"):
+            self.name, self.always_tuple = namespace["_NAME"], isinstance(wrt, tuple)
+            self.inputs = [*wrt] if self.always_tuple else [wrt]
         else:
             raise TypeError(f"expected a module that vjpgen wrote, not {module!r}")
         self.signature = inspect.signature(namespace["forward"])

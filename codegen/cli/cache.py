@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from ..audit.examine import Outcome
+from ..code_checks.examine import Outcome
 from ..registry.rule import Rule
 from .fingerprints import digest
 

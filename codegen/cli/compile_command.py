@@ -4,14 +4,15 @@ import importlib.util
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 
-from ..emit.files import apply_changes, file_changes
 from ..errors import Position, UserError, suggestion
 from ..registry.running import run_file
+from ..targets.numpy.files import apply_changes, file_changes
 from .config import FunctionSpec
 
 
@@ -68,16 +69,21 @@ def _load(path: Path, module_name: str, name: str) -> Any:
 def compiled_text(spec: FunctionSpec, project: Path, command: str) -> str:
     """The module of a function whose file is named from the folder `project`."""
     # Imported here, since no other command needs the compiler.
-    from ..compiler.compiled import building
-    from ..compiler.files import render_file
+    from ..compiler.building import building
+    from ..compiler.files import FIRST_ORDER, METHODS, Project
     from ..compiler.requests import make_request
 
     file, _, name = spec.source.rpartition(":")
-    parts = ["forward", "vjp", *["jvp"] * spec.jvp, *["hvp"] * spec.hvp]
+    for name_asked in (x for x in spec.only or () if x not in METHODS):
+        hint = suggestion(name_asked, METHODS) or f"; choose from {', '.join(METHODS)}"
+        raise UserError(f"`only` names '{name_asked}', which cannot be written{hint}")
     with _importable(project / file, project) as module_name, building():
         function = _load(project / file, module_name, name)
-        request = make_request(function, spec.wrt, spec.shapes, spec.allow_unused, spec.complex)
-        return render_file(request, parts, command)
+        request, _ = make_request(function, spec.wrt, spec.shapes, spec.allow_unused, spec.complex)
+        usual = FIRST_ORDER[: 3 if request.reading.container else None]
+        names = [*(spec.only or usual), *["jvp"] * spec.jvp, *["hvp"] * spec.hvp]
+        written = replace(request, is_running=False, is_brief=bool(spec.only))
+        return Project(written).file(names, command)
 
 
 @click.command("compile")
@@ -87,6 +93,7 @@ def compiled_text(spec: FunctionSpec, project: Path, command: str) -> str:
 )
 @click.option("--wrt", metavar="A,B", help="The parameters to differentiate; by default the first.")
 @click.option("--shape", "shapes", multiple=True, metavar="'NAME=n d'", help="An argument's shape.")
+@click.option("--only", metavar="NAME,...", help="Write only these functions, such as grad.")
 @click.option("--jvp", is_flag=True, help="Also write jvp.")
 @click.option("--hvp", is_flag=True, help="Also write hvp.")
 @click.option("--complex", "takes_complex", is_flag=True, help="Take complex values too.")
@@ -96,6 +103,7 @@ def compile_command(
     output: Path,
     wrt: str | None,
     shapes: Sequence[str],
+    only: str | None,
     jvp: bool,
     hvp: bool,
     takes_complex: bool,
@@ -111,6 +119,7 @@ def compile_command(
         source=target,
         wrt=None if wrt is None else names if "," in wrt else wrt.strip(),
         shapes=patterns,
+        only=None if only is None else [part.strip() for part in only.split(",")],
         jvp=jvp,
         hvp=hvp,
         complex=takes_complex,

@@ -25,6 +25,7 @@ class FunctionSpec(BaseModel):
     source: str = Field(pattern=r"^.+:[^:/\\]+$", description='"FILE.py:FUNCTION"')
     wrt: str | list[str] | None = Field(None, description="a parameter's name or a list of them")
     shapes: dict[str, str] = Field({}, description='a table of patterns, as in {X = "n d"}')
+    only: list[str] | None = Field(None, description="a list of the functions to write")
     jvp: bool = Field(False, description="true or false")
     hvp: bool = Field(False, description="true or false")
     complex: bool = Field(False, description="true or false")

@@ -9,9 +9,15 @@ from pathlib import Path
 
 import click
 
-from ..emit.files import Changes, apply_changes, is_written_by, package_changes, without_stamp
 from ..errors import Position, UserError, raise_together, suggestion
 from ..ir.primitives import ALIASES
+from ..targets.numpy.files import (
+    Changes,
+    apply_changes,
+    is_written_by,
+    package_changes,
+    without_stamp,
+)
 from .reports import counted
 
 

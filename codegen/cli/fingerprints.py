@@ -10,14 +10,14 @@ from importlib import metadata, resources
 from pathlib import Path
 from typing import Any
 
-from ..audit.examine import draft
-from ..autodiff.inline import inline
-from ..emit.layout import START_OF_CODE
+from ..code_checks.examine import draft
 from ..errors import Position
 from ..ir.graph import Const, Operation, Var
-from ..optimize.program import Program
+from ..passes.program import Program
 from ..registry.registry import built_in_rules
 from ..registry.rule import Rule
+from ..targets.numpy.layout import START_OF_CODE
+from ..transforms.inline import inline
 from ..verify.claims import Subject
 
 _LIBRARIES = ("black", "jinja2", "mpmath", "numpy", "scipy", "sympy")

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import click
 
-from ..emit.files import Changes, apply_changes, file_changes, package_changes
-from ..emit.module import package_files
 from ..errors import Position, UserError, raise_together
 from ..review.reference import reference_page
+from ..targets.numpy.files import Changes, apply_changes, file_changes, package_changes
+from ..targets.numpy.module import package_files
 from .cache import FOLDER, Cache
 from .compile_command import compiled_text
 from .config import Config, find_config, project_root

@@ -10,12 +10,12 @@ from typing import Any
 
 import click
 
-from ..audit.examine import examine, program_of
-from ..emit.files import apply_changes, file_changes
-from ..emit.header import module_header
-from ..emit.module import render_single_file
+from ..code_checks.examine import examine, program_of
 from ..errors import Position, UserError
 from ..registry.registry import load_rules
+from ..targets.numpy.files import apply_changes, file_changes
+from ..targets.numpy.header import module_header
+from ..targets.numpy.module import render_single_file
 from .cache import FOLDER, Cache
 from .compile_command import compile_command
 from .config import project_root, rule_paths

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import click
 
-from ..audit.examine import Outcome, examine, outcome_of, program_of
+from ..code_checks.examine import Outcome, examine, outcome_of, program_of
 from ..registry.registry import load_rules
 from ..registry.rule import Rule
 from ..verify.deadline import OutOfTime, deadline

@@ -10,13 +10,13 @@ from pathlib import Path
 
 import click
 
-from ..emit.files import apply_changes, file_changes
 from ..errors import Position, UserError
 from ..ir.primitives import ALIASES
 from ..registry.registry import built_in_folder
 from ..review.changes import difference
 from ..review.diff_text import as_markdown, as_record
 from ..review.explain import explanation
+from ..targets.numpy.files import apply_changes, file_changes
 from .cache import FOLDER, Cache
 from .config import find_config, project_root, rule_paths
 from .git import Snapshot

@@ -9,9 +9,9 @@ from importlib.machinery import ModuleSpec, SourceFileLoader
 from pathlib import Path
 from typing import Any
 
-from ..audit.examine import program_of
+from ..code_checks.examine import program_of
 from ..errors import UserError
-from ..optimize.program import Program
+from ..passes.program import Program
 from ..registry.registry import built_in_folder, built_ins_from, load_rules
 from ..review.dossier import Dossier
 from ..review.edits import Rules

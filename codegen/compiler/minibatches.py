@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..support.containers import accumulate, zero_gradient
-from ..support.trees import as_gradient, as_variable, is_number_list
+from ..support.trees import as_gradient, as_tree, is_number_list
 
 Arguments = dict[str, Any]
 
@@ -31,8 +31,8 @@ class Minibatch:
         return list(value)
 
     def zeros(self, name: str, call: Arguments) -> Any:
-        model = as_variable(name, call[name], np.float64)
-        return as_gradient(zero_gradient(model), model, set(), True)
+        model = as_tree(name, call[name], real=False)
+        return as_gradient(zero_gradient(model), model, set())
 
     def gradient(self, name: str, found: Sequence[Any] | None) -> Any:
         """An input's gradient from that of each call, or zeros. None crosses minibatches."""
@@ -45,7 +45,7 @@ class Minibatch:
         if len(own) == 1:
             return own[0]
         total = reduce(accumulate, own) if own else self.zeros(name, self.given)
-        return as_gradient(total, own[0] if own else total, set(), True)
+        return as_gradient(total, own[0] if own else total, set())
 
 
 def split(

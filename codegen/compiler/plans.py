@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from ..errors import UserError
 from ..frontend.reader import Reading
 from ..ir.external import External
 from ..ir.graph import applications, reads
 from ..ir.liveness import prune
-from .derivatives import Request, Traced
-from .files import render_file
+from .files import Project
+from .requests import Request
+from .tracing import Traced
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,7 @@ class Plan:
     """For each kept output, `sources` are its inputs, and `blocked` why one has no gradient."""
 
     source: str
+    constants: list[str]
     outputs: tuple[str, ...]
     reads: set[str]
     draws: bool  # random numbers, so it cannot run twice
@@ -28,6 +31,7 @@ class Plan:
 
 def make_plan(
     reading: Reading,
+    captured: Sequence[Any],
     outputs: Sequence[str],
     kept: Sequence[str],
     candidates: Sequence[str],
@@ -45,6 +49,7 @@ def make_plan(
     wrt = tuple(name for name in candidates if name in reached)
     request = Request(
         reading,
+        tuple(captured),
         wrt,
         allow_unused=True,
         takes_complex=takes_complex or reading.is_complex,
@@ -57,5 +62,16 @@ def make_plan(
     draws = any(
         isinstance(x.op, External) and x.op.effect > x.op.discrete for x in applications(graph)
     )
-    source = render_file(request, ["vjp" if wrt else "forward"])
-    return Plan(source, tuple(outputs), read, draws, tuple(candidates), wrt, sources, blocked)
+    project = Project(request if wrt else replace(request, roots=()))
+    source = project.running(["_vjp" if wrt else "forward"])
+    return Plan(
+        source,
+        project.constant_names,
+        tuple(outputs),
+        read,
+        draws,
+        tuple(candidates),
+        wrt,
+        sources,
+        blocked,
+    )

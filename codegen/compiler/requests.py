@@ -1,25 +1,53 @@
 """From a function and the user's options to a request that has been checked."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
-from ..errors import UserError
+from ..errors import UserError, suggestion
+from ..frontend.outside import Outside
 from ..frontend.reader import Reading, read_function
-from ..optimize.program import build_program
+from ..passes.program import build_program
 from ..registry.rule import is_pattern
-from ..verify.verify import verify
-from .derivatives import Request
-from .files import check_names
 
 
-def proved_reading(function: Callable[..., Any]) -> Reading:
+@dataclass(frozen=True)
+class Request:
+    """What to make of a function."""
+
+    reading: Reading
+    captured: tuple[Any, ...]  # the values of its constants
+    wrt: tuple[str, ...]
+    bare: bool = False
+    shapes: Mapping[str, str] = field(default_factory=dict)
+    allow_unused: bool = False
+    takes_complex: bool = False
+    is_running: bool = True  # the constants are read from the program, and not written out
+    is_brief: bool = False  # only some of the functions are wanted, in few lines
+    samples: tuple[Any, ...] | None = None  # arguments to whose kinds the code is specialised
+    selective: bool = False  # a pullback skips what `wrt` leaves out
+    roots: tuple[int, ...] | None = None  # the outputs that may get a cotangent, if not all
+
+
+def check_names(reading: Reading, option: str, names: Collection[str]) -> None:
+    known = [parameter.name for parameter in reading.parameters]
+    for name in names:
+        if name not in known:
+            hint = suggestion(str(name), known) or f"; it has {', '.join(known) or 'none'}"
+            message = f"{option} names {name!r}, which is no parameter of {reading.name}{hint}"
+            raise UserError(message, reading.position)
+
+
+def proved_reading(function: Callable[..., Any], live: frozenset[str]) -> tuple[Reading, Outside]:
     """The function's graph, once the Python rules that it calls have passed."""
-    reading, rules = read_function(function)
+    reading, outside, rules = read_function(function, live)
     for rule in rules:
+        from ..verify.verify import verify  # SymPy takes long to import
+
         report = verify(build_program(rule))
         if not report.passes:
             raise rule.declaration.error(f"{report.verdict.value}: {report.detail}")
-    return reading
+    return reading, outside
 
 
 def make_request(
@@ -28,8 +56,9 @@ def make_request(
     shapes: Mapping[str, str] | None,
     allow_unused: bool,
     takes_complex: bool,
-) -> Request:
-    reading = proved_reading(function)
+    live: frozenset[str] = frozenset(),
+) -> tuple[Request, Outside]:
+    reading, outside = proved_reading(function, live)
     known = [parameter.name for parameter in reading.parameters]
     bare = not isinstance(wrt, Sequence) or isinstance(wrt, str)
     asked = wrt if isinstance(wrt, Sequence) and not isinstance(wrt, str) else [wrt or 0]
@@ -43,4 +72,5 @@ def make_request(
             message = f"the shape of {name} must be names or sizes between spaces, as in 'n d'"
             raise UserError(message, reading.position)
     takes_complex = takes_complex or reading.is_complex
-    return Request(reading, names, bare, dict(shapes or {}), allow_unused, takes_complex)
+    captured, shapes = tuple(outside.values), dict(shapes or {})
+    return Request(reading, captured, names, bare, shapes, allow_unused, takes_complex), outside

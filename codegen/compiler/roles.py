@@ -1,39 +1,68 @@
 """How a function uses each of its parameters, which decides how an argument is taken in."""
 
+import ast
+import enum
 from collections.abc import Sequence
 
-from ..autodiff.trace import RuleStep
+from ..frontend.reader import Reading
 from ..ir.external import External
 from ..ir.flows import ancestors
 from ..ir.graph import Apply, Atom, Const, applications
-from .derivatives import Request, Traced, every_step
-from .sparsity import if_sparse
+from ..ir.primitives import Kind
+from ..ir.python_types import operator_of, parsed
+from ..transforms.activity import data_of
+from ..transforms.trace import RuleStep
+from .meetings import takes_sparse
+from .requests import Request
+from .tracing import Traced, every_step
 
-_TAKING_SPARSE = ("matmul", "dot")
+
+class Role(enum.Enum):
+    ARRAY = enum.auto()  # it gets a gradient, and is computed with
+    TREE = enum.auto()  # it gets a gradient, and is only indexed or looped over
+    DENSE = enum.auto()  # data that is computed with
+    FACTOR = enum.auto()  # the same, but only as a matrix in a product, so it may be sparse
+    HOLDS_DENSE = enum.auto()  # data whose parts are computed with
+    OTHER = enum.auto()  # any other data that bears on a gradient
 
 
-def ambiguous_parameters(request: Request) -> tuple[str, ...]:
-    """Those in which a list of numbers would not act as the array that it is converted to."""
-    graph = request.reading.graph
-    telling = (x for x in applications(graph) if isinstance(x.op, External) and x.op.tells_lists)
+def _if_sparse(node: Apply) -> Sequence[Atom]:
+    """The arguments that make a node's result sparse if they are."""
+    if isinstance(node.op, External):
+        return node.args if node.op.keeps_sparse or node.op.noun == "floats" else ()
+    return node.op.shared(node.args) if getattr(node.op, "kind", None) is Kind.CONTAINER else ()  # type: ignore[attr-defined]
 
-    def opened(node: Apply) -> Sequence[Atom]:
-        return node.args[:1] if node.op.name in ("getitem", "item_of") else ()
 
-    found = ancestors(graph, [arg for node in telling for arg in node.args], opened)
-    return tuple(
-        var.name for var in graph.params[: len(request.reading.parameters)] if var in found
+def _computed_from(node: Apply) -> Sequence[Atom]:
+    return (
+        node.args
+        if node.op.name == "unpack" or getattr(node.op, "noun", "") == "items"
+        else data_of(node)
     )
 
 
-def roles_of(request: Request, traced: Traced) -> dict[str, str]:
-    """The roles that `Call` takes, for the parameters that bear on a gradient."""
+def ambiguous_parameters(reading: Reading) -> tuple[str, ...]:
+    """Those in which a list of numbers would not act as the array that it is converted to."""
+    graph = reading.graph
+    python = [(x.op, x.args) for x in applications(graph) if isinstance(x.op, External)]
+
+    def opened(node: Apply) -> Sequence[Atom]:
+        return node.args[:1] if getattr(node.op, "reads_item", False) else ()
+
+    found = ancestors(graph, [x for op, args in python if op.tells_lists for x in args], opened)
+    for op, args in (x for x in python if x[0].noun == "mask"):
+        found.update(args if operator_of(parsed(op.template)) in (ast.Eq, ast.NotEq) else ())
+    return tuple(var.name for var in graph.params[: len(reading.parameters)] if var in found)
+
+
+def roles_of(request: Request, traced: Traced) -> dict[str, Role]:
+    """For the parameters that bear on a gradient."""
     operands: set[Atom] = set()
     dense: set[Atom] = set()
     for step in reversed(list(every_step(traced.trace))):
         if isinstance(step, RuleStep):
             operands.update(step.inputs)
-            dense.update(() if step.rule.name in _TAKING_SPARSE else step.inputs)
+            dense.update(() if takes_sparse(step.rule) else step.inputs)
         elif step.op.name == "getitem":  # only an array has axes, or slices to compute with
             index = step.args[1].value if isinstance(step.args[1], Const) else None
             sliced = isinstance(index, slice) or traced.builder.made_by(step.args[1], "slice")
@@ -42,14 +71,14 @@ def roles_of(request: Request, traced: Traced) -> dict[str, str]:
             )
             if axes or (sliced and step.results[0] in operands):
                 operands.add(step.args[0])
-    reaching_dense = ancestors(traced.forward, dense - traced.active, if_sparse)
-    reaching = ancestors(traced.forward, operands | traced.active, lambda node: node.args)
+    reaching_dense = ancestors(traced.forward, dense - traced.active, _if_sparse)
+    reaching = ancestors(traced.forward, operands | traced.active, _computed_from)
     roles = {}
     for var in traced.inputs:
-        roles[var.name] = "array" if var in operands or var.name in request.shapes else "tree"
+        roles[var.name] = Role.ARRAY if var in operands or var.name in request.shapes else Role.TREE
     for var in traced.params[: len(request.reading.parameters)]:
         if var in operands or var.name in request.shapes:
-            roles.setdefault(var.name, "dense" if var in reaching_dense else "factor")
+            roles.setdefault(var.name, Role.DENSE if var in reaching_dense else Role.FACTOR)
         elif var in reaching:
-            roles.setdefault(var.name, "holds dense" if var in reaching_dense else "other")
+            roles.setdefault(var.name, Role.HOLDS_DENSE if var in reaching_dense else Role.OTHER)
     return roles

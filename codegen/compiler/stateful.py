@@ -8,19 +8,22 @@ import threading
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 
 from ..errors import CompileError, UserError, suggestion
+from ..frontend.outside import Outside
+from ..frontend.reader import Reading
 from ..support.trees import all_items
-from .compiled import building
-from .files import check_names
+from .building import building
 from .loading import load_source
 from .minibatches import Arguments, Minibatch, split
 from .pickling import from_bytes, to_bytes
 from .plans import Plan, make_plan
-from .requests import proved_reading
+from .requests import check_names, proved_reading
+from .watching import Watched
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,6 +58,46 @@ def _refuse_blocked(plan: Plan, roots: Sequence[str], wrt: Sequence[str]) -> Non
         raise CompileError(error.message, error.position)
 
 
+class _Plans:
+    """The code for one state of the function's globals."""
+
+    def __init__(self, reading: Reading, constants: Sequence[Any]) -> None:
+        self.reading, self._constants = reading, constants
+        self._plans: dict[Any, Plan] = {}
+        self._loaded: dict[Any, dict[str, Any]] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        with building():
+            return _unpickled, (to_bytes(self.reading), self._constants)
+
+    def with_constants(self, values: Sequence[Any]) -> Self:
+        other = type(self)(self.reading, values)
+        other._plans = self._plans
+        return other
+
+    def get(self, *key: Any) -> tuple[Plan, dict[str, Any]]:
+        if key not in self._loaded:
+            with building():
+                plan = self._plans.get(key) or make_plan(self.reading, self._constants, *key)
+                constants = dict(zip(plan.constants, self._constants, strict=True))
+                self._plans[key], self._loaded[key] = plan, load_source(plan.source, constants)
+        return self._plans[key], self._loaded[key]
+
+
+def _unpickled(reading: bytes, constants: Sequence[Any]) -> _Plans:
+    return _Plans(from_bytes(reading), constants)
+
+
+def _read(function: Callable[..., Any], live: frozenset[str]) -> tuple[_Plans, Outside]:
+    reading, outside = proved_reading(function, live)
+    if reading.container is None:
+        reading = replace(reading, container=dict, labels=("out",))
+    if reading.container is not dict or not all(isinstance(x, str) for x in reading.labels):
+        message = f"{reading.name} must return a dict whose keys are written out as strings"
+        raise UserError(message, reading.position)
+    return _Plans(reading, outside.values), outside
+
+
 class Function:
     """A function that returns a dict of outputs, with a `forward` and a `backward` by names.
 
@@ -73,29 +116,26 @@ class Function:
         self._sequences = (sequences,) if isinstance(sequences, str) else tuple(sequences)
         self._carry = dict(carry or {})
         with building():
-            reading = proved_reading(function)
-            if reading.container is None:
-                reading = replace(reading, container=dict, labels=("out",))
-            if reading.container is not dict or not all(isinstance(x, str) for x in reading.labels):
-                message = f"{reading.name} must return a dict whose keys are written out as strings"
-                raise UserError(message, reading.position)
+            self._plans = Watched(partial(_read, function))
+            reading = self._reading
             check_names(reading, "sequences", self._sequences)
             check_names(reading, "carry", self._carry)
         _chosen(f"an output of {reading.name}", self._carry.values(), reading.labels)
         if self._carry and not self._sequences:
             raise ValueError("carry needs `sequences`, whose slots hold what is carried")
-        self._reading = reading
         self._allow_unused = allow_unused
-        self._plans: dict[Any, tuple[Plan, dict[str, Any]]] = {}
         self._endings: dict[int, Arguments] = {}  # what the last sequence in each slot left
         self._lock = threading.Lock()
 
+    @property
+    def _reading(self) -> Reading:
+        return self._plans.current().reading
+
     def __getstate__(self) -> dict[str, Any]:
-        with building():
-            return {**vars(self), "_reading": to_bytes(self._reading), "_plans": {}, "_lock": None}
+        return {**vars(self), "_lock": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _reading=from_bytes(state["_reading"]), _lock=threading.Lock())
+        vars(self).update(state, _lock=threading.Lock())
 
     def _arguments(self, given: Any) -> Arguments:
         parameters = self._reading.parameters
@@ -107,13 +147,6 @@ class Function:
             return {required[0]: given}
         _chosen(f"a parameter of {self._reading.name}", given, names)
         return dict(given)
-
-    def _plan(self, *key: Any) -> tuple[Plan, dict[str, Any]]:
-        if key not in self._plans:
-            with building():
-                plan = make_plan(self._reading, *key)
-                self._plans[key] = plan, load_source(plan.source)
-        return self._plans[key]
 
     def _run(
         self,
@@ -127,7 +160,7 @@ class Function:
         kinds = {x.name: _kinds([call.get(x.name) for call in samples]) for x in parameters}
         inputs = tuple(name for name, found in kinds.items() if found & {"f", "c"} or name in also)
         is_complex = any("c" in found for found in kinds.values())
-        plan, module = self._plan(outputs, kept, inputs * bool(kept), is_complex)
+        plan, module = self._plans.current().get(outputs, kept, inputs * bool(kept), is_complex)
         only = [x.name for x in parameters if x.kind is inspect.Parameter.POSITIONAL_ONLY]
         results, pullbacks = [], list[Callable[..., Any]]()
         for call in batch.calls:
@@ -136,7 +169,7 @@ class Function:
                 raise ValueError(f"{self._reading.name} needs the argument {', '.join(lacking)}")
             named = {**dict.fromkeys(missing), **call}
             args = [named.pop(name) for name in only if name in named]
-            found = module["vjp" if plan.wrt else "forward"](*args, **named)
+            found = module["_vjp" if plan.wrt else "forward"](*args, **named)
             results.append(found[0] if plan.wrt else found)
             pullbacks += found[1:] if plan.wrt else ()
         return State(self, plan, batch, pullbacks), results
@@ -192,13 +225,14 @@ class Function:
         self._check_request(state.plan, roots, wrt)
         reached = tuple(name for name in wrt if name in state.plan.wrt)
         shares = {root: batch.shares(root, root_gradients[root]) for root in roots}
+        slots = [state.plan.wrt.index(name) for name in reached]
         found = [
             pullback({root: shares[root][i] for root in roots}, reached)
             for i, pullback in enumerate(state.pullbacks if reached else ())
         ]
         return {
             name: batch.gradient(
-                name, [x[reached.index(name)] for x in found] if name in reached else None
+                name, [x[slots[reached.index(name)]] for x in found] if name in reached else None
             )
             for name in wrt
         }

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import operator
+import types
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import PurePath
 from typing import Any
 
@@ -12,13 +15,14 @@ import numpy as np
 
 from ..errors import Position, UserError
 from ..ir.builder import Builder
-from ..ir.external import External, Import
+from ..ir.constants import is_plain
+from ..ir.external import External
 from ..ir.graph import Atom, Block, Const, Operation, Var
 from ..ir.primitives import PRIMITIVES
-from ..ir.static import is_plain
 from ..registry.rule import Rule
+from .outside import Watch
 from .sharing import Region
-from .spelling import constant_text, is_sparse, known_text, literal_text
+from .spelling import is_library, is_sparse, known_text, literal_text
 from .state import State
 from .values import (
     IMMUTABLE,
@@ -40,22 +44,14 @@ Call = Callable[["Context", Value, list[Value], dict[str, Value]], Value]
 _LONGEST_OPEN_LIST = 16
 
 
-@dataclass(frozen=True)
-class Constant:
-    """A global or captured array, as it was when the function was read."""
-
-    var: Var
-    text: str
-    imports: tuple[Import, ...]
-    shape: tuple[int, ...] | None
-    is_float: bool
-
-
 @dataclass
 class Findings:
     """What reading a function gathers beside its graph."""
 
-    constants: list[Constant] = field(default_factory=list)
+    live: frozenset[str] = frozenset()  # the numbers outside that are read at run time
+    constants: dict[Var, Any] = field(default_factory=dict)  # arrays and those numbers
+    watches: dict[Any, tuple[Watch, Value]] = field(default_factory=dict)
+    owners: dict[int, str] = field(default_factory=dict)  # the names of objects outside
     lifted: dict[int, tuple[Any, Value]] = field(default_factory=dict)
     externals: dict[Any, External] = field(default_factory=dict)
     rules: dict[Any, Rule] = field(default_factory=dict)
@@ -64,7 +60,6 @@ class Findings:
     expanding: list[Any] = field(default_factory=list)  # library functions being given a meaning
     named_at: dict[Atom, int] = field(default_factory=dict)  # how deep in calls a name was given
     resizes: list[Region] = field(default_factory=list)  # of each list whose length is changed
-    is_quiet: bool = False
     is_complex: bool = False
 
 
@@ -190,12 +185,49 @@ class Context:
         parts = [self.plain(item) for item in value.items] if isinstance(value, Tupled) else [None]
         return None if None in parts else Known(tuple(part.obj for part in parts if part))
 
-    def outside(self, fetch: Callable[[], Any], name: str) -> Value:
-        """A global, a closure's variable, or an attribute or item of one."""
-        return self.lift(fetch(), name, is_global=True)
+    def outside(self, fetch: partial[Any], name: str) -> Value:
+        """A global, a closure's variable, or an attribute or item of one, which is then watched."""
+        findings, (owner, *key) = self.findings, fetch.args
+        identity = fetch.func, id(owner), repr(key)
+        if identity in findings.watches:
+            return findings.watches[identity][1]
+        obj = fetch()
+        if is_library(owner) or is_library(obj):
+            return self.lift(obj, name, is_global=True)
+        shown = findings.owners.get(id(owner), "")
+        shown = (
+            name
+            if not shown
+            else f"{shown}.{name}"
+            if fetch.func is getattr
+            else f"{shown}[{key[0]!r}]"
+        )
+        findings.owners.setdefault(id(obj), shown)
+        if shown in findings.live and type(obj) in (int, float):
+            value: Value = self._lasting(self._constant(obj, name))
+        else:
+            value = self._lifted(obj, name, is_global=True)
+        atom = getattr(getattr(value, "value", None), "atom", None)
+        place = [*findings.constants].index(atom) if atom in findings.constants else None
+        findings.watches[identity] = Watch(shown, fetch, obj, place), value
+        if isinstance(obj, types.FunctionType):  # reloading a module can replace these
+            self._watch(obj, lambda x: x.__code__)
+        return value
+
+    def _watch(self, obj: Any, part: Callable[[Any], Any]) -> None:
+        watch = Watch("", partial(part, obj), part(obj))
+        self.findings.watches.setdefault((part.__class__, id(obj)), (watch, Known(None)))
 
     def lift(self, obj: Any, name: str = "", is_global: bool = False) -> Value:
-        """A Python object as a value. An array becomes a constant of the generated file."""
+        """A Python object as a value. An array becomes a constant of the graph."""
+        value = self._lifted(obj, name, is_global)
+        atom = getattr(getattr(value, "value", None), "atom", None)
+        if atom in self.findings.constants:  # it stays this object, whatever its names come to mean
+            watch = Watch("", lambda: obj, obj, [*self.findings.constants].index(atom))
+            self.findings.watches.setdefault(atom, (watch, value))
+        return value
+
+    def _lifted(self, obj: Any, name: str, is_global: bool) -> Value:
         self.findings.is_complex |= isinstance(obj, complex)
         is_open = isinstance(obj, list | tuple) and (
             len(obj) <= _LONGEST_OPEN_LIST or literal_text(obj) is None
@@ -203,34 +235,58 @@ class Context:
         if isinstance(obj, tuple) and (is_open or not is_global):
             items = tuple(self.lift(x, f"{name}_{i}", is_global) for i, x in enumerate(obj))
             return Tupled(items, getattr(obj, "_fields", ()))
-        is_array = isinstance(obj, np.ndarray | np.generic) or is_sparse(obj)
+        is_array = (hasattr(type(obj), "__array__") and hasattr(type(obj), "shape")) or is_sparse(
+            obj
+        )
+        if isinstance(obj, set) and is_global:
+            self._watch(obj, frozenset)
         if not (is_array or isinstance(obj, list | tuple | dict)):
             return Known(obj)
         if isinstance(obj, np.integer | np.bool_ | np.str_):
             return Known(obj.item())
         if id(obj) not in self.findings.lifted:
-            content = self._lifted(obj, name or "constant", is_open, is_global)
-            cell = Cell(content, Region())
+            content = self._content(obj, name or "constant", is_open, is_global)
             if not is_global:
-                return cell
-            cell.birth, cell.stale.birth, cell.is_global = 0, 0, True
-            self.findings.lifted[id(obj)] = obj, cell
+                return Cell(content, Region())
+            self.findings.lifted[id(obj)] = obj, self._lasting(content)
         return self.findings.lifted[id(obj)][1]
 
-    def _lifted(self, obj: Any, name: str, is_open: bool, is_global: bool) -> Content:
+    @staticmethod
+    def _lasting(content: Content) -> Cell:
+        cell = Cell(content, Region())
+        cell.birth, cell.stale.birth, cell.is_global = 0, 0, True
+        return cell
+
+    def _content(self, obj: Any, name: str, is_open: bool, is_global: bool) -> Content:
+        if not (is_open or isinstance(obj, dict)):
+            return self._constant(obj, name)
+
+        def item(key: Any) -> Value:
+            fetch = partial(operator.getitem, obj, key)
+            return (
+                self.outside(fetch, f"{name}_{key}")
+                if is_global
+                else self.lift(fetch(), f"{name}_{key}")
+            )
+
+        if is_global:
+            self._watch(obj, _keys if isinstance(obj, dict) else len)
         if isinstance(obj, dict):
-            return Keyed({key: self.lift(x, f"{name}_{key}", is_global) for key, x in obj.items()})
-        if is_open:
-            return Listed(tuple(self.lift(x, f"{name}_{i}", is_global) for i, x in enumerate(obj)))
-        taken = {constant.var.name for constant in self.findings.constants}
+            return Keyed({key: item(key) for key in obj})
+        return Listed(tuple(map(item, range(len(obj)))))
+
+    def _constant(self, obj: Any, name: str) -> Held:
+        taken = {var.name for var in self.findings.constants}
         name = "".join(x if f"_{x}".isidentifier() else "_" for x in name)
         var = Var(
             next(x for i in range(len(taken) + 1) if (x := name + "_" * i) not in taken), True
         )
-        dense = isinstance(obj, np.ndarray | np.generic)
-        kind = obj.dtype.kind if hasattr(obj, "dtype") else ""
-        self.findings.is_complex |= kind == "c"
-        shape = obj.shape if dense else None
-        self.findings.constants.append(Constant(var, *constant_text(obj), shape, kind == "f"))
-        sorts = {np.ndarray: Sort.ARRAY, list: Sort.LIST, tuple: Sort.TUPLE}
-        return Held(var, sorts.get(type(obj), Sort.SCALAR if dense else Sort.NUMERIC))
+        self.findings.is_complex |= getattr(getattr(obj, "dtype", None), "kind", "") == "c"
+        self.findings.constants[var] = obj
+        sorts = {np.ndarray: Sort.ARRAY, list: Sort.LIST, tuple: Sort.TUPLE, int: Sort.INTEGER}
+        is_number = isinstance(obj, np.generic | float)
+        return Held(var, sorts.get(type(obj), Sort.SCALAR if is_number else Sort.NUMERIC))
+
+
+def _keys(table: dict[Any, Any]) -> str:
+    return repr([*table])

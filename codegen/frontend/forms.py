@@ -12,8 +12,8 @@ from typing import Any
 
 from ..errors import UserError
 from ..ir.builder import name_value
+from ..ir.constants import is_plain
 from ..ir.graph import UNASSIGNED, Atom, Const
-from ..ir.static import is_plain
 from .context import Context
 from .identities import identity_of, is_computed
 from .links import admit, common_layout, layout_within, with_latest, with_links

@@ -9,9 +9,9 @@ from typing import Any
 
 from ..errors import UserError
 from ..ir.builder import Builder
+from ..ir.constants import is_plain
 from ..ir.external import External
 from ..ir.graph import Atom, Const, Var
-from ..ir.static import is_plain
 from ..registry.registry import built_in_rules
 from . import rewrites
 from .changes import change, change_or_replace

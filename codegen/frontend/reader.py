@@ -7,14 +7,16 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ..errors import Position, UserError
+from ..ir.constants import is_plain
 from ..ir.external import External, Import
 from ..ir.graph import Apply, Atom, Block, Var
 from ..ir.liveness import prune
 from ..registry.rule import Rule
 from .ambiguity import settle_joins
 from .calls import call
-from .context import Constant, Context, Findings
+from .context import Context, Findings
 from .merging import Unreachable
+from .outside import Outside
 from .sharing import Region, Trait
 from .spelling import constant_text, known_text
 from .values import Cell, Held, Keyed, Known, Sort, Tupled, Value
@@ -43,12 +45,11 @@ class Reading:
     position: Position
     summary: str
     parameters: tuple[Parameter, ...]
-    constants: tuple[Constant, ...]
+    captured: tuple[str, ...]  # the names of the data that it reads from outside
     imports: tuple[Import, ...]  # of the defaults
     graph: Block
     container: type | None
     labels: tuple[Any, ...]
-    is_quiet: bool
     is_complex: bool
 
 
@@ -117,11 +118,17 @@ def _separation_check(cells: dict[str, Cell], params: list[Var]) -> list[Apply]:
     return nodes
 
 
-def read_function(function: Callable[..., Any]) -> tuple[Reading, list[Rule]]:
+def _is_data(obj: Any) -> bool:
+    return is_plain(obj) or hasattr(obj, "shape") or isinstance(obj, list | tuple | set)
+
+
+def read_function(
+    function: Callable[..., Any], live: frozenset[str] = frozenset()
+) -> tuple[Reading, Outside, list[Rule]]:
     """Also gives the user's rules that it calls, which nothing has proved yet."""
     if not callable(function):
         raise TypeError(f"a function is needed, not {type(function).__name__}")
-    inner, findings = _innermost(function), Findings()
+    inner, findings = _innermost(function), Findings(live)
     code = getattr(inner, "__code__", None) or getattr(type(inner).__call__, "__code__", None)
     position = Position(code.co_filename, code.co_firstlineno) if code else Position("<unknown>")
     context, imports = Context(call, findings), list[Import]()
@@ -143,7 +150,7 @@ def read_function(function: Callable[..., Any]) -> tuple[Reading, list[Rule]]:
         raise UserError("this function always raises", position) from None
     except RecursionError:
         raise UserError("this function nests too deeply; name its parts", position) from None
-    graph = context.builder.block([*params, *(x.var for x in findings.constants)], results)
+    graph = context.builder.block([*params, *findings.constants], results)
     graph = prune(replace(graph, nodes=(*_separation_check(cells, params), *graph.nodes)))
     graph = settle_joins(graph)
     parameters = (
@@ -152,17 +159,18 @@ def read_function(function: Callable[..., Any]) -> tuple[Reading, list[Rule]]:
     )
     name = getattr(inner, "__name__", type(inner).__name__).replace("<lambda>", "function")
     summary = " ".join((inspect.getdoc(inner) or "").split("\n\n")[0].split())
+    watches = [watch for watch, _ in findings.watches.values()]
     reading = Reading(
         name,
         position,
         summary,
         tuple(parameters),
-        tuple(findings.constants),
+        tuple(dict.fromkeys(x.name for x in watches if x.name and _is_data(x.seen))),
         tuple(imports),
         graph,
         container,
         labels,
-        findings.is_quiet,
         findings.is_complex,
     )
-    return reading, findings.unproved
+    given = {x.name: x.default for x in free if x.default is not _P.empty}
+    return reading, Outside(watches, [*findings.constants.values()], given), findings.unproved

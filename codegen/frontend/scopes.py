@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import builtins
+import operator
 import types
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -73,17 +74,21 @@ class Scope:
             return value
         if isinstance(self._outer, Scope):
             return self._outer.read(context, name)
-        return context.outside(partial(_outside, self._outer, name), name)
+        fetch = _fetching(self._outer, name)
+        if self.text.is_users and fetch.args[0] is not builtins:
+            return context.outside(fetch, name)
+        return context.lift(fetch(), name, is_global=True)
 
 
-def _outside(function: types.FunctionType, name: str) -> Any:
+def _fetching(function: types.FunctionType, name: str) -> partial[Any]:
     if name in function.__code__.co_freevars and function.__closure__:
+        cell = function.__closure__[function.__code__.co_freevars.index(name)]
         with suppress(ValueError):
-            return function.__closure__[function.__code__.co_freevars.index(name)].cell_contents
+            return (cell.cell_contents, partial(getattr, cell, "cell_contents"))[1]
     elif name in function.__globals__:
-        return function.__globals__[name]
+        return partial(operator.getitem, function.__globals__, name)
     elif hasattr(builtins, name):
-        return getattr(builtins, name)
+        return partial(getattr, builtins, name)
     known = [*function.__globals__, *function.__code__.co_varnames]
     hint = suggestion(name, set(known) - {name}) or "; define or import it before compiling"
     raise UserError(f"`{name}` is not defined{hint}")

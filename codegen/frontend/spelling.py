@@ -80,6 +80,14 @@ def is_installed(obj: Any) -> bool:
     return home in sys.stdlib_module_names or "site-packages" in path or "dist-packages" in path
 
 
+def is_library(obj: Any) -> bool:
+    """Whether it is a module of Python's or of an installed package, whose names stay as they are."""
+    if not isinstance(obj, types.ModuleType):
+        return False
+    home, path = obj.__name__.partition(".")[0], getattr(obj, "__file__", None) or ""
+    return home in (*sys.stdlib_module_names, "vjpgen") or "-packages" in path
+
+
 def literal_text(obj: Any) -> str | None:
     """Source for a plain constant."""
     if isinstance(obj, float) and not math.isfinite(obj):
@@ -132,7 +140,7 @@ def constant_text(obj: Any) -> tuple[str, tuple[Import, ...]]:
         parts = ", ".join(constant_text(x)[0] for x in (rows.data, rows.indices, rows.indptr))
         kind = "csr_array" if "array" in type(obj).__name__ else "csr_matrix"
         return f"scipy.sparse.{kind}(({parts}), shape={rows.shape})", (("scipy.sparse", None),)
-    if isinstance(obj, list | tuple):
+    if type(obj) in (list, tuple, int, float):
         return known_text(obj)
     if type(obj) is not np.ndarray and not isinstance(obj, np.generic):
         raise UserError(f"a {type(obj).__name__} is no plain array; convert it with np.asarray")

@@ -212,7 +212,6 @@ class Frame(Assigner):
         settings = [y.value for x in items for y in getattr(x.context_expr, "keywords", ())]
         loud = (getattr(self.value(x), "obj", None) in ("warn", "raise") for x in settings)
         quiet = not all(loud)
-        context.findings.is_quiet |= quiet
         self._set_quiet(quiet)
         try:
             self.run(body)

@@ -1,3 +1,1 @@
 """The graph that every stage works on, and the primitives at its leaves."""
-
-from . import spectral as spectral

@@ -7,25 +7,14 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 
 from ..errors import Position
+from .constants import NotStatic
 from .graph import Apply, Atom, Block, Const, If, Loop, Node, Operation, Var, substituted
-from .primitives import MUTATING, PRIMITIVES, Kind, Primitive, primitive_name
-from .static import NotStatic, evaluate_static
+from .primitives import PRIMITIVES, Primitive, primitive_name, with_results
 
 Arm = Callable[["Builder"], Sequence[Atom]]
 Body = Callable[["Builder", Var, tuple[Var, ...]], Sequence[Atom]]
 # Emits the counterpart of a node, given the counterparts of its arguments.
 Rewrite = Callable[["Builder", Apply, tuple[Atom, ...]], Sequence[Atom]]
-
-
-# Each use makes an object of its own, which may be changed in place.
-_NEVER_SHARED = MUTATING | {
-    "pack_list",
-    "pack_dict",
-    "record",
-    "zero_gradient",
-    "zeros",
-    "writable",
-}
 
 
 def name_value(atom: Atom, name: str, pinned: bool = False) -> None:
@@ -89,14 +78,20 @@ class Builder:
         """The one result of a primitive."""
         return self.emit(PRIMITIVES[name], args, position)[0]
 
+    @staticmethod
+    def named(name: str) -> Primitive:
+        return PRIMITIVES[name]
+
+    def several(self, name: str, *args: Atom, count: int | None = None) -> tuple[Atom, ...]:
+        """The results of a primitive that has several, or of one that gives any `count`."""
+        return self.emit(PRIMITIVES[name] if count is None else with_results(name, count), args)
+
     def emit(
         self, op: Operation, args: Sequence[Atom], position: Position | None = None
     ) -> tuple[Atom, ...]:
         """The results of an operation, which adds a node only if they are not known yet."""
         args, position = tuple(args), self.visit(position)
-        shared = not isinstance(op, Primitive) or not (
-            op.kind is Kind.EXTERNAL or op.name in _NEVER_SHARED
-        )
+        shared = not (isinstance(op, Primitive) and op.is_distinct)
         if shared:
             known = self._fold(op, args) or self._computed.get((op, args))
             if known:
@@ -200,13 +195,12 @@ class Builder:
         return lookup(block.results)
 
     def _fold(self, op: Operation, args: tuple[Atom, ...]) -> Atom | tuple[Atom, ...] | None:
-        name = primitive_name(op)
-        if name is None:
+        if not isinstance(op, Primitive):
             return None
-        constants = [arg.value for arg in args if isinstance(arg, Const)]
+        name, constants = op.name, [arg.value for arg in args if isinstance(arg, Const)]
         try:
             if len(constants) == len(args):
-                return Const(evaluate_static(name, constants))
+                return Const(op.exact(*constants)) if op.exact else None
             if name == "chain":
                 parts = [self.items(arg) for arg in args]
                 if all(part is not None for part in parts):
@@ -214,7 +208,7 @@ class Builder:
             opens = name in ("getitem", "item_of", "len", "unpack")
             items = self.items(args[0]) if opens else None
             if items is not None and name == "unpack":
-                return items if isinstance(op, Primitive) and len(items) == op.results else None
+                return items if len(items) == op.results else None
             if items is not None and name == "len":
                 return Const(len(items))
             if items is not None and isinstance(args[1], Const):

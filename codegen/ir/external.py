@@ -1,10 +1,13 @@
 """Operations that stand for a piece of Python, or for a function of the generated file."""
 
 import inspect
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from .graph import Block
 from .primitives import Kind, Primitive
+from .primitives.record import EVERY
+from .types import Type
 
 # A module, and a name in it or None for the module itself.
 Import = tuple[str, str | None]
@@ -26,15 +29,19 @@ class External(Primitive):
     kind: Kind = field(default=Kind.EXTERNAL, init=False)
     home: str = field(default="", init=False)
     attribute: str = field(default="", init=False)
-    results: int = field(default=1, kw_only=True)
+    is_distinct: bool = True
+    takes_anything: bool = True
 
     template: str = ""
-    noun: str = "value"  # a name for its result
+    noun: str = "value"
+    gives: Callable[[Sequence[Type]], Type] | None = None  # where its template does not say
     imports: tuple[Import, ...] = ()
     meaning: Block | None = None
     refusal: str = ""
     discrete: bool = False  # it counts, compares or rounds, so there is nothing to differentiate
     effect: bool = False
+    respelt: Callable[[Sequence[Type]], str] | None = None  # a plainer template, for some types
+    starts_backward: bool = False
     is_foreign: bool = False  # of a library that the compiler knows nothing of
     is_statement: bool = False
     fresh: bool = False  # nothing else holds its result's memory
@@ -46,6 +53,11 @@ class External(Primitive):
     # On a list it would mean something else than on an array; `on_lists` is it, ready for both.
     tells_lists: bool = False
     on_lists: "External | None" = None
+
+    def __post_init__(self) -> None:
+        self.is_new = self.fresh
+        self.data_places = () if self.discrete else EVERY
+        self.shared_places = () if self.fresh and self.gives_array else EVERY
 
     @property
     def has_effect(self) -> bool:

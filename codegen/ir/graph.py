@@ -19,6 +19,7 @@ class Var:
 
     name: str = ""
     pinned: bool = False
+    is_early: bool = False  # it is computed where it stands, and not where it is used
 
     def twin(self) -> Var:
         """Another value of the same name."""
@@ -72,6 +73,11 @@ class Operation:
     def has_effect(self) -> bool:
         """Whether it must run, once and in its turn, even if nothing reads its result."""
         return False
+
+    @property
+    def body(self) -> Block:
+        """What a call computes, if this is no primitive. Its first result is the value."""
+        raise NotImplementedError
 
 
 @dataclass(frozen=True, eq=False)
@@ -179,3 +185,15 @@ def with_regions(node: Node, change: Callable[[Block], Block]) -> Node:
     if isinstance(node, If):
         return replace(node, then=change(node.then), orelse=change(node.orelse))
     return replace(node, body=change(node.body)) if isinstance(node, Loop) else node
+
+
+def mapped(block: Block, change: Callable[[Any], Any]) -> Block:
+    """The block with each atom changed, where it is defined and where it is read."""
+
+    def of_node(node: Node) -> Node:
+        values = {x: change(x) for x in variables(operands(node))}
+        inner = with_regions(rewired(node, values), lambda region: mapped(region, change))
+        return replace(inner, results=tuple(map(change, node.results)))
+
+    params, nodes = tuple(map(change, block.params)), tuple(map(of_node, block.nodes))
+    return Block(params, nodes, tuple(map(change, block.results)))

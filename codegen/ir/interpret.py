@@ -4,13 +4,15 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from .constants import NotStatic
 from .graph import UNASSIGNED, Apply, Atom, Block, Const, If, Node, operands
-from .static import NotStatic, evaluate_static, may_be_static
+from .primitives import PRIMITIVES
 
 Arm = Callable[[], list[Any]]
 Values = dict[Hashable, Any]
 
 _NO_VALUE = UNASSIGNED.value
+_EXACT = {name: op.exact for name, op in PRIMITIVES.items()}
 
 
 class _Plan(NamedTuple):
@@ -55,9 +57,9 @@ class Machine:
         for arg in args:
             if arg is _NO_VALUE and name != "record":
                 raise ValueError("a name is used on a path that does not assign it")
-        if may_be_static(name, args):
+        if exact := _EXACT.get(name):
             try:
-                return evaluate_static(name, args)
+                return exact(*args)
             except NotStatic:
                 pass
         return self.apply(name, args)

@@ -11,12 +11,14 @@ import numpy as np
 
 from ..errors import UserError, suggestion
 from ..ir.graph import Const, Operation
-from ..ir.primitives import ALIASES, INTERNAL, PRIMITIVES, STRUCTURE
+from ..ir.primitives import ALIASES, PRIMITIVES
 from ..syntax.source import FaultyRule
 from .faults import Faults
 from .python_rules import PythonRule
 from .rule import Rule
 
+_IN_RULES = {name for name, op in PRIMITIVES.items() if not op.for_functions}
+_INTERNAL = {name for name in _IN_RULES if PRIMITIVES[name].internal}
 _CONSTANTS = {"pi": math.pi, "e": math.e, "inf": math.inf, "nan": math.nan, "newaxis": None}
 _PREFIXES = ("np.", "numpy.", "scipy.", "linalg.", "special.", "math.")
 _LIBRARIES = ("numpy", "numpy.linalg", "scipy.special", "scipy.linalg")
@@ -41,10 +43,10 @@ class RuleNames:
     def builtin(self, name: str) -> Operation:
         name = ALIASES.get(name, name)
         rule = self.built_in.get(name)
-        if name in PRIMITIVES and name not in STRUCTURE and (rule is None or rule is self.rule):
+        if name in _IN_RULES and (rule is None or rule is self.rule):
             return PRIMITIVES[name]
         if rule is None:
-            known = {*self.own, *self.built_in, *PRIMITIVES, *_CONSTANTS} - INTERNAL
+            known = {*self.own, *self.built_in, *_IN_RULES, *_CONSTANTS} - _INTERNAL
             if hasattr(np, name):
                 raise LookupError(f"NumPy's '{name}' is not supported in formulas yet")
             raise LookupError(f"unknown name '{name}'{suggestion(name, known)}")
@@ -58,7 +60,7 @@ class RuleNames:
             name = name.partition(".")[2]
         if name in _CONSTANTS:
             return Const(_CONSTANTS[name])
-        if name in INTERNAL - STRUCTURE:
+        if name in _INTERNAL:
             raise LookupError(f"unknown name '{name}'")
         return self._rule(name) if name == dotted else self.builtin(name)
 
@@ -66,7 +68,7 @@ class RuleNames:
         rule = self.own.get(name)
         if rule is None and self.faults and name in self.faults.rules:
             raise FaultyRule
-        shadows = name in self.built_in or ALIASES.get(name, name) in PRIMITIVES.keys() - STRUCTURE
+        shadows = name in self.built_in or ALIASES.get(name, name) in _IN_RULES
         return rule if rule and not (rule is self.rule and shadows) else self.builtin(name)
 
     def _python_object(self, dotted: str, namespace: Mapping[str, Any]) -> Operation | Const:

@@ -101,6 +101,10 @@ class Rule(Operation):
     params: dict[str, Param] = field(init=False)
 
     @property
+    def body(self) -> Block:
+        return self.formulas.forward
+
+    @property
     def position(self) -> Position:
         return self.declaration.locate((), False)
 

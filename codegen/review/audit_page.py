@@ -15,8 +15,8 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
-from ..emit.vendoring import support_modules, support_source
 from ..registry.portable import is_built_in
+from ..targets.numpy.vendoring import support_modules, support_source
 from . import parts, plots
 from .curves import curves_of
 from .dossier import Dossier, Standing

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from ..optimize.program import Program
+from ..passes.program import Program
 from ..registry.rule import Rule
 from .comparison import Comparison, Relation, compare
 from .dossier import Dossier

@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from ..audit.running import Loaded, quietly, spread, with_dtypes
+from ..code_checks.running import Loaded, quietly, spread, with_dtypes
 from ..verify.cases import Case
 from ..verify.claims import CALL_ERRORS, Subject
 from ..verify.coverage import groups

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from mpmath import mp
 
-from ..audit.precisions import FLOAT32, FLOAT64, Precision, binary
-from ..audit.running import OUT, Loaded, by_key, gradient_key, in_precision, quietly, spread
+from ..code_checks.precisions import FLOAT32, FLOAT64, Precision, binary
+from ..code_checks.running import OUT, Loaded, by_key, gradient_key, in_precision, quietly, spread
 from ..registry.rule import ANY_OTHER, REQUIRED, Rule
 from ..registry.spec import ParamKind
 from ..support.arrays import Array

@@ -8,11 +8,10 @@ import textwrap
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from ..audit.examine import Outcome, draft
-from ..emit.bodies import vjp_body
-from ..emit.imports import names_in
-from ..optimize.program import Program
+from ..code_checks.examine import Outcome, draft
+from ..passes.program import Program
 from ..registry.rule import Rule
+from ..targets.numpy.bodies import vjp_body
 from ..verify.scope import listed
 from ..verify.verdict import Accuracy, Report, Verdict
 from . import parts
@@ -69,9 +68,7 @@ class Dossier:
     @cached_property
     def saved(self) -> list[str]:
         """The arrays that the pullback of `vjp` keeps alive, by their names in the module."""
-        body = vjp_body(self.program)
-        kept = body.arrays & names_in(ast.parse("\n".join(body.pullback)))
-        return sorted("out" if name == body.out else name for name in kept)
+        return vjp_body(self.program).saved
 
     def function(self, name: str) -> str:
         """One function of the module, without its docstring."""

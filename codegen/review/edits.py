@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..ir.graph import Block, Const, Operation, Var, applications
-from ..optimize.program import Program
+from ..passes.program import Program
 from ..registry.portable import to_portable
 from ..registry.rule import Param, Rule
 from ..verify.claims import Subject

@@ -8,7 +8,7 @@ from functools import cached_property
 from ..ir.builder import Builder
 from ..ir.graph import Block, Const, Var
 from ..ir.liveness import prune
-from ..optimize.program import Program
+from ..passes.program import Program
 from ..registry.rule import ANY_OTHER, REQUIRED, Formulas, Param, Rule
 from ..registry.spec import ParamKind
 from ..verify.cases import Case

@@ -2,9 +2,9 @@
 
 from pathlib import PurePosixPath
 
-from ..emit.header import equation
 from ..registry.rule import Rule
 from ..registry.spec import ParamKind
+from ..targets.numpy.header import equation
 
 DERIVED = "derived from the rules of the operations that it uses"
 

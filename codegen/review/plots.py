@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..audit.precisions import FLOAT32, FLOAT64
+from ..code_checks.precisions import FLOAT32, FLOAT64
 from ..support.arrays import Array
 from .curves import DECADES, SPAN, Curves
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from mpmath import mp
 
-from ..audit.running import OUT, gradient_key
+from ..code_checks.running import OUT, gradient_key
 from ..support.arrays import Array
 from ..verify.cases import Case, unknowns
 from ..verify.numeric.arrays import as_array

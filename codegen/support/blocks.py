@@ -107,5 +107,8 @@ class Blocks:
     def vjp(
         self, forward: Callable[..., Array], backward: Callable[..., Any], wanted: Wanted
     ) -> tuple[Array, Pullback]:
-        """The output, and a pullback that keeps nothing but the arguments."""
-        return forward(**self.arguments), lambda g: self.backward(backward, g, wanted)
+        """The output, and a pullback that keeps nothing but a copy of the arguments."""
+        out, given = forward(**self.arguments), self.arguments.items()
+        self.arguments = {k: x.copy("K") if isinstance(x, np.ndarray) else x for k, x in given}
+        self.lead = np.broadcast_to(0, self.shape)  # the caller's array can go
+        return out, lambda g: self.backward(backward, g, wanted)

@@ -36,11 +36,6 @@ def is_repeated(container: Any, item: Any) -> bool:
     return changes and sum(other is item for other in container) > 1
 
 
-def require_dense(operand: Any) -> None:
-    if hasattr(operand, "tocsr") or isinstance(operand, np.matrix):
-        raise TypeError(f"a {type(operand).__name__} can meet a gradient only in `@` or `.dot`")
-
-
 def require_floats(target: Any) -> None:
     if isinstance(target, np.ndarray) and target.dtype.kind not in "fc":
         raise TypeError(f"an array of {target.dtype} would round what is assigned; make it float")

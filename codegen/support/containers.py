@@ -76,7 +76,7 @@ def replaced(a: Array, index: Any, value: Any) -> Array:
 
 def add_at(total: Any, index: Any, more: Any) -> Any:
     """total[index] += more, where an entry that is named twice gets both."""
-    if isinstance(total, np.generic):
+    if isinstance(total, np.generic | float):
         total = np.array(total)
     if not isinstance(total, np.ndarray):
         total[index] = accumulate(total[index], more)
@@ -124,7 +124,7 @@ def scatter_add(x: Any, index: Any, shape: tuple[int, ...]) -> Array:
 
 def take_out(g: Any, index: Any) -> tuple[Any, Any]:
     """The cotangents of a value before an assignment to it, and of what was assigned."""
-    if isinstance(g, np.generic):
+    if isinstance(g, np.generic | float):
         g = np.array(g)
     if not isinstance(g, np.ndarray):
         part, g[index] = g[index], zero_gradient(g[index])
@@ -140,6 +140,11 @@ def fit_like(g: Any, like: Any) -> Any:
     """The cotangent of an assigned value, which an array would have broadcast."""
     is_array = isinstance(g, np.ndarray | np.generic)
     return unbroadcast(g, np.shape(like)) if is_array else g
+
+
+def like_items(like: Any, items: list[Any]) -> Any:
+    """The cotangent of what was unpacked, from those of its items."""
+    return np.array(items) if isinstance(like, np.ndarray) else items
 
 
 def split_last(g: Any) -> tuple[Any, Any]:

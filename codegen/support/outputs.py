@@ -13,6 +13,9 @@ class Outputs(tuple[Any, ...]):
             raise AttributeError(f"there is no output '{name}'; choose from {self._fields}")
         return self[self._fields.index(name)]
 
+    def _make(self, items: Any) -> Any:
+        return named_outputs(items, self._fields)
+
 
 def named_outputs(value: Any, names: tuple[str, ...]) -> Any:
     """The value, with these names if it has an item for each."""

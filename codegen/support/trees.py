@@ -1,14 +1,12 @@
 """Arguments, cotangents and gradients that may be lists, tuples and dicts of arrays."""
 
-import numbers
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
-
-class ComplexError(TypeError):
-    """Code that was written for real values met a complex one."""
+from .foreign import require_plain
+from .functions import as_like, as_operand
 
 
 def all_items(tree: Any) -> Iterator[Any]:
@@ -20,8 +18,8 @@ def all_items(tree: Any) -> Iterator[Any]:
 
 
 def is_number_list(value: Any) -> bool:
-    plain = isinstance(value, list | tuple) and len(value) > 0
-    return plain and all(isinstance(x, numbers.Number) for x in all_items(value))
+    fit = (isinstance(x, int | float | complex | np.number) for x in all_items(value))
+    return isinstance(value, list | tuple) and len(value) > 0 and all(fit)
 
 
 def _rebuilt(model: Any, change: Callable[[Any, Any], Any]) -> Any:
@@ -29,82 +27,67 @@ def _rebuilt(model: Any, change: Callable[[Any, Any], Any]) -> Any:
     if isinstance(model, dict):
         return {key: change(key, item) for key, item in model.items()}
     items = [change(index, item) for index, item in enumerate(model)]
-    if hasattr(type(model), "_make"):
-        return type(model)(*items)
-    return items if isinstance(model, list) else tuple(items)
+    return getattr(model, "_make", list if isinstance(model, list) else tuple)(items)
 
 
-def as_variable(name: str, value: Any, scalar_type: Any, converts_lists: bool = True) -> Any:
-    """Every number in it as a floating-point NumPy value."""
+def as_tree(name: str, value: Any, lists: bool = True, **allowed: bool) -> Any:
+    """An input that gets a gradient. Inside a container, an integer stays one: it may count."""
+    if not isinstance(value, list | tuple | dict):
+        return as_operand(name, value, not isinstance(value, str), **allowed)
 
     def item(key: Any, x: Any) -> Any:
-        if type(x) is bool:
-            return x
-        x = np.asarray(x) if converts_lists and isinstance(x, list) and is_number_list(x) else x
-        return as_variable(f"{name}[{key!r}]", x, scalar_type, converts_lists)
+        x = np.asarray(x) if lists and isinstance(x, list) and is_number_list(x) else x
+        if isinstance(x, list | tuple | dict):
+            return as_tree(f"{name}[{key!r}]", x, lists, **allowed)
+        return require_plain(f"{name}[{key!r}]", x, **allowed)
 
-    if type(value) is np.ndarray and value.dtype.kind in "fc":
-        return value
-    if isinstance(value, list | tuple | dict):
-        return _rebuilt(value, item)
-    if value is None or isinstance(value, str | np.inexact):
-        return value
-    if isinstance(value, numbers.Real | np.bool_):
-        return scalar_type(value)
-    array = np.asarray(value)
-    if array.dtype.kind not in "biufc" or isinstance(value, np.ma.MaskedArray | np.matrix):
-        raise TypeError(f"{name} must be an array, or hold arrays, not a {type(value).__name__}")
-    array = array if array.dtype.kind in "fc" else array.astype(float)
-    return array[()] if isinstance(value, complex) else array
+    return _rebuilt(value, item)
+
+
+def require_plain_items(name: str, value: Any, tables: bool = False, **allowed: bool) -> Any:
+    """Data that bears on a gradient. Any `tables` in it are converted before they meet one."""
+    for x in all_items(value):
+        # In a sparse array, unlike in a sparse matrix, `*` is NumPy's.
+        is_fit = tables or (hasattr(x, "tocsr") and "array" in type(x).__name__)
+        require_plain(
+            name,
+            x.dtype.type(0)
+            if is_fit and np.iscomplexobj(x)
+            else 0
+            if is_fit and hasattr(x, "shape")
+            else x,
+            **allowed,
+        )
+    return value
 
 
 def as_direction(name: str, given: Any, model: Any) -> Any:
     """A tangent or cotangent in the form of its value. None stands for zeros."""
-    if isinstance(model, list | tuple | dict):
-        if given is None:
-            return _rebuilt(model, lambda _, x: as_direction(name, None, x))
-        if isinstance(model, dict):
-            fits = isinstance(given, Mapping) and given.keys() <= model.keys()
-            given = {key: given.get(key) for key in model} if fits else given
-        else:
-            fits = isinstance(given, list | tuple | np.ndarray) and len(given) == len(model)
-        if not fits:
-            raise ValueError(f"{name} must be a {type(model).__name__} like its value")
-        return _rebuilt(model, lambda key, x: as_direction(f"{name}[{key!r}]", given[key], x))
-    like = np.asarray(model)
-    if like.dtype.kind not in "biufc":
-        return None
-    dtype = like.dtype if like.dtype.kind in "fc" else np.dtype(float)
-    array = np.zeros(like.shape, dtype) if given is None else np.asarray(given)
-    if array.shape != like.shape:
-        raise ValueError(f"{name} has shape {array.shape}, but its value has {like.shape}")
-    if array.dtype.kind not in "biufc":
-        raise TypeError(f"{name} must hold numbers, not {array.dtype}")
-    array = array if dtype.kind == "c" else array.real
-    return array.astype(dtype, copy=False)[...]  # a view, which delivery will not hand back
+    if not isinstance(model, list | tuple | dict):
+        return as_like(name, given, model) if np.asarray(model).dtype.kind in "biufc" else None
+    if given is None:
+        return _rebuilt(model, lambda _, x: as_direction(name, None, x))
+    if isinstance(model, dict):
+        fits = isinstance(given, Mapping) and given.keys() <= model.keys()
+        given = {key: given.get(key) for key in model} if fits else given
+    else:
+        fits = isinstance(given, list | tuple | np.ndarray) and len(given) == len(model)
+    if not fits:
+        raise ValueError(f"{name} must be a {type(model).__name__} like its value")
+    return _rebuilt(model, lambda key, x: as_direction(f"{name}[{key!r}]", given[key], x))
 
 
-def as_gradient(found: Any, model: Any, given: set[int], takes_complex: bool) -> Any:
-    """In the form and dtype of its value, and in memory of its own."""
+def as_gradient(found: Any, model: Any, given: set[int]) -> Any:
+    """In the form and dtype of its value, and in other memory than those `given` so far."""
     if isinstance(model, list | tuple | dict):
-        if len(found) < len(model) or (len(found) > len(model) and not isinstance(model, dict)):
+        if len(found) != len(model) and not isinstance(model, dict):
             raise TypeError("a list was used in arithmetic; convert it with np.asarray")
-        return _rebuilt(model, lambda key, x: as_gradient(found[key], x, given, takes_complex))
-    if not isinstance(model, np.ndarray | np.number | float | complex):
-        return np.zeros(()) if type(model) is int else None
-    if not isinstance(found, np.ndarray | np.generic | float | list) or isinstance(
-        found, np.matrix
-    ):
-        raise TypeError(f"a {type(found).__name__} took part in arithmetic; make it an array")
-    array, like = np.asarray(found), np.asarray(model)
-    if array.shape != like.shape:
+        return _rebuilt(model, lambda key, x: as_gradient(found[key], x, given))
+    if type(model) is bool or np.asarray(model).dtype.kind not in "biufc":
+        return None
+    array = np.asarray(found, np.result_type(model, 0.0))
+    if array.shape != np.shape(model):
         raise TypeError("a list was used in arithmetic; convert it with np.asarray")
-    if array.dtype.kind == "c" and like.dtype.kind != "c":
-        if not takes_complex:
-            raise TypeError("a complex value took part; compile this function for complex values")
-        array = array.real
-    dtype = like.dtype if like.dtype.kind in "fc" else np.dtype(float)
-    if array.dtype != dtype or array.base is not None or id(array) in given:
-        array = array.astype(dtype)
+    array = array.copy() if array.base is not None or id(array) in given else array
     given.add(id(array))
     return array

@@ -4,13 +4,13 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache, reduce
 from typing import Any
 
-from ..autodiff.inline import inline
 from ..ir.graph import Block, Loop, applications, walk
 from ..ir.interpret import Machine
 from ..ir.liveness import prune
-from ..ir.primitives import SPECTRAL
-from ..optimize.program import Program
+from ..ir.primitives import PRIMITIVES
+from ..passes.program import Program
 from ..registry.spec import ParamKind
+from ..transforms.inline import inline
 from . import terms
 from .algebra.indices import Indices
 from .cases import Case, Fixed, Unknown
@@ -28,7 +28,7 @@ from .terms import Term
 COTANGENT = "g"
 _FIRST_OUTPUT_LEVEL = 3  # above those of a gradient's index and a Jacobian's
 
-_SLOW = (*SPECTRAL, "expm", "expm_derivative", "solve_sylvester")
+_SLOW = {name for name, op in PRIMITIVES.items() if op.factorises}
 
 # What NumPy raises for a call that makes no sense, and so what the machines raise.
 CALL_ERRORS = (ValueError, TypeError, LookupError, ArithmeticError)

@@ -24,7 +24,7 @@ from ..ir.graph import (
 )
 from ..ir.interpret import Values
 from ..ir.liveness import prune
-from ..optimize.program import Program, build_program
+from ..passes.program import Program, build_program
 from ..registry.formulas import parse_formulas
 from ..registry.names import RuleNames
 from ..registry.registry import built_in_rules

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from itertools import combinations, filterfalse, islice
 
 from ..ir.graph import Apply, Atom, Block, applications, operands, regions, walk
-from ..ir.primitives import PRIMITIVES, SPECTRAL, Kind
-from ..optimize.facts import has_complex_constant
+from ..ir.primitives import PRIMITIVES, Kind
+from ..passes.rule_types import has_complex_constant
 from ..registry.spec import ParamKind
 from .cases import HIGHEST_RANK, Case, Seen, general_broadcasts, ranked_cases, substituted
 from .claims import CALL_ERRORS, Run, Subject
@@ -46,7 +46,12 @@ _ON_SETS_OF_AXES = _primitives(
 _ALGEBRAIC = _primitives(
     *(Kind.VIEW, Kind.NEW, Kind.CONTAINER, Kind.STATIC, Kind.PREDICATE),
     more="add subtract multiply negative conj sum broadcast_sum",
-) - {"iscomplexobj", *SPECTRAL, "slogdet", "cholesky", "log_abs_det", "cdist"}
+) - {"iscomplexobj", "slogdet", "cholesky", "log_abs_det", "cdist"}
+_ALGEBRAIC -= {name for name, op in PRIMITIVES.items() if op.factorises} - {
+    "expm",
+    "expm_derivative",
+    "solve_sylvester",
+}
 
 
 @dataclass

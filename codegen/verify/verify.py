@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from random import Random
 
-from ..optimize.program import Program
+from ..passes.program import Program
 from ..registry.portable import is_built_in
 from . import terms
 from .cases import Case, ranked_cases, substituted, unknowns, with_axes

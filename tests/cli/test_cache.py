@@ -7,11 +7,11 @@ from unittest import mock
 import pytest
 from commands import CUBE, files_in, vjpgen
 
-from vjpgen.audit.examine import draft, program_of
-from vjpgen.autodiff import activity
 from vjpgen.cli import fingerprints, pipeline
-from vjpgen.emit import module
+from vjpgen.code_checks.examine import draft, program_of
 from vjpgen.registry.registry import built_in_rules
+from vjpgen.targets.numpy import module
+from vjpgen.transforms import activity
 
 SHIFTED = "shifted: {inputs: [x], definition: cube(x + 1)}\n"
 WRITTEN = "written: {inputs: [x], definition: cube(x), backward: 3 * g * x * x}\n"

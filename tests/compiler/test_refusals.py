@@ -158,7 +158,7 @@ def test_source_that_is_missing_or_out_of_date_is_never_guessed(tmp_path):
     [
         (X, scipy.sparse.csr_matrix(X), "data is sparse"),
         (X, np.ma.masked_array(X), "MaskedArray"),
-        (scipy.sparse.csr_array(X), X, "w must be an array"),
+        (scipy.sparse.csr_array(X), X, "w is sparse"),
         ([X, X], X, "w is used as one array"),
     ],
 )

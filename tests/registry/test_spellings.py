@@ -8,7 +8,7 @@ import pytest
 from commands import ROOT, python, vjpgen
 
 from vjpgen import load
-from vjpgen.audit.examine import draft, program_of
+from vjpgen.code_checks.examine import draft, program_of
 
 CLEAN = """\
 op:

@@ -11,7 +11,7 @@ from selenium import webdriver
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.select import Select
 
-from vjpgen.audit.examine import Outcome, program_of
+from vjpgen.code_checks.examine import Outcome, program_of
 from vjpgen.registry.portable import from_portable
 from vjpgen.review.curves import curves_of
 from vjpgen.review.dossier import Dossier

@@ -5,7 +5,7 @@ import ast
 import pytest
 from ruamel.yaml import YAML
 
-from vjpgen.audit.examine import Outcome, program_of
+from vjpgen.code_checks.examine import Outcome, program_of
 from vjpgen.registry.portable import from_portable
 from vjpgen.review import comparison
 from vjpgen.review.comparison import Relation, compare

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from commands import vjpgen
 
-from vjpgen.audit.examine import Outcome, program_of
-from vjpgen.audit.running import Loaded
+from vjpgen.code_checks.examine import Outcome, program_of
+from vjpgen.code_checks.running import Loaded
 from vjpgen.registry.registry import built_in_rules
 from vjpgen.review.dossier import Dossier
 from vjpgen.verify.verdict import Report, Verdict

@@ -9,12 +9,12 @@ import pytest
 from commands import ROOT
 
 from tools.calls.statements import dense
-from vjpgen.emit.vendoring import _defines
 from vjpgen.support.arrays import sum_rows, times, unbroadcast
 from vjpgen.support.banded import band_matrix, band_product
 from vjpgen.support.contraction import contract
 from vjpgen.support.triangles import tril, triu
 from vjpgen.support.triangular import triangular_solve
+from vjpgen.targets.numpy.vendoring import _defines
 
 
 def integers(shape, dtype=float):

@@ -5,7 +5,7 @@ import ast
 import pytest
 from commands import ROOT
 
-from vjpgen.audit.running import Loaded
+from vjpgen.code_checks.running import Loaded
 from vjpgen.verify.verdict import Report, Verdict
 
 

@@ -4,7 +4,7 @@ import pytest
 from rendering import read_rule
 from verdicts import provers_accept
 
-from vjpgen.optimize.program import build_program
+from vjpgen.passes.program import build_program
 from vjpgen.verify.claims import Subject
 from vjpgen.verify.verify import verification
 

@@ -9,7 +9,7 @@ from commands import vjpgen
 from rendering import read_rule
 from verdicts import report_of
 
-from vjpgen.optimize.program import build_program
+from vjpgen.passes.program import build_program
 from vjpgen.verify.claims import Subject
 from vjpgen.verify.coverage import groups
 from vjpgen.verify.shapes.grids import as_grid, plain

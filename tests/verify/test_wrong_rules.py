@@ -6,7 +6,7 @@ import pytest
 from rendering import read_rule
 from verdicts import provers_accept, report_of
 
-from vjpgen.optimize.program import build_program
+from vjpgen.passes.program import build_program
 from vjpgen.verify.claims import Subject
 from vjpgen.verify.coverage import groups
 from vjpgen.verify.numeric.search import search

@@ -15,9 +15,9 @@ import scipy.special
 import scipy.stats
 from mpmath import mp
 
-from vjpgen.autodiff.inline import inline
 from vjpgen.ir.graph import Block
 from vjpgen.registry.rule import Rule
+from vjpgen.transforms.inline import inline
 from vjpgen.verify.numeric.arrays import as_array, field_of
 from vjpgen.verify.numeric.machine import NumericMachine
 from vjpgen.verify.numeric.points import NO_VALUE

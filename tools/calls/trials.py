@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from vjpgen.autodiff.inline import inline
 from vjpgen.registry.rule import Rule
+from vjpgen.transforms.inline import inline
 
 from . import gauge
 from .call import Call, leaves, mapped, widened

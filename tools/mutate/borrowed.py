@@ -3,16 +3,17 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from codegen import errors
     from codegen.audit import examine, running, tangents
+
+    from codegen import errors
     from codegen.cli import pipeline
     from codegen.registry import registry, rule
     from codegen.verify import claims, corrections, deadline, verify
     from codegen.verify.numeric import points, search
 else:
     from vjpgen import errors
-    from vjpgen.audit import examine, running, tangents
     from vjpgen.cli import pipeline
+    from vjpgen.code_checks import examine, running, tangents
     from vjpgen.registry import registry, rule
     from vjpgen.verify import claims, corrections, deadline, verify
     from vjpgen.verify.numeric import points, search

@@ -1,1 +1,0 @@
-"""The reverse pass, and the expansion of rules into primitives."""

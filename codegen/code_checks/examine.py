@@ -1,0 +1,88 @@
+"""Everything that is checked of one rule, from its declaration to its module."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ..errors import UserError
+from ..passes.program import Program, build_program
+from ..registry.registry import built_in_folder
+from ..registry.rule import Rule
+from ..targets.numpy.module import Module, render_module
+from ..verify.claims import Subject
+from ..verify.corrections import correction
+from ..verify.deadline import OutOfTime, deadline
+from ..verify.verdict import Report, Verdict
+from ..verify.verify import OUT_OF_TIME, Verification, verification
+from .accuracy import with_accuracy
+from .running import Loaded
+from .source import with_source
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A rule has a module only if it passes."""
+
+    report: Report
+    module: Module | None = None
+
+
+def program_of(rule: Rule) -> Program:
+    try:
+        return build_program(rule)
+    except RecursionError:
+        raise rule.declaration.error("its formulas nest too deeply; split it into rules") from None
+    except UserError as error:
+        # A fault in the use of a built-in rule shows inside that rule, which is not the user's.
+        position = error.position or rule.position
+        built_in = Path(position.file).is_relative_to(built_in_folder())
+        raise UserError(error.message, rule.position if built_in else position) from None
+
+
+def draft(program: Program) -> str | None:
+    """The module's text, but for what its docstring will claim.
+
+    A rule that has no module of its own need not have names that would do for one.
+    """
+    try:
+        return render_module(program, Report(Verdict.UNDECIDED)).text
+    except UserError:
+        if program.rule.declaration.spec.module:
+            raise
+        return None
+
+
+def audited(found: Verification, text: str) -> Report:
+    """The report on a rule that holds, once its module's text is checked too."""
+    module = Loaded(text)
+    report = with_source(found, module)
+    return with_accuracy(report, found.subject, found.cases, module) if report.passes else report
+
+
+def _report(program: Program, text: str | None, corrects: bool) -> Report:
+    found = verification(Subject(program))
+    if found.report.verdict is Verdict.REFUTED and corrects:
+        with suppress(OutOfTime):
+            return replace(found.report, correction=correction(program.rule))
+    if not found.report.passes or text is None:
+        return found.report
+    return audited(found, text)
+
+
+def examine(program: Program, corrects: bool = True) -> Outcome:
+    """`corrects` asks for the right formula of a rule that is refuted."""
+    text = draft(program)
+    try:
+        with deadline():
+            report = _report(program, text, corrects)
+    except OutOfTime:
+        report = OUT_OF_TIME
+    except Exception as error:  # one rule's trouble must not hide the others' verdicts
+        detail = f"the verifier failed with {error!r}; please report this rule as a bug"
+        report = Report(Verdict.UNDECIDED, detail=detail)
+    return outcome_of(program, report)
+
+
+def outcome_of(program: Program, report: Report) -> Outcome:
+    wanted = report.passes and program.rule.declaration.spec.module
+    return Outcome(report, render_module(program, report) if wanted else None)

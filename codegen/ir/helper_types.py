@@ -1,0 +1,110 @@
+"""The type rules of the checks and conversions that a compiled function calls.
+
+Where one has nothing to do, it gives its argument's own type, or a constant, and so folds away.
+"""
+
+from collections.abc import Callable
+
+from . import types
+from .graph import Const
+from .type_rules import CHECKED, as_array
+from .types import Holds, Is, Type
+
+_PASSED, _FALSE = types.of_constant(Const(None)), types.of_constant(Const(False))
+
+
+def _dtype(dtype: types.DType) -> Type:
+    return types.OTHER._replace(subject=Type(Is.ARRAY, dtype))
+
+
+def _fits(result: Type, target: Type) -> bool:
+    same = result.dtype == target.dtype and result.dtype.holds in (Holds.FLOAT, Holds.BOOL)
+    return result.is_(Is.NUMPY) and same and result.has_shape_of(target)
+
+
+def kept_dtype(result: Type, target: Type) -> Type:
+    subject = Type(Is.ARRAY, target.dtype, target.shape)
+    return types.OTHER._replace(subject=subject, keys=None if _fits(result, target) else CHECKED)
+
+
+def in_place(result: Type, target: Type, least_ndim: Type = _FALSE) -> Type:
+    is_number = least_ndim is not _FALSE and target.rank == 0
+    if (
+        is_number
+        or not target.may_be(Is.ARRAY | Is.FOREIGN)
+        or (_fits(result, target) and result.is_(Is.ARRAY))
+    ):
+        return result
+    return (
+        target._replace(value=None)
+        if target.is_(Is.ARRAY)
+        else types.either(result, target)._replace(value=None)
+    )
+
+
+def as_floats(value: Type) -> Type:
+    if value.is_(Is.NUMBER | Is.NONE) or (
+        value.is_(Is.NUMERIC) and value.dtype.holds == Holds.FLOAT
+    ):
+        return value
+    kind = Is.ARRAY | value.kind & (Is.NUMBER | Is.NONE)
+    holds = Holds.FLOAT | Holds.INT * value.may_be(Is.NUMBER)
+    return Type(kind, types.DType(holds, None, value.dtype.field), as_array(value).shape)
+
+
+def unlisted(value: Type) -> Type:
+    if not value.may_be(Is.SEQUENCE):
+        return value
+    return as_array(value) if value.is_(Is.SEQUENCE) else Type(value.kind & ~Is.SEQUENCE | Is.ARRAY)
+
+
+def common_dtype(*values: Type, integers: Type = _FALSE) -> Type:
+    found = types.promoted(
+        x if x.is_(Is.NUMERIC) else as_array(x) for x in values if not x.is_(Is.NONE)
+    )
+    known = (
+        found.holds == Holds.FLOAT
+        and found.precision
+        and not any(x.may_be(Is.NONE) for x in values)
+    )
+    return _dtype(found if known else types.DType(Holds.FLOAT if integers is _FALSE else Holds.ANY))
+
+
+def chosen_of(_: Type, *values: Type) -> Type:
+    numbers = len(values) > 1 and all(x.rank == 0 for x in values)
+    return Type(Is.NUMPY, types.DType(Holds.FLOAT), values[0].shape if numbers else None)
+
+
+def as_number(_: Type, value: Type) -> Type:
+    return value if value.is_(Is.NUMBER) and not value.dtype.holds & Holds.BOOL else types.NUMBER
+
+
+def as_integer(_: Type, value: Type) -> Type:
+    return value if value.is_(Is.NUMBER) and value.is_integer else types.INTEGER
+
+
+def require_floats(target: Type) -> Type:
+    is_fit = not target.may_be(Is.ARRAY) or target.dtype.holds == Holds.FLOAT
+    return _PASSED if is_fit else types.UNKNOWN
+
+
+def require_separate(_: Type, changed: Type, *others: Type) -> Type:
+    is_alone = changed.is_fixed or (changed.is_(Is.ARRAY) and all(x.is_fixed for x in others))
+    return _PASSED if is_alone else types.UNKNOWN
+
+
+def overlaps(value: Type, changed: Type) -> Type:
+    return _FALSE if value.is_fixed or changed.is_fixed else types.FLAG
+
+
+def is_held_twice(container: Type, item: Type) -> Type:
+    return _FALSE if item.is_fixed or not container.may_be(Is.CONTAINER) else types.FLAG
+
+
+HELPER_TYPES: dict[str, Callable[..., Type]] = {
+    rule.__name__: rule
+    for rule in (
+        *(kept_dtype, in_place, as_floats, unlisted, common_dtype, chosen_of, as_number),
+        *(as_integer, require_floats, require_separate, overlaps, is_held_twice),
+    )
+}

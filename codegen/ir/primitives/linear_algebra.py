@@ -1,0 +1,121 @@
+"""The primitives of matrices: products, solves and factorisations."""
+
+from dataclasses import replace
+from functools import partial
+
+from .. import type_rules as rules
+from .. import types
+from ..constants import by_running
+from .record import EVERY, NONE, PRIMITIVES, Discard, Kind, declare
+
+_new, _static = partial(declare, Kind.NEW), partial(declare, Kind.STATIC)
+_SKIPS = Discard.SKIPS
+_same_shape = rules.array(shape=rules.same_shape)
+_for_each_matrix = rules.computed(rules.usual, rules.without_axes(2))
+_real_for_each = rules.computed(rules.real, rules.without_axes(2))
+_real_rows = rules.array(rules.real, rules.without_axes(1))
+
+_product = partial(_new, linear=True, takes_sparse=True, noun="product", phrase="{}_{}")
+_matmul = rules.computed(rules.promoted, rules.product)
+_product("numpy", "matmul", "x1, x2", infer=_matmul, syntax="_0 @ _1")
+_product(".products", "dot", "a, b", infer=rules.computed(rules.promoted, rules.dotted))
+_masked = partial(_product, ".masks", linear=False, for_functions=True, internal=True)
+_masked("masked_matmul", "x1, x2, slot", infer=_matmul, data_places=(0, 1))
+_masked("masked_einsum", "subscripts, shape, slot, *operands", takes_sparse=False, phrase="")
+_new(".contraction", "einsum_onto", "subscripts, shape, *operands", linear=True, noun="product")
+declare(
+    Kind.VIEW,
+    ".contraction",
+    "einsum",
+    "subscripts, *operands",
+    attribute="contract",
+    infer=rules.array(shape=rules.contracted),
+    linear=True,
+    shared_places=EVERY,
+    noun="product",
+)
+_static(".equations", "exchange", "subscripts, slot", exact=by_running("exchange"))
+_static(".equations", "einsum_shape", "subscripts, *operands")
+_static(".arrays", "matmul_shape", "left, right")
+_new(".tensor_products", "cross_product", "a, b")
+_static(".tensor_products", "tensordot_equation", "left, right, axes")
+_static(".tensor_products", "kron_shape", "left, right")
+_static(".tensor_products", "binary_digits", "n")
+_new(
+    "numpy",
+    "trace",
+    "a, offset=0, axis1=0, axis2=1, dtype=None",
+    infer=rules.computed(rules.summed, rules.traced),
+    discards=_SKIPS,
+)
+_new(".products", "on_diagonal", "sizes, offset, axis1, axis2")
+_new(".distances", "cdist", "XA, XB, metric", attribute="row_distances")
+_doubles = rules.array(rules.always(types.FLOAT64))
+_new(".distances", "weighted_gaps", "weights, XA, XB", infer=_doubles)
+_new(".distances", "gap_products", "directions, XA, XB", infer=_doubles)
+
+_solved = rules.array(shape=rules.solved)
+_new("numpy.linalg", "solve", "a, b", infer=_solved, noun="solution")
+_new("numpy.linalg", "inv", "a", infer=_same_shape)
+_new("numpy.linalg", "cholesky", "a, upper=False", infer=_same_shape, discards=_SKIPS)
+_new("numpy.linalg", "det", "a", infer=_for_each_matrix)
+_new("numpy.linalg", "slogdet", "a", infer=rules.several(_for_each_matrix, _real_for_each))
+_new(".determinants", "cofactors", "a", infer=_same_shape)
+_new(".determinants", "log_abs_det", "a", infer=rules.array(shape=rules.without_axes(2)))
+_new(
+    ".triangular",
+    "triangular_solve",
+    "a, b, trans, lower, unit_diagonal",
+    infer=_solved,
+    discards=_SKIPS,
+    noun="solution",
+)
+_new(".banded", "banded_solve", "ab, b, trans, lower, unit_diagonal, layout", noun="solution")
+_static(".banded", "general_layout", "l_and_u, bands")
+_new(".banded", "band_matrix", "ab, lower, layout", linear=True, discards=_SKIPS)
+_new(".banded", "band_product", "u, v, bands, lower, layout, skip_diagonal", linear=True)
+_new(".band_products", "banded_matmul", "ab, x, transposed, lower, layout, skip_diagonal")
+
+_factorise = partial(_new, "numpy.linalg", factorises=True)
+_any, _complex = rules.array(), rules.array(rules.maybe_complex)
+_factorise("eigh", "a, UPLO", infer=rules.several(_real_rows, _same_shape), discards=_SKIPS)
+_factorise("eigvalsh", "a, UPLO", infer=_real_rows, discards=_SKIPS)
+_factorise("eig", "a", infer=rules.several(_complex, _complex), makes_complex=True)
+_factorise("svdvals", "x", infer=rules.array(rules.real))
+_factorise("svd", "a, full_matrices=True", infer=rules.several(_any, rules.array(rules.real), _any))
+_factorise("qr", "a, mode", infer=rules.several(_any, _any))
+
+_mask = partial(_new, ".spectra", infer=rules.array(rules.always(types.BOOLEAN)), data_places=NONE)
+_mask("ties negligible", "values")
+_mask("real_entries", "vectors")
+_mask("indifferent", "turn, coupling, weights")
+_mask("end_row", "size, last")
+_new(".spectra", "unless_defective", "vectors", data_places=NONE)
+_new(".spectra", "spare_columns", "basis, cotangent, count", data_places=NONE)
+_new(".spectra", "denoised", "m")
+_new(".spectra", "over_gaps", "x, values, free")
+_new(".spectra", "over_sizes", "x, sizes, free")
+_new(".spectra", "with_columns", "m, count")
+_new(".matrix_functions", "expm", "A", infer=_same_shape, factorises=True)
+_new(".matrix_functions", "sqrtm", "A", infer=_complex, makes_complex=True, factorises=True)
+_new(".matrix_functions", "expm_derivative", "a, e", factorises=True)
+_new(".matrix_functions", "solve_sylvester", "a, b, q", factorises=True)
+_new(".pseudoinverses", "truncated_inverse", "a, cutoff", factorises=True)
+_static(
+    ".pseudoinverses", "pinv_cutoff", "rcond, rtol, sizes, like", infer=rules.fixed(types.NUMBER)
+)
+_static(".pseudoinverses", "lstsq_cutoff", "rcond, sizes", infer=rules.fixed(types.NUMBER))
+_static(".pseudoinverses", "in_double", "dtype")
+
+_new(".spectra", "nan_at_ties", "x, values")
+_new(".determinants", "cofactor_derivative", "a, e")
+
+
+def _unlike_its_rule(spelling: str, name: str, parameters: str) -> None:
+    """A formula that writes `spelling` runs the primitive. Its derivative runs the rule `name`."""
+    declare(Kind.VIEW, ".spectra", spelling, parameters, infer=rules.view(rules.same_shape))
+    PRIMITIVES[spelling] = PRIMITIVES[name] = replace(PRIMITIVES[spelling], name=name)
+
+
+_unlike_its_rule("unless_tied", "tie_check", "x, values, singular=False")
+_unlike_its_rule("first_order", "tie_order", "x, values")

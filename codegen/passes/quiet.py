@@ -1,0 +1,48 @@
+"""Finds the steps that pass through infinity or NaN on purpose, and so should not warn."""
+
+from collections.abc import Sequence
+
+from ..ir.flows import ancestors, descendants
+from ..ir.graph import Apply, Atom, Block, Const, Node, applications
+from ..ir.primitives import Discard, Kind, Primitive, Risk
+
+
+def _primitive(node: Apply) -> Primitive:
+    assert isinstance(node.op, Primitive)
+    return node.op
+
+
+def _risk(node: Apply) -> Risk:
+    by_constant = node.op.name == "divide" and isinstance(node.args[1], Const)
+    return Risk.NONE if by_constant else _primitive(node).risk
+
+
+def may_warn(node: Apply) -> bool:
+    """Whether it is a step whose warning says something, unlike a plain sum or product."""
+    op = _primitive(node)
+    return bool(_risk(node)) or (op.kind is Kind.EXTERNAL and bool(op.data_places))
+
+
+def quiet_steps(nodes: Sequence[Node]) -> set[Apply]:
+    """Those from such a value to where a test discards it, or an overflow is divided by."""
+    block, found = Block((), tuple(nodes), ()), set[Apply]()
+    steps = list(applications(block))
+
+    def add_between(
+        risks: Risk, absorbing: dict[Apply, Sequence[Atom]], through_sums: bool
+    ) -> None:
+        def operands(node: Apply) -> Sequence[Atom]:
+            # A sum of exponentials that overflows is a fault worth a warning.
+            return node.args if through_sums or node.op.name != "sum" else ()
+
+        starts = [node.results[0] for node in steps if _risk(node) & risks]
+        reached = descendants(block, starts, operands) if starts and absorbing else set()
+        ends = {node: reached.intersection(args) for node, args in absorbing.items()}
+        leading = ancestors(block, [x for args in ends.values() for x in args], operands) & reached
+        found.update(node for node in steps if ends.get(node) or node.results[0] in leading)
+
+    rejecting = {x: x.args[1:] for x in steps if _primitive(x).discards is Discard.REJECTS}
+    dividing = {x: x.args[-1:] for x in steps if x.op.name in ("divide", "reciprocal")}
+    add_between(Risk.OVERFLOW | Risk.UNDEFINED, rejecting, through_sums=True)
+    add_between(Risk.OVERFLOW, dividing, through_sums=False)
+    return found | {node for node in steps if node.position and node.position.quiet}

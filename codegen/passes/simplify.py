@@ -1,0 +1,238 @@
+"""The one pass that folds what the types settle, in a rule or in a whole function."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from ..ir import types as lattice
+from ..ir.builder import Builder, name_after
+from ..ir.container_types import each_item
+from ..ir.external import External, Formula
+from ..ir.graph import (
+    Apply,
+    Atom,
+    Block,
+    If,
+    Loop,
+    Node,
+    Var,
+    rewired,
+    substituted,
+    with_regions,
+)
+from ..ir.inference import Types, widened
+from ..ir.liveness import prune
+from ..ir.types import Holds, Is, Type
+from ..transforms.inline import inline
+from .identities import Identities
+from .memory import Memory
+
+Values = dict[Var, Atom]
+
+
+@dataclass(frozen=True)
+class Typed:
+    graph: Block
+    types: Types
+
+
+@dataclass(eq=False, repr=False)
+class Outlined(Formula):
+    """A call of a function of the generated file."""
+
+    callee: Typed | None = None
+
+
+def simplified(
+    block: Block,
+    params: Sequence[Var],
+    types: Types,
+    stated_copies: Collection[Var] = (),
+    is_derived: bool = False,
+) -> Typed:
+    """A graph of primitives and formulas, on these params, whose types are declared."""
+    simplifier = _Simplifier(types, stated_copies, is_derived or types.weak)
+    builder = Builder(observer=simplifier.learn)
+    for param in params:
+        simplifier.identities.offer(builder, param)
+    results = simplifier.copy(builder, block, params, {})
+    return Typed(prune(_without_markers(builder.block(params, results), {})), types)
+
+
+def _without_markers(block: Block, same: Values) -> Block:
+    """A `like` has done its work once its type is known."""
+    nodes: list[Node] = []
+    for node in block.nodes:
+        node = with_regions(rewired(node, same), lambda x: _without_markers(x, same))
+        if isinstance(node, Apply) and node.op.name == "like":
+            same[node.results[0]] = node.args[0]
+            name_after(node.args[0], node.results[0])
+        elif isinstance(node, If):
+            rows = zip(node.results, node.then.results, node.orelse.results, strict=True)
+            same.update((result, first) for result, first, second in rows if first == second)
+        nodes.append(node)
+    return Block(block.params, tuple(nodes), substituted(block.results, same))
+
+
+@lru_cache(maxsize=4096)
+def _in_primitives(formula: Formula) -> tuple[Block, bool]:
+    """The formula's graph, and whether it may branch."""
+    assert formula.meaning
+    graph = inline(formula.meaning, whole_function=True)
+    return graph, any(isinstance(node, If | Loop) for node in graph.nodes)
+
+
+@lru_cache(maxsize=4096)
+def _outlined(formula: Formula, kinds: tuple[int, ...], may_be_complex: bool) -> Outlined | None:
+    """None if it does not branch, even where nothing is known of shapes."""
+    graph, types = _in_primitives(formula)[0], Types(may_be_complex)
+    params = [param.twin() for param in graph.params]
+    for param, kind in zip(params, kinds, strict=True):
+        types.declare(
+            param, Type(kind, lattice.DType(Holds.FLOAT if param.name == "g" else Holds.ANY))
+        )
+    callee = simplified(graph, params, types, is_derived=True)
+    if not any(isinstance(node, If | Loop) for node in callee.graph.nodes):
+        return None
+    memory, results = Memory(callee.graph, types), callee.graph.results
+    found = [lattice.lasting(types[result]) for result in results]
+    return Outlined(
+        noun=formula.noun,
+        results=formula.results,
+        fresh=len(results) == 1 and memory.of(results).isdisjoint(memory.foreign),
+        gives=lambda _: found[0] if len(found) == 1 else Type(Is.TUPLE, items=tuple(found)),
+        callee=callee,
+    )
+
+
+class _Simplifier:
+    def __init__(self, types: Types, stated_copies: Collection[Var], is_derived: bool) -> None:
+        self._types, self._stated_copies = types, stated_copies
+        self._inferred: Sequence[Type] = ()  # of the node that is about to be added
+        self.identities = Identities(types, is_derived)
+
+    def learn(self, node: Node) -> None:
+        if isinstance(node, Apply) and self._inferred:
+            for result, known in zip(node.results, self._inferred, strict=True):
+                self._types.declare(result, known)
+            self._inferred = ()
+        elif isinstance(node, Apply):
+            self._types.infer([node])
+            hands_on = node.op.name == "like" or getattr(node.op, "takes_anything", False)
+            if hands_on and not self._types.unassigned.isdisjoint(node.args[:1]):
+                self._types.unassigned.update(node.results)
+        elif isinstance(node, If):
+            self._types.join(node.results, node.then.results, node.orelse.results)
+
+    def copy(
+        self, builder: Builder, block: Block, args: Sequence[Atom], values: Values
+    ) -> tuple[Atom, ...]:
+        values.update(zip(block.params, args, strict=True))
+        for node in block.nodes:
+            results: Sequence[Atom]
+            if isinstance(node, Apply):
+                builder.visit(node.position)
+                results = self._apply(builder, node, substituted(node.args, values))
+            elif isinstance(node, If):
+                results = self._branch(builder, node, values)
+            else:
+                results = self._loop(builder, node, values)
+            for old, new in zip(node.results, results, strict=True):
+                values[old] = new
+                name_after(new, old)
+                self.identities.offer(builder, new)
+        return substituted(block.results, values)
+
+    def _apply(self, builder: Builder, node: Apply, args: tuple[Atom, ...]) -> Sequence[Atom]:
+        op, types = node.op, self._types
+        if isinstance(op, Formula):
+            return self._formula(builder, node, op, args)
+        if isinstance(op, External):
+            return self._python(builder, node, op, args)
+        if op.name == "copy" and node.results[0] not in self._stated_copies:
+            if self.identities.is_derived:
+                return args
+        results = self.identities.emit(builder, op, args, node.position)
+        return [self._settled(x) for x in results] if not op.has_effect else results
+
+    def _python(
+        self, builder: Builder, node: Apply, op: External, args: tuple[Atom, ...]
+    ) -> Sequence[Atom]:
+        """It goes if its type shows it to be a constant, or one of its arguments."""
+        given = [self._types[arg] for arg in args]
+        self.identities.is_derived |= op.starts_backward
+        found = self._types.of_call(op, given)
+        if len(found) == 1 and found[0].value and not op.starts_backward and not op.unpacks:
+            same = (
+                x for x, known in zip(args, given, strict=True) if known.value == found[0].value
+            )
+            if known := next(same, None) or (found[0].is_fixed and found[0].constant):
+                return [known]
+        op = replace(op, template=op.respelt(given)) if op.respelt else op
+        self._inferred = found
+        return builder.emit(op, args, node.position)
+
+    def _settled(self, atom: Atom) -> Atom:
+        known = self._types[atom]
+        return known.constant or atom if known.is_python and not known.may_be(Is.LIST) else atom
+
+    def _formula(
+        self, builder: Builder, node: Apply, formula: Formula, args: tuple[Atom, ...]
+    ) -> Sequence[Atom]:
+        (graph, may_branch), given = _in_primitives(formula), [self._types[x] for x in args]
+        if may_branch and any(
+            x.may_be(Is.ARRAY | Is.FOREIGN) and not x.rank_is_known for x in given
+        ):
+            kinds = tuple(Is.NUMPY if x.has_attributes else Is.PLAIN for x in given)
+            if outlined := _outlined(formula, kinds, self._types.may_be_complex):
+                return builder.emit(outlined, args, node.position)
+        was_derived, self.identities.is_derived = self.identities.is_derived, True
+        results = self.copy(builder, graph, args, {})
+        self.identities.is_derived = was_derived
+        return results
+
+    def _branch(self, builder: Builder, node: If, values: Values) -> Sequence[Atom]:
+        (condition,) = substituted([node.condition], values)
+        return builder.branch(
+            condition,
+            lambda inner: self.copy(inner, node.then, (), values),
+            lambda inner: self.copy(inner, node.orelse, (), values),
+        )
+
+    def _loop(self, builder: Builder, node: Loop, values: Values) -> Sequence[Atom]:
+        """Assume that each carried value stays as it starts, and retreat until that holds."""
+        types, (items, *initial) = self._types, substituted([node.items, *node.initial], values)
+        assumed = {0: lattice.lasting(types[initial[0]])} if node.conditional else {}
+        while True:
+            inner, (item, *twins) = Builder(builder), (x.twin() for x in node.body.params)
+            types.declare(item, each_item(types[items]))
+            starts = [*map(types.__getitem__, initial)]
+            for place, given in assumed.items():
+                starts[place] = types.declare(twins[place], given)
+                types.unassigned.update([twins[place]] * (initial[place] in types.unassigned))
+                self.identities.offer(inner, twins[place])
+            carried = [twins[i] if i in assumed else x for i, x in enumerate(initial)]
+            ends = self.copy(inner, node.body, (item, *carried), values)
+            found = {
+                place: widened(assumed.get(place) or start, start, types[end])
+                for place, (start, end) in enumerate(zip(starts, ends, strict=True))
+                if place in assumed or self.identities.unmarked(inner, end) != initial[place]
+            }
+            if found == assumed:
+                break
+            assumed = {place: x._replace(value=None) for place, x in found.items()}
+        places = sorted(assumed)
+        results = {place: twins[place].twin() for place in places}
+        for place, result in results.items():
+            types.declare(result, assumed[place])
+            types.unassigned.update(
+                [result] * (not types.unassigned.isdisjoint((twins[place], ends[place])))
+            )
+        body = inner.block((item, *(twins[i] for i in places)), [ends[i] for i in places])
+        starting = tuple(initial[i] for i in places)
+        builder.add(
+            replace(node, items=items, initial=starting, body=body, results=(*results.values(),))
+        )
+        return [results.get(place, start) for place, start in enumerate(initial)]

@@ -1,0 +1,1 @@
+"""Graph to source: one folder for each language that vjpgen prints."""

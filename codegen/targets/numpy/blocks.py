@@ -1,0 +1,46 @@
+"""The lines that hand a large call over to be run in blocks."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from ...passes.blocking import kept_arrays, passes, reduced_axes, sized_inputs, trailing_shapes
+from ...passes.program import Program, split_at_output
+from .bodies import WANTED, expressions_of
+
+_NAMES_USED = re.compile(r"\b(BLOCK|Blocks|blocks|forward|backward)\b")
+
+
+@dataclass(frozen=True)
+class BlockLines:
+    forward: list[str] = field(default_factory=list)
+    vjp: list[str] = field(default_factory=list)
+    backward: list[str] = field(default_factory=list)
+
+
+def block_lines(program: Program, code: Sequence[str]) -> BlockLines:
+    """`code` is the rest of the functions, whose own names come first."""
+    rule, graph = program.rule, reduced_axes(program.rule)
+    axes = expressions_of(rule, graph) if graph else None
+    if axes is None or _NAMES_USED.search(" ".join([*rule.arguments, *code])):
+        return BlockLines()
+    axes += [f"tuple(range(-len({name}), 0))" for name in trailing_shapes(rule)]
+    arguments = ", ".join([*dict.fromkeys(axes), *(f"{x}={x}" for x in rule.arguments)])
+    large = " or ".join(f"{name}.size > BLOCK" for name in sized_inputs(rule))
+    large = f"({large})" if " or " in large else large
+
+    def lines(call: str, is_worth_it: bool) -> list[str]:
+        test = f"if {large} and (blocks := Blocks.of(_OP, {arguments})):"
+        return [test, f"    return blocks.{call}"] * is_worth_it
+
+    forward, pullback = (passes(rule, program.vjp, x) for x in split_at_output(program.vjp))
+    stateless = passes(rule, program.stateless, program.stateless.nodes)
+    # Computing rows again costs more than reading them, where the output is all that is kept.
+    has_its_rows = bool(axes) and kept_arrays(rule, program.vjp) == {program.vjp.results[0]}
+    keeps_more = not has_its_rows and (forward > 1 or pullback > len(rule.inputs))
+    # One pass for each result leaves no temporary to keep in the cache.
+    return BlockLines(
+        lines("forward(forward)", forward > 1),
+        lines(f"vjp(forward, backward, {WANTED})", keeps_more),
+        lines(f"backward(backward, g, {WANTED})", stateless > len(rule.inputs)),
+    )

@@ -1,0 +1,66 @@
+"""The names that generated code may use, and the imports that a piece of it needs."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from ...ir.primitives import PRIMITIVES
+
+SUPPORT_PACKAGE = "_support"
+
+_SUPPORT_NAMES = {
+    "arrays": "Array Axis",
+    "blocks": "BLOCK Blocks",
+    "calls": "Gradients Op Pullback Wrt",
+    "checks": (
+        "as_floats unlisted check_shapes is_repeated overlaps require_floats "
+        "require_separate stored_array"
+    ),
+    "halves": "Float16",
+    "library_calls": (
+        "chosen_of common_dtype diagonal_index flat_index in_turn require_finite require_fit "
+        "require_fixed take_index"
+    ),
+    "lists": "ListOp",
+    "params": (
+        "as_fixed_array as_float_dtype as_indices as_integer as_mask as_members as_number "
+        "as_shape as_size check_choice as_fixed_seed as_plain as_seed"
+    ),
+    "sums": "broadcast_dot",
+    "silence": "Quiet quietly",
+}
+
+# For each name, the module that it comes from; one of the support package starts with a dot.
+HELPERS: dict[str, str] = {
+    "np": "numpy",
+    "Any": "typing",
+    "Literal": "typing",
+    "Sequence": "collections.abc",
+    "ArrayLike": "numpy.typing",
+    "DTypeLike": "numpy.typing",
+    **{name: f".{home}" for home, names in _SUPPORT_NAMES.items() for name in names.split()},
+    **{
+        op.imported: op.home.removeprefix("..support")
+        for op in PRIMITIVES.values()
+        if op.home.startswith(("..support", "scipy"))
+    },
+}
+
+
+def import_lines(names: Iterable[tuple[str, str | None]]) -> str:
+    """Imports of (module, name or None for the module itself), grouped and sorted as isort does."""
+    modules: dict[str, set[str | None]] = defaultdict(set)
+    for module, name in names:
+        modules[module].add(name)
+    groups: list[list[str]] = [[], [], []]
+    for module in sorted(modules):
+        group = groups[2 if module[0] == "." else module.startswith(("numpy", "scipy"))]
+        members = sorted(
+            filter(None, modules[module]),
+            key=lambda x: (not x.isupper(), x[0].islower(), x.lower()),
+        )
+        if None in modules[module]:
+            group.append("import numpy as np" if module == "numpy" else f"import {module}")
+        if members:
+            group.append(f"from {module} import {', '.join(members)}")
+    ordered = (sorted(group, key=lambda line: line.startswith("from")) for group in groups if group)
+    return "\n\n".join("\n".join(group) for group in ordered)

@@ -1,0 +1,89 @@
+"""Builds pieces of Python's syntax tree, and finds the names in them."""
+
+import ast
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from ...ir.python_types import parsed
+
+# As bits: a statement must not warn, or its warning must be heard.
+QUIET, LOUD = 1, 2
+
+
+class Note(NamedTuple):
+    """Of a statement: the user's line that it comes from, and whether it may warn."""
+
+    quote: str = ""
+    volume: int = 0
+
+
+def load(name: str) -> ast.Name:
+    return ast.Name(name, ast.Load())
+
+
+def store(name: str) -> ast.Name:
+    return ast.Name(name, ast.Store())
+
+
+def assign(names: str | list[str], value: ast.expr) -> ast.Assign:
+    target = (
+        store(names) if isinstance(names, str) else ast.Tuple([*map(store, names)], ast.Store())
+    )
+    return ast.Assign([target], value, lineno=0)
+
+
+def function(name: str, parameters: list[str], body: list[ast.stmt]) -> ast.FunctionDef:
+    arguments = ast.arguments([], [*map(ast.arg, parameters)], None, [], [], None, [])
+    return ast.FunctionDef(name, arguments, body, [], None, lineno=0)
+
+
+def fill(template: str, *args: ast.expr) -> ast.expr:
+    """An expression in which _0, _1, ... stand for the arguments."""
+
+    def copied(node: Any) -> Any:
+        if isinstance(node, list):
+            return [copied(item) for item in node]
+        if isinstance(node, ast.Name) and node.id[0] == "_" and node.id[1:].isdigit():
+            return args[int(node.id[1:])]
+        if isinstance(node, ast.AST) and node._fields:
+            return type(node)(**{name: copied(value) for name, value in ast.iter_fields(node)})
+        return node
+
+    filled: ast.expr = copied(parsed(template))
+    return filled
+
+
+def name_nodes(tree: ast.AST) -> list[ast.Name]:
+    """Every name in a piece of code. `ast.walk` takes three times as long."""
+    found: list[ast.Name] = []
+    waiting: list[object] = [tree]
+    while waiting:
+        node = waiting.pop()
+        if isinstance(node, ast.Name):
+            found.append(node)
+        elif isinstance(node, list):
+            waiting += node
+        elif isinstance(node, ast.AST):
+            waiting += [getattr(node, field, None) for field in node._fields]
+    return found
+
+
+def names_in(tree: ast.AST) -> set[str]:
+    """The names that a piece of code reads."""
+    return {node.id for node in name_nodes(tree) if isinstance(node.ctx, ast.Load)}
+
+
+def bodies(outer: ast.FunctionDef) -> Iterator[list[ast.stmt]]:
+    """Every list of statements, the innermost first."""
+    found, waiting = [], [outer.body]
+    while waiting:
+        found.append(waiting.pop())
+        waiting += [getattr(x, y) for x in found[-1] for y in ("body", "orelse") if hasattr(x, y)]
+    return reversed(found)
+
+
+def assigned_name(statement: ast.stmt) -> str | None:
+    match statement:
+        case ast.Assign([ast.Name(name)], _):
+            return name
+    return None

@@ -1,0 +1,101 @@
+"""Hands the support code to generated modules: as files beside them, or inlined by need."""
+
+import ast
+from collections.abc import Iterable
+from functools import cache
+from importlib import resources
+from itertools import pairwise
+
+from .layout import formatted
+from .syntax import names_in
+
+Import = tuple[str, str | None]
+
+
+@cache
+def support_source(module: str) -> str:
+    return resources.files("vjpgen.support").joinpath(f"{module}.py").read_text(encoding="utf-8")
+
+
+@cache
+def _tree(module: str) -> ast.Module:
+    return ast.parse(support_source(module))
+
+
+def support_modules(used: Iterable[str]) -> list[str]:
+    """These support modules and all that they import, each after its own imports."""
+    ordered: dict[str, None] = {}
+    for module in sorted(used):
+        imports = (x for x in _tree(module).body if isinstance(x, ast.ImportFrom) and x.level)
+        ordered.update(dict.fromkeys([*support_modules(x.module or "" for x in imports), module]))
+    return list(ordered)
+
+
+def _defines(statement: ast.stmt) -> str | None:
+    match statement:
+        case ast.FunctionDef(name=name) | ast.ClassDef(name=name):
+            return name
+        case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(target=ast.Name(id=name)):
+            return name
+    return None
+
+
+def _modules() -> list[str]:
+    files = resources.files("vjpgen.support").iterdir()
+    return sorted(file.name.removesuffix(".py") for file in files if file.name.endswith(".py"))
+
+
+@cache
+def support_homes() -> dict[str, str]:
+    """For each public name of the support code, its module, with a dot before it."""
+    found = ((_defines(x), module) for module in _modules() for x in _tree(module).body)
+    return {name: f".{module}" for name, module in found if name and name[0] != "_"}
+
+
+def support_names() -> set[str]:
+    """Every name that inlined support code may define or import."""
+    statements = [statement for module in _modules() for statement in _tree(module).body]
+    imported = (
+        y for x in statements if isinstance(x, ast.Import | ast.ImportFrom) for y in x.names
+    )
+    return {*filter(None, map(_defines, statements)), *(x.asname or x.name for x in imported)}
+
+
+@cache
+def _text(module: str, statement: ast.stmt) -> str:
+    """As Black lays it out, which takes most of the time of a small function's file."""
+    lines = support_source(module).splitlines()
+    decorators = getattr(statement, "decorator_list", [])
+    start = min(node.lineno for node in (statement, *decorators)) - 1
+    while lines[start - 1].startswith("#"):
+        start -= 1
+    return formatted("\n".join(lines[start : statement.end_lineno]))
+
+
+def _joined(definitions: list[tuple[str, ast.stmt]]) -> str:
+    apart = [isinstance(x, ast.FunctionDef | ast.ClassDef) for _, x in definitions]
+    gaps = ["", *("\n\n" * any(pair) for pair in pairwise(apart))]
+    return "".join(gap + _text(*found) for gap, found in zip(gaps, definitions, strict=False))
+
+
+def inlined_support(modules: Iterable[str], names: Iterable[str]) -> tuple[str, list[Import]]:
+    """The definitions that these names need, and what those import from outside."""
+    statements = [(module, x) for module in support_modules(modules) for x in _tree(module).body]
+    definitions = {name: (module, x) for module, x in statements if (name := _defines(x))}
+    needed: set[str] = set()
+    waiting = list(names)
+    while waiting:
+        name = waiting.pop()
+        if name not in needed:
+            needed.add(name)
+            waiting += names_in(definitions[name][1]) if name in definitions else ()
+    imports: list[Import] = []
+    for _, statement in statements:
+        if isinstance(statement, ast.Import):
+            bound = ((x.name, x.asname or x.name.partition(".")[0]) for x in statement.names)
+            imports += [(module, None) for module, name in bound if name in needed]
+        elif isinstance(statement, ast.ImportFrom) and not statement.level:
+            imports += [
+                (statement.module or "", x.name) for x in statement.names if x.name in needed
+            ]
+    return _joined([found for name, found in definitions.items() if name in needed]), imports

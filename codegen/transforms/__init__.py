@@ -1,0 +1,1 @@
+"""Graph to graph, changing what is computed: reverse and forward mode."""

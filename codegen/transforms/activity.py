@@ -1,0 +1,96 @@
+"""What becomes of a node that reads an active value, in either mode of differentiation."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cache
+
+from ..errors import Position, UserError
+from ..ir.builder import Builder
+from ..ir.external import External
+from ..ir.graph import Apply, Atom, Block, Const, Operation, Var
+from ..ir.primitives import Primitive
+from ..registry.registry import built_in_rules
+from ..registry.rule import Rule
+from ..registry.spec import ParamKind
+
+
+def data_arguments(op: Operation, args: tuple[Atom, ...]) -> tuple[Atom, ...]:
+    """The arguments through which a gradient could pass."""
+    if isinstance(op, Rule):
+        numbers = None, ParamKind.NUMBER, ParamKind.ARRAY
+        kinds = (op.params[name].kind if name in op.params else None for name in op.arguments)
+        return tuple(arg for arg, kind in zip(args, kinds, strict=True) if kind in numbers)
+    assert isinstance(op, Primitive)
+    return tuple(op.data(args))
+
+
+def data_of(node: Apply) -> tuple[Atom, ...]:
+    return data_arguments(node.op, node.args)
+
+
+@dataclass(frozen=True)
+class Use:
+    """A rule with a backward for each active argument."""
+
+    rule: Rule
+    args: tuple[Atom, ...]
+
+    def inputs(self, builder: Builder) -> tuple[Atom, ...]:
+        """The differentiable arrays, one by one."""
+        rule = self.rule
+        inputs = tuple(self.args[rule.arguments.index(name)] for name in rule.inputs)
+        items = builder.items(inputs[0]) if rule.variadic else inputs
+        if items is None:
+            raise UserError(f"{rule.name} needs its operands written out to be differentiated")
+        return items
+
+
+@cache
+def _with_initial(op: Operation) -> Block:
+    builder, params = Builder(), [Var() for _ in op.signature.parameters]
+    (extreme,) = builder.emit(op, [*params[:-1], Const(None)])
+    return builder.block(params, [builder.primitive(f"{op.name}imum", extreme, params[-1])])
+
+
+def treatment(
+    op: Operation, args: tuple[Atom, ...], active: Collection[Atom]
+) -> Use | Block | None:
+    """A rule to apply, or a graph to differentiate in the node's place, or neither."""
+    if isinstance(op, External):
+        return op.meaning
+    rule = op if isinstance(op, Rule) else built_in_rules().get(op.name)
+    given = dict(zip(op.signature.parameters, args, strict=False))
+    if rule and (moving := [x for x in rule.fixed_arrays if given.get(x) in active]):
+        follows = op is rule and all(rule.params[x].differentiable for x in moving)
+        return rule.formulas.forward if follows else None
+    if isinstance(op, Primitive) and given.get("initial", Const(None)) != Const(None):
+        return _with_initial(op)
+    if rule and rule.formulas.backward and not (isinstance(op, Primitive) and op.transpose):
+        parameters = rule.signature.parameters.values()
+        bound = tuple(given.get(p.name, Const(p.default)) for p in parameters)
+        extra = (arg for name, arg in given.items() if name not in rule.arguments)
+        numbers = (x.name for x in rule.params.values() if x.kind is ParamKind.NUMBER)
+        if all(arg == Const(None) for arg in extra) and not any(
+            given.get(name) in active for name in numbers
+        ):
+            return Use(rule, bound)
+    return op.formulas.forward if isinstance(op, Rule) else None
+
+
+def no_rule(op: Operation, position: Position | None) -> UserError:
+    if isinstance(op, External):
+        return UserError(op.refusal, position)
+    rule = op if isinstance(op, Rule) else built_in_rules().get(op.name)
+    if rule and rule.fixed_arrays:
+        message = (
+            f"{rule.name} has no gradient in {' or '.join(rule.fixed_arrays)}, only in "
+            f"{', '.join(rule.inputs)}; to hold a value fixed, pass it through vjpgen.stop_gradient"
+        )
+        return UserError(message, position)
+    if position and position.source:
+        message = f"a rule that this line needs uses '{op.name}', which has no gradient rule"
+        return UserError(message, position)
+    return UserError(
+        f"there is no gradient rule for this use of '{op.name}' yet; write the rule's `backward`",
+        position,
+    )
