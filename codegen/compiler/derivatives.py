@@ -203,7 +203,9 @@ class Derivatives:
         start = next(i for i, x in enumerate(nodes) if isinstance(x, Apply) and x.op is _BOUNDARY)
         graph = replace(typed.graph, nodes=(*nodes[:start], *nodes[start + 1 :]))
         graph = delivered(graph, types, len(outputs), nodes[:start] if g else ())
-        graph, start = measure_early(graph, start, types, also_kept=graph.params)
+        names = {param.name for param in graph.params}
+        arguments = [x for node in nodes[:start] for x in node.results if x.name in names and not g]
+        graph, start = measure_early(graph, start, types, also_kept=[*graph.params, *arguments])
         twins: dict[Var, Var] = {}
 
         def keep(twin: Var, original: Var) -> None:

@@ -22,9 +22,10 @@ from ..targets.numpy.layout import formatted, formatted_functions
 from ..targets.numpy.module import template
 from ..targets.numpy.vendoring import inlined_support, support_homes, support_names
 from .argument_types import has_complex, type_of
+from .conversions import plan_intake
+from .declared import described_shapes, is_declared
 from .derivatives import Derivatives
 from .functions import SUMMARIES, Writer
-from .intake import described_shapes, is_lean, plan_intake
 from .preparation import prepared
 from .requests import Request
 from .roles import roles_of
@@ -123,7 +124,7 @@ class Project:
             raise UserError(message, reading.position)
         derive = Derivatives(request, plan_intake(request, self._graph, self._roles), self._fixed)
         shares = "vjp" in names or "backward" in names
-        summary = f"Take {described_shapes(request)}." if is_lean(request, self._roles) else ""
+        summary = f"Take {described_shapes(request)}." if is_declared(request, self._roles) else ""
         found = [writer.forward(derive.forward())] if "forward" in names else []
         if "_vjp" in names:
             found.append(writer.pullback(derive.pullback(Const(True)), Const(True)))

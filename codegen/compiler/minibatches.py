@@ -32,7 +32,7 @@ class Minibatch:
 
     def zeros(self, name: str, call: Arguments) -> Any:
         model = as_tree(name, call[name], real=False)
-        return as_gradient(zero_gradient(model), model, set())
+        return as_gradient(zero_gradient(model), model)
 
     def gradient(self, name: str, found: Sequence[Any] | None) -> Any:
         """An input's gradient from that of each call, or zeros. None crosses minibatches."""
@@ -45,7 +45,7 @@ class Minibatch:
         if len(own) == 1:
             return own[0]
         total = reduce(accumulate, own) if own else self.zeros(name, self.given)
-        return as_gradient(total, own[0] if own else total, set())
+        return as_gradient(total, own[0] if own else total)
 
 
 def split(

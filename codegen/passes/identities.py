@@ -16,6 +16,7 @@ from ..ir.types import Holds, Is, Type
 Args = tuple[Atom, ...]
 
 _ONES, _ZEROS = (Const(1), Const(1.0)), (Const(0), Const(0.0))
+_AT_LEAST_ONE = External(template="_0 or 1", noun="count", discrete=True, is_distinct=False)
 _FLOAT_DTYPE = External(template="np.result_type(_0, 1.0)", noun="dtype", discrete=True)
 
 
@@ -54,12 +55,25 @@ class Identities:
         assert isinstance(op, Primitive)
         if op.kind is Kind.EXTERNAL:
             return builder.emit(op, args, position)
-        args = self._converted(builder, op, args, position)
+        is_formula = self.is_derived and op.kind is Kind.ELEMENTWISE
+        args = self._converted(builder, op, args, position) if is_formula else args
         rewrite = self._measure if op.measures else getattr(self, f"_of_{op.name}", None)
         simpler = rewrite and rewrite(builder, op, args)
-        if not simpler and op.kind is Kind.ELEMENTWISE and self.is_derived:
-            simpler = self._without_repeats(builder, op, args)
-        return [simpler] if simpler else builder.emit(op, args, position)
+        if simpler := simpler or (is_formula and self._without_repeats(builder, op, args)):
+            return [simpler]
+        if self._lacks_array(op, args):
+            args = (builder.primitive("asarray", args[0]), *args[1:])
+        return builder.emit(op, args, position)
+
+    def _lacks_array(self, op: Primitive, args: Args) -> bool:
+        """Whether a Python number may come where support code, or an index, needs NumPy's."""
+        is_support = op.home.startswith("..") and op.kind in (Kind.REDUCTION, Kind.NEW, Kind.VIEW)
+        needs = (is_support and not op.takes_anything) or (op.reads_item and self.is_derived)
+        given = self._types[args[0]] if needs and not self._types.weak else None
+        return (
+            bool(given and given.is_(Is.NUMERIC) and given.may_be(Is.NUMBER))
+            and op.name != "unbroadcast"
+        )
 
     def _again(self, builder: Builder, name: str, *args: Atom) -> Atom:
         return self.emit(builder, builder.named(name), args)[0]
@@ -69,19 +83,6 @@ class Identities:
     ) -> Args:
         """The arguments, in types on which NumPy computes what the formula means."""
         given, is_rule = [self._types[arg] for arg in args], self._types.weak
-        takes_arrays = op.home.startswith("..") or (op.reads_item and self.is_derived)
-        if (
-            takes_arrays
-            and op.data_places
-            and op.kind is not Kind.ELEMENTWISE
-            and not is_rule
-            and op.name not in ("unbroadcast", "deep_copy")
-            and (op.reads_item or op.kind is not Kind.CONTAINER)
-        ):
-            if given[0].is_(Is.NUMERIC) and given[0].may_be(Is.NUMBER):
-                return builder.primitive("asarray", args[0]), *args[1:]
-        if not self.is_derived or op.kind is not Kind.ELEMENTWISE:
-            return args
         masks = all(x.is_(Is.NUMPY) and x.dtype.holds == Holds.BOOL for x in given)
         if is_rule and masks and op.name in ("add", "subtract", "negative"):
             message = "NumPy does not add or subtract booleans as numbers; multiply one by 1.0"
@@ -102,7 +103,12 @@ class Identities:
             and not (is_rule or is_safe)
             and all(x.may_be(Is.NUMBER) for x in given)
         ):
-            args = (builder.primitive("asarray", args[0]), *args[1:])  # Python's would raise
+            # Python's would raise. Of no entries, the share of each may be anything.
+            if op.name == "divide" and any(
+                builder.made_by(args[1], x) for x in ("size", "reduced_size")
+            ):
+                return args[0], builder.emit(_AT_LEAST_ONE, args[1:])[0]
+            args = (builder.primitive("asarray", args[0]), *args[1:])
         model = next((x for x, y in zip(args, given, strict=True) if y.is_floating), None)
         if op.widens and is_rule and model and self._types[model].is_real:
             dtype = self._again(builder, "dtype", model)
@@ -134,23 +140,27 @@ class Identities:
         return builder.emit(op, (array, *args[1:]))[0]
 
     def _without_repeats(self, builder: Builder, op: Primitive, args: Args) -> Atom | None:
-        """Compute on what `unbroadcast` would only repeat, and repeat later if there is need."""
+        """Compute on what `unbroadcast` would only repeat, and repeat later if there is need.
+
+        Where ranks are unknown, sum later too: it joins the next sum, and spares keeping a shape.
+        """
         if not (op.syntax or op.discards) or op.name == "power":
             return None
         for place, arg in enumerate(args):
-            source, shape = builder.made_by(self.unmarked(builder, arg), "unbroadcast") or (
-                arg,
-                arg,
-            )
-            whole = shape_given(self._types[shape]) if source is not arg else None
-            if not whole or not shapes.covers(whole, self._types[source].shape):
+            fitted = builder.made_by(self.unmarked(builder, arg), "unbroadcast")
+            whole = shape_given(self._types[fitted[1]]) if fitted else None
+            if not (fitted and whole):
                 continue
-            fewer = (*args[:place], source, *args[place + 1 :])
-            rest = shapes.broadcast(self._types[x].shape for x in fewer)
-            if shapes.covers(rest, whole):
+            source, fewer = self._types[fitted[0]], (*args[:place], fitted[0], *args[place + 1 :])
+            others = [self._types[x].shape for i, x in enumerate(args) if i != place]
+            is_within = all(shapes.covers(whole, x) for x in others)
+            repeats = shapes.covers(whole, source.shape)
+            if repeats and shapes.covers(shapes.broadcast([source.shape, *others]), whole):
                 return self.emit(builder, op, fewer)[0]
-            if shapes.covers(whole, rest):
-                return builder.primitive("unbroadcast", self.emit(builder, op, fewer)[0], shape)
+            scales = (op.linear and not op.discards) or (op.name == "divide" and not place)
+            may_wait = scales and not self._types.weak and shapes.exact_sizes(whole) is None
+            if is_within and (repeats or (may_wait and shapes.covers(source.shape, whole))):
+                return builder.primitive("unbroadcast", self.emit(builder, op, fewer)[0], fitted[1])
         return None
 
     # Each of these gives something simpler for the primitive of its name, or None.

@@ -1,34 +1,35 @@
 """Objects that look like arrays but have operators of their own, as tables and masked arrays do."""
 
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 
 
-def require_plain(name: str, value: Any, sparse: bool = False, real: bool = True) -> Any:
-    """The value, if a gradient can meet it. It may be `sparse` in a matrix product."""
-    kind = type(value)
-    if hasattr(kind, "tocsr") and not sparse:
-        raise TypeError(f"{name} is sparse, so it can meet a gradient only in `@` or `.dot`")
-    if hasattr(kind, "__array__") and not (np.isscalar(value) or hasattr(kind, "tocsr")):
-        for method in ("__add__", "__mul__", "__array_ufunc__", "sum"):
-            if getattr(kind, method, None) not in (None, getattr(np.ndarray, method)):
-                what = f"{kind.__module__.partition('.')[0]} {kind.__name__}"
-                raise TypeError(f"{name} is a {what}, with operators of its own; use np.asarray")
-    if real and getattr(getattr(value, "dtype", None), "kind", kind) in ("c", complex):
+def require_plain(name: str, x: Any, sparse: bool = False, real: bool = True) -> Any:
+    """x, if a gradient can meet it. It may be `sparse` in a matrix product."""
+    kind, methods = type(x), ("__add__", "__mul__", "__array_ufunc__", "sum")
+    own = (getattr(kind, m, 0) not in (0, getattr(np.ndarray, m)) for m in methods)
+    if hasattr(x, "tocsr"):
+        if not sparse:
+            raise TypeError(f"{name} is sparse: it meets a gradient only in `@`")
+    elif hasattr(x, "__array__") and not np.isscalar(x) and any(own):
+        what = f"{kind.__module__.partition('.')[0]} {kind.__name__}"
+        raise TypeError(f"{name} is a {what}, with its own operators; use np.asarray")
+    if real and getattr(getattr(x, "dtype", 0), "kind", kind) in ("c", complex):
         raise TypeError(f"{name} is complex; compile this function for complex values")
-    return value
+    return x
 
 
 def without_labels(name: str, *values: Any) -> list[Any]:
-    """Arrays in place of pandas objects, for a function that would compute the same on those."""
-    tables = [x for x in values if hasattr(x, "iloc")]
-    if not all(x.index.equals(tables[0].index) for x in tables):
-        raise ValueError(f"{name}: pandas would align these labels, which differ; use .to_numpy()")
+    """Arrays for pandas objects, in a function that computes the same on those."""
+    tables = sorted((x for x in values if hasattr(x, "iloc")), key=np.ndim)
+    for labels, other in ((a, y) for x, y in combinations(tables, 2) for a in x.axes):
+        alike = [labels.equals(a) for a in other.axes if len(a) == len(labels)]
+        if alike and not any(alike):
+            raise ValueError(f"{name}: pandas would align the labels; use .to_numpy()")
     if any(x.isna().to_numpy().any() for x in tables):
-        raise ValueError(f"{name}: pandas would skip the NaN in this data; drop or fill it")
-    if len({tuple(x.columns) for x in tables if x.ndim == 2 and x.shape == tables[0].shape}) > 1:
-        raise ValueError(f"{name}: pandas would align these columns; use .to_numpy()")
+        raise ValueError(f"{name}: pandas would skip the NaN; drop or fill it")
     return [x.to_numpy() if hasattr(x, "iloc") else x for x in values]
 
 

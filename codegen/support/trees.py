@@ -1,6 +1,7 @@
 """Arguments, cotangents and gradients that may be lists, tuples and dicts of arrays."""
 
 from collections.abc import Callable, Iterator, Mapping
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -30,35 +31,35 @@ def _rebuilt(model: Any, change: Callable[[Any, Any], Any]) -> Any:
     return getattr(model, "_make", list if isinstance(model, list) else tuple)(items)
 
 
-def as_tree(name: str, value: Any, lists: bool = True, **allowed: bool) -> Any:
-    """An input that gets a gradient. Inside a container, an integer stays one: it may count."""
-    if not isinstance(value, list | tuple | dict):
-        return as_operand(name, value, not isinstance(value, str), **allowed)
+def as_tree(name: str, tree: Any, **allowed: bool) -> Any:
+    """An input that gets a gradient. An integer in a container may count, so stays."""
+    if not isinstance(tree, list | tuple | dict):
+        return as_operand(name, tree, not isinstance(tree, str), **allowed)
 
     def item(key: Any, x: Any) -> Any:
-        x = np.asarray(x) if lists and isinstance(x, list) and is_number_list(x) else x
+        if isinstance(x, list) and x and allowed.get("lists", True):
+            x = np.asarray(x) if all(isinstance(y, Number) for y in all_items(x)) else x
         if isinstance(x, list | tuple | dict):
-            return as_tree(f"{name}[{key!r}]", x, lists, **allowed)
-        return require_plain(f"{name}[{key!r}]", x, **allowed)
+            return as_tree(f"{name}[{key!r}]", x, **allowed)
+        return require_plain(f"{name}[{key!r}]", x, real=allowed.get("real", True))
 
-    return _rebuilt(value, item)
+    return _rebuilt(tree, item)
 
 
-def require_plain_items(name: str, value: Any, tables: bool = False, **allowed: bool) -> Any:
-    """Data that bears on a gradient. Any `tables` in it are converted before they meet one."""
-    for x in all_items(value):
-        # In a sparse array, unlike in a sparse matrix, `*` is NumPy's.
-        is_fit = tables or (hasattr(x, "tocsr") and "array" in type(x).__name__)
-        require_plain(
-            name,
-            x.dtype.type(0)
-            if is_fit and np.iscomplexobj(x)
-            else 0
-            if is_fit and hasattr(x, "shape")
-            else x,
-            **allowed,
-        )
-    return value
+def require_plain_items(name: str, tree: Any, **allowed: bool) -> Any:
+    """Data that bears on a gradient. In a sparse array, `*` is NumPy's."""
+    for x in all_items(tree):
+        is_array = {"sparse": type(x).__name__.endswith("_array")}
+        require_plain(name, x, **is_array | allowed)
+    return tree
+
+
+def require_real_items(name: str, tree: Any) -> Any:
+    """Data that may hold tables, since the function converts them itself."""
+    kinds = (getattr(getattr(x, "dtype", 0), "kind", type(x)) for x in all_items(tree))
+    if not {"c", complex}.isdisjoint(kinds):
+        raise TypeError(f"{name} is complex; compile this function for complex values")
+    return tree
 
 
 def as_direction(name: str, given: Any, model: Any) -> Any:
@@ -77,17 +78,13 @@ def as_direction(name: str, given: Any, model: Any) -> Any:
     return _rebuilt(model, lambda key, x: as_direction(f"{name}[{key!r}]", given[key], x))
 
 
-def as_gradient(found: Any, model: Any, given: set[int]) -> Any:
-    """In the form and dtype of its value, and in other memory than those `given` so far."""
-    if isinstance(model, list | tuple | dict):
-        if len(found) != len(model) and not isinstance(model, dict):
-            raise TypeError("a list was used in arithmetic; convert it with np.asarray")
-        return _rebuilt(model, lambda key, x: as_gradient(found[key], x, given))
-    if type(model) is bool or np.asarray(model).dtype.kind not in "biufc":
+def as_gradient(found: Any, model: Any) -> Any:
+    """New arrays, in the form and the dtypes of the value."""
+    if isinstance(model, dict | list | tuple):
+        if isinstance(model, dict) or len(found) == len(model):
+            return _rebuilt(model, lambda key, x: as_gradient(found[key], x))
+    elif type(model) is bool or np.asarray(model).dtype.kind not in "biufc":
         return None
-    array = np.asarray(found, np.result_type(model, 0.0))
-    if array.shape != np.shape(model):
-        raise TypeError("a list was used in arithmetic; convert it with np.asarray")
-    array = array.copy() if array.base is not None or id(array) in given else array
-    given.add(id(array))
-    return array
+    elif np.shape(found) == np.shape(model):
+        return np.array(found, np.result_type(model, 0.0))
+    raise TypeError("a list was used in arithmetic; convert it with np.asarray")

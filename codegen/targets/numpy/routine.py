@@ -181,6 +181,8 @@ def _comment(quote: str, width: int) -> list[str]:
 
 def _laid_out(statement: ast.stmt) -> ast.stmt:
     match statement:
+        case ast.If(ast.Call(ast.Name(name), [ast.GeneratorExp() as items], [])):
+            statement.test = load(name + ast.unparse(items))
         case ast.Return(ast.Tuple([_, _, *_] as items)) | ast.Assign(
             [ast.Tuple()], ast.Tuple([_, _, *_] as items)
         ):
