@@ -11,7 +11,9 @@ from random import Random
 
 import click
 
-from .borrowed import pipeline, registry
+from vjpgen.cli import pipeline
+from vjpgen.registry import registry
+
 from .mutants import Fate
 from .results import results_of
 

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 from scipy.optimize import nnls
 
-from .borrowed import points, running, search, tangents, verify
+from vjpgen.code_checks import running, tangents
+from vjpgen.verify import verify
+from vjpgen.verify.numeric import points, search
 
 Case = dict[str, Any]
 

@@ -5,17 +5,11 @@ import enum
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
-from .borrowed import (
-    claims,
-    corrections,
-    deadline,
-    errors,
-    examine,
-    registry,
-    rule,
-    running,
-    verify,
-)
+from vjpgen import errors
+from vjpgen.code_checks import examine, running
+from vjpgen.registry import registry, rule
+from vjpgen.verify import claims, corrections, deadline, verify
+
 from .edits import Edit, edits
 from .judge import Judge
 

@@ -7,7 +7,8 @@ from random import Random
 
 from pydantic import TypeAdapter
 
-from .borrowed import registry
+from vjpgen.registry import registry
+
 from .mutants import Fate, Original
 
 
