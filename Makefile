@@ -33,8 +33,7 @@ compare: .venv-bench/.installed
 	$(BENCH_BIN)/pytest -q tests/adapters
 
 bench: .venv-bench/.installed
-	$(BENCH_BIN)/python -m tools.bench
-	$(BENCH_BIN)/python -m tools.bench.compiling
+	$(BENCH_BIN)/python -m tools.bench $(BENCH)
 
 # The two ends of the ranges in pyproject.toml, each in a new environment. The floors need the
 # oldest Python that is supported, and the newest releases a recent one: set PYTHON.

@@ -1,10 +1,29 @@
-"""Run as `python -m tools.bench`, with the `bench` extra installed."""
+"""Measures the tables of docs/speed.md, and prints them as Markdown."""
 
 import argparse
+import importlib
+import importlib.metadata
+import importlib.util
 import os
+import platform
 import sys
+from pathlib import Path
 
-_TABLES = ("small", "large", "runs", "gaussian", "memory")
+from .measuring import Disagreement
+from .report import Options, Table, markdown, with_table
+
+_PEERS = ("torch", "jax", "autograd")
+# Each table is the function of its name in a module, which needs these packages.
+_TABLES = {
+    "small": ("tables", _PEERS),
+    "large": ("tables", _PEERS),
+    "loops": ("loops", ()),
+    "growth": ("loops", ()),
+    "runs": ("runs", _PEERS),
+    "gaussian": ("runs", ("sklearn",)),
+    "memory": ("memory", _PEERS),
+    "compiling": ("compiling", ()),
+}
 
 
 def _use_one_thread() -> None:
@@ -18,41 +37,70 @@ def _use_one_thread() -> None:
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
 
 
+def _processor() -> str:
+    about = Path("/proc/cpuinfo")
+    lines = about.read_text().splitlines() if about.exists() else []
+    names = (line.partition(": ")[2] for line in lines if line.startswith("model name"))
+    return next(names, platform.processor() or platform.machine())
+
+
+def _setting(options: Options) -> Table:
+    simd = importlib.import_module("numpy").show_config("dicts").get("SIMD Extensions", {})
+    found = [name for name in ("numpy", "scipy", *_PEERS) if importlib.util.find_spec(name)]
+    yield "Measured on", ""
+    yield "Processor", f"{_processor()}, under {platform.system()}"
+    yield "NumPy's vector instructions", ", ".join(simd.get("found", ["baseline"]))
+    versions = (f"{name} {importlib.metadata.version(name)}" for name in found)
+    yield "Versions", ", ".join([f"Python {platform.python_version()}", *versions])
+    peers = "tuned" if options.tuned else "at their default settings"
+    yield "Timing", f"one thread, best of {options.rounds} rounds, peers {peers}"
+
+
+def _show(table: Table, page: Path | None) -> bool:
+    """Print it, and write it into the page. False if it has no rows."""
+    lines = []
+    for line in markdown(table):
+        print(line, flush=True)
+        lines.append(line)
+    if lines:
+        print()
+        if page:
+            page.write_text(with_table(page.read_text("utf-8"), lines), "utf-8")
+    return bool(lines)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m tools.bench", description=__doc__)
     parser.add_argument("only", nargs="?", default="", help="run the rows whose name holds this")
     parser.add_argument("--table", "--size", choices=_TABLES, action="append", help="run this one")
     parser.add_argument("--rounds", type=int, default=30, help="keep the best of this many")
     parser.add_argument("--untuned", action="store_true", help="keep the peers' default settings")
-    options = parser.parse_args()
-    _use_one_thread()
-
-    from .contenders import missing_peers, tune_peers
-    from .memory import print_memory
-    from .runs import print_gaussian_process, print_runs
-    from .tables import Disagreement, print_setting, print_table
-    from .workloads import workloads
-
-    if missing := missing_peers():
+    parser.add_argument("--write", type=Path, metavar="PAGE", help="replace the tables of a page")
+    given = parser.parse_args()
+    tables = {name: _TABLES[name] for name in given.table or _TABLES}
+    needed = {package for _, packages in tables.values() for package in packages}
+    if missing := sorted(name for name in needed if not importlib.util.find_spec(name)):
         parser.error(f"cannot import {', '.join(missing)}; run `pip install -e '.[bench]'`")
-    if options.rounds < 1:
+    if given.rounds < 1:
         parser.error("--rounds must be at least 1")
-    print_setting(options.rounds, tuned=not options.untuned)
-    others = {"runs": print_runs, "gaussian": print_gaussian_process, "memory": print_memory}
+    if given.write and (given.only or not given.write.is_file()):
+        parser.error("--write takes a page that exists, and whole tables")
+    _use_one_thread()
+    options = Options(given.only, given.rounds, tuned=not given.untuned)
+    _show(_setting(options), given.write)
     try:
-        for table in options.table or (_TABLES[:2] if options.only else _TABLES):
-            if not options.untuned:
-                tune_peers(table == "large")
-            if table in others:
-                others[table](options.rounds)
-                continue
-            rows = [row for row in workloads(table == "large") if options.only in row.name]
-            if not rows:
-                parser.error(f"no row's name holds {options.only!r}")
-            print_table(rows, table == "large", options.rounds)
+        shown = [
+            _show(
+                getattr(importlib.import_module(f".{home}", __package__), name)(options),
+                given.write,
+            )
+            for name, (home, _) in tables.items()
+        ]
     except Disagreement as error:
         print(error, file=sys.stderr)
         return 1
+    if not any(shown):
+        parser.error(f"no row's name holds {given.only!r}")
     return 0
 
 

@@ -1,30 +1,17 @@
 """Each library's way to the output and every gradient, with all that can be prepared done."""
 
 import importlib
-import importlib.util
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from .measuring import Run
 from .rows import Array, Workload
 
-# Gives the output and the gradients.
-Run = Callable[[], tuple[Any, Any]]
-
-# Each column, and its package. A "native" peer keeps to its own arrays, and so converts nothing.
-PEERS = {
-    "PyTorch": "torch",
-    "JAX": "jax",
-    "autograd": "autograd",
-    "PyTorch, native": "torch",
-    "JAX, native": "jax",
-}
-
-
-def missing_peers() -> list[str]:
-    return sorted({name for name in PEERS.values() if importlib.util.find_spec(name) is None})
+# A "native" peer keeps to its own arrays, and so converts nothing.
+PEERS = ("PyTorch", "JAX", "autograd", "PyTorch, native", "JAX, native")
 
 
 def tune_peers(large: bool) -> None:

@@ -3,7 +3,8 @@
 import importlib
 import subprocess
 import sys
-from collections.abc import Callable, Mapping
+import time
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -13,9 +14,10 @@ from scipy.optimize import minimize
 import vjpgen
 from examples.gaussian_process import negative_log_likelihood
 
-from .memory import peak_bytes
+from .contenders import tune_peers
+from .measuring import Disagreement, best_seconds, peak_bytes
 from .objectives import rosenbrock
-from .tables import Disagreement, best_seconds, line, ratio
+from .report import Options, Table, ratio
 
 _PEERS = ("PyTorch", "JAX", "autograd")
 _FIRST_GRADIENT = {
@@ -56,38 +58,36 @@ def _start(program: str) -> Any:
     return subprocess.run([sys.executable, "-c", source], check=True)
 
 
-def _row(title: str, runs: Mapping[str, Callable[[], Any]], rounds: int) -> None:
-    seconds = best_seconds(runs.values(), rounds)
-    ours = seconds[runs["vjpgen"]]
-    line(title, f"{ours * 1e3:.3g}", *(ratio(seconds[runs[peer]] / ours) for peer in _PEERS))
-
-
-def print_runs(rounds: int) -> None:
-    print()
-    line("Whole runs", "vjpgen, ms", *_PEERS)
-    print("|---|--:|--:|--:|--:|")
+def runs(options: Options) -> Table:
+    yield "Whole runs", "vjpgen, ms", *_PEERS
+    if options.tuned:
+        tune_peers(large=False)
     optimisations = {name: partial(_optimise, name, x) for name, x in _objectives().items()}
-    _row("L-BFGS-B, Rosenbrock in 100 dimensions", optimisations, rounds)
     starts = {name: partial(_start, x) for name, x in _FIRST_GRADIENT.items()}
-    _row("New process to first gradient", starts, min(rounds, 3))
+    for title, jobs, rounds in [
+        ("L-BFGS-B, Rosenbrock in 100 dimensions", optimisations, options.rounds),
+        ("New process to first gradient", starts, min(options.rounds, 3)),
+    ]:
+        if options.only in title:
+            seconds = best_seconds(jobs.values(), rounds, time.perf_counter)
+            ours = seconds[jobs["vjpgen"]]
+            yield title, f"{ours * 1e3:.3g}", *(ratio(seconds[jobs[x]] / ours) for x in _PEERS)
 
 
-def print_gaussian_process(rounds: int) -> None:
+def gaussian(options: Options) -> Table:
+    yield "Gaussian process", "vjpgen, ms", "scikit-learn", "vjpgen, MB", "scikit-learn"
     sklearn = importlib.import_module("sklearn.gaussian_process")
     rng, kernels = np.random.default_rng(0), sklearn.kernels
     X, y, theta = rng.uniform(-2, 2, (300, 20)), rng.standard_normal(300), np.full(22, 0.5)
     model = vjpgen.compile(negative_log_likelihood)
-    print()
-    line("Gaussian process", "vjpgen, ms", "scikit-learn", "vjpgen, MB", "scikit-learn")
-    print("|---|--:|--:|--:|--:|")
     shapes = {"rbf": kernels.RBF(np.ones(20)), "matern": kernels.Matern(np.ones(20), nu=1.5)}
-    for name, shape in shapes.items():
-        kernel = kernels.ConstantKernel() * shape + kernels.WhiteKernel()
+    for name in (x for x in shapes if options.only in x):
+        kernel = kernels.ConstantKernel() * shapes[name] + kernels.WhiteKernel()
         fitted = sklearn.GaussianProcessRegressor(kernel, alpha=0, optimizer=None).fit(X, y)
         ours = partial(model.value_and_grad, theta, X, y, name)
         theirs = partial(fitted.log_marginal_likelihood, theta, True, False)
         if not np.allclose(ours()[1], -theirs()[1], rtol=1e-9, atol=1e-9):
             raise Disagreement(f"{name}: scikit-learn and vjpgen differ in the gradient")
-        seconds, peak = best_seconds([ours, theirs], rounds), peak_bytes(ours)
-        time = f"{seconds[ours] * 1e3:.3g}", ratio(seconds[theirs] / seconds[ours])
-        line(f"`{name}`", *time, f"{peak / 1e6:.3g}", ratio(peak_bytes(theirs) / peak))
+        seconds, peak = best_seconds([ours, theirs], options.rounds), peak_bytes(ours)
+        speed = f"{seconds[ours] * 1e3:.3g}", ratio(seconds[theirs] / seconds[ours])
+        yield f"`{name}`", *speed, f"{peak / 1e6:.3g}", ratio(peak_bytes(theirs) / peak)

@@ -1,23 +1,16 @@
-"""Checks that the contenders agree, times them, and prints Markdown."""
+"""The twenty workloads against the peers, once all agree on the results."""
 
-import importlib.metadata
-import math
-import platform
 import statistics
-import timeit
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from .contenders import PEERS, Run, contenders
-from .rows import Array, Workload
-
-_SECONDS_PER_TIMING = 0.005
-
-
-class Disagreement(Exception):
-    """A peer's result differs from the generated module's."""
+from .contenders import PEERS, contenders, tune_peers
+from .measuring import Disagreement, Run, best_seconds
+from .report import Options, Table, ratio
+from .rows import Array
+from .workloads import workloads
 
 
 def _arrays(run: Run) -> list[Array]:
@@ -37,52 +30,32 @@ def check_agreement(name: str, runs: Mapping[str, Run]) -> None:
                 raise Disagreement(f"{name}: {peer} and vjpgen differ in the {what}")
 
 
-def best_seconds(runs: Iterable[Run], rounds: int) -> dict[Run, float]:
-    """Each round times the whole table, so that a slow spell cannot spoil a row or a contender."""
-    calls = {
-        run: math.ceil(_SECONDS_PER_TIMING / min(timeit.repeat(run, number=1, repeat=3)))
-        for run in runs
-    }
-    best = dict.fromkeys(calls, math.inf)
-    for _ in range(rounds):
-        for run, count in calls.items():
-            run()  # its inputs back into the cache, and its memory back from the system
-            best[run] = min(best[run], timeit.timeit(run, number=count) / count)
-    return best
+def small(options: Options) -> Table:
+    yield "Small, float64", "Inputs", "vjpgen, µs", *PEERS
+    yield from _rows(options, large=False, per_second=1e6)
 
 
-def print_setting(rounds: int, tuned: bool) -> None:
-    packages = ("numpy", "scipy", *dict.fromkeys(PEERS.values()))
-    versions = ", ".join(f"{name} {importlib.metadata.version(name)}" for name in packages)
-    print(f"Python {platform.python_version()} on {platform.machine()}; {versions}.")
-    print("The peers are tuned." if tuned else "The peers keep their default settings.")
-    print(f"One thread, best of {rounds} rounds. A ratio is the peer's time over vjpgen's.")
+def large(options: Options) -> Table:
+    yield "Large, float32", "Inputs", "vjpgen, ms", *PEERS
+    yield from _rows(options, large=True, per_second=1e3)
 
 
-def line(*cells: str) -> None:
-    print(f"| {' | '.join(cells)} |", flush=True)
-
-
-def ratio(value: float) -> str:
-    return f"{value:.2f}" if value < 2 else f"{value:.1f}"
-
-
-def print_table(rows: Sequence[Workload], large: bool, rounds: int) -> None:
-    title, unit, scale = ("Large, float32", "ms", 1e3) if large else ("Small, float64", "µs", 1e6)
+def _rows(options: Options, large: bool, per_second: float) -> Table:
+    if options.tuned:
+        tune_peers(large)
+    rows = [row for row in workloads(large) if options.only in row.name]
     table = [contenders(row) for row in rows]
     for row, runs in zip(rows, table, strict=True):
         check_agreement(row.name, runs)
-    seconds = best_seconds((run for runs in table for run in runs.values()), rounds)
-    print()
-    line(title, "Inputs", f"vjpgen, {unit}", *PEERS)
-    print("|---|---|" + "--:|" * (1 + len(PEERS)))
+    seconds = best_seconds((run for runs in table for run in runs.values()), options.rounds)
     ratios: dict[str, list[float]] = {peer: [] for peer in PEERS}
     for row, runs in zip(rows, table, strict=True):
         ours = seconds[runs["vjpgen"]]
-        for peer in PEERS.keys() & runs.keys():
+        for peer in ratios.keys() & runs.keys():
             ratios[peer].append(seconds[runs[peer]] / ours)
         shapes = ", ".join("x".join(map(str, x.shape)) for x in row.inputs + (row.data or []))
         cells = (ratio(ratios[peer][-1]) if peer in runs else "none" for peer in PEERS)
-        line(row.name, shapes, f"{ours * scale:.3g}", *cells)
-    means = (ratio(statistics.geometric_mean(x)) if x else "none" for x in ratios.values())
-    line("**Geometric mean**", "", "", *means)
+        yield row.name, shapes, f"{ours * per_second:.3g}", *cells
+    if len(rows) > 1:
+        means = (ratio(statistics.geometric_mean(x)) if x else "none" for x in ratios.values())
+        yield "**Geometric mean**", "", "", *means
