@@ -17,7 +17,7 @@ from . import rewrites
 from .changes import change, change_or_replace
 from .context import Context
 from .externals import Piece, discrete
-from .identities import is_array, is_computed
+from .identities import is_computed
 from .links import caught_up, end_to_end, note_repeats, of_constants, stored
 from .rule_calls import apply_rule
 from .sharing import Region, Trait
@@ -65,19 +65,14 @@ _NOUNS = {"+": "total", "-": "difference", "*": "product", "/": "ratio", "@": "p
 
 
 @cache
-def _fitting(sort: Sort, computed: bool) -> External:
+def _fitting(computed: bool) -> External:
     """Takes the result of `a op b`, and `a`; gives what `a op= b` makes of it."""
-    builder, result, target = Builder(), Var(), Var()
-    dtype = External(template="kept_dtype(_0, _1)", noun="dtype", discrete=True)
-    fitted = builder.branch(
-        is_array(builder, target, sort, computed),
-        lambda arm: [arm.primitive("as_dtype", result, *arm.emit(dtype, [result, target]))],
-        lambda _: [result],
-    )
+    builder, params = Builder(), [Var(), Var()]
+    fitted = builder.primitive(IN_PLACE, *params, Const(int(computed)))
     return External(
         template="in_place(_0, _1, least_ndim=1)" if computed else "in_place(_0, _1)",
         noun=IN_PLACE,
-        meaning=builder.block([result, target], fitted),
+        meaning=builder.block(params, [fitted]),
         elementwise=True,
         keeps_sparse=True,
     )
@@ -312,7 +307,7 @@ def updated(context: Context, op: ast.operator, old: Value, other: Value) -> Val
     new, sort = binary(context, op, old, other), context.sort(old)
     if not (isinstance(old, Cell) and isinstance(new, Cell) and sort in _MAY_BE_ARRAY):
         return new
-    fitting = _fitting(sort, sort is not Sort.ARRAY and is_computed(context, old))
+    fitting = _fitting(sort is not Sort.ARRAY and is_computed(context, old))
     (atom,) = context.emit(fitting, context.hold(new), context.hold(old))
     new.value = Held(atom, Sort.ARRAY if sort is Sort.ARRAY else context.sort(new))
     return new

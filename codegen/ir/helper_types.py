@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from . import types
 from .graph import Const
-from .type_rules import CHECKED, as_array
+from .type_rules import as_array
 from .types import Holds, Is, Type
 
 _PASSED, _FALSE = types.of_constant(Const(None)), types.of_constant(Const(False))
@@ -22,13 +22,8 @@ def _fits(result: Type, target: Type) -> bool:
     return result.is_(Is.NUMPY) and same and result.has_shape_of(target)
 
 
-def kept_dtype(result: Type, target: Type) -> Type:
-    subject = Type(Is.ARRAY, target.dtype, target.shape)
-    return types.OTHER._replace(subject=subject, keys=None if _fits(result, target) else CHECKED)
-
-
 def in_place(result: Type, target: Type, least_ndim: Type = _FALSE) -> Type:
-    is_number = least_ndim is not _FALSE and target.rank == 0
+    is_number = least_ndim.value == Const(1) and target.rank == 0
     if (
         is_number
         or not target.may_be(Is.ARRAY | Is.FOREIGN)
@@ -104,7 +99,7 @@ def is_held_twice(container: Type, item: Type) -> Type:
 HELPER_TYPES: dict[str, Callable[..., Type]] = {
     rule.__name__: rule
     for rule in (
-        *(kept_dtype, in_place, as_floats, unlisted, common_dtype, chosen_of, as_number),
+        *(in_place, as_floats, unlisted, common_dtype, chosen_of, as_number),
         *(as_integer, require_floats, require_separate, overlaps, is_held_twice),
     )
 }

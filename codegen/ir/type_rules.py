@@ -16,7 +16,6 @@ from .types import DOUBLE, DType, Holds, Is, Type, numeric
 if TYPE_CHECKING:
     from .primitives import Primitive
 
-CHECKED = ("checked",)  # as the keys of a dtype that comes with a check of its subject's shape
 _OPEN = object()  # in place of a constant that is not known
 _ABSENT = types.of_constant(Const(None))
 
@@ -434,9 +433,7 @@ def filled(call: Call) -> Type:
 
 
 def cast(call: Call) -> Type:
-    dtype = call["dtype"]
-    shape = dtype.subject.shape if dtype.subject and dtype.keys == CHECKED else call.first.shape
-    return numeric(dtype_given(dtype), shape, is_array=True)
+    return numeric(dtype_given(call["dtype"]), call.first.shape, is_array=True)
 
 
 def part_of(dtype: Callable[[DType], DType]) -> Rule:

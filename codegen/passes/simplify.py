@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import groupby
 
 from ..ir import types as lattice
 from ..ir.builder import Builder, name_after
@@ -18,16 +19,19 @@ from ..ir.graph import (
     Loop,
     Node,
     Var,
+    reads,
     rewired,
     substituted,
     with_regions,
 )
 from ..ir.inference import Types, widened
 from ..ir.liveness import prune
+from ..ir.primitives import Kind
 from ..ir.types import Holds, Is, Type
 from ..transforms.inline import inline
-from .identities import Identities
 from .memory import Memory
+from .questions import Questions
+from .rewrites import Site
 
 Values = dict[Var, Atom]
 
@@ -56,7 +60,7 @@ def simplified(
     simplifier = _Simplifier(types, stated_copies, is_derived or types.weak)
     builder = Builder(observer=simplifier.learn)
     for param in params:
-        simplifier.identities.offer(builder, param)
+        simplifier.questions.offer(builder, param)
     results = simplifier.copy(builder, block, params, {})
     return Typed(prune(_without_markers(builder.block(params, results), {})), types)
 
@@ -74,6 +78,22 @@ def _without_markers(block: Block, same: Values) -> Block:
             same.update((result, first) for result, first, second in rows if first == second)
         nodes.append(node)
     return Block(block.params, tuple(nodes), substituted(block.results, same))
+
+
+def _handing_on_last(body: Block) -> Block:
+    """Within each of the user's lines, what only the next trip reads comes last.
+
+    It can then take over the name of the value that it replaces.
+    """
+    spare, lines = {*body.results} - {*reads(body.nodes)}, list[Node]()
+
+    def waits(node: Node) -> bool:
+        by_entry = isinstance(node, Apply) and getattr(node.op, "kind", None) is Kind.ELEMENTWISE
+        return by_entry and node.results[0] in spare
+
+    for _, run in groupby(body.nodes, lambda node: getattr(node, "position", node)):
+        lines += sorted(run, key=waits)
+    return replace(body, nodes=tuple(lines))
 
 
 @lru_cache(maxsize=4096)
@@ -111,7 +131,10 @@ class _Simplifier:
     def __init__(self, types: Types, stated_copies: Collection[Var], is_derived: bool) -> None:
         self._types, self._stated_copies = types, stated_copies
         self._inferred: Sequence[Type] = ()  # of the node that is about to be added
-        self.identities = Identities(types, is_derived)
+        self.questions, self._is_derived = Questions(types), is_derived
+
+    def _site(self, builder: Builder) -> Site:
+        return Site(builder, self._types, self.questions, self._is_derived)
 
     def learn(self, node: Node) -> None:
         if isinstance(node, Apply) and self._inferred:
@@ -142,7 +165,7 @@ class _Simplifier:
             for old, new in zip(node.results, results, strict=True):
                 values[old] = new
                 name_after(new, old)
-                self.identities.offer(builder, new)
+                self.questions.offer(builder, new)
         return substituted(block.results, values)
 
     def _apply(self, builder: Builder, node: Apply, args: tuple[Atom, ...]) -> Sequence[Atom]:
@@ -152,9 +175,9 @@ class _Simplifier:
         if isinstance(op, External):
             return self._python(builder, node, op, args)
         if op.name == "copy" and node.results[0] not in self._stated_copies:
-            if self.identities.is_derived:
+            if self._is_derived:
                 return args
-        results = self.identities.emit(builder, op, args, node.position)
+        results = self._site(builder).emit(op, args, node.position)
         return [self._settled(x) for x in results] if not op.has_effect else results
 
     def _python(
@@ -162,7 +185,7 @@ class _Simplifier:
     ) -> Sequence[Atom]:
         """It goes if its type shows it to be a constant, or one of its arguments."""
         given = [self._types[arg] for arg in args]
-        self.identities.is_derived |= op.starts_backward
+        self._is_derived |= op.starts_backward
         found = self._types.of_call(op, given)
         if len(found) == 1 and found[0].value and not op.starts_backward and not op.unpacks:
             same = (
@@ -188,9 +211,9 @@ class _Simplifier:
             kinds = tuple(Is.NUMPY if x.has_attributes else Is.PLAIN for x in given)
             if outlined := _outlined(formula, kinds, self._types.may_be_complex):
                 return builder.emit(outlined, args, node.position)
-        was_derived, self.identities.is_derived = self.identities.is_derived, True
+        was_derived, self._is_derived = self._is_derived, True
         results = self.copy(builder, graph, args, {})
-        self.identities.is_derived = was_derived
+        self._is_derived = was_derived
         return results
 
     def _branch(self, builder: Builder, node: If, values: Values) -> Sequence[Atom]:
@@ -212,13 +235,13 @@ class _Simplifier:
             for place, given in assumed.items():
                 starts[place] = types.declare(twins[place], given)
                 types.unassigned.update([twins[place]] * (initial[place] in types.unassigned))
-                self.identities.offer(inner, twins[place])
+                self.questions.offer(inner, twins[place])
             carried = [twins[i] if i in assumed else x for i, x in enumerate(initial)]
             ends = self.copy(inner, node.body, (item, *carried), values)
             found = {
                 place: widened(assumed.get(place) or start, start, types[end])
                 for place, (start, end) in enumerate(zip(starts, ends, strict=True))
-                if place in assumed or self.identities.unmarked(inner, end) != initial[place]
+                if place in assumed or self._site(inner).unmarked(end) != initial[place]
             }
             if found == assumed:
                 break
@@ -231,6 +254,7 @@ class _Simplifier:
                 [result] * (not types.unassigned.isdisjoint((twins[place], ends[place])))
             )
         body = inner.block((item, *(twins[i] for i in places)), [ends[i] for i in places])
+        body = _handing_on_last(body) if self._is_derived and not types.weak else body
         starting = tuple(initial[i] for i in places)
         builder.add(
             replace(node, items=items, initial=starting, body=body, results=(*results.values(),))

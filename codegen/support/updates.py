@@ -8,29 +8,14 @@ from .checks import overlaps
 from .trees import all_items
 
 
-def kept_dtype(result: Any, target: Any) -> Any:
-    """The dtype of an array after `target op= ...`, which raises if the result does not fit."""
-    result = np.asarray(result)
-    if result.shape != target.shape:
-        raise ValueError(
-            f"an array of shape {target.shape} cannot be changed in place to one of shape "
-            f"{result.shape}; write `a = a + b` for `a += b`"
-        )
-    if result.dtype is not target.dtype and not np.can_cast(
-        result.dtype, target.dtype, "same_kind"
-    ):
-        raise TypeError(
-            f"an array of {target.dtype} would round a result of {result.dtype}, so NumPy does not "
-            "cast it in place; write `a = a + b` for `a += b`"
-        )
-    return target.dtype
-
-
 def in_place(result: Any, target: Any, least_ndim: int = 0) -> Any:
     """The value of `target op= other`, given that of `target op other`."""
-    if isinstance(target, np.ndarray) and target.ndim >= least_ndim:
-        return np.asanyarray(result, kept_dtype(result, target))
-    return result
+    if not isinstance(target, np.ndarray) or target.ndim < least_ndim:
+        return result
+    result = np.asanyarray(result)
+    if (shape := result.shape) != target.shape:
+        raise ValueError(f"shape {target.shape} cannot be changed in place to {shape}")
+    return result.astype(target.dtype, casting="same_kind", copy=False)
 
 
 def discard(value: Any) -> None:

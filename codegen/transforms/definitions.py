@@ -22,7 +22,7 @@ COMPARISONS: dict[type[ast.cmpop], str] = {
     ast.NotEq: "not_equal",
 }
 # They hand on the entries of their first argument, each in its place.
-UNCHANGING = frozenset({"alias", "array", "asarray", "as_dtype", "copy", "writable"})
+UNCHANGING = frozenset({"alias", "array", "asarray", "as_dtype", "copy", "in_place", "writable"})
 _ENTRY_BY_ENTRY = (Kind.ELEMENTWISE, Kind.PREDICATE, Kind.PART, Kind.STATIC)
 
 

@@ -7,6 +7,7 @@ from functools import partial
 from .. import container_types as rules
 from .. import transposes
 from ..constants import on_tuples
+from ..helper_types import in_place
 from ..type_rules import fixed, unchanged
 from ..types import UNKNOWN, Is, Type
 from .record import EVERY, FIRST, NONE, Discard, Kind, declare
@@ -174,6 +175,21 @@ declare(
     internal=True,
     for_functions=True,
     is_distinct=True,
+)
+
+# What `target op= other` makes of `target op other`.
+declare(
+    Kind.PART,
+    ".updates",
+    "in_place",
+    "result, target, least_ndim=0",
+    infer=lambda call: in_place(*call.args),
+    data_places=FIRST,
+    model_places=(1,),
+    transpose=transposes.handing_on,
+    internal=True,
+    for_functions=True,
+    noun="updated",
 )
 
 _marker = partial(declare, Kind.VIEW, "", internal=True, data_places=FIRST)

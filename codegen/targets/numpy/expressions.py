@@ -13,7 +13,7 @@ from ...ir.graph import UNASSIGNED, Apply, Atom, Const
 from ...ir.inference import Types
 from ...ir.primitives import Kind, Primitive
 from ...ir.shapes import covers
-from ...ir.types import Is
+from ...ir.types import Is, Type
 from .syntax import fill
 
 _PREFIXES = {"numpy": "np.", "numpy.linalg": "np.linalg.", "numpy.fft": "np.fft."}
@@ -140,6 +140,11 @@ def are_numbers(cotangents: Sequence[Atom], types: Types) -> bool:
     return any(types[x].is_(Is.NUMERIC) for x in cotangents) and not all(absent)
 
 
+def _repeats(given: Type, result: Type) -> bool:
+    is_smaller = given.rank is not None and given.rank < max(result.least_rank, 1)
+    return is_smaller and covers(result.shape, given.shape)
+
+
 def _is_array(node: Apply, types: Types) -> bool:
     """A rule asks nothing of an optional input but after a test."""
     known = types[node.args[0]]
@@ -175,8 +180,8 @@ def _specially(node: Apply, args: list[ast.expr], types: Types, on_array: bool) 
             return fill("_0.size", *args)
         case "zeros", [_, Const(None)], _:
             return fill("np.zeros(_0)", *args)
-        case "unbroadcast", [x, _], _ if not types.weak and covers(
-            types[node.results[0]].shape, types[x].shape
+        case "unbroadcast", [x, _], _ if not types.weak and _repeats(
+            types[x], types[node.results[0]]
         ):
             return fill("np.full(_1, _0)", *args)
         case "unbroadcast", _, _ if not types.weak:  # a few lines, since a file holds a copy

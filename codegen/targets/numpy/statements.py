@@ -70,6 +70,7 @@ class Printer:
         self._need: Need = ()
         self._volume = 0  # of the statement that is being put together
         self._quote = ""
+        self._steps: set[Var] = set()  # that belong under a quoted line
         self.notes = [Note()]
         self.helpers: dict[Outlined, str] = {}
         self.wanted = "wanted"  # the set that guards test
@@ -170,8 +171,10 @@ class Printer:
         is_step = op.data_places and not op.unpacks and op.name != "reversed"
         line = node.position.source if node.position and is_step and self.is_backward else ""
         if line and line != self._quote:
-            self._settle()
+            for var in [x for x in self._pending if x in self._steps]:
+                self._define([var], *self._pending.pop(var), fold=False)
             self._quote = line
+        self._steps.update(node.results if is_step or self._steps.intersection(node.args) else ())
         own = QUIET if node in self._quiet else LOUD * (may_warn(node) and not self._types.weak)
         folded = [x for x in variables(node.args) if x in self._pending]
         if own | sum({self._pending[x].volume for x in folded}) == QUIET | LOUD:

@@ -126,9 +126,10 @@ def _groups(function: ast.FunctionDef, wishes: Mapping[str, Wish]) -> list[_Grou
             groups[name].definitions += not isinstance(statement, ast.AugAssign)
 
     note(function, flow.parameters(function), flow.before(function.body, 0, note))
+    copies += [(name, x.follows, True) for name, x in wishes.items() if x.follows in groups]
     for target, source, is_bare in copies:
         later, earlier = groups[target], groups[source]
-        best = max(earlier, later, key=lambda x: (x.wish.claim, x.definitions))
+        best = max(earlier, later, key=lambda x: (not x.wish.follows, x.wish.claim, x.definitions))
         both_named = (
             later.wish.claim and earlier.wish.claim and later.wish.names[0] != earlier.wish.names[0]
         )
@@ -157,7 +158,7 @@ class Named(NamedTuple):
 def _candidates(
     wish: Wish, final: Mapping[str, str], reserved: Collection[str], numbers: Counter[str]
 ) -> Iterator[str]:
-    yield from [final[wish.follows]] if wish.follows in final else ()
+    yield from (x + final[wish.follows] for x in ("", "saved_") if wish.follows in final)
     first = wish.names[0]
     yield from [f"{first}_"] if first in reserved and wish.claim else ()
     yield from wish.names

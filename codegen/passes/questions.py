@@ -1,0 +1,34 @@
+"""Puts each question about a shape or a dtype to the first array in reach that can answer it."""
+
+from ..ir.builder import Builder
+from ..ir.graph import Atom, Const, Var
+from ..ir.inference import Types
+from ..ir.primitives import Primitive
+from ..ir.types import Is
+
+
+class Questions:
+    """So a later array need not be kept, or even computed, only to be measured."""
+
+    def __init__(self, types: Types) -> None:
+        self._types = types
+        self._same_shape: dict[Atom, Var] = {}
+        self._same_dtype: dict[Atom, Var] = {}
+
+    def offer(self, builder: Builder, var: Atom) -> None:
+        known, is_new = self._types[var], var not in self._same_shape
+        is_array = known.is_(Is.NUMPY if self._types.weak or known.rank == 0 else Is.NUMERIC)
+        if isinstance(var, Var) and is_array and is_new and var not in self._types.unassigned:
+            self._same_shape[var] = builder.first(known.shape, var)
+            if known.is_floating:
+                self._same_dtype[var] = builder.first(known.dtype, var)
+
+    def ask(self, builder: Builder, op: Primitive, args: tuple[Atom, ...]) -> Atom:
+        fitted = builder.made_by(args[0], "unbroadcast") if op.name == "shape" else None
+        if fitted and builder.made_by(fitted[1], "shape"):
+            return fitted[1]
+        same = self._same_dtype if op.name in ("dtype", "iscomplexobj") else self._same_shape
+        array = same.get(args[0], args[0])
+        if op.name == "size" and (self._types.weak or args[1] != Const(None)):
+            return builder.primitive("reduced_size", builder.primitive("shape", array), args[1])
+        return builder.emit(op, (array, *args[1:]))[0]

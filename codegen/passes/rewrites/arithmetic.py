@@ -1,0 +1,128 @@
+"""Identities of arithmetic and of conversions."""
+
+import cmath
+
+from ...ir.external import External
+from ...ir.graph import Atom, Const, Var
+from ...ir.helper_types import in_place
+from ...ir.primitives import Primitive
+from ...ir.types import Holds, Is
+from .site import Args, Site, rewrites
+
+_ONES, _ZEROS = (Const(1), Const(1.0)), (Const(0), Const(0.0))
+_NEUTRAL = {"add": _ZEROS, "subtract": _ZEROS, "multiply": _ONES, "divide": _ONES, "power": _ONES}
+_FLOAT_DTYPE = External(template="np.result_type(_0, 1.0)", noun="dtype", discrete=True)
+
+
+@rewrites(*_NEUTRAL)
+def _without_neutral(site: Site, op: Primitive, args: Args) -> Atom | None:
+    for x, other in (args, args[::-1])[: 1 + (op.name in ("add", "multiply"))]:
+        given = site.types[x]
+        is_float = given.dtype.holds == Holds.FLOAT or (op.name == "power" and other == Const(1))
+        is_fit = given.is_floating if site.in_rule else is_float
+        if site.is_derived and other in _NEUTRAL[op.name] and is_fit:
+            return x
+    return None
+
+
+@rewrites("multiply")
+def _numbers_first(site: Site, op: Primitive, args: Args) -> Atom | None:
+    """`g * (2 * x)` as `g * 2 * x`, which goes over the array once."""
+    factor, array = site.builder.made_by(args[1], "multiply") or (args[1], args[1])
+    is_spare = isinstance(args[1], Var) and not args[1].pinned and site.types[array].rank != 0
+    if site.in_derivative and isinstance(factor, Const) and is_spare:
+        is_number = site.types[args[0]].rank == 0
+        return (
+            site.make("multiply", site.make("multiply", args[0], factor), array)
+            if is_number
+            else None
+        )
+    return None
+
+
+@rewrites("times")
+def _plain_product(site: Site, op: Primitive, args: Args) -> Atom | None:
+    zero_wins, slope = (getattr(arg, "value", None) for arg in args)
+    is_plain = zero_wins or (slope is not None and cmath.isfinite(slope))
+    return site.make("multiply", *args) if is_plain and site.is_derived else None
+
+
+@rewrites("power")
+def _small_power(site: Site, op: Primitive, args: Args) -> Atom | None:
+    """NumPy is quick at squares only."""
+    x, exponent = args
+    if (
+        exponent not in (Const(3), Const(4))
+        or not site.types[x].is_floating
+        or site.types[x].rank == 0
+    ):
+        return None
+    square = site.builder.primitive("multiply", x, x)
+    return site.builder.primitive("multiply", square, x if exponent == Const(3) else square)
+
+
+@rewrites("negative")
+def _without_sign(site: Site, op: Primitive, args: Args) -> Atom | None:
+    inner, difference = (site.builder.made_by(args[0], x) for x in ("negative", "subtract"))
+    # Real only: the sign of a zero imaginary part chooses the side of a branch cut.
+    if site.is_derived and difference and site.types[args[0]].is_real:
+        return site.builder.primitive("subtract", *difference[::-1])
+    return inner[0] if inner and site.is_derived else None
+
+
+@rewrites("conj", "real")
+def _of_real(site: Site, op: Primitive, args: Args) -> Atom | None:
+    inner = site.builder.made_by(args[0], "conj") if op.name == "conj" else None
+    return args[0] if site.types[args[0]].is_real else inner[0] if inner else None
+
+
+@rewrites("where")
+def _known_choice(site: Site, op: Primitive, args: Args) -> Atom | None:
+    if not isinstance(args[0], Const) or not site.is_derived:
+        return None
+    chosen, other = args[1:] if args[0].value else args[:0:-1]
+    is_fit = site.types[chosen].is_floating or not site.in_rule
+    return chosen if isinstance(other, Const) and is_fit else None
+
+
+@rewrites("logical_and", "logical_or")
+def _known_flag(site: Site, op: Primitive, args: Args) -> Atom | None:
+    neutral = Const(op.name == "logical_and")
+    other = args[args[0] == neutral]
+    is_flag = site.types[other].dtype.holds == Holds.BOOL and site.types[other].is_(Is.NUMBER)
+    return other if neutral in args and is_flag else None
+
+
+@rewrites("zeros_like")
+def _zero(site: Site, op: Primitive, args: Args) -> Atom | None:
+    is_number = type(getattr(args[0], "value", None)) in (int, float)
+    return Const(0.0) if is_number and site.is_derived else None
+
+
+@rewrites("asarray")
+def _already_array(site: Site, op: Primitive, args: Args) -> Atom | None:
+    enough = Is.NUMERIC if site.in_derivative else Is.ARRAY
+    return args[0] if site.types[args[0]].is_(enough) else None
+
+
+@rewrites("in_place")
+def _already_fitting(site: Site, op: Primitive, args: Args) -> Atom | None:
+    given = [site.types[arg] for arg in args]
+    return args[0] if in_place(*given) is given[0] else None
+
+
+@rewrites("as_dtype")
+def _already_cast(site: Site, op: Primitive, args: Args) -> Atom | None:
+    given, model = site.types[args[0]], site.builder.made_by(args[1], "dtype")
+    like = site.types[args[1]].subject
+    is_same = bool(like and given.has_dtype_of(like))
+    if is_same and given.is_(Is.ARRAY):
+        return args[0]
+    if not model or (given.is_(Is.NUMPY) and not given.dtype.holds & Holds.FLOAT):
+        return None  # integers would make float32 float64
+    if given.is_real or is_same:
+        may_be_whole = site.in_rule and given.is_(Is.NUMPY) and not given.is_floating
+        return None if may_be_whole else args[0]
+    if site.in_rule or site.types[model[0]].is_floating:
+        return None
+    return site.builder.primitive("as_dtype", args[0], site.builder.emit(_FLOAT_DTYPE, model)[0])

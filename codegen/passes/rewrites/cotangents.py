@@ -1,0 +1,71 @@
+"""Gives the operations on cotangents of any form the spelling that their types allow."""
+
+from ...ir import shapes
+from ...ir.graph import Atom, Const
+from ...ir.primitives import Primitive
+from ...ir.types import Is
+from .site import Args, Site, rewrites
+
+
+@rewrites("item_of")
+def _item_at_hand(site: Site, op: Primitive, args: Args) -> Atom | None:
+    return args[2]
+
+
+@rewrites("like")
+def _without_marker(site: Site, op: Primitive, args: Args) -> Atom | None:
+    g, model = (site.types[arg] for arg in args)
+    is_known = g.is_(Is.NUMERIC) and g.has_shape_of(model)
+    return args[0] if is_known or isinstance(args[0], Const) else None
+
+
+@rewrites("zero_gradient")
+def _zeros(site: Site, op: Primitive, args: Args) -> Atom | None:
+    like = site.types[args[0]]
+    if site.in_rule or like.rank == 0:
+        return None if site.in_rule else Const(0.0)
+    if items := site.builder.items(args[0]):
+        return site.make("pack", *(site.make("zero_gradient", x) for x in items))
+    is_array = like.is_(Is.NUMERIC) and args[0] not in site.types.unassigned
+    if not (is_array and (like.is_floating or like.is_real)):
+        return None
+    dtype = site.make("dtype", *args) if like.is_floating else Const(None)
+    return site.builder.primitive("zeros", site.make("shape", *args), dtype)
+
+
+@rewrites("accumulate")
+def _cheaper_sum(site: Site, op: Primitive, args: Args) -> Atom | None:
+    for total, more in (args, args[::-1]):
+        known, fitted = site.types[total], site.made_by(more, "unbroadcast")
+        if more == Const(0.0) or site.made_by(more, "zeros"):
+            return total
+        if known.is_(Is.ARRAY) and (scattered := site.made_by(more, "scatter_add")):
+            return site.builder.primitive("add_at", total, scattered[1], scattered[0])
+        if known.is_(Is.ARRAY) and fitted and not site.in_rule and known.rank:
+            if shapes.covers(site.types[more].shape, site.types[fitted[0]].shape):
+                return site.builder.primitive("accumulate", total, fitted[0])  # which repeats it
+    first, second = map(site.builder.items, args)
+    if first and second and not site.in_rule:
+        return site.make("pack", *map(site.make, ["accumulate"] * len(first), first, second))
+    return None
+
+
+@rewrites("add_at")
+def _into_item(site: Site, op: Primitive, args: Args) -> Atom | None:
+    items, place = [*(site.builder.items(args[0]) or ())], getattr(args[1], "value", None)
+    if site.in_rule or not items or type(place) is not int:
+        return None
+    items[place] = site.make("accumulate", items[place], args[2])
+    return site.make("pack", *items)
+
+
+@rewrites("like_items")
+def _stacked_items(site: Site, op: Primitive, args: Args) -> Atom | None:
+    return site.builder.primitive("array", args[1]) if site.types[args[0]].is_(Is.ARRAY) else None
+
+
+@rewrites("fit_like")
+def _fitted_array(site: Site, op: Primitive, args: Args) -> Atom | None:
+    if not all(site.types[arg].is_(Is.NUMERIC) for arg in args):
+        return None
+    return site.make("unbroadcast", args[0], site.make("shape", args[1]))

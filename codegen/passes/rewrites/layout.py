@@ -1,0 +1,88 @@
+"""Drops the reshapes, repeats and sums over broadcast axes that the shapes settle."""
+
+from ...ir import shapes
+from ...ir.graph import Atom, Const
+from ...ir.primitives import Kind, Primitive
+from ...ir.type_rules import shape_given
+from ...ir.types import Is
+from .site import Args, Site, rewrites
+
+
+@rewrites("reshape", "unbroadcast", "broadcast_to")
+def _same_shape(site: Site, op: Primitive, args: Args) -> Atom | None:
+    wanted = shape_given(site.types[args[1]], trusting=False)
+    enough = Is.NUMERIC if op.name == "unbroadcast" and not site.in_rule else Is.NUMPY
+    for x in (args[0], site.unmarked(args[0])) if site.is_derived or not op.read_only else ():
+        if site.types[x].is_(enough) and shapes.are_same(site.types[x].shape, wanted):
+            return x
+    return None
+
+
+@rewrites("unbroadcast")
+def _one_sum(site: Site, op: Primitive, args: Args) -> Atom | None:
+    inner, shape = site.made_by(args[0], "unbroadcast"), site.types[args[0]].shape
+    if site.in_rule or not (inner and shapes.covers(site.types[inner[0]].shape, shape)):
+        return None
+    sums = shapes.covers(shape, shape_given(site.types[args[1]]))
+    return site.make("unbroadcast", inner[0], args[1]) if sums else None
+
+
+def _summed(site: Site, x: Atom, axes: tuple[int, ...] | None, keepdims: bool = False) -> Atom:
+    axis = Const(axes[0] if axes and len(axes) == 1 else axes)
+    return x if axes == () else site.builder.primitive("sum", x, axis, Const(None), Const(keepdims))
+
+
+@rewrites("unbroadcast")
+def _known_axes(site: Site, op: Primitive, args: Args) -> Atom | None:
+    sizes, kept = site.types[args[0]].sizes, shapes.exact_sizes(shape_given(site.types[args[1]]))
+    if kept == () and not site.in_rule:
+        return _summed(site, args[0], None)
+    if site.in_rule or sizes is None or kept is None or len(sizes) < len(kept):
+        return None
+    extra = len(sizes) - len(kept)
+    axes = tuple(i for i, size in enumerate(kept) if size != sizes[extra + i])
+    if any(kept[i] != shapes.ONE for i in axes):
+        return None
+    return _summed(site, _summed(site, args[0], tuple(range(extra))), axes, keepdims=True)
+
+
+@rewrites(Kind.ELEMENTWISE)
+def _without_repeats(site: Site, op: Primitive, args: Args) -> Atom | None:
+    """Compute on what `unbroadcast` would only repeat, and repeat later if there is need.
+
+    Where ranks are unknown, sum later too: it joins the next sum, and spares keeping a shape.
+    """
+    if not (site.is_derived and (op.syntax or op.discards)) or op.name == "power":
+        return None
+    for place, arg in enumerate(args):
+        fitted = site.made_by(arg, "unbroadcast")
+        whole = shape_given(site.types[fitted[1]]) if fitted else None
+        if not (fitted and whole):
+            continue
+        source, fewer = site.types[fitted[0]].shape, (*args[:place], fitted[0], *args[place + 1 :])
+        others = [site.types[x].shape for i, x in enumerate(args) if i != place]
+        repeats = shapes.covers(whole, source)
+        if repeats and shapes.covers(shapes.broadcast([source, *others]), whole):
+            return site.emit(op, fewer)[0]
+        scales = (op.linear and not op.discards) or (op.name == "divide" and not place)
+        may_wait = scales and not site.in_rule and shapes.exact_sizes(whole) is None
+        is_within = all(shapes.covers(whole, x) for x in others)
+        if is_within and (repeats or (may_wait and shapes.covers(source, whole))):
+            return site.builder.primitive("unbroadcast", site.emit(op, fewer)[0], fitted[1])
+    return None
+
+
+@rewrites(Kind.ELEMENTWISE)
+def _without_new_axes(site: Site, op: Primitive, args: Args) -> Atom | None:
+    """A number broadcasts without them."""
+    for place, arg in enumerate(args if site.in_derivative else ()):
+        expanded, rank = site.made_by(arg, "expand_dims"), site.types[arg].rank
+        others = (site.types[x].least_rank for x in args if x is not arg)
+        if (
+            expanded
+            and site.types[expanded[0]].rank == 0
+            and rank
+            and any(x >= rank for x in others)
+        ):
+            return site.emit(op, (*args[:place], expanded[0], *args[place + 1 :]))[0]
+    return None
