@@ -44,8 +44,14 @@ def path_of(builder: Builder, links: Sequence[Link]) -> Atom:
     return builder.primitive("Path", *steps) if len(steps) > 1 or links[0][0] else steps[0]
 
 
+def _has_slice(index: Atom) -> bool:
+    value = getattr(index, "value", None)
+    parts = value if isinstance(value, tuple) else (value,)
+    return slice in map(type, parts) and not any(isinstance(x, tuple) for x in parts)
+
+
 def with_paths(graph: Block) -> Block:
-    """`a[i][j] = v` as one assignment, which neither copies nor replaces `a[i]`."""
+    """`a[i][j] = v` and `a[i:j] += v` as one step each, which neither copies nor replaces a part."""
     producers = {node.results[0]: node for node in applications(graph)}
     counts = Counter([*reads(graph.nodes), *graph.results])
 
@@ -54,10 +60,28 @@ def with_paths(graph: Block) -> Block:
         is_check = node and isinstance(node.op, External) and node.op.template == "_0"
         return source(node.args[0]) if node and is_check else node
 
+    def added(node: Apply) -> Atom | None:
+        """The `v` of `a[i:j] += v`."""
+        whole, index, value = node.args
+        fitted = source(value)
+        if not (fitted and getattr(fitted.op, "noun", "") == "in_place" and _has_slice(index)):
+            return None
+        total, part = map(source, fitted.args)
+        is_sum = total and getattr(total.op, "template", "") == "_0 + _1"
+        is_part = part and part.op.name == "getitem" and part.args == (whole, index)
+        is_alone = counts[fitted.results[0]] == counts[value] == 1
+        return total.args[1] if total and is_sum and is_part and is_alone and total.args[0] == fitted.args[1] else None
+
     def fused(node: Node) -> list[Node]:
         if not isinstance(node, Apply) or node.op.name != "setitem":
             return [with_regions(node, rebuilt)]
         whole, index, value = node.args
+        if more := added(node):
+            builder = Builder()
+            builder.visit(node.position)
+            shape = builder.primitive("shape", builder.primitive("getitem", whole, index))
+            more = builder.primitive("broadcast_to", more, shape, position=node.position)
+            return [*builder.nodes, replace(node, op=PRIMITIVES["add_at"], args=(whole, index, more))]
         steps, current = [index], whole
         while (inner := source(value)) and inner.op.name == "setitem":
             read = source(inner.args[0])

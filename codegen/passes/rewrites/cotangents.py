@@ -69,3 +69,10 @@ def _fitted_array(site: Site, op: Primitive, args: Args) -> Atom | None:
     if not all(site.types[arg].is_(Is.NUMERIC) for arg in args):
         return None
     return site.make("unbroadcast", args[0], site.make("shape", args[1]))
+
+
+@rewrites("add_at")
+def _without_repeats(site: Site, op: Primitive, args: Args) -> Atom | None:
+    repeated = site.made_by(args[2], "broadcast_to") if isinstance(args[1], Const) else None
+    is_plain = repeated and site.types[repeated[0]].is_(Is.NUMERIC) and not site.in_rule
+    return site.make("add_at", *args[:2], repeated[0]) if repeated and is_plain else None

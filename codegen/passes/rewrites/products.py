@@ -20,7 +20,7 @@ def _without_unit_axis(site: Site, value: Atom, axis: int) -> Atom | None:
         if not (source := indexed if adds_axis else next(filter(None, moved), None)):
             return None
         value = source[0]
-    return value
+    return (site.made_by(value, "asarray") or [value])[0]
 
 
 @rewrites("matmul", "masked_matmul")
