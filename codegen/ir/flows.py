@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from itertools import pairwise
 
-from .graph import Apply, Atom, Block, If, Loop, walk
+from .graph import Apply, Atom, Block, If, Loop, Var, walk
 
 # The arguments of a node that count as reaching its results.
 Sources = Callable[[Apply], Iterable[Atom]]
@@ -33,6 +34,21 @@ def _reached(edges: Iterable[tuple[Atom, Atom]], starts: Iterable[Atom]) -> set[
         fresh = {x for x in onward.pop(waiting.pop(), ()) if x not in found}
         found |= fresh
         waiting += fresh
+    return found
+
+
+def families(block: Block, sources: Sources) -> dict[Atom, Atom]:
+    """For each value one that stands for all that are linked to it. The params are linked."""
+    linked: dict[Atom, list[Atom]] = defaultdict(list)
+    for pair in [*_edges(block, sources, items=True), *pairwise(block.params)]:
+        for value, other in (pair, pair[::-1]) if isinstance(pair[0], Var) else ():
+            linked[value].append(other)
+    found: dict[Atom, Atom] = {}
+    for first in list(linked):
+        waiting = [first]
+        while waiting:
+            found.setdefault(value := waiting.pop(), first)
+            waiting += linked.pop(value, ())
     return found
 
 

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
-from ..ir.graph import Apply, Atom, Block, If, Node, Var, reads, regions
+from ..ir.external import OVERLAP
+from ..ir.flows import families
+from ..ir.graph import Apply, Atom, Block, If, Node, Var, applications, reads, regions
 from ..ir.inference import Types
 from ..ir.primitives import Primitive
 from ..ir.types import Is
@@ -66,3 +68,10 @@ def may_give_view(block: Block, types: Types) -> bool:
     """Whether the first result may share memory with an argument."""
     memory = Memory(block, types)
     return not memory[block.results[0]].isdisjoint(memory.foreign)
+
+
+def idle_tests(block: Block, types: Types) -> set[Var]:
+    """The results of the tests for shared memory between values that cannot share any."""
+    tests = [x for x in applications(block) if getattr(x.op, "noun", "") == OVERLAP]
+    family = families(block, lambda node: shared_arguments(node, types)) if tests else {}
+    return {x.results[0] for x in tests if len({family.get(y, y) for y in x.args}) == len(x.args)}

@@ -15,6 +15,7 @@ from ..ir.graph import (
     Apply,
     Atom,
     Block,
+    Const,
     If,
     Loop,
     Node,
@@ -29,7 +30,7 @@ from ..ir.liveness import prune
 from ..ir.primitives import Kind
 from ..ir.types import Holds, Is, Type
 from ..transforms.inline import inline
-from .memory import Memory
+from .memory import Memory, idle_tests
 from .questions import Questions
 from .rewrites import Site
 
@@ -55,14 +56,18 @@ def simplified(
     types: Types,
     stated_copies: Collection[Var] = (),
     is_derived: bool = False,
+    idle: Collection[Var] = (),
 ) -> Typed:
     """A graph of primitives and formulas, on these params, whose types are declared."""
     simplifier = _Simplifier(types, stated_copies, is_derived or types.weak)
-    builder = Builder(observer=simplifier.learn)
+    builder, simplifier.idle = Builder(observer=simplifier.learn), idle
     for param in params:
         simplifier.questions.offer(builder, param)
     results = simplifier.copy(builder, block, params, {})
-    return Typed(prune(_without_markers(builder.block(params, results), {})), types)
+    graph = prune(_without_markers(builder.block(params, results), {}))
+    if idle or not (idle := idle_tests(graph, types)):
+        return Typed(graph, types)
+    return simplified(graph, params, types, stated_copies, is_derived, idle)
 
 
 def _without_markers(block: Block, same: Values) -> Block:
@@ -130,6 +135,7 @@ def _outlined(formula: Formula, kinds: tuple[int, ...], may_be_complex: bool) ->
 class _Simplifier:
     def __init__(self, types: Types, stated_copies: Collection[Var], is_derived: bool) -> None:
         self._types, self._stated_copies = types, stated_copies
+        self.idle: Collection[Var] = ()  # tests that are known to fail
         self._inferred: Sequence[Type] = ()  # of the node that is about to be added
         self.questions, self._is_derived = Questions(types), is_derived
 
@@ -170,7 +176,9 @@ class _Simplifier:
 
     def _apply(self, builder: Builder, node: Apply, args: tuple[Atom, ...]) -> Sequence[Atom]:
         op, types = node.op, self._types
-        if isinstance(op, Formula):
+        if node.results[0] in self.idle:
+            return [Const(False)]
+        if isinstance(op, Formula) and op.meaning:
             return self._formula(builder, node, op, args)
         if isinstance(op, External):
             return self._python(builder, node, op, args)
