@@ -1,9 +1,11 @@
 """vjpgen in a user's repository: `init`, the settings, compiled functions and `export`."""
 
+import runpy
 import shlex
 import tomllib
 from pathlib import Path
 
+import numpy as np
 import pytest
 from commands import ROOT, files_in, python, vjpgen
 from ruamel.yaml import YAML
@@ -173,3 +175,44 @@ def test_export_refuses(here, name, message):
     result = vjpgen("export", name, "-o", "ops")
     assert (result.exit_code, files_in("ops")) == (2, {"exp.py": b"mine = 1"})
     assert message in result.stderr
+
+
+CUBED = "import numpy as np\n\ndef loss(w):\n    return np.sum(w**3)\n"
+METHODS = ("forward", "vjp", "backward", "grad", "value_and_grad", "jvp", "hvp")
+
+
+def methods_of(path):
+    namespace = runpy.run_path(path)
+    return {name: namespace[name] for name in METHODS if name in namespace}
+
+
+def test_only_writes_just_the_functions_that_it_names(here):
+    write({"fit.py": CUBED})
+    w = np.array([1.0, -2.0])
+    assert vjpgen("compile", "fit.py:loss", "--only", "value_and_grad", "-o", "a.py").exit_code == 0
+    ((name, function),) = methods_of("a.py").items()
+    value, gradient = function(w)
+    assert (name, value, gradient.tolist()) == ("value_and_grad", -7, [3, 12])
+    assert vjpgen("compile", "fit.py:loss", "--only", "hvp, grad", "-o", "a.py").exit_code == 0
+    found = methods_of("a.py")
+    assert (list(found), found["grad"](w).tolist()) == (["grad", "hvp"], [3, 12])
+
+
+def test_the_setting_only_does_the_same_and_counts_for_staleness(here):
+    settings = '[tool.vjpgen.functions]\nslope = {source = "fit.py:loss", only = ["grad"]}\n'
+    write({"fit.py": CUBED, "pyproject.toml": settings})
+    assert vjpgen("gen").exit_code == 0
+    ((name, function),) = methods_of("generated/slope.py").items()
+    assert (name, function(np.array([2.0])).tolist(), stale()) == ("grad", [12], [])
+    write({"pyproject.toml": settings.replace('"grad"', '"vjp"')})
+    assert stale() == ["slope"]
+
+
+@pytest.mark.parametrize(("name", "hint"), [("gard", "'grad'"), ("", "choose from")])
+def test_only_refuses_a_name_that_is_no_function(here, name, hint):
+    settings = f'[tool.vjpgen.functions]\nslope = {{source = "fit.py:loss", only = ["{name}"]}}\n'
+    write({"fit.py": CUBED, "pyproject.toml": settings})
+    for command in (["compile", "fit.py:loss", "--only", name, "-o", "slope.py"], ["gen"]):
+        result = vjpgen(*command)
+        assert (result.exit_code, [*here.rglob("slope.py")]) == (2, [])
+        assert f"'{name}'" in result.stderr and hint in result.stderr
