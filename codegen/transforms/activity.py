@@ -49,7 +49,8 @@ class Use:
 def _with_initial(op: Operation) -> Block:
     builder, params = Builder(), [Var() for _ in op.signature.parameters]
     (extreme,) = builder.emit(op, [*params[:-1], Const(None)])
-    return builder.block(params, [builder.primitive(f"{op.name}imum", extreme, params[-1])])
+    of_two = "maximum" if op.name == "max" else "minimum"
+    return builder.block(params, [builder.primitive(of_two, extreme, params[-1])])
 
 
 def treatment(
