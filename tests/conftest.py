@@ -44,10 +44,10 @@ def proofs_are_shared(monkeypatch):
     """For tests of files and caches: commands run in this process, and prove a program once."""
     examine = pipeline.examine
 
-    def once(program):
-        key = fingerprints.of_program(program)
+    def once(program, evidence):
+        key = fingerprints.of_code(program, fingerprints.of_proof(program))
         if key not in _OUTCOMES:
-            _OUTCOMES[key] = examine(program)
+            _OUTCOMES[key] = examine(program, evidence)
         return _OUTCOMES[key]
 
     monkeypatch.setattr(pipeline, "examine", once)

@@ -16,11 +16,12 @@ FOLDER = ".vjpgen_cache"
 
 @dataclass(frozen=True)
 class Entry:
-    """An outcome, which holds as long as either fingerprint does."""
+    """An outcome, and the fingerprints under which all or part of it still holds."""
 
-    sources: str
-    program: str
     outcome: Outcome
+    sources: str = ""  # all of it
+    code: str = ""  # its report
+    proof: str = ""  # its evidence
 
 
 _ENTRY = TypeAdapter(Entry)

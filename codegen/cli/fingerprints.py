@@ -1,10 +1,11 @@
-"""Digests of everything that a rule's verdict and module depend on."""
+"""Digests of all that a rule's proof, the check of its module and that module depend on."""
 
 import dataclasses
 import hashlib
 import platform
+import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib import metadata, resources
 from pathlib import Path
@@ -14,35 +15,49 @@ from ..code_checks.examine import draft
 from ..errors import Position
 from ..ir.graph import Const, Operation, Var
 from ..passes.program import Program
+from ..registry.portable import is_built_in
 from ..registry.registry import built_in_rules
 from ..registry.rule import Rule
 from ..targets.numpy.layout import START_OF_CODE
 from ..transforms.inline import inline
 from ..verify.claims import Subject
+from . import stages
 
-_LIBRARIES = ("black", "jinja2", "mpmath", "numpy", "scipy", "sympy")
+_OF_MATHEMATICS = ("gmpy2", "mpmath", "numpy", "scipy", "sympy")
+_OF_PRINTING = ("black", "jinja2")
 # A formula counts by its graph, and the other two are only shown or tested.
 _WORDING = {"definition", "forward", "backward", "summary", "examples"}
-# The passes bring in these operations, which no formula need name.
-_OF_PASSES = (
-    *("add", "subtract", "multiply", "times", "divide", "maximum", "minimum"),
-    *("append", "getitem", "as_dtype", "copy", "unbroadcast", "unbroadcast_copy"),
-)
 
 
 def digest(*parts: str) -> str:
     return hashlib.sha256(repr(parts).encode(errors="backslashreplace")).hexdigest()
 
 
+def _of_files(files: Iterable[Path], libraries: Iterable[str]) -> str:
+    versions = map(metadata.version, libraries)
+    return digest(sys.version, platform.machine(), *versions, *map(stages.text_of, files))
+
+
 @cache
-def _of_vjpgen() -> str:
-    templates = Path(str(resources.files("vjpgen.templates")))
-    files = [*Path(__file__).parents[1].rglob("*.py"), *templates.glob("*.jinja")]
-    # An installed copy holds the built-in rules and modules too, which count only where used.
-    own = (x for x in sorted(files) if x.parent.name not in ("generated", "_support"))
-    versions = map(metadata.version, _LIBRARIES)
-    texts = (x.read_text(encoding="utf-8") for x in own)
-    return digest(sys.version, platform.machine(), *versions, *texts)
+def _of_prover() -> str:
+    return _of_files(stages.proving(), _OF_MATHEMATICS)
+
+
+@cache
+def _of_checker() -> str:
+    return _of_files(stages.checking(), _OF_MATHEMATICS)
+
+
+@cache
+def _of_generator() -> str:
+    templates = sorted(Path(str(resources.files("vjpgen.templates"))).glob("*.jinja"))
+    return _of_files([*stages.generating(), *templates], _OF_MATHEMATICS + _OF_PRINTING)
+
+
+@cache
+def _named_by_transforms() -> set[str]:
+    """Among them are the operations that a graph can come to hold though no formula names them."""
+    return {x for y in stages.differentiating() for x in re.findall(r'"(\w+)"', stages.text_of(y))}
 
 
 def _spelt(value: Any, numbers: dict[Var, int], used: set[Operation]) -> Iterator[str]:
@@ -51,7 +66,7 @@ def _spelt(value: Any, numbers: dict[Var, int], used: set[Operation]) -> Iterato
         yield f"{value.name}%{numbers.setdefault(value, len(numbers))}"
     elif isinstance(value, Operation):
         used.add(value)
-        is_own = isinstance(value, Rule) and value is not built_in_rules().get(value.name)
+        is_own = isinstance(value, Rule) and not is_built_in(value)
         yield f"{type(value).__name__} {value.name} {is_own}"
     elif isinstance(value, tuple):
         yield f"({len(value)}"
@@ -75,13 +90,10 @@ def _of_formulas(rule: Rule) -> tuple[str, frozenset[Rule]]:
     return digest(rule.name, str(rule.signature), keys, *words), frozenset(filter(None, rules))
 
 
-def _of_text(rule: Rule) -> str:
-    return digest(_of_vjpgen(), rule.declaration.origin, repr(rule.declaration.spec))
-
-
 def rules_behind(rule: Rule) -> set[Rule]:
     """Itself, and every rule that could have a part in it."""
-    waiting, found = [rule, *filter(None, map(built_in_rules().get, _OF_PASSES))], set[Rule]()
+    waiting = [rule, *filter(None, map(built_in_rules().get, _named_by_transforms()))]
+    found = set[Rule]()
     while waiting:
         if (used := waiting.pop()) not in found:
             found.add(used)
@@ -90,15 +102,23 @@ def rules_behind(rule: Rule) -> set[Rule]:
 
 
 def of_sources(rule: Rule) -> str:
-    """Quick to compute. It changes with every rule behind this one."""
+    """Quick to compute. It changes with every rule behind this one, and with the generator."""
     behind = sorted(_of_formulas(x)[0] for x in rules_behind(rule))
-    return digest(_of_text(rule), _of_formulas(rule)[0], *behind)
+    text = rule.declaration.origin, repr(rule.declaration.spec)
+    return digest(_of_generator(), *text, _of_formulas(rule)[0], *behind)
 
 
-def of_program(program: Program) -> str:
-    """Slower, but it changes only with what is verified, and not with how that is worded."""
-    spec = program.rule.declaration.spec.model_dump(exclude=_WORDING)
+def of_proof(program: Program) -> str:
+    """It changes with what is proved and with the prover, but not with wording or printing."""
+    rule, subject = program.rule, Subject(program)
+    keys = repr(rule.declaration.spec.model_dump(exclude=_WORDING))
+    graphs = rule, rule.formulas, *subject.graphs, *subject.kinks, *subject.frozen.items()
+    calls = str(rule.signature), repr(rule.params)
+    return digest(_of_prover(), keys, *calls, *_spelt(graphs, {}, set()))
+
+
+def of_code(program: Program, proof: str) -> str:
+    """It also changes with the module's code, and with what that is held against."""
     code = (draft(program) or "").rpartition(START_OF_CODE)[2]
-    subject, limits = Subject(program), program.rule.formulas.limits
-    graphs = (*subject.graphs, *subject.kinks, *(inline(limit.graph) for limit in limits))
-    return digest(_of_vjpgen(), repr(spec), code, *_spelt(graphs, {}, set()))
+    graphs = program.jvp, *(inline(limit.graph) for limit in program.rule.formulas.limits)
+    return digest(_of_checker(), proof, code, *_spelt(graphs, {}, set()))

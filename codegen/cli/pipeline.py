@@ -35,14 +35,16 @@ def _entry(rule: Rule, earlier: Entry | None) -> Entry:
     try:
         with deadline():
             program = program_of(rule)
-            fingerprint = fingerprints.of_program(program)
-            if earlier and earlier.program == fingerprint:
-                outcome = outcome_of(program, earlier.outcome.report)  # its prose may be new
+            proof = fingerprints.of_proof(program)
+            code = fingerprints.of_code(program, proof)
+            evidence = earlier.outcome.evidence if earlier and earlier.proof == proof else ""
+            if earlier and earlier.code == code:  # its prose may be new
+                outcome = outcome_of(program, earlier.outcome.report, evidence)
             else:
-                outcome = examine(program)
+                outcome = examine(program, evidence)
     except OutOfTime:
-        return Entry("", "", Outcome(OUT_OF_TIME))
-    return Entry(fingerprints.of_sources(rule), fingerprint, outcome)
+        return Entry(Outcome(OUT_OF_TIME))
+    return Entry(outcome, fingerprints.of_sources(rule), code, proof)
 
 
 _load_once = cache(load_rules)
@@ -84,7 +86,7 @@ def _in_pool(paths: Sequence[Path], stale: Stale) -> Iterator[tuple[str, Entry]]
             del waiting[names[future]]
     except BrokenProcessPool:
         if len(stale) == 1:
-            yield next(iter(stale)), Entry("", "", Outcome(_CRASHED))
+            yield next(iter(stale)), Entry(Outcome(_CRASHED))
             return
         for name, earlier in waiting.items():  # alone, to learn which of them it was
             yield from _in_pool(paths, {name: earlier})

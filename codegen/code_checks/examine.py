@@ -12,6 +12,7 @@ from ..targets.numpy.module import Module, render_module
 from ..verify.claims import Subject
 from ..verify.corrections import correction
 from ..verify.deadline import OutOfTime, deadline
+from ..verify.evidence import as_evidence, from_evidence
 from ..verify.verdict import Report, Verdict
 from ..verify.verify import OUT_OF_TIME, Verification, verification
 from .accuracy import with_accuracy
@@ -21,10 +22,11 @@ from .source import with_source
 
 @dataclass(frozen=True)
 class Outcome:
-    """A rule has a module only if it passes."""
+    """A rule has a module only if it passes. `evidence` is what its proof leaves for the checks."""
 
     report: Report
     module: Module | None = None
+    evidence: str = ""
 
 
 def program_of(rule: Rule) -> Program:
@@ -59,30 +61,34 @@ def audited(found: Verification, text: str) -> Report:
     return with_accuracy(report, found.subject, found.cases, module) if report.passes else report
 
 
-def _report(program: Program, text: str | None, corrects: bool) -> Report:
-    found = verification(Subject(program))
+def _report(found: Verification, text: str | None, corrects: bool) -> Report:
     if found.report.verdict is Verdict.REFUTED and corrects:
         with suppress(OutOfTime):
-            return replace(found.report, correction=correction(program.rule))
+            return replace(found.report, correction=correction(found.subject.program.rule))
     if not found.report.passes or text is None:
         return found.report
     return audited(found, text)
 
 
-def examine(program: Program, corrects: bool = True) -> Outcome:
-    """`corrects` asks for the right formula of a rule that is refuted."""
-    text = draft(program)
+def examine(program: Program, evidence: str = "", corrects: bool = True) -> Outcome:
+    """With the `evidence` of a proof of the same graphs, only the module's text is checked.
+
+    `corrects` asks for the right formula of a rule that is refuted.
+    """
+    text, subject = draft(program), Subject(program)
     try:
         with deadline():
-            report = _report(program, text, corrects)
+            found = from_evidence(subject, evidence) or verification(subject)
+            report = _report(found, text, corrects)
+            evidence = as_evidence(found) if report.passes else ""
     except OutOfTime:
         report = OUT_OF_TIME
     except Exception as error:  # one rule's trouble must not hide the others' verdicts
         detail = f"the verifier failed with {error!r}; please report this rule as a bug"
         report = Report(Verdict.UNDECIDED, detail=detail)
-    return outcome_of(program, report)
+    return outcome_of(program, report, evidence)
 
 
-def outcome_of(program: Program, report: Report) -> Outcome:
+def outcome_of(program: Program, report: Report, evidence: str = "") -> Outcome:
     wanted = report.passes and program.rule.declaration.spec.module
-    return Outcome(report, render_module(program, report) if wanted else None)
+    return Outcome(report, render_module(program, report) if wanted else None, evidence)

@@ -11,7 +11,6 @@ import numpy as np
 from ..registry.rule import Rule
 from ..support import arrays
 from ..support.arrays import Array
-from ..targets.numpy.imports import SUPPORT_PACKAGE
 from ..verify.cases import Case
 from ..verify.numeric.outputs import joined, parted_floats
 from ..verify.symbolic.tensors import Field
@@ -85,8 +84,8 @@ class Loaded:
         self._tests: list[tuple[str, str]] = []
         for statement in tree.body:
             if isinstance(statement, ast.ImportFrom) and statement.level:
-                home = (statement.module or "").removeprefix(SUPPORT_PACKAGE)
-                statement.module, statement.level = f"{arrays.__package__}{home}", 0
+                home = (statement.module or "").rpartition(".")[2]
+                statement.module, statement.level = f"{arrays.__package__}.{home}", 0
             elif isinstance(statement, ast.FunctionDef):
                 self._watch(statement)
         self._waiting = {(i, arm) for i in range(len(self._tests)) for arm in (False, True)}

@@ -10,11 +10,11 @@ from mpmath import mp
 from ..verify.cases import Case
 from ..verify.claims import Subject
 from ..verify.numeric.arrays import as_array
-from ..verify.numeric.counterexamples import Trial
 from ..verify.numeric.machine import RememberingMachine
 from ..verify.numeric.points import (
     NO_VALUE,
     NotAdmitted,
+    Sample,
     as_one_array,
     converted,
     inner,
@@ -74,7 +74,7 @@ def _require_same(whole: Iterable[Result], in_blocks: Iterable[Result]) -> None:
 
 
 @contextmanager
-def _located(trial: Trial) -> Iterator[None]:
+def _located(trial: Sample) -> Iterator[None]:
     try:
         yield
     except Fault as fault:
@@ -92,10 +92,10 @@ class TrialRuns:
     def __init__(self, subject: Subject, module: Loaded) -> None:
         self._subject, self._module = subject, module
         self._unproved: Collection[str] = ()
-        self._passed: list[Trial] = []
+        self._passed: list[Sample] = []
         self.unread: set[str] = set()
 
-    def at(self, trial: Trial) -> None:
+    def at(self, trial: Sample) -> None:
         with _located(trial):
             self._each_in_many_digits(trial)
             self._on_floats(trial)
@@ -122,7 +122,7 @@ class TrialRuns:
                     _require_same(usual, self._results(call, trial.g))
 
     def _each_in_many_digits(
-        self, trial: Trial, machine: type[RememberingMachine] = RememberingMachine
+        self, trial: Sample, machine: type[RememberingMachine] = RememberingMachine
     ) -> None:
         for function in self._unproved:
             try:
@@ -133,7 +133,7 @@ class TrialRuns:
             except NO_VALUE:
                 continue
 
-    def _in_many_digits(self, function: str, trial: Trial, machine: RememberingMachine) -> None:
+    def _in_many_digits(self, function: str, trial: Sample, machine: RememberingMachine) -> None:
         subject, module = self._subject, self._module
         call, g = converted(subject, trial.call), as_array(trial.g)
         if function != JVP:
@@ -170,7 +170,7 @@ class TrialRuns:
             out, tangent = module[JVP](tangents[0] if bare else tangents, *args, **keywords)
             yield from ((JVP, OUT, out), (JVP, "the tangent", tangent))
 
-    def _on_floats(self, trial: Trial) -> None:
+    def _on_floats(self, trial: Sample) -> None:
         subject, g = self._subject, trial.g.copy()
         call, inputs = as_floats(subject, trial.call, FLOAT64), subject.inputs(trial.call)
         try:
@@ -213,7 +213,7 @@ class TrialRuns:
                 raise Fault(f"{function} is wrong in float64: {found.text}")
 
     def _require_adjoint(
-        self, trial: Trial, tangent: Any, gradients: dict[str, Any], bound: float
+        self, trial: Sample, tangent: Any, gradients: dict[str, Any], bound: float
     ) -> None:
         tangents = drawn_tangents(self._subject.inputs(trial.call))
         with quietly():

@@ -18,8 +18,8 @@ from .coverage import Group, groups, is_elementwise
 from .deadline import OutOfTime, deadline
 from .essence import essence, instances, merged
 from .index_prover import prove_indexed
-from .numeric.counterexamples import Trial
 from .numeric.far_calls import with_more_axes
+from .numeric.points import Sample
 from .numeric.search import search, search_afar, takes_any
 from .numeric.tolerance import DIGITS
 from .outcomes import OutOfReach, Unproved
@@ -152,7 +152,7 @@ class Verification:
     cases: Sequence[Case] = ()
     runs: Sequence[Run] = ()
     claims: int = 0  # how many had to be proved for them
-    on_boundaries: Sequence[Trial] = ()
+    on_boundaries: Sequence[Sample] = ()
     admitted: int = 0  # sampled calls that showed no fault, of a rule that has no proof
 
 
@@ -270,7 +270,7 @@ def _without_proof(
         return Verification(subject, Report(verdict, detail=detail), every, on_boundaries=solved)
 
     admitted, excuse = 0, subject.program.rule.declaration.spec.tested
-    solved: Sequence[Trial] = ()
+    solved: Sequence[Sample] = ()
     # The first gives the smallest counterexample.
     rounds = [every] if excuse else [suspects[:1], suspects, every]
     calls = subject.affordable(_CALLS_IF_EXCUSED if excuse else _CALLS_WITHOUT_PROOF)

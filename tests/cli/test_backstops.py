@@ -46,7 +46,7 @@ def test_so_it_is_outside_the_main_thread(monkeypatch):
 def test_a_worker_that_dies_costs_one_verdict(here, monkeypatch):
     examine = pipeline.examine
     monkeypatch.setattr(
-        pipeline, "examine", lambda x: os._exit(1) if x.rule.name == "b" else examine(x)
+        pipeline, "examine", lambda x, _: os._exit(1) if x.rule.name == "b" else examine(x)
     )
     Path("r.yaml").write_text(FINE)
     assert verdicts() == [("proved", ""), ("undecided", "the process "), ("proved", "")]
@@ -57,7 +57,7 @@ def test_workers_end_with_their_parent(here):
     Path("r.yaml").write_text(FINE)
     script = (
         "import time, pathlib; from vjpgen.cli import pipeline\n"
-        "pipeline.examine = lambda _: print(flush=True) or time.sleep(200)\n"
+        "pipeline.examine = lambda *_: print(flush=True) or time.sleep(200)\n"
         "pipeline.outcomes([pathlib.Path('r.yaml')], None)"
     )
     with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as parent:

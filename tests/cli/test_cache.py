@@ -25,9 +25,9 @@ def verified(here, monkeypatch, proofs_are_shared):
     """Runs a command on the rules, and gives the names of those that it had to verify."""
     names, examine = [], pipeline.examine
 
-    def recording(program):
+    def recording(program, evidence):
         names.append(program.rule.name)
-        return examine(program)
+        return examine(program, evidence)
 
     def run(*command, status=0):
         names.clear()
@@ -82,11 +82,6 @@ def test_a_global_of_a_python_rule_counts(verified):
     assert verified("verify", "r.py") == ["scaled"]
     edit("K = 2", "K = 3", "r.py")
     assert verified("verify", "r.py", status=1) == ["scaled"]
-
-
-def test_another_verifier_trusts_nothing(verified, monkeypatch):
-    monkeypatch.setattr(fingerprints, "_of_vjpgen", lambda: "another release")
-    assert verified() == ALL
 
 
 @pytest.mark.parametrize(

@@ -25,6 +25,7 @@ from .outputs import shapes_of
 from .points import (
     NO_VALUE,
     NotAdmitted,
+    Sample,
     as_one_array,
     converted,
     definition_at,
@@ -56,7 +57,7 @@ class _Probe:
     direction: complex
 
 
-class Trial:
+class Trial(Sample):
     """One call. Raises NotAdmitted unless the definition takes it.
 
     With `irrational`, one of its entries stands for that root, which no float holds.

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,14 @@ _MOST_ENTRIES_SHOWN = 300
 
 class NotAdmitted(Exception):
     """The call is outside the domain, or the definition has no finite value there."""
+
+
+@dataclass(eq=False)
+class Sample:
+    """A call in floats, with a cotangent."""
+
+    call: Case
+    g: Array
 
 
 def with_inputs(subject: Subject, call: Case, arrays: Mapping[str, Any]) -> Case:

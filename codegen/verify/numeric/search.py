@@ -14,7 +14,7 @@ from ..claims import Subject
 from .boundaries import Boundaries, degenerate_calls, zeros_for_each_setting
 from .counterexamples import Trial
 from .far_calls import long_calls, round_kinks, scaled_calls
-from .points import NotAdmitted, show_call
+from .points import NotAdmitted, Sample, show_call
 from .samples import Sampler
 from .slight_faults import slight_fault
 
@@ -30,7 +30,7 @@ class Findings:
 
     admitted: int
     fault: str | None
-    on_boundaries: Sequence[Trial] = ()
+    on_boundaries: Sequence[Sample] = ()
 
 
 def entries_in(subject: Subject, call: Case) -> int:
@@ -107,7 +107,7 @@ def search(subject: Subject, cases: Sequence[Case], wanted: int) -> Findings:
         if fault := trial.fault():
             return Findings(len(passed) + 1, fault)
         passed += [trial] * trial.was_judged
-    return Findings(len(passed), None, [x for x in passed if x.was_solved_for])
+    return Findings(len(passed), None, [Sample(x.call, x.g) for x in passed if x.was_solved_for])
 
 
 def search_afar(subject: Subject, cases: Sequence[Case], wanted: int, digits: int) -> str | None:
