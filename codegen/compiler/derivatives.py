@@ -16,6 +16,7 @@ from ..ir.shapes import NO_AXES
 from ..ir.types import Holds, Is, Type
 from ..passes.pullbacks import measure_early, with_copies
 from ..passes.simplify import Typed, simplified
+from ..passes.weak_numbers import with_weak_numbers
 from ..transforms.inline import inline
 from ..transforms.keeping import keep_values
 from ..transforms.reverse import Cotangents, Pullback
@@ -101,6 +102,8 @@ class Derivatives:
 
     def _typed(self, block: Block, is_derived: bool = False) -> Typed:
         block = self._intake.before(inline(block, whole_function=True))
+        inputs = (x for x in block.params if x.name in self._request.wrt)
+        block = with_weak_numbers(block, inputs)
         types, params = Types(self._request.takes_complex), [x.twin() for x in block.params]
         for param, known in zip(params, self._intake.given, strict=False):
             types.declare(param, known)

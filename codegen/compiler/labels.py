@@ -20,7 +20,7 @@ _ENDING = {"len", "shape", "ndim", "size", "float", "asarray", "array", "where",
 _ENDING |= {"dtype", "isinstance"}
 # ... as these do, if they reduce all of it. The others keep the labels in their order.
 _REDUCING = {"sum", "mean", "max", "min", "prod"}
-_KEEPING = {"dot", "matmul", "T", "abs", "clip", "in_place", "unlisted", "as_floats"}
+_KEEPING = {"dot", "matmul", "T", "abs", "clip", "in_place", "unlisted"}
 
 
 def _labels_after_reducing(call: ast.Call, op: External, ranks: set[int | None]) -> bool | None:

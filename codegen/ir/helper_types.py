@@ -37,16 +37,6 @@ def in_place(result: Type, target: Type, least_ndim: Type = _FALSE) -> Type:
     )
 
 
-def as_floats(value: Type) -> Type:
-    if value.is_(Is.NUMBER | Is.NONE) or (
-        value.is_(Is.NUMERIC) and value.dtype.holds == Holds.FLOAT
-    ):
-        return value
-    kind = Is.ARRAY | value.kind & (Is.NUMBER | Is.NONE)
-    holds = Holds.FLOAT | Holds.INT * value.may_be(Is.NUMBER)
-    return Type(kind, types.DType(holds, None, value.dtype.field), as_array(value).shape)
-
-
 def unlisted(value: Type) -> Type:
     if not value.may_be(Is.SEQUENCE):
         return value
@@ -67,7 +57,8 @@ def common_dtype(*values: Type, integers: Type = _FALSE) -> Type:
 
 def chosen_of(_: Type, *values: Type) -> Type:
     numbers = len(values) > 1 and all(x.rank == 0 for x in values)
-    return Type(Is.NUMPY, types.DType(Holds.FLOAT), values[0].shape if numbers else None)
+    kind = Is.NUMPY | Is.NUMBER * all(x.may_be(Is.NUMBER) for x in values)
+    return Type(kind, types.DType(Holds.FLOAT), values[0].shape if numbers else None)
 
 
 def as_number(_: Type, value: Type) -> Type:
@@ -89,7 +80,9 @@ def require_separate(_: Type, changed: Type, *others: Type) -> Type:
 
 
 def overlaps(value: Type, changed: Type) -> Type:
-    return _FALSE if value.is_fixed or changed.is_fixed else types.FLAG
+    holds_no_array = value.is_(Is.CONTAINER) and all(x.is_fixed for x in value.inner)
+    is_apart = value.is_fixed or changed.is_fixed or (holds_no_array and changed.is_(Is.NUMERIC))
+    return _FALSE if is_apart else types.FLAG
 
 
 def is_held_twice(container: Type, item: Type) -> Type:
@@ -99,7 +92,7 @@ def is_held_twice(container: Type, item: Type) -> Type:
 HELPER_TYPES: dict[str, Callable[..., Type]] = {
     rule.__name__: rule
     for rule in (
-        *(in_place, as_floats, unlisted, common_dtype, chosen_of, as_number),
+        *(in_place, unlisted, common_dtype, chosen_of, as_number),
         *(as_integer, require_floats, require_separate, overlaps, is_held_twice),
     )
 }

@@ -76,7 +76,7 @@ class Types:
         except _MISTAKES:
             pass  # a mistake is reported where it runs
         try:
-            return op.infer(Call(op, args, self.weak))
+            return op.infer(Call(op, args, self.weak or op.is_weak))
         except _MISTAKES:
             return types.UNKNOWN
 

@@ -19,6 +19,7 @@ from .external import External
 from .graph import Const, Operation
 from .helper_types import HELPER_TYPES
 from .primitives import PRIMITIVES, Kind, Primitive
+from .primitives.record import weakly
 from .shapes import NO_AXES, Shape, of_rank
 from .types import Holds, Is, Type
 
@@ -264,7 +265,7 @@ class PythonTyper:
         return self._function(function, args, keywords)
 
     def _function(self, function: Any, args: list[Type], keywords: dict[str, Type]) -> Type:
-        op = _numpys().get(function)
+        op = weakly(PRIMITIVES["abs"]) if function is abs else _numpys().get(function)
         if function in (enumerate, zip):
             items = [*map(each_item, args)]
             return _iterator(*items) if function is zip else _iterator(types.INTEGER, items[0])

@@ -30,23 +30,9 @@ def require_separate(name: str, changed: Any, *others: Any) -> None:
         raise ValueError(f"{name} is changed in place, and overlaps an argument; pass a copy")
 
 
-def is_repeated(container: Any, item: Any) -> bool:
-    """Whether changing this item in place would change another of the list's."""
-    changes = isinstance(container, list) and isinstance(item, np.ndarray | list)
-    return changes and sum(other is item for other in container) > 1
-
-
 def require_floats(target: Any) -> None:
     if isinstance(target, np.ndarray) and target.dtype.kind not in "fc":
         raise TypeError(f"an array of {target.dtype} would round what is assigned; make it float")
-
-
-def as_floats(value: Any) -> Any:
-    """An input of a rule, as the rule's own module would take it."""
-    if value is None or type(value) in (int, float, complex):
-        return value
-    array = np.asarray(value)
-    return array if array.dtype.kind in "fc" else array.astype(float)
 
 
 def unlisted(value: Any) -> Any:

@@ -76,13 +76,28 @@ def test_the_value_and_the_gradient_are_the_functions(text, x, y, tmp_path):
         "scipy.stats.norm.logpdf(x)",
         "scipy.special.kl_div(x[1] * x[1:], x[1] - 1.5)",
         "y ** x[1]",
+        "np.std(x / 1e8) + np.var(x, ddof=len(y) - 2)",
+        "np.linspace(x[1], 2.0, len(y))",
+        "np.logaddexp.reduce(x)",
     ],
 )
 def test_the_output_has_the_shape_and_the_dtype_of_the_functions(text, tmp_path):
     function, x = function_of(text, tmp_path), np.float32([1e8, 1, -1e8])
-    got, expected = vjpgen.compile(function).forward(x, BYTES), function(x, BYTES)
-    right(got, expected)
-    assert np.asarray(got).dtype == np.asarray(expected).dtype
+    model, expected = vjpgen.compile(function), function(x, BYTES)
+    for got in (model.forward(x, BYTES), model.vjp(x, BYTES)[0]):
+        right(got, expected)
+        assert np.asarray(got).dtype == np.asarray(expected).dtype
+
+
+def test_a_mean_of_halves_does_not_overflow():
+    model = vjpgen.compile(lambda x: np.mean(x) + np.mean(x, axis=0)[0])
+    assert model.value_and_grad(np.full((3000, 2), 300, np.float16))[0] == 600
+
+
+@pytest.mark.parametrize("text", ["abs(x) * y", "max(x, x / 2) * y", "np.exp(x) * y"])
+def test_a_python_float_widens_an_array_only_as_in_the_function(text, tmp_path):
+    function, y = function_of(text, tmp_path), np.float32([1, 2])
+    assert vjpgen.compile(function).vjp(2.0, y)[0].dtype == function(2.0, y).dtype
 
 
 @pytest.mark.parametrize(
@@ -93,6 +108,7 @@ def test_the_output_has_the_shape_and_the_dtype_of_the_functions(text, tmp_path)
         ("max(np.outer(x, x))", ValueError),
         ("np.vecdot(x, x[:1])", ValueError),
         ("scipy.special.multigammaln(x, 3)", ValueError),
+        ("scipy.stats.dirichlet.logpdf(x / 100, [1.0, 2.0, 3.0])", ValueError),
         ("math.exp(x)", TypeError),
         ("float(x)", TypeError),
         ("math.log(-x[0])", ValueError),
@@ -120,6 +136,7 @@ def test_it_raises_what_the_function_raises(text, error, tmp_path):
         ("np.add.reduce(x, 0, None, None, False, 2.0)", "'initial' is not modelled"),
         ("np.nan_to_num(x, False)", "in place"),
         ("np.interp(1.5, x[::-1], x)", "increasing"),
+        ("scipy.stats.beta.cdf(x, 0.0, 2.0)", "needs a > 0"),
         ("np.sum(np.arange(3), initial=x[0])", "dtype"),
         ("np.linalg.norm(x, x[1])", "no gradient in norm: ord"),
         ("np.vecdot(np.outer(x, x), x, axis=0)", "needs axis"),

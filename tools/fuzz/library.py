@@ -37,10 +37,8 @@ _KNOWN = {
     "dtype of a Python number that max or min hands on": r"^(builtins\.)?m(ax|in)\(.*dtypes are",
     "a list that Python compares or repeats": r"m(ax|in)\(.*shapes are|can't multiply sequence",
     "an axis of a number": r"gives a result.*AxisError\(-?[01], 0,",
-    "float64 from a run-time ddof": r"(var|std)\(.*o\d.*dtypes are",
     "an `out` that NumPy finds unfit": r"gives a result.*(not acceptable|copyto\(\) argument 1)",
     "NaN for an arbitrary basis": r"linalg\.(qr|svd)\(.*is \[?nan",
-    "outside the domain of a density": r"dirichlet.*gives a result|beta.cdf.*nan",
     "NumPy ignores `out`": r"fft\.(i?hfft|ir?fft2)\(.*numpy\.ones",
 }
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...support.arrays import Array
-from .table import Operation, Verbatim, stands_for
+from .table import Operation, Verbatim, replaces, stands_for
 
 _array, _stack, _concatenate = Operation("array"), Operation("stack"), Operation("concatenate")
 _moveaxis, _as_dtype = Operation("moveaxis"), Operation("as_dtype")
@@ -189,7 +189,7 @@ def _fill_in_turn(a: Any, index: Any, value: Any) -> None:
     a[index] = value if _is_constant(value) else np.reshape(value, -1)[_in_turn(value, index)]
 
 
-@stands_for("fill_diagonal", always=True)
+@replaces("fill_diagonal")
 def _fill_diagonal(a: Any, val: Any, wrap: bool = False) -> None:
     _fill_in_turn(a, _diagonal_index(a.shape, wrap), val)
 
@@ -204,7 +204,7 @@ def store(out: Any, result: Any, where: Any, broadcasts: bool) -> None:
     out[...] = result if _is_constant(where) and where else np.where(where, result, out)
 
 
-@stands_for("copyto", always=True)
+@replaces("copyto")
 def _copy_to(dst: Any, src: Any, where: Any = True) -> None:
     store(dst, src, where, True)
 
@@ -213,7 +213,7 @@ def fill(a: Any, value: Any) -> None:
     a[...] = value if _is_constant(value) else np.reshape(value, ())
 
 
-@stands_for("numpy.add.at", always=True)
+@replaces("numpy.add.at")
 def _add_at(a: Any, indices: Any, b: Any) -> None:
     _add_into(a, indices, b)
 

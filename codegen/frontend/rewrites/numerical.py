@@ -9,13 +9,14 @@ from .table import Operation, checks, stands_for
 
 _cholesky_solve = Operation("cholesky_solve")
 _scipy_cholesky = Operation("scipy_cholesky")
+_magnitude = Operation("abs", "abs(_0)")  # of a Python number it gives one
 _entr, _xlogy = Operation("entr"), Operation("xlogy")
 _logsumexp, _log = Operation("logsumexp"), Operation("log", "np.float64(math.log(_0))")
 
 
 @stands_for("builtins.abs")
 def _abs(x: Any) -> Any:
-    return np.abs(x)
+    return _magnitude(x)
 
 
 @stands_for("builtins.pow")
@@ -95,6 +96,14 @@ def _kl_div(x: Array, y: Array) -> Any:
     return np.where(np.minimum(x, y) < 0, np.inf, -_entr(x) - _xlogy(x, y) - x + y)
 
 
+@stands_for("linspace")
+def _linspace(
+    start: Array, stop: Array, num: int = 50, endpoint: bool = True, axis: int = 0
+) -> Any:
+    """Both ends come in one dtype, which a Python number does not widen."""
+    return np.linspace(start, stop, num, endpoint, axis=axis)
+
+
 @stands_for("nansum")
 def _nansum(a: Array, axis: Any = None, *, keepdims: bool = False) -> Any:
     return np.sum(np.where(np.isnan(a), 0, a), axis, keepdims=keepdims)
@@ -155,3 +164,15 @@ def _lengths_agree(x1: Any, x2: Any, axis: int = -1, **options: Any) -> None:
 def _is_above_the_poles(a: Any, d: int) -> None:
     if np.any(np.less_equal(a, (d - 1) / 2)):
         raise ValueError("multigammaln: needs a > (d - 1) / 2")
+
+
+@checks("scipy.stats.dirichlet.pdf scipy.stats.dirichlet.logpdf")
+def _is_on_the_simplex(x: Any, alpha: Any) -> None:
+    if np.any(np.less(x, 0)) or np.any(np.abs(np.sum(x, 0) - 1) > 1e-9):
+        raise ValueError("dirichlet: needs components of x that are >= 0 and add up to 1")
+
+
+@checks("scipy.stats.beta.cdf")
+def _has_shapes(x: Any, a: Any, b: Any, *others: Any, **options: Any) -> None:
+    if np.any(np.less_equal(a, 0)) or np.any(np.less_equal(b, 0)):
+        raise ValueError("beta.cdf: needs a > 0 and b > 0")

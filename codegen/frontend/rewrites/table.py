@@ -44,35 +44,18 @@ class Verbatim:
         raise TypeError(f"{self.pattern} exists only for the compiler to read")
 
 
-def stands_for(names: str, always: bool = False) -> Callable[[Function], Function]:
-    """A name without a dot is NumPy's.
+def _registering(table: dict[str, Any]) -> Callable[[str], Callable[[Function], Function]]:
+    """Makes a decorator that takes names of functions. A name without a dot is NumPy's."""
 
-    The rewrite gets the required arguments by position, and the others by their real names. Those
-    that it annotates as `Array` come as arrays, and in one dtype.
-    """
-
-    def register(function: Function) -> Function:
+    def register(names: str, function: Function) -> Function:
         for name in names.split():
-            dotted = name if "." in name else f"numpy.{name}"
-            (INLINED if always else BY_NAME)[dotted.removeprefix("builtins.")] = function
+            table[name.removeprefix("builtins.") if "." in name else f"numpy.{name}"] = function
         return function
 
-    return register
+    return lambda names: lambda function: register(names, function)
 
 
-def extends(names: str) -> Callable[[Function], Function]:
-    """The same, for the calls that have an argument which the function's rule lacks."""
-
-    def register(function: Function) -> Function:
-        EXTENDED.update({f"numpy.{name}": function for name in names.split()})
-        return function
-
-    return register
-
-
-def checks(name: str) -> Callable[[Function], Function]:
-    def register(function: Function) -> Function:
-        CHECKS[name] = function
-        return function
-
-    return register
+# A rewrite gets the required arguments by position, and the others by their real names. Those that
+# it annotates as `Array` come as arrays, and in one dtype.
+stands_for, extends = _registering(BY_NAME), _registering(EXTENDED)
+checks, replaces = _registering(CHECKS), _registering(INLINED)

@@ -15,6 +15,11 @@ _same_shape = rules.array(shape=rules.same_shape)
 _positions = rules.array(rules.always(types.INDICES))
 _index = rules.fixed(types.Type(types.Is.TUPLE))
 
+
+def _counts(call: rules.Call) -> types.DType:
+    return types.INDICES if call.args[0].is_integer else rules.usual(call)
+
+
 _reduce = partial(declare, Kind.REDUCTION)
 _ADDING = "a, axis=None, dtype=None, keepdims=False"
 _EXTREME = "a, axis=None, keepdims=False, initial=None"
@@ -57,7 +62,7 @@ _new(
 
 _new("numpy", "copy", "a", infer=rules.converted, linear=True)
 _new("numpy", "eye", "N", infer=rules.array(rules.floats_unless_asked, rules.squares))
-_new("numpy", "arange", "stop", infer=rules.array(shape=rules.counted))
+_new("numpy", "arange", "stop", infer=rules.array(_counts, rules.counted))
 _made = partial(_new, for_functions=True, internal=True)
 _made("numpy", "array", "items", infer=rules.converted, transpose=transposes.handing_on)
 _made(

@@ -75,6 +75,7 @@ class Primitive(Operation):
     exact: Callable[..., Any] | None = None  # its value on Python's constants
     needs_floats: bool = False  # NumPy would compute it on booleans in float16 or int8
     widens: bool = False  # beside a Python number, SciPy computes it in float64
+    is_weak: bool = False  # see `weakly`
     makes_complex: bool = False
     is_transform: bool = False  # of Fourier's
     factorises: bool = False  # a matrix, which is slow in many digits
@@ -191,6 +192,12 @@ def declare(kind: Kind, home: str, names: str, parameters: str, **properties: An
 def with_results(name: str, count: int) -> Primitive:
     """`unpack` or `restore`, for this many values."""
     return replace(PRIMITIVES[name], results=count)
+
+
+@cache
+def weakly(op: Primitive) -> Primitive:
+    """The same primitive, but of Python's numbers it gives one."""
+    return replace(op, is_weak=True)
 
 
 def primitive_name(op: Operation) -> str | None:

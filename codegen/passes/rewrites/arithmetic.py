@@ -126,3 +126,13 @@ def _already_cast(site: Site, op: Primitive, args: Args) -> Atom | None:
     if site.in_rule or site.types[model[0]].is_floating:
         return None
     return site.builder.primitive("as_dtype", args[0], site.builder.emit(_FLOAT_DTYPE, model)[0])
+
+
+@rewrites("divide")
+def _mean_of_halves(site: Site, op: Primitive, args: Args) -> Atom | None:
+    """A sum of float16 may overflow where the mean does not, and NumPy's mean adds in float32."""
+    total = site.made_by(args[0], "sum")
+    if not total or site.in_rule or site.types[args[0]].dtype.precision != {16}:
+        return None
+    is_mean = args[1] == site.make("size", *total[:2])
+    return site.builder.primitive("mean", *total) if is_mean else None

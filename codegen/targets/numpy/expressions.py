@@ -126,7 +126,7 @@ def spell(node: Apply, args: list[ast.expr], types: Types) -> ast.expr:
         return call(node, args)  # `x == x` would look like a slip
     if op.syntax:
         return fill(op.syntax, *args)
-    if is_python and types.weak and op.kind in (Kind.ELEMENTWISE, Kind.PART):
+    if is_python and (types.weak or op.is_weak) and op.kind in (Kind.ELEMENTWISE, Kind.PART):
         if op.name == "sqrt" and _is_positive(args[0]):
             return fill("_0 ** 0.5", *args)
         # A NumPy scalar would turn float32 into float64.

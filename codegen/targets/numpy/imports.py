@@ -11,10 +11,7 @@ _SUPPORT_NAMES = {
     "arrays": "Array Axis",
     "blocks": "BLOCK Blocks",
     "calls": "Gradients Op Pullback Wrt",
-    "checks": (
-        "as_floats unlisted check_shapes is_repeated overlaps require_floats "
-        "require_separate stored_array"
-    ),
+    "checks": ("unlisted check_shapes overlaps require_floats require_separate stored_array"),
     "halves": "Float16",
     "library_calls": (
         "chosen_of common_dtype diagonal_index flat_index in_turn require_finite require_fit "

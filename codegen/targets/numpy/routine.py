@@ -61,6 +61,8 @@ class Routine(Printer):
             found = quiet_steps(nodes)
             # A rule is one step of its caller's.
             steps.update(applications(Block((), nodes, ())) if found and types.weak else found)
+        if not types.weak:  # in a backward, a zero may absorb an infinity of the forward's
+            steps.update(x for x in quiet_steps(block.nodes) if x.op.name == "times")
         steps = {node for node in steps if not _only_checks(node)}
         ownership = Ownership(block, types, start)
         super().__init__(block, types, self.names, ownership, overwrites, guards, steps)
