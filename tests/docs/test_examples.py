@@ -15,6 +15,7 @@ from vjpgen.registry.spec import ParamKind, RuleSpec
 
 BLOCK = re.compile(r"(?:<!-- (file|excerpt): (\S+) -->\n)?```(\w+)\n(.*?)```", re.DOTALL)
 TOPICS = "rules", "modules", "functions", "commands", "projects", "rule-files"
+TOPICS += "python", "verdicts"
 PAGES = [ROOT / "README.md", *(ROOT / "docs" / f"{x}.md" for x in TOPICS)]
 
 
@@ -38,7 +39,7 @@ def test_the_examples_do_what_the_page_says(here, path):
             Path("example.txt").write_text(text)
             python("-m", "doctest", "example.txt")
         else:
-            assert role == "excerpt" or text.startswith("make ")
+            assert role == "excerpt" or text.startswith("pip install ")
     for role, name, _, text in blocks:
         assert role != "excerpt" or text in Path(name).read_text()
 
@@ -47,7 +48,20 @@ def test_the_other_pages_have_no_example_to_run():
     others = set((ROOT / "docs").glob("*.md")) - {*PAGES, ROOT / "docs" / "ops.md"}
     others.remove(ROOT / "docs" / "adapters.md")  # tests/adapters runs it
     others.remove(ROOT / "docs" / "review.md")  # and tests/review this
-    assert {block[2] for path in others for block in BLOCK.findall(page(path))} == {"sh"}
+    languages = {block[2] for path in others for block in BLOCK.findall(page(path))}
+    assert languages == {"sh", "text"}
+
+
+def test_every_link_leads_to_a_file_and_a_heading():
+    def anchors(path):
+        headings = re.findall(r"^#+ (.*)", page(path), re.MULTILINE)
+        return {re.sub(r"[^\w -]", "", x).lower().replace(" ", "-") for x in headings}
+
+    for path in {*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md")} - {ROOT / "docs" / "ops.md"}:
+        for file, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page(path)):
+            target = path.parent / file if file else path
+            assert target.exists(), (path.name, file)
+            assert not anchor or anchor in anchors(target), (path.name, file, anchor)
 
 
 def test_every_function_that_is_rewritten_is_listed():
