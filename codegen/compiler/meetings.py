@@ -68,7 +68,7 @@ class Meetings(Types):
             if not (is_step and isinstance(node, Apply) and _computes(node.op)):
                 super().infer([node])
                 continue
-            if isinstance(node.op, External) and node.op.tells_lists:
+            if isinstance(node.op, External) and node.op.tells_lists and node.op.elementwise:
                 self._lists[node] = [x for x in node.args if _may_be_list(self[x])]
             self._foreign[node] = [x for x in node.args if self[x].may_be(Is.FOREIGN)]
             found = self.of_call(node.op, [_plain(self[arg]) for arg in node.args])

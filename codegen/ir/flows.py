@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from itertools import pairwise
+from functools import cache
 
-from .graph import Apply, Atom, Block, If, Loop, Var, walk
+from .graph import Apply, Atom, Block, If, Loop, walk
 
 # The arguments of a node that count as reaching its results.
 Sources = Callable[[Apply], Iterable[Atom]]
@@ -24,41 +24,36 @@ def _edges(block: Block, sources: Sources, items: bool) -> Iterator[tuple[Atom, 
             yield from zip(carried, node.results, strict=True)
 
 
-def _reached(edges: Iterable[tuple[Atom, Atom]], starts: Iterable[Atom]) -> set[Atom]:
+def _onward(edges: Iterable[tuple[Atom, Atom]]) -> dict[Atom, list[Atom]]:
     onward = defaultdict(list)
     for source, target in edges:
         onward[source].append(target)
+    return onward
+
+
+def _reached(onward: dict[Atom, list[Atom]], starts: Iterable[Atom]) -> set[Atom]:
     found = set(starts)
     waiting = list(found)
     while waiting:
-        fresh = {x for x in onward.pop(waiting.pop(), ()) if x not in found}
+        fresh = {x for x in onward.get(waiting.pop(), ()) if x not in found}
         found |= fresh
         waiting += fresh
     return found
 
 
-def families(block: Block, sources: Sources) -> dict[Atom, Atom]:
-    """For each value one that stands for all that are linked to it. The params are linked."""
-    linked: dict[Atom, list[Atom]] = defaultdict(list)
-    for pair in [*_edges(block, sources, items=True), *pairwise(block.params)]:
-        for value, other in (pair, pair[::-1]) if isinstance(pair[0], Var) else ():
-            linked[value].append(other)
-    found: dict[Atom, Atom] = {}
-    for first in list(linked):
-        waiting = [first]
-        while waiting:
-            found.setdefault(value := waiting.pop(), first)
-            waiting += linked.pop(value, ())
-    return found
+def origins(block: Block, sources: Sources) -> Callable[[Atom], set[Atom]]:
+    """The `ancestors` of one value after another."""
+    backward = _onward((y, x) for x, y in _edges(block, sources, items=True))
+    return cache(lambda value: _reached(backward, [value]))
 
 
 def descendants(block: Block, starts: Iterable[Atom], sources: Sources) -> set[Atom]:
     """These values, and all that are made from them."""
-    return _reached(_edges(block, sources, items=True), starts)
+    return _reached(_onward(_edges(block, sources, items=True)), starts)
 
 
 def ancestors(
     block: Block, ends: Iterable[Atom], sources: Sources, items: bool = True
 ) -> set[Atom]:
     """These values, and all that they are made from; with `items`, a loop's item from its items."""
-    return _reached(((y, x) for x, y in _edges(block, sources, items)), ends)
+    return _reached(_onward((y, x) for x, y in _edges(block, sources, items)), ends)

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 
 from ..ir.external import OVERLAP
-from ..ir.flows import families
-from ..ir.graph import Apply, Atom, Block, If, Node, Var, applications, reads, regions
+from ..ir.flows import origins
+from ..ir.graph import Apply, Atom, Block, If, Node, Var, applications, reads, regions, variables
 from ..ir.inference import Types
 from ..ir.primitives import Primitive
 from ..ir.types import Is
@@ -73,5 +73,10 @@ def may_give_view(block: Block, types: Types) -> bool:
 def idle_tests(block: Block, types: Types) -> set[Var]:
     """The results of the tests for shared memory between values that cannot share any."""
     tests = [x for x in applications(block) if getattr(x.op, "noun", "") == OVERLAP]
-    family = families(block, lambda node: shared_arguments(node, types)) if tests else {}
-    return {x.results[0] for x in tests if len({family.get(y, y) for y in x.args}) == len(x.args)}
+    made_from = origins(block, lambda node: shared_arguments(node, types)) if tests else None
+
+    def are_apart(first: set[Atom], second: set[Atom]) -> bool:
+        is_own = first.isdisjoint(block.params) or second.isdisjoint(block.params)
+        return is_own and not any(variables(first & second))
+
+    return {x.results[0] for x in tests if made_from and are_apart(*map(made_from, x.args))}

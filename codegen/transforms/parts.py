@@ -70,7 +70,11 @@ def with_paths(graph: Block) -> Block:
         is_sum = total and getattr(total.op, "template", "") == "_0 + _1"
         is_part = part and part.op.name == "getitem" and part.args == (whole, index)
         is_alone = counts[fitted.results[0]] == counts[value] == 1
-        return total.args[1] if total and is_sum and is_part and is_alone and total.args[0] == fitted.args[1] else None
+        return (
+            total.args[1]
+            if total and is_sum and is_part and is_alone and total.args[0] == fitted.args[1]
+            else None
+        )
 
     def fused(node: Node) -> list[Node]:
         if not isinstance(node, Apply) or node.op.name != "setitem":
@@ -81,7 +85,10 @@ def with_paths(graph: Block) -> Block:
             builder.visit(node.position)
             shape = builder.primitive("shape", builder.primitive("getitem", whole, index))
             more = builder.primitive("broadcast_to", more, shape, position=node.position)
-            return [*builder.nodes, replace(node, op=PRIMITIVES["add_at"], args=(whole, index, more))]
+            return [
+                *builder.nodes,
+                replace(node, op=PRIMITIVES["add_at"], args=(whole, index, more)),
+            ]
         steps, current = [index], whole
         while (inner := source(value)) and inner.op.name == "setitem":
             read = source(inner.args[0])

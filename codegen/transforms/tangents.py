@@ -5,6 +5,7 @@ from functools import cache, lru_cache, reduce
 
 from ..errors import Position, UserError
 from ..ir.builder import Builder, name_after, name_value
+from ..ir.external import External
 from ..ir.flows import descendants
 from ..ir.graph import (
     UNASSIGNED,
@@ -15,6 +16,7 @@ from ..ir.graph import (
     If,
     Loop,
     Var,
+    applications,
     reads,
     substituted,
     variables,
@@ -45,7 +47,8 @@ def is_multilinear(rule: Rule) -> bool:
     ]
     node = nodes[0] if len(nodes) == 1 + bool(rule.outputs) else None
     inputs = [graph.params[rule.arguments.index(name)] for name in rule.inputs]
-    if rule.formulas.frozen:
+    is_python = any(isinstance(x.op, External) for x in applications(rule.formulas.forward))
+    if rule.formulas.frozen or is_python:
         return False
     if not isinstance(node, Apply) or not getattr(node.op, "linear", False) or rule.is_stop:
         return False

@@ -51,7 +51,7 @@ def test_a_loop_stays_a_loop():
             x = np.sin(x)
         return x.sum()
 
-    assert body(vjpgen.compile(repeated)).count("np.sin(x)") == 3  # two forwards and a quote
+    assert body(vjpgen.compile(repeated)).count("np.sin(") == 3  # two forwards and a quote
 
 
 def peak(call):

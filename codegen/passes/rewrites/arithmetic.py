@@ -136,3 +136,12 @@ def _mean_of_halves(site: Site, op: Primitive, args: Args) -> Atom | None:
         return None
     is_mean = args[1] == site.make("size", *total[:2])
     return site.builder.primitive("mean", *total) if is_mean else None
+
+
+@rewrites("where")
+def _choice_of_numbers(site: Site, op: Primitive, args: Args) -> Atom | None:
+    """Python's `if` is many times quicker."""
+    if not (site.in_derivative and all(site.types[x].rank == 0 for x in args)):
+        return None
+    then, orelse = (Const(0.0) if x == Const(0) else x for x in args[1:])
+    return site.builder.branch(args[0], lambda _: [then], lambda _: [orelse])[0]

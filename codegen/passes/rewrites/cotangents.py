@@ -1,10 +1,17 @@
 """Gives the operations on cotangents of any form the spelling that their types allow."""
 
+from dataclasses import replace
+
 from ...ir import shapes
+from ...ir.builder import Builder
+from ...ir.external import External
 from ...ir.graph import Atom, Const
 from ...ir.primitives import Primitive
-from ...ir.types import Is
+from ...ir.types import FLAG, Is
 from .site import Args, Site, rewrites
+
+# A value that its branch did not compute is None, whatever its type says.
+_ABSENT = External(template="_0 is None", noun="is_absent", discrete=True, gives=lambda _: FLAG)
 
 
 @rewrites("item_of")
@@ -26,11 +33,18 @@ def _zeros(site: Site, op: Primitive, args: Args) -> Atom | None:
         return None if site.in_rule else Const(0.0)
     if items := site.builder.items(args[0]):
         return site.make("pack", *(site.make("zero_gradient", x) for x in items))
-    is_array = like.is_(Is.NUMERIC) and args[0] not in site.types.unassigned
-    if not (is_array and (like.is_floating or like.is_real)):
+    if not (like.is_(Is.NUMERIC) and (like.is_floating or like.is_real)):
         return None
-    dtype = site.make("dtype", *args) if like.is_floating else Const(None)
-    return site.builder.primitive("zeros", site.make("shape", *args), dtype)
+
+    def zeros(arm: Builder) -> list[Atom]:
+        inner = replace(site, builder=arm)
+        dtype = inner.make("dtype", *args) if like.is_floating else Const(None)
+        return [arm.primitive("zeros", inner.make("shape", *args), dtype)]
+
+    if args[0] not in site.types.unassigned:
+        return zeros(site.builder)[0]
+    (absent,) = site.builder.emit(_ABSENT, args)
+    return site.builder.branch(absent, lambda _: [Const(0.0)], zeros)[0]
 
 
 @rewrites("accumulate")

@@ -134,12 +134,6 @@ def spell(node: Apply, args: list[ast.expr], types: Types) -> ast.expr:
     return call(node, args)
 
 
-def are_numbers(cotangents: Sequence[Atom], types: Types) -> bool:
-    """Whether `+` adds them. That of a value that was never computed is None."""
-    absent = (x in types.unassigned and not types.weak for x in cotangents)
-    return any(types[x].is_(Is.NUMERIC) for x in cotangents) and not all(absent)
-
-
 def _repeats(given: Type, result: Type) -> bool:
     is_smaller = given.rank is not None and given.rank < max(result.least_rank, 1)
     return is_smaller and covers(result.shape, given.shape)
@@ -169,7 +163,7 @@ def _specially(node: Apply, args: list[ast.expr], types: Types, on_array: bool) 
             return fill("broadcast_dot(_0, _1, _2)", left, right, axis)
         case "pack_dict", _, [keys, *values]:
             return ast.Dict([*_spread(keys)], values)
-        case "accumulate", _, [total, more] if are_numbers(node.args, types):
+        case "accumulate", _, [total, more] if any(types[x].is_(Is.NUMERIC) for x in node.args):
             positive = without_sign(more)
             return fill("_0 - _1", total, positive) if positive else fill("_0 + _1", *args)
         case "not", _, [test]:

@@ -1,6 +1,7 @@
 """How a change in place is spelt."""
 
 import ast
+import copy
 from collections.abc import Sequence
 
 from ...ir.container_types import PATH, index_parts, is_basic
@@ -10,6 +11,8 @@ from ...ir.python_types import parsed
 from ...ir.types import Is, Type
 from .expressions import subscript, without_sign
 from .syntax import assign, fill, load, store
+
+_ALONG = {"setitem": "set_along", "add_at": "add_along", "take_out": "take_out_along"}
 
 
 def copy_of(value: ast.expr, known: Type, is_cotangent: bool) -> ast.expr:
@@ -41,44 +44,34 @@ def _place(name: str, index: ast.expr, steps: Sequence[Type] | None) -> ast.Subs
 
 def mutation(
     node: Apply, names: Sequence[str], others: Sequence[ast.expr], types: Types
-) -> ast.stmt:
-    """The statement, where the first of the results' names already holds the value to change."""
+) -> list[ast.stmt]:
+    """The statements, where the first of the results' names already holds the value to change."""
     name, target = node.op.name, load(names[0])
     if name == "accumulate":
-        return _added(store(names[0]), others[0])
+        return [_added(store(names[0]), others[0])]
     if name == "append":
-        return ast.Expr(fill("_0.append(_1)", target, others[0]))
+        return [ast.Expr(fill("_0.append(_1)", target, others[0]))]
     if others:
-        index = types[node.args[1]]
+        index, spelt = types[node.args[1]], others[0]
         steps = index.items if index.keys == PATH else None
-        is_written_out = not steps or isinstance(others[0], ast.Tuple)
-        direct = (
-            is_written_out
-            and types[node.args[0]].is_(Is.ARRAY)
-            and all(map(is_basic, steps or [index]))
-        )
-        takes_an_axis = any(
-            x.is_(Is.SLICE) or x.is_integer for y in steps or [index] for x in index_parts(y)
-        )
+        is_written_out = not steps or isinstance(spelt, ast.Tuple)
+        is_array, each = types[node.args[0]].is_(Is.ARRAY), steps or [index]
+        direct = is_written_out and is_array and all(map(is_basic, each))
+        takes_an_axis = any(x.is_(Is.SLICE) or x.is_integer for y in each for x in index_parts(y))
         if name == "setitem" and (direct or not steps):
-            return ast.Assign([_place(names[0], others[0], steps)], others[1], lineno=0)
+            return [ast.Assign([_place(names[0], spelt, steps)], others[1], lineno=0)]
         if name == "add_at" and direct and takes_an_axis:
-            return _added(_place(names[0], others[0], steps), others[1])
-        name = (
-            {"setitem": "set_along", "add_at": "add_along", "take_out": "take_out_along"}[name]
-            if steps
-            else name
-        )
-        by_step = steps and isinstance(others[0], ast.Tuple)
-        others = [
-            ast.Tuple([*map(as_index, others[0].elts)])
-            if by_step and isinstance(others[0], ast.Tuple)
-            else as_index(others[0]),
-            *others[1:],
-        ]
-    return assign(
-        [*names] if len(names) > 1 else names[0], ast.Call(load(name), [target, *others], [])
-    )
+            return [_added(_place(names[0], spelt, steps), others[1])]
+        if name == "take_out" and direct and takes_an_axis:
+            part = _place(names[0], copy.deepcopy(spelt), steps)
+            kept = part if types[node.results[1]].is_fixed else fill("_0.copy()", part)
+            emptied = ast.Assign([_place(names[0], spelt, steps)], ast.Constant(0), lineno=0)
+            return [assign(names[1], kept), emptied]
+        name = _ALONG[name] if steps else name
+        parts = spelt.elts if steps and isinstance(spelt, ast.Tuple) else None
+        others = [ast.Tuple([*map(as_index, parts)]) if parts else as_index(spelt), *others[1:]]
+    call = ast.Call(load(name), [target, *others], [])
+    return [assign([*names] if len(names) > 1 else names[0], call)]
 
 
 def as_index(index: ast.expr) -> ast.expr:

@@ -31,7 +31,7 @@ from ...passes.quiet import may_warn
 from ...passes.schedule import Guards, Need
 from ...passes.simplify import Outlined
 from .control import are_short, as_test, assignments, branch, conditional
-from .expressions import are_numbers, call, literal, spell
+from .expressions import call, literal, spell
 from .folding import count_reads, needed_on_every_path
 from .mutations import copy_of, mutation, operator_for
 from .naming import Names
@@ -207,7 +207,6 @@ class Printer:
         total = node.args[0] if node.args else Const(0)
         is_ours = node in self._ownership.in_place or self._types[total].is_fixed
         is_sum = node.op.name == "accumulate" and self._types[total].is_(Is.NUMERIC)
-        is_sum = is_sum and are_numbers(node.args, self._types)
         return is_sum and is_ours and isinstance(total, Var) and total not in self._pending
 
     def _handed(self, key: Node | Block, index: int, atom: Atom) -> ast.expr:
@@ -223,7 +222,7 @@ class Printer:
         volume = self._volume
         self._settle()
         self._volume, names = volume, [self._names[result] for result in node.results]
-        self._emit(assign(names[0], target), mutation(node, names, others, self._types))
+        self._emit(assign(names[0], target), *mutation(node, names, others, self._types))
 
     def _shorten(self, node: Apply) -> None:
         """Give the longest folded argument a line of its own, if the node would not fit on one."""
