@@ -69,7 +69,7 @@ class Compiled:
 
 
 def _edition(
-    function: Call, options: tuple[Any, ...], live: frozenset[str]
+    function: Call, options: tuple[Any, Any, bool, bool], live: frozenset[str]
 ) -> tuple[Edition, Outside]:
     from .files import Project
     from .requests import make_request

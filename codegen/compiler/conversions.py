@@ -64,7 +64,7 @@ class _Planner:
         """The support function that takes a parameter in."""
         name, role = self._names[place], self._roles.get(self._names[place])
         node = met.first_met(self._params[place]) if met else None
-        label = f"{self._name}{place_of(node and node.position)}: {name}"
+        label = f"{self._name}{place_of(node.position if node else None)}: {name}"
         real = {"real": False} if self._request.takes_complex else {}
         options = real | ({"lists": False} if name in self.ambiguous else {})
         sparse = {"sparse": True} if role in (Role.FACTOR, Role.OTHER, None) else {}

@@ -33,7 +33,7 @@ def _is_complex(args: Sequence[Any]) -> bool:
 
 
 class Edition:
-    """A copy that was pickled has the texts that were built, and the general one for other calls."""
+    """A pickled copy has the texts that were built, and the general one for other calls."""
 
     def __init__(
         self, project: Project, constants: Sequence[Any], defaults: Mapping[str, Any]
@@ -50,23 +50,12 @@ class Edition:
     def __getstate__(self) -> dict[str, Any]:
         from .pickling import to_bytes
 
+        state = {**vars(self), "_loaded": {}, "functions": {}, "_is_copy": True}
         with building():
-            project = (
-                self._project
-                if isinstance(self._project, bytes)
-                else to_bytes(self._project.portable())
-            )
-            texts = {key: x for key, x in self._texts.items() if _is_portable(key)} | {
-                "source": self.source
-            }
-        return {
-            **vars(self),
-            "_project": project,
-            "_texts": texts,
-            "_loaded": {},
-            "functions": {},
-            "_is_copy": True,
-        }
+            if not isinstance(self._project, bytes):
+                state["_project"] = to_bytes(self._project.portable())
+            portable = {key: text for key, text in self._texts.items() if _is_portable(key)}
+            return state | {"_texts": portable | {"source": self.source}}
 
     def with_constants(self, values: Sequence[Any]) -> Self:
         other = object.__new__(type(self))
@@ -123,7 +112,7 @@ class Edition:
 
             def carefully(*args: Any, **keywords: Any) -> Any:
                 found = self._namespace("_carefully", self._samples("forward", args, keywords))
-                return found.get("_carefully", found.get("value_and_grad"))(*args, **keywords)
+                return (found.get("_carefully") or found["value_and_grad"])(*args, **keywords)
 
             self._loaded[key] = namespace
             namespace.update({"_carefully": carefully} if name in _GROUPS["grad"] else {})

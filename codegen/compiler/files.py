@@ -16,7 +16,7 @@ from typing import Any, Self
 from ..errors import UserError
 from ..frontend.spelling import constant_text
 from ..ir.external import External, Import
-from ..ir.graph import Const, Var, applications
+from ..ir.graph import Apply, Const, Var, applications
 from ..targets.numpy.imports import HELPERS, import_lines
 from ..targets.numpy.layout import formatted, formatted_functions
 from ..targets.numpy.module import template
@@ -25,7 +25,8 @@ from .argument_types import has_complex, type_of
 from .conversions import plan_intake
 from .declared import described_shapes, is_declared
 from .derivatives import Derivatives
-from .functions import SUMMARIES, Writer
+from .functions import Writer
+from .headers import SUMMARIES
 from .preparation import prepared
 from .requests import Request
 from .roles import roles_of
@@ -34,7 +35,7 @@ from .tracing import Traced
 
 FIRST_ORDER = ("forward", "vjp", "backward", "value_and_grad", "grad")
 METHODS = (*FIRST_ORDER, "jvp", "hvp")
-_OWN_NAMES = (*SUMMARIES, "_carefully", "_NAME", "_WRT", "pullback", "scipy", "math")
+_OWN_NAMES = (*SUMMARIES, "_NAME", "_WRT", "pullback", "scipy", "math")
 
 
 def _constant_names(request: Request) -> Iterator[str]:
@@ -91,7 +92,8 @@ class Project:
 
     @property
     def title(self) -> str:
-        return f"{self.request.reading.name}, and its gradient with respect to {', '.join(self.request.wrt)}"
+        name, wrt = self.request.reading.name, ", ".join(self.request.wrt)
+        return f"{name}, and its gradient with respect to {wrt}"
 
     @property
     def signature(self) -> inspect.Signature:
@@ -171,10 +173,8 @@ class Project:
         """These functions for a running program, which has the support code and the constants."""
         code, writer, support, imports = self._written(names)
         imports += [(f"vjpgen.support.{home}", name) for name, home in support.items()]
-        return (
-            "\n\n".join([import_lines(imports), code, *(f"{x}_ = {x}" for x in writer.hidden)])
-            + "\n"
-        )
+        aliases = "".join(f"{name}_ = {name}\n" for name in writer.hidden)
+        return f"{import_lines(imports)}\n\n{code}\n\n{aliases}"
 
     def _docstring(self, command: str, constants: Sequence[str]) -> list[str]:
         request, reading = self.request, self.request.reading
@@ -184,46 +184,32 @@ class Project:
         if request.samples is not None:
             made += " It takes arguments of the kinds, ranks and dtypes that it was made for."
         elif not request.is_brief:
-            made += f" It takes {'real and complex' if request.takes_complex else 'real'} values, of any size."
-        captured = constants if request.is_running else reading.captured
-        outside = (
-            "It reads {} from the running program."
-            if request.is_running
-            else "It captured {} when it was written."
-        )
-        paragraphs = [
-            f"{self.title}.",
-            reading.summary,
-            made,
-            outside.format(", ".join(captured)) * bool(captured),
-        ]
+            made += f" It takes real{' and complex' * request.takes_complex} values, of any size."
+        paragraphs = [f"{self.title}.", reading.summary, made]
+        if request.is_running and constants:
+            paragraphs.append(f"It reads {', '.join(constants)} from the running program.")
+        elif not request.is_running and reading.captured:
+            paragraphs.append(f"It captured {', '.join(reading.captured)} when it was written.")
         escaped = (x.replace("\\", "\\\\").replace('"', "'") for x in paragraphs if x)
         return [textwrap.fill("".join(filter(str.isprintable, x)), 85) for x in escaped]
 
     def file(self, names: Collection[str] | None = None, command: str = "vjpgen") -> str:
         """A module that holds the support code that it needs."""
-        request = self.request
+        request, settings = self.request, list[str]()
         names = names or FIRST_ORDER[: 3 if request.reading.container else None]
         code, writer, support, imports = self._written(names)
-        used = [
-            (x, y)
-            for x, y in zip(self.constant_names, request.captured, strict=True)
-            if x in writer.globals
-        ]
-        settings = []
-        for name, value in used:
+        constants = zip(self.constant_names, request.captured, strict=True)
+        used = {name: value for name, value in constants if name in writer.globals}
+        for name, value in used.items():
             text, needed = ("None", ()) if request.is_running else constant_text(value)
             settings.append(_assignment(f"{name}: Any", text))
             imports += [*needed, *[("numpy", None)] * ("np." in text[:400])]
-            support |= (
-                {"stored_array": support_homes()["stored_array"][1:]}
-                if "stored_array(" in text
-                else {}
-            )
+            if "stored_array(" in text:
+                support["stored_array"] = support_homes()["stored_array"][1:]
         settings += [f"{name}_ = {name}\n" for name in sorted(writer.hidden)]
         definitions, more = inlined_support(set(support.values()), support)
         text = template("function").render(
-            paragraphs=self._docstring(command, [name for name, _ in used]),
+            paragraphs=self._docstring(command, [*used]),
             imports=formatted(import_lines([*imports, *more])),
             functions=formatted_functions(code),
             support=definitions,
@@ -233,14 +219,12 @@ class Project:
         return text.rstrip() + "\n"
 
 
-def _acts(node: Any) -> bool:
+def _acts(node: Apply) -> bool:
     """Whether it prints or draws random numbers, and so cannot run twice."""
     op = node.op
-    return (
-        isinstance(op, External)
-        and op.effect
-        and (not op.discrete or op.noun == "seed" or op.is_foreign or bool(op.refusal))
-    )
+    if not (isinstance(op, External) and op.effect):
+        return False
+    return not op.discrete or op.noun == "seed" or op.is_foreign or bool(op.refusal)
 
 
 def _assignment(target: str, text: str) -> str:

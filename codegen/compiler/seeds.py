@@ -77,8 +77,8 @@ def pull_several(
     builder, outputs, reading = traced.builder, traced.trace.results, request.reading
     refused = [(", ".join(request.wrt), *fixed)] if fixed else []
     given = builder.emit(one_each(f"{reading.name}: the cotangents", reading.labels, *refused), [g])
-    roots = range(len(outputs)) if request.roots is None else request.roots
-    roots, found = [i for i in roots if outputs[i] in traced.active], Cotangents()
+    asked = range(len(outputs)) if request.roots is None else request.roots
+    roots, found = [i for i in asked if outputs[i] in traced.active], Cotangents()
 
     def seeds(served: Sequence[int], arm: Builder) -> Seeds:
         for i in served if len(served) == 1 else ():

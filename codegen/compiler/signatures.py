@@ -9,7 +9,7 @@ _SIMPLE = frozenset({float, int, bool, complex, str, slice, range, type(None)})
 _MOST_NAMED = 64
 
 
-def kind_of(value: Any) -> Hashable:
+def kind_of(value: Any) -> Any:
     """A type, or a tuple that starts with a dtype or with the value's type."""
     kind = type(value)
     if kind is ndarray:
@@ -17,14 +17,10 @@ def kind_of(value: Any) -> Hashable:
     if kind in _SIMPLE or isinstance(value, generic):
         return kind
     if not isinstance(value, list | tuple | dict):
-        dtypes = getattr(value, "dtypes", None)
+        dtypes: Any = getattr(value, "dtypes", None)
         dtype = frozenset(dtypes) if hasattr(dtypes, "iloc") else getattr(value, "dtype", None)
-        return (
-            kind,
-            None,
-            getattr(value, "ndim", None),
-            dtype if isinstance(dtype, Hashable) else None,
-        )
+        dtype = dtype if isinstance(dtype, Hashable) else None
+        return kind, None, getattr(value, "ndim", None), dtype
     items = [*value.values()] if isinstance(value, dict) else value
     if (kinds := {*map(type, items)}) <= _SIMPLE and kind is list:
         return kind, frozenset(kinds)

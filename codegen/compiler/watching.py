@@ -1,4 +1,4 @@
-"""Keeps what was made from a function true to the globals, closures and attributes that it reads."""
+"""Keeps what was made from a function true to the globals and attributes that it reads."""
 
 from __future__ import annotations
 

@@ -81,7 +81,7 @@ def is_installed(obj: Any) -> bool:
 
 
 def is_library(obj: Any) -> bool:
-    """Whether it is a module of Python's or of an installed package, whose names stay as they are."""
+    """Whether it is a module of Python's or of an installed package, whose names stay put."""
     if not isinstance(obj, types.ModuleType):
         return False
     home, path = obj.__name__.partition(".")[0], getattr(obj, "__file__", None) or ""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import reduce
+from typing import Any
 
 from . import shapes, types
 from .graph import Const
@@ -61,7 +62,7 @@ def _indexed(shape: Shape | None, index: Type) -> Shape | None:
     sizes, parts = shapes.exact_sizes(shape), index_parts(index)
     if sizes is None:
         count = _trimming(index)
-        return shape and count and Shape((ONE,), frozenset([(shape, count)])) or None
+        return Shape((ONE,), frozenset([(shape, count)])) if shape and count else None
     taken = [x for x in map(_axes_taken, parts) if x is not None]
     if len(taken) < len(parts) or sum(taken) > len(sizes):
         return None
@@ -89,7 +90,7 @@ def _held(container: Type, index: Type) -> Type:
     if container.items is not None and key and container.is_(Is.CONTAINER):
         try:
             is_dict = container.is_(Is.DICT)
-            found = container.items[
+            found: Any = container.items[
                 (container.keys or ()).index(key.value) if is_dict else key.value
             ]
             return Type(container.kind, items=found) if type(found) is tuple else found
@@ -384,8 +385,5 @@ def is_complex(call: Call) -> Type:
 
 def is_none(call: Call) -> Type:
     given = call.args[0]
-    return of_flag(
-        None
-        if given.may_be(Is.NONE) and not given.is_(Is.NONE) or not given.kind
-        else given.is_(Is.NONE)
-    )
+    is_open = given.may_be(Is.NONE) != given.is_(Is.NONE)
+    return of_flag(None if is_open else given.is_(Is.NONE))

@@ -320,7 +320,7 @@ def common(types: Iterable[Type], depth: int = 4) -> Type:
 def lasting(given: Type, depth: int = 4) -> Type:
     """Without the symbols that may mean something else on another trip of a loop."""
     holds, *symbols = given.dtype
-    dtype = DType(holds, *(x if shapes.is_lasting(x) else None for x in symbols))  # type: ignore[arg-type]
+    dtype = DType(holds, *(x if shapes.is_lasting(x) else None for x in symbols))
     found = Type(given.kind, dtype, shapes.lasting(given.shape))
     if not depth:
         return found._replace(kind=found.kind | Is.FOREIGN * may_hold_foreign(given))

@@ -1,4 +1,4 @@
-"""Settles what a pullback keeps: no array for its shape alone, and none that a caller can change."""
+"""Settles what a pullback keeps: no array for its shape alone, and none that a caller shares."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -85,11 +85,8 @@ def _asking_again(block: Block, start: int, types: Types) -> tuple[Node, ...]:
     """The later nodes, with questions of their own. A question is printed wherever it is read."""
     again, same, read = list[Node](), dict[Var, Atom](), {*reads(block.nodes[start:])}
     for node in block.nodes[:start]:
-        is_test = (
-            isinstance(node, Apply)
-            and getattr(node.op, "syntax", "")
-            and types[node.results[0]].is_python
-        )
+        is_operator = isinstance(node, Apply) and bool(getattr(node.op, "syntax", ""))
+        is_test = is_operator and types[node.results[0]].is_python
         if _measures(node) or (is_test and not same.keys().isdisjoint(operands(node))):
             again.append(replace(rewired(node, same), results=(Var(),)))
             same[node.results[0]] = again[-1].results[0]

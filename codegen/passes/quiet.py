@@ -1,6 +1,6 @@
 """Finds the steps that pass through infinity or NaN on purpose, and so should not warn."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from ..ir.flows import ancestors, descendants
 from ..ir.graph import Apply, Atom, Block, Const, Node, applications
@@ -29,7 +29,7 @@ def quiet_steps(nodes: Sequence[Node]) -> set[Apply]:
     steps = list(applications(block))
 
     def add_between(
-        risks: Risk, absorbing: dict[Apply, Sequence[Atom]], through_sums: bool
+        risks: Risk, absorbing: Mapping[Apply, Sequence[Atom]], through_sums: bool
     ) -> None:
         def operands(node: Apply) -> Sequence[Atom]:
             # A sum of exponentials that overflows is a fault worth a warning.

@@ -175,16 +175,15 @@ class _Simplifier:
         return substituted(block.results, values)
 
     def _apply(self, builder: Builder, node: Apply, args: tuple[Atom, ...]) -> Sequence[Atom]:
-        op, types = node.op, self._types
+        op = node.op
         if node.results[0] in self.idle:
             return [Const(False)]
         if isinstance(op, Formula) and op.meaning:
             return self._formula(builder, node, op, args)
         if isinstance(op, External):
             return self._python(builder, node, op, args)
-        if op.name == "copy" and node.results[0] not in self._stated_copies:
-            if self._is_derived:
-                return args
+        if op.name == "copy" and self._is_derived and node.results[0] not in self._stated_copies:
+            return args
         results = self._site(builder).emit(op, args, node.position)
         return [self._settled(x) for x in results] if not op.has_effect else results
 

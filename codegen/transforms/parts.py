@@ -51,7 +51,7 @@ def _has_slice(index: Atom) -> bool:
 
 
 def with_paths(graph: Block) -> Block:
-    """`a[i][j] = v` and `a[i:j] += v` as one step each, which neither copies nor replaces a part."""
+    """`a[i][j] = v` and `a[i:j] += v` as one step each, which copies and replaces no part."""
     producers = {node.results[0]: node for node in applications(graph)}
     counts = Counter([*reads(graph.nodes), *graph.results])
 

@@ -13,4 +13,5 @@ def deep_copy(value: Any, sequence: type | None = None) -> Any:
     items = [deep_copy(item, sequence) for item in value]
     if sequence or not hasattr(value, "_fields"):
         return (sequence or type(value))(items)
-    return value._make(items)
+    named: Any = value
+    return named._make(items)

@@ -3,6 +3,7 @@
 import ast
 import operator
 from functools import partial
+from typing import Any
 
 from .. import container_types as rules
 from .. import transposes
@@ -43,7 +44,7 @@ _for_functions(
 
 _tuple = partial(_internal, "", display=ast.Tuple, noun="items")
 _list = partial(_for_functions, "", display=ast.List, is_new=True, noun="items")
-_packing = {"exact": lambda *items: items, "transpose": transposes.pack}
+_packing: dict[str, Any] = {"exact": lambda *items: items, "transpose": transposes.pack}
 _chaining = {"splices": True, "transpose": transposes.chain}
 _tuple("pack", "*items", infer=rules.packed(Is.TUPLE), **_packing)
 _tuple(

@@ -55,9 +55,9 @@ def _cheaper_sum(site: Site, op: Primitive, args: Args) -> Atom | None:
             return total
         if known.is_(Is.ARRAY) and (scattered := site.made_by(more, "scatter_add")):
             return site.builder.primitive("add_at", total, scattered[1], scattered[0])
-        if known.is_(Is.ARRAY) and fitted and not site.in_rule and known.rank:
-            if shapes.covers(site.types[more].shape, site.types[fitted[0]].shape):
-                return site.builder.primitive("accumulate", total, fitted[0])  # which repeats it
+        repeats = fitted and shapes.covers(site.types[more].shape, site.types[fitted[0]].shape)
+        if known.is_(Is.ARRAY) and known.rank and fitted and repeats and not site.in_rule:
+            return site.builder.primitive("accumulate", total, fitted[0])  # which repeats it
     first, second = map(site.builder.items, args)
     if first and second and not site.in_rule:
         return site.make("pack", *map(site.make, ["accumulate"] * len(first), first, second))
