@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from ..ir import shapes, types
-from ..ir.graph import Block, applications
+from ..ir.graph import Block, Const, applications
 from ..ir.python_types import may_make_foreign
 from ..ir.types import DType, Holds, Is, Type
 from ..support.foreign import columns_of, without_labels
@@ -14,7 +14,7 @@ from ..support.trees import as_tree, require_plain_items, require_real_items
 from .argument_types import TABLE, shape_of, type_of
 from .declared import is_declared, take_declared
 from .intake import Intake
-from .labels import column_reads, is_blind_to_labels
+from .labels import column_reads, is_blind_to_labels, meet
 from .meetings import Meetings, place_of
 from .requests import Request
 from .roles import Role, ambiguous_parameters
@@ -93,11 +93,24 @@ class _Planner:
         return Type((Is.ARRAY if shape and shape.sizes else Is.NUMERIC) | absent, dtype, shape)
 
     def general(self) -> None:
-        met = self.meetings()
-        found = {place: self._conversion(place, met) for place in range(len(self._names))}
+        met, params = self.meetings(), self._params
+        found = {place: self._conversion(place, met) for place in range(len(params))}
         calls = {place: call for place, call in found.items() if call}
         tables = (i for i, call in calls.items() if call.func is not require_real_items)
-        if blind := [i for i in tables if is_blind_to_labels(met, [self._params[i]])]:
+        blind = [i for i in tables if is_blind_to_labels(met, [params[i]])]
+        unmet = [i for i in found if not found[i] or calls[i].func is require_real_items]
+        # Once they are arrays, these would no longer be aligned with the others.
+        for i in unmet if blind else ():
+            if meet(met, [params[i]], [params[place] for place in blind]):
+                blind += [i] * is_blind_to_labels(met, [params[i]])
+                calls[i] = partial(
+                    require_plain_items,
+                    f"{self._name}: {self._names[i]}",
+                    sparse=True,
+                    real=not self._request.takes_complex,
+                )
+        if blind:
+            self.intake.ask_for_tables(blind)
             template = _without_labels(self._name, len(blind))
             self.intake.convert(template, blind, [types.ANYTHING] * len(blind))
         for place, call in calls.items():
@@ -124,7 +137,7 @@ class _Planner:
         elif places and is_blind_to_labels(met, [params[i] for i in places], alone=True):
             arrays = without_labels(self._name, *tables)
             self._take(_without_labels(self._name, len(places)), places, arrays)
-        self.intake.has_tables = bool(self.intake.converted)
+        self.intake.has_tables = Const(bool(self.intake.converted))
 
     def specialised(self) -> None:
         taken = self.intake.taken

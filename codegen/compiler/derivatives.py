@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from ..ir.builder import Builder, name_value
 from ..ir.external import External
-from ..ir.graph import Apply, Atom, Block, Var, applications, variables
+from ..ir.graph import Apply, Atom, Block, Const, Var, applications, variables
 from ..ir.inference import Types
 from ..ir.liveness import prune
 from ..ir.primitives import Discard
@@ -80,9 +80,13 @@ class Derivatives:
         return simplified(block, params, types, is_derived=is_derived)
 
     def _check(self, builder: Builder, outputs: Sequence[Atom]) -> None:
-        template = f"require_no_gaps({self._name!r}, _0)"
-        for output in outputs if self._intake.has_tables else ():
-            builder.emit(External(template=template, effect=True, discrete=True), [output])
+        template = f"require_no_gaps({self._name!r}, _0, _1)"
+        op, has_tables = (
+            External(template=template, effect=True, discrete=True),
+            self._intake.has_tables,
+        )
+        for output in outputs if has_tables != Const(False) else ():
+            builder.emit(op, [output, has_tables])
 
     def forward(self) -> Typed:
         """The function's own Python, unless its rules may spare a file from importing SciPy."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from ..ir.external import External
-from ..ir.graph import Apply, Block, Node, Var
+from ..ir.graph import Apply, Atom, Block, Const, Node, Var, variables
 from ..ir.types import Is, Type
 
 
@@ -15,7 +15,7 @@ class Intake:
     graph: Block
     given: list[Type]
     taken: list[Type]
-    has_tables: bool = False
+    has_tables: Atom = Const(False)  # noqa: RUF009
     converted: set[int] = field(default_factory=set)
     _steps: list[tuple[External, Sequence[int]]] = field(default_factory=list)
 
@@ -33,11 +33,18 @@ class Intake:
         op = External(template=template, effect=True, discrete=True, is_statement=is_raise)
         self._steps.append((op, places))
 
+    def ask_for_tables(self, places: Sequence[int]) -> None:
+        """Let `has_tables` say whether any of these arguments is a pandas object."""
+        template = " or ".join(f"hasattr(_{i}, 'iloc')" for i in range(len(places)))
+        self._steps.append((External(template=template, discrete=True), places))
+        self.has_tables = Var("has_tables", pinned=True)
+
     def before(self, block: Block) -> Block:
         """A graph that takes the converted arguments, as one that takes the caller's."""
         params, nodes = list(block.params), list[Node]()
         for op, places in reversed(self._steps):
             results = tuple(params[place] for place in places) if op.gives else (Var(),)
+            results = results if op.effect else (*variables([self.has_tables]),)
             for place in places if op.gives else ():
                 params[place] = params[place].twin()
             nodes.append(Apply(op, tuple(params[place] for place in places), results))

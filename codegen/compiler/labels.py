@@ -5,7 +5,7 @@ It is asked of objects that have one index and no NaN, which is checked when the
 
 import ast
 import sys
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 
 from ..ir.external import External
 from ..ir.flows import descendants
@@ -52,12 +52,29 @@ def _labels_after(met: Meetings, node: Apply, labelled: Collection[Atom]) -> boo
     return True if name in _KEEPING else False if name in _ENDING or is_test else None
 
 
+def _labelled(met: Meetings, starts: Iterable[Atom]) -> set[Atom]:
+    reached = descendants(met.graph, starts, lambda node: node.args)
+
+    def keeping(node: Apply) -> Sequence[Atom]:
+        is_reached = not reached.isdisjoint(node.args)
+        return node.args if is_reached and _labels_after(met, node, reached) is not False else ()
+
+    return descendants(met.graph, starts, keeping)
+
+
+def meet(met: Meetings, first: Iterable[Atom], second: Iterable[Atom]) -> bool:
+    """Whether a step computes with labels of both."""
+    one, other = _labelled(met, first), _labelled(met, second)
+    steps = (x for x in applications(met.graph) if x.results[0] in one)
+    return any(
+        getattr(x.op, "elementwise", False) and {*x.args} & (one - other) and {*x.args} & other
+        for x in steps
+    )
+
+
 def is_blind_to_labels(met: Meetings, starts: Iterable[Atom], alone: bool = False) -> bool:
     """If `alone`, they must also meet no other object that may have labels."""
-    reached = descendants(met.graph, starts, lambda node: node.args)
-    labelled = descendants(
-        met.graph, starts, lambda node: node.args if _labels_after(met, node, reached) else ()
-    )
+    labelled = _labelled(met, starts)
     for node in walk(met.graph.nodes):
         if isinstance(node, Loop) and node.items in labelled:
             return False

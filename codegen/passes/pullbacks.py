@@ -1,11 +1,12 @@
 """Settles what a pullback keeps: no array for its shape alone, and none that a caller shares."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 from ..ir.builder import Builder
-from ..ir.external import OVERLAP
+from ..ir.external import OVERLAP, External
 from ..ir.flows import ancestors, descendants
 from ..ir.graph import (
     Apply,
@@ -15,6 +16,7 @@ from ..ir.graph import (
     If,
     Node,
     Var,
+    applications,
     operands,
     reads,
     regions,
@@ -190,6 +192,37 @@ def derive_early(
     return replace(block, nodes=(*forward, *moved, *rest)), start + len(moved)
 
 
+def _saved_by_loops(forward: Sequence[Node], arguments: Sequence[Var], types: Types) -> set[Atom]:
+    """The caller's values of which a loop saves a part on every trip."""
+    steps = list(applications(Block((), tuple(forward), ())))
+    recorded = (x for node in steps if node.op.name == "record" for x in node.args)
+    # A copy would hide the sharing that such a test is there to find.
+    tested = (x for node in steps if getattr(node.op, "noun", "") == OVERLAP for x in node.args)
+    watched = _sharing(forward, _sources(forward, tested, types), types)
+    return (_sources(forward, recorded, types) - watched) & _sharing(forward, arguments, types)
+
+
+def _may_be_iterator(node: Node, types: Types) -> bool:
+    """Its type is that of a list. A conversion or a check, which has an effect, gives none."""
+    is_python = isinstance(node, Apply) and isinstance(node.op, External) and not node.op.effect
+    return is_python and types[node.results[0]].may_be(Is.LIST)
+
+
+def _under_conditions(
+    nodes: Iterable[Node], conditions: Mapping[Node, Callable[[Builder], Atom]], types: Types
+) -> list[Node]:
+    builder = Builder(observer=lambda x: types.infer([x]) if isinstance(x, Apply) else None)
+    for node in nodes:
+        needed = conditions[node](builder) if node in conditions else Const(True)
+        if needed != Const(True) and isinstance(node, Apply):
+            made = replace(node, results=(Var(),))
+            types.infer([made])
+            arms = Block((), (made,), made.results), Block((), (), node.args)
+            node = If(needed, *arms, node.results)
+        builder.nodes.append(node)
+    return builder.nodes
+
+
 def with_copies(
     block: Block,
     start: int,
@@ -203,67 +236,41 @@ def with_copies(
     The first results are the outputs. `is_needed` is given a value, and the nodes that read it.
     """
     forward, backward, own = block.nodes[:start], block.nodes[start:], dict[Var, Atom]()
-    records = (x for x in walk(forward) if isinstance(x, Apply) and x.op.name == "record")
-    # A copy would hide the sharing that such a test is there to find.
-    tests = (
-        x for x in walk(forward) if isinstance(x, Apply) and getattr(x.op, "noun", "") == OVERLAP
-    )
-    saved = _sources(forward, [x for node in records for x in node.args], types)
-    saved -= _sharing(
-        forward, _sources(forward, [x for node in tests for x in node.args], types), types
-    )
-    saved &= _sharing(forward, arguments, types)
-    earlier, copies, at_top = list[Node](), dict[Node, Sequence[Node]](), {*arguments}
+    earlier, conditions = list[Node](), dict[Node, Callable[[Builder], Atom]]()
 
-    def copy(values: Iterable[Var], readers: Sequence[Node] | None = None) -> dict[Var, Atom]:
+    def copy(values: Iterable[Var], for_all: bool) -> dict[Var, Atom]:
         found: dict[Var, Atom] = {}
         for var in dict.fromkeys(values):
-            node = Apply(PRIMITIVES["deep_copy"], (var,), (var.twin(),))
+            found[var] = twin = var.twin()
+            earlier.append(node := Apply(PRIMITIVES["deep_copy"], (var,), (twin,)))
             types.infer([node])
-            earlier.append(node)
-            found[var] = node.results[0]
-            copies[node] = (
-                readers or [x for x in backward if var in values_read([x], types)]
-                if types.weak
-                else backward
+            is_read = types.weak and not for_all
+            readers = (
+                [x for x in backward if var in values_read([x], types)] if is_read else backward
+            )
+            conditions[node] = partial(
+                lambda x, y, builder: is_needed(builder, x, y), twin, readers
             )
         return found
 
-    for node in forward:  # a loop may save a part on every trip, so the whole is copied first
-        if not isinstance(node, Apply):
-            own |= copy(
-                (x for x in reads([node]) if x in saved and x in at_top and x not in own), backward
-            )
+    saved, at_top = _saved_by_loops(forward, arguments, types), set[Atom](arguments)
+    for node in forward:  # the whole is copied once, before a loop or an iterator takes it
+        is_lazy = _may_be_iterator(node, types) and node.results[0] in saved
+        if is_lazy or not isinstance(node, Apply):
+            shared = (x for x in reads([node]) if x in saved and x in at_top and x not in own)
+            own |= copy(shared, for_all=True)
         earlier += _substituted([node], own)
-        at_top.update(node.results)
+        at_top.update(() if is_lazy else node.results)
     backward, results = _substituted(backward, own), substituted(block.results, own)
     read = values_read(backward, types)
     kept = [x for x in (*arguments, *(x for node in earlier for x in node.results)) if x in read]
     exposed = _sharing(earlier, arguments, types)
-    later = copy(x for x in kept if x in exposed)
+    later = copy((x for x in kept if x in exposed), for_all=False)
     held = _sources(earlier, [x for x in kept if x not in later], types)
-    shared = (
-        x
-        for x in variables(results[:outputs])
-        if not held.isdisjoint(_sources(earlier, [x], types))
-    )
-    delivered = copy([*shared], backward)
+    given = variables(results[:outputs])
+    delivered = copy([x for x in given if held & _sources(earlier, [x], types)], for_all=True)
     for var in variables(delivered.values()):
         var.name, var.pinned = "", False
-    builder = Builder(
-        observer=lambda node: types.infer([node]) if isinstance(node, Apply) else None
-    )
-    for node in earlier:
-        needed = (
-            is_needed(builder, node.results[0], copies[node]) if node in copies else Const(True)
-        )
-        if needed != Const(True) and isinstance(node, Apply):
-            made = replace(node, results=(Var(),))
-            types.infer([made])
-            node = If(
-                needed, Block((), (made,), made.results), Block((), (), node.args), node.results
-            )
-        builder.nodes.append(node)
+    earlier = _under_conditions(earlier, conditions, types)
     results = (*substituted(results[:outputs], delivered), *substituted(results[outputs:], later))
-    nodes = (*builder.nodes, *_substituted(backward, later))
-    return Block(block.params, nodes, results), len(builder.nodes)
+    return Block(block.params, (*earlier, *_substituted(backward, later)), results), len(earlier)

@@ -38,7 +38,6 @@ def columns_of(name: str, table: Any, *keys: str) -> dict[str, Any]:
     return dict(zip(keys, without_labels(name, *(table[key] for key in keys)), strict=True))
 
 
-def require_no_gaps(name: str, value: Any) -> None:
-    """For the output of a function that was given pandas objects."""
-    if isinstance(value, np.ndarray | np.floating) and np.isnan(value).any():
+def require_no_gaps(name: str, out: Any, has_tables: bool) -> None:
+    if has_tables and isinstance(out, np.ndarray | np.floating) and np.isnan(out).any():
         raise ValueError(f"{name}: a NaN arose, which pandas might skip; use .to_numpy()")

@@ -81,6 +81,7 @@ class _Trial:
         shapes = _SHAPES if self.rng.random() < 0.3 else None
         function = getattr(self.module, self.name)
         self.model = vjpgen.compile(function, WRT, shapes=shapes, allow_unused=True)
+        self.general = self.model._module
         self.rounding, self.tolerance = (
             (1e-4, 2e-3) if self.theme is Theme.DTYPES else (1e-10, 3e-6)
         )
@@ -140,6 +141,10 @@ class _Trial:
             return "not smooth"
         scale = self.tolerance * max(1.0, np.abs(slope).max())
         _close("the pullback", inner(gradients, direction), flat(g) @ slope, scale)
+        if self.theme not in (Theme.KINDS, Theme.STATE):
+            out, general = self.general["vjp"](*point, *others)
+            self.outputs("the general source", out, value)
+            _close("the general source", inner(general(g), direction), flat(g) @ slope, scale)
         _close("jvp", flat(model.jvp(direction, *point, *others)[1]), slope, scale)
         if self.name == "function":
             return "right"
