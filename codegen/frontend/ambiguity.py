@@ -1,22 +1,11 @@
 """`+` and `*` whose meaning depends on types that only run time knows."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
 from ..ir.external import External
-from ..ir.graph import (
-    Apply,
-    Atom,
-    Block,
-    Const,
-    Node,
-    applications,
-    operands,
-    regions,
-    walk,
-    with_regions,
-)
+from ..ir.flows import users_of
+from ..ir.graph import Apply, Atom, Block, Const, Node, applications, with_regions
 from .identities import IDENTITY
 from .operators import IN_PLACE
 
@@ -36,12 +25,7 @@ def _only_opens(user: Node | None, value: Atom, joins: set[Node]) -> bool:
 
 
 def _joins(graph: Block) -> set[Node]:
-    users: dict[Atom, list[Node | None]] = defaultdict(list)
-    for region in (graph, *(x for node in walk(graph.nodes) for x in regions(node))):
-        for user, atoms in [(None, region.results), *((x, operands(x)) for x in region.nodes)]:
-            for atom in atoms:
-                users[atom].append(user)
-    found: set[Node] = set()
+    users, found = users_of(graph), set[Node]()
     for node in reversed(list(applications(graph))):
         if isinstance(node.op, External) and (node.op.on_lists or node.op.noun == IN_PLACE):
             result = node.results[0]

@@ -9,15 +9,16 @@ from ..errors import UserError
 from ..ir.builder import name_value
 from ..ir.external import OVERLAP
 from ..ir.graph import Var
-from . import operators, rewrites
+from . import operators
 from .builtin_calls import make_slice
 from .expressions import Evaluator
 from .externals import discrete
-from .library import replace_content
 from .links import caught_up, links_of
+from .rewrites import arrays
 from .sharing import Trait
+from .sorts import NUMBERS, Sort
 from .subscripts import get_item, is_basic, set_item, unpack
-from .values import NONE, NUMBERS, Cell, Held, Known, Sort, Value
+from .values import NONE, Cell, Held, Known, Value
 
 # Each container on the way to an item, with the index into it.
 Path = list[tuple[Value, Value]]
@@ -32,7 +33,7 @@ class Assigner(Evaluator):
                 for inner, item in zip(targets, self._unpacked(targets, value), strict=True):
                     self.assign(inner.value if isinstance(inner, ast.Starred) else inner, item)
             case ast.Subscript(value=ast.Attribute(value=owner, attr="flat"), slice=index):
-                self._assign_flat(self.value(owner), self.value(index), value)
+                self.context.call(arrays.set_flat, self.value(owner), self.value(index), value)
             case ast.Subscript():
                 self._store(self._path(target), value)
             case _:
@@ -75,10 +76,8 @@ class Assigner(Evaluator):
 
     def _holds_objects(self, container: Value, index: Value) -> bool:
         """Whether the item is an object that is followed by itself."""
-        is_held = isinstance(container, Cell) and isinstance(
-            self.context.state.get(container), Held
-        )
-        return not is_held and bool(self.context.plain(index))
+        content = self.context.state.get(container) if isinstance(container, Cell) else None
+        return not isinstance(content, Held) and bool(self.context.plain(index))
 
     def _notes_change(self, container: Value) -> bool:
         """Whether a change to the item reaches each place that holds it, by its identity."""
@@ -99,10 +98,8 @@ class Assigner(Evaluator):
             if depth < len(path) - 1:
                 if self._holds_objects(container, index):
                     return
-                if not is_basic(context, index) and context.sort(container) not in (
-                    Sort.LIST,
-                    Sort.DICT,
-                ):
+                is_container = context.sort(container) in (Sort.LIST, Sort.DICT)
+                if not (is_container or is_basic(context, index)):
                     raise UserError(
                         "this may assign into a copy; write one subscript, as in a[i, j]"
                     )
@@ -124,10 +121,6 @@ class Assigner(Evaluator):
         )
         context.refuse_if(context.hold(shared), "ValueError", context.located(message))
 
-    def _assign_flat(self, array: Value, index: Value, value: Value) -> None:
-        changed = self.context.call(rewrites.with_flat, array, index, value)
-        replace_content(self.context, array, changed)
-
     def update(self, node: ast.AugAssign) -> None:
         context, target = self.context, node.target
         match target:
@@ -138,7 +131,7 @@ class Assigner(Evaluator):
                 array, index = self.value(owner), self.value(where)
                 old = get_item(context, context.call(np.ravel, array), index)
                 new = operators.updated(context, node.op, old, self.value(node.value))
-                self._assign_flat(array, index, new)
+                context.call(arrays.set_flat, array, index, new)
             case ast.Subscript():
                 self._update_item(self._path(target), node)
             case _:

@@ -1,13 +1,13 @@
 """Matches a call's arguments with a function's parameters."""
 
-import ast
 import inspect
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from typing import Any
 
 from ..errors import UserError
-from . import rewrites
 from .context import Context
+from .rewrites import containers
 from .sharing import Region
 from .sources import Definition
 from .subscripts import get_item, unpack
@@ -20,20 +20,14 @@ _P = inspect.Parameter
 def signature_of(node: Definition) -> inspect.Signature:
     """With the syntax tree of each default in its place."""
     given = node.args
-    kinds = [_P.POSITIONAL_ONLY] * len(given.posonlyargs) + [_P.POSITIONAL_OR_KEYWORD] * len(
-        given.args
-    )
-    defaults: list[ast.expr | None] = [
-        *[None] * (len(kinds) - len(given.defaults)),
-        *given.defaults,
-    ]
+    kinds: list[Any] = [_P.POSITIONAL_ONLY] * len(given.posonlyargs)
+    kinds += [_P.POSITIONAL_OR_KEYWORD] * len(given.args)
+    defaults = [*[None] * (len(kinds) - len(given.defaults)), *given.defaults]
+    named = zip(given.kwonlyargs, given.kw_defaults, strict=True)
     rows = [
         *zip((*given.posonlyargs, *given.args), kinds, defaults, strict=True),
         (given.vararg, _P.VAR_POSITIONAL, None),
-        *(
-            (x, _P.KEYWORD_ONLY, y)
-            for x, y in zip(given.kwonlyargs, given.kw_defaults, strict=True)
-        ),
+        *((x, _P.KEYWORD_ONLY, y) for x, y in named),
         (given.kwarg, _P.VAR_KEYWORD, None),
     ]
     return inspect.Signature([_P(x.arg, kind, default=y or _P.empty) for x, kind, y in rows if x])
@@ -87,7 +81,7 @@ def bind_arguments(
         elif key in bound or not tables:
             given[key] = bound.get(key) or defaults[key]
         elif key in defaults:
-            given[key] = context.call(rewrites.get, tables[0], Known(key), defaults[key])
+            given[key] = context.call(containers.get, tables[0], Known(key), defaults[key])
         else:
             given[key] = get_item(context, tables[0], Known(key))
     return given

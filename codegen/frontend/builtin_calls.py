@@ -1,39 +1,22 @@
 """The built-in functions that make or inspect containers and iterators."""
 
-import builtins
-import functools
-import itertools
 import numbers
-import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from ..errors import UserError
-from . import rewrites
 from .context import Context
 from .iteration import known_items
 from .methods import get_attribute
-from .operators import joined
+from .operators import gathered, joined
+from .rewrites import containers
 from .sharing import Region
 from .signatures import Keywords
+from .sorts import SEQUENCES, TUPLES, Sort
 from .subscripts import get_item
-from .values import (
-    NONE,
-    SEQUENCES,
-    TUPLES,
-    Cell,
-    Choice,
-    Closure,
-    Keyed,
-    Known,
-    Sort,
-    Spread,
-    Stream,
-    Tupled,
-    Value,
-)
+from .values import NONE, Cell, Choice, Closure, Keyed, Known, Spread, Stream, Tupled, Value
 
 # Gives None to leave the call to run time.
 Handler = Callable[[Context, Sequence[Value], Keywords], Value | None]
@@ -63,7 +46,7 @@ def _collect(context: Context, args: Sequence[Value], sort: Sort) -> Value:
     value = args[0] if args else Tupled(())
     is_open = isinstance(value, Cell | Tupled) and context.sort(value) is not Sort.DICT
     if not is_open:
-        value = context.call(rewrites.collected, value)
+        value = context.call(containers.collected, value)
         if sort is Sort.LIST:
             return value
     return joined(context, [value], sort)
@@ -71,7 +54,7 @@ def _collect(context: Context, args: Sequence[Value], sort: Sort) -> Value:
 
 def _dict(context: Context, args: Sequence[Value], keywords: Keywords) -> Value:
     made = Cell(Keyed({}), Region())
-    context.call(rewrites.update, made, *args, **keywords)
+    context.call(containers.update, made, *args, **keywords)
     return made
 
 
@@ -91,7 +74,7 @@ def _zip(context: Context, args: Sequence[Value], keywords: Keywords) -> Value:
         rows = args[0]
         if len(args) > 1 or not isinstance(rows, Spread):
             raise UserError("`*` must be the only argument of this zip; write zip(*[a, *rows])")
-        return context.call(rewrites.columns, rows.items)
+        return context.call(containers.columns, rows.items)
     return Stream("zip", tuple(args), strict=bool(getattr(keywords.get("strict"), "obj", False)))
 
 
@@ -131,13 +114,12 @@ def _extreme(choose: Any) -> Handler:
 
     def handler(context: Context, args: Sequence[Value], keywords: Keywords) -> Value | None:
         if any(isinstance(x, Spread) and not x.by_name for x in args):
-            parts = [x.items if isinstance(x, Spread) else Tupled((x,)) for x in args]
-            return context.call(choose, joined(context, parts, Sort.LIST), **keywords)
+            return context.call(choose, gathered(context, args, Sort.LIST), **keywords)
         given = Tupled(tuple(args)) if len(args) > 1 else args[0]
         items = context.items(given) or ()
         if not (_has_key(keywords) or any(context.sort(x) in SEQUENCES for x in items)):
             return None
-        return context.call(rewrites.pick, Known(choose), given, **keywords)
+        return context.call(containers.pick, Known(choose), given, **keywords)
 
     return handler
 
@@ -146,19 +128,11 @@ def _sorted(context: Context, args: Sequence[Value], keywords: Keywords) -> Valu
     """A dict's items in the order of its keys, which is the usual way to fix one."""
     value = args[0]
     if _has_key(keywords):
-        return context.call(rewrites.builtin_sorted, *args, **keywords)
+        return context.call(containers.builtin_sorted, *args, **keywords)
     if isinstance(value, Stream) and value.kind == "items":
-        return context.call(rewrites.sorted_items, value.parts[0], **keywords)
+        return context.call(containers.sorted_items, value.parts[0], **keywords)
     keys = known_items(context, value) if context.sort(value) is Sort.DICT else None
     return context.call(sorted, Tupled(tuple(keys)), **keywords) if keys is not None else None
-
-
-def _inlined(rewrite: Any) -> Handler:
-    return lambda context, args, keywords: context.call(rewrite, *args, **keywords)
-
-
-def _operator(name: str) -> Handler:
-    return _inlined(rewrites.OPERATORS[name])
 
 
 _HANDLERS: dict[Any, Handler] = {
@@ -185,36 +159,14 @@ _HANDLERS: dict[Any, Handler] = {
     sorted: _sorted,
     max: _extreme(max),
     min: _extreme(min),
-    sum: _inlined(rewrites.builtin_sum),
-    map: _inlined(rewrites.builtin_map),
-    filter: _inlined(rewrites.builtin_filter),
-    functools.reduce: _inlined(rewrites.reduce),
-    functools.partial: _inlined(rewrites.partial),
-    itertools.pairwise: _inlined(rewrites.pairwise),
-    itertools.product: _inlined(rewrites.product),
-    itertools.combinations: _inlined(rewrites.combinations),
-    itertools.chain: _inlined(rewrites.chain),
-    **{getattr(operator, name): _operator(name) for name in rewrites.OPERATORS},
 }
-_REFUSED = (
-    "eval",
-    "exec",
-    "globals",
-    "locals",
-    "vars",
-    "open",
-    "input",
-    "iter",
-    "next",
-    "super",
-    "id",
-)
+_REFUSED = (eval, exec, globals, locals, vars, open, input, iter, next, super, id)
 
 
 def call_builtin(
     context: Context, function: Any, args: Sequence[Value], keywords: Keywords
 ) -> Value | None:
-    if any(function is getattr(builtins, name) for name in _REFUSED):
+    if any(function is x for x in _REFUSED):
         raise UserError(
             f"`{function.__name__}` cannot be compiled; pass in its result, or use `for`"
         )
@@ -226,6 +178,8 @@ def call_builtin(
             return context.lift(function(*objects[: len(args)], **named))
         except (TypeError, ValueError, ArithmeticError) as error:
             raise UserError(str(error)) from None
+    if rewrite := next((x for key, x in containers.STANDARD.items() if key is function), None):
+        return context.call(rewrite, *args, **keywords)
     handler = next((handler for key, handler in _HANDLERS.items() if key is function), None)
     fewest = 0 if function in (list, tuple, dict) else 2 if function in (isinstance, getattr) else 1
     if handler and len(args) < fewest:

@@ -15,7 +15,7 @@ from .library import call_library
 from .merging import branch
 from .methods import call_method
 from .operations import operation, verbatim
-from .rewrites import Operation, Verbatim
+from .rewrites.table import Operation, Verbatim
 from .rule_calls import apply_module
 from .signatures import Keywords
 from .sources import definition_of

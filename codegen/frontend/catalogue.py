@@ -24,7 +24,6 @@ CREATING = _names(
     """arange concatenate copy empty empty_like eye flatten full full_like hstack identity linspace
     ones ones_like outer stack toarray tri vstack zeros zeros_like"""
 )
-FLOATING = frozenset({"empty", "eye", "identity", "ones", "zeros"})  # unless given a dtype
 # Their result is a number or an array of its own.
 COMPUTING = _names(
     """cdist cholesky cho_solve clip cumsum det dot inv logsumexp max mean min norm prod softmax
@@ -53,8 +52,8 @@ CHANGING_ONLY_AS_METHODS = frozenset({"partition", "resize", "sort"})
 IN_FLOAT64 = ("scipy.stats.", "numpy.interp")
 # They are called for what they do.
 REPORTING = ("print", "warnings.", "logging.", "numpy.testing.", "time.")
-FOURIER = _names("fft fft2 fftn ifft ifft2 ifftn rfft rfft2 rfftn irfft irfft2 irfftn hfft ihfft")
 # A function that uses one of these is compiled for complex values from the start.
-COMPLEX_AWARE = FOURIER | _names(
-    "angle complex complex64 complex128 conj conjugate eig eigvals imag real roots sqrtm"
+COMPLEX_AWARE = _names(
+    """angle complex complex64 complex128 conj conjugate eig eigvals imag real roots sqrtm
+    fft fft2 fftn ifft ifft2 ifftn rfft rfft2 rfftn irfft irfft2 irfftn hfft ihfft"""
 )

@@ -5,20 +5,19 @@ from functools import partial
 
 from ..errors import UserError
 from ..ir.builder import Builder, name_after, name_value
-from ..ir.external import OVERLAP, External
+from ..ir.external import OVERLAP, External, constant_python
 from ..ir.graph import Atom, Const
 from .context import Context
 from .identities import can_change, either, identity_of, is_array, is_same
 from .links import links_of, note_change
 from .merging import branch
 from .sharing import Trait
-from .values import IMMUTABLE, NUMBERS, Cell, Content, Held, Linked, Sort
+from .sorts import IMMUTABLE, NUMBERS, Sort
+from .values import Cell, Content, Held, Linked
 
-_OVERLAP = External(template="overlaps(_0, _1)", noun=OVERLAP, discrete=True)
-_HOLDS = External(
-    template="isinstance(_0, list | tuple | dict) and overlaps(_0, _1)", noun=OVERLAP, discrete=True
-)
-_IN_LIST = External(template="_1 and not isinstance(_0, np.ndarray)", noun="is_item", discrete=True)
+_OVERLAP = constant_python("overlaps(_0, _1)", OVERLAP)
+_HOLDS = constant_python("isinstance(_0, list | tuple | dict) and overlaps(_0, _1)", OVERLAP)
+_IN_LIST = constant_python("_1 and not isinstance(_0, np.ndarray)", "is_item")
 
 
 def _name(context: Context, cell: Cell, otherwise: str) -> str:
@@ -52,12 +51,9 @@ def _test_overlap(context: Context, other: Cell, atom: Atom, test: External = _O
 def _follow(context: Context, other: Cell, before: Atom, after: Atom, same: Atom) -> None:
     """Another of the family is the changed array, or is apart from it, or else is a container."""
     sort = context.sort(other)
-    apart = (
-        (lambda: None)
-        if sort in NUMBERS
-        else partial(_test_overlap, context, other, before, _HOLDS)
-    )
-    branch(context, same, partial(context.state.set, other, Held(after, sort)), apart)
+    apart = partial(_test_overlap, context, other, before, _HOLDS)
+    follow = partial(context.state.set, other, Held(after, sort))
+    branch(context, same, follow, (lambda: None) if sort in NUMBERS else apart)
 
 
 def announce(

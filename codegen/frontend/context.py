@@ -22,22 +22,10 @@ from ..ir.primitives import PRIMITIVES
 from ..registry.rule import Rule
 from .outside import Watch
 from .sharing import Region
+from .sorts import IMMUTABLE, Sort
 from .spelling import is_library, is_sparse, known_text, literal_text
 from .state import State
-from .values import (
-    IMMUTABLE,
-    Broken,
-    Cell,
-    Content,
-    Held,
-    Keyed,
-    Known,
-    Listed,
-    Sort,
-    Stream,
-    Tupled,
-    Value,
-)
+from .values import Broken, Cell, Content, Held, Keyed, Known, Listed, Stream, Tupled, Value
 
 Call = Callable[["Context", Value, list[Value], dict[str, Value]], Value]
 
@@ -137,9 +125,8 @@ class Context:
             return content.sort
         if isinstance(content, Known):
             sorts = {int: Sort.INTEGER, range: Sort.RANGE, type(None): Sort.UNKNOWN}
-            return sorts.get(
-                type(content.obj), Sort.SCALAR if is_plain(content.obj) else Sort.UNKNOWN
-            )
+            other = Sort.SCALAR if is_plain(content.obj) else Sort.UNKNOWN
+            return sorts.get(type(content.obj), other)
         kinds: dict[type, Sort] = {Listed: Sort.LIST, Keyed: Sort.DICT, Tupled: Sort.TUPLE}
         return kinds.get(type(content), Sort.UNKNOWN)
 
@@ -194,14 +181,9 @@ class Context:
         obj = fetch()
         if is_library(owner) or is_library(obj):
             return self.lift(obj, name, is_global=True)
-        shown = findings.owners.get(id(owner), "")
-        shown = (
-            name
-            if not shown
-            else f"{shown}.{name}"
-            if fetch.func is getattr
-            else f"{shown}[{key[0]!r}]"
-        )
+        shown = name
+        if prefix := findings.owners.get(id(owner)):
+            shown = f"{prefix}.{name}" if fetch.func is getattr else f"{prefix}[{key[0]!r}]"
         findings.owners.setdefault(id(obj), shown)
         if shown in findings.live and type(obj) in (int, float):
             value: Value = self._lasting(self._constant(obj, name))
@@ -235,12 +217,10 @@ class Context:
         if isinstance(obj, tuple) and (is_open or not is_global):
             items = tuple(self.lift(x, f"{name}_{i}", is_global) for i, x in enumerate(obj))
             return Tupled(items, getattr(obj, "_fields", ()))
-        is_array = (hasattr(type(obj), "__array__") and hasattr(type(obj), "shape")) or is_sparse(
-            obj
-        )
+        is_array = hasattr(type(obj), "__array__") and hasattr(type(obj), "shape")
         if isinstance(obj, set) and is_global:
             self._watch(obj, frozenset)
-        if not (is_array or isinstance(obj, list | tuple | dict)):
+        if not (is_array or is_sparse(obj) or isinstance(obj, list | tuple | dict)):
             return Known(obj)
         if isinstance(obj, np.integer | np.bool_ | np.str_):
             return Known(obj.item())
@@ -254,7 +234,7 @@ class Context:
     @staticmethod
     def _lasting(content: Content) -> Cell:
         cell = Cell(content, Region())
-        cell.birth, cell.stale.birth, cell.is_global = 0, 0, True
+        cell.birth, cell.stale.birth, cell.is_global, cell.family = 0, 0, True, cell.serial
         return cell
 
     def _content(self, obj: Any, name: str, is_open: bool, is_global: bool) -> Content:
@@ -262,12 +242,8 @@ class Context:
             return self._constant(obj, name)
 
         def item(key: Any) -> Value:
-            fetch = partial(operator.getitem, obj, key)
-            return (
-                self.outside(fetch, f"{name}_{key}")
-                if is_global
-                else self.lift(fetch(), f"{name}_{key}")
-            )
+            fetch, label = partial(operator.getitem, obj, key), f"{name}_{key}"
+            return self.outside(fetch, label) if is_global else self.lift(fetch(), label)
 
         if is_global:
             self._watch(obj, _keys if isinstance(obj, dict) else len)
@@ -276,11 +252,10 @@ class Context:
         return Listed(tuple(map(item, range(len(obj)))))
 
     def _constant(self, obj: Any, name: str) -> Held:
-        taken = {var.name for var in self.findings.constants}
         name = "".join(x if f"_{x}".isidentifier() else "_" for x in name)
-        var = Var(
-            next(x for i in range(len(taken) + 1) if (x := name + "_" * i) not in taken), True
-        )
+        while any(var.name == name for var in self.findings.constants):
+            name += "_"
+        var = Var(name, pinned=True)
         self.findings.is_complex |= getattr(getattr(obj, "dtype", None), "kind", "") == "c"
         self.findings.constants[var] = obj
         sorts = {np.ndarray: Sort.ARRAY, list: Sort.LIST, tuple: Sort.TUPLE, int: Sort.INTEGER}

@@ -10,37 +10,28 @@ from functools import partial
 from ..errors import UserError
 from ..ir.external import External
 from ..ir.graph import Atom, Const
-from . import operators, rewrites
+from . import operators
 from .builtin_calls import make_slice
 from .context import Context
 from .externals import Piece
 from .iteration import iterate
 from .links import caught_up, links_of
 from .merging import Arm, branch
-from .methods import call_method, get_attribute
+from .methods import GROWING, call_method, get_attribute
+from .rewrites import containers
 from .scopes import Scope, bound_names
 from .sharing import Region
+from .sorts import Sort
 from .spelling import is_installed
 from .subscripts import get_item, set_item
-from .values import (
-    NONE,
-    Arguments,
-    Cell,
-    Closure,
-    Keyed,
-    Known,
-    Sort,
-    Spread,
-    Stream,
-    Tupled,
-    Value,
-)
+from .values import NONE, Arguments, Cell, Closure, Keyed, Known, Spread, Stream, Tupled, Value
 
 _INSTEAD: dict[type[ast.AST], str] = {
     **dict.fromkeys((ast.Yield, ast.YieldFrom), "append to a list, and return that"),
     **dict.fromkeys((ast.Set, ast.SetComp), "use a list or a tuple"),
     ast.Await: "pass in the result",
 }
+_CONVERSIONS = {ord("s"): str, ord("r"): repr, ord("a"): ascii}
 
 
 def _is_helper(function: object) -> bool:
@@ -115,9 +106,8 @@ class Evaluator:
                 arms = partial(self.value, body), partial(self.value, orelse)
                 return branch(context, self.test(test), *arms)
             case ast.Tuple(elts=items) | ast.List(elts=items):
-                return self._sequence(
-                    items, Sort.LIST if isinstance(node, ast.List) else Sort.TUPLE
-                )
+                sort = Sort.LIST if isinstance(node, ast.List) else Sort.TUPLE
+                return operators.gathered(context, self._spread(items), sort)
             case ast.Dict():
                 return self._dict(node)
             case ast.Subscript(value=container, slice=index):
@@ -149,12 +139,8 @@ class Evaluator:
 
     def _method_call(self, owner: Value, name: str, node: ast.Call) -> Value:
         context, (args, keywords) = self.context, self._arguments(node)
-        grow = {"append": operators.append, "extend": operators.extend}.get(name)
-        for value in (*[owner] * (not grow), *args, *keywords.values()):
+        for value in (*[owner] * (name not in GROWING), *args, *keywords.values()):
             caught_up(context, value)
-        if grow and isinstance(owner, Cell) and len(args) == 1:
-            grow(context, owner, args[0])
-            return NONE
         return call_method(context, owner, name, args, keywords)
 
     def _call(self, callee: Value, node: ast.Call) -> Value:
@@ -209,22 +195,11 @@ class Evaluator:
             found += [Spread(value)] if items is None else items
         return found
 
-    def _sequence(self, nodes: Sequence[ast.expr], sort: Sort) -> Value:
-        parts: list[Value] = []
-        for item in self._spread(nodes):
-            if isinstance(item, Spread):
-                parts.append(item.items)
-            elif parts and isinstance(parts[-1], Tupled):
-                parts[-1] = Tupled((*parts[-1].items, item))
-            else:
-                parts.append(Tupled((item,)))
-        return operators.joined(self.context, parts, sort)
-
     def _dict(self, node: ast.Dict) -> Value:
         made = Cell(Keyed({}), Region())
         for key, value in zip(node.keys, node.values, strict=True):
             if key is None:
-                self.context.call(rewrites.update, made, self.value(value))
+                self.context.call(containers.update, made, self.value(value))
             else:
                 set_item(self.context, made, self.value(key), self.value(value))
         return made
@@ -280,9 +255,7 @@ class Evaluator:
             if spec is None:
                 raise UserError("a format that is computed at run time needs `format(value, spec)`")
             if known := context.plain(value):
-                shown = {-1: lambda x: x, 115: str, 114: repr, 97: ascii}[part.conversion](
-                    known.obj
-                )
+                shown = _CONVERSIONS.get(part.conversion, lambda x: x)(known.obj)
                 pieces.append(ast.Constant(format(shown, spec.obj)))
             else:
                 name = ast.Name(piece.text(context.value(context.hold(value), context.sort(value))))

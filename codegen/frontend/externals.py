@@ -11,20 +11,9 @@ from ..ir.liveness import prune
 from .context import Context
 from .merging import Unreachable
 from .sharing import Region
+from .sorts import IMMUTABLE, Sort
 from .spelling import known_text
-from .values import (
-    IMMUTABLE,
-    Cell,
-    Held,
-    Keyed,
-    Known,
-    Listed,
-    Sort,
-    Spread,
-    Stream,
-    Tupled,
-    Value,
-)
+from .values import Cell, Held, Keyed, Known, Listed, Spread, Stream, Tupled, Value
 
 # Computes the piece from differentiable operations, given stand-ins for its values.
 Meaning = Callable[[Context, list[Value]], Value]
@@ -109,16 +98,9 @@ class Piece:
         return self._context.emit(self.operation(op, meaning), *self.atoms)[0]
 
     def operation(self, op: External, meaning: Meaning | None) -> External:
-        known = self._context.findings.externals
-        sorts = (content.sort for content in self._contents)
-        key = (
-            op.template,
-            op.noun,
-            op.tells_lists,
-            bool(meaning),
-            *sorts,
-            *self._context.findings.expanding,
-        )
+        findings, sorts = self._context.findings, (content.sort for content in self._contents)
+        known = findings.externals
+        key = op.template, op.noun, op.tells_lists, bool(meaning), *sorts, *findings.expanding
         if key not in known:
             op = replace(op, imports=(*op.imports, *self._imports))
             known[key] = self._with_meaning(op, meaning) if meaning else op

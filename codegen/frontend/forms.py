@@ -18,12 +18,11 @@ from .context import Context
 from .identities import identity_of, is_computed
 from .links import admit, common_layout, layout_within, with_latest, with_links
 from .sharing import Region
+from .sorts import IMMUTABLE, NUMBERS, Sort, common_sort
 from .state import Changes
 from .values import (
     FALSE,
-    IMMUTABLE,
     MISSING,
-    NUMBERS,
     Broken,
     Cell,
     Choice,
@@ -34,11 +33,9 @@ from .values import (
     Layout,
     Linked,
     Listed,
-    Sort,
     Stream,
     Tupled,
     Value,
-    common_sort,
     is_function,
 )
 
@@ -312,12 +309,8 @@ class Describer:
             stale.atom != FALSE.atom and not isinstance(thing, Linked)
             for (thing, _), (stale, _) in zip(samples, stales, strict=False)
         )
-        if (
-            layout
-            and sort in (Sort.LIST, Sort.DICT)
-            and self._is_older(layout.family)
-            and not spoilt
-        ):
+        is_container = sort in (Sort.LIST, Sort.DICT)
+        if layout and is_container and self._is_older(layout.family) and not spoilt:
             linked = [x for x in things if isinstance(x, Linked)]
             changed = {cell for x in linked for cell in x.changed}
             lasting = frozenset(cell for cell in changed if cell.birth < self._start)

@@ -8,25 +8,24 @@ from functools import cache
 from typing import Any
 
 from ..ir.builder import Builder, name_value
-from ..ir.external import External
+from ..ir.external import External, constant_python
 from ..ir.graph import Atom, Const, Var
 from .context import Context
-from .values import IMMUTABLE, NUMBERS, Cell, Sort
+from .sorts import IMMUTABLE, NUMBERS, Sort
+from .values import Cell
 
 IDENTITY = "identity"
-SAME = External(template="is_one_object(_0, _1)", noun="is_same", discrete=True)
-_EITHER = External(template="_0 or _1", noun="either", discrete=True)
+SAME = constant_python("is_one_object(_0, _1)", "is_same")
+_EITHER = constant_python("_0 or _1", "either")
 # The second of each is for a value that is computed, which without axes is a number.
-_IS_ARRAY, _CAN_CHANGE = (
-    [External(template=template, noun="is_array", discrete=True) for template in templates]
-    for templates in (
-        ("isinstance(_0, np.ndarray)", "isinstance(_0, np.ndarray) and _0.ndim > 0"),
-        (
-            "isinstance(_0, np.ndarray | list | dict)",
-            "getattr(_0, 'ndim', isinstance(_0, list | dict)) > 0",
-        ),
-    )
-)
+_IS_ARRAY = [
+    constant_python("isinstance(_0, np.ndarray)", "is_array"),
+    constant_python("isinstance(_0, np.ndarray) and _0.ndim > 0", "is_array"),
+]
+_CAN_CHANGE = [
+    constant_python("isinstance(_0, np.ndarray | list | dict)", "is_array"),
+    constant_python("getattr(_0, 'ndim', isinstance(_0, list | dict)) > 0", "is_array"),
+]
 
 
 @cache

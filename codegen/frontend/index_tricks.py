@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from ..ir.external import External
 from ..ir.graph import Apply, Atom, If, Loop, Var, reads, regions, variables, walk
 from ..ir.primitives import Kind
-from . import rewrites
 from .context import Context
 from .externals import Piece
+from .rewrites import arrays
+from .sorts import NUMBERS, Sort
 from .spelling import origin_of
-from .values import NUMBERS, Cell, Held, Known, Sort, Tupled, Value
+from .values import Cell, Held, Known, Tupled, Value
 
 
 def is_slice(context: Context, value: Value) -> bool:
@@ -66,8 +67,10 @@ def index_trick(context: Context, helper: Known, index: Value) -> Value:
     hidden = [bound for part in opaque for bound in _hidden_bounds(context, part)]
     for bound in hidden:  # they are not printed, but a gradient must be seen to reach them
         piece.text(context.value(bound, Sort.NUMERIC))
-    rewrite = {"numpy.r_": rewrites.row_join, "numpy.c_": rewrites.column_join}.get(name)
-    arrays = not any(is_slice(context, x) or isinstance(getattr(x, "obj", 0), str) for x in parts)
+    rewrite = {"numpy.r_": arrays.row_join, "numpy.c_": arrays.column_join}.get(name)
+    are_arrays = not any(
+        is_slice(context, x) or isinstance(getattr(x, "obj", 0), str) for x in parts
+    )
 
     def meaning(inner: Context, values: list[Value]) -> Value:
         return inner.call(rewrite, *values)
@@ -79,5 +82,5 @@ def index_trick(context: Context, helper: Known, index: Value) -> Value:
     op = External(template=template, refusal=refusal, fresh=True, gives_array=True)
     sort = Sort.UNKNOWN if name == "numpy.ogrid" else Sort.ARRAY
     return context.value(
-        piece.emit(op, meaning if rewrite and arrays and not hidden else None), sort
+        piece.emit(op, meaning if rewrite and are_arrays and not hidden else None), sort
     )

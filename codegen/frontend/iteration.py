@@ -10,8 +10,9 @@ from .context import Context
 from .merging import branch, loop
 from .operators import truth
 from .sharing import Region
+from .sorts import Sort
 from .subscripts import as_item_of, get_item
-from .values import UNSPENT, Cell, Keyed, Known, Sort, Stream, Tupled, Value
+from .values import UNSPENT, Cell, Keyed, Known, Stream, Tupled, Value
 
 # Takes the item. Gives whether there may be another trip, or None if there always may.
 Body = Callable[[Value], Value | None]
@@ -70,23 +71,26 @@ def _is_numbers(context: Context, value: Value) -> bool:
     return bool(items) and all(_is_numbers(context, item) for item in items or ())
 
 
+def _spend(context: Context, stream: Stream) -> None:
+    if context.state.get(stream.spent) is not UNSPENT:
+        noun = "generator" if stream.produce else "iterator"
+        raise UserError(f"this {noun} may have been used up already; make a list of it")
+    context.state.set(stream.spent, Known(True))
+
+
 def _without_generators(context: Context, value: Value) -> Value:
     if not isinstance(value, Stream):
         return value
     if value.produce:
         return context.call(list, value)
-    if context.state.get(value.spent) is not UNSPENT:
-        raise UserError("this iterator may have been used up already; make a list of it")
-    context.state.set(value.spent, Known(True))
+    _spend(context, value)
     parts = tuple(_without_generators(context, part) for part in value.parts)
     return Stream(value.kind, parts, strict=value.strict)
 
 
 def iterate(context: Context, value: Value, body: Body, may_stop: bool = False) -> None:
     if isinstance(value, Stream) and value.produce and not may_stop:
-        if context.state.get(value.spent) is not UNSPENT:
-            raise UserError("this generator may have been used up already; make a list of it")
-        context.state.set(value.spent, Known(True))
+        _spend(context, value)
         return value.produce(body)
     value = _without_generators(context, value)
     items = known_items(context, value)
@@ -163,11 +167,8 @@ class _Items:
             inner = self.bind(value.parts[0], parts[1], index)
             return Tupled((context.value(parts[0], Sort.INTEGER), inner))
         found = self._item(value.parts[0], parts[0], parts[1], Sort.SCALAR)
-        return (
-            Tupled((context.value(parts[0], Sort.SCALAR), found))
-            if value.kind == "items"
-            else found
-        )
+        key = context.value(parts[0], Sort.SCALAR)
+        return Tupled((key, found)) if value.kind == "items" else found
 
     def _item(self, container: Value, index: Atom, item: Atom, sort: Sort) -> Value:
         context = self._context

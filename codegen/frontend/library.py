@@ -2,7 +2,7 @@
 
 import inspect
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -18,12 +18,14 @@ from ..support.arrays import Array
 from . import catalogue, rewrites
 from .changes import change
 from .context import Context
-from .externals import Piece
+from .externals import Meaning, Piece
 from .operands import as_operand, is_computed, promoted
+from .rewrites import arrays, containers
 from .rule_calls import apply_rule, computed_by
 from .signatures import Bound, Keywords, bind, require_valid
+from .sorts import SEQUENCES, Sort
 from .spelling import HOMES, Origin
-from .values import NONE, SEQUENCES, Cell, Held, Known, Sort, Spread, Tupled, Value
+from .values import NONE, Cell, Held, Known, Spread, Tupled, Value
 
 Model = Rule | Callable[..., Any]
 
@@ -70,10 +72,8 @@ def rule_for(origin: Origin) -> Rule | None:
     return rule
 
 
-def _parameters(model: Model) -> dict[str, inspect.Parameter]:
-    return dict(
-        (model.signature if isinstance(model, Rule) else inspect.signature(model)).parameters
-    )
+def _parameters(model: Model) -> Mapping[str, inspect.Parameter]:
+    return (model.signature if isinstance(model, Rule) else inspect.signature(model)).parameters
 
 
 def _model(context: Context, origin: Origin, bound: Bound) -> Model | None:
@@ -138,27 +138,27 @@ def _is_array(context: Context, value: Value) -> bool:
 def differentiable_call(context: Context, origin: Origin, function: Any, bound: Bound) -> Value:
     """The call in terms of rules, or an error that says why there is none."""
     require_valid(bound)
-    if origin.home in ("math", "builtins") and origin.name not in rewrites.ON_SEQUENCES:
+    if origin.home in ("math", "builtins") and origin.name not in containers.ON_SEQUENCES:
         if any(context.sort(arg) in SEQUENCES for arg in bound.args):
             raise UserError("it takes no list or tuple")
     elif str(origin).startswith(catalogue.IN_FLOAT64) and bound.args:
-        bound = replace(bound, args=[context.call(rewrites.double, bound.args[0]), *bound.args[1:]])
+        bound = replace(bound, args=[context.call(arrays.double, bound.args[0]), *bound.args[1:]])
     if check := rewrites.CHECKS.get(str(origin)):
         context.call(check, *bound.args, **bound.options)
     if "check_finite" in bound.parameters:
         wanted = bound.options.get("check_finite", Known(bound.parameters["check_finite"].default))
         # A tuple among the arguments holds a factor and its flag, or the counts of bands.
-        arrays = (y for x in bound.args for y in (x.items if isinstance(x, Tupled) else [x]))
-        context.call(rewrites.check_finite, wanted, *(x for x in arrays if _is_array(context, x)))
+        parts = (y for x in bound.args for y in (x.items if isinstance(x, Tupled) else [x]))
+        context.call(arrays.check_finite, wanted, *(x for x in parts if _is_array(context, x)))
     model, expanding = _model(context, origin, bound), context.findings.expanding
     if str(origin) in rewrites.MOVING and origin not in expanding:
         if model:
             with suppress(UserError):  # numbering the entries is slower, but takes every argument
                 return apply_model(context, model, bound)
-        model, bound = rewrites.moved, replace(bound, args=[Known(function), *bound.args])
+        model, bound = arrays.moved, replace(bound, args=[Known(function), *bound.args])
     if model is None:
         raise UserError("write it with operations that have one, or declare it with @vjpgen.rule")
-    is_rewritten = model in (rewrites.moved, rewrites.BY_NAME.get(str(origin)))
+    is_rewritten = model in (arrays.moved, rewrites.BY_NAME.get(str(origin)))
     expanding += [origin] * is_rewritten
     try:
         return apply_model(context, model, bound)
@@ -166,20 +166,12 @@ def differentiable_call(context: Context, origin: Origin, function: Any, bound: 
         del expanding[len(expanding) - is_rewritten :]
 
 
-def _is_floating(context: Context, name: str, args: Sequence[Value], keywords: Keywords) -> bool:
-    given = keywords.get("dtype") or (args[1] if len(args) > 1 and name != "eye" else NONE)
-    dtype = context.plain(given)
-    with suppress(TypeError):
-        return name in catalogue.FLOATING and bool(dtype and np.dtype(dtype.obj).kind == "f")
-    return False
-
-
 def emit_call(
     context: Context,
     piece: Piece,
     op: External,
     name: str,
-    meaning: Callable[[Context, list[Value]], Value] | None,
+    meaning: Meaning | None,
     views: bool,
     sort: Sort | None = None,
 ) -> Value:
@@ -201,7 +193,7 @@ def emit_call(
 
 def with_arguments(
     args: Sequence[Value], keywords: Keywords, call: Callable[..., Value]
-) -> Callable[[Context, list[Value]], Value]:
+) -> Meaning:
     """A meaning that hands its stand-ins to `call` as these arguments were passed."""
 
     def meaning(inner: Context, values: list[Value]) -> Value:
@@ -223,7 +215,7 @@ def _call_into(context: Context, origin: Origin, function: Any, bound: Bound) ->
     result = call_library(context, origin, function, rest.args, rest.options)
     where = bound.options.get("where", Known(True)) if elementwise else Known(True)
     checks = Known(elementwise and bound.is_idle("casting"))
-    context.call(rewrites.store, target, result, where, checks)
+    context.call(arrays.store, target, result, where, checks)
     return target
 
 
@@ -274,7 +266,6 @@ def call_library(
         gives_array=(is_ufunc and function.nout == 1) or name in ("array", "asarray"),
         makes_sparse=origin.home.startswith("scipy.sparse") or name in ("matrix", "asmatrix"),
         tells_lists=function is isinstance or function is type,
-        gives_floats=_is_floating(context, name, args, keywords),
     )
 
     def call(inner: Context, values: Sequence[Value], named: Keywords) -> Value:
@@ -284,14 +275,9 @@ def call_library(
     views = name in catalogue.VIEWING or "copy" in bound.options or hands_on or is_foreign
     # What a name says holds for these libraries alone; and only `round(x)` gives an integer.
     keeps_floats = name == "round" and (origin.home != "builtins" or len(args) > 1)
-    label = (
-        f"{name}_result"
-        if is_foreign or full == "math.prod"
-        else "around"
-        if keeps_floats
-        else name
-    )
-    is_number = origin.home == "math" and rule_for(origin) and name not in rewrites.ON_SEQUENCES
+    label = f"{name}_result" if is_foreign or full == "math.prod" else name
+    label = "around" if keeps_floats and not is_foreign else label
+    is_number = origin.home == "math" and rule_for(origin) and name not in containers.ON_SEQUENCES
     meaning = with_arguments(args, keywords, call)
     return emit_call(context, piece, op, label, meaning, views, Sort.SCALAR if is_number else None)
 

@@ -10,16 +10,15 @@ from functools import partial
 from typing import Any
 
 from ..ir.builder import Builder, name_after, name_value
-from ..ir.external import External
+from ..ir.external import constant_python
 from ..ir.graph import Atom, Const, Var
 from .context import Context
 from .identities import SAME, either, identity_of, is_computed
 from .sharing import Region, Trait
+from .sorts import IMMUTABLE, NUMBERS, Sort
 from .values import (
     FALSE,
-    IMMUTABLE,
     MISSING,
-    NUMBERS,
     Cell,
     Content,
     Held,
@@ -29,23 +28,17 @@ from .values import (
     Linked,
     Listed,
     Outline,
-    Sort,
     Tupled,
     Value,
 )
 
-
-def _python(template: str, noun: str) -> External:
-    return External(template=template, noun=noun, discrete=True)
-
-
-_HAS = _python("_0 is not None and _0 in _1", "was_changed")
-_PLACES = _python("range(len(_0))", "items")
-_NONE_FOR_EACH = _python("[None] * len(_0)", "identities")
-_OF_A_VIEW = _python("identity_of_view(_0, _1, _2)", "identity_of_part")
-_STEP = _python("_0[_1] if _1 < len(_0) else ...", "place")
-_IS_CONTAINER = _python("isinstance(_0, list | tuple | dict)", "is_container")
-_IS_NO_PART = _python("not (isinstance(_0, np.ndarray) or np.isscalar(_1))", "is_item")
+_HAS = constant_python("_0 is not None and _0 in _1", "was_changed")
+_PLACES = constant_python("range(len(_0))", "items")
+_NONE_FOR_EACH = constant_python("[None] * len(_0)", "identities")
+_OF_A_VIEW = constant_python("identity_of_view(_0, _1, _2)", "identity_of_part")
+_STEP = constant_python("_0[_1] if _1 < len(_0) else ...", "place")
+_IS_CONTAINER = constant_python("isinstance(_0, list | tuple | dict)", "is_container")
+_IS_NO_PART = constant_python("not (isinstance(_0, np.ndarray) or np.isscalar(_1))", "is_item")
 _UNSURE = (
     "an item of this container is a container, or came out of one, and perhaps shares memory "
     "with what was changed in place; store a .copy() of it"

@@ -13,25 +13,13 @@ from .changes import change
 from .context import Context
 from .externals import Piece, discrete
 from .library import apply_model, differentiable_call, emit_call, replace_content, with_arguments
-from .operators import extend, joined
+from .operators import append, extend, gathered, joined
+from .rewrites import arrays, containers
 from .signatures import Bound, Keywords, bind
+from .sorts import NUMBERS, Sort
 from .spelling import Origin
 from .subscripts import get_item
-from .values import (
-    NONE,
-    NUMBERS,
-    Cell,
-    Closure,
-    Held,
-    Keyed,
-    Known,
-    Listed,
-    Sort,
-    Spread,
-    Stream,
-    Tupled,
-    Value,
-)
+from .values import NONE, Cell, Closure, Held, Keyed, Known, Spread, Stream, Tupled, Value
 
 _FACTS = {
     "shape": Sort.SHAPE,
@@ -40,6 +28,7 @@ _FACTS = {
     **dict.fromkeys(("ndim", "size", "nnz", "itemsize", "nbytes"), Sort.INTEGER),
 }
 _VIEWS = {"T": np.transpose, "mT": np.matrix_transpose, "real": np.real, "imag": np.imag}
+GROWING = {"append": append, "extend": extend}
 _RESULT_FIELDS = {"sign": 0, "logabsdet": 1}
 _SPARSE_METHODS = {"toarray", "todense", "tocsr", "tocsc", "tocoo", "multiply", "power", "getrow"}
 
@@ -80,28 +69,15 @@ def get_attribute(context: Context, owner: Value, name: str) -> Value:
             raise UserError("use a NumPy function in its place")
         if name in _RESULT_FIELDS and content.sort is Sort.TUPLE:
             return get_item(inner, values[0], Known(_RESULT_FIELDS[name]))
-        return inner.call(rewrites.field, *values, Known(name))
+        return inner.call(arrays.field, *values, Known(name))
 
     context.findings.is_complex |= name in catalogue.COMPLEX_AWARE
-    sort = (
-        content.sort if view and content.sort in NUMBERS else Sort.NUMERIC if view else Sort.UNKNOWN
-    )
+    kept = content.sort if content.sort in NUMBERS else Sort.NUMERIC
+    sort = kept if view else Sort.UNKNOWN
     result = context.value(piece.emit(op, meaning), sort, piece.shared_region())
     if isinstance(result, Cell) and isinstance(owner, Cell) and name in ("T", "mT", "flat"):
         result.base = owner
     return result
-
-
-def _append(context: Context, items: Cell, item: Value) -> None:
-    content = context.content(items)
-    context.findings.resizes.append(items.region)
-    if isinstance(content, Listed):
-        change(context, items, Listed((*content.items, item)))
-    else:
-        (longer,) = context.emit(
-            "append", context.hold(items), context.hold(item, items.region.items)
-        )
-        change(context, items, Held(longer, Sort.LIST))
 
 
 def _on_known_dict(
@@ -127,34 +103,27 @@ def _on_containers(
     ):
         return found
     match name, args:
-        case "append", [item]:
-            _append(context, owner, item)
-        case "extend", [more]:
-            extend(context, owner, more)
         case "items" | "values", []:
             return Stream(name, (owner,))
         case "copy", [] if sort is Sort.LIST:
             return joined(context, [owner], Sort.LIST)
         case "pop" | "insert" | "reverse", _ if sort is not Sort.DICT:
-            both = context.call(getattr(rewrites, f"list_{name}"), owner, *args)
+            both = context.call(getattr(containers, f"list_{name}"), owner, *args)
             assert isinstance(both, Tupled)
             replace_content(context, owner, both.items[0])
             return both.items[1]
         case "get" | "update" | "setdefault" | "fill", _:
-            return context.call(getattr(rewrites, name), owner, *args, **keywords)
-        case _:
-            return None
-    return NONE
+            rewrite = getattr(arrays if name == "fill" else containers, name)
+            return context.call(rewrite, owner, *args, **keywords)
+    return None
 
 
 def _as_function(context: Context, name: str, args: Sequence[Value], keywords: Keywords) -> Value:
     """An array's method as the NumPy function that does the same."""
     owner, *rest = args
-    if name in ("reshape", "transpose") and (
-        len(rest) > 1 or any(isinstance(x, Spread) for x in rest)
-    ):
-        parts = [x.items if isinstance(x, Spread) else Tupled((x,)) for x in rest]
-        rest = [joined(context, parts, Sort.TUPLE)]
+    is_spread = len(rest) > 1 or any(isinstance(x, Spread) for x in rest)
+    if name in ("reshape", "transpose") and is_spread:
+        rest = [gathered(context, rest, Sort.TUPLE)]
     if name in rewrites.METHODS:
         return apply_model(context, rewrites.METHODS[name], Bound([owner, *rest], keywords, {}))
     if not callable(getattr(np, name, None)) or not hasattr(np.ndarray, name):
@@ -167,6 +136,9 @@ def _as_function(context: Context, name: str, args: Sequence[Value], keywords: K
 def call_method(
     context: Context, owner: Value, name: str, args: Sequence[Value], keywords: Keywords
 ) -> Value:
+    if name in GROWING and isinstance(owner, Cell) and len(args) == 1:
+        GROWING[name](context, owner, args[0])
+        return NONE
     if isinstance(owner, Known) and not isinstance(owner.obj, str):
         return context.call(get_attribute(context, owner, name), *args, **keywords)
     if isinstance(owner, Closure | Stream):

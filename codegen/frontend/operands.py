@@ -12,7 +12,8 @@ from ..registry.registry import built_in_rules
 from ..registry.rule import Rule
 from .context import Context
 from .externals import Piece
-from .values import SEQUENCES, Cell, Held, Sort, Value
+from .sorts import SEQUENCES, Sort
+from .values import Cell, Held, Value
 
 _VALUE, _OTHER, _RESULT = Var(), Var(), Var()
 IDENTITY = Block((_VALUE,), (), (_VALUE,))
@@ -25,6 +26,10 @@ def if_active(check: str) -> External:
     op = External(template=check, noun=check.partition("(")[0], effect=True, discrete=True)
     params = (_VALUE, _OTHER) if "_1" in check else (_VALUE,)
     return External(template="_0", meaning=Block(params, (Apply(op, params, (Var(),)),), (_VALUE,)))
+
+
+# A value on its way into an array, which must not round it if it has a gradient.
+STORED = if_active("require_floats(_1)")
 
 
 def as_array(context: Context, value: Value) -> Atom:
@@ -143,7 +148,6 @@ def weakened(context: Context, values: Mapping[str, Value]) -> dict[str, Value]:
     if not (weak and arrays):
         return dict(values)
     dtype = common_dtype(context, [*(as_array(context, x) for x in arrays), Const(1.0)])
-    narrowed = {
-        x: context.emit(_conversion("_0", True), context.hold(cells[x]), dtype) for x in weak
-    }
-    return {**values, **{x: context.value(y[0], Sort.NUMERIC) for x, y in narrowed.items()}}
+    op = _conversion("_0", True)
+    narrowed = {x: context.emit(op, context.hold(cells[x]), dtype)[0] for x in weak}
+    return {**values, **{x: context.value(y, Sort.NUMERIC) for x, y in narrowed.items()}}

@@ -10,14 +10,13 @@ from ..registry.registry import built_in_rules
 from .changes import change
 from .context import Context
 from .externals import Piece
-from .operands import as_array, if_active, promoted
+from .operands import STORED, as_array, promoted
 from .operators import joined
-from .rewrites import Operation, Verbatim
+from .rewrites.table import Operation, Verbatim
 from .rule_calls import apply_rule, computed_by
 from .signatures import Keywords
-from .values import IMMUTABLE, NONE, SEQUENCES, Cell, Held, Known, Sort, Tupled, Value
-
-_STORED = if_active("require_floats(_1)")
+from .sorts import IMMUTABLE, SEQUENCES, Sort
+from .values import NONE, Cell, Held, Known, Tupled, Value
 
 
 def _add_at(context: Context, target: Value, index: Value, more: Value) -> Value:
@@ -26,7 +25,7 @@ def _add_at(context: Context, target: Value, index: Value, more: Value) -> Value
         raise UserError("np.add.at changes an array; pass it one")
     before, place, added = context.hold(target), context.hold(index), as_array(context, more)
     if not isinstance(added, Const):
-        (added,) = context.emit(_STORED, added, before)
+        (added,) = context.emit(STORED, added, before)
         # Only a gradient needs the broadcast written out, to be summed over it.
         value, shape, spread = Var(), Var(), Var()
         broadcast = Apply(built_in_rules()["broadcast_to"], (value, shape), (spread,))

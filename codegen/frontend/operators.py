@@ -2,9 +2,10 @@
 
 import ast
 import operator
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import groupby
 from typing import Any
 
 from ..errors import UserError
@@ -13,29 +14,16 @@ from ..ir.constants import is_plain
 from ..ir.external import External
 from ..ir.graph import Atom, Const, Var
 from ..registry.registry import built_in_rules
-from . import rewrites
 from .changes import change, change_or_replace
 from .context import Context
-from .externals import Piece, discrete
+from .externals import Meaning, Piece, discrete
 from .identities import is_computed
 from .links import caught_up, end_to_end, note_repeats, of_constants, stored
+from .rewrites import containers
 from .rule_calls import apply_rule
 from .sharing import Region, Trait
-from .values import (
-    IMMUTABLE,
-    NUMBERS,
-    SEQUENCES,
-    TUPLES,
-    Cell,
-    Choice,
-    Held,
-    Keyed,
-    Known,
-    Listed,
-    Sort,
-    Tupled,
-    Value,
-)
+from .sorts import IMMUTABLE, NUMBERS, SEQUENCES, TUPLES, Sort
+from .values import Cell, Choice, Held, Keyed, Known, Listed, Spread, Tupled, Value
 
 # Its symbol, how Python computes it, and its rule if it has one.
 _BINARY: dict[type[ast.AST], tuple[str, Callable[..., Any], str]] = {
@@ -154,6 +142,15 @@ def joined(context: Context, parts: list[Value], sort: Sort) -> Value:
     return context.value(atom, Sort.SHAPE if whole else sort, region)
 
 
+def gathered(context: Context, items: Sequence[Value], sort: Sort) -> Value:
+    """A list or a tuple of items, some of which are spread with `*`."""
+    parts: list[Value] = []
+    for is_spread, run in groupby(items, lambda item: isinstance(item, Spread)):
+        given = tuple(run)
+        parts += [x.items for x in given if isinstance(x, Spread)] if is_spread else [Tupled(given)]
+    return joined(context, parts, sort)
+
+
 def item_region(context: Context, container: Cell) -> Region:
     sort, region = context.sort(container), container.region
     if sort is Sort.UNKNOWN:  # an array's rows lie in it, and a list's items beside it
@@ -163,30 +160,22 @@ def item_region(context: Context, container: Cell) -> Region:
 
 def _for_sequences(piece: Piece, symbol: str, left: Value, right: Value) -> External:
     template = f"{piece.text(left)} {symbol} {piece.text(right)}"
-    rewrite = rewrites.add_sequence if symbol == "+" else rewrites.multiply_sequence
-    op = External(
-        template=template,
-        noun="joined",
-        tells_lists=True,
-        refusal=f"this `{symbol}` has no gradient",
-    )
+    rewrite = containers.add_sequence if symbol == "+" else containers.multiply_sequence
+    refusal = f"this `{symbol}` has no gradient"
+    op = External(template=template, noun="joined", tells_lists=True, refusal=refusal)
     return piece.operation(op, lambda inner, values: inner.call(rewrite, *values))
 
 
-def _on_sequences(context: Context, symbol: str, left: Value, right: Value) -> Value | None:
+def _on_sequences(context: Context, symbol: str, left: Value, right: Value) -> Value:
     """`+` and `*` where one side is a list or a tuple, and the other is no array for certain."""
     sorts = context.sort(left), context.sort(right)
     if symbol == "+" and set(sorts) <= SEQUENCES:
         return joined(context, [left, right], Sort.LIST if Sort.LIST in sorts else Sort.TUPLE)
     items, other = (left, right) if sorts[0] in SEQUENCES else (right, left)
     known = context.items(items)
-    if (
-        symbol == "*"
-        and known is not None
-        and isinstance(other, Known)
-        and len(known) * other.obj < 65
-    ):
-        repeated = known * other.obj
+    times = other.obj if symbol == "*" and isinstance(other, Known) else None
+    if known is not None and times is not None and len(known) * times < 65:
+        repeated = known * times
         return Tupled(repeated) if isinstance(items, Tupled) else context.new_list(repeated)
     piece = Piece(context)
     (atom,) = context.emit(_for_sequences(piece, symbol, left, right), *piece.atoms)
@@ -211,23 +200,26 @@ def _result_sort(symbol: str, sorts: set[Sort]) -> Sort:
     return Sort.UNKNOWN if may_join else Sort.NUMERIC
 
 
+def _by_rule(name: str) -> Meaning:
+    return lambda inner, values: apply_rule(inner, built_in_rules()[name], values, {})
+
+
 def binary(context: Context, op: ast.AST, left: Value, right: Value) -> Value:
     symbol, compute, name = _BINARY[type(op)]
     if folded := _folded(context, compute, left, right):
         return folded
     sorts = {context.sort(left), context.sort(right)}
-    if symbol in "+*" and sorts & SEQUENCES and sorts.isdisjoint((Sort.ARRAY, Sort.NUMERIC)):
-        floats = any(isinstance(getattr(x, "obj", None), float) for x in (left, right))
-        if not floats and (found := _on_sequences(context, symbol, left, right)):
-            return found
+    has_float = any(isinstance(getattr(x, "obj", None), float) for x in (left, right))
+    has_numbers = has_float or not sorts.isdisjoint((Sort.ARRAY, Sort.NUMERIC))
+    if symbol in "+*" and sorts & SEQUENCES and not has_numbers:
+        return _on_sequences(context, symbol, left, right)
     if symbol == "|" and Sort.DICT in sorts:
-        return context.call(rewrites.merged_dicts, left, right)
-    piece, rule = Piece(context), built_in_rules().get(name)
+        return context.call(containers.merged_dicts, left, right)
+    piece = Piece(context)
     is_text = any(isinstance(getattr(x, "obj", None), str) for x in (left, right))
     external = External(
         template=f"{piece.text(left)} {symbol} {piece.text(right)}",
         noun=_NOUNS.get(symbol, "value" if name else "mask"),
-        refusal=f"there is no gradient rule for `{symbol}`",
         discrete=not name or is_text,
         fresh=True,
         elementwise=symbol != "@" and sorts.isdisjoint(SEQUENCES) and not is_text,
@@ -235,16 +227,8 @@ def binary(context: Context, op: ast.AST, left: Value, right: Value) -> Value:
         makes_sparse=symbol == "@" and Sort.ARRAY not in sorts,
     )
 
-    def meaning(inner: Context, values: list[Value]) -> Value:
-        return (
-            apply_rule(inner, rule, values, {}) if rule else inner.call(rewrites.remainder, *values)
-        )
-
-    has_float = any(isinstance(getattr(x, "obj", None), float) for x in (left, right))
-    sort, region = (
-        Sort.SCALAR if is_text else _result_sort("/" if has_float else symbol, sorts),
-        Region(),
-    )
+    sort = Sort.SCALAR if is_text else _result_sort("/" if has_float else symbol, sorts)
+    region = Region()
     if sort is Sort.UNKNOWN and symbol in "+*" and (left is not right or symbol == "+"):
         joins = symbol == "+" and sorts == {Sort.UNKNOWN}
         on_lists = _for_sequences(Piece(context), symbol, left, right) if joins else None
@@ -252,18 +236,18 @@ def binary(context: Context, op: ast.AST, left: Value, right: Value) -> Value:
         for cell in (x for x in piece.cells if joins or x.region.items.has(Trait.HELD)):
             region.items.mark(Trait.NONE if joins else Trait.REPEATED)
             region.items.join(cell.region.items)
-    return context.value(piece.emit(external, None if external.discrete else meaning), sort, region)
+    return context.value(
+        piece.emit(external, None if external.discrete else _by_rule(name)), sort, region
+    )
 
 
 def unary(context: Context, op: ast.unaryop, value: Value) -> Value:
-    if isinstance(op, ast.Not):
-        return negation(context, value)
     if isinstance(op, ast.UAdd):
         return binary(context, ast.Mult(), value, Known(1))
     negates = isinstance(op, ast.USub)
     if folded := _folded(context, operator.neg if negates else operator.invert, value):
         return folded
-    piece, rule = Piece(context), built_in_rules()["negative"]
+    piece = Piece(context)
     external = External(
         template=("-" if negates else "~") + piece.text(value),
         noun="negated",
@@ -272,9 +256,7 @@ def unary(context: Context, op: ast.unaryop, value: Value) -> Value:
         elementwise=True,
         keeps_sparse=True,
     )
-    atom = piece.emit(
-        external, (lambda x, values: apply_rule(x, rule, values, {})) if negates else None
-    )
+    atom = piece.emit(external, _by_rule("negative") if negates else None)
     return context.value(atom, _result_sort("-", {context.sort(value)}))
 
 

@@ -53,13 +53,13 @@ class Outside:
     def rebound(self) -> Outside | None:
         """The present state, if only constants have changed, and each under all its names."""
         found, values = self._now(), dict[int, Any]()
-        for watch, now in zip(self.watches, found or (), strict=False):
+        if found is None:
+            return None
+        for watch, now in zip(self.watches, found, strict=True):
             if watch.constant is None and not _is_same(now, watch.seen):
                 return None
             if watch.constant is not None and values.setdefault(watch.constant, now) is not now:
                 return None
-        if found is None:
-            return None
         watches = [watch._replace(seen=now) for watch, now in zip(self.watches, found, strict=True)]
         return replace(
             self, watches=watches, values=[values.get(i, x) for i, x in enumerate(self.values)]

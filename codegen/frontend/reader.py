@@ -18,8 +18,9 @@ from .context import Context, Findings
 from .merging import Unreachable
 from .outside import Outside
 from .sharing import Region, Trait
+from .sorts import Sort
 from .spelling import constant_text, known_text
-from .values import Cell, Held, Keyed, Known, Sort, Tupled, Value
+from .values import Cell, Held, Keyed, Known, Tupled, Value
 
 _P = inspect.Parameter
 

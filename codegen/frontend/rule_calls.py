@@ -11,14 +11,15 @@ from typing import Any
 import numpy as np
 
 from ..errors import UserError
+from ..ir import types
 from ..ir.external import External
 from ..ir.flows import descendants
-from ..ir.graph import Apply, Atom, Const, Var, reads
+from ..ir.graph import Apply, Atom, Const, Operation, Var, applications, reads
 from ..ir.primitives import Kind, Primitive
+from ..ir.shapes import NO_AXES
 from ..registry.rule import ANY_OTHER, Param, Rule
 from ..registry.spec import ParamKind
 from ..support import params as conversions
-from .catalogue import FOURIER
 from .context import Context
 from .operands import (
     FIRST,
@@ -33,15 +34,15 @@ from .operands import (
     weakened,
 )
 from .sharing import Region
+from .sorts import SEQUENCES, Sort
 from .spelling import literal_text
-from .values import SEQUENCES, Cell, Held, Known, Sort, Spread, Tupled, Value
-
-__all__ = ["apply_module", "apply_rule", "as_array", "computed_by"]
+from .values import Cell, Held, Known, Spread, Tupled, Value
 
 # What leads up to it then needs no rule, and no zero meets an infinite slope.
 _STOPPED = External(
     template="np.array(_0)", discrete=True, fresh=True, gives_array=True, noun="constant"
 )
+_DOUBLE = types.numeric(types.FLOAT64, NO_AXES)
 
 
 def _only_primitive(rule: Rule) -> Primitive | None:
@@ -62,8 +63,8 @@ def computed_by(rule: Rule, template: str) -> Rule:
         imports=(("math", None),) * ("math." in template),
         refusal=f"{rule.name} has no gradient in its options",
         elementwise=len(rule.arguments) == 1,
+        gives=(lambda _: _DOUBLE) if "math." in template else None,
         gives_array=True,
-        gives_floats=True,
         keeps_sparse=True,
     )
     nodes, results = (*forward.nodes, Apply(op, arrays, (out,))), (out, *forward.results[1:])
@@ -222,7 +223,8 @@ def apply_rule(
 ) -> Value:
     """Without `as_module`, it stands for a library's call that a gradient passes through."""
     bound, region = _bound(rule, rule.signature, args, keywords).arguments, Region()
-    if rule.name == "einsum" and any(_is_labels(context, arg) for arg in args):
+    takes_equation = any(x.kind is ParamKind.EQUATION for x in rule.params.values())
+    if takes_equation and any(_is_labels(context, arg) for arg in args):
         raise UserError(f"give {rule.name} its equation as a string, not as lists of axes")
     spec, given = rule.declaration.spec, dict[str, Value]()
     for name, parameter in rule.signature.parameters.items():
@@ -245,7 +247,7 @@ def apply_rule(
     (out,) = context.emit(_STOPPED if rule.is_stop else rule, *atoms)
     if not spec.complex:  # this folds away unless the function is compiled for complex values
         first = next(x for x in rule.inputs if x not in spec.optional)
-        judged = atoms[rule.arguments.index(first)] if rule.outputs or rule.name in FOURIER else out
+        judged = atoms[rule.arguments.index(first)] if rule.outputs or _transforms(rule) else out
         is_complex = context.emit("iscomplexobj", judged)[0]
         context.refuse_if(is_complex, "TypeError", f"{rule.name} takes real numbers only")
     if _may_view(rule):
@@ -282,8 +284,12 @@ def _may_view(rule: Rule) -> bool:
         return True
     if isinstance(last.op, Rule):
         return _may_view(last.op)
-    return not isinstance(last.op, Primitive) or last.op.kind in (
-        Kind.VIEW,
-        Kind.PART,
-        Kind.CONTAINER,
-    )
+    return getattr(last.op, "kind", Kind.VIEW) in (Kind.VIEW, Kind.PART, Kind.CONTAINER)
+
+
+@cache
+def _transforms(op: Operation) -> bool:
+    """Whether it holds a Fourier transform, so that real input may give a complex output."""
+    if isinstance(op, Primitive):
+        return op.is_transform
+    return any(_transforms(node.op) for node in applications(op.body))

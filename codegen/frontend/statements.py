@@ -98,22 +98,19 @@ class Frame(Assigner):
                 while index < len(statements) and not _may_jump(statements[index - 1]):
                     index += 1
                 branch(context, skips, lambda: None, partial(self._resume, statements[start:index]))
-            elif isinstance(statement, ast.If) and context.regions < _DEEPEST_ELSE:
-                arms, rest = (statement.body, statement.orelse), statements[index:]
-                exits = [_ends_in_jump(arm) for arm in arms]
-                if rest and any(exits):
-                    condition = self._located_test(statement)
-                    if context.builder.decided(condition) is None:
-                        tails = (
-                            [*arm, *([] if x else rest)] for arm, x in zip(arms, exits, strict=True)
-                        )
-                        branch(context, condition, *(partial(self.run, tail) for tail in tails))
-                        return
-                    self.run(arms[not context.builder.decided(condition)])
-                else:
-                    self._execute(statement)
-            else:
+            elif not (isinstance(statement, ast.If) and self._exits_early(statement)):
                 self._execute(statement)
+            elif (truth := context.builder.decided(test := self._located_test(statement))) is None:
+                arms, rest = (statement.body, statement.orelse), statements[index:]
+                tails = (arm if _ends_in_jump(arm) else [*arm, *rest] for arm in arms)
+                branch(context, test, *(partial(self.run, tail) for tail in tails))
+                return
+            else:
+                self.run(statement.body if truth else statement.orelse)
+
+    def _exits_early(self, statement: ast.If) -> bool:
+        arms = statement.body, statement.orelse
+        return self.context.regions < _DEEPEST_ELSE and any(map(_ends_in_jump, arms))
 
     def _resume(self, statements: Sequence[ast.stmt]) -> None:
         """Read on where it is known that nothing has jumped."""
@@ -208,22 +205,18 @@ class Frame(Assigner):
         )
 
     def _with_warnings_set(self, items: Sequence[ast.withitem], body: Sequence[ast.stmt]) -> None:
-        context, outer = self.context, self.context.state.quiet
+        outer = self.context.state.quiet
         settings = [y.value for x in items for y in getattr(x.context_expr, "keywords", ())]
         loud = (getattr(self.value(x), "obj", None) in ("warn", "raise") for x in settings)
-        quiet = not all(loud)
-        self._set_quiet(quiet)
+        self._set_quiet(not all(loud))
         try:
             self.run(body)
         finally:
             self._set_quiet(outer)
 
     def _set_quiet(self, quiet: bool) -> None:
-        context = self.context
-        context.state.quiet, context.site = (
-            quiet,
-            context.site and replace(context.site, quiet=quiet),
-        )
+        self.context.state.quiet = quiet
+        self.context.site = self.context.site and replace(self.context.site, quiet=quiet)
 
     def _raise(self, error: ast.expr) -> None:
         piece = Piece(self.context)
@@ -245,13 +238,8 @@ class Frame(Assigner):
                     root = alias.name.partition(".")[0]
                     name, found = alias.asname or root, module if alias.asname else __import__(root)
                 else:
-                    module = __import__(
-                        statement.module or "",
-                        self.scope.namespace,
-                        None,
-                        [alias.name],
-                        statement.level,
-                    )
+                    home, namespace = statement.module or "", self.scope.namespace
+                    module = __import__(home, namespace, None, [alias.name], statement.level)
                     name, found = alias.asname or alias.name, getattr(module, alias.name)
             except (ImportError, AttributeError) as error:
                 raise UserError(f"this import fails: {error}") from None

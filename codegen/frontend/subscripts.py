@@ -6,49 +6,19 @@ from dataclasses import replace
 from functools import partial
 
 from ..errors import UserError, suggestion
-from ..ir.external import External
-from ..ir.graph import Apply, Atom, Block, Const, Var
+from ..ir.graph import Atom, Const
 from ..ir.primitives import with_results
 from .changes import change
 from .context import Context
 from .externals import discrete
 from .index_tricks import index_parts, index_trick, is_slice
 from .links import caught_up, linked_item, links_of, note_repeats, stored
+from .operands import STORED, as_array
 from .operators import item_region
-from .rule_calls import as_array
 from .sharing import Region
+from .sorts import IMMUTABLE, NUMBERS, SEQUENCES, Sort
 from .spelling import origin_of
-from .values import (
-    IMMUTABLE,
-    NUMBERS,
-    SEQUENCES,
-    Cell,
-    Choice,
-    Held,
-    Keyed,
-    Known,
-    Linked,
-    Listed,
-    Sort,
-    Tupled,
-    Value,
-    is_function,
-)
-
-
-def _stored() -> External:
-    """A value on its way into an array. If it is active, that array must not round it."""
-    value, array, ignored = Var(), Var(), Var()
-    check = External(
-        template="require_floats(_0)", noun="require_floats", effect=True, discrete=True
-    )
-    return External(
-        template="_0",
-        meaning=Block((value, array), (Apply(check, (array,), (ignored,)),), (value,)),
-    )
-
-
-_STORED = _stored()
+from .values import Cell, Choice, Held, Keyed, Known, Linked, Listed, Tupled, Value, is_function
 
 
 def is_basic(context: Context, index: Value) -> bool:
@@ -92,11 +62,7 @@ def _function_at(context: Context, container: Value, index: Value) -> Value | No
     """One of a table of functions, by a run-time key."""
     content = context.content(container)
     options = [*content.items.values()] if isinstance(content, Keyed) else context.items(container)
-    if (
-        not options
-        or not all(map(is_function, options))
-        or any(isinstance(x, Choice) for x in options)
-    ):
+    if not options or any(isinstance(x, Choice) or not is_function(x) for x in options):
         return None
     keys = content.items if isinstance(content, Keyed) else None
     places = repr({key: i for i, key in enumerate(keys)}) if keys else f"range({len(options)})"
@@ -127,9 +93,8 @@ def get_item(context: Context, container: Value, index: Value) -> Value:
     if not (context.plain(index) and isinstance(context.content(container), Listed | Keyed)):
         caught_up(context, container)
     key = context.plain(index)
-    if found := (key and _known_item(context, container, key)) or _function_at(
-        context, container, index
-    ):
+    found = key and _known_item(context, container, key)
+    if found := found or _function_at(context, container, index):
         return found
     if isinstance(container, Known) and origin_of(container.obj):
         return index_trick(context, container, index)
@@ -144,22 +109,15 @@ def get_item(context: Context, container: Value, index: Value) -> Value:
         return context.value(atom, sort, region)
     if any(context.sort(part) in (Sort.ARRAY, Sort.LIST) for part in parts):
         return context.value(atom, Sort.NUMERIC)
-    is_cell = isinstance(container, Cell) and sort not in IMMUTABLE
-    region = (
-        item_region(context, container) if isinstance(container, Cell) and is_cell else holder.items
-    )
+    region = holder.items
+    if isinstance(container, Cell) and sort not in IMMUTABLE:
+        region = item_region(context, container)
     adds_axes = any(isinstance(x, Known) and x.obj in (None, ...) for x in parts)
-    is_view = (slices and (sort in NUMBERS or len(parts) > 1)) or (
-        adds_axes and sort is not Sort.DICT
-    )
+    is_view = slices and (sort in NUMBERS or len(parts) > 1)
+    is_view |= adds_axes and sort is not Sort.DICT
     item = context.value(atom, Sort.ARRAY if is_view else item_sort(context, container), region)
-    if (
-        isinstance(item, Cell)
-        and isinstance(container, Cell)
-        and is_view
-        and is_basic(context, index)
-    ):
-        item.base = container
+    if isinstance(item, Cell) and isinstance(container, Cell) and is_view:
+        item.base = container if is_basic(context, index) else None
     return _note_source(context, item, container, place)
 
 
@@ -200,7 +158,7 @@ def set_item(
         note_repeats(context, container.region.items, value)
     atom = context.hold(value, container.region.items) if keeps else as_array(context, value)
     if not isinstance(atom, Const):
-        (atom,) = context.emit(_STORED, atom, before)
+        (atom,) = context.emit(STORED, atom, before)
     (after,) = context.emit("setitem", before, place, atom)
     return change(context, container, Held(after, Sort.ARRAY if sort in NUMBERS else sort), spared)
 

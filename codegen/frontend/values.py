@@ -2,47 +2,15 @@
 
 from __future__ import annotations
 
-import enum
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from ..errors import UserError
 from ..ir.graph import Atom, Const
 from .sharing import Region
+from .sorts import Sort
 from .state import Slot, now
-
-
-class Sort(enum.Enum):
-    """What is known of a run-time value's type."""
-
-    ARRAY = enum.auto()
-    NUMERIC = enum.auto()  # an array or a number
-    INTEGER = enum.auto()
-    SCALAR = enum.auto()  # a number, a flag, a string or a slice
-    RANGE = enum.auto()
-    SHAPE = enum.auto()  # a tuple of integers
-    TUPLE = enum.auto()
-    LIST = enum.auto()
-    DICT = enum.auto()
-    UNKNOWN = enum.auto()
-
-
-NUMBERS = frozenset({Sort.ARRAY, Sort.NUMERIC, Sort.INTEGER})
-TUPLES = frozenset({Sort.SHAPE, Sort.TUPLE})
-SEQUENCES = TUPLES | {Sort.LIST}
-IMMUTABLE = frozenset({Sort.INTEGER, Sort.SCALAR, Sort.RANGE, Sort.SHAPE})
-
-
-def common_sort(sorts: Iterable[Sort]) -> Sort:
-    found = set(sorts)
-    if len(found) == 1:
-        return found.pop()
-    if found <= {Sort.INTEGER, Sort.SCALAR}:
-        return Sort.SCALAR
-    if found <= NUMBERS | {Sort.SCALAR}:
-        return Sort.NUMERIC
-    return Sort.TUPLE if found <= TUPLES else Sort.UNKNOWN
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,19 +107,11 @@ class Cell(Slot):
         self.base: Cell | None = None
         self.taken_from: tuple[Cell, tuple[Atom, ...]] | None = None  # and by which indices
         self.serial = self.birth  # which stays as it is when the cell is made global
-        self._family = 0 if region.is_new else self.serial
+        self.family = 0 if region.is_new else self.serial
         self.identity: Atom | None = None
         self.is_computed: bool | None = None  # once it is settled; see `is_computed`
         self.is_global = False  # it lives on between calls
         region.admit(self.birth, self)
-
-    @property
-    def family(self) -> int:
-        return self.serial if self.is_global else self._family
-
-    @family.setter
-    def family(self, family: int) -> None:
-        self._family = family
 
 
 @dataclass(frozen=True, eq=False)

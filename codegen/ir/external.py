@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from .graph import Block
 from .primitives import Kind, Primitive
@@ -47,7 +48,6 @@ class External(Primitive):
     fresh: bool = False  # nothing else holds its result's memory
     elementwise: bool = False
     gives_array: bool = False
-    gives_floats: bool = False
     keeps_sparse: bool = False
     makes_sparse: bool = False
     # On a list it would mean something else than on an array; `on_lists` is it, ready for both.
@@ -62,6 +62,11 @@ class External(Primitive):
     @property
     def has_effect(self) -> bool:
         return self.effect
+
+
+def constant_python(template: str, noun: str, **traits: Any) -> External:
+    """A piece of Python through which no gradient passes."""
+    return External(template=template, noun=noun, discrete=True, **traits)
 
 
 @dataclass(eq=False, repr=False)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 
-from .graph import Apply, Atom, Block, If, Loop, walk
+from .graph import Apply, Atom, Block, If, Loop, Node, operands, regions, variables, walk
 
 # The arguments of a node that count as reaching its results.
 Sources = Callable[[Apply], Iterable[Atom]]
@@ -22,6 +22,11 @@ def _edges(block: Block, sources: Sources, items: bool) -> Iterator[tuple[Atom, 
             yield from [(node.items, item)] * items
             yield from zip((*node.initial, *node.body.results), carried * 2, strict=True)
             yield from zip(carried, node.results, strict=True)
+
+
+def handed_on(block: Block) -> Iterator[tuple[Atom, Atom]]:
+    """Each value that enters or leaves a loop or a branch, and what it becomes."""
+    return _edges(block, lambda _: (), items=True)
 
 
 def _onward(edges: Iterable[tuple[Atom, Atom]]) -> dict[Atom, list[Atom]]:
@@ -45,6 +50,16 @@ def origins(block: Block, sources: Sources) -> Callable[[Atom], set[Atom]]:
     """The `ancestors` of one value after another."""
     backward = _onward((y, x) for x, y in _edges(block, sources, items=True))
     return cache(lambda value: _reached(backward, [value]))
+
+
+def users_of(block: Block) -> dict[Atom, list[Node | None]]:
+    """The nodes that read each value. None stands for a region whose result it is."""
+    users: dict[Atom, list[Node | None]] = defaultdict(list)
+    for region in (block, *(x for node in walk(block.nodes) for x in regions(node))):
+        for user, atoms in [*((x, operands(x)) for x in region.nodes), (None, region.results)]:
+            for var in variables(atoms):
+                users[var].append(user)
+    return users
 
 
 def descendants(block: Block, starts: Iterable[Atom], sources: Sources) -> set[Atom]:

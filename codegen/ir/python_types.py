@@ -121,7 +121,7 @@ class PythonTyper:
                 value=None, kind=kind | Is.NUMBER * (is_pythons and found.may_be(Is.SCALAR))
             )
         if found == types.UNKNOWN and op.gives_array:
-            return Type(Is.NUMPY, types.DType(Holds.FLOAT if op.gives_floats else Holds.ANY))
+            return Type(Is.NUMPY)
         return found
 
     def _primitive(self, op: Primitive, *args: Type, **keywords: Type) -> Type:
@@ -272,6 +272,8 @@ class PythonTyper:
         if function is getattr and len(args) == 3 and args[1].value == Const("ndim"):
             is_array = args[0].is_(Is.NUMPY) or args[0].rank == 0
             return self._primitive(PRIMITIVES["ndim"], args[0]) if is_array else types.INTEGER
+        if function in (np.float64, np.float32) and len(args) == 1:
+            return types.numeric(types.dtype_of(np.dtype(function)), rules.as_array(args[0]).shape)
         if function in (int, float, bool):
             return types.of_python(function)
         if function in (np.array, np.asarray, np.astype, np.ascontiguousarray):

@@ -10,7 +10,8 @@ from dataclasses import dataclass, replace
 
 from ..ir.flows import descendants
 from ..ir.graph import Apply, Atom, Block, Const, Node, Var, applications, reads, regions
-from .decompositions import Call, Decomposition, call_of, is_elementwise
+from .decompositions import Call, Decomposition, call_of
+from .definitions import works_entrywise
 
 # Python with {} for each value.
 Assumption = tuple[str, tuple[Atom, ...]]
@@ -92,7 +93,7 @@ class Covariance:
         block = Block((), (node,), ())
         moved = descendants(block, read & self.functions.keys(), lambda x: x.args)
         return not any(x.op.has_effect for x in applications(block)) and all(
-            is_elementwise(x) or _keeps_order(call_of(x), moved)
+            works_entrywise(x) or _keeps_order(call_of(x), moved)
             for x in applications(block)
             if not moved.isdisjoint(x.args)
         )

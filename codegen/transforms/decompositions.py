@@ -2,21 +2,19 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
 
 from ..ir.builder import Builder, keep
 from ..ir.external import External
 from ..ir.flows import descendants
-from ..ir.graph import Apply, Atom, Block, Const, If, Node, Operation, Var, applications, regions
-from ..ir.primitives import Kind, Primitive
+from ..ir.graph import Apply, Atom, Block, Const, Node, Operation, Var, applications, regions
+from ..ir.primitives import Primitive
 from ..registry.registry import built_in_rules
 from ..registry.rule import Rule
 from .activity import data_of
-from .inline import inline
+from .definitions import with_meanings
 
 # For each primitive that gives a spectrum, its place among the results, if there are several.
 _VALUES = {"eigh": 0, "eig": 0, "svd": 1, "eigvalsh": None, "svdvals": None}
-_BY_ENTRY = (Kind.ELEMENTWISE, Kind.PREDICATE, Kind.PART, Kind.STATIC)
 
 
 @dataclass(frozen=True)
@@ -37,45 +35,19 @@ def use(builder: Builder, name: str, *args: Atom) -> Atom:
     return builder.emit(built_in_rules()[name], args)[0]
 
 
-def _meaning(node: Apply) -> tuple[Builder, Atom]:
-    def expand(builder: Builder, inner: Apply, args: tuple[Atom, ...]) -> Sequence[Atom]:
-        if isinstance(inner.op, External) and inner.op.meaning:
-            return builder.copy(inner.op.meaning, args, expand)
-        return args if inner.op.name == "asarray" else keep(builder, inner, args)
-
-    builder = Builder()
-    return builder, expand(builder, node, node.args)[0]
+def _without_conversions(builder: Builder, node: Apply, args: tuple[Atom, ...]) -> Sequence[Atom]:
+    return args[:1] if node.op.name in ("asarray", "in_place") else keep(builder, node, args)
 
 
 def call_of(node: Apply) -> Call:
     """The last step of a node's meaning, with the items of a list of operands in its place."""
-    builder, out = _meaning(node)
+    builder = Builder()
+    out = with_meanings(builder, node, node.args, _without_conversions)[0]
     last = builder.producers.get(out) if isinstance(out, Var) else None
-    if isinstance(last, If):  # as where `x *= y` keeps the dtype of x
-        ends = (*last.then.results, *last.orelse.results)
-        sources = {(builder.made_by(x, "as_dtype") or (x,))[0] for x in ends}
-        if len(sources) == 1:
-            return Call(None, (*sources,))
     if not isinstance(last, Apply):
         return Call(node.op, ()) if last else Call(None, (out,))
     spread = (builder.made_by(arg, "pack") or (arg,) for arg in last.args)
     return Call(last.op, tuple(x for part in spread for x in part))
-
-
-@cache
-def _works_by_entry(op: Operation) -> bool:
-    if isinstance(op, Rule):
-        steps = applications(inline(op.formulas.definition))
-        return not op.formulas.frozen and all(_works_by_entry(x.op) for x in steps)
-    if isinstance(op, External):
-        inner = (x.op for x in applications(op.meaning) if data_of(x)) if op.meaning else None
-        return op.elementwise or (inner is not None and all(map(_works_by_entry, inner)))
-    assert isinstance(op, Primitive)
-    return op.kind in _BY_ENTRY or op.name in ("copy", "asarray", "array")
-
-
-def is_elementwise(node: Apply) -> bool:
-    return _works_by_entry(node.op)
 
 
 def gives_array(node: Apply, arrays: Collection[Atom]) -> bool:
@@ -134,12 +106,9 @@ def _method(call: Call) -> str | None:
         return None
     builder = Builder()
     builder.copy(call.op.formulas.forward, call.args)
-    several = bool(call.op.outputs) and all(x.op.name != "svdvals" for x in _steps(builder))
+    steps = applications(builder.block((), ()))
+    several = bool(call.op.outputs) and all(x.op.name != "svdvals" for x in steps)
     return call.name if several else "svdvals" if "svd" in call.name else "eigvalsh"
-
-
-def _steps(builder: Builder) -> Iterator[Apply]:
-    return applications(builder.block((), ()))
 
 
 def decompositions(graph: Block, inputs: Sequence[Var]) -> list[Decomposition]:

@@ -2,28 +2,19 @@
 
 import ast
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from typing import TypeGuard
 
-from ..ir.builder import Builder, keep
+from ..ir.builder import Builder, Rewrite, keep
 from ..ir.external import External
 from ..ir.graph import Apply, Atom, Block, Const, Loop, Node, Operation, Var, applications, walk
 from ..ir.liveness import prune
-from ..ir.primitives import PRIMITIVES, Kind, Primitive, primitive_name
+from ..ir.primitives import PRIMITIVES, Kind, Primitive
+from ..ir.python_types import operator_of, operators, parsed
 from ..registry.rule import Rule
 
-COMPARISONS: dict[type[ast.cmpop], str] = {
-    ast.Lt: "less",
-    ast.LtE: "less_equal",
-    ast.Gt: "greater",
-    ast.GtE: "greater_equal",
-    ast.Eq: "equal",
-    ast.NotEq: "not_equal",
-}
-# They hand on the entries of their first argument, each in its place.
-UNCHANGING = frozenset({"alias", "array", "asarray", "as_dtype", "copy", "in_place", "writable"})
-_ENTRY_BY_ENTRY = (Kind.ELEMENTWISE, Kind.PREDICATE, Kind.PART, Kind.STATIC)
+_ENTRY_BY_ENTRY = (Kind.ELEMENTWISE, Kind.PREDICATE, Kind.PART)
 
 
 def _comparison(op: External) -> Block | None:
@@ -41,11 +32,11 @@ def _comparison(op: External) -> Block | None:
         except ValueError:
             return builder.emit(External(template=text, imports=op.imports), params)[0]
 
-    match ast.parse(op.template, mode="eval").body:
-        case ast.Compare(left, [test], [right]) if type(test) in COMPARISONS:
-            result = builder.primitive(COMPARISONS[type(test)], operand(left), operand(right))
-        case ast.Call(args=[left, right]) if op.noun in COMPARISONS.values():
-            result = builder.primitive(op.noun, operand(left), operand(right))
+    tree = parsed(op.template)
+    test = operators().get(operator_of(tree)) or PRIMITIVES.get(op.noun)
+    match tree:
+        case ast.Compare(left, _, [right]) | ast.Call(args=[left, right]) if test and test.switches:
+            (result,) = builder.emit(test, [operand(left), operand(right)])
         case ast.Call(args=[value]) if op.noun == "signbit":
             sign = builder.primitive("copysign", Const(1.0), operand(value))
             result = builder.primitive("less", sign, Const(0))
@@ -63,11 +54,11 @@ def definition(op: Operation) -> Block | None:
 
 
 @lru_cache(maxsize=4096)
-def ingredients(op: Operation) -> frozenset[str]:
-    """The names of the primitives that it comes down to."""
+def ingredients(op: Operation) -> frozenset[Primitive]:
+    """The primitives that it comes down to."""
     if body := definition(op):
-        return frozenset[str]().union(*(ingredients(node.op) for node in applications(body)))
-    return frozenset([op.name] if op is PRIMITIVES.get(op.name) else [])
+        return frozenset[Primitive]().union(*(ingredients(node.op) for node in applications(body)))
+    return frozenset([op] if type(op) is Primitive else [])
 
 
 @lru_cache(maxsize=4096)
@@ -81,7 +72,16 @@ def is_elementwise(op: Operation) -> bool:
         return op.elementwise or (op.discrete and op.noun in ("astype", "int"))
     if not isinstance(op, Primitive) or op.kind is Kind.STATIC:
         return op.name == "not"
-    return op.kind in _ENTRY_BY_ENTRY or op.name in UNCHANGING
+    return op.kind in _ENTRY_BY_ENTRY or op.keeps_entries
+
+
+def works_entrywise(node: Node | None) -> bool:
+    return isinstance(node, Apply) and not node.op.has_effect and is_elementwise(node.op)
+
+
+@lru_cache(maxsize=4096)
+def may_switch(op: Operation) -> bool:
+    return any(x.switches for x in ingredients(op)) and is_elementwise(op)
 
 
 def is_bookkeeping(op: Operation) -> bool:
@@ -92,7 +92,7 @@ def is_bookkeeping(op: Operation) -> bool:
 
 
 def is_indexing(node: Node) -> TypeGuard[Apply]:
-    return isinstance(node, Apply) and primitive_name(node.op) in ("getitem", "item_of")
+    return isinstance(node, Apply) and getattr(node.op, "reads_item", False)
 
 
 def is_check(op: Operation) -> bool:
@@ -100,28 +100,37 @@ def is_check(op: Operation) -> bool:
     return isinstance(op, External) and op.effect and op.discrete and op.noun != "seed"
 
 
-def open_up(
-    builder: Builder, node: Apply, args: tuple[Atom, ...], showing: Collection[str] | None = None
+def with_meanings(
+    builder: Builder, node: Apply, args: tuple[Atom, ...], then: Rewrite = keep
 ) -> Sequence[Atom]:
-    """A rewrite into primitives; with `showing`, only of the rules that hide one of these."""
+    """The rewrite that puts a meaning in the place of each piece of Python that has one."""
+    if isinstance(node.op, External) and node.op.meaning:
+        return builder.copy(node.op.meaning, args, partial(with_meanings, then=then))
+    return then(builder, node, args)
+
+
+def open_up(
+    builder: Builder,
+    node: Apply,
+    args: tuple[Atom, ...],
+    opens: Callable[[Rule], bool] = lambda _: False,
+) -> Sequence[Atom]:
+    """A rewrite into rules and primitives, without checks. It also `opens` some of the rules."""
     op, body = node.op, definition(node.op)
     if is_check(op):
         return args[:1] or [Const(None)]
-    if not body or (
-        isinstance(op, Rule)
-        and showing is not None
-        and (ingredients(op).isdisjoint(showing) or not is_elementwise(op))
-    ):
+    if not body or (isinstance(op, Rule) and not opens(op)):
         return keep(builder, node, args)
     builder.visit(node.position)
-    return builder.copy(body, args, partial(open_up, showing=showing))[: len(node.results)]
+    return builder.copy(body, args, partial(open_up, opens=opens))[: len(node.results)]
 
 
 @lru_cache(maxsize=4096)
 def _opened(op: Operation, constants: tuple[Const | None, ...]) -> Block:
     builder, params = Builder(), [Var() for _ in constants]
     args = tuple(constant or param for constant, param in zip(constants, params, strict=True))
-    return prune(builder.block(params, open_up(builder, Apply(op, args, (Var(),)), args)))
+    results = open_up(builder, Apply(op, args, (Var(),)), args, lambda _: True)
+    return prune(builder.block(params, results))
 
 
 def opened(node: Apply) -> Block:

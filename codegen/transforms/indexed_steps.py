@@ -7,9 +7,8 @@ from dataclasses import replace
 from ..ir.graph import Apply, Atom, Block, Node, Var, rewired, variables, walk
 from ..ir.primitives import PRIMITIVES
 from .activity import data_of
-from .definitions import is_indexing
-from .neighbours import Layout, spliced, works_entrywise
-from .switches import may_switch
+from .definitions import is_indexing, may_switch, works_entrywise
+from .neighbours import Layout, spliced
 
 _LONGEST_CHAIN = 8
 

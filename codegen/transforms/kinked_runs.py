@@ -12,23 +12,16 @@ from contextlib import suppress
 from ..errors import UserError
 from ..ir.builder import Builder, name_after
 from ..ir.flows import ancestors, descendants
-from ..ir.graph import (
-    Atom,
-    Block,
-    Node,
-    Var,
-    applications,
-    rewired,
-)
+from ..ir.graph import Atom, Block, Node, Var, applications, rewired
 from ..ir.liveness import prune
 from .activity import data_of
+from .definitions import may_switch
 from .indexed_steps import with_indices_first
 from .lengths import may_be_length, with_squared_lengths
 from .meetings import Meetings
 from .neighbours import spliced
 from .one_sided import smoothed
 from .settled import settled
-from .switches import may_switch
 
 
 def _with_sides(graph: Block, inputs: Sequence[Var], twice: bool) -> Block:

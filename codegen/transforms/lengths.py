@@ -6,7 +6,7 @@ f(r) that starts flat. The graph gains that term, with r**2 as the sum of square
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from functools import lru_cache, partial
+from functools import lru_cache
 
 from ..errors import UserError
 from ..ir.builder import Builder
@@ -26,10 +26,10 @@ from ..ir.graph import (
     walk,
 )
 from ..ir.liveness import prune
-from ..ir.primitives import PRIMITIVES, Discard, Kind, primitive_name
+from ..ir.primitives import Discard, Kind, Primitive, primitive_name
 from .activity import data_of
-from .definitions import UNCHANGING, ingredients, open_up, opened
-from .neighbours import Layout, spliced, works_entrywise
+from .definitions import ingredients, open_up, opened, works_entrywise
+from .neighbours import Layout, spliced
 from .one_sided import ANY_EQUAL, TOLERANCE, along, constant_step
 from .switches import Print, Switches
 
@@ -39,15 +39,18 @@ _FLAT = constant_step("(np.abs(_0) <= _1 * np.abs(_2)) & np.isfinite(_2)", "flat
 _WEIGHT = constant_step("np.where((_0 == 0) & _1, _2 / 2, 0)", "weight")
 
 
+def _lengths_in(op: Operation) -> frozenset[str]:
+    return _LENGTHS.intersection(x.name for x in ingredients(op))
+
+
 def may_be_length(op: Operation) -> bool:
-    return not ingredients(op).isdisjoint(_LENGTHS)
+    return bool(_lengths_in(op))
 
 
-def _moves_entries(name: str) -> bool:
+def _moves_entries(op: Primitive) -> bool:
     kinds = (Kind.VIEW, Kind.PART, Kind.CONTAINER, Kind.STATIC, Kind.PREDICATE)
-    op = PRIMITIVES[name]
     selects = op.transpose or (op.linear and op.discards is Discard.SKIPS)
-    return name in UNCHANGING or bool(selects) or op.kind in kinds
+    return op.keeps_entries or bool(selects) or op.kind in kinds
 
 
 def _square(builder: Builder, node: Apply, squares: dict[Atom, Atom]) -> Atom | None:
@@ -68,11 +71,14 @@ def _square(builder: Builder, node: Apply, squares: dict[Atom, Atom]) -> Atom | 
     if name == "euclidean_norm":
         return emit("sum", squared(args[0]), args[1], Const(None), args[2])
     if name == "abs":  # a real one has two sides, and is dealt with as a switch
-        is_complex = emit("iscomplexobj", *args)
-        return builder.branch(is_complex, of_complex, lambda x: [x.primitive("zeros_like", *args)])[
-            0
-        ]
-    if name and data_of(node) and args[0] in squares and _moves_entries(name):
+        zeros = [emit("zeros_like", *args)]
+        return builder.branch(emit("iscomplexobj", *args), of_complex, lambda _: zeros)[0]
+    if (
+        type(node.op) is Primitive
+        and data_of(node)
+        and args[0] in squares
+        and _moves_entries(node.op)
+    ):
         return builder.emit(node.op, [squares[args[0]], *args[1:]])[0]
     return None
 
@@ -134,11 +140,11 @@ class _Lengths:
     def _is_length(self, node: Apply) -> bool:
         if may_be_length(node.op):
             return bool(_squared(opened(node)))
-        data, names = list(variables(data_of(node))), ingredients(node.op)
-        rearranges = all(map(_moves_entries, names - {"add"})) and (
-            names <= UNCHANGING or not works_entrywise(node)
+        data, steps = list(variables(data_of(node))), ingredients(node.op)
+        rearranges = all(_moves_entries(x) or x.name == "add" for x in steps) and (
+            all(x.keeps_entries for x in steps) or not works_entrywise(node)
         )
-        return len(data) == 1 and data[0] in self._lengths and bool(names) and rearranges
+        return len(data) == 1 and data[0] in self._lengths and bool(steps) and rearranges
 
     def _stays(self, value: Atom, user: Node | None) -> bool:
         inside = user is not None and works_entrywise(user) and user.results[0] not in self._lengths
@@ -151,7 +157,7 @@ class _Lengths:
             return builder.copy(graph, substituted(node.args, self.values))[0]
         (source,) = variables(data_of(node))
         moved, counts = (
-            open_up(builder, node, substituted(node.args, {source: x}), showing=())[0]
+            open_up(builder, node, substituted(node.args, {source: x}))[0]
             for x in (self._square_of(builder, source), builder.primitive("ones_like", source))
         )
         # An entry that is the sum of several lengths has no such square.
@@ -163,7 +169,7 @@ class _Lengths:
         """Code for real values has nothing of what only a complex `abs` needs."""
         node = self._layout.producers[length]
         assert isinstance(node, Apply)
-        names, (first, *_) = ingredients(node.op) & _LENGTHS, variables(data_of(node))
+        names, (first, *_) = _lengths_in(node.op), variables(data_of(node))
         if not names:
             return self._is_needed(builder, first)
         return builder.primitive("iscomplexobj", first) if names == {"abs"} else Const(True)
@@ -180,7 +186,7 @@ class _Lengths:
         if not moving:
             return total
         own, params = Builder(), [Var() for _ in run.params]
-        graph = own.block(params, own.copy(run, params, partial(open_up, showing=())))
+        graph = own.block(params, own.copy(run, params, open_up))
         graph = along(graph, [params[run.params.index(x)] for x in moving], order=2)
 
         def at_zero(inner: Builder) -> Sequence[Atom]:

@@ -19,7 +19,8 @@ from .activity import data_of
 from .covariance import Assumption, Covariance, Scaling
 from .decompositions import Decomposition, call_of, decompositions, use
 from .kinked_runs import with_smooth_runs
-from .surrogates import backward_of, piece, rewritten, tangent_of, with_backward
+from .neighbours import piece
+from .surrogates import backward_of, rewritten, tangent_of, with_backward
 from .ties import with_tie_checks
 
 _AS_ROW = Const((..., None, slice(None)))

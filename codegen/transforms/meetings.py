@@ -21,18 +21,18 @@ from ..ir.graph import (
     variables,
     walk,
 )
-from ..ir.primitives import PRIMITIVES, Kind
+from ..ir.primitives import PRIMITIVES, Kind, Switch
 from ..registry.rule import Rule
 from .activity import data_of
-from .definitions import UNCHANGING, definition, ingredients, is_bookkeeping, is_check, opened
-from .neighbours import Layout, free_values, works_entrywise
+from .definitions import definition, ingredients, is_bookkeeping, is_check, opened, works_entrywise
+from .neighbours import Layout, free_values
 from .one_sided import Run
-from .switches import SWITCHING, Place, Print, Switches, is_even
+from .switches import Place, Print, Switches, is_even, switch_of
 
 # These keep the work linear: how many steps a run has, how far its inputs are traced to a common
 # source, and how many of the steps on one path may mix entries.
 _LONGEST_RUN, _LONGEST_ORIGIN, _MOST_MIXING = 64, 16, 3
-_LINEAR = SWITCHING | {"add", "subtract", "negative", "multiply", "times", "where"}
+_SUMMING = ("add", "subtract", "where")
 
 
 @dataclass(frozen=True)
@@ -92,19 +92,23 @@ def _is_linear(node: Node) -> bool:
     """Whether it is at most one switch, sum or product, of different values."""
     if not isinstance(node, Apply) or not works_entrywise(node):
         return False
-    steps = [x for x in applications(opened(node)) if data_of(x) and x.op.name not in UNCHANGING]
+    steps = [x for x in applications(opened(node)) if data_of(x)]
+    steps = [x for x in steps if not getattr(x.op, "keeps_entries", False)]
     return len(steps) < 2 and all(
-        x.op.name in _LINEAR and len(set(x.args)) == len(x.args) for x in steps
+        (switch_of(x.op) or getattr(x.op, "linear", False) or x.op.name in _SUMMING)
+        and len(set(x.args)) == len(x.args)
+        for x in steps
     )
 
 
 def _joins(node: Node) -> bool:
-    return isinstance(node, Apply) and bool(ingredients(node.op) & {"stack", "concatenate"})
+    return isinstance(node, Apply) and any(
+        x.name in ("stack", "concatenate") for x in ingredients(node.op)
+    )
 
 
 def _sums_all(node: Apply) -> bool:
-    names = ingredients(node.op)
-    return len(node.args) == 1 and any(PRIMITIVES[x].kind is Kind.REDUCTION for x in names)
+    return len(node.args) == 1 and any(x.kind is Kind.REDUCTION for x in ingredients(node.op))
 
 
 class Meetings:
@@ -188,8 +192,10 @@ class Meetings:
                     ways += bool(more)
             else:
                 assert isinstance(node, Apply)
-                trail = _Trail(frozenset(own[place]), is_even(node.op))
-                ways = 1 if _has_own_backward(node) else len(own[place] - {"sign"})
+                # What `x == 0` chooses for that one point need not have the slope around it.
+                is_shortcut = Switch.ASIDE in own[place] and not data_of(node)
+                trail = _Trail(frozenset(own[place]), is_even(node.op), is_doubtful=is_shortcut)
+                ways = 1 if _has_own_backward(node) else len(own[place] - {Switch.ASIDE})
             if trail.length > _LONGEST_RUN or trail.mixing > _MOST_MIXING:
                 continue
             if self._twice and not _is_linear(node):

@@ -1,28 +1,10 @@
 """Who makes and who reads each value of a graph, and how to cut a piece out of it."""
 
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from ..ir.graph import (
-    Apply,
-    Atom,
-    Block,
-    Node,
-    Var,
-    operands,
-    reads,
-    regions,
-    substituted,
-    variables,
-    walk,
-    with_regions,
-)
-from .definitions import is_elementwise
-
-
-def works_entrywise(node: Node | None) -> bool:
-    return isinstance(node, Apply) and not node.op.has_effect and is_elementwise(node.op)
+from ..ir.flows import users_of
+from ..ir.graph import Atom, Block, Node, Var, reads, regions, substituted, walk, with_regions
 
 
 def free_values(nodes: Sequence[Node]) -> list[Var]:
@@ -33,18 +15,10 @@ def free_values(nodes: Sequence[Node]) -> list[Var]:
 
 
 class Layout:
-    """A value that is the result of a region has None among its `users`."""
-
     def __init__(self, graph: Block) -> None:
         self.order = {node: i for i, node in enumerate(walk(graph.nodes))}
         self.producers: dict[Atom, Node] = {x: node for node in self.order for x in node.results}
-        self.users: dict[Atom, list[Node | None]] = defaultdict(list)
-        for node in self.order:
-            for var in variables(operands(node)):
-                self.users[var].append(node)
-        for block in (graph, *(x for node in self.order for x in regions(node))):
-            for var in variables(block.results):
-                self.users[var].append(None)
+        self.users = users_of(graph)
 
     def leading_to(self, value: Var, takes: Callable[[Var], bool], most: int) -> set[Node]:
         """The nodes that make a value and what it takes in turn: the nearest, up to a count."""
@@ -61,6 +35,15 @@ class Layout:
         """These nodes as a graph of their own, which shares its variables with the whole."""
         ordered = sorted(nodes, key=self.order.__getitem__)
         return Block(tuple(free_values(ordered)), tuple(ordered), (value,))
+
+
+def piece(nodes: Sequence[Node], result: Atom, first: Sequence[Var] = ()) -> Block:
+    """Those of these nodes that make a value, as a graph of `first` and all else that they read."""
+    assert isinstance(result, Var)
+    layout = Layout(Block((), tuple(nodes), ()))
+    cut = layout.cut(layout.leading_to(result, lambda _: True, len(nodes)), result)
+    params = (*first, *(cut.params if cut.nodes else [result]))
+    return replace(cut, params=tuple(dict.fromkeys(params)))
 
 
 def spliced(

@@ -2,23 +2,18 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 
 from ..ir.builder import Builder, keep, name_value
-from ..ir.external import External
+from ..ir.external import External, constant_python
 from ..ir.graph import Apply, Atom, Block, Const, Node, Var, substituted, variables, walk
 from ..ir.liveness import prune
-from ..ir.primitives import Kind, Primitive, primitive_name
-from .definitions import open_up, opened
-from .switches import SWITCHING, compared
+from ..ir.primitives import Kind, Primitive
+from .definitions import may_switch, open_up, opened
+from .switches import compared
 from .tangents import Tangents
 
-
-def constant_step(template: str, noun: str) -> External:
-    """A piece of NumPy through which no gradient passes."""
-    return External(template=template, noun=noun, discrete=True, fresh=True)
-
-
+constant_step = partial(constant_python, fresh=True)
 ANY_EQUAL = constant_step("np.count_nonzero(_0 == _1)", "ties")
 TOLERANCE = constant_step("np.finfo(np.result_type(_0, 1.0)).eps ** 0.75", "tolerance")
 # An infinite slope gives NaN here, and so agrees with none.
@@ -49,17 +44,14 @@ class Run:
     tests: Sequence[Apply]
     is_elementwise: bool
     order: int
-    points: Sequence[
-        float
-    ] = ()  # all its kinks, if it is a function of one value and they are known
+    points: Sequence[float]  # all its kinks, if it is a function of one value and they are known
 
 
 def _on_a_side(builder: Builder, node: Apply, args: tuple[Atom, ...]) -> Sequence[Atom]:
     """A primitive that settles a tie by the way that its arguments move."""
-    name, emit = primitive_name(node.op), builder.primitive
-    if name not in SWITCHING:
+    name, emit = node.op.name, builder.primitive
+    if not (isinstance(node.op, Primitive) and node.op.switches):
         return keep(builder, node, args)
-    assert name and isinstance(node.op, Primitive)
 
     def test(name: str) -> Atom:
         rates = (builder.emit(_RATE, [x])[0] for x in args)
@@ -87,7 +79,7 @@ def _on_a_side(builder: Builder, node: Apply, args: tuple[Atom, ...]) -> Sequenc
     return [emit("where", test("greater" if "max" in name else "less"), *args)]
 
 
-def with_tangents(graph: Block, moving: Sequence[Var], tangents: Sequence[Var]) -> Block:
+def _with_tangents(graph: Block, moving: Sequence[Var], tangents: Sequence[Var]) -> Block:
     """The graph, with the tangent of its last result too. `tangents` are among its params."""
     builder, forward = Builder(), Tangents(dict(zip(moving, tangents, strict=True)), True)
     results = forward.copy(builder, graph, graph.params)
@@ -110,7 +102,7 @@ def along(graph: Block, moving: Sequence[Var], order: int) -> Block:
     directions = [Var() for _ in moving]
     graph = Block((*graph.params, *directions), graph.nodes, graph.results)
     for _ in range(order):
-        graph = with_tangents(graph, moving, directions)
+        graph = _with_tangents(graph, moving, directions)
     return graph
 
 
@@ -119,10 +111,10 @@ def on_sides(run: Run, order: int) -> Block:
 
     def rewrite(builder: Builder, node: Apply, args: tuple[Atom, ...]) -> Sequence[Atom]:
         if node not in run.sided:
-            return open_up(builder, node, args, showing=())
+            return open_up(builder, node, args)
         inner, params = Builder(), [Var() for _ in args]
         given = tuple(x if isinstance(x, Const) else y for x, y in zip(args, params, strict=True))
-        step = inner.block(params, open_up(inner, node, given, showing=SWITCHING))
+        step = inner.block(params, open_up(inner, node, given, may_switch))
         builder.visit(node.position)
         return builder.copy(step, args, _on_a_side)
 
@@ -148,11 +140,10 @@ def _ties(builder: Builder, run: Run, values: Mapping[Var, Atom]) -> list[tuple[
     in_reach: dict[tuple[Atom, Atom], bool] = {}
 
     def note(inner: Builder, node: Apply, args: tuple[Atom, ...]) -> Sequence[Atom]:
-        for pair in compared(primitive_name(node.op) or "", args):
+        for pair in compared(node.op, args):
             if any(isinstance(x, Var) for x in pair):
-                in_reach[pair] = outside.union(*(x.results for x in builder.nodes)) >= {
-                    *variables(pair)
-                }
+                known = outside.union(*(x.results for x in builder.nodes))
+                in_reach[pair] = known.issuperset(variables(pair))
         return keep(inner, node, args)
 
     for step in run.tests:

@@ -16,7 +16,7 @@ from .one_sided import Run, any_equal, on_sides, with_gradient_of
 
 _TOLERANCE = 1e-12
 # All that the Python in a run may name, if it is to be computed now.
-_NAMES = {"np": np, "__builtins__": {"float": float, "int": int}}
+_NAMES = {"np": np, "__builtins__": {"abs": abs, "float": float, "int": int}}
 
 
 @dataclass(frozen=True)
@@ -36,11 +36,7 @@ def _computed(builder: Builder, node: Apply, args: tuple[Atom, ...]) -> Sequence
     assert isinstance(op, Primitive)
     if isinstance(op, External):
         names = {f"_{i}": x for i, x in enumerate(values)}
-        return [
-            Const(
-                eval(op.template, {"np": np, "__builtins__": {"float": float, "int": int}}, names)
-            )
-        ]
+        return [Const(eval(op.template, _NAMES, names))]
     if op.home:
         return [Const(op.implementation()(np.asarray(values[0]), *values[1:]))]
     if op.name == "dtype":

@@ -14,23 +14,10 @@ from fractions import Fraction
 from functools import lru_cache
 
 from ..ir.graph import Apply, Atom, Block, Const, If, Node, Operation, applications, regions
-from ..ir.primitives import PRIMITIVES, primitive_name
+from ..ir.primitives import PRIMITIVES, Switch, primitive_name
 from ..registry.rule import Rule
 from .activity import data_of
-from .definitions import (
-    COMPARISONS,
-    UNCHANGING,
-    definition,
-    ingredients,
-    is_elementwise,
-    is_indexing,
-    opened,
-)
-
-# The primitives that switch. Those of the first kind are continuous, and their rules give the mean
-# of the slopes on the two sides.
-_EVEN = frozenset({"abs", "maximum", "minimum", "fmax", "fmin"})
-SWITCHING = _EVEN | {"sign", "copysign", *COMPARISONS.values()}
+from .definitions import definition, ingredients, is_elementwise, is_indexing, may_switch, opened
 
 _GETITEM = PRIMITIVES["getitem"]
 _PRIME = 2**61 - 1
@@ -49,22 +36,21 @@ Print = tuple[int, int]
 Place = int
 
 
-def compared(name: str, args: Sequence[Atom]) -> list[tuple[Atom, Atom]]:
+def switch_of(op: Operation) -> Switch:
+    return getattr(op, "switches", Switch.NONE)
+
+
+def compared(op: Operation, args: Sequence[Atom]) -> list[tuple[Atom, Atom]]:
     """The pairs whose meeting makes a primitive switch."""
-    if name in ("abs", "sign", "copysign"):
+    if Switch.AT_ZERO in switch_of(op):
         return [(x, Const(0)) for x in args]
-    return [(args[0], args[1])] if name in SWITCHING else []
-
-
-@lru_cache(maxsize=4096)
-def may_switch(op: Operation) -> bool:
-    return not ingredients(op).isdisjoint(SWITCHING) and is_elementwise(op)
+    return [(args[0], args[1])] if switch_of(op) else []
 
 
 @lru_cache(maxsize=4096)
 def is_even(op: Operation) -> bool:
     """Whether it is continuous, with the mean of its two slopes as its gradient at a kink."""
-    if not ingredients(op) & SWITCHING <= _EVEN:
+    if any(x.switches and Switch.EVENLY not in x.switches for x in ingredients(op)):
         return False
     if isinstance(op, Rule) and op.formulas.backward:
         return op.name in PRIMITIVES or not may_switch(op)  # any other has its own convention
@@ -178,19 +164,18 @@ class Switches:
                     pieces = (*either.pieces, *first.pieces, *second.pieces)
                     values[result] = first if first == second else _Value(pieces[:_MOST_PIECES])
             elif isinstance(node, Apply):
-                name = primitive_name(node.op) or ""
-                values[node.results[0]] = value = self._applied(name, node, values)
-                for pair in compared(name, node.args):
+                values[node.results[0]] = value = self._applied(node, values)
+                for pair in compared(node.op, node.args):
                     for place in _places(*(self._value(x, values) for x in pair)):
                         found[place].add(value.pieces[0])
-                        if name == "sign":  # at 0 it is on neither side, as two switches can be
-                            found[place].add(name)
+                        if Switch.ASIDE in switch_of(node.op):  # as two switches can be
+                            found[place].add(Switch.ASIDE)
 
-    def _applied(self, name: str, node: Apply, values: dict[Atom, _Value]) -> _Value:
-        args = [self._value(x, values) for x in node.args]
+    def _applied(self, node: Apply, values: dict[Atom, _Value]) -> _Value:
+        name, args = primitive_name(node.op) or "", [self._value(x, values) for x in node.args]
         if name in _ARITHMETIC:
             return _combined(name, *args)
-        if name in UNCHANGING:
+        if getattr(node.op, "keeps_entries", False):
             return args[0]
         if name == "negative":
             return _combined("subtract", _constant(Const(0)), args[0])
@@ -198,7 +183,7 @@ class Switches:
         own = _opaque((node.op, *(x.pieces[0] for x in args)), moves)
         if name == "abs":
             args.append(_combined("subtract", _constant(Const(0)), args[0]))
-        elif name not in _EVEN:
+        elif Switch.EVENLY not in switch_of(node.op):
             args = args[1:] if name == "where" else []
         pieces = (x for value in args for x in value.pieces if x[0] != x[1])
         return _Value(_few((*own.pieces, *pieces), _MOST_PIECES))

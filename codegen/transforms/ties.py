@@ -5,7 +5,7 @@ factor that is 0 at the tie, nor whether the tangent of a tied vector is ever us
 """
 
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -13,24 +13,14 @@ from functools import cache
 from ..errors import UserError
 from ..ir.builder import Builder, keep
 from ..ir.external import External
-from ..ir.flows import ancestors, descendants
-from ..ir.graph import (
-    Apply,
-    Atom,
-    Block,
-    Const,
-    If,
-    Loop,
-    Var,
-    applications,
-    reads,
-    substituted,
-    walk,
-)
+from ..ir.flows import ancestors, descendants, handed_on
+from ..ir.graph import Apply, Atom, Block, Const, Var, applications, reads, substituted
 from ..registry.rule import Rule
 from .activity import data_of
-from .decompositions import Decomposition, call_of, decompositions, gives_array, is_elementwise, use
-from .surrogates import Surrogate, piece, rewritten, tangent_of, with_backward
+from .decompositions import Decomposition, call_of, decompositions, gives_array, use
+from .definitions import with_meanings, works_entrywise
+from .neighbours import piece
+from .surrogates import Surrogate, rewritten, tangent_of, with_backward
 
 _MOVES = External(template="tie_moves(_0)", noun="move", discrete=True, results=2)
 _HELD = External(template="_0", discrete=True)
@@ -52,23 +42,11 @@ def _read_by(node: Apply) -> tuple[Atom, ...]:
     return node.args if isinstance(node.op, Surrogate) else data_of(node)
 
 
-def _handed_on(block: Block) -> Iterator[tuple[Atom, Atom]]:
-    """Each value that enters or leaves a loop or a branch, and what it becomes."""
-    for node in walk(block.nodes):
-        if isinstance(node, If):
-            for arm in (node.then, node.orelse):
-                yield from zip(arm.results, node.results, strict=True)
-        elif isinstance(node, Loop):
-            item, *carried = node.body.params
-            sources = (node.items, *node.initial, *node.body.results)
-            yield from zip(sources, [item, *carried * 2], strict=True)
-
-
 def _escapes(graph: Block, found: Decomposition) -> bool:
     """Whether its results are handed on as one tuple."""
     (whole,) = found.node.results
     readers = (x for x in applications(found.later) if whole in data_of(x))
-    ends = {*graph.results, *(source for source, _ in _handed_on(graph))}
+    ends = {*graph.results, *(source for source, _ in handed_on(graph))}
     return whole in ends or any(x.results[0] not in found.parts for x in readers)
 
 
@@ -126,7 +104,7 @@ def _with_doubts(graph: Block, found: Decomposition, every: Sequence[Decompositi
         if is_plain and gives_array(node, plain):
             plain.update(node.results)
             steps.append(node)
-    leaving = {x for x, target in _handed_on(graph) if x in plain and target in feeds}
+    leaving = {x for x, target in handed_on(graph) if x in plain and target in feeds}
     known: dict[Var, Atom] = {}
 
     def doubted(builder: Builder, value: Atom, factor: Atom, always: bool = True) -> Atom:
@@ -142,7 +120,7 @@ def _with_doubts(graph: Block, found: Decomposition, every: Sequence[Decompositi
         matters = node.results[0] not in plain and (node in products or node.results[0] in feeds)
         factors = [x for x in dict.fromkeys(data_of(node)) if matters and x in plain]
         # The entries of scaled vectors that are then discarded do no harm.
-        if factors and is_elementwise(node) and not turning.isdisjoint(node.args):
+        if factors and works_entrywise(node) and not turning.isdisjoint(node.args):
             (out,) = keep(builder, node, args)
             for factor in factors:
                 out = doubted(builder, out, factor, always=False)
@@ -188,7 +166,7 @@ def _checked_late(graph: Block, found: Decomposition, _: Sequence[Decomposition]
     if found.place is None or _escapes(graph, found):
         return graph
     arrays = set[Atom](found.parts)
-    ends = {*graph.results, *(source for source, _ in _handed_on(graph))}
+    ends = {*graph.results, *(source for source, _ in handed_on(graph))}
     for node in (x for x in applications(found.later) if not arrays.isdisjoint(_read_by(x))):
         if gives_array(node, arrays):
             arrays.update(node.results)
@@ -197,15 +175,13 @@ def _checked_late(graph: Block, found: Decomposition, _: Sequence[Decomposition]
     known, spectrum = dict[Var, Atom](), Var()
 
     def inner(builder: Builder, node: Apply, args: tuple[Atom, ...]) -> Sequence[Atom]:
-        if isinstance(node.op, External) and node.op.meaning:
-            return builder.copy(node.op.meaning, args, inner)
         if isinstance(node.op, Rule) and node.op is found.call.op:
             return builder.emit(_leaving_tangents_unchecked(node.op), args, node.position)
         return keep(builder, node, args)
 
     def rewrite(builder: Builder, node: Apply, args: tuple[Atom, ...]) -> Sequence[Atom]:
         if node is found.node:
-            (whole,) = inner(builder, node, args)
+            (whole,) = with_meanings(builder, node, args, inner)
             values = builder.primitive("getitem", whole, Const(found.place))
             (known[spectrum],) = builder.emit(_HELD, [values])
             return [whole]

@@ -259,7 +259,6 @@ def test_other_sharing_is_never_wrong(case, tmp_path):
     )
 
 
-@pytest.mark.xfail(reason="the row is copied, which hides it from the test of overlap")
 def test_a_view_of_a_row_is_never_wrong(tmp_path):
     body = """
         grid, kept = np.outer(x, x), []

@@ -98,6 +98,7 @@ SMOOTH = {
     "halves": (halves, np.positive),
     "through a list": (through_a_list, np.tanh),
     "zipped": (zipped, expit),
+    "shortcut": (lambda x: np.where(x == 0, 0, np.sin(x)), np.sin),
     "stacked": (lambda x: np.stack([x * (x > 0), x * (x < 0)]).sum(axis=0), np.positive),
     "copysign": (lambda x: np.copysign(np.tanh(np.abs(x)), x), np.tanh),
     "modules": (lambda x: relu.forward(x) - relu.forward(-x), np.positive),
@@ -160,6 +161,18 @@ def test_a_threshold_that_is_differentiated():
 
     dx, dt = vjpgen.compile(f, wrt=("x", "t")).grad(X, 2.0)
     right((dx, dt), (np.full(5, 0.5), -X.sum() / 4))
+
+
+def test_a_term_that_is_skipped_at_zero_keeps_its_slope():
+    def f(w, y):
+        total = 0.0
+        for i in range(len(w)):
+            if w[i] == 0:
+                continue
+            total += w[i] * y[i]
+        return total
+
+    right(vjpgen.compile(f).grad(X, V), V)
 
 
 def test_smooth_only_for_some_values_of_an_argument():

@@ -1,12 +1,11 @@
 """NumPy's functions that only make, move or join entries."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from ...support.arrays import Array
-from .table import Operation, Verbatim, replaces, stands_for
+from .table import Function, Operation, Verbatim, replaces, stands_for
 
 _array, _stack, _concatenate = Operation("array"), Operation("stack"), Operation("concatenate")
 _moveaxis, _as_dtype = Operation("moveaxis"), Operation("as_dtype")
@@ -31,31 +30,21 @@ MOVING = frozenset(
 )
 
 
-def moved(function: Callable[..., Any], a: Any, *args: Any, **keywords: Any) -> Any:
+def moved(function: Function, a: Any, *args: Any, **keywords: Any) -> Any:
     """Let the function move the entries' numbers too, which says where each entry came from."""
     places = function(np.arange(np.size(a)).reshape(np.shape(a)), *args, **keywords)
     return _item_of(np.reshape(a, -1), places, function(a, *args, **keywords))
 
 
-def moved_or_zero(function: Callable[..., Any], a: Any, *args: Any, **keywords: Any) -> Any:
-    """The same for a function that also fills in zeros."""
-    places = function(np.arange(1, np.size(a) + 1).reshape(np.shape(a)), *args, **keywords)
-    entries = np.reshape(a, -1)
-    return np.concatenate([np.zeros(1, entries.dtype), entries])[places]
-
-
 @stands_for("pad")
-def _pad(array: Any, pad_width: Any, mode: str = "constant", constant_values: Any = None) -> Any:
-    if mode not in ("constant", "edge", "reflect", "symmetric", "wrap"):
-        raise ValueError("this mode of padding computes new entries")
-    padded = moved_or_zero(np.pad, array, pad_width, mode)
+def _pad(array: Array, pad_width: Any, mode: Any = "constant", constant_values: Any = None) -> Any:
+    padded = np.pad(array, pad_width, mode)
     if constant_values is not None:
         if mode != "constant" or np.ndim(constant_values) > 0:
             raise ValueError("constant_values must be one number, and is for the mode 'constant'")
         padded = np.asarray(padded)
-        padded[np.pad(np.zeros(np.shape(array), bool), pad_width, constant_values=True)] = (
-            constant_values
-        )
+        border = np.pad(np.zeros(np.shape(array), bool), pad_width, constant_values=True)
+        padded[border] = constant_values
     return padded
 
 
@@ -126,6 +115,11 @@ def _joined(arrays: Any, axis: int | None = 0) -> Any:
     return _concatenate(arrays, axis)
 
 
+@stands_for("moveaxis")
+def _move(a: Array, source: Any, destination: Any) -> Any:
+    return _moveaxis(a, source, destination)
+
+
 def row_join(*parts: Any) -> Any:
     return np.concatenate([np.atleast_1d(part) for part in _promoted(*parts)])
 
@@ -168,11 +162,6 @@ def _array_split(ary: Array, indices_or_sections: Any, axis: int = 0) -> Any:
     return _cut(ary, np.array_split(np.arange(np.shape(ary)[axis]), indices_or_sections), axis)
 
 
-@stands_for("moveaxis")
-def _move(a: Array, source: Any, destination: Any) -> Any:
-    return _moveaxis(a, source, destination)
-
-
 @stands_for("full")
 def _full(shape: Any, fill_value: Array, dtype: Any = None) -> Any:
     return np.array(np.broadcast_to(fill_value, shape), dtype)
@@ -194,9 +183,8 @@ def _fill_diagonal(a: Any, val: Any, wrap: bool = False) -> None:
     _fill_in_turn(a, _diagonal_index(a.shape, wrap), val)
 
 
-def with_flat(a: Any, index: Any, value: Any) -> Any:
+def set_flat(a: Any, index: Any, value: Any) -> None:
     _fill_in_turn(a, _flat_index(a.shape, index), value)
-    return a
 
 
 def store(out: Any, result: Any, where: Any, broadcasts: bool) -> None:
@@ -223,24 +211,20 @@ def field(record: Any, name: str) -> Any:
     return record[record._fields.index(name)]
 
 
-def remainder(x: Any, y: Any) -> Any:
-    return x - (x // y) * y
+def is_by_columns(order: str) -> bool:
+    if order not in ("C", "F"):
+        raise ValueError("order must be 'C' or 'F'")
+    return order == "F"
 
 
 def _copy(a: Any, order: str = "C") -> Any:
-    if order not in ("C", "F"):
-        raise ValueError("order must be 'C' or 'F'")
-    return _writable(a) if order == "C" else _by_columns(a)
+    return _by_columns(a) if is_by_columns(order) else _writable(a)
 
 
-def _clip(a: Any, min: Any = None, max: Any = None) -> Any:
-    return np.clip(a, min, max)
-
-
-METHODS: dict[str, Callable[..., Any]] = {
+METHODS: dict[str, Function] = {
     "astype": _astype,
     "flatten": lambda a, order="C": np.copy(np.ravel(a, order)),
     "item": lambda a: float(np.reshape(a, ())),
-    "clip": _clip,
+    "clip": lambda a, min=None, max=None: np.clip(a, min, max),
     "copy": _copy,
 }

@@ -1,13 +1,13 @@
 """Python's own functions on lists, dicts and iterators."""
 
-from collections.abc import Callable
+import functools
+import itertools
+import operator
 from typing import Any
 
 import numpy as np
 
-from .table import Operation, Verbatim, stands_for
-
-Function = Callable[..., Any]
+from .table import Function, Operation, Verbatim, stands_for
 
 # Those of Python's and `math`'s functions with a gradient that take a list.
 ON_SEQUENCES = ("max", "min", "prod", "sorted")
@@ -15,15 +15,6 @@ ON_SEQUENCES = ("max", "min", "prod", "sorted")
 _is_constant, _keys_in_order = Operation("is_constant"), Verbatim("sorted({}, reverse={})", "keys")
 _place_of = Verbatim("{0}(range(len({1})), key={1}.__getitem__)", "place")
 _order_of = Verbatim("sorted(range(len({0})), key={0}.__getitem__, reverse={1})", "order")
-
-OPERATORS: dict[str, Function] = {
-    "add": lambda a, b: a + b,
-    "sub": lambda a, b: a - b,
-    "mul": lambda a, b: a * b,
-    "truediv": lambda a, b: a / b,
-    "matmul": lambda a, b: a @ b,
-    "neg": lambda a: -a,
-}
 
 
 def collected(iterable: Any) -> list[Any]:
@@ -33,24 +24,24 @@ def collected(iterable: Any) -> list[Any]:
     return items
 
 
-def builtin_sum(items: Any, start: Any = 0) -> Any:
+def _sum(items: Any, start: Any = 0) -> Any:
     total = start
     for item in items:
         total = total + item
     return total
 
 
-def builtin_map(function: Function, *sources: Any) -> Any:
+def _map(function: Function, *sources: Any) -> Any:
     if len(sources) == 1:
         return (function(item) for item in sources[0])
     return (function(*row) for row in zip(*sources, strict=False))
 
 
-def builtin_filter(function: Function | None, items: Any) -> Any:
+def _filter(function: Function | None, items: Any) -> Any:
     return (item for item in items if (item if function is None else function(item)))
 
 
-def reduce(function: Function, items: Any, *start: Any) -> Any:
+def _reduce(function: Function, items: Any, *start: Any) -> Any:
     items = [*start, *items]
     total = items[0]
     for item in items[1:]:
@@ -58,33 +49,53 @@ def reduce(function: Function, items: Any, *start: Any) -> Any:
     return total
 
 
-def partial(function: Function, /, *fixed: Any, **named: Any) -> Function:
+def _partial(function: Function, /, *fixed: Any, **named: Any) -> Function:
     return lambda *args, **keywords: function(*fixed, *args, **{**named, **keywords})
 
 
-def pairwise(items: Any) -> Any:
+def _pairwise(items: Any) -> Any:
     items = list(items)
     return ((items[i], items[i + 1]) for i in range(len(items) - 1))
 
 
-def product(*sources: Any, repeat: int = 1) -> Any:
+def _product(*sources: Any, repeat: int = 1) -> Any:
     first, *others = [list(source) for source in sources] * repeat
     if not others:
         return ((item,) for item in first)
     if len(others) == 1:
         return ((a, b) for a in first for b in others[0])
-    return ((a, *rest) for a in first for rest in product(*others))
+    return ((a, *rest) for a in first for rest in _product(*others))
 
 
-def combinations(iterable: Any, r: int) -> Any:
+def _combinations(iterable: Any, r: int) -> Any:
     if r != 2:
         raise ValueError("itertools.combinations compiles for pairs only")
     items = list(iterable)
     return ((items[i], items[j]) for i in range(len(items)) for j in range(i + 1, len(items)))
 
 
-def chain(*sources: Any) -> Any:
+def _chain(*sources: Any) -> Any:
     return [item for source in sources for item in source]
+
+
+# These are always read in the place of the function itself.
+STANDARD: dict[Any, Function] = {
+    sum: _sum,
+    map: _map,
+    filter: _filter,
+    functools.reduce: _reduce,
+    functools.partial: _partial,
+    itertools.pairwise: _pairwise,
+    itertools.product: _product,
+    itertools.combinations: _combinations,
+    itertools.chain: _chain,
+    operator.add: lambda a, b: a + b,
+    operator.sub: lambda a, b: a - b,
+    operator.mul: lambda a, b: a * b,
+    operator.truediv: lambda a, b: a / b,
+    operator.matmul: lambda a, b: a @ b,
+    operator.neg: lambda a: -a,
+}
 
 
 def columns(rows: Any) -> Any:

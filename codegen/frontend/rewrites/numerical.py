@@ -5,13 +5,35 @@ from typing import Any
 import numpy as np
 
 from ...support.arrays import Array
-from .table import Operation, checks, stands_for
+from .table import Function, Operation, checks, stands_for
 
 _cholesky_solve = Operation("cholesky_solve")
 _scipy_cholesky = Operation("scipy_cholesky")
 _magnitude = Operation("abs", "abs(_0)")  # of a Python number it gives one
 _entr, _xlogy = Operation("entr"), Operation("xlogy")
 _logsumexp, _log = Operation("logsumexp"), Operation("log", "np.float64(math.log(_0))")
+
+
+def _outer(ufunc: np.ufunc) -> Function:
+    def outer(a: Array, b: Array) -> Any:
+        return ufunc(np.reshape(a, np.shape(a) + (1,) * np.ndim(b)), b)
+
+    return outer
+
+
+def _same_as(function: Function) -> Function:
+    def same(x: Array) -> Any:
+        return function(x)
+
+    return same
+
+
+for _name in ("add", "subtract", "multiply"):
+    stands_for(f"numpy.{_name}.outer")(_outer(getattr(np, _name)))
+for _name in ("log1p", "expm1", "i0", "cbrt", "exp2"):
+    stands_for(f"scipy.special.{_name}")(_same_as(getattr(np, _name)))
+for _name in ("inv", "det"):
+    stands_for(f"scipy.linalg.{_name}")(_same_as(getattr(np.linalg, _name)))
 
 
 @stands_for("builtins.abs")
@@ -37,46 +59,6 @@ def _divmod(x: Any, y: Any) -> Any:
 @stands_for("numpy.add.reduce")
 def _add_reduce(a: Array, axis: Any = 0, dtype: Any = None, keepdims: bool = False) -> Any:
     return np.sum(a, axis, dtype, keepdims=keepdims)
-
-
-@stands_for("numpy.add.outer")
-def _add_outer(a: Array, b: Array) -> Any:
-    return np.add(np.reshape(a, np.shape(a) + (1,) * np.ndim(b)), b)
-
-
-@stands_for("numpy.subtract.outer")
-def _subtract_outer(a: Array, b: Array) -> Any:
-    return np.subtract(np.reshape(a, np.shape(a) + (1,) * np.ndim(b)), b)
-
-
-@stands_for("numpy.multiply.outer")
-def _multiply_outer(a: Array, b: Array) -> Any:
-    return np.multiply(np.reshape(a, np.shape(a) + (1,) * np.ndim(b)), b)
-
-
-@stands_for("scipy.special.log1p")
-def _log1p(x: Array) -> Any:
-    return np.log1p(x)
-
-
-@stands_for("scipy.special.expm1")
-def _expm1(x: Array) -> Any:
-    return np.expm1(x)
-
-
-@stands_for("scipy.special.i0")
-def _i0(x: Array) -> Any:
-    return np.i0(x)
-
-
-@stands_for("scipy.special.cbrt")
-def _cbrt(x: Array) -> Any:
-    return np.cbrt(x)
-
-
-@stands_for("scipy.special.exp2")
-def _exp2(x: Array) -> Any:
-    return np.exp2(x)
 
 
 @stands_for("math.log")
@@ -131,16 +113,6 @@ def _solve(a: Array, b: Array, lower: bool = False, assume_a: str | None = None)
     if assume_a not in (None, "gen", "general"):
         raise ValueError("assume_a must be 'gen' or 'pos'")
     return np.linalg.solve(a, b)
-
-
-@stands_for("scipy.linalg.inv")
-def _inv(a: Array) -> Any:
-    return np.linalg.inv(a)
-
-
-@stands_for("scipy.linalg.det")
-def _det(a: Array) -> Any:
-    return np.linalg.det(a)
 
 
 @stands_for("scipy.linalg.norm")

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from ...support.arrays import Array
-from .table import Operation, extends
+from .arrays import is_by_columns
+from .table import Function, Operation, extends
 
 _is_constant = Operation("is_constant")
 
@@ -23,30 +24,37 @@ def _count(a: Any, where: Any, axis: Any, dtype: Any, keepdims: bool) -> Any:
     return np.sum(np.broadcast_to(where, np.shape(a)), axis, dtype, keepdims=keepdims)
 
 
-@extends("sum")
-def _sum(
-    a: Array,
-    axis: Any = None,
-    dtype: Any = None,
-    keepdims: bool = False,
-    initial: Any = 0,
-    where: Any = True,
-) -> Any:
-    total = np.sum(_masked(a, where, 0), axis, dtype, keepdims=keepdims)
-    return total + _like(initial, total)
+def _total(reduce: Function, combine: Function, neutral: int) -> Function:
+    def total(
+        a: Array,
+        axis: Any = None,
+        dtype: Any = None,
+        keepdims: bool = False,
+        initial: Any = neutral,
+        where: Any = True,
+    ) -> Any:
+        found = reduce(_masked(a, where, neutral), axis, dtype, keepdims=keepdims)
+        return combine(found, _like(initial, found))
+
+    return total
 
 
-@extends("prod")
-def _prod(
-    a: Array,
-    axis: Any = None,
-    dtype: Any = None,
-    keepdims: bool = False,
-    initial: Any = 1,
-    where: Any = True,
-) -> Any:
-    total = np.prod(_masked(a, where, 1), axis, dtype, keepdims=keepdims)
-    return total * _like(initial, total)
+def _extreme(reduce: Function, combine: Function, neutral: float) -> Function:
+    def extreme(
+        a: Array, axis: Any = None, keepdims: bool = False, *, initial: Any, where: Any = True
+    ) -> Any:
+        initial = _like(initial, np.asarray(a))
+        if np.size(a) == 0:
+            return np.sum(a, axis, keepdims=keepdims) + initial
+        return combine(reduce(_masked(a, where, neutral), axis, keepdims=keepdims), initial)
+
+    return extreme
+
+
+extends("sum")(_total(np.sum, np.add, 0))
+extends("prod")(_total(np.prod, np.multiply, 1))
+extends("max amax")(_extreme(np.max, np.maximum, -np.inf))
+extends("min amin")(_extreme(np.min, np.minimum, np.inf))
 
 
 @extends("mean")
@@ -57,31 +65,9 @@ def _mean(
     return total / _count(a, where, axis, total.dtype, keepdims)
 
 
-@extends("max amax")
-def _max(
-    a: Array, axis: Any = None, keepdims: bool = False, *, initial: Any, where: Any = True
-) -> Any:
-    initial = _like(initial, np.asarray(a))
-    if np.size(a) == 0:
-        return np.sum(a, axis, keepdims=keepdims) + initial
-    return np.maximum(np.max(_masked(a, where, -np.inf), axis, keepdims=keepdims), initial)
-
-
-@extends("min amin")
-def _min(
-    a: Array, axis: Any = None, keepdims: bool = False, *, initial: Any, where: Any = True
-) -> Any:
-    initial = _like(initial, np.asarray(a))
-    if np.size(a) == 0:
-        return np.sum(a, axis, keepdims=keepdims) + initial
-    return np.minimum(np.min(_masked(a, where, np.inf), axis, keepdims=keepdims), initial)
-
-
 @extends("reshape")
 def _reshape(a: Array, shape: Any, order: str = "C", copy: bool | None = None) -> Any:
-    if order not in ("C", "F"):
-        raise ValueError("order must be 'C' or 'F'")
-    if order == "F":
+    if is_by_columns(order):
         reshaped = np.transpose(np.reshape(np.transpose(a), np.shape(np.reshape(a, shape))[::-1]))
     else:
         reshaped = np.reshape(a, shape)
@@ -90,9 +76,7 @@ def _reshape(a: Array, shape: Any, order: str = "C", copy: bool | None = None) -
 
 @extends("ravel")
 def _ravel(a: Array, order: str = "C") -> Any:
-    if order not in ("C", "F"):
-        raise ValueError("order must be 'C' or 'F'")
-    return np.ravel(np.transpose(a) if order == "F" else a)
+    return np.ravel(np.transpose(a) if is_by_columns(order) else a)
 
 
 @extends("clip")

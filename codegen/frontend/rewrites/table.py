@@ -4,16 +4,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+Function = Callable[..., Any]
+Rewrite = TypeVar("Rewrite", bound=Function)
 
 # Used where a gradient passes through the call; elsewhere the library's own function runs.
-BY_NAME: dict[str, Callable[..., Any]] = {}
+BY_NAME: dict[str, Function] = {}
 # Used where a call has an argument that the function's rule lacks.
-EXTENDED: dict[str, Callable[..., Any]] = {}
+EXTENDED: dict[str, Function] = {}
 # Run first where a gradient passes: what the function needs, and its rule does not check.
-CHECKS: dict[str, Callable[..., Any]] = {}
+CHECKS: dict[str, Function] = {}
 # Used always, since they change an argument or call one.
-INLINED: dict[str, Callable[..., Any]] = {}
+INLINED: dict[str, Function] = {}
 
 
 @dataclass(frozen=True)
@@ -44,10 +45,10 @@ class Verbatim:
         raise TypeError(f"{self.pattern} exists only for the compiler to read")
 
 
-def _registering(table: dict[str, Any]) -> Callable[[str], Callable[[Function], Function]]:
+def _registering(table: dict[str, Any]) -> Callable[[str], Callable[[Rewrite], Rewrite]]:
     """Makes a decorator that takes names of functions. A name without a dot is NumPy's."""
 
-    def register(names: str, function: Function) -> Function:
+    def register(names: str, function: Rewrite) -> Rewrite:
         for name in names.split():
             table[name.removeprefix("builtins.") if "." in name else f"numpy.{name}"] = function
         return function

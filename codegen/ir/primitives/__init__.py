@@ -1,7 +1,7 @@
 """The operations that are not made of others, one record for each, by family."""
 
 from . import arrays, containers, elementwise, layers, linear_algebra, measures  # noqa: F401
-from .record import PRIMITIVES, Discard, Kind, Primitive, Risk, primitive_name, with_results
+from .record import PRIMITIVES, Discard, Kind, Primitive, Risk, Switch, primitive_name, with_results
 
 __all__ = [
     "ALIASES",
@@ -11,6 +11,7 @@ __all__ = [
     "Kind",
     "Primitive",
     "Risk",
+    "Switch",
     "primitive_name",
     "with_results",
 ]

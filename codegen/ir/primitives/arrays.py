@@ -60,11 +60,18 @@ _new(
     ".sorting", "knot_beside", "knots, x, step, strictly=False", infer=_positions, data_places=NONE
 )
 
-_new("numpy", "copy", "a", infer=rules.converted, linear=True)
+_new("numpy", "copy", "a", infer=rules.converted, linear=True, keeps_entries=True)
 _new("numpy", "eye", "N", infer=rules.array(rules.floats_unless_asked, rules.squares))
 _new("numpy", "arange", "stop", infer=rules.array(_counts, rules.counted))
 _made = partial(_new, for_functions=True, internal=True)
-_made("numpy", "array", "items", infer=rules.converted, transpose=transposes.handing_on)
+_made(
+    "numpy",
+    "array",
+    "items",
+    infer=rules.converted,
+    transpose=transposes.handing_on,
+    keeps_entries=True,
+)
 _made(
     "numpy",
     "zeros",
@@ -122,6 +129,7 @@ _view(
     "a",
     infer=rules.converted,
     linear=False,
+    keeps_entries=True,
     transpose=transposes.handing_on,
     for_functions=True,
     internal=True,

@@ -162,6 +162,7 @@ _cotangent(
     "writable",
     "value",
     infer=rules.own_copy,
+    keeps_entries=True,
     transpose=transposes.handing_on,
     is_new=True,
     is_distinct=True,
@@ -190,12 +191,20 @@ declare(
     transpose=transposes.handing_on,
     internal=True,
     for_functions=True,
+    keeps_entries=True,
     noun="updated",
 )
 
 _marker = partial(declare, Kind.VIEW, "", internal=True, data_places=FIRST)
 # x, as a value of its own for each set of tags.
-_marker("alias", "x, *tags", infer=unchanged, transpose=transposes.handing_on, syntax="_0")
+_marker(
+    "alias",
+    "x, *tags",
+    infer=unchanged,
+    transpose=transposes.handing_on,
+    syntax="_0",
+    keeps_entries=True,
+)
 # g, which is known to have the value's shape.
 _marker(
     "like", "g, value", infer=rules.shaped_like, transpose=transposes.handing_on, for_functions=True

@@ -7,7 +7,7 @@ from typing import Any
 from .. import type_rules as rules
 from .. import types
 from ..constants import exactly, on_flags, on_plain_values, sum_or_join
-from .record import FIRST, NONE, Discard, Kind, Risk, declare
+from .record import FIRST, NONE, Discard, Kind, Risk, Switch, declare
 
 _ufunc = partial(declare, Kind.ELEMENTWISE, "numpy", out="out")
 _function = partial(_ufunc, infer=rules.by_entry(types.floating), needs_floats=True)
@@ -60,14 +60,16 @@ declare(
 )
 declare(Kind.ELEMENTWISE, ".arrays", "minus_top", "x, top", noun="shifted")
 
-_ufunc("maximum minimum", "x1, x2", discards=Discard.SKIPS)
-_ufunc("fmax fmin", "x1, x2", discards=Discard.REJECTS)
+_extreme = partial(_ufunc, switches=Switch.AT_TIE | Switch.EVENLY)
+_extreme("maximum minimum", "x1, x2", discards=Discard.SKIPS)
+_extreme("fmax fmin", "x1, x2", discards=Discard.REJECTS)
 _ufunc("clip", "a, a_min, a_max", discards=Discard.SKIPS, noun="clipped")
 _ufunc(
     "where", "condition, x, y", infer=rules.chosen, discards=Discard.REJECTS, out="", noun="chosen"
 )
-_ufunc("abs", "x", infer=rules.by_entry(rules.magnitude))
-_ufunc("sign floor ceil trunc", "x")
+_ufunc("abs", "x", infer=rules.by_entry(rules.magnitude), switches=Switch.AT_ZERO | Switch.EVENLY)
+_ufunc("sign", "x", switches=Switch.AT_ZERO | Switch.ASIDE)
+_ufunc("floor ceil trunc", "x")
 _ufunc("round", "a, decimals=0", out="")
 _ufunc("square", "x", needs_floats=True, phrase="{}_squared")
 _ufunc("reciprocal", "x", needs_floats=True, risk=Risk.UNDEFINED)
@@ -80,7 +82,8 @@ _filled("ones_like", "a", noun="ones")
 _function("exp exp2 expm1 sinh cosh", "x", risk=Risk.OVERFLOW)
 _function("sqrt log log1p log2 log10 arcsin arccos arccosh arctanh", "x", risk=Risk.UNDEFINED)
 _function("sin cos tan tanh arctan arcsinh cbrt", "x")
-_function("logaddexp logaddexp2 hypot arctan2 copysign", "x1, x2")
+_function("logaddexp logaddexp2 hypot arctan2", "x1, x2")
+_function("copysign", "x1, x2", switches=Switch.AT_ZERO)
 _function("sinc", "x", needs_floats=False, out="")
 
 _scipy("scipy.special", "erf erfc ndtr entr", "x")
@@ -117,6 +120,7 @@ for _name, _symbol, _compare in [
         infer=rules.by_entry(rules.truths, is_operator=True),
         exact=on_plain_values(_compare),
         syntax=f"_0 {_symbol} _1",
+        switches=Switch.AT_TIE | Switch.ASIDE if _symbol in ("==", "!=") else Switch.AT_TIE,
     )
 _logic = partial(declare, Kind.PREDICATE, "numpy", infer=rules.by_entry(rules.truths, True))
 _logic("logical_and", "x1, x2", on_flags="_0 and _1", exact=on_flags(operator.and_))
@@ -131,4 +135,6 @@ _real_part("real", "val", on_arrays="_0.real")
 _real_part("imag", "val", on_arrays="_0.imag", read_only=True)
 _part("nan_to_num", "x, copy=True, nan=0.0, posinf=None, neginf=None", discards=Discard.REJECTS)
 _part("real_if_close", "a, tol=100", infer=rules.part_of(rules.perhaps_real))
-declare(Kind.PART, ".arrays", "as_dtype", "x, dtype", infer=rules.cast, linear=True)
+declare(
+    Kind.PART, ".arrays", "as_dtype", "x, dtype", infer=rules.cast, linear=True, keeps_entries=True
+)

@@ -49,6 +49,16 @@ class Discard(enum.IntEnum):
     REJECTS = 2  # by a test, which is there to keep out what is undefined
 
 
+class Switch(enum.Flag):
+    """How an elementwise step goes over from one formula to another."""
+
+    NONE = 0
+    AT_TIE = enum.auto()  # where its two arguments are equal
+    AT_ZERO = enum.auto()  # where any argument is zero
+    EVENLY = enum.auto()  # it is continuous there, and its rule gives the mean of the two slopes
+    ASIDE = enum.auto()  # at the very point it follows neither side
+
+
 class Risk(enum.Flag):
     """What finite arguments may lead to."""
 
@@ -87,6 +97,8 @@ class Primitive(Operation):
     transpose: Transpose | None = None
     discards: Discard = Discard.NONE
     risk: Risk = Risk.NONE
+    switches: Switch = Switch.NONE
+    keeps_entries: bool = False  # it hands on those of its first argument, each in its place
 
     # Memory and effects
     shared_places: Places = NONE  # of the arguments whose memory the result may be, or hold
