@@ -75,7 +75,7 @@ def announce(
     others = region.members()
     # A container whose items are followed one by one sees the change through them.
     held = (x for holder in region.holders() for x in holder.members())
-    others += [x for x in held if isinstance(state.get(x), Held)]
+    others += [x for x in held if isinstance(state.get(x), Held) and not context.is_apart(cell)]
     for other in (x for x in others if x is not cell and x not in spared):
         theirs, their_sort = state.get(other), context.sort(other)
         sorts = {sort, their_sort}

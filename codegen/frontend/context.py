@@ -21,11 +21,11 @@ from ..ir.graph import Atom, Block, Const, Operation, Var
 from ..ir.primitives import PRIMITIVES
 from ..registry.rule import Rule
 from .outside import Watch
-from .sharing import Region
+from .sharing import Region, Trait
 from .sorts import IMMUTABLE, Sort
 from .spelling import is_library, is_sparse, known_text, literal_text
 from .state import State
-from .values import Broken, Cell, Content, Held, Keyed, Known, Listed, Stream, Tupled, Value
+from .values import NO, Broken, Cell, Content, Held, Keyed, Known, Listed, Stream, Tupled, Value
 
 Call = Callable[["Context", Value, list[Value], dict[str, Value]], Value]
 
@@ -142,6 +142,7 @@ class Context:
             assert content
             if region and self.sort(value) not in IMMUTABLE:
                 region.join(value.region)
+                self.note_escape(value)
             return self.hold_content(content, value.region)
         if isinstance(value, Tupled):
             if value.fields:
@@ -156,6 +157,23 @@ class Context:
         if isinstance(value, Stream):
             return self.hold(self.call(list, value), region)
         raise UserError("a function can only be called here, not kept for run time; call it")
+
+    def is_apart(self, value: Value) -> bool:
+        """Whether it is a list or a dict that no container of run time holds, on this path."""
+        if not isinstance(value, Cell) or self.sort(value) not in (Sort.LIST, Sort.DICT):
+            return False
+        return self.state.get(value.is_stored) is NO and not value.region.has(Trait.ESCAPED)
+
+    def note_stored(self, item: Value) -> None:
+        """The item is put into a container, and so is whatever may be the same object."""
+        if isinstance(item, Cell) and self.sort(item) in (Sort.LIST, Sort.DICT):
+            for cell in item.region.members():
+                self.state.set(cell.is_stored, Known(True))
+
+    def note_escape(self, cell: Cell) -> None:
+        """It may come into a container in another way, which is not followed path by path."""
+        if self.state.get(cell.is_stored) is NO or self.sort(cell) is Sort.UNKNOWN:
+            cell.region.mark(Trait.ESCAPED)
 
     def hold_content(self, content: Content, region: Region) -> Atom:
         if isinstance(content, Held):

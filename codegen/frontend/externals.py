@@ -112,6 +112,7 @@ class Piece:
         for cell, content in zip(self.cells, self._contents, strict=True):
             if content.sort not in IMMUTABLE:
                 region.join(cell.region).join(cell.region.items)
+                self._context.note_escape(cell)
         return region
 
 

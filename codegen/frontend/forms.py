@@ -23,6 +23,7 @@ from .state import Changes
 from .values import (
     FALSE,
     MISSING,
+    NO,
     Broken,
     Cell,
     Choice,
@@ -155,6 +156,7 @@ class Fresh(Form):
     stale: Form
     family: int | None
     is_computed: bool
+    is_apart: bool
     region: Region = field(compare=False)
     cause: str = field(compare=False)
 
@@ -168,6 +170,7 @@ class Fresh(Form):
     def build(self, atoms: Iterator[Atom]) -> Cell:
         cell = Cell(self.content.build(atoms), self.region, self.stale.build(atoms))
         cell.cause, cell.family, cell.is_computed = self.cause, cell.serial, self.is_computed
+        cell.is_stored.value = NO if self.is_apart else Known(True)
         if self.family is not None:
             cell.family, cell.identity = self.family, next(atoms)
             name_value(cell.identity, "identity")
@@ -260,11 +263,12 @@ class Describer:
                 return Options(tuple(options.values()), list(options))
         if functions or any(isinstance(thing, Stream) for thing in things):
             return Same(_VARIES)
-        region, contents, stales, computed = Region(), [], [], True
+        region, contents, stales, computed, apart = Region(), [], [], True, True
         for thing, view in samples:
             with self._context.state.viewing(view):
                 content, stale = _opened(self._context, thing)
                 computed &= is_computed(self._context, thing)
+                apart &= thing is MISSING or self._context.is_apart(thing)
                 if isinstance(thing, Cell) and self._context.sort(thing) not in IMMUTABLE:
                     region.join(thing.region)
             contents.append((content, view))
@@ -272,7 +276,7 @@ class Describer:
         cause = next((x.cause for x in things if isinstance(x, Cell) and x.cause), "")
         content = self.content(contents, region, stales)
         flag, family = self.content(stales, Region()), self._family(samples)
-        return Fresh(content, flag, family, computed, region, cause)
+        return Fresh(content, flag, family, computed, apart, region, cause)
 
     def _is_older(self, family: int | None) -> bool:
         """A family that began on a trip would be another on the next."""

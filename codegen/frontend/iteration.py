@@ -12,7 +12,7 @@ from .operators import truth
 from .sharing import Region
 from .sorts import Sort
 from .subscripts import as_item_of, get_item
-from .values import UNSPENT, Cell, Keyed, Known, Stream, Tupled, Value
+from .values import NO, Cell, Keyed, Known, Stream, Tupled, Value
 
 # Takes the item. Gives whether there may be another trip, or None if there always may.
 Body = Callable[[Value], Value | None]
@@ -72,7 +72,7 @@ def _is_numbers(context: Context, value: Value) -> bool:
 
 
 def _spend(context: Context, stream: Stream) -> None:
-    if context.state.get(stream.spent) is not UNSPENT:
+    if context.state.get(stream.spent) is not NO:
         noun = "generator" if stream.produce else "iterator"
         raise UserError(f"this {noun} may have been used up already; make a list of it")
     context.state.set(stream.spent, Known(True))

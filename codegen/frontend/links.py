@@ -174,6 +174,8 @@ def admit(context: Context, region: Region, thing: Any) -> None:
     apart = {cell for cell, _ in found if cell.family == 0 and not cell.identity}
     for cell, home in found:
         home.join(cell.region).mark(Trait.NONE if cell is thing else Trait.HELD)
+        if cell is not thing:
+            context.note_escape(cell)
         if len(found) > max(len(apart), 1):
             home.mark(Trait.REPEATED)
 
@@ -192,6 +194,7 @@ def stored(
 
     An item `is_back` if it was read from that place.
     """
+    context.note_stored(item)
     links, region = links_of(context, container), container.region
     layout = links and common_layout([links.layout, layout_of(context, item)])
     if not (links and layout):

@@ -319,6 +319,7 @@ def in_place(
 
 def append(context: Context, items: Cell, item: Value) -> None:
     context.findings.resizes.append(items.region)
+    context.note_stored(item)
     content = context.state.get(items)
     if isinstance(content, Listed):
         return change(context, items, Listed((*content.items, item)))

@@ -12,6 +12,7 @@ class Trait(enum.Flag):
     NONE = 0
     CHANGED = enum.auto()
     HELD = enum.auto()  # a list or a dict that the function makes holds one of these
+    ESCAPED = enum.auto()  # one of these may be in a container, although it `is_stored` in none
     REPEATED = enum.auto()  # a container may hold one of these twice
 
 

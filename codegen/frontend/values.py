@@ -20,7 +20,7 @@ class Known:
     obj: Any
 
 
-UNSPENT = Known(False)
+NO = Known(False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,6 +104,7 @@ class Cell(Slot):
         self.region = region
         self.stale = Slot(stale, ".is_stale")
         self.cause = ""
+        self.is_stored = Slot(NO if region.is_new else Known(True))  # of a list or a dict
         self.base: Cell | None = None
         self.taken_from: tuple[Cell, tuple[Atom, ...]] | None = None  # and by which indices
         self.serial = self.birth  # which stays as it is when the cell is made global
@@ -147,7 +148,7 @@ class Stream:
     parts: tuple[Value, ...] = ()
     produce: Callable[[Callable[[Value], Any]], None] | None = None
     strict: bool = False
-    spent: Slot = field(default_factory=lambda: Slot(UNSPENT))
+    spent: Slot = field(default_factory=lambda: Slot(NO))
     birth: int = field(default_factory=now)
 
 

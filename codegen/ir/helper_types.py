@@ -79,9 +79,13 @@ def require_separate(_: Type, changed: Type, *others: Type) -> Type:
     return _PASSED if is_alone else types.UNKNOWN
 
 
+def _holds_no_array(value: Type) -> bool:
+    return value.is_fixed or (value.is_(Is.CONTAINER) and all(map(_holds_no_array, value.inner)))
+
+
 def overlaps(value: Type, changed: Type) -> Type:
-    holds_no_array = value.is_(Is.CONTAINER) and all(x.is_fixed for x in value.inner)
-    is_apart = value.is_fixed or changed.is_fixed or (holds_no_array and changed.is_(Is.NUMERIC))
+    is_apart = value.is_fixed or changed.is_fixed
+    is_apart |= changed.is_(Is.NUMERIC) and _holds_no_array(value)
     return _FALSE if is_apart else types.FLAG
 
 

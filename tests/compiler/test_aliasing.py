@@ -180,6 +180,14 @@ SHARED = {
             kept.append(a * b)
             total *= x
     """,
+    "a list that is stored, then started anew": """
+        kept, row = [], []
+        for i in range(2 * n):
+            row.append(x[i % 3] * i)
+            if i % 2:
+                kept.append(row)
+                row = []
+    """,
     "a part of another array": """
         position, kept = np.concatenate([x, x])[:3], []
         for _ in range(n):
@@ -204,6 +212,41 @@ RIGHT_OR_REFUSED = {
         for i in range(n):
             row[0] = x[i]
             kept.append(row)
+    """,
+    "a list is stored, and only sometimes started anew": """
+        kept, row = [], [x[0], x[1]]
+        for i in range(n):
+            row[0] = x[i]
+            kept.append(row)
+            if i % 2:
+                row = [x[1], x[2]]
+    """,
+    "a list is stored under another name": """
+        kept, row = [], [x[0], x[1]]
+        for i in range(n):
+            other = row if i < 2 else [x[1], x[2]]
+            kept.append(other)
+            row[0] = x[i] * 2
+    """,
+    "a list is stored inside a tuple": """
+        log, row = [], [x[0], x[1]]
+        for i in range(n):
+            row[0] = x[i]
+            log = [*log, (i, row)]
+        kept = [entry[1] for entry in log]
+    """,
+    "a new list is stored, and changed on the next trip": """
+        kept, row = [], [x[0], x[1]]
+        for i in range(n):
+            row[0] = x[i] * 2
+            row = [x[1], x[i]]
+            kept.insert(0, row)
+    """,
+    "a list is assigned to an item": """
+        kept, row = [None] * n, [x[0], x[1]]
+        for i in range(n):
+            row[0] = x[i]
+            kept[i] = row
     """,
     "a dict is changed, then appended": """
         state, log = {"h": x}, []
@@ -268,6 +311,22 @@ def test_a_view_of_a_row_is_never_wrong(tmp_path):
     """
     f = function_of(body, tmp_path)
     right_or_refused(lambda: compiled(f, X3, 3), original(f, X3, 3), "shares memory")
+
+
+def test_no_trip_searches_a_list_that_cannot_hold_what_it_changes():
+    def f(x):
+        groups, group, seen, y, h = [], [], [], np.zeros(len(x)), x[0]
+        for t in range(len(x)):
+            seen.append(h)
+            y[t] = np.sin(h) + x[t]
+            h = y[t]
+            group.append(h)
+            if t % 2:
+                groups.append(group)
+                group = []
+        return np.sum(np.array(groups)) + np.sum(np.array(seen))
+
+    assert "overlaps" not in vjpgen.compile(f).source_for(X3).partition("def value_and_grad")[2]
 
 
 def test_a_second_derivative_sees_the_change_too():
