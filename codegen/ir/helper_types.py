@@ -93,10 +93,19 @@ def is_held_twice(container: Type, item: Type) -> Type:
     return _FALSE if item.is_fixed or not container.may_be(Is.CONTAINER) else types.FLAG
 
 
+def identity_of_view(part: Type, *_: Type) -> Type:
+    return types.UNKNOWN if part.may_be(Is.ARRAY) else _PASSED
+
+
+def is_one_object(*identities: Type) -> Type:
+    return _FALSE if any(x.is_(Is.NONE) for x in identities) else types.FLAG
+
+
 HELPER_TYPES: dict[str, Callable[..., Type]] = {
     rule.__name__: rule
     for rule in (
         *(in_place, unlisted, common_dtype, chosen_of, as_number),
         *(as_integer, require_floats, require_separate, overlaps, is_held_twice),
+        *(identity_of_view, is_one_object),
     )
 }

@@ -29,6 +29,12 @@ def keep_values(block: Block, observer: Observer | None = None) -> Block:
     return _Keeper(block, observer).region(block)[0]
 
 
+def _with_record_last(nodes: Sequence[Node]) -> list[Node]:
+    """A trip's record, and its appending, must follow all that it may have to hold."""
+    records = {x.results[0] for x in nodes if isinstance(x, Apply) and x.op.name == "record"}
+    return sorted(nodes, key=lambda x: not records.isdisjoint((*x.results, *operands(x))))
+
+
 class _Keeper:
     def __init__(self, block: Block, observer: Observer | None) -> None:
         self._observer = observer
@@ -65,7 +71,7 @@ class _Keeper:
         def escaping() -> list[Var]:
             return [var for var in own if self._last_read.get(var, 0) > self._end[block]]
 
-        for node in block.nodes:
+        for node in _with_record_last(block.nodes):
             own += node.results
             if isinstance(node, If):
                 node, more = self._branch(node)
