@@ -1,5 +1,6 @@
 """Plans how each argument is converted and checked, from its use and from what is known of it."""
 
+import ast
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -174,7 +175,9 @@ def plan_intake(request: Request, graph: Block, roles: dict[str, Role]) -> Intak
         planner.general() if request.samples is None else planner.specialised()
         planner.checking_shapes() if request.shapes else None
     operations = {node.op for node in applications(graph)}
-    makes_others = (may_make_foreign(op) or getattr(op, "display", None) for op in operations)
+    makes_others = (
+        may_make_foreign(op) or getattr(op, "display", None) is ast.List for op in operations
+    )
     if any(x.may_be(Is.CONTAINER | Is.FOREIGN) for x in intake.taken) or any(makes_others):
         intake.graph = planner.meetings().guarded(not request.takes_complex)
     return intake

@@ -63,7 +63,13 @@ class Builder:
 
     def first(self, key: Hashable, var: Var) -> Var:
         """The earliest value in reach that was offered under this key."""
-        return self._computed.setdefault(key, (var,))[0]
+        return (self._known(key) or self._computed.maps[0].setdefault(key, (var,)))[0]
+
+    def _known(self, key: Hashable) -> tuple[Var, ...] | None:
+        for scope in self._computed.maps:  # several times quicker than the ChainMap's own `get`
+            if key in scope:
+                return scope[key]
+        return None
 
     def block(self, params: Sequence[Var], results: Sequence[Atom]) -> Block:
         return Block(tuple(params), tuple(self.nodes), tuple(results))
@@ -93,10 +99,10 @@ class Builder:
         args, position = tuple(args), self.visit(position)
         shared = not (isinstance(op, Primitive) and op.is_distinct)
         if shared:
-            known = self._fold(op, args) or self._computed.get((op, args))
+            known = self._fold(op, args) or self._known((op, args))
             if known:
                 return known if isinstance(known, tuple) else (known,)
-        results = tuple(Var() for _ in range(op.results if isinstance(op, Primitive) else 1))
+        results = tuple([Var() for _ in range(op.results if isinstance(op, Primitive) else 1)])
         self.add(Apply(op, args, results, position))
         if shared:
             self._computed[op, args] = results

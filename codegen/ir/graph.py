@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..errors import Position
@@ -31,12 +31,16 @@ class Const:
     """A Python constant. Unlike in Python, 1, 1.0 and True are three different ones."""
 
     value: Any
+    _text: str = field(init=False, repr=False)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Const) and repr(self.value) == repr(other.value)
+        return type(other) is Const and self._text == other._text
 
     def __hash__(self) -> int:
-        return hash(repr(self.value))
+        return hash(self._text)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "_text", repr(self.value))
 
 
 Atom = Var | Const
@@ -144,8 +148,9 @@ def walk(nodes: Iterable[Node]) -> Iterator[Node]:
     """Every node, nested ones included, each before the nodes inside it."""
     for node in nodes:
         yield node
-        for region in regions(node):
-            yield from walk(region.nodes)
+        if type(node) is not Apply:
+            for region in regions(node):
+                yield from walk(region.nodes)
 
 
 def applications(block: Block) -> Iterator[Apply]:
@@ -170,7 +175,7 @@ def rewired(node: Node, values: Mapping[Var, Atom]) -> Node:
     """The node with other operands. Its regions stay as they are."""
     atoms = substituted(operands(node), values)
     if isinstance(node, Apply):
-        return replace(node, args=atoms)
+        return Apply(node.op, atoms, node.results, node.position)
     if isinstance(node, If):
         return replace(node, condition=atoms[0])
     return replace(node, items=atoms[0], initial=atoms[1:])

@@ -14,8 +14,11 @@ Buffers = frozenset[Var]
 
 def shared_arguments(node: Apply, types: Types) -> Sequence[Atom]:
     """The arguments whose memory the results may be, or hold."""
-    op, results = node.op, [types[result] for result in node.results]
+    op = node.op
     assert isinstance(op, Primitive)
+    if not op.shared_places:
+        return ()
+    results = [types[result] for result in node.results]
     if all(x.is_fixed for x in results) or (op.is_new and all(x.is_(Is.NUMERIC) for x in results)):
         return ()
     # A product of several operands is a new array.

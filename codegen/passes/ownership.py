@@ -88,7 +88,8 @@ class Ownership:
         # A copy would hide the sharing that such a test is there to find.
         tests = [x for x in nodes if isinstance(x.op, External) and x.op.noun == OVERLAP]
         watched = ancestors(block, [arg for x in tests for arg in x.args], self._viewed)
-        self._find_snapshots(block, wanted, watched)
+        if wanted:
+            self._find_snapshots(block, wanted, watched)
         return wanted, wanted - watched
 
     def _viewed(self, node: Apply) -> Sequence[Atom]:

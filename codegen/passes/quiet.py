@@ -20,13 +20,14 @@ def _risk(node: Apply) -> Risk:
 def may_warn(node: Apply) -> bool:
     """Whether it is a step whose warning says something, unlike a plain sum or product."""
     op = _primitive(node)
-    return bool(_risk(node)) or (op.kind is Kind.EXTERNAL and bool(op.data_places))
+    return _risk(node) is not Risk.NONE or (op.kind is Kind.EXTERNAL and bool(op.data_places))
 
 
 def quiet_steps(nodes: Sequence[Node]) -> set[Apply]:
     """Those from such a value to where a test discards it, or an overflow is divided by."""
     block, found = Block((), tuple(nodes), ()), set[Apply]()
     steps = list(applications(block))
+    risky = [node for node in steps if _primitive(node).risk is not Risk.NONE]
 
     def add_between(
         risks: Risk, absorbing: Mapping[Apply, Sequence[Atom]], through_sums: bool
@@ -35,7 +36,7 @@ def quiet_steps(nodes: Sequence[Node]) -> set[Apply]:
             # A sum of exponentials that overflows is a fault worth a warning.
             return node.args if through_sums or node.op.name != "sum" else ()
 
-        starts = [node.results[0] for node in steps if _risk(node) & risks]
+        starts = [node.results[0] for node in risky if _risk(node) & risks]
         reached = descendants(block, starts, operands) if starts and absorbing else set()
         ends = {node: reached.intersection(args) for node, args in absorbing.items()}
         leading = ancestors(block, [x for args in ends.values() for x in args], operands) & reached

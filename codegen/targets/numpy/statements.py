@@ -70,6 +70,7 @@ class Printer:
         self._need: Need = ()
         self._volume = 0  # of the statement that is being put together
         self._quote = ""
+        self._depths: dict[Var, int] = {}  # how many steps a folded value's expression holds
         self._steps: set[Var] = set()  # that belong under a quoted line
         self.notes = [Note()]
         self.helpers: dict[Outlined, str] = {}
@@ -227,18 +228,18 @@ class Printer:
     def _shorten(self, node: Apply) -> None:
         """Give the longest folded argument a line of its own, if the node would not fit on one."""
         pending = self._pending
-        folded = {
-            x: self._names.width(pending[x].value) for x in variables(node.args) if x in pending
-        }
-        if not folded or getattr(node.op, "display", None) is ast.Tuple:
+        inner = [x for x in variables(node.args) if x in pending]
+        depth = self._depths[node.results[0]] = 1 + sum(self._depths.get(x, 1) for x in inner)
+        if depth < 3 or getattr(node.op, "display", None) is ast.Tuple:
             return
+        folded = {x: self._names.width(pending[x].value) for x in inner}
         longest = max(folded, key=folded.__getitem__)
         if (
             isinstance(pending[longest].value, ast.Tuple)
             or 3 * folded[longest] <= _LONGEST_EXPRESSION
         ):
             return
-        self._pending = dict(pending)
+        self._pending = {x: pending[x] for x in inner}
         length = self._names.width(self._spell(node))
         self._pending = pending
         if _LONGEST_EXPRESSION - 8 < length < 3 * folded[longest]:
