@@ -27,6 +27,8 @@ def _template(found: Type, like: Type, is_own: bool) -> str:
 def _may_be_view(op: Operation) -> bool:
     """NumPy's own functions give arrays that own their data. Others may reshape theirs."""
     assert isinstance(op, Primitive)
+    if op.name == "unbroadcast":  # which gives its argument or a new array
+        return False
     return not (op.is_new and (op.home.startswith("numpy") or op.kind is Kind.CONTAINER))
 
 

@@ -44,7 +44,11 @@ def unit(name: str) -> External:
             return types.of_constant(Const(1.0))
         return Type(Is.SCALAR, gradient_of(out).dtype._replace(field=frozenset()), NO_AXES)
 
-    return _checking(template=f"unit_cotangent({name!r}, _0)", noun="g", gives=gives)
+    def spelt(given: Sequence[Type]) -> str:
+        is_sure = given[0].rank == 0 and given[0].is_floating and given[0].is_real
+        return "_0.dtype.type(1)" if is_sure else f"unit_cotangent({name!r}, _0)"
+
+    return _checking(template=spelt([Type()]), respelt=spelt, noun="g", gives=gives)
 
 
 def one_each(label: str, names: Sequence[object], *more: object) -> External:

@@ -87,4 +87,5 @@ def summed_to(x: Any, shape: tuple[int, ...]) -> Any:
         return x
     sizes = (1,) * len(given) + shape
     axes = tuple(i for i in range(-len(given), 0) if sizes[i] == 1)
-    return np.full(shape, np.add.reduce(x, axes, keepdims=True))[()]
+    total = np.full(shape, np.add.reduce(x, axes, keepdims=True))
+    return total if shape else total[()]

@@ -41,9 +41,10 @@ def _known_axes(site: Site, op: Primitive, args: Args) -> Atom | None:
         return None
     extra = len(sizes) - len(kept)
     axes = tuple(i for i, size in enumerate(kept) if size != sizes[extra + i])
-    if any(kept[i] != shapes.ONE for i in axes):
-        return None
-    return _summed(site, _summed(site, args[0], tuple(range(extra))), axes, keepdims=True)
+    total = _summed(site, args[0], tuple(range(extra)))
+    if all(kept[i] == shapes.ONE for i in axes):
+        return _summed(site, total, axes, keepdims=True)
+    return site.builder.primitive("unbroadcast", total, args[1]) if extra else None
 
 
 @rewrites(Kind.ELEMENTWISE)
