@@ -47,10 +47,12 @@ def take_declared(intake: Intake, request: Request, not_lists: Collection[str]) 
         intake.check(f"raise {error}({text!r}) if {test} else None", places)
 
     # Tables, masked arrays and matrices claim the operators by their priority.
-    is_foreign = "getattr(x, '__array_priority__', 0) > 0"
-    is_foreign += " or isinstance(x, list)" * any(x in not_lists for x in names.values())
+    is_foreign = "getattr(given, '__array_priority__', 0) > 0"
+    is_foreign += " or isinstance(given, list)" * any(x in not_lists for x in names.values())
     refuse(
-        "TypeError", "takes plain arrays; use np.asarray", f"any({is_foreign} for x in ({given}))"
+        "TypeError",
+        "takes plain arrays; use np.asarray",
+        f"any({is_foreign} for given in ({given}))",
     )
     for place, name in names.items():
         shape, floats = shape_of(request.shapes[name]), name in request.wrt

@@ -71,7 +71,7 @@ class Writer:
                 result.name, result.pinned = label if is_name else "out", True
 
     def forward(self, typed: Typed) -> str:
-        graph, routine = typed.graph, self._routine(typed, {})
+        graph, routine = typed.graph, self._routine(typed, {}, split=len(typed.graph.nodes))
         body = routine.statements(graph.nodes, graph.results)
         body.append(routine.returning(self._outputs(routine, graph.results)))
         return function_text("forward", self._header.signature(), self._lines(routine, graph, body))

@@ -3,10 +3,13 @@
 Where one has nothing to do, it gives its argument's own type, or a constant, and so folds away.
 """
 
+import sys
 from collections.abc import Callable
 
+from ..support.patterns import check_pattern
 from . import types
 from .graph import Const
+from .shapes import as_number as as_count
 from .type_rules import as_array
 from .types import Holds, Is, Type
 
@@ -101,10 +104,33 @@ def is_one_object(*identities: Type) -> Type:
     return _FALSE if any(x.is_(Is.NONE) for x in identities) else types.FLAG
 
 
+def check_shapes(_: Type, patterns: Type, /, **arrays: Type) -> Type:
+    """What holds for sizes that all differ holds for any, unless a pattern has a product."""
+    texts = [x.constant.value if x.constant else "*" for x in patterns.inner]
+    found, examples, sizes = (
+        [x.sizes for x in arrays.values()],
+        dict[object, int](),
+        dict[str, int](),
+    )
+    if (
+        "*" in "".join(texts)
+        or len(texts) != len(found)
+        or any(x is None or None in x for x in found)
+    ):
+        return types.UNKNOWN
+    for pattern, axes in zip(texts, found, strict=True):
+        numbers = (
+            (as_count(x), examples.setdefault(x, sys.maxsize - len(examples))) for x in axes or ()
+        )
+        check_pattern("", "", pattern, tuple(y if x is None else x for x, y in numbers), sizes)
+    return _PASSED
+
+
 HELPER_TYPES: dict[str, Callable[..., Type]] = {
     rule.__name__: rule
     for rule in (
         *(in_place, unlisted, common_dtype, chosen_of, as_number),
+        check_shapes,
         *(as_integer, require_floats, require_separate, overlaps, is_held_twice),
         *(identity_of_view, is_one_object),
     )

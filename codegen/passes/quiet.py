@@ -13,8 +13,13 @@ def _primitive(node: Apply) -> Primitive:
 
 
 def _risk(node: Apply) -> Risk:
-    by_constant = node.op.name == "divide" and isinstance(node.args[1], Const)
-    return Risk.NONE if by_constant else _primitive(node).risk
+    last = getattr(node.args[-1], "value", None) if node.args else None
+    is_safe = (
+        last is not None
+        if node.op.name == "divide"
+        else node.op.name == "power" and last in (1, 2, 3)
+    )
+    return Risk.NONE if is_safe else _primitive(node).risk
 
 
 def may_warn(node: Apply) -> bool:
@@ -23,22 +28,34 @@ def may_warn(node: Apply) -> bool:
     return _risk(node) is not Risk.NONE or (op.kind is Kind.EXTERNAL and bool(op.data_places))
 
 
-def quiet_steps(nodes: Sequence[Node]) -> set[Apply]:
-    """Those from such a value to where a test discards it, or an overflow is divided by."""
+def quiet_steps(nodes: Sequence[Node], by_calls: bool = False) -> set[Apply]:
+    """Those from such a value to where a test discards it, or an overflow is divided by.
+
+    With `by_calls`, only within one call of the user's, whose own steps warn as they would.
+    """
     block, found = Block((), tuple(nodes), ()), set[Apply]()
     steps = list(applications(block))
     risky = [node for node in steps if _primitive(node).risk is not Risk.NONE]
+
+    places: dict[Atom, object] = (
+        {node.results[0]: node.position for node in steps} if by_calls and risky else {}
+    )
+
+    def near(node: Apply, args: Sequence[Atom]) -> Sequence[Atom]:
+        return (
+            [x for x in args if places.get(x, node.position) == node.position] if places else args
+        )
 
     def add_between(
         risks: Risk, absorbing: Mapping[Apply, Sequence[Atom]], through_sums: bool
     ) -> None:
         def operands(node: Apply) -> Sequence[Atom]:
             # A sum of exponentials that overflows is a fault worth a warning.
-            return node.args if through_sums or node.op.name != "sum" else ()
+            return near(node, node.args) if through_sums or node.op.name != "sum" else ()
 
         starts = [node.results[0] for node in risky if _risk(node) & risks]
         reached = descendants(block, starts, operands) if starts and absorbing else set()
-        ends = {node: reached.intersection(args) for node, args in absorbing.items()}
+        ends = {node: reached.intersection(near(node, args)) for node, args in absorbing.items()}
         leading = ancestors(block, [x for args in ends.values() for x in args], operands) & reached
         found.update(node for node in steps if ends.get(node) or node.results[0] in leading)
 

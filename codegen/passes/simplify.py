@@ -135,6 +135,7 @@ def _outlined(formula: Formula, kinds: tuple[int, ...], may_be_complex: bool) ->
 class _Simplifier:
     def __init__(self, types: Types, stated_copies: Collection[Var], is_derived: bool) -> None:
         self._types, self._stated_copies = types, stated_copies
+        self._forward: Collection[Atom] = ()
         self.idle: Collection[Var] = ()  # tests that are known to fail
         self._inferred: Sequence[Type] = ()  # of the node that is about to be added
         self.questions, self._is_derived = Questions(types), is_derived
@@ -170,7 +171,8 @@ class _Simplifier:
                 results = self._loop(builder, node, values)
             for old, new in zip(node.results, results, strict=True):
                 values[old] = new
-                name_after(new, old)
+                if new not in self._forward:  # which a cotangent may turn out to be
+                    name_after(new, old)
                 self.questions.offer(builder, new)
         return substituted(block.results, values)
 
@@ -192,7 +194,8 @@ class _Simplifier:
     ) -> Sequence[Atom]:
         """It goes if its type shows it to be a constant, or one of its arguments."""
         given = [self._types[arg] for arg in args]
-        self._is_derived |= op.starts_backward
+        if op.starts_backward:
+            self._is_derived, self._forward = True, {*builder.producers}
         found = self._types.of_call(op, given)
         if len(found) == 1 and found[0].value and not op.starts_backward and not op.unpacks:
             same = (

@@ -5,7 +5,7 @@ import cmath
 from ...ir.external import External
 from ...ir.graph import Atom, Const, Var
 from ...ir.helper_types import in_place
-from ...ir.primitives import Primitive
+from ...ir.primitives import Kind, Primitive
 from ...ir.types import Holds, Is
 from .site import Args, Site, rewrites
 
@@ -145,3 +145,13 @@ def _choice_of_numbers(site: Site, op: Primitive, args: Args) -> Atom | None:
         return None
     then, orelse = (Const(0.0) if x == Const(0) else x for x in args[1:])
     return site.builder.branch(args[0], lambda _: [then], lambda _: [orelse])[0]
+
+
+@rewrites(Kind.ELEMENTWISE)
+def _without_conversion(site: Site, op: Primitive, args: Args) -> Atom | None:
+    """A ufunc takes a NumPy scalar as it takes an array of no axes."""
+    sources = [site.builder.made_by(arg, "asarray") or [arg] for arg in args]
+    plain = tuple(
+        x if site.types[x].is_(Is.NUMPY) else y for (x,), y in zip(sources, args, strict=True)
+    )
+    return site.emit(op, plain)[0] if plain != args and op.home == "numpy" else None

@@ -87,3 +87,28 @@ def _without_new_axes(site: Site, op: Primitive, args: Args) -> Atom | None:
         ):
             return site.emit(op, (*args[:place], expanded[0], *args[place + 1 :]))[0]
     return None
+
+
+@rewrites("reshape")
+def _by_index(site: Site, op: Primitive, args: Args) -> Atom | None:
+    """The one axis of a reduction is put back, or taken out."""
+    reduced, sizes = site.builder.made_by(args[1], "reduced_shape"), site.types[args[0]].sizes
+    whole = shapes.exact_sizes(shape_given(site.types[reduced[0]])) if reduced else None
+    axis, keeps = (getattr(x, "value", None) for x in (reduced or args * 2)[-2:])
+    if (
+        site.in_rule
+        or not (whole and sizes)
+        or type(axis) is not int
+        or not -len(whole) <= axis < len(whole)
+    ):
+        return None
+    before = (slice(None),) * (axis % len(whole))
+    others = whole[: len(before)] + whole[len(before) + 1 :]
+    if keeps is True and sizes == others:
+        return site.make("getitem", args[0], Const((*before, None)))
+    is_kept = sizes == (*others[: len(before)], shapes.ONE, *others[len(before) :])
+    return (
+        site.make("getitem", args[0], Const((*before, 0)))
+        if keeps is False and is_kept and others
+        else None
+    )

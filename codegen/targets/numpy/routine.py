@@ -57,14 +57,15 @@ class Routine(Printer):
         self._constants = [*(constants or {}).values()]
         overwrites = reusable_buffers(block, types, start) if overwrite else {}
         steps = {node for node in applications(block) if node.results[0] in quiet}
-        for nodes in (block.nodes[: start or split], block.nodes[start or split :]):
-            found = quiet_steps(nodes)
+        forward, backward = block.nodes[: start or split], block.nodes[start or split :]
+        for nodes in (forward, backward):
+            found = quiet_steps(nodes, by_calls=nodes is forward and not types.weak)
             # A rule is one step of its caller's.
             steps.update(applications(Block((), nodes, ())) if found and types.weak else found)
         if not types.weak:  # in a backward, a zero may absorb an infinity of the forward's
             steps.update(x for x in quiet_steps(block.nodes) if x.op.name == "times")
         steps = {node for node in steps if not _only_checks(node)}
-        ownership = Ownership(block, types, start)
+        ownership = Ownership(block, types, start or split)
         super().__init__(block, types, self.names, ownership, overwrites, guards, steps)
         self.silence = "Quiet()"
         self.globals: set[str] = set()
