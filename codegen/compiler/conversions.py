@@ -51,12 +51,13 @@ class _Planner:
     def __init__(self, request: Request, graph: Block, roles: dict[str, Role]) -> None:
         self._request, self._roles, self._name = request, roles, request.reading.name
         self._names = [parameter.name for parameter in request.reading.parameters]
-        self._params = graph.params[: len(self._names)]
-        self._inputs = [x for x in self._params if x.name in request.wrt]
-        self._samples = [*(request.samples or ())]
-        self.ambiguous = ambiguous_parameters(request.reading)
+        self._params = graph.params  # with the constants
+        self._inputs = [x for x in graph.params[: len(self._names)] if x.name in request.wrt]
+        self._samples = [*(request.samples or [None] * len(self._names)), *request.captured]
         given = _given_types(request, graph)
         self.intake = Intake(graph, given, [*given])
+        has_lists = request.samples and any(x.is_(Is.CONTAINER | Is.RANGE) for x in given)
+        self.ambiguous = ambiguous_parameters(graph, self.meetings() if has_lists else None)
 
     def meetings(self) -> Meetings:
         return Meetings(self.intake.graph, self._inputs, self.intake.taken)
@@ -94,8 +95,9 @@ class _Planner:
         return Type((Is.ARRAY if shape and shape.sizes else Is.NUMERIC) | absent, dtype, shape)
 
     def general(self) -> None:
+        self._tables()
         met, params = self.meetings(), self._params
-        found = {place: self._conversion(place, met) for place in range(len(params))}
+        found = {place: self._conversion(place, met) for place in range(len(self._names))}
         calls = {place: call for place, call in found.items() if call}
         tables = (i for i, call in calls.items() if call.func is not require_real_items)
         blind = [i for i in tables if is_blind_to_labels(met, [params[i]])]
@@ -122,10 +124,13 @@ class _Planner:
         """Arguments of the same kinds as the samples come out as the same kinds too."""
         for place, value in zip(places, found, strict=True):
             self._samples[place] = value
-        known = [type_of(kind_of(self._samples[i]), self._names[i]) for i in places]
+        known = [type_of(kind_of(self._samples[i]), self._params[i].name) for i in places]
         self.intake.convert(template, places, known)
 
-    def _tables(self, places: Sequence[int]) -> None:
+    def _tables(self) -> None:
+        """Those that are at hand, if the function would compute the same on arrays."""
+        if not (places := [i for i, known in enumerate(self.intake.taken) if known.keys == TABLE]):
+            return
         met, params = self.meetings(), self._params
         places = [i for i in places if params[i] in self._inputs or met.first_met(params[i])]
         tables = [self._samples[place] for place in places]
@@ -141,11 +146,10 @@ class _Planner:
         self.intake.has_tables = Const(bool(self.intake.converted))
 
     def specialised(self) -> None:
+        self._tables()
         taken = self.intake.taken
-        if tables := [i for i in range(len(self._names)) if taken[i].keys == TABLE]:
-            self._tables(tables)
         met = self.meetings() if any(map(types.may_hold_foreign, taken)) else None
-        for place, (name, sample) in enumerate(zip(self._names, self._samples, strict=True)):
+        for place, (name, sample) in enumerate(zip(self._names, self._samples, strict=False)):
             call = self._conversion(place, met)
             if call and (taken[place].keys != TABLE or name in self._request.wrt):
                 value = call(sample)

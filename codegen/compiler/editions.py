@@ -84,7 +84,7 @@ class Edition:
     def module(self) -> dict[str, Any]:
         """The globals of `source`."""
         if "source" not in self._loaded:
-            self._loaded["source"] = load_source(self.source, self._constants)
+            self._loaded["source"] = load_source(self.source, self._constants, self._defaults)
         return self._loaded["source"]
 
     def _samples(self, name: str, args: Sequence[Any], keywords: Mapping[str, Any]) -> list[Any]:
@@ -108,7 +108,7 @@ class Edition:
             with building():
                 self._texts[key] = self._opened().specialised(samples).running(group)
         if key not in self._loaded:
-            namespace = load_source(self._texts[key], self._constants)
+            namespace = load_source(self._texts[key], self._constants, self._defaults)
 
             def carefully(*args: Any, **keywords: Any) -> Any:
                 found = self._namespace("_carefully", self._samples("forward", args, keywords))

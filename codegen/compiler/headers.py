@@ -1,9 +1,13 @@
 """The first lines of a compiled file's functions, which take the parameters of the user's."""
 
+from __future__ import annotations
+
 import inspect
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
-from ..frontend.reader import Reading
+if TYPE_CHECKING:
+    from ..frontend.reader import Reading
 
 _P = inspect.Parameter
 SUMMARIES = {

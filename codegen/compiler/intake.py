@@ -36,8 +36,9 @@ class Intake:
     def ask_for_tables(self, places: Sequence[int]) -> None:
         """Let `has_tables` say whether any of these arguments is a pandas object."""
         template = " or ".join(f"hasattr(_{i}, 'iloc')" for i in range(len(places)))
-        self._steps.append((External(template=template, discrete=True), places))
-        self.has_tables = Var("has_tables", pinned=True)
+        if self.has_tables == Const(False):
+            self._steps.append((External(template=template, discrete=True), places))
+            self.has_tables = Var("has_tables", pinned=True)
 
     def before(self, block: Block) -> Block:
         """A graph that takes the converted arguments, as one that takes the caller's."""

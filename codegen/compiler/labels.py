@@ -26,7 +26,11 @@ _KEEPING = {"dot", "matmul", "T", "abs", "clip", "in_place", "unlisted"}
 def _labels_after_reducing(call: ast.Call, op: External, ranks: set[int | None]) -> bool | None:
     is_function = callable(library_object(call.func, op))
     if len(call.args) > is_function or call.keywords:
-        return True if {x.arg for x in call.keywords} <= {"axis"} and 2 not in ranks else None
+        options = {(x.arg, ast.unparse(x.value).strip("()")) for x in call.keywords}
+        keeps_rows = options == {("axis", "1")} and ranks == {2}
+        return (
+            True if keeps_rows or ({x for x, _ in options} <= {"axis"} and 2 not in ranks) else None
+        )
     version = getattr(sys.modules.get("pandas"), "__version__", "3")
     is_whole = is_function and (2 not in ranks or not version.startswith(("1.", "2.")))
     return False if is_whole or ranks <= {0, 1} else None
@@ -64,8 +68,9 @@ def _labelled(met: Meetings, starts: Iterable[Atom]) -> set[Atom]:
 
 def meet(met: Meetings, first: Iterable[Atom], second: Iterable[Atom]) -> bool:
     """Whether a step computes with labels of both."""
-    one, other = _labelled(met, first), _labelled(met, second)
-    steps = (x for x in applications(met.graph) if x.results[0] in one)
+    one = {x for x in _labelled(met, first) if met[x].may_be(Is.FOREIGN)}
+    other = _labelled(met, second)
+    steps = (x for x in applications(met.graph) if not one.isdisjoint(x.args))
     return any(
         getattr(x.op, "elementwise", False) and {*x.args} & (one - other) and {*x.args} & other
         for x in steps

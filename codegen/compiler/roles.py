@@ -4,12 +4,13 @@ import ast
 import enum
 from collections.abc import Sequence
 
-from ..frontend.reader import Reading
 from ..ir.external import External
 from ..ir.flows import ancestors
-from ..ir.graph import Apply, Atom, Const, applications
+from ..ir.graph import Apply, Atom, Block, Const, applications
+from ..ir.inference import Types
 from ..ir.primitives import Kind
 from ..ir.python_types import operator_of, parsed
+from ..ir.types import Is
 from ..transforms.activity import data_of
 from ..transforms.trace import RuleStep
 from .meetings import takes_sparse
@@ -41,18 +42,27 @@ def _computed_from(node: Apply) -> Sequence[Atom]:
     )
 
 
-def ambiguous_parameters(reading: Reading) -> tuple[str, ...]:
+def ambiguous_parameters(graph: Block, known: Types | None) -> set[str]:
     """Those in which a list of numbers would not act as the array that it is converted to."""
-    graph = reading.graph
-    python = [(x.op, x.args) for x in applications(graph) if isinstance(x.op, External)]
+
+    def tells_lists(node: Apply) -> bool:
+        if not isinstance(node.op, External):
+            return False
+        symbol = operator_of(parsed(node.op.template))
+        if (
+            symbol
+            and known
+            and any(known[x].is_(Is.ARRAY) or known[x].is_floating for x in node.args)
+        ):
+            return False
+        return node.op.tells_lists or symbol in (ast.Eq, ast.NotEq)
 
     def opened(node: Apply) -> Sequence[Atom]:
         return node.args[:1] if getattr(node.op, "reads_item", False) else ()
 
-    found = ancestors(graph, [x for op, args in python if op.tells_lists for x in args], opened)
-    for op, args in (x for x in python if x[0].noun == "mask"):
-        found.update(args if operator_of(parsed(op.template)) in (ast.Eq, ast.NotEq) else ())
-    return tuple(var.name for var in graph.params[: len(reading.parameters)] if var in found)
+    told = (x for node in applications(graph) if tells_lists(node) for x in node.args)
+    found = ancestors(graph, told, opened)
+    return {param.name for param in graph.params if param in found}
 
 
 def roles_of(request: Request, traced: Traced) -> dict[str, Role]:

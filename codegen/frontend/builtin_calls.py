@@ -2,6 +2,7 @@
 
 import numbers
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,7 @@ Handler = Callable[[Context, Sequence[Value], Keywords], Value | None]
 
 _ON_CONSTANTS = (
     *(abs, bool, divmod, float, int, len, max, min, range, repr, round, slice, sorted, str),
-    *(callable, hasattr, isinstance, type, any, all),
+    *(callable, isinstance, type, any, all),
 )
 _TYPES: dict[Sort, Any] = {
     Sort.ARRAY: np.ndarray,
@@ -94,11 +95,16 @@ def _isinstance(context: Context, args: Sequence[Value], _: Keywords) -> Value |
     return None
 
 
+def _hasattr(context: Context, args: Sequence[Value], _: Keywords) -> Value | None:
+    owner, name = map(context.plain, args)
+    return context.outside(partial(hasattr, owner.obj, name.obj), "has") if owner and name else None
+
+
 def _getattr(context: Context, args: Sequence[Value], _: Keywords) -> Value:
     owner, name, *default = args
     if not isinstance(name, Known):
         raise UserError("`getattr` needs a name that is known when compiling; use a dict")
-    if default and not (isinstance(owner, Known) and hasattr(owner.obj, name.obj)):
+    if default and not getattr(_hasattr(context, args[:2], {}), "obj", False):
         if not isinstance(owner, Known):
             raise UserError("`getattr` with a default needs a known object; use `hasattr` and `if`")
         return default[0]
@@ -156,6 +162,7 @@ _HANDLERS: dict[Any, Handler] = {
     enumerate: _enumerate,
     isinstance: _isinstance,
     getattr: _getattr,
+    hasattr: _hasattr,
     sorted: _sorted,
     max: _extreme(max),
     min: _extreme(min),
@@ -181,7 +188,13 @@ def call_builtin(
     if rewrite := next((x for key, x in containers.STANDARD.items() if key is function), None):
         return context.call(rewrite, *args, **keywords)
     handler = next((handler for key, handler in _HANDLERS.items() if key is function), None)
-    fewest = 0 if function in (list, tuple, dict) else 2 if function in (isinstance, getattr) else 1
+    fewest = (
+        0
+        if function in (list, tuple, dict)
+        else 2
+        if function in (isinstance, getattr, hasattr)
+        else 1
+    )
     if handler and len(args) < fewest:
         raise UserError(f"`{function.__name__}` needs more arguments")
     return handler(context, args, keywords) if handler else None

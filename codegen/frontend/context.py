@@ -201,7 +201,9 @@ class Context:
             return self.lift(obj, name, is_global=True)
         shown = name
         if prefix := findings.owners.get(id(owner)):
-            shown = f"{prefix}.{name}" if fetch.func is getattr else f"{prefix}[{key[0]!r}]"
+            shown = (
+                f"{prefix}.{name}" if fetch.func in (getattr, hasattr) else f"{prefix}[{key[0]!r}]"
+            )
         findings.owners.setdefault(id(obj), shown)
         if shown in findings.live and type(obj) in (int, float):
             value: Value = self._lasting(self._constant(obj, name))

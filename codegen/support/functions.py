@@ -11,7 +11,7 @@ from .foreign import require_plain
 def as_operand(name: str, x: Any, floats: bool = False, **allowed: bool) -> Any:
     """An argument that is computed with. One that gets a gradient holds `floats`."""
     lists = allowed.pop("lists", True)
-    if isinstance(x, list | tuple):
+    if isinstance(x, list | tuple | range):
         if any(isinstance(item, np.ndarray) for item in x):
             raise TypeError(f"{name} is used as one array; stack it")
         if not lists:

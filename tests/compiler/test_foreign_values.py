@@ -111,3 +111,16 @@ def test_an_integer_among_the_parameters_stays_one():
     for made in (running, written):
         value, gradient = made(loss)({"w": X3, "repeats": 2})
         right((value, gradient["w"]), (10.0, np.array([4.0, 8.0, 0.0])))
+
+
+@pytest.mark.parametrize("made", [running, lambda f: vjpgen.compile(f)._module["value_and_grad"]])
+def test_a_table_outside_the_function_is_plain_data_too(made):
+    def loss(w):
+        return np.mean((FRAME @ w - TARGET) ** 2)
+
+    right(made(loss)(X3), original(loss, X3))
+
+
+@pytest.mark.parametrize("data", [[1, 0, 2], (1.0, 0.0, 2.0), range(3)])
+def test_a_sequence_beside_an_array_is_an_array(data):
+    right(running(lambda w, y: np.sum(w * y + y))(X3, data)[1], np.asarray(data, float))

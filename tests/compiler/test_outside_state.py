@@ -136,3 +136,23 @@ def test_a_pullback_is_at_the_point_where_it_was_made(case, is_written, monkeypa
         array[...] = 1
     data.clear()
     right(pullback(X3), expected)
+
+
+def test_a_default_is_the_very_object():
+    def loss(x, data=np.ones(3), *, more=np.ones(3)):  # noqa: B008
+        return np.sum(x * data * more)
+
+    model = vjpgen.compile(loss)
+    model.grad(X3)
+    loss.__defaults__[0][:], loss.__kwdefaults__["more"][:] = X3, 2
+    right(model.grad(X3), 2 * X3)
+
+
+def test_an_attribute_that_comes_later_is_seen():
+    options = types.SimpleNamespace()
+    model = vjpgen.compile(
+        lambda x: np.sum(x) * getattr(options, "rate", 1.0) * (1 + hasattr(options, "twice"))
+    )
+    model.grad(X3)
+    options.rate, options.twice = 3.0, None
+    right(model.grad(X3), np.full(3, 6.0))
