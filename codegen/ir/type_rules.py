@@ -374,6 +374,13 @@ def by_entry(dtype: Callable[[DType], DType] = lambda x: x, is_operator: bool = 
     return rule
 
 
+def compared(call: Call) -> Type:
+    """In a rule, Python's own strings and tuples compare as a whole."""
+    if call.weak and all(x.is_python for x in call.args):
+        return types.FLAG
+    return by_entry(truths, is_operator=True)(call)
+
+
 def arithmetic(dtype: Callable[[DType], DType] = lambda x: x) -> Rule:
     rule = by_entry(dtype, is_operator=True)
 

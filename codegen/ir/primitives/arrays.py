@@ -7,6 +7,7 @@ import numpy as np
 from .. import transposes, types
 from .. import type_rules as rules
 from ..constants import by_running
+from ..shapes import NO_AXES
 from .record import EVERY, FIRST, NONE, Discard, Kind, declare
 
 _SKIPS = Discard.SKIPS
@@ -41,7 +42,14 @@ _reduce(
 )
 _reduce(".norms", "euclidean_norm", "x, axis=None, keepdims=False")
 _reduce(".norms", "root_mean_square", "x, eps, axis=None, keepdims=False")
-_new(".arrays", "greatest_entry", "x", noun="greatest", phrase="greatest_{}")
+_new(
+    ".arrays",
+    "greatest_entry",
+    "x",
+    infer=rules.computed(rules.usual, lambda _: NO_AXES),
+    noun="greatest",
+    phrase="greatest_{}",
+)
 _reduce(".norms", "power_norm", "x, p, axis=None, keepdims=False")
 _reduce(".sorting", "middle_entry", "a, axis=None, keepdims=False, upper=False", discards=_SKIPS)
 _static(".norms", "norm_axes", "ord, axis, ndim")

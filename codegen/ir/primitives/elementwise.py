@@ -117,7 +117,7 @@ for _name, _symbol, _compare in [
         "numpy",
         _name,
         "x1, x2",
-        infer=rules.by_entry(rules.truths, is_operator=True),
+        infer=rules.compared,
         exact=on_plain_values(_compare),
         syntax=f"_0 {_symbol} _1",
         switches=Switch.AT_TIE | Switch.ASIDE if _symbol in ("==", "!=") else Switch.AT_TIE,

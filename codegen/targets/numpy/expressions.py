@@ -116,7 +116,8 @@ def spell(node: Apply, args: list[ast.expr], types: Types) -> ast.expr:
         return ast.Call(ast.Attribute(array, op.name), reduction.args[1:], reduction.keywords)
     if op.on_arrays and on_array:
         return fill(op.on_arrays, *args)
-    if op.on_flags and is_python:
+    compared = all(isinstance(x, ast.Compare) for x in args) and len(args) > 1
+    if op.on_flags and (is_python or (compared and all(types[x].rank == 0 for x in node.args))):
         logic = _chained(fill(op.on_flags, *args))
         flags = all(isinstance(x, ast.Compare | ast.BoolOp | ast.UnaryOp) for x in args)
         return logic if flags or len(args) == 1 else fill("bool(_0)", logic)
