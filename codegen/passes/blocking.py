@@ -5,17 +5,19 @@ follow since they are linear in the cotangent.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ..ir.graph import Apply, Atom, Block, Const, If, Node, Var, applications
 from ..ir.liveness import prune
 from ..ir.primitives import Kind, Primitive
+from ..ir.shapes import Reduced, Shape
 from ..ir.types import Is
 from ..registry.rule import Rule
 from ..registry.spec import ParamKind
 from ..support.patterns import alternatives
 from ..transforms.inline import inline
 from .program import split_at_output
-from .pullbacks import values_read
+from .pullbacks import derive_early, values_read
 from .rule_types import types_of
 
 _BY_ENTRY = (Kind.ELEMENTWISE, Kind.PREDICATE, Kind.PART)
@@ -131,7 +133,17 @@ def passes(rule: Rule, graph: Block, nodes: Sequence[Node]) -> int:
 
 
 def kept_arrays(rule: Rule, vjp: Block) -> set[Var]:
-    """The arrays of the forward that the pullback computes with."""
+    """The arrays that the pullback computes with, but for the results of reductions."""
     types, (forward, pullback) = types_of(rule, vjp), split_at_output(vjp)
-    computed = {x for node in forward for x in node.results if types[x].may_be(Is.NUMPY)}
-    return computed & values_read(pullback, types)
+    block, cotangents = replace(vjp, nodes=(*forward, *pullback)), vjp.params[len(rule.arguments) :]
+    block, start = derive_early(block, len(forward), types, cotangents, pullback)
+    inputs = (
+        x for name, x in zip(rule.arguments, vjp.params, strict=False) if name in sized_inputs(rule)
+    )
+    made = {*inputs, *(x for node in block.nodes[:start] for x in node.results)}
+    read = made & values_read(block.nodes[start:], types)
+    return {x for x in read if types[x].may_be(Is.NUMPY) and not _is_reduced(types[x].shape)}
+
+
+def _is_reduced(shape: Shape | None) -> bool:
+    return shape is not None and {*map(type, shape.parts)} == {Reduced}

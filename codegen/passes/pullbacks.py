@@ -166,6 +166,13 @@ def _sharing(forward: Sequence[Node], values: Iterable[Atom], types: Types) -> s
     return {x for x in found if not types[x].is_fixed}
 
 
+def _is_by_entry(node: Node) -> bool:
+    if isinstance(node, If):
+        return all(map(_is_by_entry, (*node.then.nodes, *node.orelse.nodes)))
+    kind = getattr(node.op, "kind", None) if isinstance(node, Apply) else None
+    return kind in (Kind.ELEMENTWISE, Kind.PREDICATE, Kind.PART) or _is_early(node)
+
+
 def derive_early(
     block: Block, start: int, types: Types, cotangents: Sequence[Var], always: Collection[Node]
 ) -> tuple[Block, int]:
@@ -173,10 +180,9 @@ def derive_early(
     forward, backward = block.nodes[:start], block.nodes[start:]
     late, moved = {*_defined(backward), *cotangents}, list[Node]()
     for node in backward:
-        kind = getattr(node.op, "kind", None) if isinstance(node, Apply) else None
-        by_entry = kind in (Kind.ELEMENTWISE, Kind.PREDICATE, Kind.PART)
-        if by_entry and node in always and late.isdisjoint(operands(node)):
-            late.difference_update(node.results)
+        own = _defined([node])
+        if _is_by_entry(node) and node in always and late.isdisjoint({*reads([node])} - own):
+            late -= own
             moved.append(node)
     rest = [node for node in backward if node not in moved]
 

@@ -7,7 +7,7 @@ import pytest
 import scipy.special
 from rendering import module_of
 
-from vjpgen.generated import clip, gelu, layer_norm, multiply, softmax, tanh
+from vjpgen.generated import clip, embedding, gelu, layer_norm, multiply, softmax, tanh
 
 RNG = np.random.default_rng(0)
 
@@ -66,4 +66,22 @@ def test_temporaries_are_of_one_block(vjp):
     pullback(out)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 2.25 * x.nbytes
+    assert peak < 3.25 * x.nbytes  # the output, the gradient, and one array for the pullback
+
+
+@pytest.mark.parametrize("op", [tanh, gelu, softmax])
+def test_a_pullback_outlives_its_arrays(op):
+    x, g = RNG.standard_normal((2, 300, 700))
+    params = [-1] if op is softmax else []
+    expected = [op.backward(*rows, *params) for rows in zip(g, x, strict=True)]
+    out, pullback = op.vjp(x, *params)
+    x[...] = out[...] = 0
+    np.testing.assert_allclose([pullback(g), pullback(g)], [expected] * 2, atol=1e-14)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_many_look_ups_add_up_by_row(dtype):
+    rows, g = RNG.integers(40, size=(50, 100)), RNG.integers(9, size=(50, 100, 32)).astype(dtype)
+    gradient = embedding.backward(g, rows, np.zeros((50, 32), dtype))
+    assert gradient.dtype == dtype
+    np.testing.assert_array_equal(gradient, [g[rows == row].sum(0) for row in range(50)])

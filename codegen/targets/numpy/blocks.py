@@ -8,7 +8,7 @@ from ...passes.blocking import kept_arrays, passes, reduced_axes, sized_inputs, 
 from ...passes.program import Program, split_at_output
 from .bodies import WANTED, expressions_of
 
-_NAMES_USED = re.compile(r"\b(BLOCK|Blocks|blocks|forward|backward)\b")
+_NAMES_USED = re.compile(r"\b(BLOCK|Blocks|blocks|forward|vjp|backward)\b")
 
 
 @dataclass(frozen=True)
@@ -35,12 +35,15 @@ def block_lines(program: Program, code: Sequence[str]) -> BlockLines:
 
     forward, pullback = (passes(rule, program.vjp, x) for x in split_at_output(program.vjp))
     stateless = passes(rule, program.stateless, program.stateless.nodes)
-    # Computing rows again costs more than reading them, where the output is all that is kept.
-    has_its_rows = bool(axes) and kept_arrays(rule, program.vjp) == {program.vjp.results[0]}
-    keeps_more = not has_its_rows and (forward > 1 or pullback > len(rule.inputs))
+    kept = kept_arrays(rule, program.vjp)
+    # A product and a sum for each input cost less whole than copied from blocks.
+    has_temporaries = forward > 1 or pullback > 2 * len(rule.inputs)
+    # One array for each input takes no more memory than copies of the inputs would.
+    keeps_little = len(kept) <= len(sized_inputs(rule)) and not kept <= {*program.vjp.params}
+    vjp = "vjp_of_each(vjp" if keeps_little else "vjp(forward, backward"
     # One pass for each result leaves no temporary to keep in the cache.
     return BlockLines(
         lines("forward(forward)", forward > 1),
-        lines(f"vjp(forward, backward, {WANTED})", keeps_more),
+        lines(f"{vjp}, {WANTED})", has_temporaries),
         lines(f"backward(backward, g, {WANTED})", stateless > len(rule.inputs)),
     )

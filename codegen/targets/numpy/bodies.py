@@ -188,7 +188,7 @@ def vjp_body(program: Program) -> VjpBody:
         Block(graph.params, (*forward, *guards.order(later)), graph.results),
         len(forward),
     )
-    always = [node for node in later if not guards.of(node.results)]
+    always = [node for node in block.nodes[start:] if not guards.of(node.results)]
     slopes = {x.results[0] for x in later} if quiet_steps(later) else set()
     block, start = derive_early(block, start, types, graph.params[count:], always)
     block, start = measure_early(block, start, types)
