@@ -23,7 +23,7 @@ _SUPPORT_NAMES = {
         "as_shape as_size check_choice as_fixed_seed as_plain as_seed"
     ),
     "sums": "broadcast_dot",
-    "silence": "Quiet quietly",
+    "silence": "Quiet",
 }
 
 # For each name, the module that it comes from; one of the support package starts with a dot.
