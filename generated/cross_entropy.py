@@ -81,12 +81,17 @@ Backward, where g is the cotangent of out:
         pulls = times(spread, drows)
         dsoft = odds * (sum(pulls, axis, keepdims=True) / total) - pulls
         return dsoft - odds * (sum(dsoft, axis, keepdims=True) / total)
-    pull = times(shares, (1 - label_smoothing) * dlosses)
+    pull = times(
+        shares, (1 - label_smoothing) * dlosses if label_smoothing > 0 else dlosses
+    )
     scale = 1 / total
     rough = add_at_class(
         odds * times(reshape(pull, total.shape), scale), classes, -pull
     )
-    dlabels = add_at_class(rough, classes, -sum(rough, axis))
+    if greatest_entry(scale) <= 0.9:
+        dlabels = rough
+    else:
+        dlabels = add_at_class(rough, classes, -sum(rough, axis))
     if label_smoothing > 0:
         pulls = broadcast_to(times(spread, drows), input.shape)
         dsmooth = odds * times(sum(pulls, axis, keepdims=True), scale) - pulls
@@ -115,6 +120,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import (
     Array,
     as_dtype,
+    greatest_entry,
     minus_top,
     reduced_shape,
     reduced_size,
@@ -180,10 +186,9 @@ def forward(
         total = np.add.reduce(odds, axis, keepdims=True)
         log_total = np.log(total)
         if is_soft:
-            required_shape_target = required_shape(
-                "a target of floats", target.shape, input.shape
+            given = target.reshape(
+                required_shape("a target of floats", target.shape, input.shape)
             )
-            given = target.reshape(required_shape_target)
             label_smoothing_total = (1 - label_smoothing) * given + np.divide(
                 label_smoothing, count
             ).item()
@@ -259,10 +264,9 @@ def vjp(
         total = np.add.reduce(odds, axis, keepdims=True)
         log_total = np.log(total)
         if is_soft:
-            required_shape_target = required_shape(
-                "a target of floats", target.shape, input.shape
+            given = target.reshape(
+                required_shape("a target of floats", target.shape, input.shape)
             )
-            given = target.reshape(required_shape_target)
             label_smoothing_total = (1 - label_smoothing) * given + np.divide(
                 label_smoothing, count
             ).item()
@@ -313,14 +317,17 @@ def vjp(
                 )
                 dsoft -= odds * (np.add.reduce(dsoft, axis, keepdims=True) / total)
             else:
-                pull = np.asarray(times(shares, (1 - label_smoothing) * dlosses))
+                if label_smoothing > 0:
+                    dlosses = (1 - label_smoothing) * dlosses
+                pull = np.asarray(times(shares, dlosses))
                 scale = 1 / total
                 product = odds * times(pull.reshape(total.shape), scale)
                 np.negative(pull, out=pull)
-                rough = add_at_class(product, classes, pull, overwrite=True)
-                dlabels = add_at_class(
-                    rough, classes, -np.add.reduce(rough, axis), overwrite=True
-                )
+                dlabels = add_at_class(product, classes, pull, overwrite=True)
+                if not greatest_entry(scale) <= 0.9:
+                    dlabels = add_at_class(
+                        dlabels, classes, -np.add.reduce(dlabels, axis), overwrite=True
+                    )
                 if label_smoothing > 0:
                     pulls = np.broadcast_to(times(spread, drows), odds.shape)
                     dsmooth = odds * times(broadcast_sum(pulls, axis), scale)
@@ -377,10 +384,9 @@ def backward(
         total = np.add.reduce(odds, axis, keepdims=True)
         log_total = np.log(total)
         if is_soft:
-            required_shape_target = required_shape(
-                "a target of floats", target.shape, input.shape
+            given = target.reshape(
+                required_shape("a target of floats", target.shape, input.shape)
             )
-            given = target.reshape(required_shape_target)
             label_smoothing_total = (1 - label_smoothing) * given + np.divide(
                 label_smoothing, count
             ).item()
@@ -423,14 +429,17 @@ def backward(
             dsoft = odds * (np.add.reduce(pulls, axis, keepdims=True) / total) - pulls
             dsoft -= odds * (np.add.reduce(dsoft, axis, keepdims=True) / total)
         else:
-            pull = np.asarray(times(shares, (1 - label_smoothing) * dlosses))
+            if label_smoothing > 0:
+                dlosses = (1 - label_smoothing) * dlosses
+            pull = np.asarray(times(shares, dlosses))
             scale = 1 / total
             product = odds * times(pull.reshape(max_input.shape), scale)
             np.negative(pull, out=pull)
-            rough = add_at_class(product, classes, pull, overwrite=True)
-            dlabels = add_at_class(
-                rough, classes, -np.add.reduce(rough, axis), overwrite=True
-            )
+            dlabels = add_at_class(product, classes, pull, overwrite=True)
+            if not greatest_entry(scale) <= 0.9:
+                dlabels = add_at_class(
+                    dlabels, classes, -np.add.reduce(dlabels, axis), overwrite=True
+                )
             if label_smoothing > 0:
                 pulls = np.broadcast_to(times(spread, drows), input.shape)
                 dsmooth = odds * times(broadcast_sum(pulls, axis), scale)
@@ -485,10 +494,9 @@ def jvp(
         total = np.add.reduce(odds, axis, keepdims=True)
         log_total = np.log(total)
         if is_soft:
-            required_shape_target = required_shape(
-                "a target of floats", target.shape, input.shape
+            given = target.reshape(
+                required_shape("a target of floats", target.shape, input.shape)
             )
-            given = target.reshape(required_shape_target)
             label_smoothing_total = (1 - label_smoothing) * given + np.divide(
                 label_smoothing, count
             ).item()
@@ -536,20 +544,28 @@ def jvp(
             dsoft_ratio = sum_dsoft / total
             odds_product = odds * dsoft_ratio
             dlabels_total = dsoft - odds_product
+            label_smoothing_mask = None
             mask = None
         else:
-            rest_of_label_smoothing = 1 - label_smoothing
-            label_smoothing_product = rest_of_label_smoothing * dlosses
+            if label_smoothing > 0:
+                rest_of_label_smoothing = 1 - label_smoothing
+                label_smoothing_product = rest_of_label_smoothing * dlosses
+            else:
+                label_smoothing_product = dlosses
             pull = times(shares, label_smoothing_product)
             scale = 1 / total
             reshaped = pull.reshape(max_input.shape)
             pull_product = times(reshaped, scale)
             other_product = odds * pull_product
             minus_pull = -pull
-            rough = add_at_class(other_product, classes, minus_pull, overwrite=True)
-            sum_rough = np.add.reduce(rough, axis)
-            negated = -sum_rough
-            dlabels = add_at_class(rough, classes, negated)
+            rough = add_at_class(other_product, classes, minus_pull)
+            mask = greatest_entry(scale) <= 0.9
+            if mask:
+                dlabels = rough
+            else:
+                sum_rough = np.add.reduce(rough, axis)
+                negated = -sum_rough
+                dlabels = add_at_class(rough, classes, negated)
             if label_smoothing > 0:
                 spread_times_drows = times(spread, drows)
                 new_pulls = np.broadcast_to(spread_times_drows, input.shape)
@@ -564,7 +580,7 @@ def jvp(
                 dlabels_total = dlabels + dsmooth_difference
             else:
                 dlabels_total = dlabels
-            mask = label_smoothing > 0
+            label_smoothing_mask = label_smoothing > 0
         summed = unbroadcast(input_dot, dlabels_total.shape)
         if is_soft:
             input_dot_product = times(unbroadcast(-summed, odds_product.shape), odds)
@@ -586,7 +602,7 @@ def jvp(
             ddlosses = np.zeros_like(dlosses)
             ddrows = unbroadcast(times(summed, spread), drows.shape)
         else:
-            if mask:
+            if label_smoothing_mask:
                 input_dot_summed = unbroadcast(summed, dsmooth_difference.shape)
                 product = times(
                     unbroadcast(times(-input_dot_summed, odds), dsmooth_product.shape),
@@ -612,26 +628,31 @@ def jvp(
                 ddrows = unbroadcast(product, drows.shape)
             else:
                 ddrows = np.zeros_like(drows)
+            if not mask:
+                is_soft_summed = np.asarray(
+                    unbroadcast(pick_class(summed, classes), negated.shape)
+                )
+                np.negative(is_soft_summed, out=is_soft_summed)
+                kept_shape = reduced_shape(rough.shape, axis, True)
+                is_soft_reshaped = unbroadcast(is_soft_summed, sum_rough.shape).reshape(
+                    kept_shape
+                )
+                summed = unbroadcast(summed, rough.shape) + is_soft_reshaped
             is_soft_summed = np.asarray(
-                unbroadcast(pick_class(summed, classes), negated.shape)
+                unbroadcast(pick_class(summed, classes), minus_pull.shape)
             )
             np.negative(is_soft_summed, out=is_soft_summed)
-            kept_shape = reduced_shape(rough.shape, axis, True)
-            is_soft_reshaped = unbroadcast(is_soft_summed, sum_rough.shape).reshape(
-                kept_shape
+            classes_summed = unbroadcast(is_soft_summed, pull.shape)
+            product = times(unbroadcast(summed, other_product.shape), odds)
+            product = times(unbroadcast(product, pull_product.shape), scale)
+            classes_summed += unbroadcast(product, reshaped.shape).reshape(pull.shape)
+            ddlosses = unbroadcast(
+                times(classes_summed, shares), label_smoothing_product.shape
             )
-            is_soft_total = unbroadcast(summed, rough.shape) + is_soft_reshaped
-            summed = np.asarray(
-                unbroadcast(pick_class(is_soft_total, classes), minus_pull.shape)
-            )
-            np.negative(summed, out=summed)
-            summed = unbroadcast(summed, pull.shape)
-            product = times(
-                unbroadcast(times(is_soft_total, odds), pull_product.shape), scale
-            )
-            summed += unbroadcast(product, reshaped.shape).reshape(pull.shape)
-            summed = unbroadcast(times(summed, shares), label_smoothing_product.shape)
-            ddlosses = unbroadcast(times(summed, rest_of_label_smoothing), losses.shape)
+            if label_smoothing_mask:
+                ddlosses = unbroadcast(
+                    times(ddlosses, rest_of_label_smoothing), losses.shape
+                )
         if reduction == "none":
             out_dot = ddlosses + ddrows.reshape(losses.shape)
         else:

@@ -75,7 +75,7 @@ def vjp(
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, out_dtype)
-        if np.logical_or(len(operands) != 2, slots != (0, 1)):
+        if len(operands) != 2 or slots != (0, 1):
             doperands: Any = ()
             for slot in slots:
                 others: Any = (*operands[:slot], g.conj(), *operands[slot + 1 :])
@@ -113,7 +113,7 @@ def backward(
         return _call.in_float32(backward, locals())
     slots = wanted.slots
     g = _OP.cotangent(g, einsum_shape(subscripts, *operands), operands[0].dtype)
-    if np.logical_or(len(operands) != 2, slots != (0, 1)):
+    if len(operands) != 2 or slots != (0, 1):
         doperands: Any = ()
         for slot in slots:
             others: Any = (*operands[:slot], g.conj(), *operands[slot + 1 :])

@@ -13,24 +13,24 @@ Forward:
 
     if approximate == "none":
         gate = ndtr(input)
+        slope = gate + times(exp(-0.5 * input * input), input) / sqrt(2 * pi)
     else:
         cubic = 0.044715 * sqrt(8 / pi) * (input * input)
         odds_against = exp((-sqrt(8 / pi) - cubic) * input)
         gate = 1 / (1 + odds_against)
+        growth = (3 * cubic + sqrt(8 / pi)) * input
+        slope = gate + times(gate / (1 + 1 / odds_against), growth)
     out = times(gate, input)
 
 Backward, where g is the cotangent of out:
 
-    if approximate == "none":
-        return g * (gate + times(exp(-0.5 * input * input), input) / sqrt(2 * pi))
-    growth = (3 * cubic + sqrt(8 / pi)) * input
-    dinput = g * (gate + times(gate / (1 + 1 / odds_against), growth))
+    dinput = g * slope
 
 Proved in exact arithmetic, for all sizes: real inputs; every rank; every value of
 approximate.
 
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -42,6 +42,7 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtr
 
 from ._support.arrays import Array, as_dtype, times
+from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
 from ._support.params import check_choice
@@ -57,6 +58,10 @@ def forward(input: ArrayLike, approximate: str = "none") -> Array:
     except Float16 as _call:
         return _call.in_float32(forward, locals())
     check_choice("approximate", approximate, ("none", "tanh"))
+    if input.size > BLOCK and (
+        blocks := Blocks.of(_OP, input=input, approximate=approximate)
+    ):
+        return blocks.forward(forward)
     with Quiet():
         if approximate == "none":
             gate = ndtr(input)
@@ -85,42 +90,41 @@ def vjp(
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
     check_choice("approximate", approximate, ("none", "tanh"))
+    if input.size > BLOCK and (
+        blocks := Blocks.of(_OP, input=input, approximate=approximate)
+    ):
+        return blocks.vjp_of_each(vjp, wanted)
     with Quiet():
         if approximate == "none":
             gate = ndtr(input)
+            scaled_input = np.asarray(-0.5 * input)
+            scaled_input *= input
+            np.exp(scaled_input, out=scaled_input)
+            slope = times(scaled_input, input)
+            slope /= (2 * np.pi) ** 0.5
+            slope += gate
         else:
             sqrt_value = (8 / np.pi) ** 0.5
-            cubic = input * input
+            cubic = np.asarray(input * input)
             cubic *= 0.044715 * sqrt_value
             odds_against = np.asarray(-sqrt_value - cubic)
             odds_against *= input
             np.exp(odds_against, out=odds_against)
             gate = np.asarray(1 + odds_against)
             np.divide(1, gate, out=gate)
+            cubic *= 3
+            cubic += sqrt_value
+            cubic *= input
+            np.divide(1, odds_against, out=odds_against)
+            odds_against += 1
+            np.divide(gate, odds_against, out=odds_against)
+            slope = times(odds_against, cubic)
+            slope += gate
         out = times(gate, input)
-    kept_input = input.copy("K")
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, kept_input.shape, kept_input.dtype)
-        with Quiet():
-            if approximate == "none":
-                scaled_input = np.asarray(-0.5 * kept_input)
-                scaled_input *= kept_input
-                np.exp(scaled_input, out=scaled_input)
-                dinput = times(scaled_input, kept_input)
-                dinput /= (2 * np.pi) ** 0.5
-                dinput += gate
-                dinput *= g
-            else:
-                growth = 3 * cubic
-                growth += (8 / np.pi) ** 0.5
-                growth *= kept_input
-                inverse_odds_against = np.asarray(1 / odds_against)
-                inverse_odds_against += 1
-                np.divide(gate, inverse_odds_against, out=inverse_odds_against)
-                dinput = times(inverse_odds_against, growth)
-                dinput += gate
-                dinput *= g
+        g = _OP.cotangent(g, slope.shape, slope.dtype)
+        dinput = g * slope
         return wanted.deliver(dinput)
 
     return out, pullback
@@ -135,39 +139,40 @@ def backward(
     except Float16 as _call:
         return _call.in_float32(backward, locals())
     check_choice("approximate", approximate, ("none", "tanh"))
+    if input.size > BLOCK and (
+        blocks := Blocks.of(_OP, input=input, approximate=approximate)
+    ):
+        return blocks.backward(backward, g, wanted)
     with Quiet():
         if approximate == "none":
             gate = ndtr(input)
+            scaled_input = np.asarray(-0.5 * input)
+            scaled_input *= input
+            np.exp(scaled_input, out=scaled_input)
+            slope = times(scaled_input, input)
+            slope /= (2 * np.pi) ** 0.5
+            slope += gate
+            slope = np.asarray(slope)
         else:
             sqrt_value = (8 / np.pi) ** 0.5
-            cubic = input * input
+            cubic = np.asarray(input * input)
             cubic *= 0.044715 * sqrt_value
             odds_against = np.asarray(-sqrt_value - cubic)
             odds_against *= input
             np.exp(odds_against, out=odds_against)
             gate = np.asarray(1 + odds_against)
             np.divide(1, gate, out=gate)
-            cubic = np.asarray(cubic)
-            odds_against = np.asarray(odds_against)
-        g = _OP.cotangent(g, input.shape, input.dtype)
-        if approximate == "none":
-            scaled_input = np.asarray(-0.5 * input)
-            scaled_input *= input
-            np.exp(scaled_input, out=scaled_input)
-            dinput = times(scaled_input, input)
-            dinput /= (2 * np.pi) ** 0.5
-            dinput += gate
-            dinput *= g
-        else:
             cubic *= 3
-            cubic += (8 / np.pi) ** 0.5
+            cubic += sqrt_value
             cubic *= input
             np.divide(1, odds_against, out=odds_against)
             odds_against += 1
             np.divide(gate, odds_against, out=odds_against)
-            dinput = times(odds_against, cubic)
-            dinput += gate
-            dinput *= g
+            slope = times(odds_against, cubic)
+            slope += gate
+            slope = np.asarray(slope)
+        g = _OP.cotangent(g, input.shape, input.dtype)
+        dinput = np.multiply(g, slope, out=slope)
     return wanted.deliver(dinput)
 
 
@@ -184,36 +189,29 @@ def jvp(
     with Quiet():
         if approximate == "none":
             gate = ndtr(input)
+            scaled_input = np.asarray(-0.5 * input)
+            scaled_input *= input
+            np.exp(scaled_input, out=scaled_input)
+            slope = times(scaled_input, input)
+            slope /= (2 * np.pi) ** 0.5
+            slope += gate
         else:
             sqrt_value = (8 / np.pi) ** 0.5
-            cubic = input * input
+            cubic = np.asarray(input * input)
             cubic *= 0.044715 * sqrt_value
             odds_against = np.asarray(-sqrt_value - cubic)
             odds_against *= input
             np.exp(odds_against, out=odds_against)
             gate = np.asarray(1 + odds_against)
             np.divide(1, gate, out=gate)
-            cubic = np.asarray(cubic)
-            odds_against = np.asarray(odds_against)
-        out = times(gate, input)
-        if approximate == "none":
-            scaled_input = np.asarray(-0.5 * input)
-            scaled_input *= input
-            np.exp(scaled_input, out=scaled_input)
-            total = times(scaled_input, input)
-            total /= (2 * np.pi) ** 0.5
-            total += gate
-        else:
             cubic *= 3
-            cubic += (8 / np.pi) ** 0.5
+            cubic += sqrt_value
             cubic *= input
             np.divide(1, odds_against, out=odds_against)
             odds_against += 1
             np.divide(gate, odds_against, out=odds_against)
-            gate_total = times(odds_against, cubic)
-            gate_total += gate
-        if approximate == "none":
-            out_dot = times(input_dot, total)
-        else:
-            out_dot = times(input_dot, gate_total)
+            slope = times(odds_against, cubic)
+            slope += gate
+        out = times(gate, input)
+        out_dot = times(input_dot, slope)
     return out, as_dtype(out_dot, out.dtype)

@@ -181,7 +181,7 @@ def vjp(
             eps=eps,
         )
     ):
-        return blocks.vjp(forward, backward, wanted)
+        return blocks.vjp_of_each(vjp, wanted)
     bias_shape = () if bias is None else bias.shape
     axes = tuple(range(-len(normalized_shape), 0))
     count = reduced_size(input.shape, axes)

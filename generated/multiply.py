@@ -57,10 +57,6 @@ def vjp(x1: ArrayLike, x2: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullba
         (x1, x2), wanted = _OP.accept(wrt, (x1, x2))
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
-    if (x1.size > BLOCK or x2.size > BLOCK) and (
-        blocks := Blocks.of(_OP, x1=x1, x2=x2)
-    ):
-        return blocks.vjp(forward, backward, wanted)
     out = x1 * x2
     out_shape = out.shape
     x1 = x1.copy("K") if "x2" in wanted else x1

@@ -136,7 +136,7 @@ def vjp(
             eps=eps,
         )
     ):
-        return blocks.vjp(forward, backward, wanted)
+        return blocks.vjp_of_each(vjp, wanted)
     axes = tuple(range(-len(normalized_shape), 0))
     floor = np.finfo(input.dtype).eps if eps is None else eps
     spread = root_mean_square(input, floor, axes, keepdims=True)

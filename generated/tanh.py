@@ -10,8 +10,8 @@ Definition:
 
 Backward, where g is the cotangent of out:
 
-    c = conj(cosh(x))
-    dx = where(isinf(c), 0, g / c / c) if iscomplexobj(x) else g / c / c
+    sech_x = conj(sech(x))
+    dx = g * sech_x * sech_x
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; every rank.
 
@@ -52,21 +52,25 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x)):
-        return blocks.vjp(forward, backward, wanted)
-    out = np.tanh(x)
+        return blocks.vjp_of_each(vjp, wanted)
     with Quiet():
-        c = np.cosh(x).conj()
+        out = np.tanh(x)
+        if x.dtype.kind == "c":
+            cosh_x = np.asarray(np.cosh(x))
+            mask = np.isinf(cosh_x)
+            np.divide(1, cosh_x, out=cosh_x)
+            chosen = np.where(mask, 0, cosh_x)
+        else:
+            growth = np.exp(x)
+            chosen = np.asarray(1 / growth)
+            chosen += growth
+            np.divide(2, chosen, out=chosen)
+        sech_x = chosen.conj()
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, c.shape, c.dtype)
-        with Quiet():
-            if c.dtype.kind == "c":
-                g_over_c = g / c
-                g_over_c /= c
-                dx = np.where(np.isinf(c), 0, g_over_c)
-            else:
-                dx = g / c
-                dx /= c
+        g = _OP.cotangent(g, sech_x.shape, sech_x.dtype)
+        dx = g * sech_x
+        dx *= sech_x
         return wanted.deliver(dx)
 
     return out, pullback
@@ -82,14 +86,19 @@ def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
         return blocks.backward(backward, g, wanted)
     g = _OP.cotangent(g, x.shape, x.dtype)
     with Quiet():
-        c = np.cosh(x).conj()
         if x.dtype.kind == "c":
-            g_over_c = g / c
-            g_over_c /= c
-            dx = np.where(np.isinf(c), 0, g_over_c)
+            cosh_x = np.asarray(np.cosh(x))
+            mask = np.isinf(cosh_x)
+            np.divide(1, cosh_x, out=cosh_x)
+            chosen = np.where(mask, 0, cosh_x)
         else:
-            dx = g / c
-            dx /= c
+            growth = np.exp(x)
+            chosen = np.asarray(1 / growth)
+            chosen += growth
+            np.divide(2, chosen, out=chosen)
+        sech_x = chosen.conj()
+        dx = g * sech_x
+        dx *= sech_x
     return wanted.deliver(dx)
 
 
@@ -102,14 +111,15 @@ def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
     (x_dot,) = _OP.tangents(tangents, (x,))
     with Quiet():
         out = np.tanh(x)
-        cosh_x = np.asarray(np.cosh(x))
-        c = cosh_x.conj()
         if x.dtype.kind == "c":
-            mask = np.isinf(c)
-        if x.dtype.kind == "c":
+            cosh_x = np.asarray(np.cosh(x))
+            mask = np.isinf(cosh_x)
             np.divide(1, cosh_x, out=cosh_x)
-            out_dot = times(times(np.where(mask, 0, x_dot), cosh_x), cosh_x)
+            chosen = np.where(mask, 0, cosh_x)
         else:
-            np.divide(1, cosh_x, out=cosh_x)
-            out_dot = times(times(x_dot, cosh_x), cosh_x)
+            growth = np.exp(x)
+            chosen = np.asarray(1 / growth)
+            chosen += growth
+            np.divide(2, chosen, out=chosen)
+        out_dot = times(times(x_dot, chosen), chosen)
     return out, as_dtype(out_dot, out.dtype)

@@ -125,8 +125,9 @@ def inverse_permutation(axes: Any) -> Any:
 def times(x: Any, y: Any) -> Array:
     """x * y, except that a zero in x gives zero even where y is infinite or NaN."""
     product: Array = np.multiply(x, y)
-    has_nan = b"\1" in np.isnan(product).tobytes()  # on small arrays, `any` takes far longer
-    return np.where(x == 0, 0, product) if has_nan else product
+    flat = product.ravel("K")
+    top = flat.item(flat.argmax()) if flat.size else 0  # the quickest way to find a NaN
+    return product if top == top else np.where(x == 0, 0, product)
 
 
 def greatest_entry(x: Any) -> Any:

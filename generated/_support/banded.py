@@ -73,9 +73,7 @@ def band_product(
         product: Array = u.dot(v.T).take(places)
         np.putmask(product, unread, 0)
         return product
-    batch = u.shape[:-2]
-    if batch != v.shape[:-2]:
-        batch = np.broadcast_shapes(batch, v.shape[:-2])
+    batch = np.broadcast_shapes(u.shape[:-2], v.shape[:-2])
     product = np.zeros((*batch, bands, size), np.result_type(u, v))
     for band, stored, rows, columns in band_places(bands, size, lower, layout)[skip_diagonal:]:
         entries = product[..., band, stored]

@@ -1,15 +1,16 @@
 # blocks.py, written by `vjpgen gen`.
 """Runs an elementwise or row-wise op on a large array in blocks that stay in the cache.
 
-A function of the op calls itself on each block. The pullback computes each block's forward again,
-which costs less than keeping it.
+A function of the op calls itself on each block. Where the blocks' own pullbacks would hold more
+than the arguments do, the pullback computes each block's forward again.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextvars import Context, copy_context
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -89,27 +90,55 @@ class Blocks:
         assert out is not None
         return out
 
-    def backward(self, backward: Callable[..., Any], g: ArrayLike, wanted: Wanted) -> Gradients:
-        """The gradients. That of an input that every block reads is the sum of theirs."""
+    def _gradients(
+        self, pullbacks: Iterable[tuple[Any, Pullback]], g: ArrayLike, wanted: Wanted
+    ) -> Gradients:
+        """That of an input that every block reads is the sum of theirs."""
         g = np.asarray(g)
         g = self.op.cotangent(g, self.shape, g.dtype if g.dtype.kind in "fc" else np.dtype(float))
         inputs = [self.arguments[name] for name in wanted.names]
-        totals = [np.empty_like(x) if self._is_cut(x) else np.zeros_like(x) for x in inputs]
+        totals = [
+            np.empty_like(g, x.dtype, shape=x.shape) if self._is_cut(x) else np.zeros_like(x)
+            for x in inputs
+        ]
         context = _with_short_buffer()
-        for index, arguments in self._each():
-            parts = context.run(backward, g[index], **arguments, wrt=wanted.names)
-            for total, part in zip(totals, parts, strict=True):
+        for index, pullback in pullbacks:
+            for total, part in zip(totals, context.run(pullback, g[index]), strict=True):
                 if self._is_cut(total):
                     total[index] = part
                 else:
                     total += part
         return wanted.deliver_in_order(tuple(totals))
 
+    def backward(self, backward: Callable[..., Any], g: ArrayLike, wanted: Wanted) -> Gradients:
+        """The gradients."""
+        each = ((at, partial(backward, **x, wrt=wanted.names)) for at, x in self._each())
+        return self._gradients(each, g, wanted)
+
+    def _hold(self, convert: Callable[[Array], Array]) -> None:
+        """Let go of the caller's arrays."""
+        given = self.arguments.items()
+        self.arguments = {k: convert(x) if isinstance(x, np.ndarray) else x for k, x in given}
+        self.lead = np.broadcast_to(0, self.shape)
+
+    def vjp_of_each(self, vjp: Callable[..., Any], wanted: Wanted) -> tuple[Array, Pullback]:
+        """The output, and a pullback that keeps those of the blocks."""
+        pullbacks = []
+
+        def forward(**arguments: Any) -> Array:
+            out: Array
+            out, pullback = vjp(**arguments, wrt=wanted.names)
+            pullbacks.append(pullback)
+            return out
+
+        out, indices = self.forward(forward), [index for index, _ in self._each()]
+        self._hold(lambda x: np.broadcast_to(x.dtype.type(), x.shape))
+        return out, lambda g: self._gradients(zip(indices, pullbacks, strict=True), g, wanted)
+
     def vjp(
         self, forward: Callable[..., Array], backward: Callable[..., Any], wanted: Wanted
     ) -> tuple[Array, Pullback]:
         """The output, and a pullback that keeps nothing but a copy of the arguments."""
-        out, given = forward(**self.arguments), self.arguments.items()
-        self.arguments = {k: x.copy("K") if isinstance(x, np.ndarray) else x for k, x in given}
-        self.lead = np.broadcast_to(0, self.shape)  # the caller's array can go
+        out = forward(**self.arguments)
+        self._hold(lambda x: x.copy("K"))
         return out, lambda g: self.backward(backward, g, wanted)

@@ -5,13 +5,12 @@ A function that is given `total` or `g` to change changes that object alone, nev
 """
 
 import math
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from .arrays import Array, unbroadcast
-
-_MOST_ROUNDS = 32
 
 
 def zero_gradient(like: Any) -> Any:
@@ -93,28 +92,22 @@ def add_at(total: Any, index: Any, more: Any) -> Any:
 
 
 def _summed_rows(x: Array, rows: Array, count: int) -> Array:
-    """Round k adds the k-th of the rows of x that go to each place, for all places at once."""
+    """Each row of x added at its place, as a product with a sparse matrix."""
+    from scipy.sparse import csc_array  # only large arrays repay the import
+
     rows = np.arange(count).take(rows)  # checked, and counted from the start
-    order = np.argsort(rows.astype(np.min_scalar_type(count)), kind="stable")
-    counts = np.bincount(rows, minlength=count)
-    starts, busiest = np.cumsum(counts) - counts, np.argsort(-counts)
-    starts, counts = starts[busiest], counts[busiest]
-    sums = np.zeros((count, x.shape[1]), x.dtype)
-    crowded = np.count_nonzero(counts > _MOST_ROUNDS)
-    for place in range(crowded):
-        sums[place] = x.take(order[starts[place] :][: counts[place]], 0).sum(0)
-    for turn in range(counts[crowded:].max(initial=0)):
-        active = slice(crowded, np.count_nonzero(counts > turn))
-        sums[active] += x.take(order[starts[active] + turn], 0)
-    return sums.take(np.argsort(busiest), 0)
+    ones = np.ones(len(rows), x.dtype), rows, np.arange(len(rows) + 1)
+    sums: Array = csc_array(ones, shape=(count, len(rows))) @ x
+    return sums
 
 
 def scatter_add(x: Any, index: Any, shape: tuple[int, ...]) -> Array:
     """Zeros of this shape, with x added at the index: the transpose of indexing."""
     by_rows = type(index) is type(x) is np.ndarray and index.dtype.kind == "i"
     if by_rows and x.shape == index.shape + shape[1:]:
-        if len(shape) == 2 and x.size > 1 << 15 and shape[1] >= 16 and index.size >= shape[0]:
-            return _summed_rows(x.reshape(-1, shape[1]), index.ravel(), shape[0])
+        if len(shape) == 2 and x.size > 1 << 17 and x.dtype.char in "fd" and index.size >= shape[0]:
+            with suppress(ImportError):
+                return _summed_rows(x.reshape(-1, shape[1]), index.ravel(), shape[0])
         if len(shape) == 1 or x.size < 256:
             sums = np.zeros(shape, x.dtype)
             np.add.at(sums, index.ravel(), x.reshape(index.size, *shape[1:]))

@@ -3,9 +3,15 @@
 
 from typing import Any
 
+from numpy import ndarray
+
 
 def deep_copy(value: Any, sequence: type | None = None) -> Any:
     """With every array in it copied. Its tuples become a `sequence`, if one is given."""
+    if type(value) is ndarray:
+        return value.copy("K")
+    if type(value) is tuple and not sequence:
+        return tuple(map(deep_copy, value))
     if isinstance(value, dict):
         return {key: deep_copy(item, sequence) for key, item in value.items()}
     if not isinstance(value, list | tuple):

@@ -3,9 +3,7 @@
 
 from typing import Any
 
-import numpy as np
-
-from .arrays import Array
+from .arrays import Array, as_dtype
 from .calls import Gradients, Op, Wanted, Wrt
 
 
@@ -13,11 +11,8 @@ class _WholeList(Wanted):
     __slots__ = ()
 
     def deliver_in_order(self, gradients: tuple[Any, ...]) -> Gradients:
-        items = [np.asarray(x) for x in gradients]
-        delivered = [
-            (x if dtype.kind == "c" else x.real).astype(dtype, copy=False)
-            for x, dtype in zip(items, self.dtypes, strict=True)
-        ]
+        pairs = zip(gradients, self.dtypes, strict=True)
+        delivered = [as_dtype(x, dtype) for x, dtype in pairs]
         return delivered if self.bare else (delivered,)
 
 

@@ -2,12 +2,13 @@
 """Which norm a call of np.linalg.norm asks for, and norms whose powers stay in range."""
 
 import math
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from .arrays import Axis, greatest_entry, reduced_shape, reduced_size
+from .arrays import RAISING, Array, Axis, Shape, greatest_entry, reduced_shape, reduced_size
 from .silence import Quiet
 from .sums import broadcast_dot
 
@@ -65,12 +66,29 @@ def euclidean_norm(x: Any, axis: Axis = None, keepdims: bool = False) -> Any:
     return np.ldexp(np.sqrt(total), exponent.reshape(total.shape))
 
 
+@lru_cache(maxsize=256)
+def _mean_weights(shape: Shape, axis: Axis, dtype: np.dtype[Any]) -> Array | None:
+    """The column that averages each row of a small matrix, if that is what is asked."""
+    is_small = len(shape) == 2 and 0 < math.prod(shape) <= 4096 and dtype.char in "fd"
+    return np.full((shape[1], 1), 1 / shape[1], dtype) if is_small and axis == (-1,) else None
+
+
+def _plain_root(x: Array, weights: Array, eps: float) -> Any:
+    return np.sqrt((x * x).dot(weights) + eps)
+
+
 def root_mean_square(x: Any, eps: float, axis: Axis = None, keepdims: bool = False) -> Any:
     """sqrt(mean(x * x) + eps). It rescales only if a square leaves the float range."""
     x = np.asarray(x)
     if x.dtype.kind != "f":
         x = x.astype(float)
-    count, least = reduced_size(x.shape, axis), 1e-30 if x.itemsize < 8 else 1e-290
+    least = 1e-30 if x.itemsize < 8 else 1e-290
+    if keepdims and eps >= least and (weights := _mean_weights(x.shape, axis, x.dtype)) is not None:
+        try:
+            return RAISING.copy().run(_plain_root, x, weights, eps)
+        except FloatingPointError:
+            pass
+    count = reduced_size(x.shape, axis)
     with Quiet():
         square = broadcast_dot(x, x, axis, may_copy=False) / count + eps
         root = np.sqrt(square)

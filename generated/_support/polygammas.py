@@ -9,19 +9,15 @@ from scipy import special
 from .arrays import Array
 from .series import power_series, widened
 
+_BERNOULLI_RATIOS = {9: 1 / 47900160, 7: -1 / 1209600, 5: 1 / 30240, 3: -1 / 720, 1: 1 / 12}
+
 
 def _hurwitz_zeta(s: Array, x: Array) -> Any:
     """SciPy's takes no complex x. There, by Euler and Maclaurin's formula, for Re x >= -1."""
     if x.dtype.kind != "c":
         return special.zeta(s, x)
     rest, correction = x + 24, 0.0
-    for ratio, k in (
-        (1 / 47900160, 9),
-        (-1 / 1209600, 7),
-        (1 / 30240, 5),
-        (-1 / 720, 3),
-        (1 / 12, 1),
-    ):
+    for k, ratio in _BERNOULLI_RATIOS.items():
         correction += ratio * special.poch(s, k) * (1 / rest) ** k
     return sum((1 / (x + k)) ** s for k in range(24)) + (1 / rest) ** s * (
         rest / (s - 1) + 0.5 + correction

@@ -20,9 +20,8 @@ def power_series(x: Any, coefficients: Any) -> Any:
 def widened(*arrays: Any) -> tuple[np.dtype[Any], list[Array]]:
     """The dtype of a result, and the arguments in double precision and in one shape."""
     dtype = np.result_type(*arrays, 1.0)
-    return dtype, [
-        *np.broadcast_arrays(*(np.asarray(x, np.result_type(dtype, float)) for x in arrays))
-    ]
+    wide = np.result_type(dtype, float)
+    return dtype, [*np.broadcast_arrays(*(np.asarray(x, wide) for x in arrays))]
 
 
 _SINC_SLOPE = [(-1) ** k * 2 * k / math.factorial(2 * k + 1) for k in range(1, 10)]
@@ -42,9 +41,8 @@ def log1p_square(x: Any) -> Array:
     """log(1 + x**2), also where the square overflows."""
     with np.errstate(all="ignore"):
         value: Array = np.log1p(x * x)
-        return (
-            np.where(np.isinf(value), 2 * np.log(abs(x)), value) if np.isinf(value).any() else value
-        )
+        overflowed = np.isinf(value)
+        return np.where(overflowed, 2 * np.log(abs(x)), value) if overflowed.any() else value
 
 
 def log1p_square_excess(x: Any) -> Array:

@@ -1,9 +1,7 @@
 # silence.py, written by `vjpgen gen`.
 """Turns off floating-point warnings, at a fraction of the cost of np.errstate."""
 
-from collections.abc import Callable
 from contextvars import Context
-from typing import Any
 
 import numpy as np
 
@@ -33,8 +31,3 @@ class Quiet:
 
     def __exit__(self, kind: object, error: object, trace: object) -> None:
         _ERROR_STATE.reset(self._token)
-
-
-def quietly(pullback: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    """The same pullback, without warnings."""
-    return lambda g: _QUIET.copy().run(pullback, g)

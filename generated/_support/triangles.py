@@ -11,27 +11,25 @@ _BLOCK = 64
 
 
 @lru_cache(maxsize=256)
-def _above(rows: int, columns: int, k: int, invert: bool) -> Array:
-    below = np.tri(rows, columns, k, dtype=bool)
-    return below if invert else ~below
-
-
-@lru_cache(maxsize=256)
-def _stacked(shape: Shape, k: int, invert: bool) -> Array:
-    return np.broadcast_to(_above(shape[-2], shape[-1], k, invert), shape).copy()
+def _dropped(shape: Shape, k: int, keep_lower: bool) -> Array:
+    below = np.tri(shape[-2], shape[-1], k, dtype=bool)
+    return np.broadcast_to(below != keep_lower, shape).copy()
 
 
 def _clear(m: Array, k: int, keep_lower: bool) -> Array:
     """Zero what lies above diagonal k, or else what lies on and below it."""
+    if m.size <= _BLOCK * _BLOCK:
+        np.putmask(m, _dropped(m.shape, k, keep_lower), 0)
+        return m
     rows, columns = m.shape[-2:]
     if rows <= _BLOCK and columns <= _BLOCK:
-        np.copyto(m, 0, where=_above(rows, columns, k, not keep_lower))
+        np.copyto(m, 0, where=_dropped((rows, columns), k, keep_lower))
         return m
     for top in range(0, rows, _BLOCK):
         block = m[..., top : top + _BLOCK, :]
         start = min(max(top + k, 0), columns)
         stop = min(max(top + k + _BLOCK, 0), columns)
-        mask = _above(block.shape[-2], stop - start, top + k - start, not keep_lower)
+        mask = _dropped((block.shape[-2], stop - start), top + k - start, keep_lower)
         np.copyto(block[..., start:stop], 0, where=mask)
         block[..., slice(stop, None) if keep_lower else slice(start)] = 0
     return m
@@ -39,21 +37,9 @@ def _clear(m: Array, k: int, keep_lower: bool) -> Array:
 
 def tril(m: Array, k: int = 0, overwrite: bool = False) -> Array:
     """The entries on and below diagonal k."""
-    if m.ndim < 2:
-        return np.tril(m, k)
-    m = m if overwrite else m.copy()
-    if m.size > _BLOCK * _BLOCK:
-        return _clear(m, k, keep_lower=True)
-    np.putmask(m, _stacked(m.shape, k, False), 0)
-    return m
+    return np.tril(m, k) if m.ndim < 2 else _clear(m if overwrite else m.copy(), k, True)
 
 
 def triu(m: Array, k: int = 0, overwrite: bool = False) -> Array:
     """The entries on and above diagonal k."""
-    if m.ndim < 2:
-        return np.triu(m, k)
-    m = m if overwrite else m.copy()
-    if m.size > _BLOCK * _BLOCK:
-        return _clear(m, k - 1, keep_lower=False)
-    np.putmask(m, _stacked(m.shape, k - 1, True), 0)
-    return m
+    return np.triu(m, k) if m.ndim < 2 else _clear(m if overwrite else m.copy(), k - 1, False)

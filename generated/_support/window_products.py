@@ -52,13 +52,14 @@ def _column_places(shape: Shape, kernel: Shape, count: Shape, steps: Steps) -> A
     """For few windows, a matrix of flat places for each image and group: a column for each."""
     if not 0 < math.prod(shape[:3] + kernel + count) <= FEW_PLACES >= math.prod(shape):
         return None
-    return window_places(shape, kernel, count, steps).reshape(*shape[:2], -1, math.prod(count))
+    places = window_places(shape, kernel, count, steps) % (math.prod(shape) + 1)
+    return places.reshape(*shape[:2], -1, math.prod(count))
 
 
 def _gathered(images: Array, places: Array) -> Array:
-    padded = np.zeros(images.size + 1, images.dtype)  # the place -1 is padding
+    padded = np.zeros(images.size + 1, images.dtype)  # the last place is padding
     padded[:-1] = images.ravel()
-    return padded[places]
+    return padded.take(places)
 
 
 def unfold_matmul(images: Array, filters: Array, count: Shape, steps: Steps) -> Array:

@@ -35,11 +35,26 @@ tanh:
   inputs: [x]
   complex: true
   definition: tanh(x)
-  # 1 - out**2 would lose both tails. Dividing by a complex infinity gives NaN, not 0.
+  # 1 - out**2 would lose both tails.
   backward:
     x: |
-      c = conj(cosh(x))
-      where(isinf(c), 0, g / c / c) if iscomplexobj(x) else g / c / c
+      sech_x = conj(sech(x))
+      g * sech_x * sech_x
+
+sech:
+  summary: The hyperbolic secant.
+  module: false
+  inputs: [x]
+  complex: true
+  definition: 1 / cosh(x)
+  # NumPy vectorises exp on more processors than cosh. 1 over a complex infinity is NaN, not 0.
+  forward: |
+    if iscomplexobj(x):
+        return where(isinf(cosh(x)), 0, 1 / cosh(x))
+    growth = exp(x)
+    2 / (growth + 1 / growth)
+  backward:
+    x: -g * conj(out * tanh(x))
 
 sinc:
   summary: sin(pi * x) / (pi * x), and 1 at 0.

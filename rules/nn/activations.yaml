@@ -79,17 +79,16 @@ gelu:
   forward: |
     if approximate == "none":
         gate = ndtr(input)
+        slope = gate + times(exp(-0.5 * input * input), input) / sqrt(2 * pi)
     else:
         cubic = 0.044715 * sqrt(8 / pi) * (input * input)
         odds_against = exp((-sqrt(8 / pi) - cubic) * input)
         gate = 1 / (1 + odds_against)
+        growth = (3 * cubic + sqrt(8 / pi)) * input
+        slope = gate + times(gate / (1 + 1 / odds_against), growth)
     times(gate, input)
   backward:
-    input: |
-      if approximate == "none":
-          return g * (gate + times(exp(-0.5 * input * input), input) / sqrt(2 * pi))
-      growth = (3 * cubic + sqrt(8 / pi)) * input
-      g * (gate + times(gate / (1 + 1 / odds_against), growth))
+    input: g * slope
 
 selu:
   summary: The elu with the constants that keep a standard normal input's mean and variance.

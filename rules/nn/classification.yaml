@@ -89,10 +89,13 @@ cross_entropy:
           pulls = times(spread, drows)
           dsoft = odds * (sum(pulls, axis, keepdims=True) / total) - pulls
           return dsoft - odds * (sum(dsoft, axis, keepdims=True) / total)
-      pull = times(shares, (1 - label_smoothing) * dlosses)
+      pull = times(shares, (1 - label_smoothing) * dlosses if label_smoothing > 0 else dlosses)
       scale = 1 / total
       rough = add_at_class(odds * times(reshape(pull, total.shape), scale), classes, -pull)
-      dlabels = add_at_class(rough, classes, -sum(rough, axis))
+      if greatest_entry(scale) <= 0.9:
+          dlabels = rough
+      else:
+          dlabels = add_at_class(rough, classes, -sum(rough, axis))
       if label_smoothing > 0:
           pulls = broadcast_to(times(spread, drows), input.shape)
           dsmooth = odds * times(sum(pulls, axis, keepdims=True), scale) - pulls
