@@ -128,6 +128,10 @@ class Type(NamedTuple):
         return self.is_(Is.NUMPY) and self.dtype.holds == Holds.FLOAT
 
     @property
+    def may_be_float16(self) -> bool:
+        return self.may_be(Is.NUMPY) and {32, 64, 128}.isdisjoint(self.dtype.precision or ())
+
+    @property
     def is_integer(self) -> bool:
         """Whether it is one integer, and no flag."""
         return self.is_(Is.NUMBER | Is.SCALAR) and self.dtype.holds == Holds.INT

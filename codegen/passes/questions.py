@@ -19,7 +19,9 @@ class Questions:
         known, is_new = self._types[var], var not in self._same_shape
         is_array = known.is_(Is.NUMPY if self._types.weak or known.rank == 0 else Is.NUMERIC)
         # Such a sum may give way to a mean, and must then not overflow only to be measured.
-        is_array &= not (known.dtype.precision == {16} and builder.made_by(var, "sum"))
+        is_array &= not (
+            known.may_be_float16 and not self._types.weak and builder.made_by(var, "sum")
+        )
         if isinstance(var, Var) and is_array and is_new and var not in self._types.unassigned:
             self._same_shape[var] = builder.first(known.shape, var)
             if known.is_floating:

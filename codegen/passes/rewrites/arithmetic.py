@@ -132,7 +132,7 @@ def _already_cast(site: Site, op: Primitive, args: Args) -> Atom | None:
 def _mean_of_halves(site: Site, op: Primitive, args: Args) -> Atom | None:
     """A sum of float16 may overflow where the mean does not, and NumPy's mean adds in float32."""
     total = site.made_by(args[0], "sum")
-    if not total or site.in_rule or site.types[args[0]].dtype.precision != {16}:
+    if not total or site.in_rule or not site.types[args[0]].may_be_float16:
         return None
     is_mean = args[1] == site.make("size", *total[:2])
     return site.builder.primitive("mean", *total) if is_mean else None
