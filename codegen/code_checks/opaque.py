@@ -47,6 +47,16 @@ def _may_be_tuple(value: Any) -> bool:
     )
 
 
+def _shape_sources(value: Any) -> tuple[Any, ...]:
+    """The arguments whose shapes broadcast to its own, if it has such."""
+    if not (isinstance(value, Opaque) and value.name in PRIMITIVES):
+        return ()
+    kind = PRIMITIVES[value.name].kind
+    if kind is Kind.PART or value.name in ("inv", "cholesky"):
+        return value.args[:1]
+    return value.args if kind in (Kind.ELEMENTWISE, Kind.PREDICATE) else ()
+
+
 class OpaqueMachine(Machine):
     """Follows one path: the given answers to its first questions, and then always no."""
 
@@ -117,10 +127,9 @@ class OpaqueMachine(Machine):
         while waiting:
             found = waiting.pop()
             if isinstance(found, Opaque | tuple) and key(found) not in sources:
-                primitive = PRIMITIVES.get(found.name) if isinstance(found, Opaque) else None
-                inner = primitive and primitive.kind in (Kind.ELEMENTWISE, Kind.PREDICATE)
+                inner = _shape_sources(found)
                 sources[key(found)] = None if inner else found
-                waiting += found.args if inner and isinstance(found, Opaque) else ()
+                waiting += inner
         return self.symbol("shape", *self._ordered([x for x in sources.values() if x is not None]))
 
 

@@ -63,12 +63,7 @@ class _Wanted(tuple[str, ...]):
 def _primitives() -> dict[Any, str]:
     found = {x.implementation(): name for name, x in PRIMITIVES.items() if x.home}
     del found[np.asarray]  # in a module it only turns a scalar into an array
-    return {
-        **found,
-        np.float_power: "power",
-        np.result_type: "dtype",
-        **dict.fromkeys((writable, deep_copy), "copy"),
-    }
+    return {**found, np.float_power: "power", np.result_type: "dtype", writable: "copy"}
 
 
 @dataclass(frozen=True)
@@ -324,6 +319,8 @@ class Reader:
         if text in _REDUCERS:
             axis = {} if len(args) > 1 else {"axis": Held(0)}
             return self._apply(_REDUCERS[text], *args, **{**axis, **keywords})
+        if function is deep_copy:  # which also takes None and tuples
+            return self.given(self.intact(*args))
         if function is broadcast_dot:
             return self._apply("broadcast_sum", self._apply("multiply", *args[:2]), args[2])
         if function in _primitives():

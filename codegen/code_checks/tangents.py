@@ -137,7 +137,8 @@ def proves_jvp(found: Verification, module: Loaded) -> bool:
         for claim in reversed(claims):
             if (key := essence(claim)) not in known:
                 prove_indexed(merged(claim))
-                known.update([key, *instances(key)])
+                known.add(key)
+                known.update(instances(key, known))
     except (Unreadable, Unproved, OutOfReach, RecursionError, *CALL_ERRORS):
         return False
     return True

@@ -4,7 +4,7 @@ Two axes whose indices always come as a pair are one axis, of the product of the
 claim holds for all sizes, it holds with two such axes exactly if it does with one.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from dataclasses import replace
 from functools import lru_cache
 from itertools import permutations
@@ -186,8 +186,19 @@ def essence(claim: Claim) -> Claim:
     return _renamed(merged(claim))
 
 
-def instances(claim: Claim) -> Iterator[Claim]:
-    """The essence of what it says where one axis has size 1, as in a call of lower rank."""
-    nodes = terms.subterms(*_roots(claim))
-    for size in _free_sizes(nodes, _index_lists(claim, nodes), (*_ORDERLESS, "delta")):
-        yield essence(_without(claim, size))
+def instances(claim: Claim, known: Container[Claim]) -> Iterator[Claim]:
+    """The essence of what it says where some axes have size 1, as in a call of lower rank.
+
+    Those of a `known` claim are left out, with that claim.
+    """
+    waiting, tried = [claim], set[frozenset[Size]]()
+    for larger in waiting:
+        nodes = terms.subterms(*_roots(larger))
+        sizes = _free_sizes(nodes, _index_lists(larger, nodes), (*_ORDERLESS, "delta"))
+        for size in sizes:
+            if (left := frozenset(sizes) - {size}) not in tried:
+                tried.add(left)
+                smaller = merged(_without(larger, size))
+                if (found := _renamed(smaller)) not in known:
+                    waiting.append(smaller)
+                    yield found

@@ -42,8 +42,11 @@ def prove_with(table: Table, claim: Claim) -> bool:
     outputs.update({x.value: f"the gradient of {x.name}" for x in claim.gradients})
     for term, what in outputs.items():
         for need in terms.requirements(term):
-            if need not in given and not _vanishes(values.cell, _violation(values, need)):
+            if any(known.implies(need) for known in given):
+                continue
+            if not _vanishes(values.cell, _violation(values, need)):
                 raise Unproved(f"{what} was not shown to be defined wherever the definition is")
+            given.append(need)
     if not _vanishes(values.cell, values(claim.forward) - values(claim.definition)):
         raise Unproved("the forward was not shown to equal the definition")
     for gradient in claim.gradients:

@@ -166,6 +166,11 @@ class Requirement:
     condition: Term
     bound: frozenset[Index] = frozenset()
 
+    def implies(self, other: Requirement) -> bool:
+        """By its form alone: the other is the same under more guards."""
+        alike = self.condition is other.condition and self.bound == other.bound
+        return alike and set(self.guards) <= set(other.guards)
+
     def under(self, guard: Term) -> Requirement:
         # An index of the guard's is not the index of that name which was bound further in.
         clashes = not guard.free.isdisjoint(self.bound)

@@ -98,19 +98,15 @@ class _Proof:
         scalar = as_scalar(claim) if by_entry else None
         key = scalar or essence(claim)
         if key not in self.proved:
-            self._note(key, self._by_any_prover(claim, scalar))
+            how = self.proved[key] = self._by_any_prover(claim, scalar)
+            for instance in instances(key, self.proved):
+                self.proved[instance] = how
             self.effort += 1
         prover, left_out = self.proved[key]
         self.provers.add(prover)
         if left_out:
             is_complex = any(gradient.is_complex for gradient in claim.gradients)
             self.smooth_only.add(Field.COMPLEX if is_complex else Field.REAL)
-
-    def _note(self, claim: Claim, how: tuple[str, bool]) -> None:
-        if claim not in self.proved:
-            self.proved[claim] = how
-            for instance in instances(claim):
-                self._note(instance, how)
 
     def _by_any_prover(self, claim: Claim, scalar: Claim | None) -> tuple[str, bool]:
         """Which prover did it, and whether that left out points between branches."""

@@ -236,8 +236,10 @@ class Cell(Ring):
         coefficient, powers = parts(monomial)
         if not coefficient.is_Rational or any(self.conj(x) != x for x, _ in powers):
             return ANY_SIGN
-        each = ({s if k.is_odd else abs(s) for s in self.signs(x)} for x, k in powers)
-        return Signs(map(math.prod, product([int(sympy.sign(coefficient))], *each)))
+        signs = {1 if coefficient.p > 0 else -1 if coefficient.p else 0}
+        for x, k in powers:
+            signs = {s * (t if k.is_odd else abs(t)) for t in self.signs(x) for s in signs}
+        return Signs(signs)
 
     def _signs_by_terms(self, expr: Expr) -> Signs:
         each = [self._signs_of_monomial(term) for term in monomials(expr)]
