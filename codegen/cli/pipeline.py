@@ -1,5 +1,6 @@
 """Takes each rule from its declaration to a verdict and a module, on all cores."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -62,6 +63,7 @@ def start_worker() -> None:
             parent.join()
             os._exit(1)
 
+    gc.freeze()  # what a worker inherits is never garbage
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     threading.Thread(target=follow_the_parent, daemon=True).start()
 

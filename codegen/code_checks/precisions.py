@@ -1,6 +1,7 @@
 """Float32 and float64: what is asked of each, and the exact value of a float."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,20 +19,20 @@ class Precision:
     dtype: np.dtype[Any]
     clear: float
 
-    @property
+    @cached_property
     def eps(self) -> float:
         return float(np.finfo(self.dtype).eps)
 
-    @property
+    @cached_property
     def half_the_digits(self) -> float:
         return float(self.eps**0.5)
 
-    @property
+    @cached_property
     def rounding(self) -> float:
         """An error so small needs no excuse."""
         return 64 * self.eps
 
-    @property
+    @cached_property
     def well_conditioned(self) -> float:
         """Rounding the inputs may cost a third of the digits, which leaves a margin to half."""
         return float(self.eps ** (-1 / 3))

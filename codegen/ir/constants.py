@@ -65,8 +65,10 @@ def exactly(operation: Evaluator) -> Evaluator:
     """Arithmetic whose result, read as the decimal that it prints as, is still exact."""
 
     def evaluate(left: Any, right: Any) -> Any:
+        if type(left) not in (int, float) or type(right) not in (int, float):
+            raise NotStatic
         # Long numbers are left alone: they may be pi or e, which a proof reads as such.
-        if not all(type(x) in (int, float) and len(repr(x)) < 12 for x in (left, right)):
+        if max(len(repr(left)), len(repr(right))) >= 12:
             raise NotStatic
         if not (math.isfinite(left) and math.isfinite(right)):
             raise NotStatic

@@ -128,7 +128,8 @@ def _fill(subject: Subject, group: Group, cases: Iterable[Case]) -> Group:
                 solutions = unsettled.solutions if group.stretches else unsettled.solutions[:1]
                 waiting += [substituted(case, solution) for solution in reversed(solutions)]
             except CALL_ERRORS as error:
-                group.refused.append((case, error))
+                # Its frames would hold the group, in a cycle that is slow to collect.
+                group.refused.append((case, error.with_traceback(None)))
             except OutOfReach as reason:
                 group.cases.append((case, reason))
             if len(group.cases) > allowed or max(count, len(group.refused)) >= _MOST_TRIED:

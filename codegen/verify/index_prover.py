@@ -10,7 +10,7 @@ from .algebra.atoms import ANY_SIGN, ONE, Signs, Table
 from .algebra.cells import Cell, Sign, Split, explore
 from .algebra.floors import has_steps
 from .algebra.indices import Role, numbered
-from .algebra.leaves import Entry, derivative
+from .algebra.leaves import Derivative, Entry
 from .algebra.monomials import Expr, monomials, parts
 from .algebra.ring import Delta, Guarded
 from .algebra.runs import Ranking
@@ -108,14 +108,14 @@ def _between_switches(claim: Claim, values: Values) -> tuple[Values, bool]:
 def _moves_steadily(cell: Cell, factor: Expr) -> bool:
     """Whether its slope in some entry is a constant other than 0, whatever order holds."""
     atoms = (cell.table[symbol].atom for symbol in cell.table.symbols(factor))
-    slopes = (derivative(cell, x)(factor) for x in atoms if isinstance(x, Entry))
+    slopes = (Derivative(cell, x)(factor) for x in atoms if isinstance(x, Entry))
     return any(slope.is_Rational and slope != 0 for slope in slopes)
 
 
 def _is_adjoint(claim: Claim, gradient: Gradient, values: Values) -> bool:
     cell, side = values.cell, -int(gradient.is_complex)
     # For a complex input, dL/dRe z + i dL/dIm z is twice the derivative by the conjugate.
-    slope = derivative(cell, Entry(gradient.name, gradient.at, side))(values(claim.loss))
+    slope = Derivative(cell, Entry(gradient.name, gradient.at, side))(values(claim.loss))
     gap = values(gradient.value) - (1 + gradient.is_complex) * slope
     if cell.is_zero(gap) or not _is_linear_in_cotangent(cell, gap):
         return _vanishes(cell, gap)
@@ -125,7 +125,7 @@ def _is_adjoint(claim: Claim, gradient: Gradient, values: Values) -> bool:
         for x in cell.table.within(gap, Entry)
         if is_cotangent(x.name)
     }
-    return all(_vanishes(cell, derivative(cell, Entry(*x))(gap)) for x in sorted(entries))
+    return all(_vanishes(cell, Derivative(cell, Entry(*x))(gap)) for x in sorted(entries))
 
 
 def _is_linear_in_cotangent(cell: Cell, expr: Expr) -> bool:

@@ -8,7 +8,7 @@ from . import terms
 from .algebra.atoms import Table
 from .algebra.cells import Cell, Pole, explore
 from .algebra.indices import Size
-from .algebra.leaves import Entry, derivative
+from .algebra.leaves import Derivative, Entry
 from .algebra.limits import Nearby
 from .algebra.monomials import Expr
 from .claims import COTANGENT, Claim, Gradient, Stated
@@ -119,7 +119,7 @@ def _check_gradient(claim: Claim, gradient: Gradient, left_out: list[Cell], cell
     if not admits(claim, values):
         return
     if all(sign != 0 for _, sign in cell.path):
-        slopes = [derivative(cell, Entry(gradient.name))(values(claim.definition))]
+        slopes = [Derivative(cell, Entry(gradient.name))(values(claim.definition))]
     else:
         try:
             slopes = _one_sided_slopes(claim, gradient.name, values)

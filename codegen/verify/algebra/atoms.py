@@ -100,10 +100,21 @@ class Record:
     plainly_real: bool
 
 
+class Symbol(sympy.Symbol):  # type: ignore[misc]
+    """There is one of each name, so it needs none of SymPy's slow hashing and comparing.
+
+    SymPy orders the factors of a product by the names of their classes, so that name must stay.
+    """
+
+    __slots__ = ()
+    __hash__ = object.__hash__
+    __eq__ = object.__eq__
+
+
 @cache
 def _symbol(order: int) -> Expr:
     """Always the same object, so that remembered monomials are found without comparing them."""
-    return sympy.Symbol(f"a{order}")
+    return Symbol(f"a{order}")
 
 
 @lru_cache(maxsize=1 << 16)

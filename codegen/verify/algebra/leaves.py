@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import sympy
 
-from .atoms import NONNEGATIVE, ONE, POSITIVE, ZERO, Atom, Signs, Slope
+from .atoms import NONNEGATIVE, ONE, POSITIVE, ZERO, Atom, Signs
 from .indices import Index, Indices, Role, Size
 from .monomials import Expr, added, monomials, multiplied, parts, without
 from .ring import Change, Ring
@@ -101,31 +101,30 @@ class Pi(Atom):
         return sympy.pi
 
 
-def derivative(ring: Ring, variable: Entry) -> Slope:
+class Derivative:
     """Differentiates by one entry. A complex entry and its conjugate count as independent."""
-    slopes: dict[Expr, Expr] = {}
 
-    def is_same_array(atom: Atom) -> bool:
-        return isinstance(atom, Entry) and atom.name == variable.name
+    def __init__(self, ring: Ring, variable: Entry) -> None:
+        self._ring, self._variable = ring, variable
+        self._slopes: dict[Expr, Expr] = {}
 
-    def of_atom(symbol: Expr) -> Expr:
-        record = ring.table[symbol]
-        if not any(is_same_array(ring.table[inner].atom) for inner in record.inside):
+    def _of_atom(self, symbol: Expr) -> Expr:
+        ring, variable, record = self._ring, self._variable, self._ring.table[symbol]
+        atoms = (ring.table[inner].atom for inner in record.inside)
+        if not any(isinstance(atom, Entry) and atom.name == variable.name for atom in atoms):
             return ZERO
         if isinstance(record.atom, Entry):
             deltas = map(ring.delta, record.atom.at, variable.at)
             return ring.product(*deltas) if record.atom.side == variable.side else ZERO
-        return record.atom.derivative(ring, slope)
+        return record.atom.derivative(ring, self)
 
-    def slope(expr: Expr) -> Expr:
-        terms = []
+    def __call__(self, expr: Expr) -> Expr:
+        terms, slopes = [], self._slopes
         for term in monomials(expr):
             for symbol, exponent in parts(term)[1]:
                 if symbol not in slopes:
-                    slopes[symbol] = of_atom(symbol)
+                    slopes[symbol] = self._of_atom(symbol)
                 if slopes[symbol] is not ZERO:
                     rest = multiplied(exponent, without(term, symbol))
-                    terms.append(ring.product(rest, slopes[symbol]))
+                    terms.append(self._ring.product(rest, slopes[symbol]))
         return added(*terms)
-
-    return slope

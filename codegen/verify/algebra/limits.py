@@ -7,7 +7,7 @@ from .atoms import ONE, POSITIVE, ZERO, Signs
 from .cells import Cell, Pole
 from .floors import Fraction, fraction
 from .functions import Exp, Log, Magnitude
-from .leaves import Entry, derivative
+from .leaves import Derivative, Entry
 from .monomials import Expr, monomials, parts
 from .ring import Change
 
@@ -54,7 +54,7 @@ class Nearby(Cell):
     def __init__(self, cell: Cell) -> None:
         super().__init__(cell.table, cell.facts, True, cell.path, cell.solved, cell.decided)
         self.step = self.atom(STEP)
-        self.slope = derivative(self, STEP)
+        self.slope = Derivative(self, STEP)
         self._depth = 0
 
     def signs(self, factor: Expr) -> Signs:

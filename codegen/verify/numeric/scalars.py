@@ -204,12 +204,20 @@ def _round(x: Any, decimals: Any) -> Any:
     return (nearest - (nearest % 2 if add(raised, -nearest) == 0 else 0)) / 10**decimals
 
 
+def _gap(x: Parts, y: Parts) -> Parts:
+    """A number with the sign of x - y. Where one is far larger, there is no need to subtract."""
+    excess = x[2] + x[3] - y[2] - y[3]
+    if x[1] and (y == _ZERO or (y[1] and (x[0] != y[0] or excess > 1))):
+        return x
+    return mpf_neg(y) if y[1] and x[1] and excess < -1 else _sum([x, mpf_neg(y)])
+
+
 def _comparing(compare: Callable[[Any, Any], bool]) -> Callable[[Any, Any], bool]:
     """Complex numbers compare by real part first."""
 
     def test(x: Any, y: Any) -> bool:
         if type(x) is type(y) is _REAL:
-            sign, mantissa, exponent, _ = _sum([x._mpf_, mpf_neg(y._mpf_)])
+            sign, mantissa, exponent, _ = _gap(x._mpf_, y._mpf_)
             if mantissa or not exponent:  # it is finite
                 return compare(1 - 2 * sign if mantissa else 0, 0)
         gap = mp.zero if x == y else add(x, -y)

@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 from .. import terms
@@ -11,11 +10,25 @@ from ..algebra.indices import Size
 from ..outcomes import OutOfReach
 
 
-@dataclass(frozen=True)
 class Dim:
-    """A product of sizes. An index into it has one digit for each, the slowest first."""
+    """A product of sizes. An index into it has one digit for each, the slowest first.
 
-    digits: tuple[Size, ...] = ()
+    Equal ones are one object, which makes shapes quick to hash and compare.
+    """
+
+    digits: tuple[Size, ...]
+
+    @cache
+    def __new__(cls, digits: tuple[Size, ...], /) -> "Dim":
+        dim = super().__new__(cls)
+        dim.digits = digits
+        return dim
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Dim, (self.digits,)
+
+    def __repr__(self) -> str:
+        return f"Dim({self.digits})"
 
     def __str__(self) -> str:
         return "*".join(size.name for size in self.digits) or "1"
@@ -31,7 +44,7 @@ class Dim:
 
 Shape = tuple[Dim, ...]
 Solution = dict[Size, Dim]
-UNIT = Dim()
+UNIT = Dim(())
 
 
 class Unsettled(ValueError):
