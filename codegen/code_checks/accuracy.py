@@ -32,7 +32,7 @@ def as_floats(subject: Subject, call: Case, precision: Precision) -> Case:
 
 
 def _results(subject: Subject, module: Loaded, call: Case, g: Array) -> Iterator[tuple[str, Any]]:
-    (args, keywords), inputs = spread(subject.program.rule, call), subject.inputs(call)
+    (args, keywords), inputs = spread(subject.rule, call), subject.inputs(call)
     try:
         out, pullback = module["vjp"](*args, **keywords)
         outputs = [out, module["forward"](*args, **keywords)]
@@ -112,11 +112,11 @@ def with_accuracy(
         report,
         accuracy=Accuracy.INACCURATE if anywhere else Accuracy.ACCURATE,
         worst_errors=tuple(audit.worst for audit in audits),
-        limits=tuple(subject.program.rule.declaration.spec.limits.items()),
+        limits=tuple(subject.spec.limits.items()),
     )
     if not failing:
         return report
-    line = limits_line(subject.program.rule, {audit.name: audit.judged for audit in audits})
+    line = limits_line(subject.rule, {audit.name: audit.judged for audit in audits})
     detail = "; ".join(f"in {worst.precision}, {worst.where}" for worst in failing)
     detail += (
         ". Rewrite the formula, or state its limit in the rule. "

@@ -64,7 +64,7 @@ def audited(found: Verification, text: str) -> Report:
 def _report(found: Verification, text: str | None, corrects: bool) -> Report:
     if found.report.verdict is Verdict.REFUTED and corrects:
         with suppress(OutOfTime):
-            return replace(found.report, correction=correction(found.subject.program.rule))
+            return replace(found.report, correction=correction(found.subject.rule))
     if not found.report.passes or text is None:
         return found.report
     return audited(found, text)

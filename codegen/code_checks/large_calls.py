@@ -71,7 +71,7 @@ def _definite(x: Array) -> Array:
 
 def _run(subject: Subject, module: Loaded, call: Case, sampler: Sampler) -> LargeCall | None:
     """None unless float32 gives the same, so that no rounding or order of ties decides it."""
-    rule, names = subject.program.rule, [*subject.inputs(call)]
+    rule, names = subject.rule, [*subject.inputs(call)]
     args, keywords = spread(rule, as_floats(subject, call, FLOAT64))
     out = module.namespace["forward"](*args, **keywords)
     flat = joined(out)

@@ -29,7 +29,7 @@ _inlined = lru_cache(maxsize=16)(inline)
 
 def is_within(subject: Subject, call: Case, precision: str) -> bool:
     """A condition that has no value, as on an input left out, excuses nothing."""
-    for limit in subject.program.rule.formulas.limits:
+    for limit in subject.rule.formulas.limits:
         if limit.text != precision:
             continue
         try:

@@ -42,7 +42,7 @@ def requests(names: Sequence[str]) -> list[tuple[str, ...]]:
 def start(
     subject: Subject, module: Loaded, machine: Machine, case: Case, args: list[Any]
 ) -> tuple[Reader, Scope]:
-    rule = subject.program.rule
+    rule = subject.rule
     reader = Reader(module, machine, list(subject.inputs(case) if rule.variadic else rule.inputs))
     given = rule.tupled(dict(zip(rule.arguments, args, strict=True)))
     return reader, {name: reader.given(value) for name, value in given.items()}
@@ -87,7 +87,7 @@ def pairs(
 
 def _presences(subject: Subject) -> Iterator[dict[str, Any]]:
     """For each argument: None if it is left out, else how many operands it holds, or 0."""
-    rule, optional = subject.program.rule, subject.program.rule.declaration.spec.optional
+    rule, optional = subject.rule, subject.spec.optional
 
     def options(name: str) -> Sequence[int | None]:
         param = rule.params.get(name)
@@ -111,7 +111,7 @@ def _presences(subject: Subject) -> Iterator[dict[str, Any]]:
 def on_every_opaque_call(
     subject: Subject, holds: Callable[[OpaqueMachine, Case], bool], enough: int | None = None
 ) -> bool:
-    rule = subject.program.rule
+    rule = subject.rule
 
     def on_path(presence: dict[str, Any], machine: OpaqueMachine) -> bool:
         case: Case = dict.fromkeys(presence)

@@ -75,7 +75,7 @@ def _single(value: Any) -> Array:
 
 
 def _with_defaults(subject: Subject, call: Case) -> Case:
-    numbers = (x for x in subject.program.rule.params.values() if x.kind is ParamKind.NUMBER)
+    numbers = (x for x in subject.rule.params.values() if x.kind is ParamKind.NUMBER)
     defaults = {x.name: x.default for x in numbers if type(x.default) in (int, float)}
     return {**call, **defaults}
 
@@ -104,7 +104,7 @@ def as_real(subject: Subject, case: Case) -> Case:
 
 def _ordinary_calls(subject: Subject, case: Case, sampler: Sampler) -> list[Trial]:
     """Calls of one entry each, with positive and negative values if the domain has them."""
-    rule, drawn_call = subject.program.rule, sampler.call(case, 2)
+    rule, drawn_call = subject.rule, sampler.call(case, 2)
     fixed = {x: drawn_call[x] for x in rule.fixed_arrays if drawn_call[x] is not None}
     inputs = {**fixed, **subject.inputs(drawn_call)}
     calls = []
@@ -139,7 +139,7 @@ def _over_the_range(subject: Subject, cases: Sequence[Case]) -> Iterator[Probe]:
             for name, array in subject.inputs(trial.call).items():
                 roots = Line(subject, trial.call, g, name, (0,) * array.ndim).roots()
                 near = [x.value * (1 + y) for x in roots for y in (0, 1e-6, -1e-6, 0.01, -0.01)]
-                stride = 5 if subject.program.rule.declaration.spec.defaults else 2
+                stride = 5 if subject.spec.defaults else 2
                 sizes = sorted(_MAGNITUDES)[turn - 1 :: stride] if turn else _MAGNITUDES
                 values = {array.flat[0], 0.0, *near, *sizes, *(-x for x in sizes)}
                 rounded = {float(_single(x) if _in_float32(x) else x) for x in values}

@@ -40,7 +40,7 @@ def _is_printed_as_proved(found: Verification, module: Loaded, function: str) ->
 def _for_each_choice(found: Verification, sampler: Sampler) -> Iterator[Trial]:
     """One arm of a test such as `ord in (1, -1)` stands for several values."""
     subject = found.subject
-    names = [x.name for x in subject.program.rule.params.values() if len(x.choices) > 2]
+    names = [x.name for x in subject.rule.params.values() if len(x.choices) > 2]
 
     def long_axes(case: Case) -> int:
         return sum(dim != UNIT for x in unknowns(case).values() for dim in x.shape)

@@ -52,7 +52,7 @@ def drawn_tangents(inputs: Mapping[str, Array]) -> dict[str, Array]:
 
 def _in_slots(subject: Subject, tangents: Mapping[str, Any]) -> tuple[Any, ...]:
     """With None for each input that is left out."""
-    rule = subject.program.rule
+    rule = subject.rule
     return tuple(map(tangents.get, tangents if rule.variadic else rule.inputs))
 
 
@@ -90,10 +90,8 @@ def matches_its_graph(subject: Subject, module: Loaded) -> bool:
         args = list(case.values())
         tangents = {name: machine.symbol("tangent", name) for name in subject.inputs(case)}
         slots = _in_slots(subject, tangents)
-        out, tangent = machine.run(
-            graph, [*args, *([slots] if subject.program.rule.variadic else slots)]
-        )
-        if subject.program.rule.outputs:
+        out, tangent = machine.run(graph, [*args, *([slots] if subject.rule.variadic else slots)])
+        if subject.rule.outputs:
             delivered = machine.apply("cotangents", [tangent, out])
         else:
             delivered = machine.apply("as_dtype", [tangent, machine.apply("dtype", [out])])

@@ -154,7 +154,7 @@ class TrialRuns:
 
     def _results(self, call: Case, g: Any) -> Iterator[Result]:
         module, inputs = self._module, self._subject.inputs(call)
-        args, keywords = spread(self._subject.program.rule, call)
+        args, keywords = spread(self._subject.rule, call)
         yield "forward", OUT, module["forward"](*args, **keywords)
         for wrt in requests([*inputs]):
             asked = {**keywords, "wrt": wrt} if len(wrt) < len(inputs) else keywords
@@ -166,7 +166,7 @@ class TrialRuns:
             yield from (("backward", *x) for x in by_key([*wrt], gradients).items())
         if has_jvp(module):
             tangents = tuple(drawn_tangents(inputs).values())
-            bare = len(tangents) == 1 and not self._subject.program.rule.variadic
+            bare = len(tangents) == 1 and not self._subject.rule.variadic
             out, tangent = module[JVP](tangents[0] if bare else tangents, *args, **keywords)
             yield from ((JVP, OUT, out), (JVP, "the tangent", tangent))
 

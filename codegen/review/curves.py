@@ -77,7 +77,7 @@ class _Sweep:
 
     def _call(self, x: Array) -> Case:
         given = {**self._fixed, self._varied: x}
-        return {name: given[name] for name in self._subject.program.rule.arguments}
+        return {name: given[name] for name in self._subject.rule.arguments}
 
     def is_defined(self, x: Array) -> Array:
         subject, machine = self._subject, NumericMachine(strict=True)
@@ -93,7 +93,7 @@ class _Sweep:
     def computed(self, x: Array, precision: Precision) -> dict[str, Array]:
         subject = self._subject
         call = converted(subject, self._call(x), lambda y: in_precision(y, precision.dtype))
-        args, keywords = spread(subject.program.rule, call)
+        args, keywords = spread(subject.rule, call)
         with quietly():
             out, pullback = self._module["vjp"](*args, **keywords)
             gradients = by_key(list(subject.inputs(call)), pullback(np.ones_like(out)))

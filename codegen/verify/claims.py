@@ -9,7 +9,8 @@ from ..ir.interpret import Machine
 from ..ir.liveness import prune
 from ..ir.primitives import PRIMITIVES
 from ..passes.program import Program
-from ..registry.spec import ParamKind
+from ..registry.rule import Rule
+from ..registry.spec import ParamKind, RuleSpec
 from ..transforms.inline import inline
 from . import terms
 from .algebra.indices import Indices
@@ -18,9 +19,10 @@ from .outcomes import OutOfReach
 from .reach import reach
 from .symbolic import dims
 from .symbolic.dims import Dim
-from .symbolic.elementwise import cast, conj, elementwise, real_part
+from .symbolic.elementwise import cast, elementwise
 from .symbolic.layers import fixed_array
 from .symbolic.machine import SymbolicMachine
+from .symbolic.numbers import conj, real_part
 from .symbolic.outputs import arranged, layout, outputs_of
 from .symbolic.tensors import Field, Tensor, array, as_tensor, flat, free_index, summed
 from .terms import Term
@@ -46,21 +48,29 @@ class Subject:
     lacks_proof: bool = field(default=False, kw_only=True)
 
     @cached_property
+    def rule(self) -> Rule:
+        return self.program.rule
+
+    @cached_property
+    def spec(self) -> RuleSpec:
+        return self.rule.declaration.spec
+
+    @cached_property
     def definition(self) -> Block:
-        return inline(self.program.rule.formulas.definition, definitions=True)
+        return inline(self.rule.formulas.definition, definitions=True)
 
     @cached_property
     def domain(self) -> list[Block]:
-        return [inline(x.graph, definitions=True) for x in self.program.rule.formulas.domain]
+        return [inline(x.graph, definitions=True) for x in self.rule.formulas.domain]
 
     @cached_property
     def kinks(self) -> list[tuple[str, Block]]:
-        stated = self.program.rule.formulas.kinks
+        stated = self.rule.formulas.kinks
         return [(x.text, inline(x.graph, definitions=True)) for x in stated]
 
     @cached_property
     def frozen(self) -> dict[str, Block]:
-        stated = self.program.rule.formulas.frozen
+        stated = self.rule.formulas.frozen
         return {x.text: inline(x.graph, definitions=True) for x in stated}
 
     @cached_property
@@ -75,13 +85,13 @@ class Subject:
     def is_quick(self) -> bool:
         """False if each call factorises a matrix, or runs a loop that no proof follows."""
         loops = any(isinstance(node, Loop) for node in walk(self.definition.nodes))
-        is_long = loops and (self.lacks_proof or self.program.rule.declaration.spec.tested)
+        is_long = loops and (self.lacks_proof or self.spec.tested)
         return not is_long and self.primitives.isdisjoint(_SLOW)
 
     @cached_property
     def reach(self) -> float:
         """The size beyond which no constant of the rule's changes where its entries go."""
-        rule = self.program.rule
+        rule = self.rule
         kinds = {x.name: x.kind in (ParamKind.SIZE, ParamKind.SHAPE) for x in rule.params.values()}
         slots = [slot for slot, name in enumerate(rule.arguments) if kinds.get(name)]
         return max(reach(x, [x.params[slot] for slot in slots]) for x in self.graphs)
@@ -92,13 +102,13 @@ class Subject:
 
     def has_other_than_one_axis(self, case: Case) -> bool:
         """A rule whose default is one axis may refuse None and tuples, as its module then does."""
-        params = self.program.rule.params.values()
+        params = self.rule.params.values()
         single = (x.name for x in params if x.kind is ParamKind.AXIS and type(x.default) is int)
         return any(type(case[name]) is not int for name in single)
 
     def inputs(self, case: Case) -> dict[str, Any]:
         """The inputs that a case passes, under the names that `unknowns` gives them."""
-        rule = self.program.rule
+        rule = self.rule
         if rule.variadic:
             return {f"{name}[{i}]": x for name in rule.inputs for i, x in enumerate(case[name])}
         return {name: case[name] for name in rule.inputs if case[name] is not None}
@@ -112,7 +122,7 @@ class Subject:
         self, machine: Machine, graph: Block, case: Case, args: list[Any], g: Any
     ) -> tuple[Any, dict[str, Any]]:
         """The first result of one of the program's graphs, and each passed input's gradient."""
-        rule, inputs = self.program.rule, self.inputs(case)
+        rule, inputs = self.rule, self.inputs(case)
         if rule.variadic:
             results = machine.run(graph, [*args, g, tuple(range(len(inputs)))])
             return results[0], dict(zip(inputs, results[-1], strict=True))
@@ -169,12 +179,12 @@ class Run:
         self._subject = subject
         self.case = case
         self.machine = SymbolicMachine()
-        self.args = [_symbolic(name, case[name]) for name in subject.program.rule.arguments]
+        self.args = [_symbolic(name, case[name]) for name in subject.rule.arguments]
         self._domain = [self.machine.run(graph, self.args)[0] for graph in subject.domain]
         if not all(self._domain):
             raise ValueError("the call is outside the domain")
         value = self.machine.run(subject.definition, self.args)[0]
-        self._definition = value if subject.program.rule.outputs else as_tensor(value)
+        self._definition = value if subject.rule.outputs else as_tensor(value)
         cotangents = [
             array(f"{COTANGENT}[{i}]" if i else COTANGENT, out.shape, max(out.field, Field.REAL))
             for i, out in enumerate(outputs_of(self._definition))
@@ -193,7 +203,7 @@ class Run:
         for _, graph in subject.kinks:
             holds, *values = self.machine.run(graph, [*self.args, out, self.g])
             condition = cast(holds, Field.BOOLEAN).broadcast_entry(at)
-            for name, value in zip(subject.program.rule.inputs, values, strict=True):
+            for name, value in zip(subject.rule.inputs, values, strict=True):
                 found.append(Stated(condition, name, as_tensor(value).broadcast_entry(at)))
         return tuple(found)
 
@@ -208,7 +218,7 @@ class Run:
                 "where", frozen, array(f"<frozen {name}>", x.shape, x.field), x
             )
         value = self.machine.run(subject.definition, list(args.values()))[0]
-        return value if subject.program.rule.outputs else as_tensor(value)
+        return value if subject.rule.outputs else as_tensor(value)
 
     @cached_property
     def claim(self) -> Claim:
@@ -233,7 +243,7 @@ class Run:
             at,
             defined,
             any_entry(out)[1],
-            terms.ZERO if subject.program.rule.is_stop else inner(g, self._where_it_moves()),
+            terms.ZERO if subject.rule.is_stop else inner(g, self._where_it_moves()),
             tuple(dict.fromkeys(gradients)),
         )
         return require_finite(claim)

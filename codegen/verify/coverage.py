@@ -96,7 +96,7 @@ def is_elementwise(subject: Subject) -> bool:
 
 
 def fields_to_prove(subject: Subject) -> list[Field]:
-    rule = subject.program.rule
+    rule = subject.rule
     if not rule.declaration.spec.complex:
         return [Field.REAL]
     has_dtype = any(param.kind is ParamKind.DTYPE for param in rule.params.values())
@@ -105,12 +105,12 @@ def fields_to_prove(subject: Subject) -> list[Field]:
 
 
 def _most_cases(subject: Subject) -> int:
-    if stated := subject.program.rule.declaration.spec.most_cases:
+    if stated := subject.spec.most_cases:
         return stated
     if not subject.primitives.isdisjoint(_WITH_MANY_CASES):
         return _MOST_CASES_WITH_SOLVES
     # A sign inside a sum splits the proof of each broadcast again.
-    splits = "sign" in subject.primitives and len(subject.program.rule.inputs) > 1
+    splits = "sign" in subject.primitives and len(subject.rule.inputs) > 1
     slow = splits or not subject.primitives.isdisjoint({*_TRIANGULAR, "transform_axes"})
     return _MOST_SLOW_CASES if slow and not is_elementwise(subject) else _MOST_CASES
 
@@ -138,7 +138,7 @@ def _fill(subject: Subject, group: Group, cases: Iterable[Case]) -> Group:
 
 
 def _widest_group(subject: Subject, absent: tuple[str, ...]) -> Group:
-    rule, fields = subject.program.rule, fields_to_prove(subject)
+    rule, fields = subject.rule, fields_to_prove(subject)
     kinds = [param.kind for param in rule.params.values()]
     plain_params = set(kinds) <= {
         ParamKind.NUMBER,
@@ -191,7 +191,7 @@ def _widest_group(subject: Subject, absent: tuple[str, ...]) -> Group:
 
 
 def groups(subject: Subject) -> Iterator[Group]:
-    optional = subject.program.rule.declaration.spec.optional
+    optional = subject.spec.optional
     try:
         for count in reversed(range(len(optional) + 1)):
             for absent in combinations(optional, count):

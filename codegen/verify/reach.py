@@ -8,7 +8,7 @@ from collections.abc import Collection
 from typing import Any
 
 from ..ir.graph import Apply, Atom, Block, Const, If, Loop, Var, regions
-from ..ir.primitives import PRIMITIVES, Kind
+from ..ir.primitives import PRIMITIVES
 
 _GIVING_SIZES = ("shape", "size", "len", "reduced_size", "reduced_shape", "einsum_shape")
 _ADDING = ("add", "subtract")
@@ -66,7 +66,7 @@ class _Reach:
         name, weights = node.op.name, [*map(self._of, node.args)]
         known = [x for x in weights if x is not None]
         of_sizes = len(known) == len(weights) and any(x in self._weights for x in node.args)
-        by_entry = PRIMITIVES[name].kind in (Kind.ELEMENTWISE, Kind.PREDICATE, Kind.PART)
+        by_entry = PRIMITIVES[name].by_entry
         if name in _GIVING_SIZES or (name == "getitem" and of_sizes):
             self._weights[node.results[0]] = 0 if name in _GIVING_SIZES else known[0]
             return

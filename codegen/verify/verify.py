@@ -94,7 +94,7 @@ class _Proof:
         return True
 
     def _prove(self, claim: Claim) -> None:
-        by_entry = self._elementwise and not self._subject.program.rule.is_stop
+        by_entry = self._elementwise and not self._subject.rule.is_stop
         scalar = as_scalar(claim) if by_entry else None
         key = scalar or essence(claim)
         if key not in self.proved:
@@ -167,7 +167,7 @@ def cases_to_sample(covered: Iterable[Group]) -> list[Case]:
 
 def _early_fault(subject: Subject) -> str | None:
     """Most faults show in a few small cases, which spares listing the thousands of others."""
-    rule, runs = subject.program.rule, list[Run]()
+    rule, runs = subject.rule, list[Run]()
     rank = 0 if is_elementwise(subject) else 2
     field = Field.COMPLEX if rank and rule.declaration.spec.complex else Field.REAL
     small = list(islice(ranked_cases(rule, (), field, rank, {}), 100 * _EARLY_CASES))
@@ -207,7 +207,7 @@ def verification(subject: Subject, as_built_in: bool = False) -> Verification:
         return undecided(str(reason))
     for group in (group for group in covered if not group.cases):
         return undecided(f"the definition takes no call at all: {_why_refused(group)}")
-    rule = subject.program.rule
+    rule = subject.rule
     if rule.declaration.spec.tested and (as_built_in or is_built_in(rule)):
         every = cases_to_sample(covered)  # its proof is known to fail, which may take long
         return _without_proof(subject, every, every, "no proof")
@@ -265,7 +265,7 @@ def _without_proof(
     def failed(verdict: Verdict, detail: str) -> Verification:
         return Verification(subject, Report(verdict, detail=detail), every, on_boundaries=solved)
 
-    admitted, excuse = 0, subject.program.rule.declaration.spec.tested
+    admitted, excuse = 0, subject.spec.tested
     solved: Sequence[Sample] = ()
     # The first gives the smallest counterexample.
     rounds = [every] if excuse else [suspects[:1], suspects, every]

@@ -136,6 +136,11 @@ class Primitive(Operation):
         return {name: place for place, name in enumerate(self.signature.parameters)}
 
     @cached_property
+    def by_entry(self) -> bool:
+        """Whether each entry of its result comes from one entry of each array."""
+        return self.kind in (Kind.ELEMENTWISE, Kind.PREDICATE, Kind.PART)
+
+    @cached_property
     def measures(self) -> bool:
         """Whether it only asks an array for its shape, dtype or the like."""
         return self.kind is Kind.STATIC and self.model_places == FIRST

@@ -96,7 +96,7 @@ def degenerate_calls(subject: Subject, call: Case) -> Iterator[Case]:
         yield with_inputs(
             subject, call, {name: np.full_like(x, value) for name, x in inputs.items()}
         )
-    for param in subject.program.rule.params.values():
+    for param in subject.rule.params.values():
         if param.kind is ParamKind.INTEGER and 0 in param.samples:
             yield {**converted(subject, call, np.zeros_like), param.name: 0}
         if param.kind is ParamKind.NUMBER and call[param.name]:  # such as a negative power of 0
@@ -113,7 +113,7 @@ def degenerate_calls(subject: Subject, call: Case) -> Iterator[Case]:
 
 def zeros_for_each_setting(subject: Subject, calls: Sequence[Case]) -> list[Case]:
     """A flag or a choice may select a formula of its own, with its own kink."""
-    params = subject.program.rule.params.values()
+    params = subject.rule.params.values()
     names = [x.name for x in params if x.choices or isinstance(x.default, bool)]
     chosen = {(name, repr(call[name])): call for call in calls[::-1] for name in names}
     return [converted(subject, call, np.zeros_like) for call in chosen.values()]

@@ -108,7 +108,7 @@ class Trial(Sample):
         if not text and is_right is False:
             text = self.fault_of(backward, EXACT, _MOST_ENTRIES_SEARCHED)
         text = text or self._confirmed(lambda: self._fault_at_zero(backward))
-        return text and text + _DERIVED * (self._subject.program.rule.formulas.backward is None)
+        return text and text + _DERIVED * (self._subject.rule.formulas.backward is None)
 
     def fault_of(
         self, backward: Backward, tolerance: Tolerance, entries: int = _ENTRIES_PROBED
@@ -207,7 +207,7 @@ class Trial(Sample):
             )
         except CALL_ERRORS as error:
             return f"the definition has a value, but the rule raises: {error}"
-        several = subject.program.rule.outputs
+        several = subject.rule.outputs
         like = machine.run(subject.definition, args)[0] if several else expected
         shapes = [("the output", shapes_of(out), shapes_of(like))]
         for name, x in self._inputs.items():
@@ -280,7 +280,7 @@ class Trial(Sample):
         self, backward: Backward, gradients: dict[str, Array], is_exact: bool
     ) -> str | None:
         entries = sum(x.size * (1 + np.iscomplexobj(x)) for x in self._inputs.values())
-        patterns = " ".join(self._subject.program.rule.patterns.values())
+        patterns = " ".join(self._subject.rule.patterns.values())
         # Ties among many entries take long to judge, so smaller calls do that where there are any.
         if entries > MOST_COORDINATES and not any(map(str.isdigit, patterns.split())):
             return None

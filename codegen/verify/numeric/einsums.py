@@ -1,6 +1,5 @@
 """Einsum on arrays of mpmath's numbers."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from ...support.equations import Labels, einsum_shape, label_axes, label_sizes
 from .arrays import as_array, cast, field_of
 
 
-def _einsum_onto(subscripts: str, shape: Shape, operands: tuple[Any, ...]) -> Array:
+def einsum_onto(subscripts: str, shape: Shape, operands: tuple[Any, ...]) -> Array:
     arrays = [as_array(operand) for operand in operands]
     shapes = [array.shape for array in arrays]
     labels, output = label_axes(subscripts, tuple(map(len, shapes)), len(shape))
@@ -38,12 +37,5 @@ def _einsum_onto(subscripts: str, shape: Shape, operands: tuple[Any, ...]) -> Ar
     return cast(result, field_of(*arrays))
 
 
-def _einsum(subscripts: str, operands: tuple[Any, ...]) -> Array:
-    return _einsum_onto(subscripts, einsum_shape(subscripts, *map(as_array, operands)), operands)
-
-
-OTHERS: dict[str, Callable[..., Any]] = {
-    "einsum": _einsum,
-    "einsum_onto": _einsum_onto,
-    "einsum_shape": lambda subscripts, operands: einsum_shape(subscripts, *operands),
-}
+def einsum(subscripts: str, operands: tuple[Any, ...]) -> Array:
+    return einsum_onto(subscripts, einsum_shape(subscripts, *map(as_array, operands)), operands)

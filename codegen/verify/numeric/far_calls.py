@@ -36,7 +36,7 @@ def _largest(cases: Sequence[Case]) -> list[Case]:
 
 def with_more_axes(subject: Subject, cases: Sequence[Case]) -> list[Case]:
     """A proof stops at some rank, but a module does not."""
-    rule, largest = subject.program.rule, _largest(cases)
+    rule, largest = subject.rule, _largest(cases)
     # Only a formula that asks for a rank is likely to fail several ranks further on.
     asks = not subject.primitives.isdisjoint(("ndim", "len"))
     found = []
@@ -96,7 +96,7 @@ def scaled_calls(
     subject: Subject, cases: Sequence[Case], sampler: Sampler
 ) -> Iterator[tuple[Case, float]]:
     """Small calls with one argument or all inputs scaled, and the scale of each one's cotangent."""
-    rule, random = subject.program.rule, Random(0)
+    rule, random = subject.rule, Random(0)
     numbers = [x.name for x in rule.params.values() if x.kind is ParamKind.NUMBER]
     targets = [*rule.inputs, *numbers, COTANGENT, *[""] * (len(rule.inputs) > 1)]
     plans = list(product(targets, _magnitudes(sampler.constants), (1, -1)))

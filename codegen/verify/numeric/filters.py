@@ -1,7 +1,6 @@
 """Differences, convolutions and polynomials of mpmath's numbers, as the sums that define them."""
 
 import math
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -12,7 +11,7 @@ from . import scalars
 from .lanes import along, zero_like
 
 
-def _differences(x: Array, n: int, axis: Any, length: int, lagging: bool) -> Array:
+def differences(x: Array, n: int, axis: Any, length: int, lagging: bool) -> Array:
     count, zero = int(length), zero_like(x)
     if n < 0 or count < 1:
         raise ValueError("there is no difference of this order")
@@ -28,7 +27,7 @@ def _differences(x: Array, n: int, axis: Any, length: int, lagging: bool) -> Arr
     return along(lane, axis, x)
 
 
-def _convolution(x: Array, y: Array, start: Shape, shape: Shape, _: str, sign: int) -> Array:
+def convolution(x: Array, y: Array, start: Shape, shape: Shape, _: str, sign: int = 1) -> Array:
     if not x.ndim == y.ndim == len(start) == len(shape):
         raise ValueError("the arrays differ in rank")
     result, zero = np.empty(shape, object), zero_like(x) + zero_like(y)
@@ -42,14 +41,16 @@ def _convolution(x: Array, y: Array, start: Shape, shape: Shape, _: str, sign: i
     return result
 
 
-def _convolve(x: Array, y: Array, mode: str, method: str = "", commutes: bool = False) -> Array:
+def signal_convolve(
+    x: Array, y: Array, mode: str, method: str = "", commutes: bool = False
+) -> Array:
     pairs = list(zip(x.shape, y.shape, strict=True))
     covers = all(m >= n for m, n in pairs)
     if mode == "valid" and not (covers or all(m <= n for m, n in pairs)):
         raise ValueError("neither array is as large as the other on every axis")
     if not covers and (commutes or mode == "valid"):
-        return _convolve(y, x, mode)
-    full = _convolution(x, y, (0,) * x.ndim, tuple(m + n - 1 for m, n in pairs), method, 1)
+        return signal_convolve(y, x, mode)
+    full = convolution(x, y, (0,) * x.ndim, tuple(m + n - 1 for m, n in pairs), method)
     windows = {
         "full": [slice(None) for _ in pairs],
         "same": [slice((n - 1) // 2, (n - 1) // 2 + m) for m, n in pairs],
@@ -64,14 +65,14 @@ def _powers(x: Any, count: int, lowered: int) -> list[Any]:
     return [x**k if k >= 0 else 0 for k in range(count - 1 - lowered, -1 - lowered, -1)]
 
 
-def _polynomial(p: Array, x: Array, lowered: int) -> Array:
+def polynomial(p: Array, x: Array, lowered: int) -> Array:
     result, zero = np.empty(np.shape(x), object), zero_like(p) + zero_like(np.asarray(x))
     for at, point in np.ndenumerate(x):
         result[at] = zero + scalars.add(*(p * _powers(point, len(p), lowered)))
     return result
 
 
-def _power_sums(weights: Array, x: Array, count: int, lowered: int) -> Array:
+def power_sums(weights: Array, x: Array, count: int, lowered: int) -> Array:
     if weights.shape != np.shape(x):
         raise ValueError("there must be a weight for each point")
     zero = zero_like(weights) + zero_like(np.asarray(x))
@@ -79,12 +80,4 @@ def _power_sums(weights: Array, x: Array, count: int, lowered: int) -> Array:
     return np.array([zero + scalars.add(*column) for column in zip(*rows, strict=True)], object)
 
 
-ON_ARRAYS: dict[str, Callable[..., Any]] = {
-    "differences": _differences,
-    "convolve": partial(_convolve, commutes=True),
-    "signal_convolve": _convolve,
-    "convolution": partial(_convolution, sign=1),
-    "correlation": partial(_convolution, sign=-1),
-    "polynomial": _polynomial,
-    "power_sums": _power_sums,
-}
+convolve, correlation = partial(signal_convolve, commutes=True), partial(convolution, sign=-1)

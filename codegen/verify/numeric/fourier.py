@@ -1,7 +1,6 @@
 """Fourier transforms of mpmath's numbers, as the sums that define them."""
 
 import operator
-from collections.abc import Callable
 from functools import lru_cache, partial
 from typing import Any
 
@@ -10,7 +9,6 @@ from mpmath import mp
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from ...support.arrays import Array, Shape
-from ..symbolic.tensors import Field
 from . import scalars
 from .lanes import along
 
@@ -30,17 +28,17 @@ def _transform(values: list[Any], n: int, norm: str | None, sign: int) -> list[A
     return [mp.mpc(scalars.add(*row)) / scale for row in rows]
 
 
-def _fft(x: Array, n: int | None, axis: Any, norm: str | None, sign: int = -1) -> Array:
+def fft(x: Array, n: int | None, axis: Any, norm: str | None, sign: int = -1) -> Array:
     return along(lambda lane: _transform(lane, n or len(lane), norm, sign), axis, x)
 
 
-def _rfft(x: Array, n: int | None, axis: Any, norm: str | None) -> Array:
+def rfft(x: Array, n: int | None, axis: Any, norm: str | None) -> Array:
     if any(map(scalars.is_complex, x.flat)):
         raise TypeError("rfft takes real numbers only")
-    return along(lambda lane: lane[: len(lane) // 2 + 1], axis, _fft(x, n, axis, norm))
+    return along(lambda lane: lane[: len(lane) // 2 + 1], axis, fft(x, n, axis, norm))
 
 
-def _irfft(x: Array, n: int | None, axis: Any, norm: str | None) -> Array:
+def irfft(x: Array, n: int | None, axis: Any, norm: str | None) -> Array:
     def signal(half: list[Any]) -> list[Any]:
         count = n or 2 * len(half) - 2
         half = half + [mp.zero] * count
@@ -50,19 +48,19 @@ def _irfft(x: Array, n: int | None, axis: Any, norm: str | None) -> Array:
     return along(signal, axis, x)
 
 
-_ifft = partial(_fft, sign=1)
+ifft = partial(fft, sign=1)
 
 
 def _over_axes(others: Any, last: Any, x: Array, s: Any, axes: Shape, norm: str | None) -> Array:
     axes = normalize_axis_tuple(axes, x.ndim)
     lengths = [None] * len(axes) if s is None else s
     steps = list(zip([*[others] * (len(axes) - 1), last], lengths, axes, strict=True))
-    for transform, n, axis in steps[::-1] if last is _rfft else steps:
+    for transform, n, axis in steps[::-1] if last is rfft else steps:
         x = transform(x, n, axis, norm)
     return x
 
 
-def _shifted(x: Array, axes: Any, inverse: bool) -> Array:
+def fftshift(x: Array, axes: Any, inverse: bool = False) -> Array:
     def turned(lane: list[Any]) -> list[Any]:
         first = (len(lane) + (not inverse)) // 2
         return lane[first:] + lane[:first]
@@ -74,24 +72,11 @@ def _shifted(x: Array, axes: Any, inverse: bool) -> Array:
     return x
 
 
-def _multiplicity(n: int, axis: Any, ndim: int) -> Array:
+def multiplicity(n: int, axis: Any, ndim: int) -> Array:
     counts = [mp.mpf(len({k, -k % n})) for k in range(operator.index(n) // 2 + 1)]
     return np.array(counts).reshape(-1, *[1] * (ndim - 1 - normalize_axis_index(axis, ndim)))
 
 
-ON_ARRAYS: dict[str, Callable[..., Any]] = {
-    "fft": _fft,
-    "ifft": _ifft,
-    "rfft": _rfft,
-    "irfft": _irfft,
-    "fftn": partial(_over_axes, _fft, _fft),
-    "ifftn": partial(_over_axes, _ifft, _ifft),
-    "rfftn": partial(_over_axes, _fft, _rfft),
-    "irfftn": partial(_over_axes, _ifft, _irfft),
-    "fftshift": partial(_shifted, inverse=False),
-    "ifftshift": partial(_shifted, inverse=True),
-}
-OTHERS: dict[str, Callable[..., Any]] = {
-    "multiplicity": _multiplicity,
-    "spectrum_dtype": lambda _, is_complex: Field.COMPLEX if is_complex else Field.REAL,
-}
+fftn, ifftn = partial(_over_axes, fft, fft), partial(_over_axes, ifft, ifft)
+rfftn, irfftn = partial(_over_axes, fft, rfft), partial(_over_axes, ifft, irfft)
+ifftshift = partial(fftshift, inverse=True)

@@ -36,7 +36,7 @@ def stated_values(
     machine, inputs = NumericMachine(), subject.inputs(call)
     for text, graph in subject.kinks:
         holds, *values = machine.run(graph, [*call.values(), out, g])
-        for name, value in zip(subject.program.rule.inputs, values, strict=True):
+        for name, value in zip(subject.rule.inputs, values, strict=True):
             if name in inputs:
                 x = inputs[name]
                 # An entry that is broadcast is fixed only if each copy of it is at the kink.

@@ -22,7 +22,7 @@ def along(function: Callable[..., list[Any]], axis: Any, *arrays: Array) -> Arra
 
 
 def zero_like(x: Array) -> Any:
-    return mp.mpc(0) if any(isinstance(entry, mp.mpc) for entry in x.flat) else mp.zero
+    return mp.mpc(0) if mp.mpc in map(type, x.flat) else mp.zero
 
 
 def resized(x: Array, shape: Shape) -> Array:

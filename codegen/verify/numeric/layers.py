@@ -1,6 +1,6 @@
 """Windows, resampling and class labels on arrays of mpmath's numbers, entry by entry."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import product
 from typing import Any
 
@@ -27,21 +27,21 @@ def _reads(size: Shape, kernel: Shape, count: Shape, steps: Steps) -> Iterator[t
             yield index, place
 
 
-def _unfold(x: Array, kernel: Shape, count: Shape, steps: Steps) -> Array:
+def unfold(x: Array, kernel: Shape, count: Shape, steps: Steps) -> Array:
     windows: Any = np.full(x.shape[:-2] + kernel + count, mp.zero)
     for index, place in _reads(x.shape[-2:], kernel, count, steps):
         windows[..., *index] = x[..., place[0], place[1]]
     return np.asarray(windows)
 
 
-def _fold(windows: Array, size: Shape, steps: Steps) -> Array:
+def fold(windows: Array, size: Shape, steps: Steps) -> Array:
     x: Any = np.full(windows.shape[:-4] + size, mp.zero)
     for index, place in _reads(size, windows.shape[-4:-2], windows.shape[-2:], steps):
         x[..., *place] += windows[..., index[0], index[1], index[2], index[3]]
     return np.asarray(x)
 
 
-def _window_argmax(x: Array, kernel: Shape, count: Shape, steps: Steps) -> Array:
+def window_argmax(x: Array, kernel: Shape, count: Shape, steps: Steps) -> Array:
     winners, numbers = np.full(x.shape[:-2] + count, -1), np.arange(x.size).reshape(x.shape)
     for plane in np.ndindex(x.shape[:-2]):
         for index, place in _reads(x.shape[-2:], kernel, count, steps):
@@ -53,7 +53,7 @@ def _window_argmax(x: Array, kernel: Shape, count: Shape, steps: Steps) -> Array
     return winners
 
 
-def _window_areas(
+def window_areas(
     size: Shape, kernel: Shape, count: Shape, steps: Steps, with_padding: bool, _: Any
 ) -> Array:
     areas = np.full(count, mp.zero)
@@ -75,17 +75,17 @@ def _product(subscripts: str, first: Array, second: Array) -> Array:
     return np.asarray(np.einsum(subscripts, first, second) + mp.zero)
 
 
-def _unfold_matmul(images: Array, filters: Array, count: Shape, steps: Steps) -> Array:
-    windows = _unfold(images, filters.shape[3:], count, steps)
+def unfold_matmul(images: Array, filters: Array, count: Shape, steps: Steps) -> Array:
+    windows = unfold(images, filters.shape[3:], count, steps)
     return _product("gfcij,ngcijyx->ngfyx", filters, windows)
 
 
-def _unfold_outer(images: Array, maps: Array, kernel: Shape, steps: Steps) -> Array:
-    return _product("ngfyx,ngcijyx->gfcij", maps, _unfold(images, kernel, maps.shape[3:], steps))
+def unfold_outer(images: Array, maps: Array, kernel: Shape, steps: Steps) -> Array:
+    return _product("ngfyx,ngcijyx->gfcij", maps, unfold(images, kernel, maps.shape[3:], steps))
 
 
-def _matmul_fold(maps: Array, filters: Array, size: Shape, steps: Steps) -> Array:
-    return _fold(_product("gfcij,ngfyx->ngcijyx", filters, maps), size, steps)
+def matmul_fold(maps: Array, filters: Array, size: Shape, steps: Steps) -> Array:
+    return fold(_product("gfcij,ngfyx->ngcijyx", filters, maps), size, steps)
 
 
 def _resampling_matrix(old: int, new: int, method: Any) -> Array:
@@ -96,7 +96,7 @@ def _resampling_matrix(old: int, new: int, method: Any) -> Array:
     return matrix
 
 
-def _resample(x: Array, size: Shape, methods: Methods, transposed: bool) -> Array:
+def resample(x: Array, size: Shape, methods: Methods, transposed: bool) -> Array:
     kernel = kernel_for(x.shape[-len(size) :] if transposed else size, is_single=False)
     for axis, length, method in zip(range(-len(size), 0), size, methods, strict=True):
         if transposed:
@@ -118,29 +118,17 @@ def _labelled(shape: Shape, classes: Any) -> Iterator[tuple[Shape, Shape]]:
         yield at, (*at[:axis], int(label), *at[axis:])
 
 
-def _pick_class(x: Array, classes: Any) -> Array:
+def pick_class(x: Array, classes: Any) -> Array:
     picked = [x[place] for _, place in _labelled(x.shape, classes)]
     return np.array(picked, object).reshape(np.shape(classes))
 
 
-def _add_at_class(x: Array, classes: Any, more: Any) -> Array:
+def add_at_class(x: Array, classes: Any, more: Any) -> Array:
     total = x.copy()
     for at, place in _labelled(x.shape, classes):
         total[place] += np.broadcast_to(more, np.shape(classes))[at]
     return total
 
 
-# These take an array first.
-ON_ARRAYS: dict[str, Callable[..., Any]] = {
-    "unfold": _unfold,
-    "fold": _fold,
-    "window_sum": lambda *args: _unfold(*args).sum((-4, -3)),
-    "window_argmax": _window_argmax,
-    "unfold_matmul": _unfold_matmul,
-    "unfold_outer": _unfold_outer,
-    "matmul_fold": _matmul_fold,
-    "resample": _resample,
-    "pick_class": _pick_class,
-    "add_at_class": _add_at_class,
-}
-OTHERS: dict[str, Callable[..., Any]] = {"window_areas": _window_areas}
+def window_sum(x: Array, kernel: Shape, count: Shape, steps: Steps) -> Any:
+    return unfold(x, kernel, count, steps).sum((-4, -3))

@@ -10,17 +10,23 @@ from mpmath import mp
 from ...ir.interpret import Machine
 from ...ir.primitives import PRIMITIVES
 from ...support.arrays import Array, Shape, reduced_size
-from ..symbolic.tensors import Field
+from ...support.equations import einsum_shape
+from ..meanings import meanings_in
+from ..symbolic.tensors import ON_FIELDS, Field
 from ..tuples import over_tuples
 from . import (
     einsums,
+    filters,
+    fourier,
+    lanes,
     layers,
-    linear_algebra,
+    matrices,
+    matrix_functions,
     moves,
+    orders,
     outputs,
     reductions,
     scalars,
-    signals,
     solves,
     special,
     spectra,
@@ -103,8 +109,17 @@ def _real_if_close(a: Array, tol: Any) -> Array:
 
 
 _FUNCTIONS = {**scalars.FUNCTIONS, **special.FUNCTIONS}
-# These take an array first.
-_ON_ARRAYS: dict[str, Callable[..., Any]] = {
+_ON_ARRAYS, _OTHERS = meanings_in(
+    Array,
+    *(einsums, filters, fourier, layers, matrices, matrix_functions, orders, reductions, solves),
+    spectra,
+)
+_ON_ARRAYS |= {
+    **dict.fromkeys(("denoised", "tie_check", "tie_order"), lambda x, *_: x),
+    "sum": reductions.total,
+    "max": reductions.greatest,
+    "min": reductions.least,
+    "resized": lanes.resized,
     "as_dtype": cast,
     "clip": _clip,
     "nan_to_num": _nan_to_num,
@@ -117,32 +132,25 @@ _ON_ARRAYS: dict[str, Callable[..., Any]] = {
     "split": lambda *args: tuple(PRIMITIVES["split"].implementation()(*args)),
     "split_like": lambda *args: tuple(PRIMITIVES["split_like"].implementation()(*args)),
     "unstack": lambda x, axis: tuple(map(as_array, np.unstack(x, axis=axis))),
-    **reductions.ON_ARRAYS,
-    **solves.ON_ARRAYS,
-    **signals.ON_ARRAYS,
     "matmul": lambda x, y: as_array(np.matmul(x, as_array(y))),
     "dot": lambda x, y: as_array(np.dot(x, as_array(y))),
-    **layers.ON_ARRAYS,
-    **linear_algebra.ON_ARRAYS,
     "dtype": field_of,
     "iscomplexobj": lambda x: field_of(x) is Field.COMPLEX,
     "not": lambda x: not x,
 }
-_OTHERS: dict[str, Callable[..., Any]] = {
+_OTHERS |= {
     "cotangents": _cotangents,
     "concatenate": _joining(np.concatenate),
     "stack": _joining(np.stack),
     **over_tuples(_zeros_like, _add, _add_to_entries),
-    **einsums.OTHERS,
-    **signals.OTHERS,
-    **linear_algebra.OTHERS,
+    **ON_FIELDS,
+    "einsum_shape": lambda subscripts, operands: einsum_shape(subscripts, *operands),
+    "pinv_cutoff": lambda *args: PRIMITIVES["pinv_cutoff"].implementation()(*args[:3], float),
     "broadcast_shapes": lambda shapes: np.broadcast_shapes(*shapes),
     "largest_float": lambda _: np.finfo(float).max.item(),
-    "in_double": lambda field: field,
     "float_epsilon": lambda _: scalars.float_epsilon.get(),
     "size": lambda x, axis: reduced_size(np.shape(x), axis),
     "getitem": lambda x, index: x[index],
-    **layers.OTHERS,
     "contains": lambda items, x: x in items,
     "range": lambda bounds: range(*bounds),
     "slice": lambda bounds: slice(*bounds),
@@ -187,8 +195,9 @@ class NumericMachine(Machine):
         if name in moves.TAKING_INTEGERS:
             args = moves.with_integers(name, args)
         result = _meaning(name)(*args)
-        if self._strict and name in ("eigh", "svd", "qr"):
-            spectra.require_unique(name, as_array(args[0]), result, *args[1:])
+        is_factors = self._strict and name in ("eigh", "svd", "qr")
+        if is_factors and not spectra.is_unique(name, as_array(args[0]), result, *args[1:]):
+            raise ArithmeticError(f"the factors of {name} are not unique here")
         if self._strict and name in scalars.WITH_POLES:
             return each(scalars.without_pole, result, *map(as_array, args))
         return result

@@ -8,15 +8,16 @@ from mpmath import mp
 
 from ...support.arrays import Array
 from . import scalars
+from .arrays import cast, each, field_of
+from .stacks import require_square
 
 
-def _each_matrix(function: Callable[[Array], Any], a: Array, rank: int) -> Array:
-    if a.ndim < 2 or a.shape[-1] != a.shape[-2]:
-        raise ValueError("a square matrix is needed")
+def each_matrix(function: Callable[[Array], Any], a: Array, rank: int) -> Array:
+    require_square(a)
     result = np.empty(a.shape[: a.ndim - 2 + rank], object)
     for at in np.ndindex(a.shape[:-2]):
         result[at] = function(a[at])
-    return result
+    return cast(result, field_of(a))
 
 
 def _determinant(matrix: Array) -> Any:
@@ -57,7 +58,15 @@ def inverse(rows: list[list[Any]]) -> list[list[Any]]:
 
 
 def det(a: Array) -> Array:
-    return _each_matrix(_determinant, a, 0)
+    return each_matrix(_determinant, a, 0)
+
+
+def log_abs_det(a: Array) -> Array:
+    return each(lambda x: mp.log(abs(x)), det(a))
+
+
+def slogdet(a: Array) -> tuple[Array, Array]:
+    return cast(each(mp.sign, det(a)), field_of(a)), log_abs_det(a)
 
 
 def cofactors(a: Array) -> Array:
@@ -69,7 +78,15 @@ def cofactors(a: Array) -> Array:
             minors[i, j] = (-1) ** (i + j) * _determinant(np.delete(np.delete(matrix, i, 0), j, 1))
         return minors
 
-    return _each_matrix(signed_minors, a, 2)
+    return each_matrix(signed_minors, a, 2)
+
+
+def cofactor_derivative(a: Array, e: Array) -> Array:
+    """The cofactors are linear in each row but their own, which they do not read."""
+    a, e = np.broadcast_arrays(a, e)
+    rows = np.eye(a.shape[-1], dtype=bool)[..., None]
+    parts = (np.where(row, mp.zero, cofactors(np.where(row, e, a))) for row in rows)
+    return cast(sum(parts, np.full(a.shape, mp.zero)), field_of(a, e))
 
 
 def _lower_factor(matrix: Array) -> Any:
@@ -86,4 +103,4 @@ def _lower_factor(matrix: Array) -> Any:
 
 
 def cholesky(a: Array, upper: bool) -> Array:
-    return cholesky(a.mT, False).mT if upper else _each_matrix(_lower_factor, a, 2)
+    return cholesky(a.mT, False).mT if upper else each_matrix(_lower_factor, a, 2)

@@ -9,9 +9,10 @@ import scipy.linalg
 from mpmath import mp
 
 from ...support.arrays import Array
+from .arrays import cast, field_of
 from .long_matrices import Long, refined
 from .scalars import TooLarge
-from .stacks import as_floats, holds_complex, in_field, over_batch, require_square
+from .stacks import as_floats, over_batch, require_square
 
 _HALVINGS = 16  # beyond unit size, so that the series is short
 _LARGEST_EXPONENT = 20  # in bits
@@ -43,12 +44,12 @@ def _series(a: Array, e: Array | None = None) -> tuple[Array]:
 
 def expm(a: Array) -> Array:
     require_square(a)
-    return in_field(over_batch(_series, a)[0], holds_complex(a))
+    return cast(over_batch(_series, a)[0], field_of(a))
 
 
 def expm_derivative(a: Array, e: Array) -> Array:
     require_square(a, e)
-    return in_field(over_batch(_series, a, e)[0], holds_complex(a, e))
+    return cast(over_batch(_series, a, e)[0], field_of(a, e))
 
 
 def _rough_solver(a: Array, b: Array) -> Callable[[Array], list[Array]]:
@@ -71,7 +72,7 @@ def solve_sylvester(a: Array, b: Array, q: Array) -> Array:
     require_square(a, b)
     if q.shape[-2:] != (a.shape[-1], b.shape[-1]):
         raise ValueError("the sides of Sylvester's equation do not fit")
-    return in_field(over_batch(_sylvester, a, b, q)[0], holds_complex(a, b, q))
+    return cast(over_batch(_sylvester, a, b, q)[0], field_of(a, b, q))
 
 
 def _square_root(a: Array) -> tuple[Array]:
@@ -87,9 +88,4 @@ def _square_root(a: Array) -> tuple[Array]:
 
 def sqrtm(a: Array) -> Array:
     require_square(a)
-    return in_field(over_batch(_square_root, a)[0], holds_complex(a))
-
-
-MEANINGS: dict[str, Callable[..., Array]] = {
-    x.__name__: x for x in (expm, expm_derivative, solve_sylvester, sqrtm)
-}
+    return cast(over_batch(_square_root, a)[0], field_of(a))

@@ -1,7 +1,6 @@
 """Sorting and running products of mpmath's numbers, each from its definition."""
 
-from collections.abc import Callable
-from functools import cmp_to_key
+from functools import cmp_to_key, partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from mpmath import mp
 from ...support.arrays import Array, reduced_shape
 from ..symbolic.tensors import Field
 from . import scalars
+from .arrays import cast, field_of
 from .lanes import along, zero_like
 
 _less, _equal = scalars.PREDICATES["less"], scalars.PREDICATES["equal"]
@@ -19,7 +19,7 @@ def _sorted(values: list[Any]) -> list[Any]:
     return sorted(values, key=cmp_to_key(lambda x, y: _less(y, x) - _less(x, y)))
 
 
-def _moved(x: Array, keys: Array, axis: Any, back: bool) -> Array:
+def sort_by(x: Array, keys: Array, axis: Any, back: bool = False) -> Array:
     def lane(values: list[Any], own: list[Any]) -> list[Any]:
         targets, sources = (own, _sorted(own)) if back else (_sorted(own), own)
         pairs = list(zip(sources, values, strict=True))
@@ -33,9 +33,9 @@ def _flat_unless(x: Array, axis: Any) -> tuple[Any, Array]:
     return (0, x.ravel()) if axis is None else (axis, x)
 
 
-def _partition(x: Array, kth: Any, axis: Any) -> Array:
+def partition(x: Array, kth: Any, axis: Any) -> Array:
     """NumPy only compares, so it leaves the entries in the order in which it leaves their ranks."""
-    dtype = complex if isinstance(zero_like(x), mp.mpc) else float
+    dtype = complex if field_of(x) is Field.COMPLEX else float
 
     def lane(values: list[Any]) -> list[Any]:
         ranks = np.array([sum(_less(y, value) for y in values) for value in values], dtype)
@@ -45,7 +45,7 @@ def _partition(x: Array, kth: Any, axis: Any) -> Array:
     return along(lane, *_flat_unless(x, axis))
 
 
-def _knot_beside(knots: Array, x: Any, step: int, strictly: bool) -> Array:
+def knot_beside(knots: Array, x: Any, step: int, strictly: bool) -> Array:
     def is_behind(knot: Any, point: Any) -> bool:
         return bool(_less(knot, point) if strictly else not _less(point, knot))
 
@@ -53,7 +53,7 @@ def _knot_beside(knots: Array, x: Any, step: int, strictly: bool) -> Array:
     return np.reshape([min(max(place + step, 0), len(knots) - 1) for place in last], np.shape(x))
 
 
-def _middle_entry(x: Array, axis: Any, keepdims: bool, upper: bool) -> Array:
+def middle_entry(x: Array, axis: Any, keepdims: bool, upper: bool) -> Array:
     kept = reduced_shape(x.shape, axis, True)
     result = np.empty(kept, object)
     for at in np.ndindex(kept):
@@ -70,14 +70,12 @@ def _products(x: Array, axis: Any, inclusive: bool) -> Array:
     )
 
 
-def _cumprod(x: Array, axis: Any, dtype: Field | None) -> Array:
+def cumprod(x: Array, axis: Any, dtype: Field | None) -> Array:
     axis, x = _flat_unless(np.atleast_1d(x), axis)
-    if dtype:
-        x = np.frompyfunc(mp.mpc if dtype is Field.COMPLEX else mp.re, 1, 1)(x)
-    return _products(x, axis, inclusive=True)
+    return _products(cast(x, dtype) if dtype else x, axis, inclusive=True)
 
 
-def _carried_sum(x: Array, factors: Array, axis: Any, backwards: bool) -> Array:
+def carried_sum(x: Array, factors: Array, axis: Any, backwards: bool) -> Array:
     zero, step = zero_like(x) + zero_like(factors), -1 if backwards else 1
 
     def lane(values: list[Any], between: list[Any]) -> list[Any]:
@@ -90,14 +88,8 @@ def _carried_sum(x: Array, factors: Array, axis: Any, backwards: bool) -> Array:
     return along(lane, axis, x, factors)
 
 
-ON_ARRAYS: dict[str, Callable[..., Any]] = {
-    "sort": lambda x, axis, _: along(_sorted, *_flat_unless(x, axis)),
-    "sort_by": lambda x, keys, axis: _moved(x, keys, axis, back=False),
-    "unsort_by": lambda x, keys, axis: _moved(x, keys, axis, back=True),
-    "middle_entry": _middle_entry,
-    "partition": _partition,
-    "knot_beside": _knot_beside,
-    "cumprod": _cumprod,
-    "product_before": lambda x, axis: _products(x, axis, inclusive=False),
-    "carried_sum": _carried_sum,
-}
+def sort(x: Array, axis: Any, _kind: Any) -> Array:
+    return along(_sorted, *_flat_unless(x, axis))
+
+
+unsort_by, product_before = partial(sort_by, back=True), partial(_products, inclusive=False)

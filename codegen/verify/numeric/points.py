@@ -38,7 +38,7 @@ class Sample:
 
 def with_inputs(subject: Subject, call: Case, arrays: Mapping[str, Any]) -> Case:
     """The call with other values for some inputs, named as `Subject.inputs` names them."""
-    rule = subject.program.rule
+    rule = subject.rule
     if not rule.variadic:
         return {**call, **arrays}
     (name,) = rule.inputs

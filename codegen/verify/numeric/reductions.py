@@ -11,7 +11,7 @@ from mpmath import mp
 from ...support import scans
 from ...support.arrays import Array, Shape, reduced_shape, reduced_size
 from ..symbolic.tensors import Field
-from . import linear_algebra, scalars
+from . import scalars
 from .arrays import as_array, cast, each, field_of
 
 
@@ -24,24 +24,24 @@ def _reduce(combine: Callable[[list[Any]], Any], x: Array, axis: Any, keepdims: 
     return result.reshape(kept if keepdims else reduced_shape(x.shape, axis, False))
 
 
-def _sum(x: Array, axis: Any, dtype: Field | None, keepdims: bool) -> Array:
+def total(x: Array, axis: Any, dtype: Field | None, keepdims: bool) -> Array:
     return _reduce(lambda xs: scalars.add(*xs), cast(x, dtype) if dtype else x, axis, keepdims)
 
 
-def _mean(x: Array, axis: Any, dtype: Field | None, keepdims: bool) -> Array:
+def mean(x: Array, axis: Any, dtype: Field | None, keepdims: bool) -> Array:
     count = mp.mpf(reduced_size(x.shape, axis))
-    return each(scalars.divide, _sum(x, axis, dtype, keepdims), count)
+    return each(scalars.divide, total(x, axis, dtype, keepdims), count)
 
 
-def _prod(x: Array, axis: Any, dtype: Field | None, keepdims: bool) -> Array:
+def prod(x: Array, axis: Any, dtype: Field | None, keepdims: bool) -> Array:
     return _reduce(mp.fprod, cast(x, dtype) if dtype else x, axis, keepdims)
 
 
-def _product_of_others(x: Array, axis: Any) -> Array:
+def product_of_others(x: Array, axis: Any) -> Array:
     return cast(scans.product_of_others(x, axis) * mp.one, field_of(x))
 
 
-def _cumsum(x: Array, axis: Any, dtype: Field | None) -> Array:
+def cumsum(x: Array, axis: Any, dtype: Field | None) -> Array:
     return np.cumsum(cast(x, dtype) if dtype else x, axis)
 
 
@@ -52,25 +52,41 @@ def _extreme(
     return _reduce(lambda xs: reduce(pick, xs + more), x, axis, keepdims)
 
 
-def _unbroadcast(x: Array, shape: Shape) -> Array:
+def unbroadcast(x: Array, shape: Shape) -> Array:
     if x.shape == shape:
         return x
     common = np.broadcast_shapes(x.shape, shape)
     padded = (1,) * (len(common) - len(shape)) + shape
     axes = tuple(i for i, size in enumerate(padded) if size == 1)
-    return _sum(np.broadcast_to(x, common), axes, None, True).reshape(shape)
+    return total(np.broadcast_to(x, common), axes, None, True).reshape(shape)
 
 
-def _trace(a: Array, offset: int, axis1: int, axis2: int, dtype: Field | None) -> Array:
-    return cast(_sum(np.diagonal(a, offset, axis1, axis2), -1, None, False), dtype or field_of(a))
+def cross_product(a: Array, b: Array) -> Array:
+    if a.shape[-1:] != (3,) or b.shape[-1:] != (3,):
+        raise ValueError("a cross product is of vectors of 3 entries")
+    after, before = [1, 2, 0], [2, 0, 1]
+    return np.asarray(a[..., after] * b[..., before] - a[..., before] * b[..., after])
 
 
-def _euclidean_norm(x: Array, axis: Any, keepdims: bool) -> Array:
+def power_norm(x: Array, p: Any, axis: Any, keepdims: bool) -> Array:
+    power, order = scalars.FUNCTIONS["power"], scalars.number(p)
+
+    def norm(values: list[Any]) -> Any:
+        return power(mp.fsum(power(abs(value), order) for value in values), 1 / order)
+
+    return _reduce(norm, x, axis, keepdims)
+
+
+def trace(a: Array, offset: int, axis1: int, axis2: int, dtype: Field | None) -> Array:
+    return cast(total(np.diagonal(a, offset, axis1, axis2), -1, None, False), dtype or field_of(a))
+
+
+def euclidean_norm(x: Array, axis: Any, keepdims: bool) -> Array:
     return _reduce(mp.norm, x, axis, keepdims)
 
 
-def _root_mean_square(x: Array, eps: Any, axis: Any, keepdims: bool) -> Array:
-    square = each(scalars.add, _mean(as_array(x * x), axis, None, keepdims), as_array(eps))
+def root_mean_square(x: Array, eps: Any, axis: Any, keepdims: bool) -> Array:
+    square = each(scalars.add, mean(as_array(x * x), axis, None, keepdims), as_array(eps))
     return each(scalars.FUNCTIONS["sqrt"], square)
 
 
@@ -85,33 +101,20 @@ def _summed_gaps(factors: Array, first: Array, second: Array, axis: int) -> Arra
     terms = each(
         scalars.FUNCTIONS["times"], np.expand_dims(factors, 3 - axis), _gaps(first, second)
     )
-    return _sum(terms, axis, None, False)
+    return total(terms, axis, None, False)
 
 
-def _cdist(first: Array, second: Array, metric: str) -> Array:
-    lengths = _euclidean_norm(_gaps(first, second), -1, False)
+def cdist(first: Array, second: Array, metric: str) -> Array:
+    lengths = euclidean_norm(_gaps(first, second), -1, False)
     return lengths if metric == "euclidean" else lengths * lengths
 
 
-# These take an array first.
-ON_ARRAYS: dict[str, Callable[..., Any]] = {
-    "sum": _sum,
-    # The provers give it the smallest shape that it may have, so here it has the largest.
-    "broadcast_sum": lambda x, axis: np.broadcast_to(_sum(x, axis, None, True), x.shape),
-    "mean": _mean,
-    "prod": _prod,
-    "product_of_others": _product_of_others,
-    "cumsum": _cumsum,
-    "max": partial(_extreme, scalars.maximum),
-    "min": partial(_extreme, scalars.minimum),
-    "greatest_entry": lambda x: _extreme(scalars.maximum, x, None, False, -math.inf),
-    "unbroadcast": _unbroadcast,
-    "unbroadcast_copy": _unbroadcast,
-    "trace": _trace,
-    "euclidean_norm": _euclidean_norm,
-    "power_norm": lambda x, p, *rest: _reduce(partial(linear_algebra.power_norm, p=p), x, *rest),
-    "root_mean_square": _root_mean_square,
-    "cdist": _cdist,
-    "weighted_gaps": partial(_summed_gaps, axis=1),
-    "gap_products": partial(_summed_gaps, axis=2),
-}
+def broadcast_sum(x: Array, axis: Any) -> Array:
+    """The provers give it the smallest shape that it may have, so here it has the largest."""
+    return np.broadcast_to(total(x, axis, None, True), x.shape)
+
+
+greatest, least = partial(_extreme, scalars.maximum), partial(_extreme, scalars.minimum)
+greatest_entry = partial(greatest, axis=None, keepdims=False, first=-math.inf)
+weighted_gaps, gap_products = partial(_summed_gaps, axis=1), partial(_summed_gaps, axis=2)
+unbroadcast_copy = unbroadcast

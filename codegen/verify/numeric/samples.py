@@ -59,11 +59,11 @@ class Sampler:
         self._ordered = {
             name
             for graph in subject.domain
-            for name, x in zip(subject.program.rule.arguments, graph.params, strict=True)
+            for name, x in zip(subject.rule.arguments, graph.params, strict=True)
             if sum(y.op.name == "getitem" and y.args[0] is x for y in applications(graph)) > 1
         }
-        self._inputs = subject.program.rule.inputs
-        self._params = subject.program.rule.params
+        self._inputs = subject.rule.inputs
+        self._params = subject.rule.params
         args = (x for graph in subject.graphs for node in applications(graph) for x in node.args)
         values = [value for x in args if isinstance(x, Const) for value in _inside(x.value)]
         values += [*constants, *(param.default for param in self._params.values())]

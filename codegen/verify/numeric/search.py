@@ -117,7 +117,7 @@ def search_afar(subject: Subject, cases: Sequence[Case], wanted: int, digits: in
         with suppress(NotAdmitted):
             if fault := Trial(subject, call, sampler).fault():
                 return fault
-    if subject.program.rule.is_stop:
+    if subject.rule.is_stop:
         return None
     plain = ((x.call, 1.0) for x in drawn_trials(subject, cases, _PLAIN_CALLS, sampler))
     for call, scale in chain(plain, islice(scaled_calls(subject, cases, sampler), wanted)):

@@ -36,7 +36,7 @@ class Slopes:
     def each_side(self, directions: dict[str, Any], digits: int) -> Iterator[Any]:
         """The difference quotient of the loss on each side where the definition has a value."""
         (call, here), step = self._here(), mp.mpf(10) ** -digits
-        if self._subject.program.rule.is_stop:
+        if self._subject.rule.is_stop:
             yield from [mp.zero] * 2
             return
         for signed in (-step, step):

@@ -1,7 +1,6 @@
 """Linear systems and determinants, of full, triangular and banded matrices of mpmath's numbers."""
 
 import operator
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -19,21 +18,20 @@ def _inverse(size: int, *entries: Any) -> Any:
     return matrices.inverse([[*entries[i * size :][:size]] for i in range(size)])
 
 
-def _solve(a: Array, b: Array) -> Array:
-    if a.ndim < 2 or a.shape[-1] != a.shape[-2]:
-        raise ValueError("a linear system needs a square matrix")
-    inverse = np.empty(a.shape, object)
-    for at in np.ndindex(a.shape[:-2]):
-        try:
-            inverse[at] = _inverse(len(a[at]), *a[at].flat)
-        except ZeroDivisionError:
-            inverse[at] = mp.nan
-    return cast(np.matmul(inverse, as_array(b)), field_of(a, b))
+def _inverse_or_nan(matrix: Array) -> Any:
+    try:
+        return _inverse(len(matrix), *matrix.flat)
+    except ZeroDivisionError:
+        return mp.nan
 
 
-def _inv(a: Array) -> Array:
+def solve(a: Array, b: Array) -> Array:
+    return cast(np.matmul(matrices.each_matrix(_inverse_or_nan, a, 2), as_array(b)), field_of(a, b))
+
+
+def inv(a: Array) -> Array:
     """It raises as NumPy's does, even where nothing reads its result."""
-    inverse = _solve(a, np.eye(a.shape[-1], dtype=int))
+    inverse = solve(a, np.eye(a.shape[-1], dtype=int))
     if all(map(scalars.is_finite, a.flat)) and not all(map(scalars.is_finite, inverse.flat)):
         raise ValueError("a matrix is singular")
     return inverse
@@ -44,7 +42,7 @@ def _triangle(x: Array, k: int, lower: bool) -> Array:
     return cast(np.where(kept, x, mp.zero), field_of(x))
 
 
-def _triangular_solve(a: Array, b: Array, trans: Any, lower: bool, unit_diagonal: bool) -> Array:
+def triangular_solve(a: Array, b: Array, trans: Any, lower: bool, unit_diagonal: bool) -> Array:
     skip = int(unit_diagonal)
     return _solve_by(_triangle(a, -skip if lower else skip, lower), b, trans, unit_diagonal)
 
@@ -53,10 +51,10 @@ def _solve_by(matrix: Array, b: Array, trans: Any, adds_ones: bool) -> Array:
     full = matrix + adds_ones * np.eye(matrix.shape[-1], dtype=int)
     if trans not in (0, "N"):
         full = (full if trans in (1, "T") else each(mp.conj, full)).mT
-    return _solve(full, b)
+    return solve(full, b)
 
 
-def _band_matrix(ab: Array, lower: bool, layout: Layout, skip: bool = False) -> Array:
+def band_matrix(ab: Array, lower: bool, layout: Layout, skip: bool = False) -> Array:
     *batch, bands, size = ab.shape
     matrix, index = np.full((*batch, size, size), mp.zero), np.arange(size)
     for band, stored, rows, columns in band_places(bands, size, lower, layout)[skip:]:
@@ -64,7 +62,7 @@ def _band_matrix(ab: Array, lower: bool, layout: Layout, skip: bool = False) -> 
     return cast(matrix, field_of(ab))
 
 
-def _band_product(u: Array, v: Array, bands: int, lower: bool, layout: Layout, skip: bool) -> Array:
+def band_product(u: Array, v: Array, bands: int, lower: bool, layout: Layout, skip: bool) -> Array:
     full = np.matmul(u, v.mT)
     result, index = np.full((*full.shape[:-2], bands, len(full.T)), mp.zero), np.arange(len(full.T))
     for band, stored, rows, columns in band_places(bands, len(index), lower, layout)[skip:]:
@@ -72,36 +70,15 @@ def _band_product(u: Array, v: Array, bands: int, lower: bool, layout: Layout, s
     return cast(result, field_of(full))
 
 
-def _banded_solve(
-    ab: Array, b: Array, trans: Any, lower: bool, unit: bool, layout: Layout
-) -> Array:
-    return _solve_by(_band_matrix(ab, lower, layout, unit), b, trans, unit)
+def banded_solve(ab: Array, b: Array, trans: Any, lower: bool, unit: bool, layout: Layout) -> Array:
+    return _solve_by(band_matrix(ab, lower, layout, unit), b, trans, unit)
 
 
-def _banded_matmul(
+def banded_matmul(
     ab: Array, x: Array, transposed: bool, lower: bool, layout: Layout, skip: bool
 ) -> Array:
-    full = _band_matrix(ab, lower, layout, skip)
+    full = band_matrix(ab, lower, layout, skip)
     return as_array(np.matmul(full.mT if transposed else full, x))
 
 
-def _keeping_field(function: Callable[..., Array]) -> Callable[..., Array]:
-    return lambda a, *rest: cast(function(a, *rest), field_of(a))
-
-
-# These take an array first.
-ON_ARRAYS: dict[str, Callable[..., Any]] = {
-    "tril": partial(_triangle, lower=True),
-    "triu": partial(_triangle, lower=False),
-    "solve": _solve,
-    "inv": _inv,
-    "det": _keeping_field(matrices.det),
-    "log_abs_det": lambda a: each(lambda x: mp.log(abs(x)), matrices.det(a)),
-    "cofactors": _keeping_field(matrices.cofactors),
-    "cholesky": _keeping_field(matrices.cholesky),
-    "banded_matmul": _banded_matmul,
-    "triangular_solve": _triangular_solve,
-    "banded_solve": _banded_solve,
-    "band_matrix": _band_matrix,
-    "band_product": _band_product,
-}
+tril, triu = partial(_triangle, lower=True), partial(_triangle, lower=False)

@@ -8,6 +8,7 @@ from typing import Any
 
 from mpmath import mp
 
+from ..meanings import Meanings, defined_in
 from . import bessel
 from .mpfr import fits, from_mpfr, gmpy2, in_mpfr
 from .polygammas import right_polygamma
@@ -33,7 +34,7 @@ def _is_pole(x: Any) -> bool:
 
 
 @remembered
-def _gammaln(x: Any) -> Any:
+def gammaln(x: Any) -> Any:
     if is_complex(x) or _is_pole(x):
         return mp.nan
     if not fits(x):
@@ -42,16 +43,16 @@ def _gammaln(x: Any) -> Any:
         return from_mpfr(gmpy2.lgamma(point)[0])
 
 
-def _gamma(x: Any) -> Any:
+def gamma(x: Any) -> Any:
     require_moderate(x)
     return mp.nan if _is_pole(x) else mp.gamma(x)
 
 
-def _rgamma(x: Any) -> Any:
-    return x * 0 if _is_pole(x) else 1 / _gamma(x)
+def rgamma(x: Any) -> Any:
+    return x * 0 if _is_pole(x) else 1 / gamma(x)
 
 
-def _gammasgn(x: Any) -> Any:
+def gammasgn(x: Any) -> Any:
     return mp.nan if _is_pole(x) else mp.mpf(-1 if x < 0 and mp.floor(x) % 2 else 1)
 
 
@@ -72,41 +73,41 @@ def _cot_derivative(n: int, x: Any) -> Any:
 
 
 @remembered
-def _polygamma(n: Any, x: Any) -> Any:
+def polygamma(n: Any, x: Any) -> Any:
     n = _order(n)
     if n < 0 or not mp.isint(n) or _is_pole(x):
         return mp.nan
     return _psi(int(n), x)
 
 
-def _polygamma_difference(n: Any, x: Any, h: Any) -> Any:
+def polygamma_difference(n: Any, x: Any, h: Any) -> Any:
     room = x if x > 0 else abs(x - mp.nint(x))
     if not (room and h):
-        return _polygamma(n, x) * 0
+        return polygamma(n, x) * 0
     lost = mp.mag(room) - mp.mag(h)
     if 2 * lost > mp.prec + 20:
-        return _polygamma(n, x) * 0 + h * _polygamma(n + 1, x + h / 2)
+        return polygamma(n, x) * 0 + h * polygamma(n + 1, x + h / 2)
     with _spare(lost):
-        return _polygamma(n, x + h) - _polygamma(n, x)
+        return polygamma(n, x + h) - polygamma(n, x)
 
 
-def _digamma_half_step(x: Any) -> Any:
+def digamma_half_step(x: Any) -> Any:
     if x <= 0:
         return mp.nan
     with _spare(2 * mp.mag(x)):
         return _psi(0, x + 0.5) - _psi(0, x) - 0.5 / x
 
 
-def _betaln(a: Any, b: Any) -> Any:
+def betaln(a: Any, b: Any) -> Any:
     with _spare(max(mp.mag(a), mp.mag(b), 0)):
-        return _gammaln(a) + _gammaln(b) - _gammaln(a + b)
+        return gammaln(a) + gammaln(b) - gammaln(a + b)
 
 
-def _beta(a: Any, b: Any) -> Any:
+def beta(a: Any, b: Any) -> Any:
     with _spare(max(mp.mag(a), mp.mag(b), 0)):
         if _is_pole(a + b):
-            return _gammasgn(a) * _gammasgn(b) * 0
-        return _gammasgn(a) * _gammasgn(b) * _gammasgn(a + b) * mp.exp(_betaln(a, b))
+            return gammasgn(a) * gammasgn(b) * 0
+        return gammasgn(a) * gammasgn(b) * gammasgn(a + b) * mp.exp(betaln(a, b))
 
 
 def _gammainc(upper: bool, a: Any, x: Any) -> Any:
@@ -129,7 +130,7 @@ def _beta_share(a: Any, b: Any, x: Any, rest: Any) -> Any:
         return 1 - mp.betainc(b, a, 0, rest, regularized=True)
 
 
-def _betainc(a: Any, b: Any, x: Any) -> Any:
+def betainc(a: Any, b: Any, x: Any) -> Any:
     valid = _order(a) > 0 and _order(b) > 0 and 0 <= x <= 1
     return _beta_share(a, b, x, 1 - x) if valid else mp.nan
 
@@ -142,23 +143,23 @@ def _t_tail(df: Any, t: Any) -> Any:
         return _beta_share(df / 2, mp.mpf(0.5), df / (df + t * t), t * t / (df + t * t)) / 2
 
 
-def _erfcx(x: Any) -> Any:
+def erfcx(x: Any) -> Any:
     if x.real > mp.prec:  # the asymptotic series, which needs no exponential of a huge square
         return mp.hyp2f0(1, 0.5, -1 / (x * x)) / (x * mp.sqrt(mp.pi))
     require_moderate(x)
     return mp.exp(x * x) * mp.erfc(x)
 
 
-def _erfcx_slope(x: Any) -> Any:
+def erfcx_slope(x: Any) -> Any:
     with _spare(2 * mp.mag(abs(x) + 1)):
-        return 2 * (x * _erfcx(x) - 1 / mp.sqrt(mp.pi))
+        return 2 * (x * erfcx(x) - 1 / mp.sqrt(mp.pi))
 
 
-def _log_ndtr(x: Any) -> Any:
+def log_ndtr(x: Any) -> Any:
     require_moderate(x)
     if is_complex(x):
         return mp.log(mp.erfc(-x / mp.sqrt(2)) / 2)
-    log_tail = mp.log(_erfcx(abs(x) / mp.sqrt(2)) / 2) - x * x / 2
+    log_tail = mp.log(erfcx(abs(x) / mp.sqrt(2)) / 2) - x * x / 2
     return log_tail if x < 0 else mp.log1p(-mp.exp(log_tail))
 
 
@@ -171,38 +172,38 @@ def _by_newton(step: Callable[[Any], Any], x: Any) -> Any:
     raise TooLarge
 
 
-def _erfinv(y: Any) -> Any:
+def erfinv(y: Any) -> Any:
     if abs(y) > 0.5:
-        return mp.sign(y) * _erfcinv(1 - abs(y))
+        return mp.sign(y) * erfcinv(1 - abs(y))
     return _by_newton(lambda x: (mp.erf(x) - y) * mp.exp(x * x) * mp.sqrt(mp.pi) / 2, y)
 
 
-def _erfcinv(y: Any) -> Any:
+def erfcinv(y: Any) -> Any:
     if not 0 < y < 2:
         return mp.nan
     if y >= 0.5:
-        return _erfinv(1 - y)
+        return erfinv(1 - y)
 
     def step(x: Any) -> Any:  # on the logarithm, which is concave
-        scaled = _erfcx(x)
+        scaled = erfcx(x)
         return (x * x + mp.log(y / scaled)) * scaled * mp.sqrt(mp.pi) / 2
 
     return _by_newton(step, mp.mpf(math.sqrt(-mp.log(y))))
 
 
-def _sinc(x: Any) -> Any:
+def sinc(x: Any) -> Any:
     """Not `sincpi`: huge floats are all even, which would hide how ill-conditioned they are."""
     return mp.sinc(mp.pi * x)
 
 
-def _sinc_slope(x: Any) -> Any:
+def sinc_slope(x: Any) -> Any:
     if x == 0:
         return x
     with _spare(-2 * mp.mag(x)):
-        return (mp.cos(mp.pi * x) - _sinc(x)) / x
+        return (mp.cos(mp.pi * x) - sinc(x)) / x
 
 
-def _log1p_square_excess(x: Any) -> Any:
+def log1p_square_excess(x: Any) -> Any:
     with _spare(-2 * mp.mag(x or 1)):
         return mp.log1p(x * x) - x * x / (1 + x * x)
 
@@ -222,31 +223,14 @@ _BESSEL = {
     "k": partial(_bessel, bessel.besselk),
     "y": partial(_bessel, bessel.bessely),
 }
-_PLAIN: dict[str, Callable[..., Any]] = {
-    "gamma": _gamma,
-    "rgamma": _rgamma,
-    "gammaln": _gammaln,
-    "gammasgn": _gammasgn,
-    "digamma": partial(_polygamma, 0),
-    "polygamma": _polygamma,
-    "polygamma_difference": _polygamma_difference,
-    "digamma_half_step": _digamma_half_step,
-    "beta": _beta,
-    "betaln": _betaln,
+_PLAIN: Meanings = {
+    **defined_in(globals()),
+    "digamma": partial(polygamma, 0),
     "gammainc": partial(_gammainc, False),
     "gammaincc": partial(_gammainc, True),
-    "betainc": _betainc,
     "stdtr": lambda df, t: _t_tail(df, t) if t < 0 else 1 - _t_tail(df, t),
     "log_stdtr": lambda df, t: mp.log(_t_tail(df, t)) if t < 0 else mp.log1p(-_t_tail(df, t)),
-    "erfcx": _erfcx,
-    "erfcx_slope": _erfcx_slope,
-    "log_ndtr": _log_ndtr,
-    "erfinv": _erfinv,
-    "erfcinv": _erfcinv,
-    "sinc": _sinc,
-    "sinc_slope": _sinc_slope,
     "log1p_square": lambda x: mp.log1p(x * x),
-    "log1p_square_excess": _log1p_square_excess,
     **{f"{kind}{n}": partial(_BESSEL[kind], mp.mpf(n)) for kind in _BESSEL for n in (0, 1)},
     **{name: _BESSEL[name[0]] for name in ("iv", "jv", "kv", "yn")},
     "ive": lambda v, x: _BESSEL["i"](v, x) * mp.exp(-abs(x.real)),

@@ -1,6 +1,6 @@
 """Eigenvalues, singular values and QR, in many digits. LAPACK lends its signs and its order."""
 
-from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,9 +8,11 @@ from mpmath import mp
 
 from ...support import spectra
 from ...support.arrays import Array
+from ..symbolic.tensors import Field
 from . import scalars
+from .arrays import cast, each, field_of
 from .long_matrices import Long, refined
-from .stacks import as_floats, holds_complex, in_field, over_batch, require_square
+from .stacks import as_floats, over_batch, require_square
 
 
 def _numbers(matrix: Any) -> Array:
@@ -74,10 +76,7 @@ def _eigh(a: Array, UPLO: str) -> tuple[Array, Array]:
     return _cleaned(values[:, 0]), vectors * turns
 
 
-_EIGH: dict[str, Callable[[Array], tuple[Array, Array]]] = {
-    "L": lambda a: _eigh(a, "L"),
-    "U": lambda a: _eigh(a, "U"),
-}
+_EIGH = {triangle: partial(_eigh, UPLO=triangle) for triangle in "LU"}
 
 
 def eigvalsh(a: Array, UPLO: str) -> Array:
@@ -88,7 +87,7 @@ def eigvalsh(a: Array, UPLO: str) -> Array:
 def eigh(a: Array, UPLO: str) -> tuple[Array, Array]:
     require_square(a)
     values, vectors = over_batch(_EIGH[UPLO.upper()], a)
-    return values, in_field(vectors, holds_complex(a))
+    return values, cast(vectors, field_of(a))
 
 
 def _eig(a: Array) -> tuple[Array, Array]:
@@ -113,8 +112,8 @@ def _eig(a: Array) -> tuple[Array, Array]:
 def eig(a: Array) -> tuple[Array, Array]:
     require_square(a)
     values, vectors = over_batch(_eig, a)
-    is_complex = holds_complex(a) or any(x.imag for x in values.flat)
-    return in_field(values, is_complex), in_field(vectors, is_complex)
+    field = Field.COMPLEX if any(x.imag for x in values.flat) else field_of(a)
+    return cast(values, field), cast(vectors, field)
 
 
 def _svdvals(a: Array) -> tuple[Array]:
@@ -139,7 +138,7 @@ def svdvals(x: Array) -> Array:
 
 def svd(a: Array, full_matrices: bool) -> tuple[Array, Array, Array]:
     u, values, vh = over_batch(_full_svd if full_matrices else _svd, a)
-    return in_field(u, holds_complex(a)), values, in_field(vh, holds_complex(a))
+    return cast(u, field_of(a)), values, cast(vh, field_of(a))
 
 
 def truncated_inverse(a: Array, cutoff: Any) -> Array:
@@ -162,17 +161,12 @@ def _complete_qr(a: Array) -> tuple[Array, Array]:
 
 def qr(a: Array, mode: str) -> tuple[Array, ...]:
     factors = over_batch({"reduced": _qr, "complete": _complete_qr}[mode], a)
-    return tuple(in_field(x, holds_complex(a)) for x in factors)
+    return tuple(cast(x, field_of(a)) for x in factors)
 
 
-def require_unique(name: str, a: Array, factors: Any, *options: Any) -> None:
-    if not _is_unique(name, a, factors, *options):
-        raise ArithmeticError(f"the factors of {name} are not unique here")
-
-
-def _is_unique(name: str, a: Array, factors: Any, *options: Any) -> bool:
+def is_unique(name: str, a: Array, factors: Any, *options: Any) -> bool:
     """Whether LAPACK's conventions leave no choice but of signs. Else there is no derivative."""
-    is_complex, (rows, columns) = holds_complex(a), a.shape[-2:]
+    is_complex, (rows, columns) = field_of(a) is Field.COMPLEX, a.shape[-2:]
     if name == "eigh":
         values, pivots = factors[0], factors[1][..., 0 if options[0].upper() == "L" else -1, :]
     else:
@@ -190,8 +184,7 @@ def _is_unique(name: str, a: Array, factors: Any, *options: Any) -> bool:
 
 
 def _gaps(values: Array) -> Array:
-    subtract = np.frompyfunc(scalars.FUNCTIONS["subtract"], 2, 1)
-    return np.asarray(subtract(values[..., None, :], values[..., None]), object)
+    return each(scalars.subtract, values[..., None, :], values[..., None])
 
 
 def ties(values: Array) -> Array:
@@ -199,13 +192,13 @@ def ties(values: Array) -> Array:
 
 
 def nan_at_ties(x: Array, values: Array) -> Array:
-    return in_field(np.where(ties(values).sum(-1) > 1, mp.nan, x), holds_complex(x))
+    return cast(np.where(ties(values).sum(-1) > 1, mp.nan, x), field_of(x))
 
 
 def over_gaps(x: Array, values: Array, _free: Any) -> Array:
     diagonal = np.eye(values.shape[-1], dtype=bool)
     quotient = over_sizes(x, np.where(diagonal, mp.one, _gaps(values)), _free)
-    return in_field(np.where(diagonal, mp.zero, quotient), holds_complex(x, values))
+    return cast(np.where(diagonal, mp.zero, quotient), field_of(x, values))
 
 
 def over_sizes(x: Array, sizes: Array, _free: Any) -> Array:
@@ -216,7 +209,7 @@ def with_columns(m: Array, count: int) -> Array:
     if m.ndim < 2:
         raise ValueError("a matrix is needed")
     padded = np.concatenate([m, np.full((*m.shape[:-1], count), mp.zero)], -1)
-    return in_field(padded[..., :count], holds_complex(m))
+    return cast(padded[..., :count], field_of(m))
 
 
 def spare_columns(basis: Array, _cotangent: Array, count: int) -> Array:
@@ -230,12 +223,12 @@ def real_entries(vectors: Array) -> Array:
     return spectra.real_entries(floats)
 
 
-MEANINGS: dict[str, Callable[..., Any]] = {
-    **{x.__name__: x for x in (eigh, eigvalsh, eig, svd, svdvals, qr, truncated_inverse)},
-    **{x.__name__: x for x in (ties, nan_at_ties, over_gaps, over_sizes)},
-    **{x.__name__: x for x in (with_columns, spare_columns, real_entries)},
-    "negligible": lambda values: np.asarray(values == 0, bool),
-    **dict.fromkeys(("denoised", "tie_check", "tie_order"), lambda x, *_: x),
-    "indifferent": lambda turn, *_: np.asarray(turn == 0, bool),
-    "unless_defective": lambda v: in_field(np.full(v.shape[:-1], mp.one), holds_complex(v)),
-}
+def negligible(values: Array, *_: Any) -> Array:
+    return np.asarray(values == 0, bool)
+
+
+def unless_defective(vectors: Array) -> Array:
+    return cast(np.full(vectors.shape[:-1], mp.one), field_of(vectors))
+
+
+indifferent = negligible

@@ -8,18 +8,11 @@ import numpy as np
 from mpmath import mp
 
 from ...support.arrays import Array
-from .scalars import TooLarge, is_complex
+from ..symbolic.tensors import Field
+from .arrays import cast, field_of
+from .scalars import TooLarge
 
 _LARGEST_SIZE = 8
-
-
-def holds_complex(*arrays: Array) -> bool:
-    return any(is_complex(x) for array in arrays for x in array.flat)
-
-
-def in_field(array: Array, as_complex: bool) -> Array:
-    convert = mp.mpc if as_complex else mp.re
-    return np.array([convert(x) for x in array.flat], object).reshape(array.shape)
 
 
 def as_floats(matrix: Array) -> Array:
@@ -27,7 +20,7 @@ def as_floats(matrix: Array) -> Array:
     floats = matrix.astype(complex)
     for part in (floats.real, floats.imag):
         part[np.abs(part) < 1e-22 * np.abs(floats).max()] = 0
-    return floats if holds_complex(matrix) else floats.real
+    return floats if field_of(matrix) is Field.COMPLEX else floats.real
 
 
 @lru_cache(maxsize=256)
@@ -44,10 +37,10 @@ def over_batch(function: Callable[..., tuple[Array, ...]], *stacks: Array) -> tu
     if not all(mp.isfinite(entry) for x in stacks for entry in x.flat):
         raise ArithmeticError("a matrix is not finite")
     batch = np.broadcast_shapes(*(x.shape[:-2] for x in stacks))
-    spread = [(np.broadcast_to(x, batch + x.shape[-2:]), holds_complex(x)) for x in stacks]
+    spread = [(np.broadcast_to(x, batch + x.shape[-2:]), field_of(x)) for x in stacks]
     results = []
     for at in np.ndindex(batch):
-        keys = ((x.shape[-2:], field, tuple(in_field(x[at], field).flat)) for x, field in spread)
+        keys = ((x.shape[-2:], field, tuple(cast(x[at], field).flat)) for x, field in spread)
         results.append(_once(function, mp.prec, *keys))
     return tuple(
         np.array(each, object).reshape(batch + each[0].shape) for each in zip(*results, strict=True)

@@ -180,7 +180,7 @@ class GridMachine(Machine):
             return args[0][plain(args[1])]
         if name in LINEAR:
             return linear(name, args)
-        if kind in (Kind.ELEMENTWISE, Kind.PREDICATE, Kind.PART):
+        if PRIMITIVES[name].by_entry:
             return entrywise(name, *args)
         if name in ("largest_float", "float_epsilon"):
             return Grid(np.array(SymbolicMachine().apply(name, args).entry(()), object), Field.REAL)

@@ -18,8 +18,8 @@ from ..numeric.search import takes_any
 from ..outcomes import OutOfReach, Unproved
 from ..scope import describe
 from ..symbolic.dims import Dim, as_dim
-from ..symbolic.elementwise import conj, real_part
 from ..symbolic.indexing import Token
+from ..symbolic.numbers import conj, real_part
 from ..symbolic.tensors import Field
 from .grids import Grid, as_grid, unknown
 from .machine import GridMachine, in_field
@@ -176,7 +176,7 @@ class _Proof:
 
 def _up_to_rank(subject: Subject, covered: Sequence[Group], rank: int) -> str | None:
     """The scope that was proved, or None if the rule takes nothing of so few axes."""
-    rule, proof = subject.program.rule, _Proof(subject)
+    rule, proof = subject.rule, _Proof(subject)
     groups = [Group(x.absent, rank) for x in covered]
     fields = product(groups, fields_to_prove(subject))
     every = ((x, y) for x, kind in fields for y in ranked_cases(rule, x.absent, kind, rank, {}))
@@ -193,13 +193,13 @@ def _up_to_rank(subject: Subject, covered: Sequence[Group], rank: int) -> str | 
 
 def _ranks(subject: Subject) -> Sequence[int]:
     """In the order of preference."""
-    is_free = any("..." in pattern for pattern in subject.program.rule.patterns.values())
+    is_free = any("..." in pattern for pattern in subject.rule.patterns.values())
     return (2, 1, 3, 4) if is_free else (2,)
 
 
 def prove_at_shapes(subject: Subject, covered: Sequence[Group], suspect: Case) -> str:
     """The scope that was proved. `suspect` is where the proof for all sizes failed."""
-    if subject.program.rule.is_stop or subject.frozen:
+    if subject.rule.is_stop or subject.frozen:
         raise OutOfReach("some entries count as constants")
     if subject.reach > _LARGEST_SIZE:
         raise OutOfReach("it holds a size against too large a constant")

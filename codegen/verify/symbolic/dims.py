@@ -119,6 +119,11 @@ def equal(first: Dim, second: Dim) -> Dim:
     return first
 
 
+def require_equal(first: Sequence[Dim], second: Sequence[Dim]) -> None:
+    for pair in zip(first, second, strict=True):
+        equal(*pair)
+
+
 def stretched(source: Dim, target: Dim) -> Dim:
     """The target, once the source broadcasts to it."""
     if source not in (target, UNIT):

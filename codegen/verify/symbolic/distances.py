@@ -6,8 +6,9 @@ from typing import Any
 from ..terms import HALF, term
 from . import dims
 from .dims import Dim
-from .elementwise import elementwise, mapped, switching_at
+from .elementwise import elementwise, mapped
 from .indexing import positions
+from .numbers import switching_at
 from .structure import expand_dims, mean, total
 from .tensors import Field, Tensor
 
@@ -32,8 +33,7 @@ def _gaps(first: Tensor, second: Tensor) -> Tensor:
 def _summed_gaps(factors: Tensor, first: Tensor, second: Tensor, axis: int) -> Tensor:
     """Over one axis of the gaps. The factors lack the other of the last two."""
     gaps = _gaps(first, second)
-    for given, wanted in zip(factors.shape, (gaps.shape[0], gaps.shape[axis]), strict=True):
-        dims.equal(given, wanted)
+    dims.require_equal(factors.shape, (gaps.shape[0], gaps.shape[axis]))
     return total(elementwise("multiply", expand_dims(factors, 3 - axis), gaps), axis, None, False)
 
 

@@ -5,36 +5,13 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from ...ir.primitives import PRIMITIVES, Kind
 from ..outcomes import OutOfReach
 from ..terms import ONE, ZERO, Term, term, where
 from .dims import broadcast
-from .numbers import (
-    Complex,
-    Real,
-    conj,
-    divide,
-    exp,
-    imaginary_part,
-    nonzero,
-    positive,
-    real_part,
-    switching_at,
-)
+from .numbers import Complex, Real, conj, divide, exp, imaginary_part, nonzero, real_part
 from .special import SpecialFunctions
 from .tensors import At, Field, Tensor, as_tensor
-
-__all__ = [
-    "cast",
-    "conj",
-    "divide",
-    "elementwise",
-    "exp",
-    "mapped",
-    "nonzero",
-    "positive",
-    "real_part",
-    "switching_at",
-]
 
 _ANY_FIELD: dict[str, Callable[..., Term]] = {
     "add": Term.__add__,
@@ -62,8 +39,6 @@ _LOGICAL: dict[str, Callable[..., Term]] = {
     "logical_not": lambda x: ONE - x,
 }
 _CALLS = ("sin", "cos", "sinh", "cosh", "erf")
-_COMPARISONS = ("less", "less_equal", "greater", "greater_equal", "equal", "not_equal")
-_BOOLEAN_RESULT = (*_COMPARISONS, *_LOGICAL, "isfinite", "isinf", "isnan")
 _KEEPS_BOOLEANS = ("multiply", "maximum", "minimum", "abs", "zeros_like", "ones_like")
 
 
@@ -113,7 +88,9 @@ def elementwise(name: str, *args: Any) -> Tensor:
     if field is Field.BOOLEAN and name in ("add", "subtract", "negative"):
         raise OutOfReach("NumPy does not add or subtract booleans as numbers")
     meaning = _meaning(name, Complex() if field is Field.COMPLEX else Real())
-    if name in _BOOLEAN_RESULT or (field is Field.BOOLEAN and name in _KEEPS_BOOLEANS):
+    if PRIMITIVES[name].kind is Kind.PREDICATE or (
+        field is Field.BOOLEAN and name in _KEEPS_BOOLEANS
+    ):
         return mapped(meaning, Field.BOOLEAN, *tensors)
     return mapped(meaning, Field.REAL if name == "abs" else max(field, Field.REAL), *tensors)
 

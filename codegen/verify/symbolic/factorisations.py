@@ -1,10 +1,11 @@
 """Determinants, cofactors and the Cholesky factor."""
 
 from ..terms import ONE, Term, given
-from .elementwise import cast, elementwise, nonzero, positive
+from .elementwise import cast, elementwise
+from .numbers import nonzero, positive
 from .products import matmul
 from .solves import determinant, eye, inverse, matrix_function, square_size, triangle
-from .structure import matrix_transpose, total
+from .structure import adjoint, matrix_transpose, total
 from .tensors import At, Field, Tensor
 
 
@@ -25,20 +26,16 @@ def cofactor_derivative(a: Tensor, e: Tensor) -> Tensor:
     return elementwise("subtract", elementwise("multiply", along, turned), across)
 
 
-def _adjoint(a: Tensor) -> Tensor:
-    return matrix_transpose(elementwise("conj", a))
-
-
 def cholesky(a: Tensor, upper: bool) -> Tensor:
     if upper:
-        return _adjoint(cholesky(_adjoint(a), False))
+        return adjoint(cholesky(adjoint(a), False))
     size, real = square_size(a), cast(a, Field.REAL)
     if not size.digits:
         root = elementwise("sqrt", real)
         return Tensor(a.shape, a.field, lambda at: given(positive(real.entry(at)), root.entry(at)))
     strict = triangle(a, -1, lower=True)
     diagonal = elementwise("multiply", real, eye(size))
-    hermitian = elementwise("add", elementwise("add", strict, _adjoint(strict)), diagonal)
+    hermitian = elementwise("add", elementwise("add", strict, adjoint(strict)), diagonal)
     factor = triangle(matrix_function("cholesky", hermitian), 0, lower=True)
     definite = determinant(factor)  # the atom is 0 unless the matrix is positive definite
 

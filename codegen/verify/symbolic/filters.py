@@ -30,8 +30,7 @@ def differences(x: Tensor, n: Any, axis: Any, count: Any, lagging: bool) -> Tens
 def weight_shape(given: Any, whole: Any, axis: Any) -> Any:
     own, shape = as_shape(given), as_shape(whole)
     axes = range(len(shape)) if len(own) == len(shape) else axes_of(shape, axis)
-    for dim, i in zip(own, axes, strict=True):
-        dims.equal(dim, shape[i])
+    dims.require_equal(own, [shape[i] for i in axes])
     return weights.weight_shape(given, whole, axis)
 
 
@@ -99,8 +98,7 @@ def polynomial(p: Tensor, points: Any, lowered: Any) -> Tensor:
 
 def power_sums(weights: Tensor, points: Any, count: Any, lowered: Any) -> Tensor:
     x, size = as_tensor(points), as_dim(count)
-    for pair in zip(weights.shape, x.shape, strict=True):
-        dims.equal(*pair)
+    dims.require_equal(weights.shape, x.shape)
 
     def entry(at: At) -> Term:
         return summed(

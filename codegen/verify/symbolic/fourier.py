@@ -5,7 +5,6 @@ to its scale. A real inverse is the real part of that, with each bin counted as 
 in the full spectrum. And ifftshift is the transpose of fftshift.
 """
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -13,9 +12,10 @@ from ...support import fourier
 from ..algebra.indices import Indices
 from ..terms import HALF, Term, term
 from .dims import UNIT, Dim, as_dim, as_shape, derived, shape_value
-from .elementwise import cast, conj, exp, mapped
+from .elementwise import cast, mapped
 from .kernels import along, one_axis, resized_along, unknown
-from .tensors import Field, Tensor, array, as_tensor, length
+from .numbers import conj, exp
+from .tensors import Field, Tensor, array, length
 
 
 def _bins(n: Dim) -> Dim:
@@ -48,30 +48,25 @@ def _scaled(x: Tensor, n: Dim, norm: str | None, inverse: bool) -> Tensor:
     return mapped(lambda entry: entry * scale, x.field, x)
 
 
-def _fft(a: Any, n: Any, axis: Any, norm: str | None, half: bool = False) -> Tensor:
-    x = as_tensor(a)
+def fft(x: Tensor, n: Any, axis: Any, norm: str | None, half: bool = False) -> Tensor:
     if half and x.is_complex:
         raise TypeError("rfft takes real numbers only")
     axis = one_axis(axis, len(x.shape))
     size = x.shape[axis] if n is None else as_dim(n)
-    x = along(
-        resized_along(x, axis, size), axis, _bins(size) if half else size, _wave, Field.COMPLEX
-    )
+    x = resized_along(x, axis, size)
+    x = along(x, axis, _bins(size) if half else size, _wave, Field.COMPLEX)
     return _scaled(x, size, norm, inverse=False)
 
 
-def _ifft(a: Any, n: Any, axis: Any, norm: str | None) -> Tensor:
-    x = as_tensor(a)
+def ifft(x: Tensor, n: Any, axis: Any, norm: str | None) -> Tensor:
     axis = one_axis(axis, len(x.shape))
     size = x.shape[axis] if n is None else as_dim(n)
-    x = along(
-        resized_along(x, axis, size), axis, size, lambda j, k: conj(_wave(k, j)), Field.COMPLEX
-    )
+    x = resized_along(x, axis, size)
+    x = along(x, axis, size, lambda j, k: conj(_wave(k, j)), Field.COMPLEX)
     return _scaled(x, size, norm, inverse=True)
 
 
-def _irfft(a: Any, n: Any, axis: Any, norm: str | None) -> Tensor:
-    x = as_tensor(a)
+def irfft(x: Tensor, n: Any, axis: Any, norm: str | None) -> Tensor:
     axis = one_axis(axis, len(x.shape))
     size = _even_length(x.shape[axis]) if n is None else as_dim(n)
 
@@ -82,67 +77,45 @@ def _irfft(a: Any, n: Any, axis: Any, norm: str | None) -> Tensor:
     return _scaled(cast(x, Field.REAL), size, norm, inverse=True)
 
 
-_Transform = Callable[[Any, Any, Any, str | None], Tensor]
-_rfft = partial(_fft, half=True)
+rfft = partial(fft, half=True)
 
 
-def _over_axes(
-    others: _Transform, last: _Transform, a: Any, s: Any, axes: Any, norm: str | None
-) -> Tensor:
+def _over_axes(others: Any, last: Any, x: Tensor, s: Any, axes: Any, norm: str | None) -> Tensor:
     """The real array is on the outside: first to be transformed, or last to be made."""
-    x = as_tensor(a)
     axes = fourier.transform_axes(len(x.shape), s, axes)
     lengths = [None] * len(axes) if s is None else as_shape(s)
     steps = list(zip([*[others] * (len(axes) - 1), last], lengths, axes, strict=True))
-    steps.sort(key=lambda step: ((step[0] is _irfft) - (step[0] is _rfft), step[2]))
+    steps.sort(key=lambda step: ((step[0] is irfft) - (step[0] is rfft), step[2]))
     for transform, n, axis in steps:
         x = transform(x, n, axis, norm)
     return x
 
 
-def _transform_shape(transform: str, shape: Any, s: Any, axes: Any) -> Any:
+fftn, ifftn = partial(_over_axes, fft, fft), partial(_over_axes, ifft, ifft)
+rfftn, irfftn = partial(_over_axes, fft, rfft), partial(_over_axes, ifft, irfft)
+
+
+def transform_shape(transform: str, shape: Any, s: Any, axes: Any) -> Any:
     s = s if s is None or isinstance(s, tuple) else (s,)
-    out = MEANINGS[f"{transform}n"](array("", as_shape(shape), Field.REAL), s, axes, None)
-    return shape_value(out.shape)
+    over_axes = {"fft": fftn, "ifft": ifftn, "rfft": rfftn, "irfft": irfftn}[transform]
+    return shape_value(over_axes(array("", as_shape(shape), Field.REAL), s, axes, None).shape)
 
 
-def _multiplicity(n: Any, axis: Any, ndim: int) -> Tensor:
+def multiplicity(n: Any, axis: Any, ndim: int) -> Tensor:
     shape = (_bins(as_dim(n)), *[UNIT] * (ndim - 1 - one_axis(axis, ndim)))
     return Tensor(shape, Field.REAL, lambda at: _occurrences(as_dim(n), at[0]))
 
 
-def _shifted(x: Any, axes: Any, inverse: bool) -> Tensor:
-    result = as_tensor(x)
-    rank = len(result.shape)
-    given = range(rank) if axes is None else axes if isinstance(axes, tuple) else (axes,)
-    if not rank:
+def fftshift(x: Tensor, axes: Any, inverse: bool = False) -> Tensor:
+    def turn(*at: Indices) -> Term:
+        return unknown("half turn", *(at[::-1] if inverse else at))
+
+    if not (rank := len(x.shape)):
         raise ValueError("a 0-d array cannot be shifted")
+    given = range(rank) if axes is None else axes if isinstance(axes, tuple) else (axes,)
     for axis in sorted(one_axis(axis, rank) for axis in given):
-        result = along(
-            result,
-            axis,
-            result.shape[axis],
-            lambda *at: unknown("half turn", *(at[::-1] if inverse else at)),
-            Field.BOOLEAN,
-        )
-    return result
+        x = along(x, axis, x.shape[axis], turn, x.field)
+    return x
 
 
-MEANINGS: dict[str, Callable[..., Any]] = {
-    "fft": _fft,
-    "ifft": _ifft,
-    "rfft": _rfft,
-    "irfft": _irfft,
-    "fftn": partial(_over_axes, _fft, _fft),
-    "ifftn": partial(_over_axes, _ifft, _ifft),
-    "rfftn": partial(_over_axes, _fft, _rfft),
-    "irfftn": partial(_over_axes, _ifft, _irfft),
-    "fftshift": partial(_shifted, inverse=False),
-    "ifftshift": partial(_shifted, inverse=True),
-    "multiplicity": _multiplicity,
-    "adjoint_norm": fourier.adjoint_norm,
-    "transform_axes": fourier.transform_axes,
-    "transform_lengths": fourier.transform_lengths,
-    "transform_shape": _transform_shape,
-    "spectrum_dtype": lambda _, is_complex: Field.COMPLEX if is_complex else Field.REAL,
-}
+ifftshift = partial(fftshift, inverse=True)

@@ -12,7 +12,8 @@ from ..outcomes import OutOfReach
 from ..terms import ONE, Term
 from . import dims
 from .dims import UNIT, Dim, Shape
-from .structure import broadcast_to, reshape
+from .kernels import one_axis
+from .structure import broadcast_to, raveled
 from .tensors import (
     At,
     Field,
@@ -197,11 +198,8 @@ def along(index: Any, axis: int, ndim: int) -> tuple[Any, ...]:
 
 def on_one_axis(x: Tensor, axis: int | None) -> tuple[Tensor, int]:
     """What NumPy makes of `axis=None`, and of an array with no axes."""
-    if axis is None or not x.shape:
-        return reshape(x, (dims.flattened(x.shape),)), normalize_axis_index(
-            0 if axis is None else axis, 1
-        )
-    return x, normalize_axis_index(axis, len(x.shape))
+    x = raveled(x) if axis is None or not x.shape else x
+    return x, one_axis(0 if axis is None else axis, len(x.shape))
 
 
 def take(x: Tensor, indices: Any, axis: int | None) -> Tensor:

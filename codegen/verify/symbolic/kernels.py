@@ -10,9 +10,9 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from .. import terms
 from ..algebra.indices import Indices
-from ..outcomes import OutOfReach
 from ..terms import Term
-from .dims import Dim, as_shape
+from .dims import Dim, Shape, as_shape
+from .structure import require_fixed
 from .tensors import At, Field, Tensor, flat, summed
 
 # From the output's index and the input's to that entry of the matrix.
@@ -26,19 +26,38 @@ def unknown(name: str, *at: Indices, is_complex: bool = False) -> Term:
 
 
 def one_axis(axis: Any, rank: int) -> int:
-    if isinstance(axis, Tensor | Dim):
-        raise OutOfReach("an axis is computed from a number that the provers cannot enumerate")
+    require_fixed(axis)
     return normalize_axis_index(axis, rank)
 
 
-def along(x: Tensor, axis: int, size: Dim, kernel: Kernel, field: Field = Field.REAL) -> Tensor:
+def along_lanes(
+    x: Tensor, axis: int, size: Dim, weight: Callable[[At, Indices], Term], field: Field
+) -> Tensor:
+    """`weight` takes all of the output's index, so each lane may have a matrix of its own."""
+
     def entry(at: At) -> Term:
         def body(inner: At) -> Term:
-            return kernel(at[axis], inner[0]) * x.entry((*at[:axis], *inner, *at[axis + 1 :]))
+            return weight(at, inner[0]) * x.entry((*at[:axis], *inner, *at[axis + 1 :]))
 
         return summed([x.shape[axis]], at, body)
 
     return Tensor((*x.shape[:axis], size, *x.shape[axis + 1 :]), max(x.field, field), entry)
+
+
+def along(x: Tensor, axis: int, size: Dim, kernel: Kernel, field: Field = Field.REAL) -> Tensor:
+    return along_lanes(x, axis, size, lambda at, old: kernel(at[axis], old), field)
+
+
+def on_last_axes(x: Tensor, taken: int, made: Shape, matrix: Callable[[At, At], Term]) -> Tensor:
+    """A map from the last axes to new ones. The matrix takes the new index, then the old."""
+    kept = len(x.shape) - taken
+    if kept < 0:
+        raise ValueError(f"an array with at least {taken} axes is needed")
+
+    def entry(at: At) -> Term:
+        return summed(x.shape[kept:], at, lambda i: matrix(at[kept:], i) * x.entry(at[:kept] + i))
+
+    return Tensor(x.shape[:kept] + made, max(x.field, Field.REAL), entry)
 
 
 def resized_along(x: Tensor, axis: int, size: Dim) -> Tensor:

@@ -1,6 +1,5 @@
-"""Every primitive of tensor products, norms, factorisations and functions of a matrix."""
+"""Tensor products and norms, and what of linear algebra the provers do not model."""
 
-from collections.abc import Callable
 from itertools import zip_longest
 from typing import Any, NoReturn
 
@@ -8,27 +7,27 @@ from ...support import norms, tensor_products
 from ...support.params import ANY_NUMBER
 from ..outcomes import OutOfReach
 from ..terms import Term, term
-from . import dims, factorisations, matrix_functions, solves, spectra
+from . import dims, factorisations, solves, spectra
 from .dims import UNIT, as_shape
 from .elementwise import elementwise, mapped
 from .structure import total
 from .tensors import At, Field, Tensor, array, as_tensor, flat, summed
 
 
-def _tensordot_equation(left: Any, right: Any, axes: Any) -> str:
+def tensordot_equation(left: Any, right: Any, axes: Any) -> str:
     pairs = tensor_products.paired_axes(axes, len(left), len(right))
     for i, j in pairs:
         dims.equal(as_shape(left)[i], as_shape(right)[j])
     return tensor_products.paired_equation(len(left), len(right), *pairs)
 
 
-def _kron_shape(left: Any, right: Any) -> Any:
+def kron_shape(left: Any, right: Any) -> Any:
     pairs = zip_longest(as_shape(left)[::-1], as_shape(right)[::-1], fillvalue=UNIT)
     return dims.shape_value(tuple(map(dims.flattened, pairs))[::-1])
 
 
-def _cross_product(a: Tensor, b: Tensor) -> Tensor:
-    three = dims.as_dim(3)
+def cross_product(a: Tensor, other: Any) -> Tensor:
+    b, three = as_tensor(other), dims.as_dim(3)
     for x in (a, b):
         dims.equal(x.shape[-1], three)
 
@@ -44,35 +43,26 @@ def _cross_product(a: Tensor, b: Tensor) -> Tensor:
     return Tensor(dims.broadcast(a.shape, b.shape), max(a.field, b.field), entry)
 
 
-def _power_norm(x: Tensor, p: Any, axis: Any, keepdims: bool) -> Tensor:
+def power_norm(x: Tensor, p: Any, axis: Any, keepdims: bool) -> Tensor:
     powers = total(elementwise("power", elementwise("abs", x), p), axis, None, keepdims)
     root = elementwise("power", powers, elementwise("reciprocal", p))
     return mapped(spectra.defined_unless_zero, Field.REAL, as_tensor(p), root)
 
 
-def _slogdet(a: Tensor) -> tuple[Tensor, Tensor]:
+def slogdet(a: Tensor) -> tuple[Tensor, Tensor]:
     return elementwise("sign", solves.determinant(a)), factorisations.log_abs_det(a)
 
 
-def _unknown(*_: Any) -> NoReturn:
+def norm_axes(ord: Any, axis: Any, ndim: int) -> Any:
+    return norms.norm_axes(3 if ord == ANY_NUMBER else ord, axis, ndim)
+
+
+def real_number(value: Any) -> Any:
+    return array("<a number>", (), Field.REAL) if value == ANY_NUMBER else value
+
+
+def truncated_inverse(*_: Any) -> NoReturn:
     raise OutOfReach("the provers do not model a pseudo-inverse, or a power's digits")
 
 
-ON_ARRAYS: dict[str, Callable[..., Any]] = {
-    **spectra.MEANINGS,
-    **matrix_functions.MEANINGS,
-    "cross_product": lambda a, b: _cross_product(a, as_tensor(b)),
-    "power_norm": _power_norm,
-    "slogdet": _slogdet,
-    "cofactor_derivative": factorisations.cofactor_derivative,
-}
-OTHERS: dict[str, Callable[..., Any]] = {
-    "tensordot_equation": _tensordot_equation,
-    "kron_shape": _kron_shape,
-    "end_row": spectra.end_row,
-    "norm_axes": lambda ord, *rest: norms.norm_axes(3 if ord == ANY_NUMBER else ord, *rest),
-    "real_number": lambda x: array("<a number>", (), Field.REAL) if x == ANY_NUMBER else x,
-    **dict.fromkeys(("truncated_inverse", "pinv_cutoff", "lstsq_cutoff"), _unknown),
-    "in_double": lambda field: field,
-    "binary_digits": _unknown,
-}
+pinv_cutoff = lstsq_cutoff = binary_digits = truncated_inverse

@@ -6,30 +6,34 @@ from typing import Any
 
 from ...ir.graph import UNASSIGNED
 from ...ir.interpret import Arm, Machine
-from ...ir.primitives import PRIMITIVES, Kind
-from ...support.places import interleaved
+from ...ir.primitives import PRIMITIVES
 from .. import terms
+from ..meanings import meanings_in
 from ..outcomes import OutOfReach
 from . import (
     containers,
     dims,
     distances,
     factorisations,
+    filters,
+    fourier,
     indexing,
+    kernels,
+    layers,
     linear_algebra,
+    matrix_functions,
     moves,
     outputs,
     products,
     scans,
     solves,
+    sorting,
     spectra,
     structure,
 )
 from .dims import Dim, as_shape, shape_value
 from .elementwise import cast, elementwise
-from .layers import MEANINGS as _LAYERS
-from .signals import MEANINGS as _SIGNALS
-from .tensors import Field, Tensor, as_tensor
+from .tensors import ON_FIELDS, Field, Tensor, as_tensor
 
 _LARGEST_FLOAT = terms.term("exp", terms.entry("<log of the largest float>"))
 _FLOAT_EPSILON = terms.term("exp", terms.entry("<log of the gap between floats>"))
@@ -48,65 +52,39 @@ def _einsum(subscripts: str, operands: tuple[Any, ...], shape: Any = None) -> Te
     return products.einsum(subscripts, [as_tensor(operand) for operand in operands], target)
 
 
-# These take an array first.
-_ON_ARRAYS: dict[str, Callable[..., Any]] = {
+_ON_ARRAYS, _OTHERS = meanings_in(
+    Tensor,
+    *(distances, factorisations, filters, fourier, indexing, layers, linear_algebra, moves),
+    *(matrix_functions, outputs, products, scans, solves, sorting, spectra, structure),
+)
+# Those whose functions have other names, or other arguments.
+_ON_ARRAYS |= {
     "as_dtype": cast,
-    "copy": lambda x: x,
+    **dict.fromkeys(("copy", "denoised", "tie_check", "tie_order"), lambda x, *_: x),
     "cotangent": _cotangent,
     "sum": structure.total,
     "broadcast_sum": partial(structure.total, dtype=None, keepdims=True),
-    "mean": structure.mean,
-    "prod": scans.prod,
-    "product_of_others": scans.product_of_others,
-    "cumsum": scans.cumsum,
-    "reverse_cumsum": scans.reverse_cumsum,
     "max": structure.greatest,
     "min": structure.least,
     "greatest_entry": lambda x: structure.greatest(x, None, False, None),
-    "transpose": structure.transpose,
-    "matrix_transpose": structure.matrix_transpose,
-    "expand_dims": structure.expand_dims,
-    "getitem": indexing.getitem,
-    "scatter_add": indexing.scatter_add,
-    "take": indexing.take,
-    "take_along_axis": indexing.take_along_axis,
-    "scatter_along_axis": indexing.scatter_along_axis,
-    "flip": moves.flip,
-    "roll": moves.roll,
-    "moveaxis": moves.moveaxis,
-    "swapaxes": moves.swapaxes,
-    "tile": moves.tile,
-    "repeat": moves.repeat,
-    "diagonal": moves.diagonal,
-    "pad": moves.pad,
-    "split_like": moves.split_like,
     "split": lambda x, places, axis, evenly: moves.cut(x, axis, "concatenate"),
     "unstack": partial(moves.cut, joined_by="stack"),
     "broadcast_to": lambda x, shape: structure.broadcast_to(x, as_shape(shape)),
     "unbroadcast": lambda x, shape: structure.unbroadcast(x, as_shape(shape)),
     "unbroadcast_copy": lambda x, shape: structure.unbroadcast(x, as_shape(shape)),
     "matmul": lambda x, y: products.matmul(x, as_tensor(y)),
+    "dot": lambda x, y: products.dot(x, as_tensor(y)),
     "tril": partial(solves.triangle, lower=True),
     "triu": partial(solves.triangle, lower=False),
     "solve": lambda a, b: solves.solve(a, as_tensor(b)),
-    "dot": lambda x, y: products.dot(x, as_tensor(y)),
-    "trace": solves.trace,
     "inv": solves.inverse,
     "det": solves.determinant,
-    "log_abs_det": factorisations.log_abs_det,
-    "cofactors": factorisations.cofactors,
-    "cholesky": factorisations.cholesky,
-    **linear_algebra.ON_ARRAYS,
-    "euclidean_norm": distances.euclidean_norm,
-    "root_mean_square": distances.root_mean_square,
-    "cdist": distances.cdist,
-    "weighted_gaps": distances.weighted_gaps,
-    "gap_products": distances.gap_products,
-    "banded_matmul": solves.banded_matmul,
-    "triangular_solve": solves.triangular_solve,
-    "banded_solve": solves.banded_solve,
-    "band_matrix": solves.band_matrix,
-    "band_product": solves.band_product,
+    "resized": kernels.resized,
+    "unsort_by": partial(sorting.sort_by, back=True),
+    "convolve": partial(filters.convolve, commutes=True),
+    "signal_convolve": lambda x, y, mode, _: filters.convolve(x, y, mode, commutes=False),
+    "convolution": lambda x, y, start, shape, _: filters.convolution(x, y, start, shape, False),
+    "correlation": lambda x, y, start, shape, _: filters.convolution(x, y, start, shape, True),
     # No formula can look into a shape that is not a tuple.
     "shape": lambda x: x.shape[0] if _is_shapeless(x) else shape_value(x.shape),
     "ndim": lambda x: len(x.shape),
@@ -116,30 +94,16 @@ _ON_ARRAYS: dict[str, Callable[..., Any]] = {
     "iscomplexobj": lambda x: x.is_complex,
     "not": lambda x: elementwise("logical_not", _single(x)),
 }
-_OTHERS: dict[str, Callable[..., Any]] = {
+_AS_IN_MODULES = ("interleaved", "adjoint_norm", "transform_axes", "transform_lengths")
+_OTHERS |= {
+    **{name: PRIMITIVES[name].implementation() for name in _AS_IN_MODULES},
+    **containers.MEANINGS,
+    **layers.LAYOUTS,
+    **ON_FIELDS,
     "einsum": _einsum,
     "einsum_onto": lambda subscripts, shape, operands: _einsum(subscripts, operands, shape),
     "einsum_shape": lambda *args: shape_value(_einsum(*args).shape),
-    "cotangents": outputs.cotangents,
     "slice": lambda bounds: slice(*bounds),
-    "along": indexing.along,
-    "arange": moves.arange,
-    "concatenate": moves.concatenate,
-    "stack": moves.stack,
-    "opposite": moves.opposite,
-    "unpadded": moves.unpadded,
-    "pad_sources": moves.pad_sources,
-    "repeat_sources": moves.repeat_sources,
-    "diagonal_places": moves.diagonal_places,
-    "general_layout": solves.general_layout,
-    "upper_places": distances.upper_places,
-    "condensed_places": distances.condensed_places,
-    "interleaved": interleaved,
-    **containers.MEANINGS,
-    "on_diagonal": solves.on_diagonal,
-    **linear_algebra.OTHERS,
-    **_SIGNALS,
-    **_LAYERS,
     "eye": lambda size: solves.eye(dims.as_dim(size)),
     "largest_float": lambda _: Tensor((), Field.REAL, lambda _: _LARGEST_FLOAT),
     "float_epsilon": lambda _: Tensor((), Field.REAL, lambda _: _FLOAT_EPSILON),
@@ -214,7 +178,6 @@ class SymbolicMachine(Machine):
         self._same_sizes: set[frozenset[Dim]] = set()
 
     def apply(self, name: str, args: list[Any]) -> Any:
-        primitive = PRIMITIVES[name]
         for slot, parameter in _flags_of(name):
             if slot < len(args) and isinstance(args[slot], Tensor | Dim):
                 raise OutOfReach(f"'{parameter}' of {name} must be a flag or a choice")
@@ -243,7 +206,7 @@ class SymbolicMachine(Machine):
         if name == "floor_divide" and all(map(_is_size, args)):
             quotient = dims.quotient(*as_shape(tuple(args)))
             return dims.as_dim(quotient).as_value()
-        if primitive.kind in (Kind.ELEMENTWISE, Kind.PREDICATE, Kind.PART):
+        if PRIMITIVES[name].by_entry:
             return _once(name, args, lambda: elementwise(name, *args))
         raise OutOfReach(f"the provers cannot follow '{name}' of a size or a number")
 

@@ -1,8 +1,5 @@
 """The exponential and the square root of a matrix, and Sylvester's equation."""
 
-from collections.abc import Callable
-from typing import Any
-
 from ..algebra.matrix_functions import TIME
 from ..terms import Term, term
 from . import dims
@@ -64,8 +61,3 @@ def sqrtm(a: Tensor) -> Tensor:
     root = part(a, "sqrtm complex", "root", (size, size), Field.COMPLEX)
     regular = Tensor(a.shape[:-2], Field.COMPLEX, lambda at: _inverse_map(root, root, at, ()))
     return marked(root, len(a.shape) - 2, defined_unless_zero, regular)
-
-
-MEANINGS: dict[str, Callable[..., Any]] = {
-    x.__name__: x for x in (expm, expm_derivative, solve_sylvester, sqrtm)
-}

@@ -11,12 +11,22 @@ from ...support.places import interleaved
 from .. import terms
 from ..algebra.indices import Indices
 from ..terms import ONE, ZERO, Term
-from . import dims
+from . import dims, kernels
 from .dims import UNIT, as_dim, as_shape
 from .elementwise import elementwise
-from .indexing import Token, Window, along, getitem, name_of, positions, scatter_add, take
-from .structure import broadcast_to, reshape, transpose
-from .tensors import At, Field, Sealed, Tensor, as_tensor, length, summed
+from .indexing import (
+    Token,
+    Window,
+    along,
+    getitem,
+    name_of,
+    on_one_axis,
+    positions,
+    scatter_add,
+    take,
+)
+from .structure import broadcast_to, raveled, reshape, transpose
+from .tensors import Field, Sealed, Tensor, as_tensor, length
 
 _add = partial(elementwise, "add")
 
@@ -46,15 +56,10 @@ def _related(x: Tensor, axis: int, name: str, value: Callable[[Term, Term], Term
     """Each entry comes from the place for which a value of both places has a named property."""
     dim = x.shape[axis]
 
-    def entry(at: At) -> Term:
-        def body(inner: At) -> Term:
-            both = value(_number(at[axis]), _number(inner[0]))
-            holds = terms.term("relation", both, length(dim), data=name)
-            return holds * x.entry((*at[:axis], *inner, *at[axis + 1 :]))
+    def holds(new: Indices, old: Indices) -> Term:
+        return terms.term("relation", value(_number(new), _number(old)), length(dim), data=name)
 
-        return summed([dim], at, body)
-
-    return x if dim == UNIT else Tensor(x.shape, x.field, entry)
+    return x if dim == UNIT else kernels.along(x, axis, dim, holds, x.field)
 
 
 def flip(x: Tensor, axis: Any) -> Tensor:
@@ -92,7 +97,7 @@ def _gap(shift: Term, target: Term, source: Term) -> Term:
 
 def roll(x: Tensor, shift: Any, axis: Any) -> Tensor:
     if axis is None:
-        return reshape(roll(reshape(x, (dims.flattened(x.shape),)), shift, 0), x.shape)
+        return reshape(roll(raveled(x), shift, 0), x.shape)
     axes = normalize_axis_tuple(axis, len(x.shape), allow_duplicate=True)
     if isinstance(shift, tuple) and len(shift) != len(axes):
         raise ValueError("there must be a shift for each axis")
@@ -139,13 +144,8 @@ def repeat_sources(count: Any, repeats: Any) -> Tensor:
 
 
 def repeat(x: Tensor, repeats: Any, axis: int | None) -> Tensor:
-    whole = axis is None or not x.shape
-    count = (
-        dims.flattened(x.shape)
-        if whole
-        else x.shape[normalize_axis_index(0 if axis is None else axis, len(x.shape))]
-    )
-    return take(x, repeat_sources(count, repeats), axis)
+    x, axis = on_one_axis(x, axis)
+    return take(x, repeat_sources(x.shape[axis], repeats), axis)
 
 
 def diagonal_places(rows: Any, columns: Any, offset: Any) -> tuple[Tensor, Tensor]:
@@ -209,7 +209,7 @@ def concatenate(arrays: Any, axis: int | None) -> Tensor:
         return _rejoined(arrays, axis, "concatenate")
     parts, pieces = _tensors(arrays), []
     for x, index in zip(parts, _windows(parts, axis), strict=True):
-        x = reshape(x, (dims.flattened(x.shape),)) if axis is None else x
+        x = raveled(x) if axis is None else x
         shape = (*x.shape[: len(index) - 1], index[-1].whole, *x.shape[len(index) :])
         pieces.append(scatter_add(x, index, shape))
     return reduce(_add, pieces)
@@ -226,8 +226,7 @@ def stack(arrays: Any, axis: int) -> Tensor:
         return _rejoined(arrays, axis, "stack")
     parts = _tensors(arrays)
     for x in parts[1:]:
-        for pair in zip(parts[0].shape, x.shape, strict=True):
-            dims.equal(*pair)
+        dims.require_equal(parts[0].shape, x.shape)
     shape = (len(parts), *parts[0].shape)
     return moveaxis(reduce(_add, (scatter_add(x, i, shape) for i, x in enumerate(parts))), 0, axis)
 

@@ -4,11 +4,12 @@ from typing import Any
 
 from ..algebra.indices import Indices
 from ..terms import HALF, ONE, Term, term
-from .dims import equal, flattened
+from .dims import require_equal
 from .elementwise import cast, elementwise
-from .kernels import one_axis
-from .structure import axes_of, reduce_over, reshape
-from .tensors import At, Field, Tensor, as_tensor, bound_index, flat, same_place, summed
+from .indexing import on_one_axis
+from .kernels import Kernel, along, along_lanes, one_axis
+from .structure import axes_of, reduce_over
+from .tensors import At, Field, Tensor, as_tensor, bound_index, flat, same_place
 
 
 def _up_to(first: Indices, second: Indices) -> Term:
@@ -20,27 +21,17 @@ def _up_to(first: Indices, second: Indices) -> Term:
     return (order * order + order) * HALF + tied * _up_to(first[1:], second[1:])
 
 
-def _running_sum(x: Tensor, axis: Any, backwards: bool) -> Tensor:
-    along = one_axis(axis, len(x.shape))
-
-    def entry(at: At) -> Term:
-        def body(inner: At) -> Term:
-            ends = (at[along], inner[0]) if backwards else (inner[0], at[along])
-            return _up_to(*ends) * x.entry((*at[:along], *inner, *at[along + 1 :]))
-
-        return summed([x.shape[along]], at, body)
-
-    return Tensor(x.shape, x.field, entry)
+def _running_sum(x: Tensor, axis: int, kernel: Kernel) -> Tensor:
+    return along(x, axis, x.shape[axis], kernel, x.field)
 
 
 def cumsum(x: Tensor, axis: Any, dtype: Field | None) -> Tensor:
-    if axis is None or not x.shape:
-        x, axis = reshape(x, (flattened(x.shape),)), 0 if axis is None else axis
-    return _running_sum(cast(x, dtype or max(x.field, Field.REAL)), axis, backwards=False)
+    x, axis = on_one_axis(cast(x, dtype or max(x.field, Field.REAL)), axis)
+    return _running_sum(x, axis, lambda new, old: _up_to(old, new))
 
 
 def reverse_cumsum(x: Tensor, axis: Any) -> Tensor:
-    return _running_sum(x, axis, backwards=True)
+    return _running_sum(x, one_axis(axis, len(x.shape)), _up_to)
 
 
 def prod(x: Tensor, axis: Any, dtype: Field | None, keepdims: bool) -> Tensor:
@@ -60,37 +51,28 @@ def product_of_others(x: Tensor, axis: Any) -> Tensor:
     return Tensor(x.shape, x.field, entry)
 
 
-def _run(x: Tensor, along: int, at: At, *ends: Indices) -> Term:
+def _run(x: Tensor, axis: int, at: At, *ends: Indices) -> Term:
     """The product of a lane's entries between two places, or before one."""
-    (over,) = bound_index([x.shape[along]], (*at, *ends))
-    body = x.entry((*at[:along], over, *at[along + 1 :]))
+    (over,) = bound_index([x.shape[axis]], (*at, *ends))
+    body = x.entry((*at[:axis], over, *at[axis + 1 :]))
     return term("run", body, at=flat(ends), bound=over) if over else body * 0 + (2 - len(ends))
 
 
 def product_before(x: Tensor, axis: Any) -> Tensor:
-    along = one_axis(axis, len(x.shape))
-    return Tensor(x.shape, x.field, lambda at: _run(x, along, at, at[along]))
+    axis = one_axis(axis, len(x.shape))
+    return Tensor(x.shape, x.field, lambda at: _run(x, axis, at, at[axis]))
 
 
 def cumprod(x: Tensor, axis: Any, dtype: Field | None) -> Tensor:
-    if axis is None or not x.shape:
-        x, axis = reshape(x, (flattened(x.shape),)), 0 if axis is None else axis
-    x = cast(x, dtype or max(x.field, Field.REAL))
+    x, axis = on_one_axis(cast(x, dtype or max(x.field, Field.REAL)), axis)
     return elementwise("multiply", product_before(x, axis), x)
 
 
 def carried_sum(x: Tensor, factors: Any, axis: Any, backwards: bool) -> Tensor:
-    along, between = one_axis(axis, len(x.shape)), as_tensor(factors)
-    for own, other in zip(x.shape, between.shape, strict=True):
-        equal(own, other)
+    axis, between = one_axis(axis, len(x.shape)), as_tensor(factors)
+    require_equal(x.shape, between.shape)
 
-    def entry(at: At) -> Term:
-        def body(inner: At) -> Term:
-            ends = (at[along], inner[0]) if backwards else (inner[0], at[along])
-            return _run(between, along, at, *ends) * x.entry(
-                (*at[:along], *inner, *at[along + 1 :])
-            )
+    def weight(at: At, old: Indices) -> Term:
+        return _run(between, axis, at, *((at[axis], old) if backwards else (old, at[axis])))
 
-        return summed([x.shape[along]], at, body)
-
-    return Tensor(x.shape, max(x.field, between.field), entry)
+    return along_lanes(x, axis, x.shape[axis], weight, between.field)

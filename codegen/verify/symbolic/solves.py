@@ -11,11 +11,13 @@ from ..outcomes import OutOfReach
 from ..terms import HALF, ONE, ZERO, Term, term
 from . import dims
 from .dims import Dim
-from .elementwise import elementwise, nonzero, positive
+from .elementwise import elementwise
 from .indexing import name_of
+from .kernels import on_last_axes
+from .numbers import nonzero, positive
 from .products import einsum, matmul
-from .structure import broadcast_to, matrix_transpose, total
-from .tensors import At, Field, Tensor, as_tensor, bound_index, flat, same_place, summed
+from .structure import broadcast_to, matrix_transpose, require_fixed, total
+from .tensors import At, Field, Tensor, as_tensor, bound_index, flat, same_place
 
 
 def _place(digits: Indices) -> Term:
@@ -54,8 +56,7 @@ def triangle(x: Tensor, k: Any, lower: bool) -> Tensor:
 
 def on_diagonal(sizes: Any, offset: Any, axis1: Any, axis2: Any) -> Tensor:
     shape, k = dims.as_shape(sizes), _diagonal_number(offset)
-    if any(isinstance(axis, Tensor | Dim) for axis in (axis1, axis2)):
-        raise OutOfReach("an axis is computed from a number that the provers cannot enumerate")
+    require_fixed((axis1, axis2))
     first, second = normalize_axis_tuple((axis1, axis2), len(shape))
 
     def entry(at: At) -> Term:
@@ -118,9 +119,8 @@ def solve(a: Tensor, b: Tensor) -> Tensor:
 def _solve_by(matrix: Tensor, b: Tensor, trans: Any, adds_ones: bool) -> Tensor:
     if len(b.shape) < 2:
         raise ValueError("this solve needs a matrix on the right")
-    matrix = (
-        elementwise("add", matrix, eye(dims.equal(*matrix.shape[-2:]))) if adds_ones else matrix
-    )
+    if adds_ones:
+        matrix = elementwise("add", matrix, eye(dims.equal(*matrix.shape[-2:])))
     if trans in (1, "T", 2, "C"):
         matrix = matrix_transpose(elementwise("conj", matrix) if trans in (2, "C") else matrix)
     elif trans not in (0, "N"):
@@ -151,15 +151,10 @@ def general_layout(l_and_u: Any, bands: Any) -> int:
 
 
 def band_matrix(ab: Tensor, lower: bool, layout: Layout) -> Tensor:
-    *batch, bands, size = ab.shape
-
-    def entry(at: At) -> Term:
-        def body(stored: At) -> Term:
-            return _stored(stored, at[-2:], bands, lower, layout) * ab.entry(at[:-2] + stored)
-
-        return summed([bands, size], at, body)
-
-    return Tensor((*batch, size, size), ab.field, entry)
+    bands, size = ab.shape[-2:]
+    return on_last_axes(
+        ab, 2, (size, size), lambda new, old: _stored(old, new, bands, lower, layout)
+    )
 
 
 def band_product(
@@ -168,15 +163,11 @@ def band_product(
     full, count = einsum("...ik,...jk->...ij", [u, v]), dims.as_dim(bands)
     size = dims.equal(*full.shape[-2:])
 
-    def entry(at: At) -> Term:
-        def body(placed: At) -> Term:
-            wanted = ONE - same_place(*placed) if skip_diagonal else ONE
-            stored = _stored(at[-2:], placed, count, lower, layout)
-            return wanted * stored * full.entry(at[:-2] + placed)
+    def weight(stored: At, placed: At) -> Term:
+        wanted = ONE - same_place(*placed) if skip_diagonal else ONE
+        return wanted * _stored(stored, placed, count, lower, layout)
 
-        return summed([size, size], at, body)
-
-    return Tensor((*full.shape[:-2], count, size), full.field, entry)
+    return on_last_axes(full, 2, (count, size), weight)
 
 
 def banded_solve(

@@ -6,37 +6,32 @@ that rank, and else 0.
 
 from typing import Any
 
+from ..algebra.indices import Indices
 from ..terms import ONE, Term, term
 from . import dims
 from .indexing import name_of
-from .kernels import one_axis
-from .structure import reduce_over, reshape
-from .tensors import At, Field, Tensor, as_tensor, bound_index, flat, summed
+from .kernels import along_lanes, one_axis
+from .structure import raveled, reduce_over
+from .tensors import At, Field, Tensor, as_tensor, bound_index
 
 
-def _ranking(keys: Tensor, axis: int, at: At, name: str, rank: At, place: At) -> Term:
+def _ranking(keys: Tensor, axis: int, at: At, name: str, rank: Indices, place: Indices) -> Term:
     """`at` picks the lane of the keys."""
-    (over,) = bound_index([keys.shape[axis]], (*at, *rank, *place))
+    (over,) = bound_index([keys.shape[axis]], (*at, rank, place))
     body = keys.entry((*at[:axis], over, *at[axis + 1 :]))
     if not over:
         return body * 0 + ONE
-    return term("ranking", body, data=name, at=flat((*rank, *place)), bound=over)
+    return term("ranking", body, data=name, at=rank + place, bound=over)
 
 
 def _moved(x: Tensor, keys: Tensor, axis: Any, name: str, back: bool) -> Tensor:
-    along = one_axis(axis, len(x.shape))
-    for own, other in zip(x.shape, keys.shape, strict=True):
-        dims.equal(own, other)
+    axis = one_axis(axis, len(x.shape))
+    dims.require_equal(x.shape, keys.shape)
 
-    def entry(at: At) -> Term:
-        def body(inner: At) -> Term:
-            pair = (inner, (at[along],)) if back else ((at[along],), inner)
-            moving = x.entry((*at[:along], *inner, *at[along + 1 :]))
-            return _ranking(keys, along, at, name, *pair) * moving
+    def weight(at: At, old: Indices) -> Term:
+        return _ranking(keys, axis, at, name, *((old, at[axis]) if back else (at[axis], old)))
 
-        return summed([x.shape[along]], at, body)
-
-    return Tensor(x.shape, x.field, entry)
+    return along_lanes(x, axis, x.shape[axis], weight, x.field)
 
 
 class _Partitioned(Tensor):
@@ -55,7 +50,7 @@ def sort_by(x: Tensor, keys: Any, axis: Any, back: bool = False) -> Tensor:
 
 
 def _flat_unless(x: Tensor, axis: Any) -> tuple[Tensor, Any]:
-    return (reshape(x, (dims.flattened(x.shape),)), 0) if axis is None else (x, axis)
+    return (raveled(x), 0) if axis is None else (x, axis)
 
 
 def sort(x: Tensor, axis: Any, kind: Any) -> Tensor:
@@ -63,7 +58,7 @@ def sort(x: Tensor, axis: Any, kind: Any) -> Tensor:
     return sort_by(x, x, axis)
 
 
-def middle(x: Tensor, axis: Any, keepdims: bool, upper: bool) -> Tensor:
+def middle_entry(x: Tensor, axis: Any, keepdims: bool, upper: bool) -> Tensor:
     return reduce_over(x, axis, keepdims, "middle", (x.is_complex, upper))
 
 

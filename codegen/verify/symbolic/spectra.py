@@ -10,14 +10,11 @@ from ..outcomes import OutOfReach
 from ..terms import ONE, Term, given, term
 from . import dims
 from .dims import UNIT, Dim
-from .elementwise import cast, elementwise, mapped, nonzero, switching_at
+from .elementwise import cast, elementwise, mapped
+from .numbers import nonzero, switching_at
 from .solves import determinant, triangle
-from .structure import expand_dims, matrix_transpose, total
+from .structure import adjoint, expand_dims, total
 from .tensors import At, Field, Tensor, bound_index, flat, same_place, summed
-
-
-def _adjoint(a: Tensor) -> Tensor:
-    return matrix_transpose(elementwise("conj", a))
 
 
 def matrix_sizes(a: Tensor) -> tuple[Dim, Dim]:
@@ -108,7 +105,7 @@ def _method(a: Tensor, *words: str) -> str:
 
 def _eigh(a: Tensor, UPLO: str) -> tuple[Tensor, Tensor, list[Tensor]]:
     size, upper = dims.equal(*matrix_sizes(a)), UPLO.upper() == "U"
-    source, method = _adjoint(a) if upper else a, _method(a, "eigh", *["upper"] * upper)
+    source, method = adjoint(a) if upper else a, _method(a, "eigh", *["upper"] * upper)
     values = part(source, method, "real values", (size,), Field.REAL)
     vectors = part(source, method, "vectors", (size, size), a.field)
     return values, vectors, [_separation(values), *_pivots(vectors, end_row(size, upper))]
@@ -150,7 +147,7 @@ def _svd(a: Tensor, full_matrices: bool) -> tuple[Tensor, Tensor, Tensor, list[T
     )
     values = part(a, method, "singular values", (count,), Field.REAL)
     pivots = _pivots(u if aspect == "wide" else v, end_row(count, False))
-    return u, values, _adjoint(v), [_separation(values), values, *pivots]
+    return u, values, adjoint(v), [_separation(values), values, *pivots]
 
 
 def svdvals(x: Tensor) -> Tensor:
@@ -225,13 +222,16 @@ def over_gaps(x: Tensor, values: Tensor, _free: Any) -> Tensor:
     return _distinct(elementwise("multiply", x, inverses), values)
 
 
-MEANINGS: dict[str, Callable[..., Any]] = {
-    **{x.__name__: x for x in (eigh, eigvalsh, eig, svd, svdvals, qr)},
-    **{x.__name__: x for x in (ties, nan_at_ties, over_gaps)},
-    **{x.__name__: x for x in (with_columns, spare_columns, real_entries)},
-    "negligible": lambda values: elementwise("equal", values, 0),
-    **dict.fromkeys(("denoised", "tie_check", "tie_order"), lambda x, *_: x),
-    "indifferent": lambda turn, *_: elementwise("equal", turn, 0),
-    "over_sizes": lambda x, sizes, _free: elementwise("divide", x, sizes),
-    "unless_defective": lambda v: Tensor(v.shape[:-1], v.field, lambda _: ONE),
-}
+def negligible(values: Tensor, *_: Any) -> Tensor:
+    return elementwise("equal", values, 0)
+
+
+def over_sizes(x: Tensor, sizes: Any, _free: Any) -> Tensor:
+    return elementwise("divide", x, sizes)
+
+
+def unless_defective(vectors: Tensor) -> Tensor:
+    return Tensor(vectors.shape[:-1], vectors.field, lambda _: ONE)
+
+
+indifferent = negligible

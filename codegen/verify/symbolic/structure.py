@@ -19,9 +19,13 @@ def _reindexed(x: Tensor, shape: Sequence[Dim], source: Callable[[At], Sequence[
     return Tensor(tuple(shape), x.field, lambda at: x.entry(tuple(source(at))))
 
 
-def axes_of(shape: Shape, axis: Any) -> tuple[int, ...]:
+def require_fixed(axis: Any) -> None:
     if any(isinstance(x, Tensor | Dim) for x in (axis if isinstance(axis, tuple) else (axis,))):
         raise OutOfReach("an axis is computed from a number that the provers cannot enumerate")
+
+
+def axes_of(shape: Shape, axis: Any) -> tuple[int, ...]:
+    require_fixed(axis)
     kept = arrays.reduced_shape((2,) * len(shape), axis, True)
     return tuple(i for i, size in enumerate(kept) if size == 1)
 
@@ -80,6 +84,10 @@ def matrix_transpose(x: Tensor) -> Tensor:
     return transpose(x, (*range(len(x.shape) - 2), -1, -2))
 
 
+def adjoint(a: Tensor) -> Tensor:
+    return matrix_transpose(elementwise("conj", a))
+
+
 def expand_dims(x: Tensor, axis: Any) -> Tensor:
     added = axis if isinstance(axis, tuple) else (axis,)
     rank, old = len(x.shape) + len(added), iter(x.shape)
@@ -102,6 +110,10 @@ def unbroadcast(x: Tensor, shape: Shape) -> Tensor:
     axes = tuple(i for i, dim in enumerate(own) if dim == UNIT)
     kept = reduce_over(reshape(x, source), axes, True, "total")
     return Tensor(shape, x.field, lambda at: kept.broadcast_entry(((),) * len(common) + at))
+
+
+def raveled(x: Tensor) -> Tensor:
+    return reshape(x, (dims.flattened(x.shape),))
 
 
 def _resolved(whole: Dim, sizes: Any) -> Shape:

@@ -23,6 +23,13 @@ class Field(enum.IntEnum):
     COMPLEX = 2
 
 
+# The primitives that choose a dtype, in every machine.
+ON_FIELDS: dict[str, Callable[..., Field]] = {
+    "in_double": lambda field: field,
+    "spectrum_dtype": lambda _, is_complex: Field.COMPLEX if is_complex else Field.REAL,
+}
+
+
 class Sealed:
     """A value that formulas may hand to the primitives that know it, but not compute with."""
 
