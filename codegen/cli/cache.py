@@ -9,9 +9,8 @@ from pydantic import TypeAdapter
 
 from ..code_checks.examine import Outcome
 from ..registry.rule import Rule
+from .config import project_root
 from .fingerprints import digest
-
-FOLDER = ".vjpgen_cache"
 
 
 @dataclass(frozen=True)
@@ -30,8 +29,8 @@ _ENTRY = TypeAdapter(Entry)
 class Cache:
     """One file for each rule. A file that cannot be read or written costs time, nothing more."""
 
-    def __init__(self, folder: Path, read_only: bool = False) -> None:
-        self._folder, self._read_only = folder, read_only
+    def __init__(self, read_only: bool = False) -> None:
+        self._folder, self._read_only = project_root() / ".vjpgen_cache", read_only
 
     def _path(self, rule: Rule) -> Path:
         return self._folder / digest(rule.declaration.origin, rule.name)[:32]

@@ -13,6 +13,7 @@ import click
 from ..errors import Position, UserError, suggestion
 from ..registry.running import run_file
 from ..targets.numpy.files import apply_changes, file_changes
+from . import options
 from .config import FunctionSpec
 
 
@@ -88,9 +89,7 @@ def compiled_text(spec: FunctionSpec, project: Path, command: str) -> str:
 
 @click.command("compile")
 @click.argument("target", metavar="FILE.py:FUNCTION")
-@click.option(
-    "-o", "--output", required=True, type=click.Path(dir_okay=False, path_type=Path), metavar="FILE"
-)
+@options.output_file
 @click.option("--wrt", metavar="A,B", help="The parameters to differentiate; by default the first.")
 @click.option("--shape", "shapes", multiple=True, metavar="'NAME=n d'", help="An argument's shape.")
 @click.option("--only", metavar="NAME,...", help="Write only these functions, such as grad.")

@@ -11,6 +11,7 @@ import click
 
 from ..errors import Position, UserError, raise_together, suggestion
 from ..ir.primitives import ALIASES
+from ..review.parts import counted
 from ..targets.numpy.files import (
     Changes,
     apply_changes,
@@ -18,7 +19,7 @@ from ..targets.numpy.files import (
     package_changes,
     without_stamp,
 )
-from .reports import counted
+from . import options
 
 
 def _folder() -> Path:
@@ -85,9 +86,7 @@ def summary(modules: int, folder: Path, changes: Changes) -> str:
 
 @click.command()
 @click.argument("names", nargs=-1, required=True, metavar="NAME...")
-@click.option(
-    "-o", "--output", required=True, type=click.Path(file_okay=False, path_type=Path), metavar="DIR"
-)
+@click.option("-o", "--output", required=True, type=options.FOLDER, metavar="DIR")
 @click.option("--check", is_flag=True, help="Write nothing, and fail if the copies are stale.")
 def export(names: Sequence[str], output: Path, check: bool) -> None:
     """Copy built-in modules into a package that needs no vjpgen."""

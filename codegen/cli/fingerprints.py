@@ -1,6 +1,5 @@
 """Digests of all that a rule's proof, the check of its module and that module depend on."""
 
-import dataclasses
 import hashlib
 import platform
 import re
@@ -9,11 +8,9 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib import metadata, resources
 from pathlib import Path
-from typing import Any
 
 from ..code_checks.examine import draft
-from ..errors import Position
-from ..ir.graph import Const, Operation, Var
+from ..ir.spelling import spelling
 from ..passes.program import Program
 from ..registry.portable import is_built_in
 from ..registry.registry import built_in_rules
@@ -60,34 +57,20 @@ def _named_by_transforms() -> set[str]:
     return {x for y in stages.differentiating() for x in re.findall(r'"(\w+)"', stages.text_of(y))}
 
 
-def _spelt(value: Any, numbers: dict[Var, int], used: set[Operation]) -> Iterator[str]:
-    """Words that tell any two graphs apart. Where in a file they stand is left out."""
-    if isinstance(value, Var):
-        yield f"{value.name}%{numbers.setdefault(value, len(numbers))}"
-    elif isinstance(value, Operation):
-        used.add(value)
-        is_own = isinstance(value, Rule) and not is_built_in(value)
-        yield f"{type(value).__name__} {value.name} {is_own}"
-    elif isinstance(value, tuple):
-        yield f"({len(value)}"
-        for item in value:
-            yield from _spelt(item, numbers, used)
-    elif not dataclasses.is_dataclass(value) or isinstance(value, Const):
-        yield repr(value)
-    elif not isinstance(value, Position):
-        yield type(value).__name__
-        for field in dataclasses.fields(value):
-            yield from _spelt(getattr(value, field.name), numbers, used)
+def _spelt(*graphs: object) -> Iterator[str]:
+    for word in spelling(graphs):
+        is_own = isinstance(word, Rule) and not is_built_in(word)
+        yield word if isinstance(word, str) else f"{type(word).__name__} {word.name} {is_own}"
 
 
 @cache
 def _of_formulas(rule: Rule) -> tuple[str, frozenset[Rule]]:
     """Also the rules that they use, with those that hold their primitives' gradients."""
-    used: set[Operation] = set()
-    words = [*_spelt(rule.formulas, {}, used)]
+    used = rule.formulas.operations
     rules = (op if isinstance(op, Rule) else built_in_rules().get(op.name) for op in used)
     keys = repr(rule.declaration.spec.model_dump(exclude={"summary"}))
-    return digest(rule.name, str(rule.signature), keys, *words), frozenset(filter(None, rules))
+    words = _spelt(rule, rule.formulas)
+    return digest(str(rule.signature), keys, *words), frozenset(filter(None, rules))
 
 
 def rules_behind(rule: Rule) -> set[Rule]:
@@ -114,11 +97,11 @@ def of_proof(program: Program) -> str:
     keys = repr(rule.declaration.spec.model_dump(exclude=_WORDING))
     graphs = rule, rule.formulas, *subject.graphs, *subject.kinks, *subject.frozen.items()
     calls = str(rule.signature), repr(rule.params)
-    return digest(_of_prover(), keys, *calls, *_spelt(graphs, {}, set()))
+    return digest(_of_prover(), keys, *calls, *_spelt(*graphs))
 
 
 def of_code(program: Program, proof: str) -> str:
     """It also changes with the module's code, and with what that is held against."""
     code = (draft(program) or "").rpartition(START_OF_CODE)[2]
     graphs = program.jvp, *(inline(limit.graph) for limit in program.rule.formulas.limits)
-    return digest(_of_checker(), proof, code, *_spelt(graphs, {}, set()))
+    return digest(_of_checker(), proof, code, *_spelt(*graphs))

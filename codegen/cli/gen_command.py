@@ -10,15 +10,17 @@ from pathlib import Path
 import click
 
 from ..errors import Position, UserError, raise_together
+from ..review.parts import counted
 from ..review.reference import reference_page
 from ..targets.numpy.files import Changes, apply_changes, file_changes, package_changes
 from ..targets.numpy.module import package_files
-from .cache import FOLDER, Cache
+from . import options
+from .cache import Cache
 from .compile_command import compiled_text
-from .config import Config, find_config, project_root
+from .config import Config, find_config
 from .export_command import exported_files, fail_if_stale, summary
 from .pipeline import outcomes
-from .reports import counted, verdict_line
+from .reports import verdict_line
 from .repository import NoRepository, Repository
 
 
@@ -92,15 +94,15 @@ def _fail_if_unstaged(config: Config, modules: set[Path], rules: set[Path]) -> N
 
 
 @click.command()
-@click.argument("paths", nargs=-1, type=click.Path(path_type=Path), metavar="[PATH]...")
-@click.option("-o", "--output", type=click.Path(file_okay=False, path_type=Path), metavar="DIR")
+@options.paths
+@click.option("-o", "--output", type=options.FOLDER, metavar="DIR")
 @click.option("--check", is_flag=True, help="Trust no cache, write nothing, and fail if stale.")
 @click.option("--staged", is_flag=True, help="Also fail if git would not commit these files.")
 def gen(paths: Sequence[Path], output: Path | None, check: bool, staged: bool) -> None:
     """Verify the rules, then write their modules as a package."""
     config, is_part = _plan(paths, output)
     exported = exported_files(config.export, "gen", config.locate("export"))
-    store = None if check else Cache(project_root() / FOLDER)
+    store = None if check else Cache()
     found = outcomes(config.rules, store) if config.rules else []
     if not (found or config.functions or config.export):
         where = Position(str(config.rules[0])) if config.rules else config.locate("rules")

@@ -9,6 +9,7 @@ import click
 from ..errors import Position, UserError
 from ..registry.registry import rule_files
 from ..registry.schema import schema_text
+from . import options
 from .config import read_config, read_toml
 
 _SCHEMA = "rules.schema.json"
@@ -61,15 +62,12 @@ def _write_new(path: Path, text: str) -> None:
 
 @click.command()
 @click.option(
-    "--rules",
-    type=click.Path(file_okay=False, path_type=Path),
-    metavar="DIR",
-    help="The folder of the rules; by default rules.",
+    "--rules", type=options.FOLDER, metavar="DIR", help="The folder of the rules; by default rules."
 )
 @click.option(
     "-o",
     "--output",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=options.FOLDER,
     metavar="DIR",
     help="The package to generate; by default generated.",
 )

@@ -13,21 +13,21 @@ import click
 from ..code_checks.examine import examine, program_of
 from ..errors import Position, UserError
 from ..registry.registry import load_rules
+from ..review.parts import counted
 from ..targets.numpy.files import apply_changes, file_changes
 from ..targets.numpy.header import module_header
 from ..targets.numpy.module import render_single_file
-from .cache import FOLDER, Cache
+from . import options
+from .cache import Cache
 from .compile_command import compile_command
-from .config import project_root, rule_paths
+from .config import rule_paths
 from .einsum_rule import einsum_rule
 from .export_command import export
 from .gen_command import gen
 from .init_command import init, schema
 from .pipeline import outcomes
-from .reports import counted, listing, verdict_line, verdict_record
+from .reports import listing, verdict_line, verdict_record
 from .review_commands import audit, diff, explain
-
-_paths = click.argument("paths", nargs=-1, type=click.Path(path_type=Path), metavar="[PATH]...")
 
 
 class _Commands(click.Group):
@@ -72,14 +72,14 @@ def _require_some(count: int, paths: Sequence[Path]) -> None:
 
 
 @main.command()
-@_paths
+@options.paths
 @click.option("--json", "as_json", is_flag=True, help="Print the verdicts as JSON.")
 def verify(paths: Sequence[Path], as_json: bool) -> None:
     """Print each rule's verdict."""
     paths = rule_paths(paths)
     # What a Python rule file prints must not end up inside the JSON.
     with contextlib.redirect_stdout(sys.stderr) if as_json else contextlib.nullcontext():
-        found = [(rule, x.report) for rule, x in outcomes(paths, Cache(project_root() / FOLDER))]
+        found = [(rule, x.report) for rule, x in outcomes(paths, Cache())]
     _require_some(len(found), paths)
     passed = sum(report.passes for _, report in found)
     if as_json:
@@ -91,7 +91,7 @@ def verify(paths: Sequence[Path], as_json: bool) -> None:
 
 
 @main.command("list")
-@_paths
+@options.paths
 def list_rules(paths: Sequence[Path]) -> None:
     """Print each rule's signature and summary."""
     for rule in load_rules(rule_paths(paths)).values():
@@ -101,9 +101,7 @@ def list_rules(paths: Sequence[Path]) -> None:
 
 @main.command(context_settings={"ignore_unknown_options": True})  # an equation may start with ->
 @click.argument("equation")
-@click.option(
-    "-o", "--output", required=True, type=click.Path(dir_okay=False, path_type=Path), metavar="FILE"
-)
+@options.output_file
 def einsum(equation: str, output: Path) -> None:
     """Write a self-contained module for one equation."""
     rule = einsum_rule(equation)

@@ -1,19 +1,12 @@
 """Verdicts and rules as the commands print them."""
 
 import math
-import os
-from dataclasses import replace
 from typing import Any
 
-from ..errors import Position
 from ..registry.rule import Rule
+from ..review import parts
+from ..review.dossier import location
 from ..verify.verdict import Accuracy, Report
-
-
-def _position(rule: Rule) -> Position:
-    """Relative to the working directory, if the file is under it."""
-    file, here = rule.position.file, os.getcwd() + os.sep
-    return replace(rule.position, file=file.removeprefix(here))
 
 
 def verdict_line(rule: Rule, report: Report) -> str:
@@ -22,8 +15,7 @@ def verdict_line(rule: Rule, report: Report) -> str:
         claims = f"{report.scope}. {report.accuracy_claim()}".strip()
         return f"{rule.name}: {report.verdict.value}: {claims}"
     verdict = report.accuracy if is_inaccurate else report.verdict
-    detail = ". ".join(filter(None, [report.detail, report.correction]))
-    return f"{_position(rule)}: {rule.name}: {verdict.value}: {detail}"
+    return f"{location(rule)}: {rule.name}: {verdict.value}: {report.fault()}"
 
 
 def verdict_record(rule: Rule, report: Report) -> dict[str, Any]:
@@ -34,7 +26,7 @@ def verdict_record(rule: Rule, report: Report) -> dict[str, Any]:
         "prover": report.prover,
         "scope": report.scope,
         "detail": report.detail,
-        "file": _position(rule).file,
+        "file": location(rule).file,
         "line": rule.position.line,
         "passes": report.passes,
         "source": report.source,
@@ -49,9 +41,4 @@ def verdict_record(rule: Rule, report: Report) -> dict[str, Any]:
 
 
 def listing(rule: Rule) -> str:
-    summary = " ".join(rule.declaration.spec.summary.split())
-    return f"{rule.name}{rule.module_signature}" + f"\n    {summary}" * bool(summary)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}" + "s" * (count != 1)
+    return f"{parts.signature(rule)}\n    {parts.summary(rule)}".rstrip()

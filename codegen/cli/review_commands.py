@@ -16,15 +16,14 @@ from ..registry.registry import built_in_folder
 from ..review.changes import difference
 from ..review.diff_text import as_markdown, as_record
 from ..review.explain import explanation
+from ..review.parts import counted
 from ..targets.numpy.files import apply_changes, file_changes
-from .cache import FOLDER, Cache
-from .config import find_config, project_root, rule_paths
+from . import options
+from .cache import Cache
+from .config import find_config, rule_paths
 from .git import Snapshot
-from .reports import counted
 from .repository import Repository
 from .revisions import Past, Present, former_paths
-
-_paths = click.argument("paths", nargs=-1, type=click.Path(path_type=Path), metavar="[PATH]...")
 
 
 @contextlib.contextmanager
@@ -40,17 +39,17 @@ def _rule_files_leaving_no_trace() -> Iterator[None]:
 
 @click.command()
 @click.argument("name")
-@_paths
+@options.paths
 def explain(name: str, paths: Sequence[Path]) -> None:
     """Print one rule's formulas, and what was shown of it.
 
     NAME is one of your rules, or else a built-in one.
     """
-    store = Cache(project_root() / FOLDER)
+    store = Cache()
     own, built_in = (Present(x, store) for x in (paths or find_config().rules, [built_in_folder()]))
     with contextlib.redirect_stdout(sys.stderr):
-        options = [(own, name), (built_in, name), (built_in, ALIASES.get(name, name))]
-        found = next((x.dossiers([key])[key] for x, key in options if key in x.rules), None)
+        places = [(own, name), (built_in, name), (built_in, ALIASES.get(name, name))]
+        found = next((x.dossiers([key])[key] for x, key in places if key in x.rules), None)
     if not found:
         near = difflib.get_close_matches(name, sorted({*own.rules, *built_in.rules}))
         advice = f"did you mean {' or '.join(map(repr, near))}?" if near else "see `vjpgen list`"
@@ -61,7 +60,7 @@ def explain(name: str, paths: Sequence[Path]) -> None:
 
 @click.command()
 @click.argument("revision", required=False, metavar="[REV]")
-@_paths
+@options.paths
 @click.option("--json", "as_json", is_flag=True, help="Print JSON in place of Markdown.")
 def diff(revision: str | None, paths: Sequence[Path], as_json: bool) -> None:
     """Say what the changes to rules since a git revision mean.
@@ -73,7 +72,7 @@ def diff(revision: str | None, paths: Sequence[Path], as_json: bool) -> None:
         raise click.UsageError(
             "Give a REV and a PATH, or set `rules` under [tool.vjpgen] in pyproject.toml."
         )
-    store = Cache(project_root() / FOLDER, read_only=True)
+    store = Cache(read_only=True)
     with tempfile.TemporaryDirectory() as scratch, _rule_files_leaving_no_trace():
         snapshot = Snapshot(Repository.holding(wanted[0]), revision, Path(scratch))
         for path in (x for x in wanted if not x.exists() and not snapshot.export(x)):
@@ -90,10 +89,8 @@ def diff(revision: str | None, paths: Sequence[Path], as_json: bool) -> None:
 
 
 @click.command()
-@_paths
-@click.option(
-    "-o", "--output", required=True, type=click.Path(dir_okay=False, path_type=Path), metavar="FILE"
-)
+@options.paths
+@options.output_file
 def audit(paths: Sequence[Path], output: Path) -> None:
     """Write one page of HTML that shows every rule, weakest first."""
     from ..review.audit_page import audit_page  # no other command needs its libraries
@@ -101,7 +98,7 @@ def audit(paths: Sequence[Path], output: Path) -> None:
     if output.suffix.lower() not in (".html", ".htm"):
         raise click.BadParameter("the file's name must end in .html", param_hint="'-o'")
     file_changes("audit", output, "")  # refuses a file of the user's before the work is done
-    rules = Present(rule_paths(paths), Cache(project_root() / FOLDER))
+    rules = Present(rule_paths(paths), Cache())
     if not rules.rules:
         raise UserError("there are no rules here", Position(str(rules.paths[0])))
     dossiers = list(rules.dossiers(rules.rules).values())

@@ -8,12 +8,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..errors import Position
-from ..ir.graph import Const, applications
+from ..ir.graph import Const
 from ..syntax.source import Source
 from .names import RuleNames
 from .registry import built_in_rules, link_rules
 from .rule import Rule
-from .spec import Declaration, Key, validate
+from .spec import Declaration, validate
 
 Portable = dict[str, dict[str, Any]]
 
@@ -25,13 +25,10 @@ def is_built_in(rule: Rule) -> bool:
 def _with_those_used(rule: Rule) -> dict[str, Rule]:
     found, waiting = {rule.name: rule}, [rule]
     while waiting:
-        formulas = waiting.pop().formulas
-        graphs = [formulas.definition, formulas.forward, formulas.backward, formulas.output_shape]
-        for graph in filter(None, [*graphs, *(x.graph for x in formulas.domain)]):
-            for op in (node.op for node in applications(graph)):
-                if isinstance(op, Rule) and not is_built_in(op) and op.name not in found:
-                    found[op.name] = op
-                    waiting.append(op)
+        for op in waiting.pop().formulas.operations:
+            if isinstance(op, Rule) and not is_built_in(op) and op.name not in found:
+                found[op.name] = op
+                waiting.append(op)
     return found
 
 
@@ -88,7 +85,7 @@ def to_portable(rule: Rule) -> Portable:
 
 
 def from_portable(data: Portable, name: str) -> Rule:
-    def locate(key: Key, value: bool) -> Position:
+    def locate(*_: Any) -> Position:
         return Position(f"<the rule {name}>")
 
     specs = {own: validate(own, fields, locate) for own, fields in data.items()}

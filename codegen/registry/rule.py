@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Any
 
 from ..errors import Position
-from ..ir.graph import Block, Operation
+from ..ir.graph import Block, Operation, applications
 from ..support.patterns import alternatives
 from .spec import Declaration, ParamKind
 
@@ -90,6 +90,13 @@ class Formulas:
     kinks: tuple[Condition, ...] = ()
     limits: tuple[Condition, ...] = ()
     frozen: tuple[Condition, ...] = ()
+
+    @property
+    def operations(self) -> list[Operation]:
+        """Those that any of them applies."""
+        graphs = [self.definition, self.forward, self.backward, self.output_shape]
+        graphs += [x.graph for x in (*self.domain, *self.kinks, *self.limits, *self.frozen)]
+        return [node.op for graph in graphs if graph for node in applications(graph)]
 
 
 @dataclass(eq=False, repr=False)

@@ -63,13 +63,13 @@ def _rows(change: Change) -> str:
 
 def _section(change: Change) -> Iterator[str]:
     rule = change.rule
-    where = rule.declaration.origin if change.kind is Kind.REMOVED else location(rule)
+    where = rule.declaration.origin if change.kind is Kind.REMOVED else str(location(rule))
     yield f"### {code(rule.name)}: {_KINDS.get(change.kind, change.kind.value)}"
     yield code(where) + f" uses {_names(change.through)}." * bool(change.through)
     if change.comparison:
         yield _meaning(change.comparison)
     if change.now and change.fails:
-        fault, *pasted = change.now.fault().splitlines() or [""]
+        fault, *pasted = change.now.report.fault().splitlines() or [""]
         yield f"**It fails, as {change.now.standing.value}:** {prose(fault)}"
         yield block("\n".join(x.strip() for x in pasted), "yaml") if pasted else ""
     yield _formulas(change)
@@ -122,7 +122,7 @@ def _record(change: Change) -> dict[str, Any]:
         "detail": comparison.detail if comparison else "",
         "witness": asdict(comparison.witness) if comparison and comparison.witness else None,
         "passes": now.report.passes if now else None,
-        "fault": now.fault() if now else "",
+        "fault": now.report.fault() if now else "",
         "parts": {key: asdict(x) for key, x in {**change.edits, **change.effects}.items()},
         "through": change.through,
         "modules": change.modules,

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ..code_checks.examine import Outcome, draft
+from ..errors import Position
 from ..passes.program import Program
 from ..registry.rule import Rule
 from ..targets.numpy.bodies import vjp_body
@@ -32,10 +33,10 @@ class Standing(enum.Enum):
     PROVED = "proved"
 
 
-def location(rule: Rule) -> str:
+def location(rule: Rule) -> Position:
     """Relative to the working directory, if the file is under it."""
     position = rule.position
-    return str(replace(position, file=position.file.removeprefix(os.getcwd() + os.sep)))
+    return replace(position, file=position.file.removeprefix(os.getcwd() + os.sep))
 
 
 @dataclass(frozen=True)
@@ -96,11 +97,6 @@ class Dossier:
             where = f", {call}" * (0 < len(call) <= _LONGEST_CALL)
             sentences.append(f"Worst sampled error in {worst.precision}: {size}{where}.")
         return sentences
-
-    def fault(self) -> str:
-        """Why the rule fails, with a formula that would pass if one was found."""
-        report = self.report
-        return "" if report.passes else ". ".join(filter(None, [report.detail, report.correction]))
 
     def facts(self) -> dict[str, list[str]]:
         """All but the formulas, as sentences in which backticks mark code."""

@@ -1,11 +1,12 @@
 """What was edited between two revisions of some rules, apart from layout and comments."""
 
 import dataclasses
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..ir.graph import Block, Const, Operation, Var, applications
+from ..ir.graph import Block, applications
+from ..ir.spelling import spelling
 from ..passes.program import Program
 from ..registry.portable import to_portable
 from ..registry.rule import Param, Rule
@@ -27,31 +28,14 @@ class Edit:
     new: str
 
 
-def _words(value: Any, names: dict[Var, str], named: bool) -> Iterator[str]:
-    if isinstance(value, Var):
-        yield names.setdefault(value, f"{value.name * named}%{len(names)}")
-    elif isinstance(value, Operation):
-        yield value.name
-    elif isinstance(value, tuple):
-        yield f"({len(value)}"
-        for item in value:
-            yield from _words(item, names, named)
-    elif isinstance(value, Const) or not dataclasses.is_dataclass(value):
-        yield repr(value)
-    else:
-        yield type(value).__name__
-        for field in (x for x in dataclasses.fields(value) if x.name != "position"):
-            yield from _words(getattr(value, field.name), names, named)
-
-
 def operations(graph: Block) -> str:
     """The same for two graphs that apply the same operations, whatever they call their values."""
-    return " ".join(_words(graph, {}, False))
+    return " ".join(map(str, spelling(graph, named=False)))
 
 
-def _spelling(graph: Block | None) -> str:
+def _spelling(graph: Block) -> str:
     """With the author's names. A parameter that is not used leaves no mark."""
-    return " ".join(_words((graph.nodes, graph.results), {}, True)) if graph else ""
+    return " ".join(map(str, spelling((graph.nodes, graph.results))))
 
 
 def _graphs(rule: Rule) -> dict[str, list[Block]]:
@@ -138,8 +122,7 @@ def edits(name: str, old_rules: Rules, new_rules: Rules) -> dict[str, Edit]:
 
 def _uses(rule: Rule, rules: Rules, built_in: bool) -> set[str]:
     """Those of these rules that a rule names. Built-in ones also stand for their primitives."""
-    graphs = (graph for found in _graphs(rule).values() for graph in found)
-    ops = {node.op for graph in graphs for node in applications(graph)}
+    ops = rule.formulas.operations
     return {x.name for x in ops if x.name in rules and (built_in or rules[x.name] is x)}
 
 

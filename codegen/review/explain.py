@@ -29,7 +29,9 @@ def explanation(dossier: Dossier) -> str:
         rows["Backward"] = f"{parts.DERIVED.capitalize()}:\n{dossier.function('pullback')}".strip()
     for title, sentences in dossier.facts().items():
         if title in ("Proof", "Accuracy"):
-            rows.setdefault("Verdict", f"{dossier.standing.value}\n{_fault(dossier.fault())}")
+            rows.setdefault(
+                "Verdict", f"{dossier.standing.value}\n{_fault(dossier.report.fault())}"
+            )
         rows[title] = "\n".join(map(_wrapped, sentences))
     lines = [parts.signature(rule), *filter(None, [textwrap.fill(parts.summary(rule), _WIDTH)]), ""]
     for title, text in rows.items():

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,21 +10,10 @@ from dataclasses import replace
 from typing import Any
 
 from ..errors import UserError
-from ..ir.graph import (
-    Apply,
-    Atom,
-    Block,
-    Const,
-    If,
-    Node,
-    Var,
-    applications,
-    reads,
-    variables,
-    walk,
-)
+from ..ir.graph import Apply, Atom, Block, Const, If, Node, Var, reads, variables, walk
 from ..ir.interpret import Values
 from ..ir.liveness import prune
+from ..ir.primitives import PRIMITIVES
 from ..passes.program import Program, build_program
 from ..registry.formulas import parse_formulas
 from ..registry.names import RuleNames
@@ -41,14 +31,11 @@ from .verify import cases_to_sample, verify
 
 _LONGEST = 600
 _CALLS = 60
-_SYNTAX = {
-    **{"add": "{} + {}", "subtract": "{} - {}", "multiply": "{} * {}", "divide": "{} / {}"},
-    **{"power": "{} ** {}", "matmul": "{} @ {}", "negative": "-{}", "not": "not {}"},
-    **{"less": "{} < {}", "less_equal": "{} <= {}", "equal": "{} == {}"},
-    **{"greater": "{} > {}", "greater_equal": "{} >= {}", "not_equal": "{} != {}"},
-    **{"shape": "{}.shape", "dtype": "{}.dtype", "ndim": "{}.ndim", "matrix_transpose": "{}.mT"},
-    **{"is_none": "{} is None", "contains": "{1} in {0}", "getitem": "{}[{}]"},
-    **{"unbroadcast_copy": "unbroadcast({}, {})", "broadcast_sum": "sum({}, {}, keepdims=True)"},
+# What a formula spells otherwise than a module does. As there, _0 and _1 are the arguments.
+_SPELLINGS = {
+    **{name: PRIMITIVES[name].on_arrays for name in ("shape", "dtype", "ndim", "matrix_transpose")},
+    "unbroadcast_copy": "unbroadcast(_0, _1)",
+    "broadcast_sum": "sum(_0, _1, keepdims=True)",
 }
 
 
@@ -62,11 +49,7 @@ def variant(rule: Rule, sources: dict[Any, Any] | None = None, **keys: Any) -> R
     functions = {key: x for key, x in old.functions.items() if key[0] not in keys}
     spec = old.spec.model_copy(update=keys)
     changed = declare(replace(old, spec=spec, functions={**functions, **(sources or {})}))
-    formulas = rule.formulas
-    graphs = [formulas.definition, formulas.forward, formulas.backward, formulas.output_shape]
-    graphs += [x.graph for x in (*formulas.domain, *formulas.kinks, *formulas.limits)]
-    used = (node.op for graph in graphs if graph for node in applications(graph))
-    own = {op.name: op for op in used if isinstance(op, Rule)}
+    own = {op.name: op for op in rule.formulas.operations if isinstance(op, Rule)}
     built_in = built_in_rules()
     if built_in.get(rule.name) is rule:
         built_in = {**built_in, rule.name: changed}
@@ -171,13 +154,17 @@ class _Writer:
             raise _TooInvolved
         name = node.op.name
         undone_anyway = name.startswith("unbroadcast") and (outermost or self._elementwise)
-        if undone_anyway or name in ("cotangent", "copy") or (name == "as_dtype" and outermost):
+        if (
+            undone_anyway
+            or name in ("cotangent", "cotangents", "copy")
+            or (name == "as_dtype" and outermost)
+        ):
             return self._text(node.args[0], outermost)
         args = [self._text(arg) for arg in node.args]
         if name in ("pack", "chain"):
             return f"({''.join('*' * (name == 'chain') + f'{arg}, ' for arg in args)})"
-        if name in _SYNTAX:
-            return f"({_SYNTAX[name].format(*args)})"
+        if template := _SPELLINGS.get(name, PRIMITIVES[name].syntax):
+            return "(" + re.sub(r"\b_(\d)", lambda place: args[int(place[1])], template) + ")"
         words = []
         for parameter, atom, arg in zip(
             node.op.signature.parameters.values(), node.args, args, strict=True

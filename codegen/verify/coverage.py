@@ -30,8 +30,7 @@ def _primitives(*kinds: Kind, more: str) -> set[str]:
     return {x.name for x in PRIMITIVES.values() if x.kind in kinds} | set(more.split())
 
 
-_ENTRY_BY_ENTRY = _primitives(
-    *(Kind.ELEMENTWISE, Kind.PREDICATE, Kind.PART),
+_ENTRY_BY_ENTRY = {x.name for x in PRIMITIVES.values() if x.by_entry} | _primitives(
     more="copy dtype iscomplexobj largest_float float_epsilon is_none not contains range",
 )
 _ON_WHOLE_SHAPES = _primitives(

@@ -55,6 +55,10 @@ class Report:
     def passes(self) -> bool:
         return self.holds and not self.exceeds_limits
 
+    def fault(self) -> str:
+        """Why the rule fails, with a formula that would pass if one was found."""
+        return "" if self.passes else ". ".join(filter(None, [self.detail, self.correction]))
+
     def claim(self) -> str:
         if not self.passes:
             return self.detail

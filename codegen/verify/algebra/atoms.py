@@ -33,6 +33,8 @@ class Atom:
 
     solvable: ClassVar[bool] = True  # whether an equation may replace it by its solution
     always_real: ClassVar[bool] = False
+    inverts_itself: ClassVar[bool] = False  # a negative power needs no proof that it is not zero
+    usual_signs: ClassVar[Signs] = ANY_SIGN
 
     def children(self) -> tuple[Expr, ...]:
         return ()
@@ -46,7 +48,7 @@ class Atom:
 
     def is_complex(self) -> bool:
         """Whether it may be complex although its children are real."""
-        return False
+        return bool(getattr(self, "side", 0))
 
     def changed(self, change: Change, exponent: Expr) -> Expr:
         """This power of it, built anew from changed parts."""
@@ -59,17 +61,13 @@ class Atom:
         """A simpler form of this power of it, if there is one."""
         return None
 
-    def inverts_itself(self) -> bool:
-        """Whether a negative power needs no proof that it is not zero."""
-        return False
-
     def derivative(self, ring: Ring, slope: Slope) -> Expr:
         """Its derivative, given that of any expression."""
         return ZERO
 
     def signs(self, ring: Ring) -> Signs:
         """The signs that it can have, if it is real."""
-        return ANY_SIGN
+        return self.usual_signs
 
     def sign_like(self, ring: Ring) -> Expr | None:
         """A simpler expression that has the same sign, and is zero in the same places."""
@@ -86,6 +84,18 @@ class Unary(Atom):
 
     def children(self) -> tuple[Expr, ...]:
         return (self.argument,)
+
+
+@dataclass(frozen=True)
+class Indicator(Atom):
+    """It is 0 or 1."""
+
+    solvable = False
+    always_real = True
+    usual_signs = NONNEGATIVE
+
+    def raised(self, ring: Ring, exponent: Expr) -> Expr | None:
+        return None if exponent is ONE else ring.atom(self)
 
 
 @dataclass(slots=True)

@@ -44,6 +44,7 @@ class Sign(Unary):
 
     solvable = False
     always_real = True
+    inverts_itself = True
 
     def rebuilt(self, change: Change) -> Expr:
         return change.ring.sign(change.of_real_value()(self.argument))
@@ -57,9 +58,6 @@ class Sign(Unary):
         if signs != ANY_SIGN:
             return sum(signs) * symbol if 0 in signs else ONE
         return None if exponent == 2 else symbol**2
-
-    def inverts_itself(self) -> bool:
-        return True
 
     def signs(self, ring: Ring) -> Signs:
         return ring.signs(self.argument)

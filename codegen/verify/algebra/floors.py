@@ -14,6 +14,7 @@ class Fraction(Unary):
     """What a real number exceeds its floor by."""
 
     always_real = True
+    usual_signs = NONNEGATIVE
 
     def rebuilt(self, change: Change) -> Expr:
         return fraction(change.ring, change.of_real_value()(self.argument))
@@ -22,9 +23,6 @@ class Fraction(Unary):
         """Away from its jumps, at which a floor switches branch."""
         return slope(self.argument)
 
-    def signs(self, ring: Ring) -> Signs:
-        return NONNEGATIVE
-
 
 @dataclass(frozen=True)
 class Parity(Unary):
@@ -32,15 +30,13 @@ class Parity(Unary):
 
     solvable = False
     always_real = True
+    usual_signs = Signs({-1, 1})
 
     def rebuilt(self, change: Change) -> Expr:
         return parity(change.ring, change.of_real_value()(self.argument))
 
     def raised(self, ring: Ring, exponent: Expr) -> Expr | None:
         return None if exponent == 1 else ring.atom(self) ** (exponent % 2)
-
-    def signs(self, ring: Ring) -> Signs:
-        return Signs({-1, 1})
 
 
 def fraction(ring: Ring, expr: Expr) -> Expr:

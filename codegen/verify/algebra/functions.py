@@ -25,18 +25,14 @@ class Exp(Unary):
     """The exponential of a monomial. Its exponent may be any rational."""
 
     solvable = False
+    inverts_itself = True
+    usual_signs = POSITIVE
 
     def changed(self, change: Change, exponent: Expr) -> Expr:
         return exp(change.ring, exponent * change(self.argument))
 
-    def inverts_itself(self) -> bool:
-        return True
-
     def derivative(self, ring: Ring, slope: Slope) -> Expr:
         return ring.product(ring.atom(self), slope(self.argument))
-
-    def signs(self, ring: Ring) -> Signs:
-        return POSITIVE
 
     def sign_like(self, ring: Ring) -> Expr | None:
         return ONE
@@ -67,6 +63,7 @@ class Magnitude(Unary):
 
     solvable = False
     always_real = True
+    inverts_itself = True
 
     def changed(self, change: Change, exponent: Expr) -> Expr:
         return root(change.ring, change.of_real_value()(self.argument), exponent)
@@ -78,9 +75,6 @@ class Magnitude(Unary):
         sign = ring.sign(self.argument) if whole.is_odd else ONE
         rest = ring.atom(self) ** (exponent - whole)
         return ring.product(sign, rest, ring.power(self.argument, whole))
-
-    def inverts_itself(self) -> bool:
-        return True
 
     def derivative(self, ring: Ring, slope: Slope) -> Expr:
         return ring.product(ring.sign(self.argument), slope(self.argument))
@@ -101,17 +95,11 @@ class Cut(Unary):
 
     side: int
 
-    def is_complex(self) -> bool:
-        return self.side != 0
-
-    def side_after(self, change: Change) -> int:
-        return -self.side if change.conjugates else self.side
-
 
 @dataclass(frozen=True)
 class ComplexLog(Cut):
     def rebuilt(self, change: Change) -> Expr:
-        return complex_log(change.ring, change(self.argument), self.side_after(change))
+        return complex_log(change.ring, change(self.argument), change.side(self.side))
 
     def derivative(self, ring: Ring, slope: Slope) -> Expr:
         return ring.product(slope(self.argument), ring.power(self.argument, -ONE))
@@ -122,17 +110,15 @@ class ComplexBase(Cut):
     """The base of a complex root. In normal form its exponent lies between 0 and 1."""
 
     solvable = False
+    inverts_itself = True
 
     def changed(self, change: Change, exponent: Expr) -> Expr:
-        return complex_root(change.ring, change(self.argument), exponent, self.side_after(change))
+        return complex_root(change.ring, change(self.argument), exponent, change.side(self.side))
 
     def raised(self, ring: Ring, exponent: Expr) -> Expr | None:
         whole = sympy.floor(exponent)
         rest = ring.atom(self) ** (exponent - whole)
         return None if whole == 0 else ring.product(rest, ring.power(self.argument, whole))
-
-    def inverts_itself(self) -> bool:
-        return True
 
     def derivative(self, ring: Ring, slope: Slope) -> Expr:
         return slope(self.argument)
@@ -148,7 +134,7 @@ class Call(Cut):
     name: str
 
     def rebuilt(self, change: Change) -> Expr:
-        return call(change.ring, self.name, change(self.argument), self.side_after(change))
+        return call(change.ring, self.name, change(self.argument), change.side(self.side))
 
     def derivative(self, ring: Ring, slope: Slope) -> Expr:
         outer = _from_sympy(ring, _derivative(self.name), self.argument, self.side)

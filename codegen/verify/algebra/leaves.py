@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import sympy
 
-from .atoms import NONNEGATIVE, ONE, POSITIVE, ZERO, Atom, Signs
+from .atoms import NONNEGATIVE, ONE, POSITIVE, ZERO, Atom
 from .indices import Index, Indices, Role, Size
 from .monomials import Expr, added, monomials, multiplied, parts, without
 from .ring import Change, Ring
@@ -22,12 +22,8 @@ class Entry(Atom):
     def indices(self) -> Indices:
         return self.at
 
-    def is_complex(self) -> bool:
-        return self.side != 0
-
     def rebuilt(self, change: Change) -> Expr:
-        side = -self.side if change.conjugates else self.side
-        return change.ring.atom(Entry(self.name, change.indices(self.at), side))
+        return change.ring.atom(Entry(self.name, change.indices(self.at), change.side(self.side)))
 
 
 @dataclass(frozen=True)
@@ -35,9 +31,7 @@ class Count(Atom):
     """A size, as a number."""
 
     size: Size
-
-    def signs(self, ring: Ring) -> Signs:
-        return POSITIVE
+    usual_signs = POSITIVE
 
 
 def count(ring: Ring, size: Size) -> Expr:
@@ -49,15 +43,13 @@ class Place(Atom):
     """An index, as a number."""
 
     index: Index
+    usual_signs = NONNEGATIVE
 
     def indices(self) -> Indices:
         return (self.index,)
 
     def rebuilt(self, change: Change) -> Expr:
         return place(change.ring, *change.indices([self.index]))
-
-    def signs(self, ring: Ring) -> Signs:
-        return NONNEGATIVE
 
 
 def place(ring: Ring, index: Index) -> Expr:
@@ -93,9 +85,7 @@ def order(ring: Ring, first: Index, second: Index) -> Expr:
 @dataclass(frozen=True)
 class Pi(Atom):
     solvable = False
-
-    def signs(self, ring: Ring) -> Signs:
-        return POSITIVE
+    usual_signs = POSITIVE
 
     def number(self, value_of: Callable[[Expr], Expr]) -> Expr | None:
         return sympy.pi

@@ -8,7 +8,7 @@ from .indices import Index, Indices, Size, opened
 from .matrices import MatrixEntry, either_way, form_rank
 from .monomials import Expr
 from .ring import Change, Ring
-from .sums import Binder, bind, total
+from .sums import Placed, bind, total
 
 # A sum over it stands for the integral over t from 0 to 1.
 TIME = Size("<time>")
@@ -46,16 +46,11 @@ def exponential(ring: Ring, at: Indices, entry: Expr, stage: str, place: Indices
 
 
 @dataclass(frozen=True)
-class MapInverse(Binder):
+class MapInverse(Placed):
     """The inverse of a matrix whose rows and columns are pairs of indices.
 
     With no place it is that matrix's determinant, of which only being zero or not is known.
     """
-
-    place: Indices
-
-    def indices(self) -> Indices:
-        return self.place
 
     def rebuilt(self, change: Change) -> Expr:
         return map_inverse(change.ring, *self.open(change), change.indices(self.place))

@@ -7,7 +7,7 @@ from .atoms import ONE, POSITIVE, Signs, Slope
 from .indices import Indices
 from .monomials import Expr
 from .ring import Change, Ring
-from .sums import Binder, bind, total
+from .sums import Binder, Placed, bind, total
 
 
 @dataclass(frozen=True)
@@ -27,13 +27,8 @@ class Product(Binder):
 
 
 @dataclass(frozen=True)
-class Others(Binder):
+class Others(Placed):
     """The product without the factor at one place."""
-
-    place: Indices
-
-    def indices(self) -> Indices:
-        return self.place
 
     def rebuilt(self, change: Change) -> Expr:
         return others(change.ring, *self.open(change), change.indices(self.place))

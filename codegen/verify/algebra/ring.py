@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import sympy
 
 from ..outcomes import OutOfReach
-from .atoms import NONNEGATIVE, ONE, ZERO, Atom, Signs, Slope, Table, Unary
+from .atoms import ONE, ZERO, Atom, Indicator, Signs, Slope, Table, Unary
 from .factors import Factors, factorise, primitive
 from .indices import Index, Indices, Role
 from .monomials import Expr, added, monomials, multiplied, parts, raised, without
@@ -21,15 +21,13 @@ class Group(Unary):
     """A sum that is known not to be zero, so that it can be a denominator."""
 
     solvable = False
+    inverts_itself = True
 
     def rebuilt(self, change: Change) -> Expr:
         return change(self.argument)
 
     def raised(self, ring: Ring, exponent: Expr) -> Expr | None:
         return ring.power(self.argument, exponent) if exponent.p > 0 else None
-
-    def inverts_itself(self) -> bool:
-        return True
 
     def derivative(self, ring: Ring, slope: Slope) -> Expr:
         return slope(self.argument)
@@ -43,15 +41,13 @@ class Guarded(Unary):
     """1 / argument, or 0 where the argument is 0. Nothing cancels against it."""
 
     solvable = False
+    inverts_itself = True
 
     def rebuilt(self, change: Change) -> Expr:
         return change.ring.power(change(self.argument), -ONE)
 
     def raised(self, ring: Ring, exponent: Expr) -> Expr | None:
         return ring.power(self.argument, -exponent) if exponent.p < 0 else None
-
-    def inverts_itself(self) -> bool:
-        return True
 
     def derivative(self, ring: Ring, slope: Slope) -> Expr:
         return ring.product(-(ring.atom(self) ** 2), slope(self.argument))
@@ -61,24 +57,17 @@ class Guarded(Unary):
 
 
 @dataclass(frozen=True)
-class Delta(Atom):
+class Delta(Indicator):
     """1 where two indices are equal, else 0."""
 
     first: Index
     second: Index
-    solvable = False
 
     def indices(self) -> Indices:
         return self.first, self.second
 
     def rebuilt(self, change: Change) -> Expr:
         return change.ring.delta(*change.indices(self.indices()))
-
-    def raised(self, ring: Ring, exponent: Expr) -> Expr | None:
-        return None if exponent is ONE else ring.atom(self)
-
-    def signs(self, ring: Ring) -> Signs:
-        return NONNEGATIVE
 
 
 @dataclass
@@ -92,6 +81,10 @@ class Change:
 
     def indices(self, indices: Iterable[Index]) -> Indices:
         return tuple(self.renaming.get(index, index) for index in indices)
+
+    def side(self, side: int) -> int:
+        """That of a complex atom once it is changed."""
+        return -side if self.conjugates else side
 
     def under(self, renaming: Mapping[Index, Index]) -> Change:
         return Change(self.ring, {**self.renaming, **renaming}, self.conjugates, self.everything)
@@ -212,7 +205,7 @@ class Ring:
         return self.product(scale**exponent, *inverses)
 
     def _inverse(self, factor: Expr, exponent: Expr) -> Expr:
-        if factor.is_Symbol and (exponent > 0 or self.table[factor].atom.inverts_itself()):
+        if factor.is_Symbol and (exponent > 0 or self.table[factor].atom.inverts_itself):
             return self.tidy(factor**exponent)
         nonzero = self.nonzero(factor)
         if nonzero == 1:

@@ -6,29 +6,25 @@ from .atoms import Slope
 from .indices import Indices
 from .monomials import Expr, monomials
 from .ring import Change, Ring
-from .sums import Binder, Greatest, bind, canonical_order, total
+from .sums import Greatest, Placed, bind, canonical_order, total
 
 
 @dataclass(frozen=True)
-class Run(Binder):
+class Run(Placed):
     """The product strictly between two places, or 0 if the first is not before the second.
 
-    With only one place in `ends`, it is the product of all that come before it.
+    With only one place, it is the product of all that come before it.
     """
 
-    ends: Indices
     solvable = False
 
-    def indices(self) -> Indices:
-        return self.ends
-
     def rebuilt(self, change: Change) -> Expr:
-        return run(change.ring, *self.open(change), change.indices(self.ends))
+        return run(change.ring, *self.open(change), change.indices(self.place))
 
     def derivative(self, ring: Ring, slope: Slope) -> Expr:
         """Leaving out one factor splits the run in two."""
         at, body = self.open(Change(ring))
-        start, stop = self.ends[: -len(at)], self.ends[-len(at) :]
+        start, stop = self.place[: -len(at)], self.place[-len(at) :]
         halves = run(ring, at, body, start + at), run(ring, at, body, at + stop)
         return total(ring, at, ring.product(*halves, slope(body)))
 
@@ -38,16 +34,12 @@ def run(ring: Ring, at: Indices, body: Expr, ends: Indices) -> Expr:
 
 
 @dataclass(frozen=True)
-class Ranking(Binder):
+class Ranking(Placed):
     """An entry of a matrix that depends only on the order of the values, so has no slope."""
 
     name: str
-    place: Indices
     solvable = False
     always_real = True
-
-    def indices(self) -> Indices:
-        return self.place
 
     def rebuilt(self, change: Change) -> Expr:
         opened = self.open(change.of_real_value())
@@ -55,7 +47,7 @@ class Ranking(Binder):
 
 
 def ranking(ring: Ring, at: Indices, body: Expr, name: str, place: Indices) -> Expr:
-    return ring.atom(Ranking(*bind(ring, at, body), name, place))
+    return ring.atom(Ranking(*bind(ring, at, body), place, name))
 
 
 @dataclass(frozen=True)
@@ -65,8 +57,9 @@ class Middle(Greatest):
     upper: bool
 
     def rebuilt(self, change: Change) -> Expr:
-        side = -self.side if change.conjugates else self.side
-        return middle(change.ring, *self.open(change.of_real_value()), side, self.upper)
+        return middle(
+            change.ring, *self.open(change.of_real_value()), change.side(self.side), self.upper
+        )
 
 
 def middle(ring: Ring, at: Indices, body: Expr, side: int, upper: bool) -> Expr:

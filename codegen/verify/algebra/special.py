@@ -34,12 +34,8 @@ class Special(Atom):
     def children(self) -> tuple[Expr, ...]:
         return self.args
 
-    def is_complex(self) -> bool:
-        return self.side != 0
-
     def rebuilt(self, change: Change) -> Expr:
-        side = -self.side if change.conjugates else self.side
-        return special(change.ring, self.name, [*map(change, self.args)], side)
+        return special(change.ring, self.name, [*map(change, self.args)], change.side(self.side))
 
     def derivative(self, ring: Ring, slope: Slope) -> Expr:
         *fixed, x = self.args

@@ -16,7 +16,7 @@ from .matrix_functions import map_inverse
 from .matrix_notation import Matrix, Notation
 from .monomials import Expr
 from .ring import Change, Ring
-from .sums import Binder, bind, total
+from .sums import Binder, Placed, bind, total
 
 # Arrays of 0 and 1, of which a proof may assume nothing.
 FIRST_ROW, LAST_ROW = "<first row>", "<last row>"
@@ -26,27 +26,18 @@ _REAL_PARTS = ("real values", "singular values", "real entries")
 
 
 @dataclass(frozen=True)
-class Factor(Binder):
+class Factor(Placed):
     """An entry of one `part` of what a `method` makes of the body. `side` is as for an entry."""
 
     method: str
     part: str
-    place: Indices
     side: int
     solvable = False
 
-    def indices(self) -> Indices:
-        return self.place
-
-    def is_complex(self) -> bool:
-        return self.side != 0
-
     def rebuilt(self, change: Change) -> Expr:
         at, entry = self.open(change.of_real_value())
-        side = -self.side if change.conjugates else self.side
-        return factor(
-            change.ring, at, entry, self.method, self.part, change.indices(self.place), side
-        )
+        place, side = change.indices(self.place), change.side(self.side)
+        return factor(change.ring, at, entry, self.method, self.part, place, side)
 
     def derivative(self, ring: Ring, slope: Slope) -> Expr:
         if self.part == "real entries":
@@ -67,8 +58,8 @@ def factor(
     ring: Ring, at: Indices, entry: Expr, method: str, part: str, place: Indices, side: int
 ) -> Expr:
     if part in _REAL_PARTS:
-        return ring.atom(RealFactor(*bind(ring, at, entry), method, part, place, 0))
-    return ring.atom(Factor(*bind(ring, at, entry), method, part, place, side))
+        return ring.atom(RealFactor(*bind(ring, at, entry), place, method, part, 0))
+    return ring.atom(Factor(*bind(ring, at, entry), place, method, part, side))
 
 
 @dataclass(frozen=True)

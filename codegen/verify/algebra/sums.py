@@ -61,6 +61,16 @@ class Binder(Atom):
 
 
 @dataclass(frozen=True)
+class Placed(Binder):
+    """An entry, at free indices, of something that is made of the body."""
+
+    place: Indices
+
+    def indices(self) -> Indices:
+        return self.place
+
+
+@dataclass(frozen=True)
 class Total(Binder):
     """The sum of a monomial that does not fall into independent factors."""
 
@@ -128,12 +138,8 @@ class Greatest(Binder):
 
     side: int
 
-    def is_complex(self) -> bool:
-        return self.side != 0
-
     def rebuilt(self, change: Change) -> Expr:
-        side = -self.side if change.conjugates else self.side
-        return greatest(change.ring, *self.open(change.of_real_value()), side)
+        return greatest(change.ring, *self.open(change.of_real_value()), change.side(self.side))
 
     def derivative(self, ring: Ring, slope: Slope) -> Expr:
         """The mean of the derivatives of the values that attain it."""

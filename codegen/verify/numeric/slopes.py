@@ -10,12 +10,7 @@ from mpmath import mp
 from ...support.arrays import Array
 from ..cases import Case
 from ..claims import Subject
-from .points import (
-    NotAdmitted,
-    definition_at,
-    inner,
-    moved,
-)
+from .points import NotAdmitted, definition_at, inner, moved
 from .tolerance import DIGITS, EXACT, SETTLED
 
 _PAIRS_OF_DIRECTIONS = 8

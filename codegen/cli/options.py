@@ -1,0 +1,12 @@
+"""The arguments and options that several commands take."""
+
+from pathlib import Path
+
+import click
+
+FILE, FOLDER = (
+    click.Path(dir_okay=False, path_type=Path),
+    click.Path(file_okay=False, path_type=Path),
+)
+paths = click.argument("paths", nargs=-1, type=click.Path(path_type=Path), metavar="[PATH]...")
+output_file = click.option("-o", "--output", required=True, type=FILE, metavar="FILE")
