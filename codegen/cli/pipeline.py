@@ -24,6 +24,7 @@ from . import fingerprints
 from .cache import Cache, Entry
 
 _FEWEST_FOR_WORKERS = 3
+_BATCHES_FOR_EACH_WORKER = 20  # neighbours share steps, which only one process remembers
 _CRASHED = Report(
     Verdict.UNDECIDED, detail="the process that verified it ended, perhaps for lack of memory"
 )
@@ -51,8 +52,9 @@ def _entry(rule: Rule, earlier: Entry | None) -> Entry:
 _load_once = cache(load_rules)
 
 
-def _in_worker(paths: tuple[Path, ...], name: str, earlier: Entry | None) -> Entry:
-    return _entry(_load_once(paths)[name], earlier)  # rules hold closures, so cannot be sent
+def _in_worker(paths: tuple[Path, ...], batch: Stale) -> dict[str, Entry]:
+    rules = _load_once(paths)  # they hold closures, so cannot be sent
+    return {name: _entry(rules[name], earlier) for name, earlier in batch.items()}
 
 
 def start_worker() -> None:
@@ -79,13 +81,15 @@ def _heavy_first(rule: Rule) -> tuple[int, str, int]:
 
 
 def _in_pool(paths: Sequence[Path], stale: Stale) -> Iterator[tuple[str, Entry]]:
-    pool = ProcessPoolExecutor(min(len(stale), usable_cores(), 16), initializer=start_worker)
-    waiting = dict(stale)
+    workers, waiting, tasks = min(len(stale), usable_cores(), 16), dict(stale), [*stale.items()]
+    pool = ProcessPoolExecutor(workers, initializer=start_worker)
+    size = len(stale) // (workers * _BATCHES_FOR_EACH_WORKER) + 1
+    batches = (dict(tasks[start : start + size]) for start in range(0, len(tasks), size))
     try:
-        names = {pool.submit(_in_worker, tuple(paths), *task): task[0] for task in stale.items()}
-        for future in as_completed(names):
-            yield names[future], future.result()
-            del waiting[names[future]]
+        for future in as_completed([pool.submit(_in_worker, tuple(paths), x) for x in batches]):
+            for name, entry in future.result().items():
+                yield name, entry
+                del waiting[name]
     except BrokenProcessPool:
         if len(stale) == 1:
             yield next(iter(stale)), Entry(Outcome(_CRASHED))
