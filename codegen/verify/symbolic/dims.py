@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any
 
 from .. import terms
@@ -18,11 +18,11 @@ class Dim:
 
     digits: tuple[Size, ...]
 
-    @cache
-    def __new__(cls, digits: tuple[Size, ...], /) -> "Dim":
-        dim = super().__new__(cls)
-        dim.digits = digits
-        return dim
+    def __new__(cls, digits: tuple[Size, ...]) -> "Dim":
+        if digits not in _DIMS:
+            (dim := super().__new__(cls)).digits = digits
+            _DIMS.setdefault(digits, dim)
+        return _DIMS[digits]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Dim, (self.digits,)
@@ -42,6 +42,7 @@ class Dim:
         return math.prod(size.value for size in self.digits) if simple else self
 
 
+_DIMS: dict[tuple[Size, ...], Dim] = {}
 Shape = tuple[Dim, ...]
 Solution = dict[Size, Dim]
 UNIT = Dim(())
