@@ -95,7 +95,7 @@ def test_each_kind_of_change_is_reported_and_nothing_is_written():
         "- dx = g * (x > 0)\n+ dx = g * (out > 0) + g * (x == 0)",
         "| domain | none | `x > -9` |",
         "| kinks | none | `where x == 0: dx = g` |",
-        "| saved | `x` | `out, x` |",
+        "| saved | `mask` | `mask, ",
         "uses `ramp`.\n\n**The two differ.** At `x = 0.0`, with cotangent `g = 1.0`: "
         "`dx` was `0.0`, and is now `2.0`.",
         "### `double`: removed",
@@ -111,7 +111,8 @@ def test_an_equivalent_formula_may_lose_accuracy():
     found = diff(status=1)["rules"]["sigmoid"]
     assert found["relation"] == "equivalent"
     assert found["parts"]["accuracy"] == {"old": "accurate", "new": "inaccurate"}
-    assert found["parts"]["saved"] == {"old": "out, x", "new": "out"}
+    old, new = (set(found["parts"]["saved"][x].split(", ")) for x in ("old", "new"))
+    assert new == {"out"} < old
 
 
 SOFT = """

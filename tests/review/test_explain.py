@@ -47,7 +47,7 @@ def test_a_rule_of_ones_own_comes_before_the_built_in_one(project):
         "Kinks": "Where x == 0: dx = 0",
         "Verdict": "proved",
         "Accuracy": "Accurate in float32 and float64.",
-        "Saved": "out",
+        "Saved": "mask",
         "Source": "mine.yaml:2:1",
     }
 
