@@ -9,10 +9,7 @@ Definition:
 
 Forward:
 
-    if 0 <= greatest_entry(abs(x)) <= 30:
-        weights = exp(x)
-    else:
-        weights = exp(minus_top(x, max(x, axis, keepdims=True)))
+    weights = exp(minus_top(x, max(x, axis, keepdims=True)))
     out = weights / sum(weights, axis, keepdims=True)
 
 Backward, where g is the cotangent of out:
@@ -27,9 +24,8 @@ Backward, where g is the cotangent of out:
 Proved in exact arithmetic, for all sizes: real inputs; x of rank 0 to 4; as axis, every
 axis and set of axes.
 
-As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
-arithmetic, on every branch. Large arrays run in blocks, which is tested in float64.
-Accurate in float32 and float64.
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -67,16 +63,8 @@ def forward(x: ArrayLike, axis: Axis = None) -> Array:
     if x.size > BLOCK and (blocks := Blocks.of(_OP, axis, x=x, axis=axis)):
         return blocks.forward(forward)
     with Quiet():
-        greatest = greatest_entry(np.abs(x))
-        if 0 <= greatest <= 30:
-            weights = np.exp(x)
-            weights = np.asarray(weights)
-        else:
-            weights = np.asarray(
-                minus_top(x, np.maximum.reduce(x, axis, keepdims=True))
-            )
-            np.exp(weights, out=weights)
-            weights = np.asarray(weights)
+        weights = np.asarray(minus_top(x, np.maximum.reduce(x, axis, keepdims=True)))
+        np.exp(weights, out=weights)
         out: Array = np.divide(weights, broadcast_sum(weights, axis), out=weights)
     return out
 
@@ -90,19 +78,9 @@ def vjp(x: ArrayLike, axis: Axis = None, *, wrt: Wrt = None) -> tuple[Array, Pul
         (x,), wanted = _OP.accept(wrt, (x,))
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
-    if x.size > BLOCK and (blocks := Blocks.of(_OP, axis, x=x, axis=axis)):
-        return blocks.vjp_of_each(vjp, wanted)
     with Quiet():
-        greatest = greatest_entry(np.abs(x))
-        if 0 <= greatest <= 30:
-            weights = np.exp(x)
-            weights = np.asarray(weights)
-        else:
-            weights = np.asarray(
-                minus_top(x, np.maximum.reduce(x, axis, keepdims=True))
-            )
-            np.exp(weights, out=weights)
-            weights = np.asarray(weights)
+        weights = np.asarray(minus_top(x, np.maximum.reduce(x, axis, keepdims=True)))
+        np.exp(weights, out=weights)
         out = np.divide(weights, broadcast_sum(weights, axis), out=weights)
 
     def pullback(g: ArrayLike) -> Gradients:
@@ -128,16 +106,8 @@ def backward(
     if x.size > BLOCK and (blocks := Blocks.of(_OP, axis, x=x, axis=axis)):
         return blocks.backward(backward, g, wanted)
     with Quiet():
-        greatest = greatest_entry(np.abs(x))
-        if 0 <= greatest <= 30:
-            weights = np.exp(x)
-            weights = np.asarray(weights)
-        else:
-            weights = np.asarray(
-                minus_top(x, np.maximum.reduce(x, axis, keepdims=True))
-            )
-            np.exp(weights, out=weights)
-            weights = np.asarray(weights)
+        weights = np.asarray(minus_top(x, np.maximum.reduce(x, axis, keepdims=True)))
+        np.exp(weights, out=weights)
         out = np.divide(weights, broadcast_sum(weights, axis), out=weights)
         g = _OP.cotangent(g, x.shape, x.dtype)
         dx = g - broadcast_dot(g, out, axis)
@@ -156,18 +126,12 @@ def jvp(tangents: Any, x: ArrayLike, axis: Axis = None) -> tuple[Array, Array]:
         return _call.in_float32(jvp, locals())
     (x_dot,) = _OP.tangents(tangents, (x,))
     with Quiet():
-        greatest = greatest_entry(np.abs(x))
-        if 0 <= greatest <= 30:
-            weights = np.exp(x)
-            weights = np.asarray(weights)
-        else:
-            weights = np.asarray(
-                minus_top(x, np.maximum.reduce(x, axis, keepdims=True))
-            )
-            np.exp(weights, out=weights)
-            weights = np.asarray(weights)
-        sum_weights = np.add.reduce(weights, axis, keepdims=True)
-        out = np.divide(weights, sum_weights, out=weights)
+        max_x = np.maximum.reduce(x, axis, keepdims=True)
+        weights = np.asarray(minus_top(x, max_x))
+        np.exp(weights, out=weights)
+        out = np.divide(
+            weights, np.add.reduce(weights, axis, keepdims=True), out=weights
+        )
         rough = np.ones_like(out)
         rough -= np.add.reduce(rough * out, axis, keepdims=True)
         rough *= out
@@ -182,5 +146,5 @@ def jvp(tangents: Any, x: ArrayLike, axis: Axis = None) -> tuple[Array, Array]:
             summed += x_dot
             x_dot = summed
         out_dot = times(x_dot, out)
-        out_dot += times(unbroadcast(-out_dot, sum_weights.shape), out)
+        out_dot += times(unbroadcast(-out_dot, max_x.shape), out)
     return out, as_dtype(out_dot, out.dtype)

@@ -14,8 +14,8 @@ The backward is derived from the rules of the operations above.
 Proved in exact arithmetic, for all sizes: real inputs; scores of rank 2; every value of
 channels.
 
-As printed here: forward and backward checked symbolically; vjp and jvp tested in
-120-digit arithmetic, on every branch. Accurate in float32 and float64.
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations
@@ -55,14 +55,10 @@ def forward(scores: ArrayLike, channels: int) -> Array:
         by_pixel = scores.reshape(
             scores.shape[0], channels, scores.shape[1] // channels
         )
-        greatest = greatest_entry(np.abs(by_pixel))
-        if 0 <= greatest <= 30:
-            weights = np.exp(by_pixel)
-        else:
-            weights = minus_top(
-                by_pixel, np.maximum.reduce(by_pixel, axis=1, keepdims=True)
-            )
-            np.exp(weights, out=weights)
+        weights = minus_top(
+            by_pixel, np.maximum.reduce(by_pixel, axis=1, keepdims=True)
+        )
+        np.exp(weights, out=weights)
         probabilities = np.divide(weights, broadcast_sum(weights, axis=1), out=weights)
         out: Array = probabilities.reshape(scores.shape)
     return out
@@ -84,14 +80,10 @@ def vjp(scores: ArrayLike, channels: int, *, wrt: Wrt = None) -> tuple[Array, Pu
         by_pixel = scores.reshape(
             scores.shape[0], channels, scores.shape[1] // channels
         )
-        greatest = greatest_entry(np.abs(by_pixel))
-        if 0 <= greatest <= 30:
-            weights = np.exp(by_pixel)
-        else:
-            weights = minus_top(
-                by_pixel, np.maximum.reduce(by_pixel, axis=1, keepdims=True)
-            )
-            np.exp(weights, out=weights)
+        weights = minus_top(
+            by_pixel, np.maximum.reduce(by_pixel, axis=1, keepdims=True)
+        )
+        np.exp(weights, out=weights)
         probabilities = np.divide(weights, broadcast_sum(weights, axis=1), out=weights)
         out = probabilities.reshape(scores.shape)
 
@@ -123,14 +115,10 @@ def backward(
         by_pixel = scores.reshape(
             scores.shape[0], channels, scores.shape[1] // channels
         )
-        greatest = greatest_entry(np.abs(by_pixel))
-        if 0 <= greatest <= 30:
-            weights = np.exp(by_pixel)
-        else:
-            weights = minus_top(
-                by_pixel, np.maximum.reduce(by_pixel, axis=1, keepdims=True)
-            )
-            np.exp(weights, out=weights)
+        weights = minus_top(
+            by_pixel, np.maximum.reduce(by_pixel, axis=1, keepdims=True)
+        )
+        np.exp(weights, out=weights)
         probabilities = np.divide(weights, broadcast_sum(weights, axis=1), out=weights)
         g = _OP.cotangent(g, scores.shape, scores.dtype)
         dprobabilities = g.reshape(by_pixel.shape)
@@ -156,16 +144,12 @@ def jvp(tangents: Any, scores: ArrayLike, channels: int) -> tuple[Array, Array]:
         items = (scores.shape[0], channels, scores.shape[1] // channels)
         by_pixel = scores.reshape(items)
         by_pixel_dot = scores_dot.reshape(items)
-        greatest = greatest_entry(np.abs(by_pixel))
-        if 0 <= greatest <= 30:
-            weights = np.exp(by_pixel)
-        else:
-            weights = minus_top(
-                by_pixel, np.maximum.reduce(by_pixel, axis=1, keepdims=True)
-            )
-            np.exp(weights, out=weights)
-        sum_weights = np.add.reduce(weights, axis=1, keepdims=True)
-        probabilities = np.divide(weights, sum_weights, out=weights)
+        max_by_pixel = np.maximum.reduce(by_pixel, axis=1, keepdims=True)
+        weights = minus_top(by_pixel, max_by_pixel)
+        np.exp(weights, out=weights)
+        probabilities = np.divide(
+            weights, np.add.reduce(weights, axis=1, keepdims=True), out=weights
+        )
         rough = np.ones_like(probabilities)
         rough -= np.add.reduce(rough * probabilities, axis=1, keepdims=True)
         rough *= probabilities
@@ -179,9 +163,10 @@ def jvp(tangents: Any, scores: ArrayLike, channels: int) -> tuple[Array, Array]:
             kept_shape = reduced_shape(by_pixel.shape, 1, True)
             summed = summed + unbroadcast(product, sum_rough.shape).reshape(kept_shape)
         probabilities_dot = times(summed, probabilities)
-        probabilities_dot += times(
-            unbroadcast(-probabilities_dot, sum_weights.shape), probabilities
+        product = times(
+            unbroadcast(-probabilities_dot, max_by_pixel.shape), probabilities
         )
+        probabilities_dot += product
         out = probabilities.reshape(scores.shape)
         out_dot = probabilities_dot.reshape(scores.shape)
     return out, as_dtype(out_dot, out.dtype)

@@ -7,12 +7,8 @@ softmax:
   inputs: [x]
   params: {axis: None}
   definition: exp(x) / sum(exp(x), axis, keepdims=True)
-  # Only entries that might overflow or underflow need the shift.
   forward: |
-    if 0 <= greatest_entry(abs(x)) <= 30:
-        weights = exp(x)
-    else:
-        weights = exp(minus_top(x, max(x, axis, keepdims=True)))
+    weights = exp(minus_top(x, max(x, axis, keepdims=True)))
     weights / sum(weights, axis, keepdims=True)
   backward:
     x: |

@@ -2,7 +2,10 @@
 
 import numpy as np
 import pytest
+import scipy.special
 from rightness import module, right
+
+import vjpgen
 
 HUNDREDS = np.full(1000, 100.0, np.float16)
 ONES = np.ones((5000, 2), np.float16)  # a running sum in float16 stalls at 2048
@@ -51,3 +54,13 @@ def test_lists_tuples_and_named_outputs():
     matrix = np.diag([2, 4]).astype(np.float16)
     assert module("slogdet").forward(matrix).logabsdet == np.float16(np.log(8))
     right(module("cho_solve").forward((matrix, True), ONES[0]), [1 / 4, 1 / 16])
+
+
+def first_probability(x):
+    return scipy.special.softmax(x)[0]
+
+
+def test_a_compiled_softmax_does_not_overflow():
+    x = np.array([20, 19, 3], np.float16)
+    value, gradient = vjpgen.compile(first_probability).value_and_grad(x)
+    np.testing.assert_allclose([value, *gradient], [0.731, 0.197, -0.197, 0], atol=2e-3)

@@ -36,8 +36,9 @@ def block_lines(program: Program, code: Sequence[str]) -> BlockLines:
     forward, pullback = (passes(rule, program.vjp, x) for x in split_at_output(program.vjp))
     stateless = passes(rule, program.stateless, program.stateless.nodes)
     kept = kept_arrays(rule, program.vjp)
-    # A product and a sum for each input cost less whole than copied from blocks.
-    has_temporaries = forward > 1 or pullback > 2 * len(rule.inputs)
+    # Copying from blocks repays neither rows that are kept as the output, nor a product and a sum.
+    has_its_rows = bool(axes) and kept == {program.vjp.results[0]}
+    has_temporaries = not has_its_rows and (forward > 1 or pullback > 2 * len(rule.inputs))
     # One array for each input takes no more memory than copies of the inputs would.
     keeps_little = len(kept) <= len(sized_inputs(rule)) and not kept <= {*program.vjp.params}
     vjp = "vjp_of_each(vjp" if keeps_little else "vjp(forward, backward"
