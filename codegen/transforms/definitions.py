@@ -12,6 +12,7 @@ from ..ir.graph import Apply, Atom, Block, Const, Loop, Node, Operation, Var, ap
 from ..ir.liveness import prune
 from ..ir.primitives import PRIMITIVES, Kind, Primitive
 from ..ir.python_types import operator_of, operators, parsed
+from ..registry.registry import built_in_rules
 from ..registry.rule import Rule
 
 _ENTRY_BY_ENTRY = (Kind.ELEMENTWISE, Kind.PREDICATE, Kind.PART)
@@ -109,6 +110,12 @@ def with_meanings(
     return then(builder, node, args)
 
 
+def _in_numpy(rule: Rule) -> Rule:
+    """For `math.log` and its like, which raise, the rule as NumPy computes it."""
+    plain = built_in_rules().get(rule.name, rule)
+    return plain if plain.formulas.definition is rule.formulas.definition else rule
+
+
 def open_up(
     builder: Builder,
     node: Apply,
@@ -119,7 +126,9 @@ def open_up(
     op, body = node.op, definition(node.op)
     if is_check(op):
         return args[:1] or [Const(None)]
-    if not body or (isinstance(op, Rule) and not opens(op)):
+    if isinstance(op, Rule) and not (body and opens(op)):
+        return builder.emit(_in_numpy(op), args, node.position)
+    if not body:
         return keep(builder, node, args)
     builder.visit(node.position)
     return builder.copy(body, args, partial(open_up, opens=opens))[: len(node.results)]

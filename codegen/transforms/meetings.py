@@ -14,6 +14,7 @@ from ..ir.graph import (
     If,
     Loop,
     Node,
+    Operation,
     Var,
     applications,
     operands,
@@ -73,6 +74,13 @@ def _can_repeat(node: Node) -> bool:
         for inner in region.nodes
         if isinstance(inner, Apply) and inner.op.has_effect
     )
+
+
+def _may_raise(op: Operation) -> bool:
+    """Whether it may fail on numbers that a test keeps from it, as `inv` and `int` do."""
+    if isinstance(op, External) and op.discrete:
+        return bool(op.refusal) and not op.elementwise and not op.effect
+    return any(x.kind is Kind.NEW and x.home != "numpy" for x in ingredients(op))
 
 
 def _has_own_backward(node: Node) -> bool:
@@ -141,6 +149,8 @@ class Meetings:
             loops = (x for x in walk([node]) if isinstance(x, Loop))
             if not _can_repeat(node) or not all(self._starts_afresh(x.items) for x in loops):
                 continue
+            if any(map(self._is_guard, walk([node]))):
+                continue
             if isinstance(node, If):
                 for result, *arms in zip(
                     node.results, node.then.results, node.orelse.results, strict=True
@@ -160,6 +170,12 @@ class Meetings:
                 self._reach(
                     result, node, operands(node) if not regions(node) else free_values([node])
                 )
+
+    def _is_guard(self, node: Node) -> bool:
+        """Whether it is a branch on a switch, with an arm that cannot be tried at the kink."""
+        steps = (x for region in regions(node) for x in applications(region))
+        is_switched = isinstance(node, If) and self._trails.get(node.condition)
+        return bool(is_switched) and any(_may_raise(x.op) for x in steps)
 
     def _starts_afresh(self, items: Atom) -> bool:
         """Whether a loop can have these items again. An iterator must be made again for that."""

@@ -1,7 +1,7 @@
 """Code that computes a run of steps on each side of a kink, to see whether it is one."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 
 from ..ir.builder import Builder, keep, name_value
@@ -110,7 +110,10 @@ def on_sides(run: Run, order: int) -> Block:
     """The run as `along` gives it, in which each tie goes the way of the direction."""
 
     def rewrite(builder: Builder, node: Apply, args: tuple[Atom, ...]) -> Sequence[Atom]:
-        if node not in run.sided:
+        is_sided = node in run.sided
+        # One side may be undefined at the kink, which is no fault of the function's.
+        node = replace(node, position=node.position and replace(node.position, quiet=True))
+        if not is_sided:
             return open_up(builder, node, args)
         inner, params = Builder(), [Var() for _ in args]
         given = tuple(x if isinstance(x, Const) else y for x, y in zip(args, params, strict=True))
@@ -190,7 +193,6 @@ def smoothed(builder: Builder, run: Run, values: Mapping[Var, Atom], twice: bool
     may still differ, and then their mean is taken.
     """
     graph, (value,) = on_sides(run, run.order), run.graph.results
-    args = [values.get(x, x) for x in run.graph.params]
 
     def direction(inner: Builder, var: Var) -> Atom:
         number = Const(round((run.moving[var] + 1) ** -0.3, 6))  # no simple ratio between any two
@@ -200,6 +202,9 @@ def smoothed(builder: Builder, run: Run, values: Mapping[Var, Atom], twice: bool
         return inner.primitive("multiply", number, ones) if run.moving[var] else ones
 
     def at_kink(inner: Builder) -> Sequence[Atom]:
+        args = [values.get(x, x) for x in run.graph.params]
+        for place in (i for i, x in enumerate(run.graph.params) if x in run.moving):
+            args[place] = inner.primitive("asarray", args[place])  # Python's numbers may raise
         forth = [direction(inner, x) for x in run.graph.params if x in run.moving]
         ahead = _one_side(inner, graph, [*args, *forth], "ahead")
         back = [inner.primitive("negative", x) for x in forth]

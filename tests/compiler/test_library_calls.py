@@ -89,6 +89,11 @@ def test_the_output_has_the_shape_and_the_dtype_of_the_functions(text, tmp_path)
         assert np.asarray(got).dtype == np.asarray(expected).dtype
 
 
+def test_an_array_without_axes_takes_a_tangent():
+    model = vjpgen.compile(lambda x: np.sum(x, out=np.zeros(())))
+    right(model.jvp(X3, X3), (X3.sum(), X3.sum()))
+
+
 def test_a_mean_of_halves_does_not_overflow():
     model = vjpgen.compile(lambda x: np.mean(x) + np.mean(x, axis=0)[0])
     assert model.value_and_grad(np.full((3000, 2), 300, np.float16))[0] == 600

@@ -175,6 +175,28 @@ def test_a_term_that_is_skipped_at_zero_keeps_its_slope():
     right(vjpgen.compile(f).grad(X, V), V)
 
 
+def entropy_term(x):
+    return 0.0 if x[0] == 0 else x[1] * math.log(x[0])
+
+
+def inverse_or_nothing(x):
+    return 0.0 if x[0] == 0 else np.sum(np.linalg.inv(np.diag(x)))
+
+
+def log_of_size(x):
+    if x[0] > 0:
+        return x[0] * math.log(x[0])
+    return x[0] * math.log(-x[0]) if x[0] < 0 else 0.0
+
+
+@pytest.mark.parametrize(
+    "f", [entropy_term, inverse_or_nothing, log_of_size, lambda x: np.sum(np.log(x[x != 0]) * 0)]
+)
+@pytest.mark.filterwarnings("error")
+def test_a_guarded_side_does_not_fail_at_the_point(f):
+    right(vjpgen.compile(f).grad(np.array([0.0, 2.0])), [0.0, 0.0])
+
+
 def test_smooth_only_for_some_values_of_an_argument():
     def f(x, a):
         return np.sum(relu.forward(x) - a * relu.forward(-x))

@@ -90,3 +90,11 @@ def _without_repeats(site: Site, op: Primitive, args: Args) -> Atom | None:
     repeated = site.made_by(args[2], "broadcast_to") if isinstance(args[1], Const) else None
     is_plain = repeated and site.types[repeated[0]].is_(Is.NUMERIC) and not site.in_rule
     return site.make("add_at", *args[:2], repeated[0]) if repeated and is_plain else None
+
+
+@rewrites("setitem")
+def _into_zero(site: Site, op: Primitive, args: Args) -> Atom | None:
+    """The zero tangent of an array without axes is a number, which takes no assignment."""
+    if args[0] != Const(0.0):
+        return None
+    return site.emit(op, (site.builder.primitive("zeros", Const(()), Const(None)), *args[1:]))[0]
