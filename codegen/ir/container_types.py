@@ -60,10 +60,12 @@ def _axes_taken(part: Type) -> int | None:
 
 def _indexed(shape: Shape | None, index: Type) -> Shape | None:
     sizes, parts = shapes.exact_sizes(shape), index_parts(index)
+    taken = [x for x in map(_axes_taken, parts) if x is not None]
+    if sizes is None and parts and parts[0].value == Const(...) and is_basic(index):
+        return shapes.batched(lambda x: _indexed(x, index), sum(taken), shape)
     if sizes is None:
         count = _trimming(index)
         return Shape((ONE,), frozenset([(shape, count)])) if shape and count else None
-    taken = [x for x in map(_axes_taken, parts) if x is not None]
     if len(taken) < len(parts) or sum(taken) > len(sizes):
         return None
     left, found, picked, places = list(sizes), list[Size | None](), list[Shape | None](), []

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from . import types
+from . import shapes, types
 from .constants import NotStatic, is_plain
 from .container_types import each_item
 from .external import External
@@ -24,7 +24,7 @@ from .graph import (
 from .primitives import Primitive
 from .python_types import PythonTyper
 from .type_rules import Call
-from .types import Type
+from .types import Is, Type
 
 _of_constant = lru_cache(maxsize=4096)(types.of_constant)
 _MISTAKES = (NotStatic, ArithmeticError, LookupError, TypeError, ValueError)
@@ -108,7 +108,10 @@ class Types:
 
     def join(self, results: Sequence[Var], first: Sequence[Atom], second: Sequence[Atom]) -> None:
         for result, one, other in zip(results, first, second, strict=True):
-            self.declare(result, types.either(self[one], self[other]))
+            found = types.either(self[one], self[other])
+            if self.weak and found.is_(Is.NUMERIC) and found.shape is None:
+                found = found._replace(shape=shapes.between(self[one].shape, self[other].shape))
+            self.declare(result, found)
             self.unassigned.update([result] * (not self.unassigned.isdisjoint((one, other))))
 
     def _loop(self, node: Loop) -> None:

@@ -6,7 +6,7 @@ a call, and otherwise an object that is equal to itself alone. None stands for "
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -30,6 +30,20 @@ class Reduced(NamedTuple):
 
     base: Shape
     axis: Hashable
+
+
+class Within(NamedTuple):
+    """A part: some shape that broadcasts to `base`."""
+
+    base: Shape
+    symbol: Hashable
+
+
+class Batch(NamedTuple):
+    """A part: some leading axes, and then `last` axes of size 1."""
+
+    symbol: Hashable
+    last: int
 
 
 NO_AXES = Shape()
@@ -84,7 +98,7 @@ def broadcast(shapes: Iterable[Shape | None]) -> Shape | None:
         return found[0] if found else NO_AXES
     axes = zip_longest(*(shape.sizes[::-1] for shape in found), fillvalue=ONE)
     whole = Shape(tuple(map(_broadcast_size, axes))[::-1], ONE.union(*(x.parts for x in found)))
-    idle = [x for x in whole.parts if isinstance(x, Reduced) and covers(whole, x.base)]
+    idle = [x for x in whole.parts if isinstance(x, Reduced | Within) and covers(whole, x.base)]
     parts = whole.parts.difference(idle)
     return Shape(whole.sizes, parts) if len(parts) <= _MOST_SYMBOLS else None
 
@@ -97,7 +111,7 @@ def covers(large: Shape | None, small: Shape | None) -> bool:
         if size is None or not size <= (whole or ONE):
             return False
     return all(
-        part in large.parts or (isinstance(part, Reduced) and covers(large, part.base))
+        part in large.parts or (isinstance(part, Reduced | Within) and covers(large, part.base))
         for part in small.parts
     )
 
@@ -116,9 +130,19 @@ def either(first: Shape | None, second: Shape | None) -> Shape | None:
     return Shape(tuple(x if x == y else None for x, y in zip(sizes, others, strict=True)))
 
 
+def between(first: Shape | None, second: Shape | None) -> Shape | None:
+    """The same of one particular value, which lies between what the two share and both."""
+    both = broadcast([first, second])
+    if not (first and second and both) or None in both.sizes:
+        return None
+    shared = first.sizes if first.sizes == second.sizes else ()
+    return Shape(shared, first.parts & second.parts | {Within(both, object())})
+
+
 def is_lasting(symbols: frozenset[Hashable] | None) -> bool:
     """Whether these mean the same on every trip of a loop."""
-    return symbols is not None and all(isinstance(x, str | int) for x in symbols)
+    plain = (x.symbol if isinstance(x, Batch) else x for x in symbols or ())
+    return symbols is not None and all(isinstance(x, str | int) for x in plain)
 
 
 def lasting(shape: Shape | None) -> Shape | None:
@@ -149,6 +173,26 @@ def reduced(shape: Shape | None, axes: Sequence[int] | None, keepdims: bool) -> 
     )
 
 
+def any_matrices() -> Shape:
+    return Shape((None, None), frozenset([Batch(object(), 2)]))
+
+
+def batched(rule: Callable[..., Shape | None], count: int, *given: Shape | None) -> Shape | None:
+    """A rule for known ranks that touches only the last `count` axes, whatever leads them."""
+    known = [x for x in given if x and len(x.sizes) >= count]
+    parts = [part for x in known for part in x.parts]
+    if len(known) < len(given):
+        return None if any(x is None or x.parts for x in given) else rule(*given)
+    batches = [x for x in parts if isinstance(x, Batch) and x.last >= count]
+    if len(batches) < len(parts):  # then the last axes may come from a part too
+        found = rule(*[of_rank(count)] * len(given))
+        return found and Shape(found.sizes, frozenset([Batch(object(), len(found.sizes))]))
+    if (found := rule(*(Shape(x.sizes) for x in known))) is None:
+        return None
+    gained = len(found.sizes) - max(len(x.sizes) for x in known)
+    return Shape(found.sizes, frozenset(Batch(x.symbol, x.last + gained) for x in batches))
+
+
 def of_product(left: Shape | None, right: Shape | None) -> Shape | None:
     """That of `left @ right`."""
     first, second = exact_sizes(left), exact_sizes(right)
@@ -168,4 +212,5 @@ def of_pattern(words: Sequence[str], own: str) -> Shape:
         for axis, word in enumerate(words)
         if word[0] not in ".*"
     ]
-    return Shape(tuple(sizes), frozenset(parts))
+    is_batch = sizes and words[0] == "..." and len(sizes) + 1 == len(words)
+    return Shape(tuple(sizes), frozenset([Batch(own, len(sizes))] if is_batch else parts))

@@ -212,19 +212,51 @@ def along_axis(call: Call) -> Shape | None:
 
 
 def as_matrices(call: Call) -> Shape | None:
-    return call.first.shape if call.first.least_rank > 1 else None
+    return call.first.shape if call.first.least_rank > 1 else shapes.any_matrices()
 
 
 def without_axes(count: int) -> ShapeRule:
-    def rule(call: Call) -> Shape | None:
-        sizes = call.first.sizes
-        return None if sizes is None else Shape(sizes[:-count])
+    return lambda call: shapes.batched(lambda x: Shape(x.sizes[:-count]), count, call.first.shape)
 
-    return rule
+
+def broadcast_of(count: int) -> ShapeRule:
+    """That of the first arguments."""
+    return lambda call: shapes.broadcast(map(operand_shape, call.args[:count]))
+
+
+def factor(thin: str, full: str) -> ShapeRule:
+    """A factor of m by n matrices, where k is the smaller of the two."""
+
+    def of_matrix(call: Call, shape: Shape) -> Shape:
+        *batch, m, n = shape.sizes
+        sizes = {"m": m, "n": n, "k": m if m == n else shapes.size_of(("least", m, n))}
+        is_thin = call.constant("full_matrices") is False or call.constant("mode") == "reduced"
+        known = zip(thin, thin if is_thin else full, strict=True)
+        last = (sizes[x] if sizes[x] == sizes[y] and None not in (m, n) else None for x, y in known)
+        return Shape((*batch, *last))
+
+    return lambda call: shapes.batched(partial(of_matrix, call), 2, call.first.shape)
+
+
+def of_pairs(call: Call) -> Shape | None:
+    """Matrices, with an entry for each pair of entries of the second argument."""
+    pairs = shapes.batched(lambda x: Shape((*x.sizes, x.sizes[-1])), 1, operand_shape(call.args[1]))
+    return shapes.broadcast([call.first.shape, pairs])
+
+
+def of_argument(place: int) -> ShapeRule:
+    return lambda call: operand_shape(call.args[place])
+
+
+def of_last_matrices(call: Call) -> Shape | None:
+    """Those of the last argument, in a batch that all the arguments broadcast to."""
+    *others, last = map(operand_shape, call.args)
+    batches = [shapes.batched(lambda x: Shape((*x.sizes[:-2], ONE, ONE)), 2, x) for x in others]
+    return shapes.broadcast([*batches, last])
 
 
 def product(call: Call) -> Shape | None:
-    return shapes.of_product(*map(operand_shape, call.args[:2]))
+    return shapes.batched(shapes.of_product, 2, *map(operand_shape, call.args[:2]))
 
 
 def dotted(call: Call) -> Shape | None:
@@ -259,11 +291,23 @@ def reshaped(call: Call) -> Shape | None:
 
 def _permuted(call: Call, move: Callable[..., Any], *names: str) -> Shape | None:
     """NumPy moves the axes of an empty stand-in, whose strides then tell them apart."""
-    sizes, given = call.first.sizes, [*map(call.constant, names)]
-    if sizes is None or _OPEN in given:
-        return shapes.of_rank(call.first.rank if move is not np.expand_dims else None)
-    stand_in = np.broadcast_to(0, range(2, len(sizes) + 2))
-    return Shape(tuple(ONE if x == 1 else sizes[x - 2] for x in move(stand_in, *given).shape))
+    given, adds_axes = [*map(call.constant, names)], move is np.expand_dims
+
+    def moved(shape: Shape) -> Shape:
+        stand_in = np.broadcast_to(0, range(2, len(shape.sizes) + 2))
+        places = move(stand_in, *given).shape
+        return Shape(tuple(ONE if x == 1 else shape.sizes[x - 2] for x in places))
+
+    if _OPEN in given:
+        return shapes.of_rank(None if adds_axes else call.first.rank)
+    if call.first.shape and call.first.rank is not None:
+        return moved(call.first.shape)
+    axes = axes_given(call) if adds_axes else None
+    if axes and max(axes) < 0:
+        return shapes.batched(moved, -min(axes) - len(axes), call.first.shape)
+    if move is np.matrix_transpose:
+        return shapes.batched(moved, 2, call.first.shape) or shapes.any_matrices()
+    return None
 
 
 def vector(call: Call) -> Shape | None:
@@ -299,7 +343,7 @@ def concatenated(call: Call) -> Shape | None:
 
 
 def solved(call: Call) -> Shape | None:
-    return operand_shape(call.args[1]) if call.first.rank == 2 else None
+    return operand_shape(call.args[1]) if call.first.rank == 2 else product(call)
 
 
 def traced(call: Call) -> Shape | None:
@@ -421,6 +465,11 @@ def special(dtype: DType) -> DType:
 
 def truths(_: DType) -> DType:
     return types.BOOLEAN
+
+
+def compared(call: Call) -> Type:
+    """Strings and tuples give one flag, as Python's numbers do."""
+    return types.FLAG if all(x.is_python for x in call.args) else by_entry(truths, True)(call)
 
 
 def chosen(call: Call) -> Type:

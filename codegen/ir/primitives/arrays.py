@@ -25,7 +25,15 @@ _reduce = partial(declare, Kind.REDUCTION)
 _ADDING = "a, axis=None, dtype=None, keepdims=False"
 _EXTREME = "a, axis=None, keepdims=False, initial=None"
 _total = partial(_reduce, "numpy", infer=rules.computed(rules.summed, rules.reduction))
-_total("sum", _ADDING, linear=True, function="np.add.reduce", noun="total", phrase="sum_{}")
+_total(
+    "sum",
+    _ADDING,
+    linear=True,
+    function="np.add.reduce",
+    noun="total",
+    phrase="sum_{}",
+    roles=("terms", "axis"),
+)
 _total("prod", _ADDING)
 _total("mean", _ADDING, infer=rules.computed(rules.averaged, rules.reduction), linear=True)
 _extreme = partial(_total, infer=rules.computed(rules.as_first, rules.reduction), discards=_SKIPS)
@@ -39,6 +47,7 @@ _reduce(
     internal=True,
     noun="total",
     phrase="sum_{}",
+    roles=("terms", "axis"),
 )
 _reduce(".norms", "euclidean_norm", "x, axis=None, keepdims=False")
 _reduce(".norms", "root_mean_square", "x, eps, axis=None, keepdims=False")
@@ -57,13 +66,15 @@ _static(".norms", "real_number", "value")
 _static(".weights", "weight_shape", "weights, sizes, axis")
 
 _scanned = rules.array(rules.summed, rules.along_axis)
-_new(".scans", "cumsum cumprod", "a, axis=None, dtype=None", infer=_scanned)
+_new(".scans", "cumsum", "a, axis=None, dtype=None", infer=_scanned, linear=True)
+_new(".scans", "cumprod", "a, axis=None, dtype=None", infer=_scanned)
 _new(".scans", "reverse_cumsum product_before", "a, axis", infer=_scanned)
 _new(".scans", "product_of_others", "a, axis")
-_new(".scans", "carried_sum", "x, factors, axis, backwards")
+_new(".scans", "carried_sum", "x, factors, axis, backwards", infer=_same_shape)
 _new("numpy", "sort", "a, axis, kind", infer=rules.array(shape=rules.along_axis))
 _new("numpy", "partition", "a, kth, axis")
-_new(".sorting", "sort_by unsort_by", "x, keys, axis")
+_new(".sorting", "sort_by", "x, keys, axis", noun="ordered")
+_new(".sorting", "unsort_by", "x, keys, axis", infer=_same_shape, noun="unsorted")
 _new(
     ".sorting", "knot_beside", "knots, x, step, strictly=False", infer=_positions, data_places=NONE
 )
@@ -104,6 +115,7 @@ _view(
     infer=rules.moved_axes(np.transpose, "axes"),
     on_arrays="_0.transpose(_1)",
     phrase="{}_transposed",
+    noun="transposed",
 )
 _view(
     "matrix_transpose",
@@ -111,6 +123,7 @@ _view(
     infer=rules.moved_axes(np.matrix_transpose),
     on_arrays="_0.mT",
     phrase="{}_transposed",
+    noun="transposed",
 )
 _view("expand_dims", "a, axis", infer=rules.moved_axes(np.expand_dims, "axis"), noun="expanded")
 _view("swapaxes", "a, axis1, axis2", infer=rules.moved_axes(np.swapaxes, "axis1", "axis2"))
@@ -143,7 +156,15 @@ _view(
     internal=True,
 )
 _fitted = rules.array(rules.as_first)
-declare(Kind.VIEW, ".arrays", "unbroadcast", "x, shape", infer=_fitted, linear=True, noun="summed")
+declare(
+    Kind.VIEW,
+    ".arrays",
+    "unbroadcast",
+    "x, shape",
+    infer=_fitted,
+    linear=True,
+    noun="summed",
+)
 _new(".arrays", "unbroadcast_copy", "x, shape", infer=_fitted, linear=True, noun="summed")
 declare(Kind.VIEW, ".windows", "resized", "x, shape", linear=True, discards=_SKIPS)
 declare(Kind.VIEW, ".windows", "differences", "x, n, axis, length, lagging", linear=True)
@@ -205,7 +226,12 @@ _select("numpy", "roll", "a, shift, axis=None", infer=_same_shape)
 _select("numpy", "tile", "A, reps")
 _select(".places", "scatter_along_axis", "x, indices, axis, shape")
 _select(
-    ".containers", "scatter_add", "x, index, shape", linear=False, transpose=transposes.scatter_add
+    ".containers",
+    "scatter_add",
+    "x, index, shape",
+    linear=False,
+    transpose=transposes.scatter_add,
+    noun="scattered",
 )
 _new(
     ".containers",
@@ -225,6 +251,7 @@ _new(
     linear=True,
     discards=_SKIPS,
     out="overwrite",
+    noun="triangle",
 )
 _new(".places", "pad", "array, pad_width, value", attribute="pad_constant")
 _new(".places", "pad_sources", "sizes, pad_width, mode")

@@ -177,6 +177,8 @@ declare(
     internal=True,
     for_functions=True,
     is_distinct=True,
+    noun="kept",
+    phrase="kept_{}",
 )
 
 # What `target op= other` makes of `target op other`.
@@ -215,4 +217,10 @@ _marker(
     infer=rules.checked_cotangent,
     syntax="_OP.cotangent(_0, _1, _2)",
 )
-_marker("cotangents", "g, outputs", infer=rules.checked_cotangents, syntax="_OP.cotangents(_0, _1)")
+_marker(
+    "cotangents",
+    "g, outputs",
+    infer=rules.checked_cotangents,
+    model_places=(1,),
+    syntax="_OP.cotangents(_0, _1)",
+)

@@ -20,10 +20,23 @@ def _operator(name: str, symbol: str, **properties: Any) -> None:
     _ufunc(name, "x1, x2", syntax=f"_0 {symbol} _1", **{"infer": rules.arithmetic(), **properties})
 
 
-_operator("add", "+", exact=sum_or_join, noun="total", phrase="{}_plus_{}")
-_operator("subtract", "-", exact=exactly(operator.sub), noun="difference", phrase="{}_minus_{}")
+_operator("add", "+", exact=sum_or_join, noun="total", phrase="{}_plus_{}", roles=("term",))
 _operator(
-    "multiply", "*", exact=exactly(operator.mul), linear=True, noun="product", phrase="{}_times_{}"
+    "subtract",
+    "-",
+    exact=exactly(operator.sub),
+    noun="difference",
+    phrase="{}_minus_{}",
+    roles=("term",),
+)
+_operator(
+    "multiply",
+    "*",
+    exact=exactly(operator.mul),
+    linear=True,
+    noun="product",
+    phrase="{}_times_{}",
+    roles=("factor",),
 )
 _operator(
     "divide",
@@ -32,9 +45,15 @@ _operator(
     risk=Risk.UNDEFINED,
     noun="ratio",
     phrase="{}_over_{}",
+    roles=("numerator", "denominator"),
 )
 _operator(
-    "power", "**", infer=rules.arithmetic(rules.or_floats), needs_floats=True, risk=Risk.UNDEFINED
+    "power",
+    "**",
+    infer=rules.arithmetic(rules.or_floats),
+    needs_floats=True,
+    risk=Risk.UNDEFINED,
+    roles=("base", "exponent"),
 )
 _operator("floor_divide", "//", exact=exactly(operator.floordiv), noun="quotient")
 _operator("remainder", "%", exact=exactly(operator.mod))
@@ -57,6 +76,7 @@ declare(
     discards=Discard.REJECTS,
     noun="product",
     phrase="{}_times_{}",
+    roles=("factor",),
 )
 declare(Kind.ELEMENTWISE, ".arrays", "minus_top", "x, top", noun="shifted")
 
@@ -65,7 +85,13 @@ _extreme("maximum minimum", "x1, x2", discards=Discard.SKIPS)
 _extreme("fmax fmin", "x1, x2", discards=Discard.REJECTS)
 _ufunc("clip", "a, a_min, a_max", discards=Discard.SKIPS, noun="clipped")
 _ufunc(
-    "where", "condition, x, y", infer=rules.chosen, discards=Discard.REJECTS, out="", noun="chosen"
+    "where",
+    "condition, x, y",
+    infer=rules.chosen,
+    discards=Discard.REJECTS,
+    out="",
+    noun="chosen",
+    roles=("mask", "choice"),
 )
 _ufunc("abs", "x", infer=rules.by_entry(rules.magnitude), switches=Switch.AT_ZERO | Switch.EVENLY)
 _ufunc("sign", "x", switches=Switch.AT_ZERO | Switch.ASIDE)
@@ -79,7 +105,7 @@ _filled = partial(
 _filled("zeros_like", "a", noun="zeros")
 _filled("ones_like", "a", noun="ones")
 
-_function("exp exp2 expm1 sinh cosh", "x", risk=Risk.OVERFLOW)
+_function("exp exp2 expm1 sinh cosh", "x", risk=Risk.OVERFLOW, roles=("exponent",))
 _function("sqrt log log1p log2 log10 arcsin arccos arccosh arctanh", "x", risk=Risk.UNDEFINED)
 _function("sin cos tan tanh arctan arcsinh cbrt", "x")
 _function("logaddexp logaddexp2 hypot arctan2", "x1, x2")
@@ -130,11 +156,26 @@ declare(Kind.PREDICATE, "numpy", "isfinite isinf isnan", "x")
 
 _part = partial(declare, Kind.PART, "numpy", infer=rules.part_of(lambda x: x))
 _real_part = partial(_part, infer=rules.part_of(rules.magnitude), linear=True)
-_part("conj", "x", linear=True, on_arrays="_0.conj()")
+_part(
+    "conj",
+    "x",
+    linear=True,
+    on_arrays="_0.conj()",
+    exact=on_plain_values(operator.methodcaller("conjugate")),
+    noun="conjugate",
+    phrase="conj_{}",
+)
 _real_part("real", "val", on_arrays="_0.real")
 _real_part("imag", "val", on_arrays="_0.imag", read_only=True)
 _part("nan_to_num", "x, copy=True, nan=0.0, posinf=None, neginf=None", discards=Discard.REJECTS)
 _part("real_if_close", "a, tol=100", infer=rules.part_of(rules.perhaps_real))
 declare(
-    Kind.PART, ".arrays", "as_dtype", "x, dtype", infer=rules.cast, linear=True, keeps_entries=True
+    Kind.PART,
+    ".arrays",
+    "as_dtype",
+    "x, dtype",
+    infer=rules.cast,
+    linear=True,
+    keeps_entries=True,
+    noun="cast",
 )

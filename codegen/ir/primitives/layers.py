@@ -20,12 +20,12 @@ _layout("covered_size", "count, kernel, steps, output_padding")
 _new(".window_layout", "window_areas", "size, kernel, count, steps, with_padding, dtype")
 
 _new(".unfolding", "unfold window_sum", "x, kernel, count, steps", linear=True, discards=_SKIPS)
-_positions(".unfolding", "window_argmax", "x, kernel, count, steps")
+_positions(".unfolding", "window_argmax", "x, kernel, count, steps", noun="winners")
 _new(".unfolding", "fold", "windows, size, steps", linear=True)
 _windows = partial(_new, ".window_products", linear=True)
-_windows("unfold_matmul", "images, filters, count, steps")
-_windows("unfold_outer", "images, maps, kernel, steps")
-_windows("matmul_fold", "maps, filters, size, steps")
+_windows("unfold_matmul", "images, filters, count, steps", noun="maps")
+_windows("unfold_outer", "images, maps, kernel, steps", noun="filters")
+_windows("matmul_fold", "maps, filters, size, steps", noun="images")
 
 _static(".resampling", "scaled_size", "old, size, scale_factor")
 _static(".resampling", "pooled_size", "old, output_size")
@@ -34,10 +34,10 @@ _static(
     "interpolation",
     "rank, mode, align_corners=None, scale_factor=None, recompute=None",
 )
-_new(".resampling", "resample", "x, size, methods, transposed=False", linear=True)
+_new(".resampling", "resample", "x, size, methods, transposed=False", linear=True, noun="resampled")
 
 _positions(".classes", "class_indices", "labels, count, ignore_index=None")
-_new(".classes", "pick_class", "x, classes", data_places=FIRST, discards=_SKIPS)
+_new(".classes", "pick_class", "x, classes", data_places=FIRST, discards=_SKIPS, noun="picked")
 _new(
     ".classes",
     "add_at_class",
@@ -45,7 +45,8 @@ _new(
     infer=rules.converted,
     data_places=(0, 2),
     out="overwrite",
+    noun="total",
 )
-_static(".classes", "holds_floats", "x", infer=rules.fixed(types.FLAG))
+_static(".classes", "holds_floats", "x", infer=rules.fixed(types.FLAG), noun="has_floats")
 _static(".classes", "required_shape", "name, given, wanted")
 _new(".draws", "uniform_draws", "shape, seed")

@@ -83,6 +83,7 @@ class Primitive(Operation):
     # Types and values
     infer: type_rules.Rule = type_rules.fixed(types.UNKNOWN)  # noqa: RUF009
     exact: Callable[..., Any] | None = None  # its value on Python's constants
+    shape_function: str = ""  # the primitive that gives its shape, from those of two arguments
     needs_floats: bool = False  # NumPy would compute it on booleans in float16 or int8
     widens: bool = False  # beside a Python number, SciPy computes it in float64
     is_weak: bool = False  # see `weakly`
@@ -121,6 +122,7 @@ class Primitive(Operation):
     out: str = ""  # the keyword that lets it write into an argument
     noun: str = ""  # a name for its result
     phrase: str = ""  # a better one, in which {} stands for the name of an argument
+    roles: tuple[str, ...] = ()  # names for its arguments; the last serves for any others
 
     def implementation(self) -> Any:
         """The function that generated code calls."""
