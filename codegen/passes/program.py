@@ -16,8 +16,10 @@ from ..transforms.adjoint import adjoint_graph, tangent_graph
 from ..transforms.inline import inline
 from ..transforms.keeping import keep_values
 from .broadcast_sums import with_broadcast_sums
+from .conditions import with_tests_repeated
 from .memory import Memory, may_give_view
 from .rule_types import WORKING, declared_types, types_of
+from .shape_formulas import with_shape_formulas
 from .simplify import simplified
 
 
@@ -43,6 +45,8 @@ class Program:
         except UserError as error:
             return error.message
         block = simplify(self.rule, plain, tangents=True)
+        block = with_shape_formulas(block, types_of(self.rule, block, True))
+        block = _closed(self.rule, block, tangents=True)
         builder, memory = _extend(block), Memory(block, types_of(self.rule, block, True))
         out, tangent = _output(self.rule, builder, plain, block), block.results[1]
         shares = not memory[tangent].isdisjoint(memory[block.results[0]] | {*block.params})
@@ -60,9 +64,15 @@ def simplify(rule: Rule, block: Block, tangents: bool = False) -> Block:
     return simplified(block, params, declared_types(rule, block, params, tangents), copies).graph
 
 
+def _closed(rule: Rule, block: Block, tangents: bool = False) -> Block:
+    """Simplified, and reading no value of a region that has ended."""
+    block = simplify(rule, block, tangents)
+    return keep_values(with_tests_repeated(block, types_of(rule, block, tangents)))
+
+
 def build_program(rule: Rule) -> Program:
     plain = adjoint_graph(rule, unroll_pairs=True)
-    vjp = _finish(rule, plain, keep_values(simplify(rule, plain)))
+    vjp = _finish(rule, plain, _closed(rule, plain))
     vjp = with_broadcast_sums(vjp, types_of(rule, vjp))
     conditions = ((x.text, simplify(rule, inline(x.graph))) for x in rule.formulas.domain)
     checks = tuple(

@@ -48,7 +48,7 @@ def tangent_graph(rule: Rule) -> Block:
     else:
         (out,) = tangents.copy(builder, call.block(args, call.emit(rule, args)), args)
         tangent = tangents.or_zeros(builder, out)
-    return inline(tangents.finish(builder.block([*args, *dots], [out, tangent])))
+    return inline(tangents.finish(builder.block([*args, *dots], [out, tangent])), marked=True)
 
 
 def _variadic_tangent(rule: Rule, builder: Builder, args: list[Var], items: Var, dots: Var) -> Atom:

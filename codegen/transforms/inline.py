@@ -36,8 +36,13 @@ def _on_items(builder: Builder, name: str, args: tuple[Atom, ...]) -> Atom | Non
     return None
 
 
-def inline(block: Block, definitions: bool = False, whole_function: bool = False) -> Block:
-    """Expand rules into their forwards, which is what runs, or into their definitions."""
+def inline(
+    block: Block, definitions: bool = False, whole_function: bool = False, marked: bool = False
+) -> Block:
+    """Expand rules into their forwards, which is what runs, or into their definitions.
+
+    A `marked` graph keeps each `like` for the simplifier, as a whole function does.
+    """
     has_tuples = any(node.op.name == "named_outputs" for node in applications(block))
 
     def expand(builder: Builder, node: Apply, args: tuple[Atom, ...]) -> Sequence[Atom]:
@@ -45,7 +50,7 @@ def inline(block: Block, definitions: bool = False, whole_function: bool = False
         if isinstance(op, Rule):
             formula = op.formulas.definition if definitions else op.formulas.forward
             return builder.copy(formula, args, expand)[:1]
-        if op.name == "alias" or (op.name == "like" and not whole_function):
+        if op.name == "alias" or (op.name == "like" and not (whole_function or marked)):
             return args[:1]
         if whole_function:
             return keep(builder, node, args)

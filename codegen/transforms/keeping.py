@@ -89,11 +89,19 @@ class _Keeper:
     def _branch(self, node: If) -> tuple[If, list[Var]]:
         (condition,) = substituted([node.condition], self._current)
         (then, first), (orelse, second) = self.region(node.then), self.region(node.orelse)
-        given = substituted(first, self._current), substituted(second, self._current)
-        then = replace(then, results=(*then.results, *given[0], *[UNASSIGNED] * len(second)))
-        orelse = replace(orelse, results=(*orelse.results, *[UNASSIGNED] * len(first), *given[1]))
-        results = (*node.results, *self._renew([*first, *second]))
-        return If(condition, then, orelse, results), [*first, *second]
+        results, sides = list(node.results), (list(then.results), list(orelse.results))
+        for side, other, values in ((*sides, first), (*sides[::-1], second)):
+            for var in values:
+                value = self._current.get(var, var)
+                # An observer knows more of a value than holds for a result of both arms.
+                if value in side and not self._observer:
+                    self._current[var] = results[side.index(value)]
+                else:
+                    side.append(value)
+                    other.append(UNASSIGNED)
+                    results += self._renew([var])
+        then, orelse = replace(then, results=(*sides[0],)), replace(orelse, results=(*sides[1],))
+        return If(condition, then, orelse, tuple(results)), [*first, *second]
 
     def _loop(self, node: Loop) -> Node:
         outside = rewired(node, self._current)

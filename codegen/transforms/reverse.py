@@ -274,11 +274,15 @@ class Pullback:
                 self._add(builder, cotangents, value, totals[var], flowing[var])
 
 
-def differentiate(block: Block, wrt: Sequence[int]) -> Block:
-    """A graph that also takes a cotangent for each result, and also gives the gradients."""
+def differentiate(block: Block, wrt: Sequence[int], is_open: bool = False) -> Block:
+    """A graph that also takes a cotangent for each result, and also gives the gradients.
+
+    If it `is_open`, `keep_values` is left to the caller.
+    """
     builder, params = Builder(), [param.twin() for param in block.params]
     inputs, seeds = [params[i] for i in wrt], [Var() for _ in block.results]
     tracer = Tracer(inputs)
     trace = tracer.trace(builder, block, params)
     gradients = Pullback(tracer.active).gradients(builder, trace, seeds, inputs)
-    return keep_values(prune(builder.block([*params, *seeds], [*trace.results, *gradients])))
+    both = prune(builder.block([*params, *seeds], [*trace.results, *gradients]))
+    return both if is_open else keep_values(both)

@@ -23,7 +23,7 @@ from ..ir.graph import (
     walk,
 )
 from ..ir.liveness import prune
-from ..ir.primitives import Primitive
+from ..ir.primitives import Kind, Primitive
 from ..registry.portable import is_built_in
 from ..registry.rule import Rule
 from .activity import Use, data_arguments, data_of, no_rule, treatment
@@ -56,9 +56,9 @@ def is_multilinear(rule: Rule) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def _transposed(setting: Setting, slots: tuple[int, ...]) -> Block:
+def _transposed(setting: Setting, slots: tuple[int, ...], is_open: bool) -> Block:
     """Takes what the backward takes, then a tangent for each slot; gives the output's tangent."""
-    graph = differentiate(backward_graph(setting, slots), wrt=[-1])
+    graph = differentiate(backward_graph(setting, slots), wrt=[-1], is_open=is_open)
     graph = prune(graph, graph.results[-1:])
     for var in variables(descendants(graph, graph.params[-len(slots) :], data_of)):
         var.name = ""  # these were named as cotangents
@@ -81,10 +81,34 @@ def _in_place_of(setting: Setting, slot: int) -> Block:
 
 @cache
 def _goes_by_its_forward(rule: Rule) -> bool:
-    """To transpose a loop, one must first run it. A user's forward may lack rules, or kink apart."""
+    """Transposing a loop runs it first. A user's forward may lack rules, or kink apart."""
     backward = rule.formulas.backward
     loops = backward and any(isinstance(node, Loop) for node in walk(backward.nodes))
     return bool(loops and is_built_in(rule)) or (rule.variadic and not is_multilinear(rule))
+
+
+@cache
+def _is_affine(rule: Rule) -> bool:
+    """Whether the forward only adds up linear steps, so that its own tangent is exact."""
+    forward = inline(rule.formulas.forward)
+    inputs = [forward.params[rule.arguments.index(name)] for name in rule.inputs]
+    moving = descendants(forward, inputs, data_of)
+    steps = [node for node in applications(forward) if node.results[0] in moving]
+
+    def is_linear(node: Apply) -> bool:
+        op, moves = node.op, [arg in moving for arg in node.args]
+        assert isinstance(op, Primitive)
+        if op.kind is Kind.ELEMENTWISE and sum(moves) > 1:
+            return op.name in ("add", "subtract")
+        if op.name in ("add", "subtract", "divide"):
+            return moves[0] or op.name != "divide"
+        use = treatment(op, node.args, moving)
+        is_direct = isinstance(use, Use) and is_multilinear(use.rule)
+        return is_direct or bool(op.transpose)
+
+    is_primitive = any(node.op.name == rule.name for node in steps)
+    is_plain = is_built_in(rule) and not (rule.formulas.frozen or rule.is_stop or is_primitive)
+    return is_plain and not is_multilinear(rule) and all(map(is_linear, steps))
 
 
 def _any_cotangent(builder: Builder, rule: Rule, out: Atom) -> Atom:
@@ -99,13 +123,15 @@ class Tangents:
     """Copies a graph, adding the tangent of each value that depends on one that has a tangent.
 
     With `keep_rules` the copy is fit to be differentiated again: each rule's own backward applies.
-    In a `whole` function, each rule's derivative stays one node.
+    In a `whole` function, each rule's derivative stays one node. With neither, the copy reads
+    values of regions that have ended; see `keep_values`.
     """
 
     def __init__(
         self, tangents: dict[Atom, Atom], keep_rules: bool = False, whole: bool = False
     ) -> None:
         self._whole = whole and not keep_rules
+        self._is_module = not (whole or keep_rules)
         self.of = tangents
         self._keep_rules = keep_rules
         # A missing rule is an error only if the tangent is needed in the end.
@@ -155,9 +181,9 @@ class Tangents:
         found = treatment(op, args, self.of)
         if isinstance(found, Block):
             return self.copy(builder, found, args)[: len(node.results)]
-        if isinstance(found, Use) and _goes_by_its_forward(found.rule):
-            return self.copy(builder, found.rule.formulas.forward, found.args)[:1]
         if isinstance(found, Use):
+            if _goes_by_its_forward(found.rule) or (self._is_module and _is_affine(found.rule)):
+                return self.copy(builder, found.rule.formulas.forward, found.args)[:1]
             return [self._rule(builder, found, position)]
         known = len(builder.nodes)
         results = builder.emit(op, args, position)
@@ -222,7 +248,7 @@ class Tangents:
     ) -> Atom:
         """A part of the output's tangent, in which an entry that stands still adds exactly 0."""
         graph = masked_graph(graph, len(moving), self._whole)
-        args = [*args, *(self.of[value] for value in moving)]
+        args = [*args, *(builder.primitive("like", self.of[value], value) for value in moving)]
         if self._whole:
             return call_formula(builder, f"{rule.name}_tangent", graph, args)[0]
         return builder.copy(graph, args)[0]
@@ -241,7 +267,8 @@ class Tangents:
 
         def term(inner: Builder, *chosen: int) -> Atom:
             moving = [inputs[slot] for slot in chosen]
-            return self._term(inner, use.rule, _transposed(setting, chosen), args, moving)
+            graph = _transposed(setting, chosen, self._is_module)
+            return self._term(inner, use.rule, graph, args, moving)
 
         optional = use.rule.declaration.spec.optional
         uncertain = [slot for slot in slots if optional and names[slot] in optional]

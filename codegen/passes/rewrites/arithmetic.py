@@ -2,10 +2,12 @@
 
 import cmath
 
+from ...ir import shapes
 from ...ir.external import External
 from ...ir.graph import Atom, Const, Var
 from ...ir.helper_types import in_place
 from ...ir.primitives import Kind, Primitive
+from ...ir.type_rules import shape_given
 from ...ir.types import Holds, Is
 from .site import Args, Site, rewrites
 
@@ -42,6 +44,9 @@ def _numbers_first(site: Site, op: Primitive, args: Args) -> Atom | None:
 
 @rewrites("times")
 def _plain_product(site: Site, op: Primitive, args: Args) -> Atom | None:
+    match site.made_by(args[1], "divide"):
+        case Const(1), Const(int(divisor)) if divisor and site.is_derived:
+            return site.make("divide", args[0], Const(divisor))
     zero_wins, slope = (getattr(arg, "value", None) for arg in args)
     is_plain = zero_wins or (slope is not None and cmath.isfinite(slope))
     return site.make("multiply", *args) if is_plain and site.is_derived else None
@@ -70,6 +75,25 @@ def _without_sign(site: Site, op: Primitive, args: Args) -> Atom | None:
     return inner[0] if inner and site.is_derived else None
 
 
+@rewrites("add")
+def _difference(site: Site, op: Primitive, args: Args) -> Atom | None:
+    for x, other in (args, args[::-1]) if site.is_derived else ():
+        if (negated := site.made_by(other, "negative")) and site.types[negated[0]].is_floating:
+            return site.builder.primitive("subtract", x, *negated)
+    return None
+
+
+@rewrites("times", "unbroadcast")
+def _sign_outside(site: Site, op: Primitive, args: Args) -> Atom | None:
+    """There it costs no more, and it may join a sum."""
+    if not (site.in_rule and (negated := site.made_by(args[0], "negative"))):
+        return None
+    own, other = (site.types[x] for x in args)
+    if not shapes.covers(own.shape, other.shape if op.name == "times" else shape_given(other)):
+        return None
+    return site.builder.primitive("negative", site.make(op.name, *negated, args[1]))
+
+
 @rewrites("conj", "real")
 def _of_real(site: Site, op: Primitive, args: Args) -> Atom | None:
     inner = site.builder.made_by(args[0], "conj") if op.name == "conj" else None
@@ -95,6 +119,8 @@ def _known_flag(site: Site, op: Primitive, args: Args) -> Atom | None:
 
 @rewrites("zeros_like")
 def _zero(site: Site, op: Primitive, args: Args) -> Atom | None:
+    if ones := site.builder.made_by(args[0], "ones_like"):
+        return site.make(op.name, *ones)
     is_number = type(getattr(args[0], "value", None)) in (int, float)
     return Const(0.0) if is_number and site.is_derived else None
 

@@ -29,8 +29,10 @@ def _without_marker(site: Site, op: Primitive, args: Args) -> Atom | None:
 @rewrites("zero_gradient")
 def _zeros(site: Site, op: Primitive, args: Args) -> Atom | None:
     like = site.types[args[0]]
-    if site.in_rule or like.rank == 0:
-        return None if site.in_rule else Const(0.0)
+    if site.in_rule:
+        return site.make("zeros_like", *args) if like.is_(Is.NUMPY) else None
+    if like.rank == 0:
+        return Const(0.0)
     if items := site.builder.items(args[0]):
         return site.make("pack", *(site.make("zero_gradient", x) for x in items))
     if not (like.is_(Is.NUMERIC) and (like.is_floating or like.is_real)):
@@ -58,6 +60,8 @@ def _cheaper_sum(site: Site, op: Primitive, args: Args) -> Atom | None:
         repeats = fitted and shapes.covers(site.types[more].shape, site.types[fitted[0]].shape)
         if known.is_(Is.ARRAY) and known.rank and fitted and repeats and not site.in_rule:
             return site.builder.primitive("accumulate", total, fitted[0])  # which repeats it
+    if site.in_rule and all(site.types[x].is_(Is.NUMPY) for x in args):
+        return site.make("add", *args)
     first, second = map(site.builder.items, args)
     if first and second and not site.in_rule:
         return site.make("pack", *map(site.make, ["accumulate"] * len(first), first, second))

@@ -112,3 +112,12 @@ def _by_index(site: Site, op: Primitive, args: Args) -> Atom | None:
         if keeps is False and is_kept and others
         else None
     )
+
+
+@rewrites("matrix_transpose", "conj")
+def _turned_back(site: Site, op: Primitive, args: Args) -> Atom | None:
+    turned = site.made_by(args[0], "matrix_transpose") if site.is_derived else None
+    if not turned or op.name != "conj":
+        return turned[0] if turned else None
+    original = site.made_by(turned[0], "conj")
+    return site.make("matrix_transpose", *original) if original else None

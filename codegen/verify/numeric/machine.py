@@ -154,6 +154,7 @@ _OTHERS |= {
     "contains": lambda items, x: x in items,
     "range": lambda bounds: range(*bounds),
     "slice": lambda bounds: slice(*bounds),
+    "zeros": lambda shape, dtype: cast(np.zeros(shape), dtype),
 }
 
 
