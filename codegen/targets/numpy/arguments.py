@@ -10,9 +10,10 @@ from ...passes.program import Program
 from ...registry.rule import ANY_OTHER, REQUIRED, Param, Rule
 from ...registry.spec import ParamKind
 from ...support.params import ANY_NUMBER
-from .bodies import RESERVED, WANTED, check_lines
+from .bodies import RESERVED, check_lines
 from .expressions import literal, string
 from .imports import HELPERS
+from .syntax import WANTED
 
 _ANNOTATIONS = {
     ParamKind.NUMBER: "float",

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 
 from ...passes.blocking import kept_arrays, passes, reduced_axes, sized_inputs, trailing_shapes
 from ...passes.program import Program, split_at_output
-from .bodies import WANTED, expressions_of
+from .bodies import expressions_of
+from .syntax import WANTED
 
 _NAMES_USED = re.compile(r"\b(BLOCK|Blocks|blocks|forward|vjp|backward)\b")
 

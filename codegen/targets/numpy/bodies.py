@@ -8,9 +8,10 @@ from typing import Any
 
 from ...ir.builder import Builder
 from ...ir.external import External
-from ...ir.graph import Atom, Block, Const, Node, Var, mapped, reads, variables, walk
+from ...ir.graph import Atom, Block, Const, Node, Var, applications, mapped, reads, variables, walk
 from ...ir.inference import Types
 from ...ir.liveness import prune
+from ...ir.primitives import PRIMITIVES
 from ...ir.types import FLAG, Is
 from ...passes.program import Program, split_at_output
 from ...passes.pullbacks import derive_early, measure_early, values_read, with_copies
@@ -22,9 +23,8 @@ from .control import as_test
 from .expressions import negation, wrapped_string
 from .imports import HELPERS
 from .routine import Routine
-from .syntax import assign, fill, function, load
+from .syntax import WANTED, assign, fill, function, load
 
-WANTED = "wanted"
 RESERVED = frozenset({*HELPERS, "_OP", "pullback", WANTED, "wrt"})
 
 
@@ -53,15 +53,16 @@ def _named(rule: Rule, block: Block, out: Atom | None, gradients: Sequence[Atom]
     return _renamed(block, {**names, **{x: x.name or "out" for x in variables([out or Const(0)])}})
 
 
-def _routine(
-    rule: Rule, block: Block, types: Types, count: int | None = None, **options: Any
-) -> Routine:
+def _routine(block: Block, types: Types, count: int | None = None, **options: Any) -> Routine:
     parameters = {var: var.name for var in block.params[:count]}
     return Routine(block, types, parameters, **{"overwrite": True, **options})
 
 
-def _lines(rule: Rule, routine: Routine, body: list[ast.stmt]) -> list[str]:
-    return routine.lines(body, RESERVED - {*rule.arguments}, is_module=True)
+def _lines(program: Program, routine: Routine, body: list[ast.stmt], *taken: str) -> list[str]:
+    """A value may have the name of a primitive that its function does not call."""
+    checking = {node.op for _, graph in program.checks for node in applications(graph)}
+    free = {op.imported for op in PRIMITIVES.values() if op not in checking}
+    return routine.lines(body, {*RESERVED - free, *taken} - {*program.rule.arguments}, True)
 
 
 def _follows_from_choices(rule: Rule, condition: Block) -> bool:
@@ -76,11 +77,11 @@ def check_lines(program: Program) -> list[str]:
     rule, lines = program.rule, list[str]()
     for text, graph in program.checks:
         if not _follows_from_choices(rule, graph):
-            routine = _routine(rule, graph, types_of(rule, graph))
+            routine = _routine(graph, types_of(rule, graph))
             body = routine.statements(graph.nodes, graph.results)
             test = negation(as_test(routine.value(graph.results[0])), as_truth=True)
             error = fill("ValueError(_0)", ast.Constant(f"{rule.name}: needs {text}"))
-            lines += _lines(rule, routine, [*body, ast.If(test, [ast.Raise(error)], [])])
+            lines += _lines(program, routine, [*body, ast.If(test, [ast.Raise(error)], [])])
     return lines
 
 
@@ -101,10 +102,10 @@ def forward_body(program: Program) -> list[str]:
     block = _named(rule, prune(program.vjp, [out]), out)
     # Where integers stay integers, a temporary's dtype is not known.
     overwrite = not rule.declaration.spec.integer
-    routine = _routine(rule, block, types_of(rule, block), len(rule.arguments), overwrite=overwrite)
+    routine = _routine(block, types_of(rule, block), len(rule.arguments), overwrite=overwrite)
     routine.gives_array = not rule.outputs
     return _lines(
-        rule, routine, [*routine.statements(block.nodes), routine.returning(*block.results)]
+        program, routine, [*routine.statements(block.nodes), routine.returning(*block.results)]
     )
 
 
@@ -114,11 +115,14 @@ def jvp_body(program: Program, tangents: str) -> list[str]:
     if isinstance(graph, str):
         message = f"{rule.name} has no forward mode: {graph}"
         return [f"raise NotImplementedError({wrapped_string(message)})"]
-    first, second = graph.results
-    graph = _renamed(graph, {second: "out_dot", first: getattr(first, "name", "") or "out"})
-    (out, tangent), count = graph.results, len(rule.arguments)
+    (first, second), count = graph.results, len(rule.arguments)
+    names: dict[Atom, str] = {dot: dot.name for dot in graph.params[count:]}
+    graph = _renamed(
+        graph, {**names, second: "out_dot", first: getattr(first, "name", "") or "out"}
+    )
+    out, tangent = graph.results
     types = types_of(rule, graph, tangents=True)
-    routine = _routine(rule, graph, types, count)
+    routine = _routine(graph, types, count)
     inputs = [routine.value(graph.params[rule.arguments.index(name)]) for name in rule.inputs]
     dots = [routine.names[dot] for dot in graph.params[count:]]
     given = fill(
@@ -132,9 +136,7 @@ def jvp_body(program: Program, tangents: str) -> list[str]:
             f"as_dtype(_0, {'_1.dtype' if types[out].is_(Is.NUMPY) else 'np.result_type(_1)'})"
         )
     moved = fill(template, routine.value(tangent), routine.value(out))
-    return routine.lines(
-        [*body, routine.returning(out, moved)], {*RESERVED, tangents}, is_module=True
-    )
+    return _lines(program, routine, [*body, routine.returning(out, moved)], tangents)
 
 
 def _guards(rule: Rule, block: Block, always: Sequence[Atom]) -> Guards:
@@ -162,8 +164,8 @@ def backward_body(program: Program) -> list[str]:
     g, *gradients = graph.results
     guards = _guards(rule, graph, [g])
     block = Block(graph.params, guards.order(graph.nodes), graph.results)
-    routine = _routine(rule, block, types_of(rule, block), guards=guards)
-    return _lines(rule, routine, _gradient_statements(rule, routine, block.nodes, gradients))
+    routine = _routine(block, types_of(rule, block), guards=guards)
+    return _lines(program, routine, _gradient_statements(rule, routine, block.nodes, gradients))
 
 
 def _if_wanted(guards: Guards, builder: Builder, value: Var, readers: Sequence[Node]) -> Atom:
@@ -199,7 +201,6 @@ def vjp_body(program: Program) -> VjpBody:
     guards = _guards(rule, block, [g, *(x for node in forward for x in node.results)])
     slots = {var: var.name for var in block.params[count + 1 :]}
     routine = _routine(
-        rule,
         block,
         types,
         count,
@@ -218,7 +219,7 @@ def vjp_body(program: Program) -> VjpBody:
     )
     pullback.args.args[0].annotation = load("Any" if rule.outputs else "ArrayLike")
     pullback.returns = load("Gradients")
-    lines = _lines(rule, routine, [*body, pullback, routine.returning(result, load("pullback"))])
+    lines = _lines(program, routine, [*body, pullback, routine.returning(result, load("pullback"))])
     earlier = {*block.params[:count], *(x for node in forward for x in node.results)}
     kept = (
         x

@@ -5,27 +5,12 @@ import enum
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from ...ir.external import External, Formula
-from ...ir.graph import UNASSIGNED, Apply, Atom, Block, Const, If, Loop, Node, Var, operands, walk
+from ...ir.graph import UNASSIGNED, Atom, Block, If, Loop, Var, applications, variables, walk
 from ...ir.inference import Types
 from ...ir.primitives import Kind, Primitive
-from ...ir.python_types import operator_of, operators, parsed
 from ...ir.types import Holds, Is, Type
+from .descriptions import Descriptions
 from .syntax import name_nodes
-
-_LONGEST_NAME = 24
-# An operator with a constant for one of its operands.
-_WITH_CONSTANT = {
-    ("multiply", 0): "scaled_{}",
-    ("multiply", 1): "scaled_{}",
-    ("divide", 0): "inverse_{}",
-    ("divide", 1): "scaled_{}",
-    ("add", 0): "shifted_{}",
-    ("add", 1): "shifted_{}",
-    ("subtract", 0): "rest_of_{}",
-    ("subtract", 1): "shifted_{}",
-    ("power", 1): "{}_power",
-}
 
 
 class Claim(enum.IntEnum):
@@ -46,6 +31,7 @@ class Wish:
     known: Type = Type()  # noqa: RUF009
     is_held: bool = False  # by something else, so that freeing its name does nothing
     follows: str = ""
+    purposes: tuple[str, ...] = ()  # names that stay true while it is built up in place
 
     @property
     def sort(self) -> str:
@@ -66,9 +52,15 @@ def _let_out(node: If) -> Iterator[tuple[Var, Var]]:
                 yield result, value
 
 
-def _primitive_of(op: Primitive) -> Primitive:
-    is_python = isinstance(op, External) and op.template and not op.is_statement
-    return operators().get(operator_of(parsed(op.template)), op) if is_python else op  # type: ignore[attr-defined]
+def _restored(block: Block) -> dict[Var, Var]:
+    """For each value that is read off a loop's tape, the one that was put there."""
+    nodes = list(applications(block))
+    records = {tuple(x.name for x in variables(y.args)): y for y in nodes if y.op.name == "record"}
+    tapes = (
+        (records.get(tuple(y.name for y in x.results)), x) for x in nodes if x.op.name == "restore"
+    )
+    pairs = (zip(x.results, variables(tape.args), strict=True) for tape, x in tapes if tape)
+    return {var: original for pair in pairs for var, original in pair}
 
 
 class Names:
@@ -81,8 +73,9 @@ class Names:
         self, block: Block, types: Types, fixed: Mapping[Var, str], twins: Mapping[Var, Var]
     ) -> None:
         self.wishes: dict[str, Wish] = {}
-        self._types, self._names, self._twins = types, dict(fixed), twins
-        self._producers = {result: node for node in walk(block.nodes) for result in node.results}
+        self._types, self._names = types, dict(fixed)
+        self._twins = _restored(block) if types.weak else twins
+        self._descriptions = Descriptions(block, types, self._twins)
         self._same: dict[Var, Var] = {}
         self._held: set[Atom] = set()
         self._later: set[Atom] = set()  # what a trip hands to the next
@@ -111,8 +104,9 @@ class Names:
             named = max(var, other, key=lambda x: (x.pinned, bool(x.name)))
             claim = Claim.PINNED if named.pinned else Claim(bool(named.name))
             follows = self[self._twins[var]] if var in self._twins else ""
-            names = (*self._own(named), *self._described(var, 3))
-            self.fresh(Wish(names, claim, self._types[var], var in self._held, follows), var)
+            names = (*self._own(named), *self._descriptions.of(var))
+            purposes, is_held = tuple(self._descriptions.purposes(var)), var in self._held
+            self.fresh(Wish(names, claim, self._types[var], is_held, follows, purposes), var)
         return self._names[var]
 
     def _source(self, var: Var) -> Var:
@@ -135,79 +129,10 @@ class Names:
         return len(ast.unparse(value)) - sum(spare)
 
     def _own(self, var: Var) -> list[str]:
-        node = self._producers.get(var)
+        step = getattr(self._descriptions.origin(var), "op", None)
         if not var.name:
             return []
-        if isinstance(node, Apply) and node.op.name == "deep_copy":
+        if step and step.name == "deep_copy":
             return [var.name, f"kept_{var.name}"]
         is_part = var.name[0] == "d" and var not in self._later
         return [var.name, f"{var.name}_part" if is_part else f"new_{var.name}"]
-
-    def _subject(self, atom: Atom, depth: int) -> str | None:
-        """The name of a value, or else of the nearest one that it is made from."""
-        if not isinstance(atom, Var) or atom.name or not depth:
-            return getattr(atom, "name", None) or None
-        node = self._producers.get(self._twins.get(atom, atom))
-        if isinstance(node, Apply) and getattr(node.op, "reads_item", False):
-            return self._described(atom, depth - 1)[0]
-        found = (self._subject(x, depth - 1) for x in (operands(node) if node else ()))
-        return next(filter(None, found), None)
-
-    def _is_plainly_named(self, atom: Atom) -> bool:
-        node = self._producers.get(atom) if isinstance(atom, Var) else None
-        return bool(
-            getattr(atom, "name", "") or getattr(getattr(node, "op", None), "reads_item", False)
-        )
-
-    def _described(self, var: Var, depth: int) -> list[str]:
-        while var in self._twins:
-            var = self._twins[var]
-        node: Node | None = self._producers.get(var)
-        if isinstance(node, If):
-            arms = (x.results[node.results.index(var)] for x in (node.then, node.orelse))
-            inner = next((x for x in arms if isinstance(x, Var)), None)
-            return [*self._own(inner)[1:], *self._described(inner, depth)] if inner else ["setting"]
-        if not isinstance(node, Apply) or not isinstance(node.op, Primitive):
-            return ["value"]
-        op, args = _primitive_of(node.op), node.args
-        subjects = [x for x in dict.fromkeys(self._subject(arg, depth) for arg in args) if x]
-        noun = "gradient" if isinstance(node.op, Formula) else op.noun or op.name.lower()
-        named = [self._subject(x, depth) or "" for x in args if self._is_plainly_named(x)]
-        found = []
-        if op.reads_item and subjects:
-            found = [self._part_name(subjects[0], args[1])]
-        elif op.phrase and len(named) >= op.phrase.count("{}") and self._is_plainly_named(args[0]):
-            found = [
-                f"{named[0]}_squared"
-                if op.linear and len({*args}) < len(args)
-                else op.phrase.format(*named)
-            ]
-        elif op.syntax and len(named) == 1 and len([x for x in args if isinstance(x, Var)]) == 1:
-            place = int(isinstance(args[0], Var))
-            squares = op.name == "power" and (
-                args[1:] == (Const(2),) or "** (2)" in getattr(node.op, "template", "")
-            )
-            found = [
-                ("{}_squared" if squares else _WITH_CONSTANT.get((op.name, place), noun)).format(
-                    *named
-                )
-            ]
-        elif not op.noun and subjects:
-            found = [op.phrase.format(subjects[0]) if op.measures else f"{noun}_{subjects[0]}"]
-        found = [x for x in found if len(x) <= _LONGEST_NAME]
-        specific = [f"{x}_{noun}" for x in subjects if len(x + noun) < _LONGEST_NAME]
-        return [
-            *found,
-            *[noun] * bool(op.noun),
-            *specific,
-            f"{noun}_value" if not op.noun else noun,
-        ]
-
-    @staticmethod
-    def _part_name(whole: str, index: Atom) -> str:
-        key = getattr(index, "value", None)
-        if isinstance(key, str) and key.isidentifier():
-            return key
-        if type(key) is int and -1 <= key < 4:
-            return f"{('first', 'second', 'third', 'fourth', 'last')[key]}_{whole}"
-        return f"{whole}_{index.name if isinstance(index, Var) and index.pinned else 'part'}"

@@ -7,7 +7,10 @@ from collections.abc import Collection, Mapping
 from ...ir.primitives import PRIMITIVES
 from .expressions import negation
 from .mutations import operator_for
-from .syntax import assigned_name, bodies, load, name_nodes, store
+from .naming import Wish
+from .syntax import assigned_name, bodies, load, name_nodes, names_in, store
+
+_LONGEST_CHOICE = 74
 
 
 class _Substitution(ast.NodeTransformer):
@@ -38,7 +41,23 @@ def _unpack_in_target(loop: ast.For, reads: Counter[str]) -> None:
                 loop.target, method.attr = item, "values"
 
 
-def before_naming(function: ast.FunctionDef, values: Collection[str]) -> None:
+def _unpack_results(body: list[ast.stmt], values: Mapping[str, Wish], reads: Counter[str]) -> None:
+    """`both = f(x); a = both[0]; b = both[1]` as `a, b = f(x)`."""
+    for index, statement in enumerate(body):
+        whole, taken = assigned_name(statement) or "", dict[int, ast.expr]()
+        items = values[whole].known.items if whole in values else None
+        for later in body[index + 1 : index + 1 + reads[whole]] if items else ():
+            match later:
+                case ast.Assign(
+                    [ast.Name() as x], ast.Subscript(ast.Name(y), ast.Constant(int(i)))
+                ):
+                    taken.update({i: x} if y == whole else {})
+        if items and 1 < len(taken) == reads[whole] and isinstance(statement, ast.Assign):
+            statement.targets = [ast.Tuple([taken.get(i, store("_")) for i in range(len(items))])]
+            del body[index + 1 : index + 1 + len(taken)]
+
+
+def before_naming(function: ast.FunctionDef, values: Mapping[str, Wish]) -> None:
     names = name_nodes(function)
     reads = Counter(node.id for node in names if isinstance(node.ctx, ast.Load))
     reads.update(
@@ -48,6 +67,7 @@ def before_naming(function: ast.FunctionDef, values: Collection[str]) -> None:
         if isinstance(x, ast.AugAssign) and isinstance(x.target, ast.Name)
     )
     for body in bodies(function):
+        _unpack_results(body, values, reads)
         for index, statement in enumerate(body):
             match statement:
                 case ast.For():
@@ -93,8 +113,8 @@ def _shorter(statement: ast.stmt, numbers: Collection[str]) -> ast.stmt:
             ast.Call(
                 ast.Attribute(_, name), [ast.Name(left), right], [ast.keyword("out", ast.Name(out))]
             )
-        ) if left == out and (op := operator_for(PRIMITIVES.get(name))):
-            return ast.AugAssign(store(out), op, right)
+        ) if left == out and (symbol := operator_for(PRIMITIVES.get(name))):
+            return ast.AugAssign(store(out), symbol, right)
         case ast.If(test, [], orelse):
             return ast.If(negation(test, as_truth=True), orelse, [])
         case ast.If(test, [ast.If(inner, body, [])], []):
@@ -175,30 +195,76 @@ def _return_in_arms(function: ast.FunctionDef) -> None:
             function.body = _returning(function.body[:-1])
 
 
+def _join_branches(body: list[ast.stmt]) -> None:
+    """Two in a row on one test, which the first leaves as it is."""
+    for index in reversed(range(1, len(body))):
+        first, second = body[index - 1 : index + 1]
+        if isinstance(first, ast.If) and isinstance(second, ast.If):
+            assigned = {x.id for x in name_nodes(first) if isinstance(x.ctx, ast.Store)}
+            is_same = ast.dump(first.test) == ast.dump(second.test)
+            calls = any(isinstance(x, ast.Call) for x in ast.walk(first.test))
+            if is_same and not calls and assigned.isdisjoint(names_in(first.test)):
+                first.body += second.body
+                first.orelse += second.orelse
+                del body[index]
+
+
+def as_conditionals(function: ast.FunctionDef) -> None:
+    """A branch that only chooses the value of one name, on one line if it fits."""
+    for body in bodies(function):
+        for index, statement in enumerate(body):
+            match statement:
+                case ast.If(test, [ast.Assign() as first], [ast.Assign() as second]):
+                    choice = ast.IfExp(test, first.value, second.value)
+                    is_flat = not any(isinstance(x, ast.IfExp) for x in (first.value, second.value))
+                    name = assigned_name(first) or ""
+                    fits = len(name + ast.unparse(choice)) < _LONGEST_CHOICE
+                    if name and name == assigned_name(second) and is_flat and fits:
+                        body[index] = ast.copy_location(
+                            ast.Assign(first.targets, choice), statement
+                        )
+
+
 def after_naming(function: ast.FunctionDef, numbers: Collection[str], returns_early: bool) -> None:
     for body in bodies(function):
         kept = (statement for statement in body if not _is_idle(statement))
         body[:] = [_shortened(_shortened(statement, numbers), numbers) for statement in kept]
         _test_in_while(body)
+        if not returns_early:
+            _join_branches(body)
     if returns_early:
         _return_in_arms(function)
 
 
+def _says_too_little(value: ast.expr) -> bool:
+    """Whether a type checker would take a name for None or for an empty tuple ever after."""
+    if isinstance(value, ast.IfExp):
+        return _says_too_little(value.body) or _says_too_little(value.orelse)
+    return isinstance(value, ast.Constant | ast.Tuple) and ast.unparse(value) in ("None", "()")
+
+
 def annotate(function: ast.FunctionDef, mixed: Collection[str], types: Mapping[str, str]) -> None:
     """Each name's first assignment says that it holds several sorts of value, if it does."""
-    waiting = {**types, **dict.fromkeys(mixed, "Any")}
+    assignments = [x for body in bodies(function) for x in body if isinstance(x, ast.Assign)]
+    vague = {assigned_name(x) or "" for x in assignments if _says_too_little(x.value)}
+    loose = dict.fromkeys({*mixed, *vague} - {x.arg for x in function.args.args}, "Any")
 
     def visit(body: list[ast.stmt], waiting: dict[str, str]) -> None:
         for index, statement in enumerate(body):
-            if isinstance(statement, ast.Assign) and (name := assigned_name(statement)) in waiting:
-                typed = ast.AnnAssign(
-                    store(name or ""), load(waiting.pop(name or "")), statement.value, 1
-                )
-                body[index] = ast.copy_location(typed, statement)
-            inner = (
-                dict.fromkeys(mixed, "Any") if isinstance(statement, ast.FunctionDef) else waiting
-            )
+            match statement:  # a checker skips the arm for an absent input, and its annotations
+                case ast.If(ast.Compare(_, [ast.Is()]) as test, [*_, last] as absent, [_, *_]):
+                    if assigned_name(last) in types.keys() & waiting.keys():
+                        statement.test = negation(test)
+                        statement.body, statement.orelse = statement.orelse, absent
+            if isinstance(statement, ast.Assign):
+                target = statement.targets[0]
+                names = [x.id for x in name_nodes(target) if isinstance(x.ctx, ast.Store)]
+                kinds = [load(waiting.pop(name)) for name in names if name in waiting]
+                if kinds and isinstance(target, ast.Name):
+                    typed = ast.AnnAssign(target, kinds[0], statement.value, 1)
+                    body[index] = ast.copy_location(typed, statement)
+            inner = dict(loose) if isinstance(statement, ast.FunctionDef) else waiting
             visit(getattr(statement, "body", []), inner)
             visit(getattr(statement, "orelse", []), inner)
 
-    visit(function.body, waiting)
+    visit(function.body, {**loose, **types})

@@ -98,19 +98,19 @@ class Routine(Printer):
         named = assign_names(whole, wishes, unusable, set(dir(builtins)), apart=is_module)
         self.final = named.final
         polish.after_naming(whole, named.fixed, returns_early=not is_module)
+        if not is_module:
+            free_early(whole, named.large, self.notes)
+        whole.body = self._silenced(whole.body)
         if is_module:
+            polish.as_conditionals(whole)
             last = whole.body[-1]
             # NumPy's stubs often give Any, which a strict checker does not let a function return.
             returned = getattr(last.value, "id", "") if isinstance(last, ast.Return) else ""
             loose = {named.final[x] for x in self.loose if x in named.final}
             polish.annotate(
-                whole,
-                (named.mixed | loose) - {returned},
-                {returned: "Array"} if self.gives_array else {},
+                whole, named.mixed | loose, {returned: "Array"} if self.gives_array else {}
             )
-        else:
-            free_early(whole, named.large, self.notes)
-        whole.body = self._finished(self._silenced(whole.body), 1)
+        whole.body = self._finished(whole.body, 1)
         return [line[4:] for line in ast.unparse(whole).splitlines()[1:] if line]
 
     def _note(self, statement: ast.stmt) -> Note:

@@ -293,7 +293,9 @@ class Printer:
         elif self._is_augmented(node, target):
             other, symbol = args[node.args[0] is target], operator_for(node.op)
             assert symbol
-            self._emit(assign(result, load(name)), ast.AugAssign(store(result), symbol, other))
+            update = ast.AugAssign(store(result), symbol, other)
+            vars(update)["written"] = name  # which from here on is only measured
+            self._emit(assign(result, load(name)), update)
         else:
             self._emit(assign(result, call(node, args, out=load(name))))
 

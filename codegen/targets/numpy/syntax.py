@@ -8,6 +8,7 @@ from ...ir.python_types import parsed
 
 # As bits: a statement must not warn, or its warning must be heard.
 QUIET, LOUD = 1, 2
+WANTED = "wanted"
 
 
 class Note(NamedTuple):
@@ -87,3 +88,8 @@ def assigned_name(statement: ast.stmt) -> str | None:
         case ast.Assign([ast.Name(name)], _):
             return name
     return None
+
+
+def is_guard(branch: ast.If) -> bool:
+    """Whether it only asks a module's call which gradients are wanted."""
+    return not branch.orelse and names_in(branch.test) == {WANTED}

@@ -8,13 +8,13 @@ import ast
 import keyword
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import NamedTuple
 
 from ...ir.types import Is
 from .naming import Claim, Wish
-from .syntax import Note, name_nodes
+from .syntax import Note, is_guard, name_nodes
 
 # Told of a statement's definitions, and of what is alive after them, as sets of bits.
 Visitor = Callable[[ast.stmt, int, int], None]
@@ -27,7 +27,10 @@ def parameters_in(function: ast.FunctionDef) -> list[ast.arg]:
 
 
 class _Liveness:
-    def __init__(self, names: Collection[str]) -> None:
+    """With `trusts_guards`, what is computed only if it is wanted is read only then, too."""
+
+    def __init__(self, names: Collection[str], trusts_guards: bool = False) -> None:
+        self._trusts_guards = trusts_guards
         self.bit = {name: 1 << index for index, name in enumerate(names)}
         self._summaries: dict[ast.AST, tuple[int, int]] = {}
 
@@ -51,7 +54,9 @@ class _Liveness:
     def before(self, body: Sequence[ast.stmt], live: int, visit: Visitor | None = None) -> int:
         for statement in reversed(body):
             after, assigned = live, 0
-            if isinstance(statement, ast.If):
+            if isinstance(statement, ast.If) and self._trusts_guards and is_guard(statement):
+                live = self.before(statement.body, live, visit)
+            elif isinstance(statement, ast.If):
                 arms = (self.before(arm, live, visit) for arm in (statement.body, statement.orelse))
                 live = next(arms) | next(arms) | self.summary(statement.test)[0]
             elif isinstance(statement, ast.For):
@@ -78,7 +83,7 @@ class _Liveness:
 
 @dataclass(eq=False)
 class _Group:
-    """Values that have one name. `definitions` counts the assignments of the one it is named for."""
+    """Values of one name. `definitions` counts the assignments of the one it is named for."""
 
     wish: Wish
     members: int = 0
@@ -106,9 +111,9 @@ def _copy(statement: ast.stmt) -> tuple[str, str] | None:
     return None
 
 
-def _groups(function: ast.FunctionDef, wishes: Mapping[str, Wish]) -> list[_Group]:
+def _groups(function: ast.FunctionDef, wishes: Mapping[str, Wish], is_module: bool) -> list[_Group]:
     """A value shares a group with one that it is a copy of, where the two never differ."""
-    flow, copies = _Liveness(wishes), []
+    flow, copies = _Liveness(wishes, is_module), []
     names = list(wishes)
     groups = {name: _Group(wish, flow.bit[name], names=[name]) for name, wish in wishes.items()}
 
@@ -116,7 +121,7 @@ def _groups(function: ast.FunctionDef, wishes: Mapping[str, Wish]) -> list[_Grou
         if (pair := _copy(statement)) and set(pair) <= groups.keys():
             copies.append((*pair, isinstance(getattr(statement, "value", None), ast.Name)))
             live &= ~flow.bit[pair[1]]
-        others = live | assigned
+        others = live & ~flow.bit.get(getattr(statement, "written", ""), 0) | assigned
         if isinstance(statement, ast.For):  # legal, but it would look like a slip
             others |= flow.summary(statement.iter)[0] | flow.parameters(function)
         while assigned:
@@ -139,6 +144,8 @@ def _groups(function: ast.FunctionDef, wishes: Mapping[str, Wish]) -> list[_Grou
         )
         if later is not earlier and not stays and later.fits(earlier):
             wish, definitions = best.wish, best.definitions
+            if not (wish.claim or wish.follows):
+                wish = replace(later.wish, names=(*later.wish.purposes, *later.wish.names))
             small, large = sorted((later, earlier), key=lambda x: len(x.names))
             large.absorb(small)
             large.wish, large.definitions = wish, definitions
@@ -162,7 +169,7 @@ def _candidates(
     first = wish.names[0]
     yield from [f"{first}_"] if first in reserved and wish.claim else ()
     yield from wish.names
-    yield from (f"{word}_{first}" for word in ("other", "third", "fourth"))
+    yield from (f"{word}_{name}" for word in ("other", "next", "further") for name in wish.names)
     for number in count(numbers[first] + 5):
         yield f"{first}_{number}"
         numbers[first] += 1
@@ -181,7 +188,7 @@ def assign_names(
     taken: dict[str, _Group] = {}
     final, numbers = dict[str, str](), Counter[str]()
     for group in sorted(
-        _groups(function, wishes),
+        _groups(function, wishes, apart),
         key=lambda x: (x.wish.claim < Claim.PARAMETER, bool(x.wish.follows), -x.wish.claim),
     ):
         wish = group.wish
