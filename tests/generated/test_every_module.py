@@ -3,6 +3,7 @@
 For one op: pytest tests/generated/test_every_module.py --ops softmax
 """
 
+import copy
 import inspect
 import re
 from contextlib import contextmanager
@@ -243,6 +244,17 @@ def test_gradients_own_their_memory_and_nothing_else_changes(trials):
                     seen.append(gradient)
             call.run("forward")
             assert_close(given, before, 0)
+
+
+def test_a_pullback_stays_at_its_point_when_the_arguments_and_the_output_change(trials):
+    for trial in trials:
+        arguments = copy.deepcopy(trial.call.arguments)
+        with showing(Call(trial.call.rule, arguments)) as call:
+            out, pullback = call.run("vjp")
+            for x in leaves([out, *arguments.values()]):
+                if isinstance(x, np.ndarray) and x.flags.writeable:
+                    x[...] = np.nan if x.dtype.kind in "fc" else x == 0
+            check_gradients(trial, trial.call, pullback(trial.g), DOUBLE)
 
 
 def test_forward_is_a_view_just_where_the_references_is(op, trials):

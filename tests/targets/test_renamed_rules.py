@@ -1,0 +1,47 @@
+"""What a rule does follows from its formulas, and never from its name."""
+
+import numpy as np
+import pytest
+from programs import load
+from rendering import module_of
+
+import vjpgen
+from vjpgen.generated import relu
+
+X = np.array([-2.0, 0.0, 4.0, -np.inf, np.inf, np.nan])
+
+
+@pytest.fixture(scope="module")
+def copy_of_relu():
+    return module_of("""
+        op:
+          inputs: [input]
+          integer: true
+          definition: maximum(input, 0)
+          backward: {input: g * (out > 0)}
+          kinks: {input == 0: 0}
+    """)
+
+
+@pytest.mark.parametrize("seed", [1.0, 0.0, np.inf, np.nan])
+def test_a_copy_of_relu_gives_what_relu_gives(copy_of_relu, seed):
+    g = np.full_like(X, seed)
+    with np.errstate(invalid="ignore"):
+        original, copy = (
+            [op.forward(X), op.vjp(X)[1](g), op.backward(g, X), *op.jvp(g, X)]
+            for op in (relu, copy_of_relu)
+        )
+    np.testing.assert_array_equal(copy, original)
+
+
+@pytest.mark.parametrize(
+    ("text", "slope"), [("np.sqrt(op.forward(x))", 0.25), ("op.forward(np.log(abs(x)))", 0.25)]
+)
+def test_what_a_copy_of_relu_discards_adds_nothing(copy_of_relu, text, slope, tmp_path):
+    gradients = []
+    for op in (relu, copy_of_relu):
+        program = load(f"import numpy as np\ndef f(x):\n    return np.sum({text})\n", tmp_path)
+        program.op = op
+        with np.errstate(all="ignore"):
+            gradients.append(vjpgen.compile(program.f).grad(np.array([-0.5, 0.0, 4.0])))
+    np.testing.assert_array_equal(gradients, [[0, 0, slope]] * 2)
