@@ -54,8 +54,6 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
         (x,), wanted = _OP.accept(wrt, (x,))
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
-    if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x)):
-        return blocks.vjp(forward, backward, wanted)
     out = np.abs(x)
     out_dtype = out.dtype
     sign_x = np.sign(x)

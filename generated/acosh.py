@@ -50,27 +50,23 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x)):
-        return blocks.vjp(forward, backward, wanted)
+        return blocks.vjp_of_each(vjp, wanted)
     out = np.arccosh(x)
-    x = x.copy("K")
+    if x.dtype.kind == "c":
+        denominator = np.sinh(out).conj()
+    else:
+        denominator = np.asarray(x - 1)
+        np.sqrt(denominator, out=denominator)
+        factor = np.asarray(x + 1)
+        np.sqrt(factor, out=factor)
+        denominator *= factor
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, x.shape, x.dtype)
-        with Quiet():
-            if x.dtype.kind == "c":
-                conj_out = np.sinh(out).conj()
-                dx = np.asarray(conj_out)
-            else:
-                shifted_x = np.asarray(x - 1)
-                np.sqrt(shifted_x, out=shifted_x)
-                total = np.asarray(x + 1)
-                np.sqrt(total, out=total)
-                shifted_x *= total
-                dx = np.asarray(shifted_x)
-            np.divide(g, dx, out=dx)
+        g = _OP.cotangent(g, denominator.shape, denominator.dtype)
+        dx = g / denominator
         return wanted.deliver(dx)
 
-    return out.copy("K"), pullback
+    return out, pullback
 
 
 def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
@@ -86,15 +82,15 @@ def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
         g = _OP.cotangent(g, x.shape, x.dtype)
         if x.dtype.kind == "c":
             np.sinh(out, out=out)
-            conj_out = out.conj()
-            dx = np.asarray(conj_out)
+            conjugate = out.conj()
+            dx = np.asarray(conjugate)
         else:
-            shifted_x = np.asarray(x - 1)
-            np.sqrt(shifted_x, out=shifted_x)
-            total = np.asarray(x + 1)
-            np.sqrt(total, out=total)
-            shifted_x *= total
-            dx = np.asarray(shifted_x)
+            denominator = np.asarray(x - 1)
+            np.sqrt(denominator, out=denominator)
+            factor = np.asarray(x + 1)
+            np.sqrt(factor, out=factor)
+            denominator *= factor
+            dx = np.asarray(denominator)
         np.divide(g, dx, out=dx)
     return wanted.deliver(dx)
 
@@ -109,14 +105,14 @@ def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
     with Quiet():
         out = np.arccosh(x)
         if x.dtype.kind == "c":
-            conj_out = np.sinh(out).conj()
+            conjugate = np.sinh(out).conj()
         else:
-            conj_out = np.asarray(x - 1)
-            np.sqrt(conj_out, out=conj_out)
-            shifted_x = np.asarray(x + 1)
-            np.sqrt(shifted_x, out=shifted_x)
-            conj_out *= shifted_x
-        conj_x = np.asarray(conj_out.conj())
-        np.divide(1, conj_x, out=conj_x)
-        out_dot = times(x_dot, conj_x)
+            conjugate = np.asarray(x - 1)
+            np.sqrt(conjugate, out=conjugate)
+            factor = np.asarray(x + 1)
+            np.sqrt(factor, out=factor)
+            conjugate *= factor
+        factor = np.asarray(conjugate.conj())
+        np.divide(1, factor, out=factor)
+        out_dot = times(x_dot, factor)
     return out, as_dtype(out_dot, out.dtype)

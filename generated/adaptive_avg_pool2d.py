@@ -41,8 +41,8 @@ def forward(input: ArrayLike, output_size: Any) -> Array:
         return _call.in_float32(forward, locals())
     output_size = as_plain("output_size", output_size)
     _OP.check_shapes(input.shape)
-    pooled_size_input_part = pooled_size(input.shape[-2:], output_size)
-    out: Array = resample(input, pooled_size_input_part, interpolation(2, "area"))
+    size = pooled_size(input.shape[-2:], output_size)
+    out: Array = resample(input, size, interpolation(2, "area"))
     return out
 
 
@@ -61,16 +61,15 @@ def vjp(
     _OP.check_shapes(input.shape)
     input_shape = input.shape
     input_dtype = input.dtype
-    pooled_size_input_part = pooled_size(input.shape[-2:], output_size)
-    interpolation_value = interpolation(2, "area")
-    out = resample(input, pooled_size_input_part, interpolation_value)
+    size = pooled_size(input.shape[-2:], output_size)
+    methods = interpolation(2, "area")
+    out = resample(input, size, methods)
     out_shape = out.shape
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, input_dtype)
-        input_part = input_shape[-len(pooled_size_input_part) :]
-        resample_g = resample(g, input_part, interpolation_value, transposed=True)
-        dinput = unbroadcast(resample_g, input_shape)
+        resampled = resample(g, input_shape[-len(size) :], methods, transposed=True)
+        dinput = unbroadcast(resampled, input_shape)
         return wanted.deliver(dinput)
 
     return out, pullback
@@ -86,13 +85,12 @@ def backward(
         return _call.in_float32(backward, locals())
     output_size = as_plain("output_size", output_size)
     _OP.check_shapes(input.shape)
-    pooled_size_input_part = pooled_size(input.shape[-2:], output_size)
-    interpolation_value = interpolation(2, "area")
-    out = resample(input, pooled_size_input_part, interpolation_value)
+    size = pooled_size(input.shape[-2:], output_size)
+    methods = interpolation(2, "area")
+    out = resample(input, size, methods)
     g = _OP.cotangent(g, out.shape, input.dtype)
-    input_part = input.shape[-len(pooled_size_input_part) :]
-    resample_g = resample(g, input_part, interpolation_value, transposed=True)
-    dinput = unbroadcast(resample_g, input.shape)
+    resampled = resample(g, input.shape[-len(size) :], methods, transposed=True)
+    dinput = unbroadcast(resampled, input.shape)
     return wanted.deliver(dinput)
 
 
@@ -105,8 +103,8 @@ def jvp(tangents: Any, input: ArrayLike, output_size: Any) -> tuple[Array, Array
     output_size = as_plain("output_size", output_size)
     _OP.check_shapes(input.shape)
     (input_dot,) = _OP.tangents(tangents, (input,))
-    pooled_size_input_part = pooled_size(input.shape[-2:], output_size)
-    interpolation_value = interpolation(2, "area")
-    out = resample(input, pooled_size_input_part, interpolation_value)
-    out_dot = resample(input_dot, pooled_size_input_part, interpolation_value)
+    size = pooled_size(input.shape[-2:], output_size)
+    methods = interpolation(2, "area")
+    out = resample(input, size, methods)
+    out_dot = resample(input_dot, size, methods)
     return out, as_dtype(out_dot, out.dtype)

@@ -119,29 +119,24 @@ def jvp(tangents: Any, z: ArrayLike, deg: bool = False) -> tuple[Array, Array]:
     deg = bool(deg)
     (z_dot,) = _OP.tangents(tangents, (z,))
     with Quiet():
-        out = np.arctan2(z.imag, z.real)
+        imag_z = z.imag
+        out = np.arctan2(imag_z, z.real)
         if deg:
             out *= 180 / np.pi
-        ones = np.ones_like(out)
+        numerator = np.ones_like(out)
         if z.dtype.kind == "c":
             mask = z == 0
             if deg:
-                product = ones * (180 / np.pi)
-            else:
-                product = ones
-            conj_z = z.conj()
-            ratio = product / conj_z
-            deg_product = ratio * 1j
-            chosen = np.where(mask, 0, deg_product)
+                numerator *= 180 / np.pi
+            dtype = (numerator / z.conj() * 1j).dtype
         else:
-            chosen = np.zeros_like(z)
-        as_dtype_z_dot = as_dtype(z_dot, chosen.dtype)
+            dtype = z.dtype
+        cast = as_dtype(z_dot, dtype)
         if z.dtype.kind == "c":
-            as_dtype_z = as_dtype(np.where(mask, 0, as_dtype_z_dot), deg_product.dtype)
-            as_dtype_z = as_dtype(times(as_dtype_z, np.conj(1j).item()), ratio.dtype)
-            out_dot = as_dtype(times(as_dtype_z, 1 / conj_z.conj()), product.dtype)
+            product = times(as_dtype(np.where(mask, 0, cast) * -1j, z.dtype), 1 / z)
+            out_dot = as_dtype(product, imag_z.dtype)
             if deg:
                 out_dot = times(out_dot, 180 / np.pi)
         else:
-            out_dot = np.zeros_like(ones)
+            out_dot = np.zeros_like(out)
     return out, as_dtype(out_dot, out.dtype)

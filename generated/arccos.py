@@ -53,23 +53,22 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x)):
-        return blocks.vjp(forward, backward, wanted)
+        return blocks.vjp_of_each(vjp, wanted)
     out = np.arccos(x)
-    x = x.copy("K")
+    if x.dtype.kind == "c":
+        denominator = np.sin(out).conj()
+    else:
+        denominator = np.asarray(1 - x)
+        denominator *= 1 + x
+        np.sqrt(denominator, out=denominator)
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, x.shape, x.dtype)
+        g = _OP.cotangent(g, denominator.shape, denominator.dtype)
         dx = -g
-        if x.dtype.kind == "c":
-            conj_out = np.sin(out).conj()
-        else:
-            conj_out = np.asarray(1 - x)
-            conj_out *= 1 + x
-            np.sqrt(conj_out, out=conj_out)
-        dx /= conj_out
+        dx /= denominator
         return wanted.deliver(dx)
 
-    return out.copy("K"), pullback
+    return out, pullback
 
 
 def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
@@ -85,12 +84,12 @@ def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     dx = -g
     if x.dtype.kind == "c":
         np.sin(out, out=out)
-        conj_out = out.conj()
+        denominator = out.conj()
     else:
-        conj_out = np.asarray(1 - x)
-        conj_out *= 1 + x
-        np.sqrt(conj_out, out=conj_out)
-    dx /= conj_out
+        denominator = np.asarray(1 - x)
+        denominator *= 1 + x
+        np.sqrt(denominator, out=denominator)
+    dx /= denominator
     return wanted.deliver(dx)
 
 
@@ -104,13 +103,13 @@ def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
     with Quiet():
         out = np.arccos(x)
         if x.dtype.kind == "c":
-            conj_out = np.sin(out).conj()
+            conjugate = np.sin(out).conj()
         else:
-            conj_out = np.asarray(1 - x)
-            conj_out *= 1 + x
-            np.sqrt(conj_out, out=conj_out)
-        conj_x = np.asarray(conj_out.conj())
-        np.divide(1, conj_x, out=conj_x)
-        out_dot = np.asarray(times(x_dot, conj_x))
+            conjugate = np.asarray(1 - x)
+            conjugate *= 1 + x
+            np.sqrt(conjugate, out=conjugate)
+        factor = np.asarray(conjugate.conj())
+        np.divide(1, factor, out=factor)
+        out_dot = np.asarray(times(x_dot, factor))
         np.negative(out_dot, out=out_dot)
     return out, as_dtype(out_dot, out.dtype)

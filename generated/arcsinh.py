@@ -52,23 +52,16 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x)):
-        return blocks.vjp(forward, backward, wanted)
+        return blocks.vjp_of_each(vjp, wanted)
     out = np.arcsinh(x)
-    x = x.copy("K")
+    conjugate = np.cosh(out).conj() if x.dtype.kind == "c" else np.hypot(x, 1)
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, x.shape, x.dtype)
-        with Quiet():
-            if x.dtype.kind == "c":
-                conj_out = np.cosh(out).conj()
-                dx = np.asarray(conj_out)
-            else:
-                hypot_x = np.hypot(x, 1)
-                dx = np.asarray(hypot_x)
-            np.divide(g, dx, out=dx)
+        g = _OP.cotangent(g, conjugate.shape, conjugate.dtype)
+        dx = g / conjugate
         return wanted.deliver(dx)
 
-    return out.copy("K"), pullback
+    return out, pullback
 
 
 def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
@@ -84,8 +77,8 @@ def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
         g = _OP.cotangent(g, x.shape, x.dtype)
         if x.dtype.kind == "c":
             np.cosh(out, out=out)
-            conj_out = out.conj()
-            dx = np.asarray(conj_out)
+            conjugate = out.conj()
+            dx = np.asarray(conjugate)
         else:
             hypot_x = np.hypot(x, 1)
             dx = np.asarray(hypot_x)
@@ -102,11 +95,8 @@ def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
     (x_dot,) = _OP.tangents(tangents, (x,))
     with Quiet():
         out = np.arcsinh(x)
-        if x.dtype.kind == "c":
-            conj_out = np.cosh(out).conj()
-        else:
-            conj_out = np.hypot(x, 1)
-        conj_x = np.asarray(conj_out.conj())
-        np.divide(1, conj_x, out=conj_x)
-        out_dot = times(x_dot, conj_x)
+        conjugate = np.cosh(out).conj() if x.dtype.kind == "c" else np.hypot(x, 1)
+        factor = np.asarray(conjugate.conj())
+        np.divide(1, factor, out=factor)
+        out_dot = times(x_dot, factor)
     return out, as_dtype(out_dot, out.dtype)

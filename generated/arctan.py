@@ -102,26 +102,22 @@ def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
     (x_dot,) = _OP.tangents(tangents, (x,))
     with Quiet():
         out = np.arctan(x)
-        ratio = np.ones_like(out)
         if x.dtype.kind == "c":
-            conj_x = (x + 1j).conj()
-            out_ratio = ratio / conj_x
-            x_conj = (x - 1j).conj()
-            ratio = out_ratio / x_conj
+            factor = x + 1j
+            out_dot_factor = x - 1j
+            out_dot_dtype = factor.dtype
+            factor = np.asarray(factor)
+            out_dot_factor = np.asarray(out_dot_factor)
         else:
-            power_x = np.hypot(x, 1)
-            power_x **= -2
-            ratio *= power_x
-        as_dtype_x_dot = as_dtype(x_dot, ratio.dtype)
+            power_value = np.hypot(x, 1)
+            power_value **= -2
+            out_dot_dtype = x.dtype
+        cast = as_dtype(x_dot, out_dot_dtype)
         if x.dtype.kind == "c":
-            x_conj = np.asarray(x_conj.conj())
-            np.divide(1, x_conj, out=x_conj)
-            conj_x = np.asarray(conj_x.conj())
-            np.divide(1, conj_x, out=conj_x)
-            product = times(
-                as_dtype(times(as_dtype_x_dot, x_conj), out_ratio.dtype), conj_x
-            )
-            out_dot = as_dtype(product, x.dtype)
+            np.divide(1, out_dot_factor, out=out_dot_factor)
+            np.divide(1, factor, out=factor)
+            cast = as_dtype(times(cast, out_dot_factor), factor.dtype)
+            out_dot = as_dtype(times(cast, factor), x.dtype)
         else:
-            out_dot = as_dtype(times(as_dtype_x_dot, power_x.conj()), x.dtype)
+            out_dot = as_dtype(times(cast, power_value.conj()), x.dtype)
     return out, as_dtype(out_dot, out.dtype)

@@ -58,7 +58,7 @@ def vjp(x1: ArrayLike, x2: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullba
     if (x1.size > BLOCK or x2.size > BLOCK) and (
         blocks := Blocks.of(_OP, x1=x1, x2=x2)
     ):
-        return blocks.vjp(forward, backward, wanted)
+        return blocks.vjp_of_each(vjp, wanted)
     out = np.arctan2(x1, x2)
     out_shape = out.shape
     x1 = x1.copy("K")
@@ -71,16 +71,16 @@ def vjp(x1: ArrayLike, x2: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullba
         radius = np.hypot(x1, x2)
         divisor = np.where(radius == 0, 1, radius)
         if "x1" in wanted:
-            x2_over_divisor = x2 / divisor
-            x2_over_divisor /= divisor
-            x2_over_divisor *= g
-            dx1 = unbroadcast(x2_over_divisor, x1.shape)
+            product = x2 / divisor
+            product /= divisor
+            product *= g
+            dx1 = unbroadcast(product, x1.shape)
         if "x2" in wanted:
-            minus_g = -g
-            x1_over_divisor = x1 / divisor
-            x1_over_divisor /= divisor
-            minus_g *= x1_over_divisor
-            dx2 = unbroadcast(minus_g, x2.shape)
+            product = -g
+            factor = x1 / divisor
+            factor /= divisor
+            product *= factor
+            dx2 = unbroadcast(product, x2.shape)
         return wanted.deliver(dx1, dx2)
 
     return out, pullback
@@ -104,16 +104,16 @@ def backward(
     radius = np.hypot(x1, x2)
     divisor = np.where(radius == 0, 1, radius)
     if "x1" in wanted:
-        x2_over_divisor = x2 / divisor
-        x2_over_divisor /= divisor
-        x2_over_divisor *= g
-        dx1 = unbroadcast(x2_over_divisor, x1.shape)
+        product = x2 / divisor
+        product /= divisor
+        product *= g
+        dx1 = unbroadcast(product, x1.shape)
     if "x2" in wanted:
-        minus_g = -g
-        x1_over_divisor = x1 / divisor
-        x1_over_divisor /= divisor
-        minus_g *= x1_over_divisor
-        dx2 = unbroadcast(minus_g, x2.shape)
+        product = -g
+        factor = x1 / divisor
+        factor /= divisor
+        product *= factor
+        dx2 = unbroadcast(product, x2.shape)
     return wanted.deliver(dx1, dx2)
 
 
@@ -128,11 +128,10 @@ def jvp(tangents: Any, x1: ArrayLike, x2: ArrayLike) -> tuple[Array, Array]:
         out = np.arctan2(x1, x2)
         radius = np.hypot(x1, x2)
         divisor = np.where(radius == 0, 1, radius)
-        x2_over_divisor = x2 / divisor
-        x2_over_divisor /= divisor
-        x1_over_divisor = x1 / divisor
-        x1_over_divisor /= divisor
-        out_dot = np.asarray(times(x2_dot, x1_over_divisor))
-        np.negative(out_dot, out=out_dot)
-        out_dot += times(x1_dot, x2_over_divisor)
+        factor = x2 / divisor
+        factor /= divisor
+        out_dot_factor = x1 / divisor
+        out_dot_factor /= divisor
+        out_dot = times(x1_dot, factor)
+        out_dot -= times(x2_dot, out_dot_factor)
     return out, as_dtype(out_dot, out.dtype)

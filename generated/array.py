@@ -59,12 +59,12 @@ def vjp(
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
     object_shape = object.shape
-    new_object = object if dtype is None else as_dtype(object, dtype)
-    dtype_dtype = new_object.dtype
-    out = np.copy(new_object)
+    value = object if dtype is None else as_dtype(object, dtype)
+    object_dtype = value.dtype
+    out = np.copy(value)
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, object_shape, dtype_dtype)
+        g = _OP.cotangent(g, object_shape, object_dtype)
         dobject = np.copy(g)
         return wanted.deliver(dobject)
 
@@ -81,8 +81,8 @@ def backward(
         return _call.in_float32(backward, locals(), dtype)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
-    new_object = object if dtype is None else as_dtype(object, dtype)
-    g = _OP.cotangent(g, object.shape, new_object.dtype)
+    value = object if dtype is None else as_dtype(object, dtype)
+    g = _OP.cotangent(g, object.shape, value.dtype)
     dobject = np.copy(g)
     return wanted.deliver(dobject)
 
@@ -98,8 +98,9 @@ def jvp(
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
     (object_dot,) = _OP.tangents(tangents, (object,))
-    new_object = object if dtype is None else as_dtype(object, dtype)
-    dtype_dtype = np.ones_like(new_object).dtype
-    out = np.copy(new_object)
-    out_dot = np.copy(as_dtype(as_dtype(object_dot, dtype_dtype), dtype_dtype))
+    if dtype is not None:
+        object = as_dtype(object, dtype)
+        object_dot = as_dtype(object_dot, dtype)
+    out = np.copy(object)
+    out_dot = np.copy(object_dot)
     return out, as_dtype(out_dot, out.dtype)

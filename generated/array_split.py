@@ -30,7 +30,6 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.copies import deep_copy
 from ._support.halves import Float16
 from ._support.params import as_integer
 from ._support.places import split_in_order
@@ -49,7 +48,7 @@ def forward(ary: ArrayLike, indices_or_sections: Any, axis: int = 0) -> Any:
     (ary,) = _OP.arrays(ary)
     axis = as_integer("axis", axis)
     _OP.check_shapes(ary.shape)
-    out = split_in_order(ary, indices_or_sections, axis, False)
+    out: Any = split_in_order(ary, indices_or_sections, axis, False)
     return out
 
 
@@ -70,10 +69,9 @@ def vjp(
     _OP.check_shapes(ary.shape)
     ary_shape = ary.shape
     out: Any = split_in_order(ary, indices_or_sections, axis, False)
-    kept_out: Any = deep_copy(out)
 
     def pullback(g: Any) -> Gradients:
-        g = _OP.cotangents(g, kept_out)
+        g = _OP.cotangents(g, out)
         dary = unbroadcast(np.concatenate(g, axis), ary_shape)
         return wanted.deliver(dary)
 

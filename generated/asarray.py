@@ -96,7 +96,10 @@ def jvp(
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
     (a_dot,) = _OP.tangents(tangents, (a,))
-    out = a if dtype is None else as_dtype(a, dtype)
-    out_dtype = np.ones_like(out).dtype
-    out_dot = np.copy(as_dtype(as_dtype(a_dot, out_dtype), out_dtype))
+    if dtype is None:
+        out = a
+    else:
+        out = as_dtype(a, dtype)
+        a_dot = as_dtype(a_dot, dtype)
+    out_dot = np.copy(a_dot)
     return out, as_dtype(out_dot, out.dtype)

@@ -51,23 +51,21 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x)):
-        return blocks.vjp(forward, backward, wanted)
+        return blocks.vjp_of_each(vjp, wanted)
     out = np.arcsin(x)
-    x = x.copy("K")
+    if x.dtype.kind == "c":
+        denominator = np.cos(out).conj()
+    else:
+        denominator = np.asarray(1 - x)
+        denominator *= 1 + x
+        np.sqrt(denominator, out=denominator)
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, x.shape, x.dtype)
-        if x.dtype.kind == "c":
-            dx = np.asarray(np.cos(out).conj())
-        else:
-            rest_of_x = np.asarray(1 - x)
-            rest_of_x *= 1 + x
-            np.sqrt(rest_of_x, out=rest_of_x)
-            dx = np.asarray(rest_of_x)
-        np.divide(g, dx, out=dx)
+        g = _OP.cotangent(g, denominator.shape, denominator.dtype)
+        dx = g / denominator
         return wanted.deliver(dx)
 
-    return out.copy("K"), pullback
+    return out, pullback
 
 
 def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
@@ -84,10 +82,10 @@ def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
         np.cos(out, out=out)
         dx = np.asarray(out.conj())
     else:
-        rest_of_x = np.asarray(1 - x)
-        rest_of_x *= 1 + x
-        np.sqrt(rest_of_x, out=rest_of_x)
-        dx = np.asarray(rest_of_x)
+        denominator = np.asarray(1 - x)
+        denominator *= 1 + x
+        np.sqrt(denominator, out=denominator)
+        dx = np.asarray(denominator)
     np.divide(g, dx, out=dx)
     return wanted.deliver(dx)
 
@@ -102,12 +100,12 @@ def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
     with Quiet():
         out = np.arcsin(x)
         if x.dtype.kind == "c":
-            conj_out = np.cos(out).conj()
+            conjugate = np.cos(out).conj()
         else:
-            conj_out = np.asarray(1 - x)
-            conj_out *= 1 + x
-            np.sqrt(conj_out, out=conj_out)
-        conj_x = np.asarray(conj_out.conj())
-        np.divide(1, conj_x, out=conj_x)
-        out_dot = times(x_dot, conj_x)
+            conjugate = np.asarray(1 - x)
+            conjugate *= 1 + x
+            np.sqrt(conjugate, out=conjugate)
+        factor = np.asarray(conjugate.conj())
+        np.divide(1, factor, out=factor)
+        out_dot = times(x_dot, factor)
     return out, as_dtype(out_dot, out.dtype)

@@ -97,7 +97,11 @@ def jvp(
     dtype = as_float_dtype("dtype", dtype)
     copy = bool(copy)
     (x_dot,) = _OP.tangents(tangents, (x,))
-    out = np.copy(as_dtype(x, dtype)) if copy else as_dtype(x, dtype)
-    out_dtype = np.ones_like(out).dtype
-    out_dot = np.copy(as_dtype(as_dtype(x_dot, out_dtype), out_dtype))
+    if copy:
+        out = np.copy(as_dtype(x, dtype))
+        cast = as_dtype(x_dot, dtype)
+    else:
+        out = as_dtype(x, dtype)
+        cast = as_dtype(x_dot, dtype)
+    out_dot = np.copy(cast)
     return out, as_dtype(out_dot, out.dtype)

@@ -62,12 +62,12 @@ def forward(
     except Float16 as _call:
         return _call.in_float32(forward, locals())
     keepdims = bool(keepdims)
-    if weights is None:
-        out: Array = a.sum(axis, keepdims=keepdims) / reduced_size(a.shape, axis)
-    else:
+    if weights is not None:
         aligned = weights.reshape(weight_shape(weights.shape, a.shape, axis))
         total = (a * aligned).sum(axis, keepdims=keepdims)
-        out = total / aligned.sum(axis, keepdims=keepdims)
+        out: Array = total / aligned.sum(axis, keepdims=keepdims)
+    else:
+        out = a.sum(axis, keepdims=keepdims) / reduced_size(a.shape, axis)
     return out
 
 
@@ -90,60 +90,60 @@ def vjp(
     keepdims = bool(keepdims)
     if weights is None:
         out = a.sum(axis, keepdims=keepdims) / reduced_size(a.shape, axis)
-        aligned = None
+        aligned: Any = None
     else:
         aligned = weights.reshape(weight_shape(weights.shape, a.shape, axis))
         a_times_aligned = a * aligned
         total = a_times_aligned.sum(axis, keepdims=keepdims)
         sum_aligned = aligned.sum(axis, keepdims=keepdims)
-        ratio = total / sum_aligned
-        out = ratio
-    out_shape = out.shape
+        out = total / sum_aligned
     a = a.copy("K")
     aligned = deep_copy(aligned)
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, out_shape, a.dtype)
+        g = _OP.cotangent(g, out.shape, a.dtype)
         da: Any = None
         dweights: Any = None
         if weights is None:
             if "a" in wanted:
-                new_g = (
+                numerator = (
                     g if axis is None else g.reshape(reduced_shape(a.shape, axis, True))
                 )
-                da_part = unbroadcast(new_g / reduced_size(a.shape, axis), a.shape)
+                da = unbroadcast(numerator / reduced_size(a.shape, axis), a.shape)
             if "weights" in wanted:
-                dweights_part = np.zeros_like(weights)
-            if "a" in wanted:
-                da = da_part
-            if "weights" in wanted:
-                dweights = dweights_part
+                dweights = np.zeros_like(weights)
         else:
             scaled = g / sum_aligned.conj()
             summed = unbroadcast(scaled, total.shape)
-            summed = (
-                summed
-                if axis is None
-                else summed.reshape(reduced_shape(a_times_aligned.shape, axis, True))
-            )
-            summed = unbroadcast(summed, a_times_aligned.shape)
-            if "a" in wanted:
-                da_part = unbroadcast(summed * aligned.conj(), a.shape)
-            if "weights" in wanted:
-                scaled_summed = unbroadcast(-scaled * ratio.conj(), sum_aligned.shape)
-                scaled_summed = (
-                    scaled_summed
+            summed = unbroadcast(
+                (
+                    summed
                     if axis is None
-                    else scaled_summed.reshape(reduced_shape(aligned.shape, axis, True))
+                    else summed.reshape(
+                        reduced_shape(a_times_aligned.shape, axis, True)
+                    )
+                ),
+                a_times_aligned.shape,
+            )
+            if "a" in wanted:
+                da = unbroadcast(summed * aligned.conj(), a.shape)
+            if "weights" in wanted:
+                product = -scaled
+                product *= out.conj()
+                daligned_summed = unbroadcast(product, sum_aligned.shape)
+                daligned = unbroadcast(
+                    (
+                        daligned_summed
+                        if axis is None
+                        else daligned_summed.reshape(
+                            reduced_shape(aligned.shape, axis, True)
+                        )
+                    ),
+                    aligned.shape,
                 )
-                daligned = unbroadcast(scaled_summed, aligned.shape)
                 daligned_part = unbroadcast(summed * a.conj(), aligned.shape)
                 daligned_part += daligned
-                dweights_part = daligned_part.reshape(weights.shape)
-            if "a" in wanted:
-                da = da_part
-            if "weights" in wanted:
-                dweights = dweights_part
+                dweights = daligned_part.reshape(weights.shape)
         return wanted.deliver(da, dweights)
 
     return out.copy("K"), pullback
@@ -173,45 +173,46 @@ def backward(
         a_times_aligned = a * aligned
         total = a_times_aligned.sum(axis, keepdims=keepdims)
         sum_aligned = aligned.sum(axis, keepdims=keepdims)
-        ratio = total / sum_aligned
-        out = ratio
+        out = total / sum_aligned
     g = _OP.cotangent(g, out.shape, a.dtype)
     if weights is None:
         if "a" in wanted:
-            new_g = g if axis is None else g.reshape(reduced_shape(a.shape, axis, True))
-            da_part = unbroadcast(new_g / reduced_size(a.shape, axis), a.shape)
+            numerator = (
+                g if axis is None else g.reshape(reduced_shape(a.shape, axis, True))
+            )
+            da = unbroadcast(numerator / reduced_size(a.shape, axis), a.shape)
         if "weights" in wanted:
-            dweights_part = np.zeros_like(weights)
-        if "a" in wanted:
-            da = da_part
-        if "weights" in wanted:
-            dweights = dweights_part
+            dweights = np.zeros_like(weights)
     else:
         scaled = g / sum_aligned.conj()
         summed = unbroadcast(scaled, total.shape)
-        summed = (
-            summed
-            if axis is None
-            else summed.reshape(reduced_shape(a_times_aligned.shape, axis, True))
-        )
-        summed = unbroadcast(summed, a_times_aligned.shape)
-        if "a" in wanted:
-            da_part = unbroadcast(summed * aligned.conj(), a.shape)
-        if "weights" in wanted:
-            scaled_summed = unbroadcast(-scaled * ratio.conj(), sum_aligned.shape)
-            scaled_summed = (
-                scaled_summed
+        summed = unbroadcast(
+            (
+                summed
                 if axis is None
-                else scaled_summed.reshape(reduced_shape(aligned.shape, axis, True))
+                else summed.reshape(reduced_shape(a_times_aligned.shape, axis, True))
+            ),
+            a_times_aligned.shape,
+        )
+        if "a" in wanted:
+            da = unbroadcast(summed * aligned.conj(), a.shape)
+        if "weights" in wanted:
+            product = -scaled
+            product *= out.conj()
+            daligned_summed = unbroadcast(product, sum_aligned.shape)
+            daligned = unbroadcast(
+                (
+                    daligned_summed
+                    if axis is None
+                    else daligned_summed.reshape(
+                        reduced_shape(aligned.shape, axis, True)
+                    )
+                ),
+                aligned.shape,
             )
-            daligned = unbroadcast(scaled_summed, aligned.shape)
             daligned_part = unbroadcast(summed * a.conj(), aligned.shape)
             daligned_part += daligned
-            dweights_part = daligned_part.reshape(weights.shape)
-        if "a" in wanted:
-            da = da_part
-        if "weights" in wanted:
-            dweights = dweights_part
+            dweights = daligned_part.reshape(weights.shape)
     return wanted.deliver(da, dweights)
 
 
@@ -236,18 +237,13 @@ def jvp(
             out = a.sum(axis, keepdims=keepdims) / count
             out_dot = a_dot.sum(axis, keepdims=keepdims) / count
         else:
-            weight_shape_weights = weight_shape(weights.shape, a.shape, axis)
-            aligned = weights.reshape(weight_shape_weights)
-            aligned_dot = weights_dot.reshape(weight_shape_weights)
-            total = (a * aligned).sum(axis, keepdims=keepdims)
-            a_dot_total = times(a_dot, aligned) + times(aligned_dot, a)
+            aligned_shape = weight_shape(weights.shape, a.shape, axis)
+            aligned = weights.reshape(aligned_shape)
+            aligned_dot = weights_dot.reshape(aligned_shape)
+            total = times(a_dot, aligned) + times(aligned_dot, a)
             sum_aligned = aligned.sum(axis, keepdims=keepdims)
-            out = total / sum_aligned
-            summed = unbroadcast(
-                aligned_dot.sum(axis, keepdims=keepdims), sum_aligned.shape
-            )
-            a_dot_summed = unbroadcast(
-                a_dot_total.sum(axis, keepdims=keepdims), total.shape
-            )
-            out_dot = times(a_dot_summed + -times(summed, out), 1 / sum_aligned)
+            out = (a * aligned).sum(axis, keepdims=keepdims) / sum_aligned
+            summed = unbroadcast(total.sum(axis, keepdims=keepdims), out.shape)
+            difference = summed - times(aligned_dot.sum(axis, keepdims=keepdims), out)
+            out_dot = times(difference, 1 / sum_aligned)
     return out, as_dtype(out_dot, out.dtype)

@@ -83,10 +83,9 @@ def forward(
     count = window_count(size, kernel, steps, ceil_mode=ceil_mode)
     out: Array = window_sum(input, kernel, count, steps)
     if divisor_override is None:
-        window_areas_size = window_areas(
+        out = out / window_areas(
             size, kernel, count, steps, count_include_pad, input.dtype
         )
-        out = out / window_areas_size
     else:
         out /= divisor_override
     return out
@@ -133,10 +132,8 @@ def vjp(
     out = window_sum(input, kernel, count, steps)
     totals_shape = out.shape
     if divisor_override is None:
-        window_areas_size = window_areas(
-            size, kernel, count, steps, count_include_pad, input.dtype
-        )
-        out = out / window_areas_size
+        areas = window_areas(size, kernel, count, steps, count_include_pad, input.dtype)
+        out = out / areas
     else:
         out /= divisor_override
     out_shape = out.shape
@@ -144,7 +141,7 @@ def vjp(
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, input_dtype)
         if divisor_override is None:
-            scaled = g / window_areas_size
+            scaled = g / areas
             dtotals = unbroadcast(scaled, totals_shape)
         else:
             scaled = g / divisor_override
@@ -194,16 +191,14 @@ def backward(
     count = window_count(size, kernel, steps, ceil_mode=ceil_mode)
     totals = window_sum(input, kernel, count, steps)
     if divisor_override is None:
-        window_areas_size = window_areas(
-            size, kernel, count, steps, count_include_pad, input.dtype
-        )
-        out = totals / window_areas_size
+        areas = window_areas(size, kernel, count, steps, count_include_pad, input.dtype)
+        out = totals / areas
     else:
         out = totals
         out /= divisor_override
     g = _OP.cotangent(g, out.shape, input.dtype)
     if divisor_override is None:
-        scaled = g / window_areas_size
+        scaled = g / areas
         dtotals = unbroadcast(scaled, totals.shape)
     else:
         scaled = g / divisor_override
@@ -249,18 +244,16 @@ def jvp(
         kernel = window_shape(kernel_size)
         steps = pooling_steps(kernel, stride, padding, 1)
         count = window_count(size, kernel, steps, ceil_mode=ceil_mode)
-        totals = window_sum(input, kernel, count, steps)
+        out = window_sum(input, kernel, count, steps)
         totals_dot = window_sum(input_dot, kernel, count, steps)
         if divisor_override is None:
-            window_areas_size = np.asarray(
+            factor = np.asarray(
                 window_areas(size, kernel, count, steps, count_include_pad, input.dtype)
             )
-            out = totals / window_areas_size
-            np.divide(1, window_areas_size, out=window_areas_size)
-            out_dot = times(unbroadcast(totals_dot, totals.shape), window_areas_size)
+            out = out / factor
+            np.divide(1, factor, out=factor)
+            out_dot = times(totals_dot, factor)
         else:
-            out = totals
             out /= divisor_override
-            summed = unbroadcast(totals_dot, totals.shape)
-            out_dot = times(summed, np.divide(1, divisor_override).item())
+            out_dot = times(totals_dot, np.divide(1, divisor_override).item())
     return out, as_dtype(out_dot, out.dtype)

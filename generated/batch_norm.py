@@ -106,12 +106,13 @@ from ._support.arrays import (
     unbroadcast,
 )
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.containers import accumulate, add_at, writable, zero_gradient
+from ._support.containers import accumulate, add_at, writable
 from ._support.copies import deep_copy
 from ._support.halves import Float16
 from ._support.norms import root_mean_square
 from ._support.outputs import named_outputs
 from ._support.params import as_fixed_array, as_number
+from ._support.places import along
 from ._support.silence import Quiet
 from ._support.sums import broadcast_sum
 
@@ -201,7 +202,7 @@ def forward(
             unbiased *= momentum
             centre = kept * running_mean + momentum * centre
             unbiased = kept * running_var + unbiased
-    out = named_outputs(
+    out: Any = named_outputs(
         (output, centre, unbiased), ("output", "running_mean", "running_var")
     )
     return out
@@ -256,7 +257,7 @@ def vjp(
         )
     input_shape = input.shape
     running_mean_is_none = running_mean is None
-    bias_shape = () if bias is None else bias.shape
+    bias_shape: Any = () if bias is None else bias.shape
     axes = (0, *range(2, input.ndim))
     trailing = tuple(range(1, input.ndim - 1))
     count = reduced_size(input.shape, axes)
@@ -299,37 +300,36 @@ def vjp(
         (output, centre, unbiased), ("output", "running_mean", "running_var")
     )
     weight = deep_copy(weight) if "input" in wanted else weight
-    kept_out: Any = deep_copy(out)
 
     def pullback(g: Any) -> Gradients:
-        g = _OP.cotangents(g, kept_out)
+        g = _OP.cotangents(g, out)
         dinput: Any = None
         dweight: Any = None
         dbias: Any = None
         first_g = g[0]
         if "input" in wanted or "weight" in wanted:
-            dweight_part = np.add.reduce(first_g * normed, axes)
+            dweight = np.add.reduce(first_g * normed, axes)
         if "input" in wanted or "bias" in wanted:
-            dbias_part = np.add.reduce(first_g, axes)
+            dbias = np.add.reduce(first_g, axes)
         if "input" in wanted:
             scale = 1 / spread if weight is None else weight / spread
             dinput = first_g * np.expand_dims(scale, trailing)
             if training:
                 rate = 1 if running_mean_is_none else momentum
-                product = 2 * rate * g[2] * spread
-                product /= count - 1
-                scale_times_dweight = scale * dweight_part
-                scale_times_dweight /= count
-                along_ = product - scale_times_dweight
-                offset = rate * g[1] - scale * dbias_part
+                term = 2 * rate * g[2] * spread
+                term /= count - 1
+                along_term = scale * dweight
+                along_term /= count
+                along = term - along_term
+                offset = rate * g[1] - scale * dbias
                 offset /= count
-                total = dinput + normed * np.expand_dims(along_, trailing)
+                total = dinput + normed * np.expand_dims(along, trailing)
                 dinput = total + np.expand_dims(offset, trailing)
             dinput = unbroadcast(dinput, input_shape)
         if "weight" in wanted:
-            dweight = unbroadcast(dweight_part, weight.shape)
+            dweight = unbroadcast(dweight, weight.shape)
         if "bias" in wanted:
-            dbias = unbroadcast(dbias_part, bias_shape)
+            dbias = unbroadcast(dbias, bias_shape)
         return wanted.deliver(dinput, dweight, dbias)
 
     return deep_copy(out), pullback
@@ -425,28 +425,28 @@ def backward(
     g = _OP.cotangents(g, out)
     first_g = g[0]
     if "input" in wanted or "weight" in wanted:
-        dweight_part = np.add.reduce(first_g * normed, axes)
+        dweight = np.add.reduce(first_g * normed, axes)
     if "input" in wanted or "bias" in wanted:
-        dbias_part = np.add.reduce(first_g, axes)
+        dbias = np.add.reduce(first_g, axes)
     if "input" in wanted:
         scale = 1 / spread if weight is None else weight / spread
         dinput = first_g * np.expand_dims(scale, trailing)
         if training:
             rate = 1 if running_mean is None else momentum
-            product = 2 * rate * g[2] * spread
-            product /= count - 1
-            scale_times_dweight = scale * dweight_part
-            scale_times_dweight /= count
-            along_ = product - scale_times_dweight
-            offset = rate * g[1] - scale * dbias_part
+            term = 2 * rate * g[2] * spread
+            term /= count - 1
+            along_term = scale * dweight
+            along_term /= count
+            along = term - along_term
+            offset = rate * g[1] - scale * dbias
             offset /= count
-            total = dinput + normed * np.expand_dims(along_, trailing)
+            total = dinput + normed * np.expand_dims(along, trailing)
             dinput = total + np.expand_dims(offset, trailing)
         dinput = unbroadcast(dinput, input.shape)
     if "weight" in wanted:
-        dweight = unbroadcast(dweight_part, weight.shape)
+        dweight = unbroadcast(dweight, weight.shape)
     if "bias" in wanted:
-        dbias = unbroadcast(dbias_part, bias.shape)
+        dbias = unbroadcast(dbias, bias.shape)
     return wanted.deliver(dinput, dweight, dbias)
 
 
@@ -496,21 +496,16 @@ def jvp(
         axes = (0, *range(2, input.ndim))
         trailing = tuple(range(1, input.ndim - 1))
         count = reduced_size(input.shape, axes)
-        if training:
-            centre: Any = np.add.reduce(input, axes) / count
-        else:
-            centre = running_mean
+        centre: Any = np.add.reduce(input, axes) / count if training else running_mean
         centred = input - np.expand_dims(centre, trailing)
         if training:
             spread = root_mean_square(centred, eps, axes)
+            condition = not greatest_entry(spread) <= 1e37
         else:
             spread = running_var + eps
             np.sqrt(spread, out=spread)
-        if training:
-            not_spread = not greatest_entry(spread) <= 1e37
-        else:
-            not_spread = training
-        if not_spread:
+            condition = training
+        if condition:
             small = input * 1e-07
             gaps = small - np.add.reduce(small, axes, keepdims=True) / count
             small_spread = root_mean_square(gaps, eps * 1e-14, axes, keepdims=True)
@@ -547,128 +542,92 @@ def jvp(
         out: Any = named_outputs(
             (scaled, centre, unbiased), ("output", "running_mean", "running_var")
         )
-        ones = np.ones_like(scaled)
-        training_ones = np.ones_like(centre)
-        other_ones = np.ones_like(unbiased)
-        dbias = np.add.reduce(ones, axes)
-        if weight is None:
-            scale = 1 / spread
-        else:
-            scale = weight / spread
-        product = ones * normed
-        dweight = np.add.reduce(product, axes)
+        dbias_shape = reduced_shape(scaled.shape, axes, False)
+        scale = 1 / spread if weight is None else weight / spread
+        out_dot_dtype = (np.ones_like(scaled) * normed).dtype
         expanded = np.expand_dims(scale, trailing)
-        dinput = ones * expanded
+        dinput_shape = np.broadcast_shapes(scaled.shape, expanded.shape)
         if training:
             rate = 1 if running_mean is None else momentum
+            full_shape = np.broadcast_shapes(unbiased.shape, spread.shape)
+            shape = np.broadcast_shapes(scale.shape, dbias_shape)
+            along_shape = np.broadcast_shapes(full_shape, shape)
+            offset_shape = np.broadcast_shapes(np.shape(centre), shape)
+            out_dot_shape = np.expand_dims(
+                np.broadcast_to(0.0, along_shape), trailing
+            ).shape
+            out_dot_full_shape = np.broadcast_shapes(normed.shape, out_dot_shape)
+            other_full_shape = np.broadcast_shapes(dinput_shape, out_dot_full_shape)
+            other_out_dot_shape = np.expand_dims(
+                np.broadcast_to(0.0, offset_shape), trailing
+            ).shape
+            dinput_shape_part = np.broadcast_shapes(
+                other_full_shape, other_out_dot_shape
+            )
             scaled_rate = 2 * rate
-            rate_product = scaled_rate * other_ones
-            spread_product = rate_product * spread
             shifted_count = count - 1
-            rate_ratio = spread_product / shifted_count
-            scale_times_dweight = scale * dweight
-            scale_ratio = scale_times_dweight / count
-            along_ = rate_ratio - scale_ratio
-            training_product = rate * training_ones
-            scale_times_dbias = scale * dbias
-            difference = training_product - scale_times_dbias
-            offset = difference / count
-            along_expanded = np.expand_dims(along_, trailing)
-            normed_product = normed * along_expanded
-            total = dinput + normed_product
-            offset_expanded = np.expand_dims(offset, trailing)
-            dinput_part = total + offset_expanded
-            third_ones = other_ones
-            fourth_ones = training_ones
         else:
-            dinput_part = dinput
-        summed = unbroadcast(input_dot, dinput_part.shape)
+            dinput_shape_part = dinput_shape
+        factor = unbroadcast(input_dot, dinput_shape_part)
         if training:
-            input_dot_summed = unbroadcast(summed, total.shape)
-            input_dot_product = times(
-                unbroadcast(input_dot_summed, normed_product.shape), normed
-            )
-            reshaped = unbroadcast(input_dot_product, along_expanded.shape).reshape(
-                along_.shape
-            )
+            summed = unbroadcast(factor, other_full_shape)
+            product = times(unbroadcast(summed, out_dot_full_shape), normed)
+            reshaped = unbroadcast(product, out_dot_shape).reshape(along_shape)
             inverse_count = np.divide(1, count).item()
-            input_dot_reshaped = unbroadcast(summed, offset_expanded.shape).reshape(
-                offset.shape
+            factor = unbroadcast(factor, other_out_dot_shape).reshape(offset_shape)
+            product = times(factor, inverse_count)
+            negated = np.asarray(
+                unbroadcast(times(unbroadcast(product, shape), scale), dbias_shape)
             )
-            offset_summed = unbroadcast(
-                times(input_dot_reshaped, inverse_count), difference.shape
+            np.negative(negated, out=negated)
+            out_dot_product = times(
+                times(unbroadcast(reshaped, shape), inverse_count), scale
             )
-            scale_product = times(
-                unbroadcast(-offset_summed, scale_times_dbias.shape), scale
-            )
-            count_product = times(
-                unbroadcast(-reshaped, scale_ratio.shape), inverse_count
-            )
-            count_product = times(
-                unbroadcast(count_product, scale_times_dweight.shape), scale
-            )
-            summed = unbroadcast(reshaped, rate_ratio.shape)
-            along_product = times(summed, np.divide(1, shifted_count).item())
-            spread_product = times(
-                unbroadcast(along_product, spread_product.shape), spread
-            )
-            spread_product = times(
-                unbroadcast(spread_product, rate_product.shape), scaled_rate
-            )
-            summed = unbroadcast(input_dot_summed, dinput.shape)
-            ddbias = unbroadcast(scale_product, dbias.shape)
+            out_dot_negated = np.asarray(unbroadcast(out_dot_product, dbias_shape))
+            np.negative(out_dot_negated, out=out_dot_negated)
+            inverse_shifted_count = np.divide(1, shifted_count).item()
+            factor = times(unbroadcast(reshaped, full_shape), inverse_shifted_count)
+            out_dot_summed = unbroadcast(times(factor, spread), unbiased.shape)
+            factor = unbroadcast(summed, dinput_shape)
             items: Any = (
-                np.zeros_like(ones),
-                unbroadcast(
-                    times(unbroadcast(offset_summed, training_product.shape), rate),
-                    fourth_ones.shape,
-                ),
-                unbroadcast(spread_product, third_ones.shape),
+                np.zeros_like(scaled),
+                times(unbroadcast(product, np.shape(centre)), rate),
+                times(out_dot_summed, scaled_rate),
             )
-            ddweight = unbroadcast(count_product, dweight.shape)
             out_dot: Any = writable(items)
         else:
-            ddbias = zero_gradient(dbias)
-            ddweight = zero_gradient(dweight)
+            negated = np.zeros(dbias_shape, scaled.dtype)
             dg: Any = (
-                np.zeros_like(ones),
-                np.zeros_like(training_ones),
-                np.zeros_like(other_ones),
+                np.zeros_like(scaled),
+                np.zeros_like(centre),
+                np.zeros_like(unbiased),
             )
+            out_dot_negated = np.zeros(dbias_shape, out_dot_dtype)
             out_dot = writable(dg)
-        kept_shape = reduced_shape(product.shape, axes, True)
-        training_summed = unbroadcast(
-            times(ddweight.reshape(kept_shape), normed), product.shape
-        )
-        summed = unbroadcast(times(summed, expanded), scaled.shape)
-        output_kept_shape = reduced_shape(scaled.shape, axes, True)
-        output_summed = unbroadcast(ddbias.reshape(output_kept_shape), scaled.shape)
-        out_dot = add_at(
-            out_dot,
-            0,
-            summed + unbroadcast(training_summed, scaled.shape) + output_summed,
-        )
+        kept_shape = reduced_shape(scaled.shape, axes, True)
+        summed = unbroadcast(times(factor, expanded), scaled.shape)
+        total = summed + times(out_dot_negated.reshape(kept_shape), normed)
+        out_dot = add_at(out_dot, 0, total + negated.reshape(kept_shape))
         if weight is not None:
-            summed = unbroadcast(unbroadcast(weight_dot, weight.shape), dweight.shape)
-            summed = unbroadcast(
-                times(summed.reshape(kept_shape), normed), product.shape
+            product = times(
+                unbroadcast(weight_dot, dbias_shape).reshape(kept_shape), normed
             )
             out_dot = accumulate(
                 out_dot,
                 (
-                    unbroadcast(summed, scaled.shape),
-                    np.zeros_like(training_ones),
-                    np.zeros_like(other_ones),
+                    unbroadcast(product, scaled.shape),
+                    np.zeros_like(centre),
+                    np.zeros_like(unbiased),
                 ),
             )
         if bias is not None:
-            summed = unbroadcast(unbroadcast(bias_dot, bias.shape), dbias.shape)
+            reshaped = unbroadcast(bias_dot, dbias_shape).reshape(kept_shape)
             out_dot = accumulate(
                 out_dot,
                 (
-                    unbroadcast(summed.reshape(output_kept_shape), scaled.shape),
-                    np.zeros_like(training_ones),
-                    np.zeros_like(other_ones),
+                    unbroadcast(reshaped, scaled.shape),
+                    np.zeros_like(centre),
+                    np.zeros_like(unbiased),
                 ),
             )
     return out, _OP.output_tangents(out_dot, out)

@@ -66,7 +66,7 @@ def vjp(a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
     if (a.size > BLOCK or b.size > BLOCK) and (blocks := Blocks.of(_OP, a=a, b=b)):
-        return blocks.vjp(forward, backward, wanted)
+        return blocks.vjp_of_each(vjp, wanted)
     out = special.beta(a, b)
     a = a.copy("K")
     b = b.copy("K")
@@ -78,22 +78,22 @@ def vjp(a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
         total = np.asarray(a + b)
         at_pole = np.logical_and(total <= 0, total % 1 == 0)
         crossing = special.gamma(a) * special.gamma(b)
-        scaled_total = np.asarray(np.pi * total)
-        np.cos(scaled_total, out=scaled_total)
-        crossing *= scaled_total
+        factor = np.asarray(np.pi * total)
+        np.cos(factor, out=factor)
+        crossing *= factor
         np.subtract(1, total, out=total)
         special.gamma(total, out=total)
         crossing *= total
-        minus_out = -out
+        choice = -out
         if "a" in wanted:
-            polygamma_difference_a = polygamma_difference(0, a, b)
-            polygamma_difference_a *= minus_out
-            da = np.where(at_pole, crossing, polygamma_difference_a)
+            da_choice = polygamma_difference(0, a, b)
+            da_choice *= choice
+            da = np.where(at_pole, crossing, da_choice)
             da *= g
             da = unbroadcast(da, a.shape)
         if "b" in wanted:
-            minus_out *= polygamma_difference(0, b, a)
-            db = np.where(at_pole, crossing, minus_out)
+            choice *= polygamma_difference(0, b, a)
+            db = np.where(at_pole, crossing, choice)
             db *= g
             db = unbroadcast(db, b.shape)
         return wanted.deliver(da, db)
@@ -116,17 +116,17 @@ def backward(g: ArrayLike, a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> Gr
     total = np.asarray(a + b)
     at_pole = np.logical_and(total <= 0, total % 1 == 0)
     crossing = special.gamma(a) * special.gamma(b)
-    scaled_total = np.asarray(np.pi * total)
-    np.cos(scaled_total, out=scaled_total)
-    crossing *= scaled_total
+    factor = np.asarray(np.pi * total)
+    np.cos(factor, out=factor)
+    crossing *= factor
     np.subtract(1, total, out=total)
     special.gamma(total, out=total)
     crossing *= total
     np.negative(out, out=out)
     if "a" in wanted:
-        polygamma_difference_a = polygamma_difference(0, a, b)
-        polygamma_difference_a *= out
-        da = np.where(at_pole, crossing, polygamma_difference_a)
+        choice = polygamma_difference(0, a, b)
+        choice *= out
+        da = np.where(at_pole, crossing, choice)
         da *= g
         da = unbroadcast(da, a.shape)
     if "b" in wanted:
@@ -148,16 +148,16 @@ def jvp(tangents: Any, a: ArrayLike, b: ArrayLike) -> tuple[Array, Array]:
     total = np.asarray(a + b)
     at_pole = np.logical_and(total <= 0, total % 1 == 0)
     crossing = special.gamma(a) * special.gamma(b)
-    scaled_total = np.asarray(np.pi * total)
-    np.cos(scaled_total, out=scaled_total)
-    crossing *= scaled_total
+    factor = np.asarray(np.pi * total)
+    np.cos(factor, out=factor)
+    crossing *= factor
     np.subtract(1, total, out=total)
     special.gamma(total, out=total)
     crossing *= total
-    minus_out = -out
-    polygamma_difference_a = polygamma_difference(0, a, b)
-    polygamma_difference_a *= minus_out
-    minus_out *= polygamma_difference(0, b, a)
-    out_dot = times(b_dot, np.where(at_pole, crossing, minus_out))
-    out_dot += times(a_dot, np.where(at_pole, crossing, polygamma_difference_a))
+    choice = -out
+    out_dot_choice = polygamma_difference(0, a, b)
+    out_dot_choice *= choice
+    choice *= polygamma_difference(0, b, a)
+    out_dot = times(b_dot, np.where(at_pole, crossing, choice))
+    out_dot += times(a_dot, np.where(at_pole, crossing, out_dot_choice))
     return out, as_dtype(out_dot, out.dtype)

@@ -105,9 +105,9 @@ def vjp(
     with Quiet():
         z = (x - loc) / np.where(scale > 0, scale, np.nan)
         out = special.betainc(a, b, np.clip(z, 0, 1))
-        minus_z = np.asarray(-z)
-        np.log1p(minus_z, out=minus_z)
-        log_density = np.asarray((a - 1) * np.log(z) + (b - 1) * minus_z)
+        factor = np.asarray(-z)
+        np.log1p(factor, out=factor)
+        log_density = np.asarray((a - 1) * np.log(z) + (b - 1) * factor)
         log_density -= special.betaln(a, b) + np.log(scale)
         np.exp(log_density, out=log_density)
         density = np.where(np.logical_or(z <= 0, z >= 1), 0, log_density)
@@ -122,11 +122,11 @@ def vjp(
         if "x" in wanted:
             dx = unbroadcast(dx_part, x_shape)
         if "loc" in wanted:
-            dloc = unbroadcast(-dx_part, loc_shape)
+            dloc = -unbroadcast(dx_part, loc_shape)
         if "scale" in wanted:
-            minus_g = -g
-            minus_g *= times(density, z)
-            dscale = unbroadcast(minus_g, scale_shape)
+            product = -g
+            product *= times(density, z)
+            dscale = unbroadcast(product, scale_shape)
         return wanted.deliver(dx, dloc, dscale)
 
     return out, pullback
@@ -162,9 +162,9 @@ def backward(
             x.shape, a.shape, b.shape, loc.shape, scale.shape
         )
         g = _OP.cotangent(g, full_shape, x.dtype)
-        minus_z = np.asarray(-z)
-        np.log1p(minus_z, out=minus_z)
-        log_density = np.asarray((a - 1) * np.log(z) + (b - 1) * minus_z)
+        factor = np.asarray(-z)
+        np.log1p(factor, out=factor)
+        log_density = np.asarray((a - 1) * np.log(z) + (b - 1) * factor)
         log_density -= special.betaln(a, b) + np.log(scale)
         np.exp(log_density, out=log_density)
         density = np.where(np.logical_or(z <= 0, z >= 1), 0, log_density)
@@ -173,11 +173,11 @@ def backward(
         if "x" in wanted:
             dx = unbroadcast(dx_part, x.shape)
         if "loc" in wanted:
-            dloc = unbroadcast(-dx_part, loc.shape)
+            dloc = -unbroadcast(dx_part, loc.shape)
         if "scale" in wanted:
-            minus_g = -g
-            minus_g *= times(density, z)
-            dscale = unbroadcast(minus_g, scale.shape)
+            product = -g
+            product *= times(density, z)
+            dscale = unbroadcast(product, scale.shape)
     return wanted.deliver(dx, dloc, dscale)
 
 
@@ -200,13 +200,12 @@ def jvp(
     with Quiet():
         z = (x - loc) / np.where(scale > 0, scale, np.nan)
         out = special.betainc(a, b, np.clip(z, 0, 1))
-        minus_z = np.asarray(-z)
-        np.log1p(minus_z, out=minus_z)
-        log_density = np.asarray((a - 1) * np.log(z) + (b - 1) * minus_z)
+        factor = np.asarray(-z)
+        np.log1p(factor, out=factor)
+        log_density = np.asarray((a - 1) * np.log(z) + (b - 1) * factor)
         log_density -= special.betaln(a, b) + np.log(scale)
         np.exp(log_density, out=log_density)
         density = np.where(np.logical_or(z <= 0, z >= 1), 0, log_density)
-        out_dot = np.asarray(times(scale_dot, times(density, z)))
-        np.negative(out_dot, out=out_dot)
-        out_dot += times(x_dot + -loc_dot, density)
+        out_dot = times(x_dot - loc_dot, density)
+        out_dot -= times(scale_dot, times(density, z))
     return out, as_dtype(out_dot, out.dtype)

@@ -139,34 +139,30 @@ def vjp(
         dscale: Any = None
         with Quiet():
             if "x" in wanted or "loc" in wanted or "scale" in wanted:
-                rest_of_z = np.asarray(1 - z)
-                np.divide(1, rest_of_z, out=rest_of_z)
-                from_above = times(shifted_b, rest_of_z)
+                factor = np.asarray(1 - z)
+                np.divide(1, factor, out=factor)
+                from_above = times(shifted_b, factor)
             if "x" in wanted or "loc" in wanted:
-                from_above_over_scale = np.asarray(from_above / scale)
-                np.subtract(
-                    times(shifted_a, 1 / x_minus_loc),
-                    from_above_over_scale,
-                    out=from_above_over_scale,
-                )
-                dx_part = np.where(outside, 0, from_above_over_scale)
+                choice = np.asarray(from_above / scale)
+                np.subtract(times(shifted_a, 1 / x_minus_loc), choice, out=choice)
+                dx_part = np.where(outside, 0, choice)
                 dx_part *= g
             if "x" in wanted:
                 dx = unbroadcast(dx_part, x_shape)
             if "a" in wanted:
-                log_z = np.log(z)
-                log_z += polygamma_difference(0, a, b)
-                da = np.where(outside, 0, log_z)
+                choice = np.log(z)
+                choice += polygamma_difference(0, a, b)
+                da = np.where(outside, 0, choice)
                 da *= g
                 da = unbroadcast(da, a.shape)
             if "b" in wanted:
-                log1p_z = np.log1p(minus_z)
-                log1p_z += polygamma_difference(0, b, a)
-                db = np.where(outside, 0, log1p_z)
+                choice = np.log1p(minus_z)
+                choice += polygamma_difference(0, b, a)
+                db = np.where(outside, 0, choice)
                 db *= g
                 db = unbroadcast(db, b.shape)
             if "loc" in wanted:
-                dloc = unbroadcast(-dx_part, loc_shape)
+                dloc = -unbroadcast(dx_part, loc_shape)
             if "scale" in wanted:
                 from_above *= z
                 from_above -= a
@@ -199,50 +195,46 @@ def backward(
     ):
         return blocks.backward(backward, g, wanted)
     with Quiet():
-        x_minus_loc = np.asarray(x - loc)
+        factor = np.asarray(x - loc)
         dx: Any = None
         da: Any = None
         db: Any = None
         dloc: Any = None
         dscale: Any = None
         mask = np.logical_and(np.logical_and(a > 0, b > 0), scale > 0)
-        z = x_minus_loc / np.where(mask, scale, np.nan)
+        z = factor / np.where(mask, scale, np.nan)
         outside = np.logical_or(z < 0, z > 1)
         full_shape = np.broadcast_shapes(
             x.shape, a.shape, b.shape, loc.shape, scale.shape
         )
         g = _OP.cotangent(g, full_shape, x.dtype)
         if "x" in wanted or "loc" in wanted or "scale" in wanted:
-            rest_of_z = np.asarray(1 - z)
-            np.divide(1, rest_of_z, out=rest_of_z)
-            from_above = times(b - 1, rest_of_z)
+            from_above_factor = np.asarray(1 - z)
+            np.divide(1, from_above_factor, out=from_above_factor)
+            from_above = times(b - 1, from_above_factor)
         if "x" in wanted or "loc" in wanted:
-            np.divide(1, x_minus_loc, out=x_minus_loc)
-            from_above_over_scale = np.asarray(from_above / scale)
-            np.subtract(
-                times(a - 1, x_minus_loc),
-                from_above_over_scale,
-                out=from_above_over_scale,
-            )
-            dx_part = np.where(outside, 0, from_above_over_scale)
+            np.divide(1, factor, out=factor)
+            choice = np.asarray(from_above / scale)
+            np.subtract(times(a - 1, factor), choice, out=choice)
+            dx_part = np.where(outside, 0, choice)
             dx_part *= g
         if "x" in wanted:
             dx = unbroadcast(dx_part, x.shape)
         if "a" in wanted:
-            log_z = np.log(z)
-            log_z += polygamma_difference(0, a, b)
-            da = np.where(outside, 0, log_z)
+            choice = np.log(z)
+            choice += polygamma_difference(0, a, b)
+            da = np.where(outside, 0, choice)
             da *= g
             da = unbroadcast(da, a.shape)
         if "b" in wanted:
-            minus_z = np.asarray(-z)
-            np.log1p(minus_z, out=minus_z)
-            minus_z += polygamma_difference(0, b, a)
-            db = np.where(outside, 0, minus_z)
+            choice = np.asarray(-z)
+            np.log1p(choice, out=choice)
+            choice += polygamma_difference(0, b, a)
+            db = np.where(outside, 0, choice)
             db *= g
             db = unbroadcast(db, b.shape)
         if "loc" in wanted:
-            dloc = unbroadcast(-dx_part, loc.shape)
+            dloc = -unbroadcast(dx_part, loc.shape)
         if "scale" in wanted:
             z *= from_above
             z -= a
@@ -270,36 +262,32 @@ def jvp(
         tangents, (x, a, b, loc, scale)
     )
     with Quiet():
-        x_minus_loc = np.asarray(x - loc)
+        factor = np.asarray(x - loc)
         mask = np.logical_and(np.logical_and(a > 0, b > 0), scale > 0)
-        z = x_minus_loc / np.where(mask, scale, np.nan)
+        z = factor / np.where(mask, scale, np.nan)
         outside = np.logical_or(z < 0, z > 1)
         shifted_a = a - 1
         log_kernel = xlogy(shifted_a, z)
         shifted_b = b - 1
-        minus_z = np.asarray(-z)
-        log_kernel += xlog1py(shifted_b, minus_z)
+        choice = np.asarray(-z)
+        log_kernel += xlog1py(shifted_b, choice)
         log_kernel -= special.betaln(a, b) + np.log(scale)
         out = np.where(outside, -np.inf, log_kernel)
-        rest_of_z = np.asarray(1 - z)
-        np.divide(1, rest_of_z, out=rest_of_z)
-        from_above = times(shifted_b, rest_of_z)
-        np.divide(1, x_minus_loc, out=x_minus_loc)
-        from_above_over_scale = np.asarray(from_above / scale)
-        np.subtract(
-            times(shifted_a, x_minus_loc),
-            from_above_over_scale,
-            out=from_above_over_scale,
-        )
-        log_z = np.log(z)
-        log_z += polygamma_difference(0, a, b)
-        np.log1p(minus_z, out=minus_z)
-        minus_z += polygamma_difference(0, b, a)
+        from_above_factor = np.asarray(1 - z)
+        np.divide(1, from_above_factor, out=from_above_factor)
+        from_above = times(shifted_b, from_above_factor)
+        np.divide(1, factor, out=factor)
+        out_dot_choice = np.asarray(from_above / scale)
+        np.subtract(times(shifted_a, factor), out_dot_choice, out=out_dot_choice)
+        total = np.log(z)
+        total += polygamma_difference(0, a, b)
+        np.log1p(choice, out=choice)
+        choice += polygamma_difference(0, b, a)
         z *= from_above
         z -= a
         z /= scale
         out_dot = times(scale_dot, np.where(outside, 0, z))
-        out_dot += times(b_dot, np.where(outside, 0, minus_z))
-        out_dot += times(a_dot, np.where(outside, 0, log_z))
-        out_dot += times(x_dot + -loc_dot, np.where(outside, 0, from_above_over_scale))
+        out_dot += times(b_dot, np.where(outside, 0, choice))
+        out_dot += times(a_dot, np.where(outside, 0, total))
+        out_dot += times(x_dot - loc_dot, np.where(outside, 0, out_dot_choice))
     return out, as_dtype(out_dot, out.dtype)

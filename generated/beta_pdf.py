@@ -83,14 +83,14 @@ def forward(
         mask = np.logical_and(np.logical_and(a > 0, b > 0), scale > 0)
         z = np.asarray((x - loc) / np.where(mask, scale, np.nan))
         log_area = special.betaln(a, b) + np.log(scale)
-        xlogy_a = np.asarray(xlogy(a - 1, z))
+        choice = np.asarray(xlogy(a - 1, z))
         mask = np.logical_or(z < 0, z > 1)
         np.negative(z, out=z)
         xlog1py(b - 1, z, out=z)
-        xlogy_a += z
-        xlogy_a -= log_area
-        np.exp(xlogy_a, out=xlogy_a)
-        out: Array = np.where(mask, 0, xlogy_a)
+        choice += z
+        choice -= log_area
+        np.exp(choice, out=choice)
+        out: Array = np.where(mask, 0, choice)
     return out
 
 
@@ -123,13 +123,13 @@ def vjp(
         log_scale = np.log(scale)
         log_area = special.betaln(a, b) + log_scale
         shifted_a = a - 1
-        xlogy_a = np.asarray(xlogy(shifted_a, z))
+        choice = np.asarray(xlogy(shifted_a, z))
         shifted_b = b - 1
         minus_z = -z
-        xlogy_a += xlog1py(shifted_b, minus_z)
-        xlogy_a -= log_area
-        np.exp(xlogy_a, out=xlogy_a)
-        out = np.where(np.logical_or(z < 0, z > 1), 0, xlogy_a)
+        choice += xlog1py(shifted_b, minus_z)
+        choice -= log_area
+        np.exp(choice, out=choice)
+        out = np.where(np.logical_or(z < 0, z > 1), 0, choice)
         if (
             "x" in wanted
             or "loc" in wanted
@@ -154,17 +154,17 @@ def vjp(
         dscale: Any = None
         with Quiet():
             if "x" in wanted or "a" in wanted or "loc" in wanted:
-                log_z = np.log(z)
+                factor = np.log(z)
             if "x" in wanted or "b" in wanted or "loc" in wanted:
-                log1p_z = np.log1p(minus_z)
+                db_factor = np.log1p(minus_z)
             if "x" in wanted or "loc" in wanted or "scale" in wanted:
-                rest_of_z = np.asarray(1 - z)
+                dscale_factor = np.asarray(1 - z)
             if "x" in wanted or "loc" in wanted:
-                per_distance = np.asarray((a - 2) * log_z)
-                per_distance += (b - 2) * log1p_z
+                per_distance = np.asarray((a - 2) * factor)
+                per_distance += (b - 2) * db_factor
                 per_distance -= log_area + log_scale
                 np.exp(per_distance, out=per_distance)
-                slope = shifted_a * rest_of_z
+                slope = shifted_a * dscale_factor
                 slope -= shifted_b * z
                 slope *= per_distance
                 dx_part = np.where(np.logical_or(z <= 0, z >= 1), 0, slope)
@@ -172,22 +172,22 @@ def vjp(
             if "x" in wanted:
                 dx = unbroadcast(dx_part, x_shape)
             if "a" in wanted:
-                log_z += polygamma_difference(0, a, b)
-                da = times(out, log_z)
+                factor += polygamma_difference(0, a, b)
+                da = times(out, factor)
                 da *= g
                 da = unbroadcast(da, a.shape)
             if "b" in wanted:
-                log1p_z += polygamma_difference(0, b, a)
-                db = times(out, log1p_z)
+                db_factor += polygamma_difference(0, b, a)
+                db = times(out, db_factor)
                 db *= g
                 db = unbroadcast(db, b.shape)
             if "loc" in wanted:
-                dloc = unbroadcast(-dx_part, loc_shape)
+                dloc = -unbroadcast(dx_part, loc_shape)
             if "scale" in wanted:
-                np.divide(z, rest_of_z, out=rest_of_z)
-                product = times(shifted_b, rest_of_z)
-                product -= a
-                dscale = times(out, product)
+                np.divide(z, dscale_factor, out=dscale_factor)
+                factor = times(shifted_b, dscale_factor)
+                factor -= a
+                dscale = times(out, factor)
                 dscale /= scale
                 dscale *= g
                 dscale = unbroadcast(dscale, scale.shape)
@@ -227,31 +227,31 @@ def backward(
         log_area = special.betaln(a, b) + log_scale
         shifted_a = a - 1
         shifted_b = b - 1
-        minus_z = np.asarray(-z)
+        term = np.asarray(-z)
         full_shape = np.broadcast_shapes(
             x.shape, a.shape, b.shape, loc.shape, scale.shape
         )
         g = _OP.cotangent(g, full_shape, x.dtype)
         if "x" in wanted or "a" in wanted or "loc" in wanted:
-            log_z = np.log(z)
+            factor = np.log(z)
         if "x" in wanted or "b" in wanted or "loc" in wanted:
-            log1p_z = np.log1p(minus_z)
+            db_factor = np.log1p(term)
         if "x" in wanted or "loc" in wanted or "scale" in wanted:
-            rest_of_z = np.asarray(1 - z)
+            dscale_factor = np.asarray(1 - z)
         if "a" in wanted or "b" in wanted or "scale" in wanted:
-            xlogy_a = np.asarray(xlogy(shifted_a, z))
-            xlog1py(shifted_b, minus_z, out=minus_z)
-            xlogy_a += minus_z
-            xlogy_a -= log_area
-            np.exp(xlogy_a, out=xlogy_a)
-            out = np.where(np.logical_or(z < 0, z > 1), 0, xlogy_a)
+            choice = np.asarray(xlogy(shifted_a, z))
+            xlog1py(shifted_b, term, out=term)
+            choice += term
+            choice -= log_area
+            np.exp(choice, out=choice)
+            out = np.where(np.logical_or(z < 0, z > 1), 0, choice)
         if "x" in wanted or "loc" in wanted:
-            per_distance = np.asarray((a - 2) * log_z)
-            per_distance += (b - 2) * log1p_z
+            per_distance = np.asarray((a - 2) * factor)
+            per_distance += (b - 2) * db_factor
             log_area += log_scale
             per_distance -= log_area
             np.exp(per_distance, out=per_distance)
-            slope = shifted_a * rest_of_z
+            slope = shifted_a * dscale_factor
             slope -= shifted_b * z
             slope *= per_distance
             dx_part = np.where(np.logical_or(z <= 0, z >= 1), 0, slope)
@@ -259,22 +259,22 @@ def backward(
         if "x" in wanted:
             dx = unbroadcast(dx_part, x.shape)
         if "a" in wanted:
-            log_z += polygamma_difference(0, a, b)
-            da = times(out, log_z)
+            factor += polygamma_difference(0, a, b)
+            da = times(out, factor)
             da *= g
             da = unbroadcast(da, a.shape)
         if "b" in wanted:
-            log1p_z += polygamma_difference(0, b, a)
-            db = times(out, log1p_z)
+            db_factor += polygamma_difference(0, b, a)
+            db = times(out, db_factor)
             db *= g
             db = unbroadcast(db, b.shape)
         if "loc" in wanted:
-            dloc = unbroadcast(-dx_part, loc.shape)
+            dloc = -unbroadcast(dx_part, loc.shape)
         if "scale" in wanted:
-            np.divide(z, rest_of_z, out=rest_of_z)
-            product = times(shifted_b, rest_of_z)
-            product -= a
-            dscale = times(out, product)
+            np.divide(z, dscale_factor, out=dscale_factor)
+            factor = times(shifted_b, dscale_factor)
+            factor -= a
+            dscale = times(out, factor)
             dscale /= scale
             dscale *= g
             dscale = unbroadcast(dscale, scale.shape)
@@ -303,34 +303,34 @@ def jvp(
         log_scale = np.log(scale)
         log_area = special.betaln(a, b) + log_scale
         shifted_a = a - 1
-        xlogy_a = np.asarray(xlogy(shifted_a, z))
+        choice = np.asarray(xlogy(shifted_a, z))
         shifted_b = b - 1
-        minus_z = np.asarray(-z)
-        xlogy_a += xlog1py(shifted_b, minus_z)
-        xlogy_a -= log_area
-        np.exp(xlogy_a, out=xlogy_a)
-        out = np.where(np.logical_or(z < 0, z > 1), 0, xlogy_a)
-        log_z = np.log(z)
-        per_distance = np.asarray((a - 2) * log_z)
-        np.log1p(minus_z, out=minus_z)
-        per_distance += (b - 2) * minus_z
+        factor = np.asarray(-z)
+        choice += xlog1py(shifted_b, factor)
+        choice -= log_area
+        np.exp(choice, out=choice)
+        out = np.where(np.logical_or(z < 0, z > 1), 0, choice)
+        out_dot_factor = np.log(z)
+        per_distance = np.asarray((a - 2) * out_dot_factor)
+        np.log1p(factor, out=factor)
+        per_distance += (b - 2) * factor
         log_area += log_scale
         per_distance -= log_area
         np.exp(per_distance, out=per_distance)
-        rest_of_z = np.asarray(1 - z)
-        slope = shifted_a * rest_of_z
+        ratio = np.asarray(1 - z)
+        slope = shifted_a * ratio
         slope -= shifted_b * z
         slope *= per_distance
-        log_z += polygamma_difference(0, a, b)
-        minus_z += polygamma_difference(0, b, a)
-        np.divide(z, rest_of_z, out=rest_of_z)
-        product = times(shifted_b, rest_of_z)
-        product -= a
-        product = times(out, product)
-        product /= scale
-        out_dot = times(scale_dot, product)
-        out_dot += times(b_dot, times(out, minus_z))
-        out_dot += times(a_dot, times(out, log_z))
+        out_dot_factor += polygamma_difference(0, a, b)
+        factor += polygamma_difference(0, b, a)
+        np.divide(z, ratio, out=ratio)
+        difference = times(shifted_b, ratio)
+        difference -= a
+        ratio = times(out, difference)
+        ratio /= scale
+        out_dot = times(scale_dot, ratio)
+        out_dot += times(b_dot, times(out, factor))
+        out_dot += times(a_dot, times(out, out_dot_factor))
         chosen = np.where(np.logical_or(z <= 0, z >= 1), 0, slope)
-        out_dot += times(x_dot + -loc_dot, chosen)
+        out_dot += times(x_dot - loc_dot, chosen)
     return out, as_dtype(out_dot, out.dtype)

@@ -64,16 +64,16 @@ def vjp(
     a = as_fixed_array("a", a, x.dtype)
     b = as_fixed_array("b", b, x.dtype)
     if x.size > BLOCK and (blocks := Blocks.of(_OP, a=a, b=b, x=x)):
-        return blocks.vjp(forward, backward, wanted)
+        return blocks.vjp_of_each(vjp, wanted)
     x_shape = x.shape
     out = special.betainc(a, b, x)
-    total = np.asarray(xlogy(a - 1, x) + xlog1py(b - 1, -x))
-    total -= special.betaln(a, b)
-    np.exp(total, out=total)
+    factor = np.asarray(xlogy(a - 1, x) + xlog1py(b - 1, -x))
+    factor -= special.betaln(a, b)
+    np.exp(factor, out=factor)
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, total.shape, total.dtype)
-        dx = unbroadcast(g * total, x_shape)
+        g = _OP.cotangent(g, factor.shape, factor.dtype)
+        dx = unbroadcast(g * factor, x_shape)
         return wanted.deliver(dx)
 
     return out, pullback
@@ -93,11 +93,11 @@ def backward(
         return blocks.backward(backward, g, wanted)
     full_shape = np.broadcast_shapes(a.shape, b.shape, x.shape)
     g = _OP.cotangent(g, full_shape, a.dtype)
-    total = np.asarray(xlogy(a - 1, x) + xlog1py(b - 1, -x))
-    total -= special.betaln(a, b)
-    np.exp(total, out=total)
-    total *= g
-    dx = unbroadcast(total, x.shape)
+    product = np.asarray(xlogy(a - 1, x) + xlog1py(b - 1, -x))
+    product -= special.betaln(a, b)
+    np.exp(product, out=product)
+    product *= g
+    dx = unbroadcast(product, x.shape)
     return wanted.deliver(dx)
 
 
@@ -112,8 +112,8 @@ def jvp(tangents: Any, a: ArrayLike, b: ArrayLike, x: ArrayLike) -> tuple[Array,
     (x_dot,) = _OP.tangents(tangents, (x,))
     with Quiet():
         out = special.betainc(a, b, x)
-        total = np.asarray(xlogy(a - 1, x) + xlog1py(b - 1, -x))
-        total -= special.betaln(a, b)
-        np.exp(total, out=total)
-        out_dot = times(x_dot, total)
+        factor = np.asarray(xlogy(a - 1, x) + xlog1py(b - 1, -x))
+        factor -= special.betaln(a, b)
+        np.exp(factor, out=factor)
+        out_dot = times(x_dot, factor)
     return out, as_dtype(out_dot, out.dtype)

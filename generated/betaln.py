@@ -60,7 +60,7 @@ def vjp(a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
     if (a.size > BLOCK or b.size > BLOCK) and (blocks := Blocks.of(_OP, a=a, b=b)):
-        return blocks.vjp(forward, backward, wanted)
+        return blocks.vjp_of_each(vjp, wanted)
     out = special.betaln(a, b)
     out_shape = out.shape
     a = a.copy("K") if "a" in wanted or "b" in wanted else a
@@ -70,14 +70,14 @@ def vjp(a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
         g = _OP.cotangent(g, out_shape, a.dtype)
         da: Any = None
         db: Any = None
-        minus_g = -g
+        product = -g
         if "a" in wanted:
-            polygamma_difference_a = polygamma_difference(0, a, b)
-            polygamma_difference_a *= minus_g
-            da = unbroadcast(polygamma_difference_a, a.shape)
+            da_product = polygamma_difference(0, a, b)
+            da_product *= product
+            da = unbroadcast(da_product, a.shape)
         if "b" in wanted:
-            minus_g *= polygamma_difference(0, b, a)
-            db = unbroadcast(minus_g, b.shape)
+            product *= polygamma_difference(0, b, a)
+            db = unbroadcast(product, b.shape)
         return wanted.deliver(da, db)
 
     return out, pullback
@@ -94,14 +94,14 @@ def backward(g: ArrayLike, a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> Gr
     g = _OP.cotangent(g, np.broadcast_shapes(a.shape, b.shape), a.dtype)
     da: Any = None
     db: Any = None
-    minus_g = -g
+    product = -g
     if "a" in wanted:
-        polygamma_difference_a = polygamma_difference(0, a, b)
-        polygamma_difference_a *= minus_g
-        da = unbroadcast(polygamma_difference_a, a.shape)
+        da_product = polygamma_difference(0, a, b)
+        da_product *= product
+        da = unbroadcast(da_product, a.shape)
     if "b" in wanted:
-        minus_g *= polygamma_difference(0, b, a)
-        db = unbroadcast(minus_g, b.shape)
+        product *= polygamma_difference(0, b, a)
+        db = unbroadcast(product, b.shape)
     return wanted.deliver(da, db)
 
 

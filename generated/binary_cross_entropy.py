@@ -112,7 +112,7 @@ def vjp(
         no_mask = no < -100
         log_no = np.where(no_mask, -100, no)
         product = -wanted_ * log_yes
-        wanted_shape = product.shape
+        dlosses_shape = product.shape
         rest_of_wanted = 1 - wanted_
         out = product
         out -= rest_of_wanted * log_no
@@ -133,7 +133,7 @@ def vjp(
         dtarget: Any = None
         with Quiet():
             if reduction == "mean":
-                dlosses = dlosses / reduced_size(wanted_shape, None)
+                dlosses = dlosses / reduced_size(dlosses_shape, None)
             if weight is not None:
                 dlosses = dlosses * weight
             if "input" in wanted:
@@ -236,21 +236,23 @@ def jvp(
             out = np.add.reduce(out, axis=None) / reduced_size(product.shape, None)
         elif reduction == "sum":
             out = np.add.reduce(out, axis=None)
-        dlosses = np.ones_like(out)
+        dlosses_shape = out.shape
         if reduction == "mean":
             count = reduced_size(product.shape, None)
-            dlosses /= count
-        if weight is not None:
-            dlosses = dlosses * weight
+        if weight is None:
+            dplain_shape = dlosses_shape
+        else:
+            dplain_shape = np.broadcast_shapes(dlosses_shape, weight.shape)
         slope = np.where(no_mask, 0, rest_of_wanted / (1 - input))
         slope -= np.where(mask, 0, wanted_ / input)
         log_no -= log_yes
-        summed = unbroadcast(target_dot, (dlosses * log_no).shape)
-        out_dot = unbroadcast(times(summed, log_no), dlosses.shape)
-        summed = unbroadcast(times(input_dot, slope), (dlosses * slope).shape)
-        out_dot += unbroadcast(summed, dlosses.shape)
+        summed = unbroadcast(target_dot, np.broadcast_shapes(dplain_shape, input.shape))
+        full_shape = np.broadcast_shapes(dplain_shape, product.shape)
+        out_dot_summed = unbroadcast(times(input_dot, slope), full_shape)
+        summed = unbroadcast(times(summed, log_no), dplain_shape)
+        out_dot = summed + unbroadcast(out_dot_summed, dplain_shape)
         if weight is not None:
-            out_dot = unbroadcast(times(out_dot, weight), out.shape)
+            out_dot = unbroadcast(times(out_dot, weight), dlosses_shape)
         if reduction == "mean":
-            out_dot = unbroadcast(times(out_dot, np.divide(1, count).item()), out.shape)
+            out_dot = times(out_dot, np.divide(1, count).item())
     return out, as_dtype(out_dot, out.dtype)

@@ -71,16 +71,15 @@ def forward(
     np.negative(log_yes, out=log_yes)
     log_no = np.asarray(np.logaddexp(0, input))
     np.negative(log_no, out=log_no)
-    yes_times_log_yes = np.asarray(times(yes, log_yes))
-    np.negative(yes_times_log_yes, out=yes_times_log_yes)
-    plain = yes_times_log_yes - times(1 - target, log_no)
-    if weight is None:
-        losses = plain
-    else:
-        losses = plain
+    product = np.asarray(times(yes, log_yes))
+    losses = np.negative(product, out=product)
+    losses -= times(1 - target, log_no)
+    if weight is not None:
         losses *= np.broadcast_to(weight, shape)
     if reduction == "mean":
-        out: Array = np.add.reduce(losses, axis=None) / reduced_size(plain.shape, None)
+        out: Array = np.add.reduce(losses, axis=None) / reduced_size(
+            product.shape, None
+        )
     else:
         out = np.add.reduce(losses, axis=None) if reduction == "sum" else losses
     return out
@@ -115,18 +114,15 @@ def vjp(
     np.negative(log_yes, out=log_yes)
     log_no = np.asarray(np.logaddexp(0, input))
     np.negative(log_no, out=log_no)
-    yes_times_log_yes = np.asarray(times(yes, log_yes))
-    np.negative(yes_times_log_yes, out=yes_times_log_yes)
+    product = np.asarray(times(yes, log_yes))
+    dlosses_shape = product.shape
+    losses = np.negative(product, out=product)
     rest_of_target = 1 - target
-    plain = yes_times_log_yes - times(rest_of_target, log_no)
-    plain_shape = plain.shape
-    if weight is None:
-        losses = plain
-    else:
-        losses = plain
+    losses -= times(rest_of_target, log_no)
+    if weight is not None:
         losses *= np.broadcast_to(weight, shape)
     if reduction == "mean":
-        out = np.add.reduce(losses, axis=None) / reduced_size(plain.shape, None)
+        out = np.add.reduce(losses, axis=None) / reduced_size(product.shape, None)
     else:
         out = np.add.reduce(losses, axis=None) if reduction == "sum" else losses
     out_shape = out.shape
@@ -141,18 +137,19 @@ def vjp(
         dtarget: Any = None
         with Quiet():
             if reduction == "mean":
-                dlosses = dlosses / reduced_size(plain_shape, None)
+                dlosses = dlosses / reduced_size(dlosses_shape, None)
             if weight is not None:
                 dlosses = dlosses * weight
             if "input" in wanted:
-                exp_input = np.asarray(np.exp(minus_input))
-                exp_input += 1
-                np.divide(1, exp_input, out=exp_input)
-                input_exp = np.asarray(np.exp(new_input))
-                input_exp += 1
-                np.divide(1, input_exp, out=input_exp)
-                product = dlosses * (rest_of_target * exp_input - yes * input_exp)
-                dinput = unbroadcast(product, new_input.shape)
+                factor = np.asarray(np.exp(minus_input))
+                factor += 1
+                np.divide(1, factor, out=factor)
+                factor = rest_of_target * factor
+                dinput_factor = np.asarray(np.exp(new_input))
+                dinput_factor += 1
+                np.divide(1, dinput_factor, out=dinput_factor)
+                factor -= yes * dinput_factor
+                dinput = unbroadcast(dlosses * factor, new_input.shape)
             if "target" in wanted:
                 if pos_weight is None:
                     slope = minus_input
@@ -198,33 +195,31 @@ def backward(
         np.negative(log_yes, out=log_yes)
         log_no = np.asarray(np.logaddexp(0, input))
         np.negative(log_no, out=log_no)
-        yes_times_log_yes = np.asarray(times(yes, log_yes))
-        np.negative(yes_times_log_yes, out=yes_times_log_yes)
+        product = np.asarray(times(yes, log_yes))
+        out = np.negative(product, out=product)
         rest_of_target = 1 - target
-        plain = yes_times_log_yes - times(rest_of_target, log_no)
-        if weight is None:
-            out = plain
-        else:
-            out = plain
+        out -= times(rest_of_target, log_no)
+        if weight is not None:
             out *= np.broadcast_to(weight, shape)
         if reduction == "mean":
-            out = np.add.reduce(out, axis=None) / reduced_size(plain.shape, None)
+            out = np.add.reduce(out, axis=None) / reduced_size(product.shape, None)
         elif reduction == "sum":
             out = np.add.reduce(out, axis=None)
         dlosses = _OP.cotangent(g, out.shape, input.dtype)
         if reduction == "mean":
-            dlosses = dlosses / reduced_size(plain.shape, None)
+            dlosses = dlosses / reduced_size(product.shape, None)
         if weight is not None:
             dlosses = dlosses * weight
         if "input" in wanted:
-            exp_input = np.asarray(np.exp(slope))
-            exp_input += 1
-            np.divide(1, exp_input, out=exp_input)
-            input_exp = np.asarray(np.exp(input))
-            input_exp += 1
-            np.divide(1, input_exp, out=input_exp)
-            product = dlosses * (rest_of_target * exp_input - yes * input_exp)
-            dinput = unbroadcast(product, input.shape)
+            factor = np.asarray(np.exp(slope))
+            factor += 1
+            np.divide(1, factor, out=factor)
+            factor = rest_of_target * factor
+            dinput_factor = np.asarray(np.exp(input))
+            dinput_factor += 1
+            np.divide(1, dinput_factor, out=dinput_factor)
+            factor -= yes * dinput_factor
+            dinput = unbroadcast(dlosses * factor, input.shape)
         if "target" in wanted:
             if pos_weight is not None:
                 slope = np.asarray(pos_weight * log_yes)
@@ -264,43 +259,43 @@ def jvp(
         np.negative(log_yes, out=log_yes)
         log_no = np.asarray(np.logaddexp(0, input))
         np.negative(log_no, out=log_no)
-        yes_times_log_yes = np.asarray(times(yes, log_yes))
-        np.negative(yes_times_log_yes, out=yes_times_log_yes)
+        product = np.asarray(times(yes, log_yes))
+        out = np.negative(product, out=product)
         rest_of_target = 1 - target
-        plain = yes_times_log_yes - times(rest_of_target, log_no)
-        if weight is None:
-            out = plain
-        else:
-            out = plain
+        out -= times(rest_of_target, log_no)
+        if weight is not None:
             out *= np.broadcast_to(weight, shape)
         if reduction == "mean":
-            out = np.add.reduce(out, axis=None) / reduced_size(plain.shape, None)
+            out = np.add.reduce(out, axis=None) / reduced_size(product.shape, None)
         elif reduction == "sum":
             out = np.add.reduce(out, axis=None)
-        dlosses = np.ones_like(out)
+        dlosses_shape = out.shape
         if reduction == "mean":
-            count = reduced_size(plain.shape, None)
-            dlosses /= count
-        if weight is not None:
-            dlosses = dlosses * weight
+            count = reduced_size(product.shape, None)
+        if weight is None:
+            dplain_shape = dlosses_shape
+        else:
+            dplain_shape = np.broadcast_shapes(dlosses_shape, weight.shape)
         if pos_weight is None:
             slope = minus_input
         else:
             slope = np.asarray(pos_weight * log_yes)
             np.subtract(log_no, slope, out=slope)
-        exp_input = np.asarray(np.exp(minus_input))
-        exp_input += 1
-        np.divide(1, exp_input, out=exp_input)
-        input_exp = np.asarray(np.exp(input))
-        input_exp += 1
-        np.divide(1, input_exp, out=input_exp)
-        difference = rest_of_target * exp_input - yes * input_exp
-        product = times(unbroadcast(target_dot, (dlosses * slope).shape), slope)
-        out_dot = unbroadcast(product, dlosses.shape)
-        summed = unbroadcast(times(input_dot, difference), (dlosses * difference).shape)
-        out_dot += unbroadcast(summed, dlosses.shape)
+        factor = np.asarray(np.exp(minus_input))
+        factor += 1
+        np.divide(1, factor, out=factor)
+        factor = rest_of_target * factor
+        out_dot_factor = np.asarray(np.exp(input))
+        out_dot_factor += 1
+        np.divide(1, out_dot_factor, out=out_dot_factor)
+        factor -= yes * out_dot_factor
+        summed = unbroadcast(target_dot, np.broadcast_shapes(dplain_shape, slope.shape))
+        full_shape = np.broadcast_shapes(dplain_shape, product.shape)
+        out_dot_summed = unbroadcast(times(input_dot, factor), full_shape)
+        summed = unbroadcast(times(summed, slope), dplain_shape)
+        out_dot = summed + unbroadcast(out_dot_summed, dplain_shape)
         if weight is not None:
-            out_dot = unbroadcast(times(out_dot, weight), out.shape)
+            out_dot = unbroadcast(times(out_dot, weight), dlosses_shape)
         if reduction == "mean":
-            out_dot = unbroadcast(times(out_dot, np.divide(1, count).item()), out.shape)
+            out_dot = times(out_dot, np.divide(1, count).item())
     return out, as_dtype(out_dot, out.dtype)

@@ -52,10 +52,10 @@ def forward(*args: ArrayLike) -> Any:
     """Return the output."""
     args = _OP.arrays(*args)
     trips = range(len(args))
-    common = ()
+    common: Any = ()
     for i in trips:
         common = np.broadcast_shapes(common, args[i].shape)
-    out = ()
+    out: Any = ()
     for i in trips:
         out = (*out, np.broadcast_to(args[i], common))
     return out
@@ -74,17 +74,16 @@ def vjp(*args: ArrayLike, wrt: Wrt = None) -> tuple[Any, Pullback]:
         return _call.in_float32(vjp, locals())
     slots = wanted.slots
     trips = range(len(args))
-    common = ()
+    common: Any = ()
     for i in trips:
         common = np.broadcast_shapes(common, args[i].shape)
     out: Any = ()
     for i in trips:
         out = (*out, np.broadcast_to(args[i], common))
     args = deep_copy(args)
-    kept_out: Any = deep_copy(out)
 
     def pullback(g: Any) -> Gradients:
-        g = _OP.cotangents(g, kept_out)
+        g = _OP.cotangents(g, out)
         dargs: Any = ()
         for slot in slots:
             dargs = (*dargs, unbroadcast_copy(np.asarray(g[slot]), args[slot].shape))
@@ -101,7 +100,7 @@ def backward(g: Any, *args: ArrayLike, wrt: Wrt = None) -> Gradients:
         return _call.in_float32(backward, locals())
     slots = wanted.slots
     trips = range(len(args))
-    common = ()
+    common: Any = ()
     for i in trips:
         common = np.broadcast_shapes(common, args[i].shape)
     out: Any = ()
@@ -122,7 +121,7 @@ def jvp(tangents: Any, *args: ArrayLike) -> tuple[Any, Any]:
         return _call.in_float32(jvp, locals())
     args_dot: Any = _OP.tangents(tangents, args)
     trips = range(len(args))
-    common = ()
+    common: Any = ()
     for i in trips:
         common = np.broadcast_shapes(common, args[i].shape)
     out: Any = ()

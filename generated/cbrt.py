@@ -50,14 +50,14 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x)):
-        return blocks.vjp(forward, backward, wanted)
+        return blocks.vjp_of_each(vjp, wanted)
     out = np.cbrt(x)
-    scaled_out = 3 * out
-    scaled_out *= out
+    denominator = 3 * out
+    denominator *= out
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, scaled_out.shape, scaled_out.dtype)
-        dx = g / scaled_out
+        g = _OP.cotangent(g, denominator.shape, denominator.dtype)
+        dx = g / denominator
         return wanted.deliver(dx)
 
     return out, pullback
@@ -88,8 +88,8 @@ def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
     (x_dot,) = _OP.tangents(tangents, (x,))
     with Quiet():
         out = np.cbrt(x)
-        scaled_out = np.asarray(3 * out)
-        scaled_out *= out
-        np.divide(1, scaled_out, out=scaled_out)
-        out_dot = times(x_dot, scaled_out)
+        factor = np.asarray(3 * out)
+        factor *= out
+        np.divide(1, factor, out=factor)
+        out_dot = times(x_dot, factor)
     return out, as_dtype(out_dot, out.dtype)

@@ -75,14 +75,11 @@ def vjp(
         dXA: Any = None
         dXB: Any = None
         with Quiet():
-            if metric == "euclidean":
-                weights = np.where(out == 0, 0, g / out)
-            else:
-                weights = 2 * g
+            weights = np.where(out == 0, 0, g / out) if metric == "euclidean" else 2 * g
             if "XA" in wanted:
-                dXA = unbroadcast(weighted_gaps(weights, XA, XB), XA.shape)
+                dXA = weighted_gaps(weights, XA, XB)
             if "XB" in wanted:
-                dXB = unbroadcast(weighted_gaps(weights.T, XB, XA), XB.shape)
+                dXB = weighted_gaps(weights.T, XB, XA)
         return wanted.deliver(dXA, dXB)
 
     return out.copy("K"), pullback
@@ -115,9 +112,9 @@ def backward(
         else:
             weights = 2 * g
         if "XA" in wanted:
-            dXA = unbroadcast(weighted_gaps(weights, XA, XB), XA.shape)
+            dXA = weighted_gaps(weights, XA, XB)
         if "XB" in wanted:
-            dXB = unbroadcast(weighted_gaps(weights.T, XB, XA), XB.shape)
+            dXB = weighted_gaps(weights.T, XB, XA)
     return wanted.deliver(dXA, dXB)
 
 
@@ -134,27 +131,15 @@ def jvp(
     XA_dot, XB_dot = _OP.tangents(tangents, (XA, XB))
     with Quiet():
         out = row_distances(XA, XB, metric)
-        weights = np.ones_like(out)
+        weights_shape = out.shape
         if metric == "euclidean":
             mask = out == 0
-            ratio = weights
-            ratio /= out
-            weights = np.where(mask, 0, ratio)
-        else:
-            weights *= 2
-        weights_transposed = weights.T
-        summed = unbroadcast(XB_dot, weighted_gaps(weights_transposed, XB, XA).shape)
-        transpose_XB_dot = unbroadcast(
-            gap_products(summed, XB, XA), weights_transposed.shape
-        ).T
-        out_dot = unbroadcast(transpose_XB_dot, out.shape)
-        summed = unbroadcast(XA_dot, weighted_gaps(weights, XA, XB).shape)
-        out_dot += unbroadcast(gap_products(summed, XA, XB), out.shape)
+        out_dot_shape = np.broadcast_to(0.0, weights_shape).T.shape
+        transposed = unbroadcast(gap_products(XB_dot, XB, XA), out_dot_shape).T
+        out_dot = unbroadcast(transposed, weights_shape)
+        out_dot += unbroadcast(gap_products(XA_dot, XA, XB), weights_shape)
         if metric == "euclidean":
-            product = times(
-                unbroadcast(np.where(mask, 0, out_dot), ratio.shape), 1 / out
-            )
-            out_dot = unbroadcast(product, out.shape)
+            out_dot = times(np.where(mask, 0, out_dot), 1 / out)
         else:
             out_dot *= 2
     return out, as_dtype(out_dot, out.dtype)

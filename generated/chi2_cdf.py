@@ -88,16 +88,16 @@ def vjp(
     loc_shape = loc.shape
     scale_shape = scale.shape
     with Quiet():
-        scaled_df = np.asarray(df / 2)
-        chosen = np.where(np.logical_and(scaled_df > 0, scale > 0), scale, np.nan)
+        term = np.asarray(df / 2)
+        chosen = np.where(np.logical_and(term > 0, scale > 0), scale, np.nan)
         z = (x / 2 - loc / 2) / chosen
         out = np.asarray(np.maximum(z, 0))
-        special.gammainc(scaled_df, out, out=out)
+        special.gammainc(term, out, out=out)
         log_density = np.asarray(np.log(z))
-        log_density *= scaled_df - 1
+        log_density *= term - 1
         log_density -= z
-        gammaln(scaled_df, out=scaled_df)
-        log_density -= scaled_df + np.log(scale)
+        gammaln(term, out=term)
+        log_density -= term + np.log(scale)
         np.exp(log_density, out=log_density)
         density = np.where(np.logical_or(z <= 0, np.isinf(z)), 0, log_density)
 
@@ -107,17 +107,17 @@ def vjp(
         dloc: Any = None
         dscale: Any = None
         if "x" in wanted or "loc" in wanted:
-            dx_part = np.asarray(g * density)
+            dx_part = g * density
         if "x" in wanted:
             dx = unbroadcast(dx_part, x_shape) / 2
         if "loc" in wanted:
-            np.negative(dx_part, out=dx_part)
-            dloc = unbroadcast(dx_part, loc_shape)
+            dloc = np.asarray(unbroadcast(dx_part, loc_shape))
+            np.negative(dloc, out=dloc)
             dloc /= 2
         if "scale" in wanted:
-            minus_g = -g
-            minus_g *= times(density, z)
-            dscale = unbroadcast(minus_g, scale_shape)
+            product = -g
+            product *= times(density, z)
+            dscale = unbroadcast(product, scale_shape)
         return wanted.deliver(dx, dloc, dscale)
 
     return out, pullback
@@ -141,33 +141,33 @@ def backward(
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x, df=df, loc=loc, scale=scale)):
         return blocks.backward(backward, g, wanted)
     with Quiet():
-        scaled_df = np.asarray(df / 2)
+        term = np.asarray(df / 2)
         dx: Any = None
         dloc: Any = None
         dscale: Any = None
-        chosen = np.where(np.logical_and(scaled_df > 0, scale > 0), scale, np.nan)
+        chosen = np.where(np.logical_and(term > 0, scale > 0), scale, np.nan)
         z = (x / 2 - loc / 2) / chosen
         full_shape = np.broadcast_shapes(x.shape, df.shape, loc.shape, scale.shape)
         g = _OP.cotangent(g, full_shape, x.dtype)
         log_density = np.asarray(np.log(z))
-        log_density *= scaled_df - 1
+        log_density *= term - 1
         log_density -= z
-        gammaln(scaled_df, out=scaled_df)
-        log_density -= scaled_df + np.log(scale)
+        gammaln(term, out=term)
+        log_density -= term + np.log(scale)
         np.exp(log_density, out=log_density)
         density = np.where(np.logical_or(z <= 0, np.isinf(z)), 0, log_density)
         if "x" in wanted or "loc" in wanted:
-            dx_part = np.asarray(g * density)
+            dx_part = g * density
         if "x" in wanted:
             dx = unbroadcast(dx_part, x.shape) / 2
         if "loc" in wanted:
-            np.negative(dx_part, out=dx_part)
-            dloc = unbroadcast(dx_part, loc.shape)
+            dloc = np.asarray(unbroadcast(dx_part, loc.shape))
+            np.negative(dloc, out=dloc)
             dloc /= 2
         if "scale" in wanted:
-            minus_g = -g
-            minus_g *= times(density, z)
-            dscale = unbroadcast(minus_g, scale.shape)
+            product = -g
+            product *= times(density, z)
+            dscale = unbroadcast(product, scale.shape)
     return wanted.deliver(dx, dloc, dscale)
 
 
@@ -186,22 +186,18 @@ def jvp(
     df = as_fixed_array("df", df, x.dtype)
     x_dot, loc_dot, scale_dot = _OP.tangents(tangents, (x, loc, scale))
     with Quiet():
-        ratio = 1 / 2
-        scaled_df = np.asarray(df / 2)
-        product = np.asarray(times(loc_dot, ratio))
-        chosen = np.where(np.logical_and(scaled_df > 0, scale > 0), scale, np.nan)
+        term = np.asarray(df / 2)
+        chosen = np.where(np.logical_and(term > 0, scale > 0), scale, np.nan)
         z = (x / 2 - loc / 2) / chosen
         out = np.asarray(np.maximum(z, 0))
-        special.gammainc(scaled_df, out, out=out)
+        special.gammainc(term, out, out=out)
         log_density = np.asarray(np.log(z))
-        log_density *= scaled_df - 1
+        log_density *= term - 1
         log_density -= z
-        gammaln(scaled_df, out=scaled_df)
-        log_density -= scaled_df + np.log(scale)
+        gammaln(term, out=term)
+        log_density -= term + np.log(scale)
         np.exp(log_density, out=log_density)
         density = np.where(np.logical_or(z <= 0, np.isinf(z)), 0, log_density)
-        out_dot = np.asarray(times(scale_dot, times(density, z)))
-        np.negative(out_dot, out=out_dot)
-        np.negative(product, out=product)
-        out_dot += times(times(x_dot, ratio) + product, density)
+        out_dot = times(x_dot / 2 - loc_dot / 2, density)
+        out_dot -= times(scale_dot, times(density, z))
     return out, as_dtype(out_dot, out.dtype)

@@ -57,15 +57,15 @@ def forward(
     ):
         return blocks.forward(forward)
     with Quiet():
-        scaled_df = np.asarray(df / 2)
-        chosen = np.where(np.logical_and(scaled_df > 0, scale > 0), scale, np.nan)
+        term = np.asarray(df / 2)
+        chosen = np.where(np.logical_and(term > 0, scale > 0), scale, np.nan)
         z = (x / 2 - loc / 2) / chosen
         outside = z < 0
-        xlogy_df = xlogy(scaled_df - 1, z)
-        xlogy_df -= z
-        gammaln(scaled_df, out=scaled_df)
-        xlogy_df -= scaled_df + np.log(scale)
-        out: Array = np.where(outside, -np.inf, xlogy_df)
+        choice = xlogy(term - 1, z)
+        choice -= z
+        gammaln(term, out=term)
+        choice -= term + np.log(scale)
+        out: Array = np.where(outside, -np.inf, choice)
         out -= np.log(2).item()
     return out
 
@@ -98,11 +98,11 @@ def vjp(
         chosen = np.where(np.logical_and(scaled_df > 0, scale > 0), scale, np.nan)
         z = difference / chosen
         outside = z < 0
-        df_difference = scaled_df - 1
-        xlogy_df = xlogy(df_difference, z)
-        xlogy_df -= z
-        xlogy_df -= gammaln(scaled_df) + np.log(scale)
-        out = np.where(outside, -np.inf, xlogy_df)
+        out_difference = scaled_df - 1
+        choice = xlogy(out_difference, z)
+        choice -= z
+        choice -= gammaln(scaled_df) + np.log(scale)
+        out = np.where(outside, -np.inf, choice)
         out -= np.log(2).item()
         scale = (
             scale.copy("K")
@@ -117,28 +117,28 @@ def vjp(
         dloc: Any = None
         dscale: Any = None
         with Quiet():
-            if "x" in wanted or "df" in wanted or "loc" in wanted:
-                ratio = 1 / 2
             if "x" in wanted or "loc" in wanted:
                 dx_part = np.where(
-                    outside, 0, times(df_difference, 1 / difference) - 1 / scale
+                    outside, 0, times(out_difference, 1 / difference) - 1 / scale
                 )
                 dx_part *= g
             if "x" in wanted:
-                dx = times(unbroadcast(dx_part, x_shape), ratio)
+                dx = unbroadcast(dx_part, x_shape) / 2
             if "df" in wanted:
-                log_z = np.log(z)
-                log_z -= digamma(scaled_df)
-                da = np.where(outside, 0, log_z)
+                choice = np.log(z)
+                choice -= digamma(scaled_df)
+                da = np.where(outside, 0, choice)
                 da *= g
-                ddf = times(unbroadcast(da, scaled_df.shape), ratio)
+                ddf = unbroadcast(da, scaled_df.shape)
+                ddf /= 2
             if "loc" in wanted:
-                np.negative(dx_part, out=dx_part)
-                dloc = times(unbroadcast(dx_part, loc_shape), ratio)
+                dloc = np.asarray(unbroadcast(dx_part, loc_shape))
+                np.negative(dloc, out=dloc)
+                dloc /= 2
             if "scale" in wanted:
-                z_difference = z - scaled_df
-                z_difference /= scale
-                dscale = np.where(outside, 0, z_difference)
+                choice = z - scaled_df
+                choice /= scale
+                dscale = np.where(outside, 0, choice)
                 dscale *= g
                 dscale = unbroadcast(dscale, scale.shape)
         return wanted.deliver(dx, ddf, dloc, dscale)
@@ -170,29 +170,29 @@ def backward(
         ddf: Any = None
         dloc: Any = None
         dscale: Any = None
-        difference = np.asarray(x / 2 - loc / 2)
+        factor = np.asarray(x / 2 - loc / 2)
         chosen = np.where(np.logical_and(scaled_df > 0, scale > 0), scale, np.nan)
-        z = difference / chosen
+        z = factor / chosen
         outside = z < 0
         full_shape = np.broadcast_shapes(x.shape, df.shape, loc.shape, scale.shape)
         g = _OP.cotangent(g, full_shape, x.dtype)
-        if "x" in wanted or "df" in wanted or "loc" in wanted:
-            ratio = 1 / 2
         if "x" in wanted or "loc" in wanted:
-            np.divide(1, difference, out=difference)
-            dx_part = np.where(outside, 0, times(scaled_df - 1, difference) - 1 / scale)
+            np.divide(1, factor, out=factor)
+            dx_part = np.where(outside, 0, times(scaled_df - 1, factor) - 1 / scale)
             dx_part *= g
         if "x" in wanted:
-            dx = times(unbroadcast(dx_part, x.shape), ratio)
+            dx = unbroadcast(dx_part, x.shape) / 2
         if "df" in wanted:
-            log_z = np.log(z)
-            log_z -= digamma(scaled_df)
-            da = np.where(outside, 0, log_z)
+            choice = np.log(z)
+            choice -= digamma(scaled_df)
+            da = np.where(outside, 0, choice)
             da *= g
-            ddf = times(unbroadcast(da, df.shape), ratio)
+            ddf = unbroadcast(da, df.shape)
+            ddf /= 2
         if "loc" in wanted:
-            np.negative(dx_part, out=dx_part)
-            dloc = times(unbroadcast(dx_part, loc.shape), ratio)
+            dloc = np.asarray(unbroadcast(dx_part, loc.shape))
+            np.negative(dloc, out=dloc)
+            dloc /= 2
         if "scale" in wanted:
             z -= scaled_df
             z /= scale
@@ -216,27 +216,24 @@ def jvp(
         return _call.in_float32(jvp, locals())
     x_dot, df_dot, loc_dot, scale_dot = _OP.tangents(tangents, (x, df, loc, scale))
     with Quiet():
-        ratio = 1 / 2
         scaled_df = df / 2
-        product = np.asarray(times(loc_dot, ratio))
-        difference = np.asarray(x / 2 - loc / 2)
+        factor = np.asarray(x / 2 - loc / 2)
         chosen = np.where(np.logical_and(scaled_df > 0, scale > 0), scale, np.nan)
-        z = difference / chosen
+        z = factor / chosen
         outside = z < 0
-        df_difference = scaled_df - 1
-        xlogy_df = xlogy(df_difference, z)
-        xlogy_df -= z
-        xlogy_df -= gammaln(scaled_df) + np.log(scale)
-        out = np.where(outside, -np.inf, xlogy_df)
-        np.divide(1, difference, out=difference)
-        log_z = np.log(z)
-        log_z -= digamma(scaled_df)
+        difference = scaled_df - 1
+        choice = xlogy(difference, z)
+        choice -= z
+        choice -= gammaln(scaled_df) + np.log(scale)
+        out = np.where(outside, -np.inf, choice)
+        np.divide(1, factor, out=factor)
+        choice = np.log(z)
+        choice -= digamma(scaled_df)
         z -= scaled_df
         z /= scale
-        np.negative(product, out=product)
         out_dot = times(scale_dot, np.where(outside, 0, z))
-        out_dot += times(times(df_dot, ratio), np.where(outside, 0, log_z))
-        chosen = np.where(outside, 0, times(df_difference, difference) - 1 / scale)
-        out_dot += times(times(x_dot, ratio) + product, chosen)
+        out_dot += times(df_dot / 2, np.where(outside, 0, choice))
+        chosen = np.where(outside, 0, times(difference, factor) - 1 / scale)
+        out_dot += times(x_dot / 2 - loc_dot / 2, chosen)
         out -= np.log(2).item()
     return out, as_dtype(out_dot, out.dtype)

@@ -58,14 +58,14 @@ def forward(
     ):
         return blocks.forward(forward)
     with Quiet():
-        scaled_df = df / 2
-        chosen = np.where(np.logical_and(scaled_df > 0, scale > 0), scale, np.nan)
+        difference = df / 2
+        chosen = np.where(np.logical_and(difference > 0, scale > 0), scale, np.nan)
         z = np.asarray((x / 2 - loc / 2) / chosen)
         outside = np.logical_or(z < 0, np.isinf(z))
         log_decay = -z
-        log_decay -= gammaln(scaled_df) + np.log(scale)
-        scaled_df -= 1
-        xlogy(scaled_df, z, out=z)
+        log_decay -= gammaln(difference) + np.log(scale)
+        difference -= 1
+        xlogy(difference, z, out=z)
         z += log_decay
         np.exp(z, out=z)
         out: Array = np.where(outside, 0, z)
@@ -104,10 +104,10 @@ def vjp(
         log_scale = np.log(scale)
         log_decay -= gammaln(scaled_df) + log_scale
         difference = scaled_df - 1
-        xlogy_df = np.asarray(xlogy(difference, z))
-        xlogy_df += log_decay
-        np.exp(xlogy_df, out=xlogy_df)
-        chosen = np.where(outside, 0, xlogy_df)
+        choice = np.asarray(xlogy(difference, z))
+        choice += log_decay
+        np.exp(choice, out=choice)
+        chosen = np.where(outside, 0, choice)
         out = chosen / 2
         scale = scale.copy("K") if "scale" in wanted else scale
 
@@ -120,27 +120,28 @@ def vjp(
         with Quiet():
             scaled = g / 2
             if "x" in wanted or "df" in wanted or "loc" in wanted:
-                log_z = np.log(z)
-                ratio = 1 / 2
+                factor = np.log(z)
             if "x" in wanted or "loc" in wanted:
-                per_distance = np.asarray((scaled_df - 2) * log_z)
+                per_distance = np.asarray((scaled_df - 2) * factor)
                 per_distance += log_decay
                 per_distance -= log_scale
                 np.exp(per_distance, out=per_distance)
-                df_difference = difference - z
-                df_difference *= per_distance
-                dx_part = np.where(np.logical_or(outside, z == 0), 0, df_difference)
+                choice = difference - z
+                choice *= per_distance
+                dx_part = np.where(np.logical_or(outside, z == 0), 0, choice)
                 dx_part *= scaled
             if "x" in wanted:
-                dx = times(unbroadcast(dx_part, x_shape), ratio)
+                dx = unbroadcast(dx_part, x_shape) / 2
             if "df" in wanted:
-                log_z -= digamma(scaled_df)
-                product = times(chosen, log_z)
+                factor -= digamma(scaled_df)
+                product = times(chosen, factor)
                 product *= scaled
-                ddf = times(unbroadcast(product, scaled_df.shape), ratio)
+                ddf = unbroadcast(product, scaled_df.shape)
+                ddf /= 2
             if "loc" in wanted:
-                np.negative(dx_part, out=dx_part)
-                dloc = times(unbroadcast(dx_part, loc_shape), ratio)
+                dloc = np.asarray(unbroadcast(dx_part, loc_shape))
+                np.negative(dloc, out=dloc)
+                dloc /= 2
             if "scale" in wanted:
                 product = times(chosen, z - scaled_df)
                 product /= scale
@@ -186,35 +187,36 @@ def backward(
         g = _OP.cotangent(g, full_shape, x.dtype)
         scaled = g / 2
         if "x" in wanted or "df" in wanted or "loc" in wanted:
-            log_z = np.log(z)
-            ratio = 1 / 2
+            factor = np.log(z)
         if "x" in wanted or "loc" in wanted:
-            per_distance = np.asarray((scaled_df - 2) * log_z)
+            per_distance = np.asarray((scaled_df - 2) * factor)
             per_distance += log_decay
             per_distance -= log_scale
             np.exp(per_distance, out=per_distance)
-            df_difference = difference - z
-            df_difference *= per_distance
-            dx_part = np.where(np.logical_or(outside, z == 0), 0, df_difference)
+            choice = difference - z
+            choice *= per_distance
+            dx_part = np.where(np.logical_or(outside, z == 0), 0, choice)
             dx_part *= scaled
         if "df" in wanted or "scale" in wanted:
-            xlogy_df = np.asarray(xlogy(difference, z))
-            xlogy_df += log_decay
-            np.exp(xlogy_df, out=xlogy_df)
-            outside_chosen = np.where(outside, 0, xlogy_df)
+            choice = np.asarray(xlogy(difference, z))
+            choice += log_decay
+            np.exp(choice, out=choice)
+            chosen = np.where(outside, 0, choice)
         if "x" in wanted:
-            dx = times(unbroadcast(dx_part, x.shape), ratio)
+            dx = unbroadcast(dx_part, x.shape) / 2
         if "df" in wanted:
-            log_z -= digamma(scaled_df)
-            product = times(outside_chosen, log_z)
+            factor -= digamma(scaled_df)
+            product = times(chosen, factor)
             product *= scaled
-            ddf = times(unbroadcast(product, df.shape), ratio)
+            ddf = unbroadcast(product, df.shape)
+            ddf /= 2
         if "loc" in wanted:
-            np.negative(dx_part, out=dx_part)
-            dloc = times(unbroadcast(dx_part, loc.shape), ratio)
+            dloc = np.asarray(unbroadcast(dx_part, loc.shape))
+            np.negative(dloc, out=dloc)
+            dloc /= 2
         if "scale" in wanted:
             z -= scaled_df
-            product = times(outside_chosen, z)
+            product = times(chosen, z)
             product /= scale
             product *= scaled
             dscale = unbroadcast(product, scale.shape)
@@ -235,9 +237,7 @@ def jvp(
         return _call.in_float32(jvp, locals())
     x_dot, df_dot, loc_dot, scale_dot = _OP.tangents(tangents, (x, df, loc, scale))
     with Quiet():
-        ratio = 1 / 2
         scaled_df = df / 2
-        product = np.asarray(times(loc_dot, ratio))
         chosen = np.where(np.logical_and(scaled_df > 0, scale > 0), scale, np.nan)
         z = (x / 2 - loc / 2) / chosen
         outside = np.logical_or(z < 0, np.isinf(z))
@@ -245,26 +245,25 @@ def jvp(
         log_scale = np.log(scale)
         log_decay -= gammaln(scaled_df) + log_scale
         difference = scaled_df - 1
-        xlogy_df = np.asarray(xlogy(difference, z))
-        xlogy_df += log_decay
-        np.exp(xlogy_df, out=xlogy_df)
-        out = np.where(outside, 0, xlogy_df)
-        log_z = np.log(z)
-        per_distance = np.asarray((scaled_df - 2) * log_z)
+        choice = np.asarray(xlogy(difference, z))
+        choice += log_decay
+        np.exp(choice, out=choice)
+        out = np.where(outside, 0, choice)
+        factor = np.log(z)
+        per_distance = np.asarray((scaled_df - 2) * factor)
         per_distance += log_decay
         per_distance -= log_scale
         np.exp(per_distance, out=per_distance)
-        difference = difference - z
-        difference *= per_distance
-        log_z -= digamma(scaled_df)
-        chosen = np.where(np.logical_or(outside, z == 0), 0, difference)
+        choice = difference - z
+        choice *= per_distance
+        factor -= digamma(scaled_df)
+        chosen = np.where(np.logical_or(outside, z == 0), 0, choice)
         z -= scaled_df
-        outside_product = times(out, z)
-        outside_product /= scale
-        scale_dot_product = times(scale_dot, outside_product)
-        np.negative(product, out=product)
-        scale_dot_product += times(times(df_dot, ratio), times(out, log_z))
-        scale_dot_product += times(times(x_dot, ratio) + product, chosen)
+        out_dot_factor = times(out, z)
+        out_dot_factor /= scale
+        out_dot = times(scale_dot, out_dot_factor)
+        out_dot += times(df_dot / 2, times(out, factor))
+        out_dot += times(x_dot / 2 - loc_dot / 2, chosen)
         out /= 2
-        out_dot = times(scale_dot_product, ratio)
+        out_dot /= 2
     return out, as_dtype(out_dot, out.dtype)

@@ -27,7 +27,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import zero_gradient
 from ._support.copies import deep_copy
@@ -47,7 +46,9 @@ def forward(a: ArrayLike, lower: bool = False) -> Any:
         return _call.in_float32(forward, locals())
     lower = bool(lower)
     _OP.check_shapes(a.shape)
-    out = named_outputs((np.linalg.cholesky(a, upper=not lower), lower), ("c", "lower"))
+    out: Any = named_outputs(
+        (np.linalg.cholesky(a, upper=not lower), lower), ("c", "lower")
+    )
     return out
 
 
@@ -64,28 +65,29 @@ def vjp(a: ArrayLike, lower: bool = False, *, wrt: Wrt = None) -> tuple[Any, Pul
         return _call.in_float32(vjp, locals())
     lower = bool(lower)
     _OP.check_shapes(a.shape)
-    cholesky_a = np.linalg.cholesky(a, upper=not lower)
-    out: Any = named_outputs((cholesky_a, lower), ("c", "lower"))
+    cholesky_value = np.linalg.cholesky(a, upper=not lower)
+    out: Any = named_outputs((cholesky_value, lower), ("c", "lower"))
 
     def pullback(g: Any) -> Gradients:
         g = _OP.cotangents(g, out)
         first_g = g[0]
-        factor = cholesky_a.conj().mT if not lower else cholesky_a
-        product = np.asarray(
-            factor.conj().mT @ tril(first_g.conj().mT if not lower else first_g, 0)
+        factor = cholesky_value.conj().mT if not lower else cholesky_value
+        product = factor.conj().mT @ tril(
+            first_g.conj().mT if not lower else first_g, 0
         )
-        tril_factor = tril(product, 0)
-        factor_tril = tril(product, -1, overwrite=True)
-        inner = tril_factor + factor_tril
+        inner = tril(product, 0)
+        triangle = tril(product, -1, overwrite=True)
+        inner += triangle
         inner /= 2
         left = triangular_solve(factor, inner, "C", True, False)
         both = triangular_solve(factor, left.conj().mT, "C", True, False)
-        total = np.asarray(both + both.conj().mT)
-        tril_both = tril(total, 0)
-        both_tril = tril(total, -1, overwrite=True)
-        dlower = tril_both + both_tril
+        total = both.conj().mT
+        total += both
+        dlower = tril(total, 0)
+        triangle = tril(total, -1, overwrite=True)
+        dlower += triangle
         dlower /= 2
-        da = unbroadcast(dlower.conj().mT if not lower else dlower, cholesky_a.shape)
+        da = dlower.conj().mT if not lower else dlower
         return wanted.deliver(da)
 
     return deep_copy(out), pullback
@@ -101,26 +103,25 @@ def backward(
         return _call.in_float32(backward, locals())
     lower = bool(lower)
     _OP.check_shapes(a.shape)
-    cholesky_a = np.linalg.cholesky(a, upper=not lower)
-    out: Any = named_outputs((cholesky_a, lower), ("c", "lower"))
+    cholesky_value = np.linalg.cholesky(a, upper=not lower)
+    out: Any = named_outputs((cholesky_value, lower), ("c", "lower"))
     g = _OP.cotangents(g, out)
     first_g = g[0]
-    factor = cholesky_a.conj().mT if not lower else cholesky_a
-    product = np.asarray(
-        factor.conj().mT @ tril(first_g.conj().mT if not lower else first_g, 0)
-    )
-    tril_factor = tril(product, 0)
-    factor_tril = tril(product, -1, overwrite=True)
-    inner = tril_factor + factor_tril
+    factor = cholesky_value.conj().mT if not lower else cholesky_value
+    product = factor.conj().mT @ tril(first_g.conj().mT if not lower else first_g, 0)
+    inner = tril(product, 0)
+    triangle = tril(product, -1, overwrite=True)
+    inner += triangle
     inner /= 2
     left = triangular_solve(factor, inner, "C", True, False)
     both = triangular_solve(factor, left.conj().mT, "C", True, False)
-    total = np.asarray(both + both.conj().mT)
-    tril_both = tril(total, 0)
-    both_tril = tril(total, -1, overwrite=True)
-    dlower = tril_both + both_tril
+    total = both.conj().mT
+    total += both
+    dlower = tril(total, 0)
+    triangle = tril(total, -1, overwrite=True)
+    dlower += triangle
     dlower /= 2
-    da = unbroadcast(dlower.conj().mT if not lower else dlower, a.shape)
+    da = dlower.conj().mT if not lower else dlower
     return wanted.deliver(da)
 
 
@@ -133,64 +134,24 @@ def jvp(tangents: Any, a: ArrayLike, lower: bool = False) -> tuple[Any, Any]:
     lower = bool(lower)
     _OP.check_shapes(a.shape)
     (a_dot,) = _OP.tangents(tangents, (a,))
-    cholesky_a = np.linalg.cholesky(a, upper=not lower)
-    ones = np.ones_like(cholesky_a)
-    factor = cholesky_a.conj().mT if not lower else cholesky_a
-    matrix_transpose_factor = factor.conj().mT
-    if not lower:
-        conj_a = ones.conj()
-        matrix_transpose_a = np.asarray(conj_a.mT)
-    else:
-        matrix_transpose_a = np.asarray(ones)
-    tril_lower = tril(matrix_transpose_a, 0, overwrite=True)
-    product = np.asarray(matrix_transpose_factor @ tril_lower)
-    tril_factor = tril(product, 0)
-    factor_tril = tril(product, -1, overwrite=True)
-    total = tril_factor + factor_tril
-    inner = total
-    inner /= 2
-    left = triangular_solve(factor, inner, "C", True, False)
-    matrix_transpose_left = left.conj().mT
-    both = triangular_solve(factor, matrix_transpose_left, "C", True, False)
-    matrix_transpose_both = both.conj().mT
-    both_total = np.asarray(both + matrix_transpose_both)
-    tril_both = tril(both_total, 0)
-    both_tril = tril(both_total, -1, overwrite=True)
-    other_total = tril_both + both_tril
-    dlower = other_total
-    dlower /= 2
-    if not lower:
-        conj_dlower = dlower.conj()
-        dlower = conj_dlower.mT
-    summed = unbroadcast(a_dot, dlower.shape)
-    if not lower:
-        conj_a_dot = unbroadcast(summed.mT, conj_dlower.shape).conj()
-        summed = unbroadcast(conj_a_dot, other_total.shape)
-    lower_total = tril(summed, 0) + tril(summed, -1)
-    lower_total /= 2
-    summed = unbroadcast(lower_total, both_total.shape)
-    matrix_transpose_value = unbroadcast(summed, matrix_transpose_both.shape).mT
-    conj_both = unbroadcast(matrix_transpose_value, both.shape).conj()
-    both_total = unbroadcast(summed, both.shape) + conj_both
-    solution = triangular_solve(factor, both_total, "N", True, False)
-    factor_matrix_transpose = unbroadcast(solution, matrix_transpose_left.shape).mT
-    conj_left = unbroadcast(factor_matrix_transpose, left.shape).conj()
-    solution = triangular_solve(factor, conj_left, "N", True, False)
-    summed = np.asarray(unbroadcast(solution, total.shape))
-    tril_factor = tril(summed, 0)
-    factor_tril = tril(summed, -1, overwrite=True)
-    total = tril_factor + factor_tril
+    cholesky_value = np.linalg.cholesky(a, upper=not lower)
+    factor = cholesky_value.conj().mT if not lower else cholesky_value
+    conjugate = a_dot.mT.conj() if not lower else a_dot
+    total = tril(conjugate, 0)
+    total += tril(conjugate, -1)
     total /= 2
-    product = matrix_transpose_factor.conj().mT @ unbroadcast(total, product.shape)
-    summed = np.asarray(unbroadcast(product, tril_lower.shape))
-    tril_value = tril(summed, 0, overwrite=True)
-    summed = unbroadcast(tril_value, matrix_transpose_a.shape)
-    out: Any = named_outputs((cholesky_a, lower), ("c", "lower"))
+    total += total.mT.conj()
+    conjugate = triangular_solve(factor, total, "N", True, False).mT.conj()
+    solution = triangular_solve(factor, conjugate, "N", True, False)
+    right = tril(solution, 0)
+    triangle = tril(solution, -1, overwrite=True)
+    right += triangle
+    right /= 2
+    product = factor @ right
+    triangle = tril(product, 0, overwrite=True)
+    out: Any = named_outputs((cholesky_value, lower), ("c", "lower"))
     out_dot: Any = named_outputs(
-        (
-            unbroadcast(summed.mT, conj_a.shape).conj() if not lower else summed,
-            zero_gradient(lower),
-        ),
+        (triangle.mT.conj() if not lower else triangle, zero_gradient(lower)),
         ("c", "lower"),
     )
     return out, _OP.output_tangents(out_dot, out)

@@ -29,6 +29,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, matmul_shape, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.containers import scatter_add
 from ._support.contraction import einsum_onto
 from ._support.halves import Float16
 from ._support.params import as_members
@@ -49,8 +50,7 @@ def forward(c_and_lower: tuple[ArrayLike, bool], b: ArrayLike) -> Array:
     _OP.check_shapes(c.shape, b.shape)
     first = "N" if lower else "C"
     second = "C" if lower else "N"
-    b_part = b[:, None] if b.ndim == 1 else b
-    halfway = triangular_solve(c, b_part, first, lower, False)
+    halfway = triangular_solve(c, b[:, None] if b.ndim == 1 else b, first, lower, False)
     x = triangular_solve(c, halfway, second, lower, False)
     out: Array = x[..., 0] if b.ndim == 1 else x
     return out
@@ -74,8 +74,7 @@ def vjp(
     b_shape = b.shape
     first = "N" if lower else "C"
     second = "C" if lower else "N"
-    b_part = b[:, None] if b.ndim == 1 else b
-    halfway = triangular_solve(c, b_part, first, lower, False)
+    halfway = triangular_solve(c, b[:, None] if b.ndim == 1 else b, first, lower, False)
     x = triangular_solve(c, halfway, second, lower, False)
     out = x[..., 0] if b.ndim == 1 else x
     out_shape = out.shape
@@ -85,19 +84,19 @@ def vjp(
         g = _OP.cotangent(g, out_shape, c.dtype)
         dc: Any = None
         db: Any = None
-        g_part = g[..., None] if b_ndim == 1 else g
-        dhalfway = triangular_solve(c, g_part, first, lower, False)
+        dhalfway = triangular_solve(
+            c, g[..., None] if b_ndim == 1 else g, first, lower, False
+        )
         y = triangular_solve(c, dhalfway, second, lower, False)
         if "c" in wanted:
             dfull = einsum_onto("...ik,...jk->...ij", c.shape, -y, halfway.conj())
             dfull_part = einsum_onto("...ik,...jk->...ij", c.shape, x, dhalfway.conj())
             np.subtract(dfull, dfull_part, out=dfull_part)
             if lower:
-                tril_dfull = tril(dfull_part, 0, overwrite=True)
+                dc = tril(dfull_part, 0, overwrite=True)
             else:
-                matrix_transpose_dfull = np.asarray(dfull_part.conj().mT)
-                tril_dfull = triu(matrix_transpose_dfull, 0, overwrite=True)
-            dc = unbroadcast(tril_dfull, c.shape)
+                dfull_transposed = dfull_part.conj().mT
+                dc = triu(dfull_transposed, 0, overwrite=True)
         if "b" in wanted:
             db = unbroadcast(y[..., 0] if b_ndim == 1 else y, b_shape)
         return wanted.deliver(dc, db)
@@ -121,22 +120,23 @@ def backward(
     db: Any = None
     second = "C" if lower else "N"
     g = _OP.cotangent(g, matmul_shape(c.shape, b.shape), c.dtype)
-    g_part = g[..., None] if b.ndim == 1 else g
-    dhalfway = triangular_solve(c, g_part, first, lower, False)
+    dhalfway = triangular_solve(
+        c, g[..., None] if b.ndim == 1 else g, first, lower, False
+    )
     y = triangular_solve(c, dhalfway, second, lower, False)
     if "c" in wanted:
-        b_part = b[:, None] if b.ndim == 1 else b
-        halfway = triangular_solve(c, b_part, first, lower, False)
+        halfway = triangular_solve(
+            c, b[:, None] if b.ndim == 1 else b, first, lower, False
+        )
         x = triangular_solve(c, halfway, second, lower, False)
         dfull = einsum_onto("...ik,...jk->...ij", c.shape, -y, halfway.conj())
         dfull_part = einsum_onto("...ik,...jk->...ij", c.shape, x, dhalfway.conj())
         np.subtract(dfull, dfull_part, out=dfull_part)
         if lower:
-            tril_dfull = tril(dfull_part, 0, overwrite=True)
+            dc = tril(dfull_part, 0, overwrite=True)
         else:
-            matrix_transpose_dfull = np.asarray(dfull_part.conj().mT)
-            tril_dfull = triu(matrix_transpose_dfull, 0, overwrite=True)
-        dc = unbroadcast(tril_dfull, c.shape)
+            dfull_transposed = dfull_part.conj().mT
+            dc = triu(dfull_transposed, 0, overwrite=True)
     if "b" in wanted:
         db = unbroadcast(y[..., 0] if b.ndim == 1 else y, b.shape)
     return wanted.deliver(dc, db)
@@ -156,57 +156,35 @@ def jvp(
     c_dot, b_dot = _OP.tangents(tangents, (c, b))
     first = "N" if lower else "C"
     second = "C" if lower else "N"
-    b_part = b[:, None] if b.ndim == 1 else b
-    halfway = triangular_solve(c, b_part, first, lower, False)
+    halfway = triangular_solve(c, b[:, None] if b.ndim == 1 else b, first, lower, False)
     x = triangular_solve(c, halfway, second, lower, False)
     out = x[..., 0] if b.ndim == 1 else x
-    ones = np.ones_like(out)
-    out_part = ones[..., None] if b.ndim == 1 else ones
-    dhalfway = triangular_solve(c, out_part, first, lower, False)
-    y = triangular_solve(c, dhalfway, second, lower, False)
-    conj_halfway = halfway.conj()
-    dfull = einsum_onto("...ik,...jk->...ij", c.shape, -y, conj_halfway)
-    dfull_part = einsum_onto("...ik,...jk->...ij", c.shape, x, dhalfway.conj())
-    np.subtract(dfull, dfull_part, out=dfull_part)
-    if lower:
-        tril_dfull = tril(dfull_part, 0, overwrite=True)
-    else:
-        conj_dfull = dfull_part.conj()
-        matrix_transpose_dfull = conj_dfull.mT
-        tril_dfull = triu(matrix_transpose_dfull, 0)
-    y_part = y[..., 0] if b.ndim == 1 else y
-    summed = unbroadcast(b_dot, y_part.shape)
-    c_dot_summed = unbroadcast(c_dot, tril_dfull.shape)
-    if b.ndim == 1:
-        dy = np.zeros_like(y)
-        dy[..., 0] += summed
-    else:
-        dy = summed
-    if lower:
-        summed = unbroadcast(tril(c_dot_summed, 0), c.shape)
-    else:
-        matrix_transpose_c_dot = unbroadcast(
-            triu(c_dot_summed, 0), matrix_transpose_dfull.shape
-        ).mT
-        summed = unbroadcast(matrix_transpose_c_dot, conj_dfull.shape).conj()
-    product = einsum_onto("...ik,...ij->...jk", dhalfway.shape, x, (-summed).conj())
-    y_product = einsum_onto("...ij,...jk->...ik", y.shape, summed.conj(), conj_halfway)
-    conj_y = np.asarray(y_product.conj())
-    np.negative(conj_y, out=conj_y)
-    total = dy + conj_y
+    out_part_shape = out[..., None].shape if b.ndim == 1 else out.shape
+    dhalfway_shape = matmul_shape(c.shape, out_part_shape)
+    y_shape = matmul_shape(c.shape, dhalfway_shape)
+    summed = unbroadcast(
+        b_dot, np.broadcast_to(0.0, y_shape)[..., 0].shape if b.ndim == 1 else y_shape
+    )
+    triangle = tril(c_dot, 0) if lower else triu(c_dot, 0).mT.conj()
+    product = einsum_onto(
+        "...ij,...jk->...ik", y_shape, triangle.conj(), halfway.conj()
+    )
+    scattered = scatter_add(summed, (..., 0), y_shape) if b.ndim == 1 else summed
+    difference = scattered - product.conj()
     if second in (0, "N"):
-        conj_c = triangular_solve(c, total, "C", lower, False)
+        solution = triangular_solve(c, difference, "C", lower, False)
     elif second in (1, "T"):
-        conj_c = triangular_solve(c, total.conj(), "N", lower, False).conj()
+        solution = triangular_solve(c, difference.conj(), "N", lower, False).conj()
     else:
-        conj_c = triangular_solve(c, total, "N", lower, False)
-    product += unbroadcast(conj_c, dhalfway.shape)
+        solution = triangular_solve(c, difference, "N", lower, False)
+    product = einsum_onto("...ik,...ij->...jk", dhalfway_shape, x, (-triangle).conj())
+    total = product + unbroadcast(solution, dhalfway_shape)
     if first in (0, "N"):
-        conj_c = triangular_solve(c, product, "C", lower, False)
+        solution = triangular_solve(c, total, "C", lower, False)
     elif first in (1, "T"):
-        conj_c = triangular_solve(c, product.conj(), "N", lower, False).conj()
+        solution = triangular_solve(c, total.conj(), "N", lower, False).conj()
     else:
-        conj_c = triangular_solve(c, product, "N", lower, False)
-    summed = unbroadcast(conj_c, out_part.shape)
+        solution = triangular_solve(c, total, "N", lower, False)
+    summed = unbroadcast(solution, out_part_shape)
     out_dot = summed[..., 0] if b.ndim == 1 else summed
     return out, as_dtype(out_dot, out.dtype)

@@ -30,7 +30,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, unbroadcast
+from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
 from ._support.triangles import tril
@@ -69,19 +69,20 @@ def vjp(
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out.shape, out.dtype)
         factor = out.conj().mT if upper else out
-        product = np.asarray(factor.conj().mT @ tril(g.conj().mT if upper else g, 0))
-        tril_factor = tril(product, 0)
-        factor_tril = tril(product, -1, overwrite=True)
-        inner = tril_factor + factor_tril
+        product = factor.conj().mT @ tril(g.conj().mT if upper else g, 0)
+        inner = tril(product, 0)
+        triangle = tril(product, -1, overwrite=True)
+        inner += triangle
         inner /= 2
         left = triangular_solve(factor, inner, "C", True, False)
         both = triangular_solve(factor, left.conj().mT, "C", True, False)
-        total = np.asarray(both + both.conj().mT)
-        tril_both = tril(total, 0)
-        both_tril = tril(total, -1, overwrite=True)
-        dlower = tril_both + both_tril
+        total = both.conj().mT
+        total += both
+        dlower = tril(total, 0)
+        triangle = tril(total, -1, overwrite=True)
+        dlower += triangle
         dlower /= 2
-        da = unbroadcast(dlower.conj().mT if upper else dlower, out.shape)
+        da = dlower.conj().mT if upper else dlower
         return wanted.deliver(da)
 
     return out.copy("K"), pullback
@@ -100,19 +101,20 @@ def backward(
     out = np.linalg.cholesky(a, upper=upper)
     g = _OP.cotangent(g, a.shape, a.dtype)
     factor = out.conj().mT if upper else out
-    product = np.asarray(factor.conj().mT @ tril(g.conj().mT if upper else g, 0))
-    tril_factor = tril(product, 0)
-    factor_tril = tril(product, -1, overwrite=True)
-    inner = tril_factor + factor_tril
+    product = factor.conj().mT @ tril(g.conj().mT if upper else g, 0)
+    inner = tril(product, 0)
+    triangle = tril(product, -1, overwrite=True)
+    inner += triangle
     inner /= 2
     left = triangular_solve(factor, inner, "C", True, False)
     both = triangular_solve(factor, left.conj().mT, "C", True, False)
-    total = np.asarray(both + both.conj().mT)
-    tril_both = tril(total, 0)
-    both_tril = tril(total, -1, overwrite=True)
-    dlower = tril_both + both_tril
+    total = both.conj().mT
+    total += both
+    dlower = tril(total, 0)
+    triangle = tril(total, -1, overwrite=True)
+    dlower += triangle
     dlower /= 2
-    da = unbroadcast(dlower.conj().mT if upper else dlower, a.shape)
+    da = dlower.conj().mT if upper else dlower
     return wanted.deliver(da)
 
 
@@ -126,56 +128,19 @@ def jvp(tangents: Any, a: ArrayLike, *, upper: bool = False) -> tuple[Array, Arr
     _OP.check_shapes(a.shape)
     (a_dot,) = _OP.tangents(tangents, (a,))
     out = np.linalg.cholesky(a, upper=upper)
-    ones = np.ones_like(out)
     factor = out.conj().mT if upper else out
-    matrix_transpose_factor = factor.conj().mT
-    if upper:
-        conj_out = ones.conj()
-        matrix_transpose_out = np.asarray(conj_out.mT)
-    else:
-        matrix_transpose_out = np.asarray(ones)
-    tril_upper = tril(matrix_transpose_out, 0, overwrite=True)
-    product = np.asarray(matrix_transpose_factor @ tril_upper)
-    tril_factor = tril(product, 0)
-    factor_tril = tril(product, -1, overwrite=True)
-    total = tril_factor + factor_tril
-    inner = total
-    inner /= 2
-    left = triangular_solve(factor, inner, "C", True, False)
-    matrix_transpose_left = left.conj().mT
-    both = triangular_solve(factor, matrix_transpose_left, "C", True, False)
-    matrix_transpose_both = both.conj().mT
-    both_total = np.asarray(both + matrix_transpose_both)
-    tril_both = tril(both_total, 0)
-    both_tril = tril(both_total, -1, overwrite=True)
-    other_total = tril_both + both_tril
-    dlower = other_total
-    dlower /= 2
-    if upper:
-        conj_dlower = dlower.conj()
-        dlower = conj_dlower.mT
-    summed = unbroadcast(a_dot, dlower.shape)
-    if upper:
-        conj_a_dot = unbroadcast(summed.mT, conj_dlower.shape).conj()
-        summed = unbroadcast(conj_a_dot, other_total.shape)
-    upper_total = tril(summed, 0) + tril(summed, -1)
-    upper_total /= 2
-    summed = unbroadcast(upper_total, both_total.shape)
-    both_summed = unbroadcast(summed, both.shape)
-    matrix_transpose_value = unbroadcast(summed, matrix_transpose_both.shape).mT
-    both_summed += unbroadcast(matrix_transpose_value, both.shape).conj()
-    solution = triangular_solve(factor, both_summed, "N", True, False)
-    factor_matrix_transpose = unbroadcast(solution, matrix_transpose_left.shape).mT
-    conj_left = unbroadcast(factor_matrix_transpose, left.shape).conj()
-    solution = triangular_solve(factor, conj_left, "N", True, False)
-    summed = np.asarray(unbroadcast(solution, total.shape))
-    tril_factor = tril(summed, 0)
-    factor_tril = tril(summed, -1, overwrite=True)
-    total = tril_factor + factor_tril
+    conjugate = a_dot.mT.conj() if upper else a_dot
+    total = tril(conjugate, 0)
+    total += tril(conjugate, -1)
     total /= 2
-    product = matrix_transpose_factor.conj().mT @ unbroadcast(total, product.shape)
-    summed = np.asarray(unbroadcast(product, tril_upper.shape))
-    tril_value = tril(summed, 0, overwrite=True)
-    summed = unbroadcast(tril_value, matrix_transpose_out.shape)
-    out_dot = unbroadcast(summed.mT, conj_out.shape).conj() if upper else summed
+    total += total.mT.conj()
+    conjugate = triangular_solve(factor, total, "N", True, False).mT.conj()
+    solution = triangular_solve(factor, conjugate, "N", True, False)
+    right = tril(solution, 0)
+    triangle = tril(solution, -1, overwrite=True)
+    right += triangle
+    right /= 2
+    product = factor @ right
+    triangle = tril(product, 0, overwrite=True)
+    out_dot = triangle.mT.conj() if upper else triangle
     return out, as_dtype(out_dot, out.dtype)

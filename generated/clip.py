@@ -40,7 +40,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, times, unbroadcast, unbroadcast_copy
+from ._support.arrays import Array, as_dtype, unbroadcast, unbroadcast_copy
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.copies import deep_copy
 from ._support.halves import Float16
@@ -172,43 +172,29 @@ def jvp(
         return _call.in_float32(jvp, locals())
     a_dot, a_min_dot, a_max_dot = _OP.tangents(tangents, (a, a_min, a_max))
     out = np.clip(a, a_min, a_max)
-    ones = np.ones_like(out)
     raised = a if a_min is None else np.maximum(a, a_min)
-    if a_max is None:
-        draised = ones
-    else:
+    if a_max is not None:
         tied = (
             raised == a_max
             if a_min is None
             else np.logical_and(raised == a_max, a != a_min)
         )
-        ratio = ones / 2
         mask = raised >= a_max
-        chosen = np.where(mask, 0, ones)
-        draised = np.where(tied, ratio, chosen)
-    if a_min is None:
-        da = draised
-    else:
-        a_mask = a == a_min
-        scaled_draised = draised / 2
-        a_min_mask = a < a_min
-        a_chosen = np.where(a_min_mask, 0, draised)
-        da = np.where(a_mask, scaled_draised, a_chosen)
-    summed = unbroadcast(a_dot, da.shape)
     if a_min is not None:
-        a_min_chosen = np.where(
-            a_min_mask, 0, unbroadcast(np.where(a_mask, 0, summed), a_chosen.shape)
-        )
-        a_min_summed = unbroadcast(a_min_chosen, draised.shape)
-        other_summed = unbroadcast(np.where(a_mask, summed, 0), scaled_draised.shape)
-        summed = a_min_summed
-        summed += unbroadcast(times(other_summed, 1 / 2), draised.shape)
+        a_mask = a == a_min
+        out_dot_mask = a < a_min
+    summed = unbroadcast(a_dot, out.shape)
+    if a_min is not None:
+        term = np.where(a_mask, a_dot, 0)
+        total = np.where(out_dot_mask, 0, np.where(a_mask, 0, a_dot))
+        term /= 2
+        total += term
+        summed = unbroadcast(total, out.shape)
     if a_max is not None:
-        chosen = np.where(mask, 0, unbroadcast(np.where(tied, 0, summed), chosen.shape))
-        a_max_summed = unbroadcast(chosen, out.shape)
-        product = times(unbroadcast(np.where(tied, summed, 0), ratio.shape), 1 / 2)
-        summed = a_max_summed
-        summed += product
+        term = np.where(tied, summed, 0)
+        summed = np.where(mask, 0, np.where(tied, 0, summed))
+        term /= 2
+        summed += term
     if a_min is not None:
         raised = np.maximum(a, a_min)
         if a_max is not None:
@@ -216,15 +202,18 @@ def jvp(
             raised_mask = raised >= a_max
         mask = a == a_min
         minus_a_min_dot = -a_min_dot
-        chosen = np.where(a < a_min, 0, np.where(mask, 0, minus_a_min_dot))
-        chosen += a_min_dot
-        other_ratio = 1 / 2
-        chosen += times(np.where(mask, minus_a_min_dot, 0), other_ratio)
-        a_min_dot_summed = unbroadcast(chosen, out.shape)
+        term = np.where(mask, minus_a_min_dot, 0)
+        total = np.where(a < a_min, 0, np.where(mask, 0, minus_a_min_dot))
+        total += a_min_dot
+        term /= 2
+        total += term
+        term = unbroadcast(total, out.shape)
         if a_max is not None:
-            a_min_dot_summed = np.where(raised_mask, 0, np.where(new_tied, 0, chosen))
-            a_min_dot_summed += times(np.where(new_tied, chosen, 0), other_ratio)
-        summed = summed + a_min_dot_summed
+            out_dot_term = np.where(new_tied, total, 0)
+            term = np.where(raised_mask, 0, np.where(new_tied, 0, total))
+            out_dot_term /= 2
+            term += out_dot_term
+        summed = summed + term
     if a_max is not None:
         raised = a if a_min is None else np.maximum(a, a_min)
         tied = (
@@ -232,19 +221,12 @@ def jvp(
             if a_min is None
             else np.logical_and(raised == a_max, a != a_min)
         )
-        mask = raised >= a_max
-        chosen = np.where(mask, 0, ones)
-        draised = np.where(tied, ones / 2, chosen)
         minus_a_max_dot = -a_max_dot
-        a_max_dot_summed = unbroadcast(
-            unbroadcast(a_max_dot, a_max.shape), draised.shape
-        )
-        tied_summed = unbroadcast(np.where(tied, minus_a_max_dot, 0), draised.shape)
-        draised_summed = unbroadcast(np.where(tied, 0, minus_a_max_dot), draised.shape)
-        chosen = np.where(mask, 0, unbroadcast(draised_summed, chosen.shape))
-        raised_summed = unbroadcast(chosen, out.shape)
-        raised_summed += unbroadcast(a_max_dot_summed, out.shape)
-        raised_summed += times(unbroadcast(tied_summed, out.shape), 1 / 2)
-        summed = summed + raised_summed
+        term = np.where(tied, minus_a_max_dot, 0)
+        out_dot_term = np.where(raised >= a_max, 0, np.where(tied, 0, minus_a_max_dot))
+        out_dot_term += a_max_dot
+        term /= 2
+        out_dot_term += term
+        summed = summed + out_dot_term
     out_dot = np.copy(summed)
     return out, as_dtype(out_dot, out.dtype)

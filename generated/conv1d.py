@@ -36,6 +36,7 @@ from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
 from ._support.params import as_plain, as_size
+from ._support.weights import weight_shape
 from ._support.window_layout import window_count, window_steps
 from ._support.window_products import matmul_fold, unfold_matmul, unfold_outer
 
@@ -72,13 +73,13 @@ def forward(
     _OP.check_shapes(
         input.shape, weight.shape, None if bias is None else bias.shape, groups
     )
-    last_input = input.shape[-1]
-    third_weight = weight.shape[2]
+    size = input.shape[-1]
+    kernel_size = weight.shape[2]
     steps = window_steps(weight.shape[2:], stride, padding, dilation)
-    count = window_count((last_input, 1), (third_weight, 1), steps)
-    second_weight = weight.shape[1]
-    images = input.reshape(-1, groups, second_weight, last_input, 1)
-    filters = weight.reshape(groups, -1, second_weight, third_weight, 1)
+    count = window_count((size, 1), (kernel_size, 1), steps)
+    images_size = weight.shape[1]
+    images = input.reshape(-1, groups, images_size, size, 1)
+    filters = weight.reshape(groups, -1, images_size, kernel_size, 1)
     first_count = count[0]
     maps = unfold_matmul(images, filters, (first_count, 1), steps)
     product = maps.reshape(*input.shape[:-2], weight.shape[0], first_count)
@@ -113,14 +114,14 @@ def vjp(
         input.shape, weight.shape, None if bias is None else bias.shape, groups
     )
     input_shape = input.shape
-    shape_value = weight.shape
-    last_input = input.shape[-1]
-    third_weight = weight.shape[2]
+    weight_shape = weight.shape
+    size = input.shape[-1]
+    kernel_size = weight.shape[2]
     steps = window_steps(weight.shape[2:], stride, padding, dilation)
-    count = window_count((last_input, 1), (third_weight, 1), steps)
-    second_weight = weight.shape[1]
-    images = input.reshape(-1, groups, second_weight, last_input, 1)
-    filters = weight.reshape(groups, -1, second_weight, third_weight, 1)
+    count = window_count((size, 1), (kernel_size, 1), steps)
+    images_size = weight.shape[1]
+    images = input.reshape(-1, groups, images_size, size, 1)
+    filters = weight.reshape(groups, -1, images_size, kernel_size, 1)
     first_count = count[0]
     maps = unfold_matmul(images, filters, (first_count, 1), steps)
     maps_shape = maps.shape
@@ -134,38 +135,32 @@ def vjp(
     filters = filters.copy("K") if "input" in wanted else filters
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, out_shape, images.dtype)
+        dproduct = _OP.cotangent(g, out_shape, images.dtype)
         dinput: Any = None
         dweight: Any = None
         dbias: Any = None
         if bias is None:
             if "bias" in wanted:
-                dbias_part = np.zeros_like(bias)
-            if "input" in wanted or "weight" in wanted:
-                dproduct_part = g
-            if "bias" in wanted:
-                zeros = dbias_part
+                dbias = np.zeros_like(bias)
         else:
             if "input" in wanted or "weight" in wanted:
-                dproduct = unbroadcast(g, product_shape)
+                dproduct_part = unbroadcast(dproduct, product_shape)
             if "bias" in wanted:
-                dbias_part = unbroadcast(g, bias_part.shape)[:, 0]
+                dbias = unbroadcast(dproduct, bias_part.shape)[:, 0]
             if "input" in wanted or "weight" in wanted:
-                dproduct_part = dproduct
-            if "bias" in wanted:
-                zeros = dbias_part
+                dproduct = dproduct_part
         if "input" in wanted or "weight" in wanted:
-            dmaps = dproduct_part.reshape(maps_shape)
+            dmaps = dproduct.reshape(maps_shape)
         if "input" in wanted:
-            matmul_fold_dmaps = matmul_fold(dmaps, filters, images.shape[3:], steps)
-            dimages = unbroadcast(matmul_fold_dmaps, images.shape)
+            dmaps_images = matmul_fold(dmaps, filters, images.shape[3:], steps)
+            dimages = unbroadcast(dmaps_images, images.shape)
             dinput = dimages.reshape(input_shape)
         if "weight" in wanted:
-            unfold_outer_images = unfold_outer(images, dmaps, filters.shape[3:], steps)
-            dfilters = unbroadcast(unfold_outer_images, filters.shape)
-            dweight = dfilters.reshape(shape_value)
+            images_filters = unfold_outer(images, dmaps, filters.shape[3:], steps)
+            dfilters = unbroadcast(images_filters, filters.shape)
+            dweight = dfilters.reshape(weight_shape)
         if "bias" in wanted:
-            dbias = np.copy(zeros)
+            dbias = np.copy(dbias)
         return wanted.deliver(dinput, dweight, dbias)
 
     return out, pullback
@@ -195,16 +190,16 @@ def backward(
     _OP.check_shapes(
         input.shape, weight.shape, None if bias is None else bias.shape, groups
     )
-    last_input = input.shape[-1]
+    size = input.shape[-1]
     dinput: Any = None
     dweight: Any = None
     dbias: Any = None
-    third_weight = weight.shape[2]
+    kernel_size = weight.shape[2]
     steps = window_steps(weight.shape[2:], stride, padding, dilation)
-    count = window_count((last_input, 1), (third_weight, 1), steps)
-    second_weight = weight.shape[1]
-    images = input.reshape(-1, groups, second_weight, last_input, 1)
-    filters = weight.reshape(groups, -1, second_weight, third_weight, 1)
+    count = window_count((size, 1), (kernel_size, 1), steps)
+    images_size = weight.shape[1]
+    images = input.reshape(-1, groups, images_size, size, 1)
+    filters = weight.reshape(groups, -1, images_size, kernel_size, 1)
     first_count = count[0]
     maps = unfold_matmul(images, filters, (first_count, 1), steps)
     product = maps.reshape(*input.shape[:-2], weight.shape[0], first_count)
@@ -213,35 +208,29 @@ def backward(
     else:
         bias_part = bias[:, None]
         out = product + bias_part
-    g = _OP.cotangent(g, out.shape, input.dtype)
+    dproduct = _OP.cotangent(g, out.shape, input.dtype)
     if bias is None:
         if "bias" in wanted:
-            dbias_part = np.zeros_like(bias)
-        if "input" in wanted or "weight" in wanted:
-            dproduct_part = g
-        if "bias" in wanted:
-            zeros = dbias_part
+            dbias = np.zeros_like(bias)
     else:
         if "input" in wanted or "weight" in wanted:
-            dproduct = unbroadcast(g, product.shape)
+            dproduct_part = unbroadcast(dproduct, product.shape)
         if "bias" in wanted:
-            dbias_part = unbroadcast(g, bias_part.shape)[:, 0]
+            dbias = unbroadcast(dproduct, bias_part.shape)[:, 0]
         if "input" in wanted or "weight" in wanted:
-            dproduct_part = dproduct
-        if "bias" in wanted:
-            zeros = dbias_part
+            dproduct = dproduct_part
     if "input" in wanted or "weight" in wanted:
-        dmaps = dproduct_part.reshape(maps.shape)
+        dmaps = dproduct.reshape(maps.shape)
     if "input" in wanted:
-        matmul_fold_dmaps = matmul_fold(dmaps, filters, images.shape[3:], steps)
-        dimages = unbroadcast(matmul_fold_dmaps, images.shape)
+        dmaps_images = matmul_fold(dmaps, filters, images.shape[3:], steps)
+        dimages = unbroadcast(dmaps_images, images.shape)
         dinput = dimages.reshape(input.shape)
     if "weight" in wanted:
-        unfold_outer_images = unfold_outer(images, dmaps, filters.shape[3:], steps)
-        dfilters = unbroadcast(unfold_outer_images, filters.shape)
+        images_filters = unfold_outer(images, dmaps, filters.shape[3:], steps)
+        dfilters = unbroadcast(images_filters, filters.shape)
         dweight = dfilters.reshape(weight.shape)
     if "bias" in wanted:
-        dbias = np.copy(zeros)
+        dbias = np.copy(dbias)
     return wanted.deliver(dinput, dweight, dbias)
 
 
@@ -268,32 +257,26 @@ def jvp(
         input.shape, weight.shape, None if bias is None else bias.shape, groups
     )
     input_dot, weight_dot, bias_dot = _OP.tangents(tangents, (input, weight, bias))
-    last_input = input.shape[-1]
-    third_weight = weight.shape[2]
+    size = input.shape[-1]
+    kernel_size = weight.shape[2]
     steps = window_steps(weight.shape[2:], stride, padding, dilation)
-    count = window_count((last_input, 1), (third_weight, 1), steps)
-    second_weight = weight.shape[1]
-    items = (-1, groups, second_weight, last_input, 1)
-    images = input.reshape(items)
-    images_dot = input_dot.reshape(items)
-    items = (groups, -1, second_weight, third_weight, 1)
-    filters = weight.reshape(items)
-    filters_dot = weight_dot.reshape(items)
+    count = window_count((size, 1), (kernel_size, 1), steps)
+    images_size = weight.shape[1]
+    shape = (-1, groups, images_size, size, 1)
+    images = input.reshape(shape)
+    images_dot = input_dot.reshape(shape)
+    shape = (groups, -1, images_size, kernel_size, 1)
+    filters = weight.reshape(shape)
+    filters_dot = weight_dot.reshape(shape)
     first_count = count[0]
-    first_count_items = (first_count, 1)
-    maps = unfold_matmul(images, filters, first_count_items, steps)
-    unfold_matmul_images_dot = unfold_matmul(
-        images_dot, filters, first_count_items, steps
-    )
-    maps_dot = unfold_matmul_images_dot + unfold_matmul(
-        images, filters_dot, first_count_items, steps
-    )
-    input_part_items = (*input.shape[:-2], weight.shape[0], first_count)
-    product = maps.reshape(input_part_items)
-    out_dot = maps_dot.reshape(input_part_items)
-    if bias is None:
-        out = product
-    else:
-        out = product + bias[:, None]
-        out_dot = bias_dot[:, None] + unbroadcast(out_dot, product.shape)
+    maps_count = (first_count, 1)
+    maps = unfold_matmul(images, filters, maps_count, steps)
+    term = unfold_matmul(images_dot, filters, maps_count, steps)
+    maps_dot = term + unfold_matmul(images, filters_dot, maps_count, steps)
+    product_shape = (*input.shape[:-2], weight.shape[0], first_count)
+    out = maps.reshape(product_shape)
+    out_dot = maps_dot.reshape(product_shape)
+    if bias is not None:
+        out = out + bias[:, None]
+        out_dot = bias_dot[:, None] + out_dot
     return out, as_dtype(out_dot, out.dtype)

@@ -52,10 +52,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, reduced_shape, unbroadcast
+from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
 from ._support.params import as_plain, as_size
+from ._support.weights import weight_shape
 from ._support.window_layout import window_count, window_steps
 from ._support.window_products import matmul_fold, unfold_matmul, unfold_outer
 
@@ -131,8 +132,8 @@ def vjp(
         input.shape, weight.shape, None if bias is None else bias.shape, groups
     )
     input_shape = input.shape
-    shape_value = weight.shape
-    bias_shape = () if bias is None else bias.shape
+    weight_shape = weight.shape
+    bias_shape: Any = () if bias is None else bias.shape
     size = input.shape[-2:]
     kernel = weight.shape[2:]
     steps = window_steps(kernel, stride, padding, dilation)
@@ -157,7 +158,7 @@ def vjp(
             dinput = dimages.reshape(input_shape)
         if "weight" in wanted:
             dfilters = unfold_outer(images, dmaps, kernel, steps)
-            dweight = dfilters.reshape(shape_value)
+            dweight = dfilters.reshape(weight_shape)
         if "bias" in wanted:
             dbias = np.add.reduce(dmaps, axis=(0, 3, 4)).reshape(-1)
             dbias = unbroadcast(dbias, bias_shape)
@@ -198,14 +199,14 @@ def backward(
     steps = window_steps(kernel, stride, padding, dilation)
     count = window_count(size, kernel, steps)
     filters = weight.reshape(groups, -1, *weight.shape[1:])
-    weight_part = weight.shape[2:]
-    new_steps = window_steps(weight_part, stride, padding, dilation)
+    sizes = weight.shape[2:]
+    new_steps = window_steps(sizes, stride, padding, dilation)
     g = _OP.cotangent(
         g,
         (
             *input.shape[:-3],
             weight.shape[0],
-            *window_count(input.shape[-2:], weight_part, new_steps),
+            *window_count(input.shape[-2:], sizes, new_steps),
         ),
         input.dtype,
     )
@@ -250,27 +251,19 @@ def jvp(
     kernel = weight.shape[2:]
     steps = window_steps(kernel, stride, padding, dilation)
     count = window_count(size, kernel, steps)
-    images = input.reshape(-1, groups, weight.shape[1], *size)
-    filters = weight.reshape(groups, -1, *weight.shape[1:])
+    shape = (-1, groups, weight.shape[1], *size)
+    images = input.reshape(shape)
+    images_dot = input_dot.reshape(shape)
+    filters_shape = (groups, -1, *weight.shape[1:])
+    filters = weight.reshape(filters_shape)
+    filters_dot = weight_dot.reshape(filters_shape)
     maps = unfold_matmul(images, filters, count, steps)
-    product = maps.reshape(*input.shape[:-3], weight.shape[0], *count)
-    out = product if bias is None else product + bias[:, None, None]
-    dmaps = np.ones_like(out).reshape(-1, *filters.shape[:2], *count)
-    dimages = matmul_fold(dmaps, filters, size, steps)
-    dfilters = unfold_outer(images, dmaps, kernel, steps)
-    dmaps_part = dmaps.shape[3:]
-    reshaped = weight_dot.reshape(dfilters.shape)
-    unfold_matmul_images = unfold_matmul(images, reshaped, dmaps_part, steps)
-    summed = unbroadcast(unfold_matmul_images, dmaps.shape)
-    reshaped = input_dot.reshape(dimages.shape)
-    unfold_matmul_input_dot = unfold_matmul(reshaped, filters, dmaps_part, steps)
-    summed += unbroadcast(unfold_matmul_input_dot, dmaps.shape)
-    out_dot = summed.reshape(out.shape)
+    term = unfold_matmul(images_dot, filters, count, steps)
+    maps_dot = term + unfold_matmul(images, filters_dot, count, steps)
+    shape = (*input.shape[:-3], weight.shape[0], *count)
+    out = maps.reshape(shape)
+    out_dot = maps_dot.reshape(shape)
     if bias is not None:
-        sum_dmaps = np.add.reduce(dmaps, axis=(0, 3, 4))
-        dbias = sum_dmaps.reshape(-1)
-        summed = unbroadcast(unbroadcast(bias_dot, bias.shape), dbias.shape)
-        kept_shape = reduced_shape(dmaps.shape, (0, 3, 4), True)
-        reshaped = summed.reshape(sum_dmaps.shape).reshape(kept_shape)
-        out_dot += unbroadcast(reshaped, dmaps.shape).reshape(out.shape)
+        out = out + bias[:, None, None]
+        out_dot = bias_dot[:, None, None] + out_dot
     return out, as_dtype(out_dot, out.dtype)

@@ -35,6 +35,7 @@ from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
 from ._support.params import as_plain, as_size
+from ._support.weights import weight_shape
 from ._support.window_layout import covered_size, transposed_steps
 from ._support.window_products import matmul_fold, unfold_matmul, unfold_outer
 
@@ -114,7 +115,7 @@ def vjp(
         input.shape, weight.shape, None if bias is None else bias.shape, groups
     )
     input_shape = input.shape
-    shape_value = weight.shape
+    weight_shape = weight.shape
     count = input.shape[-2:]
     kernel = weight.shape[2:]
     steps = transposed_steps(stride, padding, dilation)
@@ -133,40 +134,32 @@ def vjp(
     maps = maps.copy("K") if "weight" in wanted else maps
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, out_shape, filters.dtype)
+        dproduct = _OP.cotangent(g, out_shape, filters.dtype)
         dinput: Any = None
         dweight: Any = None
         dbias: Any = None
         if bias is None:
             if "bias" in wanted:
-                dbias_part = np.zeros_like(bias)
-            if "input" in wanted or "weight" in wanted:
-                dproduct_part = g
-            if "bias" in wanted:
-                zeros = dbias_part
+                dbias = np.zeros_like(bias)
         else:
             if "input" in wanted or "weight" in wanted:
-                dproduct = unbroadcast(g, product_shape)
+                dproduct_part = unbroadcast(dproduct, product_shape)
             if "bias" in wanted:
-                dbias_part = unbroadcast(g, bias_part.shape)[:, 0, 0]
+                dbias = unbroadcast(dproduct, bias_part.shape)[:, 0, 0]
             if "input" in wanted or "weight" in wanted:
-                dproduct_part = dproduct
-            if "bias" in wanted:
-                zeros = dbias_part
+                dproduct = dproduct_part
         if "input" in wanted or "weight" in wanted:
-            dimages = dproduct_part.reshape(images_shape)
+            dimages = dproduct.reshape(images_shape)
         if "input" in wanted:
-            unfold_matmul_dimages = unfold_matmul(
-                dimages, filters, maps.shape[3:], steps
-            )
-            dmaps = unbroadcast(unfold_matmul_dimages, maps.shape)
+            dimages_maps = unfold_matmul(dimages, filters, maps.shape[3:], steps)
+            dmaps = unbroadcast(dimages_maps, maps.shape)
             dinput = dmaps.reshape(input_shape)
         if "weight" in wanted:
-            unfold_outer_dimages = unfold_outer(dimages, maps, filters.shape[3:], steps)
-            dfilters = unbroadcast(unfold_outer_dimages, filters.shape)
-            dweight = dfilters.reshape(shape_value)
+            dimages_filters = unfold_outer(dimages, maps, filters.shape[3:], steps)
+            dfilters = unbroadcast(dimages_filters, filters.shape)
+            dweight = dfilters.reshape(weight_shape)
         if "bias" in wanted:
-            dbias = np.copy(zeros)
+            dbias = np.copy(dbias)
         return wanted.deliver(dinput, dweight, dbias)
 
     return out, pullback
@@ -214,35 +207,29 @@ def backward(
     else:
         bias_part = bias[:, None, None]
         out = product + bias_part
-    g = _OP.cotangent(g, out.shape, input.dtype)
+    dproduct = _OP.cotangent(g, out.shape, input.dtype)
     if bias is None:
         if "bias" in wanted:
-            dbias_part = np.zeros_like(bias)
-        if "input" in wanted or "weight" in wanted:
-            dproduct_part = g
-        if "bias" in wanted:
-            zeros = dbias_part
+            dbias = np.zeros_like(bias)
     else:
         if "input" in wanted or "weight" in wanted:
-            dproduct = unbroadcast(g, product.shape)
+            dproduct_part = unbroadcast(dproduct, product.shape)
         if "bias" in wanted:
-            dbias_part = unbroadcast(g, bias_part.shape)[:, 0, 0]
+            dbias = unbroadcast(dproduct, bias_part.shape)[:, 0, 0]
         if "input" in wanted or "weight" in wanted:
-            dproduct_part = dproduct
-        if "bias" in wanted:
-            zeros = dbias_part
+            dproduct = dproduct_part
     if "input" in wanted or "weight" in wanted:
-        dimages = dproduct_part.reshape(images.shape)
+        dimages = dproduct.reshape(images.shape)
     if "input" in wanted:
-        unfold_matmul_dimages = unfold_matmul(dimages, filters, maps.shape[3:], steps)
-        dmaps = unbroadcast(unfold_matmul_dimages, maps.shape)
+        dimages_maps = unfold_matmul(dimages, filters, maps.shape[3:], steps)
+        dmaps = unbroadcast(dimages_maps, maps.shape)
         dinput = dmaps.reshape(input.shape)
     if "weight" in wanted:
-        unfold_outer_dimages = unfold_outer(dimages, maps, filters.shape[3:], steps)
-        dfilters = unbroadcast(unfold_outer_dimages, filters.shape)
+        dimages_filters = unfold_outer(dimages, maps, filters.shape[3:], steps)
+        dfilters = unbroadcast(dimages_filters, filters.shape)
         dweight = dfilters.reshape(weight.shape)
     if "bias" in wanted:
-        dbias = np.copy(zeros)
+        dbias = np.copy(dbias)
     return wanted.deliver(dinput, dweight, dbias)
 
 
@@ -275,21 +262,19 @@ def jvp(
     kernel = weight.shape[2:]
     steps = transposed_steps(stride, padding, dilation)
     size = covered_size(count, kernel, steps, output_padding)
-    items = (groups, -1, *weight.shape[1:])
-    filters = weight.reshape(items)
-    filters_dot = weight_dot.reshape(items)
-    filters_part_items = (-1, *filters.shape[:2], *count)
-    maps = input.reshape(filters_part_items)
-    maps_dot = input_dot.reshape(filters_part_items)
+    shape = (groups, -1, *weight.shape[1:])
+    filters = weight.reshape(shape)
+    filters_dot = weight_dot.reshape(shape)
+    maps_shape = (-1, *filters.shape[:2], *count)
+    maps = input.reshape(maps_shape)
+    maps_dot = input_dot.reshape(maps_shape)
     images = matmul_fold(maps, filters, size, steps)
-    matmul_fold_maps_dot = matmul_fold(maps_dot, filters, size, steps)
-    images_dot = matmul_fold_maps_dot + matmul_fold(maps, filters_dot, size, steps)
-    input_part_items = (*input.shape[:-3], groups * weight.shape[1], *size)
-    product = images.reshape(input_part_items)
-    out_dot = images_dot.reshape(input_part_items)
-    if bias is None:
-        out = product
-    else:
-        out = product + bias[:, None, None]
-        out_dot = bias_dot[:, None, None] + unbroadcast(out_dot, product.shape)
+    term = matmul_fold(maps_dot, filters, size, steps)
+    images_dot = term + matmul_fold(maps, filters_dot, size, steps)
+    product_shape = (*input.shape[:-3], groups * weight.shape[1], *size)
+    out = images.reshape(product_shape)
+    out_dot = images_dot.reshape(product_shape)
+    if bias is not None:
+        out = out + bias[:, None, None]
+        out_dot = bias_dot[:, None, None] + out_dot
     return out, as_dtype(out_dot, out.dtype)

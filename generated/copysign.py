@@ -54,7 +54,7 @@ def vjp(x1: ArrayLike, x2: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullba
     if (x1.size > BLOCK or x2.size > BLOCK) and (
         blocks := Blocks.of(_OP, x1=x1, x2=x2)
     ):
-        return blocks.vjp(forward, backward, wanted)
+        return blocks.vjp_of_each(vjp, wanted)
     x2_shape = x2.shape
     out = np.copysign(x1, x2)
     x1 = x1.copy("K") if "x1" in wanted else x1

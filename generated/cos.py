@@ -50,14 +50,14 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x)):
-        return blocks.vjp(forward, backward, wanted)
+        return blocks.vjp_of_each(vjp, wanted)
     out = np.cos(x)
-    conj_x = np.sin(x).conj()
+    conjugate = np.sin(x).conj()
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, conj_x.shape, conj_x.dtype)
+        g = _OP.cotangent(g, conjugate.shape, conjugate.dtype)
         dx = -g
-        dx *= conj_x
+        dx *= conjugate
         return wanted.deliver(dx)
 
     return out, pullback

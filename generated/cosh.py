@@ -50,14 +50,12 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
         (x,), wanted = _OP.accept(wrt, (x,))
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
-    if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x)):
-        return blocks.vjp(forward, backward, wanted)
     out = np.cosh(x)
-    conj_x = np.sinh(x).conj()
+    conjugate = np.sinh(x).conj()
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, conj_x.shape, conj_x.dtype)
-        dx = g * conj_x
+        g = _OP.cotangent(g, conjugate.shape, conjugate.dtype)
+        dx = g * conjugate
         return wanted.deliver(dx)
 
     return out, pullback

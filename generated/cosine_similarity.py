@@ -83,12 +83,12 @@ def vjp(
     entries = np.broadcast_to(x1, shape) * 0.0009765625
     length = euclidean_norm(entries, dim, keepdims=True)
     scaled_eps = eps * 0.0009765625
-    maximum_length = np.maximum(length, scaled_eps)
-    first = entries / maximum_length
+    denominator = np.maximum(length, scaled_eps)
+    first = entries / denominator
     new_entries = np.broadcast_to(x2, shape) * 0.0009765625
     new_length = euclidean_norm(new_entries, dim, keepdims=True)
-    length_maximum = np.maximum(new_length, scaled_eps)
-    second = new_entries / length_maximum
+    second_denominator = np.maximum(new_length, scaled_eps)
+    second = new_entries / second_denominator
     out = np.add.reduce(first * second, dim)
     out_shape = out.shape
 
@@ -102,11 +102,11 @@ def vjp(
             summed = unbroadcast(g, entries.shape)
             if "x1" in wanted:
                 dfirst = np.asarray(summed * second)
-                scaled = np.divide(dfirst, maximum_length, out=dfirst)
-                minus_scaled = -scaled
-                minus_scaled *= first
-                scaled_summed = unbroadcast(minus_scaled, length.shape)
-                share = np.where(length == scaled_eps, scaled_summed / 2, scaled_summed)
+                scaled = np.divide(dfirst, denominator, out=dfirst)
+                product = -scaled
+                product *= first
+                numerator = unbroadcast(product, length.shape)
+                share = np.where(length == scaled_eps, numerator / 2, numerator)
                 dentries = entries / np.where(length == 0, 1, length)
                 dentries *= np.where(length < scaled_eps, 0, share)
                 dentries += scaled
@@ -114,10 +114,10 @@ def vjp(
                 dx1 = unbroadcast(dentries, x1_shape)
             if "x2" in wanted:
                 dsecond = np.asarray(summed * first)
-                scaled = np.divide(dsecond, length_maximum, out=dsecond)
-                minus_scaled = -scaled
-                minus_scaled *= second
-                summed = unbroadcast(minus_scaled, length.shape)
+                scaled = np.divide(dsecond, second_denominator, out=dsecond)
+                product = -scaled
+                product *= second
+                summed = unbroadcast(product, length.shape)
                 share = np.where(new_length == scaled_eps, summed / 2, summed)
                 dentries = new_entries / np.where(new_length == 0, 1, new_length)
                 dentries *= np.where(new_length < scaled_eps, 0, share)
@@ -155,12 +155,12 @@ def backward(
         entries = np.asarray(repeated * 0.0009765625)
         length = euclidean_norm(entries, dim, keepdims=True)
         scaled_eps = eps * 0.0009765625
-        maximum_length = np.maximum(length, scaled_eps)
-        first = np.asarray(entries / maximum_length)
+        denominator = np.maximum(length, scaled_eps)
+        first = np.asarray(entries / denominator)
         new_entries = np.asarray(np.broadcast_to(x2, shape) * 0.0009765625)
         new_length = euclidean_norm(new_entries, dim, keepdims=True)
-        length_maximum = np.maximum(new_length, scaled_eps)
-        second = new_entries / length_maximum
+        second_denominator = np.maximum(new_length, scaled_eps)
+        second = new_entries / second_denominator
         out = np.add.reduce(first * second, dim)
         g = _OP.cotangent(g, out.shape, x1.dtype)
         if dim is not None:
@@ -168,11 +168,11 @@ def backward(
         summed = unbroadcast(g, repeated.shape)
         if "x1" in wanted:
             dfirst = np.asarray(summed * second)
-            scaled = np.divide(dfirst, maximum_length, out=dfirst)
-            minus_scaled = -scaled
-            minus_scaled *= first
-            scaled_summed = unbroadcast(minus_scaled, length.shape)
-            share = np.where(length == scaled_eps, scaled_summed / 2, scaled_summed)
+            scaled = np.divide(dfirst, denominator, out=dfirst)
+            product = -scaled
+            product *= first
+            numerator = unbroadcast(product, length.shape)
+            share = np.where(length == scaled_eps, numerator / 2, numerator)
             entries /= np.where(length == 0, 1, length)
             entries *= np.where(length < scaled_eps, 0, share)
             np.add(scaled, entries, out=entries)
@@ -180,10 +180,10 @@ def backward(
             dx1 = unbroadcast(entries, x1.shape)
         if "x2" in wanted:
             dsecond = np.multiply(summed, first, out=first)
-            scaled = np.divide(dsecond, length_maximum, out=dsecond)
-            minus_scaled = -scaled
-            minus_scaled *= second
-            summed = unbroadcast(minus_scaled, length.shape)
+            scaled = np.divide(dsecond, second_denominator, out=dsecond)
+            product = -scaled
+            product *= second
+            summed = unbroadcast(product, length.shape)
             share = np.where(new_length == scaled_eps, summed / 2, summed)
             new_entries /= np.where(new_length == 0, 1, new_length)
             new_entries *= np.where(new_length < scaled_eps, 0, share)
@@ -213,33 +213,32 @@ def jvp(
         length = euclidean_norm(entries, dim, keepdims=True)
         product = times(entries_dot, entries / np.where(length == 0, 1, length))
         scaled_eps = eps * 0.0009765625
-        maximum_length = np.maximum(length, scaled_eps)
+        denominator = np.maximum(length, scaled_eps)
         mask = length == scaled_eps
         chosen = np.where(length < scaled_eps, 0, unbroadcast(product, length.shape))
-        ratio = 1 / 2
-        first = np.divide(entries, maximum_length, out=entries)
-        total = np.where(mask, 0, chosen) + times(np.where(mask, chosen, 0), ratio)
-        product = np.asarray(times(total, first))
-        np.negative(product, out=product)
-        product += entries_dot
-        first_dot = times(product, 1 / maximum_length)
+        first = np.divide(entries, denominator, out=entries)
+        factor = np.asarray(
+            times(np.where(mask, 0, chosen) + np.where(mask, chosen, 0) / 2, first)
+        )
+        np.subtract(entries_dot, factor, out=factor)
+        first_dot = times(factor, 1 / denominator)
         entries = np.asarray(np.broadcast_to(x2, shape) * 0.0009765625)
         entries_dot = np.broadcast_to(x2_dot, shape) * 0.0009765625
         new_length = euclidean_norm(entries, dim, keepdims=True)
         product = times(entries_dot, entries / np.where(new_length == 0, 1, new_length))
-        maximum_length = np.maximum(new_length, scaled_eps)
+        denominator = np.maximum(new_length, scaled_eps)
         mask = new_length == scaled_eps
         chosen = np.where(
             new_length < scaled_eps, 0, unbroadcast(product, length.shape)
         )
-        second = np.divide(entries, maximum_length, out=entries)
-        total = np.where(mask, 0, chosen) + times(np.where(mask, chosen, 0), ratio)
-        product = np.asarray(times(total, second))
-        np.negative(product, out=product)
-        product += entries_dot
-        second_dot = times(product, 1 / maximum_length)
-        first_dot_times_second = times(first_dot, second)
-        first_dot_times_second += times(second_dot, first)
+        second = np.divide(entries, denominator, out=entries)
+        factor = np.asarray(
+            times(np.where(mask, 0, chosen) + np.where(mask, chosen, 0) / 2, second)
+        )
+        np.subtract(entries_dot, factor, out=factor)
+        second_dot = times(factor, 1 / denominator)
+        terms = times(first_dot, second)
+        terms += times(second_dot, first)
         out = np.add.reduce(first * second, dim)
-        out_dot = np.add.reduce(first_dot_times_second, dim)
+        out_dot = np.add.reduce(terms, dim)
     return out, as_dtype(out_dot, out.dtype)

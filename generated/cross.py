@@ -56,8 +56,8 @@ def forward(
         raise ValueError("cross: needs axis is None or axisa == axisb == axisc == -1")
     left = np.moveaxis(a, axisa if axis is None else axis, -1)
     right = np.moveaxis(b, axisb if axis is None else axis, -1)
-    new_axisc = axisc if axis is None else axis
-    out: Array = np.moveaxis(cross_product(left, right), -1, new_axisc)
+    destination = axisc if axis is None else axis
+    out: Array = np.moveaxis(cross_product(left, right), -1, destination)
     return out
 
 
@@ -85,14 +85,14 @@ def vjp(
         raise ValueError("cross: needs axis is None or axisa == axisb == axisc == -1")
     a_shape = a.shape
     b_shape = b.shape
-    new_axisa = axisa if axis is None else axis
-    left = np.moveaxis(a, new_axisa, -1)
-    new_axisb = axisb if axis is None else axis
-    right = np.moveaxis(b, new_axisb, -1)
-    cross_product_left = cross_product(left, right)
-    left_shape = cross_product_left.shape
-    new_axisc = axisc if axis is None else axis
-    out = np.moveaxis(cross_product_left, -1, new_axisc)
+    source = axisa if axis is None else axis
+    left = np.moveaxis(a, source, -1)
+    right_source = axisb if axis is None else axis
+    right = np.moveaxis(b, right_source, -1)
+    product = cross_product(left, right)
+    dleft_shape = product.shape
+    destination = axisc if axis is None else axis
+    out = np.moveaxis(product, -1, destination)
     out_shape = out.shape
     left = left.copy("K") if "b" in wanted else left
     right = right.copy("K") if "a" in wanted else right
@@ -101,13 +101,13 @@ def vjp(
         g = _OP.cotangent(g, out_shape, left.dtype)
         da: Any = None
         db: Any = None
-        summed = unbroadcast(np.moveaxis(g, new_axisc, -1), left_shape)
+        summed = unbroadcast(np.moveaxis(g, destination, -1), dleft_shape)
         if "a" in wanted:
             dleft = unbroadcast(cross_product(right.conj(), summed), left.shape)
-            da = unbroadcast(np.moveaxis(dleft, -1, new_axisa), a_shape)
+            da = unbroadcast(np.moveaxis(dleft, -1, source), a_shape)
         if "b" in wanted:
             dright = unbroadcast(cross_product(summed, left.conj()), right.shape)
-            db = unbroadcast(np.moveaxis(dright, -1, new_axisb), b_shape)
+            db = unbroadcast(np.moveaxis(dright, -1, right_source), b_shape)
         return wanted.deliver(da, db)
 
     return out, pullback
@@ -133,23 +133,23 @@ def backward(
         axis = as_integer("axis", axis)
     if not (axis is None or axisa == axisb == axisc == -1):
         raise ValueError("cross: needs axis is None or axisa == axisb == axisc == -1")
-    new_axisa = axisa if axis is None else axis
+    source = axisa if axis is None else axis
     da: Any = None
     db: Any = None
-    left = np.moveaxis(a, new_axisa, -1)
-    new_axisb = axisb if axis is None else axis
-    right = np.moveaxis(b, new_axisb, -1)
-    cross_product_left = cross_product(left, right)
-    new_axisc = axisc if axis is None else axis
-    out = np.moveaxis(cross_product_left, -1, new_axisc)
+    left = np.moveaxis(a, source, -1)
+    right_source = axisb if axis is None else axis
+    right = np.moveaxis(b, right_source, -1)
+    product = cross_product(left, right)
+    destination = axisc if axis is None else axis
+    out = np.moveaxis(product, -1, destination)
     g = _OP.cotangent(g, out.shape, a.dtype)
-    summed = unbroadcast(np.moveaxis(g, new_axisc, -1), cross_product_left.shape)
+    summed = unbroadcast(np.moveaxis(g, destination, -1), product.shape)
     if "a" in wanted:
         dleft = unbroadcast(cross_product(right.conj(), summed), left.shape)
-        da = unbroadcast(np.moveaxis(dleft, -1, new_axisa), a.shape)
+        da = unbroadcast(np.moveaxis(dleft, -1, source), a.shape)
     if "b" in wanted:
         dright = unbroadcast(cross_product(summed, left.conj()), right.shape)
-        db = unbroadcast(np.moveaxis(dright, -1, new_axisb), b.shape)
+        db = unbroadcast(np.moveaxis(dright, -1, right_source), b.shape)
     return wanted.deliver(da, db)
 
 
@@ -172,24 +172,16 @@ def jvp(
     if not (axis is None or axisa == axisb == axisc == -1):
         raise ValueError("cross: needs axis is None or axisa == axisb == axisc == -1")
     a_dot, b_dot = _OP.tangents(tangents, (a, b))
-    new_axisa = axisa if axis is None else axis
-    left = np.moveaxis(a, new_axisa, -1)
-    left_dot = np.moveaxis(a_dot, new_axisa, -1)
-    new_axisb = axisb if axis is None else axis
-    right = np.moveaxis(b, new_axisb, -1)
-    right_dot = np.moveaxis(b_dot, new_axisb, -1)
-    cross_product_left = cross_product(left, right)
-    ones = np.ones_like(cross_product_left)
-    left_shape = cross_product(ones, left.conj()).shape
-    right_shape = cross_product(right.conj(), ones).shape
-    summed = unbroadcast(unbroadcast(right_dot, right.shape), left_shape)
-    summed = unbroadcast(cross_product(left, summed), cross_product_left.shape)
-    left_dot_summed = unbroadcast(unbroadcast(left_dot, left.shape), right_shape)
-    left_dot_summed = unbroadcast(
-        cross_product(left_dot_summed, right), cross_product_left.shape
-    )
-    summed += left_dot_summed
-    new_axisc = axisc if axis is None else axis
-    out = np.moveaxis(cross_product_left, -1, new_axisc)
-    out_dot = np.moveaxis(summed, -1, new_axisc)
+    source = axisa if axis is None else axis
+    left = np.moveaxis(a, source, -1)
+    left_dot = np.moveaxis(a_dot, source, -1)
+    source = axisb if axis is None else axis
+    right = np.moveaxis(b, source, -1)
+    right_dot = np.moveaxis(b_dot, source, -1)
+    product = cross_product(left, right)
+    total = cross_product(left, unbroadcast(right_dot, product.shape))
+    total += cross_product(unbroadcast(left_dot, product.shape), right)
+    destination = axisc if axis is None else axis
+    out = np.moveaxis(product, -1, destination)
+    out_dot = np.moveaxis(total, -1, destination)
     return out, as_dtype(out_dot, out.dtype)

@@ -189,20 +189,17 @@ def forward(
             given = target.reshape(
                 required_shape("a target of floats", target.shape, input.shape)
             )
-            label_smoothing_total = (1 - label_smoothing) * given + np.divide(
+            factor = (1 - label_smoothing) * given + np.divide(
                 label_smoothing, count
             ).item()
-            spread = by_class * label_smoothing_total
+            spread = by_class * factor
             np.subtract(log_total, shifted, out=shifted)
             losses = np.add.reduce(times(spread, shifted), axis)
             mass: Any = reduced_size(losses.shape, None)
         else:
             classes = class_indices(target, count, ignore_index=ignore_index)
             counted = as_dtype(target != ignore_index, input.dtype)
-            if weight is None:
-                shares = counted
-            else:
-                shares = counted * weight[classes]
+            shares = counted if weight is None else counted * weight[classes]
             difference = log_total.reshape(classes.shape) - pick_class(shifted, classes)
             losses = times(shares, difference)
             mass = np.add.reduce(shares, axis=None)
@@ -267,20 +264,17 @@ def vjp(
             given = target.reshape(
                 required_shape("a target of floats", target.shape, input.shape)
             )
-            label_smoothing_total = (1 - label_smoothing) * given + np.divide(
+            factor = (1 - label_smoothing) * given + np.divide(
                 label_smoothing, count
             ).item()
-            spread = by_class * label_smoothing_total
+            spread: Any = by_class * factor
             np.subtract(log_total, shifted, out=shifted)
             losses = np.add.reduce(times(spread, shifted), axis)
             mass: Any = reduced_size(losses.shape, None)
         else:
             classes = class_indices(target, count, ignore_index=ignore_index)
             counted = as_dtype(target != ignore_index, input.dtype)
-            if weight is None:
-                shares = counted
-            else:
-                shares = counted * weight[classes]
+            shares = counted if weight is None else counted * weight[classes]
             difference = log_total.reshape(classes.shape) - pick_class(shifted, classes)
             losses = times(shares, difference)
             mass = np.add.reduce(shares, axis=None)
@@ -297,19 +291,16 @@ def vjp(
                 losses = np.add.reduce(losses, axis=None) / mass
             else:
                 losses = np.add.reduce(losses, axis=None)
-        reduction_shape = losses.shape
-        reduction_dtype = losses.dtype
+        losses_shape = losses.shape
+        losses_dtype = losses.dtype
         out = as_dtype(losses, input.dtype)
 
     def pullback(g: ArrayLike) -> Gradients:
-        dlosses = _OP.cotangent(g, reduction_shape, reduction_dtype)
+        dlosses = _OP.cotangent(g, losses_shape, losses_dtype)
         with Quiet():
             if reduction == "mean":
                 dlosses = dlosses / mass
-            if reduction == "none":
-                drows = dlosses.reshape(total.shape)
-            else:
-                drows = dlosses
+            drows = dlosses.reshape(total.shape) if reduction == "none" else dlosses
             if is_soft:
                 pulls = times(spread, drows)
                 dsoft = (
@@ -387,20 +378,17 @@ def backward(
             given = target.reshape(
                 required_shape("a target of floats", target.shape, input.shape)
             )
-            label_smoothing_total = (1 - label_smoothing) * given + np.divide(
+            factor = (1 - label_smoothing) * given + np.divide(
                 label_smoothing, count
             ).item()
-            spread = by_class * label_smoothing_total
+            spread: Any = by_class * factor
             np.subtract(log_total, shifted, out=shifted)
             losses = np.add.reduce(times(spread, shifted), axis)
             mass: Any = reduced_size(losses.shape, None)
         else:
             classes = class_indices(target, count, ignore_index=ignore_index)
             counted = as_dtype(target != ignore_index, input.dtype)
-            if weight is None:
-                shares = counted
-            else:
-                shares = counted * weight[classes]
+            shares = counted if weight is None else counted * weight[classes]
             difference = log_total.reshape(classes.shape) - pick_class(shifted, classes)
             losses = times(shares, difference)
             mass = np.add.reduce(shares, axis=None)
@@ -420,10 +408,7 @@ def backward(
         dlosses = _OP.cotangent(g, losses.shape, losses.dtype)
         if reduction == "mean":
             dlosses = dlosses / mass
-        if reduction == "none":
-            drows = dlosses.reshape(max_input.shape)
-        else:
-            drows = dlosses
+        drows = dlosses.reshape(max_input.shape) if reduction == "none" else dlosses
         if is_soft:
             pulls = times(spread, drows)
             dsoft = odds * (np.add.reduce(pulls, axis, keepdims=True) / total) - pulls
@@ -479,8 +464,9 @@ def jvp(
         raise ValueError("cross_entropy: needs 0 <= label_smoothing <= 1")
     (input_dot,) = _OP.tangents(tangents, (input,))
     axis = 1 if input.ndim > 1 else 0
+    dlabels_shape = input.shape
     with Quiet():
-        count = input.shape[axis]
+        count = dlabels_shape[axis]
         is_soft = holds_floats(target)
         if weight is None:
             by_class: Any = 1
@@ -495,22 +481,19 @@ def jvp(
         log_total = np.log(total)
         if is_soft:
             given = target.reshape(
-                required_shape("a target of floats", target.shape, input.shape)
+                required_shape("a target of floats", target.shape, dlabels_shape)
             )
-            label_smoothing_total = (1 - label_smoothing) * given + np.divide(
+            factor = (1 - label_smoothing) * given + np.divide(
                 label_smoothing, count
             ).item()
-            spread = by_class * label_smoothing_total
+            spread: Any = by_class * factor
             np.subtract(log_total, shifted, out=shifted)
             losses = np.add.reduce(times(spread, shifted), axis)
             mass: Any = reduced_size(losses.shape, None)
         else:
             classes = class_indices(target, count, ignore_index=ignore_index)
             counted = as_dtype(target != ignore_index, input.dtype)
-            if weight is None:
-                shares = counted
-            else:
-                shares = counted * weight[classes]
+            shares = counted if weight is None else counted * weight[classes]
             difference = log_total.reshape(classes.shape) - pick_class(shifted, classes)
             losses = times(shares, difference)
             mass = np.add.reduce(shares, axis=None)
@@ -527,137 +510,92 @@ def jvp(
                 losses = np.add.reduce(losses, axis=None) / mass
             else:
                 losses = np.add.reduce(losses, axis=None)
-        dlosses = np.ones_like(losses)
-        if reduction == "mean":
-            dlosses = dlosses / mass
-        if reduction == "none":
-            drows = dlosses.reshape(max_input.shape)
-        else:
-            drows = dlosses
+        ones = np.ones_like(losses)
+        dlosses_shape = losses.shape
+        dlosses_dtype = (ones / mass).dtype if reduction == "mean" else losses.dtype
+        drows_shape = max_input.shape if reduction == "none" else dlosses_shape
         if is_soft:
-            pulls = times(spread, drows)
-            sum_pulls = np.add.reduce(pulls, axis, keepdims=True)
-            ratio = sum_pulls / total
-            product = odds * ratio
-            dsoft = product - pulls
-            sum_dsoft = np.add.reduce(dsoft, axis, keepdims=True)
-            dsoft_ratio = sum_dsoft / total
-            odds_product = odds * dsoft_ratio
-            dlabels_total = dsoft - odds_product
-            label_smoothing_mask = None
-            mask = None
+            pulls_shape = np.broadcast_shapes(spread.shape, drows_shape)
+            kept_shape = reduced_shape(pulls_shape, axis, True)
+            full_shape = np.broadcast_shapes(kept_shape, max_input.shape)
+            shape = np.broadcast_shapes(dlabels_shape, full_shape)
+            dsoft_shape = np.broadcast_shapes(shape, pulls_shape)
+            out_dot_kept_shape = reduced_shape(dsoft_shape, axis, True)
+            out_dot_full_shape = np.broadcast_shapes(
+                out_dot_kept_shape, max_input.shape
+            )
+            out_dot_shape = np.broadcast_shapes(dlabels_shape, out_dot_full_shape)
+            mask: Any = None
         else:
             if label_smoothing > 0:
                 rest_of_label_smoothing = 1 - label_smoothing
-                label_smoothing_product = rest_of_label_smoothing * dlosses
-            else:
-                label_smoothing_product = dlosses
-            pull = times(shares, label_smoothing_product)
+            pull_shape = np.broadcast_shapes(shares.shape, dlosses_shape)
             scale = 1 / total
-            reshaped = pull.reshape(max_input.shape)
-            pull_product = times(reshaped, scale)
-            other_product = odds * pull_product
-            minus_pull = -pull
-            rough = add_at_class(other_product, classes, minus_pull)
             mask = greatest_entry(scale) <= 0.9
-            if mask:
-                dlabels = rough
-            else:
-                sum_rough = np.add.reduce(rough, axis)
-                negated = -sum_rough
-                dlabels = add_at_class(rough, classes, negated)
-            if label_smoothing > 0:
-                spread_times_drows = times(spread, drows)
-                new_pulls = np.broadcast_to(spread_times_drows, input.shape)
-                pulls_total = np.add.reduce(new_pulls, axis, keepdims=True)
-                pulls_product = times(pulls_total, scale)
-                dsmooth = odds * pulls_product
-                dsmooth -= new_pulls
-                sum_dsmooth = np.add.reduce(dsmooth, axis, keepdims=True)
-                dsmooth_product = times(sum_dsmooth, scale)
-                dsmooth_difference = odds * dsmooth_product
-                np.subtract(dsmooth, dsmooth_difference, out=dsmooth_difference)
-                dlabels_total = dlabels + dsmooth_difference
-            else:
-                dlabels_total = dlabels
-            label_smoothing_mask = label_smoothing > 0
-        summed = unbroadcast(input_dot, dlabels_total.shape)
-        if is_soft:
-            input_dot_product = times(unbroadcast(-summed, odds_product.shape), odds)
-            inverse_total = 1 / total
-            odds_product = times(
-                unbroadcast(input_dot_product, dsoft_ratio.shape), inverse_total
-            )
-            kept_shape = reduced_shape(dsoft.shape, axis, True)
-            reshaped = unbroadcast(odds_product, sum_dsoft.shape).reshape(kept_shape)
-            input_dot_total = unbroadcast(summed, dsoft.shape) + reshaped
-            summed = unbroadcast(-input_dot_total, pulls.shape)
-            odds_summed = unbroadcast(
-                times(unbroadcast(input_dot_total, product.shape), odds), ratio.shape
-            )
-            odds_summed = unbroadcast(
-                times(odds_summed, inverse_total), sum_pulls.shape
-            )
-            summed += odds_summed.reshape(reduced_shape(pulls.shape, axis, True))
-            ddlosses = np.zeros_like(dlosses)
-            ddrows = unbroadcast(times(summed, spread), drows.shape)
-        else:
-            if label_smoothing_mask:
-                input_dot_summed = unbroadcast(summed, dsmooth_difference.shape)
-                product = times(
-                    unbroadcast(times(-input_dot_summed, odds), dsmooth_product.shape),
-                    scale,
-                )
-                kept_shape = reduced_shape(dsmooth.shape, axis, True)
-                input_dot_total = input_dot_summed + unbroadcast(
-                    product, sum_dsmooth.shape
-                ).reshape(kept_shape)
-                input_dot_negated = -input_dot_total
-                product = times(
-                    unbroadcast(times(input_dot_total, odds), pulls_product.shape),
-                    scale,
-                )
-                kept_shape = reduced_shape(new_pulls.shape, axis, True)
-                input_dot_negated += unbroadcast(product, pulls_total.shape).reshape(
-                    kept_shape
-                )
-                product = times(
-                    unbroadcast(input_dot_negated, spread_times_drows.shape), spread
-                )
-                summed = unbroadcast(summed, dlabels.shape)
-                ddrows = unbroadcast(product, drows.shape)
-            else:
-                ddrows = np.zeros_like(drows)
             if not mask:
-                is_soft_summed = np.asarray(
-                    unbroadcast(pick_class(summed, classes), negated.shape)
-                )
-                np.negative(is_soft_summed, out=is_soft_summed)
-                kept_shape = reduced_shape(rough.shape, axis, True)
-                is_soft_reshaped = unbroadcast(is_soft_summed, sum_rough.shape).reshape(
-                    kept_shape
-                )
-                summed = unbroadcast(summed, rough.shape) + is_soft_reshaped
-            is_soft_summed = np.asarray(
-                unbroadcast(pick_class(summed, classes), minus_pull.shape)
+                other_kept_shape = reduced_shape(dlabels_shape, axis, False)
+            if label_smoothing > 0:
+                other_full_shape = np.broadcast_shapes(spread.shape, drows_shape)
+            dsoft_shape = dlabels_shape
+        summed = unbroadcast(input_dot, dsoft_shape)
+        if is_soft:
+            summed = unbroadcast(unbroadcast(-input_dot, dsoft_shape), out_dot_shape)
+            inverse_total = 1 / total
+            product = times(
+                unbroadcast(times(summed, odds), out_dot_full_shape), inverse_total
             )
-            np.negative(is_soft_summed, out=is_soft_summed)
-            classes_summed = unbroadcast(is_soft_summed, pull.shape)
-            product = times(unbroadcast(summed, other_product.shape), odds)
-            product = times(unbroadcast(product, pull_product.shape), scale)
-            classes_summed += unbroadcast(product, reshaped.shape).reshape(pull.shape)
-            ddlosses = unbroadcast(
-                times(classes_summed, shares), label_smoothing_product.shape
+            input_dot_total = input_dot + unbroadcast(product, out_dot_kept_shape)
+            product = times(
+                unbroadcast(unbroadcast(input_dot_total, dsoft_shape), shape), odds
             )
-            if label_smoothing_mask:
-                ddlosses = unbroadcast(
-                    times(ddlosses, rest_of_label_smoothing), losses.shape
-                )
-        if reduction == "none":
-            out_dot = ddlosses + ddrows.reshape(losses.shape)
+            product = times(unbroadcast(product, full_shape), inverse_total)
+            summed = unbroadcast(
+                unbroadcast(-input_dot_total, dsoft_shape), pulls_shape
+            )
+            product = times(summed + unbroadcast(product, kept_shape), spread)
+            out_dot_summed = unbroadcast(product, drows_shape)
+            term = np.zeros(dlosses_shape, dlosses_dtype)
         else:
-            out_dot = ddlosses + ddrows
+            if label_smoothing > 0:
+                factor = unbroadcast(
+                    unbroadcast(-input_dot, dsoft_shape), dlabels_shape
+                )
+                product = times(
+                    unbroadcast(times(factor, odds), max_input.shape), scale
+                )
+                input_dot_total = input_dot + product
+                out_dot_summed = unbroadcast(times(input_dot_total, odds), dsoft_shape)
+                term = unbroadcast(
+                    unbroadcast(-input_dot_total, dsoft_shape), dlabels_shape
+                )
+                out_dot_total = term + times(
+                    unbroadcast(out_dot_summed, max_input.shape), scale
+                )
+                out_dot_summed = unbroadcast(
+                    times(unbroadcast(out_dot_total, other_full_shape), spread),
+                    drows_shape,
+                )
+            else:
+                out_dot_summed = np.zeros(drows_shape, dlosses_dtype)
+            if not mask:
+                negated = np.asarray(
+                    unbroadcast(pick_class(summed, classes), other_kept_shape)
+                )
+                np.negative(negated, out=negated)
+                summed = summed + negated.reshape(
+                    reduced_shape(dlabels_shape, axis, True)
+                )
+            product = times(unbroadcast(times(summed, odds), max_input.shape), scale)
+            summed = unbroadcast(pick_class(summed, classes), pull_shape)
+            product = times(product.reshape(pull_shape) - summed, shares)
+            term = unbroadcast(product, dlosses_shape)
+            if label_smoothing > 0:
+                term = times(term, rest_of_label_smoothing)
+        if reduction == "none":
+            out_dot = term + out_dot_summed.reshape(dlosses_shape)
+        else:
+            out_dot = term + out_dot_summed
         if reduction == "mean":
-            out_dot = unbroadcast(times(out_dot, 1 / mass), losses.shape)
+            out_dot = times(out_dot, 1 / mass)
         out = as_dtype(losses, input.dtype)
     return out, as_dtype(out_dot, out.dtype)

@@ -80,10 +80,9 @@ def forward(
         shape = (len(scores), channels, scores.shape[1] // channels)
         by_pixel = scores.reshape(shape)
         if holds_floats(target):
-            required_shape_target = required_shape(
-                "a target of floats", target.shape, scores.shape
+            given = target.reshape(
+                required_shape("a target of floats", target.shape, scores.shape)
             )
-            given = target.reshape(required_shape_target)
             shifted = minus_top(
                 by_pixel, np.maximum.reduce(by_pixel, axis=1, keepdims=True)
             )
@@ -136,13 +135,12 @@ def vjp(
         shape = (len(scores), channels, scores.shape[1] // channels)
         by_pixel = scores.reshape(shape)
         by_pixel_shape = by_pixel.shape
-        holds_floats_target = holds_floats(target)
-        if holds_floats_target:
-            required_shape_target = required_shape(
-                "a target of floats", target.shape, scores.shape
+        has_floats = holds_floats(target)
+        if has_floats:
+            given = target.reshape(
+                required_shape("a target of floats", target.shape, scores.shape)
             )
-            given = target.reshape(required_shape_target)
-            reshaped = given.reshape(shape)
+            reshaped: Any = given.reshape(shape)
             shifted = minus_top(
                 by_pixel, np.maximum.reduce(by_pixel, axis=1, keepdims=True)
             )
@@ -150,15 +148,15 @@ def vjp(
             np.log(log_total, out=log_total)
             shifted -= log_total
             product = times(reshaped, shifted)
-            given_total = np.add.reduce(product, axis=1)
-            losses = -given_total
+            other_total = np.add.reduce(product, axis=1)
+            losses = -other_total
         else:
-            class_indices_target = class_indices(target, channels)
+            indices = class_indices(target, channels)
             max_by_pixel = np.maximum.reduce(
                 by_pixel, axis=1, keepdims=True, initial=-np.finfo(scores.dtype).max
             )
             new_shifted = minus_top(by_pixel, max_by_pixel)
-            picked = pick_class(new_shifted, class_indices_target)
+            picked = pick_class(new_shifted, indices)
             weights = np.exp(new_shifted, out=new_shifted)
             total = np.add.reduce(weights, axis=1)
             losses = np.log(total) - picked
@@ -167,49 +165,47 @@ def vjp(
         losses_shape = losses.shape
         if reduction == "mean":
             losses = np.add.reduce(losses, axis=None) / reduced_size(losses.shape, None)
-            mask = None
-        else:
-            if reduction == "sum":
-                losses = np.add.reduce(losses, axis=None)
-            mask = reduction == "sum"
-        reduction_shape = losses.shape
+        elif reduction == "sum":
+            losses = np.add.reduce(losses, axis=None)
+        g_shape = losses.shape
         out = as_dtype(losses, scores.dtype)
-    deep_copy_target = deep_copy(reshaped)
+    kept = deep_copy(reshaped)
 
     def pullback(g: ArrayLike) -> Gradients:
-        dlosses = _OP.cotangent(g, reduction_shape, losses_dtype)
+        dlosses = _OP.cotangent(g, g_shape, losses_dtype)
         with Quiet():
             if reduction == "mean":
                 dlosses = unbroadcast(
                     dlosses / reduced_size(losses_shape, None), losses_shape
                 )
-            elif mask:
+            elif reduction == "sum":
                 dlosses = unbroadcast(dlosses, losses_shape)
-            if holds_floats_target:
+            if has_floats:
                 kept_shape = reduced_shape(product.shape, 1, True)
-                reshaped = unbroadcast(-dlosses, given_total.shape).reshape(kept_shape)
-                summed = unbroadcast(times(deep_copy_target, reshaped), product.shape)
-                summed = unbroadcast(summed, by_pixel_shape)
-                exp_target = np.exp(shifted)
+                rough_product = times(
+                    kept, unbroadcast(-dlosses, other_total.shape).reshape(kept_shape)
+                )
+                summed = unbroadcast(
+                    unbroadcast(rough_product, product.shape), by_pixel_shape
+                )
+                factor = np.exp(shifted)
                 dby_pixel = summed - times(
-                    np.add.reduce(summed, axis=1, keepdims=True), exp_target
+                    np.add.reduce(summed, axis=1, keepdims=True), factor
                 )
                 if not greatest_entry(shifted) <= -0.01:
                     dby_pixel -= times(
-                        np.add.reduce(dby_pixel, axis=1, keepdims=True), exp_target
+                        np.add.reduce(dby_pixel, axis=1, keepdims=True), factor
                     )
             else:
                 kept_shape = reduced_shape(by_pixel_shape, 1, True)
                 scale = times(dlosses, 1 / total).reshape(kept_shape)
                 weights_times_scale = weights * scale
                 rough = add_at_class(
-                    weights_times_scale, class_indices_target, -dlosses, overwrite=True
+                    weights_times_scale, indices, -dlosses, overwrite=True
                 )
-                sum_rough = np.add.reduce(rough, axis=1)
-                np.negative(sum_rough, out=sum_rough)
-                dby_pixel = add_at_class(
-                    rough, class_indices_target, sum_rough, overwrite=True
-                )
+                negated = np.add.reduce(rough, axis=1)
+                np.negative(negated, out=negated)
+                dby_pixel = add_at_class(rough, indices, negated, overwrite=True)
             dscores = dby_pixel.reshape(scores_shape)
         return wanted.deliver(dscores)
 
@@ -237,12 +233,11 @@ def backward(
     with Quiet():
         shape = (len(scores), channels, scores.shape[1] // channels)
         by_pixel = scores.reshape(shape)
-        holds_floats_target = holds_floats(target)
-        if holds_floats_target:
-            required_shape_target = required_shape(
-                "a target of floats", target.shape, scores.shape
+        has_floats = holds_floats(target)
+        if has_floats:
+            given = target.reshape(
+                required_shape("a target of floats", target.shape, scores.shape)
             )
-            given = target.reshape(required_shape_target)
             reshaped = given.reshape(shape)
             shifted = minus_top(
                 by_pixel, np.maximum.reduce(by_pixel, axis=1, keepdims=True)
@@ -251,65 +246,54 @@ def backward(
             np.log(log_total, out=log_total)
             shifted -= log_total
             product = times(reshaped, shifted)
-            given_total = np.add.reduce(product, axis=1)
-            losses = -given_total
+            other_total = np.add.reduce(product, axis=1)
+            losses = -other_total
         else:
-            class_indices_target = class_indices(target, channels)
+            indices = class_indices(target, channels)
             max_by_pixel = np.maximum.reduce(
                 by_pixel, axis=1, keepdims=True, initial=-np.finfo(scores.dtype).max
             )
             new_shifted = minus_top(by_pixel, max_by_pixel)
-            picked = pick_class(new_shifted, class_indices_target)
+            picked = pick_class(new_shifted, indices)
             weights = np.exp(new_shifted, out=new_shifted)
             total = np.add.reduce(weights, axis=1)
             losses = np.log(total) - picked
         if reduction == "mean":
-            losses_squared = np.add.reduce(losses, axis=None) / reduced_size(
-                losses.shape, None
-            )
-            mask = None
+            ratio = np.add.reduce(losses, axis=None) / reduced_size(losses.shape, None)
         else:
-            if reduction == "sum":
-                losses_squared = np.add.reduce(losses, axis=None)
-            else:
-                losses_squared = losses
-            mask = reduction == "sum"
-        dlosses = _OP.cotangent(g, losses_squared.shape, losses.dtype)
+            ratio = np.add.reduce(losses, axis=None) if reduction == "sum" else losses
+        dlosses = _OP.cotangent(g, ratio.shape, losses.dtype)
         if reduction == "mean":
             dlosses = unbroadcast(
                 dlosses / reduced_size(losses.shape, None), losses.shape
             )
-        elif mask:
+        elif reduction == "sum":
             dlosses = unbroadcast(dlosses, losses.shape)
-        if holds_floats_target:
+        if has_floats:
             kept_shape = reduced_shape(product.shape, 1, True)
-            target_product = times(
-                reshaped, unbroadcast(-dlosses, given_total.shape).reshape(kept_shape)
+            rough_product = times(
+                reshaped, unbroadcast(-dlosses, other_total.shape).reshape(kept_shape)
             )
             summed = unbroadcast(
-                unbroadcast(target_product, product.shape), by_pixel.shape
+                unbroadcast(rough_product, product.shape), by_pixel.shape
             )
-            exp_target = np.exp(shifted)
+            factor = np.exp(shifted)
             dby_pixel = summed - times(
-                np.add.reduce(summed, axis=1, keepdims=True), exp_target
+                np.add.reduce(summed, axis=1, keepdims=True), factor
             )
             if not greatest_entry(shifted) <= -0.01:
                 dby_pixel -= times(
-                    np.add.reduce(dby_pixel, axis=1, keepdims=True), exp_target
+                    np.add.reduce(dby_pixel, axis=1, keepdims=True), factor
                 )
         else:
             np.divide(1, total, out=total)
             kept_shape = reduced_shape(by_pixel.shape, 1, True)
             scale = times(dlosses, total).reshape(kept_shape)
             weights_times_scale = weights * scale
-            rough = add_at_class(
-                weights_times_scale, class_indices_target, -dlosses, overwrite=True
-            )
-            sum_rough = np.add.reduce(rough, axis=1)
-            np.negative(sum_rough, out=sum_rough)
-            dby_pixel = add_at_class(
-                rough, class_indices_target, sum_rough, overwrite=True
-            )
+            rough = add_at_class(weights_times_scale, indices, -dlosses, overwrite=True)
+            negated = np.add.reduce(rough, axis=1)
+            np.negative(negated, out=negated)
+            dby_pixel = add_at_class(rough, indices, negated, overwrite=True)
         dscores = dby_pixel.reshape(scores.shape)
     return wanted.deliver(dscores)
 
@@ -337,66 +321,49 @@ def jvp(
         by_pixel = scores.reshape(shape)
         by_pixel_dot = scores_dot.reshape(shape)
         if holds_floats(target):
-            required_shape_target = required_shape(
-                "a target of floats", target.shape, scores.shape
+            given = target.reshape(
+                required_shape("a target of floats", target.shape, scores.shape)
             )
-            given = target.reshape(required_shape_target)
             reshaped = given.reshape(shape)
             max_by_pixel = np.maximum.reduce(by_pixel, axis=1, keepdims=True)
             shifted = minus_top(by_pixel, max_by_pixel)
             log_total = np.add.reduce(np.exp(shifted), axis=1, keepdims=True)
             np.log(log_total, out=log_total)
             shifted -= log_total
-            rough = np.ones_like(shifted)
-            exp_shifted = np.exp(shifted)
-            rough -= exp_shifted * np.add.reduce(rough, axis=1, keepdims=True)
-            mask = greatest_entry(shifted) <= -0.01
-            if not mask:
-                sum_rough = np.add.reduce(rough, axis=1, keepdims=True)
-                product = exp_shifted * sum_rough
-            summed = unbroadcast(by_pixel_dot, by_pixel.shape)
-            if not mask:
-                product = times(unbroadcast(-summed, product.shape), exp_shifted)
-                kept_shape = reduced_shape(by_pixel.shape, 1, True)
-                summed = summed + unbroadcast(product, sum_rough.shape).reshape(
-                    kept_shape
-                )
-            by_pixel_total = summed + unbroadcast(
-                times(-summed, exp_shifted), max_by_pixel.shape
-            )
+            factor = np.exp(shifted)
+            if not greatest_entry(shifted) <= -0.01:
+                summed = unbroadcast(times(by_pixel_dot, factor), max_by_pixel.shape)
+                by_pixel_dot = by_pixel_dot - summed
+            summed = unbroadcast(times(by_pixel_dot, factor), max_by_pixel.shape)
             losses = np.add.reduce(times(reshaped, shifted), axis=1)
-            out_dot = np.add.reduce(times(by_pixel_total, reshaped), axis=1)
+            out_dot = np.add.reduce(times(by_pixel_dot - summed, reshaped), axis=1)
             np.negative(losses, out=losses)
             np.negative(out_dot, out=out_dot)
         else:
-            class_indices_target = class_indices(target, channels)
+            indices = class_indices(target, channels)
             max_by_pixel = np.maximum.reduce(
                 by_pixel, axis=1, keepdims=True, initial=-np.finfo(scores.dtype).max
             )
             shifted = minus_top(by_pixel, max_by_pixel)
-            picked = pick_class(shifted, class_indices_target)
+            picked = pick_class(shifted, indices)
             weights = np.exp(shifted, out=shifted)
             total = np.add.reduce(weights, axis=1)
             losses = np.log(total) - picked
             np.divide(1, total, out=total)
-            summed = unbroadcast(by_pixel_dot, by_pixel.shape)
-            by_pixel_dot_summed = unbroadcast(
-                pick_class(summed, class_indices_target), total.shape
-            )
-            np.negative(by_pixel_dot_summed, out=by_pixel_dot_summed)
-            by_pixel_dot_total = summed + by_pixel_dot_summed.reshape(
+            negated = unbroadcast(pick_class(by_pixel_dot, indices), total.shape)
+            np.negative(negated, out=negated)
+            by_pixel_dot_total = by_pixel_dot + negated.reshape(
                 reduced_shape(by_pixel.shape, 1, True)
             )
-            out_dot = unbroadcast(
-                pick_class(by_pixel_dot_total, class_indices_target), losses.shape
-            )
-            np.negative(out_dot, out=out_dot)
             summed = unbroadcast(times(by_pixel_dot_total, weights), max_by_pixel.shape)
-            out_dot += times(summed.reshape(losses.shape), total)
+            out_dot = times(summed.reshape(losses.shape), total)
+            out_dot -= unbroadcast(
+                pick_class(by_pixel_dot_total, indices), losses.shape
+            )
         if reduction == "mean":
-            losses_dot_squared = np.add.reduce(out_dot, axis=None)
-            losses = np.add.reduce(losses, axis=None) / reduced_size(losses.shape, None)
-            out_dot = losses_dot_squared / reduced_size(out_dot.shape, None)
+            count = reduced_size(losses.shape, None)
+            losses = np.add.reduce(losses, axis=None) / count
+            out_dot = np.add.reduce(out_dot, axis=None) / count
         elif reduction == "sum":
             losses = np.add.reduce(losses, axis=None)
             out_dot = np.add.reduce(out_dot, axis=None)

@@ -74,7 +74,8 @@ def vjp(
         over = 0 if axis is None else axis
         factors = (a if dtype is None else as_dtype(a, dtype)).reshape(out_shape).conj()
         later = carried_sum(g * factors, factors, over, True)
-        da = times(product_before(factors, over), g + later).reshape(a.shape)
+        later += g
+        da = times(product_before(factors, over), later).reshape(a.shape)
         return wanted.deliver(da)
 
     return out, pullback
@@ -100,7 +101,8 @@ def backward(
     over = 0 if axis is None else axis
     factors = (a if dtype is None else as_dtype(a, dtype)).reshape(out.shape).conj()
     later = carried_sum(g * factors, factors, over, True)
-    da = times(product_before(factors, over), g + later).reshape(a.shape)
+    later += g
+    da = times(product_before(factors, over), later).reshape(a.shape)
     return wanted.deliver(da)
 
 
@@ -122,19 +124,14 @@ def jvp(
     factors = reshaped.conj()
     product = ones * factors
     later = carried_sum(product, factors, over, True)
-    product_before_factors = product_before(factors, over)
+    before = product_before(factors, over)
     total = ones + later
-    factors_product = times(product_before_factors, total)
-    factors_dtype = factors_product.reshape(a.shape).dtype
-    as_dtype_a_dot = as_dtype(as_dtype(a_dot, factors_dtype), factors_dtype)
-    as_dtype_a_dot = as_dtype(
-        as_dtype_a_dot.reshape(factors_product.shape), factors_product.dtype
-    )
-    factors_product = times(as_dtype_a_dot, product_before_factors.conj())
-    as_dtype_later = as_dtype(unbroadcast(factors_product, total.shape), total.dtype)
-    later_as_dtype = as_dtype(unbroadcast(as_dtype_later, later.shape), later.dtype)
-    carried_sum_later = carried_sum(later_as_dtype, reshaped, over, False)
-    as_dtype_over = as_dtype(unbroadcast(carried_sum_later, out.shape), product.dtype)
-    as_dtype_out = as_dtype(unbroadcast(as_dtype_later, out.shape), ones.dtype)
-    out_dot = as_dtype_out + as_dtype(times(as_dtype_over, reshaped), ones.dtype)
+    out_dot_dtype = times(before, total).dtype
+    cast = as_dtype(as_dtype(a_dot, out_dot_dtype), out_dot_dtype)
+    a_dot_reshaped = cast.reshape(np.broadcast_shapes(before.shape, out.shape))
+    out_dot_product = times(as_dtype(a_dot_reshaped, out_dot_dtype), before.conj())
+    cast = as_dtype(unbroadcast(out_dot_product, out.shape), total.dtype)
+    out_dot_sum = carried_sum(as_dtype(cast, later.dtype), reshaped, over, False)
+    term = as_dtype(times(as_dtype(out_dot_sum, product.dtype), reshaped), out.dtype)
+    out_dot = as_dtype(cast, out.dtype) + term
     return out, as_dtype(out_dot, out.dtype)

@@ -23,10 +23,9 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from ._support.arrays import Array, Axis, as_dtype, unbroadcast
+from ._support.arrays import Array, Axis, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
 from ._support.params import as_float_dtype
@@ -106,12 +105,5 @@ def jvp(
         dtype = as_float_dtype("dtype", dtype)
     (a_dot,) = _OP.tangents(tangents, (a,))
     out = cumsum(a, axis, dtype=dtype)
-    ones = np.ones_like(out)
-    new_axis = 0 if axis is None else axis
-    reverse_cumsum_out = reverse_cumsum(ones, new_axis)
-    out_dtype = reverse_cumsum_out.reshape(a.shape).dtype
-    as_dtype_a_dot = as_dtype(as_dtype(a_dot, out_dtype), out_dtype)
-    reshaped = as_dtype_a_dot.reshape(reverse_cumsum_out.shape)
-    cumsum_axis = cumsum(as_dtype(reshaped, reverse_cumsum_out.dtype), new_axis)
-    out_dot = as_dtype(unbroadcast(cumsum_axis, out.shape), ones.dtype)
+    out_dot = cumsum(a_dot, axis, dtype=dtype)
     return out, as_dtype(out_dot, out.dtype)

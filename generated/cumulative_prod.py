@@ -64,8 +64,8 @@ def forward(
     out: Array = cumprod(x, axis, dtype=dtype)
     if include_initial:
         over = 0 if axis is None else axis
-        resized_products = resized(out, reduced_shape(out.shape, over, True))
-        first = np.ones_like(resized_products)
+        resized_value = resized(out, reduced_shape(out.shape, over, True))
+        first = np.ones_like(resized_value)
         out = np.concatenate((first, out), over)
     return out
 
@@ -98,8 +98,8 @@ def vjp(
         out = products
     else:
         over = 0 if axis is None else axis
-        resized_products = resized(products, reduced_shape(products.shape, over, True))
-        first = np.ones_like(resized_products)
+        resized_value = resized(products, reduced_shape(products.shape, over, True))
+        first = np.ones_like(resized_value)
         out = np.concatenate((first, products), over)
     out_shape = out.shape
     out_dtype = out.dtype
@@ -148,8 +148,8 @@ def backward(
         out = products
     else:
         over = 0 if axis is None else axis
-        resized_products = resized(products, reduced_shape(products.shape, over, True))
-        first = np.ones_like(resized_products)
+        resized_value = resized(products, reduced_shape(products.shape, over, True))
+        first = np.ones_like(resized_value)
         out = np.concatenate((first, products), over)
     dproducts = _OP.cotangent(g, out.shape, out.dtype)
     if include_initial:
@@ -184,32 +184,33 @@ def jvp(
     if not (axis is not None or x.ndim <= 1):
         raise ValueError("cumulative_prod: needs axis is not None or x.ndim <= 1")
     (x_dot,) = _OP.tangents(tangents, (x,))
-    out = cumprod(x, axis, dtype=dtype)
-    ones = np.ones_like(out)
+    products = cumprod(x, axis, dtype=dtype)
+    ones = np.ones_like(products)
     over = 0 if axis is None else axis
-    reshaped = (x if dtype is None else as_dtype(x, dtype)).reshape(out.shape)
+    reshaped = (x if dtype is None else as_dtype(x, dtype)).reshape(products.shape)
     factors = reshaped.conj()
     product = ones * factors
     later = carried_sum(product, factors, over, True)
-    product_before_factors = product_before(factors, over)
+    before = product_before(factors, over)
     total = ones + later
-    factors_product = times(product_before_factors, total)
-    factors_dtype = factors_product.reshape(x.shape).dtype
-    as_dtype_x_dot = as_dtype(as_dtype(x_dot, factors_dtype), factors_dtype)
-    as_dtype_x_dot = as_dtype(
-        as_dtype_x_dot.reshape(factors_product.shape), factors_product.dtype
+    products_dot_dtype = times(before, total).dtype
+    cast = as_dtype(as_dtype(x_dot, products_dot_dtype), products_dot_dtype)
+    x_dot_reshaped = cast.reshape(np.broadcast_shapes(before.shape, products.shape))
+    products_dot_product = times(
+        as_dtype(x_dot_reshaped, products_dot_dtype), before.conj()
     )
-    factors_product = times(as_dtype_x_dot, product_before_factors.conj())
-    as_dtype_later = as_dtype(unbroadcast(factors_product, total.shape), total.dtype)
-    later_as_dtype = as_dtype(unbroadcast(as_dtype_later, later.shape), later.dtype)
-    carried_sum_later = carried_sum(later_as_dtype, reshaped, over, False)
-    as_dtype_over = as_dtype(unbroadcast(carried_sum_later, out.shape), product.dtype)
-    as_dtype_products = as_dtype(unbroadcast(as_dtype_later, out.shape), ones.dtype)
-    out_dot = as_dtype_products + as_dtype(times(as_dtype_over, reshaped), ones.dtype)
-    if include_initial:
+    cast = as_dtype(unbroadcast(products_dot_product, products.shape), total.dtype)
+    products_dot_sum = carried_sum(as_dtype(cast, later.dtype), reshaped, over, False)
+    term = as_dtype(
+        times(as_dtype(products_dot_sum, product.dtype), reshaped), products.dtype
+    )
+    out_dot = as_dtype(cast, products.dtype) + term
+    if not include_initial:
+        out = products
+    else:
         over = 0 if axis is None else axis
-        resized_products = resized(out, reduced_shape(out.shape, over, True))
-        first = np.ones_like(resized_products)
-        out = np.concatenate((first, out), over)
-        out_dot = np.concatenate((np.zeros_like(first), out_dot), over)
+        kept_shape = reduced_shape(products.shape, over, True)
+        first = np.ones_like(resized(products, kept_shape))
+        out = np.concatenate((first, products), over)
+        out_dot = np.concatenate((np.zeros(kept_shape, products.dtype), out_dot), over)
     return out, as_dtype(out_dot, out.dtype)

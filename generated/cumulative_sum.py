@@ -32,7 +32,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from ._support.arrays import Array, as_dtype, reduced_shape, unbroadcast
+from ._support.arrays import Array, as_dtype, reduced_shape
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import split_like
 from ._support.halves import Float16
@@ -175,17 +175,10 @@ def jvp(
         raise ValueError("cumulative_sum: needs axis is not None or x.ndim <= 1")
     (x_dot,) = _OP.tangents(tangents, (x,))
     out = cumsum(x, axis, dtype=dtype)
-    ones = np.ones_like(out)
-    new_axis = 0 if axis is None else axis
-    reverse_cumsum_sums = reverse_cumsum(ones, new_axis)
-    sums_dtype = reverse_cumsum_sums.reshape(x.shape).dtype
-    as_dtype_x_dot = as_dtype(as_dtype(x_dot, sums_dtype), sums_dtype)
-    reshaped = as_dtype_x_dot.reshape(reverse_cumsum_sums.shape)
-    cumsum_axis = cumsum(as_dtype(reshaped, reverse_cumsum_sums.dtype), new_axis)
-    out_dot = as_dtype(unbroadcast(cumsum_axis, out.shape), ones.dtype)
+    out_dot = cumsum(x_dot, axis, dtype=dtype)
     if include_initial:
         over = 0 if axis is None else axis
-        zeros = np.zeros_like(resized(out, reduced_shape(out.shape, over, True)))
+        zeros = np.zeros(reduced_shape(out.shape, over, True), out.dtype)
         out = np.concatenate((zeros, out), over)
         out_dot = np.concatenate((np.zeros_like(zeros), out_dot), over)
     return out, as_dtype(out_dot, out.dtype)

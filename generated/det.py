@@ -59,7 +59,8 @@ def vjp(a: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, a.dtype)
-        da = unbroadcast(np.expand_dims(g, (-2, -1)) * cofactors(a).conj(), a.shape)
+        da = cofactors(a).conj()
+        da *= np.expand_dims(g, (-2, -1))
         return wanted.deliver(da)
 
     return out, pullback
@@ -73,7 +74,7 @@ def backward(g: ArrayLike, a: ArrayLike, *, wrt: Wrt = None) -> Gradients:
         return _call.in_float32(backward, locals())
     _OP.check_shapes(a.shape)
     g = _OP.cotangent(g, a.shape[:-2], a.dtype)
-    da = unbroadcast(np.expand_dims(g, (-2, -1)) * cofactors(a).conj(), a.shape)
+    da = np.expand_dims(g, (-2, -1)) * cofactors(a).conj()
     return wanted.deliver(da)
 
 
@@ -86,9 +87,7 @@ def jvp(tangents: Any, a: ArrayLike) -> tuple[Array, Array]:
     _OP.check_shapes(a.shape)
     (a_dot,) = _OP.tangents(tangents, (a,))
     out = np.linalg.det(a)
-    expanded = np.expand_dims(np.ones_like(out), (-2, -1))
-    cofactors_a = cofactors(a)
-    out_shape = (expanded * cofactors_a.conj()).shape
-    summed = unbroadcast(times(a_dot, cofactors_a), out_shape)
-    out_dot = unbroadcast(summed, expanded.shape).reshape(out.shape)
+    out_dot_shape = np.expand_dims(out, (-2, -1)).shape
+    summed = unbroadcast(times(a_dot, cofactors(a)), out_dot_shape)
+    out_dot = summed.reshape(out.shape)
     return out, as_dtype(out_dot, out.dtype)

@@ -84,11 +84,11 @@ def vjp(v: ArrayLike, k: int = 0, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
         g = _OP.cotangent(g, out_shape, v.dtype)
         if v.ndim == 2:
             matrices = np.moveaxis(v, (0, 1), (-2, -1)).shape
-            k_diagonal_places: Any = diagonal_places(matrices[-2], matrices[-1], k)
-            rows: Any = k_diagonal_places[0]
-            columns: Any = k_diagonal_places[1]
-            scatter_add_g = scatter_add(g, (..., rows, columns), matrices)
-            dv = unbroadcast(np.moveaxis(scatter_add_g, (-2, -1), (0, 1)), v.shape)
+            places: Any = diagonal_places(matrices[-2], matrices[-1], k)
+            rows: Any = places[0]
+            columns: Any = places[1]
+            scattered = scatter_add(g, (..., rows, columns), matrices)
+            dv = unbroadcast(np.moveaxis(scattered, (-2, -1), (0, 1)), v.shape)
         else:
             dv = unbroadcast(g[items], v.shape)
         dv = np.copy(dv)
@@ -116,11 +116,11 @@ def backward(g: ArrayLike, v: ArrayLike, k: int = 0, *, wrt: Wrt = None) -> Grad
     g = _OP.cotangent(g, out.shape, v.dtype)
     if v.ndim == 2:
         matrices = np.moveaxis(v, (0, 1), (-2, -1)).shape
-        k_diagonal_places: Any = diagonal_places(matrices[-2], matrices[-1], k)
-        rows: Any = k_diagonal_places[0]
-        columns: Any = k_diagonal_places[1]
-        scatter_add_g = scatter_add(g, (..., rows, columns), matrices)
-        dv = unbroadcast(np.moveaxis(scatter_add_g, (-2, -1), (0, 1)), v.shape)
+        places: Any = diagonal_places(matrices[-2], matrices[-1], k)
+        rows: Any = places[0]
+        columns: Any = places[1]
+        scattered = scatter_add(g, (..., rows, columns), matrices)
+        dv = unbroadcast(np.moveaxis(scattered, (-2, -1), (0, 1)), v.shape)
     else:
         dv = unbroadcast(g[items], v.shape)
     dv = np.copy(dv)
@@ -138,15 +138,15 @@ def jvp(tangents: Any, v: ArrayLike, k: int = 0) -> tuple[Array, Array]:
     (v_dot,) = _OP.tangents(tangents, (v,))
     if v.ndim == 2:
         out = np.diagonal(v, offset=k)
-        diagonal_v_dot = np.diagonal(v_dot, offset=k)
+        diagonal_value = np.diagonal(v_dot, offset=k)
     else:
         len_v = len(v)
         steps = np.arange(len_v)
         size = len_v + np.abs(k).item()
         total = steps + np.maximum(-k, 0).item()
         steps_total = steps + np.maximum(k, 0).item()
-        items = (size, size)
-        out = scatter_add(v, (total, steps_total), items)
-        diagonal_v_dot = scatter_add(v_dot, (total, steps_total), items)
-    out_dot = np.copy(diagonal_v_dot)
+        shape = (size, size)
+        out = scatter_add(v, (total, steps_total), shape)
+        diagonal_value = scatter_add(v_dot, (total, steps_total), shape)
+    out_dot = np.copy(diagonal_value)
     return out, as_dtype(out_dot, out.dtype)

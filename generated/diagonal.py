@@ -77,15 +77,13 @@ def vjp(
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, a.dtype)
-        items = (axis1, axis2)
-        matrices = np.moveaxis(a, items, (-2, -1)).shape
-        offset_diagonal_places: Any = diagonal_places(
-            matrices[-2], matrices[-1], offset
-        )
-        rows: Any = offset_diagonal_places[0]
-        columns: Any = offset_diagonal_places[1]
-        scatter_add_g = scatter_add(g, (..., rows, columns), matrices)
-        da = unbroadcast(np.moveaxis(scatter_add_g, (-2, -1), items), a.shape)
+        source = (axis1, axis2)
+        matrices = np.moveaxis(a, source, (-2, -1)).shape
+        places: Any = diagonal_places(matrices[-2], matrices[-1], offset)
+        rows: Any = places[0]
+        columns: Any = places[1]
+        scattered = scatter_add(g, (..., rows, columns), matrices)
+        da = unbroadcast(np.moveaxis(scattered, (-2, -1), source), a.shape)
         return wanted.deliver(da)
 
     return out, pullback
@@ -111,13 +109,13 @@ def backward(
     _OP.check_shapes(a.shape)
     out = np.diagonal(a, offset=offset, axis1=axis1, axis2=axis2)
     g = _OP.cotangent(g, out.shape, a.dtype)
-    items = (axis1, axis2)
-    matrices = np.moveaxis(a, items, (-2, -1)).shape
-    offset_diagonal_places: Any = diagonal_places(matrices[-2], matrices[-1], offset)
-    rows: Any = offset_diagonal_places[0]
-    columns: Any = offset_diagonal_places[1]
-    scatter_add_g = scatter_add(g, (..., rows, columns), matrices)
-    da = unbroadcast(np.moveaxis(scatter_add_g, (-2, -1), items), a.shape)
+    source = (axis1, axis2)
+    matrices = np.moveaxis(a, source, (-2, -1)).shape
+    places: Any = diagonal_places(matrices[-2], matrices[-1], offset)
+    rows: Any = places[0]
+    columns: Any = places[1]
+    scattered = scatter_add(g, (..., rows, columns), matrices)
+    da = unbroadcast(np.moveaxis(scattered, (-2, -1), source), a.shape)
     return wanted.deliver(da)
 
 

@@ -77,8 +77,8 @@ def forward(
     if append is not None:
         last: Any = np.broadcast_to(append, end) if append.ndim == 0 else append
         whole = np.concatenate((whole, last), axis)
-    maximum_whole_part = np.maximum(whole.shape[axis] - n, 0).item()
-    out: Array = differences(whole, n, axis, maximum_whole_part, False)
+    length = np.maximum(whole.shape[axis] - n, 0).item()
+    out: Array = differences(whole, n, axis, length, False)
     return out
 
 
@@ -109,22 +109,18 @@ def vjp(
     if prepend is not None:
         first: Any = np.broadcast_to(prepend, end) if prepend.ndim == 0 else prepend
         whole = np.concatenate((first, a), axis)
-        mask = prepend.ndim == 0
     else:
         whole = a
-        mask = None
         first = None
     if append is not None:
         last: Any = np.broadcast_to(append, end) if append.ndim == 0 else append
         new_whole = np.concatenate((whole, last), axis)
-        append_mask = append.ndim == 0
     else:
         new_whole = whole
-        append_mask = None
         last = None
     whole_shape = new_whole.shape
-    maximum_whole_part = np.maximum(new_whole.shape[axis] - n, 0).item()
-    out = differences(new_whole, n, axis, maximum_whole_part, False)
+    length = np.maximum(new_whole.shape[axis] - n, 0).item()
+    out = differences(new_whole, n, axis, length, False)
     out_shape = out.shape
     a = a.copy("K") if "a" in wanted or "prepend" in wanted else a
     whole = whole.copy("K")
@@ -136,51 +132,33 @@ def vjp(
         da: Any = None
         dprepend: Any = None
         dappend: Any = None
-        differences_g = differences(g, n, axis, whole_shape[axis], True)
-        dwhole = unbroadcast(np.float_power(-1, n).item() * differences_g, whole_shape)
+        factor = differences(g, n, axis, whole_shape[axis], True)
+        da = unbroadcast(np.float_power(-1, n).item() * factor, whole_shape)
         if append is not None:
-            parts: Any = split_like(dwhole, (whole, last), axis)
+            parts: Any = split_like(da, (whole, last), axis)
             if "a" in wanted or "prepend" in wanted:
-                dwhole_part = parts[0]
+                da = parts[0]
             if "append" in wanted:
-                dappend_part = parts[1]
-                if append_mask:
-                    dappend_part = unbroadcast(dappend_part, append.shape)
-            if "a" in wanted or "prepend" in wanted:
-                first_parts = dwhole_part
-            if "append" in wanted:
-                summed = dappend_part
-        else:
-            if "append" in wanted:
-                dappend_part = np.zeros_like(append)
-            if "a" in wanted or "prepend" in wanted:
-                first_parts = dwhole
-            if "append" in wanted:
-                summed = dappend_part
+                dappend = parts[1]
+                if append.ndim == 0:
+                    dappend = unbroadcast(dappend, append.shape)
+        elif "append" in wanted:
+            dappend = np.zeros_like(append)
         if "a" in wanted or "prepend" in wanted:
             if prepend is not None:
-                parts = split_like(first_parts, (first, a), axis)
+                parts = split_like(da, (first, a), axis)
                 if "a" in wanted:
-                    da_part = parts[1]
+                    da = parts[1]
                 if "prepend" in wanted:
-                    dprepend_part = parts[0]
-                    if mask:
-                        dprepend_part = unbroadcast(dprepend_part, prepend.shape)
-                if "a" in wanted:
-                    da = da_part
-                if "prepend" in wanted:
-                    dfirst_summed = dprepend_part
-            else:
-                if "prepend" in wanted:
-                    dprepend_part = np.zeros_like(prepend)
-                if "a" in wanted:
-                    da = first_parts
-                if "prepend" in wanted:
-                    dfirst_summed = dprepend_part
+                    dprepend = parts[0]
+                    if prepend.ndim == 0:
+                        dprepend = unbroadcast(dprepend, prepend.shape)
+            elif "prepend" in wanted:
+                dprepend = np.zeros_like(prepend)
         if "prepend" in wanted:
-            dprepend = np.copy(dfirst_summed)
+            dprepend = np.copy(dprepend)
         if "append" in wanted:
-            dappend = np.copy(summed)
+            dappend = np.copy(dappend)
         return wanted.deliver(da, dprepend, dappend)
 
     return out, pullback
@@ -214,69 +192,43 @@ def backward(
     if prepend is not None:
         first: Any = np.broadcast_to(prepend, end) if prepend.ndim == 0 else prepend
         whole = np.concatenate((first, a), axis)
-        if "prepend" in wanted:
-            mask = prepend.ndim == 0
     else:
         whole = a
-        if "prepend" in wanted:
-            mask = None
     if append is not None:
         last: Any = np.broadcast_to(append, end) if append.ndim == 0 else append
         new_whole = np.concatenate((whole, last), axis)
-        if "append" in wanted:
-            append_mask = append.ndim == 0
     else:
         new_whole = whole
-        if "append" in wanted:
-            append_mask = None
-    whole_part = new_whole.shape[axis]
-    out = differences(new_whole, n, axis, np.maximum(whole_part - n, 0).item(), False)
+    sizes = new_whole.shape[axis]
+    out = differences(new_whole, n, axis, np.maximum(sizes - n, 0).item(), False)
     g = _OP.cotangent(g, out.shape, a.dtype)
-    product = np.float_power(-1, n).item() * differences(g, n, axis, whole_part, True)
-    dwhole = unbroadcast(product, new_whole.shape)
+    product = np.float_power(-1, n).item() * differences(g, n, axis, sizes, True)
+    da = unbroadcast(product, new_whole.shape)
     if append is not None:
-        parts: Any = split_like(dwhole, (whole, last), axis)
+        parts: Any = split_like(da, (whole, last), axis)
         if "a" in wanted or "prepend" in wanted:
-            dwhole_part = parts[0]
+            da = parts[0]
         if "append" in wanted:
-            dappend_part = parts[1]
-            if append_mask:
-                dappend_part = unbroadcast(dappend_part, append.shape)
-        if "a" in wanted or "prepend" in wanted:
-            first_parts = dwhole_part
-        if "append" in wanted:
-            summed = dappend_part
-    else:
-        if "append" in wanted:
-            dappend_part = np.zeros_like(append)
-        if "a" in wanted or "prepend" in wanted:
-            first_parts = dwhole
-        if "append" in wanted:
-            summed = dappend_part
+            dappend = parts[1]
+            if append.ndim == 0:
+                dappend = unbroadcast(dappend, append.shape)
+    elif "append" in wanted:
+        dappend = np.zeros_like(append)
     if "a" in wanted or "prepend" in wanted:
         if prepend is not None:
-            parts = split_like(first_parts, (first, a), axis)
+            parts = split_like(da, (first, a), axis)
             if "a" in wanted:
-                da_part = parts[1]
+                da = parts[1]
             if "prepend" in wanted:
-                dprepend_part = parts[0]
-                if mask:
-                    dprepend_part = unbroadcast(dprepend_part, prepend.shape)
-            if "a" in wanted:
-                da = da_part
-            if "prepend" in wanted:
-                dfirst_summed = dprepend_part
-        else:
-            if "prepend" in wanted:
-                dprepend_part = np.zeros_like(prepend)
-            if "a" in wanted:
-                da = first_parts
-            if "prepend" in wanted:
-                dfirst_summed = dprepend_part
+                dprepend = parts[0]
+                if prepend.ndim == 0:
+                    dprepend = unbroadcast(dprepend, prepend.shape)
+        elif "prepend" in wanted:
+            dprepend = np.zeros_like(prepend)
     if "prepend" in wanted:
-        dprepend = np.copy(dfirst_summed)
+        dprepend = np.copy(dprepend)
     if "append" in wanted:
-        dappend = np.copy(summed)
+        dappend = np.copy(dappend)
     return wanted.deliver(da, dprepend, dappend)
 
 
@@ -299,27 +251,27 @@ def jvp(
         raise ValueError("diff: needs n >= 0")
     if not (n > 0 or (prepend is None and append is None)):
         raise ValueError("diff: needs n > 0 or (prepend is None and append is None)")
-    whole_dot, first_dot, last_dot = _OP.tangents(tangents, (a, prepend, append))
+    a_dot, prepend_dot, append_dot = _OP.tangents(tangents, (a, prepend, append))
     end = reduced_shape(a.shape, axis, True)
     if prepend is not None:
         if prepend.ndim == 0:
             first: Any = np.broadcast_to(prepend, end)
-            first_dot: Any = np.broadcast_to(first_dot, end)
+            prepend_dot = np.broadcast_to(prepend_dot, end)
         else:
             first = prepend
         whole = np.concatenate((first, a), axis)
-        whole_dot = np.concatenate((first_dot, whole_dot), axis)
+        a_dot = np.concatenate((prepend_dot, a_dot), axis)
     else:
         whole = a
     if append is not None:
         if append.ndim == 0:
             last: Any = np.broadcast_to(append, end)
-            last_dot: Any = np.broadcast_to(last_dot, end)
+            append_dot = np.broadcast_to(append_dot, end)
         else:
             last = append
         whole = np.concatenate((whole, last), axis)
-        whole_dot = np.concatenate((whole_dot, last_dot), axis)
-    maximum_whole_part = np.maximum(whole.shape[axis] - n, 0).item()
-    out = differences(whole, n, axis, maximum_whole_part, False)
-    out_dot = np.copy(differences(whole_dot, n, axis, maximum_whole_part, False))
+        a_dot = np.concatenate((a_dot, append_dot), axis)
+    length = np.maximum(whole.shape[axis] - n, 0).item()
+    out = differences(whole, n, axis, length, False)
+    out_dot = np.copy(differences(a_dot, n, axis, length, False))
     return out, as_dtype(out_dot, out.dtype)

@@ -42,10 +42,10 @@ def forward(x: ArrayLike, alpha: ArrayLike) -> Array:
         return _call.in_float32(forward, locals())
     _OP.check_shapes(x.shape, alpha.shape)
     powers = (alpha if x.ndim == 1 else alpha[:, None]) - 1
-    chosen = np.where(alpha > 0, alpha, np.nan)
-    gammaln(chosen, out=chosen)
-    gammaln_alpha = gammaln(np.add.reduce(alpha, axis=None))
-    log_area = np.add.reduce(chosen, axis=None) - gammaln_alpha
+    terms = np.where(alpha > 0, alpha, np.nan)
+    gammaln(terms, out=terms)
+    term = gammaln(np.add.reduce(alpha, axis=None))
+    log_area = np.add.reduce(terms, axis=None) - term
     total = np.add.reduce(np.where(x < 0, -np.inf, xlogy(powers, x)), axis=0)
     out: Array = np.exp(total - log_area)
     return out
@@ -62,10 +62,10 @@ def vjp(x: ArrayLike, alpha: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pull
         return _call.in_float32(vjp, locals())
     _OP.check_shapes(x.shape, alpha.shape)
     powers = (alpha if x.ndim == 1 else alpha[:, None]) - 1
-    chosen = np.where(alpha > 0, alpha, np.nan)
-    gammaln(chosen, out=chosen)
-    alpha_squared = np.add.reduce(alpha, axis=None)
-    log_area = np.add.reduce(chosen, axis=None) - gammaln(alpha_squared)
+    terms = np.where(alpha > 0, alpha, np.nan)
+    gammaln(terms, out=terms)
+    sum_alpha = np.add.reduce(alpha, axis=None)
+    log_area = np.add.reduce(terms, axis=None) - gammaln(sum_alpha)
     total = np.add.reduce(np.where(x < 0, -np.inf, xlogy(powers, x)), axis=0)
     out = np.exp(total - log_area)
     x = x.copy("K") if "x" in wanted or "alpha" in wanted else x
@@ -83,10 +83,10 @@ def vjp(x: ArrayLike, alpha: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pull
                 logs = times(g_times_out, np.log(x))
                 if x.ndim != 1:
                     logs = np.add.reduce(logs, axis=1)
-                digamma_alpha = digamma(alpha)
-                np.subtract(digamma(alpha_squared), digamma_alpha, out=digamma_alpha)
-                digamma_alpha *= np.add.reduce(g_times_out, axis=None)
-                dalpha = unbroadcast(logs + digamma_alpha, alpha.shape)
+                term = digamma(alpha)
+                np.subtract(digamma(sum_alpha), term, out=term)
+                term *= np.add.reduce(g_times_out, axis=None)
+                dalpha = unbroadcast(logs + term, alpha.shape)
         return wanted.deliver(dx, dalpha)
 
     return out.copy("K"), pullback
@@ -104,15 +104,12 @@ def backward(
     dx: Any = None
     dalpha: Any = None
     with Quiet():
-        if x.ndim == 1:
-            new_alpha = alpha
-        else:
-            new_alpha = alpha[:, None]
-        powers = new_alpha - 1
-        chosen = np.where(alpha > 0, alpha, np.nan)
-        gammaln(chosen, out=chosen)
-        alpha_squared = np.add.reduce(alpha, axis=None)
-        log_area = np.add.reduce(chosen, axis=None) - gammaln(alpha_squared)
+        term = alpha if x.ndim == 1 else alpha[:, None]
+        powers = term - 1
+        terms = np.where(alpha > 0, alpha, np.nan)
+        gammaln(terms, out=terms)
+        sum_alpha = np.add.reduce(alpha, axis=None)
+        log_area = np.add.reduce(terms, axis=None) - gammaln(sum_alpha)
         total = np.add.reduce(np.where(x < 0, -np.inf, xlogy(powers, x)), axis=0)
         out = np.exp(total - log_area)
         g = _OP.cotangent(g, total.shape, x.dtype)
@@ -123,10 +120,10 @@ def backward(
             logs = times(g_times_out, np.log(x))
             if x.ndim != 1:
                 logs = np.add.reduce(logs, axis=1)
-            digamma_alpha = digamma(alpha)
-            np.subtract(digamma(alpha_squared), digamma_alpha, out=digamma_alpha)
-            digamma_alpha *= np.add.reduce(g_times_out, axis=None)
-            dalpha = unbroadcast(logs + digamma_alpha, alpha.shape)
+            term = digamma(alpha)
+            np.subtract(digamma(sum_alpha), term, out=term)
+            term *= np.add.reduce(g_times_out, axis=None)
+            dalpha = unbroadcast(logs + term, alpha.shape)
     return wanted.deliver(dx, dalpha)
 
 
@@ -139,36 +136,27 @@ def jvp(tangents: Any, x: ArrayLike, alpha: ArrayLike) -> tuple[Array, Array]:
     _OP.check_shapes(x.shape, alpha.shape)
     x_dot, alpha_dot = _OP.tangents(tangents, (x, alpha))
     with Quiet():
-        if x.ndim == 1:
-            new_alpha = alpha
-        else:
-            new_alpha = alpha[:, None]
-        powers = new_alpha - 1
-        chosen = np.where(alpha > 0, alpha, np.nan)
-        gammaln(chosen, out=chosen)
-        alpha_squared = np.add.reduce(alpha, axis=None)
-        log_area = np.add.reduce(chosen, axis=None) - gammaln(alpha_squared)
-        total = np.add.reduce(np.where(x < 0, -np.inf, xlogy(powers, x)), axis=0)
-        difference = total - log_area
-        ones = np.ones_like(difference)
-        product = times(powers, 1 / x)
-        log_x = np.log(x)
-        logs = times(ones, log_x)
-        if x.ndim == 1:
-            new_logs = logs
-        else:
-            new_logs = np.add.reduce(logs, axis=1)
-        digamma_alpha = digamma(alpha)
-        np.subtract(digamma(alpha_squared), digamma_alpha, out=digamma_alpha)
-        shape_value = (new_logs + np.add.reduce(ones, axis=None) * digamma_alpha).shape
-        summed = unbroadcast(alpha_dot, shape_value)
-        alpha_dot_summed = unbroadcast(summed, new_logs.shape)
+        term = alpha if x.ndim == 1 else alpha[:, None]
+        powers = term - 1
+        terms = np.where(alpha > 0, alpha, np.nan)
+        gammaln(terms, out=terms)
+        sum_alpha = np.add.reduce(alpha, axis=None)
+        log_area = np.add.reduce(terms, axis=None) - gammaln(sum_alpha)
+        choice = xlogy(powers, x)
+        total = np.add.reduce(np.where(x < 0, -np.inf, choice), axis=0)
+        logs_shape = np.broadcast_shapes(total.shape, x.shape)
+        full_shape = logs_shape if x.ndim == 1 else reduced_shape(logs_shape, 1, False)
+        factor = digamma(alpha)
+        np.subtract(digamma(sum_alpha), factor, out=factor)
+        summed = unbroadcast(alpha_dot, np.broadcast_shapes(full_shape, alpha.shape))
+        out_dot_factor = unbroadcast(summed, full_shape)
         if x.ndim != 1:
-            reshaped = alpha_dot_summed.reshape(reduced_shape(logs.shape, 1, True))
-            alpha_dot_summed = unbroadcast(reshaped, logs.shape)
-        summed = unbroadcast(times(unbroadcast(summed, alpha.shape), digamma_alpha), ())
-        x_dot_summed = unbroadcast(times(x_dot, product), times(ones, product).shape)
-        x_total = summed + unbroadcast(times(alpha_dot_summed, log_x), total.shape)
-        out = np.exp(difference)
-        out_dot = times(x_total + unbroadcast(x_dot_summed, total.shape), out)
+            reshaped = out_dot_factor.reshape(reduced_shape(logs_shape, 1, True))
+            out_dot_factor = unbroadcast(reshaped, logs_shape)
+        summed = unbroadcast(times(unbroadcast(summed, alpha.shape), factor), ())
+        full_shape = np.broadcast_shapes(total.shape, choice.shape)
+        out_dot_summed = unbroadcast(times(x_dot, times(powers, 1 / x)), full_shape)
+        term = summed + unbroadcast(times(out_dot_factor, np.log(x)), total.shape)
+        out = np.exp(total - log_area)
+        out_dot = times(term + unbroadcast(out_dot_summed, total.shape), out)
     return out, as_dtype(out_dot, out.dtype)

@@ -55,7 +55,7 @@ def vjp(x1: ArrayLike, x2: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullba
     if (x1.size > BLOCK or x2.size > BLOCK) and (
         blocks := Blocks.of(_OP, x1=x1, x2=x2)
     ):
-        return blocks.vjp(forward, backward, wanted)
+        return blocks.vjp_of_each(vjp, wanted)
     x1_shape = x1.shape
     out = x1 / x2
     x2 = x2.copy("K")
@@ -68,9 +68,9 @@ def vjp(x1: ArrayLike, x2: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullba
         if "x1" in wanted:
             dx1 = unbroadcast(scaled, x1_shape)
         if "x2" in wanted:
-            minus_scaled = -scaled
-            minus_scaled *= out.conj()
-            dx2 = unbroadcast(minus_scaled, x2.shape)
+            product = -scaled
+            product *= out.conj()
+            dx2 = unbroadcast(product, x2.shape)
         return wanted.deliver(dx1, dx2)
 
     return out.copy("K"), pullback
@@ -96,9 +96,9 @@ def backward(
         dx1 = unbroadcast(scaled, x1.shape)
     if "x2" in wanted:
         out = x1 / x2
-        minus_scaled = -scaled
-        minus_scaled *= out.conj()
-        dx2 = unbroadcast(minus_scaled, x2.shape)
+        product = -scaled
+        product *= out.conj()
+        dx2 = unbroadcast(product, x2.shape)
     return wanted.deliver(dx1, dx2)
 
 
@@ -111,8 +111,7 @@ def jvp(tangents: Any, x1: ArrayLike, x2: ArrayLike) -> tuple[Array, Array]:
     x1_dot, x2_dot = _OP.tangents(tangents, (x1, x2))
     with Quiet():
         out = x1 / x2
-        x2_dot_times_out = np.asarray(times(x2_dot, out))
-        np.negative(x2_dot_times_out, out=x2_dot_times_out)
-        x2_dot_times_out += x1_dot
-        out_dot = times(x2_dot_times_out, 1 / x2)
+        factor = np.asarray(times(x2_dot, out))
+        np.subtract(x1_dot, factor, out=factor)
+        out_dot = times(factor, 1 / x2)
     return out, as_dtype(out_dot, out.dtype)

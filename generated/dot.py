@@ -81,31 +81,31 @@ def vjp(a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
         db: Any = None
         if "a" in wanted:
             if a.ndim == 0 or b.ndim == 0:
-                product = g * b.conj()
+                g_times_b = g * b.conj()
             elif b.ndim == 1:
-                product = g[..., None] * b.conj()
+                g_times_b = g[..., None] * b.conj()
             elif b.ndim == 2:
-                product = g @ b.conj().T
+                g_times_b = g @ b.conj().T
             else:
                 count = reduced_size(b.mT.shape[:-1], None)
                 reshaped = b.conj().mT.reshape(count, b.shape[-2])
-                product = g.reshape(*a.shape[:-1], count) @ reshaped
-            da = unbroadcast(product, a.shape)
+                g_times_b = g.reshape(*a.shape[:-1], count) @ reshaped
+            da = unbroadcast(g_times_b, a.shape)
         if "b" in wanted:
             if a.ndim == 0 or b.ndim == 0:
-                product = g * a.conj()
+                g_times_a = g * a.conj()
             elif a.ndim == 2 and b.ndim <= 2:
-                product = a.conj().T @ g
+                g_times_a = a.conj().T @ g
             else:
                 count = reduced_size(a.shape[:-1], None)
                 rows = a.conj().reshape(count, a.shape[-1])
                 if b.ndim <= 2:
-                    product = rows.T @ g.reshape(count, *b.shape[1:])
+                    g_times_a = rows.T @ g.reshape(count, *b.shape[1:])
                 else:
-                    b_shape = b.mT.shape
-                    columns = g.reshape(count, reduced_size(b_shape[:-1], None))
-                    product = (columns.T @ rows).reshape(b_shape).mT
-            db = unbroadcast(product, b.shape)
+                    columns_shape = b.mT.shape
+                    columns = g.reshape(count, reduced_size(columns_shape[:-1], None))
+                    g_times_a = (columns.T @ rows).reshape(columns_shape).mT
+            db = unbroadcast(g_times_a, b.shape)
         return wanted.deliver(da, db)
 
     return out, pullback
@@ -123,31 +123,31 @@ def backward(g: ArrayLike, a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> Gr
     g = _OP.cotangent(g, out.shape, a.dtype)
     if "a" in wanted:
         if a.ndim == 0 or b.ndim == 0:
-            product = g * b.conj()
+            g_times_b = g * b.conj()
         elif b.ndim == 1:
-            product = g[..., None] * b.conj()
+            g_times_b = g[..., None] * b.conj()
         elif b.ndim == 2:
-            product = g @ b.conj().T
+            g_times_b = g @ b.conj().T
         else:
             count = reduced_size(b.mT.shape[:-1], None)
             reshaped = b.conj().mT.reshape(count, b.shape[-2])
-            product = g.reshape(*a.shape[:-1], count) @ reshaped
-        da = unbroadcast(product, a.shape)
+            g_times_b = g.reshape(*a.shape[:-1], count) @ reshaped
+        da = unbroadcast(g_times_b, a.shape)
     if "b" in wanted:
         if a.ndim == 0 or b.ndim == 0:
-            product = g * a.conj()
+            g_times_a = g * a.conj()
         elif a.ndim == 2 and b.ndim <= 2:
-            product = a.conj().T @ g
+            g_times_a = a.conj().T @ g
         else:
             count = reduced_size(a.shape[:-1], None)
             rows = a.conj().reshape(count, a.shape[-1])
             if b.ndim <= 2:
-                product = rows.T @ g.reshape(count, *b.shape[1:])
+                g_times_a = rows.T @ g.reshape(count, *b.shape[1:])
             else:
-                b_shape = b.mT.shape
-                columns = g.reshape(count, reduced_size(b_shape[:-1], None))
-                product = (columns.T @ rows).reshape(b_shape).mT
-        db = unbroadcast(product, b.shape)
+                columns_shape = b.mT.shape
+                columns = g.reshape(count, reduced_size(columns_shape[:-1], None))
+                g_times_a = (columns.T @ rows).reshape(columns_shape).mT
+        db = unbroadcast(g_times_a, b.shape)
     return wanted.deliver(da, db)
 
 

@@ -86,8 +86,8 @@ def vjp(
         raise ValueError("dropout: needs 0 <= p <= 1")
     input_shape = input.shape
     input_dtype = input.dtype
-    training_not = not training or p == 0
-    if training_not:
+    condition = not training or p == 0
+    if condition:
         out = input
     else:
         kept = uniform_draws(input.shape, rng) >= p
@@ -97,7 +97,7 @@ def vjp(
 
     def pullback(g: ArrayLike) -> Gradients:
         dinput = _OP.cotangent(g, input_shape, input_dtype)
-        if not training_not:
+        if not condition:
             dinput = dinput * ratio
             dinput *= kept
         dinput = np.copy(dinput)
@@ -125,12 +125,12 @@ def backward(
     rng = as_fixed_seed("rng", rng)
     if not 0 <= p <= 1:
         raise ValueError("dropout: needs 0 <= p <= 1")
-    training_not = not training or p == 0
-    if not training_not:
+    condition = not training or p == 0
+    if not condition:
         kept = uniform_draws(input.shape, rng) >= p
         ratio = np.divide(1, 1 - p).item() if p < 1 else 0
     dinput = _OP.cotangent(g, input.shape, input.dtype)
-    if not training_not:
+    if not condition:
         dinput = dinput * ratio
         dinput *= kept
     dinput = np.copy(dinput)
@@ -161,11 +161,8 @@ def jvp(
         else:
             kept = uniform_draws(input.shape, rng) >= p
             out = input * kept
-            if p < 1:
-                ratio = np.divide(1, 1 - p).item()
-            else:
-                ratio = 0
-            out *= ratio
-            input_dot = times(times(input_dot, kept), ratio)
+            factor = np.divide(1, 1 - p).item() if p < 1 else 0
+            out *= factor
+            input_dot = times(times(input_dot, kept), factor)
         out_dot = np.copy(input_dot)
     return out, as_dtype(out_dot, out.dtype)

@@ -40,10 +40,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import as_dtype, times, unbroadcast
+from ._support.arrays import as_dtype, matmul_shape, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.contraction import contract, einsum_onto
 from ._support.copies import deep_copy
+from ._support.equations import einsum_shape
 from ._support.halves import Float16
 from ._support.outputs import named_outputs
 from ._support.spectra import (
@@ -68,10 +69,8 @@ def forward(a: ArrayLike) -> Any:
     except Float16 as _call:
         return _call.in_float32(forward, locals())
     _OP.check_shapes(a.shape)
-    eig_a: Any = np.linalg.eig(a)
-    w = eig_a[0]
-    v = eig_a[1]
-    out = named_outputs((w, v), ("eigenvalues", "eigenvectors"))
+    w, v = np.linalg.eig(a)
+    out: Any = named_outputs((w, v), ("eigenvalues", "eigenvectors"))
     return out
 
 
@@ -87,35 +86,31 @@ def vjp(a: ArrayLike, *, wrt: Wrt = None) -> tuple[Any, Pullback]:
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
     _OP.check_shapes(a.shape)
-    a_shape = a.shape
-    eig_a: Any = np.linalg.eig(a)
-    w = eig_a[0]
-    v = eig_a[1]
+    w, v = np.linalg.eig(a)
     out: Any = named_outputs((w, v), ("eigenvalues", "eigenvectors"))
 
     def pullback(g: Any) -> Gradients:
         g = _OP.cotangents(g, out)
         dw = first_order(g[0], w)
         dv = unless_tied(g[1], w)
-        matrix_transpose_v = v.conj().mT
-        own = contract("...ii->...i", denoised(matrix_transpose_v @ dv))[..., None, :]
+        v_transposed = v.conj().mT
+        own = contract("...ii->...i", denoised(v_transposed @ dv))[..., None, :]
         pinned = real_entries(v)
         pivots = np.add.reduce(np.where(pinned, v, 0), axis=-2, keepdims=True).real
         real_own = own.real
         torque = own - real_own
-        product = np.asarray(v * real_own)
-        np.subtract(dv, product, out=product)
+        term = v * real_own
+        np.subtract(dv, term, out=term)
         chosen = np.where(pinned, over_sizes(torque, pivots, torque == 0), 0)
-        free = product - chosen
-        turn = matrix_transpose_v @ free
+        free = term - chosen
+        turn = v_transposed @ free
         indifferent_turn = indifferent(
             turn, np.add.reduce(np.abs(dv), axis=-2, keepdims=True), dw
         )
         mixing = over_gaps(turn, w.conj(), indifferent_turn)
-        scaled = times(dw, unless_defective(v))[..., None] * matrix_transpose_v
-        tie_check_mixing = unless_tied(mixing @ matrix_transpose_v + scaled, w)
-        solution = np.linalg.solve(matrix_transpose_v, tie_check_mixing)
-        da = unbroadcast(solution, a_shape)
+        scaled = times(dw, unless_defective(v))[..., None] * v_transposed
+        checked = unless_tied(mixing @ v_transposed + scaled, w)
+        da = unbroadcast(np.linalg.solve(v_transposed, checked), v.shape)
         return wanted.deliver(da)
 
     return deep_copy(out), pullback
@@ -128,32 +123,29 @@ def backward(g: Any, a: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     except Float16 as _call:
         return _call.in_float32(backward, locals())
     _OP.check_shapes(a.shape)
-    eig_a: Any = np.linalg.eig(a)
-    w = eig_a[0]
-    v = eig_a[1]
+    w, v = np.linalg.eig(a)
     out: Any = named_outputs((w, v), ("eigenvalues", "eigenvectors"))
     g = _OP.cotangents(g, out)
     dw = first_order(g[0], w)
     dv = unless_tied(g[1], w)
-    matrix_transpose_v = v.conj().mT
-    own = contract("...ii->...i", denoised(matrix_transpose_v @ dv))[..., None, :]
+    v_transposed = v.conj().mT
+    own = contract("...ii->...i", denoised(v_transposed @ dv))[..., None, :]
     pinned = real_entries(v)
     pivots = np.add.reduce(np.where(pinned, v, 0), axis=-2, keepdims=True).real
     real_own = own.real
     torque = own - real_own
-    product = np.asarray(v * real_own)
-    np.subtract(dv, product, out=product)
+    term = v * real_own
+    np.subtract(dv, term, out=term)
     chosen = np.where(pinned, over_sizes(torque, pivots, torque == 0), 0)
-    free = product - chosen
-    turn = matrix_transpose_v @ free
+    free = term - chosen
+    turn = v_transposed @ free
     indifferent_turn = indifferent(
         turn, np.add.reduce(np.abs(dv), axis=-2, keepdims=True), dw
     )
     mixing = over_gaps(turn, w.conj(), indifferent_turn)
-    scaled = times(dw, unless_defective(v))[..., None] * matrix_transpose_v
-    tie_check_mixing = unless_tied(mixing @ matrix_transpose_v + scaled, w)
-    solution = np.linalg.solve(matrix_transpose_v, tie_check_mixing)
-    da = unbroadcast(solution, a.shape)
+    scaled = times(dw, unless_defective(v))[..., None] * v_transposed
+    checked = unless_tied(mixing @ v_transposed + scaled, w)
+    da = unbroadcast(np.linalg.solve(v_transposed, checked), a.shape)
     return wanted.deliver(da)
 
 
@@ -165,64 +157,66 @@ def jvp(tangents: Any, a: ArrayLike) -> tuple[Any, Any]:
         return _call.in_float32(jvp, locals())
     _OP.check_shapes(a.shape)
     (a_dot,) = _OP.tangents(tangents, (a,))
-    eig_a: Any = np.linalg.eig(a)
-    w = eig_a[0]
-    v = eig_a[1]
+    w, v = np.linalg.eig(a)
     out: Any = named_outputs((w, v), ("eigenvalues", "eigenvectors"))
     dv = np.ones_like(v)
     dw = nan_at_ties(np.ones_like(w), w)
     conj_v = v.conj()
-    matrix_transpose_v = conj_v.mT
-    product = matrix_transpose_v @ dv
-    denoised_v = denoised(product)
-    own = contract("...ii->...i", denoised_v)[..., None, :]
+    v_transposed = conj_v.mT
+    items: Any = (denoised(v_transposed @ dv),)
+    own = contract("...ii->...i", *items)[..., None, :]
+    item = np.broadcast_to(0.0, einsum_shape("...ii->...i", *items))[..., None, :]
+    shape = item.shape
     pinned = real_entries(v)
     pivots = np.add.reduce(np.where(pinned, v, 0), axis=-2, keepdims=True).real
     real_own = own.real
     torque = own - real_own
-    v_product = np.asarray(v * real_own)
-    np.subtract(dv, v_product, out=v_product)
-    over_sizes_torque = over_sizes(torque, pivots, torque == 0)
-    chosen = np.where(pinned, over_sizes_torque, 0)
-    free = v_product - chosen
-    turn = matrix_transpose_v @ free
+    term = v * real_own
+    full_shape = np.broadcast_shapes(a.shape, shape)
+    np.subtract(dv, term, out=term)
+    ratio = over_sizes(torque, pivots, torque == 0)
+    other_full_shape = np.broadcast_shapes(pinned.shape, ratio.shape)
+    free = term - np.where(pinned, ratio, 0)
+    free_shape = np.broadcast_shapes(full_shape, other_full_shape)
+    turn = v_transposed @ free
+    turn_shape = matmul_shape(a.shape, free_shape)
     indifferent_turn = indifferent(
         turn, np.add.reduce(np.abs(dv), axis=-2, keepdims=True), dw
     )
     mixing = over_gaps(turn, w.conj(), indifferent_turn)
-    unless_defective_v = unless_defective(v)
-    dw_part = times(dw, unless_defective_v)[..., None]
-    scaled = dw_part * matrix_transpose_v
-    mixing_product = mixing @ matrix_transpose_v
-    total = mixing_product + scaled
-    v_shape = np.linalg.solve(matrix_transpose_v, total).shape
-    summed = unbroadcast(as_dtype(a_dot, mixing.dtype), v_shape)
-    v_conj = matrix_transpose_v.conj()
-    matrix_transpose_v = v_conj.mT
-    a_dot_part = summed[..., None] if total.ndim == 1 else summed
-    solution = np.linalg.solve(matrix_transpose_v, a_dot_part)
-    item = solution[..., 0] if total.ndim == 1 else solution
-    tie_check_scaled = unless_tied(unbroadcast(item, total.shape), w)
-    w_product = unbroadcast(tie_check_scaled, mixing_product.shape) @ matrix_transpose_v
-    summed = unbroadcast(w_product, mixing.shape)
-    w_product = times(unbroadcast(tie_check_scaled, scaled.shape), v_conj)
-    item_part = unbroadcast(w_product, dw_part.shape)[..., 0]
-    item_summed = unbroadcast(times(item_part, unless_defective_v.conj()), dw.shape)
-    summed = unbroadcast(over_gaps(summed, w, summed == 0), turn.shape)
-    summed = unbroadcast(matrix_transpose_v @ as_dtype(summed, v.dtype), free.shape)
-    free_summed = unbroadcast(summed, v_product.shape)
-    chosen = np.where(pinned, unbroadcast(-summed, chosen.shape), 0)
-    summed = unbroadcast(chosen, over_sizes_torque.shape)
-    summed = unbroadcast(over_sizes(summed, pivots, summed == 0), own.shape)
-    as_dtype_v = as_dtype(
-        unbroadcast(times(-free_summed, conj_v), own.shape), pivots.dtype
+    checked = unless_defective(v)
+    repeated = np.broadcast_to(0.0, np.broadcast_shapes(w.shape, checked.shape))
+    other_shape = repeated[..., None].shape
+    scaled_shape = np.broadcast_shapes(other_shape, a.shape)
+    out_dot_shape = matmul_shape(mixing.shape, a.shape)
+    right = np.broadcast_shapes(out_dot_shape, scaled_shape)
+    other_out_dot_shape = matmul_shape(a.shape, right)
+    summed = unbroadcast(as_dtype(a_dot, mixing.dtype), other_out_dot_shape)
+    condition = len(right) == 1
+    solution = np.linalg.solve(v, summed[..., None] if condition else summed)
+    summed = unbroadcast(solution[..., 0] if condition else solution, right)
+    out_dot_checked = unless_tied(summed, w)
+    summed = unbroadcast(unbroadcast(out_dot_checked, out_dot_shape) @ v, mixing.shape)
+    out_dot_summed = unbroadcast(
+        times(unbroadcast(out_dot_checked, scaled_shape), v.mT), other_shape
     )
-    pivots_part = (summed + (as_dtype_v + as_dtype(-summed, pivots.dtype)))[..., 0, :]
-    conj_value = einsum_onto("...i->...ii", denoised_v.shape, pivots_part.conj()).conj()
-    product = matrix_transpose_v @ unbroadcast(conj_value, product.shape)
-    total = unbroadcast(free_summed, v.shape) + unbroadcast(product, v.shape)
+    out_dot_summed = unbroadcast(times(out_dot_summed[..., 0], checked.conj()), w.shape)
+    summed = unbroadcast(over_gaps(summed, w, summed == 0), turn_shape)
+    summed = unbroadcast(v @ as_dtype(summed, v.dtype), free_shape)
+    other_summed = unbroadcast(summed, full_shape)
+    chosen = np.where(pinned, -unbroadcast(summed, other_full_shape), 0)
+    summed = unbroadcast(chosen, ratio.shape)
+    total = unbroadcast(over_sizes(summed, pivots, summed == 0), shape)
+    out_dot_total = unbroadcast(other_summed, a.shape)
+    negated = np.asarray(unbroadcast(times(other_summed, conj_v), shape))
+    np.negative(negated, out=negated)
+    term = as_dtype(negated, pivots.dtype)
+    term += as_dtype(-total, pivots.dtype)
+    total += term
+    product = v @ einsum_onto("...i->...ii", a.shape, total[..., 0, :].conj()).conj()
+    out_dot_total += product
     out_dot: Any = (
-        unbroadcast(first_order(as_dtype(item_summed, w.dtype), w), w.shape),
-        unless_tied(total, w),
+        first_order(as_dtype(out_dot_summed, w.dtype), w),
+        unless_tied(out_dot_total, w),
     )
     return out, _OP.output_tangents(out_dot, out)

@@ -40,10 +40,11 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import as_dtype, times, unbroadcast
+from ._support.arrays import as_dtype, matmul_shape, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.contraction import contract, einsum_onto
 from ._support.copies import deep_copy
+from ._support.equations import einsum_shape
 from ._support.halves import Float16
 from ._support.outputs import named_outputs
 from ._support.params import check_choice
@@ -70,10 +71,8 @@ def forward(a: ArrayLike, UPLO: Literal["L", "U"] = "L") -> Any:
         return _call.in_float32(forward, locals())
     check_choice("UPLO", UPLO, ("L", "U"))
     _OP.check_shapes(a.shape)
-    eigh_a: Any = np.linalg.eigh(a, UPLO)
-    w = eigh_a[0]
-    v = eigh_a[1]
-    out = named_outputs((w, v), ("eigenvalues", "eigenvectors"))
+    w, v = np.linalg.eigh(a, UPLO)
+    out: Any = named_outputs((w, v), ("eigenvalues", "eigenvectors"))
     return out
 
 
@@ -92,17 +91,15 @@ def vjp(
         return _call.in_float32(vjp, locals())
     check_choice("UPLO", UPLO, ("L", "U"))
     _OP.check_shapes(a.shape)
-    eigh_a: Any = np.linalg.eigh(a, UPLO)
-    w = eigh_a[0]
-    v = eigh_a[1]
+    w, v = np.linalg.eigh(a, UPLO)
     out: Any = named_outputs((w, v), ("eigenvalues", "eigenvectors"))
 
     def pullback(g: Any) -> Gradients:
         g = _OP.cotangents(g, out)
         dw = first_order(g[0], w)
         dv = unless_tied(g[1], w)
-        matrix_transpose_v = v.conj().mT
-        overlap = matrix_transpose_v @ dv
+        v_transposed = v.conj().mT
+        overlap = v_transposed @ dv
         if v.dtype.kind == "c":
             chosen = np.where(end_row(v.shape[-1], UPLO == "U"), v, 0)
             pivots = np.add.reduce(chosen, axis=-2, keepdims=True)
@@ -114,19 +111,19 @@ def vjp(
         turn = overlap - overlap.conj().mT
         turn /= 2
         mixing = over_gaps(turn, w, indifferent(turn, overlap, dw))
-        dfull = (v @ mixing + v * dw[..., None, :]) @ matrix_transpose_v
-        tie_check_dfull = unless_tied(dfull, w)
-        both = np.asarray(tie_check_dfull + tie_check_dfull.conj().mT)
+        dfull = (v @ mixing + v * dw[..., None, :]) @ v_transposed
+        checked = unless_tied(dfull, w)
+        both = checked + checked.conj().mT
         if UPLO == "L":
-            tril_both = tril(both, 0)
-            both_tril = tril(both, -1, overwrite=True)
-            total = tril_both + both_tril
+            ratio = tril(both, 0)
+            triangle = tril(both, -1, overwrite=True)
+            ratio += triangle
         else:
-            triu_both = triu(both, 0)
-            both_triu = triu(both, 1, overwrite=True)
-            total = triu_both + both_triu
-        total /= 2
-        da = unbroadcast(total, v.shape)
+            ratio = triu(both, 0)
+            triangle = triu(both, 1, overwrite=True)
+            ratio += triangle
+        ratio /= 2
+        da = unbroadcast(ratio, v.shape)
         return wanted.deliver(da)
 
     return deep_copy(out), pullback
@@ -142,15 +139,13 @@ def backward(
         return _call.in_float32(backward, locals())
     check_choice("UPLO", UPLO, ("L", "U"))
     _OP.check_shapes(a.shape)
-    eigh_a: Any = np.linalg.eigh(a, UPLO)
-    w = eigh_a[0]
-    v = eigh_a[1]
+    w, v = np.linalg.eigh(a, UPLO)
     out: Any = named_outputs((w, v), ("eigenvalues", "eigenvectors"))
     g = _OP.cotangents(g, out)
     dw = first_order(g[0], w)
     dv = unless_tied(g[1], w)
-    matrix_transpose_v = v.conj().mT
-    overlap = matrix_transpose_v @ dv
+    v_transposed = v.conj().mT
+    overlap = v_transposed @ dv
     if a.dtype.kind == "c":
         chosen = np.where(end_row(a.shape[-1], UPLO == "U"), v, 0)
         pivots = np.add.reduce(chosen, axis=-2, keepdims=True)
@@ -160,19 +155,19 @@ def backward(
     turn = overlap - overlap.conj().mT
     turn /= 2
     mixing = over_gaps(turn, w, indifferent(turn, overlap, dw))
-    dfull = (v @ mixing + v * dw[..., None, :]) @ matrix_transpose_v
-    tie_check_dfull = unless_tied(dfull, w)
-    both = np.asarray(tie_check_dfull + tie_check_dfull.conj().mT)
+    dfull = (v @ mixing + v * dw[..., None, :]) @ v_transposed
+    checked = unless_tied(dfull, w)
+    both = checked + checked.conj().mT
     if UPLO == "L":
-        tril_both = tril(both, 0)
-        both_tril = tril(both, -1, overwrite=True)
-        total = tril_both + both_tril
+        ratio = tril(both, 0)
+        triangle = tril(both, -1, overwrite=True)
+        ratio += triangle
     else:
-        triu_both = triu(both, 0)
-        both_triu = triu(both, 1, overwrite=True)
-        total = triu_both + both_triu
-    total /= 2
-    da = unbroadcast(total, a.shape)
+        ratio = triu(both, 0)
+        triangle = triu(both, 1, overwrite=True)
+        ratio += triangle
+    ratio /= 2
+    da = unbroadcast(ratio, a.shape)
     return wanted.deliver(da)
 
 
@@ -185,93 +180,75 @@ def jvp(tangents: Any, a: ArrayLike, UPLO: Literal["L", "U"] = "L") -> tuple[Any
     check_choice("UPLO", UPLO, ("L", "U"))
     _OP.check_shapes(a.shape)
     (a_dot,) = _OP.tangents(tangents, (a,))
-    eigh_a: Any = np.linalg.eigh(a, UPLO)
-    w = eigh_a[0]
-    v = eigh_a[1]
+    w, v = np.linalg.eigh(a, UPLO)
     out: Any = named_outputs((w, v), ("eigenvalues", "eigenvectors"))
     dv = np.ones_like(v)
     dw = nan_at_ties(np.ones_like(w), w)
     conj_v = v.conj()
-    matrix_transpose_v = conj_v.mT
-    overlap = matrix_transpose_v @ dv
+    v_transposed = conj_v.mT
+    overlap = v_transposed @ dv
     if a.dtype.kind == "c":
         chosen = np.where(end_row(a.shape[-1], UPLO == "U"), v, 0)
         pivots = np.add.reduce(chosen, axis=-2, keepdims=True)
-        denoised_overlap = denoised(overlap)
-        product = contract("...ii->...i", denoised_overlap)
-        torque = product.imag[..., None, :]
-        pivots_product = pivots.conj().mT * 1j
+        items: Any = (denoised(overlap),)
+        torque = contract("...ii->...i", *items).imag[..., None, :]
+        item = np.broadcast_to(0.0, einsum_shape("...ii->...i", *items))[..., None, :]
+        pivots_transposed = pivots.conj().mT
+        product = pivots_transposed * 1j
         real_pivots = pivots.real
-        over_sizes_torque = over_sizes(torque, real_pivots, torque == 0)
-        torque_product = pivots_product * over_sizes_torque
-        new_overlap = overlap - torque_product
+        ratio = over_sizes(torque, real_pivots, torque == 0)
+        full_shape = np.broadcast_shapes(pivots_transposed.shape, ratio.shape)
+        overlap = overlap - product * ratio
+        overlap_shape = np.broadcast_shapes(a.shape, full_shape)
+        overlap_dtype = product.dtype
+        out_dot_shape = item.shape
     else:
-        new_overlap = overlap
-    matrix_transpose_overlap = new_overlap.conj().mT
-    difference = new_overlap - matrix_transpose_overlap
-    turn = difference
+        overlap_shape = a.shape
+        overlap_dtype = a.dtype
+    shape = np.broadcast_to(0.0, overlap_shape).mT.shape
+    turn = overlap - overlap.conj().mT
+    turn_shape = np.broadcast_shapes(overlap_shape, shape)
     turn /= 2
-    mixing = over_gaps(turn, w, indifferent(turn, new_overlap, dw))
-    v_mixing = v @ mixing
-    dw_part = dw[..., None, :]
-    v_times_dw_part = v * dw_part
-    total = v_mixing + v_times_dw_part
-    dfull = total @ matrix_transpose_v
-    both = np.asarray(dfull + dfull.conj().mT)
-    if UPLO == "L":
-        tril_both = tril(both, 0)
-        both_tril = tril(both, -1, overwrite=True)
-        both_total = tril_both + both_tril
-    else:
-        triu_both = triu(both, 0)
-        both_triu = triu(both, 1, overwrite=True)
-        both_total = triu_both + both_triu
-    summed = unbroadcast(as_dtype(a_dot, v_mixing.dtype), both_total.shape)
-    a_dot_total = (
+    mixing = over_gaps(turn, w, indifferent(turn, overlap, dw))
+    other_shape = matmul_shape(a.shape, mixing.shape)
+    left = np.broadcast_shapes(other_shape, a.shape)
+    dfull_shape = matmul_shape(left, a.shape)
+    both_shape = np.broadcast_shapes(
+        dfull_shape, np.broadcast_to(0.0, dfull_shape).mT.shape
+    )
+    summed = unbroadcast(a_dot, both_shape)
+    total = (
         tril(summed, 0) + tril(summed, -1)
         if UPLO == "L"
         else triu(summed, 0) + triu(summed, 1)
     )
-    UPLO_total = a_dot_total + a_dot_total.conj().mT
-    UPLO_total /= 2
-    v_matrix_transpose = matrix_transpose_v.conj().mT
-    dfull_product = (
-        unless_tied(unbroadcast(UPLO_total, dfull.shape), w) @ v_matrix_transpose
+    out_dot_ratio = total + total.conj().mT
+    out_dot_ratio /= 2
+    out_dot_product = unless_tied(unbroadcast(out_dot_ratio, dfull_shape), w) @ v
+    summed = unbroadcast(out_dot_product, left)
+    out_dot_product = times(unbroadcast(summed, a.shape), conj_v)
+    cast = as_dtype(unbroadcast(out_dot_product, w[..., None, :].shape), w.dtype)
+    summed = unbroadcast(v_transposed @ unbroadcast(summed, other_shape), mixing.shape)
+    out_dot_cast = as_dtype(summed, overlap_dtype)
+    out_dot_ratio = unbroadcast(
+        over_gaps(out_dot_cast, w, out_dot_cast == 0), turn_shape
     )
-    summed = unbroadcast(dfull_product, total.shape)
-    as_dtype_v = as_dtype(unbroadcast(summed, v_times_dw_part.shape), a.dtype)
-    as_dtype_v = as_dtype(
-        unbroadcast(times(as_dtype_v, conj_v), dw_part.shape), w.dtype
-    )
-    v_product = matrix_transpose_v @ unbroadcast(summed, v_mixing.shape)
-    as_dtype_mixing = as_dtype(unbroadcast(v_product, mixing.shape), new_overlap.dtype)
-    over_gaps_mixing = over_gaps(as_dtype_mixing, w, as_dtype_mixing == 0)
-    w_product = times(unbroadcast(over_gaps_mixing, difference.shape), 1 / 2)
-    matrix_transpose_value = unbroadcast(-w_product, matrix_transpose_overlap.shape).mT
-    conj_overlap = unbroadcast(matrix_transpose_value, new_overlap.shape).conj()
-    total = unbroadcast(w_product, new_overlap.shape) + conj_overlap
+    out_dot_ratio /= 2
+    conjugate = unbroadcast(
+        (-unbroadcast(out_dot_ratio, shape)).mT, overlap_shape
+    ).conj()
+    total = unbroadcast(out_dot_ratio, overlap_shape) + conjugate
+    item = cast[..., 0, :]
     if a.dtype.kind == "c":
-        as_dtype_a = as_dtype(
-            unbroadcast(-total, torque_product.shape), torque_product.dtype
-        )
-        summed = unbroadcast(
-            times(as_dtype_a, pivots_product.conj()), over_sizes_torque.shape
-        )
-        as_dtype_a = as_dtype(summed, over_sizes_torque.dtype)
-        over_sizes_a = over_sizes(as_dtype_a, real_pivots, as_dtype_a == 0)
-        torque_part = unbroadcast(over_sizes_a, torque.shape)[..., 0, :]
-        scaled_torque_part: Any = torque_part * 1j if product.dtype.kind == "c" else 0
-        summed = unbroadcast(np.asarray(scaled_torque_part), product.shape)
+        right = as_dtype(unbroadcast(total, a.shape), a.dtype)
+        cast = as_dtype(-unbroadcast(total, full_shape), product.dtype)
+        cast = as_dtype(unbroadcast(times(cast, product.conj()), ratio.shape), w.dtype)
+        summed = unbroadcast(over_sizes(cast, real_pivots, cast == 0), out_dot_shape)
         product = einsum_onto(
-            "...i->...ii",
-            denoised_overlap.shape,
-            as_dtype(summed, product.dtype).conj(),
+            "...i->...ii", a.shape, as_dtype(summed[..., 0, :] * 1j, a.dtype).conj()
         )
-        as_dtype_overlap = as_dtype(unbroadcast(total, overlap.shape), a.dtype)
-        total = as_dtype_overlap + unbroadcast(product.conj(), overlap.shape)
-    as_dtype_a = as_dtype(unbroadcast(v_matrix_transpose @ total, a.shape), a.dtype)
-    out_dot: Any = (
-        unbroadcast(first_order(as_dtype_v[..., 0, :], w), w.shape),
-        unless_tied(as_dtype_a, w),
-    )
+        right += product.conj()
+    else:
+        right = total
+    out_dot: Any = (first_order(item, w), unless_tied(as_dtype(v @ right, a.dtype), w))
     return out, _OP.output_tangents(out_dot, out)

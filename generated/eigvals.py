@@ -32,7 +32,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, times, unbroadcast
+from ._support.arrays import (
+    Array,
+    as_dtype,
+    matmul_shape,
+    reduced_shape,
+    times,
+    unbroadcast,
+)
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
 from ._support.silence import Quiet
@@ -69,19 +76,19 @@ def vjp(a: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
         return _call.in_float32(vjp, locals())
     _OP.check_shapes(a.shape)
     a_shape = a.shape
-    eig_a: Any = np.linalg.eig(a)
-    w = eig_a[0]
+    factors: Any = np.linalg.eig(a)
+    w = factors[0]
 
     def pullback(g: ArrayLike) -> Gradients:
-        v = eig_a[1]
+        v = factors[1]
         g = _OP.cotangent(g, w.shape, w.dtype)
         tied = ties(w)
         chosen = np.where(tied, first_order(unless_tied(g, w), w)[..., None], 0)
         sum_tied = np.add.reduce(tied, axis=-2, dtype=w.dtype)
         shares = times(np.add.reduce(chosen, axis=-2) / sum_tied, unless_defective(v))
-        matrix_transpose_v = v.conj().mT
-        product = unless_tied(shares, w)[..., None] * matrix_transpose_v
-        da = unbroadcast(np.linalg.solve(matrix_transpose_v, product), a_shape)
+        v_transposed = v.conj().mT
+        product = unless_tied(shares, w)[..., None] * v_transposed
+        da = unbroadcast(np.linalg.solve(v_transposed, product), a_shape)
         return wanted.deliver(da)
 
     return w.copy("K"), pullback
@@ -94,17 +101,15 @@ def backward(g: ArrayLike, a: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     except Float16 as _call:
         return _call.in_float32(backward, locals())
     _OP.check_shapes(a.shape)
-    eig_a: Any = np.linalg.eig(a)
-    w = eig_a[0]
-    v = eig_a[1]
+    w, v = np.linalg.eig(a)
     g = _OP.cotangent(g, w.shape, w.dtype)
     tied = ties(w)
     chosen = np.where(tied, first_order(unless_tied(g, w), w)[..., None], 0)
     sum_tied = np.add.reduce(tied, axis=-2, dtype=w.dtype)
     shares = times(np.add.reduce(chosen, axis=-2) / sum_tied, unless_defective(v))
-    matrix_transpose_v = v.conj().mT
-    product = unless_tied(shares, w)[..., None] * matrix_transpose_v
-    da = unbroadcast(np.linalg.solve(matrix_transpose_v, product), a.shape)
+    v_transposed = v.conj().mT
+    product = unless_tied(shares, w)[..., None] * v_transposed
+    da = unbroadcast(np.linalg.solve(v_transposed, product), a.shape)
     return wanted.deliver(da)
 
 
@@ -117,33 +122,31 @@ def jvp(tangents: Any, a: ArrayLike) -> tuple[Array, Array]:
     _OP.check_shapes(a.shape)
     (a_dot,) = _OP.tangents(tangents, (a,))
     with Quiet():
-        eig_a: Any = np.linalg.eig(a)
-        w = eig_a[0]
-        v = eig_a[1]
-        nan_at_ties_w = nan_at_ties(np.ones_like(w), w)
+        w, v = np.linalg.eig(a)
         tied = ties(w)
+        item = nan_at_ties(np.ones_like(w), w)[..., None]
         sum_tied = np.add.reduce(tied, axis=-2, dtype=w.dtype)
-        total = np.add.reduce(np.where(tied, nan_at_ties_w[..., None], 0), axis=-2)
-        ratio = total / sum_tied
-        unless_defective_v = unless_defective(v)
-        shares = times(ratio, unless_defective_v)
-        matrix_transpose_v = v.conj().mT
-        shares_part = shares[..., None]
-        product = shares_part * matrix_transpose_v
-        v_shape = np.linalg.solve(matrix_transpose_v, product).shape
-        a_dot_part = unbroadcast(as_dtype(a_dot, shares.dtype), v_shape)
-        conj_v = matrix_transpose_v.conj()
-        if product.ndim == 1:
-            a_dot_part = a_dot_part[..., None]
-        item = np.linalg.solve(conj_v.mT, a_dot_part)
-        if product.ndim == 1:
+        full_shape = np.broadcast_shapes(
+            reduced_shape(np.broadcast_shapes(tied.shape, item.shape), -2, False),
+            sum_tied.shape,
+        )
+        checked = unless_defective(v)
+        ratio = np.add.reduce(np.where(tied, item, 0), axis=-2) / sum_tied
+        shares = times(ratio, checked)
+        shares_shape = np.broadcast_shapes(full_shape, checked.shape)
+        out_dot_shape = np.broadcast_to(0.0, shares_shape)[..., None].shape
+        right = np.broadcast_shapes(out_dot_shape, a.shape)
+        shape = matmul_shape(a.shape, right)
+        item = unbroadcast(as_dtype(a_dot, shares.dtype), shape)
+        condition = len(right) == 1
+        if condition:
+            item = item[..., None]
+        item = np.linalg.solve(v, item)
+        if condition:
             item = item[..., 0]
-        product = times(unbroadcast(item, product.shape), conj_v)
-        tie_check_item = unless_tied(unbroadcast(product, shares_part.shape)[..., 0], w)
-        summed = unbroadcast(tie_check_item, shares.shape)
-        summed = unbroadcast(times(summed, unless_defective_v.conj()), ratio.shape)
-        chosen = np.where(tied, as_dtype(summed, w.dtype)[..., None], 0)
-        product = times(np.add.reduce(chosen, axis=-2), 1 / sum_tied)
-        tie_order_w = first_order(unbroadcast(product, nan_at_ties_w.shape), w)
-        out_dot = unless_tied(unbroadcast(tie_order_w, w.shape), w)
+        summed = unbroadcast(times(unbroadcast(item, right), v.mT), out_dot_shape)
+        product = times(unless_tied(summed[..., 0], w), checked.conj())
+        item = as_dtype(unbroadcast(product, full_shape), w.dtype)[..., None]
+        product = times(np.add.reduce(np.where(tied, item, 0), axis=-2), 1 / sum_tied)
+        out_dot = unless_tied(first_order(unbroadcast(product, w.shape), w), w)
     return w, as_dtype(out_dot, w.dtype)

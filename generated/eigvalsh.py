@@ -28,12 +28,19 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, times, unbroadcast
+from ._support.arrays import (
+    Array,
+    as_dtype,
+    matmul_shape,
+    reduced_shape,
+    times,
+    unbroadcast,
+)
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
 from ._support.params import check_choice
 from ._support.silence import Quiet
-from ._support.spectra import first_order, nan_at_ties, ties, unless_tied
+from ._support.spectra import first_order, ties, unless_tied
 from ._support.triangles import tril, triu
 
 _OP = Op("eigvalsh", {"a": "... n n"}, takes_complex=True)
@@ -75,17 +82,17 @@ def vjp(
         sum_tied = np.add.reduce(tied, axis=-2, dtype=out.dtype)
         shares = np.add.reduce(chosen, axis=-2) / sum_tied
         dfull = v * shares[..., None, :] @ v.conj().mT
-        both = np.asarray(dfull + dfull.conj().mT)
+        both = dfull + dfull.conj().mT
         if UPLO == "L":
-            tril_both = tril(both, 0)
-            both_tril = tril(both, -1, overwrite=True)
-            total = tril_both + both_tril
+            ratio = tril(both, 0)
+            triangle = tril(both, -1, overwrite=True)
+            ratio += triangle
         else:
-            triu_both = triu(both, 0)
-            both_triu = triu(both, 1, overwrite=True)
-            total = triu_both + both_triu
-        total /= 2
-        da = unbroadcast(total, a.shape)
+            ratio = triu(both, 0)
+            triangle = triu(both, 1, overwrite=True)
+            ratio += triangle
+        ratio /= 2
+        da = unbroadcast(ratio, a.shape)
         return wanted.deliver(da)
 
     return out.copy("K"), pullback
@@ -109,17 +116,17 @@ def backward(
     sum_tied = np.add.reduce(tied, axis=-2, dtype=out.dtype)
     shares = np.add.reduce(chosen, axis=-2) / sum_tied
     dfull = v * shares[..., None, :] @ v.conj().mT
-    both = np.asarray(dfull + dfull.conj().mT)
+    both = dfull + dfull.conj().mT
     if UPLO == "L":
-        tril_both = tril(both, 0)
-        both_tril = tril(both, -1, overwrite=True)
-        total = tril_both + both_tril
+        ratio = tril(both, 0)
+        triangle = tril(both, -1, overwrite=True)
+        ratio += triangle
     else:
-        triu_both = triu(both, 0)
-        both_triu = triu(both, 1, overwrite=True)
-        total = triu_both + both_triu
-    total /= 2
-    da = unbroadcast(total, a.shape)
+        ratio = triu(both, 0)
+        triangle = triu(both, 1, overwrite=True)
+        ratio += triangle
+    ratio /= 2
+    da = unbroadcast(ratio, a.shape)
     return wanted.deliver(da)
 
 
@@ -137,38 +144,28 @@ def jvp(
     with Quiet():
         out = np.linalg.eigvalsh(a, UPLO)
         v = np.linalg.eigh(a, UPLO)[1]
-        nan_at_ties_out = nan_at_ties(np.ones_like(out), out)
         tied = ties(out)
+        full_shape = np.broadcast_shapes(tied.shape, out[..., None].shape)
         sum_tied = np.add.reduce(tied, axis=-2, dtype=out.dtype)
-        total = np.add.reduce(np.where(tied, nan_at_ties_out[..., None], 0), axis=-2)
-        shares = total / sum_tied
-        shares_part = shares[..., None, :]
-        v_times_shares_part = v * shares_part
-        conj_v = v.conj()
-        matrix_transpose_v = conj_v.mT
-        dfull = v_times_shares_part @ matrix_transpose_v
-        both = np.asarray(dfull + dfull.conj().mT)
-        if UPLO == "L":
-            tril_both = tril(both, 0)
-            both_tril = tril(both, -1, overwrite=True)
-            total = tril_both + both_tril
-        else:
-            triu_both = triu(both, 0)
-            both_triu = triu(both, 1, overwrite=True)
-            total = triu_both + both_triu
-        summed = unbroadcast(a_dot, total.shape)
+        shares_shape = np.broadcast_shapes(
+            reduced_shape(full_shape, -2, False), sum_tied.shape
+        )
+        shape = np.broadcast_to(0.0, shares_shape)[..., None, :].shape
+        full_shape = np.broadcast_shapes(a.shape, shape)
+        dfull_shape = matmul_shape(full_shape, a.shape)
+        both_shape = np.broadcast_shapes(
+            dfull_shape, np.broadcast_to(0.0, dfull_shape).mT.shape
+        )
+        summed = unbroadcast(a_dot, both_shape)
         if UPLO == "L":
             total = tril(summed, 0) + tril(summed, -1)
         else:
             total = triu(summed, 0) + triu(summed, 1)
-        total = total + total.conj().mT
-        total /= 2
-        product = unbroadcast(total, dfull.shape) @ matrix_transpose_v.conj().mT
-        product = times(unbroadcast(product, v_times_shares_part.shape), conj_v)
-        out_part = as_dtype(unbroadcast(product, shares_part.shape), out.dtype)[
-            ..., 0, :
-        ]
-        total = np.add.reduce(np.where(tied, out_part[..., None], 0), axis=-2)
-        summed = unbroadcast(times(total, 1 / sum_tied), nan_at_ties_out.shape)
-        out_dot = unless_tied(unbroadcast(first_order(summed, out), out.shape), out)
+        ratio = total + total.conj().mT
+        ratio /= 2
+        summed = unbroadcast(unbroadcast(ratio, dfull_shape) @ v, full_shape)
+        cast = as_dtype(unbroadcast(times(summed, v.conj()), shape), out.dtype)
+        total = np.add.reduce(np.where(tied, cast[..., 0, :][..., None], 0), axis=-2)
+        checked = first_order(unbroadcast(times(total, 1 / sum_tied), out.shape), out)
+        out_dot = unless_tied(checked, out)
     return out, as_dtype(out_dot, out.dtype)

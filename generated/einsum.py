@@ -90,10 +90,10 @@ def vjp(
             product = einsum_onto(
                 exchange(subscripts, 0), first_operands.shape, conj_g, second_operands
             )
-            subscripts_product = einsum_onto(
+            doperands_product = einsum_onto(
                 exchange(subscripts, 1), second_operands.shape, first_operands, conj_g
             )
-            doperands = (product.conj(), subscripts_product.conj())
+            doperands = (product.conj(), doperands_product.conj())
         return wanted.deliver_in_order(doperands)
 
     return out, pullback
@@ -128,10 +128,10 @@ def backward(
         product = einsum_onto(
             exchange(subscripts, 0), first_operands.shape, conj_g, second_operands
         )
-        subscripts_product = einsum_onto(
+        doperands_product = einsum_onto(
             exchange(subscripts, 1), second_operands.shape, first_operands, conj_g
         )
-        doperands = (product.conj(), subscripts_product.conj())
+        doperands = (product.conj(), doperands_product.conj())
     return wanted.deliver_in_order(doperands)
 
 
@@ -145,11 +145,11 @@ def jvp(
         return _call.in_float32(jvp, locals())
     operands_dot: Any = _OP.tangents(tangents, operands)
     out = contract(subscripts, *operands)
-    value: Any = 0
+    term: Any = 0
     for slot in range(len(operands)):
         product = contract(
             subscripts, *operands[:slot], operands_dot[slot], *operands[slot + 1 :]
         )
-        value = value + product
-    out_dot = np.copy(value)
+        term = term + product
+    out_dot = np.copy(term)
     return out, as_dtype(out_dot, out.dtype)

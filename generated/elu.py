@@ -48,9 +48,9 @@ def forward(input: ArrayLike, alpha: float = 1.0) -> Array:
     if input.size > BLOCK and (blocks := Blocks.of(_OP, input=input, alpha=alpha)):
         return blocks.forward(forward)
     with Quiet():
-        expm1_input = np.expm1(input)
-        expm1_input *= alpha
-        out: Array = np.where(input > 0, input, expm1_input)
+        choice = np.expm1(input)
+        choice *= alpha
+        out: Array = np.where(input > 0, input, choice)
     return out
 
 
@@ -67,16 +67,16 @@ def vjp(
         return _call.in_float32(vjp, locals())
     alpha = as_number("alpha", alpha)
     if input.size > BLOCK and (blocks := Blocks.of(_OP, input=input, alpha=alpha)):
-        return blocks.vjp(forward, backward, wanted)
+        return blocks.vjp_of_each(vjp, wanted)
     with Quiet():
         mask = input > 0
-        expm1_input = np.expm1(input)
-        expm1_input *= alpha
-        out = np.where(mask, input, expm1_input)
+        choice = np.expm1(input)
+        choice *= alpha
+        out = np.where(mask, input, choice)
         at_kink = np.minimum(np.maximum(alpha, 0).item(), 1).item()
-        exp_input = np.exp(input)
-        exp_input *= alpha
-        chosen = np.where(mask, 1, np.where(input == 0, at_kink, exp_input))
+        choice = np.exp(input)
+        choice *= alpha
+        chosen = np.where(mask, 1, np.where(input == 0, at_kink, choice))
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, chosen.shape, chosen.dtype)
@@ -100,9 +100,9 @@ def backward(
     g = _OP.cotangent(g, input.shape, input.dtype)
     with Quiet():
         at_kink = np.minimum(np.maximum(alpha, 0).item(), 1).item()
-        exp_input = np.exp(input)
-        exp_input *= alpha
-        dinput = np.where(input > 0, 1, np.where(input == 0, at_kink, exp_input))
+        choice = np.exp(input)
+        choice *= alpha
+        dinput = np.where(input > 0, 1, np.where(input == 0, at_kink, choice))
         dinput *= g
     return wanted.deliver(dinput)
 
@@ -117,12 +117,12 @@ def jvp(tangents: Any, input: ArrayLike, alpha: float = 1.0) -> tuple[Array, Arr
     (input_dot,) = _OP.tangents(tangents, (input,))
     with Quiet():
         mask = input > 0
-        expm1_input = np.expm1(input)
-        expm1_input *= alpha
-        out = np.where(mask, input, expm1_input)
+        choice = np.expm1(input)
+        choice *= alpha
+        out = np.where(mask, input, choice)
         at_kink = np.minimum(np.maximum(alpha, 0).item(), 1).item()
-        exp_input = np.exp(input)
-        exp_input *= alpha
-        chosen = np.where(mask, 1, np.where(input == 0, at_kink, exp_input))
+        choice = np.exp(input)
+        choice *= alpha
+        chosen = np.where(mask, 1, np.where(input == 0, at_kink, choice))
         out_dot = times(input_dot, chosen)
     return out, as_dtype(out_dot, out.dtype)

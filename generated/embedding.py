@@ -40,6 +40,7 @@ from ._support.classes import class_indices
 from ._support.containers import scatter_add
 from ._support.halves import Float16
 from ._support.params import as_indices, as_integer, check_choice
+from ._support.weights import weight_shape
 
 _OP = Op("embedding", {"weight": "rows k"})
 
@@ -119,7 +120,7 @@ def vjp(
             "padding_idx < len(weight)"
         )
     weight_dtype = weight.dtype
-    shape_value = weight.shape
+    weight_shape = weight.shape
     len_weight = len(weight)
     rows = class_indices(input, len_weight)
     out = weight.take(rows, 0)
@@ -127,7 +128,7 @@ def vjp(
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, weight_dtype)
-        dweight = scatter_add(g, rows, shape_value)
+        dweight = scatter_add(g, rows, weight_shape)
         if padding_idx is not None:
             mask = np.arange(len_weight)[:, None] == padding_idx % len_weight
             dweight = np.where(mask, 0, dweight)
@@ -220,8 +221,8 @@ def jvp(
     out = weight.take(rows, 0)
     if padding_idx is not None:
         mask = np.arange(len_weight)[:, None] == padding_idx % len_weight
-    new_weight_dot = (
+    weight_dot_part = (
         weight_dot if padding_idx is None else np.where(mask, 0, weight_dot)
-    )
-    out_dot = unbroadcast_copy(new_weight_dot[rows], out.shape)
+    )[rows]
+    out_dot = unbroadcast_copy(weight_dot_part, out.shape)
     return out, as_dtype(out_dot, out.dtype)

@@ -67,11 +67,11 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, x.shape, x.dtype)
         with Quiet():
-            minus_g = -g
-            log_x = np.log(x)
-            log_x += 1
-            minus_g *= log_x
-            dx = np.where(x == 0, 0, minus_g)
+            choice = -g
+            factor = np.log(x)
+            factor += 1
+            choice *= factor
+            dx = np.where(x == 0, 0, choice)
         return wanted.deliver(dx)
 
     return out, pullback
@@ -87,11 +87,11 @@ def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
         return blocks.backward(backward, g, wanted)
     g = _OP.cotangent(g, x.shape, x.dtype)
     with Quiet():
-        minus_g = -g
-        log_x = np.log(x)
-        log_x += 1
-        minus_g *= log_x
-        dx = np.where(x == 0, 0, minus_g)
+        choice = -g
+        factor = np.log(x)
+        factor += 1
+        choice *= factor
+        dx = np.where(x == 0, 0, choice)
     return wanted.deliver(dx)
 
 
@@ -104,8 +104,8 @@ def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
     (x_dot,) = _OP.tangents(tangents, (x,))
     with Quiet():
         out = entr(x)
-        log_x = np.log(x)
-        log_x += 1
-        out_dot = np.asarray(times(np.where(x == 0, 0, x_dot), log_x))
+        factor = np.log(x)
+        factor += 1
+        out_dot = np.asarray(times(np.where(x == 0, 0, x_dot), factor))
         np.negative(out_dot, out=out_dot)
     return out, as_dtype(out_dot, out.dtype)

@@ -54,18 +54,18 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x)):
-        return blocks.vjp(forward, backward, wanted)
+        return blocks.vjp_of_each(vjp, wanted)
     out = erfc(x)
     ratio = np.divide(-2, np.pi**0.5).item()
-    minus_x = np.asarray(-x)
-    minus_x *= x
-    np.exp(minus_x, out=minus_x)
-    conj_x = minus_x.conj()
+    exp_value = np.asarray(-x)
+    exp_value *= x
+    np.exp(exp_value, out=exp_value)
+    conjugate = exp_value.conj()
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, conj_x.shape, conj_x.dtype)
+        g = _OP.cotangent(g, conjugate.shape, conjugate.dtype)
         dx = g * ratio
-        dx *= conj_x
+        dx *= conjugate
         return wanted.deliver(dx)
 
     return out, pullback
@@ -81,10 +81,10 @@ def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
         return blocks.backward(backward, g, wanted)
     g = _OP.cotangent(g, x.shape, x.dtype)
     dx = g * np.divide(-2, np.pi**0.5).item()
-    minus_x = np.asarray(-x)
-    minus_x *= x
-    np.exp(minus_x, out=minus_x)
-    dx *= minus_x.conj()
+    exp_value = np.asarray(-x)
+    exp_value *= x
+    np.exp(exp_value, out=exp_value)
+    dx *= exp_value.conj()
     return wanted.deliver(dx)
 
 
@@ -97,8 +97,8 @@ def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
     (x_dot,) = _OP.tangents(tangents, (x,))
     with Quiet():
         out = erfc(x)
-        minus_x = np.asarray(-x)
-        minus_x *= x
-        np.exp(minus_x, out=minus_x)
-        out_dot = times(times(x_dot, minus_x), np.divide(-2, np.pi**0.5).item())
+        factor = np.asarray(-x)
+        factor *= x
+        np.exp(factor, out=factor)
+        out_dot = times(times(x_dot, factor), np.divide(-2, np.pi**0.5).item())
     return out, as_dtype(out_dot, out.dtype)

@@ -55,16 +55,16 @@ def vjp(y: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
     if y.size > BLOCK and (blocks := Blocks.of(_OP, y=y)):
-        return blocks.vjp(forward, backward, wanted)
+        return blocks.vjp_of_each(vjp, wanted)
     out = special.erfinv(y)
     ratio = np.pi**0.5 / 2
-    out_squared = np.asarray(out * out)
-    np.exp(out_squared, out=out_squared)
+    factor = np.asarray(out * out)
+    np.exp(factor, out=factor)
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, out_squared.shape, out_squared.dtype)
+        g = _OP.cotangent(g, factor.shape, factor.dtype)
         dy = g * ratio
-        dy *= out_squared
+        dy *= factor
         return wanted.deliver(dy)
 
     return out, pullback
@@ -96,7 +96,7 @@ def jvp(tangents: Any, y: ArrayLike) -> tuple[Array, Array]:
     (y_dot,) = _OP.tangents(tangents, (y,))
     with Quiet():
         out = special.erfinv(y)
-        out_squared = np.asarray(out * out)
-        np.exp(out_squared, out=out_squared)
-        out_dot = times(times(y_dot, out_squared), np.pi**0.5 / 2)
+        factor = np.asarray(out * out)
+        np.exp(factor, out=factor)
+        out_dot = times(times(y_dot, factor), np.pi**0.5 / 2)
     return out, as_dtype(out_dot, out.dtype)

@@ -66,14 +66,14 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
         np.exp(out, out=out)
         out += 1
         np.divide(1, out, out=out)
-        exp_x = np.asarray(np.exp(x))
-        exp_x += 1
-        np.divide(1, exp_x, out=exp_x)
+        factor = np.asarray(np.exp(x))
+        factor += 1
+        np.divide(1, factor, out=factor)
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out.shape, out.dtype)
         dx = g * out
-        dx *= exp_x
+        dx *= factor
         return wanted.deliver(dx)
 
     return out.copy("K"), pullback
@@ -94,10 +94,10 @@ def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
         np.divide(1, out, out=out)
         g = _OP.cotangent(g, x.shape, x.dtype)
         out *= g
-        exp_x = np.asarray(np.exp(x))
-        exp_x += 1
-        np.divide(1, exp_x, out=exp_x)
-        out *= exp_x
+        factor = np.asarray(np.exp(x))
+        factor += 1
+        np.divide(1, factor, out=factor)
+        out *= factor
     return wanted.deliver(out)
 
 
@@ -113,8 +113,8 @@ def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
         np.exp(out, out=out)
         out += 1
         np.divide(1, out, out=out)
-        exp_x = np.asarray(np.exp(x))
-        exp_x += 1
-        np.divide(1, exp_x, out=exp_x)
-        out_dot = times(times(x_dot, exp_x), out)
+        factor = np.asarray(np.exp(x))
+        factor += 1
+        np.divide(1, factor, out=factor)
+        out_dot = times(times(x_dot, factor), out)
     return out, as_dtype(out_dot, out.dtype)

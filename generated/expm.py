@@ -22,10 +22,9 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, unbroadcast
+from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
 from ._support.matrix_functions import expm, expm_derivative
@@ -59,7 +58,7 @@ def vjp(A: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, A.shape, A.dtype)
-        dA = unbroadcast(expm_derivative(A.conj().mT, g), A.shape)
+        dA = expm_derivative(A.conj().mT, g)
         return wanted.deliver(dA)
 
     return out, pullback
@@ -73,7 +72,7 @@ def backward(g: ArrayLike, A: ArrayLike, *, wrt: Wrt = None) -> Gradients:
         return _call.in_float32(backward, locals())
     _OP.check_shapes(A.shape)
     g = _OP.cotangent(g, A.shape, A.dtype)
-    dA = unbroadcast(expm_derivative(A.conj().mT, g), A.shape)
+    dA = expm_derivative(A.conj().mT, g)
     return wanted.deliver(dA)
 
 
@@ -86,11 +85,5 @@ def jvp(tangents: Any, A: ArrayLike) -> tuple[Array, Array]:
     _OP.check_shapes(A.shape)
     (A_dot,) = _OP.tangents(tangents, (A,))
     out = expm(A)
-    matrix_transpose_A = A.conj().mT
-    A_shape = expm_derivative(matrix_transpose_A, np.ones_like(out)).shape
-    matrix_transpose_A = matrix_transpose_A.conj().mT
-    expm_derivative_A_dot = expm_derivative(
-        matrix_transpose_A, unbroadcast(A_dot, A_shape)
-    )
-    out_dot = unbroadcast(expm_derivative_A_dot, A.shape)
+    out_dot = expm_derivative(A, A_dot)
     return out, as_dtype(out_dot, out.dtype)

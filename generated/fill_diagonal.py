@@ -29,15 +29,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import (
-    Array,
-    as_dtype,
-    reduced_size,
-    unbroadcast,
-    unbroadcast_copy,
-)
+from ._support.arrays import Array, as_dtype, reduced_size, unbroadcast_copy
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.containers import add_at, replaced
+from ._support.containers import replaced
 from ._support.halves import Float16
 from ._support.places import diagonal_places
 
@@ -59,9 +53,9 @@ def forward(a: ArrayLike, val: ArrayLike) -> Array:
             "fill_diagonal: needs val.size == 1 or val.size == "
             "minimum(a.shape[0], a.shape[1])"
         )
-    diagonal_places_first_a: Any = diagonal_places(a.shape[0], a.shape[1], 0)
-    rows: Any = diagonal_places_first_a[0]
-    columns: Any = diagonal_places_first_a[1]
+    places: Any = diagonal_places(a.shape[0], a.shape[1], 0)
+    rows: Any = places[0]
+    columns: Any = places[1]
     out: Array = replaced(a, (rows, columns), val)
     return out
 
@@ -85,9 +79,9 @@ def vjp(a: ArrayLike, val: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullba
     a_shape = a.shape
     a_dtype = a.dtype
     val_shape = val.shape
-    diagonal_places_first_a: Any = diagonal_places(a.shape[0], a.shape[1], 0)
-    rows: Any = diagonal_places_first_a[0]
-    columns: Any = diagonal_places_first_a[1]
+    places: Any = diagonal_places(a.shape[0], a.shape[1], 0)
+    rows: Any = places[0]
+    columns: Any = places[1]
     out = replaced(a, (rows, columns), val)
 
     def pullback(g: ArrayLike) -> Gradients:
@@ -118,11 +112,11 @@ def backward(
             "fill_diagonal: needs val.size == 1 or val.size == "
             "minimum(a.shape[0], a.shape[1])"
         )
-    diagonal_places_first_a: Any = diagonal_places(a.shape[0], a.shape[1], 0)
+    places: Any = diagonal_places(a.shape[0], a.shape[1], 0)
     da: Any = None
     dval: Any = None
-    rows: Any = diagonal_places_first_a[0]
-    columns: Any = diagonal_places_first_a[1]
+    rows: Any = places[0]
+    columns: Any = places[1]
     g = _OP.cotangent(g, a.shape, a.dtype)
     if "a" in wanted:
         da = replaced(g, (rows, columns), 0)
@@ -145,14 +139,9 @@ def jvp(tangents: Any, a: ArrayLike, val: ArrayLike) -> tuple[Array, Array]:
             "minimum(a.shape[0], a.shape[1])"
         )
     a_dot, val_dot = _OP.tangents(tangents, (a, val))
-    diagonal_places_first_a: Any = diagonal_places(a.shape[0], a.shape[1], 0)
-    rows: Any = diagonal_places_first_a[0]
-    columns: Any = diagonal_places_first_a[1]
+    places: Any = diagonal_places(a.shape[0], a.shape[1], 0)
+    rows: Any = places[0]
+    columns: Any = places[1]
     out = replaced(a, (rows, columns), val)
-    ones = np.ones_like(out)
-    dg = np.zeros_like(ones)
-    summed = unbroadcast(val_dot, ones[rows, columns].shape)
-    dg = add_at(dg, (rows, columns), summed)
-    out_dot = replaced(a_dot, (rows, columns), 0)
-    out_dot += dg
+    out_dot = replaced(a_dot, (rows, columns), val_dot)
     return out, as_dtype(out_dot, out.dtype)

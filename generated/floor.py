@@ -76,5 +76,5 @@ def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
         return _call.in_float32(jvp, locals())
     (_,) = _OP.tangents(tangents, (x,))
     out = np.floor(x)
-    out_dot = np.zeros_like(np.ones_like(out))
+    out_dot = np.zeros_like(out)
     return out, as_dtype(out_dot, out.dtype)

@@ -96,5 +96,5 @@ def jvp(tangents: Any, x1: ArrayLike, x2: ArrayLike) -> tuple[Array, Array]:
         return _call.in_float32(jvp, locals())
     _, _ = _OP.tangents(tangents, (x1, x2))
     out = x1 // x2
-    out_dot = np.zeros_like(np.ones_like(out))
+    out_dot = np.zeros_like(out)
     return out, as_dtype(out_dot, out.dtype)

@@ -33,7 +33,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, times, unbroadcast
+from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
@@ -118,8 +118,10 @@ def jvp(tangents: Any, x1: ArrayLike, x2: ArrayLike) -> tuple[Array, Array]:
     x1_dot, x2_dot = _OP.tangents(tangents, (x1, x2))
     out = np.fmax(x1, x2)
     mask = x1 == x2
-    chosen = np.where(x2 == out, x2_dot, 0)
-    chosen += np.where(x1 == out, x1_dot, 0)
-    out_dot = np.where(mask, 0, chosen)
-    out_dot += times(np.where(mask, chosen, 0), 1 / 2)
+    choice = np.where(x2 == out, x2_dot, 0)
+    choice += np.where(x1 == out, x1_dot, 0)
+    term = np.where(mask, choice, 0)
+    out_dot = np.where(mask, 0, choice)
+    term /= 2
+    out_dot += term
     return out, as_dtype(out_dot, out.dtype)

@@ -28,7 +28,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from ._support.arrays import Array, as_dtype, unbroadcast, unbroadcast_copy
+from ._support.arrays import Array, as_dtype, unbroadcast_copy
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
 from ._support.params import as_float_dtype, as_shape
@@ -76,13 +76,13 @@ def vjp(
         raise ValueError("full: needs fill_value.ndim <= len(shape)")
     fill_value_shape = fill_value.shape
     repeated = np.broadcast_to(fill_value, shape)
-    shape_value = repeated.shape
+    g_shape = repeated.shape
     repeated = repeated if dtype is None else as_dtype(repeated, dtype)
-    dtype_dtype = repeated.dtype
+    g_dtype = repeated.dtype
     out = np.copy(repeated)
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, shape_value, dtype_dtype)
+        g = _OP.cotangent(g, g_shape, g_dtype)
         dfill_value = unbroadcast_copy(g, fill_value_shape)
         return wanted.deliver(dfill_value)
 
@@ -132,12 +132,10 @@ def jvp(
         raise ValueError("full: needs fill_value.ndim <= len(shape)")
     (fill_value_dot,) = _OP.tangents(tangents, (fill_value,))
     repeated = np.broadcast_to(fill_value, shape)
-    fill_value_repeated = repeated if dtype is None else as_dtype(repeated, dtype)
-    ones = np.ones_like(fill_value_repeated)
-    as_dtype_fill_value_dot = as_dtype(
-        fill_value_dot, unbroadcast(ones, fill_value.shape).dtype
-    )
-    summed = unbroadcast(as_dtype_fill_value_dot, repeated.shape)
-    out = np.copy(fill_value_repeated)
-    out_dot = np.copy(as_dtype(summed, ones.dtype))
+    fill_value_dot_repeated = np.broadcast_to(fill_value_dot, shape)
+    if dtype is not None:
+        repeated = as_dtype(repeated, dtype)
+        fill_value_dot_repeated = as_dtype(fill_value_dot_repeated, dtype)
+    out = np.copy(repeated)
+    out_dot = np.copy(fill_value_dot_repeated)
     return out, as_dtype(out_dot, out.dtype)

@@ -77,11 +77,11 @@ def vjp(
     a_dtype = a.dtype if dtype is None else dtype
     repeated = np.broadcast_to(fill_value, a.shape)
     repeated = repeated if a_dtype is None else as_dtype(repeated, a_dtype)
-    dtype_value = repeated.dtype
+    g_dtype = repeated.dtype
     out = np.copy(repeated)
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, a.shape, dtype_value)
+        g = _OP.cotangent(g, a.shape, g_dtype)
         da: Any = None
         dfill_value: Any = None
         if "a" in wanted:
@@ -136,14 +136,10 @@ def jvp(
     _, fill_value_dot = _OP.tangents(tangents, (a, fill_value))
     a_dtype = a.dtype if dtype is None else dtype
     repeated = np.broadcast_to(fill_value, a.shape)
-    repeated = repeated if a_dtype is None else as_dtype(repeated, a_dtype)
-    ones = np.ones_like(repeated)
-    as_dtype_fill_value_dot = as_dtype(
-        fill_value_dot, unbroadcast(ones, fill_value.shape).dtype
-    )
+    fill_value_dot_repeated = np.broadcast_to(fill_value_dot, a.shape)
+    if a_dtype is not None:
+        repeated = as_dtype(repeated, a_dtype)
+        fill_value_dot_repeated = as_dtype(fill_value_dot_repeated, a_dtype)
     out = np.copy(repeated)
-    as_dtype_fill_value_dot = as_dtype(
-        unbroadcast(as_dtype_fill_value_dot, a.shape), ones.dtype
-    )
-    out_dot = np.copy(as_dtype_fill_value_dot)
+    out_dot = np.copy(fill_value_dot_repeated)
     return out, as_dtype(out_dot, out.dtype)

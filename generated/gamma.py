@@ -55,15 +55,15 @@ def vjp(z: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
     if z.size > BLOCK and (blocks := Blocks.of(_OP, z=z)):
-        return blocks.vjp(forward, backward, wanted)
+        return blocks.vjp_of_each(vjp, wanted)
     out = special.gamma(z)
-    digamma_z = digamma(z)
-    digamma_z *= out
-    conj_out = digamma_z.conj()
+    product = digamma(z)
+    product *= out
+    conjugate = product.conj()
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, conj_out.shape, conj_out.dtype)
-        dz = g * conj_out
+        g = _OP.cotangent(g, conjugate.shape, conjugate.dtype)
+        dz = g * conjugate
         return wanted.deliver(dz)
 
     return out, pullback
@@ -79,9 +79,9 @@ def backward(g: ArrayLike, z: ArrayLike, *, wrt: Wrt = None) -> Gradients:
         return blocks.backward(backward, g, wanted)
     out = special.gamma(z)
     g = _OP.cotangent(g, z.shape, z.dtype)
-    digamma_z = digamma(z)
-    digamma_z *= out
-    dz = digamma_z.conj()
+    product = digamma(z)
+    product *= out
+    dz = product.conj()
     dz *= g
     return wanted.deliver(dz)
 
@@ -94,7 +94,7 @@ def jvp(tangents: Any, z: ArrayLike) -> tuple[Array, Array]:
         return _call.in_float32(jvp, locals())
     (z_dot,) = _OP.tangents(tangents, (z,))
     out = special.gamma(z)
-    digamma_z = digamma(z)
-    digamma_z *= out
-    out_dot = times(z_dot, digamma_z)
+    factor = digamma(z)
+    factor *= out
+    out_dot = times(z_dot, factor)
     return out, as_dtype(out_dot, out.dtype)

@@ -118,11 +118,11 @@ def vjp(
         if "x" in wanted:
             dx = unbroadcast(dx_part, x_shape)
         if "loc" in wanted:
-            dloc = unbroadcast(-dx_part, loc_shape)
+            dloc = -unbroadcast(dx_part, loc_shape)
         if "scale" in wanted:
-            minus_g = -g
-            minus_g *= times(density, z)
-            dscale = unbroadcast(minus_g, scale_shape)
+            product = -g
+            product *= times(density, z)
+            dscale = unbroadcast(product, scale_shape)
         return wanted.deliver(dx, dloc, dscale)
 
     return out, pullback
@@ -163,11 +163,11 @@ def backward(
         if "x" in wanted:
             dx = unbroadcast(dx_part, x.shape)
         if "loc" in wanted:
-            dloc = unbroadcast(-dx_part, loc.shape)
+            dloc = -unbroadcast(dx_part, loc.shape)
         if "scale" in wanted:
-            minus_g = -g
-            minus_g *= times(density, z)
-            dscale = unbroadcast(minus_g, scale.shape)
+            product = -g
+            product *= times(density, z)
+            dscale = unbroadcast(product, scale.shape)
     return wanted.deliver(dx, dloc, dscale)
 
 
@@ -195,7 +195,6 @@ def jvp(
         log_density -= gammaln(a) + np.log(scale)
         np.exp(log_density, out=log_density)
         density = np.where(np.logical_or(z <= 0, np.isinf(z)), 0, log_density)
-        out_dot = np.asarray(times(scale_dot, times(density, z)))
-        np.negative(out_dot, out=out_dot)
-        out_dot += times(x_dot + -loc_dot, density)
+        out_dot = times(x_dot - loc_dot, density)
+        out_dot -= times(scale_dot, times(density, z))
     return out, as_dtype(out_dot, out.dtype)

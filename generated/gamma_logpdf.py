@@ -71,10 +71,10 @@ def forward(
     with Quiet():
         z = (x - loc) / np.where(np.logical_and(a > 0, scale > 0), scale, np.nan)
         outside = z < 0
-        xlogy_a = xlogy(a - 1, z)
-        xlogy_a -= z
-        xlogy_a -= gammaln(a) + np.log(scale)
-        out: Array = np.where(outside, -np.inf, xlogy_a)
+        choice = xlogy(a - 1, z)
+        choice -= z
+        choice -= gammaln(a) + np.log(scale)
+        out: Array = np.where(outside, -np.inf, choice)
     return out
 
 
@@ -105,10 +105,10 @@ def vjp(
         z = x_minus_loc / np.where(np.logical_and(a > 0, scale > 0), scale, np.nan)
         outside = z < 0
         shifted_a = a - 1
-        xlogy_a = xlogy(shifted_a, z)
-        xlogy_a -= z
-        xlogy_a -= gammaln(a) + np.log(scale)
-        out = np.where(outside, -np.inf, xlogy_a)
+        choice = xlogy(shifted_a, z)
+        choice -= z
+        choice -= gammaln(a) + np.log(scale)
+        out = np.where(outside, -np.inf, choice)
         a = a.copy("K") if "a" in wanted or "scale" in wanted else a
         scale = (
             scale.copy("K")
@@ -131,17 +131,17 @@ def vjp(
             if "x" in wanted:
                 dx = unbroadcast(dx_part, x_shape)
             if "a" in wanted:
-                log_z = np.log(z)
-                log_z -= digamma(a)
-                da = np.where(outside, 0, log_z)
+                choice = np.log(z)
+                choice -= digamma(a)
+                da = np.where(outside, 0, choice)
                 da *= g
                 da = unbroadcast(da, a.shape)
             if "loc" in wanted:
-                dloc = unbroadcast(-dx_part, loc_shape)
+                dloc = -unbroadcast(dx_part, loc_shape)
             if "scale" in wanted:
-                z_minus_a = z - a
-                z_minus_a /= scale
-                dscale = np.where(outside, 0, z_minus_a)
+                choice = z - a
+                choice /= scale
+                dscale = np.where(outside, 0, choice)
                 dscale *= g
                 dscale = unbroadcast(dscale, scale.shape)
         return wanted.deliver(dx, da, dloc, dscale)
@@ -168,29 +168,29 @@ def backward(
     ):
         return blocks.backward(backward, g, wanted)
     with Quiet():
-        x_minus_loc = np.asarray(x - loc)
+        factor = np.asarray(x - loc)
         dx: Any = None
         da: Any = None
         dloc: Any = None
         dscale: Any = None
-        z = x_minus_loc / np.where(np.logical_and(a > 0, scale > 0), scale, np.nan)
+        z = factor / np.where(np.logical_and(a > 0, scale > 0), scale, np.nan)
         outside = z < 0
         full_shape = np.broadcast_shapes(x.shape, a.shape, loc.shape, scale.shape)
         g = _OP.cotangent(g, full_shape, x.dtype)
         if "x" in wanted or "loc" in wanted:
-            np.divide(1, x_minus_loc, out=x_minus_loc)
-            dx_part = np.where(outside, 0, times(a - 1, x_minus_loc) - 1 / scale)
+            np.divide(1, factor, out=factor)
+            dx_part = np.where(outside, 0, times(a - 1, factor) - 1 / scale)
             dx_part *= g
         if "x" in wanted:
             dx = unbroadcast(dx_part, x.shape)
         if "a" in wanted:
-            log_z = np.log(z)
-            log_z -= digamma(a)
-            da = np.where(outside, 0, log_z)
+            choice = np.log(z)
+            choice -= digamma(a)
+            da = np.where(outside, 0, choice)
             da *= g
             da = unbroadcast(da, a.shape)
         if "loc" in wanted:
-            dloc = unbroadcast(-dx_part, loc.shape)
+            dloc = -unbroadcast(dx_part, loc.shape)
         if "scale" in wanted:
             z -= a
             z /= scale
@@ -214,21 +214,21 @@ def jvp(
         return _call.in_float32(jvp, locals())
     x_dot, a_dot, loc_dot, scale_dot = _OP.tangents(tangents, (x, a, loc, scale))
     with Quiet():
-        x_minus_loc = np.asarray(x - loc)
-        z = x_minus_loc / np.where(np.logical_and(a > 0, scale > 0), scale, np.nan)
+        factor = np.asarray(x - loc)
+        z = factor / np.where(np.logical_and(a > 0, scale > 0), scale, np.nan)
         outside = z < 0
         shifted_a = a - 1
-        xlogy_a = xlogy(shifted_a, z)
-        xlogy_a -= z
-        xlogy_a -= gammaln(a) + np.log(scale)
-        out = np.where(outside, -np.inf, xlogy_a)
-        np.divide(1, x_minus_loc, out=x_minus_loc)
-        log_z = np.log(z)
-        log_z -= digamma(a)
+        choice = xlogy(shifted_a, z)
+        choice -= z
+        choice -= gammaln(a) + np.log(scale)
+        out = np.where(outside, -np.inf, choice)
+        np.divide(1, factor, out=factor)
+        choice = np.log(z)
+        choice -= digamma(a)
         z -= a
         z /= scale
         out_dot = times(scale_dot, np.where(outside, 0, z))
-        out_dot += times(a_dot, np.where(outside, 0, log_z))
-        chosen = np.where(outside, 0, times(shifted_a, x_minus_loc) - 1 / scale)
-        out_dot += times(x_dot + -loc_dot, chosen)
+        out_dot += times(a_dot, np.where(outside, 0, choice))
+        chosen = np.where(outside, 0, times(shifted_a, factor) - 1 / scale)
+        out_dot += times(x_dot - loc_dot, chosen)
     return out, as_dtype(out_dot, out.dtype)

@@ -117,10 +117,10 @@ def vjp(
         log_scale = np.log(scale)
         log_decay -= gammaln(a) + log_scale
         shifted_a = a - 1
-        xlogy_a = np.asarray(xlogy(shifted_a, z))
-        xlogy_a += log_decay
-        np.exp(xlogy_a, out=xlogy_a)
-        out = np.where(outside, 0, xlogy_a)
+        choice = np.asarray(xlogy(shifted_a, z))
+        choice += log_decay
+        np.exp(choice, out=choice)
+        out = np.where(outside, 0, choice)
         a = (
             a.copy("K")
             if "x" in wanted or "loc" in wanted or "a" in wanted or ("scale" in wanted)
@@ -136,25 +136,25 @@ def vjp(
         dscale: Any = None
         with Quiet():
             if "x" in wanted or "a" in wanted or "loc" in wanted:
-                log_z = np.log(z)
+                factor = np.log(z)
             if "x" in wanted or "loc" in wanted:
-                per_distance = np.asarray((a - 2) * log_z)
+                per_distance = np.asarray((a - 2) * factor)
                 per_distance += log_decay
                 per_distance -= log_scale
                 np.exp(per_distance, out=per_distance)
-                difference = shifted_a - z
-                difference *= per_distance
-                dx_part = np.where(np.logical_or(outside, z == 0), 0, difference)
+                choice = shifted_a - z
+                choice *= per_distance
+                dx_part = np.where(np.logical_or(outside, z == 0), 0, choice)
                 dx_part *= g
             if "x" in wanted:
                 dx = unbroadcast(dx_part, x_shape)
             if "a" in wanted:
-                log_z -= digamma(a)
-                product = times(out, log_z)
+                factor -= digamma(a)
+                product = times(out, factor)
                 product *= g
                 da = unbroadcast(product, a.shape)
             if "loc" in wanted:
-                dloc = unbroadcast(-dx_part, loc_shape)
+                dloc = -unbroadcast(dx_part, loc_shape)
             if "scale" in wanted:
                 product = times(out, z - a)
                 product /= scale
@@ -197,30 +197,30 @@ def backward(
         full_shape = np.broadcast_shapes(x.shape, a.shape, loc.shape, scale.shape)
         g = _OP.cotangent(g, full_shape, x.dtype)
         if "x" in wanted or "a" in wanted or "loc" in wanted:
-            log_z = np.log(z)
+            factor = np.log(z)
         if "x" in wanted or "loc" in wanted:
-            per_distance = np.asarray((a - 2) * log_z)
+            per_distance = np.asarray((a - 2) * factor)
             per_distance += log_decay
             per_distance -= log_scale
             np.exp(per_distance, out=per_distance)
-            difference = shifted_a - z
-            difference *= per_distance
-            dx_part = np.where(np.logical_or(outside, z == 0), 0, difference)
+            choice = shifted_a - z
+            choice *= per_distance
+            dx_part = np.where(np.logical_or(outside, z == 0), 0, choice)
             dx_part *= g
         if "a" in wanted or "scale" in wanted:
-            xlogy_a = np.asarray(xlogy(shifted_a, z))
-            xlogy_a += log_decay
-            np.exp(xlogy_a, out=xlogy_a)
-            out = np.where(outside, 0, xlogy_a)
+            choice = np.asarray(xlogy(shifted_a, z))
+            choice += log_decay
+            np.exp(choice, out=choice)
+            out = np.where(outside, 0, choice)
         if "x" in wanted:
             dx = unbroadcast(dx_part, x.shape)
         if "a" in wanted:
-            log_z -= digamma(a)
-            product = times(out, log_z)
+            factor -= digamma(a)
+            product = times(out, factor)
             product *= g
             da = unbroadcast(product, a.shape)
         if "loc" in wanted:
-            dloc = unbroadcast(-dx_part, loc.shape)
+            dloc = -unbroadcast(dx_part, loc.shape)
         if "scale" in wanted:
             z -= a
             product = times(out, z)
@@ -250,23 +250,23 @@ def jvp(
         log_scale = np.log(scale)
         log_decay -= gammaln(a) + log_scale
         shifted_a = a - 1
-        xlogy_a = np.asarray(xlogy(shifted_a, z))
-        xlogy_a += log_decay
-        np.exp(xlogy_a, out=xlogy_a)
-        out = np.where(outside, 0, xlogy_a)
-        log_z = np.log(z)
-        per_distance = np.asarray((a - 2) * log_z)
+        choice = np.asarray(xlogy(shifted_a, z))
+        choice += log_decay
+        np.exp(choice, out=choice)
+        out = np.where(outside, 0, choice)
+        factor = np.log(z)
+        per_distance = np.asarray((a - 2) * factor)
         per_distance += log_decay
         per_distance -= log_scale
         np.exp(per_distance, out=per_distance)
-        difference = shifted_a - z
-        difference *= per_distance
-        log_z -= digamma(a)
-        chosen = np.where(np.logical_or(outside, z == 0), 0, difference)
+        choice = shifted_a - z
+        choice *= per_distance
+        factor -= digamma(a)
+        chosen = np.where(np.logical_or(outside, z == 0), 0, choice)
         z -= a
-        product = times(out, z)
-        product /= scale
-        out_dot = times(scale_dot, product)
-        out_dot += times(a_dot, times(out, log_z))
-        out_dot += times(x_dot + -loc_dot, chosen)
+        out_dot_factor = times(out, z)
+        out_dot_factor /= scale
+        out_dot = times(scale_dot, out_dot_factor)
+        out_dot += times(a_dot, times(out, factor))
+        out_dot += times(x_dot - loc_dot, chosen)
     return out, as_dtype(out_dot, out.dtype)

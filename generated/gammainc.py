@@ -59,17 +59,17 @@ def vjp(a: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
         return _call.in_float32(vjp, locals())
     a = as_fixed_array("a", a, x.dtype)
     if x.size > BLOCK and (blocks := Blocks.of(_OP, a=a, x=x)):
-        return blocks.vjp(forward, backward, wanted)
+        return blocks.vjp_of_each(vjp, wanted)
     x_shape = x.shape
     out = special.gammainc(a, x)
-    xlogy_a = np.asarray(xlogy(a - 1, x))
-    xlogy_a -= x
-    xlogy_a -= gammaln(a)
-    np.exp(xlogy_a, out=xlogy_a)
+    factor = np.asarray(xlogy(a - 1, x))
+    factor -= x
+    factor -= gammaln(a)
+    np.exp(factor, out=factor)
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, xlogy_a.shape, xlogy_a.dtype)
-        dx = unbroadcast(g * xlogy_a, x_shape)
+        g = _OP.cotangent(g, factor.shape, factor.dtype)
+        dx = unbroadcast(g * factor, x_shape)
         return wanted.deliver(dx)
 
     return out, pullback
@@ -85,12 +85,12 @@ def backward(g: ArrayLike, a: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gr
     if x.size > BLOCK and (blocks := Blocks.of(_OP, a=a, x=x)):
         return blocks.backward(backward, g, wanted)
     g = _OP.cotangent(g, np.broadcast_shapes(a.shape, x.shape), a.dtype)
-    xlogy_a = np.asarray(xlogy(a - 1, x))
-    xlogy_a -= x
-    xlogy_a -= gammaln(a)
-    np.exp(xlogy_a, out=xlogy_a)
-    xlogy_a *= g
-    dx = unbroadcast(xlogy_a, x.shape)
+    product = np.asarray(xlogy(a - 1, x))
+    product -= x
+    product -= gammaln(a)
+    np.exp(product, out=product)
+    product *= g
+    dx = unbroadcast(product, x.shape)
     return wanted.deliver(dx)
 
 
@@ -104,9 +104,9 @@ def jvp(tangents: Any, a: ArrayLike, x: ArrayLike) -> tuple[Array, Array]:
     (x_dot,) = _OP.tangents(tangents, (x,))
     with Quiet():
         out = special.gammainc(a, x)
-        xlogy_a = np.asarray(xlogy(a - 1, x))
-        xlogy_a -= x
-        xlogy_a -= gammaln(a)
-        np.exp(xlogy_a, out=xlogy_a)
-        out_dot = times(x_dot, xlogy_a)
+        factor = np.asarray(xlogy(a - 1, x))
+        factor -= x
+        factor -= gammaln(a)
+        np.exp(factor, out=factor)
+        out_dot = times(x_dot, factor)
     return out, as_dtype(out_dot, out.dtype)

@@ -63,19 +63,19 @@ def vjp(a: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
         return _call.in_float32(vjp, locals())
     a = as_fixed_array("a", a, x.dtype)
     if x.size > BLOCK and (blocks := Blocks.of(_OP, a=a, x=x)):
-        return blocks.vjp(forward, backward, wanted)
+        return blocks.vjp_of_each(vjp, wanted)
     x_shape = x.shape
     out = special.gammaincc(a, x)
-    xlogy_a = np.asarray(xlogy(a - 1, x))
-    xlogy_a -= x
-    xlogy_a -= gammaln(a)
-    np.exp(xlogy_a, out=xlogy_a)
+    factor = np.asarray(xlogy(a - 1, x))
+    factor -= x
+    factor -= gammaln(a)
+    np.exp(factor, out=factor)
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, xlogy_a.shape, xlogy_a.dtype)
-        minus_g = -g
-        minus_g *= xlogy_a
-        dx = unbroadcast(minus_g, x_shape)
+        g = _OP.cotangent(g, factor.shape, factor.dtype)
+        product = -g
+        product *= factor
+        dx = unbroadcast(product, x_shape)
         return wanted.deliver(dx)
 
     return out, pullback
@@ -91,13 +91,13 @@ def backward(g: ArrayLike, a: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gr
     if x.size > BLOCK and (blocks := Blocks.of(_OP, a=a, x=x)):
         return blocks.backward(backward, g, wanted)
     g = _OP.cotangent(g, np.broadcast_shapes(a.shape, x.shape), a.dtype)
-    minus_g = -g
-    xlogy_a = np.asarray(xlogy(a - 1, x))
-    xlogy_a -= x
-    xlogy_a -= gammaln(a)
-    np.exp(xlogy_a, out=xlogy_a)
-    minus_g *= xlogy_a
-    dx = unbroadcast(minus_g, x.shape)
+    product = -g
+    factor = np.asarray(xlogy(a - 1, x))
+    factor -= x
+    factor -= gammaln(a)
+    np.exp(factor, out=factor)
+    product *= factor
+    dx = unbroadcast(product, x.shape)
     return wanted.deliver(dx)
 
 
@@ -111,10 +111,10 @@ def jvp(tangents: Any, a: ArrayLike, x: ArrayLike) -> tuple[Array, Array]:
     (x_dot,) = _OP.tangents(tangents, (x,))
     with Quiet():
         out = special.gammaincc(a, x)
-        xlogy_a = np.asarray(xlogy(a - 1, x))
-        xlogy_a -= x
-        xlogy_a -= gammaln(a)
-        np.exp(xlogy_a, out=xlogy_a)
-        out_dot = np.asarray(times(x_dot, xlogy_a))
+        factor = np.asarray(xlogy(a - 1, x))
+        factor -= x
+        factor -= gammaln(a)
+        np.exp(factor, out=factor)
+        out_dot = np.asarray(times(x_dot, factor))
         np.negative(out_dot, out=out_dot)
     return out, as_dtype(out_dot, out.dtype)

@@ -29,8 +29,8 @@ Backward, where g is the cotangent of out:
 Proved in exact arithmetic, for all sizes: real inputs; every rank; every value of
 approximate.
 
-As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
-in blocks, which is tested in float64. Accurate in float32 and float64.
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations
@@ -66,10 +66,10 @@ def forward(input: ArrayLike, approximate: str = "none") -> Array:
         if approximate == "none":
             gate = ndtr(input)
         else:
-            sqrt_value = (8 / np.pi) ** 0.5
+            factor = (8 / np.pi) ** 0.5
             cubic = np.asarray(input * input)
-            cubic *= 0.044715 * sqrt_value
-            gate = np.subtract(-sqrt_value, cubic, out=cubic)
+            cubic *= 0.044715 * factor
+            gate = np.subtract(-factor, cubic, out=cubic)
             gate *= input
             np.exp(gate, out=gate)
             gate += 1
@@ -97,23 +97,23 @@ def vjp(
     with Quiet():
         if approximate == "none":
             gate = ndtr(input)
-            scaled_input = np.asarray(-0.5 * input)
-            scaled_input *= input
-            np.exp(scaled_input, out=scaled_input)
-            slope = times(scaled_input, input)
+            factor = np.asarray(-0.5 * input)
+            factor *= input
+            np.exp(factor, out=factor)
+            slope = times(factor, input)
             slope /= (2 * np.pi) ** 0.5
             slope += gate
         else:
-            sqrt_value = (8 / np.pi) ** 0.5
+            cubic_factor = (8 / np.pi) ** 0.5
             cubic = np.asarray(input * input)
-            cubic *= 0.044715 * sqrt_value
-            odds_against = np.asarray(-sqrt_value - cubic)
+            cubic *= 0.044715 * cubic_factor
+            odds_against = np.asarray(-cubic_factor - cubic)
             odds_against *= input
             np.exp(odds_against, out=odds_against)
             gate = np.asarray(1 + odds_against)
             np.divide(1, gate, out=gate)
             cubic *= 3
-            cubic += sqrt_value
+            cubic += cubic_factor
             cubic *= input
             np.divide(1, odds_against, out=odds_against)
             odds_against += 1
@@ -146,24 +146,24 @@ def backward(
     with Quiet():
         if approximate == "none":
             gate = ndtr(input)
-            scaled_input = np.asarray(-0.5 * input)
-            scaled_input *= input
-            np.exp(scaled_input, out=scaled_input)
-            slope = times(scaled_input, input)
+            factor = np.asarray(-0.5 * input)
+            factor *= input
+            np.exp(factor, out=factor)
+            slope = times(factor, input)
             slope /= (2 * np.pi) ** 0.5
             slope += gate
             slope = np.asarray(slope)
         else:
-            sqrt_value = (8 / np.pi) ** 0.5
+            cubic_factor = (8 / np.pi) ** 0.5
             cubic = np.asarray(input * input)
-            cubic *= 0.044715 * sqrt_value
-            odds_against = np.asarray(-sqrt_value - cubic)
+            cubic *= 0.044715 * cubic_factor
+            odds_against = np.asarray(-cubic_factor - cubic)
             odds_against *= input
             np.exp(odds_against, out=odds_against)
             gate = np.asarray(1 + odds_against)
             np.divide(1, gate, out=gate)
             cubic *= 3
-            cubic += sqrt_value
+            cubic += cubic_factor
             cubic *= input
             np.divide(1, odds_against, out=odds_against)
             odds_against += 1
@@ -189,23 +189,23 @@ def jvp(
     with Quiet():
         if approximate == "none":
             gate = ndtr(input)
-            scaled_input = np.asarray(-0.5 * input)
-            scaled_input *= input
-            np.exp(scaled_input, out=scaled_input)
-            slope = times(scaled_input, input)
+            factor = np.asarray(-0.5 * input)
+            factor *= input
+            np.exp(factor, out=factor)
+            slope = times(factor, input)
             slope /= (2 * np.pi) ** 0.5
             slope += gate
         else:
-            sqrt_value = (8 / np.pi) ** 0.5
+            cubic_factor = (8 / np.pi) ** 0.5
             cubic = np.asarray(input * input)
-            cubic *= 0.044715 * sqrt_value
-            odds_against = np.asarray(-sqrt_value - cubic)
+            cubic *= 0.044715 * cubic_factor
+            odds_against = np.asarray(-cubic_factor - cubic)
             odds_against *= input
             np.exp(odds_against, out=odds_against)
             gate = np.asarray(1 + odds_against)
             np.divide(1, gate, out=gate)
             cubic *= 3
-            cubic += sqrt_value
+            cubic += cubic_factor
             cubic *= input
             np.divide(1, odds_against, out=odds_against)
             odds_against += 1

@@ -37,7 +37,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import as_dtype, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.classes import required_shape
-from ._support.containers import add_at, split_items, split_like, zero_gradient
+from ._support.containers import split_items, split_like
 from ._support.copies import deep_copy
 from ._support.fourier import transform_axes
 from ._support.halves import Float16
@@ -73,20 +73,20 @@ def forward(
                 chords = chords / spacing
                 share: Any = 0.5
             else:
-                required_shape_spacing = required_shape(
+                places_shape = required_shape(
                     "spacing", spacing.shape, samples.shape[-1:]
                 )
-                places = spacing.reshape(required_shape_spacing)
+                places = spacing.reshape(places_shape)
                 steps = places[1:] - places[:-1]
                 chords = chords / steps
                 share = steps[:-1]
                 share /= share + steps[1:]
         else:
             share = 0.5
-        chords_part = chords[..., :-1]
-        bends = chords[..., 1:] - chords_part
+        earlier_chords = chords[..., :-1]
+        bends = chords[..., 1:] - earlier_chords
         inner = share * bends
-        inner += chords_part
+        inner += earlier_chords
         first = chords[..., 0]
         last = chords[..., -1]
         if edge_order == 2:
@@ -94,7 +94,7 @@ def forward(
             last *= 2
             last = last - inner[..., -1]
         joined = np.concatenate((first[..., None], inner, last[..., None]), -1)
-        out = np.swapaxes(joined, first_axes, -1)
+        out: Any = np.swapaxes(joined, first_axes, -1)
     else:
         out = ()
         for one in axes:
@@ -105,20 +105,20 @@ def forward(
                     chords = chords / spacing
                     share = 0.5
                 else:
-                    required_shape_spacing = required_shape(
+                    places_shape = required_shape(
                         "spacing", spacing.shape, samples.shape[-1:]
                     )
-                    places = spacing.reshape(required_shape_spacing)
+                    places = spacing.reshape(places_shape)
                     steps = places[1:] - places[:-1]
                     chords = chords / steps
                     share = steps[:-1]
                     share /= share + steps[1:]
             else:
                 share = 0.5
-            chords_part = chords[..., :-1]
-            bends = chords[..., 1:] - chords_part
+            earlier_chords = chords[..., :-1]
+            bends = chords[..., 1:] - earlier_chords
             inner = share * bends
-            inner += chords_part
+            inner += earlier_chords
             first = chords[..., 0]
             last = chords[..., -1]
             if edge_order == 2:
@@ -153,45 +153,43 @@ def vjp(
         spacing = as_fixed_array("spacing", spacing, f.dtype)
     _OP.check_shapes(f.shape, None if spacing is None else spacing.shape)
     axes = transform_axes(f.ndim, None, axis)
-    mask = len(axes) == 1
+    condition = len(axes) == 1
     f = f.copy("K")
-    if mask:
+    if condition:
         first_axes = axes[0]
-        samples = np.swapaxes(f, first_axes, -1)
-        samples_part = samples[..., 1:]
-        item = samples[..., :-1]
-        chords = samples_part - item
+        samples: Any = np.swapaxes(f, first_axes, -1)
+        later_samples = samples[..., 1:]
+        earlier_samples = samples[..., :-1]
+        chords = later_samples - earlier_samples
         if spacing is not None:
             if spacing.ndim == 0:
-                new_chords = chords / spacing
+                new_chords: Any = chords / spacing
                 share: Any = 0.5
             else:
-                required_shape_spacing = required_shape(
+                places_shape = required_shape(
                     "spacing", spacing.shape, samples.shape[-1:]
                 )
-                places = spacing.reshape(required_shape_spacing)
+                places = spacing.reshape(places_shape)
                 steps = places[1:] - places[:-1]
                 new_chords = chords / steps
-                steps_part = steps[:-1]
-                share = steps_part + steps[1:]
-                np.divide(steps_part, share, out=share)
-            spacing_mask = spacing.ndim == 0
+                earlier_steps = steps[:-1]
+                share = earlier_steps + steps[1:]
+                np.divide(earlier_steps, share, out=share)
         else:
             new_chords = chords
             share = 0.5
-            spacing_mask = None
-        chords_part = new_chords[..., 1:]
-        chords_item = new_chords[..., :-1]
-        bends = chords_part - chords_item
+        later_chords = new_chords[..., 1:]
+        earlier_chords = new_chords[..., :-1]
+        bends = later_chords - earlier_chords
         inner = share * bends
-        inner += chords_item
+        inner += earlier_chords
         first = new_chords[..., 0]
         last = new_chords[..., -1]
         if edge_order == 2:
-            inner_part = inner[..., 0]
-            new_first: Any = 2 * first - inner_part
-            inner_item = inner[..., -1]
-            new_last: Any = 2 * last - inner_item
+            first_inner = inner[..., 0]
+            new_first: Any = 2 * first - first_inner
+            last_inner = inner[..., -1]
+            new_last: Any = 2 * last - last_inner
         else:
             new_first = first
             new_last = last
@@ -199,98 +197,88 @@ def vjp(
         last_part = new_last[..., None]
         joined = np.concatenate((first_part, inner, last_part), -1)
         out: Any = np.swapaxes(joined, first_axes, -1)
-        not_spacing = spacing is not None
-        edge_order_mask = edge_order == 2
     else:
         out = ()
         saved: Any = []
         for one in axes:
-            samples = np.swapaxes(f, one, -1)
-            samples_item = samples[..., 1:]
-            other_samples_part = samples[..., :-1]
-            new_chords = samples_item - other_samples_part
+            new_samples: Any = np.swapaxes(f, one, -1)
+            item: Any = new_samples[..., 1:]
+            samples_item: Any = new_samples[..., :-1]
+            difference: Any = item - samples_item
             if spacing is not None:
                 if spacing.ndim == 0:
-                    chords_over_spacing = new_chords / spacing
+                    chords_over_spacing: Any = difference / spacing
                     new_share: Any = 0.5
                     new_steps: Any = None
                 else:
-                    required_shape_spacing = required_shape(
-                        "spacing", spacing.shape, samples.shape[-1:]
+                    places_shape = required_shape(
+                        "spacing", spacing.shape, new_samples.shape[-1:]
                     )
-                    places = spacing.reshape(required_shape_spacing)
+                    places = spacing.reshape(places_shape)
                     new_steps = places[1:] - places[:-1]
-                    chords_over_spacing = new_chords / new_steps
-                    steps_part = new_steps[:-1]
-                    new_share = steps_part + new_steps[1:]
-                    np.divide(steps_part, new_share, out=new_share)
-                spacing_mask = spacing.ndim == 0
+                    chords_over_spacing = difference / new_steps
+                    earlier_steps = new_steps[:-1]
+                    new_share = earlier_steps + new_steps[1:]
+                    np.divide(earlier_steps, new_share, out=new_share)
             else:
-                chords_over_spacing = new_chords
+                chords_over_spacing = difference
                 new_share = 0.5
-                spacing_mask = None
                 new_steps = None
-            other_chords_part = chords_over_spacing[..., 1:]
-            third_chords_part = chords_over_spacing[..., :-1]
-            new_bends: Any = other_chords_part - third_chords_part
+            chords_item: Any = chords_over_spacing[..., 1:]
+            other_earlier_chords: Any = chords_over_spacing[..., :-1]
+            new_bends: Any = chords_item - other_earlier_chords
             new_inner: Any = new_share * new_bends
-            new_inner += third_chords_part
+            new_inner += other_earlier_chords
             new_first = chords_over_spacing[..., 0]
             new_last = chords_over_spacing[..., -1]
             if edge_order == 2:
-                other_inner_part = new_inner[..., 0]
-                difference = 2 * new_first - other_inner_part
-                third_inner_part = new_inner[..., -1]
-                last_difference = 2 * new_last - third_inner_part
+                inner_item: Any = new_inner[..., 0]
+                first_difference = 2 * new_first - inner_item
+                other_last_inner: Any = new_inner[..., -1]
+                last_difference = 2 * new_last - other_last_inner
             else:
-                difference = new_first
+                first_difference = new_first
                 last_difference = new_last
-                other_inner_part = None
-                third_inner_part = None
-            first_item = difference[..., None]
-            last_item = last_difference[..., None]
-            first_part_joined = np.concatenate((first_item, new_inner, last_item), -1)
-            items: Any = (np.swapaxes(first_part_joined, one, -1),)
+                inner_item = None
+                other_last_inner = None
+            first_item: Any = first_difference[..., None]
+            last_item: Any = last_difference[..., None]
+            other_joined: Any = np.concatenate((first_item, new_inner, last_item), -1)
+            items: Any = (np.swapaxes(other_joined, one, -1),)
             slopes: Any = (*out, *items)
             saved.append(
                 (
                     one,
                     out,
-                    samples,
+                    new_samples,
+                    item,
                     samples_item,
-                    other_samples_part,
-                    new_chords,
-                    spacing is not None,
+                    difference,
                     chords_over_spacing,
                     new_share,
-                    spacing_mask,
                     new_steps,
-                    other_chords_part,
-                    third_chords_part,
+                    chords_item,
+                    other_earlier_chords,
                     new_bends,
                     new_inner,
                     new_first,
                     new_last,
-                    edge_order == 2,
-                    other_inner_part,
-                    third_inner_part,
+                    inner_item,
+                    other_last_inner,
                     first_item,
                     last_item,
-                    first_part_joined,
+                    other_joined,
                     items,
                 )
             )
             out = slopes
         samples = None
-        not_spacing = None
         new_chords = None
-        spacing_mask = None
-        edge_order_mask = None
     spacing = deep_copy(spacing)
 
     def pullback(g: Any) -> Gradients:
         dslopes: Any = _OP.cotangents(g, out)
-        if mask:
+        if condition:
             summed = unbroadcast(np.swapaxes(dslopes, first_axes, -1), joined.shape)
             parts: Any = split_like(
                 as_dtype(summed, f.dtype), (first_part, inner, last_part), -1
@@ -298,107 +286,104 @@ def vjp(
             dinner = parts[1]
             dlast = parts[2][..., 0]
             dfirst = parts[0][..., 0]
-            if edge_order_mask:
+            if edge_order == 2:
                 summed = unbroadcast(dlast, last.shape)
                 dinner = dinner.copy()
-                dinner[..., -1] += unbroadcast(-dlast, inner_item.shape)
+                dinner[..., -1] += unbroadcast(-dlast, last_inner.shape)
                 dlast = summed * 2
                 summed = unbroadcast(dfirst, first.shape)
-                dinner[..., 0] += unbroadcast(-dfirst, inner_part.shape)
+                dinner[..., 0] += unbroadcast(-dfirst, first_inner.shape)
                 dfirst = summed * 2
-            dchords: Any = zero_gradient(new_chords)
+            dchords = np.zeros_like(new_chords)
             dchords[..., -1] += dlast
             dchords[..., 0] += dfirst
             dbends = unbroadcast(dinner * share, bends.shape)
-            summed = unbroadcast(-dbends, chords_item.shape)
-            total = unbroadcast(dinner, chords_item.shape) + summed
-            summed = unbroadcast(dbends, chords_part.shape)
-            dchords[..., :-1] += total
+            summed = unbroadcast(dinner, earlier_chords.shape)
+            dchords_difference = summed - unbroadcast(dbends, earlier_chords.shape)
+            summed = unbroadcast(dbends, later_chords.shape)
+            dchords[..., :-1] += dchords_difference
             dchords[..., 1:] += summed
-            if not_spacing:
-                if spacing_mask:
+            if spacing is not None:
+                if spacing.ndim == 0:
                     scaled = dchords / spacing
                     dchords = unbroadcast(scaled, chords.shape)
                 else:
                     scaled = dchords / steps
                     dchords = unbroadcast(scaled, chords.shape)
-            dsamples: Any = zero_gradient(samples)
-            summed = unbroadcast(-dchords, item.shape)
-            dchords_summed = unbroadcast(dchords, samples_part.shape)
-            dsamples[..., :-1] += summed
-            dsamples[..., 1:] += dchords_summed
+            dsamples = np.zeros_like(samples)
+            negated = -unbroadcast(dchords, earlier_samples.shape)
+            summed = unbroadcast(dchords, later_samples.shape)
+            dsamples[..., :-1] += negated
+            dsamples[..., 1:] += summed
             df = unbroadcast(np.swapaxes(dsamples, first_axes, -1), f.shape)
         else:
-            df = zero_gradient(f)
+            df = np.zeros_like(f)
             for (
                 one,
-                slopes,
+                saved_out,
                 new_samples,
-                restore_value,
-                other_restore,
-                restore,
-                third_restore,
-                trip_restore,
+                item,
+                samples_item,
+                difference,
+                chords_over_spacing,
                 new_share,
-                fourth_restore,
                 new_steps,
-                restore_5,
-                restore_6,
+                chords_item,
+                other_earlier_chords,
                 new_bends,
                 new_inner,
                 new_first,
                 new_last,
-                restore_7,
-                restore_8,
-                restore_9,
-                restore_10,
-                restore_11,
-                restore_12,
-                restore_13,
+                inner_item,
+                other_last_inner,
+                first_item,
+                last_item,
+                other_joined,
+                items,
             ) in saved[::-1]:
-                dslopes_parts: Any = split_items(dslopes, (slopes, restore_13))
+                dslopes_parts: Any = split_items(dslopes, (saved_out, items))
                 dslopes = dslopes_parts[0]
                 summed = unbroadcast(
-                    np.swapaxes(dslopes_parts[1][0], one, -1), np.shape(restore_12)
+                    np.swapaxes(dslopes_parts[1][0], one, -1), np.shape(other_joined)
                 )
                 parts = split_like(
-                    as_dtype(summed, f.dtype), (restore_10, new_inner, restore_11), -1
+                    as_dtype(summed, f.dtype), (first_item, new_inner, last_item), -1
                 )
                 dinner = parts[1]
                 dlast = parts[2][..., 0]
                 dfirst = parts[0][..., 0]
-                if restore_7:
+                if edge_order == 2:
                     summed = unbroadcast(dlast, np.shape(new_last))
                     dinner = dinner.copy()
-                    dinner[..., -1] += unbroadcast(-dlast, np.shape(restore_9))
+                    dinner[..., -1] += unbroadcast(-dlast, np.shape(other_last_inner))
                     dlast = summed * 2
                     summed = unbroadcast(dfirst, np.shape(new_first))
-                    dinner[..., 0] += unbroadcast(-dfirst, np.shape(restore_8))
+                    dinner[..., 0] += unbroadcast(-dfirst, np.shape(inner_item))
                     dfirst = summed * 2
-                dchords = zero_gradient(trip_restore)
-                dchords = add_at(dchords, (..., -1), dlast)
-                dchords = add_at(dchords, (..., 0), dfirst)
+                dchords = np.zeros_like(chords_over_spacing)
+                dchords[..., -1] += dlast
+                dchords[..., 0] += dfirst
                 dbends = unbroadcast(dinner * new_share, np.shape(new_bends))
-                summed = unbroadcast(-dbends, np.shape(restore_6))
-                total = unbroadcast(dinner, np.shape(restore_6)) + summed
-                summed = unbroadcast(dbends, np.shape(restore_5))
-                dchords = add_at(dchords, np.s_[..., :-1], total)
-                dchords = add_at(dchords, np.s_[..., 1:], summed)
-                if third_restore:
-                    if fourth_restore:
+                summed = unbroadcast(dinner, np.shape(other_earlier_chords))
+                dchords_difference = summed - unbroadcast(
+                    dbends, np.shape(other_earlier_chords)
+                )
+                summed = unbroadcast(dbends, np.shape(chords_item))
+                dchords[..., :-1] += dchords_difference
+                dchords[..., 1:] += summed
+                if spacing is not None:
+                    if spacing.ndim == 0:
                         scaled = dchords / spacing
-                        dchords = unbroadcast(scaled, np.shape(restore))
+                        dchords = unbroadcast(scaled, np.shape(difference))
                     else:
                         scaled = dchords / new_steps
-                        dchords = unbroadcast(scaled, np.shape(restore))
-                dsamples = zero_gradient(new_samples)
-                summed = unbroadcast(-dchords, np.shape(other_restore))
-                dchords_summed = unbroadcast(
-                    np.asarray(dchords), np.shape(restore_value)
-                )
-                dsamples = add_at(dsamples, np.s_[..., :-1], summed)
-                dsamples = add_at(dsamples, np.s_[..., 1:], dchords_summed)
-                df += unbroadcast(np.swapaxes(dsamples, one, -1), f.shape)
+                        dchords = unbroadcast(scaled, np.shape(difference))
+                dsamples = np.zeros_like(new_samples)
+                negated = -unbroadcast(dchords, np.shape(samples_item))
+                summed = unbroadcast(dchords, np.shape(item))
+                dsamples[..., :-1] += negated
+                dsamples[..., 1:] += summed
+                df = df + unbroadcast(np.swapaxes(dsamples, one, -1), f.shape)
         df = np.copy(df)
         return wanted.deliver(df)
 
@@ -424,44 +409,42 @@ def backward(
         spacing = as_fixed_array("spacing", spacing, f.dtype)
     _OP.check_shapes(f.shape, None if spacing is None else spacing.shape)
     axes = transform_axes(f.ndim, None, axis)
-    mask = len(axes) == 1
-    if mask:
+    condition = len(axes) == 1
+    if condition:
         first_axes = axes[0]
         samples: Any = np.swapaxes(f, first_axes, -1)
-        samples_part = samples[..., 1:]
-        item = samples[..., :-1]
-        chords: Any = samples_part - item
+        later_samples = samples[..., 1:]
+        earlier_samples = samples[..., :-1]
+        chords = later_samples - earlier_samples
         if spacing is not None:
             if spacing.ndim == 0:
                 new_chords: Any = chords / spacing
                 share: Any = 0.5
             else:
-                required_shape_spacing = required_shape(
+                places_shape = required_shape(
                     "spacing", spacing.shape, samples.shape[-1:]
                 )
-                places = spacing.reshape(required_shape_spacing)
-                steps: Any = places[1:] - places[:-1]
+                places = spacing.reshape(places_shape)
+                steps = places[1:] - places[:-1]
                 new_chords = chords / steps
-                steps_part = steps[:-1]
-                share = steps_part + steps[1:]
-                np.divide(steps_part, share, out=share)
-            spacing_mask = spacing.ndim == 0
+                earlier_steps = steps[:-1]
+                share = earlier_steps + steps[1:]
+                np.divide(earlier_steps, share, out=share)
         else:
             new_chords = chords
             share = 0.5
-            spacing_mask = None
-        chords_part = new_chords[..., 1:]
-        chords_item = new_chords[..., :-1]
-        bends: Any = chords_part - chords_item
-        inner: Any = share * bends
-        inner += chords_item
-        first: Any = new_chords[..., 0]
-        last: Any = new_chords[..., -1]
+        later_chords = new_chords[..., 1:]
+        earlier_chords = new_chords[..., :-1]
+        bends = later_chords - earlier_chords
+        inner = share * bends
+        inner += earlier_chords
+        first = new_chords[..., 0]
+        last = new_chords[..., -1]
         if edge_order == 2:
-            inner_part = inner[..., 0]
-            new_first = 2 * first - inner_part
-            inner_item = inner[..., -1]
-            new_last = 2 * last - inner_item
+            first_inner = inner[..., 0]
+            new_first: Any = 2 * first - first_inner
+            last_inner = inner[..., -1]
+            new_last: Any = 2 * last - last_inner
         else:
             new_first = first
             new_last = last
@@ -469,95 +452,85 @@ def backward(
         last_part = new_last[..., None]
         joined = np.concatenate((first_part, inner, last_part), -1)
         out: Any = np.swapaxes(joined, first_axes, -1)
-        not_spacing = spacing is not None
-        edge_order_mask = edge_order == 2
     else:
         out = ()
         saved: Any = []
         for one in axes:
             samples = np.swapaxes(f, one, -1)
-            samples_item = samples[..., 1:]
-            other_samples_part = samples[..., :-1]
-            new_chords = samples_item - other_samples_part
+            item: Any = samples[..., 1:]
+            samples_item: Any = samples[..., :-1]
+            new_chords = item - samples_item
             if spacing is not None:
                 if spacing.ndim == 0:
-                    chords_over_spacing = new_chords / spacing
+                    chords_over_spacing: Any = new_chords / spacing
                     new_share: Any = 0.5
-                    new_steps = None
+                    new_steps: Any = None
                 else:
-                    required_shape_spacing = required_shape(
+                    places_shape = required_shape(
                         "spacing", spacing.shape, samples.shape[-1:]
                     )
-                    places = spacing.reshape(required_shape_spacing)
+                    places = spacing.reshape(places_shape)
                     new_steps = places[1:] - places[:-1]
                     chords_over_spacing = new_chords / new_steps
-                    steps_part = new_steps[:-1]
-                    new_share = steps_part + new_steps[1:]
-                    np.divide(steps_part, new_share, out=new_share)
-                spacing_mask = spacing.ndim == 0
+                    earlier_steps = new_steps[:-1]
+                    new_share = earlier_steps + new_steps[1:]
+                    np.divide(earlier_steps, new_share, out=new_share)
             else:
                 chords_over_spacing = new_chords
                 new_share = 0.5
-                spacing_mask = None
                 new_steps = None
-            other_chords_part = chords_over_spacing[..., 1:]
-            third_chords_part = chords_over_spacing[..., :-1]
-            new_bends = other_chords_part - third_chords_part
-            new_inner = new_share * new_bends
-            new_inner += third_chords_part
+            chords_item: Any = chords_over_spacing[..., 1:]
+            other_earlier_chords: Any = chords_over_spacing[..., :-1]
+            new_bends: Any = chords_item - other_earlier_chords
+            new_inner: Any = new_share * new_bends
+            new_inner += other_earlier_chords
             new_first = chords_over_spacing[..., 0]
             new_last = chords_over_spacing[..., -1]
             if edge_order == 2:
-                other_inner_part = new_inner[..., 0]
-                difference = 2 * new_first - other_inner_part
-                third_inner_part = new_inner[..., -1]
-                last_difference = 2 * new_last - third_inner_part
+                inner_item: Any = new_inner[..., 0]
+                difference = 2 * new_first - inner_item
+                other_last_inner: Any = new_inner[..., -1]
+                last_difference = 2 * new_last - other_last_inner
             else:
                 difference = new_first
                 last_difference = new_last
-                other_inner_part = None
-                third_inner_part = None
-            first_item = difference[..., None]
-            last_item = last_difference[..., None]
-            first_part_joined = np.concatenate((first_item, new_inner, last_item), -1)
-            items: Any = (np.swapaxes(first_part_joined, one, -1),)
+                inner_item = None
+                other_last_inner = None
+            first_item: Any = difference[..., None]
+            last_item: Any = last_difference[..., None]
+            other_joined: Any = np.concatenate((first_item, new_inner, last_item), -1)
+            items: Any = (np.swapaxes(other_joined, one, -1),)
             slopes: Any = (*out, *items)
             saved.append(
                 (
                     one,
                     out,
                     samples,
+                    item,
                     samples_item,
-                    other_samples_part,
                     new_chords,
-                    spacing is not None,
                     chords_over_spacing,
                     new_share,
-                    spacing_mask,
                     new_steps,
-                    other_chords_part,
-                    third_chords_part,
+                    chords_item,
+                    other_earlier_chords,
                     new_bends,
                     new_inner,
                     new_first,
                     new_last,
-                    edge_order == 2,
-                    other_inner_part,
-                    third_inner_part,
+                    inner_item,
+                    other_last_inner,
                     first_item,
                     last_item,
-                    first_part_joined,
+                    other_joined,
                     items,
                 )
             )
             out = slopes
         samples = None
-        not_spacing = None
         new_chords = None
-        spacing_mask = None
-        edge_order_mask = None
     dslopes: Any = _OP.cotangents(g, out)
-    if mask:
+    if condition:
         summed = unbroadcast(np.swapaxes(dslopes, first_axes, -1), joined.shape)
         parts: Any = split_like(
             as_dtype(summed, f.dtype), (first_part, inner, last_part), -1
@@ -565,105 +538,104 @@ def backward(
         dinner = parts[1]
         dlast = parts[2][..., 0]
         dfirst = parts[0][..., 0]
-        if edge_order_mask:
+        if edge_order == 2:
             summed = unbroadcast(dlast, last.shape)
             dinner = dinner.copy()
-            dinner[..., -1] += unbroadcast(-dlast, inner_item.shape)
+            dinner[..., -1] += unbroadcast(-dlast, last_inner.shape)
             dlast = summed * 2
             summed = unbroadcast(dfirst, first.shape)
-            dinner[..., 0] += unbroadcast(-dfirst, inner_part.shape)
+            dinner[..., 0] += unbroadcast(-dfirst, first_inner.shape)
             dfirst = summed * 2
-        dchords: Any = zero_gradient(new_chords)
+        dchords = np.zeros_like(new_chords)
         dchords[..., -1] += dlast
         dchords[..., 0] += dfirst
         dbends = unbroadcast(dinner * share, bends.shape)
-        summed = unbroadcast(-dbends, chords_item.shape)
-        total = unbroadcast(dinner, chords_item.shape) + summed
-        summed = unbroadcast(dbends, chords_part.shape)
-        dchords[..., :-1] += total
+        summed = unbroadcast(dinner, earlier_chords.shape)
+        dchords_difference = summed - unbroadcast(dbends, earlier_chords.shape)
+        summed = unbroadcast(dbends, later_chords.shape)
+        dchords[..., :-1] += dchords_difference
         dchords[..., 1:] += summed
-        if not_spacing:
-            if spacing_mask:
+        if spacing is not None:
+            if spacing.ndim == 0:
                 scaled = dchords / spacing
                 dchords = unbroadcast(scaled, chords.shape)
             else:
                 scaled = dchords / steps
                 dchords = unbroadcast(scaled, chords.shape)
-        dsamples: Any = zero_gradient(samples)
-        summed = unbroadcast(-dchords, item.shape)
-        dchords_summed = unbroadcast(dchords, samples_part.shape)
-        dsamples[..., :-1] += summed
-        dsamples[..., 1:] += dchords_summed
+        dsamples = np.zeros_like(samples)
+        negated = -unbroadcast(dchords, earlier_samples.shape)
+        summed = unbroadcast(dchords, later_samples.shape)
+        dsamples[..., :-1] += negated
+        dsamples[..., 1:] += summed
         df = unbroadcast(np.swapaxes(dsamples, first_axes, -1), f.shape)
     else:
-        df = zero_gradient(f)
+        df = np.zeros_like(f)
         for (
             one,
-            slopes,
+            out,
             samples,
-            restore,
-            trip_restore,
-            chords,
-            restore_value,
+            item,
+            samples_item,
             new_chords,
-            share,
-            other_restore,
-            steps,
-            third_restore,
-            fourth_restore,
-            bends,
-            inner,
-            first,
-            last,
-            restore_5,
-            restore_6,
-            restore_7,
-            restore_8,
-            restore_9,
-            restore_10,
-            restore_11,
+            chords_over_spacing,
+            new_share,
+            new_steps,
+            chords_item,
+            other_earlier_chords,
+            new_bends,
+            new_inner,
+            new_first,
+            new_last,
+            inner_item,
+            other_last_inner,
+            first_item,
+            last_item,
+            other_joined,
+            items,
         ) in saved[::-1]:
-            dslopes_parts: Any = split_items(dslopes, (slopes, restore_11))
+            dslopes_parts: Any = split_items(dslopes, (out, items))
             dslopes = dslopes_parts[0]
             summed = unbroadcast(
-                np.swapaxes(dslopes_parts[1][0], one, -1), np.shape(restore_10)
+                np.swapaxes(dslopes_parts[1][0], one, -1), np.shape(other_joined)
             )
             parts = split_like(
-                as_dtype(summed, f.dtype), (restore_8, inner, restore_9), -1
+                as_dtype(summed, f.dtype), (first_item, new_inner, last_item), -1
             )
             dinner = parts[1]
             dlast = parts[2][..., 0]
             dfirst = parts[0][..., 0]
-            if restore_5:
-                summed = unbroadcast(dlast, np.shape(last))
+            if edge_order == 2:
+                summed = unbroadcast(dlast, np.shape(new_last))
                 dinner = dinner.copy()
-                dinner[..., -1] += unbroadcast(-dlast, np.shape(restore_7))
+                dinner[..., -1] += unbroadcast(-dlast, np.shape(other_last_inner))
                 dlast = summed * 2
-                summed = unbroadcast(dfirst, np.shape(first))
-                dinner[..., 0] += unbroadcast(-dfirst, np.shape(restore_6))
+                summed = unbroadcast(dfirst, np.shape(new_first))
+                dinner[..., 0] += unbroadcast(-dfirst, np.shape(inner_item))
                 dfirst = summed * 2
-            dchords = zero_gradient(new_chords)
-            dchords = add_at(dchords, (..., -1), dlast)
-            dchords = add_at(dchords, (..., 0), dfirst)
-            dbends = unbroadcast(dinner * share, np.shape(bends))
-            summed = unbroadcast(-dbends, np.shape(fourth_restore))
-            total = unbroadcast(dinner, np.shape(fourth_restore)) + summed
-            summed = unbroadcast(dbends, np.shape(third_restore))
-            dchords = add_at(dchords, np.s_[..., :-1], total)
-            dchords = add_at(dchords, np.s_[..., 1:], summed)
-            if restore_value:
-                if other_restore:
+            dchords = np.zeros_like(chords_over_spacing)
+            dchords[..., -1] += dlast
+            dchords[..., 0] += dfirst
+            dbends = unbroadcast(dinner * new_share, np.shape(new_bends))
+            summed = unbroadcast(dinner, np.shape(other_earlier_chords))
+            dchords_difference = summed - unbroadcast(
+                dbends, np.shape(other_earlier_chords)
+            )
+            summed = unbroadcast(dbends, np.shape(chords_item))
+            dchords[..., :-1] += dchords_difference
+            dchords[..., 1:] += summed
+            if spacing is not None:
+                if spacing.ndim == 0:
                     scaled = dchords / spacing
-                    dchords = unbroadcast(scaled, np.shape(chords))
+                    dchords = unbroadcast(scaled, np.shape(new_chords))
                 else:
-                    scaled = dchords / steps
-                    dchords = unbroadcast(scaled, np.shape(chords))
-            dsamples = zero_gradient(samples)
-            summed = unbroadcast(-dchords, np.shape(trip_restore))
-            dchords_summed = unbroadcast(np.asarray(dchords), np.shape(restore))
-            dsamples = add_at(dsamples, np.s_[..., :-1], summed)
-            dsamples = add_at(dsamples, np.s_[..., 1:], dchords_summed)
-            df += unbroadcast(np.swapaxes(dsamples, one, -1), f.shape)
+                    scaled = dchords / new_steps
+                    dchords = unbroadcast(scaled, np.shape(new_chords))
+            dsamples = np.zeros_like(samples)
+            negated = -unbroadcast(dchords, np.shape(samples_item))
+            summed = unbroadcast(dchords, np.shape(item))
+            dsamples[..., :-1] += negated
+            dsamples[..., 1:] += summed
+            df = df + unbroadcast(np.swapaxes(dsamples, one, -1), f.shape)
     df = np.copy(df)
     return wanted.deliver(df)
 
@@ -692,24 +664,18 @@ def jvp(
             first_axes = axes[0]
             samples = np.swapaxes(f, first_axes, -1)
             samples_dot = np.swapaxes(f_dot, first_axes, -1)
-            samples_part = samples[..., 1:]
-            item = samples[..., :-1]
-            chords = samples_part - item
-            summed = unbroadcast(samples_dot[..., 1:], samples_part.shape)
-            negated = -unbroadcast(samples_dot[..., :-1], item.shape)
-            chords_dot = unbroadcast(summed, chords.shape) + unbroadcast(
-                negated, chords.shape
-            )
+            chords = samples[..., 1:] - samples[..., :-1]
+            chords_dot = samples_dot[..., 1:] - samples_dot[..., :-1]
             if spacing is not None:
                 if spacing.ndim == 0:
                     chords = chords / spacing
                     chords_dot = as_dtype(times(chords_dot, 1 / spacing), f.dtype)
                     share: Any = 0.5
                 else:
-                    required_shape_spacing = required_shape(
+                    places_shape = required_shape(
                         "spacing", spacing.shape, samples.shape[-1:]
                     )
-                    places = spacing.reshape(required_shape_spacing)
+                    places = spacing.reshape(places_shape)
                     steps = places[1:] - places[:-1]
                     chords = chords / steps
                     chords_dot = times(chords_dot, 1 / steps)
@@ -717,75 +683,49 @@ def jvp(
                     share /= share + steps[1:]
             else:
                 share = 0.5
-            chords_part = chords[..., 1:]
-            item = chords[..., :-1]
-            bends = chords_part - item
-            summed = unbroadcast(chords_dot[..., :-1], item.shape)
-            chords_dot_part_summed = unbroadcast(chords_dot[..., 1:], chords_part.shape)
-            bends_dot = unbroadcast(chords_dot_part_summed, bends.shape) + unbroadcast(
-                -summed, bends.shape
-            )
-            share_times_bends = share * bends
-            inner = share_times_bends
-            inner += item
-            inner_dot = times(bends_dot, share) + unbroadcast(
-                summed, share_times_bends.shape
-            )
+            earlier_chords = chords[..., :-1]
+            earlier_chords_dot = chords_dot[..., :-1]
+            bends = chords[..., 1:] - earlier_chords
+            bends_dot = chords_dot[..., 1:] - earlier_chords_dot
+            inner = share * bends
+            inner_dot = times(bends_dot, share)
+            inner += earlier_chords
+            inner_dot += earlier_chords_dot
             first = chords[..., 0]
             first_dot = chords_dot[..., 0]
             last = chords[..., -1]
             last_dot = chords_dot[..., -1]
             if edge_order == 2:
-                inner_part = inner[..., 0]
-                new_first = 2 * first - inner_part
-                negated = -unbroadcast(inner_dot[..., 0], inner_part.shape)
-                summed = unbroadcast(
-                    unbroadcast(2 * first_dot, first.shape), new_first.shape
-                )
-                first_dot = summed + unbroadcast(negated, new_first.shape)
-                scaled_last = last
-                scaled_last *= 2
+                first = 2 * first - inner[..., 0]
+                first_dot = 2 * first_dot - inner_dot[..., 0]
+                last *= 2
                 last_dot *= 2
-                inner_part = inner[..., -1]
-                new_last = scaled_last - inner_part
-                negated = -unbroadcast(inner_dot[..., -1], inner_part.shape)
-                summed = unbroadcast(unbroadcast(last_dot, last.shape), new_last.shape)
-                last_dot = summed + unbroadcast(negated, new_last.shape)
-            else:
-                new_first = first
-                new_last = last
-            joined = np.concatenate(
-                (new_first[..., None], inner, new_last[..., None]), -1
-            )
-            first_dot_part_joined = np.concatenate(
+                last = last - inner[..., -1]
+                last_dot = last_dot - inner_dot[..., -1]
+            joined = np.concatenate((first[..., None], inner, last[..., None]), -1)
+            out_dot_joined = np.concatenate(
                 (first_dot[..., None], inner_dot, last_dot[..., None]), -1
             )
             out: Any = np.swapaxes(joined, first_axes, -1)
-            out_dot: Any = np.swapaxes(first_dot_part_joined, first_axes, -1)
+            out_dot: Any = np.swapaxes(out_dot_joined, first_axes, -1)
         else:
             out = ()
             out_dot = ()
             for one in axes:
                 samples = np.swapaxes(f, one, -1)
                 samples_dot = np.swapaxes(f_dot, one, -1)
-                samples_part = samples[..., 1:]
-                item = samples[..., :-1]
-                chords = samples_part - item
-                summed = unbroadcast(samples_dot[..., 1:], samples_part.shape)
-                negated = -unbroadcast(samples_dot[..., :-1], item.shape)
-                chords_dot = unbroadcast(summed, chords.shape) + unbroadcast(
-                    negated, chords.shape
-                )
+                chords = samples[..., 1:] - samples[..., :-1]
+                chords_dot = samples_dot[..., 1:] - samples_dot[..., :-1]
                 if spacing is not None:
                     if spacing.ndim == 0:
                         chords = chords / spacing
                         chords_dot = as_dtype(times(chords_dot, 1 / spacing), f.dtype)
                         share = 0.5
                     else:
-                        required_shape_spacing = required_shape(
+                        places_shape = required_shape(
                             "spacing", spacing.shape, samples.shape[-1:]
                         )
-                        places = spacing.reshape(required_shape_spacing)
+                        places = spacing.reshape(places_shape)
                         steps = places[1:] - places[:-1]
                         chords = chords / steps
                         chords_dot = times(chords_dot, 1 / steps)
@@ -793,53 +733,29 @@ def jvp(
                         share /= share + steps[1:]
                 else:
                     share = 0.5
-                chords_part = chords[..., 1:]
-                item = chords[..., :-1]
-                bends = chords_part - item
-                summed = unbroadcast(chords_dot[..., :-1], item.shape)
-                chords_dot_part_summed = unbroadcast(
-                    chords_dot[..., 1:], chords_part.shape
-                )
-                bends_dot = unbroadcast(
-                    chords_dot_part_summed, bends.shape
-                ) + unbroadcast(-summed, bends.shape)
-                share_times_bends = share * bends
-                inner = share_times_bends
-                inner += item
-                inner_dot = times(bends_dot, share) + unbroadcast(
-                    summed, share_times_bends.shape
-                )
+                earlier_chords = chords[..., :-1]
+                earlier_chords_dot = chords_dot[..., :-1]
+                bends = chords[..., 1:] - earlier_chords
+                bends_dot = chords_dot[..., 1:] - earlier_chords_dot
+                inner = share * bends
+                inner_dot = times(bends_dot, share)
+                inner += earlier_chords
+                inner_dot += earlier_chords_dot
                 first = chords[..., 0]
                 first_dot = chords_dot[..., 0]
                 last = chords[..., -1]
                 last_dot = chords_dot[..., -1]
                 if edge_order == 2:
-                    inner_part = inner[..., 0]
-                    new_first = 2 * first - inner_part
-                    negated = -unbroadcast(inner_dot[..., 0], inner_part.shape)
-                    summed = unbroadcast(
-                        unbroadcast(2 * first_dot, first.shape), new_first.shape
-                    )
-                    first_dot = summed + unbroadcast(negated, new_first.shape)
-                    scaled_last = last
-                    scaled_last *= 2
+                    first = 2 * first - inner[..., 0]
+                    first_dot = 2 * first_dot - inner_dot[..., 0]
+                    last *= 2
                     last_dot *= 2
-                    inner_part = inner[..., -1]
-                    new_last = scaled_last - inner_part
-                    negated = -unbroadcast(inner_dot[..., -1], inner_part.shape)
-                    summed = unbroadcast(
-                        unbroadcast(last_dot, last.shape), new_last.shape
-                    )
-                    last_dot = summed + unbroadcast(negated, new_last.shape)
-                else:
-                    new_first = first
-                    new_last = last
-                joined = np.concatenate(
-                    (new_first[..., None], inner, new_last[..., None]), -1
-                )
-                first_dot_part_joined = np.concatenate(
+                    last = last - inner[..., -1]
+                    last_dot = last_dot - inner_dot[..., -1]
+                joined = np.concatenate((first[..., None], inner, last[..., None]), -1)
+                slopes_dot_joined = np.concatenate(
                     (first_dot[..., None], inner_dot, last_dot[..., None]), -1
                 )
                 out = (*out, np.swapaxes(joined, one, -1))
-                out_dot = (*out_dot, np.swapaxes(first_dot_part_joined, one, -1))
+                out_dot = (*out_dot, np.swapaxes(slopes_dot_joined, one, -1))
     return out, _OP.output_tangents(out_dot, out)

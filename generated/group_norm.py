@@ -80,6 +80,7 @@ from ._support.copies import deep_copy
 from ._support.halves import Float16
 from ._support.norms import root_mean_square
 from ._support.params import as_number, as_size
+from ._support.places import along
 from ._support.silence import Quiet
 from ._support.sums import broadcast_sum
 
@@ -120,9 +121,9 @@ def forward(
         raise ValueError("group_norm: needs eps >= 0")
     axes = tuple(range(2, input.ndim + 1))
     by_group = (num_groups, input.shape[1] // num_groups)
-    input_part = input.shape[2:]
-    by_channel = (*by_group, *reduced_shape(input_part, None, True))
-    grouped = input.reshape(input.shape[0], *by_group, *input_part)
+    sizes = input.shape[2:]
+    by_channel = (*by_group, *reduced_shape(sizes, None, True))
+    grouped = input.reshape(input.shape[0], *by_group, *sizes)
     count = reduced_size(grouped.shape, axes)
     centred = np.asarray(grouped - broadcast_sum(grouped, axes) / count)
     spread = root_mean_square(centred, eps, axes, keepdims=True)
@@ -134,8 +135,9 @@ def forward(
     else:
         normed = np.divide(centred, spread, out=centred)
     scaled = normed if weight is None else normed * weight.reshape(by_channel)
-    new_scaled = scaled if bias is None else scaled + bias.reshape(by_channel)
-    out: Array = new_scaled.reshape(input.shape)
+    out: Array = (
+        scaled if bias is None else scaled + bias.reshape(by_channel)
+    ).reshape(input.shape)
     return out
 
 
@@ -167,12 +169,12 @@ def vjp(
     if not eps >= 0:
         raise ValueError("group_norm: needs eps >= 0")
     input_shape = input.shape
-    bias_shape = () if bias is None else bias.shape
+    bias_shape: Any = () if bias is None else bias.shape
     axes = tuple(range(2, input.ndim + 1))
     by_group = (num_groups, input.shape[1] // num_groups)
-    input_part = input.shape[2:]
-    by_channel = (*by_group, *reduced_shape(input_part, None, True))
-    grouped = input.reshape(input.shape[0], *by_group, *input_part)
+    sizes = input.shape[2:]
+    by_channel = (*by_group, *reduced_shape(sizes, None, True))
+    grouped = input.reshape(input.shape[0], *by_group, *sizes)
     count = reduced_size(grouped.shape, axes)
     centred = np.asarray(grouped - broadcast_sum(grouped, axes) / count)
     spread = root_mean_square(centred, eps, axes, keepdims=True)
@@ -185,8 +187,9 @@ def vjp(
     else:
         normed = np.divide(centred, spread, out=centred)
     scaled = normed if weight is None else normed * weight.reshape(by_channel)
-    new_scaled = scaled if bias is None else scaled + bias.reshape(by_channel)
-    out = new_scaled.reshape(input.shape)
+    out = (scaled if bias is None else scaled + bias.reshape(by_channel)).reshape(
+        input.shape
+    )
     weight = deep_copy(weight) if "input" in wanted else weight
 
     def pullback(g: ArrayLike) -> Gradients:
@@ -199,14 +202,13 @@ def vjp(
             dnormed = (
                 dscaled if weight is None else dscaled * weight.reshape(by_channel)
             )
-            dnormed_times_normed = dnormed * normed
-            total = np.add.reduce(dnormed_times_normed, axes, keepdims=True)
-            along_ = total / reduced_size(dnormed_times_normed.shape, axes)
-            offset = broadcast_sum(dnormed, axes) / reduced_size(dnormed.shape, axes)
-            total = normed * -along_ + dnormed
-            total -= offset
-            total /= spread
-            dinput = total.reshape(input_shape)
+            count = reduced_size(dnormed.shape, axes)
+            along = np.add.reduce(dnormed * normed, axes, keepdims=True) / count
+            offset = broadcast_sum(dnormed, axes) / count
+            ratio = normed * -along + dnormed
+            ratio -= offset
+            ratio /= spread
+            dinput = ratio.reshape(input_shape)
         if "weight" in wanted:
             dweight = unbroadcast(dscaled * normed, by_channel).reshape(-1)
             dweight = unbroadcast(dweight, weight.shape)
@@ -247,9 +249,9 @@ def backward(
     dinput: Any = None
     dweight: Any = None
     dbias: Any = None
-    input_part = input.shape[2:]
-    by_channel = (*by_group, *reduced_shape(input_part, None, True))
-    grouped = input.reshape(input.shape[0], *by_group, *input_part)
+    sizes = input.shape[2:]
+    by_channel = (*by_group, *reduced_shape(sizes, None, True))
+    grouped = input.reshape(input.shape[0], *by_group, *sizes)
     g = _OP.cotangent(g, input.shape, input.dtype)
     dscaled = g.reshape(grouped.shape)
     if "input" in wanted or "weight" in wanted:
@@ -263,23 +265,18 @@ def backward(
             small_spread = root_mean_square(gaps, eps * 1e-14, axes, keepdims=True)
             normed = np.divide(gaps, small_spread, out=gaps)
             if "input" in wanted:
-                new_spread = small_spread * 10000000.0
-            if "input" in wanted:
-                scaled_small_spread = new_spread
+                spread = small_spread * 10000000.0
         else:
             normed = np.divide(centred, spread, out=centred)
-            if "input" in wanted:
-                scaled_small_spread = spread
     if "input" in wanted:
         dnormed = dscaled if weight is None else dscaled * weight.reshape(by_channel)
-        dnormed_times_normed = dnormed * normed
-        total = np.add.reduce(dnormed_times_normed, axes, keepdims=True)
-        along_ = total / reduced_size(dnormed_times_normed.shape, axes)
-        offset = broadcast_sum(dnormed, axes) / reduced_size(dnormed.shape, axes)
-        total = normed * -along_ + dnormed
-        total -= offset
-        total /= scaled_small_spread
-        dinput = total.reshape(input.shape)
+        count = reduced_size(dnormed.shape, axes)
+        along = np.add.reduce(dnormed * normed, axes, keepdims=True) / count
+        offset = broadcast_sum(dnormed, axes) / count
+        ratio = normed * -along + dnormed
+        ratio -= offset
+        ratio /= spread
+        dinput = ratio.reshape(input.shape)
     if "weight" in wanted:
         normed *= dscaled
         dweight = unbroadcast(normed, by_channel).reshape(-1)
@@ -317,9 +314,9 @@ def jvp(
     with Quiet():
         axes = tuple(range(2, input.ndim + 1))
         by_group = (num_groups, input.shape[1] // num_groups)
-        input_part = input.shape[2:]
-        by_channel = (*by_group, *reduced_shape(input_part, None, True))
-        grouped = input.reshape(input.shape[0], *by_group, *input_part)
+        sizes = input.shape[2:]
+        by_channel = (*by_group, *reduced_shape(sizes, None, True))
+        grouped = input.reshape(input.shape[0], *by_group, *sizes)
         count = reduced_size(grouped.shape, axes)
         centred = np.asarray(
             grouped - np.add.reduce(grouped, axes, keepdims=True) / count
@@ -335,55 +332,37 @@ def jvp(
             spread = small_spread * 10000000.0
         else:
             normed = np.divide(centred, spread, out=centred)
-        if weight is None:
-            scaled = normed
-        else:
-            scaled = normed * weight.reshape(by_channel)
+        scaled = normed if weight is None else normed * weight.reshape(by_channel)
         if bias is not None:
             scaled = scaled + bias.reshape(by_channel)
         out = scaled.reshape(input.shape)
-        dscaled = np.ones_like(out).reshape(grouped.shape)
         if weight is None:
-            dnormed = dscaled
+            dnormed_shape = grouped.shape
         else:
             reshaped = weight.reshape(by_channel)
-            dnormed = dscaled * reshaped
-        dnormed_times_normed = dnormed * normed
-        total = np.add.reduce(dnormed_times_normed, axes, keepdims=True)
-        count = reduced_size(dnormed_times_normed.shape, axes)
-        along_ = total / count
-        product = times(input_dot.reshape(dnormed_times_normed.shape), 1 / spread)
-        dnormed_total = unbroadcast(product, dnormed.shape)
-        input_dot_product = times(
-            unbroadcast(product, (normed * -along_).shape), normed
-        )
-        summed = unbroadcast(
-            -product, np.add.reduce(dnormed, axes, keepdims=True).shape
-        )
-        dnormed_total += summed / reduced_size(dnormed.shape, axes)
-        product = times(-unbroadcast(input_dot_product, total.shape) / count, normed)
-        summed = unbroadcast(product, dnormed_times_normed.shape)
-        dnormed_total += unbroadcast(summed, dnormed.shape)
+            dnormed_shape = np.broadcast_shapes(grouped.shape, reshaped.shape)
+        along_shape = reduced_shape(dnormed_shape, axes, True)
+        count = reduced_size(dnormed_shape, axes)
+        product = times(input_dot.reshape(dnormed_shape), 1 / spread)
+        term = -unbroadcast(product, along_shape)
+        summed = unbroadcast(product, np.broadcast_shapes(grouped.shape, along_shape))
+        factor = np.asarray(unbroadcast(times(summed, normed), along_shape))
+        np.negative(factor, out=factor)
+        term /= count
+        factor /= count
+        total = product + term + times(factor, normed)
         if weight is not None:
-            dnormed_total = unbroadcast(times(dnormed_total, reshaped), grouped.shape)
-        out_dot = dnormed_total.reshape(input.shape)
+            total = unbroadcast(times(total, reshaped), grouped.shape)
+        out_dot = total.reshape(input.shape)
         if weight is not None:
-            summed = unbroadcast(dscaled * normed, by_channel)
-            dweight = summed.reshape(-1)
-            weight_dot_summed = unbroadcast(
-                unbroadcast(weight_dot, weight.shape), dweight.shape
+            out_dot_shape = np.broadcast_to(0.0, by_channel).reshape(-1).shape
+            reshaped = unbroadcast(weight_dot, out_dot_shape).reshape(by_channel)
+            reshaped = times(unbroadcast(reshaped, grouped.shape), normed).reshape(
+                input.shape
             )
-            product = times(
-                unbroadcast(weight_dot_summed.reshape(summed.shape), grouped.shape),
-                normed,
-            )
-            out_dot += product.reshape(input.shape)
+            out_dot += reshaped
         if bias is not None:
-            summed = unbroadcast(dscaled, by_channel)
-            dbias = summed.reshape(-1)
-            bias_dot_summed = unbroadcast(
-                unbroadcast(bias_dot, bias.shape), dbias.shape
-            )
-            summed = unbroadcast(bias_dot_summed.reshape(summed.shape), grouped.shape)
-            out_dot += summed.reshape(input.shape)
+            out_dot_shape = np.broadcast_to(0.0, by_channel).reshape(-1).shape
+            reshaped = unbroadcast(bias_dot, out_dot_shape).reshape(by_channel)
+            out_dot += unbroadcast(reshaped, grouped.shape).reshape(input.shape)
     return out, as_dtype(out_dot, out.dtype)

@@ -73,7 +73,6 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import times, unbroadcast, unbroadcast_copy
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.containers import zero_gradient
 from ._support.contraction import einsum_onto
 from ._support.copies import deep_copy
 from ._support.halves import Float16
@@ -144,16 +143,16 @@ def forward(
                 outer[..., scaled_width:] + reset * inner[..., scaled_width:]
             )
             np.tanh(candidate, out=candidate)
-            minus_update = np.asarray(-update)
+            factor = np.asarray(-update)
             np.exp(update, out=update)
             update += 1
             np.divide(1, update, out=update)
-            np.exp(minus_update, out=minus_update)
-            minus_update += 1
-            np.divide(1, minus_update, out=minus_update)
-            h = update * candidate + minus_update * h
+            np.exp(factor, out=factor)
+            factor += 1
+            np.divide(1, factor, out=factor)
+            h = update * candidate + factor * h
             states[t] += h
-        out = named_outputs((states, np.copy(h)), ("output", "h_n"))
+        out: Any = named_outputs((states, np.copy(h)), ("output", "h_n"))
     return out
 
 
@@ -189,7 +188,7 @@ def vjp(
     )
     if h_0.ndim + 1 != input.ndim:
         raise ValueError("gru: needs h_0.ndim + 1 == input.ndim")
-    bias_ih_shape = () if bias_ih is None else bias_ih.shape
+    bias_ih_shape: Any = () if bias_ih is None else bias_ih.shape
     with Quiet():
         driven = input @ weight_ih.T
         if bias_ih is not None:
@@ -217,14 +216,14 @@ def vjp(
                 outer[..., scaled_width:] + reset * inner[..., scaled_width:]
             )
             np.tanh(candidate, out=candidate)
-            minus_update = np.asarray(-update)
+            factor = np.asarray(-update)
             np.exp(update, out=update)
             update += 1
             np.divide(1, update, out=update)
-            np.exp(minus_update, out=minus_update)
-            minus_update += 1
-            np.divide(1, minus_update, out=minus_update)
-            h = update * candidate + minus_update * h
+            np.exp(factor, out=factor)
+            factor += 1
+            np.divide(1, factor, out=factor)
+            h = update * candidate + factor * h
             states[t] += h
         out: Any = named_outputs((states, np.copy(h)), ("output", "h_n"))
         new_input = input.copy("K") if "weight_ih" in wanted else input
@@ -265,9 +264,9 @@ def vjp(
             fed_part = fed[..., scaled_width:]
             candidates = np.asarray(driven[..., scaled_width:] + resets * fed_part)
             np.tanh(candidates, out=candidates)
-            candidates_squared = np.asarray(candidates * candidates)
-            np.subtract(1, candidates_squared, out=candidates_squared)
-            by_candidate = renews * candidates_squared
+            factor = np.asarray(candidates * candidates)
+            np.subtract(1, factor, out=factor)
+            by_candidate = renews * factor
             by_reset = by_candidate * fed_part
             by_reset *= resets
             np.exp(resetting, out=resetting)
@@ -381,14 +380,14 @@ def backward(
                 outer[..., scaled_width:] + reset * inner[..., scaled_width:]
             )
             np.tanh(candidate, out=candidate)
-            minus_update = np.asarray(-update)
+            factor = np.asarray(-update)
             np.exp(update, out=update)
             update += 1
             np.divide(1, update, out=update)
-            np.exp(minus_update, out=minus_update)
-            minus_update += 1
-            np.divide(1, minus_update, out=minus_update)
-            h = update * candidate + minus_update * h
+            np.exp(factor, out=factor)
+            factor += 1
+            np.divide(1, factor, out=factor)
+            h = update * candidate + factor * h
             states[t] += h
         out: Any = named_outputs((states, np.copy(h)), ("output", "h_n"))
         g = _OP.cotangents(g, out)
@@ -415,9 +414,9 @@ def backward(
         fed_part = fed[..., scaled_width:]
         candidates = np.asarray(driven[..., scaled_width:] + resets * fed_part)
         np.tanh(candidates, out=candidates)
-        candidates_squared = np.asarray(candidates * candidates)
-        np.subtract(1, candidates_squared, out=candidates_squared)
-        by_candidate = renews * candidates_squared
+        factor = np.asarray(candidates * candidates)
+        np.subtract(1, factor, out=factor)
+        by_candidate = renews * factor
         by_reset = by_candidate * fed_part
         by_reset *= resets
         np.exp(resetting, out=resetting)
@@ -492,105 +491,77 @@ def jvp(
     )
     if h_0.ndim + 1 != input.ndim:
         raise ValueError("gru: needs h_0.ndim + 1 == input.ndim")
-    input_dot, h_dot, weight_ih_dot, weight_hh_dot, bias_ih_dot, bias_hh_dot = (
+    input_dot, h_0_dot, weight_ih_dot, weight_hh_dot, bias_ih_dot, bias_hh_dot = (
         _OP.tangents(tangents, (input, h_0, weight_ih, weight_hh, bias_ih, bias_hh))
     )
     with Quiet():
         weight_ih_transposed = weight_ih.T
         driven = input @ weight_ih_transposed
+        driven_dot = input_dot @ weight_ih_transposed + input @ weight_ih_dot.T
         if bias_ih is not None:
             driven = driven + bias_ih
-        summed = unbroadcast(input_dot, (np.ones_like(driven) @ weight_ih).shape)
-        driven_dot = einsum_onto("...mk,...k->...m", driven.shape, weight_ih_dot, input)
-        driven_dot += unbroadcast(summed @ weight_ih_transposed, driven.shape)
-        if bias_ih is not None:
-            summed = unbroadcast(unbroadcast(bias_ih_dot, bias_ih.shape), driven.shape)
-            driven_dot = driven_dot + summed
+            driven_dot = bias_ih_dot + driven_dot
         width = h_0.shape[-1]
         states = np.zeros_like(driven[..., :width])
         h = h_0
-        states_dot = zero_gradient(states)
+        states_dot = np.zeros_like(states)
         for t in range(len(input)):
             outer = driven[t]
             outer_dot = driven_dot[t]
             weight_hh_transposed = weight_hh.T
             inner = h @ weight_hh_transposed
+            inner_dot = h_0_dot @ weight_hh_transposed + h @ weight_hh_dot.T
             if bias_hh is not None:
                 inner = inner + bias_hh
-            inner_shape = (np.ones_like(inner) @ weight_hh).shape
-            summed = unbroadcast(unbroadcast(h_dot, h.shape), inner_shape)
-            inner_dot = einsum_onto("...mk,...k->...m", inner.shape, weight_hh_dot, h)
-            inner_dot += unbroadcast(summed @ weight_hh_transposed, inner.shape)
-            if bias_hh is not None:
-                summed = unbroadcast(
-                    unbroadcast(bias_hh_dot, bias_hh.shape), inner.shape
-                )
-                inner_dot += summed
-            outer_part = outer[..., :width]
-            inner_part = inner[..., :width]
-            total = np.asarray(outer_part + inner_part)
-            summed = unbroadcast(inner_dot[..., :width], inner_part.shape)
-            outer_dot_part_summed = unbroadcast(
-                outer_dot[..., :width], outer_part.shape
-            )
-            reset = np.asarray(-total)
+                inner_dot = bias_hh_dot + inner_dot
+            factor = np.asarray(outer[..., :width] + inner[..., :width])
+            reset = np.asarray(-factor)
             np.exp(reset, out=reset)
             reset += 1
             np.divide(1, reset, out=reset)
-            exp_outer_part = np.exp(total, out=total)
-            exp_outer_part += 1
-            np.divide(1, exp_outer_part, out=exp_outer_part)
-            total = unbroadcast(summed, total.shape) + unbroadcast(
-                outer_dot_part_summed, total.shape
-            )
-            reset_dot = times(times(total, exp_outer_part), reset)
+            np.exp(factor, out=factor)
+            factor += 1
+            np.divide(1, factor, out=factor)
+            product = times(inner_dot[..., :width] + outer_dot[..., :width], factor)
+            reset_dot = times(product, reset)
             scaled_width = 2 * width
-            outer_part = outer[..., width:scaled_width]
-            inner_part = inner[..., width:scaled_width]
-            update = np.asarray(outer_part + inner_part)
-            summed = unbroadcast(inner_dot[..., width:scaled_width], inner_part.shape)
-            outer_dot_part_summed = unbroadcast(
-                outer_dot[..., width:scaled_width], outer_part.shape
+            update = np.asarray(
+                outer[..., width:scaled_width] + inner[..., width:scaled_width]
             )
-            update_dot = unbroadcast(summed, update.shape) + unbroadcast(
-                outer_dot_part_summed, update.shape
+            update_dot = (
+                inner_dot[..., width:scaled_width] + outer_dot[..., width:scaled_width]
             )
-            outer_part = outer[..., scaled_width:]
             inner_part = inner[..., scaled_width:]
-            reset_times_inner_part = reset * inner_part
             product = times(inner_dot[..., scaled_width:], reset)
-            total = np.asarray(outer_part + reset_times_inner_part)
-            reset_dot_total = times(reset_dot, inner_part) + product
-            summed = unbroadcast(reset_dot_total, reset_times_inner_part.shape)
-            outer_dot_part_summed = unbroadcast(
-                outer_dot[..., scaled_width:], outer_part.shape
+            growth = np.asarray(outer[..., scaled_width:] + reset * inner_part)
+            candidate = np.tanh(growth)
+            np.exp(growth, out=growth)
+            sech_x = np.asarray(1 / growth)
+            sech_x += growth
+            np.divide(2, sech_x, out=sech_x)
+            total = (
+                times(reset_dot, inner_part) + product + outer_dot[..., scaled_width:]
             )
-            candidate = np.tanh(total)
-            c = np.cosh(total, out=total)
-            np.divide(1, c, out=c)
-            total = unbroadcast(summed, total.shape) + unbroadcast(
-                outer_dot_part_summed, total.shape
-            )
-            candidate_dot = times(times(total, c), c)
-            minus_update = np.asarray(-update)
+            candidate_dot = times(times(total, sech_x), sech_x)
+            factor = np.asarray(-update)
             np.exp(update, out=update)
             update += 1
             np.divide(1, update, out=update)
-            np.exp(minus_update, out=minus_update)
-            minus_update += 1
-            np.divide(1, minus_update, out=minus_update)
-            product = times(times(times(-update_dot, minus_update), update), candidate)
-            product += times(candidate_dot, update)
-            h_product = minus_update * h
-            new_h = update * candidate + h_product
-            total = times(times(times(update_dot, update), minus_update), h) + times(
-                h_dot, minus_update
+            np.exp(factor, out=factor)
+            factor += 1
+            np.divide(1, factor, out=factor)
+            h_dot_factor = np.asarray(times(times(update_dot, factor), update))
+            np.negative(h_dot_factor, out=h_dot_factor)
+            new_h = update * candidate + factor * h
+            total = times(times(times(update_dot, update), factor), h) + times(
+                h_0_dot, factor
             )
-            summed = unbroadcast(unbroadcast(total, h_product.shape), new_h.shape)
-            h_dot = summed + unbroadcast(product, new_h.shape)
+            h_0_dot = unbroadcast(total, new_h.shape)
+            total = times(h_dot_factor, candidate) + times(candidate_dot, update)
+            h_0_dot += unbroadcast(total, new_h.shape)
             states[t] += new_h
-            states_dot[t] += h_dot
+            states_dot[t] += h_0_dot
             h = new_h
         out: Any = named_outputs((states, np.copy(h)), ("output", "h_n"))
-        out_dot: Any = named_outputs((states_dot, h_dot), ("output", "h_n"))
+        out_dot: Any = named_outputs((states_dot, h_0_dot), ("output", "h_n"))
     return out, _OP.output_tangents(out_dot, out)

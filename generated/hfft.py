@@ -73,18 +73,18 @@ def vjp(
     a_ndim = a.ndim
     a_shape = a.shape
     a_dtype = a.dtype
-    adjoint_norm_norm = adjoint_norm(norm)
-    out = np.fft.irfft(a.conj(), n, axis, adjoint_norm_norm)
+    out_norm = adjoint_norm(norm)
+    out = np.fft.irfft(a.conj(), n, axis, out_norm)
     out_shape = out.shape
     out_dtype = out.dtype
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, out_dtype)
-        spectrum = np.fft.rfft(g, None, axis, adjoint_norm(adjoint_norm_norm))
-        resized_spectrum = resized(
+        spectrum = np.fft.rfft(g, None, axis, adjoint_norm(out_norm))
+        resized_value = resized(
             spectrum * multiplicity(out_shape[axis], axis, a_ndim), a_shape
         )
-        da = as_dtype(resized_spectrum, a_dtype).conj()
+        da = as_dtype(resized_value, a_dtype).conj()
         return wanted.deliver(da)
 
     return out, pullback
@@ -107,14 +107,14 @@ def backward(
     if n is not None:
         n = as_size("n", n)
     check_choice("norm", norm, (None, "backward", "ortho", "forward"))
-    adjoint_norm_norm = adjoint_norm(norm)
-    out = np.fft.irfft(a.conj(), n, axis, adjoint_norm_norm)
+    out_norm = adjoint_norm(norm)
+    out = np.fft.irfft(a.conj(), n, axis, out_norm)
     g = _OP.cotangent(g, out.shape, out.dtype)
-    spectrum = np.fft.rfft(g, None, axis, adjoint_norm(adjoint_norm_norm))
-    resized_spectrum = resized(
+    spectrum = np.fft.rfft(g, None, axis, adjoint_norm(out_norm))
+    resized_value = resized(
         spectrum * multiplicity(out.shape[axis], axis, a.ndim), a.shape
     )
-    da = as_dtype(resized_spectrum, a.dtype).conj()
+    da = as_dtype(resized_value, a.dtype).conj()
     return wanted.deliver(da)
 
 
@@ -134,7 +134,7 @@ def jvp(
         n = as_size("n", n)
     check_choice("norm", norm, (None, "backward", "ortho", "forward"))
     (a_dot,) = _OP.tangents(tangents, (a,))
-    adjoint_norm_norm = adjoint_norm(norm)
-    out = np.fft.irfft(a.conj(), n, axis, adjoint_norm_norm)
-    out_dot = np.fft.irfft(a_dot.conj(), n, axis, adjoint_norm_norm)
+    out_norm = adjoint_norm(norm)
+    out = np.fft.irfft(a.conj(), n, axis, out_norm)
+    out_dot = np.fft.irfft(a_dot.conj(), n, axis, out_norm)
     return out, as_dtype(out_dot, out.dtype)

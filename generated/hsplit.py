@@ -27,7 +27,6 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.copies import deep_copy
 from ._support.halves import Float16
 from ._support.places import split_in_order
 
@@ -41,7 +40,7 @@ def forward(ary: ArrayLike, indices_or_sections: Any) -> Any:
     except Float16 as _call:
         return _call.in_float32(forward, locals())
     _OP.check_shapes(ary.shape)
-    out = split_in_order(ary, indices_or_sections, 1 if ary.ndim > 1 else 0, True)
+    out: Any = split_in_order(ary, indices_or_sections, 1 if ary.ndim > 1 else 0, True)
     return out
 
 
@@ -60,13 +59,12 @@ def vjp(
         return _call.in_float32(vjp, locals())
     _OP.check_shapes(ary.shape)
     ary_shape = ary.shape
-    setting = 1 if ary.ndim > 1 else 0
-    out: Any = split_in_order(ary, indices_or_sections, setting, True)
-    kept_out: Any = deep_copy(out)
+    axis = 1 if ary.ndim > 1 else 0
+    out: Any = split_in_order(ary, indices_or_sections, axis, True)
 
     def pullback(g: Any) -> Gradients:
-        g = _OP.cotangents(g, kept_out)
-        dary = unbroadcast(np.concatenate(g, setting), ary_shape)
+        g = _OP.cotangents(g, out)
+        dary = unbroadcast(np.concatenate(g, axis), ary_shape)
         return wanted.deliver(dary)
 
     return out, pullback
@@ -81,10 +79,10 @@ def backward(
     except Float16 as _call:
         return _call.in_float32(backward, locals())
     _OP.check_shapes(ary.shape)
-    setting = 1 if ary.ndim > 1 else 0
-    out: Any = split_in_order(ary, indices_or_sections, setting, True)
+    axis = 1 if ary.ndim > 1 else 0
+    out: Any = split_in_order(ary, indices_or_sections, axis, True)
     g = _OP.cotangents(g, out)
-    dary = unbroadcast(np.concatenate(g, setting), ary.shape)
+    dary = unbroadcast(np.concatenate(g, axis), ary.shape)
     return wanted.deliver(dary)
 
 
@@ -96,7 +94,7 @@ def jvp(tangents: Any, ary: ArrayLike, indices_or_sections: Any) -> tuple[Any, A
         return _call.in_float32(jvp, locals())
     _OP.check_shapes(ary.shape)
     (ary_dot,) = _OP.tangents(tangents, (ary,))
-    setting = 1 if ary.ndim > 1 else 0
-    out: Any = split_in_order(ary, indices_or_sections, setting, True)
-    out_dot: Any = split_in_order(ary_dot, indices_or_sections, setting, True)
+    axis = 1 if ary.ndim > 1 else 0
+    out: Any = split_in_order(ary, indices_or_sections, axis, True)
+    out_dot: Any = split_in_order(ary_dot, indices_or_sections, axis, True)
     return out, _OP.output_tangents(out_dot, out)

@@ -67,25 +67,22 @@ def forward(
         weight = as_fixed_array("weight", weight, input.dtype)
     if not delta > 0:
         raise ValueError("huber_loss: needs delta > 0")
-    with Quiet():
-        error = input - target
-        abs_error = np.abs(error)
-        inside = abs_error < delta
-        error_squared = error
-        error_squared **= 2
-        error_squared /= 2
-        abs_error -= delta / 2
-        abs_error *= delta
-        out: Array = np.where(inside, error_squared, abs_error)
-        if weight is not None:
-            reshaped = weight.reshape(
-                required_shape("weight", weight.shape, error.shape)
-            )
-            out = out * reshaped
-        if reduction == "mean":
-            out = np.add.reduce(out, axis=None) / reduced_size(out.shape, None)
-        elif reduction == "sum":
-            out = np.add.reduce(out, axis=None)
+    error = input - target
+    choice = np.abs(error)
+    inside = choice < delta
+    losses_choice = error
+    losses_choice **= 2
+    losses_choice /= 2
+    choice -= delta / 2
+    choice *= delta
+    losses = np.where(inside, losses_choice, choice)
+    if weight is not None:
+        reshaped = weight.reshape(required_shape("weight", weight.shape, error.shape))
+        losses = losses * reshaped
+    if reduction == "mean":
+        out: Array = np.add.reduce(losses, axis=None) / reduced_size(losses.shape, None)
+    else:
+        out = np.add.reduce(losses, axis=None) if reduction == "sum" else losses
     return out
 
 
@@ -114,24 +111,21 @@ def vjp(
         raise ValueError("huber_loss: needs delta > 0")
     input_shape = input.shape
     target_shape = target.shape
-    with Quiet():
-        error = input - target
-        abs_error = np.abs(error)
-        inside = abs_error < delta
-        error_squared = error**2
-        error_squared /= 2
-        abs_error -= delta / 2
-        abs_error *= delta
-        out = np.where(inside, error_squared, abs_error)
-        if weight is not None:
-            reshaped = weight.reshape(
-                required_shape("weight", weight.shape, error.shape)
-            )
-            out = out * reshaped
-        if reduction == "mean":
-            out = np.add.reduce(out, axis=None) / reduced_size(out.shape, None)
-        elif reduction == "sum":
-            out = np.add.reduce(out, axis=None)
+    error = input - target
+    choice = np.abs(error)
+    inside = choice < delta
+    losses_choice = error**2
+    losses_choice /= 2
+    choice -= delta / 2
+    choice *= delta
+    losses = np.where(inside, losses_choice, choice)
+    if weight is not None:
+        reshaped = weight.reshape(required_shape("weight", weight.shape, error.shape))
+        losses = losses * reshaped
+    if reduction == "mean":
+        out = np.add.reduce(losses, axis=None) / reduced_size(losses.shape, None)
+    else:
+        out = np.add.reduce(losses, axis=None) if reduction == "sum" else losses
     out_shape = out.shape
     weight = deep_copy(weight)
 
@@ -139,15 +133,15 @@ def vjp(
         g = _OP.cotangent(g, out_shape, error.dtype)
         dinput: Any = None
         dtarget: Any = None
-        sign_error = np.sign(error)
-        sign_error *= delta
-        slope = np.where(inside, error, sign_error)
+        choice = np.sign(error)
+        choice *= delta
+        slope = np.where(inside, error, choice)
         dlosses = g / reduced_size(error.shape, None) if reduction == "mean" else g
         derror = (dlosses if weight is None else dlosses * weight) * slope
         if "input" in wanted:
             dinput = unbroadcast(derror, input_shape)
         if "target" in wanted:
-            dtarget = unbroadcast(-derror, target_shape)
+            dtarget = -unbroadcast(derror, target_shape)
         return wanted.deliver(dinput, dtarget)
 
     return out, pullback
@@ -174,39 +168,33 @@ def backward(
         weight = as_fixed_array("weight", weight, input.dtype)
     if not delta > 0:
         raise ValueError("huber_loss: needs delta > 0")
-    with Quiet():
-        error = input - target
-        dinput: Any = None
-        dtarget: Any = None
-        abs_error = np.abs(error)
-        inside = abs_error < delta
-        error_squared = error**2
-        error_squared /= 2
-        abs_error -= delta / 2
-        abs_error *= delta
-        out = np.where(inside, error_squared, abs_error)
-        if weight is not None:
-            reshaped = weight.reshape(
-                required_shape("weight", weight.shape, error.shape)
-            )
-            out = out * reshaped
-        if reduction == "mean":
-            out = np.add.reduce(out, axis=None) / reduced_size(out.shape, None)
-        elif reduction == "sum":
-            out = np.add.reduce(out, axis=None)
-        dlosses = _OP.cotangent(g, out.shape, input.dtype)
-        sign_error = np.sign(error)
-        sign_error *= delta
-        slope = np.where(inside, error, sign_error)
-        if reduction == "mean":
-            dlosses = dlosses / reduced_size(error.shape, None)
-        if weight is not None:
-            dlosses = dlosses * weight
-        derror = dlosses * slope
-        if "input" in wanted:
-            dinput = unbroadcast(derror, input.shape)
-        if "target" in wanted:
-            dtarget = unbroadcast(-derror, target.shape)
+    error = input - target
+    dinput: Any = None
+    dtarget: Any = None
+    choice = np.abs(error)
+    inside = choice < delta
+    losses_choice = error**2
+    losses_choice /= 2
+    choice -= delta / 2
+    choice *= delta
+    losses = np.where(inside, losses_choice, choice)
+    if weight is not None:
+        reshaped = weight.reshape(required_shape("weight", weight.shape, error.shape))
+        losses = losses * reshaped
+    if reduction == "mean":
+        out = np.add.reduce(losses, axis=None) / reduced_size(losses.shape, None)
+    else:
+        out = np.add.reduce(losses, axis=None) if reduction == "sum" else losses
+    g = _OP.cotangent(g, out.shape, input.dtype)
+    choice = np.sign(error)
+    choice *= delta
+    slope = np.where(inside, error, choice)
+    dlosses = g / reduced_size(error.shape, None) if reduction == "mean" else g
+    derror = (dlosses if weight is None else dlosses * weight) * slope
+    if "input" in wanted:
+        dinput = unbroadcast(derror, input.shape)
+    if "target" in wanted:
+        dtarget = -unbroadcast(derror, target.shape)
     return wanted.deliver(dinput, dtarget)
 
 
@@ -232,13 +220,13 @@ def jvp(
     input_dot, target_dot = _OP.tangents(tangents, (input, target))
     with Quiet():
         error = input - target
-        abs_error = np.abs(error)
-        inside = abs_error < delta
-        error_squared = error**2
-        error_squared /= 2
-        abs_error -= delta / 2
-        abs_error *= delta
-        out = np.where(inside, error_squared, abs_error)
+        choice = np.abs(error)
+        inside = choice < delta
+        losses_choice = error**2
+        losses_choice /= 2
+        choice -= delta / 2
+        choice *= delta
+        out = np.where(inside, losses_choice, choice)
         if weight is not None:
             reshaped = weight.reshape(
                 required_shape("weight", weight.shape, error.shape)
@@ -248,20 +236,21 @@ def jvp(
             out = np.add.reduce(out, axis=None) / reduced_size(out.shape, None)
         elif reduction == "sum":
             out = np.add.reduce(out, axis=None)
-        dlosses = np.ones_like(out)
-        sign_error = np.sign(error)
-        sign_error *= delta
-        slope = np.where(inside, error, sign_error)
+        dlosses_shape = out.shape
+        choice = np.sign(error)
+        choice *= delta
+        slope = np.where(inside, error, choice)
         if reduction == "mean":
             count = reduced_size(error.shape, None)
-            dlosses /= count
+        if weight is None:
+            out_shape = dlosses_shape
+        else:
+            out_shape = np.broadcast_shapes(dlosses_shape, weight.shape)
+        derror_shape = np.broadcast_shapes(out_shape, error.shape)
+        summed = unbroadcast(times(input_dot - target_dot, slope), derror_shape)
+        out_dot = unbroadcast(summed, out_shape)
         if weight is not None:
-            dlosses = dlosses * weight
-        derror = dlosses * slope
-        summed = unbroadcast(times(input_dot + -target_dot, slope), derror.shape)
-        out_dot = unbroadcast(summed, dlosses.shape)
-        if weight is not None:
-            out_dot = unbroadcast(times(out_dot, weight), out.shape)
+            out_dot = unbroadcast(times(out_dot, weight), dlosses_shape)
         if reduction == "mean":
-            out_dot = unbroadcast(times(out_dot, np.divide(1, count).item()), out.shape)
+            out_dot = times(out_dot, np.divide(1, count).item())
     return out, as_dtype(out_dot, out.dtype)

@@ -56,7 +56,7 @@ def vjp(x1: ArrayLike, x2: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullba
     if (x1.size > BLOCK or x2.size > BLOCK) and (
         blocks := Blocks.of(_OP, x1=x1, x2=x2)
     ):
-        return blocks.vjp(forward, backward, wanted)
+        return blocks.vjp_of_each(vjp, wanted)
     out = np.hypot(x1, x2)
     divisor = np.where(out == 0, 1, out)
     x1 = x1.copy("K") if "x1" in wanted else x1
@@ -67,13 +67,13 @@ def vjp(x1: ArrayLike, x2: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullba
         dx1: Any = None
         dx2: Any = None
         if "x1" in wanted:
-            x1_over_divisor = x1 / divisor
-            x1_over_divisor *= g
-            dx1 = unbroadcast(x1_over_divisor, x1.shape)
+            product = x1 / divisor
+            product *= g
+            dx1 = unbroadcast(product, x1.shape)
         if "x2" in wanted:
-            x2_over_divisor = x2 / divisor
-            x2_over_divisor *= g
-            dx2 = unbroadcast(x2_over_divisor, x2.shape)
+            product = x2 / divisor
+            product *= g
+            dx2 = unbroadcast(product, x2.shape)
         return wanted.deliver(dx1, dx2)
 
     return out, pullback
@@ -97,9 +97,9 @@ def backward(
     g = _OP.cotangent(g, out.shape, x1.dtype)
     divisor = np.where(out == 0, 1, out)
     if "x1" in wanted:
-        x1_over_divisor = x1 / divisor
-        x1_over_divisor *= g
-        dx1 = unbroadcast(x1_over_divisor, x1.shape)
+        product = x1 / divisor
+        product *= g
+        dx1 = unbroadcast(product, x1.shape)
     if "x2" in wanted:
         np.divide(x2, divisor, out=divisor)
         divisor *= g

@@ -55,12 +55,12 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x)):
-        return blocks.vjp(forward, backward, wanted)
+        return blocks.vjp_of_each(vjp, wanted)
     with Quiet():
         out = special.i1(x)
-        i0_x = special.i0(x)
-        i0_x -= out / x
-        chosen = np.where(x == 0, 0.5, i0_x)
+        choice = special.i0(x)
+        choice -= out / x
+        chosen = np.where(x == 0, 0.5, choice)
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, chosen.shape, chosen.dtype)
@@ -81,10 +81,10 @@ def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     with Quiet():
         out = special.i1(x)
         g = _OP.cotangent(g, x.shape, x.dtype)
-        i0_x = special.i0(x)
+        choice = special.i0(x)
         out /= x
-        i0_x -= out
-        dx = np.where(x == 0, 0.5, i0_x)
+        choice -= out
+        dx = np.where(x == 0, 0.5, choice)
         dx *= g
     return wanted.deliver(dx)
 
@@ -98,7 +98,7 @@ def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
     (x_dot,) = _OP.tangents(tangents, (x,))
     with Quiet():
         out = special.i1(x)
-        i0_x = special.i0(x)
-        i0_x -= out / x
-        out_dot = times(x_dot, np.where(x == 0, 0.5, i0_x))
+        choice = special.i0(x)
+        choice -= out / x
+        out_dot = times(x_dot, np.where(x == 0, 0.5, choice))
     return out, as_dtype(out_dot, out.dtype)

@@ -102,8 +102,8 @@ def backward(
     if n is not None:
         n = as_size("n", n)
     check_choice("norm", norm, (None, "backward", "ortho", "forward"))
-    transform_shape_a = transform_shape("fft", a.shape, n, axis)
-    g = _OP.cotangent(g, transform_shape_a, spectrum_dtype(a.dtype, True))
+    g_shape = transform_shape("fft", a.shape, n, axis)
+    g = _OP.cotangent(g, g_shape, spectrum_dtype(a.dtype, True))
     da = resized(np.fft.fft(g, None, axis, adjoint_norm(norm)), a.shape)
     return wanted.deliver(da)
 

@@ -77,19 +77,20 @@ def vjp(
     check_choice("norm", norm, (None, "backward", "ortho", "forward"))
     a_shape = a.shape
     a_ndim = a.ndim
-    adjoint_norm_norm = adjoint_norm(norm)
-    rfft_a = np.fft.rfft(a, n, axis, adjoint_norm_norm)
-    shape_value = rfft_a.shape
-    a_dtype = rfft_a.dtype
-    out = rfft_a.conj()
+    out_norm = adjoint_norm(norm)
+    rfft_value = np.fft.rfft(a, n, axis, out_norm)
+    g_shape = rfft_value.shape
+    g_dtype = rfft_value.dtype
+    out = rfft_value.conj()
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, shape_value, a_dtype)
+        g = _OP.cotangent(g, g_shape, g_dtype)
         length = a_shape[axis] if n is None else n
         share = 1 / multiplicity(length, axis, a_ndim)
-        norm_adjoint_norm = adjoint_norm(adjoint_norm_norm)
-        irfft_g = np.fft.irfft(g.conj() * share, length, axis, norm_adjoint_norm)
-        da = resized(irfft_g, a_shape)
+        irfft_value = np.fft.irfft(
+            g.conj() * share, length, axis, adjoint_norm(out_norm)
+        )
+        da = resized(irfft_value, a_shape)
         return wanted.deliver(da)
 
     return out, pullback
@@ -112,13 +113,12 @@ def backward(
     if n is not None:
         n = as_size("n", n)
     check_choice("norm", norm, (None, "backward", "ortho", "forward"))
-    transform_shape_a = transform_shape("rfft", a.shape, n, axis)
-    g = _OP.cotangent(g, transform_shape_a, spectrum_dtype(a.dtype, True))
+    g_shape = transform_shape("rfft", a.shape, n, axis)
+    g = _OP.cotangent(g, g_shape, spectrum_dtype(a.dtype, True))
     length = a.shape[axis] if n is None else n
     share = 1 / multiplicity(length, axis, a.ndim)
-    adjoint_norm_norm = adjoint_norm(adjoint_norm(norm))
-    irfft_g = np.fft.irfft(g.conj() * share, length, axis, adjoint_norm_norm)
-    da = resized(irfft_g, a.shape)
+    da_norm = adjoint_norm(adjoint_norm(norm))
+    da = resized(np.fft.irfft(g.conj() * share, length, axis, da_norm), a.shape)
     return wanted.deliver(da)
 
 
@@ -138,7 +138,7 @@ def jvp(
         n = as_size("n", n)
     check_choice("norm", norm, (None, "backward", "ortho", "forward"))
     (a_dot,) = _OP.tangents(tangents, (a,))
-    adjoint_norm_norm = adjoint_norm(norm)
-    out = np.fft.rfft(a, n, axis, adjoint_norm_norm).conj()
-    out_dot = np.fft.rfft(a_dot, n, axis, adjoint_norm_norm).conj()
+    out_norm = adjoint_norm(norm)
+    out = np.fft.rfft(a, n, axis, out_norm).conj()
+    out_dot = np.fft.rfft(a_dot, n, axis, out_norm).conj()
     return out, as_dtype(out_dot, out.dtype)

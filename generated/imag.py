@@ -50,8 +50,6 @@ def vjp(val: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
         (val,), wanted = _OP.accept(wrt, (val,))
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
-    if val.size > BLOCK and (blocks := Blocks.of(_OP, val=val)):
-        return blocks.vjp(forward, backward, wanted)
     val_shape = val.shape
     val_is_complex = val.dtype.kind == "c"
     out = val.imag
@@ -75,8 +73,7 @@ def backward(g: ArrayLike, val: ArrayLike, *, wrt: Wrt = None) -> Gradients:
         return blocks.backward(backward, g, wanted)
     out = val.imag
     g = _OP.cotangent(g, val.shape, out.dtype)
-    scaled_g: Any = g * 1j if val.dtype.kind == "c" else 0
-    dval = unbroadcast(np.asarray(scaled_g), val.shape)
+    dval = unbroadcast(np.asarray(g * 1j if val.dtype.kind == "c" else 0), val.shape)
     return wanted.deliver(dval)
 
 

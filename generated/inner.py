@@ -50,47 +50,45 @@ def vjp(a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
     b_shape = b.shape
-    mask = a.ndim == 0 or b.ndim < 2
-    new_b = b if mask else b.mT
-    out = dot(a, new_b)
+    condition = a.ndim == 0 or b.ndim < 2
+    value = b if condition else b.mT
+    out = dot(a, value)
     out_shape = out.shape
     a = a.copy("K") if "b" in wanted else a
-    deep_copy_value = new_b.copy("K") if "a" in wanted or "b" in wanted else new_b
+    kept_b = value.copy("K") if "a" in wanted or "b" in wanted else value
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, a.dtype)
         da: Any = None
         db: Any = None
         if "a" in wanted:
-            if a.ndim == 0 or deep_copy_value.ndim == 0:
-                product = g * deep_copy_value.conj()
-            elif deep_copy_value.ndim == 1:
-                product = g[..., None] * deep_copy_value.conj()
-            elif deep_copy_value.ndim == 2:
-                product = g @ deep_copy_value.conj().T
+            if a.ndim == 0 or kept_b.ndim == 0:
+                g_times_b = g * kept_b.conj()
+            elif kept_b.ndim == 1:
+                g_times_b = g[..., None] * kept_b.conj()
+            elif kept_b.ndim == 2:
+                g_times_b = g @ kept_b.conj().T
             else:
-                count = reduced_size(deep_copy_value.mT.shape[:-1], None)
-                reshaped = deep_copy_value.conj().mT.reshape(
-                    count, deep_copy_value.shape[-2]
-                )
-                product = g.reshape(*a.shape[:-1], count) @ reshaped
-            da = unbroadcast(product, a.shape)
+                count = reduced_size(kept_b.mT.shape[:-1], None)
+                reshaped = kept_b.conj().mT.reshape(count, kept_b.shape[-2])
+                g_times_b = g.reshape(*a.shape[:-1], count) @ reshaped
+            da = unbroadcast(g_times_b, a.shape)
         if "b" in wanted:
-            if a.ndim == 0 or deep_copy_value.ndim == 0:
-                product = g * a.conj()
-            elif a.ndim == 2 and deep_copy_value.ndim <= 2:
-                product = a.conj().T @ g
+            if a.ndim == 0 or kept_b.ndim == 0:
+                g_times_a = g * a.conj()
+            elif a.ndim == 2 and kept_b.ndim <= 2:
+                g_times_a = a.conj().T @ g
             else:
                 count = reduced_size(a.shape[:-1], None)
                 rows = a.conj().reshape(count, a.shape[-1])
-                if deep_copy_value.ndim <= 2:
-                    product = rows.T @ g.reshape(count, *deep_copy_value.shape[1:])
+                if kept_b.ndim <= 2:
+                    g_times_a = rows.T @ g.reshape(count, *kept_b.shape[1:])
                 else:
-                    shape_value = deep_copy_value.mT.shape
-                    columns = g.reshape(count, reduced_size(shape_value[:-1], None))
-                    product = (columns.T @ rows).reshape(shape_value).mT
-            db = unbroadcast(product, deep_copy_value.shape)
-            if not mask:
+                    columns_shape = kept_b.mT.shape
+                    columns = g.reshape(count, reduced_size(columns_shape[:-1], None))
+                    g_times_a = (columns.T @ rows).reshape(columns_shape).mT
+            db = unbroadcast(g_times_a, kept_b.shape)
+            if not condition:
                 db = unbroadcast(db.mT, b_shape)
         return wanted.deliver(da, db)
 
@@ -103,40 +101,40 @@ def backward(g: ArrayLike, a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> Gr
         (a, b), wanted = _OP.accept(wrt, (a, b))
     except Float16 as _call:
         return _call.in_float32(backward, locals())
-    mask = a.ndim == 0 or b.ndim < 2
+    condition = a.ndim == 0 or b.ndim < 2
     da: Any = None
     db: Any = None
-    new_b = b if mask else b.mT
-    out = dot(a, new_b)
+    value = b if condition else b.mT
+    out = dot(a, value)
     g = _OP.cotangent(g, out.shape, a.dtype)
     if "a" in wanted:
-        if a.ndim == 0 or new_b.ndim == 0:
-            product = g * new_b.conj()
-        elif new_b.ndim == 1:
-            product = g[..., None] * new_b.conj()
-        elif new_b.ndim == 2:
-            product = g @ new_b.conj().T
+        if a.ndim == 0 or value.ndim == 0:
+            g_times_b = g * value.conj()
+        elif value.ndim == 1:
+            g_times_b = g[..., None] * value.conj()
+        elif value.ndim == 2:
+            g_times_b = g @ value.conj().T
         else:
-            count = reduced_size(new_b.mT.shape[:-1], None)
-            reshaped = new_b.conj().mT.reshape(count, new_b.shape[-2])
-            product = g.reshape(*a.shape[:-1], count) @ reshaped
-        da = unbroadcast(product, a.shape)
+            count = reduced_size(value.mT.shape[:-1], None)
+            reshaped = value.conj().mT.reshape(count, value.shape[-2])
+            g_times_b = g.reshape(*a.shape[:-1], count) @ reshaped
+        da = unbroadcast(g_times_b, a.shape)
     if "b" in wanted:
-        if a.ndim == 0 or new_b.ndim == 0:
-            product = g * a.conj()
-        elif a.ndim == 2 and new_b.ndim <= 2:
-            product = a.conj().T @ g
+        if a.ndim == 0 or value.ndim == 0:
+            g_times_a = g * a.conj()
+        elif a.ndim == 2 and value.ndim <= 2:
+            g_times_a = a.conj().T @ g
         else:
             count = reduced_size(a.shape[:-1], None)
             rows = a.conj().reshape(count, a.shape[-1])
-            if new_b.ndim <= 2:
-                product = rows.T @ g.reshape(count, *new_b.shape[1:])
+            if value.ndim <= 2:
+                g_times_a = rows.T @ g.reshape(count, *value.shape[1:])
             else:
-                shape_value = new_b.mT.shape
-                columns = g.reshape(count, reduced_size(shape_value[:-1], None))
-                product = (columns.T @ rows).reshape(shape_value).mT
-        db = unbroadcast(product, new_b.shape)
-        if not mask:
+                columns_shape = value.mT.shape
+                columns = g.reshape(count, reduced_size(columns_shape[:-1], None))
+                g_times_a = (columns.T @ rows).reshape(columns_shape).mT
+        db = unbroadcast(g_times_a, value.shape)
+        if not condition:
             db = unbroadcast(db.mT, b.shape)
     return wanted.deliver(da, db)
 

@@ -88,9 +88,9 @@ def forward(
         is_level = width == 0
         ratio = (x - start) / np.where(is_level, 1, width)
         share = np.where(np.logical_or(is_level, x == start), 0, ratio)
-        share_times_rise = times(share, rise)
-        share_times_rise += low
-        out: Array = np.where(np.not_equal(x, x), x, share_times_rise)
+        choice = times(share, rise)
+        choice += low
+        out: Array = np.where(np.not_equal(x, x), x, choice)
         if left is not None:
             out = np.where(x < start, left, out)
         if right is not None:
@@ -132,10 +132,10 @@ def vjp(
         mask = x == start
         chosen = np.where(is_level, 1, width)
         share = np.where(np.logical_or(is_level, mask), 0, (x - start) / chosen)
-        share_times_rise = times(share, rise)
-        share_shape = share_times_rise.shape
-        share_times_rise += low
-        out = np.where(np.not_equal(x, x), x, share_times_rise)
+        choice = times(share, rise)
+        g_shape = choice.shape
+        choice += low
+        out = np.where(np.not_equal(x, x), x, choice)
         if left is not None:
             out = np.where(x < start, left, out)
         if right is not None:
@@ -145,7 +145,7 @@ def vjp(
         fp = fp.copy("K") if "x" in wanted or "xp" in wanted else fp
 
     def pullback(g: ArrayLike) -> Gradients:
-        dline = _OP.cotangent(g, share_shape, x.dtype)
+        dline = _OP.cotangent(g, g_shape, x.dtype)
         dx: Any = None
         dxp: Any = None
         dfp: Any = None
@@ -240,8 +240,9 @@ def backward(
             dxp = scatter_add(dx_part * (share - 1), before, xp.shape)
             dxp -= scatter_add(dx_part * share, after, xp.shape)
         if "fp" in wanted:
-            dlow = dline * (1 - share)
-            dhigh = dline * share
+            dlow = 1 - share
+            dlow *= dline
+            dhigh = np.multiply(dline, share, out=share)
             dfp = scatter_add(dlow, before, xp.shape)
             dfp += scatter_add(dhigh, after, xp.shape)
     return wanted.deliver(dx, dxp, dfp)
@@ -278,21 +279,18 @@ def jvp(
         mask = x == start
         chosen = np.where(is_level, 1, width)
         share = np.where(np.logical_or(is_level, mask), 0, (x - start) / chosen)
-        share_times_rise = times(share, rise)
-        total = share_times_rise
-        total += low
-        out = np.where(np.not_equal(x, x), x, total)
+        choice = times(share, rise)
+        choice += low
+        out = np.where(np.not_equal(x, x), x, choice)
         if left is not None:
             out = np.where(x < start, left, out)
         if right is not None:
             out = np.where(x > end, right, out)
-        dline = np.ones_like(out)
+        dline_shape = choice.shape
         if left is not None:
             x_mask = x < start
-            dline = np.where(x_mask, 0, dline)
         if right is not None:
-            end_mask = x > end
-            dline = np.where(end_mask, 0, dline)
+            out_dot_mask = x > end
         leaving = rise / chosen
         leaving *= np.logical_not(is_level)
         previous = knot_beside(xp, x, 0, strictly=True)
@@ -304,18 +302,15 @@ def jvp(
             0, np.minimum(arriving, leaving), np.maximum(arriving, leaving)
         )
         chosen = np.where(mask, gentlest, leaving)
-        dx = dline * chosen
-        out_dot = times(unbroadcast(fp_dot[after], share_times_rise.shape), share)
-        product = times(unbroadcast(fp_dot[before], share_times_rise.shape), 1 - share)
-        out_dot += product
-        product = times(unbroadcast((-xp_dot)[after], dx.shape), share)
-        product += x_dot
-        product += times(unbroadcast(xp_dot[before], dx.shape), share - 1)
-        out_dot += unbroadcast(times(product, chosen), share_times_rise.shape)
+        dx_shape = np.broadcast_shapes(dline_shape, chosen.shape)
+        out_dot = times(unbroadcast(fp_dot[after], dline_shape), share)
+        out_dot += times(unbroadcast(fp_dot[before], dline_shape), 1 - share)
+        factor = times(unbroadcast((-xp_dot)[after], dx_shape), share)
+        factor += x_dot
+        factor += times(unbroadcast(xp_dot[before], dx_shape), share - 1)
+        out_dot += unbroadcast(times(factor, chosen), dline_shape)
         if right is not None:
-            out_dot = unbroadcast(
-                np.where(end_mask, 0, out_dot), share_times_rise.shape
-            )
+            out_dot = np.where(out_dot_mask, 0, out_dot)
         if left is not None:
-            out_dot = unbroadcast(np.where(x_mask, 0, out_dot), share_times_rise.shape)
+            out_dot = np.where(x_mask, 0, out_dot)
     return out, as_dtype(out_dot, out.dtype)

@@ -123,8 +123,8 @@ def vjp(
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, input_dtype)
-        resample_g = resample(g, input_shape[-len(lengths) :], methods, transposed=True)
-        dinput = unbroadcast(resample_g, input_shape)
+        resampled = resample(g, input_shape[-len(lengths) :], methods, transposed=True)
+        dinput = unbroadcast(resampled, input_shape)
         return wanted.deliver(dinput)
 
     return out, pullback
@@ -170,8 +170,8 @@ def backward(
     )
     out = resample(input, lengths, methods)
     g = _OP.cotangent(g, out.shape, input.dtype)
-    resample_g = resample(g, input.shape[-len(lengths) :], methods, transposed=True)
-    dinput = unbroadcast(resample_g, input.shape)
+    resampled = resample(g, input.shape[-len(lengths) :], methods, transposed=True)
+    dinput = unbroadcast(resampled, input.shape)
     return wanted.deliver(dinput)
 
 

@@ -25,7 +25,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, unbroadcast
+from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
 
@@ -58,9 +58,8 @@ def vjp(a: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out.shape, out.dtype)
         adjoint = out.conj().mT
-        product = np.asarray(adjoint @ g @ adjoint)
-        np.negative(product, out=product)
-        da = unbroadcast(product, out.shape)
+        da = adjoint @ g @ adjoint
+        np.negative(da, out=da)
         return wanted.deliver(da)
 
     return out.copy("K"), pullback
@@ -76,9 +75,8 @@ def backward(g: ArrayLike, a: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     out = np.linalg.inv(a)
     g = _OP.cotangent(g, a.shape, a.dtype)
     adjoint = out.conj().mT
-    product = np.asarray(adjoint @ g @ adjoint)
-    np.negative(product, out=product)
-    da = unbroadcast(product, a.shape)
+    da = adjoint @ g @ adjoint
+    np.negative(da, out=da)
     return wanted.deliver(da)
 
 
@@ -91,10 +89,5 @@ def jvp(tangents: Any, a: ArrayLike) -> tuple[Array, Array]:
     _OP.check_shapes(a.shape)
     (a_dot,) = _OP.tangents(tangents, (a,))
     out = np.linalg.inv(a)
-    adjoint = out.conj().mT
-    product = adjoint @ np.ones_like(out)
-    matrix_transpose_adjoint = adjoint.conj().mT
-    negated = -unbroadcast(a_dot, (product @ adjoint).shape)
-    summed = unbroadcast(negated @ matrix_transpose_adjoint, product.shape)
-    out_dot = unbroadcast(matrix_transpose_adjoint @ summed, a.shape)
+    out_dot = out @ (-a_dot @ out)
     return out, as_dtype(out_dot, out.dtype)

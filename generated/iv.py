@@ -60,18 +60,18 @@ def vjp(v: ArrayLike, z: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
         return _call.in_float32(vjp, locals())
     v = as_fixed_array("v", v, z.dtype)
     if z.size > BLOCK and (blocks := Blocks.of(_OP, v=v, z=z)):
-        return blocks.vjp(forward, backward, wanted)
+        return blocks.vjp_of_each(vjp, wanted)
     z_shape = z.shape
     out = special.iv(v, z)
-    iv_v = special.iv(v - 1, z)
-    iv_v += special.iv(v + 1, z)
-    conj_v = iv_v.conj()
+    total = special.iv(v - 1, z)
+    total += special.iv(v + 1, z)
+    conjugate = total.conj()
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, conj_v.shape, conj_v.dtype)
-        product = g * conj_v
-        product /= 2
-        dz = unbroadcast(product, z_shape)
+        g = _OP.cotangent(g, conjugate.shape, conjugate.dtype)
+        ratio = g * conjugate
+        ratio /= 2
+        dz = unbroadcast(ratio, z_shape)
         return wanted.deliver(dz)
 
     return out, pullback
@@ -87,12 +87,12 @@ def backward(g: ArrayLike, v: ArrayLike, z: ArrayLike, *, wrt: Wrt = None) -> Gr
     if z.size > BLOCK and (blocks := Blocks.of(_OP, v=v, z=z)):
         return blocks.backward(backward, g, wanted)
     g = _OP.cotangent(g, np.broadcast_shapes(v.shape, z.shape), z.dtype)
-    iv_v = special.iv(v - 1, z)
-    iv_v += special.iv(v + 1, z)
-    conj_v = iv_v.conj()
-    conj_v *= g
-    conj_v /= 2
-    dz = unbroadcast(conj_v, z.shape)
+    total = special.iv(v - 1, z)
+    total += special.iv(v + 1, z)
+    ratio = total.conj()
+    ratio *= g
+    ratio /= 2
+    dz = unbroadcast(ratio, z.shape)
     return wanted.deliver(dz)
 
 
@@ -105,7 +105,7 @@ def jvp(tangents: Any, v: ArrayLike, z: ArrayLike) -> tuple[Array, Array]:
     v = as_fixed_array("v", v, z.dtype)
     (z_dot,) = _OP.tangents(tangents, (z,))
     out = special.iv(v, z)
-    iv_v = special.iv(v - 1, z)
-    iv_v += special.iv(v + 1, z)
-    out_dot = times(times(z_dot, 1 / 2), iv_v)
+    factor = special.iv(v - 1, z)
+    factor += special.iv(v + 1, z)
+    out_dot = times(z_dot / 2, factor)
     return out, as_dtype(out_dot, out.dtype)

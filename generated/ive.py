@@ -69,20 +69,20 @@ def vjp(v: ArrayLike, z: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
     if z.size > BLOCK and (blocks := Blocks.of(_OP, v=v, z=z)):
         return blocks.vjp(forward, backward, wanted)
     out = special.ive(v, z)
-    ive_v = special.ive(v - 1, z)
-    ive_v += special.ive(v + 1, z)
-    conj_v = ive_v.conj()
+    total = special.ive(v - 1, z)
+    total += special.ive(v + 1, z)
+    conjugate = total.conj()
     sign_z = np.sign(z.real)
     conj_out = out.conj()
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, conj_v.shape, conj_v.dtype)
-        product = g * conj_v
-        product /= 2
-        real_g = (g * conj_out).real
-        real_g *= sign_z
-        product -= real_g
-        dz = unbroadcast(product, sign_z.shape)
+        g = _OP.cotangent(g, conjugate.shape, conjugate.dtype)
+        difference = g * conjugate
+        difference /= 2
+        term = (g * conj_out).real
+        term *= sign_z
+        difference -= term
+        dz = unbroadcast(difference, sign_z.shape)
         return wanted.deliver(dz)
 
     return out.copy("K"), pullback
@@ -99,17 +99,17 @@ def backward(g: ArrayLike, v: ArrayLike, z: ArrayLike, *, wrt: Wrt = None) -> Gr
         return blocks.backward(backward, g, wanted)
     out = special.ive(v, z)
     g = _OP.cotangent(g, out.shape, z.dtype)
-    ive_v = special.ive(v - 1, z)
-    ive_v += special.ive(v + 1, z)
-    conj_v = ive_v.conj()
-    conj_v *= g
-    conj_v /= 2
-    conj_out = out.conj()
-    conj_out *= g
-    real_g = conj_out.real
-    real_g *= np.sign(z.real)
-    conj_v -= real_g
-    dz = unbroadcast(conj_v, z.shape)
+    total = special.ive(v - 1, z)
+    total += special.ive(v + 1, z)
+    difference = total.conj()
+    difference *= g
+    difference /= 2
+    g_times_out = out.conj()
+    g_times_out *= g
+    term = g_times_out.real
+    term *= np.sign(z.real)
+    difference -= term
+    dz = unbroadcast(difference, z.shape)
     return wanted.deliver(dz)
 
 
@@ -122,9 +122,9 @@ def jvp(tangents: Any, v: ArrayLike, z: ArrayLike) -> tuple[Array, Array]:
     v = as_fixed_array("v", v, z.dtype)
     (z_dot,) = _OP.tangents(tangents, (z,))
     out = special.ive(v, z)
-    ive_v = special.ive(v - 1, z)
-    ive_v += special.ive(v + 1, z)
-    as_dtype_z_dot = as_dtype(unbroadcast(-z_dot, out.shape), v.dtype)
-    out_dot = times(times(as_dtype_z_dot, np.sign(z.real)), out)
-    out_dot += times(times(z_dot, 1 / 2), ive_v)
+    factor = special.ive(v - 1, z)
+    factor += special.ive(v + 1, z)
+    cast = as_dtype(unbroadcast(-z_dot, out.shape), v.dtype)
+    out_dot = times(times(cast, np.sign(z.real)), out)
+    out_dot += times(z_dot / 2, factor)
     return out, as_dtype(out_dot, out.dtype)

@@ -54,12 +54,12 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x)):
-        return blocks.vjp(forward, backward, wanted)
+        return blocks.vjp_of_each(vjp, wanted)
     with Quiet():
         out = special.j1(x)
-        j0_x = special.j0(x)
-        j0_x -= out / x
-        chosen = np.where(x == 0, 0.5, j0_x)
+        choice = special.j0(x)
+        choice -= out / x
+        chosen = np.where(x == 0, 0.5, choice)
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, chosen.shape, chosen.dtype)
@@ -80,10 +80,10 @@ def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     with Quiet():
         out = special.j1(x)
         g = _OP.cotangent(g, x.shape, x.dtype)
-        j0_x = special.j0(x)
+        choice = special.j0(x)
         out /= x
-        j0_x -= out
-        dx = np.where(x == 0, 0.5, j0_x)
+        choice -= out
+        dx = np.where(x == 0, 0.5, choice)
         dx *= g
     return wanted.deliver(dx)
 
@@ -97,7 +97,7 @@ def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
     (x_dot,) = _OP.tangents(tangents, (x,))
     with Quiet():
         out = special.j1(x)
-        j0_x = special.j0(x)
-        j0_x -= out / x
-        out_dot = times(x_dot, np.where(x == 0, 0.5, j0_x))
+        choice = special.j0(x)
+        choice -= out / x
+        out_dot = times(x_dot, np.where(x == 0, 0.5, choice))
     return out, as_dtype(out_dot, out.dtype)

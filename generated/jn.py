@@ -57,18 +57,18 @@ def vjp(v: ArrayLike, z: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
         return _call.in_float32(vjp, locals())
     v = as_fixed_array("v", v, z.dtype)
     if z.size > BLOCK and (blocks := Blocks.of(_OP, v=v, z=z)):
-        return blocks.vjp(forward, backward, wanted)
+        return blocks.vjp_of_each(vjp, wanted)
     z_shape = z.shape
     out = special.jv(v, z)
-    jv_v = special.jv(v - 1, z)
-    jv_v -= special.jv(v + 1, z)
-    conj_v = jv_v.conj()
+    difference = special.jv(v - 1, z)
+    difference -= special.jv(v + 1, z)
+    conjugate = difference.conj()
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, conj_v.shape, conj_v.dtype)
-        product = g * conj_v
-        product /= 2
-        dz = unbroadcast(product, z_shape)
+        g = _OP.cotangent(g, conjugate.shape, conjugate.dtype)
+        ratio = g * conjugate
+        ratio /= 2
+        dz = unbroadcast(ratio, z_shape)
         return wanted.deliver(dz)
 
     return out, pullback
@@ -84,12 +84,12 @@ def backward(g: ArrayLike, v: ArrayLike, z: ArrayLike, *, wrt: Wrt = None) -> Gr
     if z.size > BLOCK and (blocks := Blocks.of(_OP, v=v, z=z)):
         return blocks.backward(backward, g, wanted)
     g = _OP.cotangent(g, np.broadcast_shapes(v.shape, z.shape), z.dtype)
-    jv_v = special.jv(v - 1, z)
-    jv_v -= special.jv(v + 1, z)
-    conj_v = jv_v.conj()
-    conj_v *= g
-    conj_v /= 2
-    dz = unbroadcast(conj_v, z.shape)
+    difference = special.jv(v - 1, z)
+    difference -= special.jv(v + 1, z)
+    ratio = difference.conj()
+    ratio *= g
+    ratio /= 2
+    dz = unbroadcast(ratio, z.shape)
     return wanted.deliver(dz)
 
 
@@ -102,7 +102,7 @@ def jvp(tangents: Any, v: ArrayLike, z: ArrayLike) -> tuple[Array, Array]:
     v = as_fixed_array("v", v, z.dtype)
     (z_dot,) = _OP.tangents(tangents, (z,))
     out = special.jv(v, z)
-    jv_v = special.jv(v - 1, z)
-    jv_v -= special.jv(v + 1, z)
-    out_dot = times(times(z_dot, 1 / 2), jv_v)
+    factor = special.jv(v - 1, z)
+    factor -= special.jv(v + 1, z)
+    out_dot = times(z_dot / 2, factor)
     return out, as_dtype(out_dot, out.dtype)

@@ -55,15 +55,15 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x)):
-        return blocks.vjp(forward, backward, wanted)
+        return blocks.vjp_of_each(vjp, wanted)
     out = special.k1(x)
-    k0_x = special.k0(x)
-    k0_x += out / x
+    factor = special.k0(x)
+    factor += out / x
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, k0_x.shape, k0_x.dtype)
+        g = _OP.cotangent(g, factor.shape, factor.dtype)
         dx = -g
-        dx *= k0_x
+        dx *= factor
         return wanted.deliver(dx)
 
     return out, pullback
@@ -80,10 +80,10 @@ def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     out = special.k1(x)
     g = _OP.cotangent(g, x.shape, x.dtype)
     dx = -g
-    k0_x = special.k0(x)
+    factor = special.k0(x)
     out /= x
-    k0_x += out
-    dx *= k0_x
+    factor += out
+    dx *= factor
     return wanted.deliver(dx)
 
 
@@ -96,8 +96,8 @@ def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
     (x_dot,) = _OP.tangents(tangents, (x,))
     with Quiet():
         out = special.k1(x)
-        k0_x = special.k0(x)
-        k0_x += out / x
-        out_dot = np.asarray(times(x_dot, k0_x))
+        factor = special.k0(x)
+        factor += out / x
+        out_dot = np.asarray(times(x_dot, factor))
         np.negative(out_dot, out=out_dot)
     return out, as_dtype(out_dot, out.dtype)

@@ -60,10 +60,7 @@ def forward(
     check_choice("reduction", reduction, ("mean", "batchmean", "sum", "none"))
     log_target = bool(log_target)
     with Quiet():
-        if log_target:
-            wanted_ = np.exp(target)
-        else:
-            wanted_ = target
+        wanted_ = np.exp(target) if log_target else target
         if not log_target:
             target = np.log(target)
         log_ratio = target - input
@@ -98,22 +95,18 @@ def vjp(
     with Quiet():
         if log_target:
             wanted_ = np.exp(target)
+            term = target
         else:
             wanted_ = target
-        if log_target:
-            new_target = target
-        else:
-            new_target = np.log(target)
-        log_ratio = new_target - input
+            term = np.log(target)
+        log_ratio = term - input
         losses = times(wanted_, log_ratio)
         if reduction == "batchmean":
             out = np.add.reduce(losses, axis=None) / (len(input) if input.ndim else 1)
         elif reduction == "mean":
             out = np.add.reduce(losses, axis=None) / reduced_size(log_ratio.shape, None)
-        elif reduction == "sum":
-            out = np.add.reduce(losses, axis=None)
         else:
-            out = losses
+            out = np.add.reduce(losses, axis=None) if reduction == "sum" else losses
         out_shape = out.shape
         kept_input = input.copy("K")
         target = target.copy("K") if "target" in wanted else target
@@ -137,7 +130,8 @@ def vjp(
                 if log_target
                 else np.where(target == 0, 0, 1 + log_ratio)
             )
-            dtarget = unbroadcast(dlosses * slope, target.shape)
+            slope *= dlosses
+            dtarget = unbroadcast(slope, target.shape)
         return wanted.deliver(dinput, dtarget)
 
     return out.copy("K"), pullback
@@ -164,22 +158,18 @@ def backward(
     with Quiet():
         if log_target:
             wanted_ = np.exp(target)
+            term = target
         else:
             wanted_ = target
-        if log_target:
-            new_target = target
-        else:
-            new_target = np.log(target)
-        log_ratio = new_target - input
+            term = np.log(target)
+        log_ratio = term - input
         slope = times(wanted_, log_ratio)
         if reduction == "batchmean":
             out = np.add.reduce(slope, axis=None) / (len(input) if input.ndim else 1)
         elif reduction == "mean":
             out = np.add.reduce(slope, axis=None) / reduced_size(log_ratio.shape, None)
-        elif reduction == "sum":
-            out = np.add.reduce(slope, axis=None)
         else:
-            out = slope
+            out = np.add.reduce(slope, axis=None) if reduction == "sum" else slope
         g = _OP.cotangent(g, out.shape, input.dtype)
         count = reduced_size(log_ratio.shape, None) if reduction == "mean" else 1
         dlosses = g / (len(input) if reduction == "batchmean" and input.ndim else count)
@@ -191,7 +181,8 @@ def backward(
             else:
                 log_ratio += 1
                 slope = np.where(target == 0, 0, log_ratio)
-            dtarget = unbroadcast(dlosses * slope, target.shape)
+            slope *= dlosses
+            dtarget = unbroadcast(slope, target.shape)
     return wanted.deliver(dinput, dtarget)
 
 
@@ -214,36 +205,27 @@ def jvp(
     with Quiet():
         if log_target:
             wanted_ = np.exp(target)
+            term = target
         else:
             wanted_ = target
-        if log_target:
-            new_target = target
-        else:
-            new_target = np.log(target)
-        log_ratio = new_target - input
+            term = np.log(target)
+        log_ratio = term - input
         losses = times(wanted_, log_ratio)
         if reduction == "batchmean":
             out = np.add.reduce(losses, axis=None) / (len(input) if input.ndim else 1)
         elif reduction == "mean":
             out = np.add.reduce(losses, axis=None) / reduced_size(log_ratio.shape, None)
-        elif reduction == "sum":
-            out = np.add.reduce(losses, axis=None)
         else:
-            out = losses
-        dlosses = np.ones_like(out)
+            out = np.add.reduce(losses, axis=None) if reduction == "sum" else losses
         count = reduced_size(log_ratio.shape, None) if reduction == "mean" else 1
         len_input = len(input) if reduction == "batchmean" and input.ndim else count
-        dlosses /= len_input
         if log_target:
             slope = wanted_ + losses
         else:
             log_ratio += 1
             slope = np.where(target == 0, 0, log_ratio)
-        summed = unbroadcast(times(target_dot, slope), (dlosses * slope).shape)
-        summed = unbroadcast(summed, out.shape)
-        product = times(unbroadcast(input_dot, (-dlosses * wanted_).shape), wanted_)
-        input_dot_summed = np.asarray(unbroadcast(product, out.shape))
-        np.negative(input_dot_summed, out=input_dot_summed)
-        summed += input_dot_summed
-        out_dot = times(summed, np.divide(1, len_input).item())
+        factor = unbroadcast(times(target_dot, slope), out.shape)
+        summed = unbroadcast(input_dot, np.broadcast_shapes(out.shape, target.shape))
+        factor -= unbroadcast(times(summed, wanted_), out.shape)
+        out_dot = times(factor, np.divide(1, len_input).item())
     return out, as_dtype(out_dot, out.dtype)

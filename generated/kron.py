@@ -28,7 +28,6 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype
@@ -121,14 +120,14 @@ def jvp(tangents: Any, a: ArrayLike, b: ArrayLike) -> tuple[Array, Array]:
     left = a.reshape(interleaved(a.shape, ()))
     right = b.reshape(interleaved((), b.shape))
     out = (left * right).reshape(kron_shape(a.shape, b.shape))
-    blocks = np.ones_like(out).reshape(interleaved(a.shape, b.shape))
+    out_dot_shape = out.reshape(interleaved(a.shape, b.shape)).shape
     product = einsum_onto(
-        "...,...->...", blocks.shape, left.conj(), b_dot.reshape(right.shape).conj()
+        "...,...->...", out_dot_shape, left.conj(), b_dot.reshape(right.shape).conj()
     )
-    conj_blocks = product.conj()
+    total = product.conj()
     product = einsum_onto(
-        "...,...->...", blocks.shape, a_dot.reshape(left.shape).conj(), right.conj()
+        "...,...->...", out_dot_shape, a_dot.reshape(left.shape).conj(), right.conj()
     )
-    conj_blocks += product.conj()
-    out_dot = conj_blocks.reshape(out.shape)
+    total += product.conj()
+    out_dot = total.reshape(out.shape)
     return out, as_dtype(out_dot, out.dtype)

@@ -59,19 +59,19 @@ def vjp(v: ArrayLike, z: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
         return _call.in_float32(vjp, locals())
     v = as_fixed_array("v", v, z.dtype)
     if z.size > BLOCK and (blocks := Blocks.of(_OP, v=v, z=z)):
-        return blocks.vjp(forward, backward, wanted)
+        return blocks.vjp_of_each(vjp, wanted)
     z_shape = z.shape
     out = special.kv(v, z)
-    kv_v = special.kv(v - 1, z)
-    kv_v += special.kv(v + 1, z)
-    conj_v = kv_v.conj()
+    total = special.kv(v - 1, z)
+    total += special.kv(v + 1, z)
+    conjugate = total.conj()
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, conj_v.shape, conj_v.dtype)
-        minus_g = -g
-        minus_g *= conj_v
-        minus_g /= 2
-        dz = unbroadcast(minus_g, z_shape)
+        g = _OP.cotangent(g, conjugate.shape, conjugate.dtype)
+        ratio = -g
+        ratio *= conjugate
+        ratio /= 2
+        dz = unbroadcast(ratio, z_shape)
         return wanted.deliver(dz)
 
     return out, pullback
@@ -87,12 +87,12 @@ def backward(g: ArrayLike, v: ArrayLike, z: ArrayLike, *, wrt: Wrt = None) -> Gr
     if z.size > BLOCK and (blocks := Blocks.of(_OP, v=v, z=z)):
         return blocks.backward(backward, g, wanted)
     g = _OP.cotangent(g, np.broadcast_shapes(v.shape, z.shape), z.dtype)
-    minus_g = -g
-    kv_v = special.kv(v - 1, z)
-    kv_v += special.kv(v + 1, z)
-    minus_g *= kv_v.conj()
-    minus_g /= 2
-    dz = unbroadcast(minus_g, z.shape)
+    ratio = -g
+    total = special.kv(v - 1, z)
+    total += special.kv(v + 1, z)
+    ratio *= total.conj()
+    ratio /= 2
+    dz = unbroadcast(ratio, z.shape)
     return wanted.deliver(dz)
 
 
@@ -105,8 +105,8 @@ def jvp(tangents: Any, v: ArrayLike, z: ArrayLike) -> tuple[Array, Array]:
     v = as_fixed_array("v", v, z.dtype)
     (z_dot,) = _OP.tangents(tangents, (z,))
     out = special.kv(v, z)
-    kv_v = special.kv(v - 1, z)
-    kv_v += special.kv(v + 1, z)
-    out_dot = np.asarray(times(times(z_dot, 1 / 2), kv_v))
+    factor = special.kv(v - 1, z)
+    factor += special.kv(v + 1, z)
+    out_dot = np.asarray(times(z_dot / 2, factor))
     np.negative(out_dot, out=out_dot)
     return out, as_dtype(out_dot, out.dtype)

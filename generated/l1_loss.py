@@ -133,7 +133,7 @@ def vjp(
         if "input" in wanted:
             dinput = unbroadcast(derror, input_shape)
         if "target" in wanted:
-            dtarget = unbroadcast(-derror, target_shape)
+            dtarget = -unbroadcast(derror, target_shape)
         return wanted.deliver(dinput, dtarget)
 
     return out, pullback
@@ -179,7 +179,7 @@ def backward(
     if "input" in wanted:
         dinput = unbroadcast(derror, input.shape)
     if "target" in wanted:
-        dtarget = unbroadcast(-derror, target.shape)
+        dtarget = -unbroadcast(derror, target.shape)
     return wanted.deliver(dinput, dtarget)
 
 
@@ -216,17 +216,17 @@ def jvp(
                 out = np.add.reduce(out, axis=None) / count
             else:
                 out = np.add.reduce(out, axis=None)
-        dlosses = np.ones_like(out)
-        if reduction == "mean":
-            dlosses /= count
-        if weight is not None:
-            dlosses = dlosses * weight
+        dlosses_shape = out.shape
+        if weight is None:
+            out_shape = dlosses_shape
+        else:
+            out_shape = np.broadcast_shapes(dlosses_shape, weight.shape)
         np.sign(error, out=error)
-        derror = dlosses * error
-        summed = unbroadcast(times(input_dot + -target_dot, error), derror.shape)
-        out_dot = unbroadcast(summed, dlosses.shape)
+        derror_shape = np.broadcast_shapes(out_shape, error.shape)
+        summed = unbroadcast(times(input_dot - target_dot, error), derror_shape)
+        out_dot = unbroadcast(summed, out_shape)
         if weight is not None:
-            out_dot = unbroadcast(times(out_dot, weight), out.shape)
+            out_dot = unbroadcast(times(out_dot, weight), dlosses_shape)
         if reduction == "mean":
-            out_dot = unbroadcast(times(out_dot, 1 / count), out.shape)
+            out_dot = times(out_dot, 1 / count)
     return out, as_dtype(out_dot, out.dtype)

@@ -70,6 +70,7 @@ from ._support.copies import deep_copy
 from ._support.halves import Float16
 from ._support.norms import root_mean_square
 from ._support.params import as_number, as_shape
+from ._support.places import along
 from ._support.silence import Quiet
 from ._support.sums import broadcast_dot, broadcast_sum
 
@@ -182,7 +183,7 @@ def vjp(
         )
     ):
         return blocks.vjp_of_each(vjp, wanted)
-    bias_shape = () if bias is None else bias.shape
+    bias_shape: Any = () if bias is None else bias.shape
     axes = tuple(range(-len(normalized_shape), 0))
     count = reduced_size(input.shape, axes)
     centred = np.asarray(input - broadcast_sum(input, axes) / count)
@@ -211,9 +212,9 @@ def vjp(
         dbias: Any = None
         if "input" in wanted:
             dnormed = g if weight is None else g * weight
-            along_ = broadcast_dot(dnormed, normed, axes) / count
+            along = broadcast_dot(dnormed, normed, axes) / count
             offset = broadcast_sum(dnormed, axes) / count
-            dinput = np.asarray(normed * along_)
+            dinput = np.asarray(normed * along)
             dinput += offset
             np.subtract(dnormed, dinput, out=dinput)
             dinput *= scale
@@ -280,15 +281,13 @@ def backward(
             if "input" in wanted:
                 scale = 1e-07 / small_spread
         else:
-            new_scale = 1 / spread
-            normed = np.multiply(centred, new_scale, out=centred)
-            if "input" in wanted:
-                scale = new_scale
+            scale = 1 / spread
+            normed = np.multiply(centred, scale, out=centred)
     if "input" in wanted:
         dnormed = g if weight is None else g * weight
-        along_ = broadcast_dot(dnormed, normed, axes) / count
+        along = broadcast_dot(dnormed, normed, axes) / count
         offset = broadcast_sum(dnormed, axes) / count
-        dinput = np.asarray(normed * along_)
+        dinput = np.asarray(normed * along)
         dinput += offset
         np.subtract(dnormed, dinput, out=dinput)
         dinput *= scale
@@ -342,22 +341,18 @@ def jvp(
             scale = 1 / spread
             normed = np.multiply(centred, scale, out=centred)
         if weight is None:
-            if bias is None:
-                out = normed
-            else:
-                out = normed + bias
+            out = normed if bias is None else normed + bias
         else:
             out = normed * weight
             if bias is not None:
                 out += bias
         out_dot = times(input_dot, scale)
-        negated = -out_dot
-        out_dot += unbroadcast(negated, sum_input.shape) / count
-        ratio = unbroadcast(times(negated, normed), sum_input.shape) / count
-        out_dot += times(ratio, normed)
+        ratio = -unbroadcast(out_dot, sum_input.shape) / count
+        negated = -unbroadcast(times(out_dot, normed), sum_input.shape)
+        out_dot += ratio
+        out_dot += times(negated / count, normed)
         if weight is not None:
             out_dot = times(out_dot, weight)
-        if weight is not None:
             out_dot += times(weight_dot, normed)
         if bias is not None:
             out_dot += bias_dot

@@ -43,8 +43,8 @@ def forward(x1: ArrayLike, x2: ArrayLike, *, axis: int = -1) -> Array:
     axis = as_integer("axis", axis)
     left = np.moveaxis(x1, -1 if axis is None else axis, -1)
     right = np.moveaxis(x2, -1 if axis is None else axis, -1)
-    new_axis = -1 if axis is None else axis
-    out: Array = np.moveaxis(cross_product(left, right), -1, new_axis)
+    source = -1 if axis is None else axis
+    out: Array = np.moveaxis(cross_product(left, right), -1, source)
     return out
 
 
@@ -62,14 +62,14 @@ def vjp(
     axis = as_integer("axis", axis)
     x1_shape = x1.shape
     x2_shape = x2.shape
-    new_axis = -1 if axis is None else axis
-    left = np.moveaxis(x1, new_axis, -1)
+    source = -1 if axis is None else axis
+    left = np.moveaxis(x1, source, -1)
+    left_source = -1 if axis is None else axis
+    right = np.moveaxis(x2, left_source, -1)
+    product = cross_product(left, right)
+    dleft_shape = product.shape
     value = -1 if axis is None else axis
-    right = np.moveaxis(x2, value, -1)
-    cross_product_left = cross_product(left, right)
-    left_shape = cross_product_left.shape
-    other_new_axis = -1 if axis is None else axis
-    out = np.moveaxis(cross_product_left, -1, other_new_axis)
+    out = np.moveaxis(product, -1, value)
     out_shape = out.shape
     left = left.copy("K") if "x2" in wanted else left
     right = right.copy("K") if "x1" in wanted else right
@@ -78,13 +78,13 @@ def vjp(
         g = _OP.cotangent(g, out_shape, left.dtype)
         dx1: Any = None
         dx2: Any = None
-        summed = unbroadcast(np.moveaxis(g, other_new_axis, -1), left_shape)
+        summed = unbroadcast(np.moveaxis(g, value, -1), dleft_shape)
         if "x1" in wanted:
             dleft = unbroadcast(cross_product(right.conj(), summed), left.shape)
-            dx1 = unbroadcast(np.moveaxis(dleft, -1, new_axis), x1_shape)
+            dx1 = unbroadcast(np.moveaxis(dleft, -1, source), x1_shape)
         if "x2" in wanted:
             dright = unbroadcast(cross_product(summed, left.conj()), right.shape)
-            dx2 = unbroadcast(np.moveaxis(dright, -1, value), x2_shape)
+            dx2 = unbroadcast(np.moveaxis(dright, -1, left_source), x2_shape)
         return wanted.deliver(dx1, dx2)
 
     return out, pullback
@@ -99,23 +99,23 @@ def backward(
     except Float16 as _call:
         return _call.in_float32(backward, locals())
     axis = as_integer("axis", axis)
-    new_axis = -1 if axis is None else axis
+    source = -1 if axis is None else axis
     dx1: Any = None
     dx2: Any = None
-    left = np.moveaxis(x1, new_axis, -1)
+    left = np.moveaxis(x1, source, -1)
+    left_source = -1 if axis is None else axis
+    right = np.moveaxis(x2, left_source, -1)
+    product = cross_product(left, right)
     value = -1 if axis is None else axis
-    right = np.moveaxis(x2, value, -1)
-    cross_product_left = cross_product(left, right)
-    other_new_axis = -1 if axis is None else axis
-    out = np.moveaxis(cross_product_left, -1, other_new_axis)
+    out = np.moveaxis(product, -1, value)
     g = _OP.cotangent(g, out.shape, x1.dtype)
-    summed = unbroadcast(np.moveaxis(g, other_new_axis, -1), cross_product_left.shape)
+    summed = unbroadcast(np.moveaxis(g, value, -1), product.shape)
     if "x1" in wanted:
         dleft = unbroadcast(cross_product(right.conj(), summed), left.shape)
-        dx1 = unbroadcast(np.moveaxis(dleft, -1, new_axis), x1.shape)
+        dx1 = unbroadcast(np.moveaxis(dleft, -1, source), x1.shape)
     if "x2" in wanted:
         dright = unbroadcast(cross_product(summed, left.conj()), right.shape)
-        dx2 = unbroadcast(np.moveaxis(dright, -1, value), x2.shape)
+        dx2 = unbroadcast(np.moveaxis(dright, -1, left_source), x2.shape)
     return wanted.deliver(dx1, dx2)
 
 
@@ -129,24 +129,16 @@ def jvp(
         return _call.in_float32(jvp, locals())
     axis = as_integer("axis", axis)
     x1_dot, x2_dot = _OP.tangents(tangents, (x1, x2))
-    new_axis = -1 if axis is None else axis
-    left = np.moveaxis(x1, new_axis, -1)
-    left_dot = np.moveaxis(x1_dot, new_axis, -1)
-    new_axis = -1 if axis is None else axis
-    right = np.moveaxis(x2, new_axis, -1)
-    right_dot = np.moveaxis(x2_dot, new_axis, -1)
-    cross_product_left = cross_product(left, right)
-    ones = np.ones_like(cross_product_left)
-    left_shape = cross_product(ones, left.conj()).shape
-    right_shape = cross_product(right.conj(), ones).shape
-    summed = unbroadcast(unbroadcast(right_dot, right.shape), left_shape)
-    summed = unbroadcast(cross_product(left, summed), cross_product_left.shape)
-    left_dot_summed = unbroadcast(unbroadcast(left_dot, left.shape), right_shape)
-    left_dot_summed = unbroadcast(
-        cross_product(left_dot_summed, right), cross_product_left.shape
-    )
-    summed += left_dot_summed
-    new_axis = -1 if axis is None else axis
-    out = np.moveaxis(cross_product_left, -1, new_axis)
-    out_dot = np.moveaxis(summed, -1, new_axis)
+    source = -1 if axis is None else axis
+    left = np.moveaxis(x1, source, -1)
+    left_dot = np.moveaxis(x1_dot, source, -1)
+    source = -1 if axis is None else axis
+    right = np.moveaxis(x2, source, -1)
+    right_dot = np.moveaxis(x2_dot, source, -1)
+    product = cross_product(left, right)
+    total = cross_product(left, unbroadcast(right_dot, product.shape))
+    total += cross_product(unbroadcast(left_dot, product.shape), right)
+    source = -1 if axis is None else axis
+    out = np.moveaxis(product, -1, source)
+    out_dot = np.moveaxis(total, -1, source)
     return out, as_dtype(out_dot, out.dtype)

@@ -66,13 +66,11 @@ def vjp(x: ArrayLike, *, offset: int = 0, wrt: Wrt = None) -> tuple[Array, Pullb
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, x.dtype)
         matrices = np.moveaxis(x, (-2, -1), (-2, -1)).shape
-        offset_diagonal_places: Any = diagonal_places(
-            matrices[-2], matrices[-1], offset
-        )
-        rows: Any = offset_diagonal_places[0]
-        columns: Any = offset_diagonal_places[1]
-        scatter_add_g = scatter_add(g, (..., rows, columns), matrices)
-        dx = unbroadcast(np.moveaxis(scatter_add_g, (-2, -1), (-2, -1)), x.shape)
+        places: Any = diagonal_places(matrices[-2], matrices[-1], offset)
+        rows: Any = places[0]
+        columns: Any = places[1]
+        scattered = scatter_add(g, (..., rows, columns), matrices)
+        dx = unbroadcast(np.moveaxis(scattered, (-2, -1), (-2, -1)), x.shape)
         return wanted.deliver(dx)
 
     return out, pullback
@@ -91,11 +89,11 @@ def backward(
     out = np.diagonal(x, offset=offset, axis1=-2, axis2=-1)
     g = _OP.cotangent(g, out.shape, x.dtype)
     matrices = np.moveaxis(x, (-2, -1), (-2, -1)).shape
-    offset_diagonal_places: Any = diagonal_places(matrices[-2], matrices[-1], offset)
-    rows: Any = offset_diagonal_places[0]
-    columns: Any = offset_diagonal_places[1]
-    scatter_add_g = scatter_add(g, (..., rows, columns), matrices)
-    dx = unbroadcast(np.moveaxis(scatter_add_g, (-2, -1), (-2, -1)), x.shape)
+    places: Any = diagonal_places(matrices[-2], matrices[-1], offset)
+    rows: Any = places[0]
+    columns: Any = places[1]
+    scattered = scatter_add(g, (..., rows, columns), matrices)
+    dx = unbroadcast(np.moveaxis(scattered, (-2, -1), (-2, -1)), x.shape)
     return wanted.deliver(dx)
 
 

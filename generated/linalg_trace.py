@@ -70,9 +70,8 @@ def vjp(
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, out_dtype)
-        on_diagonal_x = on_diagonal(x_shape, offset, -2, -1)
-        chosen = np.where(on_diagonal_x, np.expand_dims(g, (-2, -1)), 0)
-        dx = unbroadcast(chosen, x_shape)
+        diagonal = on_diagonal(x_shape, offset, -2, -1)
+        dx = unbroadcast(np.where(diagonal, np.expand_dims(g, (-2, -1)), 0), x_shape)
         return wanted.deliver(dx)
 
     return out, pullback
@@ -97,9 +96,8 @@ def backward(
     _OP.check_shapes(x.shape)
     out = np.trace(x, offset=offset, axis1=-2, axis2=-1, dtype=dtype)
     g = _OP.cotangent(g, out.shape, out.dtype)
-    on_diagonal_x = on_diagonal(x.shape, offset, -2, -1)
-    chosen = np.where(on_diagonal_x, np.expand_dims(g, (-2, -1)), 0)
-    dx = unbroadcast(chosen, x.shape)
+    diagonal = on_diagonal(x.shape, offset, -2, -1)
+    dx = unbroadcast(np.where(diagonal, np.expand_dims(g, (-2, -1)), 0), x.shape)
     return wanted.deliver(dx)
 
 
@@ -117,13 +115,14 @@ def jvp(
     _OP.check_shapes(x.shape)
     (x_dot,) = _OP.tangents(tangents, (x,))
     out = np.trace(x, offset=offset, axis1=-2, axis2=-1, dtype=dtype)
-    ones = np.ones_like(out)
-    on_diagonal_x = on_diagonal(x.shape, offset, -2, -1)
-    expanded = np.expand_dims(ones, (-2, -1))
-    chosen = np.where(on_diagonal_x, expanded, 0)
-    as_dtype_x_dot = as_dtype(x_dot, unbroadcast(chosen, x.shape).dtype)
-    as_dtype_x_dot = as_dtype(unbroadcast(as_dtype_x_dot, chosen.shape), chosen.dtype)
-    summed = unbroadcast(np.where(on_diagonal_x, as_dtype_x_dot, 0), expanded.shape)
-    reshaped = as_dtype(summed, expanded.dtype).reshape(out.shape)
-    out_dot = as_dtype(reshaped, ones.dtype)
+    diagonal = on_diagonal(x.shape, offset, -2, -1)
+    out_dot_shape = np.expand_dims(out, (-2, -1)).shape
+    out_dot_dtype = np.where(
+        diagonal, np.expand_dims(np.ones_like(out), (-2, -1)), 0
+    ).dtype
+    full_shape = np.broadcast_shapes(diagonal.shape, out_dot_shape)
+    summed = unbroadcast(as_dtype(x_dot, out_dot_dtype), full_shape)
+    chosen = np.where(diagonal, as_dtype(summed, out_dot_dtype), 0)
+    cast = as_dtype(unbroadcast(chosen, out_dot_shape), out.dtype)
+    out_dot = as_dtype(cast.reshape(out.shape), out.dtype)
     return out, as_dtype(out_dot, out.dtype)

@@ -25,7 +25,6 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast, unbroadcast_copy
@@ -66,7 +65,7 @@ def vjp(
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
     _OP.check_shapes(input.shape, weight.shape, None if bias is None else bias.shape)
-    bias_shape = () if bias is None else bias.shape
+    bias_shape: Any = () if bias is None else bias.shape
     product = input @ weight.T
     out = product if bias is None else product + bias
     out_shape = out.shape
@@ -127,11 +126,9 @@ def jvp(
     _OP.check_shapes(input.shape, weight.shape, None if bias is None else bias.shape)
     input_dot, weight_dot, bias_dot = _OP.tangents(tangents, (input, weight, bias))
     weight_transposed = weight.T
-    product = input @ weight_transposed
-    out = product if bias is None else product + bias
-    out_dot = einsum_onto("...mk,...k->...m", out.shape, weight_dot, input)
-    summed = unbroadcast(input_dot, (np.ones_like(out) @ weight).shape)
-    out_dot += unbroadcast(summed @ weight_transposed, out.shape)
+    out = input @ weight_transposed
+    out_dot = input_dot @ weight_transposed + input @ weight_dot.T
     if bias is not None:
-        out_dot += unbroadcast(unbroadcast(bias_dot, bias.shape), out.shape)
+        out = out + bias
+        out_dot = bias_dot + out_dot
     return out, as_dtype(out_dot, out.dtype)

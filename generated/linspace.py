@@ -52,16 +52,13 @@ def forward(
     endpoint = bool(endpoint)
     axis = as_integer("axis", axis)
     with Quiet():
-        if endpoint:
-            steps: Any = np.maximum(num - 1, 1).item()
-        else:
-            steps = num
+        steps: Any = np.maximum(num - 1, 1).item() if endpoint else num
         first = np.expand_dims(start, -1)
         last = np.expand_dims(stop, -1)
         arange_num = np.arange(num)
-        last_minus_first = last - first
-        last_minus_first /= steps
-        line = as_dtype(arange_num, start.dtype) * last_minus_first
+        factor = last - first
+        factor /= steps
+        line = as_dtype(arange_num, start.dtype) * factor
         line += first
         out: Array = np.moveaxis(np.where(arange_num == steps, last, line), -1, axis)
     return out
@@ -90,40 +87,36 @@ def vjp(
     start_shape = start.shape
     stop_shape = stop.shape
     with Quiet():
-        if endpoint:
-            steps: Any = np.maximum(num - 1, 1).item()
-        else:
-            steps = num
+        steps: Any = np.maximum(num - 1, 1).item() if endpoint else num
         first = np.expand_dims(start, -1)
         first_shape = first.shape
         last = np.expand_dims(stop, -1)
         last_shape = last.shape
         arange_num = np.arange(num)
-        as_dtype_num = as_dtype(arange_num, start.dtype)
-        last_minus_first = last - first
-        shape_value = last_minus_first.shape
-        last_minus_first /= steps
-        line = as_dtype_num * last_minus_first
-        num_shape = line.shape
+        cast = as_dtype(arange_num, start.dtype)
+        factor = last - first
+        scaled_shape = factor.shape
+        factor /= steps
+        line = cast * factor
+        dline_shape = line.shape
         line += first
         mask = arange_num == steps
         out = np.moveaxis(np.where(mask, last, line), -1, axis)
     out_shape = out.shape
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, out_shape, as_dtype_num.dtype)
+        g = _OP.cotangent(g, out_shape, cast.dtype)
         dstart: Any = None
         dstop: Any = None
         with Quiet():
-            summed = unbroadcast(np.moveaxis(g, axis, -1), num_shape)
+            summed = unbroadcast(np.moveaxis(g, axis, -1), dline_shape)
             dline = np.where(mask, 0, summed)
-            dline_summed = unbroadcast(times(dline, as_dtype_num.conj()), shape_value)
-            scaled = times(dline_summed, np.divide(1, steps).item())
+            factor = unbroadcast(times(dline, cast.conj()), scaled_shape)
+            scaled = times(factor, np.divide(1, steps).item())
             if "start" in wanted:
                 dfirst = unbroadcast(dline, first_shape)
-                dfirst_part = unbroadcast(-scaled, first_shape)
-                dfirst_part += dfirst
-                dstart = dfirst_part.reshape(start_shape)
+                dfirst -= unbroadcast(scaled, first_shape)
+                dstart = dfirst.reshape(start_shape)
             if "stop" in wanted:
                 dlast = unbroadcast(np.where(mask, summed, 0), last_shape)
                 dlast_part = unbroadcast(scaled, last_shape)
@@ -155,34 +148,26 @@ def backward(
     dstart: Any = None
     dstop: Any = None
     with Quiet():
-        if endpoint:
-            steps: Any = np.maximum(num - 1, 1).item()
-        else:
-            steps = num
+        steps: Any = np.maximum(num - 1, 1).item() if endpoint else num
         first = np.expand_dims(start, -1)
         last = np.expand_dims(stop, -1)
         arange_num = np.arange(num)
-        as_dtype_num = as_dtype(arange_num, start.dtype)
-        last_minus_first = last - first
-        ratio = last_minus_first
-        ratio /= steps
-        product = as_dtype_num * ratio
-        line = product
+        cast = as_dtype(arange_num, start.dtype)
+        factor = last - first
+        factor /= steps
+        line = cast * factor
         line += first
         mask = arange_num == steps
         out = np.moveaxis(np.where(mask, last, line), -1, axis)
         g = _OP.cotangent(g, out.shape, start.dtype)
-        summed = unbroadcast(np.moveaxis(g, axis, -1), product.shape)
+        summed = unbroadcast(np.moveaxis(g, axis, -1), line.shape)
         dline = np.where(mask, 0, summed)
-        dline_summed = unbroadcast(
-            times(dline, as_dtype_num.conj()), last_minus_first.shape
-        )
-        scaled = times(dline_summed, np.divide(1, steps).item())
+        factor = unbroadcast(times(dline, cast.conj()), factor.shape)
+        scaled = times(factor, np.divide(1, steps).item())
         if "start" in wanted:
             dfirst = unbroadcast(dline, first.shape)
-            dfirst_part = unbroadcast(-scaled, first.shape)
-            dfirst_part += dfirst
-            dstart = dfirst_part.reshape(start.shape)
+            dfirst -= unbroadcast(scaled, first.shape)
+            dstart = dfirst.reshape(start.shape)
         if "stop" in wanted:
             dlast = unbroadcast(np.where(mask, summed, 0), last.shape)
             dlast_part = unbroadcast(scaled, last.shape)
@@ -210,29 +195,22 @@ def jvp(
     axis = as_integer("axis", axis)
     start_dot, stop_dot = _OP.tangents(tangents, (start, stop))
     with Quiet():
-        if endpoint:
-            steps: Any = np.maximum(num - 1, 1).item()
-        else:
-            steps = num
+        steps: Any = np.maximum(num - 1, 1).item() if endpoint else num
         first = np.expand_dims(start, -1)
         first_dot = np.expand_dims(start_dot, -1)
         last = np.expand_dims(stop, -1)
         last_dot = np.expand_dims(stop_dot, -1)
         arange_num = np.arange(num)
-        as_dtype_num = as_dtype(arange_num, start.dtype)
-        last_minus_first = last - first
-        summed = unbroadcast(first_dot, first.shape)
-        last_dot_summed = unbroadcast(last_dot, last.shape)
-        last_minus_first /= steps
-        line = as_dtype_num * last_minus_first
-        line_dot = times(
-            times(last_dot_summed + -summed, np.divide(1, steps).item()), as_dtype_num
-        )
+        cast = as_dtype(arange_num, start.dtype)
+        factor = last - first
+        factor /= steps
+        line = cast * factor
+        line_dot = times(times(last_dot - first_dot, np.divide(1, steps).item()), cast)
         line += first
-        line_dot += summed
+        line_dot += first_dot
         mask = arange_num == steps
-        chosen = np.where(mask, 0, line_dot)
-        chosen += np.where(mask, last_dot_summed, 0)
+        total = np.where(mask, 0, line_dot)
+        total += np.where(mask, last_dot, 0)
         out = np.moveaxis(np.where(mask, last, line), -1, axis)
-        out_dot = np.moveaxis(chosen, -1, axis)
+        out_dot = np.moveaxis(total, -1, axis)
     return out, as_dtype(out_dot, out.dtype)

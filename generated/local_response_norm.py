@@ -71,13 +71,13 @@ def forward(
     if not k >= 0:
         raise ValueError("local_response_norm: needs k >= 0")
     planes = input.reshape(*input.shape[:2], reduced_size(input.shape[2:], None))
-    items = (size, 1)
+    kernel = (size, 1)
     product = np.sqrt(alpha).item() * planes
-    windows = unfold(product, items, planes.shape[1:], centred_steps(items))
+    windows = unfold(product, kernel, planes.shape[1:], centred_steps(kernel))
     root = root_mean_square(windows, k, axis=(1, 2))
-    planes_over_root = planes / root
-    planes_over_root *= np.exp((1 - 2 * beta) * np.log(root))
-    out: Array = planes_over_root.reshape(input.shape)
+    product = planes / root
+    product *= np.exp((1 - 2 * beta) * np.log(root))
+    out: Array = product.reshape(input.shape)
     return out
 
 
@@ -111,31 +111,32 @@ def vjp(
     planes = input.reshape(*input.shape[:2], reduced_size(input.shape[2:], None))
     planes_shape = planes.shape
     sqrt_alpha = np.sqrt(alpha).item()
-    items = (size, 1)
-    centred_steps_size = centred_steps(items)
-    windows = unfold(sqrt_alpha * planes, items, planes.shape[1:], centred_steps_size)
+    kernel = (size, 1)
+    steps = centred_steps(kernel)
+    windows = unfold(sqrt_alpha * planes, kernel, planes.shape[1:], steps)
     root = root_mean_square(windows, k, axis=(1, 2))
     planes_over_root = planes / root
     difference = 1 - 2 * beta
-    exp_beta = np.exp(difference * np.log(root))
-    out = (planes_over_root * exp_beta).reshape(input.shape)
+    factor = np.exp(difference * np.log(root))
+    out = (planes_over_root * factor).reshape(input.shape)
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, input_shape, windows.dtype)
         reshaped = g.reshape(planes_over_root.shape)
-        scaled = reshaped * exp_beta
-        product = unbroadcast(reshaped * planes_over_root, root.shape) * exp_beta
+        scaled = reshaped * factor
+        product = unbroadcast(reshaped * planes_over_root, root.shape) * factor
         droot = product * difference / root
         scaled /= root
-        minus_scaled = -scaled
-        minus_scaled *= planes_over_root
+        product = -scaled
+        product *= planes_over_root
         dplanes = unbroadcast(scaled, planes_shape)
-        droot = droot + unbroadcast(minus_scaled, root.shape)
+        droot = droot + unbroadcast(product, root.shape)
         kept = reduced_shape(windows.shape, (1, 2), True)
         dwindows = windows / root.reshape(kept)
         dwindows *= droot.reshape(kept) / reduced_size(windows.shape, (1, 2))
-        fold_dwindows = fold(dwindows, planes_shape[-2:], centred_steps_size)
-        dplanes_part = unbroadcast(fold_dwindows, planes_shape)
+        dplanes_part = unbroadcast(
+            fold(dwindows, planes_shape[-2:], steps), planes_shape
+        )
         dplanes_part *= sqrt_alpha
         dplanes_part += dplanes
         dinput = dplanes_part.reshape(input_shape)
@@ -170,31 +171,27 @@ def backward(
         raise ValueError("local_response_norm: needs k >= 0")
     planes = input.reshape(*input.shape[:2], reduced_size(input.shape[2:], None))
     sqrt_alpha = np.sqrt(alpha).item()
-    items = (size, 1)
-    centred_steps_size = centred_steps(items)
-    windows = np.asarray(
-        unfold(sqrt_alpha * planes, items, planes.shape[1:], centred_steps_size)
-    )
+    kernel = (size, 1)
+    steps = centred_steps(kernel)
+    windows = np.asarray(unfold(sqrt_alpha * planes, kernel, planes.shape[1:], steps))
     root = root_mean_square(windows, k, axis=(1, 2))
     planes_over_root = planes / root
     difference = 1 - 2 * beta
-    exp_beta = np.exp(difference * np.log(root))
+    factor = np.exp(difference * np.log(root))
     g = _OP.cotangent(g, input.shape, input.dtype)
     reshaped = g.reshape(planes_over_root.shape)
-    scaled = reshaped * exp_beta
-    product = unbroadcast(reshaped * planes_over_root, root.shape) * exp_beta
+    scaled = reshaped * factor
+    product = unbroadcast(reshaped * planes_over_root, root.shape) * factor
     droot = product * difference / root
     scaled /= root
-    minus_scaled = -scaled
-    minus_scaled *= planes_over_root
+    product = -scaled
+    product *= planes_over_root
     dplanes = unbroadcast(scaled, planes.shape)
-    droot = droot + unbroadcast(minus_scaled, root.shape)
+    droot = droot + unbroadcast(product, root.shape)
     kept = reduced_shape(windows.shape, (1, 2), True)
-    dwindows = windows
-    dwindows /= root.reshape(kept)
-    dwindows *= droot.reshape(kept) / reduced_size(windows.shape, (1, 2))
-    fold_dwindows = fold(dwindows, planes.shape[-2:], centred_steps_size)
-    dplanes_part = unbroadcast(fold_dwindows, planes.shape)
+    windows /= root.reshape(kept)
+    windows *= droot.reshape(kept) / reduced_size(windows.shape, (1, 2))
+    dplanes_part = unbroadcast(fold(windows, planes.shape[-2:], steps), planes.shape)
     dplanes_part *= sqrt_alpha
     dplanes_part += dplanes
     dinput = dplanes_part.reshape(input.shape)
@@ -225,40 +222,33 @@ def jvp(
         raise ValueError("local_response_norm: needs k >= 0")
     (input_dot,) = _OP.tangents(tangents, (input,))
     with Quiet():
-        items = (*input.shape[:2], reduced_size(input.shape[2:], None))
-        planes = input.reshape(items)
-        planes_dot = input_dot.reshape(items)
+        shape = (*input.shape[:2], reduced_size(input.shape[2:], None))
+        planes = input.reshape(shape)
+        planes_dot = input_dot.reshape(shape)
         sqrt_alpha = np.sqrt(alpha).item()
-        size_items = (size, 1)
-        planes_part = planes.shape[1:]
-        centred_steps_size = centred_steps(size_items)
-        windows = unfold(
-            sqrt_alpha * planes, size_items, planes_part, centred_steps_size
-        )
-        product = times(planes_dot, sqrt_alpha)
-        windows_dot = unfold(product, size_items, planes_part, centred_steps_size)
+        kernel = (size, 1)
+        sizes = planes.shape[1:]
+        steps = centred_steps(kernel)
+        windows = unfold(sqrt_alpha * planes, kernel, sizes, steps)
+        windows_dot = unfold(times(planes_dot, sqrt_alpha), kernel, sizes, steps)
         root = root_mean_square(windows, k, axis=(1, 2))
         kept = reduced_shape(windows.shape, (1, 2), True)
         reshaped = root.reshape(kept)
-        ratio = windows
-        ratio /= reshaped
-        product = times(unbroadcast(windows_dot, windows.shape), ratio)
-        windows_ratio = np.divide(1, reduced_size(windows.shape, (1, 2))).item()
-        root_dot = times(unbroadcast(product, reshaped.shape), windows_ratio).reshape(
-            root.shape
-        )
+        windows /= reshaped
+        ratio = np.divide(1, reduced_size(windows.shape, (1, 2))).item()
+        product = times(unbroadcast(times(windows_dot, windows), reshaped.shape), ratio)
+        root_dot = product.reshape(root.shape)
         planes_over_root = planes / root
-        product = np.asarray(times(root_dot, planes_over_root))
-        np.negative(product, out=product)
-        product += unbroadcast(planes_dot, planes.shape)
+        factor = np.asarray(times(root_dot, planes_over_root))
+        np.subtract(unbroadcast(planes_dot, planes_over_root.shape), factor, out=factor)
         inverse_root = 1 / root
         difference = 1 - 2 * beta
-        exp_beta = np.exp(difference * np.log(root))
-        product = times(times(product, inverse_root), exp_beta)
-        root_dot_product = times(
-            times(times(root_dot, inverse_root), difference), exp_beta
+        out_dot_factor = np.exp(difference * np.log(root))
+        total = times(times(factor, inverse_root), out_dot_factor)
+        product = times(
+            times(times(root_dot, inverse_root), difference), out_dot_factor
         )
-        product += times(root_dot_product, planes_over_root)
-        out = (planes_over_root * exp_beta).reshape(input.shape)
-        out_dot = product.reshape(input.shape)
+        total += times(product, planes_over_root)
+        out = (planes_over_root * out_dot_factor).reshape(input.shape)
+        out_dot = total.reshape(input.shape)
     return out, as_dtype(out_dot, out.dtype)

@@ -55,14 +55,12 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
         (x,), wanted = _OP.accept(wrt, (x,))
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
-    if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x)):
-        return blocks.vjp(forward, backward, wanted)
     out = np.log1p(x)
-    conj_x = (1 + x).conj()
+    conjugate = (1 + x).conj()
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, conj_x.shape, conj_x.dtype)
-        dx = g / conj_x
+        g = _OP.cotangent(g, conjugate.shape, conjugate.dtype)
+        dx = g / conjugate
         return wanted.deliver(dx)
 
     return out, pullback
@@ -91,7 +89,7 @@ def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
     (x_dot,) = _OP.tangents(tangents, (x,))
     with Quiet():
         out = np.log1p(x)
-        shifted_x = np.asarray(1 + x)
-        np.divide(1, shifted_x, out=shifted_x)
-        out_dot = times(x_dot, shifted_x)
+        factor = np.asarray(1 + x)
+        np.divide(1, factor, out=factor)
+        out_dot = times(x_dot, factor)
     return out, as_dtype(out_dot, out.dtype)

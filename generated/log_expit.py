@@ -61,18 +61,18 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x)):
-        return blocks.vjp(forward, backward, wanted)
+        return blocks.vjp_of_each(vjp, wanted)
     with Quiet():
         out = np.asarray(-x)
         np.logaddexp(0, out, out=out)
         np.negative(out, out=out)
-        exp_x = np.asarray(np.exp(x))
-        exp_x += 1
-        np.divide(1, exp_x, out=exp_x)
+        factor = np.asarray(np.exp(x))
+        factor += 1
+        np.divide(1, factor, out=factor)
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, exp_x.shape, exp_x.dtype)
-        dx = g * exp_x
+        g = _OP.cotangent(g, factor.shape, factor.dtype)
+        dx = g * factor
         return wanted.deliver(dx)
 
     return out, pullback
@@ -106,8 +106,8 @@ def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
         out = np.asarray(-x)
         np.logaddexp(0, out, out=out)
         np.negative(out, out=out)
-        exp_x = np.asarray(np.exp(x))
-        exp_x += 1
-        np.divide(1, exp_x, out=exp_x)
-        out_dot = times(x_dot, exp_x)
+        factor = np.asarray(np.exp(x))
+        factor += 1
+        np.divide(1, factor, out=factor)
+        out_dot = times(x_dot, factor)
     return out, as_dtype(out_dot, out.dtype)

@@ -59,18 +59,18 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x)):
-        return blocks.vjp(forward, backward, wanted)
+        return blocks.vjp_of_each(vjp, wanted)
     out = special.log_ndtr(x)
-    sqrt_value = (2 / np.pi) ** 0.5
-    minus_x = np.asarray(-x)
-    minus_x /= 2**0.5
-    special.erfcx(minus_x, out=minus_x)
-    conj_x = minus_x.conj()
+    factor = (2 / np.pi) ** 0.5
+    erfcx_value = np.asarray(-x)
+    erfcx_value /= 2**0.5
+    special.erfcx(erfcx_value, out=erfcx_value)
+    conjugate = erfcx_value.conj()
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, conj_x.shape, conj_x.dtype)
-        dx = g * sqrt_value
-        dx /= conj_x
+        g = _OP.cotangent(g, conjugate.shape, conjugate.dtype)
+        dx = g * factor
+        dx /= conjugate
         return wanted.deliver(dx)
 
     return out, pullback
@@ -86,10 +86,10 @@ def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
         return blocks.backward(backward, g, wanted)
     g = _OP.cotangent(g, x.shape, x.dtype)
     dx = g * (2 / np.pi) ** 0.5
-    minus_x = np.asarray(-x)
-    minus_x /= 2**0.5
-    special.erfcx(minus_x, out=minus_x)
-    dx /= minus_x.conj()
+    erfcx_value = np.asarray(-x)
+    erfcx_value /= 2**0.5
+    special.erfcx(erfcx_value, out=erfcx_value)
+    dx /= erfcx_value.conj()
     return wanted.deliver(dx)
 
 
@@ -102,9 +102,9 @@ def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
     (x_dot,) = _OP.tangents(tangents, (x,))
     with Quiet():
         out = special.log_ndtr(x)
-        minus_x = np.asarray(-x)
-        minus_x /= 2**0.5
-        special.erfcx(minus_x, out=minus_x)
-        np.divide(1, minus_x, out=minus_x)
-        out_dot = times(times(x_dot, minus_x), (2 / np.pi) ** 0.5)
+        factor = np.asarray(-x)
+        factor /= 2**0.5
+        special.erfcx(factor, out=factor)
+        np.divide(1, factor, out=factor)
+        out_dot = times(times(x_dot, factor), (2 / np.pi) ** 0.5)
     return out, as_dtype(out_dot, out.dtype)

@@ -42,7 +42,6 @@ from ._support.arrays import (
     as_dtype,
     greatest_entry,
     minus_top,
-    reduced_shape,
     times,
     unbroadcast,
 )
@@ -78,18 +77,20 @@ def vjp(x: ArrayLike, axis: Axis = None, *, wrt: Wrt = None) -> tuple[Array, Pul
         (x,), wanted = _OP.accept(wrt, (x,))
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
+    if x.size > BLOCK and (blocks := Blocks.of(_OP, axis, x=x, axis=axis)):
+        return blocks.vjp_of_each(vjp, wanted)
     shifted = np.asarray(minus_top(x, np.maximum.reduce(x, axis, keepdims=True)))
     log_total = np.log(broadcast_sum(np.exp(shifted), axis))
     out = np.subtract(shifted, log_total, out=shifted)
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out.shape, out.dtype)
-        exp_out = np.asarray(np.exp(out))
-        dx = np.asarray(exp_out * broadcast_sum(g, axis))
+        term = np.asarray(np.exp(out))
+        dx = np.asarray(term * broadcast_sum(g, axis))
         np.subtract(g, dx, out=dx)
         if not greatest_entry(out) <= -0.01:
-            exp_out *= broadcast_sum(dx, axis)
-            dx = np.subtract(dx, exp_out, out=exp_out)
+            term *= broadcast_sum(dx, axis)
+            dx = np.subtract(dx, term, out=term)
         return wanted.deliver(dx)
 
     return out.copy("K"), pullback
@@ -109,12 +110,12 @@ def backward(
     log_total = np.log(broadcast_sum(np.exp(shifted), axis))
     out = np.subtract(shifted, log_total, out=shifted)
     g = _OP.cotangent(g, x.shape, x.dtype)
-    exp_out = np.asarray(np.exp(out))
-    dx = np.asarray(exp_out * broadcast_sum(g, axis))
+    term = np.asarray(np.exp(out))
+    dx = np.asarray(term * broadcast_sum(g, axis))
     np.subtract(g, dx, out=dx)
     if not greatest_entry(out) <= -0.01:
-        exp_out *= broadcast_sum(dx, axis)
-        dx = np.subtract(dx, exp_out, out=exp_out)
+        term *= broadcast_sum(dx, axis)
+        dx = np.subtract(dx, term, out=term)
     return wanted.deliver(dx)
 
 
@@ -130,18 +131,8 @@ def jvp(tangents: Any, x: ArrayLike, axis: Axis = None) -> tuple[Array, Array]:
         shifted = np.asarray(minus_top(x, max_x))
         log_total = np.log(np.add.reduce(np.exp(shifted), axis, keepdims=True))
         out = np.subtract(shifted, log_total, out=shifted)
-        rough = np.ones_like(out)
         exp_out = np.exp(out)
-        rough -= exp_out * np.add.reduce(rough, axis, keepdims=True)
-        mask = greatest_entry(out) <= -0.01
-        if not mask:
-            sum_rough = np.add.reduce(rough, axis, keepdims=True)
-        if not mask:
-            summed = unbroadcast(times(-x_dot, exp_out), sum_rough.shape)
-            if axis is not None:
-                summed = summed.reshape(reduced_shape(x.shape, axis, True))
-            summed = unbroadcast(summed, x.shape)
-            summed += x_dot
-            x_dot = summed
-        out_dot = x_dot + unbroadcast(times(-x_dot, exp_out), max_x.shape)
+        if not greatest_entry(out) <= -0.01:
+            x_dot = x_dot - unbroadcast(times(x_dot, exp_out), max_x.shape)
+        out_dot = x_dot - unbroadcast(times(x_dot, exp_out), max_x.shape)
     return out, as_dtype(out_dot, out.dtype)

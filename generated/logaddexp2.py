@@ -58,7 +58,7 @@ def vjp(x1: ArrayLike, x2: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullba
     if (x1.size > BLOCK or x2.size > BLOCK) and (
         blocks := Blocks.of(_OP, x1=x1, x2=x2)
     ):
-        return blocks.vjp(forward, backward, wanted)
+        return blocks.vjp_of_each(vjp, wanted)
     out = np.logaddexp2(x1, x2)
     out_shape = out.shape
     x1 = x1.copy("K") if "x1" in wanted or "x2" in wanted else x1
@@ -70,17 +70,17 @@ def vjp(x1: ArrayLike, x2: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullba
         dx2: Any = None
         with Quiet():
             if "x1" in wanted:
-                x2_minus_x1 = np.asarray(x2 - x1)
-                np.exp2(x2_minus_x1, out=x2_minus_x1)
-                x2_minus_x1 += 1
-                np.divide(g, x2_minus_x1, out=x2_minus_x1)
-                dx1 = unbroadcast(x2_minus_x1, x1.shape)
+                ratio = np.asarray(x2 - x1)
+                np.exp2(ratio, out=ratio)
+                ratio += 1
+                np.divide(g, ratio, out=ratio)
+                dx1 = unbroadcast(ratio, x1.shape)
             if "x2" in wanted:
-                x1_minus_x2 = np.asarray(x1 - x2)
-                np.exp2(x1_minus_x2, out=x1_minus_x2)
-                x1_minus_x2 += 1
-                np.divide(g, x1_minus_x2, out=x1_minus_x2)
-                dx2 = unbroadcast(x1_minus_x2, x2.shape)
+                ratio = np.asarray(x1 - x2)
+                np.exp2(ratio, out=ratio)
+                ratio += 1
+                np.divide(g, ratio, out=ratio)
+                dx2 = unbroadcast(ratio, x2.shape)
         return wanted.deliver(dx1, dx2)
 
     return out, pullback
@@ -103,17 +103,17 @@ def backward(
         dx1: Any = None
         dx2: Any = None
         if "x1" in wanted:
-            x2_minus_x1 = np.asarray(x2 - x1)
-            np.exp2(x2_minus_x1, out=x2_minus_x1)
-            x2_minus_x1 += 1
-            np.divide(g, x2_minus_x1, out=x2_minus_x1)
-            dx1 = unbroadcast(x2_minus_x1, x1.shape)
+            ratio = np.asarray(x2 - x1)
+            np.exp2(ratio, out=ratio)
+            ratio += 1
+            np.divide(g, ratio, out=ratio)
+            dx1 = unbroadcast(ratio, x1.shape)
         if "x2" in wanted:
-            x1_minus_x2 = np.asarray(x1 - x2)
-            np.exp2(x1_minus_x2, out=x1_minus_x2)
-            x1_minus_x2 += 1
-            np.divide(g, x1_minus_x2, out=x1_minus_x2)
-            dx2 = unbroadcast(x1_minus_x2, x2.shape)
+            ratio = np.asarray(x1 - x2)
+            np.exp2(ratio, out=ratio)
+            ratio += 1
+            np.divide(g, ratio, out=ratio)
+            dx2 = unbroadcast(ratio, x2.shape)
     return wanted.deliver(dx1, dx2)
 
 
@@ -126,14 +126,14 @@ def jvp(tangents: Any, x1: ArrayLike, x2: ArrayLike) -> tuple[Array, Array]:
     x1_dot, x2_dot = _OP.tangents(tangents, (x1, x2))
     with Quiet():
         out = np.logaddexp2(x1, x2)
-        x2_minus_x1 = np.asarray(x2 - x1)
-        np.exp2(x2_minus_x1, out=x2_minus_x1)
-        x2_minus_x1 += 1
-        x1_minus_x2 = np.asarray(x1 - x2)
-        np.exp2(x1_minus_x2, out=x1_minus_x2)
-        x1_minus_x2 += 1
-        np.divide(1, x1_minus_x2, out=x1_minus_x2)
-        out_dot = times(x2_dot, x1_minus_x2)
-        np.divide(1, x2_minus_x1, out=x2_minus_x1)
-        out_dot += times(x1_dot, x2_minus_x1)
+        factor = np.asarray(x2 - x1)
+        np.exp2(factor, out=factor)
+        factor += 1
+        out_dot_factor = np.asarray(x1 - x2)
+        np.exp2(out_dot_factor, out=out_dot_factor)
+        out_dot_factor += 1
+        np.divide(1, out_dot_factor, out=out_dot_factor)
+        out_dot = times(x2_dot, out_dot_factor)
+        np.divide(1, factor, out=factor)
+        out_dot += times(x1_dot, factor)
     return out, as_dtype(out_dot, out.dtype)

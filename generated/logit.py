@@ -58,14 +58,14 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x)):
-        return blocks.vjp(forward, backward, wanted)
+        return blocks.vjp_of_each(vjp, wanted)
     out = logit(x)
-    rest_of_x = 1 - x
-    rest_of_x *= x
+    denominator = 1 - x
+    denominator *= x
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, rest_of_x.shape, rest_of_x.dtype)
-        dx = g / rest_of_x
+        g = _OP.cotangent(g, denominator.shape, denominator.dtype)
+        dx = g / denominator
         return wanted.deliver(dx)
 
     return out, pullback
@@ -95,8 +95,8 @@ def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
     (x_dot,) = _OP.tangents(tangents, (x,))
     with Quiet():
         out = logit(x)
-        rest_of_x = np.asarray(1 - x)
-        rest_of_x *= x
-        np.divide(1, rest_of_x, out=rest_of_x)
-        out_dot = times(x_dot, rest_of_x)
+        factor = np.asarray(1 - x)
+        factor *= x
+        np.divide(1, factor, out=factor)
+        out_dot = times(x_dot, factor)
     return out, as_dtype(out_dot, out.dtype)

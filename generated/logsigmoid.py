@@ -55,18 +55,18 @@ def vjp(input: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
     if input.size > BLOCK and (blocks := Blocks.of(_OP, input=input)):
-        return blocks.vjp(forward, backward, wanted)
+        return blocks.vjp_of_each(vjp, wanted)
     with Quiet():
         out = np.asarray(-input)
         np.logaddexp(0, out, out=out)
         np.negative(out, out=out)
-        exp_input = np.asarray(np.exp(input))
-        exp_input += 1
-        np.divide(1, exp_input, out=exp_input)
+        factor = np.asarray(np.exp(input))
+        factor += 1
+        np.divide(1, factor, out=factor)
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, exp_input.shape, exp_input.dtype)
-        dinput = g * exp_input
+        g = _OP.cotangent(g, factor.shape, factor.dtype)
+        dinput = g * factor
         return wanted.deliver(dinput)
 
     return out, pullback
@@ -100,8 +100,8 @@ def jvp(tangents: Any, input: ArrayLike) -> tuple[Array, Array]:
         out = np.asarray(-input)
         np.logaddexp(0, out, out=out)
         np.negative(out, out=out)
-        exp_input = np.asarray(np.exp(input))
-        exp_input += 1
-        np.divide(1, exp_input, out=exp_input)
-        out_dot = times(input_dot, exp_input)
+        factor = np.asarray(np.exp(input))
+        factor += 1
+        np.divide(1, factor, out=factor)
+        out_dot = times(input_dot, factor)
     return out, as_dtype(out_dot, out.dtype)

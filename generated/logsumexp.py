@@ -77,10 +77,7 @@ def forward(
     keepdims = bool(keepdims)
     huge = np.finfo(a.dtype).max
     with Quiet():
-        if b is None:
-            counted = a
-        else:
-            counted = np.where(b == 0, -huge, a)
+        counted = a if b is None else np.where(b == 0, -huge, a)
         shift = np.maximum.reduce(counted, axis, keepdims=True, initial=-huge)
         terms = np.asarray(minus_top(a, shift))
         np.exp(terms, out=terms)
@@ -91,10 +88,9 @@ def forward(
         log_total = np.log(total)
         if not greatest_entry(-np.abs(log_total)) <= -0.01:
             ones = as_dtype(terms == 1, a.dtype)
-            terms_minus_ones = terms
-            terms_minus_ones -= ones
-            terms_total = np.add.reduce(terms_minus_ones, axis, keepdims=True)
-            rest = terms_total + (np.add.reduce(ones, axis, keepdims=True) - 1)
+            terms -= ones
+            term = np.add.reduce(terms, axis, keepdims=True)
+            rest = term + (np.add.reduce(ones, axis, keepdims=True) - 1)
             log_total = np.where(total > 0.5, np.log1p(rest), log_total)
         kept = np.where(vanishes, -np.inf, log_total + shift)
         kept_shape = reduced_shape(terms.shape if terms.ndim else (1,), axis, keepdims)
@@ -120,27 +116,21 @@ def vjp(
         return _call.in_float32(vjp, locals())
     keepdims = bool(keepdims)
     a_shape = a.shape
-    b_shape = () if b is None else b.shape
+    b_shape: Any = () if b is None else b.shape
     huge = np.finfo(a.dtype).max
     with Quiet():
-        if b is None:
-            counted = a
-        else:
-            counted = np.where(b == 0, -huge, a)
+        counted = a if b is None else np.where(b == 0, -huge, a)
         shift = np.maximum.reduce(counted, axis, keepdims=True, initial=-huge)
         weights = np.asarray(minus_top(a, shift))
         np.exp(weights, out=weights)
-        if b is None:
-            terms = weights
-        else:
-            terms = times(b, weights)
+        terms = weights if b is None else times(b, weights)
         total = np.add.reduce(terms, axis, keepdims=True)
         vanishes = total == 0
         log_total = np.log(total)
         if not greatest_entry(-np.abs(log_total)) <= -0.01:
             ones = as_dtype(terms == 1, a.dtype)
-            terms_total = np.add.reduce(terms - ones, axis, keepdims=True)
-            rest = terms_total + (np.add.reduce(ones, axis, keepdims=True) - 1)
+            term = np.add.reduce(terms - ones, axis, keepdims=True)
+            rest = term + (np.add.reduce(ones, axis, keepdims=True) - 1)
             log_total = np.where(total > 0.5, np.log1p(rest), log_total)
         kept = np.where(vanishes, -np.inf, log_total + shift)
         kept_shape = reduced_shape(terms.shape if terms.ndim else (1,), axis, keepdims)
@@ -181,24 +171,18 @@ def backward(
     da: Any = None
     db: Any = None
     with Quiet():
-        if b is None:
-            counted = a
-        else:
-            counted = np.where(b == 0, -huge, a)
+        counted = a if b is None else np.where(b == 0, -huge, a)
         shift = np.maximum.reduce(counted, axis, keepdims=True, initial=-huge)
         weights = np.asarray(minus_top(a, shift))
         np.exp(weights, out=weights)
-        if b is None:
-            terms = weights
-        else:
-            terms = times(b, weights)
+        terms = weights if b is None else times(b, weights)
         total = np.add.reduce(terms, axis, keepdims=True)
         vanishes = total == 0
         log_total = np.log(total)
         if not greatest_entry(-np.abs(log_total)) <= -0.01:
             ones = as_dtype(terms == 1, a.dtype)
-            terms_total = np.add.reduce(terms - ones, axis, keepdims=True)
-            rest = terms_total + (np.add.reduce(ones, axis, keepdims=True) - 1)
+            term = np.add.reduce(terms - ones, axis, keepdims=True)
+            rest = term + (np.add.reduce(ones, axis, keepdims=True) - 1)
             log_total = np.where(total > 0.5, np.log1p(rest), log_total)
         kept = np.where(vanishes, -np.inf, log_total + shift)
         kept_shape = reduced_shape(terms.shape if terms.ndim else (1,), axis, keepdims)
@@ -228,34 +212,27 @@ def jvp(
     a_dot, b_dot = _OP.tangents(tangents, (a, b))
     huge = np.finfo(a.dtype).max
     with Quiet():
-        if b is None:
-            counted = a
-        else:
-            counted = np.where(b == 0, -huge, a)
+        counted = a if b is None else np.where(b == 0, -huge, a)
         shift = np.maximum.reduce(counted, axis, keepdims=True, initial=-huge)
         weights = np.asarray(minus_top(a, shift))
         np.exp(weights, out=weights)
-        if b is None:
-            terms = weights
-        else:
-            terms = times(b, weights)
+        terms = weights if b is None else times(b, weights)
         total = np.add.reduce(terms, axis, keepdims=True)
         vanishes = total == 0
         log_total = np.log(total)
         if not greatest_entry(-np.abs(log_total)) <= -0.01:
             ones = as_dtype(terms == 1, a.dtype)
-            terms_total = np.add.reduce(terms - ones, axis, keepdims=True)
-            rest = terms_total + (np.add.reduce(ones, axis, keepdims=True) - 1)
+            term = np.add.reduce(terms - ones, axis, keepdims=True)
+            rest = term + (np.add.reduce(ones, axis, keepdims=True) - 1)
             log_total = np.where(total > 0.5, np.log1p(rest), log_total)
         kept = np.where(vanishes, -np.inf, log_total + shift)
         kept_shape = reduced_shape(terms.shape if terms.ndim else (1,), axis, keepdims)
         out = kept.reshape(kept_shape)
-        scale = np.where(vanishes, 0, np.ones_like(out).reshape(total.shape) / total)
-        summed = unbroadcast(times(unbroadcast(a_dot, terms.shape), terms), total.shape)
         inverse_total = 1 / total
-        out_dot = times(np.where(vanishes, 0, summed), inverse_total).reshape(out.shape)
+        chosen = np.where(vanishes, 0, unbroadcast(times(a_dot, terms), total.shape))
+        out_dot = times(chosen, inverse_total).reshape(out.shape)
         if b is not None:
-            summed = unbroadcast(unbroadcast(b_dot, b.shape), (scale * weights).shape)
+            summed = unbroadcast(b_dot, np.broadcast_shapes(total.shape, weights.shape))
             chosen = np.where(
                 vanishes, 0, unbroadcast(times(summed, weights), total.shape)
             )

@@ -76,7 +76,6 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import times, unbroadcast, unbroadcast_copy
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.containers import zero_gradient
 from ._support.contraction import einsum_onto
 from ._support.copies import deep_copy
 from ._support.halves import Float16
@@ -149,9 +148,9 @@ def forward(
             np.exp(keep, out=keep)
             keep += 1
             np.divide(1, keep, out=keep)
-            width_product = 3 * width
-            candidate = np.tanh(gates[..., scaled_width:width_product])
-            reveal = gates[..., width_product:]
+            candidate_product = 3 * width
+            candidate = np.tanh(gates[..., scaled_width:candidate_product])
+            reveal = gates[..., candidate_product:]
             np.negative(reveal, out=reveal)
             np.exp(reveal, out=reveal)
             reveal += 1
@@ -159,7 +158,9 @@ def forward(
             c = keep * c + admit * candidate
             h = reveal * np.tanh(c)
             states[t] += h
-        out = named_outputs((states, np.copy(h), np.copy(c)), ("output", "h_n", "c_n"))
+        out: Any = named_outputs(
+            (states, np.copy(h), np.copy(c)), ("output", "h_n", "c_n")
+        )
     return out
 
 
@@ -199,8 +200,8 @@ def vjp(
         raise ValueError("lstm: needs h_0.ndim + 1 == input.ndim")
     if c_0.ndim != h_0.ndim:
         raise ValueError("lstm: needs c_0.ndim == h_0.ndim")
-    bias_ih_shape = () if bias_ih is None else bias_ih.shape
-    bias_hh_shape = () if bias_hh is None else bias_hh.shape
+    bias_ih_shape: Any = () if bias_ih is None else bias_ih.shape
+    bias_hh_shape: Any = () if bias_hh is None else bias_hh.shape
     with Quiet():
         driven = input @ weight_ih.T
         if bias_ih is not None:
@@ -225,9 +226,9 @@ def vjp(
             np.exp(keep, out=keep)
             keep += 1
             np.divide(1, keep, out=keep)
-            width_product = 3 * width
-            candidate = np.tanh(gates[..., scaled_width:width_product])
-            reveal = gates[..., width_product:]
+            candidate_product = 3 * width
+            candidate = np.tanh(gates[..., scaled_width:candidate_product])
+            reveal = gates[..., candidate_product:]
             np.negative(reveal, out=reveal)
             np.exp(reveal, out=reveal)
             reveal += 1
@@ -267,8 +268,10 @@ def vjp(
             admits = opened[..., :width]
             scaled_width = 2 * width
             keeps = opened[..., width:scaled_width]
-            width_product = 3 * width
-            candidates = np.asarray(np.tanh(totals[..., scaled_width:width_product]))
+            candidates_product = 3 * width
+            candidates = np.asarray(
+                np.tanh(totals[..., scaled_width:candidates_product])
+            )
             turning = np.asarray(np.exp(totals))
             turning += 1
             np.divide(1, turning, out=turning)
@@ -278,10 +281,10 @@ def vjp(
             candidates *= candidates
             np.subtract(1, candidates, out=candidates)
             by_candidate = admits * candidates
-            by_reveal = squashed * turning[..., width_product:]
+            by_reveal = squashed * turning[..., candidates_product:]
             squashed *= squashed
             np.subtract(1, squashed, out=squashed)
-            by_cell = opened[..., width_product:] * squashed
+            by_cell = opened[..., candidates_product:] * squashed
             slopes = np.concatenate((by_admit, by_keep, by_candidate, by_reveal), -1)
             dh = g[1]
             dc = g[2]
@@ -381,9 +384,9 @@ def backward(
             np.exp(keep, out=keep)
             keep += 1
             np.divide(1, keep, out=keep)
-            width_product = 3 * width
-            candidate = np.tanh(gates[..., scaled_width:width_product])
-            reveal = gates[..., width_product:]
+            candidate_product = 3 * width
+            candidate = np.tanh(gates[..., scaled_width:candidate_product])
+            reveal = gates[..., candidate_product:]
             np.negative(reveal, out=reveal)
             np.exp(reveal, out=reveal)
             reveal += 1
@@ -408,8 +411,8 @@ def backward(
         admits = opened[..., :width]
         scaled_width = 2 * width
         keeps = opened[..., width:scaled_width]
-        width_product = 3 * width
-        candidates = np.asarray(np.tanh(totals[..., scaled_width:width_product]))
+        candidates_product = 3 * width
+        candidates = np.asarray(np.tanh(totals[..., scaled_width:candidates_product]))
         turning = np.asarray(np.exp(totals))
         turning += 1
         np.divide(1, turning, out=turning)
@@ -419,10 +422,10 @@ def backward(
         candidates *= candidates
         np.subtract(1, candidates, out=candidates)
         by_candidate = admits * candidates
-        by_reveal = squashed * turning[..., width_product:]
+        by_reveal = squashed * turning[..., candidates_product:]
         squashed *= squashed
         np.subtract(1, squashed, out=squashed)
-        by_cell = opened[..., width_product:] * squashed
+        by_cell = opened[..., candidates_product:] * squashed
         slopes = np.concatenate((by_admit, by_keep, by_candidate, by_reveal), -1)
         dh = g[1]
         dc = g[2]
@@ -487,113 +490,96 @@ def jvp(
         raise ValueError("lstm: needs h_0.ndim + 1 == input.ndim")
     if c_0.ndim != h_0.ndim:
         raise ValueError("lstm: needs c_0.ndim == h_0.ndim")
-    input_dot, h_dot, c_dot, weight_ih_dot, weight_hh_dot, bias_ih_dot, bias_hh_dot = (
-        _OP.tangents(
-            tangents, (input, h_0, c_0, weight_ih, weight_hh, bias_ih, bias_hh)
-        )
+    (
+        input_dot,
+        h_0_dot,
+        c_0_dot,
+        weight_ih_dot,
+        weight_hh_dot,
+        bias_ih_dot,
+        bias_hh_dot,
+    ) = _OP.tangents(
+        tangents, (input, h_0, c_0, weight_ih, weight_hh, bias_ih, bias_hh)
     )
     with Quiet():
         weight_ih_transposed = weight_ih.T
         driven = input @ weight_ih_transposed
+        driven_dot = input_dot @ weight_ih_transposed + input @ weight_ih_dot.T
         if bias_ih is not None:
             driven = driven + bias_ih
-        summed = unbroadcast(input_dot, (np.ones_like(driven) @ weight_ih).shape)
-        driven_dot = einsum_onto("...mk,...k->...m", driven.shape, weight_ih_dot, input)
-        driven_dot += unbroadcast(summed @ weight_ih_transposed, driven.shape)
-        if bias_ih is not None:
-            summed = unbroadcast(unbroadcast(bias_ih_dot, bias_ih.shape), driven.shape)
-            driven_dot = driven_dot + summed
+            driven_dot = bias_ih_dot + driven_dot
         width = h_0.shape[-1]
         if bias_hh is not None:
             driven = driven + bias_hh
-            summed = unbroadcast(bias_hh_dot, bias_hh.shape)
-            driven_dot_summed = unbroadcast(driven_dot, driven.shape)
-            driven_dot = unbroadcast(summed, driven.shape) + driven_dot_summed
+            driven_dot = bias_hh_dot + driven_dot
         states = np.zeros_like(driven[..., :width])
         c = c_0
         h = h_0
-        states_dot = zero_gradient(states)
+        states_dot = np.zeros_like(states)
         for t in range(len(input)):
-            driven_part = driven[t]
             weight_hh_transposed = weight_hh.T
             product = h @ weight_hh_transposed
-            product_shape = (np.ones_like(product) @ weight_hh).shape
-            summed = unbroadcast(unbroadcast(h_dot, h.shape), product_shape)
-            product_product = einsum_onto(
-                "...mk,...k->...m", product.shape, weight_hh_dot, h
-            )
-            driven_dot_part = driven_dot[t]
-            product_product += unbroadcast(summed @ weight_hh_transposed, product.shape)
-            gates = driven_part + product
-            summed = unbroadcast(driven_dot_part, driven_part.shape)
-            gates_dot = unbroadcast(product_product, gates.shape) + unbroadcast(
-                summed, gates.shape
-            )
+            product_dot = h_0_dot @ weight_hh_transposed + h @ weight_hh_dot.T
+            gates = driven[t] + product
+            gates_dot = product_dot + driven_dot[t]
             gates_part = gates[..., :width]
             admit = np.asarray(-gates_part)
             np.exp(admit, out=admit)
             admit += 1
             np.divide(1, admit, out=admit)
-            exp_gates_part = np.asarray(np.exp(gates_part))
-            exp_gates_part += 1
-            np.divide(1, exp_gates_part, out=exp_gates_part)
-            gates_dot_part_product = times(
-                unbroadcast(gates_dot[..., :width], gates_part.shape), exp_gates_part
-            )
-            admit_dot = times(gates_dot_part_product, admit)
+            factor = np.asarray(np.exp(gates_part))
+            factor += 1
+            np.divide(1, factor, out=factor)
+            admit_dot = times(times(gates_dot[..., :width], factor), admit)
             scaled_width = 2 * width
             gates_part = gates[..., width:scaled_width]
             keep = np.asarray(-gates_part)
             np.exp(keep, out=keep)
             keep += 1
             np.divide(1, keep, out=keep)
-            exp_gates_part = np.asarray(np.exp(gates_part))
-            exp_gates_part += 1
-            np.divide(1, exp_gates_part, out=exp_gates_part)
-            summed = unbroadcast(gates_dot[..., width:scaled_width], gates_part.shape)
-            keep_dot = times(times(summed, exp_gates_part), keep)
-            width_product = 3 * width
-            gates_part = gates[..., scaled_width:width_product]
+            factor = np.asarray(np.exp(gates_part))
+            factor += 1
+            np.divide(1, factor, out=factor)
+            keep_dot = times(times(gates_dot[..., width:scaled_width], factor), keep)
+            candidate_product = 3 * width
+            gates_part = gates[..., scaled_width:candidate_product]
             candidate = np.tanh(gates_part)
-            new_c = np.asarray(np.cosh(gates_part))
-            np.divide(1, new_c, out=new_c)
-            summed = unbroadcast(
-                gates_dot[..., scaled_width:width_product], gates_part.shape
+            growth = np.exp(gates_part)
+            sech_x = np.asarray(1 / growth)
+            sech_x += growth
+            np.divide(2, sech_x, out=sech_x)
+            candidate_dot = times(
+                times(gates_dot[..., scaled_width:candidate_product], sech_x), sech_x
             )
-            candidate_dot = times(times(summed, new_c), new_c)
-            gates_part = gates[..., width_product:]
-            reveal = np.asarray(-gates_part)
+            factor = gates[..., candidate_product:]
+            reveal = np.asarray(-factor)
             np.exp(reveal, out=reveal)
             reveal += 1
             np.divide(1, reveal, out=reveal)
-            exp_gates_part = np.exp(gates_part, out=gates_part)
-            exp_gates_part += 1
-            np.divide(1, exp_gates_part, out=exp_gates_part)
-            summed = unbroadcast(gates_dot[..., width_product:], gates_part.shape)
-            reveal_dot = times(times(summed, exp_gates_part), reveal)
-            keep_times_c = keep * c
-            admit_dot_product = times(admit_dot, candidate)
-            admit_dot_product += times(candidate_dot, admit)
-            new_c = keep_times_c + admit * candidate
-            summed = unbroadcast(
-                times(keep_dot, c) + times(c_dot, keep), keep_times_c.shape
+            np.exp(factor, out=factor)
+            factor += 1
+            np.divide(1, factor, out=factor)
+            reveal_dot = times(
+                times(gates_dot[..., candidate_product:], factor), reveal
             )
-            c_dot = unbroadcast(admit_dot_product, new_c.shape) + unbroadcast(
-                summed, new_c.shape
-            )
+            new_c = keep * c + admit * candidate
+            total = times(admit_dot, candidate) + times(candidate_dot, admit)
+            c_0_dot = total + (times(keep_dot, c) + times(c_0_dot, keep))
             tanh_c = np.tanh(new_c)
-            c = np.asarray(np.cosh(new_c))
-            np.divide(1, c, out=c)
+            growth = np.exp(new_c)
+            sech_x = np.asarray(1 / growth)
+            sech_x += growth
+            np.divide(2, sech_x, out=sech_x)
             h = reveal * tanh_c
-            h_dot = times(reveal_dot, tanh_c)
-            h_dot += times(times(times(c_dot, c), c), reveal)
+            term = times(times(times(c_0_dot, sech_x), sech_x), reveal)
+            h_0_dot = times(reveal_dot, tanh_c) + term
             states[t] += h
-            states_dot[t] += h_dot
+            states_dot[t] += h_0_dot
             c = new_c
         out: Any = named_outputs(
             (states, np.copy(h), np.copy(c)), ("output", "h_n", "c_n")
         )
         out_dot: Any = named_outputs(
-            (states_dot, h_dot, c_dot), ("output", "h_n", "c_n")
+            (states_dot, h_0_dot, c_0_dot), ("output", "h_n", "c_n")
         )
     return out, _OP.output_tangents(out_dot, out)

@@ -43,9 +43,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import as_dtype, reduced_shape, times, unbroadcast
+from ._support.arrays import as_dtype, matmul_shape, reduced_shape, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.containers import zero_gradient
 from ._support.contraction import contract, einsum_onto
 from ._support.copies import deep_copy
 from ._support.fourier import spectrum_dtype
@@ -71,10 +70,7 @@ def forward(a: ArrayLike, b: ArrayLike, rcond: float | None = None) -> Any:
     cutoff = lstsq_cutoff(rcond, a.shape)
     matrix = as_dtype(a, in_double(a.dtype))
     sides = as_dtype(b[:, None] if b.ndim == 1 else b, matrix.dtype)
-    svd_matrix: Any = np.linalg.svd(matrix, full_matrices=False)
-    u = svd_matrix[0]
-    s = svd_matrix[1]
-    vh = svd_matrix[2]
+    u, s, vh = np.linalg.svd(matrix, full_matrices=False)
     row = s[..., None, :]
     kept = row > cutoff * row[..., :1]
     r = kept / np.where(kept, row, 1)
@@ -82,18 +78,14 @@ def forward(a: ArrayLike, b: ArrayLike, rcond: float | None = None) -> Any:
     s = np.linalg.svdvals(matrix)
     rank = np.add.reduce(s > cutoff * s[:1], axis=None)
     misses = contract("mn,nk->mk", matrix, x) - sides
-    copy_misses = np.copy(misses.conj())
-    copy_misses *= misses
-    squares = np.add.reduce(copy_misses.real, axis=0)
-    second_a = a.shape[1]
-    residuals = (
-        squares
-        if np.logical_and(a.shape[0] > second_a, second_a == rank)
-        else squares[:0]
-    )
+    product = np.copy(misses.conj())
+    product *= misses
+    squares = np.add.reduce(product.real, axis=0)
+    size = a.shape[1]
+    residuals = squares if a.shape[0] > size == rank else squares[:0]
     real_dtype = spectrum_dtype(a.dtype, False)
     solution = as_dtype(x[:, 0] if b.ndim == 1 else x, a.dtype)
-    out = named_outputs(
+    out: Any = named_outputs(
         (solution, as_dtype(residuals, real_dtype), rank, as_dtype(s, real_dtype)),
         ("x", "residuals", "rank", "s"),
     )
@@ -121,10 +113,7 @@ def vjp(
     cutoff = lstsq_cutoff(rcond, a.shape)
     matrix = as_dtype(a, in_double(a.dtype))
     sides = as_dtype(b[:, None] if b.ndim == 1 else b, matrix.dtype)
-    svd_matrix: Any = np.linalg.svd(matrix, full_matrices=False)
-    u = svd_matrix[0]
-    s = svd_matrix[1]
-    vh = svd_matrix[2]
+    u, s, vh = np.linalg.svd(matrix, full_matrices=False)
     row = s[..., None, :]
     kept = row > cutoff * row[..., :1]
     r = kept / np.where(kept, row, 1)
@@ -135,13 +124,13 @@ def vjp(
     s = np.linalg.svdvals(matrix)
     rank = np.add.reduce(s > cutoff * s[:1], axis=None)
     product = contract("mn,nk->mk", matrix, x)
-    matrix_shape = product.shape
+    others_shape = product.shape
     misses = product - sides
     copy_misses = np.copy(misses.conj())
     misses *= copy_misses
     squares = np.add.reduce(misses.real, axis=0)
-    second_a = a.shape[1]
-    mask = np.logical_and(a.shape[0] > second_a, second_a == rank)
+    size = a.shape[1]
+    mask = a.shape[0] > size == rank
     residuals = squares if mask else squares[:0]
     real_dtype = spectrum_dtype(a.dtype, False)
     solution = as_dtype(x[:, 0] if b.ndim == 1 else x, a.dtype)
@@ -161,66 +150,66 @@ def vjp(
             dsquares = as_dtype(g[1], squares.dtype)
             dx = as_dtype(dsolution, x.dtype)
             if b_ndim == 1:
-                dx_part = zero_gradient(x)
+                dx_part = np.zeros_like(x)
                 dx_part[:, 0] += dx
             else:
                 dx_part = dx
             if not mask:
-                dsquares_part = zero_gradient(squares)
+                dsquares_part = np.zeros_like(squares)
                 dsquares_part[:0] += dsquares
                 dsquares = dsquares_part
             reshaped = dsquares.reshape(reduced_shape(copy_misses.shape, 0, True))
             dmisses = reshaped * copy_misses.conj()
-            dmisses += (reshaped * copy_misses).conj()
-            conj_dmisses = unbroadcast(dmisses, matrix_shape).conj()
-            conj_x = einsum_onto("mn,mk->nk", x.shape, matrix, conj_dmisses).conj()
-            dx = dx_part + as_dtype(conj_x, x.dtype)
+            dmisses_part = (reshaped * copy_misses).conj()
+            dmisses_part += dmisses
+            conjugate = unbroadcast(dmisses_part, others_shape).conj()
+            dx_conjugate = einsum_onto("mn,mk->nk", x.shape, matrix, conjugate).conj()
+            dx = dx_part + as_dtype(dx_conjugate, x.dtype)
             if "a" in wanted:
                 ds = as_dtype(g[3], s.dtype)
-                conj_matrix = einsum_onto(
-                    "mk,nk->mn", matrix.shape, conj_dmisses, x
-                ).conj()
-                dmatrix = as_dtype(conj_matrix, matrix.dtype)
-                tie_order_ds = first_order(unless_tied(ds, s, singular=True), s)
+                conjugate = einsum_onto("mk,nk->mn", matrix.shape, conjugate, x).conj()
+                dmatrix = as_dtype(conjugate, matrix.dtype)
+                checked = first_order(unless_tied(ds, s, singular=True), s)
                 tied = ties(s)
-                total = np.add.reduce(
-                    np.where(tied, tie_order_ds[..., None], 0), axis=-2
-                )
-                shares = total / np.add.reduce(tied, axis=-2, dtype=tie_order_ds.dtype)
+                total = np.add.reduce(np.where(tied, checked[..., None], 0), axis=-2)
+                shares = total / np.add.reduce(tied, axis=-2, dtype=checked.dtype)
                 product = u * np.where(negligible(s), 0, shares)[..., None, :] @ vh
-                da = dmatrix + as_dtype(
+                dmatrix = dmatrix + as_dtype(
                     unbroadcast(product, matrix.shape), matrix.dtype
                 )
                 h = sides @ dx.conj().mT
                 left = conj_u.mT @ h
-                matrix_transpose_vh = conj_vh.mT
-                right = h @ matrix_transpose_vh
-                core = left @ matrix_transpose_vh
+                vh_transposed = conj_vh.mT
+                right = h @ vh_transposed
+                core = left @ vh_transposed
                 mixed = kept != kept.mT
                 row_transposed = row.mT
                 ratio = (r - r_transposed) / np.where(mixed, row - row_transposed, 1)
                 by_gaps = np.where(mixed, ratio, -r * r_transposed)
                 ratio = (r + r_transposed) / np.where(mixed, row + row_transposed, 1)
                 by_sums = np.where(mixed, ratio, r * r_transposed)
-                matrix_transpose_core = core.conj().mT
-                product = by_gaps * (core + matrix_transpose_core)
-                columns = u @ (product + by_sums * (core - matrix_transpose_core))
+                core_transposed = core.conj().mT
+                total = by_gaps * (core + core_transposed) + by_sums * (
+                    core - core_transposed
+                )
+                columns = u @ total
                 columns /= 2
-                matrix_part = matrix.shape[-2]
-                last_matrix = matrix.shape[-1]
-                if matrix_part > last_matrix:
-                    product = (right - u @ core) * r
-                    product *= r
-                    columns = columns + product
-                da_part = columns @ vh
-                if last_matrix > matrix_part:
-                    u_times_r = u * r
-                    u_times_r *= r
-                    da_part = da_part + u_times_r @ (left - core @ vh)
-                da += as_dtype(unbroadcast(da_part, matrix.shape), matrix.dtype)
+                size = matrix.shape[-2]
+                other_size = matrix.shape[-1]
+                if size > other_size:
+                    term = (right - u @ core) * r
+                    term *= r
+                    columns = columns + term
+                da = columns @ vh
+                if other_size > size:
+                    da_left = u * r
+                    da_left *= r
+                    da = da + da_left @ (left - core @ vh)
+                da = dmatrix + as_dtype(unbroadcast(da, matrix.shape), matrix.dtype)
             if "b" in wanted:
-                np.negative(dmisses, out=dmisses)
-                dsides = as_dtype(unbroadcast(dmisses, sides.shape), sides.dtype)
+                negated = np.asarray(unbroadcast(dmisses_part, sides.shape))
+                np.negative(negated, out=negated)
+                dsides = as_dtype(negated, sides.dtype)
                 summed = unbroadcast(u @ (r_transposed * (vh @ dx)), sides.shape)
                 dsides = dsides + as_dtype(summed, sides.dtype)
                 db = as_dtype(dsides, a_dtype)
@@ -247,15 +236,9 @@ def backward(
     db: Any = None
     with Quiet():
         matrix = as_dtype(a, in_double(a.dtype))
-        if b.ndim == 1:
-            b_part = b[:, None]
-        else:
-            b_part = b
+        b_part = b[:, None] if b.ndim == 1 else b
         sides = as_dtype(b_part, matrix.dtype)
-        svd_matrix: Any = np.linalg.svd(matrix, full_matrices=False)
-        u = svd_matrix[0]
-        s = svd_matrix[1]
-        vh = svd_matrix[2]
+        u, s, vh = np.linalg.svd(matrix, full_matrices=False)
         row = s[..., None, :]
         kept = row > cutoff * row[..., :1]
         r = kept / np.where(kept, row, 1)
@@ -267,22 +250,15 @@ def backward(
         rank = np.add.reduce(s > cutoff * s[:1], axis=None)
         product = contract("mn,nk->mk", matrix, x)
         misses = product - sides
-        copy_misses = np.copy(misses.conj())
-        misses_product = misses
-        misses_product *= copy_misses
-        real_misses = misses_product.real
-        squares = np.add.reduce(real_misses, axis=0)
-        second_a = a.shape[1]
-        mask = np.logical_and(a.shape[0] > second_a, second_a == rank)
-        if mask:
-            residuals = squares
-        else:
-            residuals = squares[:0]
+        dmisses_product = np.copy(misses.conj())
+        misses *= dmisses_product
+        terms = misses.real
+        squares = np.add.reduce(terms, axis=0)
+        size = a.shape[1]
+        mask = a.shape[0] > size == rank
+        residuals = squares if mask else squares[:0]
         real_dtype = spectrum_dtype(a.dtype, False)
-        if b.ndim == 1:
-            x_part = x[:, 0]
-        else:
-            x_part = x
+        x_part = x[:, 0] if b.ndim == 1 else x
         solution = as_dtype(x_part, a.dtype)
         out: Any = named_outputs(
             (solution, as_dtype(residuals, real_dtype), rank, as_dtype(s, real_dtype)),
@@ -290,64 +266,68 @@ def backward(
         )
         g = _OP.cotangents(g, out)
         dsolution = g[0]
-        dsquares = as_dtype(g[1], real_misses.dtype)
+        dsquares = as_dtype(g[1], terms.dtype)
         dx = as_dtype(dsolution, x.dtype)
         if b.ndim == 1:
-            dx_part = zero_gradient(x)
+            dx_part = np.zeros_like(x)
             dx_part[:, 0] += dx
         else:
             dx_part = dx
         if not mask:
-            dsquares_part = zero_gradient(squares)
+            dsquares_part = np.zeros_like(squares)
             dsquares_part[:0] += dsquares
             dsquares = dsquares_part
         reshaped = dsquares.reshape(reduced_shape(misses.shape, 0, True))
-        dmisses = reshaped * copy_misses.conj()
-        copy_misses *= reshaped
-        dmisses += copy_misses.conj()
-        conj_dmisses = unbroadcast(dmisses, product.shape).conj()
-        conj_x = einsum_onto("mn,mk->nk", x.shape, matrix, conj_dmisses).conj()
-        dx = dx_part + as_dtype(conj_x, x.dtype)
+        dmisses = reshaped * dmisses_product.conj()
+        dmisses_product *= reshaped
+        dmisses_part = dmisses_product.conj()
+        dmisses_part += dmisses
+        conjugate = unbroadcast(dmisses_part, product.shape).conj()
+        dx_conjugate = einsum_onto("mn,mk->nk", x.shape, matrix, conjugate).conj()
+        dx = dx_part + as_dtype(dx_conjugate, x.dtype)
         if "a" in wanted:
             ds = as_dtype(g[3], s.dtype)
-            conj_a = einsum_onto("mk,nk->mn", a.shape, conj_dmisses, x).conj()
-            dmatrix = as_dtype(conj_a, matrix.dtype)
-            tie_order_ds = first_order(unless_tied(ds, s, singular=True), s)
+            conjugate = einsum_onto("mk,nk->mn", a.shape, conjugate, x).conj()
+            dmatrix = as_dtype(conjugate, matrix.dtype)
+            checked = first_order(unless_tied(ds, s, singular=True), s)
             tied = ties(s)
-            total = np.add.reduce(np.where(tied, tie_order_ds[..., None], 0), axis=-2)
-            shares = total / np.add.reduce(tied, axis=-2, dtype=tie_order_ds.dtype)
+            total = np.add.reduce(np.where(tied, checked[..., None], 0), axis=-2)
+            shares = total / np.add.reduce(tied, axis=-2, dtype=checked.dtype)
             product = u * np.where(negligible(s), 0, shares)[..., None, :] @ vh
-            da = dmatrix + as_dtype(unbroadcast(product, a.shape), matrix.dtype)
+            dmatrix = dmatrix + as_dtype(unbroadcast(product, a.shape), matrix.dtype)
             h = sides @ dx.conj().mT
             left = conj_u.mT @ h
-            matrix_transpose_vh = conj_vh.mT
-            right = h @ matrix_transpose_vh
-            core = left @ matrix_transpose_vh
+            vh_transposed = conj_vh.mT
+            right = h @ vh_transposed
+            core = left @ vh_transposed
             mixed = kept != kept.mT
             row_transposed = row.mT
             ratio = (r - r_transposed) / np.where(mixed, row - row_transposed, 1)
             by_gaps = np.where(mixed, ratio, -r * r_transposed)
             ratio = (r + r_transposed) / np.where(mixed, row + row_transposed, 1)
             by_sums = np.where(mixed, ratio, r * r_transposed)
-            matrix_transpose_core = core.conj().mT
-            product = by_gaps * (core + matrix_transpose_core)
-            columns = u @ (product + by_sums * (core - matrix_transpose_core))
+            core_transposed = core.conj().mT
+            total = by_gaps * (core + core_transposed) + by_sums * (
+                core - core_transposed
+            )
+            columns = u @ total
             columns /= 2
-            a_part = a.shape[-2]
-            last_a = a.shape[-1]
-            if a_part > last_a:
-                product = (right - u @ core) * r
-                product *= r
-                columns = columns + product
-            da_part = columns @ vh
-            if last_a > a_part:
-                u_times_r = u * r
-                u_times_r *= r
-                da_part = da_part + u_times_r @ (left - core @ vh)
-            da += as_dtype(unbroadcast(da_part, a.shape), matrix.dtype)
+            size = a.shape[-2]
+            other_size = a.shape[-1]
+            if size > other_size:
+                term = (right - u @ core) * r
+                term *= r
+                columns = columns + term
+            da = columns @ vh
+            if other_size > size:
+                da_left = u * r
+                da_left *= r
+                da = da + da_left @ (left - core @ vh)
+            da = dmatrix + as_dtype(unbroadcast(da, a.shape), matrix.dtype)
         if "b" in wanted:
-            np.negative(dmisses, out=dmisses)
-            dsides = as_dtype(unbroadcast(dmisses, b_part.shape), sides.dtype)
+            negated = np.asarray(unbroadcast(dmisses_part, b_part.shape))
+            np.negative(negated, out=negated)
+            dsides = as_dtype(negated, sides.dtype)
             summed = unbroadcast(u @ (r_transposed * (vh @ dx)), b_part.shape)
             dsides = dsides + as_dtype(summed, sides.dtype)
             db = as_dtype(dsides, a.dtype)
@@ -369,10 +349,10 @@ def jvp(
     _OP.check_shapes(a.shape, b.shape)
     a_dot, b_dot = _OP.tangents(tangents, (a, b))
     cutoff = lstsq_cutoff(rcond, a.shape)
-    in_double_a = in_double(a.dtype)
+    wide_dtype = in_double(a.dtype)
     with Quiet():
-        matrix = as_dtype(a, in_double_a)
-        matrix_dot = as_dtype(a_dot, in_double_a)
+        matrix = as_dtype(a, wide_dtype)
+        matrix_dot = as_dtype(a_dot, wide_dtype)
         if b.ndim == 1:
             b_part = b[:, None]
             b_dot = b_dot[:, None]
@@ -380,177 +360,137 @@ def jvp(
             b_part = b
         sides = as_dtype(b_part, matrix.dtype)
         sides_dot = as_dtype(b_dot, matrix.dtype)
-        svd_matrix: Any = np.linalg.svd(matrix, full_matrices=False)
-        u = svd_matrix[0]
-        s = svd_matrix[1]
-        vh = svd_matrix[2]
+        u, s, vh = np.linalg.svd(matrix, full_matrices=False)
         row = s[..., None, :]
         kept = row > cutoff * row[..., :1]
         r = kept / np.where(kept, row, 1)
         conj_vh = vh.conj()
+        vh_transposed = np.copy(conj_vh).mT
         r_transposed = r.mT
         conj_u = u.conj()
-        x = np.copy(conj_vh).mT @ (r_transposed * (np.copy(conj_u).mT @ sides))
+        u_transposed = np.copy(conj_u).mT
+        x = vh_transposed @ (r_transposed * (u_transposed @ sides))
         ones = np.ones_like(x)
-        matrix_transpose_x = ones.conj().mT
-        h = sides @ matrix_transpose_x
-        matrix_transpose_u = conj_u.mT
-        left = matrix_transpose_u @ h
-        matrix_transpose_vh = conj_vh.mT
-        right = h @ matrix_transpose_vh
-        core = left @ matrix_transpose_vh
+        transposed = ones.conj().mT
+        h = sides @ transposed
+        h_shape = matmul_shape(b_part.shape, transposed.shape)
+        left_transposed = conj_u.mT
+        left = left_transposed @ h
+        left_shape = matmul_shape(u_transposed.shape, h_shape)
+        right = conj_vh.mT
+        right_shape = matmul_shape(h_shape, vh_transposed.shape)
+        core = left @ right
+        core_shape = matmul_shape(left_shape, vh_transposed.shape)
         mixed = kept != kept.mT
         row_transposed = row.mT
         ratio = (r - r_transposed) / np.where(mixed, row - row_transposed, 1)
         by_gaps = np.where(mixed, ratio, -r * r_transposed)
         ratio = (r + r_transposed) / np.where(mixed, row + row_transposed, 1)
         by_sums = np.where(mixed, ratio, r * r_transposed)
-        matrix_transpose_core = core.conj().mT
-        total = core + matrix_transpose_core
-        product = by_gaps * total
-        by_sums_product = by_sums * (core - matrix_transpose_core)
-        by_gaps_total = product + by_sums_product
-        u_product = u @ by_gaps_total
-        columns = u_product
-        columns /= 2
-        a_part = a.shape[-2]
-        last_a = a.shape[-1]
-        if a_part > last_a:
-            u_core = u @ core
-            difference = right - u_core
-            right_product = difference * r
-            r_product = right_product * r
-            columns = columns + r_product
-        da = columns @ vh
-        if last_a > a_part:
-            other_product = u * r
-            other_product *= r
-            core_vh = core @ vh
-            left_difference = left - core_vh
-            left_product = other_product @ left_difference
-            da_total = da + left_product
+        core_transposed = core.conj().mT
+        shape = np.broadcast_to(0.0, core_shape).mT.shape
+        full_shape = np.broadcast_shapes(core_shape, shape)
+        columns_shape_right = np.broadcast_shapes(mixed.shape, full_shape)
+        columns_shape = matmul_shape(u.shape, columns_shape_right)
+        size = a.shape[-2]
+        other_size = a.shape[-1]
+        if size > other_size:
+            x_dot_shape = matmul_shape(u.shape, core_shape)
+            x_dot_full_shape = np.broadcast_shapes(right_shape, x_dot_shape)
+            other_full_shape = np.broadcast_shapes(x_dot_full_shape, kept.shape)
+            new_columns_shape: Any = np.broadcast_shapes(
+                columns_shape, other_full_shape
+            )
         else:
-            da_total = da
-        summed = unbroadcast(as_dtype(matrix_dot, by_gaps_total.dtype), da_total.shape)
-        if last_a > a_part:
-            as_dtype_matrix_dot = as_dtype(
-                unbroadcast(summed, left_product.shape), left_product.dtype
-            )
-            other_summed = unbroadcast(
-                other_product.conj().mT @ as_dtype_matrix_dot, left_difference.shape
-            )
-            as_dtype_value = as_dtype(other_summed, left_difference.dtype)
-            other_as_dtype_value = as_dtype(
-                unbroadcast(-as_dtype_value, core_vh.shape), core_vh.dtype
-            )
-            vh_summed = unbroadcast(
-                other_as_dtype_value @ matrix_transpose_vh, core.shape
-            )
-            summed = unbroadcast(summed, da.shape)
-            dleft = as_dtype(unbroadcast(as_dtype_value, left.shape), left.dtype)
-            dcore = as_dtype(vh_summed, left.dtype)
+            new_columns_shape = columns_shape
+        da_shape = matmul_shape(new_columns_shape, vh.shape)
+        total = by_gaps * (core + core_transposed) + by_sums * (core - core_transposed)
+        if other_size > size:
+            product = u * r
+            product *= r
+            other_x_dot_shape = matmul_shape(core_shape, vh.shape)
+            other_shape = np.broadcast_shapes(left_shape, other_x_dot_shape)
+            next_x_dot_shape = matmul_shape(product.shape, other_shape)
+            other_da_shape: Any = np.broadcast_shapes(da_shape, next_x_dot_shape)
         else:
-            dleft = zero_gradient(left)
-            dcore = zero_gradient(core)
-        summed = unbroadcast(summed @ matrix_transpose_vh, columns.shape)
-        if a_part > last_a:
-            r_product = times(
-                as_dtype(unbroadcast(summed, r_product.shape), r_product.dtype), r
-            )
-            r_product = times(
-                as_dtype(
-                    unbroadcast(r_product, right_product.shape), right_product.dtype
-                ),
-                r,
-            )
-            as_dtype_r = as_dtype(
-                unbroadcast(r_product, difference.shape), difference.dtype
-            )
-            as_dtype_value = as_dtype(
-                unbroadcast(-as_dtype_r, u_core.shape), u_core.dtype
-            )
-            u_summed = unbroadcast(matrix_transpose_u @ as_dtype_value, core.shape)
-            summed = unbroadcast(summed, u_product.shape)
-            dright = as_dtype(unbroadcast(as_dtype_r, right.shape), h.dtype)
-            dcore = dcore + as_dtype(u_summed, left.dtype)
+            other_da_shape = da_shape
+        x_dot_left = unbroadcast(as_dtype(matrix_dot, total.dtype), other_da_shape)
+        if other_size > size:
+            product = product.conj().mT @ unbroadcast(x_dot_left, next_x_dot_shape)
+            summed = unbroadcast(product, other_shape)
+            product = -unbroadcast(summed, other_x_dot_shape) @ right
+            x_dot_left = unbroadcast(x_dot_left, da_shape)
+            term = unbroadcast(summed, left_shape)
+            x_dot_term = unbroadcast(product, core_shape)
         else:
-            dright = zero_gradient(right)
-        u_product = matrix_transpose_u @ unbroadcast(
-            times(summed, 1 / 2), u_product.shape
+            term = np.zeros(left_shape, left.dtype)
+            x_dot_term = np.zeros(core_shape, left.dtype)
+        x_dot_right = unbroadcast(x_dot_left @ right, new_columns_shape)
+        if size > other_size:
+            product = times(times(unbroadcast(x_dot_right, other_full_shape), r), r)
+            summed = unbroadcast(product, x_dot_full_shape)
+            product = left_transposed @ -unbroadcast(summed, x_dot_shape)
+            x_dot_right = unbroadcast(x_dot_right, columns_shape)
+            x_dot_left = unbroadcast(summed, right_shape)
+            x_dot_term = x_dot_term + unbroadcast(product, core_shape)
+        else:
+            x_dot_left = np.zeros(right_shape, h.dtype)
+        x_dot_right /= 2
+        summed = unbroadcast(left_transposed @ x_dot_right, columns_shape_right)
+        x_dot_summed = unbroadcast(times(summed, by_sums), full_shape)
+        summed = unbroadcast(times(summed, by_gaps), full_shape)
+        difference = unbroadcast(summed, shape)
+        total = x_dot_term + unbroadcast(x_dot_summed, core_shape)
+        total = total + unbroadcast(summed, core_shape)
+        difference -= unbroadcast(x_dot_summed, shape)
+        product = (total + unbroadcast(difference.mT, core_shape).conj()) @ vh
+        summed = unbroadcast(u @ (term + unbroadcast(product, left_shape)), h_shape)
+        product = sides.conj().mT @ (unbroadcast(x_dot_left @ vh, h_shape) + summed)
+        x_dot = as_dtype(unbroadcast(product, transposed.shape), x.dtype).mT.conj()
+        x_dot_shape = matmul_shape(vh.shape, x.shape)
+        full_shape = np.broadcast_shapes(r_transposed.shape, x_dot_shape)
+        cast = as_dtype(sides_dot, (u @ (r_transposed * (vh @ ones))).dtype)
+        product = left_transposed @ unbroadcast(cast, matmul_shape(u.shape, full_shape))
+        product = times(
+            as_dtype(unbroadcast(product, full_shape), x.dtype), r_transposed
         )
-        summed = unbroadcast(u_product, by_gaps_total.shape)
-        as_dtype_by_sums = as_dtype(
-            unbroadcast(summed, by_sums_product.shape), by_sums_product.dtype
+        summed = unbroadcast(right @ unbroadcast(product, x_dot_shape), x.shape)
+        x_dot += summed
+        new_s = np.linalg.svdvals(matrix)
+        checked = nan_at_ties(np.ones_like(new_s), new_s)
+        tied = ties(new_s)
+        full_shape = np.broadcast_shapes(tied.shape, row_transposed.shape)
+        total = np.add.reduce(np.where(tied, checked[..., None], 0), axis=-2)
+        shares = total / np.add.reduce(tied, axis=-2, dtype=checked.dtype)
+        shares_shape = np.broadcast_shapes(
+            reduced_shape(full_shape, -2, False), reduced_shape(tied.shape, -2, False)
         )
-        by_sums_summed = unbroadcast(times(as_dtype_by_sums, by_sums), total.shape)
-        as_dtype_by_sums = as_dtype(by_sums_summed, left.dtype)
-        as_dtype_by_gaps = as_dtype(unbroadcast(summed, product.shape), product.dtype)
-        summed = unbroadcast(times(as_dtype_by_gaps, by_gaps), total.shape)
-        as_dtype_by_gaps = as_dtype(summed, left.dtype)
-        total = dcore + unbroadcast(as_dtype_by_sums, core.shape)
-        summed = unbroadcast(-as_dtype_by_sums, matrix_transpose_core.shape)
-        by_gaps_summed = unbroadcast(as_dtype_by_gaps, matrix_transpose_core.shape)
-        total += unbroadcast(as_dtype_by_gaps, core.shape)
-        total += unbroadcast((summed + by_gaps_summed).mT, core.shape).conj()
-        vh_matrix_transpose = matrix_transpose_vh.conj().mT
-        total = dleft + unbroadcast(total @ vh_matrix_transpose, left.shape)
-        summed = unbroadcast(matrix_transpose_u.conj().mT @ total, h.shape)
-        h_summed = unbroadcast(dright @ vh_matrix_transpose, h.shape)
-        product = sides.conj().mT @ (h_summed + as_dtype(summed, h.dtype))
-        matrix_transpose_x = as_dtype(
-            unbroadcast(product, matrix_transpose_x.shape), x.dtype
-        ).mT
-        x_dot = unbroadcast(matrix_transpose_x, x.shape).conj()
-        product = vh @ ones
-        r_product = r_transposed * product
-        u_product = u @ r_product
-        summed = unbroadcast(sides_dot, b_part.shape)
-        sides_dot_summed = unbroadcast(
-            as_dtype(summed, u_product.dtype), u_product.shape
-        )
-        u_summed = unbroadcast(matrix_transpose_u @ sides_dot_summed, r_product.shape)
-        x_product = times(as_dtype(u_summed, x.dtype), r_transposed)
-        product = matrix_transpose_vh @ unbroadcast(x_product, product.shape)
-        x_dot += unbroadcast(product, x.shape)
-        s = np.linalg.svdvals(matrix)
-        nan_at_ties_s = nan_at_ties(np.ones_like(s), s)
-        tied = ties(s)
-        total = np.add.reduce(np.where(tied, nan_at_ties_s[..., None], 0), axis=-2)
-        shares = total / np.add.reduce(tied, axis=-2, dtype=nan_at_ties_s.dtype)
-        negligible_s = negligible(s)
-        s_part = np.where(negligible_s, 0, shares)[..., None, :]
-        u_times_s_part = u * s_part
-        product = u_times_s_part @ vh
-        matrix_dot_summed = unbroadcast(
-            as_dtype(matrix_dot, product.dtype), product.shape
-        )
-        matrix_dot_summed = unbroadcast(
-            matrix_dot_summed @ matrix_transpose_vh, u_times_s_part.shape
-        )
-        product = times(as_dtype(matrix_dot_summed, u_times_s_part.dtype), conj_u)
-        shares_part = as_dtype(unbroadcast(product, s_part.shape), shares.dtype)[
-            ..., 0, :
-        ]
-        s_summed = unbroadcast(np.where(negligible_s, 0, shares_part), shares.shape)
-        total = np.add.reduce(np.where(tied, s_summed[..., None], 0), axis=-2)
-        product = times(total, 1 / np.add.reduce(tied, axis=-2, dtype=shares.dtype))
-        tie_order_s = first_order(unbroadcast(product, nan_at_ties_s.shape), s)
-        s_dot = unless_tied(unbroadcast(tie_order_s, s.shape), s, singular=True)
-        rank = np.add.reduce(s > cutoff * s[:1], axis=None)
-        product = contract("mn,nk->mk", matrix, x)
-        matrix_dot_product = contract("mn,nk->mk", matrix_dot, x)
-        misses = product - sides
-        total = matrix_dot_product + contract("mn,nk->mk", matrix, x_dot)
-        as_dtype_h = as_dtype(unbroadcast(total, product.shape), h.dtype)
-        summed = unbroadcast(-as_dtype(summed, h.dtype), misses.shape)
-        misses_dot = unbroadcast(as_dtype_h, misses.shape) + summed
+        negligible_s = negligible(new_s)
+        full_shape = np.broadcast_shapes(negligible_s.shape, shares_shape)
+        s_dot_shape = np.broadcast_to(0.0, full_shape)[..., None, :].shape
+        full_shape = np.broadcast_shapes(u.shape, s_dot_shape)
+        s_dot_dtype = (u * np.where(negligible_s, 0, shares)[..., None, :] @ vh).dtype
+        other_s_dot_shape = matmul_shape(full_shape, vh.shape)
+        summed = unbroadcast(as_dtype(matrix_dot, s_dot_dtype), other_s_dot_shape)
+        product = times(unbroadcast(summed @ right, full_shape), conj_u)
+        item = unbroadcast(product, s_dot_shape).real[..., 0, :]
+        item = unbroadcast(np.where(negligible_s, 0, item), shares_shape)[..., None]
+        ratio = 1 / np.add.reduce(tied, axis=-2, dtype=shares.dtype)
+        product = times(np.add.reduce(np.where(tied, item, 0), axis=-2), ratio)
+        checked = first_order(unbroadcast(product, s.shape), new_s)
+        s_dot = unless_tied(checked, new_s, singular=True)
+        rank = np.add.reduce(new_s > cutoff * new_s[:1], axis=None)
+        product = contract("mn,nk->mk", matrix_dot, x)
+        misses = contract("mn,nk->mk", matrix, x) - sides
+        cast = as_dtype(product + contract("mn,nk->mk", matrix, x_dot), h.dtype)
+        misses_dot = cast - as_dtype(sides_dot, h.dtype)
         copy_misses = np.copy(misses.conj())
-        product = times(misses_dot, copy_misses)
-        product += times(misses_dot.conj(), misses)
+        total = times(misses_dot, copy_misses)
+        total += times(misses_dot.conj(), misses)
         residuals = np.add.reduce((misses * copy_misses).real, axis=0)
-        residuals_dot = np.add.reduce(product.real, axis=0)
-        second_a = a.shape[1]
-        if not np.logical_and(a.shape[0] > second_a, second_a == rank):
+        residuals_dot = np.add.reduce(total.real, axis=0)
+        size = a.shape[1]
+        if not a.shape[0] > size == rank:
             residuals = residuals[:0]
             residuals_dot = residuals_dot[:0]
         real_dtype = spectrum_dtype(a.dtype, False)
@@ -560,14 +500,19 @@ def jvp(
         solution = as_dtype(x, a.dtype)
         solution_dot = as_dtype(x_dot, a.dtype)
         out: Any = named_outputs(
-            (solution, as_dtype(residuals, real_dtype), rank, as_dtype(s, real_dtype)),
+            (
+                solution,
+                as_dtype(residuals, real_dtype),
+                rank,
+                as_dtype(new_s, real_dtype),
+            ),
             ("x", "residuals", "rank", "s"),
         )
         out_dot: Any = named_outputs(
             (
                 solution_dot,
                 as_dtype(residuals_dot, real_dtype),
-                zero_gradient(rank),
+                np.zeros_like(rank),
                 as_dtype(s_dot, real_dtype),
             ),
             ("x", "residuals", "rank", "s"),

@@ -37,14 +37,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, reduced_shape, times, unbroadcast
+from ._support.arrays import (
+    Array,
+    as_dtype,
+    matmul_shape,
+    reduced_shape,
+    times,
+    unbroadcast,
+)
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.copies import deep_copy
 from ._support.halves import Float16
 from ._support.norms import euclidean_norm
 from ._support.params import check_choice
 from ._support.silence import Quiet
-from ._support.spectra import first_order, nan_at_ties, negligible, ties, unless_tied
+from ._support.spectra import first_order, negligible, ties, unless_tied
 
 _OP = Op("matrix_norm", {"x": "... m n"}, takes_complex=True)
 
@@ -59,8 +66,9 @@ def forward(x: ArrayLike, *, keepdims: bool = False, ord: Any = "fro") -> Array:
     check_choice("ord", ord, ("fro", "nuc", 1, -1, 2, -2, np.inf, -np.inf))
     _OP.check_shapes(x.shape)
     if ord == "fro":
-        abs_x = np.abs(x) if x.dtype.kind == "c" else x
-        out: Array = euclidean_norm(abs_x, axis=(-2, -1), keepdims=keepdims)
+        out: Array = euclidean_norm(
+            np.abs(x) if x.dtype.kind == "c" else x, axis=(-2, -1), keepdims=keepdims
+        )
     else:
         sizes = (
             np.linalg.svdvals(x)
@@ -94,64 +102,47 @@ def vjp(
     check_choice("ord", ord, ("fro", "nuc", 1, -1, 2, -2, np.inf, -np.inf))
     _OP.check_shapes(x.shape)
     if ord == "fro":
-        abs_x = np.abs(x) if x.dtype.kind == "c" else x
-        euclidean_norm_x = euclidean_norm(abs_x, axis=(-2, -1), keepdims=keepdims)
-        out = euclidean_norm_x
-        x_is_complex = x.dtype.kind == "c"
-        contains = None
-        ord_mask = None
-        mask = None
+        abs_x: Any = np.abs(x) if x.dtype.kind == "c" else x
+        out = euclidean_norm(abs_x, axis=(-2, -1), keepdims=keepdims)
     else:
         if ord in ("nuc", 2, -2):
-            svdvals_x = np.linalg.svdvals(x)
-            sizes = svdvals_x
+            sizes = np.linalg.svdvals(x)
         else:
-            setting = -2 if ord in (1, -1) else -1
-            sizes = np.add.reduce(np.abs(x), setting)
+            axis = -2 if ord in (1, -1) else -1
+            sizes = np.add.reduce(np.abs(x), axis)
         if ord == "nuc":
             length = np.add.reduce(sizes, axis=-1)
-            mask = None
         else:
-            if ord > 0:
-                max_sizes = np.maximum.reduce(sizes, axis=-1)
-                length = max_sizes
-            else:
-                min_sizes = np.minimum.reduce(sizes, axis=-1)
-                length = min_sizes
-            mask = ord > 0
+            length = (
+                np.maximum.reduce(sizes, axis=-1)
+                if ord > 0
+                else np.minimum.reduce(sizes, axis=-1)
+            )
         out = np.expand_dims(length, (-2, -1)) if keepdims else length
-        x_is_complex = None
         abs_x = None
-        contains = ord in ("nuc", 2, -2)
-        ord_mask = ord == "nuc"
-    out_shape = out.shape
-    out_dtype = out.dtype
     x = x.copy("K")
-    deep_copy_ord = deep_copy(abs_x)
+    kept_x = deep_copy(abs_x)
 
     def pullback(g: ArrayLike) -> Gradients:
-        dlength = _OP.cotangent(g, out_shape, out_dtype)
+        dlength = _OP.cotangent(g, out.shape, out.dtype)
         with Quiet():
             if ord == "fro":
                 kept = reduced_shape(x.shape, (-2, -1), True)
-                new_length = euclidean_norm_x.reshape(kept)
-                product = (
-                    deep_copy_ord
-                    / np.where(new_length == 0, 1, new_length)
-                    * dlength.reshape(kept)
-                )
-                dx = as_dtype(product, deep_copy_ord.dtype)
-                if x_is_complex:
+                new_length = out.reshape(kept)
+                product = kept_x / np.where(new_length == 0, 1, new_length)
+                product *= dlength.reshape(kept)
+                dx = as_dtype(product, kept_x.dtype)
+                if x.dtype.kind == "c":
                     dx = as_dtype(dx * np.sign(x), x.dtype)
             else:
                 if keepdims:
                     dlength = as_dtype(dlength.reshape(length.shape), sizes.dtype)
-                if ord_mask:
+                if ord == "nuc":
                     reshaped = dlength.reshape(reduced_shape(sizes.shape, -1, True))
                     dsizes = as_dtype(unbroadcast(reshaped, sizes.shape), sizes.dtype)
-                elif mask:
+                elif ord > 0:
                     kept = reduced_shape(sizes.shape, -1, True)
-                    hits = sizes == max_sizes.reshape(kept)
+                    hits = sizes == length.reshape(kept)
                     ties_ = np.add.reduce(
                         hits, axis=-1, dtype=dlength.dtype, keepdims=True
                     )
@@ -160,34 +151,28 @@ def vjp(
                     )
                 else:
                     kept = reduced_shape(sizes.shape, -1, True)
-                    hits = sizes == min_sizes.reshape(kept)
+                    hits = sizes == length.reshape(kept)
                     ties_ = np.add.reduce(
                         hits, axis=-1, dtype=dlength.dtype, keepdims=True
                     )
                     dsizes = as_dtype(
                         np.where(hits, dlength.reshape(kept) / ties_, 0), sizes.dtype
                     )
-                if contains:
-                    svd_x: Any = np.linalg.svd(x, full_matrices=False)
-                    u = svd_x[0]
-                    vh = svd_x[2]
-                    tied = ties(svdvals_x)
-                    tie_order_dsizes = first_order(
-                        unless_tied(dsizes, svdvals_x, singular=True), svdvals_x
-                    )
-                    total = np.add.reduce(
-                        np.where(tied, tie_order_dsizes[..., None], 0), axis=-2
-                    )
-                    shares = total / np.add.reduce(tied, axis=-2, dtype=dsizes.dtype)
+                if ord in ("nuc", 2, -2):
+                    u, _, vh = np.linalg.svd(x, full_matrices=False)
+                    tied = ties(sizes)
+                    item = first_order(
+                        unless_tied(dsizes, sizes, singular=True), sizes
+                    )[..., None]
+                    sum_tied = np.add.reduce(tied, axis=-2, dtype=dsizes.dtype)
+                    shares = np.add.reduce(np.where(tied, item, 0), axis=-2) / sum_tied
                     product = (
-                        u
-                        * np.where(negligible(svdvals_x), 0, shares)[..., None, :]
-                        @ vh
+                        u * np.where(negligible(sizes), 0, shares)[..., None, :] @ vh
                     )
                     dx = unbroadcast(product, x.shape)
                 else:
                     dx = np.sign(x)
-                    dx *= dsizes.reshape(reduced_shape(x.shape, setting, True))
+                    dx *= dsizes.reshape(reduced_shape(x.shape, axis, True))
         return wanted.deliver(dx)
 
     return out.copy("K"), pullback
@@ -211,88 +196,63 @@ def backward(
     _OP.check_shapes(x.shape)
     with Quiet():
         if ord == "fro":
-            if x.dtype.kind == "c":
-                abs_x = np.abs(x)
-            else:
-                abs_x = x
-            euclidean_norm_x = euclidean_norm(abs_x, axis=(-2, -1), keepdims=keepdims)
-            out = euclidean_norm_x
-            x_is_complex = x.dtype.kind == "c"
-            contains = None
-            ord_mask = None
-            mask = None
+            numerator = np.abs(x) if x.dtype.kind == "c" else x
+            out = euclidean_norm(numerator, axis=(-2, -1), keepdims=keepdims)
         else:
             if ord in ("nuc", 2, -2):
-                svdvals_x = np.linalg.svdvals(x)
-                sizes = svdvals_x
+                sizes = np.linalg.svdvals(x)
             else:
-                setting = -2 if ord in (1, -1) else -1
-                sizes = np.add.reduce(np.abs(x), setting)
+                axis = -2 if ord in (1, -1) else -1
+                sizes = np.add.reduce(np.abs(x), axis)
             if ord == "nuc":
                 length = np.add.reduce(sizes, axis=-1)
-                mask = None
+            elif ord > 0:
+                length = np.maximum.reduce(sizes, axis=-1)
             else:
-                if ord > 0:
-                    max_sizes = np.maximum.reduce(sizes, axis=-1)
-                    length = max_sizes
-                else:
-                    min_sizes = np.minimum.reduce(sizes, axis=-1)
-                    length = min_sizes
-                mask = ord > 0
-            if keepdims:
-                out = np.expand_dims(length, (-2, -1))
-            else:
-                out = length
-            x_is_complex = None
-            contains = ord in ("nuc", 2, -2)
-            ord_mask = ord == "nuc"
+                length = np.minimum.reduce(sizes, axis=-1)
+            out = np.expand_dims(length, (-2, -1)) if keepdims else length
         dlength = _OP.cotangent(g, out.shape, out.dtype)
         if ord == "fro":
             kept = reduced_shape(x.shape, (-2, -1), True)
-            length = euclidean_norm_x.reshape(kept)
-            product = abs_x / np.where(length == 0, 1, length) * dlength.reshape(kept)
-            dx = as_dtype(product, abs_x.dtype)
-            if x_is_complex:
+            length = out.reshape(kept)
+            product = numerator / np.where(length == 0, 1, length)
+            product *= dlength.reshape(kept)
+            dx = as_dtype(product, numerator.dtype)
+            if x.dtype.kind == "c":
                 dx = as_dtype(dx * np.sign(x), x.dtype)
         else:
             if keepdims:
                 dlength = as_dtype(dlength.reshape(length.shape), sizes.dtype)
-            if ord_mask:
+            if ord == "nuc":
                 reshaped = dlength.reshape(reduced_shape(sizes.shape, -1, True))
                 dsizes = as_dtype(unbroadcast(reshaped, sizes.shape), sizes.dtype)
-            elif mask:
+            elif ord > 0:
                 kept = reduced_shape(sizes.shape, -1, True)
-                hits = sizes == max_sizes.reshape(kept)
+                hits = sizes == length.reshape(kept)
                 ties_ = np.add.reduce(hits, axis=-1, dtype=dlength.dtype, keepdims=True)
                 dsizes = as_dtype(
                     np.where(hits, dlength.reshape(kept) / ties_, 0), sizes.dtype
                 )
             else:
                 kept = reduced_shape(sizes.shape, -1, True)
-                hits = sizes == min_sizes.reshape(kept)
+                hits = sizes == length.reshape(kept)
                 ties_ = np.add.reduce(hits, axis=-1, dtype=dlength.dtype, keepdims=True)
                 dsizes = as_dtype(
                     np.where(hits, dlength.reshape(kept) / ties_, 0), sizes.dtype
                 )
-            if contains:
-                svd_x: Any = np.linalg.svd(x, full_matrices=False)
-                u = svd_x[0]
-                vh = svd_x[2]
-                tied = ties(svdvals_x)
-                tie_order_dsizes = first_order(
-                    unless_tied(dsizes, svdvals_x, singular=True), svdvals_x
-                )
-                total = np.add.reduce(
-                    np.where(tied, tie_order_dsizes[..., None], 0), axis=-2
-                )
-                shares = total / np.add.reduce(tied, axis=-2, dtype=dsizes.dtype)
-                product = (
-                    u * np.where(negligible(svdvals_x), 0, shares)[..., None, :] @ vh
-                )
+            if ord in ("nuc", 2, -2):
+                u, _, vh = np.linalg.svd(x, full_matrices=False)
+                tied = ties(sizes)
+                item = first_order(unless_tied(dsizes, sizes, singular=True), sizes)[
+                    ..., None
+                ]
+                sum_tied = np.add.reduce(tied, axis=-2, dtype=dsizes.dtype)
+                shares = np.add.reduce(np.where(tied, item, 0), axis=-2) / sum_tied
+                product = u * np.where(negligible(sizes), 0, shares)[..., None, :] @ vh
                 dx = unbroadcast(product, x.shape)
             else:
                 dx = np.sign(x)
-                dx *= dsizes.reshape(reduced_shape(x.shape, setting, True))
+                dx *= dsizes.reshape(reduced_shape(x.shape, axis, True))
     return wanted.deliver(dx)
 
 
@@ -318,47 +278,47 @@ def jvp(
             out = euclidean_norm(abs_x, axis=(-2, -1), keepdims=keepdims)
             kept = reduced_shape(x.shape, (-2, -1), True)
             length = out.reshape(kept)
-            conj_x = (abs_x / np.where(length == 0, 1, length)).conj()
-            product = times(as_dtype(x_dot, abs_x.dtype), conj_x)
-            out_dot = unbroadcast(product, length.shape).reshape(out.shape)
+            conjugate = (abs_x / np.where(length == 0, 1, length)).conj()
+            summed = unbroadcast(
+                times(as_dtype(x_dot, abs_x.dtype), conjugate), length.shape
+            )
+            out_dot = summed.reshape(out.shape)
         else:
             if ord in ("nuc", 2, -2):
                 sizes = np.linalg.svdvals(x)
-                svd_x: Any = np.linalg.svd(x, full_matrices=False)
-                u = svd_x[0]
-                vh = svd_x[2]
-                nan_at_ties_x = nan_at_ties(np.ones_like(sizes), sizes)
+                u, _, vh = np.linalg.svd(x, full_matrices=False)
                 tied = ties(sizes)
+                full_shape = np.broadcast_shapes(tied.shape, sizes[..., None].shape)
                 sum_tied = np.add.reduce(tied, axis=-2, dtype=sizes.dtype)
-                total = np.add.reduce(
-                    np.where(tied, nan_at_ties_x[..., None], 0), axis=-2
+                shares_shape = np.broadcast_shapes(
+                    reduced_shape(full_shape, -2, False), sum_tied.shape
                 )
-                shares = total / sum_tied
-                negligible_x = negligible(sizes)
-                x_part = np.where(negligible_x, 0, shares)[..., None, :]
-                u_times_shares_part = u * x_part
+                mask = negligible(sizes)
+                repeated = np.broadcast_to(
+                    0.0, np.broadcast_shapes(mask.shape, shares_shape)
+                )
+                sizes_dot_shape = repeated[..., None, :].shape
+                full_shape = np.broadcast_shapes(u.shape, sizes_dot_shape)
                 product = (
-                    unbroadcast(x_dot, (u_times_shares_part @ vh).shape) @ vh.conj().mT
+                    unbroadcast(x_dot, matmul_shape(full_shape, vh.shape))
+                    @ vh.conj().mT
                 )
-                product = times(
-                    unbroadcast(product, u_times_shares_part.shape), u.conj()
-                )
-                x_part = as_dtype(unbroadcast(product, x_part.shape), sizes.dtype)[
-                    ..., 0, :
+                product = times(unbroadcast(product, full_shape), u.conj())
+                cast = as_dtype(unbroadcast(product, sizes_dot_shape), sizes.dtype)
+                item = unbroadcast(np.where(mask, 0, cast[..., 0, :]), shares_shape)[
+                    ..., None
                 ]
-                item_part = unbroadcast(
-                    np.where(negligible_x, 0, x_part), shares.shape
-                )[..., None]
-                total = np.add.reduce(np.where(tied, item_part, 0), axis=-2)
-                summed = unbroadcast(times(total, 1 / sum_tied), nan_at_ties_x.shape)
-                summed = unbroadcast(first_order(summed, sizes), sizes.shape)
-                sizes_dot = unless_tied(summed, sizes, singular=True)
+                product = times(
+                    np.add.reduce(np.where(tied, item, 0), axis=-2), 1 / sum_tied
+                )
+                checked = first_order(unbroadcast(product, sizes.shape), sizes)
+                sizes_dot = unless_tied(checked, sizes, singular=True)
             else:
                 abs_x = np.abs(x)
-                setting = -2 if ord in (1, -1) else -1
-                as_dtype_x_dot = as_dtype(times(x_dot, np.sign(x).conj()), abs_x.dtype)
-                sizes = np.add.reduce(abs_x, setting)
-                sizes_dot = np.add.reduce(as_dtype_x_dot, setting)
+                axis = -2 if ord in (1, -1) else -1
+                cast = as_dtype(times(x_dot, np.sign(x).conj()), abs_x.dtype)
+                sizes = np.add.reduce(abs_x, axis)
+                sizes_dot = np.add.reduce(cast, axis)
             if ord == "nuc":
                 out = np.add.reduce(sizes, axis=-1)
                 out_dot = np.add.reduce(sizes_dot, axis=-1)
@@ -368,18 +328,16 @@ def jvp(
                 reshaped = out.reshape(kept)
                 hits = sizes == reshaped
                 ties_ = np.add.reduce(hits, axis=-1, dtype=sizes.dtype, keepdims=True)
-                chosen = np.where(hits, unbroadcast(sizes_dot, sizes.shape), 0)
-                product = times(unbroadcast(chosen, reshaped.shape), 1 / ties_)
-                out_dot = product.reshape(out.shape)
+                summed = unbroadcast(np.where(hits, sizes_dot, 0), reshaped.shape)
+                out_dot = times(summed, 1 / ties_).reshape(out.shape)
             else:
                 out = np.minimum.reduce(sizes, axis=-1)
                 kept = reduced_shape(sizes.shape, -1, True)
                 reshaped = out.reshape(kept)
                 hits = sizes == reshaped
                 ties_ = np.add.reduce(hits, axis=-1, dtype=sizes.dtype, keepdims=True)
-                chosen = np.where(hits, unbroadcast(sizes_dot, sizes.shape), 0)
-                product = times(unbroadcast(chosen, reshaped.shape), 1 / ties_)
-                out_dot = product.reshape(out.shape)
+                summed = unbroadcast(np.where(hits, sizes_dot, 0), reshaped.shape)
+                out_dot = times(summed, 1 / ties_).reshape(out.shape)
             if keepdims:
                 out = np.expand_dims(out, (-2, -1))
                 out_dot = np.expand_dims(out_dot, (-2, -1))

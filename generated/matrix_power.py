@@ -44,7 +44,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, unbroadcast, unbroadcast_copy
+from ._support.arrays import Array, as_dtype, unbroadcast_copy
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
 from ._support.params import as_integer
@@ -84,8 +84,8 @@ def vjp(a: ArrayLike, n: int, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     _OP.check_shapes(a.shape)
     base = np.linalg.inv(a) if n < 0 else a
     power = base if n else np.where(on_diagonal(a.shape, 0, -2, -1), np.ones_like(a), 0)
-    n_part = binary_digits(n)[1:]
-    for digit in n_part:
+    item = binary_digits(n)[1:]
+    for digit in item:
         power = power @ power @ base if digit else power @ power
     power_shape = power.shape
     base = base.copy("K")
@@ -95,7 +95,7 @@ def vjp(a: ArrayLike, n: int, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
         adjoint = base.conj().mT
         slope = g if n else np.zeros_like(g)
         raised = adjoint
-        for digit in n_part:
+        for digit in item:
             new_raised = raised @ raised
             slope = slope @ raised + raised @ slope
             if digit:
@@ -127,14 +127,17 @@ def backward(g: ArrayLike, a: ArrayLike, n: int, *, wrt: Wrt = None) -> Gradient
     raised = adjoint
     for digit in binary_digits(n)[1:]:
         new_raised = raised @ raised
-        slope = slope @ raised + raised @ slope
+        new_slope = slope @ raised
+        new_slope += raised @ slope
         if digit:
             raised = new_raised @ adjoint
-            slope = slope @ adjoint + new_raised @ g
+            slope = new_slope @ adjoint
+            slope += new_raised @ g
         else:
             raised = new_raised
+            slope = new_slope
     if n < 0:
-        slope = np.asarray(adjoint @ slope @ adjoint)
+        slope = adjoint @ slope @ adjoint
         np.negative(slope, out=slope)
     da = unbroadcast_copy(slope, a.shape)
     return wanted.deliver(da)
@@ -148,20 +151,15 @@ def jvp(tangents: Any, a: ArrayLike, n: int) -> tuple[Array, Array]:
         return _call.in_float32(jvp, locals())
     n = as_integer("n", n)
     _OP.check_shapes(a.shape)
-    (base_dot,) = _OP.tangents(tangents, (a,))
+    (a_dot,) = _OP.tangents(tangents, (a,))
     if n < 0:
         base = np.linalg.inv(a)
-        adjoint = base.conj().mT
-        product = adjoint @ np.ones_like(base)
-        matrix_transpose_adjoint = adjoint.conj().mT
-        negated = -unbroadcast(base_dot, (product @ adjoint).shape)
-        summed = unbroadcast(negated @ matrix_transpose_adjoint, product.shape)
-        base_dot = unbroadcast(matrix_transpose_adjoint @ summed, a.shape)
+        a_dot = base @ (-a_dot @ base)
     else:
         base = a
     if n:
         power = base
-        power_dot = base_dot
+        power_dot = a_dot
     else:
         power = np.where(on_diagonal(a.shape, 0, -2, -1), np.ones_like(a), 0)
         power_dot = np.zeros_like(power)
@@ -170,7 +168,7 @@ def jvp(tangents: Any, a: ArrayLike, n: int) -> tuple[Array, Array]:
             power_squared = power @ power
             product = (power_dot @ power + power @ power_dot) @ base
             new_power = power_squared @ base
-            power_dot = product + power_squared @ base_dot
+            power_dot = product + power_squared @ a_dot
         else:
             new_power = power @ power
             power_dot = power_dot @ power + power @ power_dot

@@ -24,7 +24,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, unbroadcast_copy
+from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
 
@@ -56,13 +56,13 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
         return _call.in_float32(vjp, locals())
     _OP.check_shapes(x.shape)
     x_dtype = x.dtype
-    x_shape = x.shape
     out = x.mT
     out_shape = out.shape
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, x_dtype)
-        dx = unbroadcast_copy(g.mT, x_shape)
+        dx = g.mT
+        dx = np.copy(dx)
         return wanted.deliver(dx)
 
     return out, pullback
@@ -77,7 +77,8 @@ def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     _OP.check_shapes(x.shape)
     out = x.mT
     g = _OP.cotangent(g, out.shape, x.dtype)
-    dx = unbroadcast_copy(g.mT, x.shape)
+    dx = g.mT
+    dx = np.copy(dx)
     return wanted.deliver(dx)
 
 

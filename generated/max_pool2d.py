@@ -30,10 +30,9 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, reduced_size, unbroadcast_copy
+from ._support.arrays import Array, as_dtype, reduced_size
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import scatter_add
 from ._support.halves import Float16
@@ -112,8 +111,8 @@ def vjp(
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, input_dtype)
-        scatter_add_g = scatter_add(g, winners, (reduced_size(input_shape, None),))
-        dinput = scatter_add_g.reshape(input_shape)
+        scattered = scatter_add(g, winners, (reduced_size(input_shape, None),))
+        dinput = scattered.reshape(input_shape)
         return wanted.deliver(dinput)
 
     return out, pullback
@@ -150,8 +149,8 @@ def backward(
     winners = window_argmax(input, kernel, count, steps)
     out = input.take(winners, None)
     g = _OP.cotangent(g, out.shape, input.dtype)
-    scatter_add_g = scatter_add(g, winners, (reduced_size(input.shape, None),))
-    dinput = scatter_add_g.reshape(input.shape)
+    scattered = scatter_add(g, winners, (reduced_size(input.shape, None),))
+    dinput = scattered.reshape(input.shape)
     return wanted.deliver(dinput)
 
 
@@ -184,9 +183,5 @@ def jvp(
     count = window_count(input.shape[-2:], kernel, steps, ceil_mode=ceil_mode)
     winners = window_argmax(input, kernel, count, steps)
     out = input.take(winners, None)
-    scatter_add_out = scatter_add(
-        np.ones_like(out), winners, (reduced_size(input.shape, None),)
-    )
-    input_dot_part = input_dot.reshape(scatter_add_out.shape)[winners]
-    out_dot = unbroadcast_copy(input_dot_part, out.shape)
+    out_dot = input_dot.take(winners, None)
     return out, as_dtype(out_dot, out.dtype)

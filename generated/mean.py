@@ -85,15 +85,17 @@ def vjp(
     keepdims = bool(keepdims)
     a_shape = a.shape
     sum_a = a.sum(axis, dtype=dtype, keepdims=keepdims)
-    shape_value = sum_a.shape
+    g_shape = sum_a.shape
     count = reduced_size(a.shape, axis)
     out = sum_a / count
     out_dtype = out.dtype
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, shape_value, out_dtype)
-        new_g = g if axis is None else g.reshape(reduced_shape(a_shape, axis, True))
-        da = unbroadcast(new_g / count, a_shape)
+        g = _OP.cotangent(g, g_shape, out_dtype)
+        ratio = (
+            g if axis is None else g.reshape(reduced_shape(a_shape, axis, True))
+        ) / count
+        da = unbroadcast(ratio, a_shape)
         return wanted.deliver(da)
 
     return out, pullback
@@ -117,8 +119,8 @@ def backward(
         dtype = as_float_dtype("dtype", dtype)
     keepdims = bool(keepdims)
     g = _OP.cotangent(g, reduced_shape(a.shape, axis, keepdims), a.dtype)
-    new_g = g if axis is None else g.reshape(reduced_shape(a.shape, axis, True))
-    da = unbroadcast(new_g / reduced_size(a.shape, axis), a.shape)
+    numerator = g if axis is None else g.reshape(reduced_shape(a.shape, axis, True))
+    da = unbroadcast(numerator / reduced_size(a.shape, axis), a.shape)
     return wanted.deliver(da)
 
 

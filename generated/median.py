@@ -32,6 +32,7 @@ from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
 from ._support.silence import Quiet
 from ._support.sorting import middle_entry
+from ._support.spectra import ties
 
 _OP = Op("median", {"a": "..."}, takes_complex=True)
 
@@ -74,11 +75,11 @@ def vjp(
             new_scaled = unbroadcast(g, lower.shape) / 2
             kept = reduced_shape(a.shape, axis, True)
             hits = a == upper.reshape(kept)
-            ties_ = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)
-            da_part = np.where(hits, scaled.reshape(kept) / ties_, 0)
+            ties = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)
+            da_part = np.where(hits, scaled.reshape(kept) / ties, 0)
             hits = a == lower.reshape(kept)
-            ties_ = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)
-            da = np.where(hits, new_scaled.reshape(kept) / ties_, 0)
+            ties = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)
+            da = np.where(hits, new_scaled.reshape(kept) / ties, 0)
             da += da_part
         return wanted.deliver(da)
 
@@ -108,11 +109,11 @@ def backward(
         new_scaled = unbroadcast(g, lower.shape) / 2
         kept = reduced_shape(a.shape, axis, True)
         hits = a == upper.reshape(kept)
-        ties_ = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)
-        da_part = np.where(hits, scaled.reshape(kept) / ties_, 0)
+        ties = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)
+        da_part = np.where(hits, scaled.reshape(kept) / ties, 0)
         hits = a == lower.reshape(kept)
-        ties_ = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)
-        da = np.where(hits, new_scaled.reshape(kept) / ties_, 0)
+        ties = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)
+        da = np.where(hits, new_scaled.reshape(kept) / ties, 0)
         da += da_part
     return wanted.deliver(da)
 
@@ -132,15 +133,14 @@ def jvp(
         kept = reduced_shape(a.shape, axis, True)
         reshaped = lower.reshape(kept)
         hits = a == reshaped
-        ties_ = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)
+        ties = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)
         summed = unbroadcast(np.where(hits, a_dot, 0), reshaped.shape)
-        lower_dot = times(summed, 1 / ties_.conj()).reshape(lower.shape)
+        lower_dot = times(summed, 1 / ties.conj()).reshape(lower.shape)
         upper = middle_entry(a, axis, keepdims=keepdims, upper=True)
         hits = a == upper.reshape(kept)
-        ties_ = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)
+        ties = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)
         summed = unbroadcast(np.where(hits, a_dot, 0), reshaped.shape)
-        upper_dot = times(summed, 1 / ties_.conj()).reshape(upper.shape)
-        ratio = 1 / 2
+        upper_dot = times(summed, 1 / ties.conj()).reshape(upper.shape)
         out = lower / 2 + upper / 2
-        out_dot = times(upper_dot, ratio) + times(lower_dot, ratio)
+        out_dot = upper_dot / 2 + lower_dot / 2
     return out, as_dtype(out_dot, out.dtype)

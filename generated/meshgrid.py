@@ -62,7 +62,7 @@ def forward(*xi: ArrayLike, sparse: bool = False, indexing: str = "xy") -> Any:
     len_xi = len(xi)
     trips = range(len_xi)
     lines: Any = ()
-    common = ()
+    common: Any = ()
     for i in trips:
         place = 1 - i if indexing == "xy" and (len_xi > 1 and i < 2) else i
         line = np.expand_dims(
@@ -70,7 +70,7 @@ def forward(*xi: ArrayLike, sparse: bool = False, indexing: str = "xy") -> Any:
         )
         lines = (*lines, line)
         common = np.broadcast_shapes(common, line.shape)
-    out = ()
+    out: Any = ()
     for i in trips:
         out = (*out, np.copy(lines[i] if sparse else np.broadcast_to(lines[i], common)))
     return out
@@ -95,7 +95,7 @@ def vjp(
     len_xi = len(xi)
     trips = range(len_xi)
     lines: Any = ()
-    common = ()
+    common: Any = ()
     for i in trips:
         place = 1 - i if indexing == "xy" and (len_xi > 1 and i < 2) else i
         line = np.expand_dims(
@@ -118,7 +118,7 @@ def vjp(
             dxi = (*dxi, unbroadcast_copy(summed.reshape(xi_part_shape), xi_part_shape))
         return wanted.deliver_in_order(dxi)
 
-    return deep_copy(out), pullback
+    return out, pullback
 
 
 def backward(
@@ -135,7 +135,7 @@ def backward(
     len_xi = len(xi)
     trips = range(len_xi)
     lines: Any = ()
-    common = ()
+    common: Any = ()
     for i in trips:
         place = 1 - i if indexing == "xy" and (len_xi > 1 and i < 2) else i
         line = np.expand_dims(
@@ -169,13 +169,13 @@ def jvp(
     len_xi = len(xi)
     trips = range(len_xi)
     lines: Any = ()
-    common = ()
+    common: Any = ()
     lines_dot: Any = ()
     for i in trips:
         place = 1 - i if indexing == "xy" and (len_xi > 1 and i < 2) else i
-        items = (*range(place), *range(place + 1, len_xi))
-        line = np.expand_dims(xi[i].reshape(-1), items)
-        line_dot = np.expand_dims(xi_dot[i].reshape(-1), items)
+        axis = (*range(place), *range(place + 1, len_xi))
+        line = np.expand_dims(xi[i].reshape(-1), axis)
+        line_dot = np.expand_dims(xi_dot[i].reshape(-1), axis)
         lines = (*lines, line)
         lines_dot = (*lines_dot, line_dot)
         common = np.broadcast_shapes(common, line.shape)

@@ -33,6 +33,7 @@ from ._support.arrays import Array, Axis, as_dtype, reduced_shape, times, unbroa
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
 from ._support.silence import Quiet
+from ._support.spectra import ties
 
 _OP = Op("min", {"a": "..."}, takes_complex=True, keeps_integers=True)
 
@@ -68,8 +69,8 @@ def vjp(
         kept = reduced_shape(a.shape, axis, True)
         with Quiet():
             hits = a == out.reshape(kept)
-            ties_ = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)
-            da = np.where(hits, g.reshape(kept) / ties_, 0)
+            ties = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)
+            da = np.where(hits, g.reshape(kept) / ties, 0)
         return wanted.deliver(da)
 
     return out.copy("K"), pullback
@@ -94,8 +95,8 @@ def backward(
         g = _OP.cotangent(g, out.shape, a.dtype)
         kept = reduced_shape(a.shape, axis, True)
         hits = a == out.reshape(kept)
-        ties_ = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)
-        da = np.where(hits, g.reshape(kept) / ties_, 0)
+        ties = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)
+        da = np.where(hits, g.reshape(kept) / ties, 0)
     return wanted.deliver(da)
 
 
@@ -114,7 +115,7 @@ def jvp(
         kept = reduced_shape(a.shape, axis, True)
         reshaped = out.reshape(kept)
         hits = a == reshaped
-        ties_ = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)
+        ties = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)
         summed = unbroadcast(np.where(hits, a_dot, 0), reshaped.shape)
-        out_dot = times(summed, 1 / ties_.conj()).reshape(out.shape)
+        out_dot = times(summed, 1 / ties.conj()).reshape(out.shape)
     return out, as_dtype(out_dot, out.dtype)

@@ -69,22 +69,22 @@ def vjp(input: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
     if input.size > BLOCK and (blocks := Blocks.of(_OP, input=input)):
-        return blocks.vjp(forward, backward, wanted)
+        return blocks.vjp_of_each(vjp, wanted)
     with Quiet():
         odds = np.asarray(np.exp(input))
-        shifted_odds = np.asarray(odds + 2)
-        growth = np.multiply(odds, shifted_odds, out=odds)
+        factor = np.asarray(odds + 2)
+        growth = np.multiply(odds, factor, out=odds)
         gate = np.asarray(2 / growth)
         gate += 1
         np.divide(1, gate, out=gate)
         out = times(gate, input)
-        np.divide(4, shifted_odds, out=shifted_odds)
-        np.subtract(4, shifted_odds, out=shifted_odds)
+        np.divide(4, factor, out=factor)
+        np.subtract(4, factor, out=factor)
         growth += 2
-        shifted_odds /= growth
-        product = times(shifted_odds, input)
-        product += 1
-        product = times(gate, product)
+        factor /= growth
+        factor = times(factor, input)
+        factor += 1
+        product = times(gate, factor)
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, product.shape, product.dtype)
@@ -104,19 +104,19 @@ def backward(g: ArrayLike, input: ArrayLike, *, wrt: Wrt = None) -> Gradients:
         return blocks.backward(backward, g, wanted)
     with Quiet():
         odds = np.asarray(np.exp(input))
-        shifted_odds = np.asarray(odds + 2)
-        growth = np.multiply(odds, shifted_odds, out=odds)
+        factor = np.asarray(odds + 2)
+        growth = np.multiply(odds, factor, out=odds)
         gate = np.asarray(2 / growth)
         gate += 1
         np.divide(1, gate, out=gate)
         g = _OP.cotangent(g, input.shape, input.dtype)
-        np.divide(4, shifted_odds, out=shifted_odds)
-        np.subtract(4, shifted_odds, out=shifted_odds)
+        np.divide(4, factor, out=factor)
+        np.subtract(4, factor, out=factor)
         growth += 2
-        shifted_odds /= growth
-        product = times(shifted_odds, input)
-        product += 1
-        dinput = times(gate, product)
+        factor /= growth
+        factor = times(factor, input)
+        factor += 1
+        dinput = times(gate, factor)
         dinput *= g
     return wanted.deliver(dinput)
 
@@ -130,17 +130,17 @@ def jvp(tangents: Any, input: ArrayLike) -> tuple[Array, Array]:
     (input_dot,) = _OP.tangents(tangents, (input,))
     with Quiet():
         odds = np.asarray(np.exp(input))
-        shifted_odds = np.asarray(odds + 2)
-        growth = np.multiply(odds, shifted_odds, out=odds)
+        factor = np.asarray(odds + 2)
+        growth = np.multiply(odds, factor, out=odds)
         gate = np.asarray(2 / growth)
         gate += 1
         np.divide(1, gate, out=gate)
         out = times(gate, input)
-        np.divide(4, shifted_odds, out=shifted_odds)
-        np.subtract(4, shifted_odds, out=shifted_odds)
+        np.divide(4, factor, out=factor)
+        np.subtract(4, factor, out=factor)
         growth += 2
-        shifted_odds /= growth
-        product = times(shifted_odds, input)
-        product += 1
-        out_dot = times(input_dot, times(gate, product))
+        factor /= growth
+        factor = times(factor, input)
+        factor += 1
+        out_dot = times(input_dot, times(gate, factor))
     return out, as_dtype(out_dot, out.dtype)

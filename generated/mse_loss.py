@@ -67,12 +67,13 @@ def forward(
     error = input - target
     if weight is None:
         count: Any = reduced_size(error.shape, None)
-        weighted = error
+        weighted = np.asarray(error)
     else:
         reshaped = weight.reshape(required_shape("weight", weight.shape, error.shape))
         weighted = error * reshaped
         count = np.add.reduce(weight, axis=None)
-    out: Array = weighted * error
+        weighted = np.asarray(weighted)
+    out: Array = np.multiply(weighted, error, out=weighted)
     if reduction != "none":
         out = (
             np.add.reduce(out, axis=None) / count
@@ -128,7 +129,7 @@ def vjp(
         if "input" in wanted:
             dinput = unbroadcast(derror, input_shape)
         if "target" in wanted:
-            dtarget = unbroadcast(-derror, target_shape)
+            dtarget = -unbroadcast(derror, target_shape)
         return wanted.deliver(dinput, dtarget)
 
     return out, pullback
@@ -156,11 +157,12 @@ def backward(
     dtarget: Any = None
     if weight is None:
         count: Any = reduced_size(error.shape, None)
-        weighted = error
+        weighted = np.asarray(error)
     else:
         reshaped = weight.reshape(required_shape("weight", weight.shape, error.shape))
         weighted = error * reshaped
         count = np.add.reduce(weight, axis=None)
+        weighted = np.asarray(weighted)
     out = weighted * error
     if reduction != "none":
         out = (
@@ -169,11 +171,13 @@ def backward(
             else np.add.reduce(out, axis=None)
         )
     g = _OP.cotangent(g, out.shape, input.dtype)
-    derror = 2 * (g / count if reduction == "mean" else g) * weighted
+    derror = np.multiply(
+        2 * (g / count if reduction == "mean" else g), weighted, out=weighted
+    )
     if "input" in wanted:
         dinput = unbroadcast(derror, input.shape)
     if "target" in wanted:
-        dtarget = unbroadcast(-derror, target.shape)
+        dtarget = -unbroadcast(derror, target.shape)
     return wanted.deliver(dinput, dtarget)
 
 
@@ -211,14 +215,7 @@ def jvp(
                 out = np.add.reduce(out, axis=None) / count
             else:
                 out = np.add.reduce(out, axis=None)
-        ratio = np.ones_like(out)
-        if reduction == "mean":
-            ratio /= count
-        ratio *= 2
-        derror = ratio * weighted
-        negated = -unbroadcast(target_dot, derror.shape)
-        negated += unbroadcast(input_dot, derror.shape)
-        out_dot = unbroadcast(times(negated, weighted), out.shape)
+        out_dot = unbroadcast(times(input_dot - target_dot, weighted), out.shape)
         out_dot *= 2
         if reduction == "mean":
             out_dot = times(out_dot, 1 / count)

@@ -44,9 +44,9 @@ def forward(a: ArrayLike, d: int) -> Array:
     except Float16 as _call:
         return _call.in_float32(forward, locals())
     d = as_size("d", d)
-    as_dtype_d = as_dtype(np.arange(d), a.dtype)
-    as_dtype_d /= 2
-    shifted = a[..., None] - as_dtype_d
+    term = as_dtype(np.arange(d), a.dtype)
+    term /= 2
+    shifted = a[..., None] - term
     gammaln(shifted, out=shifted)
     total = np.add.reduce(shifted, axis=-1)
     out: Array = total + d * (d - 1) / 4 * np.log(np.pi).item()
@@ -64,15 +64,15 @@ def vjp(a: ArrayLike, d: int, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
         return _call.in_float32(vjp, locals())
     d = as_size("d", d)
     a_shape = a.shape
-    as_dtype_d = as_dtype(np.arange(d), a.dtype)
-    as_dtype_d /= 2
-    shifted = a[..., None] - as_dtype_d
+    term = as_dtype(np.arange(d), a.dtype)
+    term /= 2
+    shifted = a[..., None] - term
     total = np.add.reduce(gammaln(shifted), axis=-1)
-    shifted_shape = total.shape
+    g_shape = total.shape
     out = total + d * (d - 1) / 4 * np.log(np.pi).item()
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, shifted_shape, shifted.dtype)
+        g = _OP.cotangent(g, g_shape, shifted.dtype)
         da = unbroadcast(g * np.add.reduce(digamma(shifted), axis=-1), a_shape)
         return wanted.deliver(da)
 
@@ -86,9 +86,9 @@ def backward(g: ArrayLike, a: ArrayLike, d: int, *, wrt: Wrt = None) -> Gradient
     except Float16 as _call:
         return _call.in_float32(backward, locals())
     d = as_size("d", d)
-    as_dtype_d = as_dtype(np.arange(d), a.dtype)
-    as_dtype_d /= 2
-    shifted = a[..., None] - as_dtype_d
+    term = as_dtype(np.arange(d), a.dtype)
+    term /= 2
+    shifted = a[..., None] - term
     g = _OP.cotangent(g, a.shape, a.dtype)
     digamma(shifted, out=shifted)
     da = unbroadcast(g * np.add.reduce(shifted, axis=-1), a.shape)
@@ -103,15 +103,13 @@ def jvp(tangents: Any, a: ArrayLike, d: int) -> tuple[Array, Array]:
         return _call.in_float32(jvp, locals())
     d = as_size("d", d)
     (a_dot,) = _OP.tangents(tangents, (a,))
-    as_dtype_d = as_dtype(np.arange(d), a.dtype)
-    as_dtype_d /= 2
-    shifted = a[..., None] - as_dtype_d
+    term = as_dtype(np.arange(d), a.dtype)
+    term /= 2
+    shifted = a[..., None] - term
     total = np.add.reduce(gammaln(shifted), axis=-1)
     out = total + d * (d - 1) / 4 * np.log(np.pi).item()
     digamma(shifted, out=shifted)
-    shifted_total = np.add.reduce(shifted, axis=-1)
-    product = times(
-        unbroadcast(a_dot, (np.ones_like(out) * shifted_total).shape), shifted_total
-    )
-    out_dot = unbroadcast(product, total.shape)
+    factor = np.add.reduce(shifted, axis=-1)
+    summed = unbroadcast(a_dot, np.broadcast_shapes(total.shape, factor.shape))
+    out_dot = unbroadcast(times(summed, factor), total.shape)
     return out, as_dtype(out_dot, out.dtype)

@@ -31,7 +31,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, reduced_size, times, unbroadcast
+from ._support.arrays import (
+    Array,
+    as_dtype,
+    matmul_shape,
+    reduced_size,
+    times,
+    unbroadcast,
+)
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import scatter_add
 from ._support.halves import Float16
@@ -61,12 +68,13 @@ def forward(mean: ArrayLike | None = None, cov: ArrayLike | None = None) -> Arra
             np.log(np.diagonal(np.linalg.cholesky(cov))), axis=None
         )
     else:
-        reshaped = np.asarray(
+        terms = np.asarray(
             np.linalg.cholesky(np.expand_dims(cov, (-2, -1))).reshape(cov.shape)
         )
-        np.log(reshaped, out=reshaped)
-        product = count * np.add.reduce(reshaped, axis=None)
-        log_volume = product / reduced_size(cov.shape, None)
+        np.log(terms, out=terms)
+        log_volume = (
+            count * np.add.reduce(terms, axis=None) / reduced_size(cov.shape, None)
+        )
     out: Array = log_volume + count * (1 + np.log(2 * np.pi).item()) / 2
     return out
 
@@ -89,12 +97,12 @@ def vjp(
     count = reduced_size(cov.shape[:1] if mean is None else mean.shape, None)
     if cov.ndim == 2:
         cholesky_cov = np.linalg.cholesky(cov)
-        diagonal_cov = np.diagonal(cholesky_cov)
-        log_volume = np.add.reduce(np.log(diagonal_cov), axis=None)
+        denominator = np.diagonal(cholesky_cov)
+        log_volume = np.add.reduce(np.log(denominator), axis=None)
     else:
         reshaped = np.linalg.cholesky(np.expand_dims(cov, (-2, -1))).reshape(cov.shape)
-        cov_count = reduced_size(cov.shape, None)
-        log_volume = count * np.add.reduce(np.log(reshaped), axis=None) / cov_count
+        scaled_count = reduced_size(cov.shape, None)
+        log_volume = count * np.add.reduce(np.log(reshaped), axis=None) / scaled_count
     out = log_volume + count * (1 + np.log(2 * np.pi).item()) / 2
 
     def pullback(g: ArrayLike) -> Gradients:
@@ -106,33 +114,29 @@ def vjp(
         if "cov" in wanted:
             if cov_ndim == 2:
                 matrices = np.moveaxis(cholesky_cov, (0, 1), (-2, -1)).shape
-                diagonal_places_value: Any = diagonal_places(
-                    matrices[-2], matrices[-1], 0
-                )
-                rows: Any = diagonal_places_value[0]
-                columns: Any = diagonal_places_value[1]
-                scatter_add_g = scatter_add(
-                    g / diagonal_cov, (..., rows, columns), matrices
-                )
+                places: Any = diagonal_places(matrices[-2], matrices[-1], 0)
+                rows: Any = places[0]
+                columns: Any = places[1]
+                scattered = scatter_add(g / denominator, (..., rows, columns), matrices)
                 summed = np.asarray(
-                    unbroadcast(np.moveaxis(scatter_add_g, (-2, -1), (0, 1)), cov_shape)
+                    unbroadcast(np.moveaxis(scattered, (-2, -1), (0, 1)), cov_shape)
                 )
-                tril_matrices = tril(summed, 0, overwrite=True)
-                product = np.asarray(cholesky_cov.mT @ tril_matrices)
-                tril_value = tril(product, 0)
-                other_tril_value = tril(product, -1, overwrite=True)
-                inner = tril_value + other_tril_value
+                triangle = tril(summed, 0, overwrite=True)
+                product = cholesky_cov.mT @ triangle
+                inner = tril(product, 0)
+                triangle = tril(product, -1, overwrite=True)
+                inner += triangle
                 inner /= 2
                 left = triangular_solve(cholesky_cov, inner, "C", True, False)
                 both = triangular_solve(cholesky_cov, left.mT, "C", True, False)
-                total = np.asarray(both + both.mT)
-                tril_both = tril(total, 0)
-                both_tril = tril(total, -1, overwrite=True)
-                dlower = tril_both + both_tril
+                total = both + both.mT
+                dlower = tril(total, 0)
+                triangle = tril(total, -1, overwrite=True)
+                dlower += triangle
                 dlower /= 2
                 dcov = unbroadcast(dlower, cov_shape)
             else:
-                scaled = g / cov_count
+                scaled = g / scaled_count
                 dcov = scaled * count / reshaped
                 dcov /= 2 * reshaped
         return wanted.deliver(dmean, dcov)
@@ -162,42 +166,38 @@ def backward(
         count = reduced_size(cov.shape[:1] if mean is None else mean.shape, None)
         if cov.ndim == 2:
             cholesky_cov = np.linalg.cholesky(cov)
-            diagonal_cov = np.diagonal(cholesky_cov)
-        else:
-            reshaped = np.linalg.cholesky(np.expand_dims(cov, (-2, -1))).reshape(
-                cov.shape
-            )
-            cov_count = reduced_size(cov.shape, None)
-        if cov.ndim == 2:
+            denominator = np.diagonal(cholesky_cov)
             matrices = np.moveaxis(cholesky_cov, (0, 1), (-2, -1)).shape
-            diagonal_places_value: Any = diagonal_places(matrices[-2], matrices[-1], 0)
-            rows: Any = diagonal_places_value[0]
-            columns: Any = diagonal_places_value[1]
-            scatter_add_g = scatter_add(
-                g / diagonal_cov, (..., rows, columns), matrices
-            )
+            places: Any = diagonal_places(matrices[-2], matrices[-1], 0)
+            rows: Any = places[0]
+            columns: Any = places[1]
+            scattered = scatter_add(g / denominator, (..., rows, columns), matrices)
             summed = np.asarray(
-                unbroadcast(np.moveaxis(scatter_add_g, (-2, -1), (0, 1)), cov.shape)
+                unbroadcast(np.moveaxis(scattered, (-2, -1), (0, 1)), cov.shape)
             )
-            tril_matrices = tril(summed, 0, overwrite=True)
-            product = np.asarray(cholesky_cov.mT @ tril_matrices)
-            tril_value = tril(product, 0)
-            other_tril_value = tril(product, -1, overwrite=True)
-            inner = tril_value + other_tril_value
+            triangle = tril(summed, 0, overwrite=True)
+            product = cholesky_cov.mT @ triangle
+            inner = tril(product, 0)
+            triangle = tril(product, -1, overwrite=True)
+            inner += triangle
             inner /= 2
             left = triangular_solve(cholesky_cov, inner, "C", True, False)
             both = triangular_solve(cholesky_cov, left.mT, "C", True, False)
-            total = np.asarray(both + both.mT)
-            tril_both = tril(total, 0)
-            both_tril = tril(total, -1, overwrite=True)
-            dlower = tril_both + both_tril
+            total = both + both.mT
+            dlower = tril(total, 0)
+            triangle = tril(total, -1, overwrite=True)
+            dlower += triangle
             dlower /= 2
             dcov = unbroadcast(dlower, cov.shape)
         else:
-            scaled = g / cov_count
-            dcov = scaled * count / reshaped
-            reshaped *= 2
-            dcov /= reshaped
+            dcov_denominator = np.linalg.cholesky(
+                np.expand_dims(cov, (-2, -1))
+            ).reshape(cov.shape)
+            scaled_count = reduced_size(cov.shape, None)
+            scaled = g / scaled_count
+            dcov = scaled * count / dcov_denominator
+            dcov_denominator *= 2
+            dcov /= dcov_denominator
     return wanted.deliver(dmean, dcov)
 
 
@@ -212,69 +212,55 @@ def jvp(
     _OP.check_shapes(None if mean is None else mean.shape, cov.shape)
     _, cov_dot = _OP.tangents(tangents, (mean, cov))
     with Quiet():
-        if mean is None:
-            cov_part = cov.shape[:1]
-        else:
-            cov_part = mean.shape
-        count = reduced_size(cov_part, None)
+        shape = cov.shape[:1] if mean is None else mean.shape
+        count = reduced_size(shape, None)
         if cov.ndim == 2:
             cholesky_cov = np.linalg.cholesky(cov)
             ones = np.ones_like(cholesky_cov)
-            matrix_transpose_cov = cholesky_cov.mT
-            tril_cov = tril(ones, 0, overwrite=True)
-            product = np.asarray(matrix_transpose_cov @ tril_cov)
-            cov_tril = tril(product, 0)
-            tril_value = tril(product, -1, overwrite=True)
-            total = cov_tril + tril_value
-            inner = total
-            inner /= 2
-            left = triangular_solve(cholesky_cov, inner, "C", True, False)
-            left_transposed = left.mT
-            both = triangular_solve(cholesky_cov, left_transposed, "C", True, False)
-            both_transposed = both.mT
-            both_total = np.asarray(both + both_transposed)
-            tril_both = tril(both_total, 0)
-            both_tril = tril(both_total, -1, overwrite=True)
-            summed = unbroadcast(cov_dot, (tril_both + both_tril).shape)
-            cov_dot_total = tril(summed, 0) + tril(summed, -1)
-            cov_dot_total /= 2
-            summed = unbroadcast(cov_dot_total, both_total.shape)
-            both_summed = unbroadcast(summed, both.shape)
+            triangle = tril(ones, 0, overwrite=True)
+            shape = triangle.shape
+            inner_shape = matmul_shape(cholesky_cov.mT.shape, shape)
+            left_shape = matmul_shape(cov.shape, inner_shape)
+            right = np.broadcast_to(0.0, left_shape).mT.shape
+            both_shape = matmul_shape(cov.shape, right)
+            log_volume_dot_shape = np.broadcast_to(0.0, both_shape).mT.shape
+            full_shape = np.broadcast_shapes(both_shape, log_volume_dot_shape)
+            summed = unbroadcast(cov_dot, full_shape)
+            ratio = tril(summed, 0) + tril(summed, -1)
+            ratio /= 2
             summed = unbroadcast(
-                unbroadcast(summed, both_transposed.shape).mT, both.shape
+                unbroadcast(ratio, log_volume_dot_shape).mT, both_shape
             )
-            both_summed += summed
-            solution = triangular_solve(cholesky_cov, both_summed, "N", True, False)
-            summed = unbroadcast(
-                unbroadcast(solution, left_transposed.shape).mT, left.shape
-            )
+            total = unbroadcast(ratio, both_shape) + summed
+            solution = triangular_solve(cholesky_cov, total, "N", True, False)
+            summed = unbroadcast(unbroadcast(solution, right).mT, left_shape)
             solution = triangular_solve(cholesky_cov, summed, "N", True, False)
-            summed = np.asarray(unbroadcast(solution, total.shape))
-            cov_tril = tril(summed, 0)
-            tril_value = tril(summed, -1, overwrite=True)
-            total = cov_tril + tril_value
-            total /= 2
-            product = matrix_transpose_cov.mT @ unbroadcast(total, product.shape)
-            summed = np.asarray(unbroadcast(product, tril_cov.shape))
-            tril_value = tril(summed, 0, overwrite=True)
-            diagonal_cov = np.diagonal(cholesky_cov)
-            cov_diagonal = np.diagonal(unbroadcast(tril_value, cov.shape))
-            log_volume = np.add.reduce(np.log(diagonal_cov), axis=None)
+            summed = np.asarray(unbroadcast(solution, inner_shape))
+            triangle = tril(summed, 0)
+            term = tril(summed, -1, overwrite=True)
+            log_volume_dot_right = triangle + term
+            log_volume_dot_right /= 2
+            summed = unbroadcast(cholesky_cov @ log_volume_dot_right, shape)
+            triangle = tril(summed, 0, overwrite=True)
+            diagonal_value = np.diagonal(cholesky_cov)
+            log_volume = np.add.reduce(np.log(diagonal_value), axis=None)
             product = times(
-                unbroadcast(cov_diagonal, diagonal_cov.shape), 1 / diagonal_cov
+                np.diagonal(unbroadcast(triangle, cov.shape)), 1 / diagonal_value
             )
             out_dot = np.add.reduce(product, axis=None)
         else:
-            reshaped = np.asarray(
+            factor = np.asarray(
                 np.linalg.cholesky(np.expand_dims(cov, (-2, -1))).reshape(cov.shape)
             )
-            product = np.asarray(2 * reshaped)
-            np.divide(1, product, out=product)
-            log_cov = np.log(reshaped)
-            np.divide(1, reshaped, out=reshaped)
-            total = np.add.reduce(times(times(cov_dot, product), reshaped), axis=None)
-            cov_count = reduced_size(cov.shape, None)
-            log_volume = count * np.add.reduce(log_cov, axis=None) / cov_count
-            out_dot = times(times(total, count), np.divide(1, cov_count).item())
+            log_volume_dot_factor = np.asarray(2 * factor)
+            np.divide(1, log_volume_dot_factor, out=log_volume_dot_factor)
+            terms = np.log(factor)
+            np.divide(1, factor, out=factor)
+            total = np.add.reduce(
+                times(times(cov_dot, log_volume_dot_factor), factor), axis=None
+            )
+            denominator = reduced_size(cov.shape, None)
+            log_volume = count * np.add.reduce(terms, axis=None) / denominator
+            out_dot = times(times(total, count), np.divide(1, denominator).item())
         out = log_volume + count * (1 + np.log(2 * np.pi).item()) / 2
     return out, as_dtype(out_dot, out.dtype)

@@ -36,6 +36,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import (
     Array,
     as_dtype,
+    matmul_shape,
     reduced_shape,
     reduced_size,
     times,
@@ -74,18 +75,18 @@ def forward(
         raise ValueError(
             "multivariate_normal_logpdf: needs mean is not None or " "cov.ndim > 0"
         )
-    new_x = x if mean is None else x - mean
+    value = x if mean is None else x - mean
     count = x.shape[-1]
-    finite = np.nan_to_num(new_x, nan=0, posinf=0, neginf=0)
+    finite = np.nan_to_num(value, nan=0, posinf=0, neginf=0)
     if cov.ndim == 2:
         factor = np.linalg.cholesky(cov)
         whitening = np.linalg.inv(factor)
         whitened = finite @ whitening.T
         whitening *= whitening
         precisions = np.add.reduce(whitening, axis=0)
-        product = contract("ii->i", factor)
-        np.log(product, out=product)
-        log_volume = np.add.reduce(product, axis=None)
+        terms = contract("ii->i", factor)
+        np.log(terms, out=terms)
+        log_volume = np.add.reduce(terms, axis=None)
     else:
         reshaped = np.linalg.cholesky(np.expand_dims(cov, (-2, -1))).reshape(cov.shape)
         whitened = finite / reshaped
@@ -93,7 +94,7 @@ def forward(
         product = count * np.add.reduce(np.log(cov), axis=None)
         log_volume = product / reduced_size(cov.shape, None) / 2
     whitened *= whitened
-    beyond = new_x - finite
+    beyond = value - finite
     beyond *= beyond
     squares = whitened + beyond * precisions
     total = log_volume + count * np.log(2 * np.pi).item() / 2
@@ -123,9 +124,9 @@ def vjp(
         raise ValueError(
             "multivariate_normal_logpdf: needs mean is not None or " "cov.ndim > 0"
         )
-    new_x = x if mean is None else x - mean
+    value = x if mean is None else x - mean
     count = x.shape[-1]
-    finite = np.nan_to_num(new_x, nan=0, posinf=0, neginf=0)
+    finite = np.nan_to_num(value, nan=0, posinf=0, neginf=0)
     if cov.ndim == 2:
         factor = np.linalg.cholesky(cov)
         whitening = np.linalg.inv(factor)
@@ -136,27 +137,25 @@ def vjp(
         log_volume = np.add.reduce(np.log(product), axis=None)
     else:
         reshaped = np.linalg.cholesky(np.expand_dims(cov, (-2, -1))).reshape(cov.shape)
-        new_whitened = finite / reshaped
-        new_precisions = 1 / cov
-        cov_count = reduced_size(cov.shape, None)
-        log_volume = count * np.add.reduce(np.log(cov), axis=None) / cov_count / 2
-        whitened = new_whitened
-        precisions = new_precisions
-    beyond = new_x - finite
+        whitened = finite / reshaped
+        precisions = 1 / cov
+        denominator = reduced_size(cov.shape, None)
+        log_volume = count * np.add.reduce(np.log(cov), axis=None) / denominator / 2
+    beyond = value - finite
     beyond_squared = beyond * beyond
-    beyond_product = beyond_squared * precisions
-    beyond_shape = beyond_product.shape
-    squares = whitened * whitened + beyond_product
+    term = beyond_squared * precisions
+    dx_shape = term.shape
+    squares = whitened * whitened + term
     squares_shape = squares.shape
     sum_squares = np.add.reduce(squares, axis=-1)
-    shape_value = sum_squares.shape
+    dsquares_shape = sum_squares.shape
     difference = -0.5 * sum_squares - (
         log_volume + count * np.log(2 * np.pi).item() / 2
     )
     out = np.squeeze(difference, None)
     out_shape = out.shape
     cov = cov.copy("K")
-    deep_copy_mean = new_x.copy("K") if "x" in wanted or "mean" in wanted else new_x
+    kept_x = value.copy("K") if "x" in wanted or "mean" in wanted else value
     finite = finite.copy("K")
 
     def pullback(g: ArrayLike) -> Gradients:
@@ -165,39 +164,38 @@ def vjp(
         dmean: Any = None
         dcov: Any = None
         with Quiet():
-            g_reshaped = g.reshape(shape_value)
-            squares_reshaped = (g_reshaped * -0.5).reshape(
+            g_reshaped = g.reshape(dsquares_shape)
+            dsquares_reshaped = (g_reshaped * -0.5).reshape(
                 reduced_shape(squares_shape, -1, True)
             )
-            dsquares = unbroadcast(squares_reshaped, squares_shape)
-            summed = unbroadcast(dsquares, beyond_shape)
+            dsquares = unbroadcast(dsquares_reshaped, squares_shape)
+            summed = unbroadcast(dsquares, dx_shape)
             dwhitened = unbroadcast(dsquares, whitened.shape) * whitened
             dwhitened += dwhitened
             if "x" in wanted or "mean" in wanted:
-                dsquares_product = times(summed, 2 * beyond * precisions)
-                dsquares_summed = unbroadcast(dsquares_product, deep_copy_mean.shape)
-                mask = np.isfinite(deep_copy_mean)
+                dx = unbroadcast(times(summed, 2 * beyond * precisions), kept_x.shape)
+                mask = np.isfinite(kept_x)
             if "cov" in wanted:
-                dlog_volume = unbroadcast(-g_reshaped, ())
+                dlog_volume = -unbroadcast(g_reshaped, ())
                 dprecisions = unbroadcast(
                     times(summed, beyond_squared), precisions.shape
                 )
             if cov.ndim == 2:
                 if "x" in wanted or "mean" in wanted:
                     if whitening_transposed.ndim == 2:
-                        dwhitened_part_part = dwhitened @ whitening_transposed.T
+                        dwhitened_product = dwhitened @ whitening_transposed.T
                     elif whitening_transposed.ndim == 1:
-                        cov_reshaped = whitening_transposed.reshape(
+                        right = whitening_transposed.reshape(
                             1, *whitening_transposed.shape
                         )
-                        dwhitened_part_part = dwhitened[..., None] @ cov_reshaped
-                    elif deep_copy_mean.ndim == 1:
-                        dwhitened_part_part = (
+                        dwhitened_product = dwhitened[..., None] @ right
+                    elif kept_x.ndim == 1:
+                        dwhitened_product = (
                             whitening_transposed @ dwhitened[..., None]
                         )[..., 0]
                     else:
-                        dwhitened_part_part = dwhitened @ whitening_transposed.mT
-                    dfinite = unbroadcast(dwhitened_part_part, deep_copy_mean.shape)
+                        dwhitened_product = dwhitened @ whitening_transposed.mT
+                    dfinite = unbroadcast(dwhitened_product, kept_x.shape)
                 if "cov" in wanted:
                     dfactor = einsum_onto("i->ii", cov.shape, dlog_volume / product)
                     dwhitening = (
@@ -205,74 +203,67 @@ def vjp(
                         * whitening
                     )
                     dwhitening += dwhitening
-                    if deep_copy_mean.ndim == 2 and whitening_transposed.ndim <= 2:
-                        finite_part_product = finite.T @ dwhitened
+                    if kept_x.ndim == 2 and whitening_transposed.ndim <= 2:
+                        dwhitening_product = finite.T @ dwhitened
                     elif whitening_transposed.ndim <= 2:
-                        new_count = reduced_size(deep_copy_mean.shape[:-1], None)
+                        new_count = reduced_size(kept_x.shape[:-1], None)
                         rows = finite.reshape(new_count, count)
-                        finite_part_product = rows.T @ dwhitened.reshape(
+                        dwhitening_product = rows.T @ dwhitened.reshape(
                             new_count, *whitening_transposed.shape[1:]
                         )
-                    elif deep_copy_mean.ndim == 1:
-                        finite_part_product = finite[:, None] * dwhitened[..., None, :]
+                    elif kept_x.ndim == 1:
+                        dwhitening_product = finite[:, None] * dwhitened[..., None, :]
                     else:
-                        finite_part_product = finite.mT @ dwhitened
-                    transpose_value = unbroadcast(
-                        finite_part_product, whitening_transposed.shape
+                        dwhitening_product = finite.mT @ dwhitened
+                    transposed = unbroadcast(
+                        dwhitening_product, whitening_transposed.shape
                     ).T
-                    dwhitening_part = unbroadcast(transpose_value, cov.shape)
+                    dwhitening_part = unbroadcast(transposed, cov.shape)
                     dwhitening_part += dwhitening
                     adjoint = whitening.mT
-                    adjoint_product = np.asarray(adjoint @ dwhitening_part @ adjoint)
-                    np.negative(adjoint_product, out=adjoint_product)
-                    dfactor_part = np.asarray(unbroadcast(adjoint_product, cov.shape))
+                    negated = np.asarray(adjoint @ dwhitening_part @ adjoint)
+                    np.negative(negated, out=negated)
+                    dfactor_part = np.asarray(unbroadcast(negated, cov.shape))
                     dfactor_part += dfactor
-                    tril_dfactor = tril(dfactor_part, 0, overwrite=True)
-                    factor_product = np.asarray(factor.mT @ tril_dfactor)
-                    tril_factor = tril(factor_product, 0)
-                    factor_tril = tril(factor_product, -1, overwrite=True)
-                    inner = tril_factor + factor_tril
+                    triangle = tril(dfactor_part, 0, overwrite=True)
+                    inner_product = factor.mT @ triangle
+                    inner = tril(inner_product, 0)
+                    triangle = tril(inner_product, -1, overwrite=True)
+                    inner += triangle
                     inner /= 2
                     left = triangular_solve(factor, inner, "C", True, False)
                     both = triangular_solve(factor, left.mT, "C", True, False)
-                    both_total = np.asarray(both + both.mT)
-                    tril_both = tril(both_total, 0)
-                    both_tril = tril(both_total, -1, overwrite=True)
-                    dlower = tril_both + both_tril
+                    total = both + both.mT
+                    dlower = tril(total, 0)
+                    triangle = tril(total, -1, overwrite=True)
+                    dlower += triangle
                     dlower /= 2
-                    dcov_part = unbroadcast(dlower, cov.shape)
-                if "x" in wanted or "mean" in wanted:
-                    dfinite_part = dfinite
-                if "cov" in wanted:
-                    dcov = dcov_part
+                    dcov = unbroadcast(dlower, cov.shape)
             else:
                 scaled = dwhitened / reshaped
                 if "x" in wanted or "mean" in wanted:
-                    dfinite = unbroadcast(scaled, deep_copy_mean.shape)
+                    dfinite = unbroadcast(scaled, kept_x.shape)
                 if "cov" in wanted:
                     new_scaled = dlog_volume / 2
-                    new_scaled = new_scaled / cov_count
-                    dcov_part = new_scaled * count / cov
+                    new_scaled = new_scaled / denominator
+                    dcov = new_scaled * count / cov
                     new_scaled = np.asarray(dprecisions / cov)
                     np.negative(new_scaled, out=new_scaled)
-                    new_scaled *= new_precisions
-                    total = unbroadcast(new_scaled, cov.shape)
-                    total += dcov_part
-                    dcov_part = unbroadcast(-scaled * new_whitened, cov.shape)
-                    dcov_part /= 2 * reshaped
-                    dcov_part += total
-                if "x" in wanted or "mean" in wanted:
-                    dfinite_part = dfinite
-                if "cov" in wanted:
-                    dcov = dcov_part
+                    new_scaled *= precisions
+                    dcov_part = unbroadcast(new_scaled, cov.shape)
+                    dcov_part += dcov
+                    dcov_product = -scaled
+                    dcov_product *= whitened
+                    dcov = unbroadcast(dcov_product, cov.shape)
+                    dcov /= 2 * reshaped
+                    dcov += dcov_part
             if "x" in wanted or "mean" in wanted:
-                dx = dsquares_summed
-                dx += np.where(mask, dfinite_part, 0)
+                dx += np.where(mask, dfinite, 0)
             if "mean" in wanted:
                 if mean is None:
                     dmean = np.zeros_like(mean)
                 else:
-                    dmean = unbroadcast(-dx, mean.shape)
+                    dmean = -unbroadcast(dx, mean.shape)
         return wanted.deliver(dx, dmean, dcov)
 
     return out, pullback
@@ -302,12 +293,9 @@ def backward(
     dmean: Any = None
     dcov: Any = None
     with Quiet():
-        if mean is None:
-            new_x = x
-        else:
-            new_x = x - mean
+        value = x if mean is None else x - mean
         count = x.shape[-1]
-        finite = np.nan_to_num(new_x, nan=0, posinf=0, neginf=0)
+        finite = np.nan_to_num(value, nan=0, posinf=0, neginf=0)
         if cov.ndim == 2:
             factor = np.linalg.cholesky(cov)
             whitening = np.linalg.inv(factor)
@@ -317,56 +305,56 @@ def backward(
             product = contract("ii->i", factor)
             log_volume = np.add.reduce(np.log(product), axis=None)
         else:
-            reshaped = np.linalg.cholesky(np.expand_dims(cov, (-2, -1))).reshape(
+            denominator = np.linalg.cholesky(np.expand_dims(cov, (-2, -1))).reshape(
                 cov.shape
             )
-            new_whitened = finite / reshaped
-            new_precisions = 1 / cov
-            cov_count = reduced_size(cov.shape, None)
-            log_volume = count * np.add.reduce(np.log(cov), axis=None) / cov_count / 2
-            whitened = new_whitened
-            precisions = new_precisions
-        beyond = new_x - finite
+            whitened = finite / denominator
+            precisions = 1 / cov
+            scaled_count = reduced_size(cov.shape, None)
+            log_volume = (
+                count * np.add.reduce(np.log(cov), axis=None) / scaled_count / 2
+            )
+        beyond = value - finite
         beyond_squared = beyond * beyond
-        beyond_product = beyond_squared * precisions
-        squares = whitened * whitened + beyond_product
+        term = beyond_squared * precisions
+        squares = whitened * whitened + term
         sum_squares = np.add.reduce(squares, axis=-1)
         difference = -0.5 * sum_squares - (
             log_volume + count * np.log(2 * np.pi).item() / 2
         )
         out = np.squeeze(difference, None)
         g = _OP.cotangent(g, out.shape, x.dtype)
-        g_reshaped = g.reshape(sum_squares.shape)
-        squares_reshaped = (g_reshaped * -0.5).reshape(
+        reshaped = g.reshape(sum_squares.shape)
+        dsquares_reshaped = (reshaped * -0.5).reshape(
             reduced_shape(squares.shape, -1, True)
         )
-        dsquares = unbroadcast(squares_reshaped, squares.shape)
-        summed = unbroadcast(dsquares, beyond_product.shape)
+        dsquares = unbroadcast(dsquares_reshaped, squares.shape)
+        summed = unbroadcast(dsquares, term.shape)
         dwhitened = unbroadcast(dsquares, whitened.shape) * whitened
         dwhitened += dwhitened
         if "x" in wanted or "mean" in wanted:
             beyond *= 2
-            dsquares_summed = unbroadcast(times(summed, beyond * precisions), x.shape)
-            mask = np.isfinite(new_x)
+            dx = unbroadcast(times(summed, beyond * precisions), x.shape)
+            mask = np.isfinite(value)
         if "cov" in wanted:
-            dlog_volume = unbroadcast(-g_reshaped, ())
+            dlog_volume = -unbroadcast(reshaped, ())
             dprecisions = unbroadcast(times(summed, beyond_squared), precisions.shape)
         if cov.ndim == 2:
             if "x" in wanted or "mean" in wanted:
                 if whitening_transposed.ndim == 2:
-                    dwhitened_part_part = dwhitened @ whitening_transposed.T
+                    dwhitened_product = dwhitened @ whitening_transposed.T
                 elif whitening_transposed.ndim == 1:
                     reshaped = whitening_transposed.reshape(
                         1, *whitening_transposed.shape
                     )
-                    dwhitened_part_part = dwhitened[..., None] @ reshaped
+                    dwhitened_product = dwhitened[..., None] @ reshaped
                 elif x.ndim == 1:
-                    dwhitened_part_part = (whitening_transposed @ dwhitened[..., None])[
+                    dwhitened_product = (whitening_transposed @ dwhitened[..., None])[
                         ..., 0
                     ]
                 else:
-                    dwhitened_part_part = dwhitened @ whitening_transposed.mT
-                dfinite = unbroadcast(dwhitened_part_part, x.shape)
+                    dwhitened_product = dwhitened @ whitening_transposed.mT
+                dfinite = unbroadcast(dwhitened_product, x.shape)
             if "cov" in wanted:
                 dfactor = einsum_onto("i->ii", cov.shape, dlog_volume / product)
                 dwhitening = (
@@ -385,61 +373,54 @@ def backward(
                     product = finite[:, None] * dwhitened[..., None, :]
                 else:
                     product = finite.mT @ dwhitened
-                transpose_value = unbroadcast(product, whitening_transposed.shape).T
-                dwhitening_part = unbroadcast(transpose_value, cov.shape)
+                transposed = unbroadcast(product, whitening_transposed.shape).T
+                dwhitening_part = unbroadcast(transposed, cov.shape)
                 dwhitening_part += dwhitening
                 adjoint = whitening.mT
-                product = np.asarray(adjoint @ dwhitening_part @ adjoint)
-                np.negative(product, out=product)
-                dfactor_part = np.asarray(unbroadcast(product, cov.shape))
+                negated = np.asarray(adjoint @ dwhitening_part @ adjoint)
+                np.negative(negated, out=negated)
+                dfactor_part = np.asarray(unbroadcast(negated, cov.shape))
                 dfactor_part += dfactor
-                tril_dfactor = tril(dfactor_part, 0, overwrite=True)
-                product = np.asarray(factor.mT @ tril_dfactor)
-                tril_factor = tril(product, 0)
-                factor_tril = tril(product, -1, overwrite=True)
-                inner = tril_factor + factor_tril
+                triangle = tril(dfactor_part, 0, overwrite=True)
+                product = factor.mT @ triangle
+                inner = tril(product, 0)
+                triangle = tril(product, -1, overwrite=True)
+                inner += triangle
                 inner /= 2
                 left = triangular_solve(factor, inner, "C", True, False)
                 both = triangular_solve(factor, left.mT, "C", True, False)
-                both_total = np.asarray(both + both.mT)
-                tril_both = tril(both_total, 0)
-                both_tril = tril(both_total, -1, overwrite=True)
-                dlower = tril_both + both_tril
+                total = both + both.mT
+                dlower = tril(total, 0)
+                triangle = tril(total, -1, overwrite=True)
+                dlower += triangle
                 dlower /= 2
-                dcov_part = unbroadcast(dlower, cov.shape)
-            if "x" in wanted or "mean" in wanted:
-                dfinite_part = dfinite
-            if "cov" in wanted:
-                dcov = dcov_part
+                dcov = unbroadcast(dlower, cov.shape)
         else:
-            scaled = dwhitened / reshaped
+            scaled = dwhitened / denominator
             if "x" in wanted or "mean" in wanted:
                 dfinite = unbroadcast(scaled, x.shape)
             if "cov" in wanted:
                 new_scaled = dlog_volume / 2
-                new_scaled = new_scaled / cov_count
-                dcov_part = new_scaled * count / cov
+                new_scaled = new_scaled / scaled_count
+                dcov = new_scaled * count / cov
                 new_scaled = np.asarray(dprecisions / cov)
                 np.negative(new_scaled, out=new_scaled)
-                new_scaled *= new_precisions
-                total = unbroadcast(new_scaled, cov.shape)
-                total += dcov_part
-                dcov_part = unbroadcast(-scaled * new_whitened, cov.shape)
-                reshaped *= 2
-                dcov_part /= reshaped
-                dcov_part += total
-            if "x" in wanted or "mean" in wanted:
-                dfinite_part = dfinite
-            if "cov" in wanted:
-                dcov = dcov_part
+                new_scaled *= precisions
+                dcov_part = unbroadcast(new_scaled, cov.shape)
+                dcov_part += dcov
+                product = -scaled
+                product *= whitened
+                dcov = unbroadcast(product, cov.shape)
+                denominator *= 2
+                dcov /= denominator
+                dcov += dcov_part
         if "x" in wanted or "mean" in wanted:
-            dx = dsquares_summed
-            dx += np.where(mask, dfinite_part, 0)
+            dx += np.where(mask, dfinite, 0)
         if "mean" in wanted:
             if mean is None:
                 dmean = np.zeros_like(mean)
             else:
-                dmean = unbroadcast(-dx, mean.shape)
+                dmean = -unbroadcast(dx, mean.shape)
     return wanted.deliver(dx, dmean, dcov)
 
 
@@ -464,118 +445,94 @@ def jvp(
     x_dot, mean_dot, cov_dot = _OP.tangents(tangents, (x, mean, cov))
     with Quiet():
         if mean is None:
-            new_x = x
+            value = x
         else:
-            new_x = x - mean
-            x_dot = x_dot + -mean_dot
+            value = x - mean
+            x_dot = x_dot - mean_dot
         count = x.shape[-1]
-        finite = np.nan_to_num(new_x, nan=0, posinf=0, neginf=0)
-        finite_dot = np.where(np.isfinite(new_x), x_dot, 0)
+        finite = np.nan_to_num(value, nan=0, posinf=0, neginf=0)
+        finite_dot = np.where(np.isfinite(value), x_dot, 0)
         if cov.ndim == 2:
             factor = np.linalg.cholesky(cov)
             ones = np.ones_like(factor)
-            factor_transposed = factor.mT
-            tril_factor = tril(ones, 0, overwrite=True)
-            product = np.asarray(factor_transposed @ tril_factor)
-            factor_tril = tril(product, 0)
-            tril_value = tril(product, -1, overwrite=True)
-            total = factor_tril + tril_value
-            inner = total
-            inner /= 2
-            left = triangular_solve(factor, inner, "C", True, False)
-            left_transposed = left.mT
-            both = triangular_solve(factor, left_transposed, "C", True, False)
-            both_transposed = both.mT
-            both_total = np.asarray(both + both_transposed)
-            tril_both = tril(both_total, 0)
-            both_tril = tril(both_total, -1, overwrite=True)
-            summed = unbroadcast(cov_dot, (tril_both + both_tril).shape)
-            cov_dot_total = tril(summed, 0) + tril(summed, -1)
-            cov_dot_total /= 2
-            summed = unbroadcast(cov_dot_total, both_total.shape)
-            both_summed = unbroadcast(summed, both.shape)
+            triangle = tril(ones, 0, overwrite=True)
+            shape = triangle.shape
+            inner_shape = matmul_shape(factor.mT.shape, shape)
+            left_shape = matmul_shape(cov.shape, inner_shape)
+            right = np.broadcast_to(0.0, left_shape).mT.shape
+            both_shape = matmul_shape(cov.shape, right)
+            factor_dot_shape = np.broadcast_to(0.0, both_shape).mT.shape
             summed = unbroadcast(
-                unbroadcast(summed, both_transposed.shape).mT, both.shape
+                cov_dot, np.broadcast_shapes(both_shape, factor_dot_shape)
             )
-            both_summed += summed
-            solution = triangular_solve(factor, both_summed, "N", True, False)
-            summed = unbroadcast(
-                unbroadcast(solution, left_transposed.shape).mT, left.shape
-            )
+            ratio = tril(summed, 0) + tril(summed, -1)
+            ratio /= 2
+            summed = unbroadcast(unbroadcast(ratio, factor_dot_shape).mT, both_shape)
+            total = unbroadcast(ratio, both_shape) + summed
+            transposed = unbroadcast(
+                triangular_solve(factor, total, "N", True, False), right
+            ).mT
+            summed = unbroadcast(transposed, left_shape)
             solution = triangular_solve(factor, summed, "N", True, False)
-            summed = np.asarray(unbroadcast(solution, total.shape))
-            factor_tril = tril(summed, 0)
-            tril_value = tril(summed, -1, overwrite=True)
-            total = factor_tril + tril_value
-            total /= 2
-            product = factor_transposed.mT @ unbroadcast(total, product.shape)
-            summed = np.asarray(unbroadcast(product, tril_factor.shape))
-            tril_value = tril(summed, 0, overwrite=True)
-            factor_dot = unbroadcast(tril_value, cov.shape)
+            summed = np.asarray(unbroadcast(solution, inner_shape))
+            triangle = tril(summed, 0)
+            term = tril(summed, -1, overwrite=True)
+            factor_dot_right = triangle + term
+            factor_dot_right /= 2
+            summed = unbroadcast(factor @ factor_dot_right, shape)
+            triangle = tril(summed, 0, overwrite=True)
+            factor_dot = unbroadcast(triangle, cov.shape)
             whitening = np.linalg.inv(factor)
             adjoint = whitening.mT
-            product = adjoint @ np.ones_like(whitening)
-            adjoint_transposed = adjoint.mT
-            factor_dot_product = (
-                -unbroadcast(factor_dot, (product @ adjoint).shape) @ adjoint_transposed
+            whitening_dot_shape = matmul_shape(adjoint.shape, cov.shape)
+            summed = unbroadcast(
+                factor_dot, matmul_shape(whitening_dot_shape, adjoint.shape)
             )
-            product = adjoint_transposed @ unbroadcast(
-                factor_dot_product, product.shape
-            )
+            product = whitening @ unbroadcast(-summed @ whitening, whitening_dot_shape)
             whitening_dot = unbroadcast(product, cov.shape)
             whitening_transposed = whitening.T
             whitened = finite @ whitening_transposed
             whitened_dot = finite_dot @ whitening_transposed + finite @ whitening_dot.T
-            product = times(whitening_dot, whitening)
-            product += product
+            terms = times(whitening_dot, whitening)
+            terms += terms
             precisions = np.add.reduce(whitening * whitening, axis=0)
-            precisions_dot = np.add.reduce(product, axis=0)
-            product = contract("ii->i", factor)
-            log_factor = np.log(product)
-            np.divide(1, product, out=product)
-            log_volume = np.add.reduce(log_factor, axis=None)
-            product = times(
-                unbroadcast(contract("ii->i", factor_dot), product.shape), product
+            precisions_dot = np.add.reduce(terms, axis=0)
+            log_volume_dot_factor = contract("ii->i", factor)
+            terms = np.log(log_volume_dot_factor)
+            np.divide(1, log_volume_dot_factor, out=log_volume_dot_factor)
+            log_volume = np.add.reduce(terms, axis=None)
+            log_volume_dot = np.add.reduce(
+                times(contract("ii->i", factor_dot), log_volume_dot_factor), axis=None
             )
-            log_volume_dot = np.add.reduce(product, axis=None)
         else:
-            reshaped = np.asarray(
+            whitened_dot_factor = np.asarray(
                 np.linalg.cholesky(np.expand_dims(cov, (-2, -1))).reshape(cov.shape)
             )
-            product = np.asarray(2 * reshaped)
-            np.divide(1, product, out=product)
-            whitened = finite / reshaped
-            product = times(times(cov_dot, product), whitened)
-            np.negative(product, out=product)
-            product += finite_dot
-            np.divide(1, reshaped, out=reshaped)
-            whitened_dot = times(product, reshaped)
+            ratio = np.asarray(2 * whitened_dot_factor)
+            np.divide(1, ratio, out=ratio)
+            whitened = finite / whitened_dot_factor
+            difference = times(times(cov_dot, ratio), whitened)
+            np.subtract(finite_dot, difference, out=difference)
+            np.divide(1, whitened_dot_factor, out=whitened_dot_factor)
+            whitened_dot = times(difference, whitened_dot_factor)
             precisions = 1 / cov
             cov_dot_times_precisions = times(cov_dot, precisions)
-            precisions_dot = times(-cov_dot_times_precisions, precisions)
-            cov_count = reduced_size(cov.shape, None)
+            precisions_dot = np.asarray(times(cov_dot_times_precisions, precisions))
+            np.negative(precisions_dot, out=precisions_dot)
+            denominator = reduced_size(cov.shape, None)
             product = times(np.add.reduce(cov_dot_times_precisions, axis=None), count)
-            log_volume = count * np.add.reduce(np.log(cov), axis=None) / cov_count / 2
-            log_volume_dot = times(
-                times(product, np.divide(1, cov_count).item()), 1 / 2
-            )
-        product = times(whitened_dot, whitened)
-        product += product
-        beyond = new_x - finite
+            log_volume = count * np.add.reduce(np.log(cov), axis=None) / denominator / 2
+            log_volume_dot = times(product, np.divide(1, denominator).item()) / 2
+        term = times(whitened_dot, whitened)
+        term += term
+        beyond = value - finite
         beyond_squared = beyond * beyond
         beyond *= 2
-        precisions_dot_product = times(
-            unbroadcast(precisions_dot, precisions.shape), beyond_squared
-        )
-        precisions_dot_product += times(x_dot, beyond * precisions)
+        product = times(x_dot, beyond * precisions)
         squares = whitened * whitened + beyond_squared * precisions
-        squares_dot = precisions_dot_product + unbroadcast(product, whitened.shape)
-        sum_squares = np.add.reduce(squares, axis=-1)
-        product = -0.5 * np.add.reduce(squares_dot, axis=-1)
-        difference = -0.5 * sum_squares - (
-            log_volume + count * np.log(2 * np.pi).item() / 2
-        )
-        out = np.squeeze(difference, None)
-        total = unbroadcast(product, sum_squares.shape) + -log_volume_dot
-        out_dot = np.squeeze(total, None)
+        squares_dot = times(precisions_dot, beyond_squared) + product + term
+        total = log_volume + count * np.log(2 * np.pi).item() / 2
+        out = np.squeeze(-0.5 * np.add.reduce(squares, axis=-1) - total, None)
+        difference = -0.5 * np.add.reduce(squares_dot, axis=-1) - log_volume_dot
+        out_dot = np.squeeze(difference, None)
     return out, as_dtype(out_dot, out.dtype)

@@ -29,7 +29,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, times
+from ._support.arrays import Array, as_dtype
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
@@ -158,21 +158,18 @@ def jvp(
     out = np.nan_to_num(x, nan=nan, posinf=posinf, neginf=neginf)
     ones = np.ones_like(out)
     if x.dtype.kind == "c":
-        mask = np.isfinite(x.real)
-        chosen = np.where(mask, ones.real, 0)
-        x_mask = np.isfinite(x.imag)
-        x_chosen = np.where(x_mask, ones.imag, 0)
-        product = x_chosen * 1j
-        total = chosen + product
+        real_x = x.real
+        mask = np.isfinite(x.imag)
+        out_dot_dtype = (np.where(mask, ones.imag, 0) * 1j).dtype
+        x_mask = np.isfinite(real_x)
     else:
-        other_mask = np.isfinite(x)
-        total = np.where(other_mask, ones, 0)
-    as_dtype_x_dot = as_dtype(x_dot, total.dtype)
+        out_dot_dtype = x.dtype
+        out_dot_mask = np.isfinite(x)
+    cast = as_dtype(x_dot, out_dot_dtype)
     if x.dtype.kind == "c":
-        product = times(as_dtype(as_dtype_x_dot, product.dtype), np.conj(1j).item())
-        product = np.where(x_mask, as_dtype(product, x_chosen.dtype), 0) * 1j
+        product = np.where(mask, as_dtype(cast * -1j, real_x.dtype), 0) * 1j
         out_dot = as_dtype(product, x.dtype)
-        out_dot += np.where(mask, as_dtype(as_dtype_x_dot, chosen.dtype), 0)
+        out_dot += np.where(x_mask, as_dtype(cast, real_x.dtype), 0)
     else:
-        out_dot = as_dtype(np.where(other_mask, as_dtype_x_dot, 0), x.dtype)
+        out_dot = as_dtype(np.where(out_dot_mask, cast, 0), x.dtype)
     return out, as_dtype(out_dot, out.dtype)

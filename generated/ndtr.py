@@ -58,18 +58,18 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x)):
-        return blocks.vjp(forward, backward, wanted)
+        return blocks.vjp_of_each(vjp, wanted)
     out = ndtr(x)
-    sqrt_value = (2 * np.pi) ** 0.5
-    scaled_x = np.asarray(-0.5 * x)
-    scaled_x *= x
-    np.exp(scaled_x, out=scaled_x)
-    conj_x = scaled_x.conj()
+    denominator = (2 * np.pi) ** 0.5
+    exp_value = np.asarray(-0.5 * x)
+    exp_value *= x
+    np.exp(exp_value, out=exp_value)
+    conjugate = exp_value.conj()
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, conj_x.shape, conj_x.dtype)
-        dx = g / sqrt_value
-        dx *= conj_x
+        g = _OP.cotangent(g, conjugate.shape, conjugate.dtype)
+        dx = g / denominator
+        dx *= conjugate
         return wanted.deliver(dx)
 
     return out, pullback
@@ -85,10 +85,10 @@ def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
         return blocks.backward(backward, g, wanted)
     g = _OP.cotangent(g, x.shape, x.dtype)
     dx = g / (2 * np.pi) ** 0.5
-    scaled_x = np.asarray(-0.5 * x)
-    scaled_x *= x
-    np.exp(scaled_x, out=scaled_x)
-    dx *= scaled_x.conj()
+    exp_value = np.asarray(-0.5 * x)
+    exp_value *= x
+    np.exp(exp_value, out=exp_value)
+    dx *= exp_value.conj()
     return wanted.deliver(dx)
 
 
@@ -101,8 +101,8 @@ def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
     (x_dot,) = _OP.tangents(tangents, (x,))
     with Quiet():
         out = ndtr(x)
-        scaled_x = np.asarray(-0.5 * x)
-        scaled_x *= x
-        np.exp(scaled_x, out=scaled_x)
-        out_dot = times(times(x_dot, scaled_x), np.divide(1, (2 * np.pi) ** 0.5).item())
+        factor = np.asarray(-0.5 * x)
+        factor *= x
+        np.exp(factor, out=factor)
+        out_dot = times(times(x_dot, factor), np.divide(1, (2 * np.pi) ** 0.5).item())
     return out, as_dtype(out_dot, out.dtype)

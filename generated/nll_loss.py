@@ -68,13 +68,13 @@ def forward(
     if weight is not None:
         weight = as_fixed_array("weight", weight, input.dtype)
     _OP.check_shapes(input.shape, None if weight is None else weight.shape)
-    input_part = input.shape[1 if input.ndim > 1 else 0]
-    classes = class_indices(target, input_part, ignore_index=ignore_index)
-    as_dtype_target = as_dtype(target != ignore_index, input.dtype)
-    shares = as_dtype_target * (1 if weight is None else weight[classes])
-    pick_class_input = np.asarray(pick_class(input, classes))
-    np.negative(pick_class_input, out=pick_class_input)
-    out: Array = times(shares, pick_class_input)
+    size = input.shape[1 if input.ndim > 1 else 0]
+    classes = class_indices(target, size, ignore_index=ignore_index)
+    cast = as_dtype(target != ignore_index, input.dtype)
+    shares = cast * (1 if weight is None else weight[classes])
+    factor = np.asarray(pick_class(input, classes))
+    np.negative(factor, out=factor)
+    out: Array = times(shares, factor)
     if reduction != "none":
         if reduction == "mean":
             out = np.add.reduce(out, axis=None) / np.add.reduce(shares, axis=None)
@@ -106,13 +106,13 @@ def vjp(
     if weight is not None:
         weight = as_fixed_array("weight", weight, input.dtype)
     _OP.check_shapes(input.shape, None if weight is None else weight.shape)
-    input_part = input.shape[1 if input.ndim > 1 else 0]
-    classes = class_indices(target, input_part, ignore_index=ignore_index)
-    as_dtype_target = as_dtype(target != ignore_index, input.dtype)
-    shares = as_dtype_target * (1 if weight is None else weight[classes])
-    pick_class_input = np.asarray(pick_class(input, classes))
-    np.negative(pick_class_input, out=pick_class_input)
-    out = times(shares, pick_class_input)
+    size = input.shape[1 if input.ndim > 1 else 0]
+    classes = class_indices(target, size, ignore_index=ignore_index)
+    cast = as_dtype(target != ignore_index, input.dtype)
+    shares = cast * (1 if weight is None else weight[classes])
+    factor = np.asarray(pick_class(input, classes))
+    np.negative(factor, out=factor)
+    out = times(shares, factor)
     if reduction != "none":
         if reduction == "mean":
             out = np.add.reduce(out, axis=None) / np.add.reduce(shares, axis=None)
@@ -156,16 +156,13 @@ def backward(
         weight = as_fixed_array("weight", weight, input.dtype)
     _OP.check_shapes(input.shape, None if weight is None else weight.shape)
     with Quiet():
-        input_part = input.shape[1 if input.ndim > 1 else 0]
-        classes = class_indices(target, input_part, ignore_index=ignore_index)
-        if weight is None:
-            weight_part: Any = 1
-        else:
-            weight_part = weight[classes]
-        shares = as_dtype(target != ignore_index, input.dtype) * weight_part
-        pick_class_input = np.asarray(pick_class(input, classes))
-        np.negative(pick_class_input, out=pick_class_input)
-        out = times(shares, pick_class_input)
+        size = input.shape[1 if input.ndim > 1 else 0]
+        classes = class_indices(target, size, ignore_index=ignore_index)
+        factor: Any = 1 if weight is None else weight[classes]
+        shares = as_dtype(target != ignore_index, input.dtype) * factor
+        losses_factor = np.asarray(pick_class(input, classes))
+        np.negative(losses_factor, out=losses_factor)
+        out = times(shares, losses_factor)
         if reduction != "none":
             if reduction == "mean":
                 out = np.add.reduce(out, axis=None) / np.add.reduce(shares, axis=None)
@@ -203,29 +200,25 @@ def jvp(
     _OP.check_shapes(input.shape, None if weight is None else weight.shape)
     (input_dot,) = _OP.tangents(tangents, (input,))
     with Quiet():
-        input_part = input.shape[1 if input.ndim > 1 else 0]
-        classes = class_indices(target, input_part, ignore_index=ignore_index)
-        if weight is None:
-            weight_part: Any = 1
-        else:
-            weight_part = weight[classes]
-        shares = as_dtype(target != ignore_index, input.dtype) * weight_part
-        pick_class_input = np.asarray(pick_class(input, classes))
-        np.negative(pick_class_input, out=pick_class_input)
-        out = times(shares, pick_class_input)
+        size = input.shape[1 if input.ndim > 1 else 0]
+        classes = class_indices(target, size, ignore_index=ignore_index)
+        factor: Any = 1 if weight is None else weight[classes]
+        shares = as_dtype(target != ignore_index, input.dtype) * factor
+        losses_factor = np.asarray(pick_class(input, classes))
+        np.negative(losses_factor, out=losses_factor)
+        out = times(shares, losses_factor)
         if reduction != "none":
             if reduction == "mean":
                 out = np.add.reduce(out, axis=None) / np.add.reduce(shares, axis=None)
             else:
                 out = np.add.reduce(out, axis=None)
-        ratio = np.ones_like(out)
         if reduction == "mean":
-            shares_squared = np.add.reduce(shares, axis=None)
-            ratio /= shares_squared
-        dlosses = times(shares, ratio)
-        summed = np.asarray(unbroadcast(pick_class(input_dot, classes), dlosses.shape))
-        np.negative(summed, out=summed)
-        out_dot = unbroadcast(times(summed, shares), out.shape)
+            sum_shares = np.add.reduce(shares, axis=None)
+        dlosses_shape = np.broadcast_shapes(shares.shape, out.shape)
+        summed = unbroadcast(pick_class(input_dot, classes), dlosses_shape)
+        summed = unbroadcast(times(summed, shares), out.shape)
+        out_dot = -summed
         if reduction == "mean":
-            out_dot = times(out_dot, 1 / shares_squared)
+            out_dot = np.asarray(times(summed, 1 / sum_shares))
+            np.negative(out_dot, out=out_dot)
     return out, as_dtype(out_dot, out.dtype)

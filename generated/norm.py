@@ -38,6 +38,7 @@ from ._support.arrays import (
     Array,
     Axis,
     as_dtype,
+    matmul_shape,
     reduced_shape,
     reduced_size,
     times,
@@ -49,7 +50,7 @@ from ._support.halves import Float16
 from ._support.norms import euclidean_norm, norm_axes, power_norm, real_number
 from ._support.params import check_choice
 from ._support.silence import Quiet
-from ._support.spectra import first_order, nan_at_ties, negligible, ties, unless_tied
+from ._support.spectra import first_order, negligible, ties, unless_tied
 
 _OP = Op("norm", {"x": "..."}, takes_complex=True)
 
@@ -72,12 +73,14 @@ def forward(
         raise ValueError("norm: needs ord != inf or x.size > 0")
     axes = norm_axes(ord, axis, x.ndim)
     if ord is None or ord == "fro":
-        abs_x = np.abs(x) if x.dtype.kind == "c" else x
-        out: Array = euclidean_norm(abs_x, axes, keepdims=keepdims)
+        out: Array = euclidean_norm(
+            np.abs(x) if x.dtype.kind == "c" else x, axes, keepdims=keepdims
+        )
     elif len(axes) == 1:
         if ord == 2:
-            abs_x = np.abs(x) if x.dtype.kind == "c" else x
-            out = euclidean_norm(abs_x, axes, keepdims=keepdims)
+            out = euclidean_norm(
+                np.abs(x) if x.dtype.kind == "c" else x, axes, keepdims=keepdims
+            )
         else:
             sizes = np.abs(x)
             if ord == 1:
@@ -93,8 +96,9 @@ def forward(
     else:
         moved = np.moveaxis(x, axes, (-2, -1))
         if ord == "fro":
-            abs_x = np.abs(moved) if x.dtype.kind == "c" else moved
-            length = euclidean_norm(abs_x, axis=(-2, -1))
+            length = euclidean_norm(
+                np.abs(moved) if x.dtype.kind == "c" else moved, axis=(-2, -1)
+            )
         else:
             if ord in ("nuc", 2, -2):
                 sizes = np.linalg.svdvals(moved)
@@ -137,226 +141,138 @@ def vjp(
     if not (ord != np.inf or reduced_size(x.shape, None) > 0):
         raise ValueError("norm: needs ord != inf or x.size > 0")
     axes = norm_axes(ord, axis, x.ndim)
-    ord_is_none: Any = ord is None or ord == "fro"
+    ord_is_none = ord is None or ord == "fro"
     if ord_is_none:
-        abs_x = np.abs(x) if x.dtype.kind == "c" else x
-        euclidean_norm_x = euclidean_norm(abs_x, axes, keepdims=keepdims)
-        out = euclidean_norm_x
-        iscomplexobj_value = x.dtype.kind == "c"
-        mask = None
-        mask_7 = None
-        x_is_complex = None
-        x_abs = None
-        sizes = None
-        fourth_mask = None
-        third_mask = None
-        other_mask = None
-        ord_mask = None
-        moved = None
-        mask_8 = None
-        x_iscomplexobj = None
-        abs_value = None
-        contains = None
-        mask_6 = None
-        mask_5 = None
+        abs_x: Any = np.abs(x) if x.dtype.kind == "c" else x
+        out = euclidean_norm(abs_x, axes, keepdims=keepdims)
+        condition: Any = None
+        abs_value: Any = None
+        sizes: Any = None
+        moved: Any = None
+        other_abs_value: Any = None
     else:
-        mask = len(axes) == 1
-        if mask:
+        condition = len(axes) == 1
+        if condition:
             if ord == 2:
-                x_abs = np.abs(x) if x.dtype.kind == "c" else x
-                x_euclidean_norm = euclidean_norm(x_abs, axes, keepdims=keepdims)
-                out = x_euclidean_norm
-                x_is_complex = x.dtype.kind == "c"
+                abs_value = np.abs(x) if x.dtype.kind == "c" else x
+                out = euclidean_norm(abs_value, axes, keepdims=keepdims)
                 sizes = None
-                fourth_mask = None
-                third_mask = None
-                other_mask = None
-                ord_mask = None
             else:
                 sizes = np.abs(x)
                 if ord == 1:
                     out = sizes.sum(axes, keepdims=keepdims)
-                    third_mask = None
-                    other_mask = None
-                    ord_mask = None
+                elif ord == np.inf:
+                    out = sizes.max(axes, keepdims=keepdims)
+                elif ord == -np.inf:
+                    out = sizes.min(axes, keepdims=keepdims)
+                elif ord == 0:
+                    out = (x != 0).sum(axes, dtype=sizes.dtype, keepdims=keepdims)
                 else:
-                    if ord == np.inf:
-                        max_sizes = sizes.max(axes, keepdims=keepdims)
-                        out = max_sizes
-                        other_mask = None
-                        ord_mask = None
-                    else:
-                        if ord == -np.inf:
-                            min_sizes = sizes.min(axes, keepdims=keepdims)
-                            out = min_sizes
-                            ord_mask = None
-                        else:
-                            if ord == 0:
-                                out = (x != 0).sum(
-                                    axes, dtype=sizes.dtype, keepdims=keepdims
-                                )
-                            else:
-                                real_number_ord = real_number(ord)
-                                power_norm_sizes = power_norm(
-                                    sizes, real_number_ord, axes, keepdims=keepdims
-                                )
-                                out = power_norm_sizes
-                            ord_mask = ord == 0
-                        other_mask = ord == -np.inf
-                    third_mask = ord == np.inf
-                x_is_complex = None
-                x_abs = None
-                fourth_mask = ord == 1
-            mask_7 = ord == 2
+                    number = real_number(ord)
+                    out = power_norm(sizes, number, axes, keepdims=keepdims)
+                abs_value = None
             moved = None
-            mask_8 = None
-            x_iscomplexobj = None
-            abs_value = None
-            contains = None
-            mask_6 = None
-            mask_5 = None
+            other_abs_value = None
         else:
             moved = np.moveaxis(x, axes, (-2, -1))
             if ord == "fro":
-                abs_value = np.abs(moved) if x.dtype.kind == "c" else moved
-                euclidean_norm_value = euclidean_norm(abs_value, axis=(-2, -1))
-                length = euclidean_norm_value
-                x_iscomplexobj = x.dtype.kind == "c"
-                contains = None
-                mask_6 = None
-                mask_5 = None
+                other_abs_value = np.abs(moved) if x.dtype.kind == "c" else moved
+                length = euclidean_norm(other_abs_value, axis=(-2, -1))
             else:
                 if ord in ("nuc", 2, -2):
-                    svdvals_x = np.linalg.svdvals(moved)
-                    new_sizes = svdvals_x
+                    new_sizes = np.linalg.svdvals(moved)
                 else:
-                    setting = -2 if ord in (1, -1) else -1
-                    new_sizes = np.add.reduce(np.abs(moved), setting)
+                    dx_axis = -2 if ord in (1, -1) else -1
+                    new_sizes = np.add.reduce(np.abs(moved), dx_axis)
                 if ord == "nuc":
                     length = np.add.reduce(new_sizes, axis=-1)
-                    mask_5 = None
                 else:
-                    if ord > 0:
-                        largest = np.maximum.reduce(new_sizes, axis=-1)
-                        length = largest
-                    else:
-                        smallest = np.minimum.reduce(new_sizes, axis=-1)
-                        length = smallest
-                    mask_5 = ord > 0
-                x_iscomplexobj = None
-                abs_value = None
-                contains = ord in ("nuc", 2, -2)
-                mask_6 = ord == "nuc"
+                    length = (
+                        np.maximum.reduce(new_sizes, axis=-1)
+                        if ord > 0
+                        else np.minimum.reduce(new_sizes, axis=-1)
+                    )
+                other_abs_value = None
             out = length.reshape(reduced_shape(x.shape, axes, keepdims))
-            mask_7 = None
-            x_is_complex = None
-            x_abs = None
+            abs_value = None
             sizes = None
-            fourth_mask = None
-            third_mask = None
-            other_mask = None
-            ord_mask = None
-            mask_8 = ord == "fro"
-        iscomplexobj_value = None
         abs_x = None
-    out_shape = out.shape
-    out_dtype = out.dtype
     x = x.copy("K")
-    deep_copy_ord = deep_copy(abs_x)
-    ord_deep_copy = deep_copy(x_abs)
-    deep_copy_value = deep_copy(moved)
-    other_deep_copy_ord = deep_copy(abs_value)
+    kept_x = deep_copy(abs_x)
+    numerator = deep_copy(abs_value)
+    dx_kept = deep_copy(moved)
+    dx_numerator = deep_copy(other_abs_value)
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, out_shape, out_dtype)
+        g = _OP.cotangent(g, out.shape, out.dtype)
         with Quiet():
             if ord_is_none:
                 kept = reduced_shape(x.shape, axes, True)
-                new_length = euclidean_norm_x.reshape(kept)
-                product = (
-                    deep_copy_ord
-                    / np.where(new_length == 0, 1, new_length)
-                    * g.reshape(kept)
-                )
-                dx = as_dtype(product, deep_copy_ord.dtype)
-                if iscomplexobj_value:
+                new_length = out.reshape(kept)
+                product = kept_x / np.where(new_length == 0, 1, new_length)
+                product *= g.reshape(kept)
+                dx = as_dtype(product, kept_x.dtype)
+                if x.dtype.kind == "c":
                     dx = as_dtype(dx * np.sign(x), x.dtype)
-            elif mask:
-                if mask_7:
+            elif condition:
+                if ord == 2:
                     kept = reduced_shape(x.shape, axes, True)
-                    new_length = x_euclidean_norm.reshape(kept)
-                    product = (
-                        ord_deep_copy
-                        / np.where(new_length == 0, 1, new_length)
-                        * g.reshape(kept)
-                    )
-                    dx = as_dtype(product, ord_deep_copy.dtype)
-                    if x_is_complex:
+                    new_length = out.reshape(kept)
+                    product = numerator / np.where(new_length == 0, 1, new_length)
+                    product *= g.reshape(kept)
+                    dx = as_dtype(product, numerator.dtype)
+                    if x.dtype.kind == "c":
                         dx = as_dtype(dx * np.sign(x), x.dtype)
                 else:
-                    if fourth_mask:
+                    if ord == 1:
                         if axes is not None:
                             g = g.reshape(reduced_shape(x.shape, axes, True))
                         dsizes = as_dtype(unbroadcast(g, x.shape), sizes.dtype)
-                    elif third_mask:
+                    elif ord == np.inf or ord == -np.inf:
                         kept = reduced_shape(x.shape, axes, True)
-                        hits = sizes == max_sizes.reshape(kept)
+                        hits = sizes == out.reshape(kept)
                         ties_ = np.add.reduce(
-                            hits, axes, dtype=out_dtype, keepdims=True
+                            hits, axes, dtype=out.dtype, keepdims=True
                         )
                         dsizes = as_dtype(
                             np.where(hits, g.reshape(kept) / ties_, 0), sizes.dtype
                         )
-                    elif other_mask:
-                        kept = reduced_shape(x.shape, axes, True)
-                        hits = sizes == min_sizes.reshape(kept)
-                        ties_ = np.add.reduce(
-                            hits, axes, dtype=out_dtype, keepdims=True
-                        )
-                        dsizes = as_dtype(
-                            np.where(hits, g.reshape(kept) / ties_, 0), sizes.dtype
-                        )
-                    elif ord_mask:
+                    elif ord == 0:
                         dsizes = np.zeros_like(sizes)
                     else:
                         kept = reduced_shape(x.shape, axes, True)
-                        new_length = power_norm_sizes.reshape(kept)
+                        new_length = out.reshape(kept)
                         moves = np.logical_and(sizes != 0, new_length != 0)
-                        ratio = np.where(moves, np.abs(sizes), 1)
-                        ratio /= np.where(moves, new_length, 1)
-                        sign_sizes = np.sign(sizes)
-                        ratio **= real_number_ord - 1
-                        sign_sizes *= ratio
-                        dsizes = as_dtype(
-                            np.where(moves, sign_sizes, 0) * g.reshape(kept),
-                            sizes.dtype,
-                        )
+                        ratio = np.where(moves, new_length, 1)
+                        np.divide(np.where(moves, np.abs(sizes), 1), ratio, out=ratio)
+                        ratio **= number - 1
+                        ratio *= np.sign(sizes)
+                        product = np.where(moves, ratio, 0)
+                        product *= g.reshape(kept)
+                        dsizes = as_dtype(product, sizes.dtype)
                     dx = np.sign(x)
                     dx *= dsizes
             else:
                 dlength = as_dtype(g.reshape(length.shape), length.dtype)
-                if mask_8:
-                    kept = reduced_shape(deep_copy_value.shape, (-2, -1), True)
-                    new_length = euclidean_norm_value.reshape(kept)
-                    product = (
-                        other_deep_copy_ord
-                        / np.where(new_length == 0, 1, new_length)
-                        * dlength.reshape(kept)
-                    )
-                    summed = as_dtype(product, other_deep_copy_ord.dtype)
-                    if x_iscomplexobj:
-                        summed = as_dtype(summed * np.sign(deep_copy_value), x.dtype)
+                if ord == "fro":
+                    kept = reduced_shape(dx_kept.shape, (-2, -1), True)
+                    new_length = length.reshape(kept)
+                    product = dx_numerator / np.where(new_length == 0, 1, new_length)
+                    product *= dlength.reshape(kept)
+                    cast = as_dtype(product, dx_numerator.dtype)
+                    if x.dtype.kind == "c":
+                        cast = as_dtype(cast * np.sign(dx_kept), x.dtype)
                 else:
-                    if mask_6:
+                    if ord == "nuc":
                         reshaped = dlength.reshape(
                             reduced_shape(new_sizes.shape, -1, True)
                         )
                         dsizes = as_dtype(
                             unbroadcast(reshaped, new_sizes.shape), new_sizes.dtype
                         )
-                    elif mask_5:
+                    elif ord > 0:
                         kept = reduced_shape(new_sizes.shape, -1, True)
-                        hits = new_sizes == largest.reshape(kept)
+                        hits = new_sizes == length.reshape(kept)
                         ties_ = np.add.reduce(
                             hits, axis=-1, dtype=dlength.dtype, keepdims=True
                         )
@@ -366,7 +282,7 @@ def vjp(
                         )
                     else:
                         kept = reduced_shape(new_sizes.shape, -1, True)
-                        hits = new_sizes == smallest.reshape(kept)
+                        hits = new_sizes == length.reshape(kept)
                         ties_ = np.add.reduce(
                             hits, axis=-1, dtype=dlength.dtype, keepdims=True
                         )
@@ -374,35 +290,28 @@ def vjp(
                             np.where(hits, dlength.reshape(kept) / ties_, 0),
                             new_sizes.dtype,
                         )
-                    if contains:
-                        svd_value: Any = np.linalg.svd(
-                            deep_copy_value, full_matrices=False
-                        )
-                        u = svd_value[0]
-                        vh = svd_value[2]
-                        tied = ties(svdvals_x)
-                        tie_order_dsizes = first_order(
-                            unless_tied(dsizes, svdvals_x, singular=True), svdvals_x
-                        )
-                        total = np.add.reduce(
-                            np.where(tied, tie_order_dsizes[..., None], 0), axis=-2
-                        )
-                        shares = total / np.add.reduce(
-                            tied, axis=-2, dtype=dsizes.dtype
+                    if ord in ("nuc", 2, -2):
+                        u, _, vh = np.linalg.svd(dx_kept, full_matrices=False)
+                        tied = ties(new_sizes)
+                        item = first_order(
+                            unless_tied(dsizes, new_sizes, singular=True), new_sizes
+                        )[..., None]
+                        sum_tied = np.add.reduce(tied, axis=-2, dtype=dsizes.dtype)
+                        shares = (
+                            np.add.reduce(np.where(tied, item, 0), axis=-2) / sum_tied
                         )
                         product = (
                             u
-                            * np.where(negligible(svdvals_x), 0, shares)[..., None, :]
+                            * np.where(negligible(new_sizes), 0, shares)[..., None, :]
                             @ vh
                         )
-                        summed = unbroadcast(product, deep_copy_value.shape)
+                        cast = unbroadcast(product, dx_kept.shape)
                     else:
-                        summed = np.sign(deep_copy_value)
-                        reshaped = dsizes.reshape(
-                            reduced_shape(deep_copy_value.shape, setting, True)
+                        cast = np.sign(dx_kept)
+                        cast *= dsizes.reshape(
+                            reduced_shape(dx_kept.shape, dx_axis, True)
                         )
-                        summed *= reshaped
-                summed = unbroadcast(np.moveaxis(summed, (-2, -1), axes), x.shape)
+                summed = unbroadcast(np.moveaxis(cast, (-2, -1), axes), x.shape)
                 dx = as_dtype(summed, x.dtype)
         return wanted.deliver(dx)
 
@@ -432,201 +341,118 @@ def backward(
     if not (ord != np.inf or reduced_size(x.shape, None) > 0):
         raise ValueError("norm: needs ord != inf or x.size > 0")
     axes = norm_axes(ord, axis, x.ndim)
-    ord_is_none: Any = ord is None or ord == "fro"
+    ord_is_none = ord is None or ord == "fro"
     with Quiet():
         if ord_is_none:
-            if x.dtype.kind == "c":
-                abs_x = np.abs(x)
-            else:
-                abs_x = x
-            euclidean_norm_x = euclidean_norm(abs_x, axes, keepdims=keepdims)
-            out = euclidean_norm_x
-            iscomplexobj_value = x.dtype.kind == "c"
-            mask = None
-            mask_7 = None
-            x_is_complex = None
-            sizes = np.asarray(None)
-            fourth_mask = None
-            third_mask = None
-            other_mask = None
-            ord_mask = None
-            mask_8 = None
-            x_iscomplexobj = None
-            contains = None
-            mask_6 = None
-            mask_5 = None
+            numerator = np.abs(x) if x.dtype.kind == "c" else x
+            out = euclidean_norm(numerator, axes, keepdims=keepdims)
+            condition: Any = None
+            sizes: Any = np.asarray(None)
         else:
-            mask = len(axes) == 1
-            if mask:
+            condition = len(axes) == 1
+            if condition:
                 if ord == 2:
-                    if x.dtype.kind == "c":
-                        x_abs = np.abs(x)
-                    else:
-                        x_abs = x
-                    x_euclidean_norm = euclidean_norm(x_abs, axes, keepdims=keepdims)
-                    out = x_euclidean_norm
-                    x_is_complex = x.dtype.kind == "c"
+                    dx_numerator = np.abs(x) if x.dtype.kind == "c" else x
+                    out = euclidean_norm(dx_numerator, axes, keepdims=keepdims)
                     sizes = None
-                    fourth_mask = None
-                    third_mask = None
-                    other_mask = None
-                    ord_mask = None
                 else:
                     sizes = np.abs(x)
                     if ord == 1:
                         out = sizes.sum(axes, keepdims=keepdims)
-                        third_mask = None
-                        other_mask = None
-                        ord_mask = None
+                    elif ord == np.inf:
+                        out = sizes.max(axes, keepdims=keepdims)
+                    elif ord == -np.inf:
+                        out = sizes.min(axes, keepdims=keepdims)
+                    elif ord == 0:
+                        out = (x != 0).sum(axes, dtype=sizes.dtype, keepdims=keepdims)
                     else:
-                        if ord == np.inf:
-                            max_sizes = sizes.max(axes, keepdims=keepdims)
-                            out = max_sizes
-                            other_mask = None
-                            ord_mask = None
-                        else:
-                            if ord == -np.inf:
-                                min_sizes = sizes.min(axes, keepdims=keepdims)
-                                out = min_sizes
-                                ord_mask = None
-                            else:
-                                if ord == 0:
-                                    out = (x != 0).sum(
-                                        axes, dtype=sizes.dtype, keepdims=keepdims
-                                    )
-                                else:
-                                    real_number_ord = real_number(ord)
-                                    power_norm_sizes = power_norm(
-                                        sizes, real_number_ord, axes, keepdims=keepdims
-                                    )
-                                    out = power_norm_sizes
-                                ord_mask = ord == 0
-                            other_mask = ord == -np.inf
-                        third_mask = ord == np.inf
-                    x_is_complex = None
-                    fourth_mask = ord == 1
-                mask_7 = ord == 2
-                mask_8 = None
-                x_iscomplexobj = None
-                contains = None
-                mask_6 = None
-                mask_5 = None
+                        number = real_number(ord)
+                        out = power_norm(sizes, number, axes, keepdims=keepdims)
             else:
                 moved = np.moveaxis(x, axes, (-2, -1))
                 if ord == "fro":
-                    if x.dtype.kind == "c":
-                        abs_value = np.abs(moved)
-                    else:
-                        abs_value = moved
-                    euclidean_norm_value = euclidean_norm(abs_value, axis=(-2, -1))
-                    length = euclidean_norm_value
-                    x_iscomplexobj = x.dtype.kind == "c"
-                    contains = None
-                    mask_6 = None
-                    mask_5 = None
+                    abs_value = np.abs(moved) if x.dtype.kind == "c" else moved
+                    length = euclidean_norm(abs_value, axis=(-2, -1))
                 else:
                     if ord in ("nuc", 2, -2):
-                        svdvals_x = np.linalg.svdvals(moved)
-                        new_sizes = svdvals_x
+                        new_sizes = np.linalg.svdvals(moved)
                     else:
-                        setting = -2 if ord in (1, -1) else -1
-                        new_sizes = np.add.reduce(np.abs(moved), setting)
+                        dx_axis = -2 if ord in (1, -1) else -1
+                        new_sizes = np.add.reduce(np.abs(moved), dx_axis)
                     if ord == "nuc":
                         length = np.add.reduce(new_sizes, axis=-1)
-                        mask_5 = None
+                    elif ord > 0:
+                        length = np.maximum.reduce(new_sizes, axis=-1)
                     else:
-                        if ord > 0:
-                            largest = np.maximum.reduce(new_sizes, axis=-1)
-                            length = largest
-                        else:
-                            smallest = np.minimum.reduce(new_sizes, axis=-1)
-                            length = smallest
-                        mask_5 = ord > 0
-                    x_iscomplexobj = None
-                    contains = ord in ("nuc", 2, -2)
-                    mask_6 = ord == "nuc"
+                        length = np.minimum.reduce(new_sizes, axis=-1)
                 out = length.reshape(reduced_shape(x.shape, axes, keepdims))
-                mask_7 = None
-                x_is_complex = None
                 sizes = None
-                fourth_mask = None
-                third_mask = None
-                other_mask = None
-                ord_mask = None
-                mask_8 = ord == "fro"
-            iscomplexobj_value = None
             sizes = np.asarray(sizes)
         g = _OP.cotangent(g, out.shape, out.dtype)
         if ord_is_none:
             kept = reduced_shape(x.shape, axes, True)
-            length = euclidean_norm_x.reshape(kept)
-            product = abs_x / np.where(length == 0, 1, length) * g.reshape(kept)
-            dx = as_dtype(product, abs_x.dtype)
-            if iscomplexobj_value:
+            length = out.reshape(kept)
+            product = numerator / np.where(length == 0, 1, length)
+            product *= g.reshape(kept)
+            dx = as_dtype(product, numerator.dtype)
+            if x.dtype.kind == "c":
                 dx = as_dtype(dx * np.sign(x), x.dtype)
-        elif mask:
-            if mask_7:
+        elif condition:
+            if ord == 2:
                 kept = reduced_shape(x.shape, axes, True)
-                length = x_euclidean_norm.reshape(kept)
-                product = x_abs / np.where(length == 0, 1, length) * g.reshape(kept)
-                dx = as_dtype(product, x_abs.dtype)
-                if x_is_complex:
+                length = out.reshape(kept)
+                product = dx_numerator / np.where(length == 0, 1, length)
+                product *= g.reshape(kept)
+                dx = as_dtype(product, dx_numerator.dtype)
+                if x.dtype.kind == "c":
                     dx = as_dtype(dx * np.sign(x), x.dtype)
             else:
-                if fourth_mask:
+                if ord == 1:
                     if axes is not None:
                         g = g.reshape(reduced_shape(x.shape, axes, True))
                     dsizes = as_dtype(unbroadcast(g, x.shape), sizes.dtype)
-                elif third_mask:
+                elif ord == np.inf or ord == -np.inf:
                     kept = reduced_shape(x.shape, axes, True)
-                    hits = sizes == max_sizes.reshape(kept)
+                    hits = sizes == out.reshape(kept)
                     ties_ = np.add.reduce(hits, axes, dtype=out.dtype, keepdims=True)
                     dsizes = as_dtype(
                         np.where(hits, g.reshape(kept) / ties_, 0), sizes.dtype
                     )
-                elif other_mask:
-                    kept = reduced_shape(x.shape, axes, True)
-                    hits = sizes == min_sizes.reshape(kept)
-                    ties_ = np.add.reduce(hits, axes, dtype=out.dtype, keepdims=True)
-                    dsizes = as_dtype(
-                        np.where(hits, g.reshape(kept) / ties_, 0), sizes.dtype
-                    )
-                elif ord_mask:
+                elif ord == 0:
                     dsizes = np.zeros_like(sizes)
                 else:
                     kept = reduced_shape(x.shape, axes, True)
-                    length = power_norm_sizes.reshape(kept)
+                    length = out.reshape(kept)
                     moves = np.logical_and(sizes != 0, length != 0)
-                    ratio = np.where(moves, np.abs(sizes), 1)
-                    ratio /= np.where(moves, length, 1)
-                    sign_sizes = np.sign(sizes, out=sizes)
-                    ratio **= real_number_ord - 1
-                    sign_sizes *= ratio
-                    dsizes = as_dtype(
-                        np.where(moves, sign_sizes, 0) * g.reshape(kept), sizes.dtype
-                    )
+                    ratio = np.where(moves, length, 1)
+                    np.divide(np.where(moves, np.abs(sizes), 1), ratio, out=ratio)
+                    np.sign(sizes, out=sizes)
+                    ratio **= number - 1
+                    ratio *= sizes
+                    product = np.where(moves, ratio, 0)
+                    product *= g.reshape(kept)
+                    dsizes = as_dtype(product, sizes.dtype)
                 dx = np.sign(x)
                 dx *= dsizes
         else:
             dlength = as_dtype(g.reshape(length.shape), length.dtype)
-            if mask_8:
+            if ord == "fro":
                 kept = reduced_shape(moved.shape, (-2, -1), True)
-                length = euclidean_norm_value.reshape(kept)
-                product = (
-                    abs_value / np.where(length == 0, 1, length) * dlength.reshape(kept)
-                )
-                summed = as_dtype(product, abs_value.dtype)
-                if x_iscomplexobj:
-                    summed = as_dtype(summed * np.sign(moved), x.dtype)
+                length = length.reshape(kept)
+                product = abs_value / np.where(length == 0, 1, length)
+                product *= dlength.reshape(kept)
+                cast = as_dtype(product, abs_value.dtype)
+                if x.dtype.kind == "c":
+                    cast = as_dtype(cast * np.sign(moved), x.dtype)
             else:
-                if mask_6:
+                if ord == "nuc":
                     reshaped = dlength.reshape(reduced_shape(new_sizes.shape, -1, True))
                     dsizes = as_dtype(
                         unbroadcast(reshaped, new_sizes.shape), new_sizes.dtype
                     )
-                elif mask_5:
+                elif ord > 0:
                     kept = reduced_shape(new_sizes.shape, -1, True)
-                    hits = new_sizes == largest.reshape(kept)
+                    hits = new_sizes == length.reshape(kept)
                     ties_ = np.add.reduce(
                         hits, axis=-1, dtype=dlength.dtype, keepdims=True
                     )
@@ -636,7 +462,7 @@ def backward(
                     )
                 else:
                     kept = reduced_shape(new_sizes.shape, -1, True)
-                    hits = new_sizes == smallest.reshape(kept)
+                    hits = new_sizes == length.reshape(kept)
                     ties_ = np.add.reduce(
                         hits, axis=-1, dtype=dlength.dtype, keepdims=True
                     )
@@ -644,28 +470,24 @@ def backward(
                         np.where(hits, dlength.reshape(kept) / ties_, 0),
                         new_sizes.dtype,
                     )
-                if contains:
-                    svd_ord: Any = np.linalg.svd(moved, full_matrices=False)
-                    u = svd_ord[0]
-                    vh = svd_ord[2]
-                    tied = ties(svdvals_x)
-                    tie_order_dsizes = first_order(
-                        unless_tied(dsizes, svdvals_x, singular=True), svdvals_x
-                    )
-                    total = np.add.reduce(
-                        np.where(tied, tie_order_dsizes[..., None], 0), axis=-2
-                    )
-                    shares = total / np.add.reduce(tied, axis=-2, dtype=dsizes.dtype)
+                if ord in ("nuc", 2, -2):
+                    u, _, vh = np.linalg.svd(moved, full_matrices=False)
+                    tied = ties(new_sizes)
+                    item = first_order(
+                        unless_tied(dsizes, new_sizes, singular=True), new_sizes
+                    )[..., None]
+                    sum_tied = np.add.reduce(tied, axis=-2, dtype=dsizes.dtype)
+                    shares = np.add.reduce(np.where(tied, item, 0), axis=-2) / sum_tied
                     product = (
                         u
-                        * np.where(negligible(svdvals_x), 0, shares)[..., None, :]
+                        * np.where(negligible(new_sizes), 0, shares)[..., None, :]
                         @ vh
                     )
-                    summed = unbroadcast(product, moved.shape)
+                    cast = unbroadcast(product, moved.shape)
                 else:
-                    summed = np.sign(moved)
-                    summed *= dsizes.reshape(reduced_shape(moved.shape, setting, True))
-            summed = unbroadcast(np.moveaxis(summed, (-2, -1), axes), x.shape)
+                    cast = np.sign(moved)
+                    cast *= dsizes.reshape(reduced_shape(moved.shape, dx_axis, True))
+            summed = unbroadcast(np.moveaxis(cast, (-2, -1), axes), x.shape)
             dx = as_dtype(summed, x.dtype)
     return wanted.deliver(dx)
 
@@ -702,9 +524,11 @@ def jvp(
             out = euclidean_norm(abs_x, axes, keepdims=keepdims)
             kept = reduced_shape(x.shape, axes, True)
             length = out.reshape(kept)
-            conj_x = (abs_x / np.where(length == 0, 1, length)).conj()
-            product = times(as_dtype(x_dot, abs_x.dtype), conj_x)
-            out_dot = unbroadcast(product, length.shape).reshape(out.shape)
+            conjugate = (abs_x / np.where(length == 0, 1, length)).conj()
+            summed = unbroadcast(
+                times(as_dtype(x_dot, abs_x.dtype), conjugate), length.shape
+            )
+            out_dot = summed.reshape(out.shape)
         elif len(axes) == 1:
             if ord == 2:
                 if x.dtype.kind == "c":
@@ -715,9 +539,11 @@ def jvp(
                 out = euclidean_norm(abs_x, axes, keepdims=keepdims)
                 kept = reduced_shape(x.shape, axes, True)
                 length = out.reshape(kept)
-                conj_x = (abs_x / np.where(length == 0, 1, length)).conj()
-                product = times(as_dtype(x_dot, abs_x.dtype), conj_x)
-                out_dot = unbroadcast(product, length.shape).reshape(out.shape)
+                conjugate = (abs_x / np.where(length == 0, 1, length)).conj()
+                summed = unbroadcast(
+                    times(as_dtype(x_dot, abs_x.dtype), conjugate), length.shape
+                )
+                out_dot = summed.reshape(out.shape)
             else:
                 sizes = np.asarray(np.abs(x))
                 sizes_dot = as_dtype(times(x_dot, np.sign(x).conj()), sizes.dtype)
@@ -744,15 +570,15 @@ def jvp(
                     out = (x != 0).sum(axes, dtype=sizes.dtype, keepdims=keepdims)
                     out_dot = np.zeros_like(out)
                 else:
-                    real_number_ord = real_number(ord)
-                    out = power_norm(sizes, real_number_ord, axes, keepdims=keepdims)
+                    number = real_number(ord)
+                    out = power_norm(sizes, number, axes, keepdims=keepdims)
                     kept = reduced_shape(x.shape, axes, True)
                     length = out.reshape(kept)
                     moves = np.logical_and(sizes != 0, length != 0)
                     ratio = np.where(moves, np.abs(sizes), 1)
                     ratio /= np.where(moves, length, 1)
                     np.sign(sizes, out=sizes)
-                    ratio **= real_number_ord - 1
+                    ratio **= number - 1
                     sizes *= ratio
                     summed = unbroadcast(
                         times(sizes_dot, np.where(moves, sizes, 0)), length.shape
@@ -760,74 +586,59 @@ def jvp(
                     out_dot = summed.reshape(out.shape)
         else:
             moved = np.moveaxis(x, axes, (-2, -1))
-            as_dtype_x_dot = np.moveaxis(x_dot, axes, (-2, -1))
+            cast = np.moveaxis(x_dot, axes, (-2, -1))
             if ord == "fro":
                 if x.dtype.kind == "c":
-                    abs_x = np.abs(moved)
-                    product = times(
-                        unbroadcast(as_dtype_x_dot, moved.shape), np.sign(moved).conj()
-                    )
-                    as_dtype_x_dot = as_dtype(product, abs_x.dtype)
+                    abs_value = np.abs(moved)
+                    cast = as_dtype(times(cast, np.sign(moved).conj()), abs_value.dtype)
                 else:
-                    abs_x = moved
-                length = euclidean_norm(abs_x, axis=(-2, -1))
+                    abs_value = moved
+                length = euclidean_norm(abs_value, axis=(-2, -1))
                 kept = reduced_shape(moved.shape, (-2, -1), True)
                 new_length = length.reshape(kept)
-                as_dtype_x = as_dtype(
-                    unbroadcast(as_dtype_x_dot, moved.shape), abs_x.dtype
-                )
-                product = times(
-                    as_dtype_x,
-                    (abs_x / np.where(new_length == 0, 1, new_length)).conj(),
-                )
+                conjugate = (
+                    abs_value / np.where(new_length == 0, 1, new_length)
+                ).conj()
+                product = times(as_dtype(cast, abs_value.dtype), conjugate)
                 length_dot = unbroadcast(product, new_length.shape).reshape(
                     length.shape
                 )
             else:
                 if ord in ("nuc", 2, -2):
                     sizes = np.linalg.svdvals(moved)
-                    svd_x: Any = np.linalg.svd(moved, full_matrices=False)
-                    u = svd_x[0]
-                    vh = svd_x[2]
-                    nan_at_ties_x = nan_at_ties(np.ones_like(sizes), sizes)
+                    u, _, vh = np.linalg.svd(moved, full_matrices=False)
                     tied = ties(sizes)
+                    full_shape = np.broadcast_shapes(tied.shape, sizes[..., None].shape)
                     sum_tied = np.add.reduce(tied, axis=-2, dtype=sizes.dtype)
-                    total = np.add.reduce(
-                        np.where(tied, nan_at_ties_x[..., None], 0), axis=-2
+                    shares_shape = np.broadcast_shapes(
+                        reduced_shape(full_shape, -2, False), sum_tied.shape
                     )
-                    shares = total / sum_tied
-                    negligible_x = negligible(sizes)
-                    shares_part = np.where(negligible_x, 0, shares)[..., None, :]
-                    u_times_shares_part = u * shares_part
-                    u_shape = (u_times_shares_part @ vh).shape
+                    mask = negligible(sizes)
+                    repeated = np.broadcast_to(
+                        0.0, np.broadcast_shapes(mask.shape, shares_shape)
+                    )
+                    sizes_dot_shape = repeated[..., None, :].shape
+                    full_shape = np.broadcast_shapes(u.shape, sizes_dot_shape)
                     product = (
-                        unbroadcast(unbroadcast(as_dtype_x_dot, moved.shape), u_shape)
+                        unbroadcast(cast, matmul_shape(full_shape, vh.shape))
                         @ vh.conj().mT
                     )
+                    product = times(unbroadcast(product, full_shape), u.conj())
+                    cast = as_dtype(unbroadcast(product, sizes_dot_shape), sizes.dtype)
+                    item = unbroadcast(
+                        np.where(mask, 0, cast[..., 0, :]), shares_shape
+                    )[..., None]
                     product = times(
-                        unbroadcast(product, u_times_shares_part.shape), u.conj()
+                        np.add.reduce(np.where(tied, item, 0), axis=-2), 1 / sum_tied
                     )
-                    as_dtype_u = as_dtype(
-                        unbroadcast(product, shares_part.shape), sizes.dtype
-                    )
-                    chosen = np.where(negligible_x, 0, as_dtype_u[..., 0, :])
-                    chosen = np.where(
-                        tied, unbroadcast(chosen, shares.shape)[..., None], 0
-                    )
-                    product = times(np.add.reduce(chosen, axis=-2), 1 / sum_tied)
-                    tie_order_x = first_order(
-                        unbroadcast(product, nan_at_ties_x.shape), sizes
-                    )
-                    summed = unbroadcast(tie_order_x, sizes.shape)
-                    sizes_dot = unless_tied(summed, sizes, singular=True)
+                    checked = first_order(unbroadcast(product, sizes.shape), sizes)
+                    sizes_dot = unless_tied(checked, sizes, singular=True)
                 else:
-                    abs_x = np.abs(moved)
-                    product = times(
-                        unbroadcast(as_dtype_x_dot, moved.shape), np.sign(moved).conj()
-                    )
-                    setting = -2 if ord in (1, -1) else -1
-                    sizes = np.add.reduce(abs_x, setting)
-                    sizes_dot = np.add.reduce(as_dtype(product, abs_x.dtype), setting)
+                    terms = np.abs(moved)
+                    sizes_axis = -2 if ord in (1, -1) else -1
+                    cast = as_dtype(times(cast, np.sign(moved).conj()), terms.dtype)
+                    sizes = np.add.reduce(terms, sizes_axis)
+                    sizes_dot = np.add.reduce(cast, sizes_axis)
                 if ord == "nuc":
                     length = np.add.reduce(sizes, axis=-1)
                     length_dot = np.add.reduce(sizes_dot, axis=-1)
@@ -839,9 +650,8 @@ def jvp(
                     ties_ = np.add.reduce(
                         hits, axis=-1, dtype=sizes.dtype, keepdims=True
                     )
-                    chosen = np.where(hits, unbroadcast(sizes_dot, sizes.shape), 0)
-                    product = times(unbroadcast(chosen, reshaped.shape), 1 / ties_)
-                    length_dot = product.reshape(length.shape)
+                    summed = unbroadcast(np.where(hits, sizes_dot, 0), reshaped.shape)
+                    length_dot = times(summed, 1 / ties_).reshape(length.shape)
                 else:
                     length = np.minimum.reduce(sizes, axis=-1)
                     kept = reduced_shape(sizes.shape, -1, True)
@@ -850,9 +660,8 @@ def jvp(
                     ties_ = np.add.reduce(
                         hits, axis=-1, dtype=sizes.dtype, keepdims=True
                     )
-                    chosen = np.where(hits, unbroadcast(sizes_dot, sizes.shape), 0)
-                    product = times(unbroadcast(chosen, reshaped.shape), 1 / ties_)
-                    length_dot = product.reshape(length.shape)
+                    summed = unbroadcast(np.where(hits, sizes_dot, 0), reshaped.shape)
+                    length_dot = times(summed, 1 / ties_).reshape(length.shape)
             kept_shape = reduced_shape(x.shape, axes, keepdims)
             out = length.reshape(kept_shape)
             out_dot = length_dot.reshape(kept_shape)

@@ -98,11 +98,11 @@ def vjp(
         if "x" in wanted:
             dx = unbroadcast(dx_part, x_shape)
         if "loc" in wanted:
-            dloc = unbroadcast(-dx_part, loc_shape)
+            dloc = -unbroadcast(dx_part, loc_shape)
         if "scale" in wanted:
-            minus_g = -g
-            minus_g *= times(hazard, z)
-            dscale = unbroadcast(minus_g, scale_shape)
+            product = -g
+            product *= times(hazard, z)
+            dscale = unbroadcast(product, scale_shape)
         return wanted.deliver(dx, dloc, dscale)
 
     return out, pullback
@@ -140,11 +140,11 @@ def backward(
         if "x" in wanted:
             dx = unbroadcast(dx_part, x.shape)
         if "loc" in wanted:
-            dloc = unbroadcast(-dx_part, loc.shape)
+            dloc = -unbroadcast(dx_part, loc.shape)
         if "scale" in wanted:
-            minus_g = -g
-            minus_g *= times(hazard, z)
-            dscale = unbroadcast(minus_g, scale.shape)
+            product = -g
+            product *= times(hazard, z)
+            dscale = unbroadcast(product, scale.shape)
     return wanted.deliver(dx, dloc, dscale)
 
 
@@ -168,7 +168,6 @@ def jvp(
         special.erfcx(hazard, out=hazard)
         np.divide((2 / np.pi) ** 0.5, hazard, out=hazard)
         hazard /= scale
-        out_dot = np.asarray(times(scale_dot, times(hazard, z)))
-        np.negative(out_dot, out=out_dot)
-        out_dot += times(x_dot + -loc_dot, hazard)
+        out_dot = times(x_dot - loc_dot, hazard)
+        out_dot -= times(scale_dot, times(hazard, z))
     return out, as_dtype(out_dot, out.dtype)

@@ -56,9 +56,9 @@ def forward(
     z = (x - loc) / np.where(scale > 0, scale, np.nan)
     out: Array = -0.5 * z
     out *= z
-    log_scale = np.log(scale)
-    log_scale += np.log(2 * np.pi).item() / 2
-    out -= log_scale
+    term = np.log(scale)
+    term += np.log(2 * np.pi).item() / 2
+    out -= term
     return out
 
 
@@ -78,15 +78,15 @@ def vjp(
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x, loc=loc, scale=scale)):
-        return blocks.vjp(forward, backward, wanted)
+        return blocks.vjp_of_each(vjp, wanted)
     x_shape = x.shape
     loc_shape = loc.shape
     z = (x - loc) / np.where(scale > 0, scale, np.nan)
     out = -0.5 * z
     out *= z
-    log_scale = np.log(scale)
-    log_scale += np.log(2 * np.pi).item() / 2
-    out -= log_scale
+    term = np.log(scale)
+    term += np.log(2 * np.pi).item() / 2
+    out -= term
     scale = (
         scale.copy("K")
         if "x" in wanted or "loc" in wanted or "scale" in wanted
@@ -99,18 +99,18 @@ def vjp(
         dloc: Any = None
         dscale: Any = None
         if "x" in wanted or "loc" in wanted:
-            dloc_part = g * z
-            dloc_part /= scale
+            dloc = g * z
+            dloc /= scale
         if "x" in wanted:
-            dx = unbroadcast(-dloc_part, x_shape)
+            dx = -unbroadcast(dloc, x_shape)
         if "loc" in wanted:
-            dloc = unbroadcast(dloc_part, loc_shape)
+            dloc = unbroadcast(dloc, loc_shape)
         if "scale" in wanted:
-            z_squared = z * z
-            z_squared -= 1
-            z_squared *= g
-            z_squared /= scale
-            dscale = unbroadcast(z_squared, scale.shape)
+            ratio = z * z
+            ratio -= 1
+            ratio *= g
+            ratio /= scale
+            dscale = unbroadcast(ratio, scale.shape)
         return wanted.deliver(dx, dloc, dscale)
 
     return out, pullback
@@ -138,12 +138,12 @@ def backward(
     full_shape = np.broadcast_shapes(x.shape, loc.shape, scale.shape)
     g = _OP.cotangent(g, full_shape, x.dtype)
     if "x" in wanted or "loc" in wanted:
-        dloc_part = g * z
-        dloc_part /= scale
+        dloc = g * z
+        dloc /= scale
     if "x" in wanted:
-        dx = unbroadcast(-dloc_part, x.shape)
+        dx = -unbroadcast(dloc, x.shape)
     if "loc" in wanted:
-        dloc = unbroadcast(dloc_part, loc.shape)
+        dloc = unbroadcast(dloc, loc.shape)
     if "scale" in wanted:
         z *= z
         z -= 1
@@ -169,12 +169,12 @@ def jvp(
         z = (x - loc) / np.where(scale > 0, scale, np.nan)
         out = -0.5 * z
         out *= z
-        log_scale = np.log(scale)
-        log_scale += np.log(2 * np.pi).item() / 2
-        out -= log_scale
-        z_squared = z * z
-        z_squared -= 1
+        term = np.log(scale)
+        term += np.log(2 * np.pi).item() / 2
+        out -= term
+        factor = z * z
+        factor -= 1
         inverse_scale = 1 / scale
-        out_dot = times(times(scale_dot, inverse_scale), z_squared)
-        out_dot += times(times(loc_dot + -x_dot, inverse_scale), z)
+        out_dot = times(times(scale_dot, inverse_scale), factor)
+        out_dot += times(times(loc_dot - x_dot, inverse_scale), z)
     return out, as_dtype(out_dot, out.dtype)

@@ -95,15 +95,15 @@ def vjp(
         dloc: Any = None
         dscale: Any = None
         if "x" in wanted or "loc" in wanted:
-            dloc_part = g * hazard
+            dloc = g * hazard
         if "x" in wanted:
-            dx = unbroadcast(-dloc_part, x_shape)
+            dx = -unbroadcast(dloc, x_shape)
         if "loc" in wanted:
-            dloc = unbroadcast(dloc_part, loc_shape)
+            dloc = unbroadcast(dloc, loc_shape)
         if "scale" in wanted:
-            hazard_times_z = times(hazard, z)
-            hazard_times_z *= g
-            dscale = unbroadcast(hazard_times_z, scale_shape)
+            product = times(hazard, z)
+            product *= g
+            dscale = unbroadcast(product, scale_shape)
         return wanted.deliver(dx, dloc, dscale)
 
     return out, pullback
@@ -136,15 +136,15 @@ def backward(
         np.divide((2 / np.pi) ** 0.5, hazard, out=hazard)
         hazard /= scale
         if "x" in wanted or "loc" in wanted:
-            dloc_part = g * hazard
+            dloc = g * hazard
         if "x" in wanted:
-            dx = unbroadcast(-dloc_part, x.shape)
+            dx = -unbroadcast(dloc, x.shape)
         if "loc" in wanted:
-            dloc = unbroadcast(dloc_part, loc.shape)
+            dloc = unbroadcast(dloc, loc.shape)
         if "scale" in wanted:
-            hazard_times_z = times(hazard, z)
-            hazard_times_z *= g
-            dscale = unbroadcast(hazard_times_z, scale.shape)
+            product = times(hazard, z)
+            product *= g
+            dscale = unbroadcast(product, scale.shape)
     return wanted.deliver(dx, dloc, dscale)
 
 
@@ -169,5 +169,5 @@ def jvp(
         np.divide((2 / np.pi) ** 0.5, hazard, out=hazard)
         hazard /= scale
         out_dot = times(scale_dot, times(hazard, z))
-        out_dot += times(loc_dot + -x_dot, hazard)
+        out_dot += times(loc_dot - x_dot, hazard)
     return out, as_dtype(out_dot, out.dtype)

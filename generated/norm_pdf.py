@@ -99,17 +99,17 @@ def vjp(
         dloc: Any = None
         dscale: Any = None
         if "x" in wanted or "loc" in wanted:
-            dloc_part = times(out, z)
-            dloc_part /= scale
-            dloc_part *= g
+            dloc = times(out, z)
+            dloc /= scale
+            dloc *= g
         if "x" in wanted:
-            dx = unbroadcast(-dloc_part, x_shape)
+            dx = -unbroadcast(dloc, x_shape)
         if "loc" in wanted:
-            dloc = unbroadcast(dloc_part, loc_shape)
+            dloc = unbroadcast(dloc, loc_shape)
         if "scale" in wanted:
-            z_squared = z * z
-            z_squared -= 1
-            product = times(out, z_squared)
+            factor = z * z
+            factor -= 1
+            product = times(out, factor)
             product /= scale
             product *= g
             dscale = unbroadcast(product, scale.shape)
@@ -145,13 +145,13 @@ def backward(
         out /= scale
         g = _OP.cotangent(g, z.shape, x.dtype)
         if "x" in wanted or "loc" in wanted:
-            dloc_part = times(out, z)
-            dloc_part /= scale
-            dloc_part *= g
+            dloc = times(out, z)
+            dloc /= scale
+            dloc *= g
         if "x" in wanted:
-            dx = unbroadcast(-dloc_part, x.shape)
+            dx = -unbroadcast(dloc, x.shape)
         if "loc" in wanted:
-            dloc = unbroadcast(dloc_part, loc.shape)
+            dloc = unbroadcast(dloc, loc.shape)
         if "scale" in wanted:
             z *= z
             z -= 1
@@ -181,12 +181,12 @@ def jvp(
         np.exp(out, out=out)
         out /= (2 * np.pi) ** 0.5
         out /= scale
-        out_times_z = times(out, z)
-        out_times_z /= scale
+        factor = times(out, z)
+        factor /= scale
         z *= z
         z -= 1
-        product = times(out, z)
-        product /= scale
-        out_dot = times(scale_dot, product)
-        out_dot += times(loc_dot + -x_dot, out_times_z)
+        out_dot_factor = times(out, z)
+        out_dot_factor /= scale
+        out_dot = times(scale_dot, out_dot_factor)
+        out_dot += times(loc_dot - x_dot, factor)
     return out, as_dtype(out_dot, out.dtype)

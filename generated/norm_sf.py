@@ -96,15 +96,15 @@ def vjp(
         dloc: Any = None
         dscale: Any = None
         if "x" in wanted or "loc" in wanted:
-            dloc_part = g * density
+            dloc = g * density
         if "x" in wanted:
-            dx = unbroadcast(-dloc_part, x_shape)
+            dx = -unbroadcast(dloc, x_shape)
         if "loc" in wanted:
-            dloc = unbroadcast(dloc_part, loc_shape)
+            dloc = unbroadcast(dloc, loc_shape)
         if "scale" in wanted:
-            density_times_z = times(density, z)
-            density_times_z *= g
-            dscale = unbroadcast(density_times_z, scale_shape)
+            product = times(density, z)
+            product *= g
+            dscale = unbroadcast(product, scale_shape)
         return wanted.deliver(dx, dloc, dscale)
 
     return out, pullback
@@ -138,15 +138,15 @@ def backward(
         density /= (2 * np.pi) ** 0.5
         density /= scale
         if "x" in wanted or "loc" in wanted:
-            dloc_part = g * density
+            dloc = g * density
         if "x" in wanted:
-            dx = unbroadcast(-dloc_part, x.shape)
+            dx = -unbroadcast(dloc, x.shape)
         if "loc" in wanted:
-            dloc = unbroadcast(dloc_part, loc.shape)
+            dloc = unbroadcast(dloc, loc.shape)
         if "scale" in wanted:
-            density_times_z = times(density, z)
-            density_times_z *= g
-            dscale = unbroadcast(density_times_z, scale.shape)
+            product = times(density, z)
+            product *= g
+            dscale = unbroadcast(product, scale.shape)
     return wanted.deliver(dx, dloc, dscale)
 
 
@@ -172,5 +172,5 @@ def jvp(
         density /= (2 * np.pi) ** 0.5
         density /= scale
         out_dot = times(scale_dot, times(density, z))
-        out_dot += times(loc_dot + -x_dot, density)
+        out_dot += times(loc_dot - x_dot, density)
     return out, as_dtype(out_dot, out.dtype)

@@ -41,6 +41,7 @@ from ._support.halves import Float16
 from ._support.norms import euclidean_norm, power_norm, real_number
 from ._support.params import as_number, check_choice
 from ._support.silence import Quiet
+from ._support.spectra import ties
 
 _OP = Op("normalize", {"input": "..."})
 
@@ -109,79 +110,58 @@ def vjp(
     entries = input * share
     if p == 2:
         length = euclidean_norm(entries, dim, keepdims=True)
-        total = length
-        sizes = None
-        other_mask = None
-        p_mask = None
-        mask = None
+        sizes: Any = None
     else:
         sizes = np.abs(entries)
         if p == 1:
-            total = np.add.reduce(sizes, dim, keepdims=True)
-            p_mask = None
-            mask = None
+            length = np.add.reduce(sizes, dim, keepdims=True)
         elif p == np.inf:
-            max_sizes = np.maximum.reduce(sizes, dim, keepdims=True)
-            total = max_sizes
-            p_mask = None
-            mask = None
+            length = np.maximum.reduce(sizes, dim, keepdims=True)
+        elif p == -np.inf:
+            length = np.minimum.reduce(sizes, dim, keepdims=True)
+        elif p == 0:
+            length = np.add.reduce(entries != 0, dim, dtype=input.dtype, keepdims=True)
         else:
-            if p == -np.inf:
-                min_sizes = np.minimum.reduce(sizes, dim, keepdims=True)
-                total = min_sizes
-                mask = None
-            else:
-                if p == 0:
-                    total = np.add.reduce(
-                        entries != 0, dim, dtype=input.dtype, keepdims=True
-                    )
-                else:
-                    real_number_p = real_number(p)
-                    new_length = power_norm(sizes, real_number_p, dim, keepdims=True)
-                    total = new_length
-                mask = p == 0
-            p_mask = p == -np.inf
-        other_mask = p == 1
+            number = real_number(p)
+            length = power_norm(sizes, number, dim, keepdims=True)
     eps_times_share = eps * share
-    maximum_p = np.maximum(total, eps_times_share)
-    out = entries / maximum_p
+    denominator = np.maximum(length, eps_times_share)
+    out = entries / denominator
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, entries.shape, entries.dtype)
         with Quiet():
-            scaled = g / maximum_p
-            minus_scaled = -scaled
-            minus_scaled *= out
-            summed = unbroadcast(minus_scaled, total.shape)
-            new_share = np.where(total == eps_times_share, summed / 2, summed)
-            chosen = np.where(total < eps_times_share, 0, new_share)
+            scaled = g / denominator
+            product = -scaled
+            product *= out
+            summed = unbroadcast(product, length.shape)
+            new_share = np.where(length == eps_times_share, summed / 2, summed)
+            chosen = np.where(length < eps_times_share, 0, new_share)
             if p == 2:
                 dentries = entries / np.where(length == 0, 1, length)
                 dentries *= chosen
                 dentries += scaled
                 dentries = np.asarray(dentries)
             else:
-                if other_mask:
+                if p == 1:
                     dsizes = unbroadcast(chosen, entries.shape)
-                elif p == np.inf:
-                    hits = sizes == max_sizes
-                    ties_ = np.add.reduce(hits, dim, dtype=entries.dtype, keepdims=True)
-                    dsizes = np.where(hits, chosen / ties_, 0)
-                elif p_mask:
-                    hits = sizes == min_sizes
-                    ties_ = np.add.reduce(hits, dim, dtype=entries.dtype, keepdims=True)
-                    dsizes = np.where(hits, chosen / ties_, 0)
-                elif mask:
+                elif p == np.inf or p == -np.inf:
+                    hits = sizes == length
+                    ties = np.add.reduce(hits, dim, dtype=entries.dtype, keepdims=True)
+                    dsizes = np.where(hits, chosen / ties, 0)
+                elif p == 0:
                     dsizes = np.zeros_like(sizes)
                 else:
-                    moves = np.logical_and(sizes != 0, new_length != 0)
+                    moves = np.logical_and(sizes != 0, length != 0)
                     ratio = np.where(moves, np.abs(sizes), 1)
-                    ratio /= np.where(moves, new_length, 1)
-                    ratio **= real_number_p - 1
-                    ratio *= np.sign(sizes)
-                    dsizes = np.where(moves, ratio, 0)
+                    ratio /= np.where(moves, length, 1)
+                    choice = np.sign(sizes)
+                    ratio **= number - 1
+                    choice *= ratio
+                    dsizes = np.where(moves, choice, 0)
                     dsizes *= chosen
-                dentries = dsizes * np.sign(entries)
+                dentries = np.sign(entries)
+                dentries *= dsizes
                 dentries += scaled
                 dentries = np.asarray(dentries)
             dinput = np.multiply(dentries, share, out=dentries)
@@ -217,82 +197,59 @@ def backward(
         entries = np.asarray(input * share)
         if p == 2:
             length = euclidean_norm(entries, dim, keepdims=True)
-            total = length
             sizes = np.asarray(None)
-            other_mask = None
-            p_mask = None
-            mask = None
         else:
             sizes = np.abs(entries)
             if p == 1:
-                total = np.add.reduce(sizes, dim, keepdims=True)
-                p_mask = None
-                mask = None
+                length = np.add.reduce(sizes, dim, keepdims=True)
             elif p == np.inf:
-                max_sizes = np.maximum.reduce(sizes, dim, keepdims=True)
-                total = max_sizes
-                p_mask = None
-                mask = None
+                length = np.maximum.reduce(sizes, dim, keepdims=True)
+            elif p == -np.inf:
+                length = np.minimum.reduce(sizes, dim, keepdims=True)
+            elif p == 0:
+                length = np.add.reduce(
+                    entries != 0, dim, dtype=input.dtype, keepdims=True
+                )
             else:
-                if p == -np.inf:
-                    min_sizes = np.minimum.reduce(sizes, dim, keepdims=True)
-                    total = min_sizes
-                    mask = None
-                else:
-                    if p == 0:
-                        total = np.add.reduce(
-                            entries != 0, dim, dtype=input.dtype, keepdims=True
-                        )
-                    else:
-                        real_number_p = real_number(p)
-                        new_length = power_norm(
-                            sizes, real_number_p, dim, keepdims=True
-                        )
-                        total = new_length
-                    mask = p == 0
-                p_mask = p == -np.inf
+                number = real_number(p)
+                length = power_norm(sizes, number, dim, keepdims=True)
             sizes = np.asarray(sizes)
-            other_mask = p == 1
         eps_times_share = eps * share
-        maximum_p = np.maximum(total, eps_times_share)
-        out = entries / maximum_p
+        denominator = np.maximum(length, eps_times_share)
+        out = entries / denominator
         g = _OP.cotangent(g, input.shape, input.dtype)
-        scaled = g / maximum_p
-        minus_scaled = -scaled
-        minus_scaled *= out
-        summed = unbroadcast(minus_scaled, total.shape)
-        new_share = np.where(total == eps_times_share, summed / 2, summed)
-        chosen = np.where(total < eps_times_share, 0, new_share)
+        scaled = g / denominator
+        product = -scaled
+        product *= out
+        summed = unbroadcast(product, length.shape)
+        new_share = np.where(length == eps_times_share, summed / 2, summed)
+        chosen = np.where(length < eps_times_share, 0, new_share)
         if p == 2:
-            dentries = entries / np.where(length == 0, 1, length)
-            dentries *= chosen
-            dentries += scaled
-            dentries = np.asarray(dentries)
+            entries /= np.where(length == 0, 1, length)
+            entries *= chosen
+            np.add(scaled, entries, out=entries)
+            dentries = np.asarray(entries)
         else:
-            if other_mask:
+            if p == 1:
                 dsizes = unbroadcast(chosen, input.shape)
-            elif p == np.inf:
-                hits = sizes == max_sizes
-                ties_ = np.add.reduce(hits, dim, dtype=input.dtype, keepdims=True)
-                dsizes = np.where(hits, chosen / ties_, 0)
-            elif p_mask:
-                hits = sizes == min_sizes
-                ties_ = np.add.reduce(hits, dim, dtype=input.dtype, keepdims=True)
-                dsizes = np.where(hits, chosen / ties_, 0)
-            elif mask:
+            elif p == np.inf or p == -np.inf:
+                hits = sizes == length
+                ties = np.add.reduce(hits, dim, dtype=input.dtype, keepdims=True)
+                dsizes = np.where(hits, chosen / ties, 0)
+            elif p == 0:
                 dsizes = np.zeros_like(sizes)
             else:
-                moves = np.logical_and(sizes != 0, new_length != 0)
+                moves = np.logical_and(sizes != 0, length != 0)
                 ratio = np.where(moves, np.abs(sizes), 1)
-                ratio /= np.where(moves, new_length, 1)
+                ratio /= np.where(moves, length, 1)
                 np.sign(sizes, out=sizes)
-                ratio **= real_number_p - 1
-                ratio *= sizes
-                dsizes = np.where(moves, ratio, 0)
+                ratio **= number - 1
+                sizes *= ratio
+                dsizes = np.where(moves, sizes, 0)
                 dsizes *= chosen
-            np.sign(entries, out=entries)
-            dentries = dsizes * entries
-            dentries += scaled
+            dentries = np.sign(entries, out=entries)
+            dentries *= dsizes
+            np.add(scaled, dentries, out=dentries)
             dentries = np.asarray(dentries)
         dinput = np.multiply(dentries, share, out=dentries)
     return wanted.deliver(dinput)
@@ -322,50 +279,50 @@ def jvp(
         if p == 2:
             length = euclidean_norm(entries, dim, keepdims=True)
             product = times(entries_dot, entries / np.where(length == 0, 1, length))
-            zeros = unbroadcast(product, length.shape)
+            choice = unbroadcast(product, length.shape)
         else:
             sizes = np.asarray(np.abs(entries))
             sizes_dot = times(entries_dot, np.sign(entries))
             if p == 1:
                 length = np.add.reduce(sizes, dim, keepdims=True)
-                zeros = np.add.reduce(sizes_dot, dim, keepdims=True)
+                choice = np.add.reduce(sizes_dot, dim, keepdims=True)
             elif p == np.inf:
                 length = np.maximum.reduce(sizes, dim, keepdims=True)
                 hits = sizes == length
-                ties_ = np.add.reduce(hits, dim, dtype=input.dtype, keepdims=True)
+                ties = np.add.reduce(hits, dim, dtype=input.dtype, keepdims=True)
                 summed = unbroadcast(np.where(hits, sizes_dot, 0), length.shape)
-                zeros = times(summed, 1 / ties_)
+                choice = times(summed, 1 / ties)
             elif p == -np.inf:
                 length = np.minimum.reduce(sizes, dim, keepdims=True)
                 hits = sizes == length
-                ties_ = np.add.reduce(hits, dim, dtype=input.dtype, keepdims=True)
+                ties = np.add.reduce(hits, dim, dtype=input.dtype, keepdims=True)
                 summed = unbroadcast(np.where(hits, sizes_dot, 0), length.shape)
-                zeros = times(summed, 1 / ties_)
+                choice = times(summed, 1 / ties)
             elif p == 0:
                 length = np.add.reduce(
                     entries != 0, dim, dtype=input.dtype, keepdims=True
                 )
-                zeros = np.zeros_like(length)
+                choice = np.zeros_like(length)
             else:
-                real_number_p = real_number(p)
-                length = power_norm(sizes, real_number_p, dim, keepdims=True)
+                number = real_number(p)
+                length = power_norm(sizes, number, dim, keepdims=True)
                 moves = np.logical_and(sizes != 0, length != 0)
                 ratio = np.where(moves, np.abs(sizes), 1)
                 ratio /= np.where(moves, length, 1)
                 np.sign(sizes, out=sizes)
-                ratio **= real_number_p - 1
+                ratio **= number - 1
                 sizes *= ratio
-                zeros = unbroadcast(
+                choice = unbroadcast(
                     times(sizes_dot, np.where(moves, sizes, 0)), length.shape
                 )
         eps_times_share = eps * share
-        maximum_p = np.maximum(length, eps_times_share)
+        denominator = np.maximum(length, eps_times_share)
         mask = length == eps_times_share
-        chosen = np.where(length < eps_times_share, 0, zeros)
-        out = np.divide(entries, maximum_p, out=entries)
-        total = np.where(mask, 0, chosen) + times(np.where(mask, chosen, 0), 1 / 2)
-        product = np.asarray(times(total, out))
-        np.negative(product, out=product)
-        product += entries_dot
-        out_dot = times(product, 1 / maximum_p)
+        chosen = np.where(length < eps_times_share, 0, choice)
+        out = np.divide(entries, denominator, out=entries)
+        factor = np.asarray(
+            times(np.where(mask, 0, chosen) + np.where(mask, chosen, 0) / 2, out)
+        )
+        np.subtract(entries_dot, factor, out=factor)
+        out_dot = times(factor, 1 / denominator)
     return out, as_dtype(out_dot, out.dtype)

@@ -103,8 +103,8 @@ def vjp(
             g_part = g[unpadded(array_shape, pad_width)]
         else:
             sources = pad_sources(array_shape, pad_width, mode)
-            scatter_add_g = scatter_add(g, sources, (reduced_size(array_shape, None),))
-            g_part = scatter_add_g.reshape(array_shape)
+            scattered = scatter_add(g, sources, (reduced_size(array_shape, None),))
+            g_part = scattered.reshape(array_shape)
         darray = unbroadcast_copy(g_part, array_shape)
         return wanted.deliver(darray)
 
@@ -137,8 +137,8 @@ def backward(
         g_part = g[unpadded(array.shape, pad_width)]
     else:
         sources = pad_sources(array.shape, pad_width, mode)
-        scatter_add_g = scatter_add(g, sources, (reduced_size(array.shape, None),))
-        g_part = scatter_add_g.reshape(array.shape)
+        scattered = scatter_add(g, sources, (reduced_size(array.shape, None),))
+        g_part = scattered.reshape(array.shape)
     darray = unbroadcast_copy(g_part, array.shape)
     return wanted.deliver(darray)
 
@@ -162,24 +162,18 @@ def jvp(
     (array_dot,) = _OP.tangents(tangents, (array,))
     if mode == "constant":
         out = pad_constant(array, pad_width, constant_values)
+        index = unpadded(array.shape, pad_width)
+        out_part_shape = out[index].shape
     else:
         out = array.reshape(-1)[pad_sources(array.shape, pad_width, mode)]
-    ones = np.ones_like(out)
-    if mode == "constant":
-        unpadded_array = unpadded(array.shape, pad_width)
-        out_part = ones[unpadded_array]
-    else:
         sources = pad_sources(array.shape, pad_width, mode)
-        scatter_add_out = scatter_add(ones, sources, (reduced_size(array.shape, None),))
-        out_part = scatter_add_out.reshape(array.shape)
-    summed = unbroadcast(as_dtype(array_dot, out.dtype), out_part.shape)
+        out_part_shape = array.shape
+        shape = (reduced_size(array.shape, None),)
+    summed = unbroadcast(as_dtype(array_dot, out.dtype), out_part_shape)
     if mode == "constant":
-        dg = np.zeros_like(ones)
-        dg = add_at(dg, unpadded_array, summed)
+        dg = np.zeros_like(out)
+        dg = add_at(dg, index, summed)
     else:
-        as_dtype_array_dot = as_dtype(
-            summed.reshape(scatter_add_out.shape), scatter_add_out.dtype
-        )
-        dg = unbroadcast(as_dtype_array_dot[sources], out.shape)
+        dg = unbroadcast(summed.reshape(shape)[sources], out.shape)
     out_dot = np.copy(dg)
     return out, as_dtype(out_dot, out.dtype)

@@ -103,23 +103,21 @@ def jvp(tangents: Any, a: ArrayLike, kth: Any, axis: Any = -1) -> tuple[Array, A
     out = np.partition(a, kth, axis)
     ones = np.ones_like(out)
     if axis is None:
-        sort_by_out = sort_by(ones, out, 0)
+        ordered = sort_by(ones, out, 0)
         reshaped = a.reshape(-1)
-        unsort_by_out = unsort_by(sort_by_out, reshaped, 0)
-        out_reshaped = unsort_by_out.reshape(a.shape)
+        a_shape = a.shape
+        out_dot_dtype = unsort_by(ordered, reshaped, 0).dtype
     else:
-        out_sort_by = sort_by(ones, out, axis)
-        out_reshaped = unsort_by(out_sort_by, a, axis)
-    summed = unbroadcast(as_dtype(a_dot, out_reshaped.dtype), out_reshaped.shape)
+        other_ordered = sort_by(ones, out, axis)
+        a_shape = other_ordered.shape
+        out_dot_dtype = unsort_by(other_ordered, a, axis).dtype
+    summed = unbroadcast(as_dtype(a_dot, out_dot_dtype), a_shape)
     if axis is None:
-        as_dtype_a_dot = as_dtype(
-            summed.reshape(unsort_by_out.shape), unsort_by_out.dtype
-        )
-        summed = unbroadcast(sort_by(as_dtype_a_dot, reshaped, 0), sort_by_out.shape)
-        unsort_by_out = unsort_by(as_dtype(summed, sort_by_out.dtype), out, 0)
-        out_dot = as_dtype(unbroadcast(unsort_by_out, out.shape), out.dtype)
+        out_dot_ordered = sort_by(summed.reshape(ordered.shape), reshaped, 0)
+        cast = as_dtype(unbroadcast(out_dot_ordered, ordered.shape), out.dtype)
+        out_dot = unbroadcast(unsort_by(cast, out, 0), out.shape)
     else:
-        summed = unbroadcast(sort_by(summed, a, axis), out_sort_by.shape)
-        unsort_by_a = unsort_by(as_dtype(summed, out_sort_by.dtype), out, axis)
-        out_dot = as_dtype(unbroadcast(unsort_by_a, out.shape), out.dtype)
+        summed = unbroadcast(sort_by(summed, a, axis), other_ordered.shape)
+        unsorted = unsort_by(as_dtype(summed, out.dtype), out, axis)
+        out_dot = unbroadcast(unsorted, out.shape)
     return out, as_dtype(out_dot, out.dtype)

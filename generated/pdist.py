@@ -44,9 +44,9 @@ def forward(X: ArrayLike, metric: str = "euclidean") -> Array:
         return _call.in_float32(forward, locals())
     check_choice("metric", metric, ("euclidean", "sqeuclidean"))
     _OP.check_shapes(X.shape)
-    upper_places_first_X: Any = upper_places(X.shape[0])
-    rows: Any = upper_places_first_X[0]
-    columns: Any = upper_places_first_X[1]
+    places: Any = upper_places(X.shape[0])
+    rows: Any = places[0]
+    columns: Any = places[1]
     out: Array = row_distances(X, X, metric)[rows, columns]
     return out
 
@@ -64,25 +64,25 @@ def vjp(
         return _call.in_float32(vjp, locals())
     check_choice("metric", metric, ("euclidean", "sqeuclidean"))
     _OP.check_shapes(X.shape)
-    upper_places_first_X: Any = upper_places(X.shape[0])
-    rows: Any = upper_places_first_X[0]
-    columns: Any = upper_places_first_X[1]
-    cdist_X = row_distances(X, X, metric)
-    out = cdist_X[rows, columns]
+    places: Any = upper_places(X.shape[0])
+    rows: Any = places[0]
+    columns: Any = places[1]
+    cdist_value = row_distances(X, X, metric)
+    out = cdist_value[rows, columns]
     out_shape = out.shape
     X = X.copy("K")
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, X.dtype)
         with Quiet():
-            total = np.zeros_like(cdist_X)
+            total = np.zeros_like(cdist_value)
             total = add_at(total, (rows, columns), g)
             if metric == "euclidean":
-                weights = np.where(cdist_X == 0, 0, total / cdist_X)
+                weights = np.where(cdist_value == 0, 0, total / cdist_value)
             else:
                 weights = 2 * total
-            dX_part = unbroadcast(weighted_gaps(weights, X, X), X.shape)
-            dX = unbroadcast(weighted_gaps(weights.T, X, X), X.shape)
+            dX_part = weighted_gaps(weights, X, X)
+            dX = weighted_gaps(weights.T, X, X)
             dX += dX_part
         return wanted.deliver(dX)
 
@@ -100,22 +100,22 @@ def backward(
     check_choice("metric", metric, ("euclidean", "sqeuclidean"))
     _OP.check_shapes(X.shape)
     with Quiet():
-        upper_places_first_X: Any = upper_places(X.shape[0])
-        rows: Any = upper_places_first_X[0]
-        columns: Any = upper_places_first_X[1]
-        cdist_X = np.asarray(row_distances(X, X, metric))
-        out = cdist_X[rows, columns]
+        places: Any = upper_places(X.shape[0])
+        rows: Any = places[0]
+        columns: Any = places[1]
+        choice = np.asarray(row_distances(X, X, metric))
+        out = choice[rows, columns]
         g = _OP.cotangent(g, out.shape, X.dtype)
-        total = np.zeros_like(cdist_X)
+        total = np.zeros_like(choice)
         total = add_at(total, (rows, columns), g)
         if metric == "euclidean":
-            mask = cdist_X == 0
-            np.divide(total, cdist_X, out=cdist_X)
-            weights = np.where(mask, 0, cdist_X)
+            mask = choice == 0
+            np.divide(total, choice, out=choice)
+            weights = np.where(mask, 0, choice)
         else:
             weights = 2 * total
-        dX_part = unbroadcast(weighted_gaps(weights, X, X), X.shape)
-        dX = unbroadcast(weighted_gaps(weights.T, X, X), X.shape)
+        dX_part = weighted_gaps(weights, X, X)
+        dX = weighted_gaps(weights.T, X, X)
         dX += dX_part
     return wanted.deliver(dX)
 
@@ -130,33 +130,23 @@ def jvp(tangents: Any, X: ArrayLike, metric: str = "euclidean") -> tuple[Array, 
     _OP.check_shapes(X.shape)
     (X_dot,) = _OP.tangents(tangents, (X,))
     with Quiet():
-        upper_places_first_X: Any = upper_places(X.shape[0])
-        rows: Any = upper_places_first_X[0]
-        columns: Any = upper_places_first_X[1]
-        cdist_X = row_distances(X, X, metric)
-        weights = np.ones_like(cdist_X)
+        places: Any = upper_places(X.shape[0])
+        rows: Any = places[0]
+        columns: Any = places[1]
+        cdist_value = row_distances(X, X, metric)
+        weights_shape = cdist_value.shape
         if metric == "euclidean":
-            mask = cdist_X == 0
-            ratio = weights
-            ratio /= cdist_X
-            weights = np.where(mask, 0, ratio)
-        else:
-            weights *= 2
-        weights_transposed = weights.T
-        summed = unbroadcast(X_dot, weighted_gaps(weights_transposed, X, X).shape)
-        transpose_X_dot = unbroadcast(
-            gap_products(summed, X, X), weights_transposed.shape
+            mask = cdist_value == 0
+        products = gap_products(X_dot, X, X)
+        transposed = unbroadcast(
+            products, np.broadcast_to(0.0, weights_shape).T.shape
         ).T
-        summed = unbroadcast(transpose_X_dot, cdist_X.shape)
-        X_dot_summed = unbroadcast(X_dot, weighted_gaps(weights, X, X).shape)
-        summed += unbroadcast(gap_products(X_dot_summed, X, X), cdist_X.shape)
+        product = unbroadcast(transposed, weights_shape)
+        product += unbroadcast(products, weights_shape)
         if metric == "euclidean":
-            product = times(
-                unbroadcast(np.where(mask, 0, summed), ratio.shape), 1 / cdist_X
-            )
-            summed = unbroadcast(product, cdist_X.shape)
+            product = times(np.where(mask, 0, product), 1 / cdist_value)
         else:
-            summed *= 2
-        out = cdist_X[rows, columns]
-        out_dot = summed[rows, columns]
+            product *= 2
+        out = cdist_value[rows, columns]
+        out_dot = product[rows, columns]
     return out, as_dtype(out_dot, out.dtype)

@@ -26,7 +26,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, times, unbroadcast
+from ._support.arrays import Array, as_dtype, matmul_shape, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
 from ._support.params import as_number, check_choice
@@ -57,16 +57,13 @@ def forward(
     if not (not hermitian or a.shape[-1] == a.shape[-2]):
         raise ValueError("pinv: needs not hermitian or a.shape[-1] == a.shape[-2]")
     if hermitian:
-        tril_a = tril(a, 0)
-        tril_a += tril(a, -1)
-        tril_a /= 2
-        full = tril_a + tril_a.conj().mT
+        ratio = tril(a, 0)
+        ratio += tril(a, -1)
+        ratio /= 2
+        full = ratio + ratio.conj().mT
     else:
         full = a
-    svd_full: Any = np.linalg.svd(full, full_matrices=False)
-    u = svd_full[0]
-    s = svd_full[1]
-    vh = svd_full[2]
+    u, s, vh = np.linalg.svd(full, full_matrices=False)
     row = s[..., None, :]
     kept = row > pinv_cutoff(rcond, rtol, a.shape, a.dtype) * row[..., :1]
     r = np.where(kept, row, 1)
@@ -100,18 +97,15 @@ def vjp(
         raise ValueError("pinv: needs not hermitian or a.shape[-1] == a.shape[-2]")
     a_shape = a.shape
     if hermitian:
-        tril_a = tril(a, 0)
-        tril_a += tril(a, -1)
-        tril_a /= 2
-        matrix_transpose_value = tril_a.conj().mT
-        full = tril_a + matrix_transpose_value
+        ratio = tril(a, 0)
+        ratio += tril(a, -1)
+        ratio /= 2
+        transposed = ratio.conj().mT
+        full = ratio + transposed
     else:
         full = a
     full_shape = full.shape
-    svd_full: Any = np.linalg.svd(full, full_matrices=False)
-    u = svd_full[0]
-    s = svd_full[1]
-    vh = svd_full[2]
+    u, s, vh = np.linalg.svd(full, full_matrices=False)
     row = s[..., None, :]
     kept = row > pinv_cutoff(rcond, rtol, a.shape, a.dtype) * row[..., :1]
     r = np.where(kept, row, 1)
@@ -125,9 +119,9 @@ def vjp(
         with Quiet():
             h = g.conj().mT
             left = u.conj().mT @ h
-            matrix_transpose_vh = vh.conj().mT
-            right = h @ matrix_transpose_vh
-            core = left @ matrix_transpose_vh
+            vh_transposed = vh.conj().mT
+            right = h @ vh_transposed
+            core = left @ vh_transposed
             mixed = kept != kept.mT
             r_transposed = r.mT
             row_transposed = row.mT
@@ -135,29 +129,28 @@ def vjp(
             by_gaps = np.where(mixed, ratio, -r * r_transposed)
             ratio = (r + r_transposed) / np.where(mixed, row + row_transposed, 1)
             by_sums = np.where(mixed, ratio, r * r_transposed)
-            matrix_transpose_core = core.conj().mT
-            product = by_gaps * (core + matrix_transpose_core)
-            columns = u @ (product + by_sums * (core - matrix_transpose_core))
+            core_transposed = core.conj().mT
+            total = by_gaps * (core + core_transposed) + by_sums * (
+                core - core_transposed
+            )
+            columns = u @ total
             columns /= 2
-            full_part = full_shape[-2]
-            last_full = full_shape[-1]
-            if full_part > last_full:
-                product = (right - u @ core) * r
-                product *= r
-                columns = columns + product
+            size = full_shape[-2]
+            other_size = full_shape[-1]
+            if size > other_size:
+                term = (right - u @ core) * r
+                term *= r
+                columns = columns + term
             da = columns @ vh
-            if last_full > full_part:
+            if other_size > size:
                 da = da + u_times_r * r @ (left - core @ vh)
             da = unbroadcast(da, full_shape)
             if hermitian:
-                summed = unbroadcast(da, a_shape)
-                matrix_transpose_dfull = unbroadcast(
-                    da, matrix_transpose_value.shape
-                ).mT
-                summed += unbroadcast(matrix_transpose_dfull, a_shape).conj()
-                da = tril(summed, 0)
-                tril_dfull = tril(summed, -1, overwrite=True)
-                da += tril_dfull
+                total = unbroadcast(da, a_shape)
+                total += unbroadcast(da, transposed.shape).mT.conj()
+                da = tril(total, 0)
+                triangle = tril(total, -1, overwrite=True)
+                da += triangle
                 da /= 2
         return wanted.deliver(da)
 
@@ -187,29 +180,26 @@ def backward(
         raise ValueError("pinv: needs not hermitian or a.shape[-1] == a.shape[-2]")
     with Quiet():
         if hermitian:
-            tril_a = tril(a, 0)
-            tril_a += tril(a, -1)
-            tril_a /= 2
-            matrix_transpose_value = tril_a.conj().mT
-            full = tril_a + matrix_transpose_value
+            ratio = tril(a, 0)
+            ratio += tril(a, -1)
+            ratio /= 2
+            transposed = ratio.conj().mT
+            full = ratio + transposed
         else:
             full = a
-        svd_full: Any = np.linalg.svd(full, full_matrices=False)
-        u = svd_full[0]
-        s = svd_full[1]
-        vh = svd_full[2]
+        u, s, vh = np.linalg.svd(full, full_matrices=False)
         row = s[..., None, :]
         kept = row > pinv_cutoff(rcond, rtol, a.shape, a.dtype) * row[..., :1]
         r = np.where(kept, row, 1)
         np.divide(kept, r, out=r)
-        u_times_r = u * r
-        out = (u_times_r @ vh).conj().mT
+        dfull_left = u * r
+        out = (dfull_left @ vh).conj().mT
         g = _OP.cotangent(g, out.shape, a.dtype)
         h = g.conj().mT
         left = u.conj().mT @ h
-        matrix_transpose_vh = vh.conj().mT
-        right = h @ matrix_transpose_vh
-        core = left @ matrix_transpose_vh
+        vh_transposed = vh.conj().mT
+        right = h @ vh_transposed
+        core = left @ vh_transposed
         mixed = kept != kept.mT
         r_transposed = r.mT
         row_transposed = row.mT
@@ -217,28 +207,27 @@ def backward(
         by_gaps = np.where(mixed, ratio, -r * r_transposed)
         ratio = (r + r_transposed) / np.where(mixed, row + row_transposed, 1)
         by_sums = np.where(mixed, ratio, r * r_transposed)
-        matrix_transpose_core = core.conj().mT
-        product = by_gaps * (core + matrix_transpose_core)
-        columns = u @ (product + by_sums * (core - matrix_transpose_core))
+        core_transposed = core.conj().mT
+        total = by_gaps * (core + core_transposed) + by_sums * (core - core_transposed)
+        columns = u @ total
         columns /= 2
-        full_part = full.shape[-2]
-        last_full = full.shape[-1]
-        if full_part > last_full:
-            product = (right - u @ core) * r
-            product *= r
-            columns = columns + product
+        size = full.shape[-2]
+        other_size = full.shape[-1]
+        if size > other_size:
+            term = (right - u @ core) * r
+            term *= r
+            columns = columns + term
         da = columns @ vh
-        if last_full > full_part:
-            u_times_r *= r
-            da = da + u_times_r @ (left - core @ vh)
+        if other_size > size:
+            dfull_left *= r
+            da = da + dfull_left @ (left - core @ vh)
         da = unbroadcast(da, full.shape)
         if hermitian:
-            summed = unbroadcast(da, a.shape)
-            matrix_transpose_dfull = unbroadcast(da, matrix_transpose_value.shape).mT
-            summed += unbroadcast(matrix_transpose_dfull, a.shape).conj()
-            da = tril(summed, 0)
-            tril_dfull = tril(summed, -1, overwrite=True)
-            da += tril_dfull
+            total = unbroadcast(da, a.shape)
+            total += unbroadcast(da, transposed.shape).mT.conj()
+            da = tril(total, 0)
+            triangle = tril(total, -1, overwrite=True)
+            da += triangle
             da /= 2
     return wanted.deliver(da)
 
@@ -263,113 +252,102 @@ def jvp(
     _OP.check_shapes(a.shape)
     if not (not hermitian or a.shape[-1] == a.shape[-2]):
         raise ValueError("pinv: needs not hermitian or a.shape[-1] == a.shape[-2]")
-    (full_dot,) = _OP.tangents(tangents, (a,))
+    (a_dot,) = _OP.tangents(tangents, (a,))
     with Quiet():
         if hermitian:
-            tril_a = tril(a, 0)
-            tril_a += tril(a, -1)
-            tril_a /= 2
-            tril_a_dot = tril(full_dot, 0)
-            tril_a_dot += tril(full_dot, -1)
-            tril_a_dot /= 2
-            matrix_transpose_value = tril_a.conj().mT
-            full = tril_a + matrix_transpose_value
-            full_dot = (
-                unbroadcast(tril_a_dot.conj().mT, matrix_transpose_value.shape)
-                + tril_a_dot
-            )
+            ratio = tril(a, 0)
+            full_dot_ratio = tril(a_dot, -1)
+            ratio += tril(a, -1)
+            full_dot_ratio += tril(a_dot, 0)
+            ratio /= 2
+            full_dot_ratio /= 2
+            full = ratio + ratio.conj().mT
+            a_dot = full_dot_ratio.conj().mT + full_dot_ratio
         else:
             full = a
-        svd_full: Any = np.linalg.svd(full, full_matrices=False)
-        u = svd_full[0]
-        s = svd_full[1]
-        vh = svd_full[2]
+        u, s, vh = np.linalg.svd(full, full_matrices=False)
         row = s[..., None, :]
         kept = row > pinv_cutoff(rcond, rtol, a.shape, a.dtype) * row[..., :1]
         r = np.where(kept, row, 1)
         np.divide(kept, r, out=r)
         u_times_r = u * r
-        out = (u_times_r @ vh).conj().mT
-        h = np.ones_like(out).conj().mT
-        matrix_transpose_u = u.conj().mT
-        left = matrix_transpose_u @ h
-        matrix_transpose_vh = vh.conj().mT
-        right = h @ matrix_transpose_vh
-        core = left @ matrix_transpose_vh
+        product = u_times_r @ vh
+        out = product.conj().mT
+        u_transposed = u.conj().mT
+        left_shape = matmul_shape(u_transposed.shape, product.shape)
+        vh_transposed = vh.conj().mT
+        right_shape = matmul_shape(product.shape, vh_transposed.shape)
+        core_shape = matmul_shape(left_shape, vh_transposed.shape)
         mixed = kept != kept.mT
         r_transposed = r.mT
         row_transposed = row.mT
         ratio = (r - r_transposed) / np.where(mixed, row - row_transposed, 1)
         by_gaps = np.where(mixed, ratio, -r * r_transposed)
-        ratio = (r + r_transposed) / np.where(mixed, row + row_transposed, 1)
-        by_sums = np.where(mixed, ratio, r * r_transposed)
-        matrix_transpose_core = core.conj().mT
-        total = core + matrix_transpose_core
-        product = by_gaps * total
-        by_sums_product = by_sums * (core - matrix_transpose_core)
-        by_gaps_total = product + by_sums_product
-        u_product = u @ by_gaps_total
-        columns = u_product
-        columns /= 2
-        full_part = full.shape[-2]
-        last_full = full.shape[-1]
-        if full_part > last_full:
-            u_core = u @ core
-            difference = right - u_core
-            right_product = difference * r
-            r_product = right_product * r
-            columns = columns + r_product
-        da = columns @ vh
-        if last_full > full_part:
-            other_product = u_times_r
-            other_product *= r
-            core_vh = core @ vh
-            left_difference = left - core_vh
-            left_product = other_product @ left_difference
-            da_total = da + left_product
+        choice = (r + r_transposed) / np.where(mixed, row + row_transposed, 1)
+        by_sums = np.where(mixed, choice, r * r_transposed)
+        shape = np.broadcast_to(0.0, core_shape).mT.shape
+        full_shape = np.broadcast_shapes(core_shape, shape)
+        other_full_shape = np.broadcast_shapes(ratio.shape, full_shape)
+        right = np.broadcast_shapes(other_full_shape, other_full_shape)
+        columns_shape = matmul_shape(u.shape, right)
+        size = full.shape[-2]
+        other_size = full.shape[-1]
+        if size > other_size:
+            out_dot_shape = matmul_shape(u.shape, core_shape)
+            out_dot_full_shape = np.broadcast_shapes(right_shape, out_dot_shape)
+            other_shape = np.broadcast_shapes(out_dot_full_shape, kept.shape)
+            new_columns_shape: Any = np.broadcast_shapes(columns_shape, other_shape)
         else:
-            da_total = da
-        summed = unbroadcast(unbroadcast(full_dot, full.shape), da_total.shape)
-        if last_full > full_part:
-            full_dot_product = other_product.conj().mT @ unbroadcast(
-                summed, left_product.shape
+            new_columns_shape = columns_shape
+        da_shape = matmul_shape(new_columns_shape, vh.shape)
+        if other_size > size:
+            out_dot_product = u_times_r
+            out_dot_product *= r
+            other_out_dot_shape = matmul_shape(core_shape, vh.shape)
+            other_out_dot_full_shape = np.broadcast_shapes(
+                left_shape, other_out_dot_shape
             )
-            other_summed = unbroadcast(full_dot_product, left_difference.shape)
-            vh_product = unbroadcast(-other_summed, core_vh.shape) @ matrix_transpose_vh
-            summed = unbroadcast(summed, da.shape)
-            dleft = unbroadcast(other_summed, left.shape)
-            dcore = unbroadcast(vh_product, core.shape)
+            next_out_dot_shape = matmul_shape(u_times_r.shape, other_out_dot_full_shape)
+            other_da_shape: Any = np.broadcast_shapes(da_shape, next_out_dot_shape)
         else:
-            dleft = np.zeros_like(left)
-            dcore = np.zeros_like(core)
-        summed = unbroadcast(summed @ matrix_transpose_vh, columns.shape)
-        if full_part > last_full:
-            r_summed = unbroadcast(
-                times(unbroadcast(summed, r_product.shape), r), right_product.shape
+            other_da_shape = da_shape
+        left = unbroadcast(a_dot, other_da_shape)
+        if other_size > size:
+            out_dot_product = out_dot_product.conj().mT @ unbroadcast(
+                left, next_out_dot_shape
             )
-            r_summed = unbroadcast(times(r_summed, r), difference.shape)
-            other_product = matrix_transpose_u @ unbroadcast(-r_summed, u_core.shape)
-            dcore += unbroadcast(other_product, core.shape)
-            summed = unbroadcast(summed, u_product.shape)
-            dright = unbroadcast(r_summed, right.shape)
+            summed = unbroadcast(out_dot_product, other_out_dot_full_shape)
+            out_dot_product = -unbroadcast(summed, other_out_dot_shape) @ vh_transposed
+            left = unbroadcast(left, da_shape)
+            term = unbroadcast(summed, left_shape)
+            out_dot_term = unbroadcast(out_dot_product, core_shape)
         else:
-            dright = np.zeros_like(right)
-        u_product = matrix_transpose_u @ unbroadcast(
-            times(summed, 1 / 2), u_product.shape
+            term = np.zeros(left_shape, a.dtype)
+            out_dot_term = np.zeros(core_shape, a.dtype)
+        out_dot_right = unbroadcast(left @ vh_transposed, new_columns_shape)
+        if size > other_size:
+            out_dot_product = times(
+                times(unbroadcast(out_dot_right, other_shape), r), r
+            )
+            summed = unbroadcast(out_dot_product, out_dot_full_shape)
+            out_dot_product = u_transposed @ -unbroadcast(summed, out_dot_shape)
+            out_dot_right = unbroadcast(out_dot_right, columns_shape)
+            left = unbroadcast(summed, right_shape)
+            out_dot_term = out_dot_term + unbroadcast(out_dot_product, core_shape)
+        else:
+            left = np.zeros(right_shape, a.dtype)
+        out_dot_right /= 2
+        summed = unbroadcast(
+            unbroadcast(u_transposed @ out_dot_right, right), other_full_shape
         )
-        summed = unbroadcast(u_product, by_gaps_total.shape)
-        by_sums_product = times(unbroadcast(summed, by_sums_product.shape), by_sums)
-        by_sums_summed = unbroadcast(by_sums_product, total.shape)
-        core_summed = unbroadcast(-by_sums_summed, matrix_transpose_core.shape)
-        dcore += unbroadcast(by_sums_summed, core.shape)
-        product = times(unbroadcast(summed, product.shape), by_gaps)
-        summed = unbroadcast(product, total.shape)
-        dcore += unbroadcast(summed, core.shape)
-        core_summed += unbroadcast(summed, matrix_transpose_core.shape)
-        dcore += unbroadcast(core_summed.mT, core.shape).conj()
-        matrix_transpose_vh = matrix_transpose_vh.conj().mT
-        dleft += unbroadcast(dcore @ matrix_transpose_vh, left.shape)
-        summed = unbroadcast(dright @ matrix_transpose_vh, h.shape)
-        summed += unbroadcast(matrix_transpose_u.conj().mT @ dleft, h.shape)
-        out_dot = unbroadcast(summed.mT, out.shape).conj()
+        out_dot_summed = unbroadcast(times(summed, by_sums), full_shape)
+        summed = unbroadcast(times(summed, by_gaps), full_shape)
+        difference = unbroadcast(summed, shape)
+        total = out_dot_term + unbroadcast(out_dot_summed, core_shape)
+        total = total + unbroadcast(summed, core_shape)
+        difference -= unbroadcast(out_dot_summed, shape)
+        out_dot_total = unbroadcast(left @ vh, product.shape)
+        total = term + unbroadcast((total + difference.mT.conj()) @ vh, left_shape)
+        out_dot_total += unbroadcast(u @ total, product.shape)
+        out_dot = out_dot_total.mT.conj()
     return out, as_dtype(out_dot, out.dtype)

@@ -55,9 +55,9 @@ def forward(k: ArrayLike, mu: ArrayLike, loc: ArrayLike = 0) -> Array:
     loc = as_fixed_array("loc", loc, mu.dtype)
     if mu.size > BLOCK and (blocks := Blocks.of(_OP, k=k, mu=mu, loc=loc)):
         return blocks.forward(forward)
-    k_minus_loc = np.asarray(k - loc)
-    np.floor(k_minus_loc, out=k_minus_loc)
-    count = np.where(mu >= 0, k_minus_loc, np.nan)
+    choice = np.asarray(k - loc)
+    np.floor(choice, out=choice)
+    count = np.where(mu >= 0, choice, np.nan)
     mask = count < 0
     count += 1
     special.gammaincc(count, mu, out=count)
@@ -79,27 +79,27 @@ def vjp(
     k = as_fixed_array("k", k, mu.dtype)
     loc = as_fixed_array("loc", loc, mu.dtype)
     if mu.size > BLOCK and (blocks := Blocks.of(_OP, k=k, mu=mu, loc=loc)):
-        return blocks.vjp(forward, backward, wanted)
+        return blocks.vjp_of_each(vjp, wanted)
     mu_shape = mu.shape
     with Quiet():
-        k_minus_loc = np.asarray(k - loc)
-        np.floor(k_minus_loc, out=k_minus_loc)
-        count = np.where(mu >= 0, k_minus_loc, np.nan)
+        choice = np.asarray(k - loc)
+        np.floor(choice, out=choice)
+        count = np.where(mu >= 0, choice, np.nan)
         mask = count < 0
-        shifted_count = np.asarray(count + 1)
-        out = np.where(mask, 0, special.gammaincc(shifted_count, mu))
+        term = np.asarray(count + 1)
+        out = np.where(mask, 0, special.gammaincc(term, mu))
         probability = np.asarray(xlogy(count, mu))
         probability -= mu
-        gammaln(shifted_count, out=shifted_count)
-        probability -= shifted_count
+        gammaln(term, out=term)
+        probability -= term
         np.exp(probability, out=probability)
         chosen = np.where(np.logical_or(mask, np.isinf(count)), 0, probability)
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, chosen.shape, chosen.dtype)
-        minus_g = -g
-        minus_g *= chosen
-        dmu = unbroadcast(minus_g, mu_shape)
+        product = -g
+        product *= chosen
+        dmu = unbroadcast(product, mu_shape)
         return wanted.deliver(dmu)
 
     return out, pullback
@@ -118,21 +118,21 @@ def backward(
     if mu.size > BLOCK and (blocks := Blocks.of(_OP, k=k, mu=mu, loc=loc)):
         return blocks.backward(backward, g, wanted)
     with Quiet():
-        k_minus_loc = np.asarray(k - loc)
-        np.floor(k_minus_loc, out=k_minus_loc)
-        count = np.where(mu >= 0, k_minus_loc, np.nan)
-        shifted_count = np.asarray(count + 1)
+        choice = np.asarray(k - loc)
+        np.floor(choice, out=choice)
+        count = np.where(mu >= 0, choice, np.nan)
+        term = np.asarray(count + 1)
         full_shape = np.broadcast_shapes(k.shape, mu.shape, loc.shape)
         g = _OP.cotangent(g, full_shape, k.dtype)
         probability = np.asarray(xlogy(count, mu))
         probability -= mu
-        gammaln(shifted_count, out=shifted_count)
-        probability -= shifted_count
+        gammaln(term, out=term)
+        probability -= term
         np.exp(probability, out=probability)
-        minus_g = -g
+        product = -g
         chosen = np.where(np.logical_or(count < 0, np.isinf(count)), 0, probability)
-        minus_g *= chosen
-        dmu = unbroadcast(minus_g, mu.shape)
+        product *= chosen
+        dmu = unbroadcast(product, mu.shape)
     return wanted.deliver(dmu)
 
 
@@ -148,16 +148,16 @@ def jvp(
     loc = as_fixed_array("loc", loc, mu.dtype)
     (mu_dot,) = _OP.tangents(tangents, (mu,))
     with Quiet():
-        k_minus_loc = np.asarray(k - loc)
-        np.floor(k_minus_loc, out=k_minus_loc)
-        count = np.where(mu >= 0, k_minus_loc, np.nan)
+        choice = np.asarray(k - loc)
+        np.floor(choice, out=choice)
+        count = np.where(mu >= 0, choice, np.nan)
         mask = count < 0
-        shifted_count = np.asarray(count + 1)
-        out = np.where(mask, 0, special.gammaincc(shifted_count, mu))
+        term = np.asarray(count + 1)
+        out = np.where(mask, 0, special.gammaincc(term, mu))
         probability = np.asarray(xlogy(count, mu))
         probability -= mu
-        gammaln(shifted_count, out=shifted_count)
-        probability -= shifted_count
+        gammaln(term, out=term)
+        probability -= term
         np.exp(probability, out=probability)
         chosen = np.where(np.logical_or(mask, np.isinf(count)), 0, probability)
         out_dot = np.asarray(times(mu_dot, chosen))

@@ -58,12 +58,12 @@ def forward(k: ArrayLike, mu: ArrayLike, loc: ArrayLike = 0) -> Array:
         return blocks.forward(forward)
     count = np.where(mu >= 0, k - loc, np.nan)
     outside = np.logical_or(count < 0, np.floor(count) < count)
-    xlogy_count = xlogy(count, mu)
-    xlogy_count -= mu
+    choice = xlogy(count, mu)
+    choice -= mu
     count += 1
     gammaln(count, out=count)
-    xlogy_count -= count
-    out: Array = np.where(outside, -np.inf, xlogy_count)
+    choice -= count
+    out: Array = np.where(outside, -np.inf, choice)
     return out
 
 
@@ -81,20 +81,20 @@ def vjp(
     k = as_fixed_array("k", k, mu.dtype)
     loc = as_fixed_array("loc", loc, mu.dtype)
     if mu.size > BLOCK and (blocks := Blocks.of(_OP, k=k, mu=mu, loc=loc)):
-        return blocks.vjp(forward, backward, wanted)
+        return blocks.vjp_of_each(vjp, wanted)
     mu_shape = mu.shape
     with Quiet():
         count = np.where(mu >= 0, k - loc, np.nan)
         outside = np.logical_or(count < 0, np.floor(count) < count)
-        xlogy_count = xlogy(count, mu)
-        xlogy_count -= mu
-        shifted_count = np.asarray(count + 1)
-        gammaln(shifted_count, out=shifted_count)
-        xlogy_count -= shifted_count
-        out = np.where(outside, -np.inf, xlogy_count)
-        product = times(count, 1 / mu)
-        product -= 1
-        chosen = np.where(outside, 0, product)
+        choice = xlogy(count, mu)
+        choice -= mu
+        term = np.asarray(count + 1)
+        gammaln(term, out=term)
+        choice -= term
+        out = np.where(outside, -np.inf, choice)
+        choice = times(count, 1 / mu)
+        choice -= 1
+        chosen = np.where(outside, 0, choice)
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, chosen.shape, chosen.dtype)
@@ -121,11 +121,11 @@ def backward(
         outside = np.logical_or(count < 0, np.floor(count) < count)
         full_shape = np.broadcast_shapes(k.shape, mu.shape, loc.shape)
         g = _OP.cotangent(g, full_shape, k.dtype)
-        product = times(count, 1 / mu)
-        product -= 1
-        chosen = np.where(outside, 0, product)
-        chosen *= g
-        dmu = unbroadcast(chosen, mu.shape)
+        choice = times(count, 1 / mu)
+        choice -= 1
+        product = np.where(outside, 0, choice)
+        product *= g
+        dmu = unbroadcast(product, mu.shape)
     return wanted.deliver(dmu)
 
 
@@ -143,13 +143,13 @@ def jvp(
     with Quiet():
         count = np.where(mu >= 0, k - loc, np.nan)
         outside = np.logical_or(count < 0, np.floor(count) < count)
-        xlogy_count = xlogy(count, mu)
-        xlogy_count -= mu
-        shifted_count = np.asarray(count + 1)
-        gammaln(shifted_count, out=shifted_count)
-        xlogy_count -= shifted_count
-        out = np.where(outside, -np.inf, xlogy_count)
-        product = times(count, 1 / mu)
-        product -= 1
-        out_dot = times(mu_dot, np.where(outside, 0, product))
+        choice = xlogy(count, mu)
+        choice -= mu
+        term = np.asarray(count + 1)
+        gammaln(term, out=term)
+        choice -= term
+        out = np.where(outside, -np.inf, choice)
+        choice = times(count, 1 / mu)
+        choice -= 1
+        out_dot = times(mu_dot, np.where(outside, 0, choice))
     return out, as_dtype(out_dot, out.dtype)

@@ -88,7 +88,7 @@ def vjp(
     k = as_fixed_array("k", k, mu.dtype)
     loc = as_fixed_array("loc", loc, mu.dtype)
     if mu.size > BLOCK and (blocks := Blocks.of(_OP, k=k, mu=mu, loc=loc)):
-        return blocks.vjp(forward, backward, wanted)
+        return blocks.vjp_of_each(vjp, wanted)
     mu_shape = mu.shape
     with Quiet():
         count = np.where(mu >= 0, k - loc, np.nan)
@@ -97,16 +97,16 @@ def vjp(
         log_decay = np.asarray(count + 1)
         gammaln(log_decay, out=log_decay)
         np.subtract(-mu, log_decay, out=log_decay)
-        xlogy_count = np.asarray(xlogy(count, mu))
-        xlogy_count += log_decay
-        np.exp(xlogy_count, out=xlogy_count)
-        out = np.where(outside, 0, xlogy_count)
+        choice = np.asarray(xlogy(count, mu))
+        choice += log_decay
+        np.exp(choice, out=choice)
+        out = np.where(outside, 0, choice)
         slope = count - mu
-        shifted_count = np.asarray(count - 1)
-        xlogy(shifted_count, mu, out=shifted_count)
-        shifted_count += log_decay
-        np.exp(shifted_count, out=shifted_count)
-        slope *= shifted_count
+        factor = np.asarray(count - 1)
+        xlogy(factor, mu, out=factor)
+        factor += log_decay
+        np.exp(factor, out=factor)
+        slope *= factor
         chosen = np.where(np.logical_or(outside, count == 0), -out, slope)
 
     def pullback(g: ArrayLike) -> Gradients:
@@ -136,21 +136,21 @@ def backward(
         log_decay = np.asarray(count + 1)
         gammaln(log_decay, out=log_decay)
         np.subtract(-mu, log_decay, out=log_decay)
-        xlogy_count = np.asarray(xlogy(count, mu))
-        xlogy_count += log_decay
-        np.exp(xlogy_count, out=xlogy_count)
-        out = np.where(outside, 0, xlogy_count)
+        choice = np.asarray(xlogy(count, mu))
+        choice += log_decay
+        np.exp(choice, out=choice)
+        out = np.where(outside, 0, choice)
         g = _OP.cotangent(g, count.shape, k.dtype)
         slope = count - mu
-        shifted_count = np.asarray(count - 1)
-        xlogy(shifted_count, mu, out=shifted_count)
-        shifted_count += log_decay
-        np.exp(shifted_count, out=shifted_count)
-        slope *= shifted_count
+        factor = np.asarray(count - 1)
+        xlogy(factor, mu, out=factor)
+        factor += log_decay
+        np.exp(factor, out=factor)
+        slope *= factor
         np.negative(out, out=out)
-        chosen = np.where(np.logical_or(outside, count == 0), out, slope)
-        chosen *= g
-        dmu = unbroadcast(chosen, mu.shape)
+        product = np.where(np.logical_or(outside, count == 0), out, slope)
+        product *= g
+        dmu = unbroadcast(product, mu.shape)
     return wanted.deliver(dmu)
 
 
@@ -172,16 +172,16 @@ def jvp(
         log_decay = np.asarray(count + 1)
         gammaln(log_decay, out=log_decay)
         np.subtract(-mu, log_decay, out=log_decay)
-        xlogy_count = np.asarray(xlogy(count, mu))
-        xlogy_count += log_decay
-        np.exp(xlogy_count, out=xlogy_count)
-        out = np.where(outside, 0, xlogy_count)
+        choice = np.asarray(xlogy(count, mu))
+        choice += log_decay
+        np.exp(choice, out=choice)
+        out = np.where(outside, 0, choice)
         slope = count - mu
-        shifted_count = np.asarray(count - 1)
-        xlogy(shifted_count, mu, out=shifted_count)
-        shifted_count += log_decay
-        np.exp(shifted_count, out=shifted_count)
-        slope *= shifted_count
+        factor = np.asarray(count - 1)
+        xlogy(factor, mu, out=factor)
+        factor += log_decay
+        np.exp(factor, out=factor)
+        slope *= factor
         out_dot = times(
             mu_dot, np.where(np.logical_or(outside, count == 0), -out, slope)
         )

@@ -58,14 +58,14 @@ def vjp(n: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
         return _call.in_float32(vjp, locals())
     n = as_fixed_array("n", n, x.dtype)
     if x.size > BLOCK and (blocks := Blocks.of(_OP, n=n, x=x)):
-        return blocks.vjp(forward, backward, wanted)
+        return blocks.vjp_of_each(vjp, wanted)
     x_shape = x.shape
     out = polygamma(n, x)
-    conj_n = polygamma(n + 1, x).conj()
+    conjugate = polygamma(n + 1, x).conj()
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, conj_n.shape, conj_n.dtype)
-        dx = unbroadcast(g * conj_n, x_shape)
+        g = _OP.cotangent(g, conjugate.shape, conjugate.dtype)
+        dx = unbroadcast(g * conjugate, x_shape)
         return wanted.deliver(dx)
 
     return out, pullback
@@ -81,9 +81,9 @@ def backward(g: ArrayLike, n: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gr
     if x.size > BLOCK and (blocks := Blocks.of(_OP, n=n, x=x)):
         return blocks.backward(backward, g, wanted)
     g = _OP.cotangent(g, np.broadcast_shapes(n.shape, x.shape), x.dtype)
-    conj_n = polygamma(n + 1, x).conj()
-    conj_n *= g
-    dx = unbroadcast(conj_n, x.shape)
+    product = polygamma(n + 1, x).conj()
+    product *= g
+    dx = unbroadcast(product, x.shape)
     return wanted.deliver(dx)
 
 

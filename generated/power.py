@@ -77,14 +77,14 @@ def vjp(x1: ArrayLike, x2: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullba
             if "x1" in wanted:
                 base_slope = x1 ** (x2 - 1)
                 base_slope *= x2
-                conj_base_slope = base_slope.conj()
-                conj_base_slope *= g
-                dx1 = unbroadcast(np.where(x2 == 0, 0, conj_base_slope), x1.shape)
+                choice = base_slope.conj()
+                choice *= g
+                dx1 = unbroadcast(np.where(x2 == 0, 0, choice), x1.shape)
             if "x2" in wanted:
                 exponent_slope = out * np.log(x1)
-                conj_exponent_slope = exponent_slope.conj()
-                conj_exponent_slope *= g
-                dx2 = unbroadcast(np.where(x1 == 0, 0, conj_exponent_slope), x2.shape)
+                choice = exponent_slope.conj()
+                choice *= g
+                dx2 = unbroadcast(np.where(x1 == 0, 0, choice), x2.shape)
         return wanted.deliver(dx1, dx2)
 
     return out.copy("K"), pullback
@@ -109,15 +109,15 @@ def backward(
         if "x1" in wanted:
             base_slope = x1 ** (x2 - 1)
             base_slope *= x2
-            conj_base_slope = base_slope.conj()
-            conj_base_slope *= g
-            dx1 = unbroadcast(np.where(x2 == 0, 0, conj_base_slope), x1.shape)
+            choice = base_slope.conj()
+            choice *= g
+            dx1 = unbroadcast(np.where(x2 == 0, 0, choice), x1.shape)
         if "x2" in wanted:
             out = np.asarray(x1**x2)
             exponent_slope = np.multiply(out, np.log(x1), out=out)
-            conj_exponent_slope = exponent_slope.conj()
-            conj_exponent_slope *= g
-            dx2 = unbroadcast(np.where(x1 == 0, 0, conj_exponent_slope), x2.shape)
+            choice = exponent_slope.conj()
+            choice *= g
+            dx2 = unbroadcast(np.where(x1 == 0, 0, choice), x2.shape)
     return wanted.deliver(dx1, dx2)
 
 

@@ -45,7 +45,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import as_dtype, times, unbroadcast
+from ._support.arrays import as_dtype, matmul_shape, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import add_at, zero_gradient
 from ._support.copies import deep_copy
@@ -67,10 +67,8 @@ def forward(a: ArrayLike, mode: Literal["reduced", "complete", "r"] = "reduced")
         return _call.in_float32(forward, locals())
     check_choice("mode", mode, ("reduced", "complete", "r"))
     _OP.check_shapes(a.shape)
-    qr_a: Any = np.linalg.qr(a, "complete" if mode == "complete" else "reduced")
-    q = qr_a[0]
-    r = qr_a[1]
-    out = named_outputs(r if mode == "r" else (q, r), ("Q", "R"))
+    q, r = np.linalg.qr(a, "complete" if mode == "complete" else "reduced")
+    out: Any = named_outputs(r if mode == "r" else (q, r), ("Q", "R"))
     return out
 
 
@@ -93,9 +91,7 @@ def vjp(
     check_choice("mode", mode, ("reduced", "complete", "r"))
     _OP.check_shapes(a.shape)
     a_shape = a.shape
-    qr_a: Any = np.linalg.qr(a, "complete" if mode == "complete" else "reduced")
-    q = qr_a[0]
-    r = qr_a[1]
+    q, r = np.linalg.qr(a, "complete" if mode == "complete" else "reduced")
     out: Any = named_outputs(r if mode == "r" else (q, r), ("Q", "R"))
 
     def pullback(g: Any) -> Gradients:
@@ -115,12 +111,16 @@ def vjp(
             new_r = r
         overlap = new_q.conj().mT @ dq
         turn = overlap - dr @ new_r.conj().mT
-        difference = np.asarray(turn - turn.conj().mT)
-        tril_turn = tril(difference, 0)
-        turn_tril = tril(difference, -1, overwrite=True)
-        mixing = tril_turn + turn_tril
+        difference = turn - turn.conj().mT
+        mixing = tril(difference, 0)
+        triangle = tril(difference, -1, overwrite=True)
+        mixing += triangle
         mixing /= 2
-        pushed = dq + new_q @ (mixing - overlap) if m > n else new_q @ mixing
+        if m > n:
+            mixing -= overlap
+            pushed = dq + new_q @ mixing
+        else:
+            pushed = new_q @ mixing
         square = with_columns(new_r, m) if n > m else new_r
         solved = triangular_solve(square, pushed.conj().mT, "N", False, False).conj().mT
         total = new_q @ dr + (with_columns(solved, n) if n > m else solved)
@@ -144,9 +144,7 @@ def backward(
         return _call.in_float32(backward, locals())
     check_choice("mode", mode, ("reduced", "complete", "r"))
     _OP.check_shapes(a.shape)
-    qr_a: Any = np.linalg.qr(a, "complete" if mode == "complete" else "reduced")
-    q = qr_a[0]
-    r = qr_a[1]
+    q, r = np.linalg.qr(a, "complete" if mode == "complete" else "reduced")
     out: Any = named_outputs(r if mode == "r" else (q, r), ("Q", "R"))
     g = _OP.cotangents(g, out)
     dq = np.zeros_like(q) if mode == "r" else g[0]
@@ -163,12 +161,16 @@ def backward(
         new_q = q
     overlap = new_q.conj().mT @ dq
     turn = overlap - dr @ r.conj().mT
-    difference = np.asarray(turn - turn.conj().mT)
-    tril_turn = tril(difference, 0)
-    turn_tril = tril(difference, -1, overwrite=True)
-    mixing = tril_turn + turn_tril
+    difference = turn - turn.conj().mT
+    mixing = tril(difference, 0)
+    triangle = tril(difference, -1, overwrite=True)
+    mixing += triangle
     mixing /= 2
-    pushed = dq + new_q @ (mixing - overlap) if m > n else new_q @ mixing
+    if m > n:
+        mixing -= overlap
+        pushed = dq + new_q @ mixing
+    else:
+        pushed = new_q @ mixing
     square = with_columns(r, m) if n > m else r
     solved = triangular_solve(square, pushed.conj().mT, "N", False, False).conj().mT
     total = new_q @ dr + (with_columns(solved, n) if n > m else solved)
@@ -187,127 +189,123 @@ def jvp(
     check_choice("mode", mode, ("reduced", "complete", "r"))
     _OP.check_shapes(a.shape)
     (a_dot,) = _OP.tangents(tangents, (a,))
-    qr_a: Any = np.linalg.qr(a, "complete" if mode == "complete" else "reduced")
-    q = qr_a[0]
-    r = qr_a[1]
+    q, r = np.linalg.qr(a, "complete" if mode == "complete" else "reduced")
     out: Any = named_outputs(r if mode == "r" else (q, r), ("Q", "R"))
     dq = np.zeros_like(q) if mode == "r" else out[0]
     dr: Any = out if mode == "r" else out[1]
     m = a.shape[-2]
     n = a.shape[-1]
-    mask: Any = mode == "complete" and m > n
-    if mask:
-        spare_columns_q = spare_columns(q, dq, n)
-        spare = dq * spare_columns_q
-        with_columns_dq = with_columns(dq, n)
-        conj_spare = spare.conj()
-        matrix_transpose_spare = conj_spare.mT
+    condition = mode == "complete" and m > n
+    if condition:
+        columns = spare_columns(q, dq, n)
+        spare = dq * columns
+        spare_shape = np.broadcast_shapes(dq.shape, columns.shape)
+        padded = with_columns(dq, n)
+        out_dot_shape = np.broadcast_to(0.0, spare_shape).mT.shape
         new_q = with_columns(q, n)
-        product = matrix_transpose_spare @ new_q
-        q_product = q @ product
-        dq_part = with_columns_dq - q_product
+        shape = matmul_shape(out_dot_shape, new_q.shape)
+        other_out_dot_shape = matmul_shape(q.shape, shape)
+        dq_part = padded - q @ (spare.conj().mT @ new_q)
+        dq_shape = np.broadcast_shapes(padded.shape, other_out_dot_shape)
         r = with_columns(r.mT, n).mT
         dr_transposed = np.matrix_transpose(dr)
-        with_columns_dr = with_columns(dr_transposed, n)
-        dr_part: Any = with_columns_dr.mT
-        with_columns_q = new_q
+        other_padded = with_columns(dr_transposed, n)
+        dr_part: Any = other_padded.mT
+        dq_dtype = a.dtype
     else:
         dq_part = dq
-        with_columns_q = q
+        new_q = q
         dr_part = dr
-    matrix_transpose_q = with_columns_q.conj().mT
-    overlap = matrix_transpose_q @ dq_part
-    matrix_transpose_r = r.conj().mT
-    dr_product = dr_part @ matrix_transpose_r
-    turn = overlap - dr_product
-    matrix_transpose_turn = turn.conj().mT
-    difference = np.asarray(turn - matrix_transpose_turn)
-    tril_turn = tril(difference, 0)
-    turn_tril = tril(difference, -1, overwrite=True)
-    total = tril_turn + turn_tril
-    mixing = total
+        dq_shape = dq.shape
+        dq_dtype = a.dtype
+    q_transposed = new_q.conj().mT
+    overlap = q_transposed @ dq_part
+    overlap_shape = matmul_shape(q_transposed.shape, dq_shape)
+    product = dr_part @ r.conj().mT
+    other_shape = matmul_shape(np.shape(dr_part), r.mT.shape)
+    turn = overlap - product
+    turn_shape = np.broadcast_shapes(overlap_shape, other_shape)
+    next_shape = np.broadcast_to(0.0, turn_shape).mT.shape
+    difference = turn - turn.conj().mT
+    mixing_shape = np.broadcast_shapes(turn_shape, next_shape)
+    mixing = tril(difference, 0)
+    triangle = tril(difference, -1, overwrite=True)
+    mixing += triangle
     mixing /= 2
     if m > n:
-        mixing_minus_overlap = mixing - overlap
-        mixing_product = with_columns_q @ mixing_minus_overlap
-        pushed = dq_part + mixing_product
+        mixing -= overlap
+        next_out_dot_shape = matmul_shape(new_q.shape, mixing_shape)
+        pushed = dq_part + new_q @ mixing
+        pushed_shape = np.broadcast_shapes(dq_shape, next_out_dot_shape)
     else:
-        pushed = with_columns_q @ mixing
+        pushed = new_q @ mixing
+        pushed_shape = matmul_shape(new_q.shape, mixing_shape)
     square = with_columns(r, m) if n > m else r
-    matrix_transpose_pushed = pushed.conj().mT
-    solution = triangular_solve(square, matrix_transpose_pushed, "N", False, False)
-    solved = solution.conj().mT
-    q_dr = with_columns_q @ dr_part
-    with_columns_solved = with_columns(solved, n) if n > m else solved
-    q_total = q_dr + with_columns_solved
-    summed = unbroadcast(as_dtype(a_dot, q_total.dtype), q_total.shape)
-    turn_summed = as_dtype(unbroadcast(summed, with_columns_solved.shape), turn.dtype)
-    if n > m:
-        with_columns_turn = with_columns(turn_summed, solved.shape[-1])
-        turn_summed = unbroadcast(with_columns_turn, solved.shape)
-    as_dtype_a_dot = as_dtype(unbroadcast(summed, q_dr.shape), q_dr.dtype)
-    summed = unbroadcast(matrix_transpose_q @ as_dtype_a_dot, np.shape(dr_part))
-    conj_square = unbroadcast(turn_summed.mT, solution.shape).conj()
-    solution = triangular_solve(square, conj_square, "C", False, False)
-    matrix_transpose_square = unbroadcast(solution, matrix_transpose_pushed.shape).mT
-    conj_pushed = unbroadcast(matrix_transpose_square, pushed.shape).conj()
-    if m > n:
-        as_dtype_m = as_dtype(
-            unbroadcast(conj_pushed, mixing_product.shape), mixing_product.dtype
-        )
-        q_summed = unbroadcast(
-            matrix_transpose_q @ as_dtype_m, mixing_minus_overlap.shape
-        )
-        as_dtype_m = as_dtype(q_summed, mixing_minus_overlap.dtype)
-        ddq = as_dtype(unbroadcast(conj_pushed, dq_part.shape), a.dtype)
-        as_dtype_turn = np.asarray(
-            as_dtype(unbroadcast(as_dtype_m, total.shape), turn.dtype)
-        )
-        doverlap = as_dtype(unbroadcast(-as_dtype_m, overlap.shape), a.dtype)
-    else:
-        ddq = zero_gradient(dq_part)
-        doverlap = zero_gradient(overlap)
-        as_dtype_turn = np.asarray(
-            unbroadcast(matrix_transpose_q @ conj_pushed, total.shape)
-        )
-    tril_m = tril(as_dtype_turn, 0)
-    m_tril = tril(as_dtype_turn, -1, overwrite=True)
-    total = tril_m + m_tril
-    total /= 2
-    turn_summed = unbroadcast(total, difference.shape)
-    matrix_transpose_value = unbroadcast(-turn_summed, matrix_transpose_turn.shape).mT
-    conj_turn = unbroadcast(matrix_transpose_value, turn.shape).conj()
-    total = unbroadcast(turn_summed, turn.shape) + conj_turn
-    as_dtype_dr = as_dtype(unbroadcast(-total, dr_product.shape), dr_product.dtype)
-    dr_summed = unbroadcast(
-        as_dtype_dr @ matrix_transpose_r.conj().mT, np.shape(dr_part)
+    right = np.broadcast_to(0.0, pushed_shape).mT.shape
+    further_shape = matmul_shape(square.shape, right)
+    solved = triangular_solve(square, pushed.conj().mT, "N", False, False).conj().mT
+    further_out_dot_shape = np.broadcast_to(0.0, further_shape).mT.shape
+    out_dot_shape_5 = matmul_shape(new_q.shape, np.shape(dr_part))
+    out_dot_shape_6 = with_columns(solved, n).shape if n > m else further_out_dot_shape
+    summed = unbroadcast(a_dot, np.broadcast_shapes(out_dot_shape_5, out_dot_shape_6))
+    cast = as_dtype(unbroadcast(summed, out_dot_shape_6), turn.dtype)
+    out_dot_cast = as_dtype(
+        unbroadcast(summed, out_dot_shape_5), (new_q @ dr_part).dtype
     )
-    as_dtype_dr = as_dtype(summed, np.result_type(dr_part))
-    out_dot: Any = as_dtype_dr + as_dtype(dr_summed, np.result_type(dr_part))
-    total = doverlap + as_dtype(unbroadcast(total, overlap.shape), a.dtype)
-    summed = unbroadcast(matrix_transpose_q.conj().mT @ total, dq_part.shape)
-    total = ddq + summed
-    if mask:
-        summed = unbroadcast(out_dot.mT, with_columns_dr.shape)
-        as_dtype_value = as_dtype(summed, with_columns_dr.dtype)
-        with_columns_item = with_columns(as_dtype_value, dr_transposed.shape[-1])
-        summed = unbroadcast(with_columns_item, dr_transposed.shape)
-        summed = unbroadcast(as_dtype(summed, dr_transposed.dtype).mT, np.shape(dr))
-        q_product = q.conj().mT @ unbroadcast(-total, q_product.shape)
-        product = unbroadcast(q_product, product.shape) @ new_q.conj().mT
-        matrix_transpose_value = unbroadcast(product, matrix_transpose_spare.shape).mT
-        conj_value = unbroadcast(matrix_transpose_value, conj_spare.shape).conj()
-        with_columns_last_dq = with_columns(
-            unbroadcast(total, with_columns_dq.shape), dq.shape[-1]
+    summed = unbroadcast(q_transposed @ out_dot_cast, np.shape(dr_part))
+    transposed = (
+        unbroadcast(
+            with_columns(cast, further_out_dot_shape[-1]), further_out_dot_shape
         )
-        product = times(unbroadcast(conj_value, spare.shape), spare_columns_q.conj())
-        last_dq_summed = unbroadcast(with_columns_last_dq, dq.shape)
-        out_dot = as_dtype(summed, np.result_type(dr)).copy()
-        total = last_dq_summed + unbroadcast(product, dq.shape)
+        if n > m
+        else cast
+    ).mT
+    conjugate = unbroadcast(transposed, further_shape).conj()
+    solution = triangular_solve(square, conjugate, "C", False, False)
+    conjugate = unbroadcast(unbroadcast(solution, right).mT, pushed_shape).conj()
+    if m > n:
+        out_dot_product = q_transposed @ unbroadcast(conjugate, next_out_dot_shape)
+        out_dot_summed = unbroadcast(out_dot_product, mixing_shape)
+        cast = as_dtype(unbroadcast(conjugate, dq_shape), a.dtype)
+        other_summed = np.asarray(out_dot_summed)
+        term = as_dtype(-unbroadcast(out_dot_summed, overlap_shape), a.dtype)
+    else:
+        cast = np.zeros(dq_shape, dq_dtype)
+        other_summed = np.asarray(unbroadcast(q_transposed @ conjugate, mixing_shape))
+        term = np.zeros(overlap_shape, a.dtype)
+    triangle = tril(other_summed, 0)
+    out_dot_triangle = tril(other_summed, -1, overwrite=True)
+    ratio = triangle + out_dot_triangle
+    ratio /= 2
+    conjugate = unbroadcast((-unbroadcast(ratio, next_shape)).mT, turn_shape).conj()
+    total = unbroadcast(ratio, turn_shape) + conjugate
+    product = as_dtype(-unbroadcast(total, other_shape), product.dtype) @ r
+    out_dot_cast = as_dtype(
+        unbroadcast(product, np.shape(dr_part)), np.result_type(dr_part)
+    )
+    out_dot: Any = as_dtype(summed, np.result_type(dr_part)) + out_dot_cast
+    product = new_q @ (term + as_dtype(unbroadcast(total, overlap_shape), a.dtype))
+    total = cast + unbroadcast(product, dq_shape)
+    if condition:
+        cast = as_dtype(unbroadcast(out_dot.mT, other_padded.shape), other_padded.dtype)
+        out_dot_padded = with_columns(cast, dr_transposed.shape[-1])
+        cast = as_dtype(
+            unbroadcast(out_dot_padded, dr_transposed.shape), dr_transposed.dtype
+        )
+        product = q.conj().mT @ -unbroadcast(total, other_out_dot_shape)
+        product = unbroadcast(product, shape) @ new_q.conj().mT
+        padded = with_columns(unbroadcast(total, padded.shape), dq.shape[-1])
+        total = unbroadcast(padded, dq.shape)
+        conjugate = unbroadcast(
+            unbroadcast(product, out_dot_shape).mT, spare_shape
+        ).conj()
+        total += unbroadcast(times(conjugate, columns.conj()), dq.shape)
+        out_dot = as_dtype(
+            unbroadcast(cast.mT, np.shape(dr)), np.result_type(dr)
+        ).copy()
     if mode != "r":
         dg: Any = zero_gradient(out)
         dg = add_at(dg, 1, out_dot)
         out_dot = dg
-    if mode != "r":
         out_dot = add_at(out_dot, 0, total)
     return out, _OP.output_tangents(out_dot, out)

@@ -50,8 +50,6 @@ def vjp(input: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
         (input,), wanted = _OP.accept(wrt, (input,))
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
-    if input.size > BLOCK and (blocks := Blocks.of(_OP, input=input)):
-        return blocks.vjp(forward, backward, wanted)
     input_dtype = input.dtype
     out = np.maximum(input, 0)
     mask = out > 0

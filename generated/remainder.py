@@ -56,10 +56,6 @@ def vjp(x1: ArrayLike, x2: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullba
         (x1, x2), wanted = _OP.accept(wrt, (x1, x2))
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
-    if (x1.size > BLOCK or x2.size > BLOCK) and (
-        blocks := Blocks.of(_OP, x1=x1, x2=x2)
-    ):
-        return blocks.vjp(forward, backward, wanted)
     out = x1 % x2
     out_shape = out.shape
     x1 = x1.copy("K") if "x2" in wanted else x1
@@ -72,9 +68,9 @@ def vjp(x1: ArrayLike, x2: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullba
         if "x1" in wanted:
             dx1 = unbroadcast_copy(g, x1.shape)
         if "x2" in wanted:
-            minus_g = -g
-            minus_g *= x1 // x2
-            dx2 = unbroadcast(minus_g, x2.shape)
+            product = -g
+            product *= x1 // x2
+            dx2 = unbroadcast(product, x2.shape)
         return wanted.deliver(dx1, dx2)
 
     return out, pullback
@@ -98,9 +94,9 @@ def backward(
     if "x1" in wanted:
         dx1 = unbroadcast_copy(g, x1.shape)
     if "x2" in wanted:
-        minus_g = -g
-        minus_g *= x1 // x2
-        dx2 = unbroadcast(minus_g, x2.shape)
+        product = -g
+        product *= x1 // x2
+        dx2 = unbroadcast(product, x2.shape)
     return wanted.deliver(dx1, dx2)
 
 
@@ -113,6 +109,5 @@ def jvp(tangents: Any, x1: ArrayLike, x2: ArrayLike) -> tuple[Array, Array]:
     x1_dot, x2_dot = _OP.tangents(tangents, (x1, x2))
     out = x1 % x2
     out_dot = np.asarray(times(x2_dot, x1 // x2))
-    np.negative(out_dot, out=out_dot)
-    out_dot += x1_dot
+    np.subtract(x1_dot, out_dot, out=out_dot)
     return out, as_dtype(out_dot, out.dtype)

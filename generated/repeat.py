@@ -78,13 +78,13 @@ def vjp(
         g = _OP.cotangent(g, out_shape, a_dtype)
         if axis is None or a_ndim == 0:
             count = reduced_size(a_shape, None)
-            scatter_add_g = scatter_add(g, repeat_sources(count, repeats), (count,))
-            da = scatter_add_g.reshape(a_shape)
+            scattered = scatter_add(g, repeat_sources(count, repeats), (count,))
+            da = scattered.reshape(a_shape)
         else:
-            along_a_part: Any = along(
+            along_value: Any = along(
                 repeat_sources(a_shape[axis], repeats), axis, a_ndim
             )
-            da = scatter_add(g, along_a_part, a_shape)
+            da = scatter_add(g, along_value, a_shape)
         return wanted.deliver(da)
 
     return out, pullback
@@ -109,11 +109,11 @@ def backward(
     g = _OP.cotangent(g, out.shape, a.dtype)
     if axis is None or a.ndim == 0:
         count = reduced_size(a.shape, None)
-        scatter_add_g = scatter_add(g, repeat_sources(count, repeats), (count,))
-        da = scatter_add_g.reshape(a.shape)
+        scattered = scatter_add(g, repeat_sources(count, repeats), (count,))
+        da = scattered.reshape(a.shape)
     else:
-        along_a_part: Any = along(repeat_sources(a.shape[axis], repeats), axis, a.ndim)
-        da = scatter_add(g, along_a_part, a.shape)
+        along_value: Any = along(repeat_sources(a.shape[axis], repeats), axis, a.ndim)
+        da = scatter_add(g, along_value, a.shape)
     return wanted.deliver(da)
 
 

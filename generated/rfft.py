@@ -89,8 +89,8 @@ def vjp(
         g = _OP.cotangent(g, out_shape, out_dtype)
         length = a_shape[axis] if n is None else n
         share = 1 / multiplicity(length, axis, a_ndim)
-        irfft_g = np.fft.irfft(g * share, length, axis, adjoint_norm(norm))
-        da = resized(irfft_g, a_shape)
+        irfft_value = np.fft.irfft(g * share, length, axis, adjoint_norm(norm))
+        da = resized(irfft_value, a_shape)
         return wanted.deliver(da)
 
     return out, pullback
@@ -113,12 +113,12 @@ def backward(
     if n is not None:
         n = as_size("n", n)
     check_choice("norm", norm, (None, "backward", "ortho", "forward"))
-    transform_shape_a = transform_shape("rfft", a.shape, n, axis)
-    g = _OP.cotangent(g, transform_shape_a, spectrum_dtype(a.dtype, True))
+    g_shape = transform_shape("rfft", a.shape, n, axis)
+    g = _OP.cotangent(g, g_shape, spectrum_dtype(a.dtype, True))
     length = a.shape[axis] if n is None else n
     share = 1 / multiplicity(length, axis, a.ndim)
-    irfft_g = np.fft.irfft(g * share, length, axis, adjoint_norm(norm))
-    da = resized(irfft_g, a.shape)
+    irfft_value = np.fft.irfft(g * share, length, axis, adjoint_norm(norm))
+    da = resized(irfft_value, a.shape)
     return wanted.deliver(da)
 
 

@@ -92,8 +92,10 @@ def vjp(
         share = 1 / multiplicity(lengths[-1], over[-1], a_ndim)
         g_times_share = g * share
         new_over = transform_axes(g_times_share.ndim, lengths, over)
-        irfftn_g = np.fft.irfftn(g_times_share, lengths, new_over, adjoint_norm(norm))
-        da = resized(irfftn_g, a_shape)
+        irfftn_value = np.fft.irfftn(
+            g_times_share, lengths, new_over, adjoint_norm(norm)
+        )
+        da = resized(irfftn_value, a_shape)
         return wanted.deliver(da)
 
     return out, pullback
@@ -117,14 +119,14 @@ def backward(
         s = as_shape("s", s)
     check_choice("norm", norm, (None, "backward", "ortho", "forward"))
     over = transform_axes(a.ndim, s, axes)
-    transform_shape_a = transform_shape("rfft", a.shape, s, axes)
-    g = _OP.cotangent(g, transform_shape_a, spectrum_dtype(a.dtype, True))
+    g_shape = transform_shape("rfft", a.shape, s, axes)
+    g = _OP.cotangent(g, g_shape, spectrum_dtype(a.dtype, True))
     lengths = transform_lengths(a.shape, s, over)
     share = 1 / multiplicity(lengths[-1], over[-1], a.ndim)
     g_times_share = g * share
     over = transform_axes(g_times_share.ndim, lengths, over)
-    irfftn_g = np.fft.irfftn(g_times_share, lengths, over, adjoint_norm(norm))
-    da = resized(irfftn_g, a.shape)
+    irfftn_value = np.fft.irfftn(g_times_share, lengths, over, adjoint_norm(norm))
+    da = resized(irfftn_value, a.shape)
     return wanted.deliver(da)
 
 

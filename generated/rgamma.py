@@ -56,23 +56,23 @@ def vjp(z: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
     if z.size > BLOCK and (blocks := Blocks.of(_OP, z=z)):
-        return blocks.vjp(forward, backward, wanted)
+        return blocks.vjp_of_each(vjp, wanted)
     out = special.rgamma(z)
     real_z = z.real
     mask = np.logical_and(z.imag == 0, real_z <= 0)
     at_pole = np.logical_and(mask, real_z % 1 == 0)
-    scaled_z = np.asarray(np.pi * z)
-    np.cos(scaled_z, out=scaled_z)
-    rest_of_z = np.asarray(1 - z)
-    special.gamma(rest_of_z, out=rest_of_z)
-    scaled_z *= rest_of_z
-    minus_out = -out
-    minus_out *= digamma(z)
-    conj_at_pole = np.where(at_pole, scaled_z, minus_out).conj()
+    choice = np.asarray(np.pi * z)
+    np.cos(choice, out=choice)
+    factor = np.asarray(1 - z)
+    special.gamma(factor, out=factor)
+    choice *= factor
+    dz_choice = -out
+    dz_choice *= digamma(z)
+    conjugate = np.where(at_pole, choice, dz_choice).conj()
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, conj_at_pole.shape, conj_at_pole.dtype)
-        dz = g * conj_at_pole
+        g = _OP.cotangent(g, conjugate.shape, conjugate.dtype)
+        dz = g * conjugate
         return wanted.deliver(dz)
 
     return out, pullback
@@ -91,14 +91,14 @@ def backward(g: ArrayLike, z: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     real_z = z.real
     mask = np.logical_and(z.imag == 0, real_z <= 0)
     at_pole = np.logical_and(mask, real_z % 1 == 0)
-    scaled_z = np.asarray(np.pi * z)
-    np.cos(scaled_z, out=scaled_z)
-    rest_of_z = np.asarray(1 - z)
-    special.gamma(rest_of_z, out=rest_of_z)
-    scaled_z *= rest_of_z
+    choice = np.asarray(np.pi * z)
+    np.cos(choice, out=choice)
+    factor = np.asarray(1 - z)
+    special.gamma(factor, out=factor)
+    choice *= factor
     np.negative(out, out=out)
     out *= digamma(z)
-    dz = np.where(at_pole, scaled_z, out).conj()
+    dz = np.where(at_pole, choice, out).conj()
     dz *= g
     return wanted.deliver(dz)
 
@@ -114,12 +114,12 @@ def jvp(tangents: Any, z: ArrayLike) -> tuple[Array, Array]:
     real_z = z.real
     mask = np.logical_and(z.imag == 0, real_z <= 0)
     at_pole = np.logical_and(mask, real_z % 1 == 0)
-    scaled_z = np.asarray(np.pi * z)
-    np.cos(scaled_z, out=scaled_z)
-    rest_of_z = np.asarray(1 - z)
-    special.gamma(rest_of_z, out=rest_of_z)
-    scaled_z *= rest_of_z
-    minus_out = -out
-    minus_out *= digamma(z)
-    out_dot = times(z_dot, np.where(at_pole, scaled_z, minus_out))
+    choice = np.asarray(np.pi * z)
+    np.cos(choice, out=choice)
+    factor = np.asarray(1 - z)
+    special.gamma(factor, out=factor)
+    choice *= factor
+    out_dot_choice = -out
+    out_dot_choice *= digamma(z)
+    out_dot = times(z_dot, np.where(at_pole, choice, out_dot_choice))
     return out, as_dtype(out_dot, out.dtype)

@@ -241,15 +241,11 @@ def jvp(
         floor = np.finfo(input.dtype).eps if eps is None else eps
         spread = root_mean_square(input, floor, axes, keepdims=True)
         normed = input / spread
-        if weight is None:
-            out = normed
-        else:
-            out = normed * weight
+        out = normed if weight is None else normed * weight
         out_dot = times(input_dot, 1 / spread)
-        summed = unbroadcast(times(-out_dot, normed), spread.shape)
-        out_dot += times(summed / reduced_size(input.shape, axes), normed)
+        negated = -unbroadcast(times(out_dot, normed), spread.shape)
+        out_dot += times(negated / reduced_size(input.shape, axes), normed)
         if weight is not None:
             out_dot = times(out_dot, weight)
-        if weight is not None:
             out_dot += times(weight_dot, normed)
     return out, as_dtype(out_dot, out.dtype)

@@ -54,7 +54,6 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import times, unbroadcast, unbroadcast_copy
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.containers import zero_gradient
 from ._support.contraction import einsum_onto
 from ._support.copies import deep_copy
 from ._support.halves import Float16
@@ -116,7 +115,7 @@ def forward(
         else:
             h = np.maximum(total, 0, out=total)
         states[t] += h
-    out = named_outputs((states, np.copy(h)), ("output", "h_n"))
+    out: Any = named_outputs((states, np.copy(h)), ("output", "h_n"))
     return out
 
 
@@ -154,8 +153,8 @@ def vjp(
     )
     if h_0.ndim + 1 != input.ndim:
         raise ValueError("rnn: needs h_0.ndim + 1 == input.ndim")
-    bias_ih_shape = () if bias_ih is None else bias_ih.shape
-    bias_hh_shape = () if bias_hh is None else bias_hh.shape
+    bias_ih_shape: Any = () if bias_ih is None else bias_ih.shape
+    bias_hh_shape: Any = () if bias_hh is None else bias_hh.shape
     product = input @ weight_ih.T
     driven = product if bias_ih is None else product + bias_ih
     driven = driven if bias_hh is None else driven + bias_hh
@@ -324,54 +323,40 @@ def jvp(
     )
     if h_0.ndim + 1 != input.ndim:
         raise ValueError("rnn: needs h_0.ndim + 1 == input.ndim")
-    input_dot, h_dot, weight_ih_dot, weight_hh_dot, bias_ih_dot, bias_hh_dot = (
+    input_dot, h_0_dot, weight_ih_dot, weight_hh_dot, bias_ih_dot, bias_hh_dot = (
         _OP.tangents(tangents, (input, h_0, weight_ih, weight_hh, bias_ih, bias_hh))
     )
     with Quiet():
         weight_ih_transposed = weight_ih.T
         driven = input @ weight_ih_transposed
+        driven_dot = input_dot @ weight_ih_transposed + input @ weight_ih_dot.T
         if bias_ih is not None:
             driven = driven + bias_ih
-        summed = unbroadcast(input_dot, (np.ones_like(driven) @ weight_ih).shape)
-        driven_dot = einsum_onto("...mk,...k->...m", driven.shape, weight_ih_dot, input)
-        driven_dot += unbroadcast(summed @ weight_ih_transposed, driven.shape)
-        if bias_ih is not None:
-            summed = unbroadcast(unbroadcast(bias_ih_dot, bias_ih.shape), driven.shape)
-            driven_dot = driven_dot + summed
+            driven_dot = bias_ih_dot + driven_dot
         if bias_hh is not None:
             driven = driven + bias_hh
-            summed = unbroadcast(bias_hh_dot, bias_hh.shape)
-            driven_dot_summed = unbroadcast(driven_dot, driven.shape)
-            driven_dot = unbroadcast(summed, driven.shape) + driven_dot_summed
+            driven_dot = bias_hh_dot + driven_dot
         states = np.zeros_like(driven)
         h = h_0
-        states_dot = zero_gradient(states)
+        states_dot = np.zeros_like(states)
         for t in range(len(input)):
-            driven_part = driven[t]
             weight_hh_transposed = weight_hh.T
             product = h @ weight_hh_transposed
-            product_shape = (np.ones_like(product) @ weight_hh).shape
-            summed = unbroadcast(unbroadcast(h_dot, h.shape), product_shape)
-            product_product = einsum_onto(
-                "...mk,...k->...m", product.shape, weight_hh_dot, h
-            )
-            driven_dot_part = driven_dot[t]
-            product_product += unbroadcast(summed @ weight_hh_transposed, product.shape)
-            total = np.asarray(driven_part + product)
-            summed = unbroadcast(driven_dot_part, driven_part.shape)
-            total_dot = unbroadcast(product_product, total.shape) + unbroadcast(
-                summed, total.shape
-            )
+            product_dot = h_0_dot @ weight_hh_transposed + h @ weight_hh_dot.T
+            total = np.asarray(driven[t] + product)
+            total_dot = product_dot + driven_dot[t]
             if nonlinearity == "tanh":
                 h = np.tanh(total)
-                c = np.cosh(total, out=total)
-                np.divide(1, c, out=c)
-                h_dot = times(times(total_dot, c), c)
+                growth = np.exp(total, out=total)
+                sech_x = np.asarray(1 / growth)
+                sech_x += growth
+                np.divide(2, sech_x, out=sech_x)
+                h_0_dot = times(times(total_dot, sech_x), sech_x)
             else:
                 h = np.maximum(total, 0, out=total)
-                h_dot = times(total_dot, h > 0)
+                h_0_dot = times(total_dot, h > 0)
             states[t] += h
-            states_dot[t] += h_dot
+            states_dot[t] += h_0_dot
         out: Any = named_outputs((states, np.copy(h)), ("output", "h_n"))
-        out_dot: Any = named_outputs((states_dot, h_dot), ("output", "h_n"))
+        out_dot: Any = named_outputs((states_dot, h_0_dot), ("output", "h_n"))
     return out, _OP.output_tangents(out_dot, out)

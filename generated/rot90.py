@@ -70,21 +70,21 @@ def vjp(
         raise ValueError("rot90: needs axes[0] % m.ndim != axes[1] % m.ndim")
     m_dtype = m.dtype
     m_shape = m.shape
-    remainder = k % 2
-    if remainder:
+    remainder_value = k % 2
+    if remainder_value:
         first_axes = axes[0]
         second_axes = axes[1]
         turned = np.swapaxes(m, first_axes, second_axes)
     else:
         turned = m
     turned_shape = turned.shape
-    first_axes_part = ((), axes[0], axes, axes[1])[k % 4]
-    out = np.flip(turned, first_axes_part)
+    item = ((), axes[0], axes, axes[1])[k % 4]
+    out = np.flip(turned, item)
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, turned_shape, m_dtype)
-        dm = np.flip(g, first_axes_part)
-        if remainder:
+        dm = np.flip(g, item)
+        if remainder_value:
             dm = unbroadcast(np.swapaxes(dm, first_axes, second_axes), m_shape)
         dm = np.copy(dm)
         return wanted.deliver(dm)
@@ -106,8 +106,8 @@ def backward(
         raise ValueError("rot90: needs len(axes) == 2")
     if axes[0] % m.ndim == axes[1] % m.ndim:
         raise ValueError("rot90: needs axes[0] % m.ndim != axes[1] % m.ndim")
-    remainder = k % 2
-    if remainder:
+    remainder_value = k % 2
+    if remainder_value:
         first_axes = axes[0]
         second_axes = axes[1]
         turned = np.swapaxes(m, first_axes, second_axes)
@@ -115,7 +115,7 @@ def backward(
         turned = m
     g = _OP.cotangent(g, turned.shape, m.dtype)
     dm = np.flip(g, ((), axes[0], axes, axes[1])[k % 4])
-    if remainder:
+    if remainder_value:
         dm = unbroadcast(np.swapaxes(dm, first_axes, second_axes), m.shape)
     dm = np.copy(dm)
     return wanted.deliver(dm)
@@ -135,15 +135,15 @@ def jvp(
         raise ValueError("rot90: needs len(axes) == 2")
     if axes[0] % m.ndim == axes[1] % m.ndim:
         raise ValueError("rot90: needs axes[0] % m.ndim != axes[1] % m.ndim")
-    (turned_dot,) = _OP.tangents(tangents, (m,))
+    (m_dot,) = _OP.tangents(tangents, (m,))
     if k % 2:
         first_axes = axes[0]
         second_axes = axes[1]
         turned = np.swapaxes(m, first_axes, second_axes)
-        turned_dot = np.swapaxes(turned_dot, first_axes, second_axes)
+        m_dot = np.swapaxes(m_dot, first_axes, second_axes)
     else:
         turned = m
-    first_axes_part = ((), axes[0], axes, axes[1])[k % 4]
-    out = np.flip(turned, first_axes_part)
-    out_dot = np.copy(np.flip(turned_dot, first_axes_part))
+    item = ((), axes[0], axes, axes[1])[k % 4]
+    out = np.flip(turned, item)
+    out_dot = np.copy(np.flip(m_dot, item))
     return out, as_dtype(out_dot, out.dtype)

@@ -99,5 +99,5 @@ def jvp(tangents: Any, a: ArrayLike, decimals: float = 0) -> tuple[Array, Array]
         raise ValueError("round: needs decimals % 1 == 0")
     (_,) = _OP.tangents(tangents, (a,))
     out = np.round(a, decimals=decimals)
-    out_dot = np.zeros_like(np.ones_like(out))
+    out_dot = np.zeros_like(out)
     return out, as_dtype(out_dot, out.dtype)

@@ -48,7 +48,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, minus_top, times, unbroadcast
+from ._support.arrays import (
+    Array,
+    as_dtype,
+    matmul_shape,
+    minus_top,
+    times,
+    unbroadcast,
+)
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.classes import holds_floats
 from ._support.draws import uniform_draws
@@ -121,32 +128,24 @@ def forward(
             mask = np.broadcast_to(attn_mask, scores.shape)
             if holds_floats(attn_mask):
                 scores = scores + mask
-            elif is_causal:
-                allowed = np.logical_and(mask, allowed)
             else:
-                allowed = mask
+                allowed = np.logical_and(mask, allowed) if is_causal else mask
         lowest = -np.finfo(scores.dtype).max
-        if allowed is None:
-            counted = scores
-        else:
-            counted = np.where(allowed, scores, lowest)
-        max_counted = np.maximum.reduce(counted, axis=-1, keepdims=True, initial=lowest)
-        weights = np.asarray(minus_top(scores, max_counted))
+        counted = scores if allowed is None else np.where(allowed, scores, lowest)
+        weights = minus_top(
+            scores, np.maximum.reduce(counted, axis=-1, keepdims=True, initial=lowest)
+        )
         np.exp(weights, out=weights)
         if allowed is not None:
             weights = np.where(allowed, weights, 0)
         total = np.add.reduce(weights, axis=-1, keepdims=True)
-        kept = weights
-        kept /= np.where(total == 0, 1, total)
+        weights /= np.where(total == 0, 1, total)
         if dropout_p != 0:
-            new_kept = uniform_draws(weights.shape, rng) >= dropout_p
-            kept *= new_kept
-            if dropout_p < 1:
-                ratio = np.divide(1, 1 - dropout_p).item()
-            else:
-                ratio = 0
-            kept *= ratio
-        out: Array = as_dtype(kept @ value, query.dtype)
+            kept = uniform_draws(weights.shape, rng) >= dropout_p
+            weights *= kept
+            kept_factor = np.divide(1, 1 - dropout_p).item() if dropout_p < 1 else 0
+            weights *= kept_factor
+        out: Array = as_dtype(weights @ value, query.dtype)
     return out
 
 
@@ -206,62 +205,51 @@ def vjp(
             mask = np.broadcast_to(attn_mask, scores.shape)
             if holds_floats(attn_mask):
                 scores = scores + mask
-            elif is_causal:
-                allowed = np.logical_and(mask, allowed)
             else:
-                allowed = mask
+                allowed = np.logical_and(mask, allowed) if is_causal else mask
         lowest = -np.finfo(scores.dtype).max
-        if allowed is None:
-            counted = scores
-        else:
-            counted = np.where(allowed, scores, lowest)
-        max_counted = np.maximum.reduce(counted, axis=-1, keepdims=True, initial=lowest)
-        weights = np.asarray(minus_top(scores, max_counted))
+        counted = scores if allowed is None else np.where(allowed, scores, lowest)
+        weights = minus_top(
+            scores, np.maximum.reduce(counted, axis=-1, keepdims=True, initial=lowest)
+        )
         np.exp(weights, out=weights)
         if allowed is not None:
             weights = np.where(allowed, weights, 0)
         total = np.add.reduce(weights, axis=-1, keepdims=True)
-        new_weights = weights
-        new_weights /= np.where(total == 0, 1, total)
+        weights /= np.where(total == 0, 1, total)
         if dropout_p == 0:
-            kept: Any = new_weights
+            kept: Any = weights
         else:
             kept = uniform_draws(weights.shape, rng) >= dropout_p
-            kept = new_weights * kept
-            if dropout_p < 1:
-                ratio = np.divide(1, 1 - dropout_p).item()
-            else:
-                ratio = 0
-            kept *= ratio
+            kept = weights * kept
+            kept_factor = np.divide(1, 1 - dropout_p).item() if dropout_p < 1 else 0
+            kept *= kept_factor
         kept_value = kept @ value
-        kept_shape = kept_value.shape
-        kept_dtype = kept_value.dtype
+        g_shape = kept_value.shape
+        g_dtype = kept_value.dtype
         out = as_dtype(kept_value, query.dtype)
         key = key.copy("K") if "query" in wanted else key
         value = value.copy("K") if "query" in wanted or "key" in wanted else value
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, kept_shape, kept_dtype)
+        g = _OP.cotangent(g, g_shape, g_dtype)
         dquery: Any = None
         dkey: Any = None
         dvalue: Any = None
         if "query" in wanted or "key" in wanted:
-            summed = unbroadcast(g @ value.mT, new_weights.shape)
-            if dropout_p == 0:
-                dweights = np.asarray(summed)
-            else:
-                new_kept = uniform_draws(new_weights.shape, rng) >= dropout_p
-                summed *= new_kept
-                summed *= np.divide(1, 1 - dropout_p).item() if dropout_p < 1 else 0
-                dweights = np.asarray(summed)
-            dweights -= broadcast_dot(dweights, new_weights, -1)
-            np.multiply(new_weights, dweights, out=dweights)
-            dscores = np.asarray(new_weights * broadcast_sum(dweights, axis=-1))
+            dweights = unbroadcast(g @ value.mT, weights.shape)
+            if dropout_p != 0:
+                new_kept = uniform_draws(weights.shape, rng) >= dropout_p
+                dweights *= new_kept
+                dweights *= np.divide(1, 1 - dropout_p).item() if dropout_p < 1 else 0
+            dweights -= broadcast_dot(dweights, weights, -1)
+            np.multiply(weights, dweights, out=dweights)
+            dscores = weights * broadcast_sum(dweights, axis=-1)
             np.subtract(dweights, dscores, out=dscores)
         if "query" in wanted:
-            dscores_key = dscores @ key
-            dscores_key *= factor
-            dquery = unbroadcast(dscores_key, factor_times_query.shape)
+            product = dscores @ key
+            product *= factor
+            dquery = unbroadcast(product, factor_times_query.shape)
         if "key" in wanted:
             dkey = unbroadcast(dscores.mT @ factor_times_query, key.shape)
         if "value" in wanted:
@@ -328,56 +316,44 @@ def backward(
             mask = np.broadcast_to(attn_mask, scores.shape)
             if holds_floats(attn_mask):
                 scores = scores + mask
-            elif is_causal:
-                allowed = np.logical_and(mask, allowed)
             else:
-                allowed = mask
+                allowed = np.logical_and(mask, allowed) if is_causal else mask
         lowest = -np.finfo(scores.dtype).max
-        if allowed is None:
-            counted = scores
-        else:
-            counted = np.where(allowed, scores, lowest)
-        max_counted = np.maximum.reduce(counted, axis=-1, keepdims=True, initial=lowest)
-        weights = np.asarray(minus_top(scores, max_counted))
+        counted = scores if allowed is None else np.where(allowed, scores, lowest)
+        weights = minus_top(
+            scores, np.maximum.reduce(counted, axis=-1, keepdims=True, initial=lowest)
+        )
         np.exp(weights, out=weights)
         if allowed is not None:
             weights = np.where(allowed, weights, 0)
         total = np.add.reduce(weights, axis=-1, keepdims=True)
-        new_weights = weights
-        new_weights /= np.where(total == 0, 1, total)
+        weights /= np.where(total == 0, 1, total)
         if dropout_p == 0:
-            kept: Any = new_weights
+            kept: Any = weights
         else:
             kept = uniform_draws(weights.shape, rng) >= dropout_p
-            kept = new_weights * kept
-            if dropout_p < 1:
-                ratio = np.divide(1, 1 - dropout_p).item()
-            else:
-                ratio = 0
-            kept *= ratio
+            kept = weights * kept
+            kept_factor = np.divide(1, 1 - dropout_p).item() if dropout_p < 1 else 0
+            kept *= kept_factor
         kept_value = kept @ value
         g = _OP.cotangent(g, kept_value.shape, kept_value.dtype)
         if "query" in wanted or "key" in wanted:
-            summed = unbroadcast(g @ value.mT, weights.shape)
-            if dropout_p == 0:
-                dweights = np.asarray(summed)
-            else:
+            dweights = unbroadcast(g @ value.mT, weights.shape)
+            if dropout_p != 0:
                 new_kept = uniform_draws(weights.shape, rng) >= dropout_p
-                summed *= new_kept
-                if dropout_p < 1:
-                    ratio = np.divide(1, 1 - dropout_p).item()
-                else:
-                    ratio = 0
-                summed *= ratio
-                dweights = np.asarray(summed)
-            dweights -= broadcast_dot(dweights, new_weights, -1)
-            np.multiply(new_weights, dweights, out=dweights)
-            dscores = np.asarray(new_weights * broadcast_sum(dweights, axis=-1))
+                dweights *= new_kept
+                dweights_factor = (
+                    np.divide(1, 1 - dropout_p).item() if dropout_p < 1 else 0
+                )
+                dweights *= dweights_factor
+            dweights -= broadcast_dot(dweights, weights, -1)
+            np.multiply(weights, dweights, out=dweights)
+            dscores = weights * broadcast_sum(dweights, axis=-1)
             np.subtract(dweights, dscores, out=dscores)
         if "query" in wanted:
-            dscores_key = dscores @ key
-            dscores_key *= factor
-            dquery = unbroadcast(dscores_key, query.shape)
+            product = dscores @ key
+            product *= factor
+            dquery = unbroadcast(product, query.shape)
         if "key" in wanted:
             dkey = unbroadcast(dscores.mT @ factor_times_query, key.shape)
         if "value" in wanted:
@@ -440,78 +416,48 @@ def jvp(
             mask = np.broadcast_to(attn_mask, scores.shape)
             if holds_floats(attn_mask):
                 scores = scores + mask
-            elif is_causal:
-                allowed = np.logical_and(mask, allowed)
             else:
-                allowed = mask
+                allowed = np.logical_and(mask, allowed) if is_causal else mask
         lowest = -np.finfo(scores.dtype).max
-        if allowed is None:
-            counted = scores
-        else:
-            counted = np.where(allowed, scores, lowest)
-        max_counted = np.maximum.reduce(counted, axis=-1, keepdims=True, initial=lowest)
-        weights = np.asarray(minus_top(scores, max_counted))
+        counted = scores if allowed is None else np.where(allowed, scores, lowest)
+        weights = minus_top(
+            scores, np.maximum.reduce(counted, axis=-1, keepdims=True, initial=lowest)
+        )
         np.exp(weights, out=weights)
         if allowed is not None:
             weights = np.where(allowed, weights, 0)
         total = np.add.reduce(weights, axis=-1, keepdims=True)
-        new_weights = weights
-        new_weights /= np.where(total == 0, 1, total)
+        weights /= np.where(total == 0, 1, total)
         if dropout_p == 0:
-            kept: Any = new_weights
+            kept: Any = weights
         else:
             kept = uniform_draws(weights.shape, rng) >= dropout_p
-            kept = new_weights * kept
-            if dropout_p < 1:
-                ratio = np.divide(1, 1 - dropout_p).item()
-            else:
-                ratio = 0
-            kept *= ratio
+            kept = weights * kept
+            kept_factor = np.divide(1, 1 - dropout_p).item() if dropout_p < 1 else 0
+            kept *= kept_factor
         kept_value = kept @ value
-        ones = np.ones_like(kept_value)
-        value_transposed = value.mT
-        product = ones @ value_transposed
-        summed = unbroadcast(product, weights.shape)
-        if dropout_p == 0:
-            dweights = np.asarray(summed)
-        else:
-            new_kept = uniform_draws(weights.shape, rng) >= dropout_p
-            value_product = summed
-            value_product *= new_kept
-            if dropout_p < 1:
-                dropout_p_ratio = np.divide(1, 1 - dropout_p).item()
-            else:
-                dropout_p_ratio = 0
-            weights_product = value_product * dropout_p_ratio
-            dweights = np.asarray(weights_product)
-        dweights -= np.add.reduce(dweights * new_weights, axis=-1, keepdims=True)
-        np.multiply(new_weights, dweights, out=dweights)
-        dscores = np.asarray(
-            new_weights * np.add.reduce(dweights, axis=-1, keepdims=True)
-        )
-        np.subtract(dweights, dscores, out=dscores)
-        dscores_transposed = dscores.mT
-        kept_transposed = kept.mT
-        summed = unbroadcast(value_dot, (kept_transposed @ ones).shape)
-        out_dot = unbroadcast(kept_transposed.mT @ summed, kept_value.shape)
-        summed = unbroadcast(key_dot, (dscores_transposed @ factor_times_query).shape)
-        matrix_transpose_key_dot = unbroadcast(
-            summed @ factor_times_query.mT, dscores_transposed.shape
-        ).mT
-        summed = unbroadcast(matrix_transpose_key_dot, weights.shape)
-        query_dot_product = times(unbroadcast(query_dot, (dscores @ key).shape), factor)
-        summed += unbroadcast(query_dot_product @ key_transposed, weights.shape)
-        weights_total = times(
-            summed + unbroadcast(times(-summed, new_weights), total.shape), new_weights
-        )
-        weights_total += times(unbroadcast(-weights_total, total.shape), new_weights)
         if dropout_p != 0:
-            kept_product = times(
-                unbroadcast(times(weights_total, dropout_p_ratio), value_product.shape),
-                new_kept,
-            )
-            weights_total = unbroadcast(kept_product, weights.shape)
-        product = unbroadcast(weights_total, product.shape) @ value_transposed.mT
-        out_dot += unbroadcast(product, kept_value.shape)
+            new_kept = uniform_draws(weights.shape, rng) >= dropout_p
+            out_dot_factor = np.divide(1, 1 - dropout_p).item() if dropout_p < 1 else 0
+        out_dot_shape = weights.mT.shape
+        summed = unbroadcast(value_dot, matmul_shape(kept.mT.shape, kept_value.shape))
+        out_dot = unbroadcast(kept @ summed, kept_value.shape)
+        summed = unbroadcast(key_dot, matmul_shape(out_dot_shape, query.shape))
+        transposed = unbroadcast(summed @ factor_times_query.mT, out_dot_shape).mT
+        out_dot_total = unbroadcast(transposed, weights.shape)
+        summed = unbroadcast(query_dot, matmul_shape(weights.shape, key.shape))
+        summed = unbroadcast(times(summed, factor) @ key_transposed, weights.shape)
+        out_dot_total += summed
+        out_dot_total = times(
+            out_dot_total - unbroadcast(times(out_dot_total, weights), total.shape),
+            weights,
+        )
+        out_dot_total += times(-unbroadcast(out_dot_total, total.shape), weights)
+        if dropout_p != 0:
+            out_dot_total = times(times(out_dot_total, out_dot_factor), new_kept)
+        summed = unbroadcast(
+            out_dot_total, matmul_shape(kept_value.shape, value.mT.shape)
+        )
+        out_dot += unbroadcast(summed @ value, kept_value.shape)
         out = as_dtype(kept_value, query.dtype)
     return out, as_dtype(out_dot, out.dtype)

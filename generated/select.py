@@ -92,8 +92,8 @@ def vjp(
     chosen: Any = default
     for i in range(len(choicelist))[::-1]:
         chosen = np.where(condlist[i], choicelist[i], chosen)
-    chosen_shape = () if chosen is None else np.shape(chosen)
-    chosen_dtype = None if chosen is None else np.result_type(chosen)
+    chosen_shape: Any = () if chosen is None else np.shape(chosen)
+    chosen_dtype: Any = None if chosen is None else np.result_type(chosen)
     condlist = condlist.copy("K")
     choicelist = deep_copy(choicelist)
 
@@ -169,16 +169,12 @@ def jvp(
     chosen_dot: Any = np.zeros_like(default).item()
     for i in range(len(choicelist))[::-1]:
         condlist_part = condlist[i]
-        choicelist_part = choicelist[i]
-        new_chosen = np.where(condlist_part, choicelist_part, chosen)
-        summed = unbroadcast(np.asarray(chosen_dot), np.shape(chosen))
-        choicelist_part_summed = unbroadcast(choicelist_dot[i], choicelist_part.shape)
-        condlist_part_chosen = np.where(
-            condlist_part, 0, as_dtype(summed, new_chosen.dtype)
+        new_chosen = np.where(condlist_part, choicelist[i], chosen)
+        cast = as_dtype(
+            unbroadcast(np.asarray(chosen_dot), np.shape(chosen)), new_chosen.dtype
         )
-        chosen_dot = condlist_part_chosen + np.where(
-            condlist_part, as_dtype(choicelist_part_summed, new_chosen.dtype), 0
-        )
+        term = np.where(condlist_part, as_dtype(choicelist_dot[i], new_chosen.dtype), 0)
+        chosen_dot = np.where(condlist_part, 0, cast) + term
         chosen = new_chosen
     out_dot = np.copy(chosen_dot)
     return chosen, as_dtype(out_dot, np.result_type(chosen))

@@ -42,9 +42,9 @@ def forward(input: ArrayLike) -> Array:
     if input.size > BLOCK and (blocks := Blocks.of(_OP, input=input)):
         return blocks.forward(forward)
     with Quiet():
-        expm1_input = np.expm1(input)
-        expm1_input *= 1.6732632423543772
-        out: Array = np.where(input > 0, input, expm1_input)
+        choice = np.expm1(input)
+        choice *= 1.6732632423543772
+        out: Array = np.where(input > 0, input, choice)
         out *= 1.0507009873554805
     return out
 
@@ -59,17 +59,17 @@ def vjp(input: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
     if input.size > BLOCK and (blocks := Blocks.of(_OP, input=input)):
-        return blocks.vjp(forward, backward, wanted)
+        return blocks.vjp_of_each(vjp, wanted)
     with Quiet():
         mask = input > 0
-        expm1_input = np.expm1(input)
-        expm1_input *= 1.6732632423543772
-        out = np.where(mask, input, expm1_input)
+        choice = np.expm1(input)
+        choice *= 1.6732632423543772
+        out = np.where(mask, input, choice)
         out *= 1.0507009873554805
         at_kink = np.minimum(np.maximum(1.6732632423543772, 0).item(), 1).item()
-        exp_input = np.exp(input)
-        exp_input *= 1.6732632423543772
-        chosen = np.where(mask, 1, np.where(input == 0, at_kink, exp_input))
+        choice = np.exp(input)
+        choice *= 1.6732632423543772
+        chosen = np.where(mask, 1, np.where(input == 0, at_kink, choice))
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, chosen.shape, chosen.dtype)
@@ -92,9 +92,9 @@ def backward(g: ArrayLike, input: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     with Quiet():
         dinput = g * 1.0507009873554805
         at_kink = np.minimum(np.maximum(1.6732632423543772, 0).item(), 1).item()
-        exp_input = np.exp(input)
-        exp_input *= 1.6732632423543772
-        chosen = np.where(input > 0, 1, np.where(input == 0, at_kink, exp_input))
+        choice = np.exp(input)
+        choice *= 1.6732632423543772
+        chosen = np.where(input > 0, 1, np.where(input == 0, at_kink, choice))
         dinput *= chosen
     return wanted.deliver(dinput)
 
@@ -108,13 +108,13 @@ def jvp(tangents: Any, input: ArrayLike) -> tuple[Array, Array]:
     (input_dot,) = _OP.tangents(tangents, (input,))
     with Quiet():
         mask = input > 0
-        expm1_input = np.expm1(input)
-        expm1_input *= 1.6732632423543772
-        out = np.where(mask, input, expm1_input)
+        choice = np.expm1(input)
+        choice *= 1.6732632423543772
+        out = np.where(mask, input, choice)
         at_kink = np.minimum(np.maximum(1.6732632423543772, 0).item(), 1).item()
-        exp_input = np.exp(input)
-        exp_input *= 1.6732632423543772
-        chosen = np.where(mask, 1, np.where(input == 0, at_kink, exp_input))
+        choice = np.exp(input)
+        choice *= 1.6732632423543772
+        chosen = np.where(mask, 1, np.where(input == 0, at_kink, choice))
         out_dot = times(input_dot, chosen)
         out *= 1.0507009873554805
         out_dot *= 1.0507009873554805

@@ -29,7 +29,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.containers import add_at, lasting, replaced
+from ._support.containers import lasting, replaced
 from ._support.copies import deep_copy
 from ._support.halves import Float16
 
@@ -110,13 +110,5 @@ def jvp(
         return _call.in_float32(jvp, locals())
     a_dot, value_dot = _OP.tangents(tangents, (a, value))
     out = replaced(a, index, value)
-    ones = np.ones_like(out)
-    lasting_a = lasting(a.shape, index)
-    out_part = ones[index]
-    summed = unbroadcast(value_dot, np.where(lasting_a, out_part, 0).shape)
-    dg = np.zeros_like(ones)
-    summed = unbroadcast(np.where(lasting_a, summed, 0), out_part.shape)
-    dg = add_at(dg, index, summed)
-    out_dot = replaced(a_dot, index, 0)
-    out_dot += dg
+    out_dot = replaced(a_dot, index, value_dot)
     return out, as_dtype(out_dot, out.dtype)

@@ -63,14 +63,14 @@ def vjp(input: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
         np.exp(out, out=out)
         out += 1
         np.divide(1, out, out=out)
-        exp_input = np.asarray(np.exp(input))
-        exp_input += 1
-        np.divide(1, exp_input, out=exp_input)
+        factor = np.asarray(np.exp(input))
+        factor += 1
+        np.divide(1, factor, out=factor)
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out.shape, out.dtype)
         dinput = g * out
-        dinput *= exp_input
+        dinput *= factor
         return wanted.deliver(dinput)
 
     return out.copy("K"), pullback
@@ -91,10 +91,10 @@ def backward(g: ArrayLike, input: ArrayLike, *, wrt: Wrt = None) -> Gradients:
         np.divide(1, out, out=out)
         g = _OP.cotangent(g, input.shape, input.dtype)
         out *= g
-        exp_input = np.asarray(np.exp(input))
-        exp_input += 1
-        np.divide(1, exp_input, out=exp_input)
-        out *= exp_input
+        factor = np.asarray(np.exp(input))
+        factor += 1
+        np.divide(1, factor, out=factor)
+        out *= factor
     return wanted.deliver(out)
 
 
@@ -110,8 +110,8 @@ def jvp(tangents: Any, input: ArrayLike) -> tuple[Array, Array]:
         np.exp(out, out=out)
         out += 1
         np.divide(1, out, out=out)
-        exp_input = np.asarray(np.exp(input))
-        exp_input += 1
-        np.divide(1, exp_input, out=exp_input)
-        out_dot = times(times(input_dot, exp_input), out)
+        factor = np.asarray(np.exp(input))
+        factor += 1
+        np.divide(1, factor, out=factor)
+        out_dot = times(times(input_dot, factor), out)
     return out, as_dtype(out_dot, out.dtype)

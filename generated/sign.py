@@ -70,9 +70,9 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
                 across = np.asarray(out * out)
                 across *= g.conj()
                 np.subtract(g, across, out=across)
-                abs_x = np.abs(x)
-                abs_x *= 2
-                across /= abs_x
+                denominator = np.abs(x)
+                denominator *= 2
+                across /= denominator
                 dx = np.where(x == 0, 0, across)
             else:
                 dx = np.zeros_like(x)
@@ -96,9 +96,9 @@ def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
             out *= out
             out *= g.conj()
             np.subtract(g, out, out=out)
-            abs_x = np.abs(x)
-            abs_x *= 2
-            out /= abs_x
+            denominator = np.abs(x)
+            denominator *= 2
+            out /= denominator
             dx = np.where(x == 0, 0, out)
         else:
             dx = np.zeros_like(x)
@@ -114,17 +114,17 @@ def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
     (x_dot,) = _OP.tangents(tangents, (x,))
     with Quiet():
         out = np.sign(x)
-        ones = np.ones_like(out)
         if x.dtype.kind == "c":
-            product = np.abs(x)
-            product *= 2
+            factor = np.abs(x)
+            factor *= 2
             out_squared = out * out
             mask = x == 0
-            product = np.asarray(product)
-        if x.dtype.kind == "c":
-            np.divide(1, product, out=product)
-            out_dot = times(np.where(mask, 0, x_dot), product)
-            out_dot += times(-out_dot, out_squared.conj()).conj()
+            factor = np.asarray(factor)
+            np.divide(1, factor, out=factor)
+            out_dot = times(np.where(mask, 0, x_dot), factor)
+            negated = np.asarray(times(out_dot, out_squared.conj()))
+            np.negative(negated, out=negated)
+            out_dot += negated.conj()
         else:
-            out_dot = np.zeros_like(ones)
+            out_dot = np.zeros_like(out)
     return out, as_dtype(out_dot, out.dtype)

@@ -143,6 +143,6 @@ def jvp(
     _OP.check_shapes(in1.shape, in2.shape)
     in1_dot, in2_dot = _OP.tangents(tangents, (in1, in2))
     out = signal_convolve(in1, in2, mode, method)
-    signal_convolve_in1_dot = signal_convolve(in1_dot, in2, mode, method)
-    out_dot = signal_convolve_in1_dot + signal_convolve(in1, in2_dot, mode, method)
+    convolve = signal_convolve(in1_dot, in2, mode, method)
+    out_dot = convolve + signal_convolve(in1, in2_dot, mode, method)
     return out, as_dtype(out_dot, out.dtype)

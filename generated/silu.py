@@ -61,19 +61,19 @@ def vjp(input: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
     if input.size > BLOCK and (blocks := Blocks.of(_OP, input=input)):
-        return blocks.vjp(forward, backward, wanted)
+        return blocks.vjp_of_each(vjp, wanted)
     with Quiet():
         gate = np.asarray(-input)
         np.exp(gate, out=gate)
         gate += 1
         np.divide(1, gate, out=gate)
         out = times(gate, input)
-        exp_input = np.asarray(np.exp(input))
-        exp_input += 1
-        np.divide(1, exp_input, out=exp_input)
-        product = times(exp_input, input)
-        product += 1
-        product = times(gate, product)
+        factor = np.asarray(np.exp(input))
+        factor += 1
+        np.divide(1, factor, out=factor)
+        factor = times(factor, input)
+        factor += 1
+        product = times(gate, factor)
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, product.shape, product.dtype)
@@ -97,12 +97,12 @@ def backward(g: ArrayLike, input: ArrayLike, *, wrt: Wrt = None) -> Gradients:
         gate += 1
         np.divide(1, gate, out=gate)
         g = _OP.cotangent(g, input.shape, input.dtype)
-        exp_input = np.asarray(np.exp(input))
-        exp_input += 1
-        np.divide(1, exp_input, out=exp_input)
-        product = times(exp_input, input)
-        product += 1
-        dinput = times(gate, product)
+        factor = np.asarray(np.exp(input))
+        factor += 1
+        np.divide(1, factor, out=factor)
+        factor = times(factor, input)
+        factor += 1
+        dinput = times(gate, factor)
         dinput *= g
     return wanted.deliver(dinput)
 
@@ -120,10 +120,10 @@ def jvp(tangents: Any, input: ArrayLike) -> tuple[Array, Array]:
         gate += 1
         np.divide(1, gate, out=gate)
         out = times(gate, input)
-        exp_input = np.asarray(np.exp(input))
-        exp_input += 1
-        np.divide(1, exp_input, out=exp_input)
-        product = times(exp_input, input)
-        product += 1
-        out_dot = times(input_dot, times(gate, product))
+        factor = np.asarray(np.exp(input))
+        factor += 1
+        np.divide(1, factor, out=factor)
+        factor = times(factor, input)
+        factor += 1
+        out_dot = times(input_dot, times(gate, factor))
     return out, as_dtype(out_dot, out.dtype)

@@ -38,6 +38,7 @@ from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.copies import deep_copy
 from ._support.halves import Float16
 from ._support.outputs import named_outputs
+from ._support.weights import weight_shape
 
 _OP = Op("slogdet", {"a": "... n n"}, takes_complex=True)
 
@@ -49,10 +50,8 @@ def forward(a: ArrayLike) -> Any:
     except Float16 as _call:
         return _call.in_float32(forward, locals())
     _OP.check_shapes(a.shape)
-    slogdet_a: Any = np.linalg.slogdet(a)
-    phase = slogdet_a[0]
-    logarithm = slogdet_a[1]
-    out = named_outputs((phase, logarithm), ("sign", "logabsdet"))
+    phase, logarithm = np.linalg.slogdet(a)
+    out: Any = named_outputs((phase, logarithm), ("sign", "logabsdet"))
     return out
 
 
@@ -68,17 +67,18 @@ def vjp(a: ArrayLike, *, wrt: Wrt = None) -> tuple[Any, Pullback]:
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
     _OP.check_shapes(a.shape)
-    slogdet_a: Any = np.linalg.slogdet(a)
-    phase = slogdet_a[0]
-    logarithm = slogdet_a[1]
+    phase, logarithm = np.linalg.slogdet(a)
     out: Any = named_outputs((phase, logarithm), ("sign", "logabsdet"))
     a = a.copy("K")
 
     def pullback(g: Any) -> Gradients:
         g = _OP.cotangents(g, out)
-        weight = g[1] + (phase.conj() * g[0]).imag * 1j if a.dtype.kind == "c" else g[1]
-        product = np.expand_dims(weight, (-2, -1)) * np.linalg.inv(a).conj().mT
-        da = unbroadcast(product, a.shape)
+        if a.dtype.kind == "c":
+            weight = (phase.conj() * g[0]).imag * 1j
+            weight += g[1]
+        else:
+            weight = g[1]
+        da = np.expand_dims(weight, (-2, -1)) * np.linalg.inv(a).conj().mT
         return wanted.deliver(da)
 
     return deep_copy(out), pullback
@@ -91,19 +91,17 @@ def backward(g: Any, a: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     except Float16 as _call:
         return _call.in_float32(backward, locals())
     _OP.check_shapes(a.shape)
-    slogdet_a: Any = np.linalg.slogdet(a)
-    phase = slogdet_a[0]
-    logarithm = slogdet_a[1]
+    phase, logarithm = np.linalg.slogdet(a)
     out: Any = named_outputs((phase, logarithm), ("sign", "logabsdet"))
     g = _OP.cotangents(g, out)
     if a.dtype.kind == "c":
-        conj_phase = phase.conj()
-        conj_phase *= g[0]
-        weight = g[1] + conj_phase.imag * 1j
+        phase_times_first_g = phase.conj()
+        phase_times_first_g *= g[0]
+        weight = phase_times_first_g.imag * 1j
+        weight += g[1]
     else:
         weight = g[1]
-    product = np.expand_dims(weight, (-2, -1)) * np.linalg.inv(a).conj().mT
-    da = unbroadcast(product, a.shape)
+    da = np.expand_dims(weight, (-2, -1)) * np.linalg.inv(a).conj().mT
     return wanted.deliver(da)
 
 
@@ -115,44 +113,21 @@ def jvp(tangents: Any, a: ArrayLike) -> tuple[Any, Any]:
         return _call.in_float32(jvp, locals())
     _OP.check_shapes(a.shape)
     (a_dot,) = _OP.tangents(tangents, (a,))
-    slogdet_a: Any = np.linalg.slogdet(a)
-    phase = slogdet_a[0]
-    logarithm = slogdet_a[1]
+    phase, logarithm = np.linalg.slogdet(a)
     out: Any = named_outputs((phase, logarithm), ("sign", "logabsdet"))
-    ones = np.ones_like(phase)
-    logarithm_ones = np.ones_like(logarithm)
+    product = np.ones_like(phase)
+    weight_shape = phase.shape
     if a.dtype.kind == "c":
-        conj_phase = phase.conj()
-        product = conj_phase * ones
-        imag_phase = product.imag
-        phase_product = imag_phase * 1j
-        weight = logarithm_ones + phase_product
-        other_ones = logarithm_ones
-        phase_ones = ones
+        product *= phase.conj()
+        weight_dtype = (product.imag * 1j).dtype
     else:
-        weight = logarithm_ones
-    expanded = np.expand_dims(weight, (-2, -1))
-    matrix_transpose_a = np.linalg.inv(a).conj().mT
-    weight_product = expanded * matrix_transpose_a
-    summed = unbroadcast(as_dtype(a_dot, weight_product.dtype), weight_product.shape)
-    summed = unbroadcast(times(summed, matrix_transpose_a.conj()), expanded.shape)
-    reshaped = as_dtype(summed, weight.dtype).reshape(weight.shape)
+        weight_dtype = logarithm.dtype
+    out_dot_shape = np.expand_dims(np.broadcast_to(0.0, weight_shape), (-2, -1)).shape
+    summed = unbroadcast(times(a_dot, np.linalg.inv(a).mT), out_dot_shape)
+    reshaped = as_dtype(summed, weight_dtype).reshape(weight_shape)
     if a.dtype.kind == "c":
-        as_dtype_weight = as_dtype(
-            unbroadcast(reshaped, phase_product.shape), phase_product.dtype
-        )
-        other_product = times(as_dtype_weight, np.conj(1j).item())
-        as_dtype_a = as_dtype(
-            unbroadcast(other_product, imag_phase.shape), imag_phase.dtype
-        )
-        third_product: Any = as_dtype_a * 1j if product.dtype.kind == "c" else 0
-        as_dtype_a = as_dtype(
-            unbroadcast(np.asarray(third_product), product.shape), product.dtype
-        )
-        out_dot: Any = (
-            unbroadcast(times(as_dtype_a, conj_phase.conj()), phase_ones.shape),
-            as_dtype(unbroadcast(reshaped, other_ones.shape), other_ones.dtype),
-        )
+        cast = as_dtype(as_dtype(reshaped * -1j, logarithm.dtype) * 1j, a.dtype)
+        out_dot: Any = (times(cast, phase), as_dtype(reshaped, logarithm.dtype))
     else:
-        out_dot = (np.zeros_like(ones), reshaped)
+        out_dot = (np.zeros_like(phase), reshaped)
     return out, _OP.output_tangents(out_dot, out)

@@ -9,7 +9,10 @@ Definition:
 
 Forward:
 
-    weights = exp(minus_top(x, max(x, axis, keepdims=True)))
+    if 0 <= greatest_entry(abs(x)) <= 30:
+        weights = exp(x)
+    else:
+        weights = exp(minus_top(x, max(x, axis, keepdims=True)))
     out = weights / sum(weights, axis, keepdims=True)
 
 Backward, where g is the cotangent of out:
@@ -41,7 +44,6 @@ from ._support.arrays import (
     as_dtype,
     greatest_entry,
     minus_top,
-    reduced_shape,
     times,
     unbroadcast,
 )
@@ -63,8 +65,16 @@ def forward(x: ArrayLike, axis: Axis = None) -> Array:
     if x.size > BLOCK and (blocks := Blocks.of(_OP, axis, x=x, axis=axis)):
         return blocks.forward(forward)
     with Quiet():
-        weights = np.asarray(minus_top(x, np.maximum.reduce(x, axis, keepdims=True)))
-        np.exp(weights, out=weights)
+        greatest = greatest_entry(np.abs(x))
+        if 0 <= greatest <= 30:
+            weights = np.exp(x)
+            weights = np.asarray(weights)
+        else:
+            weights = np.asarray(
+                minus_top(x, np.maximum.reduce(x, axis, keepdims=True))
+            )
+            np.exp(weights, out=weights)
+            weights = np.asarray(weights)
         out: Array = np.divide(weights, broadcast_sum(weights, axis), out=weights)
     return out
 
@@ -78,9 +88,19 @@ def vjp(x: ArrayLike, axis: Axis = None, *, wrt: Wrt = None) -> tuple[Array, Pul
         (x,), wanted = _OP.accept(wrt, (x,))
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
+    if x.size > BLOCK and (blocks := Blocks.of(_OP, axis, x=x, axis=axis)):
+        return blocks.vjp_of_each(vjp, wanted)
     with Quiet():
-        weights = np.asarray(minus_top(x, np.maximum.reduce(x, axis, keepdims=True)))
-        np.exp(weights, out=weights)
+        greatest = greatest_entry(np.abs(x))
+        if 0 <= greatest <= 30:
+            weights = np.exp(x)
+            weights = np.asarray(weights)
+        else:
+            weights = np.asarray(
+                minus_top(x, np.maximum.reduce(x, axis, keepdims=True))
+            )
+            np.exp(weights, out=weights)
+            weights = np.asarray(weights)
         out = np.divide(weights, broadcast_sum(weights, axis), out=weights)
 
     def pullback(g: ArrayLike) -> Gradients:
@@ -106,8 +126,16 @@ def backward(
     if x.size > BLOCK and (blocks := Blocks.of(_OP, axis, x=x, axis=axis)):
         return blocks.backward(backward, g, wanted)
     with Quiet():
-        weights = np.asarray(minus_top(x, np.maximum.reduce(x, axis, keepdims=True)))
-        np.exp(weights, out=weights)
+        greatest = greatest_entry(np.abs(x))
+        if 0 <= greatest <= 30:
+            weights = np.exp(x)
+            weights = np.asarray(weights)
+        else:
+            weights = np.asarray(
+                minus_top(x, np.maximum.reduce(x, axis, keepdims=True))
+            )
+            np.exp(weights, out=weights)
+            weights = np.asarray(weights)
         out = np.divide(weights, broadcast_sum(weights, axis), out=weights)
         g = _OP.cotangent(g, x.shape, x.dtype)
         dx = g - broadcast_dot(g, out, axis)
@@ -126,25 +154,21 @@ def jvp(tangents: Any, x: ArrayLike, axis: Axis = None) -> tuple[Array, Array]:
         return _call.in_float32(jvp, locals())
     (x_dot,) = _OP.tangents(tangents, (x,))
     with Quiet():
-        max_x = np.maximum.reduce(x, axis, keepdims=True)
-        weights = np.asarray(minus_top(x, max_x))
-        np.exp(weights, out=weights)
-        out = np.divide(
-            weights, np.add.reduce(weights, axis, keepdims=True), out=weights
-        )
-        rough = np.ones_like(out)
-        rough -= np.add.reduce(rough * out, axis, keepdims=True)
-        rough *= out
-        mask = greatest_entry(out) <= 0.99
-        if not mask:
-            sum_rough = np.add.reduce(rough, axis, keepdims=True)
-        if not mask:
-            summed = unbroadcast(times(-x_dot, out), sum_rough.shape)
-            if axis is not None:
-                summed = summed.reshape(reduced_shape(x.shape, axis, True))
-            summed = unbroadcast(summed, x.shape)
-            summed += x_dot
-            x_dot = summed
+        greatest = greatest_entry(np.abs(x))
+        if 0 <= greatest <= 30:
+            weights = np.exp(x)
+            weights = np.asarray(weights)
+        else:
+            weights = np.asarray(
+                minus_top(x, np.maximum.reduce(x, axis, keepdims=True))
+            )
+            np.exp(weights, out=weights)
+            weights = np.asarray(weights)
+        sum_weights = np.add.reduce(weights, axis, keepdims=True)
+        out = np.divide(weights, sum_weights, out=weights)
+        if not greatest_entry(out) <= 0.99:
+            x_dot = x_dot - unbroadcast(times(x_dot, out), sum_weights.shape)
         out_dot = times(x_dot, out)
-        out_dot += times(unbroadcast(-out_dot, max_x.shape), out)
+        product = times(-unbroadcast(out_dot, sum_weights.shape), out)
+        out_dot += product
     return out, as_dtype(out_dot, out.dtype)

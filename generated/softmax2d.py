@@ -30,7 +30,6 @@ from ._support.arrays import (
     as_dtype,
     greatest_entry,
     minus_top,
-    reduced_shape,
     times,
     unbroadcast,
 )
@@ -55,10 +54,14 @@ def forward(scores: ArrayLike, channels: int) -> Array:
         by_pixel = scores.reshape(
             scores.shape[0], channels, scores.shape[1] // channels
         )
-        weights = minus_top(
-            by_pixel, np.maximum.reduce(by_pixel, axis=1, keepdims=True)
-        )
-        np.exp(weights, out=weights)
+        greatest = greatest_entry(np.abs(by_pixel))
+        if 0 <= greatest <= 30:
+            weights = np.exp(by_pixel)
+        else:
+            weights = minus_top(
+                by_pixel, np.maximum.reduce(by_pixel, axis=1, keepdims=True)
+            )
+            np.exp(weights, out=weights)
         probabilities = np.divide(weights, broadcast_sum(weights, axis=1), out=weights)
         out: Array = probabilities.reshape(scores.shape)
     return out
@@ -80,10 +83,14 @@ def vjp(scores: ArrayLike, channels: int, *, wrt: Wrt = None) -> tuple[Array, Pu
         by_pixel = scores.reshape(
             scores.shape[0], channels, scores.shape[1] // channels
         )
-        weights = minus_top(
-            by_pixel, np.maximum.reduce(by_pixel, axis=1, keepdims=True)
-        )
-        np.exp(weights, out=weights)
+        greatest = greatest_entry(np.abs(by_pixel))
+        if 0 <= greatest <= 30:
+            weights = np.exp(by_pixel)
+        else:
+            weights = minus_top(
+                by_pixel, np.maximum.reduce(by_pixel, axis=1, keepdims=True)
+            )
+            np.exp(weights, out=weights)
         probabilities = np.divide(weights, broadcast_sum(weights, axis=1), out=weights)
         out = probabilities.reshape(scores.shape)
 
@@ -115,10 +122,14 @@ def backward(
         by_pixel = scores.reshape(
             scores.shape[0], channels, scores.shape[1] // channels
         )
-        weights = minus_top(
-            by_pixel, np.maximum.reduce(by_pixel, axis=1, keepdims=True)
-        )
-        np.exp(weights, out=weights)
+        greatest = greatest_entry(np.abs(by_pixel))
+        if 0 <= greatest <= 30:
+            weights = np.exp(by_pixel)
+        else:
+            weights = minus_top(
+                by_pixel, np.maximum.reduce(by_pixel, axis=1, keepdims=True)
+            )
+            np.exp(weights, out=weights)
         probabilities = np.divide(weights, broadcast_sum(weights, axis=1), out=weights)
         g = _OP.cotangent(g, scores.shape, scores.dtype)
         dprobabilities = g.reshape(by_pixel.shape)
@@ -141,32 +152,26 @@ def jvp(tangents: Any, scores: ArrayLike, channels: int) -> tuple[Array, Array]:
     _OP.check_shapes(scores.shape, channels)
     (scores_dot,) = _OP.tangents(tangents, (scores,))
     with Quiet():
-        items = (scores.shape[0], channels, scores.shape[1] // channels)
-        by_pixel = scores.reshape(items)
-        by_pixel_dot = scores_dot.reshape(items)
-        max_by_pixel = np.maximum.reduce(by_pixel, axis=1, keepdims=True)
-        weights = minus_top(by_pixel, max_by_pixel)
-        np.exp(weights, out=weights)
-        probabilities = np.divide(
-            weights, np.add.reduce(weights, axis=1, keepdims=True), out=weights
+        shape = (scores.shape[0], channels, scores.shape[1] // channels)
+        by_pixel = scores.reshape(shape)
+        by_pixel_dot = scores_dot.reshape(shape)
+        greatest = greatest_entry(np.abs(by_pixel))
+        if 0 <= greatest <= 30:
+            weights = np.exp(by_pixel)
+        else:
+            weights = minus_top(
+                by_pixel, np.maximum.reduce(by_pixel, axis=1, keepdims=True)
+            )
+            np.exp(weights, out=weights)
+        sum_weights = np.add.reduce(weights, axis=1, keepdims=True)
+        probabilities = np.divide(weights, sum_weights, out=weights)
+        if not greatest_entry(probabilities) <= 0.99:
+            summed = unbroadcast(times(by_pixel_dot, probabilities), sum_weights.shape)
+            by_pixel_dot = by_pixel_dot - summed
+        probabilities_dot = times(by_pixel_dot, probabilities)
+        probabilities_dot += times(
+            -unbroadcast(probabilities_dot, sum_weights.shape), probabilities
         )
-        rough = np.ones_like(probabilities)
-        rough -= np.add.reduce(rough * probabilities, axis=1, keepdims=True)
-        rough *= probabilities
-        mask = greatest_entry(probabilities) <= 0.99
-        if not mask:
-            sum_rough = np.add.reduce(rough, axis=1, keepdims=True)
-            product = probabilities * sum_rough
-        summed = unbroadcast(by_pixel_dot, by_pixel.shape)
-        if not mask:
-            product = times(unbroadcast(-summed, product.shape), probabilities)
-            kept_shape = reduced_shape(by_pixel.shape, 1, True)
-            summed = summed + unbroadcast(product, sum_rough.shape).reshape(kept_shape)
-        probabilities_dot = times(summed, probabilities)
-        product = times(
-            unbroadcast(-probabilities_dot, max_by_pixel.shape), probabilities
-        )
-        probabilities_dot += product
         out = probabilities.reshape(scores.shape)
         out_dot = probabilities_dot.reshape(scores.shape)
     return out, as_dtype(out_dot, out.dtype)

@@ -89,19 +89,19 @@ def vjp(
     with Quiet():
         scaled = beta * input
         mask = scaled > threshold
-        logaddexp_scaled = np.logaddexp(0, scaled)
-        logaddexp_scaled /= beta
-        out = np.where(mask, input, logaddexp_scaled)
+        choice = np.logaddexp(0, scaled)
+        choice /= beta
+        out = np.where(mask, input, choice)
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, scaled.shape, scaled.dtype)
         with Quiet():
-            minus_scaled = np.asarray(-scaled)
-            np.exp(minus_scaled, out=minus_scaled)
-            minus_scaled += 1
-            np.divide(1, minus_scaled, out=minus_scaled)
-            minus_scaled *= g
-            dinput = np.where(mask, g, minus_scaled)
+            choice = np.asarray(-scaled)
+            np.exp(choice, out=choice)
+            choice += 1
+            np.divide(1, choice, out=choice)
+            choice *= g
+            dinput = np.where(mask, g, choice)
         return wanted.deliver(dinput)
 
     return out, pullback
@@ -157,9 +157,9 @@ def jvp(
     with Quiet():
         scaled = np.asarray(beta * input)
         mask = scaled > threshold
-        logaddexp_scaled = np.logaddexp(0, scaled)
-        logaddexp_scaled /= beta
-        out = np.where(mask, input, logaddexp_scaled)
+        choice = np.logaddexp(0, scaled)
+        choice /= beta
+        out = np.where(mask, input, choice)
         np.negative(scaled, out=scaled)
         np.exp(scaled, out=scaled)
         scaled += 1

@@ -31,6 +31,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, matmul_shape, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.containers import scatter_add
 from ._support.contraction import einsum_onto
 from ._support.halves import Float16
 
@@ -107,27 +108,17 @@ def jvp(tangents: Any, a: ArrayLike, b: ArrayLike) -> tuple[Array, Array]:
     _OP.check_shapes(a.shape, b.shape)
     a_dot, b_dot = _OP.tangents(tangents, (a, b))
     out = np.linalg.solve(a, b)
-    ones = np.ones_like(out)
     x = out[..., None] if b.ndim == 1 else out
-    matrix_transpose_a = a.conj().mT
-    out_part = ones[..., None] if b.ndim == 1 else ones
-    y = np.linalg.solve(matrix_transpose_a, out_part)
-    y_part = y[..., 0] if b.ndim == 1 else y
-    summed = unbroadcast(b_dot, y_part.shape)
-    conj_x = x.conj()
-    if b.ndim == 1:
-        dy = np.zeros_like(y)
-        dy[..., 0] += summed
-    else:
-        dy = summed
-    conj_y = np.asarray(
-        einsum_onto("...ij,...jk->...ik", y.shape, a_dot.conj(), conj_x).conj()
+    out_part_shape = out[..., None].shape if b.ndim == 1 else out.shape
+    y_shape = matmul_shape(a.shape, out_part_shape)
+    summed = unbroadcast(
+        b_dot, np.broadcast_to(0.0, y_shape)[..., 0].shape if b.ndim == 1 else y_shape
     )
-    np.negative(conj_y, out=conj_y)
-    total = dy + conj_y
-    item = total[..., None] if out_part.ndim == 1 else total
-    solution = np.linalg.solve(matrix_transpose_a.conj().mT, item)
-    item = solution[..., 0] if out_part.ndim == 1 else solution
-    summed = unbroadcast(item, out_part.shape)
+    product = einsum_onto("...ij,...jk->...ik", y_shape, a_dot.conj(), x.conj())
+    scattered = scatter_add(summed, (..., 0), y_shape) if b.ndim == 1 else summed
+    difference = scattered - product.conj()
+    condition = len(out_part_shape) == 1
+    solution = np.linalg.solve(a, difference[..., None] if condition else difference)
+    summed = unbroadcast(solution[..., 0] if condition else solution, out_part_shape)
     out_dot = summed[..., 0] if b.ndim == 1 else summed
     return out, as_dtype(out_dot, out.dtype)

@@ -53,8 +53,7 @@ def forward(l_and_u: Any, ab: ArrayLike, b: ArrayLike) -> Array:
     l_and_u = as_plain("l_and_u", l_and_u)
     _OP.check_shapes(ab.shape, b.shape)
     layout = general_layout(l_and_u, ab.shape[-2])
-    b_part = b[:, None] if b.ndim == 1 else b
-    x = banded_solve(ab, b_part, "N", False, False, layout)
+    x = banded_solve(ab, b[:, None] if b.ndim == 1 else b, "N", False, False, layout)
     out: Array = x[..., 0] if b.ndim == 1 else x
     return out
 
@@ -75,8 +74,7 @@ def vjp(
     b_ndim = b.ndim
     b_shape = b.shape
     layout = general_layout(l_and_u, ab.shape[-2])
-    b_part = b[:, None] if b.ndim == 1 else b
-    x = banded_solve(ab, b_part, "N", False, False, layout)
+    x = banded_solve(ab, b[:, None] if b.ndim == 1 else b, "N", False, False, layout)
     out = x[..., 0] if b.ndim == 1 else x
     out_shape = out.shape
     ab = ab.copy("K")
@@ -85,12 +83,13 @@ def vjp(
         dab: Any = None
         db: Any = None
         if "ab" in wanted:
-            ab_part = ab.shape[-2]
+            size = ab.shape[-2]
         g = _OP.cotangent(g, out_shape, ab.dtype)
-        g_part = g[..., None] if b_ndim == 1 else g
-        y = banded_solve(ab, g_part, "C", False, False, layout)
+        y = banded_solve(
+            ab, g[..., None] if b_ndim == 1 else g, "C", False, False, layout
+        )
         if "ab" in wanted:
-            bands = band_product(-y, x.conj(), ab_part, False, layout, False)
+            bands = band_product(-y, x.conj(), size, False, layout, False)
             dab = unbroadcast(bands, ab.shape)
         if "b" in wanted:
             db = unbroadcast(y[..., 0] if b_ndim == 1 else y, b_shape)
@@ -109,19 +108,19 @@ def backward(
         return _call.in_float32(backward, locals())
     l_and_u = as_plain("l_and_u", l_and_u)
     _OP.check_shapes(ab.shape, b.shape)
-    ab_part = ab.shape[-2]
+    size = ab.shape[-2]
     dab: Any = None
     db: Any = None
-    layout = general_layout(l_and_u, ab_part)
-    last_ab = ab.shape[-1]
-    matmul_shape_ab_part = matmul_shape((*ab.shape[:-2], last_ab, last_ab), b.shape)
-    g = _OP.cotangent(g, matmul_shape_ab_part, ab.dtype)
-    g_part = g[..., None] if b.ndim == 1 else g
-    y = banded_solve(ab, g_part, "C", False, False, layout)
+    layout = general_layout(l_and_u, size)
+    g_size = ab.shape[-1]
+    g_shape = matmul_shape((*ab.shape[:-2], g_size, g_size), b.shape)
+    g = _OP.cotangent(g, g_shape, ab.dtype)
+    y = banded_solve(ab, g[..., None] if b.ndim == 1 else g, "C", False, False, layout)
     if "ab" in wanted:
-        b_part = b[:, None] if b.ndim == 1 else b
-        x = banded_solve(ab, b_part, "N", False, False, layout)
-        bands = band_product(-y, x.conj(), ab_part, False, layout, False)
+        x = banded_solve(
+            ab, b[:, None] if b.ndim == 1 else b, "N", False, False, layout
+        )
+        bands = band_product(-y, x.conj(), size, False, layout, False)
         dab = unbroadcast(bands, ab.shape)
     if "b" in wanted:
         db = unbroadcast(y[..., 0] if b.ndim == 1 else y, b.shape)
@@ -139,27 +138,29 @@ def jvp(
     l_and_u = as_plain("l_and_u", l_and_u)
     _OP.check_shapes(ab.shape, b.shape)
     ab_dot, b_dot = _OP.tangents(tangents, (ab, b))
-    ab_part = ab.shape[-2]
-    layout = general_layout(l_and_u, ab_part)
-    b_part = b[:, None] if b.ndim == 1 else b
-    x = banded_solve(ab, b_part, "N", False, False, layout)
+    size = ab.shape[-2]
+    layout = general_layout(l_and_u, size)
+    x = banded_solve(ab, b[:, None] if b.ndim == 1 else b, "N", False, False, layout)
     out = x[..., 0] if b.ndim == 1 else x
-    ones = np.ones_like(out)
-    out_part = ones[..., None] if b.ndim == 1 else ones
-    y = banded_solve(ab, out_part, "C", False, False, layout)
-    bands = band_product(-y, x.conj(), ab_part, False, layout, False)
-    y_part = y[..., 0] if b.ndim == 1 else y
-    summed = unbroadcast(b_dot, y_part.shape)
+    item = np.ones_like(out)
+    if b.ndim == 1:
+        item = item[..., None]
+        out_part_shape = out[..., None].shape
+    else:
+        out_part_shape = out.shape
+    y = banded_solve(ab, item, "C", False, False, layout)
+    bands = band_product(-y, x.conj(), size, False, layout, False)
+    summed = unbroadcast(b_dot, y[..., 0].shape if b.ndim == 1 else y.shape)
     ab_dot_summed = unbroadcast(ab_dot, bands.shape)
     if b.ndim == 1:
         dy = np.zeros_like(y)
         dy[..., 0] += summed
     else:
         dy = summed
-    banded_matmul_ab_dot = banded_matmul(ab_dot_summed, x, False, False, layout, False)
-    summed = np.asarray(unbroadcast(banded_matmul_ab_dot, y.shape))
-    np.negative(summed, out=summed)
-    solution = banded_solve(ab, dy + summed, "N", False, False, layout)
-    summed = unbroadcast(solution, out_part.shape)
+    summed = unbroadcast(
+        banded_matmul(ab_dot_summed, x, False, False, layout, False), y.shape
+    )
+    solution = banded_solve(ab, dy - summed, "N", False, False, layout)
+    summed = unbroadcast(solution, out_part_shape)
     out_dot = summed[..., 0] if b.ndim == 1 else summed
     return out, as_dtype(out_dot, out.dtype)

@@ -48,6 +48,7 @@ from ._support.arrays import Array, as_dtype, matmul_shape, unbroadcast
 from ._support.band_products import banded_matmul
 from ._support.banded import band_product, banded_solve
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.containers import scatter_add
 from ._support.halves import Float16
 from ._support.params import check_choice
 
@@ -123,45 +124,23 @@ def vjp(
             if "ab" in wanted:
                 rows = -y
                 columns = x.conj()
-            if "b" in wanted:
-                solution = y
+        elif trans in (1, "T"):
+            y = banded_solve(ab, rhs.conj(), "N", lower, unit_diagonal, layout).conj()
             if "ab" in wanted:
-                minus_y = rows
-                conj_x = columns
+                rows = x.conj()
+                columns = -y
         else:
-            if trans in (1, "T"):
-                y = banded_solve(
-                    ab, rhs.conj(), "N", lower, unit_diagonal, layout
-                ).conj()
-                if "ab" in wanted:
-                    rows = x.conj()
-                    columns = -y
-                if "b" in wanted:
-                    new_y = y
-                if "ab" in wanted:
-                    new_rows = rows
-                    new_columns = columns
-            else:
-                y = banded_solve(ab, rhs, "N", lower, unit_diagonal, layout)
-                if "ab" in wanted:
-                    columns = -y.conj()
-                if "b" in wanted:
-                    new_y = y
-                if "ab" in wanted:
-                    new_rows = x
-                    new_columns = columns
-            if "b" in wanted:
-                solution = new_y
+            y = banded_solve(ab, rhs, "N", lower, unit_diagonal, layout)
             if "ab" in wanted:
-                minus_y = new_rows
-                conj_x = new_columns
+                columns = -y.conj()
+                rows = x
         if "ab" in wanted:
             bands = band_product(
-                minus_y, conj_x, ab.shape[-2], lower, layout, unit_diagonal
+                rows, columns, ab.shape[-2], lower, layout, unit_diagonal
             )
             dab = unbroadcast(bands, ab.shape)
         if "b" in wanted:
-            db = unbroadcast(solution[..., 0] if b_ndim == 1 else solution, b_shape)
+            db = unbroadcast(y[..., 0] if b_ndim == 1 else y, b_shape)
         return wanted.deliver(dab, db)
 
     return out.copy("K"), pullback
@@ -188,56 +167,36 @@ def backward(
     unit_diagonal = bool(unit_diagonal)
     check_choice("layout", layout, ("lapack", "tensorflow"))
     _OP.check_shapes(ab.shape, b.shape)
-    last_ab = ab.shape[-1]
+    size = ab.shape[-1]
     dab: Any = None
     db: Any = None
-    matmul_shape_ab_part = matmul_shape((*ab.shape[:-2], last_ab, last_ab), b.shape)
-    g = _OP.cotangent(g, matmul_shape_ab_part, ab.dtype)
+    g_shape = matmul_shape((*ab.shape[:-2], size, size), b.shape)
+    g = _OP.cotangent(g, g_shape, ab.dtype)
     rhs = g[..., None] if b.ndim == 1 else g
     if "ab" in wanted:
         b_matrix = b[:, None] if b.ndim == 1 else b
         x = banded_solve(ab, b_matrix, trans, lower, unit_diagonal, layout)
-        ab_part = ab.shape[-2]
+        size = ab.shape[-2]
     if trans in (0, "N"):
         y = banded_solve(ab, rhs, "C", lower, unit_diagonal, layout)
         if "ab" in wanted:
             rows = -y
             columns = x.conj()
-        if "b" in wanted:
-            solution = y
+    elif trans in (1, "T"):
+        y = banded_solve(ab, rhs.conj(), "N", lower, unit_diagonal, layout).conj()
         if "ab" in wanted:
-            minus_y = rows
-            conj_x = columns
+            rows = x.conj()
+            columns = -y
     else:
-        if trans in (1, "T"):
-            y = banded_solve(ab, rhs.conj(), "N", lower, unit_diagonal, layout).conj()
-            if "ab" in wanted:
-                rows = x.conj()
-                columns = -y
-            if "b" in wanted:
-                new_y = y
-            if "ab" in wanted:
-                new_rows = rows
-                new_columns = columns
-        else:
-            y = banded_solve(ab, rhs, "N", lower, unit_diagonal, layout)
-            if "ab" in wanted:
-                columns = -y.conj()
-            if "b" in wanted:
-                new_y = y
-            if "ab" in wanted:
-                new_rows = x
-                new_columns = columns
-        if "b" in wanted:
-            solution = new_y
+        y = banded_solve(ab, rhs, "N", lower, unit_diagonal, layout)
         if "ab" in wanted:
-            minus_y = new_rows
-            conj_x = new_columns
+            columns = -y.conj()
+            rows = x
     if "ab" in wanted:
-        bands = band_product(minus_y, conj_x, ab_part, lower, layout, unit_diagonal)
+        bands = band_product(rows, columns, size, lower, layout, unit_diagonal)
         dab = unbroadcast(bands, ab.shape)
     if "b" in wanted:
-        db = unbroadcast(solution[..., 0] if b.ndim == 1 else solution, b.shape)
+        db = unbroadcast(y[..., 0] if b.ndim == 1 else y, b.shape)
     return wanted.deliver(dab, db)
 
 
@@ -267,60 +226,50 @@ def jvp(
     ones = np.ones_like(out)
     rhs = ones[..., None] if b.ndim == 1 else ones
     if trans in (0, "N"):
-        y = banded_solve(ab, rhs, "C", lower, unit_diagonal, layout)
-        rows = -y
+        y = np.asarray(banded_solve(ab, rhs, "C", lower, unit_diagonal, layout))
+        rows = np.negative(y, out=y)
         columns = x.conj()
-        conj_ab = y
-        contains = None
+        y_shape = y.shape
+    elif trans in (1, "T"):
+        solution = banded_solve(ab, rhs.conj(), "N", lower, unit_diagonal, layout)
+        y = np.asarray(solution.conj())
+        rows = x.conj()
+        columns = np.negative(y, out=y)
+        y_shape = solution.shape
     else:
-        if trans in (1, "T"):
-            conj_rhs = rhs.conj()
-            ab_solution = banded_solve(ab, conj_rhs, "N", lower, unit_diagonal, layout)
-            new_y = ab_solution.conj()
-            rows = x.conj()
-            columns = -new_y
-            conj_ab = new_y
-        else:
-            solution = banded_solve(ab, rhs, "N", lower, unit_diagonal, layout)
-            conj_y = solution.conj()
-            columns = -conj_y
-            conj_ab = solution
-            rows = x
-        contains = trans in (1, "T")
+        y = banded_solve(ab, rhs, "N", lower, unit_diagonal, layout)
+        columns = np.asarray(y.conj())
+        np.negative(columns, out=columns)
+        rows = x
+        y_shape = y.shape
     bands = band_product(rows, columns, ab.shape[-2], lower, layout, unit_diagonal)
-    y_part = conj_ab[..., 0] if b.ndim == 1 else conj_ab
-    summed = unbroadcast(b_dot, y_part.shape)
+    summed = unbroadcast(
+        b_dot, np.broadcast_to(0.0, y_shape)[..., 0].shape if b.ndim == 1 else y_shape
+    )
     ab_dot_summed = unbroadcast(ab_dot, bands.shape)
-    if b.ndim == 1:
-        dy = np.zeros_like(conj_ab)
-        dy[..., 0] += summed
-    else:
-        dy = summed
-    banded_matmul_ab_dot = banded_matmul(
+    scattered = scatter_add(summed, (..., 0), y_shape) if b.ndim == 1 else summed
+    product = banded_matmul(
         ab_dot_summed, columns.conj(), False, lower, layout, unit_diagonal
     )
-    summed = np.asarray(unbroadcast(banded_matmul_ab_dot, rows.shape))
-    banded_matmul_ab_dot = banded_matmul(
+    summed = unbroadcast(product, rows.shape)
+    product = banded_matmul(
         ab_dot_summed, rows.conj(), True, lower, layout, unit_diagonal
     )
-    ab_dot_summed = np.asarray(unbroadcast(banded_matmul_ab_dot, columns.shape))
+    negated = np.asarray(unbroadcast(product, columns.shape))
     if trans in (0, "N"):
-        np.negative(summed, out=summed)
-        total = dy + unbroadcast(summed, y.shape)
-        ab_solution = banded_solve(ab, total, "N", lower, unit_diagonal, layout)
-        summed = unbroadcast(ab_solution, rhs.shape)
-    elif contains:
-        np.negative(ab_dot_summed, out=ab_dot_summed)
-        conj_y = (dy + unbroadcast(ab_dot_summed, new_y.shape)).conj()
-        summed = unbroadcast(conj_y, ab_solution.shape)
-        ab_solution = banded_solve(ab, summed, "C", lower, unit_diagonal, layout)
-        summed = unbroadcast(unbroadcast(ab_solution, conj_rhs.shape).conj(), rhs.shape)
-    else:
-        np.negative(ab_dot_summed, out=ab_dot_summed)
-        total = dy + unbroadcast(
-            unbroadcast(ab_dot_summed, conj_y.shape).conj(), solution.shape
+        solution = banded_solve(
+            ab, scattered - summed, "N", lower, unit_diagonal, layout
         )
-        ab_solution = banded_solve(ab, total, "C", lower, unit_diagonal, layout)
-        summed = unbroadcast(ab_solution, rhs.shape)
+        summed = unbroadcast(solution, rhs.shape)
+    elif trans in (1, "T"):
+        conjugate = (scattered - negated).conj()
+        solution = banded_solve(ab, conjugate, "C", lower, unit_diagonal, layout)
+        summed = unbroadcast(solution, rhs.shape).conj()
+    else:
+        np.negative(negated, out=negated)
+        solution = banded_solve(
+            ab, scattered + negated.conj(), "C", lower, unit_diagonal, layout
+        )
+        summed = unbroadcast(solution, rhs.shape)
     out_dot = summed[..., 0] if b.ndim == 1 else summed
     return out, as_dtype(out_dot, out.dtype)

@@ -27,7 +27,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, unbroadcast
+from ._support.arrays import Array, as_dtype, matmul_shape, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
 from ._support.matrix_functions import solve_sylvester
@@ -74,15 +74,13 @@ def vjp(
         dq: Any = None
         y = solve_sylvester(a.conj().mT, b.conj().mT, g)
         if "a" in wanted or "b" in wanted:
-            matrix_transpose_out = out.conj().mT
+            out_transposed = out.conj().mT
         if "a" in wanted:
-            product = np.asarray(y @ matrix_transpose_out)
-            np.negative(product, out=product)
-            da = unbroadcast(product, a.shape)
+            da = unbroadcast(y @ out_transposed, a.shape)
+            np.negative(da, out=da)
         if "b" in wanted:
-            product = np.asarray(matrix_transpose_out @ y)
-            np.negative(product, out=product)
-            db = unbroadcast(product, b.shape)
+            db = unbroadcast(out_transposed @ y, b.shape)
+            np.negative(db, out=db)
         if "q" in wanted:
             dq = unbroadcast(y, q_shape)
         return wanted.deliver(da, db, dq)
@@ -106,15 +104,13 @@ def backward(
     g = _OP.cotangent(g, out.shape, a.dtype)
     y = solve_sylvester(a.conj().mT, b.conj().mT, g)
     if "a" in wanted or "b" in wanted:
-        matrix_transpose_out = out.conj().mT
+        out_transposed = out.conj().mT
     if "a" in wanted:
-        product = np.asarray(y @ matrix_transpose_out)
-        np.negative(product, out=product)
-        da = unbroadcast(product, a.shape)
+        da = unbroadcast(y @ out_transposed, a.shape)
+        np.negative(da, out=da)
     if "b" in wanted:
-        product = np.asarray(matrix_transpose_out @ y)
-        np.negative(product, out=product)
-        db = unbroadcast(product, b.shape)
+        db = unbroadcast(out_transposed @ y, b.shape)
+        np.negative(db, out=db)
     if "q" in wanted:
         dq = unbroadcast(y, q.shape)
     return wanted.deliver(da, db, dq)
@@ -129,19 +125,8 @@ def jvp(tangents: Any, a: ArrayLike, b: ArrayLike, q: ArrayLike) -> tuple[Array,
     _OP.check_shapes(a.shape, b.shape, q.shape)
     a_dot, b_dot, q_dot = _OP.tangents(tangents, (a, b, q))
     out = solve_sylvester(a, b, q)
-    matrix_transpose_a = a.conj().mT
-    matrix_transpose_b = b.conj().mT
-    y = solve_sylvester(matrix_transpose_a, matrix_transpose_b, np.ones_like(out))
-    matrix_transpose_out = out.conj().mT
-    out_matrix_transpose = matrix_transpose_out.conj().mT
-    negated = -unbroadcast(b_dot, (matrix_transpose_out @ y).shape)
-    summed = unbroadcast(out_matrix_transpose @ negated, y.shape)
-    summed += unbroadcast(q_dot, y.shape)
-    negated = -unbroadcast(a_dot, (y @ matrix_transpose_out).shape)
-    summed += unbroadcast(negated @ out_matrix_transpose, y.shape)
-    matrix_transpose_a = matrix_transpose_a.conj().mT
-    solve_sylvester_q_dot = solve_sylvester(
-        matrix_transpose_a, matrix_transpose_b.conj().mT, summed
-    )
-    out_dot = unbroadcast(solve_sylvester_q_dot, out.shape)
+    out_dot_shape = out.mT.shape
+    product = out @ unbroadcast(-b_dot, matmul_shape(out_dot_shape, out.shape))
+    term = unbroadcast(-a_dot, matmul_shape(out.shape, out_dot_shape)) @ out
+    out_dot = solve_sylvester(a, b, q_dot + product + term)
     return out, as_dtype(out_dot, out.dtype)

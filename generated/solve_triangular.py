@@ -51,6 +51,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, matmul_shape, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.containers import scatter_add
 from ._support.contraction import einsum_onto
 from ._support.halves import Float16
 from ._support.params import check_choice
@@ -121,45 +122,25 @@ def vjp(
             if "a" in wanted:
                 rows = -y
                 columns = x.conj()
-            if "b" in wanted:
-                solution = y
+        elif trans in (1, "T"):
+            y = triangular_solve(a, rhs.conj(), "N", lower, unit_diagonal).conj()
             if "a" in wanted:
-                minus_y = rows
-                conj_x = columns
+                rows = x.conj()
+                columns = -y
         else:
-            if trans in (1, "T"):
-                y = triangular_solve(a, rhs.conj(), "N", lower, unit_diagonal).conj()
-                if "a" in wanted:
-                    rows = x.conj()
-                    columns = -y
-                if "b" in wanted:
-                    new_y = y
-                if "a" in wanted:
-                    new_rows = rows
-                    new_columns = columns
-            else:
-                y = triangular_solve(a, rhs, "N", lower, unit_diagonal)
-                if "a" in wanted:
-                    columns = -y.conj()
-                if "b" in wanted:
-                    new_y = y
-                if "a" in wanted:
-                    new_rows = x
-                    new_columns = columns
-            if "b" in wanted:
-                solution = new_y
+            y = triangular_solve(a, rhs, "N", lower, unit_diagonal)
             if "a" in wanted:
-                minus_y = new_rows
-                conj_x = new_columns
+                columns = -y.conj()
+                rows = x
         if "a" in wanted:
-            dfull = einsum_onto("...ik,...jk->...ij", a.shape, minus_y, conj_x)
+            dfull = einsum_onto("...ik,...jk->...ij", a.shape, rows, columns)
             skip = 1 if unit_diagonal else 0
             if lower:
                 da = tril(dfull, -skip, overwrite=True)
             else:
                 da = triu(dfull, skip, overwrite=True)
         if "b" in wanted:
-            db = unbroadcast(solution[..., 0] if b_ndim == 1 else solution, b_shape)
+            db = unbroadcast(y[..., 0] if b_ndim == 1 else y, b_shape)
         return wanted.deliver(da, db)
 
     return out.copy("K"), pullback
@@ -196,45 +177,25 @@ def backward(
         if "a" in wanted:
             rows = -y
             columns = x.conj()
-        if "b" in wanted:
-            solution = y
+    elif trans in (1, "T"):
+        y = triangular_solve(a, rhs.conj(), "N", lower, unit_diagonal).conj()
         if "a" in wanted:
-            minus_y = rows
-            conj_x = columns
+            rows = x.conj()
+            columns = -y
     else:
-        if trans in (1, "T"):
-            y = triangular_solve(a, rhs.conj(), "N", lower, unit_diagonal).conj()
-            if "a" in wanted:
-                rows = x.conj()
-                columns = -y
-            if "b" in wanted:
-                new_y = y
-            if "a" in wanted:
-                new_rows = rows
-                new_columns = columns
-        else:
-            y = triangular_solve(a, rhs, "N", lower, unit_diagonal)
-            if "a" in wanted:
-                columns = -y.conj()
-            if "b" in wanted:
-                new_y = y
-            if "a" in wanted:
-                new_rows = x
-                new_columns = columns
-        if "b" in wanted:
-            solution = new_y
+        y = triangular_solve(a, rhs, "N", lower, unit_diagonal)
         if "a" in wanted:
-            minus_y = new_rows
-            conj_x = new_columns
+            columns = -y.conj()
+            rows = x
     if "a" in wanted:
-        dfull = einsum_onto("...ik,...jk->...ij", a.shape, minus_y, conj_x)
+        dfull = einsum_onto("...ik,...jk->...ij", a.shape, rows, columns)
         skip = 1 if unit_diagonal else 0
         if lower:
             da = tril(dfull, -skip, overwrite=True)
         else:
             da = triu(dfull, skip, overwrite=True)
     if "b" in wanted:
-        db = unbroadcast(solution[..., 0] if b.ndim == 1 else solution, b.shape)
+        db = unbroadcast(y[..., 0] if b.ndim == 1 else y, b.shape)
     return wanted.deliver(da, db)
 
 
@@ -262,58 +223,46 @@ def jvp(
     ones = np.ones_like(out)
     rhs = ones[..., None] if b.ndim == 1 else ones
     if trans in (0, "N"):
-        y = triangular_solve(a, rhs, "C", lower, unit_diagonal)
-        rows = -y
+        y = np.asarray(triangular_solve(a, rhs, "C", lower, unit_diagonal))
+        rows = np.negative(y, out=y)
         columns = x.conj()
-        conj_a = y
-        contains = None
+        y_shape = y.shape
+    elif trans in (1, "T"):
+        solution = triangular_solve(a, rhs.conj(), "N", lower, unit_diagonal)
+        y = np.asarray(solution.conj())
+        rows = x.conj()
+        columns = np.negative(y, out=y)
+        y_shape = solution.shape
     else:
-        if trans in (1, "T"):
-            conj_rhs = rhs.conj()
-            a_solution = triangular_solve(a, conj_rhs, "N", lower, unit_diagonal)
-            new_y = a_solution.conj()
-            rows = x.conj()
-            columns = -new_y
-            conj_a = new_y
-        else:
-            solution = triangular_solve(a, rhs, "N", lower, unit_diagonal)
-            conj_y = solution.conj()
-            columns = -conj_y
-            conj_a = solution
-            rows = x
-        contains = trans in (1, "T")
+        y = triangular_solve(a, rhs, "N", lower, unit_diagonal)
+        columns = np.asarray(y.conj())
+        np.negative(columns, out=columns)
+        rows = x
+        y_shape = y.shape
     skip = 1 if unit_diagonal else 0
     if lower:
         minus_skip = -skip
-    y_part = conj_a[..., 0] if b.ndim == 1 else conj_a
-    summed = unbroadcast(b_dot, y_part.shape)
-    if b.ndim == 1:
-        dy = np.zeros_like(conj_a)
-        dy[..., 0] += summed
-    else:
-        dy = summed
-    conj_lower = (tril(a_dot, minus_skip) if lower else triu(a_dot, skip)).conj()
-    product = einsum_onto("...ij,...jk->...ik", rows.shape, conj_lower, columns)
-    conj_rows = np.asarray(product.conj())
-    product = einsum_onto("...ik,...ij->...jk", columns.shape, rows, conj_lower)
-    conj_columns = np.asarray(product.conj())
+    summed = unbroadcast(
+        b_dot, np.broadcast_to(0.0, y_shape)[..., 0].shape if b.ndim == 1 else y_shape
+    )
+    scattered = scatter_add(summed, (..., 0), y_shape) if b.ndim == 1 else summed
+    conjugate = (tril(a_dot, minus_skip) if lower else triu(a_dot, skip)).conj()
+    term = einsum_onto("...ij,...jk->...ik", rows.shape, conjugate, columns).conj()
+    negated = np.asarray(
+        einsum_onto("...ik,...ij->...jk", columns.shape, rows, conjugate).conj()
+    )
     if trans in (0, "N"):
-        np.negative(conj_rows, out=conj_rows)
-        total = dy + unbroadcast(conj_rows, y.shape)
-        a_solution = triangular_solve(a, total, "N", lower, unit_diagonal)
-        summed = unbroadcast(a_solution, rhs.shape)
-    elif contains:
-        np.negative(conj_columns, out=conj_columns)
-        conj_y = (dy + unbroadcast(conj_columns, new_y.shape)).conj()
-        summed = unbroadcast(conj_y, a_solution.shape)
-        a_solution = triangular_solve(a, summed, "C", lower, unit_diagonal)
-        summed = unbroadcast(unbroadcast(a_solution, conj_rhs.shape).conj(), rhs.shape)
+        solution = triangular_solve(a, scattered - term, "N", lower, unit_diagonal)
+        summed = unbroadcast(solution, rhs.shape)
+    elif trans in (1, "T"):
+        conjugate = (scattered - negated).conj()
+        solution = triangular_solve(a, conjugate, "C", lower, unit_diagonal)
+        summed = unbroadcast(solution, rhs.shape).conj()
     else:
-        np.negative(conj_columns, out=conj_columns)
-        total = dy + unbroadcast(
-            unbroadcast(conj_columns, conj_y.shape).conj(), solution.shape
+        np.negative(negated, out=negated)
+        solution = triangular_solve(
+            a, scattered + negated.conj(), "C", lower, unit_diagonal
         )
-        a_solution = triangular_solve(a, total, "C", lower, unit_diagonal)
-        summed = unbroadcast(a_solution, rhs.shape)
+        summed = unbroadcast(solution, rhs.shape)
     out_dot = summed[..., 0] if b.ndim == 1 else summed
     return out, as_dtype(out_dot, out.dtype)

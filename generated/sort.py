@@ -78,12 +78,14 @@ def vjp(
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, a.dtype)
-        reshaped = (
-            unsort_by(g, a.reshape(-1), 0).reshape(a.shape)
-            if axis is None
-            else unsort_by(g, a, axis)
+        da = unbroadcast(
+            (
+                unsort_by(g, a.reshape(-1), 0).reshape(a.shape)
+                if axis is None
+                else unsort_by(g, a, axis)
+            ),
+            a.shape,
         )
-        da = unbroadcast(reshaped, a.shape)
         return wanted.deliver(da)
 
     return out, pullback
@@ -105,12 +107,14 @@ def backward(
         return _call.in_float32(backward, locals())
     check_choice("kind", kind, (None, "quicksort", "mergesort", "heapsort", "stable"))
     g = _OP.cotangent(g, (a.size,) if axis is None else a.shape, a.dtype)
-    reshaped = (
-        unsort_by(g, a.reshape(-1), 0).reshape(a.shape)
-        if axis is None
-        else unsort_by(g, a, axis)
+    da = unbroadcast(
+        (
+            unsort_by(g, a.reshape(-1), 0).reshape(a.shape)
+            if axis is None
+            else unsort_by(g, a, axis)
+        ),
+        a.shape,
     )
-    da = unbroadcast(reshaped, a.shape)
     return wanted.deliver(da)
 
 
@@ -130,17 +134,16 @@ def jvp(
     check_choice("kind", kind, (None, "quicksort", "mergesort", "heapsort", "stable"))
     (a_dot,) = _OP.tangents(tangents, (a,))
     out = np.sort(a, axis, kind)
-    ones = np.ones_like(out)
     if axis is None:
+        a_shape = a.shape
         reshaped = a.reshape(-1)
-        unsort_by_out = unsort_by(ones, reshaped, 0)
-        out_reshaped = unsort_by_out.reshape(a.shape)
     else:
-        out_reshaped = unsort_by(ones, a, axis)
-    summed = unbroadcast(a_dot, out_reshaped.shape)
+        a_shape = out.shape
+    summed = unbroadcast(a_dot, a_shape)
     if axis is None:
-        sort_by_a_dot = sort_by(summed.reshape(unsort_by_out.shape), reshaped, 0)
-        out_dot = unbroadcast(sort_by_a_dot, out.shape)
+        out_dot = unbroadcast(
+            sort_by(summed.reshape(out.shape), reshaped, 0), out.shape
+        )
     else:
         out_dot = unbroadcast(sort_by(summed, a, axis), out.shape)
     return out, as_dtype(out_dot, out.dtype)

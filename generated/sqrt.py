@@ -58,12 +58,12 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     out = np.sqrt(x)
     with Quiet():
         mask = x == 0
-        product = 2 * out.conj()
+        scaled_out = 2 * out.conj()
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, mask.shape, product.dtype)
+        g = _OP.cotangent(g, mask.shape, scaled_out.dtype)
         with Quiet():
-            dx = np.where(mask, 0, g / product)
+            dx = np.where(mask, 0, g / scaled_out)
         return wanted.deliver(dx)
 
     return out, pullback
@@ -80,10 +80,10 @@ def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     with Quiet():
         out = np.sqrt(x)
         g = _OP.cotangent(g, x.shape, x.dtype)
-        conj_out = np.asarray(out.conj())
-        conj_out *= 2
-        np.divide(g, conj_out, out=conj_out)
-        dx = np.where(x == 0, 0, conj_out)
+        choice = np.asarray(out.conj())
+        choice *= 2
+        np.divide(g, choice, out=choice)
+        dx = np.where(x == 0, 0, choice)
     return wanted.deliver(dx)
 
 
@@ -96,7 +96,7 @@ def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
     (x_dot,) = _OP.tangents(tangents, (x,))
     with Quiet():
         out = np.sqrt(x)
-        conj_out = np.asarray((2 * out.conj()).conj())
-        np.divide(1, conj_out, out=conj_out)
-        out_dot = times(np.where(x == 0, 0, x_dot), conj_out)
+        factor = np.asarray((2 * out.conj()).conj())
+        np.divide(1, factor, out=factor)
+        out_dot = times(np.where(x == 0, 0, x_dot), factor)
     return out, as_dtype(out_dot, out.dtype)

@@ -23,10 +23,9 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, unbroadcast
+from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
 from ._support.matrix_functions import solve_sylvester, sqrtm
@@ -55,13 +54,12 @@ def vjp(A: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
     _OP.check_shapes(A.shape)
-    A_shape = A.shape
     out = sqrtm(A)
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out.shape, out.dtype)
         adjoint = out.conj().mT
-        dA = unbroadcast(solve_sylvester(adjoint, adjoint, g), A_shape)
+        dA = solve_sylvester(adjoint, adjoint, g)
         return wanted.deliver(dA)
 
     return out.copy("K"), pullback
@@ -75,9 +73,9 @@ def backward(g: ArrayLike, A: ArrayLike, *, wrt: Wrt = None) -> Gradients:
         return _call.in_float32(backward, locals())
     _OP.check_shapes(A.shape)
     out = sqrtm(A)
-    g = _OP.cotangent(g, out.shape, out.dtype)
+    g = _OP.cotangent(g, A.shape, out.dtype)
     adjoint = out.conj().mT
-    dA = unbroadcast(solve_sylvester(adjoint, adjoint, g), A.shape)
+    dA = solve_sylvester(adjoint, adjoint, g)
     return wanted.deliver(dA)
 
 
@@ -90,12 +88,5 @@ def jvp(tangents: Any, A: ArrayLike) -> tuple[Array, Array]:
     _OP.check_shapes(A.shape)
     (A_dot,) = _OP.tangents(tangents, (A,))
     out = sqrtm(A)
-    adjoint = out.conj().mT
-    adjoint_shape = solve_sylvester(adjoint, adjoint, np.ones_like(out)).shape
-    matrix_transpose_adjoint = adjoint.conj().mT
-    summed = unbroadcast(as_dtype(A_dot, out.dtype), adjoint_shape)
-    solve_sylvester_adjoint = solve_sylvester(
-        matrix_transpose_adjoint, matrix_transpose_adjoint, summed
-    )
-    out_dot = unbroadcast(solve_sylvester_adjoint, out.shape)
+    out_dot = solve_sylvester(out, out, as_dtype(A_dot, out.dtype))
     return out, as_dtype(out_dot, out.dtype)

@@ -35,9 +35,10 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.containers import add_at, scatter_add
+from ._support.containers import scatter_add
 from ._support.distances import condensed_places
 from ._support.halves import Float16
+from ._support.params import check_choice
 
 _OP = Op("squareform", {"X": "pairs | n n"}, takes_complex=True, keeps_integers=True)
 
@@ -48,12 +49,18 @@ def forward(X: ArrayLike, force: str = "no", checks: bool = True) -> Array:
         (X,) = _OP.arrays(X)
     except Float16 as _call:
         return _call.in_float32(forward, locals())
+    check_choice("force", force, ("no", "tovector", "tomatrix"))
     checks = bool(checks)
     _OP.check_shapes(X.shape)
-    condensed_places_X: Any = condensed_places(X, checks)
-    rows: Any = condensed_places_X[0]
-    columns: Any = condensed_places_X[1]
-    count: Any = condensed_places_X[2]
+    if not (force == "no" or (force == "tomatrix") == (X.ndim == 1)):
+        raise ValueError(
+            "squareform: needs force == 'no' or (force == 'tomatrix') == "
+            "(X.ndim == 1)"
+        )
+    places: Any = condensed_places(X, checks)
+    rows: Any = places[0]
+    columns: Any = places[1]
+    count: Any = places[2]
     if X.ndim == 2:
         out: Array = X[rows, columns]
     else:
@@ -73,15 +80,21 @@ def vjp(
         (X,), wanted = _OP.accept(wrt, (X,))
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
+    check_choice("force", force, ("no", "tovector", "tomatrix"))
     checks = bool(checks)
     _OP.check_shapes(X.shape)
+    if not (force == "no" or (force == "tomatrix") == (X.ndim == 1)):
+        raise ValueError(
+            "squareform: needs force == 'no' or (force == 'tomatrix') == "
+            "(X.ndim == 1)"
+        )
     X_ndim = X.ndim
     X_dtype = X.dtype
     X_shape = X.shape
-    condensed_places_X: Any = condensed_places(X, checks)
-    rows: Any = condensed_places_X[0]
-    columns: Any = condensed_places_X[1]
-    count: Any = condensed_places_X[2]
+    places: Any = condensed_places(X, checks)
+    rows: Any = places[0]
+    columns: Any = places[1]
+    count: Any = places[2]
     if X.ndim == 2:
         out = X[rows, columns]
     else:
@@ -91,12 +104,14 @@ def vjp(
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, X_dtype)
-        scatter_add_g = (
-            scatter_add(g, (rows, columns), X_shape)
-            if X_ndim == 2
-            else g[rows, columns] + g[columns, rows]
+        dX = unbroadcast(
+            (
+                scatter_add(g, (rows, columns), X_shape)
+                if X_ndim == 2
+                else g[rows, columns] + g[columns, rows]
+            ),
+            X_shape,
         )
-        dX = unbroadcast(scatter_add_g, X_shape)
         return wanted.deliver(dX)
 
     return out, pullback
@@ -115,24 +130,32 @@ def backward(
         (X,), wanted = _OP.accept(wrt, (X,))
     except Float16 as _call:
         return _call.in_float32(backward, locals())
+    check_choice("force", force, ("no", "tovector", "tomatrix"))
     checks = bool(checks)
     _OP.check_shapes(X.shape)
-    condensed_places_X: Any = condensed_places(X, checks)
-    rows: Any = condensed_places_X[0]
-    columns: Any = condensed_places_X[1]
-    count: Any = condensed_places_X[2]
+    if not (force == "no" or (force == "tomatrix") == (X.ndim == 1)):
+        raise ValueError(
+            "squareform: needs force == 'no' or (force == 'tomatrix') == "
+            "(X.ndim == 1)"
+        )
+    places: Any = condensed_places(X, checks)
+    rows: Any = places[0]
+    columns: Any = places[1]
+    count: Any = places[2]
     if X.ndim == 2:
         out = X[rows, columns]
     else:
         upper = scatter_add(X, (rows, columns), (count, count))
         out = upper + upper.T
     g = _OP.cotangent(g, out.shape, X.dtype)
-    scatter_add_g = (
-        scatter_add(g, (rows, columns), X.shape)
-        if X.ndim == 2
-        else g[rows, columns] + g[columns, rows]
+    dX = unbroadcast(
+        (
+            scatter_add(g, (rows, columns), X.shape)
+            if X.ndim == 2
+            else g[rows, columns] + g[columns, rows]
+        ),
+        X.shape,
     )
-    dX = unbroadcast(scatter_add_g, X.shape)
     return wanted.deliver(dX)
 
 
@@ -144,35 +167,27 @@ def jvp(
         (X,) = _OP.floats(X)
     except Float16 as _call:
         return _call.in_float32(jvp, locals())
+    check_choice("force", force, ("no", "tovector", "tomatrix"))
     checks = bool(checks)
     _OP.check_shapes(X.shape)
+    if not (force == "no" or (force == "tomatrix") == (X.ndim == 1)):
+        raise ValueError(
+            "squareform: needs force == 'no' or (force == 'tomatrix') == "
+            "(X.ndim == 1)"
+        )
     (X_dot,) = _OP.tangents(tangents, (X,))
-    condensed_places_X: Any = condensed_places(X, checks)
-    rows: Any = condensed_places_X[0]
-    columns: Any = condensed_places_X[1]
-    count: Any = condensed_places_X[2]
+    places: Any = condensed_places(X, checks)
+    rows: Any = places[0]
+    columns: Any = places[1]
+    count: Any = places[2]
     if X.ndim == 2:
         out = X[rows, columns]
+        X_dot_part = X_dot[rows, columns]
     else:
-        upper = scatter_add(X, (rows, columns), (count, count))
+        items: Any = (count, count)
+        upper = scatter_add(X, (rows, columns), items)
+        upper_dot = scatter_add(X_dot, (rows, columns), items)
         out = upper + upper.T
-    ones = np.ones_like(out)
-    if X.ndim == 2:
-        items: Any = (rows, columns)
-        scatter_add_out = scatter_add(ones, items, X.shape)
-    else:
-        rows_items: Any = (rows, columns)
-        out_part = ones[rows_items]
-        columns_items: Any = (columns, rows)
-        item = ones[columns_items]
-        scatter_add_out = out_part + item
-    summed = unbroadcast(X_dot, scatter_add_out.shape)
-    if X.ndim == 2:
-        dg = unbroadcast(summed[items], out.shape)
-    else:
-        dg = np.zeros_like(ones)
-        X_dot_summed = unbroadcast(summed, out_part.shape)
-        dg = add_at(dg, columns_items, unbroadcast(summed, item.shape))
-        dg = add_at(dg, rows_items, X_dot_summed)
-    out_dot = np.copy(dg)
+        X_dot_part = upper_dot.T + upper_dot
+    out_dot = np.copy(X_dot_part)
     return out, as_dtype(out_dot, out.dtype)

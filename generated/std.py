@@ -76,9 +76,9 @@ def forward(
     count = reduced_size(a.shape, axis)
     centred = a - np.add.reduce(a, axis, dtype=dtype, keepdims=True) / count
     freedom = np.maximum(count - ddof - correction, 0).item()
-    conj_centred = centred.conj()
-    conj_centred *= centred
-    variance = conj_centred.real.sum(axis, dtype=dtype, keepdims=keepdims) / freedom
+    product = centred.conj()
+    product *= centred
+    variance = product.real.sum(axis, dtype=dtype, keepdims=keepdims) / freedom
     spread = np.sqrt(variance.real)
     out: Array = spread if dtype is None else as_dtype(spread, dtype)
     return out
@@ -111,32 +111,32 @@ def vjp(
         raise ValueError("std: needs ddof == 0 or correction == 0")
     a_is_complex = a.dtype.kind == "c"
     sum_a = np.add.reduce(a, axis, dtype=dtype, keepdims=True)
-    a_shape = sum_a.shape
+    da_shape = sum_a.shape
     count = reduced_size(a.shape, axis)
     centred = a - sum_a / count
     freedom = np.maximum(count - ddof - correction, 0).item()
-    real_centred = (centred * centred.conj()).real
-    total = real_centred.sum(axis, dtype=dtype, keepdims=keepdims)
-    centred_shape = total.shape
+    terms = (centred * centred.conj()).real
+    total = terms.sum(axis, dtype=dtype, keepdims=keepdims)
+    g_shape = total.shape
     variance = total / freedom
     spread = np.sqrt(variance.real)
     out = spread if dtype is None else as_dtype(spread, dtype)
     out_dtype = out.dtype
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, centred_shape, out_dtype)
+        g = _OP.cotangent(g, g_shape, out_dtype)
         with Quiet():
             root = np.sqrt(freedom).item()
             ratio = np.add.reduce(centred, axis, dtype=dtype, keepdims=True) / count
             deviations = centred - ratio
             deviations /= root
             if a_is_complex:
-                real_deviations = (deviations * deviations.conj()).real
-                length = np.sqrt(np.add.reduce(real_deviations, axis, keepdims=True))
+                terms = (deviations * deviations.conj()).real
+                length = np.sqrt(np.add.reduce(terms, axis, keepdims=True))
             else:
                 length = euclidean_norm(deviations.real, axis, keepdims=True)
             deviations /= np.where(length == 0, 1, length)
-            da = deviations * (g.reshape(a_shape).real / root)
+            da = deviations * (g.reshape(da_shape).real / root)
         return wanted.deliver(da)
 
     return out, pullback
@@ -170,8 +170,8 @@ def backward(
         count = reduced_size(a.shape, axis)
         centred = a - sum_a / count
         freedom = np.maximum(count - ddof - correction, 0).item()
-        real_centred = (centred * centred.conj()).real
-        total = real_centred.sum(axis, dtype=dtype, keepdims=keepdims)
+        terms = (centred * centred.conj()).real
+        total = terms.sum(axis, dtype=dtype, keepdims=keepdims)
         variance = total / freedom
         out = np.sqrt(variance.real)
         if dtype is not None:
@@ -182,8 +182,8 @@ def backward(
         deviations = centred - ratio
         deviations /= root
         if a.dtype.kind == "c":
-            real_deviations = (deviations * deviations.conj()).real
-            length = np.sqrt(np.add.reduce(real_deviations, axis, keepdims=True))
+            terms = (deviations * deviations.conj()).real
+            length = np.sqrt(np.add.reduce(terms, axis, keepdims=True))
         else:
             length = euclidean_norm(deviations.real, axis, keepdims=True)
         deviations /= np.where(length == 0, 1, length)
@@ -219,8 +219,8 @@ def jvp(
         count = reduced_size(a.shape, axis)
         centred = a - sum_a / count
         freedom = np.maximum(count - ddof - correction, 0).item()
-        real_centred = (centred * centred.conj()).real
-        total = real_centred.sum(axis, dtype=dtype, keepdims=keepdims)
+        terms = (centred * centred.conj()).real
+        total = terms.sum(axis, dtype=dtype, keepdims=keepdims)
         variance = total / freedom
         out = np.sqrt(variance.real)
         if dtype is not None:
@@ -230,13 +230,11 @@ def jvp(
         deviations = centred - ratio
         deviations /= root
         if a.dtype.kind == "c":
-            real_deviations = (deviations * deviations.conj()).real
-            length = np.sqrt(np.add.reduce(real_deviations, axis, keepdims=True))
+            terms = (deviations * deviations.conj()).real
+            length = np.sqrt(np.add.reduce(terms, axis, keepdims=True))
         else:
             length = euclidean_norm(deviations.real, axis, keepdims=True)
         deviations /= np.where(length == 0, 1, length)
-        ratio = np.ones_like(out).reshape(sum_a.shape).real / root
-        product = times(as_dtype(a_dot, (deviations * ratio).dtype), deviations.conj())
-        as_dtype_a_dot = as_dtype(unbroadcast(product, sum_a.shape), ratio.dtype)
-        out_dot = times(as_dtype_a_dot, np.divide(1, root).item()).reshape(total.shape)
+        factor = unbroadcast(times(a_dot, deviations.conj()), sum_a.shape).real
+        out_dot = times(factor, np.divide(1, root).item()).reshape(total.shape)
     return out, as_dtype(out_dot, out.dtype)

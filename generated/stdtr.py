@@ -66,32 +66,29 @@ def vjp(df: ArrayLike, t: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullbac
         return _call.in_float32(vjp, locals())
     df = as_fixed_array("df", df, t.dtype)
     if t.size > BLOCK and (blocks := Blocks.of(_OP, df=df, t=t)):
-        return blocks.vjp(forward, backward, wanted)
+        return blocks.vjp_of_each(vjp, wanted)
+    t_shape = t.shape
     out = np.asarray(log_stdtr(df, t))
-    df_shape = out.shape
     np.exp(out, out=out)
-    df = df.copy("K")
-    t = t.copy("K")
+    nu = np.where(df > 0, np.where(np.isinf(df), 1e25, df), np.nan)
+    r = t / np.where(True, 1, np.nan).item() / np.sqrt(nu)
+    log_area = np.asarray(nu / 2)
+    special.betaln(log_area, as_dtype(0.5, log_area.dtype), out=log_area)
+    term = np.log(nu)
+    term /= 2
+    log_area += term
+    log_area += np.log(1).item()
+    nu += 1
+    np.negative(nu, out=nu)
+    nu /= 2
+    log_density = np.asarray(log1p_square(r))
+    log_density *= nu
+    log_density -= log_area
+    np.exp(log_density, out=log_density)
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, df_shape, df.dtype)
-        nu = np.where(df > 0, np.where(np.isinf(df), 1e25, df), np.nan)
-        r = t / np.where(True, 1, np.nan).item() / np.sqrt(nu)
-        log_area = np.asarray(nu / 2)
-        special.betaln(log_area, as_dtype(0.5, df.dtype), out=log_area)
-        log_nu = np.log(nu)
-        log_nu /= 2
-        log_area += log_nu
-        log_area += np.log(1).item()
-        nu += 1
-        np.negative(nu, out=nu)
-        nu /= 2
-        log_density = np.asarray(log1p_square(r))
-        log_density *= nu
-        log_density -= log_area
-        np.exp(log_density, out=log_density)
-        log_density *= g
-        dt = unbroadcast(log_density, t.shape)
+        g = _OP.cotangent(g, log_density.shape, log_density.dtype)
+        dt = unbroadcast(g * log_density, t_shape)
         return wanted.deliver(dt)
 
     return out, pullback
@@ -112,10 +109,10 @@ def backward(
     nu = np.where(df > 0, np.where(np.isinf(df), 1e25, df), np.nan)
     r = t / np.where(True, 1, np.nan).item() / np.sqrt(nu)
     log_area = np.asarray(nu / 2)
-    special.betaln(log_area, as_dtype(0.5, df.dtype), out=log_area)
-    log_nu = np.log(nu)
-    log_nu /= 2
-    log_area += log_nu
+    special.betaln(log_area, as_dtype(0.5, log_area.dtype), out=log_area)
+    term = np.log(nu)
+    term /= 2
+    log_area += term
     log_area += np.log(1).item()
     nu += 1
     np.negative(nu, out=nu)
@@ -143,10 +140,10 @@ def jvp(tangents: Any, df: ArrayLike, t: ArrayLike) -> tuple[Array, Array]:
         nu = np.where(df > 0, np.where(np.isinf(df), 1e25, df), np.nan)
         r = t / np.where(True, 1, np.nan).item() / np.sqrt(nu)
         log_area = np.asarray(nu / 2)
-        special.betaln(log_area, as_dtype(0.5, df.dtype), out=log_area)
-        log_nu = np.log(nu)
-        log_nu /= 2
-        log_area += log_nu
+        special.betaln(log_area, as_dtype(0.5, log_area.dtype), out=log_area)
+        term = np.log(nu)
+        term /= 2
+        log_area += term
         log_area += np.log(1).item()
         nu += 1
         np.negative(nu, out=nu)

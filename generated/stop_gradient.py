@@ -79,6 +79,6 @@ def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
     except Float16 as _call:
         return _call.in_float32(jvp, locals())
     (_,) = _OP.tangents(tangents, (x,))
-    out_dot = np.zeros_like(np.ones_like(x))
+    out_dot = np.zeros_like(x)
     out = np.copy(x)
     return out, as_dtype(out_dot, out.dtype)

@@ -69,7 +69,7 @@ def vjp(x1: ArrayLike, x2: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullba
         if "x1" in wanted:
             dx1 = unbroadcast_copy(g, x1_shape)
         if "x2" in wanted:
-            dx2 = unbroadcast(-g, x2_shape)
+            dx2 = -unbroadcast(g, x2_shape)
         return wanted.deliver(dx1, dx2)
 
     return out, pullback
@@ -89,7 +89,7 @@ def backward(
     if "x1" in wanted:
         dx1 = unbroadcast_copy(g, x1.shape)
     if "x2" in wanted:
-        dx2 = unbroadcast(-g, x2.shape)
+        dx2 = -unbroadcast(g, x2.shape)
     return wanted.deliver(dx1, dx2)
 
 
@@ -101,5 +101,5 @@ def jvp(tangents: Any, x1: ArrayLike, x2: ArrayLike) -> tuple[Array, Array]:
         return _call.in_float32(jvp, locals())
     x1_dot, x2_dot = _OP.tangents(tangents, (x1, x2))
     out = x1 - x2
-    out_dot = x1_dot + -x2_dot
+    out_dot = x1_dot - x2_dot
     return out, as_dtype(out_dot, out.dtype)

@@ -76,8 +76,10 @@ def vjp(
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, out_dtype)
-        new_g = g if axis is None else g.reshape(reduced_shape(a_shape, axis, True))
-        da = unbroadcast_copy(new_g, a_shape)
+        da = unbroadcast_copy(
+            g if axis is None else g.reshape(reduced_shape(a_shape, axis, True)),
+            a_shape,
+        )
         return wanted.deliver(da)
 
     return out, pullback
@@ -101,8 +103,9 @@ def backward(
         dtype = as_float_dtype("dtype", dtype)
     keepdims = bool(keepdims)
     g = _OP.cotangent(g, reduced_shape(a.shape, axis, keepdims), a.dtype)
-    new_g = g if axis is None else g.reshape(reduced_shape(a.shape, axis, True))
-    da = unbroadcast_copy(new_g, a.shape)
+    da = unbroadcast_copy(
+        g if axis is None else g.reshape(reduced_shape(a.shape, axis, True)), a.shape
+    )
     return wanted.deliver(da)
 
 

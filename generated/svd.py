@@ -73,11 +73,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import as_dtype, times, unbroadcast
+from ._support.arrays import as_dtype, matmul_shape, reduced_shape, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import add_at, zero_gradient
 from ._support.contraction import contract, einsum_onto
 from ._support.copies import deep_copy
+from ._support.equations import einsum_shape
 from ._support.halves import Float16
 from ._support.outputs import named_outputs
 from ._support.params import check_choice
@@ -117,14 +118,11 @@ def forward(
     check_choice("hermitian", hermitian, (False,))
     _OP.check_shapes(a.shape)
     if not compute_uv:
-        svdvals_a: Any = np.linalg.svdvals(a)
+        factors: Any = np.linalg.svdvals(a)
     else:
-        svd_a: Any = np.linalg.svd(a, full_matrices=full_matrices)
-        u = svd_a[0]
-        s = svd_a[1]
-        vh = svd_a[2]
-        svdvals_a = (u, s, vh)
-    out = named_outputs(svdvals_a, ("U", "S", "Vh"))
+        u, s, vh = np.linalg.svd(a, full_matrices=full_matrices)
+        factors = (u, s, vh)
+    out: Any = named_outputs(factors, ("U", "S", "Vh"))
     return out
 
 
@@ -151,27 +149,22 @@ def vjp(
     check_choice("hermitian", hermitian, (False,))
     _OP.check_shapes(a.shape)
     if not compute_uv:
-        svdvals_a: Any = np.linalg.svdvals(a)
+        factors: Any = np.linalg.svdvals(a)
     else:
-        svd_a: Any = np.linalg.svd(a, full_matrices=full_matrices)
-        u = svd_a[0]
-        s = svd_a[1]
-        vh = svd_a[2]
-        svdvals_a = (u, s, vh)
-    out: Any = named_outputs(svdvals_a, ("U", "S", "Vh"))
+        u, s, vh = np.linalg.svd(a, full_matrices=full_matrices)
+        factors = (u, s, vh)
+    out: Any = named_outputs(factors, ("U", "S", "Vh"))
     a = a.copy("K")
 
     def pullback(g: Any) -> Gradients:
         with Quiet():
             g = _OP.cotangents(g, out)
             if not compute_uv:
-                svd_a: Any = np.linalg.svd(a, full_matrices=False)
-                u = svd_a[0]
-                vh = svd_a[2]
+                u, _, vh = np.linalg.svd(a, full_matrices=False)
                 tied = ties(out)
-                g_part = first_order(unless_tied(g, out, singular=True), out)[..., None]
-                tied_total = np.add.reduce(np.where(tied, g_part, 0), axis=-2)
-                shares = tied_total / np.add.reduce(tied, axis=-2, dtype=a.dtype)
+                item = first_order(unless_tied(g, out, singular=True), out)[..., None]
+                numerator = np.add.reduce(np.where(tied, item, 0), axis=-2)
+                shares = numerator / np.add.reduce(tied, axis=-2, dtype=a.dtype)
                 product = u * np.where(negligible(out), 0, shares)[..., None, :] @ vh
             else:
                 u = out[0]
@@ -195,8 +188,8 @@ def vjp(
                 else:
                     new_v = v
                 left = new_u.conj().mT @ du
-                matrix_transpose_v = new_v.conj().mT
-                right = matrix_transpose_v @ dv
+                v_transposed = new_v.conj().mT
+                right = v_transposed @ dv
                 total = left + right
                 difference = left - right
                 if a.dtype.kind == "c":
@@ -210,14 +203,10 @@ def vjp(
                         * over_sizes(torque, pivots.real, torque == 0)
                     )
                     total = total - pin
-                    if n > m:
-                        difference = difference - pin
-                    else:
-                        difference = difference + pin
+                    difference = difference - pin if n > m else difference + pin
                 together = total - total.conj().mT
                 together /= 2
-                difference_difference = difference - difference.conj().mT
-                against = difference_difference
+                against = difference - difference.conj().mT
                 against /= 2
                 row = s[..., None, :]
                 ds_part = ds[..., None, :]
@@ -225,7 +214,7 @@ def vjp(
                 unseen = np.logical_and(idle, idle.mT)
                 if a.dtype.kind != "c":
                     unseen = np.logical_or(
-                        unseen, on_diagonal(difference_difference.shape, 0, -2, -1)
+                        unseen, on_diagonal(against.shape, 0, -2, -1)
                     )
                 indifferent_together = indifferent(
                     together, np.abs(left) + np.abs(right), ds
@@ -235,7 +224,7 @@ def vjp(
                 columns = new_u @ mixing + new_u * ds_part
                 if m > n:
                     columns = columns + over_sizes(du - new_u @ left, row, idle)
-                da = columns @ matrix_transpose_v
+                da = columns @ v_transposed
                 if n > m:
                     da = (
                         da + new_u @ over_sizes(dv - new_v @ right, row, idle).conj().mT
@@ -267,23 +256,18 @@ def backward(
     _OP.check_shapes(a.shape)
     with Quiet():
         if not compute_uv:
-            svdvals_a: Any = np.linalg.svdvals(a)
+            factors: Any = np.linalg.svdvals(a)
         else:
-            svd_a: Any = np.linalg.svd(a, full_matrices=full_matrices)
-            u = svd_a[0]
-            s = svd_a[1]
-            vh = svd_a[2]
-            svdvals_a = (u, s, vh)
-        out: Any = named_outputs(svdvals_a, ("U", "S", "Vh"))
+            u, s, vh = np.linalg.svd(a, full_matrices=full_matrices)
+            factors = (u, s, vh)
+        out: Any = named_outputs(factors, ("U", "S", "Vh"))
         g = _OP.cotangents(g, out)
         if not compute_uv:
-            svd_a = np.linalg.svd(a, full_matrices=False)
-            u = svd_a[0]
-            vh = svd_a[2]
+            u, _, vh = np.linalg.svd(a, full_matrices=False)
             tied = ties(out)
-            g_part = first_order(unless_tied(g, out, singular=True), out)[..., None]
-            tied_total = np.add.reduce(np.where(tied, g_part, 0), axis=-2)
-            shares = tied_total / np.add.reduce(tied, axis=-2, dtype=a.dtype)
+            item = first_order(unless_tied(g, out, singular=True), out)[..., None]
+            numerator = np.add.reduce(np.where(tied, item, 0), axis=-2)
+            shares = numerator / np.add.reduce(tied, axis=-2, dtype=a.dtype)
             product = u * np.where(negligible(out), 0, shares)[..., None, :] @ vh
         else:
             u = out[0]
@@ -307,8 +291,8 @@ def backward(
             else:
                 new_v = v
             left = new_u.conj().mT @ du
-            matrix_transpose_v = new_v.conj().mT
-            right = matrix_transpose_v @ dv
+            v_transposed = new_v.conj().mT
+            right = v_transposed @ dv
             total = left + right
             difference = left - right
             if a.dtype.kind == "c":
@@ -320,23 +304,17 @@ def backward(
                     pivots.conj().mT * 1j * over_sizes(torque, pivots.real, torque == 0)
                 )
                 total = total - pin
-                if n > m:
-                    difference = difference - pin
-                else:
-                    difference = difference + pin
+                difference = difference - pin if n > m else difference + pin
             together = total - total.conj().mT
             together /= 2
-            difference_difference = difference - difference.conj().mT
-            against = difference_difference
+            against = difference - difference.conj().mT
             against /= 2
             row = s[..., None, :]
             ds_part = ds[..., None, :]
             idle = ds_part == 0
             unseen = np.logical_and(idle, idle.mT)
             if a.dtype.kind != "c":
-                unseen = np.logical_or(
-                    unseen, on_diagonal(difference_difference.shape, 0, -2, -1)
-                )
+                unseen = np.logical_or(unseen, on_diagonal(against.shape, 0, -2, -1))
             indifferent_together = indifferent(
                 together, np.abs(left) + np.abs(right), ds
             )
@@ -345,7 +323,7 @@ def backward(
             columns = new_u @ mixing + new_u * ds_part
             if m > n:
                 columns = columns + over_sizes(du - new_u @ left, row, idle)
-            da = columns @ matrix_transpose_v
+            da = columns @ v_transposed
             if n > m:
                 da = da + new_u @ over_sizes(dv - new_v @ right, row, idle).conj().mT
             product = unless_tied(da, s, singular=True)
@@ -372,431 +350,336 @@ def jvp(
     (a_dot,) = _OP.tangents(tangents, (a,))
     with Quiet():
         if not compute_uv:
-            svdvals_a: Any = np.linalg.svdvals(a)
+            factors: Any = np.linalg.svdvals(a)
         else:
-            svd_a: Any = np.linalg.svd(a, full_matrices=full_matrices)
-            u = svd_a[0]
-            s = svd_a[1]
-            vh = svd_a[2]
-            svdvals_a = (u, s, vh)
-        out: Any = named_outputs(svdvals_a, ("U", "S", "Vh"))
+            u, s, vh = np.linalg.svd(a, full_matrices=full_matrices)
+            factors = (u, s, vh)
+        out: Any = named_outputs(factors, ("U", "S", "Vh"))
         if not compute_uv:
-            svd_a = np.linalg.svd(a, full_matrices=False)
-            new_u = svd_a[0]
-            new_vh = svd_a[2]
-            nan_at_ties_out = nan_at_ties(out, out)
+            new_u, _, new_vh = np.linalg.svd(a, full_matrices=False)
+            checked = nan_at_ties(out, out)
             tied = ties(out)
-            tied_total = np.add.reduce(
-                np.where(tied, nan_at_ties_out[..., None], 0), axis=-2
-            )
-            shares = tied_total / np.add.reduce(
-                tied, axis=-2, dtype=nan_at_ties_out.dtype
+            choice = checked[..., None]
+            sum_tied = np.add.reduce(tied, axis=-2, dtype=checked.dtype)
+            shares = np.add.reduce(np.where(tied, choice, 0), axis=-2) / sum_tied
+            shares_shape = np.broadcast_shapes(
+                reduced_shape(np.broadcast_shapes(tied.shape, choice.shape), -2, False),
+                reduced_shape(tied.shape, -2, False),
             )
             negligible_out = negligible(out)
-            out_part = np.where(negligible_out, 0, shares)[..., None, :]
-            u_times_out_part = new_u * out_part
-            product = u_times_out_part @ new_vh
-            new_out: Any = out
-            mask = None
-            du = None
-            n_mask = None
-            dv = None
-            left = None
-            right = None
-            a_is_complex = None
-            m_mask = None
-            other_mask = None
-            third_mask = None
+            full_shape = np.broadcast_shapes(negligible_out.shape, shares_shape)
+            out_dot_shape = np.broadcast_to(0.0, full_shape)[..., None, :].shape
+            product = new_u * np.where(negligible_out, 0, shares)[..., None, :]
+            full_shape = np.broadcast_shapes(new_u.shape, out_dot_shape)
+            da_shape_part: Any = matmul_shape(full_shape, new_vh.shape)
+            da_dtype = product.dtype
+            condition: Any = None
+            n_condition: Any = None
         else:
-            first_out = out[0]
+            item = out[0]
             new_s = out[1]
             third_out = out[2]
-            conj_third_out = third_out.conj()
-            v = conj_third_out.mT
+            v = third_out.conj().mT
             ds = nan_at_ties(new_s, new_s)
             m = a.shape[-2]
             n = a.shape[-1]
-            mask = full_matrices and m > n
-            if mask:
-                spare_columns_u = spare_columns(first_out, first_out, n)
-                spare = first_out * spare_columns_u
-                with_columns_u = with_columns(first_out, n)
-                conj_spare = spare.conj()
-                matrix_transpose_spare = conj_spare.mT
-                spare_product = matrix_transpose_spare @ with_columns_u
-                u_product = first_out @ spare_product
-                du = with_columns_u - u_product
-                u_with_columns = with_columns_u
+            condition = full_matrices and m > n
+            if condition:
+                u_columns = spare_columns(item, item, n)
+                spare = item * u_columns
+                spare_shape = np.broadcast_shapes(item.shape, u_columns.shape)
+                padded = with_columns(item, n)
+                shape = np.broadcast_to(0.0, spare_shape).mT.shape
+                other_out_dot_shape = matmul_shape(shape, padded.shape)
+                other_shape = matmul_shape(item.shape, other_out_dot_shape)
+                du = padded - item @ (spare.conj().mT @ padded)
+                du_shape = np.broadcast_shapes(padded.shape, other_shape)
+                du_dtype = item.dtype
             else:
-                du = first_out
-                u_with_columns = first_out
-            n_mask = full_matrices and n > m
-            if n_mask:
-                spare_columns_v = spare_columns(v, v, m)
-                new_spare = v * spare_columns_v
+                du = item
+                padded = item
+                du_shape = item.shape
+                du_dtype = item.dtype
+            n_condition = full_matrices and n > m
+            if n_condition:
+                v_columns = spare_columns(v, v, m)
+                spare = v * v_columns
+                new_spare_shape = np.broadcast_shapes(v.shape, v_columns.shape)
                 new_v = with_columns(v, m)
-                spare_conj = new_spare.conj()
-                spare_matrix_transpose = spare_conj.mT
-                v_product = spare_matrix_transpose @ new_v
-                other_product = v @ v_product
-                dv = new_v - other_product
-                with_columns_v = new_v
+                next_out_dot_shape = np.broadcast_to(0.0, new_spare_shape).mT.shape
+                next_shape = matmul_shape(next_out_dot_shape, new_v.shape)
+                further_out_dot_shape = matmul_shape(v.shape, next_shape)
+                dv = new_v - v @ (spare.conj().mT @ new_v)
+                dv_shape = np.broadcast_shapes(new_v.shape, further_out_dot_shape)
+                dv_dtype = third_out.dtype
             else:
                 dv = v
-                with_columns_v = v
-            matrix_transpose_u = u_with_columns.conj().mT
-            left = matrix_transpose_u @ du
-            matrix_transpose_v = with_columns_v.conj().mT
-            right = matrix_transpose_v @ dv
+                new_v = v
+                dv_shape = v.shape
+                dv_dtype = third_out.dtype
+            left = padded.conj().mT @ du
+            left_shape = matmul_shape(padded.mT.shape, du_shape)
+            v_transposed = new_v.conj().mT
+            right_shape_left = new_v.mT.shape
+            right = v_transposed @ dv
+            right_shape = matmul_shape(right_shape_left, dv_shape)
             total = left + right
+            total_shape = np.broadcast_shapes(left_shape, right_shape)
             difference = left - right
             if a.dtype.kind == "c":
                 first = end_row(new_s.shape[-1], False)
-                chosen = np.where(first, u_with_columns if n > m else with_columns_v, 0)
+                chosen = np.where(first, padded if n > m else new_v, 0)
                 pivots = np.add.reduce(chosen, axis=-2, keepdims=True)
-                denoised_total = denoised(total)
-                total_product = contract("...ii->...i", denoised_total)
-                torque = total_product.imag[..., None, :]
-                pivots_product = pivots.conj().mT * 1j
+                items: Any = (denoised(total),)
+                further_shape = einsum_shape("...ii->...i", *items)
+                torque = contract("...ii->...i", *items).imag[..., None, :]
+                pivots_transposed = pivots.conj().mT
+                other_product = pivots_transposed * 1j
                 real_pivots = pivots.real
-                over_sizes_torque = over_sizes(torque, real_pivots, torque == 0)
-                pin = pivots_product * over_sizes_torque
+                ratio = over_sizes(torque, real_pivots, torque == 0)
+                pin = other_product * ratio
+                pin_shape = np.broadcast_shapes(pivots_transposed.shape, ratio.shape)
                 new_total = total - pin
+                new_total_shape = np.broadcast_shapes(total_shape, pin_shape)
                 if n > m:
-                    difference_part = difference - pin
+                    difference = difference - pin
+                    difference_dtype = new_total.dtype
                 else:
-                    difference_part = difference + pin
-                m_mask = n > m
+                    difference = difference + pin
+                    difference_dtype = new_total.dtype
+                out_dot_shape_5 = np.broadcast_to(0.0, further_shape)[
+                    ..., None, :
+                ].shape
+                total_dtype = new_total.dtype
             else:
                 new_total = total
-                difference_part = difference
-                m_mask = None
-            conj_total = new_total.conj()
-            matrix_transpose_total = conj_total.mT
-            total_difference = new_total - matrix_transpose_total
-            together = total_difference / 2
-            conj_difference = difference_part.conj()
-            matrix_transpose_value = conj_difference.mT
-            difference_difference = difference_part - matrix_transpose_value
-            against = difference_difference / 2
+                new_total_shape = total_shape
+                total_dtype = total.dtype
+                difference_dtype = total.dtype
+            out_dot_shape_6 = np.broadcast_to(0.0, new_total_shape).mT.shape
+            together = new_total - new_total.conj().mT
+            together_shape = np.broadcast_shapes(new_total_shape, out_dot_shape_6)
+            together /= 2
+            against = difference - difference.conj().mT
+            against /= 2
             row = new_s[..., None, :]
             ds_part = ds[..., None, :]
             idle = ds_part == 0
             unseen = np.logical_and(idle, idle.mT)
             if a.dtype.kind != "c":
-                unseen = np.logical_or(
-                    unseen, on_diagonal(difference_difference.shape, 0, -2, -1)
-                )
+                unseen = np.logical_or(unseen, on_diagonal(together_shape, 0, -2, -1))
             indifferent_together = indifferent(
                 together, np.abs(left) + np.abs(right), ds
             )
             mixing = over_gaps(together, new_s, indifferent_together)
             row_total = row + row.mT
-            over_sizes_against = over_sizes(against, row_total, unseen)
-            new_mixing = mixing + over_sizes_against
-            u_mixing = u_with_columns @ new_mixing
-            u_times_ds_part = u_with_columns * ds_part
+            against_ratio = over_sizes(against, row_total, unseen)
+            new_mixing = mixing + against_ratio
+            mixing_shape = np.broadcast_shapes(mixing.shape, against_ratio.shape)
+            u_mixing = padded @ new_mixing
+            shape_5 = matmul_shape(padded.shape, mixing_shape)
+            u_times_ds_part = padded * ds_part
+            out_dot_full_shape = np.broadcast_shapes(padded.shape, row.shape)
             columns = u_mixing + u_times_ds_part
+            columns_shape = np.broadcast_shapes(shape_5, out_dot_full_shape)
             if m > n:
-                u_left = u_with_columns @ left
-                du_difference = du - u_left
-                over_sizes_du = over_sizes(du_difference, row, idle)
-                new_columns = columns + over_sizes_du
+                out_dot_shape_7 = matmul_shape(padded.shape, left_shape)
+                other_ratio = over_sizes(du - padded @ left, row, idle)
+                columns = columns + other_ratio
+                new_columns_shape = np.broadcast_shapes(
+                    columns_shape, other_ratio.shape
+                )
+                other_full_shape = np.broadcast_shapes(du_shape, out_dot_shape_7)
             else:
-                new_columns = columns
-            da = new_columns @ matrix_transpose_v
+                new_columns_shape = columns_shape
+            da = columns @ v_transposed
+            da_shape = matmul_shape(new_columns_shape, right_shape_left)
             if n > m:
-                v_right = with_columns_v @ right
-                dv_difference = dv - v_right
-                over_sizes_dv = over_sizes(dv_difference, row, idle)
-                conj_dv = over_sizes_dv.conj()
-                matrix_transpose_dv = conj_dv.mT
-                row_product = u_with_columns @ matrix_transpose_dv
-                da_part = da + row_product
+                out_dot_shape_8 = matmul_shape(new_v.shape, right_shape)
+                next_ratio = over_sizes(dv - new_v @ right, row, idle)
+                out_dot_shape_9 = next_ratio.mT.shape
+                shape_6 = matmul_shape(padded.shape, out_dot_shape_9)
+                da_shape_part = np.broadcast_shapes(da_shape, shape_6)
+                other_out_dot_full_shape = np.broadcast_shapes(
+                    dv_shape, out_dot_shape_8
+                )
+                u_product = padded @ next_ratio.conj().mT
+                da_dtype = da.dtype
             else:
-                da_part = da
-            product = da_part
-            a_is_complex = a.dtype.kind == "c"
-            other_mask = m > n
-            third_mask = n > m
-        summed = unbroadcast(as_dtype(a_dot, product.dtype), product.shape)
+                da_shape_part = da_shape
+                da_dtype = da.dtype
+            u_dtype = item.dtype
+            third_out_dtype = third_out.dtype
+            row_shape = row.shape
+        summed = unbroadcast(as_dtype(a_dot, da_dtype), da_shape_part)
         if not compute_uv:
-            summed = unbroadcast(summed @ new_vh.conj().mT, u_times_out_part.shape)
-            product = times(as_dtype(summed, u_times_out_part.dtype), new_u.conj())
-            as_dtype_u = as_dtype(unbroadcast(product, out_part.shape), out_part.dtype)
-            chosen = np.where(negligible_out, 0, as_dtype_u[..., 0, :])
+            cast = as_dtype(
+                unbroadcast(summed @ new_vh.conj().mT, full_shape), product.dtype
+            )
+            real_value = unbroadcast(times(cast, new_u.conj()), out_dot_shape).real
+            chosen = np.where(negligible_out, 0, real_value[..., 0, :])
             tied = ties(out)
-            chosen = np.where(tied, unbroadcast(chosen, shares.shape)[..., None], 0)
-            ratio = 1 / np.add.reduce(tied, axis=-2, dtype=as_dtype_u.dtype)
-            product = times(np.add.reduce(chosen, axis=-2), ratio)
-            tie_order_out = first_order(
-                unbroadcast(product, nan_at_ties_out.shape), out
+            chosen = np.where(tied, unbroadcast(chosen, shares_shape)[..., None], 0)
+            ratio = 1 / np.add.reduce(tied, axis=-2, dtype=real_value.dtype)
+            summed = unbroadcast(
+                times(np.add.reduce(chosen, axis=-2), ratio), checked.shape
             )
-            summed = unbroadcast(tie_order_out, np.shape(new_out))
-            out_dot: Any = unbroadcast(
-                unless_tied(summed, out, singular=True), np.shape(out)
-            )
+            out_dot: Any = unless_tied(first_order(summed, out), out, singular=True)
         else:
-            summed = unbroadcast(
-                unless_tied(summed, new_s, singular=True), da_part.shape
-            )
-            as_dtype_da = as_dtype(summed, da_part.dtype)
-            if third_mask:
-                da_as_dtype = as_dtype(
-                    unbroadcast(as_dtype_da, row_product.shape), row_product.dtype
+            summed = as_dtype(unless_tied(summed, new_s, singular=True), da.dtype)
+            if a.shape[-1] > a.shape[-2]:
+                product = padded.conj().mT @ as_dtype(
+                    unbroadcast(summed, shape_6), u_product.dtype
                 )
-                summed = unbroadcast(
-                    u_with_columns.conj().mT @ da_as_dtype, matrix_transpose_dv.shape
-                )
-                other_matrix_transpose_value = as_dtype(
-                    summed, matrix_transpose_dv.dtype
+                transposed = as_dtype(
+                    unbroadcast(product, out_dot_shape_9), next_ratio.dtype
                 ).mT
-                summed = unbroadcast(other_matrix_transpose_value, conj_dv.shape)
-                summed = unbroadcast(
-                    as_dtype(summed, conj_dv.dtype).conj(), over_sizes_dv.shape
+                conjugate = unbroadcast(transposed, next_ratio.shape).conj()
+                out_dot_ratio = over_sizes(conjugate, row.conj(), conjugate == 0)
+                cast = as_dtype(
+                    unbroadcast(out_dot_ratio, other_out_dot_full_shape),
+                    third_out.dtype,
                 )
-                as_dtype_compute_uv = as_dtype(summed, over_sizes_dv.dtype)
-                over_sizes_row = over_sizes(
-                    as_dtype_compute_uv, row.conj(), as_dtype_compute_uv == 0
-                )
-                summed = unbroadcast(over_sizes_row, dv_difference.shape)
-                as_dtype_row = as_dtype(summed, dv_difference.dtype)
-                as_dtype_compute_uv = as_dtype(
-                    unbroadcast(-as_dtype_row, v_right.shape), v_right.dtype
-                )
-                summed = unbroadcast(
-                    with_columns_v.conj().mT @ as_dtype_compute_uv, right.shape
-                )
-                as_dtype_da = as_dtype(unbroadcast(as_dtype_da, da.shape), da.dtype)
-                ddv = as_dtype(unbroadcast(as_dtype_row, dv.shape), dv.dtype)
-                dright = as_dtype(summed, right.dtype)
+                product = new_v.conj().mT @ -unbroadcast(cast, out_dot_shape_8)
+                summed = unbroadcast(summed, da_shape)
+                term = unbroadcast(cast, dv_shape)
+                out_dot_term = unbroadcast(product, right_shape)
             else:
-                ddv = zero_gradient(dv)
-                dright = zero_gradient(right)
-            other_matrix_transpose_value = matrix_transpose_v.conj().mT
-            summed = unbroadcast(
-                as_dtype_da @ other_matrix_transpose_value, new_columns.shape
+                term = np.zeros(dv_shape, dv_dtype)
+                out_dot_term = np.zeros(right_shape, third_out_dtype)
+            summed = as_dtype(
+                unbroadcast(summed @ new_v, new_columns_shape), u_mixing.dtype
             )
-            as_dtype_columns = as_dtype(summed, new_columns.dtype)
-            if other_mask:
-                summed = unbroadcast(as_dtype_columns, over_sizes_du.shape)
-                columns_as_dtype = as_dtype(summed, over_sizes_du.dtype)
-                over_sizes_row = over_sizes(
-                    columns_as_dtype, row.conj(), columns_as_dtype == 0
+            if a.shape[-2] > a.shape[-1]:
+                cast = as_dtype(
+                    unbroadcast(summed, other_ratio.shape), u_times_ds_part.dtype
                 )
-                summed = unbroadcast(over_sizes_row, du_difference.shape)
-                as_dtype_row = as_dtype(summed, du_difference.dtype)
-                as_dtype_compute_uv = as_dtype(
-                    unbroadcast(-as_dtype_row, u_left.shape), u_left.dtype
+                out_dot_summed = unbroadcast(
+                    over_sizes(cast, row.conj(), cast == 0), other_full_shape
                 )
-                summed = unbroadcast(
-                    u_with_columns.conj().mT @ as_dtype_compute_uv, left.shape
+                cast = as_dtype(out_dot_summed, item.dtype)
+                summed = unbroadcast(summed, columns_shape)
+                out_dot_summed = unbroadcast(cast, du_shape)
+                other_term = unbroadcast(
+                    padded.conj().mT @ -unbroadcast(cast, out_dot_shape_7), left_shape
                 )
-                as_dtype_columns = as_dtype(
-                    unbroadcast(as_dtype_columns, columns.shape), columns.dtype
-                )
-                ddu = as_dtype(unbroadcast(as_dtype_row, du.shape), du.dtype)
-                dleft = as_dtype(summed, left.dtype)
             else:
-                ddu = zero_gradient(du)
-                dleft = zero_gradient(left)
-            summed = unbroadcast(as_dtype_columns, u_times_ds_part.shape)
-            conj_u = u_with_columns.conj()
-            product = times(as_dtype(summed, u_times_ds_part.dtype), conj_u)
-            as_dtype_compute_uv = as_dtype(
-                unbroadcast(as_dtype_columns, u_mixing.shape), u_mixing.dtype
+                out_dot_summed = np.zeros(du_shape, du_dtype)
+                other_term = np.zeros(left_shape, u_dtype)
+            conj_u = padded.conj()
+            cast = as_dtype(
+                unbroadcast(summed, out_dot_full_shape), u_times_ds_part.dtype
             )
-            summed = unbroadcast(conj_u.mT @ as_dtype_compute_uv, new_mixing.shape)
-            as_dtype_mixing = as_dtype(summed, new_mixing.dtype)
-            mixing_as_dtype = as_dtype(
-                unbroadcast(as_dtype_mixing, mixing.shape), mixing.dtype
+            summed = unbroadcast(conj_u.mT @ unbroadcast(summed, shape_5), mixing_shape)
+            out_dot_cast = as_dtype(summed, new_mixing.dtype)
+            other_cast = as_dtype(unbroadcast(out_dot_cast, mixing.shape), mixing.dtype)
+            out_dot_cast = as_dtype(
+                unbroadcast(out_dot_cast, against_ratio.shape), against_ratio.dtype
             )
-            summed = unbroadcast(as_dtype_mixing, over_sizes_against.shape)
-            as_dtype_mixing = as_dtype(summed, over_sizes_against.dtype)
-            over_sizes_compute_uv = over_sizes(
-                as_dtype_mixing, row_total.conj(), as_dtype_mixing == 0
-            )
-            summed = unbroadcast(over_sizes_compute_uv, against.shape)
-            over_gaps_mixing = over_gaps(
-                mixing_as_dtype, new_s.conj(), mixing_as_dtype == 0
-            )
-            other_ratio = 1 / 2
-            against_product = times(as_dtype(summed, against.dtype), other_ratio)
-            as_dtype_compute_uv = as_dtype(
-                unbroadcast(against_product, difference_difference.shape),
-                difference_difference.dtype,
-            )
-            summed = unbroadcast(as_dtype_compute_uv, difference_part.shape)
-            compute_uv_summed = unbroadcast(
-                -as_dtype_compute_uv, matrix_transpose_value.shape
-            )
-            matrix_transpose_value = as_dtype(
-                compute_uv_summed, matrix_transpose_value.dtype
-            ).mT
-            compute_uv_summed = unbroadcast(
-                matrix_transpose_value, conj_difference.shape
-            )
-            conj_value = as_dtype(compute_uv_summed, conj_difference.dtype).conj()
-            as_dtype_difference = as_dtype(
-                unbroadcast(conj_value, difference_part.shape), difference_part.dtype
-            )
-            difference_total = (
-                as_dtype(summed, difference_part.dtype) + as_dtype_difference
-            )
-            as_dtype_s = as_dtype(
-                unbroadcast(over_gaps_mixing, together.shape), together.dtype
-            )
-            summed = unbroadcast(times(as_dtype_s, other_ratio), total_difference.shape)
-            as_dtype_compute_uv = as_dtype(summed, total_difference.dtype)
-            summed = unbroadcast(-as_dtype_compute_uv, matrix_transpose_total.shape)
-            matrix_transpose_value = as_dtype(summed, matrix_transpose_total.dtype).mT
-            summed = unbroadcast(matrix_transpose_value, conj_total.shape)
             summed = unbroadcast(
-                as_dtype(summed, conj_total.dtype).conj(), new_total.shape
+                over_sizes(out_dot_cast, row_total.conj(), out_dot_cast == 0),
+                together_shape,
             )
-            as_dtype_total = as_dtype(
-                unbroadcast(as_dtype_compute_uv, new_total.shape), new_total.dtype
+            other_summed = unbroadcast(
+                over_gaps(other_cast, new_s.conj(), other_cast == 0), together_shape
             )
-            total_total = as_dtype_total + as_dtype(summed, new_total.dtype)
-            if a_is_complex:
-                if m_mask:
-                    as_dtype_difference = as_dtype(
-                        unbroadcast(difference_total, difference.shape),
-                        difference.dtype,
+            cast = as_dtype(unbroadcast(times(cast, conj_u), row_shape), new_s.dtype)
+            out_dot_ratio = as_dtype(summed, difference_dtype) / 2
+            conjugate = unbroadcast(
+                (-unbroadcast(out_dot_ratio, out_dot_shape_6)).mT, new_total_shape
+            ).conj()
+            out_dot_total = unbroadcast(out_dot_ratio, new_total_shape) + conjugate
+            out_dot_ratio = as_dtype(other_summed, total_dtype) / 2
+            conjugate = unbroadcast(
+                (-unbroadcast(out_dot_ratio, out_dot_shape_6)).mT, new_total_shape
+            ).conj()
+            other_total = unbroadcast(out_dot_ratio, new_total_shape) + conjugate
+            if a.dtype.kind == "c":
+                if a.shape[-1] > a.shape[-2]:
+                    out_dot_cast = as_dtype(
+                        unbroadcast(out_dot_total, total_shape), total.dtype
                     )
-                    as_dtype_pin = as_dtype(
-                        unbroadcast(-difference_total, pin.shape), pin.dtype
+                    other_cast = as_dtype(
+                        -unbroadcast(out_dot_total, pin_shape), other_product.dtype
                     )
                 else:
-                    as_dtype_difference = as_dtype(
-                        unbroadcast(difference_total, difference.shape),
-                        difference.dtype,
+                    out_dot_cast = as_dtype(
+                        unbroadcast(out_dot_total, total_shape), total.dtype
                     )
-                    as_dtype_pin = as_dtype(
-                        unbroadcast(difference_total, pin.shape), pin.dtype
+                    other_cast = as_dtype(
+                        unbroadcast(out_dot_total, pin_shape), other_product.dtype
                     )
-                compute_uv_total = as_dtype_pin + as_dtype(
-                    unbroadcast(-total_total, pin.shape), pin.dtype
+                factor = other_cast + as_dtype(
+                    -unbroadcast(other_total, pin_shape), other_product.dtype
                 )
-                summed = unbroadcast(
-                    times(compute_uv_total, pivots_product.conj()),
-                    over_sizes_torque.shape,
+                real_value = unbroadcast(
+                    times(factor, other_product.conj()), ratio.shape
+                ).real
+                ratio = over_sizes(real_value, real_pivots, real_value == 0)
+                factor = unbroadcast(ratio, out_dot_shape_5)[..., 0, :]
+                out_dot_product: Any = factor * 1j if total.dtype.kind == "c" else 0
+                other_cast = as_dtype(
+                    unbroadcast(np.asarray(out_dot_product), further_shape), total.dtype
                 )
-                as_dtype_compute_uv = as_dtype(summed, over_sizes_torque.dtype)
-                over_sizes_compute_uv = over_sizes(
-                    as_dtype_compute_uv, real_pivots, as_dtype_compute_uv == 0
+                conjugate = einsum_onto(
+                    "...i->...ii", total_shape, other_cast.conj()
+                ).conj()
+                other_total = (
+                    as_dtype(unbroadcast(other_total, total_shape), total.dtype)
+                    + conjugate
                 )
-                torque_part = unbroadcast(over_sizes_compute_uv, torque.shape)[
-                    ..., 0, :
-                ]
-                if total_product.dtype.kind == "c":
-                    scaled_torque_part: Any = torque_part * 1j
-                else:
-                    scaled_torque_part = 0
-                summed = unbroadcast(
-                    np.asarray(scaled_torque_part), total_product.shape
-                )
-                compute_uv_product = einsum_onto(
-                    "...i->...ii",
-                    denoised_total.shape,
-                    as_dtype(summed, total_product.dtype).conj(),
-                )
-                summed = unbroadcast(
-                    as_dtype(compute_uv_product.conj(), denoised_total.dtype),
-                    total.shape,
-                )
-                as_dtype_total = as_dtype(
-                    unbroadcast(total_total, total.shape), total.dtype
-                )
-                total_total = as_dtype_total + as_dtype(summed, total.dtype)
             else:
-                as_dtype_difference = difference_total
-            as_dtype_left = as_dtype(
-                unbroadcast(as_dtype_difference, left.shape), left.dtype
+                out_dot_cast = out_dot_total
+            out_dot_total = other_term + as_dtype(
+                unbroadcast(out_dot_cast, left_shape), item.dtype
             )
-            as_dtype_right = as_dtype(
-                unbroadcast(-as_dtype_difference, right.shape), right.dtype
+            out_dot_term = out_dot_term + as_dtype(
+                -unbroadcast(out_dot_cast, right_shape), third_out.dtype
             )
-            left_as_dtype = as_dtype(unbroadcast(total_total, left.shape), left.dtype)
-            right_as_dtype = as_dtype(
-                unbroadcast(total_total, right.shape), right.dtype
+            product = new_v @ (
+                out_dot_term
+                + as_dtype(unbroadcast(other_total, right_shape), third_out.dtype)
             )
-            right_total = dright + as_dtype_right + right_as_dtype
-            summed = unbroadcast(other_matrix_transpose_value @ right_total, dv.shape)
-            v_total = ddv + as_dtype(summed, dv.dtype)
-            left_total = dleft + as_dtype_left + left_as_dtype
-            summed = unbroadcast(matrix_transpose_u.conj().mT @ left_total, du.shape)
-            u_total = ddu + as_dtype(summed, du.dtype)
-            if n_mask:
-                as_dtype_compute_uv = as_dtype(
-                    unbroadcast(-v_total, other_product.shape), other_product.dtype
-                )
-                summed = unbroadcast(v.conj().mT @ as_dtype_compute_uv, v_product.shape)
-                v_product = as_dtype(summed, v_product.dtype) @ new_v.conj().mT
-                summed = unbroadcast(v_product, spare_matrix_transpose.shape)
-                matrix_transpose_value = as_dtype(
-                    summed, spare_matrix_transpose.dtype
-                ).mT
-                summed = unbroadcast(matrix_transpose_value, spare_conj.shape)
-                summed = unbroadcast(
-                    as_dtype(summed, spare_conj.dtype).conj(), new_spare.shape
-                )
-                as_dtype_v = as_dtype(unbroadcast(v_total, new_v.shape), new_v.dtype)
-                v_summed = unbroadcast(with_columns(as_dtype_v, v.shape[-1]), v.shape)
-                compute_uv_product = times(
-                    as_dtype(summed, new_spare.dtype), spare_columns_v.conj()
-                )
-                as_dtype_v = as_dtype(unbroadcast(compute_uv_product, v.shape), v.dtype)
-                v_total = as_dtype(v_summed, v.dtype) + as_dtype_v
-            if mask:
-                as_dtype_compute_uv = as_dtype(
-                    unbroadcast(-u_total, u_product.shape), u_product.dtype
-                )
-                summed = unbroadcast(
-                    first_out.conj().mT @ as_dtype_compute_uv, spare_product.shape
-                )
-                u_product = (
-                    as_dtype(summed, spare_product.dtype) @ with_columns_u.conj().mT
-                )
-                summed = unbroadcast(u_product, matrix_transpose_spare.shape)
-                matrix_transpose_value = as_dtype(
-                    summed, matrix_transpose_spare.dtype
-                ).mT
-                summed = unbroadcast(matrix_transpose_value, conj_spare.shape)
-                summed = unbroadcast(
-                    as_dtype(summed, conj_spare.dtype).conj(), spare.shape
-                )
-                as_dtype_u = as_dtype(
-                    unbroadcast(u_total, with_columns_u.shape), with_columns_u.dtype
-                )
-                u_summed = unbroadcast(
-                    with_columns(as_dtype_u, first_out.shape[-1]), first_out.shape
-                )
-                spare_product = times(
-                    as_dtype(summed, spare.dtype), spare_columns_u.conj()
-                )
-                as_dtype_u = as_dtype(
-                    unbroadcast(spare_product, first_out.shape), first_out.dtype
-                )
-                u_total = as_dtype(u_summed, first_out.dtype) + as_dtype_u
-            summed = unbroadcast(v_total.mT, conj_third_out.shape)
-            conj_value = as_dtype(summed, conj_third_out.dtype).conj()
-            as_dtype_compute_uv = as_dtype(
-                unbroadcast(conj_value, third_out.shape), third_out.dtype
+            other_out_dot_total = term + unbroadcast(product, dv_shape)
+            product = padded @ (
+                out_dot_total
+                + as_dtype(unbroadcast(other_total, left_shape), item.dtype)
             )
+            out_dot_total = out_dot_summed + unbroadcast(product, du_shape)
+            out_dot_item = cast[..., 0, :]
+            if n_condition:
+                product = third_out @ -unbroadcast(
+                    other_out_dot_total, further_out_dot_shape
+                )
+                product = unbroadcast(product, next_shape) @ new_v.conj().mT
+                out_dot_padded = with_columns(
+                    unbroadcast(other_out_dot_total, new_v.shape), v.shape[-1]
+                )
+                conjugate = unbroadcast(
+                    unbroadcast(product, next_out_dot_shape).mT, new_spare_shape
+                ).conj()
+                other_out_dot_total = unbroadcast(
+                    times(conjugate, v_columns.conj()), v.shape
+                )
+                other_out_dot_total += unbroadcast(out_dot_padded, v.shape)
+            if condition:
+                product = item.conj().mT @ -unbroadcast(out_dot_total, other_shape)
+                product = unbroadcast(product, other_out_dot_shape) @ padded.conj().mT
+                out_dot_padded = with_columns(
+                    unbroadcast(out_dot_total, padded.shape), item.shape[-1]
+                )
+                conjugate = unbroadcast(
+                    unbroadcast(product, shape).mT, spare_shape
+                ).conj()
+                out_dot_total = unbroadcast(
+                    times(conjugate, u_columns.conj()), item.shape
+                )
+                out_dot_total += unbroadcast(out_dot_padded, item.shape)
+            conjugate = unbroadcast(other_out_dot_total.mT, third_out.shape).conj()
             out_dot = zero_gradient(out)
-            item = as_dtype(unbroadcast(product, ds_part.shape), ds_part.dtype)[
-                ..., 0, :
-            ]
+            out_dot = add_at(out_dot, 2, unless_tied(conjugate, new_s, singular=True))
+            out_dot = add_at(out_dot, 1, first_order(out_dot_item, new_s))
             out_dot = add_at(
-                out_dot, 2, unless_tied(as_dtype_compute_uv, new_s, singular=True)
+                out_dot, 0, unless_tied(out_dot_total, new_s, singular=True)
             )
-            as_dtype_item = as_dtype(
-                unbroadcast(first_order(item, new_s), new_s.shape), new_s.dtype
-            )
-            out_dot = add_at(out_dot, 1, as_dtype_item)
-            summed = unbroadcast(
-                unless_tied(u_total, new_s, singular=True), first_out.shape
-            )
-            out_dot = add_at(out_dot, 0, as_dtype(summed, first_out.dtype))
     return out, _OP.output_tangents(out_dot, out)

@@ -28,11 +28,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, times, unbroadcast
+from ._support.arrays import (
+    Array,
+    as_dtype,
+    matmul_shape,
+    reduced_shape,
+    times,
+    unbroadcast,
+)
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
 from ._support.silence import Quiet
-from ._support.spectra import first_order, nan_at_ties, negligible, ties, unless_tied
+from ._support.spectra import first_order, negligible, ties, unless_tied
 
 _OP = Op("svdvals", {"x": "... m n"}, takes_complex=True)
 
@@ -64,12 +71,10 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out.shape, out.dtype)
         with Quiet():
-            svd_x: Any = np.linalg.svd(x, full_matrices=False)
-            u = svd_x[0]
-            vh = svd_x[2]
+            u, _, vh = np.linalg.svd(x, full_matrices=False)
             tied = ties(out)
-            g_part = first_order(unless_tied(g, out, singular=True), out)[..., None]
-            total = np.add.reduce(np.where(tied, g_part, 0), axis=-2)
+            item = first_order(unless_tied(g, out, singular=True), out)[..., None]
+            total = np.add.reduce(np.where(tied, item, 0), axis=-2)
             shares = total / np.add.reduce(tied, axis=-2, dtype=out.dtype)
             product = u * np.where(negligible(out), 0, shares)[..., None, :] @ vh
             dx = unbroadcast(product, x.shape)
@@ -88,12 +93,10 @@ def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     with Quiet():
         out = np.linalg.svdvals(x)
         g = _OP.cotangent(g, out.shape, out.dtype)
-        svd_x: Any = np.linalg.svd(x, full_matrices=False)
-        u = svd_x[0]
-        vh = svd_x[2]
+        u, _, vh = np.linalg.svd(x, full_matrices=False)
         tied = ties(out)
-        g_part = first_order(unless_tied(g, out, singular=True), out)[..., None]
-        total = np.add.reduce(np.where(tied, g_part, 0), axis=-2)
+        item = first_order(unless_tied(g, out, singular=True), out)[..., None]
+        total = np.add.reduce(np.where(tied, item, 0), axis=-2)
         shares = total / np.add.reduce(tied, axis=-2, dtype=out.dtype)
         product = u * np.where(negligible(out), 0, shares)[..., None, :] @ vh
         dx = unbroadcast(product, x.shape)
@@ -110,23 +113,22 @@ def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
     (x_dot,) = _OP.tangents(tangents, (x,))
     with Quiet():
         out = np.linalg.svdvals(x)
-        svd_x: Any = np.linalg.svd(x, full_matrices=False)
-        u = svd_x[0]
-        vh = svd_x[2]
-        nan_at_ties_out = nan_at_ties(np.ones_like(out), out)
+        u, _, vh = np.linalg.svd(x, full_matrices=False)
         tied = ties(out)
+        full_shape = np.broadcast_shapes(tied.shape, out[..., None].shape)
         sum_tied = np.add.reduce(tied, axis=-2, dtype=out.dtype)
-        total = np.add.reduce(np.where(tied, nan_at_ties_out[..., None], 0), axis=-2)
-        shares = total / sum_tied
+        shares_shape = np.broadcast_shapes(
+            reduced_shape(full_shape, -2, False), sum_tied.shape
+        )
         negligible_out = negligible(out)
-        out_part = np.where(negligible_out, 0, shares)[..., None, :]
-        u_times_out_part = u * out_part
-        product = unbroadcast(x_dot, (u_times_out_part @ vh).shape) @ vh.conj().mT
-        product = times(unbroadcast(product, u_times_out_part.shape), u.conj())
-        out_part = as_dtype(unbroadcast(product, out_part.shape), out.dtype)[..., 0, :]
-        summed = unbroadcast(np.where(negligible_out, 0, out_part), shares.shape)
-        total = np.add.reduce(np.where(tied, summed[..., None], 0), axis=-2)
-        summed = unbroadcast(times(total, 1 / sum_tied), nan_at_ties_out.shape)
-        summed = unbroadcast(first_order(summed, out), out.shape)
-        out_dot = unless_tied(summed, out, singular=True)
+        full_shape = np.broadcast_shapes(negligible_out.shape, shares_shape)
+        out_dot_shape = np.broadcast_to(0.0, full_shape)[..., None, :].shape
+        full_shape = np.broadcast_shapes(u.shape, out_dot_shape)
+        product = unbroadcast(x_dot, matmul_shape(full_shape, vh.shape)) @ vh.conj().mT
+        product = times(unbroadcast(product, full_shape), u.conj())
+        item = as_dtype(unbroadcast(product, out_dot_shape), out.dtype)[..., 0, :]
+        item = unbroadcast(np.where(negligible_out, 0, item), shares_shape)[..., None]
+        product = times(np.add.reduce(np.where(tied, item, 0), axis=-2), 1 / sum_tied)
+        checked = first_order(unbroadcast(product, out.shape), out)
+        out_dot = unless_tied(checked, out, singular=True)
     return out, as_dtype(out_dot, out.dtype)

@@ -96,40 +96,40 @@ def vjp(
     nu = np.where(df > 0, np.where(np.isinf(df), 1e25, df), np.nan)
     z = (x - loc) / np.where(scale > 0, scale, np.nan)
     out = np.asarray(log_stdtr(nu, z))
-    nu_shape = out.shape
+    g_shape = out.shape
     np.exp(out, out=out)
     scale = scale.copy("K")
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, nu_shape, scale.dtype)
+        g = _OP.cotangent(g, g_shape, scale.dtype)
         dx: Any = None
         dloc: Any = None
         dscale: Any = None
         with Quiet():
             sqrt_nu = np.sqrt(nu)
             r = z / sqrt_nu
-            minus_nu = -nu
-            minus_nu /= 2
+            factor = -nu
+            factor /= 2
             tail = np.asarray(log1p_square(r))
-            tail *= minus_nu
-            scaled_nu = np.asarray(nu / 2)
-            special.betaln(scaled_nu, as_dtype(0.5, scale.dtype), out=scaled_nu)
-            tail -= scaled_nu + np.log(scale)
+            tail *= factor
+            term = np.asarray(nu / 2)
+            special.betaln(term, as_dtype(0.5, term.dtype), out=term)
+            tail -= term + np.log(scale)
             np.exp(tail, out=tail)
-            hypot_r = np.asarray(np.hypot(r, 1))
+            factor = np.asarray(np.hypot(r, 1))
             if "x" in wanted or "loc" in wanted:
-                dx_part = tail / hypot_r
+                dx_part = tail / factor
                 dx_part /= sqrt_nu
                 dx_part *= g
             if "x" in wanted:
                 dx = unbroadcast(dx_part, x_shape)
             if "loc" in wanted:
-                dloc = unbroadcast(-dx_part, loc_shape)
+                dloc = -unbroadcast(dx_part, loc_shape)
             if "scale" in wanted:
-                minus_g = -g
-                np.divide(r, hypot_r, out=hypot_r)
-                minus_g *= times(tail, hypot_r)
-                dscale = unbroadcast(minus_g, scale.shape)
+                product = -g
+                np.divide(r, factor, out=factor)
+                product *= times(tail, factor)
+                dscale = unbroadcast(product, scale.shape)
         return wanted.deliver(dx, dloc, dscale)
 
     return out, pullback
@@ -162,28 +162,28 @@ def backward(
         g = _OP.cotangent(g, full_shape, x.dtype)
         sqrt_nu = np.sqrt(nu)
         r = z / sqrt_nu
-        minus_nu = -nu
-        minus_nu /= 2
+        factor = -nu
+        factor /= 2
         tail = np.asarray(log1p_square(r))
-        tail *= minus_nu
+        tail *= factor
         nu /= 2
-        special.betaln(nu, as_dtype(0.5, x.dtype), out=nu)
+        special.betaln(nu, as_dtype(0.5, nu.dtype), out=nu)
         tail -= nu + np.log(scale)
         np.exp(tail, out=tail)
-        hypot_r = np.asarray(np.hypot(r, 1))
+        factor = np.asarray(np.hypot(r, 1))
         if "x" in wanted or "loc" in wanted:
-            dx_part = tail / hypot_r
+            dx_part = tail / factor
             dx_part /= sqrt_nu
             dx_part *= g
         if "x" in wanted:
             dx = unbroadcast(dx_part, x.shape)
         if "loc" in wanted:
-            dloc = unbroadcast(-dx_part, loc.shape)
+            dloc = -unbroadcast(dx_part, loc.shape)
         if "scale" in wanted:
-            minus_g = -g
-            np.divide(r, hypot_r, out=hypot_r)
-            minus_g *= times(tail, hypot_r)
-            dscale = unbroadcast(minus_g, scale.shape)
+            product = -g
+            np.divide(r, factor, out=factor)
+            product *= times(tail, factor)
+            dscale = unbroadcast(product, scale.shape)
     return wanted.deliver(dx, dloc, dscale)
 
 
@@ -208,19 +208,18 @@ def jvp(
         np.exp(out, out=out)
         sqrt_nu = np.sqrt(nu)
         r = z / sqrt_nu
-        minus_nu = -nu
-        minus_nu /= 2
+        factor = -nu
+        factor /= 2
         tail = np.asarray(log1p_square(r))
-        tail *= minus_nu
+        tail *= factor
         nu /= 2
-        special.betaln(nu, as_dtype(0.5, x.dtype), out=nu)
+        special.betaln(nu, as_dtype(0.5, nu.dtype), out=nu)
         tail -= nu + np.log(scale)
         np.exp(tail, out=tail)
-        hypot_r = np.asarray(np.hypot(r, 1))
-        ratio = tail / hypot_r
-        ratio /= sqrt_nu
-        np.divide(r, hypot_r, out=hypot_r)
-        out_dot = np.asarray(times(scale_dot, times(tail, hypot_r)))
-        np.negative(out_dot, out=out_dot)
-        out_dot += times(x_dot + -loc_dot, ratio)
+        factor = np.asarray(np.hypot(r, 1))
+        out_dot_factor = tail / factor
+        out_dot_factor /= sqrt_nu
+        np.divide(r, factor, out=factor)
+        out_dot = times(x_dot - loc_dot, out_dot_factor)
+        out_dot -= times(scale_dot, times(tail, factor))
     return out, as_dtype(out_dot, out.dtype)

@@ -82,12 +82,12 @@ def forward(
         return blocks.forward(forward)
     nu = np.where(df > 0, np.where(np.isinf(df), 1e25, df), np.nan)
     r = (x - loc) / np.where(scale > 0, scale, np.nan) / np.sqrt(nu)
-    scaled_nu = np.asarray(nu / 2)
-    special.betaln(scaled_nu, as_dtype(0.5, x.dtype), out=scaled_nu)
-    log_nu = np.log(nu)
-    log_nu /= 2
-    scaled_nu += log_nu
-    log_area = scaled_nu + np.log(scale)
+    term = np.asarray(nu / 2)
+    special.betaln(term, as_dtype(0.5, term.dtype), out=term)
+    log_area_term = np.log(nu)
+    log_area_term /= 2
+    term += log_area_term
+    log_area = term + np.log(scale)
     nu += 1
     np.negative(nu, out=nu)
     nu /= 2
@@ -123,16 +123,16 @@ def vjp(
     sqrt_nu = np.sqrt(nu)
     r = (x - loc) / np.where(scale > 0, scale, np.nan) / sqrt_nu
     scaled_nu = nu / 2
-    betaln_nu = special.betaln(scaled_nu, as_dtype(0.5, x.dtype))
-    log_nu = np.log(nu)
-    log_nu /= 2
-    betaln_nu += log_nu
-    log_area = betaln_nu + np.log(scale)
+    term = special.betaln(scaled_nu, as_dtype(0.5, scaled_nu.dtype))
+    log_area_term = np.log(nu)
+    log_area_term /= 2
+    term += log_area_term
+    log_area = term + np.log(scale)
     shifted_nu = nu + 1
-    negated = -shifted_nu
-    negated /= 2
+    factor = -shifted_nu
+    factor /= 2
     out = log1p_square(r)
-    out *= negated
+    out *= factor
     out -= log_area
     scale = (
         scale.copy("K")
@@ -150,30 +150,30 @@ def vjp(
         np.divide(1, cosine, out=cosine)
         sine = r * cosine
         if "x" in wanted or "loc" in wanted:
-            dloc_part = shifted_nu / sqrt_nu * sine
-            dloc_part *= cosine / scale
-            dloc_part *= g
+            dloc = shifted_nu / sqrt_nu * sine
+            dloc *= cosine / scale
+            dloc *= g
         if "x" in wanted:
-            dx = unbroadcast(-dloc_part, x_shape)
+            dx = -unbroadcast(dloc, x_shape)
         if "df" in wanted:
             ddf = np.asarray(log1p_square_excess(r))
             np.subtract(digamma_half_step(scaled_nu), ddf, out=ddf)
-            sine_squared = sine * sine
-            sine_squared /= nu
-            ddf += sine_squared
+            term = sine * sine
+            term /= nu
+            ddf += term
             ddf *= g
             ddf /= 2
             ddf = unbroadcast(ddf, nu.shape)
         if "loc" in wanted:
-            dloc = unbroadcast(dloc_part, loc_shape)
+            dloc = unbroadcast(dloc, loc_shape)
         if "scale" in wanted:
-            nu_times_sine = nu * sine
-            nu_times_sine *= sine
+            product = nu * sine
+            product *= sine
             cosine *= cosine
-            nu_times_sine -= cosine
-            nu_times_sine /= scale
-            nu_times_sine *= g
-            dscale = unbroadcast(nu_times_sine, scale.shape)
+            product -= cosine
+            product /= scale
+            product *= g
+            dscale = unbroadcast(product, scale.shape)
         return wanted.deliver(dx, ddf, dloc, dscale)
 
     return out, pullback
@@ -210,32 +210,32 @@ def backward(
     np.divide(1, cosine, out=cosine)
     sine = r * cosine
     if "x" in wanted or "loc" in wanted:
-        shifted_nu = nu + 1
-        shifted_nu /= sqrt_nu
-        dloc_part = shifted_nu * sine
-        dloc_part *= cosine / scale
-        dloc_part *= g
+        factor = nu + 1
+        factor /= sqrt_nu
+        dloc = factor * sine
+        dloc *= cosine / scale
+        dloc *= g
     if "x" in wanted:
-        dx = unbroadcast(-dloc_part, x.shape)
+        dx = -unbroadcast(dloc, x.shape)
     if "df" in wanted:
         ddf = np.asarray(log1p_square_excess(r))
         np.subtract(digamma_half_step(nu / 2), ddf, out=ddf)
-        sine_squared = sine * sine
-        sine_squared /= nu
-        ddf += sine_squared
+        term = sine * sine
+        term /= nu
+        ddf += term
         ddf *= g
         ddf /= 2
         ddf = unbroadcast(ddf, df.shape)
     if "loc" in wanted:
-        dloc = unbroadcast(dloc_part, loc.shape)
+        dloc = unbroadcast(dloc, loc.shape)
     if "scale" in wanted:
-        nu_times_sine = nu * sine
-        nu_times_sine *= sine
+        product = nu * sine
+        product *= sine
         cosine *= cosine
-        nu_times_sine -= cosine
-        nu_times_sine /= scale
-        nu_times_sine *= g
-        dscale = unbroadcast(nu_times_sine, scale.shape)
+        product -= cosine
+        product /= scale
+        product *= g
+        dscale = unbroadcast(product, scale.shape)
     return wanted.deliver(dx, ddf, dloc, dscale)
 
 
@@ -257,38 +257,34 @@ def jvp(
         sqrt_nu = np.sqrt(nu)
         r = (x - loc) / np.where(scale > 0, scale, np.nan) / sqrt_nu
         scaled_nu = nu / 2
-        betaln_nu = special.betaln(scaled_nu, as_dtype(0.5, x.dtype))
-        log_nu = np.log(nu)
-        log_nu /= 2
-        betaln_nu += log_nu
-        log_area = betaln_nu + np.log(scale)
-        shifted_nu = nu + 1
-        negated = -shifted_nu
-        negated /= 2
+        term = special.betaln(scaled_nu, as_dtype(0.5, scaled_nu.dtype))
+        log_area_term = np.log(nu)
+        log_area_term /= 2
+        term += log_area_term
+        log_area = term + np.log(scale)
+        factor = nu + 1
+        out_factor = -factor
+        out_factor /= 2
         out = log1p_square(r)
-        out *= negated
+        out *= out_factor
         out -= log_area
         cosine = np.asarray(np.hypot(r, 1))
         np.divide(1, cosine, out=cosine)
         sine = r * cosine
-        shifted_nu /= sqrt_nu
-        product = shifted_nu * sine
-        product *= cosine / scale
-        log1p_square_excess_r = np.asarray(log1p_square_excess(r))
-        np.subtract(
-            digamma_half_step(scaled_nu),
-            log1p_square_excess_r,
-            out=log1p_square_excess_r,
-        )
-        sine_squared = sine * sine
-        sine_squared /= nu
-        log1p_square_excess_r += sine_squared
-        nu_times_sine = nu * sine
-        nu_times_sine *= sine
+        factor /= sqrt_nu
+        factor = factor * sine
+        factor *= cosine / scale
+        out_dot_factor = np.asarray(log1p_square_excess(r))
+        np.subtract(digamma_half_step(scaled_nu), out_dot_factor, out=out_dot_factor)
+        term = sine * sine
+        term /= nu
+        out_dot_factor += term
+        ratio = nu * sine
+        ratio *= sine
         cosine *= cosine
-        nu_times_sine -= cosine
-        nu_times_sine /= scale
-        out_dot = times(scale_dot, nu_times_sine)
-        out_dot += times(times(df_dot, 1 / 2), log1p_square_excess_r)
-        out_dot += times(loc_dot + -x_dot, product)
+        ratio -= cosine
+        ratio /= scale
+        out_dot = times(scale_dot, ratio)
+        out_dot += times(df_dot / 2, out_dot_factor)
+        out_dot += times(loc_dot - x_dot, factor)
     return out, as_dtype(out_dot, out.dtype)

@@ -83,12 +83,12 @@ def forward(
         return blocks.forward(forward)
     nu = np.where(df > 0, np.where(np.isinf(df), 1e25, df), np.nan)
     r = (x - loc) / np.where(scale > 0, scale, np.nan) / np.sqrt(nu)
-    scaled_nu = np.asarray(nu / 2)
-    special.betaln(scaled_nu, as_dtype(0.5, x.dtype), out=scaled_nu)
-    log_nu = np.log(nu)
-    log_nu /= 2
-    scaled_nu += log_nu
-    log_area = scaled_nu + np.log(scale)
+    term = np.asarray(nu / 2)
+    special.betaln(term, as_dtype(0.5, term.dtype), out=term)
+    log_area_term = np.log(nu)
+    log_area_term /= 2
+    term += log_area_term
+    log_area = term + np.log(scale)
     nu += 1
     np.negative(nu, out=nu)
     nu /= 2
@@ -125,17 +125,17 @@ def vjp(
     sqrt_nu = np.sqrt(nu)
     r = (x - loc) / np.where(scale > 0, scale, np.nan) / sqrt_nu
     scaled_nu = nu / 2
-    betaln_nu = special.betaln(scaled_nu, as_dtype(0.5, x.dtype))
-    log_nu = np.log(nu)
-    log_nu /= 2
-    betaln_nu += log_nu
+    term = special.betaln(scaled_nu, as_dtype(0.5, scaled_nu.dtype))
+    log_area_term = np.log(nu)
+    log_area_term /= 2
+    term += log_area_term
     log_scale = np.log(scale)
-    log_area = betaln_nu + log_scale
+    log_area = term + log_scale
     shifted_nu = nu + 1
-    negated = -shifted_nu
-    negated /= 2
+    factor = -shifted_nu
+    factor /= 2
     log_density = log1p_square(r)
-    log_density *= negated
+    log_density *= factor
     log_density -= log_area
     out = np.exp(log_density)
 
@@ -153,33 +153,29 @@ def vjp(
                 per_scale = np.asarray(log_density - log_scale)
                 np.exp(per_scale, out=per_scale)
             if "x" in wanted or "loc" in wanted:
-                product = shifted_nu / sqrt_nu * sine
-                product *= cosine
-                dloc_part = times(per_scale, product)
-                dloc_part *= g
+                factor = shifted_nu / sqrt_nu * sine
+                factor *= cosine
+                dloc = times(per_scale, factor)
+                dloc *= g
             if "x" in wanted:
-                dx = unbroadcast(-dloc_part, x_shape)
+                dx = -unbroadcast(dloc, x_shape)
             if "df" in wanted:
-                log1p_square_excess_r = np.asarray(log1p_square_excess(r))
-                np.subtract(
-                    digamma_half_step(scaled_nu),
-                    log1p_square_excess_r,
-                    out=log1p_square_excess_r,
-                )
-                sine_squared = sine * sine
-                sine_squared /= nu
-                log1p_square_excess_r += sine_squared
-                ddf = times(out / 2, log1p_square_excess_r)
+                factor = np.asarray(log1p_square_excess(r))
+                np.subtract(digamma_half_step(scaled_nu), factor, out=factor)
+                term = sine * sine
+                term /= nu
+                factor += term
+                ddf = times(out / 2, factor)
                 ddf *= g
                 ddf = unbroadcast(ddf, nu.shape)
             if "loc" in wanted:
-                dloc = unbroadcast(dloc_part, loc_shape)
+                dloc = unbroadcast(dloc, loc_shape)
             if "scale" in wanted:
-                nu_times_sine = nu * sine
-                nu_times_sine *= sine
+                factor = nu * sine
+                factor *= sine
                 cosine *= cosine
-                nu_times_sine -= cosine
-                product = times(per_scale, nu_times_sine)
+                factor -= cosine
+                product = times(per_scale, factor)
                 product *= g
                 dscale = unbroadcast(product, log_scale.shape)
         return wanted.deliver(dx, ddf, dloc, dscale)
@@ -214,17 +210,17 @@ def backward(
         sqrt_nu = np.sqrt(nu)
         r = (x - loc) / np.where(scale > 0, scale, np.nan) / sqrt_nu
         scaled_nu = nu / 2
-        betaln_nu = special.betaln(scaled_nu, as_dtype(0.5, x.dtype))
-        log_nu = np.log(nu)
-        log_nu /= 2
-        betaln_nu += log_nu
+        term = special.betaln(scaled_nu, as_dtype(0.5, scaled_nu.dtype))
+        log_area_term = np.log(nu)
+        log_area_term /= 2
+        term += log_area_term
         log_scale = np.log(scale)
-        log_area = betaln_nu + log_scale
-        shifted_nu = nu + 1
-        negated = -shifted_nu
-        negated /= 2
+        log_area = term + log_scale
+        factor = nu + 1
+        log_density_factor = -factor
+        log_density_factor /= 2
         log_density = np.asarray(log1p_square(r))
-        log_density *= negated
+        log_density *= log_density_factor
         log_density -= log_area
         full_shape = np.broadcast_shapes(x.shape, df.shape, loc.shape, scale.shape)
         g = _OP.cotangent(g, full_shape, x.dtype)
@@ -235,36 +231,32 @@ def backward(
             per_scale = np.asarray(log_density - log_scale)
             np.exp(per_scale, out=per_scale)
         if "x" in wanted or "loc" in wanted:
-            shifted_nu /= sqrt_nu
-            product = shifted_nu * sine
-            product *= cosine
-            dloc_part = times(per_scale, product)
-            dloc_part *= g
+            factor /= sqrt_nu
+            factor = factor * sine
+            factor *= cosine
+            dloc = times(per_scale, factor)
+            dloc *= g
         if "x" in wanted:
-            dx = unbroadcast(-dloc_part, x.shape)
+            dx = -unbroadcast(dloc, x.shape)
         if "df" in wanted:
             out = np.exp(log_density, out=log_density)
             out /= 2
-            log1p_square_excess_r = np.asarray(log1p_square_excess(r))
-            np.subtract(
-                digamma_half_step(scaled_nu),
-                log1p_square_excess_r,
-                out=log1p_square_excess_r,
-            )
-            sine_squared = sine * sine
-            sine_squared /= nu
-            log1p_square_excess_r += sine_squared
-            ddf = times(out, log1p_square_excess_r)
+            factor = np.asarray(log1p_square_excess(r))
+            np.subtract(digamma_half_step(scaled_nu), factor, out=factor)
+            term = sine * sine
+            term /= nu
+            factor += term
+            ddf = times(out, factor)
             ddf *= g
             ddf = unbroadcast(ddf, df.shape)
         if "loc" in wanted:
-            dloc = unbroadcast(dloc_part, loc.shape)
+            dloc = unbroadcast(dloc, loc.shape)
         if "scale" in wanted:
-            nu_times_sine = nu * sine
-            nu_times_sine *= sine
+            factor = nu * sine
+            factor *= sine
             cosine *= cosine
-            nu_times_sine -= cosine
-            product = times(per_scale, nu_times_sine)
+            factor -= cosine
+            product = times(per_scale, factor)
             product *= g
             dscale = unbroadcast(product, scale.shape)
     return wanted.deliver(dx, ddf, dloc, dscale)
@@ -288,17 +280,17 @@ def jvp(
         sqrt_nu = np.sqrt(nu)
         r = (x - loc) / np.where(scale > 0, scale, np.nan) / sqrt_nu
         scaled_nu = nu / 2
-        betaln_nu = special.betaln(scaled_nu, as_dtype(0.5, x.dtype))
-        log_nu = np.log(nu)
-        log_nu /= 2
-        betaln_nu += log_nu
+        term = special.betaln(scaled_nu, as_dtype(0.5, scaled_nu.dtype))
+        log_area_term = np.log(nu)
+        log_area_term /= 2
+        term += log_area_term
         log_scale = np.log(scale)
-        log_area = betaln_nu + log_scale
-        shifted_nu = nu + 1
-        negated = -shifted_nu
-        negated /= 2
+        log_area = term + log_scale
+        factor = nu + 1
+        log_density_factor = -factor
+        log_density_factor /= 2
         log_density = np.asarray(log1p_square(r))
-        log_density *= negated
+        log_density *= log_density_factor
         log_density -= log_area
         out = np.exp(log_density)
         log_density -= log_scale
@@ -306,23 +298,19 @@ def jvp(
         cosine = np.asarray(np.hypot(r, 1))
         np.divide(1, cosine, out=cosine)
         sine = r * cosine
-        shifted_nu /= sqrt_nu
-        product = shifted_nu * sine
-        product *= cosine
-        log1p_square_excess_r = np.asarray(log1p_square_excess(r))
-        np.subtract(
-            digamma_half_step(scaled_nu),
-            log1p_square_excess_r,
-            out=log1p_square_excess_r,
-        )
-        sine_squared = sine * sine
-        sine_squared /= nu
-        log1p_square_excess_r += sine_squared
-        nu_times_sine = nu * sine
-        nu_times_sine *= sine
+        factor /= sqrt_nu
+        factor = factor * sine
+        factor *= cosine
+        out_dot_factor = np.asarray(log1p_square_excess(r))
+        np.subtract(digamma_half_step(scaled_nu), out_dot_factor, out=out_dot_factor)
+        term = sine * sine
+        term /= nu
+        out_dot_factor += term
+        difference = nu * sine
+        difference *= sine
         cosine *= cosine
-        nu_times_sine -= cosine
-        out_dot = times(scale_dot, times(log_density, nu_times_sine))
-        out_dot += times(df_dot, times(out / 2, log1p_square_excess_r))
-        out_dot += times(loc_dot + -x_dot, times(log_density, product))
+        difference -= cosine
+        out_dot = times(scale_dot, times(log_density, difference))
+        out_dot += times(df_dot, times(out / 2, out_dot_factor))
+        out_dot += times(loc_dot - x_dot, times(log_density, factor))
     return out, as_dtype(out_dot, out.dtype)

@@ -69,8 +69,8 @@ def vjp(
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, arr_dtype)
         if axis is None:
-            scatter_add_g = scatter_add(g, indices, (reduced_size(arr_shape, None),))
-            darr = scatter_add_g.reshape(arr_shape)
+            scattered = scatter_add(g, indices, (reduced_size(arr_shape, None),))
+            darr = scattered.reshape(arr_shape)
         else:
             darr = scatter_along_axis(g, indices, axis, arr_shape)
         return wanted.deliver(darr)
@@ -90,8 +90,8 @@ def backward(
     out = np.take_along_axis(arr, indices, axis)
     g = _OP.cotangent(g, out.shape, arr.dtype)
     if axis is None:
-        scatter_add_g = scatter_add(g, indices, (reduced_size(arr.shape, None),))
-        darr = scatter_add_g.reshape(arr.shape)
+        scattered = scatter_add(g, indices, (reduced_size(arr.shape, None),))
+        darr = scattered.reshape(arr.shape)
     else:
         darr = scatter_along_axis(g, indices, axis, arr.shape)
     return wanted.deliver(darr)

@@ -63,11 +63,11 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
         with Quiet():
             if x.dtype.kind == "c":
                 c = np.cos(x)
-                inverse_c = 1 / c
-                inverse_c /= c
-                conj_c = inverse_c.conj()
-                conj_c *= g
-                dx = np.where(np.isinf(c), 0, conj_c)
+                ratio = 1 / c
+                ratio /= c
+                choice = ratio.conj()
+                choice *= g
+                dx = np.where(np.isinf(c), 0, choice)
             else:
                 dx = out * out
                 dx += 1
@@ -90,11 +90,11 @@ def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
         g = _OP.cotangent(g, x.shape, x.dtype)
         if x.dtype.kind == "c":
             c = np.cos(x)
-            inverse_c = 1 / c
-            inverse_c /= c
-            conj_c = inverse_c.conj()
-            conj_c *= g
-            dx = np.where(np.isinf(c), 0, conj_c)
+            ratio = 1 / c
+            ratio /= c
+            choice = ratio.conj()
+            choice *= g
+            dx = np.where(np.isinf(c), 0, choice)
         else:
             dx *= dx
             dx += 1
@@ -113,15 +113,12 @@ def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
         out = np.tan(x)
         if x.dtype.kind == "c":
             c = np.cos(x)
-            inverse_c = 1 / c
-            inverse_c /= c
+            factor = 1 / c
+            factor /= c
             mask = np.isinf(c)
-            conj_c = inverse_c.conj()
+            out_dot = times(np.where(mask, 0, x_dot), factor)
         else:
             total = out * out
             total += 1
-        if x.dtype.kind == "c":
-            out_dot = times(np.where(mask, 0, x_dot), conj_c.conj())
-        else:
             out_dot = times(x_dot, total.conj())
     return out, as_dtype(out_dot, out.dtype)

@@ -56,10 +56,10 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     with Quiet():
         out = np.tanh(x)
         if x.dtype.kind == "c":
-            cosh_x = np.asarray(np.cosh(x))
-            mask = np.isinf(cosh_x)
-            np.divide(1, cosh_x, out=cosh_x)
-            chosen = np.where(mask, 0, cosh_x)
+            choice = np.asarray(np.cosh(x))
+            mask = np.isinf(choice)
+            np.divide(1, choice, out=choice)
+            chosen = np.where(mask, 0, choice)
         else:
             growth = np.exp(x)
             chosen = np.asarray(1 / growth)
@@ -87,10 +87,10 @@ def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     g = _OP.cotangent(g, x.shape, x.dtype)
     with Quiet():
         if x.dtype.kind == "c":
-            cosh_x = np.asarray(np.cosh(x))
-            mask = np.isinf(cosh_x)
-            np.divide(1, cosh_x, out=cosh_x)
-            chosen = np.where(mask, 0, cosh_x)
+            choice = np.asarray(np.cosh(x))
+            mask = np.isinf(choice)
+            np.divide(1, choice, out=choice)
+            chosen = np.where(mask, 0, choice)
         else:
             growth = np.exp(x)
             chosen = np.asarray(1 / growth)
@@ -112,14 +112,14 @@ def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
     with Quiet():
         out = np.tanh(x)
         if x.dtype.kind == "c":
-            cosh_x = np.asarray(np.cosh(x))
-            mask = np.isinf(cosh_x)
-            np.divide(1, cosh_x, out=cosh_x)
-            chosen = np.where(mask, 0, cosh_x)
+            choice = np.asarray(np.cosh(x))
+            mask = np.isinf(choice)
+            np.divide(1, choice, out=choice)
+            factor = np.where(mask, 0, choice)
         else:
             growth = np.exp(x)
-            chosen = np.asarray(1 / growth)
-            chosen += growth
-            np.divide(2, chosen, out=chosen)
-        out_dot = times(times(x_dot, chosen), chosen)
+            factor = np.asarray(1 / growth)
+            factor += growth
+            np.divide(2, factor, out=factor)
+        out_dot = times(times(x_dot, factor), factor)
     return out, as_dtype(out_dot, out.dtype)

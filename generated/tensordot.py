@@ -88,8 +88,8 @@ def backward(
     equation = tensordot_equation(a.shape, b.shape, axes)
     da: Any = None
     db: Any = None
-    einsum_shape_a = einsum_shape(tensordot_equation(a.shape, b.shape, axes), a, b)
-    g = _OP.cotangent(g, einsum_shape_a, a.dtype)
+    g_shape = einsum_shape(tensordot_equation(a.shape, b.shape, axes), a, b)
+    g = _OP.cotangent(g, g_shape, a.dtype)
     if "a" in wanted:
         da = einsum_onto(exchange(equation, 0), a.shape, g, b.conj())
     if "b" in wanted:
@@ -108,11 +108,5 @@ def jvp(
     a_dot, b_dot = _OP.tangents(tangents, (a, b))
     equation = tensordot_equation(a.shape, b.shape, axes)
     out = contract(equation, a, b)
-    exchange_equation = exchange(exchange(equation, 1), 1)
-    out_dot = einsum_onto(exchange_equation, out.shape, a.conj(), b_dot.conj()).conj()
-    exchange_equation = exchange(exchange(equation, 0), 0)
-    conj_equation = einsum_onto(
-        exchange_equation, out.shape, a_dot.conj(), b.conj()
-    ).conj()
-    out_dot += conj_equation
+    out_dot = contract(equation, a_dot, b) + contract(equation, a, b_dot)
     return out, as_dtype(out_dot, out.dtype)

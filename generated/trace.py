@@ -82,8 +82,8 @@ def vjp(
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, out_dtype)
-        on_diagonal_a = on_diagonal(a_shape, offset, axis1, axis2)
-        chosen = np.where(on_diagonal_a, np.expand_dims(g, (axis1, axis2)), 0)
+        diagonal = on_diagonal(a_shape, offset, axis1, axis2)
+        chosen = np.where(diagonal, np.expand_dims(g, (axis1, axis2)), 0)
         da = unbroadcast(chosen, a_shape)
         return wanted.deliver(da)
 
@@ -110,8 +110,8 @@ def backward(
         dtype = as_float_dtype("dtype", dtype)
     out = np.trace(a, offset=offset, axis1=axis1, axis2=axis2, dtype=dtype)
     g = _OP.cotangent(g, out.shape, out.dtype)
-    on_diagonal_a = on_diagonal(a.shape, offset, axis1, axis2)
-    chosen = np.where(on_diagonal_a, np.expand_dims(g, (axis1, axis2)), 0)
+    diagonal = on_diagonal(a.shape, offset, axis1, axis2)
+    chosen = np.where(diagonal, np.expand_dims(g, (axis1, axis2)), 0)
     da = unbroadcast(chosen, a.shape)
     return wanted.deliver(da)
 
@@ -134,13 +134,13 @@ def jvp(
         dtype = as_float_dtype("dtype", dtype)
     (a_dot,) = _OP.tangents(tangents, (a,))
     out = np.trace(a, offset=offset, axis1=axis1, axis2=axis2, dtype=dtype)
-    ones = np.ones_like(out)
-    on_diagonal_a = on_diagonal(a.shape, offset, axis1, axis2)
-    expanded = np.expand_dims(ones, (axis1, axis2))
-    chosen = np.where(on_diagonal_a, expanded, 0)
-    as_dtype_a_dot = as_dtype(a_dot, unbroadcast(chosen, a.shape).dtype)
-    as_dtype_a_dot = as_dtype(unbroadcast(as_dtype_a_dot, chosen.shape), chosen.dtype)
-    summed = unbroadcast(np.where(on_diagonal_a, as_dtype_a_dot, 0), expanded.shape)
-    reshaped = as_dtype(summed, expanded.dtype).reshape(out.shape)
-    out_dot = as_dtype(reshaped, ones.dtype)
+    diagonal = on_diagonal(a.shape, offset, axis1, axis2)
+    axis = (axis1, axis2)
+    out_dot_shape = np.expand_dims(out, axis).shape
+    out_dot_dtype = np.where(diagonal, np.expand_dims(np.ones_like(out), axis), 0).dtype
+    full_shape = np.broadcast_shapes(diagonal.shape, out_dot_shape)
+    summed = unbroadcast(as_dtype(a_dot, out_dot_dtype), full_shape)
+    chosen = np.where(diagonal, as_dtype(summed, out_dot_dtype), 0)
+    cast = as_dtype(unbroadcast(chosen, out_dot_shape), out.dtype)
+    out_dot = as_dtype(cast.reshape(out.shape), out.dtype)
     return out, as_dtype(out_dot, out.dtype)

@@ -29,7 +29,6 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.copies import deep_copy
 from ._support.halves import Float16
 from ._support.params import as_integer
 
@@ -47,7 +46,7 @@ def forward(x: ArrayLike, *, axis: int = 0) -> Any:
     (x,) = _OP.arrays(x)
     axis = as_integer("axis", axis)
     _OP.check_shapes(x.shape)
-    out = np.unstack(x, axis=axis)
+    out: Any = np.unstack(x, axis=axis)
     return out
 
 
@@ -65,12 +64,12 @@ def vjp(x: ArrayLike, *, axis: int = 0, wrt: Wrt = None) -> tuple[Any, Pullback]
     axis = as_integer("axis", axis)
     _OP.check_shapes(x.shape)
     out: Any = np.unstack(x, axis=axis)
-    kept_out: Any = deep_copy(out)
 
     def pullback(g: Any) -> Gradients:
-        g = _OP.cotangents(g, kept_out)
-        joined = np.stack(g, axis) if x.shape[axis] else np.zeros_like(x)
-        dx = unbroadcast(joined, x.shape)
+        g = _OP.cotangents(g, out)
+        dx = unbroadcast(
+            np.stack(g, axis) if x.shape[axis] else np.zeros_like(x), x.shape
+        )
         return wanted.deliver(dx)
 
     return out, pullback
@@ -86,8 +85,7 @@ def backward(g: Any, x: ArrayLike, *, axis: int = 0, wrt: Wrt = None) -> Gradien
     _OP.check_shapes(x.shape)
     out: Any = np.unstack(x, axis=axis)
     g = _OP.cotangents(g, out)
-    joined = np.stack(g, axis) if x.shape[axis] else np.zeros_like(x)
-    dx = unbroadcast(joined, x.shape)
+    dx = unbroadcast(np.stack(g, axis) if x.shape[axis] else np.zeros_like(x), x.shape)
     return wanted.deliver(dx)
 
 

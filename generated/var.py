@@ -71,9 +71,9 @@ def forward(
     count = reduced_size(a.shape, axis)
     centred = a - np.add.reduce(a, axis, dtype=dtype, keepdims=True) / count
     freedom = np.maximum(count - ddof - correction, 0).item()
-    conj_centred = centred.conj()
-    conj_centred *= centred
-    out: Array = conj_centred.real.sum(axis, dtype=dtype, keepdims=keepdims) / freedom
+    product = centred.conj()
+    product *= centred
+    out: Array = product.real.sum(axis, dtype=dtype, keepdims=keepdims) / freedom
     return out
 
 
@@ -105,14 +105,14 @@ def vjp(
     count = reduced_size(a.shape, axis)
     centred = a - np.add.reduce(a, axis, dtype=dtype, keepdims=True) / count
     freedom = np.maximum(count - ddof - correction, 0).item()
-    real_centred = (centred * centred.conj()).real
-    total = real_centred.sum(axis, dtype=dtype, keepdims=keepdims)
-    centred_shape = total.shape
+    terms = (centred * centred.conj()).real
+    total = terms.sum(axis, dtype=dtype, keepdims=keepdims)
+    g_shape = total.shape
     out = total / freedom
     out_dtype = out.dtype
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, centred_shape, out_dtype)
+        g = _OP.cotangent(g, g_shape, out_dtype)
         scale = g.reshape(reduced_shape(centred.shape, axis, True)).real * 2 / freedom
         ratio = np.add.reduce(centred, axis, dtype=dtype, keepdims=True) / count
         da = scale * (centred - ratio)
@@ -147,8 +147,8 @@ def backward(
     count = reduced_size(a.shape, axis)
     centred = a - np.add.reduce(a, axis, dtype=dtype, keepdims=True) / count
     freedom = np.maximum(count - ddof - correction, 0).item()
-    real_centred = (centred * centred.conj()).real
-    total = real_centred.sum(axis, dtype=dtype, keepdims=keepdims)
+    terms = (centred * centred.conj()).real
+    total = terms.sum(axis, dtype=dtype, keepdims=keepdims)
     out = total / freedom
     g = _OP.cotangent(g, total.shape, out.dtype)
     scale = g.reshape(reduced_shape(a.shape, axis, True)).real * 2 / freedom
@@ -185,15 +185,10 @@ def jvp(
         count = reduced_size(a.shape, axis)
         centred = a - sum_a / count
         freedom = np.maximum(count - ddof - correction, 0).item()
-        real_centred = (centred * centred.conj()).real
-        total = real_centred.sum(axis, dtype=dtype, keepdims=keepdims)
+        terms = (centred * centred.conj()).real
+        total = terms.sum(axis, dtype=dtype, keepdims=keepdims)
         out = total / freedom
-        real_out = np.ones_like(out).reshape(reduced_shape(a.shape, axis, True)).real
-        scale = real_out * 2 / freedom
         ratio = np.add.reduce(centred, axis, dtype=dtype, keepdims=True) / count
-        difference = centred - ratio
-        product = times(as_dtype(a_dot, (scale * difference).dtype), difference.conj())
-        as_dtype_a_dot = as_dtype(unbroadcast(product, sum_a.shape), real_out.dtype)
-        product = times(as_dtype_a_dot, np.divide(1, freedom).item()) * 2
-        out_dot = product.reshape(total.shape)
+        factor = unbroadcast(times(a_dot, (centred - ratio).conj()), sum_a.shape).real
+        out_dot = (times(factor, np.divide(1, freedom).item()) * 2).reshape(total.shape)
     return out, as_dtype(out_dot, out.dtype)

@@ -26,7 +26,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, reduced_size, times, unbroadcast
+from ._support.arrays import Array, as_dtype, reduced_size
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
 from ._support.products import dot
@@ -41,8 +41,8 @@ def forward(a: ArrayLike, b: ArrayLike) -> Array:
     except Float16 as _call:
         return _call.in_float32(forward, locals())
     paired = b.reshape(a.shape)
-    items = (reduced_size(a.shape, None),)
-    out: Array = dot(a.conj().reshape(items), paired.reshape(items))
+    shape = (reduced_size(a.shape, None),)
+    out: Array = dot(a.conj().reshape(shape), paired.reshape(shape))
     return out
 
 
@@ -57,8 +57,8 @@ def vjp(a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
         return _call.in_float32(vjp, locals())
     b_shape = b.shape
     paired = b.reshape(a.shape)
-    items = (reduced_size(a.shape, None),)
-    out = dot(a.conj().reshape(items), paired.reshape(items))
+    shape = (reduced_size(a.shape, None),)
+    out = dot(a.conj().reshape(shape), paired.reshape(shape))
     a = a.copy("K") if "b" in wanted else a
     paired = paired.copy("K") if "a" in wanted else paired
 
@@ -100,9 +100,11 @@ def jvp(tangents: Any, a: ArrayLike, b: ArrayLike) -> tuple[Array, Array]:
         return _call.in_float32(jvp, locals())
     a_dot, b_dot = _OP.tangents(tangents, (a, b))
     paired = b.reshape(a.shape)
-    conj_a = a.conj()
-    items = (reduced_size(a.shape, None),)
-    out = dot(conj_a.reshape(items), paired.reshape(items))
-    summed = unbroadcast(times(b_dot.reshape(a.shape), conj_a), ())
-    out_dot = summed + unbroadcast(times(a_dot, paired.conj()), ()).conj()
+    paired_dot = b_dot.reshape(a.shape)
+    shape = (reduced_size(a.shape, None),)
+    reshaped = a.conj().reshape(shape)
+    paired_reshaped = paired.reshape(shape)
+    out = dot(reshaped, paired_reshaped)
+    product = dot(a_dot.conj().reshape(shape), paired_reshaped)
+    out_dot = product + dot(reshaped, paired_dot.reshape(shape))
     return out, as_dtype(out_dot, out.dtype)

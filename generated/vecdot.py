@@ -147,11 +147,10 @@ def jvp(
     conj_x1 = x1.conj()
     terms = conj_x1 * x2
     out = terms.sum(axis, dtype=x1.dtype, keepdims=keepdims)
-    ones = np.ones_like(out)
-    spread = ones if keepdims else np.expand_dims(ones, axis)
-    product = times(unbroadcast(x2_dot, (spread * x1).shape), conj_x1)
-    summed = unbroadcast(product, spread.shape)
-    product = times(unbroadcast(x1_dot, (spread.conj() * x2).shape), x2.conj())
-    summed += unbroadcast(product, spread.shape).conj()
-    out_dot = summed if keepdims else summed.reshape(out.shape)
+    spread_shape = out.shape if keepdims else np.expand_dims(out, axis).shape
+    summed = unbroadcast(x2_dot, np.broadcast_shapes(spread_shape, x1.shape))
+    factor = unbroadcast(x1_dot, np.broadcast_shapes(spread_shape, x2.shape))
+    conjugate = unbroadcast(times(factor, x2.conj()), spread_shape).conj()
+    total = unbroadcast(times(summed, conj_x1), spread_shape) + conjugate
+    out_dot = total if keepdims else total.reshape(out.shape)
     return out, as_dtype(out_dot, out.dtype)

@@ -52,6 +52,7 @@ from ._support.halves import Float16
 from ._support.norms import euclidean_norm, power_norm, real_number
 from ._support.params import check_choice
 from ._support.silence import Quiet
+from ._support.spectra import ties
 
 _OP = Op("vector_norm", {"x": "..."}, takes_complex=True)
 
@@ -69,8 +70,9 @@ def forward(
     if not (ord != np.inf or reduced_size(x.shape, None) > 0):
         raise ValueError("vector_norm: needs ord != inf or x.size > 0")
     if ord == 2:
-        abs_x = np.abs(x) if x.dtype.kind == "c" else x
-        out: Array = euclidean_norm(abs_x, axis, keepdims=keepdims)
+        out: Array = euclidean_norm(
+            np.abs(x) if x.dtype.kind == "c" else x, axis, keepdims=keepdims
+        )
     else:
         sizes = np.abs(x)
         if ord == 1:
@@ -107,98 +109,62 @@ def vjp(
     if not (ord != np.inf or reduced_size(x.shape, None) > 0):
         raise ValueError("vector_norm: needs ord != inf or x.size > 0")
     if ord == 2:
-        abs_x = np.abs(x) if x.dtype.kind == "c" else x
-        euclidean_norm_x = euclidean_norm(abs_x, axis, keepdims=keepdims)
-        out = euclidean_norm_x
-        x_is_complex = x.dtype.kind == "c"
-        sizes = None
-        third_mask = None
-        other_mask = None
-        ord_mask = None
-        mask = None
+        abs_x: Any = np.abs(x) if x.dtype.kind == "c" else x
+        out = euclidean_norm(abs_x, axis, keepdims=keepdims)
+        sizes: Any = None
     else:
         sizes = np.abs(x)
         if ord == 1:
             out = sizes.sum(axis, keepdims=keepdims)
-            other_mask = None
-            ord_mask = None
-            mask = None
+        elif ord == np.inf:
+            out = sizes.max(axis, keepdims=keepdims)
+        elif ord == -np.inf:
+            out = sizes.min(axis, keepdims=keepdims)
+        elif ord == 0:
+            out = (x != 0).sum(axis, dtype=sizes.dtype, keepdims=keepdims)
         else:
-            if ord == np.inf:
-                max_sizes = sizes.max(axis, keepdims=keepdims)
-                out = max_sizes
-                ord_mask = None
-                mask = None
-            else:
-                if ord == -np.inf:
-                    min_sizes = sizes.min(axis, keepdims=keepdims)
-                    out = min_sizes
-                    mask = None
-                else:
-                    if ord == 0:
-                        out = (x != 0).sum(axis, dtype=sizes.dtype, keepdims=keepdims)
-                    else:
-                        real_number_ord = real_number(ord)
-                        power_norm_sizes = power_norm(
-                            sizes, real_number_ord, axis, keepdims=keepdims
-                        )
-                        out = power_norm_sizes
-                    mask = ord == 0
-                ord_mask = ord == -np.inf
-            other_mask = ord == np.inf
-        x_is_complex = None
+            number = real_number(ord)
+            out = power_norm(sizes, number, axis, keepdims=keepdims)
         abs_x = None
-        third_mask = ord == 1
-    out_shape = out.shape
-    out_dtype = out.dtype
     x = x.copy("K")
-    deep_copy_ord = deep_copy(abs_x)
+    kept_x = deep_copy(abs_x)
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, out_shape, out_dtype)
+        g = _OP.cotangent(g, out.shape, out.dtype)
         with Quiet():
             if ord == 2:
                 kept = reduced_shape(x.shape, axis, True)
-                length = euclidean_norm_x.reshape(kept)
-                product = (
-                    deep_copy_ord / np.where(length == 0, 1, length) * g.reshape(kept)
-                )
-                dx = as_dtype(product, deep_copy_ord.dtype)
-                if x_is_complex:
+                length = out.reshape(kept)
+                product = kept_x / np.where(length == 0, 1, length)
+                product *= g.reshape(kept)
+                dx = as_dtype(product, kept_x.dtype)
+                if x.dtype.kind == "c":
                     dx = as_dtype(dx * np.sign(x), x.dtype)
             else:
-                if third_mask:
+                if ord == 1:
                     if axis is not None:
                         g = g.reshape(reduced_shape(x.shape, axis, True))
                     dsizes = as_dtype(unbroadcast(g, x.shape), sizes.dtype)
-                elif other_mask:
+                elif ord == np.inf or ord == -np.inf:
                     kept = reduced_shape(x.shape, axis, True)
-                    hits = sizes == max_sizes.reshape(kept)
-                    ties_ = np.add.reduce(hits, axis, dtype=out_dtype, keepdims=True)
+                    hits = sizes == out.reshape(kept)
+                    ties = np.add.reduce(hits, axis, dtype=out.dtype, keepdims=True)
                     dsizes = as_dtype(
-                        np.where(hits, g.reshape(kept) / ties_, 0), sizes.dtype
+                        np.where(hits, g.reshape(kept) / ties, 0), sizes.dtype
                     )
-                elif ord_mask:
-                    kept = reduced_shape(x.shape, axis, True)
-                    hits = sizes == min_sizes.reshape(kept)
-                    ties_ = np.add.reduce(hits, axis, dtype=out_dtype, keepdims=True)
-                    dsizes = as_dtype(
-                        np.where(hits, g.reshape(kept) / ties_, 0), sizes.dtype
-                    )
-                elif mask:
+                elif ord == 0:
                     dsizes = np.zeros_like(sizes)
                 else:
                     kept = reduced_shape(x.shape, axis, True)
-                    length = power_norm_sizes.reshape(kept)
+                    length = out.reshape(kept)
                     moves = np.logical_and(sizes != 0, length != 0)
-                    ratio = np.where(moves, np.abs(sizes), 1)
-                    ratio /= np.where(moves, length, 1)
-                    sign_sizes = np.sign(sizes)
-                    ratio **= real_number_ord - 1
-                    sign_sizes *= ratio
-                    dsizes = as_dtype(
-                        np.where(moves, sign_sizes, 0) * g.reshape(kept), sizes.dtype
-                    )
+                    ratio = np.where(moves, length, 1)
+                    np.divide(np.where(moves, np.abs(sizes), 1), ratio, out=ratio)
+                    ratio **= number - 1
+                    ratio *= np.sign(sizes)
+                    product = np.where(moves, ratio, 0)
+                    product *= g.reshape(kept)
+                    dsizes = as_dtype(product, sizes.dtype)
                 dx = np.sign(x)
                 dx *= dsizes
         return wanted.deliver(dx)
@@ -226,94 +192,58 @@ def backward(
         raise ValueError("vector_norm: needs ord != inf or x.size > 0")
     with Quiet():
         if ord == 2:
-            if x.dtype.kind == "c":
-                abs_x = np.abs(x)
-            else:
-                abs_x = x
-            euclidean_norm_x = euclidean_norm(abs_x, axis, keepdims=keepdims)
-            out = euclidean_norm_x
-            x_is_complex = x.dtype.kind == "c"
+            numerator = np.abs(x) if x.dtype.kind == "c" else x
+            out = euclidean_norm(numerator, axis, keepdims=keepdims)
             sizes = np.asarray(None)
-            third_mask = None
-            other_mask = None
-            ord_mask = None
-            mask = None
         else:
             sizes = np.abs(x)
             if ord == 1:
                 out = sizes.sum(axis, keepdims=keepdims)
-                other_mask = None
-                ord_mask = None
-                mask = None
+            elif ord == np.inf:
+                out = sizes.max(axis, keepdims=keepdims)
+            elif ord == -np.inf:
+                out = sizes.min(axis, keepdims=keepdims)
+            elif ord == 0:
+                out = (x != 0).sum(axis, dtype=sizes.dtype, keepdims=keepdims)
             else:
-                if ord == np.inf:
-                    max_sizes = sizes.max(axis, keepdims=keepdims)
-                    out = max_sizes
-                    ord_mask = None
-                    mask = None
-                else:
-                    if ord == -np.inf:
-                        min_sizes = sizes.min(axis, keepdims=keepdims)
-                        out = min_sizes
-                        mask = None
-                    else:
-                        if ord == 0:
-                            out = (x != 0).sum(
-                                axis, dtype=sizes.dtype, keepdims=keepdims
-                            )
-                        else:
-                            real_number_ord = real_number(ord)
-                            power_norm_sizes = power_norm(
-                                sizes, real_number_ord, axis, keepdims=keepdims
-                            )
-                            out = power_norm_sizes
-                        mask = ord == 0
-                    ord_mask = ord == -np.inf
-                other_mask = ord == np.inf
-            x_is_complex = None
+                number = real_number(ord)
+                out = power_norm(sizes, number, axis, keepdims=keepdims)
             sizes = np.asarray(sizes)
-            third_mask = ord == 1
         g = _OP.cotangent(g, out.shape, out.dtype)
         if ord == 2:
             kept = reduced_shape(x.shape, axis, True)
-            length = euclidean_norm_x.reshape(kept)
-            product = abs_x / np.where(length == 0, 1, length) * g.reshape(kept)
-            dx = as_dtype(product, abs_x.dtype)
-            if x_is_complex:
+            length = out.reshape(kept)
+            product = numerator / np.where(length == 0, 1, length)
+            product *= g.reshape(kept)
+            dx = as_dtype(product, numerator.dtype)
+            if x.dtype.kind == "c":
                 dx = as_dtype(dx * np.sign(x), x.dtype)
         else:
-            if third_mask:
+            if ord == 1:
                 if axis is not None:
                     g = g.reshape(reduced_shape(x.shape, axis, True))
                 dsizes = as_dtype(unbroadcast(g, x.shape), sizes.dtype)
-            elif other_mask:
+            elif ord == np.inf or ord == -np.inf:
                 kept = reduced_shape(x.shape, axis, True)
-                hits = sizes == max_sizes.reshape(kept)
-                ties_ = np.add.reduce(hits, axis, dtype=out.dtype, keepdims=True)
+                hits = sizes == out.reshape(kept)
+                ties = np.add.reduce(hits, axis, dtype=out.dtype, keepdims=True)
                 dsizes = as_dtype(
-                    np.where(hits, g.reshape(kept) / ties_, 0), sizes.dtype
+                    np.where(hits, g.reshape(kept) / ties, 0), sizes.dtype
                 )
-            elif ord_mask:
-                kept = reduced_shape(x.shape, axis, True)
-                hits = sizes == min_sizes.reshape(kept)
-                ties_ = np.add.reduce(hits, axis, dtype=out.dtype, keepdims=True)
-                dsizes = as_dtype(
-                    np.where(hits, g.reshape(kept) / ties_, 0), sizes.dtype
-                )
-            elif mask:
+            elif ord == 0:
                 dsizes = np.zeros_like(sizes)
             else:
                 kept = reduced_shape(x.shape, axis, True)
-                length = power_norm_sizes.reshape(kept)
+                length = out.reshape(kept)
                 moves = np.logical_and(sizes != 0, length != 0)
-                ratio = np.where(moves, np.abs(sizes), 1)
-                ratio /= np.where(moves, length, 1)
-                sign_sizes = np.sign(sizes, out=sizes)
-                ratio **= real_number_ord - 1
-                sign_sizes *= ratio
-                dsizes = as_dtype(
-                    np.where(moves, sign_sizes, 0) * g.reshape(kept), sizes.dtype
-                )
+                ratio = np.where(moves, length, 1)
+                np.divide(np.where(moves, np.abs(sizes), 1), ratio, out=ratio)
+                np.sign(sizes, out=sizes)
+                ratio **= number - 1
+                ratio *= sizes
+                product = np.where(moves, ratio, 0)
+                product *= g.reshape(kept)
+                dsizes = as_dtype(product, sizes.dtype)
             dx = np.sign(x)
             dx *= dsizes
     return wanted.deliver(dx)
@@ -347,9 +277,11 @@ def jvp(
             out = euclidean_norm(abs_x, axis, keepdims=keepdims)
             kept = reduced_shape(x.shape, axis, True)
             length = out.reshape(kept)
-            conj_x = (abs_x / np.where(length == 0, 1, length)).conj()
-            product = times(as_dtype(x_dot, abs_x.dtype), conj_x)
-            out_dot = unbroadcast(product, length.shape).reshape(out.shape)
+            conjugate = (abs_x / np.where(length == 0, 1, length)).conj()
+            summed = unbroadcast(
+                times(as_dtype(x_dot, abs_x.dtype), conjugate), length.shape
+            )
+            out_dot = summed.reshape(out.shape)
         else:
             sizes = np.asarray(np.abs(x))
             sizes_dot = as_dtype(times(x_dot, np.sign(x).conj()), sizes.dtype)
@@ -361,30 +293,30 @@ def jvp(
                 kept = reduced_shape(x.shape, axis, True)
                 reshaped = out.reshape(kept)
                 hits = sizes == reshaped
-                ties_ = np.add.reduce(hits, axis, dtype=sizes.dtype, keepdims=True)
+                ties = np.add.reduce(hits, axis, dtype=sizes.dtype, keepdims=True)
                 summed = unbroadcast(np.where(hits, sizes_dot, 0), reshaped.shape)
-                out_dot = times(summed, 1 / ties_).reshape(out.shape)
+                out_dot = times(summed, 1 / ties).reshape(out.shape)
             elif ord == -np.inf:
                 out = sizes.min(axis, keepdims=keepdims)
                 kept = reduced_shape(x.shape, axis, True)
                 reshaped = out.reshape(kept)
                 hits = sizes == reshaped
-                ties_ = np.add.reduce(hits, axis, dtype=sizes.dtype, keepdims=True)
+                ties = np.add.reduce(hits, axis, dtype=sizes.dtype, keepdims=True)
                 summed = unbroadcast(np.where(hits, sizes_dot, 0), reshaped.shape)
-                out_dot = times(summed, 1 / ties_).reshape(out.shape)
+                out_dot = times(summed, 1 / ties).reshape(out.shape)
             elif ord == 0:
                 out = (x != 0).sum(axis, dtype=sizes.dtype, keepdims=keepdims)
                 out_dot = np.zeros_like(out)
             else:
-                real_number_ord = real_number(ord)
-                out = power_norm(sizes, real_number_ord, axis, keepdims=keepdims)
+                number = real_number(ord)
+                out = power_norm(sizes, number, axis, keepdims=keepdims)
                 kept = reduced_shape(x.shape, axis, True)
                 length = out.reshape(kept)
                 moves = np.logical_and(sizes != 0, length != 0)
                 ratio = np.where(moves, np.abs(sizes), 1)
                 ratio /= np.where(moves, length, 1)
                 np.sign(sizes, out=sizes)
-                ratio **= real_number_ord - 1
+                ratio **= number - 1
                 sizes *= ratio
                 summed = unbroadcast(
                     times(sizes_dot, np.where(moves, sizes, 0)), length.shape

@@ -27,7 +27,6 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.copies import deep_copy
 from ._support.halves import Float16
 from ._support.places import split_in_order
 
@@ -44,7 +43,7 @@ def forward(ary: ArrayLike, indices_or_sections: Any) -> Any:
     """Return the output."""
     (ary,) = _OP.arrays(ary)
     _OP.check_shapes(ary.shape)
-    out = split_in_order(ary, indices_or_sections, 0, True)
+    out: Any = split_in_order(ary, indices_or_sections, 0, True)
     return out
 
 
@@ -64,10 +63,9 @@ def vjp(
     _OP.check_shapes(ary.shape)
     ary_shape = ary.shape
     out: Any = split_in_order(ary, indices_or_sections, 0, True)
-    kept_out: Any = deep_copy(out)
 
     def pullback(g: Any) -> Gradients:
-        g = _OP.cotangents(g, kept_out)
+        g = _OP.cotangents(g, out)
         dary = unbroadcast(np.concatenate(g, 0), ary_shape)
         return wanted.deliver(dary)
 

@@ -54,12 +54,14 @@ def forward(tup: Sequence[ArrayLike]) -> Array:
     parts: Any = ()
     for i in range(len(tup)):
         tup_part = tup[i]
-        tup_part_shape = (
-            tup_part.shape
-            if tup_part.ndim > 1
-            else (1, reduced_size(tup_part.shape, None))
+        parts = (
+            *parts,
+            tup_part.reshape(
+                tup_part.shape
+                if tup_part.ndim > 1
+                else (1, reduced_size(tup_part.shape, None))
+            ),
         )
-        parts = (*parts, tup_part.reshape(tup_part_shape))
     out: Array = np.concatenate(parts, 0)
     return out
 
@@ -77,12 +79,14 @@ def vjp(tup: Sequence[ArrayLike], *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     parts: Any = ()
     for i in range(len(tup)):
         tup_part = tup[i]
-        tup_part_shape = (
-            tup_part.shape
-            if tup_part.ndim > 1
-            else (1, reduced_size(tup_part.shape, None))
+        parts = (
+            *parts,
+            tup_part.reshape(
+                tup_part.shape
+                if tup_part.ndim > 1
+                else (1, reduced_size(tup_part.shape, None))
+            ),
         )
-        parts = (*parts, tup_part.reshape(tup_part_shape))
     out = np.concatenate(parts, 0)
     out_shape = out.shape
     out_dtype = out.dtype
@@ -113,12 +117,14 @@ def backward(g: ArrayLike, tup: Sequence[ArrayLike], *, wrt: Wrt = None) -> Grad
     parts: Any = ()
     for i in range(len(tup)):
         tup_part = tup[i]
-        tup_part_shape = (
-            tup_part.shape
-            if tup_part.ndim > 1
-            else (1, reduced_size(tup_part.shape, None))
+        parts = (
+            *parts,
+            tup_part.reshape(
+                tup_part.shape
+                if tup_part.ndim > 1
+                else (1, reduced_size(tup_part.shape, None))
+            ),
         )
-        parts = (*parts, tup_part.reshape(tup_part_shape))
     out = np.concatenate(parts, 0)
     g = _OP.cotangent(g, out.shape, out.dtype)
     g_parts: Any = split_like(g, parts, 0)

@@ -62,10 +62,6 @@ def vjp(
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
     condition = as_mask("condition", condition)
-    if (x.size > BLOCK or y.size > BLOCK) and (
-        blocks := Blocks.of(_OP, condition=condition, x=x, y=y)
-    ):
-        return blocks.vjp(forward, backward, wanted)
     x_dtype = x.dtype
     x_shape = x.shape
     y_shape = y.shape

@@ -62,7 +62,7 @@ def vjp(x: ArrayLike, y: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
     if (x.size > BLOCK or y.size > BLOCK) and (blocks := Blocks.of(_OP, x=x, y=y)):
-        return blocks.vjp(forward, backward, wanted)
+        return blocks.vjp_of_each(vjp, wanted)
     y_shape = y.shape
     out = xlogy(x, y)
     argument = np.where(np.logical_and(x == 0, y == 0), 1, y)
@@ -73,13 +73,13 @@ def vjp(x: ArrayLike, y: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
         dx: Any = None
         dy: Any = None
         if "x" in wanted:
-            conj_argument = np.log(argument).conj()
-            conj_argument *= g
-            dx = unbroadcast(conj_argument, x.shape)
+            product = np.log(argument).conj()
+            product *= g
+            dx = unbroadcast(product, x.shape)
         if "y" in wanted:
-            conj_x = (x / argument).conj()
-            conj_x *= g
-            dy = unbroadcast(conj_x, y_shape)
+            product = (x / argument).conj()
+            product *= g
+            dy = unbroadcast(product, y_shape)
         return wanted.deliver(dx, dy)
 
     return out, pullback
@@ -98,14 +98,14 @@ def backward(g: ArrayLike, x: ArrayLike, y: ArrayLike, *, wrt: Wrt = None) -> Gr
     dy: Any = None
     argument = np.where(np.logical_and(x == 0, y == 0), 1, y)
     if "x" in wanted:
-        conj_argument = np.log(argument).conj()
-        conj_argument *= g
-        dx = unbroadcast(conj_argument, x.shape)
+        product = np.log(argument).conj()
+        product *= g
+        dx = unbroadcast(product, x.shape)
     if "y" in wanted:
         np.divide(x, argument, out=argument)
-        conj_x = argument.conj()
-        conj_x *= g
-        dy = unbroadcast(conj_x, y.shape)
+        product = argument.conj()
+        product *= g
+        dy = unbroadcast(product, y.shape)
     return wanted.deliver(dx, dy)
 
 

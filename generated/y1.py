@@ -53,14 +53,14 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x)):
-        return blocks.vjp(forward, backward, wanted)
+        return blocks.vjp_of_each(vjp, wanted)
     out = special.y1(x)
-    y0_x = special.y0(x)
-    y0_x -= out / x
+    factor = special.y0(x)
+    factor -= out / x
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, y0_x.shape, y0_x.dtype)
-        dx = g * y0_x
+        g = _OP.cotangent(g, factor.shape, factor.dtype)
+        dx = g * factor
         return wanted.deliver(dx)
 
     return out, pullback
@@ -92,7 +92,7 @@ def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
     (x_dot,) = _OP.tangents(tangents, (x,))
     with Quiet():
         out = special.y1(x)
-        y0_x = special.y0(x)
-        y0_x -= out / x
-        out_dot = times(x_dot, y0_x)
+        factor = special.y0(x)
+        factor -= out / x
+        out_dot = times(x_dot, factor)
     return out, as_dtype(out_dot, out.dtype)

@@ -61,19 +61,19 @@ def vjp(n: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
         return _call.in_float32(vjp, locals())
     n = as_fixed_array("n", n, x.dtype)
     if x.size > BLOCK and (blocks := Blocks.of(_OP, n=n, x=x)):
-        return blocks.vjp(forward, backward, wanted)
+        return blocks.vjp_of_each(vjp, wanted)
     x_shape = x.shape
     order = np.trunc(n)
     out = special.yn(order, x)
-    yn_order = special.yn(order - 1, x)
+    factor = special.yn(order - 1, x)
     order += 1
-    yn_order -= special.yn(order, x)
+    factor -= special.yn(order, x)
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, yn_order.shape, yn_order.dtype)
-        product = g * yn_order
-        product /= 2
-        dx = unbroadcast(product, x_shape)
+        g = _OP.cotangent(g, factor.shape, factor.dtype)
+        ratio = g * factor
+        ratio /= 2
+        dx = unbroadcast(ratio, x_shape)
         return wanted.deliver(dx)
 
     return out, pullback
@@ -90,12 +90,12 @@ def backward(g: ArrayLike, n: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gr
         return blocks.backward(backward, g, wanted)
     order = np.trunc(n)
     g = _OP.cotangent(g, np.broadcast_shapes(n.shape, x.shape), n.dtype)
-    yn_order = special.yn(order - 1, x)
+    ratio = special.yn(order - 1, x)
     order += 1
-    yn_order -= special.yn(order, x)
-    yn_order *= g
-    yn_order /= 2
-    dx = unbroadcast(yn_order, x.shape)
+    ratio -= special.yn(order, x)
+    ratio *= g
+    ratio /= 2
+    dx = unbroadcast(ratio, x.shape)
     return wanted.deliver(dx)
 
 
@@ -109,8 +109,8 @@ def jvp(tangents: Any, n: ArrayLike, x: ArrayLike) -> tuple[Array, Array]:
     (x_dot,) = _OP.tangents(tangents, (x,))
     order = np.trunc(n)
     out = special.yn(order, x)
-    yn_order = special.yn(order - 1, x)
+    factor = special.yn(order - 1, x)
     order += 1
-    yn_order -= special.yn(order, x)
-    out_dot = times(times(x_dot, 1 / 2), yn_order)
+    factor -= special.yn(order, x)
+    out_dot = times(x_dot / 2, factor)
     return out, as_dtype(out_dot, out.dtype)
