@@ -9,10 +9,7 @@ Definition:
 
 Forward:
 
-    if 0 <= greatest_entry(abs(x)) <= 30:
-        weights = exp(x)
-    else:
-        weights = exp(minus_top(x, max(x, axis, keepdims=True)))
+    weights = exp(minus_top(x, max(x, axis, keepdims=True)))
     out = weights / sum(weights, axis, keepdims=True)
 
 Backward, where g is the cotangent of out:
@@ -65,16 +62,8 @@ def forward(x: ArrayLike, axis: Axis = None) -> Array:
     if x.size > BLOCK and (blocks := Blocks.of(_OP, axis, x=x, axis=axis)):
         return blocks.forward(forward)
     with Quiet():
-        greatest = greatest_entry(np.abs(x))
-        if 0 <= greatest <= 30:
-            weights = np.exp(x)
-            weights = np.asarray(weights)
-        else:
-            weights = np.asarray(
-                minus_top(x, np.maximum.reduce(x, axis, keepdims=True))
-            )
-            np.exp(weights, out=weights)
-            weights = np.asarray(weights)
+        weights = np.asarray(minus_top(x, np.maximum.reduce(x, axis, keepdims=True)))
+        np.exp(weights, out=weights)
         out: Array = np.divide(weights, broadcast_sum(weights, axis), out=weights)
     return out
 
@@ -88,19 +77,9 @@ def vjp(x: ArrayLike, axis: Axis = None, *, wrt: Wrt = None) -> tuple[Array, Pul
         (x,), wanted = _OP.accept(wrt, (x,))
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
-    if x.size > BLOCK and (blocks := Blocks.of(_OP, axis, x=x, axis=axis)):
-        return blocks.vjp_of_each(vjp, wanted)
     with Quiet():
-        greatest = greatest_entry(np.abs(x))
-        if 0 <= greatest <= 30:
-            weights = np.exp(x)
-            weights = np.asarray(weights)
-        else:
-            weights = np.asarray(
-                minus_top(x, np.maximum.reduce(x, axis, keepdims=True))
-            )
-            np.exp(weights, out=weights)
-            weights = np.asarray(weights)
+        weights = np.asarray(minus_top(x, np.maximum.reduce(x, axis, keepdims=True)))
+        np.exp(weights, out=weights)
         out = np.divide(weights, broadcast_sum(weights, axis), out=weights)
 
     def pullback(g: ArrayLike) -> Gradients:
@@ -126,16 +105,8 @@ def backward(
     if x.size > BLOCK and (blocks := Blocks.of(_OP, axis, x=x, axis=axis)):
         return blocks.backward(backward, g, wanted)
     with Quiet():
-        greatest = greatest_entry(np.abs(x))
-        if 0 <= greatest <= 30:
-            weights = np.exp(x)
-            weights = np.asarray(weights)
-        else:
-            weights = np.asarray(
-                minus_top(x, np.maximum.reduce(x, axis, keepdims=True))
-            )
-            np.exp(weights, out=weights)
-            weights = np.asarray(weights)
+        weights = np.asarray(minus_top(x, np.maximum.reduce(x, axis, keepdims=True)))
+        np.exp(weights, out=weights)
         out = np.divide(weights, broadcast_sum(weights, axis), out=weights)
         g = _OP.cotangent(g, x.shape, x.dtype)
         dx = g - broadcast_dot(g, out, axis)
@@ -154,21 +125,14 @@ def jvp(tangents: Any, x: ArrayLike, axis: Axis = None) -> tuple[Array, Array]:
         return _call.in_float32(jvp, locals())
     (x_dot,) = _OP.tangents(tangents, (x,))
     with Quiet():
-        greatest = greatest_entry(np.abs(x))
-        if 0 <= greatest <= 30:
-            weights = np.exp(x)
-            weights = np.asarray(weights)
-        else:
-            weights = np.asarray(
-                minus_top(x, np.maximum.reduce(x, axis, keepdims=True))
-            )
-            np.exp(weights, out=weights)
-            weights = np.asarray(weights)
-        sum_weights = np.add.reduce(weights, axis, keepdims=True)
-        out = np.divide(weights, sum_weights, out=weights)
+        max_x = np.maximum.reduce(x, axis, keepdims=True)
+        weights = np.asarray(minus_top(x, max_x))
+        np.exp(weights, out=weights)
+        out = np.divide(
+            weights, np.add.reduce(weights, axis, keepdims=True), out=weights
+        )
         if not greatest_entry(out) <= 0.99:
-            x_dot = x_dot - unbroadcast(times(x_dot, out), sum_weights.shape)
+            x_dot = x_dot - unbroadcast(times(x_dot, out), max_x.shape)
         out_dot = times(x_dot, out)
-        product = times(-unbroadcast(out_dot, sum_weights.shape), out)
-        out_dot += product
+        out_dot += times(-unbroadcast(out_dot, max_x.shape), out)
     return out, as_dtype(out_dot, out.dtype)

@@ -54,14 +54,10 @@ def forward(scores: ArrayLike, channels: int) -> Array:
         by_pixel = scores.reshape(
             scores.shape[0], channels, scores.shape[1] // channels
         )
-        greatest = greatest_entry(np.abs(by_pixel))
-        if 0 <= greatest <= 30:
-            weights = np.exp(by_pixel)
-        else:
-            weights = minus_top(
-                by_pixel, np.maximum.reduce(by_pixel, axis=1, keepdims=True)
-            )
-            np.exp(weights, out=weights)
+        weights = minus_top(
+            by_pixel, np.maximum.reduce(by_pixel, axis=1, keepdims=True)
+        )
+        np.exp(weights, out=weights)
         probabilities = np.divide(weights, broadcast_sum(weights, axis=1), out=weights)
         out: Array = probabilities.reshape(scores.shape)
     return out
@@ -83,14 +79,10 @@ def vjp(scores: ArrayLike, channels: int, *, wrt: Wrt = None) -> tuple[Array, Pu
         by_pixel = scores.reshape(
             scores.shape[0], channels, scores.shape[1] // channels
         )
-        greatest = greatest_entry(np.abs(by_pixel))
-        if 0 <= greatest <= 30:
-            weights = np.exp(by_pixel)
-        else:
-            weights = minus_top(
-                by_pixel, np.maximum.reduce(by_pixel, axis=1, keepdims=True)
-            )
-            np.exp(weights, out=weights)
+        weights = minus_top(
+            by_pixel, np.maximum.reduce(by_pixel, axis=1, keepdims=True)
+        )
+        np.exp(weights, out=weights)
         probabilities = np.divide(weights, broadcast_sum(weights, axis=1), out=weights)
         out = probabilities.reshape(scores.shape)
 
@@ -122,14 +114,10 @@ def backward(
         by_pixel = scores.reshape(
             scores.shape[0], channels, scores.shape[1] // channels
         )
-        greatest = greatest_entry(np.abs(by_pixel))
-        if 0 <= greatest <= 30:
-            weights = np.exp(by_pixel)
-        else:
-            weights = minus_top(
-                by_pixel, np.maximum.reduce(by_pixel, axis=1, keepdims=True)
-            )
-            np.exp(weights, out=weights)
+        weights = minus_top(
+            by_pixel, np.maximum.reduce(by_pixel, axis=1, keepdims=True)
+        )
+        np.exp(weights, out=weights)
         probabilities = np.divide(weights, broadcast_sum(weights, axis=1), out=weights)
         g = _OP.cotangent(g, scores.shape, scores.dtype)
         dprobabilities = g.reshape(by_pixel.shape)
@@ -155,23 +143,20 @@ def jvp(tangents: Any, scores: ArrayLike, channels: int) -> tuple[Array, Array]:
         shape = (scores.shape[0], channels, scores.shape[1] // channels)
         by_pixel = scores.reshape(shape)
         by_pixel_dot = scores_dot.reshape(shape)
-        greatest = greatest_entry(np.abs(by_pixel))
-        if 0 <= greatest <= 30:
-            weights = np.exp(by_pixel)
-        else:
-            weights = minus_top(
-                by_pixel, np.maximum.reduce(by_pixel, axis=1, keepdims=True)
-            )
-            np.exp(weights, out=weights)
-        sum_weights = np.add.reduce(weights, axis=1, keepdims=True)
-        probabilities = np.divide(weights, sum_weights, out=weights)
+        max_by_pixel = np.maximum.reduce(by_pixel, axis=1, keepdims=True)
+        weights = minus_top(by_pixel, max_by_pixel)
+        np.exp(weights, out=weights)
+        probabilities = np.divide(
+            weights, np.add.reduce(weights, axis=1, keepdims=True), out=weights
+        )
         if not greatest_entry(probabilities) <= 0.99:
-            summed = unbroadcast(times(by_pixel_dot, probabilities), sum_weights.shape)
+            summed = unbroadcast(times(by_pixel_dot, probabilities), max_by_pixel.shape)
             by_pixel_dot = by_pixel_dot - summed
         probabilities_dot = times(by_pixel_dot, probabilities)
-        probabilities_dot += times(
-            -unbroadcast(probabilities_dot, sum_weights.shape), probabilities
+        product = times(
+            -unbroadcast(probabilities_dot, max_by_pixel.shape), probabilities
         )
+        probabilities_dot += product
         out = probabilities.reshape(scores.shape)
         out_dot = probabilities_dot.reshape(scores.shape)
     return out, as_dtype(out_dot, out.dtype)

@@ -8,7 +8,7 @@ from ...ir.primitives import PRIMITIVES
 from .expressions import negation
 from .mutations import operator_for
 from .naming import Wish
-from .syntax import assigned_name, bodies, load, name_nodes, names_in, store
+from .syntax import assigned_name, bodies, fill, load, name_nodes, names_in, store
 
 _LONGEST_CHOICE = 74
 
@@ -209,6 +209,19 @@ def _join_branches(body: list[ast.stmt]) -> None:
                 del body[index]
 
 
+def _convert_once(body: list[ast.stmt]) -> None:
+    """`a = np.asarray(a)` joins the step before it, or goes if that wrote into `a`."""
+    for index in reversed(range(1, len(body))):
+        first, second = body[index - 1 : index + 1]
+        name = assigned_name(second)
+        if name and ast.unparse(second) == f"{name} = np.asarray({name})":
+            if isinstance(first, ast.Expr) and ast.unparse(first).endswith(f" out={name})"):
+                del body[index]
+            elif isinstance(first, ast.Assign) and assigned_name(first) == name:
+                first.value = fill("np.asarray(_0)", first.value)
+                del body[index]
+
+
 def as_conditionals(function: ast.FunctionDef) -> None:
     """A branch that only chooses the value of one name, on one line if it fits."""
     for body in bodies(function):
@@ -231,6 +244,7 @@ def after_naming(function: ast.FunctionDef, numbers: Collection[str], returns_ea
         body[:] = [_shortened(_shortened(statement, numbers), numbers) for statement in kept]
         _test_in_while(body)
         if not returns_early:
+            _convert_once(body)
             _join_branches(body)
     if returns_early:
         _return_in_arms(function)
