@@ -68,10 +68,12 @@ def forward(
         first_axes = axes[0]
         samples = np.swapaxes(f, first_axes, -1)
         chords = samples[..., 1:] - samples[..., :-1]
+        inner = samples[..., 2:] - samples[..., :-2]
+        inner /= 2
         if spacing is not None:
             if spacing.ndim == 0:
                 chords = chords / spacing
-                share: Any = 0.5
+                inner = inner / spacing
             else:
                 places_shape = required_shape(
                     "spacing", spacing.shape, samples.shape[-1:]
@@ -81,12 +83,9 @@ def forward(
                 chords = chords / steps
                 share = steps[:-1]
                 share /= share + steps[1:]
-        else:
-            share = 0.5
-        earlier_chords = chords[..., :-1]
-        bends = chords[..., 1:] - earlier_chords
-        inner = share * bends
-        inner += earlier_chords
+                earlier_chords = chords[..., :-1]
+                inner = share * (chords[..., 1:] - earlier_chords)
+                inner += earlier_chords
         first = chords[..., 0]
         last = chords[..., -1]
         if edge_order == 2:
@@ -100,10 +99,12 @@ def forward(
         for one in axes:
             samples = np.swapaxes(f, one, -1)
             chords = samples[..., 1:] - samples[..., :-1]
+            inner = samples[..., 2:] - samples[..., :-2]
+            inner /= 2
             if spacing is not None:
                 if spacing.ndim == 0:
                     chords = chords / spacing
-                    share = 0.5
+                    inner = inner / spacing
                 else:
                     places_shape = required_shape(
                         "spacing", spacing.shape, samples.shape[-1:]
@@ -113,12 +114,9 @@ def forward(
                     chords = chords / steps
                     share = steps[:-1]
                     share /= share + steps[1:]
-            else:
-                share = 0.5
-            earlier_chords = chords[..., :-1]
-            bends = chords[..., 1:] - earlier_chords
-            inner = share * bends
-            inner += earlier_chords
+                    earlier_chords = chords[..., :-1]
+                    inner = share * (chords[..., 1:] - earlier_chords)
+                    inner += earlier_chords
             first = chords[..., 0]
             last = chords[..., -1]
             if edge_order == 2:
@@ -161,10 +159,14 @@ def vjp(
         later_samples = samples[..., 1:]
         earlier_samples = samples[..., :-1]
         chords = later_samples - earlier_samples
+        samples_part = samples[..., 2:]
+        item = samples[..., :-2]
+        samples_part_difference = samples_part - item
+        inner: Any = samples_part_difference / 2
         if spacing is not None:
             if spacing.ndim == 0:
                 new_chords: Any = chords / spacing
-                share: Any = 0.5
+                new_inner = inner / spacing
             else:
                 places_shape = required_shape(
                     "spacing", spacing.shape, samples.shape[-1:]
@@ -175,41 +177,50 @@ def vjp(
                 earlier_steps = steps[:-1]
                 share = earlier_steps + steps[1:]
                 np.divide(earlier_steps, share, out=share)
+                earlier_chords = new_chords[..., :-1]
+                later_chords = new_chords[..., 1:]
+                later_chords_difference = later_chords - earlier_chords
+                product = share * later_chords_difference
+                new_inner = earlier_chords + product
         else:
+            new_inner = inner
             new_chords = chords
-            share = 0.5
-        later_chords = new_chords[..., 1:]
-        earlier_chords = new_chords[..., :-1]
-        bends = later_chords - earlier_chords
-        inner = share * bends
-        inner += earlier_chords
         first = new_chords[..., 0]
         last = new_chords[..., -1]
         if edge_order == 2:
-            first_inner = inner[..., 0]
+            first_inner = new_inner[..., 0]
             new_first: Any = 2 * first - first_inner
-            last_inner = inner[..., -1]
+            last_inner = new_inner[..., -1]
             new_last: Any = 2 * last - last_inner
         else:
             new_first = first
             new_last = last
         first_part = new_first[..., None]
         last_part = new_last[..., None]
-        joined = np.concatenate((first_part, inner, last_part), -1)
+        joined = np.concatenate((first_part, new_inner, last_part), -1)
         out: Any = np.swapaxes(joined, first_axes, -1)
     else:
         out = ()
         saved: Any = []
         for one in axes:
             new_samples: Any = np.swapaxes(f, one, -1)
-            item: Any = new_samples[..., 1:]
-            samples_item: Any = new_samples[..., :-1]
-            difference: Any = item - samples_item
+            samples_item: Any = new_samples[..., 1:]
+            other_earlier_samples: Any = new_samples[..., :-1]
+            difference: Any = samples_item - other_earlier_samples
+            other_samples_part: Any = new_samples[..., 2:]
+            other_item: Any = new_samples[..., :-2]
+            other_difference: Any = other_samples_part - other_item
+            ratio: Any = other_difference / 2
             if spacing is not None:
                 if spacing.ndim == 0:
                     chords_over_spacing: Any = difference / spacing
-                    new_share: Any = 0.5
+                    inner_over_spacing: Any = ratio / spacing
                     new_steps: Any = None
+                    new_share: Any = None
+                    chords_item: Any = None
+                    other_later_chords: Any = None
+                    other_later_chords_difference: Any = None
+                    share_product: Any = None
                 else:
                     places_shape = required_shape(
                         "spacing", spacing.shape, new_samples.shape[-1:]
@@ -220,21 +231,26 @@ def vjp(
                     earlier_steps = new_steps[:-1]
                     new_share = earlier_steps + new_steps[1:]
                     np.divide(earlier_steps, new_share, out=new_share)
+                    chords_item = chords_over_spacing[..., :-1]
+                    other_later_chords = chords_over_spacing[..., 1:]
+                    other_later_chords_difference = other_later_chords - chords_item
+                    share_product = new_share * other_later_chords_difference
+                    inner_over_spacing = chords_item + share_product
             else:
+                inner_over_spacing = ratio
                 chords_over_spacing = difference
-                new_share = 0.5
                 new_steps = None
-            chords_item: Any = chords_over_spacing[..., 1:]
-            other_earlier_chords: Any = chords_over_spacing[..., :-1]
-            new_bends: Any = chords_item - other_earlier_chords
-            new_inner: Any = new_share * new_bends
-            new_inner += other_earlier_chords
+                new_share = None
+                chords_item = None
+                other_later_chords = None
+                other_later_chords_difference = None
+                share_product = None
             new_first = chords_over_spacing[..., 0]
             new_last = chords_over_spacing[..., -1]
             if edge_order == 2:
-                inner_item: Any = new_inner[..., 0]
+                inner_item: Any = inner_over_spacing[..., 0]
                 first_difference = 2 * new_first - inner_item
-                other_last_inner: Any = new_inner[..., -1]
+                other_last_inner: Any = inner_over_spacing[..., -1]
                 last_difference = 2 * new_last - other_last_inner
             else:
                 first_difference = new_first
@@ -243,7 +259,9 @@ def vjp(
                 other_last_inner = None
             first_item: Any = first_difference[..., None]
             last_item: Any = last_difference[..., None]
-            other_joined: Any = np.concatenate((first_item, new_inner, last_item), -1)
+            other_joined: Any = np.concatenate(
+                (first_item, inner_over_spacing, last_item), -1
+            )
             items: Any = (np.swapaxes(other_joined, one, -1),)
             slopes: Any = (*out, *items)
             saved.append(
@@ -251,16 +269,21 @@ def vjp(
                     one,
                     out,
                     new_samples,
-                    item,
                     samples_item,
+                    other_earlier_samples,
                     difference,
+                    other_samples_part,
+                    other_item,
+                    other_difference,
+                    ratio,
+                    inner_over_spacing,
                     chords_over_spacing,
-                    new_share,
                     new_steps,
+                    new_share,
                     chords_item,
-                    other_earlier_chords,
-                    new_bends,
-                    new_inner,
+                    other_later_chords,
+                    other_later_chords_difference,
+                    share_product,
                     new_first,
                     new_last,
                     inner_item,
@@ -273,6 +296,7 @@ def vjp(
             )
             out = slopes
         samples = None
+        inner = None
         new_chords = None
     spacing = deep_copy(spacing)
 
@@ -281,7 +305,7 @@ def vjp(
         if condition:
             summed = unbroadcast(np.swapaxes(dslopes, first_axes, -1), joined.shape)
             parts: Any = split_like(
-                as_dtype(summed, f.dtype), (first_part, inner, last_part), -1
+                as_dtype(summed, f.dtype), (first_part, new_inner, last_part), -1
             )
             dinner = parts[1]
             dlast = parts[2][..., 0]
@@ -297,20 +321,31 @@ def vjp(
             dchords = np.zeros_like(new_chords)
             dchords[..., -1] += dlast
             dchords[..., 0] += dfirst
-            dbends = unbroadcast(dinner * share, bends.shape)
-            summed = unbroadcast(dinner, earlier_chords.shape)
-            dchords_difference = summed - unbroadcast(dbends, earlier_chords.shape)
-            summed = unbroadcast(dbends, later_chords.shape)
-            dchords[..., :-1] += dchords_difference
-            dchords[..., 1:] += summed
             if spacing is not None:
                 if spacing.ndim == 0:
+                    scaled = dinner / spacing
+                    dinner = unbroadcast(scaled, samples_part_difference.shape)
                     scaled = dchords / spacing
                     dchords = unbroadcast(scaled, chords.shape)
                 else:
+                    dchords_product = unbroadcast(dinner, product.shape) * share
+                    summed = unbroadcast(dchords_product, later_chords_difference.shape)
+                    term = unbroadcast(dinner, earlier_chords.shape)
+                    dchords_difference = term - unbroadcast(
+                        summed, earlier_chords.shape
+                    )
+                    dchords[..., 1:] += unbroadcast(summed, later_chords.shape)
+                    dchords[..., :-1] += dchords_difference
                     scaled = dchords / steps
                     dchords = unbroadcast(scaled, chords.shape)
+                    dinner = np.zeros_like(inner)
+            scaled = dinner / 2
+            summed = unbroadcast(scaled, samples_part_difference.shape)
             dsamples = np.zeros_like(samples)
+            negated = -unbroadcast(summed, item.shape)
+            summed = unbroadcast(summed, samples_part.shape)
+            dsamples[..., :-2] += negated
+            dsamples[..., 2:] += summed
             negated = -unbroadcast(dchords, earlier_samples.shape)
             summed = unbroadcast(dchords, later_samples.shape)
             dsamples[..., :-1] += negated
@@ -322,16 +357,21 @@ def vjp(
                 one,
                 saved_out,
                 new_samples,
-                item,
                 samples_item,
+                other_earlier_samples,
                 difference,
+                other_samples_part,
+                other_item,
+                other_difference,
+                ratio,
+                inner_over_spacing,
                 chords_over_spacing,
-                new_share,
                 new_steps,
+                new_share,
                 chords_item,
-                other_earlier_chords,
-                new_bends,
-                new_inner,
+                other_later_chords,
+                other_later_chords_difference,
+                share_product,
                 new_first,
                 new_last,
                 inner_item,
@@ -347,7 +387,9 @@ def vjp(
                     np.swapaxes(dslopes_parts[1][0], one, -1), np.shape(other_joined)
                 )
                 parts = split_like(
-                    as_dtype(summed, f.dtype), (first_item, new_inner, last_item), -1
+                    as_dtype(summed, f.dtype),
+                    (first_item, inner_over_spacing, last_item),
+                    -1,
                 )
                 dinner = parts[1]
                 dlast = parts[2][..., 0]
@@ -363,24 +405,39 @@ def vjp(
                 dchords = np.zeros_like(chords_over_spacing)
                 dchords[..., -1] += dlast
                 dchords[..., 0] += dfirst
-                dbends = unbroadcast(dinner * new_share, np.shape(new_bends))
-                summed = unbroadcast(dinner, np.shape(other_earlier_chords))
-                dchords_difference = summed - unbroadcast(
-                    dbends, np.shape(other_earlier_chords)
-                )
-                summed = unbroadcast(dbends, np.shape(chords_item))
-                dchords[..., :-1] += dchords_difference
-                dchords[..., 1:] += summed
                 if spacing is not None:
                     if spacing.ndim == 0:
+                        scaled = dinner / spacing
+                        dinner = unbroadcast(scaled, np.shape(other_difference))
                         scaled = dchords / spacing
                         dchords = unbroadcast(scaled, np.shape(difference))
                     else:
+                        dchords_product = (
+                            unbroadcast(dinner, np.shape(share_product)) * new_share
+                        )
+                        summed = unbroadcast(
+                            dchords_product, np.shape(other_later_chords_difference)
+                        )
+                        term = unbroadcast(dinner, np.shape(chords_item))
+                        dchords_difference = term - unbroadcast(
+                            summed, np.shape(chords_item)
+                        )
+                        dchords[..., 1:] += unbroadcast(
+                            summed, np.shape(other_later_chords)
+                        )
+                        dchords[..., :-1] += dchords_difference
                         scaled = dchords / new_steps
                         dchords = unbroadcast(scaled, np.shape(difference))
+                        dinner = np.zeros_like(ratio)
+                scaled = dinner / 2
+                summed = unbroadcast(scaled, np.shape(other_difference))
                 dsamples = np.zeros_like(new_samples)
-                negated = -unbroadcast(dchords, np.shape(samples_item))
-                summed = unbroadcast(dchords, np.shape(item))
+                negated = -unbroadcast(summed, np.shape(other_item))
+                summed = unbroadcast(summed, np.shape(other_samples_part))
+                dsamples[..., :-2] += negated
+                dsamples[..., 2:] += summed
+                negated = -unbroadcast(dchords, np.shape(other_earlier_samples))
+                summed = unbroadcast(dchords, np.shape(samples_item))
                 dsamples[..., :-1] += negated
                 dsamples[..., 1:] += summed
                 df = df + unbroadcast(np.swapaxes(dsamples, one, -1), f.shape)
@@ -416,10 +473,14 @@ def backward(
         later_samples = samples[..., 1:]
         earlier_samples = samples[..., :-1]
         chords = later_samples - earlier_samples
+        samples_part = samples[..., 2:]
+        item = samples[..., :-2]
+        samples_part_difference = samples_part - item
+        inner: Any = samples_part_difference / 2
         if spacing is not None:
             if spacing.ndim == 0:
                 new_chords: Any = chords / spacing
-                share: Any = 0.5
+                new_inner = inner / spacing
             else:
                 places_shape = required_shape(
                     "spacing", spacing.shape, samples.shape[-1:]
@@ -430,41 +491,50 @@ def backward(
                 earlier_steps = steps[:-1]
                 share = earlier_steps + steps[1:]
                 np.divide(earlier_steps, share, out=share)
+                earlier_chords = new_chords[..., :-1]
+                later_chords = new_chords[..., 1:]
+                later_chords_difference = later_chords - earlier_chords
+                product = share * later_chords_difference
+                new_inner = earlier_chords + product
         else:
+            new_inner = inner
             new_chords = chords
-            share = 0.5
-        later_chords = new_chords[..., 1:]
-        earlier_chords = new_chords[..., :-1]
-        bends = later_chords - earlier_chords
-        inner = share * bends
-        inner += earlier_chords
         first = new_chords[..., 0]
         last = new_chords[..., -1]
         if edge_order == 2:
-            first_inner = inner[..., 0]
+            first_inner = new_inner[..., 0]
             new_first: Any = 2 * first - first_inner
-            last_inner = inner[..., -1]
+            last_inner = new_inner[..., -1]
             new_last: Any = 2 * last - last_inner
         else:
             new_first = first
             new_last = last
         first_part = new_first[..., None]
         last_part = new_last[..., None]
-        joined = np.concatenate((first_part, inner, last_part), -1)
+        joined = np.concatenate((first_part, new_inner, last_part), -1)
         out: Any = np.swapaxes(joined, first_axes, -1)
     else:
         out = ()
         saved: Any = []
         for one in axes:
             samples = np.swapaxes(f, one, -1)
-            item: Any = samples[..., 1:]
-            samples_item: Any = samples[..., :-1]
-            new_chords = item - samples_item
+            samples_item: Any = samples[..., 1:]
+            other_earlier_samples: Any = samples[..., :-1]
+            new_chords = samples_item - other_earlier_samples
+            other_samples_part: Any = samples[..., 2:]
+            other_item: Any = samples[..., :-2]
+            other_difference: Any = other_samples_part - other_item
+            inner = other_difference / 2
             if spacing is not None:
                 if spacing.ndim == 0:
                     chords_over_spacing: Any = new_chords / spacing
-                    new_share: Any = 0.5
+                    inner_over_spacing: Any = inner / spacing
                     new_steps: Any = None
+                    new_share: Any = None
+                    chords_item: Any = None
+                    other_later_chords: Any = None
+                    other_later_chords_difference: Any = None
+                    share_product: Any = None
                 else:
                     places_shape = required_shape(
                         "spacing", spacing.shape, samples.shape[-1:]
@@ -475,21 +545,26 @@ def backward(
                     earlier_steps = new_steps[:-1]
                     new_share = earlier_steps + new_steps[1:]
                     np.divide(earlier_steps, new_share, out=new_share)
+                    chords_item = chords_over_spacing[..., :-1]
+                    other_later_chords = chords_over_spacing[..., 1:]
+                    other_later_chords_difference = other_later_chords - chords_item
+                    share_product = new_share * other_later_chords_difference
+                    inner_over_spacing = chords_item + share_product
             else:
+                inner_over_spacing = inner
                 chords_over_spacing = new_chords
-                new_share = 0.5
                 new_steps = None
-            chords_item: Any = chords_over_spacing[..., 1:]
-            other_earlier_chords: Any = chords_over_spacing[..., :-1]
-            new_bends: Any = chords_item - other_earlier_chords
-            new_inner: Any = new_share * new_bends
-            new_inner += other_earlier_chords
+                new_share = None
+                chords_item = None
+                other_later_chords = None
+                other_later_chords_difference = None
+                share_product = None
             new_first = chords_over_spacing[..., 0]
             new_last = chords_over_spacing[..., -1]
             if edge_order == 2:
-                inner_item: Any = new_inner[..., 0]
+                inner_item: Any = inner_over_spacing[..., 0]
                 difference = 2 * new_first - inner_item
-                other_last_inner: Any = new_inner[..., -1]
+                other_last_inner: Any = inner_over_spacing[..., -1]
                 last_difference = 2 * new_last - other_last_inner
             else:
                 difference = new_first
@@ -498,7 +573,9 @@ def backward(
                 other_last_inner = None
             first_item: Any = difference[..., None]
             last_item: Any = last_difference[..., None]
-            other_joined: Any = np.concatenate((first_item, new_inner, last_item), -1)
+            other_joined: Any = np.concatenate(
+                (first_item, inner_over_spacing, last_item), -1
+            )
             items: Any = (np.swapaxes(other_joined, one, -1),)
             slopes: Any = (*out, *items)
             saved.append(
@@ -506,16 +583,21 @@ def backward(
                     one,
                     out,
                     samples,
-                    item,
                     samples_item,
+                    other_earlier_samples,
                     new_chords,
+                    other_samples_part,
+                    other_item,
+                    other_difference,
+                    inner,
+                    inner_over_spacing,
                     chords_over_spacing,
-                    new_share,
                     new_steps,
+                    new_share,
                     chords_item,
-                    other_earlier_chords,
-                    new_bends,
-                    new_inner,
+                    other_later_chords,
+                    other_later_chords_difference,
+                    share_product,
                     new_first,
                     new_last,
                     inner_item,
@@ -528,12 +610,13 @@ def backward(
             )
             out = slopes
         samples = None
+        inner = None
         new_chords = None
     dslopes: Any = _OP.cotangents(g, out)
     if condition:
         summed = unbroadcast(np.swapaxes(dslopes, first_axes, -1), joined.shape)
         parts: Any = split_like(
-            as_dtype(summed, f.dtype), (first_part, inner, last_part), -1
+            as_dtype(summed, f.dtype), (first_part, new_inner, last_part), -1
         )
         dinner = parts[1]
         dlast = parts[2][..., 0]
@@ -549,20 +632,29 @@ def backward(
         dchords = np.zeros_like(new_chords)
         dchords[..., -1] += dlast
         dchords[..., 0] += dfirst
-        dbends = unbroadcast(dinner * share, bends.shape)
-        summed = unbroadcast(dinner, earlier_chords.shape)
-        dchords_difference = summed - unbroadcast(dbends, earlier_chords.shape)
-        summed = unbroadcast(dbends, later_chords.shape)
-        dchords[..., :-1] += dchords_difference
-        dchords[..., 1:] += summed
         if spacing is not None:
             if spacing.ndim == 0:
+                scaled = dinner / spacing
+                dinner = unbroadcast(scaled, samples_part_difference.shape)
                 scaled = dchords / spacing
                 dchords = unbroadcast(scaled, chords.shape)
             else:
+                product = unbroadcast(dinner, product.shape) * share
+                summed = unbroadcast(product, later_chords_difference.shape)
+                term = unbroadcast(dinner, earlier_chords.shape)
+                dchords_difference = term - unbroadcast(summed, earlier_chords.shape)
+                dchords[..., 1:] += unbroadcast(summed, later_chords.shape)
+                dchords[..., :-1] += dchords_difference
                 scaled = dchords / steps
                 dchords = unbroadcast(scaled, chords.shape)
+                dinner = np.zeros_like(inner)
+        scaled = dinner / 2
+        summed = unbroadcast(scaled, samples_part_difference.shape)
         dsamples = np.zeros_like(samples)
+        negated = -unbroadcast(summed, item.shape)
+        summed = unbroadcast(summed, samples_part.shape)
+        dsamples[..., :-2] += negated
+        dsamples[..., 2:] += summed
         negated = -unbroadcast(dchords, earlier_samples.shape)
         summed = unbroadcast(dchords, later_samples.shape)
         dsamples[..., :-1] += negated
@@ -574,16 +666,21 @@ def backward(
             one,
             out,
             samples,
-            item,
             samples_item,
+            other_earlier_samples,
             new_chords,
+            other_samples_part,
+            other_item,
+            other_difference,
+            inner,
+            inner_over_spacing,
             chords_over_spacing,
-            new_share,
             new_steps,
+            new_share,
             chords_item,
-            other_earlier_chords,
-            new_bends,
-            new_inner,
+            other_later_chords,
+            other_later_chords_difference,
+            share_product,
             new_first,
             new_last,
             inner_item,
@@ -599,7 +696,9 @@ def backward(
                 np.swapaxes(dslopes_parts[1][0], one, -1), np.shape(other_joined)
             )
             parts = split_like(
-                as_dtype(summed, f.dtype), (first_item, new_inner, last_item), -1
+                as_dtype(summed, f.dtype),
+                (first_item, inner_over_spacing, last_item),
+                -1,
             )
             dinner = parts[1]
             dlast = parts[2][..., 0]
@@ -615,24 +714,37 @@ def backward(
             dchords = np.zeros_like(chords_over_spacing)
             dchords[..., -1] += dlast
             dchords[..., 0] += dfirst
-            dbends = unbroadcast(dinner * new_share, np.shape(new_bends))
-            summed = unbroadcast(dinner, np.shape(other_earlier_chords))
-            dchords_difference = summed - unbroadcast(
-                dbends, np.shape(other_earlier_chords)
-            )
-            summed = unbroadcast(dbends, np.shape(chords_item))
-            dchords[..., :-1] += dchords_difference
-            dchords[..., 1:] += summed
             if spacing is not None:
                 if spacing.ndim == 0:
+                    scaled = dinner / spacing
+                    dinner = unbroadcast(scaled, np.shape(other_difference))
                     scaled = dchords / spacing
                     dchords = unbroadcast(scaled, np.shape(new_chords))
                 else:
+                    product = unbroadcast(dinner, np.shape(share_product)) * new_share
+                    summed = unbroadcast(
+                        product, np.shape(other_later_chords_difference)
+                    )
+                    term = unbroadcast(dinner, np.shape(chords_item))
+                    dchords_difference = term - unbroadcast(
+                        summed, np.shape(chords_item)
+                    )
+                    dchords[..., 1:] += unbroadcast(
+                        summed, np.shape(other_later_chords)
+                    )
+                    dchords[..., :-1] += dchords_difference
                     scaled = dchords / new_steps
                     dchords = unbroadcast(scaled, np.shape(new_chords))
+                    dinner = np.zeros_like(inner)
+            scaled = dinner / 2
+            summed = unbroadcast(scaled, np.shape(other_difference))
             dsamples = np.zeros_like(samples)
-            negated = -unbroadcast(dchords, np.shape(samples_item))
-            summed = unbroadcast(dchords, np.shape(item))
+            negated = -unbroadcast(summed, np.shape(other_item))
+            summed = unbroadcast(summed, np.shape(other_samples_part))
+            dsamples[..., :-2] += negated
+            dsamples[..., 2:] += summed
+            negated = -unbroadcast(dchords, np.shape(other_earlier_samples))
+            summed = unbroadcast(dchords, np.shape(samples_item))
             dsamples[..., :-1] += negated
             dsamples[..., 1:] += summed
             df = df + unbroadcast(np.swapaxes(dsamples, one, -1), f.shape)
@@ -666,11 +778,17 @@ def jvp(
             samples_dot = np.swapaxes(f_dot, first_axes, -1)
             chords = samples[..., 1:] - samples[..., :-1]
             chords_dot = samples_dot[..., 1:] - samples_dot[..., :-1]
+            inner = samples[..., 2:] - samples[..., :-2]
+            inner_dot = samples_dot[..., 2:] - samples_dot[..., :-2]
+            inner /= 2
+            inner_dot /= 2
             if spacing is not None:
                 if spacing.ndim == 0:
                     chords = chords / spacing
-                    chords_dot = as_dtype(times(chords_dot, 1 / spacing), f.dtype)
-                    share: Any = 0.5
+                    inverse_spacing = 1 / spacing
+                    chords_dot = as_dtype(times(chords_dot, inverse_spacing), f.dtype)
+                    inner = inner / spacing
+                    inner_dot = as_dtype(times(inner_dot, inverse_spacing), f.dtype)
                 else:
                     places_shape = required_shape(
                         "spacing", spacing.shape, samples.shape[-1:]
@@ -681,16 +799,12 @@ def jvp(
                     chords_dot = times(chords_dot, 1 / steps)
                     share = steps[:-1]
                     share /= share + steps[1:]
-            else:
-                share = 0.5
-            earlier_chords = chords[..., :-1]
-            earlier_chords_dot = chords_dot[..., :-1]
-            bends = chords[..., 1:] - earlier_chords
-            bends_dot = chords_dot[..., 1:] - earlier_chords_dot
-            inner = share * bends
-            inner_dot = times(bends_dot, share)
-            inner += earlier_chords
-            inner_dot += earlier_chords_dot
+                    earlier_chords = chords[..., :-1]
+                    earlier_chords_dot = chords_dot[..., :-1]
+                    inner = share * (chords[..., 1:] - earlier_chords)
+                    inner_dot = times(chords_dot[..., 1:] - earlier_chords_dot, share)
+                    inner += earlier_chords
+                    inner_dot += earlier_chords_dot
             first = chords[..., 0]
             first_dot = chords_dot[..., 0]
             last = chords[..., -1]
@@ -716,11 +830,19 @@ def jvp(
                 samples_dot = np.swapaxes(f_dot, one, -1)
                 chords = samples[..., 1:] - samples[..., :-1]
                 chords_dot = samples_dot[..., 1:] - samples_dot[..., :-1]
+                inner = samples[..., 2:] - samples[..., :-2]
+                inner_dot = samples_dot[..., 2:] - samples_dot[..., :-2]
+                inner /= 2
+                inner_dot /= 2
                 if spacing is not None:
                     if spacing.ndim == 0:
                         chords = chords / spacing
-                        chords_dot = as_dtype(times(chords_dot, 1 / spacing), f.dtype)
-                        share = 0.5
+                        inverse_spacing = 1 / spacing
+                        chords_dot = as_dtype(
+                            times(chords_dot, inverse_spacing), f.dtype
+                        )
+                        inner = inner / spacing
+                        inner_dot = as_dtype(times(inner_dot, inverse_spacing), f.dtype)
                     else:
                         places_shape = required_shape(
                             "spacing", spacing.shape, samples.shape[-1:]
@@ -731,16 +853,14 @@ def jvp(
                         chords_dot = times(chords_dot, 1 / steps)
                         share = steps[:-1]
                         share /= share + steps[1:]
-                else:
-                    share = 0.5
-                earlier_chords = chords[..., :-1]
-                earlier_chords_dot = chords_dot[..., :-1]
-                bends = chords[..., 1:] - earlier_chords
-                bends_dot = chords_dot[..., 1:] - earlier_chords_dot
-                inner = share * bends
-                inner_dot = times(bends_dot, share)
-                inner += earlier_chords
-                inner_dot += earlier_chords_dot
+                        earlier_chords = chords[..., :-1]
+                        earlier_chords_dot = chords_dot[..., :-1]
+                        inner = share * (chords[..., 1:] - earlier_chords)
+                        inner_dot = times(
+                            chords_dot[..., 1:] - earlier_chords_dot, share
+                        )
+                        inner += earlier_chords
+                        inner_dot += earlier_chords_dot
                 first = chords[..., 0]
                 first_dot = chords_dot[..., 0]
                 last = chords[..., -1]

@@ -70,16 +70,16 @@ slopes_along:
   definition: |
     samples = swapaxes(f, axis, -1)
     chords = samples[..., 1:] - samples[..., :-1]
-    share = 0.5
+    # With even steps a sample has no weight in its own slope, even if it is NaN.
+    inner = (samples[..., 2:] - samples[..., :-2]) / 2
     if spacing is not None:
         if spacing.ndim == 0:
-            chords = chords / spacing
+            chords, inner = chords / spacing, inner / spacing
         else:
             places = reshape(spacing, required_shape("spacing", spacing.shape, samples.shape[-1:]))
             steps = places[1:] - places[:-1]
             chords, share = chords / steps, steps[:-1] / (steps[:-1] + steps[1:])
-    bends = chords[..., 1:] - chords[..., :-1]
-    inner = chords[..., :-1] + share * bends
+            inner = chords[..., :-1] + share * (chords[..., 1:] - chords[..., :-1])
     first, last = chords[..., 0], chords[..., -1]
     if edge_order == 2:
         first, last = 2 * first - inner[..., 0], 2 * last - inner[..., -1]

@@ -94,6 +94,13 @@ def test_an_array_without_axes_takes_a_tangent():
     right(model.jvp(X3, X3), (X3.sum(), X3.sum()))
 
 
+def test_a_gap_spreads_through_slopes_as_in_numpy():
+    x = np.array([1, 2, 4, np.nan, 5, 7, 8])
+    np.testing.assert_array_equal(
+        vjpgen.compile(lambda x: np.gradient(x)).vjp(x)[0], np.gradient(x)
+    )
+
+
 def test_a_mean_of_halves_does_not_overflow():
     model = vjpgen.compile(lambda x: np.mean(x) + np.mean(x, axis=0)[0])
     assert model.value_and_grad(np.full((3000, 2), 300, np.float16))[0] == 600
