@@ -165,9 +165,8 @@ class _Planner:
         for place, name in names.items():
             known, shape = intake.taken[place], shape_of(patterns[name])
             if self._request.samples is not None and shape and known.rank == len(shape.sizes):
-                intake.taken[place] = known._replace(shape=shape)
-                if place not in intake.converted:
-                    intake.given[place] = intake.taken[place]
+                # Only from here on, or the types would prove the check and fold it away.
+                intake.convert("_0", [place], [known._replace(shape=shape)])
 
 
 def plan_intake(request: Request, graph: Block, roles: dict[str, Role]) -> Intake:

@@ -260,3 +260,14 @@ def test_threads_may_share_a_compiled_function():
         for tangent, found, expected in pool.map(both, np.linspace(0, 1, 400)):
             np.testing.assert_allclose(found, expected)
             assert tangent == pytest.approx(expected @ W)
+
+
+@pytest.mark.parametrize("shapes", [{"a": "n", "b": "n"}, {"a": "2"}])
+def test_declared_sizes_are_checked_where_numpy_would_broadcast(shapes):
+    def inner(a, b):
+        return np.sum(a * b)
+
+    model = vjpgen.compile(inner, shapes=shapes)
+    assert model.grad(np.ones(2), np.arange(2.0)).tolist() == [0, 1]
+    with pytest.raises(ValueError, match="has shape"):
+        model.grad(np.ones(1), np.ones(3))
