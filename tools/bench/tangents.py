@@ -26,7 +26,7 @@ _RNG = np.random.default_rng(0)
 def _seconds(function: Callable[[], Any]) -> float:
     timer = timeit.Timer(function, timer=time.process_time)
     count = max(1, int(0.002 / (timer.timeit(1) + 1e-6)))
-    return min(timer.repeat(5, count)) / count
+    return min(timer.repeat(3, count)) / count
 
 
 def ratio(call: Call) -> float:

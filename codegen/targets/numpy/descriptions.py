@@ -122,13 +122,16 @@ class Descriptions:
             return self._subject(node.results[0])
         if not named or not self._subject(given[0]):
             return ""
-        is_square = args[1:] == (Const(2),) or "** (2)" in getattr(node.op, "template", "")
+        template = getattr(node.op, "template", "")
+        is_square = args[1:] == (Const(2),) or "** (2)" in template
         if (op.name == "power" and is_square) or (op.linear and len({*given}) < len(given)):
             return f"{named[0]}_squared"
         if op.phrase and len(named) >= op.phrase.count("{}") and given[0] is args[0]:
             return op.phrase.format(*named)
         if op.syntax and len(given) == 1:
-            return _WITH_CONSTANT.get((op.name, int(given[0] is args[0])), "").format(*named)
+            # Python's own template may hold the constant.
+            is_first = given[0] is args[0] and template.lstrip("(")[:2] in ("", "_0")
+            return _WITH_CONSTANT.get((op.name, int(is_first)), "").format(*named)
         is_function = len(given) == 1 and not op.noun and "_" not in op.name
         return f"{op.name}_{named[0]}" * is_function
 
@@ -151,6 +154,8 @@ class Descriptions:
         if not noun and (op.measures or "_" in op.name):
             noun = op.name.lower().rpartition("_")[2]
         subject = self._subject(node.args[0]) if node.args else ""
+        if op.measures and not subject and isinstance(array := node.args[0], Var):
+            subject = self.of(array)[0]
         qualified = [f"{x}_{noun}" for x in (subject, goal) if x and noun]
         if op.measures or noun == "shape":  # alone, these say too little
             found = [*qualified, noun, *purposes]
