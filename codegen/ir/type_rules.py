@@ -467,11 +467,6 @@ def truths(_: DType) -> DType:
     return types.BOOLEAN
 
 
-def compared(call: Call) -> Type:
-    """Strings and tuples give one flag, as Python's numbers do."""
-    return types.FLAG if all(x.is_python for x in call.args) else by_entry(truths, True)(call)
-
-
 def chosen(call: Call) -> Type:
     """That of `where`."""
     shape, values = shapes.broadcast(map(operand_shape, call.args)), call.args[1:]

@@ -9,17 +9,20 @@ import timeit
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 
 from tools.calls.call import Call, leaves, mapped
 from tools.calls.choice import chosen_ops
-from tools.calls.trials import search
+from tools.calls.examples import example_call
+from tools.calls.guesses import Guess
 from tools.calls.values import array, like
+from vjpgen.registry.rule import Rule
 
 TARGET = 3.0
-_LARGE = 2**17  # entries of the largest input
+_LARGE = 2**16  # entries of the largest input
 _RNG = np.random.default_rng(0)
 
 
@@ -37,6 +40,14 @@ def ratio(call: Call) -> float:
     return _seconds(partial(call.module.jvp, tangents, *args, **keywords)) / forward
 
 
+def _valid_calls(rule: Rule) -> Iterator[Call]:
+    examples = (example_call(rule, x, _RNG, False) for x in rule.declaration.spec.examples)
+    for call in chain(examples, (Guess(rule, _RNG, False).call() for _ in range(2000))):
+        with suppress(ValueError, TypeError, IndexError, ArithmeticError, NotImplementedError):
+            if not call.is_empty and all(np.isfinite(x).all() for x in leaves(call.run("forward"))):
+                yield call
+
+
 def _grown(x: Any, factor: int, axes: slice, is_matrix: bool) -> Any:
     repeats = np.ones(x.ndim, int)
     repeats[axes] = factor
@@ -50,9 +61,11 @@ def _enlargements(call: Call) -> Iterator[Call]:
     """With every axis longer, or else only the first."""
     largest = max(leaves(call.inputs), key=np.size)
     is_matrix = "linalg" in call.rule.declaration.origin
+    # These take quadratic time.
+    entries = _LARGE // 32 if "signal" in call.rule.declaration.origin else _LARGE
     for axes in (slice(None), slice(1)):
         count = sum(size > 1 for size in largest.shape[axes])
-        factor = round((_LARGE / largest.size) ** (1 / count)) if count else 1
+        factor = round((entries / largest.size) ** (1 / count)) if count else 1
         grow = partial(_grown, factor=factor, axes=axes, is_matrix=is_matrix)
         fixed = {x: grow(y) for x, y in call.arguments.items() if isinstance(y, np.ndarray)}
         grown = Call(call.rule, {**call.converted(grow).arguments, **fixed})
@@ -81,21 +94,21 @@ def _is_moderate(call: Call) -> bool:
 
 def ratios(calls: list[Call]) -> tuple[float, float]:
     """On a small call and on a large one. NaN if none can be enlarged."""
-    calls = sorted((x for x in calls if not x.is_complex), key=_usualness)
+    calls = sorted(calls, key=_usualness)
     for call in filter(_is_moderate, calls):
         for large in _enlargements(call):
             with suppress(ValueError, IndexError, MemoryError):
                 return ratio(call), ratio(large)
-    return ratio(calls[0]), np.nan
+    return ratio(calls[0]) if calls else np.nan, np.nan
 
 
 def main(words: str = "") -> None:
     found = {}
+    np.empty(30 * 2**20, np.uint8)  # once this is freed, glibc keeps its pages between calls
     print(f"{'op':34}{'small':>7}{'large':>7}")
     for name, rule in chosen_ops(words).items():
-        calls = [trial.call for trial in search(rule).trials if not trial.is_empty]
         with np.errstate(all="ignore"):
-            found[name] = small, large = ratios(calls)
+            found[name] = small, large = ratios([*islice(_valid_calls(rule), 12)])
         print(f"{name:34}{small:7.1f}{large:7.1f}{' *' * (large > TARGET)}", flush=True)
     small, large = np.nanmedian([*found.values()], axis=0)
     print(f"{'median':34}{small:7.1f}{large:7.1f}")
