@@ -101,14 +101,14 @@ def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
         if x.dtype.kind == "c":
             factor = x + 1j
             out_dot_factor = x - 1j
-            out_dot_dtype = factor.dtype
+            shifted_x_dtype = factor.dtype
             factor = np.asarray(factor)
             out_dot_factor = np.asarray(out_dot_factor)
         else:
             power_value = np.hypot(x, 1)
             power_value **= -2
-            out_dot_dtype = x.dtype
-        cast = as_dtype(x_dot, out_dot_dtype)
+            shifted_x_dtype = x.dtype
+        cast = as_dtype(x_dot, shifted_x_dtype)
         if x.dtype.kind == "c":
             np.divide(1, out_dot_factor, out=out_dot_factor)
             np.divide(1, factor, out=factor)

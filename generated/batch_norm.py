@@ -544,7 +544,7 @@ def jvp(
         )
         dbias_shape = reduced_shape(scaled.shape, axes, False)
         scale = 1 / spread if weight is None else weight / spread
-        out_dot_dtype = (np.ones_like(scaled) * normed).dtype
+        product_dtype = (np.ones_like(scaled) * normed).dtype
         expanded = np.expand_dims(scale, trailing)
         dinput_shape = np.broadcast_shapes(scaled.shape, expanded.shape)
         if training:
@@ -553,28 +553,26 @@ def jvp(
             shape = np.broadcast_shapes(scale.shape, dbias_shape)
             along_shape = np.broadcast_shapes(full_shape, shape)
             offset_shape = np.broadcast_shapes(np.shape(centre), shape)
-            out_dot_shape = np.expand_dims(
+            expanded_shape = np.expand_dims(
                 np.broadcast_to(0.0, along_shape), trailing
             ).shape
-            out_dot_full_shape = np.broadcast_shapes(normed.shape, out_dot_shape)
-            other_full_shape = np.broadcast_shapes(dinput_shape, out_dot_full_shape)
-            other_out_dot_shape = np.expand_dims(
+            out_dot_full_shape = np.broadcast_shapes(normed.shape, expanded_shape)
+            out_dot_shape = np.broadcast_shapes(dinput_shape, out_dot_full_shape)
+            other_expanded_shape = np.expand_dims(
                 np.broadcast_to(0.0, offset_shape), trailing
             ).shape
-            dinput_shape_part = np.broadcast_shapes(
-                other_full_shape, other_out_dot_shape
-            )
+            dinput_shape_part = np.broadcast_shapes(out_dot_shape, other_expanded_shape)
             scaled_rate = 2 * rate
             shifted_count = count - 1
         else:
             dinput_shape_part = dinput_shape
         factor = unbroadcast(input_dot, dinput_shape_part)
         if training:
-            summed = unbroadcast(factor, other_full_shape)
+            summed = unbroadcast(factor, out_dot_shape)
             product = times(unbroadcast(summed, out_dot_full_shape), normed)
-            reshaped = unbroadcast(product, out_dot_shape).reshape(along_shape)
+            reshaped = unbroadcast(product, expanded_shape).reshape(along_shape)
             inverse_count = np.divide(1, count).item()
-            factor = unbroadcast(factor, other_out_dot_shape).reshape(offset_shape)
+            factor = unbroadcast(factor, other_expanded_shape).reshape(offset_shape)
             product = times(factor, inverse_count)
             negated = np.asarray(
                 unbroadcast(times(unbroadcast(product, shape), scale), dbias_shape)
@@ -602,7 +600,7 @@ def jvp(
                 np.zeros_like(centre),
                 np.zeros_like(unbiased),
             )
-            out_dot_negated = np.zeros(dbias_shape, out_dot_dtype)
+            out_dot_negated = np.zeros(dbias_shape, product_dtype)
             out_dot = writable(dg)
         kept_shape = reduced_shape(scaled.shape, axes, True)
         summed = unbroadcast(times(factor, expanded), scaled.shape)

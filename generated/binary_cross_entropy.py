@@ -112,7 +112,7 @@ def vjp(
         no_mask = no < -100
         log_no = np.where(no_mask, -100, no)
         product = -wanted_ * log_yes
-        dlosses_shape = product.shape
+        product_shape = product.shape
         rest_of_wanted = 1 - wanted_
         out = product
         out -= rest_of_wanted * log_no
@@ -133,7 +133,7 @@ def vjp(
         dtarget: Any = None
         with Quiet():
             if reduction == "mean":
-                dlosses = dlosses / reduced_size(dlosses_shape, None)
+                dlosses = dlosses / reduced_size(product_shape, None)
             if weight is not None:
                 dlosses = dlosses * weight
             if "input" in wanted:

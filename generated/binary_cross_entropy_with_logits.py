@@ -115,7 +115,7 @@ def vjp(
     log_no = np.asarray(np.logaddexp(0, input))
     np.negative(log_no, out=log_no)
     product = np.asarray(times(yes, log_yes))
-    dlosses_shape = product.shape
+    product_shape = product.shape
     losses = np.negative(product, out=product)
     rest_of_target = 1 - target
     losses -= times(rest_of_target, log_no)
@@ -137,7 +137,7 @@ def vjp(
         dtarget: Any = None
         with Quiet():
             if reduction == "mean":
-                dlosses = dlosses / reduced_size(dlosses_shape, None)
+                dlosses = dlosses / reduced_size(product_shape, None)
             if weight is not None:
                 dlosses = dlosses * weight
             if "input" in wanted:

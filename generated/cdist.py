@@ -134,8 +134,8 @@ def jvp(
         weights_shape = out.shape
         if metric == "euclidean":
             mask = out == 0
-        out_dot_shape = np.broadcast_to(0.0, weights_shape).T.shape
-        transposed = unbroadcast(gap_products(XB_dot, XB, XA), out_dot_shape).T
+        transposed_shape = np.broadcast_to(0.0, weights_shape).T.shape
+        transposed = unbroadcast(gap_products(XB_dot, XB, XA), transposed_shape).T
         out_dot = unbroadcast(transposed, weights_shape)
         out_dot += unbroadcast(gap_products(XA_dot, XA, XB), weights_shape)
         if metric == "euclidean":

@@ -90,7 +90,7 @@ def vjp(
     right_source = axisb if axis is None else axis
     right = np.moveaxis(b, right_source, -1)
     product = cross_product(left, right)
-    dleft_shape = product.shape
+    product_shape = product.shape
     destination = axisc if axis is None else axis
     out = np.moveaxis(product, -1, destination)
     out_shape = out.shape
@@ -101,7 +101,7 @@ def vjp(
         g = _OP.cotangent(g, out_shape, left.dtype)
         da: Any = None
         db: Any = None
-        summed = unbroadcast(np.moveaxis(g, destination, -1), dleft_shape)
+        summed = unbroadcast(np.moveaxis(g, destination, -1), product_shape)
         if "a" in wanted:
             dleft = unbroadcast(cross_product(right.conj(), summed), left.shape)
             da = unbroadcast(np.moveaxis(dleft, -1, source), a_shape)

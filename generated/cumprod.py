@@ -126,10 +126,10 @@ def jvp(
     later = carried_sum(product, factors, over, True)
     before = product_before(factors, over)
     total = ones + later
-    out_dot_dtype = times(before, total).dtype
-    cast = as_dtype(as_dtype(a_dot, out_dot_dtype), out_dot_dtype)
+    product_dtype = times(before, total).dtype
+    cast = as_dtype(as_dtype(a_dot, product_dtype), product_dtype)
     a_dot_reshaped = cast.reshape(np.broadcast_shapes(before.shape, out.shape))
-    out_dot_product = times(as_dtype(a_dot_reshaped, out_dot_dtype), before.conj())
+    out_dot_product = times(as_dtype(a_dot_reshaped, product_dtype), before.conj())
     cast = as_dtype(unbroadcast(out_dot_product, out.shape), total.dtype)
     out_dot_sum = carried_sum(as_dtype(cast, later.dtype), reshaped, over, False)
     term = as_dtype(times(as_dtype(out_dot_sum, product.dtype), reshaped), out.dtype)

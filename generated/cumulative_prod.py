@@ -193,12 +193,10 @@ def jvp(
     later = carried_sum(product, factors, over, True)
     before = product_before(factors, over)
     total = ones + later
-    products_dot_dtype = times(before, total).dtype
-    cast = as_dtype(as_dtype(x_dot, products_dot_dtype), products_dot_dtype)
+    product_dtype = times(before, total).dtype
+    cast = as_dtype(as_dtype(x_dot, product_dtype), product_dtype)
     x_dot_reshaped = cast.reshape(np.broadcast_shapes(before.shape, products.shape))
-    products_dot_product = times(
-        as_dtype(x_dot_reshaped, products_dot_dtype), before.conj()
-    )
+    products_dot_product = times(as_dtype(x_dot_reshaped, product_dtype), before.conj())
     cast = as_dtype(unbroadcast(products_dot_product, products.shape), total.dtype)
     products_dot_sum = carried_sum(as_dtype(cast, later.dtype), reshaped, over, False)
     term = as_dtype(

@@ -87,7 +87,7 @@ def jvp(tangents: Any, a: ArrayLike) -> tuple[Array, Array]:
     _OP.check_shapes(a.shape)
     (a_dot,) = _OP.tangents(tangents, (a,))
     out = np.linalg.det(a)
-    out_dot_shape = np.expand_dims(out, (-2, -1)).shape
-    summed = unbroadcast(times(a_dot, cofactors(a)), out_dot_shape)
+    expanded_shape = np.expand_dims(out, (-2, -1)).shape
+    summed = unbroadcast(times(a_dot, cofactors(a)), expanded_shape)
     out_dot = summed.reshape(out.shape)
     return out, as_dtype(out_dot, out.dtype)

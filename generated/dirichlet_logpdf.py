@@ -81,13 +81,13 @@ def vjp(x: ArrayLike, alpha: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pull
     sum_alpha = np.add.reduce(alpha, axis=None)
     log_area = np.add.reduce(terms, axis=None) - gammaln(sum_alpha)
     total = np.add.reduce(np.where(x < 0, -np.inf, xlogy(powers, x)), axis=0)
-    g_shape = total.shape
+    total_shape = total.shape
     out = total - log_area
     x = x.copy("K") if "x" in wanted or "alpha" in wanted else x
     alpha = alpha.copy("K") if "alpha" in wanted else alpha
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, g_shape, x.dtype)
+        g = _OP.cotangent(g, total_shape, x.dtype)
         dx: Any = None
         dalpha: Any = None
         with Quiet():
@@ -120,10 +120,10 @@ def backward(
     with Quiet():
         term = alpha if x.ndim == 1 else alpha[:, None]
         powers = term - 1
-        g_shape = np.add.reduce(
+        total_shape = np.add.reduce(
             np.where(x < 0, -np.inf, xlogy(powers, x)), axis=0
         ).shape
-        g = _OP.cotangent(g, g_shape, x.dtype)
+        g = _OP.cotangent(g, total_shape, x.dtype)
         if "x" in wanted:
             dx = unbroadcast(times(g, times(powers, 1 / x)), x.shape)
         if "alpha" in wanted:

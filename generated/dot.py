@@ -102,9 +102,11 @@ def vjp(a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
                 if b.ndim <= 2:
                     g_times_a = rows.T @ g.reshape(count, *b.shape[1:])
                 else:
-                    columns_shape = b.mT.shape
-                    columns = g.reshape(count, reduced_size(columns_shape[:-1], None))
-                    g_times_a = (columns.T @ rows).reshape(columns_shape).mT
+                    b_transposed_shape = b.mT.shape
+                    columns = g.reshape(
+                        count, reduced_size(b_transposed_shape[:-1], None)
+                    )
+                    g_times_a = (columns.T @ rows).reshape(b_transposed_shape).mT
             db = unbroadcast(g_times_a, b.shape)
         return wanted.deliver(da, db)
 
@@ -144,9 +146,9 @@ def backward(g: ArrayLike, a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> Gr
             if b.ndim <= 2:
                 g_times_a = rows.T @ g.reshape(count, *b.shape[1:])
             else:
-                columns_shape = b.mT.shape
-                columns = g.reshape(count, reduced_size(columns_shape[:-1], None))
-                g_times_a = (columns.T @ rows).reshape(columns_shape).mT
+                b_transposed_shape = b.mT.shape
+                columns = g.reshape(count, reduced_size(b_transposed_shape[:-1], None))
+                g_times_a = (columns.T @ rows).reshape(b_transposed_shape).mT
         db = unbroadcast(g_times_a, b.shape)
     return wanted.deliver(da, db)
 

@@ -166,13 +166,13 @@ def jvp(tangents: Any, a: ArrayLike) -> tuple[Any, Any]:
     items: Any = (denoised(v_transposed @ dv),)
     own = contract("...ii->...i", *items)[..., None, :]
     item = np.broadcast_to(0.0, einsum_shape("...ii->...i", *items))[..., None, :]
-    shape = item.shape
+    item_shape = item.shape
     pinned = real_entries(v)
     pivots = np.add.reduce(np.where(pinned, v, 0), axis=-2, keepdims=True).real
     real_own = own.real
     torque = own - real_own
     term = v * real_own
-    full_shape = np.broadcast_shapes(a.shape, shape)
+    full_shape = np.broadcast_shapes(a.shape, item_shape)
     np.subtract(dv, term, out=term)
     ratio = over_sizes(torque, pivots, torque == 0)
     other_full_shape = np.broadcast_shapes(pinned.shape, ratio.shape)
@@ -186,8 +186,8 @@ def jvp(tangents: Any, a: ArrayLike) -> tuple[Any, Any]:
     mixing = over_gaps(turn, w.conj(), indifferent_turn)
     checked = unless_defective(v)
     repeated = np.broadcast_to(0.0, np.broadcast_shapes(w.shape, checked.shape))
-    other_shape = repeated[..., None].shape
-    scaled_shape = np.broadcast_shapes(other_shape, a.shape)
+    shape = repeated[..., None].shape
+    scaled_shape = np.broadcast_shapes(shape, a.shape)
     out_dot_shape = matmul_shape(mixing.shape, a.shape)
     right = np.broadcast_shapes(out_dot_shape, scaled_shape)
     other_out_dot_shape = matmul_shape(a.shape, right)
@@ -198,7 +198,7 @@ def jvp(tangents: Any, a: ArrayLike) -> tuple[Any, Any]:
     out_dot_checked = unless_tied(summed, w)
     summed = unbroadcast(unbroadcast(out_dot_checked, out_dot_shape) @ v, mixing.shape)
     out_dot_summed = unbroadcast(
-        times(unbroadcast(out_dot_checked, scaled_shape), v.mT), other_shape
+        times(unbroadcast(out_dot_checked, scaled_shape), v.mT), shape
     )
     out_dot_summed = unbroadcast(times(out_dot_summed[..., 0], checked.conj()), w.shape)
     summed = unbroadcast(over_gaps(summed, w, summed == 0), turn_shape)
@@ -206,9 +206,9 @@ def jvp(tangents: Any, a: ArrayLike) -> tuple[Any, Any]:
     other_summed = unbroadcast(summed, full_shape)
     chosen = np.where(pinned, -unbroadcast(summed, other_full_shape), 0)
     summed = unbroadcast(chosen, ratio.shape)
-    total = unbroadcast(over_sizes(summed, pivots, summed == 0), shape)
+    total = unbroadcast(over_sizes(summed, pivots, summed == 0), item_shape)
     out_dot_total = unbroadcast(other_summed, a.shape)
-    negated = np.asarray(unbroadcast(times(other_summed, conj_v), shape))
+    negated = np.asarray(unbroadcast(times(other_summed, conj_v), item_shape))
     np.negative(negated, out=negated)
     term = as_dtype(negated, pivots.dtype)
     term += as_dtype(-total, pivots.dtype)

@@ -201,17 +201,17 @@ def jvp(tangents: Any, a: ArrayLike, UPLO: Literal["L", "U"] = "L") -> tuple[Any
         overlap = overlap - product * ratio
         overlap_shape = np.broadcast_shapes(a.shape, full_shape)
         overlap_dtype = product.dtype
-        out_dot_shape = item.shape
+        item_shape = item.shape
     else:
         overlap_shape = a.shape
         overlap_dtype = a.dtype
-    shape = np.broadcast_to(0.0, overlap_shape).mT.shape
+    transposed_shape = np.broadcast_to(0.0, overlap_shape).mT.shape
     turn = overlap - overlap.conj().mT
-    turn_shape = np.broadcast_shapes(overlap_shape, shape)
+    turn_shape = np.broadcast_shapes(overlap_shape, transposed_shape)
     turn /= 2
     mixing = over_gaps(turn, w, indifferent(turn, overlap, dw))
-    other_shape = matmul_shape(a.shape, mixing.shape)
-    left = np.broadcast_shapes(other_shape, a.shape)
+    shape = matmul_shape(a.shape, mixing.shape)
+    left = np.broadcast_shapes(shape, a.shape)
     dfull_shape = matmul_shape(left, a.shape)
     both_shape = np.broadcast_shapes(
         dfull_shape, np.broadcast_to(0.0, dfull_shape).mT.shape
@@ -228,22 +228,22 @@ def jvp(tangents: Any, a: ArrayLike, UPLO: Literal["L", "U"] = "L") -> tuple[Any
     summed = unbroadcast(out_dot_product, left)
     out_dot_product = times(unbroadcast(summed, a.shape), conj_v)
     cast = as_dtype(unbroadcast(out_dot_product, w[..., None, :].shape), w.dtype)
-    summed = unbroadcast(v_transposed @ unbroadcast(summed, other_shape), mixing.shape)
+    summed = unbroadcast(v_transposed @ unbroadcast(summed, shape), mixing.shape)
     out_dot_cast = as_dtype(summed, overlap_dtype)
     out_dot_ratio = unbroadcast(
         over_gaps(out_dot_cast, w, out_dot_cast == 0), turn_shape
     )
     out_dot_ratio /= 2
-    conjugate = unbroadcast(
-        (-unbroadcast(out_dot_ratio, shape)).mT, overlap_shape
-    ).conj()
-    total = unbroadcast(out_dot_ratio, overlap_shape) + conjugate
+    summed = unbroadcast(
+        (-unbroadcast(out_dot_ratio, transposed_shape)).mT, overlap_shape
+    )
+    total = unbroadcast(out_dot_ratio, overlap_shape) + summed.conj()
     item = cast[..., 0, :]
     if a.dtype.kind == "c":
         right = as_dtype(unbroadcast(total, a.shape), a.dtype)
         cast = as_dtype(-unbroadcast(total, full_shape), product.dtype)
         cast = as_dtype(unbroadcast(times(cast, product.conj()), ratio.shape), w.dtype)
-        summed = unbroadcast(over_sizes(cast, real_pivots, cast == 0), out_dot_shape)
+        summed = unbroadcast(over_sizes(cast, real_pivots, cast == 0), item_shape)
         product = einsum_onto(
             "...i->...ii", a.shape, as_dtype(summed[..., 0, :] * 1j, a.dtype).conj()
         )

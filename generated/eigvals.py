@@ -134,17 +134,17 @@ def jvp(tangents: Any, a: ArrayLike) -> tuple[Array, Array]:
         ratio = np.add.reduce(np.where(tied, item, 0), axis=-2) / sum_tied
         shares = times(ratio, checked)
         shares_shape = np.broadcast_shapes(full_shape, checked.shape)
-        out_dot_shape = np.broadcast_to(0.0, shares_shape)[..., None].shape
-        right = np.broadcast_shapes(out_dot_shape, a.shape)
-        shape = matmul_shape(a.shape, right)
-        item = unbroadcast(as_dtype(a_dot, shares.dtype), shape)
+        item_shape = np.broadcast_to(0.0, shares_shape)[..., None].shape
+        right = np.broadcast_shapes(item_shape, a.shape)
+        out_dot_shape = matmul_shape(a.shape, right)
+        item = unbroadcast(as_dtype(a_dot, shares.dtype), out_dot_shape)
         condition = len(right) == 1
         if condition:
             item = item[..., None]
         item = np.linalg.solve(v, item)
         if condition:
             item = item[..., 0]
-        summed = unbroadcast(times(unbroadcast(item, right), v.mT), out_dot_shape)
+        summed = unbroadcast(times(unbroadcast(item, right), v.mT), item_shape)
         product = times(unless_tied(summed[..., 0], w), checked.conj())
         item = as_dtype(unbroadcast(product, full_shape), w.dtype)[..., None]
         product = times(np.add.reduce(np.where(tied, item, 0), axis=-2), 1 / sum_tied)

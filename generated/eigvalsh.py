@@ -150,8 +150,8 @@ def jvp(
         shares_shape = np.broadcast_shapes(
             reduced_shape(full_shape, -2, False), sum_tied.shape
         )
-        shape = np.broadcast_to(0.0, shares_shape)[..., None, :].shape
-        full_shape = np.broadcast_shapes(a.shape, shape)
+        item_shape = np.broadcast_to(0.0, shares_shape)[..., None, :].shape
+        full_shape = np.broadcast_shapes(a.shape, item_shape)
         dfull_shape = matmul_shape(full_shape, a.shape)
         both_shape = np.broadcast_shapes(
             dfull_shape, np.broadcast_to(0.0, dfull_shape).mT.shape
@@ -164,7 +164,7 @@ def jvp(
         ratio = total + total.conj().mT
         ratio /= 2
         summed = unbroadcast(unbroadcast(ratio, dfull_shape) @ v, full_shape)
-        cast = as_dtype(unbroadcast(times(summed, v.conj()), shape), out.dtype)
+        cast = as_dtype(unbroadcast(times(summed, v.conj()), item_shape), out.dtype)
         total = np.add.reduce(np.where(tied, cast[..., 0, :][..., None], 0), axis=-2)
         checked = first_order(unbroadcast(times(total, 1 / sum_tied), out.shape), out)
         out_dot = unless_tied(checked, out)

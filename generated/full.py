@@ -76,13 +76,13 @@ def vjp(
         raise ValueError("full: needs fill_value.ndim <= len(shape)")
     fill_value_shape = fill_value.shape
     repeated = np.broadcast_to(fill_value, shape)
-    g_shape = repeated.shape
+    repeated_shape = repeated.shape
     repeated = repeated if dtype is None else as_dtype(repeated, dtype)
-    g_dtype = repeated.dtype
+    repeated_dtype = repeated.dtype
     out = np.copy(repeated)
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, g_shape, g_dtype)
+        g = _OP.cotangent(g, repeated_shape, repeated_dtype)
         dfill_value = unbroadcast_copy(g, fill_value_shape)
         return wanted.deliver(dfill_value)
 

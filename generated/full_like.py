@@ -77,11 +77,11 @@ def vjp(
     a_dtype = a.dtype if dtype is None else dtype
     repeated = np.broadcast_to(fill_value, a.shape)
     repeated = repeated if a_dtype is None else as_dtype(repeated, a_dtype)
-    g_dtype = repeated.dtype
+    repeated_dtype = repeated.dtype
     out = np.copy(repeated)
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, a.shape, g_dtype)
+        g = _OP.cotangent(g, a.shape, repeated_dtype)
         da: Any = None
         dfill_value: Any = None
         if "a" in wanted:

@@ -355,14 +355,14 @@ def jvp(
             total = unbroadcast(times(total, reshaped), grouped.shape)
         out_dot = total.reshape(input.shape)
         if weight is not None:
-            out_dot_shape = np.broadcast_to(0.0, by_channel).reshape(-1).shape
-            reshaped = unbroadcast(weight_dot, out_dot_shape).reshape(by_channel)
+            reshaped_shape = np.broadcast_to(0.0, by_channel).reshape(-1).shape
+            reshaped = unbroadcast(weight_dot, reshaped_shape).reshape(by_channel)
             reshaped = times(unbroadcast(reshaped, grouped.shape), normed).reshape(
                 input.shape
             )
             out_dot += reshaped
         if bias is not None:
-            out_dot_shape = np.broadcast_to(0.0, by_channel).reshape(-1).shape
-            reshaped = unbroadcast(bias_dot, out_dot_shape).reshape(by_channel)
+            reshaped_shape = np.broadcast_to(0.0, by_channel).reshape(-1).shape
+            reshaped = unbroadcast(bias_dot, reshaped_shape).reshape(by_channel)
             out_dot += unbroadcast(reshaped, grouped.shape).reshape(input.shape)
     return out, as_dtype(out_dot, out.dtype)

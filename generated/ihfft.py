@@ -79,12 +79,12 @@ def vjp(
     a_ndim = a.ndim
     out_norm = adjoint_norm(norm)
     rfft_value = np.fft.rfft(a, n, axis, out_norm)
-    g_shape = rfft_value.shape
-    g_dtype = rfft_value.dtype
+    rfft_value_shape = rfft_value.shape
+    rfft_value_dtype = rfft_value.dtype
     out = rfft_value.conj()
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, g_shape, g_dtype)
+        g = _OP.cotangent(g, rfft_value_shape, rfft_value_dtype)
         length = a_shape[axis] if n is None else n
         share = 1 / multiplicity(length, axis, a_ndim)
         irfft_value = np.fft.irfft(

@@ -84,9 +84,11 @@ def vjp(a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
                 if kept_b.ndim <= 2:
                     g_times_a = rows.T @ g.reshape(count, *kept_b.shape[1:])
                 else:
-                    columns_shape = kept_b.mT.shape
-                    columns = g.reshape(count, reduced_size(columns_shape[:-1], None))
-                    g_times_a = (columns.T @ rows).reshape(columns_shape).mT
+                    b_transposed_shape = kept_b.mT.shape
+                    columns = g.reshape(
+                        count, reduced_size(b_transposed_shape[:-1], None)
+                    )
+                    g_times_a = (columns.T @ rows).reshape(b_transposed_shape).mT
             db = unbroadcast(g_times_a, kept_b.shape)
             if not condition:
                 db = unbroadcast(db.mT, b_shape)
@@ -130,9 +132,9 @@ def backward(g: ArrayLike, a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> Gr
             if value.ndim <= 2:
                 g_times_a = rows.T @ g.reshape(count, *value.shape[1:])
             else:
-                columns_shape = value.mT.shape
-                columns = g.reshape(count, reduced_size(columns_shape[:-1], None))
-                g_times_a = (columns.T @ rows).reshape(columns_shape).mT
+                b_transposed_shape = value.mT.shape
+                columns = g.reshape(count, reduced_size(b_transposed_shape[:-1], None))
+                g_times_a = (columns.T @ rows).reshape(b_transposed_shape).mT
         db = unbroadcast(g_times_a, value.shape)
         if not condition:
             db = unbroadcast(db.mT, b.shape)

@@ -133,7 +133,7 @@ def vjp(
         chosen = np.where(is_level, 1, width)
         share = np.where(np.logical_or(is_level, mask), 0, (x - start) / chosen)
         choice = times(share, rise)
-        g_shape = choice.shape
+        share_times_rise_shape = choice.shape
         choice += low
         out = np.where(np.not_equal(x, x), x, choice)
         if left is not None:
@@ -145,7 +145,7 @@ def vjp(
         fp = fp.copy("K") if "x" in wanted or "xp" in wanted else fp
 
     def pullback(g: ArrayLike) -> Gradients:
-        dline = _OP.cotangent(g, g_shape, x.dtype)
+        dline = _OP.cotangent(g, share_times_rise_shape, x.dtype)
         dx: Any = None
         dxp: Any = None
         dfp: Any = None

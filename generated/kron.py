@@ -120,13 +120,13 @@ def jvp(tangents: Any, a: ArrayLike, b: ArrayLike) -> tuple[Array, Array]:
     left = a.reshape(interleaved(a.shape, ()))
     right = b.reshape(interleaved((), b.shape))
     out = (left * right).reshape(kron_shape(a.shape, b.shape))
-    out_dot_shape = out.reshape(interleaved(a.shape, b.shape)).shape
+    reshaped_shape = out.reshape(interleaved(a.shape, b.shape)).shape
     product = einsum_onto(
-        "...,...->...", out_dot_shape, left.conj(), b_dot.reshape(right.shape).conj()
+        "...,...->...", reshaped_shape, left.conj(), b_dot.reshape(right.shape).conj()
     )
     total = product.conj()
     product = einsum_onto(
-        "...,...->...", out_dot_shape, a_dot.reshape(left.shape).conj(), right.conj()
+        "...,...->...", reshaped_shape, a_dot.reshape(left.shape).conj(), right.conj()
     )
     total += product.conj()
     out_dot = total.reshape(out.shape)

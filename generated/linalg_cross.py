@@ -67,7 +67,7 @@ def vjp(
     left_source = -1 if axis is None else axis
     right = np.moveaxis(x2, left_source, -1)
     product = cross_product(left, right)
-    dleft_shape = product.shape
+    product_shape = product.shape
     value = -1 if axis is None else axis
     out = np.moveaxis(product, -1, value)
     out_shape = out.shape
@@ -78,7 +78,7 @@ def vjp(
         g = _OP.cotangent(g, out_shape, left.dtype)
         dx1: Any = None
         dx2: Any = None
-        summed = unbroadcast(np.moveaxis(g, value, -1), dleft_shape)
+        summed = unbroadcast(np.moveaxis(g, value, -1), product_shape)
         if "x1" in wanted:
             dleft = unbroadcast(cross_product(right.conj(), summed), left.shape)
             dx1 = unbroadcast(np.moveaxis(dleft, -1, source), x1_shape)

@@ -95,10 +95,10 @@ def vjp(
         arange_num = np.arange(num)
         cast = as_dtype(arange_num, start.dtype)
         factor = last - first
-        scaled_shape = factor.shape
+        last_minus_first_shape = factor.shape
         factor /= steps
         line = cast * factor
-        dline_shape = line.shape
+        product_shape = line.shape
         line += first
         mask = arange_num == steps
         out = np.moveaxis(np.where(mask, last, line), -1, axis)
@@ -109,9 +109,9 @@ def vjp(
         dstart: Any = None
         dstop: Any = None
         with Quiet():
-            summed = unbroadcast(np.moveaxis(g, axis, -1), dline_shape)
+            summed = unbroadcast(np.moveaxis(g, axis, -1), product_shape)
             dline = np.where(mask, 0, summed)
-            factor = unbroadcast(times(dline, cast.conj()), scaled_shape)
+            factor = unbroadcast(times(dline, cast.conj()), last_minus_first_shape)
             scaled = times(factor, np.divide(1, steps).item())
             if "start" in wanted:
                 dfirst = unbroadcast(dline, first_shape)

@@ -77,8 +77,6 @@ def vjp(x: ArrayLike, axis: Axis = None, *, wrt: Wrt = None) -> tuple[Array, Pul
         (x,), wanted = _OP.accept(wrt, (x,))
     except Float16 as _call:
         return _call.in_float32(vjp, locals())
-    if x.size > BLOCK and (blocks := Blocks.of(_OP, axis, x=x, axis=axis)):
-        return blocks.vjp_of_each(vjp, wanted)
     shifted = np.asarray(minus_top(x, np.maximum.reduce(x, axis, keepdims=True)))
     log_total = np.log(broadcast_sum(np.exp(shifted), axis))
     out = np.subtract(shifted, log_total, out=shifted)

@@ -124,7 +124,7 @@ def vjp(
     s = np.linalg.svdvals(matrix)
     rank = np.add.reduce(s > cutoff * s[:1], axis=None)
     product = contract("mn,nk->mk", matrix, x)
-    others_shape = product.shape
+    product_shape = product.shape
     misses = product - sides
     copy_misses = np.copy(misses.conj())
     misses *= copy_misses
@@ -162,7 +162,7 @@ def vjp(
             dmisses = reshaped * copy_misses.conj()
             dmisses_part = (reshaped * copy_misses).conj()
             dmisses_part += dmisses
-            conjugate = unbroadcast(dmisses_part, others_shape).conj()
+            conjugate = unbroadcast(dmisses_part, product_shape).conj()
             dx_conjugate = einsum_onto("mn,mk->nk", x.shape, matrix, conjugate).conj()
             dx = dx_part + as_dtype(dx_conjugate, x.dtype)
             if "a" in wanted:
@@ -388,18 +388,18 @@ def jvp(
         ratio = (r + r_transposed) / np.where(mixed, row + row_transposed, 1)
         by_sums = np.where(mixed, ratio, r * r_transposed)
         core_transposed = core.conj().mT
-        shape = np.broadcast_to(0.0, core_shape).mT.shape
-        full_shape = np.broadcast_shapes(core_shape, shape)
+        transposed_shape = np.broadcast_to(0.0, core_shape).mT.shape
+        full_shape = np.broadcast_shapes(core_shape, transposed_shape)
         columns_shape_right = np.broadcast_shapes(mixed.shape, full_shape)
         columns_shape = matmul_shape(u.shape, columns_shape_right)
         size = a.shape[-2]
         other_size = a.shape[-1]
         if size > other_size:
             x_dot_shape = matmul_shape(u.shape, core_shape)
-            x_dot_full_shape = np.broadcast_shapes(right_shape, x_dot_shape)
-            other_full_shape = np.broadcast_shapes(x_dot_full_shape, kept.shape)
+            shape = np.broadcast_shapes(right_shape, x_dot_shape)
+            x_dot_full_shape = np.broadcast_shapes(shape, kept.shape)
             new_columns_shape: Any = np.broadcast_shapes(
-                columns_shape, other_full_shape
+                columns_shape, x_dot_full_shape
             )
         else:
             new_columns_shape = columns_shape
@@ -409,15 +409,15 @@ def jvp(
             product = u * r
             product *= r
             other_x_dot_shape = matmul_shape(core_shape, vh.shape)
-            other_shape = np.broadcast_shapes(left_shape, other_x_dot_shape)
-            next_x_dot_shape = matmul_shape(product.shape, other_shape)
-            other_da_shape: Any = np.broadcast_shapes(da_shape, next_x_dot_shape)
+            other_full_shape = np.broadcast_shapes(left_shape, other_x_dot_shape)
+            other_shape = matmul_shape(product.shape, other_full_shape)
+            other_da_shape: Any = np.broadcast_shapes(da_shape, other_shape)
         else:
             other_da_shape = da_shape
         x_dot_left = unbroadcast(as_dtype(matrix_dot, total.dtype), other_da_shape)
         if other_size > size:
-            product = product.conj().mT @ unbroadcast(x_dot_left, next_x_dot_shape)
-            summed = unbroadcast(product, other_shape)
+            product = product.conj().mT @ unbroadcast(x_dot_left, other_shape)
+            summed = unbroadcast(product, other_full_shape)
             product = -unbroadcast(summed, other_x_dot_shape) @ right
             x_dot_left = unbroadcast(x_dot_left, da_shape)
             term = unbroadcast(summed, left_shape)
@@ -427,8 +427,8 @@ def jvp(
             x_dot_term = np.zeros(core_shape, left.dtype)
         x_dot_right = unbroadcast(x_dot_left @ right, new_columns_shape)
         if size > other_size:
-            product = times(times(unbroadcast(x_dot_right, other_full_shape), r), r)
-            summed = unbroadcast(product, x_dot_full_shape)
+            product = times(times(unbroadcast(x_dot_right, x_dot_full_shape), r), r)
+            summed = unbroadcast(product, shape)
             product = left_transposed @ -unbroadcast(summed, x_dot_shape)
             x_dot_right = unbroadcast(x_dot_right, columns_shape)
             x_dot_left = unbroadcast(summed, right_shape)
@@ -439,10 +439,10 @@ def jvp(
         summed = unbroadcast(left_transposed @ x_dot_right, columns_shape_right)
         x_dot_summed = unbroadcast(times(summed, by_sums), full_shape)
         summed = unbroadcast(times(summed, by_gaps), full_shape)
-        difference = unbroadcast(summed, shape)
+        difference = unbroadcast(summed, transposed_shape)
         total = x_dot_term + unbroadcast(x_dot_summed, core_shape)
         total = total + unbroadcast(summed, core_shape)
-        difference -= unbroadcast(x_dot_summed, shape)
+        difference -= unbroadcast(x_dot_summed, transposed_shape)
         product = (total + unbroadcast(difference.mT, core_shape).conj()) @ vh
         summed = unbroadcast(u @ (term + unbroadcast(product, left_shape)), h_shape)
         product = sides.conj().mT @ (unbroadcast(x_dot_left @ vh, h_shape) + summed)
@@ -467,18 +467,19 @@ def jvp(
         )
         negligible_s = negligible(new_s)
         full_shape = np.broadcast_shapes(negligible_s.shape, shares_shape)
-        s_dot_shape = np.broadcast_to(0.0, full_shape)[..., None, :].shape
-        full_shape = np.broadcast_shapes(u.shape, s_dot_shape)
-        s_dot_dtype = (u * np.where(negligible_s, 0, shares)[..., None, :] @ vh).dtype
-        other_s_dot_shape = matmul_shape(full_shape, vh.shape)
-        summed = unbroadcast(as_dtype(matrix_dot, s_dot_dtype), other_s_dot_shape)
-        product = times(unbroadcast(summed @ right, full_shape), conj_u)
-        item = unbroadcast(product, s_dot_shape).real[..., 0, :]
-        item = unbroadcast(np.where(negligible_s, 0, item), shares_shape)[..., None]
+        item_shape = np.broadcast_to(0.0, full_shape)[..., None, :].shape
+        full_shape = np.broadcast_shapes(u.shape, item_shape)
+        product_dtype = (u * np.where(negligible_s, 0, shares)[..., None, :] @ vh).dtype
+        cast = as_dtype(matrix_dot, product_dtype)
+        product = unbroadcast(cast, matmul_shape(full_shape, vh.shape)) @ right
+        summed = unbroadcast(
+            times(unbroadcast(product, full_shape), conj_u), item_shape
+        )
+        chosen = np.where(negligible_s, 0, summed.real[..., 0, :])
+        chosen = np.where(tied, unbroadcast(chosen, shares_shape)[..., None], 0)
         ratio = 1 / np.add.reduce(tied, axis=-2, dtype=shares.dtype)
-        product = times(np.add.reduce(np.where(tied, item, 0), axis=-2), ratio)
-        checked = first_order(unbroadcast(product, s.shape), new_s)
-        s_dot = unless_tied(checked, new_s, singular=True)
+        summed = unbroadcast(times(np.add.reduce(chosen, axis=-2), ratio), s.shape)
+        s_dot = unless_tied(first_order(summed, new_s), new_s, singular=True)
         rank = np.add.reduce(new_s > cutoff * new_s[:1], axis=None)
         product = contract("mn,nk->mk", matrix_dot, x)
         misses = contract("mn,nk->mk", matrix, x) - sides

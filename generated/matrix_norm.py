@@ -297,17 +297,17 @@ def jvp(
                 repeated = np.broadcast_to(
                     0.0, np.broadcast_shapes(mask.shape, shares_shape)
                 )
-                sizes_dot_shape = repeated[..., None, :].shape
-                full_shape = np.broadcast_shapes(u.shape, sizes_dot_shape)
+                item_shape = repeated[..., None, :].shape
+                full_shape = np.broadcast_shapes(u.shape, item_shape)
                 product = (
                     unbroadcast(x_dot, matmul_shape(full_shape, vh.shape))
                     @ vh.conj().mT
                 )
                 product = times(unbroadcast(product, full_shape), u.conj())
-                cast = as_dtype(unbroadcast(product, sizes_dot_shape), sizes.dtype)
-                item = unbroadcast(np.where(mask, 0, cast[..., 0, :]), shares_shape)[
-                    ..., None
+                item = as_dtype(unbroadcast(product, item_shape), sizes.dtype)[
+                    ..., 0, :
                 ]
+                item = unbroadcast(np.where(mask, 0, item), shares_shape)[..., None]
                 product = times(
                     np.add.reduce(np.where(tied, item, 0), axis=-2), 1 / sum_tied
                 )

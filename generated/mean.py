@@ -85,13 +85,13 @@ def vjp(
     keepdims = bool(keepdims)
     a_shape = a.shape
     sum_a = a.sum(axis, dtype=dtype, keepdims=keepdims)
-    g_shape = sum_a.shape
+    sum_a_shape = sum_a.shape
     count = reduced_size(a.shape, axis)
     out = sum_a / count
     out_dtype = out.dtype
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, g_shape, out_dtype)
+        g = _OP.cotangent(g, sum_a_shape, out_dtype)
         ratio = (
             g if axis is None else g.reshape(reduced_shape(a_shape, axis, True))
         ) / count

@@ -68,11 +68,11 @@ def vjp(a: ArrayLike, d: int, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     term /= 2
     shifted = a[..., None] - term
     total = np.add.reduce(gammaln(shifted), axis=-1)
-    g_shape = total.shape
+    total_shape = total.shape
     out = total + d * (d - 1) / 4 * np.log(np.pi).item()
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, g_shape, shifted.dtype)
+        g = _OP.cotangent(g, total_shape, shifted.dtype)
         da = unbroadcast(g * np.add.reduce(digamma(shifted), axis=-1), a_shape)
         return wanted.deliver(da)
 

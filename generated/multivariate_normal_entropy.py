@@ -218,14 +218,15 @@ def jvp(
             cholesky_cov = np.linalg.cholesky(cov)
             ones = np.ones_like(cholesky_cov)
             triangle = tril(ones, 0, overwrite=True)
-            shape = triangle.shape
-            inner_shape = matmul_shape(cholesky_cov.mT.shape, shape)
+            triangle_shape = triangle.shape
+            inner_shape = matmul_shape(cholesky_cov.mT.shape, triangle_shape)
             left_shape = matmul_shape(cov.shape, inner_shape)
-            right = np.broadcast_to(0.0, left_shape).mT.shape
-            both_shape = matmul_shape(cov.shape, right)
+            transposed_shape = np.broadcast_to(0.0, left_shape).mT.shape
+            both_shape = matmul_shape(cov.shape, transposed_shape)
             log_volume_dot_shape = np.broadcast_to(0.0, both_shape).mT.shape
-            full_shape = np.broadcast_shapes(both_shape, log_volume_dot_shape)
-            summed = unbroadcast(cov_dot, full_shape)
+            summed = unbroadcast(
+                cov_dot, np.broadcast_shapes(both_shape, log_volume_dot_shape)
+            )
             ratio = tril(summed, 0) + tril(summed, -1)
             ratio /= 2
             summed = unbroadcast(
@@ -233,14 +234,14 @@ def jvp(
             )
             total = unbroadcast(ratio, both_shape) + summed
             solution = triangular_solve(cholesky_cov, total, "N", True, False)
-            summed = unbroadcast(unbroadcast(solution, right).mT, left_shape)
+            summed = unbroadcast(unbroadcast(solution, transposed_shape).mT, left_shape)
             solution = triangular_solve(cholesky_cov, summed, "N", True, False)
             summed = np.asarray(unbroadcast(solution, inner_shape))
             triangle = tril(summed, 0)
             term = tril(summed, -1, overwrite=True)
-            log_volume_dot_right = triangle + term
-            log_volume_dot_right /= 2
-            summed = unbroadcast(cholesky_cov @ log_volume_dot_right, shape)
+            right = triangle + term
+            right /= 2
+            summed = unbroadcast(cholesky_cov @ right, triangle_shape)
             triangle = tril(summed, 0, overwrite=True)
             diagonal_value = np.diagonal(cholesky_cov)
             log_volume = np.add.reduce(np.log(diagonal_value), axis=None)

@@ -144,11 +144,11 @@ def vjp(
     beyond = value - finite
     beyond_squared = beyond * beyond
     term = beyond_squared * precisions
-    dx_shape = term.shape
+    product_shape = term.shape
     squares = whitened * whitened + term
     squares_shape = squares.shape
     sum_squares = np.add.reduce(squares, axis=-1)
-    dsquares_shape = sum_squares.shape
+    sum_squares_shape = sum_squares.shape
     difference = -0.5 * sum_squares - (
         log_volume + count * np.log(2 * np.pi).item() / 2
     )
@@ -164,12 +164,12 @@ def vjp(
         dmean: Any = None
         dcov: Any = None
         with Quiet():
-            g_reshaped = g.reshape(dsquares_shape)
+            g_reshaped = g.reshape(sum_squares_shape)
             dsquares_reshaped = (g_reshaped * -0.5).reshape(
                 reduced_shape(squares_shape, -1, True)
             )
             dsquares = unbroadcast(dsquares_reshaped, squares_shape)
-            summed = unbroadcast(dsquares, dx_shape)
+            summed = unbroadcast(dsquares, product_shape)
             dwhitened = unbroadcast(dsquares, whitened.shape) * whitened
             dwhitened += dwhitened
             if "x" in wanted or "mean" in wanted:
@@ -456,11 +456,11 @@ def jvp(
             factor = np.linalg.cholesky(cov)
             ones = np.ones_like(factor)
             triangle = tril(ones, 0, overwrite=True)
-            shape = triangle.shape
-            inner_shape = matmul_shape(factor.mT.shape, shape)
+            triangle_shape = triangle.shape
+            inner_shape = matmul_shape(factor.mT.shape, triangle_shape)
             left_shape = matmul_shape(cov.shape, inner_shape)
-            right = np.broadcast_to(0.0, left_shape).mT.shape
-            both_shape = matmul_shape(cov.shape, right)
+            transposed_shape = np.broadcast_to(0.0, left_shape).mT.shape
+            both_shape = matmul_shape(cov.shape, transposed_shape)
             factor_dot_shape = np.broadcast_to(0.0, both_shape).mT.shape
             summed = unbroadcast(
                 cov_dot, np.broadcast_shapes(both_shape, factor_dot_shape)
@@ -469,17 +469,15 @@ def jvp(
             ratio /= 2
             summed = unbroadcast(unbroadcast(ratio, factor_dot_shape).mT, both_shape)
             total = unbroadcast(ratio, both_shape) + summed
-            transposed = unbroadcast(
-                triangular_solve(factor, total, "N", True, False), right
-            ).mT
-            summed = unbroadcast(transposed, left_shape)
+            solution = triangular_solve(factor, total, "N", True, False)
+            summed = unbroadcast(unbroadcast(solution, transposed_shape).mT, left_shape)
             solution = triangular_solve(factor, summed, "N", True, False)
             summed = np.asarray(unbroadcast(solution, inner_shape))
             triangle = tril(summed, 0)
             term = tril(summed, -1, overwrite=True)
-            factor_dot_right = triangle + term
-            factor_dot_right /= 2
-            summed = unbroadcast(factor @ factor_dot_right, shape)
+            right = triangle + term
+            right /= 2
+            summed = unbroadcast(factor @ right, triangle_shape)
             triangle = tril(summed, 0, overwrite=True)
             factor_dot = unbroadcast(triangle, cov.shape)
             whitening = np.linalg.inv(factor)

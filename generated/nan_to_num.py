@@ -160,12 +160,12 @@ def jvp(
     if x.dtype.kind == "c":
         real_x = x.real
         mask = np.isfinite(x.imag)
-        out_dot_dtype = (np.where(mask, ones.imag, 0) * 1j).dtype
+        product_dtype = (np.where(mask, ones.imag, 0) * 1j).dtype
         x_mask = np.isfinite(real_x)
     else:
-        out_dot_dtype = x.dtype
+        product_dtype = x.dtype
         out_dot_mask = np.isfinite(x)
-    cast = as_dtype(x_dot, out_dot_dtype)
+    cast = as_dtype(x_dot, product_dtype)
     if x.dtype.kind == "c":
         product = np.where(mask, as_dtype(cast * -1j, real_x.dtype), 0) * 1j
         out_dot = as_dtype(product, x.dtype)

@@ -250,7 +250,6 @@ def backward(
             dentries = np.sign(entries, out=entries)
             dentries *= dsizes
             np.add(scaled, dentries, out=dentries)
-            dentries = np.asarray(dentries)
         dinput = np.multiply(dentries, share, out=dentries)
     return wanted.deliver(dinput)
 

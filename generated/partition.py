@@ -106,12 +106,12 @@ def jvp(tangents: Any, a: ArrayLike, kth: Any, axis: Any = -1) -> tuple[Array, A
         ordered = sort_by(ones, out, 0)
         reshaped = a.reshape(-1)
         a_shape = a.shape
-        out_dot_dtype = unsort_by(ordered, reshaped, 0).dtype
+        unsorted_dtype = unsort_by(ordered, reshaped, 0).dtype
     else:
         other_ordered = sort_by(ones, out, axis)
         a_shape = other_ordered.shape
-        out_dot_dtype = unsort_by(other_ordered, a, axis).dtype
-    summed = unbroadcast(as_dtype(a_dot, out_dot_dtype), a_shape)
+        unsorted_dtype = unsort_by(other_ordered, a, axis).dtype
+    summed = unbroadcast(as_dtype(a_dot, unsorted_dtype), a_shape)
     if axis is None:
         out_dot_ordered = sort_by(summed.reshape(ordered.shape), reshaped, 0)
         cast = as_dtype(unbroadcast(out_dot_ordered, ordered.shape), out.dtype)

@@ -285,8 +285,8 @@ def jvp(
         by_gaps = np.where(mixed, ratio, -r * r_transposed)
         choice = (r + r_transposed) / np.where(mixed, row + row_transposed, 1)
         by_sums = np.where(mixed, choice, r * r_transposed)
-        shape = np.broadcast_to(0.0, core_shape).mT.shape
-        full_shape = np.broadcast_shapes(core_shape, shape)
+        transposed_shape = np.broadcast_to(0.0, core_shape).mT.shape
+        full_shape = np.broadcast_shapes(core_shape, transposed_shape)
         other_full_shape = np.broadcast_shapes(ratio.shape, full_shape)
         right = np.broadcast_shapes(other_full_shape, other_full_shape)
         columns_shape = matmul_shape(u.shape, right)
@@ -294,9 +294,11 @@ def jvp(
         other_size = full.shape[-1]
         if size > other_size:
             out_dot_shape = matmul_shape(u.shape, core_shape)
-            out_dot_full_shape = np.broadcast_shapes(right_shape, out_dot_shape)
-            other_shape = np.broadcast_shapes(out_dot_full_shape, kept.shape)
-            new_columns_shape: Any = np.broadcast_shapes(columns_shape, other_shape)
+            shape = np.broadcast_shapes(right_shape, out_dot_shape)
+            out_dot_full_shape = np.broadcast_shapes(shape, kept.shape)
+            new_columns_shape: Any = np.broadcast_shapes(
+                columns_shape, out_dot_full_shape
+            )
         else:
             new_columns_shape = columns_shape
         da_shape = matmul_shape(new_columns_shape, vh.shape)
@@ -304,10 +306,8 @@ def jvp(
             out_dot_product = u_times_r
             out_dot_product *= r
             other_out_dot_shape = matmul_shape(core_shape, vh.shape)
-            other_out_dot_full_shape = np.broadcast_shapes(
-                left_shape, other_out_dot_shape
-            )
-            next_out_dot_shape = matmul_shape(u_times_r.shape, other_out_dot_full_shape)
+            other_shape = np.broadcast_shapes(left_shape, other_out_dot_shape)
+            next_out_dot_shape = matmul_shape(u_times_r.shape, other_shape)
             other_da_shape: Any = np.broadcast_shapes(da_shape, next_out_dot_shape)
         else:
             other_da_shape = da_shape
@@ -316,7 +316,7 @@ def jvp(
             out_dot_product = out_dot_product.conj().mT @ unbroadcast(
                 left, next_out_dot_shape
             )
-            summed = unbroadcast(out_dot_product, other_out_dot_full_shape)
+            summed = unbroadcast(out_dot_product, other_shape)
             out_dot_product = -unbroadcast(summed, other_out_dot_shape) @ vh_transposed
             left = unbroadcast(left, da_shape)
             term = unbroadcast(summed, left_shape)
@@ -327,9 +327,9 @@ def jvp(
         out_dot_right = unbroadcast(left @ vh_transposed, new_columns_shape)
         if size > other_size:
             out_dot_product = times(
-                times(unbroadcast(out_dot_right, other_shape), r), r
+                times(unbroadcast(out_dot_right, out_dot_full_shape), r), r
             )
-            summed = unbroadcast(out_dot_product, out_dot_full_shape)
+            summed = unbroadcast(out_dot_product, shape)
             out_dot_product = u_transposed @ -unbroadcast(summed, out_dot_shape)
             out_dot_right = unbroadcast(out_dot_right, columns_shape)
             left = unbroadcast(summed, right_shape)
@@ -342,10 +342,10 @@ def jvp(
         )
         out_dot_summed = unbroadcast(times(summed, by_sums), full_shape)
         summed = unbroadcast(times(summed, by_gaps), full_shape)
-        difference = unbroadcast(summed, shape)
+        difference = unbroadcast(summed, transposed_shape)
         total = out_dot_term + unbroadcast(out_dot_summed, core_shape)
         total = total + unbroadcast(summed, core_shape)
-        difference -= unbroadcast(out_dot_summed, shape)
+        difference -= unbroadcast(out_dot_summed, transposed_shape)
         out_dot_total = unbroadcast(left @ vh, product.shape)
         total = term + unbroadcast((total + difference.mT.conj()) @ vh, left_shape)
         out_dot_total += unbroadcast(u @ total, product.shape)

@@ -109,9 +109,9 @@ def jvp(tangents: Any, p: ArrayLike, x: ArrayLike) -> tuple[Array, Array]:
     p_times_exponents = p * exponents
     factor = polynomial(p_times_exponents, x, 1)
     full_shape = np.broadcast_shapes(out.shape, factor.shape)
-    out_dot_shape = power_sums(np.ones_like(out), x.conj(), len_p, 0).shape
+    sums_shape = power_sums(np.ones_like(out), x.conj(), len_p, 0).shape
     summed = unbroadcast(as_dtype(x_dot, p_times_exponents.dtype), full_shape)
     out_dot = as_dtype(unbroadcast(times(summed, factor), out.shape), p.dtype)
-    polynomial_value = polynomial(unbroadcast(p_dot, out_dot_shape), x, 0)
-    out_dot += unbroadcast(polynomial_value, out.shape)
+    summed = unbroadcast(polynomial(unbroadcast(p_dot, sums_shape), x, 0), out.shape)
+    out_dot += summed
     return out, as_dtype(out_dot, out.dtype)

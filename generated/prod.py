@@ -131,9 +131,9 @@ def jvp(
     out = np.prod(a, axis, dtype=dtype, keepdims=keepdims)
     others = product_of_others(a if dtype is None else as_dtype(a, dtype), axis)
     kept_shape = reduced_shape(a.shape, axis, True)
-    out_dot_dtype = (np.ones_like(out).reshape(kept_shape) * others.conj()).dtype
+    product_dtype = (np.ones_like(out).reshape(kept_shape) * others.conj()).dtype
     full_shape = np.broadcast_shapes(kept_shape, others.shape)
-    summed = unbroadcast(as_dtype(a_dot, out_dot_dtype), full_shape)
-    summed = unbroadcast(times(as_dtype(summed, out_dot_dtype), others), kept_shape)
+    summed = unbroadcast(as_dtype(a_dot, product_dtype), full_shape)
+    summed = unbroadcast(times(as_dtype(summed, product_dtype), others), kept_shape)
     out_dot = as_dtype(as_dtype(summed, out.dtype).reshape(out.shape), out.dtype)
     return out, as_dtype(out_dot, out.dtype)

@@ -201,12 +201,12 @@ def jvp(
         spare = dq * columns
         spare_shape = np.broadcast_shapes(dq.shape, columns.shape)
         padded = with_columns(dq, n)
-        out_dot_shape = np.broadcast_to(0.0, spare_shape).mT.shape
+        transposed_shape = np.broadcast_to(0.0, spare_shape).mT.shape
         new_q = with_columns(q, n)
-        shape = matmul_shape(out_dot_shape, new_q.shape)
-        other_out_dot_shape = matmul_shape(q.shape, shape)
+        out_dot_shape = matmul_shape(transposed_shape, new_q.shape)
+        shape = matmul_shape(q.shape, out_dot_shape)
         dq_part = padded - q @ (spare.conj().mT @ new_q)
-        dq_shape = np.broadcast_shapes(padded.shape, other_out_dot_shape)
+        dq_shape = np.broadcast_shapes(padded.shape, shape)
         r = with_columns(r.mT, n).mT
         dr_transposed = np.matrix_transpose(dr)
         other_padded = with_columns(dr_transposed, n)
@@ -225,46 +225,47 @@ def jvp(
     other_shape = matmul_shape(np.shape(dr_part), r.mT.shape)
     turn = overlap - product
     turn_shape = np.broadcast_shapes(overlap_shape, other_shape)
-    next_shape = np.broadcast_to(0.0, turn_shape).mT.shape
+    other_transposed_shape = np.broadcast_to(0.0, turn_shape).mT.shape
     difference = turn - turn.conj().mT
-    mixing_shape = np.broadcast_shapes(turn_shape, next_shape)
+    mixing_shape = np.broadcast_shapes(turn_shape, other_transposed_shape)
     mixing = tril(difference, 0)
     triangle = tril(difference, -1, overwrite=True)
     mixing += triangle
     mixing /= 2
     if m > n:
         mixing -= overlap
-        next_out_dot_shape = matmul_shape(new_q.shape, mixing_shape)
+        other_out_dot_shape = matmul_shape(new_q.shape, mixing_shape)
         pushed = dq_part + new_q @ mixing
-        pushed_shape = np.broadcast_shapes(dq_shape, next_out_dot_shape)
+        pushed_shape = np.broadcast_shapes(dq_shape, other_out_dot_shape)
     else:
         pushed = new_q @ mixing
         pushed_shape = matmul_shape(new_q.shape, mixing_shape)
     square = with_columns(r, m) if n > m else r
     right = np.broadcast_to(0.0, pushed_shape).mT.shape
-    further_shape = matmul_shape(square.shape, right)
+    next_shape = matmul_shape(square.shape, right)
     solved = triangular_solve(square, pushed.conj().mT, "N", False, False).conj().mT
-    further_out_dot_shape = np.broadcast_to(0.0, further_shape).mT.shape
-    out_dot_shape_5 = matmul_shape(new_q.shape, np.shape(dr_part))
-    out_dot_shape_6 = with_columns(solved, n).shape if n > m else further_out_dot_shape
-    summed = unbroadcast(a_dot, np.broadcast_shapes(out_dot_shape_5, out_dot_shape_6))
-    cast = as_dtype(unbroadcast(summed, out_dot_shape_6), turn.dtype)
+    next_transposed_shape = np.broadcast_to(0.0, next_shape).mT.shape
+    next_out_dot_shape = matmul_shape(new_q.shape, np.shape(dr_part))
+    padded_shape = with_columns(solved, n).shape if n > m else next_transposed_shape
+    summed = unbroadcast(a_dot, np.broadcast_shapes(next_out_dot_shape, padded_shape))
+    cast = as_dtype(unbroadcast(summed, padded_shape), turn.dtype)
     out_dot_cast = as_dtype(
-        unbroadcast(summed, out_dot_shape_5), (new_q @ dr_part).dtype
+        unbroadcast(summed, next_out_dot_shape), (new_q @ dr_part).dtype
     )
     summed = unbroadcast(q_transposed @ out_dot_cast, np.shape(dr_part))
     transposed = (
         unbroadcast(
-            with_columns(cast, further_out_dot_shape[-1]), further_out_dot_shape
+            with_columns(cast, next_transposed_shape[-1]), next_transposed_shape
         )
         if n > m
         else cast
     ).mT
-    conjugate = unbroadcast(transposed, further_shape).conj()
+    conjugate = unbroadcast(transposed, next_shape).conj()
     solution = triangular_solve(square, conjugate, "C", False, False)
-    conjugate = unbroadcast(unbroadcast(solution, right).mT, pushed_shape).conj()
+    out_dot_summed = unbroadcast(unbroadcast(solution, right).mT, pushed_shape)
+    conjugate = out_dot_summed.conj()
     if m > n:
-        out_dot_product = q_transposed @ unbroadcast(conjugate, next_out_dot_shape)
+        out_dot_product = q_transposed @ unbroadcast(conjugate, other_out_dot_shape)
         out_dot_summed = unbroadcast(out_dot_product, mixing_shape)
         cast = as_dtype(unbroadcast(conjugate, dq_shape), a.dtype)
         other_summed = np.asarray(out_dot_summed)
@@ -277,8 +278,10 @@ def jvp(
     out_dot_triangle = tril(other_summed, -1, overwrite=True)
     ratio = triangle + out_dot_triangle
     ratio /= 2
-    conjugate = unbroadcast((-unbroadcast(ratio, next_shape)).mT, turn_shape).conj()
-    total = unbroadcast(ratio, turn_shape) + conjugate
+    out_dot_summed = unbroadcast(
+        (-unbroadcast(ratio, other_transposed_shape)).mT, turn_shape
+    )
+    total = unbroadcast(ratio, turn_shape) + out_dot_summed.conj()
     product = as_dtype(-unbroadcast(total, other_shape), product.dtype) @ r
     out_dot_cast = as_dtype(
         unbroadcast(product, np.shape(dr_part)), np.result_type(dr_part)
@@ -292,14 +295,12 @@ def jvp(
         cast = as_dtype(
             unbroadcast(out_dot_padded, dr_transposed.shape), dr_transposed.dtype
         )
-        product = q.conj().mT @ -unbroadcast(total, other_out_dot_shape)
-        product = unbroadcast(product, shape) @ new_q.conj().mT
+        product = q.conj().mT @ -unbroadcast(total, shape)
+        product = unbroadcast(product, out_dot_shape) @ new_q.conj().mT
+        summed = unbroadcast(unbroadcast(product, transposed_shape).mT, spare_shape)
         padded = with_columns(unbroadcast(total, padded.shape), dq.shape[-1])
         total = unbroadcast(padded, dq.shape)
-        conjugate = unbroadcast(
-            unbroadcast(product, out_dot_shape).mT, spare_shape
-        ).conj()
-        total += unbroadcast(times(conjugate, columns.conj()), dq.shape)
+        total += unbroadcast(times(summed.conj(), columns.conj()), dq.shape)
         out_dot = as_dtype(
             unbroadcast(cast.mT, np.shape(dr)), np.result_type(dr)
         ).copy()

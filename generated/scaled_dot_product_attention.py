@@ -225,14 +225,14 @@ def vjp(
             kept_factor = np.divide(1, 1 - dropout_p).item() if dropout_p < 1 else 0
             kept *= kept_factor
         kept_value = kept @ value
-        g_shape = kept_value.shape
-        g_dtype = kept_value.dtype
+        kept_value_shape = kept_value.shape
+        kept_value_dtype = kept_value.dtype
         out = as_dtype(kept_value, query.dtype)
         key = key.copy("K") if "query" in wanted else key
         value = value.copy("K") if "query" in wanted or "key" in wanted else value
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, g_shape, g_dtype)
+        g = _OP.cotangent(g, kept_value_shape, kept_value_dtype)
         dquery: Any = None
         dkey: Any = None
         dvalue: Any = None
@@ -439,11 +439,15 @@ def jvp(
         if dropout_p != 0:
             new_kept = uniform_draws(weights.shape, rng) >= dropout_p
             out_dot_factor = np.divide(1, 1 - dropout_p).item() if dropout_p < 1 else 0
-        out_dot_shape = weights.mT.shape
+        weights_transposed_shape = weights.mT.shape
         summed = unbroadcast(value_dot, matmul_shape(kept.mT.shape, kept_value.shape))
         out_dot = unbroadcast(kept @ summed, kept_value.shape)
-        summed = unbroadcast(key_dot, matmul_shape(out_dot_shape, query.shape))
-        transposed = unbroadcast(summed @ factor_times_query.mT, out_dot_shape).mT
+        summed = unbroadcast(
+            key_dot, matmul_shape(weights_transposed_shape, query.shape)
+        )
+        transposed = unbroadcast(
+            summed @ factor_times_query.mT, weights_transposed_shape
+        ).mT
         out_dot_total = unbroadcast(transposed, weights.shape)
         summed = unbroadcast(query_dot, matmul_shape(weights.shape, key.shape))
         summed = unbroadcast(times(summed, factor) @ key_transposed, weights.shape)

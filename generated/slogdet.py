@@ -122,8 +122,8 @@ def jvp(tangents: Any, a: ArrayLike) -> tuple[Any, Any]:
         weight_dtype = (product.imag * 1j).dtype
     else:
         weight_dtype = logarithm.dtype
-    out_dot_shape = np.expand_dims(np.broadcast_to(0.0, weight_shape), (-2, -1)).shape
-    summed = unbroadcast(times(a_dot, np.linalg.inv(a).mT), out_dot_shape)
+    expanded_shape = np.expand_dims(np.broadcast_to(0.0, weight_shape), (-2, -1)).shape
+    summed = unbroadcast(times(a_dot, np.linalg.inv(a).mT), expanded_shape)
     reshaped = as_dtype(summed, weight_dtype).reshape(weight_shape)
     if a.dtype.kind == "c":
         cast = as_dtype(as_dtype(reshaped * -1j, logarithm.dtype) * 1j, a.dtype)

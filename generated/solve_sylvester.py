@@ -125,8 +125,8 @@ def jvp(tangents: Any, a: ArrayLike, b: ArrayLike, q: ArrayLike) -> tuple[Array,
     _OP.check_shapes(a.shape, b.shape, q.shape)
     a_dot, b_dot, q_dot = _OP.tangents(tangents, (a, b, q))
     out = solve_sylvester(a, b, q)
-    out_dot_shape = out.mT.shape
-    product = out @ unbroadcast(-b_dot, matmul_shape(out_dot_shape, out.shape))
-    term = unbroadcast(-a_dot, matmul_shape(out.shape, out_dot_shape)) @ out
+    out_transposed_shape = out.mT.shape
+    product = out @ unbroadcast(-b_dot, matmul_shape(out_transposed_shape, out.shape))
+    term = unbroadcast(-a_dot, matmul_shape(out.shape, out_transposed_shape)) @ out
     out_dot = solve_sylvester(a, b, q_dot + product + term)
     return out, as_dtype(out_dot, out.dtype)

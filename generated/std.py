@@ -111,20 +111,20 @@ def vjp(
         raise ValueError("std: needs ddof == 0 or correction == 0")
     a_is_complex = a.dtype.kind == "c"
     sum_a = np.add.reduce(a, axis, dtype=dtype, keepdims=True)
-    da_shape = sum_a.shape
+    sum_a_shape = sum_a.shape
     count = reduced_size(a.shape, axis)
     centred = a - sum_a / count
     freedom = np.maximum(count - ddof - correction, 0).item()
     terms = (centred * centred.conj()).real
     total = terms.sum(axis, dtype=dtype, keepdims=keepdims)
-    g_shape = total.shape
+    total_shape = total.shape
     variance = total / freedom
     spread = np.sqrt(variance.real)
     out = spread if dtype is None else as_dtype(spread, dtype)
     out_dtype = out.dtype
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, g_shape, out_dtype)
+        g = _OP.cotangent(g, total_shape, out_dtype)
         with Quiet():
             root = np.sqrt(freedom).item()
             ratio = np.add.reduce(centred, axis, dtype=dtype, keepdims=True) / count
@@ -136,7 +136,7 @@ def vjp(
             else:
                 length = euclidean_norm(deviations.real, axis, keepdims=True)
             deviations /= np.where(length == 0, 1, length)
-            da = deviations * (g.reshape(da_shape).real / root)
+            da = deviations * (g.reshape(sum_a_shape).real / root)
         return wanted.deliver(da)
 
     return out, pullback

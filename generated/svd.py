@@ -368,9 +368,9 @@ def jvp(
             )
             negligible_out = negligible(out)
             full_shape = np.broadcast_shapes(negligible_out.shape, shares_shape)
-            out_dot_shape = np.broadcast_to(0.0, full_shape)[..., None, :].shape
+            item_shape = np.broadcast_to(0.0, full_shape)[..., None, :].shape
             product = new_u * np.where(negligible_out, 0, shares)[..., None, :]
-            full_shape = np.broadcast_shapes(new_u.shape, out_dot_shape)
+            full_shape = np.broadcast_shapes(new_u.shape, item_shape)
             da_shape_part: Any = matmul_shape(full_shape, new_vh.shape)
             da_dtype = product.dtype
             condition: Any = None
@@ -389,11 +389,11 @@ def jvp(
                 spare = item * u_columns
                 spare_shape = np.broadcast_shapes(item.shape, u_columns.shape)
                 padded = with_columns(item, n)
-                shape = np.broadcast_to(0.0, spare_shape).mT.shape
-                other_out_dot_shape = matmul_shape(shape, padded.shape)
-                other_shape = matmul_shape(item.shape, other_out_dot_shape)
+                transposed_shape = np.broadcast_to(0.0, spare_shape).mT.shape
+                out_dot_shape = matmul_shape(transposed_shape, padded.shape)
+                shape = matmul_shape(item.shape, out_dot_shape)
                 du = padded - item @ (spare.conj().mT @ padded)
-                du_shape = np.broadcast_shapes(padded.shape, other_shape)
+                du_shape = np.broadcast_shapes(padded.shape, shape)
                 du_dtype = item.dtype
             else:
                 du = item
@@ -406,11 +406,11 @@ def jvp(
                 spare = v * v_columns
                 new_spare_shape = np.broadcast_shapes(v.shape, v_columns.shape)
                 new_v = with_columns(v, m)
-                next_out_dot_shape = np.broadcast_to(0.0, new_spare_shape).mT.shape
-                next_shape = matmul_shape(next_out_dot_shape, new_v.shape)
-                further_out_dot_shape = matmul_shape(v.shape, next_shape)
+                other_transposed_shape = np.broadcast_to(0.0, new_spare_shape).mT.shape
+                other_out_dot_shape = matmul_shape(other_transposed_shape, new_v.shape)
+                other_shape = matmul_shape(v.shape, other_out_dot_shape)
                 dv = new_v - v @ (spare.conj().mT @ new_v)
-                dv_shape = np.broadcast_shapes(new_v.shape, further_out_dot_shape)
+                dv_shape = np.broadcast_shapes(new_v.shape, other_shape)
                 dv_dtype = third_out.dtype
             else:
                 dv = v
@@ -420,9 +420,9 @@ def jvp(
             left = padded.conj().mT @ du
             left_shape = matmul_shape(padded.mT.shape, du_shape)
             v_transposed = new_v.conj().mT
-            right_shape_left = new_v.mT.shape
+            v_transposed_shape = new_v.mT.shape
             right = v_transposed @ dv
-            right_shape = matmul_shape(right_shape_left, dv_shape)
+            right_shape = matmul_shape(v_transposed_shape, dv_shape)
             total = left + right
             total_shape = np.broadcast_shapes(left_shape, right_shape)
             difference = left - right
@@ -431,7 +431,7 @@ def jvp(
                 chosen = np.where(first, padded if n > m else new_v, 0)
                 pivots = np.add.reduce(chosen, axis=-2, keepdims=True)
                 items: Any = (denoised(total),)
-                further_shape = einsum_shape("...ii->...i", *items)
+                next_out_dot_shape = einsum_shape("...ii->...i", *items)
                 torque = contract("...ii->...i", *items).imag[..., None, :]
                 pivots_transposed = pivots.conj().mT
                 other_product = pivots_transposed * 1j
@@ -447,7 +447,7 @@ def jvp(
                 else:
                     difference = difference + pin
                     difference_dtype = new_total.dtype
-                out_dot_shape_5 = np.broadcast_to(0.0, further_shape)[
+                other_item_shape = np.broadcast_to(0.0, next_out_dot_shape)[
                     ..., None, :
                 ].shape
                 total_dtype = new_total.dtype
@@ -456,9 +456,9 @@ def jvp(
                 new_total_shape = total_shape
                 total_dtype = total.dtype
                 difference_dtype = total.dtype
-            out_dot_shape_6 = np.broadcast_to(0.0, new_total_shape).mT.shape
+            next_transposed_shape = np.broadcast_to(0.0, new_total_shape).mT.shape
             together = new_total - new_total.conj().mT
-            together_shape = np.broadcast_shapes(new_total_shape, out_dot_shape_6)
+            together_shape = np.broadcast_shapes(new_total_shape, next_transposed_shape)
             together /= 2
             against = difference - difference.conj().mT
             against /= 2
@@ -477,32 +477,30 @@ def jvp(
             new_mixing = mixing + against_ratio
             mixing_shape = np.broadcast_shapes(mixing.shape, against_ratio.shape)
             u_mixing = padded @ new_mixing
-            shape_5 = matmul_shape(padded.shape, mixing_shape)
+            next_shape = matmul_shape(padded.shape, mixing_shape)
             u_times_ds_part = padded * ds_part
             out_dot_full_shape = np.broadcast_shapes(padded.shape, row.shape)
             columns = u_mixing + u_times_ds_part
-            columns_shape = np.broadcast_shapes(shape_5, out_dot_full_shape)
+            columns_shape = np.broadcast_shapes(next_shape, out_dot_full_shape)
             if m > n:
-                out_dot_shape_7 = matmul_shape(padded.shape, left_shape)
+                further_out_dot_shape = matmul_shape(padded.shape, left_shape)
                 other_ratio = over_sizes(du - padded @ left, row, idle)
                 columns = columns + other_ratio
                 new_columns_shape = np.broadcast_shapes(
                     columns_shape, other_ratio.shape
                 )
-                other_full_shape = np.broadcast_shapes(du_shape, out_dot_shape_7)
+                other_full_shape = np.broadcast_shapes(du_shape, further_out_dot_shape)
             else:
                 new_columns_shape = columns_shape
             da = columns @ v_transposed
-            da_shape = matmul_shape(new_columns_shape, right_shape_left)
+            da_shape = matmul_shape(new_columns_shape, v_transposed_shape)
             if n > m:
-                out_dot_shape_8 = matmul_shape(new_v.shape, right_shape)
+                further_shape = matmul_shape(new_v.shape, right_shape)
                 next_ratio = over_sizes(dv - new_v @ right, row, idle)
-                out_dot_shape_9 = next_ratio.mT.shape
-                shape_6 = matmul_shape(padded.shape, out_dot_shape_9)
-                da_shape_part = np.broadcast_shapes(da_shape, shape_6)
-                other_out_dot_full_shape = np.broadcast_shapes(
-                    dv_shape, out_dot_shape_8
-                )
+                further_transposed_shape = next_ratio.mT.shape
+                shape_5 = matmul_shape(padded.shape, further_transposed_shape)
+                da_shape_part = np.broadcast_shapes(da_shape, shape_5)
+                other_out_dot_full_shape = np.broadcast_shapes(dv_shape, further_shape)
                 u_product = padded @ next_ratio.conj().mT
                 da_dtype = da.dtype
             else:
@@ -516,7 +514,7 @@ def jvp(
             cast = as_dtype(
                 unbroadcast(summed @ new_vh.conj().mT, full_shape), product.dtype
             )
-            real_value = unbroadcast(times(cast, new_u.conj()), out_dot_shape).real
+            real_value = unbroadcast(times(cast, new_u.conj()), item_shape).real
             chosen = np.where(negligible_out, 0, real_value[..., 0, :])
             tied = ties(out)
             chosen = np.where(tied, unbroadcast(chosen, shares_shape)[..., None], 0)
@@ -529,10 +527,10 @@ def jvp(
             summed = as_dtype(unless_tied(summed, new_s, singular=True), da.dtype)
             if a.shape[-1] > a.shape[-2]:
                 product = padded.conj().mT @ as_dtype(
-                    unbroadcast(summed, shape_6), u_product.dtype
+                    unbroadcast(summed, shape_5), u_product.dtype
                 )
                 transposed = as_dtype(
-                    unbroadcast(product, out_dot_shape_9), next_ratio.dtype
+                    unbroadcast(product, further_transposed_shape), next_ratio.dtype
                 ).mT
                 conjugate = unbroadcast(transposed, next_ratio.shape).conj()
                 out_dot_ratio = over_sizes(conjugate, row.conj(), conjugate == 0)
@@ -540,7 +538,7 @@ def jvp(
                     unbroadcast(out_dot_ratio, other_out_dot_full_shape),
                     third_out.dtype,
                 )
-                product = new_v.conj().mT @ -unbroadcast(cast, out_dot_shape_8)
+                product = new_v.conj().mT @ -unbroadcast(cast, further_shape)
                 summed = unbroadcast(summed, da_shape)
                 term = unbroadcast(cast, dv_shape)
                 out_dot_term = unbroadcast(product, right_shape)
@@ -561,7 +559,8 @@ def jvp(
                 summed = unbroadcast(summed, columns_shape)
                 out_dot_summed = unbroadcast(cast, du_shape)
                 other_term = unbroadcast(
-                    padded.conj().mT @ -unbroadcast(cast, out_dot_shape_7), left_shape
+                    padded.conj().mT @ -unbroadcast(cast, further_out_dot_shape),
+                    left_shape,
                 )
             else:
                 out_dot_summed = np.zeros(du_shape, du_dtype)
@@ -570,7 +569,9 @@ def jvp(
             cast = as_dtype(
                 unbroadcast(summed, out_dot_full_shape), u_times_ds_part.dtype
             )
-            summed = unbroadcast(conj_u.mT @ unbroadcast(summed, shape_5), mixing_shape)
+            summed = unbroadcast(
+                conj_u.mT @ unbroadcast(summed, next_shape), mixing_shape
+            )
             out_dot_cast = as_dtype(summed, new_mixing.dtype)
             other_cast = as_dtype(unbroadcast(out_dot_cast, mixing.shape), mixing.dtype)
             out_dot_cast = as_dtype(
@@ -585,15 +586,15 @@ def jvp(
             )
             cast = as_dtype(unbroadcast(times(cast, conj_u), row_shape), new_s.dtype)
             out_dot_ratio = as_dtype(summed, difference_dtype) / 2
-            conjugate = unbroadcast(
-                (-unbroadcast(out_dot_ratio, out_dot_shape_6)).mT, new_total_shape
-            ).conj()
-            out_dot_total = unbroadcast(out_dot_ratio, new_total_shape) + conjugate
+            summed = unbroadcast(
+                (-unbroadcast(out_dot_ratio, next_transposed_shape)).mT, new_total_shape
+            )
+            out_dot_total = unbroadcast(out_dot_ratio, new_total_shape) + summed.conj()
             out_dot_ratio = as_dtype(other_summed, total_dtype) / 2
-            conjugate = unbroadcast(
-                (-unbroadcast(out_dot_ratio, out_dot_shape_6)).mT, new_total_shape
-            ).conj()
-            other_total = unbroadcast(out_dot_ratio, new_total_shape) + conjugate
+            summed = unbroadcast(
+                (-unbroadcast(out_dot_ratio, next_transposed_shape)).mT, new_total_shape
+            )
+            other_total = unbroadcast(out_dot_ratio, new_total_shape) + summed.conj()
             if a.dtype.kind == "c":
                 if a.shape[-1] > a.shape[-2]:
                     out_dot_cast = as_dtype(
@@ -616,10 +617,11 @@ def jvp(
                     times(factor, other_product.conj()), ratio.shape
                 ).real
                 ratio = over_sizes(real_value, real_pivots, real_value == 0)
-                factor = unbroadcast(ratio, out_dot_shape_5)[..., 0, :]
+                factor = unbroadcast(ratio, other_item_shape)[..., 0, :]
                 out_dot_product: Any = factor * 1j if total.dtype.kind == "c" else 0
                 other_cast = as_dtype(
-                    unbroadcast(np.asarray(out_dot_product), further_shape), total.dtype
+                    unbroadcast(np.asarray(out_dot_product), next_out_dot_shape),
+                    total.dtype,
                 )
                 conjugate = einsum_onto(
                     "...i->...ii", total_shape, other_cast.conj()
@@ -648,31 +650,29 @@ def jvp(
             out_dot_total = out_dot_summed + unbroadcast(product, du_shape)
             out_dot_item = cast[..., 0, :]
             if n_condition:
-                product = third_out @ -unbroadcast(
-                    other_out_dot_total, further_out_dot_shape
+                product = third_out @ -unbroadcast(other_out_dot_total, other_shape)
+                product = unbroadcast(product, other_out_dot_shape) @ new_v.conj().mT
+                summed = unbroadcast(
+                    unbroadcast(product, other_transposed_shape).mT, new_spare_shape
                 )
-                product = unbroadcast(product, next_shape) @ new_v.conj().mT
                 out_dot_padded = with_columns(
                     unbroadcast(other_out_dot_total, new_v.shape), v.shape[-1]
                 )
-                conjugate = unbroadcast(
-                    unbroadcast(product, next_out_dot_shape).mT, new_spare_shape
-                ).conj()
                 other_out_dot_total = unbroadcast(
-                    times(conjugate, v_columns.conj()), v.shape
+                    times(summed.conj(), v_columns.conj()), v.shape
                 )
                 other_out_dot_total += unbroadcast(out_dot_padded, v.shape)
             if condition:
-                product = item.conj().mT @ -unbroadcast(out_dot_total, other_shape)
-                product = unbroadcast(product, other_out_dot_shape) @ padded.conj().mT
+                product = item.conj().mT @ -unbroadcast(out_dot_total, shape)
+                product = unbroadcast(product, out_dot_shape) @ padded.conj().mT
+                summed = unbroadcast(
+                    unbroadcast(product, transposed_shape).mT, spare_shape
+                )
                 out_dot_padded = with_columns(
                     unbroadcast(out_dot_total, padded.shape), item.shape[-1]
                 )
-                conjugate = unbroadcast(
-                    unbroadcast(product, shape).mT, spare_shape
-                ).conj()
                 out_dot_total = unbroadcast(
-                    times(conjugate, u_columns.conj()), item.shape
+                    times(summed.conj(), u_columns.conj()), item.shape
                 )
                 out_dot_total += unbroadcast(out_dot_padded, item.shape)
             conjugate = unbroadcast(other_out_dot_total.mT, third_out.shape).conj()

@@ -122,11 +122,11 @@ def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
         )
         negligible_out = negligible(out)
         full_shape = np.broadcast_shapes(negligible_out.shape, shares_shape)
-        out_dot_shape = np.broadcast_to(0.0, full_shape)[..., None, :].shape
-        full_shape = np.broadcast_shapes(u.shape, out_dot_shape)
+        item_shape = np.broadcast_to(0.0, full_shape)[..., None, :].shape
+        full_shape = np.broadcast_shapes(u.shape, item_shape)
         product = unbroadcast(x_dot, matmul_shape(full_shape, vh.shape)) @ vh.conj().mT
         product = times(unbroadcast(product, full_shape), u.conj())
-        item = as_dtype(unbroadcast(product, out_dot_shape), out.dtype)[..., 0, :]
+        item = as_dtype(unbroadcast(product, item_shape), out.dtype)[..., 0, :]
         item = unbroadcast(np.where(negligible_out, 0, item), shares_shape)[..., None]
         product = times(np.add.reduce(np.where(tied, item, 0), axis=-2), 1 / sum_tied)
         checked = first_order(unbroadcast(product, out.shape), out)

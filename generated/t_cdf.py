@@ -96,12 +96,12 @@ def vjp(
     nu = np.where(df > 0, np.where(np.isinf(df), 1e25, df), np.nan)
     z = (x - loc) / np.where(scale > 0, scale, np.nan)
     out = np.asarray(log_stdtr(nu, z))
-    g_shape = out.shape
+    stdtr_shape = out.shape
     np.exp(out, out=out)
     scale = scale.copy("K")
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, g_shape, scale.dtype)
+        g = _OP.cotangent(g, stdtr_shape, scale.dtype)
         dx: Any = None
         dloc: Any = None
         dscale: Any = None

@@ -107,12 +107,12 @@ def vjp(
     freedom = np.maximum(count - ddof - correction, 0).item()
     terms = (centred * centred.conj()).real
     total = terms.sum(axis, dtype=dtype, keepdims=keepdims)
-    g_shape = total.shape
+    total_shape = total.shape
     out = total / freedom
     out_dtype = out.dtype
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, g_shape, out_dtype)
+        g = _OP.cotangent(g, total_shape, out_dtype)
         scale = g.reshape(reduced_shape(centred.shape, axis, True)).real * 2 / freedom
         ratio = np.add.reduce(centred, axis, dtype=dtype, keepdims=True) / count
         da = scale * (centred - ratio)

@@ -119,6 +119,14 @@ class Op:
 
     def tangents(self, given: Any, inputs: tuple[Any, ...]) -> tuple[Array, ...]:
         """A tangent like each input. They are passed as gradients are, with None for zeros."""
+        each = (given,) if len(inputs) == 1 and not self._always_tuple else given
+        if type(each) is tuple and len(each) == len(inputs) and not self._optional:
+            for tangent, x in zip(each, inputs, strict=True):
+                is_array = type(tangent) is type(x) is ndarray
+                if not is_array or tangent.dtype is not x.dtype or tangent.shape != x.shape:
+                    break
+            else:
+                return each
         pairs = list(zip(self._names(len(inputs)), inputs, strict=True))
         left_out = [
             name
