@@ -57,19 +57,26 @@ def _grown(x: Any, factor: int, axes: slice, is_matrix: bool) -> Any:
     return tiled * _RNG.uniform(0.999, 1, tiled.shape) if x.dtype.kind == "f" else tiled
 
 
-def _enlargements(call: Call) -> Iterator[Call]:
-    """With every axis longer, or else only the first."""
+def _enlarged(call: Call, axes: slice, entries: int) -> Call:
     largest = max(leaves(call.inputs), key=np.size)
+    count = sum(size > 1 for size in largest.shape[axes])
+    if not count:
+        raise ValueError("it has no axis to lengthen")
+    factor = max(round((entries / largest.size) ** (1 / count)), 1)
     is_matrix = "linalg" in call.rule.declaration.origin
-    # These take quadratic time.
-    entries = _LARGE // 32 if "signal" in call.rule.declaration.origin else _LARGE
-    for axes in (slice(None), slice(1)):
-        count = sum(size > 1 for size in largest.shape[axes])
-        factor = round((entries / largest.size) ** (1 / count)) if count else 1
-        grow = partial(_grown, factor=factor, axes=axes, is_matrix=is_matrix)
-        fixed = {x: grow(y) for x, y in call.arguments.items() if isinstance(y, np.ndarray)}
-        grown = Call(call.rule, {**call.converted(grow).arguments, **fixed})
-        yield from [grown] * (factor > 1)
+    grow = partial(_grown, factor=factor, axes=axes, is_matrix=is_matrix)
+    fixed = {x: grow(y) for x, y in call.arguments.items() if isinstance(y, np.ndarray)}
+    return Call(call.rule, {**call.converted(grow).arguments, **fixed})
+
+
+def _large(call: Call, axes: slice) -> Call:
+    """Grown until its inputs or its output are large, or it is slow."""
+    for entries in (_LARGE // 4**steps for steps in (4, 3, 2, 1, 0)):
+        grown, start = _enlarged(call, axes, entries), time.process_time()
+        out = grown.run("forward")
+        if max(map(np.size, leaves(out))) >= _LARGE or time.process_time() - start > 0.003:
+            break
+    return grown
 
 
 def _usualness(call: Call) -> tuple[int, ...]:
@@ -80,25 +87,14 @@ def _usualness(call: Call) -> tuple[int, ...]:
     return options, abs(long_axes - 2), len({x.shape for x in inputs})
 
 
-def _is_moderate(call: Call) -> bool:
-    """Whether the output is not far larger than the inputs, as that of an outer product is."""
-    if not call.rule.formulas.output_shape and len(call.slots) == 1:
-        return True
-    doubled = call.converted(partial(_grown, factor=4, axes=slice(None), is_matrix=False))
-    with suppress(ValueError, IndexError):
-        before, after = (max(map(np.size, leaves(x.run("forward")))) for x in (call, doubled))
-        growth = max(map(np.size, leaves(doubled.inputs))) / max(map(np.size, leaves(call.inputs)))
-        return bool(after <= 4 * growth * before)
-    return True
-
-
 def ratios(calls: list[Call]) -> tuple[float, float]:
     """On a small call and on a large one. NaN if none can be enlarged."""
     calls = sorted(calls, key=_usualness)
-    for call in filter(_is_moderate, calls):
-        for large in _enlargements(call):
-            with suppress(ValueError, IndexError, MemoryError):
-                return ratio(call), ratio(large)
+    for call in calls:
+        for axes in (slice(None), slice(1)):
+            with suppress(ValueError, IndexError):
+                large = ratio(_large(call, axes))
+                return ratio(call), large
     return ratio(calls[0]) if calls else np.nan, np.nan
 
 
