@@ -30,7 +30,7 @@ Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 2 
 every value of UPLO.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
-arithmetic, on some branches. Accurate in float32 and float64.
+arithmetic, on every branch. Accurate in float32 and float64.
 """
 
 from __future__ import annotations

@@ -115,14 +115,5 @@ def jvp(
     _OP.check_shapes(x.shape)
     (x_dot,) = _OP.tangents(tangents, (x,))
     out = np.trace(x, offset=offset, axis1=-2, axis2=-1, dtype=dtype)
-    diagonal = on_diagonal(x.shape, offset, -2, -1)
-    expanded_shape = np.expand_dims(out, (-2, -1)).shape
-    chosen_dtype = np.where(
-        diagonal, np.expand_dims(np.ones_like(out), (-2, -1)), 0
-    ).dtype
-    full_shape = np.broadcast_shapes(diagonal.shape, expanded_shape)
-    summed = unbroadcast(as_dtype(x_dot, chosen_dtype), full_shape)
-    chosen = np.where(diagonal, as_dtype(summed, chosen_dtype), 0)
-    cast = as_dtype(unbroadcast(chosen, expanded_shape), out.dtype)
-    out_dot = as_dtype(cast.reshape(out.shape), out.dtype)
+    out_dot = np.trace(x_dot, offset=offset, axis1=-2, axis2=-1, dtype=dtype)
     return out, as_dtype(out_dot, out.dtype)

@@ -22,8 +22,8 @@ Outputs: sign, logabsdet.
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 2 to 4.
 Points where the definition switches branch are only sampled.
 
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+As printed here: forward, vjp and jvp checked symbolically; backward tested in float64,
+on every branch. Accurate in float32 and float64.
 """
 
 from __future__ import annotations

@@ -134,13 +134,5 @@ def jvp(
         dtype = as_float_dtype("dtype", dtype)
     (a_dot,) = _OP.tangents(tangents, (a,))
     out = np.trace(a, offset=offset, axis1=axis1, axis2=axis2, dtype=dtype)
-    diagonal = on_diagonal(a.shape, offset, axis1, axis2)
-    axis = (axis1, axis2)
-    expanded_shape = np.expand_dims(out, axis).shape
-    chosen_dtype = np.where(diagonal, np.expand_dims(np.ones_like(out), axis), 0).dtype
-    full_shape = np.broadcast_shapes(diagonal.shape, expanded_shape)
-    summed = unbroadcast(as_dtype(a_dot, chosen_dtype), full_shape)
-    chosen = np.where(diagonal, as_dtype(summed, chosen_dtype), 0)
-    cast = as_dtype(unbroadcast(chosen, expanded_shape), out.dtype)
-    out_dot = as_dtype(cast.reshape(out.shape), out.dtype)
+    out_dot = np.trace(a_dot, offset=offset, axis1=axis1, axis2=axis2, dtype=dtype)
     return out, as_dtype(out_dot, out.dtype)

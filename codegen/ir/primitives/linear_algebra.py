@@ -47,6 +47,7 @@ _new(
     "trace",
     "a, offset=0, axis1=0, axis2=1, dtype=None",
     infer=rules.computed(rules.summed, rules.traced),
+    linear=True,
     discards=_SKIPS,
 )
 _new(".products", "on_diagonal", "sizes, offset, axis1, axis2")
