@@ -42,7 +42,10 @@ class Wrapped:
             self.name, self.always_tuple = namespace["_NAME"], isinstance(wrt, tuple)
             self.inputs = [*wrt] if self.always_tuple else [wrt]
         else:
-            raise TypeError(f"expected a module that vjpgen wrote, not {module!r}")
+            raise TypeError(
+                f"expected a module that vjpgen wrote, not {module!r}; a compiled file needs vjp, "
+                "and one from an earlier version must be compiled again"
+            )
         self.signature = inspect.signature(namespace["forward"])
         if inside := [name for name in self.inputs if name not in self.signature.parameters]:
             raise TypeError(
