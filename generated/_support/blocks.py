@@ -121,12 +121,13 @@ class Blocks:
         self.arguments = {k: convert(x) if isinstance(x, np.ndarray) else x for k, x in given}
         self.lead = np.broadcast_to(0, self.shape)
 
-    def vjp_of_each(self, vjp: Callable[..., Any], wanted: Wanted) -> tuple[Array, Pullback]:
+    def vjp_of_each(
+        self, vjp: Callable[..., tuple[Array, Pullback]], wanted: Wanted
+    ) -> tuple[Array, Pullback]:
         """The output, and a pullback that keeps those of the blocks."""
         pullbacks = []
 
         def forward(**arguments: Any) -> Array:
-            out: Array
             out, pullback = vjp(**arguments, wrt=wanted.names)
             pullbacks.append(pullback)
             return out
