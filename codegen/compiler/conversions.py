@@ -16,7 +16,7 @@ from .argument_types import TABLE, shape_of, type_of
 from .declared import is_declared, take_declared
 from .intake import Intake
 from .labels import column_reads, is_blind_to_labels, meet
-from .meetings import Meetings, place_of
+from .meetings import Meetings, place_of, spelt_without_labels
 from .requests import Request
 from .roles import Role, ambiguous_parameters
 from .signatures import kind_of
@@ -28,8 +28,7 @@ def _spelt(function: Callable[..., Any], label: str, *more: Any, **options: bool
 
 
 def _without_labels(name: str, count: int) -> str:
-    values = "".join(f", _{i}" for i in range(count))
-    return f"without_labels({name!r}{values})" + "[0]" * (count == 1)
+    return spelt_without_labels(name, count) + "[0]" * (count == 1)
 
 
 def _given_types(request: Request, graph: Block) -> list[Type]:
@@ -182,5 +181,12 @@ def plan_intake(request: Request, graph: Block, roles: dict[str, Role]) -> Intak
         may_make_foreign(op) or getattr(op, "display", None) is ast.List for op in operations
     )
     if any(x.may_be(Is.CONTAINER | Is.FOREIGN) for x in intake.taken) or any(makes_others):
-        intake.graph = planner.meetings().guarded(not request.takes_complex)
+        met = planner.meetings()
+        # What the function selects from a table is converted where a gradient meets it.
+        operands = met.foreign_operands() if any(x.keys == TABLE for x in intake.taken) else []
+        at_top = {*graph.params, *(x for node in graph.nodes for x in node.results)}
+        is_data = at_top.issuperset(operands) and not met.is_active(operands)
+        if operands and is_data and is_blind_to_labels(met, operands, alone=True):
+            met.unlabelled, intake.has_tables = operands, Const(True)
+        intake.graph = met.guarded(not request.takes_complex)
     return intake

@@ -25,6 +25,10 @@ def place_of(position: Position | None) -> str:
     return f" ({PurePath(position.file).name}:{position.line})" if position else ""
 
 
+def spelt_without_labels(name: str, count: int) -> str:
+    return f"without_labels({name!r}{''.join(f', _{i}' for i in range(count))})"
+
+
 def takes_sparse(op: Operation) -> bool:
     """Whether it comes down to a matrix product."""
     if isinstance(op, Primitive) and not isinstance(op, External):
@@ -57,6 +61,9 @@ class Meetings(Types):
         super().__init__(may_be_complex=True)
         self.graph, self._active = graph, descendants(graph, inputs, data_of)
         self._foreign: dict[Apply, list[Atom]] = {}
+        self.unlabelled: list[
+            Atom
+        ] = []  # operands that are to lose their labels where they are met
         self._lists: dict[Apply, list[Atom]] = {}  # operands whose `+` or `*` is not NumPy's
         for param, known in zip(graph.params, given, strict=True):
             self.declare(param, known)
@@ -74,6 +81,13 @@ class Meetings(Types):
             found = self.of_call(node.op, [_plain(self[arg]) for arg in node.args])
             for result, known in zip(node.results, found, strict=True):
                 self.declare(result, _plain(known))
+
+    def foreign_operands(self) -> list[Atom]:
+        """In the order in which a gradient meets them."""
+        return list(dict.fromkeys(x for args in self._foreign.values() for x in args))
+
+    def is_active(self, values: Iterable[Atom]) -> bool:
+        return not self._active.isdisjoint(values)
 
     def first_met(self, param: Var) -> Apply | None:
         """The first step that may get this param, or a part of it, as the object that it is."""
@@ -96,6 +110,12 @@ class Meetings(Types):
             if value not in plain and not (sparse and self[value].keys == types.SPARSE):
                 name = f"{place}: {getattr(value, 'name', '') or 'an operand'}"
                 plain[value] = result = Var()
+                if value in self.unlabelled:  # its labels must be those of the earlier ones
+                    met = self.unlabelled[self.unlabelled.index(value) :: -1]
+                    op = External(
+                        template=spelt_without_labels(place, len(met)) + "[0]", noun="operand"
+                    )
+                    yield Apply(op, tuple(met), (value := Var(),), node.position)
                 yield Apply(_requirement(name, sparse, is_real), (value,), (result,), node.position)
         yield replace(node, args=tuple(plain.get(x, x) for x in node.args))
 

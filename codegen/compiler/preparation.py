@@ -1,6 +1,7 @@
 """The changes to a function's graph that come before any derivative is taken."""
 
 from ..ir.graph import Block, Var
+from ..transforms.hoisting import with_hoisted_views
 from ..transforms.kinked_runs import with_smooth_runs
 from ..transforms.matrix_functions import with_matrix_functions
 from ..transforms.parts import with_paths
@@ -15,4 +16,4 @@ def prepared(request: Request, twice: bool = False) -> Block:
         return [graph.params[i] for i in places]
 
     graph = with_matrix_functions(request.reading.graph, inputs(request.reading.graph))
-    return with_paths(with_smooth_runs(graph, inputs(graph), twice))
+    return with_paths(with_hoisted_views(with_smooth_runs(graph, inputs(graph), twice)))

@@ -406,7 +406,17 @@ def by_entry(dtype: Callable[[DType], DType] = lambda x: x, is_operator: bool = 
         found = dtype(types.promoted(given))
         shape = shapes.broadcast(map(operand_shape, given))
         if not all(x.may_be(Is.NUMBER) for x in given):
-            return numeric(found, shape)
+            result = numeric(found, shape)
+            # Python's complex takes a float64 on its right for one of its own numbers.
+            stays = (
+                is_operator
+                and not call.weak
+                and given[0].may_be(Is.NUMBER)
+                and not given[0].is_real
+            )
+            return result._replace(
+                kind=result.kind | Is.NUMBER * (stays and result.may_be(Is.SCALAR))
+            )
         is_python = all(types.entries(x).is_python for x in given)
         if is_operator or call.weak:
             found = found._replace(precision=frozenset()) if is_python else found

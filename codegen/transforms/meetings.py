@@ -5,6 +5,7 @@ from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from ..ir.external import External
+from ..ir.flows import descendants
 from ..ir.graph import (
     UNASSIGNED,
     Apply,
@@ -140,6 +141,7 @@ class Meetings:
         self.found: dict[Var, set[Place]] = {}
         if self._shared:
             self._layout = Layout(graph)
+            self._absent = descendants(graph, [UNASSIGNED, Const(None)], lambda _: ())
             self._follow(graph.nodes)
 
     def _follow(self, nodes: Sequence[Node]) -> None:
@@ -155,8 +157,7 @@ class Meetings:
                 for result, *arms in zip(
                     node.results, node.then.results, node.orelse.results, strict=True
                 ):
-                    absent = UNASSIGNED in arms or Const(None) in arms
-                    if not absent and not self._numbers.isdisjoint(arms):
+                    if result not in self._absent and not self._numbers.isdisjoint(arms):
                         self._numbers.add(result)
                     self._reach(result, node, [node.condition, *arms])
                 continue
@@ -175,7 +176,11 @@ class Meetings:
         """Whether it is a branch on a switch, with an arm that cannot be tried at the kink."""
         steps = (x for region in regions(node) for x in applications(region))
         is_switched = isinstance(node, If) and self._trails.get(node.condition)
-        return bool(is_switched) and any(_may_raise(x.op) for x in steps)
+        return bool(is_switched) and any(_may_raise(x.op) or self._picks(x) for x in steps)
+
+    def _picks(self, node: Apply) -> bool:
+        """Whether it reads a part, which the other arm may lack or have in another shape."""
+        return getattr(node.op, "reads_item", False) and node.results[0] in self._active
 
     def _starts_afresh(self, items: Atom) -> bool:
         """Whether a loop can have these items again. An iterator must be made again for that."""
@@ -197,6 +202,8 @@ class Meetings:
                 arriving[place].append(trail)
         own = self._switches.places.get(node, {})
         trails = self._trails[result] = {}
+        if result in self._absent:  # on some path it is None, which has no sides
+            return
         for place in {*arriving, *self._shared.intersection(own)}:
             ways = len(arriving[place])
             if ways:
@@ -322,7 +329,11 @@ class Meetings:
                         nodes = nodes - {node} if value not in node.results else nodes
                     else:
                         nodes, sided = nodes | more, sided.union(earlier.sided)
-            runs[value] = self._run(self._layout.cut(nodes, value), sided, places)
+            run = self._run(self._layout.cut(nodes, value), sided, places)
+            # Two arms would seem to agree in their slopes if what they give stood still.
+            stands_still = any(x in self._active and x not in run.moving for x in run.graph.params)
+            if not (stands_still and any(isinstance(x, If) for x in sided | {*run.graph.nodes})):
+                runs[value] = run
         return runs
 
     def _run(self, graph: Block, sided: set[Node], places: set[Place]) -> Run:

@@ -93,6 +93,20 @@ def test_columns_may_be_read_by_name():
     right(running(loss)(X3, table), original(loss, X3, table))
 
 
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda w, X, y: np.mean((X[["a", "c", "b"]] @ w - y) ** 2),
+        lambda w, X, y: np.sum(np.tanh(X.iloc[:, :2] @ w[1:])),
+        lambda w, X, y: np.sum((w[0] * X["a"] - y) ** 2),
+    ],
+)
+def test_a_selection_from_a_table_is_plain_data(function):
+    right(running(function)(X3, FRAME, TARGET), original(function, X3, FRAME, TARGET))
+    expected = original(function, X3, FRAME, TARGET[::-1])
+    right_or_refused(lambda: running(function)(X3, FRAME, TARGET[::-1]), expected, "align")
+
+
 def test_a_refusal_names_the_line():
     def loss(w, y):
         residual = w - y

@@ -97,3 +97,50 @@ def used_twice(x):
 def test_hvp_of_a_smooth_function_of_a_length(f):
     x, v = np.zeros((2, 2)), V[:4].reshape(2, 2)
     right(vjpgen.compile(f).hvp(v, x), hessian_times(f, x, v, 1e-5), rtol=1e-3, atol=1e-4)
+
+
+def chooses_an_entry(x):
+    return np.exp(x[2] * 2 if x[0] > 0 else x[1])
+
+
+def chooses_a_length(x):
+    return np.sum(np.exp(x[:2] if x[0] > 0 else x))
+
+
+def avoids_an_index(x):
+    return x[3] if x[0] > 0 else np.exp(x[1])
+
+
+def returns_from_a_loop(x):
+    for value in x:
+        if value > 0:
+            return np.exp(abs(value))
+    return x[1]
+
+
+@pytest.mark.parametrize(
+    ("function", "x", "curvatures"),
+    [
+        (chooses_an_entry, [0, 0, 0], [0, 1, 0]),
+        (chooses_a_length, [0, 1, 1], [1, np.e, np.e]),
+        (avoids_an_index, [0, 1, 1], [0, np.e, 0]),
+        (returns_from_a_loop, [0, 1, 2], [0, np.e, 0]),
+    ],
+)
+def test_a_branch_at_its_tie_has_the_derivatives_of_the_arm_that_runs(function, x, curvatures):
+    model, x, v = vjpgen.compile(function), np.array(x, float), np.array([1.0, 2.0, 3.0])
+    np.testing.assert_allclose(model.grad(x), curvatures)  # each is an exponential
+    np.testing.assert_allclose(model.hvp(v, x), curvatures * v)
+
+
+def test_an_iteration_that_returns_when_it_has_converged():
+    def root(a):
+        x = a
+        for i in range(50):
+            new = (x + a / x) / 2
+            if i > 0 and abs(new - x) < 1e-12:
+                return new
+            x = new
+        return x
+
+    np.testing.assert_allclose(vjpgen.compile(root).hvp(1.0, 2.0), -(2.0**-1.5) / 4)

@@ -143,8 +143,16 @@ def stencil(X):
     return np.sum(u**2)
 
 
+def through_windows_and_pieces(X):
+    total = 0.0
+    for t in range(len(X)):
+        total += np.lib.stride_tricks.sliding_window_view(X.ravel(), 2)[t].prod()
+        total += np.split(X, 2, axis=1)[0][t, 0] * np.broadcast_to(X, (2, *X.shape))[1, t, 0]
+    return total
+
+
 LOOPS = [through_a_transpose, through_a_slice_and_a_reshape, taken, added_at, floored]
-LOOPS += [assigned_through_a_row, stencil]
+LOOPS += [assigned_through_a_row, stencil, through_windows_and_pieces]
 
 
 @pytest.mark.parametrize("function", LOOPS)
@@ -159,3 +167,10 @@ def test_a_loop_over_parts_keeps_no_whole_array_for_each_trip(function):
         _, peak = tracemalloc.get_traced_memory()
         tracemalloc.stop()
         assert peak < 15 * X.nbytes
+
+
+def test_a_python_complex_times_a_float64_is_a_python_complex():
+    def spectrum(x):
+        return abs(sum(np.exp(-1j * k * x[0]) for k in range(3)))
+
+    right(vjpgen.compile(spectrum).value_and_grad(X3), original(spectrum, X3))
