@@ -203,7 +203,7 @@ class PythonTyper:
             op and op.takes_sparse and not all(foreign) and self._is_sparse(args)
         ):
             return types.ANYTHING
-        # Lists and strings have `+`, `*`, `%` and comparisons of their own, but not beside an array.
+        # Lists and strings have `+`, `*`, `%` and comparisons of their own, but not by an array.
         has_own = (
             op is None or op.name in ("add", "multiply", "remainder") or op.kind is Kind.PREDICATE
         )

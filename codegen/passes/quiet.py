@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from ..ir.flows import ancestors, descendants
-from ..ir.graph import Apply, Atom, Block, Const, Node, applications
+from ..ir.graph import Apply, Atom, Block, Node, applications
 from ..ir.primitives import Discard, Kind, Primitive, Risk
 
 

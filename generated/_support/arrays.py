@@ -1,6 +1,7 @@
 # arrays.py, written by `vjpgen gen`.
 """The array primitives that a formula cannot say in NumPy's own words."""
 
+import cmath
 import math
 from collections.abc import Callable
 from contextvars import Context
@@ -127,7 +128,7 @@ def times(x: Any, y: Any) -> Array:
     product: Array = np.multiply(x, y)
     flat = product.ravel("K")
     top = flat.item(flat.argmax()) if flat.size else 0  # the quickest way to find a NaN
-    return product if top == top else np.where(x == 0, 0, product)
+    return np.where(x == 0, 0, product) if cmath.isnan(top) else product
 
 
 def greatest_entry(x: Any) -> Any:

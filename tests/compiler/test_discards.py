@@ -1,4 +1,4 @@
-"""An entry that is left out adds exactly 0, whatever its slope, and warnings stay where they are."""
+"""An entry that is left out adds exactly 0, whatever its slope, and other steps still warn."""
 
 import warnings
 

@@ -1,4 +1,4 @@
-"""Tables, masked arrays, matrices and lists have operators of their own, which keep their meaning."""
+"""Tables, masked arrays, matrices and lists keep the meaning of their own operators."""
 
 import numpy as np
 import pandas as pd
