@@ -15,8 +15,7 @@ from tools.fuzz.judge import WRT, judge
 from tools.fuzz.programs import PARAMETERS, Author, load
 from tools.fuzz.themes import Theme, theme_of
 
-THEMES = Theme.PLAIN, Theme.ALIASES, Theme.VIEWS
-SEEDS = [x for x in seeds(32) if theme_of(x) in THEMES]
+SEEDS = seeds(16)  # two of each theme
 CLOSE = {"rtol": 2e-6, "atol": 2e-6}
 
 

@@ -19,7 +19,7 @@ X = np.linspace(0.1, 0.9, 5)
 
 
 def network(W, b, X):
-    unread = np.exp(W) * 7  # noqa: F841
+    unread = np.arctan(W) * 7  # noqa: F841
     scaled = X / np.std(X)
     z = scaled @ W + b
     hidden = np.tanh(z)
@@ -37,8 +37,8 @@ def test_the_users_names_and_lines_stand_in_the_backward():
 
 def test_nothing_is_written_for_what_is_unread_or_constant():
     text = body(vjpgen.compile(network, ("W", "b")))
-    assert not re.search("unread|exp|dscaled|dX", text)
-    assert text.partition("def pullback")[2].count("np.cosh") == 1
+    assert not re.search("unread|arctan|dscaled|dX", text)
+    assert text.partition("def pullback")[2].count("np.exp") == 1
 
 
 def test_the_same_function_gives_the_same_text():

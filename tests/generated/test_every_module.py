@@ -347,6 +347,8 @@ def test_the_signature_is_the_references(op, trials):
 def source_of(call):
     """A function that makes this call as a user would, and the arguments to pass it."""
     library, given = library_of(call.rule.name), {}
+    if call.rule.name.startswith("dirichlet"):  # SciPy's refuses a trial that is off the simplex
+        library = None
 
     def spelt(value):
         if isinstance(value, np.ndarray):
