@@ -5,5 +5,5 @@ import gc
 
 # Imports and proofs make millions of small objects that stay. Looking them over costs a fifth of
 # a run, and seconds more at its end.
-gc.set_threshold(1_000_000, 50)
+gc.set_threshold(1_000_000, 20)
 atexit.register(gc.freeze)

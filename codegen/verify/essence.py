@@ -186,6 +186,10 @@ def essence(claim: Claim) -> Claim:
     return _renamed(merged(claim))
 
 
+# The sets of a convolution's axes would take minutes and gigabytes to list.
+_MOST_SIZES_TO_COMBINE = 4
+
+
 def instances(claim: Claim, known: Container[Claim]) -> Iterator[Claim]:
     """The essence of what it says where some axes have size 1, as in a call of lower rank.
 
@@ -200,5 +204,5 @@ def instances(claim: Claim, known: Container[Claim]) -> Iterator[Claim]:
                 tried.add(left)
                 smaller = merged(_without(larger, size))
                 if (found := _renamed(smaller)) not in known:
-                    waiting.append(smaller)
+                    waiting += [smaller] * (len(sizes) <= _MOST_SIZES_TO_COMBINE)
                     yield found
