@@ -88,7 +88,7 @@ running_mean, running_var, weight and bias of rank 1, with and without weight an
 every value of training, momentum and eps.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in float64,
-on some branches. Accurate in float32 and float64.
+on every branch. Accurate in float32 and float64.
 """
 
 from __future__ import annotations

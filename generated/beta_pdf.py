@@ -130,14 +130,7 @@ def vjp(
         choice -= log_area
         np.exp(choice, out=choice)
         out = np.where(np.logical_or(z < 0, z > 1), 0, choice)
-        if (
-            "x" in wanted
-            or "loc" in wanted
-            or "a" in wanted
-            or ("b" in wanted)
-            or ("scale" in wanted)
-        ):
-            a = a.copy("K")
+        a = a.copy("K")
         b = (
             b.copy("K")
             if "x" in wanted or "loc" in wanted or "a" in wanted or ("b" in wanted)

@@ -63,8 +63,8 @@ def vjp(a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
         return blocks.vjp_of_each(vjp, wanted)
     out = special.betaln(a, b)
     out_shape = out.shape
-    a = a.copy("K") if "a" in wanted or "b" in wanted else a
-    b = b.copy("K") if "a" in wanted or "b" in wanted else b
+    a = a.copy("K")
+    b = b.copy("K")
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, a.dtype)

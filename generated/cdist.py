@@ -67,8 +67,8 @@ def vjp(
     check_choice("metric", metric, ("euclidean", "sqeuclidean"))
     _OP.check_shapes(XA.shape, XB.shape)
     out = row_distances(XA, XB, metric)
-    XA = XA.copy("K") if "XA" in wanted or "XB" in wanted else XA
-    XB = XB.copy("K") if "XA" in wanted or "XB" in wanted else XB
+    XA = XA.copy("K")
+    XB = XB.copy("K")
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out.shape, XA.dtype)

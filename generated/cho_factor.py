@@ -15,9 +15,8 @@ The backward is derived from the rules of the operations above.
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 2 to 4;
 every value of lower.
 
-As printed here: forward and backward checked symbolically; vjp tested in float64, on
-every branch; jvp tested in 120-digit arithmetic, on every branch. Accurate in float32
-and float64.
+As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
+arithmetic, on every branch. Accurate in float32 and float64.
 """
 
 from __future__ import annotations

@@ -21,8 +21,8 @@ Domain: axis is not None or x.ndim <= 1.
 Proved in exact arithmetic, for all sizes: real and complex inputs; x of rank 0 to 4; as
 axis, every axis; every value of dtype and include_initial.
 
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
+arithmetic, on every branch. Accurate in float32 and float64.
 """
 
 from __future__ import annotations

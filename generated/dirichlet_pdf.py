@@ -68,7 +68,7 @@ def vjp(x: ArrayLike, alpha: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pull
     log_area = np.add.reduce(terms, axis=None) - gammaln(sum_alpha)
     total = np.add.reduce(np.where(x < 0, -np.inf, xlogy(powers, x)), axis=0)
     out = np.exp(total - log_area)
-    x = x.copy("K") if "x" in wanted or "alpha" in wanted else x
+    x = x.copy("K")
     alpha = alpha.copy("K") if "alpha" in wanted else alpha
 
     def pullback(g: ArrayLike) -> Gradients:

@@ -73,7 +73,7 @@ def vjp(a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
     out = dot(a, b)
     out_shape = out.shape
     a = a.copy("K") if "b" in wanted else a
-    b = b.copy("K") if "a" in wanted or "b" in wanted else b
+    b = b.copy("K")
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, a.dtype)

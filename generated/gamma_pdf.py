@@ -121,11 +121,7 @@ def vjp(
         choice += log_decay
         np.exp(choice, out=choice)
         out = np.where(outside, 0, choice)
-        a = (
-            a.copy("K")
-            if "x" in wanted or "loc" in wanted or "a" in wanted or ("scale" in wanted)
-            else a
-        )
+        a = a.copy("K")
         scale = scale.copy("K") if "scale" in wanted else scale
 
     def pullback(g: ArrayLike) -> Gradients:

@@ -21,9 +21,8 @@ The backward is derived from the rules of the operations above.
 Not proved (The provers take too long over slices of slices). Only tested, at sampled
 points: 36 calls in 120-digit arithmetic, on small arrays.
 
-As printed here: forward checked symbolically; vjp and backward tested in float64, on
-every branch; jvp tested in 120-digit arithmetic, on every branch. Accurate in float32
-and float64.
+As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
+arithmetic, on some branches. Accurate in float32 and float64.
 """
 
 from __future__ import annotations

@@ -54,8 +54,8 @@ Domain: eps >= 0.
 Proved in exact arithmetic, for all sizes: real inputs; input of rank 2 to 5, weight and
 bias of rank 1, with and without weight and bias; every value of num_groups and eps.
 
-As printed here: forward, backward and jvp checked symbolically; vjp tested in float64,
-on every branch. Accurate in float32 and float64.
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations

@@ -55,7 +55,7 @@ def vjp(a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
     out = dot(a, value)
     out_shape = out.shape
     a = a.copy("K") if "b" in wanted else a
-    kept_b = value.copy("K") if "a" in wanted or "b" in wanted else value
+    kept_b = value.copy("K")
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, a.dtype)
@@ -63,16 +63,16 @@ def vjp(a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
         db: Any = None
         if "a" in wanted:
             if a.ndim == 0 or kept_b.ndim == 0:
-                g_times_b = g * kept_b.conj()
+                product = g * kept_b.conj()
             elif kept_b.ndim == 1:
-                g_times_b = g[..., None] * kept_b.conj()
+                product = g[..., None] * kept_b.conj()
             elif kept_b.ndim == 2:
-                g_times_b = g @ kept_b.conj().T
+                product = g @ kept_b.conj().T
             else:
                 count = reduced_size(kept_b.mT.shape[:-1], None)
                 reshaped = kept_b.conj().mT.reshape(count, kept_b.shape[-2])
-                g_times_b = g.reshape(*a.shape[:-1], count) @ reshaped
-            da = unbroadcast(g_times_b, a.shape)
+                product = g.reshape(*a.shape[:-1], count) @ reshaped
+            da = unbroadcast(product, a.shape)
         if "b" in wanted:
             if a.ndim == 0 or kept_b.ndim == 0:
                 g_times_a = g * a.conj()
@@ -84,11 +84,11 @@ def vjp(a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
                 if kept_b.ndim <= 2:
                     g_times_a = rows.T @ g.reshape(count, *kept_b.shape[1:])
                 else:
-                    b_transposed_shape = kept_b.mT.shape
+                    transposed_shape = kept_b.mT.shape
                     columns = g.reshape(
-                        count, reduced_size(b_transposed_shape[:-1], None)
+                        count, reduced_size(transposed_shape[:-1], None)
                     )
-                    g_times_a = (columns.T @ rows).reshape(b_transposed_shape).mT
+                    g_times_a = (columns.T @ rows).reshape(transposed_shape).mT
             db = unbroadcast(g_times_a, kept_b.shape)
             if not condition:
                 db = unbroadcast(db.mT, b_shape)

@@ -22,9 +22,9 @@ Not proved (The prover runs out of steps on the cases of whole, positive and neg
 orders). Only tested, at sampled points: 125 calls in 120-digit arithmetic, on small
 arrays.
 
-As printed here: forward and backward checked symbolically; vjp and jvp tested in
-120-digit arithmetic, on every branch. Large arrays run in blocks, which is tested in
-float64. Accurate in float32 only where `abs(z) <= 750`. Accurate in float64 only where
+As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
+arithmetic, on every branch. Large arrays run in blocks, which is tested in float64.
+Accurate in float32 only where `abs(z) <= 750`. Accurate in float64 only where
 `(z == 0) | (abs(z) >= 1.4e-285) & (abs(z) <= 1.3e7)`.
 """
 

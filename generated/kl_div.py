@@ -110,9 +110,7 @@ def vjp(
         out_shape = out.shape
         kept_input = input.copy("K")
         target = target.copy("K") if "target" in wanted else target
-        wanted_ = (
-            wanted_.copy("K") if "input" in wanted or "target" in wanted else wanted_
-        )
+    wanted_ = wanted_.copy("K")
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, kept_input.dtype)

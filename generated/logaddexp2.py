@@ -61,8 +61,8 @@ def vjp(x1: ArrayLike, x2: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullba
         return blocks.vjp_of_each(vjp, wanted)
     out = np.logaddexp2(x1, x2)
     out_shape = out.shape
-    x1 = x1.copy("K") if "x1" in wanted or "x2" in wanted else x1
-    x2 = x2.copy("K") if "x1" in wanted or "x2" in wanted else x2
+    x1 = x1.copy("K")
+    x2 = x2.copy("K")
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, x1.dtype)

@@ -63,8 +63,8 @@ Domain: h_0.ndim + 1 == input.ndim and c_0.ndim == h_0.ndim.
 Not proved (The provers follow no loop whose length is a size). Only tested, at sampled
 points: 40 calls in 120-digit arithmetic, on small arrays.
 
-As printed here: forward, vjp and backward checked symbolically; jvp tested in float64,
-on every branch. Accurate in float32 and float64.
+As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
+arithmetic, on every branch. Accurate in float32 and float64.
 """
 
 from __future__ import annotations

@@ -33,8 +33,8 @@ Backward, where g is the cotangent of out:
 Not proved (The provers follow no loop whose length is a param). Only tested, at sampled
 points: 35 calls in 120-digit arithmetic, on small arrays.
 
-As printed here: forward and backward checked symbolically; vjp and jvp tested in
-120-digit arithmetic, on every branch. Accurate in float32 and float64.
+As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
+arithmetic, on every branch. Accurate in float32 and float64.
 """
 
 from __future__ import annotations

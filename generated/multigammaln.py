@@ -17,8 +17,8 @@ Domain: a > (d - 1) / 2.
 Proved in exact arithmetic, for all sizes: real inputs; a of rank 0 to 4; every value of
 d. Points where the definition switches branch are only sampled.
 
-As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
-arithmetic, on every branch. Accurate in float32 and float64.
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations

@@ -23,8 +23,8 @@ Proved in exact arithmetic, for all sizes: real and complex inputs; x of rank 0 
 axis, every axis and set of axes; every value of ord and keepdims. Points where the
 definition switches branch are only sampled.
 
-As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
-arithmetic, on some branches. Accurate in float32 and float64.
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations

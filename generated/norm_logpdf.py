@@ -87,11 +87,7 @@ def vjp(
     term = np.log(scale)
     term += np.log(2 * np.pi).item() / 2
     out -= term
-    scale = (
-        scale.copy("K")
-        if "x" in wanted or "loc" in wanted or "scale" in wanted
-        else scale
-    )
+    scale = scale.copy("K")
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, z.shape, scale.dtype)

@@ -87,11 +87,7 @@ def vjp(
     np.exp(out, out=out)
     out /= (2 * np.pi) ** 0.5
     out /= scale
-    scale = (
-        scale.copy("K")
-        if "x" in wanted or "loc" in wanted or "scale" in wanted
-        else scale
-    )
+    scale = scale.copy("K")
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, z.shape, scale.dtype)

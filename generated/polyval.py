@@ -59,7 +59,7 @@ def vjp(p: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
     out = polynomial(p, x, 0)
     out_shape = out.shape
     p = p.copy("K")
-    x = x.copy("K") if "p" in wanted or "x" in wanted else x
+    x = x.copy("K")
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, p.dtype)

@@ -66,7 +66,7 @@ def vjp(x1: ArrayLike, x2: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullba
     ):
         return blocks.vjp(forward, backward, wanted)
     out = x1**x2
-    x1 = x1.copy("K") if "x1" in wanted or "x2" in wanted else x1
+    x1 = x1.copy("K")
     x2 = x2.copy("K") if "x1" in wanted else x2
 
     def pullback(g: ArrayLike) -> Gradients:

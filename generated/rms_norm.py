@@ -32,9 +32,8 @@ Domain: eps is None or eps >= 0.
 Proved in exact arithmetic, for all sizes: real inputs; input and weight of rank 0 to 4,
 normalized_shape of length 0 to 4, with and without weight; every value of eps.
 
-As printed here: forward, backward and jvp checked symbolically; vjp tested in float64,
-on every branch. Large arrays run in blocks, which is tested in float64. Accurate in
-float32 and float64.
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations

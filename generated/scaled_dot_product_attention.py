@@ -37,8 +37,8 @@ Domain: 0 <= dropout_p <= 1 and not enable_gqa.
 Not proved (It rests on masked_softmax). Only tested, at sampled points: 105 calls in
 120-digit arithmetic, on small arrays.
 
-As printed here: forward and backward checked symbolically; vjp and jvp tested in
-120-digit arithmetic, on every branch. Accurate in float32 and float64.
+As printed here: forward, vjp, backward and jvp tested in 120-digit arithmetic, on every
+branch. Accurate in float32 and float64.
 """
 
 from __future__ import annotations

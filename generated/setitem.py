@@ -63,7 +63,7 @@ def vjp(
     a_dtype = a.dtype
     value_shape = value.shape
     out = replaced(a, index, value)
-    index = deep_copy(index) if "a" in wanted or "value" in wanted else index
+    index = deep_copy(index)
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, a_shape, a_dtype)

@@ -67,7 +67,7 @@ def vjp(
     y_shape = y.shape
     out = np.where(condition, x, y)
     out_shape = out.shape
-    condition = condition.copy("K") if "x" in wanted or "y" in wanted else condition
+    condition = condition.copy("K")
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, x_dtype)

@@ -51,7 +51,7 @@ svd:
       if iscomplexobj(a):
           first = end_row(s.shape[-1], False)
           pivots = sum(where(first, u if n > m else v, 0), -2, keepdims=True)
-          torque = imag(einsum("...ii->...i", denoised(total)))[..., None, :]
+          torque = real(-1j * einsum("...ii->...i", denoised(total)))[..., None, :]
           pin = 1j * conj(pivots).mT * over_sizes(torque, real(pivots), torque == 0)
           total, difference = total - pin, difference - pin if n > m else difference + pin
       together, against = (total - conj(total).mT) / 2, (difference - conj(difference).mT) / 2

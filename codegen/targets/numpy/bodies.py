@@ -168,14 +168,15 @@ def backward_body(program: Program) -> list[str]:
     return _lines(program, routine, _gradient_statements(rule, routine, block.nodes, gradients))
 
 
-def _if_wanted(guards: Guards, builder: Builder, value: Var, readers: Sequence[Node]) -> Atom:
+def _if_wanted(
+    rule: Rule, guards: Guards, builder: Builder, value: Var, readers: Sequence[Node]
+) -> Atom:
     """Whether a gradient that reads this value is asked for."""
     needs = [guards.of(node.results) for node in readers]
-    if not all(needs):
+    names = dict.fromkeys(name for need in needs for name in need)
+    if not all(needs) or len(names) == len(rule.inputs):
         return Const(True)
-    test = " or ".join(
-        f"{name!r} in {WANTED}" for name in dict.fromkeys(x for y in needs for x in y)
-    )
+    test = " or ".join(f"{name!r} in {WANTED}" for name in names)
     return builder.emit(External(template=test, discrete=True, gives=lambda _: FLAG), ())[0]
 
 
@@ -195,7 +196,7 @@ def vjp_body(program: Program) -> VjpBody:
     block, start = derive_early(block, start, types, graph.params[count:], always)
     block, start = measure_early(block, start, types)
     block, start = with_copies(
-        block, start, types, graph.params[:count], 1, partial(_if_wanted, guards)
+        block, start, types, graph.params[:count], 1, partial(_if_wanted, rule, guards)
     )
     (out, g, *gradients), forward = block.results, [*block.nodes[:start]]
     guards = _guards(rule, block, [g, *(x for node in forward for x in node.results)])
