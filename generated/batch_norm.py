@@ -112,7 +112,6 @@ from ._support.halves import Float16
 from ._support.norms import root_mean_square
 from ._support.outputs import named_outputs
 from ._support.params import as_fixed_array, as_number
-from ._support.places import along
 from ._support.silence import Quiet
 from ._support.sums import broadcast_sum
 
@@ -523,10 +522,7 @@ def jvp(
             variance *= spread
         else:
             variance = running_var
-        if weight is None:
-            scaled = normed
-        else:
-            scaled = normed * np.expand_dims(weight, trailing)
+        scaled = normed if weight is None else normed * np.expand_dims(weight, trailing)
         if bias is not None:
             scaled = scaled + np.expand_dims(bias, trailing)
         if not training:

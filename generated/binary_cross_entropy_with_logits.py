@@ -186,10 +186,11 @@ def backward(
         shape = np.broadcast_shapes(input.shape, target.shape)
         dinput: Any = None
         dtarget: Any = None
-        if pos_weight is None:
-            yes = target
-        else:
-            yes = target * np.broadcast_to(pos_weight, shape)
+        yes = (
+            target
+            if pos_weight is None
+            else target * np.broadcast_to(pos_weight, shape)
+        )
         slope = -input
         log_yes = np.asarray(np.logaddexp(0, slope))
         np.negative(log_yes, out=log_yes)
@@ -250,10 +251,11 @@ def jvp(
     input_dot, target_dot = _OP.tangents(tangents, (input, target))
     with Quiet():
         shape = np.broadcast_shapes(input.shape, target.shape)
-        if pos_weight is None:
-            yes = target
-        else:
-            yes = target * np.broadcast_to(pos_weight, shape)
+        yes = (
+            target
+            if pos_weight is None
+            else target * np.broadcast_to(pos_weight, shape)
+        )
         minus_input = -input
         log_yes = np.asarray(np.logaddexp(0, minus_input))
         np.negative(log_yes, out=log_yes)

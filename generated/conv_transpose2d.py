@@ -35,7 +35,6 @@ from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
 from ._support.params import as_plain, as_size
-from ._support.weights import weight_shape
 from ._support.window_layout import covered_size, transposed_steps
 from ._support.window_products import matmul_fold, unfold_matmul, unfold_outer
 

@@ -40,7 +40,6 @@ from ._support.classes import class_indices
 from ._support.containers import scatter_add
 from ._support.halves import Float16
 from ._support.params import as_indices, as_integer, check_choice
-from ._support.weights import weight_shape
 
 _OP = Op("embedding", {"weight": "rows k"})
 

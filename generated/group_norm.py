@@ -80,7 +80,6 @@ from ._support.copies import deep_copy
 from ._support.halves import Float16
 from ._support.norms import root_mean_square
 from ._support.params import as_number, as_size
-from ._support.places import along
 from ._support.silence import Quiet
 from ._support.sums import broadcast_sum
 

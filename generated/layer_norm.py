@@ -70,7 +70,6 @@ from ._support.copies import deep_copy
 from ._support.halves import Float16
 from ._support.norms import root_mean_square
 from ._support.params import as_number, as_shape
-from ._support.places import along
 from ._support.silence import Quiet
 from ._support.sums import broadcast_dot, broadcast_sum
 

@@ -33,7 +33,6 @@ from ._support.arrays import Array, Axis, as_dtype, reduced_shape, times, unbroa
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
 from ._support.silence import Quiet
-from ._support.spectra import ties
 
 _OP = Op("max", {"a": "..."}, takes_complex=True, keeps_integers=True)
 

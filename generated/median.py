@@ -32,7 +32,6 @@ from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import Float16
 from ._support.silence import Quiet
 from ._support.sorting import middle_entry
-from ._support.spectra import ties
 
 _OP = Op("median", {"a": "..."}, takes_complex=True)
 

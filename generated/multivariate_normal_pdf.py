@@ -259,10 +259,11 @@ def vjp(
             if "x" in wanted or "mean" in wanted:
                 dx += np.where(mask, dfinite, 0)
             if "mean" in wanted:
-                if mean is None:
-                    dmean = np.zeros_like(mean)
-                else:
-                    dmean = -unbroadcast(dx, mean.shape)
+                dmean = (
+                    np.zeros_like(mean)
+                    if mean is None
+                    else -unbroadcast(dx, mean.shape)
+                )
         return wanted.deliver(dx, dmean, dcov)
 
     return out.copy("K"), pullback
@@ -417,10 +418,9 @@ def backward(
         if "x" in wanted or "mean" in wanted:
             dx += np.where(mask, dfinite, 0)
         if "mean" in wanted:
-            if mean is None:
-                dmean = np.zeros_like(mean)
-            else:
-                dmean = -unbroadcast(dx, mean.shape)
+            dmean = (
+                np.zeros_like(mean) if mean is None else -unbroadcast(dx, mean.shape)
+            )
     return wanted.deliver(dx, dmean, dcov)
 
 

@@ -41,7 +41,6 @@ from ._support.halves import Float16
 from ._support.norms import euclidean_norm, power_norm, real_number
 from ._support.params import as_number, check_choice
 from ._support.silence import Quiet
-from ._support.spectra import ties
 
 _OP = Op("normalize", {"input": "..."})
 

@@ -110,10 +110,11 @@ def forward(
     for t in range(len(input)):
         product = h @ weight_hh.T
         total = np.asarray(driven[t] + product)
-        if nonlinearity == "tanh":
-            h = np.tanh(total, out=total)
-        else:
-            h = np.maximum(total, 0, out=total)
+        h = (
+            np.tanh(total, out=total)
+            if nonlinearity == "tanh"
+            else np.maximum(total, 0, out=total)
+        )
         states[t] += h
     out: Any = named_outputs((states, np.copy(h)), ("output", "h_n"))
     return out
@@ -164,10 +165,11 @@ def vjp(
     for t in trips:
         product = h @ weight_hh.T
         total = np.asarray(driven[t] + product)
-        if nonlinearity == "tanh":
-            h = np.tanh(total, out=total)
-        else:
-            h = np.maximum(total, 0, out=total)
+        h = (
+            np.tanh(total, out=total)
+            if nonlinearity == "tanh"
+            else np.maximum(total, 0, out=total)
+        )
         states[t] += h
     out: Any = named_outputs((states, np.copy(h)), ("output", "h_n"))
     new_input = input.copy("K") if "weight_ih" in wanted else input
@@ -261,10 +263,11 @@ def backward(
     for t in trips:
         product = h @ weight_hh.T
         total = np.asarray(driven[t] + product)
-        if nonlinearity == "tanh":
-            h = np.tanh(total, out=total)
-        else:
-            h = np.maximum(total, 0, out=total)
+        h = (
+            np.tanh(total, out=total)
+            if nonlinearity == "tanh"
+            else np.maximum(total, 0, out=total)
+        )
         states[t] += h
     out: Any = named_outputs((states, np.copy(h)), ("output", "h_n"))
     g = _OP.cotangents(g, out)

@@ -38,7 +38,6 @@ from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.copies import deep_copy
 from ._support.halves import Float16
 from ._support.outputs import named_outputs
-from ._support.weights import weight_shape
 
 _OP = Op("slogdet", {"a": "... n n"}, takes_complex=True)
 

@@ -135,10 +135,11 @@ def vjp(
         if "a" in wanted:
             dfull = einsum_onto("...ik,...jk->...ij", a.shape, rows, columns)
             skip = 1 if unit_diagonal else 0
-            if lower:
-                da = tril(dfull, -skip, overwrite=True)
-            else:
-                da = triu(dfull, skip, overwrite=True)
+            da = (
+                tril(dfull, -skip, overwrite=True)
+                if lower
+                else triu(dfull, skip, overwrite=True)
+            )
         if "b" in wanted:
             db = unbroadcast(y[..., 0] if b_ndim == 1 else y, b_shape)
         return wanted.deliver(da, db)
@@ -190,10 +191,11 @@ def backward(
     if "a" in wanted:
         dfull = einsum_onto("...ik,...jk->...ij", a.shape, rows, columns)
         skip = 1 if unit_diagonal else 0
-        if lower:
-            da = tril(dfull, -skip, overwrite=True)
-        else:
-            da = triu(dfull, skip, overwrite=True)
+        da = (
+            tril(dfull, -skip, overwrite=True)
+            if lower
+            else triu(dfull, skip, overwrite=True)
+        )
     if "b" in wanted:
         db = unbroadcast(y[..., 0] if b.ndim == 1 else y, b.shape)
     return wanted.deliver(da, db)

@@ -52,7 +52,6 @@ from ._support.halves import Float16
 from ._support.norms import euclidean_norm, power_norm, real_number
 from ._support.params import check_choice
 from ._support.silence import Quiet
-from ._support.spectra import ties
 
 _OP = Op("vector_norm", {"x": "..."}, takes_complex=True)
 

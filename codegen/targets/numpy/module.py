@@ -20,7 +20,7 @@ from .expressions import wrapped_string
 from .header import Header, module_header
 from .imports import HELPERS, SUPPORT_PACKAGE, import_lines
 from .layout import formatted_module
-from .syntax import names_in
+from .syntax import name_nodes, names_in
 from .vendoring import Import, inlined_support, support_modules, support_source
 
 
@@ -69,7 +69,10 @@ def _functions(program: Program) -> str:
 
 def _helpers(rule: Rule, functions: str) -> tuple[list[Import], dict[str, str]]:
     """What the functions need from libraries, and from which support module each other name is."""
-    names = {"ListOp" if rule.takes_list else "Op", *names_in(ast.parse(functions))}
+    names = {"ListOp" if rule.takes_list else "Op"}
+    for function in ast.parse(functions).body:
+        assigned = (x.id for x in name_nodes(function) if isinstance(x.ctx, ast.Store))
+        names |= names_in(function).difference(assigned)
     used = {name: HELPERS[name] for name in sorted(names & {*HELPERS})}
     libraries = [(home, None if x == "np" else x) for x, home in used.items() if home[0] != "."]
     return libraries, {name: home[1:] for name, home in used.items() if home[0] == "."}

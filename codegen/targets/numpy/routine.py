@@ -21,6 +21,7 @@ from .syntax import LOUD, QUIET, Note, fill, function, load, name_nodes
 from .variables import assign_names, free_early
 
 _WIDTH = 88
+_LINTED_WIDTH = 100  # up to which a linter asks for a conditional expression
 
 
 def _only_checks(node: Node) -> bool:
@@ -166,7 +167,7 @@ class Routine(Printer):
                 quoted = (
                     self._note(statement.body[-1]).quote if isinstance(statement, ast.With) else ""
                 )
-            found.append(_laid_out(statement))
+            found.append(_laid_out(_as_choice(statement, _LINTED_WIDTH - 4 * depth)))
         return found
 
 
@@ -180,6 +181,19 @@ def _comment(quote: str, width: int) -> list[str]:
         subsequent_indent="#     ",
         break_on_hyphens=False,
     )
+
+
+def _as_choice(statement: ast.stmt, width: int) -> ast.stmt:
+    match statement:
+        case ast.If(test, [ast.Assign([name], then)], [ast.Assign([other], orelse)]):
+            choice = ast.Assign(
+                [name], ast.IfExp(test, then, orelse), lineno=getattr(statement, "lineno", 0)
+            )
+            is_plain = isinstance(name, ast.Name) and ast.dump(name) == ast.dump(other)
+            is_nested = isinstance(then, ast.IfExp) or isinstance(orelse, ast.IfExp)
+            if is_plain and not is_nested and len(ast.unparse(choice)) <= width:
+                return choice
+    return statement
 
 
 def _laid_out(statement: ast.stmt) -> ast.stmt:
