@@ -95,7 +95,7 @@ def test_each_kind_of_change_is_reported_and_nothing_is_written():
         "- dx = g * (x > 0)\n+ dx = g * (out > 0) + g * (x == 0)",
         "| domain | none | `x > -9` |",
         "| kinks | none | `where x == 0: dx = g` |",
-        "| saved | `mask` | `mask, ",
+        "| saved | `mask` | `factor, mask` |",
         "uses `ramp`.\n\n**The two differ.** At `x = 0.0`, with cotangent `g = 1.0`: "
         "`dx` was `0.0`, and is now `2.0`.",
         "### `double`: removed",
