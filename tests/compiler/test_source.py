@@ -1,6 +1,7 @@
 """The file that is written: what it holds, how it reads, and what it costs."""
 
 import ast
+import inspect
 import re
 import subprocess
 import sys
@@ -163,3 +164,14 @@ def test_the_command_reports_a_mistake_and_writes_nothing(project, target, optio
 def test_the_command_never_replaces_a_file_of_the_users(project):
     assert run_command("compile", f"{project}:loss", "-o", project).exit_code == 2
     assert Path(project).read_text() == OBJECTIVE
+
+
+def test_a_long_chain_of_early_returns_is_no_nesting(tmp_path):
+    steps = "".join(f"    if x > {i}:\n        return x\n    x = x + 0.5\n" for i in range(1, 150))
+    model = vjpgen.compile(load(f"def function(x):\n{steps}    return 3 * x\n", tmp_path).function)
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(len(inspect.stack(0)) + 200)
+    try:
+        assert model.grad(0.0) == 3
+    finally:
+        sys.setrecursionlimit(limit)

@@ -10,6 +10,7 @@ from ...ir.primitives import PRIMITIVES, Kind, Primitive
 from ...ir.python_types import operator_of, operators, parsed
 
 _LONGEST_NAME = 24
+_FARTHEST = 40  # steps along a chain of branches or parts, which may be thousands long
 # An operator with a constant for one of its operands.
 _WITH_CONSTANT = {
     ("multiply", 0): "scaled_{}",
@@ -77,21 +78,23 @@ class Descriptions:
         places = [place for place, x in enumerate(node.results) if x is self._twins.get(var, var)]
         return [*variables(x.results[i] for i in places for x in (node.then, node.orelse))]
 
-    def _subject(self, atom: Atom) -> str:
+    def _subject(self, atom: Atom, reach: int = _FARTHEST) -> str:
         """The name of a value, or of the one that it is a part or another form of."""
         node = self.origin(atom)
-        if not isinstance(atom, Var) or atom.name:
+        if not isinstance(atom, Var) or atom.name or not reach:
             return getattr(atom, "name", "")
         if isinstance(node, If):
             inner = self._in_arms(atom, node)
             steps = (x for x in map(self.origin, inner) if isinstance(x, Apply))
             phrases = (self._phrase(x, _primitive_of(x)) for x in steps)
-            return next(filter(None, chain(map(self._subject, inner), phrases)), "")
+            return next(
+                filter(None, chain((self._subject(x, reach - 1) for x in inner), phrases)), ""
+            )
         if not isinstance(node, Apply):
             return ""
         op = _primitive_of(node)
         is_same = op.reads_item or op.kind is Kind.PART or op.infer is PRIMITIVES["copy"].infer
-        whole = self._subject(node.args[0]) if is_same else ""
+        whole = self._subject(node.args[0], reach - 1) if is_same else ""
         return _part_name(whole, node.args[1]) if whole and op.reads_item else whole
 
     def _goal(self, atom: Atom) -> str:
@@ -104,9 +107,13 @@ class Descriptions:
 
     def purposes(self, var: Var) -> list[str]:
         """What it is to the step that reads it, such as a term or a denominator."""
-        result, reader = self._readers.get(var, (None, None))
+        for _ in range(_FARTHEST):
+            result, reader = self._readers.get(var, (None, None))
+            if reader or not result:
+                break
+            var = result
         if not reader:
-            return self.purposes(result) if result else []
+            return []
         op, place = _primitive_of(reader), reader.args.index(var)
         parameter = "".join([*op.places][place : place + 1])
         is_setting = (place or "_" in op.name) and self._types[var].is_python and len(parameter) > 2
@@ -135,13 +142,16 @@ class Descriptions:
         is_function = len(given) == 1 and not op.noun and "_" not in op.name
         return f"{op.name}_{named[0]}" * is_function
 
-    def of(self, var: Var) -> list[str]:
+    def of(self, var: Var, reach: int = _FARTHEST) -> list[str]:
         """In the order of choice."""
         node, purposes = self.origin(var), self.purposes(var)
         if isinstance(node, If):
             inner = self._in_arms(var, node)
             first = [x.name for x in inner if x.name]
-            return [*first, *(self.of(inner[0]) if inner else [*purposes, "setting"])]
+            return [
+                *first,
+                *(self.of(inner[0], reach - 1) if inner and reach else [*purposes, "setting"]),
+            ]
         if not isinstance(node, Apply):
             return [*purposes, "value"]
         op, goal = _primitive_of(node), self._goal(var)
