@@ -30,7 +30,8 @@ def mapped(change: Callable[[Path, Any], Any], tree: Any, path: Path = ()) -> An
     if not isinstance(tree, list | tuple):
         return change(path, tree)
     items = [mapped(change, item, (*path, index)) for index, item in enumerate(tree)]
-    if hasattr(tree, "_make"):
+    is_named_tuple = bool(getattr(type(tree), "_fields", ()))
+    if is_named_tuple and hasattr(tree, "_make"):
         return tree._make(items)
     return _named(fields, items) if (fields := getattr(tree, "_fields", ())) else type(tree)(items)
 
