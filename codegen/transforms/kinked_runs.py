@@ -15,10 +15,10 @@ from ..ir.flows import ancestors, descendants
 from ..ir.graph import Atom, Block, Node, Var, applications, rewired
 from ..ir.liveness import prune
 from .activity import data_of
+from .confluences import Confluences
 from .definitions import may_switch
 from .indexed_steps import with_indices_first
 from .lengths import may_be_length, with_squared_lengths
-from .meetings import Meetings
 from .neighbours import spliced
 from .one_sided import smoothed
 from .settled import settled
@@ -26,7 +26,7 @@ from .settled import settled
 
 def _with_sides(graph: Block, inputs: Sequence[Var], twice: bool) -> Block:
     seen, originals = with_indices_first(graph, twice)
-    runs = Meetings(seen, descendants(seen, inputs, data_of), twice).runs()
+    runs = Confluences(seen, descendants(seen, inputs, data_of), twice).runs()
     values: dict[Var, Atom] = {}
 
     def change(node: Node) -> Iterator[Node]:

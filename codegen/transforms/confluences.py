@@ -120,7 +120,7 @@ def _sums_all(node: Apply) -> bool:
     return len(node.args) == 1 and any(x.kind is Kind.REDUCTION for x in ingredients(node.op))
 
 
-class Meetings:
+class Confluences:
     """`found` has each value whose derivatives may be wrong at a kink, with the kinks' places."""
 
     def __init__(self, graph: Block, active: Collection[Atom], twice: bool) -> None:
