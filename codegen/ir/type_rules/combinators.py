@@ -24,6 +24,7 @@ from .dtype_rules import (
 )
 from .shape_rules import (
     any_shape,
+    permuted,
 )
 
 
