@@ -1,6 +1,7 @@
 # Gradients of primitives that only backward formulas use, so that those differentiate too.
 
 unbroadcast:
+  summary: An array brought to a shape, by sums over the axes that broadcasting added.
   module: false
   inputs: [x]
   params: {shape: {kind: shape}}
@@ -9,6 +10,7 @@ unbroadcast:
   backward: {x: g}
 
 as_dtype:
+  summary: The values in another dtype. A real dtype keeps the real part.
   module: false
   inputs: [x]
   params: {dtype: {kind: dtype}}
@@ -17,6 +19,7 @@ as_dtype:
   backward: {x: g}
 
 copy:
+  summary: A new array with the same entries.
   module: false
   inputs: [a]
   complex: true
@@ -24,6 +27,7 @@ copy:
   backward: {a: g}
 
 times:
+  summary: A product in which a zero of `x` gives zero, even where `y` is infinite or NaN.
   module: false
   inputs: [x, y]
   complex: true
@@ -33,6 +37,7 @@ times:
     y: times(conj(x), g)
 
 unbroadcast_copy:
+  summary: The same as `unbroadcast`, but always a new array.
   module: false
   inputs: [x]
   params: {shape: {kind: shape}}
@@ -41,12 +46,14 @@ unbroadcast_copy:
   backward: {x: g}
 
 minus_top:
+  summary: The difference from a maximum, in which infinity minus infinity is 0.
   module: false
   inputs: [x, top]
   definition: minus_top(x, top)
   backward: g, -g
 
 greatest_entry:
+  summary: The greatest of all entries, or minus infinity if there are none.
   module: false
   inputs: [x]
   definition: greatest_entry(x)

@@ -19,6 +19,7 @@ infinite_square:
 
 # Infinite entries are set aside, since their products with zeros and with each other are NaN.
 normal_log_density:
+  summary: The log density of a multivariate normal, at points less their mean.
   module: false
   inputs: {centred: ... d, cov: " | d | d d"}
   most_cases: 6

@@ -8,6 +8,7 @@ det:
     a: expand_dims(g, (-2, -1)) * conj(cofactors(a))
 
 cofactors:
+  summary: The signed minors of a matrix, which are the gradient of its determinant.
   module: false
   inputs: {a: ... n n}
   domain: det(a) != 0
@@ -18,6 +19,7 @@ cofactors:
 
 # The provers need the inverse. Both sides are polynomials, so they agree at singular matrices too.
 cofactor_derivative:
+  summary: The derivative of the cofactors at `a` in the direction `e`.
   module: false
   inputs: {a: ... n n, e: ... n n}
   domain: det(a) != 0
@@ -35,6 +37,7 @@ cofactor_derivative:
     e: cofactor_derivative(conj(a), g)
 
 log_abs_det:
+  summary: The logarithm of the determinant's absolute value.
   module: false
   inputs: {a: ... n n}
   complex: true

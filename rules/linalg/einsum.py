@@ -32,6 +32,7 @@ def einsum(subscripts: str, *operands: Array, optimize: Any = False) -> Array:
 
 @vjpgen.rule(inputs=["*operands"], complex=True, module=False)
 def einsum_onto(subscripts: str, shape: Shape, *operands: Array) -> Array:
+    """An einsum into a given shape, whose output may repeat a label or add one."""
     return contraction.einsum_onto(subscripts, shape, *operands)
 
 

@@ -24,6 +24,7 @@ matmul:
       conj(x1)[:, None] * g[..., None, :] if x1.ndim == 1 else conj(x1).mT @ g
 
 matrix_product:
+  summary: The product of matrices, or of stacks of them, and never of vectors.
   module: false
   inputs: {x1: ... m k, x2: ... k n}
   complex: true

@@ -9,6 +9,7 @@ expm:
 
 # It is a corner of the exponential of [[a, e], [0, a]], so its own derivative is of that matrix.
 expm_derivative:
+  summary: The derivative of the matrix exponential at `a` in the direction `e`.
   module: false
   inputs: {a: n n, e: n n}
   complex: true

@@ -57,6 +57,7 @@ matrix_norm:
     expand_dims(length, (-2, -1)) if keepdims else length
 
 euclidean_norm:
+  summary: The root of a sum of real squares, safe from overflow and underflow.
   module: false
   inputs: [x]
   params: {axis: None, keepdims: false}
@@ -68,6 +69,7 @@ euclidean_norm:
       x / where(length == 0, 1, length) * reshape(g, kept)
 
 power_norm:
+  summary: The p-th root of the sum of `abs(x) ** p`, safe from overflow and underflow.
   module: false
   inputs: [x]
   params: {p: 3.0, axis: None, keepdims: false}
@@ -82,6 +84,7 @@ power_norm:
   kinks: {x == 0: 0}
 
 root_mean_square:
+  summary: The root of the mean square plus `eps`, safe from overflow and underflow.
   module: false
   inputs: [x]
   params: {eps: 1e-5, axis: None, keepdims: false}

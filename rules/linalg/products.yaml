@@ -138,6 +138,7 @@ kron:
     reshape(da, a.shape), reshape(db, b.shape)
 
 cross_product:
+  summary: The cross product of vectors along the last axis.
   module: false
   inputs: {a: ... 3, b: ... 3}
   complex: true

@@ -2,6 +2,7 @@
 # A tangent has no loss to be indifferent to a tie, so there it must be exactly 0.
 
 over_gaps:
+  summary: Each entry over the gap between its column's value and its row's, and 0 on the diagonal.
   module: false
   inputs: {x: ... n n, values: ... n}
   params: {free: {kind: flag}}
@@ -13,6 +14,7 @@ over_gaps:
     dx, sum(dgaps, -1) - sum(dgaps, -2)
 
 over_sizes:
+  summary: A quotient by sizes, which is NaN where only the size is negligible.
   module: false
   inputs: {x: ... m n, sizes: ... k l}
   params: {free: {kind: flag}}
@@ -23,6 +25,7 @@ over_sizes:
     dx, -dx * conj(out)
 
 denoised:
+  summary: The matrices, with 0 for each real or imaginary part that is only rounding.
   module: false
   inputs: {m: ... k n}
   complex: true
@@ -30,6 +33,7 @@ denoised:
   backward: {m: g}
 
 with_columns:
+  summary: A matrix cut, or padded with zeros, to a number of columns.
   module: false
   inputs: {m: ... k n}
   params: {count: {kind: size}}
@@ -51,6 +55,7 @@ shared_by_ties:
 # What `unless_tied` is in a backward that is itself differentiated. That runs on a made-up
 # cotangent, which must not be refused; the tangent is checked in its place.
 tie_check:
+  summary: The identity, whose gradient must treat tied values alike.
   module: false
   inputs: [x, values]
   params: {singular: false}
@@ -61,6 +66,7 @@ tie_check:
 # The same for `first_order`. Tied values part along a tangent at rates that are not linear in it.
 # A symmetric function of them has a first derivative all the same, but its second needs the rates.
 tie_order:
+  summary: The identity, but for NaN at the places of repeated values.
   module: false
   inputs: {x: ... n, values: ... n}
   complex: true

@@ -2,6 +2,7 @@
 # The layout 1 stands for those of general banded matrices.
 
 triangular_solve:
+  summary: The solution of a triangular system, for a matrix of right-hand sides.
   module: false
   inputs: {a: ... n n, b: ... n k}
   params:
@@ -25,6 +26,7 @@ triangular_solve:
     tril(dfull, -skip) if lower else triu(dfull, skip), y
 
 banded_solve:
+  summary: The solution of a banded system, for a matrix of right-hand sides.
   module: false
   inputs: {ab: ... bands n, b: ... n k}
   params:
@@ -47,6 +49,7 @@ banded_solve:
     band_product(rows, columns, ab.shape[-2], lower, layout, unit_diagonal), y
 
 band_matrix:
+  summary: The full matrix whose bands are given.
   module: false
   inputs: {ab: ... bands n}
   params:
@@ -60,6 +63,7 @@ band_matrix:
 # These two are each other's gradients, so no derivative of a banded solve builds a full matrix.
 
 band_product:
+  summary: The bands of `u @ v.mT`, in band storage.
   module: false
   inputs: {u: ... n k, v: ... n k}
   params:
@@ -74,6 +78,7 @@ band_product:
     v: banded_matmul(g, conj(u), True, lower, layout, skip_diagonal)
 
 banded_matmul:
+  summary: The product of a banded matrix, or of its transpose, with a full one.
   module: false
   inputs: {ab: ... bands n, x: ... n k}
   params:

@@ -153,6 +153,7 @@ cross_entropy2d:
     - signed(3, 2), unit(3, 2), 2, reduction="sum"
 
 pick_class:
+  summary: The entry of each label's class.
   module: false
   inputs: {x: ... k}
   params: {classes: {kind: indices, samples: [1]}}
@@ -161,6 +162,7 @@ pick_class:
     x: add_at_class(zeros_like(x), classes, g)
 
 add_at_class:
+  summary: A copy of `x`, with `more` added to the entry of each label's class.
   module: false
   inputs: {x: ... k, more: ...}
   params: {classes: {kind: indices, samples: [1]}}

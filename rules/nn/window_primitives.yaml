@@ -2,6 +2,7 @@
 # one's gradient is another of them.
 
 unfold:
+  summary: The entries of each sliding window of an image.
   module: false
   inputs: {x: ... h w}
   params:
@@ -13,6 +14,7 @@ unfold:
     x: fold(g, x.shape[-2:], steps)
 
 fold:
+  summary: For each entry of an image, the sum of what the windows hold there.
   module: false
   inputs: {windows: ... i j y x}
   params:
@@ -23,6 +25,7 @@ fold:
     windows: unfold(g, windows.shape[-4:-2], windows.shape[-2:], steps)
 
 window_sum:
+  summary: The sum of each sliding window of an image.
   module: false
   inputs: {x: ... h w}
   params:
@@ -36,6 +39,7 @@ window_sum:
       fold(repeated, x.shape[-2:], steps)
 
 unfold_matmul:
+  summary: A grouped convolution of images with filters.
   module: false
   inputs: {images: n groups c h w, filters: groups f c i j}
   params:
@@ -47,6 +51,7 @@ unfold_matmul:
     filters: unfold_outer(images, g, filters.shape[3:], steps)
 
 matmul_fold:
+  summary: A grouped transposed convolution of feature maps with filters.
   module: false
   inputs: {maps: n groups f y x, filters: groups f c i j}
   params:
@@ -58,6 +63,7 @@ matmul_fold:
     filters: unfold_outer(g, maps, filters.shape[3:], steps)
 
 unfold_outer:
+  summary: The products of feature maps with an image's windows, summed into the shape of filters.
   module: false
   inputs: {images: n groups c h w, maps: n groups f y x}
   params:
@@ -69,6 +75,7 @@ unfold_outer:
     maps: unfold_matmul(images, g, maps.shape[3:], steps)
 
 resample:
+  summary: An array with its last axes interpolated to a new size, or the transpose of that map.
   module: false
   inputs: [x]
   params:

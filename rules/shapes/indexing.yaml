@@ -40,6 +40,7 @@ take_along_axis:
       scatter_along_axis(g, indices, axis, arr.shape)
 
 scatter_along_axis:
+  summary: An array of zeros, with `x` added where `take_along_axis` would read.
   module: false
   inputs: [x]
   params: {indices: {kind: indices}, axis: {kind: axis, single: true}, shape: {kind: shape}}

@@ -13,6 +13,7 @@ cdist:
     weighted_gaps(weights, XA, XB), weighted_gaps(weights.T, XB, XA)
 
 weighted_gaps:
+  summary: For each i, the sum over j of `weights[i, j] * (XA[i] - XB[j])`.
   module: false
   inputs: {weights: m n, XA: m d, XB: n d}
   definition: weighted_gaps(weights, XA, XB)
@@ -22,6 +23,7 @@ weighted_gaps:
     XB: -weights.T @ g
 
 gap_products:
+  summary: For each i and j, the dot product of `directions[i]` with `XA[i] - XB[j]`.
   module: false
   inputs: {directions: m d, XA: m d, XB: n d}
   definition: gap_products(directions, XA, XB)
