@@ -1,6 +1,7 @@
 """How accurate a module is in float32 and float64, against mpmath."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from contextvars import copy_context
 from dataclasses import replace
@@ -67,6 +68,7 @@ class _Audit:
         self.name = precision.dtype.name
         self.judged: list[tuple[Probe, bool]] = []
         self.worst = WorstError(self.name, 0.0, "")  # within the stated limits
+        self.failures: list[tuple[Probe, WorstError]] = []  # likewise
 
     def judge(self, probe: Probe, truth: Truth) -> None:
         subject, precision = self._subject, self.precision
@@ -78,14 +80,26 @@ class _Audit:
         for key, value in results:
             error = truth.error(key, value, precision, max(above, error.size)) or error
         self.judged.append((probe, error.size > bound))
-        if within and error.size > self.worst.error:
-            self.worst = WorstError(self.name, error.size, f"{show_call(call, g)}: {error.text}")
+        if within and error.size > above:
+            found = WorstError(self.name, error.size, f"{show_call(call, g)}: {error.text}")
+            self.worst = max(self.worst, found, key=lambda x: x.error)
+            self.failures += [(probe, found)] * (error.size > bound)
 
     def judge_with_own_epsilon(self, probe: Probe, entrywise: bool) -> None:
         """For a rule whose true value depends on the precision."""
         float_epsilon.set(self.precision.eps)
         with suppress(NotAdmitted):
             self.judge(probe, Truth(self._subject, probe.call, probe.g, entrywise))
+
+
+def _cited(audits: Sequence[_Audit]) -> Iterable[WorstError]:
+    """The most ordinary failure in each region that a limit would cut off, in that order."""
+    found: dict[object, WorstError] = {}
+    failures = (x for audit in audits for x in audit.failures)
+    for probe, failure in sorted(failures, key=lambda x: abs(math.log(abs(x[0].value) or 1))):
+        region = (probe.value < 0, abs(probe.value) < 1) if probe.name else None
+        found.setdefault((failure.precision, probe.name, region), failure)
+    return found.values()
 
 
 @quietly()
@@ -104,7 +118,7 @@ def with_accuracy(
                 copy_context().run(audit.judge_with_own_epsilon, probe, entrywise)
             else:
                 audit.judge(probe, truth)
-    failing = [x.worst for x in audits if x.worst.error > x.precision.half_the_digits]
+    failing = _cited(audits)
     if not failing and any(len(audit.judged) < _FEWEST_PROBES for audit in audits):
         return report
     anywhere = any(failed for audit in audits for _, failed in audit.judged)
@@ -117,7 +131,7 @@ def with_accuracy(
     if not failing:
         return report
     line = limits_line(subject.rule, {audit.name: audit.judged for audit in audits})
-    detail = "; ".join(f"in {worst.precision}, {worst.where}" for worst in failing)
+    detail = "; ".join(f"in {x.precision}, {x.where}" for x in failing)
     detail += (
         ". Rewrite the formula, or state its limit in the rule. "
         f"This line leaves out the sampled inputs that fail:\n  {line}"

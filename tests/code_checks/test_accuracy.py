@@ -1,6 +1,7 @@
 """A rule that is right in exact arithmetic must be so in floats too, or say where it is not."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -138,3 +139,16 @@ def test_a_few_lucky_points_are_not_offered_as_a_limit():
     forward = "(x + 1000) * (x - 1000) + 999998"
     report = outcome_of(f"inputs: [x], definition: x * x - 2, forward: '{forward}'").report
     assert 'limits: {float32: "False",' in report.detail
+
+
+def test_the_most_ordinary_failure_is_cited_first_and_then_one_for_each_bound():
+    gelu = "0.5 * x * (1 + tanh(0.7978845608 * (x + 0.044715 * x**3)))"
+    detail = outcome_of(f"inputs: [x], definition: {gelu}").report.detail
+    cited = [(name, float(x)) for name, x in re.findall(r"in (float\d+), at x = ([^,]+),", detail)]
+    assert cited[0][0] == "float32"
+    assert -6 < cited[0][1] < -3
+    offered = re.findall(r'(float\d+): "([^"]+)"', detail)
+    bounds = [(name, bound) for name, limit in offered for bound in limit.split(" and ")]
+    assert len(bounds) == len(cited) > 2
+    for name, bound in bounds:
+        assert any(not eval(bound, {"x": x}) for precision, x in cited if precision == name)
