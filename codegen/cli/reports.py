@@ -30,6 +30,7 @@ def verdict_record(rule: Rule, report: Report) -> dict[str, Any]:
         "line": rule.position.line,
         "passes": report.passes,
         "source": report.source,
+        "assumes": list(report.assumes),
         "correction": report.correction,
         "limits": dict(report.limits),
         # JSON has no infinity, which is the error of a result that is not finite.

@@ -9,6 +9,7 @@ from ..passes.program import Program, build_program
 from ..registry.registry import built_in_folder
 from ..registry.rule import Rule
 from ..targets.numpy.module import Module, render_module
+from ..verify.assumptions import assumed_by
 from ..verify.claims import Subject
 from ..verify.corrections import correction
 from ..verify.deadline import OutOfTime, deadline
@@ -90,5 +91,7 @@ def examine(program: Program, evidence: str = "", corrects: bool = True) -> Outc
 
 
 def outcome_of(program: Program, report: Report, evidence: str = "") -> Outcome:
+    if report.holds:
+        report = replace(report, assumes=assumed_by(program.vjp, program.stateless))
     wanted = report.passes and program.rule.declaration.spec.module
     return Outcome(report, render_module(program, report) if wanted else None, evidence)

@@ -21,6 +21,8 @@ from ..targets.numpy.imports import HELPERS, import_lines
 from ..targets.numpy.layout import formatted, formatted_functions
 from ..targets.numpy.module import template
 from ..targets.numpy.vendoring import inlined_support, support_homes, support_names
+from ..verify.assumptions import assumed_in
+from ..verify.verdict import assumption
 from .argument_types import has_complex, type_of
 from .conversions import plan_intake
 from .declared import described_shapes, is_declared
@@ -176,7 +178,7 @@ class Project:
         aliases = "".join(f"{name}_ = {name}\n" for name in writer.hidden)
         return f"{import_lines(imports)}\n\n{code}\n\n{aliases}"
 
-    def _docstring(self, command: str, constants: Sequence[str]) -> list[str]:
+    def _docstring(self, command: str, constants: Sequence[str], code: str) -> list[str]:
         request, reading = self.request, self.request.reading
         file = PurePath(reading.position.file).name
         place = f" in {file}" if file.endswith(".py") and not file[0].isdigit() else ""
@@ -185,7 +187,7 @@ class Project:
             made += " It takes arguments of the kinds, ranks and dtypes that it was made for."
         elif not request.is_brief:
             made += f" It takes real{' and complex' * request.takes_complex} values, of any size."
-        paragraphs = [f"{self.title}.", reading.summary, made]
+        paragraphs = [f"{self.title}.", reading.summary, made, assumption(assumed_in(code))]
         if request.is_running and constants:
             paragraphs.append(f"It reads {', '.join(constants)} from the running program.")
         elif not request.is_running and reading.captured:
@@ -209,7 +211,7 @@ class Project:
         settings += [f"{name}_ = {name}\n" for name in sorted(writer.hidden)]
         definitions, more = inlined_support(set(support.values()), support)
         text = template("function").render(
-            paragraphs=self._docstring(command, [*used]),
+            paragraphs=self._docstring(command, [*used], code),
             imports=formatted(import_lines([*imports, *more])),
             functions=formatted_functions(code),
             support=definitions,

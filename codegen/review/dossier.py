@@ -112,6 +112,7 @@ class Dossier:
             "Domain": [f"`{domain}`" if domain else "Wherever the definition is defined."],
             "Kinks": [f"Where `{x}`: `{y}`" for x, y in parts.kinks(rule)] or ["None stated."],
             "Proof": proof,
+            "Assumes": [", ".join(f"`{name}`" for name in report.assumes)] * bool(report.assumes),
             "Accuracy": [self.accuracy(), *self.worst_errors()],
             "Saved": [saved or "No array."],
             "Source": [f"`{location(rule)}`"],

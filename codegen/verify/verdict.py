@@ -1,6 +1,7 @@
 """What verification found, and the sentences that claim it."""
 
 import enum
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 
@@ -27,6 +28,12 @@ class WorstError:
     where: str
 
 
+def assumption(names: Sequence[str]) -> str:
+    """The sentence that names some trusted primitives, if there are any."""
+    quoted = ", ".join(f"`{name}`" for name in names)
+    return f"Assumes the trusted primitive{'s' * (len(names) > 1)} {quoted}." if names else ""
+
+
 @dataclass(frozen=True)
 class Report:
     """`scope` lists what a pass covers; `detail` holds a counterexample or a reason.
@@ -45,6 +52,7 @@ class Report:
     worst_errors: tuple[WorstError, ...] = ()
     limits: tuple[tuple[str, str], ...] = ()
     exceeds_limits: bool = False
+    assumes: tuple[str, ...] = ()  # the trusted primitives
 
     @property
     def holds(self) -> bool:

@@ -143,6 +143,15 @@ class Primitive(Operation):
         return self.kind in (Kind.ELEMENTWISE, Kind.PREDICATE, Kind.PART)
 
     @cached_property
+    def is_trusted(self) -> bool:
+        """Whether a proof takes its meaning on trust: it is computed by support code or LAPACK."""
+        if self.kind is Kind.STATIC or self.keeps_entries or self.takes_anything:
+            return False
+        if self.kind is Kind.CONTAINER and self.internal:  # it only packs or unpacks
+            return False
+        return self.home.startswith("..support.") or self.home in ("numpy.linalg", "numpy.fft")
+
+    @cached_property
     def measures(self) -> bool:
         """Whether it only asks an array for its shape, dtype or the like."""
         return self.kind is Kind.STATIC and self.model_places == FIRST

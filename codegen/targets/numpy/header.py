@@ -11,7 +11,7 @@ from black.parsing import InvalidInput
 from ...ir.graph import Const, applications
 from ...ir.liveness import live_values
 from ...passes.program import Program
-from ...verify.verdict import Report
+from ...verify.verdict import Report, assumption
 
 _WIDTH = 88
 _NO_BREAK = "\N{NO-BREAK SPACE}"
@@ -95,7 +95,7 @@ def module_header(program: Program, report: Report, provenance: str) -> Header:
         notes.append(f"Domain: {spec.domain}.")
     gradients_named = ", ".join(f"d{name}" for name in rule.inputs)
     notes += [f"Where `{x}`: `{gradients_named} = {y}`." for x, y in spec.kinks.items()]
-    notes.append(report.claim())
+    notes.append(f"{report.claim()} {assumption(report.assumes)}")
     notes += filter(None, [f"{report.source} {report.accuracy_claim()}".strip()])
     return Header(
         _paragraph(spec.summary or f"The op {rule.name} and its gradient.", first_line_used=3),
