@@ -80,7 +80,9 @@ def compiled_text(spec: FunctionSpec, project: Path, command: str) -> str:
         raise UserError(f"`only` names '{name_asked}', which cannot be written{hint}")
     with _importable(project / file, project) as module_name, building():
         function = _load(project / file, module_name, name)
-        request, _ = make_request(function, spec.wrt, spec.shapes, spec.allow_unused, spec.complex)
+        request, _ = make_request(
+            function, spec.wrt, spec.shapes, spec.allow_unused, spec.complex, spec.has_aux
+        )
         usual = FIRST_ORDER[: 3 if request.reading.container else None]
         names = [*(spec.only or usual), *["jvp"] * spec.jvp, *["hvp"] * spec.hvp]
         written = replace(request, is_running=False, is_brief=bool(spec.only))
@@ -95,6 +97,7 @@ def compiled_text(spec: FunctionSpec, project: Path, command: str) -> str:
 @click.option("--only", metavar="NAME,...", help="Write only these functions, such as grad.")
 @click.option("--jvp", is_flag=True, help="Also write jvp.")
 @click.option("--hvp", is_flag=True, help="Also write hvp.")
+@click.option("--has-aux", is_flag=True, help="The function returns (value, aux).")
 @click.option("--complex", "takes_complex", is_flag=True, help="Take complex values too.")
 @click.option("--allow-unused", is_flag=True, help="Give zeros for what nothing depends on.")
 def compile_command(
@@ -105,6 +108,7 @@ def compile_command(
     only: str | None,
     jvp: bool,
     hvp: bool,
+    has_aux: bool,
     takes_complex: bool,
     allow_unused: bool,
 ) -> None:
@@ -121,6 +125,7 @@ def compile_command(
         only=None if only is None else [part.strip() for part in only.split(",")],
         jvp=jvp,
         hvp=hvp,
+        has_aux=has_aux,
         complex=takes_complex,
         allow_unused=allow_unused,
     )

@@ -28,6 +28,7 @@ class FunctionSpec(BaseModel):
     only: list[str] | None = Field(None, description="a list of the functions to write")
     jvp: bool = Field(False, description="true or false")
     hvp: bool = Field(False, description="true or false")
+    has_aux: bool = Field(False, alias="has-aux", description="true or false")
     complex: bool = Field(False, description="true or false")
     allow_unused: bool = Field(False, alias="allow-unused", description="true or false")
 

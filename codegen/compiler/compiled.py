@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from functools import partial
+from functools import cached_property, partial
+from inspect import Parameter, Signature, signature
+from types import MethodType
 from typing import TYPE_CHECKING, Any
 
 from numpy import ndarray
@@ -18,7 +20,7 @@ if TYPE_CHECKING:
 Call = Callable[..., Any]
 
 
-def _method(name: str, summary: str) -> Call:
+def _dispatching(name: str) -> Call:
     def method(self: Compiled, /, *args: Any, **keywords: Any) -> Any:
         edition = self._editions.current()
         # Written out, since an optimiser calls this again and again.
@@ -31,15 +33,38 @@ def _method(name: str, summary: str) -> Call:
         function = edition.functions.get(key) or edition.function(name, key, args, keywords)
         return function(*args, **keywords)
 
-    method.__name__, method.__qualname__, method.__doc__ = name, f"Compiled.{name}", summary
     return method
+
+
+def _method(name: str, summary: str) -> cached_property[Call]:
+    """Each object has a method of its own, which shows the parameters of the user's function."""
+
+    def bound(self: Compiled) -> Call:
+        method, own = _dispatching(name), self._signature(name)
+        method.__name__, method.__qualname__, method.__doc__ = name, f"Compiled.{name}", summary
+        first = Parameter("_compiled_", Parameter.POSITIONAL_ONLY)
+        vars(method)["__signature__"] = own.replace(parameters=[first, *own.parameters.values()])
+        return MethodType(method, self)
+
+    bound.__doc__ = summary
+    return cached_property(bound)
 
 
 class Compiled:
     """A function with its derivatives, which specialise to the arguments of their first call."""
 
-    def __init__(self, editions: Editions) -> None:
-        self._editions = editions
+    def __init__(self, editions: Editions, annotations: Mapping[str, Any] | None = None) -> None:
+        self._editions, self._annotations = editions, annotations or {}
+        self.__signature__ = self._signature("forward")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Compiled, (self._editions,)  # an annotation may name what another process lacks
+
+    def _signature(self, name: str) -> Signature:
+        given = self._editions.current().signature(name).parameters.values()
+        return Signature(
+            [x.replace(annotation=self._annotations.get(x.name, x.empty)) for x in given]
+        )
 
     def __repr__(self) -> str:
         return f"<compiled {self._editions.current().title}>"
@@ -57,7 +82,8 @@ class Compiled:
         """The text that runs for arguments of these kinds, ranks and dtypes, of any sizes."""
         return self._editions.current().source_for(args, keywords)
 
-    forward = __call__ = _method("forward", "Return the output.")
+    __call__ = _dispatching("forward")
+    forward = _method("forward", "Return the output.")
     vjp = _method("vjp", "Return the output, and a function from its cotangent to the gradients.")
     backward = _method("backward", "Take a cotangent and the arguments, and return the gradients.")
     value_and_grad = _method(
@@ -66,10 +92,11 @@ class Compiled:
     grad = _method("grad", "Return the gradients of the output, which must be one real number.")
     jvp = _method("jvp", "Take tangents and the arguments, and return the output and its tangent.")
     hvp = _method("hvp", "Take a direction and the arguments, and return the Hessian times it.")
+    hessp = _method("hessp", "Return the Hessian times the second argument, as `minimize` asks.")
 
 
 def _edition(
-    function: Call, options: tuple[Any, Any, bool, bool], live: frozenset[str]
+    function: Call, options: tuple[Any, Any, bool, bool, bool], live: frozenset[str]
 ) -> tuple[Edition, Outside]:
     from .files import Project
     from .requests import make_request
@@ -82,11 +109,18 @@ def compile(
     function: Call,
     wrt: str | int | Sequence[str | int] | None = None,
     *,
+    has_aux: bool = False,
     shapes: Mapping[str, str] | None = None,
     allow_unused: bool = False,
     complex: bool = False,
 ) -> Compiled:
-    """Differentiate a NumPy function for the parameters in `wrt`, by default the first."""
+    """Differentiate a NumPy function for the parameters in `wrt`, by default the first.
+
+    With `has_aux` it returns `(value, aux)`, and only the value is differentiated.
+    """
     with building():
-        options = wrt, dict(shapes or {}), allow_unused, complex
-        return Compiled(Editions(partial(_edition, function, options)))
+        options = wrt, dict(shapes or {}), allow_unused, complex, has_aux
+        editions = Editions(partial(_edition, function, options))
+    return Compiled(
+        editions, {x.name: x.annotation for x in signature(function).parameters.values()}
+    )

@@ -43,6 +43,11 @@ def _start_of(graph: Block) -> int:
     return next(i for i, x in enumerate(graph.nodes) if getattr(x, "op", None) is _BOUNDARY)
 
 
+def _without_aux(graph: Block) -> Block:
+    nodes = (x for x in graph.nodes if not getattr(getattr(x, "op", None), "is_aux", False))
+    return replace(graph, nodes=tuple(nodes))
+
+
 def _finished(typed: Typed, outputs: int, runs_again: bool) -> Reverse:
     """Settles what the backward is handed, and what it delivers."""
     types, twins = typed.types, dict[Var, Var]()
@@ -162,7 +167,7 @@ class Derivatives:
 
     def hvp(self) -> Reverse:
         """The gradient of the output's tangent."""
-        graph = self._tangent_graph(keep_rules=True)
+        graph = _without_aux(self._tangent_graph(keep_rules=True))
         traced = Traced(prune(graph, graph.results[1:]), self._request.wrt)
         block = self._with_backward(traced, Pullback(traced.active, True, Discard.SKIPS), None)
         block = self._taking_tangents(replace(block, results=block.results[1:]))

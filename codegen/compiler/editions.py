@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 from ..support.trees import all_items
 from .building import building
+from .headers import with_extra
 from .loading import load_source
 from .signatures import kind_of
 from .watching import Watched
@@ -20,9 +22,8 @@ Call = Callable[..., Any]
 _GROUPS = {
     **dict.fromkeys(("value_and_grad", "grad"), ("value_and_grad", "grad")),
     **dict.fromkeys(("vjp", "backward", "_carefully"), ("vjp", "backward", "_carefully")),
-    **{name: (name,) for name in ("forward", "jvp", "hvp")},
+    **{name: (name,) for name in ("forward", "jvp", "hvp", "hessp")},
 }
-_LEADING = {"backward": "g", "jvp": "tangents", "hvp": "v"}
 # Beyond this many, the arguments' forms must be data, and the general code serves.
 _MOST_TEXTS = 64
 
@@ -87,11 +88,17 @@ class Edition:
             self._loaded["source"] = load_source(self.source, self._constants, self._defaults)
         return self._loaded["source"]
 
+    def signature(self, name: str) -> inspect.Signature:
+        """That of one of the functions, with the user's own defaults."""
+        own = self._signature.parameters.values()
+        given = [x.replace(default=self._defaults.get(x.name, x.empty)) for x in own]
+        chooses = name in ("vjp", "backward") and "wrt" not in self._signature.parameters
+        wrt = inspect.Parameter("wrt", inspect.Parameter.KEYWORD_ONLY, default=None)
+        return inspect.Signature([*with_extra(name, given), *[wrt] * chooses])
+
     def _samples(self, name: str, args: Sequence[Any], keywords: Mapping[str, Any]) -> list[Any]:
         """A value for each of the function's own parameters."""
-        own = {word: x for word, x in keywords.items() if word in self._signature.parameters}
-        leads = name in _LEADING and not (_LEADING[name] in keywords and _LEADING[name] not in own)
-        given = self._signature.bind(*args[leads:], **own).arguments
+        given = self.signature(name).bind(*args, **keywords).arguments
         return [given[x] if x in given else self._defaults[x] for x in self._signature.parameters]
 
     def source_for(self, args: Sequence[Any], keywords: Mapping[str, Any]) -> str:
@@ -99,7 +106,7 @@ class Edition:
             return self._opened().specialised(self._samples("forward", args, keywords)).file()
 
     def _namespace(self, name: str, samples: list[Any]) -> dict[str, Any]:
-        group, is_first_order = _GROUPS[name], name not in ("jvp", "hvp")
+        group, is_first_order = _GROUPS[name], name not in ("jvp", "hvp", "hessp")
         key: Hashable = group, tuple(map(kind_of, samples))
         is_general = key not in self._texts and (self._is_copy or len(self._texts) > _MOST_TEXTS)
         if is_general and is_first_order and not _is_complex(samples):

@@ -26,9 +26,9 @@ from ..verify.verdict import assumption
 from .argument_types import has_complex, type_of
 from .conversions import plan_intake
 from .declared import described_shapes, is_declared
-from .derivatives import Derivatives
+from .derivatives import Derivatives, Reverse
 from .functions import Writer
-from .headers import SUMMARIES
+from .headers import OF_ONE_NUMBER, SUMMARIES
 from .preparation import prepared
 from .requests import Request
 from .roles import roles_of
@@ -36,7 +36,7 @@ from .signatures import kind_of
 from .tracing import Traced
 
 FIRST_ORDER = ("forward", "vjp", "backward", "value_and_grad", "grad")
-METHODS = (*FIRST_ORDER, "jvp", "hvp")
+METHODS = (*FIRST_ORDER, "jvp", "hvp", "hessp")
 _OWN_NAMES = (*SUMMARIES, "_NAME", "_WRT", "pullback", "scipy", "math")
 
 
@@ -120,10 +120,20 @@ class Project:
         other.request = replace(request, samples=tuple(samples), takes_complex=is_complex)
         return other
 
+    def _product(self, name: str) -> Reverse:
+        """Of the Hessian and a direction."""
+        request, first = self.request, self.request.reading.parameters[0].name
+        if name == "hessp" and request.wrt != (first,):
+            message = f"hessp is for a gradient in the first parameter alone, {first}; use hvp"
+            raise UserError(message, request.reading.position)
+        request = replace(request, bare=request.bare or name == "hessp")
+        intake = plan_intake(request, prepared(request, twice=True), self._roles)
+        return Derivatives(request, intake, ()).hvp()
+
     def _functions(self, writer: Writer, names: Collection[str]) -> list[str]:
         """Each has code of its own, unless it can call another that is there."""
         request, reading = self.request, self.request.reading
-        if reading.container and (wanting := [x for x in names if "grad" in x or x == "hvp"]):
+        if reading.container and (wanting := [x for x in names if x in OF_ONE_NUMBER]):
             message = f"{wanting[0]} needs one real number, but {reading.name} returns several"
             raise UserError(message, reading.position)
         derive = Derivatives(request, plan_intake(request, self._graph, self._roles), self._fixed)
@@ -149,9 +159,7 @@ class Project:
                 found.append(writer.shortcut("grad"))
         found += [writer.shortcut("_carefully")] if "_carefully" in names else []
         found += [writer.jvp(derive.jvp())] if "jvp" in names else []
-        if "hvp" in names:
-            intake = plan_intake(request, prepared(request, twice=True), self._roles)
-            found.append(writer.gradient("hvp", Derivatives(request, intake, ()).hvp()))
+        found += (writer.gradient(x, self._product(x)) for x in ("hvp", "hessp") if x in names)
         found += map(writer.helper, list(writer.helpers))
         wrt = request.wrt[0] if request.bare else request.wrt
         return [*found, *[f"_NAME, _WRT = {reading.name!r}, {wrt!r}"] * shares]

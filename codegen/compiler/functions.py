@@ -6,17 +6,23 @@ from dataclasses import replace
 from typing import Any
 
 from ..ir.external import External, Import
-from ..ir.graph import Atom, Block, Var, applications, variables
+from ..ir.graph import Apply, Atom, Block, Var, applications, variables
 from ..passes.schedule import Guards
 from ..passes.simplify import Outlined, Typed
 from ..targets.numpy.naming import Claim, Wish
 from ..targets.numpy.routine import Routine
 from ..targets.numpy.syntax import assign, fill, function, load
 from .derivatives import Reverse
-from .headers import Header, function_text
+from .headers import EXTRA, Header, function_text
 from .requests import Request
 
 _SILENCE = "np.errstate(all='ignore')"  # a running program has a quicker one
+
+
+def _aux(graph: Block) -> list[Var]:
+    """What is returned beside the outputs, if anything is."""
+    steps = (x for x in graph.nodes if isinstance(x, Apply))
+    return [x.results[0] for x in steps if isinstance(x.op, External) and x.op.is_aux]
 
 
 class Writer:
@@ -33,7 +39,7 @@ class Writer:
     def _routine(self, typed: Typed | Reverse, more: Mapping[Var, str], **options: Any) -> Routine:
         params, names = typed.graph.params, self._header.names
         routine = Routine(
-            typed.graph,
+            replace(typed.graph, results=(*typed.graph.results, *_aux(typed.graph))),
             typed.types,
             {**dict(zip(params, names, strict=False)), **more},
             constants=dict(zip(params[len(names) :], self._constants, strict=False)),
@@ -60,9 +66,9 @@ class Writer:
             return values[0]
         return ast.List(values) if container is list else ast.Tuple(values)
 
-    def _gradients(self, routine: Routine, graph: Block) -> ast.expr:
+    def _gradients(self, routine: Routine, graph: Block, bare: bool = False) -> ast.expr:
         values = [*map(routine.value, graph.results[-len(self._request.wrt) :])]
-        return values[0] if self._request.bare else ast.Tuple(values)
+        return values[0] if bare or self._request.bare else ast.Tuple(values)
 
     def _name_outputs(self, graph: Block) -> None:
         for result, label in zip(graph.results, self._reading.labels, strict=False):
@@ -73,21 +79,21 @@ class Writer:
     def forward(self, typed: Typed) -> str:
         graph, routine = typed.graph, self._routine(typed, {}, split=len(typed.graph.nodes))
         body = routine.statements(graph.nodes, graph.results)
-        body.append(routine.returning(self._outputs(routine, graph.results)))
+        body.append(routine.returning(self._outputs(routine, graph.results), *_aux(graph)))
         return function_text("forward", self._header.signature(), self._lines(routine, graph, body))
 
     def gradient(self, name: str, reverse: Reverse, summary: str = "") -> str:
-        """`value_and_grad`, `grad` or `hvp`: one run, which keeps nothing."""
+        """`value_and_grad`, `grad`, `hvp` or `hessp`: one run, which keeps nothing."""
         graph, start, outputs = reverse.graph, reverse.start, int(name == "value_and_grad")
         if outputs:
             self._name_outputs(graph)
-        more = {graph.params[-1]: self._header.unused("v")} if name == "hvp" else {}
+        more = {graph.params[-1]: self._header.extra(name)} if name in EXTRA else {}
         hoped = applications(Block((), graph.nodes[start:], ())) if reverse.is_hopeful else ()
         routine = self._routine(reverse, more, split=start, quiet={x.results[0] for x in hoped})
         body = routine.statements(graph.nodes[:start])
         routine.is_backward = True
         body += routine.statements(graph.nodes[start:], graph.results[outputs:])
-        found = self._gradients(routine, graph)
+        found, aux = self._gradients(routine, graph, bare=name == "hessp"), _aux(graph)
         if reverse.is_hopeful:
             kept = routine.names.fresh(Wish(("gradient",), Claim.NAMED))
             body.append(routine.noted(assign(kept, found), is_step=False))
@@ -95,10 +101,15 @@ class Writer:
             template = f"_carefully({self._header.passing([f'_{i}' for i in places])})"
             again = fill(template, *(routine.value(graph.params[i]) for i in places))
             again = again if outputs else fill("_0[1]", again)
+            again = fill("(_0, _1)", again, routine.value(*aux)) if aux and not outputs else again
             body.append(ast.If(fill("not is_finite(_0)", load(kept)), [ast.Return(again)], []))
             found = load(kept)
-        body.append(routine.returning(*graph.results[:outputs], found))
-        signature = self._header.signature([*more.values()])
+        if outputs:
+            value = [*map(routine.value, (graph.results[0], *aux))]
+            body.append(routine.returning(ast.Tuple(value) if aux else value[0], found))
+        else:
+            body.append(routine.returning(found, *aux))
+        signature = self._header.signature(name)
         return function_text(name, signature, self._lines(routine, graph, body), summary)
 
     def pullback(self, reverse: Reverse, lasting: Atom) -> str:
@@ -127,7 +138,8 @@ class Writer:
         inner.returns = load("Any")
         for parameter in inner.args.args:
             parameter.annotation = load("Any")
-        body += [inner, routine.returning(self._outputs(routine, outputs), load(inner.name))]
+        aux = (fill("deep_copy(_0)", routine.value(x)) for x in _aux(graph))  # the caller's own
+        body += [inner, routine.returning(self._outputs(routine, outputs), load(inner.name), *aux)]
         signature = self._header.signature(last=[f"{name}: bool" for name in flags.values()])
         return function_text("_vjp", signature, self._lines(routine, graph, body))
 
@@ -135,15 +147,17 @@ class Writer:
         graph, count, given = (
             typed.graph,
             len(self._reading.labels),
-            self._header.unused("tangents"),
+            self._header.extra("jvp"),
         )
         self._name_outputs(graph)
         routine = self._routine(typed, {graph.params[-1]: given})
         body = routine.statements(graph.nodes, graph.results)
         halves = graph.results[:count], graph.results[count:]
-        body.append(routine.returning(*(self._outputs(routine, half) for half in halves)))
+        body.append(
+            routine.returning(*(self._outputs(routine, half) for half in halves), *_aux(graph))
+        )
         lines = self._lines(routine, graph, body)
-        return function_text("jvp", self._header.signature([given]), lines)
+        return function_text("jvp", self._header.signature("jvp"), lines)
 
     def _global(self, name: str) -> str:
         is_hidden = name in self._header.names
@@ -155,18 +169,27 @@ class Writer:
         """A function that only calls `_vjp`, or `value_and_grad`."""
         header, arguments = self._header, self._header.passing(self._header.names)
         g, out, pullback, lasting = map(header.unused, ("g", "out", "pullback", "lasting"))
+        aux = f", {header.unused('aux')}" * self._reading.has_aux
         if name == "grad":
-            line = f"return {self._global('value_and_grad')}({arguments})[1]"
-            return function_text(name, header.signature(), [line])
+            call, gradient = (
+                f"{self._global('value_and_grad')}({arguments})",
+                header.unused("gradient"),
+            )
+            lines = [f"(_{aux}), {gradient} = {call}", f"return {gradient}{aux}"]
+            return function_text(name, header.signature(), lines if aux else [f"return {call}[1]"])
         call = f"{self._global('_vjp')}({arguments}, {lasting}={name == 'vjp'})"
-        first = f"{'_' if name == 'backward' else out}, {pullback} = {call}"
+        names = (
+            f"_, {pullback}{', _' * bool(aux)}" if name == "backward" else f"{out}, {pullback}{aux}"
+        )
+        first = f"{names} = {call}"
         if name not in ("vjp", "backward"):
-            last = f"return {out}, {pullback}({self._global('unit_cotangent')}(_NAME, {out}))"
+            value = f"({out}{aux})" if aux else out
+            last = f"return {value}, {pullback}({self._global('unit_cotangent')}(_NAME, {out}))"
             return function_text(name, header.signature(), [first, last])
         wrt = [] if "wrt" in header.names else ["wrt: Any = None"]
         chosen = f"{self._global('choosing')}(wrt, _WRT, {pullback})" if wrt else pullback
-        last = f"return {out}, {chosen}" if name == "vjp" else f"return {chosen}({g})"
-        return function_text(name, header.signature([g] * (name != "vjp"), wrt), [first, last])
+        last = f"return {out}, {chosen}{aux}" if name == "vjp" else f"return {chosen}({g})"
+        return function_text(name, header.signature(name, wrt), [first, last])
 
     def helper(self, op: Outlined) -> str:
         """A rule's derivative, where it branches on what the types leave open."""

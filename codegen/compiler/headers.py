@@ -20,14 +20,34 @@ SUMMARIES = {
     "grad": "Return the gradients of the output, one real number.",
     "jvp": "Return the output, and how it moves as the inputs move along their tangents.",
     "hvp": "Return the Hessian times v, as the gradient of the slope along v.",
+    "hessp": "Return the Hessian times the second argument, as `scipy.optimize.minimize` asks.",
 }
-_GIVE_PAIRS = ("vjp", "_vjp", "value_and_grad", "_carefully", "jvp")
+OF_ONE_NUMBER = ("value_and_grad", "grad", "hvp", "hessp")
+# The name and the place of the argument that a function takes beside the user's.
+EXTRA = {"backward": ("g", 0), "jvp": ("tangents", 0), "hvp": ("v", 0), "hessp": ("p", 1)}
+_GIVE_TUPLES = ("vjp", "_vjp", "value_and_grad", "_carefully", "jvp")
 
 
 def function_text(name: str, signature: str, lines: Iterable[str], summary: str = "") -> str:
-    returns = "tuple[Any, Any]" if name in _GIVE_PAIRS else "Any"
+    returns = "tuple[Any, ...]" if name in _GIVE_TUPLES else "Any"
     body = [f'"""{summary or SUMMARIES[name]}"""', *lines]
     return "\n    ".join([f"def {name}({signature}) -> {returns}:", *body])
+
+
+def _unused(name: str, taken: Sequence[str]) -> str:
+    while name in taken:
+        name += "_"
+    return name
+
+
+def with_extra(function: str, own: Sequence[inspect.Parameter]) -> list[inspect.Parameter]:
+    """The parameters of one of the functions. Those up to its extra one are required."""
+    if function not in EXTRA:
+        return [*own]
+    name, place = EXTRA[function]
+    kind = min(own[0].kind, _P.POSITIONAL_OR_KEYWORD)
+    first = [x.replace(kind=kind, default=_P.empty) for x in own[:place]]
+    return [*first, _P(_unused(name, [x.name for x in own]), kind), *own[place:]]
 
 
 class Header:
@@ -36,20 +56,25 @@ class Header:
         self.names = [parameter.name for parameter in reading.parameters]
 
     def unused(self, name: str) -> str:
-        while name in self.names:
-            name += "_"
-        return name
+        return _unused(name, self.names)
 
-    def signature(self, first: Sequence[str] = (), last: Sequence[str] = ()) -> str:
-        """With the names `first` before the user's parameters, and keywords after them."""
-        kinds = [parameter.kind for parameter in self._parameters]
-        texts = [f"{x.name}: Any" + f" = {x.default}" * bool(x.default) for x in self._parameters]
+    def extra(self, function: str) -> str:
+        return self.unused(EXTRA[function][0])
+
+    def signature(self, function: str = "", last: Sequence[str] = ()) -> str:
+        """With the function's extra parameter, and with keywords after the user's."""
+        given = (_P(x.name, x.kind, default=x.default or _P.empty) for x in self._parameters)
+        parameters = with_extra(function, [*given])
+        kinds = [parameter.kind for parameter in parameters]
+        texts = [
+            f"{x.name}: Any" + f" = {x.default}" * (x.default is not x.empty) for x in parameters
+        ]
         texts += last
         if (positional := len(kinds) - kinds.count(_P.KEYWORD_ONLY)) < len(texts):
             texts.insert(positional, "*")
         if _P.POSITIONAL_ONLY in kinds:
             texts.insert(kinds.count(_P.POSITIONAL_ONLY), "/")
-        return ", ".join([*(f"{name}: Any" for name in first), *texts])
+        return ", ".join(texts)
 
     def passing(self, values: Sequence[str]) -> str:
         """The arguments of a call that gives these to the same parameters."""

@@ -38,9 +38,11 @@ def check_names(reading: Reading, option: str, names: Collection[str]) -> None:
             raise UserError(message, reading.position)
 
 
-def proved_reading(function: Callable[..., Any], live: frozenset[str]) -> tuple[Reading, Outside]:
+def proved_reading(
+    function: Callable[..., Any], live: frozenset[str], has_aux: bool = False
+) -> tuple[Reading, Outside]:
     """The function's graph, once the Python rules that it calls have passed."""
-    reading, outside, rules = read_function(function, live)
+    reading, outside, rules = read_function(function, live, has_aux)
     for rule in rules:
         from ..verify.verify import verify  # SymPy takes long to import
 
@@ -56,9 +58,10 @@ def make_request(
     shapes: Mapping[str, str] | None,
     allow_unused: bool,
     takes_complex: bool,
+    has_aux: bool = False,
     live: frozenset[str] = frozenset(),
 ) -> tuple[Request, Outside]:
-    reading, outside = proved_reading(function, live)
+    reading, outside = proved_reading(function, live, has_aux)
     known = [parameter.name for parameter in reading.parameters]
     bare = not isinstance(wrt, Sequence) or isinstance(wrt, str)
     asked = wrt if isinstance(wrt, Sequence) and not isinstance(wrt, str) else [wrt or 0]

@@ -251,6 +251,10 @@ class Context:
             self.findings.lifted[id(obj)] = obj, self._lasting(content)
         return self.findings.lifted[id(obj)][1]
 
+    def constant(self, obj: Any, name: str) -> Cell:
+        """An object that the code is handed at run time, and never looks into."""
+        return self._lasting(Held(self._constant(obj, name).atom, Sort.UNKNOWN))
+
     @staticmethod
     def _lasting(content: Content) -> Cell:
         cell = Cell(content, Region())

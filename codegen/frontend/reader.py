@@ -13,6 +13,7 @@ from ..ir.graph import Apply, Atom, Block, Var
 from ..ir.liveness import prune
 from ..registry.rule import Rule
 from .ambiguity import settle_joins
+from .auxiliary import without_aux
 from .calls import call
 from .context import Context, Findings
 from .merging import Unreachable
@@ -52,6 +53,7 @@ class Reading:
     container: type | None
     labels: tuple[Any, ...]
     is_complex: bool
+    has_aux: bool
 
 
 def _innermost(function: Any) -> Any:
@@ -124,7 +126,7 @@ def _is_data(obj: Any) -> bool:
 
 
 def read_function(
-    function: Callable[..., Any], live: frozenset[str] = frozenset()
+    function: Callable[..., Any], live: frozenset[str] = frozenset(), has_aux: bool = False
 ) -> tuple[Reading, Outside, list[Rule]]:
     """Also gives the user's rules that it calls, which nothing has proved yet."""
     if not callable(function):
@@ -139,7 +141,9 @@ def read_function(
         cells = {var.name: Cell(Held(var, Sort.UNKNOWN), Region()) for var in params}
         args = [cells[x.name] for x in free if x.kind is not _P.KEYWORD_ONLY]
         keywords = {x.name: cells[x.name] for x in free if x.kind is _P.KEYWORD_ONLY}
-        container, labels, results = _outputs(context, context.call(function, *args, **keywords))
+        result = context.call(function, *args, **keywords)
+        result = without_aux(context, result) if has_aux else result
+        container, labels, results = _outputs(context, result)
         scratch = Context(call, Findings())
         defaults = [
             None if x.default is _P.empty else _default_text(scratch, x.default, imports)
@@ -172,6 +176,7 @@ def read_function(
         container,
         labels,
         findings.is_complex,
+        has_aux,
     )
     given = {x.name: x.default for x in free if x.default is not _P.empty}
     return reading, Outside(watches, [*findings.constants.values()], given), findings.unproved
