@@ -4,22 +4,33 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .code_checks.foreign import check
     from .code_checks.loading import load
+    from .compiler.checking import check
     from .compiler.compiled import compile
     from .compiler.stateful import Function
     from .errors import CompileError
+    from .frontend.opaque import opaque
     from .frontend.stopping import stop_gradient
     from .registry.python_rules import rule
 
-__all__ = ["CompileError", "Function", "check", "compile", "load", "rule", "stop_gradient"]
+__all__ = [
+    "CompileError",
+    "Function",
+    "check",
+    "compile",
+    "load",
+    "opaque",
+    "rule",
+    "stop_gradient",
+]
 
 _HOMES = {
     "CompileError": ".errors",
     "Function": ".compiler.stateful",
-    "check": ".code_checks.foreign",
+    "check": ".compiler.checking",
     "compile": ".compiler.compiled",
     "load": ".code_checks.loading",
+    "opaque": ".frontend.opaque",
     "rule": ".registry.python_rules",
     "stop_gradient": ".frontend.stopping",
 }

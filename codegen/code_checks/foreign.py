@@ -226,7 +226,7 @@ class _Checker:
                     raise self._failure(call, g, f"{text} (`tails=False` leaves out such inputs)")
 
 
-def check(
+def check_backward(
     rule: str | Rule | PythonRule,
     backward: Callable[..., Any],
     *,

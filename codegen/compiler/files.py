@@ -14,6 +14,7 @@ from pathlib import PurePath
 from typing import Any, Self
 
 from ..errors import UserError
+from ..frontend.opaque import Opaque
 from ..frontend.spelling import constant_text
 from ..ir.external import External, Import
 from ..ir.graph import Apply, Const, Var, applications
@@ -196,6 +197,8 @@ class Project:
         elif not request.is_brief:
             made += f" It takes real{' and complex' * request.takes_complex} values, of any size."
         paragraphs = [f"{self.title}.", reading.summary, made, assumption(assumed_in(code))]
+        if trusted := [x.name for x in request.captured if isinstance(x, Opaque)]:
+            paragraphs.append(f"It assumes the backward of {', '.join(trusted)}: opaque code.")
         if request.is_running and constants:
             paragraphs.append(f"It reads {', '.join(constants)} from the running program.")
         elif not request.is_running and reading.captured:

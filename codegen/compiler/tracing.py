@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from ..errors import UserError
 from ..ir.builder import Builder
+from ..ir.calls import Differentiated
 from ..ir.flows import ancestors
 from ..ir.graph import Apply, Atom, Block
 from ..transforms.activity import data_of, no_rule
@@ -49,6 +50,7 @@ class Traced:
             name: no_rule(step.op, step.position)
             for step in steps
             if not (getattr(step.op, "transpose", None) or step.op.name == "unpack")
+            and not isinstance(step.op, Differentiated)
             and not needed.isdisjoint(step.results)
             for name in self.sources(step.results[0])
         }

@@ -19,6 +19,7 @@ from .rewrites.table import Operation, Verbatim
 from .rule_calls import apply_module
 from .signatures import Keywords
 from .sources import definition_of
+from .special_calls import call_special
 from .spelling import is_installed, origin_of
 from .statements import run_function
 from .stopping import stop_gradient
@@ -81,6 +82,8 @@ def call(context: Context, callee: Value, args: list[Value], keywords: dict[str,
     def lifted(obj: Any, name: str = "") -> Value:
         return context.lift(obj, name, is_global=True)
 
+    if special := call_special(context, function, args, keywords):
+        return special
     if isinstance(function, Operation):
         return operation(context, function, args, keywords)
     if isinstance(function, Verbatim):
@@ -121,9 +124,14 @@ def call(context: Context, callee: Value, args: list[Value], keywords: dict[str,
     owner = getattr(function, "__self__", None)
     if owner is not None:
         kind = type(owner).__name__
-        raise UserError(f"this {kind} lives outside the function; pass it as an argument")
+        raise UserError(
+            f"this {kind} lives outside the function; pass it as an argument, "
+            "or wrap the call with vjpgen.opaque"
+        )
     name = getattr(function, "__name__", type(function).__name__)
-    raise UserError(f"{name} is no function that can be read; write what it does in NumPy")
+    raise UserError(
+        f"{name} is no function that can be read; write it in NumPy, or use vjpgen.opaque"
+    )
 
 
 def _named_tuple(context: Context, kind: Any, args: Sequence[Value], keywords: Keywords) -> Value:

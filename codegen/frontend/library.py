@@ -157,7 +157,9 @@ def differentiable_call(context: Context, origin: Origin, function: Any, bound: 
                 return apply_model(context, model, bound)
         model, bound = arrays.moved, replace(bound, args=[Known(function), *bound.args])
     if model is None:
-        raise UserError("write it with operations that have one, or declare it with @vjpgen.rule")
+        raise UserError(
+            "write it with operations that have one, or use @vjpgen.rule or vjpgen.opaque"
+        )
     is_rewritten = model in (arrays.moved, rewrites.BY_NAME.get(str(origin)))
     expanding += [origin] * is_rewritten
     try:
@@ -254,7 +256,9 @@ def call_library(
     is_draw = "random" in full or name == "rvs" or "random_state" in keywords
     given = (*args, *keywords.values())
     if is_foreign and not reports and any(context.sort(x) in (Sort.LIST, Sort.DICT) for x in given):
-        raise UserError(f"{origin.text} might change this list or dict; pass it a tuple")
+        raise UserError(
+            f"{origin.text} might change this list or dict; pass it a tuple, or use vjpgen.opaque"
+        )
     op = External(
         template=f"{piece.library(function)}({piece.arguments(args, keywords)})",
         refusal=f"{origin.text} has no gradient rule here",

@@ -80,7 +80,10 @@ def definition_of(function: types.FunctionType) -> tuple[Definition, Text]:
     linecache.checkcache(code.co_filename)
     lines = tuple(linecache.getlines(code.co_filename, function.__globals__))
     if not lines:
-        raise UserError(f"the source of {name} cannot be found; define it in a file or a notebook")
+        raise UserError(
+            f"the source of {name} cannot be found; define it in a file or a notebook, "
+            "or give it a backward with vjpgen.opaque"
+        )
     outdated = UserError(f"{code.co_filename} has changed since {name} was defined; load it again")
     try:
         definitions, codes = _parsed(lines)

@@ -17,6 +17,7 @@ import numpy as np
 
 from ..errors import UserError
 from ..ir.external import Import
+from .opaque import Opaque
 
 # In the order in which they have a claim to a name.
 HOMES = (
@@ -135,6 +136,10 @@ def _chunks(text: str) -> str:
 
 def constant_text(obj: Any) -> tuple[str, tuple[Import, ...]]:
     """Source that makes an equal array, NumPy scalar, sparse matrix or list."""
+    if isinstance(obj, Opaque):
+        if not obj.address or obj.address[0] == "__main__":
+            raise UserError(f"the file must import {obj.name}; define it at the top of a module")
+        return ".".join(obj.address), ((obj.address[0], None),)
     if is_sparse(obj):
         rows = obj.tocsr()
         parts = ", ".join(constant_text(x)[0] for x in (rows.data, rows.indices, rows.indptr))

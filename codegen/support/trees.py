@@ -88,3 +88,32 @@ def as_gradient(found: Any, model: Any) -> Any:
     elif np.shape(found) == np.shape(model):
         return np.array(found, np.result_type(model, 0.0))
     raise TypeError("a list was used in arithmetic; convert it with np.asarray")
+
+
+def flattened(tree: Any, model: Any) -> Any:
+    """One vector of the entries of a tree that stand where the model has floats."""
+    if isinstance(model, dict | list | tuple):
+        keys = model if isinstance(model, dict) else range(len(model))
+        return np.concatenate([np.zeros(0), *(flattened(tree[x], model[x]) for x in keys)])
+    if np.asarray(model).dtype.kind not in "fc":
+        return np.zeros(0)
+    entries = np.asarray(tree, np.result_type(tree, model, np.float64))
+    shape = np.shape(model)
+    return (entries if entries.shape == shape else np.broadcast_to(entries, shape)).ravel()
+
+
+def unflattened(entries: Any, model: Any) -> Any:
+    """The reverse, as a cotangent: with lists for tuples, and zeros for integers."""
+    start = 0
+
+    def take(_: Any, like: Any) -> Any:
+        nonlocal start
+        if isinstance(like, dict | list | tuple):
+            return _rebuilt(like if isinstance(like, dict) else list(like), take)
+        like = np.asarray(like)
+        if like.dtype.kind not in "fc":
+            return np.zeros(like.shape) if like.dtype.kind in "biu" else None
+        start += like.size
+        return entries[start - like.size : start].reshape(like.shape)[()]
+
+    return take(None, model)

@@ -10,6 +10,7 @@ from functools import partial
 
 from ..errors import UserError
 from ..ir.builder import Builder, name_after
+from ..ir.calls import Differentiated
 from ..ir.graph import UNASSIGNED, Atom, Block, Const, Loop, Var
 from ..ir.liveness import prune
 from ..ir.primitives import Discard, Primitive
@@ -163,6 +164,12 @@ class Pullback:
     def _move(self, builder: Builder, step: OtherStep, g: Atom, cotangents: Cotangents) -> None:
         builder.visit(step.position)
         op, args, mask = step.op, step.args, self._mask(g)
+        if isinstance(op, Differentiated):
+            places = [i for i in op.data(range(len(args))) if args[i] in self._active]
+            shares = op.pull(builder, args, step.results[0], g, places)
+            for place, share in zip(places, shares, strict=True):
+                self._add(builder, cotangents, args[place], share, mask)
+            return
         if not isinstance(op, Primitive) or not op.transpose:
             raise no_rule(op, step.position)
         if not op.reads_item:

@@ -5,6 +5,7 @@ from functools import cache, lru_cache, reduce
 
 from ..errors import Position, UserError
 from ..ir.builder import Builder, name_after, name_value
+from ..ir.calls import Differentiated
 from ..ir.external import External
 from ..ir.flows import descendants
 from ..ir.graph import (
@@ -187,6 +188,10 @@ class Tangents:
             return [self._rule(builder, found, position)]
         known = len(builder.nodes)
         results = builder.emit(op, args, position)
+        if isinstance(op, Differentiated):
+            dots = {i: self.of[args[i]] for i in op.data(range(len(args))) if args[i] in self.of}
+            self.of[results[0]] = op.push(builder, args, results[0], dots)
+            return results
         for made in builder.nodes[known:]:  # none if it was folded into a value that is at hand
             assert isinstance(made, Apply)
             if not self.of.keys().isdisjoint(data_arguments(made.op, made.args)):

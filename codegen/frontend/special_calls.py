@@ -1,0 +1,22 @@
+"""The calls that are never read: those of opaque functions, and of SciPy's solvers."""
+
+import types
+from collections.abc import Sequence
+from typing import Any
+
+from .context import Context
+from .opaque import Opaque
+from .opaque_calls import call_opaque
+from .signatures import Keywords
+from .values import Value
+
+
+def call_special(
+    context: Context, function: Any, args: Sequence[Value], keywords: Keywords
+) -> Value | None:
+    if isinstance(function, Opaque):
+        return call_opaque(context, function, args, keywords)
+    if isinstance(function, types.MethodType) and isinstance(function.__func__, Opaque):
+        owner = context.lift(function.__self__, "self", is_global=True)
+        return call_opaque(context, function.__func__, [owner, *args], keywords)
+    return None
