@@ -94,6 +94,7 @@ def diff(revision: str | None, paths: Sequence[Path], as_json: bool) -> None:
 def audit(paths: Sequence[Path], output: Path) -> None:
     """Write one page of HTML that shows every rule, weakest first."""
     from ..review.audit_page import audit_page  # no other command needs its libraries
+    from ..review.cards import cards_of
 
     if output.suffix.lower() not in (".html", ".htm"):
         raise click.BadParameter("the file's name must end in .html", param_hint="'-o'")
@@ -103,7 +104,7 @@ def audit(paths: Sequence[Path], output: Path) -> None:
         raise UserError("there are no rules here", Position(str(rules.paths[0])))
     dossiers = list(rules.dossiers(rules.rules).values())
     names = ", ".join(x.resolve().name for x in rules.paths)
-    page = audit_page(dossiers, "the built-in rules" if rules.is_built_in else names)
+    page = audit_page(cards_of(dossiers), "the built-in rules" if rules.is_built_in else names)
     apply_changes(file_changes("audit", output, page))
     passed = sum(x.report.passes for x in dossiers)
     click.echo(f"Wrote {output}. {passed} of {counted(len(dossiers), 'rule')} passed.")

@@ -5,7 +5,7 @@ import base64
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from importlib import metadata, resources
 
@@ -15,13 +15,12 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
-from ..registry.portable import is_built_in
 from ..targets.numpy.vendoring import support_modules, support_source
 from . import parts, plots
-from .curves import curves_of
-from .dossier import Dossier, Standing
+from .cards import Card
+from .dossier import Standing
 from .markdown import visible
-from .typesetting import Line, typeset_formulas
+from .wrapping import wrapped
 
 _LIBRARIES = ("NumPy", "SciPy", "SymPy", "mpmath")
 _MEANINGS = {
@@ -36,15 +35,6 @@ _MEANINGS = {
 
 
 @dataclass(frozen=True)
-class _Entry:
-    dossier: Dossier
-    family: str
-    formulas: dict[str, list[Line]]
-    figures: list[tuple[str, list[plots.Chart]]]
-    traits: list[str]
-
-
-@dataclass(frozen=True)
 class _SupportFile:
     name: str
     purpose: str
@@ -52,26 +42,8 @@ class _SupportFile:
     users: int
 
 
-def _entry(dossier: Dossier, own_rules: Collection[str]) -> _Entry:
-    rule, report, figures = dossier.rule, dossier.report, []
-    for curves in curves_of(dossier):
-        fixed = ", ".join(f"`{name} = {value!r}`" for name, value in curves.fixed.items())
-        figures.append(
-            (f"Along `{curves.input}`{', with ' * bool(fixed)}{fixed}", plots.charts(curves))
-        )
-    spec = rule.declaration.spec
-    traits = {
-        "complex": spec.complex,
-        "stated kinks": spec.kinks,
-        "derived backward": spec.backward is None,
-        "partly sampled": "only sampled" in report.scope,
-    }
-    formulas = typeset_formulas(rule, own_rules)
-    return _Entry(dossier, parts.family(rule), formulas, figures, [x for x in traits if traits[x]])
-
-
-def _support_files(dossiers: Sequence[Dossier]) -> list[_SupportFile]:
-    modules = (x.outcome.module for x in dossiers if x.outcome.module)
+def _support_files(cards: Sequence[Card]) -> list[_SupportFile]:
+    modules = (x.module for x in cards if x.module)
     users = Counter(name for module in modules for name in support_modules(module.support))
     found = []
     for name, count in sorted(users.items()):
@@ -81,18 +53,33 @@ def _support_files(dossiers: Sequence[Dossier]) -> list[_SupportFile]:
     return found
 
 
-def _prose(text: str) -> Markup:
-    """Text in which backticks mark code."""
-    pieces = re.split("`([^`]+)`", visible(text))
-    return Markup().join(
-        Markup("<code>%s</code>") % x if i % 2 else x for i, x in enumerate(pieces)
-    )
+def _prose(text: str, linked: Collection[str] = ()) -> Markup:
+    """Text in which backticks mark code, with links to the rules in `linked`.
+
+    Many are named by plain words, so a bare word is a link only where something rests on it.
+    """
+
+    def with_links(words: str, is_code: bool) -> Iterator[str]:
+        rests = False
+        for word in re.split(r"(\w+)", words):
+            rests = word in ("rests", "rest") or (rests and not re.search(r"[.;:)]", word))
+            is_link = word in linked and (is_code or rests or "_" in word)
+            yield Markup('<a href="#rule-{0}">{0}</a>').format(word) if is_link else word
+
+    found = []
+    for i, piece in enumerate(re.split("`([^`]+)`", visible(text))):
+        marked = Markup().join(with_links(piece, i % 2 == 1))
+        found.append(Markup("<code>%s</code>") % marked if i % 2 else marked)
+    return Markup().join(found)
 
 
 def _highlighted(source: str) -> Markup:
+    """Each line knows its indent, so that what wraps hangs beneath it."""
     marked = highlight(visible(source), PythonLexer(), HtmlFormatter(nowrap=True))
     # Names, operators and punctuation have no colour, and would triple the page's size.
-    return Markup(re.sub(r'<span class="(?:[npow]|nb)">([^<]*)</span>', r"\1", marked.rstrip()))
+    lines = re.sub(r'<span class="(?:[npow]|nb)">([^<]*)</span>', r"\1", marked).splitlines()
+    line = '<span class="line" style="--indent:{}ch">{}\n</span>'
+    return Markup("".join(line.format(len(x) - len(x.lstrip()) + 2, x) for x in lines))
 
 
 def _shown(value: object) -> object:
@@ -103,16 +90,12 @@ def _resource(name: str) -> str:
     return resources.files("vjpgen.templates").joinpath(name).read_text(encoding="utf-8")
 
 
-def audit_page(dossiers: Sequence[Dossier], title: str) -> str:
+def audit_page(cards: Sequence[Card], title: str) -> str:
     order = list(Standing)
-    own_rules = {x.rule.name for x in dossiers if not is_built_in(x.rule)}
-    ranked = sorted(
-        dossiers, key=lambda x: (order.index(x.standing), parts.family(x.rule), x.rule.name)
-    )
-    entries = [_entry(dossier, own_rules) for dossier in ranked]
+    ranked = sorted(cards, key=lambda x: (order.index(x.standing), x.family, x.rule.name))
     families: dict[str, Counter[Standing]] = {}
-    for entry in entries:  # so the family with the weakest rule comes first
-        families.setdefault(entry.family, Counter())[entry.dossier.standing] += 1
+    for card in ranked:  # so the family with the weakest rule comes first
+        families.setdefault(card.family, Counter())[card.standing] += 1
     environment = jinja2.Environment(
         autoescape=True,
         finalize=_shown,
@@ -120,18 +103,18 @@ def audit_page(dossiers: Sequence[Dossier], title: str) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(prose=_prose, highlighted=_highlighted)
+    environment.filters.update(prose=_prose, highlighted=_highlighted, wrapped=wrapped)
     script = _resource("audit.js")
     return environment.from_string(_resource("audit.html.jinja")).render(
         title=title,
-        entries=entries,
+        cards=ranked,
         families=families,
         largest=max(counts.total() for counts in families.values()),
         totals=Counter(x.standing for x in ranked),
         failing=sum(not x.report.passes for x in ranked),
-        traits=sorted({trait for entry in entries for trait in entry.traits}),
+        traits=sorted({trait for card in cards for trait in card.traits}),
         meanings=_MEANINGS,
-        support=_support_files(dossiers),
+        support=_support_files(cards),
         libraries={name: metadata.version(name) for name in _LIBRARIES},
         version=metadata.version("vjpgen"),
         parts=parts,

@@ -1,16 +1,17 @@
 """An elementwise rule's value, slope and rounding error, as one input varies."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice, product
-from typing import Any
+from itertools import combinations_with_replacement, islice
+from typing import Any, NamedTuple
 
 import numpy as np
 from mpmath import mp
 
 from ..code_checks.precisions import FLOAT32, FLOAT64, Precision, binary
-from ..code_checks.running import OUT, Loaded, by_key, gradient_key, in_precision, quietly, spread
+from ..code_checks.running import Loaded, by_key, gradient_key, in_precision, quietly, spread
+from ..ir.graph import Block
 from ..registry.rule import ANY_OTHER, REQUIRED, Rule
 from ..registry.spec import ParamKind
 from ..support.arrays import Array
@@ -22,16 +23,16 @@ from ..verify.numeric.machine import NumericMachine
 from ..verify.numeric.points import NO_VALUE, converted, rule_at
 from .dossier import Dossier
 
-SPAN = 4
 DECADES = range(-6, 3)
 
-_EVENLY = np.linspace(-SPAN, SPAN, 129)
+_REACHES = (8, 80, 800)  # of the search for where a function varies
+_SEARCH_POINTS, _FEWEST_POINTS, _HALVINGS = 257, 96, 40
 _MAGNITUDES = np.logspace(DECADES[0], DECADES[-1], 33).astype(np.float32).astype(float)
 _WIDELY = np.concatenate([-_MAGNITUDES[::-1], _MAGNITUDES])
 _DIGITS_TO_DRAW = 20
 _DIGITS_TO_JUDGE = 150  # exp(-200) must survive beside 1
-_ORDINARY = (1.5, 0.5, 2.0, -0.5)
-_MOST_SETTINGS = 16
+_ORDINARY = (0.5, 1.5, 3.0, -0.5)
+_MOST_SETTINGS = 36
 _MOST_INPUTS = 3
 
 
@@ -39,8 +40,9 @@ _MOST_INPUTS = 3
 class Curves:
     """`fixed` holds the other arguments. NaN marks a point with nothing to draw.
 
-    The value and the slope at `x` are the module's. An error at `wide_x` is the larger of those
-    of the output and the gradient, relative to their true values.
+    The value and the slope at `x` are the module's, and `jumps` marks the steps of each that are
+    not continuous. An error at `wide_x` is the larger of those of the output and the gradient,
+    relative to their true values.
     """
 
     input: str
@@ -48,27 +50,43 @@ class Curves:
     x: Array
     value: Array
     slope: Array
+    jumps: tuple[Array, Array]
     wide_x: Array
     errors: dict[str, Array]
 
 
 def _options(rule: Rule, name: str, turn: int) -> list[Any]:
     default, param = rule.signature.parameters[name].default, rule.params.get(name)
-    ordinary = [*_ORDINARY[turn:], *_ORDINARY[:turn]]
-    if not param:
-        return ordinary
+    ordinary = [*_ORDINARY[turn % 3 :], *_ORDINARY[: turn % 3]]
+    if not param or param.kind is ParamKind.ARRAY:
+        return [float(default), *ordinary] if type(default) in (int, float) else ordinary
     if default is not REQUIRED:
         return [default]
     if param.kind in (ParamKind.FLAG, ParamKind.MASK):
-        return [True]
+        return [True, False]
+    if param.kind in (ParamKind.INTEGER, ParamKind.SIZE):
+        return [2, 1]
     return [x for x in param.choices if x != ANY_OTHER] or ordinary
 
 
-def _settings(rule: Rule, varied: str) -> Iterator[dict[str, Any]]:
-    others = [name for name in rule.arguments if name != varied]
-    each = (_options(rule, name, len(others) - 1 - i) for i, name in enumerate(others))
-    for values in islice(product(*each), _MOST_SETTINGS):
-        yield dict(zip(others, values, strict=True))
+def _settings(rule: Rule, varied: str) -> Iterator[Case]:
+    """Values for the other arguments, with the fewest departures from the first choices first."""
+    options = {x: _options(rule, x, i) for i, x in enumerate(rule.arguments) if x != varied}
+    free = [name for name, values in options.items() if len(values) > 1]
+    for count in range(len(_ORDINARY) * len(free) + 1):
+        for moved in combinations_with_replacement(free, count):
+            if all(moved.count(name) < len(options[name]) for name in free):
+                yield {name: values[moved.count(name)] for name, values in options.items()}
+
+
+def _where_possible(function: Callable[[Array], Array], x: Array, rows: int) -> Array:
+    """Rows of values along `x`. A point at which the function fails costs only itself."""
+    try:
+        return function(x)
+    except NO_VALUE:
+        if len(x) < 2:
+            return np.full((rows, len(x)), np.nan)
+        return np.hstack([_where_possible(function, half, rows) for half in np.array_split(x, 2)])
 
 
 class _Sweep:
@@ -79,40 +97,62 @@ class _Sweep:
         given = {**self._fixed, self._varied: x}
         return {name: given[name] for name in self._subject.rule.arguments}
 
-    def is_defined(self, x: Array) -> Array:
-        subject, machine = self._subject, NumericMachine(strict=True)
-        with mp.workdps(_DIGITS_TO_DRAW):
-            args = list(converted(subject, self._call(x), binary).values())
-            holds = np.ones(x.shape, bool)
-            for graph in subject.domain:
-                holds &= np.asarray(machine.run(graph, args)[0], bool)
-            value = np.broadcast_to(as_array(machine.run(subject.definition, args)[0]), x.shape)
-            defined: Array = holds & np.array([bool(mp.isfinite(entry)) for entry in value], bool)
-            return defined
+    def _holds(self, x: Array, graphs: Sequence[Block], test: Callable[[Any], Any]) -> Array:
+        def outcomes(x: Array) -> Array:
+            machine, holds = NumericMachine(strict=True), np.ones(x.shape, bool)
+            args = list(converted(self._subject, self._call(x), binary).values())
+            for graph in graphs:
+                found = np.broadcast_to(as_array(machine.run(graph, args)[0]), x.shape)
+                holds &= np.array([bool(test(entry)) for entry in found], bool)
+            return holds[None]
 
-    def computed(self, x: Array, precision: Precision) -> dict[str, Array]:
+        with mp.workdps(_DIGITS_TO_DRAW):
+            return np.asarray(_where_possible(outcomes, x, 1)[0] == 1)
+
+    def in_domain(self, x: Array) -> Array:
+        return self._holds(x, self._subject.domain, bool) if self._subject.domain else x == x
+
+    def is_defined(self, x: Array) -> Array:
+        defined = self.in_domain(x)
+        defined[defined] = self._holds(x[defined], [self._subject.definition], mp.isfinite)
+        return defined
+
+    def computed(self, x: Array, precision: Precision = FLOAT64) -> Array:
+        """The value above the slope."""
         subject = self._subject
         call = converted(subject, self._call(x), lambda y: in_precision(y, precision.dtype))
         args, keywords = spread(subject.rule, call)
-        with quietly():
-            out, pullback = self._module["vjp"](*args, **keywords)
-            gradients = by_key(list(subject.inputs(call)), pullback(np.ones_like(out)))
-        return {OUT: out, "slope": gradients[gradient_key(self._varied)]}
+        out, pullback = self._module["vjp"](*args, **keywords)
+        gradients = by_key(list(subject.inputs(call)), pullback(np.ones_like(out)))
+        return np.stack([out, gradients[gradient_key(self._varied)]])
 
-    def errors(self, x: Array) -> dict[str, Array]:
+    def drawn(self, x: Array, kept: Array) -> Array:
+        found = self.computed(x)
+        return np.where(kept & np.isfinite(found) & np.isrealobj(found), found.real, np.nan)
+
+    def errors(self, x: Array) -> Array:
+        """Those in float32 above those in float64. Where all is 0, there is nothing to judge."""
         with mp.workdps(_DIGITS_TO_JUDGE):
             call = converted(self._subject, self._call(x), binary)
             out, gradients = rule_at(self._subject, call, binary(np.ones(x.shape)))
-            true = {OUT: out, "slope": gradients[self._varied]}
-            return {
-                precision.dtype.name: np.maximum.reduce(
-                    [
-                        [_error(*pair, precision) for pair in zip(got, true[key], strict=True)]
-                        for key, got in self.computed(x, precision).items()
-                    ]
-                )
-                for precision in (FLOAT32, FLOAT64)
-            }
+            true = np.stack([out, gradients[self._varied]])
+            each = np.vectorize(_error, [float], excluded={2})
+            errors = [each(self.computed(x, y), true, y).max(0) for y in (FLOAT32, FLOAT64)]
+            return np.where((true == 0).all(0) & np.equal(errors, 0), np.nan, errors)
+
+    def jumps(self, x: Array, y: Array, row: int) -> Array:
+        """A step is a jump if it does not shrink as it is halved towards its steeper side."""
+        left, right, low, high = x[:-1], x[1:], y[:-1], y[1:]
+        for _ in range(_HALVINGS):
+            middle = (left + right) / 2
+            value = self.computed(middle)[row].real
+            is_left = np.abs(value - low) > np.abs(high - value)
+            left, low = np.where(is_left, [left, low], [middle, value])
+            right, high = np.where(is_left, [middle, value], [right, high])
+        rounding = 1e-9 * np.maximum(np.abs(low), np.abs(high)) + 1e-12 * np.nanmedian(
+            np.abs([*y, 0])
+        )
+        return np.asarray(~(np.abs(high - low) <= np.abs(np.diff(y)) / 100 + rounding))
 
 
 def _error(got: Any, true: Any, precision: Precision) -> float:
@@ -121,28 +161,70 @@ def _error(got: Any, true: Any, precision: Precision) -> float:
         return 0.0
     if not (mp.isfinite(true) and 1 / precision.clear < abs(true) < precision.clear):
         return np.nan
-    return float(abs(mp.mpmathify(got.item()) - true) / abs(true)) if np.isfinite(got) else np.inf
+    return float(abs(mp.mpmathify(float(got)) - true) / abs(true)) if np.isfinite(got) else np.inf
 
 
-def _curves(subject: Subject, module: Loaded, varied: str, fixed: Case) -> Curves | None:
-    sweep = _Sweep(subject, module, varied, fixed)
-    defined, widely = sweep.is_defined(_EVENLY), sweep.is_defined(_WIDELY)
-    if not (defined.any() and widely.any()):
+class _View(NamedTuple):
+    """A range over which the value varies. It `bends` if the slope does too."""
+
+    low: float
+    high: float
+    bends: bool
+
+
+def _range(x: Array, value: Array, reach: float) -> tuple[float, float] | None:
+    """Half of the reach on each side, but an end where the value settles is shown with a margin."""
+    spacing, steps = 2 * reach / (_SEARCH_POINTS - 1), np.abs(np.diff(value))
+    rounding = 1e-9 * np.abs(value).min()
+    moves = np.flatnonzero(steps > max(min(steps.max(), spacing) / 100, rounding))
+    if not moves.size:
         return None
+    low, high = x[moves[0]], x[moves[-1] + 1]
+    margin = min(high - low, reach) / 5 if moves.size > 2 else reach / 4
+    ends = [end + side * margin for end, side in ((low, -1), (high, 1)) if abs(end) < 0.85 * reach]
+    if len(ends) < 2:
+        ends += [min(-reach / 2, high - reach / 2), max(reach / 2, low + reach / 2)]
+    return max(min(ends), x[0] - spacing), min(max(ends), x[-1] + spacing)
 
-    def padded(values: Array, mask: Array) -> Array:
-        whole = np.full(mask.shape, np.nan)
-        whole[mask] = values
-        return whole
 
-    found = sweep.computed(_EVENLY[defined], FLOAT64)
-    if np.iscomplexobj(found[OUT]):
+def _view(sweep: _Sweep) -> _View | None:
+    for reach in _REACHES:
+        x = np.linspace(-reach, reach, _SEARCH_POINTS)
+        value, slope = sweep.drawn(x, sweep.in_domain(x))
+        kept, slopes = ~np.isnan(value), slope[~np.isnan(slope)]
+        if kept.sum() > 1 and (ends := _range(x[kept], value[kept], reach)):
+            return _View(*ends, bends=not np.allclose(slopes, slopes[:1]))
+    return None
+
+
+def _curves(subject: Subject, module: Loaded, varied: str) -> Curves | None:
+    """At the first setting in which the function bends, or failing that in which it varies."""
+    options = []
+    for fixed in islice(_settings(subject.rule, varied), _MOST_SETTINGS):
+        with suppress(*NO_VALUE):
+            if view := _view(sweep := _Sweep(subject, module, varied, fixed)):
+                options.append((view, sweep, fixed))
+                if view.bends:
+                    break
+    if not options:
         return None
-    value, slope = (padded(x, defined) for x in found.values())
-    errors = {name: padded(x, widely) for name, x in sweep.errors(_WIDELY[widely]).items()}
-    return Curves(varied, fixed, _EVENLY, value, slope, _WIDELY, errors)
+    view, sweep, fixed = max(options, key=lambda option: option[0].bends)
+    step = 2.0 ** np.floor(
+        np.log2((view.high - view.low) / _FEWEST_POINTS)
+    )  # so that 0 and 1 are met
+    x = np.arange(np.floor(view.low / step), np.ceil(view.high / step) + 1) * step
+    value, slope = sweep.drawn(x, sweep.is_defined(x))
+    jumps = sweep.jumps(x, value, 0), sweep.jumps(x, slope, 1)
+    # A narrow range far from 0 would fall between the powers of ten.
+    near = (x[4::12] * 1.001).astype(np.float32).astype(float)
+    wide_x = np.union1d(_WIDELY, near[(np.abs(near) > 1) & (np.abs(near) < _MAGNITUDES[-1])])
+    errors, defined = np.full((2, len(wide_x)), np.nan), sweep.is_defined(wide_x)
+    errors[:, defined] = _where_possible(sweep.errors, wide_x[defined], 2)
+    by_name = {FLOAT32.dtype.name: errors[0], FLOAT64.dtype.name: errors[1]}
+    return Curves(varied, fixed, x, value, slope, jumps, wide_x, by_name)
 
 
+@quietly()
 def curves_of(dossier: Dossier) -> list[Curves]:
     """For each real input, if the rule is elementwise and holds: only then is the truth known."""
     subject = Subject(dossier.program)
@@ -150,9 +232,6 @@ def curves_of(dossier: Dossier) -> list[Curves]:
         return []
     module, found = Loaded(dossier.text), []
     for varied in list(dossier.rule.inputs)[:_MOST_INPUTS]:
-        for fixed in _settings(dossier.rule, varied):
-            with suppress(*NO_VALUE):
-                if curves := _curves(subject, module, varied, fixed):
-                    found.append(curves)
-                    break
-    return found
+        with suppress(*NO_VALUE):
+            found.append(_curves(subject, module, varied))
+    return list(filter(None, found))

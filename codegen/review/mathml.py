@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
+from ..ir.primitives import ALIASES, PRIMITIVES
+from ..registry.registry import built_in_rules
 from .markdown import visible
 
 MINUS, TIMES = "\N{MINUS SIGN}", "\N{DOT OPERATOR}"
@@ -52,6 +54,8 @@ _RELATIONS: dict[type[ast.AST], str] = {
 }
 _FENCES = {"abs": "||", "absolute": "||", "floor": "⌊⌋", "ceil": "⌈⌉"}
 _BIG = {"sum": "\N{N-ARY SUMMATION}", "prod": "\N{N-ARY PRODUCT}"}
+_PLUMBING = ("keepdims", "dtype")
+_LONGEST_EXPONENT = 24
 _WORDS = {"real": "Re", "imag": "Im"}
 _LIBRARY = re.compile(r"((np|numpy|scipy|special|linalg|math)\.)+")
 
@@ -119,11 +123,32 @@ def _is_negated(node: ast.expr) -> bool:
     return isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub | ast.UAdd)
 
 
-class Typesetter:
-    """The names in `taken` are the user's own, so they get no notation, whatever they are."""
+def _reduction_arguments(function: str, call: ast.Call) -> dict[str, ast.expr] | None:
+    """By name, if it is a call of a library function that reduces along axes."""
+    if any(isinstance(x, ast.Starred) for x in call.args):
+        return None
+    keywords = {x.arg or "": x.value for x in call.keywords}
+    for operation in (built_in_rules().get(function), PRIMITIVES.get(function)):
+        if operation and "keepdims" in operation.signature.parameters:
+            with suppress(TypeError):
+                bound = operation.signature.bind(*call.args, **keywords)
+                return {key: x for key, x in bound.arguments.items() if key not in _PLUMBING}
+    return None
 
-    def __init__(self, taken: Collection[str] = ()) -> None:
-        self._taken = taken
+
+def _fits_in_an_exponent(inside: Markup) -> bool:
+    is_flat = not re.search("<m(frac|table|under|sup)", inside)
+    return is_flat and len(inside.striptags()) <= _LONGEST_EXPONENT
+
+
+class Typesetter:
+    """The names in `taken` are the user's own, so they get no notation, whatever they are.
+
+    A call of one of the rules in `linked` is a link to it.
+    """
+
+    def __init__(self, taken: Collection[str] = (), linked: Collection[str] = ()) -> None:
+        self._taken, self._linked = taken, linked
 
     def __call__(self, node: ast.expr, at_least: Level = Level.LOOSE) -> Markup:
         piece = self._piece(node)
@@ -233,20 +258,45 @@ class Typesetter:
         rows = (tag("mtr", *(tag("mtd", cell) for cell in line)) for line in lines)
         return Piece(row(tag("mo", "{"), tag("mtable", *rows, displaystyle="true")), Level.LOOSE)
 
+    def _head(self, text: str, is_own: bool = False) -> Markup:
+        """A function's name. The library's is no link to a rule of the user's with that name."""
+        rule, shown = (text, text) if is_own else (ALIASES.get(text, text), _WORDS.get(text, text))
+        if rule in self._linked and is_own == (rule in self._taken):
+            return tag("mtext", tag("a", shown, href=f"#rule-{rule}"))
+        return tag("mi", shown, mathvariant="normal")
+
+    def _keyword(self, key: str | None, value: ast.expr) -> Markup:
+        return row(tag("mtext", f"{key}=" if key else "**"), self(value))
+
+    def _reduction(self, function: str, arguments: dict[str, ast.expr]) -> Piece:
+        """With its axes beneath it."""
+        axis = arguments.pop("axis", ast.Constant(None))
+        (_, operand), *options = arguments.items()
+        is_big = function in _BIG and not options
+        sign = tag("mo", _BIG[function]) if is_big else self._head(function)
+        if (written := ast.unparse(axis)) != "None":
+            noun = "axes" if isinstance(axis, ast.Tuple) else "axis"
+            below = self.items(axis) if written.isidentifier() else word(noun) + self.items(axis)
+            sign = tag("munder", sign, row(below))
+        if is_big:  # it reaches to the right as far as it can, so is bracketed inside a product
+            return Piece(row(sign, self._after_sign(operand, Level.PRODUCT)), Level.SUMMATION)
+        rest = (self(x) if ast.unparse(x) == key else self._keyword(key, x) for key, x in options)
+        return Piece(row(sign, _fenced(_listed([self(operand), *rest]))), Level.POWER)
+
     def _call(self, node: ast.Call) -> Piece:
         function, args = self._library_name(node.func), node.args
         if self._arms(node):
             return self._cases(node)
-        plain = bool(args) and not any(isinstance(x, ast.Starred) for x in args)
-        keywords = [
-            row(tag("mtext", f"{x.arg}=" if x.arg else "**"), self(x.value)) for x in node.keywords
-        ]
-        if plain and function in _BIG:
-            sign, below = tag("mo", _BIG[function]), [*map(self, args[1:]), *keywords]
-            sign = tag("munder", sign, _listed(below)) if below else sign
-            # It reaches to the right as far as it can, so is bracketed inside a product.
-            return Piece(row(sign, self._after_sign(args[0], Level.PRODUCT)), Level.SUMMATION)
-        if plain and len(args) == 1 and not keywords:
+        called, call = function or "", node
+        if not function and isinstance(node.func, ast.Attribute):  # such as x.sum(0)
+            called, call = (
+                node.func.attr,
+                ast.Call(node.func, [node.func.value, *args], node.keywords),
+            )
+        called = ALIASES.get(called, called)
+        if arguments := _reduction_arguments(called, call):
+            return self._reduction(called, arguments)
+        if len(args) == 1 and not node.keywords and not isinstance(args[0], ast.Starred):
             inside = self(args[0])
             if function in _FENCES:
                 return Piece(_fenced(inside, _FENCES[function]))
@@ -255,9 +305,9 @@ class Typesetter:
             # Over more than a name, a bar is lost among those of roots and fractions.
             if function in ("conj", "conjugate") and isinstance(args[0], ast.Name):
                 return Piece(tag("mrow", inside, class_="conj"), Level.POWER)
-            if function == "exp" and not re.search("<m(frac|table|under|sup)|keepdims", inside):
+            if function == "exp" and _fits_in_an_exponent(inside):
                 return Piece(tag("msup", tag("mi", "e", mathvariant="normal"), inside), Level.POWER)
         written = function or (node.func.id if isinstance(node.func, ast.Name) else None)
-        shown = _WORDS.get(function or "", written)
-        head = tag("mi", shown, mathvariant="normal") if shown else self(node.func, Level.ATOM)
+        head = self._head(written, not function) if written else self(node.func, Level.ATOM)
+        keywords = (self._keyword(x.arg, x.value) for x in node.keywords)
         return Piece(row(head, _fenced(_listed([*map(self, args), *keywords]))), Level.POWER)

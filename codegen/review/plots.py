@@ -8,11 +8,10 @@ import numpy as np
 
 from ..code_checks.precisions import FLOAT32, FLOAT64
 from ..support.arrays import Array
-from .curves import DECADES, SPAN, Curves
+from .curves import DECADES, Curves
 
 WIDTH, HEIGHT = 280, 120
 
-_JUMP = 6  # times the steps on either side of it
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _LEAST_ERROR = -17
 
@@ -28,7 +27,7 @@ class Chart:
 
 
 def _label(value: float) -> str:
-    return f"{value + 0.0:.3g}".replace("-", "\N{MINUS SIGN}")
+    return f"{value + 0.0:.5g}".replace("-", "\N{MINUS SIGN}")
 
 
 def _power(exponent: int) -> str:
@@ -44,22 +43,18 @@ def _path(x: Array, y: Array, joined: Array) -> str:
     return "".join(words)
 
 
-def _is_continuous(y: Array) -> Array:
-    """A step is a jump if it dwarfs those around it; a kink's own value may split it in two."""
-    with np.errstate(invalid="ignore"):
-        steps = np.nan_to_num(np.abs(np.diff(y)), posinf=0)
-    padded = np.pad(steps, 2, mode="edge")
-    return np.asarray(steps <= _JUMP * np.maximum(padded[:-4], padded[4:]) + 1)
-
-
 def _bounds(y: Array) -> tuple[float, float]:
     """Of most points, so that a pole does not flatten the rest."""
     finite = y[np.abs(y) < 1e100]
     if not finite.size:
         return -1.0, 1.0
     low, high = np.percentile(finite, [4, 96])
+    if low == high:  # the few points that differ are all that there is to see
+        low, high = finite.min(), finite.max()
     low, high = max(finite.min(), 2 * low - high), min(finite.max(), 2 * high - low)
-    low, high = min(low, 0.0), max(high, 0.0)
+    size = max(abs(low), abs(high))
+    if not size / 1000 < high - low < size / 4:  # or else 0 would flatten it
+        low, high = min(low, 0.0), max(high, 0.0)
     margin = (high - low) / 12 if high - low > 1e-100 else 1.0
     return low - margin, high + margin
 
@@ -70,21 +65,21 @@ def _round_values(low: float, high: float) -> Iterator[float]:
     return (i * step for i in range(math.ceil(low / step), math.floor(high / step) + 1))
 
 
-def _curve(title: str, x: Array, y: Array) -> Chart:
+def _curve(title: str, x: Array, y: Array, jumps: Array) -> Chart:
     low, high = _bounds(y)
 
     def across(value: Array) -> Array:
-        across: Array = (value + SPAN) / (2 * SPAN) * WIDTH
+        across: Array = (value - x[0]) / (x[-1] - x[0]) * WIDTH
         return across
 
     def down(value: Array) -> Array:
         with np.errstate(over="ignore"):
             return (high - value) / (high - low) * HEIGHT
 
-    ticks, levels = np.arange(-SPAN, SPAN + 1, 2), np.array([*_round_values(low, high)])
+    ticks, levels = (np.array([*_round_values(*ends)]) for ends in (x[[0, -1]], (low, high)))
     return Chart(
         title,
-        {title: _path(across(x), down(y), _is_continuous(down(y)))},
+        {title: _path(across(x), down(y), ~jumps)},
         dict(zip(across(ticks).round(1).tolist(), map(_label, ticks.tolist()), strict=True)),
         dict(zip(down(levels).round(1).tolist(), map(_label, levels), strict=True)),
     )
@@ -115,5 +110,5 @@ def _errors(curves: Curves) -> Chart:
 
 
 def charts(curves: Curves) -> list[Chart]:
-    value, slope = _curve("value", curves.x, curves.value), _curve("slope", curves.x, curves.slope)
-    return [value, slope, _errors(curves)]
+    value = _curve("value", curves.x, curves.value, curves.jumps[0])
+    return [value, _curve("slope", curves.x, curves.slope, curves.jumps[1]), _errors(curves)]

@@ -21,7 +21,7 @@ def _keyword(text: str) -> Markup:
 
 
 def _math(depth: int, *children: Markup) -> Line:
-    return Line(depth, tag("math", row(*children), displaystyle="true"))
+    return Line(depth, row(*children))
 
 
 class _Lines:
@@ -32,25 +32,32 @@ class _Lines:
         items = node.elts if isinstance(node, ast.Tuple) else []
         is_plain = not any(isinstance(x, ast.Starred) for x in items)
         if is_plain and len(items) == len(self._results) > 1:
-            for result, item in zip(self._results, items, strict=True):
-                yield _math(depth, name(result), operator("="), self._typeset(item))
-            return
-        left = tag("mo", ",").join(map(name, self._results))
-        yield _math(depth, left, operator("="), self._typeset.items(node))
+            pairs = [([result], item) for result, item in zip(self._results, items, strict=True)]
+        else:
+            pairs = [([*self._results], node)]
+        for results, value in pairs:
+            if [ast.unparse(value)] != results:  # or else an earlier line has given it
+                left = tag("mo", ",").join(map(name, results))
+                yield _math(depth, left, operator("="), self._typeset.items(value))
+
+    def block(self, statements: Sequence[ast.stmt], depth: int = 0) -> list[Line]:
+        lines = list(self._of(statements, depth))
+        results = tag("mo", ",").join(map(name, self._results))
+        return lines or [_math(depth, results, word(""), _keyword("as above"))]
 
     def _branch(
         self, node: ast.If, orelse: Sequence[ast.stmt], depth: int, start: str = "if"
     ) -> Iterator[Line]:
         yield _math(depth, _keyword(start), self._typeset(node.test))
-        yield from self.of(node.body, depth + 1)
+        yield from self.block(node.body, depth + 1)
         match orelse:
             case [ast.If() as other, *rest] if not rest or _only_returns(other):
                 yield from self._branch(other, rest or other.orelse, depth, "else if")
             case [_, *_]:
                 yield _math(depth, _keyword("else"))
-                yield from self.of(orelse, depth + 1)
+                yield from self.block(orelse, depth + 1)
 
-    def of(self, statements: Sequence[ast.stmt], depth: int = 0) -> Iterator[Line]:
+    def _of(self, statements: Sequence[ast.stmt], depth: int) -> Iterator[Line]:
         typeset = self._typeset
         for index, node in enumerate(statements):
             match node:
@@ -74,7 +81,7 @@ class _Lines:
                 case ast.For(target=target, iter=items, body=body):
                     among = typeset.items(target), operator("∈"), typeset(items)
                     yield _math(depth, _keyword("for"), *among)
-                    yield from self.of(body, depth + 1)
+                    yield from self.block(body, depth + 1)
                 case _:
                     yield _math(depth, tag("mtext", ast.unparse(node), class_="code"))
 
@@ -87,7 +94,9 @@ def _may_return(node: ast.stmt) -> bool:
     return any(isinstance(x, ast.Return) for x in ast.walk(node))
 
 
-def typeset_formulas(rule: Rule, own_rules: Collection[str] = ()) -> dict[str, list[Line]]:
+def typeset_formulas(
+    rule: Rule, own_rules: Collection[str] = (), linked: Collection[str] = ()
+) -> dict[str, list[Line]]:
     """The formulas that are written. `own_rules` are the user's, which may take NumPy's names."""
     declaration, spec = rule.declaration, rule.declaration.spec
     outputs, gradients = ["out"], parts.gradient_names(rule).split(", ")
@@ -100,8 +109,9 @@ def typeset_formulas(rule: Rule, own_rules: Collection[str] = ()) -> dict[str, l
     trees = [declaration.source(text, *key).statements for key, text, _ in written]
     nodes = (node for tree in trees for statement in tree for node in ast.walk(statement))
     assigned = (x.id for x in nodes if isinstance(x, ast.Name) and isinstance(x.ctx, ast.Store))
-    typeset = Typesetter({*rule.arguments, *assigned, *(x for x in own_rules if x != rule.name)})
+    taken = {*rule.arguments, *assigned, *(x for x in own_rules if x != rule.name)}
+    typeset = Typesetter(taken, linked)
     found: dict[str, list[Line]] = {}
     for (key, _, results), tree in zip(written, trees, strict=True):
-        found.setdefault(key[0], []).extend(_Lines(typeset, results).of(tree))
+        found.setdefault(key[0], []).extend(_Lines(typeset, results).block(tree))
     return found
