@@ -62,6 +62,7 @@ class Card:
             "stated kinks": spec.kinks,
             "derived backward": spec.backward is None,
             "partly sampled": "only sampled" in self.report.scope,
+            "assumes primitives": self.report.assumes,
         }
         return [name for name, holds in traits.items() if holds]
 
