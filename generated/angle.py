@@ -34,18 +34,16 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, times
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.silence import Quiet
 
 _OP = Op("angle", {"z": "..."}, takes_complex=True)
 
 
+@float16_in_float32
 def forward(z: ArrayLike, deg: bool = False) -> Array:
     """Return the output."""
-    try:
-        (z,) = _OP.arrays(z)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (z,) = _OP.arrays(z)
     deg = bool(deg)
     if z.size > BLOCK and (blocks := Blocks.of(_OP, z=z, deg=deg)):
         return blocks.forward(forward)
@@ -55,15 +53,13 @@ def forward(z: ArrayLike, deg: bool = False) -> Array:
     return out
 
 
+@float16_in_float32
 def vjp(z: ArrayLike, deg: bool = False, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (z,), wanted = _OP.accept(wrt, (z,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (z,), wanted = _OP.accept(wrt, (z,))
     deg = bool(deg)
     if z.size > BLOCK and (blocks := Blocks.of(_OP, z=z, deg=deg)):
         return blocks.vjp(forward, backward, wanted)
@@ -88,14 +84,12 @@ def vjp(z: ArrayLike, deg: bool = False, *, wrt: Wrt = None) -> tuple[Array, Pul
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike, z: ArrayLike, deg: bool = False, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (z,), wanted = _OP.accept(wrt, (z,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (z,), wanted = _OP.accept(wrt, (z,))
     deg = bool(deg)
     if z.size > BLOCK and (blocks := Blocks.of(_OP, z=z, deg=deg)):
         return blocks.backward(backward, g, wanted)
@@ -110,33 +104,20 @@ def backward(
     return wanted.deliver(dz)
 
 
+@float16_in_float32
 def jvp(tangents: Any, z: ArrayLike, deg: bool = False) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (z,) = _OP.floats(z)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (z,) = _OP.floats(z)
     deg = bool(deg)
     (z_dot,) = _OP.tangents(tangents, (z,))
     with Quiet():
-        imag_z = z.imag
-        out = np.arctan2(imag_z, z.real)
+        out = np.arctan2(z.imag, z.real)
         if deg:
             out *= 180 / np.pi
-        numerator = np.ones_like(out)
-        if z.dtype.kind == "c":
-            mask = z == 0
-            if deg:
-                numerator *= 180 / np.pi
-            dtype = (numerator / z.conj() * 1j).dtype
+        if z.dtype.kind != "c":
+            out_dot = np.zeros_like(out)
         else:
-            dtype = z.dtype
-        cast = as_dtype(z_dot, dtype)
-        if z.dtype.kind == "c":
-            product = times(as_dtype(np.where(mask, 0, cast) * -1j, z.dtype), 1 / z)
-            out_dot = as_dtype(product, imag_z.dtype)
+            out_dot = np.where(z == 0, 0, times(z_dot, 1 / z).imag)
             if deg:
                 out_dot = times(out_dot, 180 / np.pi)
-        else:
-            out_dot = np.zeros_like(out)
     return out, as_dtype(out_dot, out.dtype)

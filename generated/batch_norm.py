@@ -85,10 +85,11 @@ input.shape[1] if training else running_mean is not None).
 
 Proved in exact arithmetic, for all sizes: real inputs; input of rank 2 to 5,
 running_mean, running_var, weight and bias of rank 1, with and without weight and bias;
-every value of training, momentum and eps.
+every value of training, momentum and eps. Assumes the trusted primitives
+`broadcast_sum`, `greatest_entry`, `root_mean_square`, `unbroadcast`.
 
-As printed here: forward, vjp and backward checked symbolically; jvp tested in float64,
-on every branch. Accurate in float32 and float64.
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations
@@ -98,17 +99,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import (
-    greatest_entry,
-    reduced_shape,
-    reduced_size,
-    times,
-    unbroadcast,
-)
+from ._support.arrays import greatest_entry, reduced_size, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.containers import accumulate, add_at, writable
 from ._support.copies import deep_copy
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.norms import root_mean_square
 from ._support.outputs import named_outputs
 from ._support.params import as_fixed_array, as_number
@@ -123,6 +117,7 @@ _OP = Op(
 )
 
 
+@float16_in_float32
 def forward(
     input: ArrayLike,
     running_mean: ArrayLike | None,
@@ -134,10 +129,7 @@ def forward(
     eps: float = 1e-05,
 ) -> Any:
     """Return the output."""
-    try:
-        input, weight, bias = _OP.arrays(input, weight, bias)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    input, weight, bias = _OP.arrays(input, weight, bias)
     training = bool(training)
     momentum = as_number("momentum", momentum)
     eps = as_number("eps", eps)
@@ -207,6 +199,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     input: ArrayLike,
     running_mean: ArrayLike | None,
@@ -225,10 +218,7 @@ def vjp(
 
     Several outputs take a tuple of cotangents, in which None stands for zeros.
     """
-    try:
-        (input, weight, bias), wanted = _OP.accept(wrt, (input, weight, bias))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (input, weight, bias), wanted = _OP.accept(wrt, (input, weight, bias))
     training = bool(training)
     momentum = as_number("momentum", momentum)
     eps = as_number("eps", eps)
@@ -334,6 +324,7 @@ def vjp(
     return deep_copy(out), pullback
 
 
+@float16_in_float32
 def backward(
     g: Any,
     input: ArrayLike,
@@ -348,10 +339,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        (input, weight, bias), wanted = _OP.accept(wrt, (input, weight, bias))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (input, weight, bias), wanted = _OP.accept(wrt, (input, weight, bias))
     training = bool(training)
     momentum = as_number("momentum", momentum)
     eps = as_number("eps", eps)
@@ -449,6 +437,7 @@ def backward(
     return wanted.deliver(dinput, dweight, dbias)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     input: ArrayLike,
@@ -461,10 +450,7 @@ def jvp(
     eps: float = 1e-05,
 ) -> tuple[Any, Any]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        input, weight, bias = _OP.floats(input, weight, bias)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    input, weight, bias = _OP.floats(input, weight, bias)
     training = bool(training)
     momentum = as_number("momentum", momentum)
     eps = as_number("eps", eps)
@@ -526,102 +512,41 @@ def jvp(
         if bias is not None:
             scaled = scaled + np.expand_dims(bias, trailing)
         if not training:
-            centre = np.copy(centre)
+            copy_centre: Any = np.copy(centre)
             unbiased = np.copy(variance)
         else:
             unbiased = variance * np.divide(count, count - 1).item()
-            if running_mean is not None:
+            if running_mean is None:
+                copy_centre = centre
+            else:
                 kept = 1 - momentum
                 unbiased *= momentum
-                centre = kept * running_mean + momentum * centre
+                copy_centre = kept * running_mean + momentum * centre
                 unbiased = kept * running_var + unbiased
         out: Any = named_outputs(
-            (scaled, centre, unbiased), ("output", "running_mean", "running_var")
+            (scaled, copy_centre, unbiased), ("output", "running_mean", "running_var")
         )
-        dbias_shape = reduced_shape(scaled.shape, axes, False)
-        scale = 1 / spread if weight is None else weight / spread
-        product_dtype = (np.ones_like(scaled) * normed).dtype
-        expanded = np.expand_dims(scale, trailing)
-        dinput_shape = np.broadcast_shapes(scaled.shape, expanded.shape)
         if training:
-            rate = 1 if running_mean is None else momentum
-            full_shape = np.broadcast_shapes(unbiased.shape, spread.shape)
-            shape = np.broadcast_shapes(scale.shape, dbias_shape)
-            along_shape = np.broadcast_shapes(full_shape, shape)
-            offset_shape = np.broadcast_shapes(np.shape(centre), shape)
-            expanded_shape = np.expand_dims(
-                np.broadcast_to(0.0, along_shape), trailing
-            ).shape
-            out_dot_full_shape = np.broadcast_shapes(normed.shape, expanded_shape)
-            out_dot_shape = np.broadcast_shapes(dinput_shape, out_dot_full_shape)
-            other_expanded_shape = np.expand_dims(
-                np.broadcast_to(0.0, offset_shape), trailing
-            ).shape
-            dinput_shape_part = np.broadcast_shapes(out_dot_shape, other_expanded_shape)
-            scaled_rate = 2 * rate
-            shifted_count = count - 1
-        else:
-            dinput_shape_part = dinput_shape
-        factor = unbroadcast(input_dot, dinput_shape_part)
-        if training:
-            summed = unbroadcast(factor, out_dot_shape)
-            product = times(unbroadcast(summed, out_dot_full_shape), normed)
-            reshaped = unbroadcast(product, expanded_shape).reshape(along_shape)
-            inverse_count = np.divide(1, count).item()
-            factor = unbroadcast(factor, other_expanded_shape).reshape(offset_shape)
-            product = times(factor, inverse_count)
-            negated = np.asarray(
-                unbroadcast(times(unbroadcast(product, shape), scale), dbias_shape)
-            )
-            np.negative(negated, out=negated)
-            out_dot_product = times(
-                times(unbroadcast(reshaped, shape), inverse_count), scale
-            )
-            out_dot_negated = np.asarray(unbroadcast(out_dot_product, dbias_shape))
-            np.negative(out_dot_negated, out=out_dot_negated)
-            inverse_shifted_count = np.divide(1, shifted_count).item()
-            factor = times(unbroadcast(reshaped, full_shape), inverse_shifted_count)
-            out_dot_summed = unbroadcast(times(factor, spread), unbiased.shape)
-            factor = unbroadcast(summed, dinput_shape)
-            items: Any = (
-                np.zeros_like(scaled),
-                times(unbroadcast(product, np.shape(centre)), rate),
-                times(out_dot_summed, scaled_rate),
-            )
-            out_dot: Any = writable(items)
-        else:
-            negated = np.zeros(dbias_shape, scaled.dtype)
-            dg: Any = (
-                np.zeros_like(scaled),
-                np.zeros_like(centre),
-                np.zeros_like(unbiased),
-            )
-            out_dot_negated = np.zeros(dbias_shape, product_dtype)
-            out_dot = writable(dg)
-        kept_shape = reduced_shape(scaled.shape, axes, True)
-        summed = unbroadcast(times(factor, expanded), scaled.shape)
-        total = summed + times(out_dot_negated.reshape(kept_shape), normed)
-        out_dot = add_at(out_dot, 0, total + negated.reshape(kept_shape))
+            centre_dot = np.add.reduce(input_dot, axes) / count
+            total = np.add.reduce(times(input_dot, normed), axes)
+            spread_dot = total / reduced_size(normed.shape, axes)
+            product = times(np.expand_dims(spread_dot, trailing), normed)
+            input_dot = input_dot - np.expand_dims(centre_dot, trailing) - product
+        inverse_spread = 1 / spread if weight is None else weight / spread
+        output_dot = times(input_dot, np.expand_dims(inverse_spread, trailing))
         if weight is not None:
-            product = times(
-                unbroadcast(weight_dot, dbias_shape).reshape(kept_shape), normed
-            )
-            out_dot = accumulate(
-                out_dot,
-                (
-                    unbroadcast(product, scaled.shape),
-                    np.zeros_like(centre),
-                    np.zeros_like(unbiased),
-                ),
+            output_dot = output_dot + times(
+                np.expand_dims(weight_dot, trailing), normed
             )
         if bias is not None:
-            reshaped = unbroadcast(bias_dot, dbias_shape).reshape(kept_shape)
-            out_dot = accumulate(
-                out_dot,
-                (
-                    unbroadcast(reshaped, scaled.shape),
-                    np.zeros_like(centre),
-                    np.zeros_like(unbiased),
-                ),
-            )
+            output_dot = output_dot + np.expand_dims(bias_dot, trailing)
+        if not training:
+            zeros = np.zeros_like(centre)
+            variance_zeros = np.zeros_like(variance)
+        else:
+            rate = 1 if running_mean is None else momentum
+            factor = np.divide(2 * rate * count, count - 1).item()
+            zeros = times(centre_dot, rate)
+            variance_zeros = times(times(spread_dot, spread), factor)
+        out_dot: Any = (output_dot, zeros, variance_zeros)
     return out, _OP.output_tangents(out_dot, out)

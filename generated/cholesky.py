@@ -17,7 +17,8 @@ Backward, where g is the cotangent of out:
     da = conj(dlower).mT if upper else dlower
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 2 to 4;
-every value of upper.
+every value of upper. Assumes the trusted primitives `cholesky`, `triangular_solve`,
+`tril`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Accurate in float32 and float64.
@@ -32,25 +33,24 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.triangles import tril
 from ._support.triangular import triangular_solve
 
 _OP = Op("cholesky", {"a": "... n n"}, takes_complex=True)
 
 
+@float16_in_float32
 def forward(a: ArrayLike, *, upper: bool = False) -> Array:
     """Return the output."""
-    try:
-        (a,) = _OP.arrays(a)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (a,) = _OP.arrays(a)
     upper = bool(upper)
     _OP.check_shapes(a.shape)
     out: Array = np.linalg.cholesky(a, upper=upper)
     return out
 
 
+@float16_in_float32
 def vjp(
     a: ArrayLike, *, upper: bool = False, wrt: Wrt = None
 ) -> tuple[Array, Pullback]:
@@ -58,10 +58,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     upper = bool(upper)
     _OP.check_shapes(a.shape)
     out = np.linalg.cholesky(a, upper=upper)
@@ -88,14 +85,12 @@ def vjp(
     return out.copy("K"), pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike, a: ArrayLike, *, upper: bool = False, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     upper = bool(upper)
     _OP.check_shapes(a.shape)
     out = np.linalg.cholesky(a, upper=upper)
@@ -118,29 +113,27 @@ def backward(
     return wanted.deliver(da)
 
 
+@float16_in_float32
 def jvp(tangents: Any, a: ArrayLike, *, upper: bool = False) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (a,) = _OP.floats(a)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (a,) = _OP.floats(a)
     upper = bool(upper)
     _OP.check_shapes(a.shape)
     (a_dot,) = _OP.tangents(tangents, (a,))
     out = np.linalg.cholesky(a, upper=upper)
     factor = out.conj().mT if upper else out
-    conjugate = a_dot.mT.conj() if upper else a_dot
-    total = tril(conjugate, 0)
-    total += tril(conjugate, -1)
-    total /= 2
-    total += total.mT.conj()
-    conjugate = triangular_solve(factor, total, "N", True, False).mT.conj()
-    solution = triangular_solve(factor, conjugate, "N", True, False)
-    right = tril(solution, 0)
-    triangle = tril(solution, -1, overwrite=True)
+    a_dot_transposed = a_dot.conj().mT if upper else a_dot
+    half = tril(a_dot_transposed, 0)
+    half += tril(a_dot_transposed, -1)
+    half /= 2
+    total = half.conj().mT
+    total += half
+    left = triangular_solve(factor, total, "N", True, False)
+    both = triangular_solve(factor, left.conj().mT, "N", True, False)
+    right = tril(both, 0)
+    triangle = tril(both, -1, overwrite=True)
     right += triangle
     right /= 2
-    product = factor @ right
-    triangle = tril(product, 0, overwrite=True)
-    out_dot = triangle.mT.conj() if upper else triangle
+    factor_dot = factor @ right
+    out_dot = factor_dot.conj().mT if upper else factor_dot
     return out, as_dtype(out_dot, out.dtype)

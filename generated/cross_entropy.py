@@ -104,7 +104,8 @@ Domain: 0 <= label_smoothing <= 1.
 
 Proved in exact arithmetic, for all sizes: real inputs; input of rank 1 to 5, target of
 rank 0 to 4, weight of rank 1; every value of ignore_index, reduction and
-label_smoothing.
+label_smoothing. Assumes the trusted primitives `add_at_class`, `broadcast_sum`,
+`class_indices`, `greatest_entry`, `minus_top`, `pick_class`, `times`, `unbroadcast`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Accurate in float32 and float64.
@@ -122,7 +123,6 @@ from ._support.arrays import (
     as_dtype,
     greatest_entry,
     minus_top,
-    reduced_shape,
     reduced_size,
     times,
     unbroadcast,
@@ -135,7 +135,7 @@ from ._support.classes import (
     pick_class,
     required_shape,
 )
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_fixed_array, as_integer, as_number, check_choice
 from ._support.silence import Quiet
 from ._support.sums import broadcast_sum
@@ -147,6 +147,7 @@ _OP = Op(
 )
 
 
+@float16_in_float32
 def forward(
     input: ArrayLike,
     target: ArrayLike,
@@ -157,10 +158,7 @@ def forward(
     label_smoothing: float = 0.0,
 ) -> Array:
     """Return the output."""
-    try:
-        (input,) = _OP.arrays(input)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (input,) = _OP.arrays(input)
     ignore_index = as_integer("ignore_index", ignore_index)
     check_choice("reduction", reduction, ("mean", "sum", "none"))
     label_smoothing = as_number("label_smoothing", label_smoothing)
@@ -218,6 +216,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     input: ArrayLike,
     target: ArrayLike,
@@ -232,10 +231,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (input,), wanted = _OP.accept(wrt, (input,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (input,), wanted = _OP.accept(wrt, (input,))
     ignore_index = as_integer("ignore_index", ignore_index)
     check_choice("reduction", reduction, ("mean", "sum", "none"))
     label_smoothing = as_number("label_smoothing", label_smoothing)
@@ -334,6 +330,7 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     input: ArrayLike,
@@ -346,10 +343,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (input,), wanted = _OP.accept(wrt, (input,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (input,), wanted = _OP.accept(wrt, (input,))
     ignore_index = as_integer("ignore_index", ignore_index)
     check_choice("reduction", reduction, ("mean", "sum", "none"))
     label_smoothing = as_number("label_smoothing", label_smoothing)
@@ -438,6 +432,7 @@ def backward(
     return wanted.deliver(dinput)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     input: ArrayLike,
@@ -449,10 +444,7 @@ def jvp(
     label_smoothing: float = 0.0,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (input,) = _OP.floats(input)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (input,) = _OP.floats(input)
     ignore_index = as_integer("ignore_index", ignore_index)
     check_choice("reduction", reduction, ("mean", "sum", "none"))
     label_smoothing = as_number("label_smoothing", label_smoothing)
@@ -464,9 +456,8 @@ def jvp(
         raise ValueError("cross_entropy: needs 0 <= label_smoothing <= 1")
     (input_dot,) = _OP.tangents(tangents, (input,))
     axis = 1 if input.ndim > 1 else 0
-    dlabels_shape = input.shape
     with Quiet():
-        count = dlabels_shape[axis]
+        count = input.shape[axis]
         is_soft = holds_floats(target)
         if weight is None:
             by_class: Any = 1
@@ -481,7 +472,7 @@ def jvp(
         log_total = np.log(total)
         if is_soft:
             given = target.reshape(
-                required_shape("a target of floats", target.shape, dlabels_shape)
+                required_shape("a target of floats", target.shape, input.shape)
             )
             factor = (1 - label_smoothing) * given + np.divide(
                 label_smoothing, count
@@ -510,92 +501,27 @@ def jvp(
                 losses = np.add.reduce(losses, axis=None) / mass
             else:
                 losses = np.add.reduce(losses, axis=None)
-        ones = np.ones_like(losses)
-        dlosses_shape = losses.shape
-        dlosses_dtype = (ones / mass).dtype if reduction == "mean" else losses.dtype
-        drows_shape = max_input.shape if reduction == "none" else dlosses_shape
-        if is_soft:
-            pulls_shape = np.broadcast_shapes(spread.shape, drows_shape)
-            kept_shape = reduced_shape(pulls_shape, axis, True)
-            full_shape = np.broadcast_shapes(kept_shape, max_input.shape)
-            shape = np.broadcast_shapes(dlabels_shape, full_shape)
-            dsoft_shape = np.broadcast_shapes(shape, pulls_shape)
-            out_dot_kept_shape = reduced_shape(dsoft_shape, axis, True)
-            out_dot_full_shape = np.broadcast_shapes(
-                out_dot_kept_shape, max_input.shape
-            )
-            out_dot_shape = np.broadcast_shapes(dlabels_shape, out_dot_full_shape)
-            mask: Any = None
+        if is_soft or label_smoothing > 0:
+            factor = np.add.reduce(times(input_dot, odds), axis, keepdims=True)
+            log_total_dot = times(factor, 1 / total)
+            out_dot: Any = np.add.reduce(times(log_total_dot - input_dot, spread), axis)
         else:
-            if label_smoothing > 0:
-                rest_of_label_smoothing = 1 - label_smoothing
-            pull_shape = np.broadcast_shapes(shares.shape, dlosses_shape)
-            scale = 1 / total
-            mask = greatest_entry(scale) <= 0.9
-            if not mask:
-                other_kept_shape = reduced_shape(dlabels_shape, axis, False)
-            if label_smoothing > 0:
-                other_full_shape = np.broadcast_shapes(spread.shape, drows_shape)
-            dsoft_shape = dlabels_shape
-        summed = unbroadcast(input_dot, dsoft_shape)
-        if is_soft:
-            summed = unbroadcast(unbroadcast(-input_dot, dsoft_shape), out_dot_shape)
-            inverse_total = 1 / total
-            product = times(
-                unbroadcast(times(summed, odds), out_dot_full_shape), inverse_total
+            out_dot = None
+        if not is_soft:
+            gaps = input_dot - pick_class(input_dot, classes).reshape(max_input.shape)
+            factor = np.asarray(total.reshape(classes.shape))
+            np.divide(1, factor, out=factor)
+            losses_dot = times(
+                times(np.add.reduce(times(gaps, odds), axis), factor), shares
             )
-            input_dot_total = input_dot + unbroadcast(product, out_dot_kept_shape)
-            product = times(
-                unbroadcast(unbroadcast(input_dot_total, dsoft_shape), shape), odds
-            )
-            product = times(unbroadcast(product, full_shape), inverse_total)
-            summed = unbroadcast(
-                unbroadcast(-input_dot_total, dsoft_shape), pulls_shape
-            )
-            product = times(summed + unbroadcast(product, kept_shape), spread)
-            out_dot_summed = unbroadcast(product, drows_shape)
-            term = np.zeros(dlosses_shape, dlosses_dtype)
-        else:
             if label_smoothing > 0:
-                factor = unbroadcast(
-                    unbroadcast(-input_dot, dsoft_shape), dlabels_shape
-                )
-                product = times(
-                    unbroadcast(times(factor, odds), max_input.shape), scale
-                )
-                input_dot_total = input_dot + product
-                out_dot_summed = unbroadcast(times(input_dot_total, odds), dsoft_shape)
-                term = unbroadcast(
-                    unbroadcast(-input_dot_total, dsoft_shape), dlabels_shape
-                )
-                out_dot_total = term + times(
-                    unbroadcast(out_dot_summed, max_input.shape), scale
-                )
-                out_dot_summed = unbroadcast(
-                    times(unbroadcast(out_dot_total, other_full_shape), spread),
-                    drows_shape,
-                )
+                out_dot = times(losses_dot, 1 - label_smoothing) + out_dot
             else:
-                out_dot_summed = np.zeros(drows_shape, dlosses_dtype)
-            if not mask:
-                negated = np.asarray(
-                    unbroadcast(pick_class(summed, classes), other_kept_shape)
-                )
-                np.negative(negated, out=negated)
-                summed = summed + negated.reshape(
-                    reduced_shape(dlabels_shape, axis, True)
-                )
-            product = times(unbroadcast(times(summed, odds), max_input.shape), scale)
-            summed = unbroadcast(pick_class(summed, classes), pull_shape)
-            product = times(product.reshape(pull_shape) - summed, shares)
-            term = unbroadcast(product, dlosses_shape)
-            if label_smoothing > 0:
-                term = times(term, rest_of_label_smoothing)
-        if reduction == "none":
-            out_dot = term + out_dot_summed.reshape(dlosses_shape)
-        else:
-            out_dot = term + out_dot_summed
-        if reduction == "mean":
-            out_dot = times(out_dot, 1 / mass)
+                out_dot = losses_dot
+        if reduction != "none":
+            if reduction == "mean":
+                out_dot = times(np.add.reduce(out_dot, axis=None), 1 / mass)
+            else:
+                out_dot = np.add.reduce(out_dot, axis=None)
         out = as_dtype(losses, input.dtype)
     return out, as_dtype(out_dot, out.dtype)

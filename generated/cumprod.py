@@ -17,7 +17,8 @@ Backward, where g is the cotangent of out:
     da = reshape(times(product_before(factors, over), g + later), a.shape)
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 0 to 4; as
-axis, every axis; every value of dtype.
+axis, every axis; every value of dtype. Assumes the trusted primitives `carried_sum`,
+`cumprod`, `product_before`, `times`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -27,30 +28,30 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from ._support.arrays import Array, Axis, as_dtype, times, unbroadcast
+from ._support.arrays import Array, Axis, as_dtype, times
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_float_dtype
 from ._support.scans import carried_sum, cumprod, product_before
 
-_OP = Op("cumprod", {"a": "..."}, takes_complex=True, keeps_integers=True)
+_OP = Op(
+    "cumprod", {"a": "..."}, dtypes=("dtype",), takes_complex=True, keeps_integers=True
+)
 
 
+@float16_in_float32
 def forward(a: ArrayLike, axis: Axis = None, dtype: DTypeLike | None = None) -> Array:
     """Return the output."""
-    try:
-        (a,) = _OP.arrays(a)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals(), dtype)
+    (a,) = _OP.arrays(a)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
     out: Array = cumprod(a, axis, dtype=dtype)
     return out
 
 
+@float16_in_float32
 def vjp(
     a: ArrayLike, axis: Axis = None, dtype: DTypeLike | None = None, *, wrt: Wrt = None
 ) -> tuple[Array, Pullback]:
@@ -58,10 +59,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals(), dtype)
+    (a,), wanted = _OP.accept(wrt, (a,))
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
     out = cumprod(a, axis, dtype=dtype)
@@ -81,6 +79,7 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     a: ArrayLike,
@@ -90,10 +89,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals(), dtype)
+    (a,), wanted = _OP.accept(wrt, (a,))
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
     out = cumprod(a, axis, dtype=dtype)
@@ -106,32 +102,19 @@ def backward(
     return wanted.deliver(da)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any, a: ArrayLike, axis: Axis = None, dtype: DTypeLike | None = None
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (a,) = _OP.floats(a)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals(), dtype)
+    (a,) = _OP.floats(a)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
     (a_dot,) = _OP.tangents(tangents, (a,))
     out = cumprod(a, axis, dtype=dtype)
-    ones = np.ones_like(out)
     over = 0 if axis is None else axis
-    reshaped = (a if dtype is None else as_dtype(a, dtype)).reshape(out.shape)
-    factors = reshaped.conj()
-    product = ones * factors
-    later = carried_sum(product, factors, over, True)
-    before = product_before(factors, over)
-    total = ones + later
-    product_dtype = times(before, total).dtype
-    cast = as_dtype(as_dtype(a_dot, product_dtype), product_dtype)
-    a_dot_reshaped = cast.reshape(np.broadcast_shapes(before.shape, out.shape))
-    out_dot_product = times(as_dtype(a_dot_reshaped, product_dtype), before.conj())
-    cast = as_dtype(unbroadcast(out_dot_product, out.shape), total.dtype)
-    out_dot_sum = carried_sum(as_dtype(cast, later.dtype), reshaped, over, False)
-    term = as_dtype(times(as_dtype(out_dot_sum, product.dtype), reshaped), out.dtype)
-    out_dot = as_dtype(cast, out.dtype) + term
+    factors = (a if dtype is None else as_dtype(a, dtype)).reshape(out.shape)
+    own = times(a_dot.reshape(out.shape), product_before(factors, over))
+    out_dot = times(carried_sum(own, factors, over, False), factors)
+    out_dot += own
     return out, as_dtype(out_dot, out.dtype)

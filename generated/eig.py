@@ -28,9 +28,12 @@ Backward, where g is the cotangent of out:
 Outputs: eigenvalues, eigenvectors.
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 2 to 4.
+Assumes the trusted primitives `denoised`, `eig`, `einsum`, `indifferent`, `over_gaps`,
+`over_sizes`, `real_entries`, `solve`, `tie_check`, `tie_order`, `times`, `unbroadcast`,
+`unless_defective`.
 
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
+arithmetic, on every branch. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -40,18 +43,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import as_dtype, matmul_shape, times, unbroadcast
+from ._support.arrays import times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.contraction import contract, einsum_onto
+from ._support.contraction import contract
 from ._support.copies import deep_copy
-from ._support.equations import einsum_shape
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.outputs import named_outputs
 from ._support.spectra import (
     denoised,
     first_order,
     indifferent,
-    nan_at_ties,
     over_gaps,
     over_sizes,
     real_entries,
@@ -62,18 +63,17 @@ from ._support.spectra import (
 _OP = Op("eig", {"a": "... n n"}, takes_complex=True)
 
 
+@float16_in_float32
 def forward(a: ArrayLike) -> Any:
     """Return the output."""
-    try:
-        (a,) = _OP.arrays(a)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (a,) = _OP.arrays(a)
     _OP.check_shapes(a.shape)
     w, v = np.linalg.eig(a)
     out: Any = named_outputs((w, v), ("eigenvalues", "eigenvectors"))
     return out
 
 
+@float16_in_float32
 def vjp(a: ArrayLike, *, wrt: Wrt = None) -> tuple[Any, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
@@ -81,10 +81,7 @@ def vjp(a: ArrayLike, *, wrt: Wrt = None) -> tuple[Any, Pullback]:
 
     Several outputs take a tuple of cotangents, in which None stands for zeros.
     """
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     _OP.check_shapes(a.shape)
     w, v = np.linalg.eig(a)
     out: Any = named_outputs((w, v), ("eigenvalues", "eigenvectors"))
@@ -116,12 +113,10 @@ def vjp(a: ArrayLike, *, wrt: Wrt = None) -> tuple[Any, Pullback]:
     return deep_copy(out), pullback
 
 
+@float16_in_float32
 def backward(g: Any, a: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     _OP.check_shapes(a.shape)
     w, v = np.linalg.eig(a)
     out: Any = named_outputs((w, v), ("eigenvalues", "eigenvectors"))
@@ -149,74 +144,23 @@ def backward(g: Any, a: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     return wanted.deliver(da)
 
 
+@float16_in_float32
 def jvp(tangents: Any, a: ArrayLike) -> tuple[Any, Any]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (a,) = _OP.floats(a)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (a,) = _OP.floats(a)
     _OP.check_shapes(a.shape)
     (a_dot,) = _OP.tangents(tangents, (a,))
     w, v = np.linalg.eig(a)
     out: Any = named_outputs((w, v), ("eigenvalues", "eigenvectors"))
-    dv = np.ones_like(v)
-    dw = nan_at_ties(np.ones_like(w), w)
-    conj_v = v.conj()
-    v_transposed = conj_v.mT
-    items: Any = (denoised(v_transposed @ dv),)
-    own = contract("...ii->...i", *items)[..., None, :]
-    item = np.broadcast_to(0.0, einsum_shape("...ii->...i", *items))[..., None, :]
-    item_shape = item.shape
+    coupling = np.linalg.solve(v, a_dot @ v)
+    w_dot = times(np.diagonal(coupling, axis1=-2, axis2=-1), unless_defective(v))
+    turned = v @ over_gaps(coupling, w, coupling == 0)
+    stretch = np.add.reduce(times(turned, v.conj()), axis=-2, keepdims=True).real
     pinned = real_entries(v)
     pivots = np.add.reduce(np.where(pinned, v, 0), axis=-2, keepdims=True).real
-    real_own = own.real
-    torque = own - real_own
-    term = v * real_own
-    full_shape = np.broadcast_shapes(a.shape, item_shape)
-    np.subtract(dv, term, out=term)
-    ratio = over_sizes(torque, pivots, torque == 0)
-    other_full_shape = np.broadcast_shapes(pinned.shape, ratio.shape)
-    free = term - np.where(pinned, ratio, 0)
-    free_shape = np.broadcast_shapes(full_shape, other_full_shape)
-    turn = v_transposed @ free
-    turn_shape = matmul_shape(a.shape, free_shape)
-    indifferent_turn = indifferent(
-        turn, np.add.reduce(np.abs(dv), axis=-2, keepdims=True), dw
-    )
-    mixing = over_gaps(turn, w.conj(), indifferent_turn)
-    checked = unless_defective(v)
-    repeated = np.broadcast_to(0.0, np.broadcast_shapes(w.shape, checked.shape))
-    shape = repeated[..., None].shape
-    scaled_shape = np.broadcast_shapes(shape, a.shape)
-    out_dot_shape = matmul_shape(mixing.shape, a.shape)
-    right = np.broadcast_shapes(out_dot_shape, scaled_shape)
-    other_out_dot_shape = matmul_shape(a.shape, right)
-    summed = unbroadcast(as_dtype(a_dot, mixing.dtype), other_out_dot_shape)
-    condition = len(right) == 1
-    solution = np.linalg.solve(v, summed[..., None] if condition else summed)
-    summed = unbroadcast(solution[..., 0] if condition else solution, right)
-    out_dot_checked = unless_tied(summed, w)
-    summed = unbroadcast(unbroadcast(out_dot_checked, out_dot_shape) @ v, mixing.shape)
-    out_dot_summed = unbroadcast(
-        times(unbroadcast(out_dot_checked, scaled_shape), v.mT), shape
-    )
-    out_dot_summed = unbroadcast(times(out_dot_summed[..., 0], checked.conj()), w.shape)
-    summed = unbroadcast(over_gaps(summed, w, summed == 0), turn_shape)
-    summed = unbroadcast(v @ as_dtype(summed, v.dtype), free_shape)
-    other_summed = unbroadcast(summed, full_shape)
-    chosen = np.where(pinned, -unbroadcast(summed, other_full_shape), 0)
-    summed = unbroadcast(chosen, ratio.shape)
-    total = unbroadcast(over_sizes(summed, pivots, summed == 0), item_shape)
-    out_dot_total = unbroadcast(other_summed, a.shape)
-    negated = np.asarray(unbroadcast(times(other_summed, conj_v), item_shape))
-    np.negative(negated, out=negated)
-    term = as_dtype(negated, pivots.dtype)
-    term += as_dtype(-total, pivots.dtype)
-    total += term
-    product = v @ einsum_onto("...i->...ii", a.shape, total[..., 0, :].conj()).conj()
-    out_dot_total += product
-    out_dot: Any = (
-        first_order(as_dtype(out_dot_summed, w.dtype), w),
-        unless_tied(out_dot_total, w),
-    )
+    at_pivots = np.add.reduce(np.where(pinned, turned, 0), axis=-2, keepdims=True)
+    drift = at_pivots - at_pivots.real
+    v_dot = times(stretch + over_sizes(drift, pivots, drift == 0), v)
+    np.subtract(turned, v_dot, out=v_dot)
+    out_dot: Any = (unless_tied(w_dot, w), unless_tied(v_dot, w))
     return out, _OP.output_tangents(out_dot, out)

@@ -27,7 +27,9 @@ Backward, where g is the cotangent of out:
 Outputs: eigenvalues, eigenvectors.
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 2 to 4;
-every value of UPLO.
+every value of UPLO. Assumes the trusted primitives `denoised`, `eigh`, `einsum`,
+`end_row`, `indifferent`, `over_gaps`, `over_sizes`, `tie_check`, `tie_order`, `tril`,
+`triu`, `unbroadcast`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Accurate in float32 and float64.
@@ -40,12 +42,11 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import as_dtype, matmul_shape, times, unbroadcast
+from ._support.arrays import times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.contraction import contract, einsum_onto
+from ._support.contraction import contract
 from ._support.copies import deep_copy
-from ._support.equations import einsum_shape
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.outputs import named_outputs
 from ._support.params import check_choice
 from ._support.spectra import (
@@ -53,7 +54,6 @@ from ._support.spectra import (
     end_row,
     first_order,
     indifferent,
-    nan_at_ties,
     over_gaps,
     over_sizes,
     unless_tied,
@@ -63,12 +63,10 @@ from ._support.triangles import tril, triu
 _OP = Op("eigh", {"a": "... n n"}, takes_complex=True)
 
 
+@float16_in_float32
 def forward(a: ArrayLike, UPLO: Literal["L", "U"] = "L") -> Any:
     """Return the output."""
-    try:
-        (a,) = _OP.arrays(a)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (a,) = _OP.arrays(a)
     check_choice("UPLO", UPLO, ("L", "U"))
     _OP.check_shapes(a.shape)
     w, v = np.linalg.eigh(a, UPLO)
@@ -76,6 +74,7 @@ def forward(a: ArrayLike, UPLO: Literal["L", "U"] = "L") -> Any:
     return out
 
 
+@float16_in_float32
 def vjp(
     a: ArrayLike, UPLO: Literal["L", "U"] = "L", *, wrt: Wrt = None
 ) -> tuple[Any, Pullback]:
@@ -85,10 +84,7 @@ def vjp(
 
     Several outputs take a tuple of cotangents, in which None stands for zeros.
     """
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     check_choice("UPLO", UPLO, ("L", "U"))
     _OP.check_shapes(a.shape)
     w, v = np.linalg.eigh(a, UPLO)
@@ -129,14 +125,12 @@ def vjp(
     return deep_copy(out), pullback
 
 
+@float16_in_float32
 def backward(
     g: Any, a: ArrayLike, UPLO: Literal["L", "U"] = "L", *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     check_choice("UPLO", UPLO, ("L", "U"))
     _OP.check_shapes(a.shape)
     w, v = np.linalg.eigh(a, UPLO)
@@ -171,84 +165,31 @@ def backward(
     return wanted.deliver(da)
 
 
+@float16_in_float32
 def jvp(tangents: Any, a: ArrayLike, UPLO: Literal["L", "U"] = "L") -> tuple[Any, Any]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (a,) = _OP.floats(a)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (a,) = _OP.floats(a)
     check_choice("UPLO", UPLO, ("L", "U"))
     _OP.check_shapes(a.shape)
     (a_dot,) = _OP.tangents(tangents, (a,))
     w, v = np.linalg.eigh(a, UPLO)
     out: Any = named_outputs((w, v), ("eigenvalues", "eigenvectors"))
-    dv = np.ones_like(v)
-    dw = nan_at_ties(np.ones_like(w), w)
-    conj_v = v.conj()
-    v_transposed = conj_v.mT
-    overlap = v_transposed @ dv
+    value = a_dot if UPLO == "L" else a_dot.conj().mT
+    half = tril(value, 0)
+    half += tril(value, -1)
+    half /= 2
+    right = half.conj().mT
+    right += half
+    coupling = v.conj().mT @ right @ v
+    v_dot = v @ over_gaps(coupling, w, coupling == 0)
     if a.dtype.kind == "c":
-        chosen = np.where(end_row(a.shape[-1], UPLO == "U"), v, 0)
-        pivots = np.add.reduce(chosen, axis=-2, keepdims=True)
-        items: Any = (denoised(overlap),)
-        torque = contract("...ii->...i", *items).imag[..., None, :]
-        item = np.broadcast_to(0.0, einsum_shape("...ii->...i", *items))[..., None, :]
-        pivots_transposed = pivots.conj().mT
-        product = pivots_transposed * 1j
-        real_pivots = pivots.real
-        ratio = over_sizes(torque, real_pivots, torque == 0)
-        full_shape = np.broadcast_shapes(pivots_transposed.shape, ratio.shape)
-        overlap = overlap - product * ratio
-        overlap_shape = np.broadcast_shapes(a.shape, full_shape)
-        overlap_dtype = product.dtype
-        item_shape = item.shape
+        pinned = end_row(a.shape[-1], UPLO == "U")
+        pivots = np.add.reduce(np.where(pinned, v.real, 0), axis=-2, keepdims=True)
+        drift = np.add.reduce(np.where(pinned, v_dot.imag, 0), axis=-2, keepdims=True)
+        new_v_dot = times(over_sizes(drift, pivots, drift == 0), v * 1j)
+        np.subtract(v_dot, new_v_dot, out=new_v_dot)
     else:
-        overlap_shape = a.shape
-        overlap_dtype = a.dtype
-    transposed_shape = np.broadcast_to(0.0, overlap_shape).mT.shape
-    turn = overlap - overlap.conj().mT
-    turn_shape = np.broadcast_shapes(overlap_shape, transposed_shape)
-    turn /= 2
-    mixing = over_gaps(turn, w, indifferent(turn, overlap, dw))
-    shape = matmul_shape(a.shape, mixing.shape)
-    left = np.broadcast_shapes(shape, a.shape)
-    dfull_shape = matmul_shape(left, a.shape)
-    both_shape = np.broadcast_shapes(
-        dfull_shape, np.broadcast_to(0.0, dfull_shape).mT.shape
-    )
-    summed = unbroadcast(a_dot, both_shape)
-    total = (
-        tril(summed, 0) + tril(summed, -1)
-        if UPLO == "L"
-        else triu(summed, 0) + triu(summed, 1)
-    )
-    out_dot_ratio = total + total.conj().mT
-    out_dot_ratio /= 2
-    out_dot_product = unless_tied(unbroadcast(out_dot_ratio, dfull_shape), w) @ v
-    summed = unbroadcast(out_dot_product, left)
-    out_dot_product = times(unbroadcast(summed, a.shape), conj_v)
-    cast = as_dtype(unbroadcast(out_dot_product, w[..., None, :].shape), w.dtype)
-    summed = unbroadcast(v_transposed @ unbroadcast(summed, shape), mixing.shape)
-    out_dot_cast = as_dtype(summed, overlap_dtype)
-    out_dot_ratio = unbroadcast(
-        over_gaps(out_dot_cast, w, out_dot_cast == 0), turn_shape
-    )
-    out_dot_ratio /= 2
-    summed = unbroadcast(
-        (-unbroadcast(out_dot_ratio, transposed_shape)).mT, overlap_shape
-    )
-    total = unbroadcast(out_dot_ratio, overlap_shape) + summed.conj()
-    item = cast[..., 0, :]
-    if a.dtype.kind == "c":
-        right = as_dtype(unbroadcast(total, a.shape), a.dtype)
-        cast = as_dtype(-unbroadcast(total, full_shape), product.dtype)
-        cast = as_dtype(unbroadcast(times(cast, product.conj()), ratio.shape), w.dtype)
-        summed = unbroadcast(over_sizes(cast, real_pivots, cast == 0), item_shape)
-        product = einsum_onto(
-            "...i->...ii", a.shape, as_dtype(summed[..., 0, :] * 1j, a.dtype).conj()
-        )
-        right += product.conj()
-    else:
-        right = total
-    out_dot: Any = (first_order(item, w), unless_tied(as_dtype(v @ right, a.dtype), w))
+        new_v_dot = v_dot
+    w_dot = np.diagonal(coupling, axis1=-2, axis2=-1).real
+    out_dot: Any = (w_dot, unless_tied(new_v_dot, w))
     return out, _OP.output_tangents(out_dot, out)

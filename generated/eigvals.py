@@ -20,9 +20,11 @@ Backward, where g is the cotangent of out:
     da = solve(conj(v).mT, unless_tied(shares, w)[..., None] * conj(v).mT)
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 2 to 4.
+Assumes the trusted primitives `eig`, `solve`, `tie_check`, `tie_order`, `ties`,
+`times`, `unbroadcast`, `unless_defective`.
 
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
+arithmetic, on every branch. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -32,48 +34,31 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import (
-    Array,
-    as_dtype,
-    matmul_shape,
-    reduced_shape,
-    times,
-    unbroadcast,
-)
+from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.silence import Quiet
-from ._support.spectra import (
-    first_order,
-    nan_at_ties,
-    ties,
-    unless_defective,
-    unless_tied,
-)
+from ._support.spectra import first_order, ties, unless_defective, unless_tied
 
 _OP = Op("eigvals", {"a": "... n n"}, takes_complex=True)
 
 
+@float16_in_float32
 def forward(a: ArrayLike) -> Array:
     """Return the output."""
-    try:
-        (a,) = _OP.arrays(a)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (a,) = _OP.arrays(a)
     _OP.check_shapes(a.shape)
     w: Array = np.linalg.eig(a)[0]
     return w
 
 
+@float16_in_float32
 def vjp(a: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     _OP.check_shapes(a.shape)
     a_shape = a.shape
     factors: Any = np.linalg.eig(a)
@@ -94,12 +79,10 @@ def vjp(a: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     return w.copy("K"), pullback
 
 
+@float16_in_float32
 def backward(g: ArrayLike, a: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     _OP.check_shapes(a.shape)
     w, v = np.linalg.eig(a)
     g = _OP.cotangent(g, w.shape, w.dtype)
@@ -113,40 +96,18 @@ def backward(g: ArrayLike, a: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     return wanted.deliver(da)
 
 
+@float16_in_float32
 def jvp(tangents: Any, a: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (a,) = _OP.floats(a)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (a,) = _OP.floats(a)
     _OP.check_shapes(a.shape)
     (a_dot,) = _OP.tangents(tangents, (a,))
     with Quiet():
         w, v = np.linalg.eig(a)
+        a_dot_v = a_dot @ v
+        slopes = np.diagonal(np.linalg.solve(v, a_dot_v), axis1=-2, axis2=-1)
         tied = ties(w)
-        item = nan_at_ties(np.ones_like(w), w)[..., None]
-        sum_tied = np.add.reduce(tied, axis=-2, dtype=w.dtype)
-        full_shape = np.broadcast_shapes(
-            reduced_shape(np.broadcast_shapes(tied.shape, item.shape), -2, False),
-            sum_tied.shape,
-        )
-        checked = unless_defective(v)
-        ratio = np.add.reduce(np.where(tied, item, 0), axis=-2) / sum_tied
-        shares = times(ratio, checked)
-        shares_shape = np.broadcast_shapes(full_shape, checked.shape)
-        item_shape = np.broadcast_to(0.0, shares_shape)[..., None].shape
-        right = np.broadcast_shapes(item_shape, a.shape)
-        out_dot_shape = matmul_shape(a.shape, right)
-        item = unbroadcast(as_dtype(a_dot, shares.dtype), out_dot_shape)
-        condition = len(right) == 1
-        if condition:
-            item = item[..., None]
-        item = np.linalg.solve(v, item)
-        if condition:
-            item = item[..., 0]
-        summed = unbroadcast(times(unbroadcast(item, right), v.mT), item_shape)
-        product = times(unless_tied(summed[..., 0], w), checked.conj())
-        item = as_dtype(unbroadcast(product, full_shape), w.dtype)[..., None]
-        product = times(np.add.reduce(np.where(tied, item, 0), axis=-2), 1 / sum_tied)
-        out_dot = unless_tied(first_order(unbroadcast(product, w.shape), w), w)
+        chosen = np.where(tied, times(slopes, unless_defective(v))[..., None], 0)
+        ratio = 1 / np.add.reduce(tied, axis=-2, dtype=a_dot_v.dtype)
+        out_dot = unless_tied(times(np.add.reduce(chosen, axis=-2), ratio), w)
     return w, as_dtype(out_dot, w.dtype)

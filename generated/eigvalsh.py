@@ -16,6 +16,8 @@ Backward, where g is the cotangent of out:
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 2 to 4;
 every value of UPLO. Points where the definition switches branch are only sampled.
+Assumes the trusted primitives `eigh`, `eigvalsh`, `tie_check`, `tie_order`, `ties`,
+`tril`, `triu`, `unbroadcast`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Accurate in float32 and float64.
@@ -28,16 +30,9 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import (
-    Array,
-    as_dtype,
-    matmul_shape,
-    reduced_shape,
-    times,
-    unbroadcast,
-)
+from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import check_choice
 from ._support.silence import Quiet
 from ._support.spectra import first_order, ties, unless_tied
@@ -46,18 +41,17 @@ from ._support.triangles import tril, triu
 _OP = Op("eigvalsh", {"a": "... n n"}, takes_complex=True)
 
 
+@float16_in_float32
 def forward(a: ArrayLike, UPLO: Literal["L", "U"] = "L") -> Array:
     """Return the output."""
-    try:
-        (a,) = _OP.arrays(a)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (a,) = _OP.arrays(a)
     check_choice("UPLO", UPLO, ("L", "U"))
     _OP.check_shapes(a.shape)
     out: Array = np.linalg.eigvalsh(a, UPLO)
     return out
 
 
+@float16_in_float32
 def vjp(
     a: ArrayLike, UPLO: Literal["L", "U"] = "L", *, wrt: Wrt = None
 ) -> tuple[Array, Pullback]:
@@ -65,10 +59,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     check_choice("UPLO", UPLO, ("L", "U"))
     _OP.check_shapes(a.shape)
     out = np.linalg.eigvalsh(a, UPLO)
@@ -98,14 +89,12 @@ def vjp(
     return out.copy("K"), pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike, a: ArrayLike, UPLO: Literal["L", "U"] = "L", *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     check_choice("UPLO", UPLO, ("L", "U"))
     _OP.check_shapes(a.shape)
     out = np.linalg.eigvalsh(a, UPLO)
@@ -130,42 +119,25 @@ def backward(
     return wanted.deliver(da)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any, a: ArrayLike, UPLO: Literal["L", "U"] = "L"
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (a,) = _OP.floats(a)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (a,) = _OP.floats(a)
     check_choice("UPLO", UPLO, ("L", "U"))
     _OP.check_shapes(a.shape)
     (a_dot,) = _OP.tangents(tangents, (a,))
     with Quiet():
         out = np.linalg.eigvalsh(a, UPLO)
         v = np.linalg.eigh(a, UPLO)[1]
+        if UPLO != "L":
+            a_dot = a_dot.conj().mT
+        half = tril(a_dot, 0)
+        half += tril(a_dot, -1)
+        half /= 2
         tied = ties(out)
-        full_shape = np.broadcast_shapes(tied.shape, out[..., None].shape)
-        sum_tied = np.add.reduce(tied, axis=-2, dtype=out.dtype)
-        shares_shape = np.broadcast_shapes(
-            reduced_shape(full_shape, -2, False), sum_tied.shape
-        )
-        item_shape = np.broadcast_to(0.0, shares_shape)[..., None, :].shape
-        full_shape = np.broadcast_shapes(a.shape, item_shape)
-        dfull_shape = matmul_shape(full_shape, a.shape)
-        both_shape = np.broadcast_shapes(
-            dfull_shape, np.broadcast_to(0.0, dfull_shape).mT.shape
-        )
-        summed = unbroadcast(a_dot, both_shape)
-        if UPLO == "L":
-            total = tril(summed, 0) + tril(summed, -1)
-        else:
-            total = triu(summed, 0) + triu(summed, 1)
-        ratio = total + total.conj().mT
-        ratio /= 2
-        summed = unbroadcast(unbroadcast(ratio, dfull_shape) @ v, full_shape)
-        cast = as_dtype(unbroadcast(times(summed, v.conj()), item_shape), out.dtype)
-        total = np.add.reduce(np.where(tied, cast[..., 0, :][..., None], 0), axis=-2)
-        checked = first_order(unbroadcast(times(total, 1 / sum_tied), out.shape), out)
-        out_dot = unless_tied(checked, out)
+        item = (2 * np.add.reduce(times(half @ v, v.conj()), axis=-2).real)[..., None]
+        ratio = 1 / np.add.reduce(tied, axis=-2, dtype=out.dtype)
+        out_dot = times(np.add.reduce(np.where(tied, item, 0), axis=-2), ratio)
     return out, as_dtype(out_dot, out.dtype)

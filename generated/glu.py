@@ -21,7 +21,7 @@ Backward, where g is the cotangent of out:
 Domain: input.shape[dim] % 2 == 0.
 
 Proved in exact arithmetic at these shapes only: every size from 1 to 6; real inputs;
-input of rank 1 or 2; as dim, every axis.
+input of rank 1 or 2; as dim, every axis. Assumes the trusted primitive `unbroadcast`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Accurate in float32 and float64.
@@ -36,19 +36,17 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_integer
 from ._support.silence import Quiet
 
 _OP = Op("glu", {"input": "... n"})
 
 
+@float16_in_float32
 def forward(input: ArrayLike, dim: int = -1) -> Array:
     """Return the output."""
-    try:
-        (input,) = _OP.arrays(input)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (input,) = _OP.arrays(input)
     dim = as_integer("dim", dim)
     _OP.check_shapes(input.shape)
     if input.shape[dim] % 2 != 0:
@@ -67,15 +65,13 @@ def forward(input: ArrayLike, dim: int = -1) -> Array:
     return out
 
 
+@float16_in_float32
 def vjp(input: ArrayLike, dim: int = -1, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (input,), wanted = _OP.accept(wrt, (input,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (input,), wanted = _OP.accept(wrt, (input,))
     dim = as_integer("dim", dim)
     _OP.check_shapes(input.shape)
     if input.shape[dim] % 2 != 0:
@@ -111,14 +107,12 @@ def vjp(input: ArrayLike, dim: int = -1, *, wrt: Wrt = None) -> tuple[Array, Pul
     return out.copy("K"), pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike, input: ArrayLike, dim: int = -1, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (input,), wanted = _OP.accept(wrt, (input,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (input,), wanted = _OP.accept(wrt, (input,))
     dim = as_integer("dim", dim)
     _OP.check_shapes(input.shape)
     if input.shape[dim] % 2 != 0:
@@ -147,12 +141,10 @@ def backward(
     return wanted.deliver(dinput)
 
 
+@float16_in_float32
 def jvp(tangents: Any, input: ArrayLike, dim: int = -1) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (input,) = _OP.floats(input)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (input,) = _OP.floats(input)
     dim = as_integer("dim", dim)
     _OP.check_shapes(input.shape)
     if input.shape[dim] % 2 != 0:
@@ -169,20 +161,10 @@ def jvp(tangents: Any, input: ArrayLike, dim: int = -1) -> tuple[Array, Array]:
         np.divide(1, gate, out=gate)
         gated = values * gate
         out = np.moveaxis(gated, -1, dim)
-        dgated = np.moveaxis(np.ones_like(out), dim, -1)
-        moved_shape = np.moveaxis(out, dim, -1).shape
-        product = dgated * gated
+        halves_dot = np.moveaxis(input_dot, dim, -1).reshape(halves.shape)
         factor = np.asarray(np.exp(logits))
         factor += 1
         np.divide(1, factor, out=factor)
-        product *= factor
-        dhalves = np.stack((dgated * gate, product), -2)
-        summed = unbroadcast(input_dot, np.moveaxis(lines, -1, dim).shape)
-        summed = unbroadcast(np.moveaxis(summed, dim, -1), lines.shape)
-        moved = np.moveaxis(summed.reshape(dhalves.shape), -2, 0)
-        summed = unbroadcast(moved[1], np.broadcast_shapes(moved_shape, gated.shape))
-        total = unbroadcast(times(times(summed, factor), gated), moved_shape)
-        summed = unbroadcast(moved[0], np.broadcast_shapes(moved_shape, logits.shape))
-        total += unbroadcast(times(summed, gate), moved_shape)
-        out_dot = unbroadcast(np.moveaxis(total, -1, dim), out.shape)
+        by_logits = times(times(halves_dot[..., 1, :], factor), gated)
+        out_dot = np.moveaxis(times(halves_dot[..., 0, :], gate) + by_logits, -1, dim)
     return out, as_dtype(out_dot, out.dtype)

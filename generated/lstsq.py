@@ -29,7 +29,9 @@ Outputs: x, residuals, rank, s.
 The backward is derived from the rules of the operations above.
 
 Not proved (It rests on a pseudo-inverse, which the provers do not model). Only tested,
-at sampled points: 109 calls in 120-digit arithmetic, on small arrays.
+at sampled points: 109 calls in 120-digit arithmetic, on small arrays. Assumes the
+trusted primitives `add_at`, `einsum`, `einsum_onto`, `negligible`, `svd`, `svdvals`,
+`tie_check`, `tie_order`, `ties`, `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp tested in 120-digit arithmetic, on every
 branch. Accurate in float32 and float64.
@@ -42,27 +44,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import as_dtype, matmul_shape, reduced_shape, times, unbroadcast
+from ._support.arrays import as_dtype, reduced_shape, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.contraction import contract, einsum_onto
 from ._support.copies import deep_copy
 from ._support.fourier import spectrum_dtype
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.outputs import named_outputs
 from ._support.params import as_number
 from ._support.pseudoinverses import in_double, lstsq_cutoff
 from ._support.silence import Quiet
-from ._support.spectra import first_order, nan_at_ties, negligible, ties, unless_tied
+from ._support.spectra import first_order, negligible, ties, unless_tied
 
 _OP = Op("lstsq", {"a": "m n", "b": "m | m k"}, takes_complex=True)
 
 
+@float16_in_float32
 def forward(a: ArrayLike, b: ArrayLike, rcond: float | None = None) -> Any:
     """Return the output."""
-    try:
-        a, b = _OP.arrays(a, b)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    a, b = _OP.arrays(a, b)
     if rcond is not None:
         rcond = as_number("rcond", rcond)
     _OP.check_shapes(a.shape, b.shape)
@@ -91,6 +91,7 @@ def forward(a: ArrayLike, b: ArrayLike, rcond: float | None = None) -> Any:
     return out
 
 
+@float16_in_float32
 def vjp(
     a: ArrayLike, b: ArrayLike, rcond: float | None = None, *, wrt: Wrt = None
 ) -> tuple[Any, Pullback]:
@@ -100,10 +101,7 @@ def vjp(
 
     Several outputs take a tuple of cotangents, in which None stands for zeros.
     """
-    try:
-        (a, b), wanted = _OP.accept(wrt, (a, b))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (a, b), wanted = _OP.accept(wrt, (a, b))
     if rcond is not None:
         rcond = as_number("rcond", rcond)
     _OP.check_shapes(a.shape, b.shape)
@@ -219,14 +217,12 @@ def vjp(
     return deep_copy(out), pullback
 
 
+@float16_in_float32
 def backward(
     g: Any, a: ArrayLike, b: ArrayLike, rcond: float | None = None, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        (a, b), wanted = _OP.accept(wrt, (a, b))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (a, b), wanted = _OP.accept(wrt, (a, b))
     if rcond is not None:
         rcond = as_number("rcond", rcond)
     _OP.check_shapes(a.shape, b.shape)
@@ -335,14 +331,12 @@ def backward(
     return wanted.deliver(da, db)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any, a: ArrayLike, b: ArrayLike, rcond: float | None = None
 ) -> tuple[Any, Any]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        a, b = _OP.floats(a, b)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    a, b = _OP.floats(a, b)
     if rcond is not None:
         rcond = as_number("rcond", rcond)
     _OP.check_shapes(a.shape, b.shape)
@@ -364,22 +358,14 @@ def jvp(
         kept = row > cutoff * row[..., :1]
         r = kept / np.where(kept, row, 1)
         conj_vh = vh.conj()
-        vh_transposed = np.copy(conj_vh).mT
         r_transposed = r.mT
         conj_u = u.conj()
-        u_transposed = np.copy(conj_u).mT
-        x = vh_transposed @ (r_transposed * (u_transposed @ sides))
-        ones = np.ones_like(x)
-        transposed = ones.conj().mT
-        h = sides @ transposed
-        h_shape = matmul_shape(b_part.shape, transposed.shape)
-        left_transposed = conj_u.mT
-        left = left_transposed @ h
-        left_shape = matmul_shape(u_transposed.shape, h_shape)
-        right = conj_vh.mT
-        right_shape = matmul_shape(h_shape, vh_transposed.shape)
-        core = left @ right
-        core_shape = matmul_shape(left_shape, vh_transposed.shape)
+        x = np.copy(conj_vh).mT @ (r_transposed * (np.copy(conj_u).mT @ sides))
+        u_transposed = conj_u.mT
+        left = u_transposed @ matrix_dot
+        vh_transposed = conj_vh.mT
+        right = matrix_dot @ vh_transposed
+        core = left @ vh_transposed
         mixed = kept != kept.mT
         row_transposed = row.mT
         ratio = (r - r_transposed) / np.where(mixed, row - row_transposed, 1)
@@ -387,103 +373,32 @@ def jvp(
         ratio = (r + r_transposed) / np.where(mixed, row + row_transposed, 1)
         by_sums = np.where(mixed, ratio, r * r_transposed)
         core_transposed = core.conj().mT
-        transposed_shape = np.broadcast_to(0.0, core_shape).mT.shape
-        full_shape = np.broadcast_shapes(core_shape, transposed_shape)
-        columns_shape_right = np.broadcast_shapes(mixed.shape, full_shape)
-        columns_shape = matmul_shape(u.shape, columns_shape_right)
+        product = times(core + core_transposed, by_gaps)
+        columns = u @ (product + times(core - core_transposed, by_sums))
+        columns /= 2
         size = a.shape[-2]
         other_size = a.shape[-1]
         if size > other_size:
-            x_dot_shape = matmul_shape(u.shape, core_shape)
-            shape = np.broadcast_shapes(right_shape, x_dot_shape)
-            x_dot_full_shape = np.broadcast_shapes(shape, kept.shape)
-            new_columns_shape: Any = np.broadcast_shapes(
-                columns_shape, x_dot_full_shape
-            )
-        else:
-            new_columns_shape = columns_shape
-        da_shape = matmul_shape(new_columns_shape, vh.shape)
-        total = by_gaps * (core + core_transposed) + by_sums * (core - core_transposed)
+            columns = columns + times(times(right - u @ core, r), r)
+        adjoint_dot = columns @ vh
         if other_size > size:
-            product = u * r
-            product *= r
-            other_x_dot_shape = matmul_shape(core_shape, vh.shape)
-            other_full_shape = np.broadcast_shapes(left_shape, other_x_dot_shape)
-            other_shape = matmul_shape(product.shape, other_full_shape)
-            other_da_shape: Any = np.broadcast_shapes(da_shape, other_shape)
-        else:
-            other_da_shape = da_shape
-        x_dot_left = unbroadcast(as_dtype(matrix_dot, total.dtype), other_da_shape)
-        if other_size > size:
-            product = product.conj().mT @ unbroadcast(x_dot_left, other_shape)
-            summed = unbroadcast(product, other_full_shape)
-            product = -unbroadcast(summed, other_x_dot_shape) @ right
-            x_dot_left = unbroadcast(x_dot_left, da_shape)
-            term = unbroadcast(summed, left_shape)
-            x_dot_term = unbroadcast(product, core_shape)
-        else:
-            term = np.zeros(left_shape, left.dtype)
-            x_dot_term = np.zeros(core_shape, left.dtype)
-        x_dot_right = unbroadcast(x_dot_left @ right, new_columns_shape)
-        if size > other_size:
-            product = times(times(unbroadcast(x_dot_right, x_dot_full_shape), r), r)
-            summed = unbroadcast(product, shape)
-            product = left_transposed @ -unbroadcast(summed, x_dot_shape)
-            x_dot_right = unbroadcast(x_dot_right, columns_shape)
-            x_dot_left = unbroadcast(summed, right_shape)
-            x_dot_term = x_dot_term + unbroadcast(product, core_shape)
-        else:
-            x_dot_left = np.zeros(right_shape, h.dtype)
-        x_dot_right /= 2
-        summed = unbroadcast(left_transposed @ x_dot_right, columns_shape_right)
-        x_dot_summed = unbroadcast(times(summed, by_sums), full_shape)
-        summed = unbroadcast(times(summed, by_gaps), full_shape)
-        difference = unbroadcast(summed, transposed_shape)
-        total = x_dot_term + unbroadcast(x_dot_summed, core_shape)
-        total = total + unbroadcast(summed, core_shape)
-        difference -= unbroadcast(x_dot_summed, transposed_shape)
-        product = (total + unbroadcast(difference.mT, core_shape).conj()) @ vh
-        summed = unbroadcast(u @ (term + unbroadcast(product, left_shape)), h_shape)
-        product = sides.conj().mT @ (unbroadcast(x_dot_left @ vh, h_shape) + summed)
-        x_dot = as_dtype(unbroadcast(product, transposed.shape), x.dtype).mT.conj()
-        x_dot_shape = matmul_shape(vh.shape, x.shape)
-        full_shape = np.broadcast_shapes(r_transposed.shape, x_dot_shape)
-        cast = as_dtype(sides_dot, (u @ (r_transposed * (vh @ ones))).dtype)
-        product = left_transposed @ unbroadcast(cast, matmul_shape(u.shape, full_shape))
-        product = times(
-            as_dtype(unbroadcast(product, full_shape), x.dtype), r_transposed
-        )
-        summed = unbroadcast(right @ unbroadcast(product, x_dot_shape), x.shape)
-        x_dot += summed
-        new_s = np.linalg.svdvals(matrix)
-        checked = nan_at_ties(np.ones_like(new_s), new_s)
-        tied = ties(new_s)
-        full_shape = np.broadcast_shapes(tied.shape, row_transposed.shape)
-        total = np.add.reduce(np.where(tied, checked[..., None], 0), axis=-2)
-        shares = total / np.add.reduce(tied, axis=-2, dtype=checked.dtype)
-        shares_shape = np.broadcast_shapes(
-            reduced_shape(full_shape, -2, False), reduced_shape(tied.shape, -2, False)
-        )
-        negligible_s = negligible(new_s)
-        full_shape = np.broadcast_shapes(negligible_s.shape, shares_shape)
-        item_shape = np.broadcast_to(0.0, full_shape)[..., None, :].shape
-        full_shape = np.broadcast_shapes(u.shape, item_shape)
-        product_dtype = (u * np.where(negligible_s, 0, shares)[..., None, :] @ vh).dtype
-        cast = as_dtype(matrix_dot, product_dtype)
-        product = unbroadcast(cast, matmul_shape(full_shape, vh.shape)) @ right
-        summed = unbroadcast(
-            times(unbroadcast(product, full_shape), conj_u), item_shape
-        )
-        chosen = np.where(negligible_s, 0, summed.real[..., 0, :])
-        chosen = np.where(tied, unbroadcast(chosen, shares_shape)[..., None], 0)
-        ratio = 1 / np.add.reduce(tied, axis=-2, dtype=shares.dtype)
-        summed = unbroadcast(times(np.add.reduce(chosen, axis=-2), ratio), s.shape)
-        s_dot = unless_tied(first_order(summed, new_s), new_s, singular=True)
-        rank = np.add.reduce(new_s > cutoff * new_s[:1], axis=None)
-        product = contract("mn,nk->mk", matrix_dot, x)
-        misses = contract("mn,nk->mk", matrix, x) - sides
-        cast = as_dtype(product + contract("mn,nk->mk", matrix, x_dot), h.dtype)
-        misses_dot = cast - as_dtype(sides_dot, h.dtype)
+            adjoint_dot_left = u * r
+            adjoint_dot_left *= r
+            adjoint_dot = adjoint_dot + adjoint_dot_left @ (left - core @ vh)
+        product = vh_transposed @ times(u_transposed @ sides_dot, r_transposed)
+        x_dot = adjoint_dot.conj().mT @ sides + product
+        s = np.linalg.svdvals(matrix)
+        slopes = np.add.reduce(times(right, conj_u), axis=-2).real
+        chosen = np.where(negligible(s), 0, slopes)
+        tied = ties(s)
+        total = np.add.reduce(np.where(tied, chosen[..., None], 0), axis=-2)
+        s_dot = times(total, 1 / np.add.reduce(tied, axis=-2, dtype=chosen.dtype))
+        rank = np.add.reduce(s > cutoff * s[:1], axis=None)
+        product = contract("mn,nk->mk", matrix, x)
+        term = contract("mn,nk->mk", matrix_dot, x)
+        misses = product - sides
+        cast = as_dtype(term + contract("mn,nk->mk", matrix, x_dot), product.dtype)
+        misses_dot = cast - as_dtype(sides_dot, product.dtype)
         copy_misses = np.copy(misses.conj())
         total = times(misses_dot, copy_misses)
         total += times(misses_dot.conj(), misses)
@@ -500,12 +415,7 @@ def jvp(
         solution = as_dtype(x, a.dtype)
         solution_dot = as_dtype(x_dot, a.dtype)
         out: Any = named_outputs(
-            (
-                solution,
-                as_dtype(residuals, real_dtype),
-                rank,
-                as_dtype(new_s, real_dtype),
-            ),
+            (solution, as_dtype(residuals, real_dtype), rank, as_dtype(s, real_dtype)),
             ("x", "residuals", "rank", "s"),
         )
         out_dot: Any = named_outputs(

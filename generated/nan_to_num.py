@@ -32,7 +32,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_number
 
 _OP = Op(
@@ -62,6 +62,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     x: ArrayLike,
     copy: bool = True,
@@ -75,10 +76,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (x,), wanted = _OP.accept(wrt, (x,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (x,), wanted = _OP.accept(wrt, (x,))
     nan = as_number("nan", nan)
     if posinf is not None:
         posinf = as_number("posinf", posinf)
@@ -103,6 +101,7 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     x: ArrayLike,
@@ -114,10 +113,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (x,), wanted = _OP.accept(wrt, (x,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (x,), wanted = _OP.accept(wrt, (x,))
     nan = as_number("nan", nan)
     if posinf is not None:
         posinf = as_number("posinf", posinf)
@@ -136,6 +132,7 @@ def backward(
     return wanted.deliver(dx)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     x: ArrayLike,
@@ -145,10 +142,7 @@ def jvp(
     neginf: float | None = None,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (x,) = _OP.floats(x)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (x,) = _OP.floats(x)
     nan = as_number("nan", nan)
     if posinf is not None:
         posinf = as_number("posinf", posinf)
@@ -156,20 +150,9 @@ def jvp(
         neginf = as_number("neginf", neginf)
     (x_dot,) = _OP.tangents(tangents, (x,))
     out = np.nan_to_num(x, nan=nan, posinf=posinf, neginf=neginf)
-    ones = np.ones_like(out)
-    if x.dtype.kind == "c":
-        real_x = x.real
-        mask = np.isfinite(x.imag)
-        product_dtype = (np.where(mask, ones.imag, 0) * 1j).dtype
-        x_mask = np.isfinite(real_x)
+    if x.dtype.kind != "c":
+        out_dot = np.where(np.isfinite(x), x_dot, 0)
     else:
-        product_dtype = x.dtype
-        out_dot_mask = np.isfinite(x)
-    cast = as_dtype(x_dot, product_dtype)
-    if x.dtype.kind == "c":
-        product = np.where(mask, as_dtype(cast * -1j, real_x.dtype), 0) * 1j
-        out_dot = as_dtype(product, x.dtype)
-        out_dot += np.where(x_mask, as_dtype(cast, real_x.dtype), 0)
-    else:
-        out_dot = as_dtype(np.where(out_dot_mask, cast, 0), x.dtype)
+        out_dot = np.where(np.isfinite(x.imag), x_dot.imag, 0) * 1j
+        out_dot += np.where(np.isfinite(x.real), x_dot.real, 0)
     return out, as_dtype(out_dot, out.dtype)

@@ -18,7 +18,7 @@ Domain: diff(sort(a, axis), 1, -1 if axis is None else axis) != 0.
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 0 to 4; as
 axis, every axis; every value of kth. Points where the definition switches branch are
-only sampled.
+only sampled. Assumes the trusted primitives `sort_by`, `unbroadcast`, `unsort_by`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -33,22 +33,21 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.sorting import sort_by, unsort_by
 
 _OP = Op("partition", {"a": "..."}, takes_complex=True, keeps_integers=True)
 
 
+@float16_in_float32
 def forward(a: ArrayLike, kth: Any, axis: Any = -1) -> Array:
     """Return the output."""
-    try:
-        (a,) = _OP.arrays(a)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (a,) = _OP.arrays(a)
     out: Array = np.partition(a, kth, axis)
     return out
 
 
+@float16_in_float32
 def vjp(
     a: ArrayLike, kth: Any, axis: Any = -1, *, wrt: Wrt = None
 ) -> tuple[Array, Pullback]:
@@ -56,10 +55,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     out = np.partition(a, kth, axis)
     a = a.copy("K")
 
@@ -75,14 +71,12 @@ def vjp(
     return out.copy("K"), pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike, a: ArrayLike, kth: Any, axis: Any = -1, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     out = np.partition(a, kth, axis)
     g = _OP.cotangent(g, out.shape, out.dtype)
     if axis is None:
@@ -93,31 +87,14 @@ def backward(
     return wanted.deliver(da)
 
 
+@float16_in_float32
 def jvp(tangents: Any, a: ArrayLike, kth: Any, axis: Any = -1) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (a,) = _OP.floats(a)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (a,) = _OP.floats(a)
     (a_dot,) = _OP.tangents(tangents, (a,))
     out = np.partition(a, kth, axis)
-    ones = np.ones_like(out)
     if axis is None:
-        ordered = sort_by(ones, out, 0)
-        reshaped = a.reshape(-1)
-        a_shape = a.shape
-        unsorted_dtype = unsort_by(ordered, reshaped, 0).dtype
+        out_dot = unsort_by(sort_by(a_dot.reshape(-1), a.reshape(-1), 0), out, 0)
     else:
-        other_ordered = sort_by(ones, out, axis)
-        a_shape = other_ordered.shape
-        unsorted_dtype = unsort_by(other_ordered, a, axis).dtype
-    summed = unbroadcast(as_dtype(a_dot, unsorted_dtype), a_shape)
-    if axis is None:
-        out_dot_ordered = sort_by(summed.reshape(ordered.shape), reshaped, 0)
-        cast = as_dtype(unbroadcast(out_dot_ordered, ordered.shape), out.dtype)
-        out_dot = unbroadcast(unsort_by(cast, out, 0), out.shape)
-    else:
-        summed = unbroadcast(sort_by(summed, a, axis), other_ordered.shape)
-        unsorted = unsort_by(as_dtype(summed, out.dtype), out, axis)
-        out_dot = unbroadcast(unsorted, out.shape)
+        out_dot = unsort_by(sort_by(a_dot, a, axis), out, axis)
     return out, as_dtype(out_dot, out.dtype)

@@ -13,7 +13,8 @@ The backward is derived from the rules of the operations above.
 Domain: not hermitian or a.shape[-1] == a.shape[-2].
 
 Not proved (It rests on a pseudo-inverse, which the provers do not model). Only tested,
-at sampled points: 125 calls in 120-digit arithmetic, on small arrays.
+at sampled points: 125 calls in 120-digit arithmetic, on small arrays. Assumes the
+trusted primitives `svd`, `tril`, `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp tested in 120-digit arithmetic, on every
 branch. Accurate in float32 and float64.
@@ -26,9 +27,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, matmul_shape, times, unbroadcast
+from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_number, check_choice
 from ._support.pseudoinverses import pinv_cutoff
 from ._support.silence import Quiet
@@ -37,6 +38,7 @@ from ._support.triangles import tril
 _OP = Op("pinv", {"a": "... m n"}, takes_complex=True)
 
 
+@float16_in_float32
 def forward(
     a: ArrayLike,
     rcond: float | None = None,
@@ -45,10 +47,7 @@ def forward(
     rtol: Any = "unset",
 ) -> Array:
     """Return the output."""
-    try:
-        (a,) = _OP.arrays(a)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (a,) = _OP.arrays(a)
     if rcond is not None:
         rcond = as_number("rcond", rcond)
     hermitian = bool(hermitian)
@@ -72,6 +71,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     a: ArrayLike,
     rcond: float | None = None,
@@ -84,10 +84,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     if rcond is not None:
         rcond = as_number("rcond", rcond)
     hermitian = bool(hermitian)
@@ -157,6 +154,7 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     a: ArrayLike,
@@ -167,10 +165,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     if rcond is not None:
         rcond = as_number("rcond", rcond)
     hermitian = bool(hermitian)
@@ -232,6 +227,7 @@ def backward(
     return wanted.deliver(da)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     a: ArrayLike,
@@ -241,10 +237,7 @@ def jvp(
     rtol: Any = "unset",
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (a,) = _OP.floats(a)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (a,) = _OP.floats(a)
     if rcond is not None:
         rcond = as_number("rcond", rcond)
     hermitian = bool(hermitian)
@@ -270,84 +263,30 @@ def jvp(
         kept = row > pinv_cutoff(rcond, rtol, a.shape, a.dtype) * row[..., :1]
         r = np.where(kept, row, 1)
         np.divide(kept, r, out=r)
-        u_times_r = u * r
-        product = u_times_r @ vh
-        out = product.conj().mT
-        u_transposed = u.conj().mT
-        left_shape = matmul_shape(u_transposed.shape, product.shape)
+        adjoint_dot_left = u * r
+        out = (adjoint_dot_left @ vh).conj().mT
+        left = u.conj().mT @ a_dot
         vh_transposed = vh.conj().mT
-        right_shape = matmul_shape(product.shape, vh_transposed.shape)
-        core_shape = matmul_shape(left_shape, vh_transposed.shape)
+        right = a_dot @ vh_transposed
+        core = left @ vh_transposed
         mixed = kept != kept.mT
         r_transposed = r.mT
         row_transposed = row.mT
         ratio = (r - r_transposed) / np.where(mixed, row - row_transposed, 1)
         by_gaps = np.where(mixed, ratio, -r * r_transposed)
-        choice = (r + r_transposed) / np.where(mixed, row + row_transposed, 1)
-        by_sums = np.where(mixed, choice, r * r_transposed)
-        transposed_shape = np.broadcast_to(0.0, core_shape).mT.shape
-        full_shape = np.broadcast_shapes(core_shape, transposed_shape)
-        other_full_shape = np.broadcast_shapes(ratio.shape, full_shape)
-        right = np.broadcast_shapes(other_full_shape, other_full_shape)
-        columns_shape = matmul_shape(u.shape, right)
+        ratio = (r + r_transposed) / np.where(mixed, row + row_transposed, 1)
+        by_sums = np.where(mixed, ratio, r * r_transposed)
+        core_transposed = core.conj().mT
+        product = times(core + core_transposed, by_gaps)
+        columns = u @ (product + times(core - core_transposed, by_sums))
+        columns /= 2
         size = full.shape[-2]
         other_size = full.shape[-1]
         if size > other_size:
-            out_dot_shape = matmul_shape(u.shape, core_shape)
-            shape = np.broadcast_shapes(right_shape, out_dot_shape)
-            out_dot_full_shape = np.broadcast_shapes(shape, kept.shape)
-            new_columns_shape: Any = np.broadcast_shapes(
-                columns_shape, out_dot_full_shape
-            )
-        else:
-            new_columns_shape = columns_shape
-        da_shape = matmul_shape(new_columns_shape, vh.shape)
+            columns = columns + times(times(right - u @ core, r), r)
+        adjoint_dot = columns @ vh
         if other_size > size:
-            out_dot_product = u_times_r
-            out_dot_product *= r
-            other_out_dot_shape = matmul_shape(core_shape, vh.shape)
-            other_shape = np.broadcast_shapes(left_shape, other_out_dot_shape)
-            next_out_dot_shape = matmul_shape(u_times_r.shape, other_shape)
-            other_da_shape: Any = np.broadcast_shapes(da_shape, next_out_dot_shape)
-        else:
-            other_da_shape = da_shape
-        left = unbroadcast(a_dot, other_da_shape)
-        if other_size > size:
-            out_dot_product = out_dot_product.conj().mT @ unbroadcast(
-                left, next_out_dot_shape
-            )
-            summed = unbroadcast(out_dot_product, other_shape)
-            out_dot_product = -unbroadcast(summed, other_out_dot_shape) @ vh_transposed
-            left = unbroadcast(left, da_shape)
-            term = unbroadcast(summed, left_shape)
-            out_dot_term = unbroadcast(out_dot_product, core_shape)
-        else:
-            term = np.zeros(left_shape, a.dtype)
-            out_dot_term = np.zeros(core_shape, a.dtype)
-        out_dot_right = unbroadcast(left @ vh_transposed, new_columns_shape)
-        if size > other_size:
-            out_dot_product = times(
-                times(unbroadcast(out_dot_right, out_dot_full_shape), r), r
-            )
-            summed = unbroadcast(out_dot_product, shape)
-            out_dot_product = u_transposed @ -unbroadcast(summed, out_dot_shape)
-            out_dot_right = unbroadcast(out_dot_right, columns_shape)
-            left = unbroadcast(summed, right_shape)
-            out_dot_term = out_dot_term + unbroadcast(out_dot_product, core_shape)
-        else:
-            left = np.zeros(right_shape, a.dtype)
-        out_dot_right /= 2
-        summed = unbroadcast(
-            unbroadcast(u_transposed @ out_dot_right, right), other_full_shape
-        )
-        out_dot_summed = unbroadcast(times(summed, by_sums), full_shape)
-        summed = unbroadcast(times(summed, by_gaps), full_shape)
-        difference = unbroadcast(summed, transposed_shape)
-        total = out_dot_term + unbroadcast(out_dot_summed, core_shape)
-        total = total + unbroadcast(summed, core_shape)
-        difference -= unbroadcast(out_dot_summed, transposed_shape)
-        out_dot_total = unbroadcast(left @ vh, product.shape)
-        total = term + unbroadcast((total + difference.mT.conj()) @ vh, left_shape)
-        out_dot_total += unbroadcast(u @ total, product.shape)
-        out_dot = out_dot_total.mT.conj()
+            adjoint_dot_left *= r
+            adjoint_dot = adjoint_dot + adjoint_dot_left @ (left - core @ vh)
+        out_dot = adjoint_dot.conj().mT
     return out, as_dtype(out_dot, out.dtype)

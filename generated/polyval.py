@@ -14,7 +14,7 @@ Backward, where g is the cotangent of out:
     dx = g * conj(polynomial(p * exponents, x, 1))
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; p of rank 1, x of
-rank 0 to 4.
+rank 0 to 4. Assumes the trusted primitives `polynomial`, `power_sums`, `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -29,32 +29,28 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.polynomials import polynomial, power_sums
 
 _OP = Op("polyval", {"p": "n", "x": "..."}, takes_complex=True, keeps_integers=True)
 
 
+@float16_in_float32
 def forward(p: ArrayLike, x: ArrayLike) -> Array:
     """Return the output."""
-    try:
-        p, x = _OP.arrays(p, x)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    p, x = _OP.arrays(p, x)
     _OP.check_shapes(p.shape, x.shape)
     out: Array = polynomial(p, x, 0)
     return out
 
 
+@float16_in_float32
 def vjp(p: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (p, x), wanted = _OP.accept(wrt, (p, x))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (p, x), wanted = _OP.accept(wrt, (p, x))
     _OP.check_shapes(p.shape, x.shape)
     out = polynomial(p, x, 0)
     out_shape = out.shape
@@ -76,12 +72,10 @@ def vjp(p: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
     return out, pullback
 
 
+@float16_in_float32
 def backward(g: ArrayLike, p: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        (p, x), wanted = _OP.accept(wrt, (p, x))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (p, x), wanted = _OP.accept(wrt, (p, x))
     _OP.check_shapes(p.shape, x.shape)
     g = _OP.cotangent(g, x.shape, p.dtype)
     dp: Any = None
@@ -95,23 +89,14 @@ def backward(g: ArrayLike, p: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gr
     return wanted.deliver(dp, dx)
 
 
+@float16_in_float32
 def jvp(tangents: Any, p: ArrayLike, x: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        p, x = _OP.floats(p, x)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    p, x = _OP.floats(p, x)
     _OP.check_shapes(p.shape, x.shape)
     p_dot, x_dot = _OP.tangents(tangents, (p, x))
     out = polynomial(p, x, 0)
     len_p = len(p)
     exponents = len_p - 1 - np.arange(len_p)
-    p_times_exponents = p * exponents
-    factor = polynomial(p_times_exponents, x, 1)
-    full_shape = np.broadcast_shapes(out.shape, factor.shape)
-    sums_shape = power_sums(np.ones_like(out), x.conj(), len_p, 0).shape
-    summed = unbroadcast(as_dtype(x_dot, p_times_exponents.dtype), full_shape)
-    out_dot = as_dtype(unbroadcast(times(summed, factor), out.shape), p.dtype)
-    summed = unbroadcast(polynomial(unbroadcast(p_dot, sums_shape), x, 0), out.shape)
-    out_dot += summed
+    out_dot = polynomial(p_dot, x, 0) + times(x_dot, polynomial(p * exponents, x, 1))
     return out, as_dtype(out_dot, out.dtype)

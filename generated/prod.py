@@ -13,7 +13,8 @@ Backward, where g is the cotangent of out:
     da = reshape(g, reduced_shape(a.shape, axis, True)) * conj(others)
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 0 to 4; as
-axis, every axis and set of axes; every value of dtype and keepdims.
+axis, every axis and set of axes; every value of dtype and keepdims. Assumes the trusted
+primitives `product_of_others`, `unbroadcast`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Accurate in float32 and float64.
@@ -28,13 +29,16 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from ._support.arrays import Array, Axis, as_dtype, reduced_shape, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_float_dtype
 from ._support.scans import product_of_others
 
-_OP = Op("prod", {"a": "..."}, takes_complex=True, keeps_integers=True)
+_OP = Op(
+    "prod", {"a": "..."}, dtypes=("dtype",), takes_complex=True, keeps_integers=True
+)
 
 
+@float16_in_float32
 def forward(
     a: ArrayLike,
     axis: Axis = None,
@@ -42,10 +46,7 @@ def forward(
     keepdims: bool = False,
 ) -> Array:
     """Return the output."""
-    try:
-        (a,) = _OP.arrays(a)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals(), dtype)
+    (a,) = _OP.arrays(a)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
     keepdims = bool(keepdims)
@@ -53,6 +54,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     a: ArrayLike,
     axis: Axis = None,
@@ -65,10 +67,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals(), dtype)
+    (a,), wanted = _OP.accept(wrt, (a,))
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
     keepdims = bool(keepdims)
@@ -87,6 +86,7 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     a: ArrayLike,
@@ -97,10 +97,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals(), dtype)
+    (a,), wanted = _OP.accept(wrt, (a,))
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
     keepdims = bool(keepdims)
@@ -112,6 +109,7 @@ def backward(
     return wanted.deliver(da)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     a: ArrayLike,
@@ -120,20 +118,12 @@ def jvp(
     keepdims: bool = False,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (a,) = _OP.floats(a)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals(), dtype)
+    (a,) = _OP.floats(a)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
     keepdims = bool(keepdims)
     (a_dot,) = _OP.tangents(tangents, (a,))
     out = np.prod(a, axis, dtype=dtype, keepdims=keepdims)
     others = product_of_others(a if dtype is None else as_dtype(a, dtype), axis)
-    kept_shape = reduced_shape(a.shape, axis, True)
-    product_dtype = (np.ones_like(out).reshape(kept_shape) * others.conj()).dtype
-    full_shape = np.broadcast_shapes(kept_shape, others.shape)
-    summed = unbroadcast(as_dtype(a_dot, product_dtype), full_shape)
-    summed = unbroadcast(times(as_dtype(summed, product_dtype), others), kept_shape)
-    out_dot = as_dtype(as_dtype(summed, out.dtype).reshape(out.shape), out.dtype)
+    out_dot = times(a_dot, others).sum(axis, dtype=dtype, keepdims=keepdims)
     return out, as_dtype(out_dot, out.dtype)

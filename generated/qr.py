@@ -32,10 +32,11 @@ Backward, where g is the cotangent of out:
 Outputs: Q, R.
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 2 to 4;
-every value of mode.
+every value of mode. Assumes the trusted primitives `qr`, `spare_columns`,
+`triangular_solve`, `tril`, `unbroadcast`, `with_columns`.
 
-As printed here: forward, vjp and backward checked symbolically; jvp tested in float64,
-on every branch. Accurate in float32 and float64.
+As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
+arithmetic, on every branch. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -45,26 +46,23 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import as_dtype, matmul_shape, times, unbroadcast
+from ._support.arrays import unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.containers import add_at, zero_gradient
 from ._support.copies import deep_copy
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.outputs import named_outputs
 from ._support.params import check_choice
 from ._support.spectra import spare_columns, with_columns
-from ._support.triangles import tril
+from ._support.triangles import tril, triu
 from ._support.triangular import triangular_solve
 
 _OP = Op("qr", {"a": "... m n"}, takes_complex=True)
 
 
+@float16_in_float32
 def forward(a: ArrayLike, mode: Literal["reduced", "complete", "r"] = "reduced") -> Any:
     """Return the output."""
-    try:
-        (a,) = _OP.arrays(a)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (a,) = _OP.arrays(a)
     check_choice("mode", mode, ("reduced", "complete", "r"))
     _OP.check_shapes(a.shape)
     q, r = np.linalg.qr(a, "complete" if mode == "complete" else "reduced")
@@ -72,6 +70,7 @@ def forward(a: ArrayLike, mode: Literal["reduced", "complete", "r"] = "reduced")
     return out
 
 
+@float16_in_float32
 def vjp(
     a: ArrayLike,
     mode: Literal["reduced", "complete", "r"] = "reduced",
@@ -84,10 +83,7 @@ def vjp(
 
     Several outputs take a tuple of cotangents, in which None stands for zeros.
     """
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     check_choice("mode", mode, ("reduced", "complete", "r"))
     _OP.check_shapes(a.shape)
     a_shape = a.shape
@@ -130,6 +126,7 @@ def vjp(
     return deep_copy(out), pullback
 
 
+@float16_in_float32
 def backward(
     g: Any,
     a: ArrayLike,
@@ -138,10 +135,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     check_choice("mode", mode, ("reduced", "complete", "r"))
     _OP.check_shapes(a.shape)
     q, r = np.linalg.qr(a, "complete" if mode == "complete" else "reduced")
@@ -178,135 +172,42 @@ def backward(
     return wanted.deliver(da)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any, a: ArrayLike, mode: Literal["reduced", "complete", "r"] = "reduced"
 ) -> tuple[Any, Any]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (a,) = _OP.floats(a)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (a,) = _OP.floats(a)
     check_choice("mode", mode, ("reduced", "complete", "r"))
     _OP.check_shapes(a.shape)
     (a_dot,) = _OP.tangents(tangents, (a,))
     q, r = np.linalg.qr(a, "complete" if mode == "complete" else "reduced")
     out: Any = named_outputs(r if mode == "r" else (q, r), ("Q", "R"))
-    dq = np.zeros_like(q) if mode == "r" else out[0]
-    dr: Any = out if mode == "r" else out[1]
     m = a.shape[-2]
     n = a.shape[-1]
-    condition = mode == "complete" and m > n
-    if condition:
-        columns = spare_columns(q, dq, n)
-        spare = dq * columns
-        spare_shape = np.broadcast_shapes(dq.shape, columns.shape)
-        padded = with_columns(dq, n)
-        transposed_shape = np.broadcast_to(0.0, spare_shape).mT.shape
-        new_q = with_columns(q, n)
-        out_dot_shape = matmul_shape(transposed_shape, new_q.shape)
-        shape = matmul_shape(q.shape, out_dot_shape)
-        dq_part = padded - q @ (spare.conj().mT @ new_q)
-        dq_shape = np.broadcast_shapes(padded.shape, shape)
-        r = with_columns(r.mT, n).mT
-        dr_transposed = np.matrix_transpose(dr)
-        other_padded = with_columns(dr_transposed, n)
-        dr_part: Any = other_padded.mT
-        dq_dtype = a.dtype
-    else:
-        dq_part = dq
-        new_q = q
-        dr_part = dr
-        dq_shape = dq.shape
-        dq_dtype = a.dtype
-    q_transposed = new_q.conj().mT
-    overlap = q_transposed @ dq_part
-    overlap_shape = matmul_shape(q_transposed.shape, dq_shape)
-    product = dr_part @ r.conj().mT
-    other_shape = matmul_shape(np.shape(dr_part), r.mT.shape)
-    turn = overlap - product
-    turn_shape = np.broadcast_shapes(overlap_shape, other_shape)
-    other_transposed_shape = np.broadcast_to(0.0, turn_shape).mT.shape
-    difference = turn - turn.conj().mT
-    mixing_shape = np.broadcast_shapes(turn_shape, other_transposed_shape)
-    mixing = tril(difference, 0)
-    triangle = tril(difference, -1, overwrite=True)
-    mixing += triangle
-    mixing /= 2
-    if m > n:
-        mixing -= overlap
-        other_out_dot_shape = matmul_shape(new_q.shape, mixing_shape)
-        pushed = dq_part + new_q @ mixing
-        pushed_shape = np.broadcast_shapes(dq_shape, other_out_dot_shape)
-    else:
-        pushed = new_q @ mixing
-        pushed_shape = matmul_shape(new_q.shape, mixing_shape)
-    square = with_columns(r, m) if n > m else r
-    right = np.broadcast_to(0.0, pushed_shape).mT.shape
-    next_shape = matmul_shape(square.shape, right)
-    solved = triangular_solve(square, pushed.conj().mT, "N", False, False).conj().mT
-    next_transposed_shape = np.broadcast_to(0.0, next_shape).mT.shape
-    next_out_dot_shape = matmul_shape(new_q.shape, np.shape(dr_part))
-    padded_shape = with_columns(solved, n).shape if n > m else next_transposed_shape
-    summed = unbroadcast(a_dot, np.broadcast_shapes(next_out_dot_shape, padded_shape))
-    cast = as_dtype(unbroadcast(summed, padded_shape), turn.dtype)
-    out_dot_cast = as_dtype(
-        unbroadcast(summed, next_out_dot_shape), (new_q @ dr_part).dtype
-    )
-    summed = unbroadcast(q_transposed @ out_dot_cast, np.shape(dr_part))
-    transposed = (
-        unbroadcast(
-            with_columns(cast, next_transposed_shape[-1]), next_transposed_shape
-        )
-        if n > m
-        else cast
-    ).mT
-    conjugate = unbroadcast(transposed, next_shape).conj()
-    solution = triangular_solve(square, conjugate, "C", False, False)
-    out_dot_summed = unbroadcast(unbroadcast(solution, right).mT, pushed_shape)
-    conjugate = out_dot_summed.conj()
-    if m > n:
-        out_dot_product = q_transposed @ unbroadcast(conjugate, other_out_dot_shape)
-        out_dot_summed = unbroadcast(out_dot_product, mixing_shape)
-        cast = as_dtype(unbroadcast(conjugate, dq_shape), a.dtype)
-        other_summed = np.asarray(out_dot_summed)
-        term = as_dtype(-unbroadcast(out_dot_summed, overlap_shape), a.dtype)
-    else:
-        cast = np.zeros(dq_shape, dq_dtype)
-        other_summed = np.asarray(unbroadcast(q_transposed @ conjugate, mixing_shape))
-        term = np.zeros(overlap_shape, a.dtype)
-    triangle = tril(other_summed, 0)
-    out_dot_triangle = tril(other_summed, -1, overwrite=True)
-    ratio = triangle + out_dot_triangle
-    ratio /= 2
-    out_dot_summed = unbroadcast(
-        (-unbroadcast(ratio, other_transposed_shape)).mT, turn_shape
-    )
-    total = unbroadcast(ratio, turn_shape) + out_dot_summed.conj()
-    product = as_dtype(-unbroadcast(total, other_shape), product.dtype) @ r
-    out_dot_cast = as_dtype(
-        unbroadcast(product, np.shape(dr_part)), np.result_type(dr_part)
-    )
-    out_dot: Any = as_dtype(summed, np.result_type(dr_part)) + out_dot_cast
-    product = new_q @ (term + as_dtype(unbroadcast(total, overlap_shape), a.dtype))
-    total = cast + unbroadcast(product, dq_shape)
-    if condition:
-        cast = as_dtype(unbroadcast(out_dot.mT, other_padded.shape), other_padded.dtype)
-        out_dot_padded = with_columns(cast, dr_transposed.shape[-1])
-        cast = as_dtype(
-            unbroadcast(out_dot_padded, dr_transposed.shape), dr_transposed.dtype
-        )
-        product = q.conj().mT @ -unbroadcast(total, shape)
-        product = unbroadcast(product, out_dot_shape) @ new_q.conj().mT
-        summed = unbroadcast(unbroadcast(product, transposed_shape).mT, spare_shape)
-        padded = with_columns(unbroadcast(total, padded.shape), dq.shape[-1])
-        total = unbroadcast(padded, dq.shape)
-        total += unbroadcast(times(summed.conj(), columns.conj()), dq.shape)
-        out_dot = as_dtype(
-            unbroadcast(cast.mT, np.shape(dr)), np.result_type(dr)
-        ).copy()
+    has_spare = mode == "complete" and m > n
+    thin_q = with_columns(q, n) if has_spare else q
+    thin_r = with_columns(r.mT, n).mT if has_spare else r
+    square = with_columns(r, m) if n > m else thin_r
+    leading = with_columns(a_dot, m) if n > m else a_dot
+    pushed = triangular_solve(square, leading.mT, "T", False, False).mT
+    thin_q_transposed = thin_q.conj().mT
+    overlap = thin_q_transposed @ pushed
+    half = tril(overlap, 0)
+    half += tril(overlap, -1)
+    half /= 2
+    turn = half - half.conj().mT
+    difference = thin_q_transposed @ a_dot - turn @ thin_r
+    out_dot: Any = triu(difference, 0, overwrite=True)
     if mode != "r":
-        dg: Any = zero_gradient(out)
-        dg = add_at(dg, 1, out_dot)
-        out_dot = dg
-        out_dot = add_at(out_dot, 0, total)
+        if m > n:
+            turn -= overlap
+            q_dot = pushed + thin_q @ turn
+        else:
+            q_dot = thin_q @ turn
+        if has_spare:
+            spare = q - with_columns(thin_q, m)
+            q_dot = with_columns(q_dot, m) - thin_q @ (q_dot.conj().mT @ spare)
+            out_dot = with_columns(out_dot.mT, m).mT
+        out_dot = (q_dot, out_dot)
     return out, _OP.output_tangents(out_dot, out)

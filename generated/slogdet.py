@@ -20,7 +20,8 @@ Backward, where g is the cotangent of out:
 Outputs: sign, logabsdet.
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 2 to 4.
-Points where the definition switches branch are only sampled.
+Points where the definition switches branch are only sampled. Assumes the trusted
+primitives `inv`, `slogdet`.
 
 As printed here: forward, vjp and jvp checked symbolically; backward tested in float64,
 on every branch. Accurate in float32 and float64.
@@ -33,27 +34,26 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import as_dtype, times, unbroadcast
+from ._support.arrays import times
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.copies import deep_copy
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.outputs import named_outputs
 
 _OP = Op("slogdet", {"a": "... n n"}, takes_complex=True)
 
 
+@float16_in_float32
 def forward(a: ArrayLike) -> Any:
     """Return the output."""
-    try:
-        (a,) = _OP.arrays(a)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (a,) = _OP.arrays(a)
     _OP.check_shapes(a.shape)
     phase, logarithm = np.linalg.slogdet(a)
     out: Any = named_outputs((phase, logarithm), ("sign", "logabsdet"))
     return out
 
 
+@float16_in_float32
 def vjp(a: ArrayLike, *, wrt: Wrt = None) -> tuple[Any, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
@@ -61,10 +61,7 @@ def vjp(a: ArrayLike, *, wrt: Wrt = None) -> tuple[Any, Pullback]:
 
     Several outputs take a tuple of cotangents, in which None stands for zeros.
     """
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     _OP.check_shapes(a.shape)
     phase, logarithm = np.linalg.slogdet(a)
     out: Any = named_outputs((phase, logarithm), ("sign", "logabsdet"))
@@ -83,12 +80,10 @@ def vjp(a: ArrayLike, *, wrt: Wrt = None) -> tuple[Any, Pullback]:
     return deep_copy(out), pullback
 
 
+@float16_in_float32
 def backward(g: Any, a: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     _OP.check_shapes(a.shape)
     phase, logarithm = np.linalg.slogdet(a)
     out: Any = named_outputs((phase, logarithm), ("sign", "logabsdet"))
@@ -104,29 +99,17 @@ def backward(g: Any, a: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     return wanted.deliver(da)
 
 
+@float16_in_float32
 def jvp(tangents: Any, a: ArrayLike) -> tuple[Any, Any]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (a,) = _OP.floats(a)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (a,) = _OP.floats(a)
     _OP.check_shapes(a.shape)
     (a_dot,) = _OP.tangents(tangents, (a,))
     phase, logarithm = np.linalg.slogdet(a)
     out: Any = named_outputs((phase, logarithm), ("sign", "logabsdet"))
-    product = np.ones_like(phase)
-    weight_shape = phase.shape
-    if a.dtype.kind == "c":
-        product *= phase.conj()
-        weight_dtype = (product.imag * 1j).dtype
-    else:
-        weight_dtype = logarithm.dtype
-    expanded_shape = np.expand_dims(np.broadcast_to(0.0, weight_shape), (-2, -1)).shape
-    summed = unbroadcast(times(a_dot, np.linalg.inv(a).mT), expanded_shape)
-    reshaped = as_dtype(summed, weight_dtype).reshape(weight_shape)
-    if a.dtype.kind == "c":
-        cast = as_dtype(as_dtype(reshaped * -1j, logarithm.dtype) * 1j, a.dtype)
-        out_dot: Any = (times(cast, phase), as_dtype(reshaped, logarithm.dtype))
-    else:
-        out_dot = (np.zeros_like(phase), reshaped)
+    slope = np.add.reduce(times(a_dot, np.linalg.inv(a).mT), axis=(-2, -1))
+    out_dot: Any = (
+        times(slope.imag * 1j, phase) if a.dtype.kind == "c" else np.zeros_like(phase),
+        slope.real,
+    )
     return out, _OP.output_tangents(out_dot, out)

@@ -21,7 +21,8 @@ Backward, where g is the cotangent of out:
     dab, db = bands, y[..., 0] if b.ndim == 1 else y
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; ab of rank 2 to 4, b
-of rank 1 to 4, every broadcast; every value of l_and_u.
+of rank 1 to 4, every broadcast; every value of l_and_u. Assumes the trusted primitives
+`band_product`, `banded_solve`, `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -31,25 +32,22 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, matmul_shape, unbroadcast
 from ._support.band_products import banded_matmul
 from ._support.banded import band_product, banded_solve, general_layout
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_plain
 
 _OP = Op("solve_banded", {"ab": "... bands n", "b": "n | ... n k"}, takes_complex=True)
 
 
+@float16_in_float32
 def forward(l_and_u: Any, ab: ArrayLike, b: ArrayLike) -> Array:
     """Return the output."""
-    try:
-        ab, b = _OP.arrays(ab, b)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    ab, b = _OP.arrays(ab, b)
     l_and_u = as_plain("l_and_u", l_and_u)
     _OP.check_shapes(ab.shape, b.shape)
     layout = general_layout(l_and_u, ab.shape[-2])
@@ -58,6 +56,7 @@ def forward(l_and_u: Any, ab: ArrayLike, b: ArrayLike) -> Array:
     return out
 
 
+@float16_in_float32
 def vjp(
     l_and_u: Any, ab: ArrayLike, b: ArrayLike, *, wrt: Wrt = None
 ) -> tuple[Array, Pullback]:
@@ -65,10 +64,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (ab, b), wanted = _OP.accept(wrt, (ab, b))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (ab, b), wanted = _OP.accept(wrt, (ab, b))
     l_and_u = as_plain("l_and_u", l_and_u)
     _OP.check_shapes(ab.shape, b.shape)
     b_ndim = b.ndim
@@ -98,14 +94,12 @@ def vjp(
     return out.copy("K"), pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike, l_and_u: Any, ab: ArrayLike, b: ArrayLike, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        (ab, b), wanted = _OP.accept(wrt, (ab, b))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (ab, b), wanted = _OP.accept(wrt, (ab, b))
     l_and_u = as_plain("l_and_u", l_and_u)
     _OP.check_shapes(ab.shape, b.shape)
     size = ab.shape[-2]
@@ -127,40 +121,20 @@ def backward(
     return wanted.deliver(dab, db)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any, l_and_u: Any, ab: ArrayLike, b: ArrayLike
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        ab, b = _OP.floats(ab, b)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    ab, b = _OP.floats(ab, b)
     l_and_u = as_plain("l_and_u", l_and_u)
     _OP.check_shapes(ab.shape, b.shape)
     ab_dot, b_dot = _OP.tangents(tangents, (ab, b))
-    size = ab.shape[-2]
-    layout = general_layout(l_and_u, size)
+    layout = general_layout(l_and_u, ab.shape[-2])
     x = banded_solve(ab, b[:, None] if b.ndim == 1 else b, "N", False, False, layout)
     out = x[..., 0] if b.ndim == 1 else x
-    item = np.ones_like(out)
-    if b.ndim == 1:
-        item = item[..., None]
-        out_part_shape = out[..., None].shape
-    else:
-        out_part_shape = out.shape
-    y = banded_solve(ab, item, "C", False, False, layout)
-    bands = band_product(-y, x.conj(), size, False, layout, False)
-    summed = unbroadcast(b_dot, y[..., 0].shape if b.ndim == 1 else y.shape)
-    ab_dot_summed = unbroadcast(ab_dot, bands.shape)
-    if b.ndim == 1:
-        dy = np.zeros_like(y)
-        dy[..., 0] += summed
-    else:
-        dy = summed
-    summed = unbroadcast(
-        banded_matmul(ab_dot_summed, x, False, False, layout, False), y.shape
-    )
-    solution = banded_solve(ab, dy - summed, "N", False, False, layout)
-    summed = unbroadcast(solution, out_part_shape)
-    out_dot = summed[..., 0] if b.ndim == 1 else summed
+    moved = banded_matmul(ab_dot, x, False, False, layout, False)
+    sides = (b_dot[:, None] if b.ndim == 1 else b_dot) - moved
+    x_dot = banded_solve(ab, sides, "N", False, False, layout)
+    out_dot = x_dot[..., 0] if b.ndim == 1 else x_dot
     return out, as_dtype(out_dot, out.dtype)

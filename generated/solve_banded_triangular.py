@@ -32,6 +32,7 @@ Backward, where g is the cotangent of out:
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; ab of rank 2 or 3, b
 of rank 1 to 3, every broadcast; every value of trans, lower, unit_diagonal and layout.
+Assumes the trusted primitives `band_product`, `banded_solve`, `unbroadcast`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Accurate in float32 and float64.
@@ -41,15 +42,13 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, matmul_shape, unbroadcast
 from ._support.band_products import banded_matmul
 from ._support.banded import band_product, banded_solve
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.containers import scatter_add
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import check_choice
 
 _OP = Op(
@@ -59,6 +58,7 @@ _OP = Op(
 )
 
 
+@float16_in_float32
 def forward(
     ab: ArrayLike,
     b: ArrayLike,
@@ -68,10 +68,7 @@ def forward(
     layout: str = "lapack",
 ) -> Array:
     """Return the output."""
-    try:
-        ab, b = _OP.arrays(ab, b)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    ab, b = _OP.arrays(ab, b)
     check_choice("trans", trans, (0, 1, 2, "N", "T", "C"))
     lower = bool(lower)
     unit_diagonal = bool(unit_diagonal)
@@ -83,6 +80,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     ab: ArrayLike,
     b: ArrayLike,
@@ -97,10 +95,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (ab, b), wanted = _OP.accept(wrt, (ab, b))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (ab, b), wanted = _OP.accept(wrt, (ab, b))
     check_choice("trans", trans, (0, 1, 2, "N", "T", "C"))
     lower = bool(lower)
     unit_diagonal = bool(unit_diagonal)
@@ -146,6 +141,7 @@ def vjp(
     return out.copy("K"), pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     ab: ArrayLike,
@@ -158,10 +154,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        (ab, b), wanted = _OP.accept(wrt, (ab, b))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (ab, b), wanted = _OP.accept(wrt, (ab, b))
     check_choice("trans", trans, (0, 1, 2, "N", "T", "C"))
     lower = bool(lower)
     unit_diagonal = bool(unit_diagonal)
@@ -200,6 +193,7 @@ def backward(
     return wanted.deliver(dab, db)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     ab: ArrayLike,
@@ -210,10 +204,7 @@ def jvp(
     layout: str = "lapack",
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        ab, b = _OP.floats(ab, b)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    ab, b = _OP.floats(ab, b)
     check_choice("trans", trans, (0, 1, 2, "N", "T", "C"))
     lower = bool(lower)
     unit_diagonal = bool(unit_diagonal)
@@ -223,53 +214,9 @@ def jvp(
     b_matrix = b[:, None] if b.ndim == 1 else b
     x = banded_solve(ab, b_matrix, trans, lower, unit_diagonal, layout)
     out = x[..., 0] if b.ndim == 1 else x
-    ones = np.ones_like(out)
-    rhs = ones[..., None] if b.ndim == 1 else ones
-    if trans in (0, "N"):
-        y = np.asarray(banded_solve(ab, rhs, "C", lower, unit_diagonal, layout))
-        rows = np.negative(y, out=y)
-        columns = x.conj()
-        y_shape = y.shape
-    elif trans in (1, "T"):
-        solution = banded_solve(ab, rhs.conj(), "N", lower, unit_diagonal, layout)
-        y = np.asarray(solution.conj())
-        rows = x.conj()
-        columns = np.negative(y, out=y)
-        y_shape = solution.shape
-    else:
-        y = banded_solve(ab, rhs, "N", lower, unit_diagonal, layout)
-        columns = np.asarray(y.conj())
-        np.negative(columns, out=columns)
-        rows = x
-        y_shape = y.shape
-    bands = band_product(rows, columns, ab.shape[-2], lower, layout, unit_diagonal)
-    summed = unbroadcast(
-        b_dot, np.broadcast_to(0.0, y_shape)[..., 0].shape if b.ndim == 1 else y_shape
-    )
-    ab_dot_summed = unbroadcast(ab_dot, bands.shape)
-    scattered = scatter_add(summed, (..., 0), y_shape) if b.ndim == 1 else summed
-    product = banded_matmul(
-        ab_dot_summed, columns.conj(), False, lower, layout, unit_diagonal
-    )
-    summed = unbroadcast(product, rows.shape)
-    product = banded_matmul(
-        ab_dot_summed, rows.conj(), True, lower, layout, unit_diagonal
-    )
-    negated = np.asarray(unbroadcast(product, columns.shape))
-    if trans in (0, "N"):
-        solution = banded_solve(
-            ab, scattered - summed, "N", lower, unit_diagonal, layout
-        )
-        summed = unbroadcast(solution, rhs.shape)
-    elif trans in (1, "T"):
-        conjugate = (scattered - negated).conj()
-        solution = banded_solve(ab, conjugate, "C", lower, unit_diagonal, layout)
-        summed = unbroadcast(solution, rhs.shape).conj()
-    else:
-        np.negative(negated, out=negated)
-        solution = banded_solve(
-            ab, scattered + negated.conj(), "C", lower, unit_diagonal, layout
-        )
-        summed = unbroadcast(solution, rhs.shape)
-    out_dot = summed[..., 0] if b.ndim == 1 else summed
+    bands = ab_dot.conj() if trans in (2, "C") else ab_dot
+    moved = banded_matmul(bands, x, trans not in (0, "N"), lower, layout, unit_diagonal)
+    sides = (b_dot[:, None] if b.ndim == 1 else b_dot) - moved
+    x_dot = banded_solve(ab, sides, trans, lower, unit_diagonal, layout)
+    out_dot = x_dot[..., 0] if b.ndim == 1 else x_dot
     return out, as_dtype(out_dot, out.dtype)

@@ -36,7 +36,8 @@ Backward, where g is the cotangent of out:
     da, db = masked, y[..., 0] if b.ndim == 1 else y
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 2 to 4, b
-of rank 1 to 4, every broadcast; every value of trans, lower and unit_diagonal.
+of rank 1 to 4, every broadcast; every value of trans, lower and unit_diagonal. Assumes
+the trusted primitives `einsum_onto`, `triangular_solve`, `tril`, `triu`, `unbroadcast`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Accurate in float32 and float64.
@@ -46,14 +47,12 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, matmul_shape, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.containers import scatter_add
 from ._support.contraction import einsum_onto
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import check_choice
 from ._support.triangles import tril, triu
 from ._support.triangular import triangular_solve
@@ -61,6 +60,7 @@ from ._support.triangular import triangular_solve
 _OP = Op("solve_triangular", {"a": "... n n", "b": "n | ... n k"}, takes_complex=True)
 
 
+@float16_in_float32
 def forward(
     a: ArrayLike,
     b: ArrayLike,
@@ -69,10 +69,7 @@ def forward(
     unit_diagonal: bool = False,
 ) -> Array:
     """Return the output."""
-    try:
-        a, b = _OP.arrays(a, b)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    a, b = _OP.arrays(a, b)
     check_choice("trans", trans, (0, 1, 2, "N", "T", "C"))
     lower = bool(lower)
     unit_diagonal = bool(unit_diagonal)
@@ -83,6 +80,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     a: ArrayLike,
     b: ArrayLike,
@@ -96,10 +94,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (a, b), wanted = _OP.accept(wrt, (a, b))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (a, b), wanted = _OP.accept(wrt, (a, b))
     check_choice("trans", trans, (0, 1, 2, "N", "T", "C"))
     lower = bool(lower)
     unit_diagonal = bool(unit_diagonal)
@@ -147,6 +142,7 @@ def vjp(
     return out.copy("K"), pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     a: ArrayLike,
@@ -158,10 +154,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        (a, b), wanted = _OP.accept(wrt, (a, b))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (a, b), wanted = _OP.accept(wrt, (a, b))
     check_choice("trans", trans, (0, 1, 2, "N", "T", "C"))
     lower = bool(lower)
     unit_diagonal = bool(unit_diagonal)
@@ -201,6 +194,7 @@ def backward(
     return wanted.deliver(da, db)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     a: ArrayLike,
@@ -210,10 +204,7 @@ def jvp(
     unit_diagonal: bool = False,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        a, b = _OP.floats(a, b)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    a, b = _OP.floats(a, b)
     check_choice("trans", trans, (0, 1, 2, "N", "T", "C"))
     lower = bool(lower)
     unit_diagonal = bool(unit_diagonal)
@@ -222,49 +213,11 @@ def jvp(
     b_matrix = b[:, None] if b.ndim == 1 else b
     x = triangular_solve(a, b_matrix, trans, lower, unit_diagonal)
     out = x[..., 0] if b.ndim == 1 else x
-    ones = np.ones_like(out)
-    rhs = ones[..., None] if b.ndim == 1 else ones
-    if trans in (0, "N"):
-        y = np.asarray(triangular_solve(a, rhs, "C", lower, unit_diagonal))
-        rows = np.negative(y, out=y)
-        columns = x.conj()
-        y_shape = y.shape
-    elif trans in (1, "T"):
-        solution = triangular_solve(a, rhs.conj(), "N", lower, unit_diagonal)
-        y = np.asarray(solution.conj())
-        rows = x.conj()
-        columns = np.negative(y, out=y)
-        y_shape = solution.shape
-    else:
-        y = triangular_solve(a, rhs, "N", lower, unit_diagonal)
-        columns = np.asarray(y.conj())
-        np.negative(columns, out=columns)
-        rows = x
-        y_shape = y.shape
     skip = 1 if unit_diagonal else 0
-    if lower:
-        minus_skip = -skip
-    summed = unbroadcast(
-        b_dot, np.broadcast_to(0.0, y_shape)[..., 0].shape if b.ndim == 1 else y_shape
-    )
-    scattered = scatter_add(summed, (..., 0), y_shape) if b.ndim == 1 else summed
-    conjugate = (tril(a_dot, minus_skip) if lower else triu(a_dot, skip)).conj()
-    term = einsum_onto("...ij,...jk->...ik", rows.shape, conjugate, columns).conj()
-    negated = np.asarray(
-        einsum_onto("...ik,...ij->...jk", columns.shape, rows, conjugate).conj()
-    )
-    if trans in (0, "N"):
-        solution = triangular_solve(a, scattered - term, "N", lower, unit_diagonal)
-        summed = unbroadcast(solution, rhs.shape)
-    elif trans in (1, "T"):
-        conjugate = (scattered - negated).conj()
-        solution = triangular_solve(a, conjugate, "C", lower, unit_diagonal)
-        summed = unbroadcast(solution, rhs.shape).conj()
-    else:
-        np.negative(negated, out=negated)
-        solution = triangular_solve(
-            a, scattered + negated.conj(), "C", lower, unit_diagonal
-        )
-        summed = unbroadcast(solution, rhs.shape)
-    out_dot = summed[..., 0] if b.ndim == 1 else summed
+    applied = tril(a_dot, -skip) if lower else triu(a_dot, skip)
+    if trans not in (0, "N"):
+        applied = applied.mT if trans in (1, "T") else applied.conj().mT
+    sides = (b_dot[:, None] if b.ndim == 1 else b_dot) - applied @ x
+    x_dot = triangular_solve(a, sides, trans, lower, unit_diagonal)
+    out_dot = x_dot[..., 0] if b.ndim == 1 else x_dot
     return out, as_dtype(out_dot, out.dtype)

@@ -16,7 +16,7 @@ Backward, where g is the cotangent of out:
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 0 to 4; as
 axis, every axis; every value of kind and stable. Points where the definition switches
-branch are only sampled.
+branch are only sampled. Assumes the trusted primitives `unbroadcast`, `unsort_by`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -31,13 +31,14 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import check_choice
 from ._support.sorting import sort_by, unsort_by
 
 _OP = Op("sort", {"a": "..."}, takes_complex=True, keeps_integers=True)
 
 
+@float16_in_float32
 def forward(
     a: ArrayLike,
     axis: Any = -1,
@@ -46,15 +47,13 @@ def forward(
     stable: bool | None = None,
 ) -> Array:
     """Return the output."""
-    try:
-        (a,) = _OP.arrays(a)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (a,) = _OP.arrays(a)
     check_choice("kind", kind, (None, "quicksort", "mergesort", "heapsort", "stable"))
     out: Array = np.sort(a, axis, kind)
     return out
 
 
+@float16_in_float32
 def vjp(
     a: ArrayLike,
     axis: Any = -1,
@@ -67,10 +66,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     check_choice("kind", kind, (None, "quicksort", "mergesort", "heapsort", "stable"))
     out = np.sort(a, axis, kind)
     out_shape = out.shape
@@ -91,6 +87,7 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     a: ArrayLike,
@@ -101,10 +98,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     check_choice("kind", kind, (None, "quicksort", "mergesort", "heapsort", "stable"))
     g = _OP.cotangent(g, (a.size,) if axis is None else a.shape, a.dtype)
     da = unbroadcast(
@@ -118,6 +112,7 @@ def backward(
     return wanted.deliver(da)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     a: ArrayLike,
@@ -127,23 +122,13 @@ def jvp(
     stable: bool | None = None,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (a,) = _OP.floats(a)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (a,) = _OP.floats(a)
     check_choice("kind", kind, (None, "quicksort", "mergesort", "heapsort", "stable"))
     (a_dot,) = _OP.tangents(tangents, (a,))
     out = np.sort(a, axis, kind)
-    if axis is None:
-        a_shape = a.shape
-        reshaped = a.reshape(-1)
-    else:
-        a_shape = out.shape
-    summed = unbroadcast(a_dot, a_shape)
-    if axis is None:
-        out_dot = unbroadcast(
-            sort_by(summed.reshape(out.shape), reshaped, 0), out.shape
-        )
-    else:
-        out_dot = unbroadcast(sort_by(summed, a, axis), out.shape)
+    out_dot = (
+        sort_by(a_dot.reshape(-1), a.reshape(-1), 0)
+        if axis is None
+        else sort_by(a_dot, a, axis)
+    )
     return out, as_dtype(out_dot, out.dtype)

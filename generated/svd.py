@@ -60,10 +60,13 @@ Domain: not hermitian.
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 2 to 4;
 every value of full_matrices, compute_uv and hermitian. Points where the definition
-switches branch are only sampled.
+switches branch are only sampled. Assumes the trusted primitives `denoised`, `einsum`,
+`end_row`, `indifferent`, `negligible`, `on_diagonal`, `over_gaps`, `over_sizes`,
+`spare_columns`, `svd`, `svdvals`, `tie_check`, `tie_order`, `ties`, `unbroadcast`,
+`with_columns`.
 
-As printed here: forward, vjp and backward checked symbolically; jvp tested in float64,
-on every branch. Accurate in float32 and float64.
+As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
+arithmetic, on every branch. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -73,13 +76,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import as_dtype, matmul_shape, reduced_shape, times, unbroadcast
+from ._support.arrays import times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.containers import add_at, zero_gradient
-from ._support.contraction import contract, einsum_onto
+from ._support.contraction import contract
 from ._support.copies import deep_copy
-from ._support.equations import einsum_shape
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.outputs import named_outputs
 from ._support.params import check_choice
 from ._support.products import on_diagonal
@@ -89,7 +90,6 @@ from ._support.spectra import (
     end_row,
     first_order,
     indifferent,
-    nan_at_ties,
     negligible,
     over_gaps,
     over_sizes,
@@ -102,6 +102,7 @@ from ._support.spectra import (
 _OP = Op("svd", {"a": "... m n"}, takes_complex=True)
 
 
+@float16_in_float32
 def forward(
     a: ArrayLike,
     full_matrices: bool = True,
@@ -109,10 +110,7 @@ def forward(
     hermitian: bool = False,
 ) -> Any:
     """Return the output."""
-    try:
-        (a,) = _OP.arrays(a)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (a,) = _OP.arrays(a)
     full_matrices = bool(full_matrices)
     compute_uv = bool(compute_uv)
     check_choice("hermitian", hermitian, (False,))
@@ -126,6 +124,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     a: ArrayLike,
     full_matrices: bool = True,
@@ -140,10 +139,7 @@ def vjp(
 
     Several outputs take a tuple of cotangents, in which None stands for zeros.
     """
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     full_matrices = bool(full_matrices)
     compute_uv = bool(compute_uv)
     check_choice("hermitian", hermitian, (False,))
@@ -239,6 +235,7 @@ def vjp(
     return deep_copy(out), pullback
 
 
+@float16_in_float32
 def backward(
     g: Any,
     a: ArrayLike,
@@ -249,10 +246,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     full_matrices = bool(full_matrices)
     compute_uv = bool(compute_uv)
     check_choice("hermitian", hermitian, (False,))
@@ -335,6 +329,7 @@ def backward(
     return wanted.deliver(da)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     a: ArrayLike,
@@ -343,10 +338,7 @@ def jvp(
     hermitian: bool = False,
 ) -> tuple[Any, Any]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (a,) = _OP.floats(a)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (a,) = _OP.floats(a)
     full_matrices = bool(full_matrices)
     compute_uv = bool(compute_uv)
     check_choice("hermitian", hermitian, (False,))
@@ -360,329 +352,59 @@ def jvp(
             factors = (u, s, vh)
         out: Any = named_outputs(factors, ("U", "S", "Vh"))
         if not compute_uv:
-            new_u, _, new_vh = np.linalg.svd(a, full_matrices=False)
-            checked = nan_at_ties(out, out)
+            left, _, right = np.linalg.svd(a, full_matrices=False)
+            slopes = np.add.reduce(
+                times(a_dot @ right.conj().mT, left.conj()), axis=-2
+            ).real
             tied = ties(out)
-            choice = checked[..., None]
-            sum_tied = np.add.reduce(tied, axis=-2, dtype=checked.dtype)
-            shares = np.add.reduce(np.where(tied, choice, 0), axis=-2) / sum_tied
-            shares_shape = np.broadcast_shapes(
-                reduced_shape(np.broadcast_shapes(tied.shape, choice.shape), -2, False),
-                reduced_shape(tied.shape, -2, False),
-            )
-            negligible_out = negligible(out)
-            full_shape = np.broadcast_shapes(negligible_out.shape, shares_shape)
-            item_shape = np.broadcast_to(0.0, full_shape)[..., None, :].shape
-            product = new_u * np.where(negligible_out, 0, shares)[..., None, :]
-            full_shape = np.broadcast_shapes(new_u.shape, item_shape)
-            da_shape_part: Any = matmul_shape(full_shape, new_vh.shape)
-            da_dtype = product.dtype
-            condition: Any = None
-            n_condition: Any = None
+            chosen = np.where(tied, np.where(negligible(out), 0, slopes)[..., None], 0)
+            ratio = 1 / np.add.reduce(tied, axis=-2, dtype=slopes.dtype)
+            out_dot: Any = times(np.add.reduce(chosen, axis=-2), ratio)
         else:
-            item = out[0]
-            new_s = out[1]
-            third_out = out[2]
-            v = third_out.conj().mT
-            ds = nan_at_ties(new_s, new_s)
+            full_u = out[0]
+            s = out[1]
+            full_v = out[2].conj().mT
             m = a.shape[-2]
             n = a.shape[-1]
-            condition = full_matrices and m > n
-            if condition:
-                u_columns = spare_columns(item, item, n)
-                spare = item * u_columns
-                spare_shape = np.broadcast_shapes(item.shape, u_columns.shape)
-                padded = with_columns(item, n)
-                transposed_shape = np.broadcast_to(0.0, spare_shape).mT.shape
-                out_dot_shape = matmul_shape(transposed_shape, padded.shape)
-                shape = matmul_shape(item.shape, out_dot_shape)
-                du = padded - item @ (spare.conj().mT @ padded)
-                du_shape = np.broadcast_shapes(padded.shape, shape)
-                du_dtype = item.dtype
-            else:
-                du = item
-                padded = item
-                du_shape = item.shape
-                du_dtype = item.dtype
-            n_condition = full_matrices and n > m
-            if n_condition:
-                v_columns = spare_columns(v, v, m)
-                spare = v * v_columns
-                new_spare_shape = np.broadcast_shapes(v.shape, v_columns.shape)
-                new_v = with_columns(v, m)
-                other_transposed_shape = np.broadcast_to(0.0, new_spare_shape).mT.shape
-                other_out_dot_shape = matmul_shape(other_transposed_shape, new_v.shape)
-                other_shape = matmul_shape(v.shape, other_out_dot_shape)
-                dv = new_v - v @ (spare.conj().mT @ new_v)
-                dv_shape = np.broadcast_shapes(new_v.shape, other_shape)
-                dv_dtype = third_out.dtype
-            else:
-                dv = v
-                new_v = v
-                dv_shape = v.shape
-                dv_dtype = third_out.dtype
-            left = padded.conj().mT @ du
-            left_shape = matmul_shape(padded.mT.shape, du_shape)
-            v_transposed = new_v.conj().mT
-            v_transposed_shape = new_v.mT.shape
-            right = v_transposed @ dv
-            right_shape = matmul_shape(v_transposed_shape, dv_shape)
-            total = left + right
-            total_shape = np.broadcast_shapes(left_shape, right_shape)
-            difference = left - right
-            if a.dtype.kind == "c":
-                first = end_row(new_s.shape[-1], False)
-                chosen = np.where(first, padded if n > m else new_v, 0)
-                pivots = np.add.reduce(chosen, axis=-2, keepdims=True)
-                items: Any = (denoised(total),)
-                torque = (contract("...ii->...i", *items) * (-0 - 1j)).real[
-                    ..., None, :
-                ]
-                other_item = np.broadcast_to(0.0, einsum_shape("...ii->...i", *items))[
-                    ..., None, :
-                ]
-                pivots_transposed = pivots.conj().mT
-                other_product = pivots_transposed * 1j
-                real_pivots = pivots.real
-                ratio = over_sizes(torque, real_pivots, torque == 0)
-                pin = other_product * ratio
-                pin_shape = np.broadcast_shapes(pivots_transposed.shape, ratio.shape)
-                new_total = total - pin
-                new_total_shape = np.broadcast_shapes(total_shape, pin_shape)
-                if n > m:
-                    difference = difference - pin
-                    difference_dtype = new_total.dtype
-                else:
-                    difference = difference + pin
-                    difference_dtype = new_total.dtype
-                total_dtype = new_total.dtype
-                other_item_shape = other_item.shape
-            else:
-                new_total = total
-                new_total_shape = total_shape
-                total_dtype = total.dtype
-                difference_dtype = total.dtype
-            next_transposed_shape = np.broadcast_to(0.0, new_total_shape).mT.shape
-            together = new_total - new_total.conj().mT
-            together_shape = np.broadcast_shapes(new_total_shape, next_transposed_shape)
-            together /= 2
-            against = difference - difference.conj().mT
-            against /= 2
-            row = new_s[..., None, :]
-            ds_part = ds[..., None, :]
-            idle = ds_part == 0
-            unseen = np.logical_and(idle, idle.mT)
-            if a.dtype.kind != "c":
-                unseen = np.logical_or(unseen, on_diagonal(together_shape, 0, -2, -1))
-            indifferent_together = indifferent(
-                together, np.abs(left) + np.abs(right), ds
-            )
-            mixing = over_gaps(together, new_s, indifferent_together)
-            row_total = row + row.mT
-            against_ratio = over_sizes(against, row_total, unseen)
-            new_mixing = mixing + against_ratio
-            mixing_shape = np.broadcast_shapes(mixing.shape, against_ratio.shape)
-            u_mixing = padded @ new_mixing
-            next_shape = matmul_shape(padded.shape, mixing_shape)
-            u_times_ds_part = padded * ds_part
-            out_dot_full_shape = np.broadcast_shapes(padded.shape, row.shape)
-            columns = u_mixing + u_times_ds_part
-            columns_shape = np.broadcast_shapes(next_shape, out_dot_full_shape)
+            row = s[..., None, :]
+            u = with_columns(full_u, n) if full_matrices and m > n else full_u
+            v = with_columns(full_v, m) if full_matrices and n > m else full_v
+            pushed = a_dot @ v
+            coupling = u.conj().mT @ pushed
+            coupling_transposed = coupling.conj().mT
+            even = coupling + coupling_transposed
+            even /= 2
+            odd = coupling - coupling_transposed
+            odd /= 2
+            together = over_gaps(even, s, even == 0)
+            against = over_sizes(odd, row + row.mT, odd == 0)
+            u_dot = u @ (together + against)
+            v_dot = v @ (together - against)
             if m > n:
-                next_out_dot_shape = matmul_shape(padded.shape, left_shape)
-                other_ratio = over_sizes(du - padded @ left, row, idle)
-                columns = columns + other_ratio
-                new_columns_shape = np.broadcast_shapes(
-                    columns_shape, other_ratio.shape
-                )
-                other_full_shape = np.broadcast_shapes(du_shape, next_out_dot_shape)
-            else:
-                new_columns_shape = columns_shape
-            da = columns @ v_transposed
-            da_shape = matmul_shape(new_columns_shape, v_transposed_shape)
+                outside = pushed - u @ coupling
+                u_dot = u_dot + over_sizes(outside, row, outside == 0)
             if n > m:
-                further_out_dot_shape = matmul_shape(new_v.shape, right_shape)
-                next_ratio = over_sizes(dv - new_v @ right, row, idle)
-                further_transposed_shape = next_ratio.mT.shape
-                further_shape = matmul_shape(padded.shape, further_transposed_shape)
-                da_shape_part = np.broadcast_shapes(da_shape, further_shape)
-                other_out_dot_full_shape = np.broadcast_shapes(
-                    dv_shape, further_out_dot_shape
-                )
-                u_product = padded @ next_ratio.conj().mT
-                da_dtype = da.dtype
-            else:
-                da_shape_part = da_shape
-                da_dtype = da.dtype
-            u_dtype = item.dtype
-            third_out_dtype = third_out.dtype
-            row_shape = row.shape
-        summed = unbroadcast(as_dtype(a_dot, da_dtype), da_shape_part)
-        if not compute_uv:
-            cast = as_dtype(
-                unbroadcast(summed @ new_vh.conj().mT, full_shape), product.dtype
-            )
-            real_value = unbroadcast(times(cast, new_u.conj()), item_shape).real
-            chosen = np.where(negligible_out, 0, real_value[..., 0, :])
-            tied = ties(out)
-            chosen = np.where(tied, unbroadcast(chosen, shares_shape)[..., None], 0)
-            ratio = 1 / np.add.reduce(tied, axis=-2, dtype=real_value.dtype)
-            summed = unbroadcast(
-                times(np.add.reduce(chosen, axis=-2), ratio), checked.shape
-            )
-            out_dot: Any = unless_tied(first_order(summed, out), out, singular=True)
-        else:
-            summed = as_dtype(unless_tied(summed, new_s, singular=True), da.dtype)
-            if a.shape[-1] > a.shape[-2]:
-                product = padded.conj().mT @ as_dtype(
-                    unbroadcast(summed, further_shape), u_product.dtype
-                )
-                transposed = as_dtype(
-                    unbroadcast(product, further_transposed_shape), next_ratio.dtype
-                ).mT
-                conjugate = unbroadcast(transposed, next_ratio.shape).conj()
-                out_dot_ratio = over_sizes(conjugate, row.conj(), conjugate == 0)
-                cast = as_dtype(
-                    unbroadcast(out_dot_ratio, other_out_dot_full_shape),
-                    third_out.dtype,
-                )
-                product = new_v.conj().mT @ -unbroadcast(cast, further_out_dot_shape)
-                summed = unbroadcast(summed, da_shape)
-                term = unbroadcast(cast, dv_shape)
-                out_dot_term = unbroadcast(product, right_shape)
-            else:
-                term = np.zeros(dv_shape, dv_dtype)
-                out_dot_term = np.zeros(right_shape, third_out_dtype)
-            summed = as_dtype(
-                unbroadcast(summed @ new_v, new_columns_shape), u_mixing.dtype
-            )
-            if a.shape[-2] > a.shape[-1]:
-                cast = as_dtype(
-                    unbroadcast(summed, other_ratio.shape), u_times_ds_part.dtype
-                )
-                out_dot_summed = unbroadcast(
-                    over_sizes(cast, row.conj(), cast == 0), other_full_shape
-                )
-                cast = as_dtype(out_dot_summed, item.dtype)
-                summed = unbroadcast(summed, columns_shape)
-                out_dot_summed = unbroadcast(cast, du_shape)
-                other_term = unbroadcast(
-                    padded.conj().mT @ -unbroadcast(cast, next_out_dot_shape),
-                    left_shape,
-                )
-            else:
-                out_dot_summed = np.zeros(du_shape, du_dtype)
-                other_term = np.zeros(left_shape, u_dtype)
-            conj_u = padded.conj()
-            cast = as_dtype(
-                unbroadcast(summed, out_dot_full_shape), u_times_ds_part.dtype
-            )
-            summed = unbroadcast(
-                conj_u.mT @ unbroadcast(summed, next_shape), mixing_shape
-            )
-            out_dot_cast = as_dtype(summed, new_mixing.dtype)
-            other_cast = as_dtype(unbroadcast(out_dot_cast, mixing.shape), mixing.dtype)
-            out_dot_cast = as_dtype(
-                unbroadcast(out_dot_cast, against_ratio.shape), against_ratio.dtype
-            )
-            summed = unbroadcast(
-                over_sizes(out_dot_cast, row_total.conj(), out_dot_cast == 0),
-                together_shape,
-            )
-            other_summed = unbroadcast(
-                over_gaps(other_cast, new_s.conj(), other_cast == 0), together_shape
-            )
-            cast = as_dtype(unbroadcast(times(cast, conj_u), row_shape), new_s.dtype)
-            out_dot_ratio = as_dtype(summed, difference_dtype) / 2
-            summed = unbroadcast(
-                (-unbroadcast(out_dot_ratio, next_transposed_shape)).mT, new_total_shape
-            )
-            out_dot_total = unbroadcast(out_dot_ratio, new_total_shape) + summed.conj()
-            out_dot_ratio = as_dtype(other_summed, total_dtype) / 2
-            summed = unbroadcast(
-                (-unbroadcast(out_dot_ratio, next_transposed_shape)).mT, new_total_shape
-            )
-            other_total = unbroadcast(out_dot_ratio, new_total_shape) + summed.conj()
+                outside = a_dot.conj().mT @ u - v @ coupling_transposed
+                v_dot = v_dot + over_sizes(outside, row, outside == 0)
             if a.dtype.kind == "c":
-                if a.shape[-1] > a.shape[-2]:
-                    out_dot_cast = as_dtype(
-                        unbroadcast(out_dot_total, total_shape), total.dtype
-                    )
-                    other_cast = as_dtype(
-                        -unbroadcast(out_dot_total, pin_shape), other_product.dtype
-                    )
-                else:
-                    out_dot_cast = as_dtype(
-                        unbroadcast(out_dot_total, total_shape), total.dtype
-                    )
-                    other_cast = as_dtype(
-                        unbroadcast(out_dot_total, pin_shape), other_product.dtype
-                    )
-                factor = other_cast + as_dtype(
-                    -unbroadcast(other_total, pin_shape), other_product.dtype
-                )
-                real_value = unbroadcast(
-                    times(factor, other_product.conj()), ratio.shape
-                ).real
-                ratio = over_sizes(real_value, real_pivots, real_value == 0)
-                product = unbroadcast(ratio, other_item_shape)[..., 0, :] * (-0 + 1j)
-                product = einsum_onto(
-                    "...i->...ii", total_shape, as_dtype(product, total.dtype).conj()
-                )
-                other_total = (
-                    as_dtype(unbroadcast(other_total, total_shape), total.dtype)
-                    + product.conj()
-                )
-            else:
-                out_dot_cast = out_dot_total
-            out_dot_total = other_term + as_dtype(
-                unbroadcast(out_dot_cast, left_shape), item.dtype
-            )
-            out_dot_term = out_dot_term + as_dtype(
-                -unbroadcast(out_dot_cast, right_shape), third_out.dtype
-            )
-            product = new_v @ (
-                out_dot_term
-                + as_dtype(unbroadcast(other_total, right_shape), third_out.dtype)
-            )
-            other_out_dot_total = term + unbroadcast(product, dv_shape)
-            product = padded @ (
-                out_dot_total
-                + as_dtype(unbroadcast(other_total, left_shape), item.dtype)
-            )
-            out_dot_total = out_dot_summed + unbroadcast(product, du_shape)
-            out_dot_item = cast[..., 0, :]
-            if n_condition:
-                product = third_out @ -unbroadcast(other_out_dot_total, other_shape)
-                product = unbroadcast(product, other_out_dot_shape) @ new_v.conj().mT
-                summed = unbroadcast(
-                    unbroadcast(product, other_transposed_shape).mT, new_spare_shape
-                )
-                out_dot_padded = with_columns(
-                    unbroadcast(other_out_dot_total, new_v.shape), v.shape[-1]
-                )
-                other_out_dot_total = unbroadcast(
-                    times(summed.conj(), v_columns.conj()), v.shape
-                )
-                other_out_dot_total += unbroadcast(out_dot_padded, v.shape)
-            if condition:
-                product = item.conj().mT @ -unbroadcast(out_dot_total, shape)
-                product = unbroadcast(product, out_dot_shape) @ padded.conj().mT
-                summed = unbroadcast(
-                    unbroadcast(product, transposed_shape).mT, spare_shape
-                )
-                out_dot_padded = with_columns(
-                    unbroadcast(out_dot_total, padded.shape), item.shape[-1]
-                )
-                out_dot_total = unbroadcast(
-                    times(summed.conj(), u_columns.conj()), item.shape
-                )
-                out_dot_total += unbroadcast(out_dot_padded, item.shape)
-            conjugate = unbroadcast(other_out_dot_total.mT, third_out.shape).conj()
-            out_dot = zero_gradient(out)
-            out_dot = add_at(out_dot, 2, unless_tied(conjugate, new_s, singular=True))
-            out_dot = add_at(out_dot, 1, first_order(out_dot_item, new_s))
-            out_dot = add_at(
-                out_dot, 0, unless_tied(out_dot_total, new_s, singular=True)
+                first = end_row(s.shape[-1], False)
+                chosen = np.where(first, (u if n > m else v).real, 0)
+                pivots = np.add.reduce(chosen, axis=-2, keepdims=True)
+                chosen = np.where(first, (u_dot if n > m else v_dot).imag, 0)
+                drift = np.add.reduce(chosen, axis=-2, keepdims=True)
+                spin = over_sizes(drift, pivots, drift == 0) * 1j
+                u_dot = u_dot - times(spin, u)
+                v_dot = v_dot - times(spin, v)
+            if full_matrices and m > n:
+                spare = full_u - with_columns(u, m)
+                u_dot = with_columns(u_dot, m) - u @ (u_dot.conj().mT @ spare)
+            if full_matrices and n > m:
+                spare = full_v - with_columns(v, n)
+                v_dot = with_columns(v_dot, n) - v @ (v_dot.conj().mT @ spare)
+            s_dot = np.diagonal(coupling, axis1=-2, axis2=-1).real
+            out_dot = (
+                unless_tied(u_dot, s, singular=True),
+                s_dot,
+                unless_tied(v_dot, s, singular=True).conj().mT,
             )
     return out, _OP.output_tangents(out_dot, out)

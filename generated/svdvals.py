@@ -15,7 +15,9 @@ Backward, where g is the cotangent of out:
     dx = u * where(negligible(out), 0, shares)[..., None, :] @ vh
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; x of rank 2 to 4.
-Points where the definition switches branch are only sampled.
+Points where the definition switches branch are only sampled. Assumes the trusted
+primitives `negligible`, `svd`, `svdvals`, `tie_check`, `tie_order`, `ties`,
+`unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -28,42 +30,31 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import (
-    Array,
-    as_dtype,
-    matmul_shape,
-    reduced_shape,
-    times,
-    unbroadcast,
-)
+from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.silence import Quiet
 from ._support.spectra import first_order, negligible, ties, unless_tied
 
 _OP = Op("svdvals", {"x": "... m n"}, takes_complex=True)
 
 
+@float16_in_float32
 def forward(x: ArrayLike) -> Array:
     """Return the output."""
-    try:
-        (x,) = _OP.arrays(x)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (x,) = _OP.arrays(x)
     _OP.check_shapes(x.shape)
     out: Array = np.linalg.svdvals(x)
     return out
 
 
+@float16_in_float32
 def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (x,), wanted = _OP.accept(wrt, (x,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (x,), wanted = _OP.accept(wrt, (x,))
     _OP.check_shapes(x.shape)
     out = np.linalg.svdvals(x)
     x = x.copy("K")
@@ -83,12 +74,10 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     return out.copy("K"), pullback
 
 
+@float16_in_float32
 def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (x,), wanted = _OP.accept(wrt, (x,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (x,), wanted = _OP.accept(wrt, (x,))
     _OP.check_shapes(x.shape)
     with Quiet():
         out = np.linalg.svdvals(x)
@@ -103,32 +92,18 @@ def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     return wanted.deliver(dx)
 
 
+@float16_in_float32
 def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (x,) = _OP.floats(x)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (x,) = _OP.floats(x)
     _OP.check_shapes(x.shape)
     (x_dot,) = _OP.tangents(tangents, (x,))
     with Quiet():
         out = np.linalg.svdvals(x)
         u, _, vh = np.linalg.svd(x, full_matrices=False)
+        slopes = np.add.reduce(times(x_dot @ vh.conj().mT, u.conj()), axis=-2).real
         tied = ties(out)
-        full_shape = np.broadcast_shapes(tied.shape, out[..., None].shape)
-        sum_tied = np.add.reduce(tied, axis=-2, dtype=out.dtype)
-        shares_shape = np.broadcast_shapes(
-            reduced_shape(full_shape, -2, False), sum_tied.shape
-        )
-        negligible_out = negligible(out)
-        full_shape = np.broadcast_shapes(negligible_out.shape, shares_shape)
-        item_shape = np.broadcast_to(0.0, full_shape)[..., None, :].shape
-        full_shape = np.broadcast_shapes(u.shape, item_shape)
-        product = unbroadcast(x_dot, matmul_shape(full_shape, vh.shape)) @ vh.conj().mT
-        product = times(unbroadcast(product, full_shape), u.conj())
-        item = as_dtype(unbroadcast(product, item_shape), out.dtype)[..., 0, :]
-        item = unbroadcast(np.where(negligible_out, 0, item), shares_shape)[..., None]
-        product = times(np.add.reduce(np.where(tied, item, 0), axis=-2), 1 / sum_tied)
-        checked = first_order(unbroadcast(product, out.shape), out)
-        out_dot = unless_tied(checked, out, singular=True)
+        chosen = np.where(tied, np.where(negligible(out), 0, slopes)[..., None], 0)
+        ratio = 1 / np.add.reduce(tied, axis=-2, dtype=out.dtype)
+        out_dot = times(np.add.reduce(chosen, axis=-2), ratio)
     return out, as_dtype(out_dot, out.dtype)

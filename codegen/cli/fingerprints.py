@@ -23,7 +23,7 @@ from . import stages
 _OF_MATHEMATICS = ("gmpy2", "mpmath", "numpy", "scipy", "sympy")
 _OF_PRINTING = ("black", "jinja2")
 # A formula counts by its graph, and the other two are only shown or tested.
-_WORDING = {"definition", "forward", "backward", "summary", "examples"}
+_WORDING = {"definition", "forward", "backward", "tangent", "summary", "examples"}
 
 
 def digest(*parts: str) -> str:

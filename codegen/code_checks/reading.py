@@ -164,8 +164,6 @@ class Reader:
                     self._block(body, scope)
             case ast.With([ast.withitem(ast.Call(ast.Name("Quiet")))], body):
                 self._block(body, scope)
-            case ast.Try([_] as body, [ast.ExceptHandler(ast.Name("Float16"))], [], []):
-                self._block(body, scope)  # the handler only calls this function again
             case ast.FunctionDef(name, ast.arguments(args=[ast.arg(parameter)])):
                 scope[name] = Held(lambda x: self._function(node, {**scope, parameter: x}))
             case ast.Expr(value):

@@ -21,6 +21,7 @@ from .trial_runs import Fault, TrialRuns
 _CALLS = 12  # and as many again if some function is not proved
 _MORE_CALLS = 200  # to reach the last branches
 _OURS = ". The rule holds, so the fault is vjpgen's; please report it"
+_STATED = ". The backward holds, so correct `tangent`, or leave it out to have it derived"
 
 
 def _sentence(shown: dict[str, str]) -> str:
@@ -78,7 +79,8 @@ def with_source(found: Verification, module: Loaded) -> Report:
         while any(map(module.one_sided, owed)) and (another := next(more, None)):
             runs.at(another)
     except Fault as fault:
-        return Report(Verdict.REFUTED, detail=f"{fault}{_OURS}")
+        is_stated = subject.rule.formulas.tangent and f"module's {JVP}" in str(fault)
+        return Report(Verdict.REFUTED, detail=f"{fault}{_STATED if is_stated else _OURS}")
     for function in unproved:
         missed = module.one_sided(function)
         if missed and function in owed:

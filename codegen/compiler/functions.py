@@ -47,7 +47,8 @@ class Writer:
             **options,
         )
         routine.helpers = self.helpers
-        routine.silence = _SILENCE if self._request.samples is None else "Quiet()"
+        routine.is_running = self._request.samples is not None
+        routine.silence = "Quiet()" if routine.is_running else _SILENCE
         return routine
 
     def _lines(self, routine: Routine, graph: Block, body: list[ast.stmt]) -> list[str]:

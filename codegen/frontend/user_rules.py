@@ -38,12 +38,19 @@ def python_rule(findings: Findings, declared: PythonRule) -> Rule:
     return findings.rules[declared]
 
 
+def _namespace(function: Any) -> dict[str, Any]:
+    """The globals of a function, or of the one inside a module's own decorator."""
+    namespace: dict[str, Any] = getattr(function, "__globals__", {})
+    is_decorated = "float16_in_float32" in namespace and hasattr(function, "__wrapped__")
+    return function.__wrapped__.__globals__ if is_decorated else namespace
+
+
 def is_generated(function: Any) -> bool:
-    return type(getattr(function, "__globals__", {}).get("_OP")).__name__ in ("Op", "ListOp")
+    return type(_namespace(function).get("_OP")).__name__ in ("Op", "ListOp")
 
 
 def module_rule(findings: Findings, function: types.FunctionType) -> Rule:
-    namespace = function.__globals__
+    namespace = _namespace(function)
     name = namespace["_OP"].name
     if function.__name__ != "forward":
         raise UserError(

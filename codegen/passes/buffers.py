@@ -10,7 +10,7 @@ from .memory import Memory
 
 
 def reusable_buffers(block: Block, types: Types, pullback_start: int) -> dict[Apply, Var]:
-    """For each such node, the argument to overwrite; a nameless one if there is a choice.
+    """For each such node, the argument to overwrite; by choice one of its name, or a nameless one.
 
     From `pullback_start` on, the nodes are a pullback's. It may run again, so it leaves alone
     what was computed before it.
@@ -31,7 +31,8 @@ def reusable_buffers(block: Block, types: Types, pullback_start: int) -> dict[Ap
                 candidates = _writable_arguments(node, types, reductions)
                 free = ours - memory.of(live) if candidates else ours
                 if dead := [x for x in candidates if memory[x] <= free]:
-                    chosen[node] = min(dead, key=lambda x: bool(x.name))
+                    own = node.results[0].name
+                    chosen[node] = min(dead, key=lambda x: (not own or x.name != own, bool(x.name)))
                 if not getattr(node.op, "measures", False):
                     live.update(variables(node.args))
             elif isinstance(node, If):

@@ -28,6 +28,7 @@ from ..ir.graph import (
 from ..ir.inference import Types, widened
 from ..ir.liveness import prune
 from ..ir.primitives import Kind
+from ..ir.shapes import Shape, as_number
 from ..ir.types import Holds, Is, Type
 from ..transforms.inline import inline
 from .memory import Memory, idle_tests
@@ -61,6 +62,7 @@ def simplified(
     """A graph of primitives and formulas, on these params, whose types are declared."""
     simplifier = _Simplifier(types, stated_copies, is_derived or types.weak)
     builder, simplifier.idle = Builder(observer=simplifier.learn), idle
+    simplifier.top = builder
     for param in params:
         simplifier.questions.offer(builder, param)
     results = simplifier.copy(builder, block, params, {})
@@ -136,6 +138,8 @@ class _Simplifier:
     def __init__(self, types: Types, stated_copies: Collection[Var], is_derived: bool) -> None:
         self._types, self._stated_copies = types, stated_copies
         self._forward: Collection[Atom] = ()
+        self.top: Builder | None = None
+        self._matched: set[Var] = set()
         self.idle: Collection[Var] = ()  # tests that are known to fail
         self._inferred: Sequence[Type] = ()  # of the node that is about to be added
         self.questions, self._is_derived = Questions(types), is_derived
@@ -186,8 +190,20 @@ class _Simplifier:
             return self._python(builder, node, op, args)
         if op.name == "copy" and self._is_derived and node.results[0] not in self._stated_copies:
             return args
+        if builder is self.top and not self._is_derived and op.name == "matmul":
+            self._match_inner_sizes(*args)
         results = self._site(builder).emit(op, args, node.position)
         return [self._settled(x) for x in results] if not op.has_effect else results
+
+    def _match_inner_sizes(self, left: Atom, right: Atom) -> None:
+        """Past a product that always runs they are equal, so its gradients need no fitting."""
+        first, second = self._types[left].sizes, self._types[right].sizes
+        if first and second and isinstance(right, Var) and right not in self._matched:
+            self._matched.add(right)
+            sizes, inner = [*second], -min(len(second), 2)
+            if as_number(sizes[inner]) is None:
+                sizes[inner] = first[-1]
+                self._types.declare(right, self._types[right]._replace(shape=Shape(tuple(sizes))))
 
     def _python(
         self, builder: Builder, node: Apply, op: External, args: tuple[Atom, ...]

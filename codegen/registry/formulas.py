@@ -45,7 +45,9 @@ def parse_formulas(rule: Rule, names_for: NamesFor) -> Formulas:
         tuple(
             Condition(name, graph(declaration.source(text, "frozen", name)))
             for name, text in spec.frozen.items()
+            if not rule.is_stop
         ),
+        _tangent(rule, spec.tangent, named, names_for) if spec.tangent else None,
     )
 
 
@@ -107,6 +109,14 @@ def _with_named_values(
         fields = tuple(name for name in rule.outputs if not name.startswith("*"))
         value = builder.primitive("named_outputs", value, Const(fields))
     return builder.block(list(arguments.values()), [value, *named.values()]), list(named)
+
+
+def _tangent(rule: Rule, text: str, named: list[str], names_for: NamesFor) -> Block:
+    names = [*rule.arguments, "out", *named, *(f"{name}_dot" for name in rule.inputs)]
+    builder, params = Builder(), [Var(name) for name in names]
+    source = rule.declaration.source(text, "tangent")
+    value = parse_formula(source, names_for(source), builder, dict(zip(names, params, strict=True)))
+    return prune(builder.block(params, [value]))
 
 
 def _backward(rule: Rule, texts: dict[str, str], named: list[str], names_for: NamesFor) -> Block:

@@ -78,6 +78,7 @@ class Formulas:
 
     `forward` gives the output and then its named values. `backward` also takes those, then the
     cotangent, then, for an input such as `*operands`, the position to differentiate.
+    `tangent` takes a tangent for each input in the cotangent's place.
     A kink also takes the output and the cotangent, and gives its condition and each gradient.
     A limit's text is the name of its precision, and a frozen condition's that of its input.
     """
@@ -90,11 +91,12 @@ class Formulas:
     kinks: tuple[Condition, ...] = ()
     limits: tuple[Condition, ...] = ()
     frozen: tuple[Condition, ...] = ()
+    tangent: Block | None = None
 
     @property
     def operations(self) -> list[Operation]:
         """Those that any of them applies."""
-        graphs = [self.definition, self.forward, self.backward, self.output_shape]
+        graphs = [self.definition, self.forward, self.backward, self.output_shape, self.tangent]
         graphs += [x.graph for x in (*self.domain, *self.kinks, *self.limits, *self.frozen)]
         return [node.op for graph in graphs if graph for node in applications(graph)]
 
@@ -163,8 +165,8 @@ class Rule(Operation):
 
     @property
     def is_stop(self) -> bool:
-        """Whether it is the one rule whose gradient is 0 by decree, and not its derivative."""
-        return self.name == "stop_gradient"
+        """Whether all of every input is frozen, so that its gradient is 0 by decree."""
+        return all(self.declaration.spec.frozen.get(name) == "True" for name in self.inputs)
 
     @cached_property
     def variadic(self) -> bool:
@@ -248,6 +250,11 @@ def _check_arguments(declaration: Declaration) -> None:
     if spec.outputs and (spec.kinks or spec.output_shape):
         message = "a rule with several outputs takes no `kinks` or `output_shape`"
         raise declaration.error(message, "outputs")
+    if spec.tangent and (not spec.backward or any(name[0] == "*" for name in spec.inputs)):
+        message = (
+            "`tangent` is for a rule with a `backward`, and without an input such as *operands"
+        )
+        raise declaration.error(message, "tangent")
     if not set(spec.defaults) <= set(spec.inputs).difference(spec.optional):
         message = "`defaults` is for inputs that are not optional"
         raise declaration.error(message, "defaults")

@@ -24,6 +24,7 @@ _DESCRIPTIONS = {
     "definition": "The mathematics, as plainly as it can be written.",
     "forward": "How to compute the output, if that differs from the definition.",
     "backward": "A formula for each input, or one for all, in g and out. If absent, it is derived.",
+    "tangent": "The output's tangent, in x_dot for each input x. If absent, it is derived.",
     "kinks": "For a condition, the gradients that the rule must give where it holds.",
     "limits": "Where the rule is accurate, if that is not everywhere.",
     "output_shape": "The output's shape, as a formula.",

@@ -152,6 +152,7 @@ class RuleSpec(BaseModel):
     definition: Formula
     forward: Formula | None = None
     backward: Annotated[dict[str, Formula] | None, _BACKWARD] = None
+    tangent: Formula | None = None
     kinks: dict[str, Formula] = {}
     limits: Annotated[dict[str, Formula], _LIMITS] = {}
     output_shape: Formula | None = None

@@ -44,6 +44,7 @@ def _graphs(rule: Rule) -> dict[str, list[Block]]:
         "definition": [formulas.definition],
         "forward": [formulas.forward] * bool(spec.forward),
         "backward": [*filter(None, [formulas.backward])],
+        "tangent": [*filter(None, [formulas.tangent])],
         "output_shape": [*filter(None, [formulas.output_shape])],
         "domain": [x.graph for x in formulas.domain],
         "kinks": [x.graph for x in formulas.kinks],

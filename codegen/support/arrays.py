@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 Array = NDArray[Any]
 Shape = tuple[int, ...]
 Axis = int | tuple[int, ...] | None
+INDEX = np.dtype(np.intp)
 
 
 @lru_cache(maxsize=1024)

@@ -47,19 +47,19 @@ class Wanted(frozenset[str]):
 
 
 # The usual requests, written out: on small arrays a loop costs as much as an operation.
-class _TheOnlyOne(Wanted):
+class _First(Wanted):
     __slots__ = ()
 
-    def deliver(self, gradient: Any) -> Gradients:
-        if type(gradient) is ndarray and gradient.dtype is self.shared_dtype:
-            return gradient
-        return self.deliver_in_order((gradient,))
+    def deliver(self, first: Any, _second: Any = None, _third: Any = None) -> Gradients:
+        if type(first) is ndarray and first.dtype is self.shared_dtype:
+            return first
+        return as_dtype(first, self.dtypes[0])
 
 
-class _Both(Wanted):
+class _FirstTwo(Wanted):
     __slots__ = ()
 
-    def deliver(self, first: Any, second: Any) -> Gradients:
+    def deliver(self, first: Any, second: Any, _third: Any = None) -> Gradients:
         plain = type(first) is type(second) is ndarray
         if plain and first.dtype is second.dtype is self.shared_dtype:
             return first, second
@@ -78,6 +78,7 @@ class Op:
         defaults: dict[str, float] | None = None,
         fixed: dict[str, str] | None = None,
         sizes: tuple[str, ...] = (),
+        dtypes: tuple[str, ...] = (),
         takes_complex: bool = False,
         keeps_integers: bool = False,
         keeps_dtypes: bool = False,
@@ -93,7 +94,7 @@ class Op:
             lambda name, dtype: np.broadcast_to(dtype.type(self._defaults[name]), ())
         )
         self._patterns = {**inputs, **(fixed or {})}
-        self._sizes = sizes
+        self._sizes, self._dtypes = sizes, dtypes
         self._keeps_integers = keeps_integers
         self._keeps_dtypes = keeps_dtypes
         self._always_tuple = always_tuple
@@ -244,7 +245,7 @@ class Op:
         ]
         common = np.result_type(*passed or [float])
         if common.char == "e" and not keep_float16:
-            raise Float16(inputs, self._exact_forward)
+            raise Float16(inputs, self._exact_forward, self._dtypes)
         if common.kind not in ("biufc" if keep_integers else "fc"):
             common = np.dtype(float)
         converted = tuple(None if x is None else np.asarray(x, common) for x in inputs)
@@ -291,10 +292,10 @@ class Op:
         bare = (
             len(chosen) == 1 and not self._always_tuple if wrt is None else type(wrt) is not tuple
         )
-        usual = {(1, True): _TheOnlyOne, (2, False): _Both} if chosen == names else {}
-        wanted: Wanted = usual.get((len(names), bare), Wanted)(chosen)
-        wanted.bare, wanted.names = bare, tuple(chosen)
-        wanted.slots = tuple(map(names.index, chosen))
+        slots = tuple(map(names.index, chosen))
+        usual = {((0,), True): _First, ((0, 1), False): _FirstTwo} if len(names) <= 3 else {}
+        wanted: Wanted = usual.get((slots, bare), Wanted)(chosen)
+        wanted.bare, wanted.names, wanted.slots = bare, tuple(chosen), slots
         wanted.in_order = chosen == names
         wanted.dtypes = tuple(dtypes[slot] for slot in wanted.slots)
         wanted.shared_dtype = wanted.dtypes[0] if len(set(wanted.dtypes)) == 1 else None

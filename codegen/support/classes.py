@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from .arrays import Array, Shape
+from .arrays import INDEX, Array, Shape
 
 
 def holds_floats(x: Array) -> bool:
@@ -20,15 +20,20 @@ def required_shape(name: str, given: Shape, wanted: Shape) -> Shape:
     return wanted
 
 
+@lru_cache(maxsize=16)
+def _plain_labels(count: int, ignore_index: int | None) -> frozenset[int]:
+    """Some labels, from 0 up, that stand for themselves."""
+    return frozenset(x for x in range(min(count, 1024)) if x != ignore_index)
+
+
 def class_indices(labels: Array, count: int, ignore_index: int | None = None) -> Array:
     """The labels, checked to be from 0 to count - 1, with 0 in place of those to ignore."""
-    if labels.dtype.kind not in "iu" and labels.size:
+    if labels.dtype is INDEX and labels.size <= 64:  # Python is quicker with so few
+        if _plain_labels(count, ignore_index).issuperset(labels.ravel().tolist()):
+            return labels.copy()
+    elif labels.dtype.kind not in "iu" and labels.size:
         raise TypeError(f"target must hold integer class indices, not {labels.dtype}")
     classes = labels.astype(np.intp)
-    if 0 < classes.size <= 32:  # Python is quicker with so few
-        listed = classes.ravel().tolist()
-        if min(listed) >= 0 and max(listed) < count and ignore_index not in listed:
-            return classes
     if ignore_index is not None:
         classes[classes == ignore_index] = 0
     # A negative label is a huge one here.

@@ -1,5 +1,6 @@
 """The calling convention of a compiled function, for what is one array."""
 
+import cmath
 from collections.abc import Callable
 from typing import Any
 
@@ -76,9 +77,13 @@ def one_each(name: str, given: Any, labels: tuple[Any, ...], fixed: tuple[Any, .
 
 def is_finite(gradient: Any) -> bool:
     """A sum of squares is the quickest test. If it overflows, a slower way gives the same."""
-    if isinstance(gradient, list | tuple | dict):
-        return all(map(is_finite, gradient.values() if isinstance(gradient, dict) else gradient))
-    return gradient is None or bool(abs(np.vdot(gradient, gradient)) < np.inf)
+    for x in gradient if type(gradient) is tuple else (gradient,):
+        if isinstance(x, (list, tuple, dict)):
+            if not is_finite((*x.values(),) if isinstance(x, dict) else (*x,)):
+                return False
+        elif x is not None and not cmath.isfinite(np.vdot(x, x)):
+            return False
+    return True
 
 
 def summed_to(x: Any, shape: tuple[int, ...]) -> Any:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from .arrays import Array, Shape
+from .arrays import INDEX, Array, Shape
 
 # Among the choices of a param, it stands for every real number that is not listed.
 ANY_NUMBER = "<any number>"
@@ -51,6 +51,8 @@ def as_integer(name: str, value: Any) -> int:
 def as_indices(name: str, value: ArrayLike) -> Array:
     """An array of integers."""
     indices = np.asarray(value)
+    if indices.dtype is INDEX:
+        return indices
     if indices.dtype.kind not in "iu" and indices.size:
         raise TypeError(f"{name} must hold integers, not {indices.dtype}")
     return indices.astype(np.intp, copy=False)
@@ -118,10 +120,13 @@ def as_mask(name: str, value: Any) -> Array:
 def as_fixed_array(name: str, value: ArrayLike, dtype: np.dtype[Any], keeps: str = "") -> Array:
     """Real numbers that have no gradient, in the precision of the inputs unless they are kept."""
     array = np.asarray(value)
-    if array.dtype.kind not in "biuf" or isinstance(value, np.ma.MaskedArray):
+    kind = array.dtype.kind
+    if kind not in "biuf" or (array is not value and isinstance(value, np.ma.MaskedArray)):
         raise TypeError(f"{name} must be a plain array of real numbers, not {value!r}")
-    if keeps and array.dtype.kind != "f":
-        if (array.dtype.kind == "b") != (keeps == "booleans"):
+    if array.dtype is dtype and kind == "f":
+        return array
+    if keeps and kind != "f":
+        if (kind == "b") != (keeps == "booleans"):
             raise TypeError(f"{name} must hold {keeps} or floats, not {array.dtype}")
         return array
     return array.astype(np.finfo(dtype).dtype if dtype.kind in "fc" else float, copy=False)

@@ -1,4 +1,4 @@
-"""Forward mode. A backward is linear in its cotangent, so its transpose gives the tangent."""
+"""Forward mode, by each rule's `tangent`, or else by the transpose of its backward."""
 
 from collections.abc import Sequence
 from functools import cache, lru_cache, reduce
@@ -64,6 +64,17 @@ def _transposed(setting: Setting, slots: tuple[int, ...], is_open: bool) -> Bloc
     for var in variables(descendants(graph, graph.params[-len(slots) :], data_of)):
         var.name = ""  # these were named as cotangents
     return graph
+
+
+@lru_cache(maxsize=4096)
+def _stated(setting: Setting, slots: tuple[int, ...]) -> Block:
+    """Takes the free arguments and values, then a tangent for each slot. The others are absent."""
+    formula, builder = setting.rule.formulas.tangent, Builder()
+    assert formula
+    params, args = setting.open(builder, formula.params)
+    dots = {slot: Var() for slot in slots}
+    every = [dots.get(slot, Const(None)) for slot in range(len(setting.rule.inputs))]
+    return prune(builder.block([*params, *dots.values()], builder.copy(formula, [*args, *every])))
 
 
 @lru_cache(maxsize=4096)
@@ -227,8 +238,15 @@ class Tangents:
         if out in self.of:
             return out
         slots = [i for i, value in enumerate(inputs) if value in self.of]
+        all_move = all(x in self.of or x == Const(None) for x in inputs)
         try:
-            if is_multilinear(rule):
+            # Only a backward holds the checks that a second derivative needs at ties.
+            if rule.formulas.tangent and all_move and not self._keep_rules:
+                known = (*use.args, *values)
+                setting, moving = Setting.of(rule, known, len(inputs)), [inputs[i] for i in slots]
+                graph = _stated(setting, tuple(slots))
+                self.of[out] = self._term(builder, rule, graph, setting.free(known, inputs), moving)
+            elif is_multilinear(rule):
                 setting = Setting.of(rule, use.args, len(inputs))
                 free = setting.free(use.args, inputs)
                 terms = [

@@ -157,7 +157,8 @@ def _leaving_tangents_unchecked(rule: Rule) -> Rule:
         is_early = node.op.name == "tie_check" and builder.made_by(args[0], "getitem")
         return args[:1] if is_early else keep(builder, node, args)
 
-    other.formulas = replace(rule.formulas, backward=rewritten(backward, rewrite, {}))
+    unchecked = rewritten(backward, rewrite, {})
+    other.formulas = replace(rule.formulas, backward=unchecked, tangent=None)
     return other
 
 

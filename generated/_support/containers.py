@@ -6,6 +6,7 @@ A function that is given `total` or `g` to change changes that object alone, nev
 
 import math
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -101,6 +102,11 @@ def _summed_rows(x: Array, rows: Array, count: int) -> Array:
     return sums
 
 
+@lru_cache(maxsize=64)
+def _numbered(shape: tuple[int, ...]) -> Array:
+    return np.arange(math.prod(shape)).reshape(shape)
+
+
 def scatter_add(x: Any, index: Any, shape: tuple[int, ...]) -> Array:
     """Zeros of this shape, with x added at the index: the transpose of indexing."""
     by_rows = type(index) is type(x) is np.ndarray and index.dtype.kind == "i"
@@ -108,6 +114,9 @@ def scatter_add(x: Any, index: Any, shape: tuple[int, ...]) -> Array:
         if len(shape) == 2 and x.size > 1 << 17 and x.dtype.char in "fd" and index.size >= shape[0]:
             with suppress(ImportError):
                 return _summed_rows(x.reshape(-1, shape[1]), index.ravel(), shape[0])
+        if x.dtype.char == "d" and 0 < x.size <= 1024 >= math.prod(shape):
+            places = _numbered(shape).take(index, 0)  # `at` costs a few microseconds to start
+            return np.bincount(places.ravel(), x.ravel(), math.prod(shape)).reshape(shape)
         if len(shape) == 1 or x.size < 256:
             sums = np.zeros(shape, x.dtype)
             np.add.at(sums, index.ravel(), x.reshape(index.size, *shape[1:]))

@@ -11,6 +11,8 @@ def deep_copy(value: Any, sequence: type | None = None) -> Any:
     if type(value) is ndarray:
         return value.copy("K")
     if type(value) is tuple and not sequence:
+        if len(value) == 2 and type(value[0]) is type(value[1]) is ndarray:  # einsum's usual pair
+            return value[0].copy("K"), value[1].copy("K")
         return tuple(map(deep_copy, value))
     if isinstance(value, dict):
         return {key: deep_copy(item, sequence) for key, item in value.items()}

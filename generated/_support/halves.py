@@ -3,11 +3,31 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Any, TypeVar
+from functools import wraps
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
 Result = TypeVar("Result")
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def float16_in_float32(function: Function) -> Function:
+    """The function of a module, which starts again in float32 if its inputs are float16."""
+
+    @wraps(function)
+    def widening(*args: Any, **keywords: Any) -> Any:
+        try:
+            return function(*args, **keywords)
+        except Float16 as found:
+            halves = found
+        given = inspect.signature(function).bind(*args, **keywords)
+        given.apply_defaults()
+        return halves.in_float32(
+            function, given.arguments, *map(given.arguments.get, halves.dtypes)
+        )
+
+    return cast("Function", widening)
 
 
 def _narrowed(value: Any) -> Any:
@@ -23,9 +43,13 @@ class Float16(Exception):
     """Says that the inputs are float16. As an exception it costs other dtypes nothing.
 
     `exact_forward`: the op's forward takes them as they are, since it rounds at most once.
+    `dtypes`: the params that set the output's dtype.
     """
 
-    def __init__(self, inputs: tuple[Any, ...], exact_forward: bool) -> None:
+    def __init__(
+        self, inputs: tuple[Any, ...], exact_forward: bool, dtypes: tuple[str, ...]
+    ) -> None:
+        self.dtypes = dtypes
         halves = [x for x in inputs if np.asarray(x).dtype.char == "e"]
         self._wider = {id(x): np.asarray(x, np.float32) for x in halves}
         self._exact_forward = exact_forward

@@ -42,6 +42,10 @@ nan_to_num:
       if iscomplexobj(x):
           return where(isfinite(x.real), g.real, 0) + where(isfinite(x.imag), g.imag, 0) * 1j
       where(isfinite(x), g, 0)
+  tangent: |
+    if not iscomplexobj(x):
+        return where(isfinite(x), x_dot, 0)
+    where(isfinite(x.real), x_dot.real, 0) + where(isfinite(x.imag), x_dot.imag, 0) * 1j
 
 real_if_close:
   summary: The real part, if every imaginary part is under tol roundings; otherwise a itself.
@@ -61,3 +65,4 @@ stop_gradient:
   definition: copy(x)
   backward:
     x: zeros_like(x)
+  frozen: {x: "True"}

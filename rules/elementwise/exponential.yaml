@@ -48,3 +48,4 @@ expit:
   # out * (1 - out) would lose the right tail.
   backward:
     x: g * out * expit(-x)
+  tangent: x_dot * (out * expit(-x))

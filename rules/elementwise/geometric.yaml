@@ -56,4 +56,9 @@ angle:
       if iscomplexobj(z):
           return where(z == 0, 0, (rad2deg(g) if deg else g) / conj(z) * 1j)
       zeros_like(z)
+  tangent: |
+    if not iscomplexobj(z):
+        return zeros_like(out)
+    turn = where(z == 0, 0, imag(z_dot / z))
+    rad2deg(turn) if deg else turn
   kinks: {z == 0: 0}

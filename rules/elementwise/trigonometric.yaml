@@ -40,6 +40,9 @@ tanh:
     x: |
       sech_x = conj(sech(x))
       g * sech_x * sech_x
+  tangent: |
+    sech_x = sech(x)
+    x_dot * (sech_x * sech_x)
 
 sech:
   summary: The hyperbolic secant.

@@ -16,6 +16,13 @@ cholesky:
       both = triangular_solve(factor, conj(left).mT, "C", True, False)
       dlower = lower_half(both + conj(both).mT)
       conj(dlower).mT if upper else dlower
+  tangent: |
+    factor = conj(out).mT if upper else out
+    half = lower_half(conj(a_dot).mT if upper else a_dot)
+    left = triangular_solve(factor, half + conj(half).mT, "N", True, False)
+    both = triangular_solve(factor, conj(left).mT, "N", True, False)
+    factor_dot = factor @ lower_half(both)
+    conj(factor_dot).mT if upper else factor_dot
 
 scipy_cholesky:
   summary: The Cholesky factor, by default the upper. Only that triangle of a is read.

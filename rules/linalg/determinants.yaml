@@ -59,3 +59,6 @@ slogdet:
     a: |
       weight = g[1] + 1j * imag(conj(phase) * g[0]) if iscomplexobj(a) else g[1]
       expand_dims(weight, (-2, -1)) * conj(inv(a)).mT
+  tangent: |
+    slope = sum(a_dot * inv(a).mT, (-2, -1))
+    1j * imag(slope) * phase if iscomplexobj(a) else zeros_like(phase), real(slope)

@@ -15,6 +15,10 @@ eigvalsh:
       shares = shared_by_ties(first_order(unless_tied(g, out), out), out)
       dfull = v * shares[..., None, :] @ conj(v).mT
       fold_hermitian(dfull, UPLO == "L")
+  tangent: |
+    v = eigh(a, UPLO)[1]
+    half = lower_half(a_dot if UPLO == "L" else conj(a_dot).mT)
+    shared_by_ties(2 * real(sum(half @ v * conj(v), -2)), out)
 
 eigh:
   summary: The eigenvalues and eigenvectors of a Hermitian matrix. Only one triangle of a is read.
@@ -39,6 +43,17 @@ eigh:
       mixing = over_gaps(turn, w, indifferent(turn, overlap, dw))
       dfull = (v @ mixing + v * dw[..., None, :]) @ conj(v).mT
       fold_hermitian(unless_tied(dfull, w), UPLO == "L")
+  tangent: |
+    half = lower_half(a_dot if UPLO == "L" else conj(a_dot).mT)
+    coupling = conj(v).mT @ (half + conj(half).mT) @ v
+    v_dot = v @ over_gaps(coupling, w, coupling == 0)
+    if iscomplexobj(a):
+        pinned = end_row(a.shape[-1], UPLO == "U")
+        pivots = sum(where(pinned, real(v), 0), -2, keepdims=True)
+        drift = sum(where(pinned, imag(v_dot), 0), -2, keepdims=True)
+        v_dot = v_dot - 1j * v * over_sizes(drift, pivots, drift == 0)
+    w_dot = real(diagonal(coupling, 0, -2, -1))
+    w_dot, unless_tied(v_dot, w)
 
 eigvals:
   summary: The eigenvalues of a matrix.
@@ -53,6 +68,9 @@ eigvals:
     a: |
       shares = times(shared_by_ties(first_order(unless_tied(g, w), w), w), unless_defective(v))
       solve(conj(v).mT, unless_tied(shares, w)[..., None] * conj(v).mT)
+  tangent: |
+    slopes = diagonal(solve(v, a_dot @ v), 0, -2, -1)
+    unless_tied(shared_by_ties(times(slopes, unless_defective(v)), w), w)
 
 eig:
   summary: The eigenvalues and unit eigenvectors of a matrix.
@@ -75,6 +93,17 @@ eig:
       mixing = over_gaps(turn, conj(w), indifferent(turn, sum(abs(dv), -2, keepdims=True), dw))
       scaled = times(dw, unless_defective(v))[..., None] * conj(v).mT
       solve(conj(v).mT, unless_tied(mixing @ conj(v).mT + scaled, w))
+  tangent: |
+    coupling = solve(v, a_dot @ v)
+    w_dot = times(diagonal(coupling, 0, -2, -1), unless_defective(v))
+    turned = v @ over_gaps(coupling, w, coupling == 0)
+    stretch = real(sum(turned * conj(v), -2, keepdims=True))
+    pinned = real_entries(v)
+    pivots = real(sum(where(pinned, v, 0), -2, keepdims=True))
+    at_pivots = sum(where(pinned, turned, 0), -2, keepdims=True)
+    drift = at_pivots - real(at_pivots)
+    v_dot = turned - v * (stretch + over_sizes(drift, pivots, drift == 0))
+    unless_tied(w_dot, w), unless_tied(v_dot, w)
 
 fold_hermitian:
   summary: The gradient of one triangle, from that of the Hermitian matrix that it stands for.

@@ -33,6 +33,21 @@ pseudo_solve:
           columns = columns + (right - u @ core) * r * r
       da = columns @ vh
       da + u * r * r @ (left - core @ vh) if a.shape[-1] > a.shape[-2] else da
+  tangent: |
+    left, right = conj(u).mT @ a_dot, a_dot @ conj(vh).mT
+    core = left @ conj(vh).mT
+    mixed = kept != kept.mT
+    by_gaps = where(mixed, (r - r.mT) / where(mixed, row - row.mT, 1), -r * r.mT)
+    by_sums = where(mixed, (r + r.mT) / where(mixed, row + row.mT, 1), r * r.mT)
+    columns = u @ (by_gaps * (core + conj(core).mT) + by_sums * (core - conj(core).mT)) / 2
+    if a.shape[-2] > a.shape[-1]:
+        columns = columns + (right - u @ core) * r * r
+    adjoint_dot = columns @ vh
+    if a.shape[-1] > a.shape[-2]:
+        adjoint_dot = adjoint_dot + u * r * r @ (left - core @ vh)
+    if b is None:
+        return conj(adjoint_dot).mT
+    conj(adjoint_dot).mT @ b + conj(vh).mT @ (r.mT * (conj(u).mT @ b_dot))
 
 pinv:
   summary: The pseudo-inverse. If hermitian, only the lower triangle of a is read.

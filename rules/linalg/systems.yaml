@@ -37,6 +37,11 @@ solve_banded:
     y = banded_solve(ab, g[..., None] if b.ndim == 1 else g, "C", False, False, layout)
     bands = band_product(-y, conj(x), ab.shape[-2], False, layout, False)
     bands, y[..., 0] if b.ndim == 1 else y
+  tangent: |
+    moved = banded_matmul(ab_dot, x, False, False, layout, False)
+    sides = (b_dot[:, None] if b.ndim == 1 else b_dot) - moved
+    x_dot = banded_solve(ab, sides, "N", False, False, layout)
+    x_dot[..., 0] if b.ndim == 1 else x_dot
   examples:
     - (2, 1), large(4, 5), signed(5, 2)
     - (0, 2), large(3, 4), signed(4)

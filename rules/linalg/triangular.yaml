@@ -32,6 +32,13 @@ solve_triangular:
     skip = 1 if unit_diagonal else 0
     masked = tril(dfull, -skip) if lower else triu(dfull, skip)
     masked, y[..., 0] if b.ndim == 1 else y
+  tangent: |
+    skip = 1 if unit_diagonal else 0
+    read = tril(a_dot, -skip) if lower else triu(a_dot, skip)
+    applied = read if trans in (0, "N") else read.mT if trans in (1, "T") else conj(read).mT
+    sides = (b_dot[:, None] if b.ndim == 1 else b_dot) - applied @ x
+    x_dot = triangular_solve(a, sides, trans, lower, unit_diagonal)
+    x_dot[..., 0] if b.ndim == 1 else x_dot
 
 solve_banded_triangular:
   summary: Solve a triangular system stored as bands, in time and memory of order n * bands.
@@ -61,3 +68,9 @@ solve_banded_triangular:
         rows, columns = x, -conj(y)
     bands = band_product(rows, columns, ab.shape[-2], lower, layout, unit_diagonal)
     bands, y[..., 0] if b.ndim == 1 else y
+  tangent: |
+    bands = conj(ab_dot) if trans in (2, "C") else ab_dot
+    moved = banded_matmul(bands, x, trans not in (0, "N"), lower, layout, unit_diagonal)
+    sides = (b_dot[:, None] if b.ndim == 1 else b_dot) - moved
+    x_dot = banded_solve(ab, sides, trans, lower, unit_diagonal, layout)
+    x_dot[..., 0] if b.ndim == 1 else x_dot

@@ -24,6 +24,11 @@ triangular_solve:
     dfull = einsum_onto("...ik,...jk->...ij", a.shape, rows, columns)
     skip = 1 if unit_diagonal else 0
     tril(dfull, -skip) if lower else triu(dfull, skip), y
+  tangent: |
+    skip = 1 if unit_diagonal else 0
+    read = tril(a_dot, -skip) if lower else triu(a_dot, skip)
+    applied = read if trans in (0, "N") else read.mT if trans in (1, "T") else conj(read).mT
+    triangular_solve(a, b_dot - applied @ out, trans, lower, unit_diagonal)
 
 banded_solve:
   summary: The solution of a banded system, for a matrix of right-hand sides.

@@ -127,4 +127,8 @@ glu:
       dgated = moveaxis(g, dim, -1)
       dhalves = stack((dgated * gate, dgated * gated * expit(-logits)), -2)
       moveaxis(reshape(dhalves, lines.shape), -1, dim)
+  tangent: |
+    halves_dot = reshape(moveaxis(input_dot, dim, -1), halves.shape)
+    by_logits = halves_dot[..., 1, :] * expit(-logits) * gated
+    moveaxis(halves_dot[..., 0, :] * gate + by_logits, -1, dim)
   examples: ["signed(2, 6)", "signed(4, 3), 0"]

@@ -101,6 +101,20 @@ cross_entropy:
           dsmooth = odds * times(sum(pulls, axis, keepdims=True), scale) - pulls
           return dlabels + (dsmooth - odds * times(sum(dsmooth, axis, keepdims=True), scale))
       dlabels
+  tangent: |
+    if is_soft or label_smoothing > 0:
+        log_total_dot = sum(input_dot * odds, axis, keepdims=True) / total
+        by_spread = sum((log_total_dot - input_dot) * spread, axis)
+    if is_soft:
+        losses_dot = by_spread
+    else:
+        gaps = input_dot - reshape(pick_class(input_dot, classes), total.shape)
+        losses_dot = sum(gaps * odds, axis) / reshape(total, classes.shape) * shares
+        if label_smoothing > 0:
+            losses_dot = (1 - label_smoothing) * losses_dot + by_spread
+    if reduction == "none":
+        return losses_dot
+    sum(losses_dot) / mass if reduction == "mean" else sum(losses_dot)
   examples:
     - signed(3, 4), array([1, 3, -100]), positive(4), label_smoothing=0.25
     - signed(2, 3, 2), array([[1, 0], [2, 2]]), ignore_index=1, reduction="none"

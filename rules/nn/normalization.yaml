@@ -217,6 +217,20 @@ batch_norm:
         offset = (rate * g[1] - scale * dbias) / count
         dinput = dinput + normed * expand_dims(along, trailing) + expand_dims(offset, trailing)
     dinput, dweight, dbias
+  tangent: |
+    moved = input_dot
+    if training:
+        centre_dot, spread_dot = mean(input_dot, axes), mean(input_dot * normed, axes)
+        moved = moved - expand_dims(centre_dot, trailing) - expand_dims(spread_dot, trailing) * normed
+    output_dot = moved * expand_dims(1 / spread if weight is None else weight / spread, trailing)
+    if weight is not None:
+        output_dot = output_dot + expand_dims(weight_dot, trailing) * normed
+    if bias is not None:
+        output_dot = output_dot + expand_dims(bias_dot, trailing)
+    if not training:
+        return output_dot, zeros_like(centre), zeros_like(variance)
+    rate = 1 if running_mean is None else momentum
+    output_dot, centre_dot * rate, spread_dot * spread * (2 * rate * count / (count - 1))
   examples:
     - signed(2, 3, 2), signed(3), positive(3), signed(3), signed(3), True, 0.25, 0.125
     - signed(2, 3, 2, 2), signed(3), positive(3), signed(3), signed(3)

@@ -32,6 +32,11 @@ cumprod:
       factors = conj(reshape(a if dtype is None else as_dtype(a, dtype), g.shape))
       later = carried_sum(g * factors, factors, over, backwards=True)
       reshape(times(product_before(factors, over), g + later), a.shape)
+  tangent: |
+    over = 0 if axis is None else axis
+    factors = reshape(a if dtype is None else as_dtype(a, dtype), out.shape)
+    own = reshape(a_dot, out.shape) * product_before(factors, over)
+    own + carried_sum(own, factors, over, backwards=False) * factors
 
 product_before:
   summary: For each entry, the product of those before it along an axis.

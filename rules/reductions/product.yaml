@@ -9,6 +9,9 @@ prod:
     a: |
       others = product_of_others(a if dtype is None else as_dtype(a, dtype), axis)
       reshape(g, reduced_shape(a.shape, axis, True)) * conj(others)
+  tangent: |
+    others = product_of_others(a if dtype is None else as_dtype(a, dtype), axis)
+    sum(a_dot * others, axis, dtype, keepdims)
 
 product_of_others:
   summary: For each entry, the product over axes of all the other entries.

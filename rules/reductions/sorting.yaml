@@ -15,6 +15,7 @@ sort:
       if axis is None:
           return reshape(unsort_by(g, reshape(a, -1), 0), a.shape)
       unsort_by(g, a, axis)
+  tangent: sort_by(reshape(a_dot, -1), reshape(a, -1), 0) if axis is None else sort_by(a_dot, a, axis)
 
 partition:
   summary: The entries with those at `kth` in their sorted places. Equal ones share their gradients.
@@ -33,6 +34,10 @@ partition:
       if axis is None:
           return reshape(unsort_by(sort_by(g, out, 0), reshape(a, -1), 0), a.shape)
       unsort_by(sort_by(g, out, axis), a, axis)
+  tangent: |
+    if axis is None:
+        return unsort_by(sort_by(reshape(a_dot, -1), reshape(a, -1), 0), out, 0)
+    unsort_by(sort_by(a_dot, a, axis), out, axis)
 
 median:
   summary: The middle entry over axes, or the mean of the middle two. Ties split the gradient evenly.

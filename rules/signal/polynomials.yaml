@@ -10,6 +10,9 @@ polyval:
     x: |
       exponents = len(p) - 1 - arange(len(p))
       g * conj(polynomial(p * exponents, x, 1))
+  tangent: |
+    exponents = len(p) - 1 - arange(len(p))
+    polynomial(p_dot, x, 0) + x_dot * polynomial(p * exponents, x, 1)
 
 polynomial:
   summary: A polynomial with every exponent lowered, less the terms that then have a negative one.

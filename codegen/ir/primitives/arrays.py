@@ -56,6 +56,7 @@ _new(
     "greatest_entry",
     "x",
     infer=rules.computed(rules.usual, lambda _: NO_AXES),
+    plain="np.max(_0, initial=-np.inf)",
     noun="greatest",
     phrase="greatest_{}",
 )
@@ -243,16 +244,17 @@ _new(
     discards=_SKIPS,
 )
 _new(".containers", "lasting", "sizes, index", data_places=EVERY)
-_new(
+_triangle = partial(
+    _new,
     ".triangles",
-    "tril triu",
-    "m, k=0",
     infer=rules.surely_array(rules.as_first, rules.as_matrices),
     linear=True,
     discards=_SKIPS,
     out="overwrite",
     noun="triangle",
 )
+_triangle("tril", "m, k=0", plain="np.tril(_0, _1)")
+_triangle("triu", "m, k=0", plain="np.triu(_0, _1)")
 _new(".places", "pad", "array, pad_width, value", attribute="pad_constant")
 _new(".places", "pad_sources", "sizes, pad_width, mode")
 _new(".places", "repeat_sources", "count, repeats")

@@ -78,7 +78,14 @@ declare(
     phrase="{}_times_{}",
     roles=("factor",),
 )
-declare(Kind.ELEMENTWISE, ".arrays", "minus_top", "x, top", noun="shifted")
+declare(
+    Kind.ELEMENTWISE,
+    ".arrays",
+    "minus_top",
+    "x, top",
+    plain="np.where(_0 == np.inf, 0, _0 - _1)",
+    noun="shifted",
+)
 
 _extreme = partial(_ufunc, switches=Switch.AT_TIE | Switch.EVENLY)
 _extreme("maximum minimum", "x1, x2", discards=Discard.SKIPS)

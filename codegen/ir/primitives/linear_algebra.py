@@ -69,6 +69,8 @@ _new(
     ".triangular",
     "triangular_solve",
     "a, b, trans, lower, unit_diagonal",
+    plain="solve_triangular(_0, _1, _2, lower=_3, unit_diagonal=_4, check_finite=False)",
+    plain_axes=2,
     infer=_solved,
     shape_function="matmul_shape",
     discards=_SKIPS,

@@ -116,6 +116,8 @@ class Primitive(Operation):
     syntax: str = ""
     on_arrays: str = ""  # quicker than the function, but Python's numbers lack it
     on_flags: str = ""
+    plain: str = ""  # without support code, on arrays of floats of known rank
+    plain_axes: int = sys.maxsize  # the most for which that holds
     function: str = ""  # to call in place of its own
     display: type[ast.Tuple | ast.List] | None = None
     splices: bool = False  # its display holds the items of its arguments

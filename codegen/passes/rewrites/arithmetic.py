@@ -42,6 +42,16 @@ def _numbers_first(site: Site, op: Primitive, args: Args) -> Atom | None:
     return None
 
 
+@rewrites("multiply")
+def _quotient(site: Site, op: Primitive, args: Args) -> Atom | None:
+    """`g * (1 / x)` as `g / x`."""
+    match site.builder.made_by(args[1], "divide"):
+        case Const(1), divisor if site.in_derivative and site.types[divisor].is_floating:
+            is_spare = isinstance(args[1], Var) and not args[1].pinned
+            return site.make("divide", args[0], divisor) if is_spare else None
+    return None
+
+
 @rewrites("times")
 def _plain_product(site: Site, op: Primitive, args: Args) -> Atom | None:
     match site.made_by(args[1], "divide"):

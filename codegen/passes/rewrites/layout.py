@@ -1,5 +1,7 @@
 """Drops the reshapes, repeats and sums over broadcast axes that the shapes settle."""
 
+import numpy as np
+
 from ...ir import shapes
 from ...ir.graph import Atom, Const
 from ...ir.primitives import Kind, Primitive
@@ -21,10 +23,13 @@ def _same_shape(site: Site, op: Primitive, args: Args) -> Atom | None:
 @rewrites("unbroadcast")
 def _one_sum(site: Site, op: Primitive, args: Args) -> Atom | None:
     inner, shape = site.made_by(args[0], "unbroadcast"), site.types[args[0]].shape
-    if site.in_rule or not (inner and shapes.covers(site.types[inner[0]].shape, shape)):
+    if site.in_rule or not inner:
         return None
-    sums = shapes.covers(shape, shape_given(site.types[args[1]]))
-    return site.make("unbroadcast", inner[0], args[1]) if sums else None
+    source, wanted = site.types[inner[0]].shape, shape_given(site.types[args[1]])
+    sums_twice = shapes.covers(source, shape) and shapes.covers(shape, wanted)
+    # It repeats only along axes that stay.
+    repeats_once = shapes.are_same(shapes.broadcast([source, wanted]), shape)
+    return site.make("unbroadcast", inner[0], args[1]) if sums_twice or repeats_once else None
 
 
 def _summed(site: Site, x: Atom, axes: tuple[int, ...] | None, keepdims: bool = False) -> Atom:
@@ -121,3 +126,13 @@ def _turned_back(site: Site, op: Primitive, args: Args) -> Atom | None:
         return turned[0] if turned else None
     original = site.made_by(turned[0], "conj")
     return site.make("matrix_transpose", *original) if original else None
+
+
+@rewrites("moveaxis")
+def _unmoved(site: Site, op: Primitive, args: Args) -> Atom | None:
+    rank, (source, destination) = site.types[args[0]].rank, (site.types[x] for x in args[1:])
+    if not (site.in_derivative and rank and source.constant and destination.constant):
+        return None
+    first, second = (np.ravel(x.value) for x in (source.constant, destination.constant))
+    is_valid = all(-rank <= axis < rank for axis in (*first, *second))
+    return args[0] if is_valid and np.array_equal(first % rank, second % rank) else None

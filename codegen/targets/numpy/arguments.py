@@ -111,7 +111,7 @@ def _pattern_params(rule: Rule) -> tuple[str, ...]:
     return tuple(name for name in rule.params if name in words)
 
 
-def _has_exact_forward(program: Program) -> bool:
+def has_exact_forward(program: Program) -> bool:
     """Whether it only views its inputs, or is one ufunc, which NumPy computes in float32 itself."""
     forward = prune(program.vjp, program.vjp.results[:1])
     steps = [
@@ -137,11 +137,12 @@ def op_declaration(program: Program, always_tuple: bool) -> str:
         "defaults": spec.defaults,
         "fixed": {name: text for name, text in rule.patterns.items() if name in rule.params},
         "sizes": _pattern_params(rule),
+        "dtypes": tuple(x.name for x in rule.params.values() if x.kind is ParamKind.DTYPE),
         "takes_complex": spec.complex,
         "keeps_integers": spec.integer,
         "keeps_dtypes": not spec.promote,
         "always_tuple": always_tuple,
-        "exact_forward": _has_exact_forward(program),
+        "exact_forward": has_exact_forward(program),
     }
     keywords = "".join(f", {name}={value!r}" for name, value in options.items() if value)
     patterns = ", ".join(f"{name!r}: {string(pattern)}" for name, pattern in inputs.items())
@@ -162,19 +163,6 @@ def _conversion(param: Param, repeats: bool) -> list[str]:
     return [f"if {name} is not None:", f"    {line}"] if param.default is None else [line]
 
 
-def _or_in_float32(program: Program, function: str, line: str) -> list[str]:
-    """The line that takes in the inputs, and what to do if it finds that they are float16."""
-    rule, graphs = program.rule, (program.vjp, program.stateless, program.jvp)
-    if function == "forward" and _has_exact_forward(program):
-        return [line]
-    nodes = (node for x in graphs if not isinstance(x, str) for node in walk(x.nodes))
-    if function in {*rule.arguments, *(x.name for node in nodes for x in node.results)}:
-        function = f"globals()[{function!r}]"
-    dtypes = [name for name, param in rule.params.items() if param.kind is ParamKind.DTYPE]
-    again = f"_call.in_float32({', '.join([function, 'locals()', *dtypes])})"
-    return ["try:", f"    {line}", "except Float16 as _call:", f"    return {again}"]
-
-
 def prologue(
     program: Program, with_wrt: bool, floats: bool = False, repeats: bool = False
 ) -> list[str]:
@@ -189,12 +177,10 @@ def prologue(
         for name, members in rule.tuples.items()
     ]
     if with_wrt:
-        function = "backward" if repeats else "vjp"
         line = f"{targets}, {WANTED} = _OP.accept(wrt, {targets})"
     else:
-        function = "jvp" if floats else "forward"
         line = f"{targets} = _OP.{'floats' if floats else 'arrays'}({passed})"
-    lines += _or_in_float32(program, function, line)
+    lines.append(line)
     if with_wrt and rule.variadic:
         lines.append(f"{program.vjp.params[-1].name} = {WANTED}.slots")
     read = set(reads(program.vjp.nodes))

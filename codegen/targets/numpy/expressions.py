@@ -13,7 +13,7 @@ from ...ir.graph import UNASSIGNED, Apply, Atom, Const
 from ...ir.inference import Types
 from ...ir.primitives import Kind, Primitive
 from ...ir.shapes import covers
-from ...ir.types import Is, Type
+from ...ir.types import Holds, Is, Type
 from .syntax import fill
 
 _PREFIXES = {"numpy": "np.", "numpy.linalg": "np.linalg.", "numpy.fft": "np.fft."}
@@ -158,6 +158,15 @@ def _specially(node: Apply, args: list[ast.expr], types: Types, on_array: bool) 
         case "add" | "multiply", [Const(complex()), _], _:
             # Python's complex would take a NumPy float for one of its own.
             return fill(getattr(node.op, "syntax", ""), *args[::-1])
+        case "divide" | "power", _, [
+            ast.Call(ast.Attribute(_, "asarray"), [ast.Constant(float()) as number], []),
+            other,
+        ] if not types.weak:  # a scalar raises no more than an array does, and is far quicker
+            return fill(getattr(node.op, "syntax", ""), fill("np.float64(_0)", number), other)
+        case "negative", [x], [
+            ast.BinOp(ast.Constant(int() | float() as number), ast.Mult(), y)
+        ] if not types.weak and types[x].is_floating and types[x].is_real and number > 0:
+            return fill(f"-{number!r} * _0", y)
         case "named_outputs", [_, Const(())], _:
             return args[0]
         case "broadcast_sum", _, [ast.BinOp(left, ast.Mult(), right), axis]:
@@ -173,6 +182,10 @@ def _specially(node: Apply, args: list[ast.expr], types: Types, on_array: bool) 
             return fill("_0[_1]", container, subscript(index))
         case "size", [_, Const(None)], _ if on_array:
             return fill("_0.size", *args)
+        case "as_dtype", [x, _], _ if (
+            not types.weak and types[x].is_(Is.ARRAY) and types[x].dtype.holds == Holds.BOOL
+        ):
+            return fill("_0.astype(_1)", *args)
         case "zeros", [_, Const(None)], _:
             return fill("np.zeros(_0)", *args)
         case "unbroadcast", [x, _], _ if not types.weak and _repeats(

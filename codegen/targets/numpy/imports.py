@@ -12,7 +12,7 @@ _SUPPORT_NAMES = {
     "blocks": "BLOCK Blocks",
     "calls": "Gradients Op Pullback Wrt",
     "checks": ("unlisted check_shapes overlaps require_floats require_separate stored_array"),
-    "halves": "Float16",
+    "halves": "float16_in_float32",
     "library_calls": (
         "chosen_of common_dtype diagonal_index flat_index in_turn require_finite require_fit "
         "require_fixed take_index"
@@ -29,6 +29,7 @@ _SUPPORT_NAMES = {
 # For each name, the module that it comes from; one of the support package starts with a dot.
 HELPERS: dict[str, str] = {
     "np": "numpy",
+    "solve_triangular": "scipy.linalg",
     "Any": "typing",
     "Literal": "typing",
     "Sequence": "collections.abc",

@@ -13,7 +13,7 @@ from ...passes.program import Program
 from ...registry.portable import is_built_in, to_portable
 from ...registry.rule import Rule
 from ...verify.verdict import Report
-from .arguments import op_declaration, parameter_list, prologue, refuse_shadowing
+from .arguments import has_exact_forward, op_declaration, parameter_list, prologue, refuse_shadowing
 from .blocks import block_lines
 from .bodies import backward_body, forward_body, jvp_body, vjp_body
 from .expressions import wrapped_string
@@ -21,7 +21,7 @@ from .header import Header, module_header
 from .imports import HELPERS, SUPPORT_PACKAGE, import_lines
 from .layout import formatted_module
 from .syntax import name_nodes, names_in
-from .vendoring import Import, inlined_support, support_modules, support_source
+from .vendoring import Import, definition_of, inlined_support, support_modules, support_source
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,7 @@ def _functions(program: Program) -> str:
     forward, vjp, backward = forward_body(program), vjp_body(program), backward_body(program)
     return template("functions").render(
         blocks=block_lines(program, [*forward, *vjp.lines, *backward]),
+        exact_forward=has_exact_forward(program),
         tangents=tangents,
         jvp=prologue(program, with_wrt=False, floats=True) * has_jvp + jvp_body(program, tangents),
         outputs=bool(rule.outputs),
@@ -116,13 +117,14 @@ def render_single_file(program: Program, header: Header, always_tuple: bool) -> 
     functions = _functions(program)
     imports, support = _helpers(program.rule, functions)
     definitions, more_imports = inlined_support(set(support.values()), support)
+    decorator = definition_of("halves", "float16_in_float32")  # which must precede its uses
     return _render(
         "module",
         header=header,
         imports=import_lines([*imports, *more_imports]),
         op=op_declaration(program, always_tuple),
-        functions=functions,
-        support=definitions,
+        functions=f"{decorator}\n\n{functions}",
+        support=definitions.replace(decorator, ""),
         rules=_carried_rules(program.rule),
     )
 

@@ -8,7 +8,7 @@ from ...ir.container_types import PATH, index_parts, is_basic
 from ...ir.graph import Apply, Operation
 from ...ir.inference import Types
 from ...ir.python_types import parsed
-from ...ir.types import Is, Type
+from ...ir.types import Holds, Is, Type
 from .expressions import subscript, without_sign
 from .syntax import assign, fill, load, store
 
@@ -43,7 +43,7 @@ def _place(name: str, index: ast.expr, steps: Sequence[Type] | None) -> ast.Subs
 
 
 def mutation(
-    node: Apply, names: Sequence[str], others: Sequence[ast.expr], types: Types
+    node: Apply, names: Sequence[str], others: Sequence[ast.expr], types: Types, is_file: bool
 ) -> list[ast.stmt]:
     """The statements, where the first of the results' names already holds the value to change."""
     name, target = node.op.name, load(names[0])
@@ -60,8 +60,13 @@ def mutation(
         takes_an_axis = any(x.is_(Is.SLICE) or x.is_integer for y in each for x in index_parts(y))
         if name == "setitem" and (direct or not steps):
             return [ast.Assign([_place(names[0], spelt, steps)], others[1], lineno=0)]
-        if name == "add_at" and direct and takes_an_axis:
+        is_mask = is_array and index.is_(Is.ARRAY) and index.dtype.holds == Holds.BOOL
+        if name == "add_at" and ((direct and takes_an_axis) or is_mask):
             return [_added(_place(names[0], spelt, steps), others[1])]
+        # Support code is quicker only at whole rows.
+        is_plain = types[node.args[0]].rank == 1 or index.is_(Is.TUPLE)
+        if name == "add_at" and is_file and is_array and is_plain and not steps:
+            return [ast.Expr(fill("np.add.at(_0, _1, _2)", target, as_index(spelt), others[1]))]
         if name == "take_out" and direct and takes_an_axis:
             part = _place(names[0], copy.deepcopy(spelt), steps)
             kept = part if types[node.results[1]].is_fixed else fill("_0.copy()", part)

@@ -231,7 +231,8 @@ def as_conditionals(function: ast.FunctionDef) -> None:
                     choice = ast.IfExp(test, first.value, second.value)
                     is_flat = not any(isinstance(x, ast.IfExp) for x in (first.value, second.value))
                     name = assigned_name(first) or ""
-                    fits = len(name + ast.unparse(choice)) < _LONGEST_CHOICE
+                    hands_on = any(isinstance(x.value, ast.Name) for x in (first, second))
+                    fits = len(name * (not hands_on) + ast.unparse(choice)) < _LONGEST_CHOICE
                     if name and name == assigned_name(second) and is_flat and fits:
                         body[index] = ast.copy_location(
                             ast.Assign(first.targets, choice), statement

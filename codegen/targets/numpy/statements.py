@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from copy import deepcopy
 from itertools import groupby
 from typing import NamedTuple
 
@@ -31,9 +32,10 @@ from ...passes.quiet import may_warn
 from ...passes.schedule import Guards, Need
 from ...passes.simplify import Outlined
 from .control import are_short, as_test, assignments, branch, conditional
+from .dialects import for_a_file, for_a_running_backward, scatters_plainly
 from .expressions import call, literal, spell
 from .folding import count_reads, needed_on_every_path
-from .mutations import copy_of, mutation, operator_for
+from .mutations import as_index, copy_of, mutation, operator_for
 from .naming import Names
 from .syntax import LOUD, QUIET, Note, assign, fill, load, store
 
@@ -75,7 +77,7 @@ class Printer:
         self.notes = [Note()]
         self.helpers: dict[Outlined, str] = {}
         self.wanted = "wanted"  # the set that guards test
-        self.is_backward = False
+        self.is_backward = self.is_running = False
         self._true_names: dict[Var, str] = {}
         for node, target in overwrites.items():
             self._true_names[node.results[0]] = node.results[0].name or self._true_name(target)
@@ -130,11 +132,20 @@ class Printer:
     def _spell(self, node: Apply) -> ast.expr:
         args = [self.value(arg) for arg in node.args]
         if not isinstance(node.op, Outlined):
-            return spell(node, args, self._types)
+            return self._in_dialect(node, args) or spell(node, args, self._types)
         if node.op not in self.helpers:
             count = sum(other.noun == node.op.noun for other in self.helpers)
             self.helpers[node.op] = f"_{node.op.noun}" + f"_{count + 1}" * (count > 0)
         return ast.Call(load(self.helpers[node.op]), args, [])
+
+    @property
+    def _is_file(self) -> bool:
+        return not (self.is_running or self._types.weak)
+
+    def _in_dialect(self, node: Apply, args: Sequence[ast.expr]) -> ast.expr | None:
+        if self.is_running and self.is_backward:
+            return for_a_running_backward(node, args, self._types)
+        return for_a_file(node, args, self._types) if self._is_file else None
 
     def _need_of(self, node: Node) -> Need:
         return (self._guards.of(node.results) if self._guards else ()) or self._need
@@ -192,6 +203,8 @@ class Printer:
             return self._overwrite(node, self._overwrites[node])
         if op.changes or self._adds_in_place(node):
             return self._mutate(node)
+        if self._is_file and scatters_plainly(node, self._types):
+            return self._scatter(node)
         if isinstance(op, External) and op.is_statement:
             error = fill(op.template.removeprefix("raise "), *map(self.value, node.args))
             if isinstance(error, ast.IfExp):  # it raises only then
@@ -203,6 +216,14 @@ class Printer:
         if op.unpacks:
             return self._emit(assign([*map(self._names.__getitem__, node.results)], value))
         return self._define(node.results, value, buffers, self._volume, fold and not op.has_effect)
+
+    def _scatter(self, node: Apply) -> None:
+        self._settle()  # its values are read twice
+        (x, index, shape), name = map(self.value, node.args), self._names[node.results[0]]
+        added = fill("np.add.at(_0, _1, _2)", load(name), as_index(index), x)
+        self._emit(
+            assign(name, fill("np.zeros(_0, _1.dtype)", shape, deepcopy(x))), ast.Expr(added)
+        )
 
     def _adds_in_place(self, node: Apply) -> bool:
         total = node.args[0] if node.args else Const(0)
@@ -223,7 +244,9 @@ class Printer:
         volume = self._volume
         self._settle()
         self._volume, names = volume, [self._names[result] for result in node.results]
-        self._emit(assign(names[0], target), *mutation(node, names, others, self._types))
+        self._emit(
+            assign(names[0], target), *mutation(node, names, others, self._types, self._is_file)
+        )
 
     def _shorten(self, node: Apply) -> None:
         """Give the longest folded argument a line of its own, if the node would not fit on one."""

@@ -72,6 +72,10 @@ def _text(module: str, statement: ast.stmt) -> str:
     return formatted("\n".join(lines[start : statement.end_lineno]))
 
 
+def definition_of(module: str, name: str) -> str:
+    return _text(module, next(x for x in _tree(module).body if _defines(x) == name))
+
+
 def _joined(definitions: list[tuple[str, ast.stmt]]) -> str:
     apart = [isinstance(x, ast.FunctionDef | ast.ClassDef) for _, x in definitions]
     gaps = ["", *("\n\n" * any(pair) for pair in pairwise(apart))]
