@@ -17,7 +17,8 @@ Backward, where g is the cotangent of out:
 Proved in exact arithmetic, for all sizes: real and complex inputs; every equation of
 one or two operands with up to two subscripts each, of one with three, and of three with
 one; for up to one subscript each, also after an ellipsis of up to one axis, every
-broadcast; every value of optimize.
+broadcast; every value of optimize. Assumes the trusted primitives `einsum`,
+`einsum_onto`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Accurate in float32 and float64.
@@ -35,7 +36,7 @@ from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.contraction import contract, einsum_onto
 from ._support.copies import deep_copy
 from ._support.equations import einsum_shape, exchange
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 
 _OP = Op(
     "einsum",
@@ -46,16 +47,15 @@ _OP = Op(
 )
 
 
+@float16_in_float32
 def forward(subscripts: str, *operands: ArrayLike, optimize: bool = False) -> Array:
     """Return the output."""
-    try:
-        operands = _OP.arrays(*operands)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    operands = _OP.arrays(*operands)
     out: Array = contract(subscripts, *operands)
     return out
 
 
+@float16_in_float32
 def vjp(
     subscripts: str, *operands: ArrayLike, optimize: bool = False, wrt: Wrt = None
 ) -> tuple[Array, Pullback]:
@@ -63,10 +63,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        operands, wanted = _OP.accept(wrt, operands)
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    operands, wanted = _OP.accept(wrt, operands)
     slots = wanted.slots
     out = contract(subscripts, *operands)
     out_shape = out.shape
@@ -99,6 +96,7 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     subscripts: str,
@@ -107,10 +105,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        operands, wanted = _OP.accept(wrt, operands)
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    operands, wanted = _OP.accept(wrt, operands)
     slots = wanted.slots
     g = _OP.cotangent(g, einsum_shape(subscripts, *operands), operands[0].dtype)
     if len(operands) != 2 or slots != (0, 1):
@@ -135,14 +130,12 @@ def backward(
     return wanted.deliver_in_order(doperands)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any, subscripts: str, *operands: ArrayLike, optimize: bool = False
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        operands = _OP.floats(*operands)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    operands = _OP.floats(*operands)
     operands_dot: Any = _OP.tangents(tangents, operands)
     out = contract(subscripts, *operands)
     term: Any = 0

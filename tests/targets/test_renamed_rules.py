@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from programs import load
 from rendering import module_of
+from verdicts import report_of
 
 import vjpgen
 from vjpgen.generated import relu
@@ -45,3 +46,12 @@ def test_what_a_copy_of_relu_discards_adds_nothing(copy_of_relu, text, slope, tm
         with np.errstate(all="ignore"):
             gradients.append(vjpgen.compile(program.f).grad(np.array([-0.5, 0.0, 4.0])))
     np.testing.assert_array_equal(gradients, [[0, 0, slope]] * 2)
+
+
+def test_a_copy_of_stop_gradient_holds_and_its_name_alone_excuses_nothing(tmp_path):
+    fields = "inputs: [x], definition: copy(x), backward: zeros_like(x)"
+    path = tmp_path / "rules.yaml"
+    path.write_text(f"held: {{{fields}, frozen: {{x: 'True'}}}}\nstop_gradient: {{{fields}}}\n")
+    rules = vjpgen.load(path)
+    assert report_of(rules["held"]).passes
+    assert not report_of(rules["stop_gradient"]).passes
