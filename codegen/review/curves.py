@@ -34,6 +34,7 @@ _DIGITS_TO_JUDGE = 150  # exp(-200) must survive beside 1
 _ORDINARY = (0.5, 1.5, 3.0, -0.5)
 _MOST_SETTINGS = 36
 _MOST_INPUTS = 3
+_FEWEST_ERRORS = 8
 
 
 @dataclass(frozen=True)
@@ -215,9 +216,10 @@ def _curves(subject: Subject, module: Loaded, varied: str) -> Curves | None:
     x = np.arange(np.floor(view.low / step), np.ceil(view.high / step) + 1) * step
     value, slope = sweep.drawn(x, sweep.is_defined(x))
     jumps = sweep.jumps(x, value, 0), sweep.jumps(x, slope, 1)
-    # A narrow range far from 0 would fall between the powers of ten.
-    near = (x[4::12] * 1.001).astype(np.float32).astype(float)
-    wide_x = np.union1d(_WIDELY, near[(np.abs(near) > 1) & (np.abs(near) < _MAGNITUDES[-1])])
+    wide_x = _WIDELY
+    if ((x[0] < wide_x) & (wide_x < x[-1])).sum() < _FEWEST_ERRORS:  # it is narrow and far from 0
+        inside = (x[4::12] * 1.001).astype(np.float32).astype(float)
+        wide_x = np.union1d(wide_x, inside[np.abs(inside) < _MAGNITUDES[-1]])
     errors, defined = np.full((2, len(wide_x)), np.nan), sweep.is_defined(wide_x)
     errors[:, defined] = _where_possible(sweep.errors, wide_x[defined], 2)
     by_name = {FLOAT32.dtype.name: errors[0], FLOAT64.dtype.name: errors[1]}

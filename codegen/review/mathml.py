@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from ..ir.primitives import ALIASES, PRIMITIVES
+from ..ir.primitives import ALIASES, PRIMITIVES, Kind
 from ..registry.registry import built_in_rules
 from .markdown import visible
 
@@ -128,7 +128,9 @@ def _reduction_arguments(function: str, call: ast.Call) -> dict[str, ast.expr] |
     if any(isinstance(x, ast.Starred) for x in call.args):
         return None
     keywords = {x.arg or "": x.value for x in call.keywords}
-    for operation in (built_in_rules().get(function), PRIMITIVES.get(function)):
+    primitive = PRIMITIVES.get(function)
+    reduces = primitive and primitive.kind is Kind.REDUCTION
+    for operation in (built_in_rules().get(function), primitive if reduces else None):
         if operation and "keepdims" in operation.signature.parameters:
             with suppress(TypeError):
                 bound = operation.signature.bind(*call.args, **keywords)
@@ -155,11 +157,10 @@ class Typesetter:
         return piece.markup if piece.level >= at_least else _fenced(piece.markup)
 
     def items(self, node: ast.expr) -> Markup:
-        """A tuple needs no brackets where it stands alone."""
-        several = isinstance(node, ast.Tuple) and len(node.elts) > 1
-        return (
-            _listed(map(self, node.elts)) if isinstance(node, ast.Tuple) and several else self(node)
-        )
+        """One side of an equation. A tuple needs no brackets there, and a comparison does."""
+        several = node.elts if isinstance(node, ast.Tuple) and len(node.elts) > 1 else [node]
+        each = [self(x, Level.SUM if isinstance(x, ast.Compare) else Level.LOOSE) for x in several]
+        return _listed(each) if len(each) > 1 else each[0]
 
     def _piece(self, node: ast.expr) -> Piece:
         match node:
@@ -176,7 +177,7 @@ class Typesetter:
                 mark = tag("mi", attribute, mathvariant="normal")
                 return Piece(tag("msup", self(value, Level.ATOM), mark), Level.POWER)
             case ast.Attribute(value=value, attr=attribute):
-                return Piece(row(self(value, Level.ATOM), tag("mtext", f".{attribute}")))
+                return Piece(row(self._before_suffix(value), tag("mtext", f".{attribute}")))
             case ast.BinOp():
                 return self._binary(node)
             case ast.UnaryOp(op=ast.USub() | ast.UAdd() as op, operand=operand):
@@ -199,7 +200,7 @@ class Typesetter:
                 comma = Markup(tag("mo", ",") if len(items) == 1 else "")
                 return Piece(_fenced(_listed(map(self, items)) + comma))
             case ast.Subscript(value=value, slice=index):
-                return Piece(row(self(value, Level.ATOM), _fenced(self.items(index), "[]")))
+                return Piece(row(self._before_suffix(value), _fenced(self.items(index), "[]")))
         # Strings, flags, slices and stars read best as the code that they are.
         is_word = isinstance(node, ast.Constant)
         return Piece(
@@ -214,6 +215,11 @@ class Typesetter:
         return (
             bare if bare.isidentifier() and written.partition(".")[0] not in self._taken else None
         )
+
+    def _before_suffix(self, node: ast.expr) -> Markup:
+        """A call needs no brackets before an index, unless it is drawn as a power."""
+        is_call = isinstance(node, ast.Call) and self._library_name(node.func) != "exp"
+        return self(node, Level.POWER if is_call else Level.ATOM)
 
     def _after_sign(self, node: ast.expr, at_least: Level) -> Markup:
         is_remainder = isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mod)

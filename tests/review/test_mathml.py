@@ -71,6 +71,7 @@ def test_no_bracket_that_matters_is_lost():
         ("sum(a, axis=k, keepdims=True)", "∑ k a"),
         ("np.mean(a, -1, float32, True)", "mean axis  - 1 ( a )"),
         ("a.max(axis=(0, 1), keepdims=True, initial=0)", "max axes  0 , 1 ( a , initial= 0 )"),
+        ("reduced_shape(a, k, True)[0]", "reduced_shape ( a , k , True ) [ 0 ]"),
         ("a - sum(b * c)", "a - ∑ b * c"),
         ("where(a <= 0, b, c if d else 2)", "{ b where  a <= 0 c if  d 2 otherwise"),
         ("(a @ b).mT", "( a @ b ) ** (mT)"),
@@ -90,6 +91,12 @@ def test_a_gradient_that_is_already_given_is_not_repeated():
     keys = {"inputs": ["x", "y"], "definition": "x - y", "backward": "dx = g\ndx, -dx"}
     lines = typeset_formulas(from_portable({"f": keys}, "f"))["backward"]
     assert [as_read(ElementTree.fromstring(x.math)) for x in lines] == ["dx = g", "dy = - dx"]
+
+
+def test_a_comparison_is_not_read_as_a_chain_of_equations():
+    rule = from_portable({"f": {"inputs": ["x"], "definition": "z = x == 0\nx * z"}}, "f")
+    line = typeset_formulas(rule)["definition"][0]
+    assert as_read(ElementTree.fromstring(line.math)) == "z = ( x = 0 )"
 
 
 def test_only_a_call_of_the_rule_itself_is_a_link():
