@@ -1,7 +1,7 @@
 """Lays curves out as the lines and ticks of small charts."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -59,10 +59,10 @@ def _bounds(y: Array) -> tuple[float, float]:
     return low - margin, high + margin
 
 
-def _round_values(low: float, high: float) -> Iterator[float]:
-    unit = 10.0 ** math.floor(math.log10((high - low) / 5))
-    step = next(x * unit for x in (1, 2, 5, 10) if (high - low) / (x * unit) <= 5.01)
-    return (i * step for i in range(math.ceil(low / step), math.floor(high / step) + 1))
+def _round_values(low: float, high: float, most: int) -> Array:
+    unit = 10.0 ** math.floor(math.log10((high - low) / most))
+    step = next(x * unit for x in (1, 2, 5, 10) if (high - low) / (x * unit) <= most + 0.01)
+    return np.arange(math.ceil(low / step), math.floor(high / step) + 1) * step
 
 
 def _curve(title: str, x: Array, y: Array, jumps: Array) -> Chart:
@@ -76,7 +76,7 @@ def _curve(title: str, x: Array, y: Array, jumps: Array) -> Chart:
         with np.errstate(over="ignore"):
             return (high - value) / (high - low) * HEIGHT
 
-    ticks, levels = (np.array([*_round_values(*ends)]) for ends in (x[[0, -1]], (low, high)))
+    ticks, levels = _round_values(x[0], x[-1], 8), _round_values(low, high, 5)
     return Chart(
         title,
         {title: _path(across(x), down(y), ~jumps)},
