@@ -76,7 +76,8 @@ class Builder:
 
     def add(self, node: Node) -> None:
         self.nodes.append(node)
-        self.producers.update(dict.fromkeys(node.results, node))
+        for result in node.results:
+            self.producers[result] = node
         if self._observer:
             self._observer(node)
 

@@ -93,7 +93,7 @@ class Block:
     results: tuple[Atom, ...]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, slots=True)
 class Apply:
     """One use of an operation."""
 
@@ -182,7 +182,7 @@ def rewired(node: Node, values: Mapping[Var, Atom]) -> Node:
 
 
 def substituted(atoms: Iterable[Atom], values: Mapping[Var, Atom]) -> tuple[Atom, ...]:
-    return tuple([values.get(atom, atom) if isinstance(atom, Var) else atom for atom in atoms])
+    return tuple([values.get(atom, atom) if type(atom) is Var else atom for atom in atoms])
 
 
 def with_regions(node: Node, change: Callable[[Block], Block]) -> Node:

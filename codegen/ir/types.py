@@ -241,6 +241,13 @@ def entries(given: Type) -> Type:
 
 def promoted(types: Iterable[Type]) -> DType:
     """The dtype of a sum of these."""
+    types = [*types]
+    if len(types) == 2:  # the usual sums, which are most of a long function
+        first, second = types if types[0].kind == Is.ARRAY else types[::-1]
+        is_weak = second.kind == Is.NUMBER and second.is_real and not second.dtype.precision
+        is_alike = second.kind == Is.ARRAY and second.dtype == first.dtype
+        if first.kind == Is.ARRAY and first.dtype.holds == Holds.FLOAT and (is_weak or is_alike):
+            return first.dtype
     given = [x for x in map(entries, types) if x.may_be(Is.NUMERIC | Is.FOREIGN)]
     dtypes = [x.dtype for x in given]
     if len(dtypes) < 2:

@@ -16,13 +16,17 @@ class Questions:
         self._same_dtype: dict[Atom, Var] = {}
 
     def offer(self, builder: Builder, var: Atom) -> None:
-        known, is_new = self._types[var], var not in self._same_shape
+        if not isinstance(var, Var) or var in self._same_shape:
+            return
+        known = self._types[var]
+        if not known.is_(Is.NUMERIC):
+            return
         is_array = known.is_(Is.NUMPY if self._types.weak or known.rank == 0 else Is.NUMERIC)
         # Such a sum may give way to a mean, and must then not overflow only to be measured.
         is_array &= not (
             known.may_be_float16 and not self._types.weak and builder.made_by(var, "sum")
         )
-        if isinstance(var, Var) and is_array and is_new and var not in self._types.unassigned:
+        if is_array and var not in self._types.unassigned:
             self._same_shape[var] = builder.first(known.shape, var)
             if known.is_floating:
                 self._same_dtype[var] = builder.first(known.dtype, var)

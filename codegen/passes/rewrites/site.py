@@ -31,7 +31,7 @@ def rewrites(*chosen: str | Kind) -> Callable[[Rewrite], Rewrite]:
     return register
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Site:
     """A derived step is one of a rule or of a derivative. Any other is the user's own, and must
     give what Python gives, down to whether its result is a new array.

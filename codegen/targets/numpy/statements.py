@@ -73,6 +73,7 @@ class Printer:
         self._volume = 0  # of the statement that is being put together
         self._quote = ""
         self._depths: dict[Var, int] = {}  # how many steps a folded value's expression holds
+        self._widths: dict[Var, int] = {}
         self._steps: set[Var] = set()  # that belong under a quoted line
         self.notes = [Note()]
         self.helpers: dict[Outlined, str] = {}
@@ -255,7 +256,7 @@ class Printer:
         depth = self._depths[node.results[0]] = 1 + sum(self._depths.get(x, 1) for x in inner)
         if depth < 3 or getattr(node.op, "display", None) is ast.Tuple:
             return
-        folded = {x: self._names.width(pending[x].value) for x in inner}
+        folded = {x: self._widths.get(x) or self._names.width(pending[x].value) for x in inner}
         longest = max(folded, key=folded.__getitem__)
         if (
             isinstance(pending[longest].value, ast.Tuple)
@@ -267,6 +268,8 @@ class Printer:
         self._pending = pending
         if _LONGEST_EXPRESSION - 8 < length < 3 * folded[longest]:
             self._define([longest], *pending.pop(longest), fold=False)
+        else:
+            self._widths[node.results[0]] = length
 
     def _buffers_read(self, atoms: Iterable[Atom]) -> Buffers:
         """The memory that an expression of these reads, through folded values too."""

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator
+from functools import cache
 from typing import Any, NamedTuple
 
 from ...ir.python_types import parsed
@@ -54,18 +55,26 @@ def fill(template: str, *args: ast.expr) -> ast.expr:
     return filled
 
 
+@cache
+def _fields_with_names(kind: type) -> tuple[str, ...]:
+    fields = () if kind is ast.Constant else getattr(kind, "_fields", ())
+    return tuple(x for x in fields if x not in ("ctx", "op", "ops", "attr", "type_comment"))
+
+
 def name_nodes(tree: ast.AST) -> list[ast.Name]:
-    """Every name in a piece of code. `ast.walk` takes three times as long."""
+    """Every name in a piece of code. `ast.walk` takes several times as long."""
     found: list[ast.Name] = []
-    waiting: list[object] = [tree]
+    waiting: list[Any] = [tree]
     while waiting:
         node = waiting.pop()
-        if isinstance(node, ast.Name):
+        kind = type(node)
+        if kind is ast.Name:
             found.append(node)
-        elif isinstance(node, list):
+        elif kind is list:
             waiting += node
-        elif isinstance(node, ast.AST):
-            waiting += [getattr(node, field, None) for field in node._fields]
+        else:
+            for field in _fields_with_names(kind):
+                waiting.append(getattr(node, field, None))  # noqa: PERF401
     return found
 
 
