@@ -5,6 +5,7 @@ from ..transforms.hoisting import with_hoisted_views
 from ..transforms.kinked_runs import with_smooth_runs
 from ..transforms.matrix_functions import with_matrix_functions
 from ..transforms.parts import with_paths
+from ..transforms.spans import with_spans
 from .requests import Request
 
 
@@ -16,4 +17,5 @@ def prepared(request: Request, twice: bool = False) -> Block:
         return [graph.params[i] for i in places]
 
     graph = with_matrix_functions(request.reading.graph, inputs(request.reading.graph))
-    return with_paths(with_hoisted_views(with_smooth_runs(graph, inputs(graph), twice)))
+    graph = with_smooth_runs(graph, inputs(graph), twice)
+    return with_paths(with_hoisted_views(with_spans(graph, inputs(graph))))

@@ -3,12 +3,18 @@
 That is a view whose entries overlap, as windows do, or one of several pieces.
 """
 
+import re
 from dataclasses import replace
 
-from ..ir.external import External
-from ..ir.graph import Apply, Atom, Block, Loop, Node, with_regions
+from ..ir.builder import Builder
+from ..ir.external import External, constant_python
+from ..ir.graph import ENDLESS, Apply, Atom, Block, If, Loop, Node, Var, variables, with_regions
 from ..ir.primitives import Kind, Primitive
+from ..ir.types import FLAG
 from .definitions import ingredients, is_bookkeeping
+
+# An iterator that is empty if any of its arguments is.
+_ZIPPED = re.compile(r"(?:(?:enumerate|zip|reversed)\(|_\d+|, |strict=False|\))+")
 
 
 def _is_view(node: Apply) -> bool:
@@ -31,7 +37,7 @@ def _can_move(node: Apply) -> bool:
     return not op.has_effect and bool(_is_view(node) or is_plain or is_tuple)
 
 
-def _hoisted(loop: Loop) -> list[Node]:
+def _hoisted(loop: Loop, early: set[Node]) -> list[Node]:
     varying: set[Atom] = {*loop.body.params}
     still: list[Apply] = []
     for node in loop.body.nodes:
@@ -45,10 +51,47 @@ def _hoisted(loop: Loop) -> list[Node]:
             needed.update(node.args)
             moved.insert(0, node)
     body = replace(loop.body, nodes=tuple(x for x in loop.body.nodes if x not in moved))
+    early.update(moved)
     return [*moved, replace(loop, body=body)]
 
 
-def with_hoisted_views(block: Block) -> Block:
-    inner = (with_regions(node, with_hoisted_views) for node in block.nodes)
-    nodes = (x for node in inner for x in (_hoisted(node) if isinstance(node, Loop) else [node]))
+def _unguarded(block: Block, early: set[Node]) -> Block:
+    nodes: list[Node] = []
+    for node in block.nodes:
+        inner = with_regions(node, lambda region: _unguarded(region, early))
+        nodes += _hoisted(inner, early) if isinstance(inner, Loop) else [inner]
     return replace(block, nodes=tuple(nodes))
+
+
+def _may_run(builder: Builder, loop: Loop) -> Atom:
+    """False only if it makes no trip. An iterator is not asked, which would use it up."""
+    if loop.items == ENDLESS:
+        return loop.initial[0]
+    made = builder.producers.get(loop.items) if isinstance(loop.items, Var) else None
+    is_zipped = isinstance(made, Apply) and _ZIPPED.fullmatch(getattr(made.op, "template", "?"))
+    parts = [*variables(made.args)] if isinstance(made, Apply) and is_zipped else [loop.items]
+    test = " and ".join(f"length_hint(_{place}, 1) > 0" for place in range(len(parts))) or "True"
+    op = constant_python(test, "runs", imports=(("operator", "length_hint"),), gives=lambda _: FLAG)
+    return builder.emit(op, parts)[0]
+
+
+def _guarded(block: Block, early: set[Node]) -> Block:
+    """What was taken out of a loop may raise, so it runs only if the loop does."""
+    builder, waiting = Builder(), list[Node]()
+    for node in block.nodes:
+        if node in early:
+            waiting.append(node)
+            continue
+        node = with_regions(node, lambda region: _guarded(region, early))
+        if waiting and isinstance(node, Loop):
+            inner = replace(node, results=tuple(x.twin() for x in node.results))
+            arms = Block((), (*waiting, inner), inner.results), Block((), (), node.initial)
+            node, waiting = If(_may_run(builder, node), *arms, node.results), []
+        builder.add(node)
+    return builder.block(block.params, block.results)
+
+
+def with_hoisted_views(block: Block) -> Block:
+    early = set[Node]()
+    hoisted = _unguarded(block, early)
+    return _guarded(hoisted, early) if early else block

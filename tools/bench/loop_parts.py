@@ -47,6 +47,21 @@ def take_a_row(table: Any, words: Any) -> Any:
     return energy
 
 
+def take_along_rows(table: Any, picks: Any) -> Any:
+    energy = 0.0
+    for t in range(len(picks)):
+        energy += np.sum(np.take_along_axis(table, picks[t], axis=0) ** 2)
+    return energy
+
+
+def carry_the_rest(rows: Any) -> Any:
+    activity = 0.0
+    while len(rows):
+        activity += np.sum(np.tanh(rows[0]))
+        rows = rows[1:]
+    return activity
+
+
 def add_at_places(charges: Any, cells: Any) -> Any:
     density = np.zeros(charges.size)
     for t in range(len(charges)):
@@ -71,6 +86,8 @@ def calls(trips: int) -> dict[Callable[..., Any], tuple[Any, ...]]:
         row_of_a_slice: (rows,),
         row_of_a_reshape: (rows.ravel(), _WIDTH),
         take_a_row: (rows, rng.integers(trips, size=trips)),
+        take_along_rows: (rows, rng.integers(trips, size=(trips, 1, _WIDTH))),
+        carry_the_rest: (rows,),
         add_at_places: (rows, rng.integers(rows.size, size=rows.shape)),
         overwrite_an_entry: (np.array([0.25, 1.5]), rows.ravel(), _WIDTH),
     }

@@ -7,11 +7,17 @@ from ...ir.builder import Builder
 from ...ir.external import External
 from ...ir.graph import Atom, Const
 from ...ir.primitives import Primitive
-from ...ir.types import FLAG, Is
+from ...ir.types import FLAG, INDICES, Is, Type
 from .site import Args, Site, rewrites
 
 # A value that its branch did not compute is None, whatever its type says.
 _ABSENT = External(template="_0 is None", noun="is_absent", discrete=True, gives=lambda _: FLAG)
+_LINE_PLACES = External(
+    template="line_places(_0, _1, _2)",
+    noun="places",
+    discrete=True,
+    gives=lambda _: Type(Is.TUPLE, item=Type(Is.ARRAY, INDICES)),
+)
 
 
 @rewrites("item_of")
@@ -57,6 +63,10 @@ def _cheaper_sum(site: Site, op: Primitive, args: Args) -> Atom | None:
             return total
         if known.is_(Is.ARRAY) and (scattered := site.made_by(more, "scatter_add")):
             return site.builder.primitive("add_at", total, scattered[1], scattered[0])
+        lines = None if site.in_rule else site.made_by(more, "scatter_along_axis")
+        if known.is_(Is.ARRAY) and lines:
+            (index,) = site.builder.emit(_LINE_PLACES, lines[1:])
+            return site.builder.primitive("add_at", total, index, lines[0])
         repeats = fitted and shapes.covers(site.types[more].shape, site.types[fitted[0]].shape)
         if known.is_(Is.ARRAY) and known.rank and fitted and repeats and not site.in_rule:
             return site.builder.primitive("accumulate", total, fitted[0])  # which repeats it

@@ -74,7 +74,7 @@ def name_nodes(tree: ast.AST) -> list[ast.Name]:
             waiting += node
         else:
             for field in _fields_with_names(kind):
-                waiting.append(getattr(node, field, None))  # noqa: PERF401
+                waiting.append(getattr(node, field, None))
     return found
 
 
