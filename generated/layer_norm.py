@@ -41,7 +41,8 @@ Domain: eps >= 0.
 
 Proved in exact arithmetic, for all sizes: real inputs; input, weight and bias of rank 0
 to 4, normalized_shape of length 0 to 4, with and without weight and bias; every value
-of eps.
+of eps. Assumes the trusted primitives `broadcast_sum`, `greatest_entry`,
+`root_mean_square`, `unbroadcast`, `unbroadcast_copy`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
 in blocks, which is tested in float64. Accurate in float32 and float64.
@@ -67,7 +68,7 @@ from ._support.arrays import (
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.copies import deep_copy
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.norms import root_mean_square
 from ._support.params import as_number, as_shape
 from ._support.silence import Quiet
@@ -85,6 +86,7 @@ _OP = Op(
 )
 
 
+@float16_in_float32
 def forward(
     input: ArrayLike,
     normalized_shape: int | Sequence[int],
@@ -93,10 +95,7 @@ def forward(
     eps: float = 1e-05,
 ) -> Array:
     """Return the output."""
-    try:
-        input, weight, bias = _OP.arrays(input, weight, bias)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    input, weight, bias = _OP.arrays(input, weight, bias)
     normalized_shape = as_shape("normalized_shape", normalized_shape)
     eps = as_number("eps", eps)
     _OP.check_shapes(
@@ -143,6 +142,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     input: ArrayLike,
     normalized_shape: int | Sequence[int],
@@ -156,10 +156,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (input, weight, bias), wanted = _OP.accept(wrt, (input, weight, bias))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (input, weight, bias), wanted = _OP.accept(wrt, (input, weight, bias))
     normalized_shape = as_shape("normalized_shape", normalized_shape)
     eps = as_number("eps", eps)
     _OP.check_shapes(
@@ -226,6 +223,7 @@ def vjp(
     return out.copy("K"), pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     input: ArrayLike,
@@ -237,10 +235,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        (input, weight, bias), wanted = _OP.accept(wrt, (input, weight, bias))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (input, weight, bias), wanted = _OP.accept(wrt, (input, weight, bias))
     normalized_shape = as_shape("normalized_shape", normalized_shape)
     eps = as_number("eps", eps)
     _OP.check_shapes(
@@ -298,6 +293,7 @@ def backward(
     return wanted.deliver(dinput, dweight, dbias)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     input: ArrayLike,
@@ -307,10 +303,7 @@ def jvp(
     eps: float = 1e-05,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        input, weight, bias = _OP.floats(input, weight, bias)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    input, weight, bias = _OP.floats(input, weight, bias)
     normalized_shape = as_shape("normalized_shape", normalized_shape)
     eps = as_number("eps", eps)
     _OP.check_shapes(

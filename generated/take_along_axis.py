@@ -14,7 +14,8 @@ Backward, where g is the cotangent of out:
     darr = scatter_along_axis(g, indices, axis, arr.shape)
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; arr of rank 0 to 4,
-indices of rank 1 to 4, every broadcast; as axis, every axis.
+indices of rank 1 to 4, every broadcast; as axis, every axis. Assumes the trusted
+primitives `scatter_add`, `scatter_along_axis`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -30,24 +31,23 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, reduced_size
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import scatter_add
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_indices
 from ._support.places import scatter_along_axis
 
 _OP = Op("take_along_axis", {"arr": "..."}, takes_complex=True, keeps_integers=True)
 
 
+@float16_in_float32
 def forward(arr: ArrayLike, indices: ArrayLike, axis: Any = -1) -> Array:
     """Return the output."""
-    try:
-        (arr,) = _OP.arrays(arr)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (arr,) = _OP.arrays(arr)
     indices = as_indices("indices", indices)
     out: Array = np.take_along_axis(arr, indices, axis)
     return out
 
 
+@float16_in_float32
 def vjp(
     arr: ArrayLike, indices: ArrayLike, axis: Any = -1, *, wrt: Wrt = None
 ) -> tuple[Array, Pullback]:
@@ -55,10 +55,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (arr,), wanted = _OP.accept(wrt, (arr,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (arr,), wanted = _OP.accept(wrt, (arr,))
     indices = as_indices("indices", indices)
     arr_dtype = arr.dtype
     arr_shape = arr.shape
@@ -78,14 +75,12 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike, arr: ArrayLike, indices: ArrayLike, axis: Any = -1, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (arr,), wanted = _OP.accept(wrt, (arr,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (arr,), wanted = _OP.accept(wrt, (arr,))
     indices = as_indices("indices", indices)
     out = np.take_along_axis(arr, indices, axis)
     g = _OP.cotangent(g, out.shape, arr.dtype)
@@ -97,14 +92,12 @@ def backward(
     return wanted.deliver(darr)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any, arr: ArrayLike, indices: ArrayLike, axis: Any = -1
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (arr,) = _OP.floats(arr)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (arr,) = _OP.floats(arr)
     indices = as_indices("indices", indices)
     (arr_dot,) = _OP.tangents(tangents, (arr,))
     out = np.take_along_axis(arr, indices, axis)

@@ -17,11 +17,23 @@ def along(index: Any, axis: int, ndim: int) -> tuple[Any, ...]:
     return (*[slice(None)] * normalize_axis_index(axis, ndim), index)
 
 
+def narrowed(whole: Any, axis: int, outer: slice, inner: slice) -> slice:
+    """One slice along an axis, for one taken after another."""
+    kept = range(whole.shape[axis] if axis else len(whole))[outer][inner]
+    return slice(kept.start, None if kept.stop < 0 else kept.stop, kept.step) if kept else slice(0)
+
+
+def line_places(indices: Array, axis: int, shape: Shape) -> tuple[Array, ...]:
+    """The index of what `take_along_axis` reads."""
+    axis = normalize_axis_index(axis, len(shape))
+    index = list(np.ix_(*(np.arange(0 if i == axis else size) for i, size in enumerate(shape))))
+    index[axis] = indices
+    return tuple(index)
+
+
 def scatter_along_axis(x: Array, indices: Array, axis: int, shape: Shape) -> Array:
     """Zeros of this shape, with x added where `take_along_axis` would read."""
-    index = list(np.ix_(*map(np.arange, shape)))
-    index[axis] = indices
-    return scatter_add(x, tuple(index), shape)
+    return scatter_add(x, line_places(indices, axis, shape), shape)
 
 
 def _pad_widths(pad_width: Any, ndim: int) -> list[list[int]]:
