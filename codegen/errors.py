@@ -1,8 +1,11 @@
 """Mistakes of the user's, reported with their place and never as a traceback."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from pathlib import PurePath
+
+_AROUND_A_LIBRARY = "; wrap the library's function with vjpgen.opaque, and give it a backward"
 
 
 @dataclass(frozen=True)
@@ -14,6 +17,8 @@ class Position:
     column: int = 1
     source: str = field(default="", compare=False)
     quiet: bool = False  # it is inside `with np.errstate(...)`, which switches warnings off
+    is_installed: bool = field(default=False, compare=False)  # it is in a library's own Python
+    callers: tuple["Position", ...] = field(default=(), compare=False, repr=False)
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}:{self.column}"
@@ -31,12 +36,31 @@ class UserError(Exception):
     def __str__(self) -> str:
         if not self.position:
             return self.message
-        quoted = f"\n    {self.position.source}" if self.position.source else ""
-        return f"{self.position}: {self.message}{quoted}"
+        return self.text(lambda file: file)
+
+    def text(self, shown: Callable[[str], str]) -> str:
+        """It is placed at the user's own innermost line, and ends with the calls that led to it."""
+        assert self.position
+        chain = [*self.position.callers, self.position]
+        own = next((x for x in reversed(chain) if not x.is_installed), chain[0])
+        message = self.message
+        if self.position.is_installed:  # where advice on how to rewrite the line is of no use
+            message = (message.rpartition("; ")[0] or message) + _AROUND_A_LIBRARY
+        lines = [f"{shown(own.file)}:{own.line}:{own.column}: {message}"]
+        lines += [f"    {own.source}"] * bool(own.source)
+        if len(chain) > 1:
+            lines.append("The calls that lead there, outermost first:")
+            lines += (f"    {shown(x.file)}:{x.line}: {x.source}" for x in chain)
+        return "\n".join(lines)
 
 
 class CompileError(UserError, ValueError):
     """Why a function cannot be compiled, with its file, line and source line."""
+
+
+def located_text(error: UserError) -> str:
+    """For generated code, which must not depend on the folder that it was made in."""
+    return error.text(lambda file: PurePath(file).name) if error.position else error.message
 
 
 def raise_together(errors: list[UserError]) -> None:

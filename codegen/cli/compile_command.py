@@ -1,11 +1,13 @@
 """`vjpgen compile`."""
 
 import importlib.util
+import inspect
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import click
@@ -44,7 +46,7 @@ def _lies_in(package: str, roots: Sequence[Path]) -> bool:
     return any(Path(place).parent in roots for place in places)
 
 
-def _load(path: Path, module_name: str, name: str) -> Any:
+def _run(path: Path, module_name: str) -> ModuleType:
     spec = importlib.util.spec_from_file_location(module_name, path)
     if not path.is_file() or not spec:
         raise UserError("there is no such Python file", Position(str(path)))
@@ -55,16 +57,28 @@ def _load(path: Path, module_name: str, name: str) -> Any:
     finally:
         if is_new:
             del sys.modules[module_name]
-    found: Any = module
+    return module
+
+
+def _import(name: str) -> ModuleType:
+    try:
+        return importlib.import_module(name)
+    except Exception as error:
+        cause = f"it cannot be imported: {type(error).__name__}: {error}"
+        raise UserError(cause, Position(name)) from None
+
+
+def _find(module: ModuleType, name: str, place: Position) -> tuple[Any, type | None]:
+    """The function, and its class if it is a method that still needs its object."""
+    owner, found = None, module
     for part in name.split("."):
         if not hasattr(found, part):
-            raise UserError(
-                f"it defines no '{part}'{suggestion(part, dir(found))}", Position(str(path))
-            )
-        found = getattr(found, part)
+            raise UserError(f"it defines no '{part}'{suggestion(part, dir(found))}", place)
+        owner, found = found, getattr(found, part)
     if not callable(found):
-        raise UserError(f"'{name}' is not a function", Position(str(path)))
-    return found
+        raise UserError(f"'{name}' is not a function", place)
+    is_method = isinstance(owner, type) and inspect.isfunction(inspect.getattr_static(owner, part))
+    return found, owner if is_method and isinstance(owner, type) else None
 
 
 def compiled_text(spec: FunctionSpec, project: Path, command: str) -> str:
@@ -72,17 +86,23 @@ def compiled_text(spec: FunctionSpec, project: Path, command: str) -> str:
     # Imported here, since no other command needs the compiler.
     from ..compiler.building import building
     from ..compiler.files import FIRST_ORDER, METHODS, Project
-    from ..compiler.requests import make_request
+    from ..compiler.projects import for_file
+    from ..compiler.requests import Options
 
     file, _, name = spec.source.rpartition(":")
     for name_asked in (x for x in spec.only or () if x not in METHODS):
         hint = suggestion(name_asked, METHODS) or f"; choose from {', '.join(METHODS)}"
         raise UserError(f"`only` names '{name_asked}', which cannot be written{hint}")
-    with _importable(project / file, project) as module_name, building():
-        function = _load(project / file, module_name, name)
-        request, _ = make_request(
-            function, spec.wrt, spec.shapes, spec.allow_unused, spec.complex, spec.has_aux
-        )
+    path = project / file
+    is_module = not (file.endswith(".py") or path.is_file()) and all(
+        map(str.isidentifier, file.split("."))
+    )
+    with _importable(project / "_" if is_module else path, project) as module_name, building():
+        module = _import(file) if is_module else _run(path, module_name)
+        function, owner = _find(module, name, Position(file if is_module else str(path)))
+        wrt = 1 if owner and spec.wrt is None else spec.wrt  # the parameter after `self`
+        options = Options(wrt, spec.shapes or {}, spec.allow_unused, spec.complex, spec.has_aux)
+        request = for_file(function, options, owner=owner)[0].request
         usual = FIRST_ORDER[: 3 if request.reading.container else None]
         names = [*(spec.only or usual), *["jvp"] * spec.jvp, *["hvp"] * spec.hvp]
         written = replace(request, is_running=False, is_brief=bool(spec.only))
@@ -112,7 +132,10 @@ def compile_command(
     takes_complex: bool,
     allow_unused: bool,
 ) -> None:
-    """Write one self-contained module with a NumPy function's gradient."""
+    """Write one self-contained module with a NumPy function's gradient.
+
+    A package.module may stand for FILE.py, and a Class.method for FUNCTION.
+    """
     file, _, name = target.rpartition(":")
     if not file or not name or any("=" not in shape for shape in shapes):
         raise click.UsageError("Give FILE.py:FUNCTION, and each --shape as 'NAME=n d'.")

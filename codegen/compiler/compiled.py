@@ -3,26 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from inspect import Parameter, Signature, signature
 from types import MethodType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from numpy import ndarray
 
 from .building import building
-from .editions import Edition, Editions
 from .signatures import kind_of
-
-if TYPE_CHECKING:
-    from ..frontend.outside import Outside
+from .variants import Variants
 
 Call = Callable[..., Any]
 
 
 def _dispatching(name: str) -> Call:
     def method(self: Compiled, /, *args: Any, **keywords: Any) -> Any:
-        edition = self._editions.current()
+        variants = self._variants
         # Written out, since an optimiser calls this again and again.
         key: tuple[Hashable, ...] = (
             name,
@@ -30,8 +27,8 @@ def _dispatching(name: str) -> Call:
         )
         if keywords:
             key += tuple((word, kind_of(value)) for word, value in keywords.items())
-        function = edition.functions.get(key) or edition.function(name, key, args, keywords)
-        return function(*args, **keywords)
+        known = variants.first.current().functions.get(key)
+        return (known or variants.function(name, key, args, keywords))(*args, **keywords)
 
     return method
 
@@ -53,34 +50,34 @@ def _method(name: str, summary: str) -> cached_property[Call]:
 class Compiled:
     """A function with its derivatives, which specialise to the arguments of their first call."""
 
-    def __init__(self, editions: Editions, annotations: Mapping[str, Any] | None = None) -> None:
-        self._editions, self._annotations = editions, annotations or {}
+    def __init__(self, variants: Variants, annotations: Mapping[str, Any] | None = None) -> None:
+        self._variants, self._annotations = variants, annotations or {}
         self.__signature__ = self._signature("forward")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Compiled, (self._editions,)  # an annotation may name what another process lacks
+        return Compiled, (self._variants,)  # an annotation may name what another process lacks
 
     def _signature(self, name: str) -> Signature:
-        given = self._editions.current().signature(name).parameters.values()
+        given = self._variants.signature(name).parameters.values()
         return Signature(
             [x.replace(annotation=self._annotations.get(x.name, x.empty)) for x in given]
         )
 
     def __repr__(self) -> str:
-        return f"<compiled {self._editions.current().title}>"
+        return f"<compiled {self._variants.title}>"
 
     @property
     def source(self) -> str:
         """The text of a module that takes any arguments."""
-        return self._editions.current().source
+        return self._variants.widest().current().source
 
     @property
     def _module(self) -> dict[str, Any]:
-        return self._editions.current().module
+        return self._variants.widest().current().module
 
     def source_for(self, /, *args: Any, **keywords: Any) -> str:
         """The text that runs for arguments of these kinds, ranks and dtypes, of any sizes."""
-        return self._editions.current().source_for(args, keywords)
+        return self._variants.source_for(args, keywords)
 
     __call__ = _dispatching("forward")
     forward = _method("forward", "Return the output.")
@@ -93,16 +90,6 @@ class Compiled:
     jvp = _method("jvp", "Take tangents and the arguments, and return the output and its tangent.")
     hvp = _method("hvp", "Take a direction and the arguments, and return the Hessian times it.")
     hessp = _method("hessp", "Return the Hessian times the second argument, as `minimize` asks.")
-
-
-def _edition(
-    function: Call, options: tuple[Any, Any, bool, bool, bool], live: frozenset[str]
-) -> tuple[Edition, Outside]:
-    from .files import Project
-    from .requests import make_request
-
-    request, outside = make_request(function, *options, live=live)
-    return Edition(Project(request), request.captured, outside.defaults), outside
 
 
 def compile(
@@ -118,9 +105,12 @@ def compile(
 
     With `has_aux` it returns `(value, aux)`, and only the value is differentiated.
     """
+    from .requests import Options
+
     with building():
-        options = wrt, dict(shapes or {}), allow_unused, complex, has_aux
-        editions = Editions(partial(_edition, function, options))
+        variants = Variants(
+            function, Options(wrt, dict(shapes or {}), allow_unused, complex, has_aux)
+        )
     return Compiled(
-        editions, {x.name: x.annotation for x in signature(function).parameters.values()}
+        variants, {x.name: x.annotation for x in signature(function).parameters.values()}
     )

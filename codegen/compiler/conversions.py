@@ -5,12 +5,14 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
+from ..frontend.arguments import has_objects
 from ..ir import shapes, types
 from ..ir.graph import Block, Const, applications
 from ..ir.python_types import may_make_foreign
 from ..ir.types import DType, Holds, Is, Type
 from ..support.foreign import columns_of, without_labels
 from ..support.functions import as_operand
+from ..support.records import with_records
 from ..support.trees import as_tree, require_plain_items, require_real_items
 from .argument_types import TABLE, shape_of, type_of
 from .declared import is_declared, take_declared
@@ -95,6 +97,8 @@ class _Planner:
 
     def general(self) -> None:
         self._tables()
+        for place in self._trees() if self._request.reading.reads_fields else ():
+            self.intake.convert("with_records(_0)", [place], [self.intake.taken[place]])
         met, params = self.meetings(), self._params
         found = {place: self._conversion(place, met) for place in range(len(self._names))}
         calls = {place: call for place, call in found.items() if call}
@@ -144,7 +148,12 @@ class _Planner:
             self._take(_without_labels(self._name, len(places)), places, arrays)
         self.intake.has_tables = Const(bool(self.intake.converted))
 
+    def _trees(self) -> list[int]:
+        return [i for i, name in enumerate(self._names) if self._roles.get(name) is Role.TREE]
+
     def specialised(self) -> None:
+        for place in (i for i in self._trees() if has_objects(self._samples[i])):
+            self._take("with_records(_0)", [place], [with_records(self._samples[place])])
         self._tables()
         taken = self.intake.taken
         met = self.meetings() if any(map(types.may_hold_foreign, taken)) else None

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from ..support.trees import all_items
 from .building import building
-from .headers import with_extra
+from .headers import signature_of
 from .loading import load_source
 from .signatures import kind_of
 from .watching import Watched
@@ -44,6 +44,8 @@ class Edition:
         self._defaults, self._is_copy = defaults, False
         self.title, self._signature = project.title, project.signature
         self._has_gradient = project.request.reading.container is None
+        self.prefers_types = project.request.reading.prefers_types
+        self.unfit: set[Hashable] = set()  # the keys of calls that another reading serves
         self._texts: dict[Hashable, str] = {}
         self._loaded: dict[Hashable, dict[str, Any]] = {}
         self.functions: dict[Hashable, Call] = {}  # by name and by the kinds of the arguments
@@ -51,11 +53,11 @@ class Edition:
     def __getstate__(self) -> dict[str, Any]:
         from .pickling import to_bytes
 
-        state = {**vars(self), "_loaded": {}, "functions": {}, "_is_copy": True}
+        state = {**vars(self), "_loaded": {}, "functions": {}, "unfit": set(), "_is_copy": True}
         with building():
             if not isinstance(self._project, bytes):
                 state["_project"] = to_bytes(self._project.portable())
-            portable = {key: text for key, text in self._texts.items() if _is_portable(key)}
+            portable = {key: text for key, text in self._texts.items() if is_portable(key)}
             return state | {"_texts": portable | {"source": self.source}}
 
     def with_constants(self, values: Sequence[Any]) -> Self:
@@ -92,9 +94,7 @@ class Edition:
         """That of one of the functions, with the user's own defaults."""
         own = self._signature.parameters.values()
         given = [x.replace(default=self._defaults.get(x.name, x.empty)) for x in own]
-        chooses = name in ("vjp", "backward") and "wrt" not in self._signature.parameters
-        wrt = inspect.Parameter("wrt", inspect.Parameter.KEYWORD_ONLY, default=None)
-        return inspect.Signature([*with_extra(name, given), *[wrt] * chooses])
+        return signature_of(name, given)
 
     def _samples(self, name: str, args: Sequence[Any], keywords: Mapping[str, Any]) -> list[Any]:
         """A value for each of the function's own parameters."""
@@ -136,11 +136,13 @@ class Edition:
         return found
 
 
-def _is_portable(key: Any) -> bool:
+def is_portable(key: Any) -> bool:
     """Whether a text's key names no class that another process may lack."""
     if isinstance(key, tuple | frozenset):
-        return all(map(_is_portable, key))
-    return not isinstance(key, type) or key.__module__ in ("builtins", "numpy")
+        return all(map(is_portable, key))
+    return not isinstance(key, type) or (
+        key.__module__ in ("builtins", "numpy") and key is not object
+    )
 
 
 Editions = Watched[Edition]

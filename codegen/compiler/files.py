@@ -18,6 +18,7 @@ from ..frontend.opaque import Opaque
 from ..frontend.spelling import constant_text
 from ..ir.external import External, Import
 from ..ir.graph import Apply, Const, Var, applications
+from ..passes.simplify import Outlined
 from ..targets.numpy.imports import HELPERS, import_lines
 from ..targets.numpy.layout import formatted, formatted_functions
 from ..targets.numpy.module import template
@@ -161,7 +162,10 @@ class Project:
         found += [writer.shortcut("_carefully")] if "_carefully" in names else []
         found += [writer.jvp(derive.jvp())] if "jvp" in names else []
         found += (writer.gradient(x, self._product(x)) for x in ("hvp", "hessp") if x in names)
-        found += map(writer.helper, list(writer.helpers))
+        written: list[Outlined] = []
+        while waiting := [op for op in writer.helpers if op not in written]:  # one may call another
+            written += waiting
+            found += map(writer.helper, waiting)
         wrt = request.wrt[0] if request.bare else request.wrt
         return [*found, *[f"_NAME, _WRT = {reading.name!r}, {wrt!r}"] * shares]
 

@@ -1,11 +1,12 @@
 """The text of each function of a compiled file."""
 
 import ast
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ..ir.external import External, Import
+from ..ir.external import Attempt, External, Import
 from ..ir.graph import Apply, Atom, Block, Var, applications, variables
 from ..passes.schedule import Guards
 from ..passes.simplify import Outlined, Typed
@@ -192,6 +193,16 @@ class Writer:
         last = f"return {out}, {chosen}{aux}" if name == "vjp" else f"return {chosen}({g})"
         return function_text(name, header.signature(name, wrt), [first, last])
 
+    def _trying(self, attempt: Attempt, lines: Sequence[str]) -> list[str]:
+        if attempt.raising:
+            settings = ", ".join(f"{kind}='raise'" for kind in attempt.raising)
+            lines = [f"with np.errstate({settings}):", *(f"    {line}" for line in lines)]
+        found = ["try:", *(f"    {line}" for line in lines)]
+        for kinds, number in attempt.catches:
+            found += [f"except {kinds}:", f"    return {number}"]
+        self.globals.update(re.findall(r"\b(np|Refusal)\b", " ".join(found)))
+        return found
+
     def helper(self, op: Outlined) -> str:
         """A rule's derivative, where it branches on what the types leave open."""
         assert op.callee
@@ -202,7 +213,12 @@ class Writer:
         routine.silence = _SILENCE
         body = routine.statements(graph.nodes, graph.results)
         lines = self._lines(routine, graph, [*body, routine.returning(*graph.results)])
+        signature = ", ".join(f"{name}: Any" for name in names)
+        if op.attempt:
+            summary = "Return the number of the `except` that these steps end in, or 0."
+            return function_text(
+                self.helpers[op], signature, self._trying(op.attempt, lines), summary
+            )
         rule, _, part = op.noun.rpartition("_")
         what = f"backward of {rule} for {part[1:]}" if part[0] == "d" else f"{part} of {rule}"
-        signature = ", ".join(f"{name}: Any" for name in names)
         return function_text(self.helpers[op], signature, lines, f"The {what}, by its rule.")

@@ -50,6 +50,13 @@ def with_extra(function: str, own: Sequence[inspect.Parameter]) -> list[inspect.
     return [*first, _P(_unused(name, [x.name for x in own]), kind), *own[place:]]
 
 
+def signature_of(function: str, own: Sequence[inspect.Parameter]) -> inspect.Signature:
+    """That of a method of a compiled function."""
+    chooses = function in ("vjp", "backward") and all(x.name != "wrt" for x in own)
+    wrt = [_P("wrt", _P.KEYWORD_ONLY, default=None)] * chooses
+    return inspect.Signature(sorted([*with_extra(function, own), *wrt], key=lambda x: x.kind))
+
+
 class Header:
     def __init__(self, reading: Reading) -> None:
         self._parameters = reading.parameters

@@ -7,6 +7,7 @@ from functools import lru_cache
 from types import CodeType, MappingProxyType
 from typing import Any
 
+from ..errors import CompileError
 from .headers import SUMMARIES
 
 
@@ -32,5 +33,5 @@ def load_source(
         function.__defaults__ = tuple(map(defaults.get, names, spelt))
         keywords = function.__kwdefaults__ or {}
         keywords.update({name: defaults[name] for name in keywords if name in defaults})
-    namespace.update(constants)
+    namespace.update(constants, **{"Refusal": CompileError} if "Refusal" in namespace else {})
     return namespace

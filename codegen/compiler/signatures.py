@@ -5,6 +5,8 @@ from typing import Any
 
 from numpy import generic, ndarray
 
+from ..support.records import attributes_of
+
 _SIMPLE = frozenset({float, int, bool, complex, str, slice, range, type(None)})
 _MOST_NAMED = 64
 
@@ -16,6 +18,8 @@ def kind_of(value: Any) -> Any:
         return value.dtype, value.ndim
     if kind in _SIMPLE or isinstance(value, generic):
         return kind
+    if hasattr(kind, "__dataclass_fields__"):
+        return kind, None, None, kind_of(attributes_of(value))
     if not isinstance(value, list | tuple | dict):
         dtypes: Any = getattr(value, "dtypes", None)
         dtype = frozenset(dtypes) if hasattr(dtypes, "iloc") else getattr(value, "dtype", None)

@@ -42,15 +42,22 @@ class Traced:
         found = self._leading_to(value)
         return [var.name for var in self.inputs if var in found]
 
-    def blocked(self, output: int) -> dict[str, UserError]:
-        """The inputs whose way to an output leads through an operation without a rule."""
+    def blocking(self, output: int) -> list[OtherStep]:
+        """The operations without a rule through which an input's way to an output leads."""
         needed = self._leading_to(self.trace.results[output])
-        steps = (x for x in every_step(self.trace) if isinstance(x, OtherStep))
-        return {
-            name: no_rule(step.op, step.position)
-            for step in steps
-            if not (getattr(step.op, "transpose", None) or step.op.name == "unpack")
+        return [
+            step
+            for step in every_step(self.trace)
+            if isinstance(step, OtherStep)
+            and not (getattr(step.op, "transpose", None) or step.op.name == "unpack")
             and not isinstance(step.op, Differentiated)
             and not needed.isdisjoint(step.results)
+        ]
+
+    def blocked(self, output: int) -> dict[str, UserError]:
+        """The inputs whose way leads through one of those."""
+        return {
+            name: no_rule(step.op, step.position)
+            for step in self.blocking(output)
             for name in self.sources(step.results[0])
         }

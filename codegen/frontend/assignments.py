@@ -10,6 +10,7 @@ from ..ir.builder import name_value
 from ..ir.external import OVERLAP
 from ..ir.graph import Var
 from . import operators
+from .attributes import get_attribute, set_attribute
 from .builtin_calls import make_slice
 from .expressions import Evaluator
 from .externals import discrete
@@ -18,7 +19,7 @@ from .rewrites import arrays
 from .sharing import Trait
 from .sorts import NUMBERS, Sort
 from .subscripts import get_item, is_basic, set_item, unpack
-from .values import NONE, Cell, Held, Known, Value
+from .values import NONE, Cell, Held, Instance, Known, Value
 
 # Each container on the way to an item, with the index into it.
 Path = list[tuple[Value, Value]]
@@ -36,6 +37,8 @@ class Assigner(Evaluator):
                 self.context.call(arrays.set_flat, self.value(owner), self.value(index), value)
             case ast.Subscript():
                 self._store(self._path(target), value)
+            case ast.Attribute(value=owner, attr=name):
+                set_attribute(self.context, self.value(owner), name, value)
             case _:
                 raise UserError(
                     f"`{ast.unparse(target)}` cannot be assigned; use a variable, and return it"
@@ -77,7 +80,8 @@ class Assigner(Evaluator):
     def _holds_objects(self, container: Value, index: Value) -> bool:
         """Whether the item is an object that is followed by itself."""
         content = self.context.state.get(container) if isinstance(container, Cell) else None
-        return not isinstance(content, Held) and bool(self.context.plain(index))
+        is_object = isinstance(container, Instance)
+        return is_object or (not isinstance(content, Held) and bool(self.context.plain(index)))
 
     def _notes_change(self, container: Value) -> bool:
         """Whether a change to the item reaches each place that holds it, by its identity."""
@@ -119,7 +123,7 @@ class Assigner(Evaluator):
             "this item shares memory with another of its container; store a .copy() of each, or "
             "build the list with a comprehension"
         )
-        context.refuse_if(context.hold(shared), "ValueError", context.located(message))
+        context.refuse_if(context.hold(shared), "Refusal", context.located(message))
 
     def update(self, node: ast.AugAssign) -> None:
         context, target = self.context, node.target
@@ -134,8 +138,10 @@ class Assigner(Evaluator):
                 context.call(arrays.set_flat, array, index, new)
             case ast.Subscript():
                 self._update_item(self._path(target), node)
-            case _:
-                self.assign(target, NONE)
+            case ast.Attribute(value=inner, attr=name):
+                old = get_attribute(context, obj := self.value(inner), name)
+                new = operators.in_place(context, node.op, old, self.value(node.value))
+                set_attribute(context, obj, name, new)
 
     def _update_item(self, path: Path, node: ast.AugAssign) -> None:
         context, (container, index) = self.context, path[-1]

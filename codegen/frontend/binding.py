@@ -11,7 +11,7 @@ from .rewrites import containers
 from .sharing import Region
 from .sources import Definition
 from .subscripts import get_item, unpack
-from .values import Cell, Keyed, Known, Spread, Tupled, Value
+from .values import Cell, Failure, Keyed, Known, Spread, Tupled, Value
 
 _P = inspect.Parameter
 
@@ -69,7 +69,7 @@ def bind_arguments(
     try:
         bound = bind(*_spread_out(context, signature, args, keywords), **keywords).arguments
     except TypeError as error:
-        raise UserError(f"{name}: {error}") from None
+        raise Failure(TypeError, f"{name}: {error}") from None
     given: dict[str, Value] = {}
     for key, parameter in signature.parameters.items():
         if parameter.kind is _P.VAR_POSITIONAL:

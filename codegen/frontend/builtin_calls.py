@@ -1,37 +1,26 @@
 """The built-in functions that make or inspect containers and iterators."""
 
-import numbers
-from collections.abc import Callable, Sequence
-from functools import partial
+import types
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ..errors import UserError
+from . import standard
+from .classes import own_class, special_method
+from .constants import constant_call
 from .context import Context
 from .iteration import known_items
-from .methods import get_attribute
+from .objects import HANDLERS, Handler
 from .operators import gathered, joined
 from .rewrites import containers
 from .sharing import Region
 from .signatures import Keywords
-from .sorts import SEQUENCES, TUPLES, Sort
+from .sorts import SEQUENCES, Sort
 from .subscripts import get_item
-from .values import NONE, Cell, Choice, Closure, Keyed, Known, Spread, Stream, Tupled, Value
-
-# Gives None to leave the call to run time.
-Handler = Callable[[Context, Sequence[Value], Keywords], Value | None]
-
-_ON_CONSTANTS = (
-    *(abs, bool, divmod, float, int, len, max, min, range, repr, round, slice, sorted, str),
-    *(callable, isinstance, type, any, all),
-)
-_TYPES: dict[Sort, Any] = {
-    Sort.ARRAY: np.ndarray,
-    Sort.LIST: list,
-    Sort.DICT: dict,
-    **dict.fromkeys(TUPLES, tuple),
-}
+from .values import NO, NONE, Cell, Keyed, Known, Spread, Stream, Tupled, Value
 
 
 def make_slice(context: Context, bounds: Sequence[Value]) -> Value:
@@ -61,12 +50,15 @@ def _dict(context: Context, args: Sequence[Value], keywords: Keywords) -> Value:
 
 def _len(context: Context, args: Sequence[Value], _: Keywords) -> Value | None:
     items = getattr(context.content(args[0]) or args[0], "items", None)
+    context.findings.asks_types |= items is None
     return None if items is None or isinstance(args[0], Spread) else Known(len(items))
 
 
 def _reversed(context: Context, args: Sequence[Value], _: Keywords) -> Value:
-    ordered = not isinstance(args[0], Stream) and context.sort(args[0]) is not Sort.DICT
-    items = args[0] if ordered else context.call(list, args[0])
+    ordered = isinstance(args[0], Cell | Tupled) and context.sort(args[0]) is not Sort.DICT
+    items = (
+        args[0] if ordered or context.sort(args[0]) is Sort.RANGE else context.call(list, args[0])
+    )
     return get_item(context, items, Known(slice(None, None, -1)))
 
 
@@ -76,39 +68,53 @@ def _zip(context: Context, args: Sequence[Value], keywords: Keywords) -> Value:
         if len(args) > 1 or not isinstance(rows, Spread):
             raise UserError("`*` must be the only argument of this zip; write zip(*[a, *rows])")
         return context.call(containers.columns, rows.items)
+    lazy = [i for i, x in enumerate(args) if isinstance(x, Stream) and x.can_stop]
+    if len(lazy) == 1 < len(args) and not getattr(keywords.get("strict"), "obj", False):
+        lists = [x if i in lazy else context.call(list, x) for i, x in enumerate(args)]
+        before, after = Tupled(tuple(lists[: lazy[0]])), Tupled(tuple(lists[lazy[0] + 1 :]))
+        return context.call(standard.zipped, args[lazy[0]], before, after)
     return Stream("zip", tuple(args), strict=bool(getattr(keywords.get("strict"), "obj", False)))
 
 
 def _enumerate(context: Context, args: Sequence[Value], keywords: Keywords) -> Value:
-    return Stream("enumerate", (*args, keywords.get("start", Known(0)))[:2])
+    items, start = (*args, keywords.get("start", Known(0)))[:2]
+    if isinstance(items, Stream) and items.can_stop:
+        found = context.call(standard.enumerated, items, start)
+        return replace(found, is_endless=items.is_endless) if isinstance(found, Stream) else found
+    return Stream("enumerate", (items, start))
 
 
-def _isinstance(context: Context, args: Sequence[Value], _: Keywords) -> Value | None:
-    kinds, sort = context.plain(args[1]), context.sort(args[0])
-    if isinstance(args[0], Stream | Closure | Choice):
-        return Known(False)
-    if kinds and sort in _TYPES:
-        return Known(issubclass(_TYPES[sort], kinds.obj))
-    if kinds and sort is Sort.INTEGER and not issubclass(numbers.Integral, kinds.obj):
-        neither = not issubclass(int, kinds.obj) and not issubclass(np.intp, kinds.obj)
-        return Known(False) if neither else None
-    return None
+def _cursor(context: Context, items: Value) -> Value:
+    changes = len(context.state.changed)
+    listed = context.call(list, items)
+    is_lazy = isinstance(items, Stream) and items.can_stop
+    changed = (x for region in context.state.changed[changes:] for x in region.members())
+    if is_lazy and any(context.sort(x) is not Sort.LIST for x in changed):
+        raise UserError(
+            "this generator changes an array between its items; loop over it with `for`"
+        )
+    return context.call(standard.Cursor, listed)
 
 
-def _hasattr(context: Context, args: Sequence[Value], _: Keywords) -> Value | None:
-    owner, name = map(context.plain, args)
-    return context.outside(partial(hasattr, owner.obj, name.obj), "has") if owner and name else None
+def _iter(context: Context, args: Sequence[Value], _: Keywords) -> Value:
+    if method := special_method(context, args[0], "__iter__"):
+        return context.call(method, args[0])
+    return args[0] if isinstance(args[0], Stream) else _cursor(context, args[0])
 
 
-def _getattr(context: Context, args: Sequence[Value], _: Keywords) -> Value:
-    owner, name, *default = args
-    if not isinstance(name, Known):
-        raise UserError("`getattr` needs a name that is known when compiling; use a dict")
-    if default and not getattr(_hasattr(context, args[:2], {}), "obj", False):
-        if not isinstance(owner, Known):
-            raise UserError("`getattr` with a default needs a known object; use `hasattr` and `if`")
-        return default[0]
-    return get_attribute(context, owner, name.obj)
+def _next(context: Context, args: Sequence[Value], _: Keywords) -> Value:
+    source, *default = args
+    if isinstance(source, Stream):
+        if source.is_endless:
+            return context.call(standard.first, *args)
+        if context.state.get(source.rest) is NO:
+            context.state.set(source.rest, _cursor(context, source))
+        source = context.state.get(source.rest)
+    if own_class(source) is standard.Cursor:
+        return context.call(standard.Cursor.take, source, *default)
+    if method := special_method(context, source, "__next__"):
+        return context.call(method, source)
+    raise UserError("`next` needs an iterator that the function itself has made; pass a list")
 
 
 def _has_key(keywords: Keywords) -> bool:
@@ -152,49 +158,45 @@ _HANDLERS: dict[Any, Handler] = {
     ),
     list: lambda context, args, _: _collect(context, args, Sort.LIST),
     tuple: lambda context, args, _: _collect(context, args, Sort.TUPLE),
-    callable: lambda context, args, _: (
-        Known(True) if isinstance(args[0], Closure | Choice) else None
-    ),
     dict: _dict,
     len: _len,
     reversed: _reversed,
     zip: _zip,
     enumerate: _enumerate,
-    isinstance: _isinstance,
-    getattr: _getattr,
-    hasattr: _hasattr,
+    iter: _iter,
+    next: _next,
     sorted: _sorted,
     max: _extreme(max),
     min: _extreme(min),
 }
-_REFUSED = (eval, exec, globals, locals, vars, open, input, iter, next, super, id)
+_LOOKED_UP = (
+    type,
+    types.FunctionType,
+    types.BuiltinFunctionType,
+    types.WrapperDescriptorType,
+    type(np.sum),
+)
+_REFUSED = (eval, exec, globals, locals, open, input, id)
 
 
 def call_builtin(
-    context: Context, function: Any, args: Sequence[Value], keywords: Keywords
+    context: Context, function: Any, args: list[Value], keywords: Keywords
 ) -> Value | None:
-    if any(function is x for x in _REFUSED):
+    """An iterator among the arguments may be replaced by the list of its items."""
+    if not isinstance(function, _LOOKED_UP):
+        return constant_call(context, function, args, keywords)
+    if function in _REFUSED:
         raise UserError(
-            f"`{function.__name__}` cannot be compiled; pass in its result, or use `for`"
+            f"`{function.__name__}` cannot be compiled; pass in its result, or use vjpgen.opaque"
         )
-    known = [context.plain(value) for value in (*args, *keywords.values())]
-    if any(function is x for x in _ON_CONSTANTS) and None not in known:
-        objects = [value.obj for value in known if value]
-        try:
-            named = dict(zip(keywords, objects[len(args) :], strict=True))
-            return context.lift(function(*objects[: len(args)], **named))
-        except (TypeError, ValueError, ArithmeticError) as error:
-            raise UserError(str(error)) from None
-    if rewrite := next((x for key, x in containers.STANDARD.items() if key is function), None):
-        return context.call(rewrite, *args, **keywords)
-    handler = next((handler for key, handler in _HANDLERS.items() if key is function), None)
-    fewest = (
-        0
-        if function in (list, tuple, dict)
-        else 2
-        if function in (isinstance, getattr, hasattr)
-        else 1
-    )
-    if handler and len(args) < fewest:
+    fewest, of_objects = HANDLERS.get(function, (int(function not in (list, tuple, dict)), None))
+    if (of_objects or function in _HANDLERS) and len(args) < fewest:
         raise UserError(f"`{function.__name__}` needs more arguments")
+    if found := of_objects and of_objects(context, args, keywords):
+        return found
+    if found := constant_call(context, function, args, keywords):
+        return found
+    if rewrite := standard.STANDARD.get(function) or containers.STANDARD.get(function):
+        return context.call(rewrite, *args, **keywords)
+    handler = _HANDLERS.get(function)
     return handler(context, args, keywords) if handler else None

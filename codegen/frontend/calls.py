@@ -1,53 +1,113 @@
 """Decides what a call is: of a helper to read in its place, of a rule, or of a library."""
 
+import contextlib
+import dis
 import functools
+import inspect
 import types
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from ..errors import UserError
-from ..ir.builder import Builder
 from ..registry.python_rules import PythonRule
+from . import standard
+from .attributes import call_attribute, get_attribute
 from .binding import signature_of
 from .builtin_calls import call_builtin
+from .classes import classes_of, own_class, special_method
 from .context import Context
-from .library import call_library
+from .installed import call_installed, is_numerical, may_vary
 from .merging import branch
 from .methods import call_method
+from .objects import bind_call, bound_arguments, construct, dataclass_of, fill_fields, is_readable
 from .operations import operation, verbatim
 from .rewrites.table import Operation, Verbatim
 from .rule_calls import apply_module
 from .signatures import Keywords
-from .sources import definition_of
+from .sources import definition_of, is_own
 from .special_calls import call_special
 from .spelling import is_installed, origin_of
 from .statements import run_function
 from .stopping import stop_gradient
 from .user_rules import is_generated, module_rule, python_rule
-from .values import Choice, Closure, Known, Tupled, Value
+from .values import Choice, Closure, Instance, Known, Tupled, Value
 
-_LIBRARIES = ("numpy", "scipy")
+_MANAGER = contextlib.contextmanager(iter).__code__  # type: ignore[arg-type, var-annotated]
+_DISPATCHER = functools.singledispatch(abs).__code__  # type: ignore[attr-defined]
+
+
+def _only_passes_on(function: types.FunctionType) -> bool:
+    """Whether it only packs its arguments, as some do that a library makes without a source."""
+    steps = {x.opname for x in dis.get_instructions(function)} - {"RESUME", "BUILD_TUPLE"}
+    return all(x.startswith(("LOAD_FAST", "LOAD_CONST", "LOAD_SMALL", "RETURN_")) for x in steps)
+
+
+def _passed_on(context: Context, found: Any) -> Value:
+    if isinstance(found, tuple):
+        return Tupled(tuple(_passed_on(context, item) for item in found))
+    return found if isinstance(found, Value) else context.lift(found)
 
 
 def _helper(
     context: Context, function: types.FunctionType, args: Sequence[Value], keywords: Keywords
 ) -> Value:
+    code = function.__code__
+    if args and (kind := dataclass_of(function, args[0])):
+        return fill_fields(context, kind, args[0], args[1:], keywords)
+    if code is _MANAGER:
+        return context.call(vars(function)["__wrapped__"], *args, **keywords)
+    if code is _DISPATCHER and args:
+        chosen = {vars(function)["dispatch"](x) for x in classes_of(context, args[0])}
+        context.findings.asks_types = True
+        if len(chosen) != 1:
+            raise UserError(
+                f"which {function.__name__} is meant depends on a type that is not known"
+            )
+        return context.call(chosen.pop(), *args, **keywords)
+    if code.co_filename == "<string>" and _only_passes_on(function):
+        bind_call(inspect.signature(function), function.__name__, args, keywords)
+        return _passed_on(context, function(*args, **keywords))
     node, text = definition_of(function)
     names = [x.name for x in signature_of(node).parameters.values() if x.kind < x.VAR_POSITIONAL]
     given = dict(zip(reversed(names), reversed(function.__defaults__ or ()), strict=False))
     given.update(function.__kwdefaults__ or {})
     defaults = {name: context.lift(x, name, is_global=True) for name, x in given.items()}
-    return run_function(context, node, text, function, defaults, args, keywords)
+    # Without types, most of a library's branches are open, and to read them all would not end.
+    with context.state.strictly(text.is_installed and not context.facts.types):
+        context.findings.prefers_types |= text.is_installed and may_vary(context, args, keywords)
+        return run_function(context, node, text, function, defaults, args, keywords)
 
 
-def _can_read(context: Context, function: Any, args: Sequence[Value], keywords: Keywords) -> bool:
-    """Whether an installed package's function is plain enough to read like the user's own."""
-    try:
-        with context.state.attempt(), context.inside(Builder(context.builder)):
-            _helper(context, function, args, keywords)
-    except UserError:
-        return False
-    return True
+def read_source(
+    context: Context, function: Any, args: Sequence[Value], keywords: Keywords
+) -> Value:
+    """Read a call of whatever is written in Python, and nothing that stands for it."""
+    if isinstance(function, types.FunctionType):
+        return _helper(context, function, args, keywords)
+    if isinstance(function, types.MethodType) and isinstance(function.__func__, types.FunctionType):
+        owner = context.lift(function.__self__, "self", is_global=True)
+        return context.call(function.__func__, owner, *args, **keywords)
+    if is_readable(function):
+        return construct(context, function, args, keywords)
+    if isinstance(function, np.vectorize) and function.signature is None:
+        options = {x: get_attribute(context, Known(function), x) for x in ("otypes", "excluded")}
+        inner = context.call(standard.vectorize, Known(function.pyfunc), **options)
+        return context.call(inner, *args, **keywords)
+    if method := special_method(context, Known(function), "__call__"):
+        return context.call(method, Known(function), *args, **keywords)
+    if inner := getattr(function, "__wrapped__", None):
+        return read_source(context, inner, args, keywords)
+    if isinstance(owner := getattr(function, "__self__", None), types.ModuleType | None):
+        name = getattr(function, "__name__", type(function).__name__)
+        raise UserError(
+            f"{name} is no function that can be read; write it in NumPy, or use vjpgen.opaque"
+        )
+    raise UserError(
+        f"this {type(owner).__name__} lives outside the function; pass it as an argument, "
+        "or wrap the call with vjpgen.opaque"
+    )
 
 
 def _one_of(
@@ -72,7 +132,10 @@ def call(context: Context, callee: Value, args: list[Value], keywords: dict[str,
         return callee.call(args, keywords)
     if isinstance(callee, Choice):
         return _one_of(context, callee, args, keywords, 0)
+    if isinstance(callee, Instance | Tupled) and own_class(callee):
+        return call_attribute(context, callee, "__call__", args, keywords)
     if not isinstance(callee, Known):
+        context.findings.asks_types = True
         raise UserError(
             "what is called here is known only at run time; give the parameter a default, or fix "
             "it with functools.partial"
@@ -99,44 +162,19 @@ def call(context: Context, callee: Value, args: list[Value], keywords: dict[str,
         raise UserError("this is compiled already; call the function that it was compiled from")
     if is_generated(function):
         return apply_module(context, module_rule(context.findings, function), args, keywords)
+    if (
+        isinstance(getattr(function, "__self__", None), inspect.Signature)
+        and function.__name__ == "bind"
+    ):
+        return bound_arguments(context, function, args, keywords)
     if found := call_builtin(context, function, args, keywords):
         return found
-    if isinstance(function, type) and hasattr(function, "_fields"):
-        return _named_tuple(context, function, args, keywords)
-    origin, home = origin_of(function), getattr(function, "__module__", None) or ""
-    is_function = isinstance(function, types.FunctionType)
-    if origin and (origin.home.partition(".")[0] in _LIBRARIES or is_installed(function)):
-        own = home.startswith(f"{__package__}.")
-        others = is_function and origin.home.partition(".")[0] not in _LIBRARIES
-        if not (own or (others and _can_read(context, function, args, keywords))):
-            return call_library(context, origin, function, args, keywords)
-    if is_function:
-        return _helper(context, function, args, keywords)
-    if isinstance(function, types.MethodType) and not is_installed(function.__func__):
-        return context.call(function.__func__, lifted(function.__self__, "self"), *args, **keywords)
     if isinstance(function, types.MethodDescriptorType) and args:
         return call_method(context, args[0], function.__name__, args[1:], keywords)
-    if inner := getattr(function, "__wrapped__", None):
-        return context.call(inner, *args, **keywords)
-    method = getattr(type(function), "__call__", None)  # noqa: B004
-    if isinstance(method, types.FunctionType) and not is_installed(type(function)):
-        return context.call(method, callee, *args, **keywords)
-    owner = getattr(function, "__self__", None)
-    if owner is not None:
-        kind = type(owner).__name__
-        raise UserError(
-            f"this {kind} lives outside the function; pass it as an argument, "
-            "or wrap the call with vjpgen.opaque"
-        )
-    name = getattr(function, "__name__", type(function).__name__)
-    raise UserError(
-        f"{name} is no function that can be read; write it in NumPy, or use vjpgen.opaque"
-    )
-
-
-def _named_tuple(context: Context, kind: Any, args: Sequence[Value], keywords: Keywords) -> Value:
-    defaults = {k: context.lift(x, k, is_global=True) for k, x in kind._field_defaults.items()}
-    given = {**defaults, **dict(zip(kind._fields, args, strict=False)), **keywords}
-    if set(given) != set(kind._fields):
-        raise UserError(f"{kind.__name__} takes {', '.join(kind._fields)}")
-    return Tupled(tuple(given[name] for name in kind._fields), kind._fields)
+    origin = origin_of(function)
+    is_ours = isinstance(function, types.FunctionType) and is_own(function)
+    is_ours |= (getattr(function, "__module__", None) or "").startswith(f"{__package__}.")
+    read = functools.partial(read_source, context, function)
+    if origin and not is_ours and (is_numerical(origin) or is_installed(function)):
+        return call_installed(context, origin, function, args, keywords, read)
+    return read(args, keywords)

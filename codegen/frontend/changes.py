@@ -66,6 +66,7 @@ def announce(
     if cell.is_global or (cell.base and cell.base.is_global):
         raise UserError(_outside(changed))
     region.mark(Trait.CHANGED)
+    context.findings.changes_objects |= any(x.region.is_held_outside for x in region.members())
     state.changed.append(region)
     if sort not in NUMBERS | {Sort.UNKNOWN}:
         after = None
@@ -91,7 +92,7 @@ def announce(
             _make_stale(context, other, Const(True))
         elif other.is_global:
             (overlap,) = context.emit(_OVERLAP, theirs.atom, content.atom)
-            context.refuse_if(overlap, "ValueError", context.located(_outside(changed)))
+            context.refuse_if(overlap, "Refusal", context.located(_outside(changed)))
         elif other.base is cell or cell.base is other:
             _make_stale(context, other, Const(True))
         elif isinstance(theirs, Linked) and theirs.layout.family is None and after:

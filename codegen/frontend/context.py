@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import operator
-import types
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import replace
 from functools import partial
 from pathlib import PurePath
 from typing import Any
@@ -16,54 +14,55 @@ import numpy as np
 from ..errors import Position, UserError
 from ..ir.builder import Builder
 from ..ir.constants import is_plain
-from ..ir.external import External
+from ..ir.external import External, raising
 from ..ir.graph import Atom, Block, Const, Operation, Var
 from ..ir.primitives import PRIMITIVES
-from ..registry.rule import Rule
-from .outside import Watch
+from .facts import Facts
+from .findings import Findings
+from .lifting import Lifter
 from .sharing import Region, Trait
 from .sorts import IMMUTABLE, Sort
-from .spelling import is_library, is_sparse, known_text, literal_text
+from .spelling import known_text
 from .state import State
-from .values import NO, Broken, Cell, Content, Held, Keyed, Known, Listed, Stream, Tupled, Value
+from .values import (
+    NO,
+    Broken,
+    Cell,
+    Content,
+    Held,
+    Instance,
+    Keyed,
+    Known,
+    Listed,
+    Stream,
+    Tupled,
+    Value,
+)
 
 Call = Callable[["Context", Value, list[Value], dict[str, Value]], Value]
 
-_LONGEST_OPEN_LIST = 16
-
-
-@dataclass
-class Findings:
-    """What reading a function gathers beside its graph."""
-
-    live: frozenset[str] = frozenset()  # the numbers outside that are read at run time
-    constants: dict[Var, Any] = field(default_factory=dict)  # arrays and those numbers
-    watches: dict[Any, tuple[Watch, Value]] = field(default_factory=dict)
-    owners: dict[int, str] = field(default_factory=dict)  # the names of objects outside
-    lifted: dict[int, tuple[Any, Value]] = field(default_factory=dict)
-    externals: dict[Any, External] = field(default_factory=dict)
-    rules: dict[Any, Rule] = field(default_factory=dict)
-    unproved: list[Rule] = field(default_factory=list)
-    maybe_none: set[Atom] = field(default_factory=set)
-    expanding: list[Any] = field(default_factory=list)  # library functions being given a meaning
-    named_at: dict[Atom, int] = field(default_factory=dict)  # how deep in calls a name was given
-    resizes: list[Region] = field(default_factory=list)  # of each list whose length is changed
-    is_complex: bool = False
-
 
 class Context:
-    def __init__(self, call: Call, findings: Findings) -> None:
-        self._call = call
-        self.findings = findings
-        self.builder = Builder()
+    def __init__(self, call: Call, findings: Findings, facts: Facts | None = None) -> None:
+        self._call, self._lifter = call, Lifter(findings)
+        self.findings, self.facts = findings, facts or findings.facts
+        self.root = self.builder = Builder(observer=self.facts.learn)
         self.state = State()
         self.site: Position | None = None
         self.calls = 0  # how many are open
         self.regions = 0  # likewise, of branches and loops
+        self.gaps = 0  # how many pieces of Python have been met that have no gradient rule
+
+    @property
+    def in_library(self) -> bool:
+        """Whether the line that is being read is an installed package's."""
+        return bool(self.site and self.site.is_installed)
 
     def apart(self) -> Context:
-        """A context for a graph of its own."""
-        return Context(self._call, self.findings)
+        """A context for a graph of its own, which holds for any types."""
+        context = Context(self._call, self.findings, Facts())
+        context.state.is_strict = True
+        return context
 
     def call(self, function: Any, /, *args: Value, **keywords: Value) -> Value:
         """Call a value, or a Python object."""
@@ -80,13 +79,38 @@ class Context:
             self.builder = outer
             self.regions -= 1
 
+    @contextmanager
+    def tentatively(self) -> Iterator[None]:
+        """Leave no trace of what is read here if it is refused."""
+        outer, site, is_refused = self.builder, self.site, False
+        inner = self.builder = Builder(outer)
+        try:
+            with self.state.attempt() as changes:
+                yield
+        except UserError:
+            self.site, is_refused = site, True
+            raise
+        finally:
+            self.builder = outer
+            if not is_refused:
+                outer.absorb(inner)
+                self.state.commit(changes)
+
+    def set_quiet(self, quiet: bool) -> None:
+        self.state.quiet = quiet
+        self.site = self.site and replace(self.site, quiet=quiet)
+
     def emit(self, op: Operation | str, *args: Atom) -> tuple[Atom, ...]:
-        return self.builder.emit(PRIMITIVES[op] if isinstance(op, str) else op, args, self.site)
+        op = PRIMITIVES[op] if isinstance(op, str) else op
+        results = self.builder.emit(op, args, self.site)
+        return self.facts.settled(op, args, results, self.in_library)
 
     def value(self, atom: Atom, sort: Sort, region: Region | None = None) -> Value:
         if isinstance(atom, Const) and is_plain(atom.value):
             return self.lift(atom.value)
-        return Cell(Held(atom, sort), region or Region())
+        if isinstance(known := self.facts.values.get(atom), np.dtype | type):
+            return Known(known)
+        return Cell(Held(atom, self.facts.sort(atom, sort)), region or Region())
 
     def new_list(self, items: Sequence[Value]) -> Cell:
         return Cell(Listed(tuple(items)), Region())
@@ -98,10 +122,11 @@ class Context:
         if not isinstance(value, Cell):
             return None
         stale = self.state.get(value.stale).atom
+        self.findings.asks_types |= stale != Const(False)
         if stale == Const(True):
             raise UserError(value.cause)
         if isinstance(stale, Var) and self.builder.first(("tested", stale), mine := Var()) is mine:
-            self.refuse_if(stale, "ValueError", self.located(value.cause))
+            self.refuse_if(stale, "Refusal", self.located(value.cause))
         content: Content = self.state.get(value)
         return content
 
@@ -113,16 +138,14 @@ class Context:
 
     def refuse_if(self, condition: Atom, error: str, message: str) -> None:
         """Raise at run time."""
-        template = f"raise {error}({message!r})"
-        op = External(template=template, effect=True, is_statement=True, discrete=True)
         arm = self.builder.arm(condition, True)
-        arm.emit(op, (), self.site)
+        arm.emit(raising(f"{error}({message!r})"), (), self.site)
         self.builder.join(condition, arm.block((), ()), Block((), (), ()))
 
     def sort(self, value: Value | Content) -> Sort:
         content = self.state.get(value) if isinstance(value, Cell) else value
         if isinstance(content, Held):
-            return content.sort
+            return self.facts.sort(content.atom, content.sort)
         if isinstance(content, Known):
             sorts = {int: Sort.INTEGER, range: Sort.RANGE, type(None): Sort.UNKNOWN}
             other = Sort.SCALAR if is_plain(content.obj) else Sort.UNKNOWN
@@ -156,6 +179,9 @@ class Context:
             return self.emit(External(template=text, imports=imports, discrete=True))[0]
         if isinstance(value, Stream):
             return self.hold(self.call(list, value), region)
+        if isinstance(value, Instance):
+            name = value.kind.__name__
+            raise UserError(f"a {name} cannot be kept for run time; keep its attributes instead")
         raise UserError("a function can only be called here, not kept for run time; call it")
 
     def is_apart(self, value: Value) -> bool:
@@ -190,102 +216,14 @@ class Context:
         parts = [self.plain(item) for item in value.items] if isinstance(value, Tupled) else [None]
         return None if None in parts else Known(tuple(part.obj for part in parts if part))
 
-    def outside(self, fetch: partial[Any], name: str) -> Value:
+    def outside(self, fetch: partial[Any], name: str, is_fixed: bool = False) -> Value:
         """A global, a closure's variable, or an attribute or item of one, which is then watched."""
-        findings, (owner, *key) = self.findings, fetch.args
-        identity = fetch.func, id(owner), repr(key)
-        if identity in findings.watches:
-            return findings.watches[identity][1]
-        obj = fetch()
-        if is_library(owner) or is_library(obj):
-            return self.lift(obj, name, is_global=True)
-        shown = name
-        if prefix := findings.owners.get(id(owner)):
-            shown = (
-                f"{prefix}.{name}" if fetch.func in (getattr, hasattr) else f"{prefix}[{key[0]!r}]"
-            )
-        findings.owners.setdefault(id(obj), shown)
-        if shown in findings.live and type(obj) in (int, float):
-            value: Value = self._lasting(self._constant(obj, name))
-        else:
-            value = self._lifted(obj, name, is_global=True)
-        atom = getattr(getattr(value, "value", None), "atom", None)
-        place = [*findings.constants].index(atom) if atom in findings.constants else None
-        findings.watches[identity] = Watch(shown, fetch, obj, place), value
-        if isinstance(obj, types.FunctionType):  # reloading a module can replace these
-            self._watch(obj, lambda x: x.__code__)
-        return value
-
-    def _watch(self, obj: Any, part: Callable[[Any], Any]) -> None:
-        watch = Watch("", partial(part, obj), part(obj))
-        self.findings.watches.setdefault((part.__class__, id(obj)), (watch, Known(None)))
+        return self._lifter.outside(fetch, name, is_fixed)
 
     def lift(self, obj: Any, name: str = "", is_global: bool = False) -> Value:
         """A Python object as a value. An array becomes a constant of the graph."""
-        value = self._lifted(obj, name, is_global)
-        atom = getattr(getattr(value, "value", None), "atom", None)
-        if atom in self.findings.constants:  # it stays this object, whatever its names come to mean
-            watch = Watch("", lambda: obj, obj, [*self.findings.constants].index(atom))
-            self.findings.watches.setdefault(atom, (watch, value))
-        return value
-
-    def _lifted(self, obj: Any, name: str, is_global: bool) -> Value:
-        self.findings.is_complex |= isinstance(obj, complex)
-        is_open = isinstance(obj, list | tuple) and (
-            len(obj) <= _LONGEST_OPEN_LIST or literal_text(obj) is None
-        )
-        if isinstance(obj, tuple) and (is_open or not is_global):
-            items = tuple(self.lift(x, f"{name}_{i}", is_global) for i, x in enumerate(obj))
-            return Tupled(items, getattr(obj, "_fields", ()))
-        is_array = hasattr(type(obj), "__array__") and hasattr(type(obj), "shape")
-        if isinstance(obj, set) and is_global:
-            self._watch(obj, frozenset)
-        if not (is_array or is_sparse(obj) or isinstance(obj, list | tuple | dict)):
-            return Known(obj)
-        if isinstance(obj, np.integer | np.bool_ | np.str_):
-            return Known(obj.item())
-        if id(obj) not in self.findings.lifted:
-            content = self._content(obj, name or "constant", is_open, is_global)
-            if not is_global:
-                return Cell(content, Region())
-            self.findings.lifted[id(obj)] = obj, self._lasting(content)
-        return self.findings.lifted[id(obj)][1]
+        return self._lifter.lift(obj, name, is_global)
 
     def constant(self, obj: Any, name: str) -> Cell:
         """An object that the code is handed at run time, and never looks into."""
-        return self._lasting(Held(self._constant(obj, name).atom, Sort.UNKNOWN))
-
-    @staticmethod
-    def _lasting(content: Content) -> Cell:
-        cell = Cell(content, Region())
-        cell.birth, cell.stale.birth, cell.is_global, cell.family = 0, 0, True, cell.serial
-        return cell
-
-    def _content(self, obj: Any, name: str, is_open: bool, is_global: bool) -> Content:
-        if not (is_open or isinstance(obj, dict)):
-            return self._constant(obj, name)
-
-        def item(key: Any) -> Value:
-            fetch, label = partial(operator.getitem, obj, key), f"{name}_{key}"
-            return self.outside(fetch, label) if is_global else self.lift(fetch(), label)
-
-        if is_global:
-            self._watch(obj, _keys if isinstance(obj, dict) else len)
-        if isinstance(obj, dict):
-            return Keyed({key: item(key) for key in obj})
-        return Listed(tuple(map(item, range(len(obj)))))
-
-    def _constant(self, obj: Any, name: str) -> Held:
-        name = "".join(x if f"_{x}".isidentifier() else "_" for x in name)
-        while any(var.name == name for var in self.findings.constants):
-            name += "_"
-        var = Var(name, pinned=True)
-        self.findings.is_complex |= getattr(getattr(obj, "dtype", None), "kind", "") == "c"
-        self.findings.constants[var] = obj
-        sorts = {np.ndarray: Sort.ARRAY, list: Sort.LIST, tuple: Sort.TUPLE, int: Sort.INTEGER}
-        is_number = isinstance(obj, np.generic | float)
-        return Held(var, sorts.get(type(obj), Sort.SCALAR if is_number else Sort.NUMERIC))
-
-
-def _keys(table: dict[Any, Any]) -> str:
-    return repr([*table])
+        return self._lifter.unopened(obj, name)

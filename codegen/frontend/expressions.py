@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import logging
 import types
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -11,24 +12,36 @@ from ..errors import UserError
 from ..ir.external import External
 from ..ir.graph import Atom, Const
 from . import operators
+from .attributes import call_attribute, get_attribute
 from .builtin_calls import make_slice
 from .context import Context
 from .externals import Piece
 from .iteration import iterate
 from .links import caught_up, links_of
 from .merging import Arm, branch
-from .methods import GROWING, call_method, get_attribute
+from .methods import GROWING
 from .rewrites import containers
 from .scopes import Scope, bound_names
 from .sharing import Region
 from .sorts import Sort
 from .spelling import is_installed
-from .subscripts import get_item, set_item
-from .values import NONE, Arguments, Cell, Closure, Keyed, Known, Spread, Stream, Tupled, Value
+from .subscripts import counted_items, get_item, set_item
+from .values import (
+    NONE,
+    Arguments,
+    Cell,
+    Closure,
+    Instance,
+    Keyed,
+    Known,
+    Spread,
+    Stream,
+    Tupled,
+    Value,
+)
 
 _INSTEAD: dict[type[ast.AST], str] = {
-    **dict.fromkeys((ast.Yield, ast.YieldFrom), "append to a list, and return that"),
-    **dict.fromkeys((ast.Set, ast.SetComp), "use a list or a tuple"),
+    **dict.fromkeys((ast.Yield, ast.YieldFrom), "let it stand alone, as nothing is sent back"),
     ast.Await: "pass in the result",
 }
 _CONVERSIONS = {ord("s"): str, ord("r"): repr, ord("a"): ascii}
@@ -52,10 +65,10 @@ class Evaluator:
         raise NotImplementedError
 
     def locate(self, error: UserError, node: ast.expr | ast.stmt) -> UserError:
-        """Place an error at the innermost piece of the user's own code."""
-        if error.position or not self.scope.text.is_users:
-            return error
-        return UserError(error.message, self.scope.text.place(node))
+        """Place an error at the innermost piece of code that is not the compiler's."""
+        if not error.position and self.scope.text.is_users:
+            error.position = self.scope.text.place(node, self.scope.callers)
+        return error
 
     def value(self, node: ast.expr) -> Value:
         return caught_up(self.context, self.lagging(node))
@@ -66,6 +79,18 @@ class Evaluator:
             return self._value(node)
         except UserError as error:
             raise self.locate(error, node) from None
+
+    def callee(self, node: ast.expr) -> object:
+        """What a call calls, if that is a known function, or one in a known object or module."""
+        names, inner = [], node.func if isinstance(node, ast.Call) else None
+        while isinstance(inner, ast.Attribute):
+            names.append(inner.attr)
+            inner = inner.value
+        found = getattr(self.lagging(inner), "obj", None) if isinstance(inner, ast.Name) else None
+        for name in reversed(names):
+            is_open = isinstance(found, types.ModuleType | logging.Logger)
+            found = getattr(found, name, None) if is_open else None
+        return found
 
     def test(self, node: ast.expr) -> Atom:
         """The truth of an expression, which for `and` and `or` needs less than its value."""
@@ -126,6 +151,12 @@ class Evaluator:
                 return self._generator(item, loops)
             case ast.ListComp(elt=item, generators=loops):
                 return context.call(list, self._generator(item, loops))
+            case ast.Set(elts=items):
+                return context.call(
+                    set, operators.gathered(context, self._spread(items), Sort.LIST)
+                )
+            case ast.SetComp(elt=item, generators=loops):
+                return context.call(set, self._generator(item, loops))
             case ast.DictComp(key=key, value=value, generators=loops):
                 pair = ast.copy_location(ast.Tuple([key, value], ast.Load()), node)
                 return context.call(dict, self._generator(pair, loops))
@@ -141,7 +172,7 @@ class Evaluator:
         context, (args, keywords) = self.context, self._arguments(node)
         for value in (*[owner] * (name not in GROWING), *args, *keywords.values()):
             caught_up(context, value)
-        return call_method(context, owner, name, args, keywords)
+        return call_attribute(context, owner, name, args, keywords)
 
     def _call(self, callee: Value, node: ast.Call) -> Value:
         context, (args, keywords) = self.context, self._arguments(node)
@@ -191,7 +222,7 @@ class Evaluator:
             value = self.value(node.value)
             if not isinstance(value, Cell | Tupled) or context.sort(value) is Sort.DICT:
                 value = context.call(list, value)
-            items = context.items(value)
+            items = counted_items(context, value)
             found += [Spread(value)] if items is None else items
         return found
 
@@ -223,7 +254,9 @@ class Evaluator:
 
         def produce(take: Callable[[Value], object]) -> None:
             names = bound_names(loop.target for loop in loops)
-            inner = type(self)(context, Scope(self.scope.text, names, self.scope))
+            inner = type(self)(
+                context, Scope(self.scope.text, names, self.scope, self.scope.callers)
+            )
 
             def run(depth: int) -> None:
                 if depth == len(loops):
@@ -254,6 +287,8 @@ class Evaluator:
             spec = context.plain(self.value(part.format_spec) if part.format_spec else Known(""))
             if spec is None:
                 raise UserError("a format that is computed at run time needs `format(value, spec)`")
+            if isinstance(value, Instance | Closure):
+                raise UserError("this object cannot be put into a text; put in its attributes")
             if known := context.plain(value):
                 shown = _CONVERSIONS.get(part.conversion, lambda x: x)(known.obj)
                 pieces.append(ast.Constant(format(shown, spec.obj)))

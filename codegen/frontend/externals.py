@@ -6,14 +6,14 @@ from typing import Any
 
 from ..errors import UserError
 from ..ir.external import External, Import
-from ..ir.graph import Atom, Block, Var
+from ..ir.graph import Atom, Var, reads
 from ..ir.liveness import prune
 from .context import Context
 from .merging import Unreachable
 from .sharing import Region
 from .sorts import IMMUTABLE, Sort
 from .spelling import known_text
-from .values import Cell, Held, Keyed, Known, Listed, Spread, Stream, Tupled, Value
+from .values import Cell, Held, Instance, Keyed, Known, Listed, Spread, Stream, Tupled, Value
 
 # Computes the piece from differentiable operations, given stand-ins for its values.
 Meaning = Callable[[Context, list[Value]], Value]
@@ -58,10 +58,12 @@ class Piece:
         if isinstance(content, Keyed):
             pairs = (f"{self.library(key)}: {self._text(x)}" for key, x in content.items.items())
             return f"{{{', '.join(pairs)}}}"
+        if isinstance(value, Instance):
+            raise UserError(f"a {value.kind.__name__} cannot be passed here; pass its attributes")
         if not isinstance(value, Cell) or content is None:
             raise UserError("a function of your own can only be called here; write a loop instead")
         self.cells.append(value)
-        self._contents.append(content)
+        self._contents.append(replace(content, sort=self._context.sort(content)))
         return f"_{len(self.cells) - 1}"
 
     def _stand_in(self, value: Value, params: list[Var]) -> Value:
@@ -76,15 +78,20 @@ class Piece:
             content = Keyed({key: self._stand_in(x, params) for key, x in content.items.items()})
         elif content:
             params.append(Var())
-            content = Held(params[-1], content.sort)
+            content = Held(params[-1], self._context.sort(content))
         return Cell(content, Region()) if content else value
 
     def _with_meaning(self, op: External, meaning: Meaning) -> External:
         context, params = self._context.apart(), list[Var]()
         try:
-            result = meaning(context, [self._stand_in(value, params) for value in self._values])
-            graph: Block = context.builder.block(params, [context.hold(result)])
-            return replace(op, meaning=prune(graph))
+            with context.state.attempt():  # what it assigns to objects outside must not stay
+                result = meaning(context, [self._stand_in(x, params) for x in self._values])
+                graph = prune(context.builder.block(params, [context.hold(result)]))
+            if not context.findings.constants.keys().isdisjoint(
+                [*reads(graph.nodes), *graph.results]
+            ):
+                raise UserError("it reads an array from outside")
+            return replace(op, meaning=graph)
         except UserError as error:
             return replace(op, refusal=f"{op.refusal}: {error.message}")
         except Unreachable as raised:
@@ -95,7 +102,9 @@ class Piece:
         return [content.atom for content in self._contents]
 
     def emit(self, op: External, meaning: Meaning | None = None) -> Atom:
-        return self._context.emit(self.operation(op, meaning), *self.atoms)[0]
+        op = self.operation(op, meaning)
+        self._context.gaps += bool(op.refusal) and not (op.discrete or op.meaning)
+        return self._context.emit(op, *self.atoms)[0]
 
     def operation(self, op: External, meaning: Meaning | None) -> External:
         findings, sorts = self._context.findings, (content.sort for content in self._contents)

@@ -6,20 +6,23 @@ through a branch or round a loop.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from ..errors import UserError
+from ..ir import types
 from ..ir.builder import name_value
 from ..ir.constants import is_plain
 from ..ir.graph import UNASSIGNED, Atom, Const
+from ..ir.types import ANYTHING, Type
 from .context import Context
+from .facts import Facts
 from .identities import identity_of, is_computed
 from .links import admit, common_layout, layout_within, with_latest, with_links
 from .sharing import Region
 from .sorts import IMMUTABLE, NUMBERS, Sort, common_sort
-from .state import Changes
+from .state import Changes, Slot
 from .values import (
     FALSE,
     MISSING,
@@ -29,12 +32,14 @@ from .values import (
     Choice,
     Closure,
     Held,
+    Instance,
     Keyed,
     Known,
     Layout,
     Linked,
     Listed,
     Stream,
+    Super,
     Tupled,
     Value,
     is_function,
@@ -47,6 +52,12 @@ _VARIES = Broken(
     UserError(
         "this name stands for a function or an iterator that differs from one path or trip to "
         "the next; move its definition next to its use"
+    )
+)
+_DIFFERS = Broken(
+    UserError(
+        "this name stands for objects of different classes on different paths or trips; use each "
+        "object in the branch that makes it"
     )
 )
 
@@ -69,6 +80,9 @@ class Form:
     def build(self, atoms: Iterator[Atom]) -> Any:
         raise NotImplementedError
 
+    def declare(self, facts: Facts, thing: Any) -> None:
+        """Give types to the run-time parts of a thing that it has just built."""
+
 
 @dataclass
 class Same(Form):
@@ -86,6 +100,10 @@ class Loose(Form):
     sort: Sort
     region: Region = field(compare=False)
     model: Atom = field(compare=False)  # whose name it takes
+    known: Type
+
+    def declare(self, facts: Facts, thing: Any) -> None:
+        facts.declare(thing.atom, self.known)
 
     def atoms(self, context: Context, thing: Any) -> Iterator[Atom]:
         if thing is MISSING:
@@ -141,11 +159,50 @@ class Parts(Form):
         for form, item in zip(self.forms, _parts(thing, len(self.forms)), strict=True):
             yield from form.atoms(context, item)
 
+    def declare(self, facts: Facts, thing: Any) -> None:
+        for form, item in zip(self.forms, _parts(thing, len(self.forms)), strict=True):
+            form.declare(facts, item)
+
     def build(self, atoms: Iterator[Atom]) -> Any:
         items = tuple(form.build(atoms) for form in self.forms)
         if self.kind is Keyed:
             return Keyed(dict(zip(self.labels, items, strict=True)))
         return Listed(items) if self.kind is Listed else Tupled(items, self.labels)
+
+
+@dataclass
+class Attributes(Form):
+    """An object that is one of several of one class. `parts` has each value and its flag."""
+
+    kind: type
+    names: tuple[str, ...]
+    parts: Form
+    sources: list[Instance] = field(compare=False)
+    is_copied: bool = field(compare=False)
+
+    def atoms(self, context: Context, thing: Any) -> Iterator[Atom]:
+        return self.parts.atoms(context, _attributes(context.state.get, thing, self.names))
+
+    def declare(self, facts: Facts, thing: Any) -> None:
+        self.parts.declare(facts, _attributes(lambda slot: slot.value, thing, self.names))
+
+    def build(self, atoms: Iterator[Atom]) -> Instance:
+        made, items = Instance(self.kind), iter(self.parts.build(atoms).items)
+        for name in self.names:
+            made.declare(name, next(items), next(items))
+        made.is_copied = self.is_copied or any(x.is_copied for x in self.sources)
+        for source in self.sources:
+            source.is_copied = True
+        return made
+
+
+def _attributes(read: Callable[[Slot], Any], thing: Any, names: Sequence[str]) -> Value:
+    if thing is MISSING:
+        return MISSING
+    found = (thing.attributes.get(name) for name in names)
+    return Tupled(
+        tuple(x for slots in found for x in (map(read, slots) if slots else (MISSING, NO)))
+    )
 
 
 @dataclass
@@ -166,6 +223,9 @@ class Fresh(Form):
         yield from self.stale.atoms(context, stale)
         if self.family is not None:
             yield identity_of(context, thing)
+
+    def declare(self, facts: Facts, thing: Any) -> None:
+        self.content.declare(facts, thing.value)
 
     def build(self, atoms: Iterator[Atom]) -> Cell:
         cell = Cell(self.content.build(atoms), self.region, self.stale.build(atoms))
@@ -220,13 +280,16 @@ class Describer:
         self._context = context
         self._start = start
         self._in_loop = in_loop
+        self._open: list[Instance] = []  # the objects whose attributes are being described
 
     def _lasts(self, thing: Any, everywhere: bool) -> bool:
         if isinstance(thing, Held):
             return everywhere or isinstance(thing.atom, Const)
+        if isinstance(thing, Closure | Super) and thing.owner:
+            return self._lasts(thing.owner, everywhere)
         if isinstance(thing, Closure):
             return thing.birth < self._start or not self._in_loop
-        if isinstance(thing, Cell | Stream | Choice):
+        if isinstance(thing, Cell | Instance | Stream | Choice):
             return (thing.selector if isinstance(thing, Choice) else thing).birth < self._start
         return isinstance(thing, Known | Broken)
 
@@ -249,10 +312,36 @@ class Describer:
         rows = [[(item, view) for item in _parts(thing, count)] for thing, view in samples]
         return Parts(kind, labels, [self.value(column) for column in zip(*rows, strict=True)])
 
+    def _object(self, samples: Sequence[Sample], things: list[Any]) -> Form:
+        kinds = {x.kind if isinstance(x, Instance) and not x.source else None for x in things}
+        kind = kinds.pop()
+        if kinds or not kind or any(x in self._open for x in things):
+            return Same(_DIFFERS)
+        names = tuple(sorted({name for x in things for name in x.attributes}))
+        rows = [
+            (_attributes(lambda slot, view=view: view.get(slot, slot.value), x, names), view)  # type: ignore[misc]
+            for x, view in samples
+        ]
+        self._open += things
+        parts = self._parts(rows)
+        del self._open[-len(things) :]
+        assert parts
+        return Attributes(kind, names, parts, things, any(x.birth < self._start for x in things))
+
+    def _type(self, things: Sequence[Any]) -> Type:
+        def of(thing: Any) -> Type:
+            if isinstance(thing, Known) and is_plain(thing.obj):
+                return types.of_constant(Const(thing.obj))
+            return self._context.facts.type_of(thing.atom) if isinstance(thing, Held) else ANYTHING
+
+        return types.common(map(of, things)) if self._context.facts.types else ANYTHING
+
     def value(self, samples: Sequence[Sample]) -> Form:
         if form := self._same(samples) or self._parts(samples):
             return form
         things = [thing for thing, _ in samples if thing is not MISSING]
+        if any(isinstance(thing, Instance | Super) for thing in things):
+            return self._object(samples, things)
         functions = [
             x for x in things if is_function(x) and not isinstance(getattr(x, "obj", 0), type)
         ]
@@ -322,5 +411,7 @@ class Describer:
             unsure = (
                 layout.opaque or layout.depth > 0 or any(x.unsure != FALSE.atom for x in linked)
             )
-            return Links(sort, region, model, layout, lasting, has_latest, unsure)
-        return Loose(sort, region, model)
+            return Links(
+                sort, region, model, self._type(things), layout, lasting, has_latest, unsure
+            )
+        return Loose(sort, region, model, self._type(things))

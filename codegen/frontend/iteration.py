@@ -1,24 +1,30 @@
 """`for`, over anything. A loop stays a loop unless its items are written out in the source."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from enum import EnumType
+from types import MappingProxyType
 
 from ..errors import UserError
 from ..ir.external import External
 from ..ir.graph import Atom, Const, Var
 from ..ir.primitives import with_results
+from . import standard
+from .classes import own_class, special_method
 from .context import Context
 from .merging import branch, loop
 from .operators import truth
 from .sharing import Region
 from .sorts import Sort
-from .subscripts import as_item_of, get_item
-from .values import NO, Cell, Keyed, Known, Stream, Tupled, Value
+from .subscripts import as_item_of, counted_items, get_item
+from .values import NO, Cell, Failure, Keyed, Known, Stream, Tupled, Value
 
 # Takes the item. Gives whether there may be another trip, or None if there always may.
 Body = Callable[[Value], Value | None]
 
 _MOST_UNROLLED = 256
 _MOST_RUNAWAYS = 8
+_FEW = 8  # a library's loop of so few trips is over axes or arguments, each of its own type
+_CONSTANTS = (range, str, set, frozenset, MappingProxyType, EnumType)
 
 
 def known_items(context: Context, value: Value) -> Sequence[Value] | None:
@@ -27,11 +33,16 @@ def known_items(context: Context, value: Value) -> Sequence[Value] | None:
     if isinstance(content, Keyed):
         return [context.lift(key) for key in content.items]
     if isinstance(value, Known):
-        if not isinstance(value.obj, range | str | set | frozenset):
-            raise UserError(f"a {type(value.obj).__name__} cannot be looped over; make it a list")
+        if not isinstance(value.obj, _CONSTANTS):
+            message = f"a {type(value.obj).__name__} cannot be looped over; make it a list"
+            raise (
+                UserError(message)
+                if isinstance(value.obj, Iterable)
+                else Failure(TypeError, message)
+            )
         return [*map(context.lift, value.obj)] if len(value.obj) <= _MOST_UNROLLED else None
     if not isinstance(value, Stream):
-        return context.items(value)
+        return counted_items(context, value) if context.in_library else context.items(value)
     if value.produce:
         return None
     first = context.content(value.parts[0]) if value.parts else None
@@ -78,10 +89,24 @@ def _spend(context: Context, stream: Stream) -> None:
     context.state.set(stream.spent, Known(True))
 
 
+def _iterator_of(context: Context, value: Value) -> Value:
+    """What is left of a generator after `next`, or what an object's `__iter__` gives."""
+    if isinstance(value, Stream) and (rest := context.state.get(value.rest)) is not NO:
+        value = rest
+    if method := special_method(context, value, "__iter__"):
+        value = context.call(method, value)
+        if special_method(context, value, "__next__"):
+            is_cursor = own_class(value) is standard.Cursor
+            return context.call(standard.Cursor.__iter__ if is_cursor else standard.drawn, value)
+    return value
+
+
 def _without_generators(context: Context, value: Value) -> Value:
-    if not isinstance(value, Stream):
+    if not isinstance(value := _iterator_of(context, value), Stream):
         return value
     if value.produce:
+        if value.is_endless:
+            raise UserError("this generator has no end; cut it short with itertools.islice")
         return context.call(list, value)
     _spend(context, value)
     parts = tuple(_without_generators(context, part) for part in value.parts)
@@ -89,14 +114,19 @@ def _without_generators(context: Context, value: Value) -> Value:
 
 
 def iterate(context: Context, value: Value, body: Body, may_stop: bool = False) -> None:
-    if isinstance(value, Stream) and value.produce and not may_stop:
+    value = _iterator_of(context, value)
+    if isinstance(value, Stream) and value.produce and (value.can_stop or not may_stop):
         _spend(context, value)
-        return value.produce(body)
+        value.produce(body)
+        return None
     value = _without_generators(context, value)
     items = known_items(context, value)
-    if items is None or (len(items) > 1 and _is_numbers(context, value)):
+    if items is None or (
+        len(items) > (_FEW if context.in_library else 1) and _is_numbers(context, value)
+    ):
         try:
-            return _as_loop(context, value, body)
+            with context.state.strictly(items is not None):
+                return _as_loop(context, value, body)
         except UserError:
             # The body may need to know each item, as an index perhaps. In a recursion that has no
             # end, a second try at each depth would have none either.
@@ -122,9 +152,7 @@ def _unrolled(context: Context, value: Value, items: Sequence[Value], body: Body
             lambda item=item: body(item) or Known(True),  # type: ignore[misc]
             lambda: Known(False),
         )
-    if any(getattr(context.state.get(x), "items", None) is None for x in cells) or len(
-        known_items(context, value) or ()
-    ) != len(items):
+    if len(known_items(context, value) or ()) != len(items):
         raise _changes_its_items()
 
 

@@ -301,7 +301,8 @@ def _current_item(context: Context, links: Linked, index: Atom) -> Atom:
 
 def _unless_sure(context: Context, links: Linked) -> None:
     if links.unsure != FALSE.atom:
-        context.refuse_if(links.unsure, "ValueError", context.located(_UNSURE))
+        context.findings.asks_types = True
+        context.refuse_if(links.unsure, "Refusal", context.located(_UNSURE))
 
 
 def linked_item(context: Context, container: Cell, index: Atom, item: Atom) -> Value:

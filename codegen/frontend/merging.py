@@ -4,14 +4,17 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
 
-from ..errors import UserError
+from ..errors import UserError, located_text
 from ..ir.builder import Builder, name_after, name_value
+from ..ir.container_types import each_item
+from ..ir.external import External, raising
 from ..ir.graph import ENDLESS, Atom, Block, Const, Loop, Var, variables
 from .context import Context
 from .forms import Describer, Form, Loose, Same, Sample
 from .sharing import Region
+from .spelling import known_text
 from .state import Changes, Slot, now
-from .values import NONE, Broken, Cell, Held, Value
+from .values import NONE, Broken, Cell, Failure, Held, Runaway, Value
 
 Arm = Callable[[], Value | None]
 # Takes the item, and gives whether there may be another trip.
@@ -53,6 +56,7 @@ def _atoms(context: Context, path: _Path, slot: Slot, form: Form) -> list[Atom]:
 
 def _install(context: Context, slot: Slot, form: Form, atoms: Iterator[Atom]) -> None:
     value = form.build(atoms)
+    form.declare(context.facts, value)
     held = value.value if isinstance(value, Cell) and not isinstance(form, Same) else value
     if isinstance(held, Held) and slot.name:
         name_value(held.atom, slot.name.lstrip("."), pinned=slot.name[0] != ".")
@@ -61,21 +65,53 @@ def _install(context: Context, slot: Slot, form: Form, atoms: Iterator[Atom]) ->
     context.state.set(slot, value)
 
 
+def refusal(context: Context, error: UserError) -> External:
+    """The statement that stands for a path that could not be read."""
+    context.findings.asks_types = True
+    text = located_text(UserError(error.message, error.position or context.site))
+    if not (isinstance(error, Failure) and context.state.catching):
+        return raising(f"Refusal({text!r})")
+    name, imports = known_text(error.kind)
+    op = raising(f"{name}({text!r})", imports=imports)
+    context.findings.raised[op] = error.kind
+    return op
+
+
+def _after_dead_end(context: Context, paths: Sequence[_Path], result: Slot, arm: Arm) -> Value:
+    """One arm raises, so the other, which may have been read, needs no branch around it."""
+    if not paths:
+        return arm() or NONE
+    context.builder.absorb(paths[0].builder)
+    context.state.commit(paths[0].changes)
+    value: Value = result.value
+    return value
+
+
 def branch(context: Context, condition: Atom, then: Arm, orelse: Arm) -> Value:
     """Read both arms, and leave the state that holds after either."""
     outer, arms = context.builder, (then, orelse)
     if (truth := outer.decided(condition)) is not None:
         return arms[not truth]() or NONE
-    result, start, paths = Slot(NONE), now(), []
+    result, start, paths, site = Slot(NONE), now(), list[_Path](), context.site
     for arm, side in zip(arms, (True, False), strict=True):
         inner = outer.arm(condition, side)
         try:
             with context.state.attempt() as changes, context.inside(inner):
                 context.state.set(result, arm() or NONE)
-        except Unreachable:  # so the other arm needs no branch around it
+        except (Unreachable, UserError) as error:
+            if isinstance(error, UserError):  # which is an error only if this path runs
+                is_caught = isinstance(error, Failure) and context.state.catching
+                if isinstance(error, Runaway) or (context.state.is_strict and not is_caught):
+                    raise
+                inner = inner if is_caught else outer.arm(condition, side)
+                inner.emit(refusal(context, error), (), site)
             blocks = inner.block((), ()), Block((), (), ())
             outer.join(condition, *(blocks if side else blocks[::-1]))
-            return arms[side]() or NONE
+            context.site = site
+            try:
+                return _after_dead_end(context, paths, result, arms[side])
+            except Unreachable as other:
+                raise (error if isinstance(error, UserError) else other) from None
         paths.append(_Path(inner, changes))
 
     describer, forms = Describer(context, start, in_loop=False), {}
@@ -108,6 +144,7 @@ def loop(context: Context, items: Atom, trip: Trip, starts: Atom) -> None:
     state, changed = context.state, len(context.state.changed)
     for passes in count():
         inner, item, counter, carried = Builder(before.builder), Var(), Var("trip"), list[Var]()
+        context.facts.declare(item, each_item(context.facts.type_of(items)))
         try:
             with state.attempt() as changes, context.inside(inner), state.trip(start, counter):
                 for slot, form in forms.items():
@@ -115,7 +152,11 @@ def loop(context: Context, items: Atom, trip: Trip, starts: Atom) -> None:
                 regions = dict.fromkeys(x.root for x in state.changed[changed:])
                 begun, sharers = now(), [{x.serial for x in region.sharers()} for region in regions]
                 goes_on = trip(item)
-        except Unreachable:
+        except (Unreachable, Failure) as error:
+            if isinstance(error, Failure):  # a `try` may catch it, but only if there is a trip
+                if not state.catching:
+                    raise
+                inner.emit(refusal(context, error), (), context.site)
             changes, goes_on = {}, Const(True)
         after = _Path(inner, changes)
         for slot in {**seen, **changes}:

@@ -1,8 +1,6 @@
 """Attributes and methods of arrays, containers and other run-time objects."""
 
 from collections.abc import Sequence
-from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -10,6 +8,7 @@ from ..errors import UserError, suggestion
 from ..ir.external import External
 from . import catalogue, rewrites
 from .changes import change
+from .constants import constant_method
 from .context import Context
 from .externals import Piece, discrete
 from .library import apply_model, differentiable_call, emit_call, replace_content, with_arguments
@@ -19,7 +18,7 @@ from .signatures import Bound, Keywords, bind
 from .sorts import NUMBERS, Sort
 from .spelling import Origin
 from .subscripts import get_item
-from .values import NONE, Cell, Closure, Held, Keyed, Known, Spread, Stream, Tupled, Value
+from .values import NONE, Cell, Failure, Held, Keyed, Known, Spread, Stream, Tupled, Value
 
 _FACTS = {
     "shape": Sort.SHAPE,
@@ -41,19 +40,30 @@ _DRAWS = _public(np.random.Generator, np.random.RandomState)
 _METHODS = _public(np.ndarray, dict, list, str, float) | _SPARSE_METHODS | {"to_numpy"} | _DRAWS
 
 
-def get_attribute(context: Context, owner: Value, name: str) -> Value:
+def _fact(context: Context, owner: Value, content: Held, name: str) -> Value:
+    specimens = context.facts.specimens(content.atom)
+    found = {getattr(x, name, None) for x in specimens} if name in ("dtype", "ndim") else ()
+    if len(found) == 1 and not any(x is None for x in found):
+        return Known(*found)
+    context.findings.asks_types = True
+    fact = discrete(context, f"{{}}.{name}", owner, sort=_FACTS[name], noun=name.strip("_"))
+    ranks = {getattr(x, "ndim", None) for x in specimens}
+    if name == "shape" and len(ranks) == 1 and (rank := ranks.pop()) is not None:
+        return Tupled(tuple(get_item(context, fact, Known(axis)) for axis in range(rank)))
+    return fact
+
+
+def array_attribute(context: Context, owner: Value, name: str) -> Value:
+    """An attribute of a value of run time."""
     content = context.content(owner)
-    if isinstance(owner, Known):
-        try:
-            return context.outside(partial(getattr, owner.obj, name), name)
-        except AttributeError as error:
-            raise UserError(f"{error}{suggestion(name, dir(owner.obj))}") from None
-    if isinstance(owner, Tupled) and name in owner.fields:
-        return owner.items[owner.fields.index(name)]
     if not isinstance(content, Held):
         raise UserError(f"`.{name}` cannot be read of this value; if it is a method, call it")
     if name in _FACTS:
-        return discrete(context, f"{{}}.{name}", owner, sort=_FACTS[name], noun=name.strip("_"))
+        return _fact(context, owner, content, name)
+    if name == "device" and context.sort(owner) in NUMBERS:
+        return Known("cpu")
+    if not hasattr(np.ndarray, name):
+        context.findings.asks_types = context.findings.reads_fields = True
     piece, view = Piece(context), _VIEWS.get(name)
     op = External(
         template=f"{piece.text(owner)}.{name}",
@@ -72,7 +82,7 @@ def get_attribute(context: Context, owner: Value, name: str) -> Value:
         return inner.call(arrays.field, *values, Known(name))
 
     context.findings.is_complex |= name in catalogue.COMPLEX_AWARE
-    kept = content.sort if content.sort in NUMBERS else Sort.NUMERIC
+    kept = context.sort(owner) if context.sort(owner) in NUMBERS else Sort.NUMERIC
     sort = kept if view else Sort.UNKNOWN
     result = context.value(piece.emit(op, meaning), sort, piece.shared_region())
     if isinstance(result, Cell) and isinstance(owner, Cell) and name in ("T", "mT", "flat"):
@@ -91,6 +101,8 @@ def _on_known_dict(
     if name == "pop" and key and (key.obj in content.items or len(args) > 1):
         change(context, owner, Keyed({k: x for k, x in content.items.items() if k != key.obj}))
         return content.items.get(key.obj, args[-1])
+    if name == "pop" and key:
+        raise Failure(KeyError, f"there is no key {key.obj!r}")
     return None
 
 
@@ -139,13 +151,8 @@ def call_method(
     if name in GROWING and isinstance(owner, Cell) and len(args) == 1:
         GROWING[name](context, owner, args[0])
         return NONE
-    if isinstance(owner, Known) and not isinstance(owner.obj, str):
-        return context.call(get_attribute(context, owner, name), *args, **keywords)
-    if isinstance(owner, Closure | Stream):
-        raise UserError(f"`.{name}()` cannot be called on this value")
-    if isinstance(owner, Known) and not keywords and all(map(context.plain, args)):
-        given: list[Any] = [getattr(context.plain(arg), "obj", None) for arg in args]
-        return context.lift(getattr(owner.obj, name)(*given))
+    if found := constant_method(context, owner, name, args, keywords):
+        return found
     if isinstance(owner, Cell) and (found := _on_containers(context, owner, name, args, keywords)):
         return found
     function = getattr(np, name, None) if hasattr(np.ndarray, name) else None
@@ -153,6 +160,7 @@ def call_method(
     if name in catalogue.CHANGING or name == "pop" or writes is not None:
         raise UserError(f"`.{name}()` changes a value in place here; assign a new value instead")
     if name not in _METHODS:
+        context.findings.asks_types = True
         hint = suggestion(name, _METHODS) or "; pass in its result, or call a function instead"
         raise UserError(f"`.{name}()` is no method of an array, a container or a generator{hint}")
     piece, may_share = Piece(context), "copy" in keywords or (name == "astype" and len(args) > 4)

@@ -2,6 +2,7 @@
 
 import ast
 import operator
+import types
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import cache
@@ -15,15 +16,30 @@ from ..ir.external import External
 from ..ir.graph import Atom, Const, Var
 from ..registry.registry import built_in_rules
 from .changes import change, change_or_replace
+from .classes import classes_of, overloaded, special_method
 from .context import Context
 from .externals import Meaning, Piece, discrete
-from .identities import is_computed
+from .identities import is_computed, is_same
 from .links import caught_up, end_to_end, note_repeats, of_constants, stored
 from .rewrites import containers
 from .rule_calls import apply_rule
 from .sharing import Region, Trait
 from .sorts import IMMUTABLE, NUMBERS, SEQUENCES, TUPLES, Sort
-from .values import Cell, Choice, Held, Keyed, Known, Listed, Spread, Tupled, Value
+from .values import (
+    Cell,
+    Choice,
+    Closure,
+    Failure,
+    Held,
+    Instance,
+    Keyed,
+    Known,
+    Listed,
+    Spread,
+    Stream,
+    Tupled,
+    Value,
+)
 
 # Its symbol, how Python computes it, and its rule if it has one.
 _BINARY: dict[type[ast.AST], tuple[str, Callable[..., Any], str]] = {
@@ -73,6 +89,10 @@ def truth(context: Context, value: Value) -> Atom:
         return content.atom
     if isinstance(value, Choice):
         return truth(context, negation(context, is_none(context, value)))
+    if method := special_method(context, value, "__bool__") or special_method(
+        context, value, "__len__"
+    ):
+        return truth(context, context.call(method, value))
     items = getattr(content or value, "items", True)
     return Const(bool(value.obj if isinstance(value, Known) else items))
 
@@ -86,8 +106,9 @@ def is_none(context: Context, value: Value) -> Value:
     if isinstance(value, Choice):
         places = (i for i, x in enumerate(value.options) if isinstance(x, Known) and x.obj is None)
         return binary(context, ast.Eq(), value.selector, Known(next(places, -1)))
-    if not isinstance(content, Held) or content.sort is not Sort.UNKNOWN:
+    if not isinstance(content, Held) or context.sort(value) is not Sort.UNKNOWN:
         return Known(isinstance(value, Known) and value.obj is None)
+    context.findings.asks_types = True
     context.findings.maybe_none.add(content.atom)
     return discrete(context, "{} is None", value, sort=Sort.SCALAR, noun="is_absent")
 
@@ -105,9 +126,10 @@ def _folded(context: Context, compute: Callable[..., Any], *values: Value) -> Va
     except ArithmeticError:
         return None
     except TypeError as error:
-        raise UserError(str(error)) from None
+        raise Failure(TypeError, str(error)) from None
     rounds = isinstance(result, float) and len(repr(result)) > 8 and len(values) > 1
-    return None if rounds or not is_plain(result) else context.lift(result)
+    is_constant = is_plain(result) or isinstance(result, set | frozenset | types.UnionType)
+    return context.lift(result) if is_constant and not rounds else None
 
 
 def joined(context: Context, parts: list[Value], sort: Sort) -> Value:
@@ -204,8 +226,27 @@ def _by_rule(name: str) -> Meaning:
     return lambda inner, values: apply_rule(inner, built_in_rules()[name], values, {})
 
 
+def _are_equal(context: Context, left: Value, right: Value) -> Value | None:
+    """Where the forms of two values settle it."""
+    if any(isinstance(x, Instance | Closure) for x in (left, right)):
+        return Known(left is right)
+    first, second = context.items(left), context.items(right)
+    if first is not None and second is not None:
+        if len(first) != len(second) or context.sort(left) is not context.sort(right):
+            return Known(False)
+        plain = context.plain(Tupled(first)), context.plain(Tupled(second))
+        return Known(plain[0].obj == plain[1].obj) if plain[0] and plain[1] else None
+    is_text = any(isinstance(getattr(x, "obj", None), str) for x in (left, right))
+    has_form = any(context.sort(x) in (*SEQUENCES, Sort.DICT, Sort.INTEGER) for x in (left, right))
+    return Known(False) if is_text and has_form else None
+
+
 def binary(context: Context, op: ast.AST, left: Value, right: Value) -> Value:
     symbol, compute, name = _BINARY[type(op)]
+    if own := overloaded(context, compute.__name__.strip("_"), left, right):
+        return own
+    if symbol in ("==", "!=") and (same := _are_equal(context, left, right)):
+        return same if symbol == "==" else negation(context, same)
     if folded := _folded(context, compute, left, right):
         return folded
     sorts = {context.sort(left), context.sort(right)}
@@ -242,6 +283,9 @@ def binary(context: Context, op: ast.AST, left: Value, right: Value) -> Value:
 
 
 def unary(context: Context, op: ast.unaryop, value: Value) -> Value:
+    name = {ast.UAdd: "__pos__", ast.USub: "__neg__"}.get(type(op), "__invert__")
+    if method := special_method(context, value, name):
+        return context.call(method, value)
     if isinstance(op, ast.UAdd):
         return binary(context, ast.Mult(), value, Known(1))
     negates = isinstance(op, ast.USub)
@@ -260,21 +304,44 @@ def unary(context: Context, op: ast.unaryop, value: Value) -> Value:
     return context.value(atom, _result_sort("-", {context.sort(value)}))
 
 
+def _is_same(context: Context, left: Value, right: Value) -> Value:
+    known, other = (right, left) if isinstance(right, Known) else (left, right)
+    if isinstance(known, Known) and known.obj is None:
+        return is_none(context, other)
+    if isinstance(known, Known) and isinstance(other, Known):
+        return Known(other.obj is known.obj)
+    if left is right:
+        return Known(True)
+    if isinstance(known, Known):
+        kinds = classes_of(context, other)
+        if kinds and type(known.obj) not in kinds:
+            return Known(False)
+        context.findings.asks_types = True
+        return discrete(context, "{} is {}", other, known, sort=Sort.SCALAR)
+    if isinstance(left, Instance) and isinstance(right, Instance):
+        if not (left.is_copied or right.is_copied):
+            return Known(False)
+    elif isinstance(left, Cell) and isinstance(right, Cell):
+        # Two arguments count as two objects, as they do when one of them moves along a gradient.
+        if left.region.root is not right.region.root:
+            return Known(False)
+        if left.family == right.family and {context.sort(left), context.sort(right)} <= NUMBERS:
+            return context.value(is_same(context, left, right), Sort.SCALAR)
+    context.findings.asks_types = True
+    raise UserError("it cannot be told whether these are one object; compare them with `==`")
+
+
 def compare(context: Context, op: ast.cmpop, left: Value, right: Value) -> Value:
     if isinstance(op, ast.IsNot | ast.NotIn):
         plain = ast.Is() if isinstance(op, ast.IsNot) else ast.In()
         return negation(context, compare(context, plain, left, right))
     if isinstance(op, ast.Is):
-        known, other = (right, left) if isinstance(right, Known) else (left, right)
-        if not isinstance(known, Known):
-            raise UserError("`is` can only compare with a constant such as None; use `==`")
-        if known.obj is None:
-            return is_none(context, other)
-        if isinstance(other, Known):
-            return Known(other.obj is known.obj)
-        return discrete(context, "{} is {}", other, known, sort=Sort.SCALAR)
+        return _is_same(context, left, right)
     if not isinstance(op, ast.In):
         return binary(context, op, left, right)
+    if method := special_method(context, right, "__contains__"):
+        return context.call(method, right, left)
+    right = context.call(list, right) if isinstance(right, Stream) else right
     content = context.content(right)
     if isinstance(content, Keyed):
         right = context.lift(tuple(content.items))
@@ -299,7 +366,11 @@ def in_place(
     context: Context, op: ast.operator, old: Value, other: Value, spared: Collection[Cell] = ()
 ) -> Value:
     """The value of `old op= other`, which changes an array or a list but replaces a number."""
-    sort = context.sort(old)
+    sort, name = context.sort(old), _BINARY[type(op)][1].__name__.strip("_")
+    if method := special_method(context, old, f"__i{name}__"):
+        return context.call(method, old, other)
+    if isinstance(getattr(old, "obj", None), set) and not context.in_library:
+        raise UserError("a set cannot be changed in place; write `a = a | b`")
     if isinstance(old, Cell) and sort is Sort.LIST and isinstance(op, ast.Add):
         extend(context, old, other)
         return old

@@ -19,7 +19,7 @@ class Watch(NamedTuple):
     constant: int | None = None
 
 
-def _is_same(now: Any, seen: Any) -> bool:
+def is_same(now: Any, seen: Any) -> bool:
     if now is seen or type(now) is not type(seen):
         return now is seen
     if isinstance(now, types.MethodType | types.BuiltinMethodType | frozenset):
@@ -38,7 +38,7 @@ class Outside:
     def is_as_it_was(self) -> bool:
         try:
             for _, fetch, seen, _ in self.watches:
-                if (now := fetch()) is not seen and not _is_same(now, seen):
+                if (now := fetch()) is not seen and not is_same(now, seen):
                     return False
         except (AttributeError, LookupError, ValueError):
             return False
@@ -56,7 +56,7 @@ class Outside:
         if found is None:
             return None
         for watch, now in zip(self.watches, found, strict=True):
-            if watch.constant is None and not _is_same(now, watch.seen):
+            if watch.constant is None and not is_same(now, watch.seen):
                 return None
             if watch.constant is not None and values.setdefault(watch.constant, now) is not now:
                 return None
@@ -68,5 +68,5 @@ class Outside:
     def changed_numbers(self) -> frozenset[str]:
         pairs = zip(self.watches, self._now() or (), strict=False)
         return frozenset(
-            x.name for x, now in pairs if type(now) in (int, float) and not _is_same(now, x.seen)
+            x.name for x, now in pairs if type(now) in (int, float) and not is_same(now, x.seen)
         )

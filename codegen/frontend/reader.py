@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,13 +15,15 @@ from ..registry.rule import Rule
 from .ambiguity import settle_joins
 from .auxiliary import without_aux
 from .calls import call
-from .context import Context, Findings
+from .context import Context
+from .facts import Facts
+from .findings import Findings
 from .merging import Unreachable
 from .outside import Outside
-from .sharing import Region, Trait
-from .sorts import Sort
+from .parameters import Call, Opener, free_parameters
+from .sharing import Trait
 from .spelling import constant_text, known_text
-from .values import Cell, Held, Keyed, Known, Tupled, Value
+from .values import Cell, Instance, Keyed, Known, Stream, Tupled, Value
 
 _P = inspect.Parameter
 
@@ -54,6 +56,12 @@ class Reading:
     labels: tuple[Any, ...]
     is_complex: bool
     has_aux: bool
+    prefers_types: bool  # a reading for the arguments of a call would give better code
+    reads_fields: bool  # of what may be a named tuple or a dataclass
+
+
+class NeedsTypes(UserError):
+    """It cannot be read for any arguments, but may be for those of a call."""
 
 
 def _innermost(function: Any) -> Any:
@@ -65,7 +73,10 @@ def _innermost(function: Any) -> Any:
 def _default_text(context: Context, default: Any, imports: list[Import]) -> str:
     value = context.lift(default, "default", is_global=True)
     if isinstance(value, Known) or context.plain(value):
-        text, needed = known_text(default)
+        try:
+            text, needed = known_text(default)
+        except UserError as error:  # as a constant, it needs no text
+            raise NeedsTypes(error.message) from None
     elif isinstance(default, dict):
         pairs = (f"{key!r}: {_default_text(context, x, imports)}" for key, x in default.items())
         return f"{{{', '.join(pairs)}}}"
@@ -78,25 +89,6 @@ def _default_text(context: Context, default: Any, imports: list[Import]) -> str:
     return text
 
 
-def _free_parameters(function: Any) -> Iterator[inspect.Parameter]:
-    """Those that stay parameters: not a function given as a default, nor one that is bound."""
-    bound = function.keywords if isinstance(function, functools.partial) else {}
-    try:
-        parameters = inspect.signature(function).parameters.values()
-    except (TypeError, ValueError):
-        raise UserError(f"{function!r} has no signature; wrap it in a `def`") from None
-    after_fixed = False
-    for parameter in parameters:
-        if parameter.kind in (_P.VAR_POSITIONAL, _P.VAR_KEYWORD):
-            stars = "*" * (1 + (parameter.kind is _P.VAR_KEYWORD))
-            raise UserError(f"`{stars}{parameter.name}` cannot be compiled; take a list or a dict")
-        default = parameter.default
-        if parameter.name in bound or (callable(default) and not isinstance(default, type)):
-            after_fixed = True
-        else:
-            yield parameter.replace(kind=_P.KEYWORD_ONLY) if after_fixed else parameter
-
-
 def _outputs(context: Context, result: Value) -> tuple[type | None, tuple[Any, ...], list[Atom]]:
     content, items = context.content(result), context.items(result)
     if isinstance(content, Keyed):
@@ -104,21 +96,37 @@ def _outputs(context: Context, result: Value) -> tuple[type | None, tuple[Any, .
     if items is not None:
         kind = tuple if isinstance(result, Tupled) else list
         return kind, tuple(range(len(items))), [*map(context.hold, items)]
+    if isinstance(result, Stream):
+        return _outputs(context, context.call(list, result))
+    if isinstance(result, Instance):
+        raise UserError(
+            f"this returns a {result.kind.__name__}; return the attributes that you need"
+        )
     if isinstance(result, Known) and result.obj is None:
         raise UserError("this function returns nothing; end it with `return`")
     return None, (0,), [context.hold(result)]
 
 
-def _separation_check(cells: dict[str, Cell], params: list[Var]) -> list[Apply]:
+def _separation_check(cells: Sequence[tuple[str, Cell, Atom]]) -> list[Apply]:
     """An argument that is changed in place must not overlap another, which would change too."""
     nodes = []
-    for index, (name, cell) in enumerate(cells.items()):
-        others = "".join(f", _{i}" for i in range(len(params)) if i != index)
+    for index, (name, cell, _) in enumerate(cells):
+        others = "".join(f", _{i}" for i in range(len(cells)) if i != index)
         if cell.region.has(Trait.CHANGED) and others:
             template = f"require_separate({name!r}, _{index}{others})"
             op = External(template=template, effect=True, discrete=True)
-            nodes.append(Apply(op, tuple(params), (Var(),)))
+            nodes.append(Apply(op, tuple(atom for _, _, atom in cells), (Var(),)))
     return nodes
+
+
+def place_of(function: Any) -> tuple[str, Position]:
+    """A function's name, and where it is defined."""
+    inner = _innermost(function)
+    code = getattr(inner, "__code__", None) or getattr(type(inner).__call__, "__code__", None)
+    position = Position(code.co_filename, code.co_firstlineno) if code else Position("<unknown>")
+    return getattr(inner, "__name__", type(inner).__name__).replace(
+        "<lambda>", "function"
+    ), position
 
 
 def _is_data(obj: Any) -> bool:
@@ -126,21 +134,29 @@ def _is_data(obj: Any) -> bool:
 
 
 def read_function(
-    function: Callable[..., Any], live: frozenset[str] = frozenset(), has_aux: bool = False
+    function: Callable[..., Any],
+    live: frozenset[str] = frozenset(),
+    has_aux: bool = False,
+    wrt: Collection[str] | None = None,
+    given: Call | None = None,
 ) -> tuple[Reading, Outside, list[Rule]]:
-    """Also gives the user's rules that it calls, which nothing has proved yet."""
-    if not callable(function):
-        raise TypeError(f"a function is needed, not {type(function).__name__}")
-    inner, findings = _innermost(function), Findings(live)
-    code = getattr(inner, "__code__", None) or getattr(type(inner).__call__, "__code__", None)
-    position = Position(code.co_filename, code.co_firstlineno) if code else Position("<unknown>")
+    """Also gives the user's rules that it calls, which nothing has proved yet.
+
+    The graph holds for any arguments, or else for those of the types that are `given`.
+    """
+    findings = Findings(live, Facts(given.typer if given else None))
+    (name, position), inner = place_of(function), _innermost(function)
     context, imports = Context(call, findings), list[Import]()
     try:
-        free = list(_free_parameters(function))
-        params = [Var(x.name, pinned=True) for x in free]
-        cells = {var.name: Cell(Held(var, Sort.UNKNOWN), Region()) for var in params}
-        args = [cells[x.name] for x in free if x.kind is not _P.KEYWORD_ONLY]
-        keywords = {x.name: cells[x.name] for x in free if x.kind is _P.KEYWORD_ONLY}
+        free = [*(given.parameters if given else free_parameters(function))]
+        for starred in (x for x in free if x.kind in (_P.VAR_POSITIONAL, _P.VAR_KEYWORD)):
+            findings.asks_types = True
+            raise UserError(f"what `{starred}` holds is known only in a call; name the arguments")
+        params, opener = [Var(x.name, pinned=True) for x in free], Opener(context, wrt, given)
+        values = {var.name: opener.parameter(var) for var in params}
+        args = [values[x.name] for x in free if x.kind is not _P.KEYWORD_ONLY]
+        keywords = {x.name: values[x.name] for x in free if x.kind is _P.KEYWORD_ONLY}
+        opening = len(context.builder.nodes)
         result = context.call(function, *args, **keywords)
         result = without_aux(context, result) if has_aux else result
         container, labels, results = _outputs(context, result)
@@ -150,19 +166,23 @@ def read_function(
             for x in free
         ]
     except UserError as error:
-        raise UserError(error.message, error.position or position) from None
-    except Unreachable:
-        raise UserError("this function always raises", position) from None
+        asks = findings.asks_types or findings.prefers_types or isinstance(error, NeedsTypes)
+        kind = NeedsTypes if asks else UserError
+        raise kind(error.message, error.position or position) from None
+    except Unreachable as raised:
+        cause = f" for such arguments: {raised}" * bool(given)
+        raise UserError(f"this function always raises{cause}", position) from None
     except RecursionError:
         raise UserError("this function nests too deeply; name its parts", position) from None
     graph = context.builder.block([*params, *findings.constants], results)
-    graph = prune(replace(graph, nodes=(*_separation_check(cells, params), *graph.nodes)))
+    held = [(var.name, cell, var) for var, cell in findings.held.items()]
+    checks, nodes = _separation_check([*opener.cells, *held]), graph.nodes
+    graph = prune(replace(graph, nodes=(*nodes[:opening], *checks, *nodes[opening:])))
     graph = settle_joins(graph)
     parameters = (
         Parameter(x.name, x.kind, text, x.default is None or var in findings.maybe_none)
         for x, text, var in zip(free, defaults, params, strict=True)
     )
-    name = getattr(inner, "__name__", type(inner).__name__).replace("<lambda>", "function")
     summary = " ".join((inspect.getdoc(inner) or "").split("\n\n")[0].split())
     watches = [watch for watch, _ in findings.watches.values()]
     reading = Reading(
@@ -177,6 +197,8 @@ def read_function(
         labels,
         findings.is_complex,
         has_aux,
+        findings.prefers_types,
+        findings.reads_fields,
     )
-    given = {x.name: x.default for x in free if x.default is not _P.empty}
-    return reading, Outside(watches, [*findings.constants.values()], given), findings.unproved
+    usual = {x.name: x.default for x in free if x.default is not _P.empty}
+    return reading, Outside(watches, [*findings.constants.values()], usual), findings.unproved

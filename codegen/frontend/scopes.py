@@ -5,19 +5,39 @@ from __future__ import annotations
 import ast
 import builtins
 import operator
+import sys
 import types
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from ..errors import UserError, suggestion
+import numpy as np
+
+from ..errors import Position, UserError, suggestion
 from .context import Context
 from .sources import Text
+from .spelling import is_library
 from .state import Slot, now
 from .values import MISSING, Broken, Value
 
 _OWN_SCOPE = (ast.Lambda, ast.ClassDef)
+
+
+def has(nodes: Iterable[ast.AST], *kinds: type, in_loops: bool = True) -> bool:
+    """Whether there is such a statement, or such an expression directly in one."""
+    waiting = list(nodes)
+    while waiting:
+        node = waiting.pop()
+        if isinstance(node, kinds):
+            return True
+        if isinstance(node, ast.For | ast.While) and not in_loops:
+            waiting += node.orelse
+        elif isinstance(node, ast.stmt | ast.ExceptHandler) and not isinstance(
+            node, ast.FunctionDef
+        ):
+            waiting += ast.iter_child_nodes(node)
+    return False
 
 
 def bound_names(nodes: Iterable[ast.AST]) -> Iterator[str]:
@@ -29,6 +49,9 @@ def bound_names(nodes: Iterable[ast.AST]) -> Iterator[str]:
                 found.append(name)
             case ast.alias(name, other):
                 found.append(other or name.partition(".")[0])
+            case ast.ExceptHandler(name=str(name), body=body):
+                found.append(name)
+                waiting += body
             case ast.Nonlocal(names):
                 shared.update(names)
             case ast.comprehension(iter=items, ifs=tests):
@@ -41,8 +64,14 @@ def bound_names(nodes: Iterable[ast.AST]) -> Iterator[str]:
 class Scope:
     """The outermost one has the function object whose closure and globals it reads."""
 
-    def __init__(self, text: Text, names: Iterable[str], outer: Scope | types.FunctionType) -> None:
-        self.text = text
+    def __init__(
+        self,
+        text: Text,
+        names: Iterable[str],
+        outer: Scope | types.FunctionType,
+        callers: tuple[Position, ...] = (),
+    ) -> None:
+        self.text, self.callers = text, callers
         self._outer = outer
         # A leading dot marks a name that is not the user's.
         self._slots = {x: Slot(MISSING, x if text.is_users else f".{x}") for x in names}
@@ -66,6 +95,12 @@ class Scope:
             return self._outer.slot(name)
         raise UserError(f"`{name}` lives outside the compiled function; return its new value")
 
+    def name_of(self, slot: Slot) -> str | None:
+        return next((name for name, own in self._slots.items() if own is slot), None)
+
+    def holds(self, context: Context, name: str, value: Value) -> bool:
+        return name in self._slots and context.state.get(self._slots[name]) is value
+
     def read(self, context: Context, name: str) -> Value:
         if name in self._slots:
             value: Value = context.state.get(self._slots[name])
@@ -76,8 +111,20 @@ class Scope:
             return self._outer.read(context, name)
         fetch = _fetching(self._outer, name)
         if self.text.is_users and fetch.args[0] is not builtins:
-            return context.outside(fetch, name)
+            # Of a library's globals, only a public setting is there to be changed.
+            is_setting = name[0] != "_" and isinstance(fetch(), int | float | np.ndarray | dict)
+            is_own = fetch.func is operator.getitem or _is_librarys(context, self._outer)
+            return context.outside(
+                fetch, name, self.text.is_installed and is_own and not is_setting
+            )
         return context.lift(fetch(), name, is_global=True)
+
+
+def _is_librarys(context: Context, function: types.FunctionType) -> bool:
+    """Whether a library made it for itself, and not around something of the user's."""
+    module = sys.modules.get(function.__module__)
+    is_exported = getattr(module, function.__name__, None) is function and is_library(module)
+    return is_exported or id(function) in context.findings.fixed
 
 
 def _fetching(function: types.FunctionType, name: str) -> partial[Any]:

@@ -26,6 +26,7 @@ class Region:
         self._items: Region | None = None
         self._holders: list[Region] = []
         self.is_new = True  # so the first object in it shares memory with none before it
+        self.is_held_outside = False  # its first object is part of one that outlives the call
 
     @property
     def root(self) -> Region:

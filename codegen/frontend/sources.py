@@ -2,15 +2,19 @@
 
 import ast
 import dis
+import inspect
 import linecache
 import types
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from ..errors import Position, UserError
+from .lowering import lowered
+from .spelling import is_installed_file
 
 Definition = ast.FunctionDef | ast.Lambda
 
@@ -24,16 +28,20 @@ class Text:
     file: str
     lines: tuple[str, ...]
     is_users: bool
+    is_installed: bool
 
-    def place(self, node: ast.expr | ast.stmt) -> Position:
-        line = self.lines[node.lineno - 1].strip()
-        return Position(self.file, node.lineno, node.col_offset + 1, line)
+    def place(self, node: ast.expr | ast.stmt, callers: tuple[Position, ...]) -> Position:
+        line, column = self.lines[node.lineno - 1].strip(), node.col_offset + 1
+        return Position(self.file, node.lineno, column, line, False, self.is_installed, callers)
 
-    def statement(self, node: ast.expr | ast.stmt) -> Position:
+    def statement(self, node: ast.expr | ast.stmt, callers: tuple[Position, ...]) -> Position:
         """The same, with all of a statement that runs over several lines."""
         several = node.end_lineno != node.lineno and not hasattr(node, "body")
-        text = ast.unparse(node) if several else self.lines[node.lineno - 1].strip()
-        return Position(self.file, node.lineno, node.col_offset + 1, text)
+        place = self.place(node, callers)
+        return replace(place, source=_on_one_line(node)) if several else place
+
+
+_on_one_line = lru_cache(maxsize=1024)(ast.unparse)
 
 
 def _codes(code: types.CodeType) -> Iterator[types.CodeType]:
@@ -50,18 +58,23 @@ def _fingerprint(code: types.CodeType) -> list[Any]:
 
 
 @lru_cache(maxsize=32)
-def _parsed(lines: tuple[str, ...]) -> tuple[dict[int, list[Definition]], list[types.CodeType]]:
-    """The definitions that start on each line, and the code that the text compiles to."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        text, flags = "".join(lines), ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
-        tree, code = ast.parse(text), compile(text, "", "exec", flags, dont_inherit=True)
+def _compiled(lines: tuple[str, ...]) -> list[types.CodeType]:
+    with warnings.catch_warnings(action="ignore"):
+        flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+        return list(_codes(compile("".join(lines), "", "exec", flags, dont_inherit=True)))
+
+
+@lru_cache(maxsize=64)
+def _parsed(lines: tuple[str, ...]) -> dict[int, list[Definition]]:
+    """The definitions that start on each line."""
+    with warnings.catch_warnings(action="ignore"):
+        tree = ast.parse("".join(lines))
     found: dict[int, list[Definition]] = {}
     for node in ast.walk(tree):
         if isinstance(node, Definition):
             first = [*getattr(node, "decorator_list", ()), node][0]
             found.setdefault(first.lineno, []).append(node)
-    return found, list(_codes(code))
+    return found
 
 
 def _covers(node: Definition, code: types.CodeType) -> bool:
@@ -75,7 +88,8 @@ def _covers(node: Definition, code: types.CodeType) -> bool:
     return code.co_name == "<lambda>" and all(inside)
 
 
-def definition_of(function: types.FunctionType) -> tuple[Definition, Text]:
+def _definition(function: types.FunctionType, is_settled: bool) -> tuple[Definition, Text]:
+    """The file of one that `is_settled` is not edited while a program runs."""
     code, name = function.__code__, function.__name__
     linecache.checkcache(code.co_filename)
     lines = tuple(linecache.getlines(code.co_filename, function.__globals__))
@@ -86,19 +100,35 @@ def definition_of(function: types.FunctionType) -> tuple[Definition, Text]:
         )
     outdated = UserError(f"{code.co_filename} has changed since {name} was defined; load it again")
     try:
-        definitions, codes = _parsed(lines)
+        definitions, codes = _parsed(lines), [] if is_settled else _compiled(lines)
     except SyntaxError:
         raise outdated from None
     candidates = [x for x in definitions.get(code.co_firstlineno, ()) if _covers(x, code)]
-    if code.co_flags & (0x80 | 0x200):  # a coroutine, or an asynchronous generator
+    if code.co_flags & (inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR):
         raise UserError(f"{name} is asynchronous; compile a plain function")
     if not candidates:
         raise outdated
     node = candidates[-1]  # of nested lambdas, the innermost
     # A test runner rewrites `assert`, so there the code says nothing about the text.
-    if not any(isinstance(x, ast.Assert) for x in ast.walk(node)):
+    if codes and not any(isinstance(x, ast.Assert) for x in ast.walk(node)):
         twins = (x for x in codes if x.co_firstlineno == code.co_firstlineno)
         if _fingerprint(code) not in (_fingerprint(x) for x in twins if x.co_name == code.co_name):
             raise outdated
-    is_users = not (function.__module__ or "").startswith(f"{__package__}.")
-    return node, Text(code.co_filename, lines, is_users)
+    text = Text(code.co_filename, lines, not is_own(function), is_settled and not is_own(function))
+    return lowered(node, code.co_qualname), text
+
+
+def is_own(function: types.FunctionType) -> bool:
+    """Whether it is one of the compiler's, which stand for those of libraries."""
+    return str(function.__globals__.get("__name__")).startswith(f"{__package__}.")
+
+
+_SETTLED: WeakKeyDictionary[Any, tuple[Definition, Text]] = WeakKeyDictionary()
+
+
+def definition_of(function: types.FunctionType) -> tuple[Definition, Text]:
+    if not (is_own(function) or is_installed_file(function.__code__.co_filename)):
+        return _definition(function, is_settled=False)
+    if function not in _SETTLED:
+        _SETTLED[function] = _definition(function, is_settled=True)
+    return _SETTLED[function]

@@ -6,7 +6,9 @@ import builtins
 import importlib
 import io
 import math
+import os
 import sys
+import sysconfig
 import types
 import zlib
 from dataclasses import dataclass
@@ -79,6 +81,11 @@ def is_installed(obj: Any) -> bool:
     home = (getattr(obj, "__module__", None) or "builtins").partition(".")[0]
     path = getattr(sys.modules.get(home), "__file__", None) or ""
     return home in sys.stdlib_module_names or "site-packages" in path or "dist-packages" in path
+
+
+def is_installed_file(path: str) -> bool:
+    is_pythons = path.startswith((sysconfig.get_path("stdlib") + os.sep, "<frozen "))
+    return is_pythons or "site-packages" in path or "dist-packages" in path
 
 
 def is_library(obj: Any) -> bool:

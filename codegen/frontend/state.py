@@ -43,6 +43,9 @@ class State:
         self.quiet = False  # whether NumPy's warnings are off
         self.calls: list[tuple[object, int]] = []  # each open one, with the regions around it
         self.runaways = 0  # how often recursion has been refused
+        self.is_strict = False  # an error on one path is then an error on all
+        self.catching: list[tuple[Any, int]] = []  # what each open `try` catches, and its regions
+        self.raising: list[str] = []  # the floating-point errors that are to be raised
 
     def get(self, slot: Slot) -> Any:
         return self._view.get(slot, slot.value)
@@ -63,6 +66,18 @@ class State:
             for slot, before in self._journals.pop().items():
                 if slot.value is not before:
                     changes[slot], slot.value = slot.value, before
+
+    def commit(self, changes: Changes) -> None:
+        for slot, value in changes.items():
+            self.set(slot, value)
+
+    @contextmanager
+    def strictly(self, is_strict: bool = True) -> Iterator[None]:
+        outer, self.is_strict = self.is_strict, self.is_strict or is_strict
+        try:
+            yield
+        finally:
+            self.is_strict = outer
 
     @contextmanager
     def trip(self, start: int, counter: Var) -> Iterator[None]:

@@ -8,30 +8,31 @@ from __future__ import annotations
 import ast
 import importlib
 import inspect
+import logging
 import sys
 import threading
 import types
-from collections.abc import Mapping, Sequence
+import warnings
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
-
-import numpy as np
+from functools import lru_cache, partial
 
 from ..errors import UserError
-from ..ir.external import External
 from ..ir.graph import ENDLESS, Apply, Atom, Const, Var
 from . import operators
-from .assignments import Assigner
+from .attempts import KEPT
+from .attributes import call_attribute
 from .binding import bind_arguments, signature_of
 from .context import Context
-from .externals import Piece
+from .guards import Guard
 from .iteration import iterate
-from .merging import Unreachable, branch, loop
-from .scopes import Scope, bound_names
+from .merging import branch, loop
+from .scopes import Scope, bound_names, has
 from .sources import Definition, Text
+from .spelling import is_installed
 from .state import Slot
-from .values import MISSING, NONE, Cell, Closure, Known, Value
+from .values import MISSING, NONE, Cell, Closure, Failure, Known, Runaway, Stream, Value
 
 _TRUE, _FALSE = Known(True), Known(False)
 _DEEPEST_CALLS = 1000  # as in Python
@@ -40,40 +41,28 @@ _FRAMES_OF_A_CALL = 50  # room for what reading one takes
 _RECURSION_LIMIT = threading.Lock()
 # Up to this depth, what follows an early exit goes into the other arm, which needs no flag.
 _DEEPEST_ELSE = 4
-_KEPT = External(template="discard(_0)", noun="unused", effect=True, discrete=True)
+_MOST_UNROLLED = 8
+_LONGEST_CHAIN = 24
 _INSTEAD: dict[type[ast.AST], str] = {
-    **dict.fromkeys((ast.Try, ast.TryStar), "test with `if`, or catch the error around the call"),
-    **dict.fromkeys((ast.With, ast.AsyncWith), "put the `with` around the call"),
+    ast.TryStar: "write it with a plain `except`",
+    ast.AsyncWith: "put it around the call",
     ast.Global: "pass the value in, and return the new one",
     ast.ClassDef: "define the class outside the function",
-    ast.Match: "write it with `if` and `elif`",
     ast.Delete: "build a new list or dict without the item",
 }
-
-
-def _has(nodes: Sequence[ast.AST], *kinds: type, in_loops: bool = True) -> bool:
-    waiting = list(nodes)
-    while waiting:
-        node = waiting.pop()
-        if isinstance(node, kinds):
-            return True
-        if isinstance(node, ast.For | ast.While) and not in_loops:
-            waiting += node.orelse
-        elif isinstance(node, ast.stmt) and not isinstance(node, ast.FunctionDef):
-            waiting += ast.iter_child_nodes(node)
-    return False
+_LEAVING = (ast.Return, ast.Yield)  # a generator ends where no more items are wanted
 
 
 def _may_jump(statement: ast.stmt) -> bool:
-    leaves_trip = _has([statement], ast.Break, ast.Continue, in_loops=False)
-    return leaves_trip or _has([statement], ast.Return)
+    leaves_trip = has([statement], ast.Break, ast.Continue, in_loops=False)
+    return leaves_trip or has([statement], *_LEAVING)
 
 
 def _ends_in_jump(statements: Sequence[ast.stmt]) -> bool:
     return bool(statements) and isinstance(statements[-1], ast.Return | ast.Break | ast.Continue)
 
 
-class Frame(Assigner):
+class Frame(Guard):
     def __init__(self, context: Context, scope: Scope) -> None:
         super().__init__(context, scope)
         self.result = Slot(MISSING, ".out")
@@ -81,6 +70,7 @@ class Frame(Assigner):
         self._skipping = Slot(_FALSE, ".skipping")
         self._running: list[Slot] = []  # for each open loop, whether it may make another trip
         self._broken: list[Slot] = []
+        self.take: Callable[[Value], Value | None] | None = None  # a generator's items
 
     def _flag(self, slot: Slot) -> Atom:
         return operators.truth(self.context, self.context.state.get(slot))
@@ -119,7 +109,7 @@ class Frame(Assigner):
 
     def _visit(self, node: ast.stmt | ast.expr) -> None:
         if self.scope.text.is_users:
-            site = self.scope.text.statement(node)
+            site = self.scope.text.statement(node, self.scope.callers)
             self.context.site = replace(site, quiet=self.context.state.quiet)
 
     def _located_test(self, statement: ast.If | ast.While) -> Atom:
@@ -147,11 +137,12 @@ class Frame(Assigner):
                 self.assign(target, self.value(value))
             case ast.AugAssign():
                 self.update(statement)
+            case ast.Expr(value=ast.Yield(value=value)):
+                self._yield(self.value(value) if value else NONE)
             case ast.Expr(value=value):
                 self._discard(value)
             case ast.Return(value=value):
-                context.state.set(self.result, self.value(value) if value else NONE)
-                self._raise_flags(self._returned, self._skipping, lowered=self._running)
+                self._return(self.value(value) if value else NONE)
             case ast.Break():
                 self._raise_flags(self._skipping, self._broken[-1], lowered=self._running[-1:])
             case ast.Continue():
@@ -166,19 +157,23 @@ class Frame(Assigner):
                 for wrapper in reversed(wrappers):
                     function = context.call(wrapper, function)
                 self.bind(name, function)
-            case ast.Raise(exc=ast.expr() as error):
-                self._raise(error)
+            case ast.Raise(exc=error):
+                self.raise_(error)
+            case ast.Try():
+                self.try_(statement)
             case ast.Assert(test=test, msg=message):
                 error = ast.Call(ast.Constant(AssertionError), [message] if message else [], [])  # type: ignore[arg-type]
-                failure = partial(self._raise, ast.copy_location(error, statement))
+                failure = partial(self.raise_, ast.copy_location(error, statement))
                 branch(context, self.test(test), lambda: None, failure)
-            case ast.With(items=items, body=body) if all(map(self._sets_warnings, items)):
-                self._with_warnings_set(items, body)
+            case ast.With(items=items, body=body):
+                self.with_(items, body)
             case ast.Import() | ast.ImportFrom():
                 self._import(statement)
             case ast.Delete(targets=targets) if all(isinstance(x, ast.Name) for x in targets):
                 for name in bound_names(targets):
                     self.bind(name, MISSING)
+            case ast.Delete(targets=[ast.Subscript(value=table, slice=key)]):
+                call_attribute(context, self.value(table), "pop", [self.value(key)], {})
             case ast.Pass() | ast.Nonlocal() | ast.AnnAssign():
                 pass
             case _:
@@ -186,49 +181,60 @@ class Frame(Assigner):
                 instead = _INSTEAD.get(type(statement), "write it with assignments, `if` and `for`")
                 raise UserError(f"this `{keyword}` cannot be compiled; {instead}")
 
+    def _return(self, value: Value) -> None:
+        self.context.state.set(self.result, value)
+        self._raise_flags(self._returned, self._skipping, lowered=self._running)
+
+    def _yield(self, item: Value) -> None:
+        """The body of the loop that takes the item is read in this place."""
+        context, site = self.context, self.context.site
+        if self.trying:
+            raise UserError("`yield` cannot stand in a `try` with `except`; yield after it")
+        assert self.take
+        goes_on = operators.truth(context, self.take(item) or _TRUE)
+        context.site = site
+        branch(context, goes_on, lambda: None, partial(self._return, NONE))
+
+    def finish(self, statements: Sequence[ast.stmt]) -> None:
+        if any(map(_may_jump, statements)):
+            raise UserError("this jumps out of a `finally`; do that after the `try`")
+        Frame(self.context, self.scope).run(statements)  # which knows of no jump so far
+
     def _discard(self, expression: ast.expr) -> None:
         """An expression that stands alone is there for the error that it may raise."""
         changes = len(self.context.state.changed)
+        if self._reports(expression):
+            return
         value = self.lagging(expression)
         checks = self.scope.text.is_users and len(self.context.state.changed) == changes
         content = self.context.state.get(value) if isinstance(value, Cell) else None
         node = self.context.builder.producers.get(getattr(content, "atom", Var()))
         if isinstance(node, Apply) and node.args and getattr(node.op, "is_foreign", False):
-            raise UserError("this call may change its arguments; make it outside the function")
+            raise UserError(
+                "this call may change its arguments; make it outside the function, or use "
+                "vjpgen.opaque on a function that returns the result"
+            )
         if isinstance(node, Apply) and checks and not node.op.has_effect:
-            self.context.emit(_KEPT, node.results[0])
+            self.context.emit(KEPT, node.results[0])
 
-    def _sets_warnings(self, item: ast.withitem) -> bool:
-        call = item.context_expr
-        return (
-            isinstance(call, ast.Call) and getattr(self.value(call.func), "obj", 0) is np.errstate
-        )
-
-    def _with_warnings_set(self, items: Sequence[ast.withitem], body: Sequence[ast.stmt]) -> None:
-        outer = self.context.state.quiet
-        settings = [y.value for x in items for y in getattr(x.context_expr, "keywords", ())]
-        loud = (getattr(self.value(x), "obj", None) in ("warn", "raise") for x in settings)
-        self._set_quiet(not all(loud))
-        try:
-            self.run(body)
-        finally:
-            self._set_quiet(outer)
-
-    def _set_quiet(self, quiet: bool) -> None:
-        self.context.state.quiet = quiet
-        self.context.site = self.context.site and replace(self.context.site, quiet=quiet)
-
-    def _raise(self, error: ast.expr) -> None:
-        piece = Piece(self.context)
-        kind, args = (error.func, error.args) if isinstance(error, ast.Call) else (error, [])
-        name = piece.text(self.value(kind)).strip("()")
-        text = f"{name}({piece.arguments([*map(self.value, args)], {})})"
-        piece.emit(
-            External(template=f"raise {text}", effect=True, is_statement=True, discrete=True)
-        )
-        raise Unreachable(
-            " ".join(ast.unparse(x).strip("'") for x in args if isinstance(x, ast.Constant))
-        )
+    def _reports(self, call: ast.expr) -> bool:
+        """Read a call that only prints, warns or logs. False if it is another."""
+        context = self.context
+        function = self.callee(call)
+        if not isinstance(call, ast.Call) or not is_installed(function):
+            return False
+        if function in (warnings.simplefilter, warnings.filterwarnings):
+            action = getattr(self.value(call.args[0]), "obj", None) if call.args else None
+            if action == "error" and not context.in_library:
+                raise UserError("warnings cannot be made errors here; use np.errstate(all='raise')")
+            context.set_quiet(context.state.quiet or action == "ignore")
+            return True
+        is_logged = isinstance(getattr(function, "__self__", None), logging.Logger)
+        if not (is_logged or function in (print, warnings.warn)):
+            return False
+        with suppress(UserError), context.tentatively():  # a message is no reason to refuse
+            self.value(call) if not is_logged else None
+        return True
 
     def _import(self, statement: ast.Import | ast.ImportFrom) -> None:
         for alias in statement.names:
@@ -242,7 +248,7 @@ class Frame(Assigner):
                     module = __import__(home, namespace, None, [alias.name], statement.level)
                     name, found = alias.asname or alias.name, getattr(module, alias.name)
             except (ImportError, AttributeError) as error:
-                raise UserError(f"this import fails: {error}") from None
+                raise Failure(ImportError, f"this import fails: {error}") from None
             self.bind(name, self.context.lift(found, name, is_global=True))
 
     def _trip(self, body: Sequence[ast.stmt]) -> Value:
@@ -257,9 +263,24 @@ class Frame(Assigner):
         goes_on: Value = self.context.state.get(running)
         return goes_on
 
+    def _unrolled(self, statement: ast.While) -> Atom:
+        """Read a library's loop trip by trip if the types end it soon. Gives whether it goes on."""
+        starts, context = self._located_test(statement), self.context
+        if starts == Const(True) and context.in_library and context.facts.types:
+            with suppress(UserError), context.tentatively():
+                for _ in range(_MOST_UNROLLED):
+                    goes_on = operators.truth(context, self._trip(statement.body))
+                    goes_on = self._located_test(statement) if goes_on == Const(True) else goes_on
+                    if goes_on != Const(True):
+                        break
+                if goes_on != Const(False):
+                    raise UserError("it must stay a loop")
+                return goes_on
+        return starts
+
     def _loop(self, statement: ast.For | ast.While) -> None:
         context, body = self.context, statement.body
-        breaks = _has(body, ast.Break, in_loops=False)
+        breaks = has(body, ast.Break, in_loops=False)
         self._broken.append(broken := Slot(_FALSE, ".broken"))
 
         def for_trip(item: Value) -> Value:
@@ -278,9 +299,9 @@ class Frame(Assigner):
         try:
             if isinstance(statement, ast.For):
                 iterate(
-                    context, self.value(statement.iter), for_trip, breaks or _has(body, ast.Return)
+                    context, self.value(statement.iter), for_trip, breaks or has(body, *_LEAVING)
                 )
-            elif (starts := self._located_test(statement)) != Const(False):
+            elif (starts := self._unrolled(statement)) != Const(False):
                 loop(context, ENDLESS, while_trip, starts)
                 if isinstance(statement.test, ast.Constant) and not breaks:
                     self._raise_flags(self._returned)  # it ends in no other way
@@ -331,24 +352,46 @@ def run_function(
     depths = {regions for called, regions in state.calls if called is node}
     if context.calls == _DEEPEST_CALLS or len(depths) == _DEEPEST_RECURSION:
         state.runaways += 1
-        raise UserError(f"{name} calls itself to a depth that is not known; write it as a loop")
+        raise Runaway(f"{name} calls itself to a depth that is not known; write it as a loop")
     given = bind_arguments(context, name, signature_of(node), defaults, args, keywords)
+    body, names, is_generator = _body_of(node)
+    site = context.site
+    callers = (*site.callers[:_LONGEST_CHAIN], replace(site, callers=())) if site else ()
+
+    callers = tuple(dict.fromkeys(callers))  # a recursion shows once
+
+    def run(take: Callable[[Value], Value | None] | None) -> Value:
+        frame = Frame(context, Scope(text, [*given, *names], outer, callers))
+        frame.take, before = take, context.site
+        context.calls += 1
+        state.calls.append((node, context.regions))
+        _make_room(_FRAMES_OF_A_CALL)
+        try:
+            for parameter, value in given.items():
+                frame.bind(parameter, value)
+            frame.run(body)
+        finally:
+            _make_room(-_FRAMES_OF_A_CALL)
+            state.calls.pop()
+            context.calls -= 1
+            context.site = before
+        result: Value = state.get(frame.result)
+        return result
+
+    if not is_generator:
+        return run(None)
+    return Stream("generator", produce=run, can_stop=True, is_endless=any(map(_is_endless, body)))
+
+
+def _is_endless(statement: ast.stmt) -> bool:
+    is_true = isinstance(statement, ast.While) and isinstance(statement.test, ast.Constant)
+    return is_true and not has([statement], ast.Break, ast.Return)
+
+
+@lru_cache(maxsize=1024)
+def _body_of(node: Definition) -> tuple[list[ast.stmt], list[str], bool]:
+    """Its statements, the names that they assign, and whether it is a generator."""
     last = node.body if isinstance(node, ast.Lambda) else None
     ending = ast.copy_location(ast.Return(last), last or node)
     body = [*([] if isinstance(node, ast.Lambda) else node.body), ending]
-    frame = Frame(context, Scope(text, [*given, *bound_names(body)], outer))
-    site = context.site
-    context.calls += 1
-    state.calls.append((node, context.regions))
-    _make_room(_FRAMES_OF_A_CALL)
-    try:
-        for parameter, value in given.items():
-            frame.bind(parameter, value)
-        frame.run(body)
-    finally:
-        _make_room(-_FRAMES_OF_A_CALL)
-        state.calls.pop()
-        context.calls -= 1
-        context.site = site
-    result: Value = context.state.get(frame.result)
-    return result
+    return body, [*bound_names(body)], has(body, ast.Yield, ast.YieldFrom)

@@ -8,7 +8,9 @@ from functools import partial
 from ..errors import UserError, suggestion
 from ..ir.graph import Atom, Const
 from ..ir.primitives import with_results
+from ..ir.types import Is
 from .changes import change
+from .classes import special_method
 from .context import Context
 from .externals import discrete
 from .index_tricks import index_parts, index_trick, is_slice
@@ -18,7 +20,19 @@ from .operators import item_region
 from .sharing import Region
 from .sorts import IMMUTABLE, NUMBERS, SEQUENCES, Sort
 from .spelling import origin_of
-from .values import Cell, Choice, Held, Keyed, Known, Linked, Listed, Tupled, Value, is_function
+from .values import (
+    Cell,
+    Choice,
+    Failure,
+    Held,
+    Keyed,
+    Known,
+    Linked,
+    Listed,
+    Tupled,
+    Value,
+    is_function,
+)
 
 
 def is_basic(context: Context, index: Value) -> bool:
@@ -52,9 +66,10 @@ def _known_item(context: Context, container: Value, key: Known) -> Value | None:
             return context.outside(partial(operator.getitem, container.obj, key.obj), "item")
     except KeyError:
         keys = map(str, content.items if isinstance(content, Keyed) else ())
-        raise UserError(f"there is no key {key.obj!r}{suggestion(str(key.obj), keys)}") from None
+        hint = suggestion(str(key.obj), keys)
+        raise Failure(KeyError, f"there is no key {key.obj!r}{hint}") from None
     except (IndexError, TypeError) as error:
-        raise UserError(str(error)) from None
+        raise Failure(type(error), str(error)) from None
     return None
 
 
@@ -85,6 +100,8 @@ def _slice_of(context: Context, container: Cell, links: Linked, index: Atom) -> 
 
 
 def get_item(context: Context, container: Value, index: Value) -> Value:
+    if method := special_method(context, container, "__getitem__"):
+        return context.call(method, container, index)
     if (links := links_of(context, container)) and isinstance(container, Cell):
         place = context.hold(index)
         if is_slice(context, index):
@@ -133,6 +150,9 @@ def set_item(
     context: Context, container: Value, index: Value, value: Value, spared: Collection[Cell] = ()
 ) -> None:
     """Containers that are `spared` get the changed one back, as an item that they had."""
+    if method := special_method(context, container, "__setitem__"):
+        context.call(method, container, index, value)
+        return None
     content, key = links_of(context, container) or context.content(container), context.plain(index)
     if not isinstance(container, Cell) or context.sort(container) in IMMUTABLE | {Sort.TUPLE}:
         raise UserError(
@@ -175,6 +195,15 @@ def as_item_of(context: Context, container: Value, index: Atom, item: Atom) -> V
     return _note_source(context, found, container, index)
 
 
+def counted_items(context: Context, value: Value) -> Sequence[Value] | None:
+    """The items of a list or a tuple, if the source or the types give their number."""
+    content, items = context.content(value), context.items(value)
+    known = context.facts.type_of(content.atom) if isinstance(content, Held) else None
+    if known and known.is_(Is.TUPLE) and known.items is not None:
+        return [get_item(context, value, Known(i)) for i in range(len(known.items))]
+    return items
+
+
 def unpack(context: Context, value: Value, count: int) -> Sequence[Value]:
     if not isinstance(value, Cell | Tupled) or context.sort(value) is Sort.DICT:
         value = context.call(list, value)
@@ -183,5 +212,5 @@ def unpack(context: Context, value: Value, count: int) -> Sequence[Value]:
         atoms = context.emit(with_results("unpack", count), context.hold(value))
         return [as_item_of(context, value, Const(i), atom) for i, atom in enumerate(atoms)]
     if len(items) != count:
-        raise UserError(f"{len(items)} values cannot fill {count} names")
+        raise Failure(ValueError, f"{len(items)} values cannot fill {count} names")
     return items

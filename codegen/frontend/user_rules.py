@@ -10,7 +10,7 @@ from ..registry.portable import from_portable
 from ..registry.python_rules import PythonRule, function_source
 from ..registry.registry import built_in_rules, link_rules
 from ..registry.rule import Rule
-from .context import Findings
+from .findings import Findings
 
 
 def _mentioned(node: ast.AST, namespace: Any) -> Any:

@@ -20,7 +20,7 @@ class Known:
     obj: Any
 
 
-NO = Known(False)
+NO, YES = Known(False), Known(True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,8 +111,57 @@ class Cell(Slot):
         self.family = 0 if region.is_new else self.serial
         self.identity: Atom | None = None
         self.is_computed: bool | None = None  # once it is settled; see `is_computed`
-        self.is_global = False  # it lives on between calls
+        self.is_global = False  # it lives on between calls, and may not be changed
+        self.original: Any = None  # the list or dict outside that it was read from
         region.admit(self.birth, self)
+
+
+class Fields(tuple[str, ...]):
+    """Those of a named tuple, with its class."""
+
+    kind: type
+
+    @classmethod
+    def of(cls, kind: Any) -> Fields:
+        fields = cls(kind._fields)
+        fields.kind = kind
+        return fields
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Fields) and self.kind is other.kind
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __hash__(self) -> int:
+        return hash(self.kind)
+
+
+class Instance:
+    """An object whose attributes are followed one by one, as variables are.
+
+    One that exists before the call has a `source`, which has the attributes that are not assigned.
+    One that `is_copied` has passed a branch as two, so that an assignment would reach only one.
+    """
+
+    def __init__(self, kind: type, source: Value | None = None) -> None:
+        self.kind, self.source, self.is_copied = kind, source, False
+        self.birth = 0 if source else now()
+        self.attributes: dict[str, tuple[Slot, Slot]] = {}  # the value, and whether it is set
+
+    def declare(self, name: str, value: Value, is_set: Value) -> tuple[Slot, Slot]:
+        """Say what an attribute has been since the object was made."""
+        slots = self.attributes[name] = Slot(value, name), Slot(is_set, ".is_set")
+        slots[0].birth = slots[1].birth = self.birth
+        return slots
+
+
+@dataclass(frozen=True, eq=False)
+class Super:
+    """An object as `super` shows it, with the classes that come after one of its own."""
+
+    owner: Value
+    after: type
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,6 +179,7 @@ class Closure:
     call: Callable[[list[Value], dict[str, Value]], Value]
     identity: tuple[Any, ...]
     birth: int  # of the newest variable that it refers to
+    owner: Value | None = None  # of a bound method
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,8 +196,11 @@ class Stream:
 
     kind: str
     parts: tuple[Value, ...] = ()
-    produce: Callable[[Callable[[Value], Any]], None] | None = None
+    produce: Callable[[Callable[[Value], Any]], object] | None = None
     strict: bool = False
+    can_stop: bool = False  # `produce` ends once an item is answered with something false
+    is_endless: bool = False  # as far as its source shows
+    rest: Slot = field(default_factory=lambda: Slot(NO))  # what `next` takes its items from
     spent: Slot = field(default_factory=lambda: Slot(NO))
     birth: int = field(default_factory=now)
 
@@ -167,8 +220,21 @@ class Broken:
     error: UserError
 
 
-Value = Known | Cell | Tupled | Closure | Choice | Stream | Spread | Broken
+Value = Known | Cell | Tupled | Instance | Super | Closure | Choice | Stream | Spread | Broken
 Arguments = tuple[list[Value], dict[str, Value]]
+
+
+class Failure(UserError):
+    """What Python itself would raise here, so that a `try` may catch it."""
+
+    def __init__(self, kind: type[BaseException], message: str) -> None:
+        super().__init__(message)
+        self.kind = kind
+
+
+class Runaway(UserError):
+    """The reading has no end in sight, so it stops on every path."""
+
 
 MISSING = Broken(UserError("this name has no value here; assign it first"))
 NONE = Known(None)

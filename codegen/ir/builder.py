@@ -81,6 +81,11 @@ class Builder:
         if self._observer:
             self._observer(node)
 
+    def absorb(self, inner: Builder) -> None:
+        """Take over the nodes of a builder that was made on this one."""
+        self.nodes += inner.nodes
+        self._computed.maps[0].update(inner._computed.maps[0])
+
     def primitive(self, name: str, *args: Atom, position: Position | None = None) -> Atom:
         """The one result of a primitive."""
         return self.emit(PRIMITIVES[name], args, position)[0]

@@ -242,9 +242,10 @@ def added_at(call: Call) -> Type:
     total = call.args[0]
     if total.is_(Is.NUMERIC):
         return Type(Is.ARRAY, as_array(total).dtype, total.shape)
-    if total.is_(Is.TUPLE) and total.items:  # of the outputs of a rule
-        return total._replace(value=None)
-    return Type(total.kind | Is.ARRAY, total.dtype, total.shape)
+    if total.is_(Is.TUPLE) and total.items and not any(x.is_python for x in total.items):
+        return total._replace(value=None)  # of the outputs of a rule
+    kind = total.kind | Is.ARRAY | Is.LIST * total.may_be(Is.TUPLE)
+    return Type(kind, DType(Holds.FLOAT) if total.may_be(Is.TUPLE) else total.dtype, total.shape)
 
 
 def taken_out(call: Call) -> Type:

@@ -73,3 +73,23 @@ def constant_python(template: str, noun: str, **traits: Any) -> External:
 @dataclass(eq=False, repr=False)
 class Formula(External):
     """A rule's backward for some of its inputs, which is printed once if it is long."""
+
+
+@dataclass(eq=False, repr=False)
+class Attempt(External):
+    """Runs a graph on its arguments only to see what that raises.
+
+    It gives the number that goes with the first of `catches` to match, or else 0. NumPy's
+    floating-point errors of the kinds in `raising` are raised.
+    """
+
+    tried: Block | None = None
+    catches: tuple[tuple[str, int], ...] = ()
+    raising: tuple[str, ...] = ()
+
+
+def raising(error: str, **traits: Any) -> External:
+    """A statement that raises. It may end with `if ... else None`."""
+    return External(
+        template=f"raise {error}", effect=True, is_statement=True, discrete=True, **traits
+    )

@@ -10,7 +10,7 @@ from itertools import groupby
 from ..ir import types as lattice
 from ..ir.builder import Builder, name_after
 from ..ir.container_types import each_item
-from ..ir.external import External, Formula
+from ..ir.external import Attempt, External, Formula
 from ..ir.graph import (
     Apply,
     Atom,
@@ -49,6 +49,7 @@ class Outlined(Formula):
     """A call of a function of the generated file."""
 
     callee: Typed | None = None
+    attempt: Attempt | None = None  # whose outcome the function gives
 
 
 def simplified(
@@ -134,6 +135,22 @@ def _outlined(formula: Formula, kinds: tuple[int, ...], may_be_complex: bool) ->
     )
 
 
+def _attempted(op: Attempt, given: Sequence[Type], may_be_complex: bool) -> Outlined:
+    assert op.tried
+    graph, types = inline(op.tried, whole_function=True), Types(may_be_complex)
+    params = [param.twin() for param in graph.params]
+    for param, known in zip(params, given, strict=True):
+        types.declare(param, lattice.lasting(known))
+    return Outlined(
+        noun=op.noun,
+        imports=op.imports,
+        discrete=True,
+        gives=op.gives,
+        callee=simplified(graph, params, types),
+        attempt=op,
+    )
+
+
 class _Simplifier:
     def __init__(self, types: Types, stated_copies: Collection[Var], is_derived: bool) -> None:
         self._types, self._stated_copies = types, stated_copies
@@ -186,6 +203,8 @@ class _Simplifier:
             return [Const(False)]
         if isinstance(op, Formula) and op.meaning:
             return self._formula(builder, node, op, args)
+        if isinstance(op, Attempt):
+            op = _attempted(op, [self._types[x] for x in args], self._types.may_be_complex)
         if isinstance(op, External):
             return self._python(builder, node, op, args)
         if op.name == "copy" and self._is_derived and node.results[0] not in self._stated_copies:

@@ -12,6 +12,10 @@ from .patterns import check_pattern
 from .trees import all_items
 
 
+class Refusal(ValueError):
+    """A call has come to a line that could not be compiled."""
+
+
 def overlaps(value: Any, changed: Any) -> bool:
     """Whether changing an array or a container in place could change this value."""
     if not isinstance(changed, np.ndarray | list | dict):

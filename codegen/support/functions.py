@@ -81,6 +81,9 @@ def is_finite(gradient: Any) -> bool:
         if isinstance(x, (list, tuple, dict)):
             if not is_finite((*x.values(),) if isinstance(x, dict) else (*x,)):
                 return False
+        elif hasattr(x, "__dataclass_fields__"):
+            if not is_finite([getattr(x, name, None) for name in x.__dataclass_fields__]):
+                return False
         elif x is not None and not cmath.isfinite(np.vdot(x, x)):
             return False
     return True

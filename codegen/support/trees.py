@@ -68,6 +68,8 @@ def as_direction(name: str, given: Any, model: Any) -> Any:
         return as_like(name, given, model) if np.asarray(model).dtype.kind in "biufc" else None
     if given is None:
         return _rebuilt(model, lambda _, x: as_direction(name, None, x))
+    if hasattr(given, "__dataclass_fields__"):
+        given = [getattr(given, key) for key in getattr(model, "_fields", ())]
     if isinstance(model, dict):
         fits = isinstance(given, Mapping) and given.keys() <= model.keys()
         given = {key: given.get(key) for key in model} if fits else given
@@ -82,7 +84,8 @@ def as_gradient(found: Any, model: Any) -> Any:
     """New arrays, in the form and the dtypes of the value."""
     if isinstance(model, dict | list | tuple):
         if isinstance(model, dict) or len(found) == len(model):
-            return _rebuilt(model, lambda key, x: as_gradient(found[key], x))
+            made = _rebuilt(model, lambda key, x: as_gradient(found[key], x))
+            return made._closed() if hasattr(made, "_closed") else made
     elif type(model) is bool or np.asarray(model).dtype.kind not in "biufc":
         return None
     elif np.shape(found) == np.shape(model):

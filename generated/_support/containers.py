@@ -80,6 +80,7 @@ def add_at(total: Any, index: Any, more: Any) -> Any:
     if isinstance(total, np.generic | float):
         total = np.array(total)
     if not isinstance(total, np.ndarray):
+        total = list(total) if isinstance(total, tuple) else total
         total[index] = accumulate(total[index], more)
     elif type(index) is int or type(index) is slice or not _may_repeat(index):
         total[index] += more

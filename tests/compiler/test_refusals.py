@@ -22,18 +22,15 @@ def function_of(lines, folder):
     [
         (["y = np.unique(x)", "return y.sum()"], 0, "np.unique has no gradient rule"),
         (["return np.var(x, mean=x)"], 0, "'mean'"),
-        (["try:", "    return x.sum()", "except ValueError:", "    return 0"], 0, "test with `if`"),
-        (["with open('f') as file:", "    return x.sum()"], 0, "around the call"),
+        (["with open('f') as file:", "    return x.sum()"], 0, "vjpgen.opaque"),
+        (["return (yield x)"], 0, "let it stand alone"),
+        (["kinds = {1, 2}", "kinds.add(3)", "return x"], 1, "a = a | {item}"),
         (["global DATA", "return x.sum()"], 0, "pass the value in"),
-        (["yield x"], 0, "append to a list"),
-        (["return np.sum(x) * len({1, n})"], 0, "use a list"),
         (["return np.sum(x) + nn"], 0, "`nn` is not defined"),
         (["return np.summ(x)"], 0, "did you mean 'sum'?"),
         (["return x.summ()"], 0, "did you mean 'sum'?"),
         (["y = x * 2", "y.sort()", "return y[0]"], 1, "assign a new value"),
         (["y = x * 2", "np.put(y, 0, 1)", "return y[0]"], 1, "assign to an index"),
-        (["y = np.exp(x)", "v = y[1:]", "v += 1", "return y.sum()"], 3, ".copy()"),
-        (["y = np.exp(x)", "v = y.T", "y[0] = 1", "return v.sum()"], 3, "on line 7"),
         (["y = np.exp(x)", "y[[0]][0] = 1", "return y.sum()"], 1, "a[i, j]"),
         (["DATA[0] = x[0, 0]", "return DATA.sum()"], 0, "lives outside the function"),
         (["return np.sum(x * RNG.random())"], 0, "pass it as an argument"),
@@ -53,8 +50,8 @@ def function_of(lines, folder):
 )
 def test_an_error_has_the_place_the_line_and_a_way_out(lines, at, advice, tmp_path):
     with pytest.raises(vjpgen.CompileError) as caught:
-        vjpgen.compile(function_of(lines, tmp_path))
-    first, quoted = str(caught.value).splitlines()
+        vjpgen.compile(function_of(lines, tmp_path)).vjp(X, 20)
+    first, quoted = str(caught.value).splitlines()[:2]
     assert first.startswith(f"{tmp_path / 'program.py'}:{5 + at}:")
     assert advice in first
     assert quoted.strip() == lines[at].strip()
@@ -69,7 +66,7 @@ def test_an_error_has_the_place_the_line_and_a_way_out(lines, at, advice, tmp_pa
         ["y, z = x * 2, x * 3", "w = y[0] if n else z[0]", "w *= 2", "return np.sum(y * z)"],
         ["y = x * 2", "v = np.flip(y)[0]", "y[0] = 1", "return np.sum(v * y)"],
         ["y = np.exp(x)", "top = max([y[0], y[1]], key=np.size)", "top *= 2", "return np.sum(y)"],
-        ["kept = [x[0] * 1] * n", "kept[0] += 1", "return np.prod(kept)"],
+        ["kept = [x[0] * 1] * len(x)", "kept[0] += 1", "return np.prod(kept)"],
     ],
 )
 def test_sharing_that_depends_on_ranks_is_right_for_numbers_and_refused_for_rows(lines, tmp_path):
@@ -145,7 +142,7 @@ def test_a_bad_option_is_named(options, cause):
 
 def test_source_that_is_missing_or_out_of_date_is_never_guessed(tmp_path):
     with pytest.raises(vjpgen.CompileError, match="cannot be found"):
-        vjpgen.compile(eval("lambda x: x"))
+        vjpgen.compile(eval("lambda x: 2 * x"))
     function = function_of(["return np.sum(x * n)"], tmp_path)
     path = tmp_path / "program.py"
     path.write_text(path.read_text().replace("x * n", "x ** n"))

@@ -1,0 +1,310 @@
+"""Attributes of objects, looked up as Python does: through properties, classes and their bases.
+
+What a function assigns to an object that exists already is seen for the rest of the call. It is
+never written back, as no change to an argument is.
+"""
+
+import dataclasses
+import functools
+import types
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from ..errors import UserError, suggestion
+from ..ir import types as lattice
+from ..ir.builder import name_value
+from ..ir.external import External
+from .classes import ABSENT, class_member, classes_of, own_class, special_method
+from .context import Context
+from .externals import discrete
+from .merging import branch
+from .methods import array_attribute, call_method
+from .operators import truth
+from .outside import is_same
+from .signatures import Keywords
+from .sorts import Sort
+from .spelling import is_library
+from .state import Slot
+from .values import (
+    MISSING,
+    NO,
+    YES,
+    Cell,
+    Closure,
+    Failure,
+    Held,
+    Instance,
+    Known,
+    Stream,
+    Super,
+    Tupled,
+    Value,
+)
+
+
+def _original(context: Context, owner: Value) -> Any:
+    """The object outside that a value stands for, if its attributes are to be read from that."""
+    if isinstance(owner, Known):
+        return owner.obj
+    is_open = isinstance(owner, Cell) and not isinstance(context.state.get(owner), Held)
+    has_class = is_open and own_class(owner) not in (None, list, tuple, dict)
+    return owner.original if has_class and isinstance(owner, Cell) else ABSENT
+
+
+def _followed(context: Context, owner: Value) -> Instance | None:
+    if isinstance(owner, Instance):
+        return owner
+    return context.findings.instances.get(id(_original(context, owner)))
+
+
+def _at_run_time(context: Context, source: Value, name: str) -> tuple[Value, Value]:
+    """An attribute of an argument, read once as the call begins."""
+    with context.inside(context.root):
+        is_set = discrete(context, f"hasattr({{}}, {name!r})", source, sort=Sort.SCALAR)
+        op = External(
+            template=f"getattr(_0, {name!r}, None)",
+            refusal="an object gets no gradient, unless it is a dataclass; leave it out of wrt",
+            gives=lambda _: lattice.ANYTHING,
+        )
+        (atom,) = context.emit(op, context.hold(source))
+    name_value(atom, name)
+    value = context.value(atom, Sort.UNKNOWN)
+    assert isinstance(value, Cell)
+    value.birth = value.stale.birth = 0
+    return value, is_set
+
+
+def _slots(context: Context, instance: Instance, name: str) -> tuple[Slot, Slot]:
+    if name in instance.attributes:
+        return instance.attributes[name]
+    source, found = instance.source, (MISSING, NO)
+    if isinstance(source, Cell):
+        return instance.declare(name, *_at_run_time(context, source, name))
+    if isinstance(source, Known) and _has_outside(context, source.obj, name):
+        return instance.declare(
+            name, context.outside(partial(getattr, source.obj, name), name), YES
+        )
+    return instance.declare(name, *found)
+
+
+def _has_outside(context: Context, obj: Any, name: str) -> bool:
+    return bool(getattr(context.outside(partial(hasattr, obj, name), "has"), "obj", False))
+
+
+def _bound(context: Context, function: Any, owner: Value) -> Closure:
+    def call(args: list[Value], keywords: dict[str, Value]) -> Value:
+        return context.call(function, owner, *args, **keywords)
+
+    return Closure(call, (id(function), id(owner)), 0, owner)
+
+
+def _lacks(kind: type, name: str, known: Sequence[str]) -> Failure:
+    message = f"{kind.__name__!r} object has no attribute {name!r}{suggestion(name, known)}"
+    return Failure(AttributeError, message)
+
+
+def _of_class(context: Context, owner: Value, kind: type, name: str, member: Any) -> Value:
+    """What a member of a class is, when it is read from an object of that class."""
+    if isinstance(member, property) and member.fget:
+        return context.call(member.fget, owner)
+    if isinstance(member, functools.cached_property):
+        set_attribute(context, owner, name, value := context.call(member.func, owner), is_raw=True)
+        return value
+    if isinstance(member, types.FunctionType | types.WrapperDescriptorType):
+        return _bound(context, member, owner)
+    if isinstance(member, types.MethodDescriptorType):
+        return _bound(context, member, owner)
+    if member is ABSENT or isinstance(member, types.MemberDescriptorType):
+        if method := special_method(context, owner, "__getattr__"):
+            return context.call(method, owner, Known(name))
+        raise _lacks(kind, name, [*dir(kind), *getattr(owner, "attributes", ())])
+    getter = class_member(type(member), "__get__")
+    if isinstance(getter, types.FunctionType):
+        return context.call(getter, Known(member), owner, Known(kind))
+    if isinstance(member, staticmethod | classmethod) or getter is ABSENT:
+        return (
+            context.lift(member.__get__(None, kind))
+            if getter is not ABSENT
+            else (context.outside(partial(getattr, kind, name), name))
+        )
+    raise UserError(f"`.{name}` is computed by code that cannot be read; pass its value in")
+
+
+def _is_computed(member: Any) -> bool:
+    """Whether a member of a class comes before what its objects hold themselves."""
+    is_field = isinstance(member, types.MemberDescriptorType | types.GetSetDescriptorType)
+    return hasattr(type(member), "__set__") and not is_field
+
+
+def _of_outside(context: Context, owner: Value, obj: Any, name: str) -> Value:
+    fetch, member = partial(getattr, obj, name), class_member(type(obj), name)
+    is_stale = context.findings.changes_objects and id(obj) not in context.findings.fixed
+    is_property = isinstance(member, property) and isinstance(member.fget, types.FunctionType)
+    if isinstance(member, functools.cached_property) and name not in vars(obj):
+        is_property = is_stale
+    try:
+        # A property that gives a new object each time is cheaper to read than to watch.
+        if is_property and (is_stale or not is_same(fetch(), fetch())):
+            try:
+                with context.tentatively():
+                    return _of_class(context, owner, type(obj), name, member)
+            except UserError:
+                if is_stale and _followed(context, owner):
+                    raise
+        return context.outside(fetch, name)
+    except AttributeError as error:
+        _has_outside(context, obj, name)  # it may come later
+        raise Failure(AttributeError, f"{error}{suggestion(name, dir(obj))}") from None
+
+
+def _of_instance(context: Context, owner: Value, instance: Instance, name: str) -> Value:
+    member = class_member(instance.kind, name)
+    of_class = partial(_of_class, context, owner, instance.kind, name, member)
+    is_code = member is not ABSENT and hasattr(type(member), "__get__")
+    is_field = isinstance(member, types.MemberDescriptorType)
+    if _is_computed(member) or (is_code and not is_field and name not in instance.attributes):
+        return of_class()
+    value, is_set = map(context.state.get, _slots(context, instance, name))
+    if getattr(is_set, "obj", None) is False:
+        return of_class()
+    if member is ABSENT or is_field:
+        context.content(value)
+        found: Value = value
+        return found
+    return branch(context, truth(context, is_set), lambda: value, of_class)
+
+
+def get_attribute(context: Context, owner: Value, name: str) -> Value:
+    if isinstance(owner, Super):
+        inner = owner.owner
+        is_class = isinstance(inner, Known) and isinstance(inner.obj, type)
+        kind = inner.obj if is_class and isinstance(inner, Known) else own_class(inner)
+        assert kind
+        member = class_member(kind, name, owner.after)
+        if name == "__new__" or (is_class and isinstance(member, classmethod)):
+            return Known(getattr(super(owner.after, kind), name))
+        return _of_class(context, inner, kind, name, member)
+    if name == "__class__":
+        return context.call(type, owner)
+    instance, obj = _followed(context, owner), _original(context, owner)
+    if name == "__dict__" and instance:
+        return context.call(vars, owner)
+    if instance and (obj is ABSENT or name in instance.attributes):
+        return _of_instance(context, owner, instance, name)
+    if obj is not ABSENT:
+        return _of_outside(context, owner, obj, name)
+    kind = own_class(owner)
+    if isinstance(owner, Tupled) and name in owner.fields:
+        return owner.items[owner.fields.index(name)]
+    if isinstance(owner, Tupled) and kind:
+        return _of_class(context, owner, kind, name, class_member(kind, name))
+    kinds = classes_of(context, owner)
+    if kinds and all(x.__module__ in ("numpy", "builtins") for x in kinds):
+        members = [class_member(x, name) for x in kinds]
+        if all(x is ABSENT for x in members) and context.sort(owner) is not Sort.TUPLE:
+            raise _lacks(kinds[0], name, dir(kinds[0]))
+        if all(isinstance(x, types.MethodDescriptorType) for x in members):
+            return _bound(context, members[0], owner)
+    return array_attribute(context, owner, name)
+
+
+def has_attribute(context: Context, owner: Value, name: str) -> Value | None:
+    """None if only run time can tell."""
+    instance, obj = _followed(context, owner), _original(context, owner)
+    if instance and (obj is ABSENT or name in instance.attributes):
+        member = class_member(instance.kind, name)
+        is_plain = member is ABSENT or isinstance(member, types.MemberDescriptorType)
+        if is_plain and not special_method(context, owner, "__getattr__"):
+            is_set: Value = context.state.get(_slots(context, instance, name)[1])
+            return is_set
+        with suppress(Failure), context.tentatively():
+            get_attribute(context, owner, name)
+            return YES
+        return NO
+    if obj is not ABSENT:
+        return Known(_has_outside(context, obj, name))
+    content = context.content(owner)
+    specimens = context.facts.specimens(content.atom) if isinstance(content, Held) else []
+    # A tuple of run time may be a named one.
+    is_open = isinstance(content, Held) and context.sort(owner) is Sort.TUPLE
+    is_open = is_open and not hasattr(tuple, name) and name not in ("dtype", "shape", "ndim")
+    answers = {
+        class_member(type(x), name) is not ABSENT or hasattr(x, name) for x in specimens
+    } or {class_member(x, name) is not ABSENT for x in classes_of(context, owner)}
+    return Known(answers.pop()) if len(answers) == 1 and not is_open else None
+
+
+def attribute_names(context: Context, owner: Value) -> list[str]:
+    """The keys of an object's `__dict__`."""
+    instance, obj = _followed(context, owner), _original(context, owner)
+    if isinstance(getattr(instance, "source", None), Cell) or (not instance and obj is ABSENT):
+        raise UserError("the attributes of this object are known only at run time; name each one")
+    names = [] if obj is ABSENT else [*vars(obj)]
+    context.outside(partial(_count_attributes, obj), "count") if names else None
+    for name, (_, slot) in instance.attributes.items() if instance else ():
+        is_set = getattr(context.state.get(slot), "obj", None)
+        if is_set is None:
+            raise UserError(f"`.{name}` is assigned on some paths only; assign it on all")
+        names += [name] * (is_set and name not in names)
+    return names
+
+
+def _count_attributes(obj: Any) -> int:
+    return len(vars(obj))
+
+
+def set_attribute(
+    context: Context, owner: Value, name: str, value: Value, is_raw: bool = False
+) -> None:
+    """If it `is_raw`, it is as `object.__setattr__` does it."""
+    kind, obj, findings = own_class(owner), _original(context, owner), context.findings
+    if isinstance(obj, type | types.ModuleType) or is_library(obj):
+        raise UserError(f"this changes `{obj.__name__}` for good; use a variable, and return it")
+    if obj is not ABSENT and kind:
+        findings.instances.setdefault(id(obj), Instance(kind, Known(obj)))
+        findings.changes_objects |= id(obj) not in findings.fixed
+    if not (instance := _followed(context, owner)):
+        findings.asks_types = True
+        raise UserError(
+            f"`.{name}` cannot be assigned on this value; use a variable, and return it"
+        )
+    if instance.is_copied:
+        raise UserError(
+            "this object is one of several, by the path that was taken; assign its attribute in "
+            "each branch, or make a new object"
+        )
+    member = class_member(instance.kind, name)
+    if not is_raw and getattr(getattr(kind, "__dataclass_params__", None), "frozen", False):
+        raise Failure(dataclasses.FrozenInstanceError, f"cannot assign to field {name!r}")
+    if not is_raw and (method := special_method(context, owner, "__setattr__")):
+        context.call(method, owner, Known(name), value)
+    elif isinstance(member, property):
+        if not member.fset:
+            raise Failure(AttributeError, f"the property {name!r} has no setter")
+        context.call(member.fset, owner, value)
+    elif _is_computed(member):
+        context.call(type(member).__set__, Known(member), owner, value)
+    else:
+        content = context.state.get(value) if isinstance(value, Cell) else None
+        name_value(content.atom, name.strip("_")) if isinstance(content, Held) else None
+        context.state.commit(dict(zip(_slots(context, instance, name), (value, YES), strict=True)))
+
+
+def call_attribute(
+    context: Context, owner: Value, name: str, args: Sequence[Value], keywords: Keywords
+) -> Value:
+    kind = own_class(owner)
+    member = class_member(kind, name) if kind else ABSENT
+    is_object = isinstance(owner, Instance | Super | Closure | Stream) or (
+        isinstance(owner, Known) and not isinstance(owner.obj, str | set)
+    )
+    if isinstance(owner, Tupled) and owner.fields and name in ("_replace", "_asdict"):
+        named = {**dict(zip(owner.fields, owner.items, strict=True)), **keywords}
+        return context.call(kind if name == "_replace" else dict, **named)
+    has_class = isinstance(owner, Tupled) or _original(context, owner) is not ABSENT
+    is_built_in = isinstance(member, types.MethodDescriptorType) or kind in (None, str)
+    if is_object or (has_class and not is_built_in):
+        return context.call(get_attribute(context, owner, name), *args, **keywords)
+    return call_method(context, owner, name, args, keywords)

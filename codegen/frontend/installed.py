@@ -1,0 +1,155 @@
+"""A call into an installed package: by a rule, by reading the package's Python, or as it stands."""
+
+import inspect
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..errors import UserError
+from ..ir.constants import is_plain
+from ..ir.external import External
+from ..ir.graph import Apply, Var
+from . import catalogue, rewrites
+from .classes import class_member
+from .constants import computed
+from .context import Context
+from .library import call_library
+from .objects import is_readable
+from .signatures import Keywords
+from .spelling import Origin
+from .values import Cell, Failure, Held, Keyed, Known, Listed, Runaway, Tupled, Value
+
+Read = Callable[[Sequence[Value], Keywords], Value]
+
+_SEEDS = {"random_state", "rng", "seed"}
+
+
+def is_numerical(origin: Origin) -> bool:
+    return origin.home.partition(".")[0] in ("numpy", "scipy")
+
+
+def _varies(context: Context, values: Iterable[Value]) -> bool:
+    for value in values:
+        content = context.state.get(value) if isinstance(value, Cell) else value
+        if isinstance(content, Held):
+            varies = isinstance(content.atom, Var) and content.atom not in context.facts.inert
+        elif isinstance(content, Tupled | Listed | Keyed):
+            parts = content.items.values() if isinstance(content, Keyed) else content.items
+            varies = _varies(context, parts)
+        else:
+            varies = not isinstance(content, Known) or id(content.obj) in context.findings.instances
+        if varies:
+            return True
+    return False
+
+
+def may_vary(context: Context, args: Sequence[Value], keywords: Keywords) -> bool:
+    """Whether a gradient may pass through any of the arguments."""
+    return _varies(context, (*args, *keywords.values()))
+
+
+def _is_python(function: Any) -> bool:
+    inner = getattr(function, "__func__", None) or getattr(function, "__wrapped__", function)
+    is_called = inspect.isfunction(class_member(type(function), "__call__"))
+    return inspect.isfunction(inner) or is_readable(function) or is_called
+
+
+def _acts(origin: Origin) -> bool:
+    """Whether it draws, prints or reads a clock, and so must run each time, as it stands."""
+    name = str(origin)
+    return "random" in name or name.endswith(".rvs") or name.startswith(catalogue.REPORTING)
+
+
+def _takes_seed(function: Any) -> bool:
+    with suppress(TypeError, ValueError):
+        return not _SEEDS.isdisjoint(inspect.signature(function).parameters)
+    return False
+
+
+def _is_public(origin: Origin, function: Any) -> bool:
+    """Whether its documentation would say so if it changed an argument."""
+    is_private = any(part.startswith("_") for part in str(origin).split("."))
+    is_known = is_numerical(origin) or origin.home in ("builtins", "math", "cmath")
+    return isinstance(function, np.ufunc) or (is_known and not is_private)
+
+
+def _explained(context: Context, result: Value, origin: Origin, cause: UserError) -> Value:
+    """Let a call without a rule say why its Python was not read, should a gradient reach it."""
+    nodes, content = context.builder.nodes, context.content(result)
+    node = context.builder.producers.get(getattr(content, "atom", Var()))
+    if isinstance(node, Apply) and isinstance(node.op, External) and node in nodes:
+        refusal = f"{origin.text} has no gradient rule here, and its Python cannot be read: "
+        op = replace(node.op, refusal=refusal + cause.message)
+        nodes[nodes.index(node)] = replace(node, op=op, position=cause.position or node.position)
+    return result
+
+
+class _NoRule(UserError):
+    """The call would have no gradient."""
+
+
+def call_installed(
+    context: Context,
+    origin: Origin,
+    function: Any,
+    args: Sequence[Value],
+    keywords: Keywords,
+    read: Read,
+) -> Value:
+    if origin.home.startswith("numpy") and getattr(keywords.get("device"), "obj", 0) in (
+        None,
+        "cpu",
+    ):
+        keywords = {name: x for name, x in keywords.items() if name != "device"}
+
+    def as_it_stands() -> Value:
+        return call_library(context, origin, function, args, keywords)
+
+    is_public, varies = _is_public(origin, function), may_vary(context, args, keywords)
+    if str(origin) in rewrites.INLINED or _acts(origin):
+        return as_it_stands()
+    if not _is_python(function):
+        if is_public or not context.in_library:
+            return as_it_stands()
+        raise UserError(f"{origin.text} is compiled code, and has no gradient rule")
+    # NumPy's own functions have rules, and any other that is met without types is refused at once.
+    is_read = bool(context.facts.types) or origin.home != "numpy"
+    first: UserError | None = None
+    if is_public and not (is_readable(function) and ".sparse" not in origin.home):
+        try:
+            with context.tentatively():
+                gaps, result = context.gaps, as_it_stands()
+                if context.gaps > gaps and varies and is_read:
+                    raise _NoRule("")
+                return result
+        except UserError as error:
+            if not is_read:
+                raise
+            first = error
+    try:
+        # Where no gradient passes, the call itself serves better than a path that is refused.
+        with context.tentatively(), context.state.strictly(not (varies or context.in_library)):
+            return read(args, keywords)
+    except UserError as error:
+        cause = error
+    if isinstance(cause, Runaway) or (isinstance(cause, Failure) and context.state.catching):
+        raise cause
+    is_object = context.in_library or isinstance(function, type)
+    is_pure = not (varies or _takes_seed(function)) and _are_fixed(context, args, keywords)
+    if is_object and is_pure and (found := computed(context, function, args, keywords)):
+        return found
+    if is_public or not context.in_library:
+        with suppress(UserError), context.tentatively():
+            if origin.home == "numpy" and isinstance(first, _NoRule):
+                return as_it_stands()
+            return _explained(context, as_it_stands(), origin, cause)
+    raise first if first and not isinstance(first, _NoRule) else cause
+
+
+def _are_fixed(context: Context, args: Sequence[Value], keywords: Keywords) -> bool:
+    """Whether none of them is an object of the user's, which may change between calls."""
+    objects = (getattr(x, "obj", None) for x in (*args, *keywords.values()))
+    return all(id(x) not in context.findings.owners or is_plain(x) or callable(x) for x in objects)
