@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ..ir.builder import Builder, name_value
+from ..ir.calls import Callback
 from ..ir.external import External
 from ..ir.graph import Apply, Atom, Block, Const, Var, applications, variables
 from ..ir.inference import Types
@@ -97,6 +98,7 @@ class Derivatives:
         """The function's own Python, unless its rules may spare a file from importing SciPy."""
         imports = (x for node in applications(self._graph) for x in getattr(node.op, "imports", ()))
         by_rules = self._request.samples is None and any("scipy" in home for home, _ in imports)
+        by_rules &= not any(isinstance(x.op, Callback) for x in applications(self._graph))
         traced = Traced(self._graph, self._request.wrt if by_rules else ())
         self._check(traced.builder, traced.trace.results)
         return self._typed(traced.builder.block(traced.params, traced.trace.results))

@@ -16,6 +16,7 @@ from typing import Any, Self
 from ..errors import UserError
 from ..frontend.opaque import Opaque
 from ..frontend.spelling import constant_text
+from ..ir.calls import Callback
 from ..ir.external import External, Import
 from ..ir.graph import Apply, Const, Var, applications
 from ..passes.simplify import Outlined
@@ -162,7 +163,7 @@ class Project:
         found += [writer.shortcut("_carefully")] if "_carefully" in names else []
         found += [writer.jvp(derive.jvp())] if "jvp" in names else []
         found += (writer.gradient(x, self._product(x)) for x in ("hvp", "hessp") if x in names)
-        written: list[Outlined] = []
+        written: list[Outlined | Callback] = []
         while waiting := [op for op in writer.helpers if op not in written]:  # one may call another
             written += waiting
             found += map(writer.helper, waiting)

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from ..ir.calls import Callback
 from ..ir.external import Attempt, External, Import
 from ..ir.graph import Apply, Atom, Block, Var, applications, variables
 from ..passes.schedule import Guards
@@ -13,6 +14,7 @@ from ..passes.simplify import Outlined, Typed
 from ..targets.numpy.naming import Claim, Wish
 from ..targets.numpy.routine import Routine
 from ..targets.numpy.syntax import assign, fill, function, load
+from .callbacks import typed_callback
 from .derivatives import Reverse
 from .headers import EXTRA, Header, function_text
 from .requests import Request
@@ -32,7 +34,7 @@ class Writer:
     def __init__(self, request: Request, constants: Sequence[str]) -> None:
         self._request, self._reading, self._constants = request, request.reading, constants
         self._header = Header(request.reading)
-        self.helpers: dict[Outlined, str] = {}
+        self.helpers: dict[Outlined | Callback, str] = {}
         self.imports: list[Import] = []
         self.globals: set[str] = {"Any"}
         self.hidden: set[str] = set()
@@ -53,7 +55,7 @@ class Writer:
         return routine
 
     def _lines(self, routine: Routine, graph: Block, body: list[ast.stmt]) -> list[str]:
-        lines = routine.lines(body, self._constants)
+        lines = routine.lines(body)
         self.globals |= routine.globals
         self.hidden |= routine.hidden
         externals = (node.op for node in applications(graph) if isinstance(node.op, External))
@@ -203,17 +205,24 @@ class Writer:
         self.globals.update(re.findall(r"\b(np|Refusal)\b", " ".join(found)))
         return found
 
-    def helper(self, op: Outlined) -> str:
-        """A rule's derivative, where it branches on what the types leave open."""
-        assert op.callee
-        graph, names = op.callee.graph, list[str]()
+    def helper(self, op: Outlined | Callback) -> str:
+        """A solver's callback, or a rule's derivative that branches on what types leave open."""
+        is_complex = self._request.takes_complex
+        callee = typed_callback(op, is_complex) if isinstance(op, Callback) else op.callee
+        assert callee
+        graph, names = callee.graph, list[str]()
         for own in (var.name or "dot" for var in graph.params):  # a rule may assign a name again
-            names.append(own + "_" * sum(name.rstrip("_") == own for name in names))
-        routine = Routine(graph, op.callee.types, dict(zip(graph.params, names, strict=True)))
+            while own in names:
+                own += "_"
+            names.append(own)
+        routine = Routine(graph, callee.types, dict(zip(graph.params, names, strict=True)))
+        routine.helpers = self.helpers
         routine.silence = _SILENCE
         body = routine.statements(graph.nodes, graph.results)
         lines = self._lines(routine, graph, [*body, routine.returning(*graph.results)])
         signature = ", ".join(f"{name}: Any" for name in names)
+        if isinstance(op, Callback):
+            return function_text(self.helpers[op], signature, lines, op.phrase)
         if op.attempt:
             summary = "Return the number of the `except` that these steps end in, or 0."
             return function_text(

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from ..errors import UserError
 from ..ir.builder import Builder
-from ..ir.calls import Differentiated
+from ..ir.calls import MOVED, Differentiated
 from ..ir.flows import ancestors
 from ..ir.graph import Apply, Atom, Block
 from ..transforms.activity import data_of, no_rule
@@ -33,7 +33,7 @@ class Traced:
     def _leading_to(self, value: Atom) -> set[Atom]:
         def sources(node: Apply) -> Sequence[Atom]:
             is_step = node.op.name == "unpack" and node.results[0] in self.active
-            return node.args if is_step else data_of(node)
+            return node.args if is_step or MOVED in node.args else data_of(node)
 
         return ancestors(self.forward, [value], sources)
 

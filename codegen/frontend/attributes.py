@@ -24,6 +24,7 @@ from .methods import array_attribute, call_method
 from .operators import truth
 from .outside import is_same
 from .signatures import Keywords
+from .solver_results import other_field
 from .sorts import Sort
 from .spelling import is_library
 from .state import Slot
@@ -41,6 +42,7 @@ from .values import (
     Super,
     Tupled,
     Value,
+    is_result,
 )
 
 
@@ -56,7 +58,8 @@ def _original(context: Context, owner: Value) -> Any:
 def _followed(context: Context, owner: Value) -> Instance | None:
     if isinstance(owner, Instance):
         return owner
-    return context.findings.instances.get(id(_original(context, owner)))
+    key = owner if isinstance(owner, Closure) else _original(context, owner)
+    return context.findings.instances.get(id(key))
 
 
 def _at_run_time(context: Context, source: Value, name: str) -> tuple[Value, Value]:
@@ -198,6 +201,8 @@ def get_attribute(context: Context, owner: Value, name: str) -> Value:
     kind = own_class(owner)
     if isinstance(owner, Tupled) and name in owner.fields:
         return owner.items[owner.fields.index(name)]
+    if is_result(owner):
+        return other_field(context, owner, name)
     if isinstance(owner, Tupled) and kind:
         return _of_class(context, owner, kind, name, class_member(kind, name))
     kinds = classes_of(context, owner)
@@ -265,6 +270,8 @@ def set_attribute(
     if obj is not ABSENT and kind:
         findings.instances.setdefault(id(obj), Instance(kind, Known(obj)))
         findings.changes_objects |= id(obj) not in findings.fixed
+    if isinstance(owner, Closure):  # as an event of `solve_ivp` is made terminal
+        findings.instances.setdefault(id(owner), Instance(types.FunctionType)).source = owner
     if not (instance := _followed(context, owner)):
         findings.asks_types = True
         raise UserError(
@@ -305,6 +312,6 @@ def call_attribute(
         return context.call(kind if name == "_replace" else dict, **named)
     has_class = isinstance(owner, Tupled) or _original(context, owner) is not ABSENT
     is_built_in = isinstance(member, types.MethodDescriptorType) or kind in (None, str)
-    if is_object or (has_class and not is_built_in):
+    if is_object or is_result(owner) or (has_class and not is_built_in):
         return context.call(get_attribute(context, owner, name), *args, **keywords)
     return call_method(context, owner, name, args, keywords)

@@ -37,6 +37,7 @@ from .values import (
     Stream,
     Tupled,
     Value,
+    is_result,
 )
 
 Call = Callable[["Context", Value, list[Value], dict[str, Value]], Value]
@@ -167,6 +168,8 @@ class Context:
                 region.join(value.region)
                 self.note_escape(value)
             return self.hold_content(content, value.region)
+        if is_result(value):
+            return self.hold(value.items[0], region)
         if isinstance(value, Tupled):
             if value.fields:
                 raise UserError("a named tuple cannot be kept for run time; use a tuple or a dict")

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 from ..errors import UserError
 from ..ir.builder import Builder
-from ..ir.calls import Differentiated, each_like, placeholders
+from ..ir.calls import Differentiated, Gives, each_like, placeholders
 from ..ir.external import External
 from ..ir.graph import Atom, Var
-from ..ir.types import UNKNOWN, Type
+from ..ir.types import UNKNOWN
 from .context import Context
 from .opaque import Opaque
 from .signatures import Keywords
@@ -59,10 +59,6 @@ class _OpaqueCall(Differentiated):
         return each_like(builder, found, [args[i] for i in places])
 
 
-def _unknown(_: Sequence[Type]) -> Type:
-    return UNKNOWN
-
-
 def _by_reference(context: Context, obj: object, name: str) -> Atom:
     constants = context.findings.constants
     var = next((var for var, known in constants.items() if known is obj), None)
@@ -97,9 +93,11 @@ def call_opaque(
         _by_reference(context, function, function.name),
         *map(held, (*args, *keywords.values())),
     ]
-    call = _OpaqueCall(label=function.name, keywords=tuple(keywords), gives=_unknown, fresh=True)
+    call = _OpaqueCall(
+        label=function.name, keywords=tuple(keywords), gives=Gives(UNKNOWN), fresh=True
+    )
     op: External = replace(call, template=f"_0.checked({call.arguments(len(atoms))})")
     if function.given_backward is None:
         refusal = f"{function.name} is opaque and has no backward; declare one with its .backward"
-        op = External(template=op.template, gives=_unknown, refusal=refusal)
+        op = External(template=op.template, gives=Gives(UNKNOWN), refusal=refusal)
     return context.value(context.emit(op, *atoms)[0], Sort.UNKNOWN)

@@ -4,16 +4,22 @@ import types
 from collections.abc import Sequence
 from typing import Any
 
+from .callbacks import Intrinsic
 from .context import Context
 from .opaque import Opaque
 from .opaque_calls import call_opaque
 from .signatures import Keywords
+from .solver_calls import call_solver, solver_for
 from .values import Value
 
 
 def call_special(
     context: Context, function: Any, args: Sequence[Value], keywords: Keywords
 ) -> Value | None:
+    if isinstance(function, Intrinsic):
+        return function.emit(context, *args, **keywords)
+    if solver := solver_for(function):
+        return call_solver(context, solver, function, args, keywords)
     if isinstance(function, Opaque):
         return call_opaque(context, function, args, keywords)
     if isinstance(function, types.MethodType) and isinstance(function.__func__, Opaque):

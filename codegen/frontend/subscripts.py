@@ -32,6 +32,7 @@ from .values import (
     Tupled,
     Value,
     is_function,
+    is_result,
 )
 
 
@@ -54,6 +55,8 @@ def item_sort(context: Context, container: Value) -> Sort:
 
 def _known_item(context: Context, container: Value, key: Known) -> Value | None:
     content, items = context.content(container), context.items(container)
+    if is_result(container) and key.obj in container.fields:
+        return container.items[container.fields.index(key.obj)]
     try:
         if isinstance(content, Keyed):
             return content.items[key.obj]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeGuard
 
 from ..errors import UserError
 from ..ir.graph import Atom, Const
@@ -238,6 +238,14 @@ class Runaway(UserError):
 
 MISSING = Broken(UserError("this name has no value here; assign it first"))
 NONE = Known(None)
+
+
+# The first field of a solver's result, which is SciPy's own object. The others have gradients.
+WHOLE = "_whole"
+
+
+def is_result(value: object) -> TypeGuard[Tupled]:
+    return isinstance(value, Tupled) and value.fields[:1] == (WHOLE,)
 
 
 def is_function(value: Value) -> bool:

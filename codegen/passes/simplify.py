@@ -9,6 +9,7 @@ from itertools import groupby
 
 from ..ir import types as lattice
 from ..ir.builder import Builder, name_after
+from ..ir.calls import Callback
 from ..ir.container_types import each_item
 from ..ir.external import Attempt, External, Formula
 from ..ir.graph import (
@@ -229,6 +230,8 @@ class _Simplifier:
     ) -> Sequence[Atom]:
         """It goes if its type shows it to be a constant, or one of its arguments."""
         given = [self._types[arg] for arg in args]
+        if isinstance(op, Callback):
+            return builder.emit(op.for_types(given), (), node.position)
         if op.starts_backward:
             self._is_derived, self._forward = True, {*builder.producers}
         found = self._types.of_call(op, given)

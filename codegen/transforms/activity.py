@@ -6,6 +6,7 @@ from functools import cache
 
 from ..errors import Position, UserError
 from ..ir.builder import Builder
+from ..ir.calls import Derived
 from ..ir.external import External
 from ..ir.graph import Apply, Atom, Block, Const, Operation, Var
 from ..ir.primitives import Primitive
@@ -58,7 +59,7 @@ def treatment(
 ) -> Use | Block | None:
     """A rule to apply, or a graph to differentiate in the node's place, or neither."""
     if isinstance(op, External):
-        return op.meaning
+        return op.opened() if isinstance(op, Derived) else op.meaning
     rule = op if isinstance(op, Rule) else built_in_rules().get(op.name)
     given = dict(zip(op.signature.parameters, args, strict=False))
     if rule and (moving := [x for x in rule.fixed_arrays if given.get(x) in active]):

@@ -5,7 +5,7 @@ from functools import cache, lru_cache, reduce
 
 from ..errors import Position, UserError
 from ..ir.builder import Builder, name_after, name_value
-from ..ir.calls import Differentiated
+from ..ir.calls import Carrier, Differentiated, apart
 from ..ir.external import External
 from ..ir.flows import descendants
 from ..ir.graph import (
@@ -188,6 +188,10 @@ class Tangents:
 
     def _apply(self, builder: Builder, node: Apply, args: tuple[Atom, ...]) -> Sequence[Atom]:
         op, position = node.op, builder.visit(node.position)
+        if isinstance(op, Carrier):
+            out = apart(builder, args[0])
+            self.of.update((out, self.of[x]) for x in args[1:] if x in self.of)
+            return [out]
         if self.of.keys().isdisjoint(data_arguments(op, args)):
             return builder.emit(op, args, position)
         found = treatment(op, args, self.of)

@@ -7,7 +7,9 @@ from dataclasses import dataclass, field
 
 from ..errors import Position
 from ..ir.builder import Builder, name_after
+from ..ir.calls import MOVED, Carrier, apart
 from ..ir.graph import Apply, Atom, Block, Const, If, Loop, Operation, Var, substituted
+from ..ir.primitives import PRIMITIVES
 from ..registry.rule import Rule
 from .activity import Use, data_arguments, treatment
 
@@ -115,6 +117,12 @@ class Tracer:
         op, position = node.op, builder.visit(node.position)
         if op.name == "item_of" and self._is_unpacked(builder, args, position, steps):
             return args[2:]
+        if isinstance(op, Carrier):
+            out = apart(builder, args[0], *(x for source in args[1:] for x in (MOVED, source)))
+            if not self.active.isdisjoint(args[1:]):
+                self.active.add(out)
+                steps.append(OtherStep(PRIMITIVES["alias"], args[1:], args[1:], (out,), position))
+            return [out]
         inputs = data_arguments(op, args)
         if self.active.isdisjoint(inputs):
             return builder.emit(op, args, position)

@@ -15,6 +15,8 @@ EXTENDED: dict[str, Function] = {}
 CHECKS: dict[str, Function] = {}
 # Used always, since they change an argument or call one.
 INLINED: dict[str, Function] = {}
+# Used always, and given a function that makes SciPy's own call; see `frontend/solver_calls.py`.
+SOLVERS: dict[str, Function] = {}
 
 
 @dataclass(frozen=True)
@@ -60,3 +62,4 @@ def _registering(table: dict[str, Any]) -> Callable[[str], Callable[[Rewrite], R
 # it annotates as `Array` come as arrays, and in one dtype.
 stands_for, extends = _registering(BY_NAME), _registering(EXTENDED)
 checks, replaces = _registering(CHECKS), _registering(INLINED)
+solves = _registering(SOLVERS)

@@ -6,6 +6,7 @@ from copy import deepcopy
 from itertools import groupby
 from typing import NamedTuple
 
+from ...ir.calls import Callback
 from ...ir.external import External
 from ...ir.graph import (
     ENDLESS,
@@ -76,7 +77,7 @@ class Printer:
         self._widths: dict[Var, int] = {}
         self._steps: set[Var] = set()  # that belong under a quoted line
         self.notes = [Note()]
-        self.helpers: dict[Outlined, str] = {}
+        self.helpers: dict[Outlined | Callback, str] = {}
         self.wanted = "wanted"  # the set that guards test
         self.is_backward = self.is_running = False
         self._true_names: dict[Var, str] = {}
@@ -132,12 +133,13 @@ class Printer:
 
     def _spell(self, node: Apply) -> ast.expr:
         args = [self.value(arg) for arg in node.args]
-        if not isinstance(node.op, Outlined):
+        if not isinstance(node.op, Outlined | Callback):
             return self._in_dialect(node, args) or spell(node, args, self._types)
         if node.op not in self.helpers:
             count = sum(other.noun == node.op.noun for other in self.helpers)
             self.helpers[node.op] = f"_{node.op.noun}" + f"_{count + 1}" * (count > 0)
-        return ast.Call(load(self.helpers[node.op]), args, [])
+        helper = load(self.helpers[node.op])
+        return helper if isinstance(node.op, Callback) else ast.Call(helper, args, [])
 
     @property
     def _is_file(self) -> bool:
