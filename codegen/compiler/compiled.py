@@ -90,6 +90,12 @@ class Compiled:
     jvp = _method("jvp", "Take tangents and the arguments, and return the output and its tangent.")
     hvp = _method("hvp", "Take a direction and the arguments, and return the Hessian times it.")
     hessp = _method("hessp", "Return the Hessian times the second argument, as `minimize` asks.")
+    jacobian = _method(
+        "jacobian", "Return for each input an array of `output.shape + input.shape`."
+    )
+    hessian = _method("hessian", "Return the second derivatives of the output, one real number.")
+    sparse_jacobian = _method("sparse_jacobian", "Return the Jacobian as a `csr_array`.")
+    sparse_hessian = _method("sparse_hessian", "Return the Hessian as a `csr_array`.")
 
 
 def compile(

@@ -52,3 +52,8 @@ def with_refusals(graph: Block, wrt: Sequence[str]) -> Block | None:
 
     found = rebuilt(graph, is_arm=False)
     return found if refused else None
+
+
+def may_refuse(graph: Block) -> bool:
+    templates = (getattr(node.op, "template", "") for node in applications(graph))
+    return any(template.startswith("raise Refusal") for template in templates)

@@ -26,7 +26,7 @@ from .seeds import direction, one_each, pull_several, unit
 from .tracing import Traced
 
 # Where the backward starts. It is taken out again.
-_BOUNDARY = External(template="None", effect=True, discrete=True, starts_backward=True)
+BOUNDARY = External(template="None", effect=True, discrete=True, starts_backward=True)
 
 
 @dataclass(frozen=True)
@@ -41,15 +41,23 @@ class Reverse:
 
 
 def _start_of(graph: Block) -> int:
-    return next(i for i, x in enumerate(graph.nodes) if getattr(x, "op", None) is _BOUNDARY)
+    return next(i for i, x in enumerate(graph.nodes) if getattr(x, "op", None) is BOUNDARY)
 
 
-def _without_aux(graph: Block) -> Block:
+def acts(node: Apply) -> bool:
+    """Whether it prints or draws random numbers, and so cannot run twice."""
+    op = node.op
+    if not (isinstance(op, External) and op.effect):
+        return False
+    return not op.discrete or op.noun == "seed" or op.is_foreign or bool(op.refusal)
+
+
+def without_aux(graph: Block) -> Block:
     nodes = (x for x in graph.nodes if not getattr(getattr(x, "op", None), "is_aux", False))
     return replace(graph, nodes=tuple(nodes))
 
 
-def _finished(typed: Typed, outputs: int, runs_again: bool) -> Reverse:
+def finished(typed: Typed, outputs: int, runs_again: bool) -> Reverse:
     """Settles what the backward is handed, and what it delivers."""
     types, twins = typed.types, dict[Var, Var]()
     graph = prune(with_recomputed(typed.graph, _start_of(typed.graph), types))
@@ -107,7 +115,7 @@ class Derivatives:
         """Gives the outputs, the gradients and the inputs. Without `g`, the output is a number."""
         builder, outputs, found = traced.builder, traced.trace.results, Cotangents()
         self._check(builder, outputs)
-        builder.emit(_BOUNDARY, ())
+        builder.emit(BOUNDARY, ())
         if g and self._request.reading.container:
             found = pull_several(self._request, traced, pullback, g, self._fixed_outputs)
         else:
@@ -124,13 +132,13 @@ class Derivatives:
         pullback = Pullback(traced.active, True, Discard.SKIPS if is_careful else Discard.REJECTS)
         block = self._with_backward(traced, pullback, None)
         typed = self._typed(replace(block, results=block.results[not with_value :]))
-        return replace(_finished(typed, int(with_value), False), is_hopeful=pullback.is_hopeful)
+        return replace(finished(typed, int(with_value), False), is_hopeful=pullback.is_hopeful)
 
     def pullback(self, lasting: Atom) -> Reverse:
         """Also takes the cotangent. If `lasting`, it keeps nothing that a caller can change."""
         traced = Traced(self._graph, self._request.wrt)
         block = self._with_backward(traced, Pullback(traced.active, True, Discard.SKIPS), Var("g"))
-        found = _finished(self._typed(block), self._count, runs_again=True)
+        found = finished(self._typed(block), self._count, runs_again=True)
         for flag in variables([lasting]):
             found.types.declare(flag, FLAG)
         arguments = found.graph.params[:-1]
@@ -169,8 +177,8 @@ class Derivatives:
 
     def hvp(self) -> Reverse:
         """The gradient of the output's tangent."""
-        graph = _without_aux(self._tangent_graph(keep_rules=True))
+        graph = without_aux(self._tangent_graph(keep_rules=True))
         traced = Traced(prune(graph, graph.results[1:]), self._request.wrt)
         block = self._with_backward(traced, Pullback(traced.active, True, Discard.SKIPS), None)
         block = self._taking_tangents(replace(block, results=block.results[1:]))
-        return _finished(self._typed(block, is_derived=True), 0, runs_again=False)
+        return finished(self._typed(block, is_derived=True), 0, runs_again=False)

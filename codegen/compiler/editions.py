@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 from ..support.trees import all_items
 from .building import building
-from .headers import signature_of
+from .headers import MATRICES, PARTS, signature_of
 from .loading import load_source
 from .signatures import kind_of
 from .watching import Watched
@@ -22,7 +23,7 @@ Call = Callable[..., Any]
 _GROUPS = {
     **dict.fromkeys(("value_and_grad", "grad"), ("value_and_grad", "grad")),
     **dict.fromkeys(("vjp", "backward", "_carefully"), ("vjp", "backward", "_carefully")),
-    **{name: (name,) for name in ("forward", "jvp", "hvp", "hessp")},
+    **{name: (name,) for name in ("forward", "jvp", "hvp", "hessp", *MATRICES, *PARTS)},
 }
 # Beyond this many, the arguments' forms must be data, and the general code serves.
 _MOST_TEXTS = 64
@@ -106,7 +107,7 @@ class Edition:
             return self._opened().specialised(self._samples("forward", args, keywords)).file()
 
     def _namespace(self, name: str, samples: list[Any]) -> dict[str, Any]:
-        group, is_first_order = _GROUPS[name], name not in ("jvp", "hvp", "hessp")
+        group, is_first_order = _GROUPS[name], name == "forward" or len(_GROUPS[name]) > 1
         key: Hashable = group, tuple(map(kind_of, samples))
         is_general = key not in self._texts and (self._is_copy or len(self._texts) > _MOST_TEXTS)
         if is_general and is_first_order and not _is_complex(samples):
@@ -121,7 +122,12 @@ class Edition:
                 found = self._namespace("_carefully", self._samples("forward", args, keywords))
                 return (found.get("_carefully") or found["value_and_grad"])(*args, **keywords)
 
+            def on_demand(part: str, first: Any, *args: Any) -> Any:
+                namespace[part] = self._namespace(part, [*args])[part]
+                return namespace[part](first, *args)
+
             self._loaded[key] = namespace
+            namespace.update({part: partial(on_demand, part) for part in MATRICES.get(name, ())})
             namespace.update({"_carefully": carefully} if name in _GROUPS["grad"] else {})
         return self._loaded[key]
 

@@ -17,8 +17,8 @@ from ..errors import UserError
 from ..frontend.opaque import Opaque
 from ..frontend.spelling import constant_text
 from ..ir.calls import Callback
-from ..ir.external import External, Import
-from ..ir.graph import Apply, Const, Var, applications
+from ..ir.external import Import
+from ..ir.graph import Const, Var, applications
 from ..passes.simplify import Outlined
 from ..targets.numpy.imports import HELPERS, import_lines
 from ..targets.numpy.layout import formatted, formatted_functions
@@ -29,9 +29,10 @@ from ..verify.verdict import assumption
 from .argument_types import has_complex, type_of
 from .conversions import plan_intake
 from .declared import described_shapes, is_declared
-from .derivatives import Derivatives, Reverse
+from .derivatives import Derivatives, Reverse, acts
 from .functions import Writer
-from .headers import OF_ONE_NUMBER, SUMMARIES
+from .headers import MATRICES, OF_ONE_NUMBER, SUMMARIES
+from .matrix_methods import MatrixWriter
 from .preparation import prepared
 from .requests import Request
 from .roles import roles_of
@@ -39,8 +40,18 @@ from .signatures import kind_of
 from .tracing import Traced
 
 FIRST_ORDER = ("forward", "vjp", "backward", "value_and_grad", "grad")
-METHODS = (*FIRST_ORDER, "jvp", "hvp", "hessp")
-_OWN_NAMES = (*SUMMARIES, "_NAME", "_WRT", "pullback", "scipy", "math")
+METHODS = (*FIRST_ORDER, "jvp", "hvp", "hessp", *MATRICES)
+_OWN_NAMES = (
+    *SUMMARIES,
+    "_NAME",
+    "_WRT",
+    "_MODES",
+    "_PLANS",
+    "_HESSIAN_PLANS",
+    "pullback",
+    "scipy",
+    "math",
+)
 
 
 def _constant_names(request: Request) -> Iterator[str]:
@@ -140,6 +151,7 @@ class Project:
             message = f"{wanting[0]} needs one real number, but {reading.name} returns several"
             raise UserError(message, reading.position)
         derive = Derivatives(request, plan_intake(request, self._graph, self._roles), self._fixed)
+        matrices = MatrixWriter(request, writer, self._graph, self._roles)
         shares = "vjp" in names or "backward" in names
         summary = f"Take {described_shapes(request)}." if is_declared(request, self._roles) else ""
         found = [writer.forward(derive.forward())] if "forward" in names else []
@@ -154,7 +166,7 @@ class Project:
                 found.append(writer.shortcut("value_and_grad"))
             else:
                 # A running program can afford to hope, and to start again if it finds NaN.
-                is_careful = request.samples is None or any(map(_acts, applications(self._graph)))
+                is_careful = request.samples is None or any(map(acts, applications(self._graph)))
                 reverse = derive.gradient(is_careful, name != "grad")
                 found.append(writer.gradient(name, reverse, summary))
                 names = [*names, *["_carefully"] * (shares and reverse.is_hopeful)]
@@ -163,6 +175,7 @@ class Project:
         found += [writer.shortcut("_carefully")] if "_carefully" in names else []
         found += [writer.jvp(derive.jvp())] if "jvp" in names else []
         found += (writer.gradient(x, self._product(x)) for x in ("hvp", "hessp") if x in names)
+        found += matrices.functions(names)
         written: list[Outlined | Callback] = []
         while waiting := [op for op in writer.helpers if op not in written]:  # one may call another
             written += waiting
@@ -235,14 +248,6 @@ class Project:
             settings="".join(settings),
         )
         return text.rstrip() + "\n"
-
-
-def _acts(node: Apply) -> bool:
-    """Whether it prints or draws random numbers, and so cannot run twice."""
-    op = node.op
-    if not (isinstance(op, External) and op.effect):
-        return False
-    return not op.discrete or op.noun == "seed" or op.is_foreign or bool(op.refusal)
 
 
 def _assignment(target: str, text: str) -> str:

@@ -33,14 +33,14 @@ class Writer:
 
     def __init__(self, request: Request, constants: Sequence[str]) -> None:
         self._request, self._reading, self._constants = request, request.reading, constants
-        self._header = Header(request.reading)
+        self.header = Header(request.reading)
         self.helpers: dict[Outlined | Callback, str] = {}
         self.imports: list[Import] = []
         self.globals: set[str] = {"Any"}
         self.hidden: set[str] = set()
 
     def _routine(self, typed: Typed | Reverse, more: Mapping[Var, str], **options: Any) -> Routine:
-        params, names = typed.graph.params, self._header.names
+        params, names = typed.graph.params, self.header.names
         routine = Routine(
             replace(typed.graph, results=(*typed.graph.results, *_aux(typed.graph))),
             typed.types,
@@ -84,14 +84,14 @@ class Writer:
         graph, routine = typed.graph, self._routine(typed, {}, split=len(typed.graph.nodes))
         body = routine.statements(graph.nodes, graph.results)
         body.append(routine.returning(self._outputs(routine, graph.results), *_aux(graph)))
-        return function_text("forward", self._header.signature(), self._lines(routine, graph, body))
+        return function_text("forward", self.header.signature(), self._lines(routine, graph, body))
 
     def gradient(self, name: str, reverse: Reverse, summary: str = "") -> str:
         """`value_and_grad`, `grad`, `hvp` or `hessp`: one run, which keeps nothing."""
         graph, start, outputs = reverse.graph, reverse.start, int(name == "value_and_grad")
         if outputs:
             self._name_outputs(graph)
-        more = {graph.params[-1]: self._header.extra(name)} if name in EXTRA else {}
+        more = {graph.params[-1]: self.header.extra(name)} if name in EXTRA else {}
         hoped = applications(Block((), graph.nodes[start:], ())) if reverse.is_hopeful else ()
         routine = self._routine(reverse, more, split=start, quiet={x.results[0] for x in hoped})
         body = routine.statements(graph.nodes[:start])
@@ -101,8 +101,8 @@ class Writer:
         if reverse.is_hopeful:
             kept = routine.names.fresh(Wish(("gradient",), Claim.NAMED))
             body.append(routine.noted(assign(kept, found), is_step=False))
-            places = range(len(self._header.names))
-            template = f"_carefully({self._header.passing([f'_{i}' for i in places])})"
+            places = range(len(self.header.names))
+            template = f"_carefully({self.header.passing([f'_{i}' for i in places])})"
             again = fill(template, *(routine.value(graph.params[i]) for i in places))
             again = again if outputs else fill("_0[1]", again)
             again = fill("(_0, _1)", again, routine.value(*aux)) if aux and not outputs else again
@@ -113,12 +113,12 @@ class Writer:
             body.append(routine.returning(ast.Tuple(value) if aux else value[0], found))
         else:
             body.append(routine.returning(found, *aux))
-        signature = self._header.signature(name)
+        signature = self.header.signature(name)
         return function_text(name, signature, self._lines(routine, graph, body), summary)
 
     def pullback(self, reverse: Reverse, lasting: Atom) -> str:
         """The function that `vjp` and `backward` share."""
-        graph, wrt, unused, guards = reverse.graph, self._request.wrt, self._header.unused, None
+        graph, wrt, unused, guards = reverse.graph, self._request.wrt, self.header.unused, None
         forward, backward = graph.nodes[: reverse.start], graph.nodes[reverse.start :]
         outputs, gradients = graph.results[: -len(wrt)], graph.results[-len(wrt) :]
         self._name_outputs(graph)
@@ -144,14 +144,14 @@ class Writer:
             parameter.annotation = load("Any")
         aux = (fill("deep_copy(_0)", routine.value(x)) for x in _aux(graph))  # the caller's own
         body += [inner, routine.returning(self._outputs(routine, outputs), load(inner.name), *aux)]
-        signature = self._header.signature(last=[f"{name}: bool" for name in flags.values()])
+        signature = self.header.signature(last=[f"{name}: bool" for name in flags.values()])
         return function_text("_vjp", signature, self._lines(routine, graph, body))
 
     def jvp(self, typed: Typed) -> str:
         graph, count, given = (
             typed.graph,
             len(self._reading.labels),
-            self._header.extra("jvp"),
+            self.header.extra("jvp"),
         )
         self._name_outputs(graph)
         routine = self._routine(typed, {graph.params[-1]: given})
@@ -161,37 +161,67 @@ class Writer:
             routine.returning(*(self._outputs(routine, half) for half in halves), *_aux(graph))
         )
         lines = self._lines(routine, graph, body)
-        return function_text("jvp", self._header.signature("jvp"), lines)
+        return function_text("jvp", self.header.signature("jvp"), lines)
 
-    def _global(self, name: str) -> str:
-        is_hidden = name in self._header.names
+    def part(self, name: str, found: Typed | Reverse, first: str, mode: str) -> str:
+        """One of `PARTS`. Its graph gives the products, the outputs and the inputs, or nothing.
+
+        `mode` is the part whose products it gives, or stands for.
+        """
+        graph, slots, first = found.graph, len(self._request.wrt), self.header.unused(first)
+        start = found.start if isinstance(found, Reverse) else 0
+        count = len(self._reading.labels) if mode == "_by_columns" else slots
+        products, outputs = graph.results[:count], graph.results[count:-slots]
+        routine = self._routine(found, {graph.params[-1]: first}, split=start)
+        body = routine.statements(graph.nodes[:start])
+        routine.is_backward = bool(start)
+        body += routine.statements(graph.nodes[start:], graph.results)
+
+        def several(values: Sequence[Atom], are_slots: bool) -> ast.expr:
+            return (
+                ast.Tuple([*map(routine.value, values)])
+                if are_slots
+                else self._outputs(routine, values)
+            )
+
+        if graph.results:
+            parts = several(products, mode != "_by_columns"), several(outputs, mode == "_curvature")
+            body.append(
+                routine.returning(*parts, several(graph.results[-slots:], True), *_aux(graph))
+            )
+        signature = ", ".join(f"{x}: Any" for x in (first, *self.header.names))
+        return function_text(name, signature, self._lines(routine, graph, body) if body else [])
+
+    def global_name(self, name: str) -> str:
+        """How a function that has the user's parameters spells a name of the file."""
+        is_hidden = name in self.header.names
         self.globals.add(name)
         self.hidden.update([name] * is_hidden)
         return name + "_" * is_hidden
 
     def shortcut(self, name: str) -> str:
         """A function that only calls `_vjp`, or `value_and_grad`."""
-        header, arguments = self._header, self._header.passing(self._header.names)
+        header, arguments = self.header, self.header.passing(self.header.names)
         g, out, pullback, lasting = map(header.unused, ("g", "out", "pullback", "lasting"))
         aux = f", {header.unused('aux')}" * self._reading.has_aux
         if name == "grad":
             call, gradient = (
-                f"{self._global('value_and_grad')}({arguments})",
+                f"{self.global_name('value_and_grad')}({arguments})",
                 header.unused("gradient"),
             )
             lines = [f"(_{aux}), {gradient} = {call}", f"return {gradient}{aux}"]
             return function_text(name, header.signature(), lines if aux else [f"return {call}[1]"])
-        call = f"{self._global('_vjp')}({arguments}, {lasting}={name == 'vjp'})"
+        call = f"{self.global_name('_vjp')}({arguments}, {lasting}={name == 'vjp'})"
         names = (
             f"_, {pullback}{', _' * bool(aux)}" if name == "backward" else f"{out}, {pullback}{aux}"
         )
         first = f"{names} = {call}"
         if name not in ("vjp", "backward"):
             value = f"({out}{aux})" if aux else out
-            last = f"return {value}, {pullback}({self._global('unit_cotangent')}(_NAME, {out}))"
+            last = f"return {value}, {pullback}({self.global_name('unit_cotangent')}(_NAME, {out}))"
             return function_text(name, header.signature(), [first, last])
         wrt = [] if "wrt" in header.names else ["wrt: Any = None"]
-        chosen = f"{self._global('choosing')}(wrt, _WRT, {pullback})" if wrt else pullback
+        chosen = f"{self.global_name('choosing')}(wrt, _WRT, {pullback})" if wrt else pullback
         last = f"return {out}, {chosen}{aux}" if name == "vjp" else f"return {chosen}({g})"
         return function_text(name, header.signature(name, wrt), [first, last])
 

@@ -21,8 +21,27 @@ SUMMARIES = {
     "jvp": "Return the output, and how it moves as the inputs move along their tangents.",
     "hvp": "Return the Hessian times v, as the gradient of the slope along v.",
     "hessp": "Return the Hessian times the second argument, as `scipy.optimize.minimize` asks.",
+    "jacobian": "Return the derivative of each entry of the output in each entry of the inputs.",
+    "hessian": "Return the second derivatives of the output, one real number.",
+    "sparse_jacobian": "Return the Jacobian, flattened, as a `scipy.sparse.csr_array`.",
+    "sparse_hessian": "Return the Hessian, flattened, as a `scipy.sparse.csr_array`.",
+    "_by_columns": "Return the Jacobian times the seeds, the output and the inputs.",
+    "_by_rows": "Return the transposed Jacobian times the seeds, the output and the inputs.",
+    "_curvature": "Return the Hessian times the seeds, and the inputs twice.",
+    "_pattern": "The same, with the set of entries that each depends on in place of its value.",
+    "_hessian_pattern": "The same, with the set of entries that each depends on.",
+    "_structure": "Note all that the pattern depends on.",
+    "_hessian_structure": "Note all that the Hessian's pattern depends on.",
 }
-OF_ONE_NUMBER = ("value_and_grad", "grad", "hvp", "hessp")
+# The parts that each of these calls. They take something to start from, and then every argument.
+MATRICES = {
+    "jacobian": ("_by_columns", "_by_rows"),
+    "hessian": ("_curvature",),
+    "sparse_jacobian": ("_by_columns", "_by_rows", "_pattern", "_structure"),
+    "sparse_hessian": ("_curvature", "_hessian_pattern", "_hessian_structure"),
+}
+PARTS = tuple(dict.fromkeys(part for parts in MATRICES.values() for part in parts))
+OF_ONE_NUMBER = ("value_and_grad", "grad", "hvp", "hessp", "hessian", "sparse_hessian")
 # The name and the place of the argument that a function takes beside the user's.
 EXTRA = {"backward": ("g", 0), "jvp": ("tangents", 0), "hvp": ("v", 0), "hessp": ("p", 1)}
 _GIVE_TUPLES = ("vjp", "_vjp", "value_and_grad", "_carefully", "jvp")

@@ -12,10 +12,9 @@ from ..frontend.outside import Outside
 from ..frontend.parameters import Call, free_parameters
 from ..frontend.reader import NeedsTypes
 from ..ir import types
-from ..ir.graph import applications
 from ..ir.types import DType, Holds, Is, Type
 from .argument_types import shape_of, type_of
-from .dead_ends import with_refusals
+from .dead_ends import may_refuse, with_refusals
 from .files import Project
 from .requests import Options, Request, make_request
 from .signatures import kind_of
@@ -111,11 +110,6 @@ def _likely(
     return _checked(request), outside
 
 
-def _may_refuse(project: Project) -> bool:
-    nodes = applications(project.request.reading.graph)
-    return any(getattr(node.op, "template", "").startswith("raise Refusal") for node in nodes)
-
-
 def for_file(
     function: Function,
     options: Options,
@@ -126,7 +120,7 @@ def for_file(
     general: Made | None = None
     with suppress(NeedsTypes):
         general = None if owner else for_any(function, options, live)
-    if general and not _may_refuse(general[0]):
+    if general and not may_refuse(general[0].request.reading.graph):
         return general
     if options.shapes or owner:
         with suppress(UserError):

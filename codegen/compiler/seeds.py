@@ -19,6 +19,12 @@ from .tracing import Traced
 _checking = partial(External, effect=True, discrete=True)
 
 
+def direction_type(like: Type) -> Type:
+    if like.is_(Is.NUMERIC):
+        return types.numeric(gradient_of(like).dtype, like.shape)
+    return Type(like.kind & Is.PLAIN | Is.NUMPY, DType(Holds.FLOAT), like.shape)
+
+
 def direction(label: str) -> External:
     """Takes a tangent or a cotangent, and the value whose form it must have."""
 
@@ -26,10 +32,7 @@ def direction(label: str) -> External:
         return f"{'as_like' if given[1].is_(Is.NUMERIC) else 'as_direction'}({label!r}, _0, _1)"
 
     def gives(given: Sequence[Type]) -> Type:
-        like = given[1]
-        if like.is_(Is.NUMERIC):
-            return types.numeric(gradient_of(like).dtype, like.shape)
-        return Type(like.kind & Is.PLAIN | Is.NUMPY, DType(Holds.FLOAT), like.shape)
+        return direction_type(given[1])
 
     return _checking(template=spelt([Type()] * 2), respelt=spelt, model_places=(1,), gives=gives)
 
@@ -48,7 +51,9 @@ def unit(name: str) -> External:
         is_sure = given[0].rank == 0 and given[0].is_floating and given[0].is_real
         return "_0.dtype.type(1)" if is_sure else f"unit_cotangent({name!r}, _0)"
 
-    return _checking(template=spelt([Type()]), respelt=spelt, noun="g", gives=gives)
+    return _checking(
+        template=spelt([Type()]), respelt=spelt, noun="g", model_places=(0,), gives=gives
+    )
 
 
 def one_each(label: str, names: Sequence[object], *more: object) -> External:

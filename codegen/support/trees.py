@@ -23,7 +23,7 @@ def is_number_list(value: Any) -> bool:
     return isinstance(value, list | tuple) and len(value) > 0 and all(fit)
 
 
-def _rebuilt(model: Any, change: Callable[[Any, Any], Any]) -> Any:
+def rebuilt_like(model: Any, change: Callable[[Any, Any], Any]) -> Any:
     """A container like the model, of change(key, item)."""
     if isinstance(model, dict):
         return {key: change(key, item) for key, item in model.items()}
@@ -43,7 +43,7 @@ def as_tree(name: str, tree: Any, **allowed: bool) -> Any:
             return as_tree(f"{name}[{key!r}]", x, **allowed)
         return require_plain(f"{name}[{key!r}]", x, real=allowed.get("real", True))
 
-    return _rebuilt(tree, item)
+    return rebuilt_like(tree, item)
 
 
 def require_plain_items(name: str, tree: Any, **allowed: bool) -> Any:
@@ -67,7 +67,7 @@ def as_direction(name: str, given: Any, model: Any) -> Any:
     if not isinstance(model, list | tuple | dict):
         return as_like(name, given, model) if np.asarray(model).dtype.kind in "biufc" else None
     if given is None:
-        return _rebuilt(model, lambda _, x: as_direction(name, None, x))
+        return rebuilt_like(model, lambda _, x: as_direction(name, None, x))
     if hasattr(given, "__dataclass_fields__"):
         given = [getattr(given, key) for key in getattr(model, "_fields", ())]
     if isinstance(model, dict):
@@ -77,14 +77,14 @@ def as_direction(name: str, given: Any, model: Any) -> Any:
         fits = isinstance(given, list | tuple | np.ndarray) and len(given) == len(model)
     if not fits:
         raise ValueError(f"{name} must be a {type(model).__name__} like its value")
-    return _rebuilt(model, lambda key, x: as_direction(f"{name}[{key!r}]", given[key], x))
+    return rebuilt_like(model, lambda key, x: as_direction(f"{name}[{key!r}]", given[key], x))
 
 
 def as_gradient(found: Any, model: Any) -> Any:
     """New arrays, in the form and the dtypes of the value."""
     if isinstance(model, dict | list | tuple):
         if isinstance(model, dict) or len(found) == len(model):
-            made = _rebuilt(model, lambda key, x: as_gradient(found[key], x))
+            made = rebuilt_like(model, lambda key, x: as_gradient(found[key], x))
             return made._closed() if hasattr(made, "_closed") else made
     elif type(model) is bool or np.asarray(model).dtype.kind not in "biufc":
         return None
@@ -112,7 +112,7 @@ def unflattened(entries: Any, model: Any) -> Any:
     def take(_: Any, like: Any) -> Any:
         nonlocal start
         if isinstance(like, dict | list | tuple):
-            return _rebuilt(like if isinstance(like, dict) else list(like), take)
+            return rebuilt_like(like if isinstance(like, dict) else list(like), take)
         like = np.asarray(like)
         if like.dtype.kind not in "fc":
             return np.zeros(like.shape) if like.dtype.kind in "biu" else None

@@ -23,6 +23,9 @@ _TABLES = {
     "gaussian": ("runs", ("sklearn",)),
     "memory": ("memory", _PEERS),
     "compiling": ("compiling", ()),
+    "jacobians": ("jacobians", ("jax",)),
+    "hessians": ("jacobians", ()),
+    "sparse": ("jacobians", ()),
 }
 
 

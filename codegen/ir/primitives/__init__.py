@@ -1,7 +1,10 @@
 """The operations that are not made of others, one record for each, by family."""
 
 from . import arrays, containers, elementwise, layers, linear_algebra, measures  # noqa: F401
+from .batching import declare_batching
 from .record import PRIMITIVES, Discard, Kind, Primitive, Risk, Switch, primitive_name, with_results
+
+declare_batching()
 
 __all__ = [
     "ALIASES",

@@ -267,8 +267,13 @@ _static(".places", "interleaved", "first, second")
 _static(".places", "opposite", "shift")
 _static(".arrays", "inverse_permutation", "axes", exact=by_running("inverse_permutation"))
 
-_new(".polynomials", "polynomial", "p, x, lowered")
-_new(".polynomials", "power_sums", "weights, x, count, lowered")
+_new(".polynomials", "polynomial", "p, x, lowered", infer=rules.array(shape=rules.of_argument(1)))
+_new(
+    ".polynomials",
+    "power_sums",
+    "weights, x, count, lowered",
+    infer=rules.array(shape=rules.vector),
+)
 _new("numpy", "convolve", "a, v, mode", infer=rules.array(shape=rules.vector), linear=True)
 _new(".convolutions", "signal_convolve", "in1, in2, mode, method", linear=True)
 _new(".convolutions", "convolution correlation", "x, y, start, shape, method", linear=True)

@@ -118,6 +118,7 @@ _changing(
     for_functions=False,
     noun="total",
 )
+_changing(".links", "link_at", "total, links, steps, more", infer=rules.added_at, noun="sets")
 _changing(".containers", "take_out", "g, index", infer=rules.taken_out, results=2, noun="part")
 _changing(".containers", "split_last", "g", infer=rules.split_last, results=2, noun="last")
 # An index that leads through views: each step but the last is an index, or a view's call.

@@ -17,6 +17,7 @@ from .. import type_rules, types
 from ..graph import Atom, Operation
 
 if TYPE_CHECKING:
+    from ..batch_rules import BatchRule
     from ..builder import Builder
 
 Item = TypeVar("Item")
@@ -101,6 +102,14 @@ class Primitive(Operation):
     switches: Switch = Switch.NONE
     keeps_entries: bool = False  # it hands on those of its first argument, each in its place
 
+    # Many directions at once; see `batching.py`. Without `batch`, a loop takes one at a time.
+    batch: BatchRule | None = None
+    entry_places: Places = FIRST  # of the arguments whose entries reach the result
+    moves: bool = False  # each entry of the result is one of those, or 0
+    links: str = ""  # or else a function of `support/links.py` says which entries reach it,
+    lane: str | int | None = None  # or else all along this axis do, or the one of this name
+    reads_form: bool = False  # it asks only what is the same for every direction
+
     # Memory and effects
     shared_places: Places = NONE  # of the arguments whose memory the result may be, or hold
     model_places: Places = NONE  # of those that are read only for their shape, dtype or form
@@ -160,6 +169,9 @@ class Primitive(Operation):
 
     def data(self, args: Sequence[Item]) -> Sequence[Item]:
         return _picked(args, self.data_places)
+
+    def entries(self, args: Sequence[Item]) -> Sequence[Item]:
+        return _picked(args, self.entry_places)
 
     def shared(self, args: Sequence[Item]) -> Sequence[Item]:
         return _picked(args, self.shared_places)

@@ -48,7 +48,14 @@ def view(shape: ShapeRule = any_shape) -> Rule:
 
 
 def moved_axes(move: Callable[..., Any], *names: str) -> Rule:
-    return view(lambda call: permuted(call, move, *names))
+    of_arrays = view(lambda call: permuted(call, move, *names))
+
+    def rule(call: Call) -> Type:
+        found, given = of_arrays(call), call.args[0]
+        is_sparse = given.keys == types.SPARSE  # and its transpose is no array either
+        return found._replace(kind=given.kind & ~Is.NONE, keys=given.keys) if is_sparse else found
+
+    return rule
 
 
 def surely_array(dtype: Callable[[Call], DType], shape: ShapeRule) -> Rule:

@@ -8,7 +8,7 @@ from ...ir.graph import Atom, Const, Var
 from ...ir.helper_types import in_place
 from ...ir.primitives import Kind, Primitive
 from ...ir.type_rules import shape_given
-from ...ir.types import Holds, Is
+from ...ir.types import DOUBLE, Holds, Is
 from .site import Args, Site, rewrites
 
 _ONES, _ZEROS = (Const(1), Const(1.0)), (Const(0), Const(0.0))
@@ -74,6 +74,19 @@ def _small_power(site: Site, op: Primitive, args: Args) -> Atom | None:
         return None
     square = site.builder.primitive("multiply", x, x)
     return site.builder.primitive("multiply", square, x if exponent == Const(3) else square)
+
+
+@rewrites("power")
+def _zeroth_power(site: Site, op: Primitive, args: Args) -> Atom | None:
+    """It comes up in the second derivative of a square."""
+    given = site.types[args[0]]
+    if not (site.in_derivative and args[1] == Const(0) and given.is_floating and given.rank):
+        return None
+    return (
+        site.make("unbroadcast", Const(1.0), site.make("shape", args[0]))
+        if given.dtype.precision == DOUBLE
+        else None
+    )
 
 
 @rewrites("negative")

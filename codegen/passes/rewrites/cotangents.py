@@ -11,7 +11,9 @@ from ...ir.types import FLAG, INDICES, Is, Type
 from .site import Args, Site, rewrites
 
 # A value that its branch did not compute is None, whatever its type says.
-_ABSENT = External(template="_0 is None", noun="is_absent", discrete=True, gives=lambda _: FLAG)
+_ABSENT = External(
+    template="_0 is None", noun="is_absent", discrete=True, reads_form=True, gives=lambda _: FLAG
+)
 _LINE_PLACES = External(
     template="line_places(_0, _1, _2)",
     noun="places",
