@@ -4,13 +4,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
 
-from ..verify.cases import Case, unknowns
+from ..verify.cases import long_axes
 from ..verify.numeric.counterexamples import Trial
 from ..verify.numeric.samples import Sampler
 from ..verify.numeric.search import drawn_trials
 from ..verify.numeric.tolerance import DIGITS
 from ..verify.scope import listed
-from ..verify.symbolic.dims import UNIT
 from ..verify.verdict import Report, Verdict
 from ..verify.verify import Verification
 from .matching import FUNCTIONS, matches_in_every_case, matches_on_every_path
@@ -42,9 +41,6 @@ def _for_each_choice(found: Verification, sampler: Sampler) -> Iterator[Trial]:
     """One arm of a test such as `ord in (1, -1)` stands for several values."""
     subject = found.subject
     names = [x.name for x in subject.rule.params.values() if len(x.choices) > 2]
-
-    def long_axes(case: Case) -> int:
-        return sum(dim != UNIT for x in unknowns(case).values() for dim in x.shape)
 
     by_richness = sorted(found.cases, key=long_axes)
     for case in {(x, repr(case[x])): case for case in by_richness for x in names}.values():

@@ -31,6 +31,7 @@ JVP = "jvp"
 _MOST_CLAIMS = 60
 _MOST_MATRIX_CLAIMS = 12
 _MOST_CASES = 400
+_MOST_SIZES_TO_COMBINE = 4  # the sets of a convolution's axes would take minutes to list
 _ENOUGH_PATHS = 64
 
 
@@ -136,7 +137,7 @@ def proves_jvp(found: Verification, module: Loaded) -> bool:
             if (key := essence(claim)) not in known:
                 prove_indexed(merged(claim))
                 known.add(key)
-                known.update(instances(key, known))
+                known.update(instances(key, known, _MOST_SIZES_TO_COMBINE))
     except (Unreadable, Unproved, OutOfReach, RecursionError, *CALL_ERRORS):
         return False
     return True

@@ -65,6 +65,14 @@ def unknowns(case: Case) -> dict[str, Unknown]:
     return {name: value for name, value in found.items() if isinstance(value, Unknown)}
 
 
+def long_axes(case: Case) -> int:
+    return sum(dim != UNIT for x in unknowns(case).values() for dim in x.shape)
+
+
+def highest_rank(cases: Sequence[Case]) -> int:
+    return max(len(x.shape) for case in cases for x in unknowns(case).values())
+
+
 def _axes(name: str, rank: int) -> Shape:
     return tuple(named(f"{name}.{i}") for i in range(rank))
 

@@ -136,6 +136,11 @@ def _fill(subject: Subject, group: Group, cases: Iterable[Case]) -> Group:
     return group
 
 
+def settled(subject: Subject, case: Case) -> list[tuple[Case, Run | OutOfReach]]:
+    """The case with its axes made to fit, unless the definition does not take it."""
+    return _fill(subject, Group((), None, stretches=False), [case]).cases
+
+
 def _widest_group(subject: Subject, absent: tuple[str, ...]) -> Group:
     rule, fields = subject.rule, fields_to_prove(subject)
     kinds = [param.kind for param in rule.params.values()]

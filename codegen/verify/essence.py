@@ -4,6 +4,7 @@ Two axes whose indices always come as a pair are one axis, of the product of the
 claim holds for all sizes, it holds with two such axes exactly if it does with one.
 """
 
+import math
 from collections.abc import Callable, Container, Iterator
 from dataclasses import replace
 from functools import lru_cache
@@ -186,14 +187,11 @@ def essence(claim: Claim) -> Claim:
     return _renamed(merged(claim))
 
 
-# The sets of a convolution's axes would take minutes and gigabytes to list.
-_MOST_SIZES_TO_COMBINE = 4
-
-
-def instances(claim: Claim, known: Container[Claim]) -> Iterator[Claim]:
+def instances(claim: Claim, known: Container[Claim], most: float = math.inf) -> Iterator[Claim]:
     """The essence of what it says where some axes have size 1, as in a call of lower rank.
 
-    Those of a `known` claim are left out, with that claim.
+    Those of a `known` claim are left out, with that claim. One with over `most` sizes has too
+    many to list, and gives just the nearest.
     """
     waiting, tried = [claim], set[frozenset[Size]]()
     for larger in waiting:
@@ -204,5 +202,5 @@ def instances(claim: Claim, known: Container[Claim]) -> Iterator[Claim]:
                 tried.add(left)
                 smaller = merged(_without(larger, size))
                 if (found := _renamed(smaller)) not in known:
-                    waiting += [smaller] * (len(sizes) <= _MOST_SIZES_TO_COMBINE)
+                    waiting += [smaller] * (len(sizes) <= most)
                     yield found

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from ..registry.rule import Rule
 from ..registry.spec import ParamKind
+from .beyond import Further
 from .cases import Case, Unknown, unknowns
 from .coverage import Group
 from .equations import describe_equations
@@ -77,10 +78,12 @@ def describe(
     single_axes: bool,
     smooth_only: set[Field],
     largest: int = 0,
+    widest: int = 0,
 ) -> str:
     """`smooth_only` holds the fields for which the points between branches were left out.
 
-    `largest` is the largest size, unless sizes are symbolic.
+    `largest` is the largest size, unless sizes are symbolic. `widest` is the longest axis on
+    which a kink was sampled.
     """
     ranks = list(dict.fromkeys(_ranks(rule, group) for group in groups))
     if len(groups) > 1 and len({group.rank for group in groups}) == 1:
@@ -108,4 +111,21 @@ def describe(
         }
         which = "Complex points" if Field.REAL in fields - smooth_only else "Points"
         text += f". {which} where the definition switches branch are only sampled"
+        text += f", on axes of up to {widest} entries" * bool(widest)
     return text
+
+
+def describe_further(proved: Sequence[Further], sampled: Sequence[Further]) -> str:
+    """What was shown past the usual ranks and counts, where a formula branches on those."""
+
+    def calls(cases: Sequence[Further]) -> str:
+        ranks, counts = ([x.number for x in cases if x.is_count == y] for y in (False, True))
+        return listed(
+            [f"rank {_span(ranks)}"] * bool(ranks) + [f"{_span(counts)} arrays"] * bool(counts)
+        )
+
+    left = {(x.number, x.is_count) for x in sampled}
+    proved = [x for x in proved if (x.number, x.is_count) not in left]
+    parts = [f"proved for calls with {calls(proved)}"] if proved else []
+    parts += [f"only sampled with {calls(sampled)}"] if sampled else []
+    return f". Past its tests of a rank or a count, it is {', and '.join(parts)}" * bool(parts)

@@ -12,19 +12,21 @@ from random import Random
 from ..passes.program import Program
 from ..registry.portable import is_built_in
 from . import terms
-from .cases import Case, ranked_cases, substituted, unknowns, with_axes
+from .beyond import Further, further_cases, to_sample
+from .cases import Case, highest_rank, ranked_cases, substituted, unknowns, with_axes
 from .claims import CALL_ERRORS, Claim, Run, Subject
-from .coverage import Group, groups, is_elementwise
+from .coverage import Group, groups, is_elementwise, settled
 from .deadline import OutOfTime, deadline
 from .essence import essence, instances, merged
 from .index_prover import prove_indexed
-from .numeric.far_calls import with_more_axes
 from .numeric.points import Sample
+from .numeric.samples import Sampler
 from .numeric.search import search, search_afar, takes_any
 from .numeric.tolerance import DIGITS
+from .numeric.wide_kinks import KinkSearch
 from .outcomes import OutOfReach, Unproved
 from .scalar_prover import as_scalar, prove_scalar
-from .scope import describe
+from .scope import describe, describe_further
 from .shapes.prover import WrongAt, prove_at_shapes
 from .symbolic.dims import Unsettled
 from .symbolic.tensors import Field
@@ -35,6 +37,7 @@ _CALLS_AFTER_PROOF, _CALLS_FOR_SWITCHES = 16, 72
 _CALLS_WITHOUT_PROOF, _CALLS_IF_EXCUSED = 200, 96
 _FAR, _FAR_IF_EXCUSED = (400, 1600), (40, 500)  # calls at extreme values, and their digits
 _REFUSALS_CHECKED = 40
+_HIGHEST_SAMPLED_RANK = 32  # NumPy iterates over no more axes
 _EARLY_CASES = 24
 _EARLY_CALLS = 3
 _NEVER_DEFINED = "no sampled input is in the domain and gives a finite value; check `domain`"
@@ -64,6 +67,7 @@ class _Proof:
         self.provers: set[str] = set()
         self.smooth_only: set[Field] = set()
         self.single_axes = False
+        self.lists_instances = True
 
     def scratch(self) -> "_Proof":
         """For cases that may be outside the scope, and so must leave no mark on the verdict."""
@@ -99,7 +103,7 @@ class _Proof:
         key = scalar or essence(claim)
         if key not in self.proved:
             how = self.proved[key] = self._by_any_prover(claim, scalar)
-            for instance in instances(key, self.proved):
+            for instance in instances(key, self.proved) if self.lists_instances else ():
                 self.proved[instance] = how
             self.effort += 1
         prover, left_out = self.proved[key]
@@ -188,8 +192,40 @@ def _early_fault(subject: Subject) -> str | None:
 
 
 def _fault_at_higher_ranks(subject: Subject, cases: Sequence[Case]) -> str | None:
-    faults = (search(subject, [case], 1).fault for case in with_more_axes(subject, cases))
+    """A proof stops at some rank and count of arrays, but a module does not."""
+    # Only a formula that asks for a rank or a count is likely to fail several steps further on.
+    asks = subject.rule.variadic or not subject.primitives.isdisjoint(("ndim", "len"))
+    whole = (x for x in Sampler(subject).constants if x == int(x) < _HIGHEST_SAMPLED_RANK - 2)
+    bounds = {7, *whole} if asks else {highest_rank(cases)}
+    chosen: dict[tuple[int, bool], Case] = {}
+    for x in further_cases(subject, cases, bounds):
+        if asks or not chosen:
+            chosen.setdefault((x.number, x.is_count), to_sample(x.case))
+    faults = (search(subject, [case], 1).fault for case in chosen.values())
     return next(filter(None, faults), None)
+
+
+def _past_branches(proof: _Proof, subject: Subject, cases: list[Case]) -> tuple[str, Report | None]:
+    """Adds the cases past each test of a rank or a count. Gives words for them, or a failure."""
+    ahead, proved, sampled = proof.scratch(), list[Further](), list[Further]()
+    ahead.lists_instances = False
+    for further in list(further_cases(subject, cases)):
+        for case, run in settled(subject, further.case):
+            can_sample = highest_rank([case]) <= _HIGHEST_SAMPLED_RANK
+            try:
+                if ahead.add(case, run):
+                    proved.append(further)
+                    cases += [to_sample(case)] * can_sample
+            except _Failure as failure:
+                if not can_sample:
+                    detail = f"with {further.number} axes, {failure.reason}"
+                    return "", Report(Verdict.UNDECIDED, detail=detail)
+                findings = search(subject, [to_sample(case)], _CALLS_AFTER_PROOF)
+                if findings.fault:
+                    return "", Report(Verdict.REFUTED, detail=findings.fault)
+                sampled += [further] * bool(findings.admitted)
+    proof.smooth_only |= ahead.smooth_only
+    return describe_further(proved, sampled), None
 
 
 def verification(subject: Subject, as_built_in: bool = False) -> Verification:
@@ -225,11 +261,18 @@ def verification(subject: Subject, as_built_in: bool = False) -> Verification:
             found = _without_proof(subject, every, suspects, failure.reason)
             return _at_shapes(found, covered, failure)
 
+    ranked, further = any(group.rank is not None for group in covered), list(taken)
+    past, failed = _past_branches(proof, subject, further) if ranked and taken else ("", None)
+    if failed:
+        return Verification(subject, failed)
+
     # Sampling reaches the points that a proof leaves out, and would expose a fault in a prover.
     calls = _CALLS_FOR_SWITCHES if proof.smooth_only else _CALLS_AFTER_PROOF
-    findings = search(subject, taken, subject.affordable(calls))
-    ranked = any(group.rank is not None for group in covered)
-    if fault := findings.fault or (_fault_at_higher_ranks(subject, taken) if ranked else None):
+    findings, kinks = search(subject, taken, subject.affordable(calls)), KinkSearch(subject)
+    fault = findings.fault or (_fault_at_higher_ranks(subject, taken) if ranked else None)
+    if added := further[len(taken) :]:
+        fault = fault or search(subject, added, subject.affordable(calls) // 2).fault
+    if fault := fault or (kinks.fault(further) if proof.smooth_only else None):
         return Verification(subject, Report(Verdict.REFUTED, detail=fault))
     refused = [case for group in covered for case, _ in group.refused]
     if not findings.admitted:
@@ -237,9 +280,9 @@ def verification(subject: Subject, as_built_in: bool = False) -> Verification:
     if takes_any(subject, _spread(refused, _REFUSALS_CHECKED)):
         return undecided("the definition takes calls that the provers cannot run")
     prover = ", ".join(name for name in _PROVERS if name in proof.provers)
-    scope = describe(rule, covered, proof.single_axes, proof.smooth_only)
-    report = Report(Verdict.PROVED, prover, scope)
-    return Verification(subject, report, taken, proof.runs, proof.effort, findings.on_boundaries)
+    scope = describe(rule, covered, proof.single_axes, proof.smooth_only, widest=kinks.widest)
+    report = Report(Verdict.PROVED, prover, scope + past)
+    return Verification(subject, report, further, proof.runs, proof.effort, findings.on_boundaries)
 
 
 def _at_shapes(found: Verification, covered: Sequence[Group], failure: _Failure) -> Verification:
@@ -279,7 +322,7 @@ def _without_proof(
             return failed(Verdict.REFUTED, findings.fault)
         admitted, solved = admitted + findings.admitted, findings.on_boundaries
     far, digits = _FAR_IF_EXCUSED if excuse else _FAR
-    fault = _fault_at_higher_ranks(subject, every)
+    fault = _fault_at_higher_ranks(subject, every) or KinkSearch(subject).fault(every)
     if fault := fault or search_afar(subject, every, subject.affordable(far), digits):
         return failed(Verdict.REFUTED, fault)
     if not admitted:

@@ -3,10 +3,12 @@
 from dataclasses import replace
 
 import pytest
+from commands import ROOT
 from rendering import read_rule
 from verdicts import provers_accept, report_of
 
 from vjpgen.passes.program import build_program
+from vjpgen.registry.registry import load_rules
 from vjpgen.verify.claims import Subject
 from vjpgen.verify.coverage import groups
 from vjpgen.verify.numeric.search import search
@@ -211,3 +213,34 @@ def test_sampling_tests_every_entry_of_a_gradient():
         build_program(read_rule(f"op: {{inputs: {{x: 50}}, definition: x, {wrong}}}"))
     )
     assert "dx[17]" in search(subject, cases_to_sample(groups(subject)), 1).fault
+
+
+BEYOND_SCOPE = load_rules([ROOT / "tests/cases/rules/beyond-scope.yaml"])
+
+
+@pytest.mark.parametrize("name", BEYOND_SCOPE)
+def test_a_fault_past_the_usual_ranks_counts_and_widths_is_refuted(name):
+    assert report_of(BEYOND_SCOPE[name]).verdict is Verdict.REFUTED
+
+
+def squares(factor):
+    return (
+        "inputs: {x: ... n}, definition: 'sum(x * x, -1)', "
+        f"backward: '({factor}) * x * g[..., None]'"
+    )
+
+
+def test_the_proof_covers_the_far_side_of_a_test_of_the_rank():
+    report = report_of(squares("1 + 1.0 * x.ndim / x.ndim if x.ndim > 10 else 2"))
+    assert report.passes
+    assert "proved for calls with rank 5 to 12" in report.scope
+    assert not provers_accept(squares("3 if x.ndim > 40 else 2"))
+
+
+def test_a_subgradient_at_every_width_passes_and_the_scope_gives_the_widest():
+    report = report_of(
+        "inputs: {x: n}, definition: sqrt(sum((x - 3)**2)), "
+        "backward: 'g * where(out == 0, 1 / sqrt(len(x)), (x - 3) / where(out == 0, 1, out))'"
+    )
+    assert report.passes
+    assert report.scope.endswith("only sampled, on axes of up to 5000 entries")

@@ -1,26 +1,24 @@
-"""Calls far from those that are usually drawn: higher ranks, long axes, and extreme values."""
+"""Calls far from those that are usually drawn: long axes, and extreme values."""
 
 import math
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import cycle, product
+from itertools import product
 from random import Random
 from typing import Any
 
 import numpy as np
 
 from ...registry.spec import ParamKind
-from ...support.patterns import alternatives
-from ..cases import Case, Unknown, substituted, unknowns
+from ..cases import Case, substituted, unknowns
 from ..claims import COTANGENT, Subject
 from ..coverage import is_elementwise
-from ..symbolic.dims import UNIT, as_dim, named
+from ..symbolic.dims import UNIT, as_dim
 from ..symbolic.tensors import Field
 from .kinks import MOST_COORDINATES
 from .points import converted, with_inputs
 from .samples import Sampler
 
-_HIGHEST_RANK = 9
 _LONGEST_AXIS = 5000
 _MANY_TIES = (4, 7, 12)
 _ROOTS = ("sqrt", "power", "euclidean_norm", "power_norm", "root_mean_square", "cdist")
@@ -32,28 +30,6 @@ def _largest(cases: Sequence[Case]) -> list[Case]:
     counts = [sum(len(x.shape) for x in unknowns(case).values()) for case in cases]
     most = max(counts, default=0)
     return [case for case, count in zip(cases, counts, strict=True) if count == most]
-
-
-def with_more_axes(subject: Subject, cases: Sequence[Case]) -> list[Case]:
-    """A proof stops at some rank, but a module does not."""
-    rule, largest = subject.rule, _largest(cases)
-    # Only a formula that asks for a rank is likely to fail several ranks further on.
-    asks = not subject.primitives.isdisjoint(("ndim", "len"))
-    found = []
-    for count, case in zip(range(1, 6 if asks else 2), cycle(largest[::-1]), strict=False):
-        axes = (named("batch"), *[UNIT] * (count - 1))
-        more = {
-            name: Unknown((*axes, *x.shape), x.field)
-            for name, x in case.items()
-            if isinstance(x, Unknown) and _takes_more(rule.inputs.get(name, ""), len(x.shape))
-        }
-        if more and all(len(x.shape) <= _HIGHEST_RANK for x in more.values()):
-            found.append({**case, **more})
-    return found
-
-
-def _takes_more(pattern: str, rank: int) -> bool:
-    return any(words[:1] == ["..."] and len(words) <= rank + 1 for words in alternatives(pattern))
 
 
 def long_calls(subject: Subject, cases: Sequence[Case], sampler: Sampler) -> Iterator[Case]:

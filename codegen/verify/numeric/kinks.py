@@ -14,6 +14,7 @@ from mpmath import mp
 from ...support.arrays import Array
 from ..cases import Case
 from ..claims import Subject
+from ..symbolic.tensors import Field
 from .arrays import as_array, cast, field_of
 from .machine import NumericMachine
 from .points import NotAdmitted, definition_at, inner, moved, rule_at, show
@@ -49,17 +50,13 @@ def stated_values(
                         yield text, name, at, stated
 
 
-class _Surroundings:
-    """The points beside a call. Directions and gradients are vectors of real floats."""
+class Coordinates:
+    """The inputs of a call as one vector of real floats."""
 
-    def __init__(self, subject: Subject, call: Case, out: Array, g: Array) -> None:
-        self._subject, self._call, self._out, self._g = subject, call, out, as_array(g)
+    def __init__(self, subject: Subject, call: Case) -> None:
         inputs = subject.inputs(call)
         self._like = {name: np.zeros(x.shape, _dtype(x)) for name, x in inputs.items()}
-        self._step = mp.mpf(10) ** -(mp.dps // 4)
-        self._random = Random(0)
         self.size = len(self.flat(self._like))
-        self.involved: Sequence[int] = range(self.size)
 
     def flat(self, arrays: dict[str, Array]) -> Array:
         parts = (np.ravel(arrays[name]).astype(x.dtype) for name, x in self._like.items())
@@ -69,6 +66,17 @@ class _Surroundings:
         ends = np.cumsum([x.nbytes // 8 for x in self._like.values()])
         pairs = zip(self._like.items(), np.split(vector, ends), strict=False)
         return {name: part.copy().view(x.dtype).reshape(x.shape) for (name, x), part in pairs}
+
+
+class Surroundings(Coordinates):
+    """The points beside a call, in many digits. Directions and gradients are vectors."""
+
+    def __init__(self, subject: Subject, call: Case, out: Array, g: Array) -> None:
+        super().__init__(subject, call)
+        self._subject, self._call, self._out, self._g = subject, call, out, as_array(g)
+        self._step = mp.mpf(10) ** -(mp.dps // 4)
+        self._random = Random(0)
+        self.involved: Sequence[int] = range(self.size)
 
     def anywhere(self) -> Array:
         return np.array([self._random.gauss(0, 1) for _ in range(self.size)])
@@ -115,7 +123,8 @@ class _Surroundings:
 
 
 def _dtype(x: Array) -> type:
-    return complex if any(isinstance(entry, mp.mpc) for entry in x.flat) else float
+    is_complex = field_of(x) is Field.COMPLEX if x.dtype.hasobject else np.iscomplexobj(x)
+    return complex if is_complex else float
 
 
 def _excess(claimed: Array, gradients: list[Array], margin: float) -> Array | None:
@@ -132,7 +141,16 @@ def _excess(claimed: Array, gradients: list[Array], margin: float) -> Array | No
     return excess / np.abs(excess).max() if np.abs(excess).max() > margin else None
 
 
-def _refutation(around: _Surroundings, claimed: Array, least: float) -> str | None:
+def not_a_subgradient(around: Coordinates, claimed: Array, along: Array, most: float) -> str:
+    gradients = ", ".join(f"d{x} = {show(y)}" for x, y in around.shaped(claimed).items())
+    moves = ", ".join(f"{x} by {show(y)}" for x, y in around.shaped(along).items())
+    return (
+        f"{gradients} is not a subgradient at this kink: moving {moves}, it gives the slope "
+        f"{claimed @ along:.10g}, but the slope nearby is at most {most:.10g}"
+    )
+
+
+def _refutation(around: Surroundings, claimed: Array, least: float) -> str | None:
     first = around.anywhere()
     found = [(x, around.gradient(x)) for x in (first, -first)]
     if around.size > MOST_COORDINATES:  # few of them may have a part in the kink
@@ -162,12 +180,7 @@ def _refutation(around: _Surroundings, claimed: Array, least: float) -> str | No
         most = max(around.slope(direction, along) for direction, _ in found)
         if most > claimed @ along - margin:
             return None
-        gradients = ", ".join(f"d{x} = {show(y)}" for x, y in around.shaped(claimed).items())
-        moves = ", ".join(f"{x} by {show(y)}" for x, y in around.shaped(along).items())
-        return (
-            f"{gradients} is not a subgradient at this kink: moving {moves}, it gives the slope "
-            f"{claimed @ along:.10g}, but the slope nearby is at most {most:.10g}"
-        )
+        return not_a_subgradient(around, claimed, along, most)
     return None
 
 
@@ -175,7 +188,7 @@ def is_mean_of_limits(
     subject: Subject, call: Case, out: Array, g: Array, gradients: dict[str, Array], is_exact: bool
 ) -> bool:
     """Whether they are shown to be a subgradient, at a point with no edge or jump beside it."""
-    around = _Surroundings(subject, call, out, g)
+    around = Surroundings(subject, call, out, g)
     directions = [around.anywhere() for _ in range(_LAST_TRIES)]
     try:
         axes = np.eye(around.size)
@@ -195,7 +208,7 @@ def outside_subdifferential(
     is_exact: bool,
 ) -> tuple[Array, str] | None:
     """A cotangent whose gradients are no subgradient, and why. `gradients` are those for g."""
-    around, margin = _Surroundings(subject, call, out, g), _FINE_MARGIN if is_exact else _MARGIN
+    around, margin = Surroundings(subject, call, out, g), _FINE_MARGIN if is_exact else _MARGIN
     claimed = around.flat(gradients)
     if not (1 < around.size <= _MOST_IN_ALL and np.isfinite(claimed).all()):
         return None
@@ -206,7 +219,7 @@ def outside_subdifferential(
     for at in Random(0).sample(places, min(len(places), _MOST_OUTPUTS)):
         single = np.zeros_like(g)
         single[at] = g[at]
-        around = _Surroundings(subject, call, out, single)
+        around = Surroundings(subject, call, out, single)
         claimed = around.flat(backward(single))
         if np.isfinite(claimed).all() and (text := _refutation(around, claimed, margin)):
             return single, text

@@ -8,7 +8,7 @@ import numpy as np
 from mpmath import mp
 
 from ...ir.interpret import Machine
-from ...ir.primitives import PRIMITIVES
+from ...ir.primitives import PRIMITIVES, Risk
 from ...support.arrays import Array, Shape, reduced_size
 from ...support.equations import einsum_shape
 from ..meanings import meanings_in
@@ -108,6 +108,7 @@ def _real_if_close(a: Array, tol: Any) -> Array:
     return cast(a, Field.REAL) if all(abs(x.imag) < bound for x in a.flat) else a
 
 
+_WITH_POLES = {name for name, op in PRIMITIVES.items() if op.risk & (Risk.POLE | Risk.UNDEFINED)}
 _FUNCTIONS = {**scalars.FUNCTIONS, **special.FUNCTIONS}
 _ON_ARRAYS, _OTHERS = meanings_in(
     Array,
@@ -199,7 +200,7 @@ class NumericMachine(Machine):
         is_factors = self._strict and name in ("eigh", "svd", "qr")
         if is_factors and not spectra.is_unique(name, as_array(args[0]), result, *args[1:]):
             raise ArithmeticError(f"the factors of {name} are not unique here")
-        if self._strict and name in scalars.WITH_POLES:
+        if self._strict and name in _WITH_POLES:
             return each(scalars.without_pole, result, *map(as_array, args))
         return result
 

@@ -22,6 +22,7 @@ from .scalars import TooLarge, is_finite
 NO_VALUE = (*CALL_ERRORS, TooLarge, NoConvergence)
 
 _MOST_ENTRIES_SHOWN = 300
+_MOST_EQUAL_ENTRIES_SHOWN = 16
 
 
 class NotAdmitted(Exception):
@@ -105,6 +106,8 @@ def show(value: Any) -> str:
         return repr(value)
     if value.dtype == np.float32:  # with no more digits than it holds
         value = value.astype(str).astype(float)
+    if value.size > _MOST_EQUAL_ENTRIES_SHOWN and np.all(value == value.flat[0]):
+        return f"full({value.shape}, {value.item(0)!r})"
     if value.size > _MOST_ENTRIES_SHOWN:
         first = ", ".join(map(repr, value.ravel()[:4].tolist()))
         return f"[{first}, ...] of shape {value.shape}"

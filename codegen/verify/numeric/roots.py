@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from mpmath import mp
 
-from ...ir.primitives import PRIMITIVES, Kind
+from ...ir.primitives import PRIMITIVES, Kind, Switch
 from ...support.arrays import Array
 from ..cases import Case
 from ..claims import Subject
@@ -25,6 +25,15 @@ _MOST_STEPS, _MOST_STEPS_DOWN = 10, 48  # it takes long to come down to a tiny t
 _MOST_SWITCHES = 12
 
 
+def switching_pairs(name: str, args: list[Any]) -> list[tuple[Any, Any]]:
+    """The pairs of values at whose ties a step switches, or is singular."""
+    op = PRIMITIVES[name]
+    compares = op.kind is Kind.PREDICATE and not name.startswith("logical")
+    if compares or Switch.AT_TIE in op.switches or name == "clip":
+        return [(args[0], x) for x in args[1:] if x is not None]
+    return [(args[_AT_ZERO[name]], 0)] if name in _AT_ZERO else []
+
+
 class _Reached(Exception):
     pass
 
@@ -36,11 +45,7 @@ class _Recorder(RememberingMachine):
     last: float
 
     def apply(self, name: str, args: list[Any]) -> Any:
-        compares = PRIMITIVES[name].kind is Kind.PREDICATE and not name.startswith("logical")
-        if compares or name in ("maximum", "minimum", "clip"):
-            self.pairs += [(args[0], x) for x in args[1:] if x is not None]
-        elif name in _AT_ZERO:
-            self.pairs.append((args[_AT_ZERO[name]], 0))
+        self.pairs += switching_pairs(name, args)
         if len(self.pairs) > self.last:
             raise _Reached
         return super().apply(name, args)

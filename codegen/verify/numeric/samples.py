@@ -35,7 +35,7 @@ def _inside(value: Any) -> list[Any]:
     return [x for item in value for x in _inside(item)] if isinstance(value, tuple) else [value]
 
 
-def _free_sizes(arrays: Iterable[Unknown]) -> list[Size]:
+def free_sizes(arrays: Iterable[Unknown]) -> list[Size]:
     """Those of the last axes first."""
     axes = zip_longest(*(x.shape[::-1] for x in arrays), fillvalue=UNIT)
     digits = (size for dims in axes for dim in dims for size in dim.digits)
@@ -44,7 +44,7 @@ def _free_sizes(arrays: Iterable[Unknown]) -> list[Size]:
 
 def _with_long_axes(arrays: Iterable[Unknown], length: int, room: int) -> Callable[[Size], int]:
     """As many of their last axes have this length as there is room for. Other axes have 1."""
-    long = _free_sizes(arrays)[: max(int(math.log(room + 0.5, length)), 1)]
+    long = free_sizes(arrays)[: max(int(math.log(room + 0.5, length)), 1)]
     return lambda size: size.value or (length if size in long else 1)
 
 
@@ -106,7 +106,7 @@ class Sampler:
         else:
             sizes = self._size_chooser(attempt)
             if self._most_entries == _MOST_IF_SLOW:  # batch axes would leave no room for a matrix
-                for size in _free_sizes(arrays.values()):
+                for size in free_sizes(arrays.values()):
                     sizes(size)
         mixed = attempt >= len(styles) and random.random() < 0.5
         call = {

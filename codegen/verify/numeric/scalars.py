@@ -25,11 +25,6 @@ _LARGEST_OF_ALL = mp.mpf("1e1000")
 _MOST_REMEMBERED = 1 << 15
 _PYTHON_NUMBERS = (bool, int, float, complex)
 
-WITH_POLES = (
-    *("divide", "reciprocal", "power", "log", "log1p", "log2", "log10", "arctanh"),
-    *("logit", "entr", "xlogy", "xlog1py"),
-)
-
 
 class TooLarge(Exception):
     """A value that would take very long to compute."""
