@@ -81,7 +81,7 @@ def _find(module: ModuleType, name: str, place: Position) -> tuple[Any, type | N
     return found, owner if is_method and isinstance(owner, type) else None
 
 
-def compiled_text(spec: FunctionSpec, project: Path, command: str) -> str:
+def compiled_text(spec: FunctionSpec, project: Path, command: str, target: str) -> str:
     """The module of a function whose file is named from the folder `project`."""
     # Imported here, since no other command needs the compiler.
     from ..compiler.building import building
@@ -101,7 +101,14 @@ def compiled_text(spec: FunctionSpec, project: Path, command: str) -> str:
         module = _import(file) if is_module else _run(path, module_name)
         function, owner = _find(module, name, Position(file if is_module else str(path)))
         wrt = 1 if owner and spec.wrt is None else spec.wrt  # the parameter after `self`
-        options = Options(wrt, spec.shapes or {}, spec.allow_unused, spec.complex, spec.has_aux)
+        options = Options(
+            wrt,
+            spec.shapes or {},
+            spec.allow_unused,
+            spec.complex,
+            spec.has_aux,
+            spec.target or target,
+        )
         request = for_file(function, options, owner=owner)[0].request
         usual = FIRST_ORDER[: 3 if request.reading.container else None]
         names = [*(spec.only or usual), *["jvp"] * spec.jvp, *["hvp"] * spec.hvp]
@@ -110,7 +117,7 @@ def compiled_text(spec: FunctionSpec, project: Path, command: str) -> str:
 
 
 @click.command("compile")
-@click.argument("target", metavar="FILE.py:FUNCTION")
+@click.argument("source", metavar="FILE.py:FUNCTION")
 @options.output_file
 @click.option("--wrt", metavar="A,B", help="The parameters to differentiate; by default the first.")
 @click.option("--shape", "shapes", multiple=True, metavar="'NAME=n d'", help="An argument's shape.")
@@ -120,8 +127,9 @@ def compiled_text(spec: FunctionSpec, project: Path, command: str) -> str:
 @click.option("--has-aux", is_flag=True, help="The function returns (value, aux).")
 @click.option("--complex", "takes_complex", is_flag=True, help="Take complex values too.")
 @click.option("--allow-unused", is_flag=True, help="Give zeros for what nothing depends on.")
+@options.target
 def compile_command(
-    target: str,
+    source: str,
     output: Path,
     wrt: str | None,
     shapes: Sequence[str],
@@ -131,18 +139,19 @@ def compile_command(
     has_aux: bool,
     takes_complex: bool,
     allow_unused: bool,
+    target: str | None,
 ) -> None:
     """Write one self-contained module with a NumPy function's gradient.
 
     A package.module may stand for FILE.py, and a Class.method for FUNCTION.
     """
-    file, _, name = target.rpartition(":")
+    file, _, name = source.rpartition(":")
     if not file or not name or any("=" not in shape for shape in shapes):
         raise click.UsageError("Give FILE.py:FUNCTION, and each --shape as 'NAME=n d'.")
     names = [part.strip() for part in (wrt or "").split(",") if part.strip()]
     patterns = {key.strip(): text for key, _, text in (shape.partition("=") for shape in shapes)}
     spec = FunctionSpec.model_construct(
-        source=target,
+        source=source,
         wrt=None if wrt is None else names if "," in wrt else wrt.strip(),
         shapes=patterns,
         only=None if only is None else [part.strip() for part in only.split(",")],
@@ -152,6 +161,6 @@ def compile_command(
         complex=takes_complex,
         allow_unused=allow_unused,
     )
-    text = compiled_text(spec, Path(), "`vjpgen compile`")
+    text = compiled_text(spec, Path(), "`vjpgen compile`", target or "numpy")
     apply_changes(file_changes("compile", output, text))
     click.echo(f"Wrote {output}.")

@@ -7,7 +7,7 @@ import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
@@ -31,6 +31,7 @@ class FunctionSpec(BaseModel):
     has_aux: bool = Field(False, alias="has-aux", description="true or false")
     complex: bool = Field(False, description="true or false")
     allow_unused: bool = Field(False, alias="allow-unused", description="true or false")
+    target: Literal["numpy", "numba"] | None = Field(None, description='"numpy" or "numba"')
 
 
 _Strings = Annotated[list[str], BeforeValidator(lambda x: [x] if isinstance(x, str) else x)]
@@ -47,6 +48,7 @@ class _Settings(BaseModel):
     reference: str | None = Field(
         None, pattern=r"\.md$", description="the path of a file that ends in .md"
     )
+    target: Literal["numpy", "numba"] = Field("numpy", description='"numpy" or "numba"')
     export: _Strings = Field([], description="a list of the names of built-in modules")
     functions: dict[str, _Function] = Field(
         {}, description='a table whose entries are NAME = "FILE.py:FUNCTION", or tables'
@@ -64,6 +66,7 @@ class Config:
     functions: Mapping[str, FunctionSpec] = field(default_factory=dict)
     file: Path | None = None
     text: str = ""
+    target: str = "numpy"
 
     def locate(self, *key: str) -> Position:
         return _locate(self.file or Path("pyproject.toml"), self.text, key)
@@ -128,6 +131,7 @@ def read_config(path: Path) -> Config:
         settings.functions,
         path,
         text,
+        settings.target,
     )
 
 

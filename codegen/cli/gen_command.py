@@ -12,6 +12,7 @@ import click
 from ..errors import Position, UserError, raise_together
 from ..review.parts import counted
 from ..review.reference import reference_page
+from ..targets import check_target
 from ..targets.numpy.files import Changes, apply_changes, file_changes, package_changes
 from ..targets.numpy.module import package_files
 from . import options
@@ -41,7 +42,9 @@ def _plan(paths: Sequence[Path], output: Path | None) -> tuple[Config, bool]:
         reference = project.reference if is_its_folder and not paths else None
         rules = tuple(paths) or project.rules
         return replace(project, rules=rules, output=output, reference=reference), False
-    return Config(tuple(paths), output), is_its_folder
+    return Config(
+        tuple(paths), output, target=project.target if is_its_folder else "numpy"
+    ), is_its_folder
 
 
 def _refuse_clashes(config: Config, rules: Collection[str], exported: Collection[str]) -> None:
@@ -60,7 +63,7 @@ def _function_changes(config: Config, check: bool) -> Changes:
     root, changes, errors = config.file.parent if config.file else Path(), Changes({}, []), []
     for name, spec in config.functions.items():
         try:
-            text = compiled_text(spec, root, "`vjpgen gen`")
+            text = compiled_text(spec, root, "`vjpgen gen`", config.target)
             changes.write.update(
                 file_changes("gen", config.output / f"{name}.py", text, check).write
             )
@@ -98,9 +101,14 @@ def _fail_if_unstaged(config: Config, modules: set[Path], rules: set[Path]) -> N
 @click.option("-o", "--output", type=options.FOLDER, metavar="DIR")
 @click.option("--check", is_flag=True, help="Trust no cache, write nothing, and fail if stale.")
 @click.option("--staged", is_flag=True, help="Also fail if git would not commit these files.")
-def gen(paths: Sequence[Path], output: Path | None, check: bool, staged: bool) -> None:
+@options.target
+def gen(
+    paths: Sequence[Path], output: Path | None, check: bool, staged: bool, target: str | None
+) -> None:
     """Verify the rules, then write their modules as a package."""
     config, is_part = _plan(paths, output)
+    config = replace(config, target=target or config.target)
+    check_target(config.target)
     exported = exported_files(config.export, "gen", config.locate("export"))
     store = None if check else Cache()
     found = outcomes(config.rules, store) if config.rules else []

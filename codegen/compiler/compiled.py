@@ -103,19 +103,21 @@ def compile(
     wrt: str | int | Sequence[str | int] | None = None,
     *,
     has_aux: bool = False,
+    target: str = "numpy",
     shapes: Mapping[str, str] | None = None,
     allow_unused: bool = False,
     complex: bool = False,
 ) -> Compiled:
     """Differentiate a NumPy function for the parameters in `wrt`, by default the first.
 
-    With `has_aux` it returns `(value, aux)`, and only the value is differentiated.
+    With `has_aux` it returns `(value, aux)`, and only the value is differentiated. With
+    `target="numba"` its loops and its runs of array steps become compiled kernels.
     """
     from .requests import Options
 
     with building():
         variants = Variants(
-            function, Options(wrt, dict(shapes or {}), allow_unused, complex, has_aux)
+            function, Options(wrt, dict(shapes or {}), allow_unused, complex, has_aux, target)
         )
     return Compiled(
         variants, {x.name: x.annotation for x in signature(function).parameters.values()}

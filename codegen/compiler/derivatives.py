@@ -21,6 +21,7 @@ from ..transforms.reverse import Cotangents, Pullback
 from ..transforms.tangents import Tangents
 from .delivery import delivered
 from .intake import Intake
+from .native import Natives
 from .requests import Request
 from .seeds import direction, one_each, pull_several, unit
 from .tracing import Traced
@@ -134,11 +135,12 @@ class Derivatives:
         typed = self._typed(replace(block, results=block.results[not with_value :]))
         return replace(finished(typed, int(with_value), False), is_hopeful=pullback.is_hopeful)
 
-    def pullback(self, lasting: Atom) -> Reverse:
+    def pullback(self, lasting: Atom, natives: Natives | None = None) -> Reverse:
         """Also takes the cotangent. If `lasting`, it keeps nothing that a caller can change."""
         traced = Traced(self._graph, self._request.wrt)
         block = self._with_backward(traced, Pullback(traced.active, True, Discard.SKIPS), Var("g"))
         found = finished(self._typed(block), self._count, runs_again=True)
+        found = natives.reverse(found, runs_again=True) if natives else found
         for flag in variables([lasting]):
             found.types.declare(flag, FLAG)
         arguments = found.graph.params[:-1]

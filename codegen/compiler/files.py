@@ -16,10 +16,8 @@ from typing import Any, Self
 from ..errors import UserError
 from ..frontend.opaque import Opaque
 from ..frontend.spelling import constant_text
-from ..ir.calls import Callback
 from ..ir.external import Import
 from ..ir.graph import Const, Var, applications
-from ..passes.simplify import Outlined
 from ..targets.numpy.imports import HELPERS, import_lines
 from ..targets.numpy.layout import formatted, formatted_functions
 from ..targets.numpy.module import template
@@ -159,7 +157,7 @@ class Project:
             found.append(writer.pullback(derive.pullback(Const(True)), Const(True)))
         if shares:
             lasting = Var("lasting")
-            found.append(writer.pullback(derive.pullback(lasting), lasting))
+            found.append(writer.pullback(derive.pullback(lasting, writer.natives), lasting))
             found += (writer.shortcut(name) for name in ("vjp", "backward") if name in names)
         for name in [x for x in ("value_and_grad", "grad") if x in names][:1]:
             if shares and request.samples is None:
@@ -176,10 +174,7 @@ class Project:
         found += [writer.jvp(derive.jvp())] if "jvp" in names else []
         found += (writer.gradient(x, self._product(x)) for x in ("hvp", "hessp") if x in names)
         found += matrices.functions(names)
-        written: list[Outlined | Callback] = []
-        while waiting := [op for op in writer.helpers if op not in written]:  # one may call another
-            written += waiting
-            found += map(writer.helper, waiting)
+        found += writer.helper_texts()
         wrt = request.wrt[0] if request.bare else request.wrt
         return [*found, *[f"_NAME, _WRT = {reading.name!r}, {wrt!r}"] * shares]
 
@@ -205,7 +200,9 @@ class Project:
         aliases = "".join(f"{name}_ = {name}\n" for name in writer.hidden)
         return f"{import_lines(imports)}\n\n{code}\n\n{aliases}"
 
-    def _docstring(self, command: str, constants: Sequence[str], code: str) -> list[str]:
+    def _docstring(
+        self, command: str, constants: Sequence[str], code: str, writer: Writer
+    ) -> list[str]:
         request, reading = self.request, self.request.reading
         file = PurePath(reading.position.file).name
         place = f" in {file}" if file.endswith(".py") and not file[0].isdigit() else ""
@@ -221,6 +218,7 @@ class Project:
             paragraphs.append(f"It reads {', '.join(constants)} from the running program.")
         elif not request.is_running and reading.captured:
             paragraphs.append(f"It captured {', '.join(reading.captured)} when it was written.")
+        paragraphs += writer.natives.remarks() if writer.natives else ()
         escaped = (x.replace("\\", "\\\\").replace('"', "'") for x in paragraphs if x)
         return [textwrap.fill("".join(filter(str.isprintable, x)), 85) for x in escaped]
 
@@ -240,11 +238,12 @@ class Project:
         settings += [f"{name}_ = {name}\n" for name in sorted(writer.hidden)]
         definitions, more = inlined_support(set(support.values()), support)
         text = template("function").render(
-            paragraphs=self._docstring(command, [*used], code),
+            paragraphs=self._docstring(command, [*used], code, writer),
             imports=formatted(import_lines([*imports, *more])),
             functions=formatted_functions(code),
             support=definitions,
-            is_first="stored_array" in "".join(x.default or "" for x in request.reading.parameters),
+            is_first=bool(writer.natives)
+            or "stored_array" in "".join(x.default or "" for x in request.reading.parameters),
             settings="".join(settings),
         )
         return text.rstrip() + "\n"

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,12 +11,15 @@ from ..ir.external import Attempt, External, Import
 from ..ir.graph import Apply, Atom, Block, Var, applications, variables
 from ..passes.schedule import Guards
 from ..passes.simplify import Outlined, Typed
+from ..targets.numba.carving import KernelCall
+from ..targets.numba.driver import attempt
 from ..targets.numpy.naming import Claim, Wish
 from ..targets.numpy.routine import Routine
 from ..targets.numpy.syntax import assign, fill, function, load
 from .callbacks import typed_callback
 from .derivatives import Reverse
 from .headers import EXTRA, Header, function_text
+from .native import Natives
 from .requests import Request
 
 _SILENCE = "np.errstate(all='ignore')"  # a running program has a quicker one
@@ -35,6 +38,7 @@ class Writer:
         self._request, self._reading, self._constants = request, request.reading, constants
         self.header = Header(request.reading)
         self.helpers: dict[Outlined | Callback, str] = {}
+        self.natives = Natives(request) if request.target == "numba" else None
         self.imports: list[Import] = []
         self.globals: set[str] = {"Any"}
         self.hidden: set[str] = set()
@@ -81,6 +85,7 @@ class Writer:
                 result.name, result.pinned = label if is_name else "out", True
 
     def forward(self, typed: Typed) -> str:
+        typed = self.natives.forward(typed) if self.natives else typed
         graph, routine = typed.graph, self._routine(typed, {}, split=len(typed.graph.nodes))
         body = routine.statements(graph.nodes, graph.results)
         body.append(routine.returning(self._outputs(routine, graph.results), *_aux(graph)))
@@ -88,6 +93,7 @@ class Writer:
 
     def gradient(self, name: str, reverse: Reverse, summary: str = "") -> str:
         """`value_and_grad`, `grad`, `hvp` or `hessp`: one run, which keeps nothing."""
+        reverse = self.natives.reverse(reverse) if self.natives else reverse
         graph, start, outputs = reverse.graph, reverse.start, int(name == "value_and_grad")
         if outputs:
             self._name_outputs(graph)
@@ -148,6 +154,7 @@ class Writer:
         return function_text("_vjp", signature, self._lines(routine, graph, body))
 
     def jvp(self, typed: Typed) -> str:
+        typed = self.natives.forward(typed) if self.natives else typed
         graph, count, given = (
             typed.graph,
             len(self._reading.labels),
@@ -234,6 +241,29 @@ class Writer:
             found += [f"except {kinds}:", f"    return {number}"]
         self.globals.update(re.findall(r"\b(np|Refusal)\b", " ".join(found)))
         return found
+
+    def helper_texts(self) -> Iterator[str]:
+        """The functions that those written so far call, and that these call in turn."""
+        written = 0
+        while written < len(self.helpers):
+            op, written = [*self.helpers][written], written + 1
+            yield from self._with_kernel(op) if isinstance(op, KernelCall) else [self.helper(op)]
+
+    def _with_kernel(self, op: KernelCall) -> list[str]:
+        assert op.callee and op.kernel
+        graph, name, names = op.callee.graph, self.helpers[op], op.parameters
+        text = attempt(op.kernel, name, names, self._constants)
+        parameters = dict(zip(graph.params, names, strict=True))
+        routine = Routine(graph, op.callee.types, parameters, twins=op.twins, split=op.start)
+        routine.helpers, routine.silence = self.helpers, _SILENCE
+        body = routine.statements(graph.nodes[: op.start])
+        routine.is_backward = True
+        body += routine.statements(graph.nodes[op.start :], graph.results)
+        lines = self._lines(routine, graph, [*body, routine.returning(*graph.results)])
+        self.globals |= text.globals
+        signature = ", ".join(f"{x}: Any" for x in names)
+        summary = "Run the kernel, or else the same steps in NumPy."
+        return [*text.functions, function_text(name, signature, [*text.driver, *lines], summary)]
 
     def helper(self, op: Outlined | Callback) -> str:
         """A solver's callback, or a rule's derivative that branches on what types leave open."""

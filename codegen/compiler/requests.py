@@ -1,7 +1,7 @@
 """From a function and the user's options to a request that has been checked."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..errors import Position, UserError, suggestion
@@ -10,6 +10,7 @@ from ..frontend.parameters import Call, free_parameters
 from ..frontend.reader import Reading, place_of, read_function
 from ..passes.program import build_program
 from ..registry.rule import is_pattern
+from ..targets import check_target
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Request:
     is_brief: bool = False  # only some of the functions are wanted, in few lines
     samples: tuple[Any, ...] | None = None  # arguments to whose kinds the code is specialised
     selective: bool = False  # a pullback skips what `wrt` leaves out
+    target: str = "numpy"
     roots: tuple[int, ...] | None = None  # the outputs that may get a cotangent, if not all
 
 
@@ -39,6 +41,7 @@ class Options:
     allow_unused: bool = False
     takes_complex: bool = False
     has_aux: bool = False
+    target: str = "numpy"
 
     @property
     def is_bare(self) -> bool:
@@ -93,6 +96,7 @@ def make_request(
     call: Call | None = None,
 ) -> tuple[Request, Outside]:
     """For any arguments, or for those of a call."""
+    check_target(options.target)
     parameters = call.parameters if call else [*free_parameters(function)]
     known, place = [parameter.name for parameter in parameters], place_of(function)
     names, shapes = options.inputs(known), dict(options.shapes)
@@ -107,4 +111,5 @@ def make_request(
             raise UserError(message, place[1])
     reading, outside = proved_reading(function, live, options.has_aux, names, call)
     flags = options.allow_unused, options.takes_complex or reading.is_complex
-    return Request(reading, tuple(outside.values), names, options.is_bare, shapes, *flags), outside
+    request = Request(reading, tuple(outside.values), names, options.is_bare, shapes, *flags)
+    return replace(request, target=options.target), outside

@@ -43,6 +43,11 @@ class Types:
         self._of: dict[Var, Type] = {}
         self.unassigned: set[Atom] = {UNASSIGNED}  # on some path, where it is None
 
+    def __copy__(self) -> Types:
+        other = Types(self.may_be_complex, self.weak)
+        other._of, other.unassigned = {**self._of}, {*self.unassigned}
+        return other
+
     def __getitem__(self, atom: Atom) -> Type:
         if isinstance(atom, Const):
             return _of_constant(atom)

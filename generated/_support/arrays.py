@@ -86,7 +86,8 @@ def unbroadcast_copy(x: Array, shape: Shape) -> Array:
     return x.copy() if x.shape == shape else unbroadcast(x, shape)
 
 
-def _reduced_axes(shape: Shape, axis: Axis) -> Shape:
+def reduced_axes(shape: tuple[Any, ...], axis: Axis) -> Shape:
+    """Each axis that a reduction takes away, counted from the start."""
     # NumPy's reductions let a 0-d array pass with axis 0 or -1.
     if axis is None or (not shape and axis in (0, -1)):
         return tuple(range(len(shape)))
@@ -96,7 +97,7 @@ def _reduced_axes(shape: Shape, axis: Axis) -> Shape:
 @lru_cache(maxsize=1024)
 def reduced_shape(shape: Shape, axis: Axis, keepdims: bool) -> Shape:
     """The shape that a reduction leaves."""
-    axes = _reduced_axes(shape, axis)
+    axes = reduced_axes(shape, axis)
     if keepdims:
         return tuple(1 if i in axes else size for i, size in enumerate(shape))
     return tuple(size for i, size in enumerate(shape) if i not in axes)
@@ -105,7 +106,7 @@ def reduced_shape(shape: Shape, axis: Axis, keepdims: bool) -> Shape:
 @lru_cache(maxsize=1024)
 def reduced_size(shape: Shape, axis: Axis) -> int:
     """How many entries a reduction combines into one."""
-    return math.prod(shape[i] for i in _reduced_axes(shape, axis))
+    return math.prod(shape[i] for i in reduced_axes(shape, axis))
 
 
 @lru_cache(maxsize=1024)

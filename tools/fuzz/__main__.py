@@ -7,6 +7,8 @@ import time
 from collections import Counter, defaultdict
 from pathlib import Path
 
+from vjpgen.targets import TARGETS
+
 from .judge import judge
 from .programs import HEADER
 from .themes import Theme, theme_of
@@ -17,6 +19,7 @@ def main() -> int:
     parser.add_argument("--seeds", metavar="A:B", help="0:200, or from 0 on with --minutes")
     parser.add_argument("--minutes", type=float, help="stop after this long")
     parser.add_argument("--theme", action="append", choices=[x.name.lower() for x in Theme])
+    parser.add_argument("--target", choices=TARGETS, default="numpy")
     options = parser.parse_args()
     start, _, stop = (options.seeds or ("0:" if options.minutes else "0:200")).partition(":")
     end = time.monotonic() + 60 * (options.minutes or float("inf"))
@@ -28,7 +31,7 @@ def main() -> int:
                 break
             if options.theme and theme not in options.theme:
                 continue
-            verdict = judge(seed, Path(folder))
+            verdict = judge(seed, Path(folder), options.target)
             counts[theme].update(verdict.counts, programs=1, faults=int(bool(verdict.fault)))
             if verdict.fault:
                 print(verdict.fault, verdict.source.removeprefix(HEADER), flush=True)

@@ -72,7 +72,7 @@ def _close(what: str, got: Any, expected: Any, tolerance: float) -> None:
 class _Trial:
     """A program, and a twin without float32 whose differences can be trusted."""
 
-    def __init__(self, seed: int, verdict: Verdict, folder: Path) -> None:
+    def __init__(self, seed: int, verdict: Verdict, folder: Path, target: str) -> None:
         self.theme, self.rng = theme_of(seed), np.random.default_rng(seed)
         self.module = self.twin = load(verdict.source, folder, f"program{seed}")
         if self.theme is Theme.DTYPES:
@@ -80,7 +80,7 @@ class _Trial:
         self.name = "total" if self.rng.random() < 0.5 else "function"
         shapes = _SHAPES if self.rng.random() < 0.3 else None
         function = getattr(self.module, self.name)
-        self.model = vjpgen.compile(function, WRT, shapes=shapes, allow_unused=True)
+        self.model = vjpgen.compile(function, WRT, shapes=shapes, allow_unused=True, target=target)
         self.general = self.model._module
         self.rounding, self.tolerance = (
             (1e-4, 2e-3) if self.theme is Theme.DTYPES else (1e-10, 3e-6)
@@ -158,7 +158,7 @@ class _Trial:
         return "right"
 
 
-def judge(seed: int, folder: Path) -> Verdict:
+def judge(seed: int, folder: Path, target: str = "numpy") -> Verdict:
     theme = theme_of(seed)
     verdict = Verdict(Author(seed, theme).function())
 
@@ -172,8 +172,9 @@ def judge(seed: int, folder: Path) -> Verdict:
 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
+        warnings.filterwarnings("error", "a kernel does not compile")
         try:
-            trial = _Trial(seed, verdict, folder)
+            trial = _Trial(seed, verdict, folder, target)
             verdict.compiled = trial.model.source
         except Exception as error:
             note(error)

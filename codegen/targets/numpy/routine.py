@@ -155,7 +155,7 @@ class Routine(Printer):
         for statement in body:
             quote = self._note(statement).quote
             if quote and quote != quoted:
-                found += (ast.Expr(load(line)) for line in _comment(quote, _WIDTH - 4 * depth))
+                found += (ast.Expr(load(line)) for line in comment(quote, _WIDTH - 4 * depth))
             quoted = quote or quoted
             for part in (x for x in ("body", "orelse") if hasattr(statement, x)):
                 goes_on = isinstance(statement, ast.With | ast.If)
@@ -171,7 +171,7 @@ class Routine(Printer):
         return found
 
 
-def _comment(quote: str, width: int) -> list[str]:
+def comment(quote: str, width: int) -> list[str]:
     text = "".join(x if x.isprintable() else " " for x in quote)
     text = re.sub(r"#\s*(noqa|type:|fmt:|ruff:).*", "", text)  # they would act here too
     return textwrap.wrap(

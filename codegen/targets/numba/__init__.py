@@ -1,0 +1,1 @@
+"""Prints the steps of a typed graph as explicit, fused loops under `numba.njit`."""

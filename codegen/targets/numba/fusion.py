@@ -1,0 +1,134 @@
+"""Joins loops over the same entries, and drops the arrays that then hold one entry at a time."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+
+from .loops import (
+    ONE,
+    Exit,
+    For,
+    Index,
+    Load,
+    Size,
+    Slot,
+    Statement,
+    changed,
+    each,
+    read,
+    rewritten,
+    substituted,
+    with_bodies,
+    written,
+)
+
+_FARTHEST = 40  # statements that a loop is moved past
+
+
+@dataclass
+class Uses:
+    """Where some statements touch each variable."""
+
+    places: dict[Slot, list[Index]] = field(default_factory=lambda: defaultdict(list))
+    changed: set[Slot] = field(default_factory=set)
+    exits: bool = False
+
+    def clashes(self, other: "Uses") -> set[Slot]:
+        return self.changed & other.places.keys() | other.changed & self.places.keys()
+
+
+def uses_of(statements: Iterable[Statement]) -> Uses:
+    found = Uses()
+    for statement in each(statements):
+        found.changed.update(x.slot for x in written(statement))
+        found.exits |= isinstance(statement, Exit)
+        for load in (*written(statement), *read(statement)):
+            found.places[load.slot].append(load.index)
+    return found
+
+
+@lru_cache(maxsize=1024)
+def _uses(statement: Statement) -> Uses:
+    return uses_of([statement])
+
+
+def _must_follow(later: Statement, earlier: Statement) -> bool:
+    """A test may be what keeps a later index inside its array."""
+    ends_loop = isinstance(later, Exit) and not later.declines
+    return _uses(earlier).exits or ends_loop or bool(_uses(later).clashes(_uses(earlier)))
+
+
+def own_axes(places: Sequence[Index], counter: Slot, varying: Collection[Slot]) -> list[int]:
+    """The axes along which each trip of a loop touches a place of its own, and only that."""
+    return [
+        axis
+        for axis, (size, *others) in enumerate(zip(*places, strict=False))
+        if all(x == size for x in others)
+        and size.slope(counter)
+        and not any(x in varying for x in size.slots if x is not counter)
+    ]
+
+
+def _joined(first: Statement, second: For) -> For | None:
+    if not (isinstance(first, For) and first.is_map and first.stop == second.stop):
+        return None
+    if not any(x.shape for x in _uses(first).places.keys() & _uses(second).places.keys()):
+        return None
+    renamed = {second.counter: Size.of(first.counter)}
+    body = [changed(x, lambda expr: substituted(expr, renamed)) for x in second.body]
+    one, other = _uses(first), uses_of(body)
+    varying = one.changed | other.changed
+    for slot in one.clashes(other) - {first.counter}:
+        if not own_axes([*one.places[slot], *other.places[slot]], first.counter, varying):
+            return None
+    return replace(first, body=[*first.body, *body])
+
+
+def _absorb(done: list[Statement], loop: For) -> bool:
+    """Join it to an earlier loop. What it needs from between them goes before both."""
+    needed: list[Statement] = []
+    for place in range(len(done) - 1, max(len(done) - _FARTHEST, 0) - 1, -1):
+        earlier = done[place]
+        is_passed = not any(_must_follow(x, earlier) for x in needed)
+        if is_passed and (both := _joined(earlier, loop)):
+            others = [x for x in done[place + 1 :] if x not in needed]
+            done[place:] = [*needed, both, *others]
+            return True
+        if not is_passed or _must_follow(loop, earlier):
+            needed.insert(0, earlier)
+    return False
+
+
+def fused(statements: Sequence[Statement]) -> list[Statement]:
+    done: list[Statement] = []
+    for statement in statements:
+        if not (isinstance(statement, For) and statement.is_map and _absorb(done, statement)):
+            done.append(statement)
+    return [with_bodies(x, fused) for x in done]
+
+
+def contracted(statements: Sequence[Statement], kept: Collection[Slot]) -> list[Statement]:
+    """An array that lives within one loop loses the axis that the loop runs along."""
+    whole, gone = uses_of(statements), defaultdict[Slot, set[int]](set)
+    for loop in (x for x in each(statements) if isinstance(x, For)):
+        inner = uses_of(loop.body)
+        for slot in (x for x in inner.changed if x.shape and x not in kept):
+            places = inner.places[slot]
+            if len(places) == len(whole.places[slot]) and {*map(len, places)} == {len(slot.shape)}:
+                gone[slot].update(own_axes(places, loop.counter, inner.changed))
+    for slot, places in whole.places.items():
+        is_single = {*slot.shape} == {ONE} and {*map(len, places)} == {len(slot.shape)}
+        gone[slot].update([0] * (is_single and not slot.is_input and slot not in kept))
+    smaller = {}
+    for slot in (x for x in gone if gone[x]):
+        stay = [i for i, x in enumerate(slot.shape) if i not in gone[slot] and x.number != 1]
+        smaller[slot] = replace(slot, shape=tuple(slot.shape[i] for i in stay)), stay
+
+    def narrowed(load: Load) -> Load:
+        if load.slot not in smaller:
+            return load
+        slot, stay = smaller[load.slot]
+        return Load(slot, tuple(load.index[i] for i in stay))
+
+    return [changed(x, lambda expr: rewritten(expr, lambda y: y, narrowed)) for x in statements]

@@ -1,0 +1,52 @@
+"""From some nodes of a graph to the optimised statements of one kernel."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from .borders import Entrance, entered, leaves_of, leaving
+from .draft import Draft, Lessons
+from .fusion import contracted, fused
+from .loops import Expr, Inexpressible, Slot, Statement, each
+from .tidying import folded, in_place, pruned
+from .values import Value
+
+# Numba takes about a second for a hundred statements, and ever more for each further one.
+MOST_STATEMENTS = 2000
+_MOST_DRAFTS = 4
+
+
+@dataclass(frozen=True)
+class Kernel:
+    entrances: Sequence[Sequence[Entrance]]  # for each argument
+    statements: Sequence[Statement]
+    outputs: Sequence[Slot]
+    results: Sequence[Expr]  # in terms of those
+    contiguous: frozenset[Slot]
+
+
+def kernel_of(
+    arguments: Sequence[Any], compute: Callable[[Draft, list[Value]], Sequence[Value]]
+) -> Kernel:
+    """Each argument is made of entrances. `compute` drafts the results from their values."""
+    lessons, doors = Lessons(), [[*leaves_of(x)] for x in arguments]
+    for _ in range(_MOST_DRAFTS):
+        draft, learnt, outputs = Draft(lessons), lessons.count, list[Slot]()
+        for entrance in (x for own in doors for x in own):
+            entrance.measure(draft)
+        given, opening = [entered(draft, x) for x in arguments], len(draft.top)
+        values = compute(draft, given)
+        draft.names, draft.is_named, draft.quote = ("result",), False, ""
+        results = [leaving(draft, x, outputs) for x in values]
+        if lessons.count == learnt:
+            break
+    else:
+        raise Inexpressible("sizes that do not settle")
+    statements = pruned([*draft.top[:opening], *draft.tests, *draft.top[opening:]], outputs)
+    if len([*each(statements)]) > 3 * MOST_STATEMENTS:
+        raise Inexpressible("too many steps")
+    statements = contracted(fused(statements), outputs)
+    statements = in_place(folded(statements, outputs), outputs)
+    if len([*each(statements)]) > MOST_STATEMENTS:
+        raise Inexpressible("too many steps")
+    return Kernel(doors, statements, outputs, results, frozenset(draft.contiguous))
