@@ -11,6 +11,7 @@ from ..ir.inference import Types
 from ..ir.liveness import prune
 from ..ir.primitives import Discard
 from ..ir.types import FLAG
+from ..passes.checkpoints import with_checkpoints
 from ..passes.pullbacks import measure_early, with_copies
 from ..passes.recomputing import with_recomputed
 from ..passes.simplify import Typed, simplified
@@ -74,7 +75,8 @@ def finished(typed: Typed, outputs: int, runs_again: bool) -> Reverse:
         types.declare(twin, types[original])
         types.unassigned.add(twin)
 
-    return Reverse(keep_values(graph, keep), types, start, twins)
+    graph, start = with_checkpoints(keep_values(graph, keep), start, types, twins)
+    return Reverse(graph, types, start, twins)
 
 
 class Derivatives:

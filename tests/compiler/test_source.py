@@ -81,7 +81,9 @@ def test_assignment_in_a_loop_makes_no_copy_for_each_trip():
 
     model, x = vjpgen.compile(filled), np.ones(500)
     assert peak(lambda: model.grad(x, 200)) < 6 * 200 * x.nbytes
-    assert "path.copy()" not in body(model).replace("dpath", "")
+    trips = re.findall(r"(?ms)^( +)for t in [^\n]*\n(.*?)^(?!\1 )", body(model))
+    assert trips
+    assert not any("path.copy()" in text.replace("dpath", "") for _, text in trips)
 
 
 STATEMENTS = {
