@@ -13,7 +13,6 @@ from ..support.arrays import Array
 from ..support.copies import deep_copy
 from ..support.trees import all_items, as_direction, as_tree, flattened, unflattened
 from .compiled import Compiled
-from .signatures import kind_of
 
 if TYPE_CHECKING:
     from ..registry.python_rules import PythonRule
@@ -51,8 +50,7 @@ def _of_opaque(function: Opaque, args: Sequence[Any]) -> _Subject:
 
 
 def _of_compiled(model: Compiled, args: Sequence[Any]) -> _Subject:
-    edition = model._variants.edition("vjp", ("check", *map(kind_of, args)), args, {})
-    request = edition._opened().request
+    request = model._variants.for_call(args, {})._opened().request
     names = [parameter.name for parameter in request.reading.parameters][: len(args)]
     if missing := [name for name in request.wrt if name not in names]:
         raise TypeError(f"`at` must give a value for {missing[0]}")

@@ -77,7 +77,7 @@ class Compiled:
 
     def source_for(self, /, *args: Any, **keywords: Any) -> str:
         """The text that runs for arguments of these kinds, ranks and dtypes, of any sizes."""
-        return self._variants.source_for(args, keywords)
+        return self._variants.for_call(args, keywords).source_for(args, keywords)
 
     __call__ = _dispatching("forward")
     forward = _method("forward", "Return the output.")

@@ -46,6 +46,7 @@ class Edition:
         self.title, self._signature = project.title, project.signature
         self._has_gradient = project.request.reading.container is None
         self.prefers_types = project.request.reading.prefers_types
+        self.may_refuse = project.may_refuse
         self.unfit: set[Hashable] = set()  # the keys of calls that another reading serves
         self._texts: dict[Hashable, str] = {}
         self._loaded: dict[Hashable, dict[str, Any]] = {}

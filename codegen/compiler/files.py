@@ -26,6 +26,7 @@ from ..verify.assumptions import assumed_in
 from ..verify.verdict import assumption
 from .argument_types import has_complex, type_of
 from .conversions import plan_intake
+from .dead_ends import may_refuse
 from .declared import described_shapes, is_declared
 from .derivatives import Derivatives, Reverse, acts
 from .functions import Writer
@@ -33,7 +34,7 @@ from .headers import MATRICES, OF_ONE_NUMBER, SUMMARIES
 from .matrix_methods import MatrixWriter
 from .preparation import prepared
 from .requests import Request
-from .roles import roles_of
+from .roles import Role, roles_of
 from .signatures import kind_of
 from .tracing import Traced
 
@@ -116,6 +117,17 @@ class Project:
         return inspect.Signature(
             [inspect.Parameter(x.name, x.kind, default=x.default or empty) for x in given]
         )
+
+    @property
+    def may_refuse(self) -> bool:
+        """Whether some path of the function could not be compiled."""
+        return may_refuse(self._graph)
+
+    @property
+    def numeric(self) -> list[str]:
+        """The parameters that are taken in as an array or a number."""
+        given = (x.name for x in self.request.reading.parameters if not x.may_be_none)
+        return [name for name in given if self._roles.get(name) in (Role.ARRAY, Role.DENSE)]
 
     def portable(self) -> Request:
         return replace(self.request, captured=())

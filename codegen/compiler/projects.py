@@ -1,7 +1,7 @@
 """Reads a function in the way that suits: for any arguments, for a call's, or for likely ones."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -14,7 +14,7 @@ from ..frontend.reader import NeedsTypes
 from ..ir import types
 from ..ir.types import DType, Holds, Is, Type
 from .argument_types import shape_of, type_of
-from .dead_ends import may_refuse, with_refusals
+from .dead_ends import with_refusals
 from .files import Project
 from .requests import Options, Request, make_request
 from .signatures import kind_of
@@ -77,23 +77,25 @@ def for_call(
     return _checked(request), outside
 
 
-def _assumed(name: str, options: Options, is_input: bool, converts: bool) -> Assumed:
-    shape = shape_of(options.shapes.get(name))
+def _assumed(
+    name: str, options: Options, is_input: bool, converts: bool, is_numeric: bool
+) -> Assumed:
+    shape, holds = shape_of(options.shapes.get(name)), Holds.FLOAT if is_input else Holds.ANY
+    field = None if options.takes_complex else frozenset[Hashable]()
     if converts:
-        is_float = is_input and not options.takes_complex
-        dtype = (
-            types.FLOAT64
-            if is_float
-            else DType(field=None if options.takes_complex else frozenset())
-        )
+        dtype = types.FLOAT64 if is_input and not options.takes_complex else DType(field=field)
         return Assumed(Type(Is.ARRAY, dtype, shape), is_converted=True)
-    if shape and shape.sizes:
-        return Assumed(Type(Is.ARRAY, DType(Holds.FLOAT if is_input else Holds.ANY), shape))
-    return Assumed()
+    kind = Is.ARRAY if shape and shape.sizes else Is.NUMERIC
+    return Assumed(Type(kind, DType(holds), shape) if shape or is_numeric else None)
 
 
 def _likely(
-    function: Function, options: Options, live: frozenset[str], owner: type | None, converts: bool
+    function: Function,
+    options: Options,
+    live: frozenset[str],
+    owner: type | None,
+    converts: bool,
+    numeric: Collection[str] = (),
 ) -> Made:
     """If it `converts`, each argument is made an array, and one that has a default keeps that."""
     declared = [*free_parameters(function)]
@@ -103,7 +105,9 @@ def _likely(
         wanted = [x for x in kept if x.default is _P.empty or x.name in (*wrt, *options.shapes)]
         gap = next((i for i, x in enumerate(wanted) if x is not kept[i]), len(wanted))
         kept = [*wanted[:gap], *(x.replace(kind=_P.KEYWORD_ONLY) for x in wanted[gap:])]
-    values = {x.name: _assumed(x.name, options, x.name in wrt, converts) for x in kept}
+    values = {
+        x.name: _assumed(x.name, options, x.name in wrt, converts, x.name in numeric) for x in kept
+    }
     values |= {kept[0].name: Assumed(kind=owner)} if owner else {}
     options = replace(options, wrt=wrt[0] if options.is_bare else wrt)
     request, outside = make_request(function, options, live, Call(kept, values, _type_of))
@@ -120,11 +124,13 @@ def for_file(
     general: Made | None = None
     with suppress(NeedsTypes):
         general = None if owner else for_any(function, options, live)
-    if general and not may_refuse(general[0].request.reading.graph):
+    if general and not general[0].may_refuse:
         return general
-    if options.shapes or owner:
+    if general or options.shapes or owner:
         with suppress(UserError):
-            shaped = _likely(function, options, live, owner, converts=False)
+            shaped = _likely(
+                function, options, live, owner, False, general[0].numeric if general else ()
+            )
             if not shaped[0].request.reading.prefers_types:
                 return shaped
     return general or _likely(function, options, live, owner, converts=True)

@@ -89,15 +89,15 @@ class Variants:
 
     def widest(self) -> Editions:
         """The code that takes the most arguments."""
-        if not (self._general or self._widest):
+        if self._general and not (self._general.current().may_refuse and self._source):
+            return self._widest or self._general
+        if not self._widest:
             from .projects import for_file
 
             assert self._source
             with building():
                 self._widest = Editions(partial(_edition, partial(for_file, *self._source)))
-        found = self._general or self._widest
-        assert found
-        return found
+        return self._widest
 
     def _own(
         self, name: str, args: Sequence[Any], keywords: Mapping[str, Any]
@@ -161,6 +161,7 @@ class Variants:
         edition = self.edition(name, key, args, keywords)
         return edition.functions.get(key) or edition.function(name, key, args, keywords)
 
-    def source_for(self, args: Sequence[Any], keywords: Mapping[str, Any]) -> str:
+    def for_call(self, args: Sequence[Any], keywords: Mapping[str, Any]) -> Edition:
+        """The code that serves a call of the function with these arguments."""
         key = "forward", *map(kind_of, args), *((word, kind_of(x)) for word, x in keywords.items())
-        return self.edition("forward", key, args, keywords).source_for(args, keywords)
+        return self.edition("forward", key, args, keywords)

@@ -104,6 +104,7 @@ class Assigner(Evaluator):
                     return
                 is_container = context.sort(container) in (Sort.LIST, Sort.DICT)
                 if not (is_container or is_basic(context, index)):
+                    context.findings.asks_types = True
                     raise UserError(
                         "this may assign into a copy; write one subscript, as in a[i, j]"
                     )

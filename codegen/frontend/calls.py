@@ -18,7 +18,7 @@ from .binding import signature_of
 from .builtin_calls import call_builtin
 from .classes import classes_of, own_class, special_method
 from .context import Context
-from .installed import call_installed, is_numerical, may_vary
+from .installed import call_installed, in_plain_words, is_numerical, may_vary
 from .merging import branch
 from .methods import call_method
 from .objects import bind_call, bound_arguments, construct, dataclass_of, fill_fields, is_readable
@@ -167,11 +167,12 @@ def call(context: Context, callee: Value, args: list[Value], keywords: dict[str,
         and function.__name__ == "bind"
     ):
         return bound_arguments(context, function, args, keywords)
+    origin = origin_of(function)
+    keywords = in_plain_words(keywords) if origin and origin.home == "numpy" else keywords
     if found := call_builtin(context, function, args, keywords):
         return found
     if isinstance(function, types.MethodDescriptorType) and args:
         return call_method(context, args[0], function.__name__, args[1:], keywords)
-    origin = origin_of(function)
     is_ours = isinstance(function, types.FunctionType) and is_own(function)
     is_ours |= (getattr(function, "__module__", None) or "").startswith(f"{__package__}.")
     read = functools.partial(read_source, context, function)

@@ -1,4 +1,4 @@
-"""Changes in place. All that holds the object sees one; whatever else overlaps it goes stale."""
+"""Changes in place. All that holds or views the object sees one; whatever else overlaps goes stale."""
 
 from collections.abc import Collection
 from functools import partial
@@ -11,11 +11,11 @@ from .context import Context
 from .identities import can_change, either, identity_of, is_array, is_same
 from .links import links_of, note_change
 from .merging import branch
-from .sharing import Trait
+from .sharing import Region, Trait
 from .sorts import IMMUTABLE, NUMBERS, Sort
-from .values import Cell, Content, Held, Linked
+from .values import Cell, Content, Held, Linked, Value
+from .views import OVERLAPS, is_view, put_back, read_again, relatives, views_of
 
-_OVERLAP = constant_python("overlaps(_0, _1)", OVERLAP)
 _HOLDS = constant_python("isinstance(_0, list | tuple | dict) and overlaps(_0, _1)", OVERLAP)
 _IN_LIST = constant_python("_1 and not isinstance(_0, np.ndarray)", "is_item")
 
@@ -44,7 +44,7 @@ def _make_stale(context: Context, cell: Cell, overlap: Atom) -> None:
     context.state.set(cell.stale, Held(overlap, Sort.SCALAR))
 
 
-def _test_overlap(context: Context, other: Cell, atom: Atom, test: External = _OVERLAP) -> None:
+def _test_overlap(context: Context, other: Cell, atom: Atom, test: External = OVERLAPS) -> None:
     _make_stale(context, other, context.emit(test, context.state.get(other).atom, atom)[0])
 
 
@@ -52,7 +52,11 @@ def _follow(context: Context, other: Cell, before: Atom, after: Atom, same: Atom
     """Another of the family is the changed array, or is apart from it, or else is a container."""
     sort = context.sort(other)
     apart = partial(_test_overlap, context, other, before, _HOLDS)
-    follow = partial(context.state.set, other, Held(after, sort))
+
+    def follow() -> None:
+        context.state.set(other, Held(after, sort))
+        _renew_views(context, other)
+
     branch(context, same, follow, (lambda: None) if sort in NUMBERS else apart)
 
 
@@ -91,7 +95,7 @@ def announce(
                 raise UserError(_outside(changed))
             _make_stale(context, other, Const(True))
         elif other.is_global:
-            (overlap,) = context.emit(_OVERLAP, theirs.atom, content.atom)
+            (overlap,) = context.emit(OVERLAPS, theirs.atom, content.atom)
             context.refuse_if(overlap, "Refusal", context.located(_outside(changed)))
         elif other.base is cell or cell.base is other:
             _make_stale(context, other, Const(True))
@@ -113,12 +117,45 @@ def announce(
             _test_overlap(context, other, content.atom)
 
 
-def change(context: Context, cell: Cell, content: Content, spared: Collection[Cell] = ()) -> None:
+def _renew_views(context: Context, cell: Cell) -> None:
+    def renew(view: Cell) -> None:
+        assert view.view
+        before, atom = context.state.get(view), read_again(context, view.view)
+        name_after(atom, before.atom)
+        context.state.set(view, Held(atom, before.sort))
+        _renew_views(context, view)
+
+    for view in views_of(cell):
+        branch(context, is_view(context, view), partial(renew, view), lambda: None)
+
+
+def _change_itself(
+    context: Context, cell: Cell, content: Content, spared: Collection[Cell]
+) -> None:
     before, after = context.state.get(cell), None
     if isinstance(before, Held) and isinstance(content, Held):
         name_after(after := content.atom, before.atom)
-    announce(context, cell, spared, after)
+    apart = (
+        x for x in relatives(cell) if x.family != cell.family
+    )  # else it may be the same object
+    announce(context, cell, [*spared, *apart], after)
     context.state.set(cell, content)
+    _renew_views(context, cell)
+
+
+def change(context: Context, cell: Cell, content: Content, spared: Collection[Cell] = ()) -> None:
+    """A change to a view is one to its array, unless that is `spared`, and so will get it back."""
+    view, itself = cell.view, partial(_change_itself, context, cell, content, spared)
+    if not view or view.array in spared:
+        return itself()
+
+    def through() -> None:
+        assert isinstance(content, Held)
+        whole = Held(put_back(context, view, content.atom), context.sort(view.array))
+        change(context, view.array, whole, spared)
+
+    branch(context, is_view(context, cell), through, itself)
+    return None
 
 
 def _identity_in(context: Context, cell: Cell, arm: Builder) -> list[Atom]:
@@ -126,10 +163,30 @@ def _identity_in(context: Context, cell: Cell, arm: Builder) -> list[Atom]:
         return [identity_of(context, cell)]
 
 
+def _change_or_replace_view(
+    context: Context, old: Cell, content: Held, spared: Collection[Cell]
+) -> Value:
+    def changed() -> Cell:
+        change(context, old, Held(content.atom, context.sort(old)), spared)
+        return old
+
+    def replaced() -> Cell:
+        number = Cell(content, Region())
+        number.family = old.family
+        return number
+
+    new = branch(context, can_change(context, old), changed, replaced)
+    if isinstance(new, Cell) and new.region.root is old.region.root:
+        new.view = old.view
+    return new
+
+
 def change_or_replace(
     context: Context, old: Cell, content: Held, spared: Collection[Cell] = ()
-) -> Cell:
+) -> Value:
     """What `+=` gives where only run time tells an array, which it changes, from a number."""
+    if old.view or views_of(old):
+        return _change_or_replace_view(context, old, content, spared)
     announce(context, old, spared, content.atom)
     changes, new = can_change(context, old), Cell(content, old.region)
     arms = (partial(_identity_in, context, x) for x in (old, new))

@@ -42,6 +42,7 @@ from .values import (
     Super,
     Tupled,
     Value,
+    View,
     is_function,
 )
 
@@ -214,6 +215,7 @@ class Fresh(Form):
     family: int | None
     is_computed: bool
     is_apart: bool
+    whole: Cell | None  # the array of which each is the part at some index
     region: Region = field(compare=False)
     cause: str = field(compare=False)
 
@@ -223,6 +225,8 @@ class Fresh(Form):
         yield from self.stale.atoms(context, stale)
         if self.family is not None:
             yield identity_of(context, thing)
+        if self.whole:
+            yield from thing.view.args
 
     def declare(self, facts: Facts, thing: Any) -> None:
         self.content.declare(facts, thing.value)
@@ -234,6 +238,10 @@ class Fresh(Form):
         if self.family is not None:
             cell.family, cell.identity = self.family, next(atoms)
             name_value(cell.identity, "identity")
+        if self.whole:
+            name_value(index := next(atoms), "index")
+            cell.view = View(self.whole, "getitem", (index,), is_certain=True)
+            cell.taken_from = self.whole, (index,)
         return cell
 
 
@@ -365,7 +373,13 @@ class Describer:
         cause = next((x.cause for x in things if isinstance(x, Cell) and x.cause), "")
         content = self.content(contents, region, stales)
         flag, family = self.content(stales, Region()), self._family(samples)
-        return Fresh(content, flag, family, computed, apart, region, cause)
+        return Fresh(content, flag, family, computed, apart, self._whole(samples), region, cause)
+
+    def _whole(self, samples: Sequence[Sample]) -> Cell | None:
+        views = [thing.view if isinstance(thing, Cell) else None for thing, _ in samples]
+        arrays = {x.array if x and x.op == "getitem" and x.is_certain else None for x in views}
+        whole = arrays.pop()
+        return whole if whole and not (arrays or whole.view) and whole.birth < self._start else None
 
     def _is_older(self, family: int | None) -> bool:
         """A family that began on a trip would be another on the next."""

@@ -40,7 +40,8 @@ def identity_of(context: Context, value: Any) -> Atom:
     if value.identity:
         return value.identity
     trips = [counter for start, counter in context.state.trips if start < value.birth]
-    return context.emit(_maker(len(trips)), Const(value.serial), *trips)[0]
+    # It must stay a node, even where it is a constant, to be numbered anew at the end.
+    return context.builder.emit(_maker(len(trips)), [Const(value.serial), *trips], context.site)[0]
 
 
 def is_computed(context: Context, value: Any) -> bool:

@@ -1,5 +1,6 @@
 """A call into an installed package: by a rule, by reading the package's Python, or as it stands."""
 
+import enum
 import inspect
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
@@ -21,6 +22,7 @@ from .objects import is_readable
 from .signatures import Keywords
 from .spelling import Origin
 from .values import Cell, Failure, Held, Keyed, Known, Listed, Runaway, Tupled, Value
+from .views import note_view
 
 Read = Callable[[Sequence[Value], Keywords], Value]
 
@@ -87,6 +89,16 @@ def _explained(context: Context, result: Value, origin: Origin, cause: UserError
     return result
 
 
+def in_plain_words(keywords: Keywords) -> dict[str, Value]:
+    """NumPy's options, without what an array API layer adds to them."""
+    found = dict(keywords)
+    if getattr(found.get("device"), "obj", 0) in (None, "cpu"):
+        del found["device"]
+    if isinstance(mode := getattr(found.get("copy"), "obj", None), enum.Enum):
+        found["copy"] = Known({"ALWAYS": True, "NEVER": False}.get(mode.name))
+    return found
+
+
 class _NoRule(UserError):
     """The call would have no gradient."""
 
@@ -99,14 +111,10 @@ def call_installed(
     keywords: Keywords,
     read: Read,
 ) -> Value:
-    if origin.home.startswith("numpy") and getattr(keywords.get("device"), "obj", 0) in (
-        None,
-        "cpu",
-    ):
-        keywords = {name: x for name, x in keywords.items() if name != "device"}
-
     def as_it_stands() -> Value:
-        return call_library(context, origin, function, args, keywords)
+        result = call_library(context, origin, function, args, keywords)
+        name = origin.name if origin.home.startswith("numpy") and "out" not in keywords else ""
+        return note_view(context, result, name, *args)
 
     is_public, varies = _is_public(origin, function), may_vary(context, args, keywords)
     if str(origin) in rewrites.INLINED or _acts(origin):

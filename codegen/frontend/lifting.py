@@ -130,6 +130,7 @@ class Lifter:
         if is_global:  # before its items, one of which may hold it
             findings.lifted[id(obj)] = obj, cell
         cell.value, cell.original = self._content(obj, name or "constant", is_open, is_global), obj
+        cell.first = _atom_of(cell) or cell.first
         return cell
 
     def _content(self, obj: Any, name: str, is_open: bool, is_global: bool) -> Content:

@@ -19,6 +19,7 @@ from .sorts import NUMBERS, Sort
 from .spelling import Origin
 from .subscripts import get_item
 from .values import NONE, Cell, Failure, Held, Keyed, Known, Spread, Stream, Tupled, Value
+from .views import note_view
 
 _FACTS = {
     "shape": Sort.SHAPE,
@@ -87,7 +88,7 @@ def array_attribute(context: Context, owner: Value, name: str) -> Value:
     result = context.value(piece.emit(op, meaning), sort, piece.shared_region())
     if isinstance(result, Cell) and isinstance(owner, Cell) and name in ("T", "mT", "flat"):
         result.base = owner
-    return result
+    return note_view(context, result, name, owner)
 
 
 def _on_known_dict(
@@ -183,7 +184,7 @@ def call_method(
         if may_be_container:  # a list's copy holds the same items
             result.region.items.join(owner.region.items)
         result.value = Held(result.value.atom, context.sort(owner))
-    return result
+    return note_view(context, result, name, owner)
 
 
 def _rounds(context: Context, given: Value | None) -> bool:

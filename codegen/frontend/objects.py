@@ -176,6 +176,12 @@ def _getattr(context: Context, args: Sequence[Value], _: Keywords) -> Value:
     )
 
 
+def _getattr_static(context: Context, args: Sequence[Value], _: Keywords) -> Value | None:
+    kinds = [] if isinstance(args[0], Known | Instance) else classes_of(context, args[0])
+    is_absent = kinds and all(class_member(x, _name(args[1], "getattr")) is ABSENT for x in kinds)
+    return args[2] if is_absent and args[2:] else None
+
+
 def _setting(is_raw: bool) -> Handler:
     def handler(context: Context, args: Sequence[Value], _: Keywords) -> Value:
         set_attribute(context, args[0], _name(args[1], "setattr"), args[2], is_raw)
@@ -228,6 +234,7 @@ HANDLERS: dict[Any, tuple[int, Handler]] = {
     callable: (1, _callable),
     hasattr: (2, _hasattr),
     getattr: (2, _getattr),
+    inspect.getattr_static: (2, _getattr_static),
     setattr: (3, _setting(is_raw=False)),
     object.__setattr__: (3, _setting(is_raw=True)),
     object.__getattribute__: (2, _getattr),

@@ -69,7 +69,8 @@ def origin_of(obj: Any) -> Origin | None:
     if owner is not None and not isinstance(owner, types.ModuleType):
         found = origin_of(owner)
         return found and Origin(found.home, f"{found.name}.{name}")
-    parts = (getattr(obj, "__module__", None) or "__main__").split(".")
+    unnamed = "scipy.special._ufuncs" if isinstance(obj, np.ufunc) else "__main__"
+    parts = (getattr(obj, "__module__", None) or unnamed).split(".")
     for home in (".".join(parts[: i + 1]).removeprefix("_") for i in range(len(parts))):
         if isinstance(name, str) and getattr(sys.modules.get(home), name, None) is obj:
             return None if home == "_main__" else Origin(home, name)

@@ -34,6 +34,7 @@ from .values import (
     is_function,
     is_result,
 )
+from .views import note_item
 
 
 def is_basic(context: Context, index: Value) -> bool:
@@ -138,6 +139,7 @@ def get_item(context: Context, container: Value, index: Value) -> Value:
     item = context.value(atom, Sort.ARRAY if is_view else item_sort(context, container), region)
     if isinstance(item, Cell) and isinstance(container, Cell) and is_view:
         item.base = container if is_basic(context, index) else None
+    note_item(context, item, container, place, is_basic(context, index))
     return _note_source(context, item, container, place)
 
 
@@ -195,6 +197,7 @@ def as_item_of(context: Context, container: Value, index: Atom, item: Atom) -> V
     (atom,) = context.emit("item_of", context.hold(container, holder), index, item)
     region = item_region(context, container) if isinstance(container, Cell) else holder.items
     found = context.value(atom, item_sort(context, container), region)
+    note_item(context, found, container, index, is_basic=True)
     return _note_source(context, found, container, index)
 
 

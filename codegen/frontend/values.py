@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeGuard
 
 from ..errors import UserError
-from ..ir.graph import Atom, Const
+from ..ir.graph import Atom, Const, Operation
 from .sharing import Region
 from .sorts import Sort
 from .state import Slot, now
@@ -90,6 +90,17 @@ Content = Held | Listed | Keyed
 FALSE = Held(Const(False), Sort.SCALAR)
 
 
+@dataclass(frozen=True, eq=False)
+class View:
+    """How an array is made from another: by an operation, on that and on further arguments."""
+
+    array: Cell
+    op: Operation | str
+    args: tuple[Atom, ...]
+    is_certain: bool  # if it is an array, it is a view
+    name: str = ""
+
+
 class Cell(Slot):
     """One object, whichever names refer to it.
 
@@ -106,6 +117,8 @@ class Cell(Slot):
         self.cause = ""
         self.is_stored = Slot(NO if region.is_new else Known(True))  # of a list or a dict
         self.base: Cell | None = None
+        self.view: View | None = None  # if it is followed as one
+        self.first = content.atom if isinstance(content, Held) else Const(None)
         self.taken_from: tuple[Cell, tuple[Atom, ...]] | None = None  # and by which indices
         self.serial = self.birth  # which stays as it is when the cell is made global
         self.family = 0 if region.is_new else self.serial

@@ -60,11 +60,7 @@ def test_an_error_has_the_place_the_line_and_a_way_out(lines, at, advice, tmp_pa
 @pytest.mark.parametrize(
     "lines",
     [
-        ["y = x * 2", "row = y[0]", "y[0] = 1", "return np.sum(row * y)"],
-        ["y = x * 2", "row = y[0]", "row += 1", "return np.sum(y * y)"],
-        ["y = x * 2", "for row in y:", "    row *= 2", "return np.sum(y * y)"],
-        ["y, z = x * 2, x * 3", "w = y[0] if n else z[0]", "w *= 2", "return np.sum(y * z)"],
-        ["y = x * 2", "v = np.flip(y)[0]", "y[0] = 1", "return np.sum(v * y)"],
+        ["y, z = x * 2, x * 3", "w = y[0] if len(x) else z[0]", "w *= 2", "return np.sum(y * z)"],
         ["y = np.exp(x)", "top = max([y[0], y[1]], key=np.size)", "top *= 2", "return np.sum(y)"],
         ["kept = [x[0] * 1] * len(x)", "kept[0] += 1", "return np.prod(kept)"],
     ],

@@ -1,0 +1,1 @@
+"""Measures how much of the code in installed packages compiles unchanged."""
