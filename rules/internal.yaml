@@ -58,3 +58,11 @@ greatest_entry:
   inputs: [x]
   definition: greatest_entry(x)
   backward: g * (x == out) / sum(x == out, None, g.dtype)
+
+same_value:
+  summary: A value, beside an equal one that a library computed. The gradient is all the first's.
+  module: false
+  inputs: [x, twin]
+  complex: true
+  definition: x + zeros_like(twin)
+  backward: g, zeros_like(g)

@@ -16,7 +16,8 @@ DISCRETE = _names(
     nanargmin ndim nonzero not_equal ones ones_like ravel_multi_index repr result_type rint
     round around searchsorted shape signbit size str tri tril_indices tril_indices_from
     triu_indices triu_indices_from trunc type uint8 unravel_index zeros zeros_like keys
-    startswith endswith index count"""
+    startswith endswith index count array_equiv broadcast_shapes can_cast iscomplex isdtype
+    issubdtype iterable rankdata"""
 )
 
 # Their result is always an array of its own.
@@ -42,7 +43,7 @@ VIEWING = _names(
 
 # They change an argument, in a way that the compiler does not follow.
 CHANGING = _names(
-    """at clear copyto discard itemset partition place popitem put put_along_axis putmask remove
+    """at clear copyto discard itemset partition popitem put remove
     resize setattr setdiag setfield setflags shuffle sort byteswap sum_duplicates"""
 )
 # Those of them that as functions of NumPy's return a new array.

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import UserError
+from ..ir.builder import Builder
 from ..ir.external import External
 from ..ir.primitives import ALIASES
 from ..registry.registry import built_in_rules
@@ -19,6 +20,8 @@ from . import catalogue, rewrites
 from .changes import change
 from .context import Context
 from .externals import Meaning, Piece
+from .imitations import imitated_call, is_imitated
+from .merging import Unreachable
 from .operands import as_operand, is_computed, promoted
 from .rewrites import arrays, containers
 from .rule_calls import apply_rule, computed_by
@@ -135,9 +138,30 @@ def _is_array(context: Context, value: Value) -> bool:
     return isinstance(value, Cell) and context.sort(value) not in (Sort.TUPLE, Sort.SCALAR)
 
 
+def _has_model(origin: Origin) -> bool:
+    tables = rewrites.BY_NAME, rewrites.INLINED, rewrites.MOVING
+    return bool(rule_for(origin)) or any(str(origin) in table for table in tables)
+
+
+def is_modelled(origin: Origin) -> bool:
+    """Whether a gradient passes through the function without its own Python being read."""
+    return _has_model(origin) or is_imitated(origin)
+
+
 def differentiable_call(context: Context, origin: Origin, function: Any, bound: Bound) -> Value:
     """The call in terms of rules, or an error that says why there is none."""
     require_valid(bound)
+    if origin in context.findings.expanding or not is_imitated(origin):
+        return _modelled_call(context, origin, function, bound)
+    if _has_model(origin):
+        with suppress(UserError, Unreachable):  # the imitation is for the options that it lacks
+            with context.state.attempt(), context.inside(Builder(context.builder)):
+                _modelled_call(context, origin, function, bound)
+            return _modelled_call(context, origin, function, bound)
+    return imitated_call(context, origin, function, bound)
+
+
+def _modelled_call(context: Context, origin: Origin, function: Any, bound: Bound) -> Value:
     if origin.home in ("math", "builtins") and origin.name not in containers.ON_SEQUENCES:
         if any(context.sort(arg) in SEQUENCES for arg in bound.args):
             raise UserError("it takes no list or tuple")

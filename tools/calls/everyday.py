@@ -80,8 +80,12 @@ def _like(tree: Any, rng: np.random.Generator) -> Any:
 
 def _slope(function: Function, args: list[Any], direction: Any) -> Any:
     """A central difference of the fourth order. An entry that stays infinite has slope 0."""
-    moved = ([x + k * _STEP * d for x, d in zip(args, direction, strict=True)] for k in (1, -1, 2, -2))
-    up, down, far_up, far_down = (np.nan_to_num(flat(function(*x)), nan=0, posinf=0, neginf=0) for x in moved)
+    moved = (
+        [x + k * _STEP * d for x, d in zip(args, direction, strict=True)] for k in (1, -1, 2, -2)
+    )
+    up, down, far_up, far_down = (
+        np.nan_to_num(flat(function(*x)), nan=0, posinf=0, neginf=0) for x in moved
+    )
     return (8 * (up - down) - (far_up - far_down)) / (12 * _STEP)
 
 

@@ -49,16 +49,23 @@ def _pad(array: Array, pad_width: Any, mode: Any = "constant", constant_values: 
 
 
 @stands_for("array copy")
-def _new_array(a: Any, dtype: Any = None, copy: bool | None = True) -> Any:
-    if not copy:
-        return np.asarray(a, dtype)
-    return _array(a) if dtype is None else _as_dtype(_array(a), dtype)
+def _new_array(
+    a: Any,
+    dtype: Any = None,
+    copy: bool | None = True,
+    order: str | None = None,
+    subok: bool = False,
+    ndmin: int = 0,
+) -> Any:
+    """No call that a gradient passes through can tell the order in memory, or takes a subclass."""
+    array = _array(a) if copy else _asarray(a)
+    array = array if dtype is None else _as_dtype(array, dtype)
+    return np.reshape(array, (1,) * (ndmin - array.ndim) + array.shape) if ndmin else array
 
 
 @stands_for("asarray asanyarray")
-def _same_array(a: Any, dtype: Any = None) -> Any:
-    array = _asarray(a)
-    return array if dtype is None else _as_dtype(array, dtype)
+def _same_array(a: Any, dtype: Any = None, order: str | None = None, copy: Any = None) -> Any:
+    return _new_array(a, dtype, copy, order)
 
 
 @stands_for("ascontiguousarray")

@@ -28,7 +28,7 @@ def _same_as(function: Function) -> Function:
     return same
 
 
-for _name in ("add", "subtract", "multiply"):
+for _name in ("add", "subtract", "multiply", "divide", "power", "maximum", "minimum", "hypot"):
     stands_for(f"numpy.{_name}.outer")(_outer(getattr(np, _name)))
 for _name in ("log1p", "expm1", "i0", "cbrt", "exp2"):
     stands_for(f"scipy.special.{_name}")(_same_as(getattr(np, _name)))

@@ -17,6 +17,11 @@ CHECKS: dict[str, Function] = {}
 INLINED: dict[str, Function] = {}
 # Used always, and given a function that makes SciPy's own call; see `frontend/solver_calls.py`.
 SOLVERS: dict[str, Function] = {}
+# Used where a gradient passes and none of those serves. They give only the derivative: the value
+# is the library's own, and at run time the two must agree. See `frontend/imitations.py`.
+IMITATIONS: dict[str, Function] = {}
+# Each entry of the result is 0, or an entry of the arguments of these names.
+GATHERING: dict[str, tuple[str, ...]] = {}
 
 
 @dataclass(frozen=True)
@@ -63,3 +68,10 @@ def _registering(table: dict[str, Any]) -> Callable[[str], Callable[[Rewrite], R
 stands_for, extends = _registering(BY_NAME), _registering(EXTENDED)
 checks, replaces = _registering(CHECKS), _registering(INLINED)
 solves = _registering(SOLVERS)
+# An imitation gives the entries in the library's order, in any shape, and None for an output that
+# has no gradient. If it has a parameter `own`, that is the library's result, as a constant.
+imitates = _registering(IMITATIONS)
+
+
+def gathers(names: str, parameters: str) -> None:
+    _registering(GATHERING)(names)(tuple(parameters.split()))  # type: ignore[type-var]
