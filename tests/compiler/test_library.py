@@ -114,3 +114,13 @@ def test_a_sparse_matrix_too_large_to_be_dense_may_be_looped_over_or_captured():
         (lambda E: np.sum(rows @ E), []),
     ]:
         np.testing.assert_array_equal(vjpgen.compile(function).grad(expected, *args), expected)
+
+
+def test_an_item_of_a_written_tuple_keeps_its_gradient_in_a_loop():
+    def squares(a):
+        total = 0.0
+        for i in range(2):
+            total += np.asarray((a, 0))[i] ** 2
+        return total
+
+    assert vjpgen.compile(squares).grad(1.5) == 3
