@@ -210,7 +210,8 @@ def emit_call(
         fresh=op.fresh or (not views and (creates or name in catalogue.COMPUTING)),
         gives_array=op.gives_array or (creates and name != "copy"),
     )
-    context.findings.is_complex |= name in catalogue.COMPLEX_AWARE
+    is_general = context.findings.expanding and name in catalogue.FOR_ANY_FIELD
+    context.findings.is_complex |= name in catalogue.COMPLEX_AWARE and not is_general
     atom = piece.emit(op, None if is_discrete else meaning)
     numeric = Sort.NUMERIC if op.fresh and name != "copy" else Sort.UNKNOWN
     sort = sort or _SORTS.get(name, Sort.ARRAY if creates and name != "copy" else numeric)

@@ -10,6 +10,7 @@ from compiled_checks import body, check
 from programs import load
 
 import vjpgen
+from tools.calls.everyday import listed_calls
 from vjpgen.frontend import rewrites
 
 A = np.array([[2.5, 0.2, -0.4], [0.3, 2.0, 0.6], [-0.1, 0.5, 1.2]])
@@ -67,7 +68,7 @@ def test_a_call_has_the_derivatives_of_its_function(calls, tmp_path):
 
 
 def test_every_rewrite_is_tried():
-    tried = " ".join(CALLS).replace("np.", "numpy.") + " float32"
+    tried = " ".join([*CALLS, *listed_calls()]).replace("np.", "numpy.") + " float32"
     names = {name.removeprefix("scipy.spatial.distance.") for name in rewrites.BY_NAME}
     assert {x for x in names | rewrites.MOVING if f"{x}(" not in tried} == {"numpy.float32"}
     rounded = vjpgen.compile(lambda x: np.float32(x) * 3)

@@ -30,7 +30,7 @@ def function_of(lines, folder):
         (["return np.summ(x)"], 0, "did you mean 'sum'?"),
         (["return x.summ()"], 0, "did you mean 'sum'?"),
         (["y = x * 2", "y.sort()", "return y[0]"], 1, "assign a new value"),
-        (["y = x * 2", "np.put(y, 0, 1)", "return y[0]"], 1, "assign to an index"),
+        (["y = x * 2", "np.random.shuffle(y)", "return y[0]"], 1, "assign to an index"),
         (["y = np.exp(x)", "y[[0]][0] = 1", "return y.sum()"], 1, "a[i, j]"),
         (["DATA[0] = x[0, 0]", "return DATA.sum()"], 0, "lives outside the function"),
         (["return np.sum(x * RNG.random())"], 0, "pass it as an argument"),

@@ -56,6 +56,11 @@ def calls_in(path: Path) -> list[str]:
     return [line for line in lines if line and not line.startswith("#")]
 
 
+def listed_calls() -> list[str]:
+    """Those of all the lists beside this file."""
+    return [call for path in sorted(Path(__file__).parent.glob("*.txt")) for call in calls_in(path)]
+
+
 def function_of(call: str) -> tuple[Function, list[Any]]:
     """The call as a function of the variables that it reads, and their values."""
     read = {node.id for node in ast.walk(ast.parse(call)) if isinstance(node, ast.Name)}

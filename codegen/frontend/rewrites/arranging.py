@@ -41,17 +41,6 @@ def _toeplitz(c: Array, r: Any = None) -> Any:
     return np.where(lags >= 0, column[..., np.maximum(lags, 0)], row[..., np.maximum(-lags, 0)])
 
 
-@imitates("unique")
-def _unique(ar: Array) -> Any:
-    """Of equal entries, the first has the gradient."""
-    return np.ravel(ar)[np.unique(ar, return_index=True)[1].astype(int)]
-
-
-@imitates("union1d")
-def _union(ar1: Array, ar2: Array) -> Any:
-    return np.unique(np.append(ar1, ar2))
-
-
 @imitates("trim_zeros")
 def _trim_zeros(filt: Array, trim: str = "fb", *, own: Any) -> Any:
     start = np.argmax(filt != 0) if "f" in trim.lower() else 0

@@ -14,6 +14,7 @@ _item_of, _promoted = Operation("item_of"), Operation("promoted")
 _is_constant = Operation("is_constant")
 _contiguous = Operation("copy", "np.ascontiguousarray(_0)")
 _by_columns = Operation("copy", "np.array(_0, order='F')")
+_in_rows, _in_columns = (Operation("copy", f"np.asarray(_0, order={x!r})") for x in "CF")
 _double, _single = Operation("copy", "np.float64(_0)"), Operation("copy", "np.float32(_0)")
 _number = Operation("copy", "np.float64(float(_0))")
 _require_finite, _require_fit = Verbatim("require_finite({})"), Verbatim("require_fit({})")
@@ -57,8 +58,10 @@ def _new_array(
     subok: bool = False,
     ndmin: int = 0,
 ) -> Any:
-    """No call that a gradient passes through can tell the order in memory, or takes a subclass."""
+    """No subclass comes to a call that a gradient passes through."""
     array = _array(a) if copy else _asarray(a)
+    if order in ("C", "F"):
+        array = _in_columns(array) if order == "F" else _in_rows(array)
     array = array if dtype is None else _as_dtype(array, dtype)
     return np.reshape(array, (1,) * (ndmin - array.ndim) + array.shape) if ndmin else array
 

@@ -1,4 +1,4 @@
-"""SciPy's distances. Each is written once, over the last axis, for vectors and for pairs of rows."""
+"""SciPy's distances. Each is written over the last axis, for vectors and for pairs of rows."""
 
 from typing import Any
 

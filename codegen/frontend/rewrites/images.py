@@ -7,8 +7,9 @@ import scipy
 
 from ...support.arrays import Array
 from .signals import applied, convolved, identity_for
-from .table import Function, imitates
+from .table import Function, Operation, imitates
 
+_is_constant = Operation("is_constant")
 _SPLINE_MARGIN = 12  # what SciPy adds around an image, where a mode gives splines no end condition
 
 
@@ -36,7 +37,7 @@ def _continued(x: Any, axis: int, width: int, origin: int, mode: str, cval: Any)
 
 def _for_axis(option: Any, i: int) -> Any:
     """An option is one for all axes, or a sequence."""
-    return option[i] if np.ndim(option) else option
+    return option if _is_constant(option) or not np.ndim(option) else option[i]
 
 
 def _axes(x: Any, axes: Any) -> Any:

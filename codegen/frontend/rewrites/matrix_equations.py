@@ -83,7 +83,7 @@ def _discrete_lyapunov(a: Array, q: Array, method: Any = None) -> Any:
 
 
 def _riccati(gain_of: Function, lyapunov: Function) -> Function:
-    """Two steps of Newton's method stay at the solution, and give it three orders of derivatives."""
+    """Two steps of Newton's method stay at the solution, and give three orders of derivatives."""
 
     def solution(
         a: Array, b: Array, q: Array, r: Array, s: Any = None, balanced: bool = True, *, own: Any
