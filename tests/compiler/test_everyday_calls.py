@@ -6,7 +6,6 @@ import scipy.linalg
 import scipy.signal
 
 import vjpgen
-from tools.calls.everyday import compare, listed_calls
 from vjpgen.frontend import rewrites
 
 
@@ -19,8 +18,8 @@ def test_an_imitation_that_comes_to_another_value_is_an_error(monkeypatch):
 
 
 def test_an_option_that_an_imitation_lacks_is_refused():
-    with pytest.raises(vjpgen.CompileError, match="'bp' is not modelled"):
-        vjpgen.compile(lambda x: scipy.signal.detrend(x, bp=3)).vjp(np.arange(8.0))
+    with pytest.raises(vjpgen.CompileError, match="'where' is not modelled"):
+        vjpgen.compile(lambda x: np.fmod(x, 3, where=x > 2)).vjp(np.arange(8.0))
 
 
 def test_the_value_and_the_errors_are_the_librarys_own():
