@@ -30,6 +30,7 @@ def _dispatching(name: str) -> Call:
         known = variants.first.current().functions.get(key)
         return (known or variants.function(name, key, args, keywords))(*args, **keywords)
 
+    method.__name__, method.__qualname__ = name, f"Compiled.{name}"
     return method
 
 
@@ -38,7 +39,7 @@ def _method(name: str, summary: str) -> cached_property[Call]:
 
     def bound(self: Compiled) -> Call:
         method, own = _dispatching(name), self._signature(name)
-        method.__name__, method.__qualname__, method.__doc__ = name, f"Compiled.{name}", summary
+        method.__doc__ = summary
         first = Parameter("_compiled_", Parameter.POSITIONAL_ONLY)
         vars(method)["__signature__"] = own.replace(parameters=[first, *own.parameters.values()])
         return MethodType(method, self)
@@ -62,6 +63,12 @@ class Compiled:
         return Signature(
             [x.replace(annotation=self._annotations.get(x.name, x.empty)) for x in given]
         )
+
+    def _read_inside(self, context: Any, name: str, args: Any, keywords: Any) -> Any:
+        """A call of one of its methods, in another function that is being compiled."""
+        from .nesting import read_method
+
+        return read_method(context, self._variants, name, args, keywords)
 
     def __repr__(self) -> str:
         return f"<compiled {self._variants.title}>"

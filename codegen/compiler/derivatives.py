@@ -94,6 +94,8 @@ class Derivatives:
         types, params = Types(self._request.takes_complex), [x.twin() for x in block.params]
         for param, known in zip(params, self._intake.given, strict=False):
             types.declare(param, known)
+        # A function that takes a derivative itself holds such markers.
+        is_derived |= any(node.op.name == "like" for node in applications(self._graph))
         return simplified(block, params, types, is_derived=is_derived)
 
     def _check(self, builder: Builder, outputs: Sequence[Atom]) -> None:

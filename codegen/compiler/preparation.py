@@ -1,5 +1,7 @@
 """The changes to a function's graph that come before any derivative is taken."""
 
+from collections.abc import Sequence
+
 from ..ir.graph import Block, Var
 from ..transforms.hoisting import with_hoisted_views
 from ..transforms.kinked_runs import with_smooth_runs
@@ -10,14 +12,19 @@ from ..transforms.spans import with_spans
 from .requests import Request
 
 
+def _inputs(graph: Block, places: Sequence[int]) -> list[Var]:
+    return [graph.params[i] for i in places]
+
+
+def for_derivatives(graph: Block, places: Sequence[int], twice: bool) -> Block:
+    """Makes the derivatives in the params at these places right; if `twice`, the second too."""
+    graph = with_solvers(graph)
+    graph = with_matrix_functions(graph, _inputs(graph, places))
+    return with_smooth_runs(graph, _inputs(graph, places), twice)
+
+
 def prepared(request: Request, twice: bool = False) -> Block:
-    """If `twice`, second derivatives are to be right as well."""
+    """The same, and what makes them quick."""
     places = [i for i, x in enumerate(request.reading.parameters) if x.name in request.wrt]
-
-    def inputs(graph: Block) -> list[Var]:
-        return [graph.params[i] for i in places]
-
-    graph = with_solvers(request.reading.graph)
-    graph = with_matrix_functions(graph, inputs(graph))
-    graph = with_smooth_runs(graph, inputs(graph), twice)
-    return with_paths(with_hoisted_views(with_spans(graph, inputs(graph))))
+    graph = for_derivatives(request.reading.graph, places, twice)
+    return with_paths(with_hoisted_views(with_spans(graph, _inputs(graph, places))))

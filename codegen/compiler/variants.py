@@ -59,7 +59,7 @@ class Variants:
         from ..frontend.reader import NeedsTypes, place_of
         from .projects import for_any
 
-        self._source: tuple[Call, Options] | None = function, options
+        self.source: tuple[Call, Options] | None = function, options
         self._parameters = [x.replace(annotation=x.empty) for x in free_parameters(function)]
         self._general: Editions | None = None
         self._widest: Editions | None = None
@@ -73,14 +73,14 @@ class Variants:
 
     def __getstate__(self) -> dict[str, Any]:
         typed = {key: x for key, x in self._typed.items() if is_portable(key)}
-        state = {**vars(self), "_typed": typed, "_source": None}
+        state = {**vars(self), "_typed": typed, "source": None}
         state["_parameters"] = [
             x if x.default is x.empty else x.replace(default=None) for x in self._parameters
         ]
         try:
             return state | {"_widest": self.widest()}
         except CompileError:
-            return state | {"_source": self._source}
+            return state | {"source": self.source}
 
     def signature(self, name: str) -> inspect.Signature:
         if self._general:
@@ -89,14 +89,14 @@ class Variants:
 
     def widest(self) -> Editions:
         """The code that takes the most arguments."""
-        if self._general and not (self._general.current().may_refuse and self._source):
+        if self._general and not (self._general.current().may_refuse and self.source):
             return self._widest or self._general
         if not self._widest:
             from .projects import for_file
 
-            assert self._source
+            assert self.source
             with building():
-                self._widest = Editions(partial(_edition, partial(for_file, *self._source)))
+                self._widest = Editions(partial(_edition, partial(for_file, *self.source)))
         return self._widest
 
     def _own(
@@ -125,11 +125,11 @@ class Variants:
         return self._typed[key].current()
 
     def _read(self, args: Sequence[Any], keywords: Mapping[str, Any]) -> Editions:
-        if not self._source:
+        if not self.source:
             return self.widest()
         from .projects import for_call
 
-        function, options = self._source
+        function, options = self.source
         args, keywords = [*map(_small, args)], {word: _small(x) for word, x in keywords.items()}
         with building():
             try:

@@ -5,24 +5,48 @@ from ..ir import types
 from ..ir.builder import name_value
 from ..ir.external import External
 from ..ir.type_rules import fixed
+from .classes import own_class
 from .context import Context
 from .externals import Piece
+from .sharing import Region
 from .spelling import known_text
-from .values import Keyed, Known, Listed, Tupled, Value
+from .values import Cell, Instance, Keyed, Known, Listed, Tupled, Value
+
+
+def _class_text(context: Context, piece: Piece, kind: type) -> str:
+    return piece.text(context.constant(kind, kind.__name__))
 
 
 def _text(context: Context, piece: Piece, value: Value) -> str:
-    """Unlike an operand, it keeps the names of a tuple's items, and may hold any object."""
-    content = value if isinstance(value, Tupled) else context.content(value)
+    """Unlike an operand, it may be or hold an object of any class."""
+    content = value if isinstance(value, Tupled | Instance) else context.content(value)
     if isinstance(content, Keyed):
         pairs = content.items.items()
         texts = (f"{piece.library(key)}: {_text(context, piece, x)}" for key, x in pairs)
         return f"{{{', '.join(texts)}}}"
+    if isinstance(content, Instance):
+        source = content.source
+        model = (
+            _text(context, piece, source) if source else _class_text(context, piece, content.kind)
+        )
+        slots = content.attributes.items()
+        given = {
+            name: context.state.get(x)
+            for name, (x, is_set) in slots
+            if getattr(context.state.get(is_set), "obj", True)
+        }
+        return f"with_attributes({model}, {_text(context, piece, Cell(Keyed(given), Region()))})"
     if isinstance(content, Tupled | Listed):
+        kind = own_class(value) if isinstance(content, Tupled) else None
+        maker = kind and _class_text(context, piece, kind)
         items = "".join(f"{_text(context, piece, x)}, " for x in content.items)
         if isinstance(content, Listed):
             return f"[{items}]"
-        return f"named_outputs(({items}), {content.fields!r})" if content.fields else f"({items})"
+        if maker:
+            return f"tuple.__new__({maker}, ({items}))"
+        return (
+            f"named_outputs(({items}), {(*content.fields,)!r})" if content.fields else f"({items})"
+        )
     if isinstance(value, Known):
         try:
             known_text(value.obj)

@@ -158,7 +158,12 @@ def call(context: Context, callee: Value, args: list[Value], keywords: dict[str,
     if isinstance(function, functools.partial):
         fixed = {name: lifted(x, name) for name, x in function.keywords.items()}
         return context.call(function.func, *map(lifted, function.args), *args, **fixed | keywords)
-    if type(getattr(function, "__self__", function)).__module__.startswith("vjpgen.compiler"):
+    owner = getattr(function, "__self__", function)
+    if type(owner).__module__.startswith("vjpgen.compiler"):
+        name = "forward" if owner is function else function.__name__
+        if hasattr(owner, "_read_inside") and name != "source_for":
+            inside: Value = owner._read_inside(context, name, args, keywords)
+            return inside
         raise UserError("this is compiled already; call the function that it was compiled from")
     if is_generated(function):
         return apply_module(context, module_rule(context.findings, function), args, keywords)

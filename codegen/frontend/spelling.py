@@ -148,6 +148,10 @@ def constant_text(obj: Any) -> tuple[str, tuple[Import, ...]]:
         if not obj.address or obj.address[0] == "__main__":
             raise UserError(f"the file must import {obj.name}; define it at the top of a module")
         return ".".join(obj.address), ((obj.address[0], None),)
+    if isinstance(obj, type):  # of an aux, for which a class with the same attributes will do
+        if issubclass(obj, tuple) and (names := getattr(obj, "_fields", None)):
+            return f"collections.namedtuple({obj.__name__!r}, {names!r})", (("collections", None),)
+        return "types.SimpleNamespace", (("types", None),)
     if is_sparse(obj):
         rows = obj.tocsr()
         parts = ", ".join(constant_text(x)[0] for x in (rows.data, rows.indices, rows.indptr))

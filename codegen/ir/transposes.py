@@ -93,3 +93,21 @@ def concatenate(builder: Builder, args: Args, g: Atom) -> Shares:
 def moveaxis(builder: Builder, args: Args, g: Atom) -> Shares:
     array, source, destination = args
     return [(array, builder.primitive("moveaxis", g, destination, source))]
+
+
+def fit_like(builder: Builder, args: Args, g: Atom) -> Shares:
+    return [(args[0], builder.primitive("fit_like", g, args[0]))]
+
+
+def like_items(builder: Builder, args: Args, g: Atom) -> Shares:
+    return [(args[1], g)]
+
+
+def split_like(builder: Builder, args: Args, g: Atom) -> Shares:
+    return [(args[0], builder.primitive("concatenate", g, args[2]))]
+
+
+def split_items(builder: Builder, args: Args, g: Atom) -> Shares:
+    emit, places = builder.primitive, range(len(builder.items(args[1]) or ()))
+    joined = emit("chain_lists", *(emit("getitem", g, Const(i)) for i in places))
+    return [(args[0], emit("like_items", args[0], joined))]

@@ -1,5 +1,6 @@
 """Dataclasses that get a gradient, which the code takes as tuples that have their attributes."""
 
+import copy
 from dataclasses import fields
 from typing import Any
 
@@ -43,3 +44,11 @@ def with_records(tree: Any) -> Any:
         kind = list if isinstance(tree, list) else tuple
         return getattr(tree, "_make", kind)(map(with_records, tree))
     return tree
+
+
+def with_attributes(model: Any, attributes: dict[str, Any]) -> Any:
+    """A new object of a class, or a copy of one. Its `__init__` has been run in its place."""
+    made = model.__new__(model) if isinstance(model, type) else copy.copy(model)
+    for name, value in attributes.items():
+        object.__setattr__(made, name, value)
+    return made

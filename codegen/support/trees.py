@@ -120,3 +120,19 @@ def unflattened(entries: Any, model: Any) -> Any:
         return entries[start - like.size : start].reshape(like.shape)[()]
 
     return take(None, model)
+
+
+def as_input(value: Any) -> Any:
+    """What a function takes a derivative in, while it is differentiated itself."""
+    found = as_tree("an input", np.asarray(value) if is_number_list(value) else value, real=False)
+    return np.asarray(found)[()] if isinstance(found, Number) else found
+
+
+def one_hot(like: Any, place: int) -> Any:
+    if isinstance(like, list | tuple | dict):
+        raise TypeError(
+            "for a Jacobian inside a compiled function, write out the arrays of a container"
+        )
+    found = np.zeros(np.shape(like), np.result_type(like, 0.0))
+    found.flat[place] = 1
+    return found[()]

@@ -48,6 +48,10 @@ def _may_repeat(index: Any) -> bool:
     return np.asarray(index).dtype.kind != "b"
 
 
+def picks_twice(value: Any, index: Any) -> bool:
+    return isinstance(value, np.ndarray) and _may_repeat(index)
+
+
 def _places(shape: tuple[int, ...], index: Any) -> Array:
     """Where each entry that an index picks lies in the flattened array."""
     places: Array = np.zeros((), np.intp)

@@ -1,14 +1,18 @@
 """`has_aux`, `hessp`, and the signatures that methods show."""
 
 import collections
+import dataclasses
 import inspect
 import pickle
+import runpy
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from numpy.testing import assert_allclose, assert_array_equal
 
 import vjpgen
+from vjpgen.cli.main import main
 
 Report = collections.namedtuple("Report", "worst label")
 TOKEN = object()
@@ -24,7 +28,7 @@ def with_report(x, scale=2.0):
 
 def assert_is_report(aux):
     assert_array_equal(aux["cubes"], X**3)
-    assert (aux["report"].worst, aux["report"].label) == (27.0, "max")
+    assert aux["report"] == (27.0, "max") and type(aux["report"]) is Report
     assert aux["history"] == [-8.0, 1.0, 27.0] and aux["token"] is TOKEN
 
 
@@ -41,6 +45,26 @@ def test_aux_is_returned_where_jax_returns_it(general):
     for found in (gradient, again, pullback(1.0), call("backward")(1.0, X)):
         assert_allclose(found, 6 * X**2)
     assert_allclose(model.hvp(np.ones(3), X), 12 * X)
+
+
+@dataclasses.dataclass(frozen=True)
+class Metrics:
+    mean: float
+    report: Report
+
+
+def with_metrics(x):
+    return np.sum(x**2), Metrics(float(np.mean(x)), Report(np.max(x), "max"))
+
+
+def test_aux_may_be_an_object_that_the_function_makes(tmp_path):
+    gradient, aux = vjpgen.compile(with_metrics, has_aux=True).grad(X)
+    assert_allclose(gradient, 2 * X)
+    assert aux == with_metrics(X)[1]
+    command = ["compile", f"{__file__}:with_metrics", "--has-aux", "--only", "grad", "-o"]
+    assert CliRunner().invoke(main, [*command, str(tmp_path / "out.py")]).exit_code == 0
+    _, written = runpy.run_path(tmp_path / "out.py")["grad"](X)
+    assert (written.mean, written.report.worst) == (aux.mean, 3.0)
 
 
 def test_changing_aux_leaves_a_pullback_as_it_was():

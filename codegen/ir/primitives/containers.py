@@ -145,19 +145,32 @@ _cotangent(
     is_distinct=True,
     noun="zeros",
 )
-_by_model = partial(_cotangent, shared_places=FIRST, model_places=(1,))
-_by_model("split_items", "g, parts", infer=fixed(UNKNOWN._replace(kind=Is.LIST)), noun="parts")
+_by_model = partial(_cotangent, data_places=FIRST, shared_places=FIRST, model_places=(1,))
+_by_model(
+    "split_items",
+    "g, parts",
+    infer=fixed(UNKNOWN._replace(kind=Is.LIST)),
+    transpose=transposes.split_items,
+    noun="parts",
+)
 _by_model(
     "split_like",
     "g, arrays, axis",
     infer=rules.split_like,
+    transpose=transposes.split_like,
     internal=False,
     for_functions=False,
     noun="parts",
 )
-_by_model("fit_like", "g, like", infer=rules.fitted, noun="part")
+_by_model("fit_like", "g, like", infer=rules.fitted, transpose=transposes.fit_like, noun="part")
 _cotangent(
-    "like_items", "like, items", infer=rules.like_items, shared_places=(1,), model_places=FIRST
+    "like_items",
+    "like, items",
+    infer=rules.like_items,
+    data_places=(1,),
+    transpose=transposes.like_items,
+    shared_places=(1,),
+    model_places=FIRST,
 )
 _cotangent(
     "writable",
