@@ -17,8 +17,14 @@ Backward, where g is the cotangent of out:
     weights = where(out == 0, 0, g / out) if metric == "euclidean" else 2 * g
     dXA, dXB = weighted_gaps(weights, XA, XB), weighted_gaps(weights.T, XB, XA)
 
+Tangent:
+
+    along = gap_products(XA_dot, XA, XB) + gap_products(XB_dot, XB, XA).T
+    out_dot = where(out == 0, 0, along / out) if metric == "euclidean" else 2 * along
+
 Proved in exact arithmetic, for all sizes: real inputs; XA and XB of rank 2; every value
-of metric. Points where the definition switches branch are only sampled.
+of metric. Points where the definition switches branch are only sampled. Assumes the
+trusted primitives `cdist`, `weighted_gaps`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -31,28 +37,27 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, times, unbroadcast
+from ._support.arrays import Array, as_dtype, times
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.distances import gap_products, row_distances, weighted_gaps
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import check_choice
 from ._support.silence import Quiet
 
 _OP = Op("cdist", {"XA": "m d", "XB": "n d"})
 
 
+@float16_in_float32
 def forward(XA: ArrayLike, XB: ArrayLike, metric: str = "euclidean") -> Array:
     """Return the output."""
-    try:
-        XA, XB = _OP.arrays(XA, XB)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    XA, XB = _OP.arrays(XA, XB)
     check_choice("metric", metric, ("euclidean", "sqeuclidean"))
     _OP.check_shapes(XA.shape, XB.shape)
     out: Array = row_distances(XA, XB, metric)
     return out
 
 
+@float16_in_float32
 def vjp(
     XA: ArrayLike, XB: ArrayLike, metric: str = "euclidean", *, wrt: Wrt = None
 ) -> tuple[Array, Pullback]:
@@ -60,10 +65,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (XA, XB), wanted = _OP.accept(wrt, (XA, XB))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (XA, XB), wanted = _OP.accept(wrt, (XA, XB))
     check_choice("metric", metric, ("euclidean", "sqeuclidean"))
     _OP.check_shapes(XA.shape, XB.shape)
     out = row_distances(XA, XB, metric)
@@ -85,6 +87,7 @@ def vjp(
     return out.copy("K"), pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     XA: ArrayLike,
@@ -94,10 +97,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        (XA, XB), wanted = _OP.accept(wrt, (XA, XB))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (XA, XB), wanted = _OP.accept(wrt, (XA, XB))
     check_choice("metric", metric, ("euclidean", "sqeuclidean"))
     _OP.check_shapes(XA.shape, XB.shape)
     with Quiet():
@@ -118,28 +118,20 @@ def backward(
     return wanted.deliver(dXA, dXB)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any, XA: ArrayLike, XB: ArrayLike, metric: str = "euclidean"
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        XA, XB = _OP.floats(XA, XB)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    XA, XB = _OP.floats(XA, XB)
     check_choice("metric", metric, ("euclidean", "sqeuclidean"))
     _OP.check_shapes(XA.shape, XB.shape)
     XA_dot, XB_dot = _OP.tangents(tangents, (XA, XB))
     with Quiet():
         out = row_distances(XA, XB, metric)
-        weights_shape = out.shape
+        out_dot = gap_products(XA_dot, XA, XB) + gap_products(XB_dot, XB, XA).T
         if metric == "euclidean":
-            mask = out == 0
-        transposed_shape = np.broadcast_to(0.0, weights_shape).T.shape
-        transposed = unbroadcast(gap_products(XB_dot, XB, XA), transposed_shape).T
-        out_dot = unbroadcast(transposed, weights_shape)
-        out_dot += unbroadcast(gap_products(XA_dot, XA, XB), weights_shape)
-        if metric == "euclidean":
-            out_dot = times(np.where(mask, 0, out_dot), 1 / out)
+            out_dot = np.where(out == 0, 0, times(out_dot, 1 / out))
         else:
             out_dot *= 2
     return out, as_dtype(out_dot, out.dtype)

@@ -14,24 +14,23 @@ Rewritten equations:
 The backward is derived from the rules of the operations above.
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; c of rank 2 to 4, b
-of rank 1 to 4, every broadcast; every value of lower.
+of rank 1 to 4, every broadcast; every value of lower. Assumes the trusted primitives
+`einsum_onto`, `triangular_solve`, `tril`, `triu`, `unbroadcast`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
-arithmetic, on some branches. Accurate in float32 and float64.
+arithmetic, on every branch. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, matmul_shape, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.containers import scatter_add
 from ._support.contraction import einsum_onto
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_members
 from ._support.triangles import tril, triu
 from ._support.triangular import triangular_solve
@@ -39,13 +38,11 @@ from ._support.triangular import triangular_solve
 _OP = Op("cho_solve", {"c": "... n n", "b": "n | ... n k"}, takes_complex=True)
 
 
+@float16_in_float32
 def forward(c_and_lower: tuple[ArrayLike, bool], b: ArrayLike) -> Array:
     """Return the output."""
     c, lower = as_members("c_and_lower", c_and_lower, 2)
-    try:
-        c, b = _OP.arrays(c, b)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    c, b = _OP.arrays(c, b)
     lower = bool(lower)
     _OP.check_shapes(c.shape, b.shape)
     first = "N" if lower else "C"
@@ -56,6 +53,7 @@ def forward(c_and_lower: tuple[ArrayLike, bool], b: ArrayLike) -> Array:
     return out
 
 
+@float16_in_float32
 def vjp(
     c_and_lower: tuple[ArrayLike, bool], b: ArrayLike, *, wrt: Wrt = None
 ) -> tuple[Array, Pullback]:
@@ -64,10 +62,7 @@ def vjp(
     That pullback may be called again, whatever has become of the arguments since.
     """
     c, lower = as_members("c_and_lower", c_and_lower, 2)
-    try:
-        (c, b), wanted = _OP.accept(wrt, (c, b))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (c, b), wanted = _OP.accept(wrt, (c, b))
     lower = bool(lower)
     _OP.check_shapes(c.shape, b.shape)
     b_ndim = b.ndim
@@ -90,12 +85,11 @@ def vjp(
         y = triangular_solve(c, dhalfway, second, lower, False)
         if "c" in wanted:
             dfull = einsum_onto("...ik,...jk->...ij", c.shape, -y, halfway.conj())
-            dfull_part = einsum_onto("...ik,...jk->...ij", c.shape, x, dhalfway.conj())
-            np.subtract(dfull, dfull_part, out=dfull_part)
+            dfull -= einsum_onto("...ik,...jk->...ij", c.shape, x, dhalfway.conj())
             if lower:
-                dc = tril(dfull_part, 0, overwrite=True)
+                dc = tril(dfull, 0, overwrite=True)
             else:
-                dfull_transposed = dfull_part.conj().mT
+                dfull_transposed = dfull.conj().mT
                 dc = triu(dfull_transposed, 0, overwrite=True)
         if "b" in wanted:
             db = unbroadcast(y[..., 0] if b_ndim == 1 else y, b_shape)
@@ -104,15 +98,13 @@ def vjp(
     return out.copy("K"), pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike, c_and_lower: tuple[ArrayLike, bool], b: ArrayLike, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
     c, lower = as_members("c_and_lower", c_and_lower, 2)
-    try:
-        (c, b), wanted = _OP.accept(wrt, (c, b))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (c, b), wanted = _OP.accept(wrt, (c, b))
     lower = bool(lower)
     _OP.check_shapes(c.shape, b.shape)
     first = "N" if lower else "C"
@@ -130,27 +122,24 @@ def backward(
         )
         x = triangular_solve(c, halfway, second, lower, False)
         dfull = einsum_onto("...ik,...jk->...ij", c.shape, -y, halfway.conj())
-        dfull_part = einsum_onto("...ik,...jk->...ij", c.shape, x, dhalfway.conj())
-        np.subtract(dfull, dfull_part, out=dfull_part)
+        dfull -= einsum_onto("...ik,...jk->...ij", c.shape, x, dhalfway.conj())
         if lower:
-            dc = tril(dfull_part, 0, overwrite=True)
+            dc = tril(dfull, 0, overwrite=True)
         else:
-            dfull_transposed = dfull_part.conj().mT
+            dfull_transposed = dfull.conj().mT
             dc = triu(dfull_transposed, 0, overwrite=True)
     if "b" in wanted:
         db = unbroadcast(y[..., 0] if b.ndim == 1 else y, b.shape)
     return wanted.deliver(dc, db)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any, c_and_lower: tuple[ArrayLike, bool], b: ArrayLike
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
     c, lower = as_members("c_and_lower", c_and_lower, 2)
-    try:
-        c, b = _OP.floats(c, b)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    c, b = _OP.floats(c, b)
     lower = bool(lower)
     _OP.check_shapes(c.shape, b.shape)
     c_dot, b_dot = _OP.tangents(tangents, (c, b))
@@ -159,32 +148,10 @@ def jvp(
     halfway = triangular_solve(c, b[:, None] if b.ndim == 1 else b, first, lower, False)
     x = triangular_solve(c, halfway, second, lower, False)
     out = x[..., 0] if b.ndim == 1 else x
-    out_part_shape = out[..., None].shape if b.ndim == 1 else out.shape
-    dhalfway_shape = matmul_shape(c.shape, out_part_shape)
-    y_shape = matmul_shape(c.shape, dhalfway_shape)
-    summed = unbroadcast(
-        b_dot, np.broadcast_to(0.0, y_shape)[..., 0].shape if b.ndim == 1 else y_shape
-    )
-    triangle = tril(c_dot, 0) if lower else triu(c_dot, 0).mT.conj()
-    product = einsum_onto(
-        "...ij,...jk->...ik", y_shape, triangle.conj(), halfway.conj()
-    )
-    scattered = scatter_add(summed, (..., 0), y_shape) if b.ndim == 1 else summed
-    difference = scattered - product.conj()
-    if second in (0, "N"):
-        solution = triangular_solve(c, difference, "C", lower, False)
-    elif second in (1, "T"):
-        solution = triangular_solve(c, difference.conj(), "N", lower, False).conj()
-    else:
-        solution = triangular_solve(c, difference, "N", lower, False)
-    product = einsum_onto("...ik,...ij->...jk", dhalfway_shape, x, (-triangle).conj())
-    total = product + unbroadcast(solution, dhalfway_shape)
-    if first in (0, "N"):
-        solution = triangular_solve(c, total, "C", lower, False)
-    elif first in (1, "T"):
-        solution = triangular_solve(c, total.conj(), "N", lower, False).conj()
-    else:
-        solution = triangular_solve(c, total, "N", lower, False)
-    summed = unbroadcast(solution, out_part_shape)
-    out_dot = summed[..., 0] if b.ndim == 1 else summed
+    factor_dot = tril(c_dot, 0) if lower else triu(c_dot, 0).conj().mT
+    sides = (b_dot[:, None] if b.ndim == 1 else b_dot) - factor_dot @ halfway
+    halfway_dot = triangular_solve(c, sides, first, lower, False)
+    difference = halfway_dot - factor_dot.conj().mT @ x
+    x_dot = triangular_solve(c, difference, second, lower, False)
+    out_dot = x_dot[..., 0] if b.ndim == 1 else x_dot
     return out, as_dtype(out_dot, out.dtype)

@@ -19,12 +19,17 @@ Backward, where g is the cotangent of out:
     )
     da = solve(conj(v).mT, unless_tied(shares, w)[..., None] * conj(v).mT)
 
+Tangent:
+
+    slopes = sum(solve(v, a_dot) * v.mT, -1)
+    out_dot = shared_by_ties(unless_tied(times(slopes, unless_defective(v)), w), w)
+
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 2 to 4.
 Assumes the trusted primitives `eig`, `solve`, `tie_check`, `tie_order`, `ties`,
 `times`, `unbroadcast`, `unless_defective`.
 
-As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
-arithmetic, on every branch. Accurate in float32 and float64.
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations
@@ -104,10 +109,10 @@ def jvp(tangents: Any, a: ArrayLike) -> tuple[Array, Array]:
     (a_dot,) = _OP.tangents(tangents, (a,))
     with Quiet():
         w, v = np.linalg.eig(a)
-        a_dot_v = a_dot @ v
-        slopes = np.diagonal(np.linalg.solve(v, a_dot_v), axis1=-2, axis2=-1)
+        solution = np.linalg.solve(v, a_dot)
+        slopes = np.add.reduce(times(solution, v.mT), axis=-1)
         tied = ties(w)
-        chosen = np.where(tied, times(slopes, unless_defective(v))[..., None], 0)
-        ratio = 1 / np.add.reduce(tied, axis=-2, dtype=a_dot_v.dtype)
-        out_dot = unless_tied(times(np.add.reduce(chosen, axis=-2), ratio), w)
+        item = unless_tied(times(slopes, unless_defective(v)), w)[..., None]
+        ratio = 1 / np.add.reduce(tied, axis=-2, dtype=solution.dtype)
+        out_dot = times(np.add.reduce(np.where(tied, item, 0), axis=-2), ratio)
     return w, as_dtype(out_dot, w.dtype)

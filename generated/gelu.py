@@ -16,10 +16,9 @@ Forward:
         slope = gate + times(exp(-0.5 * input * input), input) / sqrt(2 * pi)
     else:
         cubic = 0.044715 * sqrt(8 / pi) * (input * input)
-        odds_against = exp((-sqrt(8 / pi) - cubic) * input)
-        gate = 1 / (1 + odds_against)
-        growth = (3 * cubic + sqrt(8 / pi)) * input
-        slope = gate + times(gate / (1 + 1 / odds_against), growth)
+        gate = 1.0 / (1.0 + exp((-sqrt(8 / pi) - cubic) * input))
+        growth = (3.0 * cubic + sqrt(8 / pi)) * input
+        slope = gate + times((1.0 - gate) * gate, growth)
     out = times(gate, input)
 
 Backward, where g is the cotangent of out:
@@ -27,7 +26,7 @@ Backward, where g is the cotangent of out:
     dinput = g * slope
 
 Proved in exact arithmetic, for all sizes: real inputs; every rank; every value of
-approximate.
+approximate. Assumes the trusted primitive `times`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
 in blocks, which is tested in float64. Accurate in float32 and float64.
@@ -44,19 +43,17 @@ from scipy.special import ndtr
 from ._support.arrays import Array, as_dtype, times
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import check_choice
 from ._support.silence import Quiet
 
 _OP = Op("gelu", {"input": "..."})
 
 
+@float16_in_float32
 def forward(input: ArrayLike, approximate: str = "none") -> Array:
     """Return the output."""
-    try:
-        (input,) = _OP.arrays(input)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (input,) = _OP.arrays(input)
     check_choice("approximate", approximate, ("none", "tanh"))
     if input.size > BLOCK and (
         blocks := Blocks.of(_OP, input=input, approximate=approximate)
@@ -72,12 +69,13 @@ def forward(input: ArrayLike, approximate: str = "none") -> Array:
             gate = np.subtract(-factor, cubic, out=cubic)
             gate *= input
             np.exp(gate, out=gate)
-            gate += 1
-            np.divide(1, gate, out=gate)
+            gate += 1.0
+            np.divide(1.0, gate, out=gate)
         out: Array = times(gate, input)
     return out
 
 
+@float16_in_float32
 def vjp(
     input: ArrayLike, approximate: str = "none", *, wrt: Wrt = None
 ) -> tuple[Array, Pullback]:
@@ -85,10 +83,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (input,), wanted = _OP.accept(wrt, (input,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (input,), wanted = _OP.accept(wrt, (input,))
     check_choice("approximate", approximate, ("none", "tanh"))
     if input.size > BLOCK and (
         blocks := Blocks.of(_OP, input=input, approximate=approximate)
@@ -107,18 +102,17 @@ def vjp(
             cubic_factor = (8 / np.pi) ** 0.5
             cubic = np.asarray(input * input)
             cubic *= 0.044715 * cubic_factor
-            odds_against = np.asarray(-cubic_factor - cubic)
-            odds_against *= input
-            np.exp(odds_against, out=odds_against)
-            gate = np.asarray(1 + odds_against)
-            np.divide(1, gate, out=gate)
-            cubic *= 3
+            gate = np.asarray(-cubic_factor - cubic)
+            gate *= input
+            np.exp(gate, out=gate)
+            gate += 1.0
+            np.divide(1.0, gate, out=gate)
+            cubic *= 3.0
             cubic += cubic_factor
             cubic *= input
-            np.divide(1, odds_against, out=odds_against)
-            odds_against += 1
-            np.divide(gate, odds_against, out=odds_against)
-            slope = times(odds_against, cubic)
+            factor = 1.0 - gate
+            factor *= gate
+            slope = times(factor, cubic)
             slope += gate
         out = times(gate, input)
 
@@ -130,14 +124,12 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike, input: ArrayLike, approximate: str = "none", *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (input,), wanted = _OP.accept(wrt, (input,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (input,), wanted = _OP.accept(wrt, (input,))
     check_choice("approximate", approximate, ("none", "tanh"))
     if input.size > BLOCK and (
         blocks := Blocks.of(_OP, input=input, approximate=approximate)
@@ -157,18 +149,17 @@ def backward(
             cubic_factor = (8 / np.pi) ** 0.5
             cubic = np.asarray(input * input)
             cubic *= 0.044715 * cubic_factor
-            odds_against = np.asarray(-cubic_factor - cubic)
-            odds_against *= input
-            np.exp(odds_against, out=odds_against)
-            gate = np.asarray(1 + odds_against)
-            np.divide(1, gate, out=gate)
-            cubic *= 3
+            gate = np.asarray(-cubic_factor - cubic)
+            gate *= input
+            np.exp(gate, out=gate)
+            gate += 1.0
+            np.divide(1.0, gate, out=gate)
+            cubic *= 3.0
             cubic += cubic_factor
             cubic *= input
-            np.divide(1, odds_against, out=odds_against)
-            odds_against += 1
-            np.divide(gate, odds_against, out=odds_against)
-            slope = times(odds_against, cubic)
+            factor = 1.0 - gate
+            factor *= gate
+            slope = times(factor, cubic)
             slope += gate
             slope = np.asarray(slope)
         g = _OP.cotangent(g, input.shape, input.dtype)
@@ -176,14 +167,12 @@ def backward(
     return wanted.deliver(dinput)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any, input: ArrayLike, approximate: str = "none"
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (input,) = _OP.floats(input)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (input,) = _OP.floats(input)
     check_choice("approximate", approximate, ("none", "tanh"))
     (input_dot,) = _OP.tangents(tangents, (input,))
     with Quiet():
@@ -199,18 +188,17 @@ def jvp(
             cubic_factor = (8 / np.pi) ** 0.5
             cubic = np.asarray(input * input)
             cubic *= 0.044715 * cubic_factor
-            odds_against = np.asarray(-cubic_factor - cubic)
-            odds_against *= input
-            np.exp(odds_against, out=odds_against)
-            gate = np.asarray(1 + odds_against)
-            np.divide(1, gate, out=gate)
-            cubic *= 3
+            gate = np.asarray(-cubic_factor - cubic)
+            gate *= input
+            np.exp(gate, out=gate)
+            gate += 1.0
+            np.divide(1.0, gate, out=gate)
+            cubic *= 3.0
             cubic += cubic_factor
             cubic *= input
-            np.divide(1, odds_against, out=odds_against)
-            odds_against += 1
-            np.divide(gate, odds_against, out=odds_against)
-            slope = times(odds_against, cubic)
+            factor = 1.0 - gate
+            factor *= gate
+            slope = times(factor, cubic)
             slope += gate
         out = times(gate, input)
         out_dot = times(input_dot, slope)

@@ -49,10 +49,28 @@ Backward, where g is the cotangent of out:
     dbias = reshape(unbroadcast(dscaled, by_channel), -1)
     dinput, dweight, dbias = dinput, dweight, dbias
 
+Tangent:
+
+    grouped_dot = reshape(input_dot, grouped.shape)
+    along = mean(grouped_dot * normed, axes, keepdims=True)
+    normed_dot = (
+        grouped_dot - mean(grouped_dot, axes, keepdims=True) - along * normed
+    ) / spread
+    scaled_dot = normed_dot
+    if weight is not None:
+        by_weight = reshape(weight_dot, by_channel) * normed
+        scaled_dot = normed_dot * reshape(weight, by_channel) + by_weight
+    out_dot = reshape(
+        scaled_dot if bias is None else scaled_dot + reshape(bias_dot, by_channel),
+        input.shape,
+    )
+
 Domain: eps >= 0.
 
 Proved in exact arithmetic, for all sizes: real inputs; input of rank 2 to 5, weight and
 bias of rank 1, with and without weight and bias; every value of num_groups and eps.
+Assumes the trusted primitives `broadcast_sum`, `greatest_entry`, `root_mean_square`,
+`unbroadcast`, `unbroadcast_copy`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -77,7 +95,7 @@ from ._support.arrays import (
 )
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.copies import deep_copy
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.norms import root_mean_square
 from ._support.params import as_number, as_size
 from ._support.silence import Quiet
@@ -96,6 +114,7 @@ _OP = Op(
 )
 
 
+@float16_in_float32
 def forward(
     input: ArrayLike,
     num_groups: int,
@@ -104,10 +123,7 @@ def forward(
     eps: float = 1e-05,
 ) -> Array:
     """Return the output."""
-    try:
-        input, weight, bias = _OP.arrays(input, weight, bias)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    input, weight, bias = _OP.arrays(input, weight, bias)
     num_groups = as_size("num_groups", num_groups)
     eps = as_number("eps", eps)
     _OP.check_shapes(
@@ -140,6 +156,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     input: ArrayLike,
     num_groups: int,
@@ -153,10 +170,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (input, weight, bias), wanted = _OP.accept(wrt, (input, weight, bias))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (input, weight, bias), wanted = _OP.accept(wrt, (input, weight, bias))
     num_groups = as_size("num_groups", num_groups)
     eps = as_number("eps", eps)
     _OP.check_shapes(
@@ -219,6 +233,7 @@ def vjp(
     return out.copy("K"), pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     input: ArrayLike,
@@ -230,10 +245,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        (input, weight, bias), wanted = _OP.accept(wrt, (input, weight, bias))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (input, weight, bias), wanted = _OP.accept(wrt, (input, weight, bias))
     num_groups = as_size("num_groups", num_groups)
     eps = as_number("eps", eps)
     _OP.check_shapes(
@@ -286,6 +298,7 @@ def backward(
     return wanted.deliver(dinput, dweight, dbias)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     input: ArrayLike,
@@ -295,10 +308,7 @@ def jvp(
     eps: float = 1e-05,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        input, weight, bias = _OP.floats(input, weight, bias)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    input, weight, bias = _OP.floats(input, weight, bias)
     num_groups = as_size("num_groups", num_groups)
     eps = as_number("eps", eps)
     _OP.check_shapes(
@@ -335,33 +345,15 @@ def jvp(
         if bias is not None:
             scaled = scaled + bias.reshape(by_channel)
         out = scaled.reshape(input.shape)
-        if weight is None:
-            dnormed_shape = grouped.shape
-        else:
-            reshaped = weight.reshape(by_channel)
-            dnormed_shape = np.broadcast_shapes(grouped.shape, reshaped.shape)
-        along_shape = reduced_shape(dnormed_shape, axes, True)
-        count = reduced_size(dnormed_shape, axes)
-        product = times(input_dot.reshape(dnormed_shape), 1 / spread)
-        term = -unbroadcast(product, along_shape)
-        summed = unbroadcast(product, np.broadcast_shapes(grouped.shape, along_shape))
-        factor = np.asarray(unbroadcast(times(summed, normed), along_shape))
-        np.negative(factor, out=factor)
-        term /= count
-        factor /= count
-        total = product + term + times(factor, normed)
+        grouped_dot = input_dot.reshape(grouped.shape)
+        along = np.add.reduce(times(grouped_dot, normed), axes, keepdims=True) / count
+        factor = grouped_dot - np.add.reduce(grouped_dot, axes, keepdims=True) / count
+        factor -= times(along, normed)
+        scaled_dot = times(factor, 1 / spread)
         if weight is not None:
-            total = unbroadcast(times(total, reshaped), grouped.shape)
-        out_dot = total.reshape(input.shape)
-        if weight is not None:
-            reshaped_shape = np.broadcast_to(0.0, by_channel).reshape(-1).shape
-            reshaped = unbroadcast(weight_dot, reshaped_shape).reshape(by_channel)
-            reshaped = times(unbroadcast(reshaped, grouped.shape), normed).reshape(
-                input.shape
-            )
-            out_dot += reshaped
+            by_weight = times(weight_dot.reshape(by_channel), normed)
+            scaled_dot = times(scaled_dot, weight.reshape(by_channel)) + by_weight
         if bias is not None:
-            reshaped_shape = np.broadcast_to(0.0, by_channel).reshape(-1).shape
-            reshaped = unbroadcast(bias_dot, reshaped_shape).reshape(by_channel)
-            out_dot += unbroadcast(reshaped, grouped.shape).reshape(input.shape)
+            scaled_dot = scaled_dot + bias_dot.reshape(by_channel)
+        out_dot = scaled_dot.reshape(input.shape)
     return out, as_dtype(out_dot, out.dtype)

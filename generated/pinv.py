@@ -53,7 +53,7 @@ def forward(
     hermitian = bool(hermitian)
     check_choice("rtol", rtol, ("unset", None, "<any number>"))
     _OP.check_shapes(a.shape)
-    if not (not hermitian or a.shape[-1] == a.shape[-2]):
+    if hermitian and a.shape[-1] != a.shape[-2]:
         raise ValueError("pinv: needs not hermitian or a.shape[-1] == a.shape[-2]")
     if hermitian:
         ratio = tril(a, 0)
@@ -90,7 +90,7 @@ def vjp(
     hermitian = bool(hermitian)
     check_choice("rtol", rtol, ("unset", None, "<any number>"))
     _OP.check_shapes(a.shape)
-    if not (not hermitian or a.shape[-1] == a.shape[-2]):
+    if hermitian and a.shape[-1] != a.shape[-2]:
         raise ValueError("pinv: needs not hermitian or a.shape[-1] == a.shape[-2]")
     a_shape = a.shape
     if hermitian:
@@ -171,7 +171,7 @@ def backward(
     hermitian = bool(hermitian)
     check_choice("rtol", rtol, ("unset", None, "<any number>"))
     _OP.check_shapes(a.shape)
-    if not (not hermitian or a.shape[-1] == a.shape[-2]):
+    if hermitian and a.shape[-1] != a.shape[-2]:
         raise ValueError("pinv: needs not hermitian or a.shape[-1] == a.shape[-2]")
     with Quiet():
         if hermitian:
@@ -243,7 +243,7 @@ def jvp(
     hermitian = bool(hermitian)
     check_choice("rtol", rtol, ("unset", None, "<any number>"))
     _OP.check_shapes(a.shape)
-    if not (not hermitian or a.shape[-1] == a.shape[-2]):
+    if hermitian and a.shape[-1] != a.shape[-2]:
         raise ValueError("pinv: needs not hermitian or a.shape[-1] == a.shape[-2]")
     (a_dot,) = _OP.tangents(tangents, (a,))
     with Quiet():

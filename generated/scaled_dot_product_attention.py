@@ -32,10 +32,18 @@ Backward, where g is the cotangent of out:
         kept.mT @ g,
     )
 
+Tangent:
+
+    scores_dot = (query_dot * factor) @ key.mT + (factor * query) @ key_dot.mT
+    rough = (scores_dot - sum(scores_dot * weights, -1, keepdims=True)) * weights
+    weights_dot = rough - sum(rough, -1, keepdims=True) * weights
+    out_dot = dropout(weights_dot, dropout_p, True, rng) @ value + kept @ value_dot
+
 Domain: 0 <= dropout_p <= 1 and not enable_gqa.
 
 Not proved (It rests on masked_softmax). Only tested, at sampled points: 105 calls in
-120-digit arithmetic, on small arrays.
+120-digit arithmetic, on small arrays. Assumes the trusted primitives `broadcast_sum`,
+`minus_top`, `unbroadcast`, `uniform_draws`.
 
 As printed here: forward, vjp, backward and jvp tested in 120-digit arithmetic, on every
 branch. Accurate in float32 and float64.
@@ -48,18 +56,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import (
-    Array,
-    as_dtype,
-    matmul_shape,
-    minus_top,
-    times,
-    unbroadcast,
-)
+from ._support.arrays import Array, as_dtype, minus_top, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.classes import holds_floats
 from ._support.draws import uniform_draws
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import (
     as_fixed_array,
     as_fixed_seed,
@@ -77,6 +78,7 @@ _OP = Op(
 )
 
 
+@float16_in_float32
 def forward(
     query: ArrayLike,
     key: ArrayLike,
@@ -90,10 +92,7 @@ def forward(
     rng: int | np.random.Generator | None = None,
 ) -> Array:
     """Return the output."""
-    try:
-        query, key, value = _OP.arrays(query, key, value)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    query, key, value = _OP.arrays(query, key, value)
     dropout_p = as_number("dropout_p", dropout_p)
     is_causal = bool(is_causal)
     if scale is not None:
@@ -149,6 +148,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     query: ArrayLike,
     key: ArrayLike,
@@ -166,10 +166,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (query, key, value), wanted = _OP.accept(wrt, (query, key, value))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (query, key, value), wanted = _OP.accept(wrt, (query, key, value))
     dropout_p = as_number("dropout_p", dropout_p)
     is_causal = bool(is_causal)
     if scale is not None:
@@ -244,14 +241,13 @@ def vjp(
                 dweights *= np.divide(1, 1 - dropout_p).item() if dropout_p < 1 else 0
             dweights -= broadcast_dot(dweights, weights, -1)
             np.multiply(weights, dweights, out=dweights)
-            dscores = weights * broadcast_sum(dweights, axis=-1)
-            np.subtract(dweights, dscores, out=dscores)
+            dweights -= weights * broadcast_sum(dweights, axis=-1)
         if "query" in wanted:
-            product = dscores @ key
+            product = dweights @ key
             product *= factor
             dquery = unbroadcast(product, factor_times_query.shape)
         if "key" in wanted:
-            dkey = unbroadcast(dscores.mT @ factor_times_query, key.shape)
+            dkey = unbroadcast(dweights.mT @ factor_times_query, key.shape)
         if "value" in wanted:
             dvalue = unbroadcast(kept.mT @ g, value.shape)
         return wanted.deliver(dquery, dkey, dvalue)
@@ -259,6 +255,7 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     query: ArrayLike,
@@ -274,10 +271,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        (query, key, value), wanted = _OP.accept(wrt, (query, key, value))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (query, key, value), wanted = _OP.accept(wrt, (query, key, value))
     dropout_p = as_number("dropout_p", dropout_p)
     is_causal = bool(is_causal)
     if scale is not None:
@@ -348,19 +342,19 @@ def backward(
                 dweights *= dweights_factor
             dweights -= broadcast_dot(dweights, weights, -1)
             np.multiply(weights, dweights, out=dweights)
-            dscores = weights * broadcast_sum(dweights, axis=-1)
-            np.subtract(dweights, dscores, out=dscores)
+            dweights -= weights * broadcast_sum(dweights, axis=-1)
         if "query" in wanted:
-            product = dscores @ key
+            product = dweights @ key
             product *= factor
             dquery = unbroadcast(product, query.shape)
         if "key" in wanted:
-            dkey = unbroadcast(dscores.mT @ factor_times_query, key.shape)
+            dkey = unbroadcast(dweights.mT @ factor_times_query, key.shape)
         if "value" in wanted:
             dvalue = unbroadcast(kept.mT @ g, value.shape)
     return wanted.deliver(dquery, dkey, dvalue)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     query: ArrayLike,
@@ -375,10 +369,7 @@ def jvp(
     rng: int | np.random.Generator | None = None,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        query, key, value = _OP.floats(query, key, value)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    query, key, value = _OP.floats(query, key, value)
     dropout_p = as_number("dropout_p", dropout_p)
     is_causal = bool(is_causal)
     if scale is not None:
@@ -435,33 +426,16 @@ def jvp(
             kept = weights * kept
             kept_factor = np.divide(1, 1 - dropout_p).item() if dropout_p < 1 else 0
             kept *= kept_factor
-        kept_value = kept @ value
+        scores_dot = times(query_dot, factor) @ key_transposed
+        scores_dot += factor_times_query @ key_dot.mT
+        term = np.add.reduce(times(scores_dot, weights), axis=-1, keepdims=True)
+        rough = times(scores_dot - term, weights)
+        weights_dot = times(np.add.reduce(rough, axis=-1, keepdims=True), weights)
+        np.subtract(rough, weights_dot, out=weights_dot)
         if dropout_p != 0:
             new_kept = uniform_draws(weights.shape, rng) >= dropout_p
             out_dot_factor = np.divide(1, 1 - dropout_p).item() if dropout_p < 1 else 0
-        weights_transposed_shape = weights.mT.shape
-        summed = unbroadcast(value_dot, matmul_shape(kept.mT.shape, kept_value.shape))
-        out_dot = unbroadcast(kept @ summed, kept_value.shape)
-        summed = unbroadcast(
-            key_dot, matmul_shape(weights_transposed_shape, query.shape)
-        )
-        transposed = unbroadcast(
-            summed @ factor_times_query.mT, weights_transposed_shape
-        ).mT
-        out_dot_total = unbroadcast(transposed, weights.shape)
-        summed = unbroadcast(query_dot, matmul_shape(weights.shape, key.shape))
-        summed = unbroadcast(times(summed, factor) @ key_transposed, weights.shape)
-        out_dot_total += summed
-        out_dot_total = times(
-            out_dot_total - unbroadcast(times(out_dot_total, weights), total.shape),
-            weights,
-        )
-        out_dot_total += times(-unbroadcast(out_dot_total, total.shape), weights)
-        if dropout_p != 0:
-            out_dot_total = times(times(out_dot_total, out_dot_factor), new_kept)
-        summed = unbroadcast(
-            out_dot_total, matmul_shape(kept_value.shape, value.mT.shape)
-        )
-        out_dot += unbroadcast(summed @ value, kept_value.shape)
-        out = as_dtype(kept_value, query.dtype)
+            weights_dot = times(times(new_kept, weights_dot), out_dot_factor)
+        out_dot = weights_dot @ value + kept @ value_dot
+        out = as_dtype(kept @ value, query.dtype)
     return out, as_dtype(out_dot, out.dtype)

@@ -15,8 +15,15 @@ Backward, where g is the cotangent of out:
         y[..., 0] if b.ndim == 1 else y
     )
 
+Tangent:
+
+    x = out[..., None] if b.ndim == 1 else out
+    x_dot = solve(a, (b_dot[:, None] if b.ndim == 1 else b_dot) - a_dot @ x)
+    out_dot = x_dot[..., 0] if b.ndim == 1 else x_dot
+
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 2 to 4, b
-of rank 1 to 4, every broadcast.
+of rank 1 to 4, every broadcast. Assumes the trusted primitives `einsum_onto`, `solve`,
+`unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -31,33 +38,28 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, matmul_shape, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.containers import scatter_add
 from ._support.contraction import einsum_onto
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 
 _OP = Op("solve", {"a": "... n n", "b": "n | ... n k"}, takes_complex=True)
 
 
+@float16_in_float32
 def forward(a: ArrayLike, b: ArrayLike) -> Array:
     """Return the output."""
-    try:
-        a, b = _OP.arrays(a, b)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    a, b = _OP.arrays(a, b)
     _OP.check_shapes(a.shape, b.shape)
     out: Array = np.linalg.solve(a, b)
     return out
 
 
+@float16_in_float32
 def vjp(a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (a, b), wanted = _OP.accept(wrt, (a, b))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (a, b), wanted = _OP.accept(wrt, (a, b))
     _OP.check_shapes(a.shape, b.shape)
     b_ndim = b.ndim
     b_shape = b.shape
@@ -79,12 +81,10 @@ def vjp(a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
     return out.copy("K"), pullback
 
 
+@float16_in_float32
 def backward(g: ArrayLike, a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        (a, b), wanted = _OP.accept(wrt, (a, b))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (a, b), wanted = _OP.accept(wrt, (a, b))
     _OP.check_shapes(a.shape, b.shape)
     g = _OP.cotangent(g, matmul_shape(a.shape, b.shape), a.dtype)
     da: Any = None
@@ -99,26 +99,15 @@ def backward(g: ArrayLike, a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> Gr
     return wanted.deliver(da, db)
 
 
+@float16_in_float32
 def jvp(tangents: Any, a: ArrayLike, b: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        a, b = _OP.floats(a, b)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    a, b = _OP.floats(a, b)
     _OP.check_shapes(a.shape, b.shape)
     a_dot, b_dot = _OP.tangents(tangents, (a, b))
     out = np.linalg.solve(a, b)
     x = out[..., None] if b.ndim == 1 else out
-    out_part_shape = out[..., None].shape if b.ndim == 1 else out.shape
-    y_shape = matmul_shape(a.shape, out_part_shape)
-    summed = unbroadcast(
-        b_dot, np.broadcast_to(0.0, y_shape)[..., 0].shape if b.ndim == 1 else y_shape
-    )
-    product = einsum_onto("...ij,...jk->...ik", y_shape, a_dot.conj(), x.conj())
-    scattered = scatter_add(summed, (..., 0), y_shape) if b.ndim == 1 else summed
-    difference = scattered - product.conj()
-    condition = len(out_part_shape) == 1
-    solution = np.linalg.solve(a, difference[..., None] if condition else difference)
-    summed = unbroadcast(solution[..., 0] if condition else solution, out_part_shape)
-    out_dot = summed[..., 0] if b.ndim == 1 else summed
+    difference = (b_dot[:, None] if b.ndim == 1 else b_dot) - a_dot @ x
+    x_dot = np.linalg.solve(a, difference)
+    out_dot = x_dot[..., 0] if b.ndim == 1 else x_dot
     return out, as_dtype(out_dot, out.dtype)

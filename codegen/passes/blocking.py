@@ -7,7 +7,7 @@ follow since they are linear in the cotangent.
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..ir.graph import Apply, Atom, Block, Const, If, Node, Var, applications
+from ..ir.graph import Apply, Atom, Block, Const, If, Node, Operation, Var, applications
 from ..ir.liveness import prune
 from ..ir.primitives import Kind, Primitive
 from ..ir.shapes import Reduced, Shape
@@ -20,13 +20,10 @@ from .program import split_at_output
 from .pullbacks import derive_early, values_read
 from .rule_types import types_of
 
-_BY_ENTRY = (Kind.ELEMENTWISE, Kind.PREDICATE, Kind.PART)
-_BLIND_TO_SIZES = ("copy", "dtype", "iscomplexobj", "is_none")
 _PLAIN_KINDS = (
     *(ParamKind.NUMBER, ParamKind.INTEGER, ParamKind.FLAG, ParamKind.CHOICE),
     *(ParamKind.AXIS, ParamKind.SHAPE, ParamKind.MASK, ParamKind.ARRAY),
 )
-_FREE = ("conj", "real", "as_dtype")  # on real arrays
 
 
 class _Entangled(Exception):
@@ -64,14 +61,12 @@ class _Rows:
     def _span(self, node: Apply) -> frozenset[Var]:
         assert isinstance(node.op, Primitive)
         given = dict(zip(node.op.signature.parameters, node.args, strict=False))
-        if node.op.name == "copy" or (
-            node.op.kind in _BY_ENTRY and node.op.name != "real_if_close"
-        ):
+        if node.op.keeps_entries or (node.op.by_entry and not node.op.reads_all):
             values = node.args[:1] if node.op.kind is Kind.PART else node.args
             return frozenset[Var]().union(*map(self.of, values))
         if node.op.kind is Kind.REDUCTION and given.get("keepdims") == Const(True):
             self.axes.append(given["axis"])
-        elif node.op.name not in _BLIND_TO_SIZES and not (
+        elif not (node.op.asks_dtype or node.op.name == "is_none") and not (
             node.op.kind in (Kind.STATIC, Kind.CONTAINER) and all(map(self._is_plain, node.args))
         ):
             raise _Entangled
@@ -122,12 +117,17 @@ def reduced_axes(rule: Rule) -> Block | None:
     return prune(graph, axes) if known and whole and not any(x.axes for x in conditions) else None
 
 
+def _is_free(op: Operation) -> bool:
+    """On real arrays, and beside what any call costs."""
+    assert isinstance(op, Primitive)
+    return op.is_routine or op.name == "unbroadcast_copy" or (op.kind is Kind.PART and op.linear)
+
+
 def passes(rule: Rule, graph: Block, nodes: Sequence[Node]) -> int:
     """How many times these nodes of a graph may go over a whole array."""
     types = types_of(rule, graph)
     return sum(
-        not types[node.results[0]].is_python
-        and node.op.name not in (*_FREE, "cotangent", "unbroadcast_copy")
+        not (types[node.results[0]].is_python or _is_free(node.op))
         for node in applications(Block((), tuple(nodes), ()))
     )
 

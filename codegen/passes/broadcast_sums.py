@@ -26,7 +26,7 @@ def with_broadcast_sums(block: Block, types: Types) -> Block:
         if not (isinstance(user, Apply) and isinstance(user.op, Primitive)):
             return False
         if user.op.kind is not Kind.ELEMENTWISE:
-            return user.op.name == "dtype"
+            return user.op.asks_dtype
         sizes, parts = types[user.results[0]].shape or NO_AXES
         if set(sizes) <= {ONE} and all(isinstance(x, Reduced) and x.base == whole for x in parts):
             return bool(parts) and only_broadcast(user.results[0], whole)

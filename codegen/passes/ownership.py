@@ -106,7 +106,7 @@ class Ownership:
                 continue
             seen.add(value)
             node = self._producers.get(value)
-            if isinstance(node, Apply) and node.op.name in ("accumulate", "add_at"):
+            if isinstance(node, Apply) and _op(node).adds_into:
                 waiting.append(node.args[0])
             elif isinstance(node, If):
                 waiting += [x.results[node.results.index(value)] for x in (node.then, node.orelse)]

@@ -120,7 +120,7 @@ def measure_early(
             or known.is_python
         ):
             continue
-        by_dtype = node.op.name in ("dtype", "iscomplexobj")
+        by_dtype = getattr(node.op, "asks_dtype", False)
         alike = (
             x for x in at_hand if (known.has_dtype_of if by_dtype else known.has_shape_of)(types[x])
         )

@@ -35,7 +35,7 @@ class Questions:
         fitted = builder.made_by(args[0], "unbroadcast") if op.name == "shape" else None
         if fitted and builder.made_by(fitted[1], "shape"):
             return fitted[1]
-        same = self._same_dtype if op.name in ("dtype", "iscomplexobj") else self._same_shape
+        same = self._same_dtype if op.asks_dtype else self._same_shape
         array = same.get(args[0], args[0])
         if op.name == "size" and (self._types.weak or args[1] != Const(None)):
             return builder.primitive("reduced_size", builder.primitive("shape", array), args[1])

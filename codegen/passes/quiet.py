@@ -16,7 +16,7 @@ def _risk(node: Apply) -> Risk:
     last = getattr(node.args[-1], "value", None) if node.args else None
     is_safe = (
         last is not None
-        if node.op.name == "divide"
+        if _primitive(node).divides
         else node.op.name == "power" and last in (1, 2, 3)
     )
     return Risk.NONE if is_safe else _primitive(node).risk
@@ -60,7 +60,7 @@ def quiet_steps(nodes: Sequence[Node], by_calls: bool = False) -> set[Apply]:
         found.update(node for node in steps if ends.get(node) or node.results[0] in leading)
 
     rejecting = {x: x.args[1:] for x in steps if _primitive(x).discards is Discard.REJECTS}
-    dividing = {x: x.args[-1:] for x in steps if x.op.name in ("divide", "reciprocal")}
+    dividing = {x: x.args[-1:] for x in steps if _primitive(x).divides}
     add_between(Risk.OVERFLOW | Risk.UNDEFINED, rejecting, through_sums=True)
     add_between(Risk.OVERFLOW, dividing, through_sums=False)
     return found | {node for node in steps if node.position and node.position.quiet}

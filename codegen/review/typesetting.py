@@ -106,6 +106,7 @@ def typeset_formulas(
     written += [(("forward",), spec.forward, outputs)] if spec.forward else []
     for of, text in (spec.backward or {}).items():
         written.append((("backward", of), text, [f"d{of}"] if of else gradients))
+    written += [(("tangent",), spec.tangent, ["out_dot"])] if spec.tangent else []
     trees = [declaration.source(text, *key).statements for key, text, _ in written]
     nodes = (node for tree in trees for statement in tree for node in ast.walk(statement))
     assigned = (x.id for x in nodes if isinstance(x, ast.Name) and isinstance(x.ctx, ast.Store))

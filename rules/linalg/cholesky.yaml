@@ -58,6 +58,12 @@ cholesky_solve:
     dfull = einsum_onto("...ik,...jk->...ij", c.shape, -y, conj(halfway))
     dfull = dfull - einsum_onto("...ik,...jk->...ij", c.shape, x, conj(dhalfway))
     tril(dfull) if lower else triu(conj(dfull).mT), y[..., 0] if b.ndim == 1 else y
+  tangent: |
+    factor_dot = tril(c_dot) if lower else conj(triu(c_dot)).mT
+    sides = (b_dot[:, None] if b.ndim == 1 else b_dot) - factor_dot @ halfway
+    halfway_dot = triangular_solve(c, sides, first, lower, False)
+    x_dot = triangular_solve(c, halfway_dot - conj(factor_dot).mT @ x, second, lower, False)
+    x_dot[..., 0] if b.ndim == 1 else x_dot
 
 cho_factor:
   summary: The Cholesky factor and which triangle it is in, for cho_solve. The other triangle is 0.

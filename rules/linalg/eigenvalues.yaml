@@ -69,8 +69,8 @@ eigvals:
       shares = times(shared_by_ties(first_order(unless_tied(g, w), w), w), unless_defective(v))
       solve(conj(v).mT, unless_tied(shares, w)[..., None] * conj(v).mT)
   tangent: |
-    slopes = diagonal(solve(v, a_dot @ v), 0, -2, -1)
-    unless_tied(shared_by_ties(times(slopes, unless_defective(v)), w), w)
+    slopes = sum(solve(v, a_dot) * v.mT, -1)
+    shared_by_ties(unless_tied(times(slopes, unless_defective(v)), w), w)
 
 eig:
   summary: The eigenvalues and unit eigenvectors of a matrix.

@@ -8,6 +8,10 @@ solve:
     x = out[..., None] if b.ndim == 1 else out
     y = solve(conj(a).mT, g[..., None] if b.ndim == 1 else g)
     einsum_onto("...ik,...jk->...ij", a.shape, -y, conj(x)), y[..., 0] if b.ndim == 1 else y
+  tangent: |
+    x = out[..., None] if b.ndim == 1 else out
+    x_dot = solve(a, (b_dot[:, None] if b.ndim == 1 else b_dot) - a_dot @ x)
+    x_dot[..., 0] if b.ndim == 1 else x_dot
 
 inv:
   summary: The inverse of a matrix.

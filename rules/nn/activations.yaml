@@ -82,10 +82,9 @@ gelu:
         slope = gate + times(exp(-0.5 * input * input), input) / sqrt(2 * pi)
     else:
         cubic = 0.044715 * sqrt(8 / pi) * (input * input)
-        odds_against = exp((-sqrt(8 / pi) - cubic) * input)
-        gate = 1 / (1 + odds_against)
-        growth = (3 * cubic + sqrt(8 / pi)) * input
-        slope = gate + times(gate / (1 + 1 / odds_against), growth)
+        gate = 1.0 / (1.0 + exp((-sqrt(8 / pi) - cubic) * input))
+        growth = (3.0 * cubic + sqrt(8 / pi)) * input
+        slope = gate + times((1.0 - gate) * gate, growth)
     times(gate, input)
   backward:
     input: g * slope

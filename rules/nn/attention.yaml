@@ -33,6 +33,11 @@ scaled_dot_product_attention:
     dscores = weights * (dweights - sum(dweights * weights, -1, keepdims=True))
     dscores = dscores - weights * sum(dscores, -1, keepdims=True)  # see softmax
     factor * (dscores @ key), dscores.mT @ (factor * query), kept.mT @ g
+  tangent: |
+    scores_dot = (query_dot * factor) @ key.mT + (factor * query) @ key_dot.mT
+    rough = (scores_dot - sum(scores_dot * weights, -1, keepdims=True)) * weights
+    weights_dot = rough - sum(rough, -1, keepdims=True) * weights
+    dropout(weights_dot, dropout_p, True, rng) @ value + kept @ value_dot
   examples:
     - signed(2, 3), signed(3, 3), signed(3, 2), array([[True, False, True], [False, False, False]])
     - signed(2, 2, 3), signed(2, 3, 3), signed(2, 3, 2), signed(2, 3), scale=0.5

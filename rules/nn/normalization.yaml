@@ -105,6 +105,15 @@ group_norm:
     dweight = reshape(unbroadcast(dscaled * normed, by_channel), -1)
     dbias = reshape(unbroadcast(dscaled, by_channel), -1)
     dinput, dweight, dbias
+  tangent: |
+    grouped_dot = reshape(input_dot, grouped.shape)
+    along = mean(grouped_dot * normed, axes, keepdims=True)
+    normed_dot = (grouped_dot - mean(grouped_dot, axes, keepdims=True) - along * normed) / spread
+    scaled_dot = normed_dot
+    if weight is not None:
+        by_weight = reshape(weight_dot, by_channel) * normed
+        scaled_dot = normed_dot * reshape(weight, by_channel) + by_weight
+    reshape(scaled_dot if bias is None else scaled_dot + reshape(bias_dot, by_channel), input.shape)
 
 local_response_norm:
   summary: Divide by a power of the mean square over this many neighbouring channels.

@@ -11,6 +11,9 @@ cdist:
   backward: |
     weights = where(out == 0, 0, g / out) if metric == "euclidean" else 2 * g
     weighted_gaps(weights, XA, XB), weighted_gaps(weights.T, XB, XA)
+  tangent: |
+    along = gap_products(XA_dot, XA, XB) + gap_products(XB_dot, XB, XA).T
+    where(out == 0, 0, along / out) if metric == "euclidean" else 2 * along
 
 weighted_gaps:
   summary: For each i, the sum over j of `weights[i, j] * (XA[i] - XB[j])`.

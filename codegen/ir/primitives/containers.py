@@ -111,6 +111,7 @@ _changing(
     ".containers",
     "add_at",
     "total, index, more",
+    adds_into=True,
     infer=rules.added_at,
     data_places=(0, 2),
     transpose=transposes.add_at,
@@ -128,6 +129,7 @@ _cotangent = partial(_for_functions, ".containers")
 _cotangent(
     "accumulate",
     "total, more",
+    adds_into=True,
     infer=rules.added,
     transpose=transposes.accumulate,
     is_new=True,
@@ -187,6 +189,7 @@ declare(
     "deep_copy",
     "value",
     infer=rules.kept,
+    is_routine=True,
     takes_anything=True,
     internal=True,
     for_functions=True,
@@ -228,6 +231,7 @@ _marker(
 _marker(
     "cotangent",
     "g, shape, dtype",
+    is_routine=True,
     infer=rules.checked_cotangent,
     syntax="_OP.cotangent(_0, _1, _2)",
 )

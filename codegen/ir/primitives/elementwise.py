@@ -43,6 +43,7 @@ _operator(
     "/",
     infer=rules.arithmetic(rules.quotient),
     risk=Risk.UNDEFINED,
+    divides=True,
     noun="ratio",
     phrase="{}_over_{}",
     roles=("numerator", "denominator"),
@@ -105,7 +106,7 @@ _ufunc("sign", "x", switches=Switch.AT_ZERO | Switch.ASIDE)
 _ufunc("floor ceil trunc", "x")
 _ufunc("round", "a, decimals=0", out="")
 _ufunc("square", "x", needs_floats=True, phrase="{}_squared")
-_ufunc("reciprocal", "x", needs_floats=True, risk=Risk.UNDEFINED)
+_ufunc("reciprocal", "x", needs_floats=True, risk=Risk.UNDEFINED, divides=True)
 _filled = partial(
     _ufunc, infer=rules.filled, data_places=NONE, model_places=FIRST, takes_anything=True, out=""
 )
@@ -175,7 +176,7 @@ _part(
 _real_part("real", "val", on_arrays="_0.real")
 _real_part("imag", "val", on_arrays="_0.imag", read_only=True)
 _part("nan_to_num", "x, copy=True, nan=0.0, posinf=None, neginf=None", discards=Discard.REJECTS)
-_part("real_if_close", "a, tol=100", infer=rules.part_of(rules.perhaps_real))
+_part("real_if_close", "a, tol=100", infer=rules.part_of(rules.perhaps_real), reads_all=True)
 declare(
     Kind.PART,
     ".arrays",

@@ -20,6 +20,7 @@ _measure(
     "iscomplexobj",
     "x",
     infer=rules.is_complex,
+    asks_dtype=True,
     on_arrays="_0.dtype.kind == 'c'",
     phrase="{}_is_complex",
 )
@@ -28,6 +29,7 @@ _measure(
     "dtype",
     "a",
     infer=rules.dtype,
+    asks_dtype=True,
     internal=True,
     syntax="np.result_type(_0)",
     on_arrays="_0.dtype",

@@ -92,6 +92,9 @@ class Primitive(Operation):
     is_transform: bool = False  # of Fourier's
     factorises: bool = False  # a matrix, which is slow in many digits
     takes_sparse: bool = False
+    asks_dtype: bool = False  # it measures an array's dtype, and not its shape
+    divides: bool = False  # by its last argument
+    reads_all: bool = False  # any entry of its result may depend on all of its argument
 
     # Derivatives. Where there is no transpose, they come from the rule of the same name.
     data_places: Places = EVERY  # of the arguments through which a gradient passes
@@ -118,6 +121,8 @@ class Primitive(Operation):
     reads_item: bool = False  # it is `a[index]`
     rearranges: bool = False  # it views each entry of its first argument at most once
     changes: bool = False  # in a graph it gives a changed copy, and printed it works in place
+    adds_into: bool = False  # it gives its first argument with something added, in place if it may
+    is_routine: bool = False  # a check or a copy that every call makes, and that never warns
     takes_anything: bool = False  # even a value that its branch did not compute
     is_distinct: bool = False  # each use makes an object of its own, which may be changed
 

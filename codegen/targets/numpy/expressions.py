@@ -65,6 +65,10 @@ def negation(test: ast.expr, as_truth: bool = False) -> ast.expr:
         return ast.Compare(test.left, [_NEGATIONS[type(test.ops[0])]], test.comparators)
     if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not) and as_truth:
         return test.operand
+    if isinstance(test, ast.BoolOp) and as_truth:
+        opposites = [negation(x, as_truth) for x in test.values]
+        if not any(isinstance(x, ast.UnaryOp) for x in opposites):
+            return ast.BoolOp(ast.And() if isinstance(test.op, ast.Or) else ast.Or(), opposites)
     return fill("not _0", test)
 
 

@@ -88,6 +88,8 @@ def module_header(program: Program, report: Report, provenance: str) -> Header:
             for name, formula in spec.backward.items()
         ]
         formulas.append(("Backward, where g is the cotangent of out", "\n".join(gradients)))
+    if spec.tangent:
+        formulas.append(("Tangent", equation("out_dot", spec.tangent)))
     if spec.defaults:
         values = ", ".join(f"`{name} = {value}`" for name, value in spec.defaults.items())
         notes.append(f"An input that is left out has no gradient, and its default: {values}.")

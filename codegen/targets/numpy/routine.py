@@ -26,9 +26,7 @@ _LINTED_WIDTH = 100  # up to which a linter asks for a conditional expression
 
 def _only_checks(node: Node) -> bool:
     op = node.op if isinstance(node, Apply) else None
-    return isinstance(op, Primitive) and (
-        op.kind is Kind.STATIC or op.name in ("cotangent", "deep_copy")
-    )
+    return isinstance(op, Primitive) and (op.kind is Kind.STATIC or op.is_routine)
 
 
 class Routine(Printer):
