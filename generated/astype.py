@@ -27,24 +27,23 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_float_dtype
 
-_OP = Op("astype", {"x": "..."}, takes_complex=True)
+_OP = Op("astype", {"x": "..."}, dtypes=("dtype",), takes_complex=True)
 
 
+@float16_in_float32
 def forward(x: ArrayLike, dtype: DTypeLike, *, copy: bool = True) -> Array:
     """Return the output."""
-    try:
-        (x,) = _OP.arrays(x)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals(), dtype)
+    (x,) = _OP.arrays(x)
     dtype = as_float_dtype("dtype", dtype)
     copy = bool(copy)
     out: Array = np.copy(as_dtype(x, dtype)) if copy else as_dtype(x, dtype)
     return out
 
 
+@float16_in_float32
 def vjp(
     x: ArrayLike, dtype: DTypeLike, *, copy: bool = True, wrt: Wrt = None
 ) -> tuple[Array, Pullback]:
@@ -52,10 +51,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (x,), wanted = _OP.accept(wrt, (x,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals(), dtype)
+    (x,), wanted = _OP.accept(wrt, (x,))
     dtype = as_float_dtype("dtype", dtype)
     copy = bool(copy)
     x_shape = x.shape
@@ -70,14 +66,12 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike, x: ArrayLike, dtype: DTypeLike, *, copy: bool = True, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (x,), wanted = _OP.accept(wrt, (x,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals(), dtype)
+    (x,), wanted = _OP.accept(wrt, (x,))
     dtype = as_float_dtype("dtype", dtype)
     copy = bool(copy)
     out = np.copy(as_dtype(x, dtype)) if copy else as_dtype(x, dtype)
@@ -86,14 +80,12 @@ def backward(
     return wanted.deliver(dx)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any, x: ArrayLike, dtype: DTypeLike, *, copy: bool = True
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (x,) = _OP.floats(x)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals(), dtype)
+    (x,) = _OP.floats(x)
     dtype = as_float_dtype("dtype", dtype)
     copy = bool(copy)
     (x_dot,) = _OP.tangents(tangents, (x,))

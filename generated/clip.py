@@ -27,7 +27,8 @@ Backward, where g is the cotangent of out:
     da, da_min, da_max = da, draised - da, g - draised
 
 Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast, with
-and without a_min and a_max.
+and without a_min and a_max. Assumes the trusted primitives `unbroadcast`,
+`unbroadcast_copy`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -43,7 +44,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, unbroadcast, unbroadcast_copy
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.copies import deep_copy
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 
 _OP = Op(
     "clip",
@@ -63,6 +64,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     a: ArrayLike,
     a_min: ArrayLike | None = None,
@@ -74,10 +76,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (a, a_min, a_max), wanted = _OP.accept(wrt, (a, a_min, a_max))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (a, a_min, a_max), wanted = _OP.accept(wrt, (a, a_min, a_max))
     out = np.clip(a, a_min, a_max)
     out_shape = out.shape
     a = a.copy("K")
@@ -117,6 +116,7 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     a: ArrayLike,
@@ -126,10 +126,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        (a, a_min, a_max), wanted = _OP.accept(wrt, (a, a_min, a_max))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (a, a_min, a_max), wanted = _OP.accept(wrt, (a, a_min, a_max))
     out = np.clip(a, a_min, a_max)
     da: Any = None
     da_min: Any = None
@@ -159,6 +156,7 @@ def backward(
     return wanted.deliver(da, da_min, da_max)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     a: ArrayLike,
@@ -166,10 +164,7 @@ def jvp(
     a_max: ArrayLike | None = None,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        a, a_min, a_max = _OP.floats(a, a_min, a_max)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    a, a_min, a_max = _OP.floats(a, a_min, a_max)
     a_dot, a_min_dot, a_max_dot = _OP.tangents(tangents, (a, a_min, a_max))
     out = np.clip(a, a_min, a_max)
     raised = a if a_min is None else np.maximum(a, a_min)

@@ -15,7 +15,7 @@ The backward is derived from the rules of the operations above.
 Domain: 0 <= p <= 1.
 
 Proved in exact arithmetic, for all sizes: real inputs; input of rank 0 to 4; every
-value of p, training and rng.
+value of p, training and rng. Assumes the trusted primitive `uniform_draws`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -31,13 +31,14 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, times
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.draws import uniform_draws
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_fixed_seed, as_number, as_seed
 from ._support.silence import Quiet
 
 _OP = Op("dropout", {"input": "..."})
 
 
+@float16_in_float32
 def forward(
     input: ArrayLike,
     p: float = 0.5,
@@ -45,10 +46,7 @@ def forward(
     rng: int | np.random.Generator | None = None,
 ) -> Array:
     """Return the output."""
-    try:
-        (input,) = _OP.arrays(input)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (input,) = _OP.arrays(input)
     p = as_number("p", p)
     training = bool(training)
     rng = as_seed("rng", rng)
@@ -63,6 +61,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     input: ArrayLike,
     p: float = 0.5,
@@ -75,10 +74,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (input,), wanted = _OP.accept(wrt, (input,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (input,), wanted = _OP.accept(wrt, (input,))
     p = as_number("p", p)
     training = bool(training)
     rng = as_seed("rng", rng)
@@ -106,6 +102,7 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     input: ArrayLike,
@@ -116,10 +113,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (input,), wanted = _OP.accept(wrt, (input,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (input,), wanted = _OP.accept(wrt, (input,))
     p = as_number("p", p)
     training = bool(training)
     rng = as_fixed_seed("rng", rng)
@@ -137,6 +131,7 @@ def backward(
     return wanted.deliver(dinput)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     input: ArrayLike,
@@ -145,10 +140,7 @@ def jvp(
     rng: int | np.random.Generator | None = None,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (input,) = _OP.floats(input)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (input,) = _OP.floats(input)
     p = as_number("p", p)
     training = bool(training)
     rng = as_seed("rng", rng)

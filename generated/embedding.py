@@ -22,6 +22,7 @@ Proved in exact arithmetic, for all sizes: real inputs; input of rank 0 to 4, we
 rank 2; every value of padding_idx, max_norm, norm_type, scale_grad_by_freq and sparse.
 By design the gradient of weight is 0 where
 `padding_idx is not None and arange(len(weight))[:, None] == padding_idx % len(weight)`.
+Assumes the trusted primitives `class_indices`, `scatter_add`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -38,12 +39,13 @@ from ._support.arrays import Array, as_dtype, unbroadcast_copy
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.classes import class_indices
 from ._support.containers import scatter_add
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_indices, as_integer, check_choice
 
 _OP = Op("embedding", {"weight": "rows k"})
 
 
+@float16_in_float32
 def forward(
     input: ArrayLike,
     weight: ArrayLike,
@@ -54,10 +56,7 @@ def forward(
     sparse: bool = False,
 ) -> Array:
     """Return the output."""
-    try:
-        (weight,) = _OP.arrays(weight)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (weight,) = _OP.arrays(weight)
     input = as_indices("input", input)
     if padding_idx is not None:
         padding_idx = as_integer("padding_idx", padding_idx)
@@ -81,6 +80,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     input: ArrayLike,
     weight: ArrayLike,
@@ -96,10 +96,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (weight,), wanted = _OP.accept(wrt, (weight,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (weight,), wanted = _OP.accept(wrt, (weight,))
     input = as_indices("input", input)
     if padding_idx is not None:
         padding_idx = as_integer("padding_idx", padding_idx)
@@ -136,6 +133,7 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     input: ArrayLike,
@@ -149,10 +147,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (weight,), wanted = _OP.accept(wrt, (weight,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (weight,), wanted = _OP.accept(wrt, (weight,))
     input = as_indices("input", input)
     if padding_idx is not None:
         padding_idx = as_integer("padding_idx", padding_idx)
@@ -181,6 +176,7 @@ def backward(
     return wanted.deliver(dweight)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     input: ArrayLike,
@@ -192,10 +188,7 @@ def jvp(
     sparse: bool = False,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (weight,) = _OP.floats(weight)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (weight,) = _OP.floats(weight)
     input = as_indices("input", input)
     if padding_idx is not None:
         padding_idx = as_integer("padding_idx", padding_idx)

@@ -11,7 +11,8 @@ Backward, where g is the cotangent of out:
 
     dval = 1j * g if iscomplexobj(val) else 0
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; every rank.
+Proved in exact arithmetic, for all sizes: real and complex inputs; every rank. Assumes
+the trusted primitive `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
 in blocks, which is tested in float64. Accurate in float32 and float64.
@@ -27,7 +28,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 
 _OP = Op(
     "imag", {"val": "..."}, takes_complex=True, keeps_integers=True, exact_forward=True
@@ -41,15 +42,13 @@ def forward(val: ArrayLike) -> Array:
     return out
 
 
+@float16_in_float32
 def vjp(val: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (val,), wanted = _OP.accept(wrt, (val,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (val,), wanted = _OP.accept(wrt, (val,))
     val_shape = val.shape
     val_is_complex = val.dtype.kind == "c"
     out = val.imag
@@ -63,12 +62,10 @@ def vjp(val: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     return out, pullback
 
 
+@float16_in_float32
 def backward(g: ArrayLike, val: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (val,), wanted = _OP.accept(wrt, (val,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (val,), wanted = _OP.accept(wrt, (val,))
     if val.size > BLOCK and (blocks := Blocks.of(_OP, val=val)):
         return blocks.backward(backward, g, wanted)
     out = val.imag
@@ -77,12 +74,10 @@ def backward(g: ArrayLike, val: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     return wanted.deliver(dval)
 
 
+@float16_in_float32
 def jvp(tangents: Any, val: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (val,) = _OP.floats(val)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (val,) = _OP.floats(val)
     (val_dot,) = _OP.tangents(tangents, (val,))
     out = val.imag
     out_dot = np.copy(val_dot.imag)

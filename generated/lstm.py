@@ -61,7 +61,8 @@ Outputs: output, h_n, c_n.
 Domain: h_0.ndim + 1 == input.ndim and c_0.ndim == h_0.ndim.
 
 Not proved (The provers follow no loop whose length is a size). Only tested, at sampled
-points: 40 calls in 120-digit arithmetic, on small arrays.
+points: 40 calls in 120-digit arithmetic, on small arrays. Assumes the trusted
+primitives `add_at`, `einsum_onto`, `unbroadcast`, `unbroadcast_copy`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Accurate in float32 and float64.
@@ -78,7 +79,7 @@ from ._support.arrays import times, unbroadcast, unbroadcast_copy
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.contraction import einsum_onto
 from ._support.copies import deep_copy
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.outputs import named_outputs
 from ._support.silence import Quiet
 
@@ -97,6 +98,7 @@ _OP = Op(
 )
 
 
+@float16_in_float32
 def forward(
     input: ArrayLike,
     h_0: ArrayLike,
@@ -107,12 +109,9 @@ def forward(
     bias_hh: ArrayLike | None = None,
 ) -> Any:
     """Return the output."""
-    try:
-        input, h_0, c_0, weight_ih, weight_hh, bias_ih, bias_hh = _OP.arrays(
-            input, h_0, c_0, weight_ih, weight_hh, bias_ih, bias_hh
-        )
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    input, h_0, c_0, weight_ih, weight_hh, bias_ih, bias_hh = _OP.arrays(
+        input, h_0, c_0, weight_ih, weight_hh, bias_ih, bias_hh
+    )
     _OP.check_shapes(
         input.shape,
         h_0.shape,
@@ -164,6 +163,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     input: ArrayLike,
     h_0: ArrayLike,
@@ -181,12 +181,9 @@ def vjp(
 
     Several outputs take a tuple of cotangents, in which None stands for zeros.
     """
-    try:
-        (input, h_0, c_0, weight_ih, weight_hh, bias_ih, bias_hh), wanted = _OP.accept(
-            wrt, (input, h_0, c_0, weight_ih, weight_hh, bias_ih, bias_hh)
-        )
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (input, h_0, c_0, weight_ih, weight_hh, bias_ih, bias_hh), wanted = _OP.accept(
+        wrt, (input, h_0, c_0, weight_ih, weight_hh, bias_ih, bias_hh)
+    )
     _OP.check_shapes(
         input.shape,
         h_0.shape,
@@ -321,6 +318,7 @@ def vjp(
     return deep_copy(out), pullback
 
 
+@float16_in_float32
 def backward(
     g: Any,
     input: ArrayLike,
@@ -334,12 +332,9 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        (input, h_0, c_0, weight_ih, weight_hh, bias_ih, bias_hh), wanted = _OP.accept(
-            wrt, (input, h_0, c_0, weight_ih, weight_hh, bias_ih, bias_hh)
-        )
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (input, h_0, c_0, weight_ih, weight_hh, bias_ih, bias_hh), wanted = _OP.accept(
+        wrt, (input, h_0, c_0, weight_ih, weight_hh, bias_ih, bias_hh)
+    )
     _OP.check_shapes(
         input.shape,
         h_0.shape,
@@ -460,6 +455,7 @@ def backward(
     )
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     input: ArrayLike,
@@ -471,12 +467,9 @@ def jvp(
     bias_hh: ArrayLike | None = None,
 ) -> tuple[Any, Any]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        input, h_0, c_0, weight_ih, weight_hh, bias_ih, bias_hh = _OP.floats(
-            input, h_0, c_0, weight_ih, weight_hh, bias_ih, bias_hh
-        )
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    input, h_0, c_0, weight_ih, weight_hh, bias_ih, bias_hh = _OP.floats(
+        input, h_0, c_0, weight_ih, weight_hh, bias_ih, bias_hh
+    )
     _OP.check_shapes(
         input.shape,
         h_0.shape,
@@ -530,7 +523,8 @@ def jvp(
             factor = np.asarray(np.exp(gates_part))
             factor += 1
             np.divide(1, factor, out=factor)
-            admit_dot = times(times(gates_dot[..., :width], factor), admit)
+            factor *= admit
+            admit_dot = times(gates_dot[..., :width], factor)
             scaled_width = 2 * width
             gates_part = gates[..., width:scaled_width]
             keep = np.asarray(-gates_part)
@@ -540,7 +534,8 @@ def jvp(
             factor = np.asarray(np.exp(gates_part))
             factor += 1
             np.divide(1, factor, out=factor)
-            keep_dot = times(times(gates_dot[..., width:scaled_width], factor), keep)
+            factor *= keep
+            keep_dot = times(gates_dot[..., width:scaled_width], factor)
             candidate_product = 3 * width
             gates_part = gates[..., scaled_width:candidate_product]
             candidate = np.tanh(gates_part)
@@ -548,8 +543,9 @@ def jvp(
             sech_x = np.asarray(1 / growth)
             sech_x += growth
             np.divide(2, sech_x, out=sech_x)
+            sech_x *= sech_x
             candidate_dot = times(
-                times(gates_dot[..., scaled_width:candidate_product], sech_x), sech_x
+                gates_dot[..., scaled_width:candidate_product], sech_x
             )
             factor = gates[..., candidate_product:]
             reveal = np.asarray(-factor)
@@ -559,9 +555,8 @@ def jvp(
             np.exp(factor, out=factor)
             factor += 1
             np.divide(1, factor, out=factor)
-            reveal_dot = times(
-                times(gates_dot[..., candidate_product:], factor), reveal
-            )
+            factor *= reveal
+            reveal_dot = times(gates_dot[..., candidate_product:], factor)
             new_c = keep * c + admit * candidate
             total = times(admit_dot, candidate) + times(candidate_dot, admit)
             c_0_dot = total + (times(keep_dot, c) + times(c_0_dot, keep))
@@ -570,9 +565,9 @@ def jvp(
             sech_x = np.asarray(1 / growth)
             sech_x += growth
             np.divide(2, sech_x, out=sech_x)
+            sech_x *= sech_x
             h = reveal * tanh_c
-            term = times(times(times(c_0_dot, sech_x), sech_x), reveal)
-            h_0_dot = times(reveal_dot, tanh_c) + term
+            h_0_dot = times(reveal_dot, tanh_c) + times(times(c_0_dot, sech_x), reveal)
             states[t] += h
             states_dot[t] += h_0_dot
             c = new_c

@@ -28,7 +28,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_number
 
 _OP = Op(
@@ -48,15 +48,13 @@ def forward(a: ArrayLike, tol: float = 100) -> Array:
     return out
 
 
+@float16_in_float32
 def vjp(a: ArrayLike, tol: float = 100, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     tol = as_number("tol", tol)
     a_shape = a.shape
     out = np.real_if_close(a, tol=tol)
@@ -70,14 +68,12 @@ def vjp(a: ArrayLike, tol: float = 100, *, wrt: Wrt = None) -> tuple[Array, Pull
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike, a: ArrayLike, tol: float = 100, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     tol = as_number("tol", tol)
     out = np.real_if_close(a, tol=tol)
     g = _OP.cotangent(g, a.shape, out.dtype)
@@ -85,12 +81,10 @@ def backward(
     return wanted.deliver(da)
 
 
+@float16_in_float32
 def jvp(tangents: Any, a: ArrayLike, tol: float = 100) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (a,) = _OP.floats(a)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (a,) = _OP.floats(a)
     tol = as_number("tol", tol)
     (a_dot,) = _OP.tangents(tangents, (a,))
     out = np.real_if_close(a, tol=tol)

@@ -28,7 +28,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_shape
 
 _OP = Op(
@@ -44,6 +44,7 @@ def forward(a: ArrayLike, shape: int | Sequence[int]) -> Array:
     return out
 
 
+@float16_in_float32
 def vjp(
     a: ArrayLike, shape: int | Sequence[int], *, wrt: Wrt = None
 ) -> tuple[Array, Pullback]:
@@ -51,10 +52,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     shape = as_shape("shape", shape)
     a_dtype = a.dtype
     a_shape = a.shape
@@ -70,14 +68,12 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike, a: ArrayLike, shape: int | Sequence[int], *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     shape = as_shape("shape", shape)
     out = a.reshape(shape)
     g = _OP.cotangent(g, out.shape, a.dtype)
@@ -86,12 +82,10 @@ def backward(
     return wanted.deliver(da)
 
 
+@float16_in_float32
 def jvp(tangents: Any, a: ArrayLike, shape: int | Sequence[int]) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (a,) = _OP.floats(a)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (a,) = _OP.floats(a)
     shape = as_shape("shape", shape)
     (a_dot,) = _OP.tangents(tangents, (a,))
     out = a.reshape(shape)

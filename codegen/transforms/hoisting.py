@@ -63,13 +63,17 @@ def _unguarded(block: Block, early: set[Node]) -> Block:
     return replace(block, nodes=tuple(nodes))
 
 
+def _zipped(builder: Builder, loop: Loop) -> Apply | None:
+    made = builder.producers.get(loop.items) if isinstance(loop.items, Var) else None
+    is_zipped = isinstance(made, Apply) and _ZIPPED.fullmatch(getattr(made.op, "template", "?"))
+    return made if isinstance(made, Apply) and is_zipped else None
+
+
 def _may_run(builder: Builder, loop: Loop) -> Atom:
     """False only if it makes no trip. An iterator is not asked, which would use it up."""
     if loop.items == ENDLESS:
         return loop.initial[0]
-    made = builder.producers.get(loop.items) if isinstance(loop.items, Var) else None
-    is_zipped = isinstance(made, Apply) and _ZIPPED.fullmatch(getattr(made.op, "template", "?"))
-    parts = [*variables(made.args)] if isinstance(made, Apply) and is_zipped else [loop.items]
+    parts = [*variables(made.args)] if (made := _zipped(builder, loop)) else [loop.items]
     test = " and ".join(f"length_hint(_{place}, 1) > 0" for place in range(len(parts))) or "True"
     op = constant_python(test, "runs", imports=(("operator", "length_hint"),), gives=lambda _: FLAG)
     return builder.emit(op, parts)[0]
@@ -85,6 +89,9 @@ def _guarded(block: Block, early: set[Node]) -> Block:
         node = with_regions(node, lambda region: _guarded(region, early))
         if waiting and isinstance(node, Loop):
             inner = replace(node, results=tuple(x.twin() for x in node.results))
+            if made := _zipped(builder, node):  # beside its loop, it is printed in the `for`
+                waiting.append(replace(made, results=(items := Var(),)))
+                inner = replace(inner, items=items)
             arms = Block((), (*waiting, inner), inner.results), Block((), (), node.initial)
             node, waiting = If(_may_run(builder, node), *arms, node.results), []
         builder.add(node)

@@ -56,7 +56,7 @@ def fill(template: str, *args: ast.expr) -> ast.expr:
 
 
 @cache
-def _fields_with_names(kind: type) -> tuple[str, ...]:
+def _fields_with_names(kind: Any) -> tuple[str, ...]:
     fields = () if kind is ast.Constant else getattr(kind, "_fields", ())
     return tuple(x for x in fields if x not in ("ctx", "op", "ops", "attr", "type_comment"))
 
@@ -67,7 +67,7 @@ def name_nodes(tree: ast.AST) -> list[ast.Name]:
     waiting: list[Any] = [tree]
     while waiting:
         node = waiting.pop()
-        kind = type(node)
+        kind: Any = type(node)
         if kind is ast.Name:
             found.append(node)
         elif kind is list:
