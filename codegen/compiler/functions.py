@@ -175,6 +175,9 @@ class Writer:
 
         `mode` is the part whose products it gives, or stands for.
         """
+        if self.natives and name == mode:  # a pattern is found seldom
+            natives = self.natives
+            found = natives.reverse(found) if isinstance(found, Reverse) else natives.forward(found)
         graph, slots, first = found.graph, len(self._request.wrt), self.header.unused(first)
         start = found.start if isinstance(found, Reverse) else 0
         count = len(self._reading.labels) if mode == "_by_columns" else slots

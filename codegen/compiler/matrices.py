@@ -46,6 +46,14 @@ class Products:
     def __init__(self, typed: Typed, count: int, inputs: int, fuses: bool) -> None:
         self._graph, self._types, self.count, self._fuses = typed.graph, typed.types, count, fuses
         self._inputs = self._graph.results[-inputs:]
+        for marker, value in typed.markers.items():  # which tie a tangent's sizes to its value's
+            known = typed.types[marker]
+            if (
+                isinstance(value, Var)
+                and known.rank is not None
+                and value not in typed.graph.params
+            ):
+                typed.types.declare(value, known._replace(value=typed.types[value].value))
 
     def _finished(self, graph: Block) -> Typed | Reverse:
         types, params = Types(self._types.may_be_complex), [x.twin() for x in graph.params]
@@ -74,7 +82,7 @@ class Products:
 
 class Matrices(Derivatives):
     def _products(self, block: Block, count: int, is_derived: bool = False) -> Products:
-        fuses = getattr(self._request, "target", "numpy") != "numpy"
+        fuses = self._request.target != "numpy"
         return Products(self._typed(block, is_derived), count, len(self._request.wrt), fuses)
 
     def _inputs(self, block: Block) -> list[Var]:

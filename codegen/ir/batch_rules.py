@@ -32,6 +32,8 @@ class Step(Protocol):
     result: Type
     count: Atom  # of the directions
     batched: Sequence[int]  # the places of the arguments that have them
+    in_loop: bool
+    fuses: bool  # the target makes one kernel of plain steps, and support code would cut it
 
     def with_directions(self, place: int, as_model: bool = False) -> Atom:
         """An argument, repeated for each direction if it has none."""
@@ -39,12 +41,7 @@ class Step(Protocol):
     def items(self, place: int) -> Sequence[tuple[Atom, bool]] | None:
         """Those of a tuple that is written out, and whether each has directions."""
 
-    def is_seed(self, place: int) -> bool:
-        """Whether an argument is a part of the directions that the caller gave."""
-
-    def call(
-        self, function: str, *args: Atom, fresh: bool = True, like: Type | None = None
-    ) -> Atom:
+    def call(self, function: str, *args: Atom, like: Type | None = None) -> Atom:
         """Support code that gives the step's result, or a part of it that is `like` this."""
 
     def setting(self, function: Callable[..., Any], *args: Atom) -> Atom:
@@ -154,7 +151,10 @@ def accumulate(step: Step) -> Results:
 
 
 def array(step: Step) -> Results:
-    given = step.types[0]
+    given, emit = step.types[0], step.builder.primitive
+    if given.is_(Is.SEQUENCE) and given.items is None and given.item and given.item.rank == 0:
+        shape = emit("pack", emit("len", step.args[0]), step.count)  # even of an empty list
+        return [emit("reshape", *step.builder.emit(step.op, step.args), shape)]
     if given.may_be(Is.SEQUENCE) and not (
         given.items and all(x.rank is not None for x in given.items)
     ):
@@ -200,9 +200,6 @@ def product(step: Step) -> Results:
     if len(step.batched) > 1 or not is_matmul:
         return None
     if step.batched[0] == 1 and ranks[1] == 1:
-        if step.is_seed(1) and ranks[0] == 2 and step.types[0].is_(Is.ARRAY):
-            is_part = step.builder.made_by(right, "getitem") is not None
-            return [step.call("product_of_seeds", left, right, Const(is_part), fresh=is_part)]
         return step.builder.emit(step.op, step.args) if ranks[0] in (1, 2) else _any_product(step)
     if step.batched[0] == 0 and ranks[1] == 1 and step.op.name != "dot":
         return step.builder.emit(step.op, [right, left, *(Const(1) for _ in more)])
@@ -210,6 +207,15 @@ def product(step: Step) -> Results:
 
 
 def _any_product(step: Step) -> Results:
+    emit, (left, right), slot = step.builder.primitive, step.args[:2], step.batched[0]
+    ranks = [x.rank for x in step.types[:2]]
+    if step.fuses and step.in_loop and ranks[1] == 2 and ranks[0] in (1, 2):
+        rows = "i" * (ranks[0] == 2)
+        equation = Const(with_direction_label(f"{rows}j,jk->{rows}k", [slot]))
+        first = emit("getitem", emit("shape", left), Const(slice(len(rows))))
+        last = emit("pack", emit("getitem", emit("shape", right), Const(1)), step.count)
+        shape, operands = emit("chain", first, last), emit("pack", left, right)
+        return [emit("masked_einsum", equation, shape, Const(slot), operands)]
     return [step.call("product_of_directions", *step.args[:2], Const(step.batched[0]))]
 
 

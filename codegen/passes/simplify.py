@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import groupby
 
@@ -41,8 +41,11 @@ Values = dict[Var, Atom]
 
 @dataclass(frozen=True)
 class Typed:
+    """`markers` were taken out of the graph. Each has the type of a value, perhaps more exactly."""
+
     graph: Block
     types: Types
+    markers: Mapping[Var, Atom] = field(default_factory=dict)
 
 
 @dataclass(eq=False, repr=False)
@@ -68,9 +71,9 @@ def simplified(
     for param in params:
         simplifier.questions.offer(builder, param)
     results = simplifier.copy(builder, block, params, {})
-    graph = prune(_without_markers(builder.block(params, results), {}))
+    graph = prune(_without_markers(builder.block(params, results), markers := Values()))
     if idle or not (idle := idle_tests(graph, types)):
-        return Typed(graph, types)
+        return Typed(graph, types, markers)
     return simplified(graph, params, types, stated_copies, is_derived, idle)
 
 

@@ -1,8 +1,9 @@
 """Tangents and cotangents that hold many directions at once, along a last axis of their own."""
 
+import cmath
 import math
 import string
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,19 +12,23 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from .arrays import Array, Shape, greatest_entry, times
 from .equations import split_equation
 from .masks import masked_matmul
+from .silence import Quiet
 from .trees import rebuilt_like
 
 # NumPy is slow along a short last axis, so fewer directions than this lie outermost in memory.
 FEW_DIRECTIONS = 8
+_CONTAINERS = list, tuple, dict
 
 
-def number_arrays(tree: Any) -> Iterator[Any]:
+def number_arrays(tree: Any) -> list[Any]:
     """What gets a gradient in a value, in order."""
-    if isinstance(tree, list | tuple | dict):
-        for item in tree.values() if isinstance(tree, dict) else tree:
-            yield from number_arrays(item)
-    elif _holds_numbers(tree):
-        yield tree
+    if not isinstance(tree, _CONTAINERS):
+        return [tree] if _holds_numbers(tree) else []
+    return [
+        x
+        for item in (tree.values() if isinstance(tree, dict) else tree)
+        for x in number_arrays(item)
+    ]
 
 
 def _holds_numbers(value: Any) -> bool:
@@ -32,7 +37,7 @@ def _holds_numbers(value: Any) -> bool:
 
 def each_array(change: Callable[[Any], Any], tree: Any) -> Any:
     """The value, with each of its `number_arrays` changed."""
-    if isinstance(tree, list | tuple | dict):
+    if isinstance(tree, _CONTAINERS):
         return rebuilt_like(tree, lambda _, item: each_array(change, item))
     return change(tree) if _holds_numbers(tree) else tree
 
@@ -59,6 +64,11 @@ def directions(seeds: Any, *models: Any) -> tuple[Any, ...]:
 
     The seeds are a matrix with a row for each entry, or a function from the number of rows to it.
     """
+    if len(models) == 1 and type(only := models[0]) is np.ndarray and only.dtype.kind == "f":
+        seeds = seeds(only.size) if callable(seeds) else seeds
+        return seeds.shape[1], seeds.astype(only.dtype, copy=False).reshape(
+            *only.shape, seeds.shape[1]
+        )
     seeds = seeds(entry_count(models)) if callable(seeds) else seeds
     dtype = np.result_type(*number_arrays(models), 0.0)
     return seeds.shape[1], *in_form_of(models, seeds.astype(dtype, copy=False))
@@ -92,7 +102,7 @@ def one_direction(value: Any, place: int) -> Any:
 def stacked_directions(values: Sequence[Any]) -> Any:
     """From a value for each direction."""
     first = values[0]
-    if isinstance(first, list | tuple | dict):
+    if isinstance(first, _CONTAINERS):
         return rebuilt_like(first, lambda key, _: stacked_directions([x[key] for x in values]))
     return np.moveaxis(np.array(values), 0, -1) if _holds_numbers(first) else first
 
@@ -125,12 +135,15 @@ def with_direction_label(subscripts: str, slots: Sequence[int]) -> str:
     return ",".join(x + label * (i in slots) for i, x in enumerate(terms)) + f"->{output}{label}"
 
 
+def _holds_nan(x: Array) -> bool:
+    return cmath.isnan(greatest_entry(x))
+
+
 def absorbing_product(x: Array, y: Any) -> Array:
     """x * y, where a zero of either wins."""
-    product: Array = x * y
-    return (
-        np.where((x == 0) | (y == 0), 0, product) if np.isnan(greatest_entry(product)) else product
-    )
+    with Quiet():
+        product: Array = x * y
+    return np.where((x == 0) | (y == 0), 0, product) if _holds_nan(product) else product
 
 
 def product_of_directions(x1: Any, x2: Any, slot: int) -> Any:
@@ -148,22 +161,6 @@ def product_of_directions(x1: Any, x2: Any, slot: int) -> Any:
     return found.reshape(*found.shape[:-1], *x2.shape[-2:])
 
 
-def product_of_seeds(matrix: Any, seeds: Array, copy: bool) -> Any:
-    """matrix @ seeds, which only places the matrix if the seeds are rows of the identity."""
-    size, count = seeds.shape
-    start = int(seeds[0].argmax()) if 0 < size <= count else count
-    is_plain = type(matrix) is np.ndarray and matrix.shape[-1:] == (size,)
-    is_shift = start + size <= count and np.count_nonzero(seeds) == size
-    if not (is_plain and is_shift and (seeds.diagonal(start) == 1).all()):
-        return masked_matmul(matrix, seeds, 1)
-    dtype = np.result_type(matrix, seeds)
-    if size == count and not copy:
-        return np.broadcast_to(matrix.astype(dtype, copy=False), matrix.shape)  # read-only
-    placed = np.zeros((*matrix.shape[:-1], count), dtype)
-    placed[..., start : start + size] = matrix
-    return placed
-
-
 def polynomial_of_directions(p: Array, x: Any, lowered: int) -> Array:
     """As a product with a table of the powers of x."""
     table = np.zeros((len(p), *np.shape(x)), np.result_type(x, p))
@@ -176,19 +173,54 @@ def _outer_products(columns: Array, rows: Array, shape: Shape) -> Array:
     """The sum of a column times a row of directions, for each row, as one matrix product."""
     columns, count = columns.reshape(len(rows), math.prod(shape)), rows.shape[1]
     is_few = count < FEW_DIRECTIONS
-    found = masked_matmul(rows.T, columns, 0).T if is_few else masked_matmul(columns.T, rows, 1)
+    with Quiet():
+        found = masked_matmul(rows.T, columns, 0).T if is_few else masked_matmul(columns.T, rows, 1)
     total: Array = found.reshape(*shape, count)
     return total
 
 
-def sum_of_scaled(factors: Sequence[Any], rows: Sequence[Array]) -> Array:
-    """The sum of each factor times the directions of one number."""
-    shapes = {*map(np.shape, factors)}
+def _own_places(blocks: Sequence[Array]) -> list[int] | None:
+    """Where each block of rows starts, if together they are the rows of the identity."""
+    count = blocks[0].shape[1]
+    if sum(map(len, blocks)) != count:
+        return None
+    starts = [int(x[0].argmax()) if len(x) else 0 for x in blocks]
+    placed = np.concatenate([blocks[i] for i in sorted(range(len(starts)), key=starts.__getitem__)])
+    is_identity = np.count_nonzero(placed) == count and placed.diagonal().tolist() == [1] * count
+    return starts if is_identity else None
+
+
+def sum_of_scaled(
+    factors: Sequence[Any], bases: Sequence[Array], tables: Sequence[Any], absorbs: bool
+) -> Array:
+    """The sum of each factor times `table @ base`, or without a table times the base of a number.
+
+    A zero in a table wins over its factor, and if that `absorbs`, so does a zero in the factor.
+    """
+    factors, given = [*map(np.asarray, factors)], [x for x in tables if x is not None]
+    shapes = {*[x.shape for x in factors], *[x.shape[:-1] for x in given]} - {()}
     shape = shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes)
-    columns = np.empty((len(rows), *shape), np.result_type(*factors, *rows))
-    for place, factor in enumerate(factors):
-        columns[place] = factor
-    return _outer_products(columns, np.array(rows), shape)
+    blocks = [
+        x[None] if table is None else x.repeat(table.shape[-1], 0) if len(x) == 1 else x
+        for x, table in zip(bases, tables, strict=True)
+    ]
+    # The columns are written as the tables lie, and with no product left to do if that can be.
+    size, own, start = sum(map(len, blocks)), _own_places(blocks) if given else None, 0
+    dtype = np.result_type(*[x for x in factors if x.ndim or x.dtype.kind == "c"], *bases, *given)
+    columns = np.empty((*shape, size), dtype, "C" if given or len(shape) > 1 else "F")
+    parts = []
+    with Quiet():
+        for place, (factor, table, block) in enumerate(zip(factors, tables, blocks, strict=True)):
+            start = own[place] if own else start
+            part, start = columns[..., start : start + len(block)], start + len(block)
+            np.multiply(1 if table is None else table, factor[..., None], out=part)
+            parts.append((part, table, factor[..., None]))
+        for part, table, factor in parts if given and _holds_nan(columns) else ():
+            if table is not None:
+                part[...] = absorbing_product(table, factor) if absorbs else times(table, factor)
+    if own:
+        return columns
+    return _outer_products(columns.reshape(math.prod(shape), size).T, np.concatenate(blocks), shape)
 
 
 def summed_products(

@@ -35,7 +35,7 @@ def plainly(function: Callable[..., Any], first: Any, args: Sequence[Any]) -> An
 
 
 def is_complex_valued(tree: Any) -> bool:
-    return any(map(np.iscomplexobj, number_arrays(tree)))
+    return any(np.asarray(x).dtype.kind == "c" for x in number_arrays(tree))
 
 
 def real_entry_count(inputs: Any) -> int:
@@ -50,7 +50,7 @@ def as_rows(found: Any, model: Any, count: int) -> Array:
         keys = model if isinstance(model, dict) else range(len(model))
         parts = [as_rows(found[key], model[key], count) for key in keys]
         return parts[0] if len(parts) == 1 else np.concatenate([*parts] or [np.zeros((0, count))])
-    size = entry_count([model])
+    size = entry_count(model)
     if not size or found is None:
         return np.zeros((size, count), np.float16)  # which widens no other part
     if np.shape(found) != (*np.shape(model), count):
@@ -91,6 +91,8 @@ def _closed(tree: Any) -> Any:
 def _blocks(matrix: Array, outputs: Any, inputs: Any) -> Any:
     """For each array of the outputs, and in there for each of the inputs, their block."""
     matrix = matrix if matrix.flags.writeable else matrix.copy()
+    if type(inputs) is np.ndarray and isinstance(outputs, np.ndarray | np.generic):
+        return matrix.reshape(outputs.shape + inputs.shape)
 
     def of_output(rows: Array) -> Any:
         def of_input(block: Array) -> Array:

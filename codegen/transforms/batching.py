@@ -8,7 +8,7 @@ from typing import Any
 
 from ..ir import shapes
 from ..ir import types as lattice
-from ..ir.batch_rules import longer_shape
+from ..ir.batch_rules import longer_shape, with_new_axis
 from ..ir.builder import Builder, name_value
 from ..ir.external import External
 from ..ir.graph import Apply, Atom, Block, Const, Loop, Var, substituted, walk
@@ -49,6 +49,7 @@ class _Step:
         self, whole: "_Batcher", builder: Builder, node: Apply, args: Sequence[Atom]
     ) -> None:
         self._whole, self.node = whole, node
+        self.in_loop, self.fuses = node in whole.in_loops, whole.fuses
         self.builder, self.op, self.args, self.count = (
             builder,
             primitive_of(node),
@@ -72,15 +73,10 @@ class _Step:
             *zip(substituted(items, whole.values), (x in whole.varying for x in items), strict=True)
         ]
 
-    def is_seed(self, place: int) -> bool:
-        return self.node.args[place] in self._whole.seeds
-
-    def call(
-        self, function: str, *args: Atom, fresh: bool = True, like: Type | None = None
-    ) -> Atom:
+    def call(self, function: str, *args: Atom, like: Type | None = None) -> Atom:
         known = _batched_type((like or self.result)._replace(kind=Is.ARRAY))
         known = known._replace(dtype=known.dtype._replace(precision=None))
-        return support_call(self.builder, function, args, known, fresh=fresh, gives_array=True)
+        return support_call(self.builder, function, args, known, fresh=True, gives_array=True)
 
     def setting(self, function: Callable[..., Any], *args: Atom) -> Atom:
         constants = [x.value for x in args if isinstance(x, Const)]
@@ -93,13 +89,13 @@ class _Step:
 
 class _Batcher:
     def __init__(self, varying: Varying, fuses: bool) -> None:
-        self.varying, self.types = varying, varying.types
+        self.varying, self.types, self.fuses = varying, varying.types, fuses
         self.values: dict[Var, Atom] = {}
         self.count: Atom = Const(1)
         self.seeds: set[Atom] = set()
-        self._factoring = Factoring(self.seeds, fuses)
+        self._factoring = Factoring(self.seeds)
         loops = (x for x in walk(varying.graph.nodes) if isinstance(x, Loop))
-        self._in_loops = {x for loop in loops for x in walk(loop.body.nodes)}
+        self.in_loops = {x for loop in loops for x in walk(loop.body.nodes)}
 
     def rewrite(self, builder: Builder, node: Apply, args: tuple[Atom, ...]) -> Sequence[Atom]:
         if node is self.varying.seeding:
@@ -140,23 +136,41 @@ class _Batcher:
         self, builder: Builder, node: Apply, place: int, value: Atom, as_model: bool = False
     ) -> Atom:
         """An argument without directions, the same in each."""
-        known, zeros = self.types[node.args[place]], builder.made_by(value, "zeros")
-        if value in (Const(0), Const(0.0)):
-            zeros = Const(()), Const(None)
-        elif known.items == () or known.is_(Is.NONE):
+        known, emit = self.types[node.args[place]], builder.primitive
+        like = builder.made_by(value, "zero_gradient")
+        if known.items == () or known.is_(Is.NONE):
             return value
+        if like and builder.made_by(like[0], "pack_list") == ():
+            return emit("pack_list")
+        is_plain, gives = self.fuses or node in self.in_loops, _batched_type(known)
+        zeros = (
+            (Const(()), Const(None))
+            if value in (Const(0), Const(0.0))
+            else builder.made_by(value, "zeros")
+        )
         if (
             zeros
-            and node in self._in_loops
-            and (isinstance(zeros[0], Const) or builder.made_by(zeros[0], "shape"))
+            and is_plain
+            and (builder.items(zeros[0]) is not None or builder.made_by(zeros[0], "shape"))
         ):
-            return builder.primitive("zeros", longer_shape(builder, zeros[0], self.count), zeros[1])
-        gives = _batched_type(known)
+            return emit("zeros", longer_shape(builder, zeros[0], self.count), zeros[1])
         if zeros:
             gives = gives if known.is_floating else gives._replace(dtype=lattice.FLOAT64)
-            args = zeros[0], self.count, zeros[1]
+            args: Sequence[Atom] = zeros[0], self.count, zeros[1]
             return support_call(
                 builder, "zero_directions", args, gives, fresh=True, gives_array=True, noun="zeros"
+            )
+        if (
+            self.fuses
+            and known.is_floating
+            and known.rank is not None
+            and node.args[place] not in self.types.unassigned
+        ):
+            shape = longer_shape(builder, emit("shape", value), self.count)
+            return emit(
+                "broadcast_to" if as_model else "unbroadcast",
+                with_new_axis(builder, value, known),
+                shape,
             )
         gives = (
             gives if known.is_floating else gives._replace(dtype=lattice.DType(lattice.Holds.FLOAT))

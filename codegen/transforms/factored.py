@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 
 from ..ir import shapes
+from ..ir.batch_rules import Step, longer_shape, with_new_axis
 from ..ir.builder import Builder, name_value
 from ..ir.graph import Atom, Const
 from ..ir.shapes import NO_AXES, ONE, Shape
+from ..ir.types import Is, Type
 
 UNIT = Const(1.0)
 
@@ -62,15 +65,25 @@ class Factor:
 
 @dataclass(frozen=True)
 class Term:
-    """`base_shape` is that of one direction."""
+    """A factor times a base, of which one direction has the type `known`.
+
+    With a `table`, that times the base stands in the base's place, and `known` is the product's.
+    """
 
     base: Atom
-    base_shape: Shape | None
+    known: Type
     is_seed: bool  # and so finite
     factor: Factor = Factor()
+    table: Atom | None = None
+
+    @property
+    def base_shape(self) -> Shape | None:
+        return self.known.shape
 
     def is_smaller_than(self, whole: Shape | None) -> bool:
         """Whether its base is repeated. Where ranks are unknown, a seed is likely to be."""
+        if self.table:
+            return True
         own, sizes = shapes.exact_sizes(self.base_shape), shapes.exact_sizes(whole)
         if own is None or sizes is None:
             return self.is_seed and sizes is None
@@ -105,7 +118,10 @@ class Sum:
         emit, found = builder.primitive, [*self.spreads]
         covered: Shape | None = NO_AXES
         parts = [(x.value, x.shape, False) for x in self._factors]
-        for value, shape, is_base in [*parts, *((x.base, x.base_shape, True) for x in self.terms)]:
+        for value, shape, is_base in [
+            *parts,
+            *((x.table or x.base, x.base_shape, True) for x in self.terms),
+        ]:
             if not shapes.covers(covered, shape):
                 own = emit("shape", value)
                 found.append(emit("getitem", own, Const(slice(-1))) if is_base else own)
@@ -126,9 +142,61 @@ class Sum:
         return replace(self, common=self.common.times(builder, other))
 
     def plus(self, builder: Builder, other: Sum) -> Sum:
-        terms = {term.base: term for term in self.expanded(builder)}
+        terms = {(term.base, term.table): term for term in self.expanded(builder)}
         for term in other.expanded(builder):
-            same = terms.get(term.base)
+            same = terms.get((term.base, term.table))
             factor = same.factor.plus(builder, term.factor) if same else term.factor
-            terms[term.base] = replace(term, factor=factor)
+            terms[term.base, term.table] = replace(term, factor=factor)
         return Sum(tuple(terms.values()), spreads=(*self.spreads, *other.spreads))
+
+
+def _as_one_product(step: Step, terms: Sequence[Term]) -> tuple[Atom, Shape | None]:
+    emit, shape = step.builder.primitive, Sum(tuple(terms)).shape
+    tables = emit("pack", *(x.table or Const(None) for x in terms))
+    factors = emit("pack", *(x.factor.written(step.builder) for x in terms))
+    args = (
+        factors,
+        emit("pack", *(x.base for x in terms)),
+        tables,
+        Const(any(x.factor.absorbs for x in terms)),
+    )
+    return step.call("sum_of_scaled", *args, like=step.result._replace(shape=shape)), shape
+
+
+def _product(step: Step, term: Term) -> tuple[Atom, Shape | None]:
+    builder, emit, factor = step.builder, step.builder.primitive, term.factor
+    shape = shapes.broadcast([term.base_shape, factor.shape])
+    if factor.value == UNIT:
+        return Factor(term.base, None, factor.number).written(builder), shape
+    kind = Is.NUMPY if factor.shape and factor.shape.sizes else Is.NUMERIC
+    value = with_new_axis(builder, factor.written(builder), Type(kind, shape=factor.shape))
+    if not factor.absorbs:
+        return emit("times", term.base, value), shape
+    if step.fuses:
+        is_kept = emit("not_equal", value, Const(0))
+        return emit("where", is_kept, emit("times", term.base, value), Const(0)), shape
+    like = step.result._replace(shape=shape)
+    return step.call("absorbing_product", term.base, value, like=like), shape
+
+
+def written(step: Step, found: Sum) -> Atom:
+    """The whole array. Terms whose bases are numbers or have tables make one matrix product."""
+    builder, terms = step.builder, found.expanded(step.builder)
+    outer = [
+        x for x in terms if x.table or (x.base_shape == NO_AXES and x.is_seed >= x.factor.absorbs)
+    ]
+    is_worth_it = not step.fuses and sum(x.factor.shape != NO_AXES for x in outer) > 1
+    outer = outer if is_worth_it or any(x.table for x in outer) else []
+    parts = [_product(step, x) for x in terms if x not in outer]
+    parts += [_as_one_product(step, outer)] if outer else []
+    # The others can be added into a part that has the whole shape, and the dtype.
+    parts.sort(key=lambda part: not shapes.covers(part[1], found.shape))
+    is_whole = shapes.covers(parts[0][1], found.shape)
+    is_whole &= all(x.known.has_dtype_of(step.result) for x in terms)
+    is_total = step.op.name == "accumulate" and parts[0][0] == step.args[0] and step.result.is_real
+    name = "accumulate" if step.result.rank and (is_whole or is_total) else "add"
+    total = reduce(lambda *pair: builder.primitive(name, *pair), (value for value, _ in parts))
+    if not found.spreads:
+        return total
+    shape = longer_shape(builder, found.shape_in(builder), step.count)
+    return builder.primitive("unbroadcast", total, shape)

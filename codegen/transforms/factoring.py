@@ -12,13 +12,12 @@ from functools import reduce
 import numpy as np
 
 from ..ir import shapes
-from ..ir.batch_rules import Step, longer_shape, with_new_axis
-from ..ir.builder import Builder
+from ..ir.batch_rules import Step
 from ..ir.external import External
 from ..ir.graph import Apply, Atom, Const
-from ..ir.shapes import NO_AXES
+from ..ir.shapes import NO_AXES, ONE, Shape
 from ..ir.types import DOUBLE, DType, Holds, Is, Type
-from .factored import UNIT, Factor, Sum, Term
+from .factored import Factor, Sum, Term, written
 
 _MOST_TERMS = 32
 
@@ -47,21 +46,49 @@ def _factor(step: Step, place: int, given: Sum) -> Factor:
     return Factor(value, known.shape)
 
 
-def _packs(builder: Builder, terms: Sequence[Term]) -> tuple[Atom, Atom]:
-    """The factors and the bases. The bases are the smaller, so they take the numbers."""
-    emit = builder.primitive
-    bases = (Factor(x.base, None, x.factor.number).written(builder) for x in terms)
-    return emit("pack", *(x.factor.value for x in terms)), emit("pack", *bases)
+def _summed(step: Step, found: Sum, axis: Atom, keepdims: Atom) -> Atom:
+    emit, terms = step.builder.primitive, found.expanded(step.builder)
+    bases = (Factor(x.base, None, x.factor.number).written(step.builder) for x in terms)
+    packs = emit("pack", *(x.factor.value for x in terms)), emit("pack", *bases)
+    return step.call("summed_products", *packs, found.shape_in(step.builder), axis, keepdims)
+
+
+def _tabled(step: Step, found: Sum, axis: Atom, keepdims: Atom) -> Sum | None:
+    """A sum over the one axis along which the bases differ is a table times each of them."""
+    builder, emit, rank = step.builder, step.builder.primitive, step.result.rank
+    place = getattr(axis, "value", None)
+    place = place[0] if isinstance(place, tuple) and len(place) == 1 else place
+    if not rank or type(place) is not int or keepdims != Const(False):
+        return None
+    place, terms = place % (rank + 1) - rank - 1, list[Term]()
+    for term in found.expanded(builder):
+        sizes, table, number = term.known.sizes, term.factor.value, term.factor.number
+        long = {i for i in range(-len(sizes), 0) if sizes[i] != ONE} if sizes is not None else {0}
+        if not long <= {place}:
+            return None
+        if found.spreads or not shapes.covers(term.factor.shape, found.shape):
+            table = emit("broadcast_to", table, found.shape_in(builder))
+        base = term.base
+        if len(sizes or ()) != len(long):
+            base = emit("reshape", base, emit("pack", *[Const(-1)] * len(long), step.count))
+        if long:
+            table = table if place == -1 else emit("moveaxis", table, Const(place), Const(-1))
+            terms.append(Term(base, step.result, term.is_seed, Factor(number=number), table))
+        else:
+            total = emit("sum", table, Const(place), Const(None), Const(False))
+            factor = Factor(total, step.result.shape, number)
+            terms.append(Term(base, term.known._replace(shape=NO_AXES), term.is_seed, factor))
+    return reduce(lambda first, second: first.plus(builder, second), (Sum((x,)) for x in terms))
 
 
 class Factoring:
-    def __init__(self, seeds: Collection[Atom], fuses: bool) -> None:
-        self._seeds, self._fuses = seeds, fuses
+    def __init__(self, seeds: Collection[Atom]) -> None:
+        self._seeds = seeds
         self._sums: dict[Atom, Sum] = {}
 
     def _plain(self, step: Step, node: Apply, place: int) -> Sum:
         is_seed = node.args[place] in self._seeds
-        return Sum((Term(step.args[place], step.types[place].shape, is_seed),))
+        return Sum((Term(step.args[place], step.types[place], is_seed),))
 
     def _sum_at(self, step: Step, node: Apply, place: int) -> Sum:
         found = self._sums.get(node.args[place])
@@ -86,18 +113,24 @@ class Factoring:
         """The step's result, unless its own rule is to give that."""
         if not all(x.is_(Is.NUMERIC) for x in step.op.entries(step.types)):
             return None
-        if total := self._summed(step, node):
-            return total
+        if reduction := self._reduction(step, node):
+            tabled = _tabled(step, *reduction)
+            return self._kept(step, node, tabled) if tabled else _summed(step, *reduction)
+        if product := self._of_seeds(step, node):
+            return self._kept(step, node, product)
         if passed := self._passed_on(step, node):
             self._sums[node.results[0]] = passed
             return None
         is_numeric = all(x.is_(Is.NUMERIC) for x in step.types)
         if not (is_numeric and (found := self._combined(step, node))):
             return None
+        return self._kept(step, node, found)
+
+    def _kept(self, step: Step, node: Apply, found: Sum) -> Atom:
         if shapes.covers(found.shape, step.result.shape):
             found = replace(found, spreads=())
         self._sums[node.results[0]] = found
-        return self._written(step, found)
+        return written(step, found)
 
     def _passed_on(self, step: Step, node: Apply) -> Sum | None:
         """Through a step that casts or repeats it."""
@@ -119,7 +152,7 @@ class Factoring:
         if name in ("add", "subtract", "accumulate") and len(step.batched) == 2:
             first, second = (self._sum_at(step, node, i) for i in step.batched)
             terms = (*first.terms, *second.terms)
-            is_shared = len({x.base for x in terms}) < len(terms)
+            is_shared = len({(x.base, x.table) for x in terms}) < len(terms)
             if not (is_shared or any(x.is_smaller_than(step.result.shape) for x in terms)):
                 first, second = (self._plain(step, node, i) for i in step.batched)
             sign = Factor(number=-1 if name == "subtract" else 1)
@@ -132,10 +165,12 @@ class Factoring:
         other = _factor(step, 1 - place, found)
         if name == "multiply" or not place:
             return found.times(builder, other.inverse(builder) if name == "divide" else other)
-        is_finite = all(x.is_seed for x in found.terms)
+        is_finite = all(x.is_seed and not x.table for x in found.terms)
         if name == "divide" or (step.types[0].dtype.holds != Holds.FLOAT and not is_finite):
             return None
         # The first factor of `times` is a cotangent or a mask, whose zeros win too.
+        if any(x.table and not x.is_seed for x in found.terms):
+            found = self._plain(step, node, place)
         other = replace(other, absorbs=not is_finite)
         return found.each(builder, lambda x: other.times(builder, x))
 
@@ -144,7 +179,10 @@ class Factoring:
         builder, sums = step.builder, list[Sum]()
         for place in (x for x in (1, 2) if step.args[x] not in (Const(0), Const(0.0))):
             found = self._sum_at(step, node, place)
-            is_small = all(x.is_seed and x.is_smaller_than(step.result.shape) for x in found.terms)
+            is_small = all(
+                x.is_seed and not x.table and x.is_smaller_than(step.result.shape)
+                for x in found.terms
+            )
             if place not in step.batched or not is_small:
                 return None
 
@@ -157,61 +195,33 @@ class Factoring:
             sums.append(found.each(builder, chosen))
         return reduce(lambda first, second: first.plus(builder, second), sums)
 
-    def _summed(self, step: Step, node: Apply) -> Atom | None:
-        """A sum over axes, or a product with a vector, of what is not written out."""
+    def _of_seeds(self, step: Step, node: Apply) -> Sum | None:
+        """A matrix times a vector of seeds, which are often rows of the identity."""
+        place = step.batched[0]
+        if not step.op.takes_sparse or len(step.batched) > 1 or step.in_loop:
+            return None
+        is_vector = node.args[place] in self._seeds and step.types[place].rank == 1
+        if not (is_vector and step.types[1 - place].rank == 2):
+            return None
+        table = step.args[0] if place else step.builder.primitive("matrix_transpose", step.args[1])
+        return Sum((Term(step.args[place], step.result, is_seed=True, table=table),))
+
+    def _reduction(self, step: Step, node: Apply) -> tuple[Sum, Atom, Atom] | None:
+        """The terms, `axis` and `keepdims` of a sum, which may be a product with a vector."""
         op, place, builder = step.op, step.batched[0], step.builder
         found, given = self._sums.get(node.args[place]), step.types[place]
-        if len(step.batched) > 1 or not found or given.rank == 0:
+        if len(step.batched) > 1 or not found or given.rank == 0 or (step.in_loop and step.fuses):
             return None
-        if found.absorbs or not any(x.is_smaller_than(given.shape) for x in found.terms):
+        if found.absorbs or any(x.table for x in found.terms):
+            return None
+        if not any(x.is_smaller_than(given.shape) for x in found.terms):
             return None
         if op.name == "sum" and step.types[2].is_(Is.NONE):
-            axis, keepdims = step.args[1], step.args[3]
-        elif op.takes_sparse and step.types[1 - place].rank == 1 and given.rank:
-            vector, axis, keepdims = _factor(step, 1 - place, found).value, Const(-1), Const(False)
-            if place and given.rank > 1:
-                vector, axis = builder.primitive("getitem", vector, Const((..., None))), Const(-2)
-            found = found.times(builder, Factor(vector, None))
-        else:
+            return found, step.args[1], step.args[3]
+        if not (op.takes_sparse and step.types[1 - place].rank == 1 and given.rank):
             return None
-        packs = _packs(builder, found.expanded(builder))
-        return step.call("summed_products", *packs, found.shape_in(builder), axis, keepdims)
-
-    def _written(self, step: Step, found: Sum) -> Atom:
-        builder, emit, terms = step.builder, step.builder.primitive, found.expanded(step.builder)
-
-        def product(term: Term) -> Atom:
-            factor = term.factor
-            if factor.value == UNIT:
-                return Factor(term.base, None, factor.number).written(builder)
-            kind = Is.NUMPY if factor.shape and factor.shape.sizes else Is.NUMERIC
-            value = with_new_axis(builder, factor.written(builder), Type(kind, shape=factor.shape))
-            if not factor.absorbs:
-                return emit("times", term.base, value)
-            if self._fuses:
-                return emit(
-                    "times", emit("not_equal", value, Const(0)), emit("times", term.base, value)
-                )
-            like = step.result._replace(shape=shapes.broadcast([term.base_shape, factor.shape]))
-            return step.call("absorbing_product", term.base, value, like=like)
-
-        outer = [x for x in terms if x.base_shape == NO_AXES != x.factor.shape]
-        outer = outer if len(outer) > 1 and not (self._fuses or found.absorbs) else []
-        others = [x for x in terms if x not in outer]
-        parts = [(product(x), shapes.broadcast([x.base_shape, x.factor.shape])) for x in others]
-        if outer:
-            like = step.result._replace(shape=shapes.broadcast(x.factor.shape for x in outer))
-            parts.append(
-                (step.call("sum_of_scaled", *_packs(builder, outer), like=like), like.shape)
-            )
-        # The others can be added into a part that has the whole shape.
-        parts.sort(key=lambda part: not shapes.covers(part[1], found.shape))
-        is_whole = shapes.covers(parts[0][1], found.shape) or (
-            step.op.name == "accumulate" and parts[0][0] == step.args[0]
-        )
-        name = "accumulate" if is_whole and step.result.is_real and step.result.rank else "add"
-        total = reduce(lambda *pair: emit(name, *pair), (value for value, _ in parts))
-        if found.spreads:
-            shape = longer_shape(builder, found.shape_in(builder), step.count)
-            total = emit("unbroadcast", total, shape)
-        return total
+        vector, is_left = _factor(step, 1 - place, found), place == 1 and given.rank > 1
+        if is_left:
+            column = builder.primitive("getitem", vector.value, Const((..., None)))
+            vector = Factor(column, Shape((*(step.types[0].sizes or ()), ONE)))
+        return found.times(builder, vector), Const(-1 - is_left), Const(False)

@@ -6,7 +6,6 @@ import time
 import timeit
 from collections.abc import Callable, Iterator
 from functools import partial
-from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -58,7 +57,7 @@ def _require_close(name: str, found: Any, expected: Any, tolerance: float) -> No
 
 def _targets() -> Iterator[dict[str, str]]:
     yield {}
-    if importlib.util.find_spec("numba") and "target" in signature(vjpgen.compile).parameters:
+    if importlib.util.find_spec("numba"):
         yield {"target": "numba"}
 
 
