@@ -34,6 +34,7 @@ compare: .venv-bench/.installed
 
 bench: .venv-bench/.installed
 	$(BENCH_BIN)/python -m tools.bench $(BENCH)
+	$(if $(filter --table,$(BENCH)),,$(BENCH_BIN)/python -m tools.bench --table native_large --threads 2 $(BENCH))
 
 # The two ends of the ranges in pyproject.toml, each in a new environment. The floors need the
 # oldest Python that is supported, and the newest releases a recent one: set PYTHON.

@@ -29,11 +29,12 @@ _ENTRY = TypeAdapter(Entry)
 class Cache:
     """One file for each rule. A file that cannot be read or written costs time, nothing more."""
 
-    def __init__(self, read_only: bool = False) -> None:
+    def __init__(self, read_only: bool = False, target: str = "numpy") -> None:
+        self._suffix = "" if target == "numpy" else f"-{target}"
         self._folder, self._read_only = project_root() / ".vjpgen_cache", read_only
 
     def _path(self, rule: Rule) -> Path:
-        return self._folder / digest(rule.declaration.origin, rule.name)[:32]
+        return self._folder / (digest(rule.declaration.origin, rule.name)[:32] + self._suffix)
 
     def read(self, rule: Rule) -> Entry | None:
         try:

@@ -11,7 +11,9 @@ import click
 
 from ..errors import Position, UserError, raise_together, suggestion
 from ..ir.primitives import ALIASES
+from ..registry.registry import built_in_rules
 from ..review.parts import counted
+from ..targets import check_target
 from ..targets.numpy.files import (
     Changes,
     apply_changes,
@@ -19,7 +21,9 @@ from ..targets.numpy.files import (
     package_changes,
     without_stamp,
 )
+from ..targets.numpy.module import package_files
 from . import options
+from .pipeline import outcomes_of
 
 
 def _folder() -> Path:
@@ -46,8 +50,17 @@ def _imported(file: str, text: str) -> Iterator[str]:
                     yield found
 
 
+def _written_anew(names: Sequence[str], command: str, target: str) -> dict[str, str]:
+    """Only the modules for NumPy come ready."""
+    rules = {name: built_in_rules()[name] for name in names}
+    modules = {x.name: y.module for x, y in outcomes_of(rules, None, None, target) if y.module}
+    raise_together([UserError(f"'{x}' could not be verified") for x in names if x not in modules])
+    files = sorted(package_files(modules).items())
+    return {name: text.replace("`vjpgen gen`", f"`vjpgen {command}`", 1) for name, text in files}
+
+
 def exported_files(
-    names: Iterable[str], command: str, position: Position | None = None
+    names: Iterable[str], command: str, position: Position | None = None, target: str = "numpy"
 ) -> dict[str, str]:
     """The text of these built-in modules and of all that they import, by path in the package."""
     waiting, errors = [f"{name}.py" for name in names], []
@@ -57,6 +70,8 @@ def exported_files(
             hint = suggestion(ALIASES.get(name, name), known) or "; `vjpgen list` shows them"
             errors.append(UserError(f"there is no built-in module '{name}'{hint}", position))
     raise_together(errors)
+    if target != "numpy" and waiting:
+        return _written_anew([x.removesuffix(".py") for x in waiting], command, target)
     files: dict[str, str] = {}
     while waiting:
         if (file := waiting.pop()) not in files:
@@ -88,8 +103,10 @@ def summary(modules: int, folder: Path, changes: Changes) -> str:
 @click.argument("names", nargs=-1, required=True, metavar="NAME...")
 @click.option("-o", "--output", required=True, type=options.FOLDER, metavar="DIR")
 @click.option("--check", is_flag=True, help="Write nothing, and fail if the copies are stale.")
-def export(names: Sequence[str], output: Path, check: bool) -> None:
+@options.target
+def export(names: Sequence[str], output: Path, check: bool, target: str | None) -> None:
     """Copy built-in modules into a package that needs no vjpgen."""
+    check_target(target := target or "numpy")
     if any(is_written_by("gen", path) for path in output.glob("*.py")):
         raise UserError(
             "`vjpgen gen` writes this package; export to another folder, or list the modules "
@@ -98,7 +115,7 @@ def export(names: Sequence[str], output: Path, check: bool) -> None:
         )
     # Earlier copies share the support code, so they are renewed with it.
     earlier = {path.stem for path in output.glob("[!_]*.py") if is_written_by("export", path)}
-    files = exported_files([*names, *earlier & _built_in_modules()], "export")
+    files = exported_files([*names, *earlier & _built_in_modules()], "export", target=target)
     changes = package_changes(output, files, "export", check)
     if check:
         fail_if_stale(changes, "vjpgen export")

@@ -15,6 +15,7 @@ from pathlib import Path
 import click
 
 from ..code_checks.examine import Outcome, examine, outcome_of, program_of
+from ..code_checks.native import with_kernels
 from ..registry.registry import load_rules
 from ..registry.rule import Rule
 from ..verify.deadline import OutOfTime, deadline
@@ -33,7 +34,7 @@ _CRASHED = Report(
 Stale = Mapping[str, Entry | None]
 
 
-def _entry(rule: Rule, earlier: Entry | None) -> Entry:
+def _entry(rule: Rule, earlier: Entry | None, target: str) -> Entry:
     try:
         with deadline():
             program = program_of(rule)
@@ -46,15 +47,16 @@ def _entry(rule: Rule, earlier: Entry | None) -> Entry:
                 outcome = examine(program, evidence)
     except OutOfTime:
         return Entry(Outcome(OUT_OF_TIME))
+    outcome = with_kernels(program, outcome) if target == "numba" else outcome
     return Entry(outcome, fingerprints.of_sources(rule), code, proof)
 
 
 _load_once = cache(load_rules)
 
 
-def _in_worker(paths: tuple[Path, ...], batch: Stale) -> dict[str, Entry]:
+def _in_worker(paths: tuple[Path, ...], batch: Stale, target: str) -> dict[str, Entry]:
     rules = _load_once(paths)  # they hold closures, so cannot be sent
-    return {name: _entry(rules[name], earlier) for name, earlier in batch.items()}
+    return {name: _entry(rules[name], earlier, target) for name, earlier in batch.items()}
 
 
 def start_worker() -> None:
@@ -80,13 +82,15 @@ def _heavy_first(rule: Rule) -> tuple[int, str, int]:
     return -len(rule.arguments), rule.position.file, rule.position.line
 
 
-def _in_pool(paths: Sequence[Path], stale: Stale) -> Iterator[tuple[str, Entry]]:
+def _in_pool(paths: Sequence[Path], stale: Stale, target: str) -> Iterator[tuple[str, Entry]]:
     workers, waiting, tasks = min(len(stale), usable_cores(), 16), dict(stale), [*stale.items()]
     pool = ProcessPoolExecutor(workers, initializer=start_worker)
     size = len(stale) // (workers * _BATCHES_FOR_EACH_WORKER) + 1
     batches = (dict(tasks[start : start + size]) for start in range(0, len(tasks), size))
     try:
-        for future in as_completed([pool.submit(_in_worker, tuple(paths), x) for x in batches]):
+        for future in as_completed(
+            [pool.submit(_in_worker, tuple(paths), x, target) for x in batches]
+        ):
             for name, entry in future.result().items():
                 yield name, entry
                 del waiting[name]
@@ -95,18 +99,23 @@ def _in_pool(paths: Sequence[Path], stale: Stale) -> Iterator[tuple[str, Entry]]
             yield next(iter(stale)), Entry(Outcome(_CRASHED))
             return
         for name, earlier in waiting.items():  # alone, to learn which of them it was
-            yield from _in_pool(paths, {name: earlier})
+            yield from _in_pool(paths, {name: earlier}, target)
     finally:
         pool.shutdown(cancel_futures=True)
 
 
-def outcomes(paths: Sequence[Path], store: Cache | None) -> list[tuple[Rule, Outcome]]:
+def outcomes(
+    paths: Sequence[Path], store: Cache | None, target: str = "numpy"
+) -> list[tuple[Rule, Outcome]]:
     """Each rule in these files and folders, in the order of their names."""
-    return outcomes_of(load_rules(paths), store, paths)
+    return outcomes_of(load_rules(paths), store, paths, target)
 
 
 def outcomes_of(
-    rules: Mapping[str, Rule], store: Cache | None, paths: Sequence[Path] | None
+    rules: Mapping[str, Rule],
+    store: Cache | None,
+    paths: Sequence[Path] | None,
+    target: str = "numpy",
 ) -> list[tuple[Rule, Outcome]]:
     """Other processes share the work if they are given the paths to load these rules from."""
     found, stale = {}, {}
@@ -117,10 +126,10 @@ def outcomes_of(
         else:
             stale[name] = earlier
     if paths is None or len(stale) < _FEWEST_FOR_WORKERS:
-        entries = ((name, _entry(rules[name], earlier)) for name, earlier in stale.items())
+        entries = ((name, _entry(rules[name], earlier, target)) for name, earlier in stale.items())
     else:
         order = sorted(stale, key=lambda name: _heavy_first(rules[name]))
-        entries = (pair for pair in _in_pool(paths, {name: stale[name] for name in order}))
+        entries = (pair for pair in _in_pool(paths, {name: stale[name] for name in order}, target))
     hidden = not (stale and sys.stderr.isatty())
     with click.progressbar(
         entries, len(stale), "Verifying", hidden, show_pos=True, file=sys.stderr

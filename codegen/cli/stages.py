@@ -51,7 +51,7 @@ def checking() -> list[Path]:
 
 def generating() -> list[Path]:
     """All that leads from a rule to its module."""
-    return _reached("code_checks/examine.py", "support/*.py")
+    return _reached("code_checks/native.py", "support/*.py")
 
 
 def differentiating() -> list[Path]:

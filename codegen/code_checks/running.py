@@ -77,7 +77,7 @@ def by_key(names: list[str], gradients: Any) -> dict[str, Any]:
 class Loaded:
     """A module, which notes the arms of its branches that have not run yet."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, file: str = "<module>", watches: bool = True) -> None:
         tree = ast.parse(text)
         self.functions = {x.name: x for x in ast.parse(text).body if isinstance(x, ast.FunctionDef)}
         self._has_outputs = "_OP.cotangents(" in text
@@ -86,11 +86,11 @@ class Loaded:
             if isinstance(statement, ast.ImportFrom) and statement.level:
                 home = (statement.module or "").rpartition(".")[2]
                 statement.module, statement.level = f"{arrays.__package__}.{home}", 0
-            elif isinstance(statement, ast.FunctionDef):
+            elif isinstance(statement, ast.FunctionDef) and watches:
                 self._watch(statement)
         self._waiting = {(i, arm) for i in range(len(self._tests)) for arm in (False, True)}
         self.namespace: dict[str, Any] = {"__taken": self._taken}
-        exec(compile(ast.fix_missing_locations(tree), "<module>", "exec"), self.namespace)  # noqa: S102
+        exec(compile(ast.fix_missing_locations(tree), file, "exec"), self.namespace)  # noqa: S102
 
     def _watch(self, function: ast.FunctionDef) -> None:
         for node in list(ast.walk(function)):

@@ -80,7 +80,8 @@ class _MachineCode(NullCache):
         return Path(os.environ.get("NUMBA_CACHE_DIR") or home, "vjpgen", name)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        if (kinds := ", ".join(map(_kind, sig))) != self._kinds:
+        kinds = ", ".join(map(_kind, sig))
+        if all(kinds != self._kinds.replace("real", x) for x in ("float32", "float64")):
             raise Declined(f"the kernel takes {self._kinds}, and not {kinds}")
         with suppress(OSError, RuntimeError), self._path(sig, target_context).open("rb") as file:
             checksum, code = file.read(32), file.read()
@@ -118,7 +119,10 @@ def kernel(kinds: str) -> Callable[[Any], Any]:
         sources = [_source_of(function), *sorted(helpers)]
         digest = hashlib.sha256(repr((function.__name__, sources)).encode()).hexdigest()
         # Machine code is linked by name, which must therefore tell any two kernels apart.
-        function.__qualname__, function.__module__ = f"{function.__name__}_{digest[:16]}", None
+        function.__qualname__, function.__module__ = (
+            f"{function.__name__}_{digest[:16]}",
+            "builtins",
+        )
         found: Any = numba.njit(function, nogil=True, error_model="numpy")
         found._cache = _MachineCode(digest if all(sources) else secrets.token_hex(), kinds)
         return declining if found is function else found

@@ -18,6 +18,9 @@ _TABLES = {
     "small": ("tables", _PEERS),
     "large": ("tables", _PEERS),
     "loops": ("loops", ()),
+    "native_small": ("native", (*_PEERS, "numba")),
+    "native_large": ("native", (*_PEERS, "numba")),
+    "native_loops": ("native", (*_PEERS, "numba")),
     "growth": ("loops", ()),
     "runs": ("runs", _PEERS),
     "gaussian": ("runs", ("sklearn",)),
@@ -29,15 +32,16 @@ _TABLES = {
 }
 
 
-def _use_one_thread() -> None:
+def _use_threads(count: int) -> None:
     """Libraries read these as they load, so nothing numerical may be imported before."""
-    for name in ("OMP", "OPENBLAS", "MKL"):
-        os.environ[f"{name}_NUM_THREADS"] = "1"
-    os.environ["VECLIB_MAXIMUM_THREADS"] = "1"
+    for name in ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "NUMBA_NUM", "VECLIB_MAXIMUM"):
+        os.environ[f"{name}_THREADS"] = str(count)
     os.environ["JAX_PLATFORMS"] = "cpu"
-    os.environ["XLA_FLAGS"] = "--xla_cpu_multi_thread_eigen=false intra_op_parallelism_threads=1"
+    if count == 1:
+        flags = "--xla_cpu_multi_thread_eigen=false intra_op_parallelism_threads=1"
+        os.environ["XLA_FLAGS"] = flags
     if sys.platform == "linux":  # XLA sizes its thread pool by the cores that it may use
-        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-count:])
 
 
 def _processor() -> str:
@@ -49,14 +53,19 @@ def _processor() -> str:
 
 def _setting(options: Options) -> Table:
     simd = importlib.import_module("numpy").show_config("dicts").get("SIMD Extensions", {})
-    found = [name for name in ("numpy", "scipy", *_PEERS) if importlib.util.find_spec(name)]
+    found = [
+        name for name in ("numpy", "scipy", "numba", *_PEERS) if importlib.util.find_spec(name)
+    ]
     yield "Measured on", ""
     yield "Processor", f"{_processor()}, under {platform.system()}"
     yield "NumPy's vector instructions", ", ".join(simd.get("found", ["baseline"]))
     versions = (f"{name} {importlib.metadata.version(name)}" for name in found)
     yield "Versions", ", ".join([f"Python {platform.python_version()}", *versions])
     peers = "tuned" if options.tuned else "at their default settings"
-    yield "Timing", f"one thread, best of {options.rounds} rounds, peers {peers}"
+    yield (
+        "Timing",
+        f"{options.suffix[2:] or 'one thread'}, best of {options.rounds} rounds, peers {peers}",
+    )
 
 
 def _show(table: Table, page: Path | None) -> bool:
@@ -78,6 +87,7 @@ def main() -> int:
     parser.add_argument("--table", "--size", choices=_TABLES, action="append", help="run this one")
     parser.add_argument("--rounds", type=int, default=30, help="keep the best of this many")
     parser.add_argument("--untuned", action="store_true", help="keep the peers' default settings")
+    parser.add_argument("--threads", type=int, default=1, help="for vjpgen and the peers alike")
     parser.add_argument("--write", type=Path, metavar="PAGE", help="replace the tables of a page")
     given = parser.parse_args()
     tables = {name: _TABLES[name] for name in given.table or _TABLES}
@@ -88,9 +98,9 @@ def main() -> int:
         parser.error("--rounds must be at least 1")
     if given.write and (given.only or not given.write.is_file()):
         parser.error("--write takes a page that exists, and whole tables")
-    _use_one_thread()
-    options = Options(given.only, given.rounds, tuned=not given.untuned)
-    _show(_setting(options), given.write)
+    _use_threads(given.threads)
+    options = Options(given.only, given.rounds, not given.untuned, given.threads)
+    _show(_setting(options), given.write if given.threads == 1 else None)
     try:
         shown = [
             _show(

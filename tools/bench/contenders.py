@@ -1,6 +1,7 @@
 """Each library's way to the output and every gradient, with all that can be prepared done."""
 
 import importlib
+import os
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -57,7 +58,7 @@ def _torch(
     function: Callable[..., Any], inputs: Sequence[Array], data: Sequence[Array], g: Array
 ) -> tuple[Run, Run]:
     torch = importlib.import_module("torch")
-    torch.set_num_threads(1)
+    torch.set_num_threads(int(os.environ.get("OMP_NUM_THREADS", 1)))
     leaves = [torch.tensor(x, requires_grad=True) for x in inputs]
     constants = [torch.tensor(x) for x in data]
     cotangent, grad, from_numpy = torch.tensor(g), torch.autograd.grad, torch.from_numpy

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .rows import Maker, Workload, vjp_of
+from .rows import Maker, Workload
 
 
 def row_wise(make: Maker) -> Iterator[Workload]:
@@ -31,8 +31,10 @@ def row_wise(make: Maker) -> Iterator[Workload]:
         variance = xp.mean(centred * centred, axis=-1, keepdims=True)
         return centred * (1 / xp.sqrt(variance + 1e-5)) * weight + bias
 
-    yield Workload("tanh", make.normal(shape), vjp_of("tanh"), torch.tanh, jax.numpy.tanh, anp.tanh)
-    gelu = vjp_of("gelu")
+    yield Workload(
+        "tanh", make.normal(shape), make.vjp_of("tanh"), torch.tanh, jax.numpy.tanh, anp.tanh
+    )
+    gelu = make.vjp_of("gelu")
     yield Workload(
         "gelu, tanh form",
         make.normal(shape),
@@ -44,7 +46,7 @@ def row_wise(make: Maker) -> Iterator[Workload]:
     yield Workload(
         "multiply by a row",
         make.normal(shape, row),
-        vjp_of("multiply"),
+        make.vjp_of("multiply"),
         multiply,
         multiply,
         multiply,
@@ -52,12 +54,12 @@ def row_wise(make: Maker) -> Iterator[Workload]:
     yield Workload(
         "softmax",
         make.normal(shape),
-        vjp_of("softmax", -1),
+        make.vjp_of("softmax", -1),
         lambda x: torch.softmax(x, -1),
         jax.nn.softmax,
         partial(softmax, axis=-1),
     )
-    ours = vjp_of("layer_norm")
+    ours = make.vjp_of("layer_norm")
     yield Workload(
         "layer_norm",
         make.normal(shape, row, row),
@@ -72,7 +74,7 @@ def row_wise(make: Maker) -> Iterator[Workload]:
     yield Workload(
         f"softmax2d, {split[1]} channels",
         make.normal(flat),
-        vjp_of("softmax2d", split[1]),
+        make.vjp_of("softmax2d", split[1]),
         lambda x: torch.softmax(x.view(split), 1).view(flat),
         lambda x: jax.nn.softmax(x.reshape(split), 1).reshape(flat),
         lambda x: softmax(x.reshape(split), 1).reshape(flat),
@@ -81,7 +83,7 @@ def row_wise(make: Maker) -> Iterator[Workload]:
 
 def _cross_entropy(make: Maker, shape: tuple[int, int]) -> Workload:
     labels, rows = make.rng.integers(shape[1], size=shape[0]), np.arange(shape[0])
-    ours, targets = vjp_of("cross_entropy"), make.torch.from_numpy(labels)
+    ours, targets = make.vjp_of("cross_entropy"), make.torch.from_numpy(labels)
     logsumexp = importlib.import_module("autograd.scipy.special").logsumexp
     return Workload(
         "cross_entropy",
@@ -96,7 +98,7 @@ def _cross_entropy(make: Maker, shape: tuple[int, int]) -> Workload:
 def windows(make: Maker) -> Iterator[Workload]:
     functional, lax, anp = make.torch.nn.functional, make.jax.lax, make.anp
     n, channels, filters, side = (16, 32, 32, 32) if make.large else (2, 3, 4, 8)
-    conv2d, max_pool2d = vjp_of("conv2d"), vjp_of("max_pool2d")
+    conv2d, max_pool2d = make.vjp_of("conv2d"), make.vjp_of("max_pool2d")
 
     def unfolded(x: Any, weight: Any) -> Any:
         """autograd's own convolution never calls BLAS."""
@@ -127,7 +129,7 @@ def windows(make: Maker) -> Iterator[Workload]:
 
 def look_ups(make: Maker) -> Iterator[Workload]:
     count, width, wanted = (5000, 128, 16384) if make.large else (10, 8, 16)
-    rows, ours = make.rng.integers(count, size=wanted), vjp_of("embedding")
+    rows, ours = make.rng.integers(count, size=wanted), make.vjp_of("embedding")
     indices = make.torch.from_numpy(rows)
     yield Workload(
         f"embedding, {wanted} look-ups",

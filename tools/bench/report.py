@@ -1,7 +1,8 @@
 """What a table is asked for, and its Markdown."""
 
 import re
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 # The headings, then each row. The first heading is the table's title.
@@ -13,6 +14,16 @@ class Options:
     only: str  # a part of the name of each row to run
     rounds: int
     tuned: bool
+    threads: int = 1
+
+    @property
+    def suffix(self) -> str:
+        """Of a table's title."""
+        return f", {self.threads} threads" * (self.threads > 1)
+
+    @property
+    def clock(self) -> Callable[[], float]:
+        return time.process_time if self.threads == 1 else time.perf_counter
 
 
 def ratio(value: float) -> str:

@@ -1,8 +1,12 @@
 """A row of the benchmark, and what all rows are made from."""
 
 import importlib
+import subprocess
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,6 +14,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Function = Callable[..., Any]
+_EXPORTS = Path(__file__).parents[2] / "build" / "bench"
 
 
 @dataclass(frozen=True)
@@ -28,9 +33,17 @@ class Workload:
     data: list[Array] | None = None
 
 
-def vjp_of(op: str, param: int | None = None) -> Function:
-    vjp: Function = importlib.import_module(f"vjpgen.generated.{op}").vjp
-    return vjp if param is None else lambda x: vjp(x, param)
+@cache
+def _package(target: str, op: str) -> str:
+    """Modules for another target are exported, as a user's would be."""
+    if target == "numpy":
+        return "vjpgen.generated"
+    folder = _EXPORTS / f"{target}_{op}"
+    command = [sys.executable, "-m", "vjpgen", "export", op, "--target", target, "-o", str(folder)]
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    sys.path.append(str(_EXPORTS))
+    importlib.invalidate_caches()
+    return folder.name
 
 
 @dataclass
@@ -39,6 +52,7 @@ class Maker:
 
     large: bool
     rows: int = 1
+    target: str = "numpy"
 
     def __post_init__(self) -> None:
         self.dtype = np.float32 if self.large else np.float64
@@ -48,3 +62,7 @@ class Maker:
 
     def normal(self, *shapes: tuple[int, ...]) -> list[Array]:
         return [self.rng.standard_normal(shape).astype(self.dtype) for shape in shapes]
+
+    def vjp_of(self, op: str, param: int | None = None) -> Function:
+        vjp: Function = importlib.import_module(f"{_package(self.target, op)}.{op}").vjp
+        return vjp if param is None else lambda x: vjp(x, param)

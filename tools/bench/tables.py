@@ -1,7 +1,7 @@
 """The twenty workloads against the peers, once all agree on the results."""
 
 import statistics
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,12 +19,12 @@ def _arrays(run: Run) -> list[Array]:
     return [np.asarray(x.detach() if hasattr(x, "detach") else x) for x in results]
 
 
-def check_agreement(name: str, runs: Mapping[str, Run]) -> None:
-    """Raise unless every result is the same, to a few hundred roundings of its largest entry."""
+def check_agreement(name: str, runs: Mapping[str, Run], roundings: int = 256) -> None:
+    """Raise unless every result is the same, to this many roundings of its largest entry."""
     ours = _arrays(runs["vjpgen"])
     for peer, run in runs.items():
         for index, (expected, found) in enumerate(zip(ours, _arrays(run), strict=True)):
-            allowed = 256 * np.finfo(expected.dtype).eps * np.abs(expected).max()
+            allowed = roundings * np.finfo(expected.dtype).eps * np.abs(expected).max()
             if found.shape != expected.shape or not np.abs(found - expected).max() <= allowed:
                 what = f"gradient {index - 1}" if index else "output"
                 raise Disagreement(f"{name}: {peer} and vjpgen differ in the {what}")
@@ -32,29 +32,32 @@ def check_agreement(name: str, runs: Mapping[str, Run]) -> None:
 
 def small(options: Options) -> Table:
     yield "Small, float64", "Inputs", "vjpgen, µs", *PEERS
-    yield from _rows(options, large=False, per_second=1e6)
+    yield from rows_of(options, False, PEERS)
 
 
 def large(options: Options) -> Table:
     yield "Large, float32", "Inputs", "vjpgen, ms", *PEERS
-    yield from _rows(options, large=True, per_second=1e3)
+    yield from rows_of(options, True, PEERS)
 
 
-def _rows(options: Options, large: bool, per_second: float) -> Table:
+def rows_of(options: Options, large: bool, peers: Sequence[str], target: str = "numpy") -> Table:
+    per_second = 1e3 if large else 1e6
     if options.tuned:
         tune_peers(large)
-    rows = [row for row in workloads(large) if options.only in row.name]
-    table = [contenders(row) for row in rows]
+    rows = [row for row in workloads(large, target) if options.only in row.name]
+    table = [{x: y for x, y in contenders(row).items() if x in ("vjpgen", *peers)} for row in rows]
     for row, runs in zip(rows, table, strict=True):
         check_agreement(row.name, runs)
-    seconds = best_seconds((run for runs in table for run in runs.values()), options.rounds)
-    ratios: dict[str, list[float]] = {peer: [] for peer in PEERS}
+    seconds = best_seconds(
+        (run for runs in table for run in runs.values()), options.rounds, options.clock
+    )
+    ratios: dict[str, list[float]] = {peer: [] for peer in peers}
     for row, runs in zip(rows, table, strict=True):
         ours = seconds[runs["vjpgen"]]
         for peer in ratios.keys() & runs.keys():
             ratios[peer].append(seconds[runs[peer]] / ours)
         shapes = ", ".join("x".join(map(str, x.shape)) for x in row.inputs + (row.data or []))
-        cells = (ratio(ratios[peer][-1]) if peer in runs else "none" for peer in PEERS)
+        cells = (ratio(ratios[peer][-1]) if peer in runs else "none" for peer in peers)
         yield row.name, shapes, f"{ours * per_second:.3g}", *cells
     if len(rows) > 1:
         means = (ratio(statistics.geometric_mean(x)) if x else "none" for x in ratios.values())

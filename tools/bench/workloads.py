@@ -10,11 +10,11 @@ import numpy as np
 import vjpgen
 
 from . import layers, objectives
-from .rows import Array, Function, Maker, Workload, vjp_of
+from .rows import Array, Function, Maker, Workload
 
 
-def _solver(op: str) -> Function:
-    vjp = vjp_of(op)
+def _solver(make: Maker, op: str) -> Function:
+    vjp = make.vjp_of(op)
     return lambda a, b: vjp(a, b, lower=True)
 
 
@@ -38,7 +38,7 @@ def einsums(make: Maker) -> Iterator[Workload]:
         yield Workload(
             f"einsum `{equation}`",
             inputs,
-            partial(vjp_of("einsum"), equation),
+            partial(make.vjp_of("einsum"), equation),
             partial(make.torch.einsum, equation),
             partial(make.jax.numpy.einsum, equation),
             written_out,
@@ -54,7 +54,7 @@ def solves(make: Maker) -> Iterator[Workload]:
         yield Workload(
             name,
             [np.tril(a / size + 2 * np.eye(size)).astype(make.dtype), b],
-            _solver("solve_triangular"),
+            _solver(make, "solve_triangular"),
             partial(make.torch.linalg.solve_triangular, upper=False),
             partial(make.jax.scipy.linalg.solve_triangular, lower=True),
             partial(autograd.solve_triangular, lower=True) if shape is single else None,
@@ -66,7 +66,7 @@ def solves(make: Maker) -> Iterator[Workload]:
     yield Workload(
         "solve_banded_triangular",
         [ab, b],
-        _solver("solve_banded_triangular"),
+        _solver(make, "solve_banded_triangular"),
         None,
         partial(_substitute, make),
         None,
@@ -88,7 +88,7 @@ def functions(make: Maker) -> Iterator[Workload]:
     yield Workload(
         "two-layer MLP loss",
         [x / len(x) ** 0.5 for x in weights],
-        vjpgen.compile(objectives.mlp, ("W1", "b1", "W2", "b2")).value_and_grad,
+        vjpgen.compile(objectives.mlp, ("W1", "b1", "W2", "b2"), target=make.target).value_and_grad,
         mlp(torch.relu, partial(torch.log_softmax, dim=1)),
         mlp(jax.nn.relu, jax.nn.log_softmax),
         mlp(partial(anp.maximum, 0), lambda x: x - logsumexp(x, axis=1, keepdims=True)),
@@ -99,7 +99,7 @@ def functions(make: Maker) -> Iterator[Workload]:
     yield Workload(
         "logistic loss",
         [w / size**0.5],
-        vjpgen.compile(objectives.logistic).value_and_grad,
+        vjpgen.compile(objectives.logistic, target=make.target).value_and_grad,
         lambda w, X, y: torch.nn.functional.softplus(-y * (X @ w)).mean(),
         lambda w, X, y: jax.numpy.logaddexp(0, -y * (X @ w)).mean(),
         lambda w, X, y: anp.mean(anp.logaddexp(0, -y * (X @ w))),
@@ -109,7 +109,7 @@ def functions(make: Maker) -> Iterator[Workload]:
     yield Workload(
         "Rosenbrock",
         make.normal((1_000_000 if make.large else 10,)),
-        vjpgen.compile(rosenbrock).value_and_grad,
+        vjpgen.compile(rosenbrock, target=make.target).value_and_grad,
         rosenbrock,
         rosenbrock,
         rosenbrock,
@@ -131,8 +131,8 @@ def _substitute(make: Maker, ab: Any, b: Any) -> Any:
     return make.jax.lax.scan(step, jnp.zeros((bands - 1, b.shape[1]), b.dtype), (rows, b))[1]
 
 
-def workloads(large: bool) -> list[Workload]:
+def workloads(large: bool, target: str = "numpy") -> list[Workload]:
     """Large inputs are float32, and small ones float64."""
-    make = Maker(large)
+    make = Maker(large, target=target)
     families = (layers.row_wise, einsums, solves, layers.windows, layers.look_ups, functions)
     return [row for family in families for row in family(make)]

@@ -33,6 +33,8 @@ _ON_FLOATS = {
 _IN_MAPS = {
     name: f"vector_{name}({{}})" for name in ("exp", "expm1", "log", "log1p", "tanh", "logaddexp")
 }
+# Outside a loop, NumPy is quicker at these, since it takes several entries at once.
+_ONE_AT_A_TIME = {"sin", "cos", "tan", "power", "exp2", "log2", "log10"}
 _ON_INTEGERS = {
     "abs": "abs(_0)",
     "sign": "np.sign(_0)",
@@ -132,7 +134,7 @@ def by_entry(draft: Draft, op: Primitive, args: Sequence[Value], is_pythons: boo
     """If `is_pythons`, of Python's numbers it gives one, and raises where Python does."""
     given = [array(draft, x) for x in args]
     is_weak = is_pythons and all(x.is_weak for x in given)
-    if all(is_constant(x) and not isinstance(x, tuple | list) for x in args):
+    if all(is_constant(x) and not isinstance(x, tuple | list | np.float32) for x in args):
         return _evaluated(op, args, is_weak)
     sizes = [x.entry for x in given if isinstance(x.entry, Size) and not x.shape]
     if len(sizes) == len(given) and (found := _on_counts(op, sizes, is_weak)) is not None:
@@ -161,7 +163,11 @@ def by_entry(draft: Draft, op: Primitive, args: Sequence[Value], is_pythons: boo
         places = ", ".join(f"_{i}" for i in range(len(operands)))
         return call(_template(draft, op, working, is_weak).format(places), *operands)
 
-    result = draft.computed(draft.broadcast(*(x.shape for x in given)), dtype, entry, is_weak)
+    shape = draft.broadcast(*(x.shape for x in given))
+    is_slow = op.name in _ONE_AT_A_TIME and not (is_small_power or power == 0.5)
+    if is_slow and (shape or draft.is_vector) and not draft.recurrences:
+        raise Inexpressible(op.name)
+    result = draft.computed(shape, dtype, entry, is_weak)
     if is_weak and dtype == FLOAT and op.risk is not Risk.NONE and not divides:
         draft.require(call("np.isfinite(_0)", result.entry))
     return result
@@ -218,7 +224,8 @@ def as_dtype(draft: Draft, x: Value, dtype: Value, copy: Value = True) -> Tensor
         with draft.nest(given.shape) as index:
             draft.require(call(f"abs(_0) < {np.iinfo(wanted).max / 2}", given.at(index)))
     if is_constant(x) and not given.shape:
-        return tensor(wanted.type(x))
+        is_float = wanted.kind == "f"
+        return Tensor(cast(given, (), wanted), (), wanted) if is_float else tensor(wanted.type(x))
     return given.strong() if given.dtype == wanted else draft.copied(given, wanted)
 
 

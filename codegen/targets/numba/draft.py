@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 
 from .loops import (
-    FLOAT,
     INT,
     ONE,
     ZERO,
@@ -19,7 +18,6 @@ from .loops import (
     Index,
     Inexpressible,
     Load,
-    Number,
     Size,
     Slot,
     Statement,
@@ -29,7 +27,7 @@ from .loops import (
     loads,
 )
 from .table import FOR_LOOPS
-from .values import Tensor
+from .values import Tensor, literal
 
 _COUNTERS = tuple("ijklmpq")
 
@@ -48,8 +46,7 @@ def cast(value: Tensor, index: Sequence[Size], dtype: DType) -> Expr:
     entry: Expr = value.at(index)
     number = entry.number if isinstance(entry, Size) else getattr(entry, "value", None)
     if number is not None and dtype.kind == "f":
-        entry = Number(float(number))
-        return entry if dtype == FLOAT else call(f"np.{dtype.name}(_0)", entry)
+        return literal(float(number), dtype)
     if value.dtype == dtype:
         return entry
     return call("_0 != 0" if dtype.kind == "b" else f"np.{dtype.name}(_0)", entry)
@@ -63,9 +60,10 @@ class Draft:
         self.top: list[Statement] = []
         self.tests: list[Statement] = []  # of the inputs alone
         self.body = self.top
-        self.loops = 0
+        self.recurrences = 0  # how many loops of the graph are open
         self.branches = 0
         self.is_vector = False  # inside a map, which should run several entries at once
+        self.is_generic = False  # float32 stands for the precision of the call, whichever it is
         self.names: tuple[str, ...] = ("value",)  # for what the current step computes
         self.is_named = False
         self.quote = ""
@@ -91,22 +89,20 @@ class Draft:
         self.emit(Store(target, value, adds, self.quote))
 
     @contextmanager
-    def region(
-        self, body: list[Statement], loops: int = 0, branches: int = 0
-    ) -> Iterator[list[Statement]]:
-        outer = self.body, self.loops, self.branches
-        self.body, self.loops, self.branches = body, self.loops + loops, self.branches + branches
+    def region(self, body: list[Statement], branches: int = 0) -> Iterator[list[Statement]]:
+        outer = self.body, self.branches
+        self.body, self.branches = body, self.branches + branches
         try:
             yield body
         finally:
-            self.body, self.loops, self.branches = outer
+            self.body, self.branches = outer
 
     @contextmanager
     def nest(self, shape: Index) -> Iterator[Index]:
         """Statements that run once for each index."""
         counters = [Slot(_COUNTERS, least=ZERO, most=size - 1) for size in shape]
         was_vector, self.is_vector = self.is_vector, self.is_vector or bool(shape)
-        with self.region([], loops=1) if shape else self.region(self.body) as body:
+        with self.region([]) if shape else self.region(self.body) as body:
             yield tuple(ZERO if x.most == ZERO else Size.of(x) for x in counters)
         self.is_vector = was_vector
         for counter, size in reversed([*zip(counters, shape, strict=True)]):
@@ -116,7 +112,7 @@ class Draft:
     @contextmanager
     def in_order(self, start: Size, stop: Size) -> Iterator[Size]:
         counter = Slot(_COUNTERS, least=start, most=stop - 1)
-        with self.region([], loops=1) as body:
+        with self.region([]) as body:
             yield Size.of(counter)
         self.emit(For(counter, start, stop, 1, body))
 
@@ -165,7 +161,7 @@ class Draft:
             (self.tests if is_of_inputs else self.top).append(Exit(test))
 
     def require_loop(self, name: str) -> None:
-        if name in FOR_LOOPS and not self.loops:
+        if name in FOR_LOOPS and not self.recurrences:
             raise Inexpressible(name)
 
     def at_most(self, small: Size, large: Size) -> None:

@@ -1,6 +1,5 @@
 """The function that tries a kernel, and runs the same steps in NumPy if the kernel declines."""
 
-import builtins
 from collections.abc import Collection, Iterator, Sequence
 
 from ..numpy.imports import HELPERS
@@ -8,11 +7,13 @@ from ..numpy.vendoring import support_homes
 from .kernels import Kernel
 from .printing import KernelText, kernel_text
 
+_BUILTINS = ("abs", "float", "len", "max", "min", "range", "Exception")
+
 
 def reserved_names() -> set[str]:
     """Those that the text of a kernel may need for something else."""
     own = (name for name, home in support_homes().items() if home.startswith(".native_"))
-    return {*own, *HELPERS.keys() & {"np", "Any"}, *dir(builtins), "error", "sums"}
+    return {*own, *HELPERS.keys() & {"np", "Any"}, *_BUILTINS, "error", "real", "sums"}
 
 
 def attempt(

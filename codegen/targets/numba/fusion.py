@@ -14,8 +14,10 @@ from .loops import (
     Size,
     Slot,
     Statement,
+    Store,
     changed,
     each,
+    loads,
     read,
     rewritten,
     substituted,
@@ -118,11 +120,11 @@ def contracted(statements: Sequence[Statement], kept: Collection[Slot]) -> list[
             if len(places) == len(whole.places[slot]) and {*map(len, places)} == {len(slot.shape)}:
                 gone[slot].update(own_axes(places, loop.counter, inner.changed))
     for slot, places in whole.places.items():
-        is_single = {*slot.shape} == {ONE} and {*map(len, places)} == {len(slot.shape)}
-        gone[slot].update([0] * (is_single and not slot.is_input and slot not in kept))
+        if {*map(len, places)} == {len(slot.shape)} and not slot.is_input and slot not in kept:
+            gone[slot].update(i for i, size in enumerate(slot.shape) if size == ONE)
     smaller = {}
     for slot in (x for x in gone if gone[x]):
-        stay = [i for i, x in enumerate(slot.shape) if i not in gone[slot] and x.number != 1]
+        stay = [i for i in range(len(slot.shape)) if i not in gone[slot]]
         smaller[slot] = replace(slot, shape=tuple(slot.shape[i] for i in stay)), stay
 
     def narrowed(load: Load) -> Load:
@@ -132,3 +134,57 @@ def contracted(statements: Sequence[Statement], kept: Collection[Slot]) -> list[
         return Load(slot, tuple(load.index[i] for i in stay))
 
     return [changed(x, lambda expr: rewritten(expr, lambda y: y, narrowed)) for x in statements]
+
+
+def innermost(statement: Statement) -> tuple[list[For], Statement]:
+    """The maps that hold nothing but each other, and the one statement inside them."""
+    loops = []
+    while isinstance(statement, For) and statement.is_map and len(statement.body) == 1:
+        loops.append(statement)
+        statement = statement.body[0]
+    return loops, statement
+
+
+def runs_over(loops: Sequence[For], entry: Load) -> bool:
+    """Whether they reach each entry of its array, in order."""
+    counters, sizes = tuple(Size.of(x.counter) for x in loops), tuple(x.stop for x in loops)
+    return bool(loops) and (entry.index, entry.slot.shape) == (counters, sizes)
+
+
+def without_copies(statements: Sequence[Statement], kept: Collection[Slot]) -> list[Statement]:
+    """An array that is made only to be copied is made where the copy would go."""
+    whole = uses_of(statements).places
+
+    def elided(done: list[Statement], copy: Statement) -> bool:
+        loops, step = innermost(copy)
+        if not (isinstance(step, Store) and isinstance(step.value, Load) and not step.adds):
+            return False
+        source, target, counters = step.value.slot, step.target, [x.counter for x in loops]
+        if source.is_input or source in kept or not runs_over(loops, step.value):
+            return False
+        first = next((i for i, x in enumerate(done) if source in _uses(x).places), len(done))
+        span = uses_of(done[first:])
+        places, around = span.places[source], {x.slot for x in loads(target)}
+        is_local = len(places) + 1 == len(whole[source]) and {*map(len, places)} == {len(loops)}
+        is_free = target.slot not in span.places and span.changed.isdisjoint(around)
+        is_ready = all(x.is_input for size in target.slot.shape for x in size.slots)
+        if not (is_local and is_free and is_ready and source.dtype == target.slot.dtype):
+            return False
+
+        def moved(load: Load) -> Load:
+            index = dict(zip(counters, load.index, strict=False))
+            return substituted(target, index) if load.slot is source else load
+
+        done[first:] = [
+            changed(x, lambda y: rewritten(y, lambda z: z, moved)) for x in done[first:]
+        ]
+        return True
+
+    def visit(body: Sequence[Statement]) -> list[Statement]:
+        done: list[Statement] = []
+        for statement in body:
+            if not elided(done, statement):
+                done.append(with_bodies(statement, visit))
+        return done
+
+    return visit(statements)

@@ -6,7 +6,7 @@ from typing import Any
 
 from .borders import Entrance, entered, leaves_of, leaving
 from .draft import Draft, Lessons
-from .fusion import contracted, fused
+from .fusion import contracted, fused, without_copies
 from .loops import Expr, Inexpressible, Slot, Statement, each
 from .tidying import folded, in_place, pruned
 from .values import Value
@@ -23,6 +23,7 @@ class Kernel:
     outputs: Sequence[Slot]
     results: Sequence[Expr]  # in terms of those
     contiguous: frozenset[Slot]
+    is_generic: bool
 
 
 def kernel_of(
@@ -45,8 +46,10 @@ def kernel_of(
     statements = pruned([*draft.top[:opening], *draft.tests, *draft.top[opening:]], outputs)
     if len([*each(statements)]) > 3 * MOST_STATEMENTS:
         raise Inexpressible("too many steps")
-    statements = contracted(fused(statements), outputs)
+    statements = without_copies(contracted(fused(statements), outputs), outputs)
     statements = in_place(folded(statements, outputs), outputs)
     if len([*each(statements)]) > MOST_STATEMENTS:
         raise Inexpressible("too many steps")
-    return Kernel(doors, statements, outputs, results, frozenset(draft.contiguous))
+    return Kernel(
+        doors, statements, outputs, results, frozenset(draft.contiguous), draft.is_generic
+    )

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from .fusion import own_axes, uses_of
+from .fusion import innermost, own_axes, runs_over, uses_of
 from .loops import (
     ZERO,
     Branch,
@@ -12,7 +12,6 @@ from .loops import (
     Expr,
     For,
     Load,
-    Number,
     Run,
     Size,
     Slot,
@@ -22,6 +21,7 @@ from .loops import (
     each,
     with_bodies,
 )
+from .values import literal
 
 
 @dataclass(frozen=True)
@@ -44,19 +44,10 @@ def _allocation(slot: Slot, function: str = "empty") -> Store:
 
 def _zeroed(statement: Statement) -> Slot | None:
     """The array that a loop only fills with zeros."""
-    counters, sizes = [], []
-    while isinstance(statement, For) and statement.is_map and len(statement.body) == 1:
-        counters.append(Size.of(statement.counter))
-        sizes.append(statement.stop)
-        statement = statement.body[0]
-    if not isinstance(statement, Store) or statement.adds or not counters:
+    loops, step = innermost(statement)
+    if not isinstance(step, Store) or step.adds or not runs_over(loops, step.target):
         return None
-    value, (slot, index) = statement.value, (statement.target.slot, statement.target.index)
-    value = (
-        value.args[0] if isinstance(value, Call) and value.template == "np.float32(_0)" else value
-    )
-    is_whole = [*index] == counters and [*slot.shape] == sizes
-    return slot if is_whole and value in (Number(0.0), ZERO) else None
+    return step.target.slot if step.value in (ZERO, literal(0.0, step.target.slot.dtype)) else None
 
 
 def allocated(

@@ -3,6 +3,7 @@
 import ast
 import builtins
 import keyword
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -100,8 +101,20 @@ def _names(
 
 
 class _Printer:
-    def __init__(self, names: Mapping[Slot, str]) -> None:
+    def __init__(self, names: Mapping[Slot, str], is_generic: bool) -> None:
+        self._is_generic = is_generic
         self._names, self.words = names, set[str]()
+
+    def spelt(self, text: str) -> str:
+        return re.sub(r"(np\.)?\bfloat32\b", "real", text) if self._is_generic else text
+
+    def opening(self, params: Sequence[Slot], lines: Sequence[str]) -> list[str]:
+        """The lines, after one that names the precision of the call if they need that."""
+        if not (self._is_generic and any(re.search(r"\breal\b", x) for x in lines if "#" not in x)):
+            return [*lines]
+        model = max((x for x in params if x.dtype.name == "float32"), key=lambda x: len(x.shape))
+        name = self._names[model]
+        return [f"real = {name}.dtype.type" if model.shape else f"real = type({name})", *lines]
 
     def _size(self, size: Size) -> str:
         text = ""
@@ -113,6 +126,7 @@ class _Printer:
 
     def _tree(self, expr: Expr) -> ast.expr:
         if isinstance(expr, Call):
+            expr = replace(expr, template=self.spelt(expr.template))
             self.words |= names_in(fill(expr.template, *[ast.Constant(0)] * len(expr.args)))
             args = [*map(self._tree, expr.args)]
             positive = without_sign(args[1]) if expr.template == "_0 + _1" else None
@@ -230,10 +244,10 @@ class _Printer:
         returned = [f"return {', '.join(self._names[x] for x in results)}{ending}"] * bool(results)
         lines = [
             f"def {name}({annotated}) -> {'Any' if results else 'None'}:",
-            *self.lines(body, 1),
+            *self.opening(params, [*self.lines(body, 1)]),
             *returned,
         ]
-        return f"@kernel({', '.join(kinds)!r})\n" + "\n    ".join(lines)
+        return f"@kernel({self.spelt(', '.join(kinds))!r})\n" + "\n    ".join(lines)
 
 
 def _annotation(slot: Slot) -> str:
@@ -283,8 +297,8 @@ def kernel_text(
         fixed,
         {*reserved, *arguments},
     )
-    printer, known, functions = _Printer(names), {*inputs}, list[str]()
-    driver, several = [*printer.lines(opening, 2)], sum(isinstance(x, Phase) for x in steps) > 1
+    printer, known, functions = _Printer(names, kernel.is_generic), {*inputs}, list[str]()
+    driver, several = list[str](), sum(isinstance(x, Phase) for x in steps) > 1
     waiting, passed = list[Statement](), set[Slot]()
 
     def listed(slots: Sequence[Slot]) -> str:
@@ -293,7 +307,10 @@ def kernel_text(
     def passing(slots: Sequence[Slot]) -> str:
         """A float32 comes out of a kernel as one of Python's floats."""
         narrow = {x for x in slots if x.dtype.name == "float32" and not (x.shape or x.is_input)}
-        return ", ".join(f"np.float32({names[x]})" if x in narrow else names[x] for x in slots)
+        return ", ".join(
+            printer.text(call("np.float32(_0)", Load(x))) if x in narrow else names[x]
+            for x in slots
+        )
 
     for place, step in enumerate(steps):
         if not isinstance(step, Phase):
@@ -347,4 +364,8 @@ def kernel_text(
         *printer.lines([*waiting, *unseen], 2),
         f"return {', '.join(map(printer.text, kernel.results))}",
     ]
-    return KernelText([*driver, *ending], functions, printer.words - {*arguments} | {"np"})
+    return KernelText(
+        [*printer.lines(opening, 2), *printer.opening(inputs, [*driver, *ending])],
+        functions,
+        printer.words - {*arguments} | {"np"},
+    )

@@ -57,12 +57,12 @@ class Recurrence:
             counter = self._counter()
             stops = [x.stop.slots[0] for x in carried if isinstance(x, Stack)]
             outer, growth = draft.growth, dict.fromkeys(stops * self._is_counted, 0)
-            draft.growth = growth
+            draft.growth, draft.recurrences = growth, draft.recurrences + 1
             try:
-                with draft.region([], loops=1) as body:
+                with draft.region([]) as body:
                     ends = self._trip(trip, counter, carried)
             finally:
-                draft.growth = outer
+                draft.growth, draft.recurrences = outer, draft.recurrences - 1
             if ends is not None:
                 draft.body += before
                 return self._finished(
@@ -168,7 +168,7 @@ class Recurrence:
                 results[-1] = replace(value, stop=start.stop + self._count * added)
             else:
                 moved.append((value, end))
-        with draft.region(body, loops=1):
+        with draft.region(body):
             hand_over(draft, [x for x, _ in moved], [x for _, x in moved])
         body = [changed(x, lambda expr: substituted(expr, places)) for x in body]
         bounds = (every.start, every.stop, every.step) if every else (ZERO, None, 1)

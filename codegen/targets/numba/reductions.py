@@ -165,7 +165,7 @@ def _root_of_squares(
     )
     squares = squares if divisor is None else step(draft, "divide", squares, divisor)
     squares = squares if eps is None else step(draft, "add", squares, eps)
-    if given.dtype == FLOAT:
+    if given.dtype == FLOAT or draft.is_generic:
         sizes = summed(draft, given.shape, gone, FLOAT, lambda i: call("abs(_0)", given.at(i)))
         with draft.nest(squares.shape) as index:
             test = "1e-290 < _0 < np.inf or _0 == _1 == 0"

@@ -26,6 +26,7 @@ from .loops import (
     Number,
     Size,
     Slot,
+    call,
     loads,
     substituted,
 )
@@ -125,6 +126,10 @@ class Record(tuple[Value, ...]):
     """What a trip keeps for its backward."""
 
 
+def literal(number: float, dtype: DType) -> Expr:
+    return Number(number) if dtype == FLOAT else call(f"np.{dtype.name}(_0)", Number(number))
+
+
 def tensor(value: Value) -> Tensor:
     if isinstance(value, Tensor):
         return value
@@ -134,7 +139,9 @@ def tensor(value: Value) -> Tensor:
         first, *others = places_in(shape)
         return Tensor(Load(column, (first + value.start, *others)), shape, column.dtype)
     if isinstance(value, np.generic) and value.dtype in (*_OF_PYTHON.values(), np.float32):
-        return replace(tensor(value.item()), dtype=value.dtype, is_weak=False)
+        given = tensor(value.item())
+        entry = literal(value.item(), value.dtype) if value.dtype.kind == "f" else given.entry
+        return Tensor(entry, (), value.dtype)
     if type(value) not in _OF_PYTHON or (type(value) is int and abs(value) >> 62):
         raise Inexpressible(f"a {type(value).__name__} in place of a number or an array")
     entry = Size.of(value) if type(value) is int else Number(value)

@@ -50,14 +50,23 @@ def _holds_floats(draft: Draft, x: Value) -> bool:
     return array(draft, x).dtype.kind == "f"
 
 
-@lowers("largest_float")
-def _largest_float(draft: Draft, dtype: Value) -> float:
-    return float(np.finfo(dtype).max)
+def _limit(name: str, attribute: str) -> None:
+    @lowers(name)
+    def lowered(draft: Draft, dtype: Value) -> Value:
+        if draft.is_generic:
+            return Tensor(call(f"np.finfo(np.{dtype.name}).{attribute}"), (), dtype)
+        return float(getattr(np.finfo(dtype), attribute))
 
 
-@lowers("float_epsilon")
-def _float_epsilon(draft: Draft, dtype: Value) -> float:
-    return float(np.finfo(dtype).eps)
+_limit("largest_float", "max")
+_limit("float_epsilon", "eps")
+
+
+@lowers("cotangent")
+def _cotangent(draft: Draft, g: Value, shape: Value, dtype: Value) -> Value:
+    for pair in zip(tensor(g).shape, shape_of(shape), strict=True):
+        draft.equal(*pair)
+    return g
 
 
 @lowers("broadcast_shapes")

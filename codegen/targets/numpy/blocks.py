@@ -12,7 +12,7 @@ from .syntax import WANTED
 _NAMES_USED = re.compile(r"\b(BLOCK|Blocks|blocks|forward|vjp|backward)\b")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class BlockLines:
     forward: list[str] = field(default_factory=list)
     vjp: list[str] = field(default_factory=list)

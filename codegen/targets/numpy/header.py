@@ -71,7 +71,7 @@ def _rewritten_equations(program: Program) -> list[str]:
     return list(dict.fromkeys(lines))
 
 
-def module_header(program: Program, report: Report, provenance: str) -> Header:
+def module_header(program: Program, report: Report, provenance: str, last: str = "") -> Header:
     rule, spec = program.rule, program.rule.declaration.spec
     formulas = [("Definition", equation("out", spec.definition))]
     if spec.forward:
@@ -99,6 +99,7 @@ def module_header(program: Program, report: Report, provenance: str) -> Header:
     notes += [f"Where `{x}`: `{gradients_named} = {y}`." for x, y in spec.kinks.items()]
     notes.append(f"{report.claim()} {assumption(report.assumes)}")
     notes += filter(None, [f"{report.source} {report.accuracy_claim()}".strip()])
+    notes += filter(None, [last])
     return Header(
         _paragraph(spec.summary or f"The op {rule.name} and its gradient.", first_line_used=3),
         _paragraph(provenance),

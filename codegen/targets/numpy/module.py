@@ -14,20 +14,38 @@ from ...registry.portable import is_built_in, to_portable
 from ...registry.rule import Rule
 from ...verify.verdict import Report
 from .arguments import has_exact_forward, op_declaration, parameter_list, prologue, refuse_shadowing
-from .blocks import block_lines
+from .blocks import BlockLines, block_lines
 from .bodies import backward_body, forward_body, jvp_body, vjp_body
 from .expressions import wrapped_string
 from .header import Header, module_header
 from .imports import HELPERS, SUPPORT_PACKAGE, import_lines
 from .layout import formatted_module
 from .syntax import name_nodes, names_in
-from .vendoring import Import, definition_of, inlined_support, support_modules, support_source
+from .vendoring import (
+    Import,
+    definition_of,
+    inlined_support,
+    support_homes,
+    support_modules,
+    support_source,
+)
+
+_NO_LINES = BlockLines()
 
 
 @dataclass(frozen=True)
 class Module:
     text: str
     support: frozenset[str]
+
+
+@dataclass(frozen=True)
+class Additions:
+    """What another target adds: lines that come first in each function, and what they call."""
+
+    first_lines: BlockLines
+    definitions: str
+    note: str
 
 
 @cache
@@ -44,7 +62,7 @@ def _render(name: str, **context: Any) -> str:
 
 
 @lru_cache(maxsize=4)  # a module is rendered as a draft, and again with its verdict
-def _functions(program: Program) -> str:
+def _functions(program: Program, first: BlockLines = _NO_LINES) -> str:
     rule = program.rule
     refuse_shadowing(program)
     tangents = "tangents" if "tangents" not in rule.arguments else "input_tangents"
@@ -52,6 +70,7 @@ def _functions(program: Program) -> str:
     forward, vjp, backward = forward_body(program), vjp_body(program), backward_body(program)
     return template("functions").render(
         blocks=block_lines(program, [*forward, *vjp.lines, *backward]),
+        first=first,
         exact_forward=has_exact_forward(program),
         tangents=tangents,
         jvp=prologue(program, with_wrt=False, floats=True) * has_jvp + jvp_body(program, tangents),
@@ -74,8 +93,10 @@ def _helpers(rule: Rule, functions: str) -> tuple[list[Import], dict[str, str]]:
     for function in ast.parse(functions).body:
         assigned = (x.id for x in name_nodes(function) if isinstance(x.ctx, ast.Store))
         names |= names_in(function).difference(assigned)
-    used = {name: HELPERS[name] for name in sorted(names & {*HELPERS})}
-    libraries = [(home, None if x == "np" else x) for x, home in used.items() if home[0] != "."]
+    native = {name: home for name, home in support_homes().items() if home.startswith(".native_")}
+    known = HELPERS | (native | {"math": "math"} if "@kernel(" in functions else {})
+    used = {name: known[name] for name in sorted(names & {*known})}
+    libraries = [(y, None if x in ("np", "math") else x) for x, y in used.items() if y[0] != "."]
     return libraries, {name: home[1:] for name, home in used.items() if home[0] == "."}
 
 
@@ -92,9 +113,10 @@ def _carried_rules(rule: Rule) -> str | None:
     return None if is_built_in(rule) else source(to_portable(rule))
 
 
-def render_module(program: Program, report: Report) -> Module:
+def render_module(program: Program, report: Report, more: Additions | None = None) -> Module:
     """A module of a package, which imports the support code beside it."""
-    rule, functions = program.rule, _functions(program)
+    rule, functions = program.rule, _functions(program, more.first_lines if more else _NO_LINES)
+    functions += f"\n\n\n{more.definitions}" if more and more.definitions else ""
     imports, support = _helpers(program.rule, functions)
     imports += [(f".{SUPPORT_PACKAGE}.{home}", name) for name, home in support.items()]
     provenance = (
@@ -102,7 +124,7 @@ def render_module(program: Program, report: Report) -> Module:
     )
     text = _render(
         "module",
-        header=module_header(program, report, provenance),
+        header=module_header(program, report, provenance, more.note if more else ""),
         imports=import_lines(imports),
         op=op_declaration(program, always_tuple=rule.variadic),
         functions=functions,
