@@ -59,7 +59,7 @@ def without_aux(graph: Block) -> Block:
     return replace(graph, nodes=tuple(nodes))
 
 
-def finished(typed: Typed, outputs: int, runs_again: bool) -> Reverse:
+def finished(typed: Typed, outputs: int, runs_again: bool, is_native: bool) -> Reverse:
     """Settles what the backward is handed, and what it delivers."""
     types, twins = typed.types, dict[Var, Var]()
     graph = prune(with_recomputed(typed.graph, _start_of(typed.graph), types))
@@ -75,7 +75,9 @@ def finished(typed: Typed, outputs: int, runs_again: bool) -> Reverse:
         types.declare(twin, types[original])
         types.unassigned.add(twin)
 
-    graph, start = with_checkpoints(keep_values(graph, keep), start, types, twins)
+    graph = keep_values(graph, keep)
+    # A kernel has checkpoints of its own, so NumPy's come once the kernels are cut out.
+    graph, start = (graph, start) if is_native else with_checkpoints(graph, start, types, twins)
     return Reverse(graph, types, start, twins)
 
 
@@ -85,7 +87,7 @@ class Derivatives:
     def __init__(self, request: Request, intake: Intake, fixed_outputs: Sequence[object]) -> None:
         self._request, self._intake, self._name = request, intake, request.reading.name
         self._graph, self._fixed_outputs = intake.graph, fixed_outputs
-        self._count = len(request.reading.labels)
+        self._count, self._is_native = len(request.reading.labels), request.target != "numpy"
 
     def _typed(self, block: Block, is_derived: bool = False) -> Typed:
         block = self._intake.before(inline(block, whole_function=True))
@@ -137,13 +139,15 @@ class Derivatives:
         pullback = Pullback(traced.active, True, Discard.SKIPS if is_careful else Discard.REJECTS)
         block = self._with_backward(traced, pullback, None)
         typed = self._typed(replace(block, results=block.results[not with_value :]))
-        return replace(finished(typed, int(with_value), False), is_hopeful=pullback.is_hopeful)
+        return replace(
+            finished(typed, int(with_value), False, self._is_native), is_hopeful=pullback.is_hopeful
+        )
 
     def pullback(self, lasting: Atom, natives: Natives | None = None) -> Reverse:
         """Also takes the cotangent. If `lasting`, it keeps nothing that a caller can change."""
         traced = Traced(self._graph, self._request.wrt)
         block = self._with_backward(traced, Pullback(traced.active, True, Discard.SKIPS), Var("g"))
-        found = finished(self._typed(block), self._count, runs_again=True)
+        found = finished(self._typed(block), self._count, True, self._is_native)
         found = natives.reverse(found, runs_again=True) if natives else found
         for flag in variables([lasting]):
             found.types.declare(flag, FLAG)
@@ -187,4 +191,4 @@ class Derivatives:
         traced = Traced(prune(graph, graph.results[1:]), self._request.wrt)
         block = self._with_backward(traced, Pullback(traced.active, True, Discard.SKIPS), None)
         block = self._taking_tangents(replace(block, results=block.results[1:]))
-        return finished(self._typed(block, is_derived=True), 0, runs_again=False)
+        return finished(self._typed(block, is_derived=True), 0, False, self._is_native)

@@ -9,6 +9,7 @@ from typing import Any
 from ..ir.calls import Callback
 from ..ir.external import Attempt, External, Import
 from ..ir.graph import Apply, Atom, Block, Var, applications, variables
+from ..passes.checkpoints import with_checkpoints
 from ..passes.schedule import Guards
 from ..passes.simplify import Outlined, Typed
 from ..targets.numba.carving import KernelCall
@@ -254,14 +255,15 @@ class Writer:
 
     def _with_kernel(self, op: KernelCall) -> list[str]:
         assert op.callee and op.kernel
-        graph, name, names = op.callee.graph, self.helpers[op], op.parameters
+        graph, start = with_checkpoints(op.callee.graph, op.start, op.callee.types, {**op.twins})
+        name, names = self.helpers[op], op.parameters
         text = attempt(op.kernel, name, names, self._constants)
         parameters = dict(zip(graph.params, names, strict=True))
-        routine = Routine(graph, op.callee.types, parameters, twins=op.twins, split=op.start)
+        routine = Routine(graph, op.callee.types, parameters, twins=op.twins, split=start)
         routine.helpers, routine.silence = self.helpers, _SILENCE
-        body = routine.statements(graph.nodes[: op.start])
+        body = routine.statements(graph.nodes[:start])
         routine.is_backward = True
-        body += routine.statements(graph.nodes[op.start :], graph.results)
+        body += routine.statements(graph.nodes[start:], graph.results)
         lines = self._lines(routine, graph, [*body, routine.returning(*graph.results)])
         self.globals |= text.globals
         signature = ", ".join(f"{x}: Any" for x in names)

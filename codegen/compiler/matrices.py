@@ -61,7 +61,7 @@ class Products:
             types.declare(param, self._types[old])
         typed = simplified(graph, params, types)
         is_reverse = any(x.op is BOUNDARY for x in applications(graph))
-        return finished(typed, len(graph.results), runs_again=False) if is_reverse else typed
+        return finished(typed, len(graph.results), False, self._fuses) if is_reverse else typed
 
     def batched(self) -> Typed | Reverse:
         return self._finished(batched(self._graph, self._types, self.count, self._fuses))
@@ -82,8 +82,9 @@ class Products:
 
 class Matrices(Derivatives):
     def _products(self, block: Block, count: int, is_derived: bool = False) -> Products:
-        fuses = self._request.target != "numpy"
-        return Products(self._typed(block, is_derived), count, len(self._request.wrt), fuses)
+        return Products(
+            self._typed(block, is_derived), count, len(self._request.wrt), self._is_native
+        )
 
     def _inputs(self, block: Block) -> list[Var]:
         return [next(x for x in block.params if x.name == name) for name in self._request.wrt]

@@ -13,6 +13,7 @@ from ..ir.graph import Apply, Loop, Node, Var, reads, walk
 from ..ir.inference import Types
 from ..ir.primitives import Kind, Primitive
 from ..ir.types import Is, Type
+from ..passes.checkpoints import with_checkpoints
 from ..passes.simplify import Typed
 from ..targets.numba.carving import Carved, carved, reach
 from .argument_types import shape_of, type_of
@@ -130,7 +131,8 @@ class Natives:
     def reverse(self, reverse: Reverse, runs_again: bool = False) -> Reverse:
         typed = Typed(reverse.graph, reverse.types)
         found = self._carved(typed, reverse.twins, reverse.start, runs_again)
-        return replace(reverse, graph=found.graph, start=found.start)
+        graph, start = with_checkpoints(found.graph, found.start, reverse.types, reverse.twins)
+        return replace(reverse, graph=graph, start=start)
 
     def remarks(self) -> Iterator[str]:
         yield (

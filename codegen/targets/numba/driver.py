@@ -1,6 +1,6 @@
 """The function that tries a kernel, and runs the same steps in NumPy if the kernel declines."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 
 from ..numpy.imports import HELPERS
 from ..numpy.vendoring import support_homes
@@ -20,11 +20,12 @@ def attempt(
     kernel: Kernel, name: str, arguments: Sequence[str], taken: Collection[str] = ()
 ) -> KernelText:
     """Its driver goes on to the lines that follow it, unless it returns."""
-    text = kernel_text(kernel, name, arguments, {*reserved_names(), *taken})
-
-    def lines() -> Iterator[str]:
-        yield "try:"
-        yield from (f"    {line}" for line in text.driver)
-        yield from ("except Exception as error:", "    note_refusal(error)")
-
-    return KernelText([*lines()], text.functions, text.globals | {"note_refusal"})
+    found = KernelText([], [], {"note_refusal"})
+    for own, suffix in ((kernel, ""), (kernel.in_segments, "_in_segments")):
+        if own:
+            text = kernel_text(own, name + suffix, arguments, {*reserved_names(), *taken})
+            found.driver.extend(["try:", *(f"    {line}" for line in text.driver)])
+            found.driver.extend(["except Exception as error:", "    note_refusal(error)"])
+            found.functions.extend(text.functions)
+            found.globals.update(text.globals)
+    return found

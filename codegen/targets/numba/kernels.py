@@ -1,13 +1,14 @@
 """From some nodes of a graph to the optimised statements of one kernel."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from .borders import Entrance, entered, leaves_of, leaving
 from .draft import Draft, Lessons
 from .fusion import contracted, fused, without_copies
 from .loops import Expr, Inexpressible, Slot, Statement, each
+from .replaying import in_segments, limited
 from .tidying import folded, in_place, pruned
 from .values import Value
 
@@ -24,6 +25,7 @@ class Kernel:
     results: Sequence[Expr]  # in terms of those
     contiguous: frozenset[Slot]
     is_generic: bool
+    in_segments: "Kernel | None" = None  # the same, for tapes that this one finds too large
 
 
 def kernel_of(
@@ -44,12 +46,18 @@ def kernel_of(
     else:
         raise Inexpressible("sizes that do not settle")
     statements = pruned([*draft.top[:opening], *draft.tests, *draft.top[opening:]], outputs)
+    again, contiguous = in_segments(statements), frozenset(draft.contiguous)
+    first = _optimised(limited(statements), outputs)
+    found = Kernel(doors, first, outputs, results, contiguous, draft.is_generic)
+    spare = again and replace(found, statements=_optimised(pruned(again, outputs), outputs))
+    return replace(found, in_segments=spare or None)
+
+
+def _optimised(statements: Sequence[Statement], outputs: Sequence[Slot]) -> list[Statement]:
     if len([*each(statements)]) > 3 * MOST_STATEMENTS:
         raise Inexpressible("too many steps")
     statements = without_copies(contracted(fused(statements), outputs), outputs)
     statements = in_place(folded(statements, outputs), outputs)
     if len([*each(statements)]) > MOST_STATEMENTS:
         raise Inexpressible("too many steps")
-    return Kernel(
-        doors, statements, outputs, results, frozenset(draft.contiguous), draft.is_generic
-    )
+    return statements

@@ -247,6 +247,8 @@ def append(draft: Draft, items: Value, item: Value) -> Value:
         layout = _Layout(draft, storage)
         reader, values = layout.reader(item, is_record=False), [*layout.kept]
         storage.columns, storage.item = [*layout.kept.values()], lambda place: reader(place, {})
+        for column in storage.columns:
+            column.is_tape = isinstance(item, Record)
     elif storage.plain and (values := [tensor(item)])[0].rank == storage.plain.rank:
         if values[0].dtype != storage.plain.dtype:
             raise Inexpressible("a list of several dtypes")
@@ -267,6 +269,7 @@ def append(draft: Draft, items: Value, item: Value) -> Value:
         draft.lessons.count += inner.storage.origin not in draft.lessons.nested
         draft.lessons.nested.add(inner.storage.origin)
         if inner.storage.used:
+            inner.storage.used.is_tape = isinstance(item, Record) and not inner.storage.plain
             draft.store(Load(inner.storage.used), inner.stop)
     return Stack(storage, stack.start, stack.stop + 1)
 

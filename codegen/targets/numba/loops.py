@@ -31,10 +31,14 @@ class Slot:
     is_input: bool = False
     is_fixed: bool = False  # it has one value throughout the kernel
     is_carried: bool = False  # by a loop, which gives it the best claim to its name
+    is_tape: bool = False  # it holds, or counts, what trips keep for their backward
     is_counter: bool = False  # of a loop that always reaches `most`
     least: Size | None = None
     most: Size | None = None
     serial: int = field(default_factory=count().__next__)
+
+    def twin(self) -> Slot:
+        return replace(self, serial=Slot(()).serial)
 
 
 Monomial = tuple[Slot, ...]

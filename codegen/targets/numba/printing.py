@@ -145,6 +145,8 @@ class _Printer:
                 gap = large - small
                 less = Size(tuple(x for x in gap.terms if x[1] > 0))
                 return f"{self._size(less)} < {self._size(less - gap)}"
+            case Call(template, (Size() as size,)) if template.startswith("_0 <= "):
+                return self._size(size) + template.replace("_0 <=", " >")
         return ast.unparse(negation(self._tree(test), as_truth=True))
 
     def _store(self, step: Store, is_vector: bool) -> str:
