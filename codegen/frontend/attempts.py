@@ -46,7 +46,8 @@ def is_linear_algebra(node: Apply, catches: Kinds) -> bool:
 def _without_gradients(context: Context, block: Block, handlers: Sequence[Kinds]) -> Block:
     """It takes the values that the block reads, and leaves no trace but what it raises."""
     catches = tuple(kind for kinds in handlers for kind in kinds)
-    risky = [x for x in applications(block) if may_raise(x, catches)]
+    steps = (x for x in applications(block) if x.results[0] not in context.findings.renewed)
+    risky = [x for x in steps if may_raise(x, catches)]
     unread = {x for x in risky if not x.op.has_effect and x.results[0] not in {*reads(risky)}}
 
     def rewrite(builder: Builder, node: Apply, args: tuple[Atom, ...]) -> Sequence[Atom]:

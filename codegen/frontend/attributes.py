@@ -16,11 +16,12 @@ from ..errors import UserError, suggestion
 from ..ir import types as lattice
 from ..ir.builder import name_value
 from ..ir.external import External
-from .classes import ABSENT, class_member, classes_of, own_class, special_method
+from .classes import ABSENT, class_member, classes_of, own_class, result_fields, special_method
 from .context import Context
 from .externals import discrete
 from .merging import branch
 from .methods import array_attribute, call_method
+from .opaque import Opaque
 from .operators import truth
 from .outside import is_same
 from .signatures import Keywords
@@ -43,6 +44,12 @@ from .values import (
     Tupled,
     Value,
     is_result,
+)
+
+_PLAIN_MEMBERS = (
+    *(types.FunctionType, types.MethodDescriptorType, types.WrapperDescriptorType),
+    *(types.MemberDescriptorType, types.GetSetDescriptorType, types.ClassMethodDescriptorType),
+    *(staticmethod, classmethod, Opaque),
 )
 
 
@@ -142,19 +149,25 @@ def _is_computed(member: Any) -> bool:
 
 
 def _of_outside(context: Context, owner: Value, obj: Any, name: str) -> Value:
+    """Python would compute some attributes from the object as it is without the assignments."""
     fetch, member = partial(getattr, obj, name), class_member(type(obj), name)
     is_stale = context.findings.changes_objects and id(obj) not in context.findings.fixed
-    is_property = isinstance(member, property) and isinstance(member.fget, types.FunctionType)
-    if isinstance(member, functools.cached_property) and name not in vars(obj):
-        is_property = is_stale
+    is_stale |= _followed(context, owner) is not None
+    is_held = name in getattr(obj, "__dict__", ()) and not _is_computed(member)
+    is_plain = isinstance(member, _PLAIN_MEMBERS) or not hasattr(type(member), "__get__")
+    if member is ABSENT:
+        is_plain = not special_method(context, owner, "__getattr__")
     try:
-        # A property that gives a new object each time is cheaper to read than to watch.
-        if is_property and (is_stale or not is_same(fetch(), fetch())):
+        # A property that gives a new object each time is also cheaper to read than to watch.
+        is_property = isinstance(member, property)
+        if not (is_held or is_plain) and (
+            is_stale or (is_property and not is_same(fetch(), fetch()))
+        ):
             try:
                 with context.tentatively():
                     return _of_class(context, owner, type(obj), name, member)
             except UserError:
-                if is_stale and _followed(context, owner):
+                if is_stale:
                     raise
         return context.outside(fetch, name)
     except AttributeError as error:
@@ -163,7 +176,7 @@ def _of_outside(context: Context, owner: Value, obj: Any, name: str) -> Value:
 
 
 def _of_instance(context: Context, owner: Value, instance: Instance, name: str) -> Value:
-    member = class_member(instance.kind, name)
+    member = ABSENT if name in result_fields(instance.kind) else class_member(instance.kind, name)
     of_class = partial(_of_class, context, owner, instance.kind, name, member)
     is_code = member is not ABSENT and hasattr(type(member), "__get__")
     is_field = isinstance(member, types.MemberDescriptorType)
@@ -282,7 +295,8 @@ def set_attribute(
             "this object is one of several, by the path that was taken; assign its attribute in "
             "each branch, or make a new object"
         )
-    member = class_member(instance.kind, name)
+    member = ABSENT if name in result_fields(instance.kind) else class_member(instance.kind, name)
+    is_raw |= bool(result_fields(instance.kind))
     if not is_raw and getattr(getattr(kind, "__dataclass_params__", None), "frozen", False):
         raise Failure(dataclasses.FrozenInstanceError, f"cannot assign to field {name!r}")
     if not is_raw and (method := special_method(context, owner, "__setattr__")):

@@ -16,7 +16,7 @@ from . import standard
 from .attributes import call_attribute, get_attribute
 from .binding import signature_of
 from .builtin_calls import call_builtin
-from .classes import classes_of, own_class, special_method
+from .classes import classes_of, own_class, result_fields, special_method
 from .context import Context
 from .installed import call_installed, in_plain_words, is_numerical, may_vary
 from .merging import branch
@@ -32,7 +32,7 @@ from .spelling import is_installed, origin_of
 from .statements import run_function
 from .stopping import stop_gradient
 from .user_rules import is_generated, module_rule, python_rule
-from .values import Choice, Closure, Instance, Known, Tupled, Value
+from .values import NONE, Choice, Closure, Instance, Known, Tupled, Value
 
 _MANAGER = contextlib.contextmanager(iter).__code__  # type: ignore[arg-type, var-annotated]
 _DISPATCHER = functools.singledispatch(abs).__code__  # type: ignore[attr-defined]
@@ -56,6 +56,8 @@ def _helper(
     code = function.__code__
     if args and (kind := dataclass_of(function, args[0])):
         return fill_fields(context, kind, args[0], args[1:], keywords)
+    if code.co_filename == "<string>" and args and result_fields(own_class(args[0])):
+        return NONE  # its `__init__`, whose attributes are set already
     if code is _MANAGER:
         return context.call(vars(function)["__wrapped__"], *args, **keywords)
     if code is _DISPATCHER and args:

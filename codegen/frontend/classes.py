@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from . import standard
 from .context import Context
 from .sorts import TUPLES, Sort
 from .values import (
@@ -64,10 +65,16 @@ def class_member(kind: type, name: str, after: type | None = None) -> Any:
     return next((vars(x)[name] for x in classes if name in vars(x)), ABSENT)
 
 
+def result_fields(kind: Any) -> tuple[str, ...]:
+    """The attributes of a named tuple that has more of them than items, as SciPy's results do."""
+    return (*kind._fields, *kind._extra_fields) if hasattr(kind, "_extra_fields") else ()
+
+
 def special_method(context: Context, value: Value, name: str) -> types.FunctionType | None:
     """One that is written in Python. What an enumeration or a library's setting does is known."""
     kind = own_class(value)
-    method = class_member(kind, name) if kind else None
+    is_result = isinstance(value, Instance) and result_fields(value.kind)
+    method = class_member(standard.Result if is_result else kind, name) if kind else None
     if not isinstance(method, types.FunctionType) or isinstance(context.content(value), Held):
         return None
     home = str(method.__globals__.get("__name__"))

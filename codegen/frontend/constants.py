@@ -7,6 +7,7 @@ import operator
 import re
 import types
 from collections.abc import Callable, ItemsView, Iterator, KeysView, Sequence, ValuesView
+from contextlib import suppress
 from itertools import product
 from typing import Any
 
@@ -74,9 +75,24 @@ def computed(
         raise Failure(type(error), str(error)) from None
     if isinstance(found, Iterator | ItemsView | KeysView | ValuesView):
         found = tuple(found)
+    if isinstance(found, set):
+        context.sets.append(found)
     if id(found) not in context.findings.owners and not isinstance(found, list | dict):
         context.findings.fixed[id(found)] = found
     return context.lift(found)
+
+
+def _by_options(
+    context: Context, function: Any, args: Sequence[Value], keywords: Keywords
+) -> Value | None:
+    """The answer, if it is the same for each class or dtype that the first argument may be."""
+    content = context.content(args[0]) if args else None
+    options = context.facts.options.get(content.atom, ()) if isinstance(content, Held) else ()
+    with suppress(Failure):
+        found = [computed(context, function, [Known(x), *args[1:]], keywords) for x in options]
+        answers = {getattr(x, "obj", None) for x in found}
+        return found[0] if answers in ({True}, {False}) else None
+    return None
 
 
 def constant_method(
@@ -89,9 +105,12 @@ def constant_method(
     if not isinstance(obj, (*_IMMUTABLE, set, list)) or not hasattr(obj, name):
         return None
     if isinstance(obj, set | list) and _CHANGING.fullmatch(name):
-        if isinstance(obj, set):
-            raise UserError("a set cannot be changed in place; write `a = a | {item}`")
-        return None
+        if isinstance(obj, list):
+            return None
+        is_new = any(obj is x for x in context.sets)
+        if found := is_new and computed(context, getattr(obj, name), args, keywords):
+            return found
+        raise UserError("this set is changed at run time; use a list, or write `a = a | {item}`")
     args = [context.call(list, x) if isinstance(x, Stream) else x for x in args]
     return computed(context, getattr(obj, name), args, keywords)
 
@@ -173,6 +192,9 @@ def constant_call(
         if is_container and of_class:
             return Known(function is np.iterable)
         context.findings.asks_types = True
-    if _is_pure(function) and (found := computed(context, function, args, keywords)):
+    if _is_pure(function) and (
+        found := computed(context, function, args, keywords)
+        or _by_options(context, function, args, keywords)
+    ):
         return found
     return _as_it_is(context, function, args, keywords)

@@ -12,11 +12,13 @@ from typing import Any
 import numpy as np
 
 from ..errors import Position, UserError
+from ..ir import types
 from ..ir.builder import Builder
 from ..ir.constants import is_plain
 from ..ir.external import External, raising
 from ..ir.graph import Atom, Block, Const, Operation, Var
 from ..ir.primitives import PRIMITIVES
+from ..ir.types import Is, Type
 from .facts import Facts
 from .findings import Findings
 from .lifting import Lifter
@@ -52,6 +54,7 @@ class Context:
         self.site: Position | None = None
         self.calls = 0  # how many are open
         self.regions = 0  # likewise, of branches and loops
+        self.sets: list[set[Any]] = []  # those made in this region, where they can be changed
         self.gaps = 0  # how many pieces of Python have been met that have no gradient rule
 
     @property
@@ -73,11 +76,12 @@ class Context:
     @contextmanager
     def inside(self, builder: Builder) -> Iterator[None]:
         outer, self.builder = self.builder, builder
+        sets, self.sets = self.sets, []
         self.regions += 1
         try:
             yield
         finally:
-            self.builder = outer
+            self.builder, self.sets = outer, sets
             self.regions -= 1
 
     @contextmanager
@@ -111,6 +115,7 @@ class Context:
             return self.lift(atom.value)
         if isinstance(known := self.facts.values.get(atom), np.dtype | type):
             return Known(known)
+        self.facts.narrow(atom, sort)
         return Cell(Held(atom, self.facts.sort(atom, sort)), region or Region())
 
     def new_list(self, items: Sequence[Value]) -> Cell:
@@ -139,6 +144,8 @@ class Context:
 
     def refuse_if(self, condition: Atom, error: str, message: str) -> None:
         """Raise at run time."""
+        if condition == Const(False):
+            return
         arm = self.builder.arm(condition, True)
         arm.emit(raising(f"{error}({message!r})"), (), self.site)
         self.builder.join(condition, arm.block((), ()), Block((), (), ()))
@@ -153,6 +160,17 @@ class Context:
             return sorts.get(type(content.obj), other)
         kinds: dict[type, Sort] = {Listed: Sort.LIST, Keyed: Sort.DICT, Tupled: Sort.TUPLE}
         return kinds.get(type(content), Sort.UNKNOWN)
+
+    def type_of(self, value: Value | Content) -> Type:
+        content = self.state.get(value) if isinstance(value, Cell) else value
+        if isinstance(content, Held):
+            return self.facts.type_of(content.atom)
+        if isinstance(content, Known):
+            return types.of_constant(Const(content.obj)) if is_plain(content.obj) else types.OTHER
+        if isinstance(content, Listed | Tupled):
+            kind = Is.LIST if isinstance(content, Listed) else Is.TUPLE
+            return Type(kind, item=types.common(map(self.type_of, content.items)))
+        return types.ANYTHING
 
     def items(self, value: Value) -> tuple[Value, ...] | None:
         """The items of a list or tuple, if their number is known."""

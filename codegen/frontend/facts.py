@@ -36,7 +36,7 @@ def _dtypes(dtype: lattice.DType) -> str:
     floats = _FLOATS.get(bits, "".join(_FLOATS.values()))
     if dtype.field in (frozenset(), lattice.COMPLEX):
         floats = "".join(x for x in floats if x.isupper() == bool(dtype.field))
-    codes = {Holds.BOOL: "?", Holds.INT: "bilBL", Holds.FLOAT: floats}
+    codes = {Holds.BOOL: "?", Holds.INT: "bhilBHIL", Holds.FLOAT: floats}
     return "".join(text for holds, text in codes.items() if dtype.holds & holds)
 
 
@@ -61,6 +61,7 @@ class Facts:
         self._typer, self.types = typer, Types(may_be_complex=True) if typer else None
         self.inert: set[Atom] = set()
         self.values: dict[Atom, Any] = {}  # the small arrays and the dtypes that are known
+        self.options: dict[Atom, list[Any]] = {}  # all that a class or a dtype of run time may be
         self._likes: dict[Any, Any] = {}  # an object of a value's very class and dtype
 
     def learn(self, node: Node) -> None:
@@ -86,6 +87,12 @@ class Facts:
     def declare_like(self, var: Var, obj: Any, name: str = "") -> None:
         if self.types and self._typer:
             self._likes[self.types.declare(var, self._typer(obj, name or var.name)).value] = obj
+
+    def narrow(self, atom: Atom, sort: Sort) -> None:
+        """The name of a function may say what no rule of types does: that it gives numbers."""
+        known, kinds = self.type_of(atom), {Sort.ARRAY: Is.NUMPY, Sort.NUMERIC: Is.NUMERIC}
+        if self.types and isinstance(atom, Var) and sort in kinds and known.kind == Is.PLAIN:
+            self.types.declare(atom, known._replace(kind=kinds[sort]))
 
     def note_value(self, var: Var, obj: Any) -> None:
         is_small = isinstance(obj, np.ndarray | np.generic) and obj.size <= _LARGEST_VALUE

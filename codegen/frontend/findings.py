@@ -27,6 +27,7 @@ class Findings:
     externals: dict[Any, External] = field(default_factory=dict)
     raised: dict[Operation, type] = field(default_factory=dict)  # by each `raise`
     floating: list[str] = field(default_factory=list)  # the errors that `np.errstate` raises
+    renewed: set[Atom] = field(default_factory=set)  # views that no line of the source reads
     rules: dict[Any, Rule] = field(default_factory=dict)
     unproved: list[Rule] = field(default_factory=list)
     maybe_none: set[Atom] = field(default_factory=set)

@@ -15,7 +15,7 @@ from ..ir import types
 from ..ir.builder import name_value
 from ..ir.constants import is_plain
 from ..ir.graph import UNASSIGNED, Atom, Const
-from ..ir.types import ANYTHING, Type
+from ..ir.types import Type
 from .context import Context
 from .facts import Facts
 from .identities import identity_of, is_computed
@@ -336,14 +336,6 @@ class Describer:
         assert parts
         return Attributes(kind, names, parts, things, any(x.birth < self._start for x in things))
 
-    def _type(self, things: Sequence[Any]) -> Type:
-        def of(thing: Any) -> Type:
-            if isinstance(thing, Known) and is_plain(thing.obj):
-                return types.of_constant(Const(thing.obj))
-            return self._context.facts.type_of(thing.atom) if isinstance(thing, Held) else ANYTHING
-
-        return types.common(map(of, things)) if self._context.facts.types else ANYTHING
-
     def value(self, samples: Sequence[Sample]) -> Form:
         if form := self._same(samples) or self._parts(samples):
             return form
@@ -404,11 +396,13 @@ class Describer:
             form := self._same(samples) or self._parts(samples)
         ):
             return form
-        layouts = []
+        layouts, known = [], types.NOTHING if context.facts.types else types.ANYTHING
         for thing, view in (sample for sample in samples if sample[0] is not MISSING):
             with context.state.viewing(view):
                 layouts.append(layout_within(context, thing))
                 admit(context, region, thing)
+                if context.facts.types:
+                    known = types.common([known, context.type_of(thing)])
         model = next((thing.atom for thing in things if isinstance(thing, Held)), UNASSIGNED)
         sort, layout = common_sort(map(context.sort, things)), common_layout(layouts)
         # Catching up would hide that a container is stale for another reason.
@@ -425,7 +419,5 @@ class Describer:
             unsure = (
                 layout.opaque or layout.depth > 0 or any(x.unsure != FALSE.atom for x in linked)
             )
-            return Links(
-                sort, region, model, self._type(things), layout, lasting, has_latest, unsure
-            )
-        return Loose(sort, region, model, self._type(things))
+            return Links(sort, region, model, known, layout, lasting, has_latest, unsure)
+        return Loose(sort, region, model, known)

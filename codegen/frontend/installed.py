@@ -13,13 +13,18 @@ from ..errors import UserError
 from ..ir.constants import is_plain
 from ..ir.external import External
 from ..ir.graph import Apply, Var
+from ..ir.type_rules import fixed
+from ..ir.types import ANYTHING
 from . import catalogue, rewrites
-from .classes import class_member
-from .constants import computed
+from .classes import ABSENT, class_member
+from .constants import computed, constant_of
 from .context import Context
+from .externals import Piece, discrete
 from .library import call_library
 from .objects import is_readable
+from .sharing import Region
 from .signatures import Keywords
+from .sorts import IMMUTABLE, Sort
 from .spelling import Origin
 from .values import Cell, Failure, Held, Keyed, Known, Listed, Runaway, Tupled, Value
 from .views import note_view
@@ -99,6 +104,33 @@ def in_plain_words(keywords: Keywords) -> dict[str, Value]:
     return found
 
 
+def _on_data(
+    context: Context, origin: Origin, function: Any, args: Sequence[Value], keywords: Keywords
+) -> Value:
+    """Run a library's own helper on values without a gradient. It raises if it writes to one."""
+
+    def guarded(value: Value) -> Value:
+        if context.sort(value) in (Sort.LIST, Sort.DICT) and constant_of(context, value) is ABSENT:
+            raise UserError(f"{origin.text} cannot be read, and might change this list or dict")
+        if not isinstance(context.content(value), Held) or context.sort(value) in IMMUTABLE:
+            return value
+        return discrete(context, "unwritable({})", value, sort=context.sort(value), noun="data")
+
+    piece, given = Piece(context), {name: guarded(x) for name, x in keywords.items()}
+    template = f"{piece.library(function)}({piece.arguments([*map(guarded, args)], given)})"
+    op = External(
+        template=template,
+        noun=origin.name.strip("_"),
+        discrete=True,
+        effect=True,
+        gives=fixed(ANYTHING),
+    )
+    region = Region()
+    for cell in (x for x in (*args, *keywords.values()) if isinstance(x, Cell)):
+        region.join(cell.region)
+    return context.value(piece.emit(op), Sort.UNKNOWN, region)
+
+
 class _NoRule(UserError):
     """The call would have no gradient."""
 
@@ -122,6 +154,8 @@ def call_installed(
     if not _is_python(function):
         if is_public or not context.in_library:
             return as_it_stands()
+        if not varies:
+            return _on_data(context, origin, function, args, keywords)
         raise UserError(f"{origin.text} is compiled code, and has no gradient rule")
     # NumPy's own functions have rules, and any other that is met without types is refused at once.
     is_read = bool(context.facts.types) or origin.home != "numpy"
@@ -139,13 +173,13 @@ def call_installed(
             first = error
     try:
         # Where no gradient passes, the call itself serves better than a path that is refused.
-        with context.tentatively(), context.state.strictly(not (varies or context.in_library)):
+        with context.tentatively(), context.state.strictly(not varies):
             return read(args, keywords)
     except UserError as error:
         cause = error
     if isinstance(cause, Runaway) or (isinstance(cause, Failure) and context.state.catching):
         raise cause
-    is_object = context.in_library or isinstance(function, type)
+    is_object = (context.in_library or isinstance(function, type)) and not context.state.trips
     is_pure = not (varies or _takes_seed(function)) and _are_fixed(context, args, keywords)
     if is_object and is_pure and (found := computed(context, function, args, keywords)):
         return found
@@ -154,7 +188,10 @@ def call_installed(
             if origin.home == "numpy" and isinstance(first, _NoRule):
                 return as_it_stands()
             return _explained(context, as_it_stands(), origin, cause)
-    raise first if first and not isinstance(first, _NoRule) else cause
+    elif not varies:
+        with suppress(UserError), context.tentatively():
+            return _on_data(context, origin, function, args, keywords)
+    raise first if first and origin.home == "numpy" and not isinstance(first, _NoRule) else cause
 
 
 def _are_fixed(context: Context, args: Sequence[Value], keywords: Keywords) -> bool:

@@ -57,7 +57,7 @@ class Lifter:
         if is_fixed or self._is_fixed(owner) or is_library(obj):
             if id(obj) not in findings.owners:
                 findings.fixed[id(obj)] = obj
-            return self._changeable(self.lift(obj, name, is_global=True))
+            return self._changeable(self.lift(obj, name, is_global=True), is_users=False)
         shown, is_attribute = name, fetch.func in (getattr, hasattr)
         if prefix := findings.owners.get(id(owner)):
             shown = f"{prefix}.{name}" if is_attribute else f"{prefix}[{key[0]!r}]"
@@ -75,18 +75,18 @@ class Lifter:
         is_variable = isinstance(owner, types.CellType | types.ModuleType)
         return self._changeable(value) if is_attribute and not is_variable else value
 
-    def _changeable(self, value: Value) -> Value:
+    def _changeable(self, value: Value, is_users: bool = True) -> Value:
         """What an object holds may be changed as an argument may: for the length of the call."""
         content = value.value if isinstance(value, Cell) else value
         if isinstance(value, Cell):
             if not value.is_global:
                 return value
-            value.is_global, value.region.is_held_outside = False, True
+            value.is_global, value.region.is_held_outside = False, is_users
             if isinstance(atom := _atom_of(value), Var):
                 self._findings.held[atom] = value
         parts = content.items if isinstance(content, Tupled | Listed | Keyed) else ()
         for part in parts.values() if isinstance(parts, dict) else parts:
-            self._changeable(part)
+            self._changeable(part, is_users)
         return value
 
     def _watch(self, obj: Any, part: Callable[[Any], Any]) -> None:
@@ -117,7 +117,7 @@ class Lifter:
             if id(obj) in findings.fixed:
                 findings.fixed.update((id(x), x) for x in obj if id(x) not in findings.owners)
             items = tuple(self.lift(x, f"{name}_{i}", is_global) for i, x in enumerate(obj))
-            return Tupled(items, Fields.of(type(obj)) if hasattr(obj, "_fields") else ())
+            return Tupled(items, Fields.of(type(obj)))
         if isinstance(obj, set) and is_global:
             self._watch(obj, frozenset)
         if not (_is_array(obj) or isinstance(obj, list | tuple | dict)):

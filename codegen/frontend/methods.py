@@ -6,7 +6,7 @@ import numpy as np
 
 from ..errors import UserError, suggestion
 from ..ir.external import External
-from . import catalogue, rewrites
+from . import catalogue, rewrites, standard
 from .changes import change
 from .constants import constant_method
 from .context import Context
@@ -25,6 +25,8 @@ _FACTS = {
     "shape": Sort.SHAPE,
     "dtype": Sort.SCALAR,
     "_fields": Sort.TUPLE,
+    "flags": Sort.UNKNOWN,
+    "strides": Sort.SHAPE,
     **dict.fromkeys(("ndim", "size", "nnz", "itemsize", "nbytes"), Sort.INTEGER),
 }
 _VIEWS = {"T": np.transpose, "mT": np.matrix_transpose, "real": np.real, "imag": np.imag}
@@ -38,7 +40,9 @@ def _public(*kinds: type) -> set[str]:
 
 
 _DRAWS = _public(np.random.Generator, np.random.RandomState)
-_METHODS = _public(np.ndarray, dict, list, str, float) | _SPARSE_METHODS | {"to_numpy"} | _DRAWS
+_METHODS = (
+    _public(np.ndarray, dict, list, str, float, int) | _SPARSE_METHODS | {"to_numpy"} | _DRAWS
+)
 
 
 def _fact(context: Context, owner: Value, content: Held, name: str) -> Value:
@@ -48,6 +52,8 @@ def _fact(context: Context, owner: Value, content: Held, name: str) -> Value:
         return Known(*found)
     context.findings.asks_types = True
     fact = discrete(context, f"{{}}.{name}", owner, sort=_FACTS[name], noun=name.strip("_"))
+    if name == "dtype" and found and not any(x is None for x in found):
+        context.facts.options[context.hold(fact)] = [*found]
     ranks = {getattr(x, "ndim", None) for x in specimens}
     if name == "shape" and len(ranks) == 1 and (rank := ranks.pop()) is not None:
         return Tupled(tuple(get_item(context, fact, Known(axis)) for axis in range(rank)))
@@ -120,6 +126,15 @@ def _on_containers(
             return Stream(name, (owner,))
         case "copy", [] if sort is Sort.LIST:
             return joined(context, [owner], Sort.LIST)
+        case "sort", _ if sort is Sort.LIST:
+            replace_content(context, owner, context.call(sorted, owner, **keywords))
+            return NONE
+        case "sort", _ if sort in NUMBERS:
+            return context.call(standard.sort, owner, *args, **keywords)
+        case "remove", [item] if sort is Sort.LIST:
+            place = call_method(context, owner, "index", [item], {})
+            call_method(context, owner, "pop", [place], {})
+            return NONE
         case "pop" | "insert" | "reverse", _ if sort is not Sort.DICT:
             both = context.call(getattr(containers, f"list_{name}"), owner, *args)
             assert isinstance(both, Tupled)
@@ -159,6 +174,7 @@ def call_method(
     function = getattr(np, name, None) if hasattr(np.ndarray, name) else None
     writes = getattr(bind(function, [owner, *args], keywords).options.get("out", NONE), "obj", 0)
     if name in catalogue.CHANGING or name == "pop" or writes is not None:
+        context.findings.asks_types |= name in ("sort", "remove")
         raise UserError(f"`.{name}()` changes a value in place here; assign a new value instead")
     if name not in _METHODS:
         context.findings.asks_types = True

@@ -1,18 +1,22 @@
 """Makes objects, and answers the built-in functions that look into them."""
 
+import abc
 import copy
 import dataclasses
 import inspect
+import sys
 import types
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from ..errors import UserError
+from ..ir.types import Is
 from . import standard
 from .attributes import attribute_names, get_attribute, has_attribute, set_attribute
-from .classes import ABSENT, class_member, classes_of, own_class, special_method
+from .classes import ABSENT, class_member, classes_of, own_class, result_fields, special_method
 from .constants import constant_of
 from .context import Context
+from .externals import discrete
 from .merging import branch
 from .operators import truth
 from .sharing import Region
@@ -49,12 +53,10 @@ def bind_call(
 
 
 def _named_tuple(context: Context, kind: Any, args: Sequence[Value], keywords: Keywords) -> Value:
-    """One of SciPy's results may have further attributes, which are not kept."""
     defaults = getattr(kind, "_field_defaults", {})
     given = {k: context.lift(x, k, is_global=True) for k, x in defaults.items()}
     given |= {**dict(zip(kind._fields, args, strict=False)), **keywords}
-    has_others = hasattr(kind, "_extra_fields")
-    if not given.keys() >= set(kind._fields) or (len(given) > len(kind._fields) and not has_others):
+    if given.keys() != set(kind._fields) or len(args) > len(kind._fields):
         raise Failure(TypeError, f"{kind.__name__} takes {', '.join(kind._fields)}")
     return Tupled(tuple(given[name] for name in kind._fields), Fields.of(kind))
 
@@ -100,10 +102,14 @@ def is_readable(kind: Any) -> bool:
 
 
 def construct(context: Context, kind: type, args: Sequence[Value], keywords: Keywords) -> Value:
-    if hasattr(kind, "_fields") and issubclass(kind, tuple):
+    if hasattr(kind, "_fields") and issubclass(kind, tuple) and not result_fields(kind):
         return _named_tuple(context, kind, args, keywords)
     made: Value = Instance(kind)
-    if isinstance(kind.__new__, types.FunctionType):
+    if result_fields(kind):
+        given = bind_call(inspect.signature(kind.__new__), kind.__name__, [made, *args], keywords)
+        for name, value in (given.arguments | given.kwargs).items():
+            set_attribute(context, made, name, value) if name in result_fields(kind) else None
+    elif isinstance(kind.__new__, types.FunctionType):
         made = context.call(kind.__new__, Known(kind), *args, **keywords)
     start = class_member(kind, "__init__")
     if kind is types.SimpleNamespace:
@@ -137,23 +143,39 @@ def _name(value: Value, function: str) -> str:
 
 def _isinstance(context: Context, args: Sequence[Value], _: Keywords) -> Value | None:
     kinds, content = constant_of(context, args[1]), context.content(args[0])
+    named = kinds if isinstance(kinds, tuple) else getattr(kinds, "__args__", (kinds,))
     try:
         answers = {issubclass(x, kinds) for x in classes_of(context, args[0])}
     except TypeError:  # run time decides the classes, or one of them looks at the object
         answers = set()
     if isinstance(content, Held) and context.sort(args[0]) in (Sort.TUPLE, Sort.DICT):
-        named = kinds if isinstance(kinds, tuple) else getattr(kinds, "__args__", (kinds,))
         # It may be of a subclass, such as a named tuple.
         if any(isinstance(x, type) and {tuple, dict} & {*x.__mro__[1:]} for x in named):
             answers.add(True)
+    is_plain = isinstance(content, Held) and not context.type_of(content).may_be(Is.FOREIGN)
+    if not answers and is_plain and all(map(_is_of_another_package, named)):
+        return Known(False)
     context.findings.asks_types |= len(answers) != 1
     return Known(answers.pop()) if len(answers) == 1 else None
+
+
+def _is_of_another_package(kind: Any) -> bool:
+    """Whether neither Python nor NumPy nor SciPy would make one."""
+    home = kind.__module__.partition(".")[0] if isinstance(kind, type) else "builtins"
+    is_abstract = isinstance(kind, abc.ABCMeta)
+    return not (is_abstract or home in (*sys.stdlib_module_names, "numpy", "scipy"))
 
 
 def _type(context: Context, args: Sequence[Value], _: Keywords) -> Value | None:
     kinds = set(classes_of(context, args[0]))
     context.findings.asks_types |= len(kinds) != 1
-    return Known(kinds.pop()) if len(kinds) == len(args) == 1 else None
+    if len(args) > 1 or not kinds:
+        return None
+    if len(kinds) == 1:
+        return Known(kinds.pop())
+    found = discrete(context, "type({})", args[0], sort=Sort.SCALAR, noun="kind")
+    context.facts.options[context.hold(found)] = [*kinds]
+    return found
 
 
 def _callable(context: Context, args: Sequence[Value], _: Keywords) -> Value | None:
@@ -195,6 +217,13 @@ def _vars(context: Context, args: Sequence[Value], _: Keywords) -> Value:
     table = Cell(Keyed({x: get_attribute(context, args[0], x) for x in names}), Region())
     table.is_global = True  # a change to it would have to reach the object
     return table
+
+
+def _dir(context: Context, args: Sequence[Value], _: Keywords) -> Value | None:
+    if not isinstance(args[0], Instance | Known) or not is_readable(kind := own_class(args[0])):
+        return None
+    names = sorted({*dir(kind), *attribute_names(context, args[0])})
+    return context.new_list([*map(Known, names)])
 
 
 def _of_its_class(function: Any) -> Handler:
@@ -241,6 +270,7 @@ HANDLERS: dict[Any, tuple[int, Handler]] = {
     object.__init__: (1, lambda *_: NONE),
     object.__new__: (1, lambda _, args, __: Instance(getattr(args[0], "obj", object))),
     super: (2, lambda _, args, __: Super(args[1], getattr(args[0], "obj", object))),
+    dir: (1, _dir),
     vars: (1, _vars),
     **{x: (1, _of_its_class(x)) for x in (dataclasses.fields, dataclasses.is_dataclass)},
     copy.copy: (1, _copying(is_deep=False)),

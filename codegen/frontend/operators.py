@@ -63,6 +63,11 @@ _BINARY: dict[type[ast.AST], tuple[str, Callable[..., Any], str]] = {
     ast.Eq: ("==", operator.eq, ""),
     ast.NotEq: ("!=", operator.ne, ""),
 }
+_UPDATES = {
+    "and": "intersection_update",
+    "sub": "difference_update",
+    "xor": "symmetric_difference_update",
+}
 IN_PLACE = "in_place"
 _MAY_BE_ARRAY = (Sort.ARRAY, Sort.NUMERIC, Sort.UNKNOWN)
 _NOUNS = {"+": "total", "-": "difference", "*": "product", "/": "ratio", "@": "product"}
@@ -327,6 +332,8 @@ def _is_same(context: Context, left: Value, right: Value) -> Value:
             return Known(False)
         if left.family == right.family and {context.sort(left), context.sort(right)} <= NUMBERS:
             return context.value(is_same(context, left, right), Sort.SCALAR)
+        if context.in_library:  # which asks only to save a copy or a step
+            return discrete(context, "{} is {}", left, right, sort=Sort.SCALAR)
     context.findings.asks_types = True
     raise UserError("it cannot be told whether these are one object; compare them with `==`")
 
@@ -369,8 +376,9 @@ def in_place(
     sort, name = context.sort(old), _BINARY[type(op)][1].__name__.strip("_")
     if method := special_method(context, old, f"__i{name}__"):
         return context.call(method, old, other)
-    if isinstance(getattr(old, "obj", None), set) and not context.in_library:
-        raise UserError("a set cannot be changed in place; write `a = a | b`")
+    if isinstance(getattr(old, "obj", None), set):
+        context.call(getattr(set, _UPDATES.get(name, "update")), old, other)
+        return old
     if isinstance(old, Cell) and sort is Sort.LIST and isinstance(op, ast.Add):
         extend(context, old, other)
         return old

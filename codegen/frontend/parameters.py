@@ -142,9 +142,7 @@ class Opener:
                 made.declare(key, value, YES)
             return made
         if isinstance(given, tuple):
-            return Tupled(
-                (*parts.values(),), Fields.of(type(given)) if hasattr(given, "_fields") else ()
-            )
+            return Tupled((*parts.values(),), Fields.of(type(given)))
         return Cell(
             Keyed(parts) if isinstance(given, dict) else Listed((*parts.values(),)), Region()
         )

@@ -96,6 +96,8 @@ def _outputs(context: Context, result: Value) -> tuple[type | None, tuple[Any, .
     if items is not None:
         kind = tuple if isinstance(result, Tupled) else list
         return kind, tuple(range(len(items))), [*map(context.hold, items)]
+    if isinstance(result, Instance) and issubclass(result.kind, tuple):
+        return _outputs(context, context.call(tuple, result))
     if isinstance(result, Stream):
         return _outputs(context, context.call(list, result))
     if isinstance(result, Instance):

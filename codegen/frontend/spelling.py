@@ -117,6 +117,13 @@ def known_text(obj: Any) -> tuple[str, tuple[Import, ...]]:
     """Source for a constant or a library's object, with the imports that it needs."""
     if (text := literal_text(obj)) is not None:
         return text, ()
+    if isinstance(obj, types.UnionType):
+        parts = [*map(known_text, obj.__args__)]
+        return f"({', '.join(x for x, _ in parts)})", tuple(y for _, x in parts for y in x)
+    if obj is type(None):
+        return "type(None)", ()
+    if is_library(obj):
+        return ("np", ()) if obj is np else (obj.__name__, ((obj.__name__, None),))
     if isinstance(obj, np.dtype):
         return f"np.dtype({obj.name!r})", ()
     if isinstance(obj, set | frozenset) and (text := literal_text(sorted(obj, key=repr))):

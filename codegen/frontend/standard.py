@@ -53,6 +53,21 @@ def _as_tuple(obj: Any) -> Any:
     return tuple(_as_tuple(x) if dataclasses.is_dataclass(x) else copy.deepcopy(x) for x in found)
 
 
+class Result:
+    """The items of a named tuple that is followed as an object."""
+
+    _fields: tuple[str, ...]
+
+    def __iter__(self) -> Any:
+        return [getattr(self, name) for name in self._fields]
+
+    def __getitem__(self, index: Any) -> Any:
+        return tuple(self)[index]
+
+    def __len__(self) -> int:
+        return len(self._fields)
+
+
 class Cursor:
     """An iterator over a list."""
 
@@ -208,6 +223,10 @@ def _apply_along_axis(func1d: Function, axis: int, arr: Any, *args: Any, **keywo
     others, place = moved.ndim - 1, axis % moved.ndim
     out = np.reshape(out, (*moved.shape[:-1], *out.shape[1:]))
     return np.transpose(out, (*range(place), *range(others, out.ndim), *range(place, others)))
+
+
+def sort(a: Any, axis: int = -1, kind: str | None = None) -> None:
+    a[...] = np.sort(a, axis)
 
 
 def _fromiter(items: Any, dtype: Any, count: int = -1) -> Any:

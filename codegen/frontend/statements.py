@@ -37,6 +37,7 @@ from .values import MISSING, NONE, Cell, Closure, Failure, Known, Runaway, Strea
 _TRUE, _FALSE = Known(True), Known(False)
 _DEEPEST_CALLS = 1000  # as in Python
 _DEEPEST_RECURSION = 64  # of one function, with a run-time branch or loop around each call
+_DEEPEST_IN_LIBRARY = 4
 _FRAMES_OF_A_CALL = 50  # room for what reading one takes
 _RECURSION_LIMIT = threading.Lock()
 # Up to this depth, what follows an early exit goes into the other arm, which needs no flag.
@@ -350,9 +351,11 @@ def run_function(
     name = getattr(node, "name", "this lambda") if text.is_users else "this call"
     state = context.state
     depths = {regions for called, regions in state.calls if called is node}
-    if context.calls == _DEEPEST_CALLS or len(depths) == _DEEPEST_RECURSION:
+    if context.calls == _DEEPEST_CALLS or len(depths) == (
+        _DEEPEST_IN_LIBRARY if text.is_installed else _DEEPEST_RECURSION
+    ):
         state.runaways += 1
-        raise Runaway(f"{name} calls itself to a depth that is not known; write it as a loop")
+        raise Runaway(f"{name} calls itself to a depth that is not known; write it as a loop", node)
     given = bind_arguments(context, name, signature_of(node), defaults, args, keywords)
     body, names, is_generator = _body_of(node)
     site = context.site
@@ -370,6 +373,10 @@ def run_function(
             for parameter, value in given.items():
                 frame.bind(parameter, value)
             frame.run(body)
+        except Runaway as error:
+            if error.function is node and not depths:  # only the path that leads to it is lost
+                raise UserError(error.message, error.position) from None
+            raise
         finally:
             _make_room(-_FRAMES_OF_A_CALL)
             state.calls.pop()

@@ -135,8 +135,10 @@ class Fields(tuple[str, ...]):
     kind: type
 
     @classmethod
-    def of(cls, kind: Any) -> Fields:
-        fields = cls(kind._fields)
+    def of(cls, kind: Any) -> tuple[str, ...]:
+        if not (names := getattr(kind, "_fields", None) or getattr(kind, "__match_args__", None)):
+            return ()
+        fields = cls(names)
         fields.kind = kind
         return fields
 
@@ -246,7 +248,11 @@ class Failure(UserError):
 
 
 class Runaway(UserError):
-    """The reading has no end in sight, so it stops on every path."""
+    """A recursion has no end in sight, so it is given up on every path inside it."""
+
+    def __init__(self, message: str, function: object) -> None:
+        super().__init__(message)
+        self.function = function
 
 
 MISSING = Broken(UserError("this name has no value here; assign it first"))

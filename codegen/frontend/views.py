@@ -50,7 +50,9 @@ def note_view(context: Context, result: Value, name: str, *arguments: Value) -> 
 def _without_gradient(context: Context, view: View, atom: Atom) -> Atom:
     op = view.op
     plain = replace(op, discrete=True, meaning=None) if isinstance(op, External) else op
-    return context.emit(plain, atom, *view.args)[0]
+    (found,) = context.emit(plain, atom, *view.args)
+    context.findings.renewed.add(found)
+    return found
 
 
 def _as_made(context: Context, cell: Cell) -> Atom:
@@ -71,7 +73,9 @@ def is_view(context: Context, cell: Cell) -> Atom:
 
 
 def read_again(context: Context, view: View) -> Atom:
-    return context.emit(view.op, context.state.get(view.array).atom, *view.args)[0]
+    (atom,) = context.emit(view.op, context.state.get(view.array).atom, *view.args)
+    context.findings.renewed.add(atom)
+    return atom
 
 
 def _at_places(array: Any, places: Any, part: Any) -> Any:

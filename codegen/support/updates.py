@@ -18,6 +18,14 @@ def in_place(result: Any, target: Any, least_ndim: int = 0) -> Any:
     return result.astype(target.dtype, casting="same_kind", copy=False)
 
 
+def unwritable(value: Any) -> Any:
+    """For code that was not read, so that no change to an array goes unseen."""
+    if isinstance(value, np.ndarray):
+        value = value.view()
+        value.flags.writeable = False
+    return value
+
+
 def discard(value: Any) -> None:
     """Takes what a statement computes only for the error that it may raise."""
 
