@@ -7,8 +7,10 @@ from typing import Any
 
 from ..errors import UserError
 from .context import Context
+from .operators import gathered
 from .rewrites import containers
 from .sharing import Region
+from .sorts import Sort
 from .sources import Definition
 from .subscripts import get_item, unpack
 from .values import Cell, Failure, Keyed, Known, Spread, Tupled, Value
@@ -65,6 +67,16 @@ def bind_arguments(
 ) -> dict[str, Value]:
     tables = [arg.items for arg in args if isinstance(arg, Spread) and arg.by_name]
     args = [arg for arg in args if not (isinstance(arg, Spread) and arg.by_name)]
+    # Those that only run time can count may still all go to a `*args`.
+    kinds = [x.kind for x in signature.parameters.values()]
+    star = kinds.index(_P.VAR_POSITIONAL) if _P.VAR_POSITIONAL in kinds else len(args)
+    is_open = [isinstance(arg, Spread) for arg in args]
+    rest = (
+        gathered(context, args[star:], Sort.TUPLE)
+        if any(is_open[star:]) and not any(is_open[:star])
+        else None
+    )
+    args = args[:star] if rest else args
     bind = signature.bind_partial if tables else signature.bind
     try:
         bound = bind(*_spread_out(context, signature, args, keywords), **keywords).arguments
@@ -73,7 +85,7 @@ def bind_arguments(
     given: dict[str, Value] = {}
     for key, parameter in signature.parameters.items():
         if parameter.kind is _P.VAR_POSITIONAL:
-            given[key] = Tupled(bound.get(key, ()))
+            given[key] = rest or Tupled(bound.get(key, ()))
         elif parameter.kind is _P.VAR_KEYWORD or len(tables) > 1:
             if tables:
                 raise UserError("the names in this `**` are not known; pass the dict itself")

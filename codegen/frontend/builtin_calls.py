@@ -1,6 +1,5 @@
 """The built-in functions that make or inspect containers and iterators."""
 
-import ast
 import types
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,15 +14,13 @@ from .constants import constant_call
 from .context import Context
 from .iteration import known_items
 from .objects import HANDLERS, Handler
-from .operators import compare, gathered, joined, truth
+from .operators import gathered, joined
 from .rewrites import containers
 from .sharing import Region
 from .signatures import Keywords
 from .sorts import SEQUENCES, Sort
 from .subscripts import get_item
 from .values import NO, NONE, Cell, Keyed, Known, Spread, Stream, Tupled, Value
-
-_FEW = 8
 
 
 def make_slice(context: Context, bounds: Sequence[Value]) -> Value:
@@ -65,31 +62,12 @@ def _reversed(context: Context, args: Sequence[Value], _: Keywords) -> Value:
     return get_item(context, items, Known(slice(None, None, -1)))
 
 
-def _equally_long(context: Context, args: Sequence[Value]) -> Sequence[Value]:
-    """A library zips its few arguments with a list that it has computed for them, one item each."""
-    known = [context.items(x) if isinstance(x, Cell | Tupled) else None for x in args]
-    if not known[0] or len(known[0]) > _FEW or None not in known:
-        return args
-
-    def cut(value: Value) -> Value:
-        message = context.located("this zip is taken to pair sequences of one length")
-        short = compare(context, ast.Lt(), context.call(len, value), Known(len(known[0] or ())))
-        context.refuse_if(truth(context, short), "Refusal", message)
-        return Tupled(tuple(get_item(context, value, Known(i)) for i in range(len(known[0] or ()))))
-
-    is_sequence = [isinstance(x, Cell) and context.sort(x) in SEQUENCES for x in args]
-    rows = zip(args, known, is_sequence, strict=True)
-    return [cut(x) if items is None and is_cut else x for x, items, is_cut in rows]
-
-
 def _zip(context: Context, args: Sequence[Value], keywords: Keywords) -> Value:
     if any(isinstance(arg, Spread) for arg in args):
         rows = args[0]
         if len(args) > 1 or not isinstance(rows, Spread):
             raise UserError("`*` must be the only argument of this zip; write zip(*[a, *rows])")
         return context.call(containers.columns, rows.items)
-    if context.in_library and "strict" not in keywords:
-        args = _equally_long(context, args)
     lazy = [i for i, x in enumerate(args) if isinstance(x, Stream) and x.can_stop]
     if len(lazy) == 1 < len(args) and not getattr(keywords.get("strict"), "obj", False):
         lists = [x if i in lazy else context.call(list, x) for i, x in enumerate(args)]

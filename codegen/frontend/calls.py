@@ -4,6 +4,8 @@ import contextlib
 import dis
 import functools
 import inspect
+import math
+import operator
 import types
 from collections.abc import Sequence
 from typing import Any
@@ -23,6 +25,7 @@ from .merging import branch
 from .methods import call_method
 from .objects import bind_call, bound_arguments, construct, dataclass_of, fill_fields, is_readable
 from .operations import operation, verbatim
+from .outlines import with_outline
 from .rewrites.table import Operation, Verbatim
 from .rule_calls import apply_module
 from .signatures import Keywords
@@ -32,7 +35,7 @@ from .spelling import is_installed, origin_of
 from .statements import run_function
 from .stopping import stop_gradient
 from .user_rules import is_generated, module_rule, python_rule
-from .values import NONE, Choice, Closure, Instance, Known, Tupled, Value
+from .values import NONE, Choice, Closure, Instance, Known, Spread, Tupled, Value
 
 _MANAGER = contextlib.contextmanager(iter).__code__  # type: ignore[arg-type, var-annotated]
 _DISPATCHER = functools.singledispatch(abs).__code__  # type: ignore[attr-defined]
@@ -128,6 +131,23 @@ def _one_of(
     )
 
 
+def _one_by_one(
+    context: Context, function: Any, args: list[Value], keywords: Keywords
+) -> Value | None:
+    """NumPy's functions of several arrays, so that each array keeps its own type."""
+    if any(isinstance(x, Spread) for x in args) or keywords.keys() - {"subok"}:
+        return None
+    if function is np.broadcast_arrays and args:
+        return context.call(standard.broadcast_arrays, *args)
+    if (function is np.atleast_1d or function is np.atleast_2d) and len(args) > 1:
+        return Tupled(tuple(context.call(function, x) for x in args))
+    sizes = context.items(args[0]) if function is math.prod and len(args) == 1 else None
+    if sizes and all(context.sort(x) is Sort.INTEGER for x in sizes):
+        return context.call(functools.reduce, Known(operator.mul), args[0])
+    is_itself = function is np.may_share_memory and len(args) == 2 and args[0] is args[1]
+    return Known(True) if is_itself else None
+
+
 def call(context: Context, callee: Value, args: list[Value], keywords: dict[str, Value]) -> Value:
     context.content(callee)
     if isinstance(callee, Closure):
@@ -176,6 +196,8 @@ def call(context: Context, callee: Value, args: list[Value], keywords: dict[str,
         return bound_arguments(context, function, args, keywords)
     origin = origin_of(function)
     keywords = in_plain_words(keywords) if origin and origin.home == "numpy" else keywords
+    if context.in_library and (found := _one_by_one(context, function, args, keywords)):
+        return found
     if found := call_builtin(context, function, args, keywords):
         return found
     if isinstance(function, types.MethodDescriptorType) and args:
@@ -184,5 +206,7 @@ def call(context: Context, callee: Value, args: list[Value], keywords: dict[str,
     is_ours |= (getattr(function, "__module__", None) or "").startswith(f"{__package__}.")
     read = functools.partial(read_source, context, function)
     if origin and not is_ours and (is_numerical(origin) or is_installed(function)):
-        return call_installed(context, origin, function, args, keywords, read)
+        result = call_installed(context, origin, function, args, keywords, read)
+        is_of_shapes = context.in_library and "shape" in origin.name
+        return with_outline(context, result, function, args, keywords) if is_of_shapes else result
     return read(args, keywords)

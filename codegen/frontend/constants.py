@@ -3,6 +3,7 @@
 import dataclasses
 import enum
 import functools
+import math
 import operator
 import re
 import types
@@ -182,7 +183,10 @@ def constant_call(
     """None if the call is left to run time. An iterator among the arguments may become a list."""
     if any(function is x for x in _ON_ITEMS) and len(args) == 1:
         is_iterated = isinstance(args[0], Stream) or special_method(context, args[0], "__iter__")
+        is_iterated = is_iterated or isinstance(context.content(args[0]), Keyed)
         args[0] = context.call(list, args[0]) if is_iterated else args[0]
+    if function is math.isnan and args and context.sort(args[0]) is Sort.INTEGER:
+        return Known(False)
     is_sparse_test = getattr(function, "__name__", "") == "issparse" and is_installed(function)
     if is_sparse_test or any(function is x for x in _OF_TYPES):
         if not keywords and (found := _by_types(context, function, args)):

@@ -115,7 +115,8 @@ class Context:
             return self.lift(atom.value)
         if isinstance(known := self.facts.values.get(atom), np.dtype | type):
             return Known(known)
-        self.facts.narrow(atom, sort)
+        if sort in (Sort.ARRAY, Sort.NUMERIC):
+            self.facts.narrow(atom, Type(Is.NUMPY if sort is Sort.ARRAY else Is.NUMERIC))
         return Cell(Held(atom, self.facts.sort(atom, sort)), region or Region())
 
     def new_list(self, items: Sequence[Value]) -> Cell:

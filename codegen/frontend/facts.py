@@ -88,11 +88,10 @@ class Facts:
         if self.types and self._typer:
             self._likes[self.types.declare(var, self._typer(obj, name or var.name)).value] = obj
 
-    def narrow(self, atom: Atom, sort: Sort) -> None:
-        """The name of a function may say what no rule of types does: that it gives numbers."""
-        known, kinds = self.type_of(atom), {Sort.ARRAY: Is.NUMPY, Sort.NUMERIC: Is.NUMERIC}
-        if self.types and isinstance(atom, Var) and sort in kinds and known.kind == Is.PLAIN:
-            self.types.declare(atom, known._replace(kind=kinds[sort]))
+    def narrow(self, atom: Atom, known: Type) -> None:
+        """The name of a function may say what no rule of types does."""
+        if self.types and isinstance(atom, Var) and self.types[atom].kind == Is.PLAIN:
+            self.types.declare(atom, known)
 
     def note_value(self, var: Var, obj: Any) -> None:
         is_small = isinstance(obj, np.ndarray | np.generic) and obj.size <= _LARGEST_VALUE
@@ -135,6 +134,10 @@ class Facts:
 
     def _computed(self, op: Operation, args: Sequence[Atom]) -> Any:
         given = [x.value if isinstance(x, Const) else self.values[x] for x in args]
+        if op.name == "setitem":
+            changed = given[0].copy()
+            changed[given[1]] = given[2]
+            return changed
         names: dict[str, Any] = {"np": np, **{f"_{i}": x for i, x in enumerate(given)}}
         for home, _ in getattr(op, "imports", ()):
             importlib.import_module(home)

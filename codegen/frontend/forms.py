@@ -216,6 +216,7 @@ class Fresh(Form):
     is_computed: bool
     is_apart: bool
     whole: Cell | None  # the array of which each is the part at some index
+    view: View | None  # what each is, if they are the same view
     region: Region = field(compare=False)
     cause: str = field(compare=False)
 
@@ -238,6 +239,7 @@ class Fresh(Form):
         if self.family is not None:
             cell.family, cell.identity = self.family, next(atoms)
             name_value(cell.identity, "identity")
+        cell.view = self.view
         if self.whole:
             name_value(index := next(atoms), "index")
             cell.view = View(self.whole, "getitem", (index,), is_certain=True)
@@ -365,7 +367,12 @@ class Describer:
         cause = next((x.cause for x in things if isinstance(x, Cell) and x.cause), "")
         content = self.content(contents, region, stales)
         flag, family = self.content(stales, Region()), self._family(samples)
-        return Fresh(content, flag, family, computed, apart, self._whole(samples), region, cause)
+        views = {getattr(thing, "view", None) for thing, _ in samples}
+        view = (
+            views.pop() if len(views) == 1 and any(self._lasts(x, True) for x in things) else None
+        )
+        whole = None if view else self._whole(samples)
+        return Fresh(content, flag, family, computed, apart, whole, view, region, cause)
 
     def _whole(self, samples: Sequence[Sample]) -> Cell | None:
         views = [thing.view if isinstance(thing, Cell) else None for thing, _ in samples]

@@ -14,7 +14,7 @@ from ..ir.constants import is_plain
 from ..ir.external import External
 from ..ir.graph import Apply, Var
 from ..ir.type_rules import fixed
-from ..ir.types import ANYTHING
+from ..ir.types import UNKNOWN
 from . import catalogue, rewrites
 from .classes import ABSENT, class_member
 from .constants import computed, constant_of
@@ -26,11 +26,12 @@ from .sharing import Region
 from .signatures import Keywords
 from .sorts import IMMUTABLE, Sort
 from .spelling import Origin
-from .values import Cell, Failure, Held, Keyed, Known, Listed, Runaway, Tupled, Value
+from .values import Broken, Cell, Failure, Held, Keyed, Known, Listed, Runaway, Tupled, Value
 from .views import note_view
 
 Read = Callable[[Sequence[Value], Keywords], Value]
 
+_CLOCKS = ("datetime", "uuid", "threading")  # a library reads these for its records
 _SEEDS = {"random_state", "rng", "seed"}
 
 
@@ -117,13 +118,14 @@ def _on_data(
         return discrete(context, "unwritable({})", value, sort=context.sort(value), noun="data")
 
     piece, given = Piece(context), {name: guarded(x) for name, x in keywords.items()}
-    template = f"{piece.library(function)}({piece.arguments([*map(guarded, args)], given)})"
+    call = f"{piece.library(function)}({piece.arguments([*map(guarded, args)], given)})"
+    template = f"as_plain_data({str(origin)!r}, {call})"
     op = External(
         template=template,
         noun=origin.name.strip("_"),
         discrete=True,
         effect=True,
-        gives=fixed(ANYTHING),
+        gives=fixed(UNKNOWN),
     )
     region = Region()
     for cell in (x for x in (*args, *keywords.values()) if isinstance(x, Cell)):
@@ -154,6 +156,8 @@ def call_installed(
     if not _is_python(function):
         if is_public or not context.in_library:
             return as_it_stands()
+        if origin.home in _CLOCKS:
+            return Broken(UserError(f"what {origin.text} gives cannot be compiled"))
         if not varies:
             return _on_data(context, origin, function, args, keywords)
         raise UserError(f"{origin.text} is compiled code, and has no gradient rule")

@@ -355,6 +355,9 @@ def compare(context: Context, op: ast.cmpop, left: Value, right: Value) -> Value
     elif isinstance(content, Listed):
         right = Tupled(content.items)
     found = _folded(context, operator.contains, right, left)
+    if not found and isinstance(right, Tupled) and getattr(left, "obj", 0) is None:
+        is_there = any(context.sort(x) not in (Sort.INTEGER, *SEQUENCES) for x in right.items)
+        found = None if is_there else Known(False)
     return found or discrete(context, "{} in {}", left, right, sort=Sort.SCALAR, noun="is_there")
 
 

@@ -225,6 +225,13 @@ def _apply_along_axis(func1d: Function, axis: int, arr: Any, *args: Any, **keywo
     return np.transpose(out, (*range(place), *range(others, out.ndim), *range(place, others)))
 
 
+def broadcast_arrays(*arrays: Any) -> Any:
+    if len(arrays) == 1:
+        return (np.asarray(arrays[0]),)
+    shape = np.broadcast_shapes(*[np.shape(x) for x in arrays])
+    return tuple(np.broadcast_to(x, shape) for x in arrays)
+
+
 def sort(a: Any, axis: int = -1, kind: str | None = None) -> None:
     a[...] = np.sort(a, axis)
 

@@ -8,6 +8,8 @@ import numpy as np
 
 from ..ir.external import OVERLAP, External, constant_python
 from ..ir.graph import Apply, Atom, Const, Var
+from ..ir.shapes import of_rank
+from ..ir.types import Is
 from .context import Context
 from .identities import can_change
 from .operands import STORED
@@ -44,6 +46,10 @@ def note_view(context: Context, result: Value, name: str, *arguments: Value) -> 
         is_direct = node.args[:1] == (context.state.get(array).atom,)
         if is_direct and result.region.root is array.region.root and not result.view:
             result.view = View(array, node.op, node.args[1:], name in _ALWAYS, name)
+            known = context.type_of(array)
+            if name in (*_ALWAYS, "rollaxis") and known.is_(Is.ARRAY) and known.rank:
+                like = known._replace(shape=of_rank(known.rank), value=None)
+                context.facts.narrow(node.results[0], like)
     return result
 
 

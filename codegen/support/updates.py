@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .checks import overlaps
+from .checks import Refusal, overlaps
 from .trees import all_items
 
 
@@ -24,6 +24,15 @@ def unwritable(value: Any) -> Any:
         value = value.view()
         value.flags.writeable = False
     return value
+
+
+def as_plain_data(name: str, result: Any) -> Any:
+    plain = np.ndarray | np.generic | np.dtype | int | float | complex | str | slice | None
+    if not all(isinstance(x, plain) and not np.ma.isMaskedArray(x) for x in all_items(result)):
+        raise Refusal(
+            f"{name} cannot be read, and gives an object; wrap the call with vjpgen.opaque"
+        )
+    return result
 
 
 def discard(value: Any) -> None:
