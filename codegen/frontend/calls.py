@@ -29,6 +29,7 @@ from .outlines import with_outline
 from .rewrites.table import Operation, Verbatim
 from .rule_calls import apply_module
 from .signatures import Keywords
+from .sorts import Sort
 from .sources import definition_of, is_own
 from .special_calls import call_special
 from .spelling import is_installed, origin_of

@@ -1,4 +1,4 @@
-"""Changes in place. All that holds or views the object sees one; whatever else overlaps goes stale."""
+"""Changes in place. All that holds or views the object sees one; what else overlaps goes stale."""
 
 from collections.abc import Collection
 from functools import partial

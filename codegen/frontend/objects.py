@@ -148,10 +148,10 @@ def _isinstance(context: Context, args: Sequence[Value], _: Keywords) -> Value |
         answers = {issubclass(x, kinds) for x in classes_of(context, args[0])}
     except TypeError:  # run time decides the classes, or one of them looks at the object
         answers = set()
-    if isinstance(content, Held) and context.sort(args[0]) in (Sort.TUPLE, Sort.DICT):
-        # It may be of a subclass, such as a named tuple.
-        if any(isinstance(x, type) and {tuple, dict} & {*x.__mro__[1:]} for x in named):
-            answers.add(True)
+    # It may be of a subclass, such as a named tuple.
+    is_open = isinstance(content, Held) and context.sort(args[0]) in (Sort.TUPLE, Sort.DICT)
+    if is_open and any(isinstance(x, type) and {tuple, dict} & {*x.__mro__[1:]} for x in named):
+        answers.add(True)
     is_plain = isinstance(content, Held) and not context.type_of(content).may_be(Is.FOREIGN)
     if not answers and is_plain and all(map(_is_of_another_package, named)):
         return Known(False)

@@ -20,19 +20,23 @@ from .values import Cell, Held, Value, View
 OVERLAPS = constant_python("overlaps(_0, _1)", OVERLAP)
 _NUMBERED = constant_python("np.arange(np.size(_0)).reshape(np.shape(_0))", "places")
 # These keep the entries in their order. The others, where they give a view, move or pick some.
-_IN_ORDER = """array asanyarray asarray ascontiguousarray asfortranarray astype atleast_1d
-    atleast_2d atleast_3d expand_dims ravel reshape squeeze""".split()
-_ALWAYS = (
-    "T mT flip fliplr flipud matrix_transpose moveaxis permute_dims swapaxes transpose".split()
+_IN_ORDER = (
+    *("array", "asanyarray", "asarray", "ascontiguousarray", "asfortranarray", "astype"),
+    *("atleast_1d", "atleast_2d", "atleast_3d", "expand_dims", "ravel", "reshape", "squeeze"),
 )
-_OTHERS = "broadcast_to diag diagonal einsum rollaxis rot90 sliding_window_view".split()
+_ALWAYS = (
+    *("T", "mT", "flip", "fliplr", "flipud", "matrix_transpose", "moveaxis", "permute_dims"),
+    *("swapaxes", "transpose"),
+)
+_OTHERS = ("broadcast_to", "diag", "diagonal", "einsum", "rollaxis", "rot90", "sliding_window_view")
 
 
 def note_item(context: Context, item: Value, array: Value, index: Atom, is_basic: bool) -> None:
     """Without types, `a[i]` is mostly a number, and to follow it would make all of `a` active."""
-    if isinstance(item, Cell) and isinstance(array, Cell) and context.sort(array) in NUMBERS:
-        if context.sort(item) is Sort.ARRAY or context.facts.types:
-            item.view = View(array, "getitem", (index,), is_basic)
+    is_followed = context.sort(item) is Sort.ARRAY or context.facts.types
+    is_part = context.sort(array) in NUMBERS
+    if isinstance(item, Cell) and isinstance(array, Cell) and is_part and is_followed:
+        item.view = View(array, "getitem", (index,), is_basic)
 
 
 def note_view(context: Context, result: Value, name: str, *arguments: Value) -> Value:

@@ -1,4 +1,4 @@
-"""Finds a call at which a function is smooth, and holds its compiled gradient against differences."""
+"""Finds a call at which a function is smooth, and holds its gradient against differences."""
 
 import contextlib
 import copy
