@@ -12,7 +12,7 @@ Definition:
 The backward is derived from the rules of the operations above.
 
 Proved in exact arithmetic, for all sizes: real inputs; input of rank 3 or 4; every
-value of output_size.
+value of output_size. Assumes the trusted primitives `resample`, `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -26,19 +26,17 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_plain
 from ._support.resampling import interpolation, pooled_size, resample
 
 _OP = Op("adaptive_avg_pool2d", {"input": "c h w | n c h w"})
 
 
+@float16_in_float32
 def forward(input: ArrayLike, output_size: Any) -> Array:
     """Return the output."""
-    try:
-        (input,) = _OP.arrays(input)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (input,) = _OP.arrays(input)
     output_size = as_plain("output_size", output_size)
     _OP.check_shapes(input.shape)
     size = pooled_size(input.shape[-2:], output_size)
@@ -46,6 +44,7 @@ def forward(input: ArrayLike, output_size: Any) -> Array:
     return out
 
 
+@float16_in_float32
 def vjp(
     input: ArrayLike, output_size: Any, *, wrt: Wrt = None
 ) -> tuple[Array, Pullback]:
@@ -53,10 +52,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (input,), wanted = _OP.accept(wrt, (input,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (input,), wanted = _OP.accept(wrt, (input,))
     output_size = as_plain("output_size", output_size)
     _OP.check_shapes(input.shape)
     input_shape = input.shape
@@ -75,14 +71,12 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike, input: ArrayLike, output_size: Any, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (input,), wanted = _OP.accept(wrt, (input,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (input,), wanted = _OP.accept(wrt, (input,))
     output_size = as_plain("output_size", output_size)
     _OP.check_shapes(input.shape)
     size = pooled_size(input.shape[-2:], output_size)
@@ -94,12 +88,10 @@ def backward(
     return wanted.deliver(dinput)
 
 
+@float16_in_float32
 def jvp(tangents: Any, input: ArrayLike, output_size: Any) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (input,) = _OP.floats(input)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (input,) = _OP.floats(input)
     output_size = as_plain("output_size", output_size)
     _OP.check_shapes(input.shape)
     (input_dot,) = _OP.tangents(tangents, (input,))

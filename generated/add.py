@@ -14,7 +14,7 @@ Backward, where g is the cotangent of out:
     dx2 = g
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; every rank and
-broadcast.
+broadcast. Assumes the trusted primitive `unbroadcast_copy`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -29,7 +29,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast_copy
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 
 _OP = Op(
     "add",
@@ -47,15 +47,13 @@ def forward(x1: ArrayLike, x2: ArrayLike) -> Array:
     return out
 
 
+@float16_in_float32
 def vjp(x1: ArrayLike, x2: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (x1, x2), wanted = _OP.accept(wrt, (x1, x2))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (x1, x2), wanted = _OP.accept(wrt, (x1, x2))
     x1_dtype = x1.dtype
     x1_shape = x1.shape
     x2_shape = x2.shape
@@ -75,14 +73,12 @@ def vjp(x1: ArrayLike, x2: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullba
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike, x1: ArrayLike, x2: ArrayLike, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        (x1, x2), wanted = _OP.accept(wrt, (x1, x2))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (x1, x2), wanted = _OP.accept(wrt, (x1, x2))
     g = _OP.cotangent(g, np.broadcast_shapes(x1.shape, x2.shape), x1.dtype)
     dx1: Any = None
     dx2: Any = None
@@ -93,12 +89,10 @@ def backward(
     return wanted.deliver(dx1, dx2)
 
 
+@float16_in_float32
 def jvp(tangents: Any, x1: ArrayLike, x2: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        x1, x2 = _OP.floats(x1, x2)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    x1, x2 = _OP.floats(x1, x2)
     x1_dot, x2_dot = _OP.tangents(tangents, (x1, x2))
     out = x1 + x2
     out_dot = x2_dot + x1_dot

@@ -15,6 +15,13 @@ Backward, where g is the cotangent of out:
         return where(z == 0, 0, (rad2deg(g) if deg else g) / conj(z) * 1j)
     dz = zeros_like(z)
 
+Tangent:
+
+    if not iscomplexobj(z):
+        return zeros_like(out)
+    turn = where(z == 0, 0, imag(z_dot / z))
+    out_dot = rad2deg(turn) if deg else turn
+
 Where `z == 0`: `dz = 0`.
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; every rank; every

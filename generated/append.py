@@ -10,7 +10,7 @@ Definition:
 The backward is derived from the rules of the operations above.
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; arr and values of
-rank 0 to 4; as axis, every axis.
+rank 0 to 4; as axis, every axis. Assumes the trusted primitive `split_like`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -26,7 +26,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import split_like
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_integer
 
 _OP = Op(
@@ -34,18 +34,17 @@ _OP = Op(
 )
 
 
+@float16_in_float32
 def forward(arr: ArrayLike, values: ArrayLike, axis: int | None = None) -> Array:
     """Return the output."""
-    try:
-        arr, values = _OP.arrays(arr, values)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    arr, values = _OP.arrays(arr, values)
     if axis is not None:
         axis = as_integer("axis", axis)
     out: Array = np.concatenate((arr, values), axis)
     return out
 
 
+@float16_in_float32
 def vjp(
     arr: ArrayLike, values: ArrayLike, axis: int | None = None, *, wrt: Wrt = None
 ) -> tuple[Array, Pullback]:
@@ -53,10 +52,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (arr, values), wanted = _OP.accept(wrt, (arr, values))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (arr, values), wanted = _OP.accept(wrt, (arr, values))
     if axis is not None:
         axis = as_integer("axis", axis)
     arr_dtype = arr.dtype
@@ -80,6 +76,7 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     arr: ArrayLike,
@@ -89,10 +86,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        (arr, values), wanted = _OP.accept(wrt, (arr, values))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (arr, values), wanted = _OP.accept(wrt, (arr, values))
     if axis is not None:
         axis = as_integer("axis", axis)
     items: Any = (arr, values)
@@ -110,14 +104,12 @@ def backward(
     return wanted.deliver(darr, dvalues)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any, arr: ArrayLike, values: ArrayLike, axis: int | None = None
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        arr, values = _OP.floats(arr, values)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    arr, values = _OP.floats(arr, values)
     if axis is not None:
         axis = as_integer("axis", axis)
     arr_dot, values_dot = _OP.tangents(tangents, (arr, values))

@@ -17,7 +17,8 @@ Backward, where g is the cotangent of out:
 Where `(x1 == 0) & (x2 == 0)`: `dx1, dx2 = 0, 0`.
 
 Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast. Points
-where the definition switches branch are only sampled.
+where the definition switches branch are only sampled. Assumes the trusted primitive
+`unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
 in blocks, which is tested in float64. Accurate in float32 and float64.
@@ -33,7 +34,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.silence import Quiet
 
 _OP = Op("arctan2", {"x1": "...", "x2": "..."}, exact_forward=True)
@@ -46,15 +47,13 @@ def forward(x1: ArrayLike, x2: ArrayLike) -> Array:
     return out
 
 
+@float16_in_float32
 def vjp(x1: ArrayLike, x2: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (x1, x2), wanted = _OP.accept(wrt, (x1, x2))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (x1, x2), wanted = _OP.accept(wrt, (x1, x2))
     if (x1.size > BLOCK or x2.size > BLOCK) and (
         blocks := Blocks.of(_OP, x1=x1, x2=x2)
     ):
@@ -86,14 +85,12 @@ def vjp(x1: ArrayLike, x2: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullba
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike, x1: ArrayLike, x2: ArrayLike, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        (x1, x2), wanted = _OP.accept(wrt, (x1, x2))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (x1, x2), wanted = _OP.accept(wrt, (x1, x2))
     if (x1.size > BLOCK or x2.size > BLOCK) and (
         blocks := Blocks.of(_OP, x1=x1, x2=x2)
     ):
@@ -117,12 +114,10 @@ def backward(
     return wanted.deliver(dx1, dx2)
 
 
+@float16_in_float32
 def jvp(tangents: Any, x1: ArrayLike, x2: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        x1, x2 = _OP.floats(x1, x2)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    x1, x2 = _OP.floats(x1, x2)
     x1_dot, x2_dot = _OP.tangents(tangents, (x1, x2))
     with Quiet():
         out = np.arctan2(x1, x2)

@@ -27,24 +27,29 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_float_dtype
 
-_OP = Op("array", {"object": "..."}, takes_complex=True, keeps_integers=True)
+_OP = Op(
+    "array",
+    {"object": "..."},
+    dtypes=("dtype",),
+    takes_complex=True,
+    keeps_integers=True,
+)
 
 
+@float16_in_float32
 def forward(object: ArrayLike, dtype: DTypeLike | None = None) -> Array:
     """Return the output."""
-    try:
-        (object,) = _OP.arrays(object)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals(), dtype)
+    (object,) = _OP.arrays(object)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
     out: Array = np.copy(object if dtype is None else as_dtype(object, dtype))
     return out
 
 
+@float16_in_float32
 def vjp(
     object: ArrayLike, dtype: DTypeLike | None = None, *, wrt: Wrt = None
 ) -> tuple[Array, Pullback]:
@@ -52,10 +57,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (object,), wanted = _OP.accept(wrt, (object,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals(), dtype)
+    (object,), wanted = _OP.accept(wrt, (object,))
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
     object_shape = object.shape
@@ -71,14 +73,12 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike, object: ArrayLike, dtype: DTypeLike | None = None, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (object,), wanted = _OP.accept(wrt, (object,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals(), dtype)
+    (object,), wanted = _OP.accept(wrt, (object,))
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
     value = object if dtype is None else as_dtype(object, dtype)
@@ -87,14 +87,12 @@ def backward(
     return wanted.deliver(dobject)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any, object: ArrayLike, dtype: DTypeLike | None = None
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (object,) = _OP.floats(object)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals(), dtype)
+    (object,) = _OP.floats(object)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
     (object_dot,) = _OP.tangents(tangents, (object,))

@@ -15,7 +15,8 @@ Backward, where g is the cotangent of out:
 Outputs: *parts.
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; ary of rank 1 to 4;
-as axis, every axis; every value of indices_or_sections.
+as axis, every axis; every value of indices_or_sections. Assumes the trusted primitives
+`split`, `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -30,7 +31,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_integer
 from ._support.places import split_in_order
 
@@ -52,6 +53,7 @@ def forward(ary: ArrayLike, indices_or_sections: Any, axis: int = 0) -> Any:
     return out
 
 
+@float16_in_float32
 def vjp(
     ary: ArrayLike, indices_or_sections: Any, axis: int = 0, *, wrt: Wrt = None
 ) -> tuple[Any, Pullback]:
@@ -61,10 +63,7 @@ def vjp(
 
     Several outputs take a tuple of cotangents, in which None stands for zeros.
     """
-    try:
-        (ary,), wanted = _OP.accept(wrt, (ary,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (ary,), wanted = _OP.accept(wrt, (ary,))
     axis = as_integer("axis", axis)
     _OP.check_shapes(ary.shape)
     ary_shape = ary.shape
@@ -78,14 +77,12 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: Any, ary: ArrayLike, indices_or_sections: Any, axis: int = 0, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (ary,), wanted = _OP.accept(wrt, (ary,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (ary,), wanted = _OP.accept(wrt, (ary,))
     axis = as_integer("axis", axis)
     _OP.check_shapes(ary.shape)
     out: Any = split_in_order(ary, indices_or_sections, axis, False)
@@ -94,14 +91,12 @@ def backward(
     return wanted.deliver(dary)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any, ary: ArrayLike, indices_or_sections: Any, axis: int = 0
 ) -> tuple[Any, Any]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (ary,) = _OP.floats(ary)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (ary,) = _OP.floats(ary)
     axis = as_integer("axis", axis)
     _OP.check_shapes(ary.shape)
     (ary_dot,) = _OP.tangents(tangents, (ary,))

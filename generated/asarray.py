@@ -27,11 +27,16 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_float_dtype
 
 _OP = Op(
-    "asarray", {"a": "..."}, takes_complex=True, keeps_integers=True, exact_forward=True
+    "asarray",
+    {"a": "..."},
+    dtypes=("dtype",),
+    takes_complex=True,
+    keeps_integers=True,
+    exact_forward=True,
 )
 
 
@@ -44,6 +49,7 @@ def forward(a: ArrayLike, dtype: DTypeLike | None = None) -> Array:
     return out
 
 
+@float16_in_float32
 def vjp(
     a: ArrayLike, dtype: DTypeLike | None = None, *, wrt: Wrt = None
 ) -> tuple[Array, Pullback]:
@@ -51,10 +57,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals(), dtype)
+    (a,), wanted = _OP.accept(wrt, (a,))
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
     a_shape = a.shape
@@ -69,14 +72,12 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike, a: ArrayLike, dtype: DTypeLike | None = None, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals(), dtype)
+    (a,), wanted = _OP.accept(wrt, (a,))
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
     out = a if dtype is None else as_dtype(a, dtype)
@@ -85,14 +86,12 @@ def backward(
     return wanted.deliver(da)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any, a: ArrayLike, dtype: DTypeLike | None = None
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (a,) = _OP.floats(a)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals(), dtype)
+    (a,) = _OP.floats(a)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
     (a_dot,) = _OP.tangents(tangents, (a,))

@@ -16,7 +16,7 @@ The backward is derived from the rules of the operations above.
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; a and weights of
 rank 0 to 4, with and without weights; as axis, every axis and set of axes; every value
-of keepdims.
+of keepdims. Assumes the trusted primitive `unbroadcast`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Accurate in float32 and float64.
@@ -40,7 +40,7 @@ from ._support.arrays import (
 )
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.copies import deep_copy
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.silence import Quiet
 from ._support.weights import weight_shape
 
@@ -49,6 +49,7 @@ _OP = Op(
 )
 
 
+@float16_in_float32
 def forward(
     a: ArrayLike,
     axis: Axis = None,
@@ -57,10 +58,7 @@ def forward(
     keepdims: bool = False,
 ) -> Array:
     """Return the output."""
-    try:
-        a, weights = _OP.arrays(a, weights)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    a, weights = _OP.arrays(a, weights)
     keepdims = bool(keepdims)
     if weights is not None:
         aligned = weights.reshape(weight_shape(weights.shape, a.shape, axis))
@@ -71,6 +69,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     a: ArrayLike,
     axis: Axis = None,
@@ -83,10 +82,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (a, weights), wanted = _OP.accept(wrt, (a, weights))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (a, weights), wanted = _OP.accept(wrt, (a, weights))
     keepdims = bool(keepdims)
     if weights is None:
         out = a.sum(axis, keepdims=keepdims) / reduced_size(a.shape, axis)
@@ -141,14 +137,14 @@ def vjp(
                     ),
                     aligned.shape,
                 )
-                daligned_part = unbroadcast(summed * a.conj(), aligned.shape)
-                daligned_part += daligned
-                dweights = daligned_part.reshape(weights.shape)
+                daligned += unbroadcast(summed * a.conj(), aligned.shape)
+                dweights = daligned.reshape(weights.shape)
         return wanted.deliver(da, dweights)
 
     return out.copy("K"), pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     a: ArrayLike,
@@ -159,10 +155,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        (a, weights), wanted = _OP.accept(wrt, (a, weights))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (a, weights), wanted = _OP.accept(wrt, (a, weights))
     keepdims = bool(keepdims)
     da: Any = None
     dweights: Any = None
@@ -210,12 +203,12 @@ def backward(
                 ),
                 aligned.shape,
             )
-            daligned_part = unbroadcast(summed * a.conj(), aligned.shape)
-            daligned_part += daligned
-            dweights = daligned_part.reshape(weights.shape)
+            daligned += unbroadcast(summed * a.conj(), aligned.shape)
+            dweights = daligned.reshape(weights.shape)
     return wanted.deliver(da, dweights)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     a: ArrayLike,
@@ -225,10 +218,7 @@ def jvp(
     keepdims: bool = False,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        a, weights = _OP.floats(a, weights)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    a, weights = _OP.floats(a, weights)
     keepdims = bool(keepdims)
     a_dot, weights_dot = _OP.tangents(tangents, (a, weights))
     with Quiet():

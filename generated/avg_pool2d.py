@@ -21,7 +21,8 @@ Domain: divisor_override is None or divisor_override != 0.
 
 Proved in exact arithmetic, for all sizes: real inputs; input of rank 3 or 4; every
 value of kernel_size, stride, padding, ceil_mode, count_include_pad and
-divisor_override.
+divisor_override. Assumes the trusted primitives `fold`, `unbroadcast`, `window_areas`,
+`window_sum`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -36,7 +37,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_number, as_plain
 from ._support.silence import Quiet
 from ._support.unfolding import fold, window_sum
@@ -50,6 +51,7 @@ from ._support.window_layout import (
 _OP = Op("avg_pool2d", {"input": "c h w | n c h w"})
 
 
+@float16_in_float32
 def forward(
     input: ArrayLike,
     kernel_size: Any,
@@ -60,10 +62,7 @@ def forward(
     divisor_override: float | None = None,
 ) -> Array:
     """Return the output."""
-    try:
-        (input,) = _OP.arrays(input)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (input,) = _OP.arrays(input)
     kernel_size = as_plain("kernel_size", kernel_size)
     if stride is not None:
         stride = as_plain("stride", stride)
@@ -73,7 +72,7 @@ def forward(
     if divisor_override is not None:
         divisor_override = as_number("divisor_override", divisor_override)
     _OP.check_shapes(input.shape)
-    if not (divisor_override is None or divisor_override != 0):
+    if divisor_override is not None and divisor_override == 0:
         raise ValueError(
             "avg_pool2d: needs divisor_override is None or " "divisor_override != 0"
         )
@@ -91,6 +90,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     input: ArrayLike,
     kernel_size: Any,
@@ -106,10 +106,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (input,), wanted = _OP.accept(wrt, (input,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (input,), wanted = _OP.accept(wrt, (input,))
     kernel_size = as_plain("kernel_size", kernel_size)
     if stride is not None:
         stride = as_plain("stride", stride)
@@ -119,7 +116,7 @@ def vjp(
     if divisor_override is not None:
         divisor_override = as_number("divisor_override", divisor_override)
     _OP.check_shapes(input.shape)
-    if not (divisor_override is None or divisor_override != 0):
+    if divisor_override is not None and divisor_override == 0:
         raise ValueError(
             "avg_pool2d: needs divisor_override is None or " "divisor_override != 0"
         )
@@ -155,6 +152,7 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     input: ArrayLike,
@@ -168,10 +166,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (input,), wanted = _OP.accept(wrt, (input,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (input,), wanted = _OP.accept(wrt, (input,))
     kernel_size = as_plain("kernel_size", kernel_size)
     if stride is not None:
         stride = as_plain("stride", stride)
@@ -181,7 +176,7 @@ def backward(
     if divisor_override is not None:
         divisor_override = as_number("divisor_override", divisor_override)
     _OP.check_shapes(input.shape)
-    if not (divisor_override is None or divisor_override != 0):
+    if divisor_override is not None and divisor_override == 0:
         raise ValueError(
             "avg_pool2d: needs divisor_override is None or " "divisor_override != 0"
         )
@@ -210,6 +205,7 @@ def backward(
     return wanted.deliver(dinput)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     input: ArrayLike,
@@ -221,10 +217,7 @@ def jvp(
     divisor_override: float | None = None,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (input,) = _OP.floats(input)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (input,) = _OP.floats(input)
     kernel_size = as_plain("kernel_size", kernel_size)
     if stride is not None:
         stride = as_plain("stride", stride)
@@ -234,7 +227,7 @@ def jvp(
     if divisor_override is not None:
         divisor_override = as_number("divisor_override", divisor_override)
     _OP.check_shapes(input.shape)
-    if not (divisor_override is None or divisor_override != 0):
+    if divisor_override is not None and divisor_override == 0:
         raise ValueError(
             "avg_pool2d: needs divisor_override is None or " "divisor_override != 0"
         )

@@ -78,6 +78,32 @@ Backward, where g is the cotangent of out:
         )
     dinput, dweight, dbias = dinput, dweight, dbias
 
+Tangent:
+
+    moved = input_dot
+    if training:
+        centre_dot, spread_dot = mean(input_dot, axes), mean(input_dot * normed, axes)
+        moved = (
+            moved
+            - expand_dims(centre_dot, trailing)
+            - expand_dims(spread_dot, trailing) * normed
+        )
+    output_dot = moved * expand_dims(
+        1 / spread if weight is None else weight / spread, trailing
+    )
+    if weight is not None:
+        output_dot = output_dot + expand_dims(weight_dot, trailing) * normed
+    if bias is not None:
+        output_dot = output_dot + expand_dims(bias_dot, trailing)
+    if not training:
+        return output_dot, zeros_like(centre), zeros_like(variance)
+    rate = 1 if running_mean is None else momentum
+    out_dot = (
+        output_dot,
+        centre_dot * rate,
+        spread_dot * spread * (2 * rate * count / (count - 1)),
+    )
+
 Outputs: output, running_mean, running_var.
 
 Domain: eps >= 0 and (running_mean is None) == (running_var is None) and (input.size !=

@@ -24,7 +24,8 @@ An input that is left out has no gradient, and its default: `loc = 0`, `scale = 
 Domain: a > 0 and b > 0 and scale > 0 and x != loc and x != loc + scale.
 
 Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast. Points
-where the definition switches branch are only sampled.
+where the definition switches branch are only sampled. Assumes the trusted primitives
+`times`, `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
 in blocks, which is tested in float64. Accurate in float32 and float64.
@@ -41,7 +42,7 @@ from scipy import special
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_fixed_array
 from ._support.silence import Quiet
 
@@ -52,6 +53,7 @@ _OP = Op(
 )
 
 
+@float16_in_float32
 def forward(
     x: ArrayLike,
     a: ArrayLike,
@@ -60,10 +62,7 @@ def forward(
     scale: ArrayLike | None = None,
 ) -> Array:
     """Return the output."""
-    try:
-        x, loc, scale = _OP.arrays(x, loc, scale)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    x, loc, scale = _OP.arrays(x, loc, scale)
     a = as_fixed_array("a", a, x.dtype)
     b = as_fixed_array("b", b, x.dtype)
     if x.size > BLOCK and (
@@ -76,6 +75,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     x: ArrayLike,
     a: ArrayLike,
@@ -89,10 +89,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (x, loc, scale), wanted = _OP.accept(wrt, (x, loc, scale))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (x, loc, scale), wanted = _OP.accept(wrt, (x, loc, scale))
     a = as_fixed_array("a", a, x.dtype)
     b = as_fixed_array("b", b, x.dtype)
     if x.size > BLOCK and (
@@ -132,6 +129,7 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     x: ArrayLike,
@@ -143,10 +141,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        (x, loc, scale), wanted = _OP.accept(wrt, (x, loc, scale))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (x, loc, scale), wanted = _OP.accept(wrt, (x, loc, scale))
     a = as_fixed_array("a", a, x.dtype)
     b = as_fixed_array("b", b, x.dtype)
     if x.size > BLOCK and (
@@ -181,6 +176,7 @@ def backward(
     return wanted.deliver(dx, dloc, dscale)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     x: ArrayLike,
@@ -190,10 +186,7 @@ def jvp(
     scale: ArrayLike | None = None,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        x, loc, scale = _OP.floats(x, loc, scale)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    x, loc, scale = _OP.floats(x, loc, scale)
     a = as_fixed_array("a", a, x.dtype)
     b = as_fixed_array("b", b, x.dtype)
     x_dot, loc_dot, scale_dot = _OP.tangents(tangents, (x, loc, scale))

@@ -29,7 +29,8 @@ An input that is left out has no gradient, and its default: `loc = 0`, `scale = 
 Domain: a > 0 and b > 0 and scale > 0 and x >= loc and x <= loc + scale.
 
 Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast. Points
-where the definition switches branch are only sampled.
+where the definition switches branch are only sampled. Assumes the trusted primitives
+`polygamma_difference`, `times`, `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
 in blocks, which is tested in float64. Accurate in float32 and float64.
@@ -47,7 +48,7 @@ from scipy.special import xlog1py, xlogy
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.polygammas import polygamma_difference
 from ._support.silence import Quiet
 
@@ -58,6 +59,7 @@ _OP = Op(
 )
 
 
+@float16_in_float32
 def forward(
     x: ArrayLike,
     a: ArrayLike,
@@ -66,10 +68,7 @@ def forward(
     scale: ArrayLike | None = None,
 ) -> Array:
     """Return the output."""
-    try:
-        x, a, b, loc, scale = _OP.arrays(x, a, b, loc, scale)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    x, a, b, loc, scale = _OP.arrays(x, a, b, loc, scale)
     if (x.size > BLOCK or a.size > BLOCK or b.size > BLOCK) and (
         blocks := Blocks.of(_OP, x=x, a=a, b=b, loc=loc, scale=scale)
     ):
@@ -87,6 +86,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     x: ArrayLike,
     a: ArrayLike,
@@ -100,10 +100,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (x, a, b, loc, scale), wanted = _OP.accept(wrt, (x, a, b, loc, scale))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (x, a, b, loc, scale), wanted = _OP.accept(wrt, (x, a, b, loc, scale))
     if (x.size > BLOCK or a.size > BLOCK or b.size > BLOCK) and (
         blocks := Blocks.of(_OP, x=x, a=a, b=b, loc=loc, scale=scale)
     ):
@@ -175,6 +172,7 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     x: ArrayLike,
@@ -186,10 +184,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        (x, a, b, loc, scale), wanted = _OP.accept(wrt, (x, a, b, loc, scale))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (x, a, b, loc, scale), wanted = _OP.accept(wrt, (x, a, b, loc, scale))
     if (x.size > BLOCK or a.size > BLOCK or b.size > BLOCK) and (
         blocks := Blocks.of(_OP, x=x, a=a, b=b, loc=loc, scale=scale)
     ):
@@ -245,6 +240,7 @@ def backward(
     return wanted.deliver(dx, da, db, dloc, dscale)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     x: ArrayLike,
@@ -254,10 +250,7 @@ def jvp(
     scale: ArrayLike | None = None,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        x, a, b, loc, scale = _OP.floats(x, a, b, loc, scale)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    x, a, b, loc, scale = _OP.floats(x, a, b, loc, scale)
     x_dot, a_dot, b_dot, loc_dot, scale_dot = _OP.tangents(
         tangents, (x, a, b, loc, scale)
     )

@@ -33,7 +33,8 @@ An input that is left out has no gradient, and its default: `loc = 0`, `scale = 
 Domain: a > 0 and b > 0 and scale > 0.
 
 Not proved (Its proof splits on both shapes at both ends, and would take too long). Only
-tested, at sampled points: 188 calls in 120-digit arithmetic, on small arrays.
+tested, at sampled points: 188 calls in 120-digit arithmetic, on small arrays. Assumes
+the trusted primitives `polygamma_difference`, `times`, `unbroadcast`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Large arrays run in blocks, which is tested in float64.
@@ -52,7 +53,7 @@ from scipy.special import xlog1py, xlogy
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.polygammas import polygamma_difference
 from ._support.silence import Quiet
 
@@ -63,6 +64,7 @@ _OP = Op(
 )
 
 
+@float16_in_float32
 def forward(
     x: ArrayLike,
     a: ArrayLike,
@@ -71,10 +73,7 @@ def forward(
     scale: ArrayLike | None = None,
 ) -> Array:
     """Return the output."""
-    try:
-        x, a, b, loc, scale = _OP.arrays(x, a, b, loc, scale)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    x, a, b, loc, scale = _OP.arrays(x, a, b, loc, scale)
     if (x.size > BLOCK or a.size > BLOCK or b.size > BLOCK) and (
         blocks := Blocks.of(_OP, x=x, a=a, b=b, loc=loc, scale=scale)
     ):
@@ -94,6 +93,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     x: ArrayLike,
     a: ArrayLike,
@@ -107,10 +107,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (x, a, b, loc, scale), wanted = _OP.accept(wrt, (x, a, b, loc, scale))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (x, a, b, loc, scale), wanted = _OP.accept(wrt, (x, a, b, loc, scale))
     if (x.size > BLOCK or a.size > BLOCK or b.size > BLOCK) and (
         blocks := Blocks.of(_OP, x=x, a=a, b=b, loc=loc, scale=scale)
     ):
@@ -189,6 +186,7 @@ def vjp(
     return out.copy("K"), pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     x: ArrayLike,
@@ -200,10 +198,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        (x, a, b, loc, scale), wanted = _OP.accept(wrt, (x, a, b, loc, scale))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (x, a, b, loc, scale), wanted = _OP.accept(wrt, (x, a, b, loc, scale))
     if (x.size > BLOCK or a.size > BLOCK or b.size > BLOCK) and (
         blocks := Blocks.of(_OP, x=x, a=a, b=b, loc=loc, scale=scale)
     ):
@@ -274,6 +269,7 @@ def backward(
     return wanted.deliver(dx, da, db, dloc, dscale)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     x: ArrayLike,
@@ -283,10 +279,7 @@ def jvp(
     scale: ArrayLike | None = None,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        x, a, b, loc, scale = _OP.floats(x, a, b, loc, scale)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    x, a, b, loc, scale = _OP.floats(x, a, b, loc, scale)
     x_dot, a_dot, b_dot, loc_dot, scale_dot = _OP.tangents(
         tangents, (x, a, b, loc, scale)
     )

@@ -12,7 +12,8 @@ Backward, where g is the cotangent of out:
     dx = g * exp(xlogy(a - 1, x) + xlog1py(b - 1, -x) - betaln(a, b))
 
 Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast. Points
-where the definition switches branch are only sampled.
+where the definition switches branch are only sampled. Assumes the trusted primitive
+`unbroadcast`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Large arrays run in blocks, which is tested in float64.
@@ -31,25 +32,24 @@ from scipy.special import xlog1py, xlogy
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_fixed_array
 from ._support.silence import Quiet
 
 _OP = Op("betainc", {"x": "..."})
 
 
+@float16_in_float32
 def forward(a: ArrayLike, b: ArrayLike, x: ArrayLike) -> Array:
     """Return the output."""
-    try:
-        (x,) = _OP.arrays(x)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (x,) = _OP.arrays(x)
     a = as_fixed_array("a", a, x.dtype)
     b = as_fixed_array("b", b, x.dtype)
     out: Array = special.betainc(a, b, x)
     return out
 
 
+@float16_in_float32
 def vjp(
     a: ArrayLike, b: ArrayLike, x: ArrayLike, *, wrt: Wrt = None
 ) -> tuple[Array, Pullback]:
@@ -57,10 +57,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (x,), wanted = _OP.accept(wrt, (x,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (x,), wanted = _OP.accept(wrt, (x,))
     a = as_fixed_array("a", a, x.dtype)
     b = as_fixed_array("b", b, x.dtype)
     if x.size > BLOCK and (blocks := Blocks.of(_OP, a=a, b=b, x=x)):
@@ -79,14 +76,12 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike, a: ArrayLike, b: ArrayLike, x: ArrayLike, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (x,), wanted = _OP.accept(wrt, (x,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (x,), wanted = _OP.accept(wrt, (x,))
     a = as_fixed_array("a", a, x.dtype)
     b = as_fixed_array("b", b, x.dtype)
     if x.size > BLOCK and (blocks := Blocks.of(_OP, a=a, b=b, x=x)):
@@ -101,12 +96,10 @@ def backward(
     return wanted.deliver(dx)
 
 
+@float16_in_float32
 def jvp(tangents: Any, a: ArrayLike, b: ArrayLike, x: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (x,) = _OP.floats(x)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (x,) = _OP.floats(x)
     a = as_fixed_array("a", a, x.dtype)
     b = as_fixed_array("b", b, x.dtype)
     (x_dot,) = _OP.tangents(tangents, (x,))

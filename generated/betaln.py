@@ -17,6 +17,7 @@ Backward, where g is the cotangent of out:
     db = -g * polygamma_difference(0, b, a)
 
 Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast.
+Assumes the trusted primitives `polygamma_difference`, `unbroadcast`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Large arrays run in blocks, which is tested in float64.
@@ -34,31 +35,27 @@ from scipy import special
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.polygammas import polygamma_difference
 
 _OP = Op("betaln", {"a": "...", "b": "..."})
 
 
+@float16_in_float32
 def forward(a: ArrayLike, b: ArrayLike) -> Array:
     """Return the output."""
-    try:
-        a, b = _OP.arrays(a, b)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    a, b = _OP.arrays(a, b)
     out: Array = special.betaln(a, b)
     return out
 
 
+@float16_in_float32
 def vjp(a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (a, b), wanted = _OP.accept(wrt, (a, b))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (a, b), wanted = _OP.accept(wrt, (a, b))
     if (a.size > BLOCK or b.size > BLOCK) and (blocks := Blocks.of(_OP, a=a, b=b)):
         return blocks.vjp_of_each(vjp, wanted)
     out = special.betaln(a, b)
@@ -83,12 +80,10 @@ def vjp(a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
     return out, pullback
 
 
+@float16_in_float32
 def backward(g: ArrayLike, a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        (a, b), wanted = _OP.accept(wrt, (a, b))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (a, b), wanted = _OP.accept(wrt, (a, b))
     if (a.size > BLOCK or b.size > BLOCK) and (blocks := Blocks.of(_OP, a=a, b=b)):
         return blocks.backward(backward, g, wanted)
     g = _OP.cotangent(g, np.broadcast_shapes(a.shape, b.shape), a.dtype)
@@ -105,12 +100,10 @@ def backward(g: ArrayLike, a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> Gr
     return wanted.deliver(da, db)
 
 
+@float16_in_float32
 def jvp(tangents: Any, a: ArrayLike, b: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        a, b = _OP.floats(a, b)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    a, b = _OP.floats(a, b)
     a_dot, b_dot = _OP.tangents(tangents, (a, b))
     out = special.betaln(a, b)
     out_dot = np.asarray(times(b_dot, polygamma_difference(0, b, a)))

@@ -23,7 +23,8 @@ Backward, where g is the cotangent of out:
     )
 
 Proved in exact arithmetic, for all sizes: real inputs; input, target, weight and
-pos_weight of rank 0 or 1, every broadcast; every value of reduction.
+pos_weight of rank 0 or 1, every broadcast; every value of reduction. Assumes the
+trusted primitives `times`, `unbroadcast`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Accurate in float32 and float64.
@@ -39,13 +40,14 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, reduced_size, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.copies import deep_copy
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_fixed_array, check_choice
 from ._support.silence import Quiet
 
 _OP = Op("binary_cross_entropy_with_logits", {"input": "...", "target": "..."})
 
 
+@float16_in_float32
 def forward(
     input: ArrayLike,
     target: ArrayLike,
@@ -55,10 +57,7 @@ def forward(
     pos_weight: ArrayLike | None = None,
 ) -> Array:
     """Return the output."""
-    try:
-        input, target = _OP.arrays(input, target)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    input, target = _OP.arrays(input, target)
     check_choice("reduction", reduction, ("mean", "sum", "none"))
     if weight is not None:
         weight = as_fixed_array("weight", weight, input.dtype)
@@ -85,6 +84,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     input: ArrayLike,
     target: ArrayLike,
@@ -98,10 +98,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (input, target), wanted = _OP.accept(wrt, (input, target))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (input, target), wanted = _OP.accept(wrt, (input, target))
     check_choice("reduction", reduction, ("mean", "sum", "none"))
     if weight is not None:
         weight = as_fixed_array("weight", weight, input.dtype)
@@ -162,6 +159,7 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     input: ArrayLike,
@@ -173,10 +171,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        (input, target), wanted = _OP.accept(wrt, (input, target))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (input, target), wanted = _OP.accept(wrt, (input, target))
     check_choice("reduction", reduction, ("mean", "sum", "none"))
     if weight is not None:
         weight = as_fixed_array("weight", weight, input.dtype)
@@ -229,6 +224,7 @@ def backward(
     return wanted.deliver(dinput, dtarget)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     input: ArrayLike,
@@ -239,10 +235,7 @@ def jvp(
     pos_weight: ArrayLike | None = None,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        input, target = _OP.floats(input, target)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    input, target = _OP.floats(input, target)
     check_choice("reduction", reduction, ("mean", "sum", "none"))
     if weight is not None:
         weight = as_fixed_array("weight", weight, input.dtype)

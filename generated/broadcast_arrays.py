@@ -19,7 +19,7 @@ Backward, where g is the cotangent of out:
 Outputs: *views.
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; 1 to 3 arrays of
-rank 0 to 2, every broadcast.
+rank 0 to 2, every broadcast. Assumes the trusted primitive `unbroadcast_copy`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -35,7 +35,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import unbroadcast_copy
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.copies import deep_copy
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 
 _OP = Op(
     "broadcast_arrays",
@@ -61,6 +61,7 @@ def forward(*args: ArrayLike) -> Any:
     return out
 
 
+@float16_in_float32
 def vjp(*args: ArrayLike, wrt: Wrt = None) -> tuple[Any, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
@@ -68,10 +69,7 @@ def vjp(*args: ArrayLike, wrt: Wrt = None) -> tuple[Any, Pullback]:
 
     Several outputs take a tuple of cotangents, in which None stands for zeros.
     """
-    try:
-        args, wanted = _OP.accept(wrt, args)
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    args, wanted = _OP.accept(wrt, args)
     slots = wanted.slots
     trips = range(len(args))
     common: Any = ()
@@ -92,12 +90,10 @@ def vjp(*args: ArrayLike, wrt: Wrt = None) -> tuple[Any, Pullback]:
     return out, pullback
 
 
+@float16_in_float32
 def backward(g: Any, *args: ArrayLike, wrt: Wrt = None) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        args, wanted = _OP.accept(wrt, args)
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    args, wanted = _OP.accept(wrt, args)
     slots = wanted.slots
     trips = range(len(args))
     common: Any = ()
@@ -113,12 +109,10 @@ def backward(g: Any, *args: ArrayLike, wrt: Wrt = None) -> Gradients:
     return wanted.deliver_in_order(dargs)
 
 
+@float16_in_float32
 def jvp(tangents: Any, *args: ArrayLike) -> tuple[Any, Any]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        args = _OP.floats(*args)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    args = _OP.floats(*args)
     args_dot: Any = _OP.tangents(tangents, args)
     trips = range(len(args))
     common: Any = ()

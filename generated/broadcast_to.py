@@ -12,7 +12,8 @@ Backward, where g is the cotangent of out:
     darray = g
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; array of rank 0 to
-4, shape of length 0 to 4, every broadcast.
+4, shape of length 0 to 4, every broadcast. Assumes the trusted primitive
+`unbroadcast_copy`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -28,7 +29,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast_copy
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_shape
 
 _OP = Op(
@@ -48,6 +49,7 @@ def forward(array: ArrayLike, shape: int | Sequence[int]) -> Array:
     return out
 
 
+@float16_in_float32
 def vjp(
     array: ArrayLike, shape: int | Sequence[int], *, wrt: Wrt = None
 ) -> tuple[Array, Pullback]:
@@ -55,10 +57,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (array,), wanted = _OP.accept(wrt, (array,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (array,), wanted = _OP.accept(wrt, (array,))
     shape = as_shape("shape", shape)
     array_dtype = array.dtype
     array_shape = array.shape
@@ -73,14 +72,12 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike, array: ArrayLike, shape: int | Sequence[int], *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (array,), wanted = _OP.accept(wrt, (array,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (array,), wanted = _OP.accept(wrt, (array,))
     shape = as_shape("shape", shape)
     out = np.broadcast_to(array, shape)
     g = _OP.cotangent(g, out.shape, array.dtype)
@@ -88,14 +85,12 @@ def backward(
     return wanted.deliver(darray)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any, array: ArrayLike, shape: int | Sequence[int]
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (array,) = _OP.floats(array)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (array,) = _OP.floats(array)
     shape = as_shape("shape", shape)
     (array_dot,) = _OP.tangents(tangents, (array,))
     out = np.broadcast_to(array, shape)

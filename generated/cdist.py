@@ -23,8 +23,8 @@ Tangent:
     out_dot = where(out == 0, 0, along / out) if metric == "euclidean" else 2 * along
 
 Proved in exact arithmetic, for all sizes: real inputs; XA and XB of rank 2; every value
-of metric. Points where the definition switches branch are only sampled. Assumes the
-trusted primitives `cdist`, `weighted_gaps`.
+of metric. Points where the definition switches branch are only sampled, on axes of up
+to 5000 entries. Assumes the trusted primitives `cdist`, `weighted_gaps`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.

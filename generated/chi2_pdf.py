@@ -14,7 +14,8 @@ An input that is left out has no gradient, and its default: `loc = 0`, `scale = 
 Domain: df > 0 and scale > 0.
 
 Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast. Points
-where the definition switches branch are only sampled.
+where the definition switches branch are only sampled. Assumes the trusted primitives
+`times`, `unbroadcast`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Large arrays run in blocks, which is tested in float64.
@@ -32,7 +33,7 @@ from scipy.special import digamma, gammaln, xlogy
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.silence import Quiet
 
 _OP = Op(
@@ -42,6 +43,7 @@ _OP = Op(
 )
 
 
+@float16_in_float32
 def forward(
     x: ArrayLike,
     df: ArrayLike,
@@ -49,10 +51,7 @@ def forward(
     scale: ArrayLike | None = None,
 ) -> Array:
     """Return the output."""
-    try:
-        x, df, loc, scale = _OP.arrays(x, df, loc, scale)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    x, df, loc, scale = _OP.arrays(x, df, loc, scale)
     if (x.size > BLOCK or df.size > BLOCK) and (
         blocks := Blocks.of(_OP, x=x, df=df, loc=loc, scale=scale)
     ):
@@ -73,6 +72,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     x: ArrayLike,
     df: ArrayLike,
@@ -85,10 +85,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (x, df, loc, scale), wanted = _OP.accept(wrt, (x, df, loc, scale))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (x, df, loc, scale), wanted = _OP.accept(wrt, (x, df, loc, scale))
     if (x.size > BLOCK or df.size > BLOCK) and (
         blocks := Blocks.of(_OP, x=x, df=df, loc=loc, scale=scale)
     ):
@@ -152,6 +149,7 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     x: ArrayLike,
@@ -162,10 +160,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        (x, df, loc, scale), wanted = _OP.accept(wrt, (x, df, loc, scale))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (x, df, loc, scale), wanted = _OP.accept(wrt, (x, df, loc, scale))
     if (x.size > BLOCK or df.size > BLOCK) and (
         blocks := Blocks.of(_OP, x=x, df=df, loc=loc, scale=scale)
     ):
@@ -223,6 +218,7 @@ def backward(
     return wanted.deliver(dx, ddf, dloc, dscale)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     x: ArrayLike,
@@ -231,10 +227,7 @@ def jvp(
     scale: ArrayLike | None = None,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        x, df, loc, scale = _OP.floats(x, df, loc, scale)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    x, df, loc, scale = _OP.floats(x, df, loc, scale)
     x_dot, df_dot, loc_dot, scale_dot = _OP.tangents(tangents, (x, df, loc, scale))
     with Quiet():
         scaled_df = df / 2

@@ -13,7 +13,8 @@ Outputs: c, lower.
 The backward is derived from the rules of the operations above.
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 2 to 4;
-every value of lower.
+every value of lower. Assumes the trusted primitives `cholesky`, `triangular_solve`,
+`tril`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Accurate in float32 and float64.
@@ -29,7 +30,7 @@ from numpy.typing import ArrayLike
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import zero_gradient
 from ._support.copies import deep_copy
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.outputs import named_outputs
 from ._support.triangles import tril
 from ._support.triangular import triangular_solve
@@ -37,12 +38,10 @@ from ._support.triangular import triangular_solve
 _OP = Op("cho_factor", {"a": "... n n"}, takes_complex=True)
 
 
+@float16_in_float32
 def forward(a: ArrayLike, lower: bool = False) -> Any:
     """Return the output."""
-    try:
-        (a,) = _OP.arrays(a)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (a,) = _OP.arrays(a)
     lower = bool(lower)
     _OP.check_shapes(a.shape)
     out: Any = named_outputs(
@@ -51,6 +50,7 @@ def forward(a: ArrayLike, lower: bool = False) -> Any:
     return out
 
 
+@float16_in_float32
 def vjp(a: ArrayLike, lower: bool = False, *, wrt: Wrt = None) -> tuple[Any, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
@@ -58,10 +58,7 @@ def vjp(a: ArrayLike, lower: bool = False, *, wrt: Wrt = None) -> tuple[Any, Pul
 
     Several outputs take a tuple of cotangents, in which None stands for zeros.
     """
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     lower = bool(lower)
     _OP.check_shapes(a.shape)
     cholesky_value = np.linalg.cholesky(a, upper=not lower)
@@ -92,14 +89,12 @@ def vjp(a: ArrayLike, lower: bool = False, *, wrt: Wrt = None) -> tuple[Any, Pul
     return deep_copy(out), pullback
 
 
+@float16_in_float32
 def backward(
     g: Any, a: ArrayLike, lower: bool = False, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     lower = bool(lower)
     _OP.check_shapes(a.shape)
     cholesky_value = np.linalg.cholesky(a, upper=not lower)
@@ -124,33 +119,31 @@ def backward(
     return wanted.deliver(da)
 
 
+@float16_in_float32
 def jvp(tangents: Any, a: ArrayLike, lower: bool = False) -> tuple[Any, Any]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (a,) = _OP.floats(a)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (a,) = _OP.floats(a)
     lower = bool(lower)
     _OP.check_shapes(a.shape)
     (a_dot,) = _OP.tangents(tangents, (a,))
     cholesky_value = np.linalg.cholesky(a, upper=not lower)
     factor = cholesky_value.conj().mT if not lower else cholesky_value
-    conjugate = a_dot.mT.conj() if not lower else a_dot
-    total = tril(conjugate, 0)
-    total += tril(conjugate, -1)
-    total /= 2
-    total += total.mT.conj()
-    conjugate = triangular_solve(factor, total, "N", True, False).mT.conj()
-    solution = triangular_solve(factor, conjugate, "N", True, False)
-    right = tril(solution, 0)
-    triangle = tril(solution, -1, overwrite=True)
+    a_dot_transposed = a_dot.conj().mT if not lower else a_dot
+    half = tril(a_dot_transposed, 0)
+    half += tril(a_dot_transposed, -1)
+    half /= 2
+    total = half.conj().mT
+    total += half
+    left = triangular_solve(factor, total, "N", True, False)
+    both = triangular_solve(factor, left.conj().mT, "N", True, False)
+    right = tril(both, 0)
+    triangle = tril(both, -1, overwrite=True)
     right += triangle
     right /= 2
-    product = factor @ right
-    triangle = tril(product, 0, overwrite=True)
+    factor_dot = factor @ right
     out: Any = named_outputs((cholesky_value, lower), ("c", "lower"))
     out_dot: Any = named_outputs(
-        (triangle.mT.conj() if not lower else triangle, zero_gradient(lower)),
+        (factor_dot.conj().mT if not lower else factor_dot, zero_gradient(lower)),
         ("c", "lower"),
     )
     return out, _OP.output_tangents(out_dot, out)

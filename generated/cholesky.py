@@ -16,6 +16,15 @@ Backward, where g is the cotangent of out:
     dlower = lower_half(both + conj(both).mT)
     da = conj(dlower).mT if upper else dlower
 
+Tangent:
+
+    factor = conj(out).mT if upper else out
+    half = lower_half(conj(a_dot).mT if upper else a_dot)
+    left = triangular_solve(factor, half + conj(half).mT, "N", True, False)
+    both = triangular_solve(factor, conj(left).mT, "N", True, False)
+    factor_dot = factor @ lower_half(both)
+    out_dot = conj(factor_dot).mT if upper else factor_dot
+
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 2 to 4;
 every value of upper. Assumes the trusted primitives `cholesky`, `triangular_solve`,
 `tril`.

@@ -39,7 +39,8 @@ Backward, where g is the cotangent of out:
 
 Proved in exact arithmetic, for all sizes: real inputs; input of rank 3 or 4, weight of
 rank 4, bias of rank 1, with and without bias; every value of stride, padding, dilation
-and groups.
+and groups. Assumes the trusted primitives `matmul_fold`, `unbroadcast`,
+`unfold_matmul`, `unfold_outer`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -54,7 +55,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_plain, as_size
 from ._support.window_layout import window_count, window_steps
 from ._support.window_products import matmul_fold, unfold_matmul, unfold_outer
@@ -71,6 +72,7 @@ _OP = Op(
 )
 
 
+@float16_in_float32
 def forward(
     input: ArrayLike,
     weight: ArrayLike,
@@ -81,10 +83,7 @@ def forward(
     groups: int = 1,
 ) -> Array:
     """Return the output."""
-    try:
-        input, weight, bias = _OP.arrays(input, weight, bias)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    input, weight, bias = _OP.arrays(input, weight, bias)
     stride = as_plain("stride", stride)
     padding = as_plain("padding", padding)
     dilation = as_plain("dilation", dilation)
@@ -104,6 +103,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     input: ArrayLike,
     weight: ArrayLike,
@@ -119,10 +119,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (input, weight, bias), wanted = _OP.accept(wrt, (input, weight, bias))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (input, weight, bias), wanted = _OP.accept(wrt, (input, weight, bias))
     stride = as_plain("stride", stride)
     padding = as_plain("padding", padding)
     dilation = as_plain("dilation", dilation)
@@ -166,6 +163,7 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     input: ArrayLike,
@@ -179,10 +177,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        (input, weight, bias), wanted = _OP.accept(wrt, (input, weight, bias))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (input, weight, bias), wanted = _OP.accept(wrt, (input, weight, bias))
     stride = as_plain("stride", stride)
     padding = as_plain("padding", padding)
     dilation = as_plain("dilation", dilation)
@@ -223,6 +218,7 @@ def backward(
     return wanted.deliver(dinput, dweight, dbias)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     input: ArrayLike,
@@ -234,10 +230,7 @@ def jvp(
     groups: int = 1,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        input, weight, bias = _OP.floats(input, weight, bias)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    input, weight, bias = _OP.floats(input, weight, bias)
     stride = as_plain("stride", stride)
     padding = as_plain("padding", padding)
     dilation = as_plain("dilation", dilation)

@@ -15,7 +15,7 @@ Backward, where g is the cotangent of out:
     da, dv = da, dv
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; a and v of rank 1;
-every value of mode.
+every value of mode. Assumes the trusted primitive `correlation`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -31,26 +31,25 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.convolutions import centred_start, correlation
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import check_choice
 
 _OP = Op("convolve", {"a": "m", "v": "n"}, takes_complex=True, keeps_integers=True)
 
 
+@float16_in_float32
 def forward(
     a: ArrayLike, v: ArrayLike, mode: Literal["full", "same", "valid"] = "full"
 ) -> Array:
     """Return the output."""
-    try:
-        a, v = _OP.arrays(a, v)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    a, v = _OP.arrays(a, v)
     check_choice("mode", mode, ("full", "same", "valid"))
     _OP.check_shapes(a.shape, v.shape)
     out: Array = np.convolve(a, v, mode)
     return out
 
 
+@float16_in_float32
 def vjp(
     a: ArrayLike,
     v: ArrayLike,
@@ -62,10 +61,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (a, v), wanted = _OP.accept(wrt, (a, v))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (a, v), wanted = _OP.accept(wrt, (a, v))
     check_choice("mode", mode, ("full", "same", "valid"))
     _OP.check_shapes(a.shape, v.shape)
     out = np.convolve(a, v, mode)
@@ -87,6 +83,7 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     a: ArrayLike,
@@ -96,10 +93,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        (a, v), wanted = _OP.accept(wrt, (a, v))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (a, v), wanted = _OP.accept(wrt, (a, v))
     check_choice("mode", mode, ("full", "same", "valid"))
     _OP.check_shapes(a.shape, v.shape)
     out = np.convolve(a, v, mode)
@@ -114,6 +108,7 @@ def backward(
     return wanted.deliver(da, dv)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     a: ArrayLike,
@@ -121,10 +116,7 @@ def jvp(
     mode: Literal["full", "same", "valid"] = "full",
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        a, v = _OP.floats(a, v)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    a, v = _OP.floats(a, v)
     check_choice("mode", mode, ("full", "same", "valid"))
     _OP.check_shapes(a.shape, v.shape)
     a_dot, v_dot = _OP.tangents(tangents, (a, v))

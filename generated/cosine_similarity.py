@@ -16,7 +16,8 @@ Domain: eps >= 0.
 
 Proved in exact arithmetic, for all sizes: real inputs; x1 and x2 of rank 0 to 2, every
 broadcast; as dim, every axis; every value of eps. Points where the definition switches
-branch are only sampled.
+branch are only sampled, on axes of up to 5000 entries. Assumes the trusted primitives
+`euclidean_norm`, `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -31,7 +32,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, reduced_shape, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.norms import euclidean_norm
 from ._support.params import as_integer, as_number
 from ._support.silence import Quiet
@@ -39,12 +40,10 @@ from ._support.silence import Quiet
 _OP = Op("cosine_similarity", {"x1": "...", "x2": "..."})
 
 
+@float16_in_float32
 def forward(x1: ArrayLike, x2: ArrayLike, dim: int = 1, eps: float = 1e-08) -> Array:
     """Return the output."""
-    try:
-        x1, x2 = _OP.arrays(x1, x2)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    x1, x2 = _OP.arrays(x1, x2)
     dim = as_integer("dim", dim)
     eps = as_number("eps", eps)
     if not eps >= 0:
@@ -62,6 +61,7 @@ def forward(x1: ArrayLike, x2: ArrayLike, dim: int = 1, eps: float = 1e-08) -> A
     return out
 
 
+@float16_in_float32
 def vjp(
     x1: ArrayLike, x2: ArrayLike, dim: int = 1, eps: float = 1e-08, *, wrt: Wrt = None
 ) -> tuple[Array, Pullback]:
@@ -69,10 +69,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (x1, x2), wanted = _OP.accept(wrt, (x1, x2))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (x1, x2), wanted = _OP.accept(wrt, (x1, x2))
     dim = as_integer("dim", dim)
     eps = as_number("eps", eps)
     if not eps >= 0:
@@ -129,6 +126,7 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     x1: ArrayLike,
@@ -139,10 +137,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        (x1, x2), wanted = _OP.accept(wrt, (x1, x2))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (x1, x2), wanted = _OP.accept(wrt, (x1, x2))
     dim = as_integer("dim", dim)
     eps = as_number("eps", eps)
     if not eps >= 0:
@@ -193,14 +188,12 @@ def backward(
     return wanted.deliver(dx1, dx2)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any, x1: ArrayLike, x2: ArrayLike, dim: int = 1, eps: float = 1e-08
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        x1, x2 = _OP.floats(x1, x2)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    x1, x2 = _OP.floats(x1, x2)
     dim = as_integer("dim", dim)
     eps = as_number("eps", eps)
     if not eps >= 0:

@@ -15,7 +15,7 @@ Domain: axis is None or axisa == axisb == axisc == -1.
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; a and b of rank 1 or
 2, every broadcast; as axisa, every axis; as axisb, every axis; as axisc, every axis; as
-axis, every axis.
+axis, every axis. Assumes the trusted primitives `cross_product`, `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -30,13 +30,14 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_integer
 from ._support.tensor_products import cross_product
 
 _OP = Op("cross", {"a": "...", "b": "..."}, takes_complex=True, keeps_integers=True)
 
 
+@float16_in_float32
 def forward(
     a: ArrayLike,
     b: ArrayLike,
@@ -46,10 +47,7 @@ def forward(
     axis: int | None = None,
 ) -> Array:
     """Return the output."""
-    try:
-        a, b = _OP.arrays(a, b)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    a, b = _OP.arrays(a, b)
     if axis is not None:
         axis = as_integer("axis", axis)
     if not (axis is None or axisa == axisb == axisc == -1):
@@ -61,6 +59,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     a: ArrayLike,
     b: ArrayLike,
@@ -75,10 +74,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (a, b), wanted = _OP.accept(wrt, (a, b))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (a, b), wanted = _OP.accept(wrt, (a, b))
     if axis is not None:
         axis = as_integer("axis", axis)
     if not (axis is None or axisa == axisb == axisc == -1):
@@ -113,6 +109,7 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     a: ArrayLike,
@@ -125,10 +122,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        (a, b), wanted = _OP.accept(wrt, (a, b))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (a, b), wanted = _OP.accept(wrt, (a, b))
     if axis is not None:
         axis = as_integer("axis", axis)
     if not (axis is None or axisa == axisb == axisc == -1):
@@ -153,6 +147,7 @@ def backward(
     return wanted.deliver(da, db)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     a: ArrayLike,
@@ -163,10 +158,7 @@ def jvp(
     axis: int | None = None,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        a, b = _OP.floats(a, b)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    a, b = _OP.floats(a, b)
     if axis is not None:
         axis = as_integer("axis", axis)
     if not (axis is None or axisa == axisb == axisc == -1):

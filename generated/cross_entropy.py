@@ -100,6 +100,22 @@ Backward, where g is the cotangent of out:
         )
     dinput = dlabels
 
+Tangent:
+
+    if is_soft or label_smoothing > 0:
+        log_total_dot = sum(input_dot * odds, axis, keepdims=True) / total
+        by_spread = sum((log_total_dot - input_dot) * spread, axis)
+    if is_soft:
+        losses_dot = by_spread
+    else:
+        gaps = input_dot - reshape(pick_class(input_dot, classes), total.shape)
+        losses_dot = sum(gaps * odds, axis) / reshape(total, classes.shape) * shares
+        if label_smoothing > 0:
+            losses_dot = (1 - label_smoothing) * losses_dot + by_spread
+    if reduction == "none":
+        return losses_dot
+    out_dot = sum(losses_dot) / mass if reduction == "mean" else sum(losses_dot)
+
 Domain: 0 <= label_smoothing <= 1.
 
 Proved in exact arithmetic, for all sizes: real inputs; input of rank 1 to 5, target of

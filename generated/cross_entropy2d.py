@@ -20,7 +20,8 @@ Definition:
 The backward is derived from the rules of the operations above.
 
 Proved in exact arithmetic, for all sizes: real inputs; scores and target of rank 2;
-every value of channels and reduction.
+every value of channels and reduction. Assumes the trusted primitives `add_at_class`,
+`class_indices`, `greatest_entry`, `minus_top`, `pick_class`, `times`, `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -52,7 +53,7 @@ from ._support.classes import (
     required_shape,
 )
 from ._support.copies import deep_copy
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_fixed_array, as_size, check_choice
 from ._support.silence import Quiet
 
@@ -64,14 +65,12 @@ _OP = Op(
 )
 
 
+@float16_in_float32
 def forward(
     scores: ArrayLike, target: ArrayLike, channels: int, *, reduction: str = "mean"
 ) -> Array:
     """Return the output."""
-    try:
-        (scores,) = _OP.arrays(scores)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (scores,) = _OP.arrays(scores)
     channels = as_size("channels", channels)
     check_choice("reduction", reduction, ("mean", "sum", "none"))
     target = as_fixed_array("target", target, scores.dtype, keeps="integers")
@@ -110,6 +109,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     scores: ArrayLike,
     target: ArrayLike,
@@ -122,10 +122,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (scores,), wanted = _OP.accept(wrt, (scores,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (scores,), wanted = _OP.accept(wrt, (scores,))
     channels = as_size("channels", channels)
     check_choice("reduction", reduction, ("mean", "sum", "none"))
     target = as_fixed_array("target", target, scores.dtype, keeps="integers")
@@ -212,6 +209,7 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     scores: ArrayLike,
@@ -222,10 +220,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (scores,), wanted = _OP.accept(wrt, (scores,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (scores,), wanted = _OP.accept(wrt, (scores,))
     channels = as_size("channels", channels)
     check_choice("reduction", reduction, ("mean", "sum", "none"))
     target = as_fixed_array("target", target, scores.dtype, keeps="integers")
@@ -298,6 +293,7 @@ def backward(
     return wanted.deliver(dscores)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     scores: ArrayLike,
@@ -307,10 +303,7 @@ def jvp(
     reduction: str = "mean",
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (scores,) = _OP.floats(scores)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (scores,) = _OP.floats(scores)
     channels = as_size("channels", channels)
     check_choice("reduction", reduction, ("mean", "sum", "none"))
     target = as_fixed_array("target", target, scores.dtype, keeps="integers")

@@ -16,6 +16,13 @@ Backward, where g is the cotangent of out:
     later = carried_sum(g * factors, factors, over, backwards=True)
     da = reshape(times(product_before(factors, over), g + later), a.shape)
 
+Tangent:
+
+    over = 0 if axis is None else axis
+    factors = reshape(a if dtype is None else as_dtype(a, dtype), out.shape)
+    own = reshape(a_dot, out.shape) * product_before(factors, over)
+    out_dot = own + carried_sum(own, factors, over, backwards=False) * factors
+
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 0 to 4; as
 axis, every axis; every value of dtype. Assumes the trusted primitives `carried_sum`,
 `cumprod`, `product_before`, `times`.

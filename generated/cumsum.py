@@ -13,7 +13,8 @@ Backward, where g is the cotangent of out:
     da = reshape(reverse_cumsum(g, 0 if axis is None else axis), a.shape)
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 0 to 4; as
-axis, every axis; every value of dtype.
+axis, every axis; every value of dtype. Assumes the trusted primitives `cumsum`,
+`reverse_cumsum`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -27,25 +28,26 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from ._support.arrays import Array, Axis, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_float_dtype
 from ._support.scans import cumsum, reverse_cumsum
 
-_OP = Op("cumsum", {"a": "..."}, takes_complex=True, keeps_integers=True)
+_OP = Op(
+    "cumsum", {"a": "..."}, dtypes=("dtype",), takes_complex=True, keeps_integers=True
+)
 
 
+@float16_in_float32
 def forward(a: ArrayLike, axis: Axis = None, dtype: DTypeLike | None = None) -> Array:
     """Return the output."""
-    try:
-        (a,) = _OP.arrays(a)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals(), dtype)
+    (a,) = _OP.arrays(a)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
     out: Array = cumsum(a, axis, dtype=dtype)
     return out
 
 
+@float16_in_float32
 def vjp(
     a: ArrayLike, axis: Axis = None, dtype: DTypeLike | None = None, *, wrt: Wrt = None
 ) -> tuple[Array, Pullback]:
@@ -53,10 +55,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals(), dtype)
+    (a,), wanted = _OP.accept(wrt, (a,))
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
     a_shape = a.shape
@@ -72,6 +71,7 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     a: ArrayLike,
@@ -81,10 +81,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals(), dtype)
+    (a,), wanted = _OP.accept(wrt, (a,))
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
     out = cumsum(a, axis, dtype=dtype)
@@ -93,14 +90,12 @@ def backward(
     return wanted.deliver(da)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any, a: ArrayLike, axis: Axis = None, dtype: DTypeLike | None = None
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (a,) = _OP.floats(a)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals(), dtype)
+    (a,) = _OP.floats(a)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
     (a_dot,) = _OP.tangents(tangents, (a,))

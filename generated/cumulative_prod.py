@@ -18,7 +18,8 @@ The backward is derived from the rules of the operations above.
 Domain: axis is not None or x.ndim <= 1.
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; x of rank 0 to 4; as
-axis, every axis; every value of dtype and include_initial.
+axis, every axis; every value of dtype and include_initial. Assumes the trusted
+primitives `carried_sum`, `cumprod`, `product_before`, `resized`, `split_like`, `times`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Accurate in float32 and float64.
@@ -31,17 +32,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from ._support.arrays import Array, as_dtype, reduced_shape, times, unbroadcast
+from ._support.arrays import Array, as_dtype, reduced_shape, times
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import split_like
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_float_dtype, as_integer
 from ._support.scans import carried_sum, cumprod, product_before
 from ._support.windows import resized
 
-_OP = Op("cumulative_prod", {"x": "..."}, takes_complex=True, keeps_integers=True)
+_OP = Op(
+    "cumulative_prod",
+    {"x": "..."},
+    dtypes=("dtype",),
+    takes_complex=True,
+    keeps_integers=True,
+)
 
 
+@float16_in_float32
 def forward(
     x: ArrayLike,
     *,
@@ -50,10 +58,7 @@ def forward(
     include_initial: bool = False,
 ) -> Array:
     """Return the output."""
-    try:
-        (x,) = _OP.arrays(x)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals(), dtype)
+    (x,) = _OP.arrays(x)
     if axis is not None:
         axis = as_integer("axis", axis)
     if dtype is not None:
@@ -70,6 +75,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     x: ArrayLike,
     *,
@@ -82,10 +88,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (x,), wanted = _OP.accept(wrt, (x,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals(), dtype)
+    (x,), wanted = _OP.accept(wrt, (x,))
     if axis is not None:
         axis = as_integer("axis", axis)
     if dtype is not None:
@@ -122,6 +125,7 @@ def vjp(
     return out.copy("K"), pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     x: ArrayLike,
@@ -132,10 +136,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (x,), wanted = _OP.accept(wrt, (x,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals(), dtype)
+    (x,), wanted = _OP.accept(wrt, (x,))
     if axis is not None:
         axis = as_integer("axis", axis)
     if dtype is not None:
@@ -163,6 +164,7 @@ def backward(
     return wanted.deliver(dx)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     x: ArrayLike,
@@ -172,10 +174,7 @@ def jvp(
     include_initial: bool = False,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (x,) = _OP.floats(x)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals(), dtype)
+    (x,) = _OP.floats(x)
     if axis is not None:
         axis = as_integer("axis", axis)
     if dtype is not None:
@@ -185,24 +184,11 @@ def jvp(
         raise ValueError("cumulative_prod: needs axis is not None or x.ndim <= 1")
     (x_dot,) = _OP.tangents(tangents, (x,))
     products = cumprod(x, axis, dtype=dtype)
-    ones = np.ones_like(products)
     over = 0 if axis is None else axis
-    reshaped = (x if dtype is None else as_dtype(x, dtype)).reshape(products.shape)
-    factors = reshaped.conj()
-    product = ones * factors
-    later = carried_sum(product, factors, over, True)
-    before = product_before(factors, over)
-    total = ones + later
-    product_dtype = times(before, total).dtype
-    cast = as_dtype(as_dtype(x_dot, product_dtype), product_dtype)
-    x_dot_reshaped = cast.reshape(np.broadcast_shapes(before.shape, products.shape))
-    products_dot_product = times(as_dtype(x_dot_reshaped, product_dtype), before.conj())
-    cast = as_dtype(unbroadcast(products_dot_product, products.shape), total.dtype)
-    products_dot_sum = carried_sum(as_dtype(cast, later.dtype), reshaped, over, False)
-    term = as_dtype(
-        times(as_dtype(products_dot_sum, product.dtype), reshaped), products.dtype
-    )
-    out_dot = as_dtype(cast, products.dtype) + term
+    factors = (x if dtype is None else as_dtype(x, dtype)).reshape(products.shape)
+    own = times(x_dot.reshape(products.shape), product_before(factors, over))
+    out_dot = times(carried_sum(own, factors, over, False), factors)
+    out_dot += own
     if not include_initial:
         out = products
     else:

@@ -19,7 +19,8 @@ The backward is derived from the rules of the operations above.
 Domain: axis is not None or x.ndim <= 1.
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; x of rank 0 to 4; as
-axis, every axis; every value of dtype and include_initial.
+axis, every axis; every value of dtype and include_initial. Assumes the trusted
+primitives `cumsum`, `resized`, `reverse_cumsum`, `split_like`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Accurate in float32 and float64.
@@ -35,14 +36,21 @@ from numpy.typing import ArrayLike, DTypeLike
 from ._support.arrays import Array, as_dtype, reduced_shape
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import split_like
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_float_dtype, as_integer
 from ._support.scans import cumsum, reverse_cumsum
 from ._support.windows import resized
 
-_OP = Op("cumulative_sum", {"x": "..."}, takes_complex=True, keeps_integers=True)
+_OP = Op(
+    "cumulative_sum",
+    {"x": "..."},
+    dtypes=("dtype",),
+    takes_complex=True,
+    keeps_integers=True,
+)
 
 
+@float16_in_float32
 def forward(
     x: ArrayLike,
     *,
@@ -51,10 +59,7 @@ def forward(
     include_initial: bool = False,
 ) -> Array:
     """Return the output."""
-    try:
-        (x,) = _OP.arrays(x)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals(), dtype)
+    (x,) = _OP.arrays(x)
     if axis is not None:
         axis = as_integer("axis", axis)
     if dtype is not None:
@@ -72,6 +77,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     x: ArrayLike,
     *,
@@ -84,10 +90,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (x,), wanted = _OP.accept(wrt, (x,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals(), dtype)
+    (x,), wanted = _OP.accept(wrt, (x,))
     if axis is not None:
         axis = as_integer("axis", axis)
     if dtype is not None:
@@ -117,6 +120,7 @@ def vjp(
     return out.copy("K"), pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     x: ArrayLike,
@@ -127,10 +131,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (x,), wanted = _OP.accept(wrt, (x,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals(), dtype)
+    (x,), wanted = _OP.accept(wrt, (x,))
     if axis is not None:
         axis = as_integer("axis", axis)
     if dtype is not None:
@@ -153,6 +154,7 @@ def backward(
     return wanted.deliver(dx)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     x: ArrayLike,
@@ -162,10 +164,7 @@ def jvp(
     include_initial: bool = False,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (x,) = _OP.floats(x)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals(), dtype)
+    (x,) = _OP.floats(x)
     if axis is not None:
         axis = as_integer("axis", axis)
     if dtype is not None:

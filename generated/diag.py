@@ -13,7 +13,7 @@ Definition:
 The backward is derived from the rules of the operations above.
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; v of rank 1 or 2;
-every value of k.
+every value of k. Assumes the trusted primitives `scatter_add`, `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -29,19 +29,17 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import scatter_add
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_integer
 from ._support.places import diagonal_places
 
 _OP = Op("diag", {"v": "n | m n"}, takes_complex=True, keeps_integers=True)
 
 
+@float16_in_float32
 def forward(v: ArrayLike, k: int = 0) -> Array:
     """Return the output."""
-    try:
-        (v,) = _OP.arrays(v)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (v,) = _OP.arrays(v)
     k = as_integer("k", k)
     _OP.check_shapes(v.shape)
     if v.ndim == 2:
@@ -58,15 +56,13 @@ def forward(v: ArrayLike, k: int = 0) -> Array:
     return out
 
 
+@float16_in_float32
 def vjp(v: ArrayLike, k: int = 0, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (v,), wanted = _OP.accept(wrt, (v,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (v,), wanted = _OP.accept(wrt, (v,))
     k = as_integer("k", k)
     _OP.check_shapes(v.shape)
     if v.ndim == 2:
@@ -97,12 +93,10 @@ def vjp(v: ArrayLike, k: int = 0, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     return out, pullback
 
 
+@float16_in_float32
 def backward(g: ArrayLike, v: ArrayLike, k: int = 0, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (v,), wanted = _OP.accept(wrt, (v,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (v,), wanted = _OP.accept(wrt, (v,))
     k = as_integer("k", k)
     _OP.check_shapes(v.shape)
     if v.ndim == 2:
@@ -127,12 +121,10 @@ def backward(g: ArrayLike, v: ArrayLike, k: int = 0, *, wrt: Wrt = None) -> Grad
     return wanted.deliver(dv)
 
 
+@float16_in_float32
 def jvp(tangents: Any, v: ArrayLike, k: int = 0) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (v,) = _OP.floats(v)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (v,) = _OP.floats(v)
     k = as_integer("k", k)
     _OP.check_shapes(v.shape)
     (v_dot,) = _OP.tangents(tangents, (v,))

@@ -16,7 +16,8 @@ Backward, where g is the cotangent of out:
     )
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 2 to 4; as
-axis1, every axis; as axis2, every axis; every value of offset.
+axis1, every axis; as axis2, every axis; every value of offset. Assumes the trusted
+primitives `scatter_add`, `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -32,7 +33,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import scatter_add
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_integer
 from ._support.places import diagonal_places
 
@@ -56,6 +57,7 @@ def forward(a: ArrayLike, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Ar
     return out
 
 
+@float16_in_float32
 def vjp(
     a: ArrayLike, offset: int = 0, axis1: int = 0, axis2: int = 1, *, wrt: Wrt = None
 ) -> tuple[Array, Pullback]:
@@ -63,10 +65,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     offset = as_integer("offset", offset)
     axis1 = as_integer("axis1", axis1)
     axis2 = as_integer("axis2", axis2)
@@ -89,6 +88,7 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     a: ArrayLike,
@@ -99,10 +99,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     offset = as_integer("offset", offset)
     axis1 = as_integer("axis1", axis1)
     axis2 = as_integer("axis2", axis2)
@@ -119,14 +116,12 @@ def backward(
     return wanted.deliver(da)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any, a: ArrayLike, offset: int = 0, axis1: int = 0, axis2: int = 1
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (a,) = _OP.floats(a)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (a,) = _OP.floats(a)
     offset = as_integer("offset", offset)
     axis1 = as_integer("axis1", axis1)
     axis2 = as_integer("axis2", axis2)

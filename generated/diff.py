@@ -20,7 +20,8 @@ Domain: n >= 0 and (n > 0 or (prepend is None and append is None)).
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 1 to 4,
 prepend and append of rank 0 to 4, with and without prepend and append; as axis, every
-axis; every value of n.
+axis; every value of n. Assumes the trusted primitives `differences`, `split_like`,
+`unbroadcast`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Accurate in float32 and float64.
@@ -37,7 +38,7 @@ from ._support.arrays import Array, as_dtype, reduced_shape, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import split_like
 from ._support.copies import deep_copy
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_integer
 from ._support.windows import differences
 
@@ -50,6 +51,7 @@ _OP = Op(
 )
 
 
+@float16_in_float32
 def forward(
     a: ArrayLike,
     n: int = 1,
@@ -58,10 +60,7 @@ def forward(
     append: ArrayLike | None = None,
 ) -> Array:
     """Return the output."""
-    try:
-        a, prepend, append = _OP.arrays(a, prepend, append)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    a, prepend, append = _OP.arrays(a, prepend, append)
     n = as_integer("n", n)
     axis = as_integer("axis", axis)
     if not n >= 0:
@@ -82,6 +81,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     a: ArrayLike,
     n: int = 1,
@@ -95,10 +95,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (a, prepend, append), wanted = _OP.accept(wrt, (a, prepend, append))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (a, prepend, append), wanted = _OP.accept(wrt, (a, prepend, append))
     n = as_integer("n", n)
     axis = as_integer("axis", axis)
     if not n >= 0:
@@ -164,6 +161,7 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     a: ArrayLike,
@@ -175,10 +173,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        (a, prepend, append), wanted = _OP.accept(wrt, (a, prepend, append))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (a, prepend, append), wanted = _OP.accept(wrt, (a, prepend, append))
     n = as_integer("n", n)
     axis = as_integer("axis", axis)
     if not n >= 0:
@@ -232,6 +227,7 @@ def backward(
     return wanted.deliver(da, dprepend, dappend)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     a: ArrayLike,
@@ -241,10 +237,7 @@ def jvp(
     append: ArrayLike | None = None,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        a, prepend, append = _OP.floats(a, prepend, append)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    a, prepend, append = _OP.floats(a, prepend, append)
     n = as_integer("n", n)
     axis = as_integer("axis", axis)
     if not n >= 0:

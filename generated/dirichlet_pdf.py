@@ -12,7 +12,8 @@ The backward is derived from the rules of the operations above.
 Domain: alpha > 0 and x > 0.
 
 Proved in exact arithmetic, for all sizes: real inputs; x of rank 1 or 2, alpha of rank
-1. Points where the definition switches branch are only sampled.
+1. Points where the definition switches branch are only sampled, on axes of up to 5
+entries. Assumes the trusted primitives `times`, `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -28,18 +29,16 @@ from scipy.special import digamma, gammaln, xlogy
 
 from ._support.arrays import Array, as_dtype, reduced_shape, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.silence import Quiet
 
 _OP = Op("dirichlet_pdf", {"x": "k | k n", "alpha": "k"})
 
 
+@float16_in_float32
 def forward(x: ArrayLike, alpha: ArrayLike) -> Array:
     """Return the output."""
-    try:
-        x, alpha = _OP.arrays(x, alpha)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    x, alpha = _OP.arrays(x, alpha)
     _OP.check_shapes(x.shape, alpha.shape)
     powers = (alpha if x.ndim == 1 else alpha[:, None]) - 1
     terms = np.where(alpha > 0, alpha, np.nan)
@@ -51,15 +50,13 @@ def forward(x: ArrayLike, alpha: ArrayLike) -> Array:
     return out
 
 
+@float16_in_float32
 def vjp(x: ArrayLike, alpha: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (x, alpha), wanted = _OP.accept(wrt, (x, alpha))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (x, alpha), wanted = _OP.accept(wrt, (x, alpha))
     _OP.check_shapes(x.shape, alpha.shape)
     powers = (alpha if x.ndim == 1 else alpha[:, None]) - 1
     terms = np.where(alpha > 0, alpha, np.nan)
@@ -92,14 +89,12 @@ def vjp(x: ArrayLike, alpha: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pull
     return out.copy("K"), pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike, x: ArrayLike, alpha: ArrayLike, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        (x, alpha), wanted = _OP.accept(wrt, (x, alpha))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (x, alpha), wanted = _OP.accept(wrt, (x, alpha))
     _OP.check_shapes(x.shape, alpha.shape)
     dx: Any = None
     dalpha: Any = None
@@ -127,12 +122,10 @@ def backward(
     return wanted.deliver(dx, dalpha)
 
 
+@float16_in_float32
 def jvp(tangents: Any, x: ArrayLike, alpha: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        x, alpha = _OP.floats(x, alpha)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    x, alpha = _OP.floats(x, alpha)
     _OP.check_shapes(x.shape, alpha.shape)
     x_dot, alpha_dot = _OP.tangents(tangents, (x, alpha))
     with Quiet():

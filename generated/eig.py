@@ -25,6 +25,19 @@ Backward, where g is the cotangent of out:
     scaled = times(dw, unless_defective(v))[..., None] * conj(v).mT
     da = solve(conj(v).mT, unless_tied(mixing @ conj(v).mT + scaled, w))
 
+Tangent:
+
+    coupling = solve(v, a_dot @ v)
+    w_dot = times(diagonal(coupling, 0, -2, -1), unless_defective(v))
+    turned = v @ over_gaps(coupling, w, coupling == 0)
+    stretch = real(sum(turned * conj(v), -2, keepdims=True))
+    pinned = real_entries(v)
+    pivots = real(sum(where(pinned, v, 0), -2, keepdims=True))
+    at_pivots = sum(where(pinned, turned, 0), -2, keepdims=True)
+    drift = at_pivots - real(at_pivots)
+    v_dot = turned - v * (stretch + over_sizes(drift, pivots, drift == 0))
+    out_dot = unless_tied(w_dot, w), unless_tied(v_dot, w)
+
 Outputs: eigenvalues, eigenvectors.
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 2 to 4.

@@ -24,6 +24,19 @@ Backward, where g is the cotangent of out:
     dfull = (v @ mixing + v * dw[..., None, :]) @ conj(v).mT
     da = fold_hermitian(unless_tied(dfull, w), UPLO == "L")
 
+Tangent:
+
+    half = lower_half(a_dot if UPLO == "L" else conj(a_dot).mT)
+    coupling = conj(v).mT @ (half + conj(half).mT) @ v
+    v_dot = v @ over_gaps(coupling, w, coupling == 0)
+    if iscomplexobj(a):
+        pinned = end_row(a.shape[-1], UPLO == "U")
+        pivots = sum(where(pinned, real(v), 0), -2, keepdims=True)
+        drift = sum(where(pinned, imag(v_dot), 0), -2, keepdims=True)
+        v_dot = v_dot - 1j * v * over_sizes(drift, pivots, drift == 0)
+    w_dot = real(diagonal(coupling, 0, -2, -1))
+    out_dot = w_dot, unless_tied(v_dot, w)
+
 Outputs: eigenvalues, eigenvectors.
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 2 to 4;

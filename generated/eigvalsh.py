@@ -14,6 +14,12 @@ Backward, where g is the cotangent of out:
     dfull = v * shares[..., None, :] @ conj(v).mT
     da = fold_hermitian(dfull, UPLO == "L")
 
+Tangent:
+
+    v = eigh(a, UPLO)[1]
+    half = lower_half(a_dot if UPLO == "L" else conj(a_dot).mT)
+    out_dot = shared_by_ties(2 * real(sum(half @ v * conj(v), -2)), out)
+
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 2 to 4;
 every value of UPLO. Points where the definition switches branch are only sampled.
 Assumes the trusted primitives `eigh`, `eigvalsh`, `tie_check`, `tie_order`, `ties`,

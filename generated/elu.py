@@ -31,19 +31,17 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, times
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_number
 from ._support.silence import Quiet
 
 _OP = Op("elu", {"input": "..."})
 
 
+@float16_in_float32
 def forward(input: ArrayLike, alpha: float = 1.0) -> Array:
     """Return the output."""
-    try:
-        (input,) = _OP.arrays(input)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (input,) = _OP.arrays(input)
     alpha = as_number("alpha", alpha)
     if input.size > BLOCK and (blocks := Blocks.of(_OP, input=input, alpha=alpha)):
         return blocks.forward(forward)
@@ -54,6 +52,7 @@ def forward(input: ArrayLike, alpha: float = 1.0) -> Array:
     return out
 
 
+@float16_in_float32
 def vjp(
     input: ArrayLike, alpha: float = 1.0, *, wrt: Wrt = None
 ) -> tuple[Array, Pullback]:
@@ -61,10 +60,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (input,), wanted = _OP.accept(wrt, (input,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (input,), wanted = _OP.accept(wrt, (input,))
     alpha = as_number("alpha", alpha)
     if input.size > BLOCK and (blocks := Blocks.of(_OP, input=input, alpha=alpha)):
         return blocks.vjp_of_each(vjp, wanted)
@@ -86,14 +82,12 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike, input: ArrayLike, alpha: float = 1.0, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (input,), wanted = _OP.accept(wrt, (input,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (input,), wanted = _OP.accept(wrt, (input,))
     alpha = as_number("alpha", alpha)
     if input.size > BLOCK and (blocks := Blocks.of(_OP, input=input, alpha=alpha)):
         return blocks.backward(backward, g, wanted)
@@ -107,12 +101,10 @@ def backward(
     return wanted.deliver(dinput)
 
 
+@float16_in_float32
 def jvp(tangents: Any, input: ArrayLike, alpha: float = 1.0) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (input,) = _OP.floats(input)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (input,) = _OP.floats(input)
     alpha = as_number("alpha", alpha)
     (input_dot,) = _OP.tangents(tangents, (input,))
     with Quiet():

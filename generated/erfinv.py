@@ -28,31 +28,27 @@ from scipy import special
 from ._support.arrays import Array, as_dtype, times
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.silence import Quiet
 
 _OP = Op("erfinv", {"y": "..."})
 
 
+@float16_in_float32
 def forward(y: ArrayLike) -> Array:
     """Return the output."""
-    try:
-        (y,) = _OP.arrays(y)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (y,) = _OP.arrays(y)
     out: Array = special.erfinv(y)
     return out
 
 
+@float16_in_float32
 def vjp(y: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (y,), wanted = _OP.accept(wrt, (y,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (y,), wanted = _OP.accept(wrt, (y,))
     if y.size > BLOCK and (blocks := Blocks.of(_OP, y=y)):
         return blocks.vjp_of_each(vjp, wanted)
     out = special.erfinv(y)
@@ -69,12 +65,10 @@ def vjp(y: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     return out, pullback
 
 
+@float16_in_float32
 def backward(g: ArrayLike, y: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (y,), wanted = _OP.accept(wrt, (y,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (y,), wanted = _OP.accept(wrt, (y,))
     if y.size > BLOCK and (blocks := Blocks.of(_OP, y=y)):
         return blocks.backward(backward, g, wanted)
     out = np.asarray(special.erfinv(y))
@@ -86,12 +80,10 @@ def backward(g: ArrayLike, y: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     return wanted.deliver(dy)
 
 
+@float16_in_float32
 def jvp(tangents: Any, y: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (y,) = _OP.floats(y)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (y,) = _OP.floats(y)
     (y_dot,) = _OP.tangents(tangents, (y,))
     with Quiet():
         out = special.erfinv(y)

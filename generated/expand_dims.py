@@ -27,7 +27,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 
 _OP = Op(
     "expand_dims",
@@ -45,15 +45,13 @@ def forward(a: ArrayLike, axis: Any) -> Array:
     return out
 
 
+@float16_in_float32
 def vjp(a: ArrayLike, axis: Any, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     a_dtype = a.dtype
     a_shape = a.shape
     out = np.expand_dims(a, axis)
@@ -68,12 +66,10 @@ def vjp(a: ArrayLike, axis: Any, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     return out, pullback
 
 
+@float16_in_float32
 def backward(g: ArrayLike, a: ArrayLike, axis: Any, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     out = np.expand_dims(a, axis)
     g = _OP.cotangent(g, out.shape, a.dtype)
     da = g.reshape(a.shape)
@@ -81,12 +77,10 @@ def backward(g: ArrayLike, a: ArrayLike, axis: Any, *, wrt: Wrt = None) -> Gradi
     return wanted.deliver(da)
 
 
+@float16_in_float32
 def jvp(tangents: Any, a: ArrayLike, axis: Any) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (a,) = _OP.floats(a)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (a,) = _OP.floats(a)
     (a_dot,) = _OP.tangents(tangents, (a,))
     out = np.expand_dims(a, axis)
     out_dot = np.copy(np.expand_dims(a_dot, axis))

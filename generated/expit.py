@@ -12,6 +12,10 @@ Backward, where g is the cotangent of out:
 
     dx = g * out * expit(-x)
 
+Tangent:
+
+    out_dot = x_dot * (out * expit(-x))
+
 Proved in exact arithmetic, for all sizes: real inputs; every rank.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run

@@ -32,7 +32,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, times
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.silence import Quiet
 
 _OP = Op("expm1", {"x": "..."}, takes_complex=True, exact_forward=True)
@@ -45,15 +45,13 @@ def forward(x: ArrayLike) -> Array:
     return out
 
 
+@float16_in_float32
 def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (x,), wanted = _OP.accept(wrt, (x,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (x,), wanted = _OP.accept(wrt, (x,))
     out = np.expm1(x)
     conjugate = np.exp(x).conj()
 
@@ -65,12 +63,10 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     return out, pullback
 
 
+@float16_in_float32
 def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (x,), wanted = _OP.accept(wrt, (x,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (x,), wanted = _OP.accept(wrt, (x,))
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x)):
         return blocks.backward(backward, g, wanted)
     g = _OP.cotangent(g, x.shape, x.dtype)
@@ -79,12 +75,10 @@ def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     return wanted.deliver(dx)
 
 
+@float16_in_float32
 def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (x,) = _OP.floats(x)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (x,) = _OP.floats(x)
     (x_dot,) = _OP.tangents(tangents, (x,))
     with Quiet():
         out = np.expm1(x)

@@ -13,7 +13,8 @@ Backward, where g is the cotangent of out:
     da = resized(ifftn(g, None, over, adjoint_norm(norm)), a.shape)
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 1 to 3, s
-of length 0 to 3; as axes, every axis and set of axes; every value of norm.
+of length 0 to 3; as axes, every axis and set of axes; every value of norm. Assumes the
+trusted primitives `fftn`, `ifftn`, `resized`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -30,13 +31,14 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, Axis, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.fourier import adjoint_norm, transform_axes
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_shape, check_choice
 from ._support.windows import resized
 
 _OP = Op("fftn", {"a": "..."}, takes_complex=True)
 
 
+@float16_in_float32
 def forward(
     a: ArrayLike,
     s: int | Sequence[int] | None = None,
@@ -44,10 +46,7 @@ def forward(
     norm: Literal["backward", "ortho", "forward"] | None = None,
 ) -> Array:
     """Return the output."""
-    try:
-        (a,) = _OP.arrays(a)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (a,) = _OP.arrays(a)
     if s is not None:
         s = as_shape("s", s)
     check_choice("norm", norm, (None, "backward", "ortho", "forward"))
@@ -56,6 +55,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     a: ArrayLike,
     s: int | Sequence[int] | None = None,
@@ -68,10 +68,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     if s is not None:
         s = as_shape("s", s)
     check_choice("norm", norm, (None, "backward", "ortho", "forward"))
@@ -91,6 +88,7 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     a: ArrayLike,
@@ -101,10 +99,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     if s is not None:
         s = as_shape("s", s)
     check_choice("norm", norm, (None, "backward", "ortho", "forward"))
@@ -116,6 +111,7 @@ def backward(
     return wanted.deliver(da)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     a: ArrayLike,
@@ -124,10 +120,7 @@ def jvp(
     norm: Literal["backward", "ortho", "forward"] | None = None,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (a,) = _OP.floats(a)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (a,) = _OP.floats(a)
     if s is not None:
         s = as_shape("s", s)
     check_choice("norm", norm, (None, "backward", "ortho", "forward"))

@@ -12,7 +12,8 @@ Backward, where g is the cotangent of out:
     dx = ifftshift(g, axes)
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; x of rank 1 to 4; as
-axes, every axis and set of axes.
+axes, every axis and set of axes. Assumes the trusted primitives `fftshift`,
+`ifftshift`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Accurate in float32 and float64.
@@ -27,30 +28,26 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, Axis, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 
 _OP = Op("fftshift", {"x": "..."}, takes_complex=True, keeps_integers=True)
 
 
+@float16_in_float32
 def forward(x: ArrayLike, axes: Axis = None) -> Array:
     """Return the output."""
-    try:
-        (x,) = _OP.arrays(x)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (x,) = _OP.arrays(x)
     out: Array = np.fft.fftshift(x, axes)
     return out
 
 
+@float16_in_float32
 def vjp(x: ArrayLike, axes: Axis = None, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (x,), wanted = _OP.accept(wrt, (x,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (x,), wanted = _OP.accept(wrt, (x,))
     x_shape = x.shape
     x_dtype = x.dtype
     out = np.fft.fftshift(x, axes)
@@ -63,25 +60,21 @@ def vjp(x: ArrayLike, axes: Axis = None, *, wrt: Wrt = None) -> tuple[Array, Pul
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike, x: ArrayLike, axes: Axis = None, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (x,), wanted = _OP.accept(wrt, (x,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (x,), wanted = _OP.accept(wrt, (x,))
     g = _OP.cotangent(g, x.shape, x.dtype)
     dx = np.fft.ifftshift(g, axes)
     return wanted.deliver(dx)
 
 
+@float16_in_float32
 def jvp(tangents: Any, x: ArrayLike, axes: Axis = None) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (x,) = _OP.floats(x)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (x,) = _OP.floats(x)
     (x_dot,) = _OP.tangents(tangents, (x,))
     out = np.fft.fftshift(x, axes)
     out_dot = np.fft.fftshift(x_dot, axes)

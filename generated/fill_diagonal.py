@@ -16,7 +16,8 @@ Backward, where g is the cotangent of out:
 Domain: val.size == 1 or val.size == minimum(a.shape[0], a.shape[1]).
 
 Proved in exact arithmetic at these shapes only: every size from 1 to 6; real and
-complex inputs; a of rank 2, val of rank 0 or 1.
+complex inputs; a of rank 2, val of rank 0 or 1. Assumes the trusted primitives
+`replaced`, `unbroadcast_copy`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Accurate in float32 and float64.
@@ -32,7 +33,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, reduced_size, unbroadcast_copy
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import replaced
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.places import diagonal_places
 
 _OP = Op(
@@ -40,15 +41,13 @@ _OP = Op(
 )
 
 
+@float16_in_float32
 def forward(a: ArrayLike, val: ArrayLike) -> Array:
     """Return the output."""
-    try:
-        a, val = _OP.arrays(a, val)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    a, val = _OP.arrays(a, val)
     _OP.check_shapes(a.shape, val.shape)
     count = reduced_size(val.shape, None)
-    if not (count == 1 or count == np.minimum(a.shape[0], a.shape[1]).item()):
+    if count != 1 and count != np.minimum(a.shape[0], a.shape[1]).item():
         raise ValueError(
             "fill_diagonal: needs val.size == 1 or val.size == "
             "minimum(a.shape[0], a.shape[1])"
@@ -60,18 +59,16 @@ def forward(a: ArrayLike, val: ArrayLike) -> Array:
     return out
 
 
+@float16_in_float32
 def vjp(a: ArrayLike, val: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (a, val), wanted = _OP.accept(wrt, (a, val))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (a, val), wanted = _OP.accept(wrt, (a, val))
     _OP.check_shapes(a.shape, val.shape)
     count = reduced_size(val.shape, None)
-    if not (count == 1 or count == np.minimum(a.shape[0], a.shape[1]).item()):
+    if count != 1 and count != np.minimum(a.shape[0], a.shape[1]).item():
         raise ValueError(
             "fill_diagonal: needs val.size == 1 or val.size == "
             "minimum(a.shape[0], a.shape[1])"
@@ -97,17 +94,15 @@ def vjp(a: ArrayLike, val: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullba
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike, a: ArrayLike, val: ArrayLike, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        (a, val), wanted = _OP.accept(wrt, (a, val))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (a, val), wanted = _OP.accept(wrt, (a, val))
     _OP.check_shapes(a.shape, val.shape)
     count = reduced_size(val.shape, None)
-    if not (count == 1 or count == np.minimum(a.shape[0], a.shape[1]).item()):
+    if count != 1 and count != np.minimum(a.shape[0], a.shape[1]).item():
         raise ValueError(
             "fill_diagonal: needs val.size == 1 or val.size == "
             "minimum(a.shape[0], a.shape[1])"
@@ -125,15 +120,13 @@ def backward(
     return wanted.deliver(da, dval)
 
 
+@float16_in_float32
 def jvp(tangents: Any, a: ArrayLike, val: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        a, val = _OP.floats(a, val)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    a, val = _OP.floats(a, val)
     _OP.check_shapes(a.shape, val.shape)
     count = reduced_size(val.shape, None)
-    if not (count == 1 or count == np.minimum(a.shape[0], a.shape[1]).item()):
+    if count != 1 and count != np.minimum(a.shape[0], a.shape[1]).item():
         raise ValueError(
             "fill_diagonal: needs val.size == 1 or val.size == "
             "minimum(a.shape[0], a.shape[1])"

@@ -27,7 +27,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, Axis, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 
 _OP = Op(
     "flip", {"m": "..."}, takes_complex=True, keeps_integers=True, exact_forward=True
@@ -41,15 +41,13 @@ def forward(m: ArrayLike, axis: Axis = None) -> Array:
     return out
 
 
+@float16_in_float32
 def vjp(m: ArrayLike, axis: Axis = None, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (m,), wanted = _OP.accept(wrt, (m,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (m,), wanted = _OP.accept(wrt, (m,))
     m_shape = m.shape
     m_dtype = m.dtype
     out = np.flip(m, axis)
@@ -63,26 +61,22 @@ def vjp(m: ArrayLike, axis: Axis = None, *, wrt: Wrt = None) -> tuple[Array, Pul
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike, m: ArrayLike, axis: Axis = None, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (m,), wanted = _OP.accept(wrt, (m,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (m,), wanted = _OP.accept(wrt, (m,))
     g = _OP.cotangent(g, m.shape, m.dtype)
     dm = np.flip(g, axis)
     dm = np.copy(dm)
     return wanted.deliver(dm)
 
 
+@float16_in_float32
 def jvp(tangents: Any, m: ArrayLike, axis: Axis = None) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (m,) = _OP.floats(m)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (m,) = _OP.floats(m)
     (m_dot,) = _OP.tangents(tangents, (m,))
     out = np.flip(m, axis)
     out_dot = np.copy(np.flip(m_dot, axis))

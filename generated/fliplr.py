@@ -24,7 +24,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 
 _OP = Op(
     "fliplr",
@@ -43,15 +43,13 @@ def forward(m: ArrayLike) -> Array:
     return out
 
 
+@float16_in_float32
 def vjp(m: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (m,), wanted = _OP.accept(wrt, (m,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (m,), wanted = _OP.accept(wrt, (m,))
     _OP.check_shapes(m.shape)
     m_shape = m.shape
     m_dtype = m.dtype
@@ -66,12 +64,10 @@ def vjp(m: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     return out, pullback
 
 
+@float16_in_float32
 def backward(g: ArrayLike, m: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (m,), wanted = _OP.accept(wrt, (m,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (m,), wanted = _OP.accept(wrt, (m,))
     _OP.check_shapes(m.shape)
     g = _OP.cotangent(g, m.shape, m.dtype)
     dm = np.flip(g, 1)
@@ -79,12 +75,10 @@ def backward(g: ArrayLike, m: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     return wanted.deliver(dm)
 
 
+@float16_in_float32
 def jvp(tangents: Any, m: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (m,) = _OP.floats(m)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (m,) = _OP.floats(m)
     _OP.check_shapes(m.shape)
     (m_dot,) = _OP.tangents(tangents, (m,))
     out = np.flip(m, 1)

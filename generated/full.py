@@ -14,7 +14,8 @@ Backward, where g is the cotangent of out:
 Domain: fill_value.ndim <= len(shape).
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; fill_value of rank 0
-to 4, shape of length 0 to 4, every broadcast; every value of dtype.
+to 4, shape of length 0 to 4, every broadcast; every value of dtype. Assumes the trusted
+primitive `unbroadcast_copy`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -30,20 +31,24 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast_copy
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_float_dtype, as_shape
 
-_OP = Op("full", {"fill_value": "..."}, takes_complex=True, keeps_integers=True)
+_OP = Op(
+    "full",
+    {"fill_value": "..."},
+    dtypes=("dtype",),
+    takes_complex=True,
+    keeps_integers=True,
+)
 
 
+@float16_in_float32
 def forward(
     shape: int | Sequence[int], fill_value: ArrayLike, dtype: DTypeLike | None = None
 ) -> Array:
     """Return the output."""
-    try:
-        (fill_value,) = _OP.arrays(fill_value)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals(), dtype)
+    (fill_value,) = _OP.arrays(fill_value)
     shape = as_shape("shape", shape)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
@@ -54,6 +59,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     shape: int | Sequence[int],
     fill_value: ArrayLike,
@@ -65,10 +71,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (fill_value,), wanted = _OP.accept(wrt, (fill_value,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals(), dtype)
+    (fill_value,), wanted = _OP.accept(wrt, (fill_value,))
     shape = as_shape("shape", shape)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
@@ -89,6 +92,7 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     shape: int | Sequence[int],
@@ -98,10 +102,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (fill_value,), wanted = _OP.accept(wrt, (fill_value,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals(), dtype)
+    (fill_value,), wanted = _OP.accept(wrt, (fill_value,))
     shape = as_shape("shape", shape)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
@@ -114,6 +115,7 @@ def backward(
     return wanted.deliver(dfill_value)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     shape: int | Sequence[int],
@@ -121,10 +123,7 @@ def jvp(
     dtype: DTypeLike | None = None,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (fill_value,) = _OP.floats(fill_value)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals(), dtype)
+    (fill_value,) = _OP.floats(fill_value)
     shape = as_shape("shape", shape)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)

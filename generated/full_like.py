@@ -13,7 +13,8 @@ Backward, where g is the cotangent of out:
     dfill_value = g
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; a and fill_value of
-rank 0 to 4, every broadcast; every value of dtype.
+rank 0 to 4, every broadcast; every value of dtype. Assumes the trusted primitive
+`unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -28,25 +29,24 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_float_dtype
 
 _OP = Op(
     "full_like",
     {"a": "...", "fill_value": "..."},
+    dtypes=("dtype",),
     takes_complex=True,
     keeps_dtypes=True,
 )
 
 
+@float16_in_float32
 def forward(
     a: ArrayLike, fill_value: ArrayLike, dtype: DTypeLike | None = None
 ) -> Array:
     """Return the output."""
-    try:
-        a, fill_value = _OP.arrays(a, fill_value)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals(), dtype)
+    a, fill_value = _OP.arrays(a, fill_value)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
     a_dtype = a.dtype if dtype is None else dtype
@@ -55,6 +55,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     a: ArrayLike,
     fill_value: ArrayLike,
@@ -66,10 +67,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (a, fill_value), wanted = _OP.accept(wrt, (a, fill_value))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals(), dtype)
+    (a, fill_value), wanted = _OP.accept(wrt, (a, fill_value))
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
     fill_value_shape = fill_value.shape
@@ -94,6 +92,7 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     a: ArrayLike,
@@ -103,10 +102,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        (a, fill_value), wanted = _OP.accept(wrt, (a, fill_value))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals(), dtype)
+    (a, fill_value), wanted = _OP.accept(wrt, (a, fill_value))
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
     a_dtype = a.dtype if dtype is None else dtype
@@ -123,14 +119,12 @@ def backward(
     return wanted.deliver(da, dfill_value)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any, a: ArrayLike, fill_value: ArrayLike, dtype: DTypeLike | None = None
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        a, fill_value = _OP.floats(a, fill_value)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals(), dtype)
+    a, fill_value = _OP.floats(a, fill_value)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
     _, fill_value_dot = _OP.tangents(tangents, (a, fill_value))

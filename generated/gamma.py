@@ -29,30 +29,26 @@ from scipy.special import digamma
 from ._support.arrays import Array, as_dtype, times
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 
 _OP = Op("gamma", {"z": "..."}, takes_complex=True)
 
 
+@float16_in_float32
 def forward(z: ArrayLike) -> Array:
     """Return the output."""
-    try:
-        (z,) = _OP.arrays(z)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (z,) = _OP.arrays(z)
     out: Array = special.gamma(z)
     return out
 
 
+@float16_in_float32
 def vjp(z: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (z,), wanted = _OP.accept(wrt, (z,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (z,), wanted = _OP.accept(wrt, (z,))
     if z.size > BLOCK and (blocks := Blocks.of(_OP, z=z)):
         return blocks.vjp_of_each(vjp, wanted)
     out = special.gamma(z)
@@ -68,12 +64,10 @@ def vjp(z: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     return out, pullback
 
 
+@float16_in_float32
 def backward(g: ArrayLike, z: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (z,), wanted = _OP.accept(wrt, (z,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (z,), wanted = _OP.accept(wrt, (z,))
     if z.size > BLOCK and (blocks := Blocks.of(_OP, z=z)):
         return blocks.backward(backward, g, wanted)
     out = special.gamma(z)
@@ -85,12 +79,10 @@ def backward(g: ArrayLike, z: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     return wanted.deliver(dz)
 
 
+@float16_in_float32
 def jvp(tangents: Any, z: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (z,) = _OP.floats(z)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (z,) = _OP.floats(z)
     (z_dot,) = _OP.tangents(tangents, (z,))
     out = special.gamma(z)
     factor = digamma(z)

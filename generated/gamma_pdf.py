@@ -31,7 +31,8 @@ An input that is left out has no gradient, and its default: `loc = 0`, `scale = 
 Domain: a > 0 and scale > 0.
 
 Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast. Points
-where the definition switches branch are only sampled.
+where the definition switches branch are only sampled. Assumes the trusted primitives
+`times`, `unbroadcast`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Large arrays run in blocks, which is tested in float64.
@@ -49,7 +50,7 @@ from scipy.special import digamma, gammaln, xlogy
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.silence import Quiet
 
 _OP = Op(
@@ -59,6 +60,7 @@ _OP = Op(
 )
 
 
+@float16_in_float32
 def forward(
     x: ArrayLike,
     a: ArrayLike,
@@ -66,10 +68,7 @@ def forward(
     scale: ArrayLike | None = None,
 ) -> Array:
     """Return the output."""
-    try:
-        x, a, loc, scale = _OP.arrays(x, a, loc, scale)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    x, a, loc, scale = _OP.arrays(x, a, loc, scale)
     if (x.size > BLOCK or a.size > BLOCK) and (
         blocks := Blocks.of(_OP, x=x, a=a, loc=loc, scale=scale)
     ):
@@ -88,6 +87,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     x: ArrayLike,
     a: ArrayLike,
@@ -100,10 +100,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (x, a, loc, scale), wanted = _OP.accept(wrt, (x, a, loc, scale))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (x, a, loc, scale), wanted = _OP.accept(wrt, (x, a, loc, scale))
     if (x.size > BLOCK or a.size > BLOCK) and (
         blocks := Blocks.of(_OP, x=x, a=a, loc=loc, scale=scale)
     ):
@@ -161,6 +158,7 @@ def vjp(
     return out.copy("K"), pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     x: ArrayLike,
@@ -171,10 +169,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        (x, a, loc, scale), wanted = _OP.accept(wrt, (x, a, loc, scale))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (x, a, loc, scale), wanted = _OP.accept(wrt, (x, a, loc, scale))
     if (x.size > BLOCK or a.size > BLOCK) and (
         blocks := Blocks.of(_OP, x=x, a=a, loc=loc, scale=scale)
     ):
@@ -226,6 +221,7 @@ def backward(
     return wanted.deliver(dx, da, dloc, dscale)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     x: ArrayLike,
@@ -234,10 +230,7 @@ def jvp(
     scale: ArrayLike | None = None,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        x, a, loc, scale = _OP.floats(x, a, loc, scale)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    x, a, loc, scale = _OP.floats(x, a, loc, scale)
     x_dot, a_dot, loc_dot, scale_dot = _OP.tangents(tangents, (x, a, loc, scale))
     with Quiet():
         z = (x - loc) / np.where(np.logical_and(a > 0, scale > 0), scale, np.nan)

@@ -16,6 +16,7 @@ Backward, where g is the cotangent of out:
     dx = -g * exp(xlogy(a - 1, x) - x - gammaln(a))
 
 Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast.
+Assumes the trusted primitive `unbroadcast`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Large arrays run in blocks, which is tested in float64.
@@ -34,33 +35,29 @@ from scipy.special import gammaln, xlogy
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_fixed_array
 from ._support.silence import Quiet
 
 _OP = Op("gammaincc", {"x": "..."})
 
 
+@float16_in_float32
 def forward(a: ArrayLike, x: ArrayLike) -> Array:
     """Return the output."""
-    try:
-        (x,) = _OP.arrays(x)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (x,) = _OP.arrays(x)
     a = as_fixed_array("a", a, x.dtype)
     out: Array = special.gammaincc(a, x)
     return out
 
 
+@float16_in_float32
 def vjp(a: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (x,), wanted = _OP.accept(wrt, (x,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (x,), wanted = _OP.accept(wrt, (x,))
     a = as_fixed_array("a", a, x.dtype)
     if x.size > BLOCK and (blocks := Blocks.of(_OP, a=a, x=x)):
         return blocks.vjp_of_each(vjp, wanted)
@@ -81,12 +78,10 @@ def vjp(a: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
     return out, pullback
 
 
+@float16_in_float32
 def backward(g: ArrayLike, a: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (x,), wanted = _OP.accept(wrt, (x,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (x,), wanted = _OP.accept(wrt, (x,))
     a = as_fixed_array("a", a, x.dtype)
     if x.size > BLOCK and (blocks := Blocks.of(_OP, a=a, x=x)):
         return blocks.backward(backward, g, wanted)
@@ -101,12 +96,10 @@ def backward(g: ArrayLike, a: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gr
     return wanted.deliver(dx)
 
 
+@float16_in_float32
 def jvp(tangents: Any, a: ArrayLike, x: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (x,) = _OP.floats(x)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (x,) = _OP.floats(x)
     a = as_fixed_array("a", a, x.dtype)
     (x_dot,) = _OP.tangents(tangents, (x,))
     with Quiet():

@@ -12,7 +12,7 @@ Backward, where g is the cotangent of out:
     da = scatter_add(g, index, a.shape)
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 0 to 4;
-every value of index.
+every value of index. Assumes the trusted primitive `scatter_add`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -29,7 +29,7 @@ from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import scatter_add
 from ._support.copies import deep_copy
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 
 _OP = Op(
     "getitem", {"a": "..."}, takes_complex=True, keeps_integers=True, exact_forward=True
@@ -43,15 +43,13 @@ def forward(a: ArrayLike, index: Any) -> Array:
     return out
 
 
+@float16_in_float32
 def vjp(a: ArrayLike, index: Any, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     a_dtype = a.dtype
     a_shape = a.shape
     out = a[index]
@@ -66,24 +64,20 @@ def vjp(a: ArrayLike, index: Any, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     return out, pullback
 
 
+@float16_in_float32
 def backward(g: ArrayLike, a: ArrayLike, index: Any, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     out = a[index]
     g = _OP.cotangent(g, out.shape, a.dtype)
     da = scatter_add(g, index, a.shape)
     return wanted.deliver(da)
 
 
+@float16_in_float32
 def jvp(tangents: Any, a: ArrayLike, index: Any) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (a,) = _OP.floats(a)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (a,) = _OP.floats(a)
     (a_dot,) = _OP.tangents(tangents, (a,))
     out = a[index]
     out_dot = np.copy(a_dot[index])

@@ -18,6 +18,12 @@ Backward, where g is the cotangent of out:
     dhalves = stack((dgated * gate, dgated * gated * expit(-logits)), -2)
     dinput = moveaxis(reshape(dhalves, lines.shape), -1, dim)
 
+Tangent:
+
+    halves_dot = reshape(moveaxis(input_dot, dim, -1), halves.shape)
+    by_logits = halves_dot[..., 1, :] * expit(-logits) * gated
+    out_dot = moveaxis(halves_dot[..., 0, :] * gate + by_logits, -1, dim)
+
 Domain: input.shape[dim] % 2 == 0.
 
 Proved in exact arithmetic at these shapes only: every size from 1 to 6; real inputs;

@@ -19,7 +19,8 @@ Outputs: *slopes.
 The backward is derived from the rules of the operations above.
 
 Not proved (The provers take too long over slices of slices). Only tested, at sampled
-points: 36 calls in 120-digit arithmetic, on small arrays.
+points: 36 calls in 120-digit arithmetic, on small arrays. Assumes the trusted
+primitives `add_at`, `split_like`, `unbroadcast`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on some branches. Accurate in float32 and float64.
@@ -39,13 +40,14 @@ from ._support.classes import required_shape
 from ._support.containers import split_items, split_like
 from ._support.copies import deep_copy
 from ._support.fourier import transform_axes
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_fixed_array, check_choice
 from ._support.silence import Quiet
 
 _OP = Op("gradient", {"f": "... n"}, fixed={"spacing": " | k"}, takes_complex=True)
 
 
+@float16_in_float32
 def forward(
     f: ArrayLike,
     spacing: ArrayLike | None = None,
@@ -54,10 +56,7 @@ def forward(
     edge_order: int = 1,
 ) -> Any:
     """Return the output."""
-    try:
-        (f,) = _OP.arrays(f)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (f,) = _OP.arrays(f)
     check_choice("edge_order", edge_order, (1, 2))
     if spacing is not None:
         spacing = as_fixed_array("spacing", spacing, f.dtype)
@@ -127,6 +126,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     f: ArrayLike,
     spacing: ArrayLike | None = None,
@@ -141,10 +141,7 @@ def vjp(
 
     Several outputs take a tuple of cotangents, in which None stands for zeros.
     """
-    try:
-        (f,), wanted = _OP.accept(wrt, (f,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (f,), wanted = _OP.accept(wrt, (f,))
     check_choice("edge_order", edge_order, (1, 2))
     if spacing is not None:
         spacing = as_fixed_array("spacing", spacing, f.dtype)
@@ -446,6 +443,7 @@ def vjp(
     return deep_copy(out), pullback
 
 
+@float16_in_float32
 def backward(
     g: Any,
     f: ArrayLike,
@@ -456,10 +454,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (f,), wanted = _OP.accept(wrt, (f,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (f,), wanted = _OP.accept(wrt, (f,))
     check_choice("edge_order", edge_order, (1, 2))
     if spacing is not None:
         spacing = as_fixed_array("spacing", spacing, f.dtype)
@@ -751,6 +746,7 @@ def backward(
     return wanted.deliver(df)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     f: ArrayLike,
@@ -760,10 +756,7 @@ def jvp(
     edge_order: int = 1,
 ) -> tuple[Any, Any]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (f,) = _OP.floats(f)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (f,) = _OP.floats(f)
     check_choice("edge_order", edge_order, (1, 2))
     if spacing is not None:
         spacing = as_fixed_array("spacing", spacing, f.dtype)

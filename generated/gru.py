@@ -58,7 +58,8 @@ Outputs: output, h_n.
 Domain: h_0.ndim + 1 == input.ndim.
 
 Not proved (The provers follow no loop whose length is a size). Only tested, at sampled
-points: 38 calls in 120-digit arithmetic, on small arrays.
+points: 38 calls in 120-digit arithmetic, on small arrays. Assumes the trusted
+primitives `add_at`, `einsum_onto`, `unbroadcast`, `unbroadcast_copy`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Accurate in float32 and float64.
@@ -75,7 +76,7 @@ from ._support.arrays import times, unbroadcast, unbroadcast_copy
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.contraction import einsum_onto
 from ._support.copies import deep_copy
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.outputs import named_outputs
 from ._support.silence import Quiet
 
@@ -93,6 +94,7 @@ _OP = Op(
 )
 
 
+@float16_in_float32
 def forward(
     input: ArrayLike,
     h_0: ArrayLike,
@@ -102,12 +104,9 @@ def forward(
     bias_hh: ArrayLike | None = None,
 ) -> Any:
     """Return the output."""
-    try:
-        input, h_0, weight_ih, weight_hh, bias_ih, bias_hh = _OP.arrays(
-            input, h_0, weight_ih, weight_hh, bias_ih, bias_hh
-        )
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    input, h_0, weight_ih, weight_hh, bias_ih, bias_hh = _OP.arrays(
+        input, h_0, weight_ih, weight_hh, bias_ih, bias_hh
+    )
     _OP.check_shapes(
         input.shape,
         h_0.shape,
@@ -156,6 +155,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     input: ArrayLike,
     h_0: ArrayLike,
@@ -172,12 +172,9 @@ def vjp(
 
     Several outputs take a tuple of cotangents, in which None stands for zeros.
     """
-    try:
-        (input, h_0, weight_ih, weight_hh, bias_ih, bias_hh), wanted = _OP.accept(
-            wrt, (input, h_0, weight_ih, weight_hh, bias_ih, bias_hh)
-        )
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (input, h_0, weight_ih, weight_hh, bias_ih, bias_hh), wanted = _OP.accept(
+        wrt, (input, h_0, weight_ih, weight_hh, bias_ih, bias_hh)
+    )
     _OP.check_shapes(
         input.shape,
         h_0.shape,
@@ -319,6 +316,7 @@ def vjp(
     return deep_copy(out), pullback
 
 
+@float16_in_float32
 def backward(
     g: Any,
     input: ArrayLike,
@@ -331,12 +329,9 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        (input, h_0, weight_ih, weight_hh, bias_ih, bias_hh), wanted = _OP.accept(
-            wrt, (input, h_0, weight_ih, weight_hh, bias_ih, bias_hh)
-        )
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (input, h_0, weight_ih, weight_hh, bias_ih, bias_hh), wanted = _OP.accept(
+        wrt, (input, h_0, weight_ih, weight_hh, bias_ih, bias_hh)
+    )
     _OP.check_shapes(
         input.shape,
         h_0.shape,
@@ -465,6 +460,7 @@ def backward(
     return wanted.deliver(dinput, dh_0, dweight_ih, dweight_hh, dbias_ih, dbias_hh)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     input: ArrayLike,
@@ -475,12 +471,9 @@ def jvp(
     bias_hh: ArrayLike | None = None,
 ) -> tuple[Any, Any]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        input, h_0, weight_ih, weight_hh, bias_ih, bias_hh = _OP.floats(
-            input, h_0, weight_ih, weight_hh, bias_ih, bias_hh
-        )
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    input, h_0, weight_ih, weight_hh, bias_ih, bias_hh = _OP.floats(
+        input, h_0, weight_ih, weight_hh, bias_ih, bias_hh
+    )
     _OP.check_shapes(
         input.shape,
         h_0.shape,
@@ -522,8 +515,8 @@ def jvp(
             np.exp(factor, out=factor)
             factor += 1
             np.divide(1, factor, out=factor)
-            product = times(inner_dot[..., :width] + outer_dot[..., :width], factor)
-            reset_dot = times(product, reset)
+            factor *= reset
+            reset_dot = times(inner_dot[..., :width] + outer_dot[..., :width], factor)
             scaled_width = 2 * width
             update = np.asarray(
                 outer[..., width:scaled_width] + inner[..., width:scaled_width]
@@ -539,10 +532,11 @@ def jvp(
             sech_x = np.asarray(1 / growth)
             sech_x += growth
             np.divide(2, sech_x, out=sech_x)
+            sech_x *= sech_x
             total = (
                 times(reset_dot, inner_part) + product + outer_dot[..., scaled_width:]
             )
-            candidate_dot = times(times(total, sech_x), sech_x)
+            candidate_dot = times(total, sech_x)
             factor = np.asarray(-update)
             np.exp(update, out=update)
             update += 1
@@ -550,14 +544,14 @@ def jvp(
             np.exp(factor, out=factor)
             factor += 1
             np.divide(1, factor, out=factor)
-            h_dot_factor = np.asarray(times(times(update_dot, factor), update))
+            h_dot_factor = np.asarray(times(update_dot, update * factor))
             np.negative(h_dot_factor, out=h_dot_factor)
-            new_h = update * candidate + factor * h
-            total = times(times(times(update_dot, update), factor), h) + times(
-                h_0_dot, factor
-            )
-            h_0_dot = unbroadcast(total, new_h.shape)
+            product = update * candidate
             total = times(h_dot_factor, candidate) + times(candidate_dot, update)
+            update *= factor
+            new_h = product + factor * h
+            h_dot_total = times(times(update_dot, update), h) + times(h_0_dot, factor)
+            h_0_dot = unbroadcast(h_dot_total, new_h.shape)
             h_0_dot += unbroadcast(total, new_h.shape)
             states[t] += new_h
             states_dot[t] += h_0_dot

@@ -16,7 +16,7 @@ Backward, where g is the cotangent of out:
     dtup[slot] = reshape(split_like(g, parts, axis)[slot], tup[slot].shape)
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; 1 to 3 arrays of
-rank 0 to 4.
+rank 0 to 4. Assumes the trusted primitives `split_like`, `unbroadcast_copy`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -34,7 +34,7 @@ from ._support.arrays import Array, as_dtype, unbroadcast_copy
 from ._support.calls import Gradients, Pullback, Wrt
 from ._support.containers import split_like
 from ._support.copies import deep_copy
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.lists import ListOp
 
 _OP = ListOp(
@@ -46,12 +46,10 @@ _OP = ListOp(
 )
 
 
+@float16_in_float32
 def forward(tup: Sequence[ArrayLike]) -> Array:
     """Return the output."""
-    try:
-        tup = _OP.arrays(*tup)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    tup = _OP.arrays(*tup)
     parts: Any = ()
     for i in range(len(tup)):
         tup_part = tup[i]
@@ -61,15 +59,13 @@ def forward(tup: Sequence[ArrayLike]) -> Array:
     return out
 
 
+@float16_in_float32
 def vjp(tup: Sequence[ArrayLike], *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        tup, wanted = _OP.accept(wrt, tup)
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    tup, wanted = _OP.accept(wrt, tup)
     slots = wanted.slots
     parts: Any = ()
     for i in range(len(tup)):
@@ -97,12 +93,10 @@ def vjp(tup: Sequence[ArrayLike], *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     return out, pullback
 
 
+@float16_in_float32
 def backward(g: ArrayLike, tup: Sequence[ArrayLike], *, wrt: Wrt = None) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        tup, wanted = _OP.accept(wrt, tup)
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    tup, wanted = _OP.accept(wrt, tup)
     slots = wanted.slots
     parts: Any = ()
     for i in range(len(tup)):
@@ -123,12 +117,10 @@ def backward(g: ArrayLike, tup: Sequence[ArrayLike], *, wrt: Wrt = None) -> Grad
     return wanted.deliver_in_order(dtup)
 
 
+@float16_in_float32
 def jvp(tangents: Any, tup: Sequence[ArrayLike]) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        tup = _OP.floats(*tup)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    tup = _OP.floats(*tup)
     tup_dot: Any = _OP.tangents(tangents, tup)
     parts: Any = ()
     parts_dot: Any = ()

@@ -25,7 +25,7 @@ Domain: delta > 0.
 
 Proved in exact arithmetic, for all sizes: real inputs; input, target and weight of rank
 0 to 2, every broadcast; every value of reduction and delta. Points where the definition
-switches branch are only sampled.
+switches branch are only sampled. Assumes the trusted primitive `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -42,13 +42,14 @@ from ._support.arrays import Array, as_dtype, reduced_size, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.classes import required_shape
 from ._support.copies import deep_copy
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_fixed_array, as_number, check_choice
 from ._support.silence import Quiet
 
 _OP = Op("huber_loss", {"input": "...", "target": "..."})
 
 
+@float16_in_float32
 def forward(
     input: ArrayLike,
     target: ArrayLike,
@@ -57,10 +58,7 @@ def forward(
     weight: ArrayLike | None = None,
 ) -> Array:
     """Return the output."""
-    try:
-        input, target = _OP.arrays(input, target)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    input, target = _OP.arrays(input, target)
     check_choice("reduction", reduction, ("mean", "sum", "none"))
     delta = as_number("delta", delta)
     if weight is not None:
@@ -86,6 +84,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     input: ArrayLike,
     target: ArrayLike,
@@ -99,10 +98,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (input, target), wanted = _OP.accept(wrt, (input, target))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (input, target), wanted = _OP.accept(wrt, (input, target))
     check_choice("reduction", reduction, ("mean", "sum", "none"))
     delta = as_number("delta", delta)
     if weight is not None:
@@ -147,6 +143,7 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     input: ArrayLike,
@@ -158,10 +155,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        (input, target), wanted = _OP.accept(wrt, (input, target))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (input, target), wanted = _OP.accept(wrt, (input, target))
     check_choice("reduction", reduction, ("mean", "sum", "none"))
     delta = as_number("delta", delta)
     if weight is not None:
@@ -198,6 +192,7 @@ def backward(
     return wanted.deliver(dinput, dtarget)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     input: ArrayLike,
@@ -207,10 +202,7 @@ def jvp(
     weight: ArrayLike | None = None,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        input, target = _OP.floats(input, target)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    input, target = _OP.floats(input, target)
     check_choice("reduction", reduction, ("mean", "sum", "none"))
     delta = as_number("delta", delta)
     if weight is not None:

@@ -10,7 +10,8 @@ Definition:
 The backward is derived from the rules of the operations above.
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 1 to 3, s
-of length 0 to 3; as axes, every axis and set of axes; every value of norm.
+of length 0 to 3; as axes, every axis and set of axes; every value of norm. Assumes the
+trusted primitives `fftn`, `ifftn`, `resized`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -27,13 +28,14 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.fourier import adjoint_norm, transform_axes
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_shape, check_choice
 from ._support.windows import resized
 
 _OP = Op("ifft2", {"a": "..."}, takes_complex=True)
 
 
+@float16_in_float32
 def forward(
     a: ArrayLike,
     s: int | Sequence[int] | None = None,
@@ -41,10 +43,7 @@ def forward(
     norm: Literal["backward", "ortho", "forward"] | None = None,
 ) -> Array:
     """Return the output."""
-    try:
-        (a,) = _OP.arrays(a)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (a,) = _OP.arrays(a)
     if s is not None:
         s = as_shape("s", s)
     check_choice("norm", norm, (None, "backward", "ortho", "forward"))
@@ -53,6 +52,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     a: ArrayLike,
     s: int | Sequence[int] | None = None,
@@ -65,10 +65,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     if s is not None:
         s = as_shape("s", s)
     check_choice("norm", norm, (None, "backward", "ortho", "forward"))
@@ -88,6 +85,7 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     a: ArrayLike,
@@ -98,10 +96,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     if s is not None:
         s = as_shape("s", s)
     check_choice("norm", norm, (None, "backward", "ortho", "forward"))
@@ -113,6 +108,7 @@ def backward(
     return wanted.deliver(da)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     a: ArrayLike,
@@ -121,10 +117,7 @@ def jvp(
     norm: Literal["backward", "ortho", "forward"] | None = None,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (a,) = _OP.floats(a)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (a,) = _OP.floats(a)
     if s is not None:
         s = as_shape("s", s)
     check_choice("norm", norm, (None, "backward", "ortho", "forward"))

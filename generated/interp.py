@@ -36,7 +36,8 @@ Domain: xp[1:] >= xp[:-1].
 
 Proved in exact arithmetic, for all sizes: real inputs; x of rank 0 to 4, xp and fp of
 rank 1; every value of left and right. Points where the definition switches branch are
-only sampled.
+only sampled, on axes of up to 5000 entries. Assumes the trusted primitives
+`knot_beside`, `scatter_add`, `times`, `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -52,7 +53,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import scatter_add
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_number
 from ._support.silence import Quiet
 from ._support.sorting import knot_beside
@@ -60,6 +61,7 @@ from ._support.sorting import knot_beside
 _OP = Op("interp", {"x": "...", "xp": "n", "fp": "n"})
 
 
+@float16_in_float32
 def forward(
     x: ArrayLike,
     xp: ArrayLike,
@@ -68,10 +70,7 @@ def forward(
     right: float | None = None,
 ) -> Array:
     """Return the output."""
-    try:
-        x, xp, fp = _OP.arrays(x, xp, fp)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    x, xp, fp = _OP.arrays(x, xp, fp)
     if left is not None:
         left = as_number("left", left)
     if right is not None:
@@ -98,6 +97,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     x: ArrayLike,
     xp: ArrayLike,
@@ -111,10 +111,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (x, xp, fp), wanted = _OP.accept(wrt, (x, xp, fp))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (x, xp, fp), wanted = _OP.accept(wrt, (x, xp, fp))
     if left is not None:
         left = as_number("left", left)
     if right is not None:
@@ -181,6 +178,7 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     x: ArrayLike,
@@ -192,10 +190,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        (x, xp, fp), wanted = _OP.accept(wrt, (x, xp, fp))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (x, xp, fp), wanted = _OP.accept(wrt, (x, xp, fp))
     if left is not None:
         left = as_number("left", left)
     if right is not None:
@@ -248,6 +243,7 @@ def backward(
     return wanted.deliver(dx, dxp, dfp)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     x: ArrayLike,
@@ -257,10 +253,7 @@ def jvp(
     right: float | None = None,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        x, xp, fp = _OP.floats(x, xp, fp)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    x, xp, fp = _OP.floats(x, xp, fp)
     if left is not None:
         left = as_number("left", left)
     if right is not None:

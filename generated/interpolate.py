@@ -17,6 +17,7 @@ Domain: not antialias.
 
 Proved in exact arithmetic, for all sizes: real inputs; input of rank 3 to 5; every
 value of size, scale_factor, mode, align_corners, recompute_scale_factor and antialias.
+Assumes the trusted primitives `resample`, `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -30,13 +31,14 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_plain, check_choice
 from ._support.resampling import interpolation, resample, scaled_size
 
 _OP = Op("interpolate", {"input": "n c w | n c h w | n c d h w"})
 
 
+@float16_in_float32
 def forward(
     input: ArrayLike,
     size: Any = None,
@@ -47,10 +49,7 @@ def forward(
     antialias: bool = False,
 ) -> Array:
     """Return the output."""
-    try:
-        (input,) = _OP.arrays(input)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (input,) = _OP.arrays(input)
     if size is not None:
         size = as_plain("size", size)
     if scale_factor is not None:
@@ -76,6 +75,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     input: ArrayLike,
     size: Any = None,
@@ -91,10 +91,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (input,), wanted = _OP.accept(wrt, (input,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (input,), wanted = _OP.accept(wrt, (input,))
     if size is not None:
         size = as_plain("size", size)
     if scale_factor is not None:
@@ -130,6 +127,7 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     input: ArrayLike,
@@ -143,10 +141,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (input,), wanted = _OP.accept(wrt, (input,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (input,), wanted = _OP.accept(wrt, (input,))
     if size is not None:
         size = as_plain("size", size)
     if scale_factor is not None:
@@ -175,6 +170,7 @@ def backward(
     return wanted.deliver(dinput)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     input: ArrayLike,
@@ -186,10 +182,7 @@ def jvp(
     antialias: bool = False,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (input,) = _OP.floats(input)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (input,) = _OP.floats(input)
     if size is not None:
         size = as_plain("size", size)
     if scale_factor is not None:

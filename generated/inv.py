@@ -13,6 +13,7 @@ Backward, where g is the cotangent of out:
     da = -(adjoint @ g @ adjoint)
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 2 to 4.
+Assumes the trusted primitive `inv`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -27,31 +28,27 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 
 _OP = Op("inv", {"a": "... n n"}, takes_complex=True)
 
 
+@float16_in_float32
 def forward(a: ArrayLike) -> Array:
     """Return the output."""
-    try:
-        (a,) = _OP.arrays(a)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (a,) = _OP.arrays(a)
     _OP.check_shapes(a.shape)
     out: Array = np.linalg.inv(a)
     return out
 
 
+@float16_in_float32
 def vjp(a: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     _OP.check_shapes(a.shape)
     out = np.linalg.inv(a)
 
@@ -65,12 +62,10 @@ def vjp(a: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     return out.copy("K"), pullback
 
 
+@float16_in_float32
 def backward(g: ArrayLike, a: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     _OP.check_shapes(a.shape)
     out = np.linalg.inv(a)
     g = _OP.cotangent(g, a.shape, a.dtype)
@@ -80,12 +75,10 @@ def backward(g: ArrayLike, a: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     return wanted.deliver(da)
 
 
+@float16_in_float32
 def jvp(tangents: Any, a: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (a,) = _OP.floats(a)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (a,) = _OP.floats(a)
     _OP.check_shapes(a.shape)
     (a_dot,) = _OP.tangents(tangents, (a,))
     out = np.linalg.inv(a)

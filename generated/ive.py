@@ -20,7 +20,7 @@ Backward, where g is the cotangent of out:
 
 Not proved (The prover runs out of steps on the cases of whole, positive and negative
 orders). Only tested, at sampled points: 125 calls in 120-digit arithmetic, on small
-arrays.
+arrays. Assumes the trusted primitive `unbroadcast`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Large arrays run in blocks, which is tested in float64.
@@ -39,32 +39,28 @@ from scipy import special
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_fixed_array
 
 _OP = Op("ive", {"z": "..."}, takes_complex=True)
 
 
+@float16_in_float32
 def forward(v: ArrayLike, z: ArrayLike) -> Array:
     """Return the output."""
-    try:
-        (z,) = _OP.arrays(z)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (z,) = _OP.arrays(z)
     v = as_fixed_array("v", v, z.dtype)
     out: Array = special.ive(v, z)
     return out
 
 
+@float16_in_float32
 def vjp(v: ArrayLike, z: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (z,), wanted = _OP.accept(wrt, (z,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (z,), wanted = _OP.accept(wrt, (z,))
     v = as_fixed_array("v", v, z.dtype)
     if z.size > BLOCK and (blocks := Blocks.of(_OP, v=v, z=z)):
         return blocks.vjp(forward, backward, wanted)
@@ -88,12 +84,10 @@ def vjp(v: ArrayLike, z: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
     return out.copy("K"), pullback
 
 
+@float16_in_float32
 def backward(g: ArrayLike, v: ArrayLike, z: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (z,), wanted = _OP.accept(wrt, (z,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (z,), wanted = _OP.accept(wrt, (z,))
     v = as_fixed_array("v", v, z.dtype)
     if z.size > BLOCK and (blocks := Blocks.of(_OP, v=v, z=z)):
         return blocks.backward(backward, g, wanted)
@@ -113,12 +107,10 @@ def backward(g: ArrayLike, v: ArrayLike, z: ArrayLike, *, wrt: Wrt = None) -> Gr
     return wanted.deliver(dz)
 
 
+@float16_in_float32
 def jvp(tangents: Any, v: ArrayLike, z: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (z,) = _OP.floats(z)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (z,) = _OP.floats(z)
     v = as_fixed_array("v", v, z.dtype)
     (z_dot,) = _OP.tangents(tangents, (z,))
     out = special.ive(v, z)

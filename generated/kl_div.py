@@ -23,7 +23,8 @@ Where `(target == 0) & (not log_target)`: `dinput, dtarget = 0, 0`.
 
 Proved in exact arithmetic, for all sizes: real inputs; input and target of rank 0 to 2,
 every broadcast; every value of reduction and log_target. Points where the definition
-switches branch are only sampled.
+switches branch are only sampled, on axes of up to 40 entries. Assumes the trusted
+primitives `times`, `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -38,13 +39,14 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, reduced_size, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import check_choice
 from ._support.silence import Quiet
 
 _OP = Op("kl_div", {"input": "...", "target": "..."})
 
 
+@float16_in_float32
 def forward(
     input: ArrayLike,
     target: ArrayLike,
@@ -53,10 +55,7 @@ def forward(
     log_target: bool = False,
 ) -> Array:
     """Return the output."""
-    try:
-        input, target = _OP.arrays(input, target)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    input, target = _OP.arrays(input, target)
     check_choice("reduction", reduction, ("mean", "batchmean", "sum", "none"))
     log_target = bool(log_target)
     with Quiet():
@@ -74,6 +73,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     input: ArrayLike,
     target: ArrayLike,
@@ -86,10 +86,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (input, target), wanted = _OP.accept(wrt, (input, target))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (input, target), wanted = _OP.accept(wrt, (input, target))
     check_choice("reduction", reduction, ("mean", "batchmean", "sum", "none"))
     log_target = bool(log_target)
     with Quiet():
@@ -135,6 +132,7 @@ def vjp(
     return out.copy("K"), pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     input: ArrayLike,
@@ -145,10 +143,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        (input, target), wanted = _OP.accept(wrt, (input, target))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (input, target), wanted = _OP.accept(wrt, (input, target))
     check_choice("reduction", reduction, ("mean", "batchmean", "sum", "none"))
     log_target = bool(log_target)
     dinput: Any = None
@@ -184,6 +179,7 @@ def backward(
     return wanted.deliver(dinput, dtarget)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     input: ArrayLike,
@@ -193,10 +189,7 @@ def jvp(
     log_target: bool = False,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        input, target = _OP.floats(input, target)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    input, target = _OP.floats(input, target)
     check_choice("reduction", reduction, ("mean", "batchmean", "sum", "none"))
     log_target = bool(log_target)
     input_dot, target_dot = _OP.tangents(tangents, (input, target))

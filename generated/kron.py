@@ -18,7 +18,7 @@ Backward, where g is the cotangent of out:
     da, db = reshape(da, a.shape), reshape(db, b.shape)
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; a and b of rank 0 to
-4.
+4. Assumes the trusted primitive `einsum_onto`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -33,7 +33,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.contraction import einsum_onto
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.places import interleaved
 from ._support.tensor_products import kron_shape
 
@@ -55,15 +55,13 @@ def forward(a: ArrayLike, b: ArrayLike) -> Array:
     return out
 
 
+@float16_in_float32
 def vjp(a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (a, b), wanted = _OP.accept(wrt, (a, b))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (a, b), wanted = _OP.accept(wrt, (a, b))
     a_shape = a.shape
     b_shape = b.shape
     left = a.reshape(interleaved(a.shape, ()))
@@ -89,12 +87,10 @@ def vjp(a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
     return out, pullback
 
 
+@float16_in_float32
 def backward(g: ArrayLike, a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        (a, b), wanted = _OP.accept(wrt, (a, b))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (a, b), wanted = _OP.accept(wrt, (a, b))
     left = a.reshape(interleaved(a.shape, ()))
     da: Any = None
     db: Any = None
@@ -110,12 +106,10 @@ def backward(g: ArrayLike, a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> Gr
     return wanted.deliver(da, db)
 
 
+@float16_in_float32
 def jvp(tangents: Any, a: ArrayLike, b: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        a, b = _OP.floats(a, b)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    a, b = _OP.floats(a, b)
     a_dot, b_dot = _OP.tangents(tangents, (a, b))
     left = a.reshape(interleaved(a.shape, ()))
     right = b.reshape(interleaved((), b.shape))

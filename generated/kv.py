@@ -13,7 +13,8 @@ Backward, where g is the cotangent of out:
     dz = -g * conj(kv(v - 1, z) + kv(v + 1, z)) / 2
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; every rank and
-broadcast. Complex points where the definition switches branch are only sampled.
+broadcast. Complex points where the definition switches branch are only sampled. Assumes
+the trusted primitive `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
 in blocks, which is tested in float64. Accurate in float32. Accurate in float64 only
@@ -31,32 +32,28 @@ from scipy import special
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_fixed_array
 
 _OP = Op("kv", {"z": "..."}, takes_complex=True)
 
 
+@float16_in_float32
 def forward(v: ArrayLike, z: ArrayLike) -> Array:
     """Return the output."""
-    try:
-        (z,) = _OP.arrays(z)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (z,) = _OP.arrays(z)
     v = as_fixed_array("v", v, z.dtype)
     out: Array = special.kv(v, z)
     return out
 
 
+@float16_in_float32
 def vjp(v: ArrayLike, z: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (z,), wanted = _OP.accept(wrt, (z,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (z,), wanted = _OP.accept(wrt, (z,))
     v = as_fixed_array("v", v, z.dtype)
     if z.size > BLOCK and (blocks := Blocks.of(_OP, v=v, z=z)):
         return blocks.vjp_of_each(vjp, wanted)
@@ -77,12 +74,10 @@ def vjp(v: ArrayLike, z: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
     return out, pullback
 
 
+@float16_in_float32
 def backward(g: ArrayLike, v: ArrayLike, z: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (z,), wanted = _OP.accept(wrt, (z,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (z,), wanted = _OP.accept(wrt, (z,))
     v = as_fixed_array("v", v, z.dtype)
     if z.size > BLOCK and (blocks := Blocks.of(_OP, v=v, z=z)):
         return blocks.backward(backward, g, wanted)
@@ -96,12 +91,10 @@ def backward(g: ArrayLike, v: ArrayLike, z: ArrayLike, *, wrt: Wrt = None) -> Gr
     return wanted.deliver(dz)
 
 
+@float16_in_float32
 def jvp(tangents: Any, v: ArrayLike, z: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (z,) = _OP.floats(z)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (z,) = _OP.floats(z)
     v = as_fixed_array("v", v, z.dtype)
     (z_dot,) = _OP.tangents(tangents, (z,))
     out = special.kv(v, z)

@@ -29,7 +29,8 @@ Where `input == target`: `dinput, dtarget = 0, 0`.
 
 Proved in exact arithmetic, for all sizes: real inputs; input, target and weight of rank
 0 to 2, every broadcast; every value of reduction. Points where the definition switches
-branch are only sampled.
+branch are only sampled, on axes of up to 5000 entries. Assumes the trusted primitive
+`unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -46,13 +47,14 @@ from ._support.arrays import Array, as_dtype, reduced_size, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.classes import required_shape
 from ._support.copies import deep_copy
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_fixed_array, check_choice
 from ._support.silence import Quiet
 
 _OP = Op("l1_loss", {"input": "...", "target": "..."})
 
 
+@float16_in_float32
 def forward(
     input: ArrayLike,
     target: ArrayLike,
@@ -61,10 +63,7 @@ def forward(
     weight: ArrayLike | None = None,
 ) -> Array:
     """Return the output."""
-    try:
-        input, target = _OP.arrays(input, target)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    input, target = _OP.arrays(input, target)
     check_choice("reduction", reduction, ("mean", "sum", "none"))
     if weight is not None:
         weight = as_fixed_array("weight", weight, input.dtype)
@@ -86,6 +85,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     input: ArrayLike,
     target: ArrayLike,
@@ -98,10 +98,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (input, target), wanted = _OP.accept(wrt, (input, target))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (input, target), wanted = _OP.accept(wrt, (input, target))
     check_choice("reduction", reduction, ("mean", "sum", "none"))
     if weight is not None:
         weight = as_fixed_array("weight", weight, input.dtype)
@@ -139,6 +136,7 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     input: ArrayLike,
@@ -149,10 +147,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        (input, target), wanted = _OP.accept(wrt, (input, target))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (input, target), wanted = _OP.accept(wrt, (input, target))
     check_choice("reduction", reduction, ("mean", "sum", "none"))
     if weight is not None:
         weight = as_fixed_array("weight", weight, input.dtype)
@@ -183,6 +178,7 @@ def backward(
     return wanted.deliver(dinput, dtarget)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     input: ArrayLike,
@@ -192,10 +188,7 @@ def jvp(
     weight: ArrayLike | None = None,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        input, target = _OP.floats(input, target)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    input, target = _OP.floats(input, target)
     check_choice("reduction", reduction, ("mean", "sum", "none"))
     if weight is not None:
         weight = as_fixed_array("weight", weight, input.dtype)

@@ -31,18 +31,16 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, times
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_number
 
 _OP = Op("leaky_relu", {"input": "..."})
 
 
+@float16_in_float32
 def forward(input: ArrayLike, negative_slope: float = 0.01) -> Array:
     """Return the output."""
-    try:
-        (input,) = _OP.arrays(input)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (input,) = _OP.arrays(input)
     negative_slope = as_number("negative_slope", negative_slope)
     if input.size > BLOCK and (
         blocks := Blocks.of(_OP, input=input, negative_slope=negative_slope)
@@ -52,6 +50,7 @@ def forward(input: ArrayLike, negative_slope: float = 0.01) -> Array:
     return out
 
 
+@float16_in_float32
 def vjp(
     input: ArrayLike, negative_slope: float = 0.01, *, wrt: Wrt = None
 ) -> tuple[Array, Pullback]:
@@ -59,10 +58,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (input,), wanted = _OP.accept(wrt, (input,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (input,), wanted = _OP.accept(wrt, (input,))
     negative_slope = as_number("negative_slope", negative_slope)
     if input.size > BLOCK and (
         blocks := Blocks.of(_OP, input=input, negative_slope=negative_slope)
@@ -82,14 +78,12 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike, input: ArrayLike, negative_slope: float = 0.01, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (input,), wanted = _OP.accept(wrt, (input,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (input,), wanted = _OP.accept(wrt, (input,))
     negative_slope = as_number("negative_slope", negative_slope)
     if input.size > BLOCK and (
         blocks := Blocks.of(_OP, input=input, negative_slope=negative_slope)
@@ -102,14 +96,12 @@ def backward(
     return wanted.deliver(dinput)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any, input: ArrayLike, negative_slope: float = 0.01
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (input,) = _OP.floats(input)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (input,) = _OP.floats(input)
     negative_slope = as_number("negative_slope", negative_slope)
     (input_dot,) = _OP.tangents(tangents, (input,))
     mask = input > 0

@@ -10,7 +10,8 @@ Definition:
 The backward is derived from the rules of the operations above.
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; x1 and x2 of rank 1
-to 4, every broadcast; as axis, every axis.
+to 4, every broadcast; as axis, every axis. Assumes the trusted primitives
+`cross_product`, `unbroadcast`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on some branches. Accurate in float32 and float64.
@@ -25,7 +26,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_integer
 from ._support.tensor_products import cross_product
 
@@ -34,12 +35,10 @@ _OP = Op(
 )
 
 
+@float16_in_float32
 def forward(x1: ArrayLike, x2: ArrayLike, *, axis: int = -1) -> Array:
     """Return the output."""
-    try:
-        x1, x2 = _OP.arrays(x1, x2)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    x1, x2 = _OP.arrays(x1, x2)
     axis = as_integer("axis", axis)
     left = np.moveaxis(x1, -1 if axis is None else axis, -1)
     right = np.moveaxis(x2, -1 if axis is None else axis, -1)
@@ -48,6 +47,7 @@ def forward(x1: ArrayLike, x2: ArrayLike, *, axis: int = -1) -> Array:
     return out
 
 
+@float16_in_float32
 def vjp(
     x1: ArrayLike, x2: ArrayLike, *, axis: int = -1, wrt: Wrt = None
 ) -> tuple[Array, Pullback]:
@@ -55,10 +55,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (x1, x2), wanted = _OP.accept(wrt, (x1, x2))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (x1, x2), wanted = _OP.accept(wrt, (x1, x2))
     axis = as_integer("axis", axis)
     x1_shape = x1.shape
     x2_shape = x2.shape
@@ -90,14 +87,12 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike, x1: ArrayLike, x2: ArrayLike, *, axis: int = -1, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        (x1, x2), wanted = _OP.accept(wrt, (x1, x2))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (x1, x2), wanted = _OP.accept(wrt, (x1, x2))
     axis = as_integer("axis", axis)
     source = -1 if axis is None else axis
     dx1: Any = None
@@ -119,14 +114,12 @@ def backward(
     return wanted.deliver(dx1, dx2)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any, x1: ArrayLike, x2: ArrayLike, *, axis: int = -1
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        x1, x2 = _OP.floats(x1, x2)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    x1, x2 = _OP.floats(x1, x2)
     axis = as_integer("axis", axis)
     x1_dot, x2_dot = _OP.tangents(tangents, (x1, x2))
     source = -1 if axis is None else axis

@@ -10,7 +10,7 @@ Definition:
 The backward is derived from the rules of the operations above.
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; x of rank 2 to 4;
-every value of offset.
+every value of offset. Assumes the trusted primitives `scatter_add`, `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -26,7 +26,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import scatter_add
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_integer
 from ._support.places import diagonal_places
 
@@ -48,15 +48,13 @@ def forward(x: ArrayLike, *, offset: int = 0) -> Array:
     return out
 
 
+@float16_in_float32
 def vjp(x: ArrayLike, *, offset: int = 0, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (x,), wanted = _OP.accept(wrt, (x,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (x,), wanted = _OP.accept(wrt, (x,))
     offset = as_integer("offset", offset)
     _OP.check_shapes(x.shape)
     out = np.diagonal(x, offset=offset, axis1=-2, axis2=-1)
@@ -76,14 +74,12 @@ def vjp(x: ArrayLike, *, offset: int = 0, wrt: Wrt = None) -> tuple[Array, Pullb
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike, x: ArrayLike, *, offset: int = 0, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (x,), wanted = _OP.accept(wrt, (x,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (x,), wanted = _OP.accept(wrt, (x,))
     offset = as_integer("offset", offset)
     _OP.check_shapes(x.shape)
     out = np.diagonal(x, offset=offset, axis1=-2, axis2=-1)
@@ -97,12 +93,10 @@ def backward(
     return wanted.deliver(dx)
 
 
+@float16_in_float32
 def jvp(tangents: Any, x: ArrayLike, *, offset: int = 0) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (x,) = _OP.floats(x)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (x,) = _OP.floats(x)
     offset = as_integer("offset", offset)
     _OP.check_shapes(x.shape)
     (x_dot,) = _OP.tangents(tangents, (x,))

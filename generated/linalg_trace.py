@@ -10,7 +10,8 @@ Definition:
 The backward is derived from the rules of the operations above.
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; x of rank 2 to 4;
-every value of offset and dtype.
+every value of offset and dtype. Assumes the trusted primitives `on_diagonal`,
+`unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -25,21 +26,25 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_float_dtype, as_number
 from ._support.products import on_diagonal
 
-_OP = Op("linalg_trace", {"x": "... m n"}, takes_complex=True, keeps_integers=True)
+_OP = Op(
+    "linalg_trace",
+    {"x": "... m n"},
+    dtypes=("dtype",),
+    takes_complex=True,
+    keeps_integers=True,
+)
 
 
+@float16_in_float32
 def forward(
     x: ArrayLike, *, offset: float = 0, dtype: DTypeLike | None = None
 ) -> Array:
     """Return the output."""
-    try:
-        (x,) = _OP.arrays(x)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals(), dtype)
+    (x,) = _OP.arrays(x)
     offset = as_number("offset", offset)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
@@ -48,6 +53,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     x: ArrayLike, *, offset: float = 0, dtype: DTypeLike | None = None, wrt: Wrt = None
 ) -> tuple[Array, Pullback]:
@@ -55,10 +61,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (x,), wanted = _OP.accept(wrt, (x,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals(), dtype)
+    (x,), wanted = _OP.accept(wrt, (x,))
     offset = as_number("offset", offset)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
@@ -77,6 +80,7 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     x: ArrayLike,
@@ -86,10 +90,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (x,), wanted = _OP.accept(wrt, (x,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals(), dtype)
+    (x,), wanted = _OP.accept(wrt, (x,))
     offset = as_number("offset", offset)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
@@ -101,14 +102,12 @@ def backward(
     return wanted.deliver(dx)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any, x: ArrayLike, *, offset: float = 0, dtype: DTypeLike | None = None
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (x,) = _OP.floats(x)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals(), dtype)
+    (x,) = _OP.floats(x)
     offset = as_number("offset", offset)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)

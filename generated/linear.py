@@ -15,7 +15,8 @@ Backward, where g is the cotangent of out:
     dbias = g
 
 Proved in exact arithmetic, for all sizes: real inputs; input of rank 1 to 4, weight of
-rank 2, bias of rank 1, with and without bias.
+rank 2, bias of rank 1, with and without bias. Assumes the trusted primitives
+`einsum_onto`, `unbroadcast`, `unbroadcast_copy`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -30,25 +31,24 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, unbroadcast, unbroadcast_copy
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.contraction import einsum_onto
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 
 _OP = Op("linear", {"input": "... k", "weight": "m k", "bias": "m"}, optional=("bias",))
 
 
+@float16_in_float32
 def forward(
     input: ArrayLike, weight: ArrayLike, bias: ArrayLike | None = None
 ) -> Array:
     """Return the output."""
-    try:
-        input, weight, bias = _OP.arrays(input, weight, bias)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    input, weight, bias = _OP.arrays(input, weight, bias)
     _OP.check_shapes(input.shape, weight.shape, None if bias is None else bias.shape)
     product = input @ weight.T
     out: Array = product if bias is None else product + bias
     return out
 
 
+@float16_in_float32
 def vjp(
     input: ArrayLike,
     weight: ArrayLike,
@@ -60,10 +60,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (input, weight, bias), wanted = _OP.accept(wrt, (input, weight, bias))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (input, weight, bias), wanted = _OP.accept(wrt, (input, weight, bias))
     _OP.check_shapes(input.shape, weight.shape, None if bias is None else bias.shape)
     bias_shape: Any = () if bias is None else bias.shape
     product = input @ weight.T
@@ -88,6 +85,7 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     input: ArrayLike,
@@ -97,10 +95,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        (input, weight, bias), wanted = _OP.accept(wrt, (input, weight, bias))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (input, weight, bias), wanted = _OP.accept(wrt, (input, weight, bias))
     _OP.check_shapes(input.shape, weight.shape, None if bias is None else bias.shape)
     g = _OP.cotangent(g, (*input.shape[:-1], weight.shape[0]), input.dtype)
     dinput: Any = None
@@ -115,14 +110,12 @@ def backward(
     return wanted.deliver(dinput, dweight, dbias)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any, input: ArrayLike, weight: ArrayLike, bias: ArrayLike | None = None
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        input, weight, bias = _OP.floats(input, weight, bias)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    input, weight, bias = _OP.floats(input, weight, bias)
     _OP.check_shapes(input.shape, weight.shape, None if bias is None else bias.shape)
     input_dot, weight_dot, bias_dot = _OP.tangents(tangents, (input, weight, bias))
     weight_transposed = weight.T

@@ -14,6 +14,7 @@ The backward is derived from the rules of the operations above.
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; start and stop of
 rank 0 to 2, every broadcast; as axis, every axis; every value of num and endpoint.
+Assumes the trusted primitives `times`, `unbroadcast`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Accurate in float32 and float64.
@@ -28,13 +29,14 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_integer, as_size
 from ._support.silence import Quiet
 
 _OP = Op("linspace", {"start": "...", "stop": "..."}, takes_complex=True)
 
 
+@float16_in_float32
 def forward(
     start: ArrayLike,
     stop: ArrayLike,
@@ -44,10 +46,7 @@ def forward(
     axis: int = 0,
 ) -> Array:
     """Return the output."""
-    try:
-        start, stop = _OP.arrays(start, stop)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    start, stop = _OP.arrays(start, stop)
     num = as_size("num", num)
     endpoint = bool(endpoint)
     axis = as_integer("axis", axis)
@@ -64,6 +63,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     start: ArrayLike,
     stop: ArrayLike,
@@ -77,10 +77,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (start, stop), wanted = _OP.accept(wrt, (start, stop))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (start, stop), wanted = _OP.accept(wrt, (start, stop))
     num = as_size("num", num)
     endpoint = bool(endpoint)
     axis = as_integer("axis", axis)
@@ -119,14 +116,14 @@ def vjp(
                 dstart = dfirst.reshape(start_shape)
             if "stop" in wanted:
                 dlast = unbroadcast(np.where(mask, summed, 0), last_shape)
-                dlast_part = unbroadcast(scaled, last_shape)
-                dlast_part += dlast
-                dstop = dlast_part.reshape(stop_shape)
+                dlast += unbroadcast(scaled, last_shape)
+                dstop = dlast.reshape(stop_shape)
         return wanted.deliver(dstart, dstop)
 
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     start: ArrayLike,
@@ -138,10 +135,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        (start, stop), wanted = _OP.accept(wrt, (start, stop))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (start, stop), wanted = _OP.accept(wrt, (start, stop))
     num = as_size("num", num)
     endpoint = bool(endpoint)
     axis = as_integer("axis", axis)
@@ -170,12 +164,12 @@ def backward(
             dstart = dfirst.reshape(start.shape)
         if "stop" in wanted:
             dlast = unbroadcast(np.where(mask, summed, 0), last.shape)
-            dlast_part = unbroadcast(scaled, last.shape)
-            dlast_part += dlast
-            dstop = dlast_part.reshape(stop.shape)
+            dlast += unbroadcast(scaled, last.shape)
+            dstop = dlast.reshape(stop.shape)
     return wanted.deliver(dstart, dstop)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     start: ArrayLike,
@@ -186,10 +180,7 @@ def jvp(
     axis: int = 0,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        start, stop = _OP.floats(start, stop)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    start, stop = _OP.floats(start, stop)
     num = as_size("num", num)
     endpoint = bool(endpoint)
     axis = as_integer("axis", axis)

@@ -17,7 +17,8 @@ The backward is derived from the rules of the operations above.
 Domain: alpha >= 0 and k >= 0.
 
 Proved in exact arithmetic, for all sizes: real inputs; input of rank 3 to 5; every
-value of size, alpha, beta and k.
+value of size, alpha, beta and k. Assumes the trusted primitives `fold`,
+`root_mean_square`, `unbroadcast`, `unfold`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -39,7 +40,7 @@ from ._support.arrays import (
     unbroadcast,
 )
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.norms import root_mean_square
 from ._support.params import as_number, as_size
 from ._support.silence import Quiet
@@ -49,6 +50,7 @@ from ._support.window_layout import centred_steps
 _OP = Op("local_response_norm", {"input": "n c w | n c h w | n c d h w"})
 
 
+@float16_in_float32
 def forward(
     input: ArrayLike,
     size: int,
@@ -57,10 +59,7 @@ def forward(
     k: float = 1.0,
 ) -> Array:
     """Return the output."""
-    try:
-        (input,) = _OP.arrays(input)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (input,) = _OP.arrays(input)
     size = as_size("size", size)
     alpha = as_number("alpha", alpha)
     beta = as_number("beta", beta)
@@ -81,6 +80,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     input: ArrayLike,
     size: int,
@@ -94,10 +94,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (input,), wanted = _OP.accept(wrt, (input,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (input,), wanted = _OP.accept(wrt, (input,))
     size = as_size("size", size)
     alpha = as_number("alpha", alpha)
     beta = as_number("beta", beta)
@@ -134,17 +131,16 @@ def vjp(
         kept = reduced_shape(windows.shape, (1, 2), True)
         dwindows = windows / root.reshape(kept)
         dwindows *= droot.reshape(kept) / reduced_size(windows.shape, (1, 2))
-        dplanes_part = unbroadcast(
-            fold(dwindows, planes_shape[-2:], steps), planes_shape
-        )
-        dplanes_part *= sqrt_alpha
-        dplanes_part += dplanes
-        dinput = dplanes_part.reshape(input_shape)
+        term = unbroadcast(fold(dwindows, planes_shape[-2:], steps), planes_shape)
+        term *= sqrt_alpha
+        dplanes += term
+        dinput = dplanes.reshape(input_shape)
         return wanted.deliver(dinput)
 
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     input: ArrayLike,
@@ -156,10 +152,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (input,), wanted = _OP.accept(wrt, (input,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (input,), wanted = _OP.accept(wrt, (input,))
     size = as_size("size", size)
     alpha = as_number("alpha", alpha)
     beta = as_number("beta", beta)
@@ -191,13 +184,14 @@ def backward(
     kept = reduced_shape(windows.shape, (1, 2), True)
     windows /= root.reshape(kept)
     windows *= droot.reshape(kept) / reduced_size(windows.shape, (1, 2))
-    dplanes_part = unbroadcast(fold(windows, planes.shape[-2:], steps), planes.shape)
-    dplanes_part *= sqrt_alpha
-    dplanes_part += dplanes
-    dinput = dplanes_part.reshape(input.shape)
+    term = unbroadcast(fold(windows, planes.shape[-2:], steps), planes.shape)
+    term *= sqrt_alpha
+    dplanes += term
+    dinput = dplanes.reshape(input.shape)
     return wanted.deliver(dinput)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     input: ArrayLike,
@@ -207,10 +201,7 @@ def jvp(
     k: float = 1.0,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (input,) = _OP.floats(input)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (input,) = _OP.floats(input)
     size = as_size("size", size)
     alpha = as_number("alpha", alpha)
     beta = as_number("beta", beta)

@@ -23,7 +23,8 @@ Backward, where g is the cotangent of out:
     )
 
 Proved in exact arithmetic, for all sizes: real inputs; x of rank 0 to 4; as axis, every
-axis and set of axes.
+axis and set of axes. Assumes the trusted primitives `broadcast_sum`, `greatest_entry`,
+`minus_top`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
 in blocks, which is tested in float64. Accurate in float32 and float64.
@@ -47,19 +48,17 @@ from ._support.arrays import (
 )
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.silence import Quiet
 from ._support.sums import broadcast_sum
 
 _OP = Op("log_softmax", {"x": "..."})
 
 
+@float16_in_float32
 def forward(x: ArrayLike, axis: Axis = None) -> Array:
     """Return the output."""
-    try:
-        (x,) = _OP.arrays(x)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (x,) = _OP.arrays(x)
     if x.size > BLOCK and (blocks := Blocks.of(_OP, axis, x=x, axis=axis)):
         return blocks.forward(forward)
     shifted = np.asarray(minus_top(x, np.maximum.reduce(x, axis, keepdims=True)))
@@ -68,15 +67,13 @@ def forward(x: ArrayLike, axis: Axis = None) -> Array:
     return out
 
 
+@float16_in_float32
 def vjp(x: ArrayLike, axis: Axis = None, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (x,), wanted = _OP.accept(wrt, (x,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (x,), wanted = _OP.accept(wrt, (x,))
     shifted = np.asarray(minus_top(x, np.maximum.reduce(x, axis, keepdims=True)))
     log_total = np.log(broadcast_sum(np.exp(shifted), axis))
     out = np.subtract(shifted, log_total, out=shifted)
@@ -94,14 +91,12 @@ def vjp(x: ArrayLike, axis: Axis = None, *, wrt: Wrt = None) -> tuple[Array, Pul
     return out.copy("K"), pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike, x: ArrayLike, axis: Axis = None, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (x,), wanted = _OP.accept(wrt, (x,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (x,), wanted = _OP.accept(wrt, (x,))
     if x.size > BLOCK and (blocks := Blocks.of(_OP, axis, x=x, axis=axis)):
         return blocks.backward(backward, g, wanted)
     shifted = np.asarray(minus_top(x, np.maximum.reduce(x, axis, keepdims=True)))
@@ -117,12 +112,10 @@ def backward(
     return wanted.deliver(dx)
 
 
+@float16_in_float32
 def jvp(tangents: Any, x: ArrayLike, axis: Axis = None) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (x,) = _OP.floats(x)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (x,) = _OP.floats(x)
     (x_dot,) = _OP.tangents(tangents, (x,))
     with Quiet():
         max_x = np.maximum.reduce(x, axis, keepdims=True)

@@ -36,7 +36,8 @@ Backward, where g is the cotangent of out:
 
 Proved in exact arithmetic, for all sizes: real inputs; a of rank 0 to 4, or a and b of
 rank 0 to 2, every broadcast; as axis, every axis and set of axes; every value of
-keepdims.
+keepdims. Assumes the trusted primitives `greatest_entry`, `minus_top`, `times`,
+`unbroadcast`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Accurate in float32 and float64.
@@ -60,20 +61,18 @@ from ._support.arrays import (
     unbroadcast,
 )
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.silence import Quiet
 
 _OP = Op("logsumexp", {"a": "...", "b": "..."}, optional=("b",))
 
 
+@float16_in_float32
 def forward(
     a: ArrayLike, axis: Axis = None, b: ArrayLike | None = None, keepdims: bool = False
 ) -> Array:
     """Return the output."""
-    try:
-        a, b = _OP.arrays(a, b)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    a, b = _OP.arrays(a, b)
     keepdims = bool(keepdims)
     huge = np.finfo(a.dtype).max
     with Quiet():
@@ -98,6 +97,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     a: ArrayLike,
     axis: Axis = None,
@@ -110,10 +110,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (a, b), wanted = _OP.accept(wrt, (a, b))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (a, b), wanted = _OP.accept(wrt, (a, b))
     keepdims = bool(keepdims)
     a_shape = a.shape
     b_shape: Any = () if b is None else b.shape
@@ -152,6 +149,7 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     a: ArrayLike,
@@ -162,10 +160,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        (a, b), wanted = _OP.accept(wrt, (a, b))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (a, b), wanted = _OP.accept(wrt, (a, b))
     keepdims = bool(keepdims)
     huge = np.finfo(a.dtype).max
     da: Any = None
@@ -196,6 +191,7 @@ def backward(
     return wanted.deliver(da, db)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     a: ArrayLike,
@@ -204,10 +200,7 @@ def jvp(
     keepdims: bool = False,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        a, b = _OP.floats(a, b)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    a, b = _OP.floats(a, b)
     keepdims = bool(keepdims)
     a_dot, b_dot = _OP.tangents(tangents, (a, b))
     huge = np.finfo(a.dtype).max

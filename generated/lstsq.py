@@ -157,9 +157,8 @@ def vjp(
                 dsquares = dsquares_part
             reshaped = dsquares.reshape(reduced_shape(copy_misses.shape, 0, True))
             dmisses = reshaped * copy_misses.conj()
-            dmisses_part = (reshaped * copy_misses).conj()
-            dmisses_part += dmisses
-            conjugate = unbroadcast(dmisses_part, product_shape).conj()
+            dmisses += (reshaped * copy_misses).conj()
+            conjugate = unbroadcast(dmisses, product_shape).conj()
             dx_conjugate = einsum_onto("mn,mk->nk", x.shape, matrix, conjugate).conj()
             dx = dx_part + as_dtype(dx_conjugate, x.dtype)
             if "a" in wanted:
@@ -204,7 +203,7 @@ def vjp(
                     da = da + da_left @ (left - core @ vh)
                 da = dmatrix + as_dtype(unbroadcast(da, matrix.shape), matrix.dtype)
             if "b" in wanted:
-                negated = np.asarray(unbroadcast(dmisses_part, sides.shape))
+                negated = np.asarray(unbroadcast(dmisses, sides.shape))
                 np.negative(negated, out=negated)
                 dsides = as_dtype(negated, sides.dtype)
                 summed = unbroadcast(u @ (r_transposed * (vh @ dx)), sides.shape)
@@ -275,9 +274,8 @@ def backward(
         reshaped = dsquares.reshape(reduced_shape(misses.shape, 0, True))
         dmisses = reshaped * dmisses_product.conj()
         dmisses_product *= reshaped
-        dmisses_part = dmisses_product.conj()
-        dmisses_part += dmisses
-        conjugate = unbroadcast(dmisses_part, product.shape).conj()
+        dmisses += dmisses_product.conj()
+        conjugate = unbroadcast(dmisses, product.shape).conj()
         dx_conjugate = einsum_onto("mn,mk->nk", x.shape, matrix, conjugate).conj()
         dx = dx_part + as_dtype(dx_conjugate, x.dtype)
         if "a" in wanted:
@@ -320,7 +318,7 @@ def backward(
                 da = da + da_left @ (left - core @ vh)
             da = dmatrix + as_dtype(unbroadcast(da, a.shape), matrix.dtype)
         if "b" in wanted:
-            negated = np.asarray(unbroadcast(dmisses_part, b_part.shape))
+            negated = np.asarray(unbroadcast(dmisses, b_part.shape))
             np.negative(negated, out=negated)
             dsides = as_dtype(negated, sides.dtype)
             summed = unbroadcast(u @ (r_transposed * (vh @ dx)), b_part.shape)

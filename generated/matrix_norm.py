@@ -23,7 +23,8 @@ The backward is derived from the rules of the operations above.
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; x of rank 2 to 4;
 every value of keepdims and ord. Points where the definition switches branch are only
-sampled.
+sampled. Assumes the trusted primitives `euclidean_norm`, `negligible`, `svd`,
+`svdvals`, `tie_check`, `tie_order`, `ties`, `unbroadcast`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Accurate in float32 only where `ord != -2`. Accurate in
@@ -37,17 +38,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import (
-    Array,
-    as_dtype,
-    matmul_shape,
-    reduced_shape,
-    times,
-    unbroadcast,
-)
+from ._support.arrays import Array, as_dtype, reduced_shape, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.copies import deep_copy
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.norms import euclidean_norm
 from ._support.params import check_choice
 from ._support.silence import Quiet
@@ -56,12 +50,10 @@ from ._support.spectra import first_order, negligible, ties, unless_tied
 _OP = Op("matrix_norm", {"x": "... m n"}, takes_complex=True)
 
 
+@float16_in_float32
 def forward(x: ArrayLike, *, keepdims: bool = False, ord: Any = "fro") -> Array:
     """Return the output."""
-    try:
-        (x,) = _OP.arrays(x)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (x,) = _OP.arrays(x)
     keepdims = bool(keepdims)
     check_choice("ord", ord, ("fro", "nuc", 1, -1, 2, -2, np.inf, -np.inf))
     _OP.check_shapes(x.shape)
@@ -87,6 +79,7 @@ def forward(x: ArrayLike, *, keepdims: bool = False, ord: Any = "fro") -> Array:
     return out
 
 
+@float16_in_float32
 def vjp(
     x: ArrayLike, *, keepdims: bool = False, ord: Any = "fro", wrt: Wrt = None
 ) -> tuple[Array, Pullback]:
@@ -94,10 +87,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (x,), wanted = _OP.accept(wrt, (x,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (x,), wanted = _OP.accept(wrt, (x,))
     keepdims = bool(keepdims)
     check_choice("ord", ord, ("fro", "nuc", 1, -1, 2, -2, np.inf, -np.inf))
     _OP.check_shapes(x.shape)
@@ -178,6 +168,7 @@ def vjp(
     return out.copy("K"), pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     x: ArrayLike,
@@ -187,10 +178,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (x,), wanted = _OP.accept(wrt, (x,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (x,), wanted = _OP.accept(wrt, (x,))
     keepdims = bool(keepdims)
     check_choice("ord", ord, ("fro", "nuc", 1, -1, 2, -2, np.inf, -np.inf))
     _OP.check_shapes(x.shape)
@@ -256,14 +244,12 @@ def backward(
     return wanted.deliver(dx)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any, x: ArrayLike, *, keepdims: bool = False, ord: Any = "fro"
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (x,) = _OP.floats(x)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (x,) = _OP.floats(x)
     keepdims = bool(keepdims)
     check_choice("ord", ord, ("fro", "nuc", 1, -1, 2, -2, np.inf, -np.inf))
     _OP.check_shapes(x.shape)
@@ -287,32 +273,15 @@ def jvp(
             if ord in ("nuc", 2, -2):
                 sizes = np.linalg.svdvals(x)
                 u, _, vh = np.linalg.svd(x, full_matrices=False)
+                slopes = np.add.reduce(
+                    times(x_dot @ vh.conj().mT, u.conj()), axis=-2
+                ).real
                 tied = ties(sizes)
-                full_shape = np.broadcast_shapes(tied.shape, sizes[..., None].shape)
-                sum_tied = np.add.reduce(tied, axis=-2, dtype=sizes.dtype)
-                shares_shape = np.broadcast_shapes(
-                    reduced_shape(full_shape, -2, False), sum_tied.shape
+                chosen = np.where(
+                    tied, np.where(negligible(sizes), 0, slopes)[..., None], 0
                 )
-                mask = negligible(sizes)
-                repeated = np.broadcast_to(
-                    0.0, np.broadcast_shapes(mask.shape, shares_shape)
-                )
-                item_shape = repeated[..., None, :].shape
-                full_shape = np.broadcast_shapes(u.shape, item_shape)
-                product = (
-                    unbroadcast(x_dot, matmul_shape(full_shape, vh.shape))
-                    @ vh.conj().mT
-                )
-                product = times(unbroadcast(product, full_shape), u.conj())
-                item = as_dtype(unbroadcast(product, item_shape), sizes.dtype)[
-                    ..., 0, :
-                ]
-                item = unbroadcast(np.where(mask, 0, item), shares_shape)[..., None]
-                product = times(
-                    np.add.reduce(np.where(tied, item, 0), axis=-2), 1 / sum_tied
-                )
-                checked = first_order(unbroadcast(product, sizes.shape), sizes)
-                sizes_dot = unless_tied(checked, sizes, singular=True)
+                ratio = 1 / np.add.reduce(tied, axis=-2, dtype=sizes.dtype)
+                sizes_dot = times(np.add.reduce(chosen, axis=-2), ratio)
             else:
                 abs_x = np.abs(x)
                 axis = -2 if ord in (1, -1) else -1

@@ -31,7 +31,8 @@ Backward, where g is the cotangent of out:
     da = -(adjoint @ slope @ adjoint) if n < 0 else slope
 
 Not proved (The provers follow no loop whose length is a param). Only tested, at sampled
-points: 35 calls in 120-digit arithmetic, on small arrays.
+points: 35 calls in 120-digit arithmetic, on small arrays. Assumes the trusted
+primitives `inv`, `on_diagonal`, `unbroadcast_copy`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Accurate in float32 and float64.
@@ -46,7 +47,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast_copy
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_integer
 from ._support.products import on_diagonal
 from ._support.tensor_products import binary_digits
@@ -54,12 +55,10 @@ from ._support.tensor_products import binary_digits
 _OP = Op("matrix_power", {"a": "... m m"}, takes_complex=True, keeps_integers=True)
 
 
+@float16_in_float32
 def forward(a: ArrayLike, n: int) -> Array:
     """Return the output."""
-    try:
-        (a,) = _OP.arrays(a)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (a,) = _OP.arrays(a)
     n = as_integer("n", n)
     _OP.check_shapes(a.shape)
     base = np.linalg.inv(a) if n < 0 else a
@@ -71,15 +70,13 @@ def forward(a: ArrayLike, n: int) -> Array:
     return power
 
 
+@float16_in_float32
 def vjp(a: ArrayLike, n: int, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     n = as_integer("n", n)
     _OP.check_shapes(a.shape)
     base = np.linalg.inv(a) if n < 0 else a
@@ -112,12 +109,10 @@ def vjp(a: ArrayLike, n: int, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     return power, pullback
 
 
+@float16_in_float32
 def backward(g: ArrayLike, a: ArrayLike, n: int, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     n = as_integer("n", n)
     _OP.check_shapes(a.shape)
     base = np.linalg.inv(a) if n < 0 else a
@@ -143,12 +138,10 @@ def backward(g: ArrayLike, a: ArrayLike, n: int, *, wrt: Wrt = None) -> Gradient
     return wanted.deliver(da)
 
 
+@float16_in_float32
 def jvp(tangents: Any, a: ArrayLike, n: int) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (a,) = _OP.floats(a)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (a,) = _OP.floats(a)
     n = as_integer("n", n)
     _OP.check_shapes(a.shape)
     (a_dot,) = _OP.tangents(tangents, (a,))

@@ -20,7 +20,8 @@ Domain: not return_indices.
 
 Proved in exact arithmetic, for all sizes: real inputs; input of rank 3 or 4; every
 value of kernel_size, stride, padding, dilation, ceil_mode and return_indices. Points
-where the definition switches branch are only sampled.
+where the definition switches branch are only sampled, on axes of up to 5000 entries.
+Assumes the trusted primitives `scatter_add`, `window_argmax`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -35,7 +36,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, reduced_size
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import scatter_add
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_plain, check_choice
 from ._support.unfolding import window_argmax
 from ._support.window_layout import pooling_steps, window_count, window_shape
@@ -43,6 +44,7 @@ from ._support.window_layout import pooling_steps, window_count, window_shape
 _OP = Op("max_pool2d", {"input": "c h w | n c h w"})
 
 
+@float16_in_float32
 def forward(
     input: ArrayLike,
     kernel_size: Any,
@@ -53,10 +55,7 @@ def forward(
     return_indices: bool = False,
 ) -> Array:
     """Return the output."""
-    try:
-        (input,) = _OP.arrays(input)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (input,) = _OP.arrays(input)
     kernel_size = as_plain("kernel_size", kernel_size)
     if stride is not None:
         stride = as_plain("stride", stride)
@@ -73,6 +72,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     input: ArrayLike,
     kernel_size: Any,
@@ -88,10 +88,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (input,), wanted = _OP.accept(wrt, (input,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (input,), wanted = _OP.accept(wrt, (input,))
     kernel_size = as_plain("kernel_size", kernel_size)
     if stride is not None:
         stride = as_plain("stride", stride)
@@ -118,6 +115,7 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     input: ArrayLike,
@@ -131,10 +129,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (input,), wanted = _OP.accept(wrt, (input,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (input,), wanted = _OP.accept(wrt, (input,))
     kernel_size = as_plain("kernel_size", kernel_size)
     if stride is not None:
         stride = as_plain("stride", stride)
@@ -154,6 +149,7 @@ def backward(
     return wanted.deliver(dinput)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     input: ArrayLike,
@@ -165,10 +161,7 @@ def jvp(
     return_indices: bool = False,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (input,) = _OP.floats(input)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (input,) = _OP.floats(input)
     kernel_size = as_plain("kernel_size", kernel_size)
     if stride is not None:
         stride = as_plain("stride", stride)

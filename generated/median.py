@@ -14,7 +14,8 @@ The backward is derived from the rules of the operations above.
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 0 to 4; as
 axis, every axis and set of axes; every value of keepdims. Points where the definition
-switches branch are only sampled.
+switches branch are only sampled, on axes of up to 5000 entries. Assumes the trusted
+primitives `middle_entry`, `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -29,19 +30,17 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, Axis, as_dtype, reduced_shape, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.silence import Quiet
 from ._support.sorting import middle_entry
 
 _OP = Op("median", {"a": "..."}, takes_complex=True)
 
 
+@float16_in_float32
 def forward(a: ArrayLike, axis: Axis = None, *, keepdims: bool = False) -> Array:
     """Return the output."""
-    try:
-        (a,) = _OP.arrays(a)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (a,) = _OP.arrays(a)
     keepdims = bool(keepdims)
     lower = middle_entry(a, axis, keepdims=keepdims)
     upper = middle_entry(a, axis, keepdims=keepdims, upper=True)
@@ -49,6 +48,7 @@ def forward(a: ArrayLike, axis: Axis = None, *, keepdims: bool = False) -> Array
     return out
 
 
+@float16_in_float32
 def vjp(
     a: ArrayLike, axis: Axis = None, *, keepdims: bool = False, wrt: Wrt = None
 ) -> tuple[Array, Pullback]:
@@ -56,10 +56,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     keepdims = bool(keepdims)
     lower = middle_entry(a, axis, keepdims=keepdims)
     upper = middle_entry(a, axis, keepdims=keepdims, upper=True)
@@ -75,16 +72,16 @@ def vjp(
             kept = reduced_shape(a.shape, axis, True)
             hits = a == upper.reshape(kept)
             ties = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)
-            da_part = np.where(hits, scaled.reshape(kept) / ties, 0)
+            da = np.where(hits, scaled.reshape(kept) / ties, 0)
             hits = a == lower.reshape(kept)
             ties = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)
-            da = np.where(hits, new_scaled.reshape(kept) / ties, 0)
-            da += da_part
+            da += np.where(hits, new_scaled.reshape(kept) / ties, 0)
         return wanted.deliver(da)
 
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     a: ArrayLike,
@@ -94,10 +91,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     keepdims = bool(keepdims)
     with Quiet():
         lower = middle_entry(a, axis, keepdims=keepdims)
@@ -109,22 +103,19 @@ def backward(
         kept = reduced_shape(a.shape, axis, True)
         hits = a == upper.reshape(kept)
         ties = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)
-        da_part = np.where(hits, scaled.reshape(kept) / ties, 0)
+        da = np.where(hits, scaled.reshape(kept) / ties, 0)
         hits = a == lower.reshape(kept)
         ties = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)
-        da = np.where(hits, new_scaled.reshape(kept) / ties, 0)
-        da += da_part
+        da += np.where(hits, new_scaled.reshape(kept) / ties, 0)
     return wanted.deliver(da)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any, a: ArrayLike, axis: Axis = None, *, keepdims: bool = False
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (a,) = _OP.floats(a)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (a,) = _OP.floats(a)
     keepdims = bool(keepdims)
     (a_dot,) = _OP.tangents(tangents, (a,))
     with Quiet():

@@ -22,7 +22,8 @@ Backward, where g is the cotangent of out:
 Outputs: *grids.
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; 1 to 3 arrays of
-rank 0 to 4; every value of sparse and indexing.
+rank 0 to 4; every value of sparse and indexing. Assumes the trusted primitives
+`unbroadcast`, `unbroadcast_copy`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Accurate in float32 and float64.
@@ -38,7 +39,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import unbroadcast, unbroadcast_copy
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.copies import deep_copy
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import check_choice
 
 _OP = Op(
@@ -51,12 +52,10 @@ _OP = Op(
 )
 
 
+@float16_in_float32
 def forward(*xi: ArrayLike, sparse: bool = False, indexing: str = "xy") -> Any:
     """Return the output."""
-    try:
-        xi = _OP.arrays(*xi)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    xi = _OP.arrays(*xi)
     sparse = bool(sparse)
     check_choice("indexing", indexing, ("xy", "ij"))
     len_xi = len(xi)
@@ -76,6 +75,7 @@ def forward(*xi: ArrayLike, sparse: bool = False, indexing: str = "xy") -> Any:
     return out
 
 
+@float16_in_float32
 def vjp(
     *xi: ArrayLike, sparse: bool = False, indexing: str = "xy", wrt: Wrt = None
 ) -> tuple[Any, Pullback]:
@@ -85,10 +85,7 @@ def vjp(
 
     Several outputs take a tuple of cotangents, in which None stands for zeros.
     """
-    try:
-        xi, wanted = _OP.accept(wrt, xi)
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    xi, wanted = _OP.accept(wrt, xi)
     slots = wanted.slots
     sparse = bool(sparse)
     check_choice("indexing", indexing, ("xy", "ij"))
@@ -121,14 +118,12 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: Any, *xi: ArrayLike, sparse: bool = False, indexing: str = "xy", wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        xi, wanted = _OP.accept(wrt, xi)
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    xi, wanted = _OP.accept(wrt, xi)
     slots = wanted.slots
     sparse = bool(sparse)
     check_choice("indexing", indexing, ("xy", "ij"))
@@ -155,14 +150,12 @@ def backward(
     return wanted.deliver_in_order(dxi)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any, *xi: ArrayLike, sparse: bool = False, indexing: str = "xy"
 ) -> tuple[Any, Any]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        xi = _OP.floats(*xi)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    xi = _OP.floats(*xi)
     sparse = bool(sparse)
     check_choice("indexing", indexing, ("xy", "ij"))
     xi_dot: Any = _OP.tangents(tangents, xi)

@@ -16,7 +16,7 @@ Backward, where g is the cotangent of out:
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 0 to 4; as
 axis, every axis and set of axes; every value of keepdims. Points where the definition
-switches branch are only sampled.
+switches branch are only sampled, on axes of up to 5000 entries.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -31,23 +31,22 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, Axis, as_dtype, reduced_shape, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.silence import Quiet
 
 _OP = Op("min", {"a": "..."}, takes_complex=True, keeps_integers=True)
 
 
+@float16_in_float32
 def forward(a: ArrayLike, axis: Axis = None, keepdims: bool = False) -> Array:
     """Return the output."""
-    try:
-        (a,) = _OP.arrays(a)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (a,) = _OP.arrays(a)
     keepdims = bool(keepdims)
     out: Array = a.min(axis, keepdims=keepdims)
     return out
 
 
+@float16_in_float32
 def vjp(
     a: ArrayLike, axis: Axis = None, keepdims: bool = False, *, wrt: Wrt = None
 ) -> tuple[Array, Pullback]:
@@ -55,10 +54,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     keepdims = bool(keepdims)
     out = a.min(axis, keepdims=keepdims)
     a = a.copy("K")
@@ -75,6 +71,7 @@ def vjp(
     return out.copy("K"), pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     a: ArrayLike,
@@ -84,10 +81,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     keepdims = bool(keepdims)
     with Quiet():
         out = a.min(axis, keepdims=keepdims)
@@ -99,14 +93,12 @@ def backward(
     return wanted.deliver(da)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any, a: ArrayLike, axis: Axis = None, keepdims: bool = False
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (a,) = _OP.floats(a)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (a,) = _OP.floats(a)
     keepdims = bool(keepdims)
     (a_dot,) = _OP.tangents(tangents, (a,))
     with Quiet():

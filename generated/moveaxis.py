@@ -12,7 +12,8 @@ Backward, where g is the cotangent of out:
     da = moveaxis(g, destination, source)
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 0 to 4; as
-source, every axis and set of axes; as destination, every axis and set of axes.
+source, every axis and set of axes; as destination, every axis and set of axes. Assumes
+the trusted primitive `unbroadcast_copy`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Accurate in float32 and float64.
@@ -27,7 +28,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast_copy
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 
 _OP = Op(
     "moveaxis",
@@ -45,6 +46,7 @@ def forward(a: ArrayLike, source: Any, destination: Any) -> Array:
     return out
 
 
+@float16_in_float32
 def vjp(
     a: ArrayLike, source: Any, destination: Any, *, wrt: Wrt = None
 ) -> tuple[Array, Pullback]:
@@ -52,10 +54,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     a_dtype = a.dtype
     a_shape = a.shape
     out = np.moveaxis(a, source, destination)
@@ -69,28 +68,24 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike, a: ArrayLike, source: Any, destination: Any, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     out = np.moveaxis(a, source, destination)
     g = _OP.cotangent(g, out.shape, a.dtype)
     da = unbroadcast_copy(np.moveaxis(g, destination, source), a.shape)
     return wanted.deliver(da)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any, a: ArrayLike, source: Any, destination: Any
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (a,) = _OP.floats(a)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (a,) = _OP.floats(a)
     (a_dot,) = _OP.tangents(tangents, (a,))
     out = np.moveaxis(a, source, destination)
     out_dot = np.copy(np.moveaxis(a_dot, source, destination))

@@ -15,7 +15,8 @@ Backward, where g is the cotangent of out:
 Domain: a > (d - 1) / 2.
 
 Proved in exact arithmetic, for all sizes: real inputs; a of rank 0 to 4; every value of
-d. Points where the definition switches branch are only sampled.
+d. Points where the definition switches branch are only sampled. Assumes the trusted
+primitive `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -31,18 +32,16 @@ from scipy.special import digamma, gammaln
 
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_size
 
 _OP = Op("multigammaln", {"a": "..."})
 
 
+@float16_in_float32
 def forward(a: ArrayLike, d: int) -> Array:
     """Return the output."""
-    try:
-        (a,) = _OP.arrays(a)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (a,) = _OP.arrays(a)
     d = as_size("d", d)
     term = as_dtype(np.arange(d), a.dtype)
     term /= 2
@@ -53,15 +52,13 @@ def forward(a: ArrayLike, d: int) -> Array:
     return out
 
 
+@float16_in_float32
 def vjp(a: ArrayLike, d: int, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     d = as_size("d", d)
     a_shape = a.shape
     term = as_dtype(np.arange(d), a.dtype)
@@ -79,12 +76,10 @@ def vjp(a: ArrayLike, d: int, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     return out, pullback
 
 
+@float16_in_float32
 def backward(g: ArrayLike, a: ArrayLike, d: int, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     d = as_size("d", d)
     term = as_dtype(np.arange(d), a.dtype)
     term /= 2
@@ -95,12 +90,10 @@ def backward(g: ArrayLike, a: ArrayLike, d: int, *, wrt: Wrt = None) -> Gradient
     return wanted.deliver(da)
 
 
+@float16_in_float32
 def jvp(tangents: Any, a: ArrayLike, d: int) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (a,) = _OP.floats(a)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (a,) = _OP.floats(a)
     d = as_size("d", d)
     (a_dot,) = _OP.tangents(tangents, (a,))
     term = as_dtype(np.arange(d), a.dtype)

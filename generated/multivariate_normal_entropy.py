@@ -18,7 +18,8 @@ The backward is derived from the rules of the operations above.
 An input that is left out has no gradient, and its default: `cov = 1`.
 
 Proved in exact arithmetic, for all sizes: real inputs; mean of rank 1, cov of rank 0 to
-2, with and without mean.
+2, with and without mean. Assumes the trusted primitives `cholesky`, `scatter_add`,
+`triangular_solve`, `tril`, `unbroadcast`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Accurate in float32 and float64.
@@ -31,17 +32,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import (
-    Array,
-    as_dtype,
-    matmul_shape,
-    reduced_size,
-    times,
-    unbroadcast,
-)
+from ._support.arrays import Array, as_dtype, reduced_size, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import scatter_add
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.places import diagonal_places
 from ._support.silence import Quiet
 from ._support.triangles import tril
@@ -55,12 +49,10 @@ _OP = Op(
 )
 
 
+@float16_in_float32
 def forward(mean: ArrayLike | None = None, cov: ArrayLike | None = None) -> Array:
     """Return the output."""
-    try:
-        mean, cov = _OP.arrays(mean, cov)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    mean, cov = _OP.arrays(mean, cov)
     _OP.check_shapes(None if mean is None else mean.shape, cov.shape)
     count = reduced_size(cov.shape[:1] if mean is None else mean.shape, None)
     if cov.ndim == 2:
@@ -79,6 +71,7 @@ def forward(mean: ArrayLike | None = None, cov: ArrayLike | None = None) -> Arra
     return out
 
 
+@float16_in_float32
 def vjp(
     mean: ArrayLike | None = None, cov: ArrayLike | None = None, *, wrt: Wrt = None
 ) -> tuple[Array, Pullback]:
@@ -86,10 +79,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (mean, cov), wanted = _OP.accept(wrt, (mean, cov))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (mean, cov), wanted = _OP.accept(wrt, (mean, cov))
     _OP.check_shapes(None if mean is None else mean.shape, cov.shape)
     cov_ndim = cov.ndim
     cov_dtype = cov.dtype
@@ -144,6 +134,7 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     mean: ArrayLike | None = None,
@@ -152,10 +143,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        (mean, cov), wanted = _OP.accept(wrt, (mean, cov))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (mean, cov), wanted = _OP.accept(wrt, (mean, cov))
     _OP.check_shapes(None if mean is None else mean.shape, cov.shape)
     g = _OP.cotangent(g, (), cov.dtype)
     dmean: Any = None
@@ -201,14 +189,12 @@ def backward(
     return wanted.deliver(dmean, dcov)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any, mean: ArrayLike | None = None, cov: ArrayLike | None = None
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        mean, cov = _OP.floats(mean, cov)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    mean, cov = _OP.floats(mean, cov)
     _OP.check_shapes(None if mean is None else mean.shape, cov.shape)
     _, cov_dot = _OP.tangents(tangents, (mean, cov))
     with Quiet():
@@ -216,38 +202,18 @@ def jvp(
         count = reduced_size(shape, None)
         if cov.ndim == 2:
             cholesky_cov = np.linalg.cholesky(cov)
-            ones = np.ones_like(cholesky_cov)
-            triangle = tril(ones, 0, overwrite=True)
-            triangle_shape = triangle.shape
-            inner_shape = matmul_shape(cholesky_cov.mT.shape, triangle_shape)
-            left_shape = matmul_shape(cov.shape, inner_shape)
-            transposed_shape = np.broadcast_to(0.0, left_shape).mT.shape
-            both_shape = matmul_shape(cov.shape, transposed_shape)
-            log_volume_dot_shape = np.broadcast_to(0.0, both_shape).mT.shape
-            summed = unbroadcast(
-                cov_dot, np.broadcast_shapes(both_shape, log_volume_dot_shape)
-            )
-            ratio = tril(summed, 0) + tril(summed, -1)
-            ratio /= 2
-            summed = unbroadcast(
-                unbroadcast(ratio, log_volume_dot_shape).mT, both_shape
-            )
-            total = unbroadcast(ratio, both_shape) + summed
-            solution = triangular_solve(cholesky_cov, total, "N", True, False)
-            summed = unbroadcast(unbroadcast(solution, transposed_shape).mT, left_shape)
-            solution = triangular_solve(cholesky_cov, summed, "N", True, False)
-            summed = np.asarray(unbroadcast(solution, inner_shape))
-            triangle = tril(summed, 0)
-            term = tril(summed, -1, overwrite=True)
+            half = tril(cov_dot, 0) + tril(cov_dot, -1)
+            half /= 2
+            left = triangular_solve(cholesky_cov, half + half.mT, "N", True, False)
+            both = np.asarray(triangular_solve(cholesky_cov, left.mT, "N", True, False))
+            triangle = tril(both, 0)
+            term = tril(both, -1, overwrite=True)
             right = triangle + term
             right /= 2
-            summed = unbroadcast(cholesky_cov @ right, triangle_shape)
-            triangle = tril(summed, 0, overwrite=True)
+            factor_dot = cholesky_cov @ right
             diagonal_value = np.diagonal(cholesky_cov)
             log_volume = np.add.reduce(np.log(diagonal_value), axis=None)
-            product = times(
-                np.diagonal(unbroadcast(triangle, cov.shape)), 1 / diagonal_value
-            )
+            product = times(np.diagonal(factor_dot), 1 / diagonal_value)
             out_dot = np.add.reduce(product, axis=None)
         else:
             factor = np.asarray(

@@ -20,10 +20,11 @@ Domain: (mean is not None or cov.ndim > 0) and not allow_singular.
 
 Proved in exact arithmetic, for all sizes: real inputs; x of rank 1 to 3, cov of rank 1
 or 2, or x of rank 1 or 2, mean of rank 1, cov of rank 0 to 2; every value of
-allow_singular.
+allow_singular. Assumes the trusted primitives `cholesky`, `einsum`, `einsum_onto`,
+`inv`, `times`, `triangular_solve`, `tril`, `unbroadcast`.
 
-As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
-float32 and float64.
+As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
+arithmetic, on every branch. Accurate in float32 and float64.
 """
 
 from __future__ import annotations
@@ -44,7 +45,7 @@ from ._support.arrays import (
 )
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.contraction import contract, einsum_onto
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import check_choice
 from ._support.silence import Quiet
 from ._support.triangles import tril
@@ -58,6 +59,7 @@ _OP = Op(
 )
 
 
+@float16_in_float32
 def forward(
     x: ArrayLike,
     mean: ArrayLike | None = None,
@@ -65,10 +67,7 @@ def forward(
     allow_singular: bool = False,
 ) -> Array:
     """Return the output."""
-    try:
-        x, mean, cov = _OP.arrays(x, mean, cov)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    x, mean, cov = _OP.arrays(x, mean, cov)
     check_choice("allow_singular", allow_singular, (False,))
     _OP.check_shapes(x.shape, None if mean is None else mean.shape, cov.shape)
     if not (mean is not None or cov.ndim > 0):
@@ -104,6 +103,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     x: ArrayLike,
     mean: ArrayLike | None = None,
@@ -116,10 +116,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (x, mean, cov), wanted = _OP.accept(wrt, (x, mean, cov))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (x, mean, cov), wanted = _OP.accept(wrt, (x, mean, cov))
     check_choice("allow_singular", allow_singular, (False,))
     _OP.check_shapes(x.shape, None if mean is None else mean.shape, cov.shape)
     if not (mean is not None or cov.ndim > 0):
@@ -196,7 +193,9 @@ def vjp(
                         dwhitened_product = dwhitened @ whitening_transposed.mT
                     dfinite = unbroadcast(dwhitened_product, kept_x.shape)
                 if "cov" in wanted:
-                    dfactor = einsum_onto("i->ii", cov.shape, dlog_volume / product)
+                    dfactor = np.asarray(
+                        einsum_onto("i->ii", cov.shape, dlog_volume / product)
+                    )
                     dwhitening = (
                         dprecisions.reshape(reduced_shape(cov.shape, 0, True))
                         * whitening
@@ -217,14 +216,12 @@ def vjp(
                     transposed = unbroadcast(
                         dwhitening_product, whitening_transposed.shape
                     ).T
-                    dwhitening_part = unbroadcast(transposed, cov.shape)
-                    dwhitening_part += dwhitening
+                    dwhitening += unbroadcast(transposed, cov.shape)
                     adjoint = whitening.mT
-                    negated = np.asarray(adjoint @ dwhitening_part @ adjoint)
+                    negated = np.asarray(adjoint @ dwhitening @ adjoint)
                     np.negative(negated, out=negated)
-                    dfactor_part = np.asarray(unbroadcast(negated, cov.shape))
-                    dfactor_part += dfactor
-                    triangle = tril(dfactor_part, 0, overwrite=True)
+                    dfactor += unbroadcast(negated, cov.shape)
+                    triangle = tril(dfactor, 0, overwrite=True)
                     inner_product = factor.mT @ triangle
                     inner = tril(inner_product, 0)
                     triangle = tril(inner_product, -1, overwrite=True)
@@ -249,13 +246,12 @@ def vjp(
                     new_scaled = np.asarray(dprecisions / cov)
                     np.negative(new_scaled, out=new_scaled)
                     new_scaled *= precisions
-                    dcov_part = unbroadcast(new_scaled, cov.shape)
-                    dcov_part += dcov
+                    dcov += unbroadcast(new_scaled, cov.shape)
                     dcov_product = -scaled
                     dcov_product *= whitened
-                    dcov = unbroadcast(dcov_product, cov.shape)
-                    dcov /= 2 * reshaped
-                    dcov += dcov_part
+                    term = unbroadcast(dcov_product, cov.shape)
+                    term /= 2 * reshaped
+                    dcov += term
             if "x" in wanted or "mean" in wanted:
                 dx += np.where(mask, dfinite, 0)
             if "mean" in wanted:
@@ -269,6 +265,7 @@ def vjp(
     return out.copy("K"), pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     x: ArrayLike,
@@ -279,10 +276,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        (x, mean, cov), wanted = _OP.accept(wrt, (x, mean, cov))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (x, mean, cov), wanted = _OP.accept(wrt, (x, mean, cov))
     check_choice("allow_singular", allow_singular, (False,))
     _OP.check_shapes(x.shape, None if mean is None else mean.shape, cov.shape)
     if not (mean is not None or cov.ndim > 0):
@@ -357,7 +351,9 @@ def backward(
                     dwhitened_product = dwhitened @ whitening_transposed.mT
                 dfinite = unbroadcast(dwhitened_product, x.shape)
             if "cov" in wanted:
-                dfactor = einsum_onto("i->ii", cov.shape, dlog_volume / product)
+                dfactor = np.asarray(
+                    einsum_onto("i->ii", cov.shape, dlog_volume / product)
+                )
                 dwhitening = (
                     dprecisions.reshape(reduced_shape(cov.shape, 0, True)) * whitening
                 )
@@ -375,14 +371,12 @@ def backward(
                 else:
                     product = finite.mT @ dwhitened
                 transposed = unbroadcast(product, whitening_transposed.shape).T
-                dwhitening_part = unbroadcast(transposed, cov.shape)
-                dwhitening_part += dwhitening
+                dwhitening += unbroadcast(transposed, cov.shape)
                 adjoint = whitening.mT
-                negated = np.asarray(adjoint @ dwhitening_part @ adjoint)
+                negated = np.asarray(adjoint @ dwhitening @ adjoint)
                 np.negative(negated, out=negated)
-                dfactor_part = np.asarray(unbroadcast(negated, cov.shape))
-                dfactor_part += dfactor
-                triangle = tril(dfactor_part, 0, overwrite=True)
+                dfactor += unbroadcast(negated, cov.shape)
+                triangle = tril(dfactor, 0, overwrite=True)
                 product = factor.mT @ triangle
                 inner = tril(product, 0)
                 triangle = tril(product, -1, overwrite=True)
@@ -407,14 +401,13 @@ def backward(
                 new_scaled = np.asarray(dprecisions / cov)
                 np.negative(new_scaled, out=new_scaled)
                 new_scaled *= precisions
-                dcov_part = unbroadcast(new_scaled, cov.shape)
-                dcov_part += dcov
+                dcov += unbroadcast(new_scaled, cov.shape)
                 product = -scaled
                 product *= whitened
-                dcov = unbroadcast(product, cov.shape)
+                term = unbroadcast(product, cov.shape)
                 denominator *= 2
-                dcov /= denominator
-                dcov += dcov_part
+                term /= denominator
+                dcov += term
         if "x" in wanted or "mean" in wanted:
             dx += np.where(mask, dfinite, 0)
         if "mean" in wanted:
@@ -424,6 +417,7 @@ def backward(
     return wanted.deliver(dx, dmean, dcov)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     x: ArrayLike,
@@ -432,10 +426,7 @@ def jvp(
     allow_singular: bool = False,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        x, mean, cov = _OP.floats(x, mean, cov)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    x, mean, cov = _OP.floats(x, mean, cov)
     check_choice("allow_singular", allow_singular, (False,))
     _OP.check_shapes(x.shape, None if mean is None else mean.shape, cov.shape)
     if not (mean is not None or cov.ndim > 0):
@@ -454,32 +445,15 @@ def jvp(
         finite_dot = np.where(np.isfinite(value), x_dot, 0)
         if cov.ndim == 2:
             factor = np.linalg.cholesky(cov)
-            ones = np.ones_like(factor)
-            triangle = tril(ones, 0, overwrite=True)
-            triangle_shape = triangle.shape
-            inner_shape = matmul_shape(factor.mT.shape, triangle_shape)
-            left_shape = matmul_shape(cov.shape, inner_shape)
-            transposed_shape = np.broadcast_to(0.0, left_shape).mT.shape
-            both_shape = matmul_shape(cov.shape, transposed_shape)
-            factor_dot_shape = np.broadcast_to(0.0, both_shape).mT.shape
-            summed = unbroadcast(
-                cov_dot, np.broadcast_shapes(both_shape, factor_dot_shape)
-            )
-            ratio = tril(summed, 0) + tril(summed, -1)
-            ratio /= 2
-            summed = unbroadcast(unbroadcast(ratio, factor_dot_shape).mT, both_shape)
-            total = unbroadcast(ratio, both_shape) + summed
-            solution = triangular_solve(factor, total, "N", True, False)
-            summed = unbroadcast(unbroadcast(solution, transposed_shape).mT, left_shape)
-            solution = triangular_solve(factor, summed, "N", True, False)
-            summed = np.asarray(unbroadcast(solution, inner_shape))
-            triangle = tril(summed, 0)
-            term = tril(summed, -1, overwrite=True)
+            half = tril(cov_dot, 0) + tril(cov_dot, -1)
+            half /= 2
+            left = triangular_solve(factor, half + half.mT, "N", True, False)
+            both = np.asarray(triangular_solve(factor, left.mT, "N", True, False))
+            triangle = tril(both, 0)
+            term = tril(both, -1, overwrite=True)
             right = triangle + term
             right /= 2
-            summed = unbroadcast(factor @ right, triangle_shape)
-            triangle = tril(summed, 0, overwrite=True)
-            factor_dot = unbroadcast(triangle, cov.shape)
+            factor_dot = factor @ right
             whitening = np.linalg.inv(factor)
             adjoint = whitening.mT
             whitening_dot_shape = matmul_shape(adjoint.shape, cov.shape)

@@ -15,6 +15,15 @@ Backward, where g is the cotangent of out:
         )
     dx = where(isfinite(x), g, 0)
 
+Tangent:
+
+    if not iscomplexobj(x):
+        return where(isfinite(x), x_dot, 0)
+    out_dot = (
+        where(isfinite(x.real), x_dot.real, 0)
+        + where(isfinite(x.imag), x_dot.imag, 0) * 1j
+    )
+
 Proved in exact arithmetic, for all sizes: real and complex inputs; every rank; every
 value of copy, nan, posinf and neginf.
 

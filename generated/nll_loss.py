@@ -22,7 +22,8 @@ Backward, where g is the cotangent of out:
     dinput = add_at_class(zeros_like(input), classes, -dlosses)
 
 Proved in exact arithmetic, for all sizes: real inputs; input of rank 1 to 5, target of
-rank 0 to 4, weight of rank 1; every value of ignore_index and reduction.
+rank 0 to 4, weight of rank 1; every value of ignore_index and reduction. Assumes the
+trusted primitives `add_at_class`, `class_indices`, `pick_class`, `times`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on some branches. Accurate in float32 and float64.
@@ -38,7 +39,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.classes import add_at_class, class_indices, pick_class
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_fixed_array, as_indices, as_integer, check_choice
 from ._support.silence import Quiet
 
@@ -49,6 +50,7 @@ _OP = Op(
 )
 
 
+@float16_in_float32
 def forward(
     input: ArrayLike,
     target: ArrayLike,
@@ -58,10 +60,7 @@ def forward(
     reduction: str = "mean",
 ) -> Array:
     """Return the output."""
-    try:
-        (input,) = _OP.arrays(input)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (input,) = _OP.arrays(input)
     target = as_indices("target", target)
     ignore_index = as_integer("ignore_index", ignore_index)
     check_choice("reduction", reduction, ("mean", "sum", "none"))
@@ -83,6 +82,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     input: ArrayLike,
     target: ArrayLike,
@@ -96,10 +96,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (input,), wanted = _OP.accept(wrt, (input,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (input,), wanted = _OP.accept(wrt, (input,))
     target = as_indices("target", target)
     ignore_index = as_integer("ignore_index", ignore_index)
     check_choice("reduction", reduction, ("mean", "sum", "none"))
@@ -134,6 +131,7 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     input: ArrayLike,
@@ -145,10 +143,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (input,), wanted = _OP.accept(wrt, (input,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (input,), wanted = _OP.accept(wrt, (input,))
     target = as_indices("target", target)
     ignore_index = as_integer("ignore_index", ignore_index)
     check_choice("reduction", reduction, ("mean", "sum", "none"))
@@ -178,6 +173,7 @@ def backward(
     return wanted.deliver(dinput)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     input: ArrayLike,
@@ -188,10 +184,7 @@ def jvp(
     reduction: str = "mean",
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (input,) = _OP.floats(input)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (input,) = _OP.floats(input)
     target = as_indices("target", target)
     ignore_index = as_integer("ignore_index", ignore_index)
     check_choice("reduction", reduction, ("mean", "sum", "none"))

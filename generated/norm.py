@@ -21,7 +21,10 @@ Domain: ord != inf or x.size > 0.
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; x of rank 0 or 1; as
 axis, every axis and set of axes; every value of ord and keepdims. Points where the
-definition switches branch are only sampled.
+definition switches branch are only sampled. Past its tests of a rank or a count, it is
+proved for calls with rank 2 or 3. Assumes the trusted primitives `euclidean_norm`,
+`negligible`, `power_norm`, `svd`, `svdvals`, `tie_check`, `tie_order`, `ties`,
+`unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -38,7 +41,6 @@ from ._support.arrays import (
     Array,
     Axis,
     as_dtype,
-    matmul_shape,
     reduced_shape,
     reduced_size,
     times,
@@ -46,7 +48,7 @@ from ._support.arrays import (
 )
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.copies import deep_copy
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.norms import euclidean_norm, norm_axes, power_norm, real_number
 from ._support.params import check_choice
 from ._support.silence import Quiet
@@ -55,14 +57,12 @@ from ._support.spectra import first_order, negligible, ties, unless_tied
 _OP = Op("norm", {"x": "..."}, takes_complex=True)
 
 
+@float16_in_float32
 def forward(
     x: ArrayLike, ord: Any = None, axis: Axis = None, keepdims: bool = False
 ) -> Array:
     """Return the output."""
-    try:
-        (x,) = _OP.arrays(x)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (x,) = _OP.arrays(x)
     check_choice(
         "ord",
         ord,
@@ -116,6 +116,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     x: ArrayLike,
     ord: Any = None,
@@ -128,10 +129,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (x,), wanted = _OP.accept(wrt, (x,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (x,), wanted = _OP.accept(wrt, (x,))
     check_choice(
         "ord",
         ord,
@@ -318,6 +316,7 @@ def vjp(
     return out.copy("K"), pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     x: ArrayLike,
@@ -328,10 +327,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (x,), wanted = _OP.accept(wrt, (x,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (x,), wanted = _OP.accept(wrt, (x,))
     check_choice(
         "ord",
         ord,
@@ -492,6 +488,7 @@ def backward(
     return wanted.deliver(dx)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     x: ArrayLike,
@@ -500,10 +497,7 @@ def jvp(
     keepdims: bool = False,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (x,) = _OP.floats(x)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (x,) = _OP.floats(x)
     check_choice(
         "ord",
         ord,
@@ -607,32 +601,15 @@ def jvp(
                 if ord in ("nuc", 2, -2):
                     sizes = np.linalg.svdvals(moved)
                     u, _, vh = np.linalg.svd(moved, full_matrices=False)
+                    slopes = np.add.reduce(
+                        times(cast @ vh.conj().mT, u.conj()), axis=-2
+                    ).real
                     tied = ties(sizes)
-                    full_shape = np.broadcast_shapes(tied.shape, sizes[..., None].shape)
-                    sum_tied = np.add.reduce(tied, axis=-2, dtype=sizes.dtype)
-                    shares_shape = np.broadcast_shapes(
-                        reduced_shape(full_shape, -2, False), sum_tied.shape
+                    chosen = np.where(
+                        tied, np.where(negligible(sizes), 0, slopes)[..., None], 0
                     )
-                    mask = negligible(sizes)
-                    repeated = np.broadcast_to(
-                        0.0, np.broadcast_shapes(mask.shape, shares_shape)
-                    )
-                    item_shape = repeated[..., None, :].shape
-                    full_shape = np.broadcast_shapes(u.shape, item_shape)
-                    product = (
-                        unbroadcast(cast, matmul_shape(full_shape, vh.shape))
-                        @ vh.conj().mT
-                    )
-                    product = times(unbroadcast(product, full_shape), u.conj())
-                    item = as_dtype(unbroadcast(product, item_shape), sizes.dtype)[
-                        ..., 0, :
-                    ]
-                    item = unbroadcast(np.where(mask, 0, item), shares_shape)[..., None]
-                    product = times(
-                        np.add.reduce(np.where(tied, item, 0), axis=-2), 1 / sum_tied
-                    )
-                    checked = first_order(unbroadcast(product, sizes.shape), sizes)
-                    sizes_dot = unless_tied(checked, sizes, singular=True)
+                    factor = 1 / np.add.reduce(tied, axis=-2, dtype=sizes.dtype)
+                    sizes_dot = times(np.add.reduce(chosen, axis=-2), factor)
                 else:
                     terms = np.abs(moved)
                     sizes_axis = -2 if ord in (1, -1) else -1

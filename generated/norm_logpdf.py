@@ -18,6 +18,7 @@ An input that is left out has no gradient, and its default: `loc = 0`, `scale = 
 Domain: scale > 0.
 
 Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast.
+Assumes the trusted primitive `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
 in blocks, which is tested in float64. Accurate in float32 and float64.
@@ -33,7 +34,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.silence import Quiet
 
 _OP = Op(
@@ -43,14 +44,12 @@ _OP = Op(
 )
 
 
+@float16_in_float32
 def forward(
     x: ArrayLike, loc: ArrayLike | None = None, scale: ArrayLike | None = None
 ) -> Array:
     """Return the output."""
-    try:
-        x, loc, scale = _OP.arrays(x, loc, scale)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    x, loc, scale = _OP.arrays(x, loc, scale)
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x, loc=loc, scale=scale)):
         return blocks.forward(forward)
     z = (x - loc) / np.where(scale > 0, scale, np.nan)
@@ -62,6 +61,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     x: ArrayLike,
     loc: ArrayLike | None = None,
@@ -73,10 +73,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (x, loc, scale), wanted = _OP.accept(wrt, (x, loc, scale))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (x, loc, scale), wanted = _OP.accept(wrt, (x, loc, scale))
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x, loc=loc, scale=scale)):
         return blocks.vjp_of_each(vjp, wanted)
     x_shape = x.shape
@@ -112,6 +109,7 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     x: ArrayLike,
@@ -121,10 +119,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        (x, loc, scale), wanted = _OP.accept(wrt, (x, loc, scale))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (x, loc, scale), wanted = _OP.accept(wrt, (x, loc, scale))
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x, loc=loc, scale=scale)):
         return blocks.backward(backward, g, wanted)
     z = (x - loc) / np.where(scale > 0, scale, np.nan)
@@ -149,6 +144,7 @@ def backward(
     return wanted.deliver(dx, dloc, dscale)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     x: ArrayLike,
@@ -156,10 +152,7 @@ def jvp(
     scale: ArrayLike | None = None,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        x, loc, scale = _OP.floats(x, loc, scale)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    x, loc, scale = _OP.floats(x, loc, scale)
     x_dot, loc_dot, scale_dot = _OP.tangents(tangents, (x, loc, scale))
     with Quiet():
         z = (x - loc) / np.where(scale > 0, scale, np.nan)

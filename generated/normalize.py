@@ -21,7 +21,8 @@ Domain: eps >= 0.
 
 Proved in exact arithmetic, for all sizes: real inputs; input of rank 0 to 4; as dim,
 every axis and set of axes; every value of p and eps. Points where the definition
-switches branch are only sampled.
+switches branch are only sampled, on axes of up to 5000 entries. Assumes the trusted
+primitives `euclidean_norm`, `power_norm`, `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
 in blocks, which is tested in float64. Accurate in float32 and float64.
@@ -37,7 +38,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.norms import euclidean_norm, power_norm, real_number
 from ._support.params import as_number, check_choice
 from ._support.silence import Quiet
@@ -45,14 +46,12 @@ from ._support.silence import Quiet
 _OP = Op("normalize", {"input": "..."})
 
 
+@float16_in_float32
 def forward(
     input: ArrayLike, p: int | float = 2.0, dim: Any = 1, eps: float = 1e-12
 ) -> Array:
     """Return the output."""
-    try:
-        (input,) = _OP.arrays(input)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (input,) = _OP.arrays(input)
     check_choice("p", p, (1, 2.0, np.inf))
     eps = as_number("eps", eps)
     if not eps >= 0:
@@ -81,6 +80,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     input: ArrayLike,
     p: int | float = 2.0,
@@ -93,10 +93,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (input,), wanted = _OP.accept(wrt, (input,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (input,), wanted = _OP.accept(wrt, (input,))
     check_choice("p", p, (1, 2.0, np.inf))
     eps = as_number("eps", eps)
     if not eps >= 0:
@@ -169,6 +166,7 @@ def vjp(
     return out.copy("K"), pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     input: ArrayLike,
@@ -179,10 +177,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (input,), wanted = _OP.accept(wrt, (input,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (input,), wanted = _OP.accept(wrt, (input,))
     check_choice("p", p, (1, 2.0, np.inf))
     eps = as_number("eps", eps)
     if not eps >= 0:
@@ -253,6 +248,7 @@ def backward(
     return wanted.deliver(dinput)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     input: ArrayLike,
@@ -261,10 +257,7 @@ def jvp(
     eps: float = 1e-12,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (input,) = _OP.floats(input)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (input,) = _OP.floats(input)
     check_choice("p", p, (1, 2.0, np.inf))
     eps = as_number("eps", eps)
     if not eps >= 0:

@@ -17,7 +17,8 @@ Backward, where g is the cotangent of out:
     darray = reshape(scatter_add(g, sources, (array.size,)), array.shape)
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; array of rank 1 to
-4; every value of pad_width, mode and constant_values.
+4; every value of pad_width, mode and constant_values. Assumes the trusted primitives
+`pad`, `pad_sources`, `scatter_add`, `unbroadcast_copy`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -40,13 +41,14 @@ from ._support.arrays import (
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import add_at, scatter_add
 from ._support.copies import deep_copy
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_number, check_choice
 from ._support.places import pad_constant, pad_sources, unpadded
 
 _OP = Op("pad", {"array": "... n"}, takes_complex=True, keeps_integers=True)
 
 
+@float16_in_float32
 def forward(
     array: ArrayLike,
     pad_width: Any,
@@ -55,10 +57,7 @@ def forward(
     constant_values: float = 0,
 ) -> Array:
     """Return the output."""
-    try:
-        (array,) = _OP.arrays(array)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (array,) = _OP.arrays(array)
     check_choice("mode", mode, ("constant", "edge", "reflect", "symmetric", "wrap"))
     constant_values = as_number("constant_values", constant_values)
     _OP.check_shapes(array.shape)
@@ -69,6 +68,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     array: ArrayLike,
     pad_width: Any,
@@ -81,10 +81,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (array,), wanted = _OP.accept(wrt, (array,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (array,), wanted = _OP.accept(wrt, (array,))
     check_choice("mode", mode, ("constant", "edge", "reflect", "symmetric", "wrap"))
     constant_values = as_number("constant_values", constant_values)
     _OP.check_shapes(array.shape)
@@ -111,6 +108,7 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     array: ArrayLike,
@@ -121,10 +119,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (array,), wanted = _OP.accept(wrt, (array,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (array,), wanted = _OP.accept(wrt, (array,))
     check_choice("mode", mode, ("constant", "edge", "reflect", "symmetric", "wrap"))
     constant_values = as_number("constant_values", constant_values)
     _OP.check_shapes(array.shape)
@@ -143,6 +138,7 @@ def backward(
     return wanted.deliver(darray)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     array: ArrayLike,
@@ -152,10 +148,7 @@ def jvp(
     constant_values: float = 0,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (array,) = _OP.floats(array)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (array,) = _OP.floats(array)
     check_choice("mode", mode, ("constant", "edge", "reflect", "symmetric", "wrap"))
     constant_values = as_number("constant_values", constant_values)
     _OP.check_shapes(array.shape)

@@ -14,11 +14,18 @@ Backward, where g is the cotangent of out:
         return reshape(unsort_by(sort_by(g, out, 0), reshape(a, -1), 0), a.shape)
     da = unsort_by(sort_by(g, out, axis), a, axis)
 
+Tangent:
+
+    if axis is None:
+        return unsort_by(sort_by(reshape(a_dot, -1), reshape(a, -1), 0), out, 0)
+    out_dot = unsort_by(sort_by(a_dot, a, axis), out, axis)
+
 Domain: diff(sort(a, axis), 1, -1 if axis is None else axis) != 0.
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 0 to 4; as
 axis, every axis; every value of kth. Points where the definition switches branch are
-only sampled. Assumes the trusted primitives `sort_by`, `unbroadcast`, `unsort_by`.
+only sampled, on axes of up to 5000 entries. Assumes the trusted primitives `sort_by`,
+`unbroadcast`, `unsort_by`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.

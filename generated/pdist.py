@@ -12,7 +12,8 @@ Definition:
 The backward is derived from the rules of the operations above.
 
 Proved in exact arithmetic, for all sizes: real inputs; X of rank 2; every value of
-metric. Points where the definition switches branch are only sampled.
+metric. Points where the definition switches branch are only sampled, on axes of up to
+5000 entries. Assumes the trusted primitives `add_at`, `cdist`, `weighted_gaps`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -25,23 +26,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, times, unbroadcast
+from ._support.arrays import Array, as_dtype, times
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import add_at
 from ._support.distances import gap_products, row_distances, upper_places, weighted_gaps
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import check_choice
 from ._support.silence import Quiet
 
 _OP = Op("pdist", {"X": "m d"})
 
 
+@float16_in_float32
 def forward(X: ArrayLike, metric: str = "euclidean") -> Array:
     """Return the output."""
-    try:
-        (X,) = _OP.arrays(X)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (X,) = _OP.arrays(X)
     check_choice("metric", metric, ("euclidean", "sqeuclidean"))
     _OP.check_shapes(X.shape)
     places: Any = upper_places(X.shape[0])
@@ -51,6 +50,7 @@ def forward(X: ArrayLike, metric: str = "euclidean") -> Array:
     return out
 
 
+@float16_in_float32
 def vjp(
     X: ArrayLike, metric: str = "euclidean", *, wrt: Wrt = None
 ) -> tuple[Array, Pullback]:
@@ -58,10 +58,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (X,), wanted = _OP.accept(wrt, (X,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (X,), wanted = _OP.accept(wrt, (X,))
     check_choice("metric", metric, ("euclidean", "sqeuclidean"))
     _OP.check_shapes(X.shape)
     places: Any = upper_places(X.shape[0])
@@ -81,22 +78,19 @@ def vjp(
                 weights = np.where(cdist_value == 0, 0, total / cdist_value)
             else:
                 weights = 2 * total
-            dX_part = weighted_gaps(weights, X, X)
-            dX = weighted_gaps(weights.T, X, X)
-            dX += dX_part
+            dX = weighted_gaps(weights, X, X)
+            dX += weighted_gaps(weights.T, X, X)
         return wanted.deliver(dX)
 
     return out.copy("K"), pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike, X: ArrayLike, metric: str = "euclidean", *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (X,), wanted = _OP.accept(wrt, (X,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (X,), wanted = _OP.accept(wrt, (X,))
     check_choice("metric", metric, ("euclidean", "sqeuclidean"))
     _OP.check_shapes(X.shape)
     with Quiet():
@@ -114,18 +108,15 @@ def backward(
             weights = np.where(mask, 0, choice)
         else:
             weights = 2 * total
-        dX_part = weighted_gaps(weights, X, X)
-        dX = weighted_gaps(weights.T, X, X)
-        dX += dX_part
+        dX = weighted_gaps(weights, X, X)
+        dX += weighted_gaps(weights.T, X, X)
     return wanted.deliver(dX)
 
 
+@float16_in_float32
 def jvp(tangents: Any, X: ArrayLike, metric: str = "euclidean") -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (X,) = _OP.floats(X)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (X,) = _OP.floats(X)
     check_choice("metric", metric, ("euclidean", "sqeuclidean"))
     _OP.check_shapes(X.shape)
     (X_dot,) = _OP.tangents(tangents, (X,))
@@ -134,19 +125,12 @@ def jvp(tangents: Any, X: ArrayLike, metric: str = "euclidean") -> tuple[Array, 
         rows: Any = places[0]
         columns: Any = places[1]
         cdist_value = row_distances(X, X, metric)
-        weights_shape = cdist_value.shape
-        if metric == "euclidean":
-            mask = cdist_value == 0
         products = gap_products(X_dot, X, X)
-        transposed = unbroadcast(
-            products, np.broadcast_to(0.0, weights_shape).T.shape
-        ).T
-        product = unbroadcast(transposed, weights_shape)
-        product += unbroadcast(products, weights_shape)
+        along = products + products.T
         if metric == "euclidean":
-            product = times(np.where(mask, 0, product), 1 / cdist_value)
+            along = np.where(cdist_value == 0, 0, times(along, 1 / cdist_value))
         else:
-            product *= 2
+            along *= 2
         out = cdist_value[rows, columns]
-        out_dot = product[rows, columns]
+        out_dot = along[rows, columns]
     return out, as_dtype(out_dot, out.dtype)

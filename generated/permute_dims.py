@@ -10,7 +10,7 @@ Definition:
 The backward is derived from the rules of the operations above.
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 0 to 4;
-every value of axes.
+every value of axes. Assumes the trusted primitive `unbroadcast_copy`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Accurate in float32 and float64.
@@ -26,7 +26,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, inverse_permutation, unbroadcast_copy
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 
 _OP = Op(
     "permute_dims",
@@ -44,6 +44,7 @@ def forward(a: ArrayLike, axes: Sequence[int] | None = None) -> Array:
     return out
 
 
+@float16_in_float32
 def vjp(
     a: ArrayLike, axes: Sequence[int] | None = None, *, wrt: Wrt = None
 ) -> tuple[Array, Pullback]:
@@ -51,10 +52,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     a_dtype = a.dtype
     a_shape = a.shape
     out = a.transpose(axes)
@@ -68,28 +66,24 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike, a: ArrayLike, axes: Sequence[int] | None = None, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     out = a.transpose(axes)
     g = _OP.cotangent(g, out.shape, a.dtype)
     da = unbroadcast_copy(g.transpose(inverse_permutation(axes)), a.shape)
     return wanted.deliver(da)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any, a: ArrayLike, axes: Sequence[int] | None = None
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (a,) = _OP.floats(a)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (a,) = _OP.floats(a)
     (a_dot,) = _OP.tangents(tangents, (a,))
     out = a.transpose(axes)
     out_dot = np.copy(a_dot.transpose(axes))

@@ -26,6 +26,7 @@ Backward, where g is the cotangent of out:
 Domain: mu >= 0.
 
 Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast.
+Assumes the trusted primitive `unbroadcast`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Large arrays run in blocks, which is tested in float64.
@@ -43,19 +44,17 @@ from scipy.special import gammaln, xlogy
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_fixed_array
 from ._support.silence import Quiet
 
 _OP = Op("poisson_pmf", {"mu": "..."})
 
 
+@float16_in_float32
 def forward(k: ArrayLike, mu: ArrayLike, loc: ArrayLike = 0) -> Array:
     """Return the output."""
-    try:
-        (mu,) = _OP.arrays(mu)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (mu,) = _OP.arrays(mu)
     k = as_fixed_array("k", k, mu.dtype)
     loc = as_fixed_array("loc", loc, mu.dtype)
     if mu.size > BLOCK and (blocks := Blocks.of(_OP, k=k, mu=mu, loc=loc)):
@@ -74,6 +73,7 @@ def forward(k: ArrayLike, mu: ArrayLike, loc: ArrayLike = 0) -> Array:
     return out
 
 
+@float16_in_float32
 def vjp(
     k: ArrayLike, mu: ArrayLike, loc: ArrayLike = 0, *, wrt: Wrt = None
 ) -> tuple[Array, Pullback]:
@@ -81,10 +81,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (mu,), wanted = _OP.accept(wrt, (mu,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (mu,), wanted = _OP.accept(wrt, (mu,))
     k = as_fixed_array("k", k, mu.dtype)
     loc = as_fixed_array("loc", loc, mu.dtype)
     if mu.size > BLOCK and (blocks := Blocks.of(_OP, k=k, mu=mu, loc=loc)):
@@ -117,14 +114,12 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike, k: ArrayLike, mu: ArrayLike, loc: ArrayLike = 0, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (mu,), wanted = _OP.accept(wrt, (mu,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (mu,), wanted = _OP.accept(wrt, (mu,))
     k = as_fixed_array("k", k, mu.dtype)
     loc = as_fixed_array("loc", loc, mu.dtype)
     if mu.size > BLOCK and (blocks := Blocks.of(_OP, k=k, mu=mu, loc=loc)):
@@ -154,14 +149,12 @@ def backward(
     return wanted.deliver(dmu)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any, k: ArrayLike, mu: ArrayLike, loc: ArrayLike = 0
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (mu,) = _OP.floats(mu)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (mu,) = _OP.floats(mu)
     k = as_fixed_array("k", k, mu.dtype)
     loc = as_fixed_array("loc", loc, mu.dtype)
     (mu_dot,) = _OP.tangents(tangents, (mu,))

@@ -12,7 +12,8 @@ Backward, where g is the cotangent of out:
     dx = g * conj(polygamma(n + 1, x))
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; every rank and
-broadcast. Points where the definition switches branch are only sampled.
+broadcast. Points where the definition switches branch are only sampled. Assumes the
+trusted primitives `polygamma`, `unbroadcast`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Large arrays run in blocks, which is tested in float64.
@@ -29,33 +30,29 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_fixed_array
 from ._support.polygammas import polygamma
 
 _OP = Op("polygamma", {"x": "..."}, takes_complex=True)
 
 
+@float16_in_float32
 def forward(n: ArrayLike, x: ArrayLike) -> Array:
     """Return the output."""
-    try:
-        (x,) = _OP.arrays(x)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (x,) = _OP.arrays(x)
     n = as_fixed_array("n", n, x.dtype)
     out: Array = polygamma(n, x)
     return out
 
 
+@float16_in_float32
 def vjp(n: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (x,), wanted = _OP.accept(wrt, (x,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (x,), wanted = _OP.accept(wrt, (x,))
     n = as_fixed_array("n", n, x.dtype)
     if x.size > BLOCK and (blocks := Blocks.of(_OP, n=n, x=x)):
         return blocks.vjp_of_each(vjp, wanted)
@@ -71,12 +68,10 @@ def vjp(n: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
     return out, pullback
 
 
+@float16_in_float32
 def backward(g: ArrayLike, n: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (x,), wanted = _OP.accept(wrt, (x,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (x,), wanted = _OP.accept(wrt, (x,))
     n = as_fixed_array("n", n, x.dtype)
     if x.size > BLOCK and (blocks := Blocks.of(_OP, n=n, x=x)):
         return blocks.backward(backward, g, wanted)
@@ -87,12 +82,10 @@ def backward(g: ArrayLike, n: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gr
     return wanted.deliver(dx)
 
 
+@float16_in_float32
 def jvp(tangents: Any, n: ArrayLike, x: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (x,) = _OP.floats(x)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (x,) = _OP.floats(x)
     n = as_fixed_array("n", n, x.dtype)
     (x_dot,) = _OP.tangents(tangents, (x,))
     out = polygamma(n, x)

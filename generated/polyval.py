@@ -13,6 +13,11 @@ Backward, where g is the cotangent of out:
     exponents = len(p) - 1 - arange(len(p))
     dx = g * conj(polynomial(p * exponents, x, 1))
 
+Tangent:
+
+    exponents = len(p) - 1 - arange(len(p))
+    out_dot = polynomial(p_dot, x, 0) + x_dot * polynomial(p * exponents, x, 1)
+
 Proved in exact arithmetic, for all sizes: real and complex inputs; p of rank 1, x of
 rank 0 to 4. Assumes the trusted primitives `polynomial`, `power_sums`, `unbroadcast`.
 
@@ -53,12 +58,11 @@ def vjp(p: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
     (p, x), wanted = _OP.accept(wrt, (p, x))
     _OP.check_shapes(p.shape, x.shape)
     out = polynomial(p, x, 0)
-    out_shape = out.shape
     p = p.copy("K")
     x = x.copy("K")
 
     def pullback(g: ArrayLike) -> Gradients:
-        g = _OP.cotangent(g, out_shape, p.dtype)
+        g = _OP.cotangent(g, x.shape, p.dtype)
         dp: Any = None
         dx: Any = None
         len_p = len(p)
@@ -66,7 +70,8 @@ def vjp(p: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
             dp = unbroadcast(power_sums(g, x.conj(), len_p, 0), p.shape)
         if "x" in wanted:
             exponents = len_p - 1 - np.arange(len_p)
-            dx = unbroadcast(g * polynomial(p * exponents, x, 1).conj(), x.shape)
+            dx = polynomial(p * exponents, x, 1).conj()
+            dx *= g
         return wanted.deliver(dp, dx)
 
     return out, pullback
@@ -85,7 +90,8 @@ def backward(g: ArrayLike, p: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gr
         dp = unbroadcast(power_sums(g, x.conj(), len_p, 0), p.shape)
     if "x" in wanted:
         exponents = len_p - 1 - np.arange(len_p)
-        dx = unbroadcast(g * polynomial(p * exponents, x, 1).conj(), x.shape)
+        dx = polynomial(p * exponents, x, 1).conj()
+        dx *= g
     return wanted.deliver(dp, dx)
 
 
@@ -98,5 +104,6 @@ def jvp(tangents: Any, p: ArrayLike, x: ArrayLike) -> tuple[Array, Array]:
     out = polynomial(p, x, 0)
     len_p = len(p)
     exponents = len_p - 1 - np.arange(len_p)
-    out_dot = polynomial(p_dot, x, 0) + times(x_dot, polynomial(p * exponents, x, 1))
+    out_dot = times(x_dot, polynomial(p * exponents, x, 1))
+    out_dot += polynomial(p_dot, x, 0)
     return out, as_dtype(out_dot, out.dtype)

@@ -26,30 +26,26 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 
 _OP = Op("positive", {"x": "..."}, takes_complex=True, keeps_integers=True)
 
 
+@float16_in_float32
 def forward(x: ArrayLike) -> Array:
     """Return the output."""
-    try:
-        (x,) = _OP.arrays(x)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (x,) = _OP.arrays(x)
     out: Array = np.copy(x)
     return out
 
 
+@float16_in_float32
 def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (x,), wanted = _OP.accept(wrt, (x,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (x,), wanted = _OP.accept(wrt, (x,))
     x_shape = x.shape
     x_dtype = x.dtype
     out = np.copy(x)
@@ -62,23 +58,19 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     return out, pullback
 
 
+@float16_in_float32
 def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (x,), wanted = _OP.accept(wrt, (x,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (x,), wanted = _OP.accept(wrt, (x,))
     g = _OP.cotangent(g, x.shape, x.dtype)
     dx = np.copy(g)
     return wanted.deliver(dx)
 
 
+@float16_in_float32
 def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (x,) = _OP.floats(x)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (x,) = _OP.floats(x)
     (x_dot,) = _OP.tangents(tangents, (x,))
     out = np.copy(x)
     out_dot = np.copy(x_dot)

@@ -12,6 +12,11 @@ Backward, where g is the cotangent of out:
     others = product_of_others(a if dtype is None else as_dtype(a, dtype), axis)
     da = reshape(g, reduced_shape(a.shape, axis, True)) * conj(others)
 
+Tangent:
+
+    others = product_of_others(a if dtype is None else as_dtype(a, dtype), axis)
+    out_dot = sum(a_dot * others, axis, dtype, keepdims)
+
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 0 to 4; as
 axis, every axis and set of axes; every value of dtype and keepdims. Assumes the trusted
 primitives `product_of_others`, `unbroadcast`.

@@ -29,6 +29,28 @@ Backward, where g is the cotangent of out:
     solved = conj(triangular_solve(square, conj(pushed).mT, "N", False, False)).mT
     da = q @ dr + (with_columns(solved, n) if n > m else solved)
 
+Tangent:
+
+    m, n = a.shape[-2], a.shape[-1]
+    has_spare = mode == "complete" and m > n
+    thin_q = with_columns(q, n) if has_spare else q
+    thin_r = with_columns(r.mT, n).mT if has_spare else r
+    square = with_columns(r, m) if n > m else thin_r
+    leading = with_columns(a_dot, m) if n > m else a_dot
+    pushed = triangular_solve(square, leading.mT, "T", False, False).mT
+    overlap = conj(thin_q).mT @ pushed
+    half = lower_half(overlap)
+    turn = half - conj(half).mT
+    r_dot = triu(conj(thin_q).mT @ a_dot - turn @ thin_r)
+    if mode == "r":
+        return r_dot
+    q_dot = pushed + thin_q @ (turn - overlap) if m > n else thin_q @ turn
+    if has_spare:
+        spare = q - with_columns(thin_q, m)
+        q_dot = with_columns(q_dot, m) - thin_q @ (conj(q_dot).mT @ spare)
+        r_dot = with_columns(r_dot.mT, m).mT
+    out_dot = q_dot, r_dot
+
 Outputs: Q, R.
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 2 to 4;

@@ -26,7 +26,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 
 _OP = Op(
     "real", {"val": "..."}, takes_complex=True, keeps_integers=True, exact_forward=True
@@ -40,15 +40,13 @@ def forward(val: ArrayLike) -> Array:
     return out
 
 
+@float16_in_float32
 def vjp(val: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (val,), wanted = _OP.accept(wrt, (val,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (val,), wanted = _OP.accept(wrt, (val,))
     val_shape = val.shape
     out = val.real
     out_dtype = out.dtype
@@ -61,24 +59,20 @@ def vjp(val: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     return out, pullback
 
 
+@float16_in_float32
 def backward(g: ArrayLike, val: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (val,), wanted = _OP.accept(wrt, (val,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (val,), wanted = _OP.accept(wrt, (val,))
     out = val.real
     g = _OP.cotangent(g, val.shape, out.dtype)
     dval = np.copy(g)
     return wanted.deliver(dval)
 
 
+@float16_in_float32
 def jvp(tangents: Any, val: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (val,) = _OP.floats(val)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (val,) = _OP.floats(val)
     (val_dot,) = _OP.tangents(tangents, (val,))
     out = val.real
     out_dot = np.copy(val_dot.real)

@@ -18,7 +18,8 @@ Backward, where g is the cotangent of out:
     )
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 0 to 4; as
-axis, every axis; every value of repeats.
+axis, every axis; every value of repeats. Assumes the trusted primitives
+`repeat_sources`, `scatter_add`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -35,25 +36,24 @@ from ._support.arrays import Array, as_dtype, reduced_size
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import scatter_add
 from ._support.copies import deep_copy
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_integer
 from ._support.places import along, repeat_sources
 
 _OP = Op("repeat", {"a": "..."}, takes_complex=True, keeps_integers=True)
 
 
+@float16_in_float32
 def forward(a: ArrayLike, repeats: Any, axis: int | None = None) -> Array:
     """Return the output."""
-    try:
-        (a,) = _OP.arrays(a)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (a,) = _OP.arrays(a)
     if axis is not None:
         axis = as_integer("axis", axis)
     out: Array = np.repeat(a, repeats, axis)
     return out
 
 
+@float16_in_float32
 def vjp(
     a: ArrayLike, repeats: Any, axis: int | None = None, *, wrt: Wrt = None
 ) -> tuple[Array, Pullback]:
@@ -61,10 +61,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     if axis is not None:
         axis = as_integer("axis", axis)
     a_dtype = a.dtype
@@ -90,6 +87,7 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     a: ArrayLike,
@@ -99,10 +97,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     if axis is not None:
         axis = as_integer("axis", axis)
     out = np.repeat(a, repeats, axis)
@@ -117,14 +112,12 @@ def backward(
     return wanted.deliver(da)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any, a: ArrayLike, repeats: Any, axis: int | None = None
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (a,) = _OP.floats(a)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (a,) = _OP.floats(a)
     if axis is not None:
         axis = as_integer("axis", axis)
     (a_dot,) = _OP.tangents(tangents, (a,))

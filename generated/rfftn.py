@@ -15,7 +15,8 @@ Backward, where g is the cotangent of out:
     da = resized(irfftn(g * share, lengths, over, adjoint_norm(norm)), a.shape)
 
 Proved in exact arithmetic, for all sizes: real inputs; a of rank 1 to 3, s of length 0
-to 3; as axes, every axis and set of axes; every value of norm.
+to 3; as axes, every axis and set of axes; every value of norm. Assumes the trusted
+primitives `irfftn`, `multiplicity`, `resized`, `rfftn`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Accurate in float32 and float64.
@@ -39,13 +40,14 @@ from ._support.fourier import (
     transform_lengths,
     transform_shape,
 )
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_shape, check_choice
 from ._support.windows import resized
 
 _OP = Op("rfftn", {"a": "..."})
 
 
+@float16_in_float32
 def forward(
     a: ArrayLike,
     s: int | Sequence[int] | None = None,
@@ -53,10 +55,7 @@ def forward(
     norm: Literal["backward", "ortho", "forward"] | None = None,
 ) -> Array:
     """Return the output."""
-    try:
-        (a,) = _OP.arrays(a)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (a,) = _OP.arrays(a)
     if s is not None:
         s = as_shape("s", s)
     check_choice("norm", norm, (None, "backward", "ortho", "forward"))
@@ -65,6 +64,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     a: ArrayLike,
     s: int | Sequence[int] | None = None,
@@ -77,10 +77,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     if s is not None:
         s = as_shape("s", s)
     check_choice("norm", norm, (None, "backward", "ortho", "forward"))
@@ -106,6 +103,7 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     a: ArrayLike,
@@ -116,10 +114,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     if s is not None:
         s = as_shape("s", s)
     check_choice("norm", norm, (None, "backward", "ortho", "forward"))
@@ -135,6 +130,7 @@ def backward(
     return wanted.deliver(da)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     a: ArrayLike,
@@ -143,10 +139,7 @@ def jvp(
     norm: Literal["backward", "ortho", "forward"] | None = None,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (a,) = _OP.floats(a)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (a,) = _OP.floats(a)
     if s is not None:
         s = as_shape("s", s)
     check_choice("norm", norm, (None, "backward", "ortho", "forward"))

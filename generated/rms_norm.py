@@ -30,7 +30,8 @@ Backward, where g is the cotangent of out:
 Domain: eps is None or eps >= 0.
 
 Proved in exact arithmetic, for all sizes: real inputs; input and weight of rank 0 to 4,
-normalized_shape of length 0 to 4, with and without weight; every value of eps.
+normalized_shape of length 0 to 4, with and without weight; every value of eps. Assumes
+the trusted primitives `broadcast_sum`, `root_mean_square`, `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
 in blocks, which is tested in float64. Accurate in float32 and float64.
@@ -48,7 +49,7 @@ from ._support.arrays import Array, as_dtype, reduced_size, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.copies import deep_copy
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.norms import root_mean_square
 from ._support.params import as_number, as_shape
 from ._support.silence import Quiet
@@ -62,6 +63,7 @@ _OP = Op(
 )
 
 
+@float16_in_float32
 def forward(
     input: ArrayLike,
     normalized_shape: int | Sequence[int],
@@ -69,10 +71,7 @@ def forward(
     eps: float | None = None,
 ) -> Array:
     """Return the output."""
-    try:
-        input, weight = _OP.arrays(input, weight)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    input, weight = _OP.arrays(input, weight)
     normalized_shape = as_shape("normalized_shape", normalized_shape)
     if eps is not None:
         eps = as_number("eps", eps)
@@ -101,6 +100,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     input: ArrayLike,
     normalized_shape: int | Sequence[int],
@@ -113,10 +113,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (input, weight), wanted = _OP.accept(wrt, (input, weight))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (input, weight), wanted = _OP.accept(wrt, (input, weight))
     normalized_shape = as_shape("normalized_shape", normalized_shape)
     if eps is not None:
         eps = as_number("eps", eps)
@@ -162,6 +159,7 @@ def vjp(
     return out.copy("K"), pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     input: ArrayLike,
@@ -172,10 +170,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        (input, weight), wanted = _OP.accept(wrt, (input, weight))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (input, weight), wanted = _OP.accept(wrt, (input, weight))
     normalized_shape = as_shape("normalized_shape", normalized_shape)
     if eps is not None:
         eps = as_number("eps", eps)
@@ -214,6 +209,7 @@ def backward(
     return wanted.deliver(dinput, dweight)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     input: ArrayLike,
@@ -222,10 +218,7 @@ def jvp(
     eps: float | None = None,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        input, weight = _OP.floats(input, weight)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    input, weight = _OP.floats(input, weight)
     normalized_shape = as_shape("normalized_shape", normalized_shape)
     if eps is not None:
         eps = as_number("eps", eps)

@@ -39,7 +39,8 @@ Outputs: output, h_n.
 Domain: h_0.ndim + 1 == input.ndim.
 
 Not proved (The provers follow no loop whose length is a size). Only tested, at sampled
-points: 65 calls in 120-digit arithmetic, on small arrays.
+points: 65 calls in 120-digit arithmetic, on small arrays. Assumes the trusted
+primitives `add_at`, `einsum_onto`, `unbroadcast`, `unbroadcast_copy`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Accurate in float32 and float64.
@@ -56,7 +57,7 @@ from ._support.arrays import times, unbroadcast, unbroadcast_copy
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.contraction import einsum_onto
 from ._support.copies import deep_copy
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.outputs import named_outputs
 from ._support.params import check_choice
 from ._support.silence import Quiet
@@ -75,6 +76,7 @@ _OP = Op(
 )
 
 
+@float16_in_float32
 def forward(
     input: ArrayLike,
     h_0: ArrayLike,
@@ -85,12 +87,9 @@ def forward(
     nonlinearity: str = "tanh",
 ) -> Any:
     """Return the output."""
-    try:
-        input, h_0, weight_ih, weight_hh, bias_ih, bias_hh = _OP.arrays(
-            input, h_0, weight_ih, weight_hh, bias_ih, bias_hh
-        )
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    input, h_0, weight_ih, weight_hh, bias_ih, bias_hh = _OP.arrays(
+        input, h_0, weight_ih, weight_hh, bias_ih, bias_hh
+    )
     check_choice("nonlinearity", nonlinearity, ("tanh", "relu"))
     _OP.check_shapes(
         input.shape,
@@ -120,6 +119,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     input: ArrayLike,
     h_0: ArrayLike,
@@ -137,12 +137,9 @@ def vjp(
 
     Several outputs take a tuple of cotangents, in which None stands for zeros.
     """
-    try:
-        (input, h_0, weight_ih, weight_hh, bias_ih, bias_hh), wanted = _OP.accept(
-            wrt, (input, h_0, weight_ih, weight_hh, bias_ih, bias_hh)
-        )
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (input, h_0, weight_ih, weight_hh, bias_ih, bias_hh), wanted = _OP.accept(
+        wrt, (input, h_0, weight_ih, weight_hh, bias_ih, bias_hh)
+    )
     check_choice("nonlinearity", nonlinearity, ("tanh", "relu"))
     _OP.check_shapes(
         input.shape,
@@ -218,6 +215,7 @@ def vjp(
     return deep_copy(out), pullback
 
 
+@float16_in_float32
 def backward(
     g: Any,
     input: ArrayLike,
@@ -231,12 +229,9 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        (input, h_0, weight_ih, weight_hh, bias_ih, bias_hh), wanted = _OP.accept(
-            wrt, (input, h_0, weight_ih, weight_hh, bias_ih, bias_hh)
-        )
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (input, h_0, weight_ih, weight_hh, bias_ih, bias_hh), wanted = _OP.accept(
+        wrt, (input, h_0, weight_ih, weight_hh, bias_ih, bias_hh)
+    )
     check_choice("nonlinearity", nonlinearity, ("tanh", "relu"))
     _OP.check_shapes(
         input.shape,
@@ -298,6 +293,7 @@ def backward(
     return wanted.deliver(dinput, dh_0, dweight_ih, dweight_hh, dbias_ih, dbias_hh)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     input: ArrayLike,
@@ -309,12 +305,9 @@ def jvp(
     nonlinearity: str = "tanh",
 ) -> tuple[Any, Any]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        input, h_0, weight_ih, weight_hh, bias_ih, bias_hh = _OP.floats(
-            input, h_0, weight_ih, weight_hh, bias_ih, bias_hh
-        )
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    input, h_0, weight_ih, weight_hh, bias_ih, bias_hh = _OP.floats(
+        input, h_0, weight_ih, weight_hh, bias_ih, bias_hh
+    )
     check_choice("nonlinearity", nonlinearity, ("tanh", "relu"))
     _OP.check_shapes(
         input.shape,
@@ -354,7 +347,8 @@ def jvp(
                 sech_x = np.asarray(1 / growth)
                 sech_x += growth
                 np.divide(2, sech_x, out=sech_x)
-                h_0_dot = times(times(total_dot, sech_x), sech_x)
+                sech_x *= sech_x
+                h_0_dot = times(total_dot, sech_x)
             else:
                 h = np.maximum(total, 0, out=total)
                 h_0_dot = times(total_dot, h > 0)

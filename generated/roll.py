@@ -28,22 +28,21 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, Axis, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.copies import deep_copy
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.places import opposite
 
 _OP = Op("roll", {"a": "..."}, takes_complex=True, keeps_integers=True)
 
 
+@float16_in_float32
 def forward(a: ArrayLike, shift: Any, axis: Axis = None) -> Array:
     """Return the output."""
-    try:
-        (a,) = _OP.arrays(a)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (a,) = _OP.arrays(a)
     out: Array = np.roll(a, shift, axis)
     return out
 
 
+@float16_in_float32
 def vjp(
     a: ArrayLike, shift: Any, axis: Axis = None, *, wrt: Wrt = None
 ) -> tuple[Array, Pullback]:
@@ -51,10 +50,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     a_shape = a.shape
     a_dtype = a.dtype
     out = np.roll(a, shift, axis)
@@ -68,27 +64,23 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike, a: ArrayLike, shift: Any, axis: Axis = None, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     g = _OP.cotangent(g, a.shape, a.dtype)
     da = np.roll(g, opposite(shift), axis)
     return wanted.deliver(da)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any, a: ArrayLike, shift: Any, axis: Axis = None
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (a,) = _OP.floats(a)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (a,) = _OP.floats(a)
     (a_dot,) = _OP.tangents(tangents, (a,))
     out = np.roll(a, shift, axis)
     out_dot = np.roll(a_dot, shift, axis)

@@ -13,7 +13,8 @@ The backward is derived from the rules of the operations above.
 Domain: -a.ndim <= start <= a.ndim.
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 1 to 4; as
-axis, every axis; as start, every axis.
+axis, every axis; as start, every axis. Assumes the trusted primitive
+`unbroadcast_copy`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -28,18 +29,16 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast_copy
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_integer
 
 _OP = Op("rollaxis", {"a": "..."}, takes_complex=True, keeps_integers=True)
 
 
+@float16_in_float32
 def forward(a: ArrayLike, axis: int, start: int = 0) -> Array:
     """Return the output."""
-    try:
-        (a,) = _OP.arrays(a)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (a,) = _OP.arrays(a)
     axis = as_integer("axis", axis)
     start = as_integer("start", start)
     if not -a.ndim <= start <= a.ndim:
@@ -49,6 +48,7 @@ def forward(a: ArrayLike, axis: int, start: int = 0) -> Array:
     return out
 
 
+@float16_in_float32
 def vjp(
     a: ArrayLike, axis: int, start: int = 0, *, wrt: Wrt = None
 ) -> tuple[Array, Pullback]:
@@ -56,10 +56,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     axis = as_integer("axis", axis)
     start = as_integer("start", start)
     if not -a.ndim <= start <= a.ndim:
@@ -79,14 +76,12 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike, a: ArrayLike, axis: int, start: int = 0, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     axis = as_integer("axis", axis)
     start = as_integer("start", start)
     if not -a.ndim <= start <= a.ndim:
@@ -99,12 +94,10 @@ def backward(
     return wanted.deliver(da)
 
 
+@float16_in_float32
 def jvp(tangents: Any, a: ArrayLike, axis: int, start: int = 0) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (a,) = _OP.floats(a)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (a,) = _OP.floats(a)
     axis = as_integer("axis", axis)
     start = as_integer("start", start)
     if not -a.ndim <= start <= a.ndim:

@@ -13,7 +13,7 @@ The backward is derived from the rules of the operations above.
 Domain: len(axes) == 2 and axes[0] % m.ndim != axes[1] % m.ndim.
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; m of rank 2 to 4; as
-axes, every set of axes; every value of k.
+axes, every set of axes; every value of k. Assumes the trusted primitive `unbroadcast`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Accurate in float32 and float64.
@@ -28,18 +28,16 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import check_choice
 
 _OP = Op("rot90", {"m": "... r c"}, takes_complex=True, keeps_integers=True)
 
 
+@float16_in_float32
 def forward(m: ArrayLike, k: int = 1, axes: Any = (0, 1)) -> Array:
     """Return the output."""
-    try:
-        (m,) = _OP.arrays(m)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (m,) = _OP.arrays(m)
     check_choice("k", k, (-4, -3, -2, -1, 0, 1, 2, 3, 4))
     _OP.check_shapes(m.shape)
     if len(axes) != 2:
@@ -51,6 +49,7 @@ def forward(m: ArrayLike, k: int = 1, axes: Any = (0, 1)) -> Array:
     return out
 
 
+@float16_in_float32
 def vjp(
     m: ArrayLike, k: int = 1, axes: Any = (0, 1), *, wrt: Wrt = None
 ) -> tuple[Array, Pullback]:
@@ -58,10 +57,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (m,), wanted = _OP.accept(wrt, (m,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (m,), wanted = _OP.accept(wrt, (m,))
     check_choice("k", k, (-4, -3, -2, -1, 0, 1, 2, 3, 4))
     _OP.check_shapes(m.shape)
     if len(axes) != 2:
@@ -92,14 +88,12 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike, m: ArrayLike, k: int = 1, axes: Any = (0, 1), *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (m,), wanted = _OP.accept(wrt, (m,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (m,), wanted = _OP.accept(wrt, (m,))
     check_choice("k", k, (-4, -3, -2, -1, 0, 1, 2, 3, 4))
     _OP.check_shapes(m.shape)
     if len(axes) != 2:
@@ -121,14 +115,12 @@ def backward(
     return wanted.deliver(dm)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any, m: ArrayLike, k: int = 1, axes: Any = (0, 1)
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (m,) = _OP.floats(m)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (m,) = _OP.floats(m)
     check_choice("k", k, (-4, -3, -2, -1, 0, 1, 2, 3, 4))
     _OP.check_shapes(m.shape)
     if len(axes) != 2:

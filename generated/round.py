@@ -30,7 +30,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_number
 
 _OP = Op(
@@ -48,6 +48,7 @@ def forward(a: ArrayLike, decimals: float = 0) -> Array:
     return out
 
 
+@float16_in_float32
 def vjp(
     a: ArrayLike, decimals: float = 0, *, wrt: Wrt = None
 ) -> tuple[Array, Pullback]:
@@ -55,10 +56,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     decimals = as_number("decimals", decimals)
     if decimals % 1 != 0:
         raise ValueError("round: needs decimals % 1 == 0")
@@ -72,14 +70,12 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike, a: ArrayLike, decimals: float = 0, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     decimals = as_number("decimals", decimals)
     if decimals % 1 != 0:
         raise ValueError("round: needs decimals % 1 == 0")
@@ -88,12 +84,10 @@ def backward(
     return wanted.deliver(da)
 
 
+@float16_in_float32
 def jvp(tangents: Any, a: ArrayLike, decimals: float = 0) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (a,) = _OP.floats(a)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (a,) = _OP.floats(a)
     decimals = as_number("decimals", decimals)
     if decimals % 1 != 0:
         raise ValueError("round: needs decimals % 1 == 0")

@@ -21,7 +21,8 @@ Backward, where g is the cotangent of out:
 Domain: len(condlist) == len(choicelist).
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; 1 to 3 arrays of
-rank 0 or 1, every broadcast; every value of default.
+rank 0 or 1, every broadcast; every value of default. Assumes the trusted primitive
+`unbroadcast_copy`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -38,7 +39,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, unbroadcast, unbroadcast_copy
 from ._support.calls import Gradients, Pullback, Wrt
 from ._support.copies import deep_copy
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.lists import ListOp
 from ._support.params import as_mask, as_number
 
@@ -51,14 +52,12 @@ _OP = ListOp(
 )
 
 
+@float16_in_float32
 def forward(
     condlist: ArrayLike, choicelist: Sequence[ArrayLike], default: float = 0
 ) -> Array:
     """Return the output."""
-    try:
-        choicelist = _OP.arrays(*choicelist)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    choicelist = _OP.arrays(*choicelist)
     condlist = as_mask("condlist", condlist)
     default = as_number("default", default)
     if len(condlist) != len(choicelist):
@@ -69,6 +68,7 @@ def forward(
     return chosen
 
 
+@float16_in_float32
 def vjp(
     condlist: ArrayLike,
     choicelist: Sequence[ArrayLike],
@@ -80,10 +80,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        choicelist, wanted = _OP.accept(wrt, choicelist)
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    choicelist, wanted = _OP.accept(wrt, choicelist)
     slots = wanted.slots
     condlist = as_mask("condlist", condlist)
     default = as_number("default", default)
@@ -114,6 +111,7 @@ def vjp(
     return chosen, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     condlist: ArrayLike,
@@ -123,10 +121,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        choicelist, wanted = _OP.accept(wrt, choicelist)
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    choicelist, wanted = _OP.accept(wrt, choicelist)
     slots = wanted.slots
     condlist = as_mask("condlist", condlist)
     default = as_number("default", default)
@@ -149,6 +144,7 @@ def backward(
     return wanted.deliver_in_order(dchoicelist)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     condlist: ArrayLike,
@@ -156,10 +152,7 @@ def jvp(
     default: float = 0,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        choicelist = _OP.floats(*choicelist)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    choicelist = _OP.floats(*choicelist)
     condlist = as_mask("condlist", condlist)
     default = as_number("default", default)
     if len(condlist) != len(choicelist):

@@ -14,7 +14,7 @@ Backward, where g is the cotangent of out:
 
 Not proved (The value broadcasts to a shape that depends on the index, which may be of
 any form). Only tested, at sampled points: 100 calls in 120-digit arithmetic, on small
-arrays.
+arrays. Assumes the trusted primitives `lasting`, `replaced`, `unbroadcast`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Accurate in float32 and float64.
@@ -31,23 +31,22 @@ from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import lasting, replaced
 from ._support.copies import deep_copy
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 
 _OP = Op(
     "setitem", {"a": "...", "value": "..."}, takes_complex=True, keeps_integers=True
 )
 
 
+@float16_in_float32
 def forward(a: ArrayLike, index: Any, value: ArrayLike) -> Array:
     """Return the output."""
-    try:
-        a, value = _OP.arrays(a, value)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    a, value = _OP.arrays(a, value)
     out: Array = replaced(a, index, value)
     return out
 
 
+@float16_in_float32
 def vjp(
     a: ArrayLike, index: Any, value: ArrayLike, *, wrt: Wrt = None
 ) -> tuple[Array, Pullback]:
@@ -55,10 +54,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (a, value), wanted = _OP.accept(wrt, (a, value))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (a, value), wanted = _OP.accept(wrt, (a, value))
     a_shape = a.shape
     a_dtype = a.dtype
     value_shape = value.shape
@@ -80,14 +76,12 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike, a: ArrayLike, index: Any, value: ArrayLike, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        (a, value), wanted = _OP.accept(wrt, (a, value))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (a, value), wanted = _OP.accept(wrt, (a, value))
     g = _OP.cotangent(g, a.shape, a.dtype)
     da: Any = None
     dvalue: Any = None
@@ -100,14 +94,12 @@ def backward(
     return wanted.deliver(da, dvalue)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any, a: ArrayLike, index: Any, value: ArrayLike
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        a, value = _OP.floats(a, value)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    a, value = _OP.floats(a, value)
     a_dot, value_dot = _OP.tangents(tangents, (a, value))
     out = replaced(a, index, value)
     out_dot = replaced(a_dot, index, value_dot)

@@ -15,7 +15,8 @@ Backward, where g is the cotangent of out:
     din1, din2 = din1, din2
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; in1 and in2 of rank
-1 to 4; every value of mode and method.
+1 to 4; every value of mode and method. Assumes the trusted primitives `correlation`,
+`signal_convolve`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -30,7 +31,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.convolutions import centred_start, correlation, signal_convolve
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import check_choice
 
 _OP = Op(
@@ -41,6 +42,7 @@ _OP = Op(
 )
 
 
+@float16_in_float32
 def forward(
     in1: ArrayLike,
     in2: ArrayLike,
@@ -48,10 +50,7 @@ def forward(
     method: str = "auto",
 ) -> Array:
     """Return the output."""
-    try:
-        in1, in2 = _OP.arrays(in1, in2)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    in1, in2 = _OP.arrays(in1, in2)
     check_choice("mode", mode, ("full", "same", "valid"))
     check_choice("method", method, ("auto", "direct", "fft"))
     _OP.check_shapes(in1.shape, in2.shape)
@@ -59,6 +58,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     in1: ArrayLike,
     in2: ArrayLike,
@@ -71,10 +71,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (in1, in2), wanted = _OP.accept(wrt, (in1, in2))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (in1, in2), wanted = _OP.accept(wrt, (in1, in2))
     check_choice("mode", mode, ("full", "same", "valid"))
     check_choice("method", method, ("auto", "direct", "fft"))
     _OP.check_shapes(in1.shape, in2.shape)
@@ -97,6 +94,7 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     in1: ArrayLike,
@@ -107,10 +105,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        (in1, in2), wanted = _OP.accept(wrt, (in1, in2))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (in1, in2), wanted = _OP.accept(wrt, (in1, in2))
     check_choice("mode", mode, ("full", "same", "valid"))
     check_choice("method", method, ("auto", "direct", "fft"))
     _OP.check_shapes(in1.shape, in2.shape)
@@ -126,6 +121,7 @@ def backward(
     return wanted.deliver(din1, din2)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     in1: ArrayLike,
@@ -134,10 +130,7 @@ def jvp(
     method: str = "auto",
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        in1, in2 = _OP.floats(in1, in2)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    in1, in2 = _OP.floats(in1, in2)
     check_choice("mode", mode, ("full", "same", "valid"))
     check_choice("method", method, ("auto", "direct", "fft"))
     _OP.check_shapes(in1.shape, in2.shape)

@@ -12,7 +12,8 @@ Backward, where g is the cotangent of out:
 
     dinput = g * times(gate, 1 + times(expit(-input), input))
 
-Proved in exact arithmetic, for all sizes: real inputs; every rank.
+Proved in exact arithmetic, for all sizes: real inputs; every rank. Assumes the trusted
+primitive `times`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
 in blocks, which is tested in float64. Accurate in float32 and float64.
@@ -28,18 +29,16 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, times
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.silence import Quiet
 
 _OP = Op("silu", {"input": "..."})
 
 
+@float16_in_float32
 def forward(input: ArrayLike) -> Array:
     """Return the output."""
-    try:
-        (input,) = _OP.arrays(input)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (input,) = _OP.arrays(input)
     if input.size > BLOCK and (blocks := Blocks.of(_OP, input=input)):
         return blocks.forward(forward)
     with Quiet():
@@ -51,15 +50,13 @@ def forward(input: ArrayLike) -> Array:
     return out
 
 
+@float16_in_float32
 def vjp(input: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (input,), wanted = _OP.accept(wrt, (input,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (input,), wanted = _OP.accept(wrt, (input,))
     if input.size > BLOCK and (blocks := Blocks.of(_OP, input=input)):
         return blocks.vjp_of_each(vjp, wanted)
     with Quiet():
@@ -83,12 +80,10 @@ def vjp(input: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     return out, pullback
 
 
+@float16_in_float32
 def backward(g: ArrayLike, input: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (input,), wanted = _OP.accept(wrt, (input,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (input,), wanted = _OP.accept(wrt, (input,))
     if input.size > BLOCK and (blocks := Blocks.of(_OP, input=input)):
         return blocks.backward(backward, g, wanted)
     with Quiet():
@@ -107,12 +102,10 @@ def backward(g: ArrayLike, input: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     return wanted.deliver(dinput)
 
 
+@float16_in_float32
 def jvp(tangents: Any, input: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (input,) = _OP.floats(input)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (input,) = _OP.floats(input)
     (input_dot,) = _OP.tangents(tangents, (input,))
     with Quiet():
         gate = np.asarray(-input)

@@ -17,6 +17,13 @@ Backward, where g is the cotangent of out:
     weight = g[1] + 1j * imag(conj(phase) * g[0]) if iscomplexobj(a) else g[1]
     da = expand_dims(weight, (-2, -1)) * conj(inv(a)).mT
 
+Tangent:
+
+    slope = sum(a_dot * inv(a).mT, (-2, -1))
+    out_dot = 1j * imag(slope) * phase if iscomplexobj(a) else zeros_like(phase), real(
+        slope
+    )
+
 Outputs: sign, logabsdet.
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 2 to 4.

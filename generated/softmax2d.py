@@ -12,7 +12,7 @@ Definition:
 The backward is derived from the rules of the operations above.
 
 Proved in exact arithmetic, for all sizes: real inputs; scores of rank 2; every value of
-channels.
+channels. Assumes the trusted primitives `broadcast_sum`, `greatest_entry`, `minus_top`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -34,7 +34,7 @@ from ._support.arrays import (
     unbroadcast,
 )
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_size
 from ._support.silence import Quiet
 from ._support.sums import broadcast_dot, broadcast_sum
@@ -42,12 +42,10 @@ from ._support.sums import broadcast_dot, broadcast_sum
 _OP = Op("softmax2d", {"scores": "n channels*pixels"}, sizes=("channels",))
 
 
+@float16_in_float32
 def forward(scores: ArrayLike, channels: int) -> Array:
     """Return the output."""
-    try:
-        (scores,) = _OP.arrays(scores)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (scores,) = _OP.arrays(scores)
     channels = as_size("channels", channels)
     _OP.check_shapes(scores.shape, channels)
     with Quiet():
@@ -63,15 +61,13 @@ def forward(scores: ArrayLike, channels: int) -> Array:
     return out
 
 
+@float16_in_float32
 def vjp(scores: ArrayLike, channels: int, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (scores,), wanted = _OP.accept(wrt, (scores,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (scores,), wanted = _OP.accept(wrt, (scores,))
     channels = as_size("channels", channels)
     _OP.check_shapes(scores.shape, channels)
     scores_shape = scores.shape
@@ -100,14 +96,12 @@ def vjp(scores: ArrayLike, channels: int, *, wrt: Wrt = None) -> tuple[Array, Pu
     return out.copy("K"), pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike, scores: ArrayLike, channels: int, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (scores,), wanted = _OP.accept(wrt, (scores,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (scores,), wanted = _OP.accept(wrt, (scores,))
     channels = as_size("channels", channels)
     _OP.check_shapes(scores.shape, channels)
     with Quiet():
@@ -130,12 +124,10 @@ def backward(
     return wanted.deliver(dscores)
 
 
+@float16_in_float32
 def jvp(tangents: Any, scores: ArrayLike, channels: int) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (scores,) = _OP.floats(scores)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (scores,) = _OP.floats(scores)
     channels = as_size("channels", channels)
     _OP.check_shapes(scores.shape, channels)
     (scores_dot,) = _OP.tangents(tangents, (scores,))

@@ -37,19 +37,17 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, times
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_number
 from ._support.silence import Quiet
 
 _OP = Op("softplus", {"input": "..."})
 
 
+@float16_in_float32
 def forward(input: ArrayLike, beta: float = 1.0, threshold: float = 20.0) -> Array:
     """Return the output."""
-    try:
-        (input,) = _OP.arrays(input)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (input,) = _OP.arrays(input)
     beta = as_number("beta", beta)
     threshold = as_number("threshold", threshold)
     if beta == 0:
@@ -67,6 +65,7 @@ def forward(input: ArrayLike, beta: float = 1.0, threshold: float = 20.0) -> Arr
     return out
 
 
+@float16_in_float32
 def vjp(
     input: ArrayLike, beta: float = 1.0, threshold: float = 20.0, *, wrt: Wrt = None
 ) -> tuple[Array, Pullback]:
@@ -74,10 +73,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (input,), wanted = _OP.accept(wrt, (input,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (input,), wanted = _OP.accept(wrt, (input,))
     beta = as_number("beta", beta)
     threshold = as_number("threshold", threshold)
     if beta == 0:
@@ -107,6 +103,7 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     input: ArrayLike,
@@ -116,10 +113,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (input,), wanted = _OP.accept(wrt, (input,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (input,), wanted = _OP.accept(wrt, (input,))
     beta = as_number("beta", beta)
     threshold = as_number("threshold", threshold)
     if beta == 0:
@@ -141,14 +135,12 @@ def backward(
     return wanted.deliver(dinput)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any, input: ArrayLike, beta: float = 1.0, threshold: float = 20.0
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (input,) = _OP.floats(input)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (input,) = _OP.floats(input)
     beta = as_number("beta", beta)
     threshold = as_number("threshold", threshold)
     if beta == 0:

@@ -20,6 +20,13 @@ Backward, where g is the cotangent of out:
     bands = band_product(-y, conj(x), ab.shape[-2], False, layout, False)
     dab, db = bands, y[..., 0] if b.ndim == 1 else y
 
+Tangent:
+
+    moved = banded_matmul(ab_dot, x, False, False, layout, False)
+    sides = (b_dot[:, None] if b.ndim == 1 else b_dot) - moved
+    x_dot = banded_solve(ab, sides, "N", False, False, layout)
+    out_dot = x_dot[..., 0] if b.ndim == 1 else x_dot
+
 Proved in exact arithmetic, for all sizes: real and complex inputs; ab of rank 2 to 4, b
 of rank 1 to 4, every broadcast; every value of l_and_u. Assumes the trusted primitives
 `band_product`, `banded_solve`, `unbroadcast`.

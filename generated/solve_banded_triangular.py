@@ -30,6 +30,14 @@ Backward, where g is the cotangent of out:
     bands = band_product(rows, columns, ab.shape[-2], lower, layout, unit_diagonal)
     dab, db = bands, y[..., 0] if b.ndim == 1 else y
 
+Tangent:
+
+    bands = conj(ab_dot) if trans in (2, "C") else ab_dot
+    moved = banded_matmul(bands, x, trans not in (0, "N"), lower, layout, unit_diagonal)
+    sides = (b_dot[:, None] if b.ndim == 1 else b_dot) - moved
+    x_dot = banded_solve(ab, sides, trans, lower, unit_diagonal, layout)
+    out_dot = x_dot[..., 0] if b.ndim == 1 else x_dot
+
 Proved in exact arithmetic, for all sizes: real and complex inputs; ab of rank 2 or 3, b
 of rank 1 to 3, every broadcast; every value of trans, lower, unit_diagonal and layout.
 Assumes the trusted primitives `band_product`, `banded_solve`, `unbroadcast`.

@@ -14,7 +14,7 @@ Backward, where g is the cotangent of out:
     da, db, dq = -(y @ conj(out).mT), -(conj(out).mT @ y), y
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; a, b and q of rank 2
-to 4, every broadcast.
+to 4, every broadcast. Assumes the trusted primitives `solve_sylvester`, `unbroadcast`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Accurate in float32 and float64.
@@ -29,7 +29,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, matmul_shape, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.matrix_functions import solve_sylvester
 
 _OP = Op(
@@ -39,17 +39,16 @@ _OP = Op(
 )
 
 
+@float16_in_float32
 def forward(a: ArrayLike, b: ArrayLike, q: ArrayLike) -> Array:
     """Return the output."""
-    try:
-        a, b, q = _OP.arrays(a, b, q)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    a, b, q = _OP.arrays(a, b, q)
     _OP.check_shapes(a.shape, b.shape, q.shape)
     out: Array = solve_sylvester(a, b, q)
     return out
 
 
+@float16_in_float32
 def vjp(
     a: ArrayLike, b: ArrayLike, q: ArrayLike, *, wrt: Wrt = None
 ) -> tuple[Array, Pullback]:
@@ -57,10 +56,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (a, b, q), wanted = _OP.accept(wrt, (a, b, q))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (a, b, q), wanted = _OP.accept(wrt, (a, b, q))
     _OP.check_shapes(a.shape, b.shape, q.shape)
     q_shape = q.shape
     out = solve_sylvester(a, b, q)
@@ -88,14 +84,12 @@ def vjp(
     return out.copy("K"), pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike, a: ArrayLike, b: ArrayLike, q: ArrayLike, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        (a, b, q), wanted = _OP.accept(wrt, (a, b, q))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (a, b, q), wanted = _OP.accept(wrt, (a, b, q))
     _OP.check_shapes(a.shape, b.shape, q.shape)
     out = solve_sylvester(a, b, q)
     da: Any = None
@@ -116,12 +110,10 @@ def backward(
     return wanted.deliver(da, db, dq)
 
 
+@float16_in_float32
 def jvp(tangents: Any, a: ArrayLike, b: ArrayLike, q: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        a, b, q = _OP.floats(a, b, q)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    a, b, q = _OP.floats(a, b, q)
     _OP.check_shapes(a.shape, b.shape, q.shape)
     a_dot, b_dot, q_dot = _OP.tangents(tangents, (a, b, q))
     out = solve_sylvester(a, b, q)

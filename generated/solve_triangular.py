@@ -35,6 +35,17 @@ Backward, where g is the cotangent of out:
     masked = tril(dfull, -skip) if lower else triu(dfull, skip)
     da, db = masked, y[..., 0] if b.ndim == 1 else y
 
+Tangent:
+
+    skip = 1 if unit_diagonal else 0
+    read = tril(a_dot, -skip) if lower else triu(a_dot, skip)
+    applied = (
+        read if trans in (0, "N") else read.mT if trans in (1, "T") else conj(read).mT
+    )
+    sides = (b_dot[:, None] if b.ndim == 1 else b_dot) - applied @ x
+    x_dot = triangular_solve(a, sides, trans, lower, unit_diagonal)
+    out_dot = x_dot[..., 0] if b.ndim == 1 else x_dot
+
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 2 to 4, b
 of rank 1 to 4, every broadcast; every value of trans, lower and unit_diagonal. Assumes
 the trusted primitives `einsum_onto`, `triangular_solve`, `tril`, `triu`, `unbroadcast`.

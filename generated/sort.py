@@ -14,9 +14,18 @@ Backward, where g is the cotangent of out:
         return reshape(unsort_by(g, reshape(a, -1), 0), a.shape)
     da = unsort_by(g, a, axis)
 
+Tangent:
+
+    out_dot = (
+        sort_by(reshape(a_dot, -1), reshape(a, -1), 0)
+        if axis is None
+        else sort_by(a_dot, a, axis)
+    )
+
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 0 to 4; as
 axis, every axis; every value of kind and stable. Points where the definition switches
-branch are only sampled. Assumes the trusted primitives `unbroadcast`, `unsort_by`.
+branch are only sampled, on axes of up to 5000 entries. Assumes the trusted primitives
+`unbroadcast`, `unsort_by`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.

@@ -14,6 +14,7 @@ Backward, where g is the cotangent of out:
     dA = solve_sylvester(adjoint, adjoint, g)
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; A of rank 2 to 4.
+Assumes the trusted primitives `solve_sylvester`, `sqrtm`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -27,32 +28,28 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.matrix_functions import solve_sylvester, sqrtm
 
 _OP = Op("sqrtm", {"A": "... n n"}, takes_complex=True)
 
 
+@float16_in_float32
 def forward(A: ArrayLike) -> Array:
     """Return the output."""
-    try:
-        (A,) = _OP.arrays(A)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (A,) = _OP.arrays(A)
     _OP.check_shapes(A.shape)
     out: Array = sqrtm(A)
     return out
 
 
+@float16_in_float32
 def vjp(A: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (A,), wanted = _OP.accept(wrt, (A,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (A,), wanted = _OP.accept(wrt, (A,))
     _OP.check_shapes(A.shape)
     out = sqrtm(A)
 
@@ -65,12 +62,10 @@ def vjp(A: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     return out.copy("K"), pullback
 
 
+@float16_in_float32
 def backward(g: ArrayLike, A: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (A,), wanted = _OP.accept(wrt, (A,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (A,), wanted = _OP.accept(wrt, (A,))
     _OP.check_shapes(A.shape)
     out = sqrtm(A)
     g = _OP.cotangent(g, A.shape, out.dtype)
@@ -79,12 +74,10 @@ def backward(g: ArrayLike, A: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     return wanted.deliver(dA)
 
 
+@float16_in_float32
 def jvp(tangents: Any, A: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (A,) = _OP.floats(A)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (A,) = _OP.floats(A)
     _OP.check_shapes(A.shape)
     (A_dot,) = _OP.tangents(tangents, (A,))
     out = sqrtm(A)

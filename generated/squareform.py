@@ -20,7 +20,8 @@ Backward, where g is the cotangent of out:
 Domain: force == "no" or (force == "tomatrix") == (X.ndim == 1).
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; X of rank 1 or 2;
-every value of force and checks.
+every value of force and checks. Assumes the trusted primitives `scatter_add`,
+`unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -37,22 +38,20 @@ from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import scatter_add
 from ._support.distances import condensed_places
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import check_choice
 
 _OP = Op("squareform", {"X": "pairs | n n"}, takes_complex=True, keeps_integers=True)
 
 
+@float16_in_float32
 def forward(X: ArrayLike, force: str = "no", checks: bool = True) -> Array:
     """Return the output."""
-    try:
-        (X,) = _OP.arrays(X)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (X,) = _OP.arrays(X)
     check_choice("force", force, ("no", "tovector", "tomatrix"))
     checks = bool(checks)
     _OP.check_shapes(X.shape)
-    if not (force == "no" or (force == "tomatrix") == (X.ndim == 1)):
+    if force != "no" and (force == "tomatrix") != (X.ndim == 1):
         raise ValueError(
             "squareform: needs force == 'no' or (force == 'tomatrix') == "
             "(X.ndim == 1)"
@@ -69,6 +68,7 @@ def forward(X: ArrayLike, force: str = "no", checks: bool = True) -> Array:
     return out
 
 
+@float16_in_float32
 def vjp(
     X: ArrayLike, force: str = "no", checks: bool = True, *, wrt: Wrt = None
 ) -> tuple[Array, Pullback]:
@@ -76,14 +76,11 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (X,), wanted = _OP.accept(wrt, (X,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (X,), wanted = _OP.accept(wrt, (X,))
     check_choice("force", force, ("no", "tovector", "tomatrix"))
     checks = bool(checks)
     _OP.check_shapes(X.shape)
-    if not (force == "no" or (force == "tomatrix") == (X.ndim == 1)):
+    if force != "no" and (force == "tomatrix") != (X.ndim == 1):
         raise ValueError(
             "squareform: needs force == 'no' or (force == 'tomatrix') == "
             "(X.ndim == 1)"
@@ -117,6 +114,7 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     X: ArrayLike,
@@ -126,14 +124,11 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (X,), wanted = _OP.accept(wrt, (X,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (X,), wanted = _OP.accept(wrt, (X,))
     check_choice("force", force, ("no", "tovector", "tomatrix"))
     checks = bool(checks)
     _OP.check_shapes(X.shape)
-    if not (force == "no" or (force == "tomatrix") == (X.ndim == 1)):
+    if force != "no" and (force == "tomatrix") != (X.ndim == 1):
         raise ValueError(
             "squareform: needs force == 'no' or (force == 'tomatrix') == "
             "(X.ndim == 1)"
@@ -159,18 +154,16 @@ def backward(
     return wanted.deliver(dX)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any, X: ArrayLike, force: str = "no", checks: bool = True
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (X,) = _OP.floats(X)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (X,) = _OP.floats(X)
     check_choice("force", force, ("no", "tovector", "tomatrix"))
     checks = bool(checks)
     _OP.check_shapes(X.shape)
-    if not (force == "no" or (force == "tomatrix") == (X.ndim == 1)):
+    if force != "no" and (force == "tomatrix") != (X.ndim == 1):
         raise ValueError(
             "squareform: needs force == 'no' or (force == 'tomatrix') == "
             "(X.ndim == 1)"

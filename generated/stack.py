@@ -12,7 +12,7 @@ Backward, where g is the cotangent of out:
     darrays[slot] = moveaxis(g, axis, 0)[slot]
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; 1 to 3 arrays of
-rank 0 to 4; as axis, every axis.
+rank 0 to 4; as axis, every axis. Assumes the trusted primitive `unbroadcast_copy`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -29,7 +29,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, unbroadcast_copy
 from ._support.calls import Gradients, Pullback, Wrt
 from ._support.copies import deep_copy
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.lists import ListOp
 from ._support.params import as_integer
 
@@ -42,17 +42,16 @@ _OP = ListOp(
 )
 
 
+@float16_in_float32
 def forward(arrays: Sequence[ArrayLike], axis: int = 0) -> Array:
     """Return the output."""
-    try:
-        arrays = _OP.arrays(*arrays)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    arrays = _OP.arrays(*arrays)
     axis = as_integer("axis", axis)
     out: Array = np.stack(arrays, axis)
     return out
 
 
+@float16_in_float32
 def vjp(
     arrays: Sequence[ArrayLike], axis: int = 0, *, wrt: Wrt = None
 ) -> tuple[Array, Pullback]:
@@ -60,10 +59,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        arrays, wanted = _OP.accept(wrt, arrays)
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    arrays, wanted = _OP.accept(wrt, arrays)
     slots = wanted.slots
     axis = as_integer("axis", axis)
     out = np.stack(arrays, axis)
@@ -82,14 +78,12 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike, arrays: Sequence[ArrayLike], axis: int = 0, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        arrays, wanted = _OP.accept(wrt, arrays)
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    arrays, wanted = _OP.accept(wrt, arrays)
     slots = wanted.slots
     axis = as_integer("axis", axis)
     out = np.stack(arrays, axis)
@@ -101,14 +95,12 @@ def backward(
     return wanted.deliver_in_order(darrays)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any, arrays: Sequence[ArrayLike], axis: int = 0
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        arrays = _OP.floats(*arrays)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    arrays = _OP.floats(*arrays)
     axis = as_integer("axis", axis)
     arrays_dot: Any = _OP.tangents(tangents, arrays)
     out = np.stack(arrays, axis)

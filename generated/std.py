@@ -29,7 +29,8 @@ Domain: ddof == 0 or correction == 0.
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 0 to 4; as
 axis, every axis and set of axes; every value of dtype, ddof, keepdims and correction.
-Points where the definition switches branch are only sampled.
+Points where the definition switches branch are only sampled, on axes of up to 5000
+entries. Assumes the trusted primitive `euclidean_norm`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Accurate in float32 and float64.
@@ -44,14 +45,15 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from ._support.arrays import Array, Axis, as_dtype, reduced_size, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.norms import euclidean_norm
 from ._support.params import as_float_dtype, as_number
 from ._support.silence import Quiet
 
-_OP = Op("std", {"a": "..."}, takes_complex=True)
+_OP = Op("std", {"a": "..."}, dtypes=("dtype",), takes_complex=True)
 
 
+@float16_in_float32
 def forward(
     a: ArrayLike,
     axis: Axis = None,
@@ -62,16 +64,13 @@ def forward(
     correction: float = 0,
 ) -> Array:
     """Return the output."""
-    try:
-        (a,) = _OP.arrays(a)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals(), dtype)
+    (a,) = _OP.arrays(a)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
     ddof = as_number("ddof", ddof)
     keepdims = bool(keepdims)
     correction = as_number("correction", correction)
-    if not (ddof == 0 or correction == 0):
+    if ddof != 0 and correction != 0:
         raise ValueError("std: needs ddof == 0 or correction == 0")
     count = reduced_size(a.shape, axis)
     centred = a - np.add.reduce(a, axis, dtype=dtype, keepdims=True) / count
@@ -84,6 +83,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     a: ArrayLike,
     axis: Axis = None,
@@ -98,16 +98,13 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals(), dtype)
+    (a,), wanted = _OP.accept(wrt, (a,))
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
     ddof = as_number("ddof", ddof)
     keepdims = bool(keepdims)
     correction = as_number("correction", correction)
-    if not (ddof == 0 or correction == 0):
+    if ddof != 0 and correction != 0:
         raise ValueError("std: needs ddof == 0 or correction == 0")
     a_is_complex = a.dtype.kind == "c"
     sum_a = np.add.reduce(a, axis, dtype=dtype, keepdims=True)
@@ -142,6 +139,7 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     a: ArrayLike,
@@ -154,16 +152,13 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals(), dtype)
+    (a,), wanted = _OP.accept(wrt, (a,))
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
     ddof = as_number("ddof", ddof)
     keepdims = bool(keepdims)
     correction = as_number("correction", correction)
-    if not (ddof == 0 or correction == 0):
+    if ddof != 0 and correction != 0:
         raise ValueError("std: needs ddof == 0 or correction == 0")
     with Quiet():
         sum_a = np.add.reduce(a, axis, dtype=dtype, keepdims=True)
@@ -191,6 +186,7 @@ def backward(
     return wanted.deliver(da)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     a: ArrayLike,
@@ -202,16 +198,13 @@ def jvp(
     correction: float = 0,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (a,) = _OP.floats(a)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals(), dtype)
+    (a,) = _OP.floats(a)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
     ddof = as_number("ddof", ddof)
     keepdims = bool(keepdims)
     correction = as_number("correction", correction)
-    if not (ddof == 0 or correction == 0):
+    if ddof != 0 and correction != 0:
         raise ValueError("std: needs ddof == 0 or correction == 0")
     (a_dot,) = _OP.tangents(tangents, (a,))
     with Quiet():

@@ -16,6 +16,7 @@ Backward, where g is the cotangent of out:
     dt = g * t_pdf(t, df)
 
 Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast.
+Assumes the trusted primitives `log1p_square`, `log_stdtr`, `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
 in blocks, which is tested in float64. Accurate in float32 and float64.
@@ -32,7 +33,7 @@ from scipy import special
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_fixed_array
 from ._support.series import log1p_square
 from ._support.silence import Quiet
@@ -41,12 +42,10 @@ from ._support.tails import log_stdtr
 _OP = Op("stdtr", {"t": "..."})
 
 
+@float16_in_float32
 def forward(df: ArrayLike, t: ArrayLike) -> Array:
     """Return the output."""
-    try:
-        (t,) = _OP.arrays(t)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (t,) = _OP.arrays(t)
     df = as_fixed_array("df", df, t.dtype)
     if t.size > BLOCK and (blocks := Blocks.of(_OP, df=df, t=t)):
         return blocks.forward(forward)
@@ -55,15 +54,13 @@ def forward(df: ArrayLike, t: ArrayLike) -> Array:
     return out
 
 
+@float16_in_float32
 def vjp(df: ArrayLike, t: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (t,), wanted = _OP.accept(wrt, (t,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (t,), wanted = _OP.accept(wrt, (t,))
     df = as_fixed_array("df", df, t.dtype)
     if t.size > BLOCK and (blocks := Blocks.of(_OP, df=df, t=t)):
         return blocks.vjp_of_each(vjp, wanted)
@@ -94,14 +91,12 @@ def vjp(df: ArrayLike, t: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullbac
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike, df: ArrayLike, t: ArrayLike, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (t,), wanted = _OP.accept(wrt, (t,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (t,), wanted = _OP.accept(wrt, (t,))
     df = as_fixed_array("df", df, t.dtype)
     if t.size > BLOCK and (blocks := Blocks.of(_OP, df=df, t=t)):
         return blocks.backward(backward, g, wanted)
@@ -126,12 +121,10 @@ def backward(
     return wanted.deliver(dt)
 
 
+@float16_in_float32
 def jvp(tangents: Any, df: ArrayLike, t: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (t,) = _OP.floats(t)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (t,) = _OP.floats(t)
     df = as_fixed_array("df", df, t.dtype)
     (t_dot,) = _OP.tangents(tangents, (t,))
     with Quiet():

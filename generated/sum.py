@@ -12,7 +12,8 @@ Backward, where g is the cotangent of out:
     da = g if axis is None else reshape(g, reduced_shape(a.shape, axis, True))
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 0 to 4; as
-axis, every axis and set of axes; every value of dtype and keepdims.
+axis, every axis and set of axes; every value of dtype and keepdims. Assumes the trusted
+primitive `unbroadcast_copy`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Accurate in float32 and float64.
@@ -26,12 +27,15 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from ._support.arrays import Array, Axis, as_dtype, reduced_shape, unbroadcast_copy
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_float_dtype
 
-_OP = Op("sum", {"a": "..."}, takes_complex=True, keeps_integers=True)
+_OP = Op(
+    "sum", {"a": "..."}, dtypes=("dtype",), takes_complex=True, keeps_integers=True
+)
 
 
+@float16_in_float32
 def forward(
     a: ArrayLike,
     axis: Axis = None,
@@ -39,10 +43,7 @@ def forward(
     keepdims: bool = False,
 ) -> Array:
     """Return the output."""
-    try:
-        (a,) = _OP.arrays(a)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals(), dtype)
+    (a,) = _OP.arrays(a)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
     keepdims = bool(keepdims)
@@ -50,6 +51,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     a: ArrayLike,
     axis: Axis = None,
@@ -62,10 +64,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals(), dtype)
+    (a,), wanted = _OP.accept(wrt, (a,))
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
     keepdims = bool(keepdims)
@@ -85,6 +84,7 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     a: ArrayLike,
@@ -95,10 +95,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals(), dtype)
+    (a,), wanted = _OP.accept(wrt, (a,))
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
     keepdims = bool(keepdims)
@@ -109,6 +106,7 @@ def backward(
     return wanted.deliver(da)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     a: ArrayLike,
@@ -117,10 +115,7 @@ def jvp(
     keepdims: bool = False,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (a,) = _OP.floats(a)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals(), dtype)
+    (a,) = _OP.floats(a)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
     keepdims = bool(keepdims)

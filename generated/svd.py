@@ -54,6 +54,44 @@ Backward, where g is the cotangent of out:
         da = da + u @ conj(over_sizes(dv - v @ right, row, idle)).mT
     da = unless_tied(da, s, True)
 
+Tangent:
+
+    if not compute_uv:
+        left, _, right = svd(a, False)
+        slopes = real(sum(a_dot @ conj(right).mT * conj(left), -2))
+        return shared_by_ties(where(negligible(out), 0, slopes), out)
+    full_u, s, full_v = out[0], out[1], conj(out[2]).mT
+    m, n, row = a.shape[-2], a.shape[-1], s[..., None, :]
+    u = with_columns(full_u, n) if full_matrices and m > n else full_u
+    v = with_columns(full_v, m) if full_matrices and n > m else full_v
+    pushed = a_dot @ v
+    coupling = conj(u).mT @ pushed
+    even, odd = (coupling + conj(coupling).mT) / 2, (coupling - conj(coupling).mT) / 2
+    together, against = over_gaps(even, s, even == 0), over_sizes(
+        odd, row + row.mT, odd == 0
+    )
+    u_dot, v_dot = u @ (together + against), v @ (together - against)
+    if m > n:
+        outside = pushed - u @ coupling
+        u_dot = u_dot + over_sizes(outside, row, outside == 0)
+    if n > m:
+        outside = conj(a_dot).mT @ u - v @ conj(coupling).mT
+        v_dot = v_dot + over_sizes(outside, row, outside == 0)
+    if iscomplexobj(a):
+        first = end_row(s.shape[-1], False)
+        pivots = sum(where(first, real(u if n > m else v), 0), -2, keepdims=True)
+        drift = sum(where(first, imag(u_dot if n > m else v_dot), 0), -2, keepdims=True)
+        spin = 1j * over_sizes(drift, pivots, drift == 0)
+        u_dot, v_dot = u_dot - u * spin, v_dot - v * spin
+    if full_matrices and m > n:
+        spare = full_u - with_columns(u, m)
+        u_dot = with_columns(u_dot, m) - u @ (conj(u_dot).mT @ spare)
+    if full_matrices and n > m:
+        spare = full_v - with_columns(v, n)
+        v_dot = with_columns(v_dot, n) - v @ (conj(v_dot).mT @ spare)
+    s_dot = real(diagonal(coupling, 0, -2, -1))
+    out_dot = unless_tied(u_dot, s, True), s_dot, conj(unless_tied(v_dot, s, True)).mT
+
 Outputs: U, S, Vh.
 
 Domain: not hermitian.

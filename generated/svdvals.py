@@ -14,6 +14,12 @@ Backward, where g is the cotangent of out:
     shares = shared_by_ties(first_order(unless_tied(g, out, True), out), out)
     dx = u * where(negligible(out), 0, shares)[..., None, :] @ vh
 
+Tangent:
+
+    u, _, vh = svd(x, False)
+    slopes = real(sum(x_dot @ conj(vh).mT * conj(u), -2))
+    out_dot = shared_by_ties(where(negligible(out), 0, slopes), out)
+
 Proved in exact arithmetic, for all sizes: real and complex inputs; x of rank 2 to 4.
 Points where the definition switches branch are only sampled. Assumes the trusted
 primitives `negligible`, `svd`, `svdvals`, `tie_check`, `tie_order`, `ties`,

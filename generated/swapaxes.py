@@ -12,7 +12,8 @@ Backward, where g is the cotangent of out:
     da = swapaxes(g, axis1, axis2)
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 1 to 4; as
-axis1, every axis; as axis2, every axis.
+axis1, every axis; as axis2, every axis. Assumes the trusted primitive
+`unbroadcast_copy`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -27,7 +28,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast_copy
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_integer
 
 _OP = Op(
@@ -48,6 +49,7 @@ def forward(a: ArrayLike, axis1: int, axis2: int) -> Array:
     return out
 
 
+@float16_in_float32
 def vjp(
     a: ArrayLike, axis1: int, axis2: int, *, wrt: Wrt = None
 ) -> tuple[Array, Pullback]:
@@ -55,10 +57,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     axis1 = as_integer("axis1", axis1)
     axis2 = as_integer("axis2", axis2)
     a_dtype = a.dtype
@@ -74,14 +73,12 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike, a: ArrayLike, axis1: int, axis2: int, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     axis1 = as_integer("axis1", axis1)
     axis2 = as_integer("axis2", axis2)
     out = np.swapaxes(a, axis1, axis2)
@@ -90,12 +87,10 @@ def backward(
     return wanted.deliver(da)
 
 
+@float16_in_float32
 def jvp(tangents: Any, a: ArrayLike, axis1: int, axis2: int) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (a,) = _OP.floats(a)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (a,) = _OP.floats(a)
     axis1 = as_integer("axis1", axis1)
     axis2 = as_integer("axis2", axis2)
     (a_dot,) = _OP.tangents(tangents, (a,))

@@ -22,6 +22,7 @@ An input that is left out has no gradient, and its default: `loc = 0`, `scale = 
 Domain: df > 0 and scale > 0.
 
 Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast.
+Assumes the trusted primitives `log1p_square`, `log_stdtr`, `times`, `unbroadcast`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Large arrays run in blocks, which is tested in float64.
@@ -40,7 +41,7 @@ from scipy import special
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_fixed_array
 from ._support.series import log1p_square
 from ._support.silence import Quiet
@@ -53,6 +54,7 @@ _OP = Op(
 )
 
 
+@float16_in_float32
 def forward(
     x: ArrayLike,
     df: ArrayLike,
@@ -60,10 +62,7 @@ def forward(
     scale: ArrayLike | None = None,
 ) -> Array:
     """Return the output."""
-    try:
-        x, loc, scale = _OP.arrays(x, loc, scale)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    x, loc, scale = _OP.arrays(x, loc, scale)
     df = as_fixed_array("df", df, x.dtype)
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x, df=df, loc=loc, scale=scale)):
         return blocks.forward(forward)
@@ -73,6 +72,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     x: ArrayLike,
     df: ArrayLike,
@@ -85,10 +85,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (x, loc, scale), wanted = _OP.accept(wrt, (x, loc, scale))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (x, loc, scale), wanted = _OP.accept(wrt, (x, loc, scale))
     df = as_fixed_array("df", df, x.dtype)
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x, df=df, loc=loc, scale=scale)):
         return blocks.vjp(forward, backward, wanted)
@@ -135,6 +132,7 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     x: ArrayLike,
@@ -145,10 +143,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        (x, loc, scale), wanted = _OP.accept(wrt, (x, loc, scale))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (x, loc, scale), wanted = _OP.accept(wrt, (x, loc, scale))
     df = as_fixed_array("df", df, x.dtype)
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x, df=df, loc=loc, scale=scale)):
         return blocks.backward(backward, g, wanted)
@@ -188,6 +183,7 @@ def backward(
     return wanted.deliver(dx, dloc, dscale)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     x: ArrayLike,
@@ -196,10 +192,7 @@ def jvp(
     scale: ArrayLike | None = None,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        x, loc, scale = _OP.floats(x, loc, scale)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    x, loc, scale = _OP.floats(x, loc, scale)
     df = as_fixed_array("df", df, x.dtype)
     x_dot, loc_dot, scale_dot = _OP.tangents(tangents, (x, loc, scale))
     with Quiet():

@@ -37,6 +37,8 @@ An input that is left out has no gradient, and its default: `loc = 0`, `scale = 
 Domain: df > 0 and scale > 0.
 
 Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast.
+Assumes the trusted primitives `digamma_half_step`, `log1p_square`,
+`log1p_square_excess`, `times`, `unbroadcast`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Large arrays run in blocks, which is tested in float64.
@@ -54,7 +56,7 @@ from scipy import special
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.polygammas import digamma_half_step
 from ._support.series import log1p_square, log1p_square_excess
 from ._support.silence import Quiet
@@ -66,6 +68,7 @@ _OP = Op(
 )
 
 
+@float16_in_float32
 def forward(
     x: ArrayLike,
     df: ArrayLike,
@@ -73,10 +76,7 @@ def forward(
     scale: ArrayLike | None = None,
 ) -> Array:
     """Return the output."""
-    try:
-        x, df, loc, scale = _OP.arrays(x, df, loc, scale)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    x, df, loc, scale = _OP.arrays(x, df, loc, scale)
     if (x.size > BLOCK or df.size > BLOCK) and (
         blocks := Blocks.of(_OP, x=x, df=df, loc=loc, scale=scale)
     ):
@@ -99,6 +99,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     x: ArrayLike,
     df: ArrayLike,
@@ -111,10 +112,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (x, df, loc, scale), wanted = _OP.accept(wrt, (x, df, loc, scale))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (x, df, loc, scale), wanted = _OP.accept(wrt, (x, df, loc, scale))
     if (x.size > BLOCK or df.size > BLOCK) and (
         blocks := Blocks.of(_OP, x=x, df=df, loc=loc, scale=scale)
     ):
@@ -183,6 +181,7 @@ def vjp(
     return out.copy("K"), pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     x: ArrayLike,
@@ -193,10 +192,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        (x, df, loc, scale), wanted = _OP.accept(wrt, (x, df, loc, scale))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (x, df, loc, scale), wanted = _OP.accept(wrt, (x, df, loc, scale))
     if (x.size > BLOCK or df.size > BLOCK) and (
         blocks := Blocks.of(_OP, x=x, df=df, loc=loc, scale=scale)
     ):
@@ -262,6 +258,7 @@ def backward(
     return wanted.deliver(dx, ddf, dloc, dscale)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     x: ArrayLike,
@@ -270,10 +267,7 @@ def jvp(
     scale: ArrayLike | None = None,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        x, df, loc, scale = _OP.floats(x, df, loc, scale)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    x, df, loc, scale = _OP.floats(x, df, loc, scale)
     x_dot, df_dot, loc_dot, scale_dot = _OP.tangents(tangents, (x, df, loc, scale))
     with Quiet():
         nu = np.where(df > 0, np.where(np.isinf(df), 1e25, df), np.nan)

@@ -14,7 +14,7 @@ Backward, where g is the cotangent of out:
     da = scatter_add(g, along(indices, axis, a.ndim), a.shape)
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; a and indices of
-rank 0 to 4; as axis, every axis.
+rank 0 to 4; as axis, every axis. Assumes the trusted primitive `scatter_add`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -29,19 +29,17 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, reduced_size
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import scatter_add
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_indices, as_integer
 from ._support.places import along
 
 _OP = Op("take", {"a": "..."}, takes_complex=True, keeps_integers=True)
 
 
+@float16_in_float32
 def forward(a: ArrayLike, indices: ArrayLike, axis: int | None = None) -> Array:
     """Return the output."""
-    try:
-        (a,) = _OP.arrays(a)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (a,) = _OP.arrays(a)
     indices = as_indices("indices", indices)
     if axis is not None:
         axis = as_integer("axis", axis)
@@ -49,6 +47,7 @@ def forward(a: ArrayLike, indices: ArrayLike, axis: int | None = None) -> Array:
     return out
 
 
+@float16_in_float32
 def vjp(
     a: ArrayLike, indices: ArrayLike, axis: int | None = None, *, wrt: Wrt = None
 ) -> tuple[Array, Pullback]:
@@ -56,10 +55,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     indices = as_indices("indices", indices)
     if axis is not None:
         axis = as_integer("axis", axis)
@@ -83,6 +79,7 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     a: ArrayLike,
@@ -92,10 +89,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (a,), wanted = _OP.accept(wrt, (a,))
     indices = as_indices("indices", indices)
     if axis is not None:
         axis = as_integer("axis", axis)
@@ -108,14 +102,12 @@ def backward(
     return wanted.deliver(da)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any, a: ArrayLike, indices: ArrayLike, axis: int | None = None
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (a,) = _OP.floats(a)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (a,) = _OP.floats(a)
     indices = as_indices("indices", indices)
     if axis is not None:
         axis = as_integer("axis", axis)

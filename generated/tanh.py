@@ -13,6 +13,11 @@ Backward, where g is the cotangent of out:
     sech_x = conj(sech(x))
     dx = g * sech_x * sech_x
 
+Tangent:
+
+    sech_x = sech(x)
+    out_dot = x_dot * (sech_x * sech_x)
+
 Proved in exact arithmetic, for all sizes: real and complex inputs; every rank.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run

@@ -14,7 +14,7 @@ Backward, where g is the cotangent of out:
     db = einsum_onto(exchange(equation, 1), b.shape, conj(a), g)
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; a and b of rank 0 to
-4; every value of axes.
+4; every value of axes. Assumes the trusted primitives `einsum`, `einsum_onto`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Accurate in float32 and float64.
@@ -30,23 +30,22 @@ from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.contraction import contract, einsum_onto
 from ._support.equations import einsum_shape, exchange
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.tensor_products import tensordot_equation
 
 _OP = Op("tensordot", {"a": "...", "b": "..."}, takes_complex=True, keeps_integers=True)
 
 
+@float16_in_float32
 def forward(a: ArrayLike, b: ArrayLike, axes: Any = 2) -> Array:
     """Return the output."""
-    try:
-        a, b = _OP.arrays(a, b)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    a, b = _OP.arrays(a, b)
     equation = tensordot_equation(a.shape, b.shape, axes)
     out: Array = contract(equation, a, b)
     return out
 
 
+@float16_in_float32
 def vjp(
     a: ArrayLike, b: ArrayLike, axes: Any = 2, *, wrt: Wrt = None
 ) -> tuple[Array, Pullback]:
@@ -54,10 +53,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (a, b), wanted = _OP.accept(wrt, (a, b))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (a, b), wanted = _OP.accept(wrt, (a, b))
     equation = tensordot_equation(a.shape, b.shape, axes)
     out = contract(equation, a, b)
     out_shape = out.shape
@@ -77,14 +73,12 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike, a: ArrayLike, b: ArrayLike, axes: Any = 2, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        (a, b), wanted = _OP.accept(wrt, (a, b))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (a, b), wanted = _OP.accept(wrt, (a, b))
     equation = tensordot_equation(a.shape, b.shape, axes)
     da: Any = None
     db: Any = None
@@ -97,14 +91,12 @@ def backward(
     return wanted.deliver(da, db)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any, a: ArrayLike, b: ArrayLike, axes: Any = 2
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        a, b = _OP.floats(a, b)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    a, b = _OP.floats(a, b)
     a_dot, b_dot = _OP.tangents(tangents, (a, b))
     equation = tensordot_equation(a.shape, b.shape, axes)
     out = contract(equation, a, b)

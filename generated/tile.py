@@ -13,7 +13,7 @@ Backward, where g is the cotangent of out:
     dA = reshape(unbroadcast(tiles, interleaved((), A.shape)), A.shape)
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; A of rank 0 to 4,
-reps of length 0 to 4.
+reps of length 0 to 4. Assumes the trusted primitive `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -29,24 +29,23 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_shape
 from ._support.places import interleaved
 
 _OP = Op("tile", {"A": "..."}, takes_complex=True, keeps_integers=True)
 
 
+@float16_in_float32
 def forward(A: ArrayLike, reps: int | Sequence[int]) -> Array:
     """Return the output."""
-    try:
-        (A,) = _OP.arrays(A)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (A,) = _OP.arrays(A)
     reps = as_shape("reps", reps)
     out: Array = np.tile(A, reps)
     return out
 
 
+@float16_in_float32
 def vjp(
     A: ArrayLike, reps: int | Sequence[int], *, wrt: Wrt = None
 ) -> tuple[Array, Pullback]:
@@ -54,10 +53,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (A,), wanted = _OP.accept(wrt, (A,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (A,), wanted = _OP.accept(wrt, (A,))
     reps = as_shape("reps", reps)
     A_dtype = A.dtype
     A_shape = A.shape
@@ -74,14 +70,12 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike, A: ArrayLike, reps: int | Sequence[int], *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (A,), wanted = _OP.accept(wrt, (A,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (A,), wanted = _OP.accept(wrt, (A,))
     reps = as_shape("reps", reps)
     out = np.tile(A, reps)
     g = _OP.cotangent(g, out.shape, A.dtype)
@@ -91,12 +85,10 @@ def backward(
     return wanted.deliver(dA)
 
 
+@float16_in_float32
 def jvp(tangents: Any, A: ArrayLike, reps: int | Sequence[int]) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (A,) = _OP.floats(A)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (A,) = _OP.floats(A)
     reps = as_shape("reps", reps)
     (A_dot,) = _OP.tangents(tangents, (A,))
     out = np.tile(A, reps)

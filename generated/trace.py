@@ -14,7 +14,8 @@ Backward, where g is the cotangent of out:
     )
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 2 to 4; as
-axis1, every axis; as axis2, every axis; every value of offset and dtype.
+axis1, every axis; as axis2, every axis; every value of offset and dtype. Assumes the
+trusted primitives `on_diagonal`, `unbroadcast`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Accurate in float32 and float64.
@@ -29,13 +30,16 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_float_dtype, as_number
 from ._support.products import on_diagonal
 
-_OP = Op("trace", {"a": "..."}, takes_complex=True, keeps_integers=True)
+_OP = Op(
+    "trace", {"a": "..."}, dtypes=("dtype",), takes_complex=True, keeps_integers=True
+)
 
 
+@float16_in_float32
 def forward(
     a: ArrayLike,
     offset: float = 0,
@@ -44,10 +48,7 @@ def forward(
     dtype: DTypeLike | None = None,
 ) -> Array:
     """Return the output."""
-    try:
-        (a,) = _OP.arrays(a)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals(), dtype)
+    (a,) = _OP.arrays(a)
     offset = as_number("offset", offset)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
@@ -55,6 +56,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     a: ArrayLike,
     offset: float = 0,
@@ -68,10 +70,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals(), dtype)
+    (a,), wanted = _OP.accept(wrt, (a,))
     offset = as_number("offset", offset)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
@@ -90,6 +89,7 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     a: ArrayLike,
@@ -101,10 +101,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals(), dtype)
+    (a,), wanted = _OP.accept(wrt, (a,))
     offset = as_number("offset", offset)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
@@ -116,6 +113,7 @@ def backward(
     return wanted.deliver(da)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     a: ArrayLike,
@@ -125,10 +123,7 @@ def jvp(
     dtype: DTypeLike | None = None,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (a,) = _OP.floats(a)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals(), dtype)
+    (a,) = _OP.floats(a)
     offset = as_number("offset", offset)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)

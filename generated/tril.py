@@ -12,7 +12,7 @@ Backward, where g is the cotangent of out:
     dm = tril(g, k)
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; m of rank 1 to 4;
-every value of k.
+every value of k. Assumes the trusted primitives `tril`, `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -26,34 +26,30 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_number
 from ._support.triangles import tril
 
 _OP = Op("tril", {"m": "... n"}, takes_complex=True, keeps_integers=True)
 
 
+@float16_in_float32
 def forward(m: ArrayLike, k: float = 0) -> Array:
     """Return the output."""
-    try:
-        (m,) = _OP.arrays(m)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (m,) = _OP.arrays(m)
     k = as_number("k", k)
     _OP.check_shapes(m.shape)
     out: Array = tril(m, k)
     return out
 
 
+@float16_in_float32
 def vjp(m: ArrayLike, k: float = 0, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (m,), wanted = _OP.accept(wrt, (m,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (m,), wanted = _OP.accept(wrt, (m,))
     k = as_number("k", k)
     _OP.check_shapes(m.shape)
     m_dtype = m.dtype
@@ -69,12 +65,10 @@ def vjp(m: ArrayLike, k: float = 0, *, wrt: Wrt = None) -> tuple[Array, Pullback
     return out, pullback
 
 
+@float16_in_float32
 def backward(g: ArrayLike, m: ArrayLike, k: float = 0, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (m,), wanted = _OP.accept(wrt, (m,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (m,), wanted = _OP.accept(wrt, (m,))
     k = as_number("k", k)
     _OP.check_shapes(m.shape)
     out = tril(m, k)
@@ -83,12 +77,10 @@ def backward(g: ArrayLike, m: ArrayLike, k: float = 0, *, wrt: Wrt = None) -> Gr
     return wanted.deliver(dm)
 
 
+@float16_in_float32
 def jvp(tangents: Any, m: ArrayLike, k: float = 0) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (m,) = _OP.floats(m)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (m,) = _OP.floats(m)
     k = as_number("k", k)
     _OP.check_shapes(m.shape)
     (m_dot,) = _OP.tangents(tangents, (m,))

@@ -26,7 +26,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 
 _OP = Op("trunc", {"x": "..."}, keeps_integers=True, exact_forward=True)
 
@@ -38,15 +38,13 @@ def forward(x: ArrayLike) -> Array:
     return out
 
 
+@float16_in_float32
 def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (x,), wanted = _OP.accept(wrt, (x,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (x,), wanted = _OP.accept(wrt, (x,))
     out = np.trunc(x)
 
     def pullback(g: ArrayLike) -> Gradients:
@@ -57,23 +55,19 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     return out, pullback
 
 
+@float16_in_float32
 def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (x,), wanted = _OP.accept(wrt, (x,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (x,), wanted = _OP.accept(wrt, (x,))
     _OP.cotangent(g, x.shape, x.dtype)
     dx = np.zeros_like(x)
     return wanted.deliver(dx)
 
 
+@float16_in_float32
 def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (x,) = _OP.floats(x)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (x,) = _OP.floats(x)
     (_,) = _OP.tangents(tangents, (x,))
     out = np.trunc(x)
     out_dot = np.zeros_like(out)

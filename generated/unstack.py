@@ -14,7 +14,7 @@ Backward, where g is the cotangent of out:
 Outputs: *parts.
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; x of rank 1 to 4; as
-axis, every axis.
+axis, every axis. Assumes the trusted primitive `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -29,7 +29,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_integer
 
 _OP = Op(
@@ -50,6 +50,7 @@ def forward(x: ArrayLike, *, axis: int = 0) -> Any:
     return out
 
 
+@float16_in_float32
 def vjp(x: ArrayLike, *, axis: int = 0, wrt: Wrt = None) -> tuple[Any, Pullback]:
     """Return the output, and a function from its cotangent to the gradient.
 
@@ -57,10 +58,7 @@ def vjp(x: ArrayLike, *, axis: int = 0, wrt: Wrt = None) -> tuple[Any, Pullback]
 
     Several outputs take a tuple of cotangents, in which None stands for zeros.
     """
-    try:
-        (x,), wanted = _OP.accept(wrt, (x,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (x,), wanted = _OP.accept(wrt, (x,))
     axis = as_integer("axis", axis)
     _OP.check_shapes(x.shape)
     out: Any = np.unstack(x, axis=axis)
@@ -75,12 +73,10 @@ def vjp(x: ArrayLike, *, axis: int = 0, wrt: Wrt = None) -> tuple[Any, Pullback]
     return out, pullback
 
 
+@float16_in_float32
 def backward(g: Any, x: ArrayLike, *, axis: int = 0, wrt: Wrt = None) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (x,), wanted = _OP.accept(wrt, (x,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (x,), wanted = _OP.accept(wrt, (x,))
     axis = as_integer("axis", axis)
     _OP.check_shapes(x.shape)
     out: Any = np.unstack(x, axis=axis)
@@ -89,12 +85,10 @@ def backward(g: Any, x: ArrayLike, *, axis: int = 0, wrt: Wrt = None) -> Gradien
     return wanted.deliver(dx)
 
 
+@float16_in_float32
 def jvp(tangents: Any, x: ArrayLike, *, axis: int = 0) -> tuple[Any, Any]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (x,) = _OP.floats(x)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (x,) = _OP.floats(x)
     axis = as_integer("axis", axis)
     _OP.check_shapes(x.shape)
     (x_dot,) = _OP.tangents(tangents, (x,))

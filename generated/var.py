@@ -40,13 +40,14 @@ from ._support.arrays import (
     unbroadcast,
 )
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_float_dtype, as_number
 from ._support.silence import Quiet
 
-_OP = Op("var", {"a": "..."}, takes_complex=True)
+_OP = Op("var", {"a": "..."}, dtypes=("dtype",), takes_complex=True)
 
 
+@float16_in_float32
 def forward(
     a: ArrayLike,
     axis: Axis = None,
@@ -57,16 +58,13 @@ def forward(
     correction: float = 0,
 ) -> Array:
     """Return the output."""
-    try:
-        (a,) = _OP.arrays(a)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals(), dtype)
+    (a,) = _OP.arrays(a)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
     ddof = as_number("ddof", ddof)
     keepdims = bool(keepdims)
     correction = as_number("correction", correction)
-    if not (ddof == 0 or correction == 0):
+    if ddof != 0 and correction != 0:
         raise ValueError("var: needs ddof == 0 or correction == 0")
     count = reduced_size(a.shape, axis)
     centred = a - np.add.reduce(a, axis, dtype=dtype, keepdims=True) / count
@@ -77,6 +75,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     a: ArrayLike,
     axis: Axis = None,
@@ -91,16 +90,13 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals(), dtype)
+    (a,), wanted = _OP.accept(wrt, (a,))
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
     ddof = as_number("ddof", ddof)
     keepdims = bool(keepdims)
     correction = as_number("correction", correction)
-    if not (ddof == 0 or correction == 0):
+    if ddof != 0 and correction != 0:
         raise ValueError("var: needs ddof == 0 or correction == 0")
     count = reduced_size(a.shape, axis)
     centred = a - np.add.reduce(a, axis, dtype=dtype, keepdims=True) / count
@@ -121,6 +117,7 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     a: ArrayLike,
@@ -133,16 +130,13 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (a,), wanted = _OP.accept(wrt, (a,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals(), dtype)
+    (a,), wanted = _OP.accept(wrt, (a,))
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
     ddof = as_number("ddof", ddof)
     keepdims = bool(keepdims)
     correction = as_number("correction", correction)
-    if not (ddof == 0 or correction == 0):
+    if ddof != 0 and correction != 0:
         raise ValueError("var: needs ddof == 0 or correction == 0")
     count = reduced_size(a.shape, axis)
     centred = a - np.add.reduce(a, axis, dtype=dtype, keepdims=True) / count
@@ -157,6 +151,7 @@ def backward(
     return wanted.deliver(da)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     a: ArrayLike,
@@ -168,16 +163,13 @@ def jvp(
     correction: float = 0,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (a,) = _OP.floats(a)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals(), dtype)
+    (a,) = _OP.floats(a)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
     ddof = as_number("ddof", ddof)
     keepdims = bool(keepdims)
     correction = as_number("correction", correction)
-    if not (ddof == 0 or correction == 0):
+    if ddof != 0 and correction != 0:
         raise ValueError("var: needs ddof == 0 or correction == 0")
     (a_dot,) = _OP.tangents(tangents, (a,))
     with Quiet():

@@ -14,7 +14,7 @@ Backward, where g is the cotangent of out:
     db = reshape(g * a, b.shape)
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; a and b of rank 0 to
-4.
+4. Assumes the trusted primitive `dot`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -28,33 +28,29 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, reduced_size
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.products import dot
 
 _OP = Op("vdot", {"a": "...", "b": "..."}, takes_complex=True, keeps_integers=True)
 
 
+@float16_in_float32
 def forward(a: ArrayLike, b: ArrayLike) -> Array:
     """Return the output."""
-    try:
-        a, b = _OP.arrays(a, b)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    a, b = _OP.arrays(a, b)
     paired = b.reshape(a.shape)
     shape = (reduced_size(a.shape, None),)
     out: Array = dot(a.conj().reshape(shape), paired.reshape(shape))
     return out
 
 
+@float16_in_float32
 def vjp(a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (a, b), wanted = _OP.accept(wrt, (a, b))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (a, b), wanted = _OP.accept(wrt, (a, b))
     b_shape = b.shape
     paired = b.reshape(a.shape)
     shape = (reduced_size(a.shape, None),)
@@ -75,12 +71,10 @@ def vjp(a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
     return out, pullback
 
 
+@float16_in_float32
 def backward(g: ArrayLike, a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        (a, b), wanted = _OP.accept(wrt, (a, b))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (a, b), wanted = _OP.accept(wrt, (a, b))
     g = _OP.cotangent(g, (), a.dtype)
     da: Any = None
     db: Any = None
@@ -92,12 +86,10 @@ def backward(g: ArrayLike, a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> Gr
     return wanted.deliver(da, db)
 
 
+@float16_in_float32
 def jvp(tangents: Any, a: ArrayLike, b: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        a, b = _OP.floats(a, b)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    a, b = _OP.floats(a, b)
     a_dot, b_dot = _OP.tangents(tangents, (a, b))
     paired = b.reshape(a.shape)
     paired_dot = b_dot.reshape(a.shape)

@@ -16,7 +16,8 @@ Backward, where g is the cotangent of out:
 Domain: axis < 0 or x1.ndim == x2.ndim.
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; x1 and x2 of rank 1
-to 3, every broadcast; as axis, every axis; every value of keepdims.
+to 3, every broadcast; as axis, every axis; every value of keepdims. Assumes the trusted
+primitive `unbroadcast`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Accurate in float32 and float64.
@@ -31,21 +32,19 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 
 _OP = Op(
     "vecdot", {"x1": "... m", "x2": "... n"}, takes_complex=True, keeps_integers=True
 )
 
 
+@float16_in_float32
 def forward(
     x1: ArrayLike, x2: ArrayLike, *, axis: Any = -1, keepdims: bool = False
 ) -> Array:
     """Return the output."""
-    try:
-        x1, x2 = _OP.arrays(x1, x2)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    x1, x2 = _OP.arrays(x1, x2)
     keepdims = bool(keepdims)
     _OP.check_shapes(x1.shape, x2.shape)
     if not (axis < 0 or x1.ndim == x2.ndim):
@@ -55,6 +54,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     x1: ArrayLike,
     x2: ArrayLike,
@@ -67,10 +67,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (x1, x2), wanted = _OP.accept(wrt, (x1, x2))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (x1, x2), wanted = _OP.accept(wrt, (x1, x2))
     keepdims = bool(keepdims)
     _OP.check_shapes(x1.shape, x2.shape)
     if not (axis < 0 or x1.ndim == x2.ndim):
@@ -95,6 +92,7 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     x1: ArrayLike,
@@ -105,10 +103,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        (x1, x2), wanted = _OP.accept(wrt, (x1, x2))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (x1, x2), wanted = _OP.accept(wrt, (x1, x2))
     keepdims = bool(keepdims)
     _OP.check_shapes(x1.shape, x2.shape)
     if not (axis < 0 or x1.ndim == x2.ndim):
@@ -126,6 +121,7 @@ def backward(
     return wanted.deliver(dx1, dx2)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     x1: ArrayLike,
@@ -135,10 +131,7 @@ def jvp(
     keepdims: bool = False,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        x1, x2 = _OP.floats(x1, x2)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    x1, x2 = _OP.floats(x1, x2)
     keepdims = bool(keepdims)
     _OP.check_shapes(x1.shape, x2.shape)
     if not (axis < 0 or x1.ndim == x2.ndim):

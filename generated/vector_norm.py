@@ -24,7 +24,8 @@ Domain: ord != inf or x.size > 0.
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; x of rank 0 to 2; as
 axis, every axis and set of axes; every value of keepdims and ord. Points where the
-definition switches branch are only sampled.
+definition switches branch are only sampled, on axes of up to 5000 entries. Assumes the
+trusted primitives `euclidean_norm`, `power_norm`, `unbroadcast`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Accurate in float32 and float64.
@@ -48,7 +49,7 @@ from ._support.arrays import (
 )
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.copies import deep_copy
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.norms import euclidean_norm, power_norm, real_number
 from ._support.params import check_choice
 from ._support.silence import Quiet
@@ -56,14 +57,12 @@ from ._support.silence import Quiet
 _OP = Op("vector_norm", {"x": "..."}, takes_complex=True)
 
 
+@float16_in_float32
 def forward(
     x: ArrayLike, *, axis: Axis = None, keepdims: bool = False, ord: int | float = 2
 ) -> Array:
     """Return the output."""
-    try:
-        (x,) = _OP.arrays(x)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    (x,) = _OP.arrays(x)
     keepdims = bool(keepdims)
     check_choice("ord", ord, (0, 1, 2, np.inf, -np.inf, "<any number>"))
     if not (ord != np.inf or reduced_size(x.shape, None) > 0):
@@ -87,6 +86,7 @@ def forward(
     return out
 
 
+@float16_in_float32
 def vjp(
     x: ArrayLike,
     *,
@@ -99,10 +99,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (x,), wanted = _OP.accept(wrt, (x,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (x,), wanted = _OP.accept(wrt, (x,))
     keepdims = bool(keepdims)
     check_choice("ord", ord, (0, 1, 2, np.inf, -np.inf, "<any number>"))
     if not (ord != np.inf or reduced_size(x.shape, None) > 0):
@@ -171,6 +168,7 @@ def vjp(
     return out.copy("K"), pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike,
     x: ArrayLike,
@@ -181,10 +179,7 @@ def backward(
     wrt: Wrt = None,
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (x,), wanted = _OP.accept(wrt, (x,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (x,), wanted = _OP.accept(wrt, (x,))
     keepdims = bool(keepdims)
     check_choice("ord", ord, (0, 1, 2, np.inf, -np.inf, "<any number>"))
     if not (ord != np.inf or reduced_size(x.shape, None) > 0):
@@ -248,6 +243,7 @@ def backward(
     return wanted.deliver(dx)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any,
     x: ArrayLike,
@@ -257,10 +253,7 @@ def jvp(
     ord: int | float = 2,
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (x,) = _OP.floats(x)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (x,) = _OP.floats(x)
     keepdims = bool(keepdims)
     check_choice("ord", ord, (0, 1, 2, np.inf, -np.inf, "<any number>"))
     if not (ord != np.inf or reduced_size(x.shape, None) > 0):

@@ -12,7 +12,8 @@ Outputs: *parts.
 The backward is derived from the rules of the operations above.
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; ary of rank 2 to 4;
-every value of indices_or_sections.
+every value of indices_or_sections. Assumes the trusted primitives `split`,
+`unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -27,7 +28,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.places import split_in_order
 
 _OP = Op(
@@ -47,6 +48,7 @@ def forward(ary: ArrayLike, indices_or_sections: Any) -> Any:
     return out
 
 
+@float16_in_float32
 def vjp(
     ary: ArrayLike, indices_or_sections: Any, *, wrt: Wrt = None
 ) -> tuple[Any, Pullback]:
@@ -56,10 +58,7 @@ def vjp(
 
     Several outputs take a tuple of cotangents, in which None stands for zeros.
     """
-    try:
-        (ary,), wanted = _OP.accept(wrt, (ary,))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (ary,), wanted = _OP.accept(wrt, (ary,))
     _OP.check_shapes(ary.shape)
     ary_shape = ary.shape
     out: Any = split_in_order(ary, indices_or_sections, 0, True)
@@ -72,14 +71,12 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: Any, ary: ArrayLike, indices_or_sections: Any, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient. Keeps no state."""
-    try:
-        (ary,), wanted = _OP.accept(wrt, (ary,))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (ary,), wanted = _OP.accept(wrt, (ary,))
     _OP.check_shapes(ary.shape)
     out: Any = split_in_order(ary, indices_or_sections, 0, True)
     g = _OP.cotangents(g, out)
@@ -87,12 +84,10 @@ def backward(
     return wanted.deliver(dary)
 
 
+@float16_in_float32
 def jvp(tangents: Any, ary: ArrayLike, indices_or_sections: Any) -> tuple[Any, Any]:
     """Return the output, and how it moves as the input moves along its tangent."""
-    try:
-        (ary,) = _OP.floats(ary)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    (ary,) = _OP.floats(ary)
     _OP.check_shapes(ary.shape)
     (ary_dot,) = _OP.tangents(tangents, (ary,))
     out: Any = split_in_order(ary, indices_or_sections, 0, True)

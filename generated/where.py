@@ -14,7 +14,7 @@ Backward, where g is the cotangent of out:
     dy = where(condition, 0, g)
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; every rank and
-broadcast.
+broadcast. Assumes the trusted primitive `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
 in blocks, which is tested in float64. Accurate in float32 and float64.
@@ -30,7 +30,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.params import as_mask
 
 _OP = Op(
@@ -50,6 +50,7 @@ def forward(condition: ArrayLike, x: ArrayLike, y: ArrayLike) -> Array:
     return out
 
 
+@float16_in_float32
 def vjp(
     condition: ArrayLike, x: ArrayLike, y: ArrayLike, *, wrt: Wrt = None
 ) -> tuple[Array, Pullback]:
@@ -57,10 +58,7 @@ def vjp(
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (x, y), wanted = _OP.accept(wrt, (x, y))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (x, y), wanted = _OP.accept(wrt, (x, y))
     condition = as_mask("condition", condition)
     x_dtype = x.dtype
     x_shape = x.shape
@@ -82,14 +80,12 @@ def vjp(
     return out, pullback
 
 
+@float16_in_float32
 def backward(
     g: ArrayLike, condition: ArrayLike, x: ArrayLike, y: ArrayLike, *, wrt: Wrt = None
 ) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        (x, y), wanted = _OP.accept(wrt, (x, y))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (x, y), wanted = _OP.accept(wrt, (x, y))
     condition = as_mask("condition", condition)
     if (x.size > BLOCK or y.size > BLOCK) and (
         blocks := Blocks.of(_OP, condition=condition, x=x, y=y)
@@ -106,14 +102,12 @@ def backward(
     return wanted.deliver(dx, dy)
 
 
+@float16_in_float32
 def jvp(
     tangents: Any, condition: ArrayLike, x: ArrayLike, y: ArrayLike
 ) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        x, y = _OP.floats(x, y)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    x, y = _OP.floats(x, y)
     condition = as_mask("condition", condition)
     x_dot, y_dot = _OP.tangents(tangents, (x, y))
     out = np.where(condition, x, y)

@@ -19,7 +19,8 @@ Backward, where g is the cotangent of out:
 Where `(x == 0) & (y == 0)`: `dx, dy = 0, 0`.
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; every rank and
-broadcast. Complex points where the definition switches branch are only sampled.
+broadcast. Complex points where the definition switches branch are only sampled. Assumes
+the trusted primitive `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
 in blocks, which is tested in float64. Accurate in float32 and float64.
@@ -36,31 +37,27 @@ from scipy.special import xlogy
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
-from ._support.halves import Float16
+from ._support.halves import float16_in_float32
 from ._support.silence import Quiet
 
 _OP = Op("xlogy", {"x": "...", "y": "..."}, takes_complex=True)
 
 
+@float16_in_float32
 def forward(x: ArrayLike, y: ArrayLike) -> Array:
     """Return the output."""
-    try:
-        x, y = _OP.arrays(x, y)
-    except Float16 as _call:
-        return _call.in_float32(forward, locals())
+    x, y = _OP.arrays(x, y)
     out: Array = xlogy(x, y)
     return out
 
 
+@float16_in_float32
 def vjp(x: ArrayLike, y: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     """Return the output, and a function from its cotangent to the gradients.
 
     That pullback may be called again, whatever has become of the arguments since.
     """
-    try:
-        (x, y), wanted = _OP.accept(wrt, (x, y))
-    except Float16 as _call:
-        return _call.in_float32(vjp, locals())
+    (x, y), wanted = _OP.accept(wrt, (x, y))
     if (x.size > BLOCK or y.size > BLOCK) and (blocks := Blocks.of(_OP, x=x, y=y)):
         return blocks.vjp_of_each(vjp, wanted)
     y_shape = y.shape
@@ -85,12 +82,10 @@ def vjp(x: ArrayLike, y: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
     return out, pullback
 
 
+@float16_in_float32
 def backward(g: ArrayLike, x: ArrayLike, y: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     """Return the gradient of each input, or of those in wrt. Keeps no state."""
-    try:
-        (x, y), wanted = _OP.accept(wrt, (x, y))
-    except Float16 as _call:
-        return _call.in_float32(backward, locals())
+    (x, y), wanted = _OP.accept(wrt, (x, y))
     if (x.size > BLOCK or y.size > BLOCK) and (blocks := Blocks.of(_OP, x=x, y=y)):
         return blocks.backward(backward, g, wanted)
     g = _OP.cotangent(g, np.broadcast_shapes(x.shape, y.shape), x.dtype)
@@ -109,12 +104,10 @@ def backward(g: ArrayLike, x: ArrayLike, y: ArrayLike, *, wrt: Wrt = None) -> Gr
     return wanted.deliver(dx, dy)
 
 
+@float16_in_float32
 def jvp(tangents: Any, x: ArrayLike, y: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
-    try:
-        x, y = _OP.floats(x, y)
-    except Float16 as _call:
-        return _call.in_float32(jvp, locals())
+    x, y = _OP.floats(x, y)
     x_dot, y_dot = _OP.tangents(tangents, (x, y))
     with Quiet():
         out = xlogy(x, y)
