@@ -16,8 +16,9 @@ def rotated(points: Array, turns: Array) -> Array:
     """By Rodrigues' formula. A turn's length is its angle."""
     angle = np.linalg.norm(turns, axis=1)[:, None]
     axis = turns / angle
-    along = np.sum(points * axis, axis=1)[:, None] * axis
-    return along + np.cos(angle) * (points - along) + np.sin(angle) * np.cross(axis, points)
+    along: Array = np.sum(points * axis, axis=1)[:, None] * axis
+    across: Array = np.cos(angle) * (points - along) + np.sin(angle) * np.cross(axis, points)
+    return along + across
 
 
 def projected(points: Array, cameras: Array) -> Array:
@@ -26,7 +27,8 @@ def projected(points: Array, cameras: Array) -> Array:
     flat = -moved[:, :2] / moved[:, 2:]
     focal, k1, k2 = cameras[:, 6], cameras[:, 7], cameras[:, 8]
     r2 = np.sum(flat**2, axis=1)
-    return flat * (focal * (1 + k1 * r2 + k2 * r2**2))[:, None]
+    pixels: Array = flat * (focal * (1 + k1 * r2 + k2 * r2**2))[:, None]
+    return pixels
 
 
 def residuals(unknowns: Array, count: int, camera_of: Array, point_of: Array, seen: Array) -> Array:

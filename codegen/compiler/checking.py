@@ -92,12 +92,13 @@ class _Comparison:
 
     def _gradient(self, g: Array) -> Array:
         cotangent = as_direction("g", unflattened(g, self._out), self._out)
-        return flattened(self._subject.gradients(cotangent), self._inputs)
+        return np.asarray(flattened(self._subject.gradients(cotangent), self._inputs))
 
     def _at(self, x: Array) -> Array:
         with np.errstate(all="ignore"):
             moved = as_direction("x", unflattened(x, self._inputs), self._inputs)
-            return flattened(self._subject.forward(_with_fixed(moved, self._inputs)), self._out)
+            out = self._subject.forward(_with_fixed(moved, self._inputs))
+            return np.asarray(flattened(out, self._out))
 
     def _differences(self, g: Array, direction: Array) -> Iterator[tuple[float, float]]:
         """Estimates of the slope of `g @ output`, each after a bound on its error."""
@@ -128,7 +129,7 @@ class _Comparison:
         return f"is {claimed:.9g}, but differences give {slope:.9g}"
 
     def _along(self, entries: Array, unit: complex) -> Array:
-        direction = np.zeros_like(self._x)
+        direction: Array = np.zeros_like(self._x)
         spread = self._random.uniform(0.5, 1, len(entries)) if len(entries) > 1 else 1
         direction[entries] = unit * spread
         return direction

@@ -127,7 +127,8 @@ class _Call:
                 )
             )
             words = {name: given.pop(name) for name in keywords}
-            result, aux = context.call(function, *given.values(), **words), NONE
+            result = context.call(function, *given.values(), **words)
+            aux: Value = NONE
             if options.has_aux:
                 if len(pair := context.items(result) or ()) != 2:
                     raise UserError("with has_aux, the function must end in `return value, aux`")

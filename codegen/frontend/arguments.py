@@ -85,6 +85,7 @@ def form_of(value: Any, kind_of: Any) -> Hashable:
         found: Hashable = kind_of(value)
         return found
     if isinstance(value, (*_OPTIONS, int)):
-        return type(value), repr(value)
+        kind: type = type(value)
+        return kind, repr(value)
     # A bound method is made anew each time that it is named.
     return object, id(getattr(value, "__self__", value)), id(getattr(value, "__func__", value))

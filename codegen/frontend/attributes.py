@@ -306,7 +306,8 @@ def set_attribute(
             raise Failure(AttributeError, f"the property {name!r} has no setter")
         context.call(member.fset, owner, value)
     elif _is_computed(member):
-        context.call(type(member).__set__, Known(member), owner, value)
+        descriptor: Any = type(member)
+        context.call(descriptor.__set__, Known(member), owner, value)
     else:
         content = context.state.get(value) if isinstance(value, Cell) else None
         name_value(content.atom, name.strip("_")) if isinstance(content, Held) else None

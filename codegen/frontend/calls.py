@@ -38,7 +38,7 @@ from .stopping import stop_gradient
 from .user_rules import is_generated, module_rule, python_rule
 from .values import NONE, Choice, Closure, Instance, Known, Spread, Tupled, Value
 
-_MANAGER = contextlib.contextmanager(iter).__code__  # type: ignore[arg-type, var-annotated]
+_MANAGER = contextlib.contextmanager(iter).__code__
 _DISPATCHER = functools.singledispatch(abs).__code__  # type: ignore[attr-defined]
 
 
@@ -103,15 +103,15 @@ def read_source(
         return context.call(inner, *args, **keywords)
     if method := special_method(context, Known(function), "__call__"):
         return context.call(method, Known(function), *args, **keywords)
-    if inner := getattr(function, "__wrapped__", None):
-        return read_source(context, inner, args, keywords)
-    if isinstance(owner := getattr(function, "__self__", None), types.ModuleType | None):
+    if wrapped := getattr(function, "__wrapped__", None):
+        return read_source(context, wrapped, args, keywords)
+    if isinstance(holder := getattr(function, "__self__", None), types.ModuleType | None):
         name = getattr(function, "__name__", type(function).__name__)
         raise UserError(
             f"{name} is no function that can be read; write it in NumPy, or use vjpgen.opaque"
         )
     raise UserError(
-        f"this {type(owner).__name__} lives outside the function; pass it as an argument, "
+        f"this {type(holder).__name__} lives outside the function; pass it as an argument, "
         "or wrap the call with vjpgen.opaque"
     )
 

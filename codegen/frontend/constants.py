@@ -182,8 +182,8 @@ def constant_call(
 ) -> Value | None:
     """None if the call is left to run time. An iterator among the arguments may become a list."""
     if any(function is x for x in _ON_ITEMS) and len(args) == 1:
-        is_iterated = isinstance(args[0], Stream) or special_method(context, args[0], "__iter__")
-        is_iterated = is_iterated or isinstance(context.content(args[0]), Keyed)
+        iterates = isinstance(args[0], Stream) or special_method(context, args[0], "__iter__")
+        is_iterated = iterates or isinstance(context.content(args[0]), Keyed)
         args[0] = context.call(list, args[0]) if is_iterated else args[0]
     if function is math.isnan and args and context.sort(args[0]) is Sort.INTEGER:
         return Known(False)

@@ -32,7 +32,7 @@ _FLOATS = {16: "e", 32: "fF", 64: "dD", 128: "gG"}
 
 def _dtypes(dtype: lattice.DType) -> str:
     """The codes of enough dtypes to stand for all that it may be."""
-    bits: Any = next(iter(dtype.precision)) if len(dtype.precision or ()) == 1 else None
+    bits: Any = next(iter(widths)) if len(widths := dtype.precision or ()) == 1 else None
     floats = _FLOATS.get(bits, "".join(_FLOATS.values()))
     if dtype.field in (frozenset(), lattice.COMPLEX):
         floats = "".join(x for x in floats if x.isupper() == bool(dtype.field))

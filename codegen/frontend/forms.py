@@ -197,7 +197,7 @@ class Attributes(Form):
         return made
 
 
-def _attributes(read: Callable[[Slot], Any], thing: Any, names: Sequence[str]) -> Value:
+def _attributes(read: Callable[[Slot], Any], thing: Any, names: Sequence[str]) -> Any:
     if thing is MISSING:
         return MISSING
     found = (thing.attributes.get(name) for name in names)
@@ -368,11 +368,10 @@ class Describer:
         content = self.content(contents, region, stales)
         flag, family = self.content(stales, Region()), self._family(samples)
         views = {getattr(thing, "view", None) for thing, _ in samples}
-        view = (
-            views.pop() if len(views) == 1 and any(self._lasts(x, True) for x in things) else None
-        )
-        whole = None if view else self._whole(samples)
-        return Fresh(content, flag, family, computed, apart, whole, view, region, cause)
+        is_kept = len(views) == 1 and any(self._lasts(x, True) for x in things)
+        kept = views.pop() if is_kept else None
+        whole = None if kept else self._whole(samples)
+        return Fresh(content, flag, family, computed, apart, whole, kept, region, cause)
 
     def _whole(self, samples: Sequence[Sample]) -> Cell | None:
         views = [thing.view if isinstance(thing, Cell) else None for thing, _ in samples]

@@ -89,7 +89,7 @@ def dataclass_of(function: Any, owner: Value) -> type | None:
     """The dataclass whose `__init__` this is."""
     kinds = getattr(own_class(owner), "__mro__", ()) if _is_written_by_dataclass(function) else ()
     found = (x for x in kinds if vars(x).get("__init__") is function)
-    return next((x for x in found if dataclasses.is_dataclass(x)), None)
+    return next((x for x in found if isinstance(x, type) and dataclasses.is_dataclass(x)), None)
 
 
 def is_readable(kind: Any) -> bool:

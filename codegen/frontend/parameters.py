@@ -83,7 +83,8 @@ class Opener:
         if isinstance(given, Assumed):
             return self._assumed(var, given)
         if has_gradient and isinstance(given, int | np.ndarray | np.generic):
-            given = given * 1.0 if np.result_type(given).kind in "biu" else given  # as it comes in
+            number: Any = given
+            given = number * 1.0 if np.result_type(given).kind in "biu" else given  # as it comes in
         taken = how_taken(given, has_gradient)
         if taken is Taken.FIXED and given is not None and is_plain(given):
             message = f"this code was made for {var.name}={given!r}"

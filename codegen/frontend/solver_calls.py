@@ -96,7 +96,8 @@ class _Call:
 
     def _callback(self, piece: Piece, key: str, function: Value, ranks: Sequence[Any]) -> str:
         context = self._context
-        ranks = {"hessp": [1, 1], "callback": [None]}.get(key, ranks)
+        special: dict[str, Sequence[Any]] = {"hessp": [1, 1], "callback": [None]}
+        ranks = special.get(key, ranks)
         graph, captured = read_callback(
             context, self.with_args(key, function), [*map(floats, ranks)]
         )

@@ -190,7 +190,7 @@ def vectorize(
     pyfunc: Function, otypes: Any = None, *, excluded: Any = None, cache: bool = False
 ) -> Function:
     def each(*args: Any, **keywords: Any) -> Any:
-        given = {**dict(enumerate(args)), **keywords}
+        given: dict[Any, Any] = {**dict(enumerate(args)), **keywords}
         keys = [key for key in given if excluded is None or key not in excluded]
         shape = np.broadcast_shapes(*[np.shape(given[key]) for key in keys])
         flat = {key: np.reshape(np.broadcast_to(given[key], shape), -1) for key in keys}

@@ -243,8 +243,9 @@ class _Checkpointer:
             source = self._producers.get(node.items) if isinstance(node, Loop) else None  # type: ignore[arg-type]
             is_long = isinstance(node, Loop) and depth < 2 and self._is_worth_it(node, depth)
             node = with_regions(
-                node, lambda x, d=below: replace(x, nodes=(*self.rebuilt(x.nodes, d),))
-            )  # type: ignore[misc]
+                node,
+                lambda x, d=below: replace(x, nodes=(*self.rebuilt(x.nodes, d),)),  # type: ignore[misc]
+            )
             tape = self._original(source.args[0]) if _reverses(source) else None
             if isinstance(node, Loop) and isinstance(tape, Var) and tape in self._replays:
                 found.append(self._replaying(node, self._replays[tape]))

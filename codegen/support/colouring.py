@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from itertools import pairwise
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -63,7 +63,7 @@ class _Probe:
     def __init__(self, rows: Array, columns: Array, shape: Sequence[int], dtype: Any) -> None:
         colours = _colours(rows, columns, shape[1])
         self.count = count = int(colours.max(initial=0)) + 1
-        self._order: Any = "F" if count < FEW_DIRECTIONS else "C"
+        self._order: Literal["C", "F"] = "F" if count < FEW_DIRECTIONS else "C"
         self.seeds = np.zeros((shape[1], count), dtype, self._order)
         self.seeds[columns, colours[columns]] = 1  # a column that has none of these stays still
         self._places = np.ravel_multi_index(
@@ -71,7 +71,8 @@ class _Probe:
         )
 
     def entries(self, found: Any, model: Any) -> Array:
-        return as_rows(found, model, self.count).ravel(self._order).take(self._places)
+        rows: Array = as_rows(found, model, self.count)
+        return rows.ravel(self._order).take(self._places)
 
 
 class _Plan:
@@ -157,7 +158,7 @@ def coloured_matrix(
     if rows and plan.rows:
         found, outputs, inputs, *aux = rows(plan.rows.seeds, *args)
         parts.append((plan.by_rows, plan.rows.entries(found, inputs)))
-    entries = parts[0][1] if len(parts) == 1 else np.empty(len(plan.indices))
+    entries: Any = parts[0][1] if len(parts) == 1 else np.empty(len(plan.indices))
     for places, values in parts if len(parts) > 1 else ():
         entries[places] = values
     entries = entries.astype(derivative_dtype(outputs, inputs), copy=False)

@@ -16,7 +16,7 @@ def agreed_shape(name: str, imitation: Any, own: Any) -> Shape:
         ours, theirs = (ours, theirs) if finite.all() else (ours[finite], theirs[finite])
         epsilon = max(np.finfo(np.result_type(x, 1.0)).eps for x in (ours, theirs))
         if np.abs(ours - theirs).max(initial=0) <= epsilon**0.25 * np.abs(theirs).max(initial=1):
-            return np.shape(own)
+            return tuple(np.shape(own))
     raise ValueError(
         f"{name} has no gradient for these arguments, since the compiler's model of it gives "
         "another value there; write it with simpler functions, or give it one with vjpgen.opaque"

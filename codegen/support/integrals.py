@@ -102,7 +102,7 @@ class Stepping(Integrator):
         self._explicit = "DOP853" if self._rtol < 1e-6 else "RK45"
         self._unit_atol = max(self._rtol / 1000, 1e-15)  # for what is of size 1
 
-    def _solved(self, rate: Any, span: Any, start: Array, method: str, **options: Any) -> Any:
+    def _solved(self, rate: Any, span: Any, start: Array, method: Any, **options: Any) -> Any:
         from scipy.integrate import solve_ivp
 
         found = solve_ivp(
@@ -146,7 +146,7 @@ class Stepping(Integrator):
         def jacobian(t: float, _: Array) -> Any:
             from scipy.sparse import csc_array
 
-            columns = csc_array(np.transpose([adjoint_rate(t, x) for x in np.eye(count)]))
+            columns: Any = csc_array(np.transpose([adjoint_rate(t, x) for x in np.eye(count)]))
             columns.resize(len(total), len(total))
             return columns if len(total) > 100 else columns.toarray()
 

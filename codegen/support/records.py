@@ -48,7 +48,8 @@ def with_records(tree: Any) -> Any:
 
 def with_attributes(model: Any, attributes: dict[str, Any]) -> Any:
     """A new object of a class, or a copy of one. Its `__init__` has been run in its place."""
-    made = model.__new__(model) if isinstance(model, type) else copy.copy(model)
+    is_class = isinstance(model, type)
+    made = model.__new__(model) if is_class else copy.copy(model)
     for name, value in attributes.items():
         object.__setattr__(made, name, value)
     return made

@@ -20,7 +20,7 @@ def unit_like(x: Any, index: int) -> Array:
 
 def probe_like(x: Any) -> Array:
     """A direction that no equation is blind to by chance."""
-    return np.random.default_rng(0).uniform(1, 2, np.shape(x))
+    return np.asarray(np.random.default_rng(0).uniform(1, 2, np.shape(x)))
 
 
 def just_beside(x: Any) -> Any:

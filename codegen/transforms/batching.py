@@ -38,7 +38,8 @@ def support_call(
     builder: Builder, function: str, args: Sequence[Atom], gives: Type, **traits: Any
 ) -> Atom:
     template = f"{function}({', '.join(f'_{i}' for i in range(len(args)))})"
-    op = External(template=template, gives=fixed(gives), **{"noun": "moved"} | traits)
+    traits.setdefault("noun", "moved")
+    op = External(template=template, gives=fixed(gives), **traits)
     return builder.emit(op, args)[0]
 
 

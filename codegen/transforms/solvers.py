@@ -40,7 +40,7 @@ def _along(
 ) -> tuple[Atom, Atom]:
     """The graph's result and its tangent, fit to be differentiated again."""
     inner, params = Builder(), [param.twin() for param in graph.params]
-    moving = {params[place]: Var(f"{params[place].name}_dot") for place in dots}
+    moving: dict[Atom, Var] = {params[place]: Var(f"{params[place].name}_dot") for place in dots}
     tangents = Tangents({**moving}, keep_rules=True, whole=True)
     (out,) = tangents.copy(inner, graph, params)
     both = inner.block([*params, *moving.values()], [out, tangents.or_zeros(inner, out)])
@@ -81,9 +81,8 @@ class Flow(Differentiated):
         count = External(
             template="range(len(_0))", discrete=True, gives=Gives(types.of_python(range))
         )
-        (rows,) = builder.loop(
-            *builder.emit(count, [times]), [builder.primitive("pack_list")], trip
-        )
+        (places,) = builder.emit(count, [times])
+        (rows,) = builder.loop(places, [builder.primitive("pack_list")], trip)
         return builder.primitive("stack", rows, Const(0))
 
     def push(

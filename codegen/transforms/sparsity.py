@@ -172,12 +172,8 @@ class Sparsity:
     ) -> list[Atom] | None:
         """The place of the one operand that holds sets, and then the arguments."""
         op = primitive_of(node)
-        if op.name == "dot" and not all(
-            self._types[x].least_rank
-            and len(self._types[x].shape.sizes) < 3
-            and self._types[x].rank_is_known
-            for x in node.args
-        ):  # type: ignore[union-attr]
+        known = (self._types[x] for x in node.args)
+        if op.name == "dot" and not all(x.rank_is_known and x.least_rank in (1, 2) for x in known):
             return None
         if "operands" not in op.places:
             return [Const(place), *args]
@@ -253,9 +249,7 @@ class Sparsity:
             else:
                 has_sets = any(x in self._varying for inner in walk([node]) for x in inner.results)
                 repeats = has_sets and not isinstance(node, If)
-                builder.add(
-                    with_regions(node, lambda x, repeats=repeats: self._noting(x, notes, repeats))
-                )  # type: ignore[misc]
+                builder.add(with_regions(node, lambda x, r=repeats: self._noting(x, notes, r)))  # type: ignore[misc]
             for value in variables(self._read_by(builder, node)):
                 if value in self._drawn and self._decides(node, value):
                     raise UserError(

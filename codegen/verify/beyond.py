@@ -1,6 +1,6 @@
 """The calls past the usual ranks and counts of arrays, where a formula branches on those."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 from itertools import cycle, islice
 
@@ -27,7 +27,7 @@ class Further:
     is_count: bool
 
 
-def _numbers(bounds: set[float], known: int, most: int) -> list[int]:
+def _numbers(bounds: Set[float], known: int, most: int) -> list[int]:
     """Every one up to the largest bound if that is low, and those around each bound."""
     if max(bounds) < known:
         return []
@@ -101,7 +101,7 @@ def _with_rank(subject: Subject, case: Case, rank: int) -> Iterator[Case]:
 
 
 def further_cases(
-    subject: Subject, cases: Sequence[Case], bounds: set[float] | None = None
+    subject: Subject, cases: Sequence[Case], bounds: Set[float] | None = None
 ) -> Iterator[Further]:
     """Those past these cases, to the far side of each branch. `bounds` stands in for the rule's."""
     rule = subject.rule

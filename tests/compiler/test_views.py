@@ -28,7 +28,8 @@ CASES = [
     "scaled(a, x[0])",
     "np.sin(a, out=np.asarray(a))",
     "np.multiply(x[0], 2, out=a[i])",
-    "kept = []; h = a[0]\n    for t in (1, 2): kept.append(h); a[t] = h * x[t]; h = a[t]\n    a = a * kept[1]",
+    "kept = []; h = a[0]\n"
+    "    for t in (1, 2): kept.append(h); a[t] = h * x[t]; h = a[t]\n    a = a * kept[1]",
 ]
 
 
@@ -47,5 +48,5 @@ def test_it_agrees_with_numpy(case, tmp_path):
 @pytest.mark.parametrize("case", [CASES[0], CASES[2], CASES[11], CASES[12]])
 def test_the_code_for_any_arguments_follows_it_too(case, tmp_path):
     f, module = function_of(case, tmp_path), {}
-    exec(vjpgen.compile(f).source, module)  # noqa: S102
+    exec(vjpgen.compile(f).source, module)
     right(module["value_and_grad"](WEIGHTS / 2, 1), original(f, WEIGHTS / 2, 1))

@@ -47,7 +47,8 @@ def _curves(xp: Any) -> list[Function]:
 
 def _differences(function: Function, x: Array, *rest: Any) -> Array:
     value, step = function(x, *rest), 1e-7
-    return np.array([function(x + step * unit, *rest) - value for unit in np.eye(len(x))]).T / step
+    changes = [function(x + step * unit, *rest) - value for unit in np.eye(len(x))]
+    return np.transpose([change / step for change in changes])
 
 
 def _require_close(name: str, found: Any, expected: Any, tolerance: float) -> None:
@@ -55,7 +56,7 @@ def _require_close(name: str, found: Any, expected: Any, tolerance: float) -> No
         raise Disagreement(f"{name}: the derivative differs from its reference")
 
 
-def _targets() -> Iterator[dict[str, str]]:
+def _targets() -> Iterator[dict[str, Any]]:
     yield {}
     if importlib.util.find_spec("numba"):
         yield {"target": "numba"}
@@ -79,7 +80,9 @@ def jacobians(options: Options) -> Table:
         if options.only not in function.__name__:
             continue
         jitted = partial(jax.jit(jax.jacfwd(twin)), *on_device)
-        ours = [partial(vjpgen.compile(function, **x).jacobian, *args) for x in _targets()]
+        ours: list[Run] = [
+            partial(vjpgen.compile(function, **x).jacobian, *args) for x in _targets()
+        ]
         peers: list[Run] = [partial(_differences, function, *args), partial(_waiting, jitted)]
         for run in (*ours, peers[0]):
             _require_close(function.__name__, run(), np.asarray(jitted()), 1e-5)

@@ -10,7 +10,7 @@ import vjpgen
 
 from . import loop_models, scans
 from .contenders import tune_peers
-from .measuring import best_seconds, peak_bytes
+from .measuring import Run, best_seconds, peak_bytes
 from .report import Options, Table, megabytes, ratio
 from .tables import check_agreement, rows_of
 
@@ -40,7 +40,7 @@ def native_loops(options: Options) -> Table:
         ours = partial(vjpgen.compile(function, target="numba").value_and_grad, *arguments)
         _, first = ours(), time.perf_counter() - start
         plain = partial(vjpgen.compile(function).value_and_grad, *arguments)
-        runs = {
+        runs: dict[str, Run] = {
             "vjpgen": ours,
             "JAX": scans.value_and_grad(function.__name__, arguments),
             "NumPy": plain,

@@ -130,11 +130,17 @@ def _along(function: Function) -> Function:
     return along
 
 
-for _name, _function in [
-    *[("multiply.reduce", np.prod), ("maximum.reduce", np.max), ("minimum.reduce", np.min)],
-    *[("fmax.reduce", np.nanmax), ("fmin.reduce", np.nanmin), ("add.reduce", np.sum)],
-    *[("add.accumulate", np.cumsum), ("multiply.accumulate", np.cumprod)],
-]:
+_METHODS: list[tuple[str, Function]] = [
+    ("multiply.reduce", np.prod),
+    ("maximum.reduce", np.max),
+    ("minimum.reduce", np.min),
+    ("fmax.reduce", np.nanmax),
+    ("fmin.reduce", np.nanmin),
+    ("add.reduce", np.sum),
+    ("add.accumulate", np.cumsum),
+    ("multiply.accumulate", np.cumprod),
+]
+for _name, _function in _METHODS:
     imitates(f"numpy.{_name}")(_along(_function))
 
 

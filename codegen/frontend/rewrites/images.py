@@ -227,7 +227,7 @@ def _medfilt(x: Array, kernel_size: Any = None, *, own: Any) -> Any:
 
 
 @imitates("scipy.ndimage.spline_filter1d")
-def _spline_filter1d(x: Array, order: int = 3, axis: int = -1, mode: str = "mirror") -> Any:
+def _spline_filter1d(x: Array, order: Any = 3, axis: int = -1, mode: Any = "mirror") -> Any:
     return applied(
         scipy.ndimage.spline_filter1d(identity_for(x, axis), order, 0, mode=mode), x, axis
     )

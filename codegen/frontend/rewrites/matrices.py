@@ -276,7 +276,7 @@ def _lu(a: Array, permute_l: bool = False) -> Any:
 
 
 @imitates("scipy.linalg.lu_solve")
-def _lu_solve(lu_and_piv: Any, b: Array, trans: int = 0) -> Any:
+def _lu_solve(lu_and_piv: Any, b: Array, trans: Any = 0) -> Any:
     lu, rows = np.asarray(lu_and_piv[0]), _pivoted_rows(lu_and_piv[1])
     solve = scipy.linalg.solve_triangular
     if trans == 0:

@@ -34,19 +34,19 @@ def applied(matrix: Any, x: Any, axis: int) -> Any:
 
 
 @imitates("correlate")
-def _correlate_vectors(a: Array, v: Array, mode: str = "valid") -> Any:
+def _correlate_vectors(a: Array, v: Array, mode: Any = "valid") -> Any:
     if len(v) > len(a):
         return np.convolve(np.conj(v), a[::-1], mode)[::-1]
     return np.convolve(a, np.conj(v[::-1]), mode)
 
 
 @imitates("scipy.signal.correlate")
-def _correlate(in1: Array, in2: Array, mode: str = "full", method: str = "auto") -> Any:
+def _correlate(in1: Array, in2: Array, mode: Any = "full", method: Any = "auto") -> Any:
     return scipy.signal.convolve(in1, np.conj(np.flip(in2)), mode, method)
 
 
 @imitates("scipy.signal.fftconvolve scipy.signal.oaconvolve")
-def _fftconvolve(in1: Array, in2: Array, mode: str = "full", axes: Any = None, *, own: Any) -> Any:
+def _fftconvolve(in1: Array, in2: Array, mode: Any = "full", axes: Any = None, *, own: Any) -> Any:
     if axes is None:
         return scipy.signal.convolve(in1, in2, mode, "fft")
     axes = tuple(np.atleast_1d(axes).tolist())
@@ -67,7 +67,7 @@ def _in_two_dimensions(flips: bool) -> Function:
     def convolve(
         in1: Array,
         in2: Array,
-        mode: str = "full",
+        mode: Any = "full",
         boundary: str = "fill",
         fillvalue: Any = 0,
         *,
@@ -176,7 +176,7 @@ def _savgol(
     deriv: int = 0,
     delta: Any = 1.0,
     axis: int = -1,
-    mode: str = "interp",
+    mode: Any = "interp",
     cval: Any = 0.0,
 ) -> Any:
     lanes, half = np.moveaxis(x, axis, -1), window_length // 2

@@ -47,7 +47,7 @@ def _samples_first(a: Any, axis: Any) -> Any:
 
 
 @imitates("quantile nanquantile")
-def _quantile(a: Array, q: Array, axis: Any = None, method: str = "linear") -> Any:
+def _quantile(a: Array, q: Array, axis: Any = None, method: Any = "linear") -> Any:
     ordered = np.sort(_samples_first(a, axis), 0)
     known = ~np.isnan(ordered)
     last = np.maximum(np.sum(known, 0) - 1, 0)

@@ -158,11 +158,11 @@ def pieces(kind: int) -> Rule:
     return lambda call: Type(kind, item=types.lasting(Type(Is.NUMPY, call.first.dtype)))
 
 
-def _regardless(found: Type, _: Call) -> Type:
+def _regardless(found: Type, _: object) -> Type:
     return found
 
 
-def fixed(found: Type) -> Rule:
+def fixed(found: Type) -> Callable[[object], Type]:
     return partial(_regardless, found)  # which can be pickled, as the rule of a piece of Python
 
 

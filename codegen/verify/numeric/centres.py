@@ -36,7 +36,8 @@ class _Recorder(FloatMachine):
     def apply(self, name: str, args: list[Any]) -> Any:
         is_root = name == "sqrt" or (name == "power" and np.any(np.mod(np.real(args[1]), 1)))
         self.gaps += [
-            (np.subtract(x, y, dtype=complex), is_root) for x, y in switching_pairs(name, args)
+            (np.subtract(x, y, dtype=complex), bool(is_root))
+            for x, y in switching_pairs(name, args)
         ]
         if name in (*_LENGTHS, "square") or (name == "multiply" and args[0] is args[1]):
             self.gaps.append((args[0], False))
@@ -49,7 +50,7 @@ class _Recorder(FloatMachine):
 
 def _slopes(function: Residual, x: Array, step: float) -> Array:
     moves = step * np.eye(len(x))
-    return np.transpose([function(x + move) - function(x - move) for move in moves]) / (2 * step)
+    return np.transpose([(function(x + move) - function(x - move)) / (2 * step) for move in moves])
 
 
 def _newton_step(residual: Residual, x: Array, step: float) -> Array:

@@ -126,7 +126,7 @@ class _Kink(Coordinates):
         places = self.shaped(np.arange(self.size, dtype=float))
         parts = [np.ravel(x).view(float).astype(int) for x in places.values()]
         for part in [*parts, *[np.arange(self.size)] * (len(parts) > 1)]:
-            for measure in np.flatnonzero(self._exceeds(part)):
+            for measure in np.flatnonzero(self._exceeds(part)).tolist():
                 along = np.zeros(self.size)
                 along[part] = _directions(self._claimed[part])[measure]
                 if self._stays_outside(part, measure, along):
