@@ -14,6 +14,7 @@ STAGES = [
     "frontend",
     "transforms",
     "passes",
+    "stable",
     "verify",
     "targets",
     "code_checks",

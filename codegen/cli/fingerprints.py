@@ -52,9 +52,10 @@ def _of_generator() -> str:
 
 
 @cache
-def _named_by_transforms() -> set[str]:
+def _named_by_transforms(is_users: bool) -> set[str]:
     """Among them are the operations that a graph can come to hold though no formula names them."""
-    return {x for y in stages.differentiating() for x in re.findall(r'"(\w+)"', stages.text_of(y))}
+    files = [*stages.differentiating(), *(stages.stabilising() if is_users else ())]
+    return {x for y in files for x in re.findall(r'"(\w+)"', stages.text_of(y))}
 
 
 def _spelt(*graphs: object) -> Iterator[str]:
@@ -75,7 +76,8 @@ def _of_formulas(rule: Rule) -> tuple[str, frozenset[Rule]]:
 
 def rules_behind(rule: Rule) -> set[Rule]:
     """Itself, and every rule that could have a part in it."""
-    waiting = [rule, *filter(None, map(built_in_rules().get, _named_by_transforms()))]
+    named = _named_by_transforms(not is_built_in(rule))
+    waiting = [rule, *filter(None, map(built_in_rules().get, named))]
     found = set[Rule]()
     while waiting:
         if (used := waiting.pop()) not in found:

@@ -41,7 +41,8 @@ def _entry(rule: Rule, earlier: Entry | None, target: str) -> Entry:
             proof = fingerprints.of_proof(program)
             code = fingerprints.of_code(program, proof)
             evidence = earlier.outcome.evidence if earlier and earlier.proof == proof else ""
-            if earlier and earlier.code == code:  # its prose may be new
+            # Its prose may be new. The key does not cover the text of formulas that were found.
+            if earlier and earlier.code == code and not earlier.outcome.report.found:
                 outcome = outcome_of(program, earlier.outcome.report, evidence)
             else:
                 outcome = examine(program, evidence)

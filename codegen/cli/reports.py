@@ -33,6 +33,7 @@ def verdict_record(rule: Rule, report: Report) -> dict[str, Any]:
         "assumes": list(report.assumes),
         "correction": report.correction,
         "limits": dict(report.limits),
+        "found": dict(report.found),
         # JSON has no infinity, which is the error of a result that is not finite.
         "worst_errors": {
             x.precision: {"error": x.error if math.isfinite(x.error) else None, "where": x.where}

@@ -58,3 +58,8 @@ def differentiating() -> list[Path]:
     """What adds operations to a rule's graphs before they are differentiated for the last time."""
     own = (x for x in _reached("transforms/adjoint.py") if x.parent.name == "transforms")
     return [*own, PACKAGE / "ir/transposes.py"]
+
+
+def stabilising() -> list[Path]:
+    """What may write a user's rule with operations that none of its formulas names."""
+    return sorted(PACKAGE.glob("stable/*.py"))

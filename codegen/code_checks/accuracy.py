@@ -1,7 +1,7 @@
 """How accurate a module is in float32 and float64, against mpmath."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from contextvars import copy_context
 from dataclasses import replace
@@ -18,10 +18,13 @@ from ..verify.numeric.points import NotAdmitted, converted, show_call
 from ..verify.numeric.scalars import float_epsilon
 from ..verify.verdict import Accuracy, Report, WorstError
 from .errors import Error, Truth
-from .limits import is_within, limits_line
+from .limits import is_ordinary, is_within, limits_line, measured_limits
 from .precisions import FLOAT32, FLOAT64, Precision
 from .probes import Probe, nearly_level, probes
 from .running import OUT, Loaded, by_key, gradient_key, in_precision, quietly, spread, with_dtypes
+
+# Whether to stop at a loss of digits in this part, at an ordinary input or not.
+Enough = Callable[[str, bool], bool]
 
 _FIRST_FAILURES = 2
 _FEWEST_PROBES = 5  # to claim anything; a shape pattern may ask for arrays too large for more
@@ -69,6 +72,7 @@ class _Audit:
         self.judged: list[tuple[Probe, bool]] = []
         self.worst = WorstError(self.name, 0.0, "")  # within the stated limits
         self.failures: list[tuple[Probe, WorstError]] = []  # likewise
+        self.losses: set[tuple[str, bool]] = set()
 
     def judge(self, probe: Probe, truth: Truth) -> None:
         subject, precision = self._subject, self.precision
@@ -78,7 +82,11 @@ class _Audit:
         results = _results(subject, self._module, call, g)
         error = Error(0.0, "")
         for key, value in results:
-            error = truth.error(key, value, precision, max(above, error.size)) or error
+            least = min(max(above, error.size), bound if within else math.inf)
+            if found_error := truth.error(key, value, precision, least):
+                error = max(error, found_error, key=lambda x: x.size)
+                if within and found_error.size > bound:
+                    self.losses.add(("forward" if key == OUT else "backward", is_ordinary(probe)))
         self.judged.append((probe, error.size > bound))
         if within and error.size > above:
             found = WorstError(self.name, error.size, f"{show_call(call, g)}: {error.text}")
@@ -104,7 +112,7 @@ def _cited(audits: Sequence[_Audit]) -> Iterable[WorstError]:
 
 @quietly()
 def with_accuracy(
-    report: Report, subject: Subject, cases: Sequence[Case], module: Loaded
+    report: Report, subject: Subject, cases: Sequence[Case], module: Loaded, enough: Enough | None = None
 ) -> Report:
     audits = [_Audit(subject, module, precision) for precision in (FLOAT32, FLOAT64)]
     entrywise = is_elementwise(subject)
@@ -118,6 +126,8 @@ def with_accuracy(
                 copy_context().run(audit.judge_with_own_epsilon, probe, entrywise)
             else:
                 audit.judge(probe, truth)
+        if enough and any(enough(*loss) for audit in audits for loss in audit.losses):
+            break
     failing = _cited(audits)
     if not failing and any(len(audit.judged) < _FEWEST_PROBES for audit in audits):
         return report
@@ -136,4 +146,6 @@ def with_accuracy(
         ". Rewrite the formula, or state its limit in the rule. "
         f"This line leaves out the sampled inputs that fail:\n  {line}"
     )
-    return replace(report, detail=detail, exceeds_limits=True)
+    losses = tuple(sorted({loss for audit in audits for loss in audit.losses}))
+    limits = measured_limits(subject, {audit.name: audit.judged for audit in audits})
+    return replace(report, detail=detail, exceeds_limits=True, losses=losses, measured_limits=limits)

@@ -11,14 +11,16 @@ from ..registry.rule import Rule
 from ..targets.numpy.module import Module, render_module
 from ..verify.assumptions import assumed_by
 from ..verify.claims import Subject
-from ..verify.corrections import correction
+from ..verify.corrections import correction, variant
 from ..verify.deadline import OutOfTime, deadline
 from ..verify.evidence import as_evidence, from_evidence
+from ..verify.repairs import Repairs, with_formulas
 from ..verify.verdict import Report, Verdict
 from ..verify.verify import OUT_OF_TIME, Verification, verification
-from .accuracy import with_accuracy
+from .accuracy import Enough, with_accuracy
 from .running import Loaded
 from .source import with_source
+from .stabilising import stabilised
 
 
 @dataclass(frozen=True)
@@ -55,20 +57,43 @@ def draft(program: Program) -> str | None:
         return None
 
 
-def audited(found: Verification, text: str) -> Report:
+def audited(found: Verification, text: str, enough: Enough | None = None) -> Report:
     """The report on a rule that holds, once its module's text is checked too."""
     module = Loaded(text)
     report = with_source(found, module)
-    return with_accuracy(report, found.subject, found.cases, module) if report.passes else report
+    if not report.passes:
+        return report
+    return with_accuracy(report, found.subject, found.cases, module, enough)
+
+
+def shipped(program: Program, report: Report) -> Program:
+    """With the formulas that were found for it, and the limits that were measured."""
+    rule = with_formulas(program.rule, dict(report.found)) if report.found else program.rule
+    if report.passes and report.limits and dict(report.limits) != rule.declaration.spec.limits:
+        rule = variant(rule, limits=dict(report.limits))
+    return program if rule is program.rule else program_of(rule)
+
+
+def _is_users(rule: Rule) -> bool:
+    return not Path(rule.position.file).is_relative_to(built_in_folder())
 
 
 def _report(found: Verification, text: str | None, corrects: bool) -> Report:
+    """A built-in rule is held to the whole range, just as it is written."""
+    program = found.subject.program
+
+    def audit(other: Verification, enough: Enough | None) -> Report:
+        own = text if other.subject.program is program else draft(other.subject.program)
+        return audited(other, own or "", enough)
+
+    repairs = Repairs(program.rule) if _is_users(program.rule) else None
+    found = repairs.mended(found) if repairs else found
     if found.report.verdict is Verdict.REFUTED and corrects:
         with suppress(OutOfTime):
-            return replace(found.report, correction=correction(found.subject.rule))
+            return replace(found.report, correction=correction(program.rule))
     if not found.report.passes or text is None:
         return found.report
-    return audited(found, text)
+    return stabilised(program.rule, repairs, found, audit) if repairs else audit(found, None)
 
 
 def examine(program: Program, evidence: str = "", corrects: bool = True) -> Outcome:
@@ -81,7 +106,7 @@ def examine(program: Program, evidence: str = "", corrects: bool = True) -> Outc
         with deadline():
             found = from_evidence(subject, evidence) or verification(subject)
             report = _report(found, text, corrects)
-            evidence = as_evidence(found) if report.passes else ""
+            evidence = as_evidence(found) if report.passes and found.report.passes else ""
     except OutOfTime:
         report = OUT_OF_TIME
     except Exception as error:  # one rule's trouble must not hide the others' verdicts
@@ -91,6 +116,7 @@ def examine(program: Program, evidence: str = "", corrects: bool = True) -> Outc
 
 
 def outcome_of(program: Program, report: Report, evidence: str = "") -> Outcome:
+    program = shipped(program, report)
     if report.holds:
         report = replace(report, assumes=assumed_by(program.vjp, program.stateless))
     wanted = report.passes and program.rule.declaration.spec.module

@@ -23,6 +23,8 @@ from .probes import Probe
 Judged = Sequence[tuple[Probe, bool]]
 
 _FEWEST_IN_A_RANGE = 4
+_NEAR_ZERO = 0.05
+_ORDINARY = 2e-6, 1e6  # a probe at 1.37e-6 is as near the edge as one at 1.37e6
 
 _inlined = lru_cache(maxsize=16)(inline)
 
@@ -40,6 +42,12 @@ def is_within(subject: Subject, call: Case, precision: str) -> bool:
         except NO_VALUE:
             continue
     return True
+
+
+def is_ordinary(probe: Probe) -> bool:
+    """With no name, its value is only the largest of its entries."""
+    size = abs(probe.value)
+    return size <= _ORDINARY[1] and (size >= _ORDINARY[0] or not size or not probe.name)
 
 
 def _short(value: float, rounding: str) -> str:
@@ -65,17 +73,22 @@ def _by_region(bad: list[float]) -> tuple[list[float], list[float], list[float]]
 def _conditions(name: str, good: list[float], bad: list[float]) -> Iterator[str | None]:
     """Cuts off each tail and the surroundings of zero, if they fail. None leaves nothing."""
     high, low, small = _by_region(bad)
-    if high:
-        yield _at_most(name, good, min(high))
-    if low:
-        yield _at_least(name, good, max(low))
+    top = _at_most(name, good, min(high)) if high else ""
+    bottom = _at_least(name, good, max(low)) if low else ""
+    if top and bottom == top.replace(" <= ", " >= -"):
+        top, bottom = top.replace(name, f"abs({name})", 1), ""
+    yield from (x for x in (top, bottom) if x != "")
     if small:
-        sides = [
-            *filter(None, [_at_most(name, good, min(small)), _at_least(name, good, max(small))])
-        ]
-        yield (
-            " | ".join(f"({side})" for side in sides) if len(sides) > 1 else "".join(sides) or None
-        )
+        # What lies between the failures and zero is no range of its own.
+        reach = max(map(abs, small))
+        clear = [x for x in good if abs(x) > reach] if reach < _NEAR_ZERO else good
+        below, above = _at_most(name, clear, min(small)), _at_least(name, clear, max(small))
+        if below and above == below.replace(" <= -", " >= "):
+            yield f"({name} == 0) | (abs({name}){above.removeprefix(name)})" if 0 in good else (
+                f"abs({name}){above.removeprefix(name)}"
+            )
+        else:
+            yield f"({below}) | ({above})" if below and above else below or above
 
 
 def _leaves_room(good: list[float], bad: list[float]) -> bool:
@@ -101,6 +114,17 @@ def _limit(rule: Rule, judged: Judged) -> str:
             sizes = [size for size in good if size > 0]
             conditions += [_at_most(f"abs({x})", sizes, min(bad)) for x in rule.inputs]
     return " and ".join(filter(None, conditions)) if all(conditions) else "False"
+
+
+def measured_limits(subject: Subject, judged: Mapping[str, Judged]) -> tuple[tuple[str, str], ...]:
+    """The stated ones, and conditions that leave out what fails within them."""
+    limits = dict(subject.spec.limits)
+    for name, probes in judged.items():
+        within = [x for x in probes if is_within(subject, x[0].call, name)]
+        if any(failed for _, failed in within):
+            more = _limit(subject.rule, within)
+            limits[name] = f"({limits[name]}) and {more}" if name in limits and more != "False" else more
+    return tuple(sorted(limits.items()))
 
 
 def limits_line(rule: Rule, judged: Mapping[str, Judged]) -> str:

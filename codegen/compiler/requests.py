@@ -8,7 +8,6 @@ from ..errors import Position, UserError, suggestion
 from ..frontend.outside import Outside
 from ..frontend.parameters import Call, free_parameters
 from ..frontend.reader import Reading, place_of, read_function
-from ..passes.program import build_program
 from ..registry.rule import is_pattern
 from ..targets import check_target
 
@@ -81,9 +80,9 @@ def proved_reading(
     """The function's graph, once the Python rules that it calls have passed."""
     reading, outside, rules = read_function(function, live, has_aux, wrt, call)
     for rule in rules:
-        from ..verify.verify import verify  # SymPy takes long to import
+        from ..verify.repairs import mend  # SymPy takes long to import
 
-        report = verify(build_program(rule))
+        report = mend(rule)
         if not report.passes:
             raise rule.declaration.error(f"{report.verdict.value}: {report.detail}")
     return reading, outside

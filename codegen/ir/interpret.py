@@ -57,6 +57,8 @@ class Machine:
         for arg in args:
             if arg is _NO_VALUE and name != "record":
                 raise ValueError("a name is used on a path that does not assign it")
+        if name == "zeros_like" and args[0] is None:  # a loop's sum for an input that is left out
+            args = [0.0]
         if exact := _EXACT.get(name):
             try:
                 return exact(*args)

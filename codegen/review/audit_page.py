@@ -29,7 +29,7 @@ _MEANINGS = {
     Standing.INACCURATE: "It is right in exact arithmetic, but loses half the digits in floats.",
     Standing.TESTED: "There is no proof. Sampled calls showed no fault.",
     Standing.AT_SHAPES: "It is proved for small arrays, and only sampled on larger ones.",
-    Standing.LIMITED: "It is proved, and accurate only within the limits that it states.",
+    Standing.LIMITED: "It is proved, and accurate only within its limits.",
     Standing.PROVED: "It is proved for all sizes within its scope, and accurate where sampled.",
 }
 

@@ -229,7 +229,7 @@ def _curves(subject: Subject, module: Loaded, varied: str) -> Curves | None:
 @quietly()
 def curves_of(dossier: Dossier) -> list[Curves]:
     """For each real input, if the rule is elementwise and holds: only then is the truth known."""
-    subject = Subject(dossier.program)
+    subject = Subject(dossier.shipped)
     if not (dossier.report.holds and is_elementwise(subject) and dossier.text):
         return []
     module, found = Loaded(dossier.text), []

@@ -8,7 +8,7 @@ import textwrap
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from ..code_checks.examine import Outcome, draft
+from ..code_checks.examine import Outcome, draft, shipped
 from ..errors import Position
 from ..passes.program import Program
 from ..registry.rule import Rule
@@ -18,6 +18,7 @@ from ..verify.verdict import Accuracy, Report, Verdict
 from . import parts
 
 _LONGEST_CALL = 60
+_MEASURED = "These limits were measured. To choose others, state `limits` in the rule."
 _PROOFS = Verdict.PROVED, Verdict.AT_SHAPES
 
 
@@ -62,14 +63,19 @@ class Dossier:
         return Standing(report.verdict.value)
 
     @cached_property
+    def shipped(self) -> Program:
+        """With the formulas that vjpgen found, and the limits that it measured."""
+        return shipped(self.program, self.report)
+
+    @cached_property
     def text(self) -> str | None:
         """The module, or what it would be if the rule passed and had one."""
-        return self.outcome.module.text if self.outcome.module else draft(self.program)
+        return self.outcome.module.text if self.outcome.module else draft(self.shipped)
 
     @cached_property
     def saved(self) -> list[str]:
         """The arrays that the pullback of `vjp` keeps alive, by their names in the module."""
-        return vjp_body(self.program).saved
+        return vjp_body(self.shipped).saved
 
     def function(self, name: str) -> str:
         """One function of the module, without its docstring."""
@@ -83,11 +89,20 @@ class Dossier:
                 return textwrap.dedent("\n".join(kept))
         return ""
 
+    def found(self) -> dict[str, str]:
+        """The forward and the backward that vjpgen found, as equations."""
+        formulas = parts.formulas(self.shipped.rule)
+        return {key: formulas[key] for key, _ in self.report.found}
+
     def accuracy(self) -> str:
         report = self.report
         if report.accuracy is Accuracy.UNCHECKED:
             return "Not checked."
         return "Inaccurate." if report.exceeds_limits else report.accuracy_claim()
+
+    @property
+    def has_measured_limits(self) -> bool:
+        return self.report.passes and bool(self.report.measured_limits)
 
     def worst_errors(self) -> list[str]:
         sentences = []
@@ -113,7 +128,7 @@ class Dossier:
             "Kinks": [f"Where `{x}`: `{y}`" for x, y in parts.kinks(rule)] or ["None stated."],
             "Proof": proof,
             "Assumes": [", ".join(f"`{name}`" for name in report.assumes)] * bool(report.assumes),
-            "Accuracy": [self.accuracy(), *self.worst_errors()],
+            "Accuracy": [self.accuracy(), *[_MEASURED] * self.has_measured_limits, *self.worst_errors()],
             "Saved": [saved or "No array."],
             "Source": [f"`{location(rule)}`"],
         }

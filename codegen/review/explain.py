@@ -25,6 +25,8 @@ def _fault(text: str) -> str:
 def explanation(dossier: Dossier) -> str:
     rule = dossier.rule
     rows = {key.capitalize(): text for key, text in parts.formulas(rule).items()}
+    for key, text in dossier.found().items():
+        rows[key.capitalize()] = f"{parts.FOUND.capitalize()}:\n{text}"
     if "Backward" not in rows:
         rows["Backward"] = f"{parts.DERIVED.capitalize()}:\n{dossier.function('pullback')}".strip()
     for title, sentences in dossier.facts().items():

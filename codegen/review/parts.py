@@ -7,6 +7,7 @@ from ..registry.spec import ParamKind
 from ..targets.numpy.header import equation
 
 DERIVED = "derived from the rules of the operations that it uses"
+FOUND = "found by vjpgen, and verified against the definition"
 
 _ARRAY_KINDS = ParamKind.ARRAY, ParamKind.INDICES, ParamKind.MASK
 

@@ -1,8 +1,6 @@
 """For a refuted rule, a backward that passes: derived from its definition, and then verified."""
 
-import ast
 import json
-import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -13,12 +11,12 @@ from ..errors import UserError
 from ..ir.graph import Apply, Atom, Block, Const, If, Node, Var, reads, variables, walk
 from ..ir.interpret import Values
 from ..ir.liveness import prune
-from ..ir.primitives import PRIMITIVES
 from ..passes.program import Program, build_program
 from ..registry.formulas import parse_formulas
 from ..registry.names import RuleNames
 from ..registry.registry import built_in_rules
 from ..registry.rule import Rule, declare
+from ..stable.writing import as_formula, call_text, constant_text, tidied
 from .claims import Subject
 from .coverage import groups, is_elementwise
 from .numeric.arrays import as_array
@@ -31,12 +29,6 @@ from .verify import cases_to_sample, verify
 
 _LONGEST = 600
 _CALLS = 60
-# What a formula spells otherwise than a module does. As there, _0 and _1 are the arguments.
-_SPELLINGS = {
-    **{name: PRIMITIVES[name].on_arrays for name in ("shape", "dtype", "ndim", "matrix_transpose")},
-    "unbroadcast_copy": "unbroadcast(_0, _1)",
-    "broadcast_sum": "sum(_0, _1, keepdims=True)",
-}
 
 
 class _TooInvolved(Exception):
@@ -80,29 +72,6 @@ def _reached_arms(subject: Subject, graph: Block) -> set[Block]:
     return machine.reached
 
 
-def _as_index(node: ast.expr) -> ast.expr:
-    match node:
-        case ast.Tuple(items):
-            return ast.Tuple([*map(_as_index, items)], ast.Load())
-        case ast.Call(ast.Name("slice"), [_, _, _] as bounds):
-            given = (None if ast.unparse(x) == "None" else x for x in bounds)
-            return ast.Slice(*given)
-    return node
-
-
-def _tidied(line: str) -> str:
-    """With no more parentheses than it needs, and no star before a tuple."""
-    tree = ast.parse(line)
-    for node in reversed(list(ast.walk(tree))):
-        if isinstance(node, ast.Subscript):
-            node.slice = _as_index(node.slice)
-        for items in (getattr(node, name, []) for name in ("args", "elts")):
-            for i, item in reversed(list(enumerate(items))):
-                if isinstance(item, ast.Starred) and isinstance(item.value, ast.Tuple):
-                    items[i : i + 1] = item.value.elts
-    return ast.unparse(tree)
-
-
 class _Writer:
     """Writes a graph's gradients in the language of formulas."""
 
@@ -121,19 +90,16 @@ class _Writer:
 
     def formula(self) -> str:
         values = [self._text(x, outermost=True) for x in self._gradients]
-        lines = [*self._lines, ", ".join(values)]
-        tidied = list(map(_tidied, lines))
-        last = tidied.pop()
-        return "; ".join([*tidied, last[1:-1] if len(values) > 1 else last])
+        return as_formula(self._lines, ", ".join(values), "; ")
 
     def _text(self, atom: Atom, outermost: bool = False) -> str:
         if isinstance(atom, Const):
-            return f"({atom.value!r})".replace("Ellipsis", "...")
+            return constant_text(atom)
         if atom not in self._texts:
             text = self._made_by(self._makers[atom], atom, outermost)
             if len(text) > 10 * _LONGEST:
                 raise _TooInvolved
-            short = len(_tidied(text)) < 12
+            short = len(tidied(text)) < 12
             if self._uses[atom] > 1 and atom in self._shared and not short:
                 names = (atom.name, *(f"t{i}" for i in range(1, len(self._taken) + 2)))
                 name = next(x for x in names if x and x not in {*self._taken, *built_in_rules()})
@@ -160,29 +126,31 @@ class _Writer:
             or (name == "as_dtype" and outermost)
         ):
             return self._text(node.args[0], outermost)
-        args = [self._text(arg) for arg in node.args]
-        if name in ("pack", "chain"):
-            return f"({''.join('*' * (name == 'chain') + f'{arg}, ' for arg in args)})"
-        if template := _SPELLINGS.get(name, PRIMITIVES[name].syntax):
-            return "(" + re.sub(r"\b_(\d)", lambda place: args[int(place[1])], template) + ")"
-        words = []
-        for parameter, atom, arg in zip(
-            node.op.signature.parameters.values(), node.args, args, strict=True
-        ):
-            if parameter.default is parameter.empty:
-                words.append("*" * (parameter.kind is parameter.VAR_POSITIONAL) + arg)
-            elif atom != Const(parameter.default):
-                words.append(f"{parameter.name}={arg}")
-        return f"{name}({', '.join(words)})"
+        usual = (Const(x.default) for x in node.op.signature.parameters.values())
+        defaults = [x == y for x, y in zip(node.args, usual, strict=False)]
+        return call_text(node.op, [self._text(arg) for arg in node.args], defaults)
+
+
+def written_backward(rule: Rule) -> str | None:
+    """A rule's backward as one formula that reads no value of its forward but the output."""
+    try:
+        return _Writer(build_program(rule)).formula()
+    except (UserError, OutOfReach, _TooInvolved, SyntaxError, RecursionError):
+        return None
 
 
 def derived_backward(rule: Rule) -> str | None:
     """The chain rule's formula for the gradients of the definition, if it is short enough."""
-    try:
-        text = _Writer(build_program(variant(rule, forward=None, backward=None))).formula()
-    except (UserError, OutOfReach, _TooInvolved, SyntaxError, RecursionError):
-        return None
-    return text if len(text) <= _LONGEST else None
+    with suppress(UserError):
+        text = written_backward(variant(rule, forward=None, backward=None))
+        return text if text and len(text) <= _LONGEST else None
+    return None
+
+
+def pasted(key: str, formula: str) -> str:
+    """One line of a rule file."""
+    text = formula.replace("\n", "; ")
+    return f"{key}: {json.dumps(text, ensure_ascii=False) if ': ' in text else text}"
 
 
 def correction(rule: Rule) -> str:
@@ -193,8 +161,7 @@ def correction(rule: Rule) -> str:
         try:
             if verify(build_program(variant(rule, backward={"": text}, **keys))).passes:
                 change = "Leave out `forward`, and this" if keys else "This"
-                value = json.dumps(text, ensure_ascii=False) if ": " in str(text) else text
-                return f"{change} is right in exact arithmetic:\n  backward: {value}"
+                return f"{change} is right in exact arithmetic:\n  {pasted('backward', str(text))}"
         except UserError:
             continue
     return ""

@@ -31,7 +31,7 @@ def _primitives(*kinds: Kind, more: str) -> set[str]:
 
 
 _ENTRY_BY_ENTRY = {x.name for x in PRIMITIVES.values() if x.by_entry} | _primitives(
-    more="copy dtype iscomplexobj largest_float float_epsilon is_none not contains range",
+    more="copy dtype in_double iscomplexobj largest_float float_epsilon is_none not contains range",
 )
 _ON_WHOLE_SHAPES = _primitives(
     more="shape pack broadcast_shapes cotangent unbroadcast unbroadcast_copy"

@@ -17,7 +17,7 @@ from .algebra.runs import Ranking
 from .algebra.sums import Greatest, Total
 from .claims import Claim, Gradient, is_cotangent
 from .normal_form import Values
-from .outcomes import Unproved
+from .outcomes import OutOfReach, Unproved
 from .terms import Requirement
 
 _BRANCH_CUTS = ("complex_log", "complex_root")
@@ -26,7 +26,13 @@ _BRANCH_CUTS = ("complex_log", "complex_root")
 @lru_cache(maxsize=1024)  # rules that are other names for one another make the same claims
 def prove_indexed(claim: Claim) -> bool:
     """Returns whether it left out points where the definition switches branch."""
-    return prove_with(Table(), claim)
+    try:
+        return prove_with(Table(), claim)
+    except (Unproved, OutOfReach):
+        calls = (x.data for x in terms.subterms(claim.definition) if x.op == "call")
+        if {("sin", False), ("cos", False)}.isdisjoint(calls):
+            raise
+    return prove_with(Table(keeps_angles=True), claim)
 
 
 def prove_with(table: Table, claim: Claim) -> bool:

@@ -52,6 +52,11 @@ class Report:
     worst_errors: tuple[WorstError, ...] = ()
     limits: tuple[tuple[str, str], ...] = ()
     exceeds_limits: bool = False
+    # Of a rule that exceeds them: each part that loses digits and whether it does at ordinary
+    # inputs, and limits that would leave those inputs out.
+    losses: tuple[tuple[str, bool], ...] = ()
+    measured_limits: tuple[tuple[str, str], ...] = ()
+    found: tuple[tuple[str, str], ...] = ()  # a forward or a backward that vjpgen wrote
     assumes: tuple[str, ...] = ()  # the trusted primitives
 
     @property
@@ -65,7 +70,8 @@ class Report:
 
     def fault(self) -> str:
         """Why the rule fails, with a formula that would pass if one was found."""
-        return "" if self.passes else ". ".join(filter(None, [self.detail, self.correction]))
+        separator = "\n" if "\n" in self.detail else ". "
+        return "" if self.passes else separator.join(filter(None, [self.detail, self.correction]))
 
     def claim(self) -> str:
         if not self.passes:

@@ -228,8 +228,11 @@ def _past_branches(proof: _Proof, subject: Subject, cases: list[Case]) -> tuple[
     return describe_further(proved, sampled), None
 
 
-def verification(subject: Subject, as_built_in: bool = False) -> Verification:
-    """`as_built_in` treats a variant of a built-in rule as that rule would be."""
+def verification(subject: Subject, as_built_in: bool = False, explains: bool = True) -> Verification:
+    """`as_built_in` treats a variant of a built-in rule as that rule would be.
+
+    Unless it `explains`, no counterexample is sought for a rule that can no longer pass.
+    """
 
     def undecided(detail: str) -> Verification:
         return Verification(subject, Report(Verdict.UNDECIDED, detail=detail))
@@ -257,6 +260,8 @@ def verification(subject: Subject, as_built_in: bool = False) -> Verification:
         try:
             taken += _to_sample(group, [case for case, run in group.cases if proof.add(case, run)])
         except _Failure as failure:
+            if not (explains or subject.spec.tested) and is_elementwise(subject):
+                return undecided(failure.reason)
             every, suspects = cases_to_sample(covered), _to_sample(group, [failure.case])
             found = _without_proof(subject, every, suspects, failure.reason)
             return _at_shapes(found, covered, failure)

@@ -133,9 +133,14 @@ def _symbols_of(expr: Expr) -> tuple[Expr, ...]:
 
 
 class Table:
-    """The atoms of one proof, and its budget of steps."""
+    """The atoms of one proof, and its budget of steps.
 
-    def __init__(self, steps: int = _MOST_STEPS) -> None:
+    If it `keeps_angles`, real sines and cosines are atoms. Their identities are then unknown, but
+    the sign of a polynomial in them is easier to follow.
+    """
+
+    def __init__(self, steps: int = _MOST_STEPS, keeps_angles: bool = False) -> None:
+        self.keeps_angles = keeps_angles
         self._symbols: dict[Atom, Expr] = {}
         self._records: dict[Expr, Record] = {}
         self._free: dict[Expr, frozenset[Index]] = {}

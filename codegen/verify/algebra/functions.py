@@ -149,9 +149,20 @@ def exp(ring: Ring, expr: Expr) -> Expr:
             factors.append(root(ring, atom.argument, scale))
         elif isinstance(atom, ComplexLog):
             factors.append(complex_root(ring, atom.argument, scale, atom.side))
+        elif scale.is_Integer and (turn := _turn(ring, rest)) is not None:
+            factors.append(ring.power(turn if scale > 0 else ring.conj(turn), abs(scale)))
         else:
             factors.append(ring.atom(Exp(rest)) ** scale)
     return ring.product(*factors)
+
+
+def _turn(ring: Ring, monomial: Expr) -> Expr | None:
+    """cos(a) + i sin(a), if the monomial is i times a real angle a that an inverse function gives."""
+    angle = ring.table.atom_of(monomial / sympy.I) if monomial.has(sympy.I) else None
+    if not (isinstance(angle, Call) and angle.side == 0 and angle.name in ("asin", "acos", "atan")):
+        return None
+    cos, sin = (call(ring, name, ring.atom(angle), 0) for name in ("cos", "sin"))
+    return cos + ring.product(sympy.I, sin)
 
 
 def _magnitudes(ring: Ring, expr: Expr, power: Expr) -> Iterator[tuple[Expr, Expr]]:
@@ -228,15 +239,23 @@ def call(ring: Ring, name: str, argument: Expr, side: int) -> Expr:
         composed = function(getattr(sympy, inner.name)(_ARGUMENT))  # such as cos(asin(u))
         if not composed.atoms(sympy.Function):
             return _from_sympy(ring, composed, inner.argument, inner.side)
-    if name in _MADE_OF_EXPONENTIALS:
+    is_kept = ring.table.keeps_angles and side == 0 and name in ("sin", "cos")
+    if name in _MADE_OF_EXPONENTIALS and not is_kept:
         return _from_sympy(ring, _as_exponentials(name), argument, side)
     if side == 0 and argument.is_Rational and not function(argument).atoms(sympy.Function):
         return _from_sympy(ring, function(argument), argument, side)
-    if side == 0 and function(-_ARGUMENT) == -function(_ARGUMENT):
+    if side == 0 and (parity := _parity(name)):
         leading = min(monomials(argument), key=ring.table.monomial_rank)
         if leading.as_coeff_Mul()[0] < 0:
-            return -call(ring, name, -argument, side)
+            return parity * call(ring, name, -argument, side)
     return ring.atom(Call(argument, side, name))
+
+
+@cache
+def _parity(name: str) -> int:
+    """1 for an even function, -1 for an odd one, else 0."""
+    here, opposite = (getattr(sympy, name)(x) for x in (_ARGUMENT, -_ARGUMENT))
+    return int(opposite == here) - int(opposite == -here)
 
 
 @cache
@@ -263,6 +282,8 @@ def _from_sympy(ring: Ring, formula: Expr, argument: Expr, side: int) -> Expr:
         return ring.product(*args)
     if isinstance(formula, sympy.exp):
         return exp(ring, *args)
+    if isinstance(formula, sympy.sin | sympy.cos):
+        return call(ring, type(formula).__name__, args[0], side)
     if not formula.is_Pow:
         raise OutOfReach(f"the provers do not model {formula}")
     base, exponent = args

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 from numpy.lib.array_utils import normalize_axis_index
@@ -27,9 +28,19 @@ from .tensors import (
     summed,
 )
 
+
+@dataclass(frozen=True)
+class Part:
+    """The digits of a selection's axis, with a fixed digit before or after them."""
+
+    axis: int
+    before: Indices = ()
+    after: Indices = ()
+
+
 # Where on one axis an entry of a selection lies: at the same digits as on the selection's axis
 # of this number, at fixed digits, or at the integer that a function of the entry's index gives.
-Pick = int | Indices | Callable[[At], Term]
+Pick = int | Part | Indices | Callable[[At], Term]
 
 
 @dataclass(frozen=True)
@@ -46,6 +57,8 @@ class Window:
     name: str
     whole: Dim
     length: Dim
+    # If it is all the places that have one value of the first or the last digit: which, and that.
+    digit: tuple[int, int] | None = None
 
 
 def name_of(value: Any) -> str:
@@ -64,7 +77,40 @@ def positions(name: str, shape: Shape) -> Tensor:
     return Tensor(shape, Field.REAL, lambda at: terms.entry(f"<{name}>", flat(at)))
 
 
+def block(whole: Dim, number: int) -> Window:
+    """One of the equal runs that an axis's first digit counts."""
+    return Window(f"block {number} of {whole}", whole, Dim(whole.digits[1:]), (0, number))
+
+
+def _by_one_digit(whole: Dim, part: slice) -> Window | None:
+    """For a slice such as [h:] of an axis of size 2*h, or [1::2] of one of size h*2."""
+    if len(whole.digits) < 2:
+        return None
+    first, *_, last = whole.digits
+    start = part.start or 0
+    if part.stop is None and part.step == last.value and type(start) is int:
+        rest = Dim(whole.digits[:-1])
+        found = Window(f"every {last.name} from {start} of {whole}", whole, rest, (-1, start))
+        return found if 0 <= start < last.value else None
+    if part.step is None and first.value:
+        run = Dim(whole.digits[1:])
+        ends = [0, *(dims.flattened([dims.as_dim(i + 1), run]) for i in range(first.value))]
+        stop = whole if part.stop is None else part.stop
+        for number, (low, high) in enumerate(pairwise(ends)):
+            if _is_size(start, low) and _is_size(stop, high):
+                return block(whole, number)
+    return None
+
+
+def _is_size(value: Any, size: Any) -> bool:
+    if isinstance(value, Dim) and isinstance(size, Dim):
+        return sorted(value.digits) == sorted(size.digits)
+    return type(value) is int and value == size
+
+
 def _window(whole: Dim, part: slice) -> Window:
+    if found := _by_one_digit(whole, part):
+        return found
     start, stop, step = part.start or 0, part.stop or 0, part.step
     name = f"{whole}[{name_of(part)}]"
     bounds = (part.start, part.stop, step)
@@ -118,7 +164,12 @@ def picked(whole: Shape, index: Any) -> tuple[Shape, list[Pick]]:
             window = _window(dim, item) if isinstance(item, slice) else item
             dims.equal(window.whole, dim)
             shape.append(window.length)
-            picks.append(_reading(positions(window.name, (window.length,)), len(shape)))
+            if window.digit:
+                place, number = window.digit
+                fixed = (Index(dim.digits[place], Role.FIXED, 0, number),)
+                picks.append(Part(len(shape) - 1, *(((), fixed) if place else (fixed, ()))))
+            else:
+                picks.append(_reading(positions(window.name, (window.length,)), len(shape)))
         else:
             if end is None:
                 shape += common
@@ -146,6 +197,8 @@ def gathered(x: Tensor, shape: Shape, picks: Sequence[Pick]) -> Tensor:
                 if callable(pick):
                     source.append(next(found))
                     hits.append(_hit(pick(at), source[-1]))
+                elif isinstance(pick, Part):
+                    source.append((*pick.before, *at[pick.axis], *pick.after))
                 else:
                     source.append(at[pick] if isinstance(pick, int) else pick)
             return product([*hits, x.entry(tuple(source))])
@@ -157,19 +210,28 @@ def gathered(x: Tensor, shape: Shape, picks: Sequence[Pick]) -> Tensor:
 
 def scattered(x: Tensor, whole: Shape, picks: Sequence[Pick]) -> Tensor:
     """The transpose of `gathered`."""
-    kept = {pick: axis for axis, pick in enumerate(picks) if isinstance(pick, int)}
+    parts = {i: Part(pick) if isinstance(pick, int) else pick for i, pick in enumerate(picks)}
+    kept = {part.axis: (i, part) for i, part in parts.items() if isinstance(part, Part)}
     others = [i for i in range(len(x.shape)) if i not in kept]
 
+    def hits(pick: Pick, own: At, digits: Indices) -> list[Term]:
+        if isinstance(pick, Part):
+            ends = digits[: len(pick.before)] + digits[len(digits) - len(pick.after) :]
+            return [same_place(pick.before + pick.after, ends)]
+        if isinstance(pick, int):
+            return []
+        return [_hit(pick(own), digits) if callable(pick) else same_place(pick, digits)]
+
     def entry(at: At) -> Term:
+        def free_digits(axis: int, part: Part) -> Indices:
+            return at[axis][len(part.before) : len(at[axis]) - len(part.after)]
+
         def body(inner: At) -> Term:
             found = iter(inner)
-            own = tuple(at[kept[i]] if i in kept else next(found) for i in range(len(x.shape)))
-            hits = (
-                _hit(pick(own), digits) if callable(pick) else same_place(pick, digits)
-                for pick, digits in zip(picks, at, strict=True)
-                if not isinstance(pick, int)
-            )
-            return product([*hits, x.entry(own)])
+            axes = range(len(x.shape))
+            own = tuple(free_digits(*kept[i]) if i in kept else next(found) for i in axes)
+            tests = (y for pick, digits in zip(picks, at, strict=True) for y in hits(pick, own, digits))
+            return product([*tests, x.entry(own)])
 
         return summed([x.shape[i] for i in others], at, body)
 

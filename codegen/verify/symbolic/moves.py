@@ -18,6 +18,7 @@ from .indexing import (
     Token,
     Window,
     along,
+    block,
     getitem,
     name_of,
     on_one_axis,
@@ -187,6 +188,9 @@ def _windows(arrays: Sequence[Tensor], axis: int | None) -> list[tuple[Any, ...]
             if i != axis:
                 dims.equal(*pair)
     lengths = tuple(shape[axis] for shape in shapes)
+    if len(lengths) > 1 and len(set(lengths)) == 1 and isinstance(lengths[0].as_value(), dims.Dim):
+        whole = dims.flattened([as_dim(len(lengths)), lengths[0]])
+        return [along(block(whole, i), axis, len(shapes[0])) for i in range(len(lengths))]
     whole = dims.derived(f"sum of {name_of(lengths)}")
     windows = (Window(f"part {i} of {whole}", whole, dim) for i, dim in enumerate(lengths))
     return [along(window, axis, len(shapes[0])) for window in windows]
