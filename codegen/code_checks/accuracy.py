@@ -112,7 +112,11 @@ def _cited(audits: Sequence[_Audit]) -> Iterable[WorstError]:
 
 @quietly()
 def with_accuracy(
-    report: Report, subject: Subject, cases: Sequence[Case], module: Loaded, enough: Enough | None = None
+    report: Report,
+    subject: Subject,
+    cases: Sequence[Case],
+    module: Loaded,
+    enough: Enough | None = None,
 ) -> Report:
     audits = [_Audit(subject, module, precision) for precision in (FLOAT32, FLOAT64)]
     entrywise = is_elementwise(subject)
@@ -148,4 +152,6 @@ def with_accuracy(
     )
     losses = tuple(sorted({loss for audit in audits for loss in audit.losses}))
     limits = measured_limits(subject, {audit.name: audit.judged for audit in audits})
-    return replace(report, detail=detail, exceeds_limits=True, losses=losses, measured_limits=limits)
+    return replace(
+        report, detail=detail, exceeds_limits=True, losses=losses, measured_limits=limits
+    )

@@ -84,8 +84,10 @@ def _conditions(name: str, good: list[float], bad: list[float]) -> Iterator[str 
         clear = [x for x in good if abs(x) > reach] if reach < _NEAR_ZERO else good
         below, above = _at_most(name, clear, min(small)), _at_least(name, clear, max(small))
         if below and above == below.replace(" <= -", " >= "):
-            yield f"({name} == 0) | (abs({name}){above.removeprefix(name)})" if 0 in good else (
-                f"abs({name}){above.removeprefix(name)}"
+            yield (
+                f"({name} == 0) | (abs({name}){above.removeprefix(name)})"
+                if 0 in good
+                else (f"abs({name}){above.removeprefix(name)}")
             )
         else:
             yield f"({below}) | ({above})" if below and above else below or above
@@ -123,7 +125,9 @@ def measured_limits(subject: Subject, judged: Mapping[str, Judged]) -> tuple[tup
         within = [x for x in probes if is_within(subject, x[0].call, name)]
         if any(failed for _, failed in within):
             more = _limit(subject.rule, within)
-            limits[name] = f"({limits[name]}) and {more}" if name in limits and more != "False" else more
+            limits[name] = (
+                f"({limits[name]}) and {more}" if name in limits and more != "False" else more
+            )
     return tuple(sorted(limits.items()))
 
 

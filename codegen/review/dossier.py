@@ -128,7 +128,11 @@ class Dossier:
             "Kinks": [f"Where `{x}`: `{y}`" for x, y in parts.kinks(rule)] or ["None stated."],
             "Proof": proof,
             "Assumes": [", ".join(f"`{name}`" for name in report.assumes)] * bool(report.assumes),
-            "Accuracy": [self.accuracy(), *[_MEASURED] * self.has_measured_limits, *self.worst_errors()],
+            "Accuracy": [
+                self.accuracy(),
+                *[_MEASURED] * self.has_measured_limits,
+                *self.worst_errors(),
+            ],
             "Saved": [saved or "No array."],
             "Source": [f"`{location(rule)}`"],
         }

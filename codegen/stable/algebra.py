@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import cache
 
-from .expressions import Fraction, ONE, ZERO, Expr, call, factors, product, scaled, terms, total
+from .expressions import ONE, ZERO, Expr, Fraction, call, factors, product, scaled, terms, total
 from .reading import partial_slope
 
 _MOST_TERMS, _HIGHEST_POWER = 24, 4

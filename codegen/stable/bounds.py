@@ -13,7 +13,7 @@ from scipy.special import expit
 
 from ..ir.primitives import PRIMITIVES, Kind, Risk
 from ..support.arrays import Array
-from .expressions import Fraction, PI, Expr, as_computed, factors, terms
+from .expressions import PI, Expr, Fraction, as_computed, factors, terms
 from .reading import opened
 
 # Two rows, of lower and upper bounds. One that is not finite says that the result may not be.
@@ -62,7 +62,7 @@ def _absorbed(whole: Interval, each: list[Interval], vanishing: list[Interval]) 
 
 
 class Bounds:
-    """At some values of the leaves. At the `mild` ones, nothing comes near the ends of the range."""
+    """At some values of the leaves. At the `mild` ones, nothing overflows or underflows."""
 
     def __init__(self, values: Mapping[Expr, Array], mild: Array) -> None:
         self.mild = mild
@@ -185,9 +185,9 @@ class Bounds:
             return True
         if x.op == "product" and all(map(self.is_positive, x.args)):
             return True
-        if x.op == "sum" and all(k > 0 and self.is_nonnegative(y) for y, k in terms(x).items()):
-            if any(map(self.is_positive, x.args)):
-                return True
+        adds = x.op == "sum" and all(k > 0 and self.is_nonnegative(y) for y, k in terms(x).items())
+        if adds and any(map(self.is_positive, x.args)):
+            return True
         if x.op == "power" and self.is_positive(x.args[0]):
             return True
         low, high = self(x)

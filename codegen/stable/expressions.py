@@ -129,7 +129,9 @@ def scaled(x: Expr) -> tuple[Fraction, Expr]:
         return (x.data[0], x.args[0]) if x.args else (Fraction(0), ONE)
     first = x.data[0]
     weight = first if all(abs(k) == abs(first) for k in x.data) else first / abs(first)
-    return weight, x if weight == 1 else node("sum", *x.args, data=tuple(k / weight for k in x.data))
+    return weight, x if weight == 1 else node(
+        "sum", *x.args, data=tuple(k / weight for k in x.data)
+    )
 
 
 def _collected(op: str, found: Mapping[Expr, Fraction]) -> Expr:
@@ -165,7 +167,9 @@ def _powers(x: Expr, k: Fraction) -> Iterator[tuple[Expr, Fraction]]:
     if weight != 1:
         yield from ((as_expr(weight.numerator), k), (as_expr(weight.denominator), -k))
     own = factors(rest)
-    kept = {} if k.denominator == 1 else {y: j for y, j in own.items() if not _has_free_powers(y, j)}
+    kept = (
+        {} if k.denominator == 1 else {y: j for y, j in own.items() if not _has_free_powers(y, j)}
+    )
     if len(kept) == 1 and all(j.numerator % 2 for j in kept.values()):
         kept = {}
     yield from ((y, j * k) for y, j in own.items() if y not in kept)
@@ -188,7 +192,11 @@ def product(pairs: Pairs) -> Expr:
         if base.op == "sum" and (value := base.rational) is not None:
             if abs(k) > _LARGEST_EXPONENT:
                 raise OverflowError
-            root = round(abs(float(value)) ** float(1 / Fraction(k.denominator))) if abs(value) < 2**50 else 0
+            root = (
+                round(abs(float(value)) ** float(1 / Fraction(k.denominator)))
+                if abs(value) < 2**50
+                else 0
+            )
             if k.denominator == 1 or root**k.denominator == value:
                 weight *= (value if k.denominator == 1 else Fraction(root)) ** k.numerator
                 del found[base]

@@ -29,7 +29,7 @@ from .reading import Unreadable, opened
 
 @dataclass(frozen=True)
 class Convention:
-    """How slopes are settled at ties and roots. With no `way`, each step's own rule settles ties."""
+    """How slopes are settled at ties and roots. With no `way`, each step's rule settles ties."""
 
     guards_all: bool = False  # also the roots that no sampled point brings to zero
     way: int | None = None  # a tie goes to the side that this direction leads to; with 0, the first

@@ -58,7 +58,9 @@ class Proposer:
         conditions = (read(x.graph, self._symbols)[0] for x in rule.formulas.domain)
         self._domain = [x for x in conditions if not x.is_leaf]
         numbers = (x for x in rule.params.values() if type(x.default) in (int, float))
-        self._defaults = {self._by_name[x.name]: x.default for x in numbers if np.isfinite(x.default)}
+        self._defaults = {
+            self._by_name[x.name]: x.default for x in numbers if np.isfinite(x.default)
+        }
         self._search, self._stable = cache(self._new_search), cache(self._stable_form)
 
     def _read_by_the_backward(self, named: Sequence[Expr]) -> dict[str, Expr]:
@@ -81,7 +83,9 @@ class Proposer:
         elif name in _KEEPING_SIGNS or moves_entries(leaf):
             points = self._search(leaf.args[0]).points
             if points.is_nonnegative(leaf.args[0]):
-                yield call("greater" if points.is_positive(leaf.args[0]) else "greater_equal", leaf, 0)
+                yield call(
+                    "greater" if points.is_positive(leaf.args[0]) else "greater_equal", leaf, 0
+                )
 
     def _new_search(self, x: Expr) -> Search:
         if len(x.below) > _MOST_PARTS or any(y.op == "literal" for y in x.below):
@@ -124,7 +128,9 @@ class Proposer:
                 if convention:
                     mender = self._mender(part, convention)
                     found = mender.sided(found)
-                    found = with_guards(found, [y for y in mender.guards(found) if not y.is_implied])
+                    found = with_guards(
+                        found, [y for y in mender.guards(found) if not y.is_implied]
+                    )
                 found = self._finished(part, found)
             return on_leaves(found)
 
@@ -171,14 +177,18 @@ class Proposer:
         for name in (*rule.inputs, *rule.fixed_arrays) if wide else ():
             if self._by_name[name].op == "name" and writer.reads(self._by_name[name]):
                 wider = next(x for i in count() if (x := f"{name}64{'_' * i}") not in taken)
-                writer.assign(wider, self._by_name[name], f"as_dtype({name}, in_double({name}.dtype))")
+                writer.assign(
+                    wider, self._by_name[name], f"as_dtype({name}, in_double({name}.dtype))"
+                )
         return writer
 
     @np.errstate(all="ignore")
     def propose(self, convention: Convention, stable: bool, wide: bool = False) -> Proposal:
         """With `wide`, float32 is computed in float64."""
         leaves = [x for x in parts(self._value) if x.is_leaf]
-        is_elementwise = not self._rule.declaration.spec.frozen and all(x.op == "name" for x in leaves)
+        is_elementwise = not self._rule.declaration.spec.frozen and all(
+            x.op == "name" for x in leaves
+        )
         derives = None if is_elementwise else convention
         value = self._forward(self._value, derives, stable)
         kept = {name: self._forward(x, None, stable) for name, x in self._kept.items()}
@@ -196,5 +206,3 @@ class Proposer:
             for name, x in zip(self._rule.inputs, slopes, strict=True)
         ]
         return Proposal(forward, as_formula(writer.lines, ", ".join(gradients)))
-
-

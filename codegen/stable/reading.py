@@ -13,7 +13,20 @@ from ..registry.registry import built_in_rules
 from ..registry.rule import Rule
 from ..registry.spec import ParamKind
 from ..transforms.definitions import works_entrywise
-from .expressions import Fraction, HALF, ONE, PI, ZERO, Expr, as_expr, call, exp, log, node, replaced
+from .expressions import (
+    HALF,
+    ONE,
+    PI,
+    ZERO,
+    Expr,
+    Fraction,
+    as_expr,
+    call,
+    exp,
+    log,
+    node,
+    replaced,
+)
 
 
 class Unreadable(Exception):
@@ -87,7 +100,9 @@ def _applied(step: Apply, args: list[Expr]) -> Expr:
         return read(op.formulas.forward, args)[0]
     if found := _folded(op, args):
         return found
-    on_shapes = any(map(is_static, args)) and all(x.rational is not None or is_static(x) for x in args)
+    on_shapes = any(map(is_static, args)) and all(
+        x.rational is not None or is_static(x) for x in args
+    )
     if on_shapes and op.name in ("add", "subtract", "multiply", "floor_divide", "negative"):
         return node("array", *args, data=op)
     if op.name in _ALGEBRA:
@@ -97,9 +112,9 @@ def _applied(step: Apply, args: list[Expr]) -> Expr:
     has_settings = any(x.op in ("literal", "optional") and x is not args[0] for x in args)
     if isinstance(op, Rule) and op.declaration.spec.optional:
         return read(op.formulas.definition, args)[0]
-    if isinstance(op, Rule) and op.name not in PRIMITIVES:
-        if has_settings or not op.formulas.backward:
-            return read(op.formulas.forward, args)[0]
+    is_composite = isinstance(op, Rule) and op.name not in PRIMITIVES
+    if isinstance(op, Rule) and is_composite and (has_settings or not op.formulas.backward):
+        return read(op.formulas.forward, args)[0]
     return node("array", *args, data=op) if has_settings else call(op.name, *args)
 
 

@@ -57,7 +57,7 @@ def _logarithm(x: Expr) -> Expr | None:
 
 
 def across_arrays(x: Expr) -> Expr:
-    """For the leaves that one elementwise formula takes the logarithm or a root of, or divides by."""
+    """For the arrays that an elementwise formula divides by, or takes a logarithm or root of."""
     divisors = [y for part in parts(x) for y, k in factors(part).items() if k < 0]
     logged = [part.args[0] for part in parts(x) if part.op in ("log", "log1p")]
     sums = {y for whole in (*divisors, *logged) for y in parts(whole) if y.is_leaf}

@@ -8,10 +8,11 @@ from itertools import combinations, permutations
 from .algebra import expanded, factored, together
 from .bounds import Bounds
 from .expressions import (
-Fraction,     HALF,
+    HALF,
     ONE,
     ZERO,
     Expr,
+    Fraction,
     as_expr,
     call,
     exp,
@@ -116,7 +117,11 @@ class Rewrites:
         with suppress(ArithmeticError):
             for other in self._of(x):
                 found[other] = None
-        return [other for other in found if other is not x and len(other.below) < len(x.below) + _MOST_GROWTH]
+        return [
+            other
+            for other in found
+            if other is not x and len(other.below) < len(x.below) + _MOST_GROWTH
+        ]
 
     def _of(self, x: Expr) -> Iterator[Expr]:
         if x.op == "sum" and 1 < len(x.args) <= _MOST_TERMS:
@@ -256,7 +261,9 @@ class Rewrites:
             if (rest := x - first - second) is not ZERO:
                 yield from (rest + way(first + second) for way in (together, factored))
         for first in each:
-            if any(y.op == "hypot" or k.denominator == 2 for y, k in factors(scaled(first)[1]).items()):
+            if any(
+                y.op == "hypot" or k.denominator == 2 for y, k in factors(scaled(first)[1]).items()
+            ):
                 rest = x - first
                 squares = transformed(first**2 - rest**2, _squared_out)
                 if len(terms(gap := expanded(expanded(squares)))) < len(each) + 1:

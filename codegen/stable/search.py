@@ -9,7 +9,7 @@ import numpy as np
 
 from ..support.arrays import Array
 from .bounds import ALWAYS_POSITIVE, WORST
-from .expressions import Fraction, Expr, as_computed, call, node, parts, rebuilt, replaced, terms
+from .expressions import Expr, Fraction, as_computed, call, node, parts, rebuilt, replaced, terms
 from .points import Points
 from .rewrites import Rewrites
 
@@ -33,7 +33,9 @@ def _regroupings(x: Expr) -> Iterator[Expr]:
             rest, sign = [y for y in pairs if y[0] not in (a, b)], k / abs(k)
             group = _chain([(a, Fraction(1)), (b, sign)])
             for shared in dict.fromkeys((min(j, abs(k)) // 1, 1)):
-                yield _chain([(group, Fraction(shared)), *rest, (a, j - shared), (b, k - sign * shared)])
+                yield _chain(
+                    [(group, Fraction(shared)), *rest, (a, j - shared), (b, k - sign * shared)]
+                )
     fading = [pair for pair in pairs if pair[0].op in ALWAYS_POSITIVE and pair[1] > 0]
     if 0 < len(fading) < len(pairs):
         yield node("times", _chain(fading), _chain(y for y in pairs if y not in fading))
@@ -101,7 +103,7 @@ class Search:
         return np.asarray(np.maximum(lost - lost.min(0) - _SLACK, 0) * self.points.weights)
 
     def _choice(self, options: Sequence[Expr], origin: Expr | None = None) -> Expr:
-        """The first of the best. With the formula that they come from, it may split into regimes."""
+        """The first of the best. Given the formula that they come from, it may be in regimes."""
         options = list(dict.fromkeys(options))
         if len(options) == 1:
             return options[0]

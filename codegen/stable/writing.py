@@ -9,7 +9,7 @@ from itertools import count
 from ..ir.graph import Const, Operation
 from ..ir.primitives import PRIMITIVES, Kind
 from ..registry.registry import built_in_rules
-from .expressions import Fraction, HALF, ONE, Expr, as_computed, factors, product, scaled, terms
+from .expressions import HALF, ONE, Expr, Fraction, as_computed, factors, product, scaled, terms
 from .reading import is_static, literal, name_of
 
 # What a formula spells otherwise than a module does. As there, _0 and _1 are the arguments.

@@ -43,6 +43,9 @@ def prove_with(table: Table, claim: Claim) -> bool:
     for need in given:
         values = _knowing(values, need)
     values, has_switches = _between_switches(claim, values)
+    for need in given if has_switches else ():  # a condition on a root may now say more
+        if any(x.op == "root" for x in terms.subterms(need.condition)):
+            values = _knowing(values, need)
 
     outputs = {claim.forward: "the forward"}
     outputs.update({x.value: f"the gradient of {x.name}" for x in claim.gradients})

@@ -34,7 +34,7 @@ def with_formulas(rule: Rule, found: Mapping[str, str]) -> Rule:
 
 
 class Repairs:
-    """For some parts of a rule, by default the derived ones. What the author wrote for the others stays."""
+    """For some parts of a rule, by default the derived ones. The others stay as written."""
 
     def __init__(self, rule: Rule, parts: Sequence[str] | None = None) -> None:
         self._rule, self.parts = rule, list(parts or derived_parts(rule))
@@ -50,7 +50,9 @@ class Repairs:
     def _formulas(self, proposal: Proposal, stable: bool) -> dict[str, str]:
         backward, has_forward = proposal.backward, "forward" in self.parts
         if not (backward or has_forward):
-            backward = written_backward(variant(self._rule, **_UNWRITTEN | {"forward": proposal.forward}))
+            backward = written_backward(
+                variant(self._rule, **_UNWRITTEN | {"forward": proposal.forward})
+            )
         has_forward &= stable or not backward
         found = {"forward": has_forward and proposal.forward, "backward": backward}
         return {part: text for part in self.parts if (text := found[part])}
@@ -58,7 +60,9 @@ class Repairs:
     def _candidates(self, stable: bool, wide: bool) -> Iterator[tuple[Convention, Verification]]:
         for convention in self._conventions:
             with suppress(*_BEYOND_THE_SEARCH):
-                found = self._formulas(self._proposer.propose(convention, stable, wide), stable or wide)
+                found = self._formulas(
+                    self._proposer.propose(convention, stable, wide), stable or wide
+                )
                 if found and (texts := tuple(found.items())) not in self._tried:
                     self._tried.add(texts)
                     program = build_program(with_formulas(self._rule, found))

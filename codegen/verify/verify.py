@@ -228,7 +228,9 @@ def _past_branches(proof: _Proof, subject: Subject, cases: list[Case]) -> tuple[
     return describe_further(proved, sampled), None
 
 
-def verification(subject: Subject, as_built_in: bool = False, explains: bool = True) -> Verification:
+def verification(
+    subject: Subject, as_built_in: bool = False, explains: bool = True
+) -> Verification:
     """`as_built_in` treats a variant of a built-in rule as that rule would be.
 
     Unless it `explains`, no counterexample is sought for a rule that can no longer pass.

@@ -157,7 +157,7 @@ def exp(ring: Ring, expr: Expr) -> Expr:
 
 
 def _turn(ring: Ring, monomial: Expr) -> Expr | None:
-    """cos(a) + i sin(a), if the monomial is i times a real angle a that an inverse function gives."""
+    """cos(a) + i sin(a), if the monomial is i * a, where a is a real arcsin, arccos or arctan."""
     angle = ring.table.atom_of(monomial / sympy.I) if monomial.has(sympy.I) else None
     if not (isinstance(angle, Call) and angle.side == 0 and angle.name in ("asin", "acos", "atan")):
         return None

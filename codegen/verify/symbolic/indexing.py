@@ -230,7 +230,9 @@ def scattered(x: Tensor, whole: Shape, picks: Sequence[Pick]) -> Tensor:
             found = iter(inner)
             axes = range(len(x.shape))
             own = tuple(free_digits(*kept[i]) if i in kept else next(found) for i in axes)
-            tests = (y for pick, digits in zip(picks, at, strict=True) for y in hits(pick, own, digits))
+            tests = (
+                y for pick, digits in zip(picks, at, strict=True) for y in hits(pick, own, digits)
+            )
             return product([*tests, x.entry(own)])
 
         return summed([x.shape[i] for i in others], at, body)
