@@ -10,6 +10,7 @@ from .bounds import Bounds
 from .expressions import (
     HALF,
     ONE,
+    PI,
     ZERO,
     Expr,
     Fraction,
@@ -66,6 +67,7 @@ _DIFFERENCES: dict[str, Callable[[Expr, Expr], Expr]] = {
 }
 # Other forms of f(u), one of which may suit each tail.
 _FORMS: dict[str, Callable[..., list[Expr]]] = {
+    "sin": lambda u: [u * call("cos", u) - u**2 * call("sinc_slope", u / PI) / PI],
     "log1p": lambda u: [log(1 + u)],
     "expm1": lambda u: [-exp(u) * call("expm1", -u)],
     "expit": lambda u: [1 - call("expit", -u), exp(u) * call("expit", -u)],

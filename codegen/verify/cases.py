@@ -11,6 +11,7 @@ from ..registry.rule import Param, Rule
 from ..registry.spec import ParamKind
 from ..support.patterns import alternatives
 from .algebra.indices import Size
+from .divisions import as_it_is_cut
 from .equations import equations
 from .symbolic.dims import UNIT, Dim, Shape, as_dim, flattened, named
 from .symbolic.indexing import Token
@@ -202,7 +203,7 @@ def ranked_cases(
     inserts = any(node.op.name == "expand_dims" for node in applications(rule.formulas.definition))
     for settings in _all_settings(rule, rank):
         for arrays in _arrays(rule, settings, absent, field, rank):
-            case = {**dict.fromkeys(rule.arguments), **settings, **arrays}
+            case = as_it_is_cut(rule, {**dict.fromkeys(rule.arguments), **settings, **arrays})
             highest = max(len(unknown.shape) for unknown in unknowns(case).values()) + 2 * inserts
             each = (
                 _axis_settings(x, highest, seen.get(x.name, Seen.SPELLING), len(by_rank) < 2)

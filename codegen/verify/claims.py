@@ -15,6 +15,7 @@ from ..transforms.inline import inline
 from . import terms
 from .algebra.indices import Indices
 from .cases import Case, Fixed, Unknown
+from .divisions import require_multiple
 from .outcomes import OutOfReach
 from .reach import reach
 from .symbolic import dims
@@ -180,6 +181,8 @@ class Run:
         self.case = case
         self.machine = SymbolicMachine()
         self.args = [_symbolic(name, case[name]) for name in subject.rule.arguments]
+        for graph in subject.domain:
+            require_multiple(subject.rule, graph, self.machine, self.args)
         self._domain = [self.machine.run(graph, self.args)[0] for graph in subject.domain]
         if not all(self._domain):
             raise ValueError("the call is outside the domain")

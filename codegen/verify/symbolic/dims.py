@@ -43,6 +43,7 @@ class Dim:
 
 
 _DIMS: dict[tuple[Size, ...], Dim] = {}
+_PIECES: dict[Dim, tuple[Dim, str]] = {}
 Shape = tuple[Dim, ...]
 Solution = dict[Size, Dim]
 UNIT = Dim(())
@@ -65,6 +66,20 @@ def derived(description: str) -> Dim:
     return named(f"<{description}>")
 
 
+def piece(whole: Dim, cut: str, is_first: bool) -> Dim:
+    """The length of an axis before a place, or from there on."""
+    found = derived(f"{whole} {'before' if is_first else 'from'} {cut}")
+    _PIECES[found] = whole, cut
+    return found
+
+
+def rejoined(lengths: Sequence[Dim]) -> Dim | None:
+    """The axis of which these are the two pieces, if they are."""
+    origins = {_PIECES.get(x) for x in lengths}
+    origin = origins.pop() if len(origins) == 1 and len(set(lengths)) == len(lengths) == 2 else None
+    return origin[0] if origin else None
+
+
 def shapeless(description: str) -> Dim:
     """Stands for all the axes of an array of which not even the rank is known."""
     return derived(f"?{description}")
@@ -74,7 +89,7 @@ def is_shapeless(dim: Dim) -> bool:
     return any(size.name.startswith("<?") for size in dim.digits)
 
 
-def _is_derived(dim: Dim) -> bool:
+def is_derived(dim: Dim) -> bool:
     return any(size.name.startswith("<") for size in dim.digits)
 
 
@@ -101,7 +116,7 @@ def shape_value(shape: Shape) -> tuple[Dim | int, ...]:
 
 def _equating(first: Dim, second: Dim) -> Solution | None:
     """The most general sizes for which two axes are equal, or None if there are none."""
-    if _is_derived(first) or _is_derived(second):
+    if is_derived(first) or is_derived(second):
         raise OutOfReach("the provers cannot relate a computed size to another")
     for one, other in ((second, first), (first, second)):
         if other == UNIT:

@@ -120,6 +120,9 @@ def _window(whole: Dim, part: slice) -> Window:
         return Window(name, whole, dims.as_dim(len(range(size)[part])))
     if type(start) is type(stop) is int and start >= 0 >= stop and step is None and part.stop != 0:
         return Window(name, whole, dims.derived(f"{whole} less {start - stop}"))
+    cuts = [x for x in (part.start or None, part.stop) if x is not None]
+    if step is None and len(cuts) == 1 and type(cuts[0]) is not int:
+        return Window(name, whole, dims.piece(whole, name_of(cuts[0]), part.stop is not None))
     return Window(name, whole, whole if part == slice(None, None, -1) else dims.derived(name))
 
 

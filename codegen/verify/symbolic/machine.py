@@ -205,7 +205,7 @@ class SymbolicMachine(Machine):
             return dims.flattened(as_shape(tuple(args))).as_value()
         if name == "floor_divide" and all(map(_is_size, args)):
             quotient = dims.quotient(*as_shape(tuple(args)))
-            return dims.as_dim(quotient).as_value()
+            return quotient.as_value() if quotient else elementwise(name, *args)
         if PRIMITIVES[name].by_entry:
             return _once(name, args, lambda: elementwise(name, *args))
         raise OutOfReach(f"the provers cannot follow '{name}' of a size or a number")

@@ -191,8 +191,9 @@ def _windows(arrays: Sequence[Tensor], axis: int | None) -> list[tuple[Any, ...]
     if len(lengths) > 1 and len(set(lengths)) == 1 and isinstance(lengths[0].as_value(), dims.Dim):
         whole = dims.flattened([as_dim(len(lengths)), lengths[0]])
         return [along(block(whole, i), axis, len(shapes[0])) for i in range(len(lengths))]
-    whole = dims.derived(f"sum of {name_of(lengths)}")
-    windows = (Window(f"part {i} of {whole}", whole, dim) for i, dim in enumerate(lengths))
+    joined = dims.derived(f"sum of {name_of(lengths)}")
+    whole = dims.rejoined(lengths) or joined
+    windows = (Window(f"part {i} of {joined}", whole, dim) for i, dim in enumerate(lengths))
     return [along(window, axis, len(shapes[0])) for window in windows]
 
 
