@@ -20,19 +20,17 @@ SIGMOID = "inputs: [x], definition: expit(x), backward: g * out * (1 - out)"
 INACCURATE = [
     SIGMOID,
     "inputs: [x], definition: tanh(x), backward: g * (1 - out**2)",
-    "inputs: [x], definition: exp(x) - 1",
-    "inputs: [x], definition: log(1 + x)",
-    "inputs: [x], definition: 1 - cos(x)",
-    "inputs: [x], definition: log(1 + exp(x)), backward: g * expit(x)",
-    "inputs: [x, y], definition: sqrt(x * x + y * y)",
-    "inputs: [x], params: {on: false}, definition: exp(x) - 1 if on else x",
+    "inputs: [x], definition: expm1(x), forward: exp(x) - 1",
+    "inputs: [x], definition: 'logaddexp(0, x)', forward: log(1 + exp(x)), backward: g * expit(x)",
+    "inputs: [x], params: {on: false}, definition: expm1(x) if on else x,"
+    " forward: exp(x) - 1 if on else x",
     "inputs: [x], definition: x, forward: 'where(abs(x - 123.4) < 0.01, (x + 1e15) - 1e15, x)'",
-    "inputs: {x: n}, definition: exp(x) / sum(exp(x))",
     "inputs: {x: n}, definition: log(sum(exp(x))), forward: logsumexp(x),"
     " backward: g * exp(x) / sum(exp(x))",
-    "inputs: {x: 64}, definition: exp(x) / sum(exp(x))",
+    "inputs: {x: 64}, definition: softmax(x), forward: exp(x) / sum(exp(x))",
     "inputs: {x: n}, domain: x > 0, definition: sum(log(x)), forward: log(prod(x))",
-    "inputs: {x: n}, definition: 'sum(log(1 + exp(x[8:-8])))'",
+    "inputs: {x: n}, definition: 'sum(logaddexp(0, x[8:-8]))',"
+    " forward: 'sum(log(1 + exp(x[8:-8])))'",
     "inputs: {x: n}, definition: sum(x), forward: sum(x + 1e12) - 1e12 * x.size, backward: g",
 ]
 ACCURATE = [
@@ -96,12 +94,14 @@ def test_the_command_fails_on_them_and_says_so_in_json(here):
     found = json.loads(result.stdout, parse_constant=pytest.fail)["rules"]
     assert result.exit_code == 1
     assert [(x["verdict"], x["accuracy"]) for x in found] == [("proved", "inaccurate")] * 3
+    assert [x["passes"] for x in found] == [True, False, False]  # arcsinh fails only far out
     assert "at x = -90.0" in found[2]["worst_errors"]["float32"]["where"]
 
 
 def test_a_python_rule_is_given_its_line_in_python(here):
     text = "import numpy as np, vjpgen\n@vjpgen.rule(inputs=['x'], )\n"
-    text += "def f(x):\n    return np.exp(x) - 1\n"
+    text += "def f(x):\n    return np.expm1(x)\n"
+    text += "@f.forward\ndef _(x):\n    return np.exp(x) - 1\n"
     Path("r.py").write_text(text)
     line = vjpgen("gen", "r.py").stderr.splitlines()[1]
     Path("r.py").write_text(text.replace(", )", f", {line})"))
@@ -138,12 +138,12 @@ def test_a_limit_does_not_hide_a_variance_that_rounds_below_zero():
 def test_a_few_lucky_points_are_not_offered_as_a_limit():
     forward = "(x + 1000) * (x - 1000) + 999998"
     report = outcome_of(f"inputs: [x], definition: x * x - 2, forward: '{forward}'").report
-    assert 'limits: {float32: "False",' in report.detail
+    assert 'limits: {float32: "False"' in report.detail
 
 
 def test_the_most_ordinary_failure_is_cited_first_and_then_one_for_each_bound():
     gelu = "0.5 * x * (1 + tanh(0.7978845608 * (x + 0.044715 * x**3)))"
-    detail = outcome_of(f"inputs: [x], definition: {gelu}").report.detail
+    detail = outcome_of(f"inputs: [x], definition: {gelu}, forward: {gelu}").report.detail
     cited = [(name, float(x)) for name, x in re.findall(r"in (float\d+), at x = ([^,]+),", detail)]
     assert cited[0][0] == "float32"
     assert -6 < cited[0][1] < -3
