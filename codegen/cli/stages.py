@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
+from ..verify.formulas import formula_files
+
 PACKAGE = Path(__file__).parents[1]
 _IMPORT = re.compile(r"^ *from (\.+)([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 # What these make is itself part of a key: a rule's graphs, and its module's text.
@@ -42,16 +44,16 @@ def _reached(*patterns: str, ends: frozenset[Path] = frozenset()) -> list[Path]:
 
 
 def proving() -> list[Path]:
-    return _reached("verify/**/*.py", "support/*.py", ends=_MAKERS)
+    return [*_reached("verify/**/*.py", "support/*.py", ends=_MAKERS), *formula_files()]
 
 
 def checking() -> list[Path]:
-    return _reached("code_checks/examine.py", "support/*.py", ends=_MAKERS)
+    return [*_reached("code_checks/examine.py", "support/*.py", ends=_MAKERS), *formula_files()]
 
 
 def generating() -> list[Path]:
     """All that leads from a rule to its module."""
-    return _reached("code_checks/native.py", "support/*.py")
+    return [*_reached("code_checks/native.py", "support/*.py"), *formula_files()]
 
 
 def differentiating() -> list[Path]:

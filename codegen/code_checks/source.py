@@ -13,6 +13,7 @@ from ..verify.scope import listed
 from ..verify.verdict import Report, Verdict
 from ..verify.verify import Verification
 from .matching import FUNCTIONS, matches_in_every_case, matches_on_every_path
+from .primitives import fault_in_support
 from .running import Loaded
 from .tangents import JVP, has_jvp, matches_its_graph, proves_jvp
 from .trial_runs import Fault, TrialRuns
@@ -55,6 +56,8 @@ def with_source(found: Verification, module: Loaded) -> Report:
     sampler = Sampler(subject, module.integers())
     more = drawn_trials(subject, cases, _MORE_CALLS, sampler)
     try:
+        if text := fault_in_support(module):
+            raise Fault(text)
         # Floats first, since they are quick and show most faults.
         drawn = drawn_trials(subject, cases, calls, Sampler(subject))
         for trial in chain(drawn, found.on_boundaries[:calls]):

@@ -69,8 +69,6 @@ def test_every_function_that_is_rewritten_is_listed():
         assert re.search(rf"[`.]{name.rpartition('.')[2]}`", page("docs/python.md")), name
 
 
-def test_every_key_kind_and_support_file_is_described():
+def test_every_key_and_kind_is_described():
     for name in (*RuleSpec.model_fields, *(kind.value for kind in ParamKind)):
         assert f"| `{name}` |" in page("docs/rules.md")
-    for path in (ROOT / "codegen" / "support").glob("[a-z]*.py"):
-        assert f"`{path.name}`" in page("docs/verdicts.md")

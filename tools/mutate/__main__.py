@@ -1,11 +1,13 @@
-"""Mutates the built-in rules and their modules, and fails if a wrong mutant passes."""
+"""Mutates the built-in rules, their modules and the support code. Fails if a wrong one passes."""
 
 import math
 import sys
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from random import Random
 
@@ -14,15 +16,43 @@ import click
 from vjpgen.cli import pipeline
 from vjpgen.registry import registry
 
+from . import support
 from .mutants import Fate
-from .results import results_of
+from .results import Result, results_of
 
 _SAMPLED_OF_EACH_RULE = 4  # a rule's mutants share the cost of printing and proving it
+_ALL_SUPPORT = "support"
+_NAMES = [*registry.built_in_rules(), _ALL_SUPPORT, *(x.name for x in support.FOLDER.glob("*.py"))]
+
+Named = tuple[str, list[Result]]
+
+
+def _of_support(files: Sequence[str], sample: int | None, seed: int) -> Iterator[Named]:
+    chosen = [x.removesuffix(".py") for x in files] or support.modules()
+    if sample and sample < len(chosen):
+        chosen = sorted(Random(seed).sample(chosen, sample))
+    most = sample and math.ceil(sample / len(chosen))
+    return ((f"{x}.py", support.support_results(x, most, seed)) for x in chosen)
+
+
+def _of_rules(
+    names: Sequence[str], sample: int | None, seed: int, jobs: int, folder: Path | None
+) -> Iterator[Named]:
+    rules, most = list(names or registry.built_in_rules()), None
+    if sample:
+        count = min(len(rules), math.ceil(sample / _SAMPLED_OF_EACH_RULE))
+        rules, most = sorted(Random(seed).sample(rules, count)), math.ceil(sample / count)
+    work = partial(results_of, most=most, seed=seed, folder=folder)
+    with ExitStack() as stack:
+        if jobs > 1:
+            pool = ProcessPoolExecutor(jobs, initializer=pipeline.start_worker)
+            stack.callback(pool.shutdown, cancel_futures=True)
+        yield from zip(rules, pool.map(work, rules) if jobs > 1 else map(work, rules), strict=True)
 
 
 @click.command()
 @click.argument(
-    "names", nargs=-1, type=click.Choice(list(registry.built_in_rules())), metavar="[RULE]..."
+    "names", nargs=-1, type=click.Choice(_NAMES), metavar="[RULE | FILE.py | support]..."
 )
 @click.option("--sample", type=click.IntRange(1), help="Try only about this many mutants.")
 @click.option("--seed", default=0, help="Chooses the sample.")
@@ -39,23 +69,20 @@ def main(
     """Print each mutant that is neither refuted nor malformed, and then the counts."""
     if sample and folder:
         raise click.UsageError("--results keeps whole rules, so it does not go with --sample.")
-    rules, most = list(names or registry.built_in_rules()), None
-    if sample:
-        count = min(len(rules), math.ceil(sample / _SAMPLED_OF_EACH_RULE))
-        rules, most = sorted(Random(seed).sample(rules, count)), math.ceil(sample / count)
-    work = partial(results_of, most=most, seed=seed, folder=folder)
+    files = [x for x in names if x.endswith(".py")]
+    rules = [x for x in names if x not in (*files, _ALL_SUPPORT)]
+    has_rules, has_support = bool(rules or not names), len(rules) < len(names) or not names
+    sample = sample and math.ceil(sample / (has_rules + has_support))
     counts: dict[str, Counter[Fate]] = {}
-    with ExitStack() as stack:
-        if jobs > 1:
-            pool = ProcessPoolExecutor(jobs, initializer=pipeline.start_worker)
-            stack.callback(pool.shutdown, cancel_futures=True)
-        found = pool.map(work, rules) if jobs > 1 else map(work, rules)
-        for name, results in zip(rules, found, strict=True):
-            for x in results:
-                counts.setdefault(x.kind, Counter())[x.fate] += 1
-                if x.fate not in (Fate.REFUTED, Fate.MALFORMED):
-                    why = f"\n    {x.why[:200]}" * bool(x.why)
-                    click.echo(f"{x.fate.value}: {name}: {x.mutant}{why}")
+    for name, results in chain(
+        _of_rules(rules, sample, seed, jobs, folder) if has_rules else (),
+        _of_support(files, sample, seed) if has_support else (),
+    ):
+        for x in results:
+            counts.setdefault(x.kind, Counter())[x.fate] += 1
+            if x.fate not in (Fate.REFUTED, Fate.MALFORMED):
+                why = f"\n    {x.why[:400]}" * bool(x.why)
+                click.echo(f"{x.fate.value}: {name}: {x.mutant}{why}")
     total = sum(counts.values(), Counter[Fate]())
     click.echo(f"\n{'':20}" + "".join(f"{x.value:>19}" for x in Fate))
     for kind, row in [*sorted(counts.items()), (f"all {total.total()}", total)]:

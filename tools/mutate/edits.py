@@ -24,6 +24,7 @@ class Edit:
     kind: str
     description: str
     statements: tuple[ast.stmt, ...]
+    line: int
 
 
 def _of_constant(value: object) -> Iterator[tuple[str, ast.expr]]:
@@ -84,8 +85,8 @@ def _is_mathematics(node: ast.AST) -> bool:
     """Not a signature, or one of the lines of a module that take its arguments in."""
     if isinstance(node, ast.If):
         return not isinstance(node.body[0], ast.Raise)
-    if isinstance(node, ast.Try):
-        return False
+    if isinstance(node, ast.Try):  # a module's only reword an error
+        return not all(isinstance(x.body[-1], ast.Raise) for x in node.handlers)
     taking = isinstance(node, ast.Call) and ast.unparse(node.func).startswith(("_OP.", "check_"))
     annotates = isinstance(node, ast.Subscript) and ast.unparse(node.value) in ("tuple", "list")
     return not (taking or annotates or isinstance(node, ast.arguments))
@@ -94,8 +95,10 @@ def _is_mathematics(node: ast.AST) -> bool:
 def _nodes(node: ast.AST) -> Iterator[ast.AST]:
     if _is_mathematics(node):
         yield node
+        asides = [getattr(node, x, None) for x in ("annotation", "returns")]
         for child in ast.iter_child_nodes(node):
-            yield from _nodes(child)
+            if child not in (*asides, *getattr(node, "decorator_list", ())):
+                yield from _nodes(child)
 
 
 def edits(
@@ -110,6 +113,6 @@ def edits(
         changed = copy.deepcopy(tree, {id(node): ast.copy_location(copy.deepcopy(new), node)})
         if (text := ast.unparse(ast.fix_missing_locations(changed))) not in seen:
             seen.add(text)
-            place = f"line {getattr(node, 'lineno', 1)}"
-            description = f"{place}: {ast.unparse(node)} -> {ast.unparse(new)}"
-            yield Edit(kind, description, tuple(changed.body))
+            line = getattr(node, "lineno", 1)
+            description = f"line {line}: {ast.unparse(node)} -> {ast.unparse(new)}"
+            yield Edit(kind, description, tuple(changed.body), line)

@@ -1,12 +1,11 @@
 """Fourier transforms of mpmath's numbers, as the sums that define them."""
 
-import operator
 from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 from mpmath import mp
-from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+from numpy.lib.array_utils import normalize_axis_tuple
 
 from ...support.arrays import Array, Shape
 from . import scalars
@@ -70,11 +69,6 @@ def fftshift(x: Array, axes: Any, inverse: bool = False) -> Array:
     for axis in range(x.ndim) if axes is None else np.ravel(axes):
         x = along(turned, axis, x)
     return x
-
-
-def multiplicity(n: int, axis: Any, ndim: int) -> Array:
-    counts = [mp.mpf(len({k, -k % n})) for k in range(operator.index(n) // 2 + 1)]
-    return np.array(counts).reshape(-1, *[1] * (ndim - 1 - normalize_axis_index(axis, ndim)))
 
 
 fftn, ifftn = partial(_over_axes, fft, fft), partial(_over_axes, ifft, ifft)

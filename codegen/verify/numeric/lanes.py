@@ -4,10 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from mpmath import mp
 from numpy.lib.array_utils import normalize_axis_index
 
-from ...support.arrays import Array, Shape
+from ...support.arrays import Array
 
 
 def along(function: Callable[..., list[Any]], axis: Any, *arrays: Array) -> Array:
@@ -19,14 +18,3 @@ def along(function: Callable[..., list[Any]], axis: Any, *arrays: Array) -> Arra
         raise ValueError("the arrays differ in shape")
     lanes = [function(*(list(x[at]) for x in moved)) for at in np.ndindex(others)]
     return np.moveaxis(np.array(lanes, object).reshape(*others, -1), -1, axis)
-
-
-def zero_like(x: Array) -> Any:
-    return mp.mpc(0) if mp.mpc in map(type, x.flat) else mp.zero
-
-
-def resized(x: Array, shape: Shape) -> Array:
-    zero = zero_like(x)
-    for axis, (_, size) in enumerate(zip(x.shape, shape, strict=True)):
-        x = along(lambda lane, size=size: (lane + [zero] * size)[:size], axis, x)
-    return x

@@ -11,15 +11,13 @@ from ...ir.interpret import Machine
 from ...ir.primitives import PRIMITIVES, Risk
 from ...support.arrays import Array, Shape, reduced_size
 from ...support.equations import einsum_shape
+from ..formulas import FormulaRunner, has_formula
 from ..meanings import meanings_in
 from ..symbolic.tensors import ON_FIELDS, Field
 from ..tuples import over_tuples
 from . import (
     einsums,
-    filters,
     fourier,
-    lanes,
-    layers,
     matrices,
     matrix_functions,
     moves,
@@ -30,6 +28,7 @@ from . import (
     solves,
     special,
     spectra,
+    tables,
 )
 from .arrays import as_array, cast, each, field_of
 
@@ -112,15 +111,13 @@ _WITH_POLES = {name for name, op in PRIMITIVES.items() if op.risk & (Risk.POLE |
 _FUNCTIONS = {**scalars.FUNCTIONS, **special.FUNCTIONS}
 _ON_ARRAYS, _OTHERS = meanings_in(
     Array,
-    *(einsums, filters, fourier, layers, matrices, matrix_functions, orders, reductions, solves),
+    *(einsums, fourier, matrices, matrix_functions, orders, reductions, solves),
     spectra,
 )
 _ON_ARRAYS |= {
-    **dict.fromkeys(("denoised", "tie_check", "tie_order"), lambda x, *_: x),
     "sum": reductions.total,
     "max": reductions.greatest,
     "min": reductions.least,
-    "resized": lanes.resized,
     "as_dtype": cast,
     "clip": _clip,
     "nan_to_num": _nan_to_num,
@@ -183,6 +180,8 @@ def _meaning(name: str) -> Callable[..., Any]:
         return lambda *args: each(scalars.PREDICATES[name], *map(as_array, args), dtype=bool)
     if name in _FUNCTIONS:
         return partial(_by_entry, name, _FUNCTIONS[name])
+    if has_formula(name):
+        return lambda *args: IN_DIGITS.value(name, list(args))
     moving: Callable[..., Any] = PRIMITIVES[name].implementation()  # or it works on shapes
     return moving
 
@@ -203,6 +202,9 @@ class NumericMachine(Machine):
         if self._strict and name in _WITH_POLES:
             return each(scalars.without_pole, result, *map(as_array, args))
         return result
+
+
+IN_DIGITS = FormulaRunner(NumericMachine(), tables.table, tables.by_table_in_digits, moves.whole)
 
 
 def _identity(value: Any) -> Any:

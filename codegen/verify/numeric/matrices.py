@@ -61,12 +61,8 @@ def det(a: Array) -> Array:
     return each_matrix(_determinant, a, 0)
 
 
-def log_abs_det(a: Array) -> Array:
-    return each(lambda x: mp.log(abs(x)), det(a))
-
-
 def slogdet(a: Array) -> tuple[Array, Array]:
-    return cast(each(mp.sign, det(a)), field_of(a)), log_abs_det(a)
+    return cast(each(mp.sign, det(a)), field_of(a)), each(lambda x: mp.log(abs(x)), det(a))
 
 
 def cofactors(a: Array) -> Array:
@@ -79,14 +75,6 @@ def cofactors(a: Array) -> Array:
         return minors
 
     return each_matrix(signed_minors, a, 2)
-
-
-def cofactor_derivative(a: Array, e: Array) -> Array:
-    """The cofactors are linear in each row but their own, which they do not read."""
-    a, e = np.broadcast_arrays(a, e)
-    rows = np.eye(a.shape[-1], dtype=bool)[..., None]
-    parts = (np.where(row, mp.zero, cofactors(np.where(row, e, a))) for row in rows)
-    return cast(sum(parts, np.full(a.shape, mp.zero)), field_of(a, e))
 
 
 def _lower_factor(matrix: Array) -> Any:

@@ -1,4 +1,4 @@
-"""Sums, products, extremes and norms along axes, on arrays of mpmath's numbers."""
+"""Sums, products and extremes along axes, on arrays of mpmath's numbers."""
 
 import math
 from collections.abc import Callable
@@ -61,52 +61,8 @@ def unbroadcast(x: Array, shape: Shape) -> Array:
     return total(np.broadcast_to(x, common), axes, None, True).reshape(shape)
 
 
-def cross_product(a: Array, b: Array) -> Array:
-    if a.shape[-1:] != (3,) or b.shape[-1:] != (3,):
-        raise ValueError("a cross product is of vectors of 3 entries")
-    after, before = [1, 2, 0], [2, 0, 1]
-    return np.asarray(a[..., after] * b[..., before] - a[..., before] * b[..., after])
-
-
-def power_norm(x: Array, p: Any, axis: Any, keepdims: bool) -> Array:
-    power, order = scalars.FUNCTIONS["power"], scalars.number(p)
-
-    def norm(values: list[Any]) -> Any:
-        return power(mp.fsum(power(abs(value), order) for value in values), 1 / order)
-
-    return _reduce(norm, x, axis, keepdims)
-
-
 def trace(a: Array, offset: int, axis1: int, axis2: int, dtype: Field | None) -> Array:
     return cast(total(np.diagonal(a, offset, axis1, axis2), -1, None, False), dtype or field_of(a))
-
-
-def euclidean_norm(x: Array, axis: Any, keepdims: bool) -> Array:
-    return _reduce(mp.norm, x, axis, keepdims)
-
-
-def root_mean_square(x: Array, eps: Any, axis: Any, keepdims: bool) -> Array:
-    square = each(scalars.add, mean(as_array(x * x), axis, None, keepdims), as_array(eps))
-    return each(scalars.FUNCTIONS["sqrt"], square)
-
-
-def _gaps(first: Array, second: Array) -> Array:
-    if first.ndim != 2 or second.shape[1:] != first.shape[1:]:
-        raise ValueError("distances are between the rows of two matrices of one width")
-    gaps: Array = first[:, None] - second
-    return gaps
-
-
-def _summed_gaps(factors: Array, first: Array, second: Array, axis: int) -> Array:
-    terms = each(
-        scalars.FUNCTIONS["times"], np.expand_dims(factors, 3 - axis), _gaps(first, second)
-    )
-    return total(terms, axis, None, False)
-
-
-def cdist(first: Array, second: Array, metric: str) -> Array:
-    lengths = euclidean_norm(_gaps(first, second), -1, False)
-    return lengths if metric == "euclidean" else lengths * lengths
 
 
 def broadcast_sum(x: Array, axis: Any) -> Array:
@@ -116,5 +72,4 @@ def broadcast_sum(x: Array, axis: Any) -> Array:
 
 greatest, least = partial(_extreme, scalars.maximum), partial(_extreme, scalars.minimum)
 greatest_entry = partial(greatest, axis=None, keepdims=False, first=-math.inf)
-weighted_gaps, gap_products = partial(_summed_gaps, axis=1), partial(_summed_gaps, axis=2)
 unbroadcast_copy = unbroadcast

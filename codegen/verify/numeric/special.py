@@ -230,7 +230,6 @@ _PLAIN: Meanings = {
     "gammaincc": partial(_gammainc, True),
     "stdtr": lambda df, t: _t_tail(df, t) if t < 0 else 1 - _t_tail(df, t),
     "log_stdtr": lambda df, t: mp.log(_t_tail(df, t)) if t < 0 else mp.log1p(-_t_tail(df, t)),
-    "log1p_square": lambda x: mp.log1p(x * x),
     **{f"{kind}{n}": partial(_BESSEL[kind], mp.mpf(n)) for kind in _BESSEL for n in (0, 1)},
     **{name: _BESSEL[name[0]] for name in ("iv", "jv", "kv", "yn")},
     "ive": lambda v, x: _BESSEL["i"](v, x) * mp.exp(-abs(x.real)),

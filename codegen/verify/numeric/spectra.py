@@ -9,8 +9,7 @@ from mpmath import mp
 from ...support import spectra
 from ...support.arrays import Array
 from ..symbolic.tensors import Field
-from . import scalars
-from .arrays import cast, each, field_of
+from .arrays import cast, field_of
 from .long_matrices import Long, refined
 from .stacks import as_floats, over_batch, require_square
 
@@ -141,13 +140,6 @@ def svd(a: Array, full_matrices: bool) -> tuple[Array, Array, Array]:
     return cast(u, field_of(a)), values, cast(vh, field_of(a))
 
 
-def truncated_inverse(a: Array, cutoff: Any) -> Array:
-    u, values, vh = svd(a, False)
-    kept = values > scalars.number(cutoff) * values[..., :1]
-    inverses = np.where(kept, 1 / np.where(kept, values, mp.one), mp.zero)
-    return _adjoint(u * inverses[..., None, :] @ vh)
-
-
 def _qr(a: Array) -> tuple[Array, Array]:
     signs = np.where(np.linalg.qr(as_floats(a))[1].diagonal().real < 0, -1, 1).astype(object)
     q = _orthonormal(a[:, :0], a[:, : len(signs)]) * signs
@@ -156,7 +148,8 @@ def _qr(a: Array) -> tuple[Array, Array]:
 
 def _complete_qr(a: Array) -> tuple[Array, Array]:
     q, r = _qr(a)
-    return _completed(q, np.linalg.qr(as_floats(a), "complete")[0]), with_columns(r.T, len(a)).T
+    zeros = np.full((len(a) - len(r), a.shape[1]), mp.zero)
+    return _completed(q, np.linalg.qr(as_floats(a), "complete")[0]), np.vstack([r, zeros])
 
 
 def qr(a: Array, mode: str) -> tuple[Array, ...]:
@@ -180,55 +173,10 @@ def is_unique(name: str, a: Array, factors: Any, *options: Any) -> bool:
         if not all(values.flat):
             return False
     has_phase = not is_complex or not any(abs(x) < 1e-12 for x in pivots.flat)
-    return has_phase and np.count_nonzero(ties(values)) == values.size
-
-
-def _gaps(values: Array) -> Array:
-    return each(scalars.subtract, values[..., None, :], values[..., None])
-
-
-def ties(values: Array) -> Array:
-    return np.asarray(_gaps(values) == 0, bool)
-
-
-def nan_at_ties(x: Array, values: Array) -> Array:
-    return cast(np.where(ties(values).sum(-1) > 1, mp.nan, x), field_of(x))
-
-
-def over_gaps(x: Array, values: Array, _free: Any) -> Array:
-    diagonal = np.eye(values.shape[-1], dtype=bool)
-    quotient = over_sizes(x, np.where(diagonal, mp.one, _gaps(values)), _free)
-    return cast(np.where(diagonal, mp.zero, quotient), field_of(x, values))
-
-
-def over_sizes(x: Array, sizes: Array, _free: Any) -> Array:
-    return np.asarray(x / np.where(sizes == 0, mp.nan, sizes), object)
-
-
-def with_columns(m: Array, count: int) -> Array:
-    if m.ndim < 2:
-        raise ValueError("a matrix is needed")
-    padded = np.concatenate([m, np.full((*m.shape[:-1], count), mp.zero)], -1)
-    return cast(padded[..., :count], field_of(m))
-
-
-def spare_columns(basis: Array, _cotangent: Array, count: int) -> Array:
-    row = [mp.mpf(column >= count) for column in range(basis.shape[-1])]
-    return np.broadcast_to(np.array(row, object), (*basis.shape[:-2], 1, len(row)))
+    return has_phase and bool(np.all(values[..., 1:] != values[..., :-1]))
 
 
 def real_entries(vectors: Array) -> Array:
     floats = vectors.astype(complex)
     floats.imag[np.abs(floats.imag) < 1e-22] = 0
     return spectra.real_entries(floats)
-
-
-def negligible(values: Array, *_: Any) -> Array:
-    return np.asarray(values == 0, bool)
-
-
-def unless_defective(vectors: Array) -> Array:
-    return cast(np.full(vectors.shape[:-1], mp.one), field_of(vectors))
-
-
-indifferent = negligible

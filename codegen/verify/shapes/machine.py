@@ -11,11 +11,13 @@ from ...ir.interpret import Arm, Machine
 from ...ir.primitives import PRIMITIVES, Kind
 from ...support.arrays import reduced_shape, reduced_size
 from .. import terms
+from ..formulas import FormulaRunner, has_formula
 from ..numeric.arrays import each
 from ..numeric.machine import NumericMachine
 from ..outcomes import OutOfReach
-from ..symbolic.elementwise import cast, elementwise
+from ..symbolic.elementwise import cast, elementwise, is_modelled
 from ..symbolic.machine import SymbolicMachine
+from ..symbolic.tables import not_followed
 from ..symbolic.tensors import Field
 from ..terms import Term
 from ..tuples import over_tuples
@@ -92,16 +94,6 @@ def _product_of_others(x: Grid, axis: Any) -> Any:
     return result
 
 
-def _norm(x: Grid, axis: Any, keepdims: bool) -> Any:
-    squares = entrywise("real", entrywise("multiply", x, entrywise("conj", x)))
-    return entrywise("sqrt", linear("sum", [squares, axis, None, keepdims]))
-
-
-def _root_mean_square(x: Grid, eps: Any, axis: Any, keepdims: bool) -> Any:
-    square = _mean(entrywise("square", x), axis, None, keepdims)
-    return entrywise("sqrt", entrywise("add", square, eps))
-
-
 def _cotangents(g: Any, value: Any) -> Any:
     if isinstance(value, tuple):
         return tuple(_cotangents(*pair) for pair in zip(g, value, strict=True))
@@ -127,8 +119,6 @@ _ON_ARRAYS: dict[str, Callable[..., Any]] = {
     "max": partial(_reduced, "maximum"),
     "min": partial(_reduced, "minimum"),
     "product_of_others": _product_of_others,
-    "euclidean_norm": _norm,
-    "root_mean_square": _root_mean_square,
     "as_dtype": in_field,
     "cotangent": _cotangent,
     "dtype": lambda x: x.field,
@@ -180,6 +170,8 @@ class GridMachine(Machine):
             return args[0][plain(args[1])]
         if name in LINEAR:
             return linear(name, args)
+        if has_formula(name) and not is_modelled(name):
+            return FormulaRunner(self, not_followed, not_followed, not_followed).value(name, args)
         if PRIMITIVES[name].by_entry:
             return entrywise(name, *args)
         if name in ("largest_float", "float_epsilon"):

@@ -95,6 +95,10 @@ def elementwise(name: str, *args: Any) -> Tensor:
     return mapped(meaning, Field.REAL if name == "abs" else max(field, Field.REAL), *tensors)
 
 
+def is_modelled(name: str) -> bool:
+    return name in _ANY_FIELD or hasattr(Real, name) or hasattr(SpecialFunctions, name)
+
+
 def _meaning(name: str, numbers: Real) -> Callable[..., Term]:
     if name in _ANY_FIELD:
         return _ANY_FIELD[name]

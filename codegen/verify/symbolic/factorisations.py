@@ -9,10 +9,6 @@ from .structure import adjoint, matrix_transpose, total
 from .tensors import At, Field, Tensor
 
 
-def log_abs_det(a: Tensor) -> Tensor:
-    return elementwise("log", elementwise("abs", determinant(a)))
-
-
 def cofactors(a: Tensor) -> Tensor:
     if not square_size(a).digits:
         return Tensor(a.shape, a.field, lambda _: ONE)

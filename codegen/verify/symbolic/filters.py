@@ -1,30 +1,16 @@
-"""Differences, convolutions and polynomials."""
+"""Convolutions and polynomials."""
 
 from collections.abc import Sequence
 from typing import Any
 
 from ...support import weights
-from ..algebra.indices import Indices
 from ..terms import Term, term
 from . import dims
 from .dims import Shape, as_dim, as_shape, shape_value
-from .elementwise import elementwise
 from .indexing import name_of, positions
-from .kernels import along, one_axis, unknown
 from .moves import arange
 from .structure import axes_of
 from .tensors import At, Field, Tensor, as_tensor, length, product, summed
-
-
-def differences(x: Tensor, n: Any, axis: Any, count: Any, lagging: bool) -> Tensor:
-    """The weights of an n-th difference, read backwards, are (-1)**n times themselves."""
-
-    def kernel(*at: Indices) -> Term:
-        return unknown(f"difference {name_of(n)}", *(at[::-1] if lagging else at))
-
-    result = along(x, one_axis(axis, len(x.shape)), as_dim(count), kernel)
-    sign = elementwise("power", -1, n)  # either way, it is defined for a whole n alone
-    return elementwise("multiply", sign if lagging else elementwise("square", sign), result)
 
 
 def weight_shape(given: Any, whole: Any, axis: Any) -> Any:

@@ -11,7 +11,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from .. import terms
 from ..algebra.indices import Indices
 from ..terms import Term
-from .dims import Dim, Shape, as_shape
+from .dims import Dim, as_shape
 from .structure import require_fixed
 from .tensors import At, Field, Tensor, flat, summed
 
@@ -46,18 +46,6 @@ def along_lanes(
 
 def along(x: Tensor, axis: int, size: Dim, kernel: Kernel, field: Field = Field.REAL) -> Tensor:
     return along_lanes(x, axis, size, lambda at, old: kernel(at[axis], old), field)
-
-
-def on_last_axes(x: Tensor, taken: int, made: Shape, matrix: Callable[[At, At], Term]) -> Tensor:
-    """A map from the last axes to new ones. The matrix takes the new index, then the old."""
-    kept = len(x.shape) - taken
-    if kept < 0:
-        raise ValueError(f"an array with at least {taken} axes is needed")
-
-    def entry(at: At) -> Term:
-        return summed(x.shape[kept:], at, lambda i: matrix(at[kept:], i) * x.entry(at[:kept] + i))
-
-    return Tensor(x.shape[:kept] + made, max(x.field, Field.REAL), entry)
 
 
 def resized_along(x: Tensor, axis: int, size: Dim) -> Tensor:

@@ -7,10 +7,9 @@ from ...support import norms, tensor_products
 from ...support.params import ANY_NUMBER
 from ..outcomes import OutOfReach
 from ..terms import Term, term
-from . import dims, factorisations, solves, spectra
+from . import dims, solves
 from .dims import UNIT, as_shape
-from .elementwise import elementwise, mapped
-from .structure import total
+from .elementwise import elementwise
 from .tensors import At, Field, Tensor, array, as_tensor, flat, summed
 
 
@@ -43,14 +42,9 @@ def cross_product(a: Tensor, other: Any) -> Tensor:
     return Tensor(dims.broadcast(a.shape, b.shape), max(a.field, b.field), entry)
 
 
-def power_norm(x: Tensor, p: Any, axis: Any, keepdims: bool) -> Tensor:
-    powers = total(elementwise("power", elementwise("abs", x), p), axis, None, keepdims)
-    root = elementwise("power", powers, elementwise("reciprocal", p))
-    return mapped(spectra.defined_unless_zero, Field.REAL, as_tensor(p), root)
-
-
 def slogdet(a: Tensor) -> tuple[Tensor, Tensor]:
-    return elementwise("sign", solves.determinant(a)), factorisations.log_abs_det(a)
+    determinant = solves.determinant(a)
+    return elementwise("sign", determinant), elementwise("log", elementwise("abs", determinant))
 
 
 def norm_axes(ord: Any, axis: Any, ndim: int) -> Any:
@@ -61,8 +55,8 @@ def real_number(value: Any) -> Any:
     return array("<a number>", (), Field.REAL) if value == ANY_NUMBER else value
 
 
-def truncated_inverse(*_: Any) -> NoReturn:
+def pinv_cutoff(*_: Any) -> NoReturn:
     raise OutOfReach("the provers do not model a pseudo-inverse, or a power's digits")
 
 
-pinv_cutoff = lstsq_cutoff = binary_digits = truncated_inverse
+lstsq_cutoff = binary_digits = pinv_cutoff

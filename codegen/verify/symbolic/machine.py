@@ -8,6 +8,7 @@ from ...ir.graph import UNASSIGNED
 from ...ir.interpret import Arm, Machine
 from ...ir.primitives import PRIMITIVES
 from .. import terms
+from ..formulas import FormulaRunner, has_formula
 from ..meanings import meanings_in
 from ..outcomes import OutOfReach
 from . import (
@@ -30,9 +31,10 @@ from . import (
     sorting,
     spectra,
     structure,
+    tables,
 )
 from .dims import Dim, as_shape, shape_value
-from .elementwise import cast, elementwise
+from .elementwise import cast, elementwise, is_modelled
 from .tensors import ON_FIELDS, Field, Tensor, as_tensor
 
 _LARGEST_FLOAT = terms.term("exp", terms.entry("<log of the largest float>"))
@@ -60,7 +62,7 @@ _ON_ARRAYS, _OTHERS = meanings_in(
 # Those whose functions have other names, or other arguments.
 _ON_ARRAYS |= {
     "as_dtype": cast,
-    **dict.fromkeys(("copy", "denoised", "tie_check", "tie_order"), lambda x, *_: x),
+    "copy": lambda x: x,
     "cotangent": _cotangent,
     "sum": structure.total,
     "broadcast_sum": partial(structure.total, dtype=None, keepdims=True),
@@ -195,6 +197,9 @@ class SymbolicMachine(Machine):
             return _OTHERS[name](*args)
         if name == "range":
             raise OutOfReach("no proof for all sizes follows a loop whose length is not fixed")
+        if name not in _ON_ARRAYS and not is_modelled(name) and has_formula(name):
+            runner = FormulaRunner(self, tables.table, tables.by_table, tables.not_followed)
+            return _once(name, args, lambda: runner.value(name, args))
         if any(isinstance(arg, tuple) for arg in args[:1]) and name not in ("add", "multiply"):
             raise OutOfReach(f"the provers cannot follow '{name}' on a tuple that holds sizes")
         if name in _ON_ARRAYS:

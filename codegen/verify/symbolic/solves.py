@@ -1,22 +1,20 @@
-"""Triangles, bands and linear systems."""
+"""Triangles and linear systems."""
 
 from typing import Any
 
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from ...support.banded import Layout
 from .. import terms
-from ..algebra.indices import Index, Indices
+from ..algebra.indices import Indices
 from ..outcomes import OutOfReach
 from ..terms import HALF, ONE, ZERO, Term, term
 from . import dims
 from .dims import Dim
 from .elementwise import elementwise
 from .indexing import name_of
-from .kernels import on_last_axes
 from .numbers import nonzero, positive
-from .products import einsum, matmul
-from .structure import broadcast_to, matrix_transpose, require_fixed, total
+from .products import matmul
+from .structure import broadcast_to, require_fixed, total
 from .tensors import At, Field, Tensor, as_tensor, bound_index, flat, same_place
 
 
@@ -116,72 +114,6 @@ def solve(a: Tensor, b: Tensor) -> Tensor:
     return matmul(inverse(a), b)
 
 
-def _solve_by(matrix: Tensor, b: Tensor, trans: Any, adds_ones: bool) -> Tensor:
-    if len(b.shape) < 2:
-        raise ValueError("this solve needs a matrix on the right")
-    if adds_ones:
-        matrix = elementwise("add", matrix, eye(dims.equal(*matrix.shape[-2:])))
-    if trans in (1, "T", 2, "C"):
-        matrix = matrix_transpose(elementwise("conj", matrix) if trans in (2, "C") else matrix)
-    elif trans not in (0, "N"):
-        raise ValueError(f"trans cannot be {trans!r}")
-    return solve(matrix, b)
-
-
-def triangular_solve(a: Tensor, b: Tensor, trans: Any, lower: bool, unit_diagonal: bool) -> Tensor:
-    skip = int(bool(unit_diagonal))
-    return _solve_by(triangle(a, -skip if lower else skip, lower), b, trans, unit_diagonal)
-
-
-def _off_diagonal(matrix: Tensor) -> Tensor:
-    return elementwise("multiply", matrix, elementwise("subtract", 1, eye(matrix.shape[-1])))
-
-
-def _stored(stored: At, placed: At, bands: Dim, lower: bool, layout: Layout) -> Term:
-    """1 if a layout puts this stored entry here. Only that it keeps to its triangle is known."""
-    indices: tuple[Index, ...] = flat(stored) + flat(placed)
-    inside = _below(placed[0], placed[1], ZERO) if lower else _below(placed[1], placed[0], ZERO)
-    stores = terms.entry(f"<{bands} {layout} bands, lower={bool(lower)}>", indices)
-    return inside * stores if isinstance(layout, str) else stores
-
-
 def general_layout(l_and_u: Any, bands: Any) -> int:
     """Nothing is known of where such a layout puts its entries, so any number of its own does."""
     return int.from_bytes(name_of(l_and_u).encode())
-
-
-def band_matrix(ab: Tensor, lower: bool, layout: Layout) -> Tensor:
-    bands, size = ab.shape[-2:]
-    return on_last_axes(
-        ab, 2, (size, size), lambda new, old: _stored(old, new, bands, lower, layout)
-    )
-
-
-def band_product(
-    u: Tensor, v: Tensor, bands: Any, lower: bool, layout: Layout, skip_diagonal: bool
-) -> Tensor:
-    full, count = einsum("...ik,...jk->...ij", [u, v]), dims.as_dim(bands)
-    size = dims.equal(*full.shape[-2:])
-
-    def weight(stored: At, placed: At) -> Term:
-        wanted = ONE - same_place(*placed) if skip_diagonal else ONE
-        return wanted * _stored(stored, placed, count, lower, layout)
-
-    return on_last_axes(full, 2, (count, size), weight)
-
-
-def banded_solve(
-    ab: Tensor, b: Tensor, trans: Any, lower: bool, unit_diagonal: bool, layout: Layout
-) -> Tensor:
-    matrix = band_matrix(ab, lower, layout)
-    if isinstance(layout, str):
-        return triangular_solve(matrix, b, trans, lower, unit_diagonal)
-    return _solve_by(_off_diagonal(matrix) if unit_diagonal else matrix, b, trans, unit_diagonal)
-
-
-def banded_matmul(
-    ab: Tensor, x: Tensor, transposed: bool, lower: bool, layout: Layout, skip_diagonal: bool
-) -> Tensor:
-    matrix = band_matrix(ab, lower, layout)
-    matrix = _off_diagonal(matrix) if skip_diagonal else matrix
-    return matmul(matrix_transpose(matrix) if transposed else matrix, x)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import partialmethod
 
 from ..outcomes import OutOfReach
-from ..terms import HALF, ONE, ZERO, Term, given, term, where
+from ..terms import ONE, ZERO, Term, given, term, where
 from .numbers import (
     Real,
     divide,
@@ -37,20 +37,8 @@ class SpecialFunctions:
     def sinc(self, x: Term) -> Term:
         return where(nonzero(x), divide(self._numbers.call("sin", _PI * x), _PI * x), ONE)
 
-    def sinc_slope(self, x: Term) -> Term:
-        return where(nonzero(x), divide(self._numbers.call("cos", _PI * x) - self.sinc(x), x), ZERO)
-
-    def log1p_square(self, x: Term) -> Term:
-        return self._numbers.log1p(x * x)
-
-    def log1p_square_excess(self, x: Term) -> Term:
-        return self.log1p_square(x) - divide(x * x, x * x + 1)
-
     def erfcx(self, x: Term) -> Term:
         return exp(x * x) * self._numbers.erfc(x)
-
-    def erfcx_slope(self, x: Term) -> Term:
-        return (x * self.erfcx(x) - divide(ONE, Real().sqrt(_PI))) * 2
 
     def log_ndtr(self, x: Term) -> Term:
         return self._numbers.log(self._numbers.ndtr(x))
@@ -78,12 +66,6 @@ class SpecialFunctions:
     def polygamma(self, n: Term, x: Term) -> Term:
         value = given(self._clear_of_poles(x), term("polygamma", n, x))
         return given(nonnegative(n), given(whole(n), value))
-
-    def polygamma_difference(self, n: Term, x: Term, h: Term) -> Term:
-        return self.polygamma(n, x + h) - self.polygamma(n, x)
-
-    def digamma_half_step(self, x: Term) -> Term:
-        return given(positive(x), self.digamma(x + HALF) - self.digamma(x) - divide(HALF, x))
 
     def gammasgn(self, x: Term) -> Term:
         self._require_real("gammasgn")
@@ -128,9 +110,6 @@ class SpecialFunctions:
         self._require_real("stdtr")
         # The second follows from the first, but not in a way that the provers see.
         return given(positive(df), given(positive(df + t * t), self._special("stdtr", df, t)))
-
-    def log_stdtr(self, df: Term, t: Term) -> Term:
-        return self._numbers.log(self.stdtr(df, t))
 
     def _first_kind(self, name: str, v: Term, x: Term) -> Term:
         """It is x**v times an entire function, unless v is whole."""

@@ -220,18 +220,3 @@ def over_gaps(x: Tensor, values: Tensor, _free: Any) -> Tensor:
     # Not `divide`: on the diagonal this is 0, and elsewhere it is defined if the values differ.
     inverses = mapped(lambda gap: term("power", gap, data=-ONE.data), gaps.field, gaps)
     return _distinct(elementwise("multiply", x, inverses), values)
-
-
-def negligible(values: Tensor, *_: Any) -> Tensor:
-    return elementwise("equal", values, 0)
-
-
-def over_sizes(x: Tensor, sizes: Any, _free: Any) -> Tensor:
-    return elementwise("divide", x, sizes)
-
-
-def unless_defective(vectors: Tensor) -> Tensor:
-    return Tensor(vectors.shape[:-1], vectors.field, lambda _: ONE)
-
-
-indifferent = negligible
