@@ -239,7 +239,10 @@ class Writer:
     def _trying(self, attempt: Attempt, lines: Sequence[str]) -> list[str]:
         if attempt.raising:
             settings = ", ".join(f"{kind}='raise'" for kind in attempt.raising)
-            lines = [f"with np.errstate({settings}):", *(f"    {line}" for line in lines)]
+            lines = [
+                f"with np.errstate(all='ignore', {settings}):",
+                *(f"    {line}" for line in lines),
+            ]
         found = ["try:", *(f"    {line}" for line in lines)]
         for kinds, number in attempt.catches:
             found += [f"except {kinds}:", f"    return {number}"]

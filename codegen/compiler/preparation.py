@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ..ir.graph import Block, Var
 from ..transforms.hoisting import with_hoisted_views
-from ..transforms.kinked_runs import with_smooth_runs
+from ..transforms.kinked_runs import with_fixed_orders, with_smooth_runs
 from ..transforms.matrix_functions import with_matrix_functions
 from ..transforms.parts import with_paths
 from ..transforms.solvers import with_solvers
@@ -27,4 +27,5 @@ def prepared(request: Request, twice: bool = False) -> Block:
     """The same, and what makes them quick."""
     places = [i for i, x in enumerate(request.reading.parameters) if x.name in request.wrt]
     graph = for_derivatives(request.reading.graph, places, twice)
+    graph = with_fixed_orders(graph) if twice else graph
     return with_paths(with_hoisted_views(with_spans(graph, _inputs(graph, places))))

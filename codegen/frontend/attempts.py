@@ -12,7 +12,7 @@ from ..errors import UserError
 from ..ir import types
 from ..ir.builder import Builder, keep, name_value
 from ..ir.external import Attempt, External, raising
-from ..ir.graph import Apply, Atom, Block, Const, Loop, applications, reads, walk
+from ..ir.graph import Apply, Atom, Block, Const, Loop, Node, applications, reads, walk
 from ..ir.liveness import prune
 from ..ir.primitives import Primitive
 from ..ir.type_rules import fixed
@@ -41,6 +41,14 @@ def is_linear_algebra(node: Apply, catches: Kinds) -> bool:
     """A library's other handlers are for arguments of odd types, which the reading has settled."""
     is_caught = issubclass(np.linalg.LinAlgError, catches)
     return is_caught and "linalg." in getattr(node.op, "template", "")
+
+
+def keep_errors(context: Context, nodes: Sequence[Node]) -> None:
+    """Of steps that nothing reads, run those that raise for some values, as `cholesky` does."""
+    for node in (x for x in nodes if isinstance(x, Apply) and not x.op.has_effect):
+        text = getattr(node.op, "template", "")
+        if getattr(node.op, "reads_item", False) or "linalg." in text or text.startswith("math."):
+            context.emit(KEPT, node.results[0])
 
 
 def _without_gradients(context: Context, block: Block, handlers: Sequence[Kinds]) -> Block:

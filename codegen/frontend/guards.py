@@ -27,6 +27,7 @@ from .scopes import Scope, bound_names, has
 from .state import Changes, now
 from .values import MISSING, NONE, Broken, Failure, Known, Stream, Value
 
+_FLOATING = ("divide", "over", "under", "invalid")
 _CAUGHT = Broken(UserError("a caught exception can only be raised again or shown; test the cause"))
 
 
@@ -244,15 +245,29 @@ class Guard(Assigner):
         if settings.get("action") == "error":
             raise UserError("warnings cannot be made errors here; use np.errstate(all='raise')")
         outer = state.quiet, state.raising
-        state.raising = [*state.raising, *(key for key, x in settings.items() if x == "raise")]
+        usual = dict.fromkeys(state.raising, "raise") if "all" not in settings else {}
+        chosen = dict.fromkeys(_FLOATING, settings.get("all")) | usual | settings
+        state.raising = [kind for kind in _FLOATING if chosen[kind] == "raise"]
         context.findings.floating += state.raising
-        context.set_quiet(
-            state.quiet
-            if not settings
-            else not all(x in ("warn", "raise") for x in settings.values())
-        )
         try:
+            if "raise" in settings.values() and not self.scope.text.is_installed:
+                context.set_quiet(False)
+                self._raise_floating(run)
+            is_loud = all(x in ("warn", "raise") for x in settings.values())
+            context.set_quiet(not is_loud if settings else outer[0])
             run()
         finally:
             context.set_quiet(outer[0])
             state.raising = outer[1]
+
+    def _raise_floating(self, run: Callable[[], None]) -> None:
+        """The block runs once on its own, since a derivative's steps must not raise in its name."""
+        context = self.context
+        if any(issubclass(FloatingPointError, kinds) for kinds, _ in context.state.catching):
+            return  # the `try` finds that out
+        block, _ = self._rehearsed(run)
+        with contextlib.suppress(UserError):  # one that draws random numbers cannot run twice
+            failed = outcome(context, block, [(FloatingPointError,)], context.state.raising)
+            text = "a step under np.errstate met an error that is set to raise"
+            fail = partial(self._throw, FloatingPointError, Piece(context), [repr(text)], text)
+            branch(context, failed, fail, lambda: None)

@@ -13,7 +13,7 @@ import sys
 import threading
 import types
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -21,7 +21,7 @@ from functools import lru_cache, partial
 from ..errors import UserError
 from ..ir.graph import ENDLESS, Apply, Atom, Const, Var
 from . import operators
-from .attempts import KEPT
+from .attempts import KEPT, keep_errors
 from .attributes import call_attribute
 from .binding import bind_arguments, signature_of
 from .context import Context
@@ -71,6 +71,7 @@ class Frame(Guard):
         self._skipping = Slot(_FALSE, ".skipping")
         self._running: list[Slot] = []  # for each open loop, whether it may make another trip
         self._broken: list[Slot] = []
+        self.unread: Collection[str] = ()  # the names that are only ever assigned
         self.take: Callable[[Value], Value | None] | None = None  # a generator's items
 
     def _flag(self, slot: Slot) -> Atom:
@@ -130,6 +131,10 @@ class Frame(Guard):
     def _statement(self, statement: ast.stmt) -> None:
         context = self.context
         match statement:
+            case ast.Assign(targets=[ast.Name(id=name)], value=value) if name in self.unread:
+                known = len(context.builder.nodes)
+                self.bind(name, self.value(value))
+                keep_errors(context, context.builder.nodes[known:])
             case ast.Assign(targets=targets, value=value):
                 assigned = self.value(value)
                 for target in targets:
@@ -366,6 +371,7 @@ def run_function(
     def run(take: Callable[[Value], Value | None] | None) -> Value:
         frame = Frame(context, Scope(text, [*given, *names], outer, callers))
         frame.take, before = take, context.site
+        frame.unread = _unread(node) if text.is_users and not text.is_installed else ()
         context.calls += 1
         state.calls.append((node, context.regions))
         _make_room(_FRAMES_OF_A_CALL)
@@ -388,6 +394,13 @@ def run_function(
     if not is_generator:
         return run(None)
     return Stream("generator", produce=run, can_stop=True, is_endless=any(map(_is_endless, body)))
+
+
+@lru_cache(maxsize=1024)
+def _unread(node: Definition) -> set[str]:
+    names = [x for x in ast.walk(node) if isinstance(x, ast.Name)]
+    shared = (name for x in ast.walk(node) if isinstance(x, ast.Nonlocal) for name in x.names)
+    return {x.id for x in names} - {x.id for x in names if isinstance(x.ctx, ast.Load)} - {*shared}
 
 
 def _is_endless(statement: ast.stmt) -> bool:

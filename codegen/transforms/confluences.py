@@ -88,13 +88,13 @@ def _has_own_backward(node: Node) -> bool:
     return isinstance(node, Apply) and isinstance(node.op, Rule) and bool(node.op.formulas.backward)
 
 
-def _gives_numbers(node: Node) -> bool:
+def gives_numbers(node: Node) -> bool:
     """Whether it ends in a rule with one output, or in arithmetic."""
     if not isinstance(node, Apply) or isinstance(node.op, Rule):
         return isinstance(node, Apply) and not getattr(node.op, "outputs", ())
     body = definition(node.op)
     last = [x for x in body.nodes if body.results[0] in x.results] if body else []
-    return works_entrywise(node) or any(map(_gives_numbers, last))
+    return works_entrywise(node) or any(map(gives_numbers, last))
 
 
 def _is_linear(node: Node) -> bool:
@@ -165,7 +165,7 @@ class Confluences:
                 self._numbers.update(operands(node))
                 if self._constants.issuperset(variables(operands(node))):
                     self._constants.update(node.results)
-            if _gives_numbers(node):
+            if gives_numbers(node):
                 self._numbers.update(node.results)
             for result in node.results:
                 self._reach(

@@ -1,15 +1,19 @@
-"""Second derivatives of smooth functions of a length, such as `norm(x)**2`, where the length is 0.
+"""Derivatives of smooth functions of a length, such as `norm(x)**2`, where the length is 0.
 
 There a length r has slope 0 by convention, so the chain rule loses the term f''(0) r**2 / 2 of any
 f(r) that starts flat. The graph gains that term, with r**2 as the sum of squares that it is.
+That matters only to second derivatives, unless r is the root of something else, as in `sqrt(x)**2`.
 """
 
+import math
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
 
 from ..errors import UserError
 from ..ir.builder import Builder
+from ..ir.flows import ancestors, descendants
 from ..ir.graph import (
     Apply,
     Atom,
@@ -19,6 +23,7 @@ from ..ir.graph import (
     Node,
     Operation,
     Var,
+    applications,
     operands,
     rewired,
     substituted,
@@ -28,14 +33,19 @@ from ..ir.graph import (
 from ..ir.liveness import prune
 from ..ir.primitives import Discard, Kind, Primitive, primitive_name
 from .activity import data_of
-from .definitions import ingredients, open_up, opened, works_entrywise
+from .definitions import ingredients, is_elementwise, open_up, opened, works_entrywise
 from .neighbours import Layout, spliced
 from .one_sided import ANY_EQUAL, TOLERANCE, along, constant_step
+from .settled import values_at
 from .switches import Print, Switches
 
 _LENGTHS = frozenset({"sqrt", "hypot", "euclidean_norm", "abs"})
-_LONGEST_RUN = 32
+_WEIGHING = ("add", "divide", "maximum", "mean")
+_LONGEST_RUN, _LONGEST_SUM = 32, 8
 _FLAT = constant_step("(np.abs(_0) <= _1 * np.abs(_2)) & np.isfinite(_2)", "flat")
+_ARE_VECTORS = constant_step(
+    "np.ndim(_0) == 1 == np.ndim(_1) > np.ndim(_2) and np.isrealobj(_2)", "are_vectors"
+)
 _WEIGHT = constant_step("np.where((_0 == 0) & _1, _2 / 2, 0)", "weight")
 
 
@@ -45,6 +55,16 @@ def _lengths_in(op: Operation) -> frozenset[str]:
 
 def may_be_length(op: Operation) -> bool:
     return bool(_lengths_in(op))
+
+
+def may_be_root(op: Operation) -> bool:
+    return "sqrt" in _lengths_in(op) and is_elementwise(op)
+
+
+def _is_product(op: Operation) -> bool:
+    """Whether it is one that gives the sum of the products of two vectors' entries."""
+    steps = ingredients(op)
+    return any(x.takes_sparse for x in steps) and all(x.linear or _moves_entries(x) for x in steps)
 
 
 def _moves_entries(op: Primitive) -> bool:
@@ -117,7 +137,8 @@ def _squared(step: Block) -> Block | None:
 class _Lengths:
     """Follows each length through the elementwise steps, up to where it leaves them."""
 
-    def __init__(self, graph: Block, active: Collection[Atom]) -> None:
+    def __init__(self, graph: Block, active: Collection[Atom], twice: bool) -> None:
+        self._active, self._twice = active, twice
         self._layout, self._print_of = Layout(graph), Switches(graph, active).print_of
         self._lengths: set[Atom] = set()
         self._within: dict[Atom, list[Print]] = {}
@@ -137,9 +158,31 @@ class _Lengths:
     def _goes_on(self, value: Atom) -> bool:
         return self._depths.get(value, _LONGEST_RUN) < _LONGEST_RUN
 
+    def _is_square(self, value: Atom, depth: int = _LONGEST_SUM) -> bool:
+        """Whether it is seen to be a weighted sum of squares, which has no slope where it is 0."""
+        node = self._layout.producers.get(value)
+        if isinstance(value, Const):
+            return not isinstance(value.value, int | float) or value.value >= 0
+        if not (depth and isinstance(node, Apply) and value in self._active):
+            return False
+        steps, data = ingredients(node.op), data_of(node)
+        names, is_twice = {x.name for x in steps}, len(data) == 2 and data[0] == data[1]
+        powers = (x.args[1] for x in applications(opened(node)) if x.op.name == "power")
+        if names == {"square"} or (names == {"power"} and Const(2) in powers):
+            return True
+        if is_twice and ("multiply" in names or _is_product(node.op)):
+            return True
+        terms = data if "add" in names else [x for x in data if x in self._active]
+        is_sum = all(x.linear or x.name in _WEIGHING or _moves_entries(x) for x in steps)
+        is_sum &= bool(steps) and "negative" not in names
+        return is_sum and all(self._is_square(x, depth - 1) for x in terms)
+
     def _is_length(self, node: Apply) -> bool:
         if may_be_length(node.op):
-            return bool(_squared(opened(node)))
+            matters = self._twice or (
+                may_be_root(node.op) and not all(map(self._is_square, data_of(node)))
+            )
+            return matters and bool(_squared(opened(node)))
         data, steps = list(variables(data_of(node))), ingredients(node.op)
         rearranges = all(_moves_entries(x) or x.name == "add" for x in steps) and (
             all(x.keeps_entries for x in steps) or not works_entrywise(node)
@@ -189,6 +232,12 @@ class _Lengths:
         graph = own.block(params, own.copy(run, params, open_up))
         graph = along(graph, [params[run.params.index(x)] for x in moving], order=2)
 
+        if not self._twice:  # most roots are not flattened, and their code is to stay plain
+            others = (0 if x in moving else 0.7 + i / 9 for i, x in enumerate(run.params))
+            _, slope, curvature = values_at(graph, [*others, *[1] * len(moving)])
+            if not abs(slope) < 1e-9 * abs(curvature) < math.inf:
+                return total
+
         def at_zero(inner: Builder) -> Sequence[Atom]:
             ones = [inner.primitive("ones_like", x) for x in moving]
             _, slope, curvature = inner.copy(graph, [*run.params, *ones])
@@ -219,7 +268,31 @@ class _Lengths:
                 self.values[value] = total
                 yield from builder.nodes
 
+    def as_sum(self, node: Node) -> Iterator[Node]:
+        """A product of two vectors of the same lengths, as in `n @ n`, goes entry by entry."""
+        lengths = [{*self._within.get(x, ())} for x in operands(node)]
+        is_pair = isinstance(node, Apply) and len(lengths) == 2 and lengths[0] & lengths[1]
+        if not (isinstance(node, Apply) and is_pair and _is_product(node.op)):
+            yield node
+            return
+        builder, whole = Builder(), replace(node, results=(Var(),))
+        builder.add(whole)
+        (are_vectors,) = builder.emit(_ARE_VECTORS, [*node.args, *whole.results])
+        inner = builder.arm(are_vectors, True)
+        terms = inner.primitive("multiply", *node.args)
+        then = inner.block(
+            (), [inner.primitive("sum", terms, Const(None), Const(None), Const(False))]
+        )
+        yield from builder.nodes
+        yield If(are_vectors, then, Block((), (), whole.results), node.results)
 
-def with_squared_lengths(graph: Block, active: Collection[Atom]) -> Block:
-    lengths = _Lengths(graph, active)
+
+def with_squared_lengths(graph: Block, inputs: Sequence[Var], twice: bool) -> Block:
+    def lengths_of(graph: Block) -> _Lengths:
+        needed = ancestors(graph, graph.results, data_of)
+        return _Lengths(graph, needed & descendants(graph, inputs, data_of), twice)
+
+    lengths = lengths_of(graph)
+    if any(_is_product(x.op) for x in applications(graph)):
+        lengths = lengths_of(graph := spliced(graph, lengths.as_sum, {}))
     return spliced(graph, lengths.change, lengths.values)

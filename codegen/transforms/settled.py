@@ -15,6 +15,7 @@ from .definitions import definition
 from .one_sided import Run, any_equal, on_sides, with_gradient_of
 
 _TOLERANCE = 1e-12
+_FAILURES = ArithmeticError, AttributeError, LookupError, NameError, TypeError, ValueError
 # All that the Python in a run may name, if it is to be computed now.
 _NAMES = {"np": np, "__builtins__": {"abs": abs, "float": float, "int": int}}
 
@@ -44,6 +45,16 @@ def _computed(builder: Builder, node: Apply, args: tuple[Atom, ...]) -> Sequence
     return args[:1] if op.kind is Kind.VIEW else builder.emit(op, args)
 
 
+def values_at(graph: Block, numbers: Sequence[float]) -> list[float]:
+    """The results of a graph of numbers. They are NaN if NumPy cannot run it now."""
+    try:
+        with np.errstate(all="ignore"):
+            found = Builder().copy(graph, [Const(np.float64(x)) for x in numbers], _computed)
+        return [float(x.value) if isinstance(x, Const) else math.nan for x in found]
+    except _FAILURES:
+        return [math.nan] * len(graph.results)
+
+
 def _joint(graph: Block, run: Run, at: float) -> _Joint | None:
     def values(block: Block, *direction: float) -> list[float]:
         numbers = [at] * len(run.graph.params) + [*direction] * len(run.graph.params)
@@ -66,7 +77,7 @@ def settled(builder: Builder, run: Run, x: Atom, twice: bool) -> Atom | None:
     try:
         with np.errstate(all="ignore"):
             joints = [found for at in run.points if (found := _joint(graph, run, at))]
-    except (ArithmeticError, AttributeError, LookupError, NameError, TypeError, ValueError):
+    except _FAILURES:
         return None
 
     def at_joint(inner: Builder) -> Sequence[Atom]:

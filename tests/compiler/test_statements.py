@@ -110,3 +110,26 @@ def test_only_what_is_inside_errstate_is_marked_quiet():
         "y = np.log(y) + inverse(x)",
         "return 1 / x",
     }
+
+
+def test_an_assignment_that_nothing_reads_still_raises():
+    def f(a):
+        _factor = np.linalg.cholesky(a)
+        return np.sum(a)
+
+    model = vjpgen.compile(f)
+    np.testing.assert_array_equal(model.grad(np.eye(2)), np.ones((2, 2)))
+    with pytest.raises(np.linalg.LinAlgError):
+        model.grad(-np.eye(2))
+
+
+def test_errstate_raises_for_the_steps_of_the_function_alone():
+    def f(x):
+        with np.errstate(all="raise", under="ignore"):
+            return np.sum(np.log(x[0]) + np.exp(-1000 * x[0]) + np.sqrt(x[1]))
+
+    model = vjpgen.compile(f)
+    np.testing.assert_array_equal(model.grad(np.array([2.0, 0.0])), [0.5, 0])
+    for call in (f, model, model.grad):
+        with pytest.raises(FloatingPointError):
+            call(np.array([0.0, 1.0]))
