@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -84,9 +85,13 @@ def real_signature(function: Any) -> inspect.Signature | None:
     return _declared(function)
 
 
+_lasting_signature = cache(inspect.signature)
+
+
 def _declared(function: Any) -> inspect.Signature | None:
+    is_numpys = type(function) is type(np.sum)
     try:
-        return inspect.signature(function)
+        return (_lasting_signature if is_numpys else inspect.signature)(function)
     except (TypeError, ValueError):
         return None
 

@@ -110,7 +110,7 @@ def _definition(function: types.FunctionType, is_settled: bool) -> tuple[Definit
         raise outdated
     node = candidates[-1]  # of nested lambdas, the innermost
     # A test runner rewrites `assert`, so there the code says nothing about the text.
-    if codes and not any(isinstance(x, ast.Assert) for x in ast.walk(node)):
+    if codes and code not in codes and not any(isinstance(x, ast.Assert) for x in ast.walk(node)):
         twins = (x for x in codes if x.co_firstlineno == code.co_firstlineno)
         if _fingerprint(code) not in (_fingerprint(x) for x in twins if x.co_name == code.co_name):
             raise outdated

@@ -111,7 +111,7 @@ class Builder:
         results = tuple([Var() for _ in range(op.results if isinstance(op, Primitive) else 1)])
         self.add(Apply(op, args, results, position))
         if shared:
-            self._computed[op, args] = results
+            self._computed.maps[0][op, args] = results
         return results
 
     def made_by(self, atom: Atom, name: str) -> tuple[Atom, ...] | None:

@@ -10,7 +10,7 @@ from typing import Any
 from ..errors import Position
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Var:
     """A value, defined once. Its name is only a hint for printing.
 
@@ -44,6 +44,7 @@ class Const:
 
 
 Atom = Var | Const
+_is_var: Any = Var.__instancecheck__  # `filter` runs it with no Python in between
 
 
 class _Unassigned:
@@ -93,9 +94,9 @@ class Block:
     results: tuple[Atom, ...]
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(eq=False, slots=True)
 class Apply:
-    """One use of an operation."""
+    """One use of an operation. It is never changed, but freezing it would triple its cost."""
 
     op: Operation
     args: tuple[Atom, ...]
@@ -160,7 +161,7 @@ def applications(block: Block) -> Iterator[Apply]:
 
 def variables(atoms: Iterable[Atom]) -> Iterator[Var]:
     """The atoms that are not constants."""
-    return (atom for atom in atoms if isinstance(atom, Var))
+    return filter(_is_var, atoms)
 
 
 def reads(nodes: Iterable[Node]) -> Iterator[Var]:

@@ -79,7 +79,7 @@ def _knowing(values: Values, need: Requirement) -> Values:
     violation = _violation(values, need)
     signs = _top_signs(values.cell, violation)
     for symbol, atom in signs.items():
-        allowed = Signs(x for x in ANY_SIGN if violation.subs(symbol, x) != 1)
+        allowed = Signs(x for x in ANY_SIGN if violation.xreplace({symbol: ONE * x}) != 1)
         values.cell.assume(atom.argument, allowed)
     return Values(values.cell.again()) if signs else values
 

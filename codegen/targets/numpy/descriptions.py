@@ -75,8 +75,10 @@ class Descriptions:
         return self._producers.get(atom) if isinstance(atom, Var) else None
 
     def _in_arms(self, var: Var, node: If) -> list[Var]:
-        places = [place for place, x in enumerate(node.results) if x is self._twins.get(var, var)]
-        return [*variables(x.results[i] for i in places for x in (node.then, node.orelse))]
+        if (var := self._twins.get(var, var)) not in node.results:
+            return []
+        place = node.results.index(var)
+        return [*variables((node.then.results[place], node.orelse.results[place]))]
 
     def _subject(self, atom: Atom, reach: int = _FARTHEST) -> str:
         """The name of a value, or of the one that it is a part or another form of."""
@@ -144,14 +146,13 @@ class Descriptions:
 
     def of(self, var: Var, reach: int = _FARTHEST) -> list[str]:
         """In the order of choice."""
-        node, purposes = self.origin(var), self.purposes(var)
-        if isinstance(node, If):
+        if isinstance(node := self.origin(var), If):
             inner = self._in_arms(var, node)
             first = [x.name for x in inner if x.name]
-            return [
-                *first,
-                *(self.of(inner[0], reach - 1) if inner and reach else [*purposes, "setting"]),
-            ]
+            if inner and reach:
+                return first + self.of(inner[0], reach - 1)
+            return [*first, *self.purposes(var), "setting"]
+        purposes = self.purposes(var)
         if not isinstance(node, Apply):
             return [*purposes, "value"]
         op, goal = _primitive_of(node), self._goal(var)

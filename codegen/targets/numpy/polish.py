@@ -82,10 +82,10 @@ def before_naming(function: ast.FunctionDef, values: Mapping[str, Wish]) -> None
 
 def _is_idle(statement: ast.stmt) -> bool:
     match statement:
-        case ast.Assign([target], value):
-            return isinstance(value, ast.Name | ast.Tuple) and ast.unparse(target) == ast.unparse(
-                value
-            )
+        case ast.Assign([ast.Name(target)], ast.Name(value)):
+            return target == value
+        case ast.Assign([target], ast.Name() | ast.Tuple() as value):
+            return ast.unparse(target) == ast.unparse(value)
         case ast.If(body=[], orelse=[]):
             return True
     return isinstance(statement, ast.Pass)
@@ -96,7 +96,10 @@ def _text(body: list[ast.stmt]) -> list[str]:
 
 
 def _shortened(statement: ast.stmt, numbers: Collection[str]) -> ast.stmt:
-    return ast.copy_location(_shorter(statement, numbers), statement)
+    """In up to two steps."""
+    if (shorter := _shorter(statement, numbers)) is statement:
+        return statement
+    return ast.copy_location(_shorter(shorter, numbers), statement)
 
 
 def _shorter(statement: ast.stmt, numbers: Collection[str]) -> ast.stmt:
@@ -242,7 +245,7 @@ def as_conditionals(function: ast.FunctionDef) -> None:
 def after_naming(function: ast.FunctionDef, numbers: Collection[str], returns_early: bool) -> None:
     for body in bodies(function):
         kept = (statement for statement in body if not _is_idle(statement))
-        body[:] = [_shortened(_shortened(statement, numbers), numbers) for statement in kept]
+        body[:] = [_shortened(statement, numbers) for statement in kept]
         _test_in_while(body)
         if not returns_early:
             _convert_once(body)

@@ -5,6 +5,8 @@ import builtins
 import re
 import textwrap
 from collections.abc import Collection, Mapping
+from functools import reduce
+from operator import or_
 
 from ...ir.graph import Apply, Atom, Block, Node, Var, applications
 from ...ir.inference import Types
@@ -94,7 +96,7 @@ class Routine(Printer):
         for node in outside:
             node.id += "_" * (node.id in self.hidden)
         unusable = {*reserved, *self._constants, *(node.id for node in outside), "_"}
-        named = assign_names(whole, wishes, unusable, set(dir(builtins)), apart=is_module)
+        named = assign_names(whole, nodes, wishes, unusable, set(dir(builtins)), apart=is_module)
         self.final = named.final
         polish.after_naming(whole, named.fixed, returns_early=not is_module)
         if not is_module:
@@ -119,9 +121,7 @@ class Routine(Printer):
         inner = [*getattr(statement, "body", ()), *getattr(statement, "orelse", ())]
         if isinstance(statement, ast.FunctionDef):
             return LOUD | QUIET
-        return self._note(statement).volume | sum(
-            {y for x in inner for y in (self._volume_of(x) & 1, self._volume_of(x) & 2)}
-        )
+        return reduce(or_, map(self._volume_of, inner), self._note(statement).volume)
 
     def _silenced(self, body: list[ast.stmt]) -> list[ast.stmt]:
         """With warnings off from each quiet statement to the last before one that may warn."""

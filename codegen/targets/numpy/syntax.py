@@ -10,6 +10,7 @@ from ...ir.python_types import parsed
 # As bits: a statement must not warn, or its warning must be heard.
 QUIET, LOUD = 1, 2
 WANTED = "wanted"
+_LOAD, _STORE = ast.Load(), ast.Store()
 
 
 class Note(NamedTuple):
@@ -20,17 +21,15 @@ class Note(NamedTuple):
 
 
 def load(name: str) -> ast.Name:
-    return ast.Name(name, ast.Load())
+    return ast.Name(name, _LOAD)
 
 
 def store(name: str) -> ast.Name:
-    return ast.Name(name, ast.Store())
+    return ast.Name(name, _STORE)
 
 
 def assign(names: str | list[str], value: ast.expr) -> ast.Assign:
-    target = (
-        store(names) if isinstance(names, str) else ast.Tuple([*map(store, names)], ast.Store())
-    )
+    target = store(names) if isinstance(names, str) else ast.Tuple([*map(store, names)], _STORE)
     return ast.Assign([target], value, lineno=0)
 
 
@@ -48,7 +47,7 @@ def fill(template: str, *args: ast.expr) -> ast.expr:
         if isinstance(node, ast.Name) and node.id[0] == "_" and node.id[1:].isdigit():
             return args[int(node.id[1:])]
         if isinstance(node, ast.AST) and node._fields:
-            return type(node)(**{name: copied(value) for name, value in ast.iter_fields(node)})
+            return type(node)(**{name: copied(getattr(node, name)) for name in node._fields})
         return node
 
     filled: ast.expr = copied(parsed(template))
@@ -70,6 +69,12 @@ def name_nodes(tree: ast.AST) -> list[ast.Name]:
         kind: Any = type(node)
         if kind is ast.Name:
             found.append(node)
+        elif kind is ast.BinOp:
+            waiting += node.left, node.right
+        elif kind is ast.Call:
+            waiting += node.func, *node.args, *node.keywords
+        elif kind is ast.Assign:
+            waiting += *node.targets, node.value
         elif kind is list:
             waiting += node
         else:

@@ -177,13 +177,14 @@ def _candidates(
 
 def assign_names(
     function: ast.FunctionDef,
+    nodes: Sequence[ast.Name],
     wishes: Mapping[str, Wish],
     reserved: Collection[str],
     builtins: Collection[str],
     apart: bool,
 ) -> Named:
-    """Rename the function's values. With `apart`, only those of one sort share a name."""
-    used = {*(x.id for x in name_nodes(function)), *(x.arg for x in parameters_in(function))}
+    """Rename the values at all its `nodes`. With `apart`, only those of one sort share a name."""
+    used = {*(x.id for x in nodes), *(x.arg for x in parameters_in(function))}
     wishes = {name: wish for name, wish in wishes.items() if name in used}
     taken: dict[str, _Group] = {}
     final, numbers = dict[str, str](), Counter[str]()
@@ -211,7 +212,7 @@ def assign_names(
                 break
         taken.setdefault(name, _Group(wish)).absorb(group)
         final.update(dict.fromkeys(group.names, name))
-    for node in name_nodes(function):
+    for node in nodes:
         node.id = final.get(node.id, node.id)
     for parameter in parameters_in(function):
         parameter.arg = final.get(parameter.arg, parameter.arg)

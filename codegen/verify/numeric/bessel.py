@@ -40,7 +40,7 @@ def _first_ascending(order: Any, x: Any, sign: int) -> Any:
         for k in count(1):
             term *= square / (k * (v + k))
             total += term
-            if k > rising and abs(term.real) + abs(term.imag) < negligible:
+            if k > rising and abs(term) < negligible:
                 break
         return from_mpfr(total) * (x / 2) ** order * _reciprocal_gamma(order + 1)
 
@@ -58,7 +58,7 @@ def _asymptotic_series(order: Any, z: Any) -> Any:
         for k in count(1):
             term *= (square - (2 * k - 1) ** 2) / (k * point)
             total += term
-            if abs(term.real) + abs(term.imag) < negligible:
+            if abs(term) < negligible:
                 break
         return from_mpfr(total)
 
@@ -80,7 +80,7 @@ def _ascending(n: int, x: Any, sign: int) -> tuple[Any, Any]:
             series += weight * term
             term *= square / (k * (n + k))
             weight += gmpy2.mpq(n + 2 * k, k * (n + k))
-            if abs(term.real) + abs(term.imag) < negligible:
+            if abs(term) < negligible:
                 break
         return finite / half**n, from_mpfr(series) * half**n / mp.fac(n)
 

@@ -15,7 +15,7 @@ _less, _equal = scalars.PREDICATES["less"], scalars.PREDICATES["equal"]
 
 
 def _sorted(values: list[Any]) -> list[Any]:
-    return sorted(values, key=cmp_to_key(lambda x, y: _less(y, x) - _less(x, y)))
+    return sorted(values, key=cmp_to_key(lambda x, y: -_less(x, y)))  # it asks only for `<`
 
 
 def _flat_unless(x: Array, axis: Any) -> tuple[Any, Array]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import zip_longest
 from random import Random
 from typing import Any
@@ -145,7 +146,7 @@ class Sampler:
         return choose
 
     def _from(self, values: list[float]) -> Callable[[], float]:
-        return lambda: self._random.choice(values)
+        return partial(self._random.choice, values)
 
     def _array(self, shape: tuple[int, ...], field: Field, draw: Callable[[], float]) -> Any:
         def entry() -> Any:

@@ -100,12 +100,19 @@ def add(*values: Any) -> Any:
     if len(parts) == len(values):
         return _real(_sum(parts))
     pairs = [x._mpc_ if type(x) is _COMPLEX else (mp.mpf(x)._mpf_, _ZERO) for x in values]
-    real, imaginary = (_rounded_sum(x, mp.prec) for x in zip(*pairs, strict=True))
-    size = max([x[2] + x[3] for x in (real, imaginary) if x[1]], default=math.inf)
-    least = size + mp.prec - 30
-    if any(x[1] and x[2] + x[3] > least for pair in pairs for x in pair):
-        real, imaginary = (_ZERO if x[1] else x for x in (real, imaginary))
-    return mp.make_mpc((real, imaginary)) if _COMPLEX in map(type, values) else _real(real)
+    total = _complex_sum(*zip(*pairs, strict=True))
+    return mp.make_mpc(total) if _COMPLEX in map(type, values) else _real(total[0])
+
+
+def _complex_sum(reals: tuple[Parts, ...], imaginaries: tuple[Parts, ...]) -> tuple[Parts, Parts]:
+    precision = mp.prec
+    real, imaginary = _rounded_sum(reals, precision), _rounded_sum(imaginaries, precision)
+    if sizes := [x[2] + x[3] for x in (real, imaginary) if x[1]]:
+        least = max(sizes) + precision - 30
+        for _, mantissa, exponent, bits in reals + imaginaries:
+            if exponent + bits > least and mantissa:
+                return _ZERO if real[1] else real, _ZERO if imaginary[1] else imaginary
+    return real, imaginary
 
 
 def _rounded_sum(parts: Sequence[Parts], precision: int) -> Parts:
@@ -214,6 +221,12 @@ def _comparing(compare: Callable[[Any, Any], bool]) -> Callable[[Any, Any], bool
         if type(x) is type(y) is _REAL:
             sign, mantissa, exponent, _ = _gap(x._mpf_, y._mpf_)
             if mantissa or not exponent:  # it is finite
+                return compare(1 - 2 * sign if mantissa else 0, 0)
+        elif type(x) is type(y) is _COMPLEX:
+            (a, b), (c, d) = x._mpc_, y._mpc_
+            real, imaginary = _complex_sum((a, mpf_neg(c)), (b, mpf_neg(d)))
+            sign, mantissa, exponent, _ = imaginary if real == _ZERO else real
+            if mantissa or not exponent:
                 return compare(1 - 2 * sign if mantissa else 0, 0)
         gap = mp.zero if x == y else add(x, -y)
         return bool(compare(gap.real if gap.real != 0 else gap.imag, 0))

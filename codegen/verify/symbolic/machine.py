@@ -1,6 +1,6 @@
 """The meaning of every primitive on symbolic arrays."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
 
@@ -158,7 +158,7 @@ def _exactly(value: Any) -> Any:
         return tuple([_exactly(item) for item in value])
     if isinstance(value, slice):
         return slice, _exactly((value.start, value.stop, value.step))
-    return type(value), value if isinstance(value, Hashable) else object()
+    return type(value), value if type(value).__hash__ is not None else object()
 
 
 def _once(name: str, args: list[Any], compute: Callable[[], Any]) -> Any:
