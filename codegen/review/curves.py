@@ -33,8 +33,6 @@ _DIGITS_TO_DRAW = 20
 _DIGITS_TO_JUDGE = 150  # exp(-200) must survive beside 1
 _ORDINARY = (0.5, 1.5, 3.0, -0.5)
 _MOST_SETTINGS = 36
-_MOST_INPUTS = 3
-_FEWEST_ERRORS = 8
 
 
 @dataclass(frozen=True)
@@ -210,16 +208,14 @@ def _curves(subject: Subject, module: Loaded, varied: str) -> Curves | None:
     if not options:
         return None
     view, sweep, fixed = max(options, key=lambda option: option[0].bends)
-    step = 2.0 ** np.floor(
-        np.log2((view.high - view.low) / _FEWEST_POINTS)
-    )  # so that 0 and 1 are met
+    # A power of two, so that 0 and 1 are met.
+    step = 2.0 ** np.floor(np.log2((view.high - view.low) / _FEWEST_POINTS))
     x = np.arange(np.floor(view.low / step), np.ceil(view.high / step) + 1) * step
     value, slope = sweep.drawn(x, sweep.is_defined(x))
     jumps = sweep.jumps(x, value, 0), sweep.jumps(x, slope, 1)
-    wide_x = _WIDELY
-    if ((x[0] < wide_x) & (wide_x < x[-1])).sum() < _FEWEST_ERRORS:  # it is narrow and far from 0
-        inside = (x[4::12] * 1.001).astype(np.float32).astype(float)
-        wide_x = np.union1d(wide_x, inside[np.abs(inside) < _MAGNITUDES[-1]])
+    inside = (x[4::12] * 1.001).astype(np.float32).astype(float)  # the view may be narrow
+    fits = (_MAGNITUDES[0] < np.abs(inside)) & (np.abs(inside) < _MAGNITUDES[-1])
+    wide_x = np.union1d(_WIDELY, inside[fits])
     errors, defined = np.full((2, len(wide_x)), np.nan), sweep.is_defined(wide_x)
     errors[:, defined] = _where_possible(sweep.errors, wide_x[defined], 2)
     by_name = {FLOAT32.dtype.name: errors[0], FLOAT64.dtype.name: errors[1]}
@@ -233,7 +229,7 @@ def curves_of(dossier: Dossier) -> list[Curves]:
     if not (dossier.report.holds and is_elementwise(subject) and dossier.text):
         return []
     module, found = Loaded(dossier.text), []
-    for varied in list(dossier.rule.inputs)[:_MOST_INPUTS]:
+    for varied in dossier.rule.inputs:
         with suppress(*NO_VALUE):
             found.append(_curves(subject, module, varied))
     return list(filter(None, found))

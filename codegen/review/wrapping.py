@@ -36,6 +36,10 @@ def _is_infix(node: Element) -> bool:
     return node.tag == "mo" and node.keys() in ([], ["lspace", "rspace"])
 
 
+def _is_bracketed(node: Element) -> bool:
+    return node.tag == "mrow" and len(node) == 3 and node[0].text == "("
+
+
 def _element(tag: str, *children: Element, **attributes: str) -> Element:
     element = Element(tag, attributes)
     element.extend(children)
@@ -75,6 +79,8 @@ def _pieces(node: Element) -> Iterator[Element]:
         case "mrow", children if kind := node.get("class"):
             yield _box(kind, children)
         case "mrow", children:
+            if len(children) == 2 and _is_bracketed(children[1]) and children[0].tag != "mo":
+                children[1:] = children[1]  # a call: its name keeps the bracket that opens
             for child in children:
                 if child.get("stretchy") == "true":  # what it should stretch to is in another run
                     yield _row(child, Element("mspace", height="1.3em", depth="0.8em"))

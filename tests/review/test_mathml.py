@@ -13,6 +13,7 @@ from vjpgen.registry.registry import built_in_rules
 from vjpgen.review.mathml import MINUS, TIMES, Typesetter
 from vjpgen.review.typesetting import typeset_formulas
 from vjpgen.review.wrapping import wrapped
+from vjpgen.review.wrapping import wrapped
 
 SPELT = {MINUS: "-", TIMES: "*", "mod": "%", "⌊": "floor(", "⌋": ")", "≤": "<=", "e": "E"}
 FORMS = (
@@ -97,6 +98,13 @@ def test_a_comparison_is_not_read_as_a_chain_of_equations():
     rule = from_portable({"f": {"inputs": ["x"], "definition": "z = x == 0\nx * z"}}, "f")
     line = typeset_formulas(rule)["definition"][0]
     assert as_read(ElementTree.fromstring(line.math)) == "z = ( x = 0 )"
+
+
+@pytest.mark.parametrize("letters", range(1, 30, 4))
+def test_a_line_never_breaks_between_a_function_and_its_bracket(letters):
+    call = ast.parse(f"root_mean_square({'x' * letters}, eps)", mode="eval").body
+    runs = ElementTree.fromstring(f"<div>{wrapped(Typesetter()(call))}</div>")
+    assert "".join(runs[0].itertext()).startswith("root_mean_square(")
 
 
 def test_only_a_call_of_the_rule_itself_is_a_link():

@@ -52,7 +52,7 @@ def test_a_line_breaks_at_a_jump_and_nowhere_else(definition, strokes):
 
 @pytest.mark.parametrize(
     ("name", "function", "inputs"),
-    [("beta_pdf", stats.beta.pdf, "x a b"), ("norm_cdf", stats.norm.cdf, "x loc scale")],
+    [("beta_pdf", stats.beta.pdf, "x a b loc scale"), ("norm_cdf", stats.norm.cdf, "x loc scale")],
 )
 def test_the_other_arguments_are_fixed_where_the_function_varies(name, function, inputs):
     found = curves(name)
