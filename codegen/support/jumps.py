@@ -20,7 +20,7 @@ def _nudged(value: Any, sign: int, random: np.random.Generator) -> Any:
     return value + sign * 1e-6 * np.abs(value) * random.uniform(0.1, 1, np.shape(value))
 
 
-def _narrowed(rate_at: Callable[[float], Array], ends: list[Any], least: Array) -> Any:
+def _bisected(rate_at: Callable[[float], Array], ends: list[Any], least: Array) -> Any:
     """Two times, each with its rate, that a jump lies between; or None."""
     for _ in range(200):
         (start, before), (end, after) = ends
@@ -57,7 +57,7 @@ def require_no_moving_jump(
     rates = [*map(rate_at, times)]
     least = 1e-4 * np.abs(rates).max(0, initial=0) + np.finfo(float).tiny
     for pair in pairwise(zip(times, rates, strict=True)):
-        if ends := _narrowed(rate_at, [*pair], least):
+        if ends := _bisected(rate_at, [*pair], least):
             jump = np.abs(ends[1][1] - ends[0][1])
             changes = (np.abs(nudged_rate(t, sign) - at) for t, at in ends for sign in (1, -1))
             if any(np.any((jump > least) & (np.abs(x - jump) < jump / 2)) for x in changes):

@@ -94,7 +94,9 @@ def test_a_rules_text_stays_text_in_its_module(here):
         f'  definition: |\n    # {text}\n    x if mode == \'{{x}}"""\\n\' else -x  # {text}\n'
     )
     assert vjpgen("gen", ".", "-o", "ops").exit_code == 0
-    code = "from ops import op; print(op.forward(2.0), op.forward.__defaults__[0], op.__doc__)"
+    code = "import inspect; from ops import op\n"
+    code += "default = inspect.signature(op.forward).parameters['mode'].default\n"
+    code += "print(op.forward(2.0), default, op.__doc__)"
     printed = python("-c", code)
     assert printed.startswith(f"-2.0 {text} {text}\n")
     assert f"# {text}\n" in printed
