@@ -13,7 +13,6 @@ from vjpgen.registry.registry import built_in_rules
 from vjpgen.review.mathml import MINUS, TIMES, Typesetter
 from vjpgen.review.typesetting import typeset_formulas
 from vjpgen.review.wrapping import wrapped
-from vjpgen.review.wrapping import wrapped
 
 SPELT = {MINUS: "-", TIMES: "*", "mod": "%", "⌊": "floor(", "⌋": ")", "≤": "<=", "e": "E"}
 FORMS = (
