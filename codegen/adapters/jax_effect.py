@@ -5,6 +5,7 @@ a primitive with that effect gives.
 """
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
 
 import jax
@@ -24,6 +25,20 @@ _primitive = Primitive("vjpgen_on_each_run")
 def on_each_run(draw: _Draw, *arrays: Any) -> Any:
     """The two int32 that `draw` gives. It follows the arrays, and is mapped when they are."""
     return _primitive.bind(*map(jax.lax.stop_gradient, arrays), draw=draw, batch=())
+
+
+def on_each_step(draw: _Draw, *arrays: Any) -> Any:
+    """The same, even in a `scan` that is differentiated, and whose steps pass the same arrays.
+
+    JAX takes what follows from constants out of such a loop, but never the reading of a reference.
+    """
+    return on_each_run(draw, *arrays, _reference()[...])
+
+
+@cache
+def _reference() -> Any:
+    with jax.core.eval_context():
+        return jax.new_ref(jnp.zeros((), np.int32))
 
 
 def _drawn(*_: Any, draw: _Draw, batch: Shape) -> Array:

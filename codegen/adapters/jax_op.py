@@ -18,7 +18,7 @@ from jax.interpreters import ad, batching, mlir
 
 from .calls import Call, Pullback, Wrapped
 from .chance import next_seed
-from .jax_effect import on_each_run
+from .jax_effect import on_each_run, on_each_step
 from .stand_ins import Type, conformed, output_types
 from .trees import leaves
 
@@ -151,7 +151,7 @@ def apply(op: Wrapped, arguments: dict[str, Any]) -> Any:
         op,
         arguments,
         lambda x: isinstance(x, jax.Array),
-        draw=lambda generator: on_each_run(partial(next_seed, generator), *given),
+        draw=lambda generator: on_each_step(partial(next_seed, generator), *given),
         is_traced=lambda: _is_traced(on_each_run(partial(next_seed, 0), *given)),
     )
     weak = [not x.ndim and jax.typeof(x).weak_type for x in arrays]

@@ -139,10 +139,11 @@ def test_each_item_has_a_mask_of_its_own(each):
     assert not np.array_equal(*out)
 
 
-def test_steps_on_the_same_array_have_the_gradient_of_the_masks_that_they_used():
+def test_steps_on_the_same_array_have_masks_of_their_own_and_the_gradient_of_those():
     op = random_op(to_jax, "unseeded")
     out, pullback = jax.vjp(lambda x: jax.lax.map(lambda _: op(x), ONES[:2]), jnp.asarray(ONES))
     right(pullback(jnp.ones_like(out))[0], out.sum(0))
+    assert not np.array_equal(*out)
 
 
 @pytest.mark.parametrize("way", ["jit", "eager jvp"])
