@@ -11,7 +11,7 @@ Definition:
     width, rise = end - start, take(fp, after) - low
     is_level = width == 0
     share = where(is_level | (x == start), 0, (x - start) / where(is_level, 1, width))
-    line = where(x != x, x, low + times(share, rise))
+    line = where((x != x) & (xp.size > 1), x, low + times(share, rise))
     line = line if left is None else where(x < start, left, line)
     out = line if right is None else where(x > end, right, line)
 
@@ -50,7 +50,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, times, unbroadcast
+from ._support.arrays import Array, as_dtype, reduced_size, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.containers import scatter_add
 from ._support.halves import float16_in_float32
@@ -89,7 +89,8 @@ def forward(
         share = np.where(np.logical_or(is_level, x == start), 0, ratio)
         choice = times(share, rise)
         choice += low
-        out: Array = np.where(np.not_equal(x, x), x, choice)
+        mask = np.logical_and(np.not_equal(x, x), reduced_size(xp.shape, None) > 1)
+        out: Array = np.where(mask, x, choice)
         if left is not None:
             out = np.where(x < start, left, out)
         if right is not None:
@@ -132,7 +133,8 @@ def vjp(
         choice = times(share, rise)
         share_times_rise_shape = choice.shape
         choice += low
-        out = np.where(np.not_equal(x, x), x, choice)
+        line_mask = np.logical_and(np.not_equal(x, x), reduced_size(xp.shape, None) > 1)
+        out = np.where(line_mask, x, choice)
         if left is not None:
             out = np.where(x < start, left, out)
         if right is not None:
@@ -274,7 +276,8 @@ def jvp(
         share = np.where(np.logical_or(is_level, mask), 0, (x - start) / chosen)
         choice = times(share, rise)
         choice += low
-        out = np.where(np.not_equal(x, x), x, choice)
+        line_mask = np.logical_and(np.not_equal(x, x), reduced_size(xp.shape, None) > 1)
+        out = np.where(line_mask, x, choice)
         if left is not None:
             out = np.where(x < start, left, out)
         if right is not None:

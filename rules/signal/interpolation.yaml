@@ -3,14 +3,14 @@ interp:
   inputs: {x: ..., xp: n, fp: n}
   params: {left: None, right: None}
   domain: xp[1:] >= xp[:-1]
-  # Beyond either end, both knots are that end. Only NaN differs from itself.
+  # Beyond either end, both knots are that end. Only NaN differs from itself, and one knot is a constant.
   definition: |
     before, after = knot_beside(xp, x, 0), knot_beside(xp, x, 1)
     start, end, low = take(xp, before), take(xp, after), take(fp, before)
     width, rise = end - start, take(fp, after) - low
     is_level = width == 0
     share = where(is_level | (x == start), 0, (x - start) / where(is_level, 1, width))
-    line = where(x != x, x, low + times(share, rise))
+    line = where((x != x) & (xp.size > 1), x, low + times(share, rise))
     line = line if left is None else where(x < start, left, line)
     line if right is None else where(x > end, right, line)
   output_shape: x.shape

@@ -211,3 +211,13 @@ def test_a_change_of_a_part_does_not_go_over_the_whole_array():
     trip = source.partition("for row in")[2]
     assert "add_at(total, " in trip
     assert not any(word in trip for word in ("zeros", "copy", "flatten", "[...]"))
+
+
+def test_nan_is_taken_as_the_library_takes_it():
+    line, x, one = vjpgen.compile(lambda x, xp: np.interp(x, xp, [3.0])), [np.nan, 1], np.ones(1)
+    np.testing.assert_array_equal(line.vjp(np.array(x), one)[0], np.interp(x, one, [3.0]))
+    with pytest.raises(ValueError, match="increasing"):
+        line.vjp(one, one * np.nan)
+    solution = vjpgen.compile(lambda q, a: scipy.linalg.solve_sylvester(a, a, q))
+    with pytest.raises(ValueError, match="NaN"):
+        solution.vjp(np.eye(2), np.eye(2) * np.nan)

@@ -38,6 +38,7 @@ _KNOWN = {
     "a list that Python compares or repeats": r"m(ax|in)\(.*shapes are|can't multiply sequence",
     "an axis of a number": r"gives a result.*AxisError\(-?[01], 0,",
     "an `out` that NumPy finds unfit": r"gives a result.*(not acceptable|copyto\(\) argument 1)",
+    "float16, which is computed in float32": r"lstsq\(.*gives a result.*float16 is unsupported",
     "NaN for an arbitrary basis": r"linalg\.(qr|svd)\(.*is \[?nan",
     "NumPy ignores `out`": r"fft\.(i?hfft|ir?fft2)\(.*numpy\.ones",
 }
@@ -74,6 +75,30 @@ def _outcome(function: Function, args: list[Any]) -> Any:
 def _precision(*trees: Any) -> float:
     dtypes = [x.dtype for x in _leaves(trees) if x.dtype.kind in "fc"]
     return max((float(np.finfo(dtype).eps) for dtype in dtypes), default=0.0)
+
+
+def _jittered(x: Any, share: float) -> Any:
+    """In float64, and off by a share of its norm, as a stable algorithm's input seems to be."""
+    size = np.linalg.norm(x.astype(float).ravel())
+    return x + share * size * np.cos(np.arange(x.size) ** 2).reshape(x.shape)
+
+
+def _own_rounding(function: Function, args: list[Any], expected: Any) -> float:
+    """How far the library is from its results in float64, at these inputs and a rounding away.
+
+    An ill-conditioned call magnifies that, and SciPy takes even booleans in float32.
+    """
+    rough, errors = _flat(expected), [0.0]
+    narrow = [isinstance(x, np.ndarray) and x.itemsize < 8 for x in args]
+    for jitter in (0, 1e-7) if any(narrow) and rough.dtype.kind in "fc" else ():
+        wide = [
+            _jittered(x, jitter) if is_narrow else x
+            for x, is_narrow in zip(args, narrow, strict=True)
+        ]
+        precise = _flat(_outcome(function, wide))
+        if precise.shape == rough.shape and precise.dtype.kind in "fc":
+            errors.append(np.max(abs(precise - rough), initial=0) / np.max(abs(rough), initial=1))
+    return float(max(x for x in errors if x < 1e-3))  # any more is another meaning, not rounding
 
 
 def _require_close(what: str, got: Any, expected: Any, tolerance: float) -> None:
@@ -126,13 +151,14 @@ def _compare(function: Function, model: Any, args: list[Any], seed: int) -> str:
     if repr(given) != repr(args):
         raise Fault("changes an argument")
     arrays = [x for x in args if isinstance(x, np.ndarray)]
-    _compare_outputs(got, expected, max(200 * _precision(arrays, expected), 1e-9))
+    rounding = _own_rounding(function, args, expected)
+    _compare_outputs(got, expected, max(200 * _precision(arrays, expected), 10 * rounding, 1e-9))
     numbers = np.random.default_rng(seed)
     direction = numbers.uniform(0.5, 1.5, args[0].shape) * numbers.choice([-1, 1], args[0].shape)
     slope = _slope(function, args, direction)
     if slope is None:
         return "outputs agree"
-    tolerance, g = max(300 * _precision(args[0]), 1e-5), _like(expected, numbers)
+    tolerance, g = max(300 * _precision(args[0]), 30 * rounding, 1e-5), _like(expected, numbers)
     try:
         gradient, tangent = pullback(g), model.jvp(direction, *given)[1]
     except Exception as error:

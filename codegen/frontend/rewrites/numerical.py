@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from ...support.arrays import Array
+from .arrays import check_finite
 from .table import Function, Operation, checks, stands_for
 
 _cholesky_solve = Operation("cholesky_solve")
@@ -122,8 +123,14 @@ def _norm(a: Array, ord: Any = None, axis: Any = None, keepdims: bool = False) -
 
 @checks("numpy.interp")
 def _knots_rise(x: Any, xp: Any, *others: Any, **options: Any) -> None:
-    if not np.all(np.diff(np.asarray(xp, float)) >= 0):
+    knots = np.asarray(xp, float)
+    if not np.all(knots == np.fmax.accumulate(knots)):  # which even a lone NaN fails
         raise ValueError("interp: needs xp in increasing order")
+
+
+@checks("scipy.linalg.solve_sylvester")
+def _coefficients_are_finite(a: Any, b: Any, q: Any) -> None:
+    check_finite(True, a, b)
 
 
 @checks("numpy.vecdot")
