@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..errors import CompileError, UserError
-from ..frontend.arguments import form_of, has_objects
+from ..frontend.arguments import form_of, has_objects, holds_sparse
 from .building import building
 from .editions import Edition, Editions, is_portable
 from .headers import EXTRA, signature_of
@@ -38,6 +38,8 @@ def _edition(read: Callable[..., Made], live: frozenset[str]) -> tuple[Edition, 
 
 def _small(value: Any) -> Any:
     """An argument of the same form. It is kept, for when the function has to be read again."""
+    if hasattr(type(value), "tocsr"):
+        return type(value)((1,) * value.ndim, dtype=value.dtype)
     return np.zeros((1,) * value.ndim, value.dtype) if type(value) is np.ndarray else value
 
 
@@ -149,6 +151,8 @@ class Variants:
         general = self.first.current()
         if isinstance(general, Edition) and key not in general.unfit:
             is_fit = not (general.prefers_types or any(map(has_objects, (*own, *words.values()))))
+            if is_fit and holds_sparse([*own, *words.values()]):  # a gradient may enter one
+                is_fit = not self._for_types(own, words).prefers_types
             if is_fit and "Refusal" not in general.function(name, key, args, keywords).__globals__:
                 return general
             general.functions.pop(key, None)

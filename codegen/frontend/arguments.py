@@ -53,6 +53,12 @@ def has_objects(value: Any) -> bool:
     return not (isinstance(value, (*_DATA, *_OPTIONS, type)) or hasattr(type(value), "shape"))
 
 
+def holds_sparse(value: Any) -> bool:
+    if isinstance(value, list | tuple | dict):
+        return any(map(holds_sparse, parts_of(value).values()))
+    return hasattr(type(value), "tocsr")
+
+
 def how_taken(value: Any, has_gradient: bool) -> Taken:
     if isinstance(value, _OPTIONS):
         return Taken.FIXED

@@ -24,9 +24,11 @@ from .methods import array_attribute, call_method
 from .opaque import Opaque
 from .operators import truth
 from .outside import is_same
+from .rewrites.table import SPARSE
 from .signatures import Keywords
 from .solver_results import other_field
 from .sorts import Sort
+from .sparse_values import modelled
 from .spelling import is_library
 from .state import Slot
 from .values import (
@@ -317,6 +319,9 @@ def set_attribute(
 def call_attribute(
     context: Context, owner: Value, name: str, args: Sequence[Value], keywords: Keywords
 ) -> Value:
+    if name == "solve" and isinstance(owner, Cell) and isinstance(context.content(owner), Held):
+        return context.call(SPARSE["solve"], owner, *args, **keywords)
+    owner = owner if name == "dot" else modelled(context, owner, *args, *keywords.values())
     kind = own_class(owner)
     member = class_member(kind, name) if kind else ABSENT
     is_object = isinstance(owner, Instance | Super | Closure | Stream) or (

@@ -36,5 +36,7 @@ class Findings:
     resizes: list[Region] = field(default_factory=list)  # of each list whose length is changed
     reads_fields: bool = False
     is_complex: bool = False
+    has_sparse: bool = False
+    assigns_sparse: bool = False  # a gradient enters one in place, so all are read as objects
     asks_types: bool = False  # the types of the arguments would have answered some question
     prefers_types: bool = False  # it reads a library's Python, which is full of such questions

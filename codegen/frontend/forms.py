@@ -15,18 +15,22 @@ from ..ir import types
 from ..ir.builder import name_value
 from ..ir.constants import is_plain
 from ..ir.graph import UNASSIGNED, Atom, Const
+from ..ir.shapes import of_rank
 from ..ir.types import Type
 from .context import Context
 from .facts import Facts
 from .identities import identity_of, is_computed
 from .links import admit, common_layout, layout_within, with_latest, with_links
+from .rewrites.table import SPARSE
 from .sharing import Region
 from .sorts import IMMUTABLE, NUMBERS, Sort, common_sort
+from .sparse_values import is_modelled
 from .state import Changes, Slot
 from .values import (
     FALSE,
     MISSING,
     NO,
+    YES,
     Broken,
     Cell,
     Choice,
@@ -283,6 +287,33 @@ def _outline(thing: Any) -> tuple[type, tuple[Any, ...], int] | None:
     return type(thing), labels, len(thing.items)
 
 
+@dataclass
+class Stored(Form):
+    """A sparse matrix that has a gradient on some path. On others it is SciPy's own, or 0."""
+
+    is_matrix: Any
+    sources: list[Instance] = field(compare=False)
+    context: Context = field(compare=False)
+
+    def atoms(self, context: Context, thing: Any) -> Iterator[Atom]:
+        if thing is MISSING:
+            return iter([UNASSIGNED] * 2)
+        return map(context.hold, context.items(context.call(SPARSE["parts"], thing)) or ())
+
+    def build(self, atoms: Iterator[Atom]) -> Any:
+        layout, values = next(atoms), next(atoms)
+        self.context.facts.declare(layout, types.OTHER)
+        self.context.facts.declare(values, Type(types.Is.ARRAY, shape=of_rank(1)))
+        made: Any = Instance(SPARSE["matrix"])  # type: ignore[arg-type]
+        made.declare("layout", Cell(Held(layout, Sort.SCALAR), Region()), YES)
+        made.declare("stored", Cell(Held(values, Sort.ARRAY), Region()), YES)
+        for name, value in {"is_matrix": self.is_matrix, "form": None, "memory": None}.items():
+            made.declare(name, Known(value), YES)
+        for source in (made, *self.sources):
+            source.is_copied = True
+        return made
+
+
 class Describer:
     """Finds forms. What was born after `start` does not exist on every path."""
 
@@ -342,6 +373,10 @@ class Describer:
         if form := self._same(samples) or self._parts(samples):
             return form
         things = [thing for thing, _ in samples if thing is not MISSING]
+        if matrices := [x for x in things if is_modelled(x)]:
+            flags = {_identity(x.attributes["is_matrix"][0].value) for x in matrices}
+            if flags in ({Const(True)}, {Const(False)}):
+                return Stored(flags.pop().value, matrices, self._context)
         if any(isinstance(thing, Instance | Super) for thing in things):
             return self._object(samples, things)
         functions = [

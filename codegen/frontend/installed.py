@@ -2,7 +2,7 @@
 
 import enum
 import inspect
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -15,7 +15,7 @@ from ..ir.external import External
 from ..ir.graph import Apply, Var
 from ..ir.type_rules import fixed
 from ..ir.types import UNKNOWN
-from . import catalogue, rewrites
+from . import catalogue, rewrites, sparse_values
 from .classes import ABSENT, class_member
 from .constants import computed, constant_of
 from .context import Context
@@ -26,7 +26,7 @@ from .sharing import Region
 from .signatures import Keywords
 from .sorts import IMMUTABLE, Sort
 from .spelling import Origin
-from .values import Broken, Cell, Failure, Held, Keyed, Known, Listed, Runaway, Tupled, Value
+from .values import Broken, Cell, Failure, Held, Known, Runaway, Value
 from .views import note_view
 
 Read = Callable[[Sequence[Value], Keywords], Value]
@@ -39,24 +39,9 @@ def is_numerical(origin: Origin) -> bool:
     return origin.home.partition(".")[0] in ("numpy", "scipy")
 
 
-def _varies(context: Context, values: Iterable[Value]) -> bool:
-    for value in values:
-        content = context.state.get(value) if isinstance(value, Cell) else value
-        if isinstance(content, Held):
-            varies = isinstance(content.atom, Var) and content.atom not in context.facts.inert
-        elif isinstance(content, Tupled | Listed | Keyed):
-            parts = content.items.values() if isinstance(content, Keyed) else content.items
-            varies = _varies(context, parts)
-        else:
-            varies = not isinstance(content, Known) or id(content.obj) in context.findings.instances
-        if varies:
-            return True
-    return False
-
-
 def may_vary(context: Context, args: Sequence[Value], keywords: Keywords) -> bool:
     """Whether a gradient may pass through any of the arguments."""
-    return _varies(context, (*args, *keywords.values()))
+    return sparse_values.varies(context, (*args, *keywords.values()))
 
 
 def _is_python(function: Any) -> bool:

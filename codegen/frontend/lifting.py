@@ -156,6 +156,7 @@ class Lifter:
             name += "_"
         var = Var(name, pinned=True)
         findings.is_complex |= getattr(getattr(obj, "dtype", None), "kind", "") == "c"
+        findings.has_sparse |= is_sparse(obj[0] if isinstance(obj, list | tuple) and obj else obj)
         findings.constants[var] = obj
         findings.facts.inert.add(var)
         findings.facts.declare_like(var, obj)

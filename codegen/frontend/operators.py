@@ -25,6 +25,7 @@ from .rewrites import containers
 from .rule_calls import apply_rule
 from .sharing import Region, Trait
 from .sorts import IMMUTABLE, NUMBERS, SEQUENCES, TUPLES, Sort
+from .sparse_values import modelled
 from .values import (
     Cell,
     Choice,
@@ -248,6 +249,8 @@ def _are_equal(context: Context, left: Value, right: Value) -> Value | None:
 
 def binary(context: Context, op: ast.AST, left: Value, right: Value) -> Value:
     symbol, compute, name = _BINARY[type(op)]
+    if symbol in "+-*/":
+        left, right = modelled(context, left, right), modelled(context, right, left)
     if own := overloaded(context, compute.__name__.strip("_"), left, right):
         return own
     if symbol in ("==", "!=") and (same := _are_equal(context, left, right)):

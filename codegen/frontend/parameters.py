@@ -16,7 +16,7 @@ from ..ir.external import External, raising
 from ..ir.graph import Atom, Const, Var
 from ..ir.type_rules import fixed
 from ..support.trees import is_number_list
-from .arguments import Assumed, Taken, how_taken, is_record, parts_of
+from .arguments import Assumed, Taken, holds_sparse, how_taken, is_record, parts_of
 from .context import Context
 from .externals import Piece
 from .facts import Typer
@@ -124,6 +124,7 @@ class Opener:
             return context.outside(functools.partial(_itself, given), label)
         if taken is Taken.DATA:
             context.facts.declare_like(atom, given, label)
+            context.findings.has_sparse |= holds_sparse(given)
             return self._cell(label, atom)
         parts: dict[Any, Value] = {}
         for place, (key, part) in enumerate(parts_of(given).items()):

@@ -141,12 +141,14 @@ def read_function(
     has_aux: bool = False,
     wrt: Collection[str] | None = None,
     given: Call | None = None,
+    assigns_sparse: bool = False,
 ) -> tuple[Reading, Outside, list[Rule]]:
     """Also gives the user's rules that it calls, which nothing has proved yet.
 
     The graph holds for any arguments, or else for those of the types that are `given`.
     """
-    findings = Findings(live, Facts(given.typer if given else None))
+    findings = Findings(live, Facts(given.typer if given else None), assigns_sparse=assigns_sparse)
+    again = functools.partial(read_function, function, live, has_aux, wrt, given, True)
     (name, position), inner = place_of(function), _innermost(function)
     context, imports = Context(call, findings), list[Import]()
     try:
@@ -168,6 +170,8 @@ def read_function(
             for x in free
         ]
     except UserError as error:
+        if findings.assigns_sparse > assigns_sparse:
+            return again()
         asks = findings.asks_types or findings.prefers_types or isinstance(error, NeedsTypes)
         kind = NeedsTypes if asks else UserError
         raise kind(error.message, error.position or position) from None
@@ -176,6 +180,8 @@ def read_function(
         raise UserError(f"this function always raises{cause}", position) from None
     except RecursionError:
         raise UserError("this function nests too deeply; name its parts", position) from None
+    if findings.assigns_sparse > assigns_sparse:
+        return again()
     graph = context.builder.block([*params, *findings.constants], results)
     held = [(var.name, cell, var) for var, cell in findings.held.items()]
     checks, nodes = _separation_check([*opener.cells, *held]), graph.nodes

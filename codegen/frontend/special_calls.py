@@ -10,6 +10,7 @@ from .opaque import Opaque
 from .opaque_calls import call_opaque
 from .signatures import Keywords
 from .solver_calls import call_solver, solver_for
+from .sparse_calls import call_sparse
 from .values import Value
 
 
@@ -20,6 +21,8 @@ def call_special(
         return function.emit(context, *args, **keywords)
     if solver := solver_for(function):
         return call_solver(context, solver, function, args, keywords)
+    if found := call_sparse(context, function, args, keywords):
+        return found
     if isinstance(function, Opaque):
         return call_opaque(context, function, args, keywords)
     if isinstance(function, types.MethodType) and isinstance(function.__func__, Opaque):

@@ -12,7 +12,7 @@ def require_plain(name: str, x: Any, sparse: bool = False, real: bool = True) ->
     own = (getattr(kind, m, 0) not in (0, getattr(np.ndarray, m)) for m in methods)
     if hasattr(x, "tocsr"):
         if not sparse:
-            raise TypeError(f"{name} is sparse: it meets a gradient only in `@`")
+            raise TypeError(f"{name} is sparse: it meets a gradient in `@`, or in csr_array()")
     elif hasattr(x, "__array__") and not np.isscalar(x) and any(own):
         what = f"{kind.__module__.partition('.')[0]} {kind.__name__}"
         raise TypeError(f"{name} is a {what}, with its own operators; use np.asarray")

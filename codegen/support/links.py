@@ -184,6 +184,21 @@ def link_product(links: Links, slot: int, x1: Any, x2: Any, *_: Any) -> Any:
     return np.broadcast_to(merged, matmul_shape(np.shape(x1), np.shape(x2)))[()]
 
 
+def link_sparse_product(
+    links: Links, slot: int, values: Any, x: Any, layout: Any, adjoint: bool
+) -> Any:
+    stored = layout.tocoo().T if adjoint else layout.tocoo()
+    if slot:
+        return link_product(links, 1, stored, x)
+    unions = links.new(stored.shape[:1], values)
+    links.connect(unions[stored.row], values)
+    return np.broadcast_to(unions[:, None], (len(unions), x.shape[1]))
+
+
+def link_sparse_outer(links: Links, slot: int, u: Any, v: Any, layout: Any) -> Any:
+    return links.merged(v if slot else u, 1, False)[layout.indices if slot else layout.rows]
+
+
 def link_contraction(links: Links, slot: int, subscripts: str, *more: Any) -> Array:
     """The operands come last, and the shape of the result first, if it is given."""
     operands = [*map(np.asarray, more[-1])]
@@ -210,6 +225,10 @@ def structure_of(value: Any) -> Any:
     if hasattr(value, "tocoo"):
         if not hasattr(value, "indptr"):
             return value.shape, structure_of(value.tocoo().coords)
-        return value.format, value.shape, structure_of((value.indptr, value.indices))
+        return (
+            getattr(value, "format", "csr"),
+            value.shape,
+            structure_of((value.indptr, value.indices)),
+        )
     array = np.asarray(value)
     return (array.shape, array.dtype, array.tobytes()) if array.dtype.kind in "biu" else array.shape

@@ -167,7 +167,7 @@ def test_a_sparse_matrix_is_kept_out_of_elementwise_arithmetic_wherever_it_comes
         lambda W, data: np.sum(np.tanh(scipy.sparse.csr_matrix(X) * W)),
         lambda W, data: np.sum(np.tanh((data @ data) * W)),
     ):
-        with pytest.raises(TypeError, match="only in `@`"):
+        with pytest.raises(TypeError, match="in `@`"):
             vjpgen.compile(function).grad(X, S)
 
 

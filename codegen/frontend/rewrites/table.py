@@ -20,6 +20,8 @@ SOLVERS: dict[str, Function] = {}
 # Used where a gradient passes and none of those serves. They give only the derivative: the value
 # is the library's own, and at run time the two must agree. See `frontend/imitations.py`.
 IMITATIONS: dict[str, Function] = {}
+# Used where a gradient may pass through a sparse matrix; see `frontend/sparse_calls.py`.
+SPARSE: dict[str, Function] = {}
 # Each entry of the result is 0, or an entry of the arguments of these names.
 GATHERING: dict[str, tuple[str, ...]] = {}
 
@@ -71,6 +73,10 @@ solves = _registering(SOLVERS)
 # An imitation gives the entries in the library's order, in any shape, and None for an output that
 # has no gradient. If it has a parameter `own`, that is the library's result, as a constant.
 imitates = _registering(IMITATIONS)
+
+
+def stands_for_sparse(names: str) -> Callable[[Rewrite], Rewrite]:
+    return _registering(SPARSE)(" ".join(f"scipy.sparse.{name}" for name in names.split()))
 
 
 def gathers(names: str, parameters: str) -> None:

@@ -87,6 +87,19 @@ _new(
     noun="product",
 )
 
+_sparse = partial(_new, data_places=(0, 1), linear=True, noun="product")
+_columns, _stored = (rules.array(rules.promoted, x) for x in (rules.same_columns, rules.vector))
+_sparse(".stored", "sparse_matmul", "values, x, places, adjoint", infer=_columns)
+_sparse(".stored", "sparse_outer", "u, v, places", infer=_stored)
+_sparse(
+    ".stored_systems",
+    "sparse_solve",
+    "values, b, places, adjoint",
+    infer=rules.array(shape=rules.of_argument(1)),
+    linear=False,
+    noun="solution",
+)
+
 _factorise = partial(_new, "numpy.linalg", factorises=True, noun="factors")
 _complex = partial(rules.array, rules.maybe_complex)
 _left, _right = (rules.array(shape=rules.factor(*x)) for x in [("mk", "mm"), ("kn", "nn")])

@@ -146,6 +146,12 @@ def permuted(call: Call, move: Callable[..., Any], *names: str) -> Shape | None:
     return None
 
 
+def same_columns(call: Call) -> Shape | None:
+    """A matrix with as many columns as the second argument."""
+    sizes = call.args[1].sizes
+    return Shape((None, sizes[-1] if sizes else None))
+
+
 def vector(call: Call) -> Shape | None:
     return shapes.of_rank(1)
 
