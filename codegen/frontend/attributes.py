@@ -28,7 +28,7 @@ from .rewrites.table import SPARSE
 from .signatures import Keywords
 from .solver_results import other_field
 from .sorts import Sort
-from .sparse_values import modelled
+from .sparse_values import modelled, refuse_change
 from .spelling import is_library
 from .state import Slot
 from .values import (
@@ -279,6 +279,7 @@ def set_attribute(
     context: Context, owner: Value, name: str, value: Value, is_raw: bool = False
 ) -> None:
     """If it `is_raw`, it is as `object.__setattr__` does it."""
+    refuse_change(context, owner)
     kind, obj, findings = own_class(owner), _original(context, owner), context.findings
     if isinstance(obj, type | types.ModuleType) or is_library(obj):
         raise UserError(f"this changes `{obj.__name__}` for good; use a variable, and return it")
@@ -321,6 +322,8 @@ def call_attribute(
 ) -> Value:
     if name == "solve" and isinstance(owner, Cell) and isinstance(context.content(owner), Held):
         return context.call(SPARSE["solve"], owner, *args, **keywords)
+    if name == "setdiag":
+        refuse_change(context, owner)
     owner = owner if name == "dot" else modelled(context, owner, *args, *keywords.values())
     kind = own_class(owner)
     member = class_member(kind, name) if kind else ABSENT

@@ -201,10 +201,17 @@ class Context:
             return self.emit(External(template=text, imports=imports, discrete=True))[0]
         if isinstance(value, Stream):
             return self.hold(self.call(list, value), region)
+        if (built := self.built(value)) is not value:
+            return self.hold(built, region)
         if isinstance(value, Instance):
             name = value.kind.__name__
             raise UserError(f"a {name} cannot be kept for run time; keep its attributes instead")
         raise UserError("a function can only be called here, not kept for run time; call it")
+
+    def built(self, value: Value) -> Value:
+        """The library's own object, for one of the compiler's that stands for it."""
+        build = vars(value.kind).get("_as_library_object") if isinstance(value, Instance) else None
+        return self.call(build, value) if build else value
 
     def is_apart(self, value: Value) -> bool:
         """Whether it is a list or a dict that no container of run time holds, on this path."""

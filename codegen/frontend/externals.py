@@ -32,7 +32,7 @@ class Piece:
     def text(self, value: Value) -> str:
         """Source for a value. It becomes the next of those that the meaning is given."""
         value = self._context.call(list, value) if isinstance(value, Stream) else value
-        self._values.append(value)
+        self._values.append(value := self._context.built(value))
         return self._text(value)
 
     def arguments(self, args: Sequence[Value], keywords: Mapping[str, Value]) -> str:

@@ -307,8 +307,7 @@ class Stored(Form):
         made: Any = Instance(SPARSE["matrix"])  # type: ignore[arg-type]
         made.declare("layout", Cell(Held(layout, Sort.SCALAR), Region()), YES)
         made.declare("stored", Cell(Held(values, Sort.ARRAY), Region()), YES)
-        for name, value in {"is_matrix": self.is_matrix, "form": None, "memory": None}.items():
-            made.declare(name, Known(value), YES)
+        made.declare("is_matrix", Known(self.is_matrix), YES)
         for source in (made, *self.sources):
             source.is_copied = True
         return made
@@ -374,7 +373,8 @@ class Describer:
             return form
         things = [thing for thing, _ in samples if thing is not MISSING]
         if matrices := [x for x in things if is_modelled(x)]:
-            flags = {_identity(x.attributes["is_matrix"][0].value) for x in matrices}
+            slots = [(x.attributes["is_matrix"][0], view) for x, view in samples if x in matrices]
+            flags = {_identity(view.get(slot, slot.value)) for slot, view in slots}
             if flags in ({Const(True)}, {Const(False)}):
                 return Stored(flags.pop().value, matrices, self._context)
         if any(isinstance(thing, Instance | Super) for thing in things):

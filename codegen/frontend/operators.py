@@ -25,7 +25,7 @@ from .rewrites import containers
 from .rule_calls import apply_rule
 from .sharing import Region, Trait
 from .sorts import IMMUTABLE, NUMBERS, SEQUENCES, TUPLES, Sort
-from .sparse_values import modelled
+from .sparse_values import modelled, refuse_change
 from .values import (
     Cell,
     Choice,
@@ -380,6 +380,9 @@ def in_place(
 ) -> Value:
     """The value of `old op= other`, which changes an array or a list but replaces a number."""
     sort, name = context.sort(old), _BINARY[type(op)][1].__name__.strip("_")
+    if name in ("add", "sub") and context.findings.assigns_sparse:
+        old = modelled(context, old)
+    refuse_change(context, old, other)
     if method := special_method(context, old, f"__i{name}__"):
         return context.call(method, old, other)
     if isinstance(getattr(old, "obj", None), set):

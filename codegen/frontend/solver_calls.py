@@ -161,3 +161,10 @@ def call_solver(
         )
     head = _closure(call.solve), Known(function.__name__), given.pop(first)
     return context.call(SOLVERS[name], *head, **given)
+
+
+def call_operator(context: Context, args: Sequence[Value], keywords: Keywords) -> Value:
+    """A `LinearOperator` of the user's functions, without a gradient."""
+    given = dict(zip(("shape", "matvec", "rmatvec"), args, strict=False)) | dict(keywords)
+    given = {key: given[key] for key in ("shape", "matvec", "rmatvec") if key in given}
+    return _Call(context, "scipy.sparse.linalg.LinearOperator", given).solve(Known(1))

@@ -10,8 +10,9 @@ from .context import Context
 from .rewrites import sparse, sparse_functions
 from .rewrites.table import SPARSE
 from .signatures import Keywords
+from .solver_calls import call_operator
 from .sparse_values import is_modelled, varies
-from .values import YES, Instance, Known, Tupled, Value
+from .values import YES, Instance, Known, Tupled, Value, is_function
 
 _UNWRAPPING = (np.asarray, np.array, np.ravel)
 
@@ -39,17 +40,12 @@ def call_sparse(
     context.findings.has_sparse = True
     if name == "issparse":
         return YES if is_modelled(first) else None
+    if name.startswith("isspmatrix_") and is_modelled(first):
+        raise UserError("the format of a sparse matrix with a gradient is not kept; use issparse")
     rewrite = SPARSE.get(f"scipy.sparse.{name}")
     is_wanted = context.findings.assigns_sparse or name == "factorized" or varies(context, given)
     if rewrite and is_wanted:
         return context.call(rewrite, Known(function), Known(name), *args, **keywords)
-    if not any(map(is_modelled, given)):
-        return None
-    if name.startswith("is"):
-        raise UserError("the format of a sparse matrix with a gradient is not kept; use issparse")
-
-    def built(value: Value) -> Value:
-        is_ours = is_modelled(value)
-        return context.call(sparse_functions.built, value, Known(name)) if is_ours else value
-
-    return context.call(function, *map(built, args), **{k: built(x) for k, x in keywords.items()})
+    if name == "LinearOperator" and any(map(is_function, given)):
+        return context.call(sparse_functions.Operator, call_operator(context, args, keywords))
+    return None

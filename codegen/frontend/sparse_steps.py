@@ -5,7 +5,7 @@ from typing import Any
 
 from ..errors import UserError
 from ..ir import shapes, types
-from ..ir.calls import Gives
+from ..ir.calls import Gives, type_of_first
 from ..ir.external import External
 from ..ir.types import Is, Type
 from ..registry.registry import built_in_rules
@@ -14,7 +14,7 @@ from .changes import announce
 from .context import Context
 from .externals import Piece
 from .sorts import IMMUTABLE, TUPLES, Sort
-from .sparse_values import Flavour, flavour_of, flavour_of_name, is_modelled, varies
+from .sparse_values import SHARED, Flavour, flavour_of, flavour_of_name, is_modelled, varies
 from .values import Cell, Held, Instance, Known, Tupled, Value
 
 _RESULTS = {
@@ -25,7 +25,7 @@ _RESULTS = {
     "size": (types.INTEGER, Sort.INTEGER),
     "shape": (types.SHAPE, Sort.SHAPE),
     "flag": (types.FLAG, Sort.SCALAR),
-    "matrix": (types.OTHER, Sort.SCALAR),
+    "matrix": (types.ANYTHING, Sort.UNKNOWN),
 }
 
 
@@ -136,7 +136,7 @@ def sharing(context: Context, array: Value) -> Value:
     """Something that goes stale when the array changes, and makes that stale by changing."""
     content = context.content(array)
     if not (isinstance(array, Cell) and isinstance(content, Held)):
-        return Known(None)
+        return array if isinstance(array, Known) else Known(None)
     return Cell(Held(content.atom, Sort.ARRAY), array.region)
 
 
@@ -144,7 +144,17 @@ def sharing(context: Context, array: Value) -> Value:
 def changing(context: Context, memory: Value) -> Value:
     if isinstance(memory, Cell):
         announce(context, memory)
+    elif getattr(memory, "obj", None) == SHARED:
+        raise UserError(SHARED)
     return Known(None)
+
+
+@Intrinsic
+def tied(context: Context, value: Value, source: Value, refusal: Known) -> Value:
+    """A value that was made from the source, to which no gradient can get back."""
+    op = External(template="_0", gives=type_of_first, refusal=refusal.obj)
+    (atom,) = context.emit(op, context.hold(value), context.hold(source))
+    return context.value(atom, context.sort(value))
 
 
 @Intrinsic

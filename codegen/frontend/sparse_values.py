@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from ..errors import UserError
 from ..ir import types
 from ..ir.external import External
 from ..ir.graph import Apply, Atom, Const, Var
@@ -26,6 +27,7 @@ class Flavour(enum.Enum):
     EITHER = enum.auto()
 
 
+SHARED = "this sparse matrix cannot be changed in place; change a .copy() of it"
 _MAKER = re.compile(r"scipy\.sparse\.(?!linalg|csgraph|find|is)(\w+)\(")
 _KEEPS = re.compile(
     r"_0\.(T$|(to(csr|csc|coo|lil|dok|dia|bsr)|transpose|copy|astype|conj|multiply|power)\()"
@@ -126,3 +128,17 @@ def modelled(context: Context, value: Value, *others: Value) -> Value:
     if flavour_of(context, value) and (context.findings.assigns_sparse or varies(context, others)):
         return context.call(SPARSE["as_sparse"], value)
     return value
+
+
+def refuse_change(context: Context, target: Value, *sources: Value) -> None:
+    """SciPy's own matrix cannot take a gradient in. The next reading has an object in its place."""
+    content = context.state.get(target) if isinstance(target, Cell) else None
+    node = context.builder.producers.get(getattr(content, "atom", Var()))
+    is_data = isinstance(node, Apply) and getattr(node.op, "template", "") == "_0.data"
+    if isinstance(node, Apply) and is_data and context.findings.has_sparse:
+        is_refused = bool(_of_atom(context, node.args[0], 0))
+    else:
+        is_refused = bool(flavour_of(context, target)) and (not sources or varies(context, sources))
+    if is_refused:
+        context.findings.assigns_sparse = True
+        raise UserError(SHARED)

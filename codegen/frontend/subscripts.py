@@ -19,7 +19,7 @@ from .operands import STORED, as_array
 from .operators import item_region
 from .sharing import Region
 from .sorts import IMMUTABLE, NUMBERS, SEQUENCES, Sort
-from .sparse_values import flavour_of, varies
+from .sparse_values import refuse_change
 from .spelling import origin_of
 from .values import (
     Cell,
@@ -159,9 +159,7 @@ def set_item(
     if method := special_method(context, container, "__setitem__"):
         context.call(method, container, index, value)
         return None
-    if flavour_of(context, container) and varies(context, [value]):
-        context.findings.assigns_sparse = True
-        raise UserError("a gradient cannot be assigned into this sparse matrix; change a .copy()")
+    refuse_change(context, container, value)
     content, key = links_of(context, container) or context.content(container), context.plain(index)
     if not isinstance(container, Cell) or context.sort(container) in IMMUTABLE | {Sort.TUPLE}:
         raise UserError(

@@ -44,6 +44,8 @@ class Integrator:
 
     def _require_plain(self, rate: Closed, y0: Array) -> None:
         label = f"{self.name}: what its function reads"
+        if np.iscomplexobj(y0):
+            raise TypeError(f"{self.name} has a gradient only for real values; split y in two")
         require_plain_items(label, [y0, *rate.captured], sparse=True)
 
     def tangents(

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.sparse import coo_array, csr_array, issparse
+from scipy.sparse import coo_array, csr_array, csr_matrix, issparse
 
 from .arrays import Array
 
@@ -28,6 +28,10 @@ class SparseLayout:
 
     def matrix(self, values: Array) -> Any:
         return csr_array((values, self.indices, self.indptr), self.shape)
+
+    def built(self, values: Array, is_matrix: bool, form: str | None) -> Any:
+        kind = csr_matrix if is_matrix else csr_array
+        return kind(self.matrix(values), copy=True).asformat(form)
 
     def numbers(self, before: int = 0) -> Any:
         return self.matrix(np.arange(len(self.indices)) + before + 1).copy()
@@ -67,6 +71,16 @@ def summed_entries(rows: Any, columns: Any, shape: Any) -> tuple[SparseLayout, A
     layout = SparseLayout(places.tocsr())
     slots = layout.numbers()[places.row, places.col] if len(rows) else np.zeros(0, np.intp)
     return layout, slots - 1
+
+
+def entries_as_stored(matrix: Any) -> tuple[SparseLayout, Array, Array]:
+    matrix = matrix.tocoo(copy=True)
+    return *summed_entries(matrix.row, matrix.col, matrix.shape), matrix.data
+
+
+def require_flat_data(matrix: Any) -> None:
+    if matrix.format not in ("csr", "csc", "coo"):
+        raise TypeError("`.data` takes a gradient only in the formats CSR, CSC and COO")
 
 
 def listed_entries(numbers: Any) -> tuple[Array, Array, Any, Array]:

@@ -59,6 +59,10 @@ CALLS = {
         "        K[np.ix_([e, e + 1], [e, e + 1])] += p[e] * np.array([[1, -1], [-1, 1]])\n"
         "    K[0, :] = 0; K[0, 0] = 1; spsolve(K.tocsr(), np.arange(1.0, 6))"
     ),
+    "a copy's data": (
+        "K = A.copy(); K.data[:4] = p; M = L.copy(); M.data = M.data * p[2]; M.setdiag(5 + p); "
+        "K += M; K @ B"
+    ),
     "complex": "np.abs(spsolve(array(p) + 1j * p[0] * L, B) + array(p) @ (p * 1j + 1))",
 }
 WHOLE = ("free unknowns", "products")
@@ -94,7 +98,8 @@ FAILURES = {
         "splu: the matrix is singular"
     ),
     "cg(L.T @ L, p, maxiter=1)[0]": "cg did not converge",
-    "expm_multiply(array(p), B)": "expm_multiply has no gradient rule",
+    "expm_multiply(array(p), B)": "no gradient rule",
+    "K = A.tocsc(); K[0, 0] = p[0]; A @ B": "change a .copy()",
     "array(p).data": "`.data` of a sparse matrix",
     "matrix(p).sum(0) * B": "np.matrix",
     "K = array(p); M = K.T; K *= 2; M @ B": "shares memory",

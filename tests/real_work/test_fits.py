@@ -21,7 +21,9 @@ def test_the_drugs_estimates_and_errors_are_those_of_the_closed_form():
     best, steps = minimize(loss, np.log(drug.TRUTH)).x, 1e-4 * np.eye(3)
 
     def curvature(a, b):
-        return (loss(best + a + b) - loss(best + a - b) - loss(best - a + b) + loss(best - a - b)) / 4
+        return (
+            loss(best + a + b) - loss(best + a - b) - loss(best - a + b) + loss(best - a - b)
+        ) / 4
 
     covariance = np.linalg.inv([[curvature(a, b) / 1e-8 for a in steps] for b in steps])
     estimates, errors = drug.fit()

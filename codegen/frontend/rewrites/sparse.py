@@ -3,7 +3,7 @@
 Its methods are plain NumPy on the values. Only products with dense columns have a rule.
 """
 
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
@@ -19,10 +19,14 @@ from ..sparse_steps import (
     role,
     sharing,
     step,
+    tied,
 )
+from ..sparse_values import SHARED
 from .table import SPARSE, Function, Verbatim
 
 _taken = step("layout_and_values({}, {})", "layout values")
+_copied = step("entries_as_stored({})", "layout places values")
+_built, _has_data = step("{}.built({all})", "matrix"), Verbatim("require_flat_data({})")
 _is_matrix = step("scipy.sparse.isspmatrix({})", "flag")
 _full = step("SparseLayout(scipy.sparse.csr_array(np.ones({}, bool)))", "layout")
 _shape, _places = step("{}.shape", "size size"), step("{}.tocoo().coords", "places places")
@@ -57,7 +61,9 @@ def as_sparse(x: Any, takes_dense: bool = False) -> Any:
         return Sparse(_full(x.shape), np.ravel(x), False)
     layout, values = _taken(x, takes_dense)
     flag = gives_matrix("", x)
-    return Sparse(layout, values, _is_matrix(x) if flag is None else flag)
+    matrix = Sparse(layout, values, _is_matrix(x) if flag is None else flag)
+    matrix.original, matrix.memory = x, SHARED
+    return matrix
 
 
 def assembled(rows: Any, columns: Any, shape: Any, terms: Any, is_matrix: Any) -> Any:
@@ -86,9 +92,17 @@ def plain(x: Any) -> Any:
 
 
 class Sparse:
-    """`is_matrix` tells an `spmatrix` from a sparse array. `memory` is what it shares in SciPy."""
+    """`is_matrix` tells an `spmatrix` from a sparse array. `memory` is what it shares in SciPy.
+
+    One that is SciPy's own, or a copy of that, has an `original`. A copy also has `.data` in that
+    one's order, which is its memory, and `slots` that say where each of those entries lies.
+    """
 
     ndim = 2
+    form: Any = None
+    memory: Any = None
+    original: Any = None
+    slots: Any = None
 
     def __init__(self, layout: Any, values: Any, is_matrix: Any, form: Any = None) -> None:
         self.layout, self.stored, self.is_matrix, self.form = layout, values, is_matrix, form
@@ -97,7 +111,30 @@ class Sparse:
     @property
     def values(self) -> Any:
         sharing(self.memory)  # which is refused if another name has changed it
-        return self.stored
+        if is_known(self.slots, None):
+            return self.stored
+        values = np.zeros(len(self.stored), self.memory.dtype)
+        np.add.at(values, self.slots, self.memory)
+        return values
+
+    @property
+    def data(self) -> Any:
+        if is_known(self.slots, None):
+            self.__getattr__("data")
+        _has_data(self.original)
+        return self.memory
+
+    @data.setter
+    def data(self, data: Any) -> None:
+        if data is not self.data:
+            changing(self.data)
+            self.memory = data
+
+    def _as_library_object(self) -> Any:
+        refusal = "a sparse matrix has no gradient rule here, or once it is in a list or returned"
+        return tied(
+            _built(self.layout, self.values, self.is_matrix, self.form), self.values, refusal
+        )
 
     @property
     def shape(self) -> Any:
@@ -105,11 +142,12 @@ class Sparse:
 
     @property
     def dtype(self) -> Any:
-        return self.stored.dtype
+        return self.values.dtype
 
-    def __getattr__(self, name: str) -> NoReturn:
-        refuse("`.", name, "` of a sparse matrix with a gradient is not modelled")
-        raise AttributeError(name)
+    def __getattr__(self, name: str) -> Any:
+        if is_known(self.slots, None) or name not in ("indices", "indptr", "row", "col", "nnz"):
+            refuse("`.", name, "` of a sparse matrix with a gradient is not modelled")
+        return getattr(self.original, name)
 
     def _with(self, values: Any) -> Any:
         return Sparse(self.layout, values, self.is_matrix)
@@ -145,7 +183,11 @@ class Sparse:
         return self.asformat("lil", copy)
 
     def copy(self) -> Any:
-        return self.asformat(None, True)
+        other = self.asformat(None, True)
+        if is_known(self.memory, SHARED) and not is_known(self.original, None):
+            other.original = self.original
+            other.layout, other.slots, other.memory = _copied(self.original)
+        return other
 
     def astype(self, dtype: Any) -> Any:
         return self._with(self.values.astype(dtype))
@@ -180,7 +222,7 @@ class Sparse:
 
     def _become(self, other: Any) -> Any:
         changing(self.memory)
-        self.layout, self.stored = other.layout, other.values
+        self.layout, self.stored, self.slots = other.layout, other.values, None
         return self
 
     def __setitem__(self, index: Any, value: Any) -> None:

@@ -7,32 +7,30 @@ from typing import Any
 
 import numpy as np
 
-from ..callbacks import fixed
-from ..sparse_steps import by_rule, gives_matrix, has_gradient, is_a, refuse, role, sharing, step
+from ..sparse_steps import (
+    by_rule,
+    gives_matrix,
+    has_gradient,
+    is_a,
+    refuse,
+    role,
+    sharing,
+    step,
+    tied,
+)
 from .arranging import entries
 from .sparse import Sparse, as_sparse, assembled, by_columns
 from .table import SPARSE, Function, Verbatim, stands_for_sparse
 
 _numbered = Verbatim("numbered({})", "numbers")
-_numbers, _matrix = step("{}.numbers({})", "matrix"), step("{}.matrix({}).copy()", "matrix")
+_numbers, _called = step("{}.numbers({})", "matrix"), step("{}({all})", "matrix")
 _listed = step("listed_entries({}({all}))", "places places shape places")
 _coordinates = step("listed_entries(scipy.sparse.coo_array({all}))", "places places shape places")
 _moved = step("moved_entries({}({all}))", "layout places")
 _crossed = step("paired_entries({all})", "layout places places")
-_as_it_stands = Verbatim("{}({}, {}, dtype={})", "matrix")
 _factors, _given = step("SparseFactors({all})", "layout"), step("GivenFactors({})", "layout")
 _iteration, _solution = step("SparseIteration({all})", "layout"), by_rule("sparse_solve")
 _FORMATS = ("csr", "csc", "coo", "lil", "dok", "dia", "bsr")
-
-
-def built(matrix: Any, name: str) -> Any:
-    """SciPy's own matrix, for a function that has no rewrite."""
-    refusal = f"{name} has no gradient rule for a sparse matrix"
-    return _tied(_matrix(matrix.layout, matrix.values), matrix.values, refusal)
-
-
-def _tied(value: Any, source: Any, refusal: str) -> Any:
-    return fixed((value, source), refusal)[0]
 
 
 def _made(matrix: Any, name: str, parts: Any, form: Any, dtype: Any = None) -> Any:
@@ -54,7 +52,7 @@ def _constructed(
         matrix = as_sparse(arg1, True).asformat(form, copy)
         memory = matrix.memory
     elif not has_gradient(arg1) or role(arg1[0]) == "number":
-        matrix = as_sparse(_as_it_stands(kind, arg1, shape, dtype))
+        matrix = as_sparse(_called(kind, arg1, shape, dtype)).asformat(form, True)
     else:
         data = np.asarray(arg1[0])
         given = (_numbered(data), *arg1[1:])
@@ -170,12 +168,28 @@ def _solve_by_given(factors: Any, rhs: Any, trans: str = "N") -> Any:
     return Factors(np.zeros(0, bool), _given(factors)).solve(rhs, trans)
 
 
+@stands_for_sparse("spilu")
+def _spilu(function: Function, name: str, A: Any, **options: Any) -> Any:
+    refusal = "spilu has no gradient in its matrix; use it for a preconditioner"
+    values = tied(np.zeros(0), as_sparse(A, True).values, refusal)
+    return Factors(values, _given(_called(function, A, **options)))
+
+
+class Operator:
+    """A `LinearOperator` of the user's functions, which can only be a preconditioner."""
+
+    def __init__(self, operator: Any) -> None:
+        self.operator = operator
+
+
 @stands_for_sparse("cg cgs bicg bicgstab gmres lgmres")
 def _iterated(
     function: Function, name: str, A: Any, b: Any, x0: Any = None, M: Any = None, **options: Any
 ) -> Any:
+    if is_a(A, Operator):
+        refuse(name, " has no gradient for a LinearOperator of your own; pass a sparse matrix")
     matrix, b = as_sparse(A, True), np.ravel(np.asarray(b))
-    near = _matrix(M.layout, M.values) if is_a(M, Sparse) else M
+    near = M.operator if is_a(M, Operator) else M
     system = _iteration(function, matrix.layout, matrix.values, b, x0=x0, M=near, **options)
     return Factors(matrix.values, system).solve(b), 0
 
