@@ -154,26 +154,27 @@ def dense_operand(x: Any, ranks: tuple[int, ...], advice: str) -> None:
         raise TypeError(f"this operand of a sparse matrix with a gradient {advice}")
 
 
-def matrix_of(values: Array, layout: Any, adjoint: bool) -> Any:
-    """The verifier gives a layout as the array that it stands for."""
-    values = values.conj() if adjoint else values
-    matrix = (
-        np.tensordot(values, layout, 1) if type(layout) is np.ndarray else layout.matrix(values)
-    )
-    return matrix.T if adjoint else matrix
+def full_layout(places: Array) -> tuple[SparseLayout, Array]:
+    """The verifier gives a layout as an array, whose rows weigh the entries of this one."""
+    layout = SparseLayout(csr_array(np.ones(places.shape[1:], bool)))
+    return layout, places.reshape(len(places), len(layout.indices))
 
 
-def sparse_matmul(values: Array, x: Array, layout: Any, adjoint: bool) -> Array:
-    product: Array = matrix_of(values, layout, adjoint) @ x
+def sparse_matmul(values: Array, x: Array, places: Any, adjoint: bool) -> Array:
+    if type(places) is np.ndarray:
+        places, weights = full_layout(places)
+        values = values @ weights
+    product: Array = (places.matrix(values.conj()).T if adjoint else places.matrix(values)) @ x
     return product
 
 
-def sparse_outer(u: Array, v: Array, layout: Any) -> Array:
+def sparse_outer(u: Array, v: Array, places: Any) -> Array:
     """A few columns at a time, so that it needs little more memory than its result."""
-    if type(layout) is np.ndarray:
-        return np.tensordot(layout, u @ v.conj().T)
-    total = np.zeros(len(layout.indices), np.result_type(u, v))
+    if type(places) is np.ndarray:
+        places, weights = full_layout(places)
+        return weights @ sparse_outer(u, v, places)
+    total = np.zeros(len(places.indices), np.result_type(u, v))
     for start in range(0, u.shape[1], 8):
         left, right = u[:, start : start + 8], v[:, start : start + 8].conj()
-        total += np.einsum("ek,ek->e", left.take(layout.rows, 0), right.take(layout.indices, 0))
+        total += np.einsum("ek,ek->e", left.take(places.rows, 0), right.take(places.indices, 0))
     return total

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse.linalg import splu
 
 from .arrays import Array
-from .stored import SparseLayout, matrix_of
+from .stored import SparseLayout, full_layout
 
 _SINGULAR_SYSTEM = "{}: the matrix is singular, so the solution has no gradient"
 
@@ -89,9 +89,10 @@ class SparseIteration(SparseLayout):
         return np.stack([self._column(column, adjoint) for column in b.T], 1)
 
 
-def sparse_solve(values: Array, b: Array, layout: Any, adjoint: bool) -> Array:
-    """The layout is one of the classes above, which has these values already."""
-    if type(layout) is np.ndarray:
-        return np.linalg.solve(matrix_of(values, layout, adjoint), b)
-    x: Array = layout.solved(b, adjoint)
+def sparse_solve(values: Array, b: Array, places: Any, adjoint: bool) -> Array:
+    """`places` is of one of the classes above, and has these values already."""
+    if type(places) is np.ndarray:
+        layout, weights = full_layout(places)
+        places = SparseFactors("sparse_solve", layout, values @ weights, b.real.dtype)
+    x: Array = places.solved(b, adjoint)
     return x

@@ -15,7 +15,7 @@ from vjpgen.registry.spec import ParamKind, RuleSpec
 
 BLOCK = re.compile(r"(?:<!-- (file|excerpt): (\S+) -->\n)?```(\w+)\n(.*?)```", re.DOTALL)
 TOPICS = "rules", "modules", "functions", "commands", "projects", "rule-files"
-TOPICS += "python", "verdicts"
+TOPICS += "python", "verdicts", "fitting", "solvers"
 PAGES = [ROOT / "README.md", *(ROOT / "docs" / f"{x}.md" for x in TOPICS)]
 
 
@@ -26,6 +26,8 @@ def page(name):
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
 def test_the_examples_do_what_the_page_says(here, path):
     blocks = BLOCK.findall(page(path))
+    # Without commands between them, a page's sessions can share a process.
+    is_ordered, sessions = any(block[2] == "console" for block in blocks), []
     for role, name, language, text in blocks:
         if role == "file":
             Path(name).parent.mkdir(parents=True, exist_ok=True)
@@ -36,10 +38,14 @@ def test_the_examples_do_what_the_page_says(here, path):
                 # Three dots stand for a measured value.
                 assert re.fullmatch(re.escape(printed).replace(r"\.\.\.", ".*"), output), output
         elif language == "pycon":
-            Path("example.txt").write_text(text)
-            python("-m", "doctest", "example.txt")
+            sessions.append(f"example_{len(sessions)}.txt")
+            Path(sessions[-1]).write_text(text)
+            if is_ordered:
+                python("-m", "doctest", sessions.pop())
         else:
             assert role == "excerpt" or text.startswith("pip install ")
+    if sessions:
+        python("-m", "doctest", *sessions)
     for role, name, _, text in blocks:
         assert role != "excerpt" or text in Path(name).read_text()
 

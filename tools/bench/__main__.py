@@ -29,6 +29,8 @@ _TABLES = {
     "jacobians": ("jacobians", ("jax",)),
     "hessians": ("jacobians", ()),
     "sparse": ("jacobians", ()),
+    "solvers": ("solvers", ()),
+    "stencils": ("solvers", ()),
 }
 
 
