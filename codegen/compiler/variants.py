@@ -129,6 +129,7 @@ class Variants:
     def _read(self, args: Sequence[Any], keywords: Mapping[str, Any]) -> Editions:
         if not self.source:
             return self.widest()
+        from ..frontend.sparse_values import SHARED
         from .projects import for_call
 
         function, options = self.source
@@ -138,7 +139,9 @@ class Variants:
                 return Editions(
                     partial(_edition, partial(for_call, function, options, args, keywords))
                 )
-            except UserError:
+            except UserError as error:
+                if error.message == SHARED:  # the general code would take it for an array
+                    raise
                 if self._general and not any(map(has_objects, (*args, *keywords.values()))):
                     return self._general
                 raise

@@ -25,7 +25,7 @@ from .rewrites import containers
 from .rule_calls import apply_rule
 from .sharing import Region, Trait
 from .sorts import IMMUTABLE, NUMBERS, SEQUENCES, TUPLES, Sort
-from .sparse_values import modelled, refuse_change
+from .sparse_values import is_modelled, modelled, refuse_change
 from .values import (
     Cell,
     Choice,
@@ -394,6 +394,9 @@ def in_place(
     new = updated(context, op, caught_up(context, old), other)
     if not isinstance(old, Cell) or sort in IMMUTABLE or sort in TUPLES:
         return new
+    if is_modelled(new):
+        context.findings.asks_types = True
+        raise UserError("this may be a sparse matrix or an array; write `a = a + b` for `a += b`")
     content = context.content(new)
     assert isinstance(new, Cell) and content
     if sort not in NUMBERS:

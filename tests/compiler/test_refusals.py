@@ -149,7 +149,6 @@ def test_source_that_is_missing_or_out_of_date_is_never_guessed(tmp_path):
 @pytest.mark.parametrize(
     ("w", "data", "cause"),
     [
-        (X, scipy.sparse.csr_matrix(X), "data is sparse"),
         (X, np.ma.masked_array(X), "MaskedArray"),
         (scipy.sparse.csr_array(X), X, "w is sparse"),
         ([X, X], X, "w is used as one array"),
@@ -163,9 +162,9 @@ def test_an_argument_on_which_arithmetic_means_something_else_is_refused(w, data
 def test_a_sparse_matrix_is_kept_out_of_elementwise_arithmetic_wherever_it_comes_from():
     S = scipy.sparse.csr_matrix(X)
     for function in (
-        lambda W, data: np.sum(np.tanh(S * W)),
-        lambda W, data: np.sum(np.tanh(scipy.sparse.csr_matrix(X) * W)),
-        lambda W, data: np.sum(np.tanh((data @ data) * W)),
+        lambda W, data: np.sum(np.maximum(S, W)),
+        lambda W, data: np.sum(np.maximum(scipy.sparse.csr_matrix(X), W)),
+        lambda W, data: np.sum(np.maximum(data @ data, W)),
     ):
         with pytest.raises(TypeError, match="in `@`"):
             vjpgen.compile(function).grad(X, S)

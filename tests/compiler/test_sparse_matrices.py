@@ -44,7 +44,8 @@ CALLS = {
     ),
     "products": (
         "K = sp.csr_array((np.repeat(p, 3)[:10], L.indices, L.indptr)); "
-        "p @ (K * L.T).multiply(p[:, None]) + K.sum(0) + K[1, 2] + K.dot(np.eye(4) * p)[1]"
+        "p @ (K * L.T).multiply(p[:, None]) + K.sum(0) + (A @ A) * p + K[1, 2]"
+        " + K.dot(np.eye(4) * p)[1]"
     ),
     "blocks": (
         "K = sp.bmat([[matrix(p), None], [sp.kron(p[None, :2], OLD[:2, :2]), sp.eye(2)]]); "
@@ -99,7 +100,7 @@ FAILURES = {
     ),
     "cg(L.T @ L, p, maxiter=1)[0]": "cg did not converge",
     "expm_multiply(array(p), B)": "no gradient rule",
-    "K = A.tocsc(); K[0, 0] = p[0]; A @ B": "change a .copy()",
+    "K = A.tocsc(); K[0, 0] = p[0]; A @ p": "change a .copy()",
     "array(p).data": "`.data` of a sparse matrix",
     "matrix(p).sum(0) * B": "np.matrix",
     "K = array(p); M = K.T; K *= 2; M @ B": "shares memory",
