@@ -10,11 +10,12 @@ from ..errors import UserError
 from ..ir import shapes, types
 from ..ir.builder import Builder
 from ..ir.calls import CARRIER, Derived, Gives, Integral, Slope, closed, type_of_first
-from ..ir.external import External
+from ..ir.external import External, constant_python
 from ..ir.graph import Apply, Atom, Block, Var, applications, with_regions
 from ..ir.types import DType, Holds, Is, Type
 from .ambiguity import settle_joins
 from .context import Context
+from .externals import Piece
 from .merging import Unreachable
 from .sharing import Region
 from .sorts import Sort
@@ -105,6 +106,15 @@ def answer(context: Context, value: Value, rank: Known) -> Value:
 
 
 @Intrinsic
+def own_value(context: Context, function: Known, *args: Value) -> Value:
+    """What a library's function gives, as floats without a gradient."""
+    piece = Piece(context)
+    call = f"{piece.library(function.obj)}({piece.arguments(args, {})})"
+    op = constant_python(call, f"{function.obj.__name__}_value", gives_array=True)
+    return context.value(piece.emit(op), Sort.NUMERIC)
+
+
+@Intrinsic
 def derived(context: Context, value: Value, surrogate: Value, *idle: Value) -> Value:
     """The value, with the derivative of `surrogate(value)`, and 0 for that in the `idle` ones."""
     sort = context.sort(value)
@@ -145,6 +155,11 @@ def fixed(context: Context, value: Value, refusal: Known) -> Value:
     """The value, which it is an error to need a gradient through."""
     op = External(template="_0", gives=type_of_first, refusal=refusal.obj)
     return context.value(context.emit(op, context.hold(value))[0], context.sort(value))
+
+
+@Intrinsic
+def refuse(context: Context, reason: Known) -> Value:
+    raise UserError(reason.obj)
 
 
 @Intrinsic

@@ -56,7 +56,7 @@ REPORTING = ("print", "warnings.", "logging.", "numpy.testing.", "time.")
 # A function that uses one of these is compiled for complex values from the start.
 COMPLEX_AWARE = _names(
     """angle complex complex64 complex128 conj conjugate eig eigvals imag polyroots real roots sqrtm
-    fft fft2 fftn ifft ifft2 ifftn rfft rfft2 rfftn irfft irfft2 irfftn hfft ihfft"""
+    fft fft2 fftn ifft ifft2 ifftn rfft rfft2 rfftn irfft irfft2 irfftn hfft ihfft lambertw"""
 )
 # But a rewrite uses these only so that it also holds for complex values.
 FOR_ANY_FIELD = _names("conj real")

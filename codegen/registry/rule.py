@@ -51,7 +51,7 @@ class Param:
     # differentiate the forward in it.
     pattern: str = "..."
     keeps: str | None = None
-    differentiable: bool = False
+    differentiable: bool | str = False  # or the built-in rule that is the same, with it as an input
 
     @property
     def may_be_none(self) -> bool:

@@ -121,7 +121,7 @@ class ParamSpec(BaseModel):
     samples: tuple[Formula, ...] = ()
     pattern: str = "..."
     keeps: Literal["booleans", "integers"] | None = None
-    differentiable: StrictBool = False
+    differentiable: StrictBool | str = False
 
 
 def _param(value: Any) -> Any:

@@ -54,6 +54,14 @@ def _with_initial(op: Operation) -> Block:
     return builder.block(params, [builder.primitive(of_two, extreme, params[-1])])
 
 
+@cache
+def _as_call_of(name: str, count: int) -> Block:
+    """A built-in rule on its first arguments, with the defaults of the others."""
+    builder, params, rule = Builder(), [Var() for _ in range(count)], built_in_rules()[name]
+    defaults = [Const(x.default) for x in rule.signature.parameters.values()][count:]
+    return builder.block(params, builder.emit(rule, [*params, *defaults]))
+
+
 def treatment(
     op: Operation, args: tuple[Atom, ...], active: Collection[Atom]
 ) -> Use | Block | None:
@@ -61,10 +69,15 @@ def treatment(
     if isinstance(op, External):
         return op.opened() if isinstance(op, Derived) else op.meaning
     rule = op if isinstance(op, Rule) else built_in_rules().get(op.name)
-    given = dict(zip(op.signature.parameters, args, strict=False))
+    # A ufunc's arguments have places, and its rule may call them otherwise.
+    is_ufunc = isinstance(op, Primitive) and op.by_entry and op.home.startswith("scipy")
+    names = rule.arguments if rule and is_ufunc else op.signature.parameters
+    given = dict(zip(names, args, strict=False))
     if rule and (moving := [x for x in rule.fixed_arrays if given.get(x) in active]):
-        follows = op is rule and all(rule.params[x].differentiable for x in moving)
-        return rule.formulas.forward if follows else None
+        ways = [rule.params[x].differentiable for x in moving]
+        if all(ways) and isinstance(ways[0], str):
+            return _as_call_of(ways[0], len(args))
+        return rule.formulas.forward if op is rule and all(ways) else None
     if isinstance(op, Primitive) and given.get("initial", Const(None)) != Const(None):
         return _with_initial(op)
     if rule and rule.formulas.backward and not (isinstance(op, Primitive) and op.transpose):

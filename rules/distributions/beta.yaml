@@ -43,9 +43,11 @@ beta_pdf:
     dx, da, db, -dx, dscale
 
 beta_cdf:
-  summary: The beta distribution function. It has no gradient in a or b.
+  summary: The beta distribution function. The module has no gradient in a or b.
   inputs: [x, loc, scale]
-  params: {a: {kind: array}, b: {kind: array}}
+  params:
+    a: {kind: array, differentiable: true}
+    b: {kind: array, differentiable: true}
   defaults: {loc: 0, scale: 1}
   signature: x, a, b, loc, scale
   domain: a > 0 and b > 0 and scale > 0 and x != loc and x != loc + scale

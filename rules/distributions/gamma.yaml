@@ -39,9 +39,10 @@ gamma_pdf:
     dx, g * times(out, log(z) - digamma(a)), -dx, g * (times(out, z - a) / scale)
 
 gamma_cdf:
-  summary: The gamma distribution function. It has no gradient in a.
+  summary: The gamma distribution function. The module has no gradient in a.
   inputs: [x, loc, scale]
-  params: {a: {kind: array}}
+  params:
+    a: {kind: array, differentiable: true}
   defaults: {loc: 0, scale: 1}
   signature: x, a, loc, scale
   domain: a > 0 and scale > 0
@@ -70,9 +71,10 @@ chi2_pdf:
   definition: gamma_pdf(x / 2, df / 2, loc / 2, scale) / 2
 
 chi2_cdf:
-  summary: The chi-squared distribution function. It has no gradient in df.
+  summary: The chi-squared distribution function. The module has no gradient in df.
   inputs: [x, loc, scale]
-  params: {df: {kind: array}}
+  params:
+    df: {kind: array, differentiable: true}
   defaults: {loc: 0, scale: 1}
   signature: x, df, loc, scale
   domain: df > 0 and scale > 0

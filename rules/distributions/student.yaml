@@ -52,9 +52,10 @@ t_pdf:
     -dloc, ddf, dloc, g * times(per_scale, nu * sine * sine - cosine * cosine)
 
 t_cdf:
-  summary: Student's t distribution function. It has no gradient in df.
+  summary: Student's t distribution function. The module has no gradient in df.
   inputs: [x, loc, scale]
-  params: {df: {kind: array}}
+  params:
+    df: {kind: array, differentiable: true}
   defaults: {loc: 0, scale: 1}
   signature: x, df, loc, scale
   domain: df > 0 and scale > 0
@@ -71,9 +72,10 @@ t_cdf:
   limits: {float32: abs(x - loc) <= 1e37, float64: abs(x - loc) <= 1e307}
 
 t_logcdf:
-  summary: The logarithm of Student's t distribution function. It has no gradient in df.
+  summary: The logarithm of Student's t distribution function. The module has no gradient in df.
   inputs: [x, loc, scale]
-  params: {df: {kind: array}}
+  params:
+    df: {kind: array, differentiable: true}
   defaults: {loc: 0, scale: 1}
   signature: x, df, loc, scale
   domain: df > 0 and scale > 0

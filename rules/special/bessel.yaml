@@ -1,4 +1,4 @@
-# The derivative in the order has no closed form, so the order is a param.
+# In the modules the order is a param. Its gradient comes from the rules of orders.yaml.
 
 j0:
   summary: The Bessel function of the first kind, of order 0.
@@ -15,9 +15,10 @@ j1:
     x: g * where(x == 0, 0.5, j0(x) - out / x)
 
 jv:
-  summary: The Bessel function of the first kind. It has no gradient in the order v.
+  summary: The Bessel function of the first kind. The module has no gradient in v.
   inputs: [z]
-  params: {v: {kind: array}}
+  params:
+    v: {kind: array, differentiable: jv_partial}
   signature: v, z
   # Below, SciPy's underflows too early.
   limits: {float64: (z == 0) | (abs(z) >= 1.4e-285)}
@@ -30,7 +31,8 @@ jv:
 jn:
   summary: The Bessel function of the first kind, which is jv.
   inputs: [z]
-  params: {v: {kind: array}}
+  params:
+    v: {kind: array, differentiable: true}
   signature: v, z
   # Below, SciPy's underflows too early.
   limits: {float64: (z == 0) | (abs(z) >= 1.4e-285)}

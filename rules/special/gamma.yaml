@@ -95,8 +95,16 @@ multigammaln:
   params: {d: {kind: size}}
   domain: a > (d - 1) / 2
   definition: |
-    shifted = a[..., None] - as_dtype(arange(d), a.dtype) / 2
+    shifted = expand_dims(a, -1) - as_dtype(arange(d), a.dtype) / 2
     sum(gammaln(shifted), axis=-1) + d * (d - 1) / 4 * log(pi)
   output_shape: a.shape
   backward:
     a: g * sum(digamma(shifted), axis=-1)
+
+loggamma:
+  summary: The principal branch of the logarithm of the gamma function.
+  inputs: [z]
+  complex: true
+  definition: loggamma(z)
+  backward:
+    z: g * conj(digamma(z))

@@ -1,4 +1,4 @@
-# The derivative in the order has no closed form, so the order is a param.
+# In the modules the order is a param. Its gradient comes from the rules of orders.yaml.
 
 i0:
   summary: The modified Bessel function of the first kind, of order 0.
@@ -15,9 +15,10 @@ i1:
     x: g * where(x == 0, 0.5, i0(x) - out / x)
 
 iv:
-  summary: The modified Bessel function of the first kind. It has no gradient in the order v.
+  summary: The modified Bessel function of the first kind. The module has no gradient in v.
   inputs: [z]
-  params: {v: {kind: array}}
+  params:
+    v: {kind: array, differentiable: iv_partial}
   signature: v, z
   # Below, SciPy's underflows too early.
   limits: {float64: (z == 0) | (abs(z) >= 1e-79)}
@@ -28,9 +29,10 @@ iv:
     z: g * conj(iv(v - 1, z) + iv(v + 1, z)) / 2
 
 ive:
-  summary: iv(v, z) * exp(-abs(z.real)), without overflow. It has no gradient in the order v.
+  summary: iv(v, z) * exp(-abs(z.real)), without overflow. The module has no gradient in v.
   inputs: [z]
-  params: {v: {kind: array}}
+  params:
+    v: {kind: array, differentiable: ive_partial}
   signature: v, z
   # Beyond, SciPy's gives NaN or underflows too early, and the gradient's terms cancel.
   limits:
@@ -58,9 +60,10 @@ k1:
     x: -g * (k0(x) + out / x)
 
 kv:
-  summary: The modified Bessel function of the second kind. It has no gradient in the order v.
+  summary: The modified Bessel function of the second kind. The module has no gradient in v.
   inputs: [z]
-  params: {v: {kind: array}}
+  params:
+    v: {kind: array, differentiable: kv_partial}
   signature: v, z
   complex: true
   definition: kv(v, z)

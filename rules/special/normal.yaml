@@ -67,3 +67,11 @@ erfcinv:
   forward: erfcinv(y)
   backward:
     y: g * (-sqrt(pi) / 2) * exp(out * out)
+
+ndtri:
+  summary: The quantile function of the standard normal distribution.
+  inputs: [p]
+  definition: -sqrt(2) * erfcinv(2 * p)
+  forward: ndtri(p)
+  backward:
+    p: g * sqrt(2 * pi) * exp(out * out / 2)

@@ -1,9 +1,10 @@
 # Student's distribution function, and the pieces that keep its density's gradients accurate.
 
 stdtr:
-  summary: Student's t distribution function. It has no gradient in df.
+  summary: Student's t distribution function. The module has no gradient in df.
   inputs: [t]
-  params: {df: {kind: array}}
+  params:
+    df: {kind: array, differentiable: true}
   signature: df, t
   definition: stdtr(df, t)
   # SciPy's gives 0 once t**2 overflows.
@@ -15,7 +16,8 @@ log_stdtr:
   summary: The logarithm of stdtr, also where that underflows.
   module: false
   inputs: [t]
-  params: {df: {kind: array}}
+  params:
+    df: {kind: array, differentiable: log_stdtr_in_df}
   signature: df, t
   definition: log_stdtr(df, t)
   backward:

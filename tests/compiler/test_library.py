@@ -70,6 +70,7 @@ def test_a_call_has_the_derivatives_of_its_function(calls, tmp_path):
 def test_every_rewrite_is_tried():
     tried = " ".join([*CALLS, *listed_calls()]).replace("np.", "numpy.") + " float32"
     names = {name.removeprefix("scipy.spatial.distance.") for name in rewrites.BY_NAME}
+    names = {name.removeprefix("scipy.") for name in names}
     assert {x for x in names | rewrites.MOVING if f"{x}(" not in tried} == {"numpy.float32"}
     rounded = vjpgen.compile(lambda x: np.float32(x) * 3)
     assert rounded.forward(0.1) == np.float32(0.1) * 3

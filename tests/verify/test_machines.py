@@ -82,6 +82,11 @@ def test_an_elementwise_primitive(primitive):
         args = [np.array(VALUES), 1]
     elif primitive.name == "yn":
         args = [np.trunc(args[0]), args[1]]
+    elif primitive.home.endswith(".partials") or primitive.name.startswith(("hyp1", "hyp2")):
+        # The model covers positive shapes, and an order is one number.
+        names = list(primitive.signature.parameters)
+        orders = [1 for name in names if name in "mn"]
+        args = [*np.meshgrid(*[[0.25, 0.6]] * (len(names) - len(orders))), *orders]
     elif primitive.name in WITH_LIMITS_AT_POLES:
         args = [x + 1 / 16 for x in args]
     with np.errstate(all="ignore"):

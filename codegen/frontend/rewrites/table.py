@@ -22,6 +22,8 @@ SOLVERS: dict[str, Function] = {}
 IMITATIONS: dict[str, Function] = {}
 # Used where a gradient may pass through a sparse matrix; see `frontend/sparse_calls.py`.
 SPARSE: dict[str, Function] = {}
+# Read in place of the Python of SciPy's function or method of this name, wherever that is read.
+OVERRIDES: dict[str, Function] = {}
 # Each entry of the result is 0, or an entry of the arguments of these names.
 GATHERING: dict[str, tuple[str, ...]] = {}
 
@@ -69,7 +71,7 @@ def _registering(table: dict[str, Any]) -> Callable[[str], Callable[[Rewrite], R
 # it annotates as `Array` come as arrays, and in one dtype.
 stands_for, extends = _registering(BY_NAME), _registering(EXTENDED)
 checks, replaces = _registering(CHECKS), _registering(INLINED)
-solves = _registering(SOLVERS)
+solves, overrides = _registering(SOLVERS), _registering(OVERRIDES)
 # An imitation gives the entries in the library's order, in any shape, and None for an output that
 # has no gradient. If it has a parameter `own`, that is the library's result, as a constant.
 imitates = _registering(IMITATIONS)

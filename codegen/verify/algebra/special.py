@@ -1,4 +1,4 @@
-"""Special functions, each known by its slope in its last argument and by a few identities.
+"""Special functions, each known by its slopes and by a few identities.
 
 A limit is found by putting the end point into an atom. So wherever a function is not continuous,
 making its atom gives a pole.
@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from ..outcomes import OutOfReach
 from .atoms import ANY_SIGN, HALF, ONE, POSITIVE, ZERO, Atom, Signs, Slope
 from .floors import fraction
-from .functions import exp, log, root
+from .functions import call, exp, log, root
 from .gamma import may_divide_by, polygamma
 from .leaves import Pi
 from .monomials import Expr
@@ -38,14 +38,32 @@ class Special(Atom):
         return special(change.ring, self.name, [*map(change, self.args)], change.side(self.side))
 
     def derivative(self, ring: Ring, slope: Slope) -> Expr:
-        *fixed, x = self.args
-        if any(slope(arg) != 0 for arg in fixed):
-            raise OutOfReach(f"{self.name} has a derivative in its last argument only")
-        if self.name in _BESSEL:
-            below, above = (_bessel(ring, self.name, fixed[0] + k, x, self.side) for k in (-1, 1))
-            a, b = _BESSEL[self.name]
-            return ring.product((a * below + b * above) / 2, slope(x))
-        return ring.product(_SLOPES[self.name](ring, *self.args), slope(x))
+        slopes = [(place, slope(arg)) for place, arg in enumerate(self.args)]
+        return sum((ring.product(self._partial(ring, i), x) for i, x in slopes if x != 0), ZERO)
+
+    def _partial(self, ring: Ring, place: int) -> Expr:
+        """A function with _partial in its name takes an order for each shape, and then those."""
+        name, (*fixed, x) = self.name.removesuffix("_partial"), self.args
+        count = len(fixed) // 2 if name != self.name else 0
+        orders, shapes = fixed[:count] or [ZERO] * len(fixed), fixed[count:]
+        if place < len(fixed):
+            if name == "owens_t":
+                return _owens_integrand(ring, *self.args)
+            if place < count or name not in (*_SCORES, *_BESSEL) or (name in _BESSEL and not count):
+                raise OutOfReach(f"{self.name} has no derivative in this argument")
+            orders[place - count] += 1
+            return special(ring, f"{name}_partial", [*orders, *shapes, x])
+        if name in _BESSEL:
+            beside = ([*fixed[:-1], fixed[-1] + k, x] for k in (-1, 1))
+            below, above = (special(ring, self.name, args, self.side) for args in beside)
+            a, b = _BESSEL[name]
+            return (a * below + b * above) / 2
+        if not count:
+            return _SLOPES[name](ring, *self.args)
+        if sorted(orders, key=str) != [*[ZERO] * (count - 1), ONE]:
+            raise OutOfReach(f"of {self.name}, only the first derivatives have known slopes")
+        score = _SCORES[name](ring, *shapes, x)[orders.index(ONE)]
+        return ring.product(_SLOPES[name](ring, *shapes, x), score)
 
     def signs(self, ring: Ring) -> Signs:
         return POSITIVE if self.name == "stdtr" else ANY_SIGN
@@ -108,12 +126,63 @@ def _erfinv_slope(ring: Ring, y: Expr) -> Expr:
     return ring.product(HALF, root(ring, ring.atom(Pi()), HALF), exp(ring, ring.product(x, x)))
 
 
+def _gamma_scores(ring: Ring, a: Expr, x: Expr) -> list[Expr]:
+    return [log(ring, x) - polygamma(ring, ZERO, a)]
+
+
+def _beta_scores(ring: Ring, a: Expr, b: Expr, x: Expr) -> list[Expr]:
+    both = polygamma(ring, ZERO, a + b)
+    return [_gamma_scores(ring, *pair)[0] + both for pair in ((a, x), (b, 1 - x))]
+
+
+def _t_scores(ring: Ring, df: Expr, t: Expr) -> list[Expr]:
+    wide = df + ring.product(t, t)
+    step = polygamma(ring, ZERO, (df + 1) / 2) - polygamma(ring, ZERO, df / 2)
+    return [(step - log(ring, wide) + log(ring, df) + 1 - _over(ring, df + 1, wide)) / 2]
+
+
+def _over(ring: Ring, top: Expr, bottom: Expr) -> Expr:
+    return ring.product(top, ring.power(bottom, -ONE))
+
+
+def _owens_integrand(ring: Ring, a: Expr, h: Expr) -> Expr:
+    wide = 1 + ring.product(a, a)
+    return _over(
+        ring, exp(ring, -ring.product(h, h, wide) / 2), 2 * ring.product(ring.atom(Pi()), wide)
+    )
+
+
+def _owens_slope(ring: Ring, a: Expr, h: Expr) -> Expr:
+    root_2, root_pi = root(ring, 2 * ONE, HALF), root(ring, ring.atom(Pi()), HALF)
+    spread = call(ring, "erf", ring.product(a, h, root_2) / 2, 0)
+    top = ring.product(exp(ring, -ring.product(h, h) / 2), spread)
+    return -_over(ring, top, 2 * ring.product(root_2, root_pi))
+
+
+def _hypergeometric_slope(ring: Ring, *args: Expr) -> Expr:
+    *upper, lower, x = args
+    raised = special(ring, f"hyp{len(upper)}f1", [*(p + 1 for p in (*upper, lower)), x])
+    return _over(ring, ring.product(*upper, raised), lower)
+
+
+# The derivatives of a density's logarithm, in each of its shapes.
+_SCORES: dict[str, Callable[..., list[Expr]]] = {
+    "gammainc": _gamma_scores,
+    "betainc": _beta_scores,
+    "stdtr": _t_scores,
+}
+# In the last argument.
 _SLOPES: dict[str, Callable[..., Expr]] = {
     "gammainc": _gamma_density,
     "betainc": _beta_density,
     "stdtr": _t_density,
     "erfinv": _erfinv_slope,
+    "expi": lambda ring, x: _over(ring, exp(ring, x), x),
+    "owens_t": _owens_slope,
+    "hyp1f1": _hypergeometric_slope,
+    "hyp2f1": _hypergeometric_slope,
     # Of a complex argument, and away from the poles of gamma.
+    "loggamma": lambda ring, z: polygamma(ring, ZERO, z),
     "gamma": lambda ring, z: ring.product(special(ring, "gamma", [z]), polygamma(ring, ZERO, z)),
     "rgamma": lambda ring, z: -ring.product(special(ring, "rgamma", [z]), polygamma(ring, ZERO, z)),
 }

@@ -16,7 +16,7 @@ def first_kind(function: Any, order: Any, x: Any) -> Any:
         return mp.nan
     if x and abs(x) < mp.prec / 2 and fits(order, x.real, x.imag):
         return _first_ascending(order, x, -1 if function == mp.besselj else 1)
-    if not is_complex(x) and _is_far(order, x):
+    if not is_complex(x) and is_far(order, x):
         return _first_asymptotic(order, x, function == mp.besselj)
     return function(order, x) if is_complex(x) else mp.re(function(order, x))
 
@@ -45,10 +45,13 @@ def _first_ascending(order: Any, x: Any, sign: int) -> Any:
         return from_mpfr(total) * (x / 2) ** order * _reciprocal_gamma(order + 1)
 
 
-_reciprocal_gamma = remembered(mp.rgamma)
+@remembered
+def _reciprocal_gamma(x: Any) -> Any:
+    with in_mpfr(x) as (point,):  # mpmath first works out a table for each precision
+        return from_mpfr(1 / gmpy2.gamma(point))
 
 
-def _is_far(order: Any, x: Any) -> bool:
+def is_far(order: Any, x: Any) -> bool:
     return bool(abs(x) > mp.prec / 2 + order * order)
 
 
@@ -88,7 +91,7 @@ def _ascending(n: int, x: Any, sign: int) -> tuple[Any, Any]:
 def besselk(order: Any, x: Any) -> Any:
     if x == 0 or (not is_complex(x) and x < 0):
         return mp.nan
-    if _is_far(order, x):
+    if is_far(order, x):
         return _asymptotic_k(order, x)
     if not mp.isint(order):
         return mp.besselk(order, x)
@@ -103,7 +106,7 @@ def bessely(order: Any, x: Any) -> Any:
     n = int(order)
     if is_complex(x) or x <= 0:
         return mp.nan
-    if _is_far(n, x):
+    if is_far(n, x):
         return -2 / mp.pi * mp.re(mp.expjpi(-mp.mpf(n) / 2) * _asymptotic_k(n, mp.mpc(0, -x)))
     with mp.extraprec(2 * int(x) + 30):
         return -((-1) ** max(-n, 0)) * mp.fsum(_ascending(abs(n), x, -1)) / mp.pi

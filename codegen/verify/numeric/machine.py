@@ -23,6 +23,7 @@ from . import (
     moves,
     orders,
     outputs,
+    partials,
     reductions,
     scalars,
     solves,
@@ -108,7 +109,7 @@ def _real_if_close(a: Array, tol: Any) -> Array:
 
 
 _WITH_POLES = {name for name, op in PRIMITIVES.items() if op.risk & (Risk.POLE | Risk.UNDEFINED)}
-_FUNCTIONS = {**scalars.FUNCTIONS, **special.FUNCTIONS}
+_FUNCTIONS = {**scalars.FUNCTIONS, **special.FUNCTIONS, **partials.FUNCTIONS}
 _ON_ARRAYS, _OTHERS = meanings_in(
     Array,
     *(einsums, fourier, matrices, matrix_functions, orders, reductions, solves),

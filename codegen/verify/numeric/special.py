@@ -17,7 +17,7 @@ from .scalars import TooLarge, is_complex, remembered, require_moderate
 _HIGHEST_ORDER = 1000
 
 
-def _spare(bits: Any) -> AbstractContextManager[Any]:
+def spare(bits: Any) -> AbstractContextManager[Any]:
     """In few distinct precisions, since mpmath works out tables for each."""
     context: AbstractContextManager[Any] = mp.extraprec(64 * (max(int(bits), 0) // 64 + 1))
     return context
@@ -87,24 +87,24 @@ def polygamma_difference(n: Any, x: Any, h: Any) -> Any:
     lost = mp.mag(room) - mp.mag(h)
     if 2 * lost > mp.prec + 20:
         return polygamma(n, x) * 0 + h * polygamma(n + 1, x + h / 2)
-    with _spare(lost):
+    with spare(lost):
         return polygamma(n, x + h) - polygamma(n, x)
 
 
 def digamma_half_step(x: Any) -> Any:
     if x <= 0:
         return mp.nan
-    with _spare(2 * mp.mag(x)):
+    with spare(2 * mp.mag(x)):
         return _psi(0, x + 0.5) - _psi(0, x) - 0.5 / x
 
 
 def betaln(a: Any, b: Any) -> Any:
-    with _spare(max(mp.mag(a), mp.mag(b), 0)):
+    with spare(max(mp.mag(a), mp.mag(b), 0)):
         return gammaln(a) + gammaln(b) - gammaln(a + b)
 
 
 def beta(a: Any, b: Any) -> Any:
-    with _spare(max(mp.mag(a), mp.mag(b), 0)):
+    with spare(max(mp.mag(a), mp.mag(b), 0)):
         if _is_pole(a + b):
             return gammasgn(a) * gammasgn(b) * 0
         return gammasgn(a) * gammasgn(b) * gammasgn(a + b) * mp.exp(betaln(a, b))
@@ -117,7 +117,7 @@ def _gammainc(upper: bool, a: Any, x: Any) -> Any:
     if x > a + mp.prec:
         tail = mp.gammainc(a, x, regularized=True)
         return tail if upper else 1 - tail
-    with _spare(2 * x if upper else 0):
+    with spare(2 * x if upper else 0):
         lower = x**a * mp.exp(-x) * mp.hyp1f1(1, a + 1, x) * mp.rgamma(a + 1)
         return 1 - lower if upper else lower
 
@@ -126,7 +126,7 @@ def _beta_share(a: Any, b: Any, x: Any, rest: Any) -> Any:
     """`rest` is 1 - x. The series is summed from the nearer end."""
     if x <= rest:
         return mp.betainc(a, b, 0, x, regularized=True)
-    with _spare(a + b):
+    with spare(a + b):
         return 1 - mp.betainc(b, a, 0, rest, regularized=True)
 
 
@@ -139,7 +139,7 @@ def betainc(a: Any, b: Any, x: Any) -> Any:
 def _t_tail(df: Any, t: Any) -> Any:
     if _order(df) <= 0:
         return mp.nan
-    with _spare(df):
+    with spare(df):
         return _beta_share(df / 2, mp.mpf(0.5), df / (df + t * t), t * t / (df + t * t)) / 2
 
 
@@ -151,7 +151,7 @@ def erfcx(x: Any) -> Any:
 
 
 def erfcx_slope(x: Any) -> Any:
-    with _spare(2 * mp.mag(abs(x) + 1)):
+    with spare(2 * mp.mag(abs(x) + 1)):
         return 2 * (x * erfcx(x) - 1 / mp.sqrt(mp.pi))
 
 
@@ -164,7 +164,7 @@ def log_ndtr(x: Any) -> Any:
 
 
 def _by_newton(step: Callable[[Any], Any], x: Any) -> Any:
-    with _spare(0):
+    with spare(0):
         for _ in range(40):
             x -= (change := step(x))
             if abs(change) <= abs(x) * mp.eps * 2**40:
@@ -199,12 +199,12 @@ def sinc(x: Any) -> Any:
 def sinc_slope(x: Any) -> Any:
     if x == 0:
         return x
-    with _spare(-2 * mp.mag(x)):
+    with spare(-2 * mp.mag(x)):
         return (mp.cos(mp.pi * x) - sinc(x)) / x
 
 
 def log1p_square_excess(x: Any) -> Any:
-    with _spare(-2 * mp.mag(x or 1)):
+    with spare(-2 * mp.mag(x or 1)):
         return mp.log1p(x * x) - x * x / (1 + x * x)
 
 
@@ -213,7 +213,7 @@ def _bessel(function: Callable[[Any, Any], Any], order: Any, x: Any) -> Any:
     return function(_order(order), x)
 
 
-def _on_finite(function: Callable[..., Any], *args: Any) -> Any:
+def on_finite(function: Callable[..., Any], *args: Any) -> Any:
     return +function(*args) if all(map(mp.isfinite, args)) else mp.nan
 
 
@@ -234,4 +234,4 @@ _PLAIN: Meanings = {
     **{name: _BESSEL[name[0]] for name in ("iv", "jv", "kv", "yn")},
     "ive": lambda v, x: _BESSEL["i"](v, x) * mp.exp(-abs(x.real)),
 }
-FUNCTIONS = {name: remembered(partial(_on_finite, function)) for name, function in _PLAIN.items()}
+FUNCTIONS = {name: remembered(partial(on_finite, function)) for name, function in _PLAIN.items()}

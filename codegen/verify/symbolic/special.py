@@ -1,10 +1,11 @@
 """What each special function means, and where it is defined."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partialmethod
 
 from ..outcomes import OutOfReach
-from ..terms import ONE, ZERO, Term, given, term, where
+from ..terms import HALF, ONE, ZERO, Term, given, term, where
 from .numbers import (
     Real,
     divide,
@@ -110,6 +111,56 @@ class SpecialFunctions:
         self._require_real("stdtr")
         # The second follows from the first, but not in a way that the provers see.
         return given(positive(df), given(positive(df + t * t), self._special("stdtr", df, t)))
+
+    def ndtri(self, p: Term) -> Term:
+        return -Real().sqrt(ONE * 2) * self.erfcinv(p * 2)
+
+    def loggamma(self, x: Term) -> Term:
+        if self._numbers.is_complex:
+            return given(self._clear_of_poles(x), self._special("loggamma", x))
+        return given(positive(x), self.gammaln(x))
+
+    def _real_special(self, name: str, args: Sequence[Term], *conditions: Term) -> Term:
+        self._require_real(name)
+        value = self._special(name, *args)
+        for condition in conditions:
+            value = given(condition, value)
+        return value
+
+    def expi(self, x: Term) -> Term:
+        return self._real_special("expi", [x], nonzero(x))
+
+    def owens_t(self, h: Term, a: Term) -> Term:
+        return self._real_special("owens_t", [a, h])
+
+    def hyp1f1(self, a: Term, b: Term, x: Term) -> Term:
+        return self._real_special("hyp1f1", [a, b, x], positive(b))
+
+    def hyp2f1(self, a: Term, b: Term, c: Term, x: Term) -> Term:
+        return self._real_special("hyp2f1", [a, b, c, x], positive(c), positive(ONE - x))
+
+    def ellipk(self, m: Term) -> Term:
+        return _PI * HALF * self.hyp2f1(HALF, HALF, ONE, m)
+
+    def ellipe(self, m: Term) -> Term:
+        return _PI * HALF * self.hyp2f1(-HALF, HALF, ONE, m)
+
+    def gammainc_partial(self, a: Term, x: Term, n: Term) -> Term:
+        return self._real_special("gammainc_partial", [n, a, x], positive(a), positive(x))
+
+    def betainc_partial(self, a: Term, b: Term, x: Term, m: Term, n: Term) -> Term:
+        conditions = map(positive, (a, b, x, ONE - x))
+        return self._real_special("betainc_partial", [m, n, a, b, x], *conditions)
+
+    def stdtr_partial(self, df: Term, t: Term, n: Term) -> Term:
+        return self._real_special("stdtr_partial", [n, df, t], positive(df), positive(df + t * t))
+
+    def _in_order(self, name: str, sign: int, v: Term, x: Term, n: Term) -> Term:
+        return self._real_special(f"{name}_partial", [n, v, x], positive(x)) * exp(x * sign)
+
+    iv_partial, ive_partial = partialmethod(_in_order, "iv", 0), partialmethod(_in_order, "iv", -1)
+    kv_partial, kve_partial = partialmethod(_in_order, "kv", 0), partialmethod(_in_order, "kv", 1)
+    jv_partial, yv_partial = partialmethod(_in_order, "jv", 0), partialmethod(_in_order, "yv", 0)
 
     def _first_kind(self, name: str, v: Term, x: Term) -> Term:
         """It is x**v times an entire function, unless v is whole."""
