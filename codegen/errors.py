@@ -1,10 +1,12 @@
 """Mistakes of the user's, reported with their place and never as a traceback."""
 
 import difflib
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import PurePath
 
+_ADVICE = re.compile(r"(; |: write it with )[^;]*$")
 _AROUND_A_LIBRARY = "; wrap the library's function with vjpgen.opaque, and give it a backward"
 
 
@@ -45,7 +47,7 @@ class UserError(Exception):
         own = next((x for x in reversed(chain) if not x.is_installed), chain[0])
         message = self.message
         if self.position.is_installed:  # where advice on how to rewrite the line is of no use
-            message = (message.rpartition("; ")[0] or message) + _AROUND_A_LIBRARY
+            message = _ADVICE.sub("", message) + _AROUND_A_LIBRARY
         lines = [f"{shown(own.file)}:{own.line}:{own.column}: {message}"]
         lines += [f"    {own.source}"] * bool(own.source)
         if len(chain) > 1:

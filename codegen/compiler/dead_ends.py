@@ -1,5 +1,6 @@
 """An operation without a gradient rule is an error only on the paths that run it."""
 
+import ast
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -54,6 +55,15 @@ def with_refusals(graph: Block, wrt: Sequence[str]) -> Block | None:
     return found if refused else None
 
 
-def may_refuse(graph: Block) -> bool:
+def _refusals(graph: Block) -> Iterator[str]:
     templates = (getattr(node.op, "template", "") for node in applications(graph))
-    return any(template.startswith("raise Refusal") for template in templates)
+    return (x.removeprefix("raise Refusal") for x in templates if x.startswith("raise Refusal"))
+
+
+def may_refuse(graph: Block) -> bool:
+    return any(_refusals(graph))
+
+
+def unread_path(graph: Block) -> str | None:
+    """Why the last path that could not be read was given up."""
+    return next((x for x in map(ast.literal_eval, [*_refusals(graph)][::-1]) if "\n" in x), None)

@@ -14,7 +14,7 @@ from ..frontend.reader import NeedsTypes
 from ..ir import types
 from ..ir.types import DType, Holds, Is, Type
 from .argument_types import shape_of, type_of
-from .dead_ends import with_refusals
+from .dead_ends import unread_path, with_refusals
 from .files import Project
 from .requests import Options, Request, make_request
 from .signatures import kind_of
@@ -33,6 +33,8 @@ def _checked(request: Request) -> Project:
         return Project(request)
     except UserError as error:
         cause = error
+    if "depends differentiably" in cause.message and (why := unread_path(request.reading.graph)):
+        raise NeedsTypes(why)  # that path is the one that depends on it
     with suppress(UserError):
         if graph := with_refusals(request.reading.graph, request.wrt):
             try:

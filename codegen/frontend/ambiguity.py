@@ -6,7 +6,7 @@ from dataclasses import replace
 from ..ir.external import External
 from ..ir.flows import users_of
 from ..ir.graph import Apply, Atom, Block, Const, Node, applications, with_regions
-from .identities import IDENTITY
+from .identities import Identity
 from .operators import IN_PLACE
 
 
@@ -44,7 +44,7 @@ def settle_joins(graph: Block) -> Block:
         for node in region.nodes:
             if not (isinstance(node, Apply) and isinstance(node.op, External)):
                 yield with_regions(node, rebuilt)
-            elif node.op.noun == IDENTITY:
+            elif isinstance(node.op, Identity):
                 number = numbers.setdefault(node.args[0], Const(len(numbers)))
                 yield replace(node, args=(number, *node.args[1:]))
             else:

@@ -37,6 +37,8 @@ class Assigner(Evaluator):
                 self.context.call(arrays.set_flat, self.value(owner), self.value(index), value)
             case ast.Subscript():
                 self._store(self._path(target), value)
+            case ast.Attribute(value=ast.Attribute(attr="flags"), attr="writeable"):
+                pass  # it only guards against a change, and those are followed
             case ast.Attribute(value=owner, attr=name):
                 set_attribute(self.context, self.value(owner), name, value)
             case _:

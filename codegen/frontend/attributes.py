@@ -10,13 +10,23 @@ import types
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
+from operator import getitem
 from typing import Any
 
 from ..errors import UserError, suggestion
 from ..ir import types as lattice
 from ..ir.builder import name_value
 from ..ir.external import External
-from .classes import ABSENT, class_member, classes_of, own_class, result_fields, special_method
+from ..ir.graph import Const
+from .classes import (
+    ABSENT,
+    class_member,
+    classes_of,
+    is_readable,
+    own_class,
+    result_fields,
+    special_method,
+)
 from .context import Context
 from .externals import discrete
 from .merging import branch
@@ -25,6 +35,7 @@ from .opaque import Opaque
 from .operators import truth
 from .outside import is_same
 from .rewrites.table import SPARSE
+from .sharing import Region
 from .signatures import Keywords
 from .solver_results import other_field
 from .sorts import Sort
@@ -37,9 +48,11 @@ from .values import (
     YES,
     Cell,
     Closure,
+    Content,
     Failure,
     Held,
     Instance,
+    Keyed,
     Known,
     Stream,
     Super,
@@ -194,7 +207,11 @@ def _of_instance(context: Context, owner: Value, instance: Instance, name: str) 
     return branch(context, truth(context, is_set), lambda: value, of_class)
 
 
-def get_attribute(context: Context, owner: Value, name: str) -> Value:
+def get_attribute(context: Context, owner: Value, name: str, is_raw: bool = False) -> Value:
+    """If it `is_raw`, it is as `object.__getattribute__` does it."""
+    is_followed = not is_raw and _followed(context, owner)
+    if method := is_followed and special_method(context, owner, "__getattribute__"):
+        return context.call(method, owner, Known(name))
     if isinstance(owner, Super):
         inner = owner.owner
         is_class = isinstance(inner, Known) and isinstance(inner.obj, type)
@@ -207,8 +224,10 @@ def get_attribute(context: Context, owner: Value, name: str) -> Value:
     if name == "__class__":
         return context.call(type, owner)
     instance, obj = _followed(context, owner), _original(context, owner)
-    if name == "__dict__" and instance:
-        return context.call(vars, owner)
+    if name == "__dict__" and (instance or is_readable(own_class(owner))):
+        return attribute_table(context, owner)
+    if name == "__doc__" and isinstance(owner, Closure):
+        return Known("")
     if instance and (obj is ABSENT or name in instance.attributes):
         return _of_instance(context, owner, instance, name)
     if obj is not ABSENT:
@@ -236,7 +255,8 @@ def has_attribute(context: Context, owner: Value, name: str) -> Value | None:
     if instance and (obj is ABSENT or name in instance.attributes):
         member = class_member(instance.kind, name)
         is_plain = member is ABSENT or isinstance(member, types.MemberDescriptorType)
-        if is_plain and not special_method(context, owner, "__getattr__"):
+        hooks = (special_method(context, owner, x) for x in ("__getattr__", "__getattribute__"))
+        if is_plain and not any(hooks):
             is_set: Value = context.state.get(_slots(context, instance, name)[1])
             return is_set
         with suppress(Failure), context.tentatively():
@@ -261,30 +281,70 @@ def attribute_names(context: Context, owner: Value) -> list[str]:
     instance, obj = _followed(context, owner), _original(context, owner)
     if isinstance(getattr(instance, "source", None), Cell) or (not instance and obj is ABSENT):
         raise UserError("the attributes of this object are known only at run time; name each one")
-    names = [] if obj is ABSENT else [*vars(obj)]
+    names = dict.fromkeys(() if obj is ABSENT else vars(obj), True)
     context.outside(partial(_count_attributes, obj), "count") if names else None
     for name, (_, slot) in instance.attributes.items() if instance else ():
         is_set = getattr(context.state.get(slot), "obj", None)
         if is_set is None:
             raise UserError(f"`.{name}` is assigned on some paths only; assign it on all")
-        names += [name] * (is_set and name not in names)
-    return names
+        names[name] = is_set
+    return [name for name, is_set in names.items() if is_set]
 
 
 def _count_attributes(obj: Any) -> int:
     return len(vars(obj))
 
 
-def set_attribute(
-    context: Context, owner: Value, name: str, value: Value, is_raw: bool = False
+def attribute_table(context: Context, owner: Value) -> Cell:
+    """An object's `__dict__`, which passes on what is assigned to it."""
+    instance, obj = _followed(context, owner), _original(context, owner)
+
+    def held(name: str) -> Value:
+        if instance and name in instance.attributes:
+            value: Value = context.state.get(instance.attributes[name][0])
+            return value
+        is_hidden = _is_computed(class_member(type(obj), name))
+        fetch = partial(getitem, vars(obj), name) if is_hidden else partial(getattr, obj, name)
+        return context.outside(fetch, name)
+
+    def write(content: Content) -> None:
+        before = context.content(table)
+        assert isinstance(before, Keyed)
+        if not isinstance(content, Keyed):
+            raise UserError("only a known name can be assigned in `__dict__`; use a dict")
+        for name in {**before.items, **content.items}:
+            if (value := content.items.get(name, MISSING)) is not before.items.get(name):
+                _store(context, _to_change(context, owner, name), name, value, table)
+
+    table = Cell(Keyed({name: held(name) for name in attribute_names(context, owner)}), Region())
+    table.writes_to, table.cause = (
+        write,
+        "this `__dict__` is older than an attribute; read it again",
+    )
+    tables = instance.tables if instance else context.findings.tables.setdefault(id(obj), [])
+    tables.append(table)
+    return table
+
+
+def _store(
+    context: Context, instance: Instance, name: str, value: Value, table: Cell | None = None
 ) -> None:
-    """If it `is_raw`, it is as `object.__setattr__` does it."""
+    content = context.state.get(value) if isinstance(value, Cell) else None
+    name_value(content.atom, name.strip("_")) if isinstance(content, Held) else None
+    slot, is_set = _slots(context, instance, name)
+    context.state.commit({slot: value, is_set: NO if value is MISSING else YES})
+    for other in (x for x in instance.tables if x is not table):
+        context.state.set(other.stale, Held(Const(True), Sort.SCALAR))
+
+
+def _to_change(context: Context, owner: Value, name: str) -> Instance:
     refuse_change(context, owner)
     kind, obj, findings = own_class(owner), _original(context, owner), context.findings
     if isinstance(obj, type | types.ModuleType) or is_library(obj):
         raise UserError(f"this changes `{obj.__name__}` for good; use a variable, and return it")
     if obj is not ABSENT and kind:
-        findings.instances.setdefault(id(obj), Instance(kind, Known(obj)))
+        followed = findings.instances.setdefault(id(obj), Instance(kind, Known(obj)))
+        followed.tables += findings.tables.pop(id(obj), [])
         findings.changes_objects |= id(obj) not in findings.fixed
     if isinstance(owner, Closure):  # as an event of `solve_ivp` is made terminal
         findings.instances.setdefault(id(owner), Instance(types.FunctionType)).source = owner
@@ -298,6 +358,14 @@ def set_attribute(
             "this object is one of several, by the path that was taken; assign its attribute in "
             "each branch, or make a new object"
         )
+    return instance
+
+
+def set_attribute(
+    context: Context, owner: Value, name: str, value: Value, is_raw: bool = False
+) -> None:
+    """If it `is_raw`, it is as `object.__setattr__` does it."""
+    kind, instance = own_class(owner), _to_change(context, owner, name)
     member = ABSENT if name in result_fields(instance.kind) else class_member(instance.kind, name)
     is_raw |= bool(result_fields(instance.kind))
     if not is_raw and getattr(getattr(kind, "__dataclass_params__", None), "frozen", False):
@@ -312,9 +380,7 @@ def set_attribute(
         descriptor: Any = type(member)
         context.call(descriptor.__set__, Known(member), owner, value)
     else:
-        content = context.state.get(value) if isinstance(value, Cell) else None
-        name_value(content.atom, name.strip("_")) if isinstance(content, Held) else None
-        context.state.commit(dict(zip(_slots(context, instance, name), (value, YES), strict=True)))
+        _store(context, instance, name, value)
 
 
 def call_attribute(

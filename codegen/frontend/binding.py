@@ -49,12 +49,20 @@ def _spread_out(
     places = [x for x in places if x.name not in keywords]
     if len(spreads) > 1 or any(x.kind is _P.VAR_POSITIONAL for x in places):
         raise UserError("the number of these arguments is not known; pass the list itself")
-    spread = args[spreads[0]]
-    assert isinstance(spread, Spread)
-    count = sum(x.default is _P.empty for x in places) - len(args) + 1
-    if count < 1:
+    count = sum(x.default is _P.empty for x in places)
+    if count < len(args):
         raise UserError("the number of these arguments is not known; unpack them into names first")
-    return [*args[: spreads[0]], *unpack(context, spread.items, count), *args[spreads[0] + 1 :]]
+    return spread_out(context, args, count)
+
+
+def spread_out(context: Context, args: Sequence[Value], count: int) -> list[Value]:
+    """So many arguments, if one `*` of unknown length is among them."""
+    spreads = [(i, x) for i, x in enumerate(args) if isinstance(x, Spread) and not x.by_name]
+    if len(spreads) != 1 or count < len(args):
+        return list(args)
+    ((place, spread),) = spreads
+    items = unpack(context, spread.items, count - len(args) + 1)
+    return [*args[:place], *items, *args[place + 1 :]]
 
 
 def bind_arguments(

@@ -1,5 +1,6 @@
 """The built-in functions that make or inspect containers and iterators."""
 
+import collections
 import types
 from collections.abc import Sequence
 from dataclasses import replace
@@ -20,7 +21,7 @@ from .sharing import Region
 from .signatures import Keywords
 from .sorts import SEQUENCES, Sort
 from .subscripts import get_item
-from .values import NO, NONE, Cell, Keyed, Known, Spread, Stream, Tupled, Value
+from .values import NO, NONE, Cell, Failure, Keyed, Known, Spread, Stream, Tupled, Value
 
 
 def make_slice(context: Context, bounds: Sequence[Value]) -> Value:
@@ -48,9 +49,18 @@ def _dict(context: Context, args: Sequence[Value], keywords: Keywords) -> Value:
     return made
 
 
+def _default_dict(context: Context, args: Sequence[Value], keywords: Keywords) -> Value:
+    made = _dict(context, args[1:], keywords)
+    assert isinstance(made, Cell)
+    made.factory = args[0]
+    return made
+
+
 def _len(context: Context, args: Sequence[Value], _: Keywords) -> Value | None:
     items = getattr(context.content(args[0]) or args[0], "items", None)
     context.findings.asks_types |= items is None
+    if context.state.catching and items is None and context.type_of(args[0]).rank == 0:
+        raise Failure(TypeError, "a number has no length")
     return None if items is None or isinstance(args[0], Spread) else Known(len(items))
 
 
@@ -69,6 +79,7 @@ def _zip(context: Context, args: Sequence[Value], keywords: Keywords) -> Value:
             raise UserError("`*` must be the only argument of this zip; write zip(*[a, *rows])")
         return context.call(containers.columns, rows.items)
     lazy = [i for i, x in enumerate(args) if isinstance(x, Stream) and x.can_stop]
+    lazy = [i for i in lazy if getattr(args[i], "is_endless", False)] or lazy
     if len(lazy) == 1 < len(args) and not getattr(keywords.get("strict"), "obj", False):
         lists = [x if i in lazy else context.call(list, x) for i, x in enumerate(args)]
         before, after = Tupled(tuple(lists[: lazy[0]])), Tupled(tuple(lists[lazy[0] + 1 :]))
@@ -99,6 +110,9 @@ def _cursor(context: Context, items: Value) -> Value:
 def _iter(context: Context, args: Sequence[Value], _: Keywords) -> Value:
     if method := special_method(context, args[0], "__iter__"):
         return context.call(method, args[0])
+    if isinstance(args[0], Cell) and context.type_of(args[0]).rank == 0:
+        raise Failure(TypeError, "a number cannot be looped over")
+    context.findings.asks_types |= context.sort(args[0]) in (Sort.UNKNOWN, Sort.NUMERIC)
     return args[0] if isinstance(args[0], Stream) else _cursor(context, args[0])
 
 
@@ -159,6 +173,8 @@ _HANDLERS: dict[Any, Handler] = {
     list: lambda context, args, _: _collect(context, args, Sort.LIST),
     tuple: lambda context, args, _: _collect(context, args, Sort.TUPLE),
     dict: _dict,
+    collections.OrderedDict: _dict,
+    collections.defaultdict: _default_dict,
     len: _len,
     reversed: _reversed,
     zip: _zip,
@@ -189,7 +205,9 @@ def call_builtin(
         raise UserError(
             f"`{function.__name__}` cannot be compiled; pass in its result, or use vjpgen.opaque"
         )
-    fewest, of_objects = HANDLERS.get(function, (int(function not in (list, tuple, dict)), None))
+    fewest, of_objects = HANDLERS.get(
+        function, (int(function not in (list, tuple, dict, collections.OrderedDict)), None)
+    )
     if (of_objects or function in _HANDLERS) and len(args) < fewest:
         raise UserError(f"`{function.__name__}` needs more arguments")
     if found := of_objects and of_objects(context, args, keywords):

@@ -16,14 +16,14 @@ from ..errors import UserError
 from ..registry.python_rules import PythonRule
 from . import standard
 from .attributes import call_attribute, get_attribute
-from .binding import signature_of
+from .binding import signature_of, spread_out
 from .builtin_calls import call_builtin
-from .classes import classes_of, own_class, result_fields, special_method
+from .classes import classes_of, is_readable, own_class, result_fields, special_method
 from .context import Context
-from .installed import call_installed, in_plain_words, is_numerical, may_vary
+from .installed import call_installed, in_plain_words, is_numerical
 from .merging import branch
 from .methods import call_method
-from .objects import bind_call, bound_arguments, construct, dataclass_of, fill_fields, is_readable
+from .objects import bind_call, bound_arguments, construct, dataclass_of, fill_fields
 from .operations import operation, verbatim
 from .outlines import with_outline
 from .rewrites.table import Operation, Verbatim
@@ -82,7 +82,9 @@ def _helper(
     defaults = {name: context.lift(x, name, is_global=True) for name, x in given.items()}
     # Without types, most of a library's branches are open, and to read them all would not end.
     with context.state.strictly(text.is_installed and not context.facts.types):
-        context.findings.prefers_types |= text.is_installed and may_vary(context, args, keywords)
+        context.findings.prefers_types |= text.is_installed and context.varies(
+            *args, *keywords.values()
+        )
         return run_function(context, node, text, function, defaults, args, keywords)
 
 
@@ -97,8 +99,9 @@ def read_source(
         return context.call(function.__func__, owner, *args, **keywords)
     if is_readable(function):
         return construct(context, function, args, keywords)
-    if isinstance(function, np.vectorize) and function.signature is None:
-        options = {x: get_attribute(context, Known(function), x) for x in ("otypes", "excluded")}
+    if isinstance(function, np.vectorize):
+        names = "otypes", "excluded", "signature"
+        options = {x: get_attribute(context, Known(function), x) for x in names}
         inner = context.call(standard.vectorize, Known(function.pyfunc), **options)
         return context.call(inner, *args, **keywords)
     if method := special_method(context, Known(function), "__call__"):
@@ -195,6 +198,8 @@ def call(context: Context, callee: Value, args: list[Value], keywords: dict[str,
         and function.__name__ == "bind"
     ):
         return bound_arguments(context, function, args, keywords)
+    if isinstance(function, np.ufunc):
+        args = spread_out(context, args, function.nin)
     origin = origin_of(function)
     keywords = in_plain_words(keywords) if origin and origin.home == "numpy" else keywords
     if context.in_library and (found := _one_by_one(context, function, args, keywords)):

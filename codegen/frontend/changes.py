@@ -145,6 +145,7 @@ def _change_itself(
 
 def change(context: Context, cell: Cell, content: Content, spared: Collection[Cell] = ()) -> None:
     """A change to a view is one to its array, unless that is `spared`, and so will get it back."""
+    cell.writes_to(content) if cell.writes_to else None
     view, itself = cell.view, partial(_change_itself, context, cell, content, spared)
     if not view or view.array in spared:
         return itself()

@@ -65,6 +65,15 @@ def class_member(kind: type, name: str, after: type | None = None) -> Any:
     return next((vars(x)[name] for x in classes if name in vars(x)), ABSENT)
 
 
+def is_readable(kind: Any) -> bool:
+    """Whether it is a class whose objects are made in Python."""
+    if not isinstance(kind, type) or issubclass(kind, BaseException):
+        return False
+    bases = (x for x in kind.__mro__ if x is not object)
+    is_python = kind is not object and all(x.__flags__ & (1 << 9) for x in bases)  # heap types
+    return is_python or hasattr(kind, "_fields") or kind is types.SimpleNamespace
+
+
 def result_fields(kind: Any) -> tuple[str, ...]:
     """The attributes of a named tuple that has more of them than items, as SciPy's results do."""
     return (*kind._fields, *kind._extra_fields) if hasattr(kind, "_extra_fields") else ()

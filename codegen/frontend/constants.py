@@ -187,6 +187,10 @@ def constant_call(
         args[0] = context.call(list, args[0]) if is_iterated else args[0]
     if function is math.isnan and args and context.sort(args[0]) is Sort.INTEGER:
         return Known(False)
+    if getattr(function, "__name__", "") == "array_namespace" and is_installed(function):
+        # The array API standard's name for it. Every array of compiled code is NumPy's.
+        options = {name: constant_of(context, x) for name, x in keywords.items()}
+        return Known(function(np.ones(1), **options))
     is_sparse_test = getattr(function, "__name__", "") == "issparse" and is_installed(function)
     if is_sparse_test or any(function is x for x in _OF_TYPES):
         if not keywords and (found := _by_types(context, function, args)):

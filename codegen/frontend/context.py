@@ -108,7 +108,14 @@ class Context:
     def emit(self, op: Operation | str, *args: Atom) -> tuple[Atom, ...]:
         op = PRIMITIVES[op] if isinstance(op, str) else op
         results = self.builder.emit(op, args, self.site)
-        return self.facts.settled(op, args, results, self.in_library)
+        results = self.facts.settled(op, args, results, self.in_library)
+        if (
+            self.in_library
+            and results
+            and (check := self.facts.check_of_guess(op, args, results[0]))
+        ):
+            self.builder.emit(check, results, self.site)
+        return results
 
     def value(self, atom: Atom, sort: Sort, region: Region | None = None) -> Value:
         if isinstance(atom, Const) and is_plain(atom.value):
@@ -172,6 +179,23 @@ class Context:
             kind = Is.LIST if isinstance(content, Listed) else Is.TUPLE
             return Type(kind, item=types.common(map(self.type_of, content.items)))
         return types.ANYTHING
+
+    def varies(self, *values: Value) -> bool:
+        """Whether a gradient may pass through any of them."""
+        for value in values:
+            content = self.state.get(value) if isinstance(value, Cell) else value
+            if isinstance(content, Held):
+                varies = isinstance(content.atom, Var) and content.atom not in self.facts.inert
+            elif isinstance(content, Tupled | Listed | Keyed):
+                parts = content.items.values() if isinstance(content, Keyed) else content.items
+                varies = self.varies(*parts)
+            else:
+                varies = (
+                    not isinstance(content, Known) or id(content.obj) in self.findings.instances
+                )
+            if varies:
+                return True
+        return False
 
     def items(self, value: Value) -> tuple[Value, ...] | None:
         """The items of a list or tuple, if their number is known."""

@@ -8,6 +8,7 @@ import importlib
 import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from ..ir.graph import Apply, Atom, Const, If, Node, Operation, Var, variables
 from ..ir.inference import Types
 from ..ir.primitives import Primitive
 from ..ir.types import Holds, Is, Type
+from .samples import form_of_result, is_vague, type_of_form
 from .sorts import Sort
 
 # Gives the type of all that is of one kind, rank and dtype with an object, which has this name.
@@ -124,24 +126,40 @@ class Facts:
         is_known = all(isinstance(x, Const) or x in self.values for x in args)
         if computes and is_known and isinstance(result, Var):
             with suppress(Exception):  # it raises again if the line runs
-                found = self._computed(op, args)
-                is_whole = isinstance(found, np.integer | np.bool_)
+                found = _computed(
+                    op, [x.value if isinstance(x, Const) else self.values[x] for x in args]
+                )
+                # NumPy's flags stay its own, since `~` and `+` mean something else for Python's.
+                is_whole = isinstance(found, np.integer)
                 if is_whole or (is_plain(found) and not isinstance(found, complex)):
                     return (Const(found.item() if is_whole else found),)
                 self.note_value(result, found)
                 self.declare_like(result, found) if result in self.values else None
         return results
 
-    def _computed(self, op: Operation, args: Sequence[Atom]) -> Any:
-        given = [x.value if isinstance(x, Const) else self.values[x] for x in args]
-        if op.name == "setitem":
-            changed = given[0].copy()
-            changed[given[1]] = given[2]
-            return changed
-        names: dict[str, Any] = {"np": np, **{f"_{i}": x for i, x in enumerate(given)}}
-        for home, _ in getattr(op, "imports", ()):
-            importlib.import_module(home)
-            names[home.partition(".")[0]] = importlib.import_module(home.partition(".")[0])
-        text = op.template if isinstance(op, External) else getattr(op, "syntax", "")
-        with warnings.catch_warnings(action="error"):
-            return eval(text, names)  # it is the line that would be printed
+    def check_of_guess(self, op: Operation, args: Sequence[Atom], result: Atom) -> External | None:
+        """Give a library call's result the type that it has on samples, which this checks."""
+        is_call = isinstance(op, External) and op.template.startswith(("np.", "scipy.", "_0."))
+        if not (self.types and is_call and isinstance(result, Var)) or op.has_effect:
+            return None
+        if result in self.values or not is_vague(self.types[result]):
+            return None
+        given, values = [*map(self.type_of, args)], [*map(self.values.get, args)]
+        if not (form := form_of_result(partial(_computed, op, action="ignore"), given, values)):
+            return None
+        self.types.declare(result, type_of_form(form))
+        return External(template=f"require_form(_0, {form!r})", effect=True, discrete=True)
+
+
+def _computed(op: Operation, given: Sequence[Any], action: Any = "error") -> Any:
+    if op.name == "setitem":
+        changed = given[0].copy()
+        changed[given[1]] = given[2]
+        return changed
+    names: dict[str, Any] = {"np": np, **{f"_{i}": x for i, x in enumerate(given)}}
+    for home, _ in getattr(op, "imports", ()):
+        importlib.import_module(home)
+        names[home.partition(".")[0]] = importlib.import_module(home.partition(".")[0])
+    text = op.template if isinstance(op, External) else getattr(op, "syntax", "")
+    with warnings.catch_warnings(action=action):
+        return eval(text, names)  # it is the line that would be printed

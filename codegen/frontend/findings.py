@@ -22,6 +22,7 @@ class Findings:
     fixed: dict[int, Any] = field(default_factory=dict)  # a library's own, which need no watch
     lifted: dict[int, tuple[Any, Value]] = field(default_factory=dict)
     instances: dict[int, Instance] = field(default_factory=dict)  # what is assigned to those
+    tables: dict[int, list[Cell]] = field(default_factory=dict)  # a `__dict__` read before that
     held: dict[Var, Cell] = field(default_factory=dict)  # the arrays among their attributes
     changes_objects: bool = False  # an object outside no longer is as the function sees it
     externals: dict[Any, External] = field(default_factory=dict)

@@ -224,10 +224,16 @@ class Guard(Assigner):
             settings = {
                 x.arg or "all": constant_of(context, self.value(x.value)) for x in call.keywords
             }
+            if settings.pop("record", False):  # a library looks at them only to reword them
+                if not context.in_library:
+                    raise UserError("warnings cannot be recorded here; test for their cause")
+                return self._with_settings(settings, partial(run, context.new_list([])))
             return self._with_settings(settings, run)
         if isinstance(call, ast.Call) and maker is contextlib.suppress:
             kinds = tuple(constant_of(context, self.value(x)) for x in call.args)
             return self._guarded(inner, [_Handler(kinds, None, [])], [])
+        if maker is np.printoptions:
+            return run()
         manager = self.value(call)
         if isinstance(manager, Stream) and manager.produce:  # of `contextlib.contextmanager`
             manager.produce(run)

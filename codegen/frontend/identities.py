@@ -14,7 +14,6 @@ from .context import Context
 from .sorts import IMMUTABLE, NUMBERS, Sort
 from .values import Cell
 
-IDENTITY = "identity"
 SAME = constant_python("is_one_object(_0, _1)", "is_same")
 _EITHER = constant_python("_0 or _1", "either")
 # The second of each is for a value that is computed, which without axes is a number.
@@ -28,10 +27,14 @@ _CAN_CHANGE = [
 ]
 
 
+class Identity(External):
+    """Takes the number of the place where an object was made, and the trips around that."""
+
+
 @cache
 def _maker(loops: int) -> External:
     text = " ".join(f"{{_{i}}}" for i in range(1 + loops))
-    return External(template=f"f'{text}'" if loops else "_0", noun=IDENTITY, discrete=True)
+    return Identity(template=f"f'{text}'" if loops else "_0", noun="identity", discrete=True)
 
 
 def identity_of(context: Context, value: Any) -> Atom:

@@ -15,13 +15,12 @@ from ..ir.external import External
 from ..ir.graph import Apply, Var
 from ..ir.type_rules import fixed
 from ..ir.types import UNKNOWN
-from . import catalogue, rewrites, sparse_values
-from .classes import ABSENT, class_member
+from . import catalogue, rewrites
+from .classes import ABSENT, class_member, is_readable
 from .constants import computed, constant_of
 from .context import Context
 from .externals import Piece, discrete
 from .library import call_library
-from .objects import is_readable
 from .sharing import Region
 from .signatures import Keywords
 from .sorts import IMMUTABLE, Sort
@@ -37,11 +36,6 @@ _SEEDS = {"random_state", "rng", "seed"}
 
 def is_numerical(origin: Origin) -> bool:
     return origin.home.partition(".")[0] in ("numpy", "scipy")
-
-
-def may_vary(context: Context, args: Sequence[Value], keywords: Keywords) -> bool:
-    """Whether a gradient may pass through any of the arguments."""
-    return sparse_values.varies(context, (*args, *keywords.values()))
 
 
 def _is_python(function: Any) -> bool:
@@ -76,7 +70,8 @@ def _explained(context: Context, result: Value, origin: Origin, cause: UserError
     if isinstance(node, Apply) and isinstance(node.op, External) and node in nodes:
         refusal = f"{origin.text} has no gradient rule here, and its Python cannot be read: "
         op = replace(node.op, refusal=refusal + cause.message)
-        nodes[nodes.index(node)] = replace(node, op=op, position=cause.position or node.position)
+        explained = replace(node, op=op, position=cause.position or node.position)
+        nodes[nodes.index(node)] = context.builder.producers[node.results[0]] = explained
     return result
 
 
@@ -135,7 +130,7 @@ def call_installed(
         name = origin.name if origin.home.startswith("numpy") and "out" not in keywords else ""
         return note_view(context, result, name, *args)
 
-    is_public, varies = _is_public(origin, function), may_vary(context, args, keywords)
+    is_public, varies = _is_public(origin, function), context.varies(*args, *keywords.values())
     if str(origin) in rewrites.INLINED or _acts(origin):
         return as_it_stands()
     if not _is_python(function):
@@ -144,6 +139,9 @@ def call_installed(
         if origin.home in _CLOCKS:
             return Broken(UserError(f"what {origin.text} gives cannot be compiled"))
         if not varies:
+            is_made = isinstance(function, type) and _are_fixed(context, args, keywords)
+            if found := is_made and computed(context, function, args, keywords):
+                return found
             return _on_data(context, origin, function, args, keywords)
         raise UserError(f"{origin.text} is compiled code, and has no gradient rule")
     # NumPy's own functions have rules, and any other that is met without types is refused at once.

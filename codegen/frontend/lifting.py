@@ -59,7 +59,7 @@ class Lifter:
                 findings.fixed[id(obj)] = obj
             return self._changeable(self.lift(obj, name, is_global=True), is_users=False)
         shown, is_attribute = name, fetch.func in (getattr, hasattr)
-        if prefix := findings.owners.get(id(owner)):
+        if key and (prefix := findings.owners.get(id(owner))):
             shown = f"{prefix}.{name}" if is_attribute else f"{prefix}[{key[0]!r}]"
         findings.owners.setdefault(id(obj), shown)
         findings.fixed.pop(id(obj), None)
@@ -122,7 +122,7 @@ class Lifter:
             self._watch(obj, frozenset)
         if not (_is_array(obj) or isinstance(obj, list | tuple | dict)):
             return Known(obj)
-        if isinstance(obj, np.integer | np.bool_ | np.str_):
+        if isinstance(obj, np.integer | np.str_):
             return Known(obj.item())
         if id(obj) in findings.lifted:
             return findings.lifted[id(obj)][1]

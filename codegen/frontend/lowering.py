@@ -18,7 +18,8 @@ def _matches(_: Any) -> bool:
 
 
 def _part(subject: Any, kind: Any, place: int) -> Any:
-    return subject if issubclass(kind, _WHOLE) else getattr(subject, kind.__match_args__[place])
+    is_whole = issubclass(kind, _WHOLE) and not hasattr(kind, "__match_args__")
+    return subject if is_whole else getattr(subject, kind.__match_args__[place])
 
 
 def _others(table: Any, *keys: Any) -> Any:

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..errors import UserError, suggestion
 from ..ir.external import External
+from ..ir.graph import Var
 from . import catalogue, rewrites, standard
 from .changes import change
 from .constants import constant_method
@@ -30,6 +31,7 @@ _FACTS = {
     **dict.fromkeys(("ndim", "size", "nnz", "itemsize", "nbytes"), Sort.INTEGER),
 }
 _VIEWS = {"T": np.transpose, "mT": np.matrix_transpose, "real": np.real, "imag": np.imag}
+_PROTOCOLS = {"__array__": np.asarray, "__array_namespace__": standard.namespace}
 GROWING = {"append": append, "extend": extend}
 _RESULT_FIELDS = {"sign": 0, "logabsdet": 1}
 _SPARSE_METHODS = {"toarray", "todense", "tocsr", "tocsc", "tocoo", "multiply", "power", "getrow"}
@@ -136,7 +138,9 @@ def _on_containers(
             call_method(context, owner, "pop", [place], {})
             return NONE
         case "pop" | "insert" | "reverse", _ if sort is not Sort.DICT:
-            both = context.call(getattr(containers, f"list_{name}"), owner, *args)
+            may_be_set = sort is Sort.UNKNOWN and context.in_library and not context.varies(owner)
+            items = context.call(list, owner) if may_be_set and not args else owner
+            both = context.call(getattr(containers, f"list_{name}"), items, *args)
             assert isinstance(both, Tupled)
             replace_content(context, owner, both.items[0])
             return both.items[1]
@@ -161,6 +165,27 @@ def _as_function(context: Context, name: str, args: Sequence[Value], keywords: K
     return differentiable_call(context, Origin("numpy", name), function, bound)
 
 
+def _on_unread_object(
+    context: Context, owner: Value, name: str, args: Sequence[Value], keywords: Keywords
+) -> Value | None:
+    """A method of what a library's call has made. It runs as it stands, but only on data."""
+    node = context.builder.producers.get(getattr(context.content(owner), "atom", Var()))
+    maker = getattr(node, "op", None)
+    if not (isinstance(maker, External) and maker.imports and maker.refusal) or maker.meaning:
+        return None
+    if context.varies(*args, *keywords.values()):
+        raise UserError(maker.refusal, getattr(node, "position", None))
+    piece = Piece(context)
+    op = External(
+        template=f"{piece.text(owner)}.{name}({piece.arguments(args, keywords)})",
+        refusal=maker.refusal,
+        effect=True,
+        is_foreign=True,
+        imports=maker.imports,
+    )
+    return emit_call(context, piece, op, f"{name}_result", None, views=True)
+
+
 def call_method(
     context: Context, owner: Value, name: str, args: Sequence[Value], keywords: Keywords
 ) -> Value:
@@ -171,6 +196,10 @@ def call_method(
         return found
     if isinstance(owner, Cell) and (found := _on_containers(context, owner, name, args, keywords)):
         return found
+    if name in _PROTOCOLS and context.sort(owner) in NUMBERS:
+        return context.call(_PROTOCOLS[name], owner, *args, **keywords)
+    if name == "setflags":  # it only guards against a change, and those are followed
+        return NONE
     function = getattr(np, name, None) if hasattr(np.ndarray, name) else None
     writes = getattr(bind(function, [owner, *args], keywords).options.get("out", NONE), "obj", 0)
     if name in catalogue.CHANGING or name == "pop" or writes is not None:
@@ -178,6 +207,8 @@ def call_method(
         raise UserError(f"`.{name}()` changes a value in place here; assign a new value instead")
     if name not in _METHODS:
         context.findings.asks_types = True
+        if found := _on_unread_object(context, owner, name, args, keywords):
+            return found
         hint = suggestion(name, _METHODS) or "; pass in its result, or call a function instead"
         raise UserError(f"`.{name}()` is no method of an array, a container or a generator{hint}")
     piece, may_share = Piece(context), "copy" in keywords or (name == "astype" and len(args) > 4)

@@ -12,8 +12,22 @@ from typing import Any
 from ..errors import UserError
 from ..ir.types import Is
 from . import standard
-from .attributes import attribute_names, get_attribute, has_attribute, set_attribute
-from .classes import ABSENT, class_member, classes_of, own_class, result_fields, special_method
+from .attributes import (
+    attribute_names,
+    attribute_table,
+    get_attribute,
+    has_attribute,
+    set_attribute,
+)
+from .classes import (
+    ABSENT,
+    class_member,
+    classes_of,
+    is_readable,
+    own_class,
+    result_fields,
+    special_method,
+)
 from .constants import constant_of
 from .context import Context
 from .externals import discrete
@@ -90,15 +104,6 @@ def dataclass_of(function: Any, owner: Value) -> type | None:
     kinds = getattr(own_class(owner), "__mro__", ()) if _is_written_by_dataclass(function) else ()
     found = (x for x in kinds if vars(x).get("__init__") is function)
     return next((x for x in found if isinstance(x, type) and dataclasses.is_dataclass(x)), None)
-
-
-def is_readable(kind: Any) -> bool:
-    """Whether it is a class whose objects are made in Python."""
-    if not isinstance(kind, type) or issubclass(kind, BaseException):
-        return False
-    bases = (x for x in kind.__mro__ if x is not object)
-    is_python = kind is not object and all(x.__flags__ & (1 << 9) for x in bases)  # heap types
-    return is_python or hasattr(kind, "_fields") or kind is types.SimpleNamespace
 
 
 def construct(context: Context, kind: type, args: Sequence[Value], keywords: Keywords) -> Value:
@@ -212,13 +217,6 @@ def _setting(is_raw: bool) -> Handler:
     return handler
 
 
-def _vars(context: Context, args: Sequence[Value], _: Keywords) -> Value:
-    names = attribute_names(context, args[0])
-    table = Cell(Keyed({x: get_attribute(context, args[0], x) for x in names}), Region())
-    table.is_global = True  # a change to it would have to reach the object
-    return table
-
-
 def _dir(context: Context, args: Sequence[Value], _: Keywords) -> Value | None:
     if not isinstance(args[0], Instance | Known) or not is_readable(kind := own_class(args[0])):
         return None
@@ -266,12 +264,15 @@ HANDLERS: dict[Any, tuple[int, Handler]] = {
     inspect.getattr_static: (2, _getattr_static),
     setattr: (3, _setting(is_raw=False)),
     object.__setattr__: (3, _setting(is_raw=True)),
-    object.__getattribute__: (2, _getattr),
+    object.__getattribute__: (
+        2,
+        lambda context, args, _: get_attribute(context, args[0], _name(args[1], "getattr"), True),
+    ),
     object.__init__: (1, lambda *_: NONE),
     object.__new__: (1, lambda _, args, __: Instance(getattr(args[0], "obj", object))),
     super: (2, lambda _, args, __: Super(args[1], getattr(args[0], "obj", object))),
     dir: (1, _dir),
-    vars: (1, _vars),
+    vars: (1, lambda context, args, _: attribute_table(context, args[0])),
     **{x: (1, _of_its_class(x)) for x in (dataclasses.fields, dataclasses.is_dataclass)},
     copy.copy: (1, _copying(is_deep=False)),
     copy.deepcopy: (1, _copying(is_deep=True)),

@@ -1,6 +1,7 @@
 """Python's operators on values."""
 
 import ast
+import enum
 import operator
 import types
 from collections.abc import Callable, Collection, Sequence
@@ -8,6 +9,8 @@ from dataclasses import replace
 from functools import cache
 from itertools import groupby
 from typing import Any
+
+import numpy as np
 
 from ..errors import UserError
 from ..ir.builder import Builder
@@ -92,7 +95,8 @@ def truth(context: Context, value: Value) -> Atom:
     """What `if` would test."""
     content = context.content(value)
     if isinstance(content, Held):
-        return content.atom
+        flag = context.facts.values.get(content.atom)
+        return Const(bool(flag)) if isinstance(flag, np.bool_) else content.atom
     if isinstance(value, Choice):
         return truth(context, negation(context, is_none(context, value)))
     if method := special_method(context, value, "__bool__") or special_method(
@@ -242,7 +246,8 @@ def _are_equal(context: Context, left: Value, right: Value) -> Value | None:
             return Known(False)
         plain = context.plain(Tupled(first)), context.plain(Tupled(second))
         return Known(plain[0].obj == plain[1].obj) if plain[0] and plain[1] else None
-    is_text = any(isinstance(getattr(x, "obj", None), str) for x in (left, right))
+    is_text = any(isinstance(getattr(x, "obj", None), str | enum.Enum) for x in (left, right))
+    is_text &= not any(isinstance(getattr(x, "obj", None), int) for x in (left, right))
     has_form = any(context.sort(x) in (*SEQUENCES, Sort.DICT, Sort.INTEGER) for x in (left, right))
     return Known(False) if is_text and has_form else None
 
@@ -255,6 +260,10 @@ def binary(context: Context, op: ast.AST, left: Value, right: Value) -> Value:
         return own
     if symbol in ("==", "!=") and (same := _are_equal(context, left, right)):
         return same if symbol == "==" else negation(context, same)
+    if symbol in "-&|^" and any(isinstance(x, Tupled) for x in (left, right)):
+        # A tuple has none of these, so it stands for the keys of a dict, unless it meets an array.
+        is_keys = not any(isinstance(context.content(x), Held) for x in (left, right))
+        left, right = (context.call(set, x) if is_keys else x for x in (left, right))
     if folded := _folded(context, compute, left, right):
         return folded
     sorts = {context.sort(left), context.sort(right)}

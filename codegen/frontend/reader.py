@@ -22,7 +22,7 @@ from .merging import Unreachable
 from .outside import Outside
 from .parameters import Call, Opener, free_parameters
 from .sharing import Trait
-from .spelling import constant_text, known_text
+from .spelling import constant_text, is_installed_file, known_text
 from .values import Cell, Instance, Keyed, Known, Stream, Tupled, Value
 
 _P = inspect.Parameter
@@ -150,6 +150,7 @@ def read_function(
     findings = Findings(live, Facts(given.typer if given else None), assigns_sparse=assigns_sparse)
     again = functools.partial(read_function, function, live, has_aux, wrt, given, True)
     (name, position), inner = place_of(function), _innermost(function)
+    findings.prefers_types = is_installed_file(position.file)
     context, imports = Context(call, findings), list[Import]()
     try:
         free = [*(given.parameters if given else free_parameters(function))]

@@ -11,7 +11,7 @@ from .rewrites import sparse, sparse_functions
 from .rewrites.table import SPARSE
 from .signatures import Keywords
 from .solver_calls import call_operator
-from .sparse_values import is_modelled, varies
+from .sparse_values import is_modelled
 from .values import YES, Instance, Known, Tupled, Value, is_function
 
 _UNWRAPPING = (np.asarray, np.array, np.ravel)
@@ -43,7 +43,7 @@ def call_sparse(
     if name.startswith("isspmatrix_") and is_modelled(first):
         raise UserError("the format of a sparse matrix with a gradient is not kept; use issparse")
     rewrite = SPARSE.get(f"scipy.sparse.{name}")
-    is_wanted = context.findings.assigns_sparse or name == "factorized" or varies(context, given)
+    is_wanted = context.findings.assigns_sparse or name == "factorized" or context.varies(*given)
     if rewrite and is_wanted:
         return context.call(rewrite, Known(function), Known(name), *args, **keywords)
     if name == "LinearOperator" and any(map(is_function, given)):

@@ -14,7 +14,7 @@ from .changes import announce
 from .context import Context
 from .externals import Piece
 from .sorts import IMMUTABLE, TUPLES, Sort
-from .sparse_values import SHARED, Flavour, flavour_of, flavour_of_name, is_modelled, varies
+from .sparse_values import SHARED, Flavour, flavour_of, flavour_of_name, is_modelled
 from .values import Cell, Held, Instance, Known, Tupled, Value
 
 _RESULTS = {
@@ -83,7 +83,7 @@ def role(context: Context, value: Value) -> Value:
 
 @Intrinsic
 def has_gradient(context: Context, value: Value) -> Value:
-    return Known(varies(context, [value]))
+    return Known(context.varies(value))
 
 
 @Intrinsic

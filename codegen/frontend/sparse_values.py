@@ -16,7 +16,7 @@ from ..ir.graph import Apply, Atom, Const, Var
 from .context import Context
 from .rewrites.table import SPARSE
 from .spelling import is_sparse
-from .values import Cell, Held, Instance, Keyed, Known, Listed, Tupled, Value
+from .values import Cell, Held, Instance, Value
 
 
 class Flavour(enum.Enum):
@@ -34,22 +34,6 @@ _KEEPS = re.compile(
     r"|-_0$|(_\d|\(.*\)) [*/] (_\d|\(.*\))$|in_place\(_0"
 )
 _OF_BLOCKS = ("kron", "kronsum", "bmat", "hstack", "vstack", "block_diag", "tril", "triu")
-
-
-def varies(context: Context, values: Iterable[Value]) -> bool:
-    """Whether a gradient may pass through any of them."""
-    for value in values:
-        content = context.state.get(value) if isinstance(value, Cell) else value
-        if isinstance(content, Held):
-            found = isinstance(content.atom, Var) and content.atom not in context.facts.inert
-        elif isinstance(content, Tupled | Listed | Keyed):
-            parts = content.items.values() if isinstance(content, Keyed) else content.items
-            found = varies(context, parts)
-        else:
-            found = not isinstance(content, Known) or id(content.obj) in context.findings.instances
-        if found:
-            return True
-    return False
 
 
 def is_modelled(value: Any) -> bool:
@@ -125,7 +109,7 @@ def flavour_of(context: Context, value: Value) -> Flavour | None:
 
 def modelled(context: Context, value: Value, *others: Value) -> Value:
     """The value as an object with a gradient, if it is sparse and one may pass through these."""
-    if flavour_of(context, value) and (context.findings.assigns_sparse or varies(context, others)):
+    if flavour_of(context, value) and (context.findings.assigns_sparse or context.varies(*others)):
         return context.call(SPARSE["as_sparse"], value)
     return value
 
@@ -138,7 +122,7 @@ def refuse_change(context: Context, target: Value, *sources: Value) -> None:
     if isinstance(node, Apply) and is_data and context.findings.has_sparse:
         is_refused = bool(_of_atom(context, node.args[0], 0))
     else:
-        is_refused = bool(flavour_of(context, target)) and (not sources or varies(context, sources))
+        is_refused = bool(flavour_of(context, target)) and (not sources or context.varies(*sources))
     if is_refused:
         context.findings.assigns_sparse = True
         raise UserError(SHARED)

@@ -8,6 +8,7 @@ import dataclasses
 import functools
 import itertools
 import operator
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -171,6 +172,33 @@ def _accumulate(items: Any, func: Function = operator.add, *, initial: Any = Non
             yield total
 
 
+def _cycle(iterable: Any) -> Iterator[Any]:
+    items = list(iterable)
+    while True:
+        yield from items
+
+
+def _zip_longest(*sources: Any, fillvalue: Any = None) -> Iterator[Any]:
+    lists = [list(source) for source in sources]
+    for index in range(max([len(x) for x in lists])):
+        yield tuple(x[index] if index < len(x) else fillvalue for x in lists)
+
+
+def _rising(items: list[Any], r: int, start: int, step: int) -> Any:
+    """Each choice of r items, whose places rise by at least the step."""
+    places = range(start, len(items))
+    if r == 0:
+        return [()]
+    return ((items[i], *rest) for i in places for rest in _rising(items, r - 1, i + step, step))
+
+
+def _permutations(iterable: Any, r: int | None = None) -> Iterator[Any]:
+    items = list(iterable)
+    for places in itertools.product(range(len(items)), repeat=len(items) if r is None else r):
+        if len(np.unique(places)) == len(places):
+            yield tuple(items[i] for i in places)
+
+
 def _attrgetter(name: str) -> Function:
     return lambda obj: functools.reduce(getattr, name.split("."), obj)
 
@@ -187,13 +215,30 @@ def _filled(first: Any, count: int, dtype: Any) -> Any:
 
 
 def vectorize(
-    pyfunc: Function, otypes: Any = None, *, excluded: Any = None, cache: bool = False
+    pyfunc: Function,
+    otypes: Any = None,
+    *,
+    excluded: Any = None,
+    cache: bool = False,
+    signature: str | None = None,
 ) -> Function:
+    cores = re.findall(r"\((.*?)\)", (signature or "").partition("->")[0])
+    ranks = [len(re.findall(r"\w+", core)) for core in cores]
+
+    def split(x: Any, place: int) -> Any:
+        """Its axes that are looped over, and those that each call gets."""
+        rank = ranks[place] if signature else 0
+        return (np.shape(x)[:-rank], np.shape(x)[-rank:]) if rank else (np.shape(x), ())
+
     def each(*args: Any, **keywords: Any) -> Any:
         given: dict[Any, Any] = {**dict(enumerate(args)), **keywords}
         keys = [key for key in given if excluded is None or key not in excluded]
-        shape = np.broadcast_shapes(*[np.shape(given[key]) for key in keys])
-        flat = {key: np.reshape(np.broadcast_to(given[key], shape), -1) for key in keys}
+        parts = [split(given[key], place) for place, key in enumerate(keys)]
+        shape = np.broadcast_shapes(*[outer for outer, _ in parts])
+        flat = {
+            key: np.reshape(np.broadcast_to(given[key], (*shape, *core)), (-1, *core))
+            for key, (_, core) in zip(keys, parts, strict=True)
+        }
         size = len(flat[keys[0]])
 
         def at(index: int) -> Any:
@@ -208,7 +253,7 @@ def vectorize(
         for index in range(1, size):
             for out, value in zip(outs, at(index), strict=True):
                 out[index] = value
-        shaped = tuple(np.reshape(out, shape) for out in outs)
+        shaped = tuple(np.reshape(out, (*shape, *out.shape[1:])) for out in outs)
         return shaped[0] if len(shaped) == 1 else shaped
 
     return each
@@ -232,12 +277,21 @@ def broadcast_arrays(*arrays: Any) -> Any:
     return tuple(np.broadcast_to(x, shape) for x in arrays)
 
 
+def namespace(_: Any, *, api_version: str | None = None) -> Any:
+    return np
+
+
 def sort(a: Any, axis: int = -1, kind: str | None = None) -> None:
     a[...] = np.sort(a, axis)
 
 
 def _fromiter(items: Any, dtype: Any, count: int = -1) -> Any:
     return np.array(list(items if count < 0 else itertools.islice(items, count)), dtype)
+
+
+def _ndindex(*shape: Any) -> Any:
+    sizes = shape[0] if len(shape) == 1 and isinstance(shape[0], tuple) else shape
+    return itertools.product(*[range(size) for size in sizes]) if len(sizes) else [()]
 
 
 STANDARD: dict[Any, Function] = {
@@ -250,6 +304,11 @@ STANDARD: dict[Any, Function] = {
     itertools.islice: _islice,
     itertools.takewhile: _takewhile,
     itertools.accumulate: _accumulate,
+    itertools.cycle: _cycle,
+    itertools.zip_longest: _zip_longest,
+    itertools.combinations: lambda iterable, r: _rising(list(iterable), r, 0, 1),
+    itertools.combinations_with_replacement: lambda iterable, r: _rising(list(iterable), r, 0, 0),
+    itertools.permutations: _permutations,
     itertools.starmap: lambda function, rows: (function(*row) for row in rows),
     itertools.chain.from_iterable: lambda rows: (item for row in rows for item in row),
     operator.attrgetter: _attrgetter,
@@ -266,5 +325,7 @@ STANDARD: dict[Any, Function] = {
     operator.or_: lambda a, b: a | b,
     np.vectorize: vectorize,
     np.apply_along_axis: _apply_along_axis,
+    np.ndindex: _ndindex,
+    np.ndenumerate: lambda arr: ((index, arr[index]) for index in np.ndindex(arr.shape)),
     np.fromiter: _fromiter,
 }

@@ -17,6 +17,7 @@ from .index_tricks import index_parts, index_trick, is_slice
 from .links import caught_up, linked_item, links_of, note_repeats, stored
 from .operands import STORED, as_array
 from .operators import item_region
+from .rewrites import containers
 from .sharing import Region
 from .sorts import IMMUTABLE, NUMBERS, SEQUENCES, Sort
 from .sparse_values import refuse_change
@@ -107,6 +108,8 @@ def _slice_of(context: Context, container: Cell, links: Linked, index: Atom) -> 
 def get_item(context: Context, container: Value, index: Value) -> Value:
     if method := special_method(context, container, "__getitem__"):
         return context.call(method, container, index)
+    if isinstance(container, Cell) and container.factory:
+        context.call(containers.fill_in, container, index, container.factory)
     if (links := links_of(context, container)) and isinstance(container, Cell):
         place = context.hold(index)
         if is_slice(context, index):

@@ -125,6 +125,8 @@ class Cell(Slot):
         self.identity: Atom | None = None
         self.is_computed: bool | None = None  # once it is settled; see `is_computed`
         self.is_global = False  # it lives on between calls, and may not be changed
+        self.writes_to: Callable[[Content], None] | None = None  # the object, for a `__dict__`
+        self.factory: Value | None = None  # of a defaultdict
         self.original: Any = None  # the list or dict outside that it was read from
         region.admit(self.birth, self)
 
@@ -163,6 +165,7 @@ class Instance:
         self.kind, self.source, self.is_copied = kind, source, False
         self.birth = 0 if source else now()
         self.attributes: dict[str, tuple[Slot, Slot]] = {}  # the value, and whether it is set
+        self.tables: list[Cell] = []  # each `__dict__` of it that has been read
 
     def declare(self, name: str, value: Value, is_set: Value) -> tuple[Slot, Slot]:
         """Say what an attribute has been since the object was made."""

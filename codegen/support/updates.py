@@ -35,6 +35,26 @@ def as_plain_data(name: str, result: Any) -> Any:
     return result
 
 
+def form_of_value(value: Any, has_dtype: bool) -> Any:
+    """The rank and dtype of an array or a number, a list of those for a tuple, or else None."""
+    if type(value) is tuple:
+        forms = [form_of_value(item, has_dtype) for item in value]
+        return None if None in forms else forms
+    is_numeric = type(value) is np.ndarray or isinstance(value, np.generic | int | float)
+    if not is_numeric or (value := np.asarray(value)).dtype.kind not in "biufc":
+        return None
+    return (value.ndim, value.dtype.name) if has_dtype else (value.ndim,)
+
+
+def require_form(value: Any, form: Any) -> None:
+    """The code that follows was read for a value of this form."""
+    if form not in (found := form_of_value(value, True), form_of_value(value, False)):
+        raise Refusal(
+            f"a step in a library gives the rank and dtype {found} here, and {form} for other "
+            "arrays of these types; wrap the library's function with vjpgen.opaque"
+        )
+
+
 def discard(value: Any) -> None:
     """Takes what a statement computes only for the error that it may raise."""
 

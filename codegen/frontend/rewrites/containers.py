@@ -67,13 +67,6 @@ def _product(*sources: Any, repeat: int = 1) -> Any:
     return ((a, *rest) for a in first for rest in _product(*others))
 
 
-def _combinations(iterable: Any, r: int) -> Any:
-    if r != 2:
-        raise ValueError("itertools.combinations compiles for pairs only")
-    items = list(iterable)
-    return ((items[i], items[j]) for i in range(len(items)) for j in range(i + 1, len(items)))
-
-
 def _chain(*sources: Any) -> Any:
     return [item for source in sources for item in source]
 
@@ -87,7 +80,6 @@ STANDARD: dict[Any, Function] = {
     functools.partial: _partial,
     itertools.pairwise: _pairwise,
     itertools.product: _product,
-    itertools.combinations: _combinations,
     itertools.chain: _chain,
     operator.add: lambda a, b: a + b,
     operator.sub: lambda a, b: a - b,
@@ -142,6 +134,11 @@ def setdefault(table: Any, key: Any, default: Any = None) -> Any:
     if key not in table:
         table[key] = default
     return table[key]
+
+
+def fill_in(table: Any, key: Any, factory: Function) -> None:
+    if key not in table:
+        table[key] = factory()
 
 
 def update(table: Any, source: Any = (), /, **named: Any) -> None:

@@ -138,6 +138,13 @@ def _polydiv(u: Array, v: Array, *, own: Any) -> Any:
 @imitates("poly")
 def _poly(seq_of_zeros: Array) -> Any:
     p = np.ones(1)
+    if seq_of_zeros.ndim == 2:  # the characteristic polynomial, by Faddeev and LeVerrier
+        identity = term = np.eye(len(seq_of_zeros))
+        for k in range(1, len(seq_of_zeros) + 1):
+            product = seq_of_zeros @ term
+            p = np.append(p, -np.trace(product) / k)
+            term = product + p[-1] * identity
+        return p
     for zero in seq_of_zeros:
         p = np.append(p, 0) - zero * np.append(0, p)
     return p

@@ -132,7 +132,9 @@ def _shorter(statement: ast.stmt, numbers: Collection[str]) -> ast.stmt:
             return ast.Expr(ast.Call(ast.Attribute(owner, "extend"), [items], []))
         case ast.For(body=[]) | ast.While(body=[]):
             statement.body = [ast.Pass()]
-        case ast.Assign([ast.Tuple(targets)], ast.Tuple(values)) if len(targets) == len(values):
+        case ast.Assign([ast.Tuple(targets)], ast.Tuple(values)) if len(targets) == len(
+            values
+        ) and not any(isinstance(x, ast.Starred) for x in values):
             pairs = [
                 x
                 for x in zip(targets, values, strict=True)
