@@ -3,7 +3,7 @@ TESTS ?= tests
 BIN := .venv/bin
 BENCH_BIN := .venv-bench/bin
 
-.PHONY: codegen schema audit test lint stale mutate compare bench lowest newest
+.PHONY: codegen schema audit test lint stale mutate native compare bench lowest newest
 
 codegen: .venv/.installed
 	$(BIN)/vjpgen gen
@@ -27,6 +27,11 @@ stale: .venv/.installed
 
 mutate: .venv/.installed
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m tools.mutate $(MUTATE)
+
+native: .venv/.installed
+	$(BIN)/vjpgen gen --target numba -o build/native
+	VJPGEN_MODULES=build.native OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto -q tests/generated/test_every_module.py
+	$(BIN)/python -m tools.fuzz --target numba --minutes 10
 
 compare: .venv-bench/.installed
 	$(BENCH_BIN)/python -m tools.compare $(OPS)

@@ -1,4 +1,5 @@
 import gc
+import os
 
 import pytest
 from seeds import seeds
@@ -30,6 +31,11 @@ def pytest_generate_tests(metafunc):
     metafunc.parametrize("op", ops, scope="module")
     if "seed" in metafunc.fixturenames:
         metafunc.parametrize("seed", seeds(1), scope="module")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _machine_code_is_kept_apart(tmp_path_factory):
+    os.environ.setdefault("NUMBA_CACHE_DIR", str(tmp_path_factory.mktemp("machine_code")))
 
 
 @pytest.fixture

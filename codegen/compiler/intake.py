@@ -8,6 +8,10 @@ from ..ir.graph import Apply, Atom, Block, Const, Node, Var, variables
 from ..ir.types import Is, Type
 
 
+class Conversion(External):
+    """Takes arguments in. It leaves a plain array of floats as it is."""
+
+
 @dataclass
 class Intake:
     """`given` are the types of the parameters and the constants, and `taken` those at the end."""
@@ -22,7 +26,7 @@ class Intake:
     def convert(self, template: str, places: Sequence[int], gives: Sequence[Type]) -> None:
         """Give these parameters new values, of these types."""
         found = gives[0] if len(gives) == 1 else Type(Is.TUPLE, items=tuple(gives))
-        op = External(template=template, effect=True, discrete=True, gives=lambda _: found)
+        op = Conversion(template=template, effect=True, discrete=True, gives=lambda _: found)
         self._steps.append((replace(op, results=len(gives)), places))
         self.converted.update(places)
         for place, known in zip(places, gives, strict=True):

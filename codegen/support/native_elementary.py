@@ -29,14 +29,14 @@ def _format(real: Any, exp_degree: int, log_degree: int, reach: float) -> _Forma
 
 
 _FORMATS = {32: _format(np.float32, 7, 9, 105.0), 64: _format(np.float64, 13, 21, 750.0)}
+_INLINED = {"fastmath": {"contract"}, "forceinline": True, "error_model": "numpy"}
 
 
 def _in_kernels(build: Callable[[_Format], Any]) -> Callable[[Any], Any]:
     """The function is the one that `build` gives for the precision of its argument."""
 
     def register(function: Any) -> Any:
-        options = {"fastmath": {"contract"}, "forceinline": True, "error_model": "numpy"}
-        overload(function, options, strict=False)(lambda x: build(_FORMATS[x.bitwidth]))
+        overload(function, _INLINED, strict=False)(lambda x: build(_FORMATS[x.bitwidth]))
         return function
 
     return register
@@ -72,23 +72,47 @@ def _exponent_of(x: Any) -> Any:
     return np.floor(np.log2(x))
 
 
+def _reduction(form: _Format) -> Any:
+    real, _, _, (first_term, *others), _, (high, low), _ = form
+    rounding, terms = real(1.5 * 2.0**form.digits), tuple(others)
+
+    @register_jitable(**_INLINED)
+    def reduced(x: Any) -> Any:
+        """The whole number k and the small `growth` for which exp(x) = (1 + growth) * 2 ** k."""
+        k = x * real(1 / math.log(2)) + rounding - rounding
+        r = x - k * high - k * low
+        total = first_term
+        for term in terms:
+            total = total * r + term
+        return k, r + r * r * total
+
+    return reduced
+
+
 def _exponential(form: _Format, less_one: bool) -> Any:
-    real, _, _, terms, _, (high, low), reach = form
+    real, reach, reduced = form.real, form.reach, _reduction(form)
     rounding = real(1.5 * 2.0**form.digits)
 
     def evaluate(x: Any) -> Any:
-        near = select(x < -reach, -reach, select(x > reach, reach, x))
-        k = near * real(1 / math.log(2)) + rounding - rounding
-        r = near - k * high - k * low
-        total = real(0)
-        for term in terms:
-            total = total * r + term
-        growth = r + r * r * total
+        capped = select(x > reach, reach, x)
+        k, growth = reduced(select(capped < -reach, -reach, capped))
         half = k * real(0.5) + rounding - rounding  # 2 ** k itself may be out of range
         first, second = _power_of_two(half), _power_of_two(k - half)
         if less_one:
             return select(x == 0, x, (growth * first + (first - _power_of_two(half - k))) * second)
         return (growth * first + first) * second
+
+    return evaluate
+
+
+def _hyperbolic_tangent(form: _Format) -> Any:
+    real, reduced = form.real, _reduction(form)
+
+    def evaluate(x: Any) -> Any:
+        k, growth = reduced(real(2) * select(abs(x) > real(20), real(20), abs(x)))
+        scale = _power_of_two(k)
+        rise = growth * scale + (scale - real(1))
+        return math.copysign(rise / (rise + real(2)), x)
 
     return evaluate
 
@@ -137,11 +161,9 @@ def vector_log1p(x: Any) -> Any:
     return select(rounded == one, x, select(abs(found) < np.inf, corrected, found))
 
 
-@register_jitable(forceinline=True, error_model="numpy")
+@_in_kernels(_hyperbolic_tangent)
 def vector_tanh(x: Any) -> Any:
-    size = select(abs(x) > 20, type(x)(20), abs(x))
-    growth = vector_expm1(size + size)
-    return math.copysign(growth / (growth + type(x)(2)), x)
+    return np.tanh(x)
 
 
 @register_jitable(forceinline=True, error_model="numpy")

@@ -29,9 +29,16 @@ from numba.core.runtime import rtsys
 from numba.core.serialize import NumbaPickler
 from numba.extending import get_cython_function_address
 
+from .native_indices import NaturalIndices
+
 
 class Declined(Exception):
     """A kernel leaves this call to the NumPy code, which gives the result or raises the error."""
+
+
+# A driver that is handed what its kernel does not take may fail before it gets there.
+_MISFITS = ArithmeticError, AttributeError, LookupError, MemoryError, TypeError, ValueError
+NO_ANSWER = (Declined, NumbaError, RuntimeError, *_MISFITS)
 
 
 def note_refusal(error: Exception) -> None:
@@ -123,7 +130,8 @@ def kernel(kinds: str) -> Callable[[Any], Any]:
             f"{function.__name__}_{digest[:16]}",
             "builtins",
         )
-        found: Any = numba.njit(function, nogil=True, error_model="numpy")
+        options = {"nogil": True, "error_model": "numpy", "pipeline_class": NaturalIndices}
+        found: Any = numba.njit(function, **options)
         found._cache = _MachineCode(digest if all(sources) else secrets.token_hex(), kinds)
         return declining if found is function else found
 

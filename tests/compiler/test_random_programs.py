@@ -33,6 +33,12 @@ def test_a_random_function_has_the_outputs_and_derivatives_of_its_text(seed, tmp
     subprocess.run(lint, check=True)
 
 
+@pytest.mark.parametrize("seed", seeds(1))
+def test_a_random_function_has_them_on_the_numba_target_too(seed, tmp_path):
+    verdict = judge(seed, tmp_path, "numba")
+    assert not verdict.fault, verdict.fault + verdict.source
+
+
 @pytest.mark.parametrize("fault", ["dtype", "value", "slope"])
 def test_the_judge_sees_a_fault(fault, tmp_path, monkeypatch):
     compile_ = vjpgen.compile

@@ -15,7 +15,7 @@ from vjpgen.registry.spec import ParamKind, RuleSpec
 
 BLOCK = re.compile(r"(?:<!-- (file|excerpt): (\S+) -->\n)?```(\w+)\n(.*?)```", re.DOTALL)
 TOPICS = "rules", "modules", "functions", "commands", "projects", "rule-files"
-TOPICS += "python", "verdicts", "fitting", "solvers"
+TOPICS += "python", "verdicts", "fitting", "solvers", "numba"
 PAGES = [ROOT / "README.md", *(ROOT / "docs" / f"{x}.md" for x in TOPICS)]
 
 

@@ -1,7 +1,6 @@
 """A row of the benchmark, and what all rows are made from."""
 
 import importlib
-import subprocess
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,6 +10,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from vjpgen.cli.cache import Cache
+from vjpgen.cli.pipeline import outcomes_of
+from vjpgen.registry.registry import built_in_rules
+from vjpgen.targets.numpy.files import apply_changes, package_changes
+from vjpgen.targets.numpy.module import package_files
 
 Array = NDArray[Any]
 Function = Callable[..., Any]
@@ -35,12 +40,13 @@ class Workload:
 
 @cache
 def _package(target: str, op: str) -> str:
-    """Modules for another target are exported, as a user's would be."""
+    """Modules for another target are verified and written, as a user's would be."""
     if target == "numpy":
         return "vjpgen.generated"
     folder = _EXPORTS / f"{target}_{op}"
-    command = [sys.executable, "-m", "vjpgen", "export", op, "--target", target, "-o", str(folder)]
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    found = outcomes_of({op: built_in_rules()[op]}, Cache(target=target), None, target)
+    modules = {rule.name: outcome.module for rule, outcome in found if outcome.module}
+    apply_changes(package_changes(folder, package_files(modules), check=False))
     sys.path.append(str(_EXPORTS))
     importlib.invalidate_caches()
     return folder.name

@@ -1,6 +1,7 @@
 """One call of an op, and the nests of arrays that go in and come out."""
 
 import importlib
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from types import ModuleType
@@ -9,6 +10,8 @@ from typing import Any
 import numpy as np
 
 from vjpgen.registry.rule import REQUIRED, Rule
+
+_PACKAGE = os.environ.get("VJPGEN_MODULES", "vjpgen.generated")  # or one for another target
 
 
 def leaves(tree: Any) -> list[Any]:
@@ -52,7 +55,7 @@ class Call:
 
     @property
     def module(self) -> ModuleType:
-        return importlib.import_module(f"vjpgen.generated.{self.rule.name}")
+        return importlib.import_module(f"{_PACKAGE}.{self.rule.name}")
 
     @property
     def _is_starred(self) -> bool:

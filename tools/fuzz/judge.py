@@ -133,7 +133,8 @@ class _Trial:
         gradients = pullback(g)
         np.testing.assert_equal(pullback(g), gradients, "a second call of the pullback")
         arrays = [x for x in leaves(gradients) if isinstance(x, np.ndarray)]
-        assert all(x.flags.writeable and x.flags.owndata for x in arrays), "a gradient is a view"
+        views = (x for x in arrays if isinstance(x.base, np.ndarray) or not x.flags.writeable)
+        assert not [*views], "a gradient is a view"
         assert len(set(map(id, arrays))) == len(arrays), "two gradients are one array"
         wide = mapped(_widened, point)
         slope = smooth_slope(original, wide, direction)

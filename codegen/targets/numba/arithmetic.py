@@ -93,6 +93,8 @@ def _on_counts(op: Primitive, sizes: Sequence[Size], is_weak: bool) -> Value:
         size = _OF_COUNTS.get(op.name, operator.sub)(*(ZERO, *sizes)[-2:])
         if _is_modest(size):
             return integer(size) if is_weak else Tensor(size, (), INT)
+    elif op.name == "maximum" and is_natural(sizes[0] - sizes[1]):
+        return integer(sizes[0]) if is_weak else Tensor(sizes[0], (), INT)
     elif op.kind is Kind.PREDICATE and op.syntax and op.exact:
         gap = sizes[0] - sizes[1]
         signs = {1} if is_natural(gap - 1) else {0, 1} if is_natural(gap) else {-1, 0, 1}

@@ -160,6 +160,10 @@ def leaving(draft: Draft, value: Value, slots: list[Slot]) -> Expr:
     if value is None or type(value) in (bool, int, float):
         return call("None") if value is None else Number(value)
     given = tensor(value)
+    if given in draft.reshaped:
+        sizes = ", ".join(f"_{i + 1}" for i in range(given.rank))
+        parts = draft.reshaped[given], *map(integer, given.shape)
+        return call(f"_0.reshape({sizes})", *(leaving(draft, x, slots) for x in parts))
     slot = given.whole
     if not slot or slot.is_input or slot in slots:
         slot = draft.copied(given).whole

@@ -105,9 +105,9 @@ class _Run:
                 raise Inexpressible
             argument = entrances(carver.assumed[var], carver.naming(var)[0])
         except Inexpressible:
-            if source is None or _has_effect(source):
+            if source is None:
                 raise
-            self.lower(source)
+            self.lower(source)  # a kernel's only effect is to decline, so it may run twice
             return self.again.append(source)
         for entrance in leaves_of(argument):
             entrance.measure(self._draft)

@@ -18,6 +18,7 @@ from .loops import (
     Index,
     Inexpressible,
     Load,
+    Number,
     Size,
     Slot,
     Statement,
@@ -68,6 +69,7 @@ class Draft:
         self.is_named = False
         self.quote = ""
         self.contiguous: set[Slot] = set()  # that BLAS reads
+        self.reshaped: dict[Tensor, Tensor] = {}  # the same entries, for a driver to reshape
         # For the lists that the innermost counted loop carries: how many items a trip may add.
         self.growth: dict[Slot, int] = {}
         self._known: dict[Expr, Size] = {}
@@ -153,6 +155,8 @@ class Draft:
 
     def require(self, test: Expr) -> None:
         """To decline a call is never wrong, so a test may leave a loop that might not run."""
+        if test == Number(True):
+            return
         if self.branches or not all(x.slot.is_fixed for x in loads(test)):
             self.emit(Exit(test))
         elif test not in self._known:

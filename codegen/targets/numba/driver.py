@@ -20,12 +20,12 @@ def attempt(
     kernel: Kernel, name: str, arguments: Sequence[str], taken: Collection[str] = ()
 ) -> KernelText:
     """Its driver goes on to the lines that follow it, unless it returns."""
-    found = KernelText([], [], {"note_refusal"})
+    found = KernelText([], [], {"NO_ANSWER", "note_refusal"})
     for own, suffix in ((kernel, ""), (kernel.in_segments, "_in_segments")):
         if own:
             text = kernel_text(own, name + suffix, arguments, {*reserved_names(), *taken})
             found.driver.extend(["try:", *(f"    {line}" for line in text.driver)])
-            found.driver.extend(["except Exception as error:", "    note_refusal(error)"])
+            found.driver.extend(["except NO_ANSWER as error:", "    note_refusal(error)"])
             found.functions.extend(text.functions)
             found.globals.update(text.globals)
     return found

@@ -6,7 +6,7 @@ from itertools import product
 from typing import Any
 
 from ...ir import shapes, types
-from ...ir.graph import Const
+from ...ir.graph import Const, If, reads, walk
 from ...ir.types import Is, Type
 from ...passes.blocking import reduced_axes, sized_inputs, trailing_shapes
 from ...registry.rule import ANY_OTHER, REQUIRED, Param, Rule
@@ -51,12 +51,22 @@ def _values(param: Param) -> list[Any]:
     return listed if is_pair else [param.default]
 
 
+def _is_switch(rule: Rule, param: Param) -> bool:
+    """Whether it is a number that is 0 by default, and turns on an arm of the formula."""
+    graph = rule.formulas.definition
+    own = graph.params[rule.arguments.index(param.name)]
+    tests = {x.condition for x in walk(graph.nodes) if isinstance(x, If)}
+    steps = (x for x in walk(graph.nodes) if not tests.isdisjoint(x.results))
+    return param.default == 0 and own in reads(steps)
+
+
 def _with_params(rule: Rule, form: Form) -> Iterator[Form]:
     """Numbers are passed on. Any other param has its default, or either of its two choices."""
     operands, fixed = dict(form.operands), dict[str, list[Any]]()
     for name in (x for x in rule.arguments if x not in form.operands and x not in form.fixed):
         param = rule.params.get(name)
-        if param and param.kind in (ParamKind.NUMBER, *_COUNTS) and not param.may_be_none:
+        is_number = param and param.kind in (ParamKind.NUMBER, *_COUNTS) and not param.may_be_none
+        if param and is_number and not _is_switch(rule, param):
             operands[name] = Operand(types.of_python(int if param.kind in _COUNTS else float))
         else:
             fixed[name] = _values(param) if param else [None]

@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from .loops import (
+    FLOAT,
     ONE,
     Exit,
     For,
@@ -72,8 +73,18 @@ def own_axes(places: Sequence[Index], counter: Slot, varying: Collection[Slot]) 
     ]
 
 
-def _joined(first: Statement, second: For) -> For | None:
+def _would_narrow(first: For, second: For) -> bool:
+    """A sum in float64 halves how many float32 an exponential beside it takes at once."""
+    steps = [x for x in (*first.body, *second.body) if isinstance(x, Store)]
+    sums = (x for x in steps if x.adds and x.target.slot.dtype == FLOAT)
+    widens = any(y.slot.dtype.name == "float32" for x in sums for y in loads(x.value))
+    return widens and any(getattr(x.value, "template", "").startswith("vector_") for x in steps)
+
+
+def _joined(first: Statement, second: For, is_nested: bool) -> For | None:
     if not (isinstance(first, For) and first.is_map and first.stop == second.stop):
+        return None
+    if is_nested and _would_narrow(first, second):
         return None
     if not any(x.shape for x in _uses(first).places.keys() & _uses(second).places.keys()):
         return None
@@ -87,27 +98,28 @@ def _joined(first: Statement, second: For) -> For | None:
     return replace(first, body=[*first.body, *body])
 
 
-def _absorb(done: list[Statement], loop: For) -> bool:
+def _absorb(done: list[Statement], loop: For, is_nested: bool) -> bool:
     """Join it to an earlier loop. What it needs from between them goes before both."""
     needed: list[Statement] = []
     for place in range(len(done) - 1, max(len(done) - _FARTHEST, 0) - 1, -1):
         earlier = done[place]
         is_passed = not any(_must_follow(x, earlier) for x in needed)
-        if is_passed and (both := _joined(earlier, loop)):
+        if is_passed and (both := _joined(earlier, loop, is_nested)):
             others = [x for x in done[place + 1 :] if x not in needed]
-            done[place:] = [*needed, both, *others]
+            done[place:] = needed
+            done += [*[both] * (not _absorb(done, both, is_nested)), *others]
             return True
         if not is_passed or _must_follow(loop, earlier):
             needed.insert(0, earlier)
     return False
 
 
-def fused(statements: Sequence[Statement]) -> list[Statement]:
+def fused(statements: Sequence[Statement], is_nested: bool = False) -> list[Statement]:
     done: list[Statement] = []
-    for statement in statements:
-        if not (isinstance(statement, For) and statement.is_map and _absorb(done, statement)):
-            done.append(statement)
-    return [with_bodies(x, fused) for x in done]
+    for step in statements:
+        if not (isinstance(step, For) and step.is_map and _absorb(done, step, is_nested)):
+            done.append(step)
+    return [with_bodies(x, partial(fused, is_nested=is_nested or isinstance(x, For))) for x in done]
 
 
 def contracted(statements: Sequence[Statement], kept: Collection[Slot]) -> list[Statement]:

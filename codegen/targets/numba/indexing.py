@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
+import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from ...ir.primitives import Primitive
@@ -21,6 +22,7 @@ from .values import (
     constant,
     integer,
     is_constant,
+    shape_of,
     size_of,
     slots_of,
     tensor,
@@ -271,3 +273,25 @@ def _add_at_class(draft: Draft, x: Value, classes: Value, more: Value) -> Tensor
     for index, entry in _at_classes(draft, total, classes):
         draft.store(entry, cast(extra, index, total.dtype), adds=True)
     return total
+
+
+def _widths(pad_width: Value, rank: int) -> list[list[Size]]:
+    sizes = np.array(pad_width, object)
+    return [[size_of(x) for x in pair] for pair in np.broadcast_to(sizes, (rank, 2))]
+
+
+@lowers("unpadded")
+def _unpadded(draft: Draft, sizes: Value, pad_width: Value) -> tuple[slice, ...]:
+    pairs = zip(shape_of(sizes), _widths(pad_width, len(sizes)), strict=True)
+    return tuple(slice(integer(before), integer(before + size)) for size, (before, _) in pairs)
+
+
+@lowers("pad")
+def _pad(draft: Draft, a: Value, pad_width: Value, value: Value = 0) -> Value:
+    given = array(draft, a)
+    widths = _widths(pad_width, given.rank)
+    for width in (x for pair in widths for x in pair):
+        draft.at_most(ZERO, width)
+    shape = [integer(size + x + y) for size, (x, y) in zip(given.shape, widths, strict=True)]
+    border = draft.copied(full(draft, shape, tensor(value), given.dtype))
+    return _setitem(draft, border, _unpadded(draft, [*map(integer, given.shape)], pad_width), given)

@@ -156,12 +156,14 @@ class _Layout:
         self.kept: dict[Tensor, Slot] = {}
 
     def _column(self, value: Tensor) -> Slot:
-        if not all(size.is_fixed for size in value.shape):
-            raise Inexpressible("keeping an array whose size varies between trips")
+        """Where a size varies between trips, each row has room for the largest."""
         if value not in self.kept:
             own = [name for slot in [*slots_of(value)][:1] for name in slot.names]
             names = [*self._storage.names * bool(self._storage.plain), *(f"saved_{x}" for x in own)]
-            shape = ZERO, *value.shape
+            bounds = (_outer_bound(size, 1) for size in value.shape)
+            shape = ZERO, *(x for x in bounds if x is not None)
+            if len(shape) <= value.rank or (self._storage.plain and shape[1:] != value.shape):
+                raise Inexpressible("keeping an array whose size varies between trips")
             self.kept[value] = self._draft.slot(value.dtype, shape, names or ["saved"])
         return self.kept[value]
 
@@ -171,7 +173,7 @@ class _Layout:
         def restore(place: Size, known: dict[Slot, Size]) -> None:
             for slot in (x for x in columns if x not in known):
                 again = Slot(slot.names, INT, (), slot.is_named, is_counter=slot.is_counter)
-                again.least, again.most = _outer_bound(slot, -1), _outer_bound(slot, 1)
+                again.least, again.most = _outer_bound(slot.least, -1), _outer_bound(slot.most, 1)
                 again.is_counter &= again.most is not None
                 self._draft.store(Load(again), Load(columns[slot], (place,)))
                 known[slot] = Size.of(again)
@@ -204,10 +206,13 @@ class _Layout:
             return respelt
         column, names = self._column(given), [y for x in slots[:1] for y in x.names]
 
+        measure = self._counters([x for size in given.shape for x in size.slots])
+
         def copied(place: Size, known: dict[Slot, Size]) -> Tensor:
             row = _row(column, place, given.is_weak and is_record)
             if row.shape:
-                return row
+                measure(place, known)
+                return replace(row, shape=tuple(x.where(known) for x in given.shape))
             again = Tensor.of(self._draft.slot(row.dtype, (), names * is_record), row.is_weak)
             self._draft.store(again.entry, row.entry)
             return again
@@ -215,12 +220,11 @@ class _Layout:
         return copied
 
 
-def _outer_bound(slot: Slot, side: int) -> Size | None:
+def _outer_bound(bound: Size | None, side: int) -> Size | None:
     """One that holds outside the loops, too."""
-    bound = slot.most if side > 0 else slot.least
     while bound is not None and (loose := [x for x in bound.slots if not x.is_fixed]):
-        slope = bound.slope(loose[0])
-        further = _outer_bound(loose[0], side * slope) if slope else None
+        way = side * (bound.slope(loose[0]) or 0)
+        further = _outer_bound(loose[0].most if way > 0 else loose[0].least, way) if way else None
         bound = None if further is None else bound.where({loose[0]: further})
     return bound
 

@@ -38,7 +38,7 @@ from .python import Template, truth
 from .recurrences import Recurrence
 from .table import LOWERINGS
 from .values import MISSING, Stack, Tensor, Value, is_constant, slots_of, tensor
-from .variables import hand_over, is_numeric, is_same, leaves, variable, widest
+from .variables import form_of, hand_over, is_numeric, is_same, leaves, variable, widest
 
 Scope = ChainMap[Var, Value]
 Naming = Callable[[Var], tuple[tuple[str, ...], bool]]  # its names, and whether the author gave one
@@ -177,6 +177,12 @@ class Lowering:
         arrays = {x for x in slots_of(value) if x.shape}
         return [x for x in later if x in scope and not arrays.isdisjoint(slots_of(scope[x]))]
 
+    def _is_spare(self, value: Value, others: Value, scope: Scope, later: Collection[Var]) -> bool:
+        """Whether a loop or a branch may leave its result in the memory of this value."""
+        slot = value.whole if isinstance(value, Tensor) else None
+        is_own = slot and slot.shape and not slot.is_input and slot not in {*slots_of(others)}
+        return bool(is_own) and not self._sharers(value, scope, later)
+
     def _to_change(self, node: Apply, value: Value, scope: Scope, later: Collection[Var]) -> Value:
         """The value in memory that nothing else reads any more."""
         draft = self._draft
@@ -211,24 +217,29 @@ class Lowering:
                 ends.append(self._block(arm, scope.new_child(), (), later))
             bodies.append(body)
         found, moves = [], list[Any]()
-        for result, one, other in zip(node.results, *ends, strict=True):
+        pairs = [*zip(*ends, strict=True)]
+        for place, (result, pair) in enumerate(zip(node.results, pairs, strict=True)):
             self._name(result)
+            others = [*pairs[:place], *pairs[place + 1 :]]
+            spare = (
+                x
+                for x in pair
+                if self._is_spare(x, others, scope, later) and x.whole.serial < first_serial
+            )
             with _blaming(node):
-                found.append(self._joined(one, other, first_serial, bodies, moves))
+                if form_of(pair[0]) == form_of(pair[1]) and (kept := next(spare, None)):
+                    widest(draft, *pair)
+                    moves.append((kept, *pair))  # so one arm copies nothing
+                    found.append(kept)
+                else:
+                    found.append(self._joined(pair[0], pair[1], first_serial, moves))
         for place, body in enumerate(bodies):
             with draft.region(body, branches=1):
                 hand_over(draft, [x[0] for x in moves], [x[1 + place] for x in moves])
         draft.emit(Branch(test.entry, *bodies))
         return found
 
-    def _joined(
-        self,
-        one: Value,
-        other: Value,
-        first_serial: int,
-        bodies: Sequence[list[Statement]],
-        moves: list[Any],
-    ) -> Value:
+    def _joined(self, one: Value, other: Value, first_serial: int, moves: list[Any]) -> Value:
         """Slots from `first_serial` on were made in the arms."""
         draft = self._draft
         if is_same(one, other):
@@ -238,7 +249,7 @@ class Lowering:
             return given
         if isinstance(given, tuple):
             pairs = ((x, MISSING) if given is one else (MISSING, x) for x in given)
-            return type(given)(self._joined(*x, first_serial, bodies, moves) for x in pairs)
+            return type(given)(self._joined(x, y, first_serial, moves) for x, y in pairs)
         model = widest(draft, one, other)
         found = variable(draft, model)
         sizes = [size for target, _ in leaves(found, model) for size in target.shape]
@@ -265,11 +276,8 @@ class Lowering:
         later = {*later, *inside}
 
         def is_spare(place: int) -> bool:
-            """Whether the loop may go on in the memory of this starting value."""
-            others = {*slots_of([x for i, x in enumerate(starts) if i != place])}
-            slot = starts[place].whole if isinstance(starts[place], Tensor) else None
-            is_own = slot and slot.shape and not slot.is_input and slot not in others
-            return bool(is_own) and not self._sharers(starts[place], scope, later)
+            others = [*starts[:place], *starts[place + 1 :]]
+            return self._is_spare(starts[place], others, scope, later)
 
         def trip(item: Value, values: Sequence[Value]) -> tuple[list[Value], Scope]:
             inner = scope.new_child()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import reduce
+from string import digits
 
 import numpy as np
 
@@ -47,28 +48,34 @@ def _contracted(draft: Draft, terms: Sequence[str], output: str, given: Sequence
     return total.viewed([sizes.get(x, ONE) for x in output], index)
 
 
-def _equation(subscripts: Value) -> tuple[list[str], str]:
+def _equation(subscripts: Value, given: Sequence[Tensor]) -> tuple[list[str], str]:
+    """With a digit for each axis that an ellipsis stands for."""
     inputs, arrow, output = constant(subscripts).replace(" ", "").partition("->")
-    if "." in inputs:
-        raise Inexpressible("an ellipsis in einsum")
-    once = sorted(x for x in inputs if x != "," and inputs.count(x) == 1)
-    return inputs.split(","), output if arrow else "".join(once)
+    pairs = [*zip(inputs.split(","), given, strict=True)]
+    spans = [digits[: (x.rank + 3 - len(term)) * ("..." in term)][::-1] for term, x in pairs]
+    once = sorted(x for x in inputs if x.isalpha() and inputs.count(x) == 1)
+    terms = [term.replace("...", span) for (term, _), span in zip(pairs, spans, strict=True)]
+    if arrow and any(spans) and "..." not in output:
+        raise Inexpressible("an ellipsis that the output of einsum lacks")
+    return terms, (output if arrow else "..." + "".join(once)).replace("...", max(spans, key=len))
 
 
 @lowers("einsum", only_in_loops=True)
 def _einsum(draft: Draft, subscripts: Value, operands: Value) -> Tensor:
-    terms, output = _equation(subscripts)
+    given = [array(draft, x) for x in operands]
+    terms, output = _equation(subscripts, given)
     if not set(output) <= set("".join(terms)) or len(set(output)) < len(output):
         raise Inexpressible("a repeated or new letter in the output of einsum")
-    return _contracted(draft, terms, output, [array(draft, x) for x in operands])
+    return _contracted(draft, terms, output, given)
 
 
 @lowers("einsum_onto", only_in_loops=True)
 def _einsum_onto(draft: Draft, subscripts: Value, shape: Value, operands: Value) -> Value:
-    terms, output = _equation(subscripts)
+    given = [array(draft, x) for x in operands]
+    terms, output = _equation(subscripts, given)
     if len(set(output)) < len(output):
         raise Inexpressible("a repeated letter in the output of einsum")
-    total = _contracted(draft, terms, output, [array(draft, x) for x in operands])
+    total = _contracted(draft, terms, output, given)
     return LOWERINGS["unbroadcast"](draft, total, shape)
 
 

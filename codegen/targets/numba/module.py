@@ -106,7 +106,7 @@ def _dispatch(rule: Rule, kernels: Sequence[RuleKernels], function: str) -> Iter
         has_all = [f"len({WANTED}) == {count}"] * (function != "forward" and count > 1)
         yield f"    if {' and '.join([*own.form.tests, *has_all])}:"
         yield from _indented(_indented(_call(rule, own, function)))
-    yield from ("except Exception as error:", "    note_refusal(error)", "return None")
+    yield from ("except NO_ANSWER as error:", "    note_refusal(error)", "return None")
 
 
 def additions(rule: Rule, kernels: Sequence[RuleKernels], note: str) -> Additions:

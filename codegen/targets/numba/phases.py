@@ -110,12 +110,10 @@ def _serial(run: Sequence[Statement]) -> Iterator[Statement | Phase]:
     yield from (*run[:first], *[Phase(run[first:last])] * bool(loops), *run[last:])
 
 
-def phases(
-    statements: Sequence[Statement], inputs: Collection[Slot], outputs: Collection[Slot]
-) -> list[Statement | Phase]:
+def phases(statements: Sequence[Statement], outputs: Collection[Slot]) -> list[Statement | Phase]:
     """The driver runs the statements among these in Python."""
     every = uses_of(statements).places
-    arrays = {x for x in (*every, *outputs) if x.shape and x not in inputs}
+    arrays = {x for x in (*every, *outputs) if x.shape and not x.is_input}
     is_sequential = any(isinstance(x, For) and not x.is_map for x in statements)
     loops, parallel = [x for x in statements if _has_loop(x) and not _zeroed(x)], {}
     for loop in loops if not is_sequential else ():

@@ -290,7 +290,7 @@ def kernel_text(
         for x in inputs
         if x in kernel.contiguous
     ]
-    steps = phases([*in_rows, *kernel.statements], inputs, kernel.outputs)
+    steps = phases([*in_rows, *kernel.statements], kernel.outputs)
     start, stop = Slot(("start",)), Slot(("stop",))
     flat = [y for x in steps for y in (x.statements if isinstance(x, Phase) else [x])]
     around = Run(call("", *map(Load, (*inputs, start, stop))), ())
@@ -338,11 +338,7 @@ def kernel_text(
         body = [*scratch, replace(loop, start=Size.of(start), stop=Size.of(stop))]
         used = uses_of(body).places
         params = [x for x in params if x not in step.totals and x in used]
-        # Numba leaves out its handling of negative indices only if it can see that there are none.
-        first = [
-            Store(Load(start), call("max(_0, 0)", Load(start))),
-            *(Store(Load(x), Number(0.0)) for x in sums),
-        ]
+        first = [Store(Load(x), Number(0.0)) for x in sums]
         functions.append(
             printer.function(
                 own, [start, stop, *params, *totals], [*first, *body], sums, "," * (len(sums) == 1)

@@ -171,8 +171,8 @@ class Recurrence:
         with draft.region(body):
             hand_over(draft, [x for x, _ in moved], [x for _, x in moved])
         body = [changed(x, lambda expr: substituted(expr, places)) for x in body]
-        bounds = (every.start, every.stop, every.step) if every else (ZERO, None, 1)
-        draft.emit(For(counter, *bounds, body))
+        first, last, step = (every.start, every.stop, every.step) if every else (ZERO, None, 1)
+        draft.emit(For(counter, first, last, step, body))
         own = {x.slot for statement in each(body) for x in written(statement) if not x.slot.shape}
         for slot in own.intersection(slots_of(results)) if draft.body is draft.top else ():
             slot.is_fixed = True  # from here on

@@ -8,7 +8,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from ...support.arrays import reduced_axes
 from .draft import Draft, cast
 from .joins import array, with_axis
-from .loops import BOOL, ONE, ZERO, Index, Inexpressible, Load, Size, call, product
+from .loops import BOOL, ONE, ZERO, Index, Inexpressible, Load, Size, Slot, call, product
 from .table import lowers
 from .values import Stack, Tensor, Value, axes, constant, integer, shape_of, size_of, tensor
 
@@ -204,6 +204,15 @@ def _inferred(draft: Draft, sizes: Sequence[Size], wanted: Sequence[Size]) -> Si
     return draft.count(call("_0 // _1", product(left), product(divisors)), "length", ZERO)
 
 
+def _reshaped_input(draft: Draft, given: Slot, shape: Index) -> Tensor:
+    """Nothing writes to an input, so two names for it do no harm."""
+    draft.contiguous.add(given)
+    other = Slot(draft.names, given.dtype, shape, draft.is_named, is_input=True)
+    sizes = "".join(f"_{i + 1}, " for i in range(len(shape)))
+    draft.store(Load(other), call(f"_0.reshape(({sizes}))", Load(given), *shape))
+    return Tensor.of(other)
+
+
 @lowers("reshape")
 def reshape(draft: Draft, a: Value, shape: Value) -> Tensor:
     given, wanted = array(draft, a), shape_of(shape)
@@ -219,10 +228,15 @@ def reshape(draft: Draft, a: Value, shape: Value) -> Tensor:
     place = _flat_place(axes(len(wanted)), wanted)
     if len(own) <= 1:
         return given.viewed(wanted, [place] * given.rank)
+    if given.whole and given.whole.is_input and draft.body is draft.top:
+        return _reshaped_input(draft, given.whole, wanted)
     flat = draft.slot(given.dtype, (count,))
     with draft.nest(given.shape) as index:
         draft.store(Load(flat, (_flat_place(index, given.shape),)), given.at(index))
-    return Tensor.of(flat).viewed(wanted, [place])
+    found = Tensor.of(flat).viewed(wanted, [place])
+    if draft.is_generic and draft.body is draft.top and not found.whole:
+        draft.reshaped[found] = draft.copied(given)
+    return found
 
 
 @lowers("ravel flatten")

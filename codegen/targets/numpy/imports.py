@@ -1,5 +1,6 @@
 """The names that generated code may use, and the imports that a piece of it needs."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -51,7 +52,9 @@ def import_lines(names: Iterable[tuple[str, str | None]]) -> str:
         modules[module].add(name)
     groups: list[list[str]] = [[], [], []]
     for module in sorted(modules):
-        group = groups[2 if module[0] == "." else module.startswith(("numpy", "scipy"))]
+        group = groups[
+            2 if module[0] == "." else module.partition(".")[0] not in sys.stdlib_module_names
+        ]
         members = sorted(
             filter(None, modules[module]),
             key=lambda x: (not x.isupper(), x[0].islower(), x.lower()),
