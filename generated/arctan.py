@@ -14,6 +14,12 @@ Backward, where g is the cotangent of out:
         return g / conj(x + 1j) / conj(x - 1j)
     dx = g * hypot(x, 1) ** -2
 
+Tangent:
+
+    if iscomplexobj(x):
+        return x_dot / (x + 1j) / (x - 1j)
+    out_dot = x_dot * hypot(x, 1) ** -2
+
 Proved in exact arithmetic, for all sizes: real and complex inputs; every rank. Complex
 points where the definition switches branch are only sampled.
 
@@ -97,21 +103,13 @@ def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
     with Quiet():
         out = np.arctan(x)
         if x.dtype.kind == "c":
-            factor = x + 1j
-            out_dot_factor = x - 1j
-            shifted_x_dtype = factor.dtype
-            factor = np.asarray(factor)
-            out_dot_factor = np.asarray(out_dot_factor)
-        else:
-            power_value = np.hypot(x, 1)
-            power_value **= -2
-            shifted_x_dtype = x.dtype
-        cast = as_dtype(x_dot, shifted_x_dtype)
-        if x.dtype.kind == "c":
-            np.divide(1, out_dot_factor, out=out_dot_factor)
+            factor = np.asarray(x + 1j)
             np.divide(1, factor, out=factor)
-            cast = as_dtype(times(cast, out_dot_factor), factor.dtype)
-            out_dot = as_dtype(times(cast, factor), x.dtype)
+            out_dot_factor = np.asarray(x - 1j)
+            np.divide(1, out_dot_factor, out=out_dot_factor)
+            out_dot = times(times(x_dot, factor), out_dot_factor)
         else:
-            out_dot = as_dtype(times(cast, power_value.conj()), x.dtype)
+            factor = np.hypot(x, 1)
+            factor **= -2
+            out_dot = times(x_dot, factor)
     return out, as_dtype(out_dot, out.dtype)

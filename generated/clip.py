@@ -26,6 +26,24 @@ Backward, where g is the cotangent of out:
         da = where(a == a_min, draised / 2, where(a < a_min, 0, draised))
     da, da_min, da_max = da, draised - da, g - draised
 
+Tangent:
+
+    if a_min is None:
+        raised, raised_dot = a, a_dot
+    else:
+        raised = maximum(a, a_min)
+        raised_dot = where(
+            a == a_min, (a_dot + a_min_dot) / 2, where(a < a_min, a_min_dot, a_dot)
+        )
+    if a_max is None:
+        return raised_dot
+    tied = raised == a_max if a_min is None else (raised == a_max) & (a != a_min)
+    out_dot = where(
+        tied,
+        (raised_dot + a_max_dot) / 2,
+        where(raised >= a_max, a_max_dot, raised_dot),
+    )
+
 Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast, with
 and without a_min and a_max. Assumes the trusted primitives `unbroadcast`,
 `unbroadcast_copy`.
@@ -167,61 +185,21 @@ def jvp(
     a, a_min, a_max = _OP.floats(a, a_min, a_max)
     a_dot, a_min_dot, a_max_dot = _OP.tangents(tangents, (a, a_min, a_max))
     out = np.clip(a, a_min, a_max)
-    raised = a if a_min is None else np.maximum(a, a_min)
-    if a_max is not None:
-        tied = (
-            raised == a_max
-            if a_min is None
-            else np.logical_and(raised == a_max, a != a_min)
-        )
-        mask = raised >= a_max
-    if a_min is not None:
-        a_mask = a == a_min
-        out_dot_mask = a < a_min
-    summed = unbroadcast(a_dot, out.shape)
-    if a_min is not None:
-        term = np.where(a_mask, a_dot, 0)
-        total = np.where(out_dot_mask, 0, np.where(a_mask, 0, a_dot))
-        term /= 2
-        total += term
-        summed = unbroadcast(total, out.shape)
-    if a_max is not None:
-        term = np.where(tied, summed, 0)
-        summed = np.where(mask, 0, np.where(tied, 0, summed))
-        term /= 2
-        summed += term
-    if a_min is not None:
+    if a_min is None:
+        raised = a
+    else:
         raised = np.maximum(a, a_min)
-        if a_max is not None:
-            new_tied = np.logical_and(raised == a_max, a != a_min)
-            raised_mask = raised >= a_max
-        mask = a == a_min
-        minus_a_min_dot = -a_min_dot
-        term = np.where(mask, minus_a_min_dot, 0)
-        total = np.where(a < a_min, 0, np.where(mask, 0, minus_a_min_dot))
-        total += a_min_dot
-        term /= 2
-        total += term
-        term = unbroadcast(total, out.shape)
-        if a_max is not None:
-            out_dot_term = np.where(new_tied, total, 0)
-            term = np.where(raised_mask, 0, np.where(new_tied, 0, total))
-            out_dot_term /= 2
-            term += out_dot_term
-        summed = summed + term
+        choice = a_dot + a_min_dot
+        choice /= 2
+        a_dot = np.where(a == a_min, choice, np.where(a < a_min, a_min_dot, a_dot))
     if a_max is not None:
-        raised = a if a_min is None else np.maximum(a, a_min)
         tied = (
             raised == a_max
             if a_min is None
             else np.logical_and(raised == a_max, a != a_min)
         )
-        minus_a_max_dot = -a_max_dot
-        term = np.where(tied, minus_a_max_dot, 0)
-        out_dot_term = np.where(raised >= a_max, 0, np.where(tied, 0, minus_a_max_dot))
-        out_dot_term += a_max_dot
-        term /= 2
-        out_dot_term += term
-        summed = summed + out_dot_term
-    out_dot = np.copy(summed)
+        choice = a_dot + a_max_dot
+        choice /= 2
+        a_dot = np.where(tied, choice, np.where(raised >= a_max, a_max_dot, a_dot))
+    out_dot = np.copy(a_dot)
     return out, as_dtype(out_dot, out.dtype)

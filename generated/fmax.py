@@ -17,6 +17,11 @@ Backward, where g is the cotangent of out:
     share = where(x1 == x2, g / 2, g)
     dx1, dx2 = where(x1 == out, share, 0), where(x2 == out, share, 0)
 
+Tangent:
+
+    both = where(x1 == out, x1_dot, 0) + where(x2 == out, x2_dot, 0)
+    out_dot = where(x1 == x2, both / 2, both)
+
 Where `x1 == x2`: `dx1, dx2 = g / 2, g / 2`.
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; every rank and
@@ -112,11 +117,7 @@ def jvp(tangents: Any, x1: ArrayLike, x2: ArrayLike) -> tuple[Array, Array]:
     x1, x2 = _OP.floats(x1, x2)
     x1_dot, x2_dot = _OP.tangents(tangents, (x1, x2))
     out = np.fmax(x1, x2)
-    mask = x1 == x2
-    choice = np.where(x2 == out, x2_dot, 0)
-    choice += np.where(x1 == out, x1_dot, 0)
-    term = np.where(mask, choice, 0)
-    out_dot = np.where(mask, 0, choice)
-    term /= 2
-    out_dot += term
+    both = np.where(x1 == out, x1_dot, 0)
+    both += np.where(x2 == out, x2_dot, 0)
+    out_dot = np.where(x1 == x2, both / 2, both)
     return out, as_dtype(out_dot, out.dtype)

@@ -12,6 +12,13 @@ Backward, where g is the cotangent of out:
     at_kink = minimum(maximum(negative_slope, 0), 1)
     dinput = where(input > 0, g, g * where(input == 0, at_kink, negative_slope))
 
+Tangent:
+
+    at_kink = minimum(maximum(negative_slope, 0), 1)
+    out_dot = where(
+        input > 0, input_dot, input_dot * where(input == 0, at_kink, negative_slope)
+    )
+
 Where `input == 0`: `dinput = g * clip(negative_slope, 0, 1)`.
 
 Proved in exact arithmetic, for all sizes: real inputs; every rank; every value of
@@ -107,7 +114,6 @@ def jvp(
     mask = input > 0
     out = np.where(mask, input, negative_slope * input)
     at_kink = np.minimum(np.maximum(negative_slope, 0).item(), 1).item()
-    chosen = np.where(input == 0, at_kink, negative_slope)
-    out_dot = times(np.where(mask, 0, input_dot), chosen)
-    out_dot += np.where(mask, input_dot, 0)
+    product = times(input_dot, np.where(input == 0, at_kink, negative_slope))
+    out_dot = np.where(mask, input_dot, product)
     return out, as_dtype(out_dot, out.dtype)

@@ -13,6 +13,12 @@ Backward, where g is the cotangent of out:
     da = reshape(g @ conj(right), a.shape)
     db = reshape(conj(left) @ g, b.shape)
 
+Tangent:
+
+    out_dot = reshape(a_dot, (a.size, 1)) * right + expand_dims(left, 1) * reshape(
+        b_dot, (b.size,)
+    )
+
 Proved in exact arithmetic, for all sizes: real and complex inputs; a and b of rank 0 to
 4.
 
@@ -27,7 +33,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, reduced_size
+from ._support.arrays import Array, as_dtype, reduced_size, times
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import float16_in_float32
 
@@ -99,11 +105,12 @@ def jvp(tangents: Any, a: ArrayLike, b: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the inputs move along their tangents."""
     a, b = _OP.floats(a, b)
     a_dot, b_dot = _OP.tangents(tangents, (a, b))
-    left = a.reshape(reduced_size(a.shape, None))
-    right = b.reshape(reduced_size(b.shape, None))
-    out = np.expand_dims(left, 1) * right
-    rows = left.reshape(1, left.shape[-1])
-    out_dot = rows.T @ b_dot.reshape(right.shape).reshape(1, *out.shape[1:])
-    product = a_dot.reshape(left.shape)[..., None] @ right.reshape(1, *right.shape)
-    out_dot += product
+    count = reduced_size(a.shape, None)
+    left = a.reshape(count)
+    shape = (reduced_size(b.shape, None),)
+    right = b.reshape(shape)
+    expanded = np.expand_dims(left, 1)
+    out = expanded * right
+    product = times(a_dot.reshape(count, 1), right)
+    out_dot = product + times(b_dot.reshape(shape), expanded)
     return out, as_dtype(out_dot, out.dtype)

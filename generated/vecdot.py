@@ -13,6 +13,10 @@ Backward, where g is the cotangent of out:
     spread = g if keepdims else expand_dims(g, axis)
     dx1, dx2 = conj(spread) * x2, spread * x1
 
+Tangent:
+
+    out_dot = sum(conj(x1_dot) * x2 + x2_dot * conj(x1), axis, terms.dtype, keepdims)
+
 Domain: axis < 0 or x1.ndim == x2.ndim.
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; x1 and x2 of rank 1
@@ -140,10 +144,7 @@ def jvp(
     conj_x1 = x1.conj()
     terms = conj_x1 * x2
     out = terms.sum(axis, dtype=x1.dtype, keepdims=keepdims)
-    spread_shape = out.shape if keepdims else np.expand_dims(out, axis).shape
-    summed = unbroadcast(x2_dot, np.broadcast_shapes(spread_shape, x1.shape))
-    factor = unbroadcast(x1_dot, np.broadcast_shapes(spread_shape, x2.shape))
-    conjugate = unbroadcast(times(factor, x2.conj()), spread_shape).conj()
-    total = unbroadcast(times(summed, conj_x1), spread_shape) + conjugate
-    out_dot = total if keepdims else total.reshape(out.shape)
+    out_dot_terms = times(x1_dot.conj(), x2)
+    out_dot_terms += times(x2_dot, conj_x1)
+    out_dot = out_dot_terms.sum(axis, dtype=x1.dtype, keepdims=keepdims)
     return out, as_dtype(out_dot, out.dtype)

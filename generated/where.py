@@ -13,6 +13,10 @@ Backward, where g is the cotangent of out:
     dx = where(condition, g, 0)
     dy = where(condition, 0, g)
 
+Tangent:
+
+    out_dot = where(condition, x_dot, y_dot)
+
 Proved in exact arithmetic, for all sizes: real and complex inputs; every rank and
 broadcast. Assumes the trusted primitive `unbroadcast`.
 
@@ -111,5 +115,5 @@ def jvp(
     condition = as_mask("condition", condition)
     x_dot, y_dot = _OP.tangents(tangents, (x, y))
     out = np.where(condition, x, y)
-    out_dot = np.where(condition, 0, y_dot) + np.where(condition, x_dot, 0)
+    out_dot = np.where(condition, x_dot, y_dot)
     return out, as_dtype(out_dot, out.dtype)

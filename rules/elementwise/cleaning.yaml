@@ -10,6 +10,9 @@ fmax:
   backward: |
     share = where(x1 == x2, g / 2, g)
     where(x1 == out, share, 0), where(x2 == out, share, 0)
+  tangent: |
+    both = where(x1 == out, x1_dot, 0) + where(x2 == out, x2_dot, 0)
+    where(x1 == x2, both / 2, both)
   kinks:
     x1 == x2: g / 2, g / 2
 
@@ -23,6 +26,9 @@ fmin:
   backward: |
     share = where(x1 == x2, g / 2, g)
     where(x1 == out, share, 0), where(x2 == out, share, 0)
+  tangent: |
+    both = where(x1 == out, x1_dot, 0) + where(x2 == out, x2_dot, 0)
+    where(x1 == x2, both / 2, both)
   kinks:
     x1 == x2: g / 2, g / 2
 

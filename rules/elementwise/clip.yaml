@@ -20,3 +20,13 @@ clip:
     else:
         da = where(a == a_min, draised / 2, where(a < a_min, 0, draised))
     da, draised - da, g - draised
+  tangent: |
+    if a_min is None:
+        raised, raised_dot = a, a_dot
+    else:
+        raised = maximum(a, a_min)
+        raised_dot = where(a == a_min, (a_dot + a_min_dot) / 2, where(a < a_min, a_min_dot, a_dot))
+    if a_max is None:
+        return raised_dot
+    tied = raised == a_max if a_min is None else (raised == a_max) & (a != a_min)
+    where(tied, (raised_dot + a_max_dot) / 2, where(raised >= a_max, a_max_dot, raised_dot))

@@ -27,6 +27,10 @@ arctan:
       if iscomplexobj(x):
           return g / conj(x + 1j) / conj(x - 1j)
       g * hypot(x, 1) ** -2
+  tangent: |
+    if iscomplexobj(x):
+        return x_dot / (x + 1j) / (x - 1j)
+    x_dot * hypot(x, 1) ** -2
 
 arctan2:
   summary: The angle of the point (x2, x1). Its gradient at the origin is 0.

@@ -31,6 +31,9 @@ maximum:
   backward: |
     share = where(x1 == x2, g / 2, g)
     where(x1 < x2, 0, share), where(x2 < x1, 0, share)
+  tangent: |
+    both = where(x1 < x2, 0, x1_dot) + where(x2 < x1, 0, x2_dot)
+    where(x1 == x2, both / 2, both)
   kinks:
     x1 == x2: g / 2, g / 2
 
@@ -43,6 +46,9 @@ minimum:
   backward: |
     share = where(x1 == x2, g / 2, g)
     where(x1 > x2, 0, share), where(x2 > x1, 0, share)
+  tangent: |
+    both = where(x1 > x2, 0, x1_dot) + where(x2 > x1, 0, x2_dot)
+    where(x1 == x2, both / 2, both)
   kinks:
     x1 == x2: g / 2, g / 2
 
@@ -57,3 +63,4 @@ where:
   backward:
     x: where(condition, g, 0)
     y: where(condition, 0, g)
+  tangent: where(condition, x_dot, y_dot)

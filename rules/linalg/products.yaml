@@ -40,6 +40,7 @@ outer:
   backward:
     a: reshape(g @ conj(right), a.shape)
     b: reshape(conj(left) @ g, b.shape)
+  tangent: reshape(a_dot, (a.size, 1)) * right + expand_dims(left, 1) * reshape(b_dot, (b.size,))
 
 trace:
   summary: The sum along a diagonal.
@@ -98,6 +99,7 @@ vecdot:
   backward: |
     spread = g if keepdims else expand_dims(g, axis)
     conj(spread) * x2, spread * x1
+  tangent: sum(conj(x1_dot) * x2 + x2_dot * conj(x1), axis, terms.dtype, keepdims)
 
 tensordot:
   summary: The sum of products over pairs of axes, one of a and one of b.

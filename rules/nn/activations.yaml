@@ -18,6 +18,9 @@ leaky_relu:
     input: |
       at_kink = minimum(maximum(negative_slope, 0), 1)
       where(input > 0, g, g * where(input == 0, at_kink, negative_slope))
+  tangent: |
+    at_kink = minimum(maximum(negative_slope, 0), 1)
+    where(input > 0, input_dot, input_dot * where(input == 0, at_kink, negative_slope))
   kinks:
     input == 0: g * clip(negative_slope, 0, 1)
 
