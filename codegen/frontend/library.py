@@ -143,11 +143,6 @@ def _has_model(origin: Origin) -> bool:
     return bool(rule_for(origin)) or any(str(origin) in table for table in tables)
 
 
-def is_modelled(origin: Origin) -> bool:
-    """Whether a gradient passes through the function without its own Python being read."""
-    return _has_model(origin) or is_imitated(origin)
-
-
 def differentiable_call(context: Context, origin: Origin, function: Any, bound: Bound) -> Value:
     """The call in terms of rules, or an error that says why there is none."""
     require_valid(bound)

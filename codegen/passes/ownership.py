@@ -26,17 +26,12 @@ from ..ir.graph import (
     walk,
 )
 from ..ir.inference import Types
-from ..ir.primitives import Primitive
+from ..ir.primitives import primitive_of
 from ..ir.types import Is
 from .memory import shared_arguments
 
 # A value's own memory, or (in a tuple) that of its items, or (a loop) whatever it hands on.
 Place = Var | tuple[Var] | Loop
-
-
-def _op(node: Apply) -> Primitive:
-    assert isinstance(node.op, Primitive)
-    return node.op
 
 
 class Ownership:
@@ -73,14 +68,14 @@ class Ownership:
 
     def _contents_read(self, node: Apply) -> Sequence[Atom]:
         """A change in place leaves an array's form as it is, but not a list's."""
-        op = _op(node)
+        op = primitive_of(node)
         models = (x for x in op.models(node.args) if not (op.measures or self._is_array(x)))
         return [*op.values_read(node.args), *models]
 
     def _find_wanted(self, block: Block) -> tuple[set[Atom], set[Atom]]:
         """What is changed, or becomes what is; and of those, what a copy may make owned."""
         nodes = list(applications(block))
-        targets = [node.args[0] for node in nodes if _op(node).changes]
+        targets = [node.args[0] for node in nodes if primitive_of(node).changes]
         for loop in (node for node in walk(block.nodes) if isinstance(node, Loop)):
             pairs = zip(loop.body.params[1:], loop.body.results, strict=True)
             targets += [var for var, end in pairs if end is not var and self._sums_into(end, var)]
@@ -93,7 +88,7 @@ class Ownership:
         return wanted, wanted - watched
 
     def _viewed(self, node: Apply) -> Sequence[Atom]:
-        return node.args[1:] if _op(node).changes else shared_arguments(node, self._types)
+        return node.args[1:] if primitive_of(node).changes else shared_arguments(node, self._types)
 
     def _sums_into(self, end: Atom, start: Var) -> bool:
         """Whether a value is another with things added to it."""
@@ -106,7 +101,7 @@ class Ownership:
                 continue
             seen.add(value)
             node = self._producers.get(value)
-            if isinstance(node, Apply) and _op(node).adds_into:
+            if isinstance(node, Apply) and primitive_of(node).adds_into:
                 waiting.append(node.args[0])
             elif isinstance(node, If):
                 waiting += [x.results[node.results.index(value)] for x in (node.then, node.orelse)]
@@ -118,14 +113,14 @@ class Ownership:
 
     def _find_snapshots(self, block: Block, changed: set[Atom], watched: set[Atom]) -> None:
         nodes = list(applications(block))
-        changes = list(accumulate(_op(node).changes for node in nodes))
+        changes = list(accumulate(primitive_of(node).changes for node in nodes))
         # How many changes come before a value's memory is last read.
         last: dict[Atom, float] = dict.fromkeys(block.results, math.inf)
         for outer in (node for node in walk(block.nodes) if not isinstance(node, Apply)):
             handed = (*operands(outer), *(x for region in regions(outer) for x in region.results))
             last.update(dict.fromkeys(handed, math.inf))
         for count, node in zip(reversed(changes), reversed(nodes), strict=True):
-            result, op = node.results[0], _op(node)
+            result, op = node.results[0], primitive_of(node)
             until = max(last.get(x, 0) for x in node.results)
             outlives = op.reads_item and node.args[0] in changed and until > count
             if outlives and result not in watched and not self._types[result].is_fixed:
@@ -165,7 +160,7 @@ class Ownership:
             self._within[result] += sources
 
     def _describe_apply(self, node: Apply) -> None:
-        op, shared = _op(node), [*variables(shared_arguments(node, self._types))]
+        op, shared = primitive_of(node), [*variables(shared_arguments(node, self._types))]
         copies_first = op.changes or op.name in ("accumulate", "writable")
         copies_first |= node.results[0] in self.snapshots
         for index, result in enumerate(node.results):
@@ -257,7 +252,7 @@ class Ownership:
 
     def _visit_apply(self, node: Apply, level: object) -> None:
         name = node.op.name
-        if _op(node).changes or name == "accumulate":
+        if primitive_of(node).changes or name == "accumulate":
             # NumPy copes with a value that overlaps the array that it is assigned into.
             self._use(() if self._is_array(node.args[0]) else node.args[1:])
             self._define(node.results)

@@ -4,27 +4,22 @@ from collections.abc import Mapping, Sequence
 
 from ..ir.flows import ancestors, descendants
 from ..ir.graph import Apply, Atom, Block, Node, applications
-from ..ir.primitives import Discard, Kind, Primitive, Risk
-
-
-def _primitive(node: Apply) -> Primitive:
-    assert isinstance(node.op, Primitive)
-    return node.op
+from ..ir.primitives import Discard, Kind, Risk, primitive_of
 
 
 def _risk(node: Apply) -> Risk:
     last = getattr(node.args[-1], "value", None) if node.args else None
     is_safe = (
         last is not None
-        if _primitive(node).divides
+        if primitive_of(node).divides
         else node.op.name == "power" and last in (1, 2, 3)
     )
-    return Risk.NONE if is_safe else _primitive(node).risk
+    return Risk.NONE if is_safe else primitive_of(node).risk
 
 
 def may_warn(node: Apply) -> bool:
     """Whether it is a step whose warning says something, unlike a plain sum or product."""
-    op = _primitive(node)
+    op = primitive_of(node)
     return _risk(node) is not Risk.NONE or (op.kind is Kind.EXTERNAL and bool(op.data_places))
 
 
@@ -35,7 +30,7 @@ def quiet_steps(nodes: Sequence[Node], by_calls: bool = False) -> set[Apply]:
     """
     block, found = Block((), tuple(nodes), ()), set[Apply]()
     steps = list(applications(block))
-    risky = [node for node in steps if _primitive(node).risk is not Risk.NONE]
+    risky = [node for node in steps if primitive_of(node).risk is not Risk.NONE]
 
     places: dict[Atom, object] = (
         {node.results[0]: node.position for node in steps} if by_calls and risky else {}
@@ -59,8 +54,8 @@ def quiet_steps(nodes: Sequence[Node], by_calls: bool = False) -> set[Apply]:
         leading = ancestors(block, [x for args in ends.values() for x in args], operands) & reached
         found.update(node for node in steps if ends.get(node) or node.results[0] in leading)
 
-    rejecting = {x: x.args[1:] for x in steps if _primitive(x).discards is Discard.REJECTS}
-    dividing = {x: x.args[-1:] for x in steps if _primitive(x).divides}
+    rejecting = {x: x.args[1:] for x in steps if primitive_of(x).discards is Discard.REJECTS}
+    dividing = {x: x.args[-1:] for x in steps if primitive_of(x).divides}
     add_between(Risk.OVERFLOW | Risk.UNDEFINED, rejecting, through_sums=True)
     add_between(Risk.OVERFLOW, dividing, through_sums=False)
     return found | {node for node in steps if node.position and node.position.quiet}

@@ -14,10 +14,11 @@ from ..ir.external import External
 from ..ir.graph import Apply, Atom, Block, Const, Loop, Var, substituted, walk
 from ..ir.inference import Types
 from ..ir.liveness import prune
+from ..ir.primitives import primitive_of
 from ..ir.type_rules import fixed, of_size
 from ..ir.types import Is, Type
 from .factoring import Factoring
-from .varying import JOINING, Varying, emit_step, primitive_of
+from .varying import JOINING, Varying, emit_step
 
 _COUNT = shapes.size_of("directions")
 

@@ -32,11 +32,11 @@ from ..ir.graph import (
 )
 from ..ir.inference import Types
 from ..ir.liveness import prune
-from ..ir.primitives import Primitive
+from ..ir.primitives import Primitive, primitive_of
 from ..ir.type_rules import fixed
 from ..ir.types import Holds, Is, Type
 from .batching import support_call
-from .varying import JOINING, Varying, emit_step, entries_read, primitive_of
+from .varying import JOINING, Varying, emit_step, entries_read
 
 _DRAWN = "a random draw decides which entries depend on which; draw outside the function"
 _NOTE = External(template="_0.append(structure_of(_1))", effect=True, discrete=True)

@@ -24,7 +24,7 @@ from ..ir.graph import (
     with_regions,
 )
 from ..ir.inference import Types
-from ..ir.primitives import Primitive
+from ..ir.primitives import primitive_of
 
 # Takes a value that is the same in all directions, where it joins one that is not.
 JOINING = External(template="_0")
@@ -38,11 +38,6 @@ class Seeding(External):
 @dataclass(eq=False, repr=False)
 class _Region(External):
     """A branch or a loop that takes another way in each direction, as one step."""
-
-
-def primitive_of(node: Apply) -> Primitive:
-    assert isinstance(node.op, Primitive)
-    return node.op
 
 
 def entries_read(node: Apply) -> Sequence[Atom]:

@@ -2,7 +2,17 @@
 
 from . import arrays, containers, elementwise, layers, linear_algebra, measures  # noqa: F401
 from .batching import declare_batching
-from .record import PRIMITIVES, Discard, Kind, Primitive, Risk, Switch, primitive_name, with_results
+from .record import (
+    PRIMITIVES,
+    Discard,
+    Kind,
+    Primitive,
+    Risk,
+    Switch,
+    primitive_name,
+    primitive_of,
+    with_results,
+)
 
 declare_batching()
 
@@ -16,6 +26,7 @@ __all__ = [
     "Risk",
     "Switch",
     "primitive_name",
+    "primitive_of",
     "with_results",
 ]
 

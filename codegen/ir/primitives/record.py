@@ -14,7 +14,7 @@ from operator import attrgetter
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from .. import type_rules, types
-from ..graph import Atom, Operation
+from ..graph import Apply, Atom, Operation
 
 if TYPE_CHECKING:
     from ..batch_rules import BatchRule
@@ -245,6 +245,12 @@ def with_results(name: str, count: int) -> Primitive:
 def weakly(op: Primitive) -> Primitive:
     """The same primitive, but of Python's numbers it gives one."""
     return replace(op, is_weak=True)
+
+
+def primitive_of(node: Apply) -> Primitive:
+    """The operation of a node in a graph whose rules have been inlined."""
+    assert isinstance(node.op, Primitive)
+    return node.op
 
 
 def primitive_name(op: Operation) -> str | None:

@@ -40,18 +40,20 @@ def function(name: str, parameters: list[str], body: list[ast.stmt]) -> ast.Func
 
 def fill(template: str, *args: ast.expr) -> ast.expr:
     """An expression in which _0, _1, ... stand for the arguments."""
-
-    def copied(node: Any) -> Any:
-        if isinstance(node, list):
-            return [copied(item) for item in node]
-        if isinstance(node, ast.Name) and node.id[0] == "_" and node.id[1:].isdigit():
-            return args[int(node.id[1:])]
-        if isinstance(node, ast.AST) and node._fields:
-            return type(node)(**{name: copied(getattr(node, name)) for name in node._fields})
-        return node
-
-    filled: ast.expr = copied(parsed(template))
+    filled: ast.expr = _filled(parsed(template), args)
     return filled
+
+
+def _filled(node: Any, args: tuple[ast.expr, ...]) -> Any:
+    kind: Any = type(node)
+    if kind is ast.Name:
+        is_place = node.id[0] == "_" and node.id[1:].isdigit()
+        return args[int(node.id[1:])] if is_place else ast.Name(node.id, node.ctx)
+    if kind is list:
+        return [_filled(item, args) for item in node]
+    if isinstance(node, ast.AST) and node._fields:
+        return kind(*[_filled(getattr(node, name), args) for name in node._fields])
+    return node
 
 
 @cache
