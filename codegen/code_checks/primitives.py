@@ -51,14 +51,15 @@ def implementation(name: str) -> Any:
 def _each_array(change: Callable[[Array], Any], value: Any, kinds: str = "fc") -> Any:
     if isinstance(value, tuple):
         return tuple(_each_array(change, item, kinds) for item in value)
-    is_array = isinstance(value, np.ndarray | np.generic) and value.dtype.kind in kinds
-    return change(np.asarray(value)) if is_array else value
+    if not isinstance(value, np.ndarray | np.generic) or value.dtype.kind not in kinds:
+        return value
+    return change(value) if isinstance(value, np.ndarray) else change(np.asarray(value))[()]
 
 
 def _arrays(value: Any) -> list[Array]:
     if isinstance(value, tuple | list):
         return [x for item in value for x in _arrays(item)]
-    return [value] if isinstance(value, np.ndarray) else []
+    return [np.asarray(value)] if isinstance(value, np.ndarray | np.generic) else []
 
 
 def _in_dtypes(args: tuple[Any, ...], code: str) -> tuple[Any, ...]:
@@ -143,7 +144,7 @@ class Trial:
         floats = [x.dtype for x in _arrays(self.args) if x.dtype.kind in "fc"]
         size = np.finfo(np.result_type(*floats or [float])).bits // 8
         if options.broadcasts:
-            whole = _arrays(self.args)[0].shape if floats else right.shape
+            whole = _arrays(self.args)[0].shape if floats else np.shape(self.expected)
             got, right = np.broadcast_to(got, whole), np.broadcast_to(right, whole)
         if got.shape != right.shape:
             return f"its result has shape {got.shape}, not {right.shape}"

@@ -77,9 +77,8 @@ def as_scalar(claim: Claim) -> Claim | None:
         kinks = tuple(Stated(scalar(x.condition), x.name, scalar(x.value)) for x in claim.kinks)
     except _NotScalar:
         return None
-    return Claim(
-        domain, (), definition, forward, terms.ZERO, tuple(dict.fromkeys(gradients)), kinks
-    )
+    loss = terms.entry(COTANGENT) * definition
+    return Claim(domain, (), definition, forward, loss, tuple(dict.fromkeys(gradients)), kinks)
 
 
 def prove_scalar(claim: Claim) -> bool:

@@ -117,6 +117,7 @@ class _Proof:
         if scalar:
             with suppress(OutOfReach):  # the index prover claims less, and may get further
                 return "scalar", prove_scalar(scalar)
+            claim = scalar
         left_out = prove_indexed(merged(claim)) or bool(self._subject.kinks)
         inverts = any(term.op in _OF_MATRICES for term in terms.subterms(claim.definition))
         return "matrix" if inverts else "index", left_out

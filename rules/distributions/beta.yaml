@@ -24,7 +24,6 @@ beta_pdf:
   inputs: [x, a, b, loc, scale]
   defaults: {loc: 0, scale: 1}
   domain: a > 0 and b > 0 and scale > 0
-  tested: Its proof splits on both shapes at both ends, and would take too long.
   definition: |
     z = (x - loc) / scale
     where((z < 0) | (z > 1), 0, z ** (a - 1) * (1 - z) ** (b - 1) / beta(a, b) / scale)

@@ -14,7 +14,6 @@ setitem:
   backward:
     a: replaced(g, index, 0)
     value: where(lasting(a.shape, index), g[index], 0)
-  tested: The value broadcasts to a shape that depends on the index, which may be of any form.
   examples: ["signed(4), [0, 0, 2], signed(3)", "signed(3, 2), s_[1:, 0], signed()"]
 
 fill_diagonal:

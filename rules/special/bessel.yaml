@@ -22,7 +22,6 @@ jv:
   signature: v, z
   # Below, SciPy's underflows too early.
   limits: {float64: (z == 0) | (abs(z) >= 1.4e-285)}
-  tested: The prover runs out of steps on the cases of whole, positive and negative orders.
   complex: true
   definition: jv(v, z)
   backward:
@@ -36,7 +35,6 @@ jn:
   signature: v, z
   # Below, SciPy's underflows too early.
   limits: {float64: (z == 0) | (abs(z) >= 1.4e-285)}
-  tested: The prover runs out of steps on the cases of whole, positive and negative orders.
   complex: true
   definition: jv(v, z)
 

@@ -22,7 +22,6 @@ iv:
   signature: v, z
   # Below, SciPy's underflows too early.
   limits: {float64: (z == 0) | (abs(z) >= 1e-79)}
-  tested: The prover runs out of steps on the cases of whole, positive and negative orders.
   complex: true
   definition: iv(v, z)
   backward:
@@ -38,7 +37,6 @@ ive:
   limits:
     float32: abs(z) <= 750
     float64: (z == 0) | (abs(z) >= 1.4e-285) & (abs(z) <= 1.3e7)
-  tested: The prover runs out of steps on the cases of whole, positive and negative orders.
   complex: true
   definition: iv(v, z) * exp(-abs(z.real))
   forward: ive(v, z)

@@ -76,3 +76,17 @@ def test_no_axis_is_assumed_of_an_array_whose_rank_is_not_known(picked):
     report = report_of(read_rule(f"op:\n  {MATRIX}\n  {params}\n  definition: sum({picked}, 0)\n"))
     assert not report.passes
     assert "whose rank the provers do not know" in report.detail
+
+
+@pytest.mark.parametrize(
+    ("backward", "holds"),
+    [
+        ("setitem(g, index, 0), where(lasting(a.shape, index), g[index], 0)", True),
+        ("setitem(g, index, 0), g[index]", False),
+        ("g, where(lasting(a.shape, index), g[index], 0)", False),
+    ],
+)
+def test_an_assignment_at_any_index_passes_only_what_stays(backward, holds):
+    keys = "inputs: {a: m n, value: n}\n  params: {index: {kind: index, samples: [0]}}"
+    text = f"op:\n  {keys}\n  definition: setitem(a, index, value)\n  backward: {backward}\n"
+    assert provers_accept(read_rule(text)) == holds

@@ -83,10 +83,15 @@ def reached() -> dict[Line, list[primitives.Trial]]:
     return found
 
 
+@cache
+def _tree(module: str) -> ast.Module:
+    return ast.parse((FOLDER / f"{module}.py").read_text(encoding="utf-8"))
+
+
 def definitions(module: str) -> Iterator[tuple[Any, ast.stmt]]:
-    """Each function that a trial enters, and each constant of its module, with what holds it."""
+    """Each function that a trial enters, and each constant that one reads, with what holds it."""
     owner = _module(module)
-    for statement in ast.parse((FOLDER / f"{module}.py").read_text(encoding="utf-8")).body:
+    for statement in _tree(module).body:
         if isinstance(statement, ast.ClassDef):
             methods = (x for x in statement.body if isinstance(x, ast.FunctionDef))
             yield from ((getattr(owner, statement.name), x) for x in methods if _trials(module, x))
@@ -97,7 +102,9 @@ def definitions(module: str) -> Iterator[tuple[Any, ast.stmt]]:
 def _trials(module: str, statement: ast.stmt, line: int = 0) -> list[primitives.Trial]:
     if isinstance(statement, ast.Assign):
         is_number = any(type(getattr(x, "value", "")) in (int, float) for x in ast.walk(statement))
-        lines = [x for x in reached() if x[0] == module and is_number]
+        name = ast.unparse(statement.targets[0])
+        names = (x for x in ast.walk(_tree(module)) if isinstance(x, ast.Name) and x.id == name)
+        lines = [(module, x.lineno) for x in names if is_number]
     else:
         span = range(statement.lineno, (statement.end_lineno or 0) + 1)
         lines = [(module, x) for x in ([line] if (module, line) in reached() else span)]
@@ -108,7 +115,8 @@ def _trials(module: str, statement: ast.stmt, line: int = 0) -> list[primitives.
 def planted(module: str, owner: Any, statement: ast.stmt) -> Iterator[None]:
     """A function's code is changed in place, since other modules hold the function itself."""
     scope = dict(vars(_module(module)))
-    exec(compile(ast.Module([statement], []), "<mutant>", "exec"), scope)  # noqa: S102
+    with running.quietly():
+        exec(compile(ast.Module([statement], []), "<mutant>", "exec"), scope)  # noqa: S102
     if isinstance(statement, ast.FunctionDef):
         holder, name = inspect.unwrap(getattr(owner, statement.name)), "__code__"
         value = inspect.unwrap(scope[statement.name]).__code__

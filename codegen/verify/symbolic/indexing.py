@@ -243,19 +243,19 @@ def scattered(x: Tensor, whole: Shape, picks: Sequence[Pick]) -> Tensor:
     return Tensor(whole, x.field, entry)
 
 
-def _any_selection(whole: Shape, index: Token) -> tuple[Shape, list[Pick]]:
+def any_selection(whole: Shape, index: Token) -> tuple[Shape, list[Pick]]:
     name = f"{name_of(whole)}[{index.name}]"
     shape = (dims.shapeless(name),)
     return shape, [_reading(positions(f"{name} on {i}", shape), 1) for i in range(len(whole))]
 
 
 def getitem(x: Tensor, index: Any) -> Tensor:
-    return gathered(x, *(_any_selection if isinstance(index, Token) else picked)(x.shape, index))
+    return gathered(x, *(any_selection if isinstance(index, Token) else picked)(x.shape, index))
 
 
 def scatter_add(x: Tensor, index: Any, sizes: Any) -> Tensor:
     whole = dims.as_shape(sizes)
-    shape, picks = (_any_selection if isinstance(index, Token) else picked)(whole, index)
+    shape, picks = (any_selection if isinstance(index, Token) else picked)(whole, index)
     return scattered(broadcast_to(x, shape), whole, picks)
 
 

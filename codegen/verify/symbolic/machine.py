@@ -12,6 +12,7 @@ from ..formulas import FormulaRunner, has_formula
 from ..meanings import meanings_in
 from ..outcomes import OutOfReach
 from . import (
+    assignments,
     containers,
     dims,
     distances,
@@ -57,7 +58,7 @@ def _einsum(subscripts: str, operands: tuple[Any, ...], shape: Any = None) -> Te
 _ON_ARRAYS, _OTHERS = meanings_in(
     Tensor,
     *(distances, factorisations, filters, fourier, indexing, layers, linear_algebra, moves),
-    *(matrix_functions, outputs, products, scans, solves, sorting, spectra, structure),
+    *(assignments, matrix_functions, outputs, products, scans, solves, sorting, spectra, structure),
 )
 # Those whose functions have other names, or other arguments.
 _ON_ARRAYS |= {
@@ -134,6 +135,14 @@ def _is_shapeless(value: Any) -> bool:
     return isinstance(value, Dim) and dims.is_shapeless(value)
 
 
+def _on_shapeless(name: str, args: list[Any]) -> Tensor:
+    if name in ("unbroadcast", "unbroadcast_copy") and not _is_shapeless(args[1]):
+        return assignments.from_selection(*args)
+    if name == "where" and len({as_tensor(x).shape for x in args} - {()}) == 1:
+        return elementwise(name, *args)
+    raise OutOfReach(f"'{name}' is applied to an array whose rank the provers do not know")
+
+
 @cache
 def _flags_of(name: str) -> list[tuple[int, str]]:
     return [x for x in enumerate(PRIMITIVES[name].signature.parameters) if x[1] in _FLAGS]
@@ -184,13 +193,11 @@ class SymbolicMachine(Machine):
             if slot < len(args) and isinstance(args[slot], Tensor | Dim):
                 raise OutOfReach(f"'{parameter}' of {name} must be a flag or a choice")
         if self._has_shapeless and name not in _ON_ANY_SHAPE and _is_shapeless(tuple(args)):
-            raise OutOfReach(f"'{name}' is applied to an array whose rank the provers do not know")
+            return _on_shapeless(name, args)
         self._has_shapeless |= name == "squeeze" or indexing.Token in map(type, args)
         if name == "squeeze":
             x = as_tensor(args[0])
             return structure.reshape(x, moves.squeezed(x.shape, args[1]), self._may_reshape)
-        if name in ("replaced", "lasting"):
-            raise OutOfReach("the provers do not follow an assignment to entries")
         if name == "reshape":
             return structure.reshape(as_tensor(args[0]), args[1], self._may_reshape)
         if name in _OTHERS:

@@ -24,8 +24,8 @@ def whole(x: Term) -> Term:
     return ONE - nonzero(term("fraction", x))
 
 
-def _summands(x: Term) -> list[Term]:
-    return [y for arg in x.args for y in _summands(arg)] if x.op == "add" else [x]
+def summands(x: Term) -> list[Term]:
+    return [y for arg in x.args for y in summands(arg)] if x.op == "add" else [x]
 
 
 def real_part(x: Term) -> Term:
@@ -67,7 +67,7 @@ class Real:
     def exp(self, x: Term) -> Term:
         """exp(xlogy(c, u) + rest) is u**c * exp(rest) at u = 0 too, as it is in floating point."""
         rest, powers = ZERO, []
-        for part in _summands(x):
+        for part in summands(x):
             match part:
                 case Term("times", (c, Term("given", (_, Term("log", (u,)))))):
                     powers.append(where(nonzero(u), exp(part), self.general_power(u, c)))

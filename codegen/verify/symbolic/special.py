@@ -15,6 +15,7 @@ from .numbers import (
     nonzero,
     positive,
     real_part,
+    summands,
     switching_at,
     whole,
 )
@@ -167,8 +168,12 @@ class SpecialFunctions:
         value = switching_at(x, self._special(name, v, x))
         if v.rational is not None and v.rational.is_Integer:
             return value
-        away = ONE if self._numbers.is_complex else positive(x)
-        return given(where(whole(v), ONE, where(nonzero(x), away, positive(v))), value)
+        # Orders that differ by a whole number then have the very same condition.
+        parts = (y for y in summands(v) if y.rational is None or not y.rational.is_Integer)
+        is_whole = whole(sum(parts, ZERO))
+        value = given(where(nonzero(x), ONE, where(is_whole, ONE, positive(v))), value)
+        on_the_right = where(is_whole, ONE, nonnegative(x))
+        return value if self._numbers.is_complex else given(on_the_right, value)
 
     def _second_kind(self, name: str, v: Term, x: Term) -> Term:
         clear = nonzero(x) if self._numbers.is_complex else positive(x)
