@@ -59,6 +59,8 @@ def _default_dict(context: Context, args: Sequence[Value], keywords: Keywords) -
 def _len(context: Context, args: Sequence[Value], _: Keywords) -> Value | None:
     items = getattr(context.content(args[0]) or args[0], "items", None)
     context.findings.asks_types |= items is None
+    if isinstance(args[0], Cell) and items is None and args[0].region.holds_records():
+        return context.value(context.emit("len", context.hold(args[0]))[0], Sort.INTEGER)
     if context.state.catching and items is None and context.type_of(args[0]).rank == 0:
         raise Failure(TypeError, "a number has no length")
     return None if items is None or isinstance(args[0], Spread) else Known(len(items))

@@ -162,6 +162,8 @@ def call(context: Context, callee: Value, args: list[Value], keywords: dict[str,
         return call_attribute(context, callee, "__call__", args, keywords)
     if not isinstance(callee, Known):
         context.findings.asks_types = True
+        if context.in_library:  # as LAPACK's routines are, by the dtypes
+            raise UserError("what is called here is chosen at run time, and has no gradient rule")
         raise UserError(
             "what is called here is known only at run time; give the parameter a default, or fix "
             "it with functools.partial"

@@ -22,8 +22,9 @@ from ..ir.types import Is, Type
 from .facts import Facts
 from .findings import Findings
 from .lifting import Lifter
+from .records import taken_apart
 from .sharing import Region, Trait
-from .sorts import IMMUTABLE, Sort
+from .sorts import IMMUTABLE, NUMBERS, Sort
 from .spelling import known_text
 from .state import State
 from .values import (
@@ -237,6 +238,30 @@ class Context:
         build = vars(value.kind).get("_as_library_object") if isinstance(value, Instance) else None
         return self.call(build, value) if build else value
 
+    def handed_out(self, value: Value) -> Atom:
+        """The same, for code that was not read, and would take an object for its tuple."""
+        atom, waiting = self.hold(value), [value]
+        while waiting:
+            part = waiting.pop()
+            waiting += part.items if isinstance(part, Tupled) else ()
+            self.require_no_objects(part) if isinstance(part, Cell) else None
+        return atom
+
+    def require_no_objects(self, cell: Cell) -> None:
+        if self.sort(cell) not in NUMBERS | IMMUTABLE and cell.region.holds_records():
+            raise UserError(
+                "a list or dict of objects can only be indexed, sliced, extended or looped over; "
+                "make a list of their attributes"
+            )
+
+    def as_item(self, value: Value, region: Region) -> Value:
+        """What a container of run time, whose items have this region, holds for the value."""
+        values: list[Value] = []
+        if not (record := taken_apart(self.state, value, values)):
+            return value
+        region.records.add(record)
+        return Tupled((*values, Known(record.kind.__name__)))
+
     def is_apart(self, value: Value) -> bool:
         """Whether it is a list or a dict that no container of run time holds, on this path."""
         if not isinstance(value, Cell) or self.sort(value) not in (Sort.LIST, Sort.DICT):
@@ -257,9 +282,10 @@ class Context:
     def hold_content(self, content: Content, region: Region) -> Atom:
         if isinstance(content, Held):
             return content.atom
+        items = content.items if isinstance(content, Listed) else content.items.values()
+        values = [self.hold(self.as_item(x, region.items), region.items) for x in items]
         if isinstance(content, Listed):
-            return self.emit("pack_list", *(self.hold(x, region.items) for x in content.items))[0]
-        values = [self.hold(item, region.items) for item in content.items.values()]
+            return self.emit("pack_list", *values)[0]
         return self.emit("pack_dict", Const(tuple(content.items)), *values)[0]
 
     def plain(self, value: Value) -> Known | None:

@@ -62,6 +62,7 @@ class Piece:
             raise UserError(f"a {value.kind.__name__} cannot be passed here; pass its attributes")
         if not isinstance(value, Cell) or content is None:
             raise UserError("a function of your own can only be called here; write a loop instead")
+        self._context.require_no_objects(value)
         self.cells.append(value)
         self._contents.append(replace(content, sort=self._context.sort(content)))
         return f"_{len(self.cells) - 1}"

@@ -22,6 +22,7 @@ from .values import (
     Cell,
     Content,
     Held,
+    Instance,
     Keyed,
     Known,
     Layout,
@@ -77,6 +78,8 @@ def common_layout(layouts: Iterable[Layout | None]) -> Layout | None:
 def layout_of(context: Context, item: Value) -> Layout | None:
     """That of a container with this item, if its arrays can be told apart by their identities."""
     content, parts = _inside(context, item)
+    if isinstance(item, Instance) or (isinstance(item, Tupled) and item.fields):
+        return None
     if parts is None:
         sort = context.sort(item)
         if item is MISSING or isinstance(item, Known) or sort in IMMUTABLE:
@@ -164,8 +167,10 @@ def _objects(context: Context, thing: Any, region: Region) -> Iterator[tuple[Cel
     """Each object that can change in a thing, and the region that holding the thing gives it."""
     if isinstance(thing, Cell) and context.sort(thing) not in IMMUTABLE:
         yield thing, region
-    for part in _inside(context, thing)[1] or ():
-        yield from _objects(context, part, region.items)
+    content, parts = _inside(context, thing)
+    for part in parts or ():
+        item = part if isinstance(content, Tupled) else context.as_item(part, region.items)
+        yield from _objects(context, item, region.items)
 
 
 def admit(context: Context, region: Region, thing: Any) -> None:
@@ -205,6 +210,7 @@ def stored(
         layout = links and common_layout([links.layout, layout_of(context, item)])
     else:
         held = links
+    item = context.as_item(item, region.items)
     if not is_back:
         note_repeats(context, region.items, item)
     admit(context, region.items, item)

@@ -87,7 +87,7 @@ def call_opaque(
     def held(value: Value) -> Atom:
         if isinstance(value, Known) and literal_text(value.obj) is None:  # a handle, or `self`
             return _by_reference(context, value.obj, type(value.obj).__name__.lower())
-        return context.hold(value)
+        return context.handed_out(value)
 
     atoms = [
         _by_reference(context, function, function.name),

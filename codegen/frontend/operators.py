@@ -162,6 +162,7 @@ def joined(context: Context, parts: list[Value], sort: Sort) -> Value:
             if region.items.root is item_region(context, part).root:
                 region.items.mark(Trait.REPEATED)
             region.items.join(item_region(context, part))
+        own = own and tuple(context.as_item(x, region.items) for x in own)
         atoms.append(context.hold(part) if own is None else context.hold(Tupled(own), region))
     whole = all(
         context.sort(part) is Sort.SHAPE

@@ -92,10 +92,10 @@ def _default_text(context: Context, default: Any, imports: list[Import]) -> str:
 def _outputs(context: Context, result: Value) -> tuple[type | None, tuple[Any, ...], list[Atom]]:
     content, items = context.content(result), context.items(result)
     if isinstance(content, Keyed):
-        return dict, tuple(content.items), [*map(context.hold, content.items.values())]
+        return dict, tuple(content.items), [*map(context.handed_out, content.items.values())]
     if items is not None:
         kind = tuple if isinstance(result, Tupled) else list
-        return kind, tuple(range(len(items))), [*map(context.hold, items)]
+        return kind, tuple(range(len(items))), [*map(context.handed_out, items)]
     if isinstance(result, Instance) and issubclass(result.kind, tuple):
         return _outputs(context, context.call(tuple, result))
     if isinstance(result, Stream):
@@ -106,7 +106,7 @@ def _outputs(context: Context, result: Value) -> tuple[type | None, tuple[Any, .
         )
     if isinstance(result, Known) and result.obj is None:
         raise UserError("this function returns nothing; end it with `return`")
-    return None, (0,), [context.hold(result)]
+    return None, (0,), [context.handed_out(result)]
 
 
 def _separation_check(cells: Sequence[tuple[str, Cell, Atom]]) -> list[Apply]:

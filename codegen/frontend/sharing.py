@@ -24,6 +24,7 @@ class Region:
         self._traits = Trait.NONE
         self._members: WeakValueDictionary[int, Any] = WeakValueDictionary()
         self._items: Region | None = None
+        self._records: set[Any] = set()
         self._holders: list[Region] = []
         self.is_new = True  # so the first object in it shares memory with none before it
         self.is_held_outside = False  # its first object is part of one that outlives the call
@@ -39,6 +40,18 @@ class Region:
 
     def mark(self, trait: Trait) -> None:
         self.root._traits |= trait
+
+    @property
+    def records(self) -> set[Any]:
+        """How to make the objects again that its tuples stand for."""
+        return self.root._records
+
+    def holds_records(self) -> bool:
+        seen, inner = set(), self.root._items
+        while inner and inner.root not in seen and not inner.records:
+            seen.add(inner.root)
+            inner = inner.root._items
+        return bool(inner and inner.records)
 
     def admit(self, birth: int, member: Any) -> None:
         """A member that nothing refers to any more drops out."""
@@ -78,6 +91,7 @@ class Region:
         if large is not small:
             small._parent = large
             large._traits |= small._traits
+            large._records |= small._records
             large._members.update(small._members)
             large._holders += small._holders
             if large._items and small._items:

@@ -6,11 +6,12 @@ from dataclasses import replace
 from functools import partial
 
 from ..errors import UserError, suggestion
+from ..ir.external import constant_python
 from ..ir.graph import Atom, Const
 from ..ir.primitives import with_results
 from ..ir.types import Is
 from .changes import change
-from .classes import special_method
+from .classes import own_class, special_method
 from .context import Context
 from .externals import discrete
 from .index_tricks import index_parts, index_trick, is_slice
@@ -124,6 +125,11 @@ def get_item(context: Context, container: Value, index: Value) -> Value:
     if isinstance(container, Known) and origin_of(container.obj):
         return index_trick(context, container, index)
     holder = Region()
+    container = (
+        Tupled(container.items)
+        if own_class(container) and isinstance(container, Tupled)
+        else container
+    )
     whole, place = context.hold(container, holder), context.hold(index)
     (atom,) = context.emit("getitem", whole, place)
     sort, parts = context.sort(container), index_parts(index)
@@ -143,8 +149,23 @@ def get_item(context: Context, container: Value, index: Value) -> Value:
     item = context.value(atom, Sort.ARRAY if is_view else item_sort(context, container), region)
     if isinstance(item, Cell) and isinstance(container, Cell) and is_view:
         item.base = container if is_basic(context, index) else None
+    if region.records and not slices and sort not in NUMBERS:
+        return _as_object(context, atom, region)
     note_item(context, item, container, place, is_basic(context, index))
     return _note_source(context, item, container, place)
+
+
+def _as_object(context: Context, atom: Atom, region: Region) -> Value:
+    record, *others = region.records
+    message = "this list or dict holds objects of several forms; keep each in a list of its own"
+    if others:
+        raise UserError(message)
+    test = f"not (isinstance(_0, tuple | list) and str(_0[-1]) == {record.kind.__name__!r})"
+    (is_other,) = context.emit(constant_python(test, "is_other"), atom)
+    context.refuse_if(is_other, "Refusal", context.located(message))
+    parts = (context.emit("getitem", atom, Const(i))[0] for i in range(record.size))
+    made: Value = record.made_of(context.value(x, Sort.UNKNOWN, region.items) for x in parts)
+    return made
 
 
 def _note_source(context: Context, item: Value, container: Value, index: Atom) -> Value:
@@ -201,6 +222,8 @@ def as_item_of(context: Context, container: Value, index: Atom, item: Atom) -> V
     holder = Region()
     (atom,) = context.emit("item_of", context.hold(container, holder), index, item)
     region = item_region(context, container) if isinstance(container, Cell) else holder.items
+    if region.records and context.sort(container) not in NUMBERS:
+        return _as_object(context, atom, region)
     found = context.value(atom, item_sort(context, container), region)
     note_item(context, found, container, index, is_basic=True)
     return _note_source(context, found, container, index)

@@ -226,6 +226,6 @@ class Builder:
             if items is not None and isinstance(args[1], Const):
                 picked = items[args[1].value]
                 return self.primitive("pack", *picked) if isinstance(picked, tuple) else picked
-        except (NotStatic, ArithmeticError, LookupError, TypeError, ValueError):
+        except (NotStatic, ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
             pass  # the node stays, so a mistake in it is reported where it runs
         return None

@@ -1,6 +1,7 @@
 """The Python of installed packages is read as it stands, and so is what it is written with."""
 
 import collections
+import dataclasses
 import itertools
 import typing
 
@@ -56,6 +57,23 @@ def matched(x):
             return np.sum(first * second)
 
 
+@dataclasses.dataclass(frozen=True)
+class State:
+    pair: Pair
+    act: typing.Callable = np.tanh
+
+    def after(self, row):
+        first, second = self.pair
+        return State(Pair(self.act(first + second * row), first @ row))
+
+
+def history(x):
+    states = [State(Pair(x, 1.0))]
+    for row in WEIGHTS:
+        states.append(states[-1].after(row * x))
+    return sum(state.pair.first[0] * state.pair.second for state in states[1:]) / len(states)
+
+
 def iterators(x):
     total = sum(a * b for a, b in zip((v * v for v in x), itertools.cycle([1, 2]), strict=False))
     total += sum(a * b for a, b in itertools.zip_longest(x, [2.0], fillvalue=3.0))
@@ -92,11 +110,17 @@ def hooked(x):
     "function",
     [
         *(identity_of_a_length, inverted_flag, polynomials, validated, spectrum, method_on_data),
-        *(matched, iterators, tables, by_rows, hooked),
+        *(matched, history, iterators, tables, by_rows, hooked),
     ],
 )
 def test_it_agrees_with_differences(function):
     right(compiled(function, X3), original(function, X3))
+
+
+@pytest.mark.parametrize("use", [np.shape, lambda pairs: pairs, lambda pairs: (1, 2) in pairs])
+def test_a_list_of_objects_is_never_taken_for_its_tuples(use):
+    with pytest.raises(vjpgen.CompileError, match="list or dict of objects"):
+        vjpgen.compile(lambda x: (x, use([Pair(v, v) for v in x]))).forward(X3)
 
 
 def test_a_dict_of_attributes_that_is_out_of_date_is_refused():

@@ -10,6 +10,7 @@ from functools import cache, partial
 from typing import Any
 
 import numpy as np
+import scipy.linalg
 
 # The modules that compute. Others read files, draw or download.
 PACKAGES = {
@@ -29,6 +30,12 @@ PACKAGES = {
 HELD_OUT = {
     "skimage": "color filters metrics exposure transform restoration",
     "astropy": "stats modeling.functional_models modeling.powerlaws convolution",
+}
+# A part of these results is arbitrary, and so has no derivative. The rest is checked.
+_DETERMINED: dict[str, Callable[[Any], Any]] = {
+    "scipy.linalg.cho_factor": lambda a: np.triu(scipy.linalg.cho_factor(a)[0]),
+    "scipy.linalg.qr": lambda a: scipy.linalg.qr(a, mode="economic"),
+    "scipy.linalg.svd": lambda a: scipy.linalg.svd(a, full_matrices=False),
 }
 _SKIPPED = ("plot", "show", "test", "print", "fit", "set_", "get_", "summary", "from_formula")
 _COUNTS = {"n", "k", "m", "N", "order", "deg", "dim", "nlags", "maxlag", "num", "lag", "size"}
@@ -119,7 +126,8 @@ def subjects(package: str) -> Iterator[Subject]:
                     continue
                 seen.add(id(member))
                 if inspect.isfunction(member):
-                    yield Subject(f"{home}.{name}", partial(lambda x: x, member))
+                    full = f"{home}.{name}"
+                    yield Subject(full, partial(_DETERMINED.get, full, member))
                 elif inspect.isclass(member):
                     make = cache(partial(_object, member))
                     for label, _ in inspect.getmembers(member, inspect.isroutine):

@@ -221,6 +221,22 @@ def _by_rank(
     return np.mean(windows, -1, where=windows == own[..., None])
 
 
+@imitates("scipy.ndimage.maximum_filter1d scipy.ndimage.minimum_filter1d")
+def _by_rank_along(
+    x: Array,
+    size: int,
+    axis: int = -1,
+    mode: str = "reflect",
+    cval: Any = 0.0,
+    origin: int = 0,
+    *,
+    own: Any,
+) -> Any:
+    longer = _continued(x, axis, size, origin, mode, cval)
+    windows = np.lib.stride_tricks.sliding_window_view(longer, size, axis)
+    return np.mean(windows, -1, where=windows == own[..., None])
+
+
 @imitates("scipy.signal.medfilt scipy.signal.medfilt2d")
 def _medfilt(x: Array, kernel_size: Any = None, *, own: Any) -> Any:
     return _by_rank(x, size=3 if kernel_size is None else kernel_size, mode="constant", own=own)
