@@ -37,7 +37,7 @@ def verdict_record(rule: Rule, report: Report) -> dict[str, Any]:
         # JSON has no infinity, which is the error of a result that is not finite.
         "worst_errors": {
             x.precision: {"error": x.error if math.isfinite(x.error) else None, "where": x.where}
-            for x in report.worst_errors
+            for x in report.worst_errors + report.other_losses
         },
     }
 

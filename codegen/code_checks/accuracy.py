@@ -6,7 +6,7 @@ from contextlib import suppress
 from contextvars import copy_context
 from dataclasses import replace
 from itertools import chain, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,12 +30,20 @@ _FIRST_FAILURES = 2
 _FEWEST_PROBES = 5  # to claim anything; a shape pattern may ask for arrays too large for more
 
 
+class Sound(NamedTuple):
+    """A call within the rule's limits, at which the output and the gradients are accurate."""
+
+    probe: Probe
+    truth: Truth
+    precision: Precision
+
+
 def as_floats(subject: Subject, call: Case, precision: Precision) -> Case:
     dtype = precision.dtype
     return with_dtypes(converted(subject, call, lambda x: in_precision(x, dtype)), dtype)
 
 
-def _results(subject: Subject, module: Loaded, call: Case, g: Array) -> Iterator[tuple[str, Any]]:
+def results(subject: Subject, module: Loaded, call: Case, g: Array) -> Iterator[tuple[str, Any]]:
     (args, keywords), inputs = spread(subject.rule, call), subject.inputs(call)
     try:
         out, pullback = module["vjp"](*args, **keywords)
@@ -56,7 +64,7 @@ def _not_finite(subject: Subject, cases: Sequence[Case], module: Loaded) -> Iter
 
     def fails(probe: Probe, precision: Precision) -> bool:
         call, g = as_floats(subject, probe.call, precision), in_precision(probe.g, precision.dtype)
-        return not all(np.isfinite(x).all() for _, x in _results(subject, module, call, g))
+        return not all(np.isfinite(x).all() for _, x in results(subject, module, call, g))
 
     for series in nearly_level(subject, cases):
         for precision in (FLOAT32, FLOAT64):
@@ -74,14 +82,14 @@ class _Audit:
         self.failures: list[tuple[Probe, WorstError]] = []  # likewise
         self.losses: set[tuple[str, bool]] = set()
 
-    def judge(self, probe: Probe, truth: Truth) -> None:
+    def judge(self, probe: Probe, truth: Truth) -> bool:
+        """Whether the call is sound."""
         subject, precision = self._subject, self.precision
         call, g = as_floats(subject, probe.call, precision), in_precision(probe.g, precision.dtype)
         within, bound = is_within(subject, probe.call, self.name), precision.half_the_digits
         above = min(self.worst.error, bound) if within else bound
-        results = _results(subject, self._module, call, g)
         error = Error(0.0, "")
-        for key, value in results:
+        for key, value in results(subject, self._module, call, g):
             least = min(max(above, error.size), bound if within else math.inf)
             if found_error := truth.error(key, value, precision, least):
                 error = max(error, found_error, key=lambda x: x.size)
@@ -92,6 +100,7 @@ class _Audit:
             found = WorstError(self.name, error.size, f"{show_call(call, g)}: {error.text}")
             self.worst = max(self.worst, found, key=lambda x: x.error)
             self.failures += [(probe, found)] * (error.size > bound)
+        return within and error.size <= bound
 
     def judge_with_own_epsilon(self, probe: Probe, entrywise: bool) -> None:
         """For a rule whose true value depends on the precision."""
@@ -117,7 +126,9 @@ def with_accuracy(
     cases: Sequence[Case],
     module: Loaded,
     enough: Enough | None = None,
+    sound: list[Sound] | None = None,
 ) -> Report:
+    """It adds the calls that pass to `sound`."""
     audits = [_Audit(subject, module, precision) for precision in (FLOAT32, FLOAT64)]
     entrywise = is_elementwise(subject)
     for probe in chain(probes(subject, cases), _not_finite(subject, cases, module)):
@@ -126,10 +137,10 @@ def with_accuracy(
         except NotAdmitted:
             continue
         for audit in (x for x in audits if probe.fits(x.precision.dtype)):
-            if "float_epsilon" in subject.primitives:
+            if not subject.primitives.isdisjoint(("float_epsilon", "real_if_close")):
                 copy_context().run(audit.judge_with_own_epsilon, probe, entrywise)
-            else:
-                audit.judge(probe, truth)
+            elif audit.judge(probe, truth) and sound is not None:
+                sound.append(Sound(probe, truth, audit.precision))
         if enough and any(enough(*loss) for audit in audits for loss in audit.losses):
             break
     failing = _cited(audits)

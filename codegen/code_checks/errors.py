@@ -103,6 +103,11 @@ class Truth:
         )
         return found
 
+    def rounded(self, key: str) -> Array:
+        """One result as complex floats, from the most digits that it has been computed in."""
+        known = (self._known.get((None, digits)) for digits in reversed(_DIGITS))
+        return _rounded(next(filter(None, known))[key])
+
     def _sizes(self, true: Array, precision: Precision) -> Array:
         sizes = np.abs(true)
         if not self._entrywise:

@@ -17,7 +17,8 @@ from ..verify.evidence import as_evidence, from_evidence
 from ..verify.repairs import Repairs, with_formulas
 from ..verify.verdict import Report, Verdict
 from ..verify.verify import OUT_OF_TIME, Verification, verification
-from .accuracy import Enough, with_accuracy
+from .accuracy import Enough, Sound, with_accuracy
+from .other_uses import with_other_uses
 from .running import Loaded
 from .source import with_source
 from .stabilising import stabilised
@@ -63,7 +64,9 @@ def audited(found: Verification, text: str, enough: Enough | None = None) -> Rep
     report = with_source(found, module)
     if not report.passes:
         return report
-    return with_accuracy(report, found.subject, found.cases, module, enough)
+    sound: list[Sound] = []
+    report = with_accuracy(report, found.subject, found.cases, module, enough, sound)
+    return with_other_uses(report, found.subject, module, sound)
 
 
 def shipped(program: Program, report: Report) -> Program:

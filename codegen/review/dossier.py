@@ -106,11 +106,12 @@ class Dossier:
 
     def worst_errors(self) -> list[str]:
         sentences = []
-        for worst in self.report.worst_errors:
+        for worst in self.report.worst_errors + self.report.other_losses:
             size = f"{worst.error:.2g}" if math.isfinite(worst.error) else "unbounded"
             call = worst.where.partition(", with cotangent")[0]
             where = f", {call}" * (0 < len(call) <= _LONGEST_CALL)
-            sentences.append(f"Worst sampled error in {worst.precision}: {size}{where}.")
+            which = "Error of" if worst in self.report.other_losses else "Worst sampled error in"
+            sentences.append(f"{which} {worst.precision}: {size}{where}.")
         return sentences
 
     def facts(self) -> dict[str, list[str]]:

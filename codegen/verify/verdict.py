@@ -50,6 +50,7 @@ class Report:
     correction: str = ""
     accuracy: Accuracy = Accuracy.UNCHECKED
     worst_errors: tuple[WorstError, ...] = ()
+    other_losses: tuple[WorstError, ...] = ()  # of half the digits, by `jvp` or at complex inputs
     limits: tuple[tuple[str, str], ...] = ()
     exceeds_limits: bool = False
     # Of a rule that exceeds them: each part that loses digits and whether it does at ordinary
@@ -83,7 +84,11 @@ class Report:
         return f"Not proved ({self.detail}). Only tested, at sampled points: {self.scope}."
 
     def accuracy_claim(self) -> str:
-        """It follows from the stated limits alone, so it is the same on every machine."""
+        """It holds no measured figure, so it is the same on every machine."""
+        uses = ", ".join(x.precision for x in self.other_losses)
+        return self._within_limits() + f" Inaccurate at some inputs: {uses}." * bool(uses)
+
+    def _within_limits(self) -> str:
         if self.accuracy is Accuracy.UNCHECKED:
             return ""
         if not self.limits:

@@ -17,6 +17,7 @@ from vjpgen.verify.verdict import Accuracy
 CASES = ROOT / "tests" / "cases" / "rules"
 CORRECT = load_rules([CASES / "correct.yaml"])
 SIGMOID = "inputs: [x], definition: expit(x), backward: g * out * (1 - out)"
+TANH = "inputs: [x], definition: tanh(x), backward: g / cosh(x) / cosh(x)"
 INACCURATE = [
     SIGMOID,
     "inputs: [x], definition: tanh(x), backward: g * (1 - out**2)",
@@ -152,3 +153,20 @@ def test_the_most_ordinary_failure_is_cited_first_and_then_one_for_each_bound():
     assert len(bounds) == len(cited) > 2
     for name, bound in bounds:
         assert any(not eval(bound, {"x": x}) for precision, x in cited if precision == name)
+
+
+@pytest.mark.parametrize(
+    ("rule", "uses"),
+    [
+        (f"{TANH}, tangent: x_dot * (1 - out**2)", ["jvp in float32", "jvp in float64"]),
+        (TANH, []),
+        # NumPy's complex log1p adds 1 first.
+        ("inputs: [x], complex: true, definition: log1p(x)", ["complex64"]),
+        ("inputs: [x], complex: true, definition: x * x", []),
+    ],
+)
+def test_a_loss_by_jvp_or_at_complex_inputs_is_stated(rule, uses):
+    outcome = outcome_of(rule)
+    assert [x.precision for x in outcome.report.other_losses] == uses
+    header = " ".join(outcome.module.text.split())
+    assert (f"Inaccurate at some inputs: {', '.join(uses)}" in header) == bool(uses)

@@ -104,7 +104,7 @@ def _nan_to_num(x: Array, _: bool, nan: Any, posinf: Any, neginf: Any) -> Array:
 
 def _real_if_close(a: Array, tol: Any) -> Array:
     bound = as_array(tol).item()
-    bound *= np.finfo(float).eps.item() if bound > 1 else 1
+    bound *= scalars.float_epsilon.get() if bound > 1 else 1
     return cast(a, Field.REAL) if all(abs(x.imag) < bound for x in a.flat) else a
 
 
