@@ -20,6 +20,8 @@ from .jacobians import (
     with_aux,
 )
 
+_FEWEST_AT_ONCE, _MOST_ENTRIES = 6, 1 << 19
+
 
 def _colours(rows: Array, columns: Array, size: int) -> Array:
     """For each of `size` columns, the first colour that none of its rows has yet."""
@@ -58,38 +60,49 @@ def _in_long_rows(rows: Array, columns: Array) -> Array:
 
 
 class _Probe:
-    """Seeds for some entries, and where each of those lies in the products."""
+    """Seeds for the entries at `places` in the matrix, and where each lies in the products."""
 
-    def __init__(self, rows: Array, columns: Array, shape: Sequence[int], dtype: Any) -> None:
-        colours = _colours(rows, columns, shape[1])
-        self.count = count = int(colours.max(initial=0)) + 1
-        self._order: Literal["C", "F"] = "F" if count < FEW_DIRECTIONS else "C"
-        self.seeds = np.zeros((shape[1], count), dtype, self._order)
-        self.seeds[columns, colours[columns]] = 1  # a column that has none of these stays still
-        self._places = np.ravel_multi_index(
-            (rows, colours[columns]), (shape[0], count), order=self._order
-        )
+    def __init__(
+        self, places: Array, rows: Array, columns: Array, colours: Array, shape: Any, dtype: Any
+    ) -> None:
+        self.places, self.count = places, int(colours.max(initial=0)) + 1
+        self._order: Literal["C", "F"] = "F" if self.count < FEW_DIRECTIONS else "C"
+        self.seeds = np.zeros((shape[1], self.count), dtype, self._order)
+        self.seeds[columns, colours] = 1  # a column that has none of these stays still
+        self._at = np.ravel_multi_index((rows, colours), (shape[0], self.count), order=self._order)
 
     def entries(self, found: Any, model: Any) -> Array:
         rows: Array = as_rows(found, model, self.count)
-        return rows.ravel(self._order).take(self._places)
+        return rows.ravel(self._order).take(self._at)
+
+
+def _probes(chosen: Array, rows: Array, columns: Array, shape: Any, dtype: Any) -> list[_Probe]:
+    """A large problem takes a few colours at a time, which needs less memory and no more time."""
+    places, rows, columns = np.flatnonzero(chosen), rows[chosen], columns[chosen]
+    colours = _colours(rows, columns, shape[1])[columns]
+    count = int(colours.max(initial=0)) + 1
+    turns = min(max(count // _FEWEST_AT_ONCE, 1), count * max(shape) // _MOST_ENTRIES + 1)
+    width = -(-count // turns)
+    groups = (colours // width == turn for turn in range(-(-count // width)))
+    return [
+        _Probe(places[x], rows[x], columns[x], colours[x] % width, shape, dtype) for x in groups
+    ]
 
 
 class _Plan:
     """For one pattern. Its rows and columns are in order."""
 
     def __init__(
-        self, rows: Array, columns: Array, shape: tuple[int, int], by_rows: Array, dtype: Any
+        self, rows: Array, columns: Array, shape: tuple[int, int], by_rows: Any, dtype: Any
     ) -> None:
-        self.shape, self.by_rows, self.by_columns = shape, by_rows, ~by_rows
+        """`by_rows` says which entries are found backwards. True means all, even of none."""
+        self.shape, chosen = shape, np.broadcast_to(by_rows, len(rows))
         kind = np.int32 if max(len(rows), *shape) < 2**31 else np.int64
         self.indices = columns.astype(kind)
         self.indptr = np.append(0, np.bincount(rows, minlength=shape[0]).cumsum()).astype(kind)
-        self.columns = self.rows = None
-        if by_rows.any():
-            self.rows = _Probe(columns[by_rows], rows[by_rows], shape[::-1], dtype)
-        if self.by_columns.any() or not self.rows:
-            self.columns = _Probe(rows[self.by_columns], columns[self.by_columns], shape, dtype)
+        self.rows = _probes(chosen, columns, rows, shape[::-1], dtype) if np.any(by_rows) else []
+        is_done = self.rows and chosen.all()
+        self.columns = [] if is_done else _probes(~chosen, rows, columns, shape, dtype)
 
 
 def _planned(
@@ -112,13 +125,8 @@ def _planned(
         if not forward:
             raise TypeError(NEEDS_FORWARD_MODE)
         reverse = None
-    by_rows = (
-        _in_long_rows(rows, columns) if forward and reverse else np.full(len(rows), not forward)
-    )
-    plan = _Plan(rows, columns, shape, by_rows, derivative_dtype((), inputs))
-    if not forward and not plan.rows:
-        plan.rows, plan.columns = _Probe(columns, rows, shape[::-1], float), None
-    return plan
+    by_rows = _in_long_rows(rows, columns) if forward and reverse else not forward
+    return _Plan(rows, columns, shape, by_rows, derivative_dtype((), inputs))
 
 
 def _cut(matrix: Any, inputs: Sequence[Any], axis: int) -> list[Any]:
@@ -129,8 +137,8 @@ def _cut(matrix: Any, inputs: Sequence[Any], axis: int) -> list[Any]:
 
 
 def coloured_matrix(
-    columns: Product | None,
-    rows: Product | None,
+    columns: Any,
+    rows: Any,
     pattern: Product,
     structure: Product,
     args: Sequence[Any],
@@ -140,7 +148,7 @@ def coloured_matrix(
 ) -> Any:
     """`structure` notes what the pattern depends on, and `memory` has the latest plans.
 
-    A Hessian has one product for its columns and its rows.
+    One of the products may be None. A Hessian has one product for its columns and its rows.
     """
     from scipy.sparse import csr_array  # which takes long, and which a dense Jacobian does without
 
@@ -150,17 +158,19 @@ def coloured_matrix(
     if not plan:
         plan = _planned(pattern, (columns, rows), args, run)
         memory[:] = [(notes, plan), *memory[:3]]
-    parts = []
-    if columns and plan.columns:
-        last = run if plan.rows else plainly
-        found, outputs, inputs, *aux = last(columns, plan.columns.seeds, args)
-        parts.append((plan.by_columns, plan.columns.entries(found, outputs)))
-    if rows and plan.rows:
-        found, outputs, inputs, *aux = rows(plan.rows.seeds, *args)
-        parts.append((plan.by_rows, plan.rows.entries(found, inputs)))
-    entries: Any = parts[0][1] if len(parts) == 1 else np.empty(len(plan.indices))
-    for places, values in parts if len(parts) > 1 else ():
-        entries[places] = values
+    probes = [*plan.columns, *plan.rows]
+    entries: Any = None
+    for probe in probes:
+        is_forward, call = probe in plan.columns, plainly if probe is probes[-1] else run
+        found, outputs, inputs, *aux = call(columns if is_forward else rows, probe.seeds, args)
+        values = probe.entries(found, outputs if is_forward else inputs)
+        del found
+        if len(probes) == 1:
+            entries = values
+            break
+        if entries is None:
+            entries = np.empty(len(plan.indices), derivative_dtype(outputs, inputs))
+        entries[probe.places] = values
     entries = entries.astype(derivative_dtype(outputs, inputs), copy=False)
     matrix = csr_array((entries, plan.indices.copy(), plan.indptr.copy()), plan.shape)
     strips = _cut(matrix, inputs, 0) if columns is rows else [matrix]

@@ -21,6 +21,7 @@ class SparseLayout:
         if matrix.ndim != 2:
             raise ValueError("a sparse array with a gradient needs two axes; index it with [[i]]")
         self.shape, self.indices, self.indptr = matrix.shape, matrix.indices, matrix.indptr
+        self.nbytes = 3 * self.indices.nbytes  # with its rows; a long loop counts what it keeps
 
     @cached_property
     def rows(self) -> Array:
@@ -36,11 +37,14 @@ class SparseLayout:
     def numbers(self, before: int = 0) -> Any:
         return self.matrix(np.arange(len(self.indices)) + before + 1).copy()
 
+    def part(self, index: Any, is_matrix: bool) -> Any:
+        return (csr_matrix(self.numbers()) if is_matrix else self.numbers())[index]
+
     def tocoo(self) -> Any:
         return self.matrix(np.ones(len(self.indices), np.intp)).tocoo()
 
 
-def _in_order(matrix: Any) -> Any:
+def _sorted_csr(matrix: Any) -> Any:
     matrix = csr_array(matrix, copy=True)
     matrix.sum_duplicates()
     return matrix
@@ -52,7 +56,7 @@ def layout_and_values(matrix: Any, takes_dense: bool) -> tuple[Any, Array]:
         return None, np.zeros(0, bool)
     if not (issparse(matrix) or (takes_dense and isinstance(matrix, np.ndarray | list))):
         raise TypeError(f"a sparse matrix is needed here, not {type(matrix).__name__}")
-    matrix = _in_order(matrix)
+    matrix = _sorted_csr(matrix)
     return SparseLayout(matrix), matrix.data
 
 
@@ -60,7 +64,7 @@ def moved_entries(numbers: Any) -> tuple[SparseLayout, Array]:
     """The layout of a matrix of numbers, and for each of its entries, where that comes from."""
     if not issparse(numbers):
         raise TypeError("this index into a sparse matrix was taken to give one; write it as [i, j]")
-    numbers = _in_order(numbers)
+    numbers = _sorted_csr(numbers)
     numbers.eliminate_zeros()
     return SparseLayout(numbers), numbers.data.astype(np.intp) - 1
 

@@ -9,7 +9,9 @@ from scipy.sparse.linalg import splu
 from .arrays import Array
 from .stored import SparseLayout, full_layout
 
-_SINGULAR_SYSTEM = "{}: the matrix is singular, so the solution has no gradient"
+_SINGULAR_SYSTEM = (
+    "{}: the matrix is singular, or within rounding of that, so the solution has no gradient"
+)
 
 
 class SparseFactors(SparseLayout):
@@ -24,10 +26,13 @@ class SparseFactors(SparseLayout):
             self._factors, self._dtype = splu(matrix, **options), dtype
         except RuntimeError:
             raise np.linalg.LinAlgError(_SINGULAR_SYSTEM.format(name)) from None
-        # Rounding hides most zero pivots, but then a random right side is not met.
-        probe = abs(matrix) @ np.random.default_rng(0).uniform(1, 2, self.shape[0])
-        missed = np.abs(matrix @ self._factors.solve(probe.astype(dtype)) - probe)
-        if not np.all(missed <= np.finfo(dtype).eps ** 0.2 * probe):
+        self.nbytes += self._factors.nnz * (dtype.itemsize + 4)
+        # Rounding hides most zero pivots. But then a right side that leans along the left null
+        # vector is not met, and the adjoint's solution for a random one shows that vector.
+        random = np.random.default_rng(0).uniform(1, 2, self.shape[0]).astype(dtype)
+        sizes = abs(matrix) @ random.real
+        probe = np.where(self._factors.solve(random, "H").real < 0, -sizes, sizes).astype(dtype)
+        if not np.all(np.abs(matrix @ self._factors.solve(probe) - probe) <= 0.05 * sizes):
             raise np.linalg.LinAlgError(_SINGULAR_SYSTEM.format(name))
 
     def solved(self, b: Array, adjoint: bool) -> Any:

@@ -210,7 +210,7 @@ def test_a_band_with_a_full_row_and_column_takes_few_directions(patterns):
     assert_allclose(found @ v, slope(f, x, v), rtol=1e-6, atol=1e-8)
     model = vjpgen.compile(lambda x: np.sum(f(x)[:-1] ** 2))
     assert_allclose(model.sparse_hessian(x) @ v, model.hvp(v, x), atol=1e-9)
-    assert all(plan.columns.count + plan.rows.count <= 8 for plan in patterns)
+    assert all(sum(x.count for x in plan.columns + plan.rows) <= 8 for plan in patterns)
 
 
 def test_random_numbers_are_drawn_once():
@@ -275,3 +275,13 @@ def test_a_written_file_has_them_all(tmp_path, shapes):
     assert_allclose(file["hessian"](x, A), hessian, rtol=1e-7)
     assert_allclose(file["sparse_hessian"](x, A).toarray(), hessian, rtol=1e-7)
     assert_allclose(file["hessp"](x, T, A), hessian @ T, rtol=1e-7)
+
+
+def test_many_colours_are_taken_a_few_at_a_time(monkeypatch):
+    monkeypatch.setattr("vjpgen.support.colouring._MOST_ENTRIES", 1)
+    weights, x = np.arange(1.0, 21), np.linspace(1, 2, 60)
+    model = vjpgen.compile(lambda x: np.append(np.convolve(x**2, weights), x @ x))
+    expected = np.vstack(
+        [np.transpose([np.convolve(row, weights) for row in np.diag(2 * x)]), 2 * x]
+    )
+    np.testing.assert_allclose(model.sparse_jacobian(x).toarray(), expected)

@@ -34,7 +34,7 @@ _summed = step("summed_entries({all})", "layout places")
 _both = step("entries_of_both({all})", "places places shape")
 _terms = step("product_terms({all})", "places places shape places places")
 _paired = step("paired_entries(scipy.sparse.csr_array.multiply, {all})", "layout places places")
-_part = step("moved_entries({}.numbers()[{}])", "layout places")
+_part = step("moved_entries({}.part({all}))", "layout places")
 _transposed = step("moved_entries({}.numbers().T)", "layout places")
 _outside = step("entries_outside({all})", "layout places")
 _assigned = step("assigned_entries({all})", "layout places")
@@ -216,7 +216,7 @@ class Sparse:
 
     def __getitem__(self, index: Any) -> Any:
         if not names_entries(index):
-            return self.moved(_part(self.layout, index))
+            return self.moved(_part(self.layout, index, self.is_matrix))
         entries = self._picked(_at(self.layout, index))
         return self._dense(entries) if "dense" in (role(index[0]), role(index[1])) else entries
 
@@ -252,10 +252,23 @@ class Sparse:
             return self._dense(ones @ self)
         return DenseMatrix((self @ ones)[:, None]) if self.is_matrix else self @ ones
 
+    def mean(self, axis: int | None = None) -> Any:
+        return (self / (self.shape[0] * self.shape[1] if axis is None else self.shape[axis])).sum(
+            axis
+        )
+
     # Arithmetic
 
     def __neg__(self) -> Any:
         return self._with(-self.values)
+
+    def __abs__(self) -> Any:
+        return self._with(np.abs(self.values))
+
+    def __pow__(self, n: Any) -> Any:
+        if self.is_matrix:
+            refuse("write a power of a sparse matrix with a gradient as products, with `@`")
+        return self.power(n)
 
     def conj(self) -> Any:
         return self._with(np.conj(self.values))
