@@ -64,6 +64,7 @@ class Facts:
         self.inert: set[Atom] = set()
         self.values: dict[Atom, Any] = {}  # the small arrays and the dtypes that are known
         self.options: dict[Atom, list[Any]] = {}  # all that a class or a dtype of run time may be
+        self.flavours: dict[Atom, Any] = {}  # see `sparse_values.py`
         self._likes: dict[Any, Any] = {}  # an object of a value's very class and dtype
 
     def learn(self, node: Node) -> None:

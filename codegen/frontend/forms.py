@@ -24,7 +24,7 @@ from .links import admit, common_layout, layout_within, with_latest, with_links
 from .rewrites.table import SPARSE
 from .sharing import Region
 from .sorts import IMMUTABLE, NUMBERS, Sort, common_sort
-from .sparse_values import is_modelled
+from .sparse_values import Flavour, flavour_of, is_modelled
 from .state import Changes, Slot
 from .values import (
     FALSE,
@@ -106,9 +106,11 @@ class Loose(Form):
     region: Region = field(compare=False)
     model: Atom = field(compare=False)  # whose name it takes
     known: Type
+    flavour: Flavour | None = field(default=None, kw_only=True)  # if it is a sparse matrix
 
     def declare(self, facts: Facts, thing: Any) -> None:
         facts.declare(thing.atom, self.known)
+        facts.flavours.update({thing.atom: self.flavour} if self.flavour else {})
 
     def atoms(self, context: Context, thing: Any) -> Iterator[Atom]:
         if thing is MISSING:
@@ -461,4 +463,7 @@ class Describer:
                 layout.opaque or layout.depth > 0 or any(x.unsure != FALSE.atom for x in linked)
             )
             return Links(sort, region, model, known, layout, lasting, has_latest, unsure)
-        return Loose(sort, region, model, known)
+        flavours = {flavour_of(context, thing) for thing in things}
+        return Loose(
+            sort, region, model, known, flavour=flavours.pop() if len(flavours) == 1 else None
+        )

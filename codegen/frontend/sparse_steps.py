@@ -106,7 +106,7 @@ def _leaves(context: Context, value: Value) -> Sequence[Value]:
 def _flavour(context: Context, value: Value) -> Flavour | None:
     if not (is_modelled(value) and isinstance(value, Instance)):
         return flavour_of(context, value)
-    flag = getattr(context.state.get(value.attributes["is_matrix"][0]), "obj", None)
+    flag: Any = getattr(context.state.get(value.attributes["is_matrix"][0]), "obj", None)
     return {True: Flavour.MATRIX, False: Flavour.ARRAY}.get(flag, Flavour.EITHER)
 
 
@@ -152,6 +152,8 @@ def changing(context: Context, memory: Value) -> Value:
 @Intrinsic
 def tied(context: Context, value: Value, source: Value, refusal: Known) -> Value:
     """A value that was made from the source, to which no gradient can get back."""
+    if not context.varies(source):
+        return value
     op = External(template="_0", gives=type_of_first, refusal=refusal.obj)
     (atom,) = context.emit(op, context.hold(value), context.hold(source))
     return context.value(atom, context.sort(value))

@@ -86,8 +86,13 @@ def _of_node(context: Context, node: Apply, depth: int) -> Flavour | None:
 
 
 def _of_atom(context: Context, atom: Atom, depth: int) -> Flavour | None:
-    if not isinstance(atom, Var) or depth > 12:
-        return None
+    flavours: dict[Atom, Flavour | None] = context.facts.flavours
+    if isinstance(atom, Var) and atom not in flavours and depth < 50:
+        flavours[atom] = _worked_out(context, atom, depth)
+    return flavours.get(atom)
+
+
+def _worked_out(context: Context, atom: Var, depth: int) -> Flavour | None:
     known, constants = context.facts.type_of(atom), context.findings.constants
     if not known.may_be(types.Is.FOREIGN) and known.kind != types.UNKNOWN.kind:
         return None
@@ -99,9 +104,9 @@ def _of_atom(context: Context, atom: Atom, depth: int) -> Flavour | None:
     return found or (Flavour.EITHER if known.keys == types.SPARSE else None)
 
 
-def flavour_of(context: Context, value: Value) -> Flavour | None:
+def flavour_of(context: Context, value: Value | Held) -> Flavour | None:
     """That of one of SciPy's own matrices, and None for any other value."""
-    content = context.state.get(value) if isinstance(value, Cell) else None
+    content = context.state.get(value) if isinstance(value, Cell) else value
     if not (isinstance(content, Held) and context.findings.has_sparse):
         return None
     return _of_atom(context, content.atom, 0)

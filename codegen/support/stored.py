@@ -30,7 +30,7 @@ class SparseLayout:
     def matrix(self, values: Array) -> Any:
         return csr_array((values, self.indices, self.indptr), self.shape)
 
-    def built(self, values: Array, is_matrix: bool, form: str | None) -> Any:
+    def built(self, values: Array, is_matrix: bool, form: Any) -> Any:
         kind = csr_matrix if is_matrix else csr_array
         return kind(self.matrix(values), copy=True).asformat(form)
 
@@ -137,7 +137,7 @@ def numbers_at(layout: SparseLayout, index: Any) -> Array:
 
 def entries_outside(layout: SparseLayout, index: Any) -> tuple[SparseLayout, Array]:
     numbers, inside = layout.numbers(), layout.numbers()[index]
-    numbers.data[np.isin(numbers.data, inside.data if issparse(inside) else inside)] = 0
+    numbers.data[np.isin(numbers.data, inside.data if hasattr(inside, "nnz") else inside)] = 0
     return moved_entries(numbers)
 
 

@@ -20,10 +20,10 @@ class SparseFactors(SparseLayout):
     ) -> None:
         dtype = np.result_type(values, np.float32, *([] if side is None else [side]))
         super().__init__(matrix := layout.matrix(values.astype(dtype)))
-        matrix = matrix.tocsc()
+        matrix, self._dtype = matrix.tocsc(), dtype
         matrix.eliminate_zeros()
         try:
-            self._factors, self._dtype = splu(matrix, **options), dtype
+            self._factors: Any = splu(matrix, **options)
         except RuntimeError:
             raise np.linalg.LinAlgError(_SINGULAR_SYSTEM.format(name)) from None
         self.nbytes += self._factors.nnz * (dtype.itemsize + 4)

@@ -37,7 +37,10 @@ CALLS = {
     ),
     "diagonals": "spsolve(sp.diags([p[1:], 3 + p, -1], [-1, 0, 2], (4, 4), 'csr') - p[0] * A, B)",
     "factors": "lu = splu((array(p) + L).tocsc()); lu.solve(lu.solve(np.outer(p, B)), 'T').ravel()",
-    "given factors": "LU.solve(p**2) * splu(OLD).solve(p, 'T') + factorized(OLD)(p)",
+    "given factors": (
+        "x = LU.solve(p**2) * splu(OLD).solve(p, 'T')\n    for _ in range(len(p)):\n"
+        "        A = A * 0.5\n        x = factorized(A)(x)\n    pass; x"
+    ),
     "cg": (
         "K = L.T @ sp.diags_array(1 + p) @ L; "
         "x, info = cg(K, p, B, rtol=1e-13, M=sp.diags(1 / K.diagonal())); x + info"
@@ -101,6 +104,7 @@ FAILURES = {
     "cg(L.T @ L, p, maxiter=1)[0]": "cg did not converge",
     "expm_multiply(array(p), B)": "no gradient rule",
     "K = A.tocsc(); K[0, 0] = p[0]; A @ p": "change a .copy()",
+    "spsolve(sp.kronsum(array(p), L[:1, :1]) + sp.diags(p), B)": "no gradient rule",
     "array(p).data": "`.data` of a sparse matrix",
     "matrix(p).sum(0) * B": "np.matrix",
     "K = array(p); M = K.T; K *= 2; M @ B": "shares memory",

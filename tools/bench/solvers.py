@@ -14,8 +14,9 @@ from examples import inverse_problem, pharmacokinetics, topology_optimisation
 from .loops import checked_runs
 from .measuring import best_seconds, peak_bytes
 from .report import Options, Table, megabytes, ratio
-from .rows import Array
+from .rows import Array, Function
 
+_Calls = dict[str, tuple[Function, tuple[Any, ...]]]
 _SIZE, _STEPS = 128, 2_000
 
 
@@ -23,7 +24,7 @@ def solvers(options: Options) -> Table:
     yield "Through solvers", "The function, ms", "`value_and_grad`, ms", "Times the function"
     drug = np.log(pharmacokinetics.TRUTH), pharmacokinetics.HOURS, pharmacokinetics.samples()
     beam = np.full(90 * 30, 0.5), *topology_optimisation.beam(90, 30)
-    calls = {
+    calls: _Calls = {
         "`solve_ivp`, 2 states": (pharmacokinetics.negative_log_likelihood, drug),
         "`spsolve`, 5,610 unknowns": (topology_optimisation.compliance, beam),
     }
@@ -43,7 +44,7 @@ def stencils(options: Options) -> Table:
     """A call takes seconds, so each is timed once."""
     yield "Stencils, 128x128, 2,000 steps", "Target", "The function, s", "Times that", "Peak, MB"
     field = inverse_problem.true_growth(_SIZE)
-    calls = {
+    calls: _Calls = {
         "Linear": (heat, (field, _STEPS)),
         "Nonlinear": (inverse_problem.misfit, (field.ravel(), field / 4, _STEPS)),
     }

@@ -24,6 +24,7 @@ from ..sparse_steps import (
 from ..sparse_values import SHARED
 from .table import SPARSE, Function, Verbatim
 
+NO_GRADIENT = "a sparse matrix has no gradient rule here, or once it is in a list or returned"
 _taken = step("layout_and_values({}, {})", "layout values")
 _copied = step("entries_as_stored({})", "layout places values")
 _built, _has_data = step("{}.built({all})", "matrix"), Verbatim("require_flat_data({})")
@@ -60,7 +61,7 @@ def as_sparse(x: Any, takes_dense: bool = False) -> Any:
         x = np.atleast_2d(plain(x))
         return Sparse(_full(x.shape), np.ravel(x), False)
     layout, values = _taken(x, takes_dense)
-    flag = gives_matrix("", x)
+    values, flag = tied(values, x, NO_GRADIENT), gives_matrix("", x)
     matrix = Sparse(layout, values, _is_matrix(x) if flag is None else flag)
     matrix.original, matrix.memory = x, SHARED
     return matrix
@@ -131,10 +132,8 @@ class Sparse:
             self.memory = data
 
     def _as_library_object(self) -> Any:
-        refusal = "a sparse matrix has no gradient rule here, or once it is in a list or returned"
-        return tied(
-            _built(self.layout, self.values, self.is_matrix, self.form), self.values, refusal
-        )
+        built = _built(self.layout, self.values, self.is_matrix, self.form)
+        return tied(built, self.values, NO_GRADIENT)
 
     @property
     def shape(self) -> Any:
@@ -186,7 +185,8 @@ class Sparse:
         other = self.asformat(None, True)
         if is_known(self.memory, SHARED) and not is_known(self.original, None):
             other.original = self.original
-            other.layout, other.slots, other.memory = _copied(self.original)
+            other.layout, other.slots, data = _copied(self.original)
+            other.memory = tied(data, self.original, NO_GRADIENT)
         return other
 
     def astype(self, dtype: Any) -> Any:

@@ -19,7 +19,7 @@ from ..sparse_steps import (
     tied,
 )
 from .arranging import entries
-from .sparse import Sparse, as_sparse, assembled, by_columns
+from .sparse import NO_GRADIENT, Sparse, as_sparse, assembled, by_columns
 from .table import SPARSE, Function, Verbatim, stands_for_sparse
 
 _numbered = Verbatim("numbered({})", "numbers")
@@ -165,7 +165,7 @@ def _spsolve(
 
 
 def _solve_by_given(factors: Any, rhs: Any, trans: str = "N") -> Any:
-    return Factors(np.zeros(0, bool), _given(factors)).solve(rhs, trans)
+    return Factors(tied(np.zeros(0), factors, NO_GRADIENT), _given(factors)).solve(rhs, trans)
 
 
 @stands_for_sparse("spilu")
