@@ -9,11 +9,13 @@ from typing import Any
 import numpy as np
 
 from ..errors import UserError
+from ..ir.types import Is
 from . import standard
 from .classes import own_class, special_method
 from .constants import constant_call
 from .context import Context
 from .iteration import known_items
+from .links import links_of
 from .objects import HANDLERS, Handler
 from .operators import gathered, joined
 from .rewrites import containers
@@ -145,7 +147,12 @@ def _extreme(choose: Any) -> Handler:
             return context.call(choose, gathered(context, args, Sort.LIST), **keywords)
         given = Tupled(tuple(args)) if len(args) > 1 else args[0]
         items = context.items(given) or ()
-        if not (_has_key(keywords) or any(context.sort(x) in SEQUENCES for x in items)):
+        links, item = links_of(context, given), context.type_of(given).item
+        has_tuples = (links and getattr(links.layout.outline, "kind", None)) or (
+            item and item.kind and item.is_(Is.SEQUENCE)
+        )
+        has_tuples = has_tuples or any(context.sort(x) in SEQUENCES for x in items)
+        if not (_has_key(keywords) or has_tuples):
             return None
         return context.call(containers.pick, Known(choose), given, **keywords)
 

@@ -74,6 +74,11 @@ def history(x):
     return sum(state.pair.first[0] * state.pair.second for state in states[1:]) / len(states)
 
 
+def least_tuple(x):
+    size, place, weight = min((row @ x, i, x[i] ** 2) for i, row in enumerate(WEIGHTS[::-1]))
+    return size * weight + np.sum(np.ravel(x, order="K")[:place])
+
+
 def iterators(x):
     total = sum(a * b for a, b in zip((v * v for v in x), itertools.cycle([1, 2]), strict=False))
     total += sum(a * b for a, b in itertools.zip_longest(x, [2.0], fillvalue=3.0))
@@ -110,7 +115,7 @@ def hooked(x):
     "function",
     [
         *(identity_of_a_length, inverted_flag, polynomials, validated, spectrum, method_on_data),
-        *(matched, history, iterators, tables, by_rows, hooked),
+        *(matched, history, least_tuple, iterators, tables, by_rows, hooked),
     ],
 )
 def test_it_agrees_with_differences(function):

@@ -76,6 +76,8 @@ def _reshape(a: Array, shape: Any, order: str = "C", copy: bool | None = None) -
 
 @extends("ravel")
 def _ravel(a: Array, order: str = "C") -> Any:
+    if order in ("K", "A") and np.ndim(a) < 2:  # with more axes, it depends on the layout
+        return np.ravel(a)
     return np.ravel(np.transpose(a) if is_by_columns(order) else a)
 
 
