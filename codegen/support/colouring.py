@@ -171,8 +171,9 @@ def coloured_matrix(
         if entries is None:
             entries = np.empty(len(plan.indices), derivative_dtype(outputs, inputs))
         entries[probe.places] = values
-    data: Any = entries.astype(derivative_dtype(outputs, inputs), copy=False)
-    matrix = csr_array((data, plan.indices.copy(), plan.indptr.copy()), plan.shape)
+    entries = entries.astype(derivative_dtype(outputs, inputs), copy=False)
+    stored: Any = entries, plan.indices.copy(), plan.indptr.copy()
+    matrix = csr_array(stored, plan.shape)
     strips = _cut(matrix, inputs, 0) if columns is rows else [matrix]
     blocks = [_cut(x, inputs, 1)[0] if bare else tuple(_cut(x, inputs, 1)) for x in strips]
     return with_aux(tuple(blocks) if columns is rows and not bare else blocks[0], aux)

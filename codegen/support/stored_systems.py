@@ -1,7 +1,7 @@
 """Sparse systems, which SciPy solves. One that is singular or does not converge is an error."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from scipy.sparse.linalg import splu
@@ -23,15 +23,17 @@ class SparseFactors(SparseLayout):
         matrix, self._dtype = matrix.tocsc(), dtype
         matrix.eliminate_zeros()
         try:
-            self._factors: Any = splu(matrix, **options)
+            factors = cast(Any, splu(matrix, **options))
         except RuntimeError:
             raise np.linalg.LinAlgError(_SINGULAR_SYSTEM.format(name)) from None
-        self.nbytes += self._factors.nnz * (dtype.itemsize + 4)
+        self._factors: Any = factors
+        self.nbytes += factors.nnz * (dtype.itemsize + 4)
         # Rounding hides most zero pivots. But then a right side that leans along the left null
         # vector is not met, and the adjoint's solution for a random one shows that vector.
         random = np.random.default_rng(0).uniform(1, 2, self.shape[0]).astype(dtype)
         sizes = abs(matrix) @ random.real
-        probe = np.where(self._factors.solve(random, "H").real < 0, -sizes, sizes).astype(dtype)
+        leaning: Array = np.asarray(self._factors.solve(random, "H"))
+        probe = np.where(leaning.real < 0, -sizes, sizes).astype(dtype)
         if not np.all(np.abs(matrix @ self._factors.solve(probe) - probe) <= 0.05 * sizes):
             raise np.linalg.LinAlgError(_SINGULAR_SYSTEM.format(name))
 
