@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -182,8 +182,8 @@ def rewired(node: Node, values: Mapping[Var, Atom]) -> Node:
     return replace(node, items=atoms[0], initial=atoms[1:])
 
 
-def substituted(atoms: Iterable[Atom], values: Mapping[Var, Atom]) -> tuple[Atom, ...]:
-    return tuple([values.get(atom, atom) if type(atom) is Var else atom for atom in atoms])
+def substituted(atoms: Sequence[Atom], values: Mapping[Any, Atom]) -> tuple[Atom, ...]:
+    return tuple(map(values.get, atoms, atoms))
 
 
 def with_regions(node: Node, change: Callable[[Block], Block]) -> Node:

@@ -96,7 +96,7 @@ class Types:
     def infer(self, nodes: Iterable[Node]) -> None:
         for node in nodes:
             if isinstance(node, Apply):
-                found = self.of_call(node.op, [self[arg] for arg in node.args])
+                found = self.of_call(node.op, [*map(self.__getitem__, node.args)])
                 for result, given in zip(node.results, found, strict=True):
                     self.declare(result, given)
             elif isinstance(node, If):

@@ -196,7 +196,7 @@ class _Simplifier:
                 results = self._loop(builder, node, values)
             for old, new in zip(node.results, results, strict=True):
                 values[old] = new
-                if new not in self._forward:  # which a cotangent may turn out to be
+                if old.name and new not in self._forward:  # which a cotangent may turn out to be
                     name_after(new, old)
                 self.questions.offer(builder, new)
         return substituted(block.results, values)
@@ -205,18 +205,18 @@ class _Simplifier:
         op = node.op
         if node.results[0] in self.idle:
             return [Const(False)]
-        if isinstance(op, Formula) and op.meaning:
-            return self._formula(builder, node, op, args)
-        if isinstance(op, Attempt):
-            op = _attempted(op, [self._types[x] for x in args], self._types.may_be_complex)
         if isinstance(op, External):
+            if isinstance(op, Formula) and op.meaning:
+                return self._formula(builder, node, op, args)
+            if isinstance(op, Attempt):
+                op = _attempted(op, [self._types[x] for x in args], self._types.may_be_complex)
             return self._python(builder, node, op, args)
         if op.name == "copy" and self._is_derived and node.results[0] not in self._stated_copies:
             return args
         if builder is self.top and not self._is_derived and op.name == "matmul":
             self._match_inner_sizes(*args)
         results = self._site(builder).emit(op, args, node.position)
-        return [self._settled(x) for x in results] if not op.has_effect else results
+        return [*map(self._settled, results)]
 
     def _match_inner_sizes(self, left: Atom, right: Atom) -> None:
         """Past a product that always runs they are equal, so its gradients need no fitting."""
@@ -250,7 +250,8 @@ class _Simplifier:
 
     def _settled(self, atom: Atom) -> Atom:
         known = self._types[atom]
-        return known.constant or atom if known.is_python and not known.may_be(Is.LIST) else atom
+        constant = known.constant
+        return constant if constant and known.is_python and not known.may_be(Is.LIST) else atom
 
     def _formula(
         self, builder: Builder, node: Apply, formula: Formula, args: tuple[Atom, ...]

@@ -2,7 +2,8 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
+from itertools import compress
 
 from ..errors import Position, UserError
 from ..ir.builder import Builder
@@ -15,12 +16,16 @@ from ..registry.rule import Rule
 from ..registry.spec import ParamKind
 
 
+@lru_cache(maxsize=1024)
+def _holds_data(rule: Rule) -> list[bool]:
+    kinds = (rule.params[name].kind if name in rule.params else None for name in rule.arguments)
+    return [kind in (None, ParamKind.NUMBER, ParamKind.ARRAY) for kind in kinds]
+
+
 def data_arguments(op: Operation, args: tuple[Atom, ...]) -> tuple[Atom, ...]:
     """The arguments through which a gradient could pass."""
     if isinstance(op, Rule):
-        numbers = None, ParamKind.NUMBER, ParamKind.ARRAY
-        kinds = (op.params[name].kind if name in op.params else None for name in op.arguments)
-        return tuple(arg for arg, kind in zip(args, kinds, strict=True) if kind in numbers)
+        return tuple(compress(args, _holds_data(op)))
     assert isinstance(op, Primitive)
     return tuple(op.data(args))
 
@@ -78,11 +83,11 @@ def treatment(
         if all(ways) and isinstance(ways[0], str):
             return _as_call_of(ways[0], len(args))
         return rule.formulas.forward if op is rule and all(ways) else None
-    if isinstance(op, Primitive) and given.get("initial", Const(None)) != Const(None):
+    if isinstance(op, Primitive) and "initial" in given and given["initial"] != Const(None):
         return _with_initial(op)
     if rule and rule.formulas.backward and not (isinstance(op, Primitive) and op.transpose):
         parameters = rule.signature.parameters.values()
-        bound = tuple(given.get(p.name, Const(p.default)) for p in parameters)
+        bound = tuple([given.get(p.name) or Const(p.default) for p in parameters])
         extra = (arg for name, arg in given.items() if name not in rule.arguments)
         numbers = (x.name for x in rule.params.values() if x.kind is ParamKind.NUMBER)
         if all(arg == Const(None) for arg in extra) and not any(

@@ -63,8 +63,9 @@ class Routine(Printer):
             found = quiet_steps(nodes, by_calls=nodes is forward and not types.weak)
             # A rule is one step of its caller's.
             steps.update(applications(Block((), nodes, ())) if found and types.weak else found)
-        if not types.weak:  # in a backward, a zero may absorb an infinity of the forward's
-            steps.update(x for x in quiet_steps(block.nodes) if x.op.name == "times")
+        # In a backward, a zero may absorb an infinity of the forward's.
+        if not types.weak and (masked := {x for x in applications(block) if x.op.name == "times"}):
+            steps.update(masked & quiet_steps(block.nodes))
         steps = {node for node in steps if not _only_checks(node)}
         ownership = Ownership(block, types, start or split)
         super().__init__(block, types, self.names, ownership, overwrites, guards, steps)
