@@ -30,7 +30,7 @@ mutate: .venv/.installed
 
 native: .venv/.installed
 	$(BIN)/vjpgen gen --target numba -o build/native
-	VJPGEN_MODULES=build.native OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto -q tests/generated/test_every_module.py
+	PYTHONPATH=build VJPGEN_MODULES=native OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto -q tests/generated/test_every_module.py
 	$(BIN)/python -m tools.fuzz --target numba --minutes 10
 
 compare: .venv-bench/.installed

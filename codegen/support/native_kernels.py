@@ -39,6 +39,7 @@ class Declined(Exception):
 # A driver that is handed what its kernel does not take may fail before it gets there.
 _MISFITS = ArithmeticError, AttributeError, LookupError, MemoryError, TypeError, ValueError
 NO_ANSWER = (Declined, NumbaError, RuntimeError, *_MISFITS)
+_OF_PYTHON: dict[type, type] = {bool: np.bool_, int: np.int64, float: np.float64}
 
 
 def note_refusal(error: Exception) -> None:
@@ -56,8 +57,9 @@ def linked_symbol(module: str, function: str) -> str:
 
 
 def is_kind(value: Any, dtype: Any, rank: int) -> bool:
-    given = np.asarray(value if isinstance(value, np.ndarray | np.generic | int | float) else None)
-    return bool(given.dtype == dtype and given.ndim == rank)
+    if type(value) is np.ndarray or isinstance(value, np.generic):
+        return value.dtype == dtype and value.ndim == rank
+    return not rank and dtype is _OF_PYTHON.get(type(value))
 
 
 def _kind(given: Any) -> str:

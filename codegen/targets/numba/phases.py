@@ -99,6 +99,11 @@ def _is_heavy(loop: Statement) -> bool:
     return sum(_steps(x.value) for x in each([loop]) if isinstance(x, Store)) > 2
 
 
+def _depth(loop: Statement) -> int:
+    """How many sizes multiply its work. A shallower loop is not worth a call of its own."""
+    return len(entries_of(loop).slots) if isinstance(loop, For) else 0
+
+
 def _has_loop(statement: Statement) -> bool:
     return any(isinstance(x, For | Run) for x in each([statement]))
 
@@ -116,10 +121,12 @@ def phases(statements: Sequence[Statement], outputs: Collection[Slot]) -> list[S
     arrays = {x for x in (*every, *outputs) if x.shape and not x.is_input}
     is_sequential = any(isinstance(x, For) and not x.is_map for x in statements)
     loops, parallel = [x for x in statements if _has_loop(x) and not _zeroed(x)], {}
+    deepest = max((_depth(x) for x in loops if _is_heavy(x)), default=0)
     for loop in loops if not is_sequential else ():
         own = uses_of([loop]).places
         outside = {x for x in own if len(own[x]) < len(every[x]) or x in outputs}
-        if (phase := _in_parts(loop, outside)) and (_is_heavy(loop) or len(loops) == 1):
+        is_worth_it = len(loops) == 1 or (_is_heavy(loop) and _depth(loop) == deepest)
+        if is_worth_it and (phase := _in_parts(loop, outside)):
             scratch = arrays.intersection(own) - outside
             arrays -= scratch
             parallel[loop] = replace(phase, statements=allocated([loop], scratch))
