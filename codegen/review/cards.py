@@ -61,6 +61,7 @@ class Card:
             "complex": spec.complex,
             "stated kinks": spec.kinks,
             "derived backward": spec.backward is None,
+            "found formulas": self.report.found,
             "partly sampled": "only sampled" in self.report.scope,
             "assumes primitives": self.report.assumes,
         }
@@ -68,7 +69,7 @@ class Card:
 
     @property
     def remarks(self) -> list[Remark]:
-        """Why it is less than proved and accurate."""
+        """Why it is less than proved and accurate, and which formulas its author did not write."""
         report = self.report
         if not report.passes:
             return list(_fault(report.fault()))
@@ -77,6 +78,7 @@ class Card:
             Verdict.AT_SHAPES: f"Not proved for all sizes: {report.detail}. {report.claim()}",
         }
         found = [claims.get(report.verdict), report.limits and report.accuracy_claim()]
+        found.append(report.finding())
         return [Remark(text) for text in found if text]
 
 
@@ -107,12 +109,12 @@ def cards_of(dossiers: Sequence[Dossier]) -> list[Card]:
 
     def card(dossier: Dossier) -> Card:
         rule, module, linked = dossier.rule, dossier.outcome.module, _linked(dossier.rule, on_page)
-        is_derived = not rule.declaration.spec.backward
+        is_derived = not dossier.shipped.rule.declaration.spec.backward
         return Card(
             rule,
             dossier.report,
             dossier.standing,
-            typeset_formulas(rule, own_rules, linked),
+            typeset_formulas(dossier.shipped.rule, own_rules, linked),
             linked,
             dossier.facts(),
             module,

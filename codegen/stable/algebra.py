@@ -87,6 +87,36 @@ def together(x: Expr) -> Expr:
     return product([*common.items(), (factored(expanded(_divided(x, common))), 1)])
 
 
+def exponent_of(x: Expr) -> Expr:
+    """That of all the exponentials among its factors."""
+    return total((base.args[0], k) for base, k in factors(scaled(x)[1]).items() if base.op == "exp")
+
+
+def without_exponentials(x: Expr) -> Expr:
+    weight, rest = scaled(x)
+    return product(pair for pair in factors(rest).items() if pair[0].op != "exp") * weight
+
+
+def with_shared_exponentials(x: Expr) -> Expr:
+    """Terms cancel if their exponents differ by logarithms alone, as two normal densities may."""
+    first: dict[Expr, tuple[Expr, Expr]] = {}
+    found = []
+    for term, weight in terms(expanded(x)).items():
+        each = terms(expanded(exponent_of(term))).items()
+        logarithms = total(pair for pair in each if pair[0].op == "log")
+        rest = without_exponentials(term)
+        key = total(pair for pair in each if pair[0].op != "log")
+        shared, own = first.setdefault(key, (term / rest, logarithms))
+        ratio = product((y.args[0], k) for y, k in terms(logarithms - own).items())
+        found.append((rest * shared * ratio, weight))
+    whole = total(found)
+    return whole if _exponentials_in(whole) < _exponentials_in(x) else x
+
+
+def _exponentials_in(x: Expr) -> int:
+    return sum(y.op == "exp" for y in (x, *x.below))
+
+
 def as_fraction(x: Expr) -> tuple[Expr, Expr]:
     weight, rest = scaled(together(x))
     below = product((base, -k) for base, k in factors(rest).items() if k < 0)

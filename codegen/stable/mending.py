@@ -13,6 +13,7 @@ from .expressions import (
     PI,
     ZERO,
     Expr,
+    Fraction,
     call,
     factors,
     node,
@@ -45,6 +46,7 @@ CONVENTIONS = (
 )
 _RATES = (1, 3, 7, 17, 41, 97)  # unequal, so that moving along them parts every simple tie
 _HIGHEST_ORDER = 4
+_ROUNDING = Fraction(1, 10**5)  # more than float32 adds to a cosine
 _ANGLE = node("name", data="<angle>")
 # For each end of the domain: the value there, and which way the argument curves with the value.
 _ENDS = {
@@ -170,31 +172,33 @@ class Mender:
             return product([*factors(part).items(), (base, -k), (_ANGLE, 2 * k)])
 
         outer = transformed(x, in_terms_of_root)
-        value, more = _near(outer, ZERO)
+        value, more = self._near(outer, ZERO)
         are_square = all(factors(y).get(base, HALF).denominator <= 2 for y in parts(x))
         condition = call("equal", base**HALF, 0)
         return Guard(condition, value + more * base / 2, are_square and more is ZERO)
 
     def _at_end(self, x: Expr, part: Expr, end: int) -> Guard:
         (u,), (angle, curve) = part.args, _ENDS[part.op][end]
-        value, more = _near(replaced(x, {part: _ANGLE}), angle)
+        value, more = self._near(replaced(x, {part: _ANGLE}), angle)
         # What cannot pass the end in exact arithmetic may yet do so by rounding.
-        is_bounded = self._points.everywhere.is_nonnegative((u - end) * curve)
-        test = "equal" if not is_bounded else "less_equal" if curve > 0 else "greater_equal"
-        return Guard(call(test, u, end), value + more * curve * (u - end), False)
+        short_of, beyond = ("less_equal", "greater_equal")[::-curve]
+        test = call(beyond, u, end)
+        if not self._points.everywhere.is_nonnegative((u - end) * curve):
+            near = call("logical_and", test, call(short_of, u, end - curve * _ROUNDING))
+            test = call("equal", u, end) if u.is_leaf else near
+        return Guard(test, value + more * curve * (u - end), False)
 
+    def _near(self, outer: Expr, angle: Expr) -> tuple[Expr, Expr]:
+        """Its value at this angle, and its curvature if it may start flat.
 
-def _near(outer: Expr, angle: Expr) -> tuple[Expr, Expr]:
-    """Its value at this angle, and its curvature if it starts flat.
-
-    If it does not, the whole has the tip of a cone or an infinite slope there, and 0 will do.
-    """
-    series = _taylor(outer, _ANGLE, angle)
-    value = next(series)
-    with suppress(ArithmeticError, Unreadable):
-        if next(series) is ZERO:
-            return value, 2 * next(series)
-    return value, ZERO
+        Where it does not, the whole has the tip of a cone or an infinite slope, and either will do.
+        """
+        series = _taylor(outer, _ANGLE, angle)
+        value = next(series)
+        with suppress(ArithmeticError, Unreadable):
+            if (rate := next(series)) is ZERO or (not rate.is_constant and self.may_vanish(rate)):
+                return value, 2 * next(series)
+        return value, ZERO
 
 
 def _taylor(x: Expr, leaf: Expr, place: Expr) -> Iterator[Expr]:

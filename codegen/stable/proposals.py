@@ -10,7 +10,7 @@ import numpy as np
 from ..ir.graph import Atom, Var, reads
 from ..registry.portable import is_built_in
 from ..registry.rule import Rule
-from .algebra import slope
+from .algebra import slope, with_shared_exponentials
 from .expressions import ONE, ZERO, Expr, call, factors, node, parts, rebuilt, transformed, where
 from .mending import Convention, Mender, with_guards
 from .points import Points, Setting
@@ -154,7 +154,10 @@ class Proposer:
 
         def of(*forms: Expr) -> Expr:
             slopes = [transformed(slope(y, {leaf: ONE}), settled) for y in forms]
-            return search.best(*slopes) if stable else slopes[0]
+            if not stable:
+                return slopes[0]
+            shorter = with_shared_exponentials(slopes[0])
+            return search.best(*(slopes if shorter is slopes[0] else [shorter, *slopes[1:]]))
 
         others = [_in_one_regime(self._stable(x), arm) for arm in (1, 2)] if stable else []
         forms = [mender.sided(y) for y in dict.fromkeys((x, *others))]

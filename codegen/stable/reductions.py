@@ -1,7 +1,8 @@
 """Identities that reach across a sum, a product of entries or an index."""
 
 from ..ir.primitives import PRIMITIVES, Kind
-from .expressions import Expr, call, exp, factors, log, node, parts, replaced, scaled, transformed
+from .algebra import exponent_of, without_exponentials
+from .expressions import ONE, Expr, call, exp, factors, log, node, parts, replaced, transformed
 from .reading import arguments_of, array_call, literal, name_of
 
 _PICKING = ("getitem", "take", "take_along_axis", "diagonal", "diag")
@@ -17,17 +18,14 @@ def _on(x: Expr, operand: Expr) -> Expr:
 
 
 def _exponent(x: Expr) -> Expr | None:
-    """Of all the exponentials among its factors."""
-    own = factors(scaled(x)[1]).items()
-    found = [base.args[0] * k for base, k in own if base.op == "exp" and not base.is_constant]
-    return sum(found[1:], found[0]) if found else None
+    return None if exponent_of(x).is_constant else exponent_of(x)
 
 
 def _shifted(x: Expr) -> Expr:
     """A sum of exponentials, with the largest taken out."""
     if name_of(x) not in ("sum", "mean") or not (power := _exponent(x.args[0])):
         return x
-    weights, given = x.args[0] / _exponentials(x.args[0]), arguments_of(x)
+    weights, given = without_exponentials(x.args[0]), arguments_of(x)
     whole = power if weights.is_constant else power + call("zeros_like", weights)
 
     def largest(keepdims: Expr) -> Expr:
@@ -36,13 +34,6 @@ def _shifted(x: Expr) -> Expr:
 
     rest = _on(x, weights * exp(power - largest(literal(True))))
     return exp(largest(given["keepdims"])) * rest
-
-
-def _exponentials(x: Expr) -> Expr:
-    found = exp(0)
-    for base, k in factors(scaled(x)[1]).items():
-        found *= base**k if base.op == "exp" and not base.is_constant else 1
-    return found
 
 
 def _logarithm(x: Expr) -> Expr | None:
@@ -63,7 +54,7 @@ def across_arrays(x: Expr) -> Expr:
     sums = {y for whole in (*divisors, *logged) for y in parts(whole) if y.is_leaf}
     changes = {y: _shifted(y) for y in sums}
     for leaf in (y for y in parts(x) if sums and moves_entries(y)):
-        if _exponentials(leaf.args[0]) is leaf.args[0] and (power := _exponent(leaf.args[0])):
+        if without_exponentials(leaf.args[0]) is ONE and (power := _exponent(leaf.args[0])):
             changes[leaf] = exp(_on(leaf, power))
 
     def change(part: Expr) -> Expr:

@@ -141,11 +141,8 @@ class Rewrites:
         elif x.op == "power" and self._positive(x.args[0]):
             yield exp(self._logarithm(x))
         elif x.op in ("arccos", "arccosh") and ONE in terms(x.args[0]):
-            gap = x.args[0] - 1
-            if x.op == "arccos":
-                yield 2 * call("arcsin", (-gap / 2) ** HALF)
-            else:
-                yield call("log1p", gap + gap**HALF * (gap + 2) ** HALF)
+            inverse, way = ("arcsin", -1) if x.op == "arccos" else ("arcsinh", 1)
+            yield 2 * call(inverse, ((x.args[0] - 1) * way / 2) ** HALF)
         elif x.op == "logit":
             yield opened(x)
 

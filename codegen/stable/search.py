@@ -47,10 +47,10 @@ class Search:
     def __init__(self, points: Points) -> None:
         self.points, self._rewrites = points, cache(Rewrites(points))
         self._best: dict[Expr, tuple[int, Expr]] = {}
-        self._last_step = 0
+        self._last_step, self.best = 0, cache(self._new_best)
         self._computed: set[Expr] = set()  # by the formulas found so far
 
-    def best(self, *forms: Expr) -> Expr:
+    def _new_best(self, *forms: Expr) -> Expr:
         """The best formula that was found from these equal ones."""
         self._last_step, found = self.points.steps + _STEPS, list(forms)
         for depth in range(1, _DEEPEST + 1):

@@ -43,11 +43,18 @@ def as_it_is_cut(rule: Rule, value: Any) -> Any:
 
 
 def require_multiple(rule: Rule, condition: Block, machine: Machine, args: list[Any]) -> None:
-    """If the condition is `n % k == 0`, only the cases in which n is k*m are left."""
+    """If the condition is `n % k == 0` or `n == k * m`, only the cases in which n is k*m are left."""
     makers = {node.results[0]: node for node in applications(condition)}
     match makers.get(condition.results[0]):  # type: ignore[arg-type]
         case Apply(op, (rest, Const(0))) if op.name == "equal" and rest in makers:
             step = makers[rest]
+        case Apply(op, sides) if op.name == "equal":
+            sizes = machine.run(prune(condition, sides), args)
+            if all(isinstance(x, Dim) and not dims.is_derived(x) for x in sizes):
+                short, long = sorted(sizes, key=lambda x: len(x.digits))
+                if len(short.digits) == 1 < len(long.digits):
+                    dims.equal(short, as_it_is_cut(rule, long))
+            return
         case _:
             return
     count = getattr(step.args[-1], "value", None)

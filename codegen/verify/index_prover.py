@@ -3,10 +3,12 @@
 With the inverse of a matrix among its atoms, this is also the matrix prover.
 """
 
-from functools import lru_cache
+from collections.abc import Collection
+from contextlib import suppress
+from functools import lru_cache, reduce
 
 from . import terms
-from .algebra.atoms import ANY_SIGN, ONE, Signs, Table
+from .algebra.atoms import ANY_SIGN, ONE, Kept, Signs, Table
 from .algebra.cells import Cell, Sign, Split, explore
 from .algebra.floors import has_steps
 from .algebra.indices import Role, numbered
@@ -18,21 +20,27 @@ from .algebra.sums import Greatest, Total
 from .claims import Claim, Gradient, is_cotangent
 from .normal_form import Values
 from .outcomes import OutOfReach, Unproved
-from .terms import Requirement
+from .terms import Requirement, Term
 
 _BRANCH_CUTS = ("complex_log", "complex_root")
+_INVERSES = ("asin", "acos", "atan", "asinh", "acosh", "atanh")
+
+
+def _real_calls(claim: Claim, names: Collection[str]) -> list[Term]:
+    calls = (x for x in terms.subterms(claim.definition) if x.op == "call")
+    return [x for x in calls if x.data[0] in names and not x.data[1]]
 
 
 @lru_cache(maxsize=1024)  # rules that are other names for one another make the same claims
 def prove_indexed(claim: Claim) -> bool:
     """Returns whether it left out points where the definition switches branch."""
-    try:
-        return prove_with(Table(), claim)
-    except (Unproved, OutOfReach):
-        calls = (x.data for x in terms.subterms(claim.definition) if x.op == "call")
-        if {("sin", False), ("cos", False)}.isdisjoint(calls):
-            raise
-    return prove_with(Table(keeps_angles=True), claim)
+    angles = Kept.ANGLES if _real_calls(claim, ("sin", "cos")) else Kept.NOTHING
+    wholes = Kept.WHOLES if _real_calls(claim, _INVERSES) else Kept.NOTHING
+    *ways, last = dict.fromkeys((wholes | angles if wholes else wholes, Kept.NOTHING, angles))
+    for kept in ways:
+        with suppress(Unproved, OutOfReach):
+            return prove_with(Table(kept=kept), claim)
+    return prove_with(Table(kept=last), claim)
 
 
 def prove_with(table: Table, claim: Claim) -> bool:
@@ -40,8 +48,12 @@ def prove_with(table: Table, claim: Claim) -> bool:
     values = Values(Cell(table, {}))
     domain = (Requirement((), condition) for condition in claim.domain)
     given = [*domain, *terms.requirements(claim.definition)]
-    for need in given:
-        values = _knowing(values, need)
+    values = reduce(_knowing, given, values)
+    if Kept.WHOLES in table.kept:  # only now, as a formula's form depends on the signs known
+        for call in _real_calls(claim, _INVERSES):
+            values.cell.keep_whole(values(call.args[0]))
+            values = Values(values.cell)
+        values = reduce(_knowing, given, values)
     values, has_switches = _between_switches(claim, values)
     for need in given if has_switches else ():  # a condition on a root may now say more
         if any(x.op == "root" for x in terms.subterms(need.condition)):

@@ -44,7 +44,8 @@ class Values:
 
     def __call__(self, term: Term) -> Expr:
         if term not in self._known:
-            self._known[term] = self._selecting(term)
+            value = self._selecting(term)
+            self._known[term] = self.cell.with_whole(value) if self.cell.table.wholes else value
         return self._known[term]
 
     def defined(self, term: Term) -> bool:

@@ -40,6 +40,7 @@ class Repairs:
         self._rule, self.parts = rule, list(parts or derived_parts(rule))
         self._conventions = list(CONVENTIONS if "backward" in self.parts else CONVENTIONS[:1])
         self._tried: set[tuple[tuple[str, str], ...]] = set()
+        self._unrefuted: Verification | None = None
 
     @cached_property
     def _proposer(self) -> Proposer:
@@ -76,6 +77,8 @@ class Repairs:
             if found.report.holds:
                 self._conventions = self._conventions[self._conventions.index(convention) :]
                 return found
+            if found.report.verdict is Verdict.UNDECIDED:
+                self._unrefuted = self._unrefuted or found
             undecided += bool(found.admitted)
             if undecided == _MOST_UNDECIDED:
                 break
@@ -90,7 +93,13 @@ class Repairs:
         steps = applications(found.subject.definition)
         if sum(bool(getattr(step.op, "switches", False)) for step in steps) > 1:  # likely a tie
             self._conventions = sorted(self._conventions, key=lambda x: x.way is None)
-        return self.proved(stable=False) or found
+        if proved := self.proved(stable=False):
+            return proved
+        if report.verdict is Verdict.REFUTED and (other := self._unrefuted):
+            # The fault was vjpgen's own, and all that its better formula lacks is a proof.
+            other = other if other.admitted else verification(other.subject)
+            return other if other.report.verdict is Verdict.UNDECIDED else found
+        return found
 
 
 def mend(rule: Rule) -> Report:

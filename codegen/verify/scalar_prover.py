@@ -89,7 +89,7 @@ def prove_scalar(claim: Claim) -> bool:
     checks += [partial(_check_stated, claim, stated) for stated in claim.kinks]
     try:
         for check in checks:
-            explore(Cell(table, {}, eager=True), check)
+            explore(Cell(table, {}, eager=True), partial(_final_at_ties, claim, check))
     except Pole:
         raise OutOfReach("a limit at a branch's boundary is unknown") from None
     try:
@@ -98,6 +98,16 @@ def prove_scalar(claim: Claim) -> bool:
     except (Pole, OutOfReach):
         return True
     return bool(left_out)
+
+
+def _final_at_ties(claim: Claim, check: Callable[[Cell], None], cell: Cell) -> None:
+    """Elsewhere the index prover is bound to the same claim, and may see that the cell is empty."""
+    try:
+        check(cell)
+    except Unproved as reason:
+        if claim.kinks or ties(claim, Watching(cell)):
+            raise
+        raise OutOfReach(str(reason)) from None
 
 
 def _require_defined(values: Values, term: Term, what: str) -> None:

@@ -83,6 +83,10 @@ class Report:
             return f"Proved in exact arithmetic at these shapes only: {self.scope}."
         return f"Not proved ({self.detail}). Only tested, at sampled points: {self.scope}."
 
+    def finding(self) -> str:
+        found = " and the ".join(part for part, _ in self.found)
+        return found and f"vjpgen found the {found} from the definition."
+
     def accuracy_claim(self) -> str:
         """It holds no measured figure, so it is the same on every machine."""
         uses = ", ".join(x.precision for x in self.other_losses)

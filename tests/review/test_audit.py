@@ -40,7 +40,7 @@ half: {inputs: [x], definition: x / 2, limits: {float32: x < 9}}
     "sums.yaml": """
 total: {summary: Add up a vector., inputs: {x: n}, definition: sum(x)}
 wrong: {inputs: [x], definition: 2 * x, backward: g}
-cancels: {inputs: [x], definition: exp(x) - 1}
+cancels: {inputs: [x], definition: expm1(x), forward: exp(x) - 1}
 quarter: {inputs: [x], definition: half(x) / 2}
 """,
 }

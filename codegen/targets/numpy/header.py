@@ -90,8 +90,8 @@ def module_header(program: Program, report: Report, provenance: str, last: str =
         formulas.append(("Backward, where g is the cotangent of out", "\n".join(gradients)))
     if spec.tangent:
         formulas.append(("Tangent", equation("out_dot", spec.tangent)))
-    if found := " and the ".join(part for part, _ in report.found):
-        notes.append(f"vjpgen found the {found} from the definition.")
+    if report.found:
+        notes.append(report.finding())
     if spec.defaults:
         values = ", ".join(f"`{name} = {value}`" for name, value in spec.defaults.items())
         notes.append(f"An input that is left out has no gradient, and its default: {values}.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, lru_cache
@@ -132,15 +133,20 @@ def _symbols_of(expr: Expr) -> tuple[Expr, ...]:
     return tuple({x: None for term in monomials(expr) for x, _ in parts(term)[1]})
 
 
+class Kept(enum.Flag):
+    """What a proof leaves unopened. It then knows fewer identities, but follows signs better."""
+
+    NOTHING = 0
+    ANGLES = enum.auto()  # real sines and cosines
+    WHOLES = enum.auto()  # the arguments of inverse functions
+
+
 class Table:
-    """The atoms of one proof, and its budget of steps.
+    """The atoms of one proof, and its budget of steps."""
 
-    If it `keeps_angles`, real sines and cosines are atoms. Their identities are then unknown, but
-    the sign of a polynomial in them is easier to follow.
-    """
-
-    def __init__(self, steps: int = _MOST_STEPS, keeps_angles: bool = False) -> None:
-        self.keeps_angles = keeps_angles
+    def __init__(self, steps: int = _MOST_STEPS, kept: Kept = Kept.NOTHING) -> None:
+        self.kept = kept
+        self.wholes: dict[int, set[Expr]] = {}  # their patterns, by the number of terms
         self._symbols: dict[Atom, Expr] = {}
         self._records: dict[Expr, Record] = {}
         self._free: dict[Expr, frozenset[Index]] = {}

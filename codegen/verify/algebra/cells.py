@@ -19,6 +19,7 @@ from .leaves import Entry
 from .monomials import Expr, monomials, parts
 from .ring import Change, Ring
 from .sums import canonical_order
+from .wholes import as_whole, opened, varying_part
 
 Path = tuple[tuple[Expr, int], ...]
 # For a set of arrays, the signs of expressions in them, whatever their indices.
@@ -100,6 +101,8 @@ class Cell(Ring):
 
     def is_zero(self, expr: Expr) -> bool:
         numerator = self.numerator(expr)
+        while self.table.wholes and (longer := opened(self, numerator)) is not None:
+            numerator = self.numerator(longer)
         if numerator == 0 or all(sign != 0 for _, sign in self.path):
             return bool(numerator == 0)
         return any(
@@ -116,6 +119,19 @@ class Cell(Ring):
             flip, pattern = self._pattern(instance)
             if not pattern.is_Rational:
                 known[pattern] = known.get(pattern, ANY_SIGN) & {flip * sign for sign in signs}
+
+    def keep_whole(self, expr: Expr) -> None:
+        """From now on, `with_whole` knows this real value, whatever its indices."""
+        if found := varying_part(self, expr):
+            known = self.table.wholes.setdefault(len(monomials(found[2])), set())
+            known.add(self._pattern(found[2])[1])
+
+    def with_whole(self, expr: Expr) -> Expr:
+        """The same value, as a number and a multiple of one atom if its varying part is kept."""
+        found = varying_part(self, expr)
+        known = found and self.table.wholes.get(len(monomials(found[2])))
+        is_kept = found and known and self._pattern(found[2])[1] in known
+        return as_whole(self, expr) if is_kept else expr
 
     def diagonals(self, expr: Expr) -> Iterator[Expr]:
         """The expression with any two of its indices made equal."""

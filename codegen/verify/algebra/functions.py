@@ -11,13 +11,15 @@ from functools import cache
 import sympy
 
 from ..outcomes import OutOfReach
-from .atoms import HALF, NONNEGATIVE, ONE, POSITIVE, ZERO, Signs, Slope, Unary
+from .atoms import HALF, NONNEGATIVE, ONE, POSITIVE, ZERO, Kept, Signs, Slope, Unary
 from .leaves import Pi
 from .monomials import Expr, monomials
 from .ring import Change, Group, Guarded, Ring
 
 _ARGUMENT = sympy.Symbol("u")
 _MADE_OF_EXPONENTIALS = ("sin", "cos", "tan", "sinh", "cosh", "tanh")
+# f(u) = 2 * inverse(sqrt(way * (u - 1) / 2)), which is how stable formulas write them.
+_BY_HALVES = {"acos": ("asin", -1), "acosh": ("asinh", 1)}
 
 
 @dataclass(frozen=True)
@@ -235,11 +237,14 @@ def complex_root(ring: Ring, expr: Expr, exponent: Expr, side: int) -> Expr:
 def call(ring: Ring, name: str, argument: Expr, side: int) -> Expr:
     """SymPy's function of this name."""
     function = getattr(sympy, name)
+    if Kept.WHOLES in ring.table.kept and side == 0 and name in _BY_HALVES:
+        inverse, way = _BY_HALVES[name]
+        return 2 * call(ring, inverse, root(ring, way * (argument - 1) / 2, HALF), 0)
     if isinstance(inner := ring.table.atom_of(argument), Call):
         composed = function(getattr(sympy, inner.name)(_ARGUMENT))  # such as cos(asin(u))
         if not composed.atoms(sympy.Function):
             return _from_sympy(ring, composed, inner.argument, inner.side)
-    is_kept = ring.table.keeps_angles and side == 0 and name in ("sin", "cos")
+    is_kept = Kept.ANGLES in ring.table.kept and side == 0 and name in ("sin", "cos")
     if name in _MADE_OF_EXPONENTIALS and not is_kept:
         return _from_sympy(ring, _as_exponentials(name), argument, side)
     if side == 0 and argument.is_Rational and not function(argument).atoms(sympy.Function):
@@ -248,7 +253,10 @@ def call(ring: Ring, name: str, argument: Expr, side: int) -> Expr:
         leading = min(monomials(argument), key=ring.table.monomial_rank)
         if leading.as_coeff_Mul()[0] < 0:
             return parity * call(ring, name, -argument, side)
-    return ring.atom(Call(argument, side, name))
+    value = ring.atom(Call(argument, side, name))
+    for way in (1, -1) if name == "erf" and side == 0 and value.is_Symbol else ():
+        ring.assume(value + way, Signs({way}))
+    return value
 
 
 @cache

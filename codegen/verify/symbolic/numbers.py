@@ -86,15 +86,13 @@ class Real:
         return where(nonzero(x), sign * size, given(nonnegative(y), ONE - nonzero(y)))
 
     def inverse_function(self, name: str, x: Term) -> Term:
-        gap = ONE - x * x
-        domains = {
-            "asin": nonnegative(gap),
-            "acos": nonnegative(gap),
-            "atanh": positive(gap),
-            "acosh": nonnegative(x - 1),
-        }
         value = self.call(name, x)
-        return given(domains[name], value) if name in domains else value
+        if name in ("asin", "acos", "atanh"):  # each end apart, so that each sign is known
+            inside = positive if name == "atanh" else nonnegative
+            return given(inside(ONE - x), given(inside(ONE + x), value))
+        if name == "acosh":  # the second follows, but its slope needs the provers to know it
+            return given(nonnegative(x - 1), given(positive(x + 1), value))
+        return value
 
     def call(self, name: str, x: Term) -> Term:
         return term("call", x, data=(name, self.is_complex))
