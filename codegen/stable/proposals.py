@@ -179,7 +179,8 @@ class Proposer:
         writer.expect(*values)
         for name in (*rule.inputs, *rule.fixed_arrays) if wide else ():
             if self._by_name[name].op == "name" and writer.reads(self._by_name[name]):
-                wider = next(x for i in count() if (x := f"{name}64{'_' * i}") not in taken)
+                names = (f"{name}{'_' * i}64" for i in count(name[-1].isdigit()))
+                wider = next(x for x in names if x not in taken)
                 writer.assign(
                     wider, self._by_name[name], f"as_dtype({name}, in_double({name}.dtype))"
                 )

@@ -43,7 +43,7 @@ def as_it_is_cut(rule: Rule, value: Any) -> Any:
 
 
 def require_multiple(rule: Rule, condition: Block, machine: Machine, args: list[Any]) -> None:
-    """If the condition is `n % k == 0` or `n == k * m`, only the cases in which n is k*m are left."""
+    """For a condition `n % k == 0` or `n == k * m`, leaves only the cases in which n is k*m."""
     makers = {node.results[0]: node for node in applications(condition)}
     match makers.get(condition.results[0]):  # type: ignore[arg-type]
         case Apply(op, (rest, Const(0))) if op.name == "equal" and rest in makers:

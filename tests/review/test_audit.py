@@ -233,7 +233,8 @@ def test_a_card_starts_with_what_falls_short(page):
     assert half.startswith("Accurate in float32 only where x < 9.")
     assert ramp.startswith("ramp(x")
     assert shown(page, "#rule-wrong .fault pre code")[0].startswith("backward: ")
-    assert shown(page, "#rule-cancels .fault pre code")[-1].startswith("limits: {")
+    limits, stable = shown(page, "#rule-cancels .fault pre code")
+    assert (limits[:9], stable[:17]) == ("limits: {", "forward: expm1(x)")
     assert "def pullback" in shown(page, "#rule-cancels .generated")[0]
     assert "g is the gradient of a loss in out" in shown(page, "#rule-half .formulas")[0]
 
