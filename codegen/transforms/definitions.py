@@ -15,6 +15,7 @@ from ..ir.python_types import operator_of, operators, parsed
 from ..registry.registry import built_in_rules
 from ..registry.rule import Rule
 
+_LENGTHS = frozenset({"sqrt", "hypot", "euclidean_norm", "abs"})
 _ENTRY_BY_ENTRY = (Kind.ELEMENTWISE, Kind.PREDICATE, Kind.PART)
 
 
@@ -83,6 +84,14 @@ def works_entrywise(node: Node | None) -> bool:
 @lru_cache(maxsize=4096)
 def may_switch(op: Operation) -> bool:
     return any(x.switches for x in ingredients(op)) and is_elementwise(op)
+
+
+def lengths_in(op: Operation) -> frozenset[str]:
+    return _LENGTHS.intersection(x.name for x in ingredients(op))
+
+
+def may_be_length(op: Operation) -> bool:
+    return bool(lengths_in(op))
 
 
 def is_bookkeeping(op: Operation) -> bool:

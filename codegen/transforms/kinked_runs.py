@@ -17,9 +17,9 @@ from ..ir.liveness import prune
 from ..ir.primitives import PRIMITIVES
 from .activity import data_of
 from .confluences import Confluences
-from .definitions import definition, ingredients, may_switch
+from .definitions import definition, ingredients, may_be_length, may_switch
 from .indexed_steps import with_indices_first
-from .lengths import may_be_length, may_be_root, with_squared_lengths
+from .lengths import may_be_root, with_squared_lengths
 from .neighbours import spliced
 from .one_sided import constant_step, smoothed
 from .settled import settled

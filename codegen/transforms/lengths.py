@@ -33,13 +33,21 @@ from ..ir.graph import (
 from ..ir.liveness import prune
 from ..ir.primitives import Discard, Kind, Primitive, primitive_name
 from .activity import data_of
-from .definitions import ingredients, is_elementwise, open_up, opened, works_entrywise
+from .definitions import (
+    ingredients,
+    is_elementwise,
+    lengths_in,
+    may_be_length,
+    open_up,
+    opened,
+    works_entrywise,
+)
 from .neighbours import Layout, spliced
 from .one_sided import ANY_EQUAL, TOLERANCE, along, constant_step
 from .settled import values_at
+from .shortcuts import Shortcut, with_limit
 from .switches import Print, Switches
 
-_LENGTHS = frozenset({"sqrt", "hypot", "euclidean_norm", "abs"})
 _WEIGHING = ("add", "divide", "maximum", "mean")
 _LONGEST_RUN, _LONGEST_SUM = 32, 8
 _FLAT = constant_step("(np.abs(_0) <= _1 * np.abs(_2)) & np.isfinite(_2)", "flat")
@@ -49,16 +57,8 @@ _ARE_VECTORS = constant_step(
 _WEIGHT = constant_step("np.where((_0 == 0) & _1, _2 / 2, 0)", "weight")
 
 
-def _lengths_in(op: Operation) -> frozenset[str]:
-    return _LENGTHS.intersection(x.name for x in ingredients(op))
-
-
-def may_be_length(op: Operation) -> bool:
-    return bool(_lengths_in(op))
-
-
 def may_be_root(op: Operation) -> bool:
-    return "sqrt" in _lengths_in(op) and is_elementwise(op)
+    return "sqrt" in lengths_in(op) and is_elementwise(op)
 
 
 def _is_product(op: Operation) -> bool:
@@ -177,12 +177,16 @@ class _Lengths:
         is_sum &= bool(steps) and "negative" not in names
         return is_sum and all(self._is_square(x, depth - 1) for x in terms)
 
+    def _under(self, node: Node) -> Var | None:
+        """What a step takes the root of, if that may pass through 0 with a slope."""
+        data = (
+            [*variables(data_of(node))] if isinstance(node, Apply) and may_be_root(node.op) else []
+        )
+        return data[0] if len(data) == 1 and not self._is_square(data[0]) else None
+
     def _is_length(self, node: Apply) -> bool:
         if may_be_length(node.op):
-            matters = self._twice or (
-                may_be_root(node.op) and not all(map(self._is_square, data_of(node)))
-            )
-            return matters and bool(_squared(opened(node)))
+            return bool((self._twice or self._under(node)) and _squared(opened(node)))
         data, steps = list(variables(data_of(node))), ingredients(node.op)
         rearranges = all(_moves_entries(x) or x.name == "add" for x in steps) and (
             all(x.keeps_entries for x in steps) or not works_entrywise(node)
@@ -212,7 +216,7 @@ class _Lengths:
         """Code for real values has nothing of what only a complex `abs` needs."""
         node = self._layout.producers[length]
         assert isinstance(node, Apply)
-        names, (first, *_) = _lengths_in(node.op), variables(data_of(node))
+        names, (first, *_) = lengths_in(node.op), variables(data_of(node))
         if not names:
             return self._is_needed(builder, first)
         return builder.primitive("iscomplexobj", first) if names == {"abs"} else Const(True)
@@ -222,9 +226,8 @@ class _Lengths:
             within = length in self._within.get(var, ())
             return within and self._goes_on(var) and var not in self._lengths
 
-        run = self._layout.cut(
-            self._layout.leading_to(value, is_on_the_way, 4 * _LONGEST_RUN), value
-        )
+        nodes = self._layout.leading_to(value, is_on_the_way, 4 * _LONGEST_RUN)
+        run = self._layout.cut(nodes, value)
         moving = [x for x in run.params if x in self._lengths and self._print_of(x) == length]
         if not moving:
             return total
@@ -232,11 +235,17 @@ class _Lengths:
         graph = own.block(params, own.copy(run, params, open_up))
         graph = along(graph, [params[run.params.index(x)] for x in moving], order=2)
 
+        others = (0 if x in moving else 0.7 + i / 9 for i, x in enumerate(run.params))
+        numbers, root = [*others, *[1] * len(moving)], self._layout.producers[moving[0]]
         if not self._twice:  # most roots are not flattened, and their code is to stay plain
-            others = (0 if x in moving else 0.7 + i / 9 for i, x in enumerate(run.params))
-            _, slope, curvature = values_at(graph, [*others, *[1] * len(moving)])
+            _, slope, curvature = values_at(graph, numbers)
             if not abs(slope) < 1e-9 * abs(curvature) < math.inf:
                 return total
+        elif (square := self._under(root)) and total is value and values_at(graph, numbers)[1] == 0:
+            # Its curvature in what is under the root would take four derivatives in the length.
+            whole = self._layout.cut({*nodes, root}, value)
+            whole = replace(whole, params=tuple(dict.fromkeys([square, *whole.params])))
+            return with_limit(builder, Shortcut(whole, 1, (square, Const(0))), self.values)
 
         def at_zero(inner: Builder) -> Sequence[Atom]:
             ones = [inner.primitive("ones_like", x) for x in moving]

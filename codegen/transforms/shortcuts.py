@@ -36,8 +36,15 @@ from ..ir.types import Type
 from ..support.limits import POINT_COUNT
 from .activity import data_of
 from .confluences import gives_numbers
-from .definitions import is_check, is_indexing, may_switch, open_up, opened, works_entrywise
-from .lengths import may_be_length
+from .definitions import (
+    is_check,
+    is_indexing,
+    may_be_length,
+    may_switch,
+    open_up,
+    opened,
+    works_entrywise,
+)
 from .neighbours import Layout, free_values, piece, spliced
 from .one_sided import any_equal, with_gradient_of
 from .settled import values_at

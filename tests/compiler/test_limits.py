@@ -135,6 +135,11 @@ def test_a_root_that_is_flattened(f, slope):
     right(vjpgen.compile(f).backward(np.ones(2), X)[0], slope)
 
 
+def test_the_curvature_of_a_flattened_root():
+    model = vjpgen.compile(lambda x: np.sum(np.cos(np.sqrt(x))))  # 1 - x/2 + x**2/24 - ...
+    right(model.hvp(V, np.zeros(2)), V / 12)
+
+
 @pytest.mark.parametrize(
     "f",
     [
