@@ -45,6 +45,8 @@ _UNSURE = (
     "with what was changed in place; store a .copy() of it"
 )
 
+_ENTRY = constant_python("_0.get(_1)", "former")
+
 
 def _inside(context: Context, thing: Any) -> tuple[Any, Sequence[Value] | None]:
     """A thing's content, and its items if they are followed one by one."""
@@ -216,7 +218,11 @@ def stored(
     admit(context, region.items, item)
     region.items.mark(Trait.HELD)
     op, place = ("append", ()) if index is None else ("setitem", (index,))
-    (atom,) = context.emit(op, held.atom, *place, context.hold(item, region.items))
+    before = held.atom
+    if index is not None and not is_back:
+        (former,) = context.emit(_ENTRY if held.sort is Sort.DICT else "getitem", before, index)
+        (before,) = context.emit("vacated", before, index, former)
+    (atom,) = context.emit(op, before, *place, context.hold(item, region.items))
     if not (links and layout):
         return Held(atom, held.sort)
     doubts = [links.unsure]

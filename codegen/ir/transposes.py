@@ -59,6 +59,13 @@ def setitem(builder: Builder, args: Args, g: Atom) -> Shares:
     return [(target, rest), (value, builder.primitive("fit_like", part, value))]
 
 
+def vacated(builder: Builder, args: Args, g: Atom) -> Shares:
+    """The zeros that the assignment left in the cotangent have the new item's form."""
+    items, index, item = args
+    zeros = builder.primitive("zero_gradient", item)
+    return [(items, builder.primitive("setitem", g, index, zeros))]
+
+
 def add_at(builder: Builder, args: Args, g: Atom) -> Shares:
     total, index, more = args
     return [(total, g), (more, builder.primitive("getitem", g, index))]

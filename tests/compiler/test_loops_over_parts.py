@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
+from rightness import compiled, original, right
 
 import vjpgen
 
@@ -105,3 +106,15 @@ def test_a_view_that_no_trip_takes_is_not_refused():
     model, x = vjpgen.compile(windows_and_halves), np.arange(3.0)
     np.testing.assert_array_equal(model.grad(x, []), 2 * x)
     np.testing.assert_array_equal(model.grad(np.ones(6), [7.0]), [3, 4, 4, 11, 4, 3])
+
+
+@pytest.mark.parametrize("holder", [lambda x: np.split(x, 3), lambda x: {0: x[:1], 1: x[1:2]}])
+def test_an_item_may_be_replaced_by_one_of_another_shape(holder):
+    def f(x):
+        items = holder(x)
+        for i in range(len(x) - 1):
+            items[i] = items[i] * x
+        return np.sum(items[0] ** 2) + np.sum(items[1])
+
+    x = np.array([0.3, 1.2, -0.7])
+    right(compiled(f, x), original(f, x))

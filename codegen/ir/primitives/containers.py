@@ -31,6 +31,17 @@ _container(
     "", "getitem", "a, index", exact=on_tuples(operator.getitem), syntax="_0[_1]", **_reading
 )
 _for_functions("", "item_of", "a, index, item", **_reading)  # a[index], which is at hand already
+# The list or dict, whose item is about to be replaced by one that may have another shape.
+_for_functions(
+    "",
+    "vacated",
+    "items, index, item",
+    infer=unchanged,
+    data_places=FIRST,
+    shared_places=FIRST,
+    model_places=(2,),
+    transpose=transposes.vacated,
+)
 _for_functions(
     "",
     "unpack",

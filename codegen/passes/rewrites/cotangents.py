@@ -27,6 +27,11 @@ def _item_at_hand(site: Site, op: Primitive, args: Args) -> Atom | None:
     return args[2]
 
 
+@rewrites("vacated")
+def _list_as_it_is(site: Site, op: Primitive, args: Args) -> Atom | None:
+    return args[0]
+
+
 @rewrites("like")
 def _without_marker(site: Site, op: Primitive, args: Args) -> Atom | None:
     g, model = (site.types[arg] for arg in args)
