@@ -90,7 +90,7 @@ def points_around(
             found = function(*moved)
         if found is None or np.shape(found) != value.shape:
             found = np.full(value.shape, np.nan)
-        return np.asarray(found - value)[counts]
+        return np.asarray(np.asarray(found - value)[counts])
 
     with np.errstate(all="ignore"):
         probes = {side: [rise(side, x) for x in _PROBED_LEVELS] for side in (1, -1)}
