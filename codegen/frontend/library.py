@@ -138,7 +138,7 @@ def _is_array(context: Context, value: Value) -> bool:
     return isinstance(value, Cell) and context.sort(value) not in (Sort.TUPLE, Sort.SCALAR)
 
 
-def _has_model(origin: Origin) -> bool:
+def has_model(origin: Origin) -> bool:
     tables = rewrites.BY_NAME, rewrites.INLINED, rewrites.MOVING
     return bool(rule_for(origin)) or any(str(origin) in table for table in tables)
 
@@ -148,7 +148,7 @@ def differentiable_call(context: Context, origin: Origin, function: Any, bound: 
     require_valid(bound)
     if origin in context.findings.expanding or not is_imitated(origin):
         return _modelled_call(context, origin, function, bound)
-    if _has_model(origin):
+    if has_model(origin):
         with suppress(UserError, Unreachable):  # the imitation is for the options that it lacks
             with context.state.attempt(), context.inside(Builder(context.builder)):
                 _modelled_call(context, origin, function, bound)

@@ -250,13 +250,20 @@ class Ownership:
         self._visit(node.orelse.nodes, level)
         self._use([*read, node.condition])
 
+    def _may_turn_complex(self, node: Apply) -> bool:
+        """The cotangent of a complex value is real so far, if only its real part was used."""
+        if node.op.name != "accumulate":
+            return False
+        total, more = (self._types[x].dtype.field or frozenset() for x in node.args)
+        return not more <= total
+
     def _visit_apply(self, node: Apply, level: object) -> None:
         name = node.op.name
         if primitive_of(node).changes or name == "accumulate":
             # NumPy copes with a value that overlaps the array that it is assigned into.
             self._use(() if self._is_array(node.args[0]) else node.args[1:])
             self._define(node.results)
-            if self._is_free(node.args[0], level):
+            if self._is_free(node.args[0], level) and not self._may_turn_complex(node):
                 self.in_place.add(node)
             elif name != "accumulate":
                 self.copies.add((node, 0))

@@ -116,7 +116,9 @@ def stdtr_slope(df: Any, t: Any) -> Array:
     return stdtr_partial(df, t, 1)
 
 
-def _in_order(function: Callable[..., Any], v: Any, x: Any, n: Any, oscillates: bool) -> Array:
+def _in_bessel_order(
+    function: Callable[..., Any], v: Any, x: Any, n: Any, oscillates: bool
+) -> Array:
     dtype, (v, x) = _real_in_double(v, x)
     with np.errstate(all="ignore"):
         # Far out, the modified functions are like exp(v**2 / (2 * x)).
@@ -130,29 +132,29 @@ def _in_order(function: Callable[..., Any], v: Any, x: Any, n: Any, oscillates: 
 
 def iv_partial(v: Any, x: Any, n: Any) -> Array:
     """The n-th derivative of iv in v."""
-    return _in_order(special.iv, v, x, n, oscillates=False)
+    return _in_bessel_order(special.iv, v, x, n, oscillates=False)
 
 
 def ive_partial(v: Any, x: Any, n: Any) -> Array:
     """The n-th derivative of ive in v."""
-    return _in_order(special.ive, v, x, n, oscillates=False)
+    return _in_bessel_order(special.ive, v, x, n, oscillates=False)
 
 
 def jv_partial(v: Any, x: Any, n: Any) -> Array:
     """The n-th derivative of jv in v."""
-    return _in_order(special.jv, v, x, n, oscillates=True)
+    return _in_bessel_order(special.jv, v, x, n, oscillates=True)
 
 
 def kv_partial(v: Any, x: Any, n: Any) -> Array:
     """The n-th derivative of kv in v."""
-    return _in_order(special.kv, v, x, n, oscillates=False)
+    return _in_bessel_order(special.kv, v, x, n, oscillates=False)
 
 
 def kve_partial(v: Any, x: Any, n: Any) -> Array:
     """The n-th derivative of kve in v."""
-    return _in_order(special.kve, v, x, n, oscillates=False)
+    return _in_bessel_order(special.kve, v, x, n, oscillates=False)
 
 
 def yv_partial(v: Any, x: Any, n: Any) -> Array:
     """The n-th derivative of yv in v."""
-    return _in_order(special.yv, v, x, n, oscillates=True)
+    return _in_bessel_order(special.yv, v, x, n, oscillates=True)

@@ -45,6 +45,8 @@ def test_a_long_signal_is_filtered_without_a_matrix():
         "np.sum(special.gammaincinv(w, p) + special.kv(a, w) + special.erfinv(p))",
         "np.sum(special.ellipk(a - 1.7) + special.boxcox(w, a - 1.7))",
         "special.wofz(x + 1j * w).real",
+        "(lambda z: np.real(z + z * z) * 2)(1j * x + 1)",
+        "np.polyfit(t, y, 2)",
         "stats.multivariate_normal(v, S).logpdf(X)",
         "stats.norm(a, b).interval(0.9)",
         "interpolate.CubicSpline(t, y)(points)",

@@ -10,12 +10,12 @@ from pathlib import Path
 import pytest
 from commands import ROOT, python, vjpgen
 
-from vjpgen.frontend import rewrites
+from tools.calls import coverage
 from vjpgen.registry.spec import ParamKind, RuleSpec
 
 BLOCK = re.compile(r"(?:<!-- (file|excerpt): (\S+) -->\n)?```(\w+)\n(.*?)```", re.DOTALL)
 TOPICS = "rules", "modules", "functions", "commands", "projects", "rule-files"
-TOPICS += "python", "verdicts", "fitting", "solvers", "numba"
+TOPICS += "python", "library", "verdicts", "fitting", "solvers", "numba"
 PAGES = [ROOT / "README.md", *(ROOT / "docs" / f"{x}.md" for x in TOPICS)]
 
 
@@ -70,9 +70,8 @@ def test_every_link_leads_to_a_file_and_a_heading():
             assert not anchor or anchor in anchors(target), (path.name, file, anchor)
 
 
-def test_every_function_that_is_rewritten_is_listed():
-    for name in (*rewrites.BY_NAME, *rewrites.MOVING):
-        assert re.search(rf"[`.]{name.rpartition('.')[2]}`", page("docs/python.md")), name
+def test_the_table_of_library_functions_is_fresh():
+    assert page("docs/library.md").endswith(coverage.table()), "run python -m tools.calls.coverage"
 
 
 def test_every_key_and_kind_is_described():

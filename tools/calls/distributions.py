@@ -35,7 +35,9 @@ _LOC, _SCALE = 0.0, 1.25
 
 def _points(frozen: Any, method: str) -> Any:
     if method in ("ppf", "isf"):
-        return np.concatenate([_LEVELS, 1 - _LEVELS[1:]])
+        # Without an isf of its own, SciPy's rounds 1 - q, and its differences are of no use.
+        is_rounded = method == "isf" and "_isf" not in vars(type(frozen.dist))
+        return np.concatenate([_LEVELS[is_rounded:], 1 - _LEVELS[1:]])
     inner = np.concatenate([frozen.ppf(_LEVELS), frozen.isf(_LEVELS)])
     low, high = frozen.support()
     if not hasattr(frozen, "pmf"):  # differences need room beside an end that is not at 0
@@ -72,12 +74,16 @@ def compare(case: str, method: str) -> None:
         *args
     )
     np.testing.assert_allclose(out, expected, 1e-9, 1e-15, err_msg="the value")
+    if is_discrete and is_quantile:
+        assert not np.any(pullback(np.ones(x.shape))), "the slope of a step"
+        return
+    sizes = np.nan_to_num(np.abs(expected), posinf=0) + (is_discrete and "log" in method)
     room = np.minimum(np.abs(x - ends[0]), np.abs(x - ends[1])).clip(0, np.abs(x) + 1)
     for place, gradient in zip(moving, pullback(np.ones(x.shape)), strict=True):
         is_shift = place == 0 or (place == len(shapes) + 1 and not is_quantile)
         steps = 4.0 ** -np.arange(2, 16)[:, None] * (room if is_shift else np.ones(x.shape))
         slopes = np.array([_differences(function, args, place, step) for step in steps])
-        rounding = 1e-15 * np.nan_to_num(np.abs(expected), posinf=0) / steps[1:]
+        rounding = 1e-15 * sizes / steps[1:]
         noise = np.abs(np.diff(slopes, axis=0)) + rounding
         noise[np.isnan(noise) | ((slopes[1:] == 0) & slopes.any(0))] = np.inf
         best = np.argmin(noise, 0), np.arange(len(x))

@@ -145,6 +145,9 @@ class _Triang:
     def _cdf(self, x: Any, c: Any) -> Any:
         return np.where(x < c, x * x / c, (x * (2 - x) - c) / (1 - c))
 
+    def _sf(self, x: Any, c: Any) -> Any:
+        return np.where(x < c, 1 - x * x / c, (1 - x) ** 2 / (1 - c))
+
 
 class _Vonmises:
     def _cdf(self: Any, x: Any, kappa: Any) -> Any:

@@ -98,6 +98,7 @@ def _solve_circulant(c: Array, b: Array) -> Any:
 
 @imitates("scipy.linalg.solveh_banded")
 def _solve_hermitian_banded(ab: Array, b: Array, lower: bool = False) -> Any:
+    ab = np.atleast_2d(ab)
     count, size = ab.shape
     offsets = np.arange(1, count)[:, None]
     if lower:

@@ -77,6 +77,7 @@ def _continuous_lyapunov(a: Array, q: Array) -> Any:
 @imitates("scipy.linalg.solve_discrete_lyapunov")
 def _discrete_lyapunov(a: Array, q: Array, method: Any = None) -> Any:
     """Cayley's transform makes it a continuous one."""
+    a, q = np.atleast_2d(a), np.atleast_2d(q)
     eye = np.eye(a.shape[-1])
     inverse = np.linalg.inv(a + eye)
     return _continuous_lyapunov(eye - 2 * inverse, -2 * inverse @ q @ adjoint(inverse))

@@ -86,3 +86,19 @@ for _name, _logarithm in [
 ]:
     imitates(f"scipy.stats.{_name}")(_logarithm)
     imitates(f"scipy.stats.{_name.replace('log', '')}")(_exponential(_logarithm))
+
+
+@overrides("scipy.stats.gaussian_kde.logpdf")
+def _kde_logpdf(self: Any, x: Any) -> Any:
+    points, factor = np.atleast_2d(np.asarray(x)), np.linalg.cholesky(self.covariance)
+    points = points.T if points.shape == (1, self.d) else points
+    ours = scipy.linalg.solve_triangular(factor, self.dataset, lower=True)
+    theirs = scipy.linalg.solve_triangular(factor, points, lower=True)
+    squares = np.sum((ours[:, :, None] - theirs[:, None]) ** 2, 0)
+    total = scipy.special.logsumexp(-squares / 2, 0, self.weights[:, None])
+    return total - (self.d * np.log(2 * np.pi) + _log_determinant(factor)) / 2
+
+
+@overrides("scipy.stats.gaussian_kde.evaluate")
+def _kde_pdf(self: Any, points: Any) -> Any:
+    return np.exp(_kde_logpdf(self, points))

@@ -32,7 +32,7 @@ def _fitted(design: Any, y: Any, rcond: Any, w: Any) -> Any:
     if w is not None:
         design, y = design * np.asarray(w)[:, None], (y.T * np.asarray(w)).T
     sizes = np.linalg.norm(design, axis=0)
-    cutoff = len(y) * np.finfo(float).eps if rcond is None else rcond
+    cutoff = len(y) * 2.0**-52 if rcond is None else rcond
     return (np.linalg.lstsq(design / sizes, y, cutoff)[0].T / sizes).T
 
 
@@ -150,6 +150,11 @@ def _poly(seq_of_zeros: Array) -> Any:
     return p
 
 
+@imitates("numpy.polynomial.polynomial.polyfromroots")
+def _rising_poly(roots: Array) -> Any:
+    return _poly(roots)[::-1]
+
+
 @imitates("scipy.linalg.companion")
 def _companion(a: Array) -> Any:
     return np.vstack([-a[1:] / a[0], np.eye(len(a) - 2, len(a) - 1)])
@@ -166,3 +171,35 @@ def _roots(p: Array, *, own: Any) -> Any:
 @imitates("numpy.polynomial.polynomial.polyroots")
 def _rising_roots(c: Array, *, own: Any) -> Any:
     return _roots(c[::-1], own=own)
+
+
+def _by_recurrence(name: str, step: Function) -> None:
+    """`step` takes the parameters, k, x, P[k] and P[k - 1]. The degree is a whole number."""
+
+    @imitates(f"scipy.special.eval_{name}")
+    def evaluated(n: Array, *args: Any) -> Any:
+        x = np.asarray(args[-1])
+        before, last = 0 * x, 1 + 0 * x
+        found = np.where(n == 0, last, 0)
+        for k in range(int(np.max(n))):
+            before, last = last, step(*args[:-1], k, x, last, before)
+            found = np.where(n == k + 1, last, found)
+        return found
+
+
+def _laguerre(alpha: Any, k: Any, x: Any, last: Any, before: Any) -> Any:
+    return ((2 * k + 1 + alpha - x) * last - (k + alpha) * before) / (k + 1)
+
+
+def _gegenbauer(alpha: Any, k: Any, x: Any, last: Any, before: Any) -> Any:
+    return (2 * (k + alpha) * x * last - (k + 2 * alpha - 1) * before) / (k + 1)
+
+
+for _name, _prefix in [
+    *[("chebyt", "chebyshev.cheb"), ("legendre", "legendre.leg"), ("laguerre", "laguerre.lag")],
+    *[("hermite", "hermite.herm"), ("hermitenorm", "hermite_e.herme")],
+]:
+    _by_recurrence(_name, _RECURRENCES[_prefix])
+_by_recurrence("chebyu", lambda k, x, last, before: 2 * x * last - before)
+_by_recurrence("genlaguerre", _laguerre)
+_by_recurrence("gegenbauer", _gegenbauer)

@@ -8,12 +8,13 @@ import scipy
 
 from ...support.arrays import Array
 from ..callbacks import derived, held, own_value
-from .table import Function, Operation, stands_for
+from .table import Function, Operation, imitates, stands_for
 
 _scaled_kv = Operation("kve_partial")
 _NEAR, _FAR = 0.02, 1e100
 _LOG1P_SERIES = tuple((-1) ** k / (k + 1) for k in range(11, -1, -1))
 _EXPM1_SERIES = tuple(1 / math.factorial(k + 1) for k in range(9, -1, -1))
+_BERNOULLI = 1 / 12, -1 / 720, 1 / 30240, -1 / 1209600, 1 / 47900160  # B(2k) / (2k)!
 _DUPLICATIONS = 24
 
 
@@ -209,3 +210,51 @@ _equals("ellipkinc", lambda phi, m: _incomplete(phi, m)[0])
 _equals("ellipeinc", lambda phi, m: _incomplete(phi, m)[1])
 _equals("elliprf", _of_roots(0))
 _equals("elliprd", _of_roots(1))
+_equals("elliprc", lambda x, y: _of_roots(0)(x, y, y))
+
+
+@imitates("scipy.special.ellipj")
+def _jacobi(u: Array, m: Array, *, own: Any) -> Any:
+    """The amplitude is the inverse of F."""
+
+    def change(phi: Any) -> Any:
+        return (u - _incomplete(phi, m)[0]) * held(lambda: np.sqrt(1 - m * np.sin(phi) ** 2))
+
+    phi = derived(np.asarray(own[3]), change)
+    return np.sin(phi), np.cos(phi), np.sqrt(1 - m * np.sin(phi) ** 2), phi
+
+
+@imitates("scipy.special.dawsn")
+def _dawson(x: Array) -> Any:
+    return np.sqrt(np.pi) / 2 * np.imag(scipy.special.erfcx(-1j * x))
+
+
+@imitates("scipy.special.erfi")
+def _erfi(x: Array) -> Any:
+    return np.imag(scipy.special.erf(1j * x))
+
+
+@imitates("scipy.special.zeta")
+def _zeta(x: Array, q: Any = None) -> Any:
+    """The first terms, and the rest by the formula of Euler and Maclaurin."""
+    start = 1.0 if q is None else np.asarray(q)
+    end = start + 16
+    total = np.sum(np.add.outer(start + 0 * x, np.arange(16)) ** -x[..., None], -1)
+    total, term = total + end**-x * (end / (x - 1) + 0.5), x * end ** (-x - 1)
+    for k, weight in enumerate(_BERNOULLI):
+        total, term = total + weight * term, term * (x + 2 * k + 1) * (x + 2 * k + 2) / end**2
+    return total
+
+
+@imitates("scipy.special.spherical_jn")
+def _spherical_jn(n: Array, z: Array) -> Any:
+    size = np.where(z == 0, 1, np.abs(z))
+    away = np.sign(z) ** n * np.sqrt(np.pi / 2 / size) * scipy.special.jv(n + 0.5, size)
+    near = (n == 0) * (1 - z * z / 6) + (n == 1) * z / 3 + (n == 2) * z * z / 15
+    return np.where(z == 0, near, away)
+
+
+@imitates("scipy.special.spherical_yn")
+def _spherical_yn(n: Array, z: Array) -> Any:
+    size = np.abs(z)
+    return np.sign(z) ** (n + 1) * np.sqrt(np.pi / 2 / size) * scipy.special.yv(n + 0.5, size)

@@ -6,6 +6,7 @@ import numpy as np
 import scipy
 
 from ...support.arrays import Array
+from ..stopping import stop_gradient
 from .table import Function, imitates
 
 
@@ -148,6 +149,36 @@ def _histogram(
     masses = np.ones(a.size) if weights is None else np.ravel(np.asarray(weights))
     totals = _totals(_bin_of(a, own[1]), masses, len(own[1]) + 1)[1:-1]
     return totals / np.diff(edges) / np.sum(totals) if density else totals, edges
+
+
+@imitates("histogram2d")
+def _histogram_2d(
+    x: Array,
+    y: Array,
+    bins: Any = 10,
+    range: Any = None,
+    density: bool | None = None,
+    weights: Any = None,
+    *,
+    own: Any,
+) -> Any:
+    each = bins if isinstance(bins, list | tuple) and len(bins) == 2 else (bins, bins)
+    rows = _bin_edges(x, each[0], None if range is None else range[0], own=own[1])
+    columns = _bin_edges(y, each[1], None if range is None else range[1], own=own[2])
+    if weights is None and not density:
+        return None, rows, columns
+    masses, width = np.ones(x.size) if weights is None else np.asarray(weights), len(columns) + 1
+    places = _bin_of(x, own[1]) * width + _bin_of(y, own[2])
+    totals = _totals(places, masses, (len(rows) + 1) * width).reshape(-1, width)[1:-1, 1:-1]
+    if density:
+        totals = totals / np.outer(np.diff(rows), np.diff(columns)) / np.sum(totals)
+    return totals, rows, columns
+
+
+@imitates("unique")
+def _unique(ar: Array) -> Any:
+    """Of equal entries, the first has the gradient."""
+    return np.ravel(ar)[np.unique(stop_gradient(ar), return_index=True)[1]]
 
 
 def _centred(a: Any, axis: Any) -> Any:
