@@ -19,7 +19,7 @@ from ..verify.numeric.samples import Sampler
 from ..verify.symbolic.dims import as_dim, named
 from ..verify.symbolic.tensors import Field
 from .accuracy import as_floats
-from .precisions import FLOAT32, FLOAT64, Precision
+from .precisions import FLOAT32, FLOAT64, Precision, binary
 from .running import Loaded, by_key, in_precision, quietly, rounded_to, spread
 
 # Each leaves a remainder after blocks of any usual size.
@@ -108,7 +108,9 @@ def large_calls(subject: Subject, cases: Sequence[Case], module: Loaded) -> Iter
             try:
                 with quietly(), mp.workdps(20):
                     large = _run(subject, module, call, sampler)
-                    is_taken = large and is_in_domain(subject, converted(subject, call))
+                    is_taken = not subject.domain or (
+                        large and is_in_domain(subject, converted(subject, call, binary))
+                    )
             except CALL_ERRORS:
                 continue
             if large and is_taken:
