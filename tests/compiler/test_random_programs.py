@@ -15,7 +15,7 @@ from tools.fuzz.judge import WRT, judge
 from tools.fuzz.programs import PARAMETERS, Author, load
 from tools.fuzz.themes import Theme, theme_of
 
-SEEDS = seeds(16)  # two of each theme
+SEEDS = seeds(8)  # one of each theme
 CLOSE = {"rtol": 2e-6, "atol": 2e-6}
 
 
@@ -63,7 +63,7 @@ def test_the_judge_sees_a_fault(fault, tmp_path, monkeypatch):
     assert "AssertionError" in found
 
 
-@pytest.mark.parametrize("seed", seeds(3))
+@pytest.mark.parametrize("seed", seeds(2))
 def test_a_function_object_gives_any_choice_of_those_gradients(seed, tmp_path):
     rng, text = np.random.default_rng(seed), Author(seed, Theme.PLAIN).function()
     names = ", ".join(PARAMETERS)

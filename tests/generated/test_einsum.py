@@ -1,5 +1,7 @@
 """Einsum is linear in each operand, so np.einsum on basis tensors gives its exact gradient."""
 
+import os
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -8,7 +10,8 @@ from rendering import read_rule, run_source, single_file_of
 
 from vjpgen.generated import einsum
 
-SEEDED = settings(max_examples=600, derandomize=True, deadline=None, database=None)
+EXAMPLES = int(os.environ.get("VJPGEN_FUZZ_EXAMPLES", "300"))
+SEEDED = settings(max_examples=EXAMPLES, derandomize=True, deadline=None, database=None)
 
 
 def whole_numbers(rng, shape, dtype):

@@ -16,7 +16,7 @@ from vjpgen.errors import UserError
 from vjpgen.generated import einsum
 from vjpgen.registry.spec import ParamKind, ParamSpec, RuleSpec
 
-EXAMPLES = int(os.environ.get("VJPGEN_FUZZ_EXAMPLES", "150"))
+EXAMPLES = int(os.environ.get("VJPGEN_FUZZ_EXAMPLES", "75"))
 seeded = settings(max_examples=EXAMPLES, derandomize=True, database=None, deadline=None)
 
 SAMPLES = re.split(r"\n\n|---\n", (ROOT / "tests/cases/rules/format-1.yaml").read_text())

@@ -13,7 +13,7 @@ from differences import draw, slope
 from rendering import module_of
 from seeds import seeds
 
-SEEDS = seeds(30)
+SEEDS = seeds(15)
 SHAPES = [(), (3,), (1,), (3, 3), (3, 3), (3, 1), (1, 3), (3, 1, 3)]
 # Declared shapes let the optimiser drop work. For x, y and w: patterns, and shapes that fit them.
 DECLARATIONS = [

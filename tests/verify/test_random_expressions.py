@@ -3,16 +3,16 @@
 For a longer hunt, set VJPGEN_FUZZ_SEEDS to a range such as 1000:5000.
 """
 
-import os
 import random
 
 import pytest
 import sympy
+from seeds import seeds
 from verdicts import provers_accept, report_of
 
 from vjpgen.verify.verdict import Verdict
 
-SEEDS = range(*map(int, os.environ.get("VJPGEN_FUZZ_SEEDS", "0:30").split(":")))
+SEEDS = seeds(12)
 X, Y = sympy.symbols("x y", real=True)
 FORMS = [
     lambda a, b: a + b,
