@@ -6,9 +6,12 @@ With the inverse of a matrix among its atoms, this is also the matrix prover.
 from collections.abc import Collection
 from contextlib import suppress
 from functools import lru_cache, reduce
+from itertools import product
+
+from sympy import sympify
 
 from . import terms
-from .algebra.atoms import ANY_SIGN, ONE, Kept, Signs, Table
+from .algebra.atoms import ANY_SIGN, MOST_STEPS, ONE, Kept, Signs, Table
 from .algebra.cells import Cell, Sign, Split, explore
 from .algebra.floors import has_steps
 from .algebra.indices import Role, numbered
@@ -16,13 +19,14 @@ from .algebra.leaves import Derivative, Entry
 from .algebra.monomials import Expr, monomials, parts
 from .algebra.ring import Delta, Guarded
 from .algebra.runs import Ranking
-from .algebra.sums import Greatest, Total
+from .algebra.sums import Greatest, Total, summand
 from .claims import Claim, Gradient, is_cotangent
 from .normal_form import Values
 from .outcomes import OutOfReach, Unproved
 from .terms import Requirement, Term
 
 _BRANCH_CUTS = ("complex_log", "complex_root")
+_MOST_NESTED = 4
 _INVERSES = ("asin", "acos", "atan", "asinh", "acosh", "atanh")
 
 
@@ -37,10 +41,11 @@ def prove_indexed(claim: Claim) -> bool:
     angles = Kept.ANGLES if _real_calls(claim, ("sin", "cos")) else Kept.NOTHING
     wholes = Kept.WHOLES if _real_calls(claim, _INVERSES) else Kept.NOTHING
     *ways, last = dict.fromkeys((wholes | angles if wholes else wholes, Kept.NOTHING, angles))
+    steps = MOST_STEPS * min(len({x.name for x in claim.gradients}) or 1, 2)
     for kept in ways:
         with suppress(Unproved, OutOfReach):
-            return prove_with(Table(kept=kept), claim)
-    return prove_with(Table(kept=last), claim)
+            return prove_with(Table(steps, kept), claim)
+    return prove_with(Table(steps, last), claim)
 
 
 def prove_with(table: Table, claim: Claim) -> bool:
@@ -55,8 +60,8 @@ def prove_with(table: Table, claim: Claim) -> bool:
             values = Values(values.cell)
         values = reduce(_knowing, given, values)
     values, has_switches = _between_switches(claim, values)
-    for need in given if has_switches else ():  # a condition on a root may now say more
-        if any(x.op == "root" for x in terms.subterms(need.condition)):
+    for need in given if has_switches else ():  # one under a branch, or on a root, may now say more
+        if need.guards or any(x.op == "root" for x in terms.subterms(need.condition)):
             values = _knowing(values, need)
 
     outputs = {claim.forward: "the forward"}
@@ -68,10 +73,15 @@ def prove_with(table: Table, claim: Claim) -> bool:
             if not _vanishes(values.cell, _violation(values, need)):
                 raise Unproved(f"{what} was not shown to be defined wherever the definition is")
             given.append(need)
-    if not _vanishes(values.cell, values(claim.forward) - values(claim.definition)):
+    gap = values(claim.forward) - values(claim.definition)
+    # A branch inside a sum can be split on only term by term.
+    if not (_vanishes(values.cell, gap) or _vanishes(values.cell, summand(values.cell, gap))):
         raise Unproved("the forward was not shown to equal the definition")
     for gradient in claim.gradients:
-        if not _is_adjoint(claim, gradient, values):
+        if _is_adjoint(claim, gradient, values):
+            continue
+        values, is_narrower = _between_switches(claim, values, nested=True)
+        if not (is_narrower and _is_adjoint(claim, gradient, values)):
             raise Unproved(f"the gradient of {gradient.name} was not shown to equal the derivative")
     return has_switches
 
@@ -96,8 +106,19 @@ def _knowing(values: Values, need: Requirement) -> Values:
     return Values(values.cell.again()) if signs else values
 
 
-def _between_switches(claim: Claim, values: Values) -> tuple[Values, bool]:
-    """Assumes that what the definition branches on is not zero, where that is nearly everywhere."""
+def _on_each_branch(cell: Cell, factor: Expr) -> list[Expr]:
+    """The factors that one with signs in it has, for each value of those."""
+    signs = _top_signs(cell, factor)
+    each = product((-1, 1), repeat=len(signs)) if 0 < len(signs) <= _MOST_NESTED else ()
+    forms = (factor.xreplace(dict(zip(signs, values, strict=True))) for values in each)
+    return [x for form in map(sympify, forms) for x, _ in cell.real_factors(cell.adopt(form))[1]]
+
+
+def _between_switches(claim: Claim, values: Values, nested: bool = False) -> tuple[Values, bool]:
+    """Assumes that what the definition branches on is not zero, where that is nearly everywhere.
+
+    With `nested`, it does so for the branches that compare the results of other branches.
+    """
     inputs = {gradient.name for gradient in claim.gradients}
     has_switches = False
     for term in terms.subterms(claim.definition):
@@ -107,10 +128,9 @@ def _between_switches(claim: Claim, values: Values) -> tuple[Values, bool]:
         )
         has_cut |= term.op == "special" and term.data[1]
         has_switches |= has_cut or term.op in ("greatest", "middle", "ranking")
-        for atom in (
-            _top_signs(cell, values(term)).values() if term.op in ("sign", "nonzero") else ()
-        ):
-            factor = atom.argument
+        signs = _top_signs(cell, values(term)) if term.op in ("sign", "nonzero") else {}
+        factors = [atom.argument for atom in signs.values()]
+        for factor in [y for x in factors for y in _on_each_branch(cell, x)] if nested else factors:
             if inputs.isdisjoint(entry.name for entry in table.within(factor, Entry)):
                 continue
             has_switches = True

@@ -21,9 +21,9 @@ from vjpgen.verify.verdict import Verdict
 
 CASES = ROOT / "tests" / "cases" / "rules"
 RULES = load_rules([CASES / "sciences.yaml", CASES / "learning.yaml"])
-QUICK = ["rope_halves", "rope_interleaved", "loop_optional", "magic_formula", "attention"]
+QUICK = ["rope_halves", "rope_interleaved", "loop_optional", "magic_formula", "logcosh_mean"]
 NAMES = list(dict.fromkeys([*QUICK, *RULES]))
-AT_SHAPES = "ema_optional", "nt_xent"
+AT_SHAPES = "ema_optional", "nt_xent", "rope_even_odd", "rope_two_halves"
 ARCSINH = "inputs: [x], definition: arcsinh(x), backward: g / sqrt(x**2 + 1)"
 
 

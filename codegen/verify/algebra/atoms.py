@@ -24,7 +24,7 @@ SomeAtom = TypeVar("SomeAtom", bound="Atom")
 ZERO, ONE, HALF = sympy.S.Zero, sympy.S.One, sympy.S.Half
 ANY_SIGN, POSITIVE, NONNEGATIVE = Signs({-1, 0, 1}), Signs({1}), Signs({0, 1})
 
-_MOST_STEPS = 60_000
+MOST_STEPS = 60_000
 _NO_INDICES = frozenset[Index]()
 
 
@@ -144,7 +144,7 @@ class Kept(enum.Flag):
 class Table:
     """The atoms of one proof, and its budget of steps."""
 
-    def __init__(self, steps: int = _MOST_STEPS, kept: Kept = Kept.NOTHING) -> None:
+    def __init__(self, steps: int = MOST_STEPS, kept: Kept = Kept.NOTHING) -> None:
         self.kept = kept
         self.wholes: dict[int, set[Expr]] = {}  # their patterns, by the number of terms
         self._symbols: dict[Atom, Expr] = {}

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 
 from .atoms import ANY_SIGN, ONE, Atom, Signs, Slope
 from .fractions import divided_out
-from .indices import Index, Indices, Role, numbered, opened
+from .indices import Index, Indices, Role, Size, numbered, opened
 from .leaves import count
 from .monomials import Expr, added, monomials, multiplied, parts, raised, without
 from .ring import Change, Delta, Ring
 from .selections import Hit
+
+_SUMMAND_LEVEL = 9  # no claim has free indices of this level
 
 
 def canonical_order(ring: Ring, indices: Iterable[Index], pieces: Sequence[Expr]) -> list[Index]:
@@ -130,6 +132,23 @@ def _total_of_monomial(ring: Ring, indices: frozenset[Index], monomial: Expr) ->
         scaled = (term.as_coeff_Mul() for term in monomials(body))
         factors.append(added(*(multiplied(k, ring.atom(Total(bound, x))) for k, x in scaled)))
     return ring.product(*factors)
+
+
+def summand(ring: Ring, expr: Expr) -> Expr:
+    """A value at new free indices, whose mean over them is the expression."""
+    found = []
+    for monomial in monomials(expr):
+        used, pieces, rest = Counter[Size](), list[Expr](), monomial
+        for symbol, exponent in parts(monomial)[1]:
+            if isinstance(atom := ring.table[symbol].atom, Total) and exponent == 1:
+                names = {}
+                for index in atom.bound:
+                    names[index] = Index(index.size, Role.FREE, _SUMMAND_LEVEL, used[index.size])
+                    used[index.size] += 1
+                pieces += [ring.rename(atom.body, names), *(count(ring, x.size) for x in names)]
+                rest = without(rest, symbol)
+        found.append(ring.product(rest, *pieces))
+    return added(*found)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from ...ir.graph import applications
 from .. import terms
 from ..algebra.atoms import Table
 from ..algebra.indices import Size
-from ..cases import Case, Unknown, ranked_cases, substituted
+from ..cases import Case, Unknown, highest_rank, ranked_cases, substituted
 from ..claims import CALL_ERRORS, COTANGENT, Claim, Gradient, Subject, require_finite
 from ..coverage import Group, fields_to_prove
 from ..index_prover import prove_with
@@ -28,7 +28,8 @@ _USUAL_SIZE, _LARGEST_SIZE = 6, 65
 _ENOUGH = 3  # at 2, a reversal is a shift and a window is the whole
 _MOST_CALLS = 600
 _MOST_ENTRIES = 300
-_MOST_STEPS = 40_000  # in all calls together
+_MOST_STEPS = 40_000  # in one call, and in all together once the needed sizes are proved
+_MOST_NEEDED_STEPS = 300_000
 
 
 class WrongAt(Exception):
@@ -132,7 +133,8 @@ class _Proof:
 
     subject: Subject
     calls: int = 0
-    steps_left: int = _MOST_STEPS
+    steps: int = 0
+    most_steps: int = _MOST_STEPS
     single_axes: bool = False
     reads_an_input: bool = False
     smooth_only: set[Field] = field(default_factory=set)
@@ -142,10 +144,10 @@ class _Proof:
         try:
             if (claim := _claim(self.subject, case)) is None:
                 return False
-            table = Table(self.steps_left)
+            table = Table(allowed := min(_MOST_STEPS, self.most_steps - self.steps))
             if prove_with(table, claim) or self.subject.kinks:
                 self.smooth_only.update(x.field for x in self.subject.inputs(case).values())
-            self.steps_left = table.steps_left
+            self.steps += allowed - table.steps_left
             inputs = {gradient.name for gradient in claim.gradients}
             entries = (x.data[0] for x in terms.subterms(claim.definition) if x.op == "entry")
             self.reads_an_input |= not inputs.isdisjoint(entries)
@@ -163,6 +165,7 @@ class _Proof:
             each = ((case, x) for case in cases for x in _with_largest_size(case, size))
             calls = list(islice(each, _MOST_CALLS + 1))
             self.calls += len(calls)
+            self.most_steps = _MOST_NEEDED_STEPS if size <= needed else _MOST_STEPS
             try:
                 if self.calls > _MOST_CALLS:
                     raise OutOfReach("its shapes are too many")
@@ -182,6 +185,10 @@ def _up_to_rank(subject: Subject, covered: Sequence[Group], rank: int) -> str | 
     every = ((x, y) for x, kind in fields for y in ranked_cases(rule, x.absent, kind, rank, {}))
     cases = list(islice(every, _MOST_CALLS + 1))
     needed = max(math.ceil(subject.reach), _ENOUGH)
+    while (top := highest_rank([case for _, case in cases])) > 2 and sum(
+        needed ** len(_sizes_in(tuple(case.values()))) for _, case in cases
+    ) > _MOST_CALLS:
+        cases = [x for x in cases if highest_rank([x[1]]) < top]
     largest, taken = proof.up_to([case for _, case in cases], needed)
     numbers = set(map(id, taken))
     for group, case in cases:

@@ -115,3 +115,36 @@ jsd:
   definition: |
     m = (p + q) / 2
     0.5 * sum(p * log(p / m)) + 0.5 * sum(q * log(q / m))
+rope_even_odd:
+  inputs: {x: "... t d"}
+  params: {c: {kind: array, pattern: "t h"}, s: {kind: array, pattern: "t h"}}
+  definition: |
+    a = x[..., 0::2]
+    b = x[..., 1::2]
+    concatenate([a * c - b * s, a * s + b * c], axis=-1)
+rope_two_halves:
+  inputs: {x: "... t d"}
+  params: {c: {kind: array, pattern: "t h"}, s: {kind: array, pattern: "t h"}}
+  definition: |
+    h = x.shape[-1] // 2
+    a = x[..., :h]
+    b = x[..., h:]
+    concatenate([a * c - b * s, a * s + b * c], axis=-1)
+haversine_atan2:
+  inputs: [p1, p2, dl]
+  definition: |
+    a = sin((p2 - p1) / 2)**2 + cos(p1) * cos(p2) * sin(dl / 2)**2
+    2 * arctan2(sqrt(a), sqrt(1 - a))
+lorentz:
+  inputs: {x: d, y: d}
+  definition: arccosh(sqrt(1 + sum(x**2)) * sqrt(1 + sum(y**2)) - sum(x * y))
+log1mexp: {inputs: [x], domain: x > 0, definition: log(1 - exp(-x))}
+logcosh_mean:
+  inputs: {x: n, y: n}
+  definition: mean(log(cosh(x - y)))
+ppo_loss:
+  inputs: {logp: n, old: n, adv: n}
+  params: {eps: 0.2}
+  definition: |
+    r = exp(logp - old)
+    -mean(minimum(r * adv, clip(r, 1 - eps, 1 + eps) * adv))
