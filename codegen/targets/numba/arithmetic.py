@@ -9,7 +9,20 @@ import numpy as np
 from ...ir.primitives import PRIMITIVES, Kind, Primitive, Risk
 from .draft import Draft, cast
 from .joins import array
-from .loops import BOOL, FLOAT, INT, ZERO, DType, Expr, Index, Inexpressible, Size, call, is_natural
+from .loops import (
+    BOOL,
+    FLOAT,
+    INT,
+    ZERO,
+    DType,
+    Expr,
+    Index,
+    Inexpressible,
+    Size,
+    call,
+    is_natural,
+    outer_bound,
+)
 from .table import lowers
 from .values import Tensor, Value, constant, integer, is_constant, tensor
 
@@ -80,18 +93,28 @@ def _evaluated(op: Primitive, args: Sequence[Any], is_weak: bool) -> Any:
     return value.item() if is_weak else value
 
 
-def _is_modest(size: Size) -> bool:
-    """Whether it stays far from overflow, if sizes and counters do."""
+def _is_modest(draft: Draft, size: Size) -> bool:
+    """Whether it stays far from overflow. For a product, tests before the loops see to that."""
     loose = [x for x in size.slots if x.least is None]
     is_shift = not loose or (len(loose) == 1 and size.slope(loose[0]) in (1, -1))
-    return is_shift and all(len(x) < 4 and abs(factor) < 1 << 24 for x, factor in size.terms)
+    if not (is_shift and all(len(x) < 4 and abs(factor) < 1 << 24 for x, factor in size.terms)):
+        return False
+    for slots, factor in size.terms:
+        # A small multiple of a count is safe, but a range may start anywhere.
+        is_count = len(slots) == 1 and is_natural(Size.of(slots[0])) and abs(factor) < 1 << 8
+        for slot in slots if not is_count and (len(slots) > 1 or abs(factor) > 1) else ():
+            own, bits = Size.of(slot), (60 - abs(factor).bit_length()) // len(slots)
+            ends = (outer_bound(own, side) or own for side in (-1, 1))
+            for end in (x for x in ends if x.number is None or abs(x.number) >> bits):
+                draft.require(call(f"abs(_0) < 2**{bits}", end))
+    return True
 
 
-def _on_counts(op: Primitive, sizes: Sequence[Size], is_weak: bool) -> Value:
+def _on_counts(draft: Draft, op: Primitive, sizes: Sequence[Size], is_weak: bool) -> Value:
     """The result, if polynomials settle it."""
     if op.name == "negative" or op.name in _OF_COUNTS:
         size = _OF_COUNTS.get(op.name, operator.sub)(*(ZERO, *sizes)[-2:])
-        if _is_modest(size):
+        if _is_modest(draft, size):
             return integer(size) if is_weak else Tensor(size, (), INT)
     elif op.name == "maximum" and is_natural(sizes[0] - sizes[1]):
         return integer(sizes[0]) if is_weak else Tensor(sizes[0], (), INT)
@@ -139,7 +162,7 @@ def by_entry(draft: Draft, op: Primitive, args: Sequence[Value], is_pythons: boo
     if all(is_constant(x) and not isinstance(x, tuple | list | np.float32) for x in args):
         return _evaluated(op, args, is_weak)
     sizes = [x.entry for x in given if isinstance(x.entry, Size) and not x.shape]
-    if len(sizes) == len(given) and (found := _on_counts(op, sizes, is_weak)) is not None:
+    if len(sizes) == len(given) and (found := _on_counts(draft, op, sizes, is_weak)) is not None:
         return found
     dtype = np.result_type(_evaluated(op, [*map(_sample, given)], is_weak))
     working = dtype if op.kind is not Kind.PREDICATE else common_dtype(given)

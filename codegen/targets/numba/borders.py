@@ -56,7 +56,7 @@ class Entrance:
         self._sizes = [Slot(_SIZE_NAMES, is_input=True, is_fixed=True) for _ in self.numbers]
 
     def measure(self, draft: Draft) -> None:
-        self.slot.least = None
+        self.slot.least, self.slot.has_spare_rows = None, False
         pairs = zip(self._sizes, self.numbers, strict=True)
         draft.lessons.sizes.update({x: Size.of(n) for x, n in pairs if n is not None})
         for axis, size in enumerate(self._sizes):
@@ -170,7 +170,7 @@ def leaving(draft: Draft, value: Value, slots: list[Slot]) -> Expr:
     assert slot
     slots.append(slot)
     if isinstance(value, Stack):
-        return call("[*_0]", Load(slot))
+        return call("_0.tolist()" if value.storage.is_weak else "[*_0]", Load(slot))
     return (
         Load(slot)
         if given.shape or given.is_weak

@@ -39,6 +39,7 @@ class Lessons:
 
     sizes: dict[Slot, Size] = field(default_factory=dict)  # of inputs, in terms of others
     nested: set[object] = field(default_factory=set)  # lists that are kept in lists
+    mixed: set[object] = field(default_factory=set)  # lists of Python's numbers and NumPy's
     count: int = 0
 
 

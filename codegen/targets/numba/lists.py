@@ -6,7 +6,7 @@ from dataclasses import replace
 from .draft import Draft, cast
 from .indexing import getitem
 from .joins import array
-from .loops import INT, ONE, ZERO, Inexpressible, Load, Size, Slot, call, substituted
+from .loops import INT, ONE, ZERO, Inexpressible, Load, Size, Slot, call, outer_bound, substituted
 from .table import lowers
 from .values import (
     COMPOUND,
@@ -160,7 +160,7 @@ class _Layout:
         if value not in self.kept:
             own = [name for slot in [*slots_of(value)][:1] for name in slot.names]
             names = [*self._storage.names * bool(self._storage.plain), *(f"saved_{x}" for x in own)]
-            bounds = (_outer_bound(size, 1) for size in value.shape)
+            bounds = (outer_bound(size, 1) for size in value.shape)
             shape = ZERO, *(x for x in bounds if x is not None)
             if len(shape) <= value.rank or (self._storage.plain and shape[1:] != value.shape):
                 raise Inexpressible("keeping an array whose size varies between trips")
@@ -169,11 +169,13 @@ class _Layout:
 
     def _counters(self, slots: Sequence[Slot]) -> Callable[[Size, dict[Slot, Size]], None]:
         columns = {x: self._column(Tensor.of(x)) for x in slots if not x.is_fixed}
+        # Taken now, since a variable counts as fixed once the loop that changes it has ended.
+        bounds = {x: (outer_bound(x.least, -1), outer_bound(x.most, 1)) for x in columns}
 
         def restore(place: Size, known: dict[Slot, Size]) -> None:
             for slot in (x for x in columns if x not in known):
                 again = Slot(slot.names, INT, (), slot.is_named, is_counter=slot.is_counter)
-                again.least, again.most = _outer_bound(slot.least, -1), _outer_bound(slot.most, 1)
+                again.least, again.most = bounds[slot]
                 again.is_counter &= again.most is not None
                 self._draft.store(Load(again), Load(columns[slot], (place,)))
                 known[slot] = Size.of(again)
@@ -209,7 +211,8 @@ class _Layout:
         measure = self._counters([x for size in given.shape for x in size.slots])
 
         def copied(place: Size, known: dict[Slot, Size]) -> Tensor:
-            row = _row(column, place, given.is_weak and is_record)
+            is_weak = self._storage.is_weak if self._storage.plain else given.is_weak
+            row = _row(column, place, is_weak)
             if row.shape:
                 measure(place, known)
                 return replace(row, shape=tuple(x.where(known) for x in given.shape))
@@ -220,17 +223,9 @@ class _Layout:
         return copied
 
 
-def _outer_bound(bound: Size | None, side: int) -> Size | None:
-    """One that holds outside the loops, too."""
-    while bound is not None and (loose := [x for x in bound.slots if not x.is_fixed]):
-        way = side * (bound.slope(loose[0]) or 0)
-        further = _outer_bound(loose[0].most if way > 0 else loose[0].least, way) if way else None
-        bound = None if further is None else bound.where({loose[0]: further})
-    return bound
-
-
 def reserve(draft: Draft, storage: Storage, rows: Size) -> None:
     for column in storage.columns:
+        column.has_spare_rows = True
         draft.store(Load(column), call("with_room(_0, _1)", Load(column), rows))
 
 
@@ -238,6 +233,10 @@ def _inner_lists(item: Value) -> list[Stack]:
     if isinstance(item, tuple | list):
         return [inner for part in item for inner in _inner_lists(part)]
     return [item] * isinstance(item, Stack)
+
+
+def _is_pythons(item: Value) -> bool:
+    return not isinstance(item, (*COMPOUND, Stack)) and tensor(item).is_weak
 
 
 @lowers("append")
@@ -248,16 +247,21 @@ def append(draft: Draft, items: Value, item: Value) -> Value:
     storage = stack.storage
     if storage.item is None:
         storage.plain = None if isinstance(item, tuple | list | Stack) else tensor(item)
+        storage.is_weak = _is_pythons(item) and storage.origin not in draft.lessons.mixed
         layout = _Layout(draft, storage)
         reader, values = layout.reader(item, is_record=False), [*layout.kept]
         storage.columns, storage.item = [*layout.kept.values()], lambda place: reader(place, {})
         for column in storage.columns:
-            column.is_tape = isinstance(item, Record)
+            column.is_tape, column.is_list = isinstance(item, Record), not isinstance(item, Record)
     elif storage.plain and (values := [tensor(item)])[0].rank == storage.plain.rank:
         if values[0].dtype != storage.plain.dtype:
             raise Inexpressible("a list of several dtypes")
         for pair in zip(values[0].shape, storage.plain.shape, strict=True):
             draft.equal(*pair)
+        if storage.is_weak and not values[0].is_weak:
+            storage.is_weak = False
+            draft.lessons.mixed.add(storage.origin)
+            draft.lessons.count += 1
     else:
         raise Inexpressible("a list of unlike items")
     counter, *_ = *stack.stop.slots, None
@@ -280,10 +284,12 @@ def append(draft: Draft, items: Value, item: Value) -> Value:
 
 def rows_of(draft: Draft, column: Slot, is_weak: bool = False) -> Stack:
     def item(place: Size) -> Tensor:
-        row = _row(column, place, is_weak)
+        row = _row(column, place, storage.is_weak)
         return row if row.shape else draft.copied(row)
 
-    storage = Storage(column.names, None, [column], item, plain=_row(column, ZERO))
+    storage = Storage(column.names, column.is_input and column, [column], item)
+    storage.plain = _row(column, ZERO)
+    column.is_list, storage.is_weak = True, is_weak and column not in draft.lessons.mixed
     return Stack(storage, ZERO, column.shape[0])
 
 

@@ -33,6 +33,8 @@ class Slot:
     is_carried: bool = False  # by a loop, which gives it the best claim to its name
     is_tape: bool = False  # it holds, or counts, what trips keep for their backward
     is_counter: bool = False  # of a loop that always reaches `most`
+    is_list: bool = False  # its rows are the items of a list, which is only appended to
+    has_spare_rows: bool = False  # it may grow past its `shape`
     least: Size | None = None
     most: Size | None = None
     serial: int = field(default_factory=count().__next__)
@@ -118,6 +120,15 @@ def is_natural(size: Size) -> bool:
             return bound is not None and is_natural(size.where({slot: bound}))
     counts = all(x.least is not None and is_natural(x.least) for x in size.slots)
     return counts and all(factor > 0 for _, factor in size.terms)
+
+
+def outer_bound(bound: Size | None, side: int) -> Size | None:
+    """One that holds outside the loops, too."""
+    while bound is not None and (loose := [x for x in bound.slots if not x.is_fixed]):
+        way = side * (bound.slope(loose[0]) or 0)
+        further = outer_bound(loose[0].most if way > 0 else loose[0].least, way) if way else None
+        bound = None if further is None else bound.where({loose[0]: further})
+    return bound
 
 
 @dataclass(frozen=True)

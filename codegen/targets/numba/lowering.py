@@ -99,7 +99,7 @@ class Lowering:
             if op.results > 1 or op.unpacks:
                 return self._named(items_of(draft, found, op.results), node.results)
         except (*_MISFITS, Inexpressible) as error:
-            raise Inexpressible(str(error.args[0] if error.args else ""), node) from error
+            raise _blamed(error, node) from error
         return self._named([found], node.results)
 
     def _named(self, values: Sequence[Value], results: Sequence[Var]) -> Sequence[Value]:
@@ -199,6 +199,8 @@ class Lowering:
         parts = [x for x in scope.maps[0] if x in sharers and isinstance(scope[x], Tensor)]
         if not is_own or len(parts) < len(sharers) or any(scope[x].whole for x in parts):
             return draft.copied(given)
+        for column in value.storage.columns if isinstance(value, Stack) else ():
+            column.is_list = False
         for var in parts:
             self._name(var)
             scope[var] = draft.copied(scope[var])
@@ -288,6 +290,11 @@ class Lowering:
             return Recurrence(draft, node, every, starts, self._name, is_spare).drafted(trip)
 
 
+def _blamed(error: Exception, node: Node) -> Inexpressible:
+    is_own = isinstance(error, Inexpressible) and error.args
+    return Inexpressible(error.args[0] if is_own else "operands of another kind or rank", node)
+
+
 @contextmanager
 def _blaming(node: Node) -> Iterator[None]:
     try:
@@ -295,4 +302,4 @@ def _blaming(node: Node) -> Iterator[None]:
     except (*_MISFITS, Inexpressible) as error:
         if isinstance(error, Inexpressible) and error.args[1:]:
             raise
-        raise Inexpressible(str(error.args[0] if error.args else ""), node) from error
+        raise _blamed(error, node) from error

@@ -87,6 +87,7 @@ def _in_rows(draft: Draft, matrix: Tensor, dtype: DType) -> tuple[Load, bool]:
             isinstance(entry, Load)
             and given.dtype == dtype
             and entry.slot.shape[-2:] == given.shape
+            and not (entry.slot.has_spare_rows and len(entry.index) == 2)
         ):
             first, last = entry.index[:-2], entry.index[-2:]
             if last == places_in(given.shape) and not any(x in axes(2) for x in first):

@@ -13,6 +13,7 @@ from .loops import (
     Exit,
     For,
     Inexpressible,
+    Load,
     Size,
     Slot,
     Statement,
@@ -61,6 +62,11 @@ class Recurrence:
             try:
                 with draft.region([]) as body:
                     ends = self._trip(trip, counter, carried)
+            except Inexpressible:  # as it is if only one arm of a branch appends to a short list
+                if not any(isinstance(x, list) for x in carried):
+                    raise
+                pairs, ends = zip(self._grows, carried, strict=True), None
+                self._grows = [grows or isinstance(x, list) for grows, x in pairs]
             finally:
                 draft.growth, draft.recurrences = outer, draft.recurrences - 1
             if ends is not None:
@@ -77,9 +83,9 @@ class Recurrence:
             start, model = self._starts[place], self._models[place]
             if self._grows[place]:
                 start = model = as_stack(draft, start, param)
-            is_kept = self._is_spare(place) and form_of(start) == form_of(model)
+            is_alike = isinstance(start, Tensor) and form_of(start) == form_of(model)
             starts.append(start)
-            carried.append(start if is_kept else variable(draft, model))
+            carried.append(start if is_alike and self._is_spare(place) else variable(draft, model))
         for slot in (x.whole for x in carried if isinstance(x, Tensor) and x.whole):
             slot.is_carried = True
         draft.quote = ""
@@ -157,7 +163,7 @@ class Recurrence:
             results.append(value)
             stop = value.stop.slots[0] if isinstance(value, Stack) else None
             if stop and growth.get(stop):
-                self._make_room(start, start.stop + self._count * growth[stop])
+                self._make_room(value, start, growth[stop], body)
             if (
                 stop
                 and every
@@ -178,8 +184,14 @@ class Recurrence:
             slot.is_fixed = True  # from here on
         return results
 
-    def _make_room(self, start: Stack, rows: Size) -> None:
-        if start.stop == ZERO and rows.is_fixed:
+    def _make_room(self, value: Stack, start: Stack, added: int, body: list[Statement]) -> None:
+        """For the items that a trip adds without asking for room. Others may use that up."""
+        rows, columns = start.stop + self._count * added, [*map(Load, start.storage.columns)]
+        if any(x in columns for statement in each(body) for x in written(statement)):
+            with self._draft.region([]) as first:
+                reserve(self._draft, start.storage, value.stop + added)
+            body[:0] = first
+        elif start.stop == ZERO and rows.is_fixed:
             for column in start.storage.columns:
                 column.shape = rows, *column.shape[1:]
         else:

@@ -96,7 +96,8 @@ class _Segments:
     def __init__(self, before: Sequence[Statement], forward: For, backward: For) -> None:
         self._forward, self._backward, self._draft = forward, backward, Draft(Lessons())
         uses, earlier = uses_of([forward]), uses_of(before).changed
-        self._own = [x for x in uses.places if x in uses.changed]
+        # A list keeps its items, so to run again only writes the same ones.
+        self._own = [x for x in uses.places if x in uses.changed and not x.is_list]
         self._rows = [x for x in self._own if x.is_tape and x.shape and x.shape[0] != ZERO]
         self._state = [x for x in self._own if x in earlier and not x.is_tape]
         self._trips = backward.start + 1
@@ -164,7 +165,9 @@ def _backward_of(statements: Sequence[Statement], place: int) -> int | None:
         backward.step < 0 and backward.start + 1 == (forward.stop - forward.start) * forward.step
     )
     since = uses_of(statements[place + 1 : readers[0] + 1]).changed
-    is_intact = since.isdisjoint(uses.places.keys() - uses.changed) and since.isdisjoint(tapes)
+    lasting = {x for x in uses.places if x.is_list or x not in uses.changed}
+    is_intact = since.isdisjoint(lasting | tapes)
+    is_intact &= all(x.is_list or x.is_tape for x in uses.changed if x.has_spare_rows)
     ends_early = any(isinstance(x, Exit) and not x.declines for x in forward.body)
     return readers[0] if is_whole and is_intact and not ends_early else None
 

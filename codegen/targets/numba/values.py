@@ -66,7 +66,8 @@ class Tensor:
     def whole(self) -> Slot | None:
         """The slot, if this is all of it as it lies."""
         slot = next((x.slot for x in loads(self.entry)), None)
-        return slot if slot and Tensor.of(slot, self.is_weak) == self else None
+        is_all = slot and not slot.has_spare_rows and Tensor.of(slot, self.is_weak) == self
+        return slot if is_all else None
 
     def at(self, index: Sequence[Size]) -> Any:
         """An entry, by the last indices of a shape to which it broadcasts."""
@@ -100,6 +101,7 @@ class Storage:
     item: Callable[[Size], Value] | None = None
     used: Slot | None = None  # how many rows, where each trip of a loop keeps a list of its own
     plain: Tensor | None = None  # the first item, if each is one tensor
+    is_weak: bool = False  # each item is one of Python's numbers
 
 
 @dataclass(frozen=True)

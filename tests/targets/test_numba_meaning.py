@@ -1,0 +1,99 @@
+"""Lists and Python's integers in kernels, against the functions themselves and their slopes."""
+
+import logging
+
+import numba
+import numpy as np
+import pytest
+from compiled_checks import CLOSE
+from trees import slope
+
+import vjpgen
+from vjpgen.targets.numba import replaying
+
+X = np.array([0.3, -0.5, 0.8, 0.6, -0.2, 0.9, 0.4])
+
+
+@pytest.fixture(autouse=True)
+def refusals(caplog, monkeypatch, tmp_path):
+    """Why kernels left calls to NumPy. They test each index here, and none may be out of range."""
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    monkeypatch.setenv("NUMBA_BOUNDSCHECK", "1")
+    monkeypatch.setattr(numba.config, "BOUNDSCHECK", 1)
+    caplog.set_level(logging.DEBUG, "vjpgen")
+    return lambda: [
+        x.exc_info[0].__name__ for x in caplog.records if "without kernels" in x.message
+    ]
+
+
+def native(function):
+    return vjpgen.compile(function, target="numba")
+
+
+def assert_has_the_slope_of_its_text(function):
+    model, direction = native(function), np.cos(np.arange(len(X)))
+    value, gradient = model.value_and_grad(X)
+    assert value == pytest.approx(function(X), rel=1e-12)
+    np.testing.assert_allclose(gradient @ direction, slope(function, X, direction), **CLOSE)
+    assert "run in NumPy" not in " ".join(model.source_for(X).split())
+
+
+def trajectory(x):
+    states = [x]
+    for _ in range(len(x) * 3):
+        states.append(states[-1] - 0.1 * states[-1] * states[-1] * states[-1])
+    return np.sum(states[-1] * states[2])
+
+
+def test_a_list_of_states_gives_its_slope_when_the_tape_is_kept_in_segments(monkeypatch, refusals):
+    monkeypatch.setattr(replaying, "MOST_SAVED", 0)
+    assert_has_the_slope_of_its_text(trajectory)
+    assert refusals() == ["Declined"]  # by the kernel that keeps the whole tape
+
+
+def unevenly_appended(x):
+    found = []
+    for entry in x:
+        if entry > 0:
+            found.append(entry)
+        found.append(entry * entry)
+    return np.sum(np.array(found) ** 2)
+
+
+def test_a_list_has_room_for_all_that_a_trip_appends(refusals):
+    assert_has_the_slope_of_its_text(unevenly_appended)
+    assert not refusals()
+
+
+def halved_and_listed(x):
+    weights = []
+    for k in range(len(x)):
+        weights.append(0.5**k)
+    early = np.array(weights)
+    for k in range(len(x)):
+        weights.append(weights[k] / 2)
+    return x * weights[-1], early, weights
+
+
+def test_a_list_keeps_pythons_numbers_and_an_array_of_it_keeps_its_length(refusals):
+    x = X.astype(np.float32)
+    scaled, early, weights = found = native(halved_and_listed)(x)
+    np.testing.assert_equal(found, halved_and_listed(x))
+    assert (scaled.dtype, len(early), type(weights[0])) == (np.float32, len(x), float)
+    assert not refusals()
+
+
+def whole_numbers(x, first, count):
+    products = [1]
+    for k in range(count):
+        products.append(products[-1] * (k + 1))
+    for k in range(first, first + 2):
+        x = x + k * k * k
+    return x + products[-1]
+
+
+def test_pythons_integers_never_wrap_around(refusals):
+    model = native(whole_numbers)
+    for first, count in ((1, 5), (3_000_000, 5), (-3_000_000, 5), (1, 25)):
+        assert model(0.5, first, count) == whole_numbers(0.5, first, count)
+    assert refusals() == ["Declined"] * 3
