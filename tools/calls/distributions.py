@@ -34,11 +34,12 @@ _LOC, _SCALE = 0.0, 1.25
 
 
 def _points(frozen: Any, method: str) -> Any:
+    # Where SciPy takes a tail from 1, its values have too few digits there for differences.
     if method in ("ppf", "isf"):
-        # Without an isf of its own, SciPy's rounds 1 - q, and its differences are of no use.
-        is_rounded = method == "isf" and "_isf" not in vars(type(frozen.dist))
-        return np.concatenate([_LEVELS[is_rounded:], 1 - _LEVELS[1:]])
-    inner = np.concatenate([frozen.ppf(_LEVELS), frozen.isf(_LEVELS)])
+        is_rounded = method == "isf" and abs(frozen.sf(frozen.isf(1e-12)) / 1e-12 - 1) > 1e-7
+        return np.concatenate([_LEVELS[int(is_rounded) :], 1 - _LEVELS[1:]])
+    is_rounded = method == "logsf" and not {"_sf", "_logsf"} & vars(type(frozen.dist)).keys()
+    inner = np.concatenate([frozen.ppf(_LEVELS), frozen.isf(_LEVELS[is_rounded:])])
     low, high = frozen.support()
     if not hasattr(frozen, "pmf"):  # differences need room beside an end that is not at 0
         inner = inner[(np.abs(inner - high) > 1e-4) & (np.abs(inner - low) > 1e-4 * abs(low))]

@@ -163,20 +163,20 @@ class _Vonmises:
         return derived(own_value(scipy.stats.vonmises.cdf, x, kappa), by_quadrature)
 
 
-class _Binom(_ByLogs):
+class _Binom:
     def _cdf(self, k: Any, n: Any, p: Any) -> Any:
         return scipy.special.betaincc(k + 1, n - k, p)
 
     def _sf(self, k: Any, n: Any, p: Any) -> Any:
         return scipy.special.betainc(k + 1, n - k, p)
 
-    def _pmf(self, k: Any, n: Any, p: Any) -> Any:
+    def _pmf(self: Any, k: Any, n: Any, p: Any) -> Any:
         """The exponential of the logarithm has no slope where p is 0 or 1."""
         share = np.where(
             p * (1 - p) == 0, np.minimum(own_value(scipy.special.binom, n, k), 1e300), 0
         )
         ends = share * p**k * (1 - p) ** (n - k)
-        return np.where(p * (1 - p) == 0, ends, np.exp(scipy.stats.binom._logpmf(k, n, p)))
+        return np.where(p * (1 - p) == 0, ends, np.exp(self._logpmf(k, n, p)))
 
 
 class _Bernoulli:

@@ -80,10 +80,13 @@ def _exponential(logarithm: Function) -> Function:
     return density
 
 
-for _name, _logarithm in [
-    *[("multivariate_t.logpdf", _t_logpdf), ("multinomial.logpmf", _multinomial_logpmf)],
-    *[("wishart.logpdf", _wishart(1)), ("invwishart.logpdf", _wishart(-1))],
-]:
+_LOGARITHMS: dict[str, Function] = {
+    "multivariate_t.logpdf": _t_logpdf,
+    "multinomial.logpmf": _multinomial_logpmf,
+    "wishart.logpdf": _wishart(1),
+    "invwishart.logpdf": _wishart(-1),
+}
+for _name, _logarithm in _LOGARITHMS.items():
     imitates(f"scipy.stats.{_name}")(_logarithm)
     imitates(f"scipy.stats.{_name.replace('log', '')}")(_exponential(_logarithm))
 
