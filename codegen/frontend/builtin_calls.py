@@ -35,6 +35,13 @@ def _bounded(context: Context, name: str, bounds: Sequence[Value], sort: Sort) -
     return context.value(context.emit(name, packed)[0], sort)
 
 
+def _range(context: Context, args: Sequence[Value], _: Keywords) -> Value | None:
+    if any(isinstance(x, Spread) for x in args):
+        return None
+    start = args[0].obj if len(args) == 2 and isinstance(args[0], Known) else None
+    return _bounded(context, "range", args[type(start) is int and start == 0 :], Sort.RANGE)
+
+
 def _collect(context: Context, args: Sequence[Value], sort: Sort) -> Value:
     value = args[0] if args else Tupled(())
     is_open = isinstance(value, Cell | Tupled) and context.sort(value) is not Sort.DICT
@@ -171,11 +178,7 @@ def _sorted(context: Context, args: Sequence[Value], keywords: Keywords) -> Valu
 
 
 _HANDLERS: dict[Any, Handler] = {
-    range: lambda context, args, _: (
-        None
-        if any(isinstance(x, Spread) for x in args)
-        else _bounded(context, "range", args, Sort.RANGE)
-    ),
+    range: _range,
     slice: lambda context, args, _: make_slice(
         context, [*[NONE] * (len(args) == 1), *args, NONE][:3]
     ),
