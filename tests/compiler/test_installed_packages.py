@@ -14,9 +14,8 @@ from rightness import WEIGHTS, X3, compiled, original, right
 from sklearn.utils import check_array
 
 import vjpgen
-from tools.walk.__main__ import outcomes
 from tools.walk.subjects import Subject
-from tools.walk.trials import judged, smooth_call
+from tools.walk.trials import judged, smooth_call, walked
 
 OFF = np.False_
 
@@ -176,7 +175,7 @@ def test_the_command_takes_a_module_and_a_method(tmp_path, monkeypatch):
     [("sklearn", r"kernels\.|Scaler\.|squared_error"), ("scipy", r"distance\.")],
 )
 def test_a_sample_of_the_walk_is_right(package, only):
-    found = [x.verdict for _, x in itertools.islice(outcomes(package, only), 4)]
+    found = [x.verdict for x in walked(package, only, seed=0, most=4)]
     assert "wrong" not in found
     assert found.count("right") >= 3
 

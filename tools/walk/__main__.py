@@ -1,24 +1,12 @@
 """python -m tools.walk --sample 40. Prints right, refused by cause, and wrong, for each package."""
 
 import argparse
-import random
-import re
 import sys
 from collections import Counter
-from collections.abc import Iterator
-from itertools import islice
+from concurrent.futures import ProcessPoolExecutor
 
-from .subjects import HELD_OUT, PACKAGES, subjects
-from .trials import Outcome, judged, smooth_call
-
-
-def outcomes(package: str, only: str = "", seed: int = 0) -> Iterator[tuple[str, Outcome]]:
-    """Those of its smooth functions and methods, in an order that the seed fixes."""
-    found = [x for x in subjects(package) if re.search(only, x.name)]
-    random.Random(seed).shuffle(found)
-    for subject in found:
-        if trial := smooth_call(subject):
-            yield subject.name, judged(trial, seconds=20)
+from .subjects import HELD_OUT, PACKAGES
+from .trials import walked
 
 
 def _figure(name: str, counts: Counter[str]) -> str:
@@ -41,11 +29,13 @@ def main() -> int:
         parser.error(f"add the modules of {', '.join(unknown)} to tools/walk/subjects.py")
     counts, causes = {name: Counter[str]() for name in packages}, Counter[str]()
     for package in packages:
-        for name, found in islice(outcomes(package, options.only, options.seed), options.sample):
-            counts[package][found.verdict] += 1
-            causes.update([found.cause] * (found.verdict == "refused"))
-            if found.verdict != "right":
-                print(f"{found.verdict} {name}: {found.cause}\n    {found.detail}", flush=True)
+        # Guessed arguments can damage the memory of a process, through a package's compiled code.
+        with ProcessPoolExecutor(1) as pool:
+            found = pool.submit(
+                walked, package, options.only, options.seed, options.sample
+            ).result()
+        counts[package].update(x.verdict for x in found)
+        causes.update(x.cause for x in found if x.verdict == "refused")
     print("\nRefused, by cause:", *(f"{n:4} {x}" for x, n in causes.most_common()), "", sep="\n")
     for package, found_in in counts.items():
         print(

@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import io
+import random
 import re
 import signal
 import warnings
@@ -15,7 +16,7 @@ import numpy as np
 
 import vjpgen
 
-from .subjects import Subject, guesses
+from .subjects import Subject, guesses, subjects
 
 _STEP = 1e-6
 
@@ -139,3 +140,15 @@ def judged(trial: Trial, seconds: float) -> Outcome:
     if not abs(slope - np.sum(terms)) <= 1e-4 * np.sum(np.abs(terms)):
         return Outcome("wrong", "the gradient", f"{slope} for {np.sum(terms)}")
     return Outcome("right")
+
+
+def walked(package: str, only: str, seed: int, most: int | None) -> list[Outcome]:
+    """Of its smooth functions and methods, in an order that the seed fixes. Prints each miss."""
+    candidates, found = [x for x in subjects(package) if re.search(only, x.name)], list[Outcome]()
+    random.Random(seed).shuffle(candidates)
+    for subject in candidates:
+        if len(found) != most and (trial := smooth_call(subject)):
+            found.append(last := judged(trial, seconds=20))
+            if last.verdict != "right":
+                print(f"{last.verdict} {subject.name}: {last.cause}\n    {last.detail}", flush=True)
+    return found
