@@ -9,12 +9,14 @@ import functools
 import itertools
 import operator
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-Function = Callable[..., Any]
+from .rewrites.table import Function, Verbatim
+
+_indices = Verbatim("list(np.ndindex(*{}))", "indices")
 
 
 def copied(value: Any, is_deep: bool) -> Any:
@@ -289,11 +291,6 @@ def _fromiter(items: Any, dtype: Any, count: int = -1) -> Any:
     return np.array(list(items if count < 0 else itertools.islice(items, count)), dtype)
 
 
-def _ndindex(*shape: Any) -> Any:
-    sizes = shape[0] if len(shape) == 1 and isinstance(shape[0], tuple) else shape
-    return itertools.product(*[range(size) for size in sizes]) if len(sizes) else [()]
-
-
 STANDARD: dict[Any, Function] = {
     dataclasses.replace: _replace,
     dataclasses.asdict: _as_dict,
@@ -325,7 +322,7 @@ STANDARD: dict[Any, Function] = {
     operator.or_: lambda a, b: a | b,
     np.vectorize: vectorize,
     np.apply_along_axis: _apply_along_axis,
-    np.ndindex: _ndindex,
+    np.ndindex: lambda *shape: _indices(shape),
     np.ndenumerate: lambda arr: ((index, arr[index]) for index in np.ndindex(arr.shape)),
     np.fromiter: _fromiter,
 }

@@ -5,6 +5,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
 from ..errors import UserError, suggestion
 from ..ir.external import constant_python
 from ..ir.graph import Atom, Const
@@ -86,6 +88,8 @@ def _function_at(context: Context, container: Value, index: Value) -> Value | No
     options = [*content.items.values()] if isinstance(content, Keyed) else context.items(container)
     if not options or any(isinstance(x, Choice) or not is_function(x) for x in options):
         return None
+    if all(getattr(x, "obj", None) in np.sctypeDict.values() for x in options):
+        return None  # dtypes, which are values
     keys = content.items if isinstance(content, Keyed) else None
     places = repr({key: i for i, key in enumerate(keys)}) if keys else f"range({len(options)})"
     pattern = places.replace("{", "{{").replace("}", "}}") + "[{}]"

@@ -78,6 +78,11 @@ def least_tuple(x):
     return size * weight + np.sum(np.ravel(x, order="K")[:place])
 
 
+def by_indices(x):
+    table = (WEIGHTS * x).astype([np.float32, np.float64][int(x[0] > 0)])
+    return sum(table[index] ** 2 * index[1] for index in np.ndindex(*table.shape))
+
+
 def iterators(x):
     total = sum(a * b for a, b in zip((v * v for v in x), itertools.cycle([1, 2]), strict=False))
     total += sum(a * b for a, b in itertools.zip_longest(x, [2.0], fillvalue=3.0))
@@ -114,7 +119,7 @@ def hooked(x):
     "function",
     [
         *(identity_of_a_length, inverted_flag, polynomials, validated, spectrum, method_on_data),
-        *(matched, history, least_tuple, iterators, tables, by_rows, hooked),
+        *(matched, history, by_indices, least_tuple, iterators, tables, by_rows, hooked),
     ],
 )
 def test_it_agrees_with_differences(function):

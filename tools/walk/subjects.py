@@ -120,7 +120,9 @@ def subjects(package: str) -> Iterator[Subject]:
     for part in (PACKAGES | HELD_OUT)[package].split():
         home = f"{package}.{part}"
         with contextlib.suppress(ImportError):
-            for name, member in sorted(vars(importlib.import_module(home)).items()):
+            module = importlib.import_module(home)
+            for name in sorted({*vars(module), *getattr(module, "__all__", ())}):  # some are lazy
+                member = getattr(module, name, None)
                 is_own = (getattr(member, "__module__", None) or "").startswith(package)
                 if name.startswith(("_", *_SKIPPED)) or not is_own or id(member) in seen:
                     continue
