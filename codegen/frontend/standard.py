@@ -186,12 +186,12 @@ def _zip_longest(*sources: Any, fillvalue: Any = None) -> Iterator[Any]:
         yield tuple(x[index] if index < len(x) else fillvalue for x in lists)
 
 
-def _rising(items: list[Any], r: int, start: int, step: int) -> Any:
+def _rising(items: list[Any], r: int, step: int, *start: int) -> Any:
     """Each choice of r items, whose places rise by at least the step."""
-    places = range(start, len(items))
+    places = range(*start, len(items))
     if r == 0:
         return [()]
-    return ((items[i], *rest) for i in places for rest in _rising(items, r - 1, i + step, step))
+    return ((items[i], *rest) for i in places for rest in _rising(items, r - 1, step, i + step))
 
 
 def _permutations(iterable: Any, r: int | None = None) -> Iterator[Any]:
@@ -303,8 +303,8 @@ STANDARD: dict[Any, Function] = {
     itertools.accumulate: _accumulate,
     itertools.cycle: _cycle,
     itertools.zip_longest: _zip_longest,
-    itertools.combinations: lambda iterable, r: _rising(list(iterable), r, 0, 1),
-    itertools.combinations_with_replacement: lambda iterable, r: _rising(list(iterable), r, 0, 0),
+    itertools.combinations: lambda iterable, r: _rising(list(iterable), r, 1),
+    itertools.combinations_with_replacement: lambda iterable, r: _rising(list(iterable), r, 0),
     itertools.permutations: _permutations,
     itertools.starmap: lambda function, rows: (function(*row) for row in rows),
     itertools.chain.from_iterable: lambda rows: (item for row in rows for item in row),

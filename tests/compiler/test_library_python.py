@@ -9,6 +9,7 @@ import warnings
 import numpy as np
 import pytest
 import scipy.sparse
+import scipy.special
 from rightness import WEIGHTS, X3, compiled, original, right
 
 import vjpgen
@@ -224,7 +225,7 @@ def test_the_compiled_function_may_take_stars():
 
 def partly(x):
     if x[0] > 2:
-        return np.sum(np.unique(x))
+        return np.sum(scipy.special.struve(1, x))
     if x[0] < 0:
         return eval("x")
     return x @ x
@@ -233,7 +234,7 @@ def partly(x):
 def test_what_cannot_be_compiled_is_an_error_only_on_its_own_path():
     model = vjpgen.compile(partly)
     right(model.grad(X3), 2 * X3)
-    for x, cause in ((3 * X3, "np.unique has no gradient rule"), (-X3, "`eval` cannot")):
+    for x, cause in ((3 * X3, "struve has no gradient rule"), (-X3, "`eval` cannot")):
         with pytest.raises(vjpgen.CompileError, match=cause):
             model.vjp(x)
 
