@@ -18,13 +18,13 @@ from ..verify.formulas import formulas
 from ..verify.numeric.machine import IN_DIGITS, NumericMachine
 from ..verify.numeric.scalars import float_epsilon, whole_range
 from ..verify.numeric.tables import IN_FLOATS
-from .precisions import binary
+from .precisions import FLOAT32, FLOAT64, binary
 from .primitive_calls import Call, Widen, calls_of, evaluated
 from .running import Loaded, in_precision, quietly
 
 _DIGITS = 90
 _TOLERANCE = {4: 3e-5, 8: 2e-11}  # for the bytes in a float
-_SINGLE, _DOUBLE = np.dtype(np.float32), np.dtype(float)
+_SINGLE, _DOUBLE = FLOAT32.dtype, FLOAT64.dtype
 
 
 def _strided(x: Array) -> Array:
@@ -113,7 +113,7 @@ class Trial:
             return evaluated(options.expect, self.call.names | arguments)
 
         def by_formula() -> Any:
-            float_epsilon.set(float(np.finfo(_SINGLE if self.code in "fF" else _DOUBLE).eps))
+            float_epsilon.set((FLOAT32 if self.code in "fF" else FLOAT64).eps)
             value = meant(self.name, self.args, options.digits)
             return evaluated(f"value{options.part}", {"value": value})
 
@@ -142,7 +142,7 @@ class Trial:
             return next(filter(None, (self.difference(*pair, slack) for pair in pairs)), None)
         got, right, options = np.asarray(value), np.asarray(expected), self.call.options
         floats = [x.dtype for x in _arrays(self.args) if x.dtype.kind in "fc"]
-        size = np.finfo(np.result_type(*floats or [float])).bits // 8
+        size = np.finfo(np.result_type(*floats or [_DOUBLE])).bits // 8
         if options.broadcasts:
             whole = _arrays(self.args)[0].shape if floats else np.shape(self.expected)
             got, right = np.broadcast_to(got, whole), np.broadcast_to(right, whole)

@@ -1,9 +1,12 @@
 """Support code is held against the formulas that the provers use."""
 
 import ast
+import json
+import re
 
 import numpy as np
 import pytest
+from commands import vjpgen
 from mpmath import mp
 from verdicts import outcome_of
 
@@ -104,3 +107,16 @@ def test_a_verdict_and_its_module_name_what_they_assume(definition, assumed):
     header = outcome.module.text.split('"""')[1]
     assert all(f"`{name}`" in header for name in assumed)
     assert ("Assumes" in header) == bool(assumed)
+
+
+def test_the_commands_and_a_compiled_file_name_what_they_assume(tmp_path):
+    rules, page, file = (tmp_path / x for x in ("rules.yaml", "audit.html", "compiled.py"))
+    rules.write_text("running: {inputs: {x: n}, definition: cumsum(x)}\n")
+    (tmp_path / "loss.py").write_text("import numpy as np\ndef f(x): return np.cumsum(x) @ x\n")
+    (record,) = json.loads(vjpgen("verify", rules, "--json").stdout)["rules"]
+    assert record["assumes"] == ["cumsum", "reverse_cumsum"]
+    assert re.search("Assumes +cumsum, reverse_cumsum", vjpgen("explain", "running", rules).stdout)
+    vjpgen("audit", rules, "-o", page)
+    assert "Assumes</dt><dd><code>cumsum</code>, <code>reverse_cumsum" in page.read_text()
+    vjpgen("compile", f"{tmp_path / 'loss.py'}:f", "-o", file)
+    assert re.search("Assumes the trusted primitives [^.]*`reverse_cumsum`", file.read_text())
