@@ -40,14 +40,19 @@ def statements_in(node):
             yield from statements_in(child)
 
 
+def in_numpy():
+    """Tracing checks the others."""
+    return set(primitives.tried_names()).difference(*support.users().values())
+
+
 def test_the_calls_agree_with_the_formulas_and_reach_every_line():
-    reached = support.reached()
+    assert [x for x in map(primitives.fault_in, in_numpy()) if x] == []
     missed = [
         f"{module}.py:{x.lineno}"
-        for module in support.modules()
+        for module in support.users()
         for _, function in support.definitions(module)
         for x in statements_in(function)
-        if not any((module, line) in reached for line in range(x.lineno, x.end_lineno + 1))
+        if not any(line in support.reached(module) for line in range(x.lineno, x.end_lineno + 1))
     ]
     assert missed == [], "add a `@tried` line in rules/primitives that reaches these"
 

@@ -21,6 +21,8 @@ from .mutants import Fate
 from .results import Result, results_of
 
 _SAMPLED_OF_EACH_RULE = 4  # a rule's mutants share the cost of printing and proving it
+# A file's mutants share the cost of tracing the calls of each primitive that uses it.
+_OF_EACH_FILE, _MOST_USERS_IN_A_SAMPLE = 7, 12
 _ALL_SUPPORT = "support"
 _NAMES = [*registry.built_in_rules(), _ALL_SUPPORT, *(x.name for x in support.FOLDER.glob("*.py"))]
 
@@ -28,9 +30,10 @@ Named = tuple[str, list[Result]]
 
 
 def _of_support(files: Sequence[str], sample: int | None, seed: int) -> Iterator[Named]:
-    chosen = [x.removesuffix(".py") for x in files] or support.modules()
-    if sample and sample < len(chosen):
-        chosen = sorted(Random(seed).sample(chosen, sample))
+    chosen = [x.removesuffix(".py") for x in files] or list(support.users())
+    if sample and not files:
+        quick = [x for x in chosen if len(support.users()[x]) <= _MOST_USERS_IN_A_SAMPLE]
+        chosen = Random(seed).sample(quick, min(len(quick), math.ceil(sample / _OF_EACH_FILE)))
     most = sample and math.ceil(sample / len(chosen))
     return ((f"{x}.py", support.support_results(x, most, seed)) for x in chosen)
 

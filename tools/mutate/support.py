@@ -74,11 +74,34 @@ def lines_run(trial: primitives.Trial) -> set[Line]:
 
 
 @cache
-def reached() -> dict[Line, list[primitives.Trial]]:
-    """For each line of the support code, the trials that run it."""
-    found: dict[Line, list[primitives.Trial]] = {}
-    for trial in (x for name in primitives.tried_names() for x in primitives.trials(name)):
-        for line in lines_run(trial):
+def _traced(name: str) -> list[tuple[primitives.Trial, set[Line]]]:
+    return [(trial, lines_run(trial)) for trial in primitives.trials(name)]
+
+
+@cache
+def _imported(module: str) -> set[str]:
+    """By this one or through it, itself included."""
+    found = (x.module for x in _tree(module).body if isinstance(x, ast.ImportFrom) and x.level)
+    return {module}.union(*(_imported(x) for x in found if x))
+
+
+@cache
+def users() -> dict[str, list[str]]:
+    """For each module, the primitives that may run its code."""
+    found: dict[str, list[str]] = {}
+    for name in primitives.tried_names():
+        package, _, home = primitives.implementation(name).__module__.rpartition(".")
+        for module in _imported(home) if package == support.__name__ else ():
+            found.setdefault(module, []).append(name)
+    return dict(sorted(found.items()))
+
+
+@cache
+def reached(module: str) -> dict[int, list[primitives.Trial]]:
+    """For each line of a module, the trials that run it."""
+    found: dict[int, list[primitives.Trial]] = {}
+    for trial, lines in (x for name in users().get(module, ()) for x in _traced(name)):
+        for line in (number for home, number in lines if home == module):
             found.setdefault(line, []).append(trial)
     return found
 
@@ -104,11 +127,11 @@ def _trials(module: str, statement: ast.stmt, line: int = 0) -> list[primitives.
         is_number = any(type(getattr(x, "value", "")) in (int, float) for x in ast.walk(statement))
         name = ast.unparse(statement.targets[0])
         names = (x for x in ast.walk(_tree(module)) if isinstance(x, ast.Name) and x.id == name)
-        lines = [(module, x.lineno) for x in names if is_number]
+        lines = [x.lineno for x in names if is_number]
     else:
         span = range(statement.lineno, (statement.end_lineno or 0) + 1)
-        lines = [(module, x) for x in ([line] if (module, line) in reached() else span)]
-    return list({id(x): x for line in lines for x in reached().get(line, ())}.values())
+        lines = [line] if line in reached(module) else [*span]
+    return list({id(x): x for line in lines for x in reached(module).get(line, ())}.values())
 
 
 @contextmanager
@@ -198,10 +221,6 @@ def _fates(module: str, mutants: list[tuple[Any, ast.stmt, Edit]]) -> list[tuple
         child.join()
         fates += [(Fate.REFUTED, "it crashes or hangs")] * (len(fates) < len(mutants))
     return fates
-
-
-def modules() -> list[str]:
-    return sorted({module for module, _ in reached()})
 
 
 def support_results(module: str, most: int | None, seed: int) -> list[Result]:
