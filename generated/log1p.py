@@ -20,7 +20,8 @@ Proved in exact arithmetic, for all sizes: real and complex inputs; every rank. 
 points where the definition switches branch are only sampled.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
-in blocks, which is tested in float64. Accurate in float32 and float64.
+in blocks, which is tested in float64. Accurate in float32 and float64. Inaccurate at
+some inputs: complex64.
 """
 
 from __future__ import annotations

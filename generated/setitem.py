@@ -12,12 +12,12 @@ Backward, where g is the cotangent of out:
     da = replaced(g, index, 0)
     dvalue = where(lasting(a.shape, index), g[index], 0)
 
-Not proved (The value broadcasts to a shape that depends on the index, which may be of
-any form). Only tested, at sampled points: 100 calls in 120-digit arithmetic, on small
-arrays. Assumes the trusted primitives `lasting`, `replaced`, `unbroadcast`.
+Proved in exact arithmetic, for all sizes: real and complex inputs; a and value of rank
+0 to 4; every value of index. Assumes the trusted primitives `lasting`, `replaced`,
+`unbroadcast`.
 
-As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
-arithmetic, on every branch. Accurate in float32 and float64.
+As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
+float32 and float64.
 """
 
 from __future__ import annotations
