@@ -35,7 +35,7 @@ def _hull(values: Array) -> Interval:
 def _rounded(x: Interval) -> Interval:
     size = np.minimum(np.abs(x), _BEYOND)
     x = np.copysign(size, x) + _OUTWARDS * (_EPS * size + np.minimum(size, _TINY))
-    return np.where(_OUTWARDS * x > _LARGEST, _OUTWARDS * np.inf, x)
+    return np.asarray(np.where(_OUTWARDS * x > _LARGEST, _OUTWARDS * np.inf, x))
 
 
 def _with_zero(x: Interval) -> Array:
@@ -170,7 +170,8 @@ class Bounds:
             elif (op := PRIMITIVES.get(part.op)) and op.risk & (Risk.UNDEFINED | Risk.POLE):
                 values = self._at_corners(part).reshape(-1, len(nowhere))
                 finite = np.isfinite([self(arg) for arg in part.args]).all((0, 1))
-                masks.append(finite & (np.isnan(values) | (np.isinf(values) & self.mild)).all(0))
+                is_lost = np.isnan(values) | (np.isinf(values) & self.mild)
+                masks.append(np.asarray(finite & is_lost.all(0)))
             return np.asarray(np.any(masks, 0))
 
         return of(x)

@@ -66,7 +66,7 @@ class Points(Bounds):
             return Bounds(dict(zip(leaves, rows.T, strict=True)), mild)
 
         def usual(rows: Array) -> Array:
-            return np.asarray(rows == np.float32([setting.defaults.get(y, 0) for y in leaves]))
+            return np.asarray(rows == np.array([setting.defaults.get(y, 0) for y in leaves], "f4"))
 
         def admitted(rows: Array) -> Array:
             rows = rows.astype(np.float32).astype(float)

@@ -111,7 +111,9 @@ class Proposer:
         x, points = search.ordered(x), search.points
         for old in (y for y in parts(origin) if y in self._hints and not y.is_leaf):
             for new in (y for y in parts(x) if not y.is_leaf):
-                if np.allclose(*(points(y)[0, points.mild] for y in (old, new)), 1e-3, 1e-5):
+                if np.allclose(
+                    points(old)[0, points.mild], points(new)[0, points.mild], 1e-3, 1e-5
+                ):
                     self._hints.setdefault(new, self._hints[old])
         return x
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-from ..ir.graph import Apply, Block, Const, applications
+from ..ir.graph import Apply, Atom, Block, Const, applications
 from ..ir.interpret import Machine
 from ..ir.liveness import prune
 from ..registry.rule import Rule
@@ -44,8 +44,8 @@ def as_it_is_cut(rule: Rule, value: Any) -> Any:
 
 def require_multiple(rule: Rule, condition: Block, machine: Machine, args: list[Any]) -> None:
     """For a condition `n % k == 0` or `n == k * m`, leaves only the cases in which n is k*m."""
-    makers = {node.results[0]: node for node in applications(condition)}
-    match makers.get(condition.results[0]):  # type: ignore[arg-type]
+    makers: dict[Atom, Apply] = {node.results[0]: node for node in applications(condition)}
+    match makers.get(condition.results[0]):
         case Apply(op, (rest, Const(0))) if op.name == "equal" and rest in makers:
             step = makers[rest]
         case Apply(op, sides) if op.name == "equal":

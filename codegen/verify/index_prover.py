@@ -40,7 +40,9 @@ def prove_indexed(claim: Claim) -> bool:
     """Returns whether it left out points where the definition switches branch."""
     angles = Kept.ANGLES if _real_calls(claim, ("sin", "cos")) else Kept.NOTHING
     wholes = Kept.WHOLES if _real_calls(claim, _INVERSES) else Kept.NOTHING
-    *ways, last = dict.fromkeys((wholes | angles if wholes else wholes, Kept.NOTHING, angles))
+    halves = Kept.HALF_ANGLES if _real_calls(claim, ("acos", "acosh")) else Kept.NOTHING
+    first = wholes | halves | angles if wholes else Kept.NOTHING
+    *ways, last = dict.fromkeys((first, Kept.NOTHING, halves | angles))
     steps = MOST_STEPS * min(len({x.name for x in claim.gradients}) or 1, 2)
     for kept in ways:
         with suppress(Unproved, OutOfReach):

@@ -30,7 +30,9 @@ def derived_parts(rule: Rule) -> list[str]:
 
 
 def with_formulas(rule: Rule, found: Mapping[str, str]) -> Rule:
-    return variant(rule, **{key: {"": x} if key == "backward" else x for key, x in found.items()})
+    return variant(
+        rule, None, **{key: {"": x} if key == "backward" else x for key, x in found.items()}
+    )
 
 
 class Repairs:
@@ -52,7 +54,7 @@ class Repairs:
         backward, has_forward = proposal.backward, "forward" in self.parts
         if not (backward or has_forward):
             backward = written_backward(
-                variant(self._rule, **_UNWRITTEN | {"forward": proposal.forward})
+                variant(self._rule, None, **_UNWRITTEN | {"forward": proposal.forward})
             )
         has_forward &= stable or not backward
         found = {"forward": has_forward and proposal.forward, "backward": backward}

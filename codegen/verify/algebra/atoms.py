@@ -139,6 +139,7 @@ class Kept(enum.Flag):
     NOTHING = 0
     ANGLES = enum.auto()  # real sines and cosines
     WHOLES = enum.auto()  # the arguments of inverse functions
+    HALF_ANGLES = enum.auto()  # the arcsin or arcsinh that an arccos or arccosh is twice
 
 
 class Table:

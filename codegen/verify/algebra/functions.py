@@ -237,7 +237,7 @@ def complex_root(ring: Ring, expr: Expr, exponent: Expr, side: int) -> Expr:
 def call(ring: Ring, name: str, argument: Expr, side: int) -> Expr:
     """SymPy's function of this name."""
     function = getattr(sympy, name)
-    if Kept.WHOLES in ring.table.kept and side == 0 and name in _BY_HALVES:
+    if Kept.HALF_ANGLES in ring.table.kept and side == 0 and name in _BY_HALVES:
         inverse, way = _BY_HALVES[name]
         return 2 * call(ring, inverse, root(ring, way * (argument - 1) / 2, HALF), 0)
     if isinstance(inner := ring.table.atom_of(argument), Call):
