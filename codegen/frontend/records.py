@@ -56,8 +56,8 @@ def taken_apart(state: State, value: Value, values: list[Value], depth: int = 0)
         return None
     parts: list[Record | int | None] = []
     for item in items.values():
-        is_fixed = isinstance(item, Known) and not is_plain(item.obj)
-        parts.append(id(item.obj) if is_fixed else taken_apart(state, item, values, depth + 1))
+        obj = item.obj if isinstance(item, Known) else None
+        parts.append(taken_apart(state, item, values, depth + 1) if is_plain(obj) else id(obj))
         values += [item] * (parts[-1] is None)
     fixed = tuple(x if isinstance(x, Known) else NO for x in items.values())
     return Record(kind, tuple(items), tuple(parts), isinstance(value, Tupled), fixed)

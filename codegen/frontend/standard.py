@@ -186,12 +186,12 @@ def _zip_longest(*sources: Any, fillvalue: Any = None) -> Iterator[Any]:
         yield tuple(x[index] if index < len(x) else fillvalue for x in lists)
 
 
-def _rising(items: list[Any], r: int, step: int, *start: int) -> Any:
+def _rising(items: list[Any], r: int, step: int, last: int | None = None) -> Any:
     """Each choice of r items, whose places rise by at least the step."""
-    places = range(*start, len(items))
+    places = range(len(items)) if last is None else range(last + step, len(items))
     if r == 0:
         return [()]
-    return ((items[i], *rest) for i in places for rest in _rising(items, r - 1, step, i + step))
+    return ((items[i], *rest) for i in places for rest in _rising(items, r - 1, step, i))
 
 
 def _permutations(iterable: Any, r: int | None = None) -> Iterator[Any]:
