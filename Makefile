@@ -57,7 +57,7 @@ lowest newest:
 	mkdir -p generated/_support
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable '.[dev]'
-	$(BIN)/python -m compileall -q codegen
+	$(BIN)/python -m compileall -q codegen generated tools
 	touch $@
 
 .venv-bench/.installed: pyproject.toml

@@ -2,9 +2,9 @@
 
 import copy
 import subprocess
-import sys
 
 import numpy as np
+from ruff import find_ruff_bin
 from trees import flat, random_like, slope, tree_map
 
 import vjpgen
@@ -13,7 +13,7 @@ CLOSE = {"rtol": 1e-6, "atol": 1e-7}
 
 
 def assert_passes_ruff(source):
-    command = [sys.executable, "-m", "ruff", "check", "--isolated", "--stdin-filename", "out.py"]
+    command = [find_ruff_bin(), "check", "--isolated", "--stdin-filename", "out.py"]
     linted = subprocess.run(command, input=source, text=True, capture_output=True, check=False)
     assert linted.returncode == 0, linted.stdout
 

@@ -2,8 +2,8 @@
 
 import shutil
 import subprocess
-import sysconfig
 import venv
+from pathlib import Path
 
 import pytest
 from commands import CUBE, ROOT, python
@@ -38,7 +38,7 @@ def test_an_installed_copy_works(here, source):
     venv.create(here / "env")
     executable = here / "env" / "bin" / "python"
     (packages,) = (here / "env").glob("lib/*/site-packages")
-    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    (packages / "borrowed.pth").write_text(str(Path(pytest.__file__).parents[1]))
     options = ["--no-deps", "--no-build-isolation", "--ignore-installed"]
     python("-m", "pip", "install", *options, target, executable=executable)
     shutil.rmtree(copy)

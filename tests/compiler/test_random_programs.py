@@ -1,11 +1,10 @@
 """Random functions against the very function, run by Python, and against its differences."""
 
 import copy
-import subprocess
-import sys
 
 import numpy as np
 import pytest
+from compiled_checks import assert_passes_ruff
 from seeds import seeds
 from trees import flat, random_like, smooth_slope, tree_map
 
@@ -28,9 +27,7 @@ def test_a_random_function_has_the_outputs_and_derivatives_of_its_text(seed, tmp
     verdict = judge(seed, tmp_path)
     assert not verdict.fault, verdict.fault + verdict.source
     assert verdict.counts["right"] or theme_of(seed) is not Theme.PLAIN
-    (tmp_path / "compiled.py").write_text(verdict.compiled)
-    lint = [sys.executable, "-m", "ruff", "check", "--isolated", tmp_path / "compiled.py"]
-    subprocess.run(lint, check=True)
+    assert_passes_ruff(verdict.compiled)
 
 
 @pytest.mark.parametrize("seed", seeds(1))
