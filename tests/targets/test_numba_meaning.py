@@ -1,4 +1,4 @@
-"""Lists and Python's integers in kernels, against the functions themselves and their slopes."""
+"""Lists, integers, views and errors in kernels, against the functions themselves."""
 
 import logging
 
@@ -97,3 +97,37 @@ def test_pythons_integers_never_wrap_around(refusals):
     for first, count in ((1, 5), (3_000_000, 5), (-3_000_000, 5), (1, 25)):
         assert model(0.5, first, count) == whole_numbers(0.5, first, count)
     assert refusals() == ["Declined"] * 3
+
+
+def changed_through_views(x, i):
+    a = np.exp(x) * x
+    a.ravel()[4] = x[0, 1]
+    np.multiply(x[0], 2, out=a[i])
+    return np.sum(a * a)
+
+
+def test_a_change_through_a_reshaped_array_is_seen_only_where_numpy_makes_a_view():
+    model, x = native(changed_through_views), np.linspace(0, 1, 9).reshape(3, 3)
+    for given in (x, x.T):
+        assert model(given, 0) == pytest.approx(changed_through_views(given, 0), rel=1e-13)
+
+
+def first_square_above(x, least):
+    for entry in x:
+        if entry > least:
+            found = entry * entry
+            break
+    return 2 * found
+
+
+def added_to_a_part(x, more):
+    a = 2 * x
+    a[1:] += more
+    return np.sum(a * a)
+
+
+def test_what_is_an_error_in_numpy_gives_no_number():
+    with pytest.raises((TypeError, UnboundLocalError)):
+        native(first_square_above)(X, 1.0)
+    with pytest.raises(ValueError, match="broadcast"):
+        native(added_to_a_part)(X, np.ones((1, len(X) - 1)))

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...ir import shapes, types
+from ...ir.container_types import PATH
 from ...ir.graph import Const
 from ...ir.types import Holds, Is, Type
 from .draft import Draft
@@ -25,9 +26,13 @@ from .loops import (
     Slot,
     call,
 )
-from .values import Record, Stack, Tensor, Value, integer, parts_of, tensor, with_parts
+from .values import Stack, Tensor, Value, integer, parts_of, tensor, with_parts
 
 _SIZE_NAMES = tuple("nmd")
+
+
+class _Fields(tuple[Value, ...]):
+    """A named tuple."""
 
 
 def _dtype_of(given: Type) -> DType:
@@ -81,7 +86,8 @@ class Entrance:
 
 def entrances(given: Type, names: tuple[str, ...], spelling: str = "_0") -> Any:
     """The value of an argument, with an entrance in place of each number and array."""
-    if given.is_(Is.CONTAINER) and given.items is not None:
+    is_plain = given.keys != PATH and (given.keys is not None or given.is_(Is.SEQUENCE))
+    if given.is_(Is.CONTAINER) and given.items is not None and is_plain:
         keys = given.keys if given.is_(Is.DICT) and given.keys else range(len(given.items))
         words = [
             x if str(x).isidentifier() else f"{names[0]}_{i}"
@@ -91,14 +97,10 @@ def entrances(given: Type, names: tuple[str, ...], spelling: str = "_0") -> Any:
             entrances(x, (str(y),), f"{spelling}[{key!r}]")
             for x, y, key in zip(given.items, words, keys, strict=True)
         ]
-        return (
-            dict(zip(keys, parts, strict=True))
-            if given.is_(Is.DICT)
-            else parts
-            if given.is_(Is.LIST)
-            else tuple(parts)
-        )
-    if given.is_(Is.SEQUENCE) and given.item and given.item.rank is not None:
+        if given.is_(Is.DICT):
+            return dict(zip(keys, parts, strict=True))
+        return parts if given.is_(Is.LIST) else _Fields(parts) if given.keys else tuple(parts)
+    if is_plain and given.is_(Is.SEQUENCE) and given.item and given.item.rank is not None:
         numbers, is_weak = [None] * (1 + given.item.rank), given.item.is_(Is.NUMBER)
         return Entrance(
             f"np.array({spelling})", names, _dtype_of(given.item), numbers, is_weak, True
@@ -139,13 +141,11 @@ def like_numpys(value: Value, known: Type) -> Value:
 
 
 def can_leave(value: Value) -> bool:
-    plain = (x.storage.plain if isinstance(x, Stack) else x for x in leaves_of(value))
-    is_tape = isinstance(value, Record) or any(
-        isinstance(x, Stack) and not x.storage.plain for x in leaves_of(value)
-    )
-    return not is_tape and all(
-        isinstance(x, Tensor | bool | int | float | np.floating | None) for x in plain
-    )
+    if type(value) in (tuple, list, dict):  # a record, a path or a named tuple would lose its class
+        return all(map(can_leave, parts_of(value)))
+    if isinstance(value, Stack):
+        return value.storage.plain is not None
+    return isinstance(value, Tensor | bool | int | float | np.floating | None)
 
 
 def leaving(draft: Draft, value: Value, slots: list[Slot]) -> Expr:

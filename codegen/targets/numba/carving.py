@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from collections import ChainMap
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, count
 from typing import Any
 
+from ...ir.external import External
 from ...ir.graph import (
     Apply,
     Block,
+    If,
     Loop,
     Node,
     Var,
@@ -31,6 +34,9 @@ from .kernels import Kernel, kernel_of
 from .loops import For, Inexpressible
 from .lowering import Lowering, Naming, Scope
 from .values import Tensor, Value, slots_of
+
+# A kernel gives each array as a new one, in rows. These would notice.
+_OF_MEMORY = re.compile(r"\b(overlaps|require_separate|is_held_twice)\(|\.(strides|flags)\b")
 
 
 @dataclass(eq=False, repr=False)
@@ -83,6 +89,27 @@ def _only_refers(value: Value) -> bool:
 
 def _has_effect(node: Node) -> bool:
     return any(x.op.has_effect for x in applications(Block((), (node,), ())))
+
+
+def _pinned(typed: Typed, start: int, naming: Naming) -> dict[Node, str]:
+    """The nodes whose results would tell a kernel from NumPy, and how."""
+    graph, found, watched = typed.graph, dict[Node, str](), set[Var]()
+    steps = (x for x in graph.nodes[:start] if isinstance(x, Apply))
+    used = {*reads([*steps]), *variables(graph.results)}
+    for node in reversed(graph.nodes):
+        for var in (x for x in node.results if isinstance(node, If) and x in used):
+            if var in typed.types.unassigned and naming(var)[1]:
+                found[node] = f"`{var.name}`, which may have no value"
+        if not watched.isdisjoint(node.results):
+            found[node] = "an array whose place in memory is tested"
+        inner = applications(Block((), (node,), ()))
+        if not watched.isdisjoint(node.results) or any(map(_sees_memory, inner)):
+            watched.update(x for x in reads([node]) if typed.types[x].rank != 0)
+    return found
+
+
+def _sees_memory(step: Apply) -> bool:
+    return isinstance(step.op, External) and bool(_OF_MEMORY.search(step.op.template))
 
 
 class _Run:
@@ -141,6 +168,7 @@ class _Carver:
         self._graph, self._types, self._twins = typed.graph, typed.types, twins
         self._backward = {*typed.graph.nodes[start:]}
         self.assumed, self.naming = assumed, naming_of(typed.graph, typed.types, twins)
+        self._pinned = _pinned(typed, start, self.naming)
         self.producers: dict[Var, Node] = {}
         self.fillings: set[Var] = set()  # such as zeros, which cost less to make again
         self.left: list[tuple[Node, Inexpressible]] = []
@@ -167,6 +195,8 @@ class _Carver:
             if crosses and runs_again:
                 found, run, crosses = found + self._close(run), _Run(self), False
             try:
+                if node in self._pinned:
+                    raise Inexpressible(self._pinned[node])
                 run.lower(node)
                 run.nodes.append(node)
             except Inexpressible as error:

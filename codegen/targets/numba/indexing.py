@@ -166,6 +166,8 @@ def _write(draft: Draft, whole: Value, index: Value, value: Value, adds: bool) -
     chosen, arrays = _selected(draft, own, index), {x for x in slots_of(own) if x.shape}
     if not arrays.isdisjoint(slots_of(chosen.picks)):
         raise Inexpressible("an array that is its own index")
+    if adds and given.rank > len(chosen.shape):
+        raise Inexpressible("a change in place of a shape")
     if not arrays.isdisjoint(slots_of(given)):
         given = draft.copied(given)
     if not chosen.picks:

@@ -229,6 +229,10 @@ class Lowering:
                 if self._is_spare(x, others, scope, later) and x.whole.serial < first_serial
             )
             with _blaming(node):
+                given = zip(pair, (x.results[place] for x in arms), strict=True)
+                is_unset = any(x is MISSING and isinstance(atom, Var) for x, atom in given)
+                if is_unset and draft.is_named and not self._is_nested:
+                    raise Inexpressible(f"`{draft.names[0]}`, which has no value before the loop")
                 if form_of(pair[0]) == form_of(pair[1]) and (kept := next(spare, None)):
                     widest(draft, *pair)
                     moves.append((kept, *pair))  # so one arm copies nothing
