@@ -3,7 +3,6 @@
 import argparse
 import sys
 from collections import Counter
-from concurrent.futures import ProcessPoolExecutor
 
 from .subjects import HELD_OUT, PACKAGES
 from .trials import walked
@@ -29,11 +28,7 @@ def main() -> int:
         parser.error(f"add the modules of {', '.join(unknown)} to tools/walk/subjects.py")
     counts, causes = {name: Counter[str]() for name in packages}, Counter[str]()
     for package in packages:
-        # Guessed arguments can damage the memory of a process, through a package's compiled code.
-        with ProcessPoolExecutor(1) as pool:
-            found = pool.submit(
-                walked, package, options.only, options.seed, options.sample
-            ).result()
+        found = walked(package, options.only, options.seed, options.sample)
         counts[package].update(x.verdict for x in found)
         causes.update(x.cause for x in found if x.verdict == "refused")
     print("\nRefused, by cause:", *(f"{n:4} {x}" for x, n in causes.most_common()), "", sep="\n")

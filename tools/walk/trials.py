@@ -2,13 +2,16 @@
 
 import contextlib
 import copy
+import faulthandler
 import io
+import multiprocessing
 import random
 import re
 import signal
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
+from multiprocessing.connection import Connection
 from pathlib import PurePath
 from typing import Any
 
@@ -89,20 +92,35 @@ def _smooth_at(function: Any, args: list[Any], place: int) -> Trial | None:
     return Trial(function, args, place, direction, outputs, slopes) if is_smooth else None
 
 
-def smooth_call(subject: Subject) -> Trial | None:
+def _search(function: Any, answer: Connection) -> None:
+    """Sends the first guess at which the function is smooth, and the place of that argument."""
+    faulthandler.disable()
     with contextlib.suppress(Exception), _quietly(1):
-        function = subject.make()
         for given in guesses(function):
             args = [*given.values()]
             places = [i for i, x in enumerate(args) if np.asarray(x).dtype.kind == "f"]
             for place in [i for i in places if not np.isin(args[i], (0, 1)).all()][:2]:
                 try:
-                    if trial := _smooth_at(function, args, place):
-                        return trial
+                    if _smooth_at(function, args, place):
+                        return answer.send((args, place))
                 except TimeoutError:
                     raise
                 except Exception:
                     break
+    return None
+
+
+def smooth_call(subject: Subject) -> Trial | None:
+    """The guesses are tried in a child, as a bad one can make compiled code damage its memory."""
+    with contextlib.suppress(Exception), _quietly(2):
+        function, (found, answer) = subject.make(), multiprocessing.Pipe(duplex=False)
+        child = multiprocessing.get_context("fork").Process(target=_search, args=(function, answer))
+        with found, answer:
+            child.start()
+            child.join(30)
+            child.kill()
+            if child.exitcode == 0 and found.poll():
+                return _smooth_at(function, *found.recv())
     return None
 
 
