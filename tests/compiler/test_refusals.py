@@ -20,7 +20,7 @@ def function_of(lines, folder):
 @pytest.mark.parametrize(
     ("lines", "at", "advice"),
     [
-        (["y = np.unique(x)", "return y.sum()"], 0, "np.unique has no gradient rule"),
+        (["import scipy.special", "return scipy.special.struve(1, x)"], 1, "struve has no"),
         (["return np.var(x, mean=x)"], 0, "'mean'"),
         (["with open('f') as file:", "    return x.sum()"], 0, "vjpgen.opaque"),
         (["return (yield x)"], 0, "let it stand alone"),
