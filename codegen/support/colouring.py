@@ -20,7 +20,8 @@ from .jacobians import (
     with_aux,
 )
 
-_FEWEST_AT_ONCE, _MOST_ENTRIES = 6, 1 << 19
+_FEWEST_AT_ONCE = 6
+_MOST_ENTRIES = 1 << 19
 
 
 def _colours(rows: Array, columns: Array, size: int) -> Array:

@@ -47,7 +47,10 @@ def _fortran(typing: Any, routine: Any, args: Any) -> Any:
     return types.int32(routine, args), emit
 
 
-_N, _T, _L, _U = np.frombuffer(b"NTLU", np.uint8)
+_N = np.uint8(ord("N"))
+_T = np.uint8(ord("T"))
+_L = np.uint8(ord("L"))
+_U = np.uint8(ord("U"))
 
 
 @register_jitable

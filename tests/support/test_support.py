@@ -99,6 +99,14 @@ def test_contract_counts_masks_and_takes_numbers(subscripts, operands):
     np.testing.assert_array_equal(contract(subscripts, *operands), expected, strict=True)
 
 
+def test_each_statement_of_a_support_file_can_be_copied_by_its_name():
+    """Any other would be missing from a written file."""
+    for path in (ROOT / "codegen" / "support").glob("*.py"):
+        for statement in ast.parse(path.read_text(encoding="utf-8")).body[1:]:
+            is_import = isinstance(statement, ast.Import | ast.ImportFrom)
+            assert is_import or _defines(statement), f"{path.name}:{statement.lineno}"
+
+
 def test_no_two_support_files_define_one_name():
     """A compiled file holds the definitions of several in one namespace."""
     files = (ROOT / "codegen" / "support").glob("*.py")

@@ -131,3 +131,13 @@ def test_what_is_an_error_in_numpy_gives_no_number():
         native(first_square_above)(X, 1.0)
     with pytest.raises(ValueError, match="broadcast"):
         native(added_to_a_part)(X, np.ones((1, len(X) - 1)))
+
+
+def with_aux(x):
+    grown = np.exp(x) * x
+    return np.sum(grown), grown
+
+
+def test_aux_comes_out_beside_a_kernels_results():
+    _, pullback, aux = vjpgen.compile(with_aux, has_aux=True, target="numba").vjp(X)
+    np.testing.assert_allclose([aux, pullback(1.0)], np.exp(X) * [X, X + 1], rtol=1e-13)
