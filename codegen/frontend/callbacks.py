@@ -1,7 +1,8 @@
 """Reads a function into a graph of its own, and lets rewrites speak of derivatives."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from ..ir import shapes, types
 from ..ir.builder import Builder
 from ..ir.calls import CARRIER, Derived, Gives, Integral, Slope, closed, type_of_first
 from ..ir.external import External, constant_python
-from ..ir.graph import Apply, Atom, Block, Var, applications, with_regions
+from ..ir.graph import Apply, Atom, Block, Node, Var, applications, reads, variables, with_regions
 from ..ir.types import DType, Holds, Is, Type
 from .ambiguity import settle_joins
 from .context import Context
@@ -72,14 +73,17 @@ def read_callback(context: Context, function: Value, given: Sequence[Type]) -> G
     return settle_joins(graph), captured
 
 
-def _without_checks(block: Block) -> Block:
+def _without_checks(block: Block, read: Collection[Var] | None = None) -> Block:
     """SciPy's own calls of the function have made them, and printed what it prints."""
+    read = {*reads(block.nodes), *variables(block.results)} if read is None else read
 
-    def is_check(node: object) -> bool:
+    def is_check(node: Node) -> bool:
         op = node.op if isinstance(node, Apply) else None
-        return isinstance(op, External) and op.effect and op.discrete
+        is_used = any(x in read for x in node.results)
+        return isinstance(op, External) and op.effect and op.discrete and not is_used
 
-    nodes = (with_regions(x, _without_checks) for x in block.nodes if not is_check(x))
+    inner = partial(_without_checks, read=read)
+    nodes = (with_regions(x, inner) for x in block.nodes if not is_check(x))
     return replace(block, nodes=tuple(nodes))
 
 

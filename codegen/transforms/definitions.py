@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import lru_cache, partial
 from typing import TypeGuard
 
@@ -105,9 +106,15 @@ def is_indexing(node: Node) -> TypeGuard[Apply]:
     return isinstance(node, Apply) and getattr(node.op, "reads_item", False)
 
 
-def is_check(op: Operation) -> bool:
+def is_check(op: Operation) -> TypeGuard[External]:
     """Whether it only raises or reports. The function does that once, and a copy of it need not."""
     return isinstance(op, External) and op.effect and op.discrete and op.noun != "seed"
+
+
+@lru_cache(maxsize=4096)
+def _only_if_read(check: External) -> External:
+    """Some checks also give a value, such as the shape that they have compared."""
+    return replace(check, effect=False)
 
 
 def with_meanings(
@@ -134,7 +141,7 @@ def open_up(
     """A rewrite into rules and primitives, without checks. It also `opens` some of the rules."""
     op, body = node.op, definition(node.op)
     if is_check(op):
-        return args[:1] or [Const(None)]
+        return builder.emit(_only_if_read(op), args, node.position)
     if isinstance(op, Rule) and not (body and opens(op)):
         return builder.emit(_in_numpy(op), args, node.position)
     if not body:

@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 from rightness import original, right
+from scipy import special
 
 import vjpgen
 
@@ -160,3 +161,12 @@ def squared_lengths(x):
 def test_hvp_of_a_sum_of_squares_in_disguise(f):
     v = np.array([V, Y[:2]])
     right(vjpgen.compile(f).hvp(v, np.zeros((2, 2))), 2 * v)
+
+
+def test_a_shortcut_beside_a_library_call_that_checks_its_shape():
+    def kernel(x):
+        return np.sum(special.diric(x, 5))
+
+    x = np.array([0.0, 0.5, 0.9])
+    expected = -(2 * np.sin(x) + 4 * np.sin(2 * x)) / 5
+    np.testing.assert_allclose(vjpgen.compile(kernel).grad(x), expected, atol=1e-9)

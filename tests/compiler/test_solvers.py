@@ -9,6 +9,7 @@ from commands import python
 from commands import vjpgen as command
 from compiled_checks import assert_passes_ruff
 from programs import load
+from scipy import optimize
 
 import vjpgen
 
@@ -154,3 +155,10 @@ def test_a_written_file_and_a_pickle_hold_the_callbacks(tmp_path):
     model = pickle.loads(pickle.dumps(vjpgen.compile(load(source, tmp_path).function)))
     np.testing.assert_allclose([*map(float, printed.split())], model.grad(P), rtol=1e-9)
     assert model.jvp(P, P)[1] == pytest.approx(model.grad(P) @ P, rel=1e-6)
+
+
+def test_a_callback_may_call_what_the_compiler_imitates():
+    def root(a):
+        return optimize.brentq(lambda x: np.trapezoid(np.array([a, x, x]) ** 2) - 2, 0, 5)
+
+    assert vjpgen.compile(root).grad(1.0) == pytest.approx(-1 / 3)
