@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pytest
 import scipy.sparse
+from scipy.special import struve
 from trees import flat, random_like, slope
 
 import vjpgen
@@ -15,7 +16,8 @@ V, W = RNG.normal(size=(2, 3)), RNG.normal(size=(3, 3))
 
 def graph(v, w, labels=None):
     z = v @ w
-    return {"z": z, "loss": np.sum(np.log(z**2)), "order": np.argsort(z), "own": np.unique(v)}
+    own = struve(1, np.ravel(v))
+    return {"z": z, "loss": np.sum(np.log(z**2)), "order": np.argsort(z), "own": own}
 
 
 F = vjpgen.Function(graph)
@@ -35,7 +37,7 @@ def test_only_what_is_asked_is_computed():
     state, _ = F.forward({"v": 0 * V, "w": W}, ["z"])  # the logarithm would warn
     assert state is None
     assert list(F.forward({"v": V, "w": W})[1]) == ["z", "loss", "order", "own"]
-    np.testing.assert_array_equal(F.forward({"v": V}, "own")[1]["own"], np.sort(V, None))
+    np.testing.assert_array_equal(F.forward({"v": V}, "own")[1]["own"], struve(1, V.ravel()))
 
 
 def test_a_lone_argument_may_be_bare_and_hold_integers():
@@ -59,7 +61,7 @@ def test_a_mistake_is_named():
         (lambda: F.backward(state, {"z": V}, ["u"]), "'u' is not a parameter"),
         (lambda: F.backward(state, {"z": V[0]}, ["w"]), r"output 'z' has shape \(3,\)"),
         (lambda: F.backward(state, {"z": V, "order": V}, ["w"]), "order does not depend .* on w"),
-        (lambda: F.backward(state, {"own": V.ravel()}, ["v"]), "np.unique has no gradient rule"),
+        (lambda: F.backward(state, {"own": V.ravel()}, ["v"]), "struve has no gradient rule"),
         (lambda: vjpgen.Function(graph).backward(state, {"z": V}), "this Function's forward"),
         (lambda: vjpgen.Function(graph, sequences=["x"]), "'x', which is no parameter"),
         (lambda: vjpgen.Function(lambda x: (x, x)), "must return a dict"),

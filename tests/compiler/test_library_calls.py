@@ -143,7 +143,7 @@ def test_it_raises_what_the_function_raises(text, error, tmp_path):
         ("np.r_[x[0] : x[2] : 5j]", "np.linspace"),
         ("np.mgrid[x[0] : 4, 0:2]", "np.linspace"),
         ("np.ogrid[tuple(slice(0, v, 3j) for v in x)][0]", "np.linspace"),
-        ("np.ravel(x, 'K')", "order"),
+        ("np.ravel(np.outer(x, x), 'K')", "order"),
         ("np.full_like(x, x[0], shape=(2, 3))", "'shape' is not modelled"),
         ("np.logaddexp.reduce(x, 0, None, None, False, 2.0)", "'initial' is not modelled"),
         ("np.nan_to_num(x, False)", "in place"),
