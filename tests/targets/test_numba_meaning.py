@@ -52,8 +52,9 @@ def test_a_list_of_states_gives_its_slope_when_the_tape_is_kept_in_segments(monk
 
 
 def unevenly_appended(x):
-    found = []
-    for entry in x:
+    found = [1.0]
+    for i, entry in enumerate(x):
+        found.append(entry * found[i])
         if entry > 0:
             found.append(entry)
         found.append(entry * entry)

@@ -39,6 +39,7 @@ class Lessons:
 
     sizes: dict[Slot, Size] = field(default_factory=dict)  # of inputs, in terms of others
     nested: set[object] = field(default_factory=set)  # lists that are kept in lists
+    growing: set[object] = field(default_factory=set)  # lists that start with some items
     mixed: set[object] = field(default_factory=set)  # lists of Python's numbers and NumPy's
     count: int = 0
 
@@ -233,4 +234,4 @@ class Draft:
         ):
             top = top.where({x: x.most or ZERO for x in rising})
         if not is_natural(size - index - 1):
-            self.at_most((top if top.is_fixed else index) + 1, size)
+            self.at_most((top if top.is_fixed and size.is_fixed else index) + 1, size)

@@ -14,7 +14,7 @@ from .values import Value
 
 # Numba takes about a second for a hundred statements, and ever more for each further one.
 MOST_STATEMENTS = 2000
-_MOST_DRAFTS = 4
+_MOST_DRAFTS = 5
 
 
 @dataclass(frozen=True)

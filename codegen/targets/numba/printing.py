@@ -37,6 +37,8 @@ from .phases import Phase, entries_of, phases
 
 _WIDTH = 88
 _UPDATES = {f"_0 {symbol} _1": symbol for symbol in "+-*/"}
+# A step that a driver runs itself must be as silent as a kernel.
+_MAY_WARN = re.compile(r"\b(vector_\w+|np\.(log|exp|sqrt|power|arc|sin|cos|tan)\w*)\(")
 _PYTHON_TYPES = {"b": "bool", "i": "int", "f": "float"}
 
 
@@ -362,8 +364,11 @@ def kernel_text(
         *printer.lines([*waiting, *unseen], 2),
         f"return {', '.join(map(printer.text, kernel.results))}",
     ]
+    lines = [*driver, *ending]
+    if any(_MAY_WARN.search(x.partition("#")[0]) for x in lines):
+        lines = ['with np.errstate(all="ignore"):', *(f"    {x}" for x in lines)]
     return KernelText(
-        [*printer.lines(opening, 2), *printer.opening(inputs, [*driver, *ending])],
+        [*printer.lines(opening, 2), *printer.opening(inputs, lines)],
         functions,
         printer.words - {*arguments} | {"np"},
     )

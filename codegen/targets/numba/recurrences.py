@@ -46,12 +46,12 @@ class Recurrence:
         self._is_counted = every is not None and not node.conditional
         self._count = length_of(draft, every) if every else ONE
         self._models = [*starts]
-        self._grows = [False] * len(starts)
+        self._grows = [x in draft.lessons.growing for x in node.body.params[1:]]
         self._needs_a_trip = False  # without one, a value would have another form
 
     def drafted(self, trip: Trip) -> list[Value]:
         """Drafts it again until a trip leaves each value in the form in which it found it."""
-        draft = self._draft
+        draft, first_error = self._draft, None
         for _ in range(_MOST_ATTEMPTS):
             with draft.region([]) as before:
                 starts, carried = self._entered()
@@ -62,9 +62,10 @@ class Recurrence:
             try:
                 with draft.region([]) as body:
                     ends = self._trip(trip, counter, carried)
-            except Inexpressible:  # as it is if only one arm of a branch appends to a short list
+            except Inexpressible as error:  # perhaps one arm of a branch appends to a short list
+                first_error = first_error or error
                 if not any(isinstance(x, list) for x in carried):
-                    raise
+                    raise first_error from first_error.__cause__
                 pairs, ends = zip(self._grows, carried, strict=True), None
                 self._grows = [grows or isinstance(x, list) for grows, x in pairs]
             finally:
@@ -82,6 +83,9 @@ class Recurrence:
             self._name_after(param)
             start, model = self._starts[place], self._models[place]
             if self._grows[place]:
+                if isinstance(start, list) and start and param not in draft.lessons.growing:
+                    draft.lessons.growing.add(param)  # an attempt may have tested its first length
+                    draft.lessons.count += 1
                 start = model = as_stack(draft, start, param)
             is_alike = isinstance(start, Tensor) and form_of(start) == form_of(model)
             starts.append(start)
