@@ -200,8 +200,6 @@ def jvp(
         line += first
         line_dot += first_dot
         mask = arange_num == steps
-        total = np.where(mask, 0, line_dot)
-        total += np.where(mask, last_dot, 0)
         out = np.moveaxis(np.where(mask, last, line), -1, axis)
-        out_dot = np.moveaxis(total, -1, axis)
+        out_dot = np.moveaxis(np.where(mask, last_dot, line_dot), -1, axis)
     return out, as_dtype(out_dot, out.dtype)

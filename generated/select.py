@@ -36,7 +36,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, unbroadcast, unbroadcast_copy
+from ._support.arrays import Array, as_dtype, unbroadcast_copy
 from ._support.calls import Gradients, Pullback, Wrt
 from ._support.copies import deep_copy
 from ._support.halves import float16_in_float32
@@ -162,12 +162,7 @@ def jvp(
     chosen_dot: Any = np.zeros_like(default).item()
     for i in range(len(choicelist))[::-1]:
         condlist_part = condlist[i]
-        new_chosen = np.where(condlist_part, choicelist[i], chosen)
-        cast = as_dtype(
-            unbroadcast(np.asarray(chosen_dot), np.shape(chosen)), new_chosen.dtype
-        )
-        term = np.where(condlist_part, as_dtype(choicelist_dot[i], new_chosen.dtype), 0)
-        chosen_dot = np.where(condlist_part, 0, cast) + term
-        chosen = new_chosen
+        chosen = np.where(condlist_part, choicelist[i], chosen)
+        chosen_dot = np.where(condlist_part, choicelist_dot[i], chosen_dot)
     out_dot = np.copy(chosen_dot)
     return chosen, as_dtype(out_dot, np.result_type(chosen))

@@ -24,10 +24,9 @@ Domain: df > 0 and scale > 0.
 Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast.
 Assumes the trusted primitives `log1p_square`, `log_stdtr`, `times`, `unbroadcast`.
 
-As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
-arithmetic, on every branch. Large arrays run in blocks, which is tested in float64.
-Accurate in float32 only where `abs(x - loc) <= 1e37`. Accurate in float64 only where
-`abs(x - loc) <= 1e307`.
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 only where
+`abs(x - loc) <= 1e37`. Accurate in float64 only where `abs(x - loc) <= 1e307`.
 """
 
 from __future__ import annotations

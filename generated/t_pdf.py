@@ -40,9 +40,8 @@ Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast
 Assumes the trusted primitives `digamma_half_step`, `log1p_square`,
 `log1p_square_excess`, `times`, `unbroadcast`.
 
-As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
-arithmetic, on every branch. Large arrays run in blocks, which is tested in float64.
-Accurate in float32 and float64.
+As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
+in blocks, which is tested in float64. Accurate in float32 and float64.
 """
 
 from __future__ import annotations

@@ -23,7 +23,8 @@ broadcast. Complex points where the definition switches branch are only sampled.
 the trusted primitive `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
-in blocks, which is tested in float64. Accurate in float32 and float64.
+in blocks, which is tested in float64. Accurate in float32 and float64. Inaccurate at
+some inputs: complex64.
 """
 
 from __future__ import annotations

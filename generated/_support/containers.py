@@ -75,7 +75,7 @@ def lasting(sizes: tuple[int, ...], index: Any) -> Array:
 def replaced(a: Array, index: Any, value: Any) -> Array:
     """A copy after `a[index] = value`."""
     changed = np.array(a)
-    changed[index] = value
+    changed[index] = np.asarray(value, order="C")  # so that of two for one entry, the last stays
     return changed
 
 
