@@ -59,7 +59,7 @@ class Assigner(Evaluator):
             name_value(atom, name, self.scope.text.is_users)
         elif isinstance(value, Cell) and not value.name and self.scope.text.is_users:
             value.name = name
-        context.state.set(self.scope.slot(name), value)
+        self.scope.write(context, name, value)
 
     def _unpacked(self, targets: Sequence[ast.expr], value: Value) -> Sequence[Value]:
         context = self.context

@@ -14,7 +14,7 @@ from .forms import Describer, Form, Loose, Same, Sample
 from .sharing import Region
 from .spelling import known_text
 from .state import Changes, Slot, now
-from .values import NONE, Broken, Cell, Failure, Held, Runaway, Value
+from .values import NO, NONE, Broken, Cell, Failure, Held, Runaway, Value
 
 Arm = Callable[[], Value | None]
 # Takes the item, and gives whether there may be another trip.
@@ -187,6 +187,9 @@ def loop(context: Context, items: Atom, trip: Trip, starts: Atom) -> None:
     remaining = variables(results)
     for slot, form in forms.items():
         _install(context, slot, form, remaining)
+    if starts == Const(True) and (items == ENDLESS or (isinstance(items, Const) and items.value)):
+        # There is a trip, so a flag that each one lowers is down.
+        state.commit({slot: NO for slot in forms if after.sample(slot)[0] is NO})
 
 
 def _new_variables(made: list[Var]) -> Iterator[Atom]:

@@ -7,7 +7,7 @@ import builtins
 import operator
 import sys
 import types
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -15,11 +15,12 @@ from typing import Any
 import numpy as np
 
 from ..errors import Position, UserError, suggestion
+from ..ir.graph import Const, If, Var
 from .context import Context
 from .sources import Text
 from .spelling import is_library
 from .state import Slot, now
-from .values import MISSING, Broken, Value
+from .values import MISSING, NO, YES, Broken, Value
 
 _OWN_SCOPE = (ast.Lambda, ast.ClassDef)
 
@@ -62,7 +63,10 @@ def bound_names(nodes: Iterable[ast.AST]) -> Iterator[str]:
 
 
 class Scope:
-    """The outermost one has the function object whose closure and globals it reads."""
+    """The outermost one has the function object whose closure and globals it reads.
+
+    Each `doubtful` name has a flag beside it, which is true while the name has no value.
+    """
 
     def __init__(
         self,
@@ -70,11 +74,13 @@ class Scope:
         names: Iterable[str],
         outer: Scope | types.FunctionType,
         callers: tuple[Position, ...] = (),
+        doubtful: Collection[str] = (),
     ) -> None:
         self.text, self.callers = text, callers
         self._outer = outer
         # A leading dot marks a name that is not the user's.
         self._slots = {x: Slot(MISSING, x if text.is_users else f".{x}") for x in names}
+        self._unset = {x: Slot(YES, f".{x}_is_unset") for x in self._slots if x in doubtful}
         self.birth = now()
 
     @property
@@ -83,17 +89,31 @@ class Scope:
 
     def capture(self) -> None:
         """A closure refers to these variables, so they outlive the call."""
-        for slot in self._slots.values():
+        for slot in (*self._slots.values(), *self._unset.values()):
             slot.captured = True
         if isinstance(self._outer, Scope):
             self._outer.capture()
 
-    def slot(self, name: str) -> Slot:
+    def write(self, context: Context, name: str, value: Value) -> None:
         if name in self._slots:
-            return self._slots[name]
-        if isinstance(self._outer, Scope):
-            return self._outer.slot(name)
-        raise UserError(f"`{name}` lives outside the compiled function; return its new value")
+            context.state.set(self._slots[name], value)
+            if name in self._unset:
+                context.state.set(self._unset[name], YES if value is MISSING else NO)
+        elif isinstance(self._outer, Scope):
+            self._outer.write(context, name, value)
+        else:
+            raise UserError(f"`{name}` lives outside the compiled function; return its new value")
+
+    def _require_value(self, context: Context, name: str) -> None:
+        builder, is_unset = context.builder, context.hold(context.state.get(self._unset[name]))
+        # The test under which it was assigned may be one that holds here.
+        node = builder.producers.get(is_unset) if isinstance(is_unset, Var) else None
+        if isinstance(node, If) and (truth := builder.decided(node.condition)) is not None:
+            end = (node.then if truth else node.orelse).results[node.results.index(is_unset)]
+            is_unset = end if isinstance(end, Const) else is_unset
+        if builder.first(("tested", is_unset), mine := Var()) is mine:
+            message = context.located(f"`{name}` has not been assigned")
+            context.refuse_if(is_unset, "UnboundLocalError", message)
 
     def name_of(self, slot: Slot) -> str | None:
         return next((name for name, own in self._slots.items() if own is slot), None)
@@ -106,6 +126,8 @@ class Scope:
             value: Value = context.state.get(self._slots[name])
             if isinstance(value, Broken):
                 raise UserError(f"`{name}`: {value.error.message}")
+            if name in self._unset:
+                self._require_value(context, name)
             return value
         if isinstance(self._outer, Scope):
             return self._outer.read(context, name)

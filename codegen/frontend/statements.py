@@ -32,6 +32,7 @@ from .scopes import Scope, bound_names, has
 from .sources import Definition, Text
 from .spelling import is_installed
 from .state import Slot
+from .unbound import doubtful_names
 from .values import MISSING, NONE, Cell, Closure, Failure, Known, Runaway, Stream, Value
 
 _TRUE, _FALSE = Known(True), Known(False)
@@ -328,7 +329,7 @@ class Frame(Guard):
         kept = Scope(scope.text, [f"<{name}>" for name in defaults], scope)
         kept.capture()
         for name, value in defaults.items():
-            context.state.set(kept.slot(f"<{name}>"), value)
+            kept.write(context, f"<{name}>", value)
 
         def call(args: list[Value], keywords: dict[str, Value]) -> Value:
             given = {name: kept.read(context, f"<{name}>") for name in defaults}
@@ -369,7 +370,8 @@ def run_function(
     callers = tuple(dict.fromkeys(callers))  # a recursion shows once
 
     def run(take: Callable[[Value], Value | None] | None) -> Value:
-        frame = Frame(context, Scope(text, [*given, *names], outer, callers))
+        doubtful = doubtful_names(node) if text.is_users else ()
+        frame = Frame(context, Scope(text, [*given, *names], outer, callers, doubtful))
         frame.take, before = take, context.site
         frame.unread = _unread(node) if text.is_users and not text.is_installed else ()
         context.calls += 1
