@@ -260,7 +260,6 @@ class Writer:
         assert op.callee and op.kernel
         graph, start = with_checkpoints(op.callee.graph, op.start, op.callee.types, {**op.twins})
         name, names = self.helpers[op], op.parameters
-        text = attempt(op.kernel, name, names, self._constants)
         parameters = dict(zip(graph.params, names, strict=True))
         routine = Routine(graph, op.callee.types, parameters, twins=op.twins, split=start)
         routine.helpers, routine.silence = self.helpers, _SILENCE
@@ -268,6 +267,7 @@ class Writer:
         routine.is_backward = True
         body += routine.statements(graph.nodes[start:], graph.results)
         lines = self._lines(routine, graph, [*body, routine.returning(*graph.results)])
+        text = attempt(op.kernel, name, names, {*self._constants, *routine.globals})
         self.globals |= text.globals
         signature = ", ".join(f"{x}: Any" for x in names)
         summary = "Run the kernel, or else the same steps in NumPy."

@@ -128,7 +128,7 @@ def added_to_a_part(x, more):
 
 
 def test_what_is_an_error_in_numpy_gives_no_number():
-    with pytest.raises((TypeError, UnboundLocalError)):
+    with pytest.raises(UnboundLocalError):
         native(first_square_above)(X, 1.0)
     with pytest.raises(ValueError, match="broadcast"):
         native(added_to_a_part)(X, np.ones((1, len(X) - 1)))
@@ -142,3 +142,83 @@ def with_aux(x):
 def test_aux_comes_out_beside_a_kernels_results():
     _, pullback, aux = vjpgen.compile(with_aux, has_aux=True, target="numba").vjp(X)
     np.testing.assert_allclose([aux, pullback(1.0)], np.exp(X) * [X, X + 1], rtol=1e-13)
+
+
+def kept_through_empty_loops(x, counts):
+    rows = np.zeros((len(counts), len(x)))
+    for i in range(len(counts)):
+        for j in range(counts[i]):
+            latest = x * (i + j + 1)
+        rows[i] = latest
+    return rows
+
+
+def test_an_array_outlasts_the_trips_that_do_not_assign_it(refusals):
+    model, counts = native(kept_through_empty_loops), np.array([2, 0, 1, 0])
+    np.testing.assert_array_equal(model(X, counts), kept_through_empty_loops(X, counts))
+    assert not refusals()
+    with pytest.raises(UnboundLocalError):
+        model(X, counts[1:])
+
+
+def rolled_into_rows(x, count):
+    rows = np.zeros((count, len(x)))
+    for i in range(len(x)):
+        if x[i] > 0:
+            rows[i] = np.concatenate([2 * x[1:], x[:1]])
+    return rows
+
+
+def test_a_row_is_not_written_before_its_index_is_tested(refusals):
+    with pytest.raises(IndexError):
+        native(rolled_into_rows)(X, 2)
+    assert refusals() == ["Declined"]
+
+
+def with_tests_of_lists(x):
+    zeros, total = [], 0.0
+    for entry in x[:1]:
+        zeros.append(0 * entry)
+    for entry in x:
+        if zeros:
+            total += entry
+        if zeros[:1]:
+            total *= entry
+    return total
+
+
+def with_flags_that_become_numbers(x):
+    mask = x > 0
+    for _ in x:
+        mask = (mask + mask) * x
+    return np.sum(mask)
+
+
+def with_flags_of_two_kinds(x):
+    flag, total = True, 0.0
+    for entry in x:
+        total += entry * (flag + flag)
+        flag = entry > 0
+    return total
+
+
+@pytest.mark.parametrize(
+    "function", [with_tests_of_lists, with_flags_that_become_numbers, with_flags_of_two_kinds]
+)
+def test_lists_and_flags_are_not_taken_for_numbers(function):
+    assert native(function)(X) == pytest.approx(function(X), rel=1e-13)
+
+
+def named_like_support_code(x, y):
+    x = np.sort(x)
+    for _ in range(len(y)):
+        x *= y
+        in_place = x + y
+        x = in_place * x
+    return x, in_place
+
+
+def test_a_kernels_variable_hides_nothing_from_the_numpy_lines(refusals):
+    y = np.ones(1)  # which the kernel does not broadcast
+    np.testing.assert_allclose(native(named_like_support_code)(X, y), named_like_support_code(X, y))
+    assert refusals()

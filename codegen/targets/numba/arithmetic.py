@@ -167,6 +167,8 @@ def by_entry(draft: Draft, op: Primitive, args: Sequence[Value], is_pythons: boo
     dtype = np.result_type(_evaluated(op, [*map(_sample, given)], is_weak))
     working = dtype if op.kind is not Kind.PREDICATE else common_dtype(given)
     working = BOOL if op.on_flags else working
+    if op.name == "add" and working == BOOL and not any(x.shape for x in given):
+        raise Inexpressible("a sum of flags")  # which may be Python's, whose sum is a count
     power = args[1] if op.name == "power" and type(args[1]) in (int, float) else None
     is_small_power = dtype.kind == "f" and power in range(-4, 13)
     divides = op.name in ("divide", "floor_divide", "remainder")

@@ -33,7 +33,7 @@ from .driver import reserved_names
 from .kernels import Kernel, kernel_of
 from .loops import For, Inexpressible
 from .lowering import Lowering, Naming, Scope
-from .values import Tensor, Value, slots_of
+from .values import Stack, Tensor, Value, slots_of
 
 # A kernel gives each array as a new one, in rows. These would notice.
 _OF_MEMORY = re.compile(r"\b(overlaps|require_separate|is_held_twice)\(|\.(strides|flags)\b")
@@ -84,7 +84,7 @@ def _is_vague(known: Type) -> bool:
 def _only_refers(value: Value) -> bool:
     if isinstance(value, Tensor):
         return bool(value.shape) and (not value.whole or value.whole.is_input)
-    return isinstance(value, list | dict)
+    return isinstance(value, list | dict) or (isinstance(value, Stack) and value.is_slice)
 
 
 def _has_effect(node: Node) -> bool:

@@ -180,6 +180,8 @@ def without_copies(statements: Sequence[Statement], kept: Collection[Slot]) -> l
         is_local = len(places) + 1 == len(whole[source]) and {*map(len, places)} == {len(loops)}
         is_free = target.slot not in span.places and span.changed.isdisjoint(around)
         is_ready = all(x.is_input for size in target.slot.shape for x in size.slots)
+        # A test on the way may be what keeps the copy inside its array.
+        is_free &= not any(isinstance(x, Exit) for x in done[first:])
         if not (is_local and is_free and is_ready and source.dtype == target.slot.dtype):
             return False
 

@@ -127,12 +127,26 @@ def _read(draft: Draft, chosen: _Selection) -> Tensor:
     return found
 
 
+def _some_items(draft: Draft, items: Value, part: slice) -> Stack | Trips:
+    """A slice of a list is no array: `*`, `==` and `if` mean other things for it."""
+    if not (isinstance(items, Stack) and (item := items.storage.item)):
+        raise Inexpressible("a slice of a short list, whose bounds vary")
+    start, stride, length = _sliced(draft, part, items.stop - items.start)
+    first = items.start + start
+    if stride == 1:
+        return Stack(items.storage, first, first + length, is_slice=True)
+    rows = items.storage.plain and getitem(draft, tensor(items), part)
+    return Trips(ZERO, length, 1, lambda i: item(first + i * stride), (items,), rows)
+
+
 @lowers("getitem")
 def getitem(draft: Draft, a: Value, index: Value) -> Value:
     if isinstance(a, tuple | list | dict) and is_constant(index):
         return a[index]
     if isinstance(a, Stack) and not isinstance(index, slice) and a.storage.item:
         return a.storage.item(a.start + draft.place(size_of(index), a.stop - a.start))
+    if isinstance(a, Stack | tuple | list) and isinstance(index, slice):
+        return _some_items(draft, a, index)
     if isinstance(a, Trips) and not isinstance(index, slice):
         count = draft.natural((a.stop - a.start) * a.step)
         return a.item(a.start + draft.place(size_of(index), count) * a.step)

@@ -9,7 +9,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from .draft import Draft
 from .loops import FLOAT, INT, ZERO, Inexpressible, Size, call
 from .table import lowers
-from .values import Stack, Tensor, Value, axes, constant, shape_of, size_of, tensor
+from .values import Stack, Tensor, Trips, Value, axes, constant, shape_of, size_of, tensor
 
 
 def array(draft: Draft, value: Value) -> Tensor:
@@ -49,7 +49,7 @@ def concatenate(draft: Draft, arrays: Sequence[Value], axis: Value = 0) -> Tenso
 
 @lowers("stack")
 def stack(draft: Draft, arrays: Value, axis: Value = 0) -> Tensor:
-    if isinstance(arrays, Stack | Tensor):
+    if isinstance(arrays, Stack | Trips | Tensor):
         whole = tensor(arrays)
         draft.at_most(Size.of(1), whole.shape[0])  # an empty list has no shape
         axis = normalize_axis_index(constant(axis), whole.rank)
@@ -75,7 +75,9 @@ def _split_like(draft: Draft, g: Value, arrays: Sequence[Value], axis: Value) ->
 
 @lowers("array asarray ascontiguousarray")
 def _array(draft: Draft, value: Value, dtype: Value = None) -> Tensor:
-    found = stack(draft, value) if isinstance(value, Stack) else array(draft, value).strong()
+    found = (
+        stack(draft, value) if isinstance(value, Stack | Trips) else array(draft, value).strong()
+    )
     if dtype is None or np.dtype(constant(dtype)) == found.dtype:
         return found
     if np.dtype(dtype).kind != "f":

@@ -120,7 +120,7 @@ def _reversed(draft: Draft, items: Value) -> Value:
         return items[::-1]
     every = trips(draft, items)
     start, stop = every.stop - every.step, every.start - every.step
-    return replace(every, start=start, stop=stop, step=-every.step)
+    return replace(every, start=start, stop=stop, step=-every.step, rows=None)
 
 
 def zipped(draft: Draft, *parts: Value, strict: bool = False) -> Value:
@@ -192,7 +192,12 @@ class _Layout:
             return lambda place, known: with_parts(value, [x(place, known) for x in parts])
         if isinstance(value, Stack):
             ends = self.reader((integer(value.start), integer(value.stop)), True)
-            return lambda place, known: Stack(value.storage, *map(size_of, ends(place, known)))
+
+            def rows(place: Size, known: dict[Slot, Size]) -> Stack:
+                start, stop = map(size_of, ends(place, known))
+                return replace(value, start=start, stop=stop)
+
+            return rows
         given, slots = tensor(value), [*slots_of(value)]
         # What the kernel's inputs hold is still there later, so only the way to it is kept.
         if is_record and all(
@@ -244,6 +249,8 @@ def append(draft: Draft, items: Value, item: Value) -> Value:
     if isinstance(items, list):
         return [*items, item]
     stack = as_stack(draft, items, None)
+    if stack.is_slice:
+        raise Inexpressible("appending to a slice of a list")
     storage = stack.storage
     if storage.item is None:
         storage.plain = None if isinstance(item, tuple | list | Stack) else tensor(item)
@@ -274,6 +281,8 @@ def append(draft: Draft, items: Value, item: Value) -> Value:
         with draft.nest(value.shape) as index:
             draft.store(Load(column, (stack.stop, *index)), cast(value, index, column.dtype))
     for inner in _inner_lists(item):
+        if inner.is_slice:  # its end does not say how many rows are in use
+            raise Inexpressible("keeping a slice of a list")
         draft.lessons.count += inner.storage.origin not in draft.lessons.nested
         draft.lessons.nested.add(inner.storage.origin)
         if inner.storage.used:
@@ -321,4 +330,4 @@ def _split_last(draft: Draft, g: Value) -> tuple[Value, Value]:
     stack = as_stack(draft, g, None)
     draft.at_most(stack.start + ONE, stack.stop)
     assert stack.storage.item
-    return Stack(stack.storage, stack.start, stack.stop - 1), stack.storage.item(stack.stop - 1)
+    return replace(stack, stop=stack.stop - 1), stack.storage.item(stack.stop - 1)

@@ -37,7 +37,7 @@ from .loops import (
 from .python import Template, truth
 from .recurrences import Recurrence
 from .table import LOWERINGS
-from .values import MISSING, Stack, Tensor, Value, is_constant, slots_of, tensor
+from .values import MISSING, Stack, Tensor, Trips, Value, is_constant, slots_of, tensor
 from .variables import form_of, hand_over, is_numeric, is_same, leaves, variable, widest
 
 Scope = ChainMap[Var, Value]
@@ -119,8 +119,10 @@ class Lowering:
         if op.exact and not op.is_distinct and is_constant(tuple(args)):
             with suppress(NotStatic):
                 return op.exact(*args)
-        has_list = any(isinstance(x, tuple | list | Stack) for x in args)
-        has_array = any(isinstance(x, Tensor) and not x.is_weak for x in args)
+        has_list = any(isinstance(x, tuple | list | Stack | Trips) for x in args)
+        # One of NumPy's integers repeats a list, as Python's does.
+        strong = (x for x in args if isinstance(x, Tensor) and not x.is_weak)
+        has_array = any(x.shape or x.dtype.kind == "f" for x in strong)
         if op.by_entry and op.syntax and has_list and not has_array:
             return self._on_sequences(op, *args)
         if op.name in LOWERINGS:
@@ -138,7 +140,7 @@ class Lowering:
 
     def _on_sequences(self, op: Primitive, first: Value, second: Value) -> Value:
         if op.name in ("add", "multiply") and not any(
-            isinstance(x, Stack | Tensor) for x in (first, second)
+            isinstance(x, Stack | Trips | Tensor) for x in (first, second)
         ):
             return first + second if op.name == "add" else first * second
         if op.name in ("equal", "not_equal") and type(first) is type(second) is tuple:
@@ -153,7 +155,7 @@ class Lowering:
             raise Inexpressible(op.noun)
         draft, callee = self._draft, op.callee if type(op) is Outlined else None
         meaning = callee.graph if callee else op.meaning and inline(op.meaning, whole_function=True)
-        is_plain = not any(isinstance(x, Stack) for x in args)
+        is_plain = not any(isinstance(x, Stack | Trips) for x in args)
         try:
             if op.template and not callee:
                 return Template(self._draft, self._call, op, args).result()

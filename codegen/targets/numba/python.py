@@ -20,7 +20,7 @@ from .joins import array, zero_gradient
 from .lists import enumerated, items_of, zipped
 from .loops import BOOL, FLOAT, INT, Inexpressible, Number, Size, call
 from .table import LOWERINGS, lowers
-from .values import Tensor, Value, constant, is_constant, tensor
+from .values import Stack, Tensor, Trips, Value, constant, is_constant, tensor
 
 Applying = Callable[[Primitive, Sequence[Value]], Value]
 _ATTRIBUTES = {"T": "transpose", "mT": "matrix_transpose", "shape": "shape", "dtype": "dtype"}
@@ -37,6 +37,8 @@ def _by_function() -> dict[Any, Primitive]:
 def truth(draft: Draft, value: Value) -> Value:
     if is_constant(value) or isinstance(value, tuple | list):
         return bool(value)
+    if isinstance(value, Stack | Trips):
+        return step(draft, "greater", LOWERINGS["len"](draft, value), 0)
     return _as_pythons(draft, BOOL, LOWERINGS["reshape"](draft, value, ()))
 
 

@@ -24,7 +24,7 @@ from .loops import (
 )
 from .python import truth
 from .values import MISSING, Stack, Tensor, Trips, Value, is_constant, slots_of, tensor
-from .variables import form_of, hand_over, is_numeric, variable, widest
+from .variables import form_of, hand_over, is_numeric, leaves, variable, widest
 
 # Takes the item and the carried values. Gives the next ones, and all that the trip computed.
 Trip = Callable[[Value, Sequence[Value]], tuple[list[Value], Mapping[Var, Value]]]
@@ -94,6 +94,10 @@ class Recurrence:
             slot.is_carried = True
         draft.quote = ""
         hand_over(draft, carried, starts)
+        # An array that is first written inside the loop would pass for one trip's own.
+        for target, start in leaves(tuple(carried), tuple(starts)):
+            if start is MISSING and target.shape:
+                draft.assign(target, tensor(0))
         return starts, carried
 
     def _counter(self) -> Slot:

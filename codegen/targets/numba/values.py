@@ -111,6 +111,7 @@ class Stack:
     storage: Storage
     start: Size
     stop: Size
+    is_slice: bool = False  # of another list, which may own the rows after these
 
 
 @dataclass(frozen=True)
@@ -122,6 +123,7 @@ class Trips:
     step: int
     item: Callable[[Size], Value]
     sources: tuple[Value, ...] = ()  # that its items are read from
+    rows: Tensor | None = None  # the items as one array, for a slice of a list
 
 
 class Record(tuple[Value, ...]):
@@ -135,6 +137,8 @@ def literal(number: float, dtype: DType) -> Expr:
 def tensor(value: Value) -> Tensor:
     if isinstance(value, Tensor):
         return value
+    if isinstance(value, Trips) and value.rows:
+        return value.rows
     if isinstance(value, Stack) and value.storage.plain:
         (column,) = value.storage.columns
         shape = value.stop - value.start, *column.shape[1:]

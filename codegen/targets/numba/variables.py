@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from .arithmetic import common_dtype
 from .draft import Draft
-from .loops import Inexpressible, Slot
+from .loops import BOOL, Inexpressible, Slot
 from .values import (
     COMPOUND,
     MISSING,
@@ -51,12 +51,15 @@ def widest(draft: Draft, first: Value, second: Value) -> Value:
         one, other = tensor(first), tensor(second)
         if one.rank != other.rank:
             raise Inexpressible("a value whose rank varies")
+        is_mask = any(x.dtype == BOOL and not x.is_weak for x in (one, other))
+        if one.dtype.kind != other.dtype.kind and (one.shape or is_mask):
+            raise Inexpressible("a value whose dtype varies")
         shape = tuple(map(draft.equal, one.shape, other.shape))
         dtype, is_weak = common_dtype([one, other]), one.is_weak and other.is_weak
         return replace(one, shape=shape, dtype=dtype, is_weak=is_weak)
     if isinstance(first, Stack) and isinstance(second, Stack):
         if first.storage is second.storage and first.start == second.start:
-            return first
+            return second if second.is_slice else first
     elif is_same(first, second):
         return first
     raise Inexpressible("a value whose kind varies")
@@ -65,6 +68,8 @@ def widest(draft: Draft, first: Value, second: Value) -> Value:
 def form_of(value: Value) -> object:
     if isinstance(value, COMPOUND):
         return tuple(map(form_of, parts_of(value)))
+    if isinstance(value, Stack):
+        return Stack, value.is_slice
     found = tensor(value) if is_numeric(value) else None
     return (found.dtype, found.rank, found.is_weak) if found else type(value)
 
