@@ -9,6 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import accumulate
 
+from ..ir.container_types import index_parts
 from ..ir.external import OVERLAP, External
 from ..ir.flows import ancestors
 from ..ir.graph import (
@@ -36,6 +37,7 @@ Place = Var | tuple[Var] | Loop
 
 class Ownership:
     """`copies` holds (node, 0) for a target, (loop, i) for a start, and (region, i) for a result.
+    It holds (node, 2) for a value that must be read whole before it is assigned.
 
     `snapshots` are small views to copy, which spares copying what they are views of.
     """
@@ -257,14 +259,39 @@ class Ownership:
         total, more = (self._types[x].dtype.field or frozenset() for x in node.args)
         return not more <= total
 
+    def _strides(self, index: Atom) -> list[int | None]:
+        """The step of each part, if it is known. That of an integer is 0."""
+        found = list[int | None]()
+        for part in index_parts(self._types[index]):
+            if part.constant and isinstance(part.constant.value, slice):
+                found.append(part.constant.value.step or 1)
+            else:
+                found.append(0 if part.is_integer else None)
+        return found
+
+    def _may_cross(self, target: Atom, index: Atom, value: Atom) -> bool:
+        """NumPy overwrites what it has yet to read, if vectors of unlike strides overlap."""
+        if self._types[target].is_(Is.CONTAINER) or self._types[value].is_fixed:
+            return False
+        if not isinstance(value, Var) or target not in self._reach(value):
+            return False
+        source = self._producers.get(value)
+        if not (isinstance(source, Apply) and source.op.name == "getitem"):
+            return True
+        own, other = self._strides(index), self._strides(source.args[1])
+        return source.args[0] is not target or own != other or None in own
+
     def _visit_apply(self, node: Apply, level: object) -> None:
         name = node.op.name
         if primitive_of(node).changes or name == "accumulate":
-            # NumPy copes with a value that overlaps the array that it is assigned into.
+            # A value may overlap the array that it is assigned into, but see `_may_cross`.
             self._use(() if self._is_array(node.args[0]) else node.args[1:])
             self._define(node.results)
             if self._is_free(node.args[0], level) and not self._may_turn_complex(node):
                 self.in_place.add(node)
+                self.copies.update(
+                    [(node, 2)] * (name == "setitem" and self._may_cross(*node.args))
+                )
             elif name != "accumulate":
                 self.copies.add((node, 0))
         self._use(self._contents_read(node))

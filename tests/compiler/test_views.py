@@ -1,5 +1,6 @@
 """A write through a view reaches its array, and a change to an array reaches its views."""
 
+import numpy as np
 import pytest
 from programs import load
 from rightness import WEIGHTS, original, right
@@ -50,3 +51,19 @@ def test_the_code_for_any_arguments_follows_it_too(case, tmp_path):
     f, module = function_of(case, tmp_path), {}
     exec(vjpgen.compile(f).source, module)
     right(module["value_and_grad"](WEIGHTS / 2, 1), original(f, WEIGHTS / 2, 1))
+
+
+def crossed(a, copy):
+    b = a * 1
+    b[:, -1] = copy(b[1])
+    v = np.ravel(b) * 1
+    v[:8:2] = copy(v[:4])
+    return np.sum(b * b * a) + np.sum(v * v * np.arange(9))
+
+
+def test_an_assignment_reads_a_part_that_it_crosses_before_it_writes():
+    a, direction = np.arange(9.0).reshape(3, 3), np.cos(np.arange(9)).reshape(3, 3)
+    value, gradient = vjpgen.compile(lambda a: crossed(a, lambda x: x)).value_and_grad(a)
+    ahead, behind = (crossed(a + h * direction, np.copy) for h in (1e-5, -1e-5))
+    assert value == crossed(a, np.copy)
+    assert np.sum(gradient * direction) == pytest.approx((ahead - behind) / 2e-5, rel=1e-7)

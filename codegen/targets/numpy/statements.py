@@ -243,7 +243,7 @@ class Printer:
         return value
 
     def _mutate(self, node: Apply) -> None:
-        target, others = self._handed(node, 0, node.args[0]), [*map(self.value, node.args[1:])]
+        target, *others = (self._handed(node, *pair) for pair in enumerate(node.args))
         volume = self._volume
         self._settle()
         self._volume, names = volume, [self._names[result] for result in node.results]
