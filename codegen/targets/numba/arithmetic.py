@@ -139,7 +139,9 @@ def _template(draft: Draft, op: Primitive, working: DType, is_weak: bool) -> str
     if op.kind is Kind.PREDICATE and op.syntax:
         return op.syntax
     if working.kind == "f":
-        if op.home.startswith("scipy") and _is_exported(op):
+        # A module is tested at huge entries, where a series in several numbers may never end.
+        is_testable = len(op.places) == 1 or not draft.is_generic
+        if op.home.startswith("scipy") and is_testable and _is_exported(op):
             return f"scipy_special({op.name!r}, {{}})"
         found = _IN_MAPS.get(op.name) if draft.is_vector else None
         if found := found or _ON_FLOATS.get(op.name) or op.syntax:
