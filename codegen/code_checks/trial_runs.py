@@ -101,6 +101,13 @@ class TrialRuns:
             self._on_floats(trial)
         self._passed.append(trial)
 
+    def tangent_at_ties(self, trial: Sample) -> None:
+        """With each entry moved to -1, 0 or 1. The proof of a tangent leaves ties out."""
+        call = converted(self._subject, trial.call, lambda x: np.asarray(np.clip(x.round(), -1, 1)))
+        tied = Sample(call, trial.g)
+        with _located(tied), suppress(Unreadable, *NO_VALUE), mp.workdps(DIGITS[0]):
+            self._in_many_digits(JVP, tied, RememberingMachine())
+
     def also_in_many_digits(self, functions: Collection[str]) -> None:
         """At the calls so far, and from now on."""
         self._unproved = functions

@@ -1,5 +1,7 @@
 """A rule's own `tangent` is its forward mode, once it has been held against the backward."""
 
+from textwrap import dedent
+
 import numpy as np
 import pytest
 from rendering import module_of, read_rule
@@ -34,6 +36,19 @@ def test_a_wrong_one_is_refuted_and_blamed():
     report = outcome_of(read_rule(SCALED_SINE.format(slope="sin"))).report
     assert report.verdict is Verdict.REFUTED
     assert "correct `tangent`" in report.detail
+
+
+def test_it_must_follow_the_backward_at_a_tie():
+    rule = """
+    op:
+      inputs: [x]
+      definition: maximum(x, 0)
+      backward: where(x > 0, g, 0)
+      tangent: where(x {} 0, x_dot, 0)
+    """
+    reports = [outcome_of(read_rule(dedent(rule).format(x))).report for x in (">", ">=")]
+    assert [x.verdict for x in reports] == [Verdict.PROVED, Verdict.REFUTED]
+    assert "correct `tangent`" in reports[1].detail
 
 
 def test_it_needs_a_backward_to_be_held_against():
