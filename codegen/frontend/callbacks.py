@@ -1,8 +1,7 @@
 """Reads a function into a graph of its own, and lets rewrites speak of derivatives."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,8 @@ from ..ir import shapes, types
 from ..ir.builder import Builder
 from ..ir.calls import CARRIER, Derived, Gives, Integral, Slope, closed, type_of_first
 from ..ir.external import External, constant_python
-from ..ir.graph import Apply, Atom, Block, Node, Var, applications, reads, variables, with_regions
+from ..ir.graph import Apply, Atom, Block, Var, applications, reads, variables
+from ..ir.liveness import without_unread
 from ..ir.types import DType, Holds, Is, Type
 from .ambiguity import settle_joins
 from .context import Context
@@ -73,18 +73,13 @@ def read_callback(context: Context, function: Value, given: Sequence[Type]) -> G
     return settle_joins(graph), captured
 
 
-def _without_checks(block: Block, read: Collection[Var] | None = None) -> Block:
+def _without_checks(block: Block) -> Block:
     """SciPy's own calls of the function have made them, and printed what it prints."""
-    read = {*reads(block.nodes), *variables(block.results)} if read is None else read
 
-    def is_check(node: Node) -> bool:
-        op = node.op if isinstance(node, Apply) else None
-        is_used = any(x in read for x in node.results)
-        return isinstance(op, External) and op.effect and op.discrete and not is_used
+    def is_check(node: Apply) -> bool:
+        return isinstance(node.op, External) and node.op.effect and node.op.discrete
 
-    inner = partial(_without_checks, read=read)
-    nodes = (with_regions(x, inner) for x in block.nodes if not is_check(x))
-    return replace(block, nodes=tuple(nodes))
+    return without_unread(block, is_check, {*reads(block.nodes), *variables(block.results)})
 
 
 def _for_derivatives(context: Context, function: Value, given: Sequence[Type]) -> Graph:

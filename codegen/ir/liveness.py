@@ -3,10 +3,10 @@
 A backward may read a value of a forward region that has ended, which keeps that region alive.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Set
 from dataclasses import replace
 
-from .graph import Apply, Atom, Block, If, Loop, Node, Var, variables
+from .graph import Apply, Atom, Block, If, Loop, Node, Var, variables, with_regions
 
 
 class _Marks:
@@ -88,3 +88,15 @@ def _sweep(nodes: Sequence[Node], marks: _Marks) -> tuple[Node, ...]:
             )
         swept.append(node)
     return tuple(swept)
+
+
+def without_unread(block: Block, is_check: Callable[[Apply], bool], read: Set[Var]) -> Block:
+    """Without the checks, at any depth, whose results are not among those that are `read`."""
+
+    def inner(region: Block) -> Block:
+        return without_unread(region, is_check, read)
+
+    def may_go(node: Node) -> bool:
+        return isinstance(node, Apply) and is_check(node) and read.isdisjoint(node.results)
+
+    return replace(block, nodes=tuple(with_regions(x, inner) for x in block.nodes if not may_go(x)))

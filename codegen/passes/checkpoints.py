@@ -12,7 +12,6 @@ A loop that saves arrays, and its backward, become
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import TypeGuard
 
 from ..ir import types as lattice
@@ -38,7 +37,7 @@ from ..ir.graph import (
     with_regions,
 )
 from ..ir.inference import Types
-from ..ir.liveness import prune
+from ..ir.liveness import prune, without_unread
 from ..ir.primitives import PRIMITIVES, with_results
 from ..ir.types import UNKNOWN, Is, Type
 
@@ -66,14 +65,8 @@ def _acts(node: Apply) -> bool:
     return isinstance(op, External) and op.effect and (not op.discrete or op.noun == "seed")
 
 
-def _without_checks(block: Block, read: set[Var]) -> Block:
-    def is_check(node: Node) -> bool:
-        is_effect = isinstance(node, Apply) and node.op.has_effect and not _acts(node)
-        return is_effect and read.isdisjoint(node.results)
-
-    inner = partial(_without_checks, read=read)
-    nodes = (with_regions(node, inner) for node in block.nodes if not is_check(node))
-    return replace(block, nodes=tuple(nodes))
+def _is_check(node: Apply) -> bool:
+    return node.op.has_effect and not _acts(node)
 
 
 @dataclass(frozen=True)
@@ -152,7 +145,7 @@ class _Checkpointer:
 
     def _replay_of(self, loop: Loop) -> _Replay:
         whole = Block((), (loop,), loop.results[-1:])
-        (again,) = prune(_without_checks(whole, {*reads([loop])})).nodes
+        (again,) = prune(without_unread(whole, _is_check, {*reads([loop])})).nodes
         assert isinstance(again, Loop)
         own, inner = _defined([again]), Block((), again.body.nodes, again.body.results)
         free = [
