@@ -15,6 +15,7 @@ from ..callbacks import derived, fixed, held, own_value, refuse
 from .special import log1p_ratio, log_normal_mass
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(96)
+_TAIL_NODES, _TAIL_WEIGHTS = np.polynomial.laguerre.laggauss(32)
 
 
 def _log_of(p: Any, rest: Any) -> Any:
@@ -65,6 +66,21 @@ class _Fisk:
 
     def _sf(self, x: Any, c: Any) -> Any:
         return scipy.special.expit(-c * np.log(x))
+
+
+class _Rice:
+    def _logsf(self: Any, x: Any, b: Any) -> Any:
+        """SciPy's takes the cdf from 1. Far out, the density is integrated in (t - b)**2 / 2."""
+
+        def accurate(_: Any) -> Any:
+            is_far = x > b + 3
+            gap, near = np.where(is_far, x - b, 3.0), np.where(is_far, b + 1, x)
+            centre, reach = b[..., None], np.sqrt(gap[..., None] ** 2 + 2 * _TAIL_NODES)
+            terms = (centre + reach) / reach * scipy.special.ive(0, centre * (centre + reach))
+            tail = np.log(terms @ _TAIL_WEIGHTS) - gap**2 / 2
+            return np.where(is_far, tail, np.log1p(-self._cdf(near, b)))
+
+        return derived(own_value(scipy.stats.rice.logsf, x, b), accurate)
 
 
 class _Cauchy:
