@@ -21,7 +21,7 @@ from ..verify.evidence import from_evidence
 from ..verify.verdict import Report
 from ..verify.verify import verification
 from .accuracy import with_accuracy
-from .examine import Outcome
+from .examine import Outcome, shipped
 from .running import Loaded, quietly, spread
 
 _FUNCTIONS = ("forward", "vjp", "backward")
@@ -140,9 +140,10 @@ def _note(kernels: Sequence[RuleKernels], report: Report, answers: int) -> str:
 @quietly()
 def with_kernels(program: Program, outcome: Outcome) -> Outcome:
     """The module for the target `numba`. A kernel that fails a check is left out."""
-    rule, report = program.rule, outcome.report
     if outcome.module is None:
         return outcome
+    program, report = shipped(program, outcome.report), outcome.report
+    rule, evidence = program.rule, "" if report.found else outcome.evidence
 
     def loaded(kernels: Sequence[RuleKernels]) -> _Native:
         return _Native(render_module(program, report, additions(rule, kernels, "")).text)
@@ -153,7 +154,7 @@ def with_kernels(program: Program, outcome: Outcome) -> Outcome:
         kernels = [x for x in kernels if _agrees(program, x, native, plain)]
     if kernels:
         subject, native = Subject(program), loaded(kernels)
-        found = from_evidence(subject, outcome.evidence) or verification(subject)
+        found = from_evidence(subject, evidence) or verification(subject)
         audit = with_accuracy(report, found.subject, found.cases, native)
         is_accurate = audit.passes and audit.accuracy is report.accuracy
         note = (

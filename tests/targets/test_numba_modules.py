@@ -15,8 +15,8 @@ RULE = "damped: {inputs: [x], definition: x * exp(-x * x)}\n"
 
 @pytest.fixture
 def written(here, monkeypatch):
-    def write():
-        (here / "rules.yaml").write_text(RULE)
+    def write(rule=RULE):
+        (here / "rules.yaml").write_text(rule)
         assert vjpgen("gen", "rules.yaml", "--target", "numba", "-o", "fast").exit_code == 0
         monkeypatch.syspath_prepend(here)
         return importlib.import_module("fast.damped")
@@ -49,3 +49,9 @@ def test_a_kernel_that_is_wrong_is_left_out(written, monkeypatch):
     module = written()
     assert "every call runs this NumPy code" in " ".join(module.__doc__.split())
     assert_is_right(module)
+
+
+def test_a_module_keeps_the_stable_formulas_that_were_found(written):
+    module, x = written("damped: {inputs: [x], definition: log(1 + exp(x))}\n"), [-40.0, 800.0]
+    np.testing.assert_allclose(module.forward(x), [np.exp(-40), 800], rtol=1e-12)
+    np.testing.assert_allclose(module.backward([1.0, 1.0], x), [np.exp(-40), 1], rtol=1e-12)
