@@ -87,10 +87,10 @@ class _Search:
         score, guesses = self._climbed(first)
         if score < 1:
             score, guesses = max((score, guesses), self._climbed(second), key=lambda x: x[0])
-        for name in (x for x in guesses if x not in self._request.shapes):
+        vectors = [x for x, y in guesses.items() if y == _array(1)]
+        for name in (x for x in vectors if x not in self._request.shapes):
             trial = guesses | {name: _array(2)}
-            is_plainer = self._oddities(trial) < self._oddities(guesses)
-            if guesses[name] == _array(1) and is_plainer and self._score(trial) == 1:
+            if self._oddities(trial) < self._oddities(guesses) and self._score(trial) == 1:
                 guesses = trial
         return guesses
 
