@@ -27,26 +27,25 @@ _ENTRY = TypeAdapter(Entry)
 
 
 class Cache:
-    """One file for each rule. A file that cannot be read or written costs time, nothing more."""
+    """One file for each rule and target. One that cannot be read or written only costs time."""
 
-    def __init__(self, read_only: bool = False, target: str = "numpy") -> None:
-        self._suffix = "" if target == "numpy" else f"-{target}"
+    def __init__(self, read_only: bool = False) -> None:
         self._folder, self._read_only = project_root() / ".vjpgen_cache", read_only
 
-    def _path(self, rule: Rule) -> Path:
-        return self._folder / (digest(rule.declaration.origin, rule.name)[:32] + self._suffix)
+    def _path(self, rule: Rule, target: str) -> Path:
+        return self._folder / digest(rule.declaration.origin, rule.name, target)[:32]
 
-    def read(self, rule: Rule) -> Entry | None:
+    def read(self, rule: Rule, target: str) -> Entry | None:
         try:
-            checksum, _, text = self._path(rule).read_text(encoding="utf-8").partition("\n")
+            checksum, _, text = self._path(rule, target).read_text(encoding="utf-8").partition("\n")
             return _ENTRY.validate_json(text) if checksum == digest(text) else None
         except (OSError, ValueError):
             return None
 
-    def write(self, rule: Rule, entry: Entry) -> None:
+    def write(self, rule: Rule, target: str, entry: Entry) -> None:
         if self._read_only:
             return
-        path = self._path(rule)
+        path = self._path(rule, target)
         with contextlib.suppress(OSError, ValueError):
             text = _ENTRY.dump_json(entry).decode()
             self._folder.mkdir(exist_ok=True)

@@ -85,9 +85,10 @@ def compiled_text(spec: FunctionSpec, project: Path, command: str, target: str) 
     """The module of a function whose file is named from the folder `project`."""
     # Imported here, since no other command needs the compiler.
     from ..compiler.building import building
-    from ..compiler.files import FIRST_ORDER, METHODS, Project
-    from ..compiler.projects import for_file
+    from ..compiler.project import Project
+    from ..compiler.readings import for_file
     from ..compiler.requests import Options
+    from ..targets.methods import METHODS
 
     file, _, name = spec.source.rpartition(":")
     for name_asked in (x for x in spec.only or () if x not in METHODS):
@@ -110,8 +111,7 @@ def compiled_text(spec: FunctionSpec, project: Path, command: str, target: str) 
             spec.target or target,
         )
         request = for_file(function, options, owner=owner)[0].request
-        usual = FIRST_ORDER[: 3 if request.reading.container else None]
-        names = [*(spec.only or usual), *["jvp"] * spec.jvp, *["hvp"] * spec.hvp]
+        names = [*(spec.only or request.usual_methods), *["jvp"] * spec.jvp, *["hvp"] * spec.hvp]
         written = replace(request, is_running=False, is_brief=bool(spec.only))
         return Project(written).file(names, command)
 

@@ -110,7 +110,7 @@ def gen(
     config = replace(config, target=target or config.target)
     check_target(config.target)
     exported = exported_files(config.export, "gen", config.locate("export"), config.target)
-    store = None if check else Cache(target=config.target)
+    store = None if check else Cache()
     found = outcomes(config.rules, store, config.target) if config.rules else []
     if not (found or config.functions or config.export):
         where = Position(str(config.rules[0])) if config.rules else config.locate("rules")

@@ -121,7 +121,7 @@ def outcomes_of(
     """Other processes share the work if they are given the paths to load these rules from."""
     found, stale = {}, {}
     for name, rule in rules.items():
-        earlier = store.read(rule) if store else None
+        earlier = store.read(rule, target) if store else None
         if earlier and earlier.sources == fingerprints.of_sources(rule):
             found[name] = earlier.outcome
         else:
@@ -138,5 +138,5 @@ def outcomes_of(
         for name, entry in progress:
             found[name] = entry.outcome
             if store and entry.outcome.report.passes:
-                store.write(rules[name], entry)
+                store.write(rules[name], target, entry)
     return [(rule, found[name]) for name, rule in rules.items()]

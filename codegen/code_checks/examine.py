@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..errors import UserError
+from ..errors import Position, UserError
 from ..passes.program import Program, build_program
 from ..registry.registry import built_in_folder
 from ..registry.rule import Rule
@@ -33,6 +33,10 @@ class Outcome:
     evidence: str = ""
 
 
+def _is_users(position: Position) -> bool:
+    return not Path(position.file).is_relative_to(built_in_folder())
+
+
 def program_of(rule: Rule) -> Program:
     try:
         return build_program(rule)
@@ -41,8 +45,7 @@ def program_of(rule: Rule) -> Program:
     except UserError as error:
         # A fault in the use of a built-in rule shows inside that rule, which is not the user's.
         position = error.position or rule.position
-        built_in = Path(position.file).is_relative_to(built_in_folder())
-        raise UserError(error.message, rule.position if built_in else position) from None
+        raise UserError(error.message, position if _is_users(position) else rule.position) from None
 
 
 def draft(program: Program) -> str | None:
@@ -77,10 +80,6 @@ def shipped(program: Program, report: Report) -> Program:
     return program if rule is program.rule else program_of(rule)
 
 
-def _is_users(rule: Rule) -> bool:
-    return not Path(rule.position.file).is_relative_to(built_in_folder())
-
-
 def _report(found: Verification, text: str | None, corrects: bool) -> Report:
     """A built-in rule is held to the whole range, just as it is written."""
     program = found.subject.program
@@ -89,7 +88,7 @@ def _report(found: Verification, text: str | None, corrects: bool) -> Report:
         own = text if other.subject.program is program else draft(other.subject.program)
         return audited(other, own or "", enough)
 
-    repairs = Repairs(program.rule) if _is_users(program.rule) else None
+    repairs = Repairs(program.rule) if _is_users(program.rule.position) else None
     found = repairs.mended(found) if repairs else found
     if found.report.verdict is Verdict.REFUTED and corrects:
         with suppress(OutOfTime):

@@ -10,8 +10,8 @@ from typing import Any
 
 from numpy import ndarray
 
+from ..ir.kinds import kind_of
 from .building import building
-from .signatures import kind_of
 from .variants import Variants
 
 Call = Callable[..., Any]

@@ -7,21 +7,21 @@ from typing import Any
 
 from ..frontend.arguments import has_objects
 from ..ir import shapes, types
+from ..ir.argument_types import TABLE, shape_of, type_of
 from ..ir.graph import Block, Const, applications
+from ..ir.kinds import kind_of
 from ..ir.python_types import may_make_foreign
 from ..ir.types import DType, Holds, Is, Type
 from ..support.foreign import columns_of, without_labels
 from ..support.functions import as_operand
 from ..support.records import with_records
 from ..support.trees import as_tree, require_plain_items, require_real_items
-from .argument_types import TABLE, shape_of, type_of
+from ..targets.request import Request
 from .declared import is_declared, take_declared
 from .intake import Intake
 from .labels import column_reads, is_blind_to_labels, meet
 from .meetings import Meetings, place_of, spelt_without_labels
-from .requests import Request
 from .roles import Role, ambiguous_parameters
-from .signatures import kind_of
 
 
 def _spelt(function: Callable[..., Any], label: str, *more: Any, **options: bool) -> str:
@@ -39,9 +39,9 @@ def _given_types(request: Request, graph: Block) -> list[Type]:
     if request.samples is None:
         found = [types.UNKNOWN if name in wrt else types.ANYTHING for name in names[:count]]
     else:
-        found = [*map(type_of, map(kind_of, request.samples), names)]
+        found = [*map(type_of, request.samples, names)]
     for value, name in zip(request.captured, names[count:], strict=True):
-        known = type_of(kind_of(value), name)
+        known = type_of(value, name)
         if known.is_(Is.ARRAY) and not request.is_running:
             known = known._replace(shape=shapes.Shape(tuple(map(shapes.size_of, value.shape))))
         found.append(known)
@@ -127,7 +127,7 @@ class _Planner:
         """Arguments of the same kinds as the samples come out as the same kinds too."""
         for place, value in zip(places, found, strict=True):
             self._samples[place] = value
-        known = [type_of(kind_of(self._samples[i]), self._params[i].name) for i in places]
+        known = [type_of(self._samples[i], self._params[i].name) for i in places]
         self.intake.convert(template, places, known)
 
     def _tables(self) -> None:

@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Sequence
 
+from ..ir.argument_types import is_plain_pattern, shape_of
 from ..ir.types import DType, Holds, Is, Type
-from .argument_types import is_plain_pattern, shape_of
+from ..targets.request import Request
 from .intake import Intake
-from .requests import Request
 
 
 def is_declared(request: Request, needed: Collection[str]) -> bool:

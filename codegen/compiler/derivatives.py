@@ -1,7 +1,7 @@
 """The typed graphs of a function's forward, pullback, tangent and Hessian product."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from ..ir.builder import Builder, name_value
 from ..ir.calls import Callback
@@ -12,34 +12,22 @@ from ..ir.liveness import prune
 from ..ir.primitives import Discard
 from ..ir.types import FLAG
 from ..passes.checkpoints import with_checkpoints
-from ..passes.pullbacks import measure_early, with_copies
+from ..passes.pullbacks import Reverse, measure_early, with_copies
 from ..passes.recomputing import with_recomputed
 from ..passes.simplify import Typed, simplified
 from ..passes.weak_numbers import with_weak_numbers
+from ..targets.request import Request
 from ..transforms.inline import inline
 from ..transforms.keeping import keep_values
 from ..transforms.reverse import Cotangents, Pullback
 from ..transforms.tangents import Tangents
 from .delivery import delivered
 from .intake import Intake
-from .native import Natives
-from .requests import Request
 from .seeds import direction, one_each, pull_several, unit
 from .tracing import Traced
 
 # Where the backward starts. It is taken out again.
 BOUNDARY = External(template="None", effect=True, discrete=True, starts_backward=True)
-
-
-@dataclass(frozen=True)
-class Reverse:
-    """The graph gives the outputs and then the gradients. Its backward begins at `start`."""
-
-    graph: Block
-    types: Types
-    start: int
-    twins: dict[Var, Var]  # of the values that it keeps
-    is_hopeful: bool = False  # a discarded entry may make a gradient NaN
 
 
 def _start_of(graph: Block) -> int:
@@ -143,12 +131,11 @@ class Derivatives:
             finished(typed, int(with_value), False, self._is_native), is_hopeful=pullback.is_hopeful
         )
 
-    def pullback(self, lasting: Atom, natives: Natives | None = None) -> Reverse:
+    def pullback(self, lasting: Atom, lowered: Callable[[Reverse, bool], Reverse]) -> Reverse:
         """Also takes the cotangent. If `lasting`, it keeps nothing that a caller can change."""
         traced = Traced(self._graph, self._request.wrt)
         block = self._with_backward(traced, Pullback(traced.active, True, Discard.SKIPS), Var("g"))
-        found = finished(self._typed(block), self._count, True, self._is_native)
-        found = natives.reverse(found, runs_again=True) if natives else found
+        found = lowered(finished(self._typed(block), self._count, True, self._is_native), True)
         for flag in variables([lasting]):
             found.types.declare(flag, FLAG)
         arguments = found.graph.params[:-1]

@@ -7,15 +7,15 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
+from ..ir.kinds import kind_of
 from ..support.trees import all_items
+from ..targets.methods import MATRICES, PARTS, signature_of
 from .building import building
-from .headers import MATRICES, PARTS, signature_of
 from .loading import load_source
-from .signatures import kind_of
 from .watching import Watched
 
 if TYPE_CHECKING:
-    from .files import Project
+    from .project import Project
 
 Call = Callable[..., Any]
 
@@ -43,7 +43,7 @@ class Edition:
         self._project: Project | bytes = project
         self._constants = dict(zip(project.constant_names, constants, strict=True))
         self._defaults, self._is_copy = defaults, False
-        self.title, self._signature = project.title, project.signature
+        self.title, self._signature = project.request.title, project.signature
         self._has_gradient = project.request.reading.container is None
         self.prefers_types = project.request.reading.prefers_types
         self.may_refuse = project.may_refuse
@@ -70,8 +70,8 @@ class Edition:
 
     def _opened(self) -> Project:
         if isinstance(self._project, bytes):
-            from .files import Project
             from .pickling import from_bytes
+            from .project import Project
 
             self._project = Project.of_portable(
                 from_bytes(self._project), [*self._constants.values()]

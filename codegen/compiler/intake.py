@@ -3,13 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from ..ir.external import External
+from ..ir.external import Conversion, External
 from ..ir.graph import Apply, Atom, Block, Const, Node, Var, variables
 from ..ir.types import Is, Type
-
-
-class Conversion(External):
-    """Takes arguments in. It leaves a plain array of floats as it is."""
 
 
 @dataclass

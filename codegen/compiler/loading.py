@@ -8,7 +8,7 @@ from types import CodeType, MappingProxyType
 from typing import Any
 
 from ..errors import CompileError
-from .headers import SUMMARIES
+from ..targets.methods import SUMMARIES
 
 
 @lru_cache(maxsize=256)

@@ -11,12 +11,13 @@ from ..ir.inference import Types
 from ..ir.liveness import prune
 from ..ir.primitives import Discard
 from ..ir.types import Is, Type
+from ..passes.pullbacks import Reverse
 from ..passes.simplify import Typed, simplified
 from ..transforms.batching import batched
 from ..transforms.reverse import Cotangents, Pullback
 from ..transforms.sparsity import Sparsity
 from ..transforms.varying import Seeding
-from .derivatives import BOUNDARY, Derivatives, Reverse, acts, finished, without_aux
+from .derivatives import BOUNDARY, Derivatives, acts, finished, without_aux
 from .seeds import direction_type
 from .tracing import Traced
 

@@ -23,9 +23,9 @@ from ..ir.calls import closed
 from ..ir.external import External
 from ..ir.graph import Atom, Var, applications
 from ..ir.types import Is, Type
+from ..targets.methods import EXTRA, OF_ONE_NUMBER
 from ..transforms.nested import Nested
 from .derivatives import acts
-from .headers import EXTRA, OF_ONE_NUMBER
 from .preparation import for_derivatives
 from .requests import Options
 from .seeds import direction_type, unit

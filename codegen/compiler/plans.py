@@ -9,8 +9,8 @@ from ..frontend.reader import Reading
 from ..ir.external import External
 from ..ir.graph import applications, reads
 from ..ir.liveness import prune
-from .files import Project
-from .requests import Request
+from ..targets.request import Request
+from .project import Project
 from .tracing import Traced
 
 

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from ..ir.graph import Block, Var
+from ..targets.request import Request
 from ..transforms.hoisting import with_hoisted_views
 from ..transforms.kinked_runs import with_fixed_orders, with_smooth_runs
 from ..transforms.matrix_functions import with_matrix_functions
 from ..transforms.parts import with_paths
 from ..transforms.solvers import with_solvers
 from ..transforms.spans import with_spans
-from .requests import Request
 
 
 def _inputs(graph: Block, places: Sequence[int]) -> list[Var]:

@@ -10,25 +10,7 @@ from ..frontend.parameters import Call, free_parameters
 from ..frontend.reader import Reading, place_of, read_function
 from ..registry.rule import is_pattern
 from ..targets import check_target
-
-
-@dataclass(frozen=True)
-class Request:
-    """What to make of a function."""
-
-    reading: Reading
-    captured: tuple[Any, ...]  # the values of its constants
-    wrt: tuple[str, ...]
-    bare: bool = False
-    shapes: Mapping[str, str] = field(default_factory=dict)
-    allow_unused: bool = False
-    takes_complex: bool = False
-    is_running: bool = True  # the constants are read from the program, and not written out
-    is_brief: bool = False  # only some of the functions are wanted, in few lines
-    samples: tuple[Any, ...] | None = None  # arguments to whose kinds the code is specialised
-    selective: bool = False  # a pullback skips what `wrt` leaves out
-    target: str = "numpy"
-    roots: tuple[int, ...] | None = None  # the outputs that may get a cotangent, if not all
+from ..targets.request import Request
 
 
 @dataclass(frozen=True)

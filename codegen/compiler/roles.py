@@ -11,10 +11,10 @@ from ..ir.inference import Types
 from ..ir.primitives import Kind
 from ..ir.python_types import operator_of, parsed
 from ..ir.types import Is
+from ..targets.request import Request
 from ..transforms.activity import data_of
 from ..transforms.trace import RuleStep
 from .meetings import takes_sparse
-from .requests import Request
 from .tracing import Traced, every_step
 
 

@@ -11,9 +11,9 @@ from ..ir.external import External
 from ..ir.graph import Atom, Const, Var
 from ..ir.shapes import NO_AXES
 from ..ir.types import DType, Holds, Is, Type
+from ..targets.request import Request
 from ..transforms.reverse import Cotangents, Pullback, Seeds
 from ..transforms.trace import Step, Trace
-from .requests import Request
 from .tracing import Traced
 
 _checking = partial(External, effect=True, discrete=True)

@@ -16,14 +16,14 @@ import numpy as np
 
 from ..errors import CompileError, UserError
 from ..frontend.arguments import form_of, has_objects, holds_sparse
+from ..ir.kinds import kind_of
+from ..targets.methods import EXTRA, signature_of
 from .building import building
 from .editions import Edition, Editions, is_portable
-from .headers import EXTRA, signature_of
-from .signatures import kind_of
 
 if TYPE_CHECKING:
     from ..frontend.outside import Outside
-    from .projects import Made
+    from .readings import Made
     from .requests import Options
 
 Call = Callable[..., Any]
@@ -59,7 +59,7 @@ class Variants:
     def __init__(self, function: Call, options: Options) -> None:
         from ..frontend.parameters import free_parameters
         from ..frontend.reader import NeedsTypes, place_of
-        from .projects import for_any
+        from .readings import for_any
 
         self.source: tuple[Call, Options] | None = function, options
         self._parameters = [x.replace(annotation=x.empty) for x in free_parameters(function)]
@@ -94,7 +94,7 @@ class Variants:
         if self._general and not (self._general.current().may_refuse and self.source):
             return self._widest or self._general
         if not self._widest:
-            from .projects import for_file
+            from .readings import for_file
 
             assert self.source
             with building():
@@ -116,10 +116,8 @@ class Variants:
         return args, keywords
 
     def _for_types(self, args: Sequence[Any], keywords: Mapping[str, Any]) -> Edition:
-        key: tuple[Hashable, ...] = tuple([form_of(x, kind_of) for x in args])
-        key += (
-            tuple((word, form_of(x, kind_of)) for word, x in keywords.items()) if keywords else ()
-        )
+        key: tuple[Hashable, ...] = tuple([form_of(x) for x in args])
+        key += tuple((word, form_of(x)) for word, x in keywords.items()) if keywords else ()
         if key not in self._typed:
             if len(self._typed) > _MOST_VARIANTS:
                 del self._typed[next(iter(self._typed))]
@@ -129,8 +127,8 @@ class Variants:
     def _read(self, args: Sequence[Any], keywords: Mapping[str, Any]) -> Editions:
         if not self.source:
             return self.widest()
-        from ..frontend.sparse_values import SHARED
-        from .projects import for_call
+        from ..frontend.sparse_values import Shared
+        from .readings import for_call
 
         function, options = self.source
         args, keywords = [*map(_small, args)], {word: _small(x) for word, x in keywords.items()}
@@ -140,7 +138,7 @@ class Variants:
                     partial(_edition, partial(for_call, function, options, args, keywords))
                 )
             except UserError as error:
-                if error.message == SHARED:  # the general code would take it for an array
+                if isinstance(error, Shared):  # the general code would take it for an array
                     raise
                 if self._general and not any(map(has_objects, (*args, *keywords.values()))):
                     return self._general

@@ -7,8 +7,8 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Generic, Protocol, Self, TypeVar
 
 from ..errors import UserError
+from ..ir.kinds import kind_of
 from .building import building
-from .signatures import kind_of
 
 if TYPE_CHECKING:
     from ..frontend.outside import Outside

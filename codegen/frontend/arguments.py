@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ..ir.kinds import kind_of
 from ..support.records import attributes_of
 
 _LARGEST_OPTION = 8  # an integer up to this is an axis, an order or the like, and no size
@@ -80,13 +81,13 @@ def how_taken(value: Any, has_gradient: bool) -> Taken:
     return Taken.DATA if is_data else Taken.OPENED
 
 
-def form_of(value: Any, kind_of: Any) -> Hashable:
+def form_of(value: Any) -> Hashable:
     """Equal for two arguments that one reading serves."""
     if type(value) is np.ndarray:
         return value.dtype, value.ndim
     taken = how_taken(value, False)
     if taken is Taken.OPENED:
-        return type(value), *((key, form_of(x, kind_of)) for key, x in parts_of(value).items())
+        return type(value), *((key, form_of(x)) for key, x in parts_of(value).items())
     if taken is Taken.DATA:
         found: Hashable = kind_of(value)
         return found

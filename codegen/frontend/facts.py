@@ -6,7 +6,7 @@ types answer is then a constant, and the branch that it rules out is never read.
 
 import importlib
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from ..ir import types as lattice
+from ..ir.argument_types import type_of
 from ..ir.constants import is_plain
 from ..ir.external import External
 from ..ir.graph import Apply, Atom, Const, If, Node, Operation, Var, variables
@@ -22,9 +23,6 @@ from ..ir.primitives import Primitive
 from ..ir.types import Holds, Is, Type
 from .samples import form_of_result, is_vague, type_of_form
 from .sorts import Sort
-
-# Gives the type of all that is of one kind, rank and dtype with an object, which has this name.
-Typer = Callable[[Any, str], Type]
 
 _LARGEST_VALUE = 64
 _SORTS = {Is.ARRAY: Sort.ARRAY, Is.LIST: Sort.LIST, Is.DICT: Sort.DICT, Is.TUPLE: Sort.TUPLE}
@@ -57,10 +55,10 @@ def _specimens(known: Type) -> list[Any]:
 
 
 class Facts:
-    """Without a `typer`, it knows only which values cannot have a gradient."""
+    """Unless it `is_typed`, it knows only which values cannot have a gradient."""
 
-    def __init__(self, typer: Typer | None = None) -> None:
-        self._typer, self.types = typer, Types(may_be_complex=True) if typer else None
+    def __init__(self, is_typed: bool = False) -> None:
+        self.types = Types(may_be_complex=True) if is_typed else None
         self.inert: set[Atom] = set()
         self.values: dict[Atom, Any] = {}  # the small arrays and the dtypes that are known
         self.options: dict[Atom, list[Any]] = {}  # all that a class or a dtype of run time may be
@@ -88,8 +86,8 @@ class Facts:
             self.types.declare(atom, known)
 
     def declare_like(self, var: Var, obj: Any, name: str = "") -> None:
-        if self.types and self._typer:
-            self._likes[self.types.declare(var, self._typer(obj, name or var.name)).value] = obj
+        if self.types:
+            self._likes[self.types.declare(var, type_of(obj, name or var.name)).value] = obj
 
     def narrow(self, atom: Atom, known: Type) -> None:
         """The name of a function may say what no rule of types does."""

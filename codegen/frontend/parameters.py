@@ -10,6 +10,7 @@ import numpy as np
 
 from ..errors import UserError
 from ..ir import types
+from ..ir.argument_types import type_of
 from ..ir.builder import Builder, name_value
 from ..ir.constants import is_plain
 from ..ir.external import External, raising
@@ -19,7 +20,6 @@ from ..support.trees import is_number_list
 from .arguments import Assumed, Taken, holds_sparse, how_taken, is_record, parts_of
 from .context import Context
 from .externals import Piece
-from .facts import Typer
 from .rewrites import BY_NAME
 from .sharing import Region
 from .sorts import Sort
@@ -35,7 +35,6 @@ class Call:
 
     parameters: Sequence[inspect.Parameter]
     arguments: Mapping[str, Any]
-    typer: Typer
 
 
 def free_parameters(function: Any) -> Iterator[inspect.Parameter]:
@@ -131,7 +130,7 @@ class Opener:
             is_vector = has_gradient and type(part) is list and is_number_list(part)
             part = np.asarray(part) if is_vector else part
             name = f"{label}.{key}" if is_record(given) else f"{label}[{key!r}]"
-            op = _field(key, place, self._call.typer(part, name)) if is_record(given) else None
+            op = _field(key, place, type_of(part, name)) if is_record(given) else None
             builder = context.builder
             (inner,) = (
                 builder.emit(op, [atom]) if op else [builder.primitive("getitem", atom, Const(key))]

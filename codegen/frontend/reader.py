@@ -22,6 +22,7 @@ from .merging import Unreachable
 from .outside import Outside
 from .parameters import Call, Opener, free_parameters
 from .sharing import Trait
+from .sparse_values import Shared
 from .spelling import constant_text, is_installed_file, known_text
 from .values import Cell, Instance, Keyed, Known, Stream, Tupled, Value
 
@@ -147,7 +148,7 @@ def read_function(
 
     The graph holds for any arguments, or else for those of the types that are `given`.
     """
-    findings = Findings(live, Facts(given.typer if given else None), assigns_sparse=assigns_sparse)
+    findings = Findings(live, Facts(is_typed=bool(given)), assigns_sparse=assigns_sparse)
     again = functools.partial(read_function, function, live, has_aux, wrt, given, True)
     (name, position), inner = place_of(function), _innermost(function)
     findings.prefers_types = is_installed_file(position.file)
@@ -175,6 +176,7 @@ def read_function(
             return again()
         asks = findings.asks_types or findings.prefers_types or isinstance(error, NeedsTypes)
         kind = NeedsTypes if asks else UserError
+        kind = Shared if given and isinstance(error, Shared) else kind
         raise kind(error.message, error.position or position) from None
     except Unreachable as raised:
         cause = f" for such arguments: {raised}" * bool(given)

@@ -14,7 +14,7 @@ from .changes import announce
 from .context import Context
 from .externals import Piece
 from .sorts import IMMUTABLE, TUPLES, Sort
-from .sparse_values import SHARED, Flavour, flavour_of, flavour_of_name, is_modelled
+from .sparse_values import SHARED, Flavour, Shared, flavour_of, flavour_of_name, is_modelled
 from .values import Cell, Held, Instance, Known, Tupled, Value
 
 _RESULTS = {
@@ -145,7 +145,7 @@ def changing(context: Context, memory: Value) -> Value:
     if isinstance(memory, Cell):
         announce(context, memory)
     elif getattr(memory, "obj", None) == SHARED:
-        raise UserError(SHARED)
+        raise Shared(SHARED)
     return Known(None)
 
 

@@ -36,6 +36,10 @@ _KEEPS = re.compile(
 _OF_BLOCKS = ("kron", "kronsum", "bmat", "hstack", "vstack", "block_diag", "tril", "triu")
 
 
+class Shared(UserError):
+    """A change of a sparse matrix that others hold too."""
+
+
 def is_modelled(value: Any) -> bool:
     return isinstance(value, Instance) and value.kind is SPARSE["matrix"]
 
@@ -130,4 +134,4 @@ def refuse_change(context: Context, target: Value, *sources: Value) -> None:
         is_refused = bool(flavour_of(context, target)) and (not sources or context.varies(*sources))
     if is_refused:
         context.findings.assigns_sparse = True
-        raise UserError(SHARED)
+        raise Shared(SHARED)

@@ -65,6 +65,10 @@ class External(Primitive):
         return self.effect
 
 
+class Conversion(External):
+    """Takes arguments in. It leaves a plain array of floats as it is."""
+
+
 def constant_python(template: str, noun: str, **traits: Any) -> External:
     """A piece of Python through which no gradient passes."""
     return External(template=template, noun=noun, discrete=True, **traits)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 from ..ir.builder import Builder
@@ -31,6 +31,17 @@ from ..ir.liveness import live_values
 from ..ir.primitives import PRIMITIVES, Kind, Primitive
 from ..ir.types import Is
 from .memory import shared_arguments
+
+
+@dataclass(frozen=True)
+class Reverse:
+    """The graph gives the outputs and then the gradients. Its backward begins at `start`."""
+
+    graph: Block
+    types: Types
+    start: int
+    twins: dict[Var, Var]  # of the values that it keeps
+    is_hopeful: bool = False  # a discarded entry may make a gradient NaN
 
 
 def _measures(node: Node) -> bool:

@@ -44,7 +44,7 @@ def _package(target: str, op: str) -> str:
     if target == "numpy":
         return "vjpgen.generated"
     folder = _EXPORTS / f"{target}_{op}"
-    found = outcomes_of({op: built_in_rules()[op]}, Cache(target=target), None, target)
+    found = outcomes_of({op: built_in_rules()[op]}, Cache(), None, target)
     modules = {rule.name: outcome.module for rule, outcome in found if outcome.module}
     apply_changes(package_changes(folder, package_files(modules), check=False))
     sys.path.append(str(_EXPORTS))

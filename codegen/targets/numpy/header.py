@@ -31,7 +31,7 @@ def _text(value: str) -> str:
     return "".join(x if x.isprintable() or x == "\n" else ascii(x)[1:-1] for x in escaped)
 
 
-def _paragraph(value: str, first_line_used: int = 0) -> str:
+def paragraph(value: str, first_line_used: int = 0) -> str:
     words = " ".join(value.split())
     unbroken = re.sub("`[^`]*`", lambda code: code[0].replace(" ", _NO_BREAK), words)
     lines = textwrap.wrap(
@@ -103,8 +103,8 @@ def module_header(program: Program, report: Report, provenance: str, last: str =
     notes += filter(None, [f"{report.source} {report.accuracy_claim()}".strip()])
     notes += filter(None, [last])
     return Header(
-        _paragraph(spec.summary or f"The op {rule.name} and its gradient.", first_line_used=3),
-        _paragraph(provenance),
+        paragraph(spec.summary or f"The op {rule.name} and its gradient.", first_line_used=3),
+        paragraph(provenance),
         [(title, _text(_fitted(text))) for title, text in formulas],
-        [_paragraph(note) for note in notes],
+        [paragraph(note) for note in notes],
     )

@@ -1,10 +1,12 @@
-"""Lays out source with Black, which is spared the lines that it would leave as they are."""
+"""Lays out source with templates, and with Black, which is spared the lines that it would keep."""
 
 import re
-from functools import lru_cache
+from functools import cache, lru_cache
+from importlib import resources
 from itertools import groupby
 
 import black
+import jinja2
 from black.mode import TargetVersion
 
 _STYLE = black.Mode(target_versions={TargetVersion.PY311})
@@ -12,6 +14,15 @@ _STYLE = black.Mode(target_versions={TargetVersion.PY311})
 _MAY_CHANGE = re.compile(r"""['":@]|\*\*|\de\+|(^ *|= |return )\(|, *[)\]=]""")
 START_OF_CODE = "from __future__ import annotations\n"
 _HIDDEN = re.compile(r"^ *_lines_(\d+)$", re.MULTILINE)
+
+
+@cache
+def template(name: str) -> jinja2.Template:
+    environment = jinja2.Environment(
+        undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    path = resources.files("vjpgen.templates").joinpath(f"{name}.py.jinja")
+    return environment.from_string(path.read_text(encoding="utf-8"))
 
 
 def formatted(text: str) -> str:

@@ -4,7 +4,7 @@ import ast
 import builtins
 import re
 import textwrap
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from functools import reduce
 from operator import or_
 
@@ -78,6 +78,12 @@ class Routine(Printer):
 
     def parameter(self, name: str, var: Var, types: Types) -> str:
         return self.names.fresh(Wish((name,), Claim.PARAMETER, types[var]), var)
+
+    def both_ways(
+        self, forward: Sequence[Node], backward: Sequence[Node], results: Sequence[Atom]
+    ) -> list[ast.stmt]:
+        body, self.is_backward = self.statements(forward), True
+        return body + self.statements(backward, results)
 
     def returning(self, *results: Atom | ast.expr) -> ast.stmt:
         values = [x if isinstance(x, ast.expr) else self.value(x) for x in results]

@@ -1,15 +1,16 @@
 """Hands the support code to generated modules: as files beside them, or inlined by need."""
 
 import ast
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib import resources
 from itertools import pairwise
+from typing import NamedTuple, Self
 
+from ...ir.external import Import
+from .imports import import_lines
 from .layout import formatted
 from .syntax import names_in
-
-Import = tuple[str, str | None]
 
 
 @cache
@@ -82,7 +83,7 @@ def _joined(definitions: list[tuple[str, ast.stmt]]) -> str:
     return "".join(gap + _text(*found) for gap, found in zip(gaps, definitions, strict=False))
 
 
-def inlined_support(modules: Iterable[str], names: Iterable[str]) -> tuple[str, list[Import]]:
+def _inlined(modules: Iterable[str], names: Iterable[str]) -> tuple[str, list[Import]]:
     """The definitions that these names need, and what those import from outside."""
     statements = [(module, x) for module in support_modules(modules) for x in _tree(module).body]
     definitions = {name: (module, x) for module, x in statements if (name := _defines(x))}
@@ -103,3 +104,25 @@ def inlined_support(modules: Iterable[str], names: Iterable[str]) -> tuple[str, 
                 (statement.module or "", x.name) for x in statement.names if x.name in needed
             ]
     return _joined([found for name, found in definitions.items() if name in needed]), imports
+
+
+class Needs(NamedTuple):
+    """What some code takes from libraries, and the support module of each of its other names."""
+
+    imports: list[Import]
+    support: dict[str, str]
+
+    @classmethod
+    def of(cls, names: Iterable[str], homes: Mapping[str, str]) -> Self:
+        used = {name: homes[name] for name in sorted(names) if name in homes}
+        imports = [(y, None if x in ("np", y) else x) for x, y in used.items() if y[0] != "."]
+        return cls(imports, {name: home[1:] for name, home in used.items() if home[0] == "."})
+
+    def imported_from(self, package: str) -> str:
+        own = ((f"{package}.{home}", name) for name, home in self.support.items())
+        return import_lines([*self.imports, *own])
+
+    def inlined(self) -> tuple[str, str]:
+        """The imports, and the definitions of the support code."""
+        definitions, more = _inlined({*self.support.values()}, self.support)
+        return import_lines([*self.imports, *more]), definitions

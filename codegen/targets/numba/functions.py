@@ -1,24 +1,23 @@
-"""Puts kernels in a compiled function's graphs, for the target `numba`."""
-
-from __future__ import annotations
+"""Writes a compiled function with kernels in its graphs."""
 
 import copy
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
-from ..ir.external import External
-from ..ir.graph import Apply, Loop, Node, Var, walk
-from ..ir.primitives import Kind, Primitive
-from ..ir.types import Type
-from ..passes.checkpoints import with_checkpoints
-from ..passes.simplify import Typed
-from ..targets.numba.carving import Carved, carved
+from ...ir.calls import Callback
+from ...ir.external import External
+from ...ir.graph import Apply, Loop, Node, Var, walk
+from ...ir.primitives import Kind, Primitive
+from ...ir.types import Type
+from ...passes.checkpoints import with_checkpoints
+from ...passes.pullbacks import Reverse
+from ...passes.simplify import Outlined, Typed
+from ..numpy.functions import Writer
+from ..numpy.signatures import function_text, untyped
+from ..request import Request
+from .carving import Carved, KernelCall, carved
+from .driver import attempt
 from .guesses import assuming, described, guessed
-from .requests import Request
-
-if TYPE_CHECKING:
-    from .derivatives import Reverse
 
 
 def _left_to_numpy(found: Carved) -> Iterator[str]:
@@ -45,30 +44,30 @@ def _left_to_numpy(found: Carved) -> Iterator[str]:
                 yield f"`{node.op.name}`"
 
 
-class Natives:
-    """Notes what the file's header has to say about its kernels."""
+class KernelWriter(Writer):
+    is_support_first = True
 
-    def __init__(self, request: Request) -> None:
-        self._request = request
+    def __init__(self, request: Request, constants: Sequence[str]) -> None:
+        super().__init__(request, constants)
         self._guesses: list[Type] = []
         self._left: dict[str, None] = {}
 
     def _carved(
         self, typed: Typed, twins: Mapping[Var, Var], start: int, runs_again: bool
     ) -> Carved:
-        if self._request.samples is None:
-            self._guesses = self._guesses or guessed(self._request, typed)
-            assumed = assuming(self._request, typed, self._guesses)
+        if self.request.samples is None:
+            self._guesses = self._guesses or guessed(self.request, typed)
+            assumed = assuming(self.request, typed, self._guesses)
         else:
             assumed = copy.copy(typed.types)
         found = carved(typed, assumed, twins, start, runs_again)
         self._left.update(dict.fromkeys(filter(None, _left_to_numpy(found))))
         return found
 
-    def forward(self, typed: Typed) -> Typed:
+    def lowered(self, typed: Typed) -> Typed:
         return replace(typed, graph=self._carved(typed, {}, len(typed.graph.nodes), False).graph)
 
-    def reverse(self, reverse: Reverse, runs_again: bool = False) -> Reverse:
+    def lowered_reverse(self, reverse: Reverse, runs_again: bool = False) -> Reverse:
         typed = Typed(reverse.graph, reverse.types)
         found = self._carved(typed, reverse.twins, reverse.start, runs_again)
         graph, start = with_checkpoints(found.graph, found.start, reverse.types, reverse.twins)
@@ -80,7 +79,22 @@ class Natives:
             "declines, as for an error, runs the NumPy lines beside it."
         )
         if self._guesses:
-            pairs = zip(self._request.reading.parameters, self._guesses, strict=True)
+            pairs = zip(self.request.reading.parameters, self._guesses, strict=True)
             yield f"The kernels take {', '.join(f'{x.name} as {described(y)}' for x, y in pairs)}."
         if self._left:
             yield f"These steps run in NumPy: {'; '.join(self._left)}."
+
+    def _helper(self, op: Outlined | Callback) -> str:
+        if not isinstance(op, KernelCall):
+            return super()._helper(op)
+        assert op.callee and op.kernel
+        graph, start = with_checkpoints(op.callee.graph, op.start, op.callee.types, {**op.twins})
+        name, names = self.helpers[op], op.parameters
+        routine = self._helper_routine(graph, op.callee.types, names, twins=op.twins, split=start)
+        body = routine.both_ways(graph.nodes[:start], graph.nodes[start:], graph.results)
+        lines = self._lines(routine, graph, [*body, routine.returning(*graph.results)])
+        text = attempt(op.kernel, name, names, {*self.constants, *routine.globals})
+        self.globals |= text.globals
+        summary = "Run the kernel, or else the same steps in NumPy."
+        driver = function_text(name, untyped(names), [*text.driver, *lines], summary)
+        return "\n\n\n".join([*text.functions, driver])

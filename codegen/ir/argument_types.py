@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from ..ir import shapes, types
-from ..ir.types import Is, Type
+from . import shapes, types
+from .kinds import kind_of
+from .types import Is, Type
 
 TABLE = ("table",)  # as the keys of a pandas object
 
@@ -24,8 +25,11 @@ def _sizes(name: str, rank: int) -> shapes.Shape:
     return shapes.Shape(tuple(shapes.size_of(f"{name}.{i}") if name else None for i in range(rank)))
 
 
-def type_of(kind: Any, name: str) -> Type:
-    """`kind` is what `kind_of` gives."""
+def type_of(value: Any, name: str) -> Type:
+    return _of_kind(kind_of(value), name)
+
+
+def _of_kind(kind: Any, name: str) -> Type:
     if isinstance(kind, type):
         is_scalar = issubclass(kind, np.number | np.bool_)
         return (
@@ -51,8 +55,8 @@ def type_of(kind: Any, name: str) -> Type:
         )
     own = Is.DICT if issubclass(first, dict) else Is.LIST if issubclass(first, list) else Is.TUPLE
     if isinstance(items, frozenset):
-        return Type(own, item=types.common(type_of(x, "") for x in items) if items else None)
-    inner = (type_of(x, name and f"{name}[{i}]") for i, x in enumerate(items))
+        return Type(own, item=types.common(_of_kind(x, "") for x in items) if items else None)
+    inner = (_of_kind(x, name and f"{name}[{i}]") for i, x in enumerate(items))
     return Type(own, items=tuple(inner), keys=more[0])
 
 

@@ -2,28 +2,32 @@
 
 import ast
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ..ir.calls import Callback
-from ..ir.external import Attempt, External, Import
-from ..ir.graph import Apply, Atom, Block, Var, applications, variables
-from ..passes.checkpoints import with_checkpoints
-from ..passes.schedule import Guards
-from ..passes.simplify import Outlined, Typed
-from ..targets.numba.carving import KernelCall
-from ..targets.numba.driver import attempt
-from ..targets.numpy.naming import Claim, Wish
-from ..targets.numpy.routine import Routine
-from ..targets.numpy.syntax import assign, fill, function, load
-from .callbacks import typed_callback
-from .derivatives import Reverse
-from .headers import EXTRA, Header, function_text
-from .native import Natives
-from .requests import Request
+from ...ir.calls import Callback
+from ...ir.external import Attempt, External, Import
+from ...ir.graph import Apply, Atom, Block, Var, applications, variables
+from ...ir.inference import Types
+from ...passes.callbacks import typed_callback
+from ...passes.pullbacks import Reverse
+from ...passes.schedule import Guards
+from ...passes.simplify import Outlined, Typed
+from ..methods import EXTRA, MATRICES
+from ..request import Request
+from .naming import Claim, Wish
+from .routine import Routine
+from .signatures import Signatures, function_text, untyped
+from .syntax import assign, fill, function, load
 
 _SILENCE = "np.errstate(all='ignore')"  # a running program has a quicker one
+# What a function remembers between calls: its name, type and first value.
+MEMORIES = {
+    "jacobian": ("_MODES", "dict[Any, bool]", "{}"),
+    "sparse_jacobian": ("_PLANS", "list[Any]", "[]"),
+    "sparse_hessian": ("_HESSIAN_PLANS", "list[Any]", "[]"),
+}
 
 
 def _aux(graph: Block) -> list[Var]:
@@ -35,14 +39,27 @@ def _aux(graph: Block) -> list[Var]:
 class Writer:
     """Writes functions, and notes what they need from the rest of the file."""
 
+    is_support_first = False  # it runs as the functions are defined
+
     def __init__(self, request: Request, constants: Sequence[str]) -> None:
-        self._request, self._reading, self._constants = request, request.reading, constants
-        self.header = Header(request.reading)
+        self.request, self._reading, self.constants = request, request.reading, constants
+        self.header = Signatures(request.reading)
         self.helpers: dict[Outlined | Callback, str] = {}
-        self.natives = Natives(request) if request.target == "numba" else None
         self.imports: list[Import] = []
         self.globals: set[str] = {"Any"}
         self.hidden: set[str] = set()
+        self._settings: dict[str, str] = {}  # the assignments that follow the functions
+
+    def lowered(self, typed: Typed) -> Typed:
+        """With the steps of another target in it."""
+        return typed
+
+    def lowered_reverse(self, reverse: Reverse, runs_again: bool = False) -> Reverse:
+        return reverse
+
+    def remarks(self) -> Iterator[str]:
+        """What another target adds to the file's docstring."""
+        yield from ()
 
     def _routine(self, typed: Typed | Reverse, more: Mapping[Var, str], **options: Any) -> Routine:
         params, names = typed.graph.params, self.header.names
@@ -50,12 +67,12 @@ class Writer:
             replace(typed.graph, results=(*typed.graph.results, *_aux(typed.graph))),
             typed.types,
             {**dict(zip(params, names, strict=False)), **more},
-            constants=dict(zip(params[len(names) :], self._constants, strict=False)),
+            constants=dict(zip(params[len(names) :], self.constants, strict=False)),
             twins=getattr(typed, "twins", None),
             **options,
         )
         routine.helpers = self.helpers
-        routine.is_running = self._request.samples is not None
+        routine.is_running = self.request.samples is not None
         routine.silence = "Quiet()" if routine.is_running else _SILENCE
         return routine
 
@@ -76,8 +93,8 @@ class Writer:
         return ast.List(values) if container is list else ast.Tuple(values)
 
     def _gradients(self, routine: Routine, graph: Block, bare: bool = False) -> ast.expr:
-        values = [*map(routine.value, graph.results[-len(self._request.wrt) :])]
-        return values[0] if bare or self._request.bare else ast.Tuple(values)
+        values = [*map(routine.value, graph.results[-len(self.request.wrt) :])]
+        return values[0] if bare or self.request.bare else ast.Tuple(values)
 
     def _name_outputs(self, graph: Block) -> None:
         for result, label in zip(graph.results, self._reading.labels, strict=False):
@@ -86,7 +103,7 @@ class Writer:
                 result.name, result.pinned = label if is_name else "out", True
 
     def forward(self, typed: Typed) -> str:
-        typed = self.natives.forward(typed) if self.natives else typed
+        typed = self.lowered(typed)
         graph, routine = typed.graph, self._routine(typed, {}, split=len(typed.graph.nodes))
         body = routine.statements(graph.nodes, graph.results)
         body.append(routine.returning(self._outputs(routine, graph.results), *_aux(graph)))
@@ -94,16 +111,14 @@ class Writer:
 
     def gradient(self, name: str, reverse: Reverse, summary: str = "") -> str:
         """`value_and_grad`, `grad`, `hvp` or `hessp`: one run, which keeps nothing."""
-        reverse = self.natives.reverse(reverse) if self.natives else reverse
+        reverse = self.lowered_reverse(reverse)
         graph, start, outputs = reverse.graph, reverse.start, int(name == "value_and_grad")
         if outputs:
             self._name_outputs(graph)
         more = {graph.params[-1]: self.header.extra(name)} if name in EXTRA else {}
         hoped = applications(Block((), graph.nodes[start:], ())) if reverse.is_hopeful else ()
         routine = self._routine(reverse, more, split=start, quiet={x.results[0] for x in hoped})
-        body = routine.statements(graph.nodes[:start])
-        routine.is_backward = True
-        body += routine.statements(graph.nodes[start:], graph.results[outputs:])
+        body = routine.both_ways(graph.nodes[:start], graph.nodes[start:], graph.results[outputs:])
         found, aux = self._gradients(routine, graph, bare=name == "hessp"), _aux(graph)
         if reverse.is_hopeful:
             kept = routine.names.fresh(Wish(("gradient",), Claim.NAMED))
@@ -125,11 +140,11 @@ class Writer:
 
     def pullback(self, reverse: Reverse, lasting: Atom) -> str:
         """The function that `vjp` and `backward` share."""
-        graph, wrt, unused, guards = reverse.graph, self._request.wrt, self.header.unused, None
+        graph, wrt, unused, guards = reverse.graph, self.request.wrt, self.header.unused, None
         forward, backward = graph.nodes[: reverse.start], graph.nodes[reverse.start :]
         outputs, gradients = graph.results[: -len(wrt)], graph.results[-len(wrt) :]
         self._name_outputs(graph)
-        if self._request.selective:
+        if self.request.selective:
             always = [x for node in forward for x in node.results]
             guards = Guards(graph.nodes, always, dict(zip(wrt, gradients, strict=True)))
             backward = tuple(guards.order(backward))
@@ -155,7 +170,7 @@ class Writer:
         return function_text("_vjp", signature, self._lines(routine, graph, body))
 
     def jvp(self, typed: Typed) -> str:
-        typed = self.natives.forward(typed) if self.natives else typed
+        typed = self.lowered(typed)
         graph, count, given = (
             typed.graph,
             len(self._reading.labels),
@@ -176,10 +191,11 @@ class Writer:
 
         `mode` is the part whose products it gives, or stands for.
         """
-        if self.natives and name == mode:  # a pattern is found seldom
-            natives = self.natives
-            found = natives.reverse(found) if isinstance(found, Reverse) else natives.forward(found)
-        graph, slots, first = found.graph, len(self._request.wrt), self.header.unused(first)
+        if name == mode:  # a pattern is found seldom
+            found = (
+                self.lowered_reverse(found) if isinstance(found, Reverse) else self.lowered(found)
+            )
+        graph, slots, first = found.graph, len(self.request.wrt), self.header.unused(first)
         start = found.start if isinstance(found, Reverse) else 0
         count = len(self._reading.labels) if mode == "_by_columns" else slots
         products, outputs = graph.results[:count], graph.results[count:-slots]
@@ -200,7 +216,7 @@ class Writer:
             body.append(
                 routine.returning(*parts, several(graph.results[-slots:], True), *_aux(graph))
             )
-        signature = ", ".join(f"{x}: Any" for x in (first, *self.header.names))
+        signature = untyped([first, *self.header.names])
         return function_text(name, signature, self._lines(routine, graph, body) if body else [])
 
     def global_name(self, name: str) -> str:
@@ -231,10 +247,28 @@ class Writer:
             value = f"({out}{aux})" if aux else out
             last = f"return {value}, {pullback}({self.global_name('unit_cotangent')}(_NAME, {out}))"
             return function_text(name, header.signature(), [first, last])
+        inputs = self.request.wrt[0] if self.request.bare else self.request.wrt
+        self._settings["_NAME, _WRT"] = f"{self._reading.name!r}, {inputs!r}"
         wrt = [] if "wrt" in header.names else ["wrt: Any = None"]
         chosen = f"{self.global_name('choosing')}(wrt, _WRT, {pullback})" if wrt else pullback
         last = f"return {out}, {chosen}{aux}" if name == "vjp" else f"return {chosen}({g})"
         return function_text(name, header.signature(name, wrt), [first, last])
+
+    def matrix(self, name: str, exists: Callable[[str], bool], acts: bool, refuses: bool) -> str:
+        """One of `MATRICES`. A function that `acts` prints or draws, so must not run twice."""
+        request, spelt, header = self.request, self.global_name, self.header
+        parts = [spelt(x) if exists(x) else "None" for x in MATRICES[name]]
+        args, inputs = (f"[{', '.join(names)}]" for names in (header.names, request.wrt))
+        words = [*parts[:1] * (name == "sparse_hessian"), *parts, args]
+        words += [*[inputs] * (name == "jacobian"), f"bare={request.bare}"]
+        if name in MEMORIES:
+            memory, annotation, start = MEMORIES[name]
+            self._settings[f"{memory}: {annotation}"] = start
+            words += [f"memory={spelt(memory)}", *[f"run={spelt('rehearsed')}"] * acts]
+        if request.is_running and refuses:  # which a caller finds by this name
+            spelt("Refusal")
+        called = spelt("coloured_matrix" if name.startswith("sparse") else f"dense_{name}")
+        return function_text(name, header.signature(), [f"return {called}({', '.join(words)})"])
 
     def _trying(self, attempt: Attempt, lines: Sequence[str]) -> list[str]:
         if attempt.raising:
@@ -249,33 +283,25 @@ class Writer:
         self.globals.update(re.findall(r"\b(np|Refusal)\b", " ".join(found)))
         return found
 
-    def helper_texts(self) -> Iterator[str]:
-        """The functions that those written so far call, and that these call in turn."""
-        written = 0
+    def code(self, functions: Sequence[str]) -> str:
+        """With the functions that these call, and that those call in turn."""
+        found, written = [*functions], 0
         while written < len(self.helpers):
             op, written = [*self.helpers][written], written + 1
-            yield from self._with_kernel(op) if isinstance(op, KernelCall) else [self.helper(op)]
+            found.append(self._helper(op))
+        settings = "\n".join(map(" = ".join, self._settings.items()))
+        return "\n\n\n".join([*found, settings]).rstrip()
 
-    def _with_kernel(self, op: KernelCall) -> list[str]:
-        assert op.callee and op.kernel
-        graph, start = with_checkpoints(op.callee.graph, op.start, op.callee.types, {**op.twins})
-        name, names = self.helpers[op], op.parameters
-        parameters = dict(zip(graph.params, names, strict=True))
-        routine = Routine(graph, op.callee.types, parameters, twins=op.twins, split=start)
+    def _helper_routine(
+        self, graph: Block, types: Types, names: Sequence[str], **options: Any
+    ) -> Routine:
+        routine = Routine(graph, types, dict(zip(graph.params, names, strict=True)), **options)
         routine.helpers, routine.silence = self.helpers, _SILENCE
-        body = routine.statements(graph.nodes[:start])
-        routine.is_backward = True
-        body += routine.statements(graph.nodes[start:], graph.results)
-        lines = self._lines(routine, graph, [*body, routine.returning(*graph.results)])
-        text = attempt(op.kernel, name, names, {*self._constants, *routine.globals})
-        self.globals |= text.globals
-        signature = ", ".join(f"{x}: Any" for x in names)
-        summary = "Run the kernel, or else the same steps in NumPy."
-        return [*text.functions, function_text(name, signature, [*text.driver, *lines], summary)]
+        return routine
 
-    def helper(self, op: Outlined | Callback) -> str:
+    def _helper(self, op: Outlined | Callback) -> str:
         """A solver's callback, or a rule's derivative that branches on what types leave open."""
-        is_complex = self._request.takes_complex
+        is_complex = self.request.takes_complex
         callee = typed_callback(op, is_complex) if isinstance(op, Callback) else op.callee
         assert callee
         graph, names = callee.graph, list[str]()
@@ -283,12 +309,10 @@ class Writer:
             while own in names:
                 own += "_"
             names.append(own)
-        routine = Routine(graph, callee.types, dict(zip(graph.params, names, strict=True)))
-        routine.helpers = self.helpers
-        routine.silence = _SILENCE
+        routine = self._helper_routine(graph, callee.types, names)
         body = routine.statements(graph.nodes, graph.results)
         lines = self._lines(routine, graph, [*body, routine.returning(*graph.results)])
-        signature = ", ".join(f"{name}: Any" for name in names)
+        signature = untyped(names)
         if isinstance(op, Callback):
             return function_text(self.helpers[op], signature, lines, op.phrase)
         if op.attempt:

@@ -12,20 +12,16 @@ from ..frontend.outside import Outside
 from ..frontend.parameters import Call, free_parameters
 from ..frontend.reader import NeedsTypes
 from ..ir import types
+from ..ir.argument_types import shape_of
 from ..ir.types import DType, Holds, Is, Type
-from .argument_types import shape_of, type_of
+from ..targets.request import Request
 from .dead_ends import unread_path, with_refusals
-from .files import Project
-from .requests import Options, Request, make_request
-from .signatures import kind_of
+from .project import Project, Unused
+from .requests import Options, make_request
 
 Function = Callable[..., Any]
 Made = tuple[Project, Outside]
 _P = inspect.Parameter
-
-
-def _type_of(value: Any, name: str) -> Type:
-    return type_of(kind_of(value), name)
 
 
 def _checked(request: Request) -> Project:
@@ -33,14 +29,14 @@ def _checked(request: Request) -> Project:
         return Project(request)
     except UserError as error:
         cause = error
-    if "depends differentiably" in cause.message and (why := unread_path(request.reading.graph)):
+    if isinstance(cause, Unused) and (why := unread_path(request.reading.graph)):
         raise NeedsTypes(why)  # that path is the one that depends on it
     with suppress(UserError):
         if graph := with_refusals(request.reading.graph, request.wrt):
             try:
                 return Project(replace(request, reading=replace(request.reading, graph=graph)))
             except UserError as error:  # such as an operation that every path runs
-                cause = cause if "depends differentiably" in error.message else error
+                cause = cause if isinstance(error, Unused) else error
     raise NeedsTypes(cause.message, cause.position) if request.reading.prefers_types else cause
 
 
@@ -75,7 +71,7 @@ def for_call(
             values[x.name] = x.default
     is_bare = options.is_bare and options.wrt != star
     options = replace(options, wrt=wrt[0] if is_bare else tuple(wrt))
-    request, outside = make_request(function, options, live, Call(parameters, values, _type_of))
+    request, outside = make_request(function, options, live, Call(parameters, values))
     return _checked(request), outside
 
 
@@ -112,7 +108,7 @@ def _likely(
     }
     values |= {kept[0].name: Assumed(kind=owner)} if owner else {}
     options = replace(options, wrt=wrt[0] if options.is_bare else wrt)
-    request, outside = make_request(function, options, live, Call(kept, values, _type_of))
+    request, outside = make_request(function, options, live, Call(kept, values))
     return _checked(request), outside
 
 

@@ -2,18 +2,17 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from ..ir import shapes, types
-from ..ir.graph import Apply, Loop, applications, reads, variables
-from ..ir.inference import Types
-from ..ir.primitives import Kind
-from ..ir.types import Is, Type
-from ..passes.simplify import Typed
-from ..targets.numba.carving import reach
-from ..transforms.inline import inline
-from .argument_types import shape_of, type_of
-from .intake import Conversion
-from .requests import Request
-from .signatures import kind_of
+from ...ir import shapes, types
+from ...ir.argument_types import shape_of, type_of
+from ...ir.external import Conversion
+from ...ir.graph import Apply, Loop, applications, reads, variables
+from ...ir.inference import Types
+from ...ir.primitives import Kind
+from ...ir.types import Is, Type
+from ...passes.simplify import Typed
+from ...transforms.inline import inline
+from ..request import Request
+from .carving import reach
 
 _FLOAT = types.of_python(float)
 
@@ -27,7 +26,7 @@ _GUESSES = (_FLOAT, types.INTEGER, _array(1), _array(2), _array(1, types.INDICES
 
 def assuming(request: Request, typed: Typed, given: Sequence[Type]) -> Types:
     found = Types(may_be_complex=False)
-    constants = (type_of(kind_of(x), "") for x in request.captured)
+    constants = (type_of(x, "") for x in request.captured)
     for param, known in zip(typed.graph.params, [*given, *constants], strict=False):
         found.declare(param, known)
     for node in typed.graph.nodes:

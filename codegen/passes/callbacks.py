@@ -3,10 +3,10 @@
 from ..ir.calls import Callback
 from ..ir.graph import Var
 from ..ir.inference import Types
-from ..passes.simplify import Typed, simplified
-from ..passes.weak_numbers import with_weak_numbers
 from ..transforms.inline import inline
 from ..transforms.keeping import keep_values
+from .simplify import Typed, simplified
+from .weak_numbers import with_weak_numbers
 
 
 def typed_callback(op: Callback, takes_complex: bool) -> Typed:

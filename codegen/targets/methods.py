@@ -1,13 +1,7 @@
-"""The first lines of a compiled file's functions, which take the parameters of the user's."""
-
-from __future__ import annotations
+"""The functions that a compiled file may hold, and their parameters."""
 
 import inspect
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from ..frontend.reader import Reading
+from collections.abc import Sequence
 
 _P = inspect.Parameter
 SUMMARIES = {
@@ -41,19 +35,14 @@ MATRICES = {
     "sparse_hessian": ("_curvature", "_hessian_pattern", "_hessian_structure"),
 }
 PARTS = tuple(dict.fromkeys(part for parts in MATRICES.values() for part in parts))
+FIRST_ORDER = ("forward", "vjp", "backward", "value_and_grad", "grad")
+METHODS = (*FIRST_ORDER, "jvp", "hvp", "hessp", *MATRICES)
 OF_ONE_NUMBER = ("value_and_grad", "grad", "hvp", "hessp", "hessian", "sparse_hessian")
 # The name and the place of the argument that a function takes beside the user's.
 EXTRA = {"backward": ("g", 0), "jvp": ("tangents", 0), "hvp": ("v", 0), "hessp": ("p", 1)}
-_GIVE_TUPLES = ("vjp", "_vjp", "value_and_grad", "_carefully", "jvp")
 
 
-def function_text(name: str, signature: str, lines: Iterable[str], summary: str = "") -> str:
-    returns = "tuple[Any, ...]" if name in _GIVE_TUPLES else "Any"
-    body = [f'"""{summary or SUMMARIES[name]}"""', *lines]
-    return "\n    ".join([f"def {name}({signature}) -> {returns}:", *body])
-
-
-def _unused(name: str, taken: Sequence[str]) -> str:
+def unused(name: str, taken: Sequence[str]) -> str:
     while name in taken:
         name += "_"
     return name
@@ -66,7 +55,7 @@ def with_extra(function: str, own: Sequence[inspect.Parameter]) -> list[inspect.
     name, place = EXTRA[function]
     kind = min(own[0].kind, _P.POSITIONAL_OR_KEYWORD)
     first = [x.replace(kind=kind, default=_P.empty) for x in own[:place]]
-    return [*first, _P(_unused(name, [x.name for x in own]), kind), *own[place:]]
+    return [*first, _P(unused(name, [x.name for x in own]), kind), *own[place:]]
 
 
 def signature_of(function: str, own: Sequence[inspect.Parameter]) -> inspect.Signature:
@@ -74,35 +63,3 @@ def signature_of(function: str, own: Sequence[inspect.Parameter]) -> inspect.Sig
     chooses = function in ("vjp", "backward") and all(x.name != "wrt" for x in own)
     wrt = [_P("wrt", _P.KEYWORD_ONLY, default=None)] * chooses
     return inspect.Signature(sorted([*with_extra(function, own), *wrt], key=lambda x: x.kind))
-
-
-class Header:
-    def __init__(self, reading: Reading) -> None:
-        self._parameters = reading.parameters
-        self.names = [parameter.name for parameter in reading.parameters]
-
-    def unused(self, name: str) -> str:
-        return _unused(name, self.names)
-
-    def extra(self, function: str) -> str:
-        return self.unused(EXTRA[function][0])
-
-    def signature(self, function: str = "", last: Sequence[str] = ()) -> str:
-        """With the function's extra parameter, and with keywords after the user's."""
-        given = (_P(x.name, x.kind, default=x.default or _P.empty) for x in self._parameters)
-        parameters = with_extra(function, [*given])
-        kinds = [parameter.kind for parameter in parameters]
-        texts = [
-            f"{x.name}: Any" + f" = {x.default}" * (x.default is not x.empty) for x in parameters
-        ]
-        texts += last
-        if (positional := len(kinds) - kinds.count(_P.KEYWORD_ONLY)) < len(texts):
-            texts.insert(positional, "*")
-        if _P.POSITIONAL_ONLY in kinds:
-            texts.insert(kinds.count(_P.POSITIONAL_ONLY), "/")
-        return ", ".join(texts)
-
-    def passing(self, values: Sequence[str]) -> str:
-        """The arguments of a call that gives these to the same parameters."""
-        words = (f"{x.name}=" * (x.kind is _P.KEYWORD_ONLY) for x in self._parameters)
-        return ", ".join(map(str.__add__, words, values))
