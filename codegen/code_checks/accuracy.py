@@ -20,7 +20,7 @@ from ..verify.verdict import Accuracy, Report, WorstError
 from .errors import Error, Truth
 from .limits import is_ordinary, is_within, limits_line, measured_limits
 from .precisions import FLOAT32, FLOAT64, Precision
-from .probes import Probe, nearly_level, probes
+from .probes import Probe, nearly_level, on_a_lattice, probes
 from .running import OUT, Loaded, by_key, gradient_key, in_precision, quietly, spread, with_dtypes
 
 # Whether to stop at a loss of digits in this part, at an ordinary input or not.
@@ -69,6 +69,7 @@ def _not_finite(subject: Subject, cases: Sequence[Case], module: Loaded) -> Iter
     for series in nearly_level(subject, cases):
         for precision in (FLOAT32, FLOAT64):
             yield from islice((x for x in series if fails(x, precision)), _FIRST_FAILURES)
+    yield from (x for x in on_a_lattice(subject, cases, module) if fails(x, FLOAT64))
 
 
 class _Audit:

@@ -23,6 +23,8 @@ from ..verify.numeric.roots import Line
 from ..verify.numeric.samples import Sampler
 from ..verify.numeric.search import drawn_trials, entries_in
 from ..verify.symbolic.tensors import Field
+from .lattice import lattice_calls
+from .running import Loaded
 
 _FLOAT32 = np.finfo(np.float32)
 # Dense where cancellation sets in, and on both sides of where exp(x) and powers of x overflow.
@@ -185,6 +187,13 @@ def _scaled(subject: Subject, cases: Sequence[Case]) -> Iterator[Probe]:
             largest = max(np.abs(x).max(initial=0) for x in subject.inputs(found.call).values())
             if largest <= max(_LARGEST_ENTRIES):
                 yield Probe(found.call, found.g, "", float(largest))
+
+
+def on_a_lattice(subject: Subject, cases: Sequence[Case], module: Loaded) -> list[Probe]:
+    """An elementwise rule is probed on each of its boundaries already."""
+    real = [] if is_elementwise(subject) else _real_cases(subject, cases)
+    calls = lattice_calls(subject, real, module)
+    return [Probe(_with_defaults(subject, x.call), x.g, "", 1.0) for x in calls]
 
 
 def nearly_level(subject: Subject, cases: Sequence[Case]) -> Iterator[list[Probe]]:

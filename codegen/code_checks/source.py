@@ -4,9 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
 
-from ..ir.graph import applications
 from ..verify.cases import long_axes
-from ..verify.claims import Subject
 from ..verify.numeric.counterexamples import Trial
 from ..verify.numeric.samples import Sampler
 from ..verify.numeric.search import drawn_trials
@@ -14,14 +12,14 @@ from ..verify.numeric.tolerance import DIGITS
 from ..verify.scope import listed
 from ..verify.verdict import Report, Verdict
 from ..verify.verify import Verification
+from .lattice import lattice_calls
 from .matching import FUNCTIONS, matches_in_every_case, matches_on_every_path
 from .primitives import fault_in_support
 from .running import Loaded
 from .tangents import JVP, has_jvp, matches_its_graph, proves_jvp
-from .trial_runs import Fault, TrialRuns
+from .trial_runs import Fault, TrialRuns, functions_of
 
 _CALLS = 12  # and as many again if some function is not proved
-_CALLS_AT_TIES = 48
 _MORE_CALLS = 200  # to reach the last branches
 _OURS = ". The rule holds, so the fault is vjpgen's; please report it"
 _STATED = ". The backward holds, so correct `tangent`, or leave it out to have it derived"
@@ -51,18 +49,10 @@ def _for_each_choice(found: Verification, sampler: Sampler) -> Iterator[Trial]:
         yield from drawn_trials(subject, [case], 1, sampler)
 
 
-def _states_a_tangent_with_ties(subject: Subject) -> bool:
-    """A rule for matrices is left out, since its ties are not among their entries."""
-    rule, steps = subject.rule, applications(subject.program.stateless)
-    is_by_entry = all(pattern == "..." for pattern in rule.patterns.values())
-    switches = any(getattr(x.op, "switches", False) for x in steps)
-    return bool(rule.formulas.tangent) and is_by_entry and switches
-
-
 def with_source(found: Verification, module: Loaded) -> Report:
     """The report, with how the text was held against it or with the fault in the text."""
     subject, cases = found.subject, found.cases
-    shown = dict.fromkeys(FUNCTIONS + (JVP,) * has_jvp(module), "checked symbolically")
+    shown = dict.fromkeys(functions_of(module), "checked symbolically")
     runs, calls = TrialRuns(subject, module), subject.affordable(_CALLS)
     sampler = Sampler(subject, module.integers())
     more = drawn_trials(subject, cases, _MORE_CALLS, sampler)
@@ -73,9 +63,8 @@ def with_source(found: Verification, module: Loaded) -> Report:
         drawn = drawn_trials(subject, cases, calls, Sampler(subject))
         for trial in chain(drawn, found.on_boundaries[:calls]):
             runs.at(trial)
-        if _states_a_tangent_with_ties(subject):
-            for trial in drawn_trials(subject, cases[::-1], _CALLS_AT_TIES, Sampler(subject)):
-                runs.tangent_at_ties(trial)
+        for sample in lattice_calls(subject, cases, module):
+            runs.screen(sample)
         unproved = [x for x in FUNCTIONS if not _is_printed_as_proved(found, module, x)]
         unproved += [JVP] * (has_jvp(module) and not proves_jvp(found, module))
         runs.also_in_many_digits(unproved)

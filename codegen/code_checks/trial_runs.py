@@ -1,6 +1,6 @@
 """Runs a module's functions at sampled calls, on floats and in many digits."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -17,16 +17,18 @@ from ..verify.numeric.points import (
     Sample,
     as_one_array,
     converted,
+    definition_at,
     inner,
     rule_at,
     show,
     show_call,
     show_pair,
 )
+from ..verify.numeric.scalars import whole_range
 from ..verify.numeric.tolerance import DIGITS, EXACT, first_difference
 from .accuracy import as_floats
 from .errors import Truth
-from .matching import pairs, requests
+from .matching import FUNCTIONS, pairs, requests
 from .precisions import FLOAT64
 from .reading import Unreadable
 from .running import GUARD, OUT, Loaded, by_key, quietly, spread
@@ -34,12 +36,24 @@ from .tangents import JVP, drawn_tangents, has_jvp, read_jvp
 
 # Smaller errors of a function that is right in exact arithmetic are the audit of accuracy's.
 _GROSS_ERROR = 1e-3
+_SLIGHT_ERROR = 1e-7
+_TANGENT = "the tangent"
 
 Result = tuple[str, str, Any]  # a function, one of its results, and that one's value
 
 
 class Fault(Exception):
     """The text does not compute what was proved."""
+
+
+def functions_of(module: Loaded) -> tuple[str, ...]:
+    return FUNCTIONS + (JVP,) * has_jvp(module)
+
+
+def _is_close(first: Any, second: Any) -> bool:
+    if np.shape(first) != np.shape(second):
+        return False
+    return bool(np.all(first == second)) or np.allclose(first, second, equal_nan=True)
 
 
 def _compare(function: str, what: str, got: Any, expected: Any) -> None:
@@ -101,12 +115,39 @@ class TrialRuns:
             self._on_floats(trial)
         self._passed.append(trial)
 
-    def tangent_at_ties(self, trial: Sample) -> None:
-        """With each entry moved to -1, 0 or 1. The proof of a tangent leaves ties out."""
-        call = converted(self._subject, trial.call, lambda x: np.asarray(np.clip(x.round(), -1, 1)))
-        tied = Sample(call, trial.g)
-        with _located(tied), suppress(Unreadable, *NO_VALUE), mp.workdps(DIGITS[0]):
-            self._in_many_digits(JVP, tied, RememberingMachine())
+    def screen(self, sample: Sample) -> None:
+        """Holds the functions against each other on floats. Many digits judge where they differ."""
+        with _located(sample), suppress(NotAdmitted):
+            for function in self._at_odds(sample):
+                with suppress(Unreadable, *NO_VALUE), mp.workdps(DIGITS[0]), whole_range():
+                    definition_at(self._subject, converted(self._subject, sample.call))
+                    self._in_many_digits(function, sample, RememberingMachine())
+
+    @quietly()
+    def _at_odds(self, sample: Sample) -> Sequence[str]:
+        call, every = as_floats(self._subject, sample.call, FLOAT64), functions_of(self._module)
+        try:
+            results = list(self._results(call, sample.g, each_alone=False))
+            self._require_same_in_blocks(results, call, sample.g, each_alone=False)
+        except Fault:
+            raise
+        except Exception:  # the call may be outside the domain, or at a tie that is refused
+            return every
+        first: dict[str, Any] = {}
+        for _, key, value in results:
+            if not _is_close(value, first.setdefault(key, value)):
+                return every
+        is_off = JVP in every and self._adjoint_fault(
+            sample, first[_TANGENT], results, _SLIGHT_ERROR
+        )
+        return [JVP] if is_off else []
+
+    def _require_same_in_blocks(
+        self, results: Sequence[Result], call: Case, g: Any, each_alone: bool = True
+    ) -> None:
+        if self._module.has_blocks and g.size > 1:
+            with self._module.in_blocks_of(max(g.size // 3, 1)):
+                _require_same(results, self._results(call, g, each_alone))
 
     def also_in_many_digits(self, functions: Collection[str]) -> None:
         """At the calls so far, and from now on."""
@@ -159,11 +200,11 @@ class TrialRuns:
         if mp.isfinite(expected) and not EXACT.allows(inner(g, tangent), expected):
             raise _not_adjoint(tangents, inner(g, tangent), expected)
 
-    def _results(self, call: Case, g: Any) -> Iterator[Result]:
+    def _results(self, call: Case, g: Any, each_alone: bool = True) -> Iterator[Result]:
         module, inputs = self._module, self._subject.inputs(call)
         args, keywords = spread(self._subject.rule, call)
         yield "forward", OUT, module["forward"](*args, **keywords)
-        for wrt in requests([*inputs]):
+        for wrt in requests([*inputs])[: None if each_alone else 1]:
             asked = {**keywords, "wrt": wrt} if len(wrt) < len(inputs) else keywords
             out, pullback = module["vjp"](*args, **asked)
             for gradients in (pullback(g), pullback(g)):
@@ -175,7 +216,7 @@ class TrialRuns:
             tangents = tuple(drawn_tangents(inputs).values())
             bare = len(tangents) == 1 and not self._subject.rule.variadic
             out, tangent = module[JVP](tangents[0] if bare else tangents, *args, **keywords)
-            yield from ((JVP, OUT, out), (JVP, "the tangent", tangent))
+            yield from ((JVP, OUT, out), (JVP, _TANGENT, tangent))
 
     def _on_floats(self, trial: Sample) -> None:
         subject, g = self._subject, trial.g.copy()
@@ -184,9 +225,7 @@ class TrialRuns:
             truth = Truth(subject, trial.call, trial.g, entrywise=False, zero_size=1.0)
             with quietly():
                 results = list(self._results(call, g))
-                if self._module.has_blocks and g.size > 1:
-                    with self._module.in_blocks_of(max(g.size // 3, 1)):
-                        _require_same(results, self._results(call, g))
+                self._require_same_in_blocks(results, call, g)
         except Fault:
             raise
         except (NotAdmitted, ArithmeticError, np.linalg.LinAlgError):
@@ -213,19 +252,23 @@ class TrialRuns:
             bound = FLOAT64.half_the_digits if strict else _GROSS_ERROR
             if not (strict or (ordinary and np.isfinite(value).all())):
                 continue
-            if key != OUT and function == JVP:
-                gradients = {y: z for x, y, z in results if x == "backward"}
-                self._require_adjoint(trial, value, gradients, bound if ordinary else _GROSS_ERROR)
+            if key == _TANGENT:
+                bound = bound if ordinary else _GROSS_ERROR
+                if fault := self._adjoint_fault(trial, value, results, bound):
+                    raise fault
             elif not on_an_axis and (found := truth.error(key, value, FLOAT64, bound)):
                 raise Fault(f"{function} is wrong in float64: {found.text}")
 
-    def _require_adjoint(
-        self, trial: Sample, tangent: Any, gradients: dict[str, Any], bound: float
-    ) -> None:
+    def _adjoint_fault(
+        self, trial: Sample, tangent: Any, results: Sequence[Result], bound: float
+    ) -> Fault | None:
+        gradients = {key: x for function, key, x in results if function == "backward"}
         tangents = drawn_tangents(self._subject.inputs(trial.call))
         with quietly():
             pairs = [(trial.g, tangent), *zip(gradients.values(), tangents.values(), strict=True)]
             got, *parts = (np.vdot(*pair).real for pair in pairs)
             size = 1 + sum(np.abs(x * y).sum() for x, y in pairs)
-            if np.isfinite(sum(parts)) and not abs(got - sum(parts)) <= bound * size:
-                raise _not_adjoint(tangents, got, sum(parts))
+            agrees = np.isfinite(got) and abs(got - sum(parts)) <= bound * size
+            if agrees or not np.isfinite(sum(parts)):
+                return None
+        return _not_adjoint(tangents, got, sum(parts))

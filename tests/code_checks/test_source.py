@@ -135,3 +135,27 @@ def test_the_arm_for_extreme_entries_is_checked_though_no_sample_has_them(body, 
     text = draft(found.subject.program).replace("    return out\n", f"    {body}\n    return out\n")
     report = audited(found, text)
     assert report.passes if passes else report.verdict is Verdict.REFUTED
+
+
+def test_a_slip_in_a_tangent_that_shows_only_at_ties_is_refuted():
+    rule = read_rule("op: {inputs: {x: n}, definition: max(x)}")
+    found = verification(Subject(program_of(rule)))
+    before, jvp = draft(found.subject.program).split("def jvp(")
+    slip = "    out_dot = out_dot * np.sum(x == out)\n    return out,"
+    text = f"{before}def jvp({jvp.replace('    return out,', slip)}"
+    assert audited(found, text).verdict is Verdict.REFUTED
+
+
+def test_a_forward_that_overflows_only_where_an_entry_is_1_is_inaccurate():
+    rule = """
+op:
+  inputs: {x: n}
+  definition: sum(x)
+  forward: |
+    scale = exp(where(max(x) == 1, 1000, 0 * x[0]))
+    sum(x * scale) / scale
+  backward: g * ones_like(x)
+"""
+    found = verification(Subject(program_of(read_rule(rule))))
+    assert found.report.holds
+    assert "out is nan" in audited(found, draft(found.subject.program)).detail

@@ -51,6 +51,21 @@ def test_it_must_follow_the_backward_at_a_tie():
     assert "correct `tangent`" in reports[1].detail
 
 
+def test_it_must_follow_the_backward_at_a_singular_matrix():
+    rule = """
+    op:
+      inputs: {x: m n}
+      definition: sum(svdvals(x))
+      backward: |
+        u, s, vh = svd(x, False)
+        g * (u @ vh)
+      tangent: |
+        u, s, vh = svd(x, False)
+        sum(x_dot * (where(negligible(s), 0, u) @ vh))
+    """
+    assert "correct `tangent`" in outcome_of(read_rule(dedent(rule))).report.detail
+
+
 def test_it_needs_a_backward_to_be_held_against():
     with pytest.raises(UserError, match="`tangent` is for a rule with a `backward`"):
         read_rule("op: {inputs: [x], definition: sin(x), tangent: x_dot * cos(x)}")
