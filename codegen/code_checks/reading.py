@@ -18,6 +18,7 @@ import numpy as np
 from ..ir.interpret import Machine
 from ..ir.primitives import FINFO, PRIMITIVES, Kind
 from ..support import params
+from ..support.choosing import fast_where
 from ..support.containers import writable
 from ..support.copies import deep_copy
 from ..support.sums import broadcast_dot
@@ -63,7 +64,8 @@ class _Wanted(tuple[str, ...]):
 def _primitives() -> dict[Any, str]:
     found = {x.implementation(): name for name, x in PRIMITIVES.items() if x.home}
     del found[np.asarray]  # in a module it only turns a scalar into an array
-    return {**found, np.float_power: "power", np.result_type: "dtype", writable: "copy"}
+    found |= {np.float_power: "power", np.result_type: "dtype"}
+    return found | {writable: "copy", fast_where: "where"}
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,8 @@ from ..ir.primitives import PRIMITIVES, Primitive
 
 
 def _names(operations: Iterable[object]) -> tuple[str, ...]:
-    return tuple(sorted({x.name for x in operations if isinstance(x, Primitive) and x.is_trusted}))
+    primitives = [x for x in operations if isinstance(x, Primitive)]
+    return tuple(sorted({x.quick or x.name for x in primitives if x.quick or x.is_trusted}))
 
 
 def assumed_by(*graphs: Block | str) -> tuple[str, ...]:
@@ -21,6 +22,7 @@ def assumed_in(code: str) -> tuple[str, ...]:
     called = set(re.findall(r"(?<![\w.])([\w.]+)\(", code))
 
     def spelling(op: Primitive) -> str:
-        return op.imported if op.home[:1] == "." else f"np{op.home[5:]}.{op.attribute}"
+        own = op.imported if op.home[:1] == "." else f"np{op.home[5:]}.{op.attribute}"
+        return op.quick or own
 
     return _names(op for op in PRIMITIVES.values() if spelling(op) in called)

@@ -98,6 +98,7 @@ _ufunc(
     infer=rules.chosen,
     discards=Discard.REJECTS,
     out="",
+    quick="fast_where",
     noun="chosen",
     roles=("mask", "choice"),
 )

@@ -133,6 +133,7 @@ class Primitive(Operation):
     plain: str = ""  # without support code, on arrays of floats of known rank
     plain_axes: int = sys.maxsize  # the most for which that holds
     function: str = ""  # to call in place of its own
+    quick: str = ""  # support code with the same results, for modules and running derivatives
     display: type[ast.Tuple | ast.List] | None = None
     splices: bool = False  # its display holds the items of its arguments
     out: str = ""  # the keyword that lets it write into an argument

@@ -11,7 +11,7 @@ from ...ir.graph import Apply
 from ...ir.inference import Types
 from ...ir.primitives import Primitive
 from ...ir.types import Is
-from .syntax import fill
+from .syntax import fill, load
 
 
 def _are_low_arrays(node: Apply, types: Types, most_axes: int) -> bool:
@@ -32,10 +32,19 @@ def for_a_file(node: Apply, args: Sequence[ast.expr], types: Types) -> ast.expr 
     return None
 
 
+def quickly(node: Apply, args: Sequence[ast.expr], types: Types) -> ast.expr | None:
+    """By a primitive's `quick` function, unless it gives one number."""
+    name, given = getattr(node.op, "quick", ""), types[node.results[0]]
+    is_fit = name and given.rank != 0 and not given.is_python
+    return ast.Call(load(name), [*args], []) if is_fit else None
+
+
 def for_a_running_backward(node: Apply, args: Sequence[ast.expr], types: Types) -> ast.expr | None:
     """`dot` starts sooner than `@`. It may take 0 times NaN for 0, which a forward must not."""
     is_product = node.op.name == "matmul" and all(types[x].is_floating for x in node.args)
-    return fill("_0.dot(_1)", *args) if is_product and _are_low_arrays(node, types, 2) else None
+    if is_product and _are_low_arrays(node, types, 2):
+        return fill("_0.dot(_1)", *args)
+    return quickly(node, args, types)
 
 
 def scatters_plainly(node: Apply, types: Types) -> bool:

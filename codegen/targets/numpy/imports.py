@@ -13,6 +13,7 @@ _SUPPORT_NAMES = {
     "blocks": "BLOCK Blocks",
     "calls": "Gradients Op Pullback Wrt",
     "checks": ("unlisted check_shapes overlaps require_floats require_separate stored_array"),
+    "choosing": "fast_where",
     "halves": "float16_in_float32",
     "library_calls": (
         "chosen_of common_dtype diagonal_index flat_index in_turn require_finite require_fit "

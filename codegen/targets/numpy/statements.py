@@ -33,7 +33,7 @@ from ...passes.quiet import may_warn
 from ...passes.schedule import Guards, Need
 from ...passes.simplify import Outlined
 from .control import are_short, as_test, assignments, branch, conditional
-from .dialects import for_a_file, for_a_running_backward, scatters_plainly
+from .dialects import for_a_file, for_a_running_backward, quickly, scatters_plainly
 from .expressions import call, literal, spell
 from .folding import count_reads, needed_on_every_path
 from .mutations import as_index, copy_of, mutation, operator_for
@@ -148,7 +148,7 @@ class Printer:
     def _in_dialect(self, node: Apply, args: Sequence[ast.expr]) -> ast.expr | None:
         if self.is_running and self.is_backward:
             return for_a_running_backward(node, args, self._types)
-        return for_a_file(node, args, self._types) if self._is_file else None
+        return (for_a_file if self._is_file else quickly)(node, args, self._types)
 
     def _need_of(self, node: Node) -> Need:
         return (self._guards.of(node.results) if self._guards else ()) or self._need
