@@ -240,6 +240,25 @@ def _under_conditions(
     return builder.nodes
 
 
+def _copied_in_arms(
+    node: Node, value: Atom, held: set[Atom], is_held: Callable[[Atom], bool], types: Types
+) -> Node | None:
+    """The branch that gives this value, copying it only where it must. None if that is always."""
+    if not (isinstance(node, If) and value in node.results) or value in held:
+        return None
+    place, arms, spared = node.results.index(value), list[Block](), False
+    for arm in (node.then, node.orelse):
+        given, nodes = arm.results[place], arm.nodes
+        inner = [_copied_in_arms(x, given, held, is_held, types) for x in nodes]
+        if not is_held(given) or any(inner):
+            spared, nodes = True, tuple(x or y for x, y in zip(inner, nodes, strict=True))
+        else:
+            nodes = (*nodes, Apply(PRIMITIVES["deep_copy"], (given,), (given := Var(),)))
+            types.infer(nodes[-1:])
+        arms.append(Block((), nodes, (*arm.results[:place], given, *arm.results[place + 1 :])))
+    return replace(node, then=arms[0], orelse=arms[1]) if spared else None
+
+
 def with_copies(
     block: Block,
     start: int,
@@ -274,8 +293,8 @@ def with_copies(
     for node in forward:  # the whole is copied once, before a loop or an iterator takes it
         is_lazy = _may_be_iterator(node, types) and node.results[0] in saved
         if is_lazy or not isinstance(node, Apply):
-            shared = (x for x in reads([node]) if x in saved and x in at_top and x not in own)
-            own |= copy(shared, for_all=True)
+            taken = (x for x in reads([node]) if x in saved and x in at_top and x not in own)
+            own |= copy(taken, for_all=True)
         earlier += _substituted([node], own)
         at_top.update(() if is_lazy else node.results)
     backward, results = _substituted(backward, own), substituted(block.results, own)
@@ -284,8 +303,17 @@ def with_copies(
     exposed = _sharing(earlier, arguments, types)
     later = copy((x for x in kept if x in exposed), for_all=False)
     held = _sources(earlier, [x for x in kept if x not in later], types)
-    given = variables(results[:outputs])
-    delivered = copy([x for x in given if held & _sources(earlier, [x], types)], for_all=True)
+    original = [*earlier]
+
+    def is_held(value: Atom) -> bool:
+        return not held.isdisjoint(_sources(original, [value], types))
+
+    shared = [x for x in variables(results[:outputs]) if is_held(x)]
+    for var in [x for x in shared if types.weak]:
+        if any(branches := [_copied_in_arms(x, var, held, is_held, types) for x in earlier]):
+            earlier[:] = [x or y for x, y in zip(branches, earlier, strict=True)]
+            shared.remove(var)
+    delivered = copy(shared, for_all=True)
     for var in variables(delivered.values()):
         var.name, var.pinned = "", False
     earlier = _under_conditions(earlier, conditions, types)

@@ -198,6 +198,8 @@ def _specially(node: Apply, args: list[ast.expr], types: Types, on_array: bool) 
             return fill("np.full(_1, _0)", *args)
         case "unbroadcast", _, _ if not types.weak:  # a few lines, since a file holds a copy
             return fill("summed_to(_0, _1)", *args)
+        case "unbroadcast", _, [ast.BinOp(left, ast.Mult(), right), shape] if on_array:
+            return fill("unbroadcast_product(_0, _1, _2)", left, right, shape)
         case "unbroadcast" | "unbroadcast_copy", _, [x, shape] if not on_array:
             return call(node, [fill("np.asarray(_0)", x), shape])
         case "transpose", [_, Const(None)], _ if on_array:

@@ -24,7 +24,7 @@ _SUPPORT_NAMES = {
         "as_fixed_array as_float_dtype as_indices as_integer as_mask as_members as_number "
         "as_shape as_size check_choice as_fixed_seed as_plain as_seed"
     ),
-    "sums": "broadcast_dot",
+    "sums": "broadcast_dot unbroadcast_product",
     "silence": "Quiet",
 }
 
