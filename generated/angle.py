@@ -26,6 +26,7 @@ Where `z == 0`: `dz = 0`.
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; every rank; every
 value of deg. Complex points where the definition switches branch are only sampled.
+Assumes the trusted primitive `fast_where`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
 in blocks, which is tested in float64. Accurate in float32 and float64.
@@ -41,6 +42,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, times
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.halves import float16_in_float32
 from ._support.silence import Quiet
 
@@ -83,7 +85,7 @@ def vjp(z: ArrayLike, deg: bool = False, *, wrt: Wrt = None) -> tuple[Array, Pul
             if z.dtype.kind == "c":
                 if deg:
                     g = g * (180 / np.pi)
-                dz = np.where(z == 0, 0, g / z.conj() * 1j)
+                dz = fast_where(z == 0, 0, g / z.conj() * 1j)
             else:
                 dz = np.zeros_like(z)
         return wanted.deliver(dz)
@@ -105,7 +107,7 @@ def backward(
         if z.dtype.kind == "c":
             if deg:
                 g = g * (180 / np.pi)
-            dz = np.where(z == 0, 0, g / z.conj() * 1j)
+            dz = fast_where(z == 0, 0, g / z.conj() * 1j)
         else:
             dz = np.zeros_like(z)
     return wanted.deliver(dz)
@@ -124,7 +126,7 @@ def jvp(tangents: Any, z: ArrayLike, deg: bool = False) -> tuple[Array, Array]:
         if z.dtype.kind != "c":
             out_dot = np.zeros_like(out)
         else:
-            out_dot = np.where(z == 0, 0, times(z_dot, 1 / z).imag)
+            out_dot = fast_where(z == 0, 0, times(z_dot, 1 / z).imag)
             if deg:
                 out_dot = times(out_dot, 180 / np.pi)
     return out, as_dtype(out_dot, out.dtype)

@@ -102,4 +102,4 @@ def jvp(
     (ary_dot,) = _OP.tangents(tangents, (ary,))
     out: Any = split_in_order(ary, indices_or_sections, axis, False)
     out_dot: Any = split_in_order(ary_dot, indices_or_sections, axis, False)
-    return out, _OP.output_tangents(out_dot, out)
+    return out, _OP.cotangents(out_dot, out)

@@ -94,11 +94,10 @@ def jvp(
     (a,) = _OP.floats(a)
     if dtype is not None:
         dtype = as_float_dtype("dtype", dtype)
-    (a_dot,) = _OP.tangents(tangents, (a,))
+    (out_dot,) = _OP.tangents(tangents, (a,))
     if dtype is None:
         out = a
     else:
         out = as_dtype(a, dtype)
-        a_dot = as_dtype(a_dot, dtype)
-    out_dot = np.copy(a_dot)
+        out_dot = as_dtype(out_dot, dtype)
     return out, as_dtype(out_dot, out.dtype)

@@ -91,9 +91,8 @@ def jvp(
     (x_dot,) = _OP.tangents(tangents, (x,))
     if copy:
         out = np.copy(as_dtype(x, dtype))
-        cast = as_dtype(x_dot, dtype)
+        out_dot = as_dtype(x_dot, dtype)
     else:
         out = as_dtype(x, dtype)
-        cast = as_dtype(x_dot, dtype)
-    out_dot = np.copy(cast)
+        out_dot = as_dtype(x_dot, dtype)
     return out, as_dtype(out_dot, out.dtype)

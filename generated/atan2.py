@@ -13,8 +13,8 @@ The backward is derived from the rules of the operations above.
 Where `(x1 == 0) & (x2 == 0)`: `dx1, dx2 = 0, 0`.
 
 Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast. Points
-where the definition switches branch are only sampled. Assumes the trusted primitive
-`unbroadcast`.
+where the definition switches branch are only sampled. Assumes the trusted primitives
+`fast_where`, `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
 in blocks, which is tested in float64. Accurate in float32 and float64.
@@ -30,6 +30,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.halves import float16_in_float32
 from ._support.silence import Quiet
 
@@ -64,7 +65,7 @@ def vjp(x1: ArrayLike, x2: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullba
         dx1: Any = None
         dx2: Any = None
         radius = np.hypot(x1, x2)
-        divisor = np.where(radius == 0, 1, radius)
+        divisor = fast_where(radius == 0, 1, radius)
         if "x1" in wanted:
             product = x2 / divisor
             product /= divisor
@@ -95,7 +96,7 @@ def backward(
     dx1: Any = None
     dx2: Any = None
     radius = np.hypot(x1, x2)
-    divisor = np.where(radius == 0, 1, radius)
+    divisor = fast_where(radius == 0, 1, radius)
     if "x1" in wanted:
         product = x2 / divisor
         product /= divisor
@@ -118,7 +119,7 @@ def jvp(tangents: Any, x1: ArrayLike, x2: ArrayLike) -> tuple[Array, Array]:
     with Quiet():
         out = np.arctan2(x1, x2)
         radius = np.hypot(x1, x2)
-        divisor = np.where(radius == 0, 1, radius)
+        divisor = fast_where(radius == 0, 1, radius)
         factor = x2 / divisor
         factor /= divisor
         out_dot_factor = x1 / divisor

@@ -81,5 +81,5 @@ def jvp(tangents: Any, a: ArrayLike) -> tuple[Array, Array]:
     (a_dot,) = _OP.tangents(tangents, (a,))
     a_shape = a.shape if a.ndim else (1,)
     out = a.reshape(a_shape)
-    out_dot = np.copy(a_dot.reshape(a_shape))
+    out_dot = a_dot.reshape(a_shape)
     return out, as_dtype(out_dot, out.dtype)

@@ -94,12 +94,11 @@ def backward(g: ArrayLike, a: ArrayLike, *, wrt: Wrt = None) -> Gradients:
 def jvp(tangents: Any, a: ArrayLike) -> tuple[Array, Array]:
     """Return the output, and how it moves as the input moves along its tangent."""
     (a,) = _OP.floats(a)
-    (a_dot,) = _OP.tangents(tangents, (a,))
+    (out_dot,) = _OP.tangents(tangents, (a,))
     if a.ndim > 2:
         out = a
     else:
         a_shape = a.shape if a.ndim > 1 else (1, reduced_size(a.shape, None))
         out = np.expand_dims(a.reshape(a_shape), -1)
-        a_dot = np.expand_dims(a_dot.reshape(a_shape), -1)
-    out_dot = np.copy(a_dot)
+        out_dot = np.expand_dims(out_dot.reshape(a_shape), -1)
     return out, as_dtype(out_dot, out.dtype)

@@ -42,6 +42,7 @@ from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.copies import deep_copy
 from ._support.halves import float16_in_float32
 from ._support.silence import Quiet
+from ._support.sums import unbroadcast_product
 from ._support.weights import weight_shape
 
 _OP = Op(
@@ -122,7 +123,7 @@ def vjp(
                 a_times_aligned.shape,
             )
             if "a" in wanted:
-                da = unbroadcast(summed * aligned.conj(), a.shape)
+                da = unbroadcast_product(summed, aligned.conj(), a.shape)
             if "weights" in wanted:
                 product = -scaled
                 product *= out.conj()
@@ -137,7 +138,7 @@ def vjp(
                     ),
                     aligned.shape,
                 )
-                daligned += unbroadcast(summed * a.conj(), aligned.shape)
+                daligned += unbroadcast_product(summed, a.conj(), aligned.shape)
                 dweights = daligned.reshape(weights.shape)
         return wanted.deliver(da, dweights)
 
@@ -188,7 +189,7 @@ def backward(
             a_times_aligned.shape,
         )
         if "a" in wanted:
-            da = unbroadcast(summed * aligned.conj(), a.shape)
+            da = unbroadcast_product(summed, aligned.conj(), a.shape)
         if "weights" in wanted:
             product = -scaled
             product *= out.conj()
@@ -203,7 +204,7 @@ def backward(
                 ),
                 aligned.shape,
             )
-            daligned += unbroadcast(summed * a.conj(), aligned.shape)
+            daligned += unbroadcast_product(summed, a.conj(), aligned.shape)
             dweights = daligned.reshape(weights.shape)
     return wanted.deliver(da, dweights)
 

@@ -575,4 +575,4 @@ def jvp(
             zeros = times(centre_dot, rate)
             variance_zeros = times(times(spread_dot, spread), factor)
         out_dot: Any = (output_dot, zeros, variance_zeros)
-    return out, _OP.output_tangents(out_dot, out)
+    return out, _OP.cotangents(out_dot, out)

@@ -22,7 +22,7 @@ Backward, where g is the cotangent of out:
 
 Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast. Points
 where the definition switches branch are only sampled. Assumes the trusted primitives
-`polygamma_difference`, `unbroadcast`.
+`fast_where`, `polygamma_difference`, `unbroadcast`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Large arrays run in blocks, which is tested in float64.
@@ -41,6 +41,7 @@ from scipy import special
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.halves import float16_in_float32
 from ._support.polygammas import polygamma_difference
 
@@ -85,12 +86,12 @@ def vjp(a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
         if "a" in wanted:
             da_choice = polygamma_difference(0, a, b)
             da_choice *= choice
-            da = np.where(at_pole, crossing, da_choice)
+            da = fast_where(at_pole, crossing, da_choice)
             da *= g
             da = unbroadcast(da, a.shape)
         if "b" in wanted:
             choice *= polygamma_difference(0, b, a)
-            db = np.where(at_pole, crossing, choice)
+            db = fast_where(at_pole, crossing, choice)
             db *= g
             db = unbroadcast(db, b.shape)
         return wanted.deliver(da, db)
@@ -121,12 +122,12 @@ def backward(g: ArrayLike, a: ArrayLike, b: ArrayLike, *, wrt: Wrt = None) -> Gr
     if "a" in wanted:
         choice = polygamma_difference(0, a, b)
         choice *= out
-        da = np.where(at_pole, crossing, choice)
+        da = fast_where(at_pole, crossing, choice)
         da *= g
         da = unbroadcast(da, a.shape)
     if "b" in wanted:
         out *= polygamma_difference(0, b, a)
-        db = np.where(at_pole, crossing, out)
+        db = fast_where(at_pole, crossing, out)
         db *= g
         db = unbroadcast(db, b.shape)
     return wanted.deliver(da, db)
@@ -151,6 +152,6 @@ def jvp(tangents: Any, a: ArrayLike, b: ArrayLike) -> tuple[Array, Array]:
     out_dot_choice = polygamma_difference(0, a, b)
     out_dot_choice *= choice
     choice *= polygamma_difference(0, b, a)
-    out_dot = times(b_dot, np.where(at_pole, crossing, choice))
-    out_dot += times(a_dot, np.where(at_pole, crossing, out_dot_choice))
+    out_dot = times(b_dot, fast_where(at_pole, crossing, choice))
+    out_dot += times(a_dot, fast_where(at_pole, crossing, out_dot_choice))
     return out, as_dtype(out_dot, out.dtype)

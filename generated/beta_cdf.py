@@ -25,7 +25,7 @@ Domain: a > 0 and b > 0 and scale > 0 and x != loc and x != loc + scale.
 
 Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast. Points
 where the definition switches branch are only sampled. Assumes the trusted primitives
-`times`, `unbroadcast`.
+`fast_where`, `times`, `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
 in blocks, which is tested in float64. Accurate in float32 and float64.
@@ -42,6 +42,7 @@ from scipy import special
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.halves import float16_in_float32
 from ._support.params import as_fixed_array
 from ._support.silence import Quiet
@@ -69,7 +70,7 @@ def forward(
         blocks := Blocks.of(_OP, x=x, a=a, b=b, loc=loc, scale=scale)
     ):
         return blocks.forward(forward)
-    z = np.asarray((x - loc) / np.where(scale > 0, scale, np.nan))
+    z = np.asarray((x - loc) / fast_where(scale > 0, scale, np.nan))
     np.clip(z, 0, 1, out=z)
     out: Array = special.betainc(a, b, z)
     return out
@@ -100,14 +101,14 @@ def vjp(
     loc_shape = loc.shape
     scale_shape = scale.shape
     with Quiet():
-        z = (x - loc) / np.where(scale > 0, scale, np.nan)
+        z = (x - loc) / fast_where(scale > 0, scale, np.nan)
         out = special.betainc(a, b, np.clip(z, 0, 1))
         factor = np.asarray(-z)
         np.log1p(factor, out=factor)
         log_density = np.asarray((a - 1) * np.log(z) + (b - 1) * factor)
         log_density -= special.betaln(a, b) + np.log(scale)
         np.exp(log_density, out=log_density)
-        density = np.where(np.logical_or(z <= 0, z >= 1), 0, log_density)
+        density = fast_where(np.logical_or(z <= 0, z >= 1), 0, log_density)
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, density.shape, z.dtype)
@@ -149,7 +150,7 @@ def backward(
     ):
         return blocks.backward(backward, g, wanted)
     with Quiet():
-        z = (x - loc) / np.where(scale > 0, scale, np.nan)
+        z = (x - loc) / fast_where(scale > 0, scale, np.nan)
         dx: Any = None
         dloc: Any = None
         dscale: Any = None
@@ -162,7 +163,7 @@ def backward(
         log_density = np.asarray((a - 1) * np.log(z) + (b - 1) * factor)
         log_density -= special.betaln(a, b) + np.log(scale)
         np.exp(log_density, out=log_density)
-        density = np.where(np.logical_or(z <= 0, z >= 1), 0, log_density)
+        density = fast_where(np.logical_or(z <= 0, z >= 1), 0, log_density)
         if "x" in wanted or "loc" in wanted:
             dx_part = g * density
         if "x" in wanted:
@@ -191,14 +192,14 @@ def jvp(
     b = as_fixed_array("b", b, x.dtype)
     x_dot, loc_dot, scale_dot = _OP.tangents(tangents, (x, loc, scale))
     with Quiet():
-        z = (x - loc) / np.where(scale > 0, scale, np.nan)
+        z = (x - loc) / fast_where(scale > 0, scale, np.nan)
         out = special.betainc(a, b, np.clip(z, 0, 1))
         factor = np.asarray(-z)
         np.log1p(factor, out=factor)
         log_density = np.asarray((a - 1) * np.log(z) + (b - 1) * factor)
         log_density -= special.betaln(a, b) + np.log(scale)
         np.exp(log_density, out=log_density)
-        density = np.where(np.logical_or(z <= 0, z >= 1), 0, log_density)
+        density = fast_where(np.logical_or(z <= 0, z >= 1), 0, log_density)
         out_dot = times(x_dot - loc_dot, density)
         out_dot -= times(scale_dot, times(density, z))
     return out, as_dtype(out_dot, out.dtype)

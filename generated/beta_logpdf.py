@@ -30,7 +30,7 @@ Domain: a > 0 and b > 0 and scale > 0 and x >= loc and x <= loc + scale.
 
 Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast. Points
 where the definition switches branch are only sampled. Assumes the trusted primitives
-`polygamma_difference`, `times`, `unbroadcast`.
+`fast_where`, `polygamma_difference`, `times`, `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
 in blocks, which is tested in float64. Accurate in float32 and float64.
@@ -48,6 +48,7 @@ from scipy.special import xlog1py, xlogy
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.halves import float16_in_float32
 from ._support.polygammas import polygamma_difference
 from ._support.silence import Quiet
@@ -75,14 +76,14 @@ def forward(
         return blocks.forward(forward)
     with Quiet():
         mask = np.logical_and(np.logical_and(a > 0, b > 0), scale > 0)
-        z = np.asarray((x - loc) / np.where(mask, scale, np.nan))
+        z = np.asarray((x - loc) / fast_where(mask, scale, np.nan))
         outside = np.logical_or(z < 0, z > 1)
         log_kernel = xlogy(a - 1, z)
         np.negative(z, out=z)
         xlog1py(b - 1, z, out=z)
         log_kernel += z
         log_kernel -= special.betaln(a, b) + np.log(scale)
-        out: Array = np.where(outside, -np.inf, log_kernel)
+        out: Array = fast_where(outside, -np.inf, log_kernel)
     return out
 
 
@@ -110,7 +111,7 @@ def vjp(
     with Quiet():
         x_minus_loc = x - loc
         mask = np.logical_and(np.logical_and(a > 0, b > 0), scale > 0)
-        z = x_minus_loc / np.where(mask, scale, np.nan)
+        z = x_minus_loc / fast_where(mask, scale, np.nan)
         outside = np.logical_or(z < 0, z > 1)
         shifted_a = a - 1
         log_kernel = xlogy(shifted_a, z)
@@ -118,7 +119,7 @@ def vjp(
         minus_z = -z
         log_kernel += xlog1py(shifted_b, minus_z)
         log_kernel -= special.betaln(a, b) + np.log(scale)
-        out = np.where(outside, -np.inf, log_kernel)
+        out = fast_where(outside, -np.inf, log_kernel)
         a = a.copy("K") if "a" in wanted or "b" in wanted or "scale" in wanted else a
         b = b.copy("K") if "a" in wanted or "b" in wanted else b
         scale = (
@@ -142,20 +143,20 @@ def vjp(
             if "x" in wanted or "loc" in wanted:
                 choice = np.asarray(from_above / scale)
                 np.subtract(times(shifted_a, 1 / x_minus_loc), choice, out=choice)
-                dx_part = np.where(outside, 0, choice)
+                dx_part = fast_where(outside, 0, choice)
                 dx_part *= g
             if "x" in wanted:
                 dx = unbroadcast(dx_part, x_shape)
             if "a" in wanted:
                 choice = np.log(z)
                 choice += polygamma_difference(0, a, b)
-                da = np.where(outside, 0, choice)
+                da = fast_where(outside, 0, choice)
                 da *= g
                 da = unbroadcast(da, a.shape)
             if "b" in wanted:
                 choice = np.log1p(minus_z)
                 choice += polygamma_difference(0, b, a)
-                db = np.where(outside, 0, choice)
+                db = fast_where(outside, 0, choice)
                 db *= g
                 db = unbroadcast(db, b.shape)
             if "loc" in wanted:
@@ -164,7 +165,7 @@ def vjp(
                 from_above *= z
                 from_above -= a
                 from_above /= scale
-                dscale = np.where(outside, 0, from_above)
+                dscale = fast_where(outside, 0, from_above)
                 dscale *= g
                 dscale = unbroadcast(dscale, scale.shape)
         return wanted.deliver(dx, da, db, dloc, dscale)
@@ -197,7 +198,7 @@ def backward(
         dloc: Any = None
         dscale: Any = None
         mask = np.logical_and(np.logical_and(a > 0, b > 0), scale > 0)
-        z = factor / np.where(mask, scale, np.nan)
+        z = factor / fast_where(mask, scale, np.nan)
         outside = np.logical_or(z < 0, z > 1)
         full_shape = np.broadcast_shapes(
             x.shape, a.shape, b.shape, loc.shape, scale.shape
@@ -211,21 +212,21 @@ def backward(
             np.divide(1, factor, out=factor)
             choice = np.asarray(from_above / scale)
             np.subtract(times(a - 1, factor), choice, out=choice)
-            dx_part = np.where(outside, 0, choice)
+            dx_part = fast_where(outside, 0, choice)
             dx_part *= g
         if "x" in wanted:
             dx = unbroadcast(dx_part, x.shape)
         if "a" in wanted:
             choice = np.log(z)
             choice += polygamma_difference(0, a, b)
-            da = np.where(outside, 0, choice)
+            da = fast_where(outside, 0, choice)
             da *= g
             da = unbroadcast(da, a.shape)
         if "b" in wanted:
             choice = np.asarray(-z)
             np.log1p(choice, out=choice)
             choice += polygamma_difference(0, b, a)
-            db = np.where(outside, 0, choice)
+            db = fast_where(outside, 0, choice)
             db *= g
             db = unbroadcast(db, b.shape)
         if "loc" in wanted:
@@ -234,7 +235,7 @@ def backward(
             z *= from_above
             z -= a
             z /= scale
-            dscale = np.where(outside, 0, z)
+            dscale = fast_where(outside, 0, z)
             dscale *= g
             dscale = unbroadcast(dscale, scale.shape)
     return wanted.deliver(dx, da, db, dloc, dscale)
@@ -257,7 +258,7 @@ def jvp(
     with Quiet():
         factor = np.asarray(x - loc)
         mask = np.logical_and(np.logical_and(a > 0, b > 0), scale > 0)
-        z = factor / np.where(mask, scale, np.nan)
+        z = factor / fast_where(mask, scale, np.nan)
         outside = np.logical_or(z < 0, z > 1)
         shifted_a = a - 1
         log_kernel = xlogy(shifted_a, z)
@@ -265,7 +266,7 @@ def jvp(
         choice = np.asarray(-z)
         log_kernel += xlog1py(shifted_b, choice)
         log_kernel -= special.betaln(a, b) + np.log(scale)
-        out = np.where(outside, -np.inf, log_kernel)
+        out = fast_where(outside, -np.inf, log_kernel)
         from_above_factor = np.asarray(1 - z)
         np.divide(1, from_above_factor, out=from_above_factor)
         from_above = times(shifted_b, from_above_factor)
@@ -279,8 +280,8 @@ def jvp(
         z *= from_above
         z -= a
         z /= scale
-        out_dot = times(scale_dot, np.where(outside, 0, z))
-        out_dot += times(b_dot, np.where(outside, 0, choice))
-        out_dot += times(a_dot, np.where(outside, 0, total))
-        out_dot += times(x_dot - loc_dot, np.where(outside, 0, out_dot_choice))
+        out_dot = times(scale_dot, fast_where(outside, 0, z))
+        out_dot += times(b_dot, fast_where(outside, 0, choice))
+        out_dot += times(a_dot, fast_where(outside, 0, total))
+        out_dot += times(x_dot - loc_dot, fast_where(outside, 0, out_dot_choice))
     return out, as_dtype(out_dot, out.dtype)

@@ -34,7 +34,7 @@ Domain: a > 0 and b > 0 and scale > 0.
 
 Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast. Points
 where the definition switches branch are only sampled. Assumes the trusted primitives
-`polygamma_difference`, `times`, `unbroadcast`.
+`fast_where`, `polygamma_difference`, `times`, `unbroadcast`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Large arrays run in blocks, which is tested in float64.
@@ -53,6 +53,7 @@ from scipy.special import xlog1py, xlogy
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.halves import float16_in_float32
 from ._support.polygammas import polygamma_difference
 from ._support.silence import Quiet
@@ -80,7 +81,7 @@ def forward(
         return blocks.forward(forward)
     with Quiet():
         mask = np.logical_and(np.logical_and(a > 0, b > 0), scale > 0)
-        z = np.asarray((x - loc) / np.where(mask, scale, np.nan))
+        z = np.asarray((x - loc) / fast_where(mask, scale, np.nan))
         log_area = special.betaln(a, b) + np.log(scale)
         choice = np.asarray(xlogy(a - 1, z))
         mask = np.logical_or(z < 0, z > 1)
@@ -89,7 +90,7 @@ def forward(
         choice += z
         choice -= log_area
         np.exp(choice, out=choice)
-        out: Array = np.where(mask, 0, choice)
+        out: Array = fast_where(mask, 0, choice)
     return out
 
 
@@ -116,7 +117,7 @@ def vjp(
     loc_shape = loc.shape
     with Quiet():
         mask = np.logical_and(np.logical_and(a > 0, b > 0), scale > 0)
-        z = (x - loc) / np.where(mask, scale, np.nan)
+        z = (x - loc) / fast_where(mask, scale, np.nan)
         log_scale = np.log(scale)
         log_area = special.betaln(a, b) + log_scale
         shifted_a = a - 1
@@ -126,7 +127,7 @@ def vjp(
         choice += xlog1py(shifted_b, minus_z)
         choice -= log_area
         np.exp(choice, out=choice)
-        out = np.where(np.logical_or(z < 0, z > 1), 0, choice)
+        out = fast_where(np.logical_or(z < 0, z > 1), 0, choice)
         a = a.copy("K")
         b = (
             b.copy("K")
@@ -157,7 +158,7 @@ def vjp(
                 slope = shifted_a * dscale_factor
                 slope -= shifted_b * z
                 slope *= per_distance
-                dx_part = np.where(np.logical_or(z <= 0, z >= 1), 0, slope)
+                dx_part = fast_where(np.logical_or(z <= 0, z >= 1), 0, slope)
                 dx_part *= g
             if "x" in wanted:
                 dx = unbroadcast(dx_part, x_shape)
@@ -210,7 +211,7 @@ def backward(
         db: Any = None
         dloc: Any = None
         dscale: Any = None
-        z = (x - loc) / np.where(mask, scale, np.nan)
+        z = (x - loc) / fast_where(mask, scale, np.nan)
         log_scale = np.log(scale)
         log_area = special.betaln(a, b) + log_scale
         shifted_a = a - 1
@@ -232,7 +233,7 @@ def backward(
             choice += term
             choice -= log_area
             np.exp(choice, out=choice)
-            out = np.where(np.logical_or(z < 0, z > 1), 0, choice)
+            out = fast_where(np.logical_or(z < 0, z > 1), 0, choice)
         if "x" in wanted or "loc" in wanted:
             per_distance = np.asarray((a - 2) * factor)
             per_distance += (b - 2) * db_factor
@@ -242,7 +243,7 @@ def backward(
             slope = shifted_a * dscale_factor
             slope -= shifted_b * z
             slope *= per_distance
-            dx_part = np.where(np.logical_or(z <= 0, z >= 1), 0, slope)
+            dx_part = fast_where(np.logical_or(z <= 0, z >= 1), 0, slope)
             dx_part *= g
         if "x" in wanted:
             dx = unbroadcast(dx_part, x.shape)
@@ -285,7 +286,7 @@ def jvp(
     )
     with Quiet():
         mask = np.logical_and(np.logical_and(a > 0, b > 0), scale > 0)
-        z = (x - loc) / np.where(mask, scale, np.nan)
+        z = (x - loc) / fast_where(mask, scale, np.nan)
         log_scale = np.log(scale)
         log_area = special.betaln(a, b) + log_scale
         shifted_a = a - 1
@@ -295,7 +296,7 @@ def jvp(
         choice += xlog1py(shifted_b, factor)
         choice -= log_area
         np.exp(choice, out=choice)
-        out = np.where(np.logical_or(z < 0, z > 1), 0, choice)
+        out = fast_where(np.logical_or(z < 0, z > 1), 0, choice)
         out_dot_factor = np.log(z)
         per_distance = np.asarray((a - 2) * out_dot_factor)
         np.log1p(factor, out=factor)
@@ -317,6 +318,6 @@ def jvp(
         out_dot = times(scale_dot, ratio)
         out_dot += times(b_dot, times(out, factor))
         out_dot += times(a_dot, times(out, out_dot_factor))
-        chosen = np.where(np.logical_or(z <= 0, z >= 1), 0, slope)
+        chosen = fast_where(np.logical_or(z <= 0, z >= 1), 0, slope)
         out_dot += times(x_dot - loc_dot, chosen)
     return out, as_dtype(out_dot, out.dtype)

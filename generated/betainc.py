@@ -35,6 +35,7 @@ from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import float16_in_float32
 from ._support.params import as_fixed_array
 from ._support.silence import Quiet
+from ._support.sums import unbroadcast_product
 
 _OP = Op("betainc", {"x": "..."})
 
@@ -70,7 +71,7 @@ def vjp(
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, factor.shape, factor.dtype)
-        dx = unbroadcast(g * factor, x_shape)
+        dx = unbroadcast_product(g, factor, x_shape)
         return wanted.deliver(dx)
 
     return out, pullback

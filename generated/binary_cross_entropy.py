@@ -24,7 +24,7 @@ Backward, where g is the cotangent of out:
 
 Proved in exact arithmetic, for all sizes: real inputs; input, target and weight of rank
 0 to 3, every broadcast; every value of reduction. Points where the definition switches
-branch are only sampled. Assumes the trusted primitive `unbroadcast`.
+branch are only sampled. Assumes the trusted primitives `fast_where`, `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -39,11 +39,13 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, reduced_size, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.classes import required_shape
 from ._support.copies import deep_copy
 from ._support.halves import float16_in_float32
 from ._support.params import as_fixed_array, check_choice
 from ._support.silence import Quiet
+from ._support.sums import unbroadcast_product
 
 _OP = Op("binary_cross_entropy", {"input": "...", "target": "..."})
 
@@ -66,8 +68,8 @@ def forward(
         yes = np.log(input)
         no = np.asarray(-input)
         np.log1p(no, out=no)
-        log_yes = np.where(yes < -100, -100, yes)
-        log_no = np.where(no < -100, -100, no)
+        log_yes = fast_where(yes < -100, -100, yes)
+        log_no = fast_where(no < -100, -100, no)
         product = -wanted_ * log_yes
         out: Array = product
         out -= (1 - wanted_) * log_no
@@ -104,9 +106,9 @@ def vjp(
         no = np.asarray(-input)
         np.log1p(no, out=no)
         mask = yes < -100
-        log_yes = np.where(mask, -100, yes)
+        log_yes = fast_where(mask, -100, yes)
         no_mask = no < -100
-        log_no = np.where(no_mask, -100, no)
+        log_no = fast_where(no_mask, -100, no)
         product = -wanted_ * log_yes
         product_shape = product.shape
         rest_of_wanted = 1 - wanted_
@@ -133,11 +135,11 @@ def vjp(
             if weight is not None:
                 dlosses = dlosses * weight
             if "input" in wanted:
-                slope = np.where(no_mask, 0, rest_of_wanted / (1 - new_input))
-                slope -= np.where(mask, 0, wanted_ / new_input)
-                dinput = unbroadcast(dlosses * slope, new_input.shape)
+                slope = fast_where(no_mask, 0, rest_of_wanted / (1 - new_input))
+                slope -= fast_where(mask, 0, wanted_ / new_input)
+                dinput = unbroadcast_product(dlosses, slope, new_input.shape)
             if "target" in wanted:
-                dtarget = unbroadcast(dlosses * (log_no - log_yes), target_shape)
+                dtarget = unbroadcast_product(dlosses, log_no - log_yes, target_shape)
         return wanted.deliver(dinput, dtarget)
 
     return out, pullback
@@ -166,9 +168,9 @@ def backward(
         no = np.asarray(-input)
         np.log1p(no, out=no)
         mask = yes < -100
-        log_yes = np.where(mask, -100, yes)
+        log_yes = fast_where(mask, -100, yes)
         no_mask = no < -100
-        log_no = np.where(no_mask, -100, no)
+        log_no = fast_where(no_mask, -100, no)
         product = -wanted_ * log_yes
         rest_of_wanted = 1 - wanted_
         out = product
@@ -185,12 +187,12 @@ def backward(
         if weight is not None:
             dlosses = dlosses * weight
         if "input" in wanted:
-            slope = np.where(no_mask, 0, rest_of_wanted / (1 - input))
-            slope -= np.where(mask, 0, wanted_ / input)
-            dinput = unbroadcast(dlosses * slope, input.shape)
+            slope = fast_where(no_mask, 0, rest_of_wanted / (1 - input))
+            slope -= fast_where(mask, 0, wanted_ / input)
+            dinput = unbroadcast_product(dlosses, slope, input.shape)
         if "target" in wanted:
             log_no -= log_yes
-            dtarget = unbroadcast(dlosses * log_no, target.shape)
+            dtarget = unbroadcast_product(dlosses, log_no, target.shape)
     return wanted.deliver(dinput, dtarget)
 
 
@@ -215,9 +217,9 @@ def jvp(
         no = np.asarray(-input)
         np.log1p(no, out=no)
         mask = yes < -100
-        log_yes = np.where(mask, -100, yes)
+        log_yes = fast_where(mask, -100, yes)
         no_mask = no < -100
-        log_no = np.where(no_mask, -100, no)
+        log_no = fast_where(no_mask, -100, no)
         product = -wanted_ * log_yes
         rest_of_wanted = 1 - wanted_
         out = product
@@ -235,8 +237,8 @@ def jvp(
             dplain_shape = dlosses_shape
         else:
             dplain_shape = np.broadcast_shapes(dlosses_shape, weight.shape)
-        slope = np.where(no_mask, 0, rest_of_wanted / (1 - input))
-        slope -= np.where(mask, 0, wanted_ / input)
+        slope = fast_where(no_mask, 0, rest_of_wanted / (1 - input))
+        slope -= fast_where(mask, 0, wanted_ / input)
         log_no -= log_yes
         summed = unbroadcast(target_dot, np.broadcast_shapes(dplain_shape, input.shape))
         full_shape = np.broadcast_shapes(dplain_shape, product.shape)

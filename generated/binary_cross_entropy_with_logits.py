@@ -43,6 +43,7 @@ from ._support.copies import deep_copy
 from ._support.halves import float16_in_float32
 from ._support.params import as_fixed_array, check_choice
 from ._support.silence import Quiet
+from ._support.sums import unbroadcast_product
 
 _OP = Op("binary_cross_entropy_with_logits", {"input": "...", "target": "..."})
 
@@ -146,14 +147,14 @@ def vjp(
                 dinput_factor += 1
                 np.divide(1, dinput_factor, out=dinput_factor)
                 factor -= yes * dinput_factor
-                dinput = unbroadcast(dlosses * factor, new_input.shape)
+                dinput = unbroadcast_product(dlosses, factor, new_input.shape)
             if "target" in wanted:
                 if pos_weight is None:
                     slope = minus_input
                 else:
                     slope = np.asarray(pos_weight * log_yes)
                     np.subtract(log_no, slope, out=slope)
-                dtarget = unbroadcast(dlosses * slope, rest_of_target.shape)
+                dtarget = unbroadcast_product(dlosses, slope, rest_of_target.shape)
         return wanted.deliver(dinput, dtarget)
 
     return out, pullback
@@ -215,12 +216,12 @@ def backward(
             dinput_factor += 1
             np.divide(1, dinput_factor, out=dinput_factor)
             factor -= yes * dinput_factor
-            dinput = unbroadcast(dlosses * factor, input.shape)
+            dinput = unbroadcast_product(dlosses, factor, input.shape)
         if "target" in wanted:
             if pos_weight is not None:
                 slope = np.asarray(pos_weight * log_yes)
                 np.subtract(log_no, slope, out=slope)
-            dtarget = unbroadcast(dlosses * slope, target.shape)
+            dtarget = unbroadcast_product(dlosses, slope, target.shape)
     return wanted.deliver(dinput, dtarget)
 
 

@@ -119,8 +119,9 @@ def jvp(tangents: Any, *args: ArrayLike) -> tuple[Any, Any]:
     for i in trips:
         common = np.broadcast_shapes(common, args[i].shape)
     out: Any = ()
-    out_dot: Any = ()
+    views_dot: Any = ()
     for i in trips:
         out = (*out, np.broadcast_to(args[i], common))
-        out_dot = (*out_dot, np.broadcast_to(args_dot[i], common))
-    return out, _OP.output_tangents(out_dot, out)
+        views_dot = (*views_dot, np.broadcast_to(args_dot[i], common))
+    out_dot: Any = deep_copy(views_dot)
+    return out, _OP.cotangents(out_dot, out)

@@ -94,5 +94,5 @@ def jvp(
     shape = as_shape("shape", shape)
     (array_dot,) = _OP.tangents(tangents, (array,))
     out = np.broadcast_to(array, shape)
-    out_dot = np.copy(np.broadcast_to(array_dot, shape))
+    out_dot = np.broadcast_to(array_dot, shape)
     return out, as_dtype(out_dot, out.dtype)

@@ -24,7 +24,7 @@ Tangent:
 
 Proved in exact arithmetic, for all sizes: real inputs; XA and XB of rank 2; every value
 of metric. Points where the definition switches branch are only sampled, on axes of up
-to 5000 entries. Assumes the trusted primitives `cdist`, `weighted_gaps`.
+to 5000 entries. Assumes the trusted primitives `cdist`, `fast_where`, `weighted_gaps`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -39,6 +39,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, times
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.distances import gap_products, row_distances, weighted_gaps
 from ._support.halves import float16_in_float32
 from ._support.params import check_choice
@@ -77,7 +78,9 @@ def vjp(
         dXA: Any = None
         dXB: Any = None
         with Quiet():
-            weights = np.where(out == 0, 0, g / out) if metric == "euclidean" else 2 * g
+            weights = (
+                fast_where(out == 0, 0, g / out) if metric == "euclidean" else 2 * g
+            )
             if "XA" in wanted:
                 dXA = weighted_gaps(weights, XA, XB)
             if "XB" in wanted:
@@ -108,7 +111,7 @@ def backward(
         if metric == "euclidean":
             mask = out == 0
             np.divide(g, out, out=out)
-            weights = np.where(mask, 0, out)
+            weights = fast_where(mask, 0, out)
         else:
             weights = 2 * g
         if "XA" in wanted:
@@ -131,7 +134,7 @@ def jvp(
         out = row_distances(XA, XB, metric)
         out_dot = gap_products(XA_dot, XA, XB) + gap_products(XB_dot, XB, XA).T
         if metric == "euclidean":
-            out_dot = np.where(out == 0, 0, times(out_dot, 1 / out))
+            out_dot = fast_where(out == 0, 0, times(out_dot, 1 / out))
         else:
             out_dot *= 2
     return out, as_dtype(out_dot, out.dtype)

@@ -15,7 +15,7 @@ Domain: df > 0 and scale > 0.
 
 Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast. Points
 where the definition switches branch are only sampled. Assumes the trusted primitives
-`times`, `unbroadcast`.
+`fast_where`, `times`, `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
 in blocks, which is tested in float64. Accurate in float32 and float64.
@@ -33,6 +33,7 @@ from scipy.special import gammaln
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.halves import float16_in_float32
 from ._support.params import as_fixed_array
 from ._support.silence import Quiet
@@ -57,7 +58,7 @@ def forward(
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x, df=df, loc=loc, scale=scale)):
         return blocks.forward(forward)
     scaled_df = df / 2
-    chosen = np.where(np.logical_and(scaled_df > 0, scale > 0), scale, np.nan)
+    chosen = fast_where(np.logical_and(scaled_df > 0, scale > 0), scale, np.nan)
     z = np.asarray((x / 2 - loc / 2) / chosen)
     out: Array = np.maximum(z, 0, out=z)
     special.gammainc(scaled_df, out, out=out)
@@ -86,7 +87,7 @@ def vjp(
     scale_shape = scale.shape
     with Quiet():
         term = np.asarray(df / 2)
-        chosen = np.where(np.logical_and(term > 0, scale > 0), scale, np.nan)
+        chosen = fast_where(np.logical_and(term > 0, scale > 0), scale, np.nan)
         z = (x / 2 - loc / 2) / chosen
         out = np.asarray(np.maximum(z, 0))
         special.gammainc(term, out, out=out)
@@ -96,7 +97,7 @@ def vjp(
         gammaln(term, out=term)
         log_density -= term + np.log(scale)
         np.exp(log_density, out=log_density)
-        density = np.where(np.logical_or(z <= 0, np.isinf(z)), 0, log_density)
+        density = fast_where(np.logical_or(z <= 0, np.isinf(z)), 0, log_density)
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, z.shape, z.dtype)
@@ -140,7 +141,7 @@ def backward(
         dx: Any = None
         dloc: Any = None
         dscale: Any = None
-        chosen = np.where(np.logical_and(term > 0, scale > 0), scale, np.nan)
+        chosen = fast_where(np.logical_and(term > 0, scale > 0), scale, np.nan)
         z = (x / 2 - loc / 2) / chosen
         full_shape = np.broadcast_shapes(x.shape, df.shape, loc.shape, scale.shape)
         g = _OP.cotangent(g, full_shape, x.dtype)
@@ -150,7 +151,7 @@ def backward(
         gammaln(term, out=term)
         log_density -= term + np.log(scale)
         np.exp(log_density, out=log_density)
-        density = np.where(np.logical_or(z <= 0, np.isinf(z)), 0, log_density)
+        density = fast_where(np.logical_or(z <= 0, np.isinf(z)), 0, log_density)
         if "x" in wanted or "loc" in wanted:
             dx_part = g * density
         if "x" in wanted:
@@ -180,7 +181,7 @@ def jvp(
     x_dot, loc_dot, scale_dot = _OP.tangents(tangents, (x, loc, scale))
     with Quiet():
         term = np.asarray(df / 2)
-        chosen = np.where(np.logical_and(term > 0, scale > 0), scale, np.nan)
+        chosen = fast_where(np.logical_and(term > 0, scale > 0), scale, np.nan)
         z = (x / 2 - loc / 2) / chosen
         out = np.asarray(np.maximum(z, 0))
         special.gammainc(term, out, out=out)
@@ -190,7 +191,7 @@ def jvp(
         gammaln(term, out=term)
         log_density -= term + np.log(scale)
         np.exp(log_density, out=log_density)
-        density = np.where(np.logical_or(z <= 0, np.isinf(z)), 0, log_density)
+        density = fast_where(np.logical_or(z <= 0, np.isinf(z)), 0, log_density)
         out_dot = times(x_dot / 2 - loc_dot / 2, density)
         out_dot -= times(scale_dot, times(density, z))
     return out, as_dtype(out_dot, out.dtype)

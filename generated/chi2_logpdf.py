@@ -15,7 +15,7 @@ Domain: df > 0 and scale > 0 and x >= loc.
 
 Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast. Points
 where the definition switches branch are only sampled. Assumes the trusted primitives
-`times`, `unbroadcast`.
+`fast_where`, `times`, `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
 in blocks, which is tested in float64. Accurate in float32 and float64.
@@ -32,6 +32,7 @@ from scipy.special import digamma, gammaln, xlogy
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.halves import float16_in_float32
 from ._support.silence import Quiet
 
@@ -57,14 +58,14 @@ def forward(
         return blocks.forward(forward)
     with Quiet():
         term = np.asarray(df / 2)
-        chosen = np.where(np.logical_and(term > 0, scale > 0), scale, np.nan)
+        chosen = fast_where(np.logical_and(term > 0, scale > 0), scale, np.nan)
         z = (x / 2 - loc / 2) / chosen
         outside = z < 0
         choice = xlogy(term - 1, z)
         choice -= z
         gammaln(term, out=term)
         choice -= term + np.log(scale)
-        out: Array = np.where(outside, -np.inf, choice)
+        out: Array = fast_where(outside, -np.inf, choice)
         out -= np.log(2).item()
     return out
 
@@ -92,14 +93,14 @@ def vjp(
     with Quiet():
         scaled_df = df / 2
         difference = x / 2 - loc / 2
-        chosen = np.where(np.logical_and(scaled_df > 0, scale > 0), scale, np.nan)
+        chosen = fast_where(np.logical_and(scaled_df > 0, scale > 0), scale, np.nan)
         z = difference / chosen
         outside = z < 0
         out_difference = scaled_df - 1
         choice = xlogy(out_difference, z)
         choice -= z
         choice -= gammaln(scaled_df) + np.log(scale)
-        out = np.where(outside, -np.inf, choice)
+        out = fast_where(outside, -np.inf, choice)
         out -= np.log(2).item()
         scale = (
             scale.copy("K")
@@ -115,7 +116,7 @@ def vjp(
         dscale: Any = None
         with Quiet():
             if "x" in wanted or "loc" in wanted:
-                dx_part = np.where(
+                dx_part = fast_where(
                     outside, 0, times(out_difference, 1 / difference) - 1 / scale
                 )
                 dx_part *= g
@@ -124,7 +125,7 @@ def vjp(
             if "df" in wanted:
                 choice = np.log(z)
                 choice -= digamma(scaled_df)
-                da = np.where(outside, 0, choice)
+                da = fast_where(outside, 0, choice)
                 da *= g
                 ddf = unbroadcast(da, scaled_df.shape)
                 ddf /= 2
@@ -135,7 +136,7 @@ def vjp(
             if "scale" in wanted:
                 choice = z - scaled_df
                 choice /= scale
-                dscale = np.where(outside, 0, choice)
+                dscale = fast_where(outside, 0, choice)
                 dscale *= g
                 dscale = unbroadcast(dscale, scale.shape)
         return wanted.deliver(dx, ddf, dloc, dscale)
@@ -166,21 +167,21 @@ def backward(
         dloc: Any = None
         dscale: Any = None
         factor = np.asarray(x / 2 - loc / 2)
-        chosen = np.where(np.logical_and(scaled_df > 0, scale > 0), scale, np.nan)
+        chosen = fast_where(np.logical_and(scaled_df > 0, scale > 0), scale, np.nan)
         z = factor / chosen
         outside = z < 0
         full_shape = np.broadcast_shapes(x.shape, df.shape, loc.shape, scale.shape)
         g = _OP.cotangent(g, full_shape, x.dtype)
         if "x" in wanted or "loc" in wanted:
             np.divide(1, factor, out=factor)
-            dx_part = np.where(outside, 0, times(scaled_df - 1, factor) - 1 / scale)
+            dx_part = fast_where(outside, 0, times(scaled_df - 1, factor) - 1 / scale)
             dx_part *= g
         if "x" in wanted:
             dx = unbroadcast(dx_part, x.shape) / 2
         if "df" in wanted:
             choice = np.log(z)
             choice -= digamma(scaled_df)
-            da = np.where(outside, 0, choice)
+            da = fast_where(outside, 0, choice)
             da *= g
             ddf = unbroadcast(da, df.shape)
             ddf /= 2
@@ -191,7 +192,7 @@ def backward(
         if "scale" in wanted:
             z -= scaled_df
             z /= scale
-            dscale = np.where(outside, 0, z)
+            dscale = fast_where(outside, 0, z)
             dscale *= g
             dscale = unbroadcast(dscale, scale.shape)
     return wanted.deliver(dx, ddf, dloc, dscale)
@@ -211,22 +212,22 @@ def jvp(
     with Quiet():
         scaled_df = df / 2
         factor = np.asarray(x / 2 - loc / 2)
-        chosen = np.where(np.logical_and(scaled_df > 0, scale > 0), scale, np.nan)
+        chosen = fast_where(np.logical_and(scaled_df > 0, scale > 0), scale, np.nan)
         z = factor / chosen
         outside = z < 0
         difference = scaled_df - 1
         choice = xlogy(difference, z)
         choice -= z
         choice -= gammaln(scaled_df) + np.log(scale)
-        out = np.where(outside, -np.inf, choice)
+        out = fast_where(outside, -np.inf, choice)
         np.divide(1, factor, out=factor)
         choice = np.log(z)
         choice -= digamma(scaled_df)
         z -= scaled_df
         z /= scale
-        out_dot = times(scale_dot, np.where(outside, 0, z))
-        out_dot += times(df_dot / 2, np.where(outside, 0, choice))
-        chosen = np.where(outside, 0, times(difference, factor) - 1 / scale)
+        out_dot = times(scale_dot, fast_where(outside, 0, z))
+        out_dot += times(df_dot / 2, fast_where(outside, 0, choice))
+        chosen = fast_where(outside, 0, times(difference, factor) - 1 / scale)
         out_dot += times(x_dot / 2 - loc_dot / 2, chosen)
         out -= np.log(2).item()
     return out, as_dtype(out_dot, out.dtype)

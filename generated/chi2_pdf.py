@@ -15,7 +15,7 @@ Domain: df > 0 and scale > 0.
 
 Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast. Points
 where the definition switches branch are only sampled. Assumes the trusted primitives
-`times`, `unbroadcast`.
+`fast_where`, `times`, `unbroadcast`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Large arrays run in blocks, which is tested in float64.
@@ -33,6 +33,7 @@ from scipy.special import digamma, gammaln, xlogy
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.halves import float16_in_float32
 from ._support.silence import Quiet
 
@@ -58,7 +59,7 @@ def forward(
         return blocks.forward(forward)
     with Quiet():
         difference = df / 2
-        chosen = np.where(np.logical_and(difference > 0, scale > 0), scale, np.nan)
+        chosen = fast_where(np.logical_and(difference > 0, scale > 0), scale, np.nan)
         z = np.asarray((x / 2 - loc / 2) / chosen)
         outside = np.logical_or(z < 0, np.isinf(z))
         log_decay = -z
@@ -67,7 +68,7 @@ def forward(
         xlogy(difference, z, out=z)
         z += log_decay
         np.exp(z, out=z)
-        out: Array = np.where(outside, 0, z)
+        out: Array = fast_where(outside, 0, z)
         out /= 2
     return out
 
@@ -94,7 +95,7 @@ def vjp(
     loc_shape = loc.shape
     with Quiet():
         scaled_df = df / 2
-        chosen = np.where(np.logical_and(scaled_df > 0, scale > 0), scale, np.nan)
+        chosen = fast_where(np.logical_and(scaled_df > 0, scale > 0), scale, np.nan)
         z = (x / 2 - loc / 2) / chosen
         outside = np.logical_or(z < 0, np.isinf(z))
         log_decay = -z
@@ -104,7 +105,7 @@ def vjp(
         choice = np.asarray(xlogy(difference, z))
         choice += log_decay
         np.exp(choice, out=choice)
-        chosen = np.where(outside, 0, choice)
+        chosen = fast_where(outside, 0, choice)
         out = chosen / 2
         scale = scale.copy("K") if "scale" in wanted else scale
 
@@ -125,7 +126,7 @@ def vjp(
                 np.exp(per_distance, out=per_distance)
                 choice = difference - z
                 choice *= per_distance
-                dx_part = np.where(np.logical_or(outside, z == 0), 0, choice)
+                dx_part = fast_where(np.logical_or(outside, z == 0), 0, choice)
                 dx_part *= scaled
             if "x" in wanted:
                 dx = unbroadcast(dx_part, x_shape) / 2
@@ -171,7 +172,7 @@ def backward(
         ddf: Any = None
         dloc: Any = None
         dscale: Any = None
-        chosen = np.where(np.logical_and(scaled_df > 0, scale > 0), scale, np.nan)
+        chosen = fast_where(np.logical_and(scaled_df > 0, scale > 0), scale, np.nan)
         z = (x / 2 - loc / 2) / chosen
         outside = np.logical_or(z < 0, np.isinf(z))
         log_decay = -z
@@ -190,13 +191,13 @@ def backward(
             np.exp(per_distance, out=per_distance)
             choice = difference - z
             choice *= per_distance
-            dx_part = np.where(np.logical_or(outside, z == 0), 0, choice)
+            dx_part = fast_where(np.logical_or(outside, z == 0), 0, choice)
             dx_part *= scaled
         if "df" in wanted or "scale" in wanted:
             choice = np.asarray(xlogy(difference, z))
             choice += log_decay
             np.exp(choice, out=choice)
-            chosen = np.where(outside, 0, choice)
+            chosen = fast_where(outside, 0, choice)
         if "x" in wanted:
             dx = unbroadcast(dx_part, x.shape) / 2
         if "df" in wanted:
@@ -231,7 +232,7 @@ def jvp(
     x_dot, df_dot, loc_dot, scale_dot = _OP.tangents(tangents, (x, df, loc, scale))
     with Quiet():
         scaled_df = df / 2
-        chosen = np.where(np.logical_and(scaled_df > 0, scale > 0), scale, np.nan)
+        chosen = fast_where(np.logical_and(scaled_df > 0, scale > 0), scale, np.nan)
         z = (x / 2 - loc / 2) / chosen
         outside = np.logical_or(z < 0, np.isinf(z))
         log_decay = -z
@@ -241,7 +242,7 @@ def jvp(
         choice = np.asarray(xlogy(difference, z))
         choice += log_decay
         np.exp(choice, out=choice)
-        out = np.where(outside, 0, choice)
+        out = fast_where(outside, 0, choice)
         factor = np.log(z)
         per_distance = np.asarray((scaled_df - 2) * factor)
         per_distance += log_decay
@@ -250,7 +251,7 @@ def jvp(
         choice = difference - z
         choice *= per_distance
         factor -= digamma(scaled_df)
-        chosen = np.where(np.logical_or(outside, z == 0), 0, choice)
+        chosen = fast_where(np.logical_or(outside, z == 0), 0, choice)
         z -= scaled_df
         out_dot_factor = times(out, z)
         out_dot_factor /= scale

@@ -146,4 +146,4 @@ def jvp(tangents: Any, a: ArrayLike, lower: bool = False) -> tuple[Any, Any]:
         (factor_dot.conj().mT if not lower else factor_dot, zero_gradient(lower)),
         ("c", "lower"),
     )
-    return out, _OP.output_tangents(out_dot, out)
+    return out, _OP.cotangents(out_dot, out)

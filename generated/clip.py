@@ -45,7 +45,7 @@ Tangent:
     )
 
 Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast, with
-and without a_min and a_max. Assumes the trusted primitives `unbroadcast`,
+and without a_min and a_max. Assumes the trusted primitives `fast_where`, `unbroadcast`,
 `unbroadcast_copy`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
@@ -61,6 +61,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast, unbroadcast_copy
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.copies import deep_copy
 from ._support.halves import float16_in_float32
 
@@ -115,13 +116,13 @@ def vjp(
                 if a_min is None
                 else np.logical_and(raised == a_max, a != a_min)
             )
-            draised = np.where(tied, g / 2, np.where(raised >= a_max, 0, g))
+            draised = fast_where(tied, g / 2, fast_where(raised >= a_max, 0, g))
         if "a" in wanted or "a_min" in wanted:
             if a_min is None:
                 da_part = draised
             else:
-                da_part = np.where(
-                    a == a_min, draised / 2, np.where(a < a_min, 0, draised)
+                da_part = fast_where(
+                    a == a_min, draised / 2, fast_where(a < a_min, 0, draised)
                 )
         if "a" in wanted:
             da = unbroadcast_copy(da_part, a.shape)
@@ -159,12 +160,14 @@ def backward(
             if a_min is None
             else np.logical_and(raised == a_max, a != a_min)
         )
-        draised = np.where(tied, g / 2, np.where(raised >= a_max, 0, g))
+        draised = fast_where(tied, g / 2, fast_where(raised >= a_max, 0, g))
     if "a" in wanted or "a_min" in wanted:
         if a_min is None:
             da_part = draised
         else:
-            da_part = np.where(a == a_min, draised / 2, np.where(a < a_min, 0, draised))
+            da_part = fast_where(
+                a == a_min, draised / 2, fast_where(a < a_min, 0, draised)
+            )
     if "a" in wanted:
         da = unbroadcast_copy(da_part, a.shape)
     if "a_min" in wanted:
@@ -191,7 +194,7 @@ def jvp(
         raised = np.maximum(a, a_min)
         choice = a_dot + a_min_dot
         choice /= 2
-        a_dot = np.where(a == a_min, choice, np.where(a < a_min, a_min_dot, a_dot))
+        a_dot = fast_where(a == a_min, choice, fast_where(a < a_min, a_min_dot, a_dot))
     if a_max is not None:
         tied = (
             raised == a_max
@@ -200,6 +203,7 @@ def jvp(
         )
         choice = a_dot + a_max_dot
         choice /= 2
-        a_dot = np.where(tied, choice, np.where(raised >= a_max, a_max_dot, a_dot))
+        chosen = fast_where(raised >= a_max, a_max_dot, a_dot)
+        a_dot = fast_where(tied, choice, chosen)
     out_dot = np.copy(a_dot)
     return out, as_dtype(out_dot, out.dtype)

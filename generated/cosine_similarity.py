@@ -17,7 +17,7 @@ Domain: eps >= 0.
 Proved in exact arithmetic, for all sizes: real inputs; x1 and x2 of rank 0 to 2, every
 broadcast; as dim, every axis; every value of eps. Points where the definition switches
 branch are only sampled, on axes of up to 5000 entries. Assumes the trusted primitives
-`euclidean_norm`, `unbroadcast`.
+`euclidean_norm`, `fast_where`, `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -32,6 +32,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, reduced_shape, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.halves import float16_in_float32
 from ._support.norms import euclidean_norm
 from ._support.params import as_integer, as_number
@@ -103,9 +104,9 @@ def vjp(
                 product = -scaled
                 product *= first
                 numerator = unbroadcast(product, length.shape)
-                share = np.where(length == scaled_eps, numerator / 2, numerator)
-                dentries = entries / np.where(length == 0, 1, length)
-                dentries *= np.where(length < scaled_eps, 0, share)
+                share = fast_where(length == scaled_eps, numerator / 2, numerator)
+                dentries = entries / fast_where(length == 0, 1, length)
+                dentries *= fast_where(length < scaled_eps, 0, share)
                 dentries += scaled
                 dentries *= 0.0009765625
                 dx1 = unbroadcast(dentries, x1_shape)
@@ -115,9 +116,9 @@ def vjp(
                 product = -scaled
                 product *= second
                 summed = unbroadcast(product, length.shape)
-                share = np.where(new_length == scaled_eps, summed / 2, summed)
-                dentries = new_entries / np.where(new_length == 0, 1, new_length)
-                dentries *= np.where(new_length < scaled_eps, 0, share)
+                share = fast_where(new_length == scaled_eps, summed / 2, summed)
+                dentries = new_entries / fast_where(new_length == 0, 1, new_length)
+                dentries *= fast_where(new_length < scaled_eps, 0, share)
                 dentries += scaled
                 dentries *= 0.0009765625
                 dx2 = unbroadcast(dentries, x2_shape)
@@ -167,9 +168,9 @@ def backward(
             product = -scaled
             product *= first
             numerator = unbroadcast(product, length.shape)
-            share = np.where(length == scaled_eps, numerator / 2, numerator)
-            entries /= np.where(length == 0, 1, length)
-            entries *= np.where(length < scaled_eps, 0, share)
+            share = fast_where(length == scaled_eps, numerator / 2, numerator)
+            entries /= fast_where(length == 0, 1, length)
+            entries *= fast_where(length < scaled_eps, 0, share)
             np.add(scaled, entries, out=entries)
             entries *= 0.0009765625
             dx1 = unbroadcast(entries, x1.shape)
@@ -179,9 +180,9 @@ def backward(
             product = -scaled
             product *= second
             summed = unbroadcast(product, length.shape)
-            share = np.where(new_length == scaled_eps, summed / 2, summed)
-            new_entries /= np.where(new_length == 0, 1, new_length)
-            new_entries *= np.where(new_length < scaled_eps, 0, share)
+            share = fast_where(new_length == scaled_eps, summed / 2, summed)
+            new_entries /= fast_where(new_length == 0, 1, new_length)
+            new_entries *= fast_where(new_length < scaled_eps, 0, share)
             np.add(scaled, new_entries, out=new_entries)
             new_entries *= 0.0009765625
             dx2 = unbroadcast(new_entries, x2.shape)
@@ -204,30 +205,30 @@ def jvp(
         entries = np.asarray(np.broadcast_to(x1, shape) * 0.0009765625)
         entries_dot = np.broadcast_to(x1_dot, shape) * 0.0009765625
         length = euclidean_norm(entries, dim, keepdims=True)
-        product = times(entries_dot, entries / np.where(length == 0, 1, length))
+        product = times(entries_dot, entries / fast_where(length == 0, 1, length))
         scaled_eps = eps * 0.0009765625
         denominator = np.maximum(length, scaled_eps)
         mask = length == scaled_eps
-        chosen = np.where(length < scaled_eps, 0, unbroadcast(product, length.shape))
+        chosen = fast_where(length < scaled_eps, 0, unbroadcast(product, length.shape))
         first = np.divide(entries, denominator, out=entries)
-        factor = np.asarray(
-            times(np.where(mask, 0, chosen) + np.where(mask, chosen, 0) / 2, first)
-        )
+        total = fast_where(mask, 0, chosen) + fast_where(mask, chosen, 0) / 2
+        factor = np.asarray(times(total, first))
         np.subtract(entries_dot, factor, out=factor)
         first_dot = times(factor, 1 / denominator)
         entries = np.asarray(np.broadcast_to(x2, shape) * 0.0009765625)
         entries_dot = np.broadcast_to(x2_dot, shape) * 0.0009765625
         new_length = euclidean_norm(entries, dim, keepdims=True)
-        product = times(entries_dot, entries / np.where(new_length == 0, 1, new_length))
+        product = times(
+            entries_dot, entries / fast_where(new_length == 0, 1, new_length)
+        )
         denominator = np.maximum(new_length, scaled_eps)
         mask = new_length == scaled_eps
-        chosen = np.where(
+        chosen = fast_where(
             new_length < scaled_eps, 0, unbroadcast(product, length.shape)
         )
         second = np.divide(entries, denominator, out=entries)
-        factor = np.asarray(
-            times(np.where(mask, 0, chosen) + np.where(mask, chosen, 0) / 2, second)
-        )
+        total = fast_where(mask, 0, chosen) + fast_where(mask, chosen, 0) / 2
+        factor = np.asarray(times(total, second))
         np.subtract(entries_dot, factor, out=factor)
         second_dot = times(factor, 1 / denominator)
         terms = times(first_dot, second)

@@ -98,7 +98,7 @@ def vjp(
         raise ValueError("cumulative_prod: needs axis is not None or x.ndim <= 1")
     products = cumprod(x, axis, dtype=dtype)
     if not include_initial:
-        out = products
+        out = products.copy("K")
     else:
         over = 0 if axis is None else axis
         resized_value = resized(products, reduced_shape(products.shape, over, True))
@@ -122,7 +122,7 @@ def vjp(
         )
         return wanted.deliver(dx)
 
-    return out.copy("K"), pullback
+    return out, pullback
 
 
 @float16_in_float32

@@ -101,7 +101,7 @@ def vjp(
     x_shape = x.shape
     sums = cumsum(x, axis, dtype=dtype)
     if not include_initial:
-        out = sums
+        out = sums.copy("K")
     else:
         over = 0 if axis is None else axis
         zeros = np.zeros_like(resized(sums, reduced_shape(sums.shape, over, True)))
@@ -117,7 +117,7 @@ def vjp(
         dx = reverse_cumsum(dsums, 0 if axis is None else axis).reshape(x_shape)
         return wanted.deliver(dx)
 
-    return out.copy("K"), pullback
+    return out, pullback
 
 
 @float16_in_float32

@@ -128,5 +128,5 @@ def jvp(
     _OP.check_shapes(a.shape)
     (a_dot,) = _OP.tangents(tangents, (a,))
     out = np.diagonal(a, offset=offset, axis1=axis1, axis2=axis2)
-    out_dot = np.copy(np.diagonal(a_dot, offset=offset, axis1=axis1, axis2=axis2))
+    out_dot = np.diagonal(a_dot, offset=offset, axis1=axis1, axis2=axis2)
     return out, as_dtype(out_dot, out.dtype)

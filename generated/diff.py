@@ -40,6 +40,7 @@ from ._support.containers import split_like
 from ._support.copies import deep_copy
 from ._support.halves import float16_in_float32
 from ._support.params import as_integer
+from ._support.sums import unbroadcast_product
 from ._support.windows import differences
 
 _OP = Op(
@@ -130,7 +131,7 @@ def vjp(
         dprepend: Any = None
         dappend: Any = None
         factor = differences(g, n, axis, whole_shape[axis], True)
-        da = unbroadcast(np.float_power(-1, n).item() * factor, whole_shape)
+        da = unbroadcast_product(np.float_power(-1, n).item(), factor, whole_shape)
         if append is not None:
             parts: Any = split_like(da, (whole, last), axis)
             if "a" in wanted or "prepend" in wanted:
@@ -266,5 +267,5 @@ def jvp(
         a_dot = np.concatenate((a_dot, append_dot), axis)
     length = np.maximum(whole.shape[axis] - n, 0).item()
     out = differences(whole, n, axis, length, False)
-    out_dot = np.copy(differences(a_dot, n, axis, length, False))
+    out_dot = differences(a_dot, n, axis, length, False)
     return out, as_dtype(out_dot, out.dtype)

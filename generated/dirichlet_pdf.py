@@ -13,7 +13,7 @@ Domain: alpha > 0 and x > 0.
 
 Proved in exact arithmetic, for all sizes: real inputs; x of rank 1 or 2, alpha of rank
 1. Points where the definition switches branch are only sampled, on axes of up to 5
-entries. Assumes the trusted primitives `times`, `unbroadcast`.
+entries. Assumes the trusted primitives `fast_where`, `times`, `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -29,6 +29,7 @@ from scipy.special import digamma, gammaln, xlogy
 
 from ._support.arrays import Array, as_dtype, reduced_shape, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.halves import float16_in_float32
 from ._support.silence import Quiet
 
@@ -41,11 +42,11 @@ def forward(x: ArrayLike, alpha: ArrayLike) -> Array:
     x, alpha = _OP.arrays(x, alpha)
     _OP.check_shapes(x.shape, alpha.shape)
     powers = (alpha if x.ndim == 1 else alpha[:, None]) - 1
-    terms = np.where(alpha > 0, alpha, np.nan)
+    terms = fast_where(alpha > 0, alpha, np.nan)
     gammaln(terms, out=terms)
     term = gammaln(np.add.reduce(alpha, axis=None))
     log_area = np.add.reduce(terms, axis=None) - term
-    total = np.add.reduce(np.where(x < 0, -np.inf, xlogy(powers, x)), axis=0)
+    total = np.add.reduce(fast_where(x < 0, -np.inf, xlogy(powers, x)), axis=0)
     out: Array = np.exp(total - log_area)
     return out
 
@@ -59,11 +60,11 @@ def vjp(x: ArrayLike, alpha: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pull
     (x, alpha), wanted = _OP.accept(wrt, (x, alpha))
     _OP.check_shapes(x.shape, alpha.shape)
     powers = (alpha if x.ndim == 1 else alpha[:, None]) - 1
-    terms = np.where(alpha > 0, alpha, np.nan)
+    terms = fast_where(alpha > 0, alpha, np.nan)
     gammaln(terms, out=terms)
     sum_alpha = np.add.reduce(alpha, axis=None)
     log_area = np.add.reduce(terms, axis=None) - gammaln(sum_alpha)
-    total = np.add.reduce(np.where(x < 0, -np.inf, xlogy(powers, x)), axis=0)
+    total = np.add.reduce(fast_where(x < 0, -np.inf, xlogy(powers, x)), axis=0)
     out = np.exp(total - log_area)
     x = x.copy("K")
     alpha = alpha.copy("K") if "alpha" in wanted else alpha
@@ -101,11 +102,11 @@ def backward(
     with Quiet():
         term = alpha if x.ndim == 1 else alpha[:, None]
         powers = term - 1
-        terms = np.where(alpha > 0, alpha, np.nan)
+        terms = fast_where(alpha > 0, alpha, np.nan)
         gammaln(terms, out=terms)
         sum_alpha = np.add.reduce(alpha, axis=None)
         log_area = np.add.reduce(terms, axis=None) - gammaln(sum_alpha)
-        total = np.add.reduce(np.where(x < 0, -np.inf, xlogy(powers, x)), axis=0)
+        total = np.add.reduce(fast_where(x < 0, -np.inf, xlogy(powers, x)), axis=0)
         out = np.exp(total - log_area)
         g = _OP.cotangent(g, total.shape, x.dtype)
         g_times_out = g * out
@@ -131,12 +132,12 @@ def jvp(tangents: Any, x: ArrayLike, alpha: ArrayLike) -> tuple[Array, Array]:
     with Quiet():
         term = alpha if x.ndim == 1 else alpha[:, None]
         powers = term - 1
-        terms = np.where(alpha > 0, alpha, np.nan)
+        terms = fast_where(alpha > 0, alpha, np.nan)
         gammaln(terms, out=terms)
         sum_alpha = np.add.reduce(alpha, axis=None)
         log_area = np.add.reduce(terms, axis=None) - gammaln(sum_alpha)
         choice = xlogy(powers, x)
-        total = np.add.reduce(np.where(x < 0, -np.inf, choice), axis=0)
+        total = np.add.reduce(fast_where(x < 0, -np.inf, choice), axis=0)
         logs_shape = np.broadcast_shapes(total.shape, x.shape)
         full_shape = logs_shape if x.ndim == 1 else reduced_shape(logs_shape, 1, False)
         factor = digamma(alpha)

@@ -41,9 +41,9 @@ Tangent:
 Outputs: eigenvalues, eigenvectors.
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 2 to 4.
-Assumes the trusted primitives `denoised`, `eig`, `einsum`, `indifferent`, `over_gaps`,
-`over_sizes`, `real_entries`, `solve`, `tie_check`, `tie_order`, `times`, `unbroadcast`,
-`unless_defective`.
+Assumes the trusted primitives `denoised`, `eig`, `einsum`, `fast_where`, `indifferent`,
+`over_gaps`, `over_sizes`, `real_entries`, `solve`, `tie_check`, `tie_order`, `times`,
+`unbroadcast`, `unless_defective`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Accurate in float32 and float64.
@@ -58,6 +58,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.contraction import contract
 from ._support.copies import deep_copy
 from ._support.halves import float16_in_float32
@@ -106,12 +107,12 @@ def vjp(a: ArrayLike, *, wrt: Wrt = None) -> tuple[Any, Pullback]:
         v_transposed = v.conj().mT
         own = contract("...ii->...i", denoised(v_transposed @ dv))[..., None, :]
         pinned = real_entries(v)
-        pivots = np.add.reduce(np.where(pinned, v, 0), axis=-2, keepdims=True).real
+        pivots = np.add.reduce(fast_where(pinned, v, 0), axis=-2, keepdims=True).real
         real_own = own.real
         torque = own - real_own
         term = v * real_own
         np.subtract(dv, term, out=term)
-        chosen = np.where(pinned, over_sizes(torque, pivots, torque == 0), 0)
+        chosen = fast_where(pinned, over_sizes(torque, pivots, torque == 0), 0)
         free = term - chosen
         turn = v_transposed @ free
         indifferent_turn = indifferent(
@@ -139,12 +140,12 @@ def backward(g: Any, a: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     v_transposed = v.conj().mT
     own = contract("...ii->...i", denoised(v_transposed @ dv))[..., None, :]
     pinned = real_entries(v)
-    pivots = np.add.reduce(np.where(pinned, v, 0), axis=-2, keepdims=True).real
+    pivots = np.add.reduce(fast_where(pinned, v, 0), axis=-2, keepdims=True).real
     real_own = own.real
     torque = own - real_own
     term = v * real_own
     np.subtract(dv, term, out=term)
-    chosen = np.where(pinned, over_sizes(torque, pivots, torque == 0), 0)
+    chosen = fast_where(pinned, over_sizes(torque, pivots, torque == 0), 0)
     free = term - chosen
     turn = v_transposed @ free
     indifferent_turn = indifferent(
@@ -170,10 +171,10 @@ def jvp(tangents: Any, a: ArrayLike) -> tuple[Any, Any]:
     turned = v @ over_gaps(coupling, w, coupling == 0)
     stretch = np.add.reduce(times(turned, v.conj()), axis=-2, keepdims=True).real
     pinned = real_entries(v)
-    pivots = np.add.reduce(np.where(pinned, v, 0), axis=-2, keepdims=True).real
-    at_pivots = np.add.reduce(np.where(pinned, turned, 0), axis=-2, keepdims=True)
+    pivots = np.add.reduce(fast_where(pinned, v, 0), axis=-2, keepdims=True).real
+    at_pivots = np.add.reduce(fast_where(pinned, turned, 0), axis=-2, keepdims=True)
     drift = at_pivots - at_pivots.real
     v_dot = times(stretch + over_sizes(drift, pivots, drift == 0), v)
     np.subtract(turned, v_dot, out=v_dot)
     out_dot: Any = (unless_tied(w_dot, w), unless_tied(v_dot, w))
-    return out, _OP.output_tangents(out_dot, out)
+    return out, _OP.cotangents(out_dot, out)

@@ -41,8 +41,8 @@ Outputs: eigenvalues, eigenvectors.
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 2 to 4;
 every value of UPLO. Assumes the trusted primitives `denoised`, `eigh`, `einsum`,
-`end_row`, `indifferent`, `over_gaps`, `over_sizes`, `tie_check`, `tie_order`, `tril`,
-`triu`, `unbroadcast`.
+`end_row`, `fast_where`, `indifferent`, `over_gaps`, `over_sizes`, `tie_check`,
+`tie_order`, `tril`, `triu`, `unbroadcast`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Accurate in float32 and float64.
@@ -57,6 +57,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.contraction import contract
 from ._support.copies import deep_copy
 from ._support.halves import float16_in_float32
@@ -110,7 +111,7 @@ def vjp(
         v_transposed = v.conj().mT
         overlap = v_transposed @ dv
         if v.dtype.kind == "c":
-            chosen = np.where(end_row(v.shape[-1], UPLO == "U"), v, 0)
+            chosen = fast_where(end_row(v.shape[-1], UPLO == "U"), v, 0)
             pivots = np.add.reduce(chosen, axis=-2, keepdims=True)
             torque = contract("...ii->...i", denoised(overlap)).imag[..., None, :]
             product = (
@@ -154,7 +155,7 @@ def backward(
     v_transposed = v.conj().mT
     overlap = v_transposed @ dv
     if a.dtype.kind == "c":
-        chosen = np.where(end_row(a.shape[-1], UPLO == "U"), v, 0)
+        chosen = fast_where(end_row(a.shape[-1], UPLO == "U"), v, 0)
         pivots = np.add.reduce(chosen, axis=-2, keepdims=True)
         torque = contract("...ii->...i", denoised(overlap)).imag[..., None, :]
         product = pivots.conj().mT * 1j * over_sizes(torque, pivots.real, torque == 0)
@@ -197,12 +198,12 @@ def jvp(tangents: Any, a: ArrayLike, UPLO: Literal["L", "U"] = "L") -> tuple[Any
     v_dot = v @ over_gaps(coupling, w, coupling == 0)
     if a.dtype.kind == "c":
         pinned = end_row(a.shape[-1], UPLO == "U")
-        pivots = np.add.reduce(np.where(pinned, v.real, 0), axis=-2, keepdims=True)
-        drift = np.add.reduce(np.where(pinned, v_dot.imag, 0), axis=-2, keepdims=True)
+        pivots = np.add.reduce(fast_where(pinned, v.real, 0), axis=-2, keepdims=True)
+        drift = np.add.reduce(fast_where(pinned, v_dot.imag, 0), axis=-2, keepdims=True)
         new_v_dot = times(over_sizes(drift, pivots, drift == 0), v * 1j)
         np.subtract(v_dot, new_v_dot, out=new_v_dot)
     else:
         new_v_dot = v_dot
     w_dot = np.diagonal(coupling, axis1=-2, axis2=-1).real
     out_dot: Any = (w_dot, unless_tied(new_v_dot, w))
-    return out, _OP.output_tangents(out_dot, out)
+    return out, _OP.cotangents(out_dot, out)

@@ -25,8 +25,8 @@ Tangent:
     out_dot = shared_by_ties(unless_tied(times(slopes, unless_defective(v)), w), w)
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 2 to 4.
-Assumes the trusted primitives `eig`, `solve`, `tie_check`, `tie_order`, `ties`,
-`times`, `unbroadcast`, `unless_defective`.
+Assumes the trusted primitives `eig`, `fast_where`, `solve`, `tie_check`, `tie_order`,
+`ties`, `times`, `unbroadcast`, `unless_defective`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -41,6 +41,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.halves import float16_in_float32
 from ._support.silence import Quiet
 from ._support.spectra import first_order, ties, unless_defective, unless_tied
@@ -73,7 +74,7 @@ def vjp(a: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
         v = factors[1]
         g = _OP.cotangent(g, w.shape, w.dtype)
         tied = ties(w)
-        chosen = np.where(tied, first_order(unless_tied(g, w), w)[..., None], 0)
+        chosen = fast_where(tied, first_order(unless_tied(g, w), w)[..., None], 0)
         sum_tied = np.add.reduce(tied, axis=-2, dtype=w.dtype)
         shares = times(np.add.reduce(chosen, axis=-2) / sum_tied, unless_defective(v))
         v_transposed = v.conj().mT
@@ -92,7 +93,7 @@ def backward(g: ArrayLike, a: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     w, v = np.linalg.eig(a)
     g = _OP.cotangent(g, w.shape, w.dtype)
     tied = ties(w)
-    chosen = np.where(tied, first_order(unless_tied(g, w), w)[..., None], 0)
+    chosen = fast_where(tied, first_order(unless_tied(g, w), w)[..., None], 0)
     sum_tied = np.add.reduce(tied, axis=-2, dtype=w.dtype)
     shares = times(np.add.reduce(chosen, axis=-2) / sum_tied, unless_defective(v))
     v_transposed = v.conj().mT
@@ -114,5 +115,5 @@ def jvp(tangents: Any, a: ArrayLike) -> tuple[Array, Array]:
         tied = ties(w)
         item = unless_tied(times(slopes, unless_defective(v)), w)[..., None]
         ratio = 1 / np.add.reduce(tied, axis=-2, dtype=solution.dtype)
-        out_dot = times(np.add.reduce(np.where(tied, item, 0), axis=-2), ratio)
+        out_dot = times(np.add.reduce(fast_where(tied, item, 0), axis=-2), ratio)
     return w, as_dtype(out_dot, w.dtype)

@@ -22,8 +22,8 @@ Tangent:
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 2 to 4;
 every value of UPLO. Points where the definition switches branch are only sampled.
-Assumes the trusted primitives `eigh`, `eigvalsh`, `tie_check`, `tie_order`, `ties`,
-`tril`, `triu`, `unbroadcast`.
+Assumes the trusted primitives `eigh`, `eigvalsh`, `fast_where`, `tie_check`,
+`tie_order`, `ties`, `tril`, `triu`, `unbroadcast`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Accurate in float32 and float64.
@@ -38,6 +38,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.halves import float16_in_float32
 from ._support.params import check_choice
 from ._support.silence import Quiet
@@ -75,7 +76,7 @@ def vjp(
         g = _OP.cotangent(g, out.shape, out.dtype)
         v = np.linalg.eigh(a, UPLO)[1]
         tied = ties(out)
-        chosen = np.where(tied, first_order(unless_tied(g, out), out)[..., None], 0)
+        chosen = fast_where(tied, first_order(unless_tied(g, out), out)[..., None], 0)
         sum_tied = np.add.reduce(tied, axis=-2, dtype=out.dtype)
         shares = np.add.reduce(chosen, axis=-2) / sum_tied
         dfull = v * shares[..., None, :] @ v.conj().mT
@@ -107,7 +108,7 @@ def backward(
     g = _OP.cotangent(g, out.shape, out.dtype)
     v = np.linalg.eigh(a, UPLO)[1]
     tied = ties(out)
-    chosen = np.where(tied, first_order(unless_tied(g, out), out)[..., None], 0)
+    chosen = fast_where(tied, first_order(unless_tied(g, out), out)[..., None], 0)
     sum_tied = np.add.reduce(tied, axis=-2, dtype=out.dtype)
     shares = np.add.reduce(chosen, axis=-2) / sum_tied
     dfull = v * shares[..., None, :] @ v.conj().mT
@@ -144,6 +145,6 @@ def jvp(
         half /= 2
         tied = ties(out)
         item = (2 * np.add.reduce(times(half @ v, v.conj()), axis=-2).real)[..., None]
-        ratio = 1 / np.add.reduce(tied, axis=-2, dtype=out.dtype)
-        out_dot = times(np.add.reduce(np.where(tied, item, 0), axis=-2), ratio)
+        total = np.add.reduce(fast_where(tied, item, 0), axis=-2)
+        out_dot = times(total, 1 / np.add.reduce(tied, axis=-2, dtype=out.dtype))
     return out, as_dtype(out_dot, out.dtype)

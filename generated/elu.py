@@ -15,7 +15,7 @@ Backward, where g is the cotangent of out:
 Where `input == 0`: `dinput = g * clip(alpha, 0, 1)`.
 
 Proved in exact arithmetic, for all sizes: real inputs; every rank; every value of
-alpha.
+alpha. Assumes the trusted primitive `fast_where`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
 in blocks, which is tested in float64. Accurate in float32 and float64.
@@ -31,6 +31,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, times
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.halves import float16_in_float32
 from ._support.params import as_number
 from ._support.silence import Quiet
@@ -48,7 +49,7 @@ def forward(input: ArrayLike, alpha: float = 1.0) -> Array:
     with Quiet():
         choice = np.expm1(input)
         choice *= alpha
-        out: Array = np.where(input > 0, input, choice)
+        out: Array = fast_where(input > 0, input, choice)
     return out
 
 
@@ -68,11 +69,11 @@ def vjp(
         mask = input > 0
         choice = np.expm1(input)
         choice *= alpha
-        out = np.where(mask, input, choice)
+        out = fast_where(mask, input, choice)
         at_kink = np.minimum(np.maximum(alpha, 0).item(), 1).item()
         choice = np.exp(input)
         choice *= alpha
-        chosen = np.where(mask, 1, np.where(input == 0, at_kink, choice))
+        chosen = fast_where(mask, 1, fast_where(input == 0, at_kink, choice))
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, chosen.shape, chosen.dtype)
@@ -96,7 +97,7 @@ def backward(
         at_kink = np.minimum(np.maximum(alpha, 0).item(), 1).item()
         choice = np.exp(input)
         choice *= alpha
-        dinput = np.where(input > 0, 1, np.where(input == 0, at_kink, choice))
+        dinput = fast_where(input > 0, 1, fast_where(input == 0, at_kink, choice))
         dinput *= g
     return wanted.deliver(dinput)
 
@@ -111,10 +112,10 @@ def jvp(tangents: Any, input: ArrayLike, alpha: float = 1.0) -> tuple[Array, Arr
         mask = input > 0
         choice = np.expm1(input)
         choice *= alpha
-        out = np.where(mask, input, choice)
+        out = fast_where(mask, input, choice)
         at_kink = np.minimum(np.maximum(alpha, 0).item(), 1).item()
         choice = np.exp(input)
         choice *= alpha
-        chosen = np.where(mask, 1, np.where(input == 0, at_kink, choice))
+        chosen = fast_where(mask, 1, fast_where(input == 0, at_kink, choice))
         out_dot = times(input_dot, chosen)
     return out, as_dtype(out_dot, out.dtype)

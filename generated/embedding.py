@@ -15,6 +15,16 @@ Backward, where g is the cotangent of out:
         return sums
     dweight = where(arange(len(weight))[:, None] == padding_idx % len(weight), 0, sums)
 
+Tangent:
+
+    if padding_idx is None:
+        return take(weight_dot, rows, 0)
+    out_dot = take(
+        where(arange(len(weight))[:, None] == padding_idx % len(weight), 0, weight_dot),
+        rows,
+        0,
+    )
+
 Domain: (padding_idx is None or -len(weight) <= padding_idx < len(weight)) and max_norm
 is None and norm_type == 2 and not scale_grad_by_freq and not sparse.
 
@@ -22,7 +32,7 @@ Proved in exact arithmetic, for all sizes: real inputs; input of rank 0 to 4, we
 rank 2; every value of padding_idx, max_norm, norm_type, scale_grad_by_freq and sparse.
 By design the gradient of weight is 0 where
 `padding_idx is not None and arange(len(weight))[:, None] == padding_idx % len(weight)`.
-Assumes the trusted primitives `class_indices`, `scatter_add`.
+Assumes the trusted primitives `class_indices`, `fast_where`, `scatter_add`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -35,8 +45,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, unbroadcast_copy
+from ._support.arrays import Array, as_dtype
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.classes import class_indices
 from ._support.containers import scatter_add
 from ._support.halves import float16_in_float32
@@ -127,7 +138,7 @@ def vjp(
         dweight = scatter_add(g, rows, weight_shape)
         if padding_idx is not None:
             mask = np.arange(len_weight)[:, None] == padding_idx % len_weight
-            dweight = np.where(mask, 0, dweight)
+            dweight = fast_where(mask, 0, dweight)
         return wanted.deliver(dweight)
 
     return out, pullback
@@ -172,7 +183,7 @@ def backward(
     dweight = scatter_add(g, rows, weight.shape)
     if padding_idx is not None:
         mask = np.arange(len_weight)[:, None] == padding_idx % len_weight
-        dweight = np.where(mask, 0, dweight)
+        dweight = fast_where(mask, 0, dweight)
     return wanted.deliver(dweight)
 
 
@@ -211,10 +222,9 @@ def jvp(
     len_weight = len(weight)
     rows = class_indices(input, len_weight)
     out = weight.take(rows, 0)
-    if padding_idx is not None:
+    if padding_idx is None:
+        out_dot = weight_dot.take(rows, 0)
+    else:
         mask = np.arange(len_weight)[:, None] == padding_idx % len_weight
-    weight_dot_part = (
-        weight_dot if padding_idx is None else np.where(mask, 0, weight_dot)
-    )[rows]
-    out_dot = unbroadcast_copy(weight_dot_part, out.shape)
+        out_dot = fast_where(mask, 0, weight_dot).take(rows, 0)
     return out, as_dtype(out_dot, out.dtype)

@@ -17,7 +17,8 @@ Backward, where g is the cotangent of out:
 
 Where `x == 0`: `dx = 0`.
 
-Proved in exact arithmetic, for all sizes: real inputs; every rank.
+Proved in exact arithmetic, for all sizes: real inputs; every rank. Assumes the trusted
+primitive `fast_where`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
 in blocks, which is tested in float64. Accurate in float32 and float64.
@@ -34,6 +35,7 @@ from scipy.special import entr
 from ._support.arrays import Array, as_dtype, times
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.halves import float16_in_float32
 from ._support.silence import Quiet
 
@@ -67,7 +69,7 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
             factor = np.log(x)
             factor += 1
             choice *= factor
-            dx = np.where(x == 0, 0, choice)
+            dx = fast_where(x == 0, 0, choice)
         return wanted.deliver(dx)
 
     return out, pullback
@@ -85,7 +87,7 @@ def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
         factor = np.log(x)
         factor += 1
         choice *= factor
-        dx = np.where(x == 0, 0, choice)
+        dx = fast_where(x == 0, 0, choice)
     return wanted.deliver(dx)
 
 
@@ -98,6 +100,6 @@ def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
         out = entr(x)
         factor = np.log(x)
         factor += 1
-        out_dot = np.asarray(times(np.where(x == 0, 0, x_dot), factor))
+        out_dot = np.asarray(times(fast_where(x == 0, 0, x_dot), factor))
         np.negative(out_dot, out=out_dot)
     return out, as_dtype(out_dot, out.dtype)

@@ -83,5 +83,5 @@ def jvp(tangents: Any, a: ArrayLike, axis: Any) -> tuple[Array, Array]:
     (a,) = _OP.floats(a)
     (a_dot,) = _OP.tangents(tangents, (a,))
     out = np.expand_dims(a, axis)
-    out_dot = np.copy(np.expand_dims(a_dot, axis))
+    out_dot = np.expand_dims(a_dot, axis)
     return out, as_dtype(out_dot, out.dtype)

@@ -79,5 +79,5 @@ def jvp(tangents: Any, m: ArrayLike, axis: Axis = None) -> tuple[Array, Array]:
     (m,) = _OP.floats(m)
     (m_dot,) = _OP.tangents(tangents, (m,))
     out = np.flip(m, axis)
-    out_dot = np.copy(np.flip(m_dot, axis))
+    out_dot = np.flip(m_dot, axis)
     return out, as_dtype(out_dot, out.dtype)

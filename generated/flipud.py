@@ -82,5 +82,5 @@ def jvp(tangents: Any, m: ArrayLike) -> tuple[Array, Array]:
     _OP.check_shapes(m.shape)
     (m_dot,) = _OP.tangents(tangents, (m,))
     out = np.flip(m, 0)
-    out_dot = np.copy(np.flip(m_dot, 0))
+    out_dot = np.flip(m_dot, 0)
     return out, as_dtype(out_dot, out.dtype)

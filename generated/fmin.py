@@ -26,7 +26,7 @@ Where `x1 == x2`: `dx1, dx2 = g / 2, g / 2`.
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; every rank and
 broadcast. Complex points where the definition switches branch are only sampled. Assumes
-the trusted primitive `unbroadcast`.
+the trusted primitives `fast_where`, `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
 in blocks, which is tested in float64. Accurate in float32 and float64.
@@ -42,6 +42,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.halves import float16_in_float32
 
 _OP = Op(
@@ -79,11 +80,11 @@ def vjp(x1: ArrayLike, x2: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullba
         g = _OP.cotangent(g, out.shape, x1.dtype)
         dx1: Any = None
         dx2: Any = None
-        share = np.where(x1 == x2, g / 2, g)
+        share = fast_where(x1 == x2, g / 2, g)
         if "x1" in wanted:
-            dx1 = unbroadcast(np.where(x1 == out, share, 0), x1.shape)
+            dx1 = unbroadcast(fast_where(x1 == out, share, 0), x1.shape)
         if "x2" in wanted:
-            dx2 = unbroadcast(np.where(x2 == out, share, 0), x2.shape)
+            dx2 = unbroadcast(fast_where(x2 == out, share, 0), x2.shape)
         return wanted.deliver(dx1, dx2)
 
     return out.copy("K"), pullback
@@ -103,11 +104,11 @@ def backward(
     dx1: Any = None
     dx2: Any = None
     g = _OP.cotangent(g, out.shape, x1.dtype)
-    share = np.where(x1 == x2, g / 2, g)
+    share = fast_where(x1 == x2, g / 2, g)
     if "x1" in wanted:
-        dx1 = unbroadcast(np.where(x1 == out, share, 0), x1.shape)
+        dx1 = unbroadcast(fast_where(x1 == out, share, 0), x1.shape)
     if "x2" in wanted:
-        dx2 = unbroadcast(np.where(x2 == out, share, 0), x2.shape)
+        dx2 = unbroadcast(fast_where(x2 == out, share, 0), x2.shape)
     return wanted.deliver(dx1, dx2)
 
 
@@ -117,7 +118,7 @@ def jvp(tangents: Any, x1: ArrayLike, x2: ArrayLike) -> tuple[Array, Array]:
     x1, x2 = _OP.floats(x1, x2)
     x1_dot, x2_dot = _OP.tangents(tangents, (x1, x2))
     out = np.fmin(x1, x2)
-    both = np.where(x1 == out, x1_dot, 0)
-    both += np.where(x2 == out, x2_dot, 0)
-    out_dot = np.where(x1 == x2, both / 2, both)
+    both = fast_where(x1 == out, x1_dot, 0)
+    both += fast_where(x2 == out, x2_dot, 0)
+    out_dot = fast_where(x1 == x2, both / 2, both)
     return out, as_dtype(out_dot, out.dtype)

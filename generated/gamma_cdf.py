@@ -25,7 +25,7 @@ Domain: a > 0 and scale > 0.
 
 Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast. Points
 where the definition switches branch are only sampled. Assumes the trusted primitives
-`times`, `unbroadcast`.
+`fast_where`, `times`, `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
 in blocks, which is tested in float64. Accurate in float32 and float64.
@@ -43,6 +43,7 @@ from scipy.special import gammaln
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.halves import float16_in_float32
 from ._support.params import as_fixed_array
 from ._support.silence import Quiet
@@ -67,7 +68,7 @@ def forward(
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x, a=a, loc=loc, scale=scale)):
         return blocks.forward(forward)
     z = np.asarray(
-        (x - loc) / np.where(np.logical_and(a > 0, scale > 0), scale, np.nan)
+        (x - loc) / fast_where(np.logical_and(a > 0, scale > 0), scale, np.nan)
     )
     out: Array = np.maximum(z, 0, out=z)
     special.gammainc(a, out, out=out)
@@ -95,7 +96,7 @@ def vjp(
     loc_shape = loc.shape
     scale_shape = scale.shape
     with Quiet():
-        z = (x - loc) / np.where(np.logical_and(a > 0, scale > 0), scale, np.nan)
+        z = (x - loc) / fast_where(np.logical_and(a > 0, scale > 0), scale, np.nan)
         out = np.asarray(np.maximum(z, 0))
         special.gammainc(a, out, out=out)
         log_density = np.asarray(np.log(z))
@@ -103,7 +104,7 @@ def vjp(
         log_density -= z
         log_density -= gammaln(a) + np.log(scale)
         np.exp(log_density, out=log_density)
-        density = np.where(np.logical_or(z <= 0, np.isinf(z)), 0, log_density)
+        density = fast_where(np.logical_or(z <= 0, np.isinf(z)), 0, log_density)
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, z.shape, z.dtype)
@@ -141,7 +142,7 @@ def backward(
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x, a=a, loc=loc, scale=scale)):
         return blocks.backward(backward, g, wanted)
     with Quiet():
-        z = (x - loc) / np.where(np.logical_and(a > 0, scale > 0), scale, np.nan)
+        z = (x - loc) / fast_where(np.logical_and(a > 0, scale > 0), scale, np.nan)
         dx: Any = None
         dloc: Any = None
         dscale: Any = None
@@ -152,7 +153,7 @@ def backward(
         log_density -= z
         log_density -= gammaln(a) + np.log(scale)
         np.exp(log_density, out=log_density)
-        density = np.where(np.logical_or(z <= 0, np.isinf(z)), 0, log_density)
+        density = fast_where(np.logical_or(z <= 0, np.isinf(z)), 0, log_density)
         if "x" in wanted or "loc" in wanted:
             dx_part = g * density
         if "x" in wanted:
@@ -179,7 +180,7 @@ def jvp(
     a = as_fixed_array("a", a, x.dtype)
     x_dot, loc_dot, scale_dot = _OP.tangents(tangents, (x, loc, scale))
     with Quiet():
-        z = (x - loc) / np.where(np.logical_and(a > 0, scale > 0), scale, np.nan)
+        z = (x - loc) / fast_where(np.logical_and(a > 0, scale > 0), scale, np.nan)
         out = np.asarray(np.maximum(z, 0))
         special.gammainc(a, out, out=out)
         log_density = np.asarray(np.log(z))
@@ -187,7 +188,7 @@ def jvp(
         log_density -= z
         log_density -= gammaln(a) + np.log(scale)
         np.exp(log_density, out=log_density)
-        density = np.where(np.logical_or(z <= 0, np.isinf(z)), 0, log_density)
+        density = fast_where(np.logical_or(z <= 0, np.isinf(z)), 0, log_density)
         out_dot = times(x_dot - loc_dot, density)
         out_dot -= times(scale_dot, times(density, z))
     return out, as_dtype(out_dot, out.dtype)

@@ -27,7 +27,7 @@ Domain: a > 0 and scale > 0 and x >= loc.
 
 Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast. Points
 where the definition switches branch are only sampled. Assumes the trusted primitives
-`times`, `unbroadcast`.
+`fast_where`, `times`, `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
 in blocks, which is tested in float64. Accurate in float32 and float64.
@@ -44,6 +44,7 @@ from scipy.special import digamma, gammaln, xlogy
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.halves import float16_in_float32
 from ._support.silence import Quiet
 
@@ -68,12 +69,12 @@ def forward(
     ):
         return blocks.forward(forward)
     with Quiet():
-        z = (x - loc) / np.where(np.logical_and(a > 0, scale > 0), scale, np.nan)
+        z = (x - loc) / fast_where(np.logical_and(a > 0, scale > 0), scale, np.nan)
         outside = z < 0
         choice = xlogy(a - 1, z)
         choice -= z
         choice -= gammaln(a) + np.log(scale)
-        out: Array = np.where(outside, -np.inf, choice)
+        out: Array = fast_where(outside, -np.inf, choice)
     return out
 
 
@@ -99,13 +100,14 @@ def vjp(
     loc_shape = loc.shape
     with Quiet():
         x_minus_loc = x - loc
-        z = x_minus_loc / np.where(np.logical_and(a > 0, scale > 0), scale, np.nan)
+        chosen = fast_where(np.logical_and(a > 0, scale > 0), scale, np.nan)
+        z = x_minus_loc / chosen
         outside = z < 0
         shifted_a = a - 1
         choice = xlogy(shifted_a, z)
         choice -= z
         choice -= gammaln(a) + np.log(scale)
-        out = np.where(outside, -np.inf, choice)
+        out = fast_where(outside, -np.inf, choice)
         a = a.copy("K") if "a" in wanted or "scale" in wanted else a
         scale = (
             scale.copy("K")
@@ -121,7 +123,7 @@ def vjp(
         dscale: Any = None
         with Quiet():
             if "x" in wanted or "loc" in wanted:
-                dx_part = np.where(
+                dx_part = fast_where(
                     outside, 0, times(shifted_a, 1 / x_minus_loc) - 1 / scale
                 )
                 dx_part *= g
@@ -130,7 +132,7 @@ def vjp(
             if "a" in wanted:
                 choice = np.log(z)
                 choice -= digamma(a)
-                da = np.where(outside, 0, choice)
+                da = fast_where(outside, 0, choice)
                 da *= g
                 da = unbroadcast(da, a.shape)
             if "loc" in wanted:
@@ -138,7 +140,7 @@ def vjp(
             if "scale" in wanted:
                 choice = z - a
                 choice /= scale
-                dscale = np.where(outside, 0, choice)
+                dscale = fast_where(outside, 0, choice)
                 dscale *= g
                 dscale = unbroadcast(dscale, scale.shape)
         return wanted.deliver(dx, da, dloc, dscale)
@@ -168,20 +170,21 @@ def backward(
         da: Any = None
         dloc: Any = None
         dscale: Any = None
-        z = factor / np.where(np.logical_and(a > 0, scale > 0), scale, np.nan)
+        chosen = fast_where(np.logical_and(a > 0, scale > 0), scale, np.nan)
+        z = factor / chosen
         outside = z < 0
         full_shape = np.broadcast_shapes(x.shape, a.shape, loc.shape, scale.shape)
         g = _OP.cotangent(g, full_shape, x.dtype)
         if "x" in wanted or "loc" in wanted:
             np.divide(1, factor, out=factor)
-            dx_part = np.where(outside, 0, times(a - 1, factor) - 1 / scale)
+            dx_part = fast_where(outside, 0, times(a - 1, factor) - 1 / scale)
             dx_part *= g
         if "x" in wanted:
             dx = unbroadcast(dx_part, x.shape)
         if "a" in wanted:
             choice = np.log(z)
             choice -= digamma(a)
-            da = np.where(outside, 0, choice)
+            da = fast_where(outside, 0, choice)
             da *= g
             da = unbroadcast(da, a.shape)
         if "loc" in wanted:
@@ -189,7 +192,7 @@ def backward(
         if "scale" in wanted:
             z -= a
             z /= scale
-            dscale = np.where(outside, 0, z)
+            dscale = fast_where(outside, 0, z)
             dscale *= g
             dscale = unbroadcast(dscale, scale.shape)
     return wanted.deliver(dx, da, dloc, dscale)
@@ -208,20 +211,21 @@ def jvp(
     x_dot, a_dot, loc_dot, scale_dot = _OP.tangents(tangents, (x, a, loc, scale))
     with Quiet():
         factor = np.asarray(x - loc)
-        z = factor / np.where(np.logical_and(a > 0, scale > 0), scale, np.nan)
+        chosen = fast_where(np.logical_and(a > 0, scale > 0), scale, np.nan)
+        z = factor / chosen
         outside = z < 0
         shifted_a = a - 1
         choice = xlogy(shifted_a, z)
         choice -= z
         choice -= gammaln(a) + np.log(scale)
-        out = np.where(outside, -np.inf, choice)
+        out = fast_where(outside, -np.inf, choice)
         np.divide(1, factor, out=factor)
         choice = np.log(z)
         choice -= digamma(a)
         z -= a
         z /= scale
-        out_dot = times(scale_dot, np.where(outside, 0, z))
-        out_dot += times(a_dot, np.where(outside, 0, choice))
-        chosen = np.where(outside, 0, times(shifted_a, factor) - 1 / scale)
+        out_dot = times(scale_dot, fast_where(outside, 0, z))
+        out_dot += times(a_dot, fast_where(outside, 0, choice))
+        chosen = fast_where(outside, 0, times(shifted_a, factor) - 1 / scale)
         out_dot += times(x_dot - loc_dot, chosen)
     return out, as_dtype(out_dot, out.dtype)

@@ -32,7 +32,7 @@ Domain: a > 0 and scale > 0.
 
 Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast. Points
 where the definition switches branch are only sampled. Assumes the trusted primitives
-`times`, `unbroadcast`.
+`fast_where`, `times`, `unbroadcast`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Large arrays run in blocks, which is tested in float64.
@@ -50,6 +50,7 @@ from scipy.special import digamma, gammaln, xlogy
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.halves import float16_in_float32
 from ._support.silence import Quiet
 
@@ -75,7 +76,7 @@ def forward(
         return blocks.forward(forward)
     with Quiet():
         z = np.asarray(
-            (x - loc) / np.where(np.logical_and(a > 0, scale > 0), scale, np.nan)
+            (x - loc) / fast_where(np.logical_and(a > 0, scale > 0), scale, np.nan)
         )
         outside = np.logical_or(z < 0, np.isinf(z))
         log_decay = -z
@@ -83,7 +84,7 @@ def forward(
         xlogy(a - 1, z, out=z)
         z += log_decay
         np.exp(z, out=z)
-        out: Array = np.where(outside, 0, z)
+        out: Array = fast_where(outside, 0, z)
     return out
 
 
@@ -108,7 +109,7 @@ def vjp(
     x_shape = x.shape
     loc_shape = loc.shape
     with Quiet():
-        z = (x - loc) / np.where(np.logical_and(a > 0, scale > 0), scale, np.nan)
+        z = (x - loc) / fast_where(np.logical_and(a > 0, scale > 0), scale, np.nan)
         outside = np.logical_or(z < 0, np.isinf(z))
         log_decay = -z
         log_scale = np.log(scale)
@@ -117,7 +118,7 @@ def vjp(
         choice = np.asarray(xlogy(shifted_a, z))
         choice += log_decay
         np.exp(choice, out=choice)
-        out = np.where(outside, 0, choice)
+        out = fast_where(outside, 0, choice)
         a = a.copy("K")
         scale = scale.copy("K") if "scale" in wanted else scale
 
@@ -137,7 +138,7 @@ def vjp(
                 np.exp(per_distance, out=per_distance)
                 choice = shifted_a - z
                 choice *= per_distance
-                dx_part = np.where(np.logical_or(outside, z == 0), 0, choice)
+                dx_part = fast_where(np.logical_or(outside, z == 0), 0, choice)
                 dx_part *= g
             if "x" in wanted:
                 dx = unbroadcast(dx_part, x_shape)
@@ -175,7 +176,7 @@ def backward(
     ):
         return blocks.backward(backward, g, wanted)
     with Quiet():
-        z = (x - loc) / np.where(np.logical_and(a > 0, scale > 0), scale, np.nan)
+        z = (x - loc) / fast_where(np.logical_and(a > 0, scale > 0), scale, np.nan)
         dx: Any = None
         da: Any = None
         dloc: Any = None
@@ -196,13 +197,13 @@ def backward(
             np.exp(per_distance, out=per_distance)
             choice = shifted_a - z
             choice *= per_distance
-            dx_part = np.where(np.logical_or(outside, z == 0), 0, choice)
+            dx_part = fast_where(np.logical_or(outside, z == 0), 0, choice)
             dx_part *= g
         if "a" in wanted or "scale" in wanted:
             choice = np.asarray(xlogy(shifted_a, z))
             choice += log_decay
             np.exp(choice, out=choice)
-            out = np.where(outside, 0, choice)
+            out = fast_where(outside, 0, choice)
         if "x" in wanted:
             dx = unbroadcast(dx_part, x.shape)
         if "a" in wanted:
@@ -233,7 +234,7 @@ def jvp(
     x, a, loc, scale = _OP.floats(x, a, loc, scale)
     x_dot, a_dot, loc_dot, scale_dot = _OP.tangents(tangents, (x, a, loc, scale))
     with Quiet():
-        z = (x - loc) / np.where(np.logical_and(a > 0, scale > 0), scale, np.nan)
+        z = (x - loc) / fast_where(np.logical_and(a > 0, scale > 0), scale, np.nan)
         outside = np.logical_or(z < 0, np.isinf(z))
         log_decay = -z
         log_scale = np.log(scale)
@@ -242,7 +243,7 @@ def jvp(
         choice = np.asarray(xlogy(shifted_a, z))
         choice += log_decay
         np.exp(choice, out=choice)
-        out = np.where(outside, 0, choice)
+        out = fast_where(outside, 0, choice)
         factor = np.log(z)
         per_distance = np.asarray((a - 2) * factor)
         per_distance += log_decay
@@ -251,7 +252,7 @@ def jvp(
         choice = shifted_a - z
         choice *= per_distance
         factor -= digamma(a)
-        chosen = np.where(np.logical_or(outside, z == 0), 0, choice)
+        chosen = fast_where(np.logical_or(outside, z == 0), 0, choice)
         z -= a
         out_dot_factor = times(out, z)
         out_dot_factor /= scale

@@ -22,7 +22,6 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype
@@ -80,5 +79,5 @@ def jvp(tangents: Any, a: ArrayLike, index: Any) -> tuple[Array, Array]:
     (a,) = _OP.floats(a)
     (a_dot,) = _OP.tangents(tangents, (a,))
     out = a[index]
-    out_dot = np.copy(a_dot[index])
+    out_dot = a_dot[index]
     return out, as_dtype(out_dot, out.dtype)

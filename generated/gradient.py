@@ -813,10 +813,10 @@ def jvp(
                 (first_dot[..., None], inner_dot, last_dot[..., None]), -1
             )
             out: Any = np.swapaxes(joined, first_axes, -1)
-            out_dot: Any = np.swapaxes(out_dot_joined, first_axes, -1)
+            slopes_dot: Any = np.swapaxes(out_dot_joined, first_axes, -1)
         else:
             out = ()
-            out_dot = ()
+            slopes_dot = ()
             for one in axes:
                 samples = np.swapaxes(f, one, -1)
                 samples_dot = np.swapaxes(f_dot, one, -1)
@@ -869,5 +869,6 @@ def jvp(
                     (first_dot[..., None], inner_dot, last_dot[..., None]), -1
                 )
                 out = (*out, np.swapaxes(joined, one, -1))
-                out_dot = (*out_dot, np.swapaxes(slopes_dot_joined, one, -1))
-    return out, _OP.output_tangents(out_dot, out)
+                slopes_dot = (*slopes_dot, np.swapaxes(slopes_dot_joined, one, -1))
+        out_dot: Any = deep_copy(slopes_dot)
+    return out, _OP.cotangents(out_dot, out)

@@ -99,7 +99,7 @@ from ._support.halves import float16_in_float32
 from ._support.norms import root_mean_square
 from ._support.params import as_number, as_size
 from ._support.silence import Quiet
-from ._support.sums import broadcast_sum
+from ._support.sums import broadcast_sum, unbroadcast_product
 
 _OP = Op(
     "group_norm",
@@ -223,7 +223,7 @@ def vjp(
             ratio /= spread
             dinput = ratio.reshape(input_shape)
         if "weight" in wanted:
-            dweight = unbroadcast(dscaled * normed, by_channel).reshape(-1)
+            dweight = unbroadcast_product(dscaled, normed, by_channel).reshape(-1)
             dweight = unbroadcast(dweight, weight.shape)
         if "bias" in wanted:
             dbias = unbroadcast(dscaled, by_channel).reshape(-1)

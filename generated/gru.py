@@ -557,5 +557,7 @@ def jvp(
             states_dot[t] += h_0_dot
             h = new_h
         out: Any = named_outputs((states, np.copy(h)), ("output", "h_n"))
-        out_dot: Any = named_outputs((states_dot, h_0_dot), ("output", "h_n"))
-    return out, _OP.output_tangents(out_dot, out)
+        out_dot: Any = deep_copy(
+            named_outputs((states_dot, h_0_dot), ("output", "h_n"))
+        )
+    return out, _OP.cotangents(out_dot, out)

@@ -90,4 +90,4 @@ def jvp(tangents: Any, ary: ArrayLike, indices_or_sections: Any) -> tuple[Any, A
     axis = 1 if ary.ndim > 1 else 0
     out: Any = split_in_order(ary, indices_or_sections, axis, True)
     out_dot: Any = split_in_order(ary_dot, indices_or_sections, axis, True)
-    return out, _OP.output_tangents(out_dot, out)
+    return out, _OP.cotangents(out_dot, out)

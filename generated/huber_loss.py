@@ -25,7 +25,8 @@ Domain: delta > 0.
 
 Proved in exact arithmetic, for all sizes: real inputs; input, target and weight of rank
 0 to 2, every broadcast; every value of reduction and delta. Points where the definition
-switches branch are only sampled. Assumes the trusted primitive `unbroadcast`.
+switches branch are only sampled. Assumes the trusted primitives `fast_where`,
+`unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -40,6 +41,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, reduced_size, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.classes import required_shape
 from ._support.copies import deep_copy
 from ._support.halves import float16_in_float32
@@ -73,7 +75,7 @@ def forward(
     losses_choice /= 2
     choice -= delta / 2
     choice *= delta
-    losses = np.where(inside, losses_choice, choice)
+    losses = fast_where(inside, losses_choice, choice)
     if weight is not None:
         reshaped = weight.reshape(required_shape("weight", weight.shape, error.shape))
         losses = losses * reshaped
@@ -114,7 +116,7 @@ def vjp(
     losses_choice /= 2
     choice -= delta / 2
     choice *= delta
-    losses = np.where(inside, losses_choice, choice)
+    losses = fast_where(inside, losses_choice, choice)
     if weight is not None:
         reshaped = weight.reshape(required_shape("weight", weight.shape, error.shape))
         losses = losses * reshaped
@@ -131,7 +133,7 @@ def vjp(
         dtarget: Any = None
         choice = np.sign(error)
         choice *= delta
-        slope = np.where(inside, error, choice)
+        slope = fast_where(inside, error, choice)
         dlosses = g / reduced_size(error.shape, None) if reduction == "mean" else g
         derror = (dlosses if weight is None else dlosses * weight) * slope
         if "input" in wanted:
@@ -171,7 +173,7 @@ def backward(
     losses_choice /= 2
     choice -= delta / 2
     choice *= delta
-    losses = np.where(inside, losses_choice, choice)
+    losses = fast_where(inside, losses_choice, choice)
     if weight is not None:
         reshaped = weight.reshape(required_shape("weight", weight.shape, error.shape))
         losses = losses * reshaped
@@ -182,7 +184,7 @@ def backward(
     g = _OP.cotangent(g, out.shape, input.dtype)
     choice = np.sign(error)
     choice *= delta
-    slope = np.where(inside, error, choice)
+    slope = fast_where(inside, error, choice)
     dlosses = g / reduced_size(error.shape, None) if reduction == "mean" else g
     derror = (dlosses if weight is None else dlosses * weight) * slope
     if "input" in wanted:
@@ -218,7 +220,7 @@ def jvp(
         losses_choice /= 2
         choice -= delta / 2
         choice *= delta
-        out = np.where(inside, losses_choice, choice)
+        out = fast_where(inside, losses_choice, choice)
         if weight is not None:
             reshaped = weight.reshape(
                 required_shape("weight", weight.shape, error.shape)
@@ -231,7 +233,7 @@ def jvp(
         dlosses_shape = out.shape
         choice = np.sign(error)
         choice *= delta
-        slope = np.where(inside, error, choice)
+        slope = fast_where(inside, error, choice)
         if reduction == "mean":
             count = reduced_size(error.shape, None)
         if weight is None:

@@ -16,7 +16,7 @@ Backward, where g is the cotangent of out:
 Where `out == 0`: `dx1, dx2 = 0, 0`.
 
 Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast.
-Assumes the trusted primitive `unbroadcast`.
+Assumes the trusted primitives `fast_where`, `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
 in blocks, which is tested in float64. Accurate in float32 and float64.
@@ -32,6 +32,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.halves import float16_in_float32
 from ._support.silence import Quiet
 
@@ -57,7 +58,7 @@ def vjp(x1: ArrayLike, x2: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullba
     ):
         return blocks.vjp_of_each(vjp, wanted)
     out = np.hypot(x1, x2)
-    divisor = np.where(out == 0, 1, out)
+    divisor = fast_where(out == 0, 1, out)
     x1 = x1.copy("K") if "x1" in wanted else x1
     x2 = x2.copy("K") if "x2" in wanted else x2
 
@@ -92,7 +93,7 @@ def backward(
     dx1: Any = None
     dx2: Any = None
     g = _OP.cotangent(g, out.shape, x1.dtype)
-    divisor = np.where(out == 0, 1, out)
+    divisor = fast_where(out == 0, 1, out)
     if "x1" in wanted:
         product = x1 / divisor
         product *= g
@@ -111,7 +112,7 @@ def jvp(tangents: Any, x1: ArrayLike, x2: ArrayLike) -> tuple[Array, Array]:
     x1_dot, x2_dot = _OP.tangents(tangents, (x1, x2))
     with Quiet():
         out = np.hypot(x1, x2)
-        divisor = np.where(out == 0, 1, out)
+        divisor = fast_where(out == 0, 1, out)
         x1_over_divisor = x1 / divisor
         np.divide(x2, divisor, out=divisor)
         out_dot = times(x2_dot, divisor)

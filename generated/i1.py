@@ -12,7 +12,8 @@ Backward, where g is the cotangent of out:
 
     dx = g * where(x == 0, 0.5, i0(x) - out / x)
 
-Proved in exact arithmetic, for all sizes: real inputs; every rank.
+Proved in exact arithmetic, for all sizes: real inputs; every rank. Assumes the trusted
+primitive `fast_where`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
 in blocks, which is tested in float64. Accurate in float32 and float64.
@@ -22,13 +23,13 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
 from ._support.arrays import Array, as_dtype, times
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.halves import float16_in_float32
 from ._support.silence import Quiet
 
@@ -56,7 +57,7 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
         out = special.i1(x)
         choice = special.i0(x)
         choice -= out / x
-        chosen = np.where(x == 0, 0.5, choice)
+        chosen = fast_where(x == 0, 0.5, choice)
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, chosen.shape, chosen.dtype)
@@ -78,7 +79,7 @@ def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
         choice = special.i0(x)
         out /= x
         choice -= out
-        dx = np.where(x == 0, 0.5, choice)
+        dx = fast_where(x == 0, 0.5, choice)
         dx *= g
     return wanted.deliver(dx)
 
@@ -92,5 +93,5 @@ def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
         out = special.i1(x)
         choice = special.i0(x)
         choice -= out / x
-        out_dot = times(x_dot, np.where(x == 0, 0.5, choice))
+        out_dot = times(x_dot, fast_where(x == 0, 0.5, choice))
     return out, as_dtype(out_dot, out.dtype)

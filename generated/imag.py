@@ -80,5 +80,5 @@ def jvp(tangents: Any, val: ArrayLike) -> tuple[Array, Array]:
     (val,) = _OP.floats(val)
     (val_dot,) = _OP.tangents(tangents, (val,))
     out = val.imag
-    out_dot = np.copy(val_dot.imag)
+    out_dot = val_dot.imag
     return out, as_dtype(out_dot, out.dtype)

@@ -37,7 +37,7 @@ Domain: xp[1:] >= xp[:-1].
 Proved in exact arithmetic, for all sizes: real inputs; x of rank 0 to 4, xp and fp of
 rank 1; every value of left and right. Points where the definition switches branch are
 only sampled, on axes of up to 5000 entries. Assumes the trusted primitives
-`knot_beside`, `scatter_add`, `times`, `unbroadcast`.
+`fast_where`, `knot_beside`, `scatter_add`, `times`, `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -52,6 +52,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, reduced_size, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.containers import scatter_add
 from ._support.halves import float16_in_float32
 from ._support.params import as_number
@@ -85,16 +86,16 @@ def forward(
         width = end - start
         rise = fp.take(after, None) - low
         is_level = width == 0
-        ratio = (x - start) / np.where(is_level, 1, width)
-        share = np.where(np.logical_or(is_level, x == start), 0, ratio)
+        ratio = (x - start) / fast_where(is_level, 1, width)
+        share = fast_where(np.logical_or(is_level, x == start), 0, ratio)
         choice = times(share, rise)
         choice += low
         mask = np.logical_and(np.not_equal(x, x), reduced_size(xp.shape, None) > 1)
-        out: Array = np.where(mask, x, choice)
+        out: Array = fast_where(mask, x, choice)
         if left is not None:
-            out = np.where(x < start, left, out)
+            out = fast_where(x < start, left, out)
         if right is not None:
-            out = np.where(x > end, right, out)
+            out = fast_where(x > end, right, out)
     return out
 
 
@@ -128,17 +129,17 @@ def vjp(
         rise = fp.take(after, None) - low
         is_level = width == 0
         mask = x == start
-        chosen = np.where(is_level, 1, width)
-        share = np.where(np.logical_or(is_level, mask), 0, (x - start) / chosen)
+        chosen = fast_where(is_level, 1, width)
+        share = fast_where(np.logical_or(is_level, mask), 0, (x - start) / chosen)
         choice = times(share, rise)
         share_times_rise_shape = choice.shape
         choice += low
         line_mask = np.logical_and(np.not_equal(x, x), reduced_size(xp.shape, None) > 1)
-        out = np.where(line_mask, x, choice)
+        out = fast_where(line_mask, x, choice)
         if left is not None:
-            out = np.where(x < start, left, out)
+            out = fast_where(x < start, left, out)
         if right is not None:
-            out = np.where(x > end, right, out)
+            out = fast_where(x > end, right, out)
         x = x.copy("K")
         xp = xp.copy("K") if "x" in wanted or "xp" in wanted else xp
         fp = fp.copy("K") if "x" in wanted or "xp" in wanted else fp
@@ -150,9 +151,9 @@ def vjp(
         dfp: Any = None
         with Quiet():
             if left is not None:
-                dline = np.where(x < start, 0, dline)
+                dline = fast_where(x < start, 0, dline)
             if right is not None:
-                dline = np.where(x > end, 0, dline)
+                dline = fast_where(x > end, 0, dline)
             if "x" in wanted or "xp" in wanted:
                 leaving = rise / chosen
                 leaving *= np.logical_not(is_level)
@@ -160,11 +161,11 @@ def vjp(
                 reached = knot_beside(xp, x, 1, strictly=True)
                 back = xp.take(reached, None) - xp.take(previous, None)
                 difference = fp.take(reached, None) - fp.take(previous, None)
-                arriving = difference / np.where(back == 0, 1, back)
+                arriving = difference / fast_where(back == 0, 1, back)
                 gentlest = np.clip(
                     0, np.minimum(arriving, leaving), np.maximum(arriving, leaving)
                 )
-                dx_part = dline * np.where(mask, gentlest, leaving)
+                dx_part = dline * fast_where(mask, gentlest, leaving)
             if "x" in wanted:
                 dx = unbroadcast(dx_part, x.shape)
             if "xp" in wanted:
@@ -209,12 +210,12 @@ def backward(
         width = end - start
         is_level = width == 0
         mask = x == start
-        chosen = np.where(is_level, 1, width)
+        chosen = fast_where(is_level, 1, width)
         dline = _OP.cotangent(g, x.shape, x.dtype)
         if left is not None:
-            dline = np.where(x < start, 0, dline)
+            dline = fast_where(x < start, 0, dline)
         if right is not None:
-            dline = np.where(x > end, 0, dline)
+            dline = fast_where(x > end, 0, dline)
         if "x" in wanted or "xp" in wanted:
             low = fp.take(before, None)
             rise = fp.take(after, None) - low
@@ -224,13 +225,13 @@ def backward(
             reached = knot_beside(xp, x, 1, strictly=True)
             back = xp.take(reached, None) - xp.take(previous, None)
             difference = fp.take(reached, None) - fp.take(previous, None)
-            arriving = difference / np.where(back == 0, 1, back)
+            arriving = difference / fast_where(back == 0, 1, back)
             gentlest = np.clip(
                 0, np.minimum(arriving, leaving), np.maximum(arriving, leaving)
             )
-            dx_part = dline * np.where(mask, gentlest, leaving)
+            dx_part = dline * fast_where(mask, gentlest, leaving)
         if "xp" in wanted or "fp" in wanted:
-            share = np.where(np.logical_or(is_level, mask), 0, (x - start) / chosen)
+            share = fast_where(np.logical_or(is_level, mask), 0, (x - start) / chosen)
         if "x" in wanted:
             dx = unbroadcast(dx_part, x.shape)
         if "xp" in wanted:
@@ -272,16 +273,16 @@ def jvp(
         rise = fp.take(after, None) - low
         is_level = width == 0
         mask = x == start
-        chosen = np.where(is_level, 1, width)
-        share = np.where(np.logical_or(is_level, mask), 0, (x - start) / chosen)
+        chosen = fast_where(is_level, 1, width)
+        share = fast_where(np.logical_or(is_level, mask), 0, (x - start) / chosen)
         choice = times(share, rise)
         choice += low
         line_mask = np.logical_and(np.not_equal(x, x), reduced_size(xp.shape, None) > 1)
-        out = np.where(line_mask, x, choice)
+        out = fast_where(line_mask, x, choice)
         if left is not None:
-            out = np.where(x < start, left, out)
+            out = fast_where(x < start, left, out)
         if right is not None:
-            out = np.where(x > end, right, out)
+            out = fast_where(x > end, right, out)
         dline_shape = choice.shape
         if left is not None:
             x_mask = x < start
@@ -293,11 +294,11 @@ def jvp(
         reached = knot_beside(xp, x, 1, strictly=True)
         back = xp.take(reached, None) - xp.take(previous, None)
         difference = fp.take(reached, None) - fp.take(previous, None)
-        arriving = difference / np.where(back == 0, 1, back)
+        arriving = difference / fast_where(back == 0, 1, back)
         gentlest = np.clip(
             0, np.minimum(arriving, leaving), np.maximum(arriving, leaving)
         )
-        chosen = np.where(mask, gentlest, leaving)
+        chosen = fast_where(mask, gentlest, leaving)
         dx_shape = np.broadcast_shapes(dline_shape, chosen.shape)
         out_dot = times(unbroadcast(fp_dot[after], dline_shape), share)
         out_dot += times(unbroadcast(fp_dot[before], dline_shape), 1 - share)
@@ -306,7 +307,7 @@ def jvp(
         factor += times(unbroadcast(xp_dot[before], dx_shape), share - 1)
         out_dot += unbroadcast(times(factor, chosen), dline_shape)
         if right is not None:
-            out_dot = np.where(out_dot_mask, 0, out_dot)
+            out_dot = fast_where(out_dot_mask, 0, out_dot)
         if left is not None:
-            out_dot = np.where(x_mask, 0, out_dot)
+            out_dot = fast_where(x_mask, 0, out_dot)
     return out, as_dtype(out_dot, out.dtype)

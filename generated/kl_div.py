@@ -24,7 +24,7 @@ Where `(target == 0) & (not log_target)`: `dinput, dtarget = 0, 0`.
 Proved in exact arithmetic, for all sizes: real inputs; input and target of rank 0 to 2,
 every broadcast; every value of reduction and log_target. Points where the definition
 switches branch are only sampled, on axes of up to 40 entries. Assumes the trusted
-primitives `times`, `unbroadcast`.
+primitives `fast_where`, `times`, `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -39,9 +39,11 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, reduced_size, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.halves import float16_in_float32
 from ._support.params import check_choice
 from ._support.silence import Quiet
+from ._support.sums import unbroadcast_product
 
 _OP = Op("kl_div", {"input": "...", "target": "..."})
 
@@ -103,7 +105,11 @@ def vjp(
         elif reduction == "mean":
             out = np.add.reduce(losses, axis=None) / reduced_size(log_ratio.shape, None)
         else:
-            out = np.add.reduce(losses, axis=None) if reduction == "sum" else losses
+            out = (
+                np.add.reduce(losses, axis=None)
+                if reduction == "sum"
+                else losses.copy("K")
+            )
         out_shape = out.shape
         kept_input = input.copy("K")
         target = target.copy("K") if "target" in wanted else target
@@ -118,18 +124,18 @@ def vjp(
             len(kept_input) if reduction == "batchmean" and kept_input.ndim else count
         )
         if "input" in wanted:
-            dinput = unbroadcast(-dlosses * wanted_, kept_input.shape)
+            dinput = unbroadcast_product(-dlosses, wanted_, kept_input.shape)
         if "target" in wanted:
             slope = (
                 wanted_ + losses
                 if log_target
-                else np.where(target == 0, 0, 1 + log_ratio)
+                else fast_where(target == 0, 0, 1 + log_ratio)
             )
             slope *= dlosses
             dtarget = unbroadcast(slope, target.shape)
         return wanted.deliver(dinput, dtarget)
 
-    return out.copy("K"), pullback
+    return out, pullback
 
 
 @float16_in_float32
@@ -167,13 +173,13 @@ def backward(
         count = reduced_size(log_ratio.shape, None) if reduction == "mean" else 1
         dlosses = g / (len(input) if reduction == "batchmean" and input.ndim else count)
         if "input" in wanted:
-            dinput = unbroadcast(-dlosses * wanted_, input.shape)
+            dinput = unbroadcast_product(-dlosses, wanted_, input.shape)
         if "target" in wanted:
             if log_target:
                 slope += wanted_
             else:
                 log_ratio += 1
-                slope = np.where(target == 0, 0, log_ratio)
+                slope = fast_where(target == 0, 0, log_ratio)
             slope *= dlosses
             dtarget = unbroadcast(slope, target.shape)
     return wanted.deliver(dinput, dtarget)
@@ -214,7 +220,7 @@ def jvp(
             slope = wanted_ + losses
         else:
             log_ratio += 1
-            slope = np.where(target == 0, 0, log_ratio)
+            slope = fast_where(target == 0, 0, log_ratio)
         factor = unbroadcast(times(target_dot, slope), out.shape)
         summed = unbroadcast(input_dot, np.broadcast_shapes(out.shape, target.shape))
         factor -= unbroadcast(times(summed, wanted_), out.shape)

@@ -17,6 +17,13 @@ Backward, where g is the cotangent of out:
     db = einsum_onto("...,...->...", right.shape, conj(left), blocks)
     da, db = reshape(da, a.shape), reshape(db, b.shape)
 
+Tangent:
+
+    out_dot = reshape(
+        reshape(a_dot, left.shape) * right + left * reshape(b_dot, right.shape),
+        out.shape,
+    )
+
 Proved in exact arithmetic, for all sizes: real and complex inputs; a and b of rank 0 to
 4. Assumes the trusted primitive `einsum_onto`.
 
@@ -30,7 +37,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype
+from ._support.arrays import Array, as_dtype, times
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.contraction import einsum_onto
 from ._support.halves import float16_in_float32
@@ -114,14 +121,7 @@ def jvp(tangents: Any, a: ArrayLike, b: ArrayLike) -> tuple[Array, Array]:
     left = a.reshape(interleaved(a.shape, ()))
     right = b.reshape(interleaved((), b.shape))
     out = (left * right).reshape(kron_shape(a.shape, b.shape))
-    reshaped_shape = out.reshape(interleaved(a.shape, b.shape)).shape
-    product = einsum_onto(
-        "...,...->...", reshaped_shape, left.conj(), b_dot.reshape(right.shape).conj()
-    )
-    total = product.conj()
-    product = einsum_onto(
-        "...,...->...", reshaped_shape, a_dot.reshape(left.shape).conj(), right.conj()
-    )
-    total += product.conj()
+    total = times(a_dot.reshape(left.shape), right)
+    total += times(b_dot.reshape(right.shape), left)
     out_dot = total.reshape(out.shape)
     return out, as_dtype(out_dot, out.dtype)

@@ -25,6 +25,17 @@ Backward, where g is the cotangent of out:
     derror = (dlosses if weight is None else dlosses * weight) * sign(error)
     dinput, dtarget = derror, -derror
 
+Tangent:
+
+    moved = (input_dot - target_dot) * (
+        sign(error) if weight is None else sign(error) * weight
+    )
+    out_dot = (
+        moved
+        if reduction == "none"
+        else sum(moved) / count if reduction == "mean" else sum(moved)
+    )
+
 Where `input == target`: `dinput, dtarget = 0, 0`.
 
 Proved in exact arithmetic, for all sizes: real inputs; input, target and weight of rank
@@ -209,17 +220,16 @@ def jvp(
                 out = np.add.reduce(out, axis=None) / count
             else:
                 out = np.add.reduce(out, axis=None)
-        dlosses_shape = out.shape
+        difference = input_dot - target_dot
         if weight is None:
-            out_shape = dlosses_shape
+            np.sign(error, out=error)
         else:
-            out_shape = np.broadcast_shapes(dlosses_shape, weight.shape)
-        np.sign(error, out=error)
-        derror_shape = np.broadcast_shapes(out_shape, error.shape)
-        summed = unbroadcast(times(input_dot - target_dot, error), derror_shape)
-        out_dot = unbroadcast(summed, out_shape)
-        if weight is not None:
-            out_dot = unbroadcast(times(out_dot, weight), dlosses_shape)
-        if reduction == "mean":
-            out_dot = times(out_dot, 1 / count)
+            np.sign(error, out=error)
+            error = error * weight
+        out_dot = times(difference, error)
+        if reduction != "none":
+            if reduction == "mean":
+                out_dot = times(np.add.reduce(out_dot, axis=None), 1 / count)
+            else:
+                out_dot = np.add.reduce(out_dot, axis=None)
     return out, as_dtype(out_dot, out.dtype)

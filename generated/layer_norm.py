@@ -72,7 +72,7 @@ from ._support.halves import float16_in_float32
 from ._support.norms import root_mean_square
 from ._support.params import as_number, as_shape
 from ._support.silence import Quiet
-from ._support.sums import broadcast_dot, broadcast_sum
+from ._support.sums import broadcast_dot, broadcast_sum, unbroadcast_product
 
 _OP = Op(
     "layer_norm",
@@ -194,7 +194,7 @@ def vjp(
         scale = 1 / spread
         normed = np.multiply(centred, scale, out=centred)
     if weight is None:
-        out = normed if bias is None else normed + bias
+        out = normed.copy("K") if bias is None else normed + bias
     else:
         out = normed * weight
         if bias is not None:
@@ -215,12 +215,12 @@ def vjp(
             np.subtract(dnormed, dinput, out=dinput)
             dinput *= scale
         if "weight" in wanted:
-            dweight = unbroadcast(g * normed, weight.shape)
+            dweight = unbroadcast_product(g, normed, weight.shape)
         if "bias" in wanted:
             dbias = unbroadcast_copy(g, bias_shape)
         return wanted.deliver(dinput, dweight, dbias)
 
-    return out.copy("K"), pullback
+    return out, pullback
 
 
 @float16_in_float32

@@ -22,7 +22,7 @@ Tangent:
 Where `input == 0`: `dinput = g * clip(negative_slope, 0, 1)`.
 
 Proved in exact arithmetic, for all sizes: real inputs; every rank; every value of
-negative_slope.
+negative_slope. Assumes the trusted primitive `fast_where`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
 in blocks, which is tested in float64. Accurate in float32 and float64.
@@ -38,6 +38,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, times
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.halves import float16_in_float32
 from ._support.params import as_number
 
@@ -53,7 +54,7 @@ def forward(input: ArrayLike, negative_slope: float = 0.01) -> Array:
         blocks := Blocks.of(_OP, input=input, negative_slope=negative_slope)
     ):
         return blocks.forward(forward)
-    out: Array = np.where(input > 0, input, negative_slope * input)
+    out: Array = fast_where(input > 0, input, negative_slope * input)
     return out
 
 
@@ -73,13 +74,13 @@ def vjp(
         return blocks.vjp(forward, backward, wanted)
     input_dtype = input.dtype
     mask = input > 0
-    out = np.where(mask, input, negative_slope * input)
+    out = fast_where(mask, input, negative_slope * input)
     at_kink = np.minimum(np.maximum(negative_slope, 0).item(), 1).item()
-    chosen = np.where(input == 0, at_kink, negative_slope)
+    chosen = fast_where(input == 0, at_kink, negative_slope)
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, mask.shape, input_dtype)
-        dinput = np.where(mask, g, g * chosen)
+        dinput = fast_where(mask, g, g * chosen)
         return wanted.deliver(dinput)
 
     return out, pullback
@@ -98,8 +99,8 @@ def backward(
         return blocks.backward(backward, g, wanted)
     g = _OP.cotangent(g, input.shape, input.dtype)
     at_kink = np.minimum(np.maximum(negative_slope, 0).item(), 1).item()
-    product = g * np.where(input == 0, at_kink, negative_slope)
-    dinput = np.where(input > 0, g, product)
+    product = g * fast_where(input == 0, at_kink, negative_slope)
+    dinput = fast_where(input > 0, g, product)
     return wanted.deliver(dinput)
 
 
@@ -112,8 +113,8 @@ def jvp(
     negative_slope = as_number("negative_slope", negative_slope)
     (input_dot,) = _OP.tangents(tangents, (input,))
     mask = input > 0
-    out = np.where(mask, input, negative_slope * input)
+    out = fast_where(mask, input, negative_slope * input)
     at_kink = np.minimum(np.maximum(negative_slope, 0).item(), 1).item()
-    product = times(input_dot, np.where(input == 0, at_kink, negative_slope))
-    out_dot = np.where(mask, input_dot, product)
+    product = times(input_dot, fast_where(input == 0, at_kink, negative_slope))
+    out_dot = fast_where(mask, input_dot, product)
     return out, as_dtype(out_dot, out.dtype)

@@ -101,5 +101,5 @@ def jvp(tangents: Any, x: ArrayLike, *, offset: int = 0) -> tuple[Array, Array]:
     _OP.check_shapes(x.shape)
     (x_dot,) = _OP.tangents(tangents, (x,))
     out = np.diagonal(x, offset=offset, axis1=-2, axis2=-1)
-    out_dot = np.copy(np.diagonal(x_dot, offset=offset, axis1=-2, axis2=-1))
+    out_dot = np.diagonal(x_dot, offset=offset, axis1=-2, axis2=-1)
     return out, as_dtype(out_dot, out.dtype)

@@ -10,8 +10,8 @@ Definition:
 The backward is derived from the rules of the operations above.
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; x of rank 2 to 4;
-every value of offset and dtype. Assumes the trusted primitives `on_diagonal`,
-`unbroadcast`.
+every value of offset and dtype. Assumes the trusted primitives `fast_where`,
+`on_diagonal`, `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -26,6 +26,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.halves import float16_in_float32
 from ._support.params import as_float_dtype, as_number
 from ._support.products import on_diagonal
@@ -74,7 +75,8 @@ def vjp(
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, out_dtype)
         diagonal = on_diagonal(x_shape, offset, -2, -1)
-        dx = unbroadcast(np.where(diagonal, np.expand_dims(g, (-2, -1)), 0), x_shape)
+        chosen = fast_where(diagonal, np.expand_dims(g, (-2, -1)), 0)
+        dx = unbroadcast(chosen, x_shape)
         return wanted.deliver(dx)
 
     return out, pullback
@@ -98,7 +100,8 @@ def backward(
     out = np.trace(x, offset=offset, axis1=-2, axis2=-1, dtype=dtype)
     g = _OP.cotangent(g, out.shape, out.dtype)
     diagonal = on_diagonal(x.shape, offset, -2, -1)
-    dx = unbroadcast(np.where(diagonal, np.expand_dims(g, (-2, -1)), 0), x.shape)
+    chosen = fast_where(diagonal, np.expand_dims(g, (-2, -1)), 0)
+    dx = unbroadcast(chosen, x.shape)
     return wanted.deliver(dx)
 
 

@@ -14,7 +14,7 @@ The backward is derived from the rules of the operations above.
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; start and stop of
 rank 0 to 2, every broadcast; as axis, every axis; every value of num and endpoint.
-Assumes the trusted primitives `times`, `unbroadcast`.
+Assumes the trusted primitives `fast_where`, `times`, `unbroadcast`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Accurate in float32 and float64.
@@ -29,6 +29,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.halves import float16_in_float32
 from ._support.params import as_integer, as_size
 from ._support.silence import Quiet
@@ -59,7 +60,7 @@ def forward(
         factor /= steps
         line = as_dtype(arange_num, start.dtype) * factor
         line += first
-        out: Array = np.moveaxis(np.where(arange_num == steps, last, line), -1, axis)
+        out: Array = np.moveaxis(fast_where(arange_num == steps, last, line), -1, axis)
     return out
 
 
@@ -98,7 +99,7 @@ def vjp(
         product_shape = line.shape
         line += first
         mask = arange_num == steps
-        out = np.moveaxis(np.where(mask, last, line), -1, axis)
+        out = np.moveaxis(fast_where(mask, last, line), -1, axis)
     out_shape = out.shape
 
     def pullback(g: ArrayLike) -> Gradients:
@@ -107,7 +108,7 @@ def vjp(
         dstop: Any = None
         with Quiet():
             summed = unbroadcast(np.moveaxis(g, axis, -1), product_shape)
-            dline = np.where(mask, 0, summed)
+            dline = fast_where(mask, 0, summed)
             factor = unbroadcast(times(dline, cast.conj()), last_minus_first_shape)
             scaled = times(factor, np.divide(1, steps).item())
             if "start" in wanted:
@@ -115,7 +116,7 @@ def vjp(
                 dfirst -= unbroadcast(scaled, first_shape)
                 dstart = dfirst.reshape(start_shape)
             if "stop" in wanted:
-                dlast = unbroadcast(np.where(mask, summed, 0), last_shape)
+                dlast = unbroadcast(fast_where(mask, summed, 0), last_shape)
                 dlast += unbroadcast(scaled, last_shape)
                 dstop = dlast.reshape(stop_shape)
         return wanted.deliver(dstart, dstop)
@@ -152,10 +153,10 @@ def backward(
         line = cast * factor
         line += first
         mask = arange_num == steps
-        out = np.moveaxis(np.where(mask, last, line), -1, axis)
+        out = np.moveaxis(fast_where(mask, last, line), -1, axis)
         g = _OP.cotangent(g, out.shape, start.dtype)
         summed = unbroadcast(np.moveaxis(g, axis, -1), line.shape)
-        dline = np.where(mask, 0, summed)
+        dline = fast_where(mask, 0, summed)
         factor = unbroadcast(times(dline, cast.conj()), factor.shape)
         scaled = times(factor, np.divide(1, steps).item())
         if "start" in wanted:
@@ -163,7 +164,7 @@ def backward(
             dfirst -= unbroadcast(scaled, first.shape)
             dstart = dfirst.reshape(start.shape)
         if "stop" in wanted:
-            dlast = unbroadcast(np.where(mask, summed, 0), last.shape)
+            dlast = unbroadcast(fast_where(mask, summed, 0), last.shape)
             dlast += unbroadcast(scaled, last.shape)
             dstop = dlast.reshape(stop.shape)
     return wanted.deliver(dstart, dstop)
@@ -200,6 +201,6 @@ def jvp(
         line += first
         line_dot += first_dot
         mask = arange_num == steps
-        out = np.moveaxis(np.where(mask, last, line), -1, axis)
-        out_dot = np.moveaxis(np.where(mask, last_dot, line_dot), -1, axis)
+        out = np.moveaxis(fast_where(mask, last, line), -1, axis)
+        out_dot = np.moveaxis(fast_where(mask, last_dot, line_dot), -1, axis)
     return out, as_dtype(out_dot, out.dtype)

@@ -44,6 +44,7 @@ from ._support.halves import float16_in_float32
 from ._support.norms import root_mean_square
 from ._support.params import as_number, as_size
 from ._support.silence import Quiet
+from ._support.sums import unbroadcast_product
 from ._support.unfolding import fold, unfold
 from ._support.window_layout import centred_steps
 
@@ -121,7 +122,7 @@ def vjp(
         g = _OP.cotangent(g, input_shape, windows.dtype)
         reshaped = g.reshape(planes_over_root.shape)
         scaled = reshaped * factor
-        product = unbroadcast(reshaped * planes_over_root, root.shape) * factor
+        product = unbroadcast_product(reshaped, planes_over_root, root.shape) * factor
         droot = product * difference / root
         scaled /= root
         product = -scaled
@@ -174,7 +175,7 @@ def backward(
     g = _OP.cotangent(g, input.shape, input.dtype)
     reshaped = g.reshape(planes_over_root.shape)
     scaled = reshaped * factor
-    product = unbroadcast(reshaped * planes_over_root, root.shape) * factor
+    product = unbroadcast_product(reshaped, planes_over_root, root.shape) * factor
     droot = product * difference / root
     scaled /= root
     product = -scaled

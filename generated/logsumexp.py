@@ -36,8 +36,8 @@ Backward, where g is the cotangent of out:
 
 Proved in exact arithmetic, for all sizes: real inputs; a of rank 0 to 4, or a and b of
 rank 0 to 2, every broadcast; as axis, every axis and set of axes; every value of
-keepdims. Assumes the trusted primitives `greatest_entry`, `minus_top`, `times`,
-`unbroadcast`.
+keepdims. Assumes the trusted primitives `fast_where`, `greatest_entry`, `minus_top`,
+`times`, `unbroadcast`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Accurate in float32 and float64.
@@ -61,8 +61,10 @@ from ._support.arrays import (
     unbroadcast,
 )
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.halves import float16_in_float32
 from ._support.silence import Quiet
+from ._support.sums import unbroadcast_product
 
 _OP = Op("logsumexp", {"a": "...", "b": "..."}, optional=("b",))
 
@@ -76,7 +78,7 @@ def forward(
     keepdims = bool(keepdims)
     huge = np.finfo(a.dtype).max
     with Quiet():
-        counted = a if b is None else np.where(b == 0, -huge, a)
+        counted = a if b is None else fast_where(b == 0, -huge, a)
         shift = np.maximum.reduce(counted, axis, keepdims=True, initial=-huge)
         terms = np.asarray(minus_top(a, shift))
         np.exp(terms, out=terms)
@@ -90,8 +92,8 @@ def forward(
             terms -= ones
             term = np.add.reduce(terms, axis, keepdims=True)
             rest = term + (np.add.reduce(ones, axis, keepdims=True) - 1)
-            log_total = np.where(total > 0.5, np.log1p(rest), log_total)
-        kept = np.where(vanishes, -np.inf, log_total + shift)
+            log_total = fast_where(total > 0.5, np.log1p(rest), log_total)
+        kept = fast_where(vanishes, -np.inf, log_total + shift)
         kept_shape = reduced_shape(terms.shape if terms.ndim else (1,), axis, keepdims)
         out: Array = kept.reshape(kept_shape)
     return out
@@ -116,7 +118,7 @@ def vjp(
     b_shape: Any = () if b is None else b.shape
     huge = np.finfo(a.dtype).max
     with Quiet():
-        counted = a if b is None else np.where(b == 0, -huge, a)
+        counted = a if b is None else fast_where(b == 0, -huge, a)
         shift = np.maximum.reduce(counted, axis, keepdims=True, initial=-huge)
         weights = np.asarray(minus_top(a, shift))
         np.exp(weights, out=weights)
@@ -128,8 +130,8 @@ def vjp(
             ones = as_dtype(terms == 1, a.dtype)
             term = np.add.reduce(terms - ones, axis, keepdims=True)
             rest = term + (np.add.reduce(ones, axis, keepdims=True) - 1)
-            log_total = np.where(total > 0.5, np.log1p(rest), log_total)
-        kept = np.where(vanishes, -np.inf, log_total + shift)
+            log_total = fast_where(total > 0.5, np.log1p(rest), log_total)
+        kept = fast_where(vanishes, -np.inf, log_total + shift)
         kept_shape = reduced_shape(terms.shape if terms.ndim else (1,), axis, keepdims)
         out = kept.reshape(kept_shape)
     out_shape = out.shape
@@ -139,11 +141,11 @@ def vjp(
         da: Any = None
         db: Any = None
         with Quiet():
-            scale = np.where(vanishes, 0, g.reshape(total.shape) / total)
+            scale = fast_where(vanishes, 0, g.reshape(total.shape) / total)
             if "a" in wanted:
-                da = unbroadcast(scale * terms, a_shape)
+                da = unbroadcast_product(scale, terms, a_shape)
             if "b" in wanted:
-                db = unbroadcast(scale * weights, b_shape)
+                db = unbroadcast_product(scale, weights, b_shape)
         return wanted.deliver(da, db)
 
     return out, pullback
@@ -166,7 +168,7 @@ def backward(
     da: Any = None
     db: Any = None
     with Quiet():
-        counted = a if b is None else np.where(b == 0, -huge, a)
+        counted = a if b is None else fast_where(b == 0, -huge, a)
         shift = np.maximum.reduce(counted, axis, keepdims=True, initial=-huge)
         weights = np.asarray(minus_top(a, shift))
         np.exp(weights, out=weights)
@@ -178,16 +180,16 @@ def backward(
             ones = as_dtype(terms == 1, a.dtype)
             term = np.add.reduce(terms - ones, axis, keepdims=True)
             rest = term + (np.add.reduce(ones, axis, keepdims=True) - 1)
-            log_total = np.where(total > 0.5, np.log1p(rest), log_total)
-        kept = np.where(vanishes, -np.inf, log_total + shift)
+            log_total = fast_where(total > 0.5, np.log1p(rest), log_total)
+        kept = fast_where(vanishes, -np.inf, log_total + shift)
         kept_shape = reduced_shape(terms.shape if terms.ndim else (1,), axis, keepdims)
         out = kept.reshape(kept_shape)
         g = _OP.cotangent(g, out.shape, a.dtype)
-        scale = np.where(vanishes, 0, g.reshape(total.shape) / total)
+        scale = fast_where(vanishes, 0, g.reshape(total.shape) / total)
         if "a" in wanted:
-            da = unbroadcast(scale * terms, a.shape)
+            da = unbroadcast_product(scale, terms, a.shape)
         if "b" in wanted:
-            db = unbroadcast(scale * weights, b.shape)
+            db = unbroadcast_product(scale, weights, b.shape)
     return wanted.deliver(da, db)
 
 
@@ -205,7 +207,7 @@ def jvp(
     a_dot, b_dot = _OP.tangents(tangents, (a, b))
     huge = np.finfo(a.dtype).max
     with Quiet():
-        counted = a if b is None else np.where(b == 0, -huge, a)
+        counted = a if b is None else fast_where(b == 0, -huge, a)
         shift = np.maximum.reduce(counted, axis, keepdims=True, initial=-huge)
         weights = np.asarray(minus_top(a, shift))
         np.exp(weights, out=weights)
@@ -217,17 +219,18 @@ def jvp(
             ones = as_dtype(terms == 1, a.dtype)
             term = np.add.reduce(terms - ones, axis, keepdims=True)
             rest = term + (np.add.reduce(ones, axis, keepdims=True) - 1)
-            log_total = np.where(total > 0.5, np.log1p(rest), log_total)
-        kept = np.where(vanishes, -np.inf, log_total + shift)
+            log_total = fast_where(total > 0.5, np.log1p(rest), log_total)
+        kept = fast_where(vanishes, -np.inf, log_total + shift)
         kept_shape = reduced_shape(terms.shape if terms.ndim else (1,), axis, keepdims)
         out = kept.reshape(kept_shape)
         inverse_total = 1 / total
-        chosen = np.where(vanishes, 0, unbroadcast(times(a_dot, terms), total.shape))
+        chosen = fast_where(vanishes, 0, unbroadcast(times(a_dot, terms), total.shape))
         out_dot = times(chosen, inverse_total).reshape(out.shape)
         if b is not None:
             summed = unbroadcast(b_dot, np.broadcast_shapes(total.shape, weights.shape))
-            chosen = np.where(
-                vanishes, 0, unbroadcast(times(summed, weights), total.shape)
+            summed = unbroadcast(times(summed, weights), total.shape)
+            reshaped = times(fast_where(vanishes, 0, summed), inverse_total).reshape(
+                out.shape
             )
-            out_dot += times(chosen, inverse_total).reshape(out.shape)
+            out_dot += reshaped
     return out, as_dtype(out_dot, out.dtype)

@@ -574,7 +574,8 @@ def jvp(
         out: Any = named_outputs(
             (states, np.copy(h), np.copy(c)), ("output", "h_n", "c_n")
         )
-        out_dot: Any = named_outputs(
+        outputs: Any = named_outputs(
             (states_dot, h_0_dot, c_0_dot), ("output", "h_n", "c_n")
         )
-    return out, _OP.output_tangents(out_dot, out)
+    out_dot: Any = deep_copy(outputs)
+    return out, _OP.cotangents(out_dot, out)

@@ -30,8 +30,8 @@ The backward is derived from the rules of the operations above.
 
 Not proved (It rests on a pseudo-inverse, which the provers do not model). Only tested,
 at sampled points: 109 calls in 120-digit arithmetic, on small arrays. Assumes the
-trusted primitives `add_at`, `einsum`, `einsum_onto`, `negligible`, `svd`, `svdvals`,
-`tie_check`, `tie_order`, `ties`, `unbroadcast`.
+trusted primitives `add_at`, `einsum`, `einsum_onto`, `fast_where`, `negligible`, `svd`,
+`svdvals`, `tie_check`, `tie_order`, `ties`, `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp tested in 120-digit arithmetic, on every
 branch. Accurate in float32 and float64.
@@ -46,6 +46,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import as_dtype, reduced_shape, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.contraction import contract, einsum_onto
 from ._support.copies import deep_copy
 from ._support.fourier import spectrum_dtype
@@ -72,7 +73,7 @@ def forward(a: ArrayLike, b: ArrayLike, rcond: float | None = None) -> Any:
     u, s, vh = np.linalg.svd(matrix, full_matrices=False)
     row = s[..., None, :]
     kept = row > cutoff * row[..., :1]
-    r = kept / np.where(kept, row, 1)
+    r = kept / fast_where(kept, row, 1)
     x = np.copy(vh.conj()).mT @ (r.mT * (np.copy(u.conj()).mT @ sides))
     s = np.linalg.svdvals(matrix)
     rank = np.add.reduce(s > cutoff * s[:1], axis=None)
@@ -113,7 +114,7 @@ def vjp(
     u, s, vh = np.linalg.svd(matrix, full_matrices=False)
     row = s[..., None, :]
     kept = row > cutoff * row[..., :1]
-    r = kept / np.where(kept, row, 1)
+    r = kept / fast_where(kept, row, 1)
     conj_vh = vh.conj()
     r_transposed = r.mT
     conj_u = u.conj()
@@ -167,9 +168,9 @@ def vjp(
                 dmatrix = as_dtype(conjugate, matrix.dtype)
                 checked = first_order(unless_tied(ds, s, singular=True), s)
                 tied = ties(s)
-                total = np.add.reduce(np.where(tied, checked[..., None], 0), axis=-2)
+                total = np.add.reduce(fast_where(tied, checked[..., None], 0), axis=-2)
                 shares = total / np.add.reduce(tied, axis=-2, dtype=checked.dtype)
-                product = u * np.where(negligible(s), 0, shares)[..., None, :] @ vh
+                product = u * fast_where(negligible(s), 0, shares)[..., None, :] @ vh
                 dmatrix = dmatrix + as_dtype(
                     unbroadcast(product, matrix.shape), matrix.dtype
                 )
@@ -180,10 +181,10 @@ def vjp(
                 core = left @ vh_transposed
                 mixed = kept != kept.mT
                 row_transposed = row.mT
-                ratio = (r - r_transposed) / np.where(mixed, row - row_transposed, 1)
-                by_gaps = np.where(mixed, ratio, -r * r_transposed)
-                ratio = (r + r_transposed) / np.where(mixed, row + row_transposed, 1)
-                by_sums = np.where(mixed, ratio, r * r_transposed)
+                ratio = (r - r_transposed) / fast_where(mixed, row - row_transposed, 1)
+                by_gaps = fast_where(mixed, ratio, -r * r_transposed)
+                ratio = (r + r_transposed) / fast_where(mixed, row + row_transposed, 1)
+                by_sums = fast_where(mixed, ratio, r * r_transposed)
                 core_transposed = core.conj().mT
                 total = by_gaps * (core + core_transposed) + by_sums * (
                     core - core_transposed
@@ -235,7 +236,7 @@ def backward(
         u, s, vh = np.linalg.svd(matrix, full_matrices=False)
         row = s[..., None, :]
         kept = row > cutoff * row[..., :1]
-        r = kept / np.where(kept, row, 1)
+        r = kept / fast_where(kept, row, 1)
         conj_vh = vh.conj()
         r_transposed = r.mT
         conj_u = u.conj()
@@ -284,9 +285,9 @@ def backward(
             dmatrix = as_dtype(conjugate, matrix.dtype)
             checked = first_order(unless_tied(ds, s, singular=True), s)
             tied = ties(s)
-            total = np.add.reduce(np.where(tied, checked[..., None], 0), axis=-2)
+            total = np.add.reduce(fast_where(tied, checked[..., None], 0), axis=-2)
             shares = total / np.add.reduce(tied, axis=-2, dtype=checked.dtype)
-            product = u * np.where(negligible(s), 0, shares)[..., None, :] @ vh
+            product = u * fast_where(negligible(s), 0, shares)[..., None, :] @ vh
             dmatrix = dmatrix + as_dtype(unbroadcast(product, a.shape), matrix.dtype)
             h = sides @ dx.conj().mT
             left = conj_u.mT @ h
@@ -295,10 +296,10 @@ def backward(
             core = left @ vh_transposed
             mixed = kept != kept.mT
             row_transposed = row.mT
-            ratio = (r - r_transposed) / np.where(mixed, row - row_transposed, 1)
-            by_gaps = np.where(mixed, ratio, -r * r_transposed)
-            ratio = (r + r_transposed) / np.where(mixed, row + row_transposed, 1)
-            by_sums = np.where(mixed, ratio, r * r_transposed)
+            ratio = (r - r_transposed) / fast_where(mixed, row - row_transposed, 1)
+            by_gaps = fast_where(mixed, ratio, -r * r_transposed)
+            ratio = (r + r_transposed) / fast_where(mixed, row + row_transposed, 1)
+            by_sums = fast_where(mixed, ratio, r * r_transposed)
             core_transposed = core.conj().mT
             total = by_gaps * (core + core_transposed) + by_sums * (
                 core - core_transposed
@@ -354,7 +355,7 @@ def jvp(
         u, s, vh = np.linalg.svd(matrix, full_matrices=False)
         row = s[..., None, :]
         kept = row > cutoff * row[..., :1]
-        r = kept / np.where(kept, row, 1)
+        r = kept / fast_where(kept, row, 1)
         conj_vh = vh.conj()
         r_transposed = r.mT
         conj_u = u.conj()
@@ -366,10 +367,10 @@ def jvp(
         core = left @ vh_transposed
         mixed = kept != kept.mT
         row_transposed = row.mT
-        ratio = (r - r_transposed) / np.where(mixed, row - row_transposed, 1)
-        by_gaps = np.where(mixed, ratio, -r * r_transposed)
-        ratio = (r + r_transposed) / np.where(mixed, row + row_transposed, 1)
-        by_sums = np.where(mixed, ratio, r * r_transposed)
+        ratio = (r - r_transposed) / fast_where(mixed, row - row_transposed, 1)
+        by_gaps = fast_where(mixed, ratio, -r * r_transposed)
+        ratio = (r + r_transposed) / fast_where(mixed, row + row_transposed, 1)
+        by_sums = fast_where(mixed, ratio, r * r_transposed)
         core_transposed = core.conj().mT
         product = times(core + core_transposed, by_gaps)
         columns = u @ (product + times(core - core_transposed, by_sums))
@@ -387,9 +388,9 @@ def jvp(
         x_dot = adjoint_dot.conj().mT @ sides + product
         s = np.linalg.svdvals(matrix)
         slopes = np.add.reduce(times(right, conj_u), axis=-2).real
-        chosen = np.where(negligible(s), 0, slopes)
+        chosen = fast_where(negligible(s), 0, slopes)
         tied = ties(s)
-        total = np.add.reduce(np.where(tied, chosen[..., None], 0), axis=-2)
+        total = np.add.reduce(fast_where(tied, chosen[..., None], 0), axis=-2)
         s_dot = times(total, 1 / np.add.reduce(tied, axis=-2, dtype=chosen.dtype))
         rank = np.add.reduce(s > cutoff * s[:1], axis=None)
         product = contract("mn,nk->mk", matrix, x)
@@ -425,4 +426,4 @@ def jvp(
             ),
             ("x", "residuals", "rank", "s"),
         )
-    return out, _OP.output_tangents(out_dot, out)
+    return out, _OP.cotangents(out_dot, out)

@@ -23,8 +23,8 @@ The backward is derived from the rules of the operations above.
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; x of rank 2 to 4;
 every value of keepdims and ord. Points where the definition switches branch are only
-sampled. Assumes the trusted primitives `euclidean_norm`, `negligible`, `svd`,
-`svdvals`, `tie_check`, `tie_order`, `ties`, `unbroadcast`.
+sampled. Assumes the trusted primitives `euclidean_norm`, `fast_where`, `negligible`,
+`svd`, `svdvals`, `tie_check`, `tie_order`, `ties`, `unbroadcast`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Accurate in float32 only where `ord != -2`. Accurate in
@@ -40,6 +40,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, reduced_shape, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.copies import deep_copy
 from ._support.halves import float16_in_float32
 from ._support.norms import euclidean_norm
@@ -119,7 +120,7 @@ def vjp(
             if ord == "fro":
                 kept = reduced_shape(x.shape, (-2, -1), True)
                 new_length = out.reshape(kept)
-                product = kept_x / np.where(new_length == 0, 1, new_length)
+                product = kept_x / fast_where(new_length == 0, 1, new_length)
                 product *= dlength.reshape(kept)
                 dx = as_dtype(product, kept_x.dtype)
                 if x.dtype.kind == "c":
@@ -137,7 +138,7 @@ def vjp(
                         hits, axis=-1, dtype=dlength.dtype, keepdims=True
                     )
                     dsizes = as_dtype(
-                        np.where(hits, dlength.reshape(kept) / ties_, 0), sizes.dtype
+                        fast_where(hits, dlength.reshape(kept) / ties_, 0), sizes.dtype
                     )
                 else:
                     kept = reduced_shape(sizes.shape, -1, True)
@@ -146,7 +147,7 @@ def vjp(
                         hits, axis=-1, dtype=dlength.dtype, keepdims=True
                     )
                     dsizes = as_dtype(
-                        np.where(hits, dlength.reshape(kept) / ties_, 0), sizes.dtype
+                        fast_where(hits, dlength.reshape(kept) / ties_, 0), sizes.dtype
                     )
                 if ord in ("nuc", 2, -2):
                     u, _, vh = np.linalg.svd(x, full_matrices=False)
@@ -154,10 +155,10 @@ def vjp(
                     item = first_order(
                         unless_tied(dsizes, sizes, singular=True), sizes
                     )[..., None]
-                    sum_tied = np.add.reduce(tied, axis=-2, dtype=dsizes.dtype)
-                    shares = np.add.reduce(np.where(tied, item, 0), axis=-2) / sum_tied
+                    total = np.add.reduce(fast_where(tied, item, 0), axis=-2)
+                    shares = total / np.add.reduce(tied, axis=-2, dtype=dsizes.dtype)
                     product = (
-                        u * np.where(negligible(sizes), 0, shares)[..., None, :] @ vh
+                        u * fast_where(negligible(sizes), 0, shares)[..., None, :] @ vh
                     )
                     dx = unbroadcast(product, x.shape)
                 else:
@@ -203,7 +204,7 @@ def backward(
         if ord == "fro":
             kept = reduced_shape(x.shape, (-2, -1), True)
             length = out.reshape(kept)
-            product = numerator / np.where(length == 0, 1, length)
+            product = numerator / fast_where(length == 0, 1, length)
             product *= dlength.reshape(kept)
             dx = as_dtype(product, numerator.dtype)
             if x.dtype.kind == "c":
@@ -219,14 +220,14 @@ def backward(
                 hits = sizes == length.reshape(kept)
                 ties_ = np.add.reduce(hits, axis=-1, dtype=dlength.dtype, keepdims=True)
                 dsizes = as_dtype(
-                    np.where(hits, dlength.reshape(kept) / ties_, 0), sizes.dtype
+                    fast_where(hits, dlength.reshape(kept) / ties_, 0), sizes.dtype
                 )
             else:
                 kept = reduced_shape(sizes.shape, -1, True)
                 hits = sizes == length.reshape(kept)
                 ties_ = np.add.reduce(hits, axis=-1, dtype=dlength.dtype, keepdims=True)
                 dsizes = as_dtype(
-                    np.where(hits, dlength.reshape(kept) / ties_, 0), sizes.dtype
+                    fast_where(hits, dlength.reshape(kept) / ties_, 0), sizes.dtype
                 )
             if ord in ("nuc", 2, -2):
                 u, _, vh = np.linalg.svd(x, full_matrices=False)
@@ -234,9 +235,11 @@ def backward(
                 item = first_order(unless_tied(dsizes, sizes, singular=True), sizes)[
                     ..., None
                 ]
-                sum_tied = np.add.reduce(tied, axis=-2, dtype=dsizes.dtype)
-                shares = np.add.reduce(np.where(tied, item, 0), axis=-2) / sum_tied
-                product = u * np.where(negligible(sizes), 0, shares)[..., None, :] @ vh
+                total = np.add.reduce(fast_where(tied, item, 0), axis=-2)
+                shares = total / np.add.reduce(tied, axis=-2, dtype=dsizes.dtype)
+                product = (
+                    u * fast_where(negligible(sizes), 0, shares)[..., None, :] @ vh
+                )
                 dx = unbroadcast(product, x.shape)
             else:
                 dx = np.sign(x)
@@ -264,7 +267,7 @@ def jvp(
             out = euclidean_norm(abs_x, axis=(-2, -1), keepdims=keepdims)
             kept = reduced_shape(x.shape, (-2, -1), True)
             length = out.reshape(kept)
-            conjugate = (abs_x / np.where(length == 0, 1, length)).conj()
+            conjugate = (abs_x / fast_where(length == 0, 1, length)).conj()
             summed = unbroadcast(
                 times(as_dtype(x_dot, abs_x.dtype), conjugate), length.shape
             )
@@ -277,11 +280,11 @@ def jvp(
                     times(x_dot @ vh.conj().mT, u.conj()), axis=-2
                 ).real
                 tied = ties(sizes)
-                chosen = np.where(
-                    tied, np.where(negligible(sizes), 0, slopes)[..., None], 0
-                )
+                item = fast_where(negligible(sizes), 0, slopes)[..., None]
                 ratio = 1 / np.add.reduce(tied, axis=-2, dtype=sizes.dtype)
-                sizes_dot = times(np.add.reduce(chosen, axis=-2), ratio)
+                sizes_dot = times(
+                    np.add.reduce(fast_where(tied, item, 0), axis=-2), ratio
+                )
             else:
                 abs_x = np.abs(x)
                 axis = -2 if ord in (1, -1) else -1
@@ -297,7 +300,7 @@ def jvp(
                 reshaped = out.reshape(kept)
                 hits = sizes == reshaped
                 ties_ = np.add.reduce(hits, axis=-1, dtype=sizes.dtype, keepdims=True)
-                summed = unbroadcast(np.where(hits, sizes_dot, 0), reshaped.shape)
+                summed = unbroadcast(fast_where(hits, sizes_dot, 0), reshaped.shape)
                 out_dot = times(summed, 1 / ties_).reshape(out.shape)
             else:
                 out = np.minimum.reduce(sizes, axis=-1)
@@ -305,7 +308,7 @@ def jvp(
                 reshaped = out.reshape(kept)
                 hits = sizes == reshaped
                 ties_ = np.add.reduce(hits, axis=-1, dtype=sizes.dtype, keepdims=True)
-                summed = unbroadcast(np.where(hits, sizes_dot, 0), reshaped.shape)
+                summed = unbroadcast(fast_where(hits, sizes_dot, 0), reshaped.shape)
                 out_dot = times(summed, 1 / ties_).reshape(out.shape)
             if keepdims:
                 out = np.expand_dims(out, (-2, -1))

@@ -32,7 +32,7 @@ Backward, where g is the cotangent of out:
 
 Not proved (The provers follow no loop whose length is a param). Only tested, at sampled
 points: 35 calls in 120-digit arithmetic, on small arrays. Assumes the trusted
-primitives `inv`, `on_diagonal`, `unbroadcast_copy`.
+primitives `fast_where`, `inv`, `on_diagonal`, `unbroadcast_copy`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Accurate in float32 and float64.
@@ -47,6 +47,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast_copy
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.halves import float16_in_float32
 from ._support.params import as_integer
 from ._support.products import on_diagonal
@@ -63,7 +64,7 @@ def forward(a: ArrayLike, n: int) -> Array:
     _OP.check_shapes(a.shape)
     base = np.linalg.inv(a) if n < 0 else a
     power: Array = (
-        base if n else np.where(on_diagonal(a.shape, 0, -2, -1), np.ones_like(a), 0)
+        base if n else fast_where(on_diagonal(a.shape, 0, -2, -1), np.ones_like(a), 0)
     )
     for digit in binary_digits(n)[1:]:
         power = power @ power @ base if digit else power @ power
@@ -80,7 +81,9 @@ def vjp(a: ArrayLike, n: int, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     n = as_integer("n", n)
     _OP.check_shapes(a.shape)
     base = np.linalg.inv(a) if n < 0 else a
-    power = base if n else np.where(on_diagonal(a.shape, 0, -2, -1), np.ones_like(a), 0)
+    power = (
+        base if n else fast_where(on_diagonal(a.shape, 0, -2, -1), np.ones_like(a), 0)
+    )
     item = binary_digits(n)[1:]
     for digit in item:
         power = power @ power @ base if digit else power @ power
@@ -154,7 +157,7 @@ def jvp(tangents: Any, a: ArrayLike, n: int) -> tuple[Array, Array]:
         power = base
         power_dot = a_dot
     else:
-        power = np.where(on_diagonal(a.shape, 0, -2, -1), np.ones_like(a), 0)
+        power = fast_where(on_diagonal(a.shape, 0, -2, -1), np.ones_like(a), 0)
         power_dot = np.zeros_like(power)
     for digit in binary_digits(n)[1:]:
         if digit:

@@ -85,5 +85,5 @@ def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
     _OP.check_shapes(x.shape)
     (x_dot,) = _OP.tangents(tangents, (x,))
     out = x.mT
-    out_dot = np.copy(x_dot.mT)
+    out_dot = x_dot.mT
     return out, as_dtype(out_dot, out.dtype)

@@ -16,7 +16,8 @@ Backward, where g is the cotangent of out:
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 0 to 4; as
 axis, every axis and set of axes; every value of keepdims. Points where the definition
-switches branch are only sampled, on axes of up to 5000 entries.
+switches branch are only sampled, on axes of up to 5000 entries. Assumes the trusted
+primitive `fast_where`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -31,6 +32,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, Axis, as_dtype, reduced_shape, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.halves import float16_in_float32
 from ._support.silence import Quiet
 
@@ -65,7 +67,7 @@ def vjp(
         with Quiet():
             hits = a == out.reshape(kept)
             ties = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)
-            da = np.where(hits, g.reshape(kept) / ties, 0)
+            da = fast_where(hits, g.reshape(kept) / ties, 0)
         return wanted.deliver(da)
 
     return out.copy("K"), pullback
@@ -89,7 +91,7 @@ def backward(
         kept = reduced_shape(a.shape, axis, True)
         hits = a == out.reshape(kept)
         ties = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)
-        da = np.where(hits, g.reshape(kept) / ties, 0)
+        da = fast_where(hits, g.reshape(kept) / ties, 0)
     return wanted.deliver(da)
 
 
@@ -107,6 +109,6 @@ def jvp(
         reshaped = out.reshape(kept)
         hits = a == reshaped
         ties = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)
-        summed = unbroadcast(np.where(hits, a_dot, 0), reshaped.shape)
+        summed = unbroadcast(fast_where(hits, a_dot, 0), reshaped.shape)
         out_dot = times(summed, 1 / ties.conj()).reshape(out.shape)
     return out, as_dtype(out_dot, out.dtype)

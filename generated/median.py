@@ -15,7 +15,7 @@ The backward is derived from the rules of the operations above.
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 0 to 4; as
 axis, every axis and set of axes; every value of keepdims. Points where the definition
 switches branch are only sampled, on axes of up to 5000 entries. Assumes the trusted
-primitives `middle_entry`, `unbroadcast`.
+primitives `fast_where`, `middle_entry`, `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -30,6 +30,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, Axis, as_dtype, reduced_shape, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.halves import float16_in_float32
 from ._support.silence import Quiet
 from ._support.sorting import middle_entry
@@ -72,10 +73,10 @@ def vjp(
             kept = reduced_shape(a.shape, axis, True)
             hits = a == upper.reshape(kept)
             ties = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)
-            da = np.where(hits, scaled.reshape(kept) / ties, 0)
+            da = fast_where(hits, scaled.reshape(kept) / ties, 0)
             hits = a == lower.reshape(kept)
             ties = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)
-            da += np.where(hits, new_scaled.reshape(kept) / ties, 0)
+            da += fast_where(hits, new_scaled.reshape(kept) / ties, 0)
         return wanted.deliver(da)
 
     return out, pullback
@@ -103,10 +104,10 @@ def backward(
         kept = reduced_shape(a.shape, axis, True)
         hits = a == upper.reshape(kept)
         ties = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)
-        da = np.where(hits, scaled.reshape(kept) / ties, 0)
+        da = fast_where(hits, scaled.reshape(kept) / ties, 0)
         hits = a == lower.reshape(kept)
         ties = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)
-        da += np.where(hits, new_scaled.reshape(kept) / ties, 0)
+        da += fast_where(hits, new_scaled.reshape(kept) / ties, 0)
     return wanted.deliver(da)
 
 
@@ -124,12 +125,12 @@ def jvp(
         reshaped = lower.reshape(kept)
         hits = a == reshaped
         ties = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)
-        summed = unbroadcast(np.where(hits, a_dot, 0), reshaped.shape)
+        summed = unbroadcast(fast_where(hits, a_dot, 0), reshaped.shape)
         lower_dot = times(summed, 1 / ties.conj()).reshape(lower.shape)
         upper = middle_entry(a, axis, keepdims=keepdims, upper=True)
         hits = a == upper.reshape(kept)
         ties = np.add.reduce(hits, axis, dtype=a.dtype, keepdims=True)
-        summed = unbroadcast(np.where(hits, a_dot, 0), reshaped.shape)
+        summed = unbroadcast(fast_where(hits, a_dot, 0), reshaped.shape)
         upper_dot = times(summed, 1 / ties.conj()).reshape(upper.shape)
         out = lower / 2 + upper / 2
         out_dot = upper_dot / 2 + lower_dot / 2

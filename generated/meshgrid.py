@@ -173,7 +173,7 @@ def jvp(
         lines_dot = (*lines_dot, line_dot)
         common = np.broadcast_shapes(common, line.shape)
     out: Any = ()
-    out_dot: Any = ()
+    grids_dot: Any = ()
     for i in trips:
         if sparse:
             lines_part = lines[i]
@@ -182,5 +182,6 @@ def jvp(
             lines_part = np.broadcast_to(lines[i], common)
             lines_dot_part = np.broadcast_to(lines_dot[i], common)
         out = (*out, np.copy(lines_part))
-        out_dot = (*out_dot, lines_dot_part)
-    return out, _OP.output_tangents(out_dot, out)
+        grids_dot = (*grids_dot, lines_dot_part)
+    out_dot: Any = deep_copy(grids_dot)
+    return out, _OP.cotangents(out_dot, out)

@@ -22,7 +22,7 @@ Where `x1 == x2`: `dx1, dx2 = g / 2, g / 2`.
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; every rank and
 broadcast. Complex points where the definition switches branch are only sampled. Assumes
-the trusted primitive `unbroadcast`.
+the trusted primitives `fast_where`, `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
 in blocks, which is tested in float64. Accurate in float32 and float64.
@@ -38,6 +38,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.halves import float16_in_float32
 
 _OP = Op(
@@ -76,11 +77,11 @@ def vjp(x1: ArrayLike, x2: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullba
         g = _OP.cotangent(g, out_shape, x1.dtype)
         dx1: Any = None
         dx2: Any = None
-        share = np.where(x1 == x2, g / 2, g)
+        share = fast_where(x1 == x2, g / 2, g)
         if "x1" in wanted:
-            dx1 = unbroadcast(np.where(x1 > x2, 0, share), x1.shape)
+            dx1 = unbroadcast(fast_where(x1 > x2, 0, share), x1.shape)
         if "x2" in wanted:
-            dx2 = unbroadcast(np.where(x2 > x1, 0, share), x2.shape)
+            dx2 = unbroadcast(fast_where(x2 > x1, 0, share), x2.shape)
         return wanted.deliver(dx1, dx2)
 
     return out, pullback
@@ -99,11 +100,11 @@ def backward(
     g = _OP.cotangent(g, np.broadcast_shapes(x1.shape, x2.shape), x1.dtype)
     dx1: Any = None
     dx2: Any = None
-    share = np.where(x1 == x2, g / 2, g)
+    share = fast_where(x1 == x2, g / 2, g)
     if "x1" in wanted:
-        dx1 = unbroadcast(np.where(x1 > x2, 0, share), x1.shape)
+        dx1 = unbroadcast(fast_where(x1 > x2, 0, share), x1.shape)
     if "x2" in wanted:
-        dx2 = unbroadcast(np.where(x2 > x1, 0, share), x2.shape)
+        dx2 = unbroadcast(fast_where(x2 > x1, 0, share), x2.shape)
     return wanted.deliver(dx1, dx2)
 
 
@@ -113,7 +114,7 @@ def jvp(tangents: Any, x1: ArrayLike, x2: ArrayLike) -> tuple[Array, Array]:
     x1, x2 = _OP.floats(x1, x2)
     x1_dot, x2_dot = _OP.tangents(tangents, (x1, x2))
     out = np.minimum(x1, x2)
-    both = np.where(x1 > x2, 0, x1_dot)
-    both += np.where(x2 > x1, 0, x2_dot)
-    out_dot = np.where(x1 == x2, both / 2, both)
+    both = fast_where(x1 > x2, 0, x1_dot)
+    both += fast_where(x2 > x1, 0, x2_dot)
+    out_dot = fast_where(x1 == x2, both / 2, both)
     return out, as_dtype(out_dot, out.dtype)

@@ -88,5 +88,5 @@ def jvp(
     (a,) = _OP.floats(a)
     (a_dot,) = _OP.tangents(tangents, (a,))
     out = np.moveaxis(a, source, destination)
-    out_dot = np.copy(np.moveaxis(a_dot, source, destination))
+    out_dot = np.moveaxis(a_dot, source, destination)
     return out, as_dtype(out_dot, out.dtype)

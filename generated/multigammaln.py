@@ -34,6 +34,7 @@ from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import float16_in_float32
 from ._support.params import as_size
+from ._support.sums import unbroadcast_product
 
 _OP = Op("multigammaln", {"a": "..."})
 
@@ -70,7 +71,8 @@ def vjp(a: ArrayLike, d: int, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, total_shape, shifted.dtype)
-        da = unbroadcast(g * np.add.reduce(digamma(shifted), axis=-1), a_shape)
+        product = g * np.add.reduce(digamma(shifted), axis=-1)
+        da = unbroadcast(product, a_shape)
         return wanted.deliver(da)
 
     return out, pullback
@@ -86,7 +88,7 @@ def backward(g: ArrayLike, a: ArrayLike, d: int, *, wrt: Wrt = None) -> Gradient
     shifted = np.expand_dims(a, -1) - term
     g = _OP.cotangent(g, a.shape, a.dtype)
     digamma(shifted, out=shifted)
-    da = unbroadcast(g * np.add.reduce(shifted, axis=-1), a.shape)
+    da = unbroadcast_product(g, np.add.reduce(shifted, axis=-1), a.shape)
     return wanted.deliver(da)
 
 

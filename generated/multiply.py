@@ -27,10 +27,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, times, unbroadcast
+from ._support.arrays import Array, as_dtype, times
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import float16_in_float32
+from ._support.sums import unbroadcast_product
 
 _OP = Op(
     "multiply",
@@ -65,9 +66,9 @@ def vjp(x1: ArrayLike, x2: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullba
         dx1: Any = None
         dx2: Any = None
         if "x1" in wanted:
-            dx1 = unbroadcast(g * x2.conj(), x1.shape)
+            dx1 = unbroadcast_product(g, x2.conj(), x1.shape)
         if "x2" in wanted:
-            dx2 = unbroadcast(g * x1.conj(), x2.shape)
+            dx2 = unbroadcast_product(g, x1.conj(), x2.shape)
         return wanted.deliver(dx1, dx2)
 
     return out, pullback
@@ -87,9 +88,9 @@ def backward(
     dx1: Any = None
     dx2: Any = None
     if "x1" in wanted:
-        dx1 = unbroadcast(g * x2.conj(), x1.shape)
+        dx1 = unbroadcast_product(g, x2.conj(), x1.shape)
     if "x2" in wanted:
-        dx2 = unbroadcast(g * x1.conj(), x2.shape)
+        dx2 = unbroadcast_product(g, x1.conj(), x2.shape)
     return wanted.deliver(dx1, dx2)
 
 

@@ -21,7 +21,7 @@ Domain: (mean is not None or cov.ndim > 0) and not allow_singular.
 Proved in exact arithmetic, for all sizes: real inputs; x of rank 1 to 3, cov of rank 1
 or 2, or x of rank 1 or 2, mean of rank 1, cov of rank 0 to 2; every value of
 allow_singular. Assumes the trusted primitives `cholesky`, `einsum`, `einsum_onto`,
-`inv`, `times`, `triangular_solve`, `tril`, `unbroadcast`.
+`fast_where`, `inv`, `times`, `triangular_solve`, `tril`, `unbroadcast`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Accurate in float32 and float64.
@@ -44,6 +44,7 @@ from ._support.arrays import (
     unbroadcast,
 )
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.contraction import contract, einsum_onto
 from ._support.halves import float16_in_float32
 from ._support.params import check_choice
@@ -253,7 +254,7 @@ def vjp(
                     term /= 2 * reshaped
                     dcov += term
             if "x" in wanted or "mean" in wanted:
-                dx += np.where(mask, dfinite, 0)
+                dx += fast_where(mask, dfinite, 0)
             if "mean" in wanted:
                 dmean = (
                     np.zeros_like(mean)
@@ -409,7 +410,7 @@ def backward(
                 term /= denominator
                 dcov += term
         if "x" in wanted or "mean" in wanted:
-            dx += np.where(mask, dfinite, 0)
+            dx += fast_where(mask, dfinite, 0)
         if "mean" in wanted:
             dmean = (
                 np.zeros_like(mean) if mean is None else -unbroadcast(dx, mean.shape)
@@ -442,7 +443,7 @@ def jvp(
             x_dot = x_dot - mean_dot
         count = x.shape[-1]
         finite = np.nan_to_num(value, nan=0, posinf=0, neginf=0)
-        finite_dot = np.where(np.isfinite(value), x_dot, 0)
+        finite_dot = fast_where(np.isfinite(value), x_dot, 0)
         if cov.ndim == 2:
             factor = np.linalg.cholesky(cov)
             half = tril(cov_dot, 0) + tril(cov_dot, -1)

@@ -25,7 +25,7 @@ Tangent:
     )
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; every rank; every
-value of copy, nan, posinf and neginf.
+value of copy, nan, posinf and neginf. Assumes the trusted primitive `fast_where`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
 in blocks, which is tested in float64. Accurate in float32 and float64.
@@ -41,6 +41,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.halves import float16_in_float32
 from ._support.params import as_number
 
@@ -101,10 +102,10 @@ def vjp(
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, x.shape, x.dtype)
         if x.dtype.kind == "c":
-            dx = np.where(np.isfinite(x.imag), g.imag, 0) * 1j
-            dx += np.where(np.isfinite(x.real), g.real, 0)
+            dx = fast_where(np.isfinite(x.imag), g.imag, 0) * 1j
+            dx += fast_where(np.isfinite(x.real), g.real, 0)
         else:
-            dx = np.where(np.isfinite(x), g, 0)
+            dx = fast_where(np.isfinite(x), g, 0)
         return wanted.deliver(dx)
 
     return out, pullback
@@ -134,10 +135,10 @@ def backward(
         return blocks.backward(backward, g, wanted)
     g = _OP.cotangent(g, x.shape, x.dtype)
     if x.dtype.kind == "c":
-        dx = np.where(np.isfinite(x.imag), g.imag, 0) * 1j
-        dx += np.where(np.isfinite(x.real), g.real, 0)
+        dx = fast_where(np.isfinite(x.imag), g.imag, 0) * 1j
+        dx += fast_where(np.isfinite(x.real), g.real, 0)
     else:
-        dx = np.where(np.isfinite(x), g, 0)
+        dx = fast_where(np.isfinite(x), g, 0)
     return wanted.deliver(dx)
 
 
@@ -160,8 +161,8 @@ def jvp(
     (x_dot,) = _OP.tangents(tangents, (x,))
     out = np.nan_to_num(x, nan=nan, posinf=posinf, neginf=neginf)
     if x.dtype.kind != "c":
-        out_dot = np.where(np.isfinite(x), x_dot, 0)
+        out_dot = fast_where(np.isfinite(x), x_dot, 0)
     else:
-        out_dot = np.where(np.isfinite(x.imag), x_dot.imag, 0) * 1j
-        out_dot += np.where(np.isfinite(x.real), x_dot.real, 0)
+        out_dot = fast_where(np.isfinite(x.imag), x_dot.imag, 0) * 1j
+        out_dot += fast_where(np.isfinite(x.real), x_dot.real, 0)
     return out, as_dtype(out_dot, out.dtype)

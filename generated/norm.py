@@ -23,8 +23,8 @@ Proved in exact arithmetic, for all sizes: real and complex inputs; x of rank 0 
 axis, every axis and set of axes; every value of ord and keepdims. Points where the
 definition switches branch are only sampled. Past its tests of a rank or a count, it is
 proved for calls with rank 2 or 3. Assumes the trusted primitives `euclidean_norm`,
-`negligible`, `power_norm`, `svd`, `svdvals`, `tie_check`, `tie_order`, `ties`,
-`unbroadcast`.
+`fast_where`, `negligible`, `power_norm`, `svd`, `svdvals`, `tie_check`, `tie_order`,
+`ties`, `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -47,6 +47,7 @@ from ._support.arrays import (
     unbroadcast,
 )
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.copies import deep_copy
 from ._support.halves import float16_in_float32
 from ._support.norms import euclidean_norm, norm_axes, power_norm, real_number
@@ -207,7 +208,7 @@ def vjp(
             if ord_is_none:
                 kept = reduced_shape(x.shape, axes, True)
                 new_length = out.reshape(kept)
-                product = kept_x / np.where(new_length == 0, 1, new_length)
+                product = kept_x / fast_where(new_length == 0, 1, new_length)
                 product *= g.reshape(kept)
                 dx = as_dtype(product, kept_x.dtype)
                 if x.dtype.kind == "c":
@@ -216,7 +217,7 @@ def vjp(
                 if ord == 2:
                     kept = reduced_shape(x.shape, axes, True)
                     new_length = out.reshape(kept)
-                    product = numerator / np.where(new_length == 0, 1, new_length)
+                    product = numerator / fast_where(new_length == 0, 1, new_length)
                     product *= g.reshape(kept)
                     dx = as_dtype(product, numerator.dtype)
                     if x.dtype.kind == "c":
@@ -233,7 +234,7 @@ def vjp(
                             hits, axes, dtype=out.dtype, keepdims=True
                         )
                         dsizes = as_dtype(
-                            np.where(hits, g.reshape(kept) / ties_, 0), sizes.dtype
+                            fast_where(hits, g.reshape(kept) / ties_, 0), sizes.dtype
                         )
                     elif ord == 0:
                         dsizes = np.zeros_like(sizes)
@@ -241,11 +242,11 @@ def vjp(
                         kept = reduced_shape(x.shape, axes, True)
                         new_length = out.reshape(kept)
                         moves = np.logical_and(sizes != 0, new_length != 0)
-                        ratio = np.where(moves, new_length, 1)
-                        np.divide(np.where(moves, np.abs(sizes), 1), ratio, out=ratio)
+                        ratio = fast_where(moves, new_length, 1)
+                        np.divide(fast_where(moves, np.abs(sizes), 1), ratio, out=ratio)
                         ratio **= number - 1
                         ratio *= np.sign(sizes)
-                        product = np.where(moves, ratio, 0)
+                        product = fast_where(moves, ratio, 0)
                         product *= g.reshape(kept)
                         dsizes = as_dtype(product, sizes.dtype)
                     dx = np.sign(x)
@@ -255,7 +256,7 @@ def vjp(
                 if ord == "fro":
                     kept = reduced_shape(dx_kept.shape, (-2, -1), True)
                     new_length = length.reshape(kept)
-                    product = dx_numerator / np.where(new_length == 0, 1, new_length)
+                    product = dx_numerator / fast_where(new_length == 0, 1, new_length)
                     product *= dlength.reshape(kept)
                     cast = as_dtype(product, dx_numerator.dtype)
                     if x.dtype.kind == "c":
@@ -275,7 +276,7 @@ def vjp(
                             hits, axis=-1, dtype=dlength.dtype, keepdims=True
                         )
                         dsizes = as_dtype(
-                            np.where(hits, dlength.reshape(kept) / ties_, 0),
+                            fast_where(hits, dlength.reshape(kept) / ties_, 0),
                             new_sizes.dtype,
                         )
                     else:
@@ -285,7 +286,7 @@ def vjp(
                             hits, axis=-1, dtype=dlength.dtype, keepdims=True
                         )
                         dsizes = as_dtype(
-                            np.where(hits, dlength.reshape(kept) / ties_, 0),
+                            fast_where(hits, dlength.reshape(kept) / ties_, 0),
                             new_sizes.dtype,
                         )
                     if ord in ("nuc", 2, -2):
@@ -294,13 +295,13 @@ def vjp(
                         item = first_order(
                             unless_tied(dsizes, new_sizes, singular=True), new_sizes
                         )[..., None]
-                        sum_tied = np.add.reduce(tied, axis=-2, dtype=dsizes.dtype)
-                        shares = (
-                            np.add.reduce(np.where(tied, item, 0), axis=-2) / sum_tied
+                        total = np.add.reduce(fast_where(tied, item, 0), axis=-2)
+                        shares = total / np.add.reduce(
+                            tied, axis=-2, dtype=dsizes.dtype
                         )
                         product = (
                             u
-                            * np.where(negligible(new_sizes), 0, shares)[..., None, :]
+                            * fast_where(negligible(new_sizes), 0, shares)[..., None, :]
                             @ vh
                         )
                         cast = unbroadcast(product, dx_kept.shape)
@@ -388,7 +389,7 @@ def backward(
         if ord_is_none:
             kept = reduced_shape(x.shape, axes, True)
             length = out.reshape(kept)
-            product = numerator / np.where(length == 0, 1, length)
+            product = numerator / fast_where(length == 0, 1, length)
             product *= g.reshape(kept)
             dx = as_dtype(product, numerator.dtype)
             if x.dtype.kind == "c":
@@ -397,7 +398,7 @@ def backward(
             if ord == 2:
                 kept = reduced_shape(x.shape, axes, True)
                 length = out.reshape(kept)
-                product = dx_numerator / np.where(length == 0, 1, length)
+                product = dx_numerator / fast_where(length == 0, 1, length)
                 product *= g.reshape(kept)
                 dx = as_dtype(product, dx_numerator.dtype)
                 if x.dtype.kind == "c":
@@ -412,7 +413,7 @@ def backward(
                     hits = sizes == out.reshape(kept)
                     ties_ = np.add.reduce(hits, axes, dtype=out.dtype, keepdims=True)
                     dsizes = as_dtype(
-                        np.where(hits, g.reshape(kept) / ties_, 0), sizes.dtype
+                        fast_where(hits, g.reshape(kept) / ties_, 0), sizes.dtype
                     )
                 elif ord == 0:
                     dsizes = np.zeros_like(sizes)
@@ -420,12 +421,12 @@ def backward(
                     kept = reduced_shape(x.shape, axes, True)
                     length = out.reshape(kept)
                     moves = np.logical_and(sizes != 0, length != 0)
-                    ratio = np.where(moves, length, 1)
-                    np.divide(np.where(moves, np.abs(sizes), 1), ratio, out=ratio)
+                    ratio = fast_where(moves, length, 1)
+                    np.divide(fast_where(moves, np.abs(sizes), 1), ratio, out=ratio)
                     np.sign(sizes, out=sizes)
                     ratio **= number - 1
                     ratio *= sizes
-                    product = np.where(moves, ratio, 0)
+                    product = fast_where(moves, ratio, 0)
                     product *= g.reshape(kept)
                     dsizes = as_dtype(product, sizes.dtype)
                 dx = np.sign(x)
@@ -435,7 +436,7 @@ def backward(
             if ord == "fro":
                 kept = reduced_shape(moved.shape, (-2, -1), True)
                 length = length.reshape(kept)
-                product = abs_value / np.where(length == 0, 1, length)
+                product = abs_value / fast_where(length == 0, 1, length)
                 product *= dlength.reshape(kept)
                 cast = as_dtype(product, abs_value.dtype)
                 if x.dtype.kind == "c":
@@ -453,7 +454,7 @@ def backward(
                         hits, axis=-1, dtype=dlength.dtype, keepdims=True
                     )
                     dsizes = as_dtype(
-                        np.where(hits, dlength.reshape(kept) / ties_, 0),
+                        fast_where(hits, dlength.reshape(kept) / ties_, 0),
                         new_sizes.dtype,
                     )
                 else:
@@ -463,7 +464,7 @@ def backward(
                         hits, axis=-1, dtype=dlength.dtype, keepdims=True
                     )
                     dsizes = as_dtype(
-                        np.where(hits, dlength.reshape(kept) / ties_, 0),
+                        fast_where(hits, dlength.reshape(kept) / ties_, 0),
                         new_sizes.dtype,
                     )
                 if ord in ("nuc", 2, -2):
@@ -472,11 +473,11 @@ def backward(
                     item = first_order(
                         unless_tied(dsizes, new_sizes, singular=True), new_sizes
                     )[..., None]
-                    sum_tied = np.add.reduce(tied, axis=-2, dtype=dsizes.dtype)
-                    shares = np.add.reduce(np.where(tied, item, 0), axis=-2) / sum_tied
+                    total = np.add.reduce(fast_where(tied, item, 0), axis=-2)
+                    shares = total / np.add.reduce(tied, axis=-2, dtype=dsizes.dtype)
                     product = (
                         u
-                        * np.where(negligible(new_sizes), 0, shares)[..., None, :]
+                        * fast_where(negligible(new_sizes), 0, shares)[..., None, :]
                         @ vh
                     )
                     cast = unbroadcast(product, moved.shape)
@@ -518,7 +519,7 @@ def jvp(
             out = euclidean_norm(abs_x, axes, keepdims=keepdims)
             kept = reduced_shape(x.shape, axes, True)
             length = out.reshape(kept)
-            conjugate = (abs_x / np.where(length == 0, 1, length)).conj()
+            conjugate = (abs_x / fast_where(length == 0, 1, length)).conj()
             summed = unbroadcast(
                 times(as_dtype(x_dot, abs_x.dtype), conjugate), length.shape
             )
@@ -533,7 +534,7 @@ def jvp(
                 out = euclidean_norm(abs_x, axes, keepdims=keepdims)
                 kept = reduced_shape(x.shape, axes, True)
                 length = out.reshape(kept)
-                conjugate = (abs_x / np.where(length == 0, 1, length)).conj()
+                conjugate = (abs_x / fast_where(length == 0, 1, length)).conj()
                 summed = unbroadcast(
                     times(as_dtype(x_dot, abs_x.dtype), conjugate), length.shape
                 )
@@ -550,7 +551,7 @@ def jvp(
                     reshaped = out.reshape(kept)
                     hits = sizes == reshaped
                     ties_ = np.add.reduce(hits, axes, dtype=sizes.dtype, keepdims=True)
-                    summed = unbroadcast(np.where(hits, sizes_dot, 0), reshaped.shape)
+                    summed = unbroadcast(fast_where(hits, sizes_dot, 0), reshaped.shape)
                     out_dot = times(summed, 1 / ties_).reshape(out.shape)
                 elif ord == -np.inf:
                     out = sizes.min(axes, keepdims=keepdims)
@@ -558,7 +559,7 @@ def jvp(
                     reshaped = out.reshape(kept)
                     hits = sizes == reshaped
                     ties_ = np.add.reduce(hits, axes, dtype=sizes.dtype, keepdims=True)
-                    summed = unbroadcast(np.where(hits, sizes_dot, 0), reshaped.shape)
+                    summed = unbroadcast(fast_where(hits, sizes_dot, 0), reshaped.shape)
                     out_dot = times(summed, 1 / ties_).reshape(out.shape)
                 elif ord == 0:
                     out = (x != 0).sum(axes, dtype=sizes.dtype, keepdims=keepdims)
@@ -569,15 +570,13 @@ def jvp(
                     kept = reduced_shape(x.shape, axes, True)
                     length = out.reshape(kept)
                     moves = np.logical_and(sizes != 0, length != 0)
-                    ratio = np.where(moves, np.abs(sizes), 1)
-                    ratio /= np.where(moves, length, 1)
+                    ratio = fast_where(moves, np.abs(sizes), 1)
+                    ratio /= fast_where(moves, length, 1)
                     np.sign(sizes, out=sizes)
                     ratio **= number - 1
                     sizes *= ratio
-                    summed = unbroadcast(
-                        times(sizes_dot, np.where(moves, sizes, 0)), length.shape
-                    )
-                    out_dot = summed.reshape(out.shape)
+                    product = times(sizes_dot, fast_where(moves, sizes, 0))
+                    out_dot = unbroadcast(product, length.shape).reshape(out.shape)
         else:
             moved = np.moveaxis(x, axes, (-2, -1))
             cast = np.moveaxis(x_dot, axes, (-2, -1))
@@ -591,7 +590,7 @@ def jvp(
                 kept = reduced_shape(moved.shape, (-2, -1), True)
                 new_length = length.reshape(kept)
                 conjugate = (
-                    abs_value / np.where(new_length == 0, 1, new_length)
+                    abs_value / fast_where(new_length == 0, 1, new_length)
                 ).conj()
                 product = times(as_dtype(cast, abs_value.dtype), conjugate)
                 length_dot = unbroadcast(product, new_length.shape).reshape(
@@ -605,11 +604,11 @@ def jvp(
                         times(cast @ vh.conj().mT, u.conj()), axis=-2
                     ).real
                     tied = ties(sizes)
-                    chosen = np.where(
-                        tied, np.where(negligible(sizes), 0, slopes)[..., None], 0
-                    )
+                    item = fast_where(negligible(sizes), 0, slopes)[..., None]
                     factor = 1 / np.add.reduce(tied, axis=-2, dtype=sizes.dtype)
-                    sizes_dot = times(np.add.reduce(chosen, axis=-2), factor)
+                    sizes_dot = times(
+                        np.add.reduce(fast_where(tied, item, 0), axis=-2), factor
+                    )
                 else:
                     terms = np.abs(moved)
                     sizes_axis = -2 if ord in (1, -1) else -1
@@ -627,7 +626,7 @@ def jvp(
                     ties_ = np.add.reduce(
                         hits, axis=-1, dtype=sizes.dtype, keepdims=True
                     )
-                    summed = unbroadcast(np.where(hits, sizes_dot, 0), reshaped.shape)
+                    summed = unbroadcast(fast_where(hits, sizes_dot, 0), reshaped.shape)
                     length_dot = times(summed, 1 / ties_).reshape(length.shape)
                 else:
                     length = np.minimum.reduce(sizes, axis=-1)
@@ -637,7 +636,7 @@ def jvp(
                     ties_ = np.add.reduce(
                         hits, axis=-1, dtype=sizes.dtype, keepdims=True
                     )
-                    summed = unbroadcast(np.where(hits, sizes_dot, 0), reshaped.shape)
+                    summed = unbroadcast(fast_where(hits, sizes_dot, 0), reshaped.shape)
                     length_dot = times(summed, 1 / ties_).reshape(length.shape)
             kept_shape = reduced_shape(x.shape, axes, keepdims)
             out = length.reshape(kept_shape)

@@ -18,7 +18,7 @@ An input that is left out has no gradient, and its default: `loc = 0`, `scale = 
 Domain: scale > 0.
 
 Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast.
-Assumes the trusted primitives `times`, `unbroadcast`.
+Assumes the trusted primitives `fast_where`, `times`, `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
 in blocks, which is tested in float64. Accurate in float32 and float64.
@@ -34,6 +34,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.halves import float16_in_float32
 from ._support.silence import Quiet
 
@@ -52,7 +53,7 @@ def forward(
     x, loc, scale = _OP.arrays(x, loc, scale)
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x, loc=loc, scale=scale)):
         return blocks.forward(forward)
-    z = (x - loc) / np.where(scale > 0, scale, np.nan)
+    z = (x - loc) / fast_where(scale > 0, scale, np.nan)
     out: Array = np.asarray(-0.5 * z)
     out *= z
     np.exp(out, out=out)
@@ -78,7 +79,7 @@ def vjp(
         return blocks.vjp(forward, backward, wanted)
     x_shape = x.shape
     loc_shape = loc.shape
-    z = (x - loc) / np.where(scale > 0, scale, np.nan)
+    z = (x - loc) / fast_where(scale > 0, scale, np.nan)
     out = np.asarray(-0.5 * z)
     out *= z
     np.exp(out, out=out)
@@ -125,7 +126,7 @@ def backward(
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x, loc=loc, scale=scale)):
         return blocks.backward(backward, g, wanted)
     with Quiet():
-        z = (x - loc) / np.where(scale > 0, scale, np.nan)
+        z = (x - loc) / fast_where(scale > 0, scale, np.nan)
         dx: Any = None
         dloc: Any = None
         dscale: Any = None
@@ -164,7 +165,7 @@ def jvp(
     x, loc, scale = _OP.floats(x, loc, scale)
     x_dot, loc_dot, scale_dot = _OP.tangents(tangents, (x, loc, scale))
     with Quiet():
-        z = (x - loc) / np.where(scale > 0, scale, np.nan)
+        z = (x - loc) / fast_where(scale > 0, scale, np.nan)
         out = np.asarray(-0.5 * z)
         out *= z
         np.exp(out, out=out)

@@ -22,7 +22,7 @@ Domain: eps >= 0.
 Proved in exact arithmetic, for all sizes: real inputs; input of rank 0 to 4; as dim,
 every axis and set of axes; every value of p and eps. Points where the definition
 switches branch are only sampled, on axes of up to 5000 entries. Assumes the trusted
-primitives `euclidean_norm`, `power_norm`, `unbroadcast`.
+primitives `euclidean_norm`, `fast_where`, `power_norm`, `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
 in blocks, which is tested in float64. Accurate in float32 and float64.
@@ -38,6 +38,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.halves import float16_in_float32
 from ._support.norms import euclidean_norm, power_norm, real_number
 from ._support.params import as_number, check_choice
@@ -131,10 +132,10 @@ def vjp(
             product = -scaled
             product *= out
             summed = unbroadcast(product, length.shape)
-            new_share = np.where(length == eps_times_share, summed / 2, summed)
-            chosen = np.where(length < eps_times_share, 0, new_share)
+            new_share = fast_where(length == eps_times_share, summed / 2, summed)
+            chosen = fast_where(length < eps_times_share, 0, new_share)
             if p == 2:
-                dentries = entries / np.where(length == 0, 1, length)
+                dentries = entries / fast_where(length == 0, 1, length)
                 dentries *= chosen
                 dentries += scaled
                 dentries = np.asarray(dentries)
@@ -144,17 +145,17 @@ def vjp(
                 elif p == np.inf or p == -np.inf:
                     hits = sizes == length
                     ties = np.add.reduce(hits, dim, dtype=entries.dtype, keepdims=True)
-                    dsizes = np.where(hits, chosen / ties, 0)
+                    dsizes = fast_where(hits, chosen / ties, 0)
                 elif p == 0:
                     dsizes = np.zeros_like(sizes)
                 else:
                     moves = np.logical_and(sizes != 0, length != 0)
-                    ratio = np.where(moves, np.abs(sizes), 1)
-                    ratio /= np.where(moves, length, 1)
+                    ratio = fast_where(moves, np.abs(sizes), 1)
+                    ratio /= fast_where(moves, length, 1)
                     choice = np.sign(sizes)
                     ratio **= number - 1
                     choice *= ratio
-                    dsizes = np.where(moves, choice, 0)
+                    dsizes = fast_where(moves, choice, 0)
                     dsizes *= chosen
                 dentries = np.sign(entries)
                 dentries *= dsizes
@@ -216,10 +217,10 @@ def backward(
         product = -scaled
         product *= out
         summed = unbroadcast(product, length.shape)
-        new_share = np.where(length == eps_times_share, summed / 2, summed)
-        chosen = np.where(length < eps_times_share, 0, new_share)
+        new_share = fast_where(length == eps_times_share, summed / 2, summed)
+        chosen = fast_where(length < eps_times_share, 0, new_share)
         if p == 2:
-            entries /= np.where(length == 0, 1, length)
+            entries /= fast_where(length == 0, 1, length)
             entries *= chosen
             np.add(scaled, entries, out=entries)
             dentries = np.asarray(entries)
@@ -229,17 +230,17 @@ def backward(
             elif p == np.inf or p == -np.inf:
                 hits = sizes == length
                 ties = np.add.reduce(hits, dim, dtype=input.dtype, keepdims=True)
-                dsizes = np.where(hits, chosen / ties, 0)
+                dsizes = fast_where(hits, chosen / ties, 0)
             elif p == 0:
                 dsizes = np.zeros_like(sizes)
             else:
                 moves = np.logical_and(sizes != 0, length != 0)
-                ratio = np.where(moves, np.abs(sizes), 1)
-                ratio /= np.where(moves, length, 1)
+                ratio = fast_where(moves, np.abs(sizes), 1)
+                ratio /= fast_where(moves, length, 1)
                 np.sign(sizes, out=sizes)
                 ratio **= number - 1
                 sizes *= ratio
-                dsizes = np.where(moves, sizes, 0)
+                dsizes = fast_where(moves, sizes, 0)
                 dsizes *= chosen
             dentries = np.sign(entries, out=entries)
             dentries *= dsizes
@@ -269,7 +270,7 @@ def jvp(
         entries_dot = times(input_dot, share)
         if p == 2:
             length = euclidean_norm(entries, dim, keepdims=True)
-            product = times(entries_dot, entries / np.where(length == 0, 1, length))
+            product = times(entries_dot, entries / fast_where(length == 0, 1, length))
             choice = unbroadcast(product, length.shape)
         else:
             sizes = np.asarray(np.abs(entries))
@@ -281,13 +282,13 @@ def jvp(
                 length = np.maximum.reduce(sizes, dim, keepdims=True)
                 hits = sizes == length
                 ties = np.add.reduce(hits, dim, dtype=input.dtype, keepdims=True)
-                summed = unbroadcast(np.where(hits, sizes_dot, 0), length.shape)
+                summed = unbroadcast(fast_where(hits, sizes_dot, 0), length.shape)
                 choice = times(summed, 1 / ties)
             elif p == -np.inf:
                 length = np.minimum.reduce(sizes, dim, keepdims=True)
                 hits = sizes == length
                 ties = np.add.reduce(hits, dim, dtype=input.dtype, keepdims=True)
-                summed = unbroadcast(np.where(hits, sizes_dot, 0), length.shape)
+                summed = unbroadcast(fast_where(hits, sizes_dot, 0), length.shape)
                 choice = times(summed, 1 / ties)
             elif p == 0:
                 length = np.add.reduce(
@@ -298,22 +299,20 @@ def jvp(
                 number = real_number(p)
                 length = power_norm(sizes, number, dim, keepdims=True)
                 moves = np.logical_and(sizes != 0, length != 0)
-                ratio = np.where(moves, np.abs(sizes), 1)
-                ratio /= np.where(moves, length, 1)
+                ratio = fast_where(moves, np.abs(sizes), 1)
+                ratio /= fast_where(moves, length, 1)
                 np.sign(sizes, out=sizes)
                 ratio **= number - 1
                 sizes *= ratio
-                choice = unbroadcast(
-                    times(sizes_dot, np.where(moves, sizes, 0)), length.shape
-                )
+                product = times(sizes_dot, fast_where(moves, sizes, 0))
+                choice = unbroadcast(product, length.shape)
         eps_times_share = eps * share
         denominator = np.maximum(length, eps_times_share)
         mask = length == eps_times_share
-        chosen = np.where(length < eps_times_share, 0, choice)
+        chosen = fast_where(length < eps_times_share, 0, choice)
         out = np.divide(entries, denominator, out=entries)
-        factor = np.asarray(
-            times(np.where(mask, 0, chosen) + np.where(mask, chosen, 0) / 2, out)
-        )
+        total = fast_where(mask, 0, chosen) + fast_where(mask, chosen, 0) / 2
+        factor = np.asarray(times(total, out))
         np.subtract(entries_dot, factor, out=factor)
         out_dot = times(factor, 1 / denominator)
     return out, as_dtype(out_dot, out.dtype)

@@ -164,9 +164,8 @@ def jvp(
         shape = (reduced_size(array.shape, None),)
     summed = unbroadcast(as_dtype(array_dot, out.dtype), out_part_shape)
     if mode == "constant":
-        dg = np.zeros_like(out)
-        dg = add_at(dg, index, summed)
+        out_dot = np.zeros_like(out)
+        out_dot = add_at(out_dot, index, summed)
     else:
-        dg = unbroadcast(summed.reshape(shape)[sources], out.shape)
-    out_dot = np.copy(dg)
+        out_dot = unbroadcast(summed.reshape(shape)[sources], out.shape)
     return out, as_dtype(out_dot, out.dtype)

@@ -13,7 +13,8 @@ The backward is derived from the rules of the operations above.
 
 Proved in exact arithmetic, for all sizes: real inputs; X of rank 2; every value of
 metric. Points where the definition switches branch are only sampled, on axes of up to
-5000 entries. Assumes the trusted primitives `add_at`, `cdist`, `weighted_gaps`.
+5000 entries. Assumes the trusted primitives `add_at`, `cdist`, `fast_where`,
+`weighted_gaps`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -28,6 +29,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, times
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.containers import add_at
 from ._support.distances import gap_products, row_distances, upper_places, weighted_gaps
 from ._support.halves import float16_in_float32
@@ -75,7 +77,7 @@ def vjp(
             total = np.zeros_like(cdist_value)
             total = add_at(total, (rows, columns), g)
             if metric == "euclidean":
-                weights = np.where(cdist_value == 0, 0, total / cdist_value)
+                weights = fast_where(cdist_value == 0, 0, total / cdist_value)
             else:
                 weights = 2 * total
             dX = weighted_gaps(weights, X, X)
@@ -105,7 +107,7 @@ def backward(
         if metric == "euclidean":
             mask = choice == 0
             np.divide(total, choice, out=choice)
-            weights = np.where(mask, 0, choice)
+            weights = fast_where(mask, 0, choice)
         else:
             weights = 2 * total
         dX = weighted_gaps(weights, X, X)
@@ -128,7 +130,7 @@ def jvp(tangents: Any, X: ArrayLike, metric: str = "euclidean") -> tuple[Array, 
         products = gap_products(X_dot, X, X)
         along = products + products.T
         if metric == "euclidean":
-            along = np.where(cdist_value == 0, 0, times(along, 1 / cdist_value))
+            along = fast_where(cdist_value == 0, 0, times(along, 1 / cdist_value))
         else:
             along *= 2
         out = cdist_value[rows, columns]

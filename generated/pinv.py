@@ -14,7 +14,7 @@ Domain: not hermitian or a.shape[-1] == a.shape[-2].
 
 Not proved (It rests on a pseudo-inverse, which the provers do not model). Only tested,
 at sampled points: 125 calls in 120-digit arithmetic, on small arrays. Assumes the
-trusted primitives `svd`, `tril`, `unbroadcast`.
+trusted primitives `fast_where`, `svd`, `tril`, `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp tested in 120-digit arithmetic, on every
 branch. Accurate in float32 and float64.
@@ -29,6 +29,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.halves import float16_in_float32
 from ._support.params import as_number, check_choice
 from ._support.pseudoinverses import pinv_cutoff
@@ -65,7 +66,7 @@ def forward(
     u, s, vh = np.linalg.svd(full, full_matrices=False)
     row = s[..., None, :]
     kept = row > pinv_cutoff(rcond, rtol, a.shape, a.dtype) * row[..., :1]
-    r = np.where(kept, row, 1)
+    r = fast_where(kept, row, 1)
     np.divide(kept, r, out=r)
     out: Array = (u * r @ vh).conj().mT
     return out
@@ -105,7 +106,7 @@ def vjp(
     u, s, vh = np.linalg.svd(full, full_matrices=False)
     row = s[..., None, :]
     kept = row > pinv_cutoff(rcond, rtol, a.shape, a.dtype) * row[..., :1]
-    r = np.where(kept, row, 1)
+    r = fast_where(kept, row, 1)
     np.divide(kept, r, out=r)
     u_times_r = u * r
     out = (u_times_r @ vh).conj().mT
@@ -122,10 +123,10 @@ def vjp(
             mixed = kept != kept.mT
             r_transposed = r.mT
             row_transposed = row.mT
-            ratio = (r - r_transposed) / np.where(mixed, row - row_transposed, 1)
-            by_gaps = np.where(mixed, ratio, -r * r_transposed)
-            ratio = (r + r_transposed) / np.where(mixed, row + row_transposed, 1)
-            by_sums = np.where(mixed, ratio, r * r_transposed)
+            ratio = (r - r_transposed) / fast_where(mixed, row - row_transposed, 1)
+            by_gaps = fast_where(mixed, ratio, -r * r_transposed)
+            ratio = (r + r_transposed) / fast_where(mixed, row + row_transposed, 1)
+            by_sums = fast_where(mixed, ratio, r * r_transposed)
             core_transposed = core.conj().mT
             total = by_gaps * (core + core_transposed) + by_sums * (
                 core - core_transposed
@@ -185,7 +186,7 @@ def backward(
         u, s, vh = np.linalg.svd(full, full_matrices=False)
         row = s[..., None, :]
         kept = row > pinv_cutoff(rcond, rtol, a.shape, a.dtype) * row[..., :1]
-        r = np.where(kept, row, 1)
+        r = fast_where(kept, row, 1)
         np.divide(kept, r, out=r)
         dfull_left = u * r
         out = (dfull_left @ vh).conj().mT
@@ -198,10 +199,10 @@ def backward(
         mixed = kept != kept.mT
         r_transposed = r.mT
         row_transposed = row.mT
-        ratio = (r - r_transposed) / np.where(mixed, row - row_transposed, 1)
-        by_gaps = np.where(mixed, ratio, -r * r_transposed)
-        ratio = (r + r_transposed) / np.where(mixed, row + row_transposed, 1)
-        by_sums = np.where(mixed, ratio, r * r_transposed)
+        ratio = (r - r_transposed) / fast_where(mixed, row - row_transposed, 1)
+        by_gaps = fast_where(mixed, ratio, -r * r_transposed)
+        ratio = (r + r_transposed) / fast_where(mixed, row + row_transposed, 1)
+        by_sums = fast_where(mixed, ratio, r * r_transposed)
         core_transposed = core.conj().mT
         total = by_gaps * (core + core_transposed) + by_sums * (core - core_transposed)
         columns = u @ total
@@ -261,7 +262,7 @@ def jvp(
         u, s, vh = np.linalg.svd(full, full_matrices=False)
         row = s[..., None, :]
         kept = row > pinv_cutoff(rcond, rtol, a.shape, a.dtype) * row[..., :1]
-        r = np.where(kept, row, 1)
+        r = fast_where(kept, row, 1)
         np.divide(kept, r, out=r)
         adjoint_dot_left = u * r
         out = (adjoint_dot_left @ vh).conj().mT
@@ -272,10 +273,10 @@ def jvp(
         mixed = kept != kept.mT
         r_transposed = r.mT
         row_transposed = row.mT
-        ratio = (r - r_transposed) / np.where(mixed, row - row_transposed, 1)
-        by_gaps = np.where(mixed, ratio, -r * r_transposed)
-        ratio = (r + r_transposed) / np.where(mixed, row + row_transposed, 1)
-        by_sums = np.where(mixed, ratio, r * r_transposed)
+        ratio = (r - r_transposed) / fast_where(mixed, row - row_transposed, 1)
+        by_gaps = fast_where(mixed, ratio, -r * r_transposed)
+        ratio = (r + r_transposed) / fast_where(mixed, row + row_transposed, 1)
+        by_sums = fast_where(mixed, ratio, r * r_transposed)
         core_transposed = core.conj().mT
         product = times(core + core_transposed, by_gaps)
         columns = u @ (product + times(core - core_transposed, by_sums))

@@ -21,7 +21,7 @@ Backward, where g is the cotangent of out:
 Domain: mu >= 0.
 
 Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast.
-Assumes the trusted primitive `unbroadcast`.
+Assumes the trusted primitives `fast_where`, `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
 in blocks, which is tested in float64. Accurate in float32 and float64.
@@ -39,6 +39,7 @@ from scipy.special import gammaln, xlogy
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.halves import float16_in_float32
 from ._support.params import as_fixed_array
 from ._support.silence import Quiet
@@ -56,11 +57,11 @@ def forward(k: ArrayLike, mu: ArrayLike, loc: ArrayLike = 0) -> Array:
         return blocks.forward(forward)
     choice = np.asarray(k - loc)
     np.floor(choice, out=choice)
-    count = np.where(mu >= 0, choice, np.nan)
+    count = fast_where(mu >= 0, choice, np.nan)
     mask = count < 0
     count += 1
     special.gammaincc(count, mu, out=count)
-    out: Array = np.where(mask, 0, count)
+    out: Array = fast_where(mask, 0, count)
     return out
 
 
@@ -81,16 +82,16 @@ def vjp(
     with Quiet():
         choice = np.asarray(k - loc)
         np.floor(choice, out=choice)
-        count = np.where(mu >= 0, choice, np.nan)
+        count = fast_where(mu >= 0, choice, np.nan)
         mask = count < 0
         term = np.asarray(count + 1)
-        out = np.where(mask, 0, special.gammaincc(term, mu))
+        out = fast_where(mask, 0, special.gammaincc(term, mu))
         probability = np.asarray(xlogy(count, mu))
         probability -= mu
         gammaln(term, out=term)
         probability -= term
         np.exp(probability, out=probability)
-        chosen = np.where(np.logical_or(mask, np.isinf(count)), 0, probability)
+        chosen = fast_where(np.logical_or(mask, np.isinf(count)), 0, probability)
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, chosen.shape, chosen.dtype)
@@ -115,7 +116,7 @@ def backward(
     with Quiet():
         choice = np.asarray(k - loc)
         np.floor(choice, out=choice)
-        count = np.where(mu >= 0, choice, np.nan)
+        count = fast_where(mu >= 0, choice, np.nan)
         term = np.asarray(count + 1)
         full_shape = np.broadcast_shapes(k.shape, mu.shape, loc.shape)
         g = _OP.cotangent(g, full_shape, k.dtype)
@@ -125,7 +126,7 @@ def backward(
         probability -= term
         np.exp(probability, out=probability)
         product = -g
-        chosen = np.where(np.logical_or(count < 0, np.isinf(count)), 0, probability)
+        chosen = fast_where(np.logical_or(count < 0, np.isinf(count)), 0, probability)
         product *= chosen
         dmu = unbroadcast(product, mu.shape)
     return wanted.deliver(dmu)
@@ -143,16 +144,16 @@ def jvp(
     with Quiet():
         choice = np.asarray(k - loc)
         np.floor(choice, out=choice)
-        count = np.where(mu >= 0, choice, np.nan)
+        count = fast_where(mu >= 0, choice, np.nan)
         mask = count < 0
         term = np.asarray(count + 1)
-        out = np.where(mask, 0, special.gammaincc(term, mu))
+        out = fast_where(mask, 0, special.gammaincc(term, mu))
         probability = np.asarray(xlogy(count, mu))
         probability -= mu
         gammaln(term, out=term)
         probability -= term
         np.exp(probability, out=probability)
-        chosen = np.where(np.logical_or(mask, np.isinf(count)), 0, probability)
+        chosen = fast_where(np.logical_or(mask, np.isinf(count)), 0, probability)
         out_dot = np.asarray(times(mu_dot, chosen))
         np.negative(out_dot, out=out_dot)
     return out, as_dtype(out_dot, out.dtype)

@@ -22,7 +22,7 @@ Backward, where g is the cotangent of out:
 Domain: mu >= 0 and k >= loc and (k - loc) % 1 == 0.
 
 Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast.
-Assumes the trusted primitives `times`, `unbroadcast`.
+Assumes the trusted primitives `fast_where`, `times`, `unbroadcast`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Large arrays run in blocks, which is tested in float64.
@@ -40,9 +40,11 @@ from scipy.special import gammaln, xlogy
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.halves import float16_in_float32
 from ._support.params import as_fixed_array
 from ._support.silence import Quiet
+from ._support.sums import unbroadcast_product
 
 _OP = Op("poisson_logpmf", {"mu": "..."})
 
@@ -55,14 +57,14 @@ def forward(k: ArrayLike, mu: ArrayLike, loc: ArrayLike = 0) -> Array:
     loc = as_fixed_array("loc", loc, mu.dtype)
     if mu.size > BLOCK and (blocks := Blocks.of(_OP, k=k, mu=mu, loc=loc)):
         return blocks.forward(forward)
-    count = np.where(mu >= 0, k - loc, np.nan)
+    count = fast_where(mu >= 0, k - loc, np.nan)
     outside = np.logical_or(count < 0, np.floor(count) < count)
     choice = xlogy(count, mu)
     choice -= mu
     count += 1
     gammaln(count, out=count)
     choice -= count
-    out: Array = np.where(outside, -np.inf, choice)
+    out: Array = fast_where(outside, -np.inf, choice)
     return out
 
 
@@ -81,21 +83,21 @@ def vjp(
         return blocks.vjp_of_each(vjp, wanted)
     mu_shape = mu.shape
     with Quiet():
-        count = np.where(mu >= 0, k - loc, np.nan)
+        count = fast_where(mu >= 0, k - loc, np.nan)
         outside = np.logical_or(count < 0, np.floor(count) < count)
         choice = xlogy(count, mu)
         choice -= mu
         term = np.asarray(count + 1)
         gammaln(term, out=term)
         choice -= term
-        out = np.where(outside, -np.inf, choice)
+        out = fast_where(outside, -np.inf, choice)
         choice = times(count, 1 / mu)
         choice -= 1
-        chosen = np.where(outside, 0, choice)
+        chosen = fast_where(outside, 0, choice)
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, chosen.shape, chosen.dtype)
-        dmu = unbroadcast(g * chosen, mu_shape)
+        dmu = unbroadcast_product(g, chosen, mu_shape)
         return wanted.deliver(dmu)
 
     return out, pullback
@@ -112,13 +114,13 @@ def backward(
     if mu.size > BLOCK and (blocks := Blocks.of(_OP, k=k, mu=mu, loc=loc)):
         return blocks.backward(backward, g, wanted)
     with Quiet():
-        count = np.where(mu >= 0, k - loc, np.nan)
+        count = fast_where(mu >= 0, k - loc, np.nan)
         outside = np.logical_or(count < 0, np.floor(count) < count)
         full_shape = np.broadcast_shapes(k.shape, mu.shape, loc.shape)
         g = _OP.cotangent(g, full_shape, k.dtype)
         choice = times(count, 1 / mu)
         choice -= 1
-        product = np.where(outside, 0, choice)
+        product = fast_where(outside, 0, choice)
         product *= g
         dmu = unbroadcast(product, mu.shape)
     return wanted.deliver(dmu)
@@ -134,15 +136,15 @@ def jvp(
     loc = as_fixed_array("loc", loc, mu.dtype)
     (mu_dot,) = _OP.tangents(tangents, (mu,))
     with Quiet():
-        count = np.where(mu >= 0, k - loc, np.nan)
+        count = fast_where(mu >= 0, k - loc, np.nan)
         outside = np.logical_or(count < 0, np.floor(count) < count)
         choice = xlogy(count, mu)
         choice -= mu
         term = np.asarray(count + 1)
         gammaln(term, out=term)
         choice -= term
-        out = np.where(outside, -np.inf, choice)
+        out = fast_where(outside, -np.inf, choice)
         choice = times(count, 1 / mu)
         choice -= 1
-        out_dot = times(mu_dot, np.where(outside, 0, choice))
+        out_dot = times(mu_dot, fast_where(outside, 0, choice))
     return out, as_dtype(out_dot, out.dtype)

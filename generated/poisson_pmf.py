@@ -26,7 +26,7 @@ Backward, where g is the cotangent of out:
 Domain: mu >= 0.
 
 Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast.
-Assumes the trusted primitive `unbroadcast`.
+Assumes the trusted primitives `fast_where`, `unbroadcast`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Large arrays run in blocks, which is tested in float64.
@@ -44,9 +44,11 @@ from scipy.special import gammaln, xlogy
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.halves import float16_in_float32
 from ._support.params import as_fixed_array
 from ._support.silence import Quiet
+from ._support.sums import unbroadcast_product
 
 _OP = Op("poisson_pmf", {"mu": "..."})
 
@@ -60,7 +62,7 @@ def forward(k: ArrayLike, mu: ArrayLike, loc: ArrayLike = 0) -> Array:
     if mu.size > BLOCK and (blocks := Blocks.of(_OP, k=k, mu=mu, loc=loc)):
         return blocks.forward(forward)
     with Quiet():
-        count = np.where(mu >= 0, k - loc, np.nan)
+        count = fast_where(mu >= 0, k - loc, np.nan)
         mask = np.logical_or(count < 0, np.floor(count) < count)
         outside = np.logical_or(mask, np.isinf(count))
         log_decay = np.asarray(count + 1)
@@ -69,7 +71,7 @@ def forward(k: ArrayLike, mu: ArrayLike, loc: ArrayLike = 0) -> Array:
         xlogy(count, mu, out=count)
         count += log_decay
         np.exp(count, out=count)
-        out: Array = np.where(outside, 0, count)
+        out: Array = fast_where(outside, 0, count)
     return out
 
 
@@ -88,7 +90,7 @@ def vjp(
         return blocks.vjp_of_each(vjp, wanted)
     mu_shape = mu.shape
     with Quiet():
-        count = np.where(mu >= 0, k - loc, np.nan)
+        count = fast_where(mu >= 0, k - loc, np.nan)
         mask = np.logical_or(count < 0, np.floor(count) < count)
         outside = np.logical_or(mask, np.isinf(count))
         log_decay = np.asarray(count + 1)
@@ -97,18 +99,18 @@ def vjp(
         choice = np.asarray(xlogy(count, mu))
         choice += log_decay
         np.exp(choice, out=choice)
-        out = np.where(outside, 0, choice)
+        out = fast_where(outside, 0, choice)
         slope = count - mu
         factor = np.asarray(count - 1)
         xlogy(factor, mu, out=factor)
         factor += log_decay
         np.exp(factor, out=factor)
         slope *= factor
-        chosen = np.where(np.logical_or(outside, count == 0), -out, slope)
+        chosen = fast_where(np.logical_or(outside, count == 0), -out, slope)
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, chosen.shape, chosen.dtype)
-        dmu = unbroadcast(g * chosen, mu_shape)
+        dmu = unbroadcast_product(g, chosen, mu_shape)
         return wanted.deliver(dmu)
 
     return out, pullback
@@ -125,7 +127,7 @@ def backward(
     if mu.size > BLOCK and (blocks := Blocks.of(_OP, k=k, mu=mu, loc=loc)):
         return blocks.backward(backward, g, wanted)
     with Quiet():
-        count = np.where(mu >= 0, k - loc, np.nan)
+        count = fast_where(mu >= 0, k - loc, np.nan)
         mask = np.logical_or(count < 0, np.floor(count) < count)
         outside = np.logical_or(mask, np.isinf(count))
         log_decay = np.asarray(count + 1)
@@ -134,7 +136,7 @@ def backward(
         choice = np.asarray(xlogy(count, mu))
         choice += log_decay
         np.exp(choice, out=choice)
-        out = np.where(outside, 0, choice)
+        out = fast_where(outside, 0, choice)
         g = _OP.cotangent(g, count.shape, k.dtype)
         slope = count - mu
         factor = np.asarray(count - 1)
@@ -143,7 +145,7 @@ def backward(
         np.exp(factor, out=factor)
         slope *= factor
         np.negative(out, out=out)
-        product = np.where(np.logical_or(outside, count == 0), out, slope)
+        product = fast_where(np.logical_or(outside, count == 0), out, slope)
         product *= g
         dmu = unbroadcast(product, mu.shape)
     return wanted.deliver(dmu)
@@ -159,7 +161,7 @@ def jvp(
     loc = as_fixed_array("loc", loc, mu.dtype)
     (mu_dot,) = _OP.tangents(tangents, (mu,))
     with Quiet():
-        count = np.where(mu >= 0, k - loc, np.nan)
+        count = fast_where(mu >= 0, k - loc, np.nan)
         mask = np.logical_or(count < 0, np.floor(count) < count)
         outside = np.logical_or(mask, np.isinf(count))
         log_decay = np.asarray(count + 1)
@@ -168,14 +170,13 @@ def jvp(
         choice = np.asarray(xlogy(count, mu))
         choice += log_decay
         np.exp(choice, out=choice)
-        out = np.where(outside, 0, choice)
+        out = fast_where(outside, 0, choice)
         slope = count - mu
         factor = np.asarray(count - 1)
         xlogy(factor, mu, out=factor)
         factor += log_decay
         np.exp(factor, out=factor)
         slope *= factor
-        out_dot = times(
-            mu_dot, np.where(np.logical_or(outside, count == 0), -out, slope)
-        )
+        chosen = fast_where(np.logical_or(outside, count == 0), -out, slope)
+        out_dot = times(mu_dot, chosen)
     return out, as_dtype(out_dot, out.dtype)

@@ -33,6 +33,7 @@ from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import float16_in_float32
 from ._support.params import as_fixed_array
 from ._support.polygammas import polygamma
+from ._support.sums import unbroadcast_product
 
 _OP = Op("polygamma", {"x": "..."}, takes_complex=True)
 
@@ -62,7 +63,7 @@ def vjp(n: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, conjugate.shape, conjugate.dtype)
-        dx = unbroadcast(g * conjugate, x_shape)
+        dx = unbroadcast_product(g, conjugate, x_shape)
         return wanted.deliver(dx)
 
     return out, pullback

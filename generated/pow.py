@@ -12,7 +12,7 @@ The backward is derived from the rules of the operations above.
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; every rank and
 broadcast. Complex points where the definition switches branch are only sampled. Assumes
-the trusted primitive `unbroadcast`.
+the trusted primitives `fast_where`, `unbroadcast`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Large arrays run in blocks, which is tested in float64.
@@ -29,6 +29,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.halves import float16_in_float32
 from ._support.silence import Quiet
 
@@ -73,12 +74,12 @@ def vjp(x1: ArrayLike, x2: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullba
                 base_slope *= x2
                 choice = base_slope.conj()
                 choice *= g
-                dx1 = unbroadcast(np.where(x2 == 0, 0, choice), x1.shape)
+                dx1 = unbroadcast(fast_where(x2 == 0, 0, choice), x1.shape)
             if "x2" in wanted:
                 exponent_slope = out * np.log(x1)
                 choice = exponent_slope.conj()
                 choice *= g
-                dx2 = unbroadcast(np.where(x1 == 0, 0, choice), x2.shape)
+                dx2 = unbroadcast(fast_where(x1 == 0, 0, choice), x2.shape)
         return wanted.deliver(dx1, dx2)
 
     return out.copy("K"), pullback
@@ -103,13 +104,13 @@ def backward(
             base_slope *= x2
             choice = base_slope.conj()
             choice *= g
-            dx1 = unbroadcast(np.where(x2 == 0, 0, choice), x1.shape)
+            dx1 = unbroadcast(fast_where(x2 == 0, 0, choice), x1.shape)
         if "x2" in wanted:
             out = np.asarray(x1**x2)
             exponent_slope = np.multiply(out, np.log(x1), out=out)
             choice = exponent_slope.conj()
             choice *= g
-            dx2 = unbroadcast(np.where(x1 == 0, 0, choice), x2.shape)
+            dx2 = unbroadcast(fast_where(x1 == 0, 0, choice), x2.shape)
     return wanted.deliver(dx1, dx2)
 
 
@@ -123,6 +124,6 @@ def jvp(tangents: Any, x1: ArrayLike, x2: ArrayLike) -> tuple[Array, Array]:
         base_slope = x1 ** (x2 - 1)
         base_slope *= x2
         exponent_slope = out * np.log(x1)
-        out_dot = times(np.where(x1 == 0, 0, x2_dot), exponent_slope)
-        out_dot += times(np.where(x2 == 0, 0, x1_dot), base_slope)
+        out_dot = times(fast_where(x1 == 0, 0, x2_dot), exponent_slope)
+        out_dot += times(fast_where(x2 == 0, 0, x1_dot), base_slope)
     return out, as_dtype(out_dot, out.dtype)

@@ -232,4 +232,4 @@ def jvp(
             q_dot = with_columns(q_dot, m) - thin_q @ (q_dot.conj().mT @ spare)
             out_dot = with_columns(out_dot.mT, m).mT
         out_dot = (q_dot, out_dot)
-    return out, _OP.output_tangents(out_dot, out)
+    return out, _OP.cotangents(out_dot, out)

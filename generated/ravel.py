@@ -76,5 +76,5 @@ def jvp(tangents: Any, a: ArrayLike) -> tuple[Array, Array]:
     (a,) = _OP.floats(a)
     (a_dot,) = _OP.tangents(tangents, (a,))
     out = a.reshape(-1)
-    out_dot = np.copy(a_dot.reshape(-1))
+    out_dot = a_dot.reshape(-1)
     return out, as_dtype(out_dot, out.dtype)

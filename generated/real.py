@@ -75,5 +75,5 @@ def jvp(tangents: Any, val: ArrayLike) -> tuple[Array, Array]:
     (val,) = _OP.floats(val)
     (val_dot,) = _OP.tangents(tangents, (val,))
     out = val.real
-    out_dot = np.copy(val_dot.real)
+    out_dot = val_dot.real
     return out, as_dtype(out_dot, out.dtype)

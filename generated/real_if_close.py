@@ -88,5 +88,5 @@ def jvp(tangents: Any, a: ArrayLike, tol: float = 100) -> tuple[Array, Array]:
     tol = as_number("tol", tol)
     (a_dot,) = _OP.tangents(tangents, (a,))
     out = np.real_if_close(a, tol=tol)
-    out_dot = np.copy(as_dtype(a_dot, out.dtype))
+    out_dot = as_dtype(a_dot, out.dtype)
     return out, as_dtype(out_dot, out.dtype)

@@ -89,5 +89,5 @@ def jvp(tangents: Any, a: ArrayLike, shape: int | Sequence[int]) -> tuple[Array,
     shape = as_shape("shape", shape)
     (a_dot,) = _OP.tangents(tangents, (a,))
     out = a.reshape(shape)
-    out_dot = np.copy(a_dot.reshape(shape))
+    out_dot = a_dot.reshape(shape)
     return out, as_dtype(out_dot, out.dtype)

@@ -13,7 +13,8 @@ Backward, where g is the cotangent of out:
     dz = g * conj(where(at_pole, cos(pi * z) * gamma(1 - z), -out * digamma(z)))
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; every rank. Points
-where the definition switches branch are only sampled.
+where the definition switches branch are only sampled. Assumes the trusted primitive
+`fast_where`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
 in blocks, which is tested in float64. Accurate in float32 and float64.
@@ -31,6 +32,7 @@ from scipy.special import digamma
 from ._support.arrays import Array, as_dtype, times
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.halves import float16_in_float32
 
 _OP = Op("rgamma", {"z": "..."}, takes_complex=True)
@@ -64,7 +66,7 @@ def vjp(z: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     choice *= factor
     dz_choice = -out
     dz_choice *= digamma(z)
-    conjugate = np.where(at_pole, choice, dz_choice).conj()
+    conjugate = fast_where(at_pole, choice, dz_choice).conj()
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, conjugate.shape, conjugate.dtype)
@@ -92,7 +94,7 @@ def backward(g: ArrayLike, z: ArrayLike, *, wrt: Wrt = None) -> Gradients:
     choice *= factor
     np.negative(out, out=out)
     out *= digamma(z)
-    dz = np.where(at_pole, choice, out).conj()
+    dz = fast_where(at_pole, choice, out).conj()
     dz *= g
     return wanted.deliver(dz)
 
@@ -113,5 +115,5 @@ def jvp(tangents: Any, z: ArrayLike) -> tuple[Array, Array]:
     choice *= factor
     out_dot_choice = -out
     out_dot_choice *= digamma(z)
-    out_dot = times(z_dot, np.where(at_pole, choice, out_dot_choice))
+    out_dot = times(z_dot, fast_where(at_pole, choice, out_dot_choice))
     return out, as_dtype(out_dot, out.dtype)

@@ -53,7 +53,7 @@ from ._support.halves import float16_in_float32
 from ._support.norms import root_mean_square
 from ._support.params import as_number, as_shape
 from ._support.silence import Quiet
-from ._support.sums import broadcast_dot
+from ._support.sums import broadcast_dot, unbroadcast_product
 
 _OP = Op(
     "rms_norm",
@@ -137,7 +137,7 @@ def vjp(
     floor = np.finfo(input.dtype).eps if eps is None else eps
     spread = root_mean_square(input, floor, axes, keepdims=True)
     normed = input / spread
-    out = normed if weight is None else normed * weight
+    out = normed.copy("K") if weight is None else normed * weight
     weight = deep_copy(weight) if "input" in wanted else weight
 
     def pullback(g: ArrayLike) -> Gradients:
@@ -153,10 +153,10 @@ def vjp(
             np.subtract(dnormed, dinput, out=dinput)
             dinput /= spread
         if "weight" in wanted:
-            dweight = unbroadcast(g * normed, weight.shape)
+            dweight = unbroadcast_product(g, normed, weight.shape)
         return wanted.deliver(dinput, dweight)
 
-    return out.copy("K"), pullback
+    return out, pullback
 
 
 @float16_in_float32

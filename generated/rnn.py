@@ -355,5 +355,7 @@ def jvp(
             states[t] += h
             states_dot[t] += h_0_dot
         out: Any = named_outputs((states, np.copy(h)), ("output", "h_n"))
-        out_dot: Any = named_outputs((states_dot, h_0_dot), ("output", "h_n"))
-    return out, _OP.output_tangents(out_dot, out)
+        out_dot: Any = deep_copy(
+            named_outputs((states_dot, h_0_dot), ("output", "h_n"))
+        )
+    return out, _OP.cotangents(out_dot, out)

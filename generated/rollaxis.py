@@ -106,5 +106,5 @@ def jvp(tangents: Any, a: ArrayLike, axis: int, start: int = 0) -> tuple[Array, 
     before = start + a.ndim if start < 0 else start
     shifted_before = before - 1 if axis % a.ndim < before else before
     out = np.moveaxis(a, axis, shifted_before)
-    out_dot = np.copy(np.moveaxis(a_dot, axis, shifted_before))
+    out_dot = np.moveaxis(a_dot, axis, shifted_before)
     return out, as_dtype(out_dot, out.dtype)

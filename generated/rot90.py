@@ -137,5 +137,5 @@ def jvp(
         turned = m
     item = ((), axes[0], axes, axes[1])[k % 4]
     out = np.flip(turned, item)
-    out_dot = np.copy(np.flip(m_dot, item))
+    out_dot = np.flip(m_dot, item)
     return out, as_dtype(out_dot, out.dtype)

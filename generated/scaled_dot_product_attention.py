@@ -43,7 +43,7 @@ Domain: 0 <= dropout_p <= 1 and not enable_gqa.
 
 Not proved (It rests on masked_softmax). Only tested, at sampled points: 105 calls in
 120-digit arithmetic, on small arrays. Assumes the trusted primitives `broadcast_sum`,
-`minus_top`, `unbroadcast`, `uniform_draws`.
+`fast_where`, `minus_top`, `unbroadcast`, `uniform_draws`.
 
 As printed here: forward, vjp, backward and jvp tested in 120-digit arithmetic, on every
 branch. Accurate in float32 and float64.
@@ -58,6 +58,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, minus_top, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.classes import holds_floats
 from ._support.draws import uniform_draws
 from ._support.halves import float16_in_float32
@@ -130,15 +131,15 @@ def forward(
             else:
                 allowed = np.logical_and(mask, allowed) if is_causal else mask
         lowest = -np.finfo(scores.dtype).max
-        counted = scores if allowed is None else np.where(allowed, scores, lowest)
+        counted = scores if allowed is None else fast_where(allowed, scores, lowest)
         weights = minus_top(
             scores, np.maximum.reduce(counted, axis=-1, keepdims=True, initial=lowest)
         )
         np.exp(weights, out=weights)
         if allowed is not None:
-            weights = np.where(allowed, weights, 0)
+            weights = fast_where(allowed, weights, 0)
         total = np.add.reduce(weights, axis=-1, keepdims=True)
-        weights /= np.where(total == 0, 1, total)
+        weights /= fast_where(total == 0, 1, total)
         if dropout_p != 0:
             kept = uniform_draws(weights.shape, rng) >= dropout_p
             weights *= kept
@@ -205,15 +206,15 @@ def vjp(
             else:
                 allowed = np.logical_and(mask, allowed) if is_causal else mask
         lowest = -np.finfo(scores.dtype).max
-        counted = scores if allowed is None else np.where(allowed, scores, lowest)
+        counted = scores if allowed is None else fast_where(allowed, scores, lowest)
         weights = minus_top(
             scores, np.maximum.reduce(counted, axis=-1, keepdims=True, initial=lowest)
         )
         np.exp(weights, out=weights)
         if allowed is not None:
-            weights = np.where(allowed, weights, 0)
+            weights = fast_where(allowed, weights, 0)
         total = np.add.reduce(weights, axis=-1, keepdims=True)
-        weights /= np.where(total == 0, 1, total)
+        weights /= fast_where(total == 0, 1, total)
         if dropout_p == 0:
             kept: Any = weights
         else:
@@ -313,15 +314,15 @@ def backward(
             else:
                 allowed = np.logical_and(mask, allowed) if is_causal else mask
         lowest = -np.finfo(scores.dtype).max
-        counted = scores if allowed is None else np.where(allowed, scores, lowest)
+        counted = scores if allowed is None else fast_where(allowed, scores, lowest)
         weights = minus_top(
             scores, np.maximum.reduce(counted, axis=-1, keepdims=True, initial=lowest)
         )
         np.exp(weights, out=weights)
         if allowed is not None:
-            weights = np.where(allowed, weights, 0)
+            weights = fast_where(allowed, weights, 0)
         total = np.add.reduce(weights, axis=-1, keepdims=True)
-        weights /= np.where(total == 0, 1, total)
+        weights /= fast_where(total == 0, 1, total)
         if dropout_p == 0:
             kept: Any = weights
         else:
@@ -410,15 +411,15 @@ def jvp(
             else:
                 allowed = np.logical_and(mask, allowed) if is_causal else mask
         lowest = -np.finfo(scores.dtype).max
-        counted = scores if allowed is None else np.where(allowed, scores, lowest)
+        counted = scores if allowed is None else fast_where(allowed, scores, lowest)
         weights = minus_top(
             scores, np.maximum.reduce(counted, axis=-1, keepdims=True, initial=lowest)
         )
         np.exp(weights, out=weights)
         if allowed is not None:
-            weights = np.where(allowed, weights, 0)
+            weights = fast_where(allowed, weights, 0)
         total = np.add.reduce(weights, axis=-1, keepdims=True)
-        weights /= np.where(total == 0, 1, total)
+        weights /= fast_where(total == 0, 1, total)
         if dropout_p == 0:
             kept: Any = weights
         else:

@@ -21,8 +21,8 @@ Backward, where g is the cotangent of out:
 Domain: len(condlist) == len(choicelist).
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; 1 to 3 arrays of
-rank 0 or 1, every broadcast; every value of default. Assumes the trusted primitive
-`unbroadcast_copy`.
+rank 0 or 1, every broadcast; every value of default. Assumes the trusted primitives
+`fast_where`, `unbroadcast_copy`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -38,6 +38,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast_copy
 from ._support.calls import Gradients, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.copies import deep_copy
 from ._support.halves import float16_in_float32
 from ._support.lists import ListOp
@@ -64,7 +65,7 @@ def forward(
         raise ValueError("select: needs len(condlist) == len(choicelist)")
     chosen: Array = default
     for i in range(len(choicelist))[::-1]:
-        chosen = np.where(condlist[i], choicelist[i], chosen)
+        chosen = fast_where(condlist[i], choicelist[i], chosen)
     return chosen
 
 
@@ -88,7 +89,7 @@ def vjp(
         raise ValueError("select: needs len(condlist) == len(choicelist)")
     chosen: Any = default
     for i in range(len(choicelist))[::-1]:
-        chosen = np.where(condlist[i], choicelist[i], chosen)
+        chosen = fast_where(condlist[i], choicelist[i], chosen)
     chosen_shape: Any = () if chosen is None else np.shape(chosen)
     chosen_dtype: Any = None if chosen is None else np.result_type(chosen)
     condlist = condlist.copy("K")
@@ -100,8 +101,8 @@ def vjp(
         for slot in slots:
             unclaimed = g
             for i in range(slot):
-                unclaimed = np.where(condlist[i], 0, unclaimed)
-            condlist_part_chosen = np.where(condlist[slot], unclaimed, 0)
+                unclaimed = fast_where(condlist[i], 0, unclaimed)
+            condlist_part_chosen = fast_where(condlist[slot], unclaimed, 0)
             dchoicelist = (
                 *dchoicelist,
                 unbroadcast_copy(condlist_part_chosen, choicelist[slot].shape),
@@ -129,14 +130,14 @@ def backward(
         raise ValueError("select: needs len(condlist) == len(choicelist)")
     chosen: Any = default
     for i in range(len(choicelist))[::-1]:
-        chosen = np.where(condlist[i], choicelist[i], chosen)
+        chosen = fast_where(condlist[i], choicelist[i], chosen)
     g = _OP.cotangent(g, np.shape(chosen), np.result_type(chosen))
     dchoicelist: Any = ()
     for slot in slots:
         unclaimed = g
         for i in range(slot):
-            unclaimed = np.where(condlist[i], 0, unclaimed)
-        condlist_part_chosen = np.where(condlist[slot], unclaimed, 0)
+            unclaimed = fast_where(condlist[i], 0, unclaimed)
+        condlist_part_chosen = fast_where(condlist[slot], unclaimed, 0)
         dchoicelist = (
             *dchoicelist,
             unbroadcast_copy(condlist_part_chosen, choicelist[slot].shape),
@@ -162,7 +163,7 @@ def jvp(
     chosen_dot: Any = np.zeros_like(default).item()
     for i in range(len(choicelist))[::-1]:
         condlist_part = condlist[i]
-        chosen = np.where(condlist_part, choicelist[i], chosen)
-        chosen_dot = np.where(condlist_part, choicelist_dot[i], chosen_dot)
+        chosen = fast_where(condlist_part, choicelist[i], chosen)
+        chosen_dot = fast_where(condlist_part, choicelist_dot[i], chosen_dot)
     out_dot = np.copy(chosen_dot)
     return chosen, as_dtype(out_dot, np.result_type(chosen))

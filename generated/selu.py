@@ -11,7 +11,8 @@ The backward is derived from the rules of the operations above.
 
 Where `input == 0`: `dinput = 1.0507009873554805 * g`.
 
-Proved in exact arithmetic, for all sizes: real inputs; every rank.
+Proved in exact arithmetic, for all sizes: real inputs; every rank. Assumes the trusted
+primitive `fast_where`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
 in blocks, which is tested in float64. Accurate in float32 and float64.
@@ -27,6 +28,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, times
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.halves import float16_in_float32
 from ._support.silence import Quiet
 
@@ -42,7 +44,7 @@ def forward(input: ArrayLike) -> Array:
     with Quiet():
         choice = np.expm1(input)
         choice *= 1.6732632423543772
-        out: Array = np.where(input > 0, input, choice)
+        out: Array = fast_where(input > 0, input, choice)
         out *= 1.0507009873554805
     return out
 
@@ -60,12 +62,12 @@ def vjp(input: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
         mask = input > 0
         choice = np.expm1(input)
         choice *= 1.6732632423543772
-        out = np.where(mask, input, choice)
+        out = fast_where(mask, input, choice)
         out *= 1.0507009873554805
         at_kink = np.minimum(np.maximum(1.6732632423543772, 0).item(), 1).item()
         choice = np.exp(input)
         choice *= 1.6732632423543772
-        chosen = np.where(mask, 1, np.where(input == 0, at_kink, choice))
+        chosen = fast_where(mask, 1, fast_where(input == 0, at_kink, choice))
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, chosen.shape, chosen.dtype)
@@ -88,7 +90,7 @@ def backward(g: ArrayLike, input: ArrayLike, *, wrt: Wrt = None) -> Gradients:
         at_kink = np.minimum(np.maximum(1.6732632423543772, 0).item(), 1).item()
         choice = np.exp(input)
         choice *= 1.6732632423543772
-        chosen = np.where(input > 0, 1, np.where(input == 0, at_kink, choice))
+        chosen = fast_where(input > 0, 1, fast_where(input == 0, at_kink, choice))
         dinput *= chosen
     return wanted.deliver(dinput)
 
@@ -102,11 +104,11 @@ def jvp(tangents: Any, input: ArrayLike) -> tuple[Array, Array]:
         mask = input > 0
         choice = np.expm1(input)
         choice *= 1.6732632423543772
-        out = np.where(mask, input, choice)
+        out = fast_where(mask, input, choice)
         at_kink = np.minimum(np.maximum(1.6732632423543772, 0).item(), 1).item()
         choice = np.exp(input)
         choice *= 1.6732632423543772
-        chosen = np.where(mask, 1, np.where(input == 0, at_kink, choice))
+        chosen = fast_where(mask, 1, fast_where(input == 0, at_kink, choice))
         out_dot = times(input_dot, chosen)
         out *= 1.0507009873554805
         out_dot *= 1.0507009873554805

@@ -13,8 +13,8 @@ Backward, where g is the cotangent of out:
     dvalue = where(lasting(a.shape, index), g[index], 0)
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; a and value of rank
-0 to 4; every value of index. Assumes the trusted primitives `lasting`, `replaced`,
-`unbroadcast`.
+0 to 4; every value of index. Assumes the trusted primitives `fast_where`, `lasting`,
+`replaced`, `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -24,11 +24,11 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.containers import lasting, replaced
 from ._support.copies import deep_copy
 from ._support.halves import float16_in_float32
@@ -68,9 +68,8 @@ def vjp(
         if "a" in wanted:
             da = replaced(g, index, 0)
         if "value" in wanted:
-            dvalue = unbroadcast(
-                np.where(lasting(a_shape, index), g[index], 0), value_shape
-            )
+            chosen = fast_where(lasting(a_shape, index), g[index], 0)
+            dvalue = unbroadcast(chosen, value_shape)
         return wanted.deliver(da, dvalue)
 
     return out, pullback
@@ -88,9 +87,8 @@ def backward(
     if "a" in wanted:
         da = replaced(g, index, 0)
     if "value" in wanted:
-        dvalue = unbroadcast(
-            np.where(lasting(a.shape, index), g[index], 0), value.shape
-        )
+        chosen = fast_where(lasting(a.shape, index), g[index], 0)
+        dvalue = unbroadcast(chosen, value.shape)
     return wanted.deliver(da, dvalue)
 
 

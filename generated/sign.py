@@ -18,7 +18,8 @@ Backward, where g is the cotangent of out:
 Where `x == 0`: `dx = 0`.
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; every rank. Complex
-points where the definition switches branch are only sampled.
+points where the definition switches branch are only sampled. Assumes the trusted
+primitive `fast_where`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
 in blocks, which is tested in float64. Accurate in float32 and float64.
@@ -34,6 +35,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, times
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.halves import float16_in_float32
 from ._support.silence import Quiet
 
@@ -71,7 +73,7 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
                 denominator = np.abs(x)
                 denominator *= 2
                 across /= denominator
-                dx = np.where(x == 0, 0, across)
+                dx = fast_where(x == 0, 0, across)
             else:
                 dx = np.zeros_like(x)
         return wanted.deliver(dx)
@@ -95,7 +97,7 @@ def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
             denominator = np.abs(x)
             denominator *= 2
             out /= denominator
-            dx = np.where(x == 0, 0, out)
+            dx = fast_where(x == 0, 0, out)
         else:
             dx = np.zeros_like(x)
     return wanted.deliver(dx)
@@ -115,7 +117,7 @@ def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
             mask = x == 0
             factor = np.asarray(factor)
             np.divide(1, factor, out=factor)
-            out_dot = times(np.where(mask, 0, x_dot), factor)
+            out_dot = times(fast_where(mask, 0, x_dot), factor)
             negated = np.asarray(times(out_dot, out_squared.conj()))
             np.negative(negated, out=negated)
             out_dot += negated.conj()

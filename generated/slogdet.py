@@ -119,4 +119,4 @@ def jvp(tangents: Any, a: ArrayLike) -> tuple[Any, Any]:
         times(slope.imag * 1j, phase) if a.dtype.kind == "c" else np.zeros_like(phase),
         slope.real,
     )
-    return out, _OP.output_tangents(out_dot, out)
+    return out, _OP.cotangents(out_dot, out)

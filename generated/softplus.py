@@ -21,7 +21,7 @@ Domain: beta != 0.
 Where `beta * input == threshold`: `dinput = g * expit(threshold)`.
 
 Proved in exact arithmetic, for all sizes: real inputs; every rank; every value of beta
-and threshold.
+and threshold. Assumes the trusted primitive `fast_where`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
 in blocks, which is tested in float64. Accurate in float32 and float64.
@@ -37,6 +37,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, times
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.halves import float16_in_float32
 from ._support.params import as_number
 from ._support.silence import Quiet
@@ -61,7 +62,7 @@ def forward(input: ArrayLike, beta: float = 1.0, threshold: float = 20.0) -> Arr
         mask = scaled > threshold
         np.logaddexp(0, scaled, out=scaled)
         scaled /= beta
-        out: Array = np.where(mask, input, scaled)
+        out: Array = fast_where(mask, input, scaled)
     return out
 
 
@@ -87,7 +88,7 @@ def vjp(
         mask = scaled > threshold
         choice = np.logaddexp(0, scaled)
         choice /= beta
-        out = np.where(mask, input, choice)
+        out = fast_where(mask, input, choice)
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, scaled.shape, scaled.dtype)
@@ -97,7 +98,7 @@ def vjp(
             choice += 1
             np.divide(1, choice, out=choice)
             choice *= g
-            dinput = np.where(mask, g, choice)
+            dinput = fast_where(mask, g, choice)
         return wanted.deliver(dinput)
 
     return out, pullback
@@ -131,7 +132,7 @@ def backward(
         scaled += 1
         np.divide(1, scaled, out=scaled)
         scaled *= g
-        dinput = np.where(mask, g, scaled)
+        dinput = fast_where(mask, g, scaled)
     return wanted.deliver(dinput)
 
 
@@ -151,11 +152,11 @@ def jvp(
         mask = scaled > threshold
         choice = np.logaddexp(0, scaled)
         choice /= beta
-        out = np.where(mask, input, choice)
+        out = fast_where(mask, input, choice)
         np.negative(scaled, out=scaled)
         np.exp(scaled, out=scaled)
         scaled += 1
         np.divide(1, scaled, out=scaled)
-        out_dot = np.where(mask, input_dot, 0)
-        out_dot += times(np.where(mask, 0, input_dot), scaled)
+        out_dot = fast_where(mask, input_dot, 0)
+        out_dot += times(fast_where(mask, 0, input_dot), scaled)
     return out, as_dtype(out_dot, out.dtype)

@@ -12,10 +12,15 @@ Backward, where g is the cotangent of out:
 
     dx = where(x == 0, 0, g / (2 * conj(out)))
 
+Tangent:
+
+    out_dot = where(x == 0, 0, x_dot * (0.5 / out))
+
 Where `x == 0`: `dx = 0`.
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; every rank. Complex
-points where the definition switches branch are only sampled.
+points where the definition switches branch are only sampled. Assumes the trusted
+primitive `fast_where`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
 in blocks, which is tested in float64. Accurate in float32 and float64.
@@ -31,6 +36,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, times
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.halves import float16_in_float32
 from ._support.silence import Quiet
 
@@ -61,7 +67,7 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, mask.shape, scaled_out.dtype)
         with Quiet():
-            dx = np.where(mask, 0, g / scaled_out)
+            dx = fast_where(mask, 0, g / scaled_out)
         return wanted.deliver(dx)
 
     return out, pullback
@@ -79,7 +85,7 @@ def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
         choice = np.asarray(out.conj())
         choice *= 2
         np.divide(g, choice, out=choice)
-        dx = np.where(x == 0, 0, choice)
+        dx = fast_where(x == 0, 0, choice)
     return wanted.deliver(dx)
 
 
@@ -90,7 +96,5 @@ def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
     (x_dot,) = _OP.tangents(tangents, (x,))
     with Quiet():
         out = np.sqrt(x)
-        factor = np.asarray((2 * out.conj()).conj())
-        np.divide(1, factor, out=factor)
-        out_dot = times(np.where(x == 0, 0, x_dot), factor)
+        out_dot = fast_where(x == 0, 0, times(x_dot, 0.5 / out))
     return out, as_dtype(out_dot, out.dtype)

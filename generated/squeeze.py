@@ -81,5 +81,5 @@ def jvp(tangents: Any, a: ArrayLike, axis: Axis = None) -> tuple[Array, Array]:
     (a,) = _OP.floats(a)
     (a_dot,) = _OP.tangents(tangents, (a,))
     out = np.squeeze(a, axis)
-    out_dot = np.copy(np.squeeze(a_dot, axis))
+    out_dot = np.squeeze(a_dot, axis)
     return out, as_dtype(out_dot, out.dtype)

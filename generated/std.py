@@ -30,7 +30,7 @@ Domain: ddof == 0 or correction == 0.
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 0 to 4; as
 axis, every axis and set of axes; every value of dtype, ddof, keepdims and correction.
 Points where the definition switches branch are only sampled, on axes of up to 5000
-entries. Assumes the trusted primitive `euclidean_norm`.
+entries. Assumes the trusted primitives `euclidean_norm`, `fast_where`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Accurate in float32 and float64.
@@ -45,6 +45,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from ._support.arrays import Array, Axis, as_dtype, reduced_size, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.halves import float16_in_float32
 from ._support.norms import euclidean_norm
 from ._support.params import as_float_dtype, as_number
@@ -132,7 +133,7 @@ def vjp(
                 length = np.sqrt(np.add.reduce(terms, axis, keepdims=True))
             else:
                 length = euclidean_norm(deviations.real, axis, keepdims=True)
-            deviations /= np.where(length == 0, 1, length)
+            deviations /= fast_where(length == 0, 1, length)
             da = deviations * (g.reshape(sum_a_shape).real / root)
         return wanted.deliver(da)
 
@@ -181,7 +182,7 @@ def backward(
             length = np.sqrt(np.add.reduce(terms, axis, keepdims=True))
         else:
             length = euclidean_norm(deviations.real, axis, keepdims=True)
-        deviations /= np.where(length == 0, 1, length)
+        deviations /= fast_where(length == 0, 1, length)
         da = deviations * (g.reshape(sum_a.shape).real / root)
     return wanted.deliver(da)
 
@@ -227,7 +228,7 @@ def jvp(
             length = np.sqrt(np.add.reduce(terms, axis, keepdims=True))
         else:
             length = euclidean_norm(deviations.real, axis, keepdims=True)
-        deviations /= np.where(length == 0, 1, length)
+        deviations /= fast_where(length == 0, 1, length)
         factor = unbroadcast(times(a_dot, deviations.conj()), sum_a.shape).real
         out_dot = times(factor, np.divide(1, root).item()).reshape(total.shape)
     return out, as_dtype(out_dot, out.dtype)

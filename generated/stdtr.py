@@ -16,7 +16,7 @@ Backward, where g is the cotangent of out:
     dt = g * t_pdf(t, df)
 
 Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast.
-Assumes the trusted primitives `log1p_square`, `log_stdtr`, `unbroadcast`.
+Assumes the trusted primitives `fast_where`, `log1p_square`, `log_stdtr`, `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
 in blocks, which is tested in float64. Accurate in float32 and float64.
@@ -33,10 +33,12 @@ from scipy import special
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.halves import float16_in_float32
 from ._support.params import as_fixed_array
 from ._support.series import log1p_square
 from ._support.silence import Quiet
+from ._support.sums import unbroadcast_product
 from ._support.tails import log_stdtr
 
 _OP = Op("stdtr", {"t": "..."})
@@ -67,7 +69,7 @@ def vjp(df: ArrayLike, t: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullbac
     t_shape = t.shape
     out = np.asarray(log_stdtr(df, t))
     np.exp(out, out=out)
-    nu = np.where(df > 0, np.where(np.isinf(df), 1e25, df), np.nan)
+    nu = fast_where(df > 0, fast_where(np.isinf(df), 1e25, df), np.nan)
     r = t / np.where(True, 1, np.nan).item() / np.sqrt(nu)
     log_area = np.asarray(nu / 2)
     special.betaln(log_area, as_dtype(0.5, log_area.dtype), out=log_area)
@@ -85,7 +87,7 @@ def vjp(df: ArrayLike, t: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullbac
 
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, log_density.shape, log_density.dtype)
-        dt = unbroadcast(g * log_density, t_shape)
+        dt = unbroadcast_product(g, log_density, t_shape)
         return wanted.deliver(dt)
 
     return out, pullback
@@ -101,7 +103,7 @@ def backward(
     if t.size > BLOCK and (blocks := Blocks.of(_OP, df=df, t=t)):
         return blocks.backward(backward, g, wanted)
     g = _OP.cotangent(g, np.broadcast_shapes(df.shape, t.shape), df.dtype)
-    nu = np.where(df > 0, np.where(np.isinf(df), 1e25, df), np.nan)
+    nu = fast_where(df > 0, fast_where(np.isinf(df), 1e25, df), np.nan)
     r = t / np.where(True, 1, np.nan).item() / np.sqrt(nu)
     log_area = np.asarray(nu / 2)
     special.betaln(log_area, as_dtype(0.5, log_area.dtype), out=log_area)
@@ -130,7 +132,7 @@ def jvp(tangents: Any, df: ArrayLike, t: ArrayLike) -> tuple[Array, Array]:
     with Quiet():
         out = np.asarray(log_stdtr(df, t))
         np.exp(out, out=out)
-        nu = np.where(df > 0, np.where(np.isinf(df), 1e25, df), np.nan)
+        nu = fast_where(df > 0, fast_where(np.isinf(df), 1e25, df), np.nan)
         r = t / np.where(True, 1, np.nan).item() / np.sqrt(nu)
         log_area = np.asarray(nu / 2)
         special.betaln(log_area, as_dtype(0.5, log_area.dtype), out=log_area)

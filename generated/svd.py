@@ -99,9 +99,9 @@ Domain: not hermitian.
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 2 to 4;
 every value of full_matrices, compute_uv and hermitian. Points where the definition
 switches branch are only sampled. Assumes the trusted primitives `denoised`, `einsum`,
-`end_row`, `indifferent`, `negligible`, `on_diagonal`, `over_gaps`, `over_sizes`,
-`spare_columns`, `svd`, `svdvals`, `tie_check`, `tie_order`, `ties`, `unbroadcast`,
-`with_columns`.
+`end_row`, `fast_where`, `indifferent`, `negligible`, `on_diagonal`, `over_gaps`,
+`over_sizes`, `spare_columns`, `svd`, `svdvals`, `tie_check`, `tie_order`, `ties`,
+`unbroadcast`, `with_columns`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Accurate in float32 and float64.
@@ -116,6 +116,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.contraction import contract
 from ._support.copies import deep_copy
 from ._support.halves import float16_in_float32
@@ -197,9 +198,9 @@ def vjp(
                 u, _, vh = np.linalg.svd(a, full_matrices=False)
                 tied = ties(out)
                 item = first_order(unless_tied(g, out, singular=True), out)[..., None]
-                numerator = np.add.reduce(np.where(tied, item, 0), axis=-2)
+                numerator = np.add.reduce(fast_where(tied, item, 0), axis=-2)
                 shares = numerator / np.add.reduce(tied, axis=-2, dtype=a.dtype)
-                product = u * np.where(negligible(out), 0, shares)[..., None, :] @ vh
+                product = u * fast_where(negligible(out), 0, shares)[..., None, :] @ vh
             else:
                 u = out[0]
                 s = out[1]
@@ -228,7 +229,7 @@ def vjp(
                 difference = left - right
                 if a.dtype.kind == "c":
                     first = end_row(s.shape[-1], False)
-                    chosen = np.where(first, new_u if n > m else new_v, 0)
+                    chosen = fast_where(first, new_u if n > m else new_v, 0)
                     pivots = np.add.reduce(chosen, axis=-2, keepdims=True)
                     real_value = (
                         contract("...ii->...i", denoised(total)) * (-0 - 1j)
@@ -301,9 +302,9 @@ def backward(
             u, _, vh = np.linalg.svd(a, full_matrices=False)
             tied = ties(out)
             item = first_order(unless_tied(g, out, singular=True), out)[..., None]
-            numerator = np.add.reduce(np.where(tied, item, 0), axis=-2)
+            numerator = np.add.reduce(fast_where(tied, item, 0), axis=-2)
             shares = numerator / np.add.reduce(tied, axis=-2, dtype=a.dtype)
-            product = u * np.where(negligible(out), 0, shares)[..., None, :] @ vh
+            product = u * fast_where(negligible(out), 0, shares)[..., None, :] @ vh
         else:
             u = out[0]
             s = out[1]
@@ -332,7 +333,7 @@ def backward(
             difference = left - right
             if a.dtype.kind == "c":
                 first = end_row(s.shape[-1], False)
-                chosen = np.where(first, new_u if n > m else new_v, 0)
+                chosen = fast_where(first, new_u if n > m else new_v, 0)
                 pivots = np.add.reduce(chosen, axis=-2, keepdims=True)
                 real_value = (contract("...ii->...i", denoised(total)) * (-0 - 1j)).real
                 torque = real_value[..., None, :]
@@ -395,7 +396,9 @@ def jvp(
                 times(a_dot @ right.conj().mT, left.conj()), axis=-2
             ).real
             tied = ties(out)
-            chosen = np.where(tied, np.where(negligible(out), 0, slopes)[..., None], 0)
+            chosen = fast_where(
+                tied, fast_where(negligible(out), 0, slopes)[..., None], 0
+            )
             ratio = 1 / np.add.reduce(tied, axis=-2, dtype=slopes.dtype)
             out_dot: Any = times(np.add.reduce(chosen, axis=-2), ratio)
         else:
@@ -426,9 +429,9 @@ def jvp(
                 v_dot = v_dot + over_sizes(outside, row, outside == 0)
             if a.dtype.kind == "c":
                 first = end_row(s.shape[-1], False)
-                chosen = np.where(first, (u if n > m else v).real, 0)
+                chosen = fast_where(first, (u if n > m else v).real, 0)
                 pivots = np.add.reduce(chosen, axis=-2, keepdims=True)
-                chosen = np.where(first, (u_dot if n > m else v_dot).imag, 0)
+                chosen = fast_where(first, (u_dot if n > m else v_dot).imag, 0)
                 drift = np.add.reduce(chosen, axis=-2, keepdims=True)
                 spin = over_sizes(drift, pivots, drift == 0) * 1j
                 u_dot = u_dot - times(spin, u)
@@ -445,4 +448,4 @@ def jvp(
                 s_dot,
                 unless_tied(v_dot, s, singular=True).conj().mT,
             )
-    return out, _OP.output_tangents(out_dot, out)
+    return out, _OP.cotangents(out_dot, out)

@@ -22,8 +22,8 @@ Tangent:
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; x of rank 2 to 4.
 Points where the definition switches branch are only sampled. Assumes the trusted
-primitives `negligible`, `svd`, `svdvals`, `tie_check`, `tie_order`, `ties`,
-`unbroadcast`.
+primitives `fast_where`, `negligible`, `svd`, `svdvals`, `tie_check`, `tie_order`,
+`ties`, `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Accurate in
 float32 and float64.
@@ -38,6 +38,7 @@ from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.halves import float16_in_float32
 from ._support.silence import Quiet
 from ._support.spectra import first_order, negligible, ties, unless_tied
@@ -71,9 +72,9 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
             u, _, vh = np.linalg.svd(x, full_matrices=False)
             tied = ties(out)
             item = first_order(unless_tied(g, out, singular=True), out)[..., None]
-            total = np.add.reduce(np.where(tied, item, 0), axis=-2)
+            total = np.add.reduce(fast_where(tied, item, 0), axis=-2)
             shares = total / np.add.reduce(tied, axis=-2, dtype=out.dtype)
-            product = u * np.where(negligible(out), 0, shares)[..., None, :] @ vh
+            product = u * fast_where(negligible(out), 0, shares)[..., None, :] @ vh
             dx = unbroadcast(product, x.shape)
         return wanted.deliver(dx)
 
@@ -91,9 +92,9 @@ def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
         u, _, vh = np.linalg.svd(x, full_matrices=False)
         tied = ties(out)
         item = first_order(unless_tied(g, out, singular=True), out)[..., None]
-        total = np.add.reduce(np.where(tied, item, 0), axis=-2)
+        total = np.add.reduce(fast_where(tied, item, 0), axis=-2)
         shares = total / np.add.reduce(tied, axis=-2, dtype=out.dtype)
-        product = u * np.where(negligible(out), 0, shares)[..., None, :] @ vh
+        product = u * fast_where(negligible(out), 0, shares)[..., None, :] @ vh
         dx = unbroadcast(product, x.shape)
     return wanted.deliver(dx)
 
@@ -109,7 +110,7 @@ def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
         u, _, vh = np.linalg.svd(x, full_matrices=False)
         slopes = np.add.reduce(times(x_dot @ vh.conj().mT, u.conj()), axis=-2).real
         tied = ties(out)
-        chosen = np.where(tied, np.where(negligible(out), 0, slopes)[..., None], 0)
+        chosen = fast_where(tied, fast_where(negligible(out), 0, slopes)[..., None], 0)
         ratio = 1 / np.add.reduce(tied, axis=-2, dtype=out.dtype)
         out_dot = times(np.add.reduce(chosen, axis=-2), ratio)
     return out, as_dtype(out_dot, out.dtype)

@@ -95,5 +95,5 @@ def jvp(tangents: Any, a: ArrayLike, axis1: int, axis2: int) -> tuple[Array, Arr
     axis2 = as_integer("axis2", axis2)
     (a_dot,) = _OP.tangents(tangents, (a,))
     out = np.swapaxes(a, axis1, axis2)
-    out_dot = np.copy(np.swapaxes(a_dot, axis1, axis2))
+    out_dot = np.swapaxes(a_dot, axis1, axis2)
     return out, as_dtype(out_dot, out.dtype)

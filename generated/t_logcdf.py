@@ -22,7 +22,8 @@ An input that is left out has no gradient, and its default: `loc = 0`, `scale = 
 Domain: df > 0 and scale > 0.
 
 Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast.
-Assumes the trusted primitives `log1p_square`, `log_stdtr`, `times`, `unbroadcast`.
+Assumes the trusted primitives `fast_where`, `log1p_square`, `log_stdtr`, `times`,
+`unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
 in blocks, which is tested in float64. Accurate in float32 only where
@@ -40,6 +41,7 @@ from scipy import special
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.halves import float16_in_float32
 from ._support.params import as_fixed_array
 from ._support.series import log1p_square
@@ -65,8 +67,8 @@ def forward(
     df = as_fixed_array("df", df, x.dtype)
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x, df=df, loc=loc, scale=scale)):
         return blocks.forward(forward)
-    nu = np.where(df > 0, np.where(np.isinf(df), 1e25, df), np.nan)
-    z = (x - loc) / np.where(scale > 0, scale, np.nan)
+    nu = fast_where(df > 0, fast_where(np.isinf(df), 1e25, df), np.nan)
+    z = (x - loc) / fast_where(scale > 0, scale, np.nan)
     out: Array = log_stdtr(nu, z)
     return out
 
@@ -91,8 +93,8 @@ def vjp(
     x_shape = x.shape
     loc_shape = loc.shape
     scale_shape = scale.shape
-    nu = np.where(df > 0, np.where(np.isinf(df), 1e25, df), np.nan)
-    z = (x - loc) / np.where(scale > 0, scale, np.nan)
+    nu = fast_where(df > 0, fast_where(np.isinf(df), 1e25, df), np.nan)
+    z = (x - loc) / fast_where(scale > 0, scale, np.nan)
     out = log_stdtr(nu, z)
     with Quiet():
         sqrt_nu = np.sqrt(nu)
@@ -147,11 +149,11 @@ def backward(
     if x.size > BLOCK and (blocks := Blocks.of(_OP, x=x, df=df, loc=loc, scale=scale)):
         return blocks.backward(backward, g, wanted)
     with Quiet():
-        nu = np.where(df > 0, np.where(np.isinf(df), 1e25, df), np.nan)
+        nu = fast_where(df > 0, fast_where(np.isinf(df), 1e25, df), np.nan)
         dx: Any = None
         dloc: Any = None
         dscale: Any = None
-        z = (x - loc) / np.where(scale > 0, scale, np.nan)
+        z = (x - loc) / fast_where(scale > 0, scale, np.nan)
         out = log_stdtr(nu, z)
         g = _OP.cotangent(g, out.shape, x.dtype)
         sqrt_nu = np.sqrt(nu)
@@ -195,8 +197,8 @@ def jvp(
     df = as_fixed_array("df", df, x.dtype)
     x_dot, loc_dot, scale_dot = _OP.tangents(tangents, (x, loc, scale))
     with Quiet():
-        nu = np.where(df > 0, np.where(np.isinf(df), 1e25, df), np.nan)
-        z = (x - loc) / np.where(scale > 0, scale, np.nan)
+        nu = fast_where(df > 0, fast_where(np.isinf(df), 1e25, df), np.nan)
+        z = (x - loc) / fast_where(scale > 0, scale, np.nan)
         out = log_stdtr(nu, z)
         sqrt_nu = np.sqrt(nu)
         r = z / sqrt_nu

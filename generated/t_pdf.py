@@ -37,7 +37,7 @@ An input that is left out has no gradient, and its default: `loc = 0`, `scale = 
 Domain: df > 0 and scale > 0.
 
 Proved in exact arithmetic, for all sizes: real inputs; every rank and broadcast.
-Assumes the trusted primitives `digamma_half_step`, `log1p_square`,
+Assumes the trusted primitives `digamma_half_step`, `fast_where`, `log1p_square`,
 `log1p_square_excess`, `times`, `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
@@ -55,6 +55,7 @@ from scipy import special
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.halves import float16_in_float32
 from ._support.polygammas import digamma_half_step
 from ._support.series import log1p_square, log1p_square_excess
@@ -80,8 +81,8 @@ def forward(
         blocks := Blocks.of(_OP, x=x, df=df, loc=loc, scale=scale)
     ):
         return blocks.forward(forward)
-    nu = np.where(df > 0, np.where(np.isinf(df), 1e25, df), np.nan)
-    r = (x - loc) / np.where(scale > 0, scale, np.nan) / np.sqrt(nu)
+    nu = fast_where(df > 0, fast_where(np.isinf(df), 1e25, df), np.nan)
+    r = (x - loc) / fast_where(scale > 0, scale, np.nan) / np.sqrt(nu)
     term = np.asarray(nu / 2)
     special.betaln(term, as_dtype(0.5, term.dtype), out=term)
     log_area_term = np.log(nu)
@@ -118,9 +119,9 @@ def vjp(
         return blocks.vjp(forward, backward, wanted)
     x_shape = x.shape
     loc_shape = loc.shape
-    nu = np.where(df > 0, np.where(np.isinf(df), 1e25, df), np.nan)
+    nu = fast_where(df > 0, fast_where(np.isinf(df), 1e25, df), np.nan)
     sqrt_nu = np.sqrt(nu)
-    r = (x - loc) / np.where(scale > 0, scale, np.nan) / sqrt_nu
+    r = (x - loc) / fast_where(scale > 0, scale, np.nan) / sqrt_nu
     scaled_nu = nu / 2
     term = special.betaln(scaled_nu, as_dtype(0.5, scaled_nu.dtype))
     log_area_term = np.log(nu)
@@ -197,13 +198,13 @@ def backward(
     ):
         return blocks.backward(backward, g, wanted)
     with Quiet():
-        nu = np.where(df > 0, np.where(np.isinf(df), 1e25, df), np.nan)
+        nu = fast_where(df > 0, fast_where(np.isinf(df), 1e25, df), np.nan)
         dx: Any = None
         ddf: Any = None
         dloc: Any = None
         dscale: Any = None
         sqrt_nu = np.sqrt(nu)
-        r = (x - loc) / np.where(scale > 0, scale, np.nan) / sqrt_nu
+        r = (x - loc) / fast_where(scale > 0, scale, np.nan) / sqrt_nu
         scaled_nu = nu / 2
         term = special.betaln(scaled_nu, as_dtype(0.5, scaled_nu.dtype))
         log_area_term = np.log(nu)
@@ -269,9 +270,9 @@ def jvp(
     x, df, loc, scale = _OP.floats(x, df, loc, scale)
     x_dot, df_dot, loc_dot, scale_dot = _OP.tangents(tangents, (x, df, loc, scale))
     with Quiet():
-        nu = np.where(df > 0, np.where(np.isinf(df), 1e25, df), np.nan)
+        nu = fast_where(df > 0, fast_where(np.isinf(df), 1e25, df), np.nan)
         sqrt_nu = np.sqrt(nu)
-        r = (x - loc) / np.where(scale > 0, scale, np.nan) / sqrt_nu
+        r = (x - loc) / fast_where(scale > 0, scale, np.nan) / sqrt_nu
         scaled_nu = nu / 2
         term = special.betaln(scaled_nu, as_dtype(0.5, scaled_nu.dtype))
         log_area_term = np.log(nu)

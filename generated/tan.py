@@ -15,7 +15,8 @@ Backward, where g is the cotangent of out:
         return where(isinf(c), 0, g * conj(1 / c / c))
     dx = g * (1 + out * out)
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; every rank.
+Proved in exact arithmetic, for all sizes: real and complex inputs; every rank. Assumes
+the trusted primitive `fast_where`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
 in blocks, which is tested in float64. Accurate in float32 and float64.
@@ -31,6 +32,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, times
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.halves import float16_in_float32
 from ._support.silence import Quiet
 
@@ -65,7 +67,7 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
                 ratio /= c
                 choice = ratio.conj()
                 choice *= g
-                dx = np.where(np.isinf(c), 0, choice)
+                dx = fast_where(np.isinf(c), 0, choice)
             else:
                 dx = out * out
                 dx += 1
@@ -90,7 +92,7 @@ def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
             ratio /= c
             choice = ratio.conj()
             choice *= g
-            dx = np.where(np.isinf(c), 0, choice)
+            dx = fast_where(np.isinf(c), 0, choice)
         else:
             dx *= dx
             dx += 1
@@ -110,7 +112,7 @@ def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
             factor = 1 / c
             factor /= c
             mask = np.isinf(c)
-            out_dot = times(np.where(mask, 0, x_dot), factor)
+            out_dot = times(fast_where(mask, 0, x_dot), factor)
         else:
             total = out * out
             total += 1

@@ -18,7 +18,8 @@ Tangent:
     sech_x = sech(x)
     out_dot = x_dot * (sech_x * sech_x)
 
-Proved in exact arithmetic, for all sizes: real and complex inputs; every rank.
+Proved in exact arithmetic, for all sizes: real and complex inputs; every rank. Assumes
+the trusted primitive `fast_where`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
 in blocks, which is tested in float64. Accurate in float32 and float64.
@@ -34,6 +35,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, times
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.halves import float16_in_float32
 from ._support.silence import Quiet
 
@@ -62,7 +64,7 @@ def vjp(x: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback]:
             choice = np.asarray(np.cosh(x))
             mask = np.isinf(choice)
             np.divide(1, choice, out=choice)
-            chosen = np.where(mask, 0, choice)
+            chosen = fast_where(mask, 0, choice)
         else:
             growth = np.exp(x)
             chosen = np.asarray(1 / growth)
@@ -91,7 +93,7 @@ def backward(g: ArrayLike, x: ArrayLike, *, wrt: Wrt = None) -> Gradients:
             choice = np.asarray(np.cosh(x))
             mask = np.isinf(choice)
             np.divide(1, choice, out=choice)
-            chosen = np.where(mask, 0, choice)
+            chosen = fast_where(mask, 0, choice)
         else:
             growth = np.exp(x)
             chosen = np.asarray(1 / growth)
@@ -114,7 +116,7 @@ def jvp(tangents: Any, x: ArrayLike) -> tuple[Array, Array]:
             choice = np.asarray(np.cosh(x))
             mask = np.isinf(choice)
             np.divide(1, choice, out=choice)
-            sech_x = np.where(mask, 0, choice)
+            sech_x = fast_where(mask, 0, choice)
         else:
             growth = np.exp(x)
             sech_x = np.asarray(1 / growth)

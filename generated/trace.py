@@ -15,7 +15,7 @@ Backward, where g is the cotangent of out:
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; a of rank 2 to 4; as
 axis1, every axis; as axis2, every axis; every value of offset and dtype. Assumes the
-trusted primitives `on_diagonal`, `unbroadcast`.
+trusted primitives `fast_where`, `on_diagonal`, `unbroadcast`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Accurate in float32 and float64.
@@ -30,6 +30,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.halves import float16_in_float32
 from ._support.params import as_float_dtype, as_number
 from ._support.products import on_diagonal
@@ -82,7 +83,7 @@ def vjp(
     def pullback(g: ArrayLike) -> Gradients:
         g = _OP.cotangent(g, out_shape, out_dtype)
         diagonal = on_diagonal(a_shape, offset, axis1, axis2)
-        chosen = np.where(diagonal, np.expand_dims(g, (axis1, axis2)), 0)
+        chosen = fast_where(diagonal, np.expand_dims(g, (axis1, axis2)), 0)
         da = unbroadcast(chosen, a_shape)
         return wanted.deliver(da)
 
@@ -108,7 +109,7 @@ def backward(
     out = np.trace(a, offset=offset, axis1=axis1, axis2=axis2, dtype=dtype)
     g = _OP.cotangent(g, out.shape, out.dtype)
     diagonal = on_diagonal(a.shape, offset, axis1, axis2)
-    chosen = np.where(diagonal, np.expand_dims(g, (axis1, axis2)), 0)
+    chosen = fast_where(diagonal, np.expand_dims(g, (axis1, axis2)), 0)
     da = unbroadcast(chosen, a.shape)
     return wanted.deliver(da)
 

@@ -23,7 +23,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from ._support.arrays import Array, as_dtype, inverse_permutation, unbroadcast_copy
@@ -88,5 +87,5 @@ def jvp(
     (a,) = _OP.floats(a)
     (a_dot,) = _OP.tangents(tangents, (a,))
     out = a.transpose(axes)
-    out_dot = np.copy(a_dot.transpose(axes))
+    out_dot = a_dot.transpose(axes)
     return out, as_dtype(out_dot, out.dtype)

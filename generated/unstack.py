@@ -94,4 +94,4 @@ def jvp(tangents: Any, x: ArrayLike, *, axis: int = 0) -> tuple[Any, Any]:
     (x_dot,) = _OP.tangents(tangents, (x,))
     out: Any = np.unstack(x, axis=axis)
     out_dot: Any = np.unstack(x_dot, axis=axis)
-    return out, _OP.output_tangents(out_dot, out)
+    return out, _OP.cotangents(out_dot, out)

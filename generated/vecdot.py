@@ -34,9 +34,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._support.arrays import Array, as_dtype, times, unbroadcast
+from ._support.arrays import Array, as_dtype, times
 from ._support.calls import Gradients, Op, Pullback, Wrt
 from ._support.halves import float16_in_float32
+from ._support.sums import unbroadcast_product
 
 _OP = Op(
     "vecdot", {"x1": "... m", "x2": "... n"}, takes_complex=True, keeps_integers=True
@@ -88,9 +89,9 @@ def vjp(
         dx2: Any = None
         spread = g if keepdims else np.expand_dims(g, axis)
         if "x1" in wanted:
-            dx1 = unbroadcast(spread.conj() * x2, x1.shape)
+            dx1 = unbroadcast_product(spread.conj(), x2, x1.shape)
         if "x2" in wanted:
-            dx2 = unbroadcast(spread * x1, x2.shape)
+            dx2 = unbroadcast_product(spread, x1, x2.shape)
         return wanted.deliver(dx1, dx2)
 
     return out, pullback
@@ -119,9 +120,9 @@ def backward(
     g = _OP.cotangent(g, out.shape, x1.dtype)
     spread = g if keepdims else np.expand_dims(g, axis)
     if "x1" in wanted:
-        dx1 = unbroadcast(spread.conj() * x2, x1.shape)
+        dx1 = unbroadcast_product(spread.conj(), x2, x1.shape)
     if "x2" in wanted:
-        dx2 = unbroadcast(spread * x1, x2.shape)
+        dx2 = unbroadcast_product(spread, x1, x2.shape)
     return wanted.deliver(dx1, dx2)
 
 

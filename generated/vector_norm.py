@@ -25,7 +25,7 @@ Domain: ord != inf or x.size > 0.
 Proved in exact arithmetic, for all sizes: real and complex inputs; x of rank 0 to 2; as
 axis, every axis and set of axes; every value of keepdims and ord. Points where the
 definition switches branch are only sampled, on axes of up to 5000 entries. Assumes the
-trusted primitives `euclidean_norm`, `power_norm`, `unbroadcast`.
+trusted primitives `euclidean_norm`, `fast_where`, `power_norm`, `unbroadcast`.
 
 As printed here: forward, vjp and backward checked symbolically; jvp tested in 120-digit
 arithmetic, on every branch. Accurate in float32 and float64.
@@ -48,6 +48,7 @@ from ._support.arrays import (
     unbroadcast,
 )
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.copies import deep_copy
 from ._support.halves import float16_in_float32
 from ._support.norms import euclidean_norm, power_norm, real_number
@@ -131,7 +132,7 @@ def vjp(
             if ord == 2:
                 kept = reduced_shape(x.shape, axis, True)
                 length = out.reshape(kept)
-                product = kept_x / np.where(length == 0, 1, length)
+                product = kept_x / fast_where(length == 0, 1, length)
                 product *= g.reshape(kept)
                 dx = as_dtype(product, kept_x.dtype)
                 if x.dtype.kind == "c":
@@ -146,7 +147,7 @@ def vjp(
                     hits = sizes == out.reshape(kept)
                     ties = np.add.reduce(hits, axis, dtype=out.dtype, keepdims=True)
                     dsizes = as_dtype(
-                        np.where(hits, g.reshape(kept) / ties, 0), sizes.dtype
+                        fast_where(hits, g.reshape(kept) / ties, 0), sizes.dtype
                     )
                 elif ord == 0:
                     dsizes = np.zeros_like(sizes)
@@ -154,11 +155,11 @@ def vjp(
                     kept = reduced_shape(x.shape, axis, True)
                     length = out.reshape(kept)
                     moves = np.logical_and(sizes != 0, length != 0)
-                    ratio = np.where(moves, length, 1)
-                    np.divide(np.where(moves, np.abs(sizes), 1), ratio, out=ratio)
+                    ratio = fast_where(moves, length, 1)
+                    np.divide(fast_where(moves, np.abs(sizes), 1), ratio, out=ratio)
                     ratio **= number - 1
                     ratio *= np.sign(sizes)
-                    product = np.where(moves, ratio, 0)
+                    product = fast_where(moves, ratio, 0)
                     product *= g.reshape(kept)
                     dsizes = as_dtype(product, sizes.dtype)
                 dx = np.sign(x)
@@ -207,7 +208,7 @@ def backward(
         if ord == 2:
             kept = reduced_shape(x.shape, axis, True)
             length = out.reshape(kept)
-            product = numerator / np.where(length == 0, 1, length)
+            product = numerator / fast_where(length == 0, 1, length)
             product *= g.reshape(kept)
             dx = as_dtype(product, numerator.dtype)
             if x.dtype.kind == "c":
@@ -222,7 +223,7 @@ def backward(
                 hits = sizes == out.reshape(kept)
                 ties = np.add.reduce(hits, axis, dtype=out.dtype, keepdims=True)
                 dsizes = as_dtype(
-                    np.where(hits, g.reshape(kept) / ties, 0), sizes.dtype
+                    fast_where(hits, g.reshape(kept) / ties, 0), sizes.dtype
                 )
             elif ord == 0:
                 dsizes = np.zeros_like(sizes)
@@ -230,12 +231,12 @@ def backward(
                 kept = reduced_shape(x.shape, axis, True)
                 length = out.reshape(kept)
                 moves = np.logical_and(sizes != 0, length != 0)
-                ratio = np.where(moves, length, 1)
-                np.divide(np.where(moves, np.abs(sizes), 1), ratio, out=ratio)
+                ratio = fast_where(moves, length, 1)
+                np.divide(fast_where(moves, np.abs(sizes), 1), ratio, out=ratio)
                 np.sign(sizes, out=sizes)
                 ratio **= number - 1
                 ratio *= sizes
-                product = np.where(moves, ratio, 0)
+                product = fast_where(moves, ratio, 0)
                 product *= g.reshape(kept)
                 dsizes = as_dtype(product, sizes.dtype)
             dx = np.sign(x)
@@ -269,7 +270,7 @@ def jvp(
             out = euclidean_norm(abs_x, axis, keepdims=keepdims)
             kept = reduced_shape(x.shape, axis, True)
             length = out.reshape(kept)
-            conjugate = (abs_x / np.where(length == 0, 1, length)).conj()
+            conjugate = (abs_x / fast_where(length == 0, 1, length)).conj()
             summed = unbroadcast(
                 times(as_dtype(x_dot, abs_x.dtype), conjugate), length.shape
             )
@@ -286,7 +287,7 @@ def jvp(
                 reshaped = out.reshape(kept)
                 hits = sizes == reshaped
                 ties = np.add.reduce(hits, axis, dtype=sizes.dtype, keepdims=True)
-                summed = unbroadcast(np.where(hits, sizes_dot, 0), reshaped.shape)
+                summed = unbroadcast(fast_where(hits, sizes_dot, 0), reshaped.shape)
                 out_dot = times(summed, 1 / ties).reshape(out.shape)
             elif ord == -np.inf:
                 out = sizes.min(axis, keepdims=keepdims)
@@ -294,7 +295,7 @@ def jvp(
                 reshaped = out.reshape(kept)
                 hits = sizes == reshaped
                 ties = np.add.reduce(hits, axis, dtype=sizes.dtype, keepdims=True)
-                summed = unbroadcast(np.where(hits, sizes_dot, 0), reshaped.shape)
+                summed = unbroadcast(fast_where(hits, sizes_dot, 0), reshaped.shape)
                 out_dot = times(summed, 1 / ties).reshape(out.shape)
             elif ord == 0:
                 out = (x != 0).sum(axis, dtype=sizes.dtype, keepdims=keepdims)
@@ -305,13 +306,11 @@ def jvp(
                 kept = reduced_shape(x.shape, axis, True)
                 length = out.reshape(kept)
                 moves = np.logical_and(sizes != 0, length != 0)
-                ratio = np.where(moves, np.abs(sizes), 1)
-                ratio /= np.where(moves, length, 1)
+                ratio = fast_where(moves, np.abs(sizes), 1)
+                ratio /= fast_where(moves, length, 1)
                 np.sign(sizes, out=sizes)
                 ratio **= number - 1
                 sizes *= ratio
-                summed = unbroadcast(
-                    times(sizes_dot, np.where(moves, sizes, 0)), length.shape
-                )
-                out_dot = summed.reshape(out.shape)
+                product = times(sizes_dot, fast_where(moves, sizes, 0))
+                out_dot = unbroadcast(product, length.shape).reshape(out.shape)
     return out, as_dtype(out_dot, out.dtype)

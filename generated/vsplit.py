@@ -92,4 +92,4 @@ def jvp(tangents: Any, ary: ArrayLike, indices_or_sections: Any) -> tuple[Any, A
     (ary_dot,) = _OP.tangents(tangents, (ary,))
     out: Any = split_in_order(ary, indices_or_sections, 0, True)
     out_dot: Any = split_in_order(ary_dot, indices_or_sections, 0, True)
-    return out, _OP.output_tangents(out_dot, out)
+    return out, _OP.cotangents(out_dot, out)

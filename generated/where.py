@@ -18,7 +18,7 @@ Tangent:
     out_dot = where(condition, x_dot, y_dot)
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; every rank and
-broadcast. Assumes the trusted primitive `unbroadcast`.
+broadcast. Assumes the trusted primitives `fast_where`, `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
 in blocks, which is tested in float64. Accurate in float32 and float64.
@@ -34,6 +34,7 @@ from numpy.typing import ArrayLike
 from ._support.arrays import Array, as_dtype, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.halves import float16_in_float32
 from ._support.params import as_mask
 
@@ -50,7 +51,7 @@ def forward(condition: ArrayLike, x: ArrayLike, y: ArrayLike) -> Array:
     """Return the output."""
     x, y = _OP.arrays(x, y)
     condition = as_mask("condition", condition)
-    out: Array = np.where(condition, x, y)
+    out: Array = fast_where(condition, x, y)
     return out
 
 
@@ -67,7 +68,7 @@ def vjp(
     x_dtype = x.dtype
     x_shape = x.shape
     y_shape = y.shape
-    out = np.where(condition, x, y)
+    out = fast_where(condition, x, y)
     out_shape = out.shape
     condition = condition.copy("K")
 
@@ -76,9 +77,9 @@ def vjp(
         dx: Any = None
         dy: Any = None
         if "x" in wanted:
-            dx = unbroadcast(np.where(condition, g, 0), x_shape)
+            dx = unbroadcast(fast_where(condition, g, 0), x_shape)
         if "y" in wanted:
-            dy = unbroadcast(np.where(condition, 0, g), y_shape)
+            dy = unbroadcast(fast_where(condition, 0, g), y_shape)
         return wanted.deliver(dx, dy)
 
     return out, pullback
@@ -100,9 +101,9 @@ def backward(
     dy: Any = None
     g = _OP.cotangent(g, full_shape, x.dtype)
     if "x" in wanted:
-        dx = unbroadcast(np.where(condition, g, 0), x.shape)
+        dx = unbroadcast(fast_where(condition, g, 0), x.shape)
     if "y" in wanted:
-        dy = unbroadcast(np.where(condition, 0, g), y.shape)
+        dy = unbroadcast(fast_where(condition, 0, g), y.shape)
     return wanted.deliver(dx, dy)
 
 
@@ -114,6 +115,6 @@ def jvp(
     x, y = _OP.floats(x, y)
     condition = as_mask("condition", condition)
     x_dot, y_dot = _OP.tangents(tangents, (x, y))
-    out = np.where(condition, x, y)
-    out_dot = np.where(condition, x_dot, y_dot)
+    out = fast_where(condition, x, y)
+    out_dot = fast_where(condition, x_dot, y_dot)
     return out, as_dtype(out_dot, out.dtype)

@@ -20,7 +20,7 @@ Where `(x == 0) & (y == 0)`: `dx, dy = 0, 0`.
 
 Proved in exact arithmetic, for all sizes: real and complex inputs; every rank and
 broadcast. Complex points where the definition switches branch are only sampled. Assumes
-the trusted primitive `unbroadcast`.
+the trusted primitives `fast_where`, `unbroadcast`.
 
 As printed here: forward, vjp, backward and jvp checked symbolically. Large arrays run
 in blocks, which is tested in float64. Accurate in float32 and float64.
@@ -37,6 +37,7 @@ from scipy.special import xlogy
 from ._support.arrays import Array, as_dtype, times, unbroadcast
 from ._support.blocks import BLOCK, Blocks
 from ._support.calls import Gradients, Op, Pullback, Wrt
+from ._support.choosing import fast_where
 from ._support.halves import float16_in_float32
 from ._support.silence import Quiet
 
@@ -62,7 +63,7 @@ def vjp(x: ArrayLike, y: ArrayLike, *, wrt: Wrt = None) -> tuple[Array, Pullback
         return blocks.vjp_of_each(vjp, wanted)
     y_shape = y.shape
     out = xlogy(x, y)
-    argument = np.where(np.logical_and(x == 0, y == 0), 1, y)
+    argument = fast_where(np.logical_and(x == 0, y == 0), 1, y)
     x = x.copy("K") if "y" in wanted else x
 
     def pullback(g: ArrayLike) -> Gradients:
@@ -91,7 +92,7 @@ def backward(g: ArrayLike, x: ArrayLike, y: ArrayLike, *, wrt: Wrt = None) -> Gr
     g = _OP.cotangent(g, np.broadcast_shapes(x.shape, y.shape), x.dtype)
     dx: Any = None
     dy: Any = None
-    argument = np.where(np.logical_and(x == 0, y == 0), 1, y)
+    argument = fast_where(np.logical_and(x == 0, y == 0), 1, y)
     if "x" in wanted:
         product = np.log(argument).conj()
         product *= g
@@ -111,7 +112,7 @@ def jvp(tangents: Any, x: ArrayLike, y: ArrayLike) -> tuple[Array, Array]:
     x_dot, y_dot = _OP.tangents(tangents, (x, y))
     with Quiet():
         out = xlogy(x, y)
-        argument = np.where(np.logical_and(x == 0, y == 0), 1, y)
+        argument = fast_where(np.logical_and(x == 0, y == 0), 1, y)
         log_argument = np.log(argument)
         np.divide(x, argument, out=argument)
         out_dot = times(y_dot, argument)

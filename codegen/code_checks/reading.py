@@ -21,7 +21,7 @@ from ..support import params
 from ..support.choosing import fast_where
 from ..support.containers import writable
 from ..support.copies import deep_copy
-from ..support.sums import broadcast_dot
+from ..support.sums import broadcast_dot, unbroadcast_product
 from ..verify.outcomes import OutOfReach
 from .running import Loaded, only_hands_over, only_refuses
 
@@ -34,6 +34,7 @@ _OPERATORS: dict[type[ast.AST], str] = {
 }
 _ATTRIBUTES = {"T": "transpose", "mT": "matrix_transpose"}
 _REDUCERS = {"np.add.reduce": "sum", "np.maximum.reduce": "max", "np.minimum.reduce": "min"}
+_OF_PRODUCTS: dict[Any, str] = {broadcast_dot: "broadcast_sum", unbroadcast_product: "unbroadcast"}
 _SHARING = (Kind.VIEW, Kind.PART, Kind.CONTAINER, Kind.STATIC)
 _NOWHERE = frozenset[tuple[int, int]]()
 
@@ -321,8 +322,8 @@ class Reader:
             return self._apply(_REDUCERS[text], *args, **{**axis, **keywords})
         if function is deep_copy:  # which also takes None and tuples
             return self.given(self.intact(*args))
-        if function is broadcast_dot:
-            return self._apply("broadcast_sum", self._apply("multiply", *args[:2]), args[2])
+        if function in _OF_PRODUCTS:
+            return self._apply(_OF_PRODUCTS[function], self._apply("multiply", *args[:2]), args[2])
         if function in _primitives():
             out, overwrite = keywords.pop("out", None), keywords.pop("overwrite", None)
             result = self._apply(_primitives()[function], *args, **keywords)
@@ -366,6 +367,4 @@ class Reader:
                 return Held(None)
             case "cotangent" | "cotangents", _:
                 return self._apply(name, *args)
-            case "output_tangents", _:
-                return self._apply("cotangents", *args)
         raise Unreadable(f"_OP.{name}")

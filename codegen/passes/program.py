@@ -49,9 +49,12 @@ class Program:
         block = _closed(self.rule, block, tangents=True)
         builder, memory = _extend(block), Memory(block, types_of(self.rule, block, True))
         out, tangent = _output(self.rule, builder, plain, block), block.results[1]
-        shares = not memory[tangent].isdisjoint(memory[block.results[0]] | {*block.params})
-        if shares and not self.rule.outputs:  # several are copied as they are delivered
-            tangent = _copied(builder, tangent)
+        count, stated = len(self.rule.arguments), prune(plain, plain.results[:1])
+        # Where the output is a view of an input, its tangent is one of that input's.
+        is_view = may_give_view(stated, types_of(self.rule, stated, True))
+        taken = memory[block.results[0]] | {*block.params[: count if is_view else None]}
+        if not memory[tangent].isdisjoint(taken):
+            tangent = _copied(builder, tangent, "deep_copy" if self.rule.outputs else "copy")
         return prune(builder.block(block.params, [out, tangent]))
 
 
@@ -129,9 +132,9 @@ def _output(rule: Rule, builder: Builder, plain: Block, block: Block) -> Atom:
     return out
 
 
-def _copied(builder: Builder, value: Atom) -> Var:
+def _copied(builder: Builder, value: Atom, how: str = "copy") -> Var:
     summed = builder.made_by(value, "unbroadcast")
-    copy = PRIMITIVES["unbroadcast_copy" if summed else "copy"]
+    copy = PRIMITIVES["unbroadcast_copy" if summed else how]
     node = Apply(copy, summed or (value,), (Var(),))
     builder.add(node)  # not through `primitive`, which would share two equal copies
     return node.results[0]

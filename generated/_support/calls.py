@@ -121,9 +121,9 @@ class Op:
     def tangents(self, given: Any, inputs: tuple[Any, ...]) -> tuple[Array, ...]:
         """A tangent like each input. They are passed as gradients are, with None for zeros."""
         each = (given,) if len(inputs) == 1 and not self._always_tuple else given
-        if type(each) is tuple and len(each) == len(inputs) and not self._optional:
-            for tangent, x in zip(each, inputs, strict=True):
-                is_array = type(tangent) is type(x) is ndarray
+        if type(each) is tuple and len(each) == len(inputs) and not self._defaults:
+            for place, tangent in enumerate(each):
+                is_array = type(tangent) is type(x := inputs[place]) is ndarray
                 if not is_array or tangent.dtype is not x.dtype or tangent.shape != x.shape:
                     break
             else:
@@ -197,11 +197,6 @@ class Op:
             self.cotangents(np.zeros(np.shape(out)) if given is None else given, out)
             for given, out in zip(g, outputs, strict=True)
         )
-
-    def output_tangents(self, tangents: Any, outputs: Any) -> Any:
-        """A new array like each output."""
-        like = self.cotangents(tangents, outputs)
-        return tuple(x.copy() for x in like) if type(like) is tuple else like.copy()
 
     def _shared_dtype(self, inputs: tuple[Any, ...]) -> DType | None:
         """The dtype of inputs that need no conversion."""

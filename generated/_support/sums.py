@@ -1,5 +1,5 @@
 # sums.py, written by `vjpgen gen`.
-"""Sums as products with ones, which BLAS does several times faster than NumPy's reduction."""
+"""Sums as matrix products, which are several times faster than NumPy's reduction."""
 
 import math
 import operator
@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import RAISING, Array, Axis, Shape, reduced_shape, sums_by_blas
+from .arrays import RAISING, Array, Axis, Shape, reduced_shape, sums_by_blas, unbroadcast
 
 
 @lru_cache(maxsize=256)
@@ -41,10 +41,28 @@ def broadcast_sum(x: Array, axis: Axis, may_copy: bool = True) -> Array:
 
 
 def broadcast_dot(x: Any, y: Any, axis: Axis, may_copy: bool = True) -> Array:
-    """broadcast_sum(x * y, axis). Along long rows, the product is never stored."""
+    """broadcast_sum(x * y, axis). With long rows, the product is never stored."""
     if type(x) is type(y) is np.ndarray and x.size > 4096 and x.shape == y.shape:
         is_last = axis in (-1, (-1,), x.ndim - 1) and x.strides[-1] == y.strides[-1] == x.itemsize
         if is_last and x.shape[-1] >= 32 and sums_by_blas(x.shape[-1], np.result_type(x, y)):
             dots: Array = np.vecdot(x, y)
             return dots[..., None]
+        if x.ndim == 3 and axis in (1, -2) and x.shape[-1] >= 32:
+            columns: Array = np.einsum("ijk,ijk->ik", x, y)
+            return columns[:, None]
     return broadcast_sum(x * y, axis, may_copy)
+
+
+def unbroadcast_product(x: Any, y: Any, shape: Shape) -> Array:
+    """unbroadcast(x * y, shape). A product that is summed over its rows is never stored."""
+    if type(x) is type(y) is np.ndarray and (given := x.shape) != shape and given == y.shape:
+        is_real = x.dtype.char in "fd" and y.dtype is x.dtype
+        if is_real and given[-1:] == shape and x.size:
+            sums: Array
+            if x.ndim == 2 and x.size <= 256:
+                sums = np.vecdot(x, y, axis=0)
+            else:
+                sums = np.einsum("ij,ij->j", x.reshape(-1, *shape), y.reshape(-1, *shape))
+            return sums
+    product: Array = x * y
+    return product if product.shape == shape else unbroadcast(product, shape)

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from .arrays import Array
+from .arrays import Array, Shape
 from .lapack import TRANS_CODES, Trans, common_arrays, require_nonsingular, routine, solve_each
 from .silence import Quiet
 
@@ -63,18 +63,26 @@ def _solve_stack(a: Array, b: Array, transposed: bool, lower: bool, unit_diagona
     return x if x.dtype is b.dtype else x.astype(b.dtype)
 
 
+def _batch_last(x: Array, batch: Shape) -> Array:
+    """A copy in which each step of a substitution runs along contiguous memory."""
+    stack = np.broadcast_to(x, batch + x.shape[-2:]).reshape(-1, *x.shape[-2:])
+    # In pieces and with gaps, since entries a power of two apart share a place in the cache.
+    moved = np.empty((*x.shape[-2:], len(stack) + 8), x.dtype)[..., :-8]
+    for start in range(0, len(stack), 128):
+        moved[..., start : start + 128] = stack[start : start + 128].transpose(1, 2, 0)
+    return moved
+
+
 def _substitute(a: Array, b: Array, transposed: bool, lower: bool, unit_diagonal: bool) -> Array:
     """Substitution over a whole batch at once, which beats a call for each small matrix."""
-    if transposed:
-        a, lower = a.mT, not lower
     size, shape = a.shape[-1], np.broadcast_shapes(a.shape[:-2], b.shape[:-2]) + b.shape[-2:]
-    # With the batch last, every step runs along contiguous memory.
-    x = np.broadcast_to(b, shape).reshape(-1, *shape[-2:]).transpose(1, 2, 0).copy()
-    a = np.broadcast_to(a, (*shape[:-1], size)).reshape(-1, size, size).transpose(1, 2, 0)
+    a, x = _batch_last(a, shape[:-2]), _batch_last(b, shape[:-2])
+    if transposed:
+        a, lower = a.swapaxes(0, 1), not lower
     with Quiet():  # LAPACK does not warn either
         for i in range(size) if lower else reversed(range(size)):
             known = slice(i) if lower else slice(i + 1, size)
-            x[i] -= np.einsum("jn,jkn->kn", a[i, known].copy(), x[known])
+            x[i] -= np.einsum("jn,jkn->kn", a[i, known], x[known])
             if not unit_diagonal:
-                x[i] /= a[i, i].copy()
+                x[i] /= a[i, i]
     return x.transpose(2, 0, 1).copy().reshape(shape)

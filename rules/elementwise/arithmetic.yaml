@@ -66,6 +66,7 @@ sqrt:
   definition: sqrt(x)
   backward:
     x: where(x == 0, 0, g / (2 * conj(out)))
+  tangent: where(x == 0, 0, x_dot * (0.5 / out))
   kinks: {x == 0: 0}
 
 power:

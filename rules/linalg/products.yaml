@@ -138,6 +138,7 @@ kron:
     da = einsum_onto("...,...->...", left.shape, blocks, conj(right))
     db = einsum_onto("...,...->...", right.shape, conj(left), blocks)
     reshape(da, a.shape), reshape(db, b.shape)
+  tangent: reshape(reshape(a_dot, left.shape) * right + left * reshape(b_dot, right.shape), out.shape)
 
 cross_product:
   summary: The cross product of vectors along the last axis.

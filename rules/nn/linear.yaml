@@ -35,6 +35,10 @@ embedding:
       if padding_idx is None:
           return sums
       where(arange(len(weight))[:, None] == padding_idx % len(weight), 0, sums)
+  tangent: |
+    if padding_idx is None:
+        return take(weight_dot, rows, 0)
+    take(where(arange(len(weight))[:, None] == padding_idx % len(weight), 0, weight_dot), rows, 0)
   frozen:
     weight: padding_idx is not None and arange(len(weight))[:, None] == padding_idx % len(weight)
   examples:

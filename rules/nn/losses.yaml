@@ -47,6 +47,9 @@ l1_loss:
     dlosses = g / count if reduction == "mean" else g
     derror = (dlosses if weight is None else dlosses * weight) * sign(error)
     derror, -derror
+  tangent: |
+    moved = (input_dot - target_dot) * (sign(error) if weight is None else sign(error) * weight)
+    moved if reduction == "none" else sum(moved) / count if reduction == "mean" else sum(moved)
   kinks:
     input == target: 0, 0
   examples: ["signed(2, 3), signed(2, 3), weight=positive(2, 3)"]

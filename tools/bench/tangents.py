@@ -22,7 +22,7 @@ from tools.calls.values import array, like
 from vjpgen.registry.rule import Rule
 
 TARGET = 3.0
-_LARGE = 2**16  # entries of the largest input
+_LARGE = 2**18  # entries of the largest input
 _RNG = np.random.default_rng(0)
 
 
@@ -70,13 +70,18 @@ def _enlarged(call: Call, axes: slice, entries: int) -> Call:
 
 
 def _large(call: Call, axes: slice) -> Call:
-    """Grown until its inputs or its output are large, or it is slow."""
-    for entries in (_LARGE // 4**steps for steps in (4, 3, 2, 1, 0)):
+    """Grown until its inputs or its output are large, or it is slow, or it would overflow."""
+    largest = call
+    for entries in (_LARGE // 4**steps for steps in (6, 5, 4, 3, 2, 1, 0)):
         grown, start = _enlarged(call, axes, entries), time.process_time()
-        out = grown.run("forward")
-        if max(map(np.size, leaves(out))) >= _LARGE or time.process_time() - start > 0.003:
+        out = leaves(grown.run("forward"))
+        is_slow = time.process_time() - start > 0.003
+        if not all(np.isfinite(x).all() for x in out):
             break
-    return grown
+        largest = grown
+        if is_slow or max(map(np.size, out)) >= _LARGE:
+            break
+    return largest
 
 
 def _usualness(call: Call) -> tuple[int, ...]:

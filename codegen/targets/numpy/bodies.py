@@ -130,7 +130,7 @@ def jvp_body(program: Program, tangents: str) -> list[str]:
     )
     body = [assign(dots[0] if rule.variadic else dots, given), *routine.statements(graph.nodes)]
     if rule.outputs:
-        template = "_OP.output_tangents(_0, _1)"
+        template = "_OP.cotangents(_0, _1)"
     else:
         template = (
             f"as_dtype(_0, {'_1.dtype' if types[out].is_(Is.NUMPY) else 'np.result_type(_1)'})"
