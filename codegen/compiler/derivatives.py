@@ -42,8 +42,8 @@ def acts(node: Apply) -> bool:
     return not op.discrete or op.noun == "seed" or op.is_foreign or bool(op.refusal)
 
 
-def without_aux(graph: Block) -> Block:
-    nodes = (x for x in graph.nodes if not getattr(getattr(x, "op", None), "is_aux", False))
+def without(graph: Block, aside: str) -> Block:
+    nodes = (x for x in graph.nodes if getattr(getattr(x, "op", None), "aside", "") != aside)
     return replace(graph, nodes=tuple(nodes))
 
 
@@ -102,7 +102,7 @@ class Derivatives:
         imports = (x for node in applications(self._graph) for x in getattr(node.op, "imports", ()))
         by_rules = self._request.samples is None and any("scipy" in home for home, _ in imports)
         by_rules &= not any(isinstance(x.op, Callback) for x in applications(self._graph))
-        traced = Traced(self._graph, self._request.wrt if by_rules else ())
+        traced = Traced(without(self._graph, "at_kink"), self._request.wrt if by_rules else ())
         self._check(traced.builder, traced.trace.results)
         return self._typed(traced.builder.block(traced.params, traced.trace.results))
 
@@ -174,7 +174,7 @@ class Derivatives:
 
     def hvp(self) -> Reverse:
         """The gradient of the output's tangent."""
-        graph = without_aux(self._tangent_graph(keep_rules=True))
+        graph = without(self._tangent_graph(keep_rules=True), "aux")
         traced = Traced(prune(graph, graph.results[1:]), self._request.wrt)
         block = self._with_backward(traced, Pullback(traced.active, True, Discard.SKIPS), None)
         block = self._taking_tangents(replace(block, results=block.results[1:]))

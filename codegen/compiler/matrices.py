@@ -6,7 +6,7 @@ from functools import cached_property
 
 from ..errors import UserError
 from ..ir.builder import Builder, name_after
-from ..ir.graph import Apply, Atom, Block, Var, applications
+from ..ir.graph import Apply, Atom, Block, If, Var, applications, walk
 from ..ir.inference import Types
 from ..ir.liveness import prune
 from ..ir.primitives import Discard
@@ -17,7 +17,7 @@ from ..transforms.batching import batched
 from ..transforms.reverse import Cotangents, Pullback
 from ..transforms.sparsity import Sparsity
 from ..transforms.varying import Seeding
-from .derivatives import BOUNDARY, Derivatives, acts, finished, without_aux
+from .derivatives import BOUNDARY, Derivatives, acts, finished, without
 from .seeds import direction_type
 from .tracing import Traced
 
@@ -72,7 +72,10 @@ class Products:
         draws = {x for x in applications(self._graph) if acts(x)}
         names = {x.name for x in self._inputs if isinstance(x, Var)}
         inputs = {*self._inputs, *(x for x in self._graph.params if x.name in names)}
-        return Sparsity(without_aux(self._graph), self._types, self.count, inputs, draws)
+        graph = without(self._graph, "aux")
+        if not any(isinstance(x, If) for x in walk(graph.nodes)):  # `where` counts both sides
+            graph = without(graph, "at_kink")
+        return Sparsity(graph, self._types, self.count, inputs, draws)
 
     def pattern(self) -> Typed | Reverse:
         return self._finished(self._sparsity.pattern())

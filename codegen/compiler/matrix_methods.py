@@ -3,13 +3,13 @@
 from collections.abc import Collection
 from functools import cached_property
 
-from ..ir.graph import Block, applications
+from ..ir.graph import Block, If, applications, walk
 from ..targets.methods import MATRICES, PARTS
 from ..targets.numpy.functions import Writer
 from ..targets.request import Request
 from .conversions import plan_intake
 from .dead_ends import may_refuse
-from .derivatives import acts
+from .derivatives import acts, without
 from .matrices import Matrices, Products
 from .preparation import prepared
 from .roles import Role
@@ -52,11 +52,20 @@ class MatrixWriter:
             return self._writer.part(name, getattr(self, mode).structure(), "notes", mode)
         return self._writer.part(name, getattr(self, name).batched(), "seeds", name)
 
+    def _branches_at_kinks(self, name: str) -> bool:
+        """Then the pattern of a sparse matrix may be another beside the point."""
+        graph = prepared(self._request, twice=True) if name == "sparse_hessian" else self._graph
+        has_branches = name.startswith("sparse") and any(type(x) is If for x in walk(graph.nodes))
+        return has_branches and without(graph, "at_kink").nodes != graph.nodes
+
     def functions(self, names: Collection[str]) -> list[str]:
         """A running program asks for each part when it first calls it."""
         methods = [name for name in MATRICES if name in names]
         called = {x for name in methods for x in MATRICES[name] if not self._request.is_running}
         parts = [x for x in PARTS if (x in names or x in called) and self._exists(x)]
         acting, refusing = any(map(acts, applications(self._graph))), may_refuse(self._graph)
-        found = [self._writer.matrix(x, self._exists, acting, refusing) for x in methods]
+        found = [
+            self._writer.matrix(x, self._exists, acting, refusing, self._branches_at_kinks(x))
+            for x in methods
+        ]
         return [*found, *map(self._part, parts)]

@@ -62,6 +62,6 @@ def without_aux(context: Context, result: Value) -> Value:
         raise UserError("with has_aux, the function must end in `return value, aux`")
     piece = Piece(context)
     template, anything = _text(context, piece, items[1]), fixed(types.ANYTHING)
-    op = External(template=template, effect=True, discrete=True, is_aux=True, gives=anything)
+    op = External(template=template, effect=True, discrete=True, aside="aux", gives=anything)
     name_value(piece.emit(op), "aux", pinned=True)
     return items[0]

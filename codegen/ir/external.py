@@ -43,7 +43,7 @@ class External(Primitive):
     effect: bool = False
     respelt: Callable[[Sequence[Type]], str] | None = None  # a plainer template, for some types
     starts_backward: bool = False
-    is_aux: bool = False  # its value is returned beside the outputs
+    aside: str = ""  # its value is wanted at the end, beside the outputs, as "aux" or "at_kink"
     is_foreign: bool = False  # of a library that the compiler knows nothing of
     is_statement: bool = False
     fresh: bool = False  # nothing else holds its result's memory

@@ -107,17 +107,17 @@ class _Plan:
 
 
 def _planned(
-    pattern: Product, products: Sequence[Product | None], args: Sequence[Any], run: Any
+    pattern: Product, products: Sequence[Product | None], points: Sequence[Any], run: Any
 ) -> _Plan:
     """The pattern is that of the first of the two products, by columns and by rows, that exists."""
-    links, (forward, reverse) = Links(), products
-    found, outputs, inputs = run(pattern, links, args)[:3]
+    (forward, reverse), members = products, []
+    for args in points:
+        found, outputs, inputs = run(pattern, links := Links(), args)[:3]
+        found = each_array(lambda x: np.asarray(x)[..., None], found)
+        members.append(links.members(as_rows(found, outputs if forward else inputs, 1)[:, 0]))
+        del links, found
     shape = entry_count(outputs), real_entry_count(inputs)
-    sets = as_rows(
-        each_array(lambda x: np.asarray(x)[..., None], found), outputs if forward else inputs, 1
-    )
-    rows, columns = links.members(sets[:, 0])
-    del links, found, sets
+    rows, columns = np.unique(np.hstack(members), axis=1) if members[1:] else members.pop()
     if not forward:
         columns, rows = rows, columns
         order = rows.argsort(kind="stable")
@@ -146,18 +146,22 @@ def coloured_matrix(
     bare: bool,
     memory: list[tuple[Any, _Plan]],
     run: Callable[..., Any] = plainly,
+    beside: Callable[[], Sequence[Any]] | None = None,
 ) -> Any:
     """`structure` notes what the pattern depends on, and `memory` has the latest plans.
 
     One of the products may be None. A Hessian has one product for its columns and its rows.
+    At a kink the derivative may be that `beside` the point, where other branches run.
     """
     from scipy.sparse import csr_array  # which takes long, and which a dense Jacobian does without
 
     notes: list[Any] = []
-    run(structure, notes, args)
+    points = [args, beside()] if run(structure, notes, args) and beside else [args]
+    if points[1:]:
+        run(structure, notes, points[1])
     plan = next((plan for seen, plan in memory if seen == notes), None)
     if not plan:
-        plan = _planned(pattern, (columns, rows), args, run)
+        plan = _planned(pattern, (columns, rows), points, run)
         memory[:] = [(notes, plan), *memory[:3]]
     probes = [*plan.columns, *plan.rows]
     entries: Any = None

@@ -9,7 +9,7 @@ import math
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from ..errors import UserError
 from ..ir.builder import Builder
@@ -64,10 +64,10 @@ def may_be_root(op: Operation) -> bool:
 def _is_product(op: Operation) -> bool:
     """Whether it is one that gives the sum of the products of two vectors' entries."""
     steps = ingredients(op)
-    return any(x.takes_sparse for x in steps) and all(x.linear or _moves_entries(x) for x in steps)
+    return any(x.takes_sparse for x in steps) and all(x.linear or moves_entries(x) for x in steps)
 
 
-def _moves_entries(op: Primitive) -> bool:
+def moves_entries(op: Primitive) -> bool:
     kinds = (Kind.VIEW, Kind.PART, Kind.CONTAINER, Kind.STATIC, Kind.PREDICATE)
     selects = op.transpose or (op.linear and op.discards is Discard.SKIPS)
     return op.keeps_entries or bool(selects) or op.kind in kinds
@@ -97,7 +97,7 @@ def _square(builder: Builder, node: Apply, squares: dict[Atom, Atom]) -> Atom | 
         type(node.op) is Primitive
         and data_of(node)
         and args[0] in squares
-        and _moves_entries(node.op)
+        and moves_entries(node.op)
     ):
         return builder.emit(node.op, [squares[args[0]], *args[1:]])[0]
     return None
@@ -134,12 +134,41 @@ def _squared(step: Block) -> Block | None:
     return prune(builder.block(step.params, [square])) if square else None
 
 
+def _is_square(
+    value: Atom, layout: Layout, active: Collection[Atom], depth: int = _LONGEST_SUM
+) -> bool:
+    """Whether it is seen to be a weighted sum of squares, which has no slope where it is 0."""
+    node = layout.producers.get(value)
+    if isinstance(value, Const):
+        return not isinstance(value.value, int | float) or value.value >= 0
+    if not (depth and isinstance(node, Apply) and value in active):
+        return False
+    steps, data = ingredients(node.op), data_of(node)
+    names, is_twice = {x.name for x in steps}, len(data) == 2 and data[0] == data[1]
+    powers = (x.args[1] for x in applications(opened(node)) if x.op.name == "power")
+    if names == {"square"} or (names == {"power"} and Const(2) in powers):
+        return True
+    if is_twice and ("multiply" in names or _is_product(node.op)):
+        return True
+    terms = data if "add" in names else [x for x in data if x in active]
+    is_sum = all(x.linear or x.name in _WEIGHING or moves_entries(x) for x in steps)
+    is_sum &= bool(steps) and "negative" not in names
+    return is_sum and all(_is_square(x, layout, active, depth - 1) for x in terms)
+
+
+def under_root(node: Node, layout: Layout, active: Collection[Atom]) -> Var | None:
+    """What a step takes the root of, if that may pass through 0 with a slope."""
+    data = [*variables(data_of(node))] if isinstance(node, Apply) and may_be_root(node.op) else []
+    return data[0] if len(data) == 1 and not _is_square(data[0], layout, active) else None
+
+
 class _Lengths:
     """Follows each length through the elementwise steps, up to where it leaves them."""
 
     def __init__(self, graph: Block, active: Collection[Atom], twice: bool) -> None:
         self._active, self._twice = active, twice
         self._layout, self._print_of = Layout(graph), Switches(graph, active).print_of
+        self._under = partial(under_root, layout=self._layout, active=active)
         self._lengths: set[Atom] = set()
         self._within: dict[Atom, list[Print]] = {}
         self._depths: dict[Atom, int] = {}
@@ -158,37 +187,11 @@ class _Lengths:
     def _goes_on(self, value: Atom) -> bool:
         return self._depths.get(value, _LONGEST_RUN) < _LONGEST_RUN
 
-    def _is_square(self, value: Atom, depth: int = _LONGEST_SUM) -> bool:
-        """Whether it is seen to be a weighted sum of squares, which has no slope where it is 0."""
-        node = self._layout.producers.get(value)
-        if isinstance(value, Const):
-            return not isinstance(value.value, int | float) or value.value >= 0
-        if not (depth and isinstance(node, Apply) and value in self._active):
-            return False
-        steps, data = ingredients(node.op), data_of(node)
-        names, is_twice = {x.name for x in steps}, len(data) == 2 and data[0] == data[1]
-        powers = (x.args[1] for x in applications(opened(node)) if x.op.name == "power")
-        if names == {"square"} or (names == {"power"} and Const(2) in powers):
-            return True
-        if is_twice and ("multiply" in names or _is_product(node.op)):
-            return True
-        terms = data if "add" in names else [x for x in data if x in self._active]
-        is_sum = all(x.linear or x.name in _WEIGHING or _moves_entries(x) for x in steps)
-        is_sum &= bool(steps) and "negative" not in names
-        return is_sum and all(self._is_square(x, depth - 1) for x in terms)
-
-    def _under(self, node: Node) -> Var | None:
-        """What a step takes the root of, if that may pass through 0 with a slope."""
-        data = (
-            [*variables(data_of(node))] if isinstance(node, Apply) and may_be_root(node.op) else []
-        )
-        return data[0] if len(data) == 1 and not self._is_square(data[0]) else None
-
     def _is_length(self, node: Apply) -> bool:
         if may_be_length(node.op):
             return bool((self._twice or self._under(node)) and _squared(opened(node)))
         data, steps = list(variables(data_of(node))), ingredients(node.op)
-        rearranges = all(_moves_entries(x) or x.name == "add" for x in steps) and (
+        rearranges = all(moves_entries(x) or x.name == "add" for x in steps) and (
             all(x.keeps_entries for x in steps) or not works_entrywise(node)
         )
         return len(data) == 1 and data[0] in self._lengths and bool(steps) and rearranges

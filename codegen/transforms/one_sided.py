@@ -138,8 +138,10 @@ def any_equal(builder: Builder, ties: Sequence[tuple[Atom, Atom]]) -> Atom:
     return builder.primitive("add", found, any_equal(builder, others)) if others else found
 
 
-def _ties(builder: Builder, run: Run, values: Mapping[Var, Atom]) -> list[tuple[Atom, Atom]]:
-    """The pairs that the run's tests compare, or none if a branch hides one."""
+def tied_pairs(
+    builder: Builder, tests: Sequence[Apply], values: Mapping[Var, Atom]
+) -> list[tuple[Atom, Atom]]:
+    """The pairs that these steps compare, or none if a branch hides one."""
     in_reach: dict[tuple[Atom, Atom], bool] = {}
 
     def note(inner: Builder, node: Apply, args: tuple[Atom, ...]) -> Sequence[Atom]:
@@ -149,7 +151,7 @@ def _ties(builder: Builder, run: Run, values: Mapping[Var, Atom]) -> list[tuple[
                 in_reach[pair] = known.issuperset(variables(pair))
         return keep(inner, node, args)
 
-    for step in run.tests:
+    for step in tests:
         outside = set(variables(substituted(step.args, values)))
         builder.copy(opened(step), substituted(step.args, values), note)
     return list(in_reach) if all(in_reach.values()) else []
@@ -215,6 +217,6 @@ def smoothed(builder: Builder, run: Run, values: Mapping[Var, Atom], twice: bool
         chosen = inner.primitive("where", _smooth(inner, value, ahead, behind), sided, value)
         return [with_gradient_of(inner, chosen, value)]
 
-    ties = _ties(builder, run, values)
+    ties = tied_pairs(builder, run.tests, values)
     test = any_equal(builder, ties) if ties else Const(True)
     return builder.branch(test, at_kink, lambda _: [value])[0]

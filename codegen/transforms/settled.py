@@ -15,7 +15,7 @@ from .definitions import definition
 from .one_sided import Run, any_equal, on_sides, with_gradient_of
 
 _TOLERANCE = 1e-12
-_FAILURES = ArithmeticError, AttributeError, LookupError, NameError, TypeError, ValueError
+FAILURES = ArithmeticError, AttributeError, LookupError, NameError, TypeError, ValueError
 # All that the Python in a run may name, if it is to be computed now.
 _NAMES = {"np": np, "__builtins__": {"abs": abs, "float": float, "int": int}}
 
@@ -29,11 +29,11 @@ class _Joint:
     curvature: float
 
 
-def _computed(builder: Builder, node: Apply, args: tuple[Atom, ...]) -> Sequence[Atom]:
+def computed(builder: Builder, node: Apply, args: tuple[Atom, ...]) -> Sequence[Atom]:
     """A rewrite that leaves only constants."""
     op, values = node.op, [x.value for x in args if isinstance(x, Const)]
     if body := op.formulas.forward if isinstance(op, Rule) else definition(op):
-        return builder.copy(body, args, _computed)[:1]
+        return builder.copy(body, args, computed)[:1]
     assert isinstance(op, Primitive)
     if isinstance(op, External):
         names = {f"_{i}": x for i, x in enumerate(values)}
@@ -49,16 +49,16 @@ def values_at(graph: Block, numbers: Sequence[float]) -> list[float]:
     """The results of a graph of numbers. They are NaN if NumPy cannot run it now."""
     try:
         with np.errstate(all="ignore"):
-            found = Builder().copy(graph, [Const(np.float64(x)) for x in numbers], _computed)
+            found = Builder().copy(graph, [Const(np.float64(x)) for x in numbers], computed)
         return [float(x.value) if isinstance(x, Const) else math.nan for x in found]
-    except _FAILURES:
+    except FAILURES:
         return [math.nan] * len(graph.results)
 
 
 def _joint(graph: Block, run: Run, at: float) -> _Joint | None:
     def values(block: Block, *direction: float) -> list[float]:
         numbers = [at] * len(run.graph.params) + [*direction] * len(run.graph.params)
-        found = Builder().copy(block, [Const(np.float64(x)) for x in numbers], _computed)
+        found = Builder().copy(block, [Const(np.float64(x)) for x in numbers], computed)
         return [float(x.value) if isinstance(x, Const) else math.nan for x in found]
 
     (value,), ahead, behind = values(run.graph), values(graph, 1), values(graph, -1)
@@ -77,7 +77,7 @@ def settled(builder: Builder, run: Run, x: Atom, twice: bool) -> Atom | None:
     try:
         with np.errstate(all="ignore"):
             joints = [found for at in run.points if (found := _joint(graph, run, at))]
-    except _FAILURES:
+    except FAILURES:
         return None
 
     def at_joint(inner: Builder) -> Sequence[Atom]:

@@ -151,7 +151,7 @@ class Lowering:
         raise Inexpressible(f"{op.name} of a list")
 
     def _external(self, op: External, args: Sequence[Value]) -> Value:
-        if type(op) not in (External, Formula, Outlined) or op.is_aux:
+        if type(op) not in (External, Formula, Outlined) or op.aside:
             raise Inexpressible(op.noun)
         draft, callee = self._draft, op.callee if type(op) is Outlined else None
         meaning = callee.graph if callee else op.meaning and inline(op.meaning, whole_function=True)

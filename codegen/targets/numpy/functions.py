@@ -14,7 +14,7 @@ from ...passes.callbacks import typed_callback
 from ...passes.pullbacks import Reverse
 from ...passes.schedule import Guards
 from ...passes.simplify import Outlined, Typed
-from ..methods import EXTRA, MATRICES
+from ..methods import EXTRA, MATRICES, PARTS
 from ..request import Request
 from .naming import Claim, Wish
 from .routine import Routine
@@ -30,10 +30,10 @@ MEMORIES = {
 }
 
 
-def _aux(graph: Block) -> list[Var]:
-    """What is returned beside the outputs, if anything is."""
+def _aux(graph: Block, aside: str = "aux") -> list[Var]:
+    """What is set aside under this name, if anything is."""
     steps = (x for x in graph.nodes if isinstance(x, Apply))
-    return [x.results[0] for x in steps if isinstance(x.op, External) and x.op.is_aux]
+    return [x.results[0] for x in steps if isinstance(x.op, External) and x.op.aside == aside]
 
 
 class Writer:
@@ -63,8 +63,9 @@ class Writer:
 
     def _routine(self, typed: Typed | Reverse, more: Mapping[Var, str], **options: Any) -> Routine:
         params, names = typed.graph.params, self.header.names
+        asides = (*_aux(typed.graph), *_aux(typed.graph, "at_kink"))
         routine = Routine(
-            replace(typed.graph, results=(*typed.graph.results, *_aux(typed.graph))),
+            replace(typed.graph, results=(*typed.graph.results, *asides)),
             typed.types,
             {**dict(zip(params, names, strict=False)), **more},
             constants=dict(zip(params[len(names) :], self.constants, strict=False)),
@@ -102,6 +103,44 @@ class Writer:
                 is_name = isinstance(label, str) and label.isidentifier()
                 result.name, result.pinned = label if is_name else "out", True
 
+    def _across_kinks(
+        self,
+        routine: Routine,
+        graph: Block,
+        body: list[ast.stmt],
+        found: ast.expr,
+        name: str,
+        flags: Sequence[str] = (),
+    ) -> ast.expr:
+        """A derivative or a pullback, which the function `name` finds again beside a kink."""
+        if not (at_kink := _aux(graph, "at_kink")):
+            return found
+        names, wrt = self.header.names, self.request.wrt
+        places, fixed = [f"_{i}" for i in range(len(names))], [x for x in names if x not in wrt]
+        inputs, others = (
+            ", ".join(places[names.index(x)] for x in chosen) for chosen in (wrt, fixed)
+        )
+        derivative, extra = f"_{len(names)}", f"_{len(names) + 1}"
+        words = self.header.passing(places).split(", ") if name not in PARTS else [extra, *places]
+        if name in EXTRA:
+            words.insert(EXTRA[name][1], extra)
+        call = f"{name}({', '.join([*words, *(f'{x}=False' for x in flags)])})"
+        call += "[1]" if name in ("value_and_grad", "jvp", "_vjp") else "[0]" * (name in PARTS)
+        call += "[0]" * (name == "grad" and self._reading.has_aux)
+        template = f"across_kinks({derivative}, lambda {', '.join(wrt)}: {call}, {inputs})"
+        if name == "_vjp":
+            make = f"lambda {', '.join([*wrt, *fixed])}: {call}"
+            template = f"pullback_across_kinks({derivative}, {make}, [{inputs}], [{others}])"
+        given = [*map(routine.value, (*graph.params[: len(names)], graph.params[-1]))]
+        kept = routine.names.fresh(Wish(("slopes",), Claim.NAMED))
+        if isinstance(found, ast.Name):
+            kept = found.id
+        else:
+            body.append(routine.noted(assign(kept, found), is_step=False))
+        mended = assign(kept, fill(template, *given[:-1], load(kept), given[-1]))
+        body.append(ast.If(routine.value(*at_kink), [routine.noted(mended, is_step=False)], []))
+        return load(kept)
+
     def forward(self, typed: Typed) -> str:
         typed = self.lowered(typed)
         graph, routine = typed.graph, self._routine(typed, {}, split=len(typed.graph.nodes))
@@ -130,6 +169,7 @@ class Writer:
             again = fill("(_0, _1)", again, routine.value(*aux)) if aux and not outputs else again
             body.append(ast.If(fill("not is_finite(_0)", load(kept)), [ast.Return(again)], []))
             found = load(kept)
+        found = self._across_kinks(routine, graph, body, found, name)
         if outputs:
             value = [*map(routine.value, (graph.results[0], *aux))]
             body.append(routine.returning(ast.Tuple(value) if aux else value[0], found))
@@ -165,7 +205,11 @@ class Writer:
         for parameter in inner.args.args:
             parameter.annotation = load("Any")
         aux = (fill("deep_copy(_0)", routine.value(x)) for x in _aux(graph))  # the caller's own
-        body += [inner, routine.returning(self._outputs(routine, outputs), load(inner.name), *aux)]
+        body.append(inner)
+        pullback = self._across_kinks(
+            routine, graph, body, load(inner.name), "_vjp", [*flags.values()]
+        )
+        body.append(routine.returning(self._outputs(routine, outputs), pullback, *aux))
         signature = self.header.signature(last=[f"{name}: bool" for name in flags.values()])
         return function_text("_vjp", signature, self._lines(routine, graph, body))
 
@@ -179,10 +223,11 @@ class Writer:
         self._name_outputs(graph)
         routine = self._routine(typed, {graph.params[-1]: given})
         body = routine.statements(graph.nodes, graph.results)
-        halves = graph.results[:count], graph.results[count:]
-        body.append(
-            routine.returning(*(self._outputs(routine, half) for half in halves), *_aux(graph))
+        out, moved = (
+            self._outputs(routine, x) for x in (graph.results[:count], graph.results[count:])
         )
+        moved = self._across_kinks(routine, graph, body, moved, "jvp")
+        body.append(routine.returning(out, moved, *_aux(graph)))
         lines = self._lines(routine, graph, body)
         return function_text("jvp", self.header.signature("jvp"), lines)
 
@@ -212,10 +257,15 @@ class Writer:
             )
 
         if graph.results:
-            parts = several(products, mode != "_by_columns"), several(outputs, mode == "_curvature")
+            first_part = several(products, mode != "_by_columns")
+            if name == mode:
+                first_part = self._across_kinks(routine, graph, body, first_part, name)
+            parts = first_part, several(outputs, mode == "_curvature")
             body.append(
                 routine.returning(*parts, several(graph.results[-slots:], True), *_aux(graph))
             )
+        elif at_kink := _aux(graph, "at_kink"):
+            body.append(routine.returning(*at_kink))
         signature = untyped([first, *self.header.names])
         return function_text(name, signature, self._lines(routine, graph, body) if body else [])
 
@@ -254,7 +304,9 @@ class Writer:
         last = f"return {out}, {chosen}{aux}" if name == "vjp" else f"return {chosen}({g})"
         return function_text(name, header.signature(name, wrt), [first, last])
 
-    def matrix(self, name: str, exists: Callable[[str], bool], acts: bool, refuses: bool) -> str:
+    def matrix(
+        self, name: str, exists: Callable[[str], bool], acts: bool, refuses: bool, beside: bool
+    ) -> str:
         """One of `MATRICES`. A function that `acts` prints or draws, so must not run twice."""
         request, spelt, header = self.request, self.global_name, self.header
         parts = [spelt(x) if exists(x) else "None" for x in MATRICES[name]]
@@ -265,6 +317,9 @@ class Writer:
             memory, annotation, start = MEMORIES[name]
             self._settings[f"{memory}: {annotation}"] = start
             words += [f"memory={spelt(memory)}", *[f"run={spelt('rehearsed')}"] * acts]
+        if beside:
+            moved = {x: f"*{spelt('point_beside')}([{x}])" for x in request.wrt}
+            words.append(f"beside=lambda: [{', '.join(moved.get(x, x) for x in header.names)}]")
         if request.is_running and refuses:  # which a caller finds by this name
             spelt("Refusal")
         called = spelt("coloured_matrix" if name.startswith("sparse") else f"dense_{name}")
