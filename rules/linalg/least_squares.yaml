@@ -1,7 +1,7 @@
 # Each singular value above the cutoff is inverted, and the others are dropped. The textbook
 # gradient holds only if those are exactly 0; this one lets the two kinds mix.
 # The factors are applied to b one by one: a product with the whole inverse fits b far worse.
-pseudo_solve:
+truncated_inverse:
   summary: The pseudo-inverse of a, times b if that is given.
   module: false
   inputs: {a: ... m n, b: m k}
@@ -62,7 +62,7 @@ pinv:
   tested: It rests on a pseudo-inverse, which the provers do not model.
   definition: |
     full = lower_half(a) + conj(lower_half(a)).mT if hermitian else a
-    pseudo_solve(full, pinv_cutoff(rcond, rtol, a.shape, a.dtype))
+    truncated_inverse(full, pinv_cutoff(rcond, rtol, a.shape, a.dtype))
 
 lstsq:
   summary: The least-squares solution of a @ x = b that has the least norm.
@@ -76,7 +76,7 @@ lstsq:
     cutoff = lstsq_cutoff(rcond, a.shape)
     matrix = as_dtype(a, in_double(a.dtype))
     sides = as_dtype(b[:, None] if b.ndim == 1 else b, matrix.dtype)
-    x = pseudo_solve(matrix, cutoff, sides)
+    x = truncated_inverse(matrix, cutoff, sides)
     s = svdvals(matrix)
     rank = sum(s > cutoff * s[:1])
     misses = einsum("mn,nk->mk", matrix, x) - sides

@@ -84,6 +84,25 @@ def test_the_first_format_stays_valid(here):
     assert python("-c", code) == "[[10.]] [6.] [1.]"
 
 
+# What the first format offers to formulas, beside the ops of tests/cases/catalogue.txt.
+FIRST_WORDS = """
+scatter_add(x, 0, x.shape); scatter_along_axis(x, x, 0, x.shape); split_like(x, (x, x), 0)
+arange(2); along(0, 0, x.ndim); times(x, x); unbroadcast(x, x.shape); add_at(x, 0, x)
+reduced_shape(x.shape, 0, True); zeros_like(x); ones_like(x); eye(2); isfinite(x); isinf(x)
+isnan(x); iscomplexobj(x); finfo(x.dtype).max; finfo(x.dtype).eps; len(x); range(2); tuple(x.shape)
+reversed(range(2)); real_number(2); holds_floats(x); x.T; x.mT; x.size; x.real; x.imag; pi; e
+absolute(x); amax(x); amin(x); conjugate(x); jv(0, x); linalg_cross(x, x); linalg_diagonal(x)
+linalg_trace(x); psi(x); scipy_cholesky(x); stdtr(1, x); true_divide(x, x); vdot(x, x)
+"""
+
+
+def test_the_words_of_the_first_format_stay_valid(here):
+    words = FIRST_WORDS.strip().replace("\n", "; ").split("; ")
+    rules = (f'r{i}: {{inputs: [x], definition: "y = {x}; x"}}' for i, x in enumerate(words))
+    Path("r.yaml").write_text("\n".join(rules))
+    assert len(load("r.yaml")) == len(words) > 40
+
+
 def test_a_rules_text_stays_text_in_its_module(here):
     run = "open('ran', 'w')"
     text = f'"""; {run}; """ \'\'\' {{{{ 7 * 7 }}}} {{% x %}} \\N{{ \\'
