@@ -1,7 +1,7 @@
 """Reads a function into a graph of its own, and lets rewrites speak of derivatives."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from .ambiguity import settle_joins
 from .context import Context
 from .externals import Piece
 from .merging import Unreachable
+from .rewrites.table import Intrinsic
 from .sharing import Region
 from .sorts import Sort
 from .state import now
@@ -85,16 +86,6 @@ def _without_checks(block: Block) -> Block:
 def _for_derivatives(context: Context, function: Value, given: Sequence[Type]) -> Graph:
     graph, captured = read_callback(context, function, given)
     return _without_checks(graph), captured
-
-
-@dataclass(frozen=True)
-class Intrinsic:
-    """A function for rewrites to call, which emits nodes itself."""
-
-    emit: Callable[..., Value]
-
-    def __call__(self, *args: Any, **keywords: Any) -> Any:
-        raise TypeError(f"{self.emit.__name__} exists only for the compiler to read")
 
 
 @Intrinsic

@@ -3,10 +3,10 @@
 from ..ir.calls import Gives, type_of_first
 from ..ir.external import External
 from ..ir.types import UNKNOWN
-from .callbacks import Intrinsic
 from .context import Context
 from .externals import discrete
 from .operands import if_active
+from .rewrites.table import Intrinsic
 from .sorts import Sort
 from .values import WHOLE, Cell, Known, Tupled, Value
 

@@ -9,10 +9,10 @@ from ..ir.calls import Gives, type_of_first
 from ..ir.external import External
 from ..ir.types import Is, Type
 from ..registry.registry import built_in_rules
-from .callbacks import Intrinsic
 from .changes import announce
 from .context import Context
 from .externals import Piece
+from .rewrites.table import Intrinsic
 from .sorts import IMMUTABLE, TUPLES, Sort
 from .sparse_values import SHARED, Flavour, Shared, flavour_of, flavour_of_name, is_modelled
 from .values import Cell, Held, Instance, Known, Tupled, Value

@@ -6,12 +6,11 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
-from .callbacks import Intrinsic
 from .context import Context
 from .opaque import Opaque
 from .opaque_calls import call_opaque
 from .rewrites import distributions, multivariate, special, splines  # noqa: F401  # they fill tables
-from .rewrites.table import OVERRIDES, Function
+from .rewrites.table import OVERRIDES, Function, Intrinsic
 from .signatures import Keywords
 from .solver_calls import call_solver, solver_for
 from .sparse_calls import call_sparse
@@ -34,7 +33,8 @@ def call_special(
     context: Context, function: Any, args: Sequence[Value], keywords: Keywords
 ) -> Value | None:
     if isinstance(function, Intrinsic):
-        return function.emit(context, *args, **keywords)
+        made: Value = function.emit(context, *args, **keywords)
+        return made
     if solver := solver_for(function):
         return call_solver(context, solver, function, args, keywords)
     if found := call_sparse(context, function, args, keywords):

@@ -20,6 +20,7 @@ from .index_tricks import index_parts, index_trick, is_slice
 from .links import caught_up, linked_item, links_of, note_repeats, stored
 from .operands import STORED, as_array
 from .operators import item_region
+from .overlapping import refuse_overwriting
 from .rewrites import containers
 from .sharing import Region
 from .sorts import IMMUTABLE, NUMBERS, SEQUENCES, Sort
@@ -208,6 +209,8 @@ def set_item(
         return change(context, container, changed, spared)
     # An array copies what it is given. What may be a list holds on to it.
     keeps = sort is Sort.UNKNOWN and len(index_parts(index)) == 1 and not is_slice(context, index)
+    if value not in spared:  # as the result of `+=` is
+        refuse_overwriting(context, container, place, value)
     before = context.hold(container)
     if keeps and value not in spared:
         note_repeats(context, container.region.items, value)

@@ -82,4 +82,4 @@ def idle_tests(block: Block, types: Types) -> set[Var]:
         is_own = first.isdisjoint(block.params) or second.isdisjoint(block.params)
         return is_own and not any(variables(first & second))
 
-    return {x.results[0] for x in tests if made_from and are_apart(*map(made_from, x.args))}
+    return {x.results[0] for x in tests if made_from and are_apart(*map(made_from, x.args[:2]))}

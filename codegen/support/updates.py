@@ -18,6 +18,36 @@ def in_place(result: Any, target: Any, least_ndim: int = 0) -> Any:
     return result.astype(target.dtype, casting="same_kind", copy=False)
 
 
+def overwrites_early(array: Any, value: Any, index: Any, is_flat: bool = False) -> bool:
+    """Whether `array[index] = value` changes an entry of the value before NumPy has read it."""
+    views = [x for x in all_items(value) if overlaps(x, array) and x.dtype == array.dtype]
+    if not views or not (is_flat or overlaps(views, array[index])):
+        return False
+    # Rehearse it on the entries' numbers, laid out alike.
+    bounds = [*map(np.lib.array_utils.byte_bounds, (array, *views))]
+    memory = np.empty(np.ptp(bounds) // array.itemsize + 1, np.int64)
+
+    def twin(x: Any) -> Any:
+        start, *steps = np.array([x.ctypes.data - np.min(bounds), *x.strides]) // x.itemsize * 8
+        return np.ndarray(x.shape, np.int64, memory, start, steps)
+
+    def numbered(x: Any) -> Any:
+        if isinstance(x, list | tuple):
+            return [*map(numbered, x)]
+        if not any(x is view for view in views):
+            return np.full(np.shape(x), -1)
+        found = twin(x)
+        found[...] = found.ctypes.data + np.tensordot(found.strides, np.indices(x.shape), 1)
+        return found
+
+    target = twin(array).flat if is_flat else twin(array)
+    index = np.ravel_multi_index(index, array.shape, "wrap") if is_flat else index
+    target[index] = np.array(numbered(value))
+    expected = np.copy(target[index])
+    target[index] = numbered(value)
+    return not np.array_equal(target[index], expected)
+
+
 def unwritable(value: Any) -> Any:
     """For code that was not read, so that no change to an array goes unseen."""
     if isinstance(value, np.ndarray):

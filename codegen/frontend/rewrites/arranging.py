@@ -68,7 +68,7 @@ def _place(arr: Any, mask: Any, vals: Any) -> None:
 
 @replaces("put")
 def _put(a: Any, ind: Any, v: Any) -> None:
-    set_flat(a, np.ravel(np.asarray(ind, np.intp)), v)
+    set_flat(a, np.ravel(np.asarray(ind, np.intp)), v, copies=True)
 
 
 @replaces("put_along_axis")

@@ -5,7 +5,10 @@ from typing import Any
 import numpy as np
 
 from ...support.arrays import Array
-from .table import Function, Operation, Verbatim, replaces, stands_for
+from ..context import Context
+from ..overlapping import refuse_overwriting
+from ..values import NONE, Value
+from .table import Function, Intrinsic, Operation, Verbatim, replaces, stands_for
 
 _array, _stack, _concatenate = Operation("array"), Operation("stack"), Operation("concatenate")
 _moveaxis, _as_dtype = Operation("moveaxis"), Operation("as_dtype")
@@ -184,17 +187,27 @@ def _full_like(a: Any, fill_value: Any, dtype: Any = None) -> Any:
     return filled
 
 
+@Intrinsic
+def _read_first(context: Context, a: Value, index: Value, value: Value) -> Value:
+    refuse_overwriting(context, a, context.hold(index), value, is_flat=True)
+    return NONE
+
+
 def _fill_in_turn(a: Any, index: Any, value: Any) -> None:
     a[index] = value if _is_constant(value) else np.reshape(value, -1)[_in_turn(value, index)]
 
 
 @replaces("fill_diagonal")
 def _fill_diagonal(a: Any, val: Any, wrap: bool = False) -> None:
-    _fill_in_turn(a, _diagonal_index(a.shape, wrap), val)
+    _read_first(a, places := _diagonal_index(a.shape, wrap), val)
+    _fill_in_turn(a, places, val)
 
 
-def set_flat(a: Any, index: Any, value: Any) -> None:
-    _fill_in_turn(a, _flat_index(a.shape, index), value)
+def set_flat(a: Any, index: Any, value: Any, copies: bool = False) -> None:
+    places = _flat_index(a.shape, index)
+    if not copies:
+        _read_first(a, places, value)
+    _fill_in_turn(a, places, value)
 
 
 def store(out: Any, result: Any, where: Any, broadcasts: bool) -> None:

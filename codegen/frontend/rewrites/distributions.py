@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import scipy
 
-from ..callbacks import Intrinsic, derived, held, own_value, refuse
+from ..callbacks import derived, held, own_value, refuse
 from ..context import Context
 from ..stopping import stop_gradient
 from ..values import Known, Value
 from .families import corrected
-from .table import Function, overrides
+from .table import Function, Intrinsic, overrides
 
 _DENSITIES = {"pdf": 0.0, "logpdf": -np.inf}
 # The values below and above the support.

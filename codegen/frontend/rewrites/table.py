@@ -56,6 +56,16 @@ class Verbatim:
         raise TypeError(f"{self.pattern} exists only for the compiler to read")
 
 
+@dataclass(frozen=True)
+class Intrinsic:
+    """A function for rewrites to call, which emits nodes itself."""
+
+    emit: Function
+
+    def __call__(self, *args: Any, **keywords: Any) -> Any:
+        raise TypeError(f"{self.emit.__name__} exists only for the compiler to read")
+
+
 def _registering(table: dict[str, Any]) -> Callable[[str], Callable[[Rewrite], Rewrite]]:
     """Makes a decorator that takes names of functions. A name without a dot is NumPy's."""
 
