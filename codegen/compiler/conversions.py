@@ -181,6 +181,7 @@ def plan_intake(request: Request, graph: Block, roles: dict[str, Role]) -> Intak
     planner = _Planner(request, graph, roles)
     intake = planner.intake
     if is_declared(request, roles):
+        intake.is_declared = True
         take_declared(intake, request, planner.ambiguous)
     else:
         planner.general() if request.samples is None else planner.specialised()

@@ -47,7 +47,7 @@ def without(graph: Block, aside: str) -> Block:
     return replace(graph, nodes=tuple(nodes))
 
 
-def finished(typed: Typed, outputs: int, runs_again: bool, is_native: bool) -> Reverse:
+def finished(typed: Typed, outputs: int, runs_again: bool, keeps_all: bool) -> Reverse:
     """Settles what the backward is handed, and what it delivers."""
     types, twins = typed.types, dict[Var, Var]()
     graph = prune(with_recomputed(typed.graph, _start_of(typed.graph), types))
@@ -64,8 +64,7 @@ def finished(typed: Typed, outputs: int, runs_again: bool, is_native: bool) -> R
         types.unassigned.add(twin)
 
     graph = keep_values(graph, keep)
-    # A kernel has checkpoints of its own, so NumPy's come once the kernels are cut out.
-    graph, start = (graph, start) if is_native else with_checkpoints(graph, start, types, twins)
+    graph, start = (graph, start) if keeps_all else with_checkpoints(graph, start, types, twins)
     return Reverse(graph, types, start, twins)
 
 
@@ -76,6 +75,8 @@ class Derivatives:
         self._request, self._intake, self._name = request, intake, request.reading.name
         self._graph, self._fixed_outputs = intake.graph, fixed_outputs
         self._count, self._is_native = len(request.reading.labels), request.target != "numpy"
+        # A kernel has checkpoints of its own, so NumPy's come once the kernels are cut out.
+        self._keeps_all = self._is_native or intake.is_declared
 
     def _typed(self, block: Block, is_derived: bool = False) -> Typed:
         block = self._intake.before(inline(block, whole_function=True))
@@ -128,14 +129,14 @@ class Derivatives:
         block = self._with_backward(traced, pullback, None)
         typed = self._typed(replace(block, results=block.results[not with_value :]))
         return replace(
-            finished(typed, int(with_value), False, self._is_native), is_hopeful=pullback.is_hopeful
+            finished(typed, int(with_value), False, self._keeps_all), is_hopeful=pullback.is_hopeful
         )
 
     def pullback(self, lasting: Atom, lowered: Callable[[Reverse, bool], Reverse]) -> Reverse:
         """Also takes the cotangent. If `lasting`, it keeps nothing that a caller can change."""
         traced = Traced(self._graph, self._request.wrt)
         block = self._with_backward(traced, Pullback(traced.active, True, Discard.SKIPS), Var("g"))
-        found = lowered(finished(self._typed(block), self._count, True, self._is_native), True)
+        found = lowered(finished(self._typed(block), self._count, True, self._keeps_all), True)
         for flag in variables([lasting]):
             found.types.declare(flag, FLAG)
         arguments = found.graph.params[:-1]
@@ -178,4 +179,4 @@ class Derivatives:
         traced = Traced(prune(graph, graph.results[1:]), self._request.wrt)
         block = self._with_backward(traced, Pullback(traced.active, True, Discard.SKIPS), None)
         block = self._taking_tangents(replace(block, results=block.results[1:]))
-        return finished(self._typed(block, is_derived=True), 0, False, self._is_native)
+        return finished(self._typed(block, is_derived=True), 0, False, self._keeps_all)

@@ -16,6 +16,7 @@ class Intake:
     given: list[Type]
     taken: list[Type]
     has_tables: Atom = Const(False)  # noqa: RUF009
+    is_declared: bool = False  # for a short file, which holds no support code
     converted: set[int] = field(default_factory=set)
     _steps: list[tuple[External, Sequence[int]]] = field(default_factory=list)
 

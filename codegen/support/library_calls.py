@@ -25,11 +25,6 @@ def common_dtype(*values: Any, integers: bool = False) -> np.dtype[Any]:
     return dtype if integers or dtype.kind in "fc" else np.dtype(float)
 
 
-def require_finite(*values: Any) -> None:
-    if not all(np.isfinite(value).all() for value in values):
-        raise ValueError("array must not contain infs or NaNs")
-
-
 def require_fixed(name: str, value: Any) -> None:
     """For an option that came from a differentiated input, which only a count or a flag may."""
     if np.asarray(value).dtype.kind in "fc":

@@ -4,13 +4,15 @@ That is a view whose entries overlap, as windows do, or one of several pieces.
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 from ..ir.builder import Builder
 from ..ir.external import External, constant_python
 from ..ir.graph import ENDLESS, Apply, Atom, Block, If, Loop, Node, Var, variables, with_regions
 from ..ir.primitives import Kind, Primitive
-from ..ir.types import FLAG
+from ..ir.type_rules import fixed
+from ..ir.types import FLAG, UNKNOWN, Type
 from .definitions import ingredients, is_bookkeeping
 
 # An iterator that is empty if any of its arguments is.
@@ -69,13 +71,18 @@ def _zipped(builder: Builder, loop: Loop) -> Apply | None:
     return made if isinstance(made, Apply) and is_zipped else None
 
 
+def _has_items(given: Sequence[Type]) -> str:
+    counts = (f"len(_{i})" if x.rank else f"length_hint(_{i}, 1)" for i, x in enumerate(given))
+    return " and ".join(f"{count} > 0" for count in counts) or "True"
+
+
 def _may_run(builder: Builder, loop: Loop) -> Atom:
     """False only if it makes no trip. An iterator is not asked, which would use it up."""
     if loop.items == ENDLESS:
         return loop.initial[0]
     parts = [*variables(made.args)] if (made := _zipped(builder, loop)) else [loop.items]
-    test = " and ".join(f"length_hint(_{place}, 1) > 0" for place in range(len(parts))) or "True"
-    op = constant_python(test, "runs", imports=(("operator", "length_hint"),), gives=lambda _: FLAG)
+    test = _has_items([UNKNOWN] * len(parts))
+    op = constant_python(test, "runs", respelt=_has_items, gives=fixed(FLAG))
     return builder.emit(op, parts)[0]
 
 

@@ -20,7 +20,7 @@ _by_columns = Operation("copy", "np.array(_0, order='F')")
 _in_rows, _in_columns = (Operation("copy", f"np.asarray(_0, order={x!r})") for x in "CF")
 _double, _single = Operation("copy", "np.float64(_0)"), Operation("copy", "np.float32(_0)")
 _number = Operation("copy", "np.float64(float(_0))")
-_require_finite, _require_fit = Verbatim("require_finite({})"), Verbatim("require_fit({})")
+_require_finite, _require_fit = Verbatim("np.asarray_chkfinite({})"), Verbatim("require_fit({})")
 _take_index, _flat_index = Verbatim("take_index({})", "index"), Verbatim("flat_index({})", "index")
 _diagonal_index, _in_turn = Verbatim("diagonal_index({})", "index"), Verbatim("in_turn({})", "turn")
 
@@ -89,7 +89,8 @@ def _finite_array(a: Any, dtype: Any = None) -> Any:
 def check_finite(wanted: bool, *arrays: Any) -> None:
     """SciPy's option of this name."""
     if wanted:
-        _require_finite(*arrays)
+        for array in arrays:
+            _require_finite(array)
 
 
 @stands_for("astype")

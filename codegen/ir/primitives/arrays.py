@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from .. import transposes, types
+from .. import plain, transposes, types
 from .. import type_rules as rules
 from ..constants import by_running
 from ..shapes import NO_AXES
@@ -30,15 +30,26 @@ _total(
     _ADDING,
     linear=True,
     function="np.add.reduce",
+    plain="np.sum",
     noun="total",
     phrase="sum_{}",
     roles=("terms", "axis"),
 )
-_total("prod", _ADDING)
-_total("mean", _ADDING, infer=rules.computed(rules.averaged, rules.reduction), linear=True)
+_total("prod", _ADDING, plain="np.prod")
+_total(
+    "mean",
+    _ADDING,
+    infer=rules.computed(rules.averaged, rules.reduction),
+    linear=True,
+    plain="np.mean",
+)
 _extreme = partial(_total, infer=rules.computed(rules.as_first, rules.reduction), discards=_SKIPS)
-_extreme("max", _EXTREME, function="np.maximum.reduce", noun="largest", phrase="max_{}")
-_extreme("min", _EXTREME, function="np.minimum.reduce", noun="smallest", phrase="min_{}")
+_extreme(
+    "max", _EXTREME, function="np.maximum.reduce", plain="np.max", noun="largest", phrase="max_{}"
+)
+_extreme(
+    "min", _EXTREME, function="np.minimum.reduce", plain="np.min", noun="smallest", phrase="min_{}"
+)
 _reduce(
     ".sums",
     "broadcast_sum",
@@ -49,7 +60,7 @@ _reduce(
     phrase="sum_{}",
     roles=("terms", "axis"),
 )
-_reduce(".norms", "euclidean_norm", "x, axis=None, keepdims=False")
+_reduce(".norms", "euclidean_norm", "x, axis=None, keepdims=False", plain=plain.euclidean_norm)
 _reduce(".norms", "root_mean_square", "x, eps, axis=None, keepdims=False")
 _new(
     ".arrays",
@@ -62,14 +73,16 @@ _new(
 )
 _reduce(".norms", "power_norm", "x, p, axis=None, keepdims=False")
 _reduce(".sorting", "middle_entry", "a, axis=None, keepdims=False, upper=False", discards=_SKIPS)
-_static(".norms", "norm_axes", "ord, axis, ndim")
+_static(".norms", "norm_axes", "ord, axis, ndim", exact=by_running("norm_axes"))
 _static(".norms", "real_number", "value")
 _static(".weights", "weight_shape", "weights, sizes, axis")
 
 _scanned = rules.array(rules.summed, rules.along_axis)
-_new(".scans", "cumsum", "a, axis=None, dtype=None", infer=_scanned, linear=True)
-_new(".scans", "cumprod", "a, axis=None, dtype=None", infer=_scanned)
-_new(".scans", "reverse_cumsum product_before", "a, axis", infer=_scanned)
+_new(".scans", "cumsum", "a, axis=None, dtype=None", infer=_scanned, linear=True, plain="np.cumsum")
+_new(".scans", "cumprod", "a, axis=None, dtype=None", infer=_scanned, plain="np.cumprod")
+_from_the_end = "np.flip(np.cumsum(np.flip(_0, _1), _1), _1)"
+_new(".scans", "reverse_cumsum", "a, axis", infer=_scanned, plain=_from_the_end)
+_new(".scans", "product_before", "a, axis", infer=_scanned)
 _new(".scans", "product_of_others", "a, axis")
 _new(".scans", "carried_sum", "x, factors, axis, backwards", infer=_same_shape)
 _new("numpy", "sort", "a, axis, kind", infer=rules.array(shape=rules.along_axis))
@@ -168,7 +181,15 @@ declare(
 )
 _new(".arrays", "unbroadcast_copy", "x, shape", infer=_fitted, linear=True, noun="summed")
 declare(Kind.VIEW, ".windows", "resized", "x, shape", linear=True, discards=_SKIPS)
-declare(Kind.VIEW, ".windows", "differences", "x, n, axis, length, lagging", linear=True)
+declare(
+    Kind.VIEW,
+    ".windows",
+    "differences",
+    "x, n, axis, length, lagging",
+    infer=rules.view(rules.of_length),
+    linear=True,
+    plain=plain.differences,
+)
 
 _join = partial(_new, "numpy", data_places=FIRST, noun="joined")
 _join(
@@ -232,6 +253,7 @@ _select(
     "x, index, shape",
     linear=False,
     transpose=transposes.scatter_add,
+    plain=plain.scatter_add,
     noun="scattered",
 )
 _new(
@@ -253,13 +275,15 @@ _triangle = partial(
     out="overwrite",
     noun="triangle",
 )
-_triangle("tril", "m, k=0", plain="np.tril(_0, _1)")
-_triangle("triu", "m, k=0", plain="np.triu(_0, _1)")
+_triangle("tril", "m, k=0", plain="np.tril")
+_triangle("triu", "m, k=0", plain="np.triu")
 _new(".places", "pad", "array, pad_width, value", attribute="pad_constant")
 _new(".places", "pad_sources", "sizes, pad_width, mode")
 _new(".places", "repeat_sources", "count, repeats")
 _static(".places", "along", "index, axis, ndim", infer=_index)
-_static(".places", "diagonal_places", "rows, columns, offset", infer=_index)
+_static(
+    ".places", "diagonal_places", "rows, columns, offset", infer=_index, plain=plain.diagonal_places
+)
 _static(".distances", "upper_places", "count", infer=_index)
 _static(".distances", "condensed_places", "X, checks", infer=_index)
 _static(".places", "unpadded", "sizes, pad_width")

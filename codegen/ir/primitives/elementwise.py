@@ -4,8 +4,8 @@ import operator
 from functools import partial
 from typing import Any
 
+from .. import plain, types
 from .. import type_rules as rules
-from .. import types
 from ..constants import exactly, on_flags, on_plain_values, sum_or_join
 from .record import FIRST, NONE, Discard, Kind, Risk, Switch, declare
 
@@ -75,6 +75,7 @@ declare(
     "x, y",
     linear=True,
     discards=Discard.REJECTS,
+    plain=plain.times,
     noun="product",
     phrase="{}_times_{}",
     roles=("factor",),

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from functools import partial
 
+from .. import plain, types
 from .. import type_rules as rules
-from .. import types
 from ..constants import by_running
 from .record import EVERY, NONE, PRIMITIVES, Discard, Kind, declare
 
@@ -21,7 +21,9 @@ _matmul = rules.computed(rules.promoted, rules.product)
 _product("numpy", "matmul", "x1, x2", infer=_matmul, syntax="_0 @ _1", roles=("left", "right"))
 _product(".products", "dot", "a, b", infer=rules.computed(rules.promoted, rules.dotted))
 _masked = partial(_product, ".masks", linear=False, for_functions=True, internal=True)
-_masked("masked_matmul", "x1, x2, slot", infer=_matmul, data_places=(0, 1))
+_masked(
+    "masked_matmul", "x1, x2, slot", infer=_matmul, data_places=(0, 1), plain=plain.masked_matmul
+)
 _masked("masked_einsum", "subscripts, shape, slot, *operands", takes_sparse=False, phrase="")
 _new(".contraction", "einsum_onto", "subscripts, shape, *operands", linear=True, noun="product")
 declare(
@@ -69,8 +71,7 @@ _new(
     ".triangular",
     "triangular_solve",
     "a, b, trans, lower, unit_diagonal",
-    plain="solve_triangular(_0, _1, _2, lower=_3, unit_diagonal=_4, check_finite=False)",
-    plain_axes=2,
+    plain=plain.triangular_solve,
     infer=_solved,
     shape_function="matmul_shape",
     discards=_SKIPS,

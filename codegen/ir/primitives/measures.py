@@ -4,7 +4,7 @@ import operator
 from functools import partial
 
 from .. import container_types as rules
-from .. import types
+from .. import plain, types
 from ..constants import on_plain_values, on_tuples
 from ..type_rules import fixed
 from .record import FIRST, Kind, declare
@@ -52,9 +52,17 @@ _static(
     "reduced_shape",
     "shape, axis, keepdims",
     infer=rules.reduced_shape,
+    plain=plain.reduced_shape,
     noun="kept_shape",
 )
-_static(".arrays", "reduced_size", "shape, axis", infer=rules.reduced_size, noun="count")
+_static(
+    ".arrays",
+    "reduced_size",
+    "shape, axis",
+    infer=rules.reduced_size,
+    plain=plain.reduced_size,
+    noun="count",
+)
 _static("", "largest_float", "dtype", infer=fixed(types.NUMBER), syntax="np.finfo(_0).max")
 _static("", "float_epsilon", "dtype", infer=fixed(types.NUMBER), syntax="np.finfo(_0).eps")
 

@@ -130,8 +130,7 @@ class Primitive(Operation):
     syntax: str = ""
     on_arrays: str = ""  # quicker than the function, but Python's numbers lack it
     on_flags: str = ""
-    plain: str = ""  # without support code, on arrays of floats of known rank
-    plain_axes: int = sys.maxsize  # the most for which that holds
+    plain: str | Callable[[type_rules.Call], str] = ""  # a function or a template; see `plain.py`
     function: str = ""  # to call in place of its own
     quick: str = ""  # support code with the same results, for modules and running derivatives
     display: type[ast.Tuple | ast.List] | None = None

@@ -47,6 +47,15 @@ def along_axis(call: Call) -> Shape | None:
     return call.first.shape if call["axis"].is_integer and call.first.least_rank else None
 
 
+def of_length(call: Call) -> Shape | None:
+    """The same, but for the length along one axis."""
+    sizes, axes = [*(call.first.sizes or ())], axes_given(call)
+    if not (sizes and axes):
+        return None
+    sizes[axes[0]] = size_given(call["length"])
+    return Shape(tuple(sizes))
+
+
 def as_matrices(call: Call) -> Shape | None:
     return call.first.shape if call.first.least_rank > 1 else shapes.any_matrices()
 

@@ -4,10 +4,10 @@ import cmath
 
 from ...ir import shapes
 from ...ir.external import External
-from ...ir.graph import Atom, Const, Var
+from ...ir.graph import Atom, Const, Var, variables
 from ...ir.helper_types import in_place
 from ...ir.primitives import Kind, Primitive
-from ...ir.type_rules import shape_given
+from ...ir.type_rules import of_size, shape_given, size_given
 from ...ir.types import DOUBLE, Holds, Is
 from .site import Args, Site, rewrites
 
@@ -22,9 +22,45 @@ def _without_neutral(site: Site, op: Primitive, args: Args) -> Atom | None:
         given = site.types[x]
         is_float = given.dtype.holds == Holds.FLOAT or (op.name == "power" and other == Const(1))
         is_fit = given.is_floating if site.in_rule else is_float
-        if site.is_derived and other in _NEUTRAL[op.name] and is_fit:
+        is_whole = given.dtype.holds == Holds.INT and type(getattr(other, "value", None)) is int
+        is_whole &= not site.in_rule and op.name != "divide"
+        if other in _NEUTRAL[op.name] and (is_whole or (site.is_derived and is_fit)):
             return x
     return None
+
+
+@rewrites("maximum", "minimum", "abs")
+def _of_sizes(site: Site, op: Primitive, args: Args) -> Atom | None:
+    if not op.is_weak:
+        return None
+    if all(type(getattr(x, "value", None)) is int for x in args):
+        return Const(op.implementation()(*(getattr(x, "value", 0) for x in args)).item())
+    if op.name != "maximum" or args[1] != Const(0):
+        return None
+    if site.types[args[0]].subject or site.builder.made_by(args[0], "size"):
+        return args[0]
+    match site.builder.made_by(args[0], "subtract"):
+        case size, Const(int(count)) if count > 0 and site.types[size].subject:
+            (found,) = variables(site.builder.emit(op, args))
+            site.types.declare(found, of_size(shapes.trimmed(size_given(site.types[size]), count)))
+            return found
+    return None
+
+
+@rewrites("multiply")
+def _negated(site: Site, op: Primitive, args: Args) -> Atom | None:
+    is_sign = site.in_derivative and args[0] == Const(-1) and site.types[args[1]].is_floating
+    return site.make("negative", args[1]) if is_sign else None
+
+
+@rewrites("times")
+def _inside_choice(site: Site, op: Primitive, args: Args) -> Atom | None:
+    """`times(where(mask, 1, 0), y)` as `where(mask, y, 0)`."""
+    choice = site.made_by(args[0], "where") if site.in_derivative else None
+    if not (choice and Const(0) in choice[1:] and all(isinstance(x, Const) for x in choice[1:])):
+        return None
+    arms = (x if x == Const(0) else site.make("times", x, args[1]) for x in choice[1:])
+    return site.make("where", choice[0], *arms) if site.types[args[1]].is_floating else None
 
 
 @rewrites("multiply")
@@ -109,7 +145,8 @@ def _difference(site: Site, op: Primitive, args: Args) -> Atom | None:
 @rewrites("times", "unbroadcast")
 def _sign_outside(site: Site, op: Primitive, args: Args) -> Atom | None:
     """There it costs no more, and it may join a sum."""
-    if not (site.in_rule and (negated := site.made_by(args[0], "negative"))):
+    may_move = site.in_rule or (site.is_derived and op.discards)
+    if not (may_move and (negated := site.made_by(args[0], "negative"))):
         return None
     own, other = (site.types[x] for x in args)
     if not shapes.covers(own.shape, other.shape if op.name == "times" else shape_given(other)):
@@ -198,8 +235,14 @@ def _choice_of_numbers(site: Site, op: Primitive, args: Args) -> Atom | None:
 
 @rewrites(Kind.ELEMENTWISE)
 def _without_conversion(site: Site, op: Primitive, args: Args) -> Atom | None:
-    """A ufunc takes a NumPy scalar as it takes an array of no axes."""
-    sources = [site.builder.made_by(arg, "asarray") or [arg] for arg in args]
+    """A ufunc takes a NumPy scalar as it takes an array of no axes, and needs no copy."""
+
+    def source(x: Atom) -> Args:
+        is_spare = not (site.in_rule or getattr(x, "name", ""))
+        copied = site.builder.made_by(x, "copy") if is_spare else None
+        return site.builder.made_by(x, "asarray") or copied or (x,)
+
+    sources = [*map(source, args)]
     plain = tuple(
         x if site.types[x].is_(Is.NUMPY) else y for (x,), y in zip(sources, args, strict=True)
     )

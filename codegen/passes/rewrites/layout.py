@@ -82,7 +82,8 @@ def _without_repeats(site: Site, op: Primitive, args: Args) -> Atom | None:
 def _without_new_axes(site: Site, op: Primitive, args: Args) -> Atom | None:
     """A number broadcasts without them."""
     for place, arg in enumerate(args if site.in_derivative else ()):
-        expanded, rank = site.made_by(arg, "expand_dims"), site.types[arg].rank
+        expanded = site.made_by(arg, "expand_dims") or site.made_by(arg, "reshape")
+        rank = site.types[arg].rank
         others = (site.types[x].least_rank for x in args if x is not arg)
         if (
             expanded
@@ -95,11 +96,19 @@ def _without_new_axes(site: Site, op: Primitive, args: Args) -> Atom | None:
 
 
 @rewrites("reshape")
+def _of_one_number(site: Site, op: Primitive, args: Args) -> Atom | None:
+    (number, *_), shape = site.made_by(args[0], "unbroadcast") or args, site.types[args[1]]
+    is_filled = site.in_derivative and number is not args[0] and site.types[number].rank == 0
+    return site.make("unbroadcast", number, args[1]) if is_filled and shape.subject else None
+
+
+@rewrites("reshape")
 def _by_index(site: Site, op: Primitive, args: Args) -> Atom | None:
     """The one axis of a reduction is put back, or taken out."""
     reduced, sizes = site.builder.made_by(args[1], "reduced_shape"), site.types[args[0]].sizes
     whole = shapes.exact_sizes(shape_given(site.types[reduced[0]])) if reduced else None
     axis, keeps = (getattr(x, "value", None) for x in (reduced or args * 2)[-2:])
+    axis = axis[0] if isinstance(axis, tuple) and len(axis) == 1 else axis
     if (
         site.in_rule
         or not (whole and sizes)
@@ -126,6 +135,13 @@ def _turned_back(site: Site, op: Primitive, args: Args) -> Atom | None:
         return turned[0] if turned else None
     original = site.made_by(turned[0], "conj")
     return site.make("matrix_transpose", *original) if original else None
+
+
+@rewrites("transpose")
+def _reversed_twice(site: Site, op: Primitive, args: Args) -> Atom | None:
+    turned = site.made_by(args[0], "transpose") if site.in_derivative else None
+    is_twice = turned and turned[1] == args[1] == Const(None)
+    return turned[0] if turned and is_twice and site.types[turned[0]].is_(Is.ARRAY) else None
 
 
 @rewrites("moveaxis")

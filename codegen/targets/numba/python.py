@@ -142,11 +142,12 @@ def _require_floats(draft: Draft, target: Value) -> None:
         raise Inexpressible("floats assigned to an array of integers")
 
 
-@lowers("require_finite")
-def _require_finite(draft: Draft, *values: Value) -> None:
-    for given in (array(draft, x) for x in values):
-        with draft.nest(given.shape) as index:
-            draft.require(call("np.isfinite(_0)", given.at(index)))
+@lowers("asarray_chkfinite")
+def _require_finite(draft: Draft, value: Value) -> Value:
+    given = array(draft, value)
+    with draft.nest(given.shape) as index:
+        draft.require(call("np.isfinite(_0)", given.at(index)))
+    return given
 
 
 @lowers("check_shapes")

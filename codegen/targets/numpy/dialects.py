@@ -7,29 +7,49 @@ SciPy's own words where it can. A running program takes what is quickest.
 import ast
 from collections.abc import Sequence
 
-from ...ir.graph import Apply
+from ...ir.graph import Apply, Const
 from ...ir.inference import Types
-from ...ir.primitives import Primitive
+from ...ir.primitives import Kind, primitive_of
+from ...ir.type_rules import Call
 from ...ir.types import Is
 from .syntax import fill, load
 
 
-def _are_low_arrays(node: Apply, types: Types, most_axes: int) -> bool:
-    arrays = [types[x] for x in node.args if not types[x].is_python]
-    return all(x.is_(Is.ARRAY) and 0 < (x.rank or 0) <= most_axes for x in arrays)
+def plain_template(node: Apply, types: Types) -> str:
+    """That of a primitive's record, if it is for floats in plain arrays of known ranks."""
+    op = primitive_of(node)
+    if not op.plain:
+        return ""
+    given = [types[x] for x in node.args]
+    if op.kind is not Kind.STATIC:
+        data = op.data(given) if op.by_entry or op.takes_sparse else given[:1]
+        is_fit = all(x.is_(Is.NUMERIC) and x.rank is not None for x in data)
+        if not (is_fit and types[node.results[0]].is_floating):
+            return ""
+    if callable(op.plain):
+        return op.plain(Call(op, given))
+    if not given[0].rank or "(" in op.plain:
+        return op.plain * bool(given[0].rank)
+    options = [*enumerate(op.signature.parameters.values())][1:]
+    keywords = (f", {x.name}=_{i}" for i, x in options if node.args[i] != Const(x.default))
+    return f"{op.plain}(_0{''.join(keywords)})"
 
 
-def for_a_file(node: Apply, args: Sequence[ast.expr], types: Types) -> ast.expr | None:
-    """By a primitive's `plain` template, unless that would compute an argument twice."""
-    op = node.op
-    assert isinstance(op, Primitive)
-    if not (op.plain and types[node.results[0]].is_floating):
-        return None
-    repeats = (x for i, x in enumerate(args) if op.plain.count(f"_{i}") > 1)
-    is_fit = types[node.args[0]].is_(Is.ARRAY) and _are_low_arrays(node, types, op.plain_axes)
-    if is_fit and all(isinstance(x, ast.Name) for x in repeats):
-        return fill(op.plain, *args)
-    return None
+def is_cheap(value: ast.expr) -> bool:
+    """Whether it may as well be written twice."""
+    while isinstance(value, ast.Attribute):
+        value = value.value
+    return isinstance(value, ast.Name | ast.Constant)
+
+
+def as_quotient(value: ast.expr) -> ast.expr:
+    """`where(..., g * (1 / x))` as `where(..., g / x)`."""
+    match value:
+        case ast.Call(
+            args=[*_, ast.BinOp(g, ast.Mult(), ast.BinOp(ast.Constant(1), ast.Div(), x))]
+        ):
+            value.args[-1] = ast.BinOp(g, ast.Div(), x)
+    return value
 
 
 def quickly(node: Apply, args: Sequence[ast.expr], types: Types) -> ast.expr | None:
@@ -42,14 +62,5 @@ def quickly(node: Apply, args: Sequence[ast.expr], types: Types) -> ast.expr | N
 def for_a_running_backward(node: Apply, args: Sequence[ast.expr], types: Types) -> ast.expr | None:
     """`dot` starts sooner than `@`. It may take 0 times NaN for 0, which a forward must not."""
     is_product = node.op.name == "matmul" and all(types[x].is_floating for x in node.args)
-    if is_product and _are_low_arrays(node, types, 2):
-        return fill("_0.dot(_1)", *args)
-    return quickly(node, args, types)
-
-
-def scatters_plainly(node: Apply, types: Types) -> bool:
-    """Whether it is a `scatter_add` that is no quicker than `np.add.at`, as one of rows is."""
-    if node.op.name != "scatter_add":
-        return False
-    values, index = (types[x] for x in node.args[:2])
-    return values.is_floating and values.rank is not None and index.is_(Is.TUPLE)
+    is_low = all(types[x].is_(Is.ARRAY) and types[x].rank in (1, 2) for x in node.args)
+    return fill("_0.dot(_1)", *args) if is_product and is_low else quickly(node, args, types)

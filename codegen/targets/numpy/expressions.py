@@ -202,6 +202,14 @@ def _specially(node: Apply, args: list[ast.expr], types: Types, on_array: bool) 
             return fill("unbroadcast_product(_0, _1, _2)", left, right, shape)
         case "unbroadcast" | "unbroadcast_copy", _, [x, shape] if not on_array:
             return call(node, [fill("np.asarray(_0)", x), shape])
+        case "expand_dims", [x, Const(int(axis))], _ if (
+            not types.weak and types[x].is_(Is.ARRAY) and -1 <= axis <= (types[x].rank or 0)
+        ):
+            return fill(f"_0[{'..., ' if axis < 0 else ':, ' * axis}None]", args[0])
+        case "maximum" | "minimum" | "abs" as name, _, _ if not types.weak and all(
+            types[x].is_python and types[x].is_integer for x in (*node.args, *node.results)
+        ):
+            return ast.Call(fill(name[:3]), args, [])
         case "transpose", [_, Const(None)], _ if on_array:
             return fill("_0.T", args[0])
         case "reshape", _, [array, shape] if on_array and _is_written_out(shape):

@@ -352,6 +352,7 @@ class Writer:
     ) -> Routine:
         routine = Routine(graph, types, dict(zip(graph.params, names, strict=True)), **options)
         routine.helpers, routine.silence = self.helpers, _SILENCE
+        routine.is_running = self.request.samples is not None
         return routine
 
     def _helper(self, op: Outlined | Callback) -> str:

@@ -16,7 +16,7 @@ _SUPPORT_NAMES = {
     "choosing": "fast_where",
     "halves": "float16_in_float32",
     "library_calls": (
-        "chosen_of common_dtype diagonal_index flat_index in_turn require_finite require_fit "
+        "chosen_of common_dtype diagonal_index flat_index in_turn require_fit "
         "require_fixed take_index"
     ),
     "lists": "ListOp",
@@ -32,6 +32,7 @@ _SUPPORT_NAMES = {
 HELPERS: dict[str, str] = {
     "np": "numpy",
     "solve_triangular": "scipy.linalg",
+    "length_hint": "operator",
     "Any": "typing",
     "Literal": "typing",
     "Sequence": "collections.abc",

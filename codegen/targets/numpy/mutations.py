@@ -63,9 +63,7 @@ def mutation(
         is_mask = is_array and index.is_(Is.ARRAY) and index.dtype.holds == Holds.BOOL
         if name == "add_at" and ((direct and takes_an_axis) or is_mask):
             return [_added(_place(names[0], spelt, steps), others[1])]
-        # Support code is quicker only at whole rows.
-        is_plain = types[node.args[0]].rank == 1 or index.is_(Is.TUPLE)
-        if name == "add_at" and is_file and is_array and is_plain and not steps:
+        if name == "add_at" and is_file and is_array and types[node.args[0]].rank and not steps:
             return [ast.Expr(fill("np.add.at(_0, _1, _2)", target, as_index(spelt), others[1]))]
         if name == "take_out" and direct and takes_an_axis:
             part = _place(names[0], copy.deepcopy(spelt), steps)

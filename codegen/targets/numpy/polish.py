@@ -251,7 +251,7 @@ def after_naming(function: ast.FunctionDef, numbers: Collection[str], returns_ea
         _test_in_while(body)
         if not returns_early:
             _convert_once(body)
-            _join_branches(body)
+        _join_branches(body)
     if returns_early:
         _return_in_arms(function)
 

@@ -169,10 +169,11 @@ class Routine(Printer):
                     part,
                     self._finished(getattr(statement, part), depth + 1, quoted * goes_on),
                 )
-                quoted = (
-                    self._note(statement.body[-1]).quote if isinstance(statement, ast.With) else ""
-                )
-            found.append(_laid_out(_as_choice(statement, _LINTED_WIDTH - 4 * depth)))
+                if isinstance(statement, ast.With):
+                    quoted = self._note(statement.body[-1]).quote
+                elif not quote:  # its lines have quotes of their own
+                    quoted = ""
+            found.append(_laid_out(_as_choice(statement, _LINTED_WIDTH - 4 * depth), depth))
         return found
 
 
@@ -201,14 +202,19 @@ def _as_choice(statement: ast.stmt, width: int) -> ast.stmt:
     return statement
 
 
-def _laid_out(statement: ast.stmt) -> ast.stmt:
+def _laid_out(statement: ast.stmt, depth: int) -> ast.stmt:
     match statement:
         case ast.If(ast.Call(ast.Name(name), [ast.GeneratorExp() as items], [])):
             statement.test = load(name + ast.unparse(items))
+        case ast.If(ast.BoolOp(op, [_, _, _, *_] as tests)):  # from the third on, in parentheses
+            word = f" {type(op).__name__.lower()} "
+            each = (ast.unparse(ast.BoolOp(op, [x])) for x in tests)
+            statement.test = load(word.join(each))
         case ast.Return(ast.Tuple([_, _, *_] as items)) | ast.Assign(
             [ast.Tuple()], ast.Tuple([_, _, *_] as items)
         ):
             statement.value = load(", ".join(map(ast.unparse, items)))
-        case ast.Raise(ast.Call(args=[ast.Constant(str(text))]) as error) if len(text) > 60:
-            error.args = [load(wrapped_string(text))]
+        case ast.Raise(ast.Call(args=[ast.Constant(str(text))]) as error):
+            if len(repr(text)) > _WIDTH - 4 * (depth + 1):
+                error.args = [load(wrapped_string(text))]
     return statement

@@ -2,7 +2,6 @@
 
 import ast
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from copy import deepcopy
 from itertools import groupby
 from typing import NamedTuple
 
@@ -33,12 +32,12 @@ from ...passes.quiet import may_warn
 from ...passes.schedule import Guards, Need
 from ...passes.simplify import Outlined
 from .control import are_short, as_test, assignments, branch, conditional
-from .dialects import for_a_file, for_a_running_backward, quickly, scatters_plainly
-from .expressions import call, literal, spell
+from .dialects import as_quotient, for_a_running_backward, is_cheap, plain_template, quickly
+from .expressions import call, literal, spell, subscript
 from .folding import count_reads, needed_on_every_path
 from .mutations import as_index, copy_of, mutation, operator_for
 from .naming import Names
-from .syntax import LOUD, QUIET, Note, assign, fill, load, store
+from .syntax import LOUD, QUIET, Note, assign, fill, fill_statements, load, store
 
 # The most characters of expression that still fit on a line with its indent and target.
 _LONGEST_EXPRESSION = 80
@@ -148,7 +147,13 @@ class Printer:
     def _in_dialect(self, node: Apply, args: Sequence[ast.expr]) -> ast.expr | None:
         if self.is_running and self.is_backward:
             return for_a_running_backward(node, args, self._types)
-        return (for_a_file if self._is_file else quickly)(node, args, self._types)
+        if not self._is_file:
+            return quickly(node, args, self._types)
+        template = self._plain(node)
+        return as_quotient(fill(template, *args)) if template and "\n" not in template else None
+
+    def _plain(self, node: Apply) -> str:
+        return plain_template(node, self._types) if self._is_file else ""
 
     def _need_of(self, node: Node) -> Need:
         return (self._guards.of(node.results) if self._guards else ()) or self._need
@@ -195,6 +200,10 @@ class Printer:
         if own | sum({self._pending[x].volume for x in folded}) == QUIET | LOUD:
             for var in (x for x in folded if self._pending[x].volume not in (0, own or QUIET)):
                 self._define([var], *self._pending.pop(var), fold=False)
+        plain = self._plain(node)
+        for var in variables(x for i, x in enumerate(node.args) if plain.count(f"_{i}") > 1):
+            if var in self._pending and not is_cheap(self._pending[var].value):
+                self._define([var], *self._pending.pop(var), fold=False)
         self._shorten(node)
         self._volume = own
 
@@ -206,8 +215,9 @@ class Printer:
             return self._overwrite(node, self._overwrites[node])
         if op.changes or self._adds_in_place(node):
             return self._mutate(node)
-        if self._is_file and scatters_plainly(node, self._types):
-            return self._scatter(node)
+        if "\n" in (plain := self._plain(node)):
+            args = map(subscript if "_[" in plain else as_index, map(self.value, node.args))
+            return self._emit(*fill_statements(plain, self._names[result], *args))
         if isinstance(op, External) and op.is_statement:
             error = fill(op.template.removeprefix("raise "), *map(self.value, node.args))
             if isinstance(error, ast.IfExp):  # it raises only then
@@ -219,14 +229,6 @@ class Printer:
         if op.unpacks:
             return self._emit(assign([*map(self._names.__getitem__, node.results)], value))
         return self._define(node.results, value, buffers, self._volume, fold and not op.has_effect)
-
-    def _scatter(self, node: Apply) -> None:
-        self._settle()  # its values are read twice
-        (x, index, shape), name = map(self.value, node.args), self._names[node.results[0]]
-        added = fill("np.add.at(_0, _1, _2)", load(name), as_index(index), x)
-        self._emit(
-            assign(name, fill("np.zeros(_0, _1.dtype)", shape, deepcopy(x))), ast.Expr(added)
-        )
 
     def _adds_in_place(self, node: Apply) -> bool:
         total = node.args[0] if node.args else Const(0)

@@ -1,6 +1,7 @@
 """Builds pieces of Python's syntax tree, and finds the names in them."""
 
 import ast
+import re
 from collections.abc import Iterator
 from functools import cache
 from typing import Any, NamedTuple
@@ -42,6 +43,14 @@ def fill(template: str, *args: ast.expr) -> ast.expr:
     """An expression in which _0, _1, ... stand for the arguments."""
     filled: ast.expr = _filled(parsed(template), args)
     return filled
+
+
+def fill_statements(template: str, result: str, *args: ast.expr) -> list[ast.stmt]:
+    """The same for statements, in which `_` stands for the result."""
+    whole: ast.Module = _filled(ast.parse(re.sub(r"\b_\b", result, template)), args)
+    for statement in (x for x in ast.walk(whole) if isinstance(x, ast.stmt)):
+        statement.lineno = 0
+    return whole.body
 
 
 def _filled(node: Any, args: tuple[ast.expr, ...]) -> Any:

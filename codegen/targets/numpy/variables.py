@@ -132,7 +132,8 @@ def _groups(function: ast.FunctionDef, wishes: Mapping[str, Wish], is_module: bo
 
     note(function, flow.parameters(function), flow.before(function.body, 0, note))
     copies += [(name, x.follows, True) for name, x in wishes.items() if x.follows in groups]
-    for target, source, is_bare in copies:
+    # Where only one of two can go, a line that merely copies comes before a step in place.
+    for target, source, is_bare in sorted(copies, key=lambda x: not x[2]):
         later, earlier = groups[target], groups[source]
         best = max(earlier, later, key=lambda x: (not x.wish.follows, x.wish.claim, x.definitions))
         both_named = (
@@ -186,6 +187,11 @@ def assign_names(
     """Rename the values at all its `nodes`. With `apart`, only those of one sort share a name."""
     used = {*(x.id for x in nodes), *(x.arg for x in parameters_in(function))}
     wishes = {name: wish for name, wish in wishes.items() if name in used}
+    # In a function, what a rule calls `x` has nothing to do with the user's `x`.
+    users = {x.names[0] for x in wishes.values() if x.claim >= Claim.PINNED and not apart}
+    for name, wish in wishes.items():
+        if wish.claim is Claim.NAMED and wish.names[0] in users and wish.names[2:]:
+            wishes[name] = replace(wish, names=wish.names[2:], claim=Claim.DESCRIBED)
     taken: dict[str, _Group] = {}
     final, numbers = dict[str, str](), Counter[str]()
     for group in sorted(

@@ -1,0 +1,99 @@
+"""How a compiled file says a primitive in NumPy's own words, and so needs no support code.
+
+Each function takes a call on arrays of known ranks, and gives a template, or "" if none is short.
+In a template of several statements, `_` is the result.
+"""
+
+from . import shapes
+from .container_types import PATH, is_basic
+from .type_rules import Call, axes_given, shape_given, size_given
+from .types import Is
+
+
+def times(call: Call) -> str:
+    if any(x.rank for x in call.args):
+        return "np.where(_0 == 0, 0, _0 * _1)"
+    is_numpys = call.args[0].is_(Is.NUMPY)
+    return "_0 * (_1 if _0 else 0)" if is_numpys else "np.multiply(_0, _1 if _0 else 0)"
+
+
+def masked_matmul(call: Call) -> str:
+    match call.constant("slot"), call.args[0].rank, call.args[1].rank:
+        case 1, _, 1:
+            again = "np.where(_1 == 0, 0, _0) @ _1"
+        case 1, 1, 2:
+            again = "np.where(_1 == 0, 0, _0[:, None] * _1).sum(0)"
+        case 1, _, _:
+            again = "np.where(~np.isfinite(_0) @ (_1 != 0), _, np.nan_to_num(_0) @ _1)"
+        case _, _, 1:
+            again = "np.where(_0 == 0, 0, _0 * _1).sum(-1)"
+        case _:
+            again = "np.where((_0 != 0) @ ~np.isfinite(_1), _, _0 @ np.nan_to_num(_1))"
+    return f"_ = _0 @ _1\nif np.isnan(_).any(): _ = {again}"
+
+
+def scatter_add(call: Call) -> str:
+    values, index = call.args[:2]
+    step = "_[_1] = _0" if is_basic(index) else "np.add.at(_, _1, _0)"
+    return f"_ = np.zeros(_2, _0.dtype)\n{step}" * (values.is_(Is.NUMPY) and index.keys != PATH)
+
+
+def euclidean_norm(call: Call) -> str:
+    """`hypot` is slow, but has no squares that could leave the range of floats."""
+    if not (call.args[0].is_floating and call.args[0].rank):
+        return ""
+    more = ", keepdims=_2" * (call.constant("keepdims") is not False)
+    axis = ", axis=_1" * (not call["axis"].is_(Is.NONE))
+    return (
+        f"_ = np.sqrt(np.sum(_0**2{axis}{more}))\n"
+        "if not np.all((_ > np.finfo(_0.dtype).tiny ** 0.25) & (_ < np.inf)):\n"
+        f"    _ = np.hypot.reduce(_0, axis=_1{more}, initial=0)"
+    )
+
+
+def triangular_solve(call: Call) -> str:
+    if not all(x.rank in (1, 2) for x in call.args[:2]):
+        return ""
+    trans = ", trans=_2" * (call.constant("trans") not in (0, "N"))
+    unit = ", unit_diagonal=_4" * (call.constant("unit_diagonal") is not False)
+    return f"solve_triangular(_0, _1{trans}, lower=_3{unit}, check_finite=False)"
+
+
+def differences(call: Call) -> str:
+    """Those of `np.diff`, and of its backward."""
+    n, axes, sizes = call.constant("n"), axes_given(call), call.args[0].sizes
+    if type(n) is not int or not (axes and sizes and -len(sizes) <= axes[0] < len(sizes)):
+        return ""
+    axis, length = axes[0] % len(sizes), size_given(call["length"])
+    options = f", {n}" * (n != 1) + f", axis={axis}" * (axis < len(sizes) - 1)
+    if call.constant("lagging") is False and length and length == shapes.trimmed(sizes[axis], n):
+        return f"np.diff(_0{options})"
+    if call.constant("lagging") is True and length and sizes[axis] == shapes.trimmed(length, n):
+        widths = [(n, n) if i == axis else (0, 0) for i in range(len(sizes))]
+        return f"np.diff(np.pad(_0, {widths if sizes[1:] else n}){options})[{':, ' * axis}:_3]"
+    return ""
+
+
+def diagonal_places(call: Call) -> str:
+    rows, columns = map(size_given, call.args[:2])
+    size = "_0" if rows and rows == columns else "min(_0, _1)"
+    return f"np.diag_indices({size})" * (call.constant("offset") == 0)
+
+
+def _is_reduced(call: Call) -> list[bool]:
+    """For each axis of a shape, if that is known."""
+    rank, axes = len(shapes.exact_sizes(shape_given(call.args[0])) or ()), axes_given(call)
+    if call["axis"].is_(Is.NONE):
+        return [True] * rank
+    is_valid = axes and all(-rank <= x < rank for x in axes)
+    return [i in axes or i - rank in axes for i in range(rank)] if axes and is_valid else []
+
+
+def reduced_shape(call: Call) -> str:
+    gone, keeps = _is_reduced(call), call.constant("keepdims")
+    sizes = ("1, " * (keeps is True) if x else f"_0[{i}], " for i, x in enumerate(gone))
+    return f"({''.join(sizes)})" if gone and type(keeps) is bool else ""
+
+
+def reduced_size(call: Call) -> str:
+    return " * ".join(f"_0[{i}]" for i, is_gone in enumerate(_is_reduced(call)) if is_gone)
