@@ -78,7 +78,8 @@ class Descriptions:
         if (var := self._twins.get(var, var)) not in node.results:
             return []
         place = node.results.index(var)
-        return [*variables((node.then.results[place], node.orelse.results[place]))]
+        ends = variables((node.then.results[place], node.orelse.results[place]))
+        return [x for x in ends if x is not node.condition]
 
     def _subject(self, atom: Atom, reach: int = _FARTHEST) -> str:
         """The name of a value, or of the one that it is a part or another form of."""

@@ -82,6 +82,12 @@ def without_sign(value: ast.expr) -> ast.expr | None:
     return None
 
 
+def _is_flag(op: Primitive, parameter: inspect.Parameter, atom: Atom, follows_one: bool) -> bool:
+    """A bare True says nothing, so support code gets it by name, and then all that follows."""
+    is_own = op.home.startswith("..") and parameter.default is parameter.empty
+    return is_own and (follows_one or type(getattr(atom, "value", None)) is bool)
+
+
 def call(node: Apply, args: Sequence[ast.expr], **extra: ast.expr) -> ast.Call:
     """A primitive as a call of its function."""
     op = node.op
@@ -93,7 +99,9 @@ def call(node: Apply, args: Sequence[ast.expr], **extra: ast.expr) -> ast.Call:
             positional += _spread(arg)
         elif parameter.name == "axis" and op.kind is Kind.REDUCTION and isinstance(atom, Const):
             keywords.append(ast.keyword("axis", arg))
-        elif parameter.default is parameter.empty or parameter.name in ("axis", "k"):
+        elif _is_flag(op, parameter, atom, bool(keywords)):
+            keywords.append(ast.keyword(parameter.name, arg))
+        elif parameter.default is parameter.empty or (parameter.name == "axis" and not keywords):
             positional.append(arg)
         elif atom != Const(parameter.default):
             keywords.append(ast.keyword(parameter.name, arg))
@@ -184,6 +192,10 @@ def _specially(node: Apply, args: list[ast.expr], types: Types, on_array: bool) 
             return negation(test)
         case "getitem", _, [container, index]:
             return fill("_0[_1]", container, subscript(index))
+        case "reduced_size", [_, Const(None)], [ast.Attribute(array, "shape"), _]:
+            return fill("_0.size", array)
+        case "take", [_, _, Const(None)], _ if on_array:
+            return fill("_0.take(_1)", *args)
         case "size", [_, Const(None)], _ if on_array:
             return fill("_0.size", *args)
         case "as_dtype", [x, _], _ if (

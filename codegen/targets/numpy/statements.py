@@ -25,7 +25,7 @@ from ...ir.graph import (
 )
 from ...ir.inference import Types
 from ...ir.primitives import Primitive
-from ...ir.types import Is, Type
+from ...ir.types import Holds, Is, Type
 from ...passes.memory import Buffers, Memory
 from ...passes.ownership import Ownership
 from ...passes.quiet import may_warn
@@ -41,6 +41,7 @@ from .syntax import LOUD, QUIET, Note, assign, fill, fill_statements, load, stor
 
 # The most characters of expression that still fit on a line with its indent and target.
 _LONGEST_EXPRESSION = 80
+_LONGEST_CHOICE = 60  # that still reads well inside another
 
 
 class _Folded(NamedTuple):
@@ -346,9 +347,15 @@ class Printer:
         self._pending = outer
         first, second = (given[0] if len(given) == 1 else None for given in values)
         if first and second and not any(arms) and are_short(self._names, test, first, second):
-            self._define(node.results, conditional(test, first, second), buffers, volume, fold)
+            choice = conditional(test, first, second)
+            fold = fold and self._names.width(choice) <= _LONGEST_CHOICE
+            self._define(node.results, choice, buffers, volume, fold)
             return
-        for body, given in zip(arms, values, strict=True):
+        known = self._types[node.condition]
+        is_flag = known.is_python and known.dtype.holds == Holds.BOOL
+        for body, given, arm in zip(arms, values, (node.then, node.orelse), strict=True):
+            if node.condition in arm.results and is_flag:
+                given[arm.results.index(node.condition)] = ast.Constant(arm is node.then)
             self._hand_over(body, node.results, given)
         self._volume, self._quote = volume & QUIET, quote
         self._body += (self.noted(x, is_step=False) for x in branch(test, *arms))
