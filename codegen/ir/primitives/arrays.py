@@ -73,7 +73,7 @@ _new(
 )
 _reduce(".norms", "power_norm", "x, p, axis=None, keepdims=False")
 _reduce(".sorting", "middle_entry", "a, axis=None, keepdims=False, upper=False", discards=_SKIPS)
-_static(".norms", "norm_axes", "ord, axis, ndim", exact=by_running("norm_axes"))
+_static(".norms", "norm_axes", "ord, axis, ndim", infer=rules.on_constants)
 _static(".norms", "real_number", "value")
 _static(".weights", "weight_shape", "weights, sizes, axis")
 

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from .. import shapes, types
+from ..graph import Const
 from ..shapes import NO_AXES
 from ..types import DOUBLE, DType, Holds, Is, Type, numeric
 from .calls import (
@@ -164,6 +165,14 @@ def _regardless(found: Type, _: object) -> Type:
 
 def fixed(found: Type) -> Callable[[object], Type]:
     return partial(_regardless, found)  # which can be pickled, as the rule of a piece of Python
+
+
+def on_constants(call: Call) -> Type:
+    """Its very value, where `exact` would take the place of the provers' own model."""
+    given = [x.constant.value for x in call.args if x.constant]
+    if len(given) < len(call.args):
+        return types.SETTING
+    return types.of_constant(Const(call.op.implementation()(*given)))
 
 
 def unchanged(call: Call) -> Type:
