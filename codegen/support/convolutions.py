@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from .arrays import Array, Shape
+from .windows import resized
 
 
 def signal_convolve(in1: Any, in2: Any, mode: Any, method: Any) -> Array:
@@ -20,24 +21,14 @@ def convolved_shape(first: Shape, second: Shape, mode: str, commutes: bool) -> S
     pairs = list(zip(first, second, strict=True))
     if mode == "same":
         return max(first, second) if commutes else first
+    if mode == "valid" and any(m < n for m, n in pairs) and any(m > n for m, n in pairs):
+        raise ValueError(f"mode 'valid' needs one of {first} and {second} to hold the other")
     return tuple(m + n - 1 if mode == "full" else abs(m - n) + 1 for m, n in pairs)
 
 
 def centred_start(first: Shape, second: Shape, window: Shape) -> Shape:
     """Where a window starts that lies in the middle of the full convolution of two shapes."""
     return tuple((m + n - 1 - k) // 2 for m, n, k in zip(first, second, window, strict=True))
-
-
-def _placed(x: Array, start: Shape, shape: Shape) -> Array:
-    """An array of zeros with x at `start`, which may be negative, as far as x fits."""
-    if x.shape == shape and not any(start):
-        return x
-    placed = np.zeros(shape, x.dtype)
-    target = placed[tuple(slice(max(at, 0), None) for at in start)]
-    source = x[tuple(slice(max(-at, 0), None) for at in start)]
-    common = tuple(map(slice, map(min, target.shape, source.shape)))
-    target[common] = source[common]
-    return placed
 
 
 def correlation(x: Array, y: Array, start: Shape, shape: Shape, method: str) -> Array:
@@ -47,7 +38,7 @@ def correlation(x: Array, y: Array, start: Shape, shape: Shape, method: str) -> 
     if x.size < y.size:  # it is the smaller one that should slide
         mirrored = tuple(size - 1 - at for size, at in zip(shape, start, strict=True))
         return np.flip(correlation(y, x, mirrored, shape, method)).copy()
-    padded = _placed(x, start, tuple(m + n - 1 for m, n in zip(shape, y.shape, strict=True)))
+    padded = resized(x, tuple(m + n - 1 for m, n in zip(shape, y.shape, strict=True)), start)
     if x.ndim == 1 and method == "direct":
         return np.convolve(padded, y[::-1], "valid")
     return signal_convolve(padded, np.flip(y), "valid", method)

@@ -1,24 +1,10 @@
 """SciPy's functions of a matrix, over batch axes and in the precision of their arguments."""
 
-from collections.abc import Callable
-
 import numpy as np
 import scipy.linalg
 
 from .arrays import Array
 from .lapack import routine
-
-
-def _each_matrix(function: Callable[..., Array], shape: tuple[int, ...], *stacks: Array) -> Array:
-    """Over batch axes that broadcast. `shape` is that of one result."""
-    batch = np.broadcast_shapes(*(x.shape[:-2] for x in stacks))
-    if 0 in batch + shape:
-        return np.zeros(batch + shape, np.result_type(*stacks))
-    if not batch:
-        return function(*stacks)
-    spread = [np.broadcast_to(x, batch + x.shape[-2:]) for x in stacks]
-    results = [function(*(x[at] for x in spread)) for at in np.ndindex(batch)]
-    return np.reshape(results, batch + shape)
 
 
 def expm(a: Array) -> Array:
@@ -39,14 +25,10 @@ def expm_derivative(a: Array, e: Array) -> Array:
     return slope
 
 
-def _square_root(a: Array) -> Array:
-    root = np.asarray(scipy.linalg.sqrtm(a))
-    return root.astype(np.result_type(a, np.complex64) if root.dtype.kind == "c" else a.dtype)
-
-
 def sqrtm(a: Array) -> Array:
     """The principal square root, which for a real matrix is complex only if it has to be."""
-    return _each_matrix(_square_root, a.shape[-2:], a)
+    root = np.asarray(scipy.linalg.sqrtm(a)) if a.size else a
+    return root.astype(np.result_type(a, np.complex64) if root.dtype.kind == "c" else a.dtype)
 
 
 def _sylvester(a: Array, b: Array, q: Array) -> Array:
@@ -64,4 +46,10 @@ def _sylvester(a: Array, b: Array, q: Array) -> Array:
 def solve_sylvester(a: Array, b: Array, q: Array) -> Array:
     """The x for which a @ x + x @ b = q."""
     dtype = np.result_type(a, b, q, np.float32)
-    return _each_matrix(_sylvester, q.shape[-2:], *(x.astype(dtype, copy=False) for x in (a, b, q)))
+    stacks = [y.astype(dtype, copy=False) for y in (a, b, q)]
+    batch = np.broadcast_shapes(*(y.shape[:-2] for y in stacks))
+    spread = [np.broadcast_to(y, batch + y.shape[-2:]) for y in stacks] if batch else stacks
+    x = np.zeros(batch + q.shape[-2:], dtype)
+    for at in np.ndindex(batch) if x.size else ():
+        x[at] = _sylvester(*(y[at] for y in spread))
+    return x

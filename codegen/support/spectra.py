@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from .arrays import Array
+from .windows import resized
 
 _DOUBLE_EPS = float(np.finfo(float).eps)
 # Rounding leaves five digits of a gap of this share of the largest value.
@@ -130,11 +131,7 @@ def over_sizes(x: Array, sizes: Array, free: Array) -> Array:
 
 def with_columns(m: Array, count: int) -> Array:
     """A copy with this many columns: the leading ones, and then zeros."""
-    if count <= m.shape[-1]:
-        return m[..., :count].copy()
-    padded = np.zeros((*m.shape[:-1], count), m.dtype)
-    padded[..., : m.shape[-1]] = m
-    return padded
+    return resized(m, (*m.shape[:-1], count)).copy()
 
 
 def spare_columns(basis: Array, cotangent: Array, count: int) -> Array:

@@ -7,15 +7,17 @@ import numpy as np
 from .arrays import Array, Shape
 
 
-def resized(x: Array, shape: Shape) -> Array:
-    """x cut off, or filled up with zeros, at the end of each axis."""
-    if x.shape == shape:
-        return x
-    part = x[tuple(map(slice, shape))]
-    if part.shape == shape:
-        return part
+def resized(x: Array, shape: Shape, start: Shape = ()) -> Array:
+    """x cut off, or filled up with zeros. It begins at `start`, which may be negative, or at 0."""
+    if not any(start):
+        x = x if x.shape == shape else x[tuple(map(slice, shape))]
+        if x.shape == shape:
+            return x
     padded = np.zeros(shape, x.dtype)
-    padded[tuple(map(slice, part.shape))] = part
+    room = padded[tuple(slice(max(at, 0), None) for at in start)]
+    part = x[tuple(slice(max(-at, 0), None) for at in start)]
+    common = tuple(map(slice, map(min, room.shape, part.shape)))
+    room[common] = part[common]
     return padded
 
 
@@ -24,13 +26,7 @@ def differences(x: Any, n: int, axis: Any, length: int, lagging: bool) -> Array:
 
     Past its ends, x is 0.
     """
-    x = np.asarray(x)
-    if lagging or x.shape[axis] != length + n:
-        sizes = list(x.shape)
-        sizes[axis] = length + n
-        padded = np.zeros(sizes, x.dtype)
-        inside = padded.swapaxes(axis, 0)[n * lagging :][: x.shape[axis]]
-        inside[...] = x.swapaxes(axis, 0)[: len(inside)]
-        x = padded
-    plain: Array = np.diff(x, n, axis)
+    sizes, start = list(np.shape(x)), [0] * np.ndim(x)
+    sizes[axis], start[axis] = length + n, n * lagging
+    plain: Array = np.diff(resized(np.asarray(x), tuple(sizes), tuple(start)), n, axis)
     return plain

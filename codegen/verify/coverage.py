@@ -45,7 +45,7 @@ _ON_SETS_OF_AXES = _primitives(
 _ALGEBRAIC = _primitives(
     *(Kind.VIEW, Kind.NEW, Kind.CONTAINER, Kind.STATIC, Kind.PREDICATE),
     more="add subtract multiply negative conj sum broadcast_sum",
-) - {"iscomplexobj", "slogdet", "cholesky", "log_abs_det", "cdist"}
+) - {"iscomplexobj", "slogdet", "cholesky", "cdist"}
 _ALGEBRAIC -= {name for name, op in PRIMITIVES.items() if op.factorises} - {
     "expm",
     "expm_derivative",

@@ -1,15 +1,10 @@
 # determinants.py, written by `vjpgen gen`.
-"""What NumPy's determinants lack: the logarithm alone, and cofactors."""
+"""The cofactors of a matrix and their derivative, which hold at singular matrices too."""
 
 import numpy as np
 
 from .arrays import Array
-
-
-def log_abs_det(a: Array) -> Array:
-    """The logarithm of the determinant's absolute value."""
-    logarithm: Array = np.linalg.slogdet(a)[1]
-    return logarithm
+from .scans import product_of_others
 
 
 def cofactors(a: Array) -> Array:
@@ -30,7 +25,7 @@ def cofactors(a: Array) -> Array:
 
 def _by_singular_values(a: Array) -> Array:
     u, values, vh = np.linalg.svd(a)
-    others = np.where(np.eye(a.shape[-1], dtype=bool), 1, values[..., None, :]).prod(-1)
+    others = product_of_others(values, -1)
     phase = np.linalg.det(u) * np.linalg.det(vh)
     minors: Array = phase[..., None, None] * ((u * others[..., None, :]) @ vh).conj()
     return minors
@@ -41,26 +36,9 @@ def cofactor_derivative(a: Array, e: Array) -> Array:
     dtype, own = np.result_type(a, e), np.eye(a.shape[-1], dtype=bool)
     finite = np.isfinite(a).all((-2, -1), keepdims=True)
     u, values, vh = np.linalg.svd(np.where(finite, a, 0).astype(np.result_type(a, float)))
-    turned, others = u.conj().mT @ e @ vh.conj().mT, _without_pairs(values)
+    turned = u.conj().mT @ e @ vh.conj().mT
+    others = np.where(own, 0, product_of_others(np.where(own, 1, values[..., None, :]), -1))
     along = others @ np.diagonal(turned, 0, -2, -1)[..., None]
     slopes = np.where(own, along, -others * turned.mT)
     phase = np.asarray(np.linalg.det(u) * np.linalg.det(vh))[..., None, None]
     return np.where(finite, phase * (u.conj() @ slopes @ vh.conj()), np.nan).astype(dtype)
-
-
-def _without_pairs(values: Array) -> Array:
-    """For each two values, the product of the others. No partial product leaves the range."""
-    fractions, exponents = np.frexp(np.where(values == 0, 1, values))
-
-    def others(x: Array) -> Array:
-        row = x[..., None, :]
-        sums: Array = row.sum(-1, keepdims=True) - row - row.mT
-        return sums
-
-    powers = others(np.log2(fractions))
-    whole = np.floor(powers)
-    kept = (others(values == 0) == 0) & ~np.eye(values.shape[-1], dtype=bool)
-    products: Array = np.ldexp(
-        kept * np.exp2(powers - whole), others(exponents) + whole.astype(int)
-    )
-    return products

@@ -26,46 +26,37 @@ def row_distances(XA: Array, XB: Array, metric: Any) -> Array:
     return distances
 
 
-def _about_centre(XA: Array, XB: Array) -> tuple[Array, Array, Array, Array]:
-    first, second = np.asarray(XA, float), np.asarray(XB, float)
-    centre = second.sum(0) / max(len(second), 1)
-    return first, second, first - centre, second - centre
+def _over_gaps(factors: Array, XA: Array, XB: Array, axis: int) -> Array:
+    """Of the gaps XA[i, k] - XB[j, k] times factors, the sum over j (axis 1) or over k (axis 2)."""
+    factors, first, second = (np.asarray(x, float) for x in (factors, XA, XB))
 
+    def totals(f: Array, left: Array, right: Array) -> Any:
+        if axis == 1:
+            return f.sum(1)[:, None] * left + f @ right
+        return (f * left).sum(1)[:, None] + f @ right.T
 
-def _cancelled(sums: Array, sizes: Array) -> Array:
-    trusted: Array = (np.abs(sums) >= _LEAST_SHARE * sizes) & (sizes < np.inf)
-    return ~trusted
+    with Quiet():
+        centre = second.sum(0) / max(len(second), 1)
+        terms = factors, first - centre, centre - second
+        sums: Array = totals(*terms)
+        sizes = totals(*map(np.abs, terms))
+        rows, columns = np.nonzero(~((np.abs(sums) >= _LEAST_SHARE * sizes) & (sizes < np.inf)))
+        step = max(_MOST_GAPS // max(factors.shape[1], 1), 1)
+        for start in range(0, len(rows), step):
+            i, at = rows[start : start + step], columns[start : start + step]
+            gaps = first[i, at, None] - second.T[at] if axis == 1 else first[i] - second[at]
+            sums[i, at] = times(factors[i], gaps).sum(1)
+    return sums
 
 
 def weighted_gaps(weights: Array, XA: Array, XB: Array) -> Array:
     """For each i, the sum over j of weights[i, j] * (XA[i] - XB[j]), in float64."""
-    with Quiet():
-        first, second, left, right = _about_centre(XA, XB)
-        weights = np.asarray(weights, float)
-        sums: Array = weights.sum(1)[:, None] * left - weights @ right
-        strengths = np.abs(weights)
-        sizes = strengths.sum(1)[:, None] * np.abs(left) + strengths @ np.abs(right)
-        rows, columns = np.nonzero(_cancelled(sums, sizes))
-        step = max(_MOST_GAPS // max(len(second), 1), 1)
-        for start in range(0, len(rows), step):
-            i, k = rows[start : start + step], columns[start : start + step]
-            sums[i, k] = times(weights[i], first[i, k, None] - second.T[k]).sum(1)
-    return sums
+    return _over_gaps(weights, XA, XB, 1)
 
 
 def gap_products(directions: Array, XA: Array, XB: Array) -> Array:
     """For each i and j, directions[i] @ (XA[i] - XB[j]), in float64."""
-    with Quiet():
-        first, second, left, right = _about_centre(XA, XB)
-        sums: Array = (directions * left).sum(1)[:, None] - directions @ right.T
-        strengths = np.abs(directions)
-        sizes = (strengths * np.abs(left)).sum(1)[:, None] + strengths @ np.abs(right).T
-        rows, columns = np.nonzero(_cancelled(sums, sizes))
-        step = max(_MOST_GAPS // max(second.shape[1], 1), 1)
-        for start in range(0, len(rows), step):
-            i, j = rows[start : start + step], columns[start : start + step]
-            sums[i, j] = times(directions[i], first[i] - second[j]).sum(1)
-    return sums
+    return _over_gaps(directions, XA, XB, 2)
 
 
 def upper_places(count: int) -> tuple[Array, Array]:

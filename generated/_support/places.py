@@ -36,27 +36,18 @@ def scatter_along_axis(x: Array, indices: Array, axis: int, shape: Shape) -> Arr
     return scatter_add(x, line_places(indices, axis, shape), shape)
 
 
-def _pad_widths(pad_width: Any, ndim: int) -> list[list[int]]:
+def unpadded(sizes: Shape, pad_width: Any) -> tuple[slice, ...]:
+    """Where an array of these sizes lies once it is padded."""
     widths = np.asarray(pad_width)
     if widths.dtype.kind not in "iu" or (widths < 0).any():
         raise ValueError(f"pad_width must hold integers of 0 or more, not {pad_width!r}")
-    pairs: list[list[int]] = np.broadcast_to(widths, (ndim, 2)).tolist()
-    return pairs
-
-
-def unpadded(sizes: Shape, pad_width: Any) -> tuple[slice, ...]:
-    """Where an array of these sizes lies once it is padded."""
-    pairs = zip(sizes, _pad_widths(pad_width, len(sizes)), strict=True)
+    pairs = zip(sizes, np.broadcast_to(widths, (len(sizes), 2)).tolist(), strict=True)
     return tuple(slice(before, before + size) for size, (before, _) in pairs)
 
 
 def pad_constant(array: Array, pad_width: Any, value: Any) -> Array:
-    """NumPy's `pad` in its default mode, at a fraction of the overhead."""
-    array = np.asarray(array)
-    pairs = zip(array.shape, _pad_widths(pad_width, array.ndim), strict=True)
-    padded = np.full([size + sum(widths) for size, widths in pairs], value, array.dtype)
-    padded[unpadded(array.shape, pad_width)] = array
-    return padded
+    """NumPy's `pad` in its default mode."""
+    return np.pad(array, pad_width, constant_values=value)
 
 
 def pad_sources(sizes: Shape, pad_width: Any, mode: Any) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from .arrays import Array
-from .series import power_series, widened
+from .series import widened
 
 _BERNOULLI_RATIOS = {9: 1 / 47900160, 7: -1 / 1209600, 5: 1 / 30240, 3: -1 / 720, 1: 1 / 12}
 
@@ -65,5 +65,5 @@ def digamma_half_step(x: Any) -> Array:
     dtype, (x,) = widened(x)
     with np.errstate(all="ignore"):
         near = np.where(x > 0, special.digamma(x + 0.5) - special.digamma(x) - 0.5 / x, np.nan)
-        far = power_series(1 / x / x, [0, 1 / 8, -1 / 64, 1 / 128, -17 / 2048, 31 / 2048])
+        far = np.polyval([31 / 2048, -17 / 2048, 1 / 128, -1 / 64, 1 / 8, 0], 1 / x / x)
         return np.where(x > 20, far, near).astype(dtype)

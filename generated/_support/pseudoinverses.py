@@ -5,12 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Array, Shape
-
-
-def truncated_inverse(a: Array, cutoff: float) -> Array:
-    """NumPy's `pinv`. Definitions use it; the modules keep the factors for the gradient."""
-    return np.linalg.pinv(a, cutoff)
+from .arrays import Shape
 
 
 def pinv_cutoff(rcond: float | None, rtol: Any, sizes: Shape, like: Any) -> float:

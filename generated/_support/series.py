@@ -9,14 +9,6 @@ import numpy as np
 from .arrays import Array
 
 
-def power_series(x: Any, coefficients: Any) -> Any:
-    """With the constant term first, and in the precision of x."""
-    total = 0 * x
-    for coefficient in reversed(coefficients):
-        total = total * x + coefficient
-    return total
-
-
 def widened(*arrays: Any) -> tuple[np.dtype[Any], list[Array]]:
     """The dtype of a result, and the arguments in double precision and in one shape."""
     dtype = np.result_type(*arrays, 1.0)
@@ -24,7 +16,7 @@ def widened(*arrays: Any) -> tuple[np.dtype[Any], list[Array]]:
     return dtype, [*np.broadcast_arrays(*(np.asarray(x, wide) for x in arrays))]
 
 
-_SINC_SLOPE = [(-1) ** k * 2 * k / math.factorial(2 * k + 1) for k in range(1, 10)]
+_SINC_SLOPE = [(-1) ** k * 2 * k / math.factorial(2 * k + 1) for k in range(9, 0, -1)]
 
 
 def sinc_slope(x: Any) -> Array:
@@ -33,7 +25,7 @@ def sinc_slope(x: Any) -> Array:
     with np.errstate(all="ignore"):
         slope = np.asarray((np.cos(angle) - np.sin(angle) / angle) / x)
         near = np.abs(angle) < 1
-        slope[near] = np.pi * angle[near] * power_series(angle[near] ** 2, _SINC_SLOPE)
+        slope[near] = np.pi * angle[near] * np.polyval(_SINC_SLOPE, angle[near] ** 2)
     return slope
 
 
@@ -52,5 +44,5 @@ def log1p_square_excess(x: Any) -> Array:
         share = np.asarray(1 / (1 + 1 / (x * x)))
         excess = np.asarray(log1p_square(x) - share)
         near = share < 0.01
-        excess[near] = power_series(share[near], [0, 0, *(1 / k for k in range(2, 10))])
+        excess[near] = np.polyval([*(1 / k for k in range(9, 1, -1)), 0, 0], share[near])
         return excess.astype(dtype)

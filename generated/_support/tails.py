@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from .arrays import Array
-from .series import power_series, widened
+from .series import widened
 
 _TAIL_START = 30
 
@@ -18,8 +18,8 @@ def erfcx_slope(x: Any) -> Array:
     with np.errstate(all="ignore"):
         slope = np.asarray(2 * x * special.erfcx(x) - 2 / np.sqrt(np.pi))
         far = (np.abs(x) > _TAIL_START) & (x.real >= 0)
-        odd_products = [0, 1, 3, 15, 105, 945, 10395, 135135]
-        slope[far] = power_series(-0.5 / x[far] / x[far], odd_products) * 2 / np.sqrt(np.pi)
+        odd_products = [135135, 10395, 945, 105, 15, 3, 1, 0]
+        slope[far] = np.polyval(odd_products, -0.5 / x[far] / x[far]) * 2 / np.sqrt(np.pi)
         return slope.astype(dtype)
 
 

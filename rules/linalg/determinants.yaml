@@ -42,7 +42,7 @@ log_abs_det:
   inputs: {a: ... n n}
   complex: true
   definition: log(abs(det(a)))
-  forward: real(log_abs_det(a))
+  forward: slogdet(a)[1]
   backward:
     a: expand_dims(g, (-2, -1)) * conj(inv(a)).mT
 

@@ -16,7 +16,7 @@ from vjpgen.code_checks.precisions import binary
 from vjpgen.ir.primitives import PRIMITIVES
 from vjpgen.registry.registry import built_in_rules
 from vjpgen.support import window_products
-from vjpgen.verify.formulas import formulas
+from vjpgen.verify.formulas import formulas, has_formula
 from vjpgen.verify.numeric.machine import NumericMachine
 
 
@@ -79,6 +79,7 @@ def test_sampling_gives_a_primitive_the_meaning_of_its_formula(name):
         )
 
     trials = list(filter(is_plain, primitives.trials(name)))
+    assert trials or has_formula(name)
     for trial in trials[:: len(trials) // 3 + 1]:
         with mp.workdps(40):
             value = NumericMachine().apply(name, list(exact(trial.args)))

@@ -30,7 +30,7 @@ CALLS = [
     ("tril", MATRIX, -1),
     *(("banded_matmul", COMPLEX[:2], COLUMNS, t == "T", x, "lapack", y) for t, x, y in FLAGS[:8]),
     ("banded_matmul", COMPLEX[:2], COLUMNS, True, True, "tensorflow", False),
-    *((name, COMPLEX) for name in ("inv", "det", "log_abs_det", "cofactors")),
+    *((name, COMPLEX) for name in ("inv", "det", "cofactors")),
     ("cofactors", np.stack([COMPLEX, COMPLEX * [1, 0, 1]])),
     ("trace", np.stack([COMPLEX, MATRIX]), 1, 2, 0, None),
     ("dot", COMPLEX, np.stack([COLUMNS, -COLUMNS])),

@@ -66,7 +66,6 @@ _new("numpy.linalg", "cholesky", "a, upper=False", infer=_same_shape, discards=_
 _new("numpy.linalg", "det", "a", infer=_for_each_matrix)
 _new("numpy.linalg", "slogdet", "a", infer=rules.several(_for_each_matrix, _real_for_each))
 _new(".determinants", "cofactors", "a", infer=_same_shape)
-_new(".determinants", "log_abs_det", "a", infer=rules.array(shape=rules.without_axes(2)))
 _new(
     ".triangular",
     "triangular_solve",
@@ -145,7 +144,7 @@ _new(
 _new(".matrix_functions", "expm_derivative", "a, e", infer=_of_both, factorises=True)
 _like_last = rules.array(shape=rules.of_last_matrices)
 _new(".matrix_functions", "solve_sylvester", "a, b, q", infer=_like_last, factorises=True)
-_new(".pseudoinverses", "truncated_inverse", "a, cutoff", factorises=True)
+_new("numpy.linalg", "truncated_inverse", "a, cutoff", attribute="pinv", factorises=True)
 _static(
     ".pseudoinverses", "pinv_cutoff", "rcond, rtol, sizes, like", infer=rules.fixed(types.NUMBER)
 )

@@ -231,11 +231,6 @@ def _slogdet(draft: Draft, a: Value) -> tuple[Value, Value]:
     return LOWERINGS["prod"](draft, step(draft, "sign", entries)), reshape(draft, size, ())
 
 
-@lowers("log_abs_det", only_in_loops=True)
-def _log_abs_det(draft: Draft, a: Value) -> Value:
-    return _slogdet(draft, a)[1]
-
-
 @lowers("cofactors", only_in_loops=True)
 def _cofactors(draft: Draft, a: Value) -> Value:
     """NumPy's code has another way for a matrix that is singular, or nearly so."""

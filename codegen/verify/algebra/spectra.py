@@ -20,7 +20,7 @@ from .sums import Binder, Placed, bind, total
 
 # Arrays of 0 and 1, of which a proof may assume nothing.
 FIRST_ROW, LAST_ROW = "<first row>", "<last row>"
-LEADING, SPARE = "<leading columns>", "<spare columns>"
+LEADING, SPARE = "<leading columns>", "<columns beyond {}>"
 
 _REAL_PARTS = ("real values", "singular values", "real entries")
 
@@ -136,7 +136,7 @@ class _Factors:
         if self.atom.place[-1].size == thin.columns:
             return move
         size = thin.rows
-        spare = self.matrix(part, size, size) * self.mask(SPARE, size)
+        spare = self.matrix(part, size, size) * self.mask(SPARE.format(thin.columns.name), size)
         return move @ self.leading(size, thin.columns).T - thin @ (move.H @ spare)
 
 

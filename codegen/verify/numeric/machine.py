@@ -64,10 +64,6 @@ def _cotangents(g: Any, value: Any) -> Any:
     return outputs.parted(g, value, lambda piece, like: cast(piece, field_of(like)))
 
 
-def _scatter_along_axis(x: Array, indices: Array, axis: int, shape: Shape) -> Array:
-    return moves.transposed(lambda places: np.take_along_axis(places, indices, axis), x, shape)
-
-
 def _joining(join: Callable[..., Array]) -> Callable[..., Array]:
     return lambda arrays, axis: cast(join([*map(as_array, arrays)], axis), field_of(*arrays))
 
@@ -108,8 +104,16 @@ def _real_if_close(a: Array, tol: Any) -> Array:
     return cast(a, Field.REAL) if all(abs(x.imag) < bound for x in a.flat) else a
 
 
+def _with_spare_bits(name: str, *numbers: Any) -> Any:
+    with special.spare(special.LOST_BITS[name](*numbers)):
+        return IN_DIGITS.value(name, [*map(as_array, numbers)]).item()
+
+
 _WITH_POLES = {name for name, op in PRIMITIVES.items() if op.risk & (Risk.POLE | Risk.UNDEFINED)}
-_FUNCTIONS = {**scalars.FUNCTIONS, **special.FUNCTIONS, **partials.FUNCTIONS}
+_FUNCTIONS = {**scalars.FUNCTIONS, **special.FUNCTIONS, **partials.FUNCTIONS} | {
+    name: scalars.remembered(partial(special.on_finite, partial(_with_spare_bits, name)))
+    for name in special.LOST_BITS
+}
 _ON_ARRAYS, _OTHERS = meanings_in(
     Array,
     *(einsums, fourier, matrices, matrix_functions, orders, reductions, solves),
@@ -125,7 +129,6 @@ _ON_ARRAYS |= {
     "real_if_close": _real_if_close,
     "cotangent": _cotangent,
     "scatter_add": lambda x, index, shape: moves.transposed(lambda y: y[index], x, shape),
-    "scatter_along_axis": _scatter_along_axis,
     "pad": _pad,
     "replaced": _replaced,
     "split": lambda *args: tuple(PRIMITIVES["split"].implementation()(*args)),

@@ -71,5 +71,3 @@ def broadcast_sum(x: Array, axis: Any) -> Array:
 
 
 greatest, least = partial(_extreme, scalars.maximum), partial(_extreme, scalars.minimum)
-greatest_entry = partial(greatest, axis=None, keepdims=False, first=-math.inf)
-unbroadcast_copy = unbroadcast

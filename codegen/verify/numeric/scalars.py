@@ -268,7 +268,6 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "add": add,
     "subtract": subtract,
     "multiply": operator.mul,
-    "minus_top": lambda x, y: mp.zero if x == y == mp.inf else subtract(x, y),
     "times": lambda x, y: x * y if x else x,
     "divide": divide,
     "power": _power,

@@ -1,7 +1,5 @@
-"""Linear systems and triangles, of mpmath's numbers."""
+"""Linear systems of mpmath's numbers."""
 
-import operator
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -34,11 +32,3 @@ def inv(a: Array) -> Array:
     if all(map(scalars.is_finite, a.flat)) and not all(map(scalars.is_finite, inverse.flat)):
         raise ValueError("a matrix is singular")
     return inverse
-
-
-def _triangle(x: Array, k: int, lower: bool) -> Array:
-    kept = (np.tril if lower else np.triu)(np.ones(x.shape, bool), operator.index(k))
-    return cast(np.where(kept, x, mp.zero), field_of(x))
-
-
-tril, triu = partial(_triangle, lower=True), partial(_triangle, lower=False)

@@ -80,24 +80,6 @@ def polygamma(n: Any, x: Any) -> Any:
     return _psi(int(n), x)
 
 
-def polygamma_difference(n: Any, x: Any, h: Any) -> Any:
-    room = x if x > 0 else abs(x - mp.nint(x))
-    if not (room and h):
-        return polygamma(n, x) * 0
-    lost = mp.mag(room) - mp.mag(h)
-    if 2 * lost > mp.prec + 20:
-        return polygamma(n, x) * 0 + h * polygamma(n + 1, x + h / 2)
-    with spare(lost):
-        return polygamma(n, x + h) - polygamma(n, x)
-
-
-def digamma_half_step(x: Any) -> Any:
-    if x <= 0:
-        return mp.nan
-    with spare(2 * mp.mag(x)):
-        return _psi(0, x + 0.5) - _psi(0, x) - 0.5 / x
-
-
 def betaln(a: Any, b: Any) -> Any:
     with spare(max(mp.mag(a), mp.mag(b), 0)):
         return gammaln(a) + gammaln(b) - gammaln(a + b)
@@ -150,11 +132,6 @@ def erfcx(x: Any) -> Any:
     return mp.exp(x * x) * mp.erfc(x)
 
 
-def erfcx_slope(x: Any) -> Any:
-    with spare(2 * mp.mag(abs(x) + 1)):
-        return 2 * (x * erfcx(x) - 1 / mp.sqrt(mp.pi))
-
-
 def log_ndtr(x: Any) -> Any:
     require_moderate(x)
     if is_complex(x):
@@ -196,16 +173,19 @@ def sinc(x: Any) -> Any:
     return mp.sinc(mp.pi * x)
 
 
-def sinc_slope(x: Any) -> Any:
-    if x == 0:
-        return x
-    with spare(-2 * mp.mag(x)):
-        return (mp.cos(mp.pi * x) - sinc(x)) / x
+def _lost_in_step(_n: Any, x: Any, h: Any) -> Any:
+    room = x if x > 0 else abs(x - mp.nint(x))
+    return mp.mag(room) - mp.mag(h) if room and h else 0
 
 
-def log1p_square_excess(x: Any) -> Any:
-    with spare(-2 * mp.mag(x or 1)):
-        return mp.log1p(x * x) - x * x / (1 + x * x)
+# The primitives whose formulas cancel, and how many bits that costs at some arguments.
+LOST_BITS: Meanings = {
+    "sinc_slope": lambda x: -2 * mp.mag(x or 1),
+    "log1p_square_excess": lambda x: -2 * mp.mag(x or 1),
+    "erfcx_slope": lambda x: 2 * mp.mag(abs(x) + 1),
+    "digamma_half_step": lambda x: 2 * mp.mag(x or 1),
+    "polygamma_difference": _lost_in_step,
+}
 
 
 def _bessel(function: Callable[[Any, Any], Any], order: Any, x: Any) -> Any:

@@ -60,14 +60,6 @@ def convolution(x: Tensor, other: Any, start: Any, sizes: Any, transposed: bool)
     return Tensor(shape, max(x.field, y.field), entry)
 
 
-def convolve(x: Tensor, other: Any, mode: str, commutes: bool) -> Tensor:
-    shapes = shape_value(x.shape), shape_value(as_tensor(other).shape)
-    if commutes and len(x.shape) != 1:
-        raise ValueError("NumPy convolves vectors only")
-    window = convolved_shape(*shapes, mode, commutes)
-    return convolution(x, other, centred_start(*shapes, window), window, transposed=False)
-
-
 def _power(base: Term, count: dims.Dim, at: At, lowered: Any) -> Term:
     exponent = length(count) - 1 - arange(count).entry(at) - as_tensor(lowered).entry(())
     return term("whole_power", base, exponent)

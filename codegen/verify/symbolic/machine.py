@@ -66,7 +66,6 @@ _ON_ARRAYS |= {
     "copy": lambda x: x,
     "cotangent": _cotangent,
     "sum": structure.total,
-    "broadcast_sum": partial(structure.total, dtype=None, keepdims=True),
     "max": structure.greatest,
     "min": structure.least,
     "greatest_entry": lambda x: structure.greatest(x, None, False, None),
@@ -74,7 +73,6 @@ _ON_ARRAYS |= {
     "unstack": partial(moves.cut, joined_by="stack"),
     "broadcast_to": lambda x, shape: structure.broadcast_to(x, as_shape(shape)),
     "unbroadcast": lambda x, shape: structure.unbroadcast(x, as_shape(shape)),
-    "unbroadcast_copy": lambda x, shape: structure.unbroadcast(x, as_shape(shape)),
     "matmul": lambda x, y: products.matmul(x, as_tensor(y)),
     "dot": lambda x, y: products.dot(x, as_tensor(y)),
     "tril": partial(solves.triangle, lower=True),
@@ -84,8 +82,6 @@ _ON_ARRAYS |= {
     "det": solves.determinant,
     "resized": kernels.resized,
     "unsort_by": partial(sorting.sort_by, back=True),
-    "convolve": partial(filters.convolve, commutes=True),
-    "signal_convolve": lambda x, y, mode, _: filters.convolve(x, y, mode, commutes=False),
     "convolution": lambda x, y, start, shape, _: filters.convolution(x, y, start, shape, False),
     "correlation": lambda x, y, start, shape, _: filters.convolution(x, y, start, shape, True),
     # No formula can look into a shape that is not a tuple.
@@ -127,6 +123,11 @@ _ON_ANY_SHAPE = frozenset(
     {"shape", "dtype", "iscomplexobj", "cotangent", "as_dtype", "copy", "reshape", "scatter_add"}
     | {"conj", "negative", "ones_like", "zeros_like"}
 )
+
+
+def has_model(name: str) -> bool:
+    """Whether the provers know a primitive by themselves, and so never run its formula."""
+    return name in _ON_ARRAYS or name in _OTHERS or is_modelled(name)
 
 
 def _is_shapeless(value: Any) -> bool:
@@ -204,7 +205,7 @@ class SymbolicMachine(Machine):
             return _OTHERS[name](*args)
         if name == "range":
             raise OutOfReach("no proof for all sizes follows a loop whose length is not fixed")
-        if name not in _ON_ARRAYS and not is_modelled(name) and has_formula(name):
+        if not has_model(name) and has_formula(name):
             runner = FormulaRunner(self, tables.table, tables.by_table, tables.not_followed)
             return _once(name, args, lambda: runner.value(name, args))
         if any(isinstance(arg, tuple) for arg in args[:1]) and name not in ("add", "multiply"):

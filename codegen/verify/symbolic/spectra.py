@@ -192,9 +192,9 @@ def with_columns(m: Tensor, count: Any) -> Tensor:
     return Tensor((*m.shape[:-1], new), m.field, entry)
 
 
-def spare_columns(basis: Tensor, _cotangent: Any, _count: Any) -> Tensor:
+def spare_columns(basis: Tensor, _cotangent: Any, count: Any) -> Tensor:
     shape = (*basis.shape[:-2], UNIT, basis.shape[-1])
-    return Tensor(shape, basis.field, lambda at: terms.entry(SPARE, at[-1]))
+    return Tensor(shape, basis.field, lambda at: terms.entry(SPARE.format(count), at[-1]))
 
 
 def _distinct(x: Tensor, values: Tensor, axes: Any = (-2, -1)) -> Tensor:
